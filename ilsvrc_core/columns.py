@@ -1,0 +1,134 @@
+"""Boxes, detections and truth as NumPy columns.
+
+`image` is a position in the image list and `label` a position in the class list. Both count from
+0, whatever the files say.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Corners = tuple[float, float, float, float]
+
+NONE = -1
+"""Stands for "no such position" in integer columns."""
+
+
+class Boxes(NamedTuple):
+    """Inclusive pixel corners: four float64 arrays of one shape."""
+
+    xmin: Floats
+    ymin: Floats
+    xmax: Floats
+    ymax: Floats
+
+    @classmethod
+    def from_rows(cls, rows: Any) -> "Boxes":
+        return cls(*np.asarray(rows, np.float64).reshape(-1, 4).T.copy())
+
+    @property
+    def width(self) -> Floats:
+        return self.xmax - self.xmin + 1
+
+    @property
+    def height(self) -> Floats:
+        return self.ymax - self.ymin + 1
+
+    @property
+    def area(self) -> Floats:
+        return self.width * self.height
+
+    def take(self, which: Any) -> "Boxes":
+        return Boxes(*(side[which] for side in self))
+
+    def corners(self, which: Any) -> Corners:
+        xmin, ymin, xmax, ymax = (float(side[which]) for side in self)
+        return xmin, ymin, xmax, ymax
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Columns of equal length, led by `image`."""
+
+    image: Array
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def take(self, which: Any) -> Self:
+        taken: dict[str, Any] = {}
+        for field in fields(self):
+            column = getattr(self, field.name)
+            if isinstance(column, Boxes):
+                taken[field.name] = column.take(which)
+            elif isinstance(column, np.ndarray):
+                taken[field.name] = column[which]
+        return replace(self, **taken)
+
+    def where(self, keep: Flags) -> Self:
+        return self if keep.all() else self.take(keep)
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(Columns):
+    """Predicted boxes, in file order."""
+
+    label: Array
+    confidence: Floats
+    boxes: Boxes
+    line: Ints
+    track: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TrueBoxes(Columns):
+    """True boxes, sorted by image and otherwise in the annotation's order."""
+
+    label: Ints
+    boxes: Boxes
+    track: Ints | None = None
+    occluded: Flags | None = None
+
+    def rows_of(self, image: int) -> range:
+        return range(*np.searchsorted(self.image, np.array([image, image + 1], self.image.dtype)))
+
+
+@dataclass(frozen=True, eq=False)
+class Guesses(Columns):
+    """Up to five guesses for each image, best first."""
+
+    labels: Array
+    """(rows, 5). Only the first `count` of a row were given."""
+    count: Ints
+    line: Ints
+    boxes: Boxes | None = None
+    """Each side is (rows, 5)."""
+
+    @property
+    def given(self) -> Flags:
+        return np.arange(self.labels.shape[1]) < self.count[:, None]
+
+
+def first_of_runs(keys: Array) -> Flags:
+    """Where a new value starts in a grouped array."""
+    first = np.ones(len(keys), bool)
+    first[1:] = keys[1:] != keys[:-1]
+    return first
+
+
+def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Every member of the ranges `start..start+count`, and which range each came from."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (starts - np.cumsum(counts) + counts)[owner]
+
+
+def ratio(part: Array, whole: Array) -> Floats:
+    """`part / whole`, and NaN where there is no whole."""
+    shape = np.broadcast_shapes(np.shape(part), np.shape(whole))
+    return np.divide(part, whole, out=np.full(shape, np.nan), where=whole != 0)

@@ -1,0 +1,1 @@
+"""The scoring rules: arrays in, arrays out, no files."""
