@@ -1,0 +1,246 @@
+"""Multi-object tracking: CLEAR MOT, IDF1, AMOTA and AMOTP.
+
+A match needs the same class and an IoU of at least 0.5. Track ids belong to their snippet, and a
+track has at most one box in a frame. Counts are pooled over all snippets and classes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from operator import itemgetter
+
+import numpy as np
+
+from ilsvrc_core.columns import (
+    NONE,
+    Columns,
+    Detections,
+    Flags,
+    Floats,
+    Ints,
+    TrueBoxes,
+    first_of_runs,
+)
+from ilsvrc_core.metrics.matching import pair_keys
+from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, Groups, iou
+from ilsvrc_core.progress import report
+
+_STAGE = "Following tracks"
+_MOSTLY_TRACKED, _MOSTLY_LOST = 0.8, 0.2
+_RECALL_LEVELS = np.linspace(0.1, 1, 40)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pairs(Columns):
+    """True boxes and detections that could match, sorted by true box and so by frame."""
+
+    box: Ints
+    detection: Ints
+    true_track: Ints
+    track: Ints
+    overlap: Floats
+
+
+def clear_mot(
+    detections: Detections, truth: TrueBoxes, snippet_of: Ints, class_count: int
+) -> dict[str, float]:
+    """MOTA, MOTP as the mean IoU of the matches, IDF1, and the counts behind them."""
+    true_track, track = number_tracks(truth, snippet_of), number_tracks(detections, snippet_of)
+    pairs = _close_pairs(detections, truth, track, true_track, class_count)
+    matches = _all_matches(pairs, snippet_of)
+    misses, false_positives = len(truth) - len(matches), len(detections) - len(matches)
+    switches = _switches(matches)
+    life = np.bincount(true_track)
+    tracked = np.bincount(matches.true_track, minlength=len(life)) / life
+    return {
+        "mota": 1 - _share(misses + false_positives + switches, len(truth)),
+        "motp": _share(matches.overlap.sum(), len(matches)),
+        "idf1": _share(2 * _identity_matches(pairs), len(truth) + len(detections)),
+        "false_positives": false_positives,
+        "misses": misses,
+        "switches": switches,
+        "mostly_tracked": int((tracked >= _MOSTLY_TRACKED).sum()),
+        "partly_tracked": int(((tracked >= _MOSTLY_LOST) & (tracked < _MOSTLY_TRACKED)).sum()),
+        "mostly_lost": int((tracked < _MOSTLY_LOST).sum()),
+    }
+
+
+def average_mot(
+    detections: Detections, truth: TrueBoxes, snippet_of: Ints, class_count: int
+) -> dict[str, float]:
+    """AMOTA, and AMOTP as 1 - IoU, over 40 recall levels from 0.1 to 1.
+
+    A track's confidence is the mean of its rows'. The matches of all tracks are ranked by it, and
+    the one that reaches a level sets that level's cut. The tracks at or above the cut are then
+    matched afresh. Whole tracks can overshoot a level, so its accuracy is capped at 1. A level that
+    is never reached counts 0 for AMOTA and 1 for AMOTP.
+    """
+    if not len(truth):
+        return {"amota": float("nan"), "amotp": float("nan")}
+    true_track, track = number_tracks(truth, snippet_of), number_tracks(detections, snippet_of)
+    pairs = _close_pairs(detections, truth, track, true_track, class_count)
+    confidence = _track_means(detections.confidence, track)
+    falling = np.sort(confidence[_all_matches(pairs, snippet_of).track])[::-1]
+    # Rounding keeps a level that is a whole number of boxes from asking for one more.
+    needed = np.ceil(np.round(_RECALL_LEVELS * len(truth), 6)).astype(int)
+    cuts = falling[needed[needed <= len(falling)] - 1]
+
+    totals = np.zeros((len(cuts), 3))
+    for snippet in _by_snippet(pairs, snippet_of):
+        pair_confidence = confidence[snippet.track]
+        dropped = np.searchsorted(np.sort(pair_confidence), cuts)
+        # Most levels keep the same tracks of a snippet as the level before.
+        for level in np.flatnonzero(first_of_runs(dropped) & (dropped < len(snippet))):
+            kept = snippet.where(pair_confidence >= cuts[level])
+            matches = kept.where(_matched(kept))
+            counts = len(matches), _switches(matches), matches.overlap.sum()
+            totals[dropped == dropped[level]] += counts
+    found, switches, overlap = totals.T
+
+    kept_rows = len(track) - np.searchsorted(np.sort(confidence[track]), cuts)
+    errors = (len(truth) - found) + (kept_rows - found) + switches
+    recall = _RECALL_LEVELS[: len(cuts)]
+    accuracy = np.clip(1 - (errors - (1 - recall) * len(truth)) / (recall * len(truth)), 0, 1)
+    return {
+        "amota": float(accuracy.sum() / len(_RECALL_LEVELS)),
+        "amotp": float(1 - (overlap / found).sum() / len(_RECALL_LEVELS)),
+    }
+
+
+def number_tracks(rows: Detections | TrueBoxes, snippet_of: Ints) -> Ints:
+    """Each row's track, numbered from 0 across all snippets."""
+    if rows.track is None:
+        raise ValueError("These boxes have no track ids.")
+    ids, dense = np.unique(rows.track, return_inverse=True)
+    return np.unique(pair_keys(snippet_of[rows.image], dense, len(ids)), return_inverse=True)[1]
+
+
+def _share(part: float, whole: int) -> float:
+    return float(part / whole) if whole else float("nan")
+
+
+def _track_means(confidence: Floats, track: Ints) -> Floats:
+    # Summing differences keeps the mean of equal numbers exact, so that such tracks still tie.
+    _, first, length = np.unique(track, return_index=True, return_counts=True)
+    base = confidence[first]
+    return base + np.bincount(track, confidence / length[track] - (base / length)[track])
+
+
+def _close_pairs(
+    detections: Detections, truth: TrueBoxes, track: Ints, true_track: Ints, class_count: int
+) -> _Pairs:
+    groups = Groups(pair_keys(detections.image, detections.label, class_count))
+    parts: list[tuple[Ints, Ints, Floats]] = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
+    for box, row in groups.pairs(pair_keys(truth.image, truth.label, class_count)):
+        report("Matching boxes", box[0] / len(truth))
+        overlap = iou(detections.boxes.take(row), truth.boxes.take(box))
+        close = overlap >= PLAIN_THRESHOLD
+        parts.append((box[close], row[close], overlap[close]))
+    box, row, overlap = map(np.concatenate, zip(*parts, strict=True))
+    return _Pairs(truth.image[box], box, row, true_track[box], track[row], overlap)
+
+
+def _by_snippet(pairs: _Pairs, snippet_of: Ints) -> Iterator[_Pairs]:
+    starts = np.flatnonzero(first_of_runs(snippet_of[pairs.image])).tolist()
+    for start, end in pairwise([*starts, len(pairs)]):
+        report(_STAGE, start / len(pairs))
+        yield pairs.take(slice(start, end))
+
+
+def _all_matches(pairs: _Pairs, snippet_of: Ints) -> _Pairs:
+    matched = [_matched(snippet) for snippet in _by_snippet(pairs, snippet_of)]
+    return pairs.where(np.concatenate(matched)) if matched else pairs
+
+
+def _matched(pairs: _Pairs) -> Flags:
+    """Which pairs CLEAR MOT matches.
+
+    A true track stays with the track that it last matched, however long ago, while the two are
+    close. What remains of a frame is assigned optimally.
+    """
+    # A pair without a rival matches whatever came before, so only the others are walked through.
+    matched = _occurs_once(pairs.box) & _occurs_once(pairs.detection)
+    contested = np.flatnonzero(~matched)
+    if not len(contested):
+        return matched
+    last_sure = _last_match(pairs.true_track, matched)[contested].tolist()
+    columns = pairs.box, pairs.detection, pairs.true_track, pairs.track
+    box, detection, true_track, track = (column.tolist() for column in columns)
+    walk = zip(pairs.image[contested].tolist(), contested.tolist(), last_sure, strict=True)
+    last_won: dict[int, int] = {}
+    for done, (_, frame) in enumerate(groupby(walk, itemgetter(0)), 1):
+        if not done % 4096:
+            report(_STAGE)
+        won, rest, held_boxes, held_detections = [], [], set(), set()
+        for _, pair, sure in frame:
+            last = max(sure, last_won.get(true_track[pair], NONE))
+            held = box[pair] in held_boxes or detection[pair] in held_detections
+            if last != NONE and track[last] == track[pair] and not held:
+                won.append(pair)
+                held_boxes.add(box[pair])
+                held_detections.add(detection[pair])
+            elif not held:
+                rest.append(pair)
+        rest = [p for p in rest if box[p] not in held_boxes and detection[p] not in held_detections]
+        for pair in won + (_assign(pairs, rest) if len(rest) > 1 else rest):
+            matched[pair] = True
+            last_won[true_track[pair]] = pair
+    return matched
+
+
+def _occurs_once(values: Ints) -> Flags:
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[which] == 1
+
+
+def _last_match(true_track: Ints, matched: Flags) -> Ints:
+    """For each pair, the latest matched pair of its true track so far, or NONE."""
+    order = np.argsort(true_track, kind="stable")
+    stops = matched[order] | first_of_runs(true_track[order])
+    latest = np.empty_like(order)
+    latest[order] = order[np.maximum.accumulate(np.arange(len(order)) * stops)]
+    return np.where(matched[latest], latest, NONE)
+
+
+def _assign(pairs: _Pairs, rivals: list[int]) -> list[int]:
+    """The most matches that `rivals` allow, and among those the most overlap."""
+    rows: dict[int, int] = {}
+    columns: dict[int, int] = {}
+    pair_at = {
+        (
+            rows.setdefault(pairs.box[pair], len(rows)),
+            columns.setdefault(pairs.detection[pair], len(columns)),
+        ): pair
+        for pair in rivals
+    }
+    if len(rows) == 1 or len(columns) == 1:
+        return [max(rivals, key=pairs.overlap.item)]
+    from scipy.optimize import linear_sum_assignment
+
+    gain = np.zeros((len(rows), len(columns)))
+    for cell, pair in pair_at.items():
+        gain[cell] = len(rows) + pairs.overlap[pair]
+    cells = zip(*linear_sum_assignment(gain, maximize=True), strict=True)
+    return [pair_at[cell] for cell in cells if cell in pair_at]
+
+
+def _switches(matches: _Pairs) -> int:
+    order = np.argsort(matches.true_track, kind="stable")
+    changed = first_of_runs(matches.track[order]) & ~first_of_runs(matches.true_track[order])
+    return int(changed.sum())
+
+
+def _identity_matches(pairs: _Pairs) -> int:
+    """The most frames that match when each true track is tied to one track for life."""
+    if not len(pairs):
+        return 0
+    from scipy.sparse import csr_matrix, hstack, identity
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    report(_STAGE)
+    gain = csr_matrix((np.ones(len(pairs)), (pairs.true_track, pairs.track)))
+    # The solver must place every true track, so each gets a stand-in, worth 1 like any partner.
+    gain.data += 1
+    gain = hstack([gain, identity(gain.shape[0])], format="csr")
+    rows, columns = min_weight_full_bipartite_matching(gain, maximize=True)
+    return int(gain[rows, columns].sum()) - len(rows)

@@ -1,0 +1,93 @@
+"""Video detection by how fast the objects move, as in Flow-Guided Feature Aggregation (FGFA)."""
+
+import numpy as np
+
+from ilsvrc_core.columns import NONE, Detections, Floats, Ints, TrueBoxes, ratio
+from ilsvrc_core.metrics.mot import number_tracks
+from ilsvrc_core.metrics.overlap import Groups, iou
+from ilsvrc_core.metrics.precision import envelope, mean_of_scored, rank_by_class
+from ilsvrc_core.progress import report
+
+SPEEDS = ("slow", "medium", "fast")
+_SLOW_ABOVE, _FAST_BELOW = 0.9, 0.7
+_REACH = 10
+_STAGE = "Scoring by motion"
+
+
+def box_motion(truth: TrueBoxes, snippet_of: Ints) -> Floats:
+    """Each box's mean IoU with its track 1 to 10 frames away, or NaN if the track is not there."""
+    track = number_tracks(truth, snippet_of)
+    order = np.argsort(track, kind="stable")
+    track, frame, boxes = track[order], truth.image[order].astype(np.int64), truth.boxes.take(order)
+    total, count = np.zeros(len(truth)), np.zeros(len(truth))
+    for step in range(1, _REACH + 1):
+        report("Measuring motion", (step - 1) / _REACH)
+        earlier, later = slice(None, -step), slice(step, None)
+        near = (track[earlier] == track[later]) & (frame[later] - frame[earlier] <= _REACH)
+        overlap = np.where(near, iou(boxes.take(earlier), boxes.take(later)), 0)
+        for side in earlier, later:
+            total[side] += overlap
+            count[side] += near
+    motion = np.empty(len(truth))
+    motion[order] = ratio(total, count)
+    return motion
+
+
+def speed_of(motion: Floats) -> Ints:
+    """Positions in SPEEDS. A box whose track is nowhere near it (NaN) is fast."""
+    return np.select([motion > _SLOW_ABOVE, motion >= _FAST_BELOW], [0, 1], 2)
+
+
+def map_by_motion(
+    detections: Detections, truth: TrueBoxes, claimed: Ints, motion: Floats, class_count: int
+) -> dict[str, float]:
+    """Mean AP over the true boxes of each speed. `claimed` comes from `match_detections`.
+
+    A detection that claims a box of another speed is left out. One that claims nothing is weighed
+    as FGFA's evaluator does, by the true boxes of its frame, whatever their class:
+
+    - 1 if the box that it overlaps most has this speed, and 0 if it has another;
+    - on a tie between the two kinds, as when it touches neither, the share of the frame's boxes
+      that have *another* speed;
+    - 1 or 0 if the frame has only the one kind or only the other, even if it touches none;
+    - in a frame without boxes, the share of all true boxes that have this speed.
+    """
+    speed = speed_of(motion)
+    hit = claimed != NONE
+    hit_speed = np.full(len(detections), NONE, np.int8)
+    hit_speed[hit] = speed[claimed[hit]]
+    false_weight = _false_weights(detections, np.flatnonzero(~hit), truth, speed)
+    everything = np.ones(len(detections), bool)
+    ranking = rank_by_class(
+        detections.label, detections.confidence, detections.image, everything, class_count
+    )
+    scores = {}
+    for which, name in enumerate(SPEEDS):
+        area = np.zeros(class_count)
+        for label, rows in enumerate(ranking):
+            report(_STAGE, (which + label / class_count) / len(SPEEDS))
+            false_before = np.cumsum(false_weight[which, rows])[hit_speed[rows] == which]
+            found = np.arange(1, len(false_before) + 1)
+            area[label] = envelope(found / (found + false_before)).sum()
+        positives = np.bincount(truth.label[speed == which], minlength=class_count)
+        scores[f"map_{name}"] = mean_of_scored(ratio(area, positives))
+    return scores
+
+
+def _false_weights(detections: Detections, false: Ints, truth: TrueBoxes, speed: Ints) -> Floats:
+    """(speeds, detections): how much each of the `false` rows counts against each speed."""
+    weight = np.zeros((len(SPEEDS), len(detections)))
+    weight[:, false] = np.bincount(speed, minlength=len(SPEEDS))[:, None] / max(len(truth), 1)
+    for position, box in Groups(truth.image).pairs(detections.image[false]):
+        report(_STAGE)
+        overlap = iou(detections.boxes.take(false[position]), truth.boxes.take(box))
+        asking, starts, boxes = np.unique(position, return_index=True, return_counts=True)
+        for which in range(len(SPEEDS)):
+            other = speed[box] != which
+            best_own = np.maximum.reduceat(np.where(other, -1, overlap), starts)
+            best_other = np.maximum.reduceat(np.where(other, overlap, -1), starts)
+            on_a_tie = np.add.reduceat(other, starts) / boxes
+            weight[which, false[asking]] = np.where(
+                best_own == best_other, on_a_tie, best_own > best_other
+            )
+    return weight

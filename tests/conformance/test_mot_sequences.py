@@ -1,0 +1,32 @@
+"""CLEAR MOT and IDF1 on two MOTChallenge sequences."""
+
+import numpy as np
+import pytest
+
+from ilsvrc_core.columns import Boxes, Detections, TrueBoxes
+from ilsvrc_core.metrics.mot import clear_mot
+
+NAMES = [
+    *("mota", "motp", "idf1", "false_positives", "misses", "switches"),
+    *("mostly_tracked", "partly_tracked", "mostly_lost"),
+]
+EXPECTED = {
+    "TUD-Campus": (0.526, 0.723, 0.558, 13, 150, 7, 1, 6, 1),
+    "TUD-Stadtmitte": (0.564, 0.654, 0.645, 45, 452, 7, 5, 4, 1),
+}
+
+
+def read(path):
+    frame, track, x, y, width, height = np.loadtxt(path, delimiter=",", usecols=range(6)).T
+    boxes = Boxes(x, y, x + width - 1, y + height - 1)
+    return frame.astype(int) - 1, np.zeros(len(frame), int), boxes, track.astype(int)
+
+
+@pytest.mark.parametrize("sequence", EXPECTED)
+def test_published_figures(data, sequence):
+    folder = data / "extra" / "mot-tud" / sequence
+    truth = TrueBoxes(*read(folder / "gt.txt"))
+    frame, label, boxes, track = read(folder / "test.txt")
+    detections = Detections(frame, label, np.ones(len(frame)), boxes, np.arange(len(frame)), track)
+    scores = clear_mot(detections, truth, np.zeros(truth.image.max() + 1, int), 1)
+    assert scores == pytest.approx(dict(zip(NAMES, EXPECTED[sequence], strict=True)), abs=5e-4)

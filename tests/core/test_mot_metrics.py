@@ -1,0 +1,155 @@
+from fractions import Fraction
+from math import ceil
+
+import motmetrics
+import numpy as np
+import pytest
+
+from ilsvrc_core.columns import Boxes, Detections, TrueBoxes
+from ilsvrc_core.metrics.mot import average_mot, clear_mot
+from ilsvrc_core.metrics.overlap import iou
+
+FRAMES = 12
+SNIPPET_OF = np.repeat([0, 1], FRAMES)
+SAME_NAMES = {
+    "mota": "mota",
+    "idf1": "idf1",
+    "false_positives": "num_false_positives",
+    "misses": "num_misses",
+    "switches": "num_switches",
+    "mostly_tracked": "mostly_tracked",
+    "partly_tracked": "partially_tracked",
+    "mostly_lost": "mostly_lost",
+}
+
+
+def columns(predicted, true):
+    """Rows are (frame, label, track, left, confidence), of boxes 100 pixels square."""
+
+    def split(rows):
+        frame, label, track, left, confidence = np.reshape(rows, (-1, 5)).T * 1.0
+        boxes = Boxes(left, left * 0, left + 99, left * 0 + 99)
+        return frame.astype(int), label.astype(int), track.astype(int), boxes, confidence
+
+    frame, label, track, boxes, confidence = split(predicted)
+    detections = Detections(frame, label, confidence, boxes, np.arange(len(frame)), track)
+    frame, label, track, boxes, _ = split(sorted(true, key=lambda row: row[0]))
+    return detections, TrueBoxes(frame, label, boxes, track)
+
+
+def score(metric, predicted, true):
+    return metric(*columns(predicted, true), SNIPPET_OF, 2)
+
+
+def still(frames, track, left=0, confidence=1, label=0):
+    return [(frame, label, track, left, confidence) for frame in frames]
+
+
+def crowd(random, tracks):
+    rows = []
+    for first in 0, FRAMES:
+        for track in range(tracks):
+            label, start, presence = random.random() < 0.2, *random.uniform([0, 0.2], [120, 1.3])
+            left = start + np.cumsum(random.normal(0, 12, FRAMES))
+            for frame in np.flatnonzero(random.random(FRAMES) < presence):
+                rows.append((first + frame, label, track, left[frame], random.random()))
+    return random.permutation(rows).tolist()
+
+
+def identities(rows):
+    return SNIPPET_OF[rows.image] * 100 + rows.track
+
+
+def accumulate(detections, truth):
+    events = motmetrics.MOTAccumulator(auto_id=True)
+    for frame in range(len(SNIPPET_OF)):
+        true, found = truth.take(truth.image == frame), detections.take(detections.image == frame)
+        overlap = iou(true.boxes.take(np.s_[:, None]), found.boxes)
+        allowed = (overlap >= 0.5) & (true.label[:, None] == found.label)
+        events.update(identities(true), identities(found), np.where(allowed, 1 - overlap, np.nan))
+    return events
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_agrees_with_motmetrics(seed):
+    random = np.random.default_rng(seed)
+    detections, truth = columns(crowd(random, 2 + seed % 7), crowd(random, 2 + seed % 5))
+    reference = motmetrics.metrics.create().compute(
+        accumulate(detections, truth),
+        metrics=["motp", *SAME_NAMES.values()],
+        return_dataframe=False,
+    )
+    expected = {ours: reference[theirs] for ours, theirs in SAME_NAMES.items()}
+    expected["motp"] = 1 - reference["motp"]
+    assert clear_mot(detections, truth, SNIPPET_OF, 2) == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_averages_agree_with_scoring_every_level_in_full(seed):
+    random = np.random.default_rng(seed)
+    detections, truth = columns(crowd(random, 7), crowd(random, 5))
+    track = identities(detections)
+    mean = {each: detections.confidence[track == each].mean() for each in track}
+    events = accumulate(detections, truth).mot_events
+    falling = sorted(map(mean.get, events.HId[events.Type.isin(["MATCH", "SWITCH"])]))[::-1]
+
+    accuracy, distance = np.zeros(40), np.ones(40)
+    for level in range(40):
+        needed = (Fraction(1, 10) + Fraction(9 * level, 390)) * len(truth)
+        if needed <= len(falling):
+            kept = np.array([mean[each] >= falling[ceil(needed) - 1] for each in track])
+            scores = clear_mot(detections.take(kept), truth, SNIPPET_OF, 2)
+            errors = scores["misses"] + scores["false_positives"] + scores["switches"]
+            accuracy[level] = min(1, max(0, 1 - (errors - (len(truth) - needed)) / needed))
+            distance[level] = 1 - scores["motp"]
+    expected = {"amota": accuracy.mean(), "amotp": distance.mean()}
+    assert expected["amota"] > 0
+    assert average_mot(detections, truth, SNIPPET_OF, 2) == pytest.approx(expected)
+
+
+def test_a_match_survives_a_gap_and_a_closer_rival():
+    scores = score(clear_mot, still([0, 3], 1, left=25) + still([3], 2), still(range(4), 0))
+    assert (scores["switches"], scores["false_positives"], scores["motp"]) == (0, 1, 0.6)
+
+
+def test_track_ids_start_afresh_in_each_snippet():
+    last, first = FRAMES - 1, FRAMES
+    scores = score(clear_mot, still([last], 1) + still([first], 2), still([last, first], 0))
+    assert (scores["switches"], scores["idf1"], scores["mostly_tracked"]) == (0, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("frames", "verdict"), [(1, "mostly_lost"), (2, "partly_tracked"), (8, "mostly_tracked")]
+)
+def test_share_of_a_life_that_is_tracked(frames, verdict):
+    assert score(clear_mot, still(range(frames), 0), still(range(10), 0))[verdict] == 1
+
+
+def test_a_perfect_tracker_averages_one():
+    rows = still(range(10), 0)
+    assert score(average_mot, rows, rows) == pytest.approx({"amota": 1, "amotp": 0})
+
+
+def test_unreached_levels_take_the_worst_values():
+    # The 14th level is exactly 0.4.
+    scores = score(average_mot, still(range(4), 0, left=25), still(range(10), 0))
+    assert scores == pytest.approx({"amota": 14 / 40, "amotp": (14 * 0.4 + 26) / 40})
+
+
+def test_tracks_of_one_confidence_tie_whatever_their_length():
+    true = still(range(3), 0, confidence=0.1)
+    assert score(average_mot, true + still(range(10), 1, 500, 0.1), true)["amota"] == 0
+
+
+def test_no_detections():
+    scores = score(clear_mot, [], still(range(3), 0))
+    assert (scores["mota"], scores["idf1"], scores["misses"], scores["mostly_lost"]) == (0, 0, 3, 1)
+    assert np.isnan(scores["motp"])
+    assert score(average_mot, [], still(range(3), 0)) == {"amota": 0, "amotp": 1}
+
+
+@pytest.mark.parametrize("predicted", [[], still(range(3), 0)])
+def test_no_truth(predicted):
+    scores = score(clear_mot, predicted, []) | score(average_mot, predicted, [])
+    assert scores["false_positives"] == len(predicted)
+    assert np.isnan([scores[name] for name in ("mota", "motp", "amota", "amotp")]).all()
