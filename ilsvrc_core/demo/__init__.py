@@ -1,0 +1,90 @@
+"""A small made-up data set in the official layouts, with submissions, drawn on first use."""
+
+import atexit
+import shutil
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ilsvrc_core.errors import InspectorError, reason
+
+DEMO_VERSION = 1
+"""Raise it whenever the generated files change, so that cached copies are not reused."""
+
+
+@dataclass(frozen=True)
+class DemoCase:
+    """Something to open. Paths are relative to the demo folder."""
+
+    name: str
+    title: str
+    devkit: str
+    submissions: tuple[str, ...]
+
+
+def _entries(name: str, suffix: str = ".txt") -> tuple[str, ...]:
+    return f"submissions/{name}{suffix}", f"submissions/{name}-baseline{suffix}"
+
+
+CASES: tuple[DemoCase, ...] = (
+    DemoCase("det", "Detection", "ILSVRC", _entries("det")),
+    DemoCase("faulty", "Detection, with faults", "ILSVRC", ("submissions/det-faulty.txt",)),
+    DemoCase("cls", "Classification", "ILSVRC", _entries("cls")),
+    DemoCase("loc", "Localization", "ILSVRC", _entries("loc")),
+    DemoCase("vid", "Video detection", "ILSVRC", _entries("vid")),
+    DemoCase("track", "Video tracking", "ILSVRC", _entries("track")),
+    DemoCase("parsing", "Scene parsing", "ADEChallengeData2016", _entries("parsing", ".zip")),
+)
+
+
+def write_demo(folder: Path) -> None:
+    # Imported late, so that listing the cases does not load NumPy and Pillow.
+    from ilsvrc_core.demo.kits import write_kits
+
+    try:
+        write_kits(folder)
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def demo_folder() -> Path:
+    """The cached demo, which is generated first if it is absent."""
+    from ilsvrc_core.cache import cache_folder
+
+    try:
+        return _demo_in(cache_folder())
+    except OSError:
+        pass
+    try:
+        return _demo_in(_temporary_cache())
+    except OSError as error:
+        raise _unwritable("a temporary folder", error) from error
+
+
+def _demo_in(parent: Path) -> Path:
+    folder = parent / f"demo-{DEMO_VERSION}"
+    if folder.is_dir():
+        return folder
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".demo-", dir=parent) as scratch:
+        draft = Path(scratch, folder.name)
+        write_demo(draft)
+        try:
+            draft.rename(folder)
+        except OSError:
+            # Another instance may have finished first, and its copy is the same.
+            if not folder.is_dir():
+                raise
+    return folder
+
+
+@cache
+def _temporary_cache() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="ilsvrc-inspector-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _unwritable(place: Path | str, error: OSError) -> InspectorError:
+    return InspectorError(f"Cannot write the demo to {place}: {reason(error)}.")

@@ -1,0 +1,70 @@
+"""Writes the simulated entries in the submission formats."""
+
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from pathlib import Path
+from random import Random
+from zipfile import ZipFile, ZipInfo
+
+from PIL import Image
+
+from ilsvrc_core.demo import models
+from ilsvrc_core.demo.catalogue import DET_CLASSES, VID_CLASSES
+from ilsvrc_core.demo.models import BASELINE, MAIN, Picture, Row
+
+
+def write_rows(path: Path, rows: Iterable[Sequence[object]], separator: str = " ") -> None:
+    text = "".join(separator.join(map(str, row)) + "\n" for row in rows)
+    prepared(path).write_bytes(text.encode())
+
+
+def prepared(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def write_box_entries(
+    folder: Path, portraits: list[Picture], pictures: list[Picture], frames: list[Picture]
+) -> None:
+    for model in (MAIN, BASELINE):
+        rng = Random(f"guesses{model.suffix}")
+        guesses = [models.guesses(model, picture, rng) for picture in portraits]
+        det = list(models.detections(model, pictures, DET_CLASSES, Random(f"det{model.suffix}")))
+        vid = models.detections(model, frames, VID_CLASSES, rng)
+        entries: dict[str, Iterable[Row]] = {
+            "cls": (tuple(guess[0] for guess in five) for five in guesses),
+            "loc": (sum(five, ()) for five in guesses),
+            "det": det,
+            "vid": ((*row[:2], -1, *row[2:]) for row in vid),
+            "track": models.tracks(model, frames, rng),
+        }
+        for name, rows in entries.items():
+            write_rows(folder / f"{name}{model.suffix}.txt", rows)
+        if model is MAIN:
+            _write_faulty(folder / "det-faulty.txt", det)
+
+
+def _write_faulty(path: Path, detections: list[Row]) -> None:
+    rows: list[Row] = []
+    for row in detections:
+        left, top, right, bottom = map(int, row[3:])
+        rows.append((*row[:5], right - left + 1, bottom - top + 1))
+    rows.insert(17, (*rows[16][:2], "nan", *rows[16][3:]))
+    rows.insert(41, rows[40])
+    rows.insert(66, ("INFO: wrote batch 2 of 6",))
+    rows.insert(90, (rows[89][0], len(DET_CLASSES) + 5, *rows[89][2:]))
+    write_rows(path, rows)
+    with path.open("ab") as file:
+        file.write(f"{rows[-1][0]} 3 0.41".encode())
+
+
+def add_parsing_masks(folder: Path, name: str, truth: Image.Image, first: bool) -> None:
+    for model in (MAIN, BASELINE):
+        png = BytesIO()
+        mask = models.segmentation(model, truth, Random(name + model.suffix))
+        mask.save(png, "PNG", compress_level=1)
+        with ZipFile(
+            prepared(folder / f"parsing{model.suffix}.zip"), "w" if first else "a"
+        ) as file:
+            # A ZipInfo has a fixed date, which keeps the archive the same on every run.
+            file.writestr(ZipInfo(f"{name}.png"), png.getvalue())
