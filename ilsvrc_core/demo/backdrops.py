@@ -23,9 +23,9 @@ class Light:
 
 
 DAY = Light(("#4a9fe3", "#93d0f2", "#e4f5f6"), 13, "#ffffff", 0)
-MORNING = Light(("#6fa8dc", "#c5dcea", "#ffe6bf"), 25, "#ffd98f", 0.12)
+MORNING = Light(("#58aee0", "#b4e2ee", "#fff0c9"), 22, "#ffe9a8", 0.06)
 DAWN = Light(("#8f9fe0", "#e9bfd9", "#ffe3cf"), 30, "#d99ac0", 0.16)
-SUNSET = Light(("#6a5aa8", "#ee8f8f", "#ffd58a"), 33, "#b8506a", 0.26)
+SUNSET = Light(("#6a5aa8", "#ee8f8f", "#ffd58a"), 33, "#a8508f", 0.2)
 NIGHT = Light(("#1b2452", "#38478a", "#8582bd"), 15, "#232a66", 0.5, night=True)
 LIGHTS = DAY, MORNING, SUNSET, DAY, DAWN, MORNING, NIGHT
 
@@ -151,7 +151,7 @@ class _Painter:
         cape.fill(self._hazy("#4f9f70", 0.15), "-32 0 C-18 -2 -14 -8.5 0 -8.5 C14 -8.5 20 -2 32 0")
 
     def water(self, top: float, bottom: float) -> None:
-        far = mix("#5fbfdd", self.light.sky[2], 0.4)
+        far = mix("#6cc0ee", self.light.sky[1], 0.55)
         self.pen.gradient((far, mix("#2488c2", self.light.sky[0], 0.3)), top, bottom + 3)
         for number, (x, y) in enumerate(self._scatter(36, top + 1, bottom)):
             glint = number % 3 == 0

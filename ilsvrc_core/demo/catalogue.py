@@ -29,7 +29,7 @@ _RABBITS = "#c9a789", "#e6dfda", "#a79c9f"
 KINDS = {
     "airplane": Kind("n02691156", vehicles.airplane, _PAINTS, "sky", 40, "bird", "airplane"),
     "balloon": Kind("n02782093", vehicles.balloon, _PAINTS, "sky", 29, "watercraft", None),
-    "bicycle": Kind("n02834778", vehicles.bicycle, _PAINTS, "road", 24, "car", "bicycle"),
+    "bicycle": Kind("n02834778", vehicles.bicycle, _PAINTS, "road", 21, "car", "bicycle"),
     "bird": Kind("n01503061", animals.bird, _BIRDS, "sky", 15, "airplane", "animal"),
     "bus": Kind("n02924116", vehicles.bus, _PAINTS, "road", 56, "car", "bus"),
     "car": Kind("n02958343", vehicles.car, _PAINTS, "road", 35, "bus", "car"),

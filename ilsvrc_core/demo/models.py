@@ -81,7 +81,7 @@ def guesses(model: Model, picture: Picture, rng: Random) -> list[Row]:
         return rng.random() - 0.7 * related - (name == KINDS[kind].look_alike)
 
     ranking = sorted((name for name in CLSLOC_CLASSES if name != kind), key=distance)
-    wrong = rng.random() < model.error_rate * 1.1
+    wrong = rng.random() < model.error_rate * 0.9
     ranking.insert(rng.choice((1, 1, 1, 2, 3, 5, 5, 5)) if wrong else 0, kind)
     fit = _poor if rng.random() < model.error_rate / 2 else _near
     return [(CLSLOC_CLASSES.index(name) + 1, *fit(box, size, rng)) for name in ranking[:5]]
@@ -147,7 +147,7 @@ def segmentation(model: Model, truth: Image.Image, rng: Random) -> Image.Image:
         coarse = noise.standard_normal((columns * 3 // 4, columns), dtype=np.float32)
         return np.asarray(Image.fromarray(coarse).resize(truth.size, Image.Resampling.BILINEAR))
 
-    wobble = (field(44) * model.error_rate * 9).astype(np.int32)
+    wobble = (field(60) * model.error_rate * 14).astype(np.int32)
     rows = np.clip(np.arange(truth.height)[:, None] + wobble, 0, truth.height - 1)
     columns = np.clip(np.arange(truth.width) + wobble[::-1], 0, truth.width - 1)
     labels = np.asarray(truth)[rows, columns]

@@ -19,6 +19,8 @@ Size = tuple[int, int]
 SCENE_SIZE = 640, 480
 FRAME_SIZE = 640, 360
 FRAMES = 48
+_OPEN_SKIES = [backdrops.MEADOW, backdrops.COAST]
+_TALL = "balloon", "bird", "rabbit", "watercraft"
 
 
 class Truth(NamedTuple):
@@ -49,9 +51,9 @@ class Scene:
 
 
 _SHOWPIECE = (
-    Actor("balloon", 0.2, 38, 1.1),
-    Actor("airplane", 0.7, 24, 1, 1, -1),
-    Actor("watercraft", 0.52, 63, 0.95, 5),
+    Actor("balloon", 0.15, 38, 1.05),
+    Actor("airplane", 0.72, 25, 1, 0, -1),
+    Actor("watercraft", 0.47, 63, 0.95, 5),
     Actor("bus", 0.8, 78, 0.8, 2, -1),
     Actor("car", 0.17, 83, 0.95),
     Actor("fox", 0.48, 97, 0.95),
@@ -81,21 +83,20 @@ SNIPPETS = (
 
 
 def showpiece() -> Scene:
-    backdrop, _ = paint_backdrop(SCENE_SIZE, backdrops.VALLEY, backdrops.MORNING, Random(4), False)
-    return _stage(backdrop, None, backdrops.MORNING, _SHOWPIECE)
+    backdrop, _ = paint_backdrop(SCENE_SIZE, backdrops.VALLEY, backdrops.DAY, Random(4), False)
+    return _stage(backdrop, None, backdrops.DAY, _SHOWPIECE)
 
 
 def portrait(kind: str, rng: Random) -> Scene:
     """A picture of one large object."""
     size = rng.choice(((500, 375), (500, 375), (500, 333), (400, 400)))
     habitat = KINDS[kind].habitat
-    setting = rng.choice([s for s in SETTINGS if habitat == "sky" or habitat in s.footing])
-    y = rng.uniform(56, 64) if habitat == "sky" else setting.footing[habitat][1] - 1
-    side = (
-        rng.uniform(44, 56) if kind in ("balloon", "watercraft", "rabbit") else rng.uniform(54, 76)
-    )
+    setting = rng.choice([s for s in SETTINGS if habitat in s.footing] or _OPEN_SKIES)
+    flight = 58 if kind == "balloon" else 42
+    y = flight if habitat == "sky" else setting.footing[habitat][1] - 1
+    side = rng.uniform(44, 56) if kind in _TALL else rng.uniform(54, 76)
     actor = _dress(kind, rng.uniform(0.42, 0.58), y, side / KINDS[kind].size, rng)
-    light = rng.choice(LIGHTS)
+    light = rng.choice((*LIGHTS, backdrops.DAY, backdrops.DAWN, backdrops.MORNING))
     return _stage(*paint_backdrop(size, setting, light, rng, False), light, [actor])
 
 
@@ -141,7 +142,7 @@ def _dress(kind: str, x: float, y: float, zoom: float, rng: Random) -> Actor:
 def _place(kind: str, setting: Setting, rng: Random) -> Actor:
     habitat = KINDS[kind].habitat
     if habitat == "sky":
-        y, zoom = rng.uniform(14, 42), rng.uniform(0.35, 1.25)
+        y, zoom = rng.uniform(14, 36), rng.uniform(0.35, 1.25)
     else:
         y = rng.uniform(*setting.footing[habitat])
         zoom = (y - 40) / (52 if habitat == "land" else 35) * rng.uniform(0.75, 1.15)
@@ -177,7 +178,7 @@ def _box(actor: Actor, sprite: Size, picture: Size) -> Box:
 def _sprite(
     kind: str, colour: int, side: int, left: bool, swing: float, light: Light
 ) -> Image.Image:
-    oversampling = 2 if side > 160 else 3
+    oversampling = 2 if side > 240 else 3
     pen = Pen(Image.new("RGBA", (side * oversampling,) * 2), side * oversampling / 100)
     # Objects take less of the light's colour than the landscape, so that they stand out.
     pen.tint = light.tint, light.tint_share * 0.35

@@ -69,7 +69,7 @@ def airplane(pen: Pen, paint: str, swing: float) -> None:
     pen.fill("#35507a", "88 49 93 49 96 52 88 52")
     for x in range(27, 84, 5):
         pen.oval("#35507a", x, 51, 1.1, 1.4)
-    pen.rect(shade(paint), 50, 62, 13, 6, 2.5)
+    pen.rect(shade(paint), 47, 61, 14, 6, 2.5)
     pen.fill(STEEL, "45 56 63 56 36 75 29 75")
     pen.fill(STEEL, "9 51 19 51 6 59 1 59")
 
