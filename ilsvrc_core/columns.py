@@ -1,7 +1,8 @@
 """Boxes, detections and truth as NumPy columns.
 
 `image` is a position in the image list and `label` a position in the class list. Both count from
-0, whatever the files say.
+0, whatever the files say. Only rows called `written`, which are yet to be validated, hold the
+file's own indices and ids there.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -16,6 +17,7 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Corners = tuple[float, float, float, float]
 
+MAX_GUESSES = 5
 NONE = -1
 """Stands for "no such position" in integer columns."""
 
@@ -103,16 +105,29 @@ class TrueBoxes(Columns):
 class Guesses(Columns):
     """Up to five guesses for each image, best first."""
 
-    labels: Array
+    label: Array
     """(rows, 5). Only the first `count` of a row were given."""
     count: Ints
     line: Ints
     boxes: Boxes | None = None
     """Each side is (rows, 5)."""
+    in_order: bool = True
+    """A row's place in the file, not a name, told its image."""
+    answers: int = 0
+    """How many places such a file takes up, with its unreadable lines."""
 
     @property
     def given(self) -> Flags:
-        return np.arange(self.labels.shape[1]) < self.count[:, None]
+        return np.arange(self.label.shape[1]) < self.count[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class PixelCounts(Columns):
+    """How many pixels of an image have each pair of true and predicted mask values."""
+
+    true: Ints
+    predicted: Ints
+    pixels: Ints
 
 
 def first_of_runs(keys: Array) -> Flags:
@@ -128,7 +143,27 @@ def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     return owner, np.arange(len(owner)) + (starts - np.cumsum(counts) + counts)[owner]
 
 
+def renumber(keys: Array) -> Ints:
+    """Each key's place among the distinct keys."""
+    if keys.dtype.kind == "i" and len(keys) and keys.min() >= 0 and keys.max() < 4 * len(keys):
+        used = np.zeros(keys.max() + 1, bool)
+        used[keys] = True
+        return (np.cumsum(used, dtype=np.int32) - 1)[keys]
+    return np.searchsorted(np.unique(keys), keys)
+
+
+def best_of_groups(group: Ints, merit: Array) -> Ints:
+    """The position of each group's highest merit, and the first of them on a tie."""
+    order = np.lexsort((-merit, group))
+    return order[first_of_runs(group[order])]
+
+
 def ratio(part: Array, whole: Array) -> Floats:
     """`part / whole`, and NaN where there is no whole."""
     shape = np.broadcast_shapes(np.shape(part), np.shape(whole))
     return np.divide(part, whole, out=np.full(shape, np.nan), where=whole != 0)
+
+
+def in_any(flags: Flags) -> Flags:
+    """Whether each row of a matrix has a flag set."""
+    return np.asarray(flags.any(axis=1))

@@ -5,6 +5,14 @@ class InspectorError(Exception):
     """The work cannot be done. The message names the file and the cause."""
 
 
+class UnreadableError(InspectorError):
+    """A submission's content is no submission at all: empty, binary or cut off."""
+
+
+class LimitError(InspectorError):
+    """An input is larger than anything real."""
+
+
 class MissingTruthError(InspectorError):
     """The files at hand do not hold the truth for every listed image."""
 

@@ -23,6 +23,7 @@ from ilsvrc_core.columns import (
 )
 from ilsvrc_core.metrics.matching import pair_keys
 from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, Groups, iou
+from ilsvrc_core.metrics.tracks import number_tracks
 from ilsvrc_core.progress import report
 
 _STAGE = "Following tracks"
@@ -105,14 +106,6 @@ def average_mot(
         "amota": float(accuracy.sum() / len(_RECALL_LEVELS)),
         "amotp": float(1 - (overlap / found).sum() / len(_RECALL_LEVELS)),
     }
-
-
-def number_tracks(rows: Detections | TrueBoxes, snippet_of: Ints) -> Ints:
-    """Each row's track, numbered from 0 across all snippets."""
-    if rows.track is None:
-        raise ValueError("These boxes have no track ids.")
-    ids, dense = np.unique(rows.track, return_inverse=True)
-    return np.unique(pair_keys(snippet_of[rows.image], dense, len(ids)), return_inverse=True)[1]
 
 
 def _share(part: float, whole: int) -> float:

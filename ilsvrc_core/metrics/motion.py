@@ -3,9 +3,9 @@
 import numpy as np
 
 from ilsvrc_core.columns import NONE, Detections, Floats, Ints, TrueBoxes, ratio
-from ilsvrc_core.metrics.mot import number_tracks
 from ilsvrc_core.metrics.overlap import Groups, iou
 from ilsvrc_core.metrics.precision import envelope, mean_of_scored, rank_by_class
+from ilsvrc_core.metrics.tracks import number_tracks
 from ilsvrc_core.progress import report
 
 SPEEDS = ("slow", "medium", "fast")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.columns import Array, Flags, Floats, Ints, first_of_runs
+from ilsvrc_core.columns import Array, Flags, Floats, Ints, first_of_runs, ratio
 from ilsvrc_core.parallel import thread_map
 from ilsvrc_core.progress import report
 
@@ -57,6 +57,16 @@ def average_precision(correct: Flags, positives: int) -> float:
     return float(envelope(np.arange(1, len(rank) + 1) / rank).sum() / positives)
 
 
+def eleven_point_precision(correct: Flags, positives: int) -> float:
+    if not positives:
+        return float("nan")
+    rank = np.flatnonzero(correct) + 1
+    found = np.arange(1, len(rank) + 1)
+    # In whole numbers, since 0.1 * 3 is more than 3 / 10.
+    reached = np.searchsorted(10 * found, np.arange(11) * positives)
+    return float(np.append(envelope(found / rank), 0)[reached].mean())
+
+
 def class_precisions(ranking: list[Ints], correct: Flags, positives: Array) -> Floats:
     pairs = zip(ranking, positives, strict=True)
     return np.array([average_precision(correct[rows], count) for rows, count in pairs])
@@ -92,3 +102,48 @@ class Curve:
         if len(steps) > points:
             steps = steps[np.linspace(0, len(steps) - 1, points).astype(int)]
         return self.recall[steps], envelope(self.precision)[steps]
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    """Ranked detections or tracks, with the unit (image or snippet) that each belongs to."""
+
+    ranking: list[Ints]
+    correct: Flags
+    unit: Ints
+    true_unit: Ints
+    true_label: Ints
+
+    @property
+    def positives(self) -> Ints:
+        return np.bincount(self.true_label, minlength=len(self.ranking))
+
+    def precisions(self) -> Floats:
+        return class_precisions(self.ranking, self.correct, self.positives)
+
+    def by_unit(self, unit_count: int) -> Floats:
+        """Each unit's mean AP over the classes that it holds."""
+        scores = np.full((unit_count, len(self.ranking)), np.nan)
+        for label, rows in enumerate(self.ranking):
+            rows = rows[np.argsort(self.unit[rows], kind="stable")]
+            bounds = np.searchsorted(self.unit[rows], np.arange(unit_count + 1))
+            positives = np.bincount(self.true_unit[self.true_label == label])
+            for unit in np.flatnonzero(positives):
+                correct = self.correct[rows[bounds[unit] : bounds[unit + 1]]]
+                scores[unit, label] = average_precision(correct, positives[unit])
+        return np.array([mean_of_scored(row) for row in scores])
+
+    def resampled(self, draws: Ints) -> Floats:
+        """(classes, resamples): the APs when each unit is drawn `draws[unit, resample]` times."""
+        scores = np.zeros((len(self.ranking), draws.shape[1]))
+        positives = np.zeros_like(scores)
+        for label, rows in enumerate(self.ranking):
+            positives[label] = draws[self.true_unit[self.true_label == label]].sum(axis=0)
+            hits = np.flatnonzero(self.correct[rows])
+            if len(hits):
+                weights = draws[self.unit[rows[: hits[-1] + 1]]]
+                seen = np.cumsum(weights, axis=0, dtype=np.int32)[hits]
+                found = weights[hits]
+                precision = np.cumsum(found, axis=0, dtype=np.int32) / np.maximum(seen, 1)
+                scores[label] = (envelope(precision.T) * found.T).sum(axis=1)
+        return ratio(scores, positives)

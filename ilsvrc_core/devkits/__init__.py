@@ -1,0 +1,1 @@
+"""The kits' layouts. One module each, and each gives the same Devkit."""

@@ -1,0 +1,163 @@
+"""A challenge's classes, and their WordNet ancestors where the kit has them."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ilsvrc_core.cache import unpack_texts
+from ilsvrc_core.columns import NONE, Ints
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.formats.lists import GAP, REST, WHOLE, WNID, read_records
+from ilsvrc_core.formats.matlab import read_synsets
+from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.lazy import lazy
+
+SHARED_NAME = -math.inf
+"""What `Classes.id_of` gives for a name that several classes have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    names: Sequence[str]
+    keys: Sequence[str]
+    """WNIDs, or a Places kit's paths."""
+    first_id: int = 1
+    synonyms: Sequence[str] = ()
+    """Each class's names, separated by commas."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @classmethod
+    def from_synonyms(cls, synonyms: Sequence[str], keys: Sequence[str]) -> "Classes":
+        names = [each.partition(",")[0].strip().replace("_", " ") for each in synonyms]
+        return cls(names, keys, synonyms=synonyms)
+
+    @property
+    def last_id(self) -> int:
+        return self.first_id + len(self) - 1
+
+    @lazy
+    def position_of_key(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self.keys)}
+
+    @lazy
+    def sorted_by_key(self) -> Ints:
+        """Positions in the order that a sorted list of class folders has."""
+        return np.argsort(self.keys)
+
+    @lazy
+    def _ids(self) -> dict[str, float]:
+        ids: dict[str, float] = {}
+        synonyms = [each.split(",") for each in self.synonyms]
+        # A class's own name outranks another's synonym.
+        for spellings in (synonyms, [[name] for name in self.names], [[key] for key in self.keys]):
+            owners = defaultdict(set)
+            for position, words in enumerate(spellings):
+                for word in words:
+                    owners[_plain(word)].add(position + self.first_id)
+            ids |= {w: own.pop() if len(own) == 1 else SHARED_NAME for w, own in owners.items()}
+        return ids
+
+    def id_of(self, word: str) -> float:
+        """The id for a WNID or a name: NaN if no class has it."""
+        return self._ids.get(_plain(word), math.nan)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_']+", " ", name.strip()).casefold()
+
+
+def numbered_in_order(file: Entry, ids: Sequence[str], first_id: int) -> list[int]:
+    """The order that sorts a class list by id, once its ids are known to have no gap."""
+    order = sorted(range(len(ids)), key=lambda row: int(ids[row]))
+    for expected, row in enumerate(order, first_id):
+        if int(ids[row]) != expected:
+            problem = (
+                f"lacks id {expected}" if int(ids[row]) > expected else f"repeats id {ids[row]}"
+            )
+            raise InspectorError(f"{file} {problem}: its class ids must run on from {first_id}.")
+    return order
+
+
+def read_class_map(file: Entry) -> Classes:
+    records = read_records(file, GAP.join((WNID, WHOLE, REST)), "n02119789 1 kit_fox")
+    wnids, ids, names = zip(*records, strict=True)
+    order = numbered_in_order(file, ids, 1)
+    return Classes.from_synonyms([names[row] for row in order], [wnids[row] for row in order])
+
+
+def read_meta_classes(file: Entry, most: int) -> Classes:
+    synsets = read_synsets(file)
+    # The competition's classes come first, and their ancestors after them.
+    ancestors = synsets["parent"][synsets["parent"] > synsets["child"].min(initial=most)]
+    count = most if len(synsets["ids"]) >= most else ancestors.min(initial=most + 1) - 1
+    numbered_in_order(file, [str(each) for each in synsets["ids"][:count]], 1)
+    names, wnids = (unpack_texts(synsets[field])[:count] for field in ("names", "wnids"))
+    return Classes.from_synonyms(names, wnids)
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """Nodes are numbered so that the classes come first, at their own positions."""
+
+    names: list[str]
+    children: list[list[int]]
+    class_count: int
+
+    @lazy
+    def roots(self) -> list[int]:
+        below = {child for children in self.children for child in children}
+        return [node for node in range(len(self.names)) if node not in below and self.members[node]]
+
+    @lazy
+    def _summaries(self) -> list[tuple[int, frozenset[int]]]:
+        known: dict[int, tuple[int, frozenset[int]]] = {}
+
+        def summary(node: int) -> tuple[int, frozenset[int]]:
+            if node not in known:
+                known[node] = 0, frozenset({node} if node < self.class_count else ())
+                if below := [summary(child) for child in self.children[node]]:
+                    heights, members = zip(*below, strict=True)
+                    known[node] = max(heights) + 1, known[node][1].union(*members)
+            return known[node]
+
+        return [summary(node) for node in range(len(self.names))]
+
+    @lazy
+    def members(self) -> list[frozenset[int]]:
+        """The classes at or below each node."""
+        return [members for _, members in self._summaries]
+
+    @lazy
+    def distance(self) -> Ints:
+        """(classes, classes): the height of the lowest common ancestor."""
+        tallest = max(height for height, _ in self._summaries)
+        distance = np.full((self.class_count, self.class_count), tallest, np.int16)
+        for height, members in sorted(self._summaries, key=lambda each: -each[0]):
+            positions = np.fromiter(members, np.intp)
+            distance[np.ix_(positions, positions)] = height
+        np.fill_diagonal(distance, 0)
+        return distance
+
+
+def read_hierarchy(file: Entry, classes: Classes) -> Hierarchy | None:
+    synsets = read_synsets(file)
+    wnids = unpack_texts(synsets["wnids"])
+    if not len(synsets["child"]) or not set(classes.keys) <= set(wnids):
+        return None
+    names = list(classes.names)
+    node_of = {}
+    for id_, wnid, words in zip(synsets["ids"], wnids, unpack_texts(synsets["names"]), strict=True):
+        node_of[id_] = classes.position_of_key.get(wnid, len(names))
+        if node_of[id_] == len(names):
+            names.append(words.partition(",")[0])
+    children: list[list[int]] = [[] for _ in names]
+    for parent, child in zip(synsets["parent"], synsets["child"], strict=True):
+        if node_of.get(child, NONE) != NONE:
+            children[node_of[parent]].append(node_of[child])
+    return Hierarchy(names, children, len(classes))

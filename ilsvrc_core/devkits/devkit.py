@@ -1,0 +1,74 @@
+"""An opened devkit, whatever its layout."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ilsvrc_core.devkits.dataset import Dataset, Kind, Split
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.wording import counted
+
+KIND_TITLES = {
+    Kind.LABELLED: "Classification and localization",
+    Kind.OBJECTS: "Detection",
+    Kind.VIDEO: "Video detection and tracking",
+    Kind.SCENES: "Scene parsing",
+}
+
+
+class Contents(NamedTuple):
+    """What a layout finds in a folder."""
+
+    title: str
+    datasets: Iterable[Dataset]
+
+
+class Holding(NamedTuple):
+    """What a devkit has for one kind of task: statements, each of something held or lacking."""
+
+    title: str
+    facts: list[tuple[str, bool]]
+
+
+@dataclass(frozen=True, eq=False)
+class Devkit:
+    title: str
+    path: Path
+    data: tuple[Path, ...]
+    datasets: dict[tuple[Kind, Split], Dataset]
+    inputs: tuple[Path, ...]
+    """The folders and files that are never written to."""
+
+    def dataset(self, kind: Kind, split: Split) -> Dataset:
+        if found := self.datasets.get((kind, split)):
+            return found
+        has_task = any(other == kind for other, _ in self.datasets)
+        lacking = f"{split} list" if has_task else "files"
+        raise InspectorError(f"{self.path} has no {lacking} for {KIND_TITLES[kind].lower()}.")
+
+    def holdings(self) -> list[Holding]:
+        kinds = dict.fromkeys(kind for kind, _ in self.datasets)
+        return [self._holding(kind) for kind in kinds]
+
+    def _holding(self, kind: Kind) -> Holding:
+        val, test = (self.datasets.get((kind, split)) for split in ("val", "test"))
+        some = val or self.dataset(kind, "test")
+        noun = "frame" if kind is Kind.VIDEO else "image"
+        facts = [(counted(len(some.classes), "class", "classes"), True)]
+        try:
+            if val:
+                count, pictured = len(val.images), int(val.pictures.present.sum())
+                part = f", not the full {val.full_size:,}" if val.is_cut_down else ""
+                facts.append((f"Validation list of {counted(count, noun)}{part}", True))
+                facts += val.truth_sources()
+                facts.append((f"Pictures for {pictured:,} of {count:,}", pictured == count))
+            else:
+                facts.append(("No validation list", False))
+            listed = f"Test list of {counted(len(test.images), noun)}" if test else "No test list"
+            facts.append((listed, test is not None))
+        except InspectorError as error:
+            facts.append((str(error), False))
+        return Holding(
+            KIND_TITLES[kind] if some.has_boxes or kind is Kind.SCENES else "Classification", facts
+        )

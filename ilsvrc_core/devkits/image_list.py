@@ -1,0 +1,140 @@
+"""The images or frames of a split, in the order that submissions refer to."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ilsvrc_core.cache import Arrays, cached, pack_texts, unpack_texts
+from ilsvrc_core.columns import NONE, Array, Ints
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.formats.lists import GAP, WHOLE, read_records
+from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.lazy import lazy
+
+_SUFFIX = re.compile(r"\.(jpe?g|png|xml)$", re.IGNORECASE)
+
+
+def key_of(name: str, *, is_frame: bool = False) -> str:
+    """A name without its folders and suffix. A frame keeps its snippet."""
+    parts = _SUFFIX.sub("", name).replace("\\", "/").split("/")
+    return "/".join(parts[-2:]) if is_frame else parts[-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Snippets:
+    names: list[str]
+    """Sorted."""
+    of_image: Ints
+
+    @lazy
+    def lengths(self) -> Ints:
+        return np.bincount(self.of_image)
+
+    def images(self, snippet: int) -> Ints:
+        return np.flatnonzero(self.of_image == snippet)
+
+
+@dataclass(frozen=True, eq=False)
+class ImageList:
+    names: Sequence[str]
+    """As the kit spells them."""
+    keys: Sequence[str]
+    indices: Ints
+    """What a submission calls each image."""
+    is_video: bool = False
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @classmethod
+    def of(cls, names: Sequence[str]) -> "ImageList":
+        return cls(names, list(map(key_of, names)), np.arange(1, len(names) + 1))
+
+    @classmethod
+    def numbered(cls, stem: str, count: int, suffix: str = "", first: int = 1) -> "ImageList":
+        keys = [stem % number for number in range(first, first + count)]
+        return cls([key + suffix for key in keys], keys, np.arange(1, count + 1))
+
+    @lazy
+    def position_of_key(self) -> dict[str, int]:
+        return dict(zip(self.keys, range(len(self)), strict=True))
+
+    @lazy
+    def is_consecutive(self) -> bool:
+        return bool(np.array_equal(self.indices, np.arange(1, len(self) + 1)))
+
+    def positions(self, indices: Array) -> Ints:
+        """Where each index stands in the list, or NONE."""
+        if self.is_consecutive and indices.dtype == np.int32:
+            positions = indices - np.int32(1)
+            positions[positions.view(np.uint32) >= len(self)] = NONE
+            return positions
+        order = np.argsort(self.indices)
+        nearest = order[np.minimum(np.searchsorted(self.indices[order], indices), len(self) - 1)]
+        return np.where(self.indices[nearest] == indices, nearest, NONE).astype(np.int32)
+
+    def index_of(self, name: str) -> float:
+        """The index for a name, with or without folder and suffix: NaN if it is not listed."""
+        position = self.position_of_key.get(key_of(name, is_frame=self.is_video))
+        return math.nan if position is None else float(self.indices[position])
+
+    @lazy
+    def snippets(self) -> Snippets | None:
+        if not self.is_video:
+            return None
+        folders = [key.rpartition("/")[0] for key in self.keys]
+        number_of = {name: number for number, name in enumerate(sorted(set(folders)))}
+        return Snippets(list(number_of), np.array([number_of[each] for each in folders], np.int32))
+
+    def frame_number(self, position: int) -> int:
+        digits = self.keys[position].rpartition("/")[2]
+        return int(digits) if digits.isdecimal() else 0
+
+    def title(self, position: int) -> str:
+        index, key = self.indices[position], self.keys[position]
+        if not self.is_video:
+            return f"{key} (index {index})"
+        return f"{key.rpartition('/')[0]}, frame {self.frame_number(position)} (index {index})"
+
+    def find(self, text: str) -> int | None:
+        """The image that a person means by an index, a name, or part of one."""
+        text = text.strip()
+        digits = text.replace(",", "")
+        if digits.isdecimal() and len(digits) < 10 and not digits.startswith("0"):
+            position = int(self.positions(np.array([int(digits)]))[0])
+            return None if position == NONE else position
+        key = key_of(text, is_frame=self.is_video)
+        if key in self.position_of_key:
+            return self.position_of_key[key]
+        part = key.casefold()
+        return next(
+            (i for i, each in enumerate(self.keys) if part and part in each.casefold()), None
+        )
+
+
+def require_distinct(file: Entry, values: Sequence[object]) -> None:
+    if len(set(values)) < len(values):
+        raise InspectorError(f"{file} lists {Counter(values).most_common(1)[0][0]} twice.")
+
+
+def read_image_list(file: Entry, *, is_video: bool = False) -> ImageList:
+    """Lines of `name index`, or of names alone."""
+
+    def build() -> Arrays:
+        pattern = rf"([^\s,;|]*\d[^\s,;|]*)(?:{GAP}{WHOLE})?"
+        names, indices = zip(*read_records(file, pattern, "ILSVRC2012_val_00000001 1"), strict=True)
+        if any(indices) and not all(indices):
+            raise InspectorError(f"{file} gives no index for {names[indices.index(None)]}.")
+        numbers = [int(index or place) for place, index in enumerate(indices, 1)]
+        keys = [key_of(name, is_frame=is_video) for name in names]
+        require_distinct(file, keys)
+        require_distinct(file, numbers)
+        return {"keys": pack_texts(keys), "indices": np.array(numbers)}
+
+    stored = cached("list", [file.stamp, bytes(is_video)], build)
+    keys = unpack_texts(stored["keys"])
+    return ImageList(keys, keys, stored["indices"], is_video)

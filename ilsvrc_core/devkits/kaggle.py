@@ -1,0 +1,89 @@
+"""Kaggle's ImageNet Object Localization Challenge."""
+
+import re
+
+import numpy as np
+
+from ilsvrc_core.columns import Boxes, Ints, TrueBoxes, first_of_runs
+from ilsvrc_core.devkits import ilsvrc
+from ilsvrc_core.devkits.classes import Classes
+from ilsvrc_core.devkits.dataset import SPLITS, Dataset, Form, Kind, Split
+from ilsvrc_core.devkits.devkit import Contents
+from ilsvrc_core.devkits.image_list import ImageList, read_image_list, require_distinct
+from ilsvrc_core.devkits.sources import Sources
+from ilsvrc_core.errors import InspectorError, MissingTruthError
+from ilsvrc_core.formats.lists import GAP, NAME, REST, WNID, read_records
+from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.lazy import lazy
+
+MARKER = re.compile(r"LOC_synset_mapping\.txt")
+
+_OBJECTS = r"((?:n\d{8}(?: +-?\d+(?:\.\d*)?){4} *)+)"
+
+
+def open_layout(folder: Entry, sources: Sources) -> Contents:
+    mapping = folder / "LOC_synset_mapping.txt"
+    wnids, names = zip(*read_records(mapping, WNID + GAP + REST, "n01440764 tench"), strict=True)
+    require_distinct(mapping, wnids)
+    # Kaggle's files do not hold the ILSVRC ids, but a devkit among the data does.
+    numbered = sources.find(r"map_clsloc\.txt|meta(_clsloc)?\.mat")
+    official = numbered and ilsvrc.find_classes(numbered.parent, Kind.LABELLED)
+    if official and set(official.keys) != set(wnids):
+        official = None
+    classes = official or Classes.from_synonyms(names, wnids)
+    datasets = [KaggleDataset(split, classes, sources, folder) for split in SPLITS]
+    for dataset in datasets:
+        dataset.has_official_ids = official is not None
+    return Contents("Kaggle localization kit", datasets)
+
+
+class KaggleDataset(Dataset):
+    form = Form.KAGGLE
+
+    def __init__(self, split: Split, classes: Classes, sources: Sources, folder: Entry) -> None:
+        super().__init__(Kind.LABELLED, split, classes, sources, 50_000 if split == "val" else 0)
+        self._solution = folder / "LOC_val_solution.csv"
+        self._sample = folder / "LOC_sample_submission.csv"
+
+    @lazy
+    def _objects(self) -> dict[str, str]:
+        example = "ILSVRC2012_val_00048981,n03995372 85 1 499 272"
+        records = read_records(self._solution, NAME + GAP + _OBJECTS, example)
+        require_distinct(self._solution, [name for name, _ in records])
+        return {name: objects for name, objects in records}  # noqa: C416 (typed as pairs)
+
+    def _read_images(self) -> ImageList:
+        if file := self.sources.find(rf"ImageSets/CLS-LOC/{self.split}\.txt", track="CLS-LOC"):
+            return read_image_list(file)
+        if self.split == "val" and self._solution.is_file:
+            return ImageList.of(sorted(self._objects))
+        if self.split == "test" and self._sample.is_file:
+            records = read_records(self._sample, f"{NAME}(?:{GAP}.*)?", "ILSVRC2012_test_00000001,")
+            return ImageList.of(sorted({name for (name,) in records}))
+        return ilsvrc.standard_list(self.split)
+
+    def _read_boxes(self) -> TrueBoxes:
+        if not self._solution.is_file:
+            return super()._read_boxes()
+        try:
+            objects = [self._objects[key].split() for key in self.images.keys]
+        except KeyError as key:
+            raise MissingTruthError(f"{self._solution} has no row for {key}.") from None
+        try:
+            labels = [self.classes.position_of_key[w] for fields in objects for w in fields[::5]]
+        except KeyError as wnid:
+            raise InspectorError(f"{self._solution} names the unknown class {wnid}.") from None
+        corners = [float(each) for fields in objects for each in fields if each[0] != "n"]
+        counts = [len(fields) // 5 for fields in objects]
+        image = np.repeat(np.arange(len(objects), dtype=np.int32), counts)
+        return TrueBoxes(image, np.array(labels, np.int32), Boxes.from_rows(corners))
+
+    def _read_labels(self) -> Ints:
+        first = first_of_runs(self.boxes.image)
+        if first.sum() < len(self.images):
+            raise MissingTruthError("Some images have no true box, and so no true label.")
+        return self.boxes.label[first]
+
+    def truth_sources(self) -> list[tuple[str, bool]]:
+        held = self._solution.is_file
+        return [("True labels and boxes" if held else f"No {self._solution.name}", held)]

@@ -1,0 +1,92 @@
+"""Recognising a devkit by the files that it holds."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+
+from ilsvrc_core.devkits import ilsvrc, kaggle, places, scene_parsing, tiny
+from ilsvrc_core.devkits.devkit import Devkit
+from ilsvrc_core.devkits.sources import Sources
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.formats.archives import open_entry
+from ilsvrc_core.formats.store import Disk, Entry
+from ilsvrc_core.progress import Progress, report, watching
+from ilsvrc_core.wording import listed
+
+AnyPath = str | PathLike[str]
+
+LAYOUTS = (kaggle, ilsvrc, places, tiny, scene_parsing)
+"""Each has a `MARKER` pattern for a file that only it holds, and `open_layout`."""
+
+_DEEPEST = 4
+_BULKY = {"Annotations", "Data", "images", "annotations", "train", "val", "test"}
+
+
+def open_devkit(
+    path: AnyPath, data: Iterable[AnyPath] = (), *, progress: Progress | None = None
+) -> Devkit:
+    """Open a devkit's folder or archive. `data` holds images or XML that are kept apart."""
+    path, data_paths = Path(path), tuple(map(Path, data))
+    with watching(progress):
+        report(f"Opening {path.name}")
+        top = open_entry(path)
+        layout, folder = _recognise(top)
+        root = _root_of(folder)
+        # Above the chosen folder only the kit's own parts are searched: it may be anywhere.
+        beside = [root / name for name in ("ImageSets", "Annotations", "Data", "images")]
+        kit = [top, *([root] if root.path.startswith(top.path) else beside)]
+        contents = layout.open_layout(folder, Sources(kit, list(map(open_entry, data_paths))))
+        datasets = {(each.kind, each.split): each for each in contents.datasets}
+    for (kind, split), dataset in datasets.items():
+        dataset.validation = datasets.get((kind, "val")) if split == "test" else None
+    if not datasets:
+        raise InspectorError(f"{path} has the class names of a devkit, but lists no images.")
+    own = Path(root.path) if isinstance(top.store, Disk) and root in kit else path
+    inputs = (own, *filter(Path.is_file, data_paths))
+    return Devkit(contents.title, path, data_paths, datasets, inputs)
+
+
+def holds_devkit(path: Path) -> bool:
+    try:
+        return bool(_marked_folders(open_entry(path)))
+    except InspectorError:
+        return False
+
+
+def _root_of(folder: Entry) -> Entry:
+    for part in ("data", "devkit"):
+        if folder.name == part:
+            folder = folder.parent
+    return folder
+
+
+def _marked_folders(top: Entry) -> list[tuple[ModuleType, Entry]]:
+    """The shallowest kits, by their roots' depth."""
+    level, found = [top], []
+    for _ in range(_DEEPEST + 1):
+        report(f"Opening {top.name}")
+        below = []
+        for folder in level:
+            fitting = [each for each in LAYOUTS if any(map(each.MARKER.fullmatch, folder.files))]
+            if fitting:
+                found.append((fitting[0], folder))
+            else:
+                below += [child for child in folder.folders if child.name not in _BULKY]
+        level = below[:2000]
+    depths = [len(_root_of(folder).path.split("/")) for _, folder in found]
+    return [each for each, depth in zip(found, depths, strict=True) if depth == min(depths)]
+
+
+def _recognise(top: Entry) -> tuple[ModuleType, Entry]:
+    found = _marked_folders(top)
+    roots = sorted({_root_of(folder).name for _, folder in found})
+    if len(roots) > 1:
+        raise InspectorError(f"{top} holds several devkits ({listed(roots)}). Choose one of them.")
+    if not found:
+        raise InspectorError(
+            f"{top} is not a devkit: it holds no class list such as data/meta.mat, "
+            "data/map_det.txt, LOC_synset_mapping.txt, categories_places365.txt, wnids.txt or "
+            "objectInfo150.txt."
+        )
+    return found[0]

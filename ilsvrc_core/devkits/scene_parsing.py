@@ -1,0 +1,66 @@
+"""The scene parsing challenge's ADE20K subset."""
+
+import re
+
+from ilsvrc_core.devkits.classes import Classes, numbered_in_order
+from ilsvrc_core.devkits.dataset import SPLITS, Dataset, Kind, Split
+from ilsvrc_core.devkits.devkit import Contents
+from ilsvrc_core.devkits.image_list import ImageList, key_of
+from ilsvrc_core.devkits.sources import Shelf, Sources
+from ilsvrc_core.errors import InspectorError, MissingTruthError
+from ilsvrc_core.formats.lists import GAP, REST, WHOLE, read_records
+from ilsvrc_core.formats.store import Entry
+
+MARKER = re.compile(r"objectInfo150\.txt")
+
+_MOST_CLASSES = 254
+
+
+def open_layout(folder: Entry, sources: Sources) -> Contents:
+    file = folder / "objectInfo150.txt"
+    pattern = rf"{WHOLE}{GAP}(?:\d[\d.eE%-]*{GAP})*{REST}"
+    records = read_records(file, pattern, "1 0.1576 11664 1172 wall")
+    if len(records) > _MOST_CLASSES:
+        raise InspectorError(f"{file} lists more classes than a mask can hold.")
+    order = numbered_in_order(file, [id_ for id_, _ in records], 1)
+    names = [records[row][1].replace(";", ",") for row in order]
+    classes = Classes.from_synonyms(names, names)
+    datasets = (SceneDataset(split, classes, sources) for split in SPLITS)
+    return Contents("Scene parsing kit", [dataset for dataset in datasets if dataset.keys])
+
+
+class SceneDataset(Dataset):
+    has_boxes = False
+    picture_suffixes = (".jpg", ".jpeg")
+
+    def __init__(self, split: Split, classes: Classes, sources: Sources) -> None:
+        super().__init__(Kind.SCENES, split, classes, sources, 2000 if split == "val" else 0)
+        self._mask_folders = []
+        keys: set[str] = set()
+        for folder, files in sources.folders(split):
+            files = [file for file in files if not file.startswith(".")]
+            is_split = folder.name == ("validation" if split == "val" else "testing")
+            # A team's own masks may lie inside the kit, and must never pass for the truth.
+            in_truth = folder.parent.name in ("annotations", "annotations_sceneparsing")
+            if split == "val" and ((is_split and in_truth) or folder in sources.data):
+                masks = [file for file in files if file.lower().endswith(".png")]
+                self._mask_folders.append((folder, masks))
+                keys.update(map(key_of, masks))
+            photos = [file for file in files if file.lower().endswith(self.picture_suffixes)]
+            keys.update(key_of(photo) for photo in photos if is_split or f"_{split}_" in photo)
+        self.keys = sorted(keys)
+
+    def _read_images(self) -> ImageList:
+        return ImageList.of(self.keys)
+
+    def _read_masks(self) -> Shelf:
+        shelf = Shelf(self.images, self._mask_folders)
+        if not shelf.present.all():
+            raise MissingTruthError(
+                f"True masks cover {shelf.present.sum():,} of {len(self.images):,} images "
+                f"(the first without is {self.keys[int(shelf.present.argmin())]})."
+            )
+        return shelf
+
+    def truth_sources(self) -> list[tuple[str, bool]]:
+        return [(f"{len(self.masks.present):,} true masks", True)]

@@ -1,0 +1,138 @@
+"""How a text table was saved, judged from the bulk of its first lines."""
+
+import codecs
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+_SAMPLE_LINES = 300
+_MOST_TITLE_LINES = 10
+_WRAPPERS = b"\"'[]()"
+_NUMBER = re.compile(rb"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(rb"[+-]?\d+,\d+(e[+-]?\d+)?", re.IGNORECASE)
+_IDENTIFIER = re.compile(rb"n\d{8}|.*[_/]\d{4,}.*|(val|test)_\d+|.*\.(jpe?g|png)", re.IGNORECASE)
+_COLUMN_NAME = re.compile(
+    rb"(image|img|file|label|class|pred|top|guess|id|wnid|name|col)\w*", re.IGNORECASE
+)
+_SPACE_IN_NAME = re.compile(rb"(?<=[A-Za-z]) (?=[A-Za-z]{2})")
+_APOSTROPHE_IN_NAME = re.compile(rb"(?<=[A-Za-z])'(?=[A-Za-z])")
+
+COMMENT = re.compile(rb"#(?<!\S#)(?!N/A|[A-Z/0]+[!?])[^\n]*")
+"""To the end of the line. A spreadsheet's #N/A and #VALUE! are bad values, not comments."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    has_bom: bool = False
+    separator: bytes = b""
+    """Besides white space."""
+    decimal_comma: bool = False
+    wrapped: bool = False
+    """Values stand in quotes or brackets."""
+    has_names: bool = False
+    title_lines: tuple[int, ...] = ()
+    header: tuple[str, ...] = ()
+    index_column: bool = False
+    usual_width: int = 0
+
+    def spaced(self, text: bytes) -> bytes:
+        """The same bytes in the same places, with only white space between fields."""
+        if self.has_names:
+            text = _APOSTROPHE_IN_NAME.sub(b"_", text)
+            if self.separator:
+                text = _SPACE_IN_NAME.sub(b"_", text)
+        gaps = self.separator + (_WRAPPERS if self.wrapped else b"")
+        if not gaps and not self.decimal_comma:
+            return text
+        comma = b"," if self.decimal_comma else b""
+        return text.translate(bytes.maketrans(gaps + comma, b" " * len(gaps) + b"." * len(comma)))
+
+    def spans(self, line: str) -> list[tuple[int, int]]:
+        """Where each field of a line starts and ends."""
+        spaced = self.spaced(line.encode()).decode()
+        return [field.span() for field in re.finditer(r"\S+", spaced, re.ASCII)]
+
+
+def sniff(head: bytes) -> Dialect:
+    text = COMMENT.sub(b"", head.removeprefix(codecs.BOM_UTF8)[: 1 << 17])
+    numbered = [
+        (number, line)
+        for number, line in enumerate(text.split(b"\n")[:-1] or [text], 1)
+        if line.strip(b' \t,;|"')
+    ][:_SAMPLE_LINES]
+    if not numbered:
+        return Dialect(has_bom=head.startswith(codecs.BOM_UTF8))
+    # Titles stand at the top, and would outvote the rows of a very short file.
+    dialect = _separators([line for _, line in numbered[min(len(numbered) // 2, 5) :]])
+    rows = [dialect.spaced(line).split() for _, line in numbered]
+    titles = _count_titles(rows, dialect, numbered[0][1])
+    body = rows[titles:] or [[]]
+    named = sum(any(_is_text(field) for field in row) for row in body) > len(body) / 2
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    header = numbered[titles - 1][1] if titles else b""
+    return replace(
+        dialect,
+        has_bom=head.startswith(codecs.BOM_UTF8),
+        has_names=named,
+        title_lines=tuple(number for number, _ in numbered[:titles]),
+        header=tuple(field.decode(errors="replace") for field in dialect.spaced(header).split()),
+        index_column=_has_index_column(header, body, width),
+        usual_width=width,
+    )
+
+
+def _separators(lines: list[bytes]) -> Dialect:
+    def in_most(characters: bytes) -> bool:
+        return sum(any(each in line for each in characters) for line in lines) > len(lines) / 2
+
+    wrapped = in_most(b'"[(') or sum(line.count(b"'") > 1 for line in lines) > len(lines) / 2
+    for separator in (b";", b"|"):
+        if in_most(separator):
+            return Dialect(separator=separator, decimal_comma=True, wrapped=True)
+    if not in_most(b","):
+        return Dialect(wrapped=wrapped)
+    with_comma = [field for line in lines for field in line.split() if b"," in field]
+    if len(lines[-1].split()) > 2 and all(map(_DECIMAL_COMMA.fullmatch, with_comma)):
+        return Dialect(decimal_comma=True, wrapped=wrapped)
+    return Dialect(separator=b",", wrapped=True)
+
+
+def _is_text(field: bytes) -> bool:
+    return not _NUMBER.fullmatch(field) and not _IDENTIFIER.fullmatch(field)
+
+
+def _count_titles(rows: list[list[bytes]], dialect: Dialect, first_line: bytes) -> int:
+    text_is_usual = sum(any(map(_is_text, row)) for row in rows[1:]) > max(len(rows) - 1, 8) * 0.8
+    from_spreadsheet = bool(dialect.separator) or b"\t" in first_line
+
+    def is_title(row: list[bytes]) -> bool:
+        if row == [b"%d" % number for number in range(len(row))]:
+            # The column names that pandas makes up.
+            return len(row) > 5 or (from_spreadsheet and len(row) > 1) or first_line[:1] == b","
+        if text_is_usual:
+            return all(map(_COLUMN_NAME.fullmatch, row))
+        starts_with_number = bool(_NUMBER.fullmatch(row[0]))
+        return sum(map(_is_text, row)) >= len(row) * (0.6 if starts_with_number else 0.3)
+
+    titles = 0
+    while titles < min(len(rows), _MOST_TITLE_LINES) and is_title(rows[titles]):
+        titles += 1
+    return titles
+
+
+def _has_index_column(header: bytes, rows: list[list[bytes]], width: int) -> bool:
+    """The row numbers that pandas and R write unless told not to."""
+    rows = [row for row in rows if len(row) > 1]
+    if not rows or sum(row[0].isdigit() for row in rows) < 0.9 * len(rows):
+        return False
+    if re.match(rb'[,;\t|]\S|""[,;\t]|"?Unnamed', header):
+        return True
+    # Box rows begin with an index from 1 of their own.
+    starts = (0, 1) if width % 5 == 1 or (width == 2 and header) else (0,)
+    counting = any(
+        sum(row[0] == b"%d" % place for place, row in enumerate(rows, start)) >= 0.9 * len(rows)
+        for start in starts
+    )
+    # One box a frame, with frames from 0, counts up too: then the third field is a track id.
+    tracked = width == 8 and len({row[2] for row in rows if len(row) == 8} - {b"-1", b"0"}) == 0
+    return counting and len(rows) > 2 and width not in (1, 7) and not tracked

@@ -1,0 +1,93 @@
+"""Photographs and label maps, as their pixels are stored: no EXIF rotation, no palette colours."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ilsvrc_core import limits
+from ilsvrc_core.columns import Array
+from ilsvrc_core.errors import InspectorError, LimitError, reason
+from ilsvrc_core.formats.store import Entry
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Size = tuple[int, int]
+
+_HEADER_BYTES = 1 << 14
+
+
+class ColourMaskError(InspectorError):
+    """A label map has several channels."""
+
+
+@contextmanager
+def _opened(content: bytes, source: object) -> Iterator["Image"]:
+    from PIL.JpegImagePlugin import JpegImageFile
+    from PIL.PngImagePlugin import PngImageFile
+
+    # By content, since one of ImageNet's .JPEG files is a PNG.
+    decoder = PngImageFile if content.startswith(b"\x89PNG") else JpegImageFile
+    try:
+        with decoder(io.BytesIO(content)) as image:
+            limits.PIXELS.enforce(image.width * image.height, source)
+            yield image
+    except InspectorError:
+        raise
+    except Exception as error:  # Pillow raises every kind on damage.
+        raise InspectorError(f"{source} is damaged or no image: {reason(error)}.") from error
+
+
+def read_size(file: Entry) -> Size:
+    try:
+        with _opened(file.read(most=_HEADER_BYTES), file) as image:
+            return image.size
+    except LimitError:
+        raise
+    except InspectorError:
+        # Long metadata can push the size past the first bytes.
+        with _opened(file.read(), file) as image:
+            return image.size
+
+
+def read_picture(file: Entry, smallest: int = 0) -> Array:
+    """(height, width, 3) RGB. With `smallest`, a JPEG may shrink to about that many pixels a side."""
+    with _opened(file.read(), file) as image:
+        if smallest:
+            image.draft("RGB", (smallest, smallest))
+        return np.asarray(image.convert("RGB"))
+
+
+def read_mask(file: Entry) -> Array:
+    """(height, width) class indices."""
+    with _opened(file.read(), file) as image:
+        if image.format != "PNG":
+            raise InspectorError(f"{file} is a JPEG, whose compression changes labels.")
+        if len(image.getbands()) > 1:
+            raise ColourMaskError(f"{file} has {len(image.getbands())} channels ({image.mode}).")
+        # Pillow stretches 2-bit and 4-bit greys over 0..255.
+        stretch = {"L;2": 85, "L;4": 17}.get(str(image.tile[0].args)) if image.tile else None  # type: ignore[attr-defined]
+        mask = np.asarray(image)
+    if mask.dtype == bool:
+        return mask.astype(np.uint8)
+    return mask // stretch if stretch else mask
+
+
+def encode_mask(mask: Array) -> bytes:
+    from PIL import Image
+
+    content = io.BytesIO()
+    Image.fromarray(mask.astype(np.uint8)).save(content, "PNG")
+    return content.getvalue()
+
+
+def resize_mask(mask: Array, size: Size) -> Array:
+    """By nearest neighbour, so that no new label appears."""
+    rows, columns = (
+        ((np.arange(new) + 0.5) * old / new).astype(np.intp)
+        for new, old in zip(size[::-1], mask.shape, strict=True)
+    )
+    return mask[rows][:, columns]

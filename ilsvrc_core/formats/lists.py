@@ -1,0 +1,51 @@
+"""The small text files of a devkit: one record a line."""
+
+import re
+
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.formats.store import Entry
+
+GAP = r"[\s,;|]+"
+NAME = r"([^\s,;|]*\d[^\s,;|]*)"
+WHOLE = r"(\d{1,9})(?:\.0*)?"
+WNID = r"(n\d{8})"
+REST = r"(\S.*)"
+
+# A damaged first record must not pass for a title.
+_RECORD_LIKE = re.compile(r"^[\d/]|\d{5}|\.jpe?g", re.IGNORECASE)
+
+
+def read_text(file: Entry) -> str:
+    try:
+        return file.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InspectorError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_records(
+    file: Entry, pattern: str, example: str, *, may_be_empty: bool = False
+) -> list[tuple[str, ...]]:
+    """The groups of `pattern` on each line. Titles, comments and blank lines are passed over."""
+    record = re.compile(pattern)
+    records: list[tuple[str, ...]] = []
+    titles = 0
+    for number, line in enumerate(read_text(file).replace('"', "").splitlines(), 1):
+        line = line.strip().strip(",;|").strip()
+        if not line or line.startswith("#"):
+            continue
+        if found := record.fullmatch(line):
+            records.append(found.groups())
+        elif (
+            not records
+            and titles < 5
+            and line.isprintable() | ("\t" in line)
+            and not _RECORD_LIKE.search(line)
+        ):
+            titles += 1
+        else:
+            raise InspectorError(
+                f"{file}, line {number}: expected a line like {example!r}, found {line[:60]!r}."
+            )
+    if not records and (titles or not may_be_empty):
+        raise InspectorError(f"{file} has no line like {example!r}.")
+    return records

@@ -1,0 +1,133 @@
+"""Files in a folder, a tar or a zip, behind one interface. Archives are read in place."""
+
+import os
+from abc import ABC, abstractmethod
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+from ilsvrc_core import limits
+from ilsvrc_core.errors import InspectorError, reason
+
+
+class Listing(NamedTuple):
+    folders: list[str]
+    files: list[str]
+
+
+class Store(ABC):
+    """Names inside a store are separated by `/`."""
+
+    repeated: frozenset[str] = frozenset()
+    """Names that an archive holds more than once."""
+
+    @abstractmethod
+    def listing(self, folder: str) -> Listing:
+        """Sorted, and empty for a folder that does not exist."""
+
+    @abstractmethod
+    def read(self, name: str, limit: limits.Limit, most: int = -1) -> bytes:
+        """The file's content, or its first `most` bytes."""
+
+    @abstractmethod
+    def stamp(self, folder: str, files: Sequence[str]) -> bytes:
+        """Something that changes whenever one of these files does."""
+
+    @abstractmethod
+    def describe(self, name: str) -> str: ...
+
+    def position(self, name: str) -> int:
+        """Reading by rising position spares a compressed archive from starting over."""
+        return 0
+
+
+class Disk(Store):
+    def __init__(self) -> None:
+        self._listings: dict[str, Listing] = {}
+
+    def listing(self, folder: str) -> Listing:
+        if folder not in self._listings:
+            found = Listing([], [])
+            try:
+                with os.scandir(folder) as children:
+                    for child in children:
+                        (found.folders if child.is_dir() else found.files).append(child.name)
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
+                pass
+            self._listings[folder] = Listing(sorted(found.folders), sorted(found.files))
+        return self._listings[folder]
+
+    def read(self, name: str, limit: limits.Limit, most: int = -1) -> bytes:
+        try:
+            with open(name, "rb", buffering=0) as file:  # noqa: PTH123 (Path is slow in bulk)
+                limit.enforce(os.fstat(file.fileno()).st_size, name)
+                return file.read(most)
+        except OSError as error:
+            raise InspectorError(f"{name} could not be read: {reason(error)}.") from error
+
+    def stamp(self, folder: str, files: Sequence[str]) -> bytes:
+        try:
+            states = [os.stat(f"{folder}/{file}") for file in files]  # noqa: PTH116
+        except OSError as error:
+            raise InspectorError(f"{error.filename} could not be read: {reason(error)}.") from error
+        facts = array("q")
+        for fact in ("st_size", "st_mtime_ns", "st_ctime_ns"):
+            facts.extend(map(attrgetter(fact), states))
+        return "/".join([folder, *files]).encode(errors="surrogateescape") + facts.tobytes()
+
+    def describe(self, name: str) -> str:
+        return str(Path(name))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file or folder in a store."""
+
+    store: Store
+    path: str
+
+    def __truediv__(self, child: str) -> "Entry":
+        return Entry(self.store, f"{self.path.rstrip('/')}/{child}" if self.path else child)
+
+    def __str__(self) -> str:
+        return self.store.describe(self.path)
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Entry":
+        return Entry(self.store, self.path.rpartition("/")[0])
+
+    @property
+    def files(self) -> list[str]:
+        return self.store.listing(self.path).files
+
+    @property
+    def folders(self) -> list["Entry"]:
+        """Without hidden folders and those that macOS adds to archives."""
+        names = self.store.listing(self.path).folders
+        return [self / name for name in names if not name.startswith((".", "__MACOSX"))]
+
+    @property
+    def is_file(self) -> bool:
+        return self.name in self.parent.files
+
+    @property
+    def stamp(self) -> bytes:
+        return self.store.stamp(self.parent.path, [self.name])
+
+    def read(self, limit: limits.Limit = limits.WHOLE_FILE_BYTES, most: int = -1) -> bytes:
+        return self.store.read(self.path, limit, most)
+
+    def walk(self, enter: Callable[[str], object], depth: int = 6) -> Iterator["Entry"]:
+        """This folder, and those below it whose names `enter` accepts."""
+        yield self
+        if depth:
+            for folder in self.folders:
+                if enter(folder.name):
+                    yield from folder.walk(enter, depth - 1)

@@ -1,0 +1,108 @@
+"""A large text file, plain or gzipped, as blocks of whole lines."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import NamedTuple
+
+from ilsvrc_core import limits
+from ilsvrc_core.errors import InspectorError, UnreadableError, reason
+from ilsvrc_core.progress import report
+
+_BLOCK_BYTES = limits.LINE_BYTES.most
+
+
+class Block(NamedTuple):
+    text: bytes
+    """Whole lines, each ended by a plain newline."""
+    offset: int
+    done: float
+    """The share of the file that is read."""
+    terminated: bool
+
+
+class TextFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explaining():
+            if not path.is_file() and path.exists():
+                raise InspectorError(f"{path} is not a regular file.")
+            self._state = self._current_state()
+            with path.open("rb") as file:
+                self.is_gzipped = file.read(2) == b"\x1f\x8b"
+        self.size = self._state[0]
+        limits.TEXT_BYTES.enforce(self.size, path)
+
+    def _current_state(self) -> tuple[int, int, int]:
+        state = self.path.stat()
+        return state.st_size, state.st_mtime_ns, state.st_ino
+
+    def require_unchanged(self) -> None:
+        with self._explaining():
+            if self._current_state() != self._state:
+                raise InspectorError(f"{self.path} changed while it was being read. Open it again.")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise UnreadableError(f"{self.path} is damaged or cut off: {reason(error)}.") from error
+        except FileNotFoundError as error:
+            raise InspectorError(f"{self.path} does not exist.") from error
+        except OSError as error:
+            raise InspectorError(f"{self.path} could not be read: {reason(error)}.") from error
+
+    def chunks(self, offset: int = 0) -> Iterator[tuple[bytes, float]]:
+        """The unpacked bytes, each with the share of the file that is read."""
+        with self._explaining(), self.path.open("rb") as raw:
+            file: BufferedIOBase = gzip.GzipFile(fileobj=raw) if self.is_gzipped else raw
+            file.seek(offset)
+            while chunk := file.read(_BLOCK_BYTES):
+                offset += len(chunk)
+                limits.TEXT_BYTES.enforce(offset, self.path)
+                yield chunk, raw.tell() / max(self.size, 1)
+
+    def blocks(self, offset: int = 0) -> Iterator[Block]:
+        rest = b""
+        for chunk, done in self.chunks(offset):
+            self._require_text(chunk, at_start=not offset and not rest)
+            chunk = rest + chunk
+            # A final CR may be half of a CRLF.
+            end = (chunk.rfind(b"\n") + 1) or (chunk.rfind(b"\r", 0, -1) + 1)
+            first_end = chunk.find(b"\n") + 1 or chunk.find(b"\r") + 1 or len(chunk)
+            limits.LINE_BYTES.enforce(first_end - 1, self.path)
+            if end:
+                yield Block(self._plain(chunk[:end]), offset, done, terminated=True)
+            rest, offset = chunk[end:], offset + end
+        if rest:
+            yield Block(self._plain(rest + b"\n"), offset, 1.0, terminated=rest.endswith(b"\r"))
+
+    def count_lines(self) -> int:
+        """A quick pass that refuses an oversized file before any of it is kept."""
+        lines = 0
+        for block in self.blocks():
+            report(f"Measuring {self.path.name}", block.done)
+            lines += block.text.count(b"\n")
+            limits.ROWS.enforce(lines, self.path)
+        return lines
+
+    def _require_text(self, chunk: bytes, *, at_start: bool) -> None:
+        if at_start and chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise UnreadableError(f"{self.path} is not UTF-8 text. Save it as UTF-8.")
+        if b"\0" in chunk:
+            raise UnreadableError(f"{self.path} is binary, not UTF-8 text.")
+
+    def _plain(self, text: bytes) -> bytes:
+        if not text.isascii():
+            try:
+                text.decode()
+            except UnicodeDecodeError as error:
+                raise UnreadableError(
+                    f"{self.path} is not UTF-8 text. Save it as UTF-8."
+                ) from error
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
