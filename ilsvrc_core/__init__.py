@@ -1,0 +1,22 @@
+"""Validate, score and analyse submissions to the ImageNet challenges, without Qt."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.version import __version__
+
+if TYPE_CHECKING:
+    from ilsvrc_core.devkits.opening import open_devkit
+    from ilsvrc_core.evaluation import Evaluation, evaluate
+
+__all__ = ["Evaluation", "InspectorError", "__version__", "evaluate", "open_devkit"]
+
+# Loaded on first use, so that worker processes and `--help` start quickly.
+_MODULES = {"evaluate": "evaluation", "Evaluation": "evaluation", "open_devkit": "devkits.opening"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,78 @@
+"""Why detections fail."""
+
+import numpy as np
+
+from ilsvrc_core.analysis.mending import Failures
+from ilsvrc_core.analysis.model import Analysis
+from ilsvrc_core.analysis.traits import crowd_facet, size_facet, video_facets
+from ilsvrc_core.columns import NONE
+from ilsvrc_core.metrics.causes import Fault, explainers, find_faults
+from ilsvrc_core.results.detections import DetectionResult
+from ilsvrc_core.results.ledger import CAUSE, CLASS, Facet, confusion_facets
+from ilsvrc_core.results.matches import FALSE, FAULT_TITLES, IGNORED
+
+_MEANINGS = (
+    "The right class, but too little overlap with the object.",
+    "A good box on an object of another class.",
+    "Too little overlap, and with an object of another class.",
+    "A good box on an object that was already claimed.",
+    "No true box is near.",
+    "A true box that no detection aimed at.",
+)
+
+
+def analyse_detections(result: DetectionResult) -> Analysis:
+    matches, dataset, ledger = result.matches, result.dataset, result.ledger
+    rows, truth, missed = matches.detections, matches.truth, matches.missed
+    false, counting = np.flatnonzero(matches.outcome == FALSE), np.flatnonzero(matches.counts)
+    faults = find_faults(rows.take(false), truth.take(counting))
+    cause, target = np.full(len(rows), NONE, np.int8), matches.claimed.copy()
+    cause[false], target[false] = faults.fault, np.append(counting, NONE)[faults.target]
+    explainer = explainers(
+        np.where(cause != NONE, target, NONE), rows.confidence, matches.claimer == NONE
+    )[missed]
+    missed_cause = np.append(cause, np.int8(Fault.MISSED))[explainer]
+    failures = Failures(
+        result.ranked,
+        rows.label,
+        rows.confidence,
+        result.tie_break,
+        cause,
+        truth.label[missed],
+        missed_cause,
+        explainer,
+    )
+
+    overlap = ledger.measures["IoU"].copy()
+    overlap[false] = faults.overlap
+    overlap[len(rows) :] = np.append(overlap[: len(rows)], np.nan)[explainer]
+    nothing, label = len(dataset.classes), ledger.facets[CLASS].codes
+    confuses = np.isin(np.append(cause, missed_cause), [Fault.WRONG_CLASS, Fault.BOTH])
+    box = np.append(target, missed)
+    is_false = np.append(cause != NONE, np.zeros(len(missed), bool))
+    true = np.where(is_false & ~confuses, nothing, np.append(truth.label, NONE)[box])
+    # A confusion is counted once, at the detection and not again at the box that it missed.
+    predicted = np.append(
+        np.where(matches.outcome == IGNORED, NONE, rows.label),
+        np.where(confuses[len(rows) :], NONE, nothing),
+    )
+    with np.errstate(all="ignore"):
+        own_area = np.append(rows.boxes.area, np.zeros(len(missed)))
+    area = np.where(box == NONE, own_area, np.append(truth.boxes.area, np.nan)[box])
+    traits, hint = video_facets(truth, dataset, box)
+    traits = {
+        "size": size_facet(area),
+        "crowd": crowd_facet(truth.image, dataset, ledger.image),
+    } | traits
+    facets = {CAUSE: Facet("Cause", FAULT_TITLES, np.append(cause, missed_cause))} | traits
+    facets |= confusion_facets(
+        dataset.classes.names, true.astype(label.dtype), predicted.astype(label.dtype)
+    )
+    return Analysis(
+        ledger.extended(facets, IoU=overlap, cost=failures.costs()),
+        failures.causes(list(zip(FAULT_TITLES, _MEANINGS, strict=True))),
+        gain_title="AP gain",
+        gain_pattern="+.3f",
+        slices=list(traits),
+        hint=hint,
+    )

@@ -1,0 +1,89 @@
+"""Why tracks fail."""
+
+import numpy as np
+
+from ilsvrc_core.analysis.detections import analyse_detections
+from ilsvrc_core.analysis.mending import Failures
+from ilsvrc_core.analysis.model import Analysis
+from ilsvrc_core.analysis.traits import crowd_facet, size_facet, video_facets
+from ilsvrc_core.columns import NONE, Ints, best_of_groups
+from ilsvrc_core.metrics.causes import explainers
+from ilsvrc_core.metrics.tracks import track_means
+from ilsvrc_core.results.detections import DetectionResult
+from ilsvrc_core.results.ledger import CAUSE, CLASS, Facet, confusion_facets
+from ilsvrc_core.results.tracks import SHOWN, TrackResult, middle_rows
+
+FRAGMENTED, SWITCHED, DRIFTED, SPURIOUS, MISSED = range(5)
+_MEANINGS = (
+    ("Fragmented", "One of several tracks that share a true track between them."),
+    ("Switched", "A track that follows one object and then another."),
+    ("Drifted", "A track that matches its object in too few frames."),
+    ("Spurious", "A track that matches no true track of its class in any frame."),
+    ("Missed", "A true track that no false track was following."),
+)
+_REAL_SHARE = 0.1
+"""Less of a track's frames than this is a brush, not a following."""
+
+
+def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
+    if isinstance(result, DetectionResult):
+        return analyse_detections(result)
+    predicted, true, pairs, missed = result.predicted, result.true, result.pairs, result.missed
+    best = best_of_groups(pairs.predicted, pairs.matched)
+    target = np.full(len(predicted), NONE)
+    target[pairs.predicted[best]] = pairs.true[best]
+    following = pairs.matched >= _REAL_SHARE * np.minimum(
+        predicted.length[pairs.predicted], true.length[pairs.true]
+    )
+    objects_followed = np.bincount(pairs.predicted[following], minlength=len(predicted))
+    followers = np.bincount(pairs.true[following], minlength=len(true) + 1)
+    cause = np.select(
+        [result.claimed != NONE, target == NONE, objects_followed > 1, followers[target] > 1],
+        [NONE, SPURIOUS, SWITCHED, FRAGMENTED],
+        DRIFTED,
+    )
+    unmatched = np.isin(np.arange(len(true)), missed)
+    explainer = explainers(np.where(cause != NONE, target, NONE), result.confidence, unmatched)[
+        missed
+    ]
+    missed_cause = np.append(cause, MISSED)[explainer]
+    # A switch also loses the object that the track spent less time on.
+    left_behind = pairs.true[following & (objects_followed[pairs.predicted] > 1)]
+    missed_cause[(explainer == NONE) & np.isin(missed, left_behind)] = SWITCHED
+    failures = Failures(
+        result.rankings[SHOWN],
+        predicted.label,
+        result.confidence,
+        predicted.snippet,
+        cause,
+        true.label[missed],
+        missed_cause,
+        explainer,
+    )
+
+    dataset, ledger, truth = result.dataset, result.ledger, result.truth
+    track = np.append(np.where(result.claimed != NONE, result.claimed, target), missed)
+    box: Ints = np.append(middle_rows(true, truth.image), NONE)[track]
+    area = np.append(track_means(truth.boxes.area, true.of_row), np.nan)[track]
+    traits, hint = video_facets(truth, dataset, box)
+    traits = {
+        "size": size_facet(area),
+        "crowd": crowd_facet(truth.image, dataset, ledger.image),
+    } | traits
+    label, nothing = ledger.facets[CLASS].codes, len(dataset.classes)
+    is_miss = np.arange(len(label)) >= len(predicted)
+    is_false = np.append(cause != NONE, np.zeros(len(missed), bool))
+    facets = {
+        CAUSE: Facet("Cause", [title for title, _ in _MEANINGS], np.append(cause, missed_cause))
+    }
+    facets |= confusion_facets(
+        dataset.classes.names, np.where(is_false, nothing, label), np.where(is_miss, nothing, label)
+    )
+    return Analysis(
+        ledger.extended(facets | traits, cost=failures.costs()),
+        failures.causes(_MEANINGS),
+        gain_title="AP gain at 0.5",
+        gain_pattern="+.3f",
+        slices=list(traits),
+        hint=hint,
+    )

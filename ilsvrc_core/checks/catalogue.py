@@ -1,0 +1,139 @@
+"""Every kind of finding. docs/findings.md is checked against this table."""
+
+from enum import Enum
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning"]
+
+
+class Effect(Enum):
+    NONE = "none"
+    FORM = "form"
+    """`fix` mends it by writing the official form."""
+    CONVERTS = "converts"
+    """`fix` mends it by converting the rows."""
+    SKIPS = "skips"
+    """Rows were left out, so the score is provisional."""
+    UNCOVERS = "uncovers"
+    """Images have no answer, so the score is provisional."""
+
+
+class Entry(NamedTuple):
+    severity: Severity
+    effect: Effect
+    title: str
+    remedy: str
+
+
+def _form(title: str, remedy: str) -> Entry:
+    return Entry("error", Effect.FORM, title, remedy)
+
+
+def _convention(title: str, remedy: str) -> Entry:
+    return Entry("error", Effect.CONVERTS, title, remedy)
+
+
+def _bad_row(title: str, remedy: str) -> Entry:
+    return Entry("error", Effect.SKIPS, title, remedy)
+
+
+def _warning(title: str, remedy: str) -> Entry:
+    return Entry("warning", Effect.NONE, title, remedy)
+
+
+def _error(title: str, remedy: str) -> Entry:
+    return Entry("error", Effect.NONE, title, remedy)
+
+
+CATALOGUE = {
+    "unreadable": _error("Not a submission", "Export the file again, as UTF-8 text."),
+    "wrong-task": _error("Another task's file", "Choose the task that fits, or another file."),
+    "wrong-split": _error("Another split's file", "Choose the split or devkit release that fits."),
+    "byte-order-mark": _form("Byte-order mark", "Save as UTF-8 without a byte-order mark."),
+    "separator": _form("Wrong separator", "Separate fields by spaces, with a decimal point."),
+    "header": _form(
+        "Header or title", "Write only the rows, with the header that the server names."
+    ),
+    "comment": _form("Comments", "Leave the comments out."),
+    "index-column": _form("Column of row numbers", "Leave it out: index=False in pandas."),
+    "extra-column": _form("Column of probabilities", "Write only the labels, best first."),
+    "decimal-id": _form("Ids written as decimals", "Write ids as whole numbers: %d in savetxt."),
+    "image-names": _form("Images given by name", "Use the list's indices, or its order."),
+    "name-form": _form("Names spelled differently", "Spell each name exactly as the list does."),
+    "names-missing": _form("No image names", "Begin each line with the image's name."),
+    "class-names": _form("Classes given by name", "Write classes as the server takes them."),
+    "class-numbers": _form("Classes given by number", "Write each class's WNID."),
+    "coco-json": _form("COCO results JSON", "Convert it to the official text form."),
+    "too-many-guesses": _form("More than five guesses", "Keep the best five."),
+    "stray-track-id": _form("Track id in a detection file", "Write -1 as every row's track id."),
+    "kaggle-form": _warning("Kaggle's form", "Upload it to Kaggle, or convert it for ILSVRC."),
+    "field-count": _bad_row("Wrong number of fields", "Complete or remove these lines."),
+    "cut-off": _bad_row("Cut-off last line", "Write the file again, and let the writer close it."),
+    "not-a-number": _bad_row("Text in place of a number", "Keep log output out of the file."),
+    "not-finite": _bad_row("NaN or infinity", "Find where the model overflows, or drop the rows."),
+    "unknown-image": _bad_row("Unknown image", "Use the names in the devkit's list."),
+    "unknown-class": _bad_row("Unknown class", "Use the devkit's class ids."),
+    "ambiguous-class": _bad_row("Name of several classes", "Write the class's id or WNID."),
+    "index-range": _bad_row("Image index not in the list", "Use the indices in the devkit's list."),
+    "label-range": _bad_row("Class id out of range", "Use the devkit's class ids."),
+    "repeated-image": _bad_row("Image answered twice", "Give each image one line or mask."),
+    "extra-lines": _bad_row("More lines than images", "Write one line for each listed image."),
+    "track-id": _bad_row("Invalid track id", "Give every row a whole track id from 0."),
+    "track-classes": _bad_row("Track with several classes", "Give each track one class."),
+    "track-frame-twice": _bad_row("Frame twice in a track", "Give a track one box a frame."),
+    "missing-lines": Entry(
+        "error", Effect.UNCOVERS, "Fewer lines than images", "Write one line for each listed image."
+    ),
+    "missing-images": Entry(
+        "error", Effect.UNCOVERS, "Images without an answer", "Answer every listed image."
+    ),
+    "too-few-guesses": _error("Fewer than five labels", "Give exactly five labels for each image."),
+    "lines-shifted": _error("Lines out of step", "Restore the lost line, or remove the extra one."),
+    "inverted-box": _warning("Inverted boxes", "Write xmin ymin xmax ymax, smaller corner first."),
+    "negative-coordinate": _warning("Negative coordinates", "Clip boxes to the image."),
+    "box-outside-image": _warning("Boxes outside the image", "Clip boxes to the image."),
+    "repeated-row": _warning("Repeated rows", "Remove the copies: each counts as false."),
+    "repeated-label": _warning("Repeated guesses", "Use each of the five for something new."),
+    "rounded-confidence": _warning("Rounded confidences", "Write confidences in full."),
+    "low-coverage": _warning("Few images covered", "Check that the run went through the list."),
+    "accuracy-collapse": _warning("Accuracy collapses", "Check the order of these lines."),
+    "suspect-axes": _warning("Boxes may be y before x", "Check it with --like."),
+    "label-column": _convention("Class in another column", "Write the class id second."),
+    "confidence-column": _convention("Confidence last", "Write the confidence before the corners."),
+    "index-from-zero": _convention("Image indices from 0", "Add 1 to every index."),
+    "frames-per-snippet": _convention(
+        "Frames numbered per snippet", "Use the list's frame indices."
+    ),
+    "frames-shifted": Entry(
+        "warning", Effect.CONVERTS, "Frames shifted by one", "Check how frames are counted."
+    ),
+    "blacklist-skipped": _convention("Blacklisted images left out", "Give them lines too."),
+    "class-folder-order": _convention("Lines in class-folder order", "Follow the list's order."),
+    "sorted-wnid": _convention("Sorted-WNID class order", "Map the model's outputs to devkit ids."),
+    "sorted-wnid-from-one": _convention(
+        "Sorted-WNID class order, plus one", "Map the model's outputs to devkit ids."
+    ),
+    "ids-from-zero": _convention("Class ids from 0", "Add 1 to every class id."),
+    "ids-from-one": _convention("Class ids from 1", "Subtract 1 from every class id."),
+    "ids-sorted-as-text": _convention(
+        "Class folders sorted as text", "Map them back to their ids."
+    ),
+    "det-ids": _convention("DET ids in a video file", "Use the ids in map_vid.txt."),
+    "y-before-x": _convention("y before x", "Write xmin ymin xmax ymax."),
+    "width-height": _convention("Width and height for a corner", "Write x + width and y + height."),
+    "centre-size": _convention("Centre and size for corners", "Write the two corners."),
+    "unit-coordinates": _convention("Coordinates in 0..1", "Multiply by each image's size."),
+    "input-coordinates": _convention("Coordinates of a 224 x 224 input", "Scale to each image."),
+    "masks-from-zero": _convention("Mask values from 0", "Add 1 to every pixel."),
+    "mask-size": Entry(
+        "error", Effect.UNCOVERS, "Masks of the wrong size", "Resize them by nearest neighbour."
+    ),
+    "mask-colour": _bad_row("Masks in colour", "Save class indices in one channel."),
+    "mask-damaged": _bad_row("Damaged masks", "Write these files again, as PNG."),
+    "mask-range": _error("Mask values out of range", "Use only the class ids, or 0."),
+    "mask-extra": _bad_row("Masks of unknown images", "Name each mask as its image."),
+    "mask-subfolder": Entry(
+        "warning", Effect.FORM, "Masks in a subfolder", "Put the masks at the top of the zip."
+    ),
+    "stray-files": Entry("warning", Effect.FORM, "Other files", "Pack only the masks."),
+}

@@ -1,0 +1,211 @@
+"""Reading and validating a zip or folder of masks, in one pass that also counts their pixels."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.checks.findings import Finding, file_finding
+from ilsvrc_core.checks.reading import Reading
+from ilsvrc_core.columns import NONE, Array, Columns, Flags, Ints, PixelCounts
+from ilsvrc_core.devkits.dataset import Dataset
+from ilsvrc_core.devkits.image_list import key_of
+from ilsvrc_core.devkits.sources import Shelf
+from ilsvrc_core.errors import InspectorError, LimitError, MissingTruthError, UnreadableError
+from ilsvrc_core.formats.images import ColourMaskError, Size, read_mask, read_size, resize_mask
+from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.lazy import lazy
+from ilsvrc_core.metrics.pixels import count_pairs
+from ilsvrc_core.parallel import thread_map
+from ilsvrc_core.progress import report
+from ilsvrc_core.wording import counted
+
+_MASKS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Masks(Columns):
+    file: Array
+    """Of entries."""
+    size: Ints
+    """(masks, 2): the width and height that each should have."""
+    misfit: Flags
+    """It has another size, and was counted as if resized."""
+    counts: PixelCounts
+    shift: int = 0
+    """Added to the stored values."""
+
+    @lazy
+    def row_of(self) -> dict[int, int]:
+        return {image: row for row, image in enumerate(self.image.tolist())}
+
+    def pixels(self, row: int) -> Array:
+        mask = _fitted(read_mask(self.file[row]), (self.size[row, 0], self.size[row, 1]))
+        return np.minimum(mask, 255 - self.shift) + np.uint8(self.shift)
+
+
+class _Scan(NamedTuple):
+    problem: str = ""
+    detail: str = ""
+    size: Size = (0, 0)
+    misfit: bool = False
+    pairs: tuple[Ints, ...] = ()
+
+
+def mask_files(top: Entry) -> dict[str, Entry]:
+    """Every file, by its path inside the submission."""
+    return {
+        (folder / name).path.removeprefix(top.path).lstrip("/"): folder / name
+        for folder in top.walk(bool)
+        for name in folder.files
+    }
+
+
+def _is_mask(name: str) -> bool:
+    return name.lower().endswith(".png") and not name.rpartition("/")[2].startswith(".")
+
+
+def require_masks(top: Entry) -> list[str]:
+    names = [name for name in mask_files(top) if _is_mask(name)]
+    if not names:
+        raise UnreadableError(
+            f"{top} holds no PNG masks. Give a text submission as the file itself."
+        )
+    return names
+
+
+def read_masks(top: Entry, dataset: Dataset) -> Reading[Masks]:
+    files = mask_files(top)
+    findings: list[Finding] = []
+    chosen = _match_names(top, files, dataset, findings)
+    try:
+        truth = dataset.masks
+    except MissingTruthError:
+        truth = None
+    photos = None if truth else dataset.pictures.files
+    images = sorted(chosen, key=lambda image: top.store.position(files[chosen[image]].path))
+
+    def scan(start: int) -> list[_Scan]:
+        batch = images[start : start + _MASKS_AT_ONCE]
+        return [_scan(files[chosen[image]], image, truth, photos, dataset) for image in batch]
+
+    scans: list[_Scan] = []
+    for batch in thread_map(scan, range(0, len(images), _MASKS_AT_ONCE)):
+        scans += batch
+        report("Reading masks", len(scans) / len(images))
+    scan_of = dict(sorted(zip(images, scans, strict=True)))
+    for code, message in (
+        ("mask-colour", "Colours are never read as labels"),
+        ("mask-damaged", "These cannot be read"),
+    ):
+        if bad := [image for image, each in scan_of.items() if each.problem == code]:
+            said = f"{scan_of[bad[0]].detail} {message}"
+            findings += file_finding(code, said, [chosen[image] for image in bad], bad)
+
+    good = {image: each for image, each in scan_of.items() if not each.problem}
+    image = np.array(list(good), np.int32)
+    true, predicted, pixels = (
+        np.concatenate([np.empty(0, np.int16), *(each.pairs[part] for each in good.values())])
+        for part in range(3)
+    )
+    owner = np.repeat(image, np.array([len(each.pairs[0]) for each in good.values()], np.intp))
+    masks = Masks(
+        image=image,
+        file=np.array([files[chosen[each]] for each in good], object),
+        size=np.array([each.size for each in good.values()], np.int32).reshape(-1, 2),
+        misfit=np.array([each.misfit for each in good.values()], bool),
+        counts=PixelCounts(owner, true, predicted, pixels),
+    )
+    return Reading(masks, findings)
+
+
+def _match_names(
+    top: Entry, files: dict[str, Entry], dataset: Dataset, findings: list[Finding]
+) -> dict[int, str]:
+    chosen: dict[int, str] = {}
+    extra, repeated = [], []
+    for name in sorted(filter(_is_mask, files), key=lambda name: (name.count("/"), name)):
+        image = dataset.images.position_of_key.get(key_of(name), NONE)
+        if image == NONE:
+            extra.append(name)
+        elif chosen.setdefault(image, name) != name or name in top.store.repeated:
+            repeated.append(name)
+    # The walk passes over hidden folders, but they would be uploaded.
+    hidden = [f"{name}/" for name in top.store.listing(top.path).folders if name == "__MACOSX"]
+    others = [name for name in files if not _is_mask(name)] + hidden
+    nested = {image: name for image, name in chosen.items() if "/" in name}
+    names = dataset.images.keys
+    missing = [image for image in range(len(names)) if image not in chosen]
+    findings += file_finding("mask-extra", "These are named after no listed image", extra)
+    findings += file_finding("repeated-image", "These repeat an image's mask", repeated)
+    findings += file_finding("stray-files", "These are not masks", others)
+    findings += file_finding(
+        "mask-subfolder", "Masks lie in a subfolder", [*nested.values()], [*nested]
+    )
+    lacking = f"Of {counted(len(names), 'listed image')}, some have no mask"
+    findings += file_finding(
+        "missing-images", lacking, [f"{names[i]}.png" for i in missing], missing
+    )
+    return chosen
+
+
+def _fitted(mask: Array, size: Size) -> Array:
+    """As bytes, in which every value past the classes' stays past them."""
+    if mask.shape[::-1] != size:
+        mask = resize_mask(mask, size)
+    return mask if mask.dtype == np.uint8 else np.minimum(mask, 255).astype(np.uint8)
+
+
+def read_true_mask(truth: Shelf, image: int, dataset: Dataset) -> Array:
+    file = truth.file(image)
+    assert file is not None
+    mask = read_mask(file)
+    if mask.max() > len(dataset.classes):
+        raise InspectorError(
+            f"{file} holds values past {len(dataset.classes)}: it is no true mask."
+        )
+    return mask.astype(np.uint8, copy=False)
+
+
+def _scan(
+    file: Entry, image: int, truth: Shelf | None, photos: Shelf | None, dataset: Dataset
+) -> _Scan:
+    try:
+        mask = read_mask(file)
+    except LimitError:
+        raise
+    except InspectorError as error:
+        return _Scan(
+            "mask-colour" if isinstance(error, ColourMaskError) else "mask-damaged", str(error)
+        )
+    if truth:
+        true = read_true_mask(truth, image, dataset)
+    else:
+        photo = photos and photos.file(image)
+        true = np.zeros(read_size(photo)[::-1] if photo else mask.shape, np.uint8)
+    size = true.shape[1], true.shape[0]
+    return _Scan(
+        size=size, misfit=mask.shape != true.shape, pairs=count_pairs(true, _fitted(mask, size))
+    )
+
+
+def validate_masks(written: Masks, dataset: Dataset, findings: list[Finding]) -> Masks:
+    def flag(code: str, message: str, images: Ints) -> None:
+        names = [written.file[written.row_of[image]].name for image in images.tolist()]
+        findings.extend(file_finding(code, message, names, images))
+
+    if written.misfit.any():
+        row = int(written.misfit.argmax())
+        found, wanted = (
+            "{} x {}".format(*size) for size in (read_size(written.file[row]), written.size[row])
+        )
+        flag(
+            "mask-size",
+            f"Masks differ from their images in size, such as {found} for {wanted}",
+            written.image[written.misfit],
+        )
+    counts, last = written.counts, len(dataset.classes)
+    beyond = np.unique(counts.image[counts.predicted > last])
+    flag("mask-range", f"Masks hold values past {last}, which count as wrong", beyond)
+    masks = written.where(~written.misfit)
+    return replace(masks, counts=counts.where(np.isin(counts.image, masks.image)))

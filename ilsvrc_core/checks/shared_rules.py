@@ -1,0 +1,53 @@
+"""Rules for ids and boxes that hold in every text format."""
+
+import numpy as np
+
+from ilsvrc_core.checks.findings import RowFlagger
+from ilsvrc_core.columns import NONE, Array, Boxes, Flags, Ints, in_any
+from ilsvrc_core.devkits.classes import Classes
+
+
+def class_positions(ids: Array, classes: Classes) -> Ints:
+    """NONE for what is no class's id."""
+    valid = (ids >= classes.first_id) & (ids <= classes.last_id)
+    if ids.dtype.kind == "f":
+        valid &= ids == np.floor(ids)
+    return np.where(valid, ids - classes.first_id, NONE).astype(np.int32, copy=False)
+
+
+def label_range_message(classes: Classes) -> str:
+    return f"(has|have) a class id that is not one of {classes.first_id}..{classes.last_id}."
+
+
+def is_inverted(boxes: Boxes) -> Flags:
+    return (boxes.xmax < boxes.xmin) | (boxes.ymax < boxes.ymin)
+
+
+def flag_boxes(
+    flagger: RowFlagger, boxes: Boxes, image: Ints, sizes: Ints, used: Flags, columns: Ints
+) -> None:
+    """Boxes and `used` are (rows, boxes a row), and `columns` says where each box starts."""
+
+    def flag(code: str, flags: Flags, message: str) -> None:
+        flags &= used
+        column = columns[flags.argmax(axis=1)] if len(columns) > 1 else columns[0]
+        flagger.flag(code, in_any(flags) if len(columns) > 1 else flags[:, 0], message, column, 4)
+
+    flag(
+        "inverted-box",
+        is_inverted(boxes),
+        "(has|have) a box whose second corner lies before its first. Such a box matches nothing.",
+    )
+    flag(
+        "negative-coordinate",
+        (boxes.xmin < 0) | (boxes.ymin < 0) | (boxes.xmax < 0) | (boxes.ymax < 0),
+        "(has|have) a negative coordinate. The part outside the image lowers the overlap.",
+    )
+    known = ~in_any(sizes == 0)
+    rows = np.flatnonzero(known[image])
+    outside = np.zeros(boxes.xmin.shape, bool)
+    # One pixel of slack, for those who count corners from 1.
+    outside[rows] = boxes.xmax[rows] > sizes[image[rows], :1]
+    outside[rows] |= boxes.ymax[rows] > sizes[image[rows], 1:]
+    where = "" if known.all() else f" Sizes are known for {known.sum():,} of {len(known):,} images."
+    flag("box-outside-image", outside, f"(has|have) a box that reaches past its image.{where}")

@@ -1,0 +1,118 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+from ilsvrc_core.version import __version__
+
+TASK_NAMES = ("cls", "loc", "det", "vid", "track", "parsing")
+_TABLE_FORMATS = ("csv", "markdown", "latex")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0")
+    return int(text)
+
+
+def add_shared_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--task", choices=TASK_NAMES, help="when the content does not settle it")
+    parser.add_argument(
+        "--split", choices=("val", "test"), help="when the content does not settle it"
+    )
+    _add_data(parser)
+
+
+def _add_data(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", type=Path, action="append", default=[], metavar="PATH",
+        help="a folder, tar or zip of images or XML kept apart from the devkit; repeatable",
+    )  # fmt: skip
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="ilsvrc",
+        description="Validate, score and inspect submissions to the ImageNet challenges.",
+        epilog="Exit status: 0 ready to upload, 1 the submission has errors, 2 could not run.",
+    )
+    parser.add_argument("--version", action="version", version=f"ILSVRC Inspector {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        sub = commands.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}."
+        )
+        sub.add_argument("--json", action="store_true", help="print JSON alone")
+        return sub
+
+    def on_submissions(name: str, purpose: str, count: int | str = 1) -> ArgumentParser:
+        sub = command(name, purpose)
+        sub.add_argument("devkit", type=Path, metavar="DEVKIT", help="its folder or archive")
+        sub.add_argument("submissions", type=Path, nargs=count, metavar="SUBMISSION")
+        add_shared_options(sub)
+        if name in ("check", "fix"):
+            sub.add_argument(
+                "--like", type=Path, metavar="VAL_SUBMISSION",
+                help="carry over what is proven on a validation file from the same code",
+            )  # fmt: skip
+        if name in ("score", "failures", "compare"):
+            sub.add_argument("--all", action="store_true", help="print long tables whole")
+            sub.add_argument(
+                "--format", choices=_TABLE_FORMATS, help="print only the tables, whole"
+            )
+        if name in ("fix", "failures", "report"):
+            sub.add_argument("--force", action="store_true", help="replace existing files")
+        return sub
+
+    on_submissions("check", "say whether a submission is fit to upload")
+
+    score = on_submissions("score", "give the official score")
+    score.add_argument("--extra", action="store_true", help="add the metrics that papers quote")
+
+    fix = on_submissions("fix", "write a corrected copy in the official form")
+    fix.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
+    fix.add_argument(
+        "--to", choices=("ilsvrc", "kaggle", "vid2015", "vid2016"), help="convert to another form"
+    )
+    fix.add_argument("--drop-bad-rows", action="store_true", help="leave out what cannot be read")
+    fix.add_argument(
+        "--fill-missing", action="store_true", help="give unanswered images a placeholder guess"
+    )
+
+    failures = on_submissions("failures", "give the causes of failure, and export examples")
+    failures.add_argument("--class", dest="label", metavar="CLASS", help="a name, WNID or id")
+    failures.add_argument("--cause", help="such as poor-box")
+    failures.add_argument("--outcome", help="such as false or missed; by default, every failure")
+    failures.add_argument(
+        "--where", action="append", default=[], metavar="FACET=VALUE",
+        help="such as size=small or predicted=dog; repeatable",
+    )  # fmt: skip
+    failures.add_argument("--min-confidence", type=float, default=float("-inf"), metavar="X")
+    failures.add_argument("--sort", choices=("cost", "confidence", "iou"), default="cost")
+    failures.add_argument(
+        "--limit",
+        type=_count,
+        metavar="N",
+        help="export the first N (default: all rows, 100 pictures)",
+    )
+    failures.add_argument("--csv", type=Path, metavar="FILE", help="export the selection as CSV")
+    failures.add_argument("--pictures", type=Path, metavar="FOLDER", help="export it as overlays")
+
+    compare = on_submissions(
+        "compare", "compare entries, and say whether differences are real", "+"
+    )
+    compare.add_argument("--seed", type=_count, default=0, help="of the bootstrap (default: 0)")
+
+    report = on_submissions("report", "write a self-contained HTML report", "+")
+    report.add_argument("-o", "--output", type=Path, required=True, metavar="REPORT.html")
+    report.add_argument(
+        "--notes", type=Path, metavar="FILE", help="review notes other than your own"
+    )
+
+    info = command("info", "say what a devkit holds and lacks")
+    info.add_argument("devkit", type=Path, metavar="DEVKIT")
+    _add_data(info)
+
+    command("demo", "generate the demo, and print where it is")
+    return parser

@@ -1,0 +1,222 @@
+"""The commands. Each does its work and returns an answer, which is printed afterwards."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ilsvrc_core.analysis.extras import extra_sheet
+from ilsvrc_core.cli import views
+from ilsvrc_core.cli.terminal import say
+from ilsvrc_core.devkits.opening import open_devkit
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.evaluation import Evaluation, evaluate
+from ilsvrc_core.output import check_target
+from ilsvrc_core.repair import output_forms, plan_repair
+from ilsvrc_core.results.ledger import CLASS
+from ilsvrc_core.wording import counted, finite_or_none
+
+_DEFAULT_PICTURES = 100
+
+
+@dataclass(frozen=True)
+class Answer:
+    document: Callable[[], dict[str, Any]]
+    show: Callable[[], None]
+    ready: bool = True
+    failure: str = ""
+    """Why the command could do only part of its work."""
+
+
+def _evaluations(options: Namespace, *outputs: Path | None) -> list[Evaluation]:
+    devkit = open_devkit(options.devkit, options.data)
+    # Before the work, so that nobody waits for a refusal.
+    for output in filter(None, outputs):
+        check_target(
+            output,
+            force=options.force or output.is_dir(),
+            inputs=[*options.submissions, *devkit.inputs],
+        )
+    like = getattr(options, "like", None)
+    return [
+        evaluate(devkit, path, task=options.task, split=options.split, like=like)
+        for path in options.submissions
+    ]
+
+
+def check(options: Namespace) -> Answer:
+    (evaluation,) = _evaluations(options)
+    return Answer(evaluation.to_json, lambda: views.show_check(evaluation), evaluation.ready)
+
+
+def score(options: Namespace) -> Answer:
+    (evaluation,) = _evaluations(options)
+    extras = evaluation.extras if options.extra and evaluation.metrics else []
+
+    def document() -> dict[str, Any]:
+        figures = {
+            each.key: finite_or_none(each.value) for extra in extras for each in extra.figures
+        }
+        notes = {extra.title: extra.why for extra in extras}
+        return evaluation.to_json() | ({"extra": figures, "extra_notes": notes} if extras else {})
+
+    def show() -> None:
+        if not options.format:
+            views.show_check(evaluation)
+            views.show_figures(evaluation)
+        views.show_tables(
+            views.score_tables(evaluation, whole=options.all or bool(options.format)), options
+        )
+        views.show_tables([extra_sheet(extras)], options, most=100)
+
+    failure = "" if evaluation.metrics else f"There is no score. {evaluation.result.missing_truth}"
+    return Answer(document, show, evaluation.ready, failure)
+
+
+def fix(options: Namespace) -> Answer:
+    (evaluation,) = _evaluations(options, options.output)
+    by_suffix = [
+        form.name
+        for form in output_forms(evaluation)
+        if form.suffix == options.output.suffix == ".csv"
+    ]
+    form = options.to or next(iter(by_suffix), None)
+    repair = plan_repair(
+        evaluation, form, drop_bad_rows=options.drop_bad_rows, fill_missing=options.fill_missing
+    )
+    copy = repair.save(options.output, force=options.force)
+
+    def show() -> None:
+        say((f"Wrote {options.output}", "bold"))
+        for change in repair.changes:
+            say(change, indent=2)
+        say()
+        views.show_check(copy)
+        views.show_figures(copy)
+
+    return Answer(
+        lambda: copy.to_json() | {"output": str(options.output), "changes": repair.changes},
+        show,
+        copy.ready,
+    )
+
+
+def failures(options: Namespace) -> Answer:
+    from ilsvrc_core.cli.selecting import selection
+    from ilsvrc_core.exports.selection import save_items_csv, save_items_pictures
+
+    (evaluation,) = _evaluations(options, options.csv, options.pictures)
+    analysis, wanted = evaluation.analysis, selection(evaluation, options)
+    ledger = analysis.ledger
+    measure = next((name for name in ledger.measures if name.lower() == options.sort), None)
+    if measure is None:
+        raise InspectorError(f"The {evaluation.task} task has no {options.sort} to sort by.")
+    items = ledger.ordered(ledger.select(wanted), measure)
+    done = [f"Selected {ledger.summarise(items)}. {ledger.describe(wanted)}."]
+    if options.csv:
+        save_items_csv(evaluation.result, ledger, items[: options.limit], options.csv)
+        done.append(f"Wrote {counted(len(items[: options.limit]), 'row')} to {options.csv}.")
+    if options.pictures:
+        pictured = items[evaluation.dataset.pictures.present[ledger.image[items]]]
+        drawn = (pictured if len(pictured) else items)[
+            : _DEFAULT_PICTURES if options.limit is None else options.limit
+        ]
+        save_items_pictures(evaluation.result, ledger, drawn, options.pictures, force=options.force)
+        done.append(f"Drew {len(drawn):,} in {options.pictures}; {len(pictured):,} have an image.")
+
+    def show() -> None:
+        label = next(iter(wanted.codes(CLASS)), None)
+        sheets = [
+            analysis.cause_sheet(label),
+            *([analysis.pair_sheet, *analysis.slice_sheets] if label is None else []),
+        ]
+        if not options.format:
+            views.show_verdict(evaluation)
+            say(
+                (evaluation.headline, "bold"),
+                "  ",
+                ", ".join(f"{n:,} {title.lower()}" for title, n in analysis.totals.items() if n),
+            )
+        views.show_tables(sheets + [analysis.class_sheet] * options.all, options, most=10)
+        for line in filter(None, [] if options.format else [analysis.hint, *done]):
+            say()
+            say(line)
+
+    return Answer(
+        lambda: evaluation.to_json() | analysis.to_json() | {"selected": len(items)},
+        show,
+        evaluation.ready,
+    )
+
+
+def compare(options: Namespace) -> Answer:
+    from ilsvrc_core.comparison import Comparison
+
+    entries = _evaluations(options)
+    comparison = Comparison(entries, options.seed)
+    differences = [comparison.difference(0, second) for second in range(1, len(entries))]
+
+    def show() -> None:
+        views.show_tables([comparison.sheet], options)
+        for name, difference in zip(comparison.names[1:], differences, strict=True):
+            if not options.format:
+                fixed, broken = difference.changes.outcome_counts.sum(axis=0)
+                say()
+                say((f"From {comparison.names[0]} (A) to {name} (B)", "bold"))
+                say(
+                    difference.words,
+                    f" B fixed {counted(fixed, difference.changes.noun)} and broke {broken:,}.",
+                )
+            views.show_tables([difference.sheet], options, most=10)
+
+    return Answer(comparison.to_json, show, all(entry.ready for entry in entries))
+
+
+def report(options: Namespace) -> Answer:
+    from ilsvrc_core.analysis.review import Notebook
+    from ilsvrc_core.exports.report import save_report
+
+    if options.notes and not options.notes.is_file():
+        raise InspectorError(f"{options.notes} does not exist.")
+    entries = _evaluations(options, options.output)
+    save_report(entries, Notebook(options.notes).notes(entries[0].dataset), options.output)
+
+    def show() -> None:
+        for entry in entries:
+            views.show_verdict(entry)
+        say(f"Wrote {options.output}")
+
+    def document() -> dict[str, Any]:
+        return {"output": str(options.output), "entries": [entry.to_json() for entry in entries]}
+
+    return Answer(document, show, all(entry.ready for entry in entries))
+
+
+def info(options: Namespace) -> Answer:
+    devkit = open_devkit(options.devkit, options.data)
+    holdings = devkit.holdings()
+    tasks = [
+        {
+            "title": title,
+            "holds": [f for f, held in facts if held],
+            "lacks": [f for f, held in facts if not held],
+        }
+        for title, facts in holdings
+    ]
+    return Answer(
+        lambda: {"devkit": devkit.title, "tasks": tasks},
+        lambda: views.show_holdings(devkit, holdings),
+    )
+
+
+def demo(_: Namespace) -> Answer:
+    from ilsvrc_core.demo import demo_folder
+
+    folder = demo_folder()
+    return Answer(lambda: {"folder": str(folder)}, lambda: print(folder))
+
+
+COMMANDS = {
+    each.__name__: each for each in (check, score, fix, failures, compare, report, info, demo)
+}

@@ -1,0 +1,47 @@
+"""The options of `ilsvrc failures` as a query."""
+
+import math
+import re
+from argparse import Namespace
+
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.evaluation import Evaluation
+from ilsvrc_core.results.ledger import CAUSE, CLASS, OUTCOME, PREDICTED, TRUE, Query
+from ilsvrc_core.wording import listed
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"\W+", "-", re.sub(r" \(.*", "", text).casefold()).strip("-")
+
+
+def selection(evaluation: Evaluation, options: Namespace) -> Query:
+    analysis = evaluation.analysis
+    wanted = Query(evaluation.result.failures.terms, options.min_confidence)
+    if options.cause:
+        causes = {cause.key: cause for cause in analysis.causes}
+        if _slug(options.cause) not in causes:
+            raise InspectorError(f"The cause is one of {listed(list(causes), 'or', 12)}.")
+        wanted = Query(causes[_slug(options.cause)].examples.terms, options.min_confidence)
+    terms = [(CLASS, options.label), (OUTCOME, options.outcome)]
+    for name, value in terms + [term.partition("=")[::2] for term in options.where]:
+        if value is not None:
+            wanted = wanted.where(name, _code(evaluation, name, value))
+    return wanted
+
+
+def _code(evaluation: Evaluation, name: str, value: str) -> int:
+    facets, classes = evaluation.analysis.ledger.facets, evaluation.dataset.classes
+    if name not in facets:
+        raise InspectorError(
+            f"The facet is one of {listed([f for f in facets if f != CAUSE], 'or', 12)}."
+        )
+    if name in (CLASS, TRUE, PREDICTED) and _slug(value) != "nothing":
+        id_ = int(value) if value.isdecimal() else classes.id_of(value)
+        if not classes.first_id <= id_ <= classes.last_id:
+            owners = "Several classes are" if math.isinf(id_) else "No class is"
+            raise InspectorError(f"{owners} called {value!r}. Give an id or WNID.")
+        return int(id_) - classes.first_id
+    slugs = [_slug(each) for each in facets[name].values]
+    if _slug(value) not in slugs:
+        raise InspectorError(f"The {name} is one of {listed(slugs, 'or', 12)}.")
+    return slugs.index(_slug(value))

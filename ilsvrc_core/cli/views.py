@@ -1,0 +1,120 @@
+"""What each command prints for people."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+
+from ilsvrc_core.checks.catalogue import Effect
+from ilsvrc_core.cli.terminal import say, show_sheet
+from ilsvrc_core.devkits.devkit import Devkit, Holding
+from ilsvrc_core.evaluation import Evaluation
+from ilsvrc_core.exports.tables import TABLE_FORMATS
+from ilsvrc_core.results.sheet import Sheet, is_gap
+from ilsvrc_core.results.sheets import class_columns, plain_sheet, score_sheets, snippet_columns
+from ilsvrc_core.wording import figure
+
+_SHORT_TABLE = 30
+_EXTREMES = 5
+_STYLES = {"error": "bold red", "warning": "bold yellow"}
+
+
+def show_verdict(evaluation: Evaluation) -> None:
+    style = (
+        "bold red"
+        if not evaluation.ready
+        else "bold yellow"
+        if evaluation.findings
+        else "bold green"
+    )
+    say(
+        (evaluation.verdict, style),
+        f"  {evaluation.path.name}: {evaluation.rules.title.lower()}, {evaluation.split} split",
+    )
+
+
+def show_check(evaluation: Evaluation) -> None:
+    show_verdict(evaluation)
+    for finding in evaluation.findings:
+        say()
+        say(
+            (finding.severity, _STYLES[finding.severity]),
+            " ",
+            (finding.title, "bold"),
+            (f" [{finding.code}]", "dim"),
+        )
+        for text in filter(None, (finding.message, finding.places(), finding.remedy)):
+            say(text, indent=2)
+    say()
+    verified, unverified = evaluation.assurance
+    for lead, facts in (("Verified", verified), ("Could not be verified", unverified)):
+        if facts:
+            say((f"{lead}: ", "bold"), "; ".join(facts), ".")
+    if unverified and evaluation.split == "test":
+        say("To verify more, give --like a validation file from the same code.")
+    for note in evaluation.notes:
+        say(("Note: ", "bold"), note)
+    if any(finding.effect in (Effect.FORM, Effect.CONVERTS) for finding in evaluation.findings):
+        say("`ilsvrc fix` writes a corrected copy.")
+
+
+def show_figures(evaluation: Evaluation) -> None:
+    if evaluation.figures:
+        say()
+    width = max((len(metric.title) for metric, _ in evaluation.figures), default=0)
+    for place, (metric, value) in enumerate(evaluation.figures):
+        # Scores of 0..1 get the six decimals that the organisers publish.
+        text = figure(value, metric.pattern if metric.pattern.endswith("%") else ".6f")
+        accuracy = f"  (accuracy {figure(1 - value, metric.pattern)})" * metric.is_error
+        style = "" if place else "bold"
+        say(
+            (f"{metric.title:<{width}}  {text}", style),
+            accuracy,
+            (" provisional" * evaluation.provisional, "yellow"),
+        )
+
+
+def score_tables(evaluation: Evaluation, *, whole: bool) -> list[Sheet]:
+    result = evaluation.result
+    if whole:
+        return score_sheets(result) if evaluation.metrics or result.dataset.images.is_video else []
+    sheets = []
+    if evaluation.metrics:
+        classes = plain_sheet("Classes", class_columns(result))
+        scored = [row for row in classes.order(2) if not is_gap(classes.rows[row][2])]
+        if len(scored) <= _SHORT_TABLE:
+            sheets.append(classes.take(sorted(scored)))
+        else:
+            sheets.append(
+                classes.take(scored[:_EXTREMES], "Weakest classes (--all lists every one)")
+            )
+            sheets.append(classes.take(scored[: -_EXTREMES - 1 : -1], "Strongest classes"))
+    if lead := snippet_columns(result):
+        snippets = plain_sheet("Snippets", lead)
+        covered = [row for row, cells in enumerate(snippets.rows) if cells[2]]
+        title = f"Snippets with rows: {len(covered):,} of {len(snippets.rows):,}"
+        sheets.append(snippets.take(covered, title))
+    return sheets
+
+
+def show_tables(sheets: Iterable[Sheet], options: Namespace, *, most: int = _SHORT_TABLE) -> None:
+    for place, sheet in enumerate(sheet for sheet in sheets if sheet.rows):
+        if options.format:
+            print(
+                "\n" * bool(place)
+                + TABLE_FORMATS[options.format].render(sheet).replace("\r\n", "\n"),
+                end="",
+            )
+        elif options.all or len(sheet.rows) <= most:
+            show_sheet(sheet)
+        else:
+            show_sheet(
+                sheet.take(range(most), f"{sheet.title} (the first {most}; --all lists every one)")
+            )
+
+
+def show_holdings(devkit: Devkit, holdings: list[Holding]) -> None:
+    say((devkit.title, "bold"), f"  {devkit.path}")
+    for holding in holdings:
+        say()
+        say((holding.title, "bold"))
+        for fact, held in holding.facts:
+            say(("+ ", "green") if held else ("- ", "yellow"), fact, indent=2)

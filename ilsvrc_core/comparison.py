@@ -1,0 +1,245 @@
+"""Several entries for one task, side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.columns import Corners, Floats, Ints
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.evaluation import Evaluation
+from ilsvrc_core.lazy import lazy
+from ilsvrc_core.parallel import thread_map
+from ilsvrc_core.progress import report
+from ilsvrc_core.results.ledger import CLASS, OUTCOME, Facet, Ledger, outcome_facet, query
+from ilsvrc_core.results.palette import Tone
+from ilsvrc_core.results.sheet import COUNT, Column, Sheet
+from ilsvrc_core.wording import counted, figure, finite_or_none
+
+RESAMPLES = 1000
+FIXED, BROKEN = range(2)
+
+_RESAMPLES_AT_ONCE = 25
+_NOTICEABLE = 0.01
+_FEW_UNITS = 20
+
+
+class Interval(NamedTuple):
+    """A difference, and the range that holds the middle 95% of its resamples."""
+
+    difference: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, difference: float, resampled: Floats) -> "Interval":
+        known = resampled[~np.isnan(resampled)]
+        low, high = np.quantile(known, [0.025, 0.975]) if len(known) else (np.nan, np.nan)
+        return cls(float(difference), float(low), float(high))
+
+    @property
+    def is_real(self) -> bool:
+        return self.low > 1e-12 or self.high < -1e-12
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: finite_or_none(value) for key, value in self._asdict().items()} | {
+            "real": self.is_real
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """What changes from one entry to another."""
+
+    overall: Interval
+    classes: list[Interval]
+    words: str
+    changes: Ledger
+    sheet: Sheet
+    """The classes, those that moved most first."""
+
+
+class Comparison:
+    def __init__(
+        self, entries: Sequence[Evaluation], seed: int = 0, resamples: int = RESAMPLES
+    ) -> None:
+        if len(entries) < 2:
+            raise InspectorError("A comparison needs at least two submissions.")
+        first = entries[0]
+        for entry in entries:
+            entry.require_score()
+            if entry.rules is not first.rules:
+                raise InspectorError(
+                    f"{entry.path.name} is a {entry.task} file, but {first.path.name} is {first.task}."
+                )
+        self.entries, self._seed, self._resamples = entries, seed, resamples
+        self.metric = first.figures[0][0]
+        self.names = entry_names(entries)
+        snippets = first.dataset.images.snippets
+        self._unit, self._unit_count = (
+            ("snippet", len(snippets.names)) if snippets else ("image", len(first.dataset.images))
+        )
+
+    @lazy
+    def classes_won(self) -> list[int]:
+        scores = np.nan_to_num([entry.result.class_scores for entry in self.entries], nan=-1)
+        return ((scores >= scores.max(axis=0) - 1e-12) & (scores >= 0)).sum(axis=1).tolist()
+
+    @lazy
+    def ranks(self) -> list[int]:
+        sign = -1 if self.metric.is_error else 1
+        by_score = [sign * entry.metrics[self.metric.key] for entry in self.entries]
+        merits = self.classes_won if self.entries[0].rules.won_by_classes else by_score
+        return [1 + sum(other > merit for other in merits) for merit in merits]
+
+    @property
+    def sheet(self) -> Sheet:
+        metrics = [metric for metric, _ in self.entries[0].figures]
+        columns = [
+            Column("Entry"),
+            Column("Rank", "d"),
+            *(Column(m.title, m.pattern) for m in metrics),
+        ]
+        rows = [
+            [
+                name,
+                rank,
+                *(value for _, value in entry.figures),
+                won,
+                entry.verdict + " (provisional score)" * entry.provisional,
+            ]
+            for name, rank, entry, won in zip(
+                self.names, self.ranks, self.entries, self.classes_won, strict=True
+            )
+        ]
+        basis = "classes won" if self.entries[0].rules.won_by_classes else self.metric.title
+        return Sheet(
+            f"Entries, ranked by {basis}",
+            [*columns, Column("Classes won", COUNT), Column("Verdict")],
+            rows,
+        )
+
+    @lazy
+    def _resampled(self) -> list[tuple[Floats, Floats]]:
+        """For each entry, on the same draws, which is what pairs them."""
+
+        def batch(start: int) -> list[tuple[Floats, Floats]]:
+            random, units = np.random.default_rng([self._seed, start]), self._unit_count
+            count = min(_RESAMPLES_AT_ONCE, self._resamples - start)
+            drawn = [
+                np.bincount(random.integers(units, size=units), minlength=units)
+                for _ in range(count)
+            ]
+            draws: Ints = np.stack(drawn, axis=1, dtype=np.int16)
+            return [entry.result.resampled(draws) for entry in self.entries]
+
+        batches = []
+        for each in thread_map(batch, range(0, self._resamples, _RESAMPLES_AT_ONCE)):
+            batches.append(each)
+            report("Resampling", len(batches) * _RESAMPLES_AT_ONCE / self._resamples)
+        return [
+            (
+                np.hstack([overall for overall, _ in parts]),
+                np.hstack([classes for _, classes in parts]),
+            )
+            for parts in zip(*batches, strict=True)
+        ]
+
+    def difference(self, first: int, second: int) -> Difference:
+        old, new = self.entries[first], self.entries[second]
+        (old_overall, old_classes), (new_overall, new_classes) = (
+            self._resampled[first],
+            self._resampled[second],
+        )
+        overall = Interval.of(
+            new.metrics[self.metric.key] - old.metrics[self.metric.key], new_overall - old_overall
+        )
+        moves = new.result.class_scores - old.result.class_scores
+        classes = list(map(Interval.of, moves, new_classes - old_classes))
+        changes = _changes(old, new)
+        counts = changes.outcome_counts.tolist()
+        title, pattern = old.result.class_score_title, old.result.class_score_pattern
+        columns = [Column("Class"), Column(f"A: {title}", pattern), Column(f"B: {title}", pattern)]
+        columns += [Column(each, f"+{pattern}") for each in ("Change", "From", "To")]
+        columns += [Column("Real?"), Column("Fixed", COUNT), Column("Broken", COUNT)]
+        scores = zip(
+            old.dataset.classes.names, old.result.class_scores, new.result.class_scores, strict=True
+        )
+        rows = [
+            [*lead, *each, "yes" if each.is_real else "no", *count]
+            for lead, each, count in zip(scores, classes, counts, strict=True)
+        ]
+        sheet = Sheet(
+            "Classes that moved most", columns, rows,
+            lambda row, column: query(label=row, outcome={7: FIXED, 8: BROKEN}.get(column)),
+        )  # fmt: skip
+        order = np.argsort(-np.abs(moves), kind="stable").tolist()
+        return Difference(
+            overall, classes, self._in_words(overall, first, second), changes, sheet.take(order)
+        )
+
+    def _in_words(self, interval: Interval, first: int, second: int) -> str:
+        difference, low, high = (figure(each, f"+{self.metric.pattern}") for each in interval)
+        old, new = self.names[first], self.names[second]
+        if not interval.is_real:
+            verdict = f"The difference between {new} and {old} could be chance."
+        else:
+            better = (interval.difference < 0) == self.metric.is_error
+            verdict = f"{new} is {'better' if better else 'worse'} than {old}, and the difference is real."
+        units = counted(self._unit_count, self._unit)
+        caution = f" So few {self._unit}s make it rough." * (self._unit_count < _FEW_UNITS)
+        return (
+            f"{verdict} {self.metric.title} changes by {difference}, with a 95% interval from {low} "
+            f"to {high} over {self._resamples:,} resamples of {units}.{caution}"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        entries = [
+            {"file": str(entry.path), **entry.to_json(), "classes_won": won, "rank": rank}
+            for entry, won, rank in zip(self.entries, self.classes_won, self.ranks, strict=True)
+        ]
+        differences = []
+        for second in range(1, len(entries)):
+            each = self.difference(0, second)
+            fixed, broken = each.changes.outcome_counts.sum(axis=0).tolist()
+            differences.append(
+                {"from": 0, "to": second, "metric": self.metric.key, **each.overall.to_json()}
+                | {"message": each.words, "fixed": fixed, "broken": broken}
+                | {"classes": [interval.to_json() for interval in each.classes]}
+            )
+        return {
+            "task": self.entries[0].task,
+            "split": self.entries[0].split,
+            "entries": entries,
+            "differences": differences,
+        }
+
+
+def entry_names(entries: Sequence[Evaluation]) -> list[str]:
+    """File names, with their folders where two are alike."""
+    names = [entry.path.name for entry in entries]
+    return [
+        name if names.count(name) == 1 else "/".join(entry.path.parts[-2:])
+        for name, entry in zip(names, entries, strict=True)
+    ]
+
+
+def _changes(old: Evaluation, new: Evaluation) -> Ledger:
+    before, after = old.result.targets(), new.result.targets()
+    change = after.merit - before.merit
+    moved = np.flatnonzero(np.abs(change) >= _NOTICEABLE)
+    moved = moved[np.argsort(-np.abs(change[moved]), kind="stable")]
+
+    def box(item: int) -> Corners | None:
+        return before.boxes and before.boxes.corners(moved[item])
+
+    outcome = outcome_facet(
+        (("Fixed", Tone.CORRECT), ("Broken", Tone.FALSE)),
+        np.where(change[moved] > 0, FIXED, BROKEN),
+    )
+    facets = {
+        CLASS: Facet("Class", old.dataset.classes.names, before.label[moved]),
+        OUTCOME: outcome,
+    }
+    return Ledger(before.noun, before.image[moved], np.full(len(moved), -1), facets, box=box)

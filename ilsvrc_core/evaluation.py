@@ -1,0 +1,292 @@
+"""Checking and scoring one submission: the call that everything else builds on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ilsvrc_core.analysis.extras import Extra
+from ilsvrc_core.analysis.model import Analysis
+from ilsvrc_core.checks import label_free
+from ilsvrc_core.checks.catalogue import CATALOGUE, Effect
+from ilsvrc_core.checks.conventions import Convention, convert_all, lacking_for
+from ilsvrc_core.checks.findings import Finding
+from ilsvrc_core.checks.line_order import check_line_order
+from ilsvrc_core.checks.reading import Reading
+from ilsvrc_core.columns import Detections, Guesses
+from ilsvrc_core.devkits.dataset import Dataset, Split
+from ilsvrc_core.devkits.devkit import Devkit
+from ilsvrc_core.devkits.opening import AnyPath, open_devkit
+from ilsvrc_core.errors import InspectorError, MissingTruthError
+from ilsvrc_core.lazy import lazy
+from ilsvrc_core.progress import Progress, watching
+from ilsvrc_core.results.base import Result
+from ilsvrc_core.results.sheets import snippet_columns
+from ilsvrc_core.tasks.inference import choose, open_submission
+from ilsvrc_core.tasks.task import Metric, Task
+from ilsvrc_core.wording import counted, figure, finite_or_none, listed
+
+_PROVISIONAL = (Effect.SKIPS, Effect.UNCOVERS)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    path: Path
+    devkit: Devkit
+    rules: Task
+    dataset: Dataset
+    reading: Reading[Any]
+    findings: list[Finding]
+    result: Result
+    """Of the file as it is written."""
+    conventions: tuple[Convention, ...]
+    like: Path | None = None
+
+    @property
+    def task(self) -> str:
+        return self.rules.name
+
+    @property
+    def split(self) -> Split:
+        return self.dataset.split
+
+    @property
+    def ready(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+    @property
+    def provisional(self) -> bool:
+        return bool(self.metrics) and any(each.effect in _PROVISIONAL for each in self.findings)
+
+    @property
+    def verdict(self) -> str:
+        if self.ready:
+            return "Ready, with warnings" if self.findings else "Ready to upload"
+        errors = sum(finding.severity == "error" for finding in self.findings)
+        return f"Do not upload: {counted(errors, 'error')}"
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.result.metrics
+
+    @property
+    def figures(self) -> list[tuple[Metric, float]]:
+        """The metrics that could be computed, with the headline first."""
+        return [
+            (each, self.metrics[each.key])
+            for each in self.rules.metrics
+            if each.key in self.metrics
+        ]
+
+    @property
+    def headline(self) -> str:
+        if not self.figures:
+            return "No score"
+        metric, value = self.figures[0]
+        return (
+            f"{metric.title} {figure(value, metric.pattern)}" + " (provisional)" * self.provisional
+        )
+
+    @property
+    def classes(self) -> list[dict[str, Any]]:
+        classes = self.dataset.classes
+        pairs = enumerate(
+            zip(classes.names, self.result.class_scores, strict=True), classes.first_id
+        )
+        return [
+            {"id": id_, "name": name, "score": finite_or_none(score)}
+            for id_, (name, score) in pairs
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        """What bears on the score without being a fault of the submission."""
+        dataset, notes = self.dataset, [self.result.missing_truth] * bool(self.result.missing_truth)
+        if self.metrics and dataset.is_cut_down:
+            notes.append(
+                f"This is not the full validation set: {len(dataset.images):,} of {dataset.full_size:,} images."
+            )
+        unscored = [each["name"] for each in self.classes if each["score"] is None]
+        if self.metrics and unscored and not self.provisional:
+            notes.append(
+                f"Without truth, and so left out of the class mean: {listed(unscored, most=4)}."
+            )
+        return [*notes, *dataset.notes, *self.reading.notes]
+
+    @lazy
+    def assurance(self) -> tuple[list[str], list[str]]:
+        """What the verdict has verified, and what it could not."""
+        verified = ["the format, ranges and completeness"] * self.ready
+        if self.metrics:
+            return verified + ["the conventions, against the truth"] * (not self.conventions), []
+        if self.like:
+            verified.append(f"the conventions, if it was written like {self.like.name}")
+            return verified, []
+        known, unknown = label_free.what_is_known(self.reading.written, self.dataset)
+        return verified + known * (not self.conventions), unknown
+
+    @lazy
+    def analysis(self) -> Analysis:
+        self.require_score()
+        return self.rules.analyse(self.result)
+
+    @lazy
+    def extras(self) -> list[Extra]:
+        self.require_score()
+        return self.rules.extras(self.result)
+
+    def require_score(self) -> None:
+        if not self.metrics:
+            raise MissingTruthError(
+                f"{self.path.name} cannot be scored. {self.result.missing_truth}"
+            )
+
+    def to_json(self) -> dict[str, Any]:
+        snippets = snippet_columns(self.result)
+        keys = ("name", "frames", "coverage", "score")
+        scores = self.result.image_scores()
+        images = (
+            [
+                {
+                    "name": name,
+                    "pixel_accuracy": finite_or_none(accuracy),
+                    "mean_iou": finite_or_none(overlap),
+                }
+                for name, accuracy, overlap in zip(
+                    self.dataset.images.keys, *scores.values(), strict=True
+                )
+            ]
+            if scores
+            else []
+        )
+        return {
+            "task": self.task,
+            "split": self.split,
+            "ready": self.ready,
+            "provisional": self.provisional,
+            "findings": [finding.to_json() for finding in self.findings],
+            "metrics": {key: finite_or_none(value) for key, value in self.metrics.items()},
+            "classes": self.classes,
+            **(
+                {
+                    "snippets": [
+                        _record(keys, row) for row in zip(*(v for _, v in snippets), strict=True)
+                    ]
+                }
+                if snippets
+                else {}
+            ),
+            **({"images": images} if images else {}),
+            "full_set": not self.dataset.is_cut_down,
+            "notes": self.notes,
+            "verified": self.assurance[0],
+            "unverified": self.assurance[1],
+        }
+
+
+def _record(keys: tuple[str, ...], row: tuple[Any, ...]) -> dict[str, Any]:
+    return {
+        k: finite_or_none(v) if isinstance(v, float) else v for k, v in zip(keys, row, strict=False)
+    }
+
+
+def evaluate(
+    devkit: AnyPath | Devkit,
+    submission: AnyPath,
+    *,
+    task: str | None = None,
+    split: Split | None = None,
+    data: Iterable[AnyPath] = (),
+    like: AnyPath | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Validate and score a submission.
+
+    `like` is a validation file from the same code, whose proven conventions are carried over.
+    `progress` may raise to cancel. What prevents the work raises InspectorError.
+    """
+    with watching(progress):
+        kit = devkit if isinstance(devkit, Devkit) else open_devkit(devkit, data)
+        model = None if like is None else evaluate(kit, like, task=task, split="val")
+        source = open_submission(Path(submission))
+        rules, dataset, doubts = choose(source, kit, task, split)
+        reading = rules.read(source, dataset)
+        del source
+        findings = list(reading.findings)
+        result = rules.score(rules.validate(reading.written, dataset, findings), dataset)
+        like_path = model.path if model else None
+        evaluation = Evaluation(
+            Path(submission), kit, rules, dataset, reading, findings, result, (), like_path
+        )
+        if doubts and not evaluation.ready:
+            return replace(evaluation, findings=doubts + _in_order(findings))
+        conventions = (
+            rules.diagnose(reading.written, dataset)
+            if model is None
+            else _carried_over(model, evaluation)
+        )
+        return _diagnosed(evaluation, conventions)
+
+
+def _carried_over(model: Evaluation, evaluation: Evaluation) -> tuple[Convention, ...]:
+    model.require_score()
+    if model.rules is not evaluation.rules:
+        raise InspectorError(
+            f"{model.path} is a {model.task} file, and cannot vouch for a {evaluation.task} file."
+        )
+    own = evaluation.rules.diagnose(evaluation.reading.written, evaluation.dataset)
+    proven = [each for each in model.conventions if each.carries_over]
+    aspects = {each.aspect for each in proven}
+    return (*proven, *(each for each in own if each.aspect not in aspects))
+
+
+def _diagnosed(evaluation: Evaluation, conventions: tuple[Convention, ...]) -> Evaluation:
+    dataset, rules, written = evaluation.dataset, evaluation.rules, evaluation.reading.written
+    findings = evaluation.findings
+    converted = convert_all(written, conventions, dataset)
+    proof = needs = lacking_for(written, conventions, dataset)
+    if conventions and not needs and evaluation.metrics:
+        after = rules.score(rules.validate(converted, dataset, []), dataset)
+        proof = _proof(evaluation.result, after)
+        if not proof:
+            conventions = tuple(
+                each for each in conventions if CATALOGUE[each.code].severity == "error"
+            )
+    elif not needs:
+        proof = (
+            f"{evaluation.like.name} shows the same."
+            if evaluation.like
+            else "The values themselves show it."
+        )
+    reported = {finding.code for finding in findings}
+    named = [
+        Finding(each.code, f"{each.statement} {proof}".strip(), len(written))
+        for each in conventions
+        if each.code not in reported
+    ]
+    if isinstance(converted, Guesses):
+        named += check_line_order(converted, dataset)
+    if (
+        isinstance(converted, Guesses | Detections)
+        and not evaluation.metrics
+        and not evaluation.like
+    ):
+        named += label_free.suspect_axes(converted, dataset)
+    return replace(evaluation, findings=_in_order(named + findings), conventions=conventions)
+
+
+def _proof(before: Result, after: Result) -> str:
+    pairs = [
+        (old, new)
+        for old, new in zip(before.proofs(), after.proofs(), strict=True)
+        if not new.value <= old.value
+    ]
+    if not pairs:
+        return ""
+    old, new = max(pairs, key=lambda pair: pair[1].value - pair[0].value)
+    written, converted = (figure(each.value, each.pattern) for each in (old, new))
+    return f"{new.title} is {written} as written, and {converted} converted."
+
+
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.severity != "error")

@@ -1,0 +1,1 @@
+"""What leaves the product: corrected submissions, tables, pictures and the report."""

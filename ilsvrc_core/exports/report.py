@@ -1,0 +1,137 @@
+"""One self-contained HTML file about one or more entries."""
+
+import base64
+import hashlib
+import io
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from ilsvrc_core.analysis.extras import extra_sheet
+from ilsvrc_core.analysis.review import Note, note_sheet
+from ilsvrc_core.checks.mask_files import mask_files
+from ilsvrc_core.comparison import Comparison, entry_names
+from ilsvrc_core.errors import InspectorError, reason
+from ilsvrc_core.evaluation import Evaluation
+from ilsvrc_core.exports.overlays import draw_overlay
+from ilsvrc_core.formats.archives import on_disk
+from ilsvrc_core.output import write_text
+from ilsvrc_core.progress import report
+from ilsvrc_core.resources import resource
+from ilsvrc_core.results.palette import Tone
+from ilsvrc_core.results.sheets import score_sheets
+from ilsvrc_core.version import __version__
+from ilsvrc_core.wording import figure
+
+_WORST_FAILURES = 12
+_CURVES = 12
+
+
+def save_report(entries: Sequence[Evaluation], notes: Sequence[Note], path: Path) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(resource("report")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["figure"] = figure
+    comparable = len(entries) > 1 and all(
+        e.metrics and e.rules is entries[0].rules for e in entries
+    )
+    comparison = Comparison(entries) if comparable else None
+    page = environment.get_template("report.html").render(
+        version=__version__,
+        today=date.today().isoformat(),
+        devkit=entries[0].devkit,
+        devkit_digest=file_digest(entries[0].devkit.path)
+        if entries[0].devkit.path.is_file()
+        else "",
+        entries=list(map(_section, entries, entry_names(entries))),
+        comparison=comparison,
+        differences=[comparison.difference(0, b) for b in range(1, len(entries))]
+        if comparison
+        else [],
+        notes=note_sheet(notes, entries[0].dataset),
+        tones=Tone,
+    )
+    write_text(path, page)
+
+
+def file_digest(path: Path) -> str:
+    """A folder's is that of the list of its files' digests, as `sha256sum` prints them."""
+    if path.is_dir():
+        files = sorted(mask_files(on_disk(path)))
+        return hashlib.sha256(
+            "".join(f"{file_digest(path / f)}  {f}\n" for f in files).encode()
+        ).hexdigest()
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 22):
+                report(f"Hashing {path.name}")
+                digest.update(chunk)
+    except OSError as error:
+        raise InspectorError(f"{path} could not be read: {reason(error)}.") from error
+    return digest.hexdigest()
+
+
+def _section(evaluation: Evaluation, name: str) -> dict[str, Any]:
+    digest = file_digest(evaluation.path)
+    # The digest must be that of the file that was scored.
+    if evaluation.reading.lines:
+        evaluation.reading.lines.file.require_unchanged()
+    scored = bool(evaluation.metrics)
+    return {
+        "name": name,
+        "evaluation": evaluation,
+        "digest": digest,
+        "sheets": score_sheets(evaluation.result) if scored else [],
+        "analysis": evaluation.analysis if scored else None,
+        "extras": extra_sheet(evaluation.extras) if scored else None,
+        "curves": _curves(evaluation),
+        "failures": _worst_failures(evaluation) if scored else [],
+    }
+
+
+def _curves(evaluation: Evaluation) -> list[dict[str, Any]]:
+    result, curves = evaluation.result, []
+    for label in np.argsort(result.class_scores, kind="stable")[:_CURVES].tolist():
+        if curve := result.curve(label):
+            steps = "".join(
+                f"V{100 - 100 * p:.1f}H{100 * r:.1f}"
+                for r, p in zip(*curve.outline(100), strict=True)
+            )
+            name = result.dataset.classes.names[label]
+            curves.append(
+                {"name": name, "score": result.class_scores[label], "path": f"M0 100{steps}V100Z"}
+            )
+    return curves
+
+
+def _worst_failures(evaluation: Evaluation) -> list[dict[str, Any]]:
+    """The costliest item of each image or snippet, from those that have a picture if any do."""
+    result, ledger, dataset = evaluation.result, evaluation.analysis.ledger, evaluation.dataset
+    items = ledger.ordered(ledger.select(result.failures), "cost")
+    pictured = items[dataset.pictures.present[ledger.image[items]]]
+    items = pictured if len(pictured) else items
+    snippets = dataset.images.snippets
+    units = snippets.of_image[ledger.image[items]] if snippets else ledger.image[items]
+    failures: list[dict[str, Any]] = []
+    for item in items[np.sort(np.unique(units, return_index=True)[1])[:_WORST_FAILURES]]:
+        report("Drawing the worst failures", len(failures) / _WORST_FAILURES)
+        image, ref, content = int(ledger.image[item]), int(ledger.ref[item]), io.BytesIO()
+        draw_overlay(result, image, ref, 480).save(content, "JPEG", quality=85)
+        failures.append(
+            {
+                "picture": base64.b64encode(content.getvalue()).decode(),
+                "image": dataset.images.title(image),
+                "caption": ledger.caption(item),
+                "reason": next((m.reason for m in result.scene(image).marks if m.ref == ref), ""),
+            }
+        )
+    return failures

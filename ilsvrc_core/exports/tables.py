@@ -1,0 +1,77 @@
+"""A sheet as CSV, Markdown or LaTeX. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import IO, Any, NamedTuple
+
+from ilsvrc_core.results.sheet import Sheet, is_gap
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?[\d.,]+%?")
+_MARKDOWN = re.compile(r"[\\`*_\[\]|~$!]")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+    | {"*": "{*}", "–": "--", "²": r"\textsuperscript{2}", "…": r"\ldots{}"}
+)
+
+
+def write_csv(file: IO[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Numbers are unrounded. An apostrophe keeps a spreadsheet from running text as a formula."""
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+            return f"'{value}"
+        return "" if is_gap(value) else value
+
+    csv.writer(file).writerows(map(cell, row) for row in rows)
+
+
+def as_csv(sheet: Sheet) -> str:
+    text = io.StringIO()
+    write_csv(text, [[column.title for column in sheet.columns], *sheet.rows])
+    return text.getvalue()
+
+
+def _cells(sheet: Sheet, escape: Callable[[str], str]) -> list[list[str]]:
+    rows = [[column.title for column in sheet.columns], *map(sheet.texts, range(len(sheet.rows)))]
+    return [[escape(" ".join(text.split())) for text in row] for row in rows]
+
+
+def as_markdown(sheet: Sheet) -> str:
+    def escape(text: str) -> str:
+        return (
+            _MARKDOWN.sub(r"\\\g<0>", text)
+            .replace("&", "&amp;")
+            .replace("<", "&lt;")
+            .replace(">", "&gt;")
+        )
+
+    header, *rows = _cells(sheet, escape)
+    rule = ["---:" if column.pattern else "---" for column in sheet.columns]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+
+
+def as_latex(sheet: Sheet) -> str:
+    header, *rows = (
+        " & ".join(row) + r" \\" for row in _cells(sheet, lambda text: text.translate(_LATEX))
+    )
+    alignment = "".join("r" if column.pattern else "l" for column in sheet.columns)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+class TableFormat(NamedTuple):
+    title: str
+    suffix: str
+    render: Callable[[Sheet], str]
+
+
+TABLE_FORMATS = {
+    "csv": TableFormat("CSV", ".csv", as_csv),
+    "markdown": TableFormat("Markdown", ".md", as_markdown),
+    "latex": TableFormat("LaTeX", ".tex", as_latex),
+}

@@ -1,0 +1,1 @@
+"""A scored submission, in terms that are the same for every task."""

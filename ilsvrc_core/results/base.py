@@ -1,0 +1,107 @@
+"""What every task's result can do."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.columns import Array, Boxes, Floats, Ints
+from ilsvrc_core.devkits.dataset import Dataset
+from ilsvrc_core.lazy import lazy
+from ilsvrc_core.metrics.precision import Curve
+from ilsvrc_core.results.ledger import OUTCOME, Ledger, Query
+from ilsvrc_core.results.palette import Tone
+from ilsvrc_core.results.scene import Scene, Timeline
+
+FAILING = (Tone.FALSE, Tone.MISSED, Tone.NEARLY)
+
+
+class Proof(NamedTuple):
+    """A score, higher being better, by which to show that a conversion helps."""
+
+    title: str
+    value: float
+    pattern: str
+
+
+class Targets(NamedTuple):
+    """The true objects or images, in an order that all entries share, and how well each was met."""
+
+    noun: str
+    image: Ints
+    label: Ints
+    merit: Floats
+    """From 0 to 1, or NaN where it is not scored."""
+    boxes: Boxes | None = None
+
+
+class Result(ABC):
+    dataset: Dataset
+    metrics: dict[str, float]
+    class_scores: Floats
+    class_score_title: str
+    class_score_pattern = ".3f"
+    missing_truth = ""
+    """Why the official score could not be computed, if it could not."""
+
+    @abstractmethod
+    def _build_ledger(self) -> Ledger: ...
+
+    @abstractmethod
+    def scene(self, image: int, min_confidence: float = -np.inf) -> Scene: ...
+
+    @abstractmethod
+    def proofs(self) -> list[Proof]: ...
+
+    @abstractmethod
+    def targets(self) -> Targets: ...
+
+    @abstractmethod
+    def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
+        """The headline figure and the class scores, for each column of (units, resamples)."""
+
+    @lazy
+    def ledger(self) -> Ledger:
+        return self._build_ledger()
+
+    @lazy
+    def failures(self) -> Query:
+        tones = self.ledger.facets[OUTCOME].tones
+        return Query().where(OUTCOME, [code for code, tone in enumerate(tones) if tone in FAILING])
+
+    def badness(self, wanted: Query) -> Array:
+        """For each image, how much went wrong in it."""
+        ledger = self.ledger
+        failing = ledger.select(wanted.where(OUTCOME, self.failures.codes(OUTCOME)))
+        outcome = ledger.facets[OUTCOME]
+        by_outcome = np.array([0.5 if tone is Tone.NEARLY else 1.0 for tone in outcome.tones])
+        weights = (
+            by_outcome[outcome.codes[failing]] if ledger.pixels is None else ledger.pixels[failing]
+        )
+        return np.bincount(ledger.image[failing], weights, len(self.dataset.images))
+
+    def curve(self, label: int) -> Curve | None:
+        return None
+
+    def snippet_scores(self) -> Floats | None:
+        return None
+
+    def image_scores(self) -> dict[str, Floats]:
+        return {}
+
+    def covered(self) -> Ints:
+        """The images that the submission has rows for."""
+        return np.unique(self.ledger.image)
+
+    def timeline(self, snippet: int, min_confidence: float = -np.inf) -> Timeline | None:
+        return None
+
+    def _known_size(self, image: int) -> tuple[int, int] | None:
+        width, height = map(int, self.dataset.sizes[image])
+        return (width, height) if width and height else None
+
+
+def needed_overlap(overlap: float, threshold: float, what: str) -> str:
+    """With enough digits that a near miss does not read as a tie."""
+    digits = next((d for d in range(2, 7) if f"{overlap:.{d}f}" != f"{threshold:.{d}f}"), 2)
+    return f"IoU {overlap:.{digits}f} with {what}; it needed {threshold:.{digits}f}."

@@ -1,0 +1,117 @@
+"""What there is to draw and to list for one image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ilsvrc_core.columns import NONE, Array, Corners, Ints
+from ilsvrc_core.results.palette import Tone
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A true or predicted object, a guess, or a class of a label map."""
+
+    ref: int
+    is_truth: bool
+    label: int
+    name: str
+    outcome: str
+    tone: Tone
+    reason: str
+    box: Corners | None = None
+    confidence: float = math.nan
+    overlap: float = math.nan
+    threshold: float = math.nan
+    track: int = NONE
+    rank: int = 0
+    partner: int = NONE
+    """The `ref` of the mark that this one was measured against."""
+    swatch: tuple[int, int, int] | None = None
+
+    @property
+    def caption(self) -> str:
+        rank = f"{self.rank}. " if self.rank else ""
+        track = f" #{self.track}" if self.track != NONE else ""
+        confidence = "" if math.isnan(self.confidence) else f" {self.confidence:.2f}"
+        return rank + self.name + track + confidence
+
+
+@dataclass(frozen=True)
+class BoxLayer:
+    marks: Sequence[Mark]
+
+
+@dataclass(frozen=True)
+class Trail:
+    track: int
+    is_truth: bool
+    points: Sequence[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class TrailLayer:
+    trails: Sequence[Trail]
+
+
+@dataclass(frozen=True)
+class RankingLayer:
+    truth: Mark | None
+    guesses: Sequence[Mark]
+
+
+@dataclass(frozen=True, eq=False)
+class MaskLayer:
+    truth: Array | None
+    predicted: Array | None
+    names: Sequence[str]
+
+    def name(self, value: int) -> str:
+        return self.names[value - 1] if 0 < value <= len(self.names) else f"no class ({value})"
+
+
+Layer = BoxLayer | TrailLayer | RankingLayer | MaskLayer
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    image: int
+    size: tuple[int, int] | None
+    """Of the frame that coordinates refer to, where it is known apart from the picture."""
+    marks: Sequence[Mark]
+    layers: Sequence[Layer]
+    note: str = ""
+
+    def frame_size(self, picture: Array | None) -> tuple[int, int]:
+        """Without a size or a picture, a frame that holds the true boxes."""
+        if self.size:
+            return self.size
+        if picture is not None:
+            return picture.shape[1], picture.shape[0]
+        boxes = [mark.box for mark in self.marks if mark.box]
+        width, height = (
+            min(max([least, *(box[side] + 1 for box in boxes)]), 4000)
+            for least, side in ((500, 2), (375, 3))
+        )
+        return round(width), round(height)
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    title: str
+    track: int
+    states: Ints
+    """For each frame, a place in `Timeline.tones`, or NONE."""
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    images: Ints
+    counts: Ints
+    """(tones, frames)."""
+    lanes: Sequence[Lane] = field(default_factory=list)
+    tones = (Tone.CORRECT, Tone.UNSCORED, Tone.FALSE, Tone.MISSED)
+
+    @property
+    def errors(self) -> Ints:
+        return self.counts[2:].sum(axis=0)

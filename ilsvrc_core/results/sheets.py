@@ -1,0 +1,88 @@
+"""The tables that every result has."""
+
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.results.base import Result
+from ilsvrc_core.results.ledger import CLASS, IMAGE, OUTCOME, SNIPPET, Ledger, Query
+from ilsvrc_core.results.sheet import COUNT, Column, Sheet
+
+Lead = list[tuple[Column, list[Any]]]
+
+
+def outcome_sheet(ledger: Ledger, facet: str, title: str, lead: Lead) -> Sheet:
+    """A row for each of a facet's values: the `lead` columns, then its amount of each outcome."""
+    counts = ledger.outcome_counts if facet == CLASS else ledger.tabulate(facet, OUTCOME)
+    outcomes = np.flatnonzero(ledger.outcome_counts.any(axis=0)).tolist()
+    unit = "" if ledger.pixels is None else " px"
+    titles = [ledger.facets[OUTCOME].values[each] + unit for each in outcomes]
+    columns = [column for column, _ in lead] + [Column(title, COUNT) for title in titles]
+    cells = [values for _, values in lead] + counts[:, outcomes].T.tolist()
+
+    def link(row: int, column: int) -> Query:
+        outcome = outcomes[column - len(lead)] if column >= len(lead) else None
+        return Query().where(facet, row).where(OUTCOME, outcome)
+
+    return Sheet(title, columns, list(zip(*cells, strict=True)), link)
+
+
+def plain_sheet(title: str, lead: Lead) -> Sheet:
+    """Without the counts, for which the ledger would have to be built."""
+    columns, cells = zip(*lead, strict=True)
+    return Sheet(title, columns, list(zip(*cells, strict=True)))
+
+
+def _score_column(result: Result) -> Column:
+    return Column(result.class_score_title, result.class_score_pattern, is_score=True)
+
+
+def class_columns(result: Result) -> Lead:
+    classes = result.dataset.classes
+    lead: Lead = [
+        (Column("Id", "d"), list(range(classes.first_id, classes.last_id + 1))),
+        (Column("Class"), list(classes.names)),
+    ]
+    if result.metrics:
+        lead.append((_score_column(result), result.class_scores.tolist()))
+    return lead
+
+
+def class_sheet(result: Result) -> Sheet:
+    return outcome_sheet(result.ledger, CLASS, "Classes", class_columns(result))
+
+
+def snippet_columns(result: Result) -> Lead:
+    snippets = result.dataset.images.snippets
+    if snippets is None:
+        return []
+    covered = np.bincount(snippets.of_image[result.covered()], minlength=len(snippets.names))
+    lead: Lead = [
+        (Column("Snippet"), list(snippets.names)),
+        (Column("Frames", COUNT), snippets.lengths.tolist()),
+        (Column("Covered", ".0%"), (covered / snippets.lengths).tolist()),
+    ]
+    if (scores := result.snippet_scores()) is not None:
+        lead.append((_score_column(result), scores.tolist()))
+    return lead
+
+
+def snippet_sheet(result: Result) -> Sheet | None:
+    lead = snippet_columns(result)
+    return outcome_sheet(result.ledger, SNIPPET, "Snippets", lead) if lead else None
+
+
+def image_sheet(result: Result) -> Sheet | None:
+    if not (scores := result.image_scores()):
+        return None
+    lead: Lead = [(Column("Image"), list(result.dataset.images.keys))]
+    lead += [(Column(title, ".1%", is_score=True), each.tolist()) for title, each in scores.items()]
+    return outcome_sheet(result.ledger, IMAGE, "Images", lead)
+
+
+def score_sheets(result: Result) -> list[Sheet]:
+    return [
+        sheet
+        for sheet in (class_sheet(result), snippet_sheet(result), image_sheet(result))
+        if sheet
+    ]

@@ -1,0 +1,40 @@
+"""Up to five labels an image, each with a box."""
+
+from dataclasses import replace
+from functools import partial
+
+from ilsvrc_core.checks.guess_rows import read_guess_rows
+from ilsvrc_core.checks.writing import GUESSES, OutputForm
+from ilsvrc_core.columns import Guesses
+from ilsvrc_core.devkits.dataset import Dataset, Form
+from ilsvrc_core.results.guesses import LATER, WRONG
+from ilsvrc_core.results.ledger import query
+from ilsvrc_core.tasks.classification import CLS
+from ilsvrc_core.tasks.task import Metric
+
+
+def _forms(_: Guesses, dataset: Dataset) -> list[OutputForm]:
+    forms = [dataset.form, Form.KAGGLE] + [Form.ILSVRC] * dataset.has_official_ids
+    return [GUESSES[form] for form in dict.fromkeys(forms)]
+
+
+LOC = replace(
+    CLS,
+    name="loc",
+    title="Localization",
+    metrics=(
+        Metric(
+            "loc_top5_error", "Top-5 localization error", ".3%", query(outcome=WRONG), is_error=True
+        ),
+        Metric(
+            "loc_top1_error",
+            "Top-1 localization error",
+            ".3%",
+            query(outcome=(LATER, WRONG)),
+            is_error=True,
+        ),
+        *CLS.metrics,
+    ),
+    read=partial(read_guess_rows, with_boxes=True),
+    forms=_forms,
+)

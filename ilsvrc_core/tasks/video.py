@@ -1,0 +1,18 @@
+"""Detection on every frame of a video."""
+
+from dataclasses import replace
+from functools import partial
+
+from ilsvrc_core.checks.box_rows import read_box_rows
+from ilsvrc_core.checks.writing import VID_2015, VID_2016
+from ilsvrc_core.devkits.dataset import Kind
+from ilsvrc_core.tasks.detection import DET
+
+VID = replace(
+    DET,
+    name="vid",
+    title="Video detection",
+    kind=Kind.VIDEO,
+    read=partial(read_box_rows, widths=(7, 8)),
+    forms=lambda written, _: [VID_2015, VID_2016][:: 1 if written.track is None else -1],
+)
