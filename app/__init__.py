@@ -1,0 +1,1 @@
+"""The window. It shows what ilsvrc_core computes, and scores nothing itself."""

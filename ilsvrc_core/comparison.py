@@ -202,7 +202,7 @@ class Comparison:
         differences = []
         for second in range(1, len(entries)):
             each = self.difference(0, second)
-            fixed, broken = each.changes.outcome_counts.sum(axis=0).tolist()
+            fixed, broken = each.changes.outcome_totals.tolist()
             differences.append(
                 {"from": 0, "to": second, "metric": self.metric.key, **each.overall.to_json()}
                 | {"message": each.words, "fixed": fixed, "broken": broken}

@@ -45,6 +45,11 @@ class Analysis:
     hint: str = ""
     """What more could be said with more data."""
 
+    def prepare(self) -> None:
+        """Do the counting now, so that a window need not wait for it."""
+        _ = self.cause_sheet(), self.class_sheet, self.pair_sheet, self.slice_sheets, self.totals
+        _ = self.ledger.outcome_counts, self.hierarchy and self.hierarchy.roots
+
     def by_class(self, wanted: Query) -> Ints:
         return self.ledger.tabulate(CLASS, OUTCOME, wanted).sum(axis=1)
 
@@ -128,7 +133,7 @@ class Analysis:
 
     @lazy
     def totals(self) -> dict[str, int]:
-        amounts = self.ledger.tabulate(OUTCOME, OUTCOME).diagonal().tolist()
+        amounts = self.ledger.outcome_totals.tolist()
         return dict(zip(self.ledger.facets[OUTCOME].values, amounts, strict=True))
 
     def to_json(self) -> dict[str, Any]:

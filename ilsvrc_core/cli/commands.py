@@ -161,7 +161,7 @@ def compare(options: Namespace) -> Answer:
         views.show_tables([comparison.sheet], options)
         for name, difference in zip(comparison.names[1:], differences, strict=True):
             if not options.format:
-                fixed, broken = difference.changes.outcome_counts.sum(axis=0)
+                fixed, broken = difference.changes.outcome_totals
                 say()
                 say((f"From {comparison.names[0]} (A) to {name} (B)", "bold"))
                 say(

@@ -26,9 +26,11 @@ class Video:
         self._lock = threading.Lock()
         content = file.read()
         # Streams, unlike paths, work inside archives and with any letters on Windows.
-        self._stream: Any = io.BytesIO(content)
+        stream: Any = io.BytesIO(content)
+        # OpenCV does not keep the stream alive.
+        self._stream = stream
         packet_stream: Any = io.BytesIO(content)
-        self._capture = cv2.VideoCapture(self._stream, cv2.CAP_FFMPEG, [])
+        self._capture = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [])
         if not self._capture.isOpened():
             raise InspectorError(f"{file} is damaged or no video.")
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)

@@ -9,7 +9,7 @@ from ilsvrc_core.columns import Array, Boxes, Floats, Ints
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.metrics.precision import Curve
-from ilsvrc_core.results.ledger import OUTCOME, Ledger, Query
+from ilsvrc_core.results.ledger import OUTCOME, Facet, Ledger, Query
 from ilsvrc_core.results.palette import Tone
 from ilsvrc_core.results.scene import Scene, Timeline
 
@@ -68,6 +68,22 @@ class Result(ABC):
     def failures(self) -> Query:
         tones = self.ledger.facets[OUTCOME].tones
         return Query().where(OUTCOME, [code for code, tone in enumerate(tones) if tone in FAILING])
+
+    @lazy
+    def image_outcomes(self) -> Ints:
+        """(images, outcomes): the amount of each."""
+        return self._outcomes_by(self.ledger.image, len(self.dataset.images))
+
+    @lazy
+    def unit_outcomes(self) -> Ints:
+        """The same for each snippet, where there are snippets."""
+        snippets = self.dataset.images.snippets
+        if snippets is None:
+            return self.image_outcomes
+        return self._outcomes_by(snippets.of_image[self.ledger.image], len(snippets.names))
+
+    def _outcomes_by(self, codes: Ints, count: int) -> Ints:
+        return self.ledger.extended({"by": Facet("", [""] * count, codes)}).tabulate("by", OUTCOME)
 
     def badness(self, wanted: Query) -> Array:
         """For each image, how much went wrong in it."""

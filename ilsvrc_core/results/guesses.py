@@ -127,9 +127,9 @@ class GuessResult(Result):
             else []
         )
         truths = self._truths(image)
-        layers: list[Layer] = [RankingLayer(truths[0] if truths else None, guesses)]
-        if self.guesses.boxes is not None:
-            layers.insert(0, BoxLayer([*truths, *guesses]))
+        layers: list[Layer] = [] if self.guesses.boxes is None else [BoxLayer([*truths, *guesses])]
+        if self.truth is None:
+            layers.append(RankingLayer(truths[0] if truths else None, guesses))
         size = self._known_size(image) if self.guesses.boxes is not None else None
         note = "The submission has no usable answer for this image." if row == NONE else ""
         return Scene(image, size, [*truths, *guesses], layers, note)

@@ -118,6 +118,10 @@ class Ledger:
         return self.tabulate(CLASS, OUTCOME)
 
     @lazy
+    def outcome_totals(self) -> Ints:
+        return self.tabulate(OUTCOME, OUTCOME).diagonal()
+
+    @lazy
     def confidence_range(self) -> tuple[float, float] | None:
         confidence = self.measures.get("confidence", np.empty(0))
         if np.isnan(confidence).all():

@@ -30,11 +30,13 @@ class Mark:
     swatch: tuple[int, int, int] | None = None
 
     @property
-    def caption(self) -> str:
+    def title(self) -> str:
         rank = f"{self.rank}. " if self.rank else ""
-        track = f" #{self.track}" if self.track != NONE else ""
-        confidence = "" if math.isnan(self.confidence) else f" {self.confidence:.2f}"
-        return rank + self.name + track + confidence
+        return rank + self.name + (f" #{self.track}" if self.track != NONE else "")
+
+    @property
+    def caption(self) -> str:
+        return self.title + ("" if math.isnan(self.confidence) else f" {self.confidence:.2f}")
 
 
 @dataclass(frozen=True)

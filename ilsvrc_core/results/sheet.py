@@ -10,6 +10,7 @@ from ilsvrc_core.results.ledger import Query
 from ilsvrc_core.wording import figure
 
 COUNT = ",d"
+"""The pattern of a column whose numbers can be opened."""
 
 
 class Column(NamedTuple):
@@ -56,6 +57,9 @@ class Sheet:
     def take(self, rows: Sequence[int], title: str = "") -> "Sheet":
         taken = [self.rows[row] for row in rows]
         return Sheet(title or self.title, self.columns, taken, lambda r, c: self.link(rows[r], c))
+
+
+EMPTY_SHEET = Sheet("", [], [])
 
 
 def is_gap(value: Any) -> bool:

@@ -14,7 +14,7 @@ Lead = list[tuple[Column, list[Any]]]
 def outcome_sheet(ledger: Ledger, facet: str, title: str, lead: Lead) -> Sheet:
     """A row for each of a facet's values: the `lead` columns, then its amount of each outcome."""
     counts = ledger.outcome_counts if facet == CLASS else ledger.tabulate(facet, OUTCOME)
-    outcomes = np.flatnonzero(ledger.outcome_counts.any(axis=0)).tolist()
+    outcomes = np.flatnonzero(ledger.outcome_totals).tolist()
     unit = "" if ledger.pixels is None else " px"
     titles = [ledger.facets[OUTCOME].values[each] + unit for each in outcomes]
     columns = [column for column, _ in lead] + [Column(title, COUNT) for title in titles]
@@ -59,7 +59,7 @@ def snippet_columns(result: Result) -> Lead:
     covered = np.bincount(snippets.of_image[result.covered()], minlength=len(snippets.names))
     lead: Lead = [
         (Column("Snippet"), list(snippets.names)),
-        (Column("Frames", COUNT), snippets.lengths.tolist()),
+        (Column("Frames", ","), snippets.lengths.tolist()),
         (Column("Covered", ".0%"), (covered / snippets.lengths).tolist()),
     ]
     if (scores := result.snippet_scores()) is not None:

@@ -1,0 +1,92 @@
+"""The `ilsvrc-inspector` program."""
+
+import gc
+import multiprocessing
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ilsvrc_core.cli.arguments import add_shared_options
+from ilsvrc_core.demo import CASES
+from ilsvrc_core.version import __version__
+
+if TYPE_CHECKING:
+    from app.main_window import MainWindow
+
+_PAGES = ("start", "check", "scores", "inspect", "failures", "compare")
+
+
+def parse_arguments(argv: Sequence[str] | None) -> Namespace:
+    parser = ArgumentParser(
+        prog="ilsvrc-inspector",
+        description="Validate, score and inspect ImageNet challenge entries.",
+    )
+    parser.add_argument("devkit", type=Path, nargs="?", metavar="DEVKIT")
+    parser.add_argument("submissions", type=Path, nargs="*", metavar="SUBMISSION")
+    add_shared_options(parser)
+    parser.add_argument(
+        "--demo", action="store_true", help="open the generated demo; --task picks its task"
+    )
+    parser.add_argument("--page", choices=_PAGES, help="the page to open on")
+    parser.add_argument(
+        "--screenshot",
+        type=Path,
+        metavar="FILE.png",
+        help="save the window once it has loaded, and exit",
+    )
+    parser.add_argument("--force", action="store_true", help="let the screenshot replace a file")
+    parser.add_argument("--version", action="version", version=f"ILSVRC Inspector {__version__}")
+    options = parser.parse_args(argv)
+    if options.demo and options.devkit:
+        parser.error("give either --demo or a devkit")
+    return options
+
+
+def open_window(options: Namespace) -> "MainWindow":
+    from app.main_window import MainWindow
+    from app.navigation import PageName
+    from app.request import Request, demo_request
+
+    window = MainWindow()
+    window.landing = options.page and PageName[options.page.upper()]
+    window.show()
+    if options.demo:
+        case = next(case for case in CASES if options.task in (None, case.name))
+        window.workspace.open(lambda: demo_request(case))
+    elif options.devkit:
+        submissions, data = tuple(options.submissions), tuple(options.data)
+        window.workspace.open(
+            Request(options.devkit, submissions, data, options.task, options.split)
+        )
+    return window
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parse_arguments(argv)
+    from PySide6.QtWidgets import QApplication
+
+    from app.crash import CrashDialog
+    from app.screenshot import take_screenshot
+
+    application = QApplication.instance() or QApplication(["ilsvrc-inspector"])
+    application.setApplicationName("ILSVRC Inspector")
+    QApplication.setDesktopFileName("ilsvrc-inspector")
+    # The window then waits at most this long for a busy worker, each time that it calls into Qt.
+    sys.setswitchinterval(0.0005)
+    window = open_window(options)
+    if options.screenshot:
+        return take_screenshot(window, options.screenshot, force=options.force)
+    crash_dialog = CrashDialog(window)
+    sys.excepthook = crash_dialog.report
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    # What exists now lives for good, and need not lengthen every collection.
+    gc.freeze()
+    return application.exec()
+
+
+if __name__ == "__main__":
+    multiprocessing.freeze_support()
+    sys.exit(main())

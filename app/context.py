@@ -1,0 +1,16 @@
+"""What the window hands to each of its parts."""
+
+from dataclasses import dataclass
+
+from app.files import Files
+from app.navigation import Navigator
+from app.notes import Notes
+from app.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Context:
+    workspace: Workspace
+    navigator: Navigator
+    files: Files
+    notes: Notes

@@ -1,0 +1,57 @@
+"""An unexpected exception is logged and shown, and the window carries on."""
+
+import platform
+import traceback
+from contextlib import suppress
+from datetime import datetime
+from types import TracebackType
+
+from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
+
+from app.widgets.basics import button, column, label, row
+from ilsvrc_core.analysis.review import user_folder
+from ilsvrc_core.version import __version__
+
+
+class CrashDialog(QDialog):
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        self.setWindowTitle("Something went wrong")
+        self.resize(720, 420)
+        self.details = QPlainTextEdit(readOnly=True, accessibleName="Details")
+        self.where = label("", "quiet", wrap=True)
+        copy = button(
+            "Copy details", lambda: QApplication.clipboard().setText(self.details.toPlainText())
+        )
+        self.setLayout(
+            column(
+                label("Something went wrong", "title"),
+                label(
+                    "This is a fault in ILSVRC Inspector. Your files are untouched, and you can carry on.",
+                    wrap=True,
+                ),
+                self.details,
+                self.where,
+                row(None, copy, button("Close", self.accept, "primary")),
+                margin=16,
+            )
+        )
+
+    def report(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        """Fits `sys.excepthook`."""
+        heading = f"{datetime.now():%Y-%m-%d %H:%M:%S} ILSVRC Inspector {__version__} on {platform.platform()}"
+        details = f"{heading}\n{''.join(traceback.format_exception(kind, error, trace))}"
+        # A fault while painting would otherwise fill the screen and the disk.
+        if self.isVisible():
+            return
+        log = user_folder() / "errors.log"
+        self.where.setText(f"The log file {log} could not be written.")
+        with suppress(OSError):
+            log.parent.mkdir(parents=True, exist_ok=True)
+            with log.open("a", encoding="utf-8", errors="replace") as file:
+                file.write(f"{details}\n")
+            self.where.setText(f"The details are also in {log}")
+        self.details.setPlainText(details)
+        self.show()

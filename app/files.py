@@ -1,0 +1,102 @@
+"""Asking for files, and saving off the GUI thread."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QStandardPaths
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from app.jobs import Policy
+from app.request import Role
+from app.workspace import Workspace
+from ilsvrc_core.output import check_target
+
+Answer = TypeVar("Answer")
+
+_ARCHIVES = "Archives (*.tar *.tar.gz *.tgz *.zip);;All files (*)"
+_SUBMISSIONS = "Submissions (*.txt *.csv *.tsv *.json *.gz *.zip);;All files (*)"
+_ASKING = {
+    "devkit": ("Open a devkit", _ARCHIVES),
+    "data": ("Add images or XML", _ARCHIVES),
+    "submission": ("Open a submission", _SUBMISSIONS),
+    "entry": ("Add entries to compare", _SUBMISSIONS),
+}
+
+
+class Files:
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        self._window, self._workspace = window, workspace
+        self._lane = workspace.jobs.lane(Policy.ALL, shows_progress=True)
+
+    @property
+    def _inputs(self) -> list[Path]:
+        devkit = self._workspace.devkit
+        return [*self._workspace.request.submissions, *(devkit.inputs if devkit else ())]
+
+    def _folder(self, *, for_saving: bool = False) -> Path:
+        """Beside the submission, unless something is to be written and that is inside the devkit."""
+        for path in self._workspace.request.submissions:
+            if not for_saving or not any(map(path.parent.is_relative_to, self._inputs)):
+                return path.parent
+        return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.HomeLocation))
+
+    def ask_files(self, title: str, kinds: str = _SUBMISSIONS) -> list[Path]:
+        return list(
+            map(
+                Path,
+                QFileDialog.getOpenFileNames(self._window, title, str(self._folder()), kinds)[0],
+            )
+        )
+
+    def ask_folder(self, title: str) -> list[Path]:
+        chosen = QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
+        return [Path(chosen)] if chosen else []
+
+    def choose(self, role: Role, *, folder: bool = False) -> None:
+        title, kinds = _ASKING[role]
+        self._workspace.give(
+            role, self.ask_folder(title) if folder else self.ask_files(title, kinds)
+        )
+
+    def save(
+        self,
+        title: str,
+        name: str,
+        write: Callable[[Path], Answer],
+        done: Callable[[Answer], object] | None = None,
+    ) -> None:
+        """Ask where, and write there. The dialog has asked before replacing a file."""
+        suggested = self._folder(for_saving=True) / name
+        chosen, _ = QFileDialog.getSaveFileName(
+            self._window, title, str(suggested), f"*{suggested.suffix}"
+        )
+        if chosen:
+            path = Path(chosen)
+            self.write(
+                path if path.suffix else path.with_suffix(suggested.suffix),
+                write,
+                done,
+                force=bool(path.suffix),
+            )
+
+    def write(
+        self,
+        path: Path,
+        write: Callable[[Path], Answer],
+        done: Callable[[Answer], object] | None = None,
+        *,
+        force: bool = True,
+    ) -> None:
+        inputs = self._inputs
+
+        def work() -> Answer:
+            check_target(path, force=force, inputs=inputs)
+            return write(path)
+
+        def finish(answer: Answer) -> None:
+            self._workspace.said.emit(f"Saved {path}")
+            if done:
+                done(answer)
+
+        self._lane.submit(work, finish)

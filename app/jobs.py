@@ -1,0 +1,173 @@
+"""Work off the GUI thread. This is the only module of the window that makes threads."""
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.progress import watching
+
+Answer = TypeVar("Answer")
+
+
+class Policy(Enum):
+    NEWEST = auto()
+    """A new request cancels all earlier ones."""
+    LATEST = auto()
+    """A new request replaces those that wait, but the running one is still delivered."""
+    ALL = auto()
+    """Every request runs, in order, even while the window closes."""
+
+
+class _Cancelled(BaseException):
+    """Not an Exception, so that no handler of damaged input takes it for damage."""
+
+
+@dataclass(eq=False)
+class _Job:
+    work: Callable[[], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[InspectorError], object]
+    cancelled: bool = False
+    stage: str = ""
+    fraction: float | None = None
+
+    def progress(self, stage: str, fraction: float | None) -> None:
+        if self.cancelled:
+            raise _Cancelled
+        self.stage, self.fraction = stage, fraction
+
+
+class Lane(QObject):
+    """One thread that runs requests one at a time, and answers on the GUI thread."""
+
+    _finished = Signal(object)
+
+    def __init__(self, jobs: "Jobs", policy: Policy, *, shows_progress: bool) -> None:
+        super().__init__(jobs)
+        self.policy, self.shows_progress = policy, shows_progress
+        self._jobs = jobs
+        self._unanswered: list[_Job] = []
+        self._waiting: deque[_Job] = deque()
+        self._wake = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._closing = False
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._unanswered)
+
+    @property
+    def progress(self) -> tuple[str, float | None] | None:
+        return next(((j.stage, j.fraction) for j in self._unanswered if not j.cancelled), None)
+
+    def submit(
+        self,
+        work: Callable[[], Answer],
+        done: Callable[[Answer], object],
+        failed: Callable[[InspectorError], object] | None = None,
+    ) -> None:
+        if self._closing:
+            return
+        job = _Job(work, done, failed or self._jobs.failed.emit)
+        with self._wake:
+            if self.policy is not Policy.ALL:
+                for earlier in self._unanswered if self.policy is Policy.NEWEST else self._waiting:
+                    earlier.cancelled = True
+            self._unanswered.append(job)
+            self._waiting.append(job)
+            self._wake.notify()
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._run, name="lane", daemon=True)
+            self._thread.start()
+
+    def cancel(self) -> None:
+        for job in self._unanswered:
+            job.cancelled = True
+
+    def close(self) -> None:
+        if self.policy is not Policy.ALL or self.shows_progress:
+            self.cancel()
+        with self._wake:
+            self._closing = True
+            self._wake.notify()
+
+    def join(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def _run(self) -> None:
+        while self._run_next():
+            pass
+
+    def _run_next(self) -> bool:
+        with self._wake:
+            self._wake.wait_for(lambda: self._waiting or self._closing)
+            if not self._waiting:
+                return False
+            job = self._waiting.popleft()
+        answer = error = None
+        try:
+            with watching(job.progress):
+                job.progress("Working", None)
+                answer = job.work()
+        except MemoryError:
+            error = InspectorError("There is not enough memory for this.")
+        except BaseException as raised:
+            error = raised  # type: ignore[assignment]
+        self._finished.emit((job, answer, error))
+        return True
+
+    def _deliver(self, outcome: tuple[_Job, Any, BaseException | None]) -> None:
+        job, answer, error = outcome
+        self._unanswered.remove(job)
+        if job.cancelled or self._closing:
+            return
+        if error is None:
+            job.done(answer)
+        elif isinstance(error, InspectorError):
+            job.failed(error)
+        else:
+            sys.excepthook(type(error), error, error.__traceback__)
+
+
+class Jobs(QObject):
+    failed = Signal(object)
+    cancelled = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._lanes: list[Lane] = []
+
+    def lane(self, policy: Policy = Policy.NEWEST, *, shows_progress: bool = False) -> Lane:
+        self._lanes.append(Lane(self, policy, shows_progress=shows_progress))
+        return self._lanes[-1]
+
+    @property
+    def is_idle(self) -> bool:
+        return not any(lane.is_busy for lane in self._lanes)
+
+    @property
+    def progress(self) -> tuple[str, float | None] | None:
+        return next(filter(None, (e.progress for e in self._lanes if e.shows_progress)), None)
+
+    def cancel(self) -> None:
+        """Stop what the progress bar shows."""
+        if self.progress:
+            for lane in self._lanes:
+                if lane.shows_progress:
+                    lane.cancel()
+            self.cancelled.emit()
+
+    def close(self) -> None:
+        for lane in self._lanes:
+            lane.close()
+        for lane in self._lanes:
+            lane.join()

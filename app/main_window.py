@@ -1,0 +1,132 @@
+"""The frame around the pages."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QMouseEvent
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
+
+from app import theme
+from app.context import Context
+from app.files import Files
+from app.menus import build_menus
+from app.navigation import Navigator, PageName, Place
+from app.notes import Notes
+from app.pages.check import CheckPage
+from app.pages.compare import ComparePage
+from app.pages.failures import FailuresPage
+from app.pages.inspect import InspectPage
+from app.pages.page import Page
+from app.pages.scores import ScoresPage
+from app.pages.start import StartPage
+from app.settings import Settings
+from app.widgets.banner import Banner
+from app.widgets.basics import column, dropped_paths, holding
+from app.widgets.header import Header
+from app.widgets.progress import ProgressStrip
+from app.workspace import Workspace
+
+_PAGES: dict[PageName, type[Page]] = {
+    PageName.START: StartPage,
+    PageName.CHECK: CheckPage,
+    PageName.SCORES: ScoresPage,
+    PageName.INSPECT: InspectPage,
+    PageName.FAILURES: FailuresPage,
+    PageName.COMPARE: ComparePage,
+}
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.settings = Settings()
+        theme.apply_theme(self.settings.theme)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+        self.workspace, self.navigator = Workspace(self, self.settings), Navigator(self)
+        self.context = Context(
+            self.workspace, self.navigator, Files(self, self.workspace), Notes(self.workspace)
+        )
+        self.landing: PageName | None = None
+        """Where the next load ends, if not where its verdict suggests."""
+        self._shown_path: Path | None = None
+
+        self._pages: dict[PageName, Page] = {}
+        self._stack = QStackedWidget()
+        self.header, self.banner = Header(self.context), Banner(self.workspace)
+        self.progress = ProgressStrip(self.workspace)
+        self.setCentralWidget(
+            holding(column(self.header, self.banner, (self._stack, 1), spacing=0))
+        )
+        self.setStatusBar(self.progress)
+        build_menus(self, self.context)
+
+        self.navigator.moved.connect(self._show)
+        self.workspace.changed.connect(self._land)
+        self.setWindowIcon(theme.icon("app"))
+        self.setAcceptDrops(True)
+        self.resize(1280, 720)
+        self.restoreGeometry(self.settings.layout("window"))
+        self._land()
+
+    def page(self, name: PageName) -> Page:
+        """Pages are built on first use, which keeps the start quick."""
+        if name not in self._pages:
+            page = self._pages[name] = _PAGES[name](self.context)
+            for splitter in page.findChildren(QSplitter):
+                splitter.restoreState(self.settings.layout(splitter.objectName()))
+            self._stack.addWidget(page)
+        return self._pages[name]
+
+    def _show(self, place: Place) -> None:
+        page = self.page(place.page)
+        self._stack.setCurrentWidget(page)
+        page.visit(place)
+
+    def _land(self) -> None:
+        evaluation, page = self.workspace.evaluation, self.navigator.place.page
+        for each in self._pages.values():
+            each.invalidate()
+        path = evaluation.path if evaluation else None
+        self.setWindowTitle(f"{path.name} – ILSVRC Inspector" if path else "ILSVRC Inspector")
+        if evaluation is None:
+            page = PageName.START
+        elif self.landing:
+            page, self.landing = self.landing, None
+        elif page is PageName.START or self._shown_path not in self.workspace.request.submissions:
+            has_pictures = evaluation.dataset.pictures.present.any()
+            if not evaluation.ready or not evaluation.metrics:
+                page = PageName.CHECK
+            elif page in (PageName.START, PageName.CHECK):
+                page = PageName.INSPECT if has_pictures else PageName.SCORES
+        self._shown_path = path
+        self.navigator.restart(page)
+
+    def _follow_system_theme(self) -> None:
+        theme.apply_theme(self.settings.theme)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_paths(event)))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        is_comparing = self.navigator.place.page is PageName.COMPARE
+        self.workspace.drop(dropped_paths(event), "entry" if is_comparing else "submission")
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        steps = {Qt.MouseButton.BackButton: -1, Qt.MouseButton.ForwardButton: 1}
+        if event.button() in steps:
+            self.navigator.step(steps[event.button()])
+
+    def changeEvent(self, event: QEvent) -> None:
+        # Another window may have written notes meanwhile.
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.context.notes.refresh()
+        super().changeEvent(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.settings.keep_layout("window", self.saveGeometry())
+        for splitter in self.findChildren(QSplitter):
+            self.settings.keep_layout(splitter.objectName(), splitter.saveState())
+        self.settings.flush()
+        self.hide()
+        self.workspace.jobs.close()
+        event.accept()

@@ -1,0 +1,174 @@
+"""The menu bar, which is also where the window-wide shortcuts live."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
+
+from app import theme
+from app.context import Context
+from app.navigation import PageName, Place
+from app.request import Request, demo_request
+from ilsvrc_core.demo import CASES
+from ilsvrc_core.version import __version__
+
+_KEYS = """\
+Ctrl+1 to Ctrl+6\tPages
+Alt+Left, Alt+Right\tBack, forward
+Enter\t\tOpen the examples behind a number
+Esc\t\tCancel long work
+
+On the Inspect page
+Left, Right\t\tPrevious or next image or frame
+Page Up, Page Down\tPrevious or next thumbnail
++, -, 0\t\tZoom in, zoom out, fit
+Shift+arrows\t\tPan
+T, P, L\t\tTruth, predictions, labels
+[, ]\t\tLower or raise the confidence cut
+Space\t\tPlay or pause
+E, Shift+E\t\tNext or previous error
+Ctrl+G\t\tGo to a name or index"""
+
+
+def _add(
+    menu: QMenu, text: str, act: Callable[[], object], keys: str | QKeySequence.StandardKey = ""
+) -> QAction:
+    action = menu.addAction(text)
+    action.setShortcut(QKeySequence(keys))
+    action.triggered.connect(lambda: act())
+    return action
+
+
+def fill_demo_menu(menu: QMenu, context: Context) -> QMenu:
+    for case in CASES:
+        _add(menu, case.title, partial(context.workspace.open, partial(demo_request, case)))
+    return menu
+
+
+def recent_title(request: Request) -> str:
+    """For a menu or a button, where a single & would mark a shortcut."""
+    more = f" and {len(request.submissions) - 1} more" * (len(request.submissions) > 1)
+    names = [path.name for path in (*request.submissions[:1], request.devkit) if path]
+    return f"{more}  ·  ".join(names).replace("&", "&&")
+
+
+def export_report(context: Context) -> None:
+    evaluations, notes = (
+        [entry.evaluation for entry in context.workspace.entries],
+        context.notes.all,
+    )
+
+    def write(path: Path) -> None:
+        from ilsvrc_core.exports.report import save_report
+
+        save_report(evaluations, notes, path)
+
+    context.files.save("Export the report", f"{evaluations[0].path.stem}-report.html", write)
+
+
+def build_menus(window: QMainWindow, context: Context) -> None:
+    needs_entry = [
+        *_file_menu(window, context),
+        *_go_menu(window, context),
+        *_review_menu(window, context),
+    ]
+    _view_menu(window, context)
+    menu = window.menuBar().addMenu("&Help")
+    _add(menu, "&Keyboard shortcuts", lambda: _tell(window, "Keyboard shortcuts", _KEYS), "F1")
+    about = (
+        f"ILSVRC Inspector {__version__}\n\nValidates, scores and inspects entries to the ImageNet "
+        "challenges. It never uses the network.\n\nMIT licence. It uses Qt under the LGPL 3, and the Inter typeface."
+    )
+    _add(menu, "&About", lambda: _tell(window, "About ILSVRC Inspector", about))
+
+    def enable() -> None:
+        for action in needs_entry:
+            action.setEnabled(context.workspace.entry is not None)
+
+    context.workspace.changed.connect(enable)
+    enable()
+
+
+def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
+    menu, files, workspace = window.menuBar().addMenu("&File"), context.files, context.workspace
+    _add(menu, "Open &devkit folder…", lambda: files.choose("devkit", folder=True), "Ctrl+D")
+    _add(menu, "Open devkit a&rchive…", lambda: files.choose("devkit"))
+    _add(menu, "&Open submission…", lambda: files.choose("submission"), "Ctrl+O")
+    _add(menu, "Open folder of &masks…", lambda: files.choose("submission", folder=True))
+    recent = menu.addMenu("Open re&cent")
+
+    def fill_recent() -> None:
+        recent.clear()
+        for request in workspace.settings.recent:
+            _add(recent, recent_title(request), partial(workspace.open, request))
+
+    recent.aboutToShow.connect(fill_recent)
+    fill_demo_menu(menu.addMenu("&Try the demo"), context)
+    menu.addSeparator()
+    _add(menu, "Add &folder of images or XML…", lambda: files.choose("data", folder=True))
+    _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
+    needs_entry = [
+        _add(menu, "&Add entry to compare…", lambda: files.choose("entry"), "Ctrl+Shift+O"),
+        _add(menu, "Re&load", workspace.reload, "Ctrl+R"),
+        menu.addSeparator(),
+        _add(menu, "&Export report…", lambda: export_report(context), "Ctrl+E"),
+    ]
+    menu.addSeparator()
+    _add(menu, "&Quit", window.close, "Ctrl+Q")
+    return needs_entry
+
+
+def _go_menu(window: QMainWindow, context: Context) -> list[QAction]:
+    menu, navigator = window.menuBar().addMenu("&Go"), context.navigator
+    _add(menu, "&Back", lambda: navigator.step(-1), "Alt+Left")
+    _add(menu, "&Forward", lambda: navigator.step(1), "Alt+Right")
+    menu.addSeparator()
+    pages = [
+        _add(menu, page.value, partial(navigator.go, Place(page)), f"Ctrl+{number}")
+        for number, page in enumerate(PageName, 1)
+    ]
+    menu.addSeparator()
+    _add(menu, "&Cancel work", context.workspace.jobs.cancel, "Esc")
+    return pages[1:]
+
+
+def _review_menu(window: QMainWindow, context: Context) -> list[QAction]:
+    menu, notes = window.menuBar().addMenu("&Review"), context.notes
+
+    def export() -> None:
+        if evaluation := context.workspace.evaluation:
+            context.files.save(
+                "Export notes",
+                "review-notes.json",
+                partial(notes.notebook.export, evaluation.dataset),
+            )
+
+    def merge() -> None:
+        if paths := context.files.ask_files("Merge teammates' notes", "Review notes (*.json)"):
+            notes.merge(paths)
+
+    return [_add(menu, "&Export notes…", export), _add(menu, "&Merge teammates' notes…", merge)]
+
+
+def _view_menu(window: QMainWindow, context: Context) -> None:
+    menu, settings = window.menuBar().addMenu("&View"), context.workspace.settings
+    group = QActionGroup(menu)
+
+    def choose(name: str) -> None:
+        settings.theme = name
+        theme.apply_theme(name)
+
+    for name in theme.THEMES:
+        action = group.addAction(_add(menu, f"&{name.capitalize()} theme", partial(choose, name)))
+        action.setCheckable(True)
+        action.setChecked(name == settings.theme)
+
+
+def _tell(window: QMainWindow, title: str, text: str) -> None:
+    box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=window)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()

@@ -1,0 +1,83 @@
+"""The review notes of the open data set, kept in step with their file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from app.jobs import Policy
+from app.workspace import Workspace
+from ilsvrc_core.analysis.review import Note, Notebook, Subject, current_author
+from ilsvrc_core.wording import counted
+
+
+class Notes(QObject):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.all: list[Note] = []
+        self.notebook = Notebook()
+        self._workspace = workspace
+        self._lane = workspace.jobs.lane(Policy.ALL)
+        # Typed here but not yet in the file. They stay, and are tried again, if a save fails.
+        self._unsaved: dict[str, Note] = {}
+        workspace.changed.connect(self.refresh)
+
+    def about(self, subject: Subject) -> list[Note]:
+        return [note for note in self.all if note.subject.likeness(subject)]
+
+    def own(self, subject: Subject) -> Note:
+        """This user's note on it, or a blank one."""
+        author = current_author()
+        own = [note for note in self.about(subject) if note.author == author]
+        return max(own, key=lambda note: note.subject.likeness(subject), default=Note(subject))
+
+    def write(self, note: Note, tag: str, text: str) -> None:
+        note = self._unsaved[note.id] = replace(note, tag=tag, text=text)
+        self._show(self.all)
+        pending = list(self._unsaved.values())
+
+        def save() -> None:
+            # Of several quick keystrokes, only the last needs writing.
+            for each in pending:
+                if self._unsaved.get(each.id) is each:
+                    self.notebook.save(each)
+
+        def saved() -> None:
+            self._unsaved = {
+                id_: each for id_, each in self._unsaved.items() if each not in pending
+            }
+
+        self._then_refresh(save, saved)
+
+    def merge(self, paths: list[Path]) -> None:
+        counts: list[int] = []
+        self._then_refresh(
+            lambda: counts.extend(map(self.notebook.merge_from, paths)),
+            lambda: self._workspace.said.emit(
+                f"Merged {counted(sum(counts), 'new or newer note')}"
+            ),
+        )
+
+    def refresh(self) -> None:
+        self._then_refresh(lambda: None, lambda: None)
+
+    def _then_refresh(self, change: Callable[[], object], done: Callable[[], object]) -> None:
+        evaluation = self._workspace.evaluation
+
+        def work() -> list[Note]:
+            change()
+            return self.notebook.notes(evaluation.dataset) if evaluation else []
+
+        def finish(notes: list[Note]) -> None:
+            done()
+            self._show(notes)
+
+        self._lane.submit(work, finish)
+
+    def _show(self, stored: list[Note]) -> None:
+        merged = {note.id: note for note in stored} | self._unsaved
+        self.all = [note for note in merged.values() if not note.is_deleted]
+        self.changed.emit()

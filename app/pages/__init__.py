@@ -1,0 +1,1 @@
+"""The pages of the window. None of them asks which task it is showing."""

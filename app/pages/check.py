@@ -1,0 +1,141 @@
+"""Is it fit to upload? The verdict, the findings, and the file's own lines."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtWidgets import QListWidget, QListWidgetItem
+
+from app import theme
+from app.context import Context
+from app.navigation import PageName, Place
+from app.pages.page import MARGIN, Page
+from app.pages.repair import RepairDialog
+from app.widgets.basics import button, column, dot, holding, label, row, say, set_state, split
+from app.widgets.finding_lines import FindingLines
+from app.widgets.header import verdict_state
+from ilsvrc_core.checks.catalogue import Effect
+from ilsvrc_core.columns import NONE
+
+_MENDABLE = (Effect.FORM, Effect.CONVERTS, Effect.SKIPS, Effect.UNCOVERS)
+
+
+class CheckPage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._finding_lane = self.workspace.jobs.lane()
+        self.verdict, self.facts = label("", "pill"), label("", "quiet", wrap=True)
+        self.like = button("Verify with a validation file…", self._ask_like)
+        self.repair = button("Corrected copy…", self._preview)
+        self.findings = QListWidget(accessibleName="Findings")
+        self.title, self.code = label("", "title"), label("", "quiet")
+        self.message, self.remedy = label(wrap=True), label("", "quiet", wrap=True)
+        self.preview = button("Preview the repair…", self._preview, "primary")
+        self.to_image = button("Show the image", self._show_image)
+        self.lines = FindingLines(self.workspace.jobs.lane())
+        self.dialog = RepairDialog(self, context)
+
+        summary = holding(
+            column(
+                row(self.verdict, None), self.facts, row(self.repair, self.like, None), margin=14
+            ),
+            "card",
+        )
+        detail = column(
+            row(self.title, self.code, None),
+            self.message,
+            self.remedy,
+            row(self.preview, self.to_image, None),
+            margin=14,
+        )
+        self._filler = holding(column())
+        right = column(holding(detail, "card"), (self.lines, 1), (self._filler, 1))
+        self.setLayout(
+            column(
+                split("check", (column(summary, (self.findings, 1)), 400), (right, 850), growing=1),
+                margin=MARGIN,
+            )
+        )
+        self.setFocusProxy(self.findings)
+        self.findings.currentRowChanged.connect(self._show_finding)
+        self.lines.doubleClicked.connect(self._show_image)
+        self.lines.entered_cell.connect(self._show_image)
+        self.lines.selectionModel().currentRowChanged.connect(
+            lambda: self.to_image.setEnabled(self.lines.current_image != NONE)
+        )
+
+    def forget(self) -> None:
+        self._finding_lane.cancel()
+        self.dialog.reject()
+        self.findings.clear()
+        self.lines.show_finding(None)
+
+    def refresh(self) -> None:
+        if (entry := self.workspace.entry) is None:
+            return
+        evaluation, (verified, unverified) = entry.evaluation, entry.assurance
+        self.verdict.setText(evaluation.verdict)
+        set_state(self.verdict, verdict_state(evaluation))
+        facts = [
+            f"{lead}: {'; '.join(f)}."
+            for lead, f in (("Verified", verified), ("Could not be verified", unverified))
+            if f
+        ]
+        say(self.facts, "\n\n".join([*facts, *entry.notes]))
+        self.like.setVisible(evaluation.split == "test")
+        self.repair.setText("Convert…" if evaluation.ready else "Corrected copy…")
+        for finding in evaluation.findings:
+            colour = theme.DARK.warning if finding.severity == "warning" else "#e5484d"
+            item = QListWidgetItem(
+                dot(colour), f"{finding.title}\n{finding.severity.capitalize()} · {finding.count:,}"
+            )
+            self.findings.addItem(item)
+        self.findings.setCurrentRow(0)
+        self._show_finding(0)
+
+    def _show_finding(self, place: int) -> None:
+        evaluation = self.workspace.evaluation
+        finding = (
+            evaluation.findings[place]
+            if evaluation and 0 <= place < len(evaluation.findings)
+            else None
+        )
+        self.title.setText(finding.title if finding else "Nothing to report")
+        self.code.setText(finding.code if finding else "")
+        self.message.setText(
+            finding.message if finding else "No check found anything wrong with this submission."
+        )
+        say(self.remedy, f"Remedy: {finding.remedy}" if finding else "")
+        self.preview.setVisible(finding is not None and finding.effect in _MENDABLE)
+        self.to_image.setVisible(finding is not None and len(finding.images) > 0)
+        self.lines.show_finding((evaluation, finding) if evaluation and finding else None)
+        has_lines = self.lines.model().rowCount() > 0
+        self.lines.setVisible(has_lines)
+        self._filler.setVisible(not has_lines)
+
+    def _show_image(self) -> None:
+        evaluation, image, line = (
+            self.workspace.evaluation,
+            self.lines.current_image,
+            self.lines.current_line,
+        )
+        if evaluation is None or image == NONE:
+            return
+        ledger = evaluation.result.ledger
+
+        def find_object() -> int:
+            items = np.flatnonzero(ledger.line == line) if line else ()
+            return int(ledger.ref[items[0]]) if len(items) else NONE
+
+        self._finding_lane.submit(
+            find_object, lambda ref: self.navigator.go(Place(PageName.INSPECT, None, image, ref))
+        )
+
+    def _preview(self) -> None:
+        if evaluation := self.workspace.evaluation:
+            self.dialog.preview(evaluation)
+
+    def _ask_like(self) -> None:
+        if paths := self.context.files.ask_files(
+            "Choose a validation file written by the same code"
+        ):
+            self.workspace.open(replace(self.workspace.request, like=paths[0]))

@@ -1,0 +1,167 @@
+"""From a score to its causes, and from each cause to the exact objects."""
+
+from PySide6.QtWidgets import QTabWidget
+
+from app.context import Context
+from app.navigation import PageName, Place
+from app.pages.page import MARGIN, Page
+from app.viewer.examples import Examples
+from app.widgets.basics import (
+    Elided,
+    clear,
+    column,
+    combo,
+    holding,
+    label,
+    menu_button,
+    refill,
+    row,
+    say,
+    scrolling,
+    searchable,
+    split,
+)
+from app.widgets.charts import CauseChart
+from app.widgets.class_tree import ClassTree
+from app.widgets.matrix import Matrix
+from app.widgets.sheet_view import SheetView, export_choices
+from ilsvrc_core.analysis.review import note_sheet
+from ilsvrc_core.columns import NONE
+from ilsvrc_core.results.ledger import CLASS, OUTCOME, TRUE, Query
+
+
+class FailuresPage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        files = context.files
+        self._query: Query | None = None
+        self._is_filled = False
+        self.classes = searchable(combo("Class", self._choose_class, letters=16))
+        self.gain = Elided("quiet")
+        self.causes, self.matrix, self.tree = CauseChart(), Matrix(), ClassTree()
+        self.cell, self.hint = Elided("quiet"), label("", "quiet", wrap=True)
+        self.pairs = SheetView(files, "Confused pairs", searchable=False)
+        self.by_class, self.notes = (
+            SheetView(files, "Causes by class"),
+            SheetView(files, "Review notes"),
+        )
+        self.slices = column(spacing=12)
+        self.examples = Examples(context)
+
+        export = menu_button("Export", export_choices(files, lambda: self.causes.sheet))
+        chart = holding(column(scrolling(column(self.causes)), margin=6), "card")
+        self.tabs = QTabWidget(accessibleName="Analyses")
+        for title, tab in (
+            ("Causes", holding(column(row(self.classes, (self.gain, 1), export), chart))),
+            ("Classes", self.by_class),
+            ("Confusion", holding(column((self.matrix, 2), self.cell, (self.pairs, 1), spacing=4))),
+            ("Slices", scrolling(column(self.slices, self.hint, None))),
+            ("WordNet", self.tree),
+            ("Notes", self.notes),
+        ):
+            self.tabs.addTab(tab, title)
+        self.setLayout(
+            column(split("failures", (self.tabs, 530), (self.examples, 710)), margin=MARGIN)
+        )
+        self.setFocusProxy(self.causes)
+
+        for source in (self.causes, self.matrix, self.tree, self.pairs, self.by_class):
+            source.linked.connect(self._open)
+        self.matrix.pointed.connect(self.cell.setText)
+        self.notes.row_opened.connect(self._open_note)
+        context.notes.changed.connect(self._list_notes)
+        self.workspace.analysed.connect(lambda: self.isVisible() and self._update())
+        self.workspace.jobs.cancelled.connect(self._say_cancelled)
+
+    def forget(self) -> None:
+        self._query, self._is_filled = None, False
+        self.examples.clear()
+        self.tree.set_analysis(None, Query())
+        self.causes.set_sheet(None)
+        for view in (self.pairs, self.by_class):
+            view.set_sheet(None)
+        clear(self.slices)
+
+    def arrive(self, place: Place) -> None:
+        self._query = self._query if place.query is None else place.query
+        self.workspace.analyse()
+        self._list_notes()
+        self._update()
+
+    def _update(self) -> None:
+        evaluation, analysis = self.workspace.evaluation, self.workspace.analysis
+        if evaluation is None:
+            return
+        result = evaluation.result
+        if self._query is None:
+            self._query = result.failures if evaluation.metrics else Query()
+        self.navigator.amend(Place(PageName.FAILURES, self._query))
+        self.tabs.setVisible(analysis is not None)
+        if analysis is None:
+            if evaluation.metrics:
+                self.examples.clear("Finding causes…")
+            else:
+                self.examples.show_examples(result, result.ledger, self._query)
+            return
+        if not self._is_filled:
+            self._fill()
+        labels = self._query.codes(CLASS)
+        label = labels[0] if len(labels) == 1 else None
+        self.classes.setCurrentIndex(0 if label is None else label + 1)
+        sheet = analysis.cause_sheet(label)
+        columns = (1, 3) if len(sheet.columns) > 4 else (1,)
+        opened = (
+            row
+            for row in range(len(sheet.rows))
+            for each in columns
+            if sheet.link(row, each) == self._query
+        )
+        self.causes.set_sheet(sheet, next(opened, NONE))
+        self.examples.show_examples(result, analysis.ledger, self._query)
+
+    def _fill(self) -> None:
+        evaluation, analysis = self.workspace.evaluation, self.workspace.analysis
+        assert evaluation is not None and analysis is not None
+        self._is_filled = True
+        refill(self.classes, ["All classes", *evaluation.dataset.classes.names])
+        self.gain.setText(f"Bars: {analysis.gain_title} if mended")
+        self.by_class.set_sheet(analysis.class_sheet)
+        self.pairs.set_sheet(analysis.pair_sheet)
+        self.matrix.set_counts(analysis.confusion, analysis.ledger.facets[TRUE].values)
+        self.cell.setText("Rows are the truth, and columns the prediction. Scroll to zoom.")
+        self.tree.set_analysis(analysis, evaluation.result.failures)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.tree), analysis.hierarchy is not None)
+        say(self.hint, analysis.hint or "Slices need the true boxes." * (not analysis.slices))
+        for sheet in analysis.slice_sheets:
+            view = SheetView(self.context.files, sheet.title, searchable=False)
+            view.set_sheet(sheet)
+            view.fit_height()
+            view.linked.connect(self._open)
+            self.slices.addWidget(view)
+
+    def _say_cancelled(self) -> None:
+        if self.examples.gallery.placeholder == "Finding causes…":
+            self.examples.clear("The analysis was cancelled. Choose Failures again to restart it.")
+
+    def _open(self, examples: Query) -> None:
+        self.navigator.go(Place(PageName.FAILURES, examples))
+
+    def _choose_class(self) -> None:
+        evaluation, chosen = self.workspace.evaluation, self.classes.currentIndex()
+        if evaluation and self._query is not None:
+            keeps_cause = self.causes.current != NONE or {
+                name for name, _ in self._query.terms
+            } <= {CLASS, OUTCOME}
+            base = self._query if keeps_cause else evaluation.result.failures
+            self._open(base.where(CLASS, chosen - 1 if chosen else None))
+
+    def _list_notes(self) -> None:
+        if self.isVisible() and (evaluation := self.workspace.evaluation):
+            self.notes.set_sheet(note_sheet(self.context.notes.all, evaluation.dataset))
+
+    def _open_note(self, place: int) -> None:
+        if evaluation := self.workspace.evaluation:
+            image = evaluation.dataset.images.position_of_key.get(
+                self.context.notes.all[place].subject.image, NONE
+            )
+            self.navigator.go(Place(PageName.INSPECT, None, image))

@@ -1,0 +1,254 @@
+"""Predictions against the truth, image by image."""
+
+from dataclasses import replace
+
+from PySide6.QtWidgets import QLineEdit, QTabWidget
+
+from app import theme
+from app.context import Context
+from app.navigation import PageName, Place
+from app.pages.page import MARGIN, Page
+from app.viewer.gallery import Gallery
+from app.viewer.look_alikes import LookAlikes
+from app.viewer.objects import ObjectList
+from app.viewer.review import ReviewPanel
+from app.viewer.selection import Filters, Selection, select_images
+from app.viewer.viewer import Viewer
+from app.widgets.basics import (
+    Elided,
+    button,
+    check,
+    column,
+    combo,
+    refill,
+    row,
+    searchable,
+    shortcut,
+    split,
+)
+from ilsvrc_core.analysis.review import Subject
+from ilsvrc_core.columns import NONE
+from ilsvrc_core.results.ledger import CLASS, OUTCOME, Query
+
+
+class InspectPage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._lane = self.workspace.jobs.lane()
+        self._query = Query()
+        self._outcomes: list[int] = []
+        self.selection: Selection | None = None
+        self.classes = searchable(combo("Class", self._filter, letters=16))
+        self.outcomes = combo("Outcome", self._filter)
+        self.order = combo("Order", self._filter, ["List order", "Worst first"])
+        self.pictured = check("Has an image", self._filter)
+        self.narrowed = button("", self._widen, "row")
+        self.summary = Elided("quiet")
+        self.jump = QLineEdit(
+            placeholderText="Go to a name or index", accessibleName="Go to a name or index"
+        )
+        self.jump.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
+        self.jump.setFixedWidth(210)
+        self.strip = Gallery(self.workspace.jobs, "Images", 130)
+        self.viewer, self.objects = Viewer(context), ObjectList(context.files)
+        self.review, self.look_alikes = ReviewPanel(context.notes), LookAlikes(context)
+        self.tabs = QTabWidget(accessibleName="About this image")
+        self.tabs.addTab(self.review, "Review")
+        self.tabs.addTab(self.look_alikes, "Look-alikes")
+
+        filters = row(
+            self.classes,
+            self.outcomes,
+            self.order,
+            self.pictured,
+            self.narrowed,
+            (self.summary, 1),
+            self.jump,
+        )
+        self._side = column((self.objects, 2), (self.tabs, 1), spacing=2)
+        panes = split(
+            "inspect", (self.strip, 168), (self.viewer, 690), (self._side, 374), growing=1
+        )
+        self.setLayout(column(filters, (panes, 1), margin=MARGIN - 2, spacing=10))
+        self.setFocusProxy(self.viewer)
+        self._connect()
+
+    def _connect(self) -> None:
+        viewer, bar, player = self.viewer, self.viewer.bar, self.viewer.player
+        self.strip.chosen.connect(
+            lambda place: self.selection and viewer.show_image(int(self.selection.images[place]))
+        )
+        self.strip.opened.connect(viewer.setFocus)
+        viewer.stepped.connect(self._step)
+        viewer.shown.connect(self._follow_frame)
+        viewer.focused.connect(self._follow_focus)
+        self.objects.hovered.connect(viewer.hover)
+        self.objects.chosen.connect(viewer.select)
+        self.look_alikes.opened.connect(self._go_to)
+        self.tabs.currentChanged.connect(lambda tab: self._side.setStretch(1, 4 if tab else 1))
+        self.jump.returnPressed.connect(self._jump)
+        self.workspace.confidence_changed.connect(
+            lambda: (
+                self._query.terms and self._select(viewer.image, viewer.look.selected, stay=True)
+            )
+        )
+        slider = bar.confidence.slider
+        keys = {
+            "T": bar.truth.click,
+            "P": bar.predictions.click,
+            "L": bar.labels.click,
+            "[": lambda: slider.setValue(slider.value() - slider.pageStep()),
+            "]": lambda: slider.setValue(slider.value() + slider.pageStep()),
+            "PgUp": lambda: self._step(-1),
+            "PgDown": lambda: self._step(1),
+            "E": lambda: player.isVisible() and player.seek_error(1),
+            "Shift+E": lambda: player.isVisible() and player.seek_error(-1),
+            "I": lambda: player.mark(0),
+            "O": lambda: player.mark(1),
+            "Ctrl+G": self.jump.setFocus,
+            "Ctrl+S": viewer.save_view,
+        }
+        for key, act in keys.items():
+            shortcut(self, key, act)
+        # Elsewhere the space bar presses the focused button.
+        for owner in (viewer.canvas, self.strip, self.objects.table):
+            shortcut(owner, "Space", player.toggle)
+
+    def forget(self) -> None:
+        self._lane.cancel()
+        self.selection, self._query = None, Query()
+        self.strip.clear()
+        self.viewer.clear()
+
+    def refresh(self) -> None:
+        if (entry := self.workspace.entry) is None:
+            return
+        dataset, ledger = entry.evaluation.dataset, entry.evaluation.result.ledger
+        self._outcomes = [code for code, amount in enumerate(ledger.outcome_totals) if amount]
+        refill(self.classes, ["All classes", *dataset.classes.names])
+        refill(
+            self.outcomes,
+            ["All outcomes", *(ledger.facets[OUTCOME].values[code] for code in self._outcomes)],
+        )
+        self.pictured.setChecked(
+            not entry.has_all_pictures and bool(dataset.pictures.present.any())
+        )
+        self.viewer.clear()
+
+    def arrive(self, place: Place) -> None:
+        self.viewer.setFocus()
+        is_new_query = place.query is not None and place.query != self._query
+        if place.query is not None and is_new_query:
+            self._query = place.query
+            # A link promises all of its images.
+            self.pictured.setChecked(self.pictured.isChecked() and not place.query.terms)
+        if is_new_query or self.selection is None:
+            self._select(place.image, place.ref)
+        elif place.image != NONE:
+            self.viewer.show_image(place.image, place.ref)
+
+    def _filter(self) -> None:
+        label, outcome = self.classes.currentIndex(), self.outcomes.currentIndex()
+        self._query = self._query.where(CLASS, label - 1 if label > 0 else None)
+        self._query = self._query.where(
+            OUTCOME, self._outcomes[outcome - 1] if outcome > 0 else None
+        )
+        self._select()
+
+    def _widen(self) -> None:
+        self._query = self._from_controls
+        self._select(self.viewer.image)
+
+    @property
+    def _from_controls(self) -> Query:
+        """The part of the query that the two boxes can show."""
+        return Query(
+            tuple(
+                (name, codes)
+                for name, codes in self._query.terms
+                if name in (CLASS, OUTCOME) and len(codes) == 1
+            )
+        )
+
+    def _select(self, image: int = NONE, ref: int = NONE, *, stay: bool = False) -> None:
+        if (evaluation := self.workspace.evaluation) is None:
+            return
+        shown = self._from_controls
+        self.classes.setCurrentIndex(next(iter(shown.codes(CLASS)), -1) + 1)
+        self.outcomes.setCurrentIndex(
+            next((p for p, c in enumerate(self._outcomes, 1) if c in shown.codes(OUTCOME)), 0)
+        )
+        rest = Query(tuple(term for term in self._query.terms if term not in shown.terms))
+        self.narrowed.setVisible(bool(rest.terms))
+        self.narrowed.setText(
+            f"{evaluation.result.ledger.describe(rest)[:48].replace('&', '&&')}  ×"
+        )
+        wanted = replace(self._query, min_confidence=self.workspace.min_confidence)
+        filters = Filters(wanted, self.pictured.isChecked(), self.order.currentIndex() == 1)
+
+        def show(selection: Selection) -> None:
+            self.selection = selection
+            self.summary.setText(selection.summary)
+            self.strip.set_tiles(
+                evaluation.dataset,
+                len(selection.images),
+                selection.tile,
+                "Nothing fits the filters.",
+            )
+            if stay and self.viewer.frame:
+                self._follow_frame()
+            elif image != NONE:
+                self.viewer.show_image(image, ref)
+            elif len(selection.images):
+                self.strip.choose(0)
+            else:
+                self.viewer.clear("No image fits the filters.")
+
+        self._lane.submit(lambda: select_images(evaluation.result, filters), show)
+
+    def _step(self, by: int) -> None:
+        self.strip.choose(self.strip.current + by)
+
+    def _go_to(self, image: int) -> None:
+        self.navigator.go(Place(PageName.INSPECT, self._query, image))
+
+    def _jump(self) -> None:
+        evaluation, text = self.workspace.evaluation, self.jump.text()
+        if evaluation is None or not text.strip():
+            return
+
+        def found(image: int | None) -> None:
+            if image is None:
+                self.workspace.said.emit(f"No listed image is called or numbered {text.strip()}")
+            else:
+                self._go_to(image)
+
+        self._lane.submit(lambda: evaluation.dataset.images.find(text), found)
+
+    def _follow_frame(self) -> None:
+        frame = self.viewer.frame
+        image = frame.scene.image if frame else NONE
+        self.objects.set_marks(frame.scene.marks if frame else ())
+        if not self.viewer.player.is_playing:
+            self.look_alikes.set_image(image)
+        # While keys are held, the strip is already further on than the frame that has arrived.
+        if frame and self.selection and image == self.viewer.image:
+            if (place := self.selection.place_of(image)) != self.strip.current:
+                self.strip.set_current(place)
+            self.navigator.amend(Place(PageName.INSPECT, self._query, image))
+
+    def _follow_focus(self) -> None:
+        evaluation, frame, look = self.workspace.evaluation, self.viewer.frame, self.viewer.look
+        self.objects.follow(look.hovered, look.selected)
+        if evaluation is None or frame is None:
+            self.review.set_subject(None, "")
+            return
+        mark = next((each for each in frame.scene.marks if each.ref == look.selected), None)
+        title = (
+            f"the {'true' if mark.is_truth else 'predicted'} {mark.name}"
+            if mark
+            else "the whole image"
+        )
+        self.review.set_subject(
+            Subject.of(evaluation.dataset, frame.scene.image, mark), f"About {title}"
+        )

@@ -1,0 +1,167 @@
+"""The preview of a corrected copy: what changes, and the score and overlay before and after."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PySide6.QtWidgets import QDialog, QWidget
+
+from app.context import Context
+from app.viewer.pair import CanvasPair
+from app.widgets.basics import button, check, column, combo, label, refill, row, say, tool
+from app.widgets.sheet_view import SheetView
+from ilsvrc_core.columns import Ints
+from ilsvrc_core.evaluation import Evaluation
+from ilsvrc_core.repair import Repair, output_forms, plan_repair
+from ilsvrc_core.results.sheet import Column, Sheet
+from ilsvrc_core.wording import figure
+
+_FLAGS_AS_BOXES = {
+    "use --drop-bad-rows": "tick Drop bad rows",
+    "use --fill-missing": "tick Fill in missing images",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Preview:
+    repair: Repair
+    lines: Sheet
+    images: Ints
+
+
+class RepairDialog(QDialog):
+    def __init__(self, parent: QWidget, context: Context) -> None:
+        super().__init__(parent, windowTitle="Corrected copy")
+        self.resize(1080, 660)
+        self._context = context
+        self._lane = context.workspace.jobs.lane(shows_progress=True)
+        self._evaluation: Evaluation | None = None
+        self._preview: _Preview | None = None
+        self._place = 0
+        self.scores, self.changes = label("", "title"), label("", "quiet", wrap=True)
+        self.obstacle = label("", "lacking", wrap=True)
+        self.form = combo("Form", self._plan)
+        self.drop, self.fill = (
+            check("Drop bad rows", self._plan),
+            check("Fill in missing images", self._plan),
+        )
+        self.lines = SheetView(context.files, "Changed lines", searchable=False)
+        self.pair = CanvasPair(context.workspace.jobs.lane())
+        self.pair.set_titles("As written", "Corrected")
+        self.save = button("Save corrected copy…", self._save, "primary")
+        steps = (
+            tool("back", "Previous image", lambda: self._step(-1)),
+            tool("forward", "Next image", lambda: self._step(1)),
+        )
+        self.setLayout(
+            column(
+                row(self.scores, None, *steps),
+                self.changes,
+                (self.pair, 3),
+                (self.lines, 2),
+                self.obstacle,
+                row(
+                    self.form,
+                    self.drop,
+                    self.fill,
+                    None,
+                    button("Close", self.reject),
+                    self.save,
+                    spacing=12,
+                ),
+                margin=16,
+            )
+        )
+        self.finished.connect(self._forget)
+        for canvas in self.pair.canvases:
+            canvas.stepped.connect(self._step)
+        context.workspace.jobs.failed.connect(lambda error: say(self.obstacle, str(error)))
+
+    def preview(self, evaluation: Evaluation) -> None:
+        self._evaluation = evaluation
+        refill(self.form, [f"Save in {form.title}" for form in output_forms(evaluation)])
+        self.form.setVisible(self.form.count() > 1)
+        for option in (self.drop, self.fill):
+            option.setChecked(False)
+            option.hide()
+        self.scores.setText("Working out the repair…")
+        self.changes.clear()
+        self.open()
+        self._plan()
+
+    def _forget(self) -> None:
+        self._lane.cancel()
+        self._evaluation = self._preview = None
+        self.pair.clear()
+        self.lines.set_sheet(None)
+
+    def _plan(self) -> None:
+        if (evaluation := self._evaluation) is None:
+            return
+        form, drop, fill = (
+            output_forms(evaluation)[self.form.currentIndex()],
+            self.drop.isChecked(),
+            self.fill.isChecked(),
+        )
+
+        def work() -> _Preview:
+            repair = plan_repair(evaluation, form.name, drop_bad_rows=drop, fill_missing=fill)
+            columns = [Column("Line", ","), Column("As written"), Column("Corrected")]
+            covered = repair.result.covered()
+            images = covered[
+                np.argsort(~evaluation.dataset.pictures.present[covered], kind="stable")
+            ]
+            return _Preview(
+                repair, Sheet("The first changed lines", columns, repair.changed_lines()), images
+            )
+
+        self.save.setEnabled(False)
+        say(self.obstacle, "")
+        self._lane.submit(work, self._show)
+
+    def _show(self, preview: _Preview) -> None:
+        self._preview, repair = preview, preview.repair
+        proofs = zip(repair.evaluation.result.proofs(), repair.result.proofs(), strict=True)
+        moves = [
+            f"{a.title}: {figure(a.value, a.pattern)} → {figure(b.value, b.pattern)}"
+            for a, b in proofs
+        ]
+        self.scores.setText("   ·   ".join(moves) or "There is no truth to score it against")
+        self.changes.setText(" ".join(repair.changes))
+        obstacle = repair.obstacle
+        for flag, box in _FLAGS_AS_BOXES.items():
+            obstacle = obstacle.replace(flag, box)
+        say(self.obstacle, obstacle)
+        self.drop.setVisible(bool(repair.bad_rows))
+        self.fill.setVisible(repair.unanswered > 0)
+        self.save.setEnabled(not obstacle)
+        self.lines.set_sheet(preview.lines)
+        self.lines.setVisible(bool(preview.lines.rows))
+        self._step(-self._place)
+
+    def _step(self, by: int) -> None:
+        if self._preview and len(self._preview.images):
+            repair, images = self._preview.repair, self._preview.images
+            self._place = (self._place + by) % len(images)
+            self.pair.show_image(
+                [repair.evaluation.result, repair.result], int(images[self._place])
+            )
+
+    def _save(self) -> None:
+        if self._preview:
+            repair = self._preview.repair
+            name = f"{repair.evaluation.path.name.removesuffix('.gz').rsplit('.', 1)[0]}-corrected{repair.form.suffix}"
+            self._context.files.save(
+                "Save the corrected copy",
+                name,
+                lambda path: repair.save(path, force=True),
+                self._open_copy,
+            )
+
+    def _open_copy(self, copy: Evaluation) -> None:
+        self.accept()
+        workspace = self._context.workspace
+        workspace.open(
+            replace(
+                workspace.request.given("submission", [copy.path]), task=copy.task, split=copy.split
+            )
+        )

@@ -1,0 +1,165 @@
+"""The official figures, the class table and the curves."""
+
+import math
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from app.context import Context
+from app.menus import export_report
+from app.navigation import PageName, Place
+from app.pages.page import MARGIN, Page
+from app.widgets.basics import Elided, button, clear, column, holding, label, row, say, split
+from app.widgets.charts import CurveChart, SpreadChart
+from app.widgets.confidence import ConfidenceSlider
+from app.widgets.sheet_view import SheetView
+from ilsvrc_core.analysis.extras import extra_sheet
+from ilsvrc_core.metrics.precision import Curve
+from ilsvrc_core.results.ledger import OUTCOME, Query, query
+from ilsvrc_core.wording import figure
+
+_MOST_SHEETS = 2
+
+
+class ScoresPage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        jobs = self.workspace.jobs
+        self._curving, self._measuring = jobs.lane(), jobs.lane(shows_progress=True)
+        self.figures, self.notes = row(spacing=10), label("", "quiet", wrap=True)
+        self.sheets = [SheetView(context.files, "Scores") for _ in range(_MOST_SHEETS)]
+        self.extras = SheetView(context.files, "Other metrics", searchable=False)
+        self.tabs = QTabWidget(accessibleName="Tables")
+        for view in (*self.sheets, self.extras):
+            self.tabs.addTab(view, "Other metrics (not official)")
+            view.linked.connect(self._open)
+        self.curve, self.spread = CurveChart(), SpreadChart()
+        self.curve_title, self.point = Elided("heading"), Elided("quiet")
+        self.confidence = ConfidenceSlider(self.workspace)
+        self._curve_card = holding(
+            column(
+                self.curve_title, (self.curve, 1), self.confidence, self.point, margin=12, spacing=4
+            ),
+            "card",
+        )
+        self.spread_title = Elided("heading")
+        spread_card = holding(
+            column(self.spread_title, (self.spread, 1), margin=12, spacing=4), "card"
+        )
+        self._charts = holding(column((self._curve_card, 2), (spread_card, 1), spacing=10))
+        report = column(button("Export report…", lambda: export_report(context)), None)
+        panes = split("scores", (self.tabs, 780), (self._charts, 460))
+        self.setLayout(
+            column(
+                row(self.figures, None, report), self.notes, (panes, 1), margin=MARGIN, spacing=10
+            )
+        )
+        self.setFocusProxy(self.sheets[0].table)
+
+        self.sheets[0].row_chosen.connect(self._show_class)
+        self.spread.chosen.connect(self.sheets[0].select)
+        self.curve.confidence_picked.connect(self.workspace.set_min_confidence)
+        self.workspace.confidence_changed.connect(self._mark_cut)
+        self.tabs.currentChanged.connect(self._measure_extras)
+
+    def forget(self) -> None:
+        self._curving.cancel()
+        self._measuring.cancel()
+        for view in (*self.sheets, self.extras):
+            view.set_sheet(None)
+        self.curve.set_curve(None)
+        clear(self.figures)
+
+    def refresh(self) -> None:
+        if (entry := self.workspace.entry) is None:
+            return
+        evaluation, result = entry.evaluation, entry.evaluation.result
+        for place, (metric, value) in enumerate(evaluation.figures):
+            is_official = metric is evaluation.rules.metrics[0]
+            remark = (
+                " · provisional"
+                if evaluation.provisional
+                else " · official" * is_official * (not place)
+            )
+            self.figures.addWidget(
+                self._card(figure(value, metric.pattern), metric.title + remark, metric.examples)
+            )
+        ledger = result.ledger
+        outcomes = zip(ledger.facets[OUTCOME].values, ledger.outcome_totals.tolist(), strict=True)
+        for code, (title, amount) in enumerate(outcomes):
+            if amount and self.figures.count() < 7 and ledger.pixels is None:
+                self.figures.addWidget(
+                    self._card(f"{amount:,}", f"{title} {ledger.noun}s", query(outcome=code))
+                )
+        say(self.notes, " ".join(entry.notes))
+        for place, view in enumerate(self.sheets):
+            sheet = entry.sheets[place] if place < len(entry.sheets) else None
+            self.tabs.setTabVisible(place, sheet is not None)
+            self.tabs.setTabText(place, sheet.title if sheet else "")
+            view.set_sheet(
+                sheet,
+                next((p for p, c in enumerate(sheet.columns) if c.is_score), -1)
+                if sheet and not place
+                else -1,
+            )
+        self.tabs.setTabVisible(_MOST_SHEETS, bool(evaluation.metrics))
+        self.tabs.setCurrentIndex(0)
+        self._charts.setVisible(bool(evaluation.metrics))
+        self._curve_card.setVisible(entry.confidence_range is not None)
+        self.confidence.refresh()
+        self.spread_title.setText(f"{result.class_score_title} of every class")
+        self.spread.set_scores(result.class_scores, evaluation.dataset.classes.names)
+        self.sheets[0].table.selectRow(0)
+
+    def _card(self, value: str, title: str, examples: Query | None) -> QWidget:
+        layout = column(label(value, "figure"), label(title, "quiet"), spacing=0)
+        layout.setContentsMargins(14, 8, 16, 9)
+        if examples is None:
+            return holding(layout, "card")
+        card = button("", partial(self._open, examples, True), "card")
+        card.setLayout(layout)
+        card.setAccessibleName(f"{title}: {value}")
+        card.setToolTip("Show these examples")
+        card.setCursor(Qt.CursorShape.PointingHandCursor)
+        card.setMinimumSize(layout.sizeHint())
+        return card
+
+    def _open(self, examples: Query, is_count: bool) -> None:
+        """A count leads to what it counts, and a name to its images."""
+        self.navigator.go(Place(PageName.FAILURES if is_count else PageName.INSPECT, examples))
+
+    def _show_class(self, label: int) -> None:
+        if (evaluation := self.workspace.evaluation) is None:
+            return
+        self.spread.set_current(label)
+        name = evaluation.dataset.classes.names[label]
+
+        def show(curve: Curve | None) -> None:
+            self.curve_title.setText(f"Precision against recall: {name}")
+            self.curve.set_curve(curve)
+            self._mark_cut()
+
+        self._curving.submit(lambda: evaluation.result.curve(label), show)
+
+    def _mark_cut(self) -> None:
+        cut = self.workspace.min_confidence
+        self.curve.set_cut(cut)
+        if point := self.curve.operating_point:
+            lead = "With every detection" if cut == -math.inf else "At this cut"
+            self.point.setText(f"{lead}: precision {point[1]:.1%}, recall {point[0]:.1%}")
+        else:
+            self.point.setText(
+                "No detection is this confident" if self.curve.curve else "This class has no truth"
+            )
+
+    def _measure_extras(self) -> None:
+        evaluation = self.workspace.evaluation
+        if (
+            evaluation
+            and evaluation.metrics
+            and self.tabs.currentWidget() is self.extras
+            and not self.extras.shown.rows
+        ):
+            self.extras.title.setText("Measuring…")
+            self._measuring.submit(lambda: extra_sheet(evaluation.extras), self.extras.set_sheet)

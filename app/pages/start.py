@@ -1,0 +1,207 @@
+"""Opening a devkit and a submission, and what the devkit holds."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDropEvent
+from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
+
+from app import theme
+from app.context import Context
+from app.menus import fill_demo_menu, recent_title
+from app.navigation import Place
+from app.pages.page import Page
+from app.request import Role, demo_request
+from app.widgets.basics import (
+    Elided,
+    button,
+    clear,
+    column,
+    combo,
+    dropped_paths,
+    holding,
+    label,
+    menu_button,
+    row,
+    scrolling,
+    set_state,
+    tooltip,
+)
+from ilsvrc_core.demo import CASES
+from ilsvrc_core.devkits.dataset import SPLITS
+from ilsvrc_core.devkits.devkit import Holding
+from ilsvrc_core.tasks import TASKS
+from ilsvrc_core.wording import listed
+
+
+def _picture(name: str, side: int) -> QLabel:
+    made = label()
+    made.setPixmap(theme.icon(name).pixmap(QSize(side, side), 2))
+    return made
+
+
+class DropCard(QFrame):
+    def __init__(
+        self,
+        context: Context,
+        role: Role,
+        icon: str,
+        texts: tuple[str, str],
+        kinds: tuple[str, str],
+    ) -> None:
+        super().__init__(acceptDrops=True, accessibleName=texts[0])
+        self.setProperty("role", "drop")
+        self._context, self._role, self._state = context, role, ""
+        self.chosen = Elided("heading")
+        self.buttons = [
+            button(f"{kind}…", partial(context.files.choose, role, folder="older" in kind))
+            for kind in kinds
+        ]
+        heading = row(_picture(icon, 26), label(texts[0], "title"), None)
+        self.setLayout(
+            column(
+                heading,
+                label(texts[1], "quiet", wrap=True),
+                None,
+                self.chosen,
+                row(*self.buttons, None),
+                margin=16,
+            )
+        )
+
+    def show_chosen(self, names: list[str]) -> None:
+        self.chosen.setText(listed(names) or "Drop it here, or choose:")
+        self._state = "filled" if names else ""
+        set_state(self, self._state)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if dropped_paths(event):
+            event.accept()
+            set_state(self, "over")
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        set_state(self, self._state)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        set_state(self, self._state)
+        # Only data must be taken at its word: its content could be anything.
+        if self._role == "data":
+            self._context.workspace.give("data", dropped_paths(event))
+        else:
+            self._context.workspace.drop(dropped_paths(event))
+
+
+class StartPage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._lane = self.workspace.jobs.lane(shows_progress=True)
+        self.devkit = DropCard(
+            context,
+            "devkit",
+            "folder",
+            ("Devkit", "ILSVRC 2012 to 2017, Kaggle, Places, Tiny ImageNet or scene parsing."),
+            ("Folder", "Archive"),
+        )
+        self.submission = DropCard(
+            context,
+            "submission",
+            "file",
+            ("Submission", "The file that you would upload, or a zip or folder of masks."),
+            ("File", "Folder of masks"),
+        )
+        self.data = DropCard(
+            context,
+            "data",
+            "plus",
+            (
+                "Images or XML",
+                "Optional: what is kept apart from the devkit. A tar is read in place.",
+            ),
+            ("Folder", "Archive"),
+        )
+        self.demo = button(
+            "Try the demo", lambda: self.workspace.open(partial(demo_request, CASES[0])), "primary"
+        )
+        more = menu_button("Other demos")
+        fill_demo_menu(more.menu(), context)
+        self.task = combo(
+            "Task", self._override, ["Task: tell from the file", *(each.title for each in TASKS)]
+        )
+        self.split = combo("Split", self._override, ["Split: tell from the file", *SPLITS])
+        self.holdings_title, self.recent_title = label("", "title"), label("Recent", "title")
+        self.holdings, self.recent = row(spacing=12), column(spacing=0)
+
+        words = column(
+            label("ILSVRC Inspector", "hero"),
+            label(
+                "Is it fit to upload, what is its official score, and where does the model fail?",
+                "quiet",
+            ),
+            spacing=2,
+        )
+        content = holding(
+            column(
+                row(_picture("app", 56), words, None, self.demo, more, spacing=12),
+                row((self.devkit, 1), (self.submission, 1), (self.data, 1), spacing=12),
+                row(self.task, self.split, None),
+                self.holdings_title,
+                self.holdings,
+                self.recent_title,
+                self.recent,
+                None,
+                spacing=14,
+                margin=24,
+            )
+        )
+        content.setMaximumWidth(1180)
+        self.setLayout(column(scrolling(row(None, (content, 100), None, spacing=0))))
+        self.setFocusProxy(self.demo)
+
+    def forget(self) -> None:
+        self._lane.cancel()
+
+    def refresh(self) -> None:
+        request, devkit = self.workspace.request, self.workspace.devkit
+        self.devkit.show_chosen([request.devkit.name] if request.devkit else [])
+        self.submission.show_chosen([path.name for path in request.submissions])
+        self.data.show_chosen([path.name for path in request.data])
+        self.task.setCurrentIndex([None, *(each.name for each in TASKS)].index(request.task))
+        self.split.setCurrentIndex([None, *SPLITS].index(request.split))
+        for override in (self.task, self.split):
+            override.setVisible(bool(request.submissions))
+        self.holdings_title.setVisible(devkit is not None)
+        self.holdings_title.setText(f"In this {devkit.title}" if devkit else "")
+        clear(self.holdings)
+        clear(self.recent)
+        recent = self.workspace.settings.recent
+        self.recent_title.setVisible(bool(recent))
+        for each in recent[:6]:
+            link = button(recent_title(each), partial(self.workspace.open, each), "row")
+            link.setToolTip(tooltip(", ".join(map(str, each.submissions))))
+            self.recent.addWidget(link, alignment=Qt.AlignmentFlag.AlignLeft)
+
+    def arrive(self, place: Place) -> None:
+        devkit = self.workspace.devkit
+        if devkit and not self.holdings.count():
+            self._lane.submit(devkit.holdings, self._show_holdings)
+
+    def _show_holdings(self, holdings: list[Holding]) -> None:
+        for each in holdings:
+            self.holdings.addWidget(_holding_card(each), 1)
+
+    def _override(self) -> None:
+        task = [None, *(each.name for each in TASKS)][self.task.currentIndex()]
+        split = (None, *SPLITS)[self.split.currentIndex()]
+        self.workspace.open(replace(self.workspace.request, task=task, split=split))
+
+
+def _holding_card(held: Holding) -> QWidget:
+    grid = QGridLayout(verticalSpacing=3, horizontalSpacing=8)
+    grid.setColumnStretch(1, 1)
+    for place, (fact, is_held) in enumerate(held.facts):
+        mark = label("✓", "held") if is_held else label("!", "lacking")
+        mark.setAccessibleName("Held" if is_held else "Lacking")
+        grid.addWidget(mark, place, 0, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter)
+        grid.addWidget(label(fact, wrap=True), place, 1)
+    return holding(column(label(held.title, "heading"), grid, None, margin=14), "card")

@@ -1,0 +1,43 @@
+"""The `--screenshot` option."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEventLoop, QTimer
+
+from app.viewer.images import save_png
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.output import check_target
+
+if TYPE_CHECKING:
+    from app.main_window import MainWindow
+
+_QUIET_TICKS = 4
+
+
+def take_screenshot(window: "MainWindow", path: Path, *, force: bool) -> int:
+    """Wait until nothing is loading, save the window and close it. Returns the exit status."""
+    workspace, quiet, problems = window.workspace, 0, []
+    workspace.jobs.failed.connect(lambda error: problems.append(str(error)))
+    workspace.task_needed.connect(lambda: problems.append("The task is unclear: give --task."))
+    loop = QEventLoop()
+    # Painting asks for thumbnails, so one idle moment does not mean that all is there.
+    while quiet < _QUIET_TICKS:
+        QTimer.singleShot(40, loop.quit)
+        loop.exec()
+        quiet = quiet + 1 if workspace.jobs.is_idle else 0
+    window.progress.refresh()
+    try:
+        inputs = [
+            *workspace.request.submissions,
+            *(workspace.devkit.inputs if workspace.devkit else ()),
+        ]
+        check_target(path, force=force, inputs=inputs)
+        save_png(window.grab().toImage(), path)
+    except InspectorError as error:
+        problems.append(str(error))
+    window.close()
+    for problem in problems:
+        print(f"ilsvrc-inspector: {problem}", file=sys.stderr)
+    return 2 if problems else 0

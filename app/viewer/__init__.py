@@ -1,0 +1,1 @@
+"""Showing images, video and masks with their overlays."""

@@ -1,0 +1,124 @@
+"""The picture with its overlay."""
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
+
+from app import theme
+from app.viewer.frames import Frame, Look, MaskView
+from app.viewer.painting import paint_frame
+from app.widgets.zooming import Viewport, ZoomingView
+from ilsvrc_core.columns import NONE
+
+_GRIP = 14
+_STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1}
+
+
+class Canvas(ZoomingView):
+    hovered = Signal(int)
+    chosen = Signal(int)
+    pointed = Signal(str)
+    wiped = Signal(float)
+    stepped = Signal(int)
+
+    def __init__(self, name: str, viewport: Viewport | None = None) -> None:
+        super().__init__(name, viewport)
+        self.setMinimumSize(160, 120)
+        self.frame: Frame | None = None
+        self.look = Look()
+        self.placeholder = ""
+
+    def show_frame(self, frame: Frame | None) -> None:
+        self.frame = frame
+        if frame:
+            self.content = frame.size
+        self.update()
+
+    def set_look(self, look: Look) -> None:
+        if look != self.look:
+            self.look = look
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), theme.STAGE)
+            if self.frame:
+                paint_frame(painter, self.area, self.target, self.frame, self.look)
+            else:
+                painter.setPen(QColor(theme.DARK.quiet))
+                painter.drawText(
+                    self.area,
+                    Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
+                    self.placeholder,
+                )
+
+    def _mark_at(self, position: QPointF) -> int:
+        """The smallest box under the cursor."""
+        at, found = self.in_content(position), []
+        for mark in self.frame.scene.marks if self.frame else ():
+            if mark.box and self.look.shows(mark):
+                box = QRectF(
+                    QPointF(*mark.box[:2]), QPointF(*mark.box[2:]) + QPointF(1, 1)
+                ).normalized()
+                if box.contains(at):
+                    found.append((box.width() * box.height(), mark.ref))
+        return min(found, default=(0, NONE))[1]
+
+    def _mask_values(self, position: QPointF) -> dict[str, int]:
+        masks, at = self.frame and self.frame.masks, self.in_content(position)
+        if not masks or not (
+            0 <= at.x() < self.content.width() and 0 <= at.y() < self.content.height()
+        ):
+            return {}
+        sides = {"Truth": masks.truth, "Predicted": masks.predicted}
+        return {
+            side: int(each[int(at.y()), int(at.x())])
+            for side, each in sides.items()
+            if each is not None
+        }
+
+    def _grips_wipe(self, position: QPointF) -> bool:
+        is_wiping = (
+            self.frame is not None
+            and self.frame.masks is not None
+            and self.look.masks is MaskView.WIPE
+        )
+        return is_wiping and abs(position.x() - self.look.wipe * self.width()) < _GRIP
+
+    def hover(self, position: QPointF) -> None:
+        self.setCursor(
+            Qt.CursorShape.SplitHCursor
+            if self._grips_wipe(position)
+            else Qt.CursorShape.ArrowCursor
+        )
+        self.hovered.emit(self._mark_at(position))
+        if self.frame and (masks := self.frame.masks):
+            values = self._mask_values(position).items()
+            names = {
+                side: "ignored" if (side, value) == ("Truth", 0) else masks.name(value)
+                for side, value in values
+            }
+            self.pointed.emit("  ·  ".join(f"{side}: {name}" for side, name in names.items()))
+
+    def click(self, position: QPointF) -> None:
+        value = self._mask_values(position).get(
+            "Truth" if self.look.masks is MaskView.TRUTH else "Predicted"
+        )
+        ref = self._mark_at(position) if value is None else value - 1
+        self.chosen.emit(NONE if ref == self.look.selected else ref)
+
+    def drag(self, start: QPointF, end: QPointF) -> None:
+        if self._grips_wipe(start):
+            self.wiped.emit(min(max(end.x() / self.width(), 0), 1))
+        else:
+            super().drag(start, end)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered.emit(NONE)
+        self.pointed.emit("")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = _STEPS.get(Qt.Key(event.key()))
+        if step and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.stepped.emit(step)
+        else:
+            super().keyPressEvent(event)

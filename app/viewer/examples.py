@@ -1,0 +1,164 @@
+"""The gallery of exactly the items that a number counts."""
+
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from app.context import Context
+from app.navigation import PageName, Place
+from app.viewer.gallery import Gallery, item_tiles
+from app.widgets.basics import Elided, button, check, column, combo, label, menu_button, refill, row
+from ilsvrc_core.columns import NONE, Ints
+from ilsvrc_core.exports.selection import save_items_csv, save_items_pictures
+from ilsvrc_core.results.base import Result
+from ilsvrc_core.results.ledger import Ledger, Query
+from ilsvrc_core.results.scene import Scene
+
+_MOST_PICTURES = 500
+_ORDERS = {
+    "Costliest first": ("cost", True),
+    "Most confident first": ("confidence", True),
+    "Least confident first": ("confidence", False),
+    "Highest IoU first": ("IoU", True),
+    "Lowest IoU first": ("IoU", False),
+}
+
+
+class Examples(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context, jobs = context, context.workspace.jobs
+        self._selecting, self._explaining = jobs.lane(), jobs.lane()
+        self._source: tuple[Result, Ledger, Query] | None = None
+        self.items: Ints = np.empty(0, np.intp)
+        self.count, self.description = Elided("title"), Elided("quiet")
+        self.order = combo("Order", self._select)
+        self.whole = check(
+            "Whole images", lambda: self.gallery.set_cropped(not self.whole.isChecked())
+        )
+        self.pictured_first = check("Pictures first", self._select, checked=True)
+        self.export = menu_button(
+            "Export",
+            [
+                ("As CSV…", self._save_csv),
+                (f"The first {_MOST_PICTURES} as pictures…", self._save_pictures),
+            ],
+        )
+        self.gallery = Gallery(jobs, "Examples")
+        self.reason = label(wrap=True)
+        self.reason.setMinimumHeight(36)
+        self.inspect = button("Inspect", lambda: self._open(self.gallery.current))
+        controls = row(self.order, self.whole, self.pictured_first, None, self.export, spacing=12)
+        self.setLayout(
+            column(
+                row(self.count, (self.description, 1), spacing=12),
+                controls,
+                (self.gallery, 1),
+                row((self.reason, 1), self.inspect),
+            )
+        )
+        self.gallery.chosen.connect(self._explain)
+        self.gallery.opened.connect(self._open)
+
+    def clear(self, placeholder: str = "") -> None:
+        self._selecting.cancel()
+        self._explaining.cancel()
+        self._source, self.items = None, np.empty(0, np.intp)
+        self.gallery.clear(placeholder)
+        for text in (self.count, self.description, self.reason):
+            text.clear()
+        self.export.setEnabled(False)
+        self.inspect.setEnabled(False)
+
+    def show_examples(self, result: Result, ledger: Ledger, wanted: Query) -> None:
+        if self._source == (result, ledger, wanted):
+            return
+        if self._source is None or self._source[1] is not ledger:
+            refill(
+                self.order,
+                [
+                    *(title for title, (by, _) in _ORDERS.items() if by in ledger.measures),
+                    "In file order",
+                ],
+            )
+        self._source = result, ledger, wanted
+        self.pictured_first.setVisible(not result.dataset.pictures.present.all())
+        self.whole.setVisible(len(ledger) > 0 and ledger.box(0) is not None)
+        self._select()
+
+    def _select(self) -> None:
+        if self._source is None:
+            return
+        result, ledger, wanted = self._source
+        order, pictured_first = (
+            _ORDERS.get(self.order.currentText()),
+            self.pictured_first.isChecked(),
+        )
+
+        def work() -> tuple[Ints, str]:
+            items = ledger.select(wanted)
+            if order:
+                items = ledger.ordered(items, order[0], falling=order[1])
+            if pictured_first:
+                items = items[
+                    np.argsort(~result.dataset.pictures.present[ledger.image[items]], kind="stable")
+                ]
+            return items, ledger.summarise(items)
+
+        def show(selected: tuple[Ints, str]) -> None:
+            self.items, summary = selected
+            self._explaining.cancel()
+            self.count.setText(summary)
+            self.description.setText(ledger.describe(wanted))
+            self.gallery.set_tiles(
+                result.dataset, len(self.items), item_tiles(ledger, self.items), "There are none."
+            )
+            self.export.setEnabled(len(self.items) > 0)
+            self.inspect.setEnabled(False)
+            self.reason.setText(
+                "Select one to see why. Enter or a double click opens it." * bool(len(self.items))
+            )
+
+        self._selecting.submit(work, show)
+
+    def _explain(self, place: int) -> None:
+        if self._source is None or self._selecting.is_busy:
+            return
+        result, ledger, _ = self._source
+        image, ref = int(ledger.image[self.items[place]]), int(ledger.ref[self.items[place]])
+
+        def show(scene: Scene) -> None:
+            reason = next((mark.reason for mark in scene.marks if mark.ref == ref), scene.note)
+            self.reason.setText(f"{result.dataset.images.title(image)}\n{reason}")
+
+        self.inspect.setEnabled(True)
+        self._explaining.submit(lambda: result.scene(image), show)
+
+    def _open(self, place: int) -> None:
+        if self._source and place != NONE and not self._selecting.is_busy:
+            ledger, item = self._source[1], self.items[place]
+            # A cut that is left over could hide the very object.
+            self._context.workspace.set_min_confidence(float("-inf"))
+            self._context.navigator.go(
+                Place(PageName.INSPECT, None, int(ledger.image[item]), int(ledger.ref[item]))
+            )
+
+    def _save_csv(self) -> None:
+        if self._source:
+            (result, ledger, _), items = self._source, self.items
+            self._context.files.save(
+                "Export the examples",
+                "examples.csv",
+                lambda path: save_items_csv(result, ledger, items, path),
+            )
+
+    def _save_pictures(self) -> None:
+        files = self._context.files
+        if self._source and (folders := files.ask_folder("Choose a folder for the pictures")):
+            (result, ledger, _), items = self._source, self.items[:_MOST_PICTURES]
+
+            def write(folder: Path) -> None:
+                save_items_pictures(result, ledger, items, folder)
+
+            files.write(folders[0], write)

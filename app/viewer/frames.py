@@ -1,0 +1,75 @@
+"""A picture and its scene. They are loaded together, so an overlay is always its own frame's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from PySide6.QtCore import QSizeF
+from PySide6.QtGui import QImage
+
+from app.viewer.images import rgb_image
+from ilsvrc_core.columns import NONE
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.results.base import Result
+from ilsvrc_core.results.scene import Mark, MaskLayer, Scene
+
+_MOST_KEPT_IMAGES = 8
+
+
+class MaskView(Enum):
+    PREDICTION = "Prediction"
+    TRUTH = "Truth"
+    ERRORS = "Errors only"
+    SIDE_BY_SIDE = "Side by side"
+    WIPE = "Wipe"
+
+
+@dataclass(frozen=True)
+class Look:
+    """How a frame is drawn."""
+
+    truth: bool = True
+    predictions: bool = True
+    labels: bool = True
+    masks: MaskView = MaskView.PREDICTION
+    opacity: float = 0.6
+    outlines: bool = True
+    wipe: float = 0.5
+    hovered: int = NONE
+    selected: int = NONE
+
+    def shows(self, mark: Mark) -> bool:
+        return self.truth if mark.is_truth else self.predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    scene: Scene
+    picture: QImage | None
+    size: QSizeF
+    problem: str
+    """Why there is no picture."""
+    _drawn: dict[Any, QImage] = field(default_factory=dict)
+
+    @property
+    def masks(self) -> MaskLayer | None:
+        return next((each for each in self.scene.layers if isinstance(each, MaskLayer)), None)
+
+    def kept(self, key: Any, draw: Callable[[], QImage]) -> QImage:
+        """An image that a painter derives from this frame, made once."""
+        if key not in self._drawn:
+            if len(self._drawn) >= _MOST_KEPT_IMAGES:
+                del self._drawn[next(iter(self._drawn))]
+            self._drawn[key] = draw()
+        return self._drawn[key]
+
+
+def load_frame(result: Result, image: int, min_confidence: float) -> Frame:
+    try:
+        pixels, problem = result.dataset.pictures.read(image), ""
+    except InspectorError as error:
+        pixels, problem = None, str(error)
+    scene = result.scene(image, min_confidence)
+    picture = None if pixels is None else rgb_image(pixels)
+    return Frame(scene, picture, QSizeF(*scene.frame_size(pixels)), problem)

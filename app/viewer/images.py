@@ -1,0 +1,42 @@
+"""Between NumPy's pixels and Qt's. All of this is safe off the GUI thread."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QBuffer, QIODevice
+from PySide6.QtGui import QImage
+
+from ilsvrc_core.columns import Array
+from ilsvrc_core.output import whole_file
+
+
+def _wrapped(pixels: Array, form: QImage.Format) -> QImage:
+    return QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.strides[0], form)
+
+
+def rgb_image(pixels: Array) -> QImage:
+    pixels = np.ascontiguousarray(pixels)
+    return _wrapped(pixels, QImage.Format.Format_RGB888).convertToFormat(QImage.Format.Format_RGB32)
+
+
+def indexed_image(values: Array, colours: Sequence[int]) -> QImage:
+    """`colours` holds an ARGB number for each byte value."""
+    values = np.ascontiguousarray(values, np.uint8)
+    image = _wrapped(values, QImage.Format.Format_Indexed8)
+    image.setColorTable(list(colours))
+    return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+
+
+def rgb_pixels(image: QImage) -> Array:
+    rgb = image.convertToFormat(QImage.Format.Format_RGB888)
+    lines = np.frombuffer(rgb.constBits(), np.uint8).reshape(rgb.height(), rgb.bytesPerLine())
+    return lines[:, : 3 * rgb.width()].reshape(rgb.height(), rgb.width(), 3).copy()
+
+
+def save_png(image: QImage, path: Path) -> None:
+    buffer = QBuffer()
+    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+    image.save(buffer, "PNG")  # type: ignore[call-overload]
+    with whole_file(path) as draft:
+        draft.write_bytes(buffer.data().data())

@@ -1,0 +1,85 @@
+"""The images nearest to the shown one in the team's own features, with their outcomes."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from app.context import Context
+from app.viewer.gallery import Gallery, Tile
+from app.viewer.selection import image_tile
+from app.widgets.basics import button, column, combo, row
+from ilsvrc_core.analysis.neighbours import Distance, Neighbours
+from ilsvrc_core.columns import NONE
+from ilsvrc_core.devkits.dataset import Dataset
+
+_KINDS = "Features (*.npy *.gz *.zip *.txt);;All files (*)"
+_INVITATION = (
+    "Load your own image features, as .npy or HNfc6 text, to see each image's nearest neighbours."
+)
+
+
+class LookAlikes(QWidget):
+    opened = Signal(int)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context, jobs = context, context.workspace.jobs
+        self._loading, self._searching = jobs.lane(shows_progress=True), jobs.lane()
+        self._features: tuple[Dataset, Neighbours] | None = None
+        self._image = NONE
+        self.distance = combo("Distance", self._search, [each.value for each in Distance])
+        self.gallery = Gallery(jobs, "Look-alikes", 100)
+        self.load_button = button("Load features…", self._ask)
+        self.setLayout(column(row((self.distance, 1), self.load_button), self.gallery, spacing=6))
+        self.gallery.opened.connect(
+            lambda place: self.gallery.tile and self.opened.emit(self.gallery.tile(place).image)
+        )
+
+    def set_image(self, image: int) -> None:
+        self._image = image
+        if self.isVisible():
+            self._search()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._search()
+
+    def _ask(self) -> None:
+        if paths := self._context.files.ask_files("Load image features", _KINDS):
+            self.load(paths[0])
+
+    def load(self, path: Path) -> None:
+        if evaluation := self._context.workspace.evaluation:
+            dataset = evaluation.dataset
+            self._loading.submit(
+                lambda: (dataset, Neighbours.load(path, dataset.images)), self._keep
+            )
+
+    def _keep(self, features: tuple[Dataset, Neighbours]) -> None:
+        self._features = features
+        self._search()
+
+    def _search(self) -> None:
+        evaluation, image = self._context.workspace.evaluation, self._image
+        self._searching.cancel()
+        if self._features and (
+            evaluation is None or evaluation.dataset.images.keys != self._features[0].images.keys
+        ):
+            self._features = None
+        if self._features is None or evaluation is None or image == NONE:
+            self.gallery.clear("" if self._features else _INVITATION)
+            return
+        neighbours, distance = self._features[1], Distance(self.distance.currentText())
+
+        def work() -> list[Tile]:
+            found = zip(*neighbours.nearest(image, distance), strict=True)
+            tiles = [(image_tile(evaluation.result, int(other)), apart) for other, apart in found]
+            return [tile._replace(title=f"{apart:.3g} · {tile.title}") for tile, apart in tiles]
+
+        def show(tiles: list[Tile]) -> None:
+            self.gallery.set_tiles(
+                evaluation.dataset, len(tiles), tiles.__getitem__, "This image has no features."
+            )
+
+        self._searching.submit(work, show)

@@ -1,0 +1,120 @@
+"""The list of an image's objects, with the reason for the selected one's outcome."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QEvent, QModelIndex, Signal
+from PySide6.QtGui import QColor, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from app import theme
+from app.files import Files
+from app.widgets.basics import Elided, column, dot, label, menu_button, row, tooltip
+from app.widgets.sheet_view import export_choices
+from app.widgets.tables import Role, Table, TableModel
+from ilsvrc_core.columns import NONE
+from ilsvrc_core.results.scene import Mark
+from ilsvrc_core.results.sheet import Column, Sheet, is_gap
+
+_COLUMNS = (
+    Column("Object"),
+    Column("Conf.", ".2f"),
+    Column("IoU", ".2f"),
+    Column("Min.", ".2f"),
+    Column("Outcome"),
+)
+
+
+def _cells(mark: Mark) -> list[Any]:
+    name = mark.title if mark.swatch or not mark.is_truth else f"True {mark.title}"
+    return [name, mark.confidence, mark.overlap, mark.threshold, mark.outcome]
+
+
+class _MarkModel(TableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.marks: Sequence[Mark] = ()
+        self.hovered = NONE
+        self._dots: dict[Any, QPixmap] = {}
+
+    def cell(self, row: int, column: int, role: int) -> Any:
+        mark = self.marks[row]
+        if role == Role.DisplayRole:
+            value = _cells(mark)[column]
+            return "" if is_gap(value) else _COLUMNS[column].text(value)
+        if role == Role.DecorationRole and column == 0:
+            key = mark.swatch or (mark.tone, mark.is_truth)
+            if key not in self._dots:
+                colour = QColor(*mark.swatch) if mark.swatch else mark.tone.value
+                self._dots[key] = dot(colour, hollow=not mark.is_truth and not mark.swatch)
+            return self._dots[key]
+        if role == Role.BackgroundRole and mark.ref == self.hovered:
+            return QColor(theme.colours().hover)
+        return tooltip(f"{mark.title}: {mark.reason}") if role == Role.ToolTipRole else None
+
+
+class ObjectList(QWidget):
+    hovered = Signal(int)
+    chosen = Signal(int)
+
+    def __init__(self, files: Files) -> None:
+        super().__init__()
+        self._model = _MarkModel()
+        self.table = Table("Objects", self._model)
+        self._model.reshape(
+            [each.title for each in _COLUMNS], [bool(each.pattern) for each in _COLUMNS], 0
+        )
+        self.table.set_widths(0, 50, 45, 46, 98)
+        self.heading = Elided("heading")
+        self.reason = label(wrap=True)
+        self.reason.setMinimumHeight(36)
+        export = menu_button(
+            "Export",
+            export_choices(
+                files, lambda: Sheet("Objects", _COLUMNS, list(map(_cells, self.marks)))
+            ),
+        )
+        self.setLayout(
+            column(row((self.heading, 1), export), (self.table, 1), self.reason, spacing=6)
+        )
+        self._is_following = False
+        self.table.entered.connect(lambda index: self.hovered.emit(self.marks[index.row()].ref))
+        self.table.selectionModel().currentRowChanged.connect(self._choose)
+
+    @property
+    def marks(self) -> Sequence[Mark]:
+        return self._model.marks
+
+    def set_marks(self, marks: Sequence[Mark]) -> None:
+        self._model.marks = marks
+        self._model.reshape(self._model.titles, self._model.numeric, len(marks))
+        truths = sum(mark.is_truth for mark in marks)
+        is_legend = any(mark.swatch for mark in marks)
+        self.heading.setText(
+            "Classes: click one to isolate it"
+            if is_legend
+            else f"{truths} true, {len(marks) - truths} predicted"
+        )
+        cells = list(map(_cells, marks))
+        for place in range(1, 4):
+            self.table.setColumnHidden(place, all(is_gap(each[place]) for each in cells))
+        self.table.set_widths(0, 50, 45, 46, 98)
+
+    def follow(self, hovered: int, selected: int) -> None:
+        self._model.hovered = hovered
+        place = next((place for place, mark in enumerate(self.marks) if mark.ref == selected), NONE)
+        if place != self.table.currentIndex().row():
+            self._is_following = True
+            self.table.setCurrentIndex(self._model.index(place, 0))
+            self._is_following = False
+        hint = "Select an object to see why it counts as it does." if self.marks else ""
+        self.reason.setText(hint if place == NONE else self.marks[place].reason)
+        self.reason.setEnabled(place != NONE)
+        self.table.viewport().update()
+
+    def _choose(self, index: QModelIndex) -> None:
+        if index.isValid() and not self._is_following:
+            self.chosen.emit(self.marks[index.row()].ref)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered.emit(NONE)

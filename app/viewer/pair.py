@@ -1,0 +1,62 @@
+"""The same image under two results, with linked zoom."""
+
+from dataclasses import replace
+
+from PySide6.QtWidgets import QWidget
+
+from app.jobs import Lane
+from app.viewer.canvas import Canvas
+from app.viewer.frames import Frame, Look, MaskView, load_frame
+from app.widgets.basics import Elided, column, row
+from app.widgets.zooming import Viewport
+from ilsvrc_core.columns import NONE, Corners
+from ilsvrc_core.results.base import Result
+
+
+class CanvasPair(QWidget):
+    def __init__(self, lane: Lane) -> None:
+        super().__init__()
+        self._lane = lane
+        self.viewport = Viewport()
+        self.canvases = [Canvas(name, self.viewport) for name in ("First view", "Second view")]
+        self.titles = [Elided("heading") for _ in self.canvases]
+        self.captions = [Elided("quiet") for _ in self.canvases]
+        sides = zip(self.titles, self.canvases, self.captions, strict=True)
+        self.setLayout(
+            row(
+                *(
+                    (column(title, (canvas, 1), caption, spacing=4), 1)
+                    for title, canvas, caption in sides
+                )
+            )
+        )
+
+    def set_titles(self, *titles: str) -> None:
+        for label, title in zip(self.titles, titles, strict=True):
+            label.setText(title)
+
+    def clear(self, placeholder: str = "") -> None:
+        self._lane.cancel()
+        for canvas, caption in zip(self.canvases, self.captions, strict=True):
+            canvas.placeholder = placeholder
+            canvas.show_frame(None)
+            caption.clear()
+
+    def show_image(
+        self, results: list[Result], image: int, true_box: Corners | None = None
+    ) -> None:
+        """`true_box` names the object in question, if there is one."""
+
+        def show(frames: list[Frame]) -> None:
+            self.viewport.fit()
+            for canvas, caption, frame in zip(self.canvases, self.captions, frames, strict=True):
+                truths = [mark for mark in frame.scene.marks if mark.is_truth and not mark.swatch]
+                mark = next((each for each in truths if true_box in (None, each.box)), None)
+                look = Look(masks=MaskView.ERRORS, opacity=0.85)
+                canvas.set_look(replace(look, selected=mark.ref if mark and true_box else NONE))
+                canvas.show_frame(frame)
+                caption.setText(f"{mark.outcome}. {mark.reason}" if mark else frame.scene.note)
+
+        self._lane.submit(
+            lambda: [load_frame(each, image, float("-inf")) for each in results], show
+        )

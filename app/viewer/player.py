@@ -1,0 +1,201 @@
+"""Playing, stepping and scrubbing through a snippet."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QWidget
+
+from app import theme
+from app.viewer.timeline import TimelineView
+from app.widgets.basics import Elided, button, column, combo, row, tool
+from app.workspace import Workspace
+from ilsvrc_core.columns import NONE, Ints
+from ilsvrc_core.results.scene import Timeline
+
+FRAME_RATE = 30
+
+_SPEEDS = (0.25, 0.5, 1, 2, 4)
+
+
+class Player(QWidget):
+    wanted = Signal(int)
+    """The image to show next."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(visible=False)
+        self._workspace = workspace
+        self._lane = workspace.jobs.lane()
+        self._snippet = self._image = NONE
+        self._wanted_image = NONE
+        self._started = 0.0, 0
+        self.view = TimelineView()
+        self.play = tool("play", "Play or pause (Space)", self.toggle)
+        self.loop = tool("loop", "Loop", checkable=True)
+        self.speed = combo("Speed", self._restart_clock, [f"{each:g}×" for each in _SPEEDS])
+        self.speed.setCurrentIndex(_SPEEDS.index(1))
+        self.counter = Elided("quiet")
+        self.mark_in = button("In", lambda: self.mark(0))
+        self.mark_out = button("Out", lambda: self.mark(1))
+        self.mark_in.setToolTip("Start the range to loop or save here (I)")
+        self.mark_out.setToolTip("End the range here (O). Press again to clear it.")
+        self.next_error = button("Next error", lambda: self.seek_error(1))
+        self.next_error.setToolTip("E, or Shift+E for the previous one")
+        previous, following = (
+            tool("previous", "Previous frame", lambda: self.step(-1)),
+            tool("next", "Next frame", lambda: self.step(1)),
+        )
+        controls = row(
+            previous,
+            self.play,
+            following,
+            self.loop,
+            self.speed,
+            (self.counter, 1),
+            self.mark_in,
+            self.mark_out,
+            self.next_error,
+            spacing=4,
+        )
+        self.setLayout(column(controls, self.view, spacing=4))
+        self._clock = QTimer(self, interval=4, timerType=Qt.TimerType.PreciseTimer)
+        self._clock.timeout.connect(self._tick)
+        self.view.sought.connect(self._scrub)
+        workspace.confidence_changed.connect(self._load)
+
+    @property
+    def is_playing(self) -> bool:
+        return self._clock.isActive()
+
+    @property
+    def _images(self) -> Ints:
+        return self.view.timeline.images if self.view.timeline else np.empty(0, np.intp)
+
+    @property
+    def _span(self) -> tuple[int, int]:
+        return self.view.span or (0, len(self._images) - 1)
+
+    @property
+    def range_images(self) -> Ints:
+        return self._images[self._span[0] : self._span[1] + 1]
+
+    def reset(self) -> None:
+        self.pause()
+        self._lane.cancel()
+        self._snippet = NONE
+        self.view.span = None
+        self.view.set_timeline(None, np.zeros(0, bool))
+
+    def follow(self, image: int) -> None:
+        """Called with the frame that is really on show."""
+        evaluation = self._workspace.evaluation
+        snippets = evaluation.dataset.images.snippets if evaluation and image != NONE else None
+        self.setVisible(snippets is not None)
+        self._image = image
+        if snippets and snippets.of_image[image] != self._snippet:
+            self.reset()
+            self._snippet = int(snippets.of_image[image])
+            self._load()
+        self._show_position()
+
+    def _load(self) -> None:
+        evaluation, snippet, cut = (
+            self._workspace.evaluation,
+            self._snippet,
+            self._workspace.min_confidence,
+        )
+        if evaluation is None or snippet == NONE:
+            return
+
+        def show(timeline: Timeline | None) -> None:
+            if timeline:
+                self.view.set_timeline(
+                    timeline, evaluation.dataset.pictures.present[timeline.images]
+                )
+                self._show_position()
+
+        self._lane.submit(lambda: evaluation.result.timeline(snippet, cut), show)
+
+    def _show_position(self) -> None:
+        self.view.position = int(np.searchsorted(self._images, self._image))
+        self.counter.setText(
+            f"  {self.view.position + 1:,} of {len(self._images):,}" if len(self._images) else ""
+        )
+        self.view.update()
+
+    def aim_at(self, image: int) -> None:
+        """Called with the frame that was asked for, from which the next step counts."""
+        self._wanted_image = image
+
+    def seek(self, position: int) -> None:
+        if len(self._images):
+            self.wanted.emit(int(self._images[min(max(position, 0), len(self._images) - 1)]))
+
+    def step(self, by: int) -> None:
+        self.pause()
+        self.seek(self._aim + by)
+
+    def seek_error(self, direction: int) -> None:
+        """To the start of the next stretch of errors, or where their number changes."""
+        self.pause()
+        errors = self.view.timeline.errors if self.view.timeline else np.empty(0, np.intp)
+        starts = np.flatnonzero((errors > 0) & (np.diff(errors, prepend=0) != 0))
+        ahead = starts[starts > self._aim] if direction > 0 else starts[starts < self._aim][::-1]
+        if len(ahead):
+            self.seek(int(ahead[0]))
+        else:
+            self._workspace.said.emit(
+                f"No {'later' if direction > 0 else 'earlier'} error in this snippet"
+            )
+
+    def mark(self, end: int) -> None:
+        if not len(self._images):
+            return
+        (first, last), here = self._span, self._aim
+        span = (min(first, here), here) if end else (here, max(last, here))
+        self.view.span = None if span == self.view.span else span
+        self.view.update()
+
+    def toggle(self) -> None:
+        if self.is_playing or not len(self._images):
+            self.pause()
+            return
+        if not self._span[0] <= self._aim < self._span[1]:
+            self.seek(self._span[0])
+        self._restart_clock()
+        self._clock.start()
+        self.play.setIcon(theme.icon("pause"))
+
+    def pause(self) -> None:
+        if self.is_playing:
+            self._clock.stop()
+            self.play.setIcon(theme.icon("play"))
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.pause()
+
+    @property
+    def _aim(self) -> int:
+        return int(np.searchsorted(self._images, self._wanted_image))
+
+    def _scrub(self, position: int) -> None:
+        self.seek(position)
+        self._restart_clock()
+
+    def _restart_clock(self) -> None:
+        self._started = time.monotonic(), self._aim
+
+    def _tick(self) -> None:
+        """By the clock, so that a slow machine drops frames and does not slow down."""
+        (since, start), (first, last) = self._started, self._span
+        position = start + int(
+            (time.monotonic() - since) * FRAME_RATE * _SPEEDS[self.speed.currentIndex()]
+        )
+        if position > last and self.loop.isChecked():
+            position = first + (position - first) % (last - first + 1)
+        elif position >= last and not self.loop.isChecked():
+            position = last
+            self.pause()
+        if position != self._aim:
+            self.seek(position)

@@ -1,0 +1,101 @@
+"""Which images, or snippets, the Inspect page steps through."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.viewer.gallery import Tile
+from ilsvrc_core.columns import NONE, Ints, best_of_groups
+from ilsvrc_core.results.base import FAILING, Result
+from ilsvrc_core.results.ledger import OUTCOME, Query
+from ilsvrc_core.wording import counted
+
+
+@dataclass(frozen=True)
+class Filters:
+    query: Query
+    needs_picture: bool
+    worst_first: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    result: Result
+    images: Ints
+    """One for each thumbnail. A snippet is stood for by a frame that fits the filters."""
+    summary: str
+
+    def place_of(self, image: int) -> int:
+        snippets = self.result.dataset.images.snippets
+        same = (
+            snippets.of_image[self.images] == snippets.of_image[image]
+            if snippets
+            else self.images == image
+        )
+        return int(same.argmax()) if same.any() else NONE
+
+    def tile(self, place: int) -> Tile:
+        image, snippets = int(self.images[place]), self.result.dataset.images.snippets
+        if snippets is None:
+            return image_tile(self.result, image)
+        snippet = snippets.of_image[image]
+        return _tile(
+            self.result, image, snippets.names[snippet], self.result.unit_outcomes[snippet]
+        )
+
+
+def image_tile(result: Result, image: int) -> Tile:
+    return _tile(result, image, result.dataset.images.keys[image], result.image_outcomes[image])
+
+
+def _tile(result: Result, image: int, name: str, amounts: Ints) -> Tile:
+    outcome = result.ledger.facets[OUTCOME]
+    present = np.flatnonzero(amounts).tolist()
+    failing = [code for code in present if outcome.tones[code] in FAILING]
+    told = failing or present[:1]
+    if result.ledger.pixels is not None:
+        facts = [
+            f"{amounts[code] / amounts.sum():.0%} {outcome.values[code].lower()}" for code in told
+        ]
+    elif result.ledger.noun == "image":
+        facts = [outcome.values[code] for code in told]
+    else:
+        facts = [f"{amounts[code]:,} {outcome.values[code].lower()}" for code in told]
+    # The year is the same on every thumbnail, and space is short.
+    title = name.partition("_")[2] if name.startswith("ILSVRC") else name
+    return Tile(
+        image,
+        title or name,
+        ", ".join(facts) or "No objects",
+        outcome.tones[told[0]] if told else None,
+    )
+
+
+def select_images(result: Result, filters: Filters) -> Selection:
+    dataset, ledger, wanted = result.dataset, result.ledger, filters.query
+    pictured, snippets = dataset.pictures.present, dataset.images.snippets
+    keep, summary = np.ones(len(dataset.images), bool), ""
+    if wanted.terms:
+        items = ledger.select(wanted)
+        items = items[pictured[ledger.image[items]]] if filters.needs_picture else items
+        keep = np.bincount(ledger.image[items], minlength=len(keep)) > 0
+        summary = "" if ledger.noun == "image" else f"{ledger.summarise(items)} in "
+    images = np.flatnonzero(keep & pictured if filters.needs_picture else keep)
+    badness = result.badness(wanted) if filters.worst_first else np.zeros(len(keep))
+    merit = badness[images].astype(np.float64)
+    if snippets:
+        group = snippets.of_image[images]
+        totals = np.bincount(group, merit, len(snippets.names))
+        images = images[best_of_groups(group, merit + 1e9 * pictured[images])]
+        merit = totals[snippets.of_image[images]]
+        if not filters.worst_first:
+            # Snippets that the submission says nothing about are of least interest.
+            merit = np.isin(snippets.of_image[images], snippets.of_image[result.covered()]) * 1.0
+    order = np.lexsort(
+        (~pictured[images], -merit) if filters.worst_first else (-merit, ~pictured[images])
+    )
+    # Counted here, off the GUI thread, for the thumbnails' captions.
+    _ = result.image_outcomes, result.unit_outcomes
+    return Selection(
+        result, images[order], summary + counted(len(images), "snippet" if snippets else "image")
+    )

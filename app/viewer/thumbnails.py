@@ -1,0 +1,106 @@
+"""Small pictures of whole images or of single objects, made as they come into view."""
+
+from collections import OrderedDict
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QImage
+
+from app.jobs import Jobs
+from app.viewer.images import rgb_image
+from ilsvrc_core.columns import Corners
+from ilsvrc_core.devkits.dataset import Dataset
+from ilsvrc_core.errors import InspectorError
+
+_MOST_KEPT = 300
+_AT_ONCE = 4
+_ASPECT = 4 / 3
+
+
+class Wanted(NamedTuple):
+    image: int
+    box: Corners | None
+    cropped: bool
+    width: int
+
+
+class Thumbnail(NamedTuple):
+    picture: QImage | None
+    """None if the file is damaged."""
+    box: QRectF | None = None
+    """In shares of the picture's size."""
+
+
+class Thumbnails(QObject):
+    ready = Signal()
+
+    def __init__(self, parent: QObject, jobs: Jobs) -> None:
+        super().__init__(parent)
+        self._lane = jobs.lane()
+        self._dataset: Dataset | None = None
+        self._kept: OrderedDict[Wanted, Thumbnail] = OrderedDict()
+
+    def set_dataset(self, dataset: Dataset | None) -> None:
+        if dataset is not self._dataset:
+            self._lane.cancel()
+            self._dataset = dataset
+            self._kept.clear()
+
+    def get(self, wanted: Wanted) -> Thumbnail | None:
+        if wanted in self._kept:
+            self._kept.move_to_end(wanted)
+        return self._kept.get(wanted)
+
+    def fetch(self, lacking: list[Wanted]) -> None:
+        """Make a few. Their arrival repaints the view, which asks for what it lacks by then."""
+        dataset, batch = self._dataset, lacking[:_AT_ONCE]
+        if dataset and batch and self._lane.progress is None:
+            self._lane.submit(
+                lambda: {wanted: _make(dataset, wanted) for wanted in batch}, self._keep
+            )
+
+    def _keep(self, made: dict[Wanted, Thumbnail]) -> None:
+        self._kept.update(made)
+        while len(self._kept) > _MOST_KEPT:
+            self._kept.popitem(last=False)
+        self.ready.emit()
+
+
+def _make(dataset: Dataset, wanted: Wanted) -> Thumbnail:
+    try:
+        pixels = dataset.pictures.read(wanted.image, 0 if wanted.box else wanted.width)
+    except InspectorError:
+        return Thumbnail(None)
+    picture, box = rgb_image(pixels), None
+    region = QRectF(picture.rect())
+    if wanted.box:
+        scale = picture.width() / (dataset.sizes[wanted.image, 0] or picture.width())
+        xmin, ymin, xmax, ymax = (min(max(side, -1e5), 1e5) for side in wanted.box)
+        box = QRectF(QPointF(xmin, ymin) * scale, QPointF(xmax + 1, ymax + 1) * scale).normalized()
+        if wanted.cropped:
+            region = _around(box, region)
+        box = QRectF(
+            (box.left() - region.left()) / region.width(),
+            (box.top() - region.top()) / region.height(),
+            box.width() / region.width(),
+            box.height() / region.height(),
+        )
+    is_tiny = region.width() * 2 < wanted.width
+    quality = (
+        Qt.TransformationMode.FastTransformation
+        if is_tiny
+        else Qt.TransformationMode.SmoothTransformation
+    )
+    scaled = picture.copy(region.toRect()).scaled(
+        wanted.width, round(wanted.width / _ASPECT), Qt.AspectRatioMode.KeepAspectRatio, quality
+    )
+    return Thumbnail(scaled, box)
+
+
+def _around(box: QRectF, whole: QRectF) -> QRectF:
+    """The box with some surroundings, kept inside the picture."""
+    width = max(box.width() * 1.35, box.height() * 1.35 * _ASPECT, 64)
+    size = QSizeF(width, width / _ASPECT).boundedTo(whole.size())
+    left = min(max(box.center().x() - size.width() / 2, 0), whole.width() - size.width())
+    top = min(max(box.center().y() - size.height() / 2, 0), whole.height() - size.height())
+    return QRectF(QRectF(QPointF(left, top), size).toRect())

@@ -1,0 +1,138 @@
+"""A snippet's timeline: outcomes per frame above, and a lane for each track below."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from app import theme
+from app.viewer.images import indexed_image
+from app.widgets.tables import LEFT
+from ilsvrc_core.columns import NONE, Array, Flags
+from ilsvrc_core.results.palette import steady_colour
+from ilsvrc_core.results.scene import Timeline
+
+_NAMES = 150
+_SUMMARY = 26
+_LANE = 13
+_MOST_LANES = 7
+
+
+class TimelineView(QWidget):
+    sought = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__(accessibleName="Timeline")
+        self.timeline: Timeline | None = None
+        self.position = 0
+        self.span: tuple[int, int] | None = None
+        self._pictured: Flags = np.zeros(0, bool)
+        self._first_lane = 0
+        self._strips: tuple[int, QImage, QImage, QImage] | None = None
+
+    def set_timeline(self, timeline: Timeline | None, pictured: Flags) -> None:
+        self.timeline, self._pictured, self._first_lane, self._strips = timeline, pictured, 0, None
+        self.updateGeometry()
+        self.update()
+
+    @property
+    def _lanes_shown(self) -> int:
+        return min(len(self.timeline.lanes), _MOST_LANES) if self.timeline else 0
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(300, _SUMMARY + 9 + _LANE * self._lanes_shown)
+
+    @property
+    def track(self) -> QRectF:
+        return QRectF(self.rect()).adjusted(_NAMES, 0, -4, 0)
+
+    def x_of(self, position: float) -> float:
+        return self.track.left() + self.track.width() * position / max(len(self._pictured), 1)
+
+    def _images(self, timeline: Timeline) -> tuple[QImage, QImage, QImage]:
+        width = max(int(self.track.width()), 1)
+        if self._strips is None or self._strips[0] != width:
+            frames = len(timeline.images)
+            # Where frames share a pixel, the worst of them shows.
+            starts = np.unique(
+                np.linspace(0, frames, min(width, frames), endpoint=False).astype(int)
+            )
+
+            def pooled(values: Array) -> Array:
+                return np.maximum.reduceat(values, starts, axis=1)
+
+            # Errors stand at the bottom of each bar, and the square root keeps single ones visible.
+            stacked = np.sqrt(np.cumsum(pooled(timeline.counts)[::-1], axis=0))
+            heights = np.linspace(stacked.max(), 0, _SUMMARY, endpoint=False)[:, None, None] - 1e-9
+            summary = (heights < stacked).sum(axis=1) * (stacked[-1] > 0)
+            states = np.array([lane.states for lane in timeline.lanes]).reshape(-1, frames)
+            colours = [0, *(QColor(tone.value).rgba() for tone in timeline.tones)]
+            self._strips = (
+                width,
+                indexed_image(summary, colours),
+                indexed_image(pooled(states) + 1, colours) if len(states) else QImage(),
+                indexed_image(pooled(~self._pictured[None]), [0, QColor("#8590a3").rgba()]),
+            )
+        return self._strips[1:]
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.timeline is None:
+            return
+        colours, track, lanes = theme.colours(), self.track, self.timeline.lanes
+        summary, states, missing = self._images(self.timeline)
+        with QPainter(self) as painter:
+            painter.setFont(theme.font(10))
+            painter.setPen(QColor(colours.quiet))
+            hidden = len(lanes) - self._lanes_shown
+            lead = "All boxes" + "; grey: no picture" * (not self._pictured.all())
+            painter.drawText(
+                QRectF(0, 0, _NAMES, _SUMMARY + 4),
+                LEFT,
+                lead + f"\nScroll for {hidden} more lanes" * bool(hidden),
+            )
+            bars = QRectF(track.left(), 0, track.width(), _SUMMARY)
+            painter.fillRect(bars, QColor(colours.border))
+            painter.drawImage(bars, summary)
+            painter.drawImage(QRectF(track.left(), _SUMMARY + 1, track.width(), 4), missing)
+            for place in range(self._lanes_shown):
+                lane, top = lanes[self._first_lane + place], _SUMMARY + 8 + place * _LANE
+                if lane.track != NONE:
+                    painter.fillRect(QRectF(0, top + 2, 7, 7), QColor(*steady_colour(lane.track)))
+                title = painter.fontMetrics().elidedText(
+                    lane.title, Qt.TextElideMode.ElideMiddle, _NAMES - 16
+                )
+                painter.drawText(
+                    QRectF(11 * (lane.track != NONE), top - 1, _NAMES, _LANE), LEFT, title
+                )
+                strip = QRectF(track.left(), top + 1, track.width(), _LANE - 4)
+                painter.fillRect(strip, QColor(colours.border))
+                painter.drawImage(
+                    strip, states, QRectF(0, self._first_lane + place, states.width(), 1)
+                )
+            if self.span:
+                painter.setPen(QPen(QColor(colours.link), 2))
+                painter.drawRect(
+                    QRectF(
+                        QPointF(self.x_of(self.span[0]), 1),
+                        QPointF(self.x_of(self.span[1] + 1), self.height() - 1),
+                    )
+                )
+            painter.fillRect(
+                QRectF(self.x_of(self.position + 0.5) - 1, 0, 2, self.height()),
+                QColor(colours.text),
+            )
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.timeline and event.buttons() & Qt.MouseButton.LeftButton:
+            share = (event.position().x() - self.track.left()) / self.track.width()
+            self.sought.emit(min(max(int(share * len(self._pictured)), 0), len(self._pictured) - 1))
+
+    mousePressEvent = mouseMoveEvent
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self.timeline:
+            step = -1 if event.angleDelta().y() > 0 else 1
+            self._first_lane = min(
+                max(self._first_lane + step, 0), len(self.timeline.lanes) - self._lanes_shown
+            )
+            self.update()

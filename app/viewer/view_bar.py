@@ -1,0 +1,107 @@
+"""The controls of how a frame is drawn."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QSlider, QWidget
+
+from app import theme
+from app.viewer.box_painters import box_pen
+from app.viewer.frames import Look, MaskView
+from app.widgets.basics import button, check, combo, holding, label, row
+from app.widgets.confidence import ConfidenceSlider
+from app.widgets.tables import LEFT
+from app.workspace import Workspace
+from ilsvrc_core.results.palette import Tone
+
+_LEGEND = {
+    Tone.CORRECT: "correct",
+    Tone.NEARLY: "right in five",
+    Tone.FALSE: "false",
+    Tone.MISSED: "missed",
+    Tone.IGNORED: "ignored",
+    Tone.UNSCORED: "not scored",
+}
+
+
+class ViewBar(QWidget):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        emit = self.changed.emit
+        self.truth, self.predictions, self.labels = toggles = [
+            button(text, emit, checkable=True) for text in ("Truth", "Predictions", "Labels")
+        ]
+        for toggle in toggles:
+            toggle.setChecked(True)
+            toggle.setToolTip(f"Show or hide ({toggle.text()[0]})")
+        self.confidence = ConfidenceSlider(workspace)
+        self.masks = combo("Mask view", emit, [each.value for each in MaskView])
+        self.opacity, self.wipe = (
+            self._slider(name, start) for name, start in (("Opacity", 60), ("Wipe", 50))
+        )
+        self.outlines = check("Outlines", emit, checked=True)
+        self._for_boxes = holding(row(*toggles, (self.confidence, 1), spacing=4))
+        self._for_masks = holding(
+            row(self.masks, label("Opacity", "quiet"), self.opacity, self.outlines, self.wipe)
+        )
+        self.confidence.setContentsMargins(8, 0, 0, 0)
+        self.setLayout(row(self._for_boxes, self._for_masks))
+        self.suit(has_masks=False)
+
+    def _slider(self, name: str, start: int) -> QSlider:
+        slider = QSlider(
+            Qt.Orientation.Horizontal, maximum=100, value=start, accessibleName=name, toolTip=name
+        )
+        slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        slider.valueChanged.connect(lambda: self.changed.emit())
+        return slider
+
+    def suit(self, *, has_masks: bool) -> None:
+        self._for_boxes.setVisible(not has_masks)
+        self._for_masks.setVisible(has_masks)
+
+    def applied_to(self, look: Look) -> Look:
+        view = MaskView(self.masks.currentText())
+        self.wipe.setVisible(view is MaskView.WIPE)
+        return replace(
+            look,
+            truth=self.truth.isChecked(),
+            predictions=self.predictions.isChecked(),
+            labels=self.labels.isChecked(),
+            masks=view,
+            opacity=self.opacity.value() / 100,
+            outlines=self.outlines.isChecked(),
+            wipe=self.wipe.value() / 100,
+        )
+
+
+class Legend(QWidget):
+    def __init__(self) -> None:
+        super().__init__(accessibleName="Legend: truth is solid, predictions are dashed")
+        self.setFixedHeight(18)
+        self.tones: list[Tone] = []
+
+    def set_tones(self, tones: set[Tone]) -> None:
+        self.tones = [tone for tone in _LEGEND if tone in tones]
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        quiet, left = QColor(theme.colours().quiet), 0
+        with QPainter(self) as painter:
+            painter.setFont(theme.font(12))
+            for key, text in (
+                (True, "truth"),
+                (False, "prediction"),
+                *((t, _LEGEND[t]) for t in self.tones),
+            ):
+                if isinstance(key, Tone):
+                    painter.fillRect(left + 8, 4, 10, 10, QColor(key.value))
+                else:
+                    painter.setPen(box_pen(quiet, 2, is_truth=key))
+                    painter.drawLine(left, 9, left + 18, 9)
+                painter.setPen(quiet)
+                painter.drawText(left + 23, 0, 200, 18, LEFT, text)
+                left += painter.fontMetrics().horizontalAdvance(text) + 33

@@ -1,0 +1,186 @@
+"""One image or frame with everything about it: canvas, controls, player and objects."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from app.context import Context
+from app.jobs import Policy
+from app.viewer.canvas import Canvas
+from app.viewer.frames import Frame, Look, MaskView, load_frame
+from app.viewer.images import rgb_pixels, save_png
+from app.viewer.painting import render_frame
+from app.viewer.player import FRAME_RATE, Player
+from app.viewer.view_bar import Legend, ViewBar
+from app.widgets.basics import Elided, column, holding, menu_button, row, tool
+from app.widgets.zooming import ZOOM_STEP
+from ilsvrc_core.columns import NONE, Array
+from ilsvrc_core.formats.video import write_video
+from ilsvrc_core.progress import report
+from ilsvrc_core.results.palette import Tone
+
+
+class Viewer(QWidget):
+    shown = Signal()
+    """Another frame is on show."""
+    focused = Signal()
+    """The hovered or selected object has changed."""
+    stepped = Signal(int)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context, self._workspace = context, context.workspace
+        self._lane = context.workspace.jobs.lane(Policy.LATEST)
+        self.image = NONE
+        """The one that was last asked for."""
+        self.frame: Frame | None = None
+        self.look = Look()
+
+        self.bar, self.player, self.legend = (
+            ViewBar(self._workspace),
+            Player(self._workspace),
+            Legend(),
+        )
+        self.canvas = Canvas("Picture")
+        self.twin = Canvas("True mask", self.canvas.viewport)
+        self.title, self.note = Elided("heading"), Elided("quiet")
+        self.save = menu_button(
+            "Save", [("View as PNG…", self.save_view), ("Range as mp4…", self.save_clip)]
+        )
+        zoom = row(
+            tool("minus", "Zoom out (-)", lambda: self.canvas.zoom_by(1 / ZOOM_STEP)),
+            tool("plus", "Zoom in (+)", lambda: self.canvas.zoom_by(ZOOM_STEP)),
+            tool("fit", "Fit (0)", self.canvas.viewport.fit),
+            spacing=0,
+        )
+        self._canvases = holding(row(self.twin, self.canvas, spacing=4))
+        heading, footer = row((self.title, 1), zoom, self.save), row((self.legend, 1), self.note)
+        self.setLayout(
+            column(heading, self.bar, (self._canvases, 1), footer, self.player, spacing=6)
+        )
+        self.setFocusProxy(self.canvas)
+        self.twin.hide()
+
+        for canvas in (self.canvas, self.twin):
+            canvas.hovered.connect(self.hover)
+            canvas.chosen.connect(self.select)
+            canvas.pointed.connect(self._point)
+            canvas.wiped.connect(lambda share: self.bar.wipe.setValue(round(share * 100)))
+            canvas.stepped.connect(self.step)
+        self.bar.changed.connect(self._apply_look)
+        self.player.wanted.connect(lambda image: self.show_image(image, keep_view=True))
+        self._workspace.confidence_changed.connect(self._reload)
+
+    def clear(self, placeholder: str = "") -> None:
+        self._lane.cancel()
+        self.player.reset()
+        self.image, self.canvas.placeholder = NONE, placeholder
+        self.bar.confidence.refresh()
+        self._show(None, NONE, keep_view=False)
+
+    def show_image(self, image: int, ref: int = NONE, *, keep_view: bool = False) -> None:
+        evaluation, cut = self._workspace.evaluation, self._workspace.min_confidence
+        if evaluation:
+            self.image = image
+            self.player.aim_at(image)
+            if not keep_view:
+                self.player.pause()
+            self._lane.submit(
+                lambda: load_frame(evaluation.result, image, cut),
+                lambda f: self._show(f, ref, keep_view=keep_view),
+            )
+
+    def _reload(self) -> None:
+        if self.image != NONE:
+            self.show_image(self.image, self.look.selected, keep_view=True)
+
+    def step(self, by: int) -> None:
+        if self.player.isVisibleTo(self):
+            self.player.step(by)
+        else:
+            self.stepped.emit(by)
+
+    def hover(self, ref: int) -> None:
+        if ref != self.look.hovered:
+            self.look = replace(self.look, hovered=ref)
+            self._apply_look()
+
+    def select(self, ref: int) -> None:
+        self.look = replace(self.look, selected=ref)
+        self._apply_look()
+
+    def _show(self, frame: Frame | None, ref: int, *, keep_view: bool) -> None:
+        evaluation, image = self._workspace.evaluation, frame.scene.image if frame else NONE
+        self.frame, self.look = frame, replace(self.look, hovered=NONE, selected=ref)
+        if not keep_view:
+            self.canvas.viewport.fit()
+        self.canvas.show_frame(frame)
+        self.twin.show_frame(frame)
+        self.title.setText(evaluation.dataset.images.title(image) if evaluation and frame else "")
+        self._point("")
+        if frame and evaluation:
+            self.bar.suit(has_masks=frame.masks is not None)
+            self.legend.setVisible(
+                any(mark.box for mark in frame.scene.marks) or self.player.isVisible()
+            )
+            scored = {Tone.CORRECT, Tone.FALSE, Tone.MISSED} if evaluation.metrics else set()
+            self.legend.set_tones(scored | {mark.tone for mark in frame.scene.marks})
+        self.player.follow(image)
+        self.save.setEnabled(frame is not None)
+        self.save.menu().actions()[1].setVisible(self.player.isVisibleTo(self))
+        self.shown.emit()
+        self._apply_look()
+
+    def _point(self, text: str) -> None:
+        self.note.setText(text or (self.frame.scene.note if self.frame else ""))
+
+    def _apply_look(self) -> None:
+        self.look = look = self.bar.applied_to(self.look)
+        is_paired = (
+            look.masks is MaskView.SIDE_BY_SIDE
+            and self.frame is not None
+            and self.frame.masks is not None
+        )
+        self.twin.setVisible(is_paired)
+        self.twin.set_look(replace(look, masks=MaskView.TRUTH))
+        self.canvas.set_look(replace(look, masks=MaskView.PREDICTION) if is_paired else look)
+        self.focused.emit()
+
+    def _file_stem(self) -> str:
+        evaluation = self._workspace.evaluation
+        return evaluation.dataset.images.keys[self.image].replace("/", "-") if evaluation else ""
+
+    def save_view(self) -> None:
+        view = self._canvases.grab().toImage()
+        self._context.files.save(
+            "Save the view", f"{self._file_stem()}.png", lambda path: save_png(view, path)
+        )
+
+    def save_clip(self) -> None:
+        evaluation, images, frame = (
+            self._workspace.evaluation,
+            self.player.range_images.tolist(),
+            self.frame,
+        )
+        if evaluation is None or frame is None:
+            return
+        self.player.pause()
+        cut, look = self._workspace.min_confidence, replace(self.look, hovered=NONE, selected=NONE)
+        size = frame.size.toSize()
+        # Labels have a fixed size, and would crowd a very small video.
+        size = (
+            size.scaled(QSize(640, 640), Qt.AspectRatioMode.KeepAspectRatio)
+            if size.width() < 640
+            else size
+        )
+
+        def pixels(done: int, image: int) -> Array:
+            report("Drawing the clip", done / len(images))
+            return rgb_pixels(render_frame(load_frame(evaluation.result, image, cut), look, size))
+
+        def write(path: Path) -> None:
+            write_video(path, (pixels(*each) for each in enumerate(images)), FRAME_RATE)
+
+        self._context.files.save("Save the range", f"{self._file_stem()}.mp4", write)

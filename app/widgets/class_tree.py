@@ -1,0 +1,75 @@
+"""WordNet's tree over the classes, with the failures below each node."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from app import theme
+from app.widgets.tables import RIGHT
+from ilsvrc_core.analysis.model import Analysis
+from ilsvrc_core.columns import ratio
+from ilsvrc_core.results.ledger import CLASS, OUTCOME, Query
+from ilsvrc_core.wording import figure
+
+_NODE = Qt.ItemDataRole.UserRole
+
+
+class ClassTree(QTreeWidget):
+    linked = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(accessibleName="WordNet tree", uniformRowHeights=True, indentation=16)
+        self.setHeaderLabels(["WordNet", "Images", "Failures", "Share"])
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for column in (1, 2, 3):
+            self.setColumnWidth(column, 72)
+            self.headerItem().setTextAlignment(column, RIGHT)
+        self._analysis: Analysis | None = None
+        self._failures = Query()
+        self.itemExpanded.connect(self._grow)
+        self.itemClicked.connect(self._open)
+        self.itemActivated.connect(self._open)
+
+    def set_analysis(self, analysis: Analysis | None, failures: Query) -> None:
+        self._analysis, self._failures = analysis, failures
+        self.clear()
+        if analysis and analysis.hierarchy:
+            self._add(self.invisibleRootItem(), analysis.hierarchy.roots)
+            self.expandToDepth(0)
+            if top := self.topLevelItem(0):
+                self._grow(top)
+
+    def _add(self, parent: QTreeWidgetItem, nodes: list[int]) -> None:
+        if self._analysis is None or (hierarchy := self._analysis.hierarchy) is None:
+            return
+        counts, failing = self._analysis.ledger.outcome_counts, list(self._failures.codes(OUTCOME))
+        rows = []
+        for node in nodes:
+            # A chain of single children says nothing until it forks.
+            while len(hierarchy.children[node]) == 1 and node >= hierarchy.class_count:
+                node = hierarchy.children[node][0]
+            below = counts[list(hierarchy.members[node])]
+            rows.append((below[:, failing].sum(), below.sum(), node))
+        for failures, total, node in sorted(rows, reverse=True):
+            share = figure(float(ratio(failures, total)), ".1%")
+            item = QTreeWidgetItem(
+                parent, [hierarchy.names[node], f"{total:,}", f"{failures:,}", share]
+            )
+            item.setData(0, _NODE, node)
+            for column in (1, 2, 3):
+                item.setTextAlignment(column, RIGHT)
+                item.setForeground(
+                    column, QColor(theme.colours().link if column < 3 else theme.colours().quiet)
+                )
+            if hierarchy.children[node]:
+                item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+
+    def _grow(self, item: QTreeWidgetItem) -> None:
+        if self._analysis and self._analysis.hierarchy and not item.childCount():
+            self._add(item, self._analysis.hierarchy.children[item.data(0, _NODE)])
+
+    def _open(self, item: QTreeWidgetItem, column: int) -> None:
+        if self._analysis and self._analysis.hierarchy:
+            members = sorted(self._analysis.hierarchy.members[item.data(0, _NODE)])
+            self.linked.emit((Query() if column == 1 else self._failures).where(CLASS, members))

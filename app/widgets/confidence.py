@@ -1,0 +1,45 @@
+"""The confidence cut, which every page shares."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSlider, QWidget
+
+from app.widgets.basics import label, row
+from app.workspace import Workspace
+
+_STEPS = 200
+
+
+class ConfidenceSlider(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._low, self._high = 0.0, 1.0
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS, singleStep=2, pageStep=10)
+        self.slider.setAccessibleName("Lowest confidence shown")
+        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.slider.setMinimumWidth(70)
+        self.value = label()
+        self.value.setMinimumWidth(46)
+        self.setLayout(row(label("Confidence", "quiet"), (self.slider, 1), self.value))
+        self.slider.valueChanged.connect(self._slide)
+        workspace.confidence_changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        entry, cut = self._workspace.entry, self._workspace.min_confidence
+        span = entry.confidence_range if entry else None
+        self.setVisible(span is not None)
+        self._low, self._high = span or (0.0, 1.0)
+        # Halves, since the span of two huge confidences may overflow.
+        share = (cut / 2 - self._low / 2) / (self._high / 2 - self._low / 2 or 1)
+        self.slider.blockSignals(True)
+        self.slider.setValue(round(_STEPS * min(max(share, 0), 1)))
+        self.slider.blockSignals(False)
+        self.value.setText("any" if cut == -math.inf else f"≥ {cut:.3g}")
+
+    def _slide(self, step: int) -> None:
+        share = step / _STEPS
+        self._workspace.set_min_confidence(
+            self._low * (1 - share) + self._high * share if step else -math.inf
+        )

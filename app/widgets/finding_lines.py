@@ -1,0 +1,133 @@
+"""A finding's own lines, fetched as they come into view, with the bad field marked."""
+
+from typing import Any
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+
+from app import theme
+from app.jobs import Lane
+from app.widgets.tables import LEFT, Index, Role, Table, TableModel
+from ilsvrc_core.checks.findings import Finding
+from ilsvrc_core.columns import NONE
+from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.evaluation import Evaluation
+
+_PAGE = 100
+_TEXT = 1
+
+
+class _LineModel(TableModel):
+    def __init__(self, lane: Lane) -> None:
+        super().__init__()
+        self.lane = lane
+        self.shown: tuple[Evaluation, Finding] | None = None
+        self.texts: dict[int, str] = {}
+        self.arrived = lambda: None
+
+    def image(self, row: int) -> int:
+        images = self.shown[1].images if self.shown else ()
+        return int(images[row]) if 0 <= row < len(images) else NONE
+
+    def cell(self, row: int, column: int, role: int) -> Any:
+        if self.shown is None or role not in (Role.DisplayRole, Role.UserRole):
+            return None
+        evaluation, finding = self.shown
+        if role == Role.UserRole:
+            return self._span(row) if column == _TEXT else None
+        if column == _TEXT:
+            return finding.files[row] if finding.files else self._text(row)
+        if column == 0:
+            return f"{row + 1 if finding.files else finding.lines[row]:,}"
+        return "" if self.image(row) == NONE else evaluation.dataset.images.title(self.image(row))
+
+    def _text(self, row: int) -> str:
+        assert self.shown is not None
+        reader, lines = self.shown[0].reading.lines, self.shown[1].lines
+        if reader and lines[row] not in self.texts and self.lane.progress is None:
+            page = lines[max(row - _PAGE // 2, 0) : row + _PAGE].tolist()
+
+            def keep(texts: dict[int, str]) -> None:
+                self.texts = dict.fromkeys(page, "") | texts
+                self.arrived()
+
+            def failed(error: InspectorError) -> None:
+                keep(dict.fromkeys(page, str(error)))
+
+            self.lane.submit(lambda: reader.read(page), keep, failed)
+        return self.texts.get(int(lines[row]), "").replace("\t", " ")
+
+    def _span(self, row: int) -> list[int] | None:
+        assert self.shown is not None
+        reading, finding = self.shown[0].reading, self.shown[1]
+        if not len(finding.columns) or reading.lines is None:
+            return None
+        spans, column = reading.lines.dialect.spans(self._text(row)), int(finding.columns[row])
+        first = reading.fields[column] if column < len(reading.fields) else len(spans)
+        marked = spans[first : first + finding.column_span]
+        return [marked[0][0], marked[-1][1]] if marked else None
+
+
+class _Marker(QStyledItemDelegate):
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.text = ""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        colours, text, area = (
+            theme.colours(),
+            index.data() or "",
+            QRectF(option.rect).adjusted(8, 0, -4, 0),
+        )
+        start, end = index.data(Role.UserRole) or (len(text), len(text))
+        measure = painter.fontMetrics().horizontalAdvance
+        painter.save()
+        painter.setClipRect(area.adjusted(-4, 0, 0, 0))
+        # A long line slides left until its bad field is in view.
+        area.setLeft(area.left() - max(measure(text[:end]) + 8 - area.width(), 0) * (start < end))
+        for part, is_bad in ((text[:start], False), (text[start:end], True), (text[end:], False)):
+            if is_bad and part:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(QColor(colours.error_soft))
+                painter.drawRoundedRect(
+                    QRectF(area.left() - 2, area.top() + 3, measure(part) + 4, area.height() - 6),
+                    4,
+                    4,
+                )
+            painter.setPen(QColor(colours.error if is_bad else colours.text))
+            painter.drawText(area, LEFT, part)
+            area.setLeft(area.left() + measure(part))
+        painter.restore()
+
+
+class FindingLines(Table):
+    def __init__(self, lane: Lane) -> None:
+        model = _LineModel(lane)
+        super().__init__("Lines of the finding", model)
+        self._model = model
+        self.setItemDelegateForColumn(_TEXT, _Marker(self))
+        model.arrived = self.viewport().update
+
+    @property
+    def current_image(self) -> int:
+        return self._model.image(self.currentIndex().row())
+
+    @property
+    def current_line(self) -> int:
+        lines = self._model.shown[1].lines if self._model.shown else ()
+        return int(lines[self.currentIndex().row()]) if len(lines) else 0
+
+    def show_finding(self, shown: tuple[Evaluation, Finding] | None) -> None:
+        self._model.lane.cancel()
+        self._model.shown, self._model.texts = shown, {}
+        files, lines, images = (
+            (shown[1].files, shown[1].lines, shown[1].images) if shown else ((), (), ())
+        )
+        titles = ["", "Name", "Image"] if files else ["Line", "As written", "Image"]
+        self._model.reshape(titles, [True, False, False], len(files) or len(lines))
+        self.setColumnHidden(2, not len(images))
+        self.set_widths(84, 0, 340 if shown and shown[0].dataset.images.is_video else 290)
+        self.setCurrentIndex(self._model.index(0, _TEXT))

@@ -1,0 +1,76 @@
+"""The bar that is always in view: the pages, the verdict and the official score."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QFrame
+
+from app.context import Context
+from app.navigation import PageName, Place
+from app.widgets.basics import Elided, button, combo, label, refill, row, set_state, tool
+from ilsvrc_core.comparison import entry_names
+from ilsvrc_core.evaluation import Evaluation
+
+
+def verdict_state(evaluation: Evaluation) -> str:
+    return "error" if not evaluation.ready else "warning" if evaluation.findings else "ready"
+
+
+class Header(QFrame):
+    def __init__(self, context: Context) -> None:
+        super().__init__(objectName="header")
+        self._workspace, self._navigator = context.workspace, context.navigator
+        go = context.navigator.go
+        self.back = tool("back", "Back", lambda: context.navigator.step(-1))
+        self.forward = tool("forward", "Forward", lambda: context.navigator.step(1))
+        self.pages = {
+            page: button(page.value, partial(go, Place(page)), "page", checkable=True)
+            for page in PageName
+        }
+        self.file = Elided("heading")
+        self.entries = combo("Entry", self._choose_entry, letters=13)
+        self.task = Elided("quiet")
+        self.verdict = button("", lambda: go(Place(PageName.CHECK)), "pill")
+        self.score = label("", "title")
+        self.score.setAccessibleName("Official score")
+        pages = row(self.back, self.forward, *self.pages.values(), spacing=2)
+        layout = row(
+            pages, None, self.file, self.entries, self.task, self.verdict, self.score, spacing=12
+        )
+        layout.setContentsMargins(8, 6, 14, 8)
+        self.setLayout(layout)
+        context.workspace.changed.connect(self._refresh)
+        context.navigator.moved.connect(self._mark)
+        self._refresh()
+
+    def _choose_entry(self) -> None:
+        self._workspace.select(self._workspace.entries[self.entries.currentIndex()])
+
+    def _refresh(self) -> None:
+        entry, entries = self._workspace.entry, self._workspace.entries
+        for page, tab in self.pages.items():
+            tab.setEnabled(entry is not None or page is PageName.START)
+        for widget in (self.task, self.verdict, self.score):
+            widget.setVisible(entry is not None)
+        self.file.setVisible(len(entries) == 1)
+        self.entries.setVisible(len(entries) > 1)
+        if entry:
+            evaluation = entry.evaluation
+            refill(
+                self.entries,
+                entry_names([each.evaluation for each in entries]),
+                entries.index(entry),
+            )
+            self.file.setText(evaluation.path.name)
+            cut_down = " · cut-down set" * (
+                evaluation.dataset.is_cut_down and bool(evaluation.metrics)
+            )
+            self.task.setText(f"{evaluation.rules.title} · {evaluation.split}{cut_down}")
+            self.verdict.setText(evaluation.verdict)
+            set_state(self.verdict, verdict_state(evaluation))
+            self.score.setText(evaluation.headline)
+
+    def _mark(self, place: Place) -> None:
+        for page, tab in self.pages.items():
+            tab.setChecked(page is place.page)
+        self.back.setEnabled(self._navigator.can_step(-1))
+        self.forward.setEnabled(self._navigator.can_step(1))

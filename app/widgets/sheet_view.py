@@ -1,0 +1,223 @@
+"""A sheet as a sortable, searchable table whose counts are links."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeySequence, QPainter, QResizeEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QLineEdit,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from app import theme
+from app.files import Files
+from app.widgets.basics import Action, Elided, column, menu_button, row, shortcut, tooltip
+from app.widgets.tables import ROW_HEIGHT, Index, Role, Table, TableModel
+from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat
+from ilsvrc_core.output import write_text
+from ilsvrc_core.results.ledger import Query
+from ilsvrc_core.results.sheet import COUNT, EMPTY_SHEET, Sheet, is_gap
+
+_BAR_WIDTH = 64
+_WIDEST_TEXT = 640
+
+
+class _SheetModel(TableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sheet = EMPTY_SHEET
+
+    def link(self, row: int, column: int) -> Query | None:
+        """Counts and the row's name lead somewhere. A score counts nothing."""
+        columns = self.sheet.columns
+        is_name = not columns[column].pattern and all(each.pattern for each in columns[:column])
+        is_count = columns[column].pattern == COUNT and self.sheet.rows[row][column]
+        return self.sheet.link(row, column) if is_name or is_count else None
+
+    def cell(self, row: int, column: int, role: int) -> Any:
+        kind, value = self.sheet.columns[column], self.sheet.rows[row][column]
+        if role == Role.DisplayRole:
+            return kind.text(value)
+        if role == Role.ForegroundRole and self.link(row, column) is not None:
+            return QColor(theme.colours().link)
+        if role == Role.ToolTipRole and not kind.pattern:
+            return tooltip(str(value))
+        return value if role == Role.UserRole and kind.is_score and not is_gap(value) else None
+
+
+class _Bars(QStyledItemDelegate):
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        if (score := index.data(Role.UserRole)) is not None:
+            cell = QRectF(option.rect)
+            track = QRectF(cell.right() - _BAR_WIDTH - 60, cell.center().y() - 3, _BAR_WIDTH, 6)
+            painter.save()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for share, colour in ((1, theme.colours().border), (score, theme.colours().accent)):
+                painter.setBrush(QColor(colour))
+                painter.drawRoundedRect(track.adjusted(0, 0, (share - 1) * _BAR_WIDTH, 0), 3, 3)
+            painter.restore()
+
+
+def export_choices(files: Files, sheet: Callable[[], Sheet]) -> list[tuple[str, Action]]:
+    def copy(form: TableFormat) -> None:
+        QApplication.clipboard().setText(form.render(sheet()))
+
+    def save(form: TableFormat) -> None:
+        shown = sheet()
+        name = re.sub(r"\W+", "-", shown.title.lower()).strip("-") + form.suffix
+        files.save("Save the table", name, lambda path: write_text(path, form.render(shown)))
+
+    forms = TABLE_FORMATS.values()
+    copies: list[tuple[str, Action]] = [(f"Copy as {f.title}", partial(copy, f)) for f in forms]
+    return copies + [(f"Save as {form.title}…", partial(save, form)) for form in forms]
+
+
+class SheetView(QWidget):
+    linked = Signal(object, bool)
+    """The examples of the cell that was opened, and whether it is a count."""
+    row_chosen = Signal(int)
+    """The current row's place in the sheet as it was given."""
+    row_opened = Signal(int)
+
+    def __init__(self, files: Files, name: str, *, searchable: bool = True) -> None:
+        super().__init__()
+        self._sheet = EMPTY_SHEET
+        self._rows: list[int] = []
+        self._widths: list[int] = []
+        self._model = _SheetModel()
+        self.table = Table(name, self._model)
+        self.table.setItemDelegate(_Bars(self))
+        self.title = Elided("heading")
+        self.search = QLineEdit(
+            placeholderText="Search", clearButtonEnabled=True, accessibleName=f"Search {name}"
+        )
+        self.search.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
+        self.search.setMaximumWidth(280)
+        choices = export_choices(files, lambda: self.shown)
+        self.export = menu_button("Export", choices)
+        self.bar = row(self.search if searchable else self.title, None, self.export)
+        self.setLayout(column(self.bar, self.table, spacing=6))
+
+        header = self.table.horizontalHeader()
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.sortIndicatorChanged.connect(self._arrange)
+        self.search.textChanged.connect(self._arrange)
+        self.table.clicked.connect(lambda index: self._open(index.row(), index.column()))
+        self.table.entered_cell.connect(self._open)
+        self.table.entered.connect(self._point)
+        self.table.selectionModel().currentRowChanged.connect(self._choose)
+        shortcut(self, QKeySequence(QKeySequence.StandardKey.Copy).toString(), choices[0][1])
+        shortcut(self, "Ctrl+F", self.search.setFocus)
+        shortcut(self, "Ctrl+Up Ctrl+Down", self._sort_by_current)
+
+    @property
+    def shown(self) -> Sheet:
+        """As it is sorted and searched."""
+        return self._model.sheet
+
+    def set_sheet(self, sheet: Sheet | None, sort_by: int = -1) -> None:
+        self._sheet = sheet = sheet or EMPTY_SHEET
+        self.title.setText(sheet.title)
+        header = self.table.horizontalHeader()
+        header.blockSignals(True)
+        header.setSortIndicator(sort_by, Qt.SortOrder.AscendingOrder)
+        header.blockSignals(False)
+        measure = self.fontMetrics().horizontalAdvance
+        texts = [sheet.texts(row) for row in range(0, len(sheet.rows), len(sheet.rows) // 60 + 1)]
+        self._widths = [
+            max(
+                measure(kind.title),
+                *(measure(row[place]) + kind.is_score * (_BAR_WIDTH + 16) for row in texts),
+                0,
+            )
+            + 24
+            for place, kind in enumerate(sheet.columns)
+        ]
+        self._arrange()
+
+    def fit_height(self) -> None:
+        """For short tables that share their space."""
+        self.table.setFixedHeight(ROW_HEIGHT * min(len(self._sheet.rows), 6) + 36)
+
+    def select(self, row: int) -> None:
+        if row in self._rows:
+            self.table.selectRow(self._rows.index(row))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._spread()
+
+    def _spread(self) -> None:
+        """Text columns take up the slack, and give way first."""
+        widths = [min(width, _WIDEST_TEXT) for width in self._widths]
+        texts = [place for place, kind in enumerate(self._sheet.columns) if not kind.pattern]
+        if texts:
+            widest = max(texts, key=widths.__getitem__)
+            slack = self.width() - 18 - sum(widths)
+            widths[widest] = max(widths[widest] + slack, min(widths[widest], 110))
+        self.table.set_widths(*widths)
+
+    def _arrange(self) -> None:
+        sheet, header = self._sheet, self.table.horizontalHeader()
+        by, falling = (
+            header.sortIndicatorSection(),
+            header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
+        )
+        rows = (
+            sheet.order(by, falling=falling)
+            if 0 <= by < len(sheet.columns)
+            else range(len(sheet.rows))
+        )
+        wanted = self.search.text().strip().casefold()
+        self._rows = [
+            row
+            for row in rows
+            if not wanted
+            or wanted == str(sheet.rows[row][0])
+            or any(isinstance(v, str) and wanted in v.casefold() for v in sheet.rows[row])
+        ]
+        self._model.sheet = sheet.take(self._rows)
+        self._model.reshape(
+            [c.title for c in sheet.columns],
+            [bool(c.pattern) for c in sheet.columns],
+            len(self._rows),
+        )
+        self._spread()
+
+    def _sort_by_current(self) -> None:
+        header, by = self.table.horizontalHeader(), max(self.table.currentIndex().column(), 0)
+        is_rising = (
+            header.sortIndicatorSection() == by
+            and header.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder
+        )
+        header.setSortIndicator(
+            by, Qt.SortOrder.DescendingOrder if is_rising else Qt.SortOrder.AscendingOrder
+        )
+        self.table.setCurrentIndex(self._model.index(0, by))
+
+    def _choose(self, index: QModelIndex) -> None:
+        if index.isValid():
+            self.row_chosen.emit(self._rows[index.row()])
+
+    def _open(self, row: int, column: int) -> None:
+        examples, is_count = (
+            self._model.link(row, column),
+            self.shown.columns[column].pattern == COUNT,
+        )
+        self.row_opened.emit(self._rows[row])
+        if examples is not None:
+            self.linked.emit(examples, is_count)
+
+    def _point(self, index: QModelIndex) -> None:
+        is_link = self._model.link(index.row(), index.column()) is not None
+        self.table.viewport().setCursor(
+            Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor
+        )

@@ -1,0 +1,93 @@
+"""The look and the model plumbing that all tables share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+ROW_HEIGHT = 26
+
+_NO_PARENT = QModelIndex()
+
+
+class TableModel(QAbstractTableModel):
+    """A subclass gives `cell`, and calls `reshape` when its rows change."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.titles: Sequence[str] = ()
+        self.numeric: Sequence[bool] = ()
+        self.count = 0
+
+    def cell(self, row: int, column: int, role: int) -> Any:
+        raise NotImplementedError
+
+    def reshape(self, titles: Sequence[str], numeric: Sequence[bool], count: int) -> None:
+        self.beginResetModel()
+        self.titles, self.numeric, self.count = titles, numeric, count
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = _NO_PARENT) -> int:
+        return 0 if parent.isValid() else self.count
+
+    def columnCount(self, parent: Index = _NO_PARENT) -> int:
+        return len(self.titles)
+
+    def _alignment(self, column: int) -> Qt.AlignmentFlag:
+        return RIGHT if self.numeric[column] else LEFT
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role == Role.TextAlignmentRole:
+            return self._alignment(index.column())
+        return self.cell(index.row(), index.column(), role)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
+    ) -> Any:
+        if orientation != Qt.Orientation.Horizontal or section >= len(self.titles):
+            return None
+        if role == Role.TextAlignmentRole:
+            return self._alignment(section)
+        return self.titles[section] if role == Role.DisplayRole else None
+
+
+class Table(QTableView):
+    entered_cell = Signal(int, int)
+    """Enter was pressed on it."""
+
+    def __init__(self, name: str, model: TableModel) -> None:
+        super().__init__(
+            accessibleName=name, showGrid=False, wordWrap=False, tabKeyNavigation=False
+        )
+        model.setParent(self)
+        self.setModel(model)
+        self.setMouseTracking(True)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+        self.horizontalHeader().setHighlightSections(False)
+
+    def set_widths(self, *widths: int) -> None:
+        """0 takes a share of what is left."""
+        header, mode = self.horizontalHeader(), QHeaderView.ResizeMode
+        for column, width in enumerate(widths):
+            header.setSectionResizeMode(column, mode.Interactive if width else mode.Stretch)
+            if width:
+                header.resizeSection(column, width)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        index = self.currentIndex()
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and index.isValid():
+            self.entered_cell.emit(index.row(), index.column())
+        else:
+            super().keyPressEvent(event)
