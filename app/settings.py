@@ -1,0 +1,77 @@
+"""What the window remembers. Later releases must still open this: see docs/window.md."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSettings
+
+from app.request import Request
+from app.theme import THEMES
+from ilsvrc_core.analysis.review import user_folder
+
+VERSION = 1
+
+_MOST_RECENT = 8
+
+
+class Settings:
+    def __init__(self) -> None:
+        self._store = QSettings(str(user_folder() / "settings.ini"), QSettings.Format.IniFormat)
+        if not self._store.contains("version"):
+            self._store.setValue("version", VERSION)
+
+    @property
+    def theme(self) -> str:
+        stored = str(self._store.value("theme"))
+        return stored if stored in THEMES else THEMES[0]
+
+    @theme.setter
+    def theme(self, name: str) -> None:
+        self._store.setValue("theme", name)
+
+    def layout(self, name: str) -> QByteArray:
+        stored = self._store.value(f"layout/{name}")
+        return stored if isinstance(stored, QByteArray) else QByteArray()
+
+    def keep_layout(self, name: str, state: QByteArray) -> None:
+        self._store.setValue(f"layout/{name}", state)
+
+    @property
+    def recent(self) -> list[Request]:
+        with suppress(ValueError, TypeError, KeyError):
+            return [
+                Request(
+                    Path(each["devkit"]),
+                    _paths(each["submissions"]),
+                    _paths(each["data"]),
+                    each["task"],
+                    each["split"],
+                )
+                for each in json.loads(str(self._store.value("recent", "[]")))
+            ]
+        return []
+
+    def remember(self, request: Request) -> None:
+        # Another window may have added to the list.
+        self._store.sync()
+        others = [
+            e
+            for e in self.recent
+            if (e.devkit, e.submissions[:1]) != (request.devkit, request.submissions[:1])
+        ]
+        records = [
+            {
+                name: getattr(each, name)
+                for name in ("devkit", "submissions", "data", "task", "split")
+            }
+            for each in [request, *others][:_MOST_RECENT]
+        ]
+        self._store.setValue("recent", json.dumps(records, default=str))
+
+    def flush(self) -> None:
+        self._store.sync()
+
+
+def _paths(names: list[str]) -> tuple[Path, ...]:
+    return tuple(map(Path, names))
