@@ -8,7 +8,7 @@ from types import TracebackType
 
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
-from app.widgets.basics import button, column, label, row
+from app.widgets.basics import button, column, configured, label, row
 from ilsvrc_core.analysis.review import user_folder
 from ilsvrc_core.version import __version__
 
@@ -18,7 +18,7 @@ class CrashDialog(QDialog):
         super().__init__(window)
         self.setWindowTitle("Something went wrong")
         self.resize(720, 420)
-        self.details = QPlainTextEdit(readOnly=True, accessibleName="Details")
+        self.details = configured(QPlainTextEdit(), readOnly=True, accessibleName="Details")
         self.where = label("", "quiet", wrap=True)
         copy = button(
             "Copy details", lambda: QApplication.clipboard().setText(self.details.toPlainText())
@@ -27,7 +27,8 @@ class CrashDialog(QDialog):
             column(
                 label("Something went wrong", "title"),
                 label(
-                    "This is a fault in ILSVRC Inspector. Your files are untouched, and you can carry on.",
+                    "This is a fault in ILSVRC Inspector. Your files are untouched, and you can "
+                    "carry on.",
                     wrap=True,
                 ),
                 self.details,
@@ -41,7 +42,10 @@ class CrashDialog(QDialog):
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         """Fits `sys.excepthook`."""
-        heading = f"{datetime.now():%Y-%m-%d %H:%M:%S} ILSVRC Inspector {__version__} on {platform.platform()}"
+        heading = (
+            f"{datetime.now():%Y-%m-%d %H:%M:%S} ILSVRC Inspector {__version__} on "
+            f"{platform.platform()}"
+        )
         details = f"{heading}\n{''.join(traceback.format_exception(kind, error, trace))}"
         # A fault while painting would otherwise fill the screen and the disk.
         if self.isVisible():

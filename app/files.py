@@ -35,7 +35,7 @@ class Files:
         return [*self._workspace.request.submissions, *(devkit.inputs if devkit else ())]
 
     def _folder(self, *, for_saving: bool = False) -> Path:
-        """Beside the submission, unless something is to be written and that is inside the devkit."""
+        """Beside the submission, unless that would mean writing into the devkit."""
         for path in self._workspace.request.submissions:
             if not for_saving or not any(map(path.parent.is_relative_to, self._inputs)):
                 return path.parent

@@ -80,7 +80,8 @@ def build_menus(window: QMainWindow, context: Context) -> None:
     _add(menu, "&Keyboard shortcuts", lambda: _tell(window, "Keyboard shortcuts", _KEYS), "F1")
     about = (
         f"ILSVRC Inspector {__version__}\n\nValidates, scores and inspects entries to the ImageNet "
-        "challenges. It never uses the network.\n\nMIT licence. It uses Qt under the LGPL 3, and the Inter typeface."
+        "challenges. It never uses the network.\n\nMIT licence. It uses Qt under the LGPL 3, and "
+        "the Inter typeface."
     )
     _add(menu, "&About", lambda: _tell(window, "About ILSVRC Inspector", about))
 

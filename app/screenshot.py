@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEventLoop, QTimer
 
-from app.viewer.images import save_png
+from app.widgets.images import save_png
 from ilsvrc_core.errors import InspectorError
 from ilsvrc_core.output import check_target
 

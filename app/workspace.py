@@ -25,7 +25,7 @@ Stamp = tuple[int, int] | None
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """An evaluation with all that the pages need of it at once, so that none of them has to wait."""
+    """An evaluation with what the pages need of it at once, so that none has to wait."""
 
     evaluation: Evaluation
     stamp: Stamp

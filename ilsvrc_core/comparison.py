@@ -1,7 +1,7 @@
 """Several entries for one task, side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ilsvrc_core.progress import report
 from ilsvrc_core.results.ledger import CLASS, OUTCOME, Facet, Ledger, outcome_facet, query
 from ilsvrc_core.results.palette import Tone
 from ilsvrc_core.results.sheet import COUNT, Column, Sheet
+from ilsvrc_core.results.sheets import Lead, plain_sheet
 from ilsvrc_core.wording import counted, figure, finite_or_none
 
 RESAMPLES = 1000
@@ -71,7 +72,8 @@ class Comparison:
             entry.require_score()
             if entry.rules is not first.rules:
                 raise InspectorError(
-                    f"{entry.path.name} is a {entry.task} file, but {first.path.name} is {first.task}."
+                    f"{entry.path.name} is a {entry.task} file, but {first.path.name} is "
+                    f"{first.task}."
                 )
         self.entries, self._seed, self._resamples = entries, seed, resamples
         self.metric = first.figures[0][0]
@@ -158,26 +160,10 @@ class Comparison:
         moves = new.result.class_scores - old.result.class_scores
         classes = list(map(Interval.of, moves, new_classes - old_classes))
         changes = _changes(old, new)
-        counts = changes.outcome_counts.tolist()
-        title, pattern = old.result.class_score_title, old.result.class_score_pattern
-        columns = [Column("Class"), Column(f"A: {title}", pattern), Column(f"B: {title}", pattern)]
-        columns += [Column(each, f"+{pattern}") for each in ("Change", "From", "To")]
-        columns += [Column("Real?"), Column("Fixed", COUNT), Column("Broken", COUNT)]
-        scores = zip(
-            old.dataset.classes.names, old.result.class_scores, new.result.class_scores, strict=True
-        )
-        rows = [
-            [*lead, *each, "yes" if each.is_real else "no", *count]
-            for lead, each, count in zip(scores, classes, counts, strict=True)
-        ]
-        sheet = Sheet(
-            "Classes that moved most", columns, rows,
-            lambda row, column: query(label=row, outcome={7: FIXED, 8: BROKEN}.get(column)),
-        )  # fmt: skip
+        sheet = _class_sheet(old, new, classes, changes)
         order = np.argsort(-np.abs(moves), kind="stable").tolist()
-        return Difference(
-            overall, classes, self._in_words(overall, first, second), changes, sheet.take(order)
-        )
+        words = self._in_words(overall, first, second)
+        return Difference(overall, classes, words, changes, sheet.take(order))
 
     def _in_words(self, interval: Interval, first: int, second: int) -> str:
         difference, low, high = (figure(each, f"+{self.metric.pattern}") for each in interval)
@@ -186,11 +172,15 @@ class Comparison:
             verdict = f"The difference between {new} and {old} could be chance."
         else:
             better = (interval.difference < 0) == self.metric.is_error
-            verdict = f"{new} is {'better' if better else 'worse'} than {old}, and the difference is real."
+            verdict = (
+                f"{new} is {'better' if better else 'worse'} than {old}, and the difference is "
+                "real."
+            )
         units = counted(self._unit_count, self._unit)
         caution = f" So few {self._unit}s make it rough." * (self._unit_count < _FEW_UNITS)
         return (
-            f"{verdict} {self.metric.title} changes by {difference}, with a 95% interval from {low} "
+            f"{verdict} {self.metric.title} changes by {difference}, with a 95% interval from "
+            f"{low} "
             f"to {high} over {self._resamples:,} resamples of {units}.{caution}"
         )
 
@@ -243,3 +233,23 @@ def _changes(old: Evaluation, new: Evaluation) -> Ledger:
         OUTCOME: outcome,
     }
     return Ledger(before.noun, before.image[moved], np.full(len(moved), -1), facets, box=box)
+
+
+def _class_sheet(old: Evaluation, new: Evaluation, moves: list[Interval], changes: Ledger) -> Sheet:
+    title, pattern = old.result.class_score_title, old.result.class_score_pattern
+    fixed, broken = changes.outcome_counts.T.tolist()
+    lead: Lead = [
+        (Column("Class"), list(old.dataset.classes.names)),
+        (Column("Change", f"+{pattern}"), [each.difference for each in moves]),
+        (Column("Real"), ["yes" if each.is_real else "no" for each in moves]),
+        (Column("Fixed", COUNT), fixed),
+        (Column("Broken", COUNT), broken),
+        (Column("95% from", f"+{pattern}"), [each.low for each in moves]),
+        (Column("95% to", f"+{pattern}"), [each.high for each in moves]),
+        (Column(f"A: {title}", pattern), old.result.class_scores.tolist()),
+        (Column(f"B: {title}", pattern), new.result.class_scores.tolist()),
+    ]
+    return replace(
+        plain_sheet("Classes that moved most", lead),
+        link=lambda row, column: query(label=row, outcome={3: FIXED, 4: BROKEN}.get(column)),
+    )

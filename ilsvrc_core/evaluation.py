@@ -104,7 +104,8 @@ class Evaluation:
         dataset, notes = self.dataset, [self.result.missing_truth] * bool(self.result.missing_truth)
         if self.metrics and dataset.is_cut_down:
             notes.append(
-                f"This is not the full validation set: {len(dataset.images):,} of {dataset.full_size:,} images."
+                f"This is not the full validation set: {len(dataset.images):,} of "
+                f"{dataset.full_size:,} images."
             )
         unscored = [each["name"] for each in self.classes if each["score"] is None]
         if self.metrics and unscored and not self.provisional:

@@ -92,7 +92,8 @@ def plan_repair(
     form = next((each for each in forms if form_name in (None, each.name)), None)
     if form is None:
         raise InspectorError(
-            f"This file can be written as {listed([each.name for each in forms], 'or')}, not {form_name}."
+            f"This file can be written as {listed([each.name for each in forms], 'or')}, not "
+            f"{form_name}."
         )
     findings = list(evaluation.reading.findings)
     rows = evaluation.rules.validate(
@@ -129,7 +130,8 @@ def plan_repair(
             missing = missing[(missing < reach) & form.in_list_order]
             if len(missing) and not rows.in_order:
                 obstacles.append(
-                    f"{counted(len(missing), 'image')} in the midst of the list would have no line. Answer them, or use --fill-missing."
+                    f"{counted(len(missing), 'image')} in the midst of the list would have no "
+                    "line. Answer them, or use --fill-missing."
                 )
         if len(missing):
             changes.append(f"Filled: {counted(len(missing), 'image')} got a placeholder guess.")

@@ -1,9 +1,25 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
-os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+from ilsvrc_core.cli.main import main
+from ilsvrc_core.demo import demo_folder
+from tests.support.kits import Kit
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -13,3 +29,55 @@ def data():
     if not SHARED_DATA.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("../shared/data is missing")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["ILSVRC_INSPECTOR_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("ILSVRC_INSPECTOR_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo(_own_cache):
+    return demo_folder()
+
+
+@pytest.fixture(scope="session")
+def kit(tmp_path_factory):
+    """A generated kit with every ILSVRC task. Tests must not change it."""
+    return Kit.generate(tmp_path_factory.mktemp("kit"))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="submission.txt"):
+        if isinstance(content, list):
+            content = "".join(
+                (row if isinstance(row, str) else " ".join(map(str, row))) + "\n" for row in content
+            )
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def ilsvrc(capsys):
+    """Runs the command, and gives its status with its JSON or with all that it printed."""
+
+    def run(*arguments):
+        status = main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        return status, json.loads(
+            printed.out
+        ) if "--json" in arguments else printed.out + printed.err
+
+    return run

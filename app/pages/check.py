@@ -10,7 +10,18 @@ from app.context import Context
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
 from app.pages.repair import RepairDialog
-from app.widgets.basics import button, column, dot, holding, label, row, say, set_state, split
+from app.widgets.basics import (
+    button,
+    column,
+    configured,
+    dot,
+    holding,
+    label,
+    row,
+    say,
+    set_state,
+    split,
+)
 from app.widgets.finding_lines import FindingLines
 from app.widgets.header import verdict_state
 from ilsvrc_core.checks.catalogue import Effect
@@ -26,7 +37,7 @@ class CheckPage(Page):
         self.verdict, self.facts = label("", "pill"), label("", "quiet", wrap=True)
         self.like = button("Verify with a validation file…", self._ask_like)
         self.repair = button("Corrected copy…", self._preview)
-        self.findings = QListWidget(accessibleName="Findings")
+        self.findings = configured(QListWidget(), accessibleName="Findings")
         self.title, self.code = label("", "title"), label("", "quiet")
         self.message, self.remedy = label(wrap=True), label("", "quiet", wrap=True)
         self.preview = button("Preview the repair…", self._preview, "primary")
@@ -123,7 +134,7 @@ class CheckPage(Page):
         ledger = evaluation.result.ledger
 
         def find_object() -> int:
-            items = np.flatnonzero(ledger.line == line) if line else ()
+            items = np.flatnonzero(ledger.line == (line or NONE))
             return int(ledger.ref[items[0]]) if len(items) else NONE
 
         self._finding_lane.submit(

@@ -1,6 +1,7 @@
 """Entries side by side, and what changed from one to another."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -35,9 +36,9 @@ class ComparePage(Page):
         self.words = label(wrap=True)
         self.classes = SheetView(files, "Classes that moved most", searchable=False)
         self.changes = {
-            code: button("", lambda code=code: self._open(query(outcome=code)), checkable=True)
+            code: button("", partial(self._open, query(outcome=code)), checkable=True)
             for code in (FIXED, BROKEN)
-        }  # type: ignore[misc]
+        }
         self.summary = Elided("quiet")
         self.gallery = Gallery(jobs, "Changed examples", 130)
         self.pair = CanvasPair(jobs.lane())
@@ -91,7 +92,8 @@ class ComparePage(Page):
     def refresh(self) -> None:
         evaluations = [entry.evaluation for entry in self.workspace.entries]
         self.invitation.setText(
-            "Add or drop more submissions for the same task. You will see which is better, whether the difference is real, and what each fixed and broke."
+            "Add or drop more submissions for the same task. You will see which is better, "
+            "whether the difference is real, and what each fixed and broke."
         )
         try:
             self._comparison = Comparison(evaluations) if len(evaluations) > 1 else None

@@ -11,6 +11,7 @@ from app.widgets.basics import (
     clear,
     column,
     combo,
+    configured,
     holding,
     label,
     menu_button,
@@ -50,7 +51,7 @@ class FailuresPage(Page):
 
         export = menu_button("Export", export_choices(files, lambda: self.causes.sheet))
         chart = holding(column(scrolling(column(self.causes)), margin=6), "card")
-        self.tabs = QTabWidget(accessibleName="Analyses")
+        self.tabs = configured(QTabWidget(), accessibleName="Analyses")
         for title, tab in (
             ("Causes", holding(column(row(self.classes, (self.gain, 1), export), chart))),
             ("Classes", self.by_class),
@@ -70,7 +71,7 @@ class FailuresPage(Page):
         self.matrix.pointed.connect(self.cell.setText)
         self.notes.row_opened.connect(self._open_note)
         context.notes.changed.connect(self._list_notes)
-        self.workspace.analysed.connect(lambda: self.isVisible() and self._update())
+        self.workspace.analysed.connect(self._update)
         self.workspace.jobs.cancelled.connect(self._say_cancelled)
 
     def forget(self) -> None:
@@ -90,7 +91,7 @@ class FailuresPage(Page):
 
     def _update(self) -> None:
         evaluation, analysis = self.workspace.evaluation, self.workspace.analysis
-        if evaluation is None:
+        if evaluation is None or self.navigator.place.page is not PageName.FAILURES:
             return
         result = evaluation.result
         if self._query is None:

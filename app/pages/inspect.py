@@ -20,6 +20,7 @@ from app.widgets.basics import (
     check,
     column,
     combo,
+    configured,
     refill,
     row,
     searchable,
@@ -44,15 +45,17 @@ class InspectPage(Page):
         self.pictured = check("Has an image", self._filter)
         self.narrowed = button("", self._widen, "row")
         self.summary = Elided("quiet")
-        self.jump = QLineEdit(
-            placeholderText="Go to a name or index", accessibleName="Go to a name or index"
+        self.jump = configured(
+            QLineEdit(),
+            placeholderText="Go to a name or index",
+            accessibleName="Go to a name or index",
         )
         self.jump.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
         self.jump.setFixedWidth(210)
         self.strip = Gallery(self.workspace.jobs, "Images", 130)
         self.viewer, self.objects = Viewer(context), ObjectList(context.files)
         self.review, self.look_alikes = ReviewPanel(context.notes), LookAlikes(context)
-        self.tabs = QTabWidget(accessibleName="About this image")
+        self.tabs = configured(QTabWidget(), accessibleName="About this image")
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self.look_alikes, "Look-alikes")
 
@@ -75,9 +78,7 @@ class InspectPage(Page):
 
     def _connect(self) -> None:
         viewer, bar, player = self.viewer, self.viewer.bar, self.viewer.player
-        self.strip.chosen.connect(
-            lambda place: self.selection and viewer.show_image(int(self.selection.images[place]))
-        )
+        self.strip.chosen.connect(self._show_place)
         self.strip.opened.connect(viewer.setFocus)
         viewer.stepped.connect(self._step)
         viewer.shown.connect(self._follow_frame)
@@ -87,11 +88,7 @@ class InspectPage(Page):
         self.look_alikes.opened.connect(self._go_to)
         self.tabs.currentChanged.connect(lambda tab: self._side.setStretch(1, 4 if tab else 1))
         self.jump.returnPressed.connect(self._jump)
-        self.workspace.confidence_changed.connect(
-            lambda: (
-                self._query.terms and self._select(viewer.image, viewer.look.selected, stay=True)
-            )
-        )
+        self.workspace.confidence_changed.connect(self._follow_cut)
         slider = bar.confidence.slider
         keys = {
             "T": bar.truth.click,
@@ -101,8 +98,8 @@ class InspectPage(Page):
             "]": lambda: slider.setValue(slider.value() + slider.pageStep()),
             "PgUp": lambda: self._step(-1),
             "PgDown": lambda: self._step(1),
-            "E": lambda: player.isVisible() and player.seek_error(1),
-            "Shift+E": lambda: player.isVisible() and player.seek_error(-1),
+            "E": lambda: player.seek_error(1),
+            "Shift+E": lambda: player.seek_error(-1),
             "I": lambda: player.mark(0),
             "O": lambda: player.mark(1),
             "Ctrl+G": self.jump.setFocus,
@@ -205,6 +202,14 @@ class InspectPage(Page):
                 self.viewer.clear("No image fits the filters.")
 
         self._lane.submit(lambda: select_images(evaluation.result, filters), show)
+
+    def _follow_cut(self) -> None:
+        if self._query.terms:
+            self._select(stay=True)
+
+    def _show_place(self, place: int) -> None:
+        if self.selection:
+            self.viewer.show_image(int(self.selection.images[place]))
 
     def _step(self, by: int) -> None:
         self.strip.choose(self.strip.current + by)

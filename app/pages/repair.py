@@ -7,7 +7,18 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from app.context import Context
 from app.viewer.pair import CanvasPair
-from app.widgets.basics import button, check, column, combo, label, refill, row, say, tool
+from app.widgets.basics import (
+    button,
+    check,
+    column,
+    combo,
+    configured,
+    label,
+    refill,
+    row,
+    say,
+    tool,
+)
 from app.widgets.sheet_view import SheetView
 from ilsvrc_core.columns import Ints
 from ilsvrc_core.evaluation import Evaluation
@@ -30,7 +41,8 @@ class _Preview:
 
 class RepairDialog(QDialog):
     def __init__(self, parent: QWidget, context: Context) -> None:
-        super().__init__(parent, windowTitle="Corrected copy")
+        super().__init__(parent)
+        configured(self, windowTitle="Corrected copy")
         self.resize(1080, 660)
         self._context = context
         self._lane = context.workspace.jobs.lane(shows_progress=True)
@@ -149,7 +161,8 @@ class RepairDialog(QDialog):
     def _save(self) -> None:
         if self._preview:
             repair = self._preview.repair
-            name = f"{repair.evaluation.path.name.removesuffix('.gz').rsplit('.', 1)[0]}-corrected{repair.form.suffix}"
+            stem = repair.evaluation.path.name.removesuffix(".gz").rsplit(".", 1)[0]
+            name = f"{stem}-corrected{repair.form.suffix}"
             self._context.files.save(
                 "Save the corrected copy",
                 name,

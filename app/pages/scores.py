@@ -10,7 +10,18 @@ from app.context import Context
 from app.menus import export_report
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
-from app.widgets.basics import Elided, button, clear, column, holding, label, row, say, split
+from app.widgets.basics import (
+    Elided,
+    button,
+    clear,
+    column,
+    configured,
+    holding,
+    label,
+    row,
+    say,
+    split,
+)
 from app.widgets.charts import CurveChart, SpreadChart
 from app.widgets.confidence import ConfidenceSlider
 from app.widgets.sheet_view import SheetView
@@ -30,7 +41,7 @@ class ScoresPage(Page):
         self.figures, self.notes = row(spacing=10), label("", "quiet", wrap=True)
         self.sheets = [SheetView(context.files, "Scores") for _ in range(_MOST_SHEETS)]
         self.extras = SheetView(context.files, "Other metrics", searchable=False)
-        self.tabs = QTabWidget(accessibleName="Tables")
+        self.tabs = configured(QTabWidget(), accessibleName="Tables")
         for view in (*self.sheets, self.extras):
             self.tabs.addTab(view, "Other metrics (not official)")
             view.linked.connect(self._open)

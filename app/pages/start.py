@@ -19,6 +19,7 @@ from app.widgets.basics import (
     clear,
     column,
     combo,
+    configured,
     dropped_paths,
     holding,
     label,
@@ -50,7 +51,8 @@ class DropCard(QFrame):
         texts: tuple[str, str],
         kinds: tuple[str, str],
     ) -> None:
-        super().__init__(acceptDrops=True, accessibleName=texts[0])
+        super().__init__()
+        configured(self, acceptDrops=True, accessibleName=texts[0])
         self.setProperty("role", "drop")
         self._context, self._role, self._state = context, role, ""
         self.chosen = Elided("heading")
@@ -197,7 +199,7 @@ class StartPage(Page):
 
 
 def _holding_card(held: Holding) -> QWidget:
-    grid = QGridLayout(verticalSpacing=3, horizontalSpacing=8)
+    grid = configured(QGridLayout(), verticalSpacing=3, horizontalSpacing=8)
     grid.setColumnStretch(1, 1)
     for place, (fact, is_held) in enumerate(held.facts):
         mark = label("✓", "held") if is_held else label("!", "lacking")

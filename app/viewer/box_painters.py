@@ -7,7 +7,7 @@ from app import theme
 from app.viewer.stage import CHIP_HEIGHT, INK, SHADE, Stage
 from app.widgets.tables import LEFT
 from ilsvrc_core.columns import NONE
-from ilsvrc_core.results.palette import steady_colour
+from ilsvrc_core.results.palette import track_colour
 from ilsvrc_core.results.scene import BoxLayer, Mark, RankingLayer, TrailLayer
 
 _MOST_LABELS = 60
@@ -17,7 +17,7 @@ _CROWD = 150
 def box_pen(colour: QColor, width: float, *, is_truth: bool) -> QPen:
     pen = QPen(colour, width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
     if not is_truth:
-        pen.setDashPattern([7 / width, 4 / width])
+        pen.setDashPattern([8 / width, 5 / width])
     return pen
 
 
@@ -37,7 +37,7 @@ def paint_boxes(stage: Stage, layer: BoxLayer) -> None:
         painter.setBrush(Qt.BrushStyle.NoBrush)
         if not is_crowd:
             # A dark edge keeps a bright line visible on a bright picture.
-            painter.setPen(QPen(QColor(0, 0, 0, 90), width + 2, j=Qt.PenJoinStyle.MiterJoin))
+            painter.setPen(box_pen(QColor(0, 0, 0, 110), width + 2, is_truth=mark.is_truth))
             painter.drawRect(area)
         painter.setPen(box_pen(colour, width, is_truth=mark.is_truth))
         painter.drawRect(area)
@@ -69,7 +69,9 @@ def _label(stage: Stage, mark: Mark, box: QRectF, *, must: bool) -> None:
     free = next((spot for spot in spots if not any(map(spot.intersects, stage.chips))), None)
     if spot := free or (spots[0] if must and spots else None):
         colour = (
-            QColor(mark.tone.value) if mark.track == NONE else QColor(*steady_colour(mark.track))
+            QColor(mark.tone.value)
+            if mark.track == NONE
+            else QColor(track_colour(mark.track, is_truth=mark.is_truth))
         )
         stage.chip(spot.topLeft(), text, *((colour, INK) if mark.is_truth else (SHADE, colour)))
 
@@ -78,7 +80,7 @@ def paint_trails(stage: Stage, layer: TrailLayer) -> None:
     for trail in layer.trails:
         if stage.look.truth if trail.is_truth else stage.look.predictions:
             colour, points = (
-                QColor(*steady_colour(trail.track)),
+                QColor(track_colour(trail.track, is_truth=trail.is_truth)),
                 [stage.point(*each) for each in trail.points],
             )
             stage.painter.setPen(box_pen(colour, 2, is_truth=trail.is_truth))

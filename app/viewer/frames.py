@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QSizeF
 from PySide6.QtGui import QImage
 
-from app.viewer.images import rgb_image
+from app.widgets.images import rgb_image
 from ilsvrc_core.columns import NONE
 from ilsvrc_core.errors import InspectorError
 from ilsvrc_core.results.base import Result

@@ -4,13 +4,22 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QTransform,
+)
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from app import theme
 from app.jobs import Jobs
 from app.viewer.box_painters import box_pen
 from app.viewer.thumbnails import Thumbnail, Thumbnails, Wanted
+from app.widgets.basics import configured
 from app.widgets.tables import LEFT
 from ilsvrc_core.columns import NONE, Corners, Ints
 from ilsvrc_core.devkits.dataset import Dataset
@@ -51,7 +60,8 @@ class Gallery(QAbstractScrollArea):
     opened = Signal(int)
 
     def __init__(self, jobs: Jobs, name: str, tile_width: int = 160) -> None:
-        super().__init__(accessibleName=name, focusPolicy=Qt.FocusPolicy.StrongFocus)
+        super().__init__()
+        configured(self, accessibleName=name, focusPolicy=Qt.FocusPolicy.StrongFocus)
         self.setProperty("role", "gallery")
         self.setMinimumWidth(tile_width + 20)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -177,13 +187,8 @@ class Gallery(QAbstractScrollArea):
             area.moveCenter(well.center())
             painter.drawImage(area, thumbnail.picture)
             if thumbnail.box and tile.tone:
-                x, y, across, down = thumbnail.box.getRect()  # type: ignore[misc]
-                box = QRectF(
-                    area.left() + x * area.width(),
-                    area.top() + y * area.height(),
-                    across * area.width(),
-                    down * area.height(),
-                )
+                onto = QTransform(area.width(), 0, 0, area.height(), area.left(), area.top())
+                box = onto.mapRect(thumbnail.box)
                 painter.setPen(box_pen(QColor(tile.tone.value), 2, is_truth=tile.is_truth))
                 painter.setBrush(Qt.BrushStyle.NoBrush)
                 painter.drawRect(box.intersected(area.adjusted(1, 1, -1, -1)))

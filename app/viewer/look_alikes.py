@@ -33,9 +33,7 @@ class LookAlikes(QWidget):
         self.gallery = Gallery(jobs, "Look-alikes", 100)
         self.load_button = button("Load features…", self._ask)
         self.setLayout(column(row((self.distance, 1), self.load_button), self.gallery, spacing=6))
-        self.gallery.opened.connect(
-            lambda place: self.gallery.tile and self.opened.emit(self.gallery.tile(place).image)
-        )
+        self.gallery.opened.connect(self._open)
 
     def set_image(self, image: int) -> None:
         self._image = image
@@ -44,6 +42,10 @@ class LookAlikes(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._search()
+
+    def _open(self, place: int) -> None:
+        if self.gallery.tile:
+            self.opened.emit(self.gallery.tile(place).image)
 
     def _ask(self) -> None:
         if paths := self._context.files.ask_files("Load image features", _KINDS):

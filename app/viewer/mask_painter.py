@@ -5,8 +5,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPen
 
 from app.viewer.frames import MaskView
-from app.viewer.images import indexed_image
 from app.viewer.stage import INK, SHADE, Stage
+from app.widgets.images import indexed_image
 from ilsvrc_core.columns import NONE, Array
 from ilsvrc_core.results.palette import mask_colours
 from ilsvrc_core.results.scene import MaskLayer

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from app import theme
 from app.files import Files
-from app.widgets.basics import Elided, column, dot, label, menu_button, row, tooltip
+from app.widgets.basics import Elided, column, dot, label, menu_button, row, set_state, tooltip
 from app.widgets.sheet_view import export_choices
 from app.widgets.tables import Role, Table, TableModel
 from ilsvrc_core.columns import NONE
@@ -64,7 +64,6 @@ class ObjectList(QWidget):
         self._model.reshape(
             [each.title for each in _COLUMNS], [bool(each.pattern) for each in _COLUMNS], 0
         )
-        self.table.set_widths(0, 50, 45, 46, 98)
         self.heading = Elided("heading")
         self.reason = label(wrap=True)
         self.reason.setMinimumHeight(36)
@@ -98,7 +97,7 @@ class ObjectList(QWidget):
         cells = list(map(_cells, marks))
         for place in range(1, 4):
             self.table.setColumnHidden(place, all(is_gap(each[place]) for each in cells))
-        self.table.set_widths(0, 50, 45, 46, 98)
+        self.table.set_widths(0, 50, 48, 48, 104)
 
     def follow(self, hovered: int, selected: int) -> None:
         self._model.hovered = hovered
@@ -109,7 +108,7 @@ class ObjectList(QWidget):
             self._is_following = False
         hint = "Select an object to see why it counts as it does." if self.marks else ""
         self.reason.setText(hint if place == NONE else self.marks[place].reason)
-        self.reason.setEnabled(place != NONE)
+        set_state(self.reason, "hint" if place == NONE else "")
         self.table.viewport().update()
 
     def _choose(self, index: QModelIndex) -> None:

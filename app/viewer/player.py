@@ -144,7 +144,7 @@ class Player(QWidget):
         ahead = starts[starts > self._aim] if direction > 0 else starts[starts < self._aim][::-1]
         if len(ahead):
             self.seek(int(ahead[0]))
-        else:
+        elif len(errors):
             self._workspace.said.emit(
                 f"No {'later' if direction > 0 else 'earlier'} error in this snippet"
             )

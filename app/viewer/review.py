@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from app.notes import Notes
-from app.widgets.basics import Elided, button, column, label, row, say
+from app.widgets.basics import Elided, button, column, configured, label, row, say
 from ilsvrc_core.analysis.review import TAGS, Note, Subject
 
 
@@ -19,8 +19,11 @@ class ReviewPanel(QWidget):
         self.tags = {
             tag: button(tag.capitalize(), partial(self._tag, tag), checkable=True) for tag in TAGS
         }
-        self.text = QPlainTextEdit(
-            placeholderText="Add a note", accessibleName="Note", tabChangesFocus=True
+        self.text = configured(
+            QPlainTextEdit(),
+            placeholderText="Add a note",
+            accessibleName="Note",
+            tabChangesFocus=True,
         )
         self.text.setMinimumHeight(44)
         self.others = label("", "quiet", wrap=True)

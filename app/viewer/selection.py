@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.viewer.gallery import Tile
-from ilsvrc_core.columns import NONE, Ints, best_of_groups
+from ilsvrc_core.columns import NONE, Array, Ints, best_of_groups
 from ilsvrc_core.results.base import FAILING, Result
 from ilsvrc_core.results.ledger import OUTCOME, Query
 from ilsvrc_core.wording import counted
@@ -80,9 +80,9 @@ def select_images(result: Result, filters: Filters) -> Selection:
         items = items[pictured[ledger.image[items]]] if filters.needs_picture else items
         keep = np.bincount(ledger.image[items], minlength=len(keep)) > 0
         summary = "" if ledger.noun == "image" else f"{ledger.summarise(items)} in "
-    images = np.flatnonzero(keep & pictured if filters.needs_picture else keep)
+    images: Ints = np.flatnonzero(keep & pictured if filters.needs_picture else keep)
     badness = result.badness(wanted) if filters.worst_first else np.zeros(len(keep))
-    merit = badness[images].astype(np.float64)
+    merit: Array = badness[images]
     if snippets:
         group = snippets.of_image[images]
         totals = np.bincount(group, merit, len(snippets.names))

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QImage
 
 from app.jobs import Jobs
-from app.viewer.images import rgb_image
+from app.widgets.images import rgb_image
 from ilsvrc_core.columns import Corners
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import InspectorError
@@ -85,7 +85,7 @@ def _make(dataset: Dataset, wanted: Wanted) -> Thumbnail:
             box.width() / region.width(),
             box.height() / region.height(),
         )
-    is_tiny = region.width() * 2 < wanted.width
+    is_tiny = picture.width() * 2 < wanted.width
     quality = (
         Qt.TransformationMode.FastTransformation
         if is_tiny

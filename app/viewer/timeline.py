@@ -6,10 +6,9 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QWidget
 
 from app import theme
-from app.viewer.images import indexed_image
+from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT
-from ilsvrc_core.columns import NONE, Array, Flags
-from ilsvrc_core.results.palette import steady_colour
+from ilsvrc_core.columns import Array, Flags
 from ilsvrc_core.results.scene import Timeline
 
 _NAMES = 150
@@ -96,13 +95,15 @@ class TimelineView(QWidget):
             painter.drawImage(QRectF(track.left(), _SUMMARY + 1, track.width(), 4), missing)
             for place in range(self._lanes_shown):
                 lane, top = lanes[self._first_lane + place], _SUMMARY + 8 + place * _LANE
-                if lane.track != NONE:
-                    painter.fillRect(QRectF(0, top + 2, 7, 7), QColor(*steady_colour(lane.track)))
+                if lane.colour:
+                    painter.setBrush(QColor(lane.colour))
+                    painter.drawRect(QRectF(0, top + 2, 7, 7))
+                    painter.setBrush(Qt.BrushStyle.NoBrush)
                 title = painter.fontMetrics().elidedText(
                     lane.title, Qt.TextElideMode.ElideMiddle, _NAMES - 16
                 )
                 painter.drawText(
-                    QRectF(11 * (lane.track != NONE), top - 1, _NAMES, _LANE), LEFT, title
+                    QRectF(12 * bool(lane.colour), top - 1, _NAMES, _LANE), LEFT, title
                 )
                 strip = QRectF(track.left(), top + 1, track.width(), _LANE - 4)
                 painter.fillRect(strip, QColor(colours.border))

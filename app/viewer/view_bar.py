@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSlider, QWidget
 from app import theme
 from app.viewer.box_painters import box_pen
 from app.viewer.frames import Look, MaskView
-from app.widgets.basics import button, check, combo, holding, label, row
+from app.widgets.basics import button, check, combo, configured, holding, label, row
 from app.widgets.confidence import ConfidenceSlider
 from app.widgets.tables import LEFT
 from app.workspace import Workspace
@@ -43,17 +43,22 @@ class ViewBar(QWidget):
             self._slider(name, start) for name, start in (("Opacity", 60), ("Wipe", 50))
         )
         self.outlines = check("Outlines", emit, checked=True)
+        self._for_wipe = holding(row(label("Wipe", "quiet"), self.wipe))
         self._for_boxes = holding(row(*toggles, (self.confidence, 1), spacing=4))
         self._for_masks = holding(
-            row(self.masks, label("Opacity", "quiet"), self.opacity, self.outlines, self.wipe)
+            row(self.masks, label("Opacity", "quiet"), self.opacity, self.outlines, self._for_wipe)
         )
         self.confidence.setContentsMargins(8, 0, 0, 0)
         self.setLayout(row(self._for_boxes, self._for_masks))
         self.suit(has_masks=False)
 
     def _slider(self, name: str, start: int) -> QSlider:
-        slider = QSlider(
-            Qt.Orientation.Horizontal, maximum=100, value=start, accessibleName=name, toolTip=name
+        slider = configured(
+            QSlider(Qt.Orientation.Horizontal),
+            maximum=100,
+            value=start,
+            accessibleName=name,
+            toolTip=name,
         )
         slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         slider.valueChanged.connect(lambda: self.changed.emit())
@@ -65,7 +70,7 @@ class ViewBar(QWidget):
 
     def applied_to(self, look: Look) -> Look:
         view = MaskView(self.masks.currentText())
-        self.wipe.setVisible(view is MaskView.WIPE)
+        self._for_wipe.setVisible(view is MaskView.WIPE)
         return replace(
             look,
             truth=self.truth.isChecked(),
@@ -100,7 +105,7 @@ class Legend(QWidget):
                 if isinstance(key, Tone):
                     painter.fillRect(left + 8, 4, 10, 10, QColor(key.value))
                 else:
-                    painter.setPen(box_pen(quiet, 2, is_truth=key))
+                    painter.setPen(box_pen(quiet, 2, is_truth=bool(key)))
                     painter.drawLine(left, 9, left + 18, 9)
                 painter.setPen(quiet)
                 painter.drawText(left + 23, 0, 200, 18, LEFT, text)

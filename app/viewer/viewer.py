@@ -10,11 +10,11 @@ from app.context import Context
 from app.jobs import Policy
 from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, Look, MaskView, load_frame
-from app.viewer.images import rgb_pixels, save_png
 from app.viewer.painting import render_frame
 from app.viewer.player import FRAME_RATE, Player
 from app.viewer.view_bar import Legend, ViewBar
 from app.widgets.basics import Elided, column, holding, menu_button, row, tool
+from app.widgets.images import rgb_pixels, save_png
 from app.widgets.zooming import ZOOM_STEP
 from ilsvrc_core.columns import NONE, Array
 from ilsvrc_core.formats.video import write_video

@@ -8,14 +8,15 @@ from pathlib import Path
 from PySide6.QtWidgets import QFrame
 
 from app.request import Request
-from app.widgets.basics import Action, button, clear, label, row, set_state, tool
+from app.widgets.basics import Action, button, clear, configured, label, row, set_state, tool
 from app.workspace import Workspace
 from ilsvrc_core.tasks import TASKS
 
 
 class Banner(QFrame):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(objectName="banner", visible=False)
+        super().__init__()
+        configured(self, objectName="banner", visible=False)
         self._workspace = workspace
         self.message = label(wrap=True)
         self.offers = row()

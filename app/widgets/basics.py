@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import (
@@ -38,6 +39,14 @@ Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
 """A widget or layout, perhaps with its stretch. None is a spring."""
 
 Action = Callable[[], object]
+Made = TypeVar("Made")
+
+
+def configured(made: Made, **properties: object) -> Made:
+    """Qt's constructors take inherited properties too, but their type stubs do not know it."""
+    for name, value in properties.items():
+        getattr(made, f"set{name[0].upper()}{name[1:]}")(value)
+    return made
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
@@ -81,6 +90,8 @@ class Elided(QLabel):
 
 
 def set_state(widget: QWidget, state: str) -> None:
+    if widget.property("state") == state:
+        return
     widget.setProperty("state", state)
     widget.style().unpolish(widget)
     widget.style().polish(widget)
@@ -89,7 +100,7 @@ def set_state(widget: QWidget, state: str) -> None:
 def button(
     text: str, act: Action | None = None, role: str = "", *, checkable: bool = False
 ) -> QPushButton:
-    made = QPushButton(text, checkable=checkable, autoDefault=False)
+    made = configured(QPushButton(text), checkable=checkable, autoDefault=False)
     made.setProperty("role", role)
     # A click should not take the arrow keys away from the picture.
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -109,8 +120,8 @@ def menu_button(text: str, choices: Iterable[tuple[str, Action]] = ()) -> QPushB
 def tool(
     icon: str, name: str, act: Action | None = None, *, checkable: bool = False
 ) -> QToolButton:
-    made = QToolButton(
-        icon=theme.icon(icon), checkable=checkable, accessibleName=name, toolTip=name
+    made = configured(
+        QToolButton(), icon=theme.icon(icon), checkable=checkable, accessibleName=name, toolTip=name
     )
     made.setIconSize(QSize(18, 18))
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -121,7 +132,7 @@ def tool(
 
 def check(text: str, act: Action, *, checked: bool = False) -> QCheckBox:
     """`act` runs when the user changes it, not when the program does."""
-    made = QCheckBox(text, checked=checked)
+    made = configured(QCheckBox(text), checked=checked)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: act())
     return made
@@ -129,7 +140,7 @@ def check(text: str, act: Action, *, checked: bool = False) -> QCheckBox:
 
 def combo(name: str, act: Action, items: Iterable[str] = (), *, letters: int = 0) -> QComboBox:
     """`act` runs when the user chooses. `letters` fixes the width, whatever the items."""
-    made = QComboBox(accessibleName=name, maxVisibleItems=18)
+    made = configured(QComboBox(), accessibleName=name, maxVisibleItems=18)
     policy = QComboBox.SizeAdjustPolicy
     made.setSizeAdjustPolicy(
         policy.AdjustToMinimumContentsLengthWithIcon if letters else policy.AdjustToContents
@@ -195,7 +206,7 @@ def holding(layout: QLayout, role: str = "") -> QFrame:
 def scrolling(layout: QLayout) -> QScrollArea:
     content = holding(layout)
     content.setObjectName("content")
-    area = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+    area = configured(QScrollArea(), widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
     area.setWidget(content)
     return area
 
@@ -204,7 +215,7 @@ def split(
     name: str, *panes: tuple[QWidget | QLayout, int], growing: int | None = None
 ) -> QSplitter:
     """Panes with their first widths. The window remembers the rest under `name`."""
-    made = QSplitter(objectName=name, childrenCollapsible=False, handleWidth=10)
+    made = configured(QSplitter(), objectName=name, childrenCollapsible=False, handleWidth=10)
     for place, (pane, _) in enumerate(panes):
         made.addWidget(holding(pane) if isinstance(pane, QLayout) else pane)
         made.setStretchFactor(place, int(growing in (None, place)))

@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from app import theme
+from app.widgets.basics import configured
 from app.widgets.tables import RIGHT
 from ilsvrc_core.analysis.model import Analysis
 from ilsvrc_core.columns import ratio
@@ -18,7 +19,8 @@ class ClassTree(QTreeWidget):
     linked = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__(accessibleName="WordNet tree", uniformRowHeights=True, indentation=16)
+        super().__init__()
+        configured(self, accessibleName="WordNet tree", uniformRowHeights=True, indentation=16)
         self.setHeaderLabels(["WordNet", "Images", "Failures", "Share"])
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

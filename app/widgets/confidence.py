@@ -5,7 +5,7 @@ import math
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
-from app.widgets.basics import label, row
+from app.widgets.basics import configured, label, row
 from app.workspace import Workspace
 
 _STEPS = 200
@@ -16,7 +16,9 @@ class ConfidenceSlider(QWidget):
         super().__init__()
         self._workspace = workspace
         self._low, self._high = 0.0, 1.0
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS, singleStep=2, pageStep=10)
+        self.slider = configured(
+            QSlider(Qt.Orientation.Horizontal), maximum=_STEPS, singleStep=2, pageStep=10
+        )
         self.slider.setAccessibleName("Lowest confidence shown")
         self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.slider.setMinimumWidth(70)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from app import theme
 from app.jobs import Lane
+from app.widgets.basics import Action
 from app.widgets.tables import LEFT, Index, Role, Table, TableModel
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.columns import NONE
@@ -24,7 +25,7 @@ class _LineModel(TableModel):
         self.lane = lane
         self.shown: tuple[Evaluation, Finding] | None = None
         self.texts: dict[int, str] = {}
-        self.arrived = lambda: None
+        self.arrived: Action = lambda: None
 
     def image(self, row: int) -> int:
         images = self.shown[1].images if self.shown else ()

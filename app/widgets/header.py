@@ -6,7 +6,17 @@ from PySide6.QtWidgets import QFrame
 
 from app.context import Context
 from app.navigation import PageName, Place
-from app.widgets.basics import Elided, button, combo, label, refill, row, set_state, tool
+from app.widgets.basics import (
+    Elided,
+    button,
+    combo,
+    configured,
+    label,
+    refill,
+    row,
+    set_state,
+    tool,
+)
 from ilsvrc_core.comparison import entry_names
 from ilsvrc_core.evaluation import Evaluation
 
@@ -17,7 +27,8 @@ def verdict_state(evaluation: Evaluation) -> str:
 
 class Header(QFrame):
     def __init__(self, context: Context) -> None:
-        super().__init__(objectName="header")
+        super().__init__()
+        configured(self, objectName="header")
         self._workspace, self._navigator = context.workspace, context.navigator
         go = context.navigator.go
         self.back = tool("back", "Back", lambda: context.navigator.step(-1))
@@ -27,7 +38,8 @@ class Header(QFrame):
             for page in PageName
         }
         self.file = Elided("heading")
-        self.entries = combo("Entry", self._choose_entry, letters=13)
+        self.entries = combo("Entry", self._choose_entry, letters=17)
+        self.entries.setMinimumWidth(110)
         self.task = Elided("quiet")
         self.verdict = button("", lambda: go(Place(PageName.CHECK)), "pill")
         self.score = label("", "title")

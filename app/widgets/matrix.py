@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter, QPaintEvent, QPen
 
 from app import theme
-from app.viewer.images import indexed_image
+from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT, RIGHT
 from app.widgets.zooming import ZoomingView
 from ilsvrc_core.columns import Ints
@@ -34,7 +34,7 @@ class Matrix(ZoomingView):
         self.setMinimumSize(260, 220)
         self._counts: Ints = np.zeros((1, 1), np.int64)
         self._names: Sequence[str] = [""]
-        self._levels = np.zeros((1, 1), np.uint8)
+        self._levels: Ints = np.zeros((1, 1), np.uint8)
         self._images: dict[tuple[int, str], QImage] = {}
         self.cell = 0, 0
 
@@ -150,7 +150,8 @@ class Matrix(ZoomingView):
     def _point(self, row: int, column: int) -> None:
         self.cell = row, column
         self.pointed.emit(
-            f"Truth {self._names[row]}, predicted {self._names[column]}: {self._counts[row, column]:,}"
+            f"Truth {self._names[row]}, predicted {self._names[column]}: "
+            f"{self._counts[row, column]:,}"
         )
         self.update()
 

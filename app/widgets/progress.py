@@ -3,16 +3,17 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from app.widgets.basics import Elided, button, holding, row
+from app.widgets.basics import Elided, button, configured, holding, row
 from app.workspace import Workspace
 
 
 class ProgressStrip(QStatusBar):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(sizeGripEnabled=False, minimumHeight=28)
+        super().__init__()
+        configured(self, sizeGripEnabled=False, minimumHeight=28)
         self._workspace = workspace
         self.message, self.stage = Elided("quiet"), Elided()
-        self.bar = QProgressBar(textVisible=False, accessibleName="Progress")
+        self.bar = configured(QProgressBar(), textVisible=False, accessibleName="Progress")
         self.bar.setFixedWidth(180)
         self.cancel = button("Cancel", workspace.jobs.cancel, "row")
         self.cancel.setFixedHeight(22)

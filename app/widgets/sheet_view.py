@@ -17,7 +17,16 @@ from PySide6.QtWidgets import (
 
 from app import theme
 from app.files import Files
-from app.widgets.basics import Action, Elided, column, menu_button, row, shortcut, tooltip
+from app.widgets.basics import (
+    Action,
+    Elided,
+    column,
+    configured,
+    menu_button,
+    row,
+    shortcut,
+    tooltip,
+)
 from app.widgets.tables import ROW_HEIGHT, Index, Role, Table, TableModel
 from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat
 from ilsvrc_core.output import write_text
@@ -96,8 +105,11 @@ class SheetView(QWidget):
         self.table = Table(name, self._model)
         self.table.setItemDelegate(_Bars(self))
         self.title = Elided("heading")
-        self.search = QLineEdit(
-            placeholderText="Search", clearButtonEnabled=True, accessibleName=f"Search {name}"
+        self.search = configured(
+            QLineEdit(),
+            placeholderText="Search",
+            clearButtonEnabled=True,
+            accessibleName=f"Search {name}",
         )
         self.search.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
         self.search.setMaximumWidth(280)
@@ -146,7 +158,7 @@ class SheetView(QWidget):
 
     def fit_height(self) -> None:
         """For short tables that share their space."""
-        self.table.setFixedHeight(ROW_HEIGHT * min(len(self._sheet.rows), 6) + 36)
+        self.table.setFixedHeight(ROW_HEIGHT * min(len(self._sheet.rows), 6) + 40)
 
     def select(self, row: int) -> None:
         if row in self._rows:
@@ -159,9 +171,13 @@ class SheetView(QWidget):
         """Text columns take up the slack, and give way first."""
         widths = [min(width, _WIDEST_TEXT) for width in self._widths]
         texts = [place for place, kind in enumerate(self._sheet.columns) if not kind.pattern]
-        if texts:
+        slack = self.width() - 18 - sum(widths)
+        if slack > 0:
+            roomy = [place for place in texts if widths[place] > 70] or texts
+            for place in roomy:
+                widths[place] += slack // len(roomy)
+        elif texts:
             widest = max(texts, key=widths.__getitem__)
-            slack = self.width() - 18 - sum(widths)
             widths[widest] = max(widths[widest] + slack, min(widths[widest], 110))
         self.table.set_widths(*widths)
 

@@ -7,6 +7,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from app.widgets.basics import configured
+
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
@@ -63,8 +65,9 @@ class Table(QTableView):
     """Enter was pressed on it."""
 
     def __init__(self, name: str, model: TableModel) -> None:
-        super().__init__(
-            accessibleName=name, showGrid=False, wordWrap=False, tabKeyNavigation=False
+        super().__init__()
+        configured(
+            self, accessibleName=name, showGrid=False, wordWrap=False, tabKeyNavigation=False
         )
         model.setParent(self)
         self.setModel(model)

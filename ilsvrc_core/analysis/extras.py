@@ -95,7 +95,8 @@ def detection_extras(result: DetectionResult) -> list[Extra]:
     extras = [
         Extra(
             "COCO",
-            "Ten fixed IoU thresholds, 101 recall points, 100 detections an image and class, no blacklist.",
+            "Ten fixed IoU thresholds, 101 recall points, 100 detections an image and class, no "
+            "blacklist.",
             coco,
         ),
         Extra(
@@ -126,7 +127,10 @@ def track_extras(result: TrackResult | DetectionResult) -> list[Extra]:
     snippets = result.dataset.images.snippets
     assert snippets is not None
     arguments = result.detections, result.truth, snippets.of_image, len(result.dataset.classes)
-    titles = "MOTA, MOTP, IDF1, False positives, Misses, Identity switches, Mostly tracked, Partly tracked, Mostly lost"
+    titles = (
+        "MOTA, MOTP, IDF1, False positives, Misses, Identity switches, Mostly tracked, Partly "
+        "tracked, Mostly lost"
+    )
     per_frame = Figure("frame_map", "Per-frame mAP", result.frames.metrics["map"])
     return [
         Extra(

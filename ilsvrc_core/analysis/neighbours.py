@@ -38,7 +38,8 @@ class Neighbours:
         if ids is None:
             if len(values) != len(images):
                 raise InspectorError(
-                    f"{path} has {len(values):,} rows, but needs one for each of the {len(images):,} listed images, in order."
+                    f"{path} has {len(values):,} rows, but needs one for each of the "
+                    f"{len(images):,} listed images, in order."
                 )
             return cls(np.arange(len(images)), values)
         keys = (key_of(id_, is_frame=images.is_video) for id_ in ids)

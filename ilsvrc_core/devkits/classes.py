@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilsvrc_core.cache import unpack_texts
-from ilsvrc_core.columns import NONE, Ints
+from ilsvrc_core.columns import Ints
 from ilsvrc_core.errors import InspectorError
 from ilsvrc_core.formats.lists import GAP, REST, WHOLE, WNID, read_records
 from ilsvrc_core.formats.matlab import read_synsets
@@ -107,6 +107,8 @@ class Hierarchy:
 
     names: list[str]
     children: list[list[int]]
+    heights: list[int]
+    """The longest path to a leaf of the whole of WordNet, as the kit gives it."""
     class_count: int
 
     @lazy
@@ -115,32 +117,26 @@ class Hierarchy:
         return [node for node in range(len(self.names)) if node not in below and self.members[node]]
 
     @lazy
-    def _summaries(self) -> list[tuple[int, frozenset[int]]]:
-        known: dict[int, tuple[int, frozenset[int]]] = {}
-
-        def summary(node: int) -> tuple[int, frozenset[int]]:
-            if node not in known:
-                known[node] = 0, frozenset({node} if node < self.class_count else ())
-                if below := [summary(child) for child in self.children[node]]:
-                    heights, members = zip(*below, strict=True)
-                    known[node] = max(heights) + 1, known[node][1].union(*members)
-            return known[node]
-
-        return [summary(node) for node in range(len(self.names))]
-
-    @lazy
     def members(self) -> list[frozenset[int]]:
         """The classes at or below each node."""
-        return [members for _, members in self._summaries]
+        known: dict[int, frozenset[int]] = {}
+
+        def below(node: int) -> frozenset[int]:
+            if node not in known:
+                # Set first, so that a damaged file's cycle ends here.
+                known[node] = frozenset({node} if node < self.class_count else ())
+                known[node] = known[node].union(*map(below, self.children[node]))
+            return known[node]
+
+        return [below(node) for node in range(len(self.names))]
 
     @lazy
     def distance(self) -> Ints:
-        """(classes, classes): the height of the lowest common ancestor."""
-        tallest = max(height for height, _ in self._summaries)
-        distance = np.full((self.class_count, self.class_count), tallest, np.int16)
-        for height, members in sorted(self._summaries, key=lambda each: -each[0]):
-            positions = np.fromiter(members, np.intp)
-            distance[np.ix_(positions, positions)] = height
+        """(classes, classes): the height of the lowest common ancestor, and 0 to itself."""
+        distance = np.full((self.class_count, self.class_count), max(self.heights), np.int16)
+        for node in np.argsort(self.heights)[::-1]:
+            positions = np.fromiter(self.members[node], np.intp)
+            distance[np.ix_(positions, positions)] = self.heights[node]
         np.fill_diagonal(distance, 0)
         return distance
 
@@ -148,7 +144,11 @@ class Hierarchy:
 def read_hierarchy(file: Entry, classes: Classes) -> Hierarchy | None:
     synsets = read_synsets(file)
     wnids = unpack_texts(synsets["wnids"])
-    if not len(synsets["child"]) or not set(classes.keys) <= set(wnids):
+    if (
+        not len(synsets["child"])
+        or not len(synsets["heights"])
+        or not set(classes.keys) <= set(wnids)
+    ):
         return None
     names = list(classes.names)
     node_of = {}
@@ -158,6 +158,7 @@ def read_hierarchy(file: Entry, classes: Classes) -> Hierarchy | None:
             names.append(words.partition(",")[0])
     children: list[list[int]] = [[] for _ in names]
     for parent, child in zip(synsets["parent"], synsets["child"], strict=True):
-        if node_of.get(child, NONE) != NONE:
+        if child in node_of:
             children[node_of[parent]].append(node_of[child])
-    return Hierarchy(names, children, len(classes))
+    height_of = dict(zip(node_of.values(), synsets["heights"].tolist(), strict=True))
+    return Hierarchy(names, children, [height_of[node] for node in sorted(height_of)], len(classes))

@@ -31,7 +31,7 @@ class Pictures:
         return self.files.present | has_video[snippets.of_image]
 
     def read(self, image: int, smallest: int = 0) -> Array:
-        """(height, width, 3) RGB. With `smallest`, it may shrink to about that many pixels a side."""
+        """(height, width, 3) RGB. It may shrink to about `smallest` pixels a side."""
         if file := self.files.file(image):
             return read_picture(file, smallest)
         key = self._images.keys[image]

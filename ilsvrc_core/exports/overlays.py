@@ -13,7 +13,7 @@ from ilsvrc_core.errors import InspectorError
 from ilsvrc_core.formats.images import resize_mask
 from ilsvrc_core.resources import resource
 from ilsvrc_core.results.base import Result
-from ilsvrc_core.results.palette import Tone, mask_colours, steady_colour
+from ilsvrc_core.results.palette import Tone, mask_colours, track_colour
 from ilsvrc_core.results.scene import BoxLayer, MaskLayer, RankingLayer, TrailLayer
 
 _BLANK, _INK = "#23272f", "#101318"
@@ -63,7 +63,9 @@ def _boxes(sheet: _Sheet, layer: BoxLayer) -> None:
 def _trails(sheet: _Sheet, layer: TrailLayer) -> None:
     for trail in layer.trails:
         points = np.clip(trail.points, -1e5, 1e5) * sheet.scale
-        sheet.draw.line(points.ravel().tolist(), steady_colour(trail.track), 2)
+        sheet.draw.line(
+            points.ravel().tolist(), track_colour(trail.track, is_truth=trail.is_truth), 2
+        )
 
 
 def _ranking(sheet: _Sheet, layer: RankingLayer) -> None:

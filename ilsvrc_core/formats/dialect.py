@@ -102,7 +102,10 @@ def _is_text(field: bytes) -> bool:
 
 
 def _count_titles(rows: list[list[bytes]], dialect: Dialect, first_line: bytes) -> int:
-    text_is_usual = sum(any(map(_is_text, row)) for row in rows[1:]) > max(len(rows) - 1, 8) * 0.8
+    # Where classes are given by name, only the usual column names mark a header.
+    wordy = sum(any(map(_is_text, row)) for row in rows)
+    is_bare = {len(row) for row in rows} == {1} and not _NUMBER.fullmatch(rows[-1][0])
+    text_is_usual = wordy > max(len(rows), 8) * 0.8 or (is_bare and wordy > len(rows) / 2)
     from_spreadsheet = bool(dialect.separator) or b"\t" in first_line
 
     def is_title(row: list[bytes]) -> bool:

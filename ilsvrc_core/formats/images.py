@@ -54,7 +54,7 @@ def read_size(file: Entry) -> Size:
 
 
 def read_picture(file: Entry, smallest: int = 0) -> Array:
-    """(height, width, 3) RGB. With `smallest`, a JPEG may shrink to about that many pixels a side."""
+    """(height, width, 3) RGB. A JPEG may shrink to about `smallest` pixels a side."""
     with _opened(file.read(), file) as image:
         if smallest:
             image.draft("RGB", (smallest, smallest))

@@ -19,7 +19,7 @@ Extract = Callable[[dict[str, Any]], Arrays]
 
 
 def read_synsets(file: Entry) -> Arrays:
-    """`ids`, `wnids` and `names` by rising id, and `parent` and `child` ids of the hierarchy."""
+    """`ids`, `wnids`, `names` and any `heights` by rising id; `parent` and `child` ids."""
     return _read(file, _synsets)
 
 
@@ -72,10 +72,12 @@ def _synsets(variables: dict[str, Any]) -> Arrays:
     synsets, ids = synsets[np.argsort(ids)], np.sort(ids)
     names = synsets["words" if "words" in fields else "name"]
     children = [cell.ravel() for cell in synsets["children"]] if "children" in fields else []
+    heights = synsets["wordnet_height"] if "wordnet_height" in fields else []
     return {
         "ids": ids,
         "wnids": pack_texts(cell.item() for cell in synsets["WNID"]),
         "names": pack_texts(cell.item() for cell in names),
+        "heights": np.array([int(cell.item()) for cell in heights], np.int64),
         "parent": np.repeat(ids[: len(children)], [len(cell) for cell in children] or 0),
         "child": np.concatenate([[], *children]).astype(np.int64),
     }

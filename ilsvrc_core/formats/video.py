@@ -34,11 +34,10 @@ class Video:
         if not self._capture.isOpened():
             raise InspectorError(f"{file} is damaged or no video.")
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
-        sides = (
-            self._capture.get(each)
-            for each in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
+        width, height = map(
+            self._capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
         )
-        limits.PIXELS.enforce(np.prod(list(sides)), file)
+        limits.PIXELS.enforce(width * height, file)
         # A seek goes by the average frame rate. The frames' own times tell where it really landed.
         packets = cv2.VideoCapture(packet_stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
         times = []

@@ -101,7 +101,8 @@ class Scene:
 @dataclass(frozen=True, eq=False)
 class Lane:
     title: str
-    track: int
+    colour: str
+    """Its track's, if it is one."""
     states: Ints
     """For each frame, a place in `Timeline.tones`, or NONE."""
 

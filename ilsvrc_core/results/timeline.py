@@ -5,7 +5,7 @@ import numpy as np
 from ilsvrc_core.columns import NONE, Ints
 from ilsvrc_core.devkits.classes import Classes
 from ilsvrc_core.results.matches import CORRECT, FALSE, UNSCORED, Matches
-from ilsvrc_core.results.palette import Tone
+from ilsvrc_core.results.palette import Tone, track_colour
 from ilsvrc_core.results.scene import Lane, Timeline
 
 MOST_LANES = 60
@@ -50,9 +50,13 @@ def build_timeline(
             worst = np.full(len(images), NONE, np.int8)
             own = key == values[each]
             np.maximum.at(worst, frame[own], state[own])
-            number = NONE if track is None else int(values[each])
-            name = classes.names[label[first[each]]] + ("" if track is None else f" #{number}")
-            found.append(Lane(f"{side} {name}", number, worst))
+            title, number = f"{side} {classes.names[label[first[each]]]}", int(values[each])
+            colour = track_colour(number, is_truth=side == "True")
+            found.append(
+                Lane(title, "", worst)
+                if track is None
+                else Lane(f"{title} #{number}", colour, worst)
+            )
         return found
 
     own_tracks = predicted.track if matches.has_tracks else None

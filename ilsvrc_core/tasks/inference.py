@@ -101,7 +101,12 @@ def choose(source: Source, devkit: Devkit, task_name: str | None, split: Split |
         return Choice(
             task, devkit.dataset(task.kind, "val"), [*doubts, Finding("wrong-split", message)]
         )
-    if split and split != likely:
+    # Low indices fit the test list as well as the validation list.
+    if (
+        split
+        and split != likely
+        and (likely == "test" or not isinstance(source, Table) or task.kind is Kind.LABELLED)
+    ):
         doubts.append(
             Finding("wrong-split", f"The submission fits the {likely} split, not {split}.")
         )

@@ -1,0 +1,118 @@
+import threading
+
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from app.__main__ import open_window, parse_arguments
+from app.navigation import PageName
+
+
+class Driver:
+    """Uses the real window as a person would, and waits for it to settle after each act."""
+
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window, self.workspace = qtbot, window, window.workspace
+        self.settle()
+
+    def settle(self):
+        quiet = 0
+        while quiet < 2:
+            self.qtbot.waitUntil(lambda: self.workspace.jobs.is_idle, timeout=120_000)
+            self.qtbot.wait(5)
+            quiet = quiet + 1 if self.workspace.jobs.is_idle else 0
+
+    @property
+    def page(self):
+        return self.window.page(self.window.navigator.place.page)
+
+    @property
+    def page_name(self):
+        return self.window.navigator.place.page.value
+
+    def go(self, name):
+        self.click(self.window.header.pages[PageName(name)])
+        return self.page
+
+    def click(self, widget, at=None):
+        assert widget.isVisible()
+        assert widget.isEnabled()
+        at = at.toPoint() if isinstance(at, QPointF) else at
+        self.qtbot.mouseClick(
+            widget, Qt.MouseButton.LeftButton, pos=at or QPoint(8, widget.height() // 2)
+        )
+        self.settle()
+
+    def click_cell(self, table, row, column):
+        index = table.model().index(row, column)
+        table.scrollTo(index)
+        self.click(table.viewport(), table.visualRect(index).center())
+        return index.data()
+
+    def press(self, widget, key, modifier=Qt.KeyboardModifier.NoModifier):
+        widget.setFocus()
+        self.qtbot.keyClick(widget, getattr(Qt.Key, f"Key_{key}"), modifier)
+        self.settle()
+
+    def choose(self, box, text):
+        assert box.findText(text) >= 0
+        box.setCurrentIndex(box.findText(text))
+        box.activated.emit(box.currentIndex())
+        self.settle()
+
+    def trigger(self, menu, text):
+        (action,) = [each for each in menu.actions() if text in each.text().replace("&", "")]
+        action.trigger()
+        self.settle()
+
+    def menu(self, title, text):
+        (menu,) = [
+            each.menu() for each in self.window.menuBar().actions() if each.text() == f"&{title}"
+        ]
+        self.trigger(menu, text)
+
+    def drop(self, *paths, onto=None):
+        content = QMimeData()
+        content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        facts = (
+            Qt.DropAction.CopyAction,
+            content,
+            Qt.MouseButton.LeftButton,
+            Qt.KeyboardModifier.NoModifier,
+        )
+        QApplication.sendEvent(onto or self.window, QDragEnterEvent(QPoint(5, 5), *facts))
+        QApplication.sendEvent(onto or self.window, QDropEvent(QPointF(5, 5), *facts))
+        self.settle()
+
+
+@pytest.fixture
+def launch(qtbot):
+    windows = []
+
+    def launch(*arguments):
+        window = open_window(parse_arguments(list(map(str, arguments))))
+        windows.append(window)
+        window.activateWindow()
+        qtbot.waitUntil(window.isActiveWindow)
+        return Driver(qtbot, window)
+
+    yield launch
+    for window in windows:
+        window.close()
+        window.deleteLater()
+    qtbot.wait(1)
+    assert [thread for thread in threading.enumerate() if thread.name == "lane"] == []
+
+
+@pytest.fixture
+def answer_dialogs(monkeypatch):
+    """Makes every file dialog answer with a path."""
+
+    def answer(path):
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+        return path
+
+    return answer

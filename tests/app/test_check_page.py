@@ -1,0 +1,58 @@
+from PySide6.QtCore import Qt
+
+
+def test_finding_leads_to_its_line_and_its_object(launch, kit, write):
+    rows = kit.rows("det")
+    rows.insert(30, "9  2\t0.5 50 10 10 50")
+    user = launch(kit.root, write(rows))
+    page = user.go("Check")
+    index = page.lines.model().index(0, 1)
+    start, end = index.data(Qt.ItemDataRole.UserRole)
+    assert (page.title.text(), index.siblingAtColumn(0).data(), index.data()[start:end]) == (
+        "Inverted boxes",
+        "31",
+        "50 10 10 50",
+    )
+    user.click(page.to_image)
+    assert "(index 9)" in user.page.viewer.title.text()
+    assert "Line 31." in user.page.objects.reason.text()
+    user.click(user.window.header.back)
+    assert user.page_name == "Check"
+
+
+def test_faulty_file_is_previewed_and_saved(launch, demo, tmp_path, answer_dialogs):
+    user = launch(demo / "ILSVRC", demo / "submissions/det-faulty.txt")
+    assert (user.page_name, "provisional" in user.window.header.score.text()) == ("Check", True)
+    dialog = user.page.dialog
+    user.click(user.page.preview)
+    assert not dialog.save.isEnabled()
+    assert "Drop bad rows" in dialog.obstacle.text()
+    before, after = (canvas.frame.scene.marks for canvas in dialog.pair.canvases)
+    assert sum(m.outcome == "Correct" for m in after) > sum(m.outcome == "Correct" for m in before)
+    assert dialog.lines.shown.rows[0][0] == 1
+    user.click(dialog.drop)
+    copy = answer_dialogs(tmp_path / "copy.txt")
+    user.click(dialog.save)
+    assert (user.workspace.evaluation.path, user.workspace.evaluation.ready) == (copy, True)
+
+
+def test_test_file_says_what_is_unverified_until_given_a_like(launch, kit, write, answer_dialogs):
+    shifted = [[label - 1 for label in row] for row in kit.rows("cls")]
+    user = launch(kit.root, write(shifted * 2))
+    assert "Could not be verified: the class order" in user.page.facts.text()
+    answer_dialogs(write(shifted, "val.txt"))
+    user.click(user.page.like)
+    assert user.page.title.text() == "Class ids from 0"
+
+
+def test_resnet50_is_dropped_explained_and_saved(launch, data, tmp_path, answer_dialogs):
+    user = launch(data / "ILSVRC")
+    user.drop(data / "submissions/ResNet50.csv")
+    assert "as PyTorch models do" in user.page.message.text()
+    dialog = user.page.dialog
+    user.click(user.page.preview)
+    assert dialog.scores.text() == "Top-1 accuracy: 0.1% → 76.1%"
+    answer_dialogs(tmp_path / "official.txt")
+    user.click(dialog.save)
+    assert user.window.header.verdict.text() == "Ready to upload"
+    assert round(1 - user.workspace.evaluation.metrics["top1_error"], 5) == 0.76130

@@ -1,0 +1,144 @@
+"""From a number to exactly the examples that it counts."""
+
+import pytest
+from PySide6.QtWidgets import QApplication
+
+
+@pytest.fixture
+def user(launch, kit, write):
+    return launch(
+        kit.root, write(kit.rows("det", 0.6), "a.txt"), write(kit.rows("det", 0.9, 1), "b.txt")
+    )
+
+
+def column_of(view, title):
+    return [column.title for column in view.shown.columns].index(title)
+
+
+def test_three_clicks_from_a_class_to_an_object_and_back(user, qtbot):
+    view = user.go("Scores").sheets[0]
+    view.table.sortByColumn(
+        column_of(view, "False"), view.table.horizontalHeader().sortIndicatorOrder().DescendingOrder
+    )
+    name, count = (
+        view.shown.rows[0][1],
+        int(user.click_cell(view.table, 0, column_of(view, "False"))),
+    )
+    page = user.page
+    assert (user.page_name, page.examples.gallery.count, page.classes.currentText()) == (
+        "Failures",
+        count,
+        name,
+    )
+
+    place = max(range(5), key=lambda row: page.causes.sheet.rows[row][1])
+    cause, of_cause = page.causes.sheet.rows[place][:2]
+    user.click(
+        page.causes, page.causes.row_rect(place).topLeft() + page.causes.row_rect(0).center() / 4
+    )
+    assert page.examples.gallery.count == of_cause > 0
+    user.click(page.examples.gallery.viewport(), page.examples.gallery.tile_rect(0).center())
+    reason = page.examples.reason.text().splitlines()[1]
+    user.press(page.examples.gallery, "Return")
+    (mark,) = [
+        each for each in user.page.objects.marks if each.ref == user.page.viewer.look.selected
+    ]
+    assert (mark.name, mark.outcome, mark.reason) == (name, cause, reason)
+
+    for expected in (of_cause, count):
+        user.click(user.window.header.back)
+        assert page.examples.gallery.count == expected
+    user.click(user.window.header.forward)
+    assert page.examples.gallery.count == of_cause
+
+
+def test_class_leads_to_its_images(user, kit):
+    view = user.go("Scores").sheets[0]
+    view.search.setText("BB27")
+    assert user.click_cell(view.table, 0, 1) == "thing bb27"
+    assert (user.page_name, user.page.classes.currentText()) == ("Inspect", "thing bb27")
+    assert "thing bb27" in [mark.name for mark in user.page.objects.marks]
+
+
+def test_figure_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
+    card = user.go("Scores").figures.itemAt(4).widget()
+    user.click(card)
+    page, gallery = user.page, user.page.examples.gallery
+    assert card.accessibleName() == f"Missed objects: {gallery.count}"
+    page.tabs.setCurrentIndex(2)
+    user.settle()
+    assert int(user.click_cell(page.pairs.table, 0, 2)) == gallery.count
+    confusion = user.workspace.analysis.confusion
+    label = int(confusion[:-1, -1].argmax())
+    user.click(page.matrix, page.matrix.cell_rect(label, 60).center())
+    assert gallery.count == confusion[label, 60] > 0
+    page.tabs.setCurrentIndex(3)
+    user.settle()
+    assert int(user.click_cell(page.slices.itemAt(0).widget().table, 2, 1)) == gallery.count > 0
+
+
+def test_gallery_order_and_export(user, tmp_path, answer_dialogs):
+    examples = user.go("Failures").examples
+    user.choose(examples.order, "Most confident first")
+    confidences = user.workspace.analysis.ledger.measures["confidence"][
+        examples.items[:50]
+    ].tolist()
+    assert confidences == sorted(confidences, reverse=True)
+    answer_dialogs(tmp_path / "examples.csv")
+    user.trigger(examples.export.menu(), "CSV")
+    assert len((tmp_path / "examples.csv").read_text().splitlines()) == examples.gallery.count + 1
+
+
+def test_wordnet_tree(launch, demo):
+    user = launch(demo / "ILSVRC", demo / "submissions/cls-baseline.txt")
+    page = user.go("Failures")
+    page.tabs.setCurrentWidget(page.tree)
+    user.settle()
+    index = page.tree.indexFromItem(page.tree.topLevelItem(0).child(0), 2)
+    user.click(page.tree.viewport(), page.tree.visualRect(index).center())
+    assert int(index.data()) == page.examples.gallery.count > 0
+    counts = {row[0]: row[1] for row in page.causes.sheet.rows}
+    assert counts["Near confusion"] + counts["Far confusion"] == 27
+
+
+def test_curve_follows_the_confidence_slider(user):
+    page = user.go("Scores")
+    page.sheets[0].select(int(user.workspace.evaluation.result.ranked.positives.argmax()))
+    user.settle()
+    everything = page.curve.operating_point[0]
+    page.confidence.slider.setValue(100)
+    assert 0 < page.curve.operating_point[0] < everything
+    user.click(page.curve, page.curve.point(0.1, 0.5))
+    assert page.confidence.slider.value() > 100
+
+
+def test_other_metrics_and_copying_a_table(user):
+    page = user.go("Scores")
+    page.tabs.setCurrentWidget(page.extras)
+    user.settle()
+    assert "not official" in page.extras.title.text()
+    user.trigger(page.extras.export.menu(), "Copy as LaTeX")
+    assert "COCO AP50 & 0." in QApplication.clipboard().text()
+
+
+def test_compare(user, tmp_path, answer_dialogs):
+    page = user.go("Compare")
+    assert "b.txt is better than a.txt, and the difference is real" in page.words.text()
+    for toggle, outcomes in zip(
+        page.changes.values(), (["Missed", "Found"], ["Found", "Missed"]), strict=True
+    ):
+        user.click(toggle)
+        assert toggle.text().endswith(f" {page.gallery.count}")
+        assert [caption.text().partition(".")[0] for caption in page.pair.captions] == outcomes
+    first, second = page.pair.canvases
+    user.press(first, "Plus")
+    assert second.viewport.zoom > 1
+    assert (
+        int(user.click_cell(page.classes.table, 0, column_of(page.classes, "Fixed")))
+        == page.gallery.count
+    )
+    answer_dialogs(tmp_path / "report.html")
+    user.menu("File", "Export report")
+    assert "Comparison" in (tmp_path / "report.html").read_text("utf-8")
+    user.click(page.remove)
+    assert page.invitation.isVisible()

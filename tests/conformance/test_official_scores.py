@@ -1,0 +1,145 @@
+"""The organisers' own scores, and the published figures of the other metrics."""
+
+import json
+
+import numpy as np
+import pytest
+
+from ilsvrc_core import evaluate, open_devkit
+from ilsvrc_core.devkits.dataset import Kind
+
+DET_DEMO = "ILSVRC/devkit/evaluation/demo.val.pred.det.txt"
+
+
+def test_every_expected_case(data, ilsvrc):
+    cases = json.loads((data / "expected.json").read_text())
+    assert {case["task"] for case in cases} == {"cls", "loc", "det", "vid", "track", "parsing"}
+    for case in cases:
+        status, answer = ilsvrc("score", data / case["devkit"], data / case["submission"], "--json")
+        assert (status, answer["task"], answer["split"], answer["provisional"]) == (
+            0,
+            case["task"],
+            "val",
+            False,
+        ), case["submission"]
+        assert answer["metrics"] == pytest.approx(case["metrics"], abs=1e-9)
+        if "classes" in case:
+            assert [each["score"] for each in answer["classes"]] == pytest.approx(
+                case["classes"], abs=1e-9
+            )
+
+
+@pytest.mark.parametrize("kind", [Kind.LABELLED, Kind.OBJECTS, Kind.VIDEO])
+def test_real_xml_agrees_with_the_cache(data, kind):
+    dataset = open_devkit(data / "ILSVRC").dataset(kind, "val")
+    from_xml = dataset.annotations.boxes
+    cached = dataset.boxes.where(dataset.annotations.covered[dataset.boxes.image])
+    assert len(cached) >= 20
+    assert np.array_equal(
+        [cached.image, cached.label, *cached.boxes],
+        [from_xml.image, from_xml.label, *from_xml.boxes],
+    )
+
+
+def test_det_demo_findings_and_counts(data, ilsvrc):
+    _, answer = ilsvrc("failures", data / "ILSVRC", data / DET_DEMO, "--json")
+    assert (answer["findings"][0]["code"], answer["findings"][0]["count"]) == ("inverted-box", 1692)
+    assert answer["counts"] == {"correct": 40_444, "false": 7851, "ignored": 718, "missed": 14_165}
+    *false, plain = answer["causes"]
+    assert sum(each["count"] for each in false) == 7851
+    assert sum(each["explains"] for each in false) + plain["count"] == 14_165
+
+
+def test_2012_kit_does_what_it_can_for_a_loc_file(data):
+    root = data / "ILSVRC2012_devkit_t12"
+    evaluation = evaluate(root, root / "evaluation/demo.val.pred.det.txt")
+    assert (evaluation.task, evaluation.ready) == ("loc", True)
+    assert evaluation.metrics == pytest.approx({"top1_error": 0.99922, "top5_error": 0.99548})
+    assert "XML annotations cover 0 of 50,000" in evaluation.notes[0]
+
+
+def test_kaggle_has_no_blacklist(data, ilsvrc, tmp_path):
+    assert (
+        ilsvrc("fix", data / "ILSVRC", data / "submissions/loc.txt", "-o", tmp_path / "loc.csv")[0]
+        == 0
+    )
+    evaluation = evaluate(data / "kaggle", tmp_path / "loc.csv")
+    assert (evaluation.findings, evaluation.metrics["loc_top5_error"]) == (
+        [],
+        pytest.approx(0.22326),
+    )
+    with_ids = evaluate(
+        data / "kaggle", data / "submissions/loc.txt", data=[data / "ILSVRC2012_devkit_t12"]
+    )
+    assert with_ids.metrics == evaluation.metrics
+
+
+def test_tiny_imagenet(data, write):
+    rows = [
+        line.split()[:2]
+        for line in (data / "tiny-imagenet-200/val/val_annotations.txt").read_text().splitlines()
+    ]
+    evaluation = evaluate(data / "tiny-imagenet-200", write(rows[::-1]))
+    assert (evaluation.findings, evaluation.metrics["top1_error"]) == ([], 0)
+
+
+def test_track_file_gets_per_frame_ap_without_true_track_ids(data, write):
+    rows = [line.split() for line in (data / "submissions/vid-model.txt").read_text().splitlines()]
+    evaluation = evaluate(
+        data / "ILSVRC", write([[*row[:2], place, *row[3:]] for place, row in enumerate(rows)])
+    )
+    assert (evaluation.task, "map" in evaluation.metrics) == ("track", False)
+    assert evaluation.metrics["frame_map"] == pytest.approx(0.0444458529177408, abs=1e-9)
+    assert "needs true track ids" in evaluation.notes[0]
+
+
+def test_coco_figures_and_statistics(data, ilsvrc):
+    _, answer = ilsvrc(
+        "score", data / "ILSVRC", data / "submissions/det-ties.txt", "--extra", "--json"
+    )
+    extra = answer["extra"]
+    published = [
+        0.302865,
+        0.562506,
+        0.286280,
+        0.240320,
+        0.307904,
+        0.331183,
+        0.273015,
+        0.430540,
+        0.442230,
+        0.332639,
+        0.426115,
+        0.466977,
+    ]
+    assert [value for key, value in extra.items() if key.startswith("coco_")] == pytest.approx(
+        published, abs=1e-6
+    )
+    assert (extra["objects"], extra["images"], extra["commonest_class_objects"]) == (
+        55_502,
+        20_121,
+        12_823,
+    )
+    assert [extra["classes_per_image"], extra["objects_per_image"]] == pytest.approx(
+        [1.534, 2.758], abs=5e-4
+    )
+
+
+def test_motion_comes_from_fgfas_table(data):
+    evaluation = evaluate(data / "ILSVRC", data / "submissions/vid-ties.txt", data=[data / "extra"])
+    speeds = evaluation.analysis.to_json()["slices"]["motion"]
+    shares = [(each["correct"] + each["missed"]) / 273_505 for each in speeds]
+    assert shares == pytest.approx([0.379, 0.359, 0.262], abs=1e-3)
+
+
+def test_wordnet_heights_are_the_devkits(data):
+    from scipy.io import loadmat
+
+    root = data / "ILSVRC2012_devkit_t12"
+    synsets = loadmat(root / "data/meta.mat", squeeze_me=True)["synsets"]
+    hierarchy = open_devkit(root).dataset(Kind.LABELLED, "val").hierarchy
+    for first, second in np.random.default_rng(0).integers(1000, size=(50, 2)):
+        shared = [
+            node for node, members in enumerate(hierarchy.members) if {first, second} <= members
+        ]
+        assert hierarchy.distance[first, second] == min(synsets["wordnet_height"][shared])

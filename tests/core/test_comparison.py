@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.comparison import Comparison
+from tests.support import kits, reference
+
+
+@pytest.fixture
+def entries(kit, write):
+    return lambda task, *skills: [
+        evaluate(kit.root, write(kit.rows(task, skill, seed), f"{seed}.txt"))
+        for seed, skill in enumerate(skills)
+    ]
+
+
+@pytest.mark.parametrize("task", ["cls", "loc", "det", "vid", "track"])
+def test_large_difference_is_real_and_none_is_not(entries, task):
+    weak, strong = entries(task, 0.4, 0.9)
+    comparison = Comparison([weak, strong, strong], resamples=200)
+    better, same = comparison.difference(0, 1), comparison.difference(1, 2)
+    assert "1.txt is better than 0.txt, and the difference is real" in better.words
+    assert better.overall.low <= better.overall.difference <= better.overall.high
+    assert (tuple(same.overall), len(same.changes)) == ((0, 0, 0), 0)
+    assert "could be chance" in same.words
+    assert comparison.ranks == [3, 1, 1]
+
+
+def test_bootstrap_is_seeded(entries):
+    pair = entries("det", 0.7, 0.7)
+    first, again, other = (
+        Comparison(pair, seed, 100).difference(0, 1).overall for seed in (0, 0, 1)
+    )
+    assert first == again != other
+
+
+def test_a_resample_is_the_score_of_the_images_drawn(kit, write):
+    rows, truth = kit.rows("det", 0.6), list(kit.truth["det"].values())
+    drawn = np.sort(np.random.default_rng(0).integers(300, size=300)).tolist()
+    copies = [
+        [place, *row[1:]]
+        for place, image in enumerate(drawn, 1)
+        for row in rows
+        if row[0] == image + 1
+    ]
+    blacklist = {(place, 1) for place, image in enumerate(drawn, 1) if image == 1}
+    expected = reference.detection_scores([truth[image] for image in drawn], copies, 60, blacklist)
+    _, scores = evaluate(kit.root, write(rows)).result.resampled(
+        np.bincount(drawn, minlength=300)[:, None]
+    )
+    assert scores[:, 0] == pytest.approx(np.array(expected, float), nan_ok=True)
+
+
+def test_classes_won_decide_and_a_tie_gives_the_class_to_each(tmp_path, write, ilsvrc):
+    truth = {f"image_{n}": [(label, 0, 0, 50, 50) for label in (1, 2, 3, 4)] for n in range(4)}
+    root = kits.write_task(tmp_path / "kit", "det", truth, 4)
+
+    def finding(name, *counts):
+        return write(
+            [
+                (n + 1, label, 0.5 + n / 10, 0, 0, 50, 50)
+                for label, count in enumerate(counts, 1)
+                for n in range(count)
+            ],
+            name,
+        )
+
+    _, answer = ilsvrc(
+        "compare", root, finding("a", 4, 1, 1, 2), finding("b", 0, 2, 2, 2), "--json"
+    )
+    assert [(e["metrics"]["map"], e["classes_won"], e["rank"]) for e in answer["entries"]] == [
+        (0.5, 2, 2),
+        (0.375, 3, 1),
+    ]
+    assert (answer["differences"][0]["fixed"], answer["differences"][0]["broken"]) == (2, 4)
+
+
+def test_different_tasks_are_refused(kit, write):
+    with pytest.raises(InspectorError, match=r"loc\.txt is a loc file"):
+        Comparison(
+            [evaluate(kit.root, write(kit.rows(task), f"{task}.txt")) for task in ("cls", "loc")]
+        )

@@ -1,0 +1,243 @@
+import shutil
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.io import savemat
+
+from ilsvrc_core import InspectorError, evaluate, open_devkit
+from ilsvrc_core.devkits.dataset import Kind
+from tests.support import kits
+from tests.support.findings import codes, lines_of
+from tests.support.kits import put, wnid
+
+
+@pytest.fixture
+def det_kit(kit, tmp_path):
+    return kits.write_task(
+        tmp_path / "kit/ILSVRC", "det", kit.truth["det"], 60, [f"2 {wnid(1)}"], kit.sizes
+    )
+
+
+@pytest.fixture
+def rows(kit, write):
+    return write(kit.rows("det"))
+
+
+@pytest.fixture
+def expected(kit, rows):
+    return evaluate(kit.root, rows).classes
+
+
+@pytest.mark.parametrize("part", ["..", ".", "devkit", "devkit/data"])
+def test_any_of_a_kits_folders_opens_it(det_kit, rows, expected, part):
+    assert evaluate(det_kit / part, rows).classes == expected
+
+
+@pytest.mark.parametrize("form", ["tar", "gztar", "zip"])
+def test_archive_is_read_in_place(det_kit, rows, expected, tmp_path, form):
+    archive = shutil.make_archive(tmp_path / "download", form, det_kit.parent)
+    shutil.rmtree(det_kit)
+    assert evaluate(archive, rows).classes == expected
+
+
+def test_cache_and_xml_agree_and_a_stale_cache_is_not_used(kit, det_kit, rows, expected, tmp_path):
+    kits.write_box_cache(det_kit, "det", dict(list(kit.truth["det"].items())[:-1]))
+    assert evaluate(det_kit, rows).classes == expected
+    shutil.rmtree(det_kit / "Annotations")
+    stale = evaluate(det_kit, rows)
+    assert (stale.metrics, "is stale" in stale.notes[0]) == ({}, True)
+    kits.write_box_cache(det_kit, "det", kit.truth["det"])
+    assert evaluate(det_kit, rows).classes == expected
+
+
+def test_partial_truth_is_never_scored(det_kit, rows, ilsvrc):
+    next((det_kit / "Annotations/DET/val").glob("*007.xml")).unlink()
+    assert ilsvrc("check", det_kit, rows)[0] == 0
+    status, printed = ilsvrc("score", det_kit, rows)
+    assert (status, "299 of 300" in printed, "mAP" in printed) == (2, True, False)
+
+
+def test_edited_xml_is_read_again(det_kit, rows, expected):
+    assert evaluate(det_kit, rows).classes == expected
+    put(
+        det_kit / "Annotations/DET/val/ILSVRC2012_val_00000001.xml",
+        [kits.annotation([(9, 1, 1, 9, 9)])],
+    )
+    assert evaluate(det_kit, rows).classes != expected
+
+
+def test_each_tasks_xml_is_told_apart_among_the_data(kit, det_kit, rows, expected, tmp_path):
+    shutil.move(det_kit / "Annotations/DET/val", tmp_path / "ILSVRC2013_DET_bbox_val")
+    shutil.copytree(kit.root / "Annotations/CLS-LOC/val", tmp_path / "val")
+    assert (
+        evaluate(
+            det_kit, rows, data=[tmp_path / "ILSVRC2013_DET_bbox_val", tmp_path / "val"]
+        ).classes
+        == expected
+    )
+    with pytest.raises(InspectorError, match="another task's annotations"):
+        evaluate(det_kit, rows, data=[tmp_path / "val"])
+
+
+def test_many_xml_files_are_parsed_by_workers(tmp_path, write):
+    truth = {f"clip_{n // 100}/{n % 100:06d}": [(1, n % 50, 0, 90, 90, 0)] for n in range(3100)}
+    root = kits.write_task(tmp_path / "kit", "vid", truth, 1)
+    rows = [(n + 1, 1, 0, 0.5, n % 50, 0, 90, 90) for n in range(3100)]
+    assert evaluate(root, write(rows)).metrics["map"] == 1
+
+
+def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    with tarfile.open(tmp_path / "images.tar", "w") as archive:
+        for number, (mode, form) in enumerate(
+            [("L", "JPEG"), ("CMYK", "JPEG"), ("RGBA", "PNG")], 1
+        ):
+            path = tmp_path / f"ILSVRC2012_val_{number:08d}.JPEG"
+            Image.new("RGB", (40, 20), "white").convert(mode).save(path, form, exif=exif)
+            archive.add(path, path.name)
+    pictures = open_devkit(det_kit, [tmp_path / "images.tar"]).dataset(Kind.OBJECTS, "val").pictures
+    assert pictures.present.sum() == 3
+    for image in range(3):
+        assert np.array_equal(pictures.read(image), np.full((20, 40, 3), 255))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        (
+            "Annotations/DET/val/ILSVRC2012_val_00000002.xml",
+            "<annotation><obj",
+            "not a usable annotation",
+        ),
+        (
+            "Annotations/DET/val/ILSVRC2012_val_00000002.xml",
+            "<annotation><object/></annotation>",
+            "no <xmin>",
+        ),
+        (
+            "Annotations/DET/val/ILSVRC2012_val_00000002.xml",
+            '<!DOCTYPE a [<!ENTITY b "c">]><annotation/>',
+            "entities",
+        ),
+        (
+            "devkit/data/ILSVRC2015_det_validation_ground_truth.mat",
+            "MATLAB 5.0 and then nothing",
+            "damaged",
+        ),
+        ("devkit/data/map_det.txt", "n00000001 1 a\nn00000002 3 b", "lacks id 2"),
+        ("devkit/data/ILSVRC2015_det_validation_blacklist.txt", "46 person", "line 1"),
+        ("ImageSets/DET/val.txt", "image_1 1\nimage_1 2", "twice"),
+        ("ImageSets/DET/val.txt", "", "no line like"),
+    ],
+)
+def test_damage_is_named(det_kit, rows, name, content, cause):
+    path = put(det_kit / name, [content])
+    with pytest.raises(InspectorError, match=f"{path.name}.*{cause}"):
+        evaluate(det_kit, rows)
+
+
+def test_lists_as_people_save_them(det_kit, rows, expected):
+    for path in (det_kit / "ImageSets/DET/val.txt", *(det_kit / "devkit/data").iterdir()):
+        path.write_bytes(
+            (
+                "\ufeffname,value\r\n"
+                + path.read_text().replace(" ", ",").replace("\n", ",\r\n\r\n")
+            ).encode()
+        )
+    assert evaluate(det_kit, rows).classes == expected
+
+
+def test_what_is_no_devkit(tmp_path, det_kit):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InspectorError, match="empty is not a devkit"):
+        open_devkit(tmp_path / "empty")
+    shutil.copytree(det_kit, det_kit.with_name("other"))
+    with pytest.raises(InspectorError, match="several devkits"):
+        open_devkit(det_kit.parent)
+    archive = tmp_path / "cut.tar.gz"
+    archive.write_bytes(
+        Path(shutil.make_archive(tmp_path / "a", "gztar", det_kit)).read_bytes()[:3000]
+    )
+    with pytest.raises(InspectorError, match=r"cut.tar.gz is damaged or cut off"):
+        open_devkit(archive)
+
+
+def test_2014_kit(kit, det_kit, rows, expected, tmp_path):
+    data = tmp_path / "old/data"
+    put(data / "det_lists/val.txt", (det_kit / "ImageSets/DET/val.txt").read_text().splitlines())
+    put(data / "ILSVRC2014_det_validation_blacklist.txt", [f"2 {wnid(1)}"])
+    synsets = [(i, wnid(i), each["name"], np.empty(0)) for i, each in enumerate(expected, 1)] + [
+        (61, "n99999999", "all", np.arange(1, 61))
+    ]
+    fields = [(name, object) for name in ("ILSVRC2013_DET_ID", "WNID", "name", "children")]
+    savemat(data / "meta_det.mat", {"synsets": np.array(synsets, fields)})
+    assert evaluate(data.parent, rows, data=[det_kit / "Annotations"]).classes == expected
+
+
+def test_holdings_say_what_is_lacking(det_kit, ilsvrc):
+    _, answer = ilsvrc("info", det_kit, "--json")
+    assert answer["tasks"][0]["lacks"] == ["Pictures for 0 of 300", "No test list"]
+
+
+@pytest.fixture
+def places(tmp_path):
+    put(
+        tmp_path / "places/categories_places365.txt",
+        (f"/a/place_{label} {label}" for label in range(40)),
+    )
+    put(
+        tmp_path / "places/places365_val.txt",
+        (f"Places365_val_{n:08d}.jpg {n % 40}" for n in range(200)),
+    )
+    return tmp_path / "places"
+
+
+def places_rows(relabel=lambda label: label):
+    return [
+        [f"Places365_val_{n:08d}.jpg", *(relabel((n + 7 * k) % 40) for k in range(5))]
+        for n in reversed(range(200))
+    ]
+
+
+def test_places_is_matched_by_name_and_needs_five_labels(places, write):
+    rows = places_rows()
+    evaluation = evaluate(places, write(rows))
+    assert (evaluation.findings, evaluation.metrics["top1_error"], evaluation.classes[0]["id"]) == (
+        [],
+        0,
+        0,
+    )
+    rows[3].pop()
+    rows[4][0] = rows[4][0].removesuffix(".jpg")
+    evaluation = evaluate(places, write(rows))
+    assert (lines_of(evaluation, "too-few-guesses"), lines_of(evaluation, "name-form")) == (
+        [4],
+        [5],
+    )
+
+
+def test_places_conventions(places, write):
+    assert "ids-from-one" in codes(evaluate(places, write(places_rows(lambda label: label + 1))))
+    assert codes(evaluate(places, write(places_rows(sorted(range(40), key=str).index)))) == {
+        "ids-sorted-as-text"
+    }
+
+
+def test_places_test_list_is_implied(places, write):
+    evaluation = evaluate(places, write(["Places365_test_00328500.jpg 0 1 2 3 4"]))
+    assert (evaluation.split, evaluation.findings[0].count) == ("test", 328_499)
+
+
+def test_tiny_imagenet_regrouped_into_class_folders(tmp_path, write):
+    put(tmp_path / "tiny/wnids.txt", [wnid(1), wnid(2)])
+    for number in range(4):
+        put(tmp_path / f"tiny/val/{wnid(number % 2 + 1)}/images/val_{number}.JPEG", [])
+    evaluation = evaluate(
+        tmp_path / "tiny", write([f"val_{number}.JPEG {wnid(1)}" for number in range(4)])
+    )
+    assert (evaluation.findings, evaluation.metrics["top1_error"]) == ([], 0.5)
+    assert evaluation.dataset.pictures.present.all()

@@ -1,0 +1,64 @@
+import csv
+import hashlib
+import re
+
+from ilsvrc_core import evaluate
+from ilsvrc_core.analysis.review import Note, Notebook, Subject
+from ilsvrc_core.exports.tables import as_csv, as_latex, as_markdown
+from ilsvrc_core.results.sheet import Column, Sheet
+from tests.support import kits
+
+SHEET = Sheet(
+    "Classes",
+    [Column("Class"), Column("AP", ".2f")],
+    [["<script>", -1 / 3], ["=1+1", float("nan")], ["a|b_c & 5% \\", 1.0]],
+)
+
+
+def test_csv_keeps_text_inert_and_numbers_whole():
+    assert list(csv.reader(as_csv(SHEET).splitlines()))[1:3] == [
+        ["<script>", str(-1 / 3)],
+        ["'=1+1", ""],
+    ]
+
+
+def test_markdown_escapes():
+    assert as_markdown(SHEET).splitlines()[2::2] == [
+        "| &lt;script&gt; | -0.33 |",
+        r"| a\|b\_c &amp; 5% \\ | 1.00 |",
+    ]
+
+
+def test_latex_escapes():
+    assert r"a\textbar{}b\_c \& 5\% \textbackslash{} & 1.00 \\" in as_latex(SHEET)
+
+
+def test_report_is_self_contained_and_keeps_text_as_text(tmp_path, write, ilsvrc):
+    root = kits.write_task(
+        tmp_path / "kit", "det", {"image_1": [(1, 0, 0, 50, 50), (1, 70, 70, 99, 99)]}, 1
+    )
+    kits.put(root / "devkit/data/map_det.txt", [f"{kits.wnid(1)} 1 <script>alert(1)</script>"])
+    first, second = (
+        write(["1 1 0.9 0 0 50 50"], "<b>.txt"),
+        write(["1 1 0.9 9 0 0 50"], "second.txt"),
+    )
+    Notebook().save(
+        Note(Subject.of(evaluate(root, first).dataset, 0), "ambiguous", "<img src=x> =cmd")
+    )
+    assert ilsvrc("report", root, first, second, "-o", tmp_path / "report.html")[0] == 0
+    page = (tmp_path / "report.html").read_text("utf-8")
+    digest = hashlib.sha256(first.read_bytes()).hexdigest()
+    for expected in (
+        digest,
+        "&lt;script&gt;",
+        "&lt;img src=x&gt;",
+        "&lt;b&gt;.txt",
+        "Inverted boxes",
+        "Comparison",
+        "Worst failures",
+        "<svg",
+        "0.500",
+    ):
+        assert expected in page
+    assert "<script" not in page
+    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}

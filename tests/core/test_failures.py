@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+
+from ilsvrc_core import evaluate
+from ilsvrc_core.demo import CASES
+from ilsvrc_core.results.ledger import query
+from ilsvrc_core.results.sheet import COUNT
+from ilsvrc_core.results.sheets import score_sheets
+from tests.support import kits
+
+
+def causes(evaluation):
+    return {each["cause"]: each for each in evaluation.analysis.to_json()["causes"]}
+
+
+def cell(place, height=99):
+    return 200 * place, 0, 200 * place + 99, height
+
+
+def test_each_false_detection_has_one_cause(tmp_path, write):
+    truth = {"image_1": [(1, *cell(place)) for place in range(5)] + [(2, *cell(5))]}
+    rows = [
+        (1, 1, 0.9, *cell(0)),
+        (1, 1, 0.8, *cell(0, 90)),
+        (1, 1, 0.7, *cell(1, 42)),
+        (1, 2, 0.6, *cell(2)),
+        (1, 2, 0.5, *cell(3, 30)),
+        (1, 1, 0.95, *cell(9)),
+    ]
+    evaluation = evaluate(kits.write_task(tmp_path / "kit", "det", truth, 2), write(rows))
+    found = causes(evaluation)
+    assert {key: (each["count"], each.get("explains")) for key, each in found.items()} == {
+        "duplicate": (1, 0),
+        "poor-box": (1, 1),
+        "wrong-class": (1, 1),
+        "class-and-box": (1, 1),
+        "background": (1, 0),
+        "plainly-missed": (2, None),
+    }
+    assert found["background"]["class_gains"] == pytest.approx([0.1, 0])
+    reasons = [mark.reason for mark in evaluation.result.scene(0).marks]
+    assert "IoU 0.43 with the nearest thing bb1; it needed 0.50. Line 3." in reasons
+
+    rows[2] = (1, 1, 0.7, *cell(1))
+    mended = evaluate(tmp_path / "kit", write(rows)).metrics["map"]
+    assert found["poor-box"]["gain"] == pytest.approx(mended - evaluation.metrics["map"])
+
+
+def test_track_causes(tmp_path, write):
+    truth = {
+        f"clip_1/{frame:06d}": [(1, *cell(track), track) for track in range(5)]
+        for frame in range(12)
+    }
+    rows = []
+    for frame in range(12):
+        rows += [(frame + 1, 1, frame // 4, 0.5, *cell(0))]
+        rows += [(frame + 1, 1, 7, 0.5, *cell(1 if frame < 5 else 2 if frame < 9 else 9))]
+        rows += [(frame + 1, 1, 8, 0.5, *cell(3, 99 if frame < 3 else 9))]
+    found = causes(evaluate(kits.write_task(tmp_path / "kit", "vid", truth, 1), write(rows)))
+    assert {key: (each["count"], each.get("explains")) for key, each in found.items()} == {
+        "fragmented": (3, 1),
+        "switched": (1, 2),
+        "drifted": (1, 1),
+        "spurious": (0, 0),
+        "missed": (1, None),
+    }
+
+
+def test_loc_causes(tmp_path, write):
+    root = kits.write_task(
+        tmp_path / "kit", "clsloc", {f"image_{n}": [(1, *cell(0))] for n in range(4)}, 2
+    )
+    found = causes(
+        evaluate(
+            root, write([(1, *cell(0)), (2, *cell(0)), (1, *cell(1)), (1, *cell(2))]), task="loc"
+        )
+    )
+    assert {key: (each["count"], each["gain"]) for key, each in found.items()} == {
+        "wrong-label": (1, 0.25),
+        "poor-box": (2, 0.5),
+    }
+
+
+def test_parsing_boundary_against_interior(tmp_path):
+    truth = np.repeat(np.uint8([[1] * 20 + [2] * 20]), 10, axis=0)
+    predicted = truth.copy()
+    predicted[:, 18:20], predicted[0, :3] = 2, 7
+    root = kits.write_parsing_kit(tmp_path / "kit", {"a": truth})
+    evaluation = evaluate(root, kits.write_masks(tmp_path / "masks", {"a": predicted}))
+    assert {key: each["count"] for key, each in causes(evaluation).items()} == {
+        "boundary": 20,
+        "interior": 3,
+    }
+    assert evaluation.analysis.pair_sheet.rows == [
+        ["stuff 1", "stuff 2", 20],
+        ["stuff 1", "stuff 7", 3],
+    ]
+
+
+@pytest.fixture(
+    params=[case for case in CASES if case.name != "faulty"], ids=lambda case: case.name
+)
+def scored(request, demo):
+    return evaluate(demo / request.param.devkit, demo / request.param.submissions[0])
+
+
+def test_every_count_opens_exactly_what_it_counts(scored):
+    analysis, ledger = scored.analysis, scored.analysis.ledger
+    sheets = [
+        *score_sheets(scored.result),
+        analysis.cause_sheet(),
+        analysis.cause_sheet(0),
+        analysis.class_sheet,
+        analysis.pair_sheet,
+        *analysis.slice_sheets,
+    ]
+    checked = 0
+    for sheet in sheets:
+        for (row, column), value in np.ndenumerate(np.array(sheet.rows, object)):
+            if sheet.columns[column].pattern == COUNT and value is not None:
+                assert ledger.amount(ledger.select(sheet.link(row, column))) == value, sheet.title
+                checked += value > 0
+    assert checked > 10
+    for (true, predicted), count in np.ndenumerate(analysis.confusion):
+        assert ledger.amount(ledger.select(query(true=true, predicted=predicted))) == count
+
+
+def test_every_item_is_a_mark_of_its_scene(scored):
+    ledger = scored.analysis.ledger
+    for item in ledger.select(scored.result.failures):
+        marks = {mark.ref: mark for mark in scored.result.scene(ledger.image[item]).marks}
+        assert ledger.box(item) in (None, marks[ledger.ref[item]].box)
+
+
+def test_overlay_names_the_cause_that_was_counted(kit, write):
+    evaluation = evaluate(kit.root, write(kit.rows("det", 0.5)))
+    ledger = evaluation.analysis.ledger
+    for item in ledger.select(query(outcome=1)):
+        (mark,) = [
+            each for each in evaluation.result.scene(ledger.image[item]).marks if each.ref == item
+        ]
+        assert mark.outcome == ledger.facets["cause"].value(item)
+
+
+def test_video_is_sliced_by_occlusion_and_motion(kit, write):
+    slices = evaluate(kit.root, write(kit.rows("vid", 1))).analysis.to_json()["slices"]
+    assert [each["correct"] for each in slices["occlusion"]] == [372, 372]
+    assert sum(each["correct"] for each in slices["motion"]) == 744
+
+
+def test_eleven_point_and_plain_precision(tmp_path, write):
+    root = kits.write_task(
+        tmp_path / "kit", "det", {"image_1": [(1, *cell(0)), (1, 300, 0, 309, 9)]}, 1
+    )
+    evaluation = evaluate(root, write([(1, 1, 0.9, *cell(0)), (1, 1, 0.8, 300, 0, 309, 3)]))
+    figures = {each.key: each.value for extra in evaluation.extras for each in extra.figures}
+    assert (evaluation.metrics["map"], figures["plain_map"], figures["map_11_point"]) == (
+        1,
+        0.5,
+        pytest.approx(6 / 11),
+    )

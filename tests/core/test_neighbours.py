@@ -1,0 +1,65 @@
+import gzip
+import zipfile
+
+import numpy as np
+import pytest
+
+from ilsvrc_core import InspectorError
+from ilsvrc_core.analysis.neighbours import Distance, Neighbours
+from ilsvrc_core.devkits.image_list import ImageList
+
+IMAGES = ImageList.numbered("image_%d", 200)
+VALUES = np.random.default_rng(0).normal(size=(200, 37)).round(3).astype(np.float32)
+
+
+def plain_distances(values, distance):
+    if distance is Distance.SIGNS:
+        return ((values > 0) != (values[5] > 0)).sum(axis=1)
+    values = (np.maximum(values, 0) if distance is Distance.RELU else values).astype(float)
+    units = values / np.linalg.norm(values, axis=1, keepdims=True)
+    return np.linalg.norm(units - units[5], axis=1)
+
+
+@pytest.mark.parametrize("distance", Distance)
+@pytest.mark.parametrize("name", ["features.npy", "features.txt.gz", "features.zip"])
+def test_neighbours_are_exact(tmp_path, distance, name):
+    text = "".join(
+        "\t".join([key, "0abc", *map(str, row)]) + "\n"
+        for key, row in zip(IMAGES.keys, VALUES, strict=True)
+    )
+    np.save(tmp_path / "features.npy", VALUES)
+    (tmp_path / "features.txt.gz").write_bytes(gzip.compress(text.encode()))
+    with zipfile.ZipFile(tmp_path / "features.zip", "w") as archive:
+        archive.writestr("0.txt", text)
+    images, distances = Neighbours.load(tmp_path / name, IMAGES).nearest(5, distance, 10)
+    expected = plain_distances(VALUES, distance)
+    assert images.tolist() == np.argsort(expected, kind="stable")[1:11].tolist()
+    assert distances == pytest.approx(expected[images])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (VALUES[:9], "has 9 rows"),
+        (VALUES * np.nan, "NaN"),
+        (np.array([[{}]]), "cannot be read"),
+        (VALUES[0], "not a matrix"),
+    ],
+)
+def test_unusable_matrix(tmp_path, content, cause):
+    np.save(tmp_path / "features.npy", content)
+    with pytest.raises(InspectorError, match=cause):
+        Neighbours.load(tmp_path / "features.npy", IMAGES)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a\tb\t1\n", "none of the listed"),
+        ("a b 1\nc d 1 2\n", "differ"),
+        ("a b x\n", "cannot be read"),
+    ],
+)
+def test_unusable_text(write, text, cause):
+    with pytest.raises(InspectorError, match=cause):
+        Neighbours.load(write(text), IMAGES)

@@ -1,0 +1,11 @@
+def codes(evaluation, severity="error"):
+    return {finding.code for finding in evaluation.findings if finding.severity == severity}
+
+
+def finding(evaluation, code):
+    (found,) = [each for each in evaluation.findings if each.code == code]
+    return found
+
+
+def lines_of(evaluation, code):
+    return finding(evaluation, code).lines.tolist()

@@ -1,0 +1,121 @@
+"""The official rules, written plainly and slowly."""
+
+from collections import defaultdict
+
+
+def area(box):
+    return (box[2] - box[0] + 1) * (box[3] - box[1] + 1)
+
+
+def iou(first, second):
+    width = min(first[2], second[2]) - max(first[0], second[0]) + 1
+    height = min(first[3], second[3]) - max(first[1], second[1]) + 1
+    if width <= 0 or height <= 0:
+        return 0
+    return width * height / (area(first) + area(second) - width * height)
+
+
+def threshold(box):
+    return min(0.5, area(box) / ((box[2] - box[0] + 11) * (box[3] - box[1] + 11)))
+
+
+def average_precision(outcomes, positives):
+    if not positives:
+        return None
+    precisions = [sum(outcomes[:rank]) / rank for rank in range(1, len(outcomes) + 1)]
+    return sum(max(precisions[rank:]) for rank, hit in enumerate(outcomes) if hit) / positives
+
+
+def claim(candidates, taken):
+    """The first free candidate of the highest overlap, from (key, overlap) pairs."""
+    best = max(
+        (pair for pair in candidates if pair[0] not in taken), key=lambda p: p[1], default=None
+    )
+    if best:
+        taken.add(best[0])
+    return best is not None
+
+
+def detection_scores(truth, rows, class_count, blacklist=()):
+    """`truth` lists each image's objects; a row is (index, label, confidence, *box)."""
+    scores = []
+    for label in range(1, class_count + 1):
+        boxes = {
+            (index, place): each[1:5]
+            for index, objects in enumerate(truth, 1)
+            for place, each in enumerate(objects)
+            if each[0] == label and (index, label) not in blacklist
+        }
+        own = [row for row in rows if row[1] == label and (row[0], label) not in blacklist]
+        taken, outcomes = set(), []
+        for index, _, _, *box in sorted(own, key=lambda row: (-row[2], row[0])):
+            near = [
+                (k, iou(box, b))
+                for k, b in boxes.items()
+                if k[0] == index and iou(box, b) >= threshold(b)
+            ]
+            outcomes.append(claim(near, taken))
+        scores.append(average_precision(outcomes, len(boxes)))
+    return scores
+
+
+def track_scores(truth, snippets, rows, class_count, needed):
+    true, predicted, confidences = defaultdict(dict), defaultdict(dict), defaultdict(list)
+    for index, objects in enumerate(truth, 1):
+        for label, *box, track in objects:
+            true[snippets[index - 1], track, label][index] = box
+    for index, label, track, confidence, *box in rows:
+        predicted[snippets[index - 1], track, label][index] = box
+        confidences[snippets[index - 1], track, label].append(confidence)
+
+    def overlap(ours, theirs):
+        matched = [
+            f for f in ours if f in theirs and iou(ours[f], theirs[f]) >= threshold(theirs[f])
+        ]
+        return len(matched) / len({*ours, *theirs})
+
+    scores = []
+    for label in range(1, class_count + 1):
+        targets = sorted(key for key in true if key[2] == label)
+        own = [key for key in predicted if key[2] == label]
+        taken, outcomes = set(), []
+        for key in sorted(
+            own, key=lambda key: (-sum(confidences[key]) / len(confidences[key]), key)
+        ):
+            near = [
+                (each, overlap(predicted[key], true[each])) for each in targets if each[0] == key[0]
+            ]
+            outcomes.append(claim([pair for pair in near if pair[1] >= needed], taken))
+        scores.append(average_precision(outcomes, len(targets)))
+    return scores
+
+
+def guess_errors(truth, answers, blacklist):
+    """An answer lists (label, *box) guesses."""
+    errors = {}
+    for k in (1, 5):
+        labelled, located = [], []
+        for index, (objects, guesses) in enumerate(zip(truth, answers, strict=True), 1):
+            right = [guess for guess in guesses[:k] if guess[0] == objects[0][0]]
+            labelled.append(not right)
+            if index not in blacklist:
+                located.append(not any(iou(g[1:], o[1:]) >= 0.5 for g in right for o in objects))
+        errors[f"top{k}_error"] = sum(labelled) / len(labelled)
+        errors[f"loc_top{k}_error"] = sum(located) / len(located)
+    return errors
+
+
+def parsing_scores(truths, predictions):
+    pairs = [
+        (t, p)
+        for a, b in zip(truths, predictions, strict=True)
+        for t, p in zip(a.flat, b.flat, strict=True)
+        if t
+    ]
+    accuracy = sum(t == p for t, p in pairs) / len(pairs)
+    unions = [sum(label in pair for pair in pairs) for label in range(1, 151)]
+    mean = (
+        sum(pairs.count((label, label)) / union for label, union in enumerate(unions, 1) if union)
+        / 150
+    )
+    return {"score": (accuracy + mean) / 2, "pixel_accuracy": accuracy, "mean_iou": mean}
