@@ -1,0 +1,1 @@
+"""Freezing the programs and wrapping them in installers."""

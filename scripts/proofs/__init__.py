@@ -1,0 +1,1 @@
+"""Checks that run installed or frozen programs as a user would."""

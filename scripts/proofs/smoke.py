@@ -1,0 +1,97 @@
+"""Usage: python -m scripts.proofs.smoke FOLDER
+
+Runs the two programs in FOLDER on the demo, reaching every library that they import late.
+"""
+
+import sys
+from pathlib import Path
+
+from ilsvrc_core.demo import CASES
+from ilsvrc_core.formats.voc import FILES_WORTH_PROCESSES
+from ilsvrc_core.version import __version__
+from scripts.proofs.programs import Programs, programs_in, require
+
+_MP4_ONLY_SNIPPET = "ILSVRC2015_val_00000003"
+_ANNOTATION = """<annotation><size><width>100</width><height>100</height></size>
+<object><name>n00000001</name>
+<bndbox><xmin>10</xmin><ymin>10</ymin><xmax>60</xmax><ymax>60</ymax></bndbox>
+</object></annotation>"""
+_PAGE_OF_TASK = {
+    "det": "scores",
+    "cls": "failures",
+    "loc": "compare",
+    "track": "inspect",
+    "parsing": "inspect",
+}
+
+
+def smoke_test(folder: Path) -> None:
+    with programs_in(folder) as programs:
+        require(__version__ in programs.run("ilsvrc", "--version"), "the version is wrong")
+        programs.run("ilsvrc", "demo")
+        (demo,) = (programs.scratch / "cache").glob("demo-*")
+        for check in (_every_task, _every_command, _video, _worker_processes, _window):
+            check(programs, demo)
+            print(f"ok: {check.__name__.replace('_', ' ').strip()}", flush=True)
+
+
+def _case(demo: Path, name: str) -> list[Path]:
+    """The devkit, then its submissions."""
+    case = next(case for case in CASES if case.name == name)
+    return [demo / path for path in (case.devkit, *case.submissions)]
+
+
+def _every_task(programs: Programs, demo: Path) -> None:
+    for task in ("cls", "loc", "det", "vid", "track", "parsing"):
+        answer = programs.json("score", *_case(demo, task)[:2], "--extra")
+        require(answer["task"] == task and answer["metrics"], f"the {task} demo has no score")
+
+
+def _every_command(programs: Programs, demo: Path) -> None:
+    detection = _case(demo, "det")
+    programs.run("ilsvrc", "info", detection[0])
+    programs.run("ilsvrc", "check", *_case(demo, "faulty"), status=1)
+    programs.run("ilsvrc", "fix", *detection[:2], "-o", programs.scratch / "fixed.txt")
+    programs.run("ilsvrc", "compare", *detection)
+    report = programs.scratch / "report.html"
+    programs.run("ilsvrc", "report", *detection, "-o", report)
+    require(b"data:image/" in report.read_bytes(), "the report has no pictures")
+
+
+def _video(programs: Programs, demo: Path) -> None:
+    devkit, submission, _ = _case(demo, "vid")
+    programs.export_frames(devkit, submission, _MP4_ONLY_SNIPPET, programs.scratch / "frames")
+
+
+def _worker_processes(programs: Programs, _: Path) -> None:
+    """Each program parses enough XML to need workers, from a devkit that is not yet cached."""
+    devkit, submission = _write_large_devkit(programs.scratch / "for the command line")
+    answer = programs.json("score", devkit, submission)
+    require(answer["metrics"]["map"] > 0.999, f"perfect boxes scored {answer['metrics']}")
+    devkit, submission = _write_large_devkit(programs.scratch / "for the window")
+    programs.screenshot(programs.scratch / "workers.png", devkit, submission)
+
+
+def _write_large_devkit(folder: Path) -> tuple[Path, Path]:
+    names = {n: f"ILSVRC2013_val_{n:08}" for n in range(1, FILES_WORTH_PROCESSES + 1)}
+    files = {
+        "ILSVRC/devkit/data/map_det.txt": "n00000001 1 square\n",
+        "ILSVRC/devkit/data/ILSVRC2015_det_validation_blacklist.txt": "",
+        "ILSVRC/ImageSets/DET/val.txt": "".join(f"{name} {n}\n" for n, name in names.items()),
+        **{f"ILSVRC/Annotations/DET/val/{name}.xml": _ANNOTATION for name in names.values()},
+        "det.txt": "".join(f"{n} 1 {n / len(names)} 10 10 60 60\n" for n in names),
+    }
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    return folder / "ILSVRC", folder / "det.txt"
+
+
+def _window(programs: Programs, _: Path) -> None:
+    for task, page in _PAGE_OF_TASK.items():
+        target = programs.scratch / f"{task}.png"
+        programs.screenshot(target, "--demo", "--task", task, "--page", page)
+
+
+if __name__ == "__main__":
+    smoke_test(Path(sys.argv[1]))
