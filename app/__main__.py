@@ -14,6 +14,8 @@ from ilsvrc_core.demo import CASES
 from ilsvrc_core.version import __version__
 
 if TYPE_CHECKING:
+    from PySide6.QtCore import QCoreApplication
+
     from app.main_window import MainWindow
 
 _PAGES = ("start", "check", "scores", "inspect", "failures", "compare")
@@ -64,18 +66,23 @@ def open_window(options: Namespace) -> "MainWindow":
     return window
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    options = parse_arguments(argv)
+def start_application() -> "QCoreApplication":
     from PySide6.QtWidgets import QApplication
-
-    from app.crash import CrashDialog
-    from app.screenshot import take_screenshot
 
     application = QApplication.instance() or QApplication(["ilsvrc-inspector"])
     application.setApplicationName("ILSVRC Inspector")
     QApplication.setDesktopFileName("ilsvrc-inspector")
     # The window then waits at most this long for a busy worker, each time that it calls into Qt.
     sys.setswitchinterval(0.0005)
+    return application
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parse_arguments(argv)
+    from app.crash import CrashDialog
+    from app.screenshot import take_screenshot
+
+    application = start_application()
     window = open_window(options)
     if options.screenshot:
         return take_screenshot(window, options.screenshot, force=options.force)

@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from types import ModuleType
 from typing import TypeVar
 
@@ -18,7 +19,9 @@ def thread_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterato
     """For work that releases the interpreter lock, as NumPy, Arrow and Pillow do."""
     pool = ThreadPoolExecutor(CORES)
     try:
-        yield from _in_order(lambda item: pool.submit(work, item), items, lambda: None)
+        yield from _in_order(
+            lambda item: pool.submit(copy_context().run, work, item), items, lambda: None
+        )
     finally:
         pool.shutdown(cancel_futures=True)
 

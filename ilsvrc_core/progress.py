@@ -1,10 +1,11 @@
 """Progress and cancelling.
 
 Long work calls `report` often. Whoever started the work listens with `watching`, and cancels it
-by raising from the callback. The callback belongs to the calling thread, so lazily loaded truth
-reports to whichever job first needs it.
+by raising from the callback. The callback belongs to the caller's context, so lazily loaded truth
+reports to whichever job first needs it. Worker threads call it too, but never two at once.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,7 +23,14 @@ def report(stage: str, fraction: float | None = None) -> None:
 
 @contextmanager
 def watching(progress: Progress | None) -> Iterator[None]:
-    token = _listener.set(progress or _listener.get())
+    lock = threading.Lock()
+
+    def in_turn(stage: str, fraction: float | None) -> None:
+        with lock:
+            if progress:
+                progress(stage, fraction)
+
+    token = _listener.set(in_turn if progress else _listener.get())
     try:
         yield
     finally:

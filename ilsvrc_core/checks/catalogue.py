@@ -56,7 +56,7 @@ CATALOGUE = {
     ),
     "comment": _form("Comments", "Leave the comments out."),
     "index-column": _form("Column of row numbers", "Leave it out: index=False in pandas."),
-    "extra-column": _form("Column of probabilities", "Write only the labels, best first."),
+    "extra-column": _form("Other columns", "Write only the official fields, in their order."),
     "decimal-id": _form("Ids written as decimals", "Write ids as whole numbers: %d in savetxt."),
     "image-names": _form("Images given by name", "Use the list's indices, or its order."),
     "name-form": _form("Names spelled differently", "Spell each name exactly as the list does."),

@@ -80,7 +80,7 @@ def read_guess_rows(table: Table, dataset: Dataset, *, with_boxes: bool) -> Read
         sound &= ~unnamed
     message = "(has|have) more than five guesses. Those past the fifth are ignored."
     flagger.flag("too-many-guesses", sound & (count > MAX_GUESSES), message, first + 5 * size, 99)
-    if layout.probabilities:
+    if layout.probabilities and not table.is_rearranged:
         message = "Probabilities stand beside the labels. The server would not take this form."
         findings.append(Finding("extra-column", message, len(table), table.line))
     if wants_names:

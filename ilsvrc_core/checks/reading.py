@@ -63,6 +63,11 @@ def form_findings(table: Table, *, is_kaggle: bool = False) -> list[Finding]:
             f"There is a # comment on {counted(len(table.comments), 'line')}.",
             table.comments,
         )
+    if table.is_rearranged:
+        fields = ", ".join(str(field + 1) for field in table.fields)
+        add(
+            "extra-column", f"Going by the header, the predictions are fields {fields}.", table.line
+        )
     if dialect.index_column:
         add("index-column", "Each line begins with its row number.", table.line)
     return findings

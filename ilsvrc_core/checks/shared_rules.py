@@ -12,6 +12,8 @@ def class_positions(ids: Array, classes: Classes) -> Ints:
     valid = (ids >= classes.first_id) & (ids <= classes.last_id)
     if ids.dtype.kind == "f":
         valid &= ids == np.floor(ids)
+    elif valid.all():
+        return (ids - classes.first_id).astype(np.int32, copy=False)
     return np.where(valid, ids - classes.first_id, NONE).astype(np.int32, copy=False)
 
 

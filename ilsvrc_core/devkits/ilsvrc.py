@@ -125,12 +125,16 @@ class IlsvrcDataset(Dataset):
     def _read_blacklist(self) -> Blacklist:
         file = self._truth_file("blacklist.txt")
         if not file:
-            if self.kind is Kind.OBJECTS:
-                self.notes.append("The devkit has no blacklist, which the official score applies.")
+            is_2012 = "meta.mat" in self._folder.files
+            if self.kind is not Kind.VIDEO and not is_2012:
+                self.notes.append(
+                    "The devkit lacks the blacklist of the official det and loc scores."
+                )
             return super()._read_blacklist()
         by_class = self.kind is not Kind.LABELLED
         pattern, example = (WHOLE + GAP + WNID, "46 n00007846") if by_class else (WHOLE, "36")
-        records = read_records(file, pattern, example, may_be_empty=True)
+        records = read_records(file, pattern, example, may_be_empty=self.is_cut_down)
+        self.notes += [f"{file.name} is empty."] * (not records)
         image = self.images.positions(np.array([int(each[0]) for each in records], np.int32))
         if not by_class:
             return Blacklist(image[image != NONE], image[:0])

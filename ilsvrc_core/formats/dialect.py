@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from ilsvrc_core.formats.headers import prediction_fields
+
 _SAMPLE_LINES = 300
 _MOST_TITLE_LINES = 10
 _WRAPPERS = b"\"'[]()"
@@ -47,6 +49,13 @@ class Dialect:
         comma = b"," if self.decimal_comma else b""
         return text.translate(bytes.maketrans(gaps + comma, b" " * len(gaps) + b"." * len(comma)))
 
+    def with_gaps_marked(self, text: bytes) -> bytes:
+        """An empty cell between full ones becomes a field, so that later ones keep their places."""
+        if not self.separator or self.separator * 2 not in text:
+            return text
+        each = re.escape(self.separator)
+        return re.sub(rb"%b(?=%b+[^%b\s])" % (each, each, each), self.separator + b"?", text)
+
     def spans(self, line: str) -> list[tuple[int, int]]:
         """Where each field of a line starts and ends."""
         spaced = self.spaced(line.encode()).decode()
@@ -64,8 +73,8 @@ def sniff(head: bytes) -> Dialect:
         return Dialect(has_bom=head.startswith(codecs.BOM_UTF8))
     # Titles stand at the top, and would outvote the rows of a very short file.
     dialect = _separators([line for _, line in numbered[min(len(numbered) // 2, 5) :]])
-    rows = [dialect.spaced(line).split() for _, line in numbered]
-    titles = _count_titles(rows, dialect, numbered[0][1])
+    rows = [dialect.spaced(dialect.with_gaps_marked(line)).split() for _, line in numbered]
+    titles = _count_titles(rows, dialect, [line for _, line in numbered])
     body = rows[titles:] or [[]]
     named = sum(any(_is_text(field) for field in row) for row in body) > len(body) / 2
     width = Counter(map(len, body)).most_common(1)[0][0]
@@ -75,10 +84,16 @@ def sniff(head: bytes) -> Dialect:
         has_bom=head.startswith(codecs.BOM_UTF8),
         has_names=named,
         title_lines=tuple(number for number, _ in numbered[:titles]),
-        header=tuple(field.decode(errors="replace") for field in dialect.spaced(header).split()),
+        header=_column_names(header, dialect),
         index_column=_has_index_column(header, body, width),
         usual_width=width,
     )
+
+
+def _column_names(header: bytes, dialect: Dialect) -> tuple[str, ...]:
+    separator = dialect.separator or (b"\t" if b"\t" in header else None)
+    cells = header.rstrip(b" \t,;|").split(separator) if header else []
+    return tuple(cell.strip(b" \t" + _WRAPPERS).decode(errors="replace") for cell in cells)
 
 
 def _separators(lines: list[bytes]) -> Dialect:
@@ -98,27 +113,29 @@ def _separators(lines: list[bytes]) -> Dialect:
 
 
 def _is_text(field: bytes) -> bool:
-    return not _NUMBER.fullmatch(field) and not _IDENTIFIER.fullmatch(field)
+    return field != b"?" and not _NUMBER.fullmatch(field) and not _IDENTIFIER.fullmatch(field)
 
 
-def _count_titles(rows: list[list[bytes]], dialect: Dialect, first_line: bytes) -> int:
+def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes]) -> int:
     # Where classes are given by name, only the usual column names mark a header.
     wordy = sum(any(map(_is_text, row)) for row in rows)
     is_bare = {len(row) for row in rows} == {1} and not _NUMBER.fullmatch(rows[-1][0])
     text_is_usual = wordy > max(len(rows), 8) * 0.8 or (is_bare and wordy > len(rows) / 2)
-    from_spreadsheet = bool(dialect.separator) or b"\t" in first_line
 
-    def is_title(row: list[bytes]) -> bool:
+    def is_title(row: list[bytes], line: bytes) -> bool:
+        if not row or prediction_fields(_column_names(line, dialect)):
+            return True
         if row == [b"%d" % number for number in range(len(row))]:
             # The column names that pandas makes up.
-            return len(row) > 5 or (from_spreadsheet and len(row) > 1) or first_line[:1] == b","
+            from_spreadsheet = bool(dialect.separator) or b"\t" in line
+            return len(row) > 5 or (from_spreadsheet and len(row) > 1) or line[:1] == b","
         if text_is_usual:
             return all(map(_COLUMN_NAME.fullmatch, row))
         starts_with_number = bool(_NUMBER.fullmatch(row[0]))
         return sum(map(_is_text, row)) >= len(row) * (0.6 if starts_with_number else 0.3)
 
     titles = 0
-    while titles < min(len(rows), _MOST_TITLE_LINES) and is_title(rows[titles]):
+    while titles < min(len(rows), _MOST_TITLE_LINES) and is_title(rows[titles], lines[titles]):
         titles += 1
     return titles
 

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +33,10 @@ def read_features(path: Path) -> tuple[list[str] | None, Array]:
 
 
 def _read_matrix(path: Path) -> Array:
-    stored = np.lib.format.open_memmap(path, mode="r")
+    try:
+        stored = np.lib.format.open_memmap(path, mode="r")
+    except (TokenError, SyntaxError, TypeError, OverflowError) as error:
+        raise ValueError("its header is damaged") from error
     if stored.ndim < 2 or stored.dtype.kind not in "fiub" or not stored.size:
         raise ValueError("it is not a matrix of numbers with a row for each image")
     with np.errstate(over="ignore"):

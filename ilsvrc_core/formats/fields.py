@@ -64,7 +64,7 @@ def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: b
             b"" if number in dialect.title_lines else line for number, line in enumerate(top, 1)
         ]
         text = b"\n".join([*kept, rest])
-    text = dialect.spaced(text)
+    text = dialect.spaced(dialect.with_gaps_marked(text))
     return _regular(text, dialect.usual_width) or _ragged(text, most_columns)
 
 

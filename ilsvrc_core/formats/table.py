@@ -15,6 +15,7 @@ from ilsvrc_core.columns import Array, Flags, Floats, Ints
 from ilsvrc_core.errors import UnreadableError
 from ilsvrc_core.formats.dialect import Dialect, sniff
 from ilsvrc_core.formats.fields import Fields, as_numpy, parse_block
+from ilsvrc_core.formats.headers import prediction_fields
 from ilsvrc_core.formats.text import Block, TextFile
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.parallel import thread_map
@@ -94,6 +95,7 @@ class Table:
     comments: Ints
     terminated: bool
     from_coco: bool = False
+    is_rearranged: bool = False
 
     def __len__(self) -> int:
         return len(self.line)
@@ -215,7 +217,7 @@ def read_table(path: Path) -> Table:
         limits.ROWS.enforce(first_line - 1, path)
     file.require_unchanged()
     if not rows.length:
-        held = "only text that is no prediction" if dialect.title_lines else "only blank lines"
+        held = "only a header or other text" if dialect.title_lines else "only blank lines"
         raise UnreadableError(f"{path} is empty of predictions: it holds {held}.")
 
     kept = sorted(name for name in rows.arrays if isinstance(name, int))
@@ -230,7 +232,28 @@ def read_table(path: Path) -> Table:
         comments=np.concatenate(comments),
         terminated=last.terminated,
     )
-    return table.without(0) if dialect.index_column else table
+    return _arranged(table)
+
+
+def _arranged(table: Table) -> Table:
+    """Without a column of row numbers, and in the order that the header names."""
+    header = table.dialect.header
+    if table.dialect.index_column:
+        table = table.without(0)
+        header = header[1:] if len(header) > table.usual_width else header
+    order = prediction_fields(header)
+    # A header that names fewer fields than there are, such as Kaggle's, says nothing of the rest.
+    if not order or order == list(range(len(header))) or max(order) >= len(table.columns):
+        return table
+    if table.usual_width > len(header) and not table.words_in(len(header) - 1):
+        return table
+    return replace(
+        table,
+        width=np.searchsorted(sorted(order), table.width).astype(np.uint8),
+        columns=[table.columns[column] for column in order],
+        fields=[table.fields[column] for column in order],
+        is_rearranged=True,
+    )
 
 
 def _joined(parts: list[tuple[Ints, Any]]) -> Words:

@@ -8,6 +8,7 @@ from ilsvrc_core.parallel import thread_map
 from ilsvrc_core.progress import report
 
 _ROWS_AT_ONCE = 1 << 17
+_CONTENDERS_AT_ONCE = 1 << 14
 
 
 def pair_keys(image: Ints, label: Ints, class_count: int) -> Ints:
@@ -35,28 +36,32 @@ def match_detections(
         rows = np.flatnonzero(present[keys])
         close = np.zeros(len(rows), bool)
         for which, box in groups.pairs(keys[rows]):
+            report("Matching boxes", start / len(detections) / 2)
             overlap = iou(detections.boxes.take(rows[which] + start), truth.boxes.take(box))
             close[which[overlap >= threshold[box]]] = True
         return rows[close] + start
 
     # Most rows of a large file can claim nothing, so only the rest are sorted.
-    found = []
     starts = range(0, len(detections), _ROWS_AT_ONCE)
-    for start, rows in zip(starts, thread_map(close_enough, starts), strict=True):
-        report("Matching boxes", start / len(detections))
-        found.append(rows)
-    contenders = np.concatenate(found)
-    contenders = contenders[np.argsort(-detections.confidence[contenders], kind="stable")]
-
+    contenders = np.concatenate(list(thread_map(close_enough, starts)))
+    # Images do not compete, so a few at a time are settled apart, while they are in the cache.
+    part_count = len(contenders) // _CONTENDERS_AT_ONCE + 1
+    part = (keys_of(contenders) * part_count // len(present)).astype(np.uint16)
+    parts = np.split(contenders[np.argsort(part, kind="stable")], np.cumsum(np.bincount(part))[:-1])
     taken = np.zeros(len(truth), bool)
-    for which, box in groups.pairs(keys_of(contenders)):
-        report("Matching boxes")
-        free = ~taken[box]
-        which, box = which[free], box[free]
-        overlap = iou(detections.boxes.take(contenders[which]), truth.boxes.take(box))
-        eligible = overlap >= threshold[box]
-        winner, prize = claim_greedily(which[eligible], box[eligible], overlap[eligible], taken)
-        claimed[contenders[winner]] = prize
+
+    def settle(number: int) -> None:
+        rows = parts[number][np.argsort(-detections.confidence[parts[number]], kind="stable")]
+        for which, box in groups.pairs(keys_of(rows)):
+            report("Matching boxes", 0.5 + number / len(parts) / 2)
+            free = ~taken[box]
+            which, box = which[free], box[free]
+            overlap = iou(detections.boxes.take(rows[which]), truth.boxes.take(box))
+            close = overlap >= threshold[box]
+            winner, prize = claim_greedily(which[close], box[close], overlap[close], taken)
+            claimed[rows[winner]] = prize
+
+    list(thread_map(settle, range(len(parts))))
     return claimed
 
 

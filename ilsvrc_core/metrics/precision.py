@@ -13,8 +13,9 @@ def rank_by_class(
     label: Ints, confidence: Floats, tie_break: Ints, counted: Flags, class_count: int
 ) -> list[Ints]:
     """Each class's counted rows by falling confidence, then `tie_break`, then row."""
-    # 16-bit keys get NumPy's radix sort.
-    keys = np.where(counted, label.astype(np.uint16), np.uint16(class_count))
+    # Narrow keys get NumPy's radix sort.
+    keys = label.astype(np.min_scalar_type(class_count))
+    keys[~counted] = class_count
     grouped = np.argsort(keys, kind="stable")
     ends = np.cumsum(np.bincount(keys, minlength=class_count + 1))
 

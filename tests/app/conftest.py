@@ -81,7 +81,7 @@ class Driver:
             Qt.MouseButton.LeftButton,
             Qt.KeyboardModifier.NoModifier,
         )
-        QApplication.sendEvent(onto or self.window, QDragEnterEvent(QPoint(5, 5), *facts))
+        QApplication.sendEvent(onto or self.window, QDragEnterEvent(QPointF(5, 5), *facts))
         QApplication.sendEvent(onto or self.window, QDropEvent(QPointF(5, 5), *facts))
         self.settle()
 

@@ -188,10 +188,8 @@ def test_mask_views(launch, demo):
     masks = viewer.frame.masks
     y, x = np.argwhere((masks.truth != masks.predicted) & (masks.truth > 0))[0]
     viewer.canvas.hover(on_screen(viewer.canvas, x + 0.5, y + 0.5))
-    assert (
-        viewer.note.text()
-        == f"Truth: {masks.name(masks.truth[y, x])}  ·  Predicted: {masks.name(masks.predicted[y, x])}"
-    )
+    true, predicted = (masks.name(each[y, x]) for each in (masks.truth, masks.predicted))
+    assert viewer.note.text() == f"Truth: {true}  ·  Predicted: {predicted}"
     user.choose(viewer.bar.masks, "Side by side")
     user.press(viewer.canvas, "Plus")
     assert viewer.twin.isVisible()

@@ -147,3 +147,26 @@ def test_coco_results(kit, write, tmp_path):
 def test_what_is_no_submission_is_named_with_its_cause(kit, write, content, cause):
     with pytest.raises(InspectorError, match=f"odd.txt.*{cause}"):
         evaluate(kit.root, write(content, "odd.txt"))
+
+
+def test_header_says_which_columns_to_read(kit, write):
+    rows = kit.rows("det")
+    lines = [f"{s},{a},{c},{b},{d},,{label},{i},seen by eye" for i, label, s, a, b, c, d in rows]
+    header = "Score,x_min,x_max,y_min,y_max,,Class ID,image_id,notes"
+    saved = evaluate(kit.root, write([header, *lines], "moved.csv"))
+    assert codes(saved) == {"header", "separator", "extra-column"}
+    assert saved.metrics == evaluate(kit.root, write(rows)).metrics
+
+
+def test_column_of_true_labels_is_not_taken_for_a_guess(kit, write):
+    rows = kit.rows("cls")
+    pairs = zip(kit.truth["clsloc"].items(), rows, strict=True)
+    lines = [f"{objects[0][0]},{name},{row[0]}" for (name, objects), row in pairs]
+    saved = evaluate(kit.root, write(["label,file,prediction", *lines], "both.csv"))
+    assert saved.metrics == evaluate(kit.root, write([row[:1] for row in rows])).metrics
+
+
+def test_empty_cell_does_not_move_later_guesses_up(kit, write):
+    lines = [",".join(map(str, row)) for row in kit.rows("cls")]
+    lines[7], lines[8] = "5,,6,7,8", "5,6,,,"
+    assert lines_of(evaluate(kit.root, write(lines)), "not-a-number") == [8]

@@ -1,0 +1,103 @@
+"""`ilsvrc` as a whole process, from files on disk, validation included."""
+
+import os
+import shutil
+import statistics
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ilsvrc_core import evaluate
+from tests.benchmarks.inputs import DATA, DEVKIT, detections, write_coco, write_rows
+from tests.benchmarks.measuring import ILSVRC, in_turn, run, show, timed
+from tests.support import kits
+
+ROWS = 2_000_000
+
+
+def _contest(folder, *names):
+    columns = detections(ROWS)
+    path, coco = write_rows(folder / "det.txt", columns), write_coco(folder, columns)
+    peer = [sys.executable, Path(__file__).with_name("peer.py")]
+    return path, {"ilsvrc score": [*ILSVRC, "score", DEVKIT, path]} | {
+        name: [*peer, name, *coco] for name in names
+    }
+
+
+def peers(folder):
+    path, commands = _contest(folder, "hotcoco")
+    runs = in_turn(commands, rounds=9)
+    shutil.rmtree(os.environ["ILSVRC_INSPECTOR_CACHE"])
+    runs["ilsvrc score, cold truth cache"] = run(commands["ilsvrc score"])
+    show(runs, "hotcoco")
+    evaluation = evaluate(DEVKIT, path)
+    print(f"  our mAP {evaluation.metrics['map']:.4f}; hotcoco: {runs['hotcoco'].output.strip()}")
+    diagnosis = statistics.median(
+        timed(lambda: evaluation.rules.diagnose(evaluation.reading.written, evaluation.dataset))
+        for _ in range(5)
+    )
+    print(f"  diagnosis adds {diagnosis / (runs['ilsvrc score'].seconds - diagnosis):.1%}")
+
+
+def slow_peers(folder):
+    _, commands = _contest(folder, "hotcoco", "faster-coco-eval", "pycocotools")
+    show({name: run(command) for name, command in commands.items()}, "hotcoco")
+
+
+def scale(folder):
+    small = write_rows(folder / "2.txt", detections(ROWS))
+    large = write_rows(folder / "20.txt", detections(10 * ROWS))
+    commands = {
+        "2 million rows": [*ILSVRC, "score", DEVKIT, small],
+        "20 million rows": [*ILSVRC, "score", DEVKIT, large],
+    }
+    show(in_turn(commands, rounds=3), "2 million rows")
+    large.unlink()
+
+    frames = 315_176
+    names = [f"ILSVRC2015_test_{n // 340:08d}/{n % 340:06d}" for n in range(frames)]
+    root = kits.write_task(
+        folder / "kit", "vid", {"clip_1/000000": [(1, 0, 0, 9, 9, 0)]}, 30, test_names=names
+    )
+    for task in ("vid", "track"):
+        random, parts = np.random.default_rng(0), []
+        for start in range(0, 30_000_000, ROWS):
+            frame, track = np.divmod(np.arange(start, start + ROWS), 96)
+            corners = random.uniform(0, 600, (2, ROWS)).round(1)
+            ids = [frame + 1, track % 30 + 1, track if task == "track" else np.full(ROWS, -1)]
+            parts.append([*ids, random.random(ROWS).round(6), *corners, *(corners + 50).round(1)])
+        path = write_rows(folder / "30.txt", *parts)
+        del parts
+        show({f"30 million rows, {task} test": run([*ILSVRC, "check", root, path])})
+
+
+def awkward(folder):
+    sound = write_rows(folder / "sound.txt", detections(ROWS))
+    text = sound.read_bytes()
+    spoiled = {
+        "every line lacks a field": b"\n".join(
+            line.rpartition(b" ")[0] for line in text.split(b"\n")
+        ),
+        "every line has a word": text.replace(b"\n", b"px\n"),
+        "every line has NaN": b"\n".join(
+            line and line.rpartition(b" ")[0] + b" nan" for line in text.split(b"\n")
+        ),
+        "sound, but padded with spaces": text.replace(b"\n", b" \n"),
+    }
+    commands = {"sound": [*ILSVRC, "score", DEVKIT, sound]}
+    for name, content in spoiled.items():
+        (folder / name).write_bytes(content)
+        commands[name] = [*ILSVRC, "score", DEVKIT, folder / name]
+    show(in_turn(commands, rounds=3), "sound")
+
+    (folder / "loc.txt").write_bytes((DATA / "submissions/loc.txt").read_bytes() * 2)
+    random = np.random.default_rng(0)
+    boxes = np.hstack([random.integers(0, 60, (55_000, 2)), random.integers(300, 360, (55_000, 2))])
+    root = kits.write_task(
+        folder / "kit", "det", {"image_1": [(1, *box) for box in boxes[:5000]]}, 1
+    )
+    ones = np.ones(50_000, int)
+    crowd = write_rows(folder / "crowd.txt", [ones, ones, random.random(50_000), *boxes[5000:].T])
+    show(in_turn({"100,000 loc lines": [*ILSVRC, "check", DEVKIT, folder / "loc.txt"]}))
+    show({"5,000 x 50,000 overlapping boxes": run([*ILSVRC, "score", root, crowd])})

@@ -1,0 +1,85 @@
+"""Generated submissions for the real validation truth."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ilsvrc_core import open_devkit
+from ilsvrc_core.devkits.dataset import Kind
+
+DATA = Path(__file__).resolve().parents[3] / "shared/data"
+DEVKIT = DATA / "ILSVRC"
+
+
+def dataset(kind=Kind.OBJECTS):
+    return open_devkit(DEVKIT).dataset(kind, "val")
+
+
+def detections(count, seed=0):
+    """As a detector writes them: image by image, a fifth around true boxes and the rest noise."""
+    random, val = np.random.default_rng(seed), dataset()
+    truth, near = val.boxes, count // 5
+    source = random.integers(len(truth), size=near)
+    spread = random.uniform(0.01, 0.3, (near, 1))
+    sides = np.column_stack([truth.boxes.width, truth.boxes.height] * 2)[source]
+    close = np.column_stack(truth.boxes)[source] + random.normal(size=(near, 4)) * spread * sides
+    corners = random.uniform(0, 300, (count - near, 2))
+    boxes = np.vstack(
+        [close, np.hstack([corners, corners + random.uniform(5, 200, corners.shape)])]
+    )
+    boxes = np.sort(np.maximum(boxes, 0).reshape(-1, 2, 2), axis=1).reshape(-1, 4).round(2)
+    image = np.append(truth.image[source], random.integers(len(val.images), size=count - near))
+    label = np.append(truth.label[source], random.integers(200, size=count - near))
+    confidence = np.append(
+        random.random(near) * (1 - 3 * spread[:, 0]), random.random(count - near) ** 4 * 0.5
+    )
+    order = np.argsort(image, kind="stable")
+    return [image[order] + 1, label[order] + 1, confidence[order].round(6), *boxes[order].T]
+
+
+def write_rows(path, *parts):
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
+    with path.open("wb") as file:
+        for columns in parts:
+            names = list(map(str, range(len(columns))))
+            pyarrow.csv.write_csv(
+                pa.table(list(map(np.ascontiguousarray, columns)), names), file, options
+            )
+    return path
+
+
+def write_coco(folder, columns):
+    """The truth and the same boxes as COCO JSON."""
+    val = dataset()
+    truth = val.boxes
+
+    def sized(xmin, ymin, xmax, ymax):
+        return np.column_stack([xmin, ymin, xmax - xmin + 1, ymax - ymin + 1]).round(2).tolist()
+
+    annotations = [
+        {
+            "id": n,
+            "image_id": image + 1,
+            "category_id": label + 1,
+            "bbox": box,
+            "area": box[2] * box[3],
+            "iscrowd": 0,
+        }
+        for n, (image, label, box) in enumerate(
+            zip(truth.image.tolist(), truth.label.tolist(), sized(*truth.boxes), strict=True), 1
+        )
+    ]
+    images = [{"id": index, "width": 500, "height": 500} for index in val.images.indices.tolist()]
+    categories = [{"id": n, "name": name} for n, name in enumerate(val.classes.names, 1)]
+    (folder / "truth.json").write_text(
+        json.dumps(
+            {"info": {}, "images": images, "categories": categories, "annotations": annotations}
+        )
+    )
+    rows = zip(*(each.tolist() for each in columns[:3]), sized(*columns[3:]), strict=True)
+    results = [{"image_id": i, "category_id": c, "bbox": box, "score": s} for i, c, s, box in rows]
+    (folder / "results.json").write_text(json.dumps(results))
+    return folder / "truth.json", folder / "results.json"

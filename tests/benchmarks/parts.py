@@ -1,0 +1,87 @@
+"""XML truth, masks, the bootstrap and look-alikes."""
+
+import statistics
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from ilsvrc_core import evaluate, open_devkit
+from ilsvrc_core.analysis.neighbours import Distance, Neighbours
+from ilsvrc_core.devkits.dataset import Kind
+from ilsvrc_core.parallel import CORES
+from tests.benchmarks.inputs import DATA, DEVKIT, dataset, detections, write_rows
+from tests.benchmarks.measuring import ILSVRC, in_turn, run, show, timed
+from tests.support import kits
+
+
+def xml(folder):
+    video = dataset(Kind.VIDEO)
+    rows = np.column_stack([video.boxes.label + 1, *video.boxes.boxes]).astype(int).tolist()
+    truth = {
+        key: [(*rows[row], track) for track, row in enumerate(video.boxes.rows_of(image))]
+        for image, key in enumerate(video.images.keys)
+    }
+    root = kits.write_task(folder / "kit", "vid", truth, 30)
+    command = [*ILSVRC, "score", root, DATA / "submissions/vid-model.txt"]
+    show(
+        {"176,126 files, first score": run(command)} | in_turn({"second score": command}, rounds=3)
+    )
+    opens = [timed(lambda: open_devkit(root).dataset(Kind.VIDEO, "val").boxes) for _ in range(5)]
+    print(f"  second open of the truth alone: {statistics.median(opens):.2f} s")
+
+
+def masks(folder):
+    real = sorted((DATA / "ADEChallengeData2016/annotations/validation").iterdir())
+    truths = [np.asarray(Image.open(path)) for path in real]
+    shifted = [np.roll(mask, 5, axis=1) for mask in truths]
+    commands = {}
+    for count in (500, 2000):
+        root = kits.write_parsing_kit(
+            folder / f"kit{count}", {f"scene_{n}": truths[n % 30] for n in range(count)}
+        )
+        path = kits.write_masks(
+            folder / f"masks{count}.zip", {f"scene_{n}": shifted[n % 30] for n in range(count)}
+        )
+        commands[f"{count} masks"] = [*ILSVRC, "score", root, path]
+    show(in_turn(commands, rounds=3))
+    files = [*(root / "annotations/validation").iterdir(), *path.with_suffix("").iterdir()]
+
+    def decode(part):
+        for file in files[part::CORES]:
+            with Image.open(file) as image:
+                np.asarray(image)
+
+    with ThreadPoolExecutor(CORES) as pool:
+        pairs = [
+            (
+                timed(lambda: evaluate(root, path)),
+                timed(lambda: list(pool.map(decode, range(CORES)))),
+            )
+            for _ in range(5)
+        ]
+    ours, decoding = map(statistics.median, zip(*pairs, strict=True))
+    print(
+        f"  in one process: scoring {ours:.2f} s, decoding alone {decoding:.2f} s, ratio "
+        f"{ours / decoding:.2f}"
+    )
+
+
+def bootstrap(folder):
+    entries = [
+        DEVKIT / "devkit/evaluation/demo.val.pred.det.txt",
+        write_rows(folder / "b.txt", detections(49_013)),
+    ]
+    show(in_turn({"compare, 1,000 resamples": [*ILSVRC, "compare", DEVKIT, *entries]}, rounds=3))
+
+
+def neighbours(_):
+    values = np.random.default_rng(0).standard_normal((50_000, 4096), np.float32)
+    index = Neighbours(np.arange(50_000), values)
+    for distance in Distance:
+        seconds = [timed(partial(index.nearest, image, distance)) for image in range(9)]
+        print(
+            f"  {distance.value:<20}median {statistics.median(seconds):.3f} s, worst "
+            f"{max(seconds):.3f} s"
+        )

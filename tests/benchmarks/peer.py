@@ -1,0 +1,26 @@
+"""python peer.py NAME TRUTH RESULTS: another evaluator, at IoU 0.5 and one area range only."""
+
+import sys
+
+import numpy as np
+
+name, truth_file, results_file = sys.argv[1:]
+if name == "hotcoco":
+    from hotcoco import COCO, COCOeval
+elif name == "faster-coco-eval":
+    from faster_coco_eval import COCO
+    from faster_coco_eval import COCOeval_faster as COCOeval
+else:
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+truth = COCO(truth_file)
+evaluation = COCOeval(truth, truth.loadRes(results_file), "bbox")
+params = evaluation.params
+params.iouThrs = [0.5] if name == "hotcoco" else np.array([0.5])
+params.areaRng, params.areaRngLbl, params.maxDets = [[0, 1e10]], ["all"], [100]
+evaluation.params = params
+evaluation.evaluate()
+evaluation.accumulate()
+precision = np.array(evaluation.eval["precision"])
+print(f"{precision.shape} AP50 {precision[precision > -1].mean():.4f}")
