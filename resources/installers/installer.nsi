@@ -7,7 +7,7 @@ Unicode true
 !if /FileExists "${NSISDIR}/Stubs/zlib-amd64-unicode"
   Target amd64-unicode
 !endif
-; LZMA would save a quarter of the size, for minutes more to build and a slower installation.
+; LZMA would save a fifth of the size, for minutes more to build and a slower installation.
 SetCompressor zlib
 ManifestDPIAware true
 RequestExecutionLevel user
