@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from app.jobs import Policy
 from app.request import Role
 from app.workspace import Workspace
-from ilsvrc_core.output import check_target
+from ilsvrc_core.output import check_outside, check_target
 
 Answer = TypeVar("Answer")
 
@@ -27,17 +27,14 @@ _ASKING = {
 class Files:
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         self._window, self._workspace = window, workspace
-        self._lane = workspace.jobs.lane(Policy.ALL, shows_progress=True)
-
-    @property
-    def _inputs(self) -> list[Path]:
-        devkit = self._workspace.devkit
-        return [*self._workspace.request.submissions, *(devkit.inputs if devkit else ())]
+        self._lane = workspace.jobs.lane(Policy.RUN_ALL, shows_progress=True)
 
     def _folder(self, *, for_saving: bool = False) -> Path:
         """Beside the submission, unless that would mean writing into the devkit."""
         for path in self._workspace.request.submissions:
-            if not for_saving or not any(map(path.parent.is_relative_to, self._inputs)):
+            if not for_saving or not any(
+                map(path.parent.is_relative_to, self._workspace.inputs(path))
+            ):
                 return path.parent
         return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.HomeLocation))
 
@@ -87,11 +84,15 @@ class Files:
         done: Callable[[Answer], object] | None = None,
         *,
         force: bool = True,
+        is_folder: bool = False,
     ) -> None:
-        inputs = self._inputs
+        inputs = self._workspace.inputs(path)
 
         def work() -> Answer:
-            check_target(path, force=force, inputs=inputs)
+            if is_folder:
+                check_outside(path, inputs)
+            else:
+                check_target(path, force=force, inputs=inputs)
             return write(path)
 
         def finish(answer: Answer) -> None:

@@ -17,11 +17,11 @@ Answer = TypeVar("Answer")
 
 
 class Policy(Enum):
-    NEWEST = auto()
+    CANCEL_EARLIER = auto()
     """A new request cancels all earlier ones."""
-    LATEST = auto()
+    SKIP_WAITING = auto()
     """A new request replaces those that wait, but the running one is still delivered."""
-    ALL = auto()
+    RUN_ALL = auto()
     """Every request runs, in order, even while the window closes."""
 
 
@@ -34,6 +34,7 @@ class _Job:
     work: Callable[[], Any]
     done: Callable[[Any], object]
     failed: Callable[[InspectorError], object]
+    stopped: Callable[[], object] | None
     cancelled: bool = False
     stage: str = ""
     fraction: float | None = None
@@ -73,13 +74,17 @@ class Lane(QObject):
         work: Callable[[], Answer],
         done: Callable[[Answer], object],
         failed: Callable[[InspectorError], object] | None = None,
+        stopped: Callable[[], object] | None = None,
     ) -> None:
+        """`stopped` is called if the user cancels the work, or a bug ends it."""
         if self._closing:
             return
-        job = _Job(work, done, failed or self._jobs.failed.emit)
+        job = _Job(work, done, failed or self._jobs.failed.emit, stopped)
         with self._wake:
-            if self.policy is not Policy.ALL:
-                for earlier in self._unanswered if self.policy is Policy.NEWEST else self._waiting:
+            if self.policy is not Policy.RUN_ALL:
+                for earlier in (
+                    self._unanswered if self.policy is Policy.CANCEL_EARLIER else self._waiting
+                ):
                     earlier.cancelled = True
             self._unanswered.append(job)
             self._waiting.append(job)
@@ -92,8 +97,15 @@ class Lane(QObject):
         for job in self._unanswered:
             job.cancelled = True
 
+    def stop(self) -> None:
+        live = [job for job in self._unanswered if not job.cancelled]
+        self.cancel()
+        for job in live:
+            if job.stopped:
+                job.stopped()
+
     def close(self) -> None:
-        if self.policy is not Policy.ALL or self.shows_progress:
+        if self.policy is not Policy.RUN_ALL:
             self.cancel()
         with self._wake:
             self._closing = True
@@ -135,6 +147,8 @@ class Lane(QObject):
         elif isinstance(error, InspectorError):
             job.failed(error)
         else:
+            if job.stopped:
+                job.stopped()
             sys.excepthook(type(error), error, error.__traceback__)
 
 
@@ -146,7 +160,7 @@ class Jobs(QObject):
         super().__init__(parent)
         self._lanes: list[Lane] = []
 
-    def lane(self, policy: Policy = Policy.NEWEST, *, shows_progress: bool = False) -> Lane:
+    def lane(self, policy: Policy = Policy.CANCEL_EARLIER, *, shows_progress: bool = False) -> Lane:
         self._lanes.append(Lane(self, policy, shows_progress=shows_progress))
         return self._lanes[-1]
 
@@ -163,7 +177,7 @@ class Jobs(QObject):
         if self.progress:
             for lane in self._lanes:
                 if lane.shows_progress:
-                    lane.cancel()
+                    lane.stop()
             self.cancelled.emit()
 
     def close(self) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QMouseEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QSplitter, QStackedWidget
 
 from app import theme
 from app.context import Context
@@ -25,6 +25,7 @@ from app.widgets.basics import column, dropped_paths, holding
 from app.widgets.header import Header
 from app.widgets.progress import ProgressStrip
 from app.workspace import Workspace
+from ilsvrc_core.errors import InspectorError
 
 _PAGES: dict[PageName, type[Page]] = {
     PageName.START: StartPage,
@@ -122,7 +123,27 @@ class MainWindow(QMainWindow):
             self.context.notes.refresh()
         super().changeEvent(event)
 
+    def _save_notes_or_ask(self) -> bool:
+        try:
+            self.context.notes.save_now()
+        except InspectorError as error:
+            buttons = QMessageBox.StandardButton
+            text = f"{error}\n\nYour latest review notes are not saved."
+            box = QMessageBox(
+                QMessageBox.Icon.Warning,
+                "Unsaved notes",
+                text,
+                buttons.Discard | buttons.Cancel,
+                self,
+            )
+            box.setTextFormat(Qt.TextFormat.PlainText)
+            return box.exec() == buttons.Discard
+        return True
+
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._save_notes_or_ask():
+            event.ignore()
+            return
         self.settings.keep_layout("window", self.saveGeometry())
         for splitter in self.findChildren(QSplitter):
             self.settings.keep_layout(splitter.objectName(), splitter.saveState())

@@ -14,11 +14,14 @@ from app.navigation import PageName, Place
 from app.request import Request, demo_request
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.version import __version__
+from ilsvrc_core.wording import when
 
 _KEYS = """\
 Ctrl+1 to Ctrl+6\tPages
 Alt+Left, Alt+Right\tBack, forward
 Enter\t\tOpen the examples behind a number
+Ctrl+Down\t\tSort a table by the current column
+Ctrl+F, Ctrl+C\t\tSearch or copy a table
 Esc\t\tCancel long work
 
 On the Inspect page
@@ -30,6 +33,8 @@ T, P, L\t\tTruth, predictions, labels
 [, ]\t\tLower or raise the confidence cut
 Space\t\tPlay or pause
 E, Shift+E\t\tNext or previous error
+I, O\t\tStart or end the range
+Ctrl+S\t\tSave the view
 Ctrl+G\t\tGo to a name or index"""
 
 
@@ -50,7 +55,7 @@ def fill_demo_menu(menu: QMenu, context: Context) -> QMenu:
 
 def recent_title(request: Request) -> str:
     """For a menu or a button, where a single & would mark a shortcut."""
-    more = f" and {len(request.submissions) - 1} more" * (len(request.submissions) > 1)
+    more = when(len(request.submissions) > 1, f" and {len(request.submissions) - 1} more")
     names = [path.name for path in (*request.submissions[:1], request.devkit) if path]
     return f"{more}  ·  ".join(names).replace("&", "&&")
 

@@ -20,7 +20,7 @@ class Notes(QObject):
         self.all: list[Note] = []
         self.notebook = Notebook()
         self._workspace = workspace
-        self._lane = workspace.jobs.lane(Policy.ALL)
+        self._lane = workspace.jobs.lane(Policy.RUN_ALL)
         # Typed here but not yet in the file. They stay, and are tried again, if a save fails.
         self._unsaved: dict[str, Note] = {}
         workspace.changed.connect(self.refresh)
@@ -35,22 +35,14 @@ class Notes(QObject):
         return max(own, key=lambda note: note.subject.likeness(subject), default=Note(subject))
 
     def write(self, note: Note, tag: str, text: str) -> None:
-        note = self._unsaved[note.id] = replace(note, tag=tag, text=text)
+        self._unsaved[note.id] = replace(note, tag=tag, text=text)
         self._show(self.all)
-        pending = list(self._unsaved.values())
+        self.refresh()
 
-        def save() -> None:
-            # Of several quick keystrokes, only the last needs writing.
-            for each in pending:
-                if self._unsaved.get(each.id) is each:
-                    self.notebook.save(each)
-
-        def saved() -> None:
-            self._unsaved = {
-                id_: each for id_, each in self._unsaved.items() if each not in pending
-            }
-
-        self._then_refresh(save, saved)
+    def save_now(self) -> None:
+        """For closing. Raises if some note is still not in the file."""
+        for note in list(self._unsaved.values()):
+            self.notebook.save(note)
 
     def merge(self, paths: list[Path]) -> None:
         counts: list[int] = []
@@ -62,7 +54,23 @@ class Notes(QObject):
         )
 
     def refresh(self) -> None:
-        self._then_refresh(lambda: None, lambda: None)
+        """Write what is unsaved, and read what others have written."""
+        pending = list(self._unsaved.values())
+        written: list[Note] = []
+
+        def save() -> None:
+            # Of several quick keystrokes, only the last needs writing.
+            for note in pending:
+                if self._unsaved.get(note.id) is note:
+                    self.notebook.save(note)
+                    written.append(note)
+
+        def saved() -> None:
+            for note in written:
+                if self._unsaved.get(note.id) is note:
+                    del self._unsaved[note.id]
+
+        self._then_refresh(save, saved)
 
     def _then_refresh(self, change: Callable[[], object], done: Callable[[], object]) -> None:
         evaluation = self._workspace.evaluation

@@ -7,6 +7,7 @@ from typing import Literal
 
 from ilsvrc_core.demo import DemoCase, demo_folder
 from ilsvrc_core.devkits.opening import holds_devkit
+from ilsvrc_core.devkits.sources import is_data_file
 from ilsvrc_core.formats.archives import archive_type, open_entry
 
 Role = Literal["devkit", "submission", "entry", "data"]
@@ -43,13 +44,12 @@ class Request:
 
 def _role_of(path: Path, files_as: Role) -> Role:
     if not path.is_dir() and not archive_type(path):
-        return files_as
+        return "data" if is_data_file(path.name) else files_as
     if not holds_devkit(path):
         for folder in open_entry(path).walk(lambda name: "train" not in name, depth=4):
-            suffixes = {name.rpartition(".")[2].lower() for name in folder.files}
-            if suffixes & {"jpeg", "jpg", "xml", "mp4"}:
+            if any(map(is_data_file, folder.files)):
                 return "data"
-            if "png" in suffixes:
+            if any(name.lower().endswith(".png") for name in folder.files):
                 return files_as
     return "devkit"
 

@@ -29,11 +29,7 @@ def take_screenshot(window: "MainWindow", path: Path, *, force: bool) -> int:
         quiet = quiet + 1 if workspace.jobs.is_idle else 0
     window.progress.refresh()
     try:
-        inputs = [
-            *workspace.request.submissions,
-            *(workspace.devkit.inputs if workspace.devkit else ()),
-        ]
-        check_target(path, force=force, inputs=inputs)
+        check_target(path, force=force, inputs=workspace.inputs(path))
         save_png(window.grab().toImage(), path)
     except InspectorError as error:
         problems.append(str(error))

@@ -24,7 +24,7 @@ Stamp = tuple[int, int] | None
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class OpenEntry:
     """An evaluation with what the pages need of it at once, so that none has to wait."""
 
     evaluation: Evaluation
@@ -38,6 +38,7 @@ class Entry:
 
 class Workspace(QObject):
     changed = Signal()
+    analysis_stopped = Signal()
     opened = Signal()
     analysed = Signal()
     confidence_changed = Signal()
@@ -50,13 +51,14 @@ class Workspace(QObject):
         self.settings, self.jobs = settings, Jobs(self)
         self.request = Request()
         self.devkit: Devkit | None = None
-        self.entries: list[Entry] = []
-        self.entry: Entry | None = None
+        self.entries: list[OpenEntry] = []
+        self.entry: OpenEntry | None = None
         self.analysis: Analysis | None = None
         self.min_confidence = -math.inf
         self._loading = self.jobs.lane(shows_progress=True)
         self._analysing = self.jobs.lane(shows_progress=True)
         self._watching = self.jobs.lane()
+        self._pending: tuple[Callable[[], Request], bool] | None = None
         self._announced: list[Stamp] = []
         # Polling also sees a file that is replaced by renaming, and works on network drives.
         self._watch = QTimer(self, interval=1500)
@@ -67,35 +69,51 @@ class Workspace(QObject):
     def evaluation(self) -> Evaluation | None:
         return self.entry.evaluation if self.entry else None
 
+    def inputs(self, target: Path) -> list[Path]:
+        """What a save to `target` must not touch."""
+        return [*self.request.submissions, *(self.devkit.inputs(target) if self.devkit else ())]
+
     def open(self, request: Request | Callable[[], Request], *, afresh: bool = False) -> None:
         """A callable works the request out off the GUI thread."""
         before, devkit, entries = self.request, None if afresh else self.devkit, self.entries
         asked: list[Request] = []
+        self._pending = (request if callable(request) else lambda: request), afresh
 
-        def work() -> tuple[Request, Devkit | None, list[Entry]]:
+        def work() -> tuple[Request, Devkit | None, list[OpenEntry]]:
             asked.append(_absolute(request() if callable(request) else request))
             return asked[0], *_load(asked[0], before, devkit, entries)
 
         def failed(error: InspectorError) -> None:
+            self._forget_pending()
             if isinstance(error, AmbiguousTaskError):
                 self.task_needed.emit(asked[0], error.tasks)
             else:
                 self.jobs.failed.emit(error)
 
-        self._loading.submit(work, lambda loaded: self._install(*loaded), failed)
+        self._loading.submit(
+            work, lambda loaded: self._install(*loaded), failed, self._forget_pending
+        )
+
+    def _forget_pending(self) -> None:
+        self._pending = None
+
+    def _amend(self, change: Callable[[Request], Request], *, afresh: bool = False) -> None:
+        """Builds on what is being opened, so that two quick drops both count."""
+        installed = self.request
+        base, was_afresh = self._pending or (lambda: installed, False)
+        self.open(lambda: change(base()), afresh=afresh or was_afresh)
 
     def give(self, role: Role, paths: Sequence[Path]) -> None:
         if paths:
-            self.open(self.request.given(role, paths), afresh=role == "devkit")
+            self._amend(lambda request: request.given(role, paths), afresh=role == "devkit")
 
     def drop(self, paths: Sequence[Path], files_as: Role = "submission") -> None:
-        request = self.request
-        self.open(lambda: request.with_dropped(paths, files_as))
+        self._amend(lambda request: request.with_dropped(paths, files_as))
 
     def reload(self) -> None:
         self.open(self.request, afresh=True)
 
-    def select(self, entry: Entry | None) -> None:
+    def select(self, entry: OpenEntry | None) -> None:
         self.entry, self.analysis, self.min_confidence = entry, None, -math.inf
         self._analysing.cancel()
         self.changed.emit()
@@ -104,14 +122,20 @@ class Workspace(QObject):
     def analyse(self) -> None:
         evaluation = self.evaluation
         if evaluation and evaluation.metrics and not self.analysis and not self._analysing.progress:
-            self._analysing.submit(lambda: _analyse(evaluation), self._install_analysis)
+            self._analysing.submit(
+                lambda: _analyse(evaluation),
+                self._install_analysis,
+                stopped=self.analysis_stopped.emit,
+            )
 
     def set_min_confidence(self, confidence: float) -> None:
         if confidence != self.min_confidence:
             self.min_confidence = confidence
             self.confidence_changed.emit()
 
-    def _install(self, request: Request, devkit: Devkit | None, entries: list[Entry]) -> None:
+    def _install(self, request: Request, devkit: Devkit | None, entries: list[OpenEntry]) -> None:
+        self._pending = None
+        self.opened.emit()
         shown = self.evaluation.path if self.evaluation else None
         self.request, self.devkit, self.entries = request, devkit, entries
         self._announced = [entry.stamp for entry in entries]
@@ -120,7 +144,6 @@ class Workspace(QObject):
             self.settings.remember(request)
         same = (entry for entry in entries if entry.evaluation.path == shown)
         self.select(next(same, entries[0] if entries else None))
-        self.opened.emit()
         # Results hold large arrays in cycles, which the collector would otherwise leave for long.
         QTimer.singleShot(300, self, gc.collect)
 
@@ -161,8 +184,8 @@ def _stamp(path: Path) -> Stamp:
 
 
 def _load(
-    request: Request, before: Request, devkit: Devkit | None, entries: list[Entry]
-) -> tuple[Devkit | None, list[Entry]]:
+    request: Request, before: Request, devkit: Devkit | None, entries: list[OpenEntry]
+) -> tuple[Devkit | None, list[OpenEntry]]:
     if request.devkit is None:
         return None, []
     if devkit is None or (request.devkit, request.data) != (before.devkit, before.data):
@@ -175,12 +198,12 @@ def _load(
     ]
 
 
-def _entry(devkit: Devkit, path: Path, request: Request) -> Entry:
+def _entry(devkit: Devkit, path: Path, request: Request) -> OpenEntry:
     stamp = _stamp(path)
     evaluation = evaluate(devkit, path, task=request.task, split=request.split, like=request.like)
     report("Counting outcomes")
     result = evaluation.result
-    return Entry(
+    return OpenEntry(
         evaluation,
         stamp,
         score_sheets(result),

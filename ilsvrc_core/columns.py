@@ -115,6 +115,7 @@ class Guesses(Columns):
     """A row's place in the file, not a name, told its image."""
     answers: int = 0
     """How many places such a file takes up, with its unreadable lines."""
+    first_column: int = 0
 
     @property
     def given(self) -> Flags:
@@ -167,3 +168,30 @@ def ratio(part: Array, whole: Array) -> Floats:
 def in_any(flags: Flags) -> Flags:
     """Whether each row of a matrix has a flag set."""
     return np.asarray(flags.any(axis=1))
+
+
+def share(flags: Array) -> float:
+    return int(np.count_nonzero(flags)) / max(flags.size, 1)
+
+
+def is_repeat(keys: Array) -> Flags:
+    """Where a key has occurred before."""
+    repeat = np.zeros(len(keys), bool)
+    ordered = np.sort(keys)
+    doubles = ordered[~first_of_runs(ordered)]
+    del ordered
+    if len(doubles):
+        # A table of low bits finds the few suspects far faster than a search would.
+        mask = keys.dtype.type((1 << 22) - 1)
+        suspect = np.zeros(1 << 22, bool)
+        suspect[doubles & mask] = True
+        rows = np.flatnonzero(suspect[keys & mask])
+        rows = rows[np.argsort(keys[rows], kind="stable")]
+        repeat[rows[~first_of_runs(keys[rows])]] = True
+    return repeat
+
+
+def without_binary_noise(sums: Array) -> Array:
+    """Ten decimals drop the noise of adding decimals in binary, and nothing that was written."""
+    with np.errstate(all="ignore"):
+        return np.where(np.abs(sums) < 1e5, sums.round(10), sums)

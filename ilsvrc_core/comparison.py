@@ -1,11 +1,14 @@
 """Several entries for one task, side by side."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.checks.catalogue import Effect
 from ilsvrc_core.columns import Corners, Floats, Ints
 from ilsvrc_core.errors import InspectorError
 from ilsvrc_core.evaluation import Evaluation
@@ -16,7 +19,7 @@ from ilsvrc_core.results.ledger import CLASS, OUTCOME, Facet, Ledger, outcome_fa
 from ilsvrc_core.results.palette import Tone
 from ilsvrc_core.results.sheet import COUNT, Column, Sheet
 from ilsvrc_core.results.sheets import Lead, plain_sheet
-from ilsvrc_core.wording import counted, figure, finite_or_none
+from ilsvrc_core.wording import counted, figure, finite_or_none, when
 
 RESAMPLES = 1000
 FIXED, BROKEN = range(2)
@@ -84,16 +87,30 @@ class Comparison:
         )
 
     @lazy
+    def comparable(self) -> list[bool]:
+        """An entry that is scored on only some of the images cannot be set against the rest."""
+        return [
+            math.isfinite(entry.metrics[self.metric.key])
+            and all(each.effect is not Effect.UNCOVERS for each in entry.findings)
+            for entry in self.entries
+        ]
+
+    @lazy
     def classes_won(self) -> list[int]:
         scores = np.nan_to_num([entry.result.class_scores for entry in self.entries], nan=-1)
+        scores[np.logical_not(self.comparable)] = -1
         return ((scores >= scores.max(axis=0) - 1e-12) & (scores >= 0)).sum(axis=1).tolist()
 
     @lazy
-    def ranks(self) -> list[int]:
+    def ranks(self) -> list[int | None]:
         sign = -1 if self.metric.is_error else 1
         by_score = [sign * entry.metrics[self.metric.key] for entry in self.entries]
         merits = self.classes_won if self.entries[0].rules.won_by_classes else by_score
-        return [1 + sum(other > merit for other in merits) for merit in merits]
+        rivals = list(compress(merits, self.comparable))
+        return [
+            1 + sum(other > merit for other in rivals) if is_comparable else None
+            for merit, is_comparable in zip(merits, self.comparable, strict=True)
+        ]
 
     @property
     def sheet(self) -> Sheet:
@@ -109,7 +126,7 @@ class Comparison:
                 rank,
                 *(value for _, value in entry.figures),
                 won,
-                entry.verdict + " (provisional score)" * entry.provisional,
+                entry.verdict + when(entry.provisional, " (provisional score)"),
             ]
             for name, rank, entry, won in zip(
                 self.names, self.ranks, self.entries, self.classes_won, strict=True
@@ -154,6 +171,8 @@ class Comparison:
             self._resampled[first],
             self._resampled[second],
         )
+        if not self.comparable[first] or not self.comparable[second]:
+            old_overall, old_classes = old_overall * np.nan, old_classes * np.nan
         overall = Interval.of(
             new.metrics[self.metric.key] - old.metrics[self.metric.key], new_overall - old_overall
         )
@@ -168,6 +187,9 @@ class Comparison:
     def _in_words(self, interval: Interval, first: int, second: int) -> str:
         difference, low, high = (figure(each, f"+{self.metric.pattern}") for each in interval)
         old, new = self.names[first], self.names[second]
+        if not self.comparable[first] or not self.comparable[second]:
+            partial = new if self.comparable[first] else old
+            return f"{partial} does not answer every image, so the two cannot be compared fairly."
         if not interval.is_real:
             verdict = f"The difference between {new} and {old} could be chance."
         else:
@@ -177,7 +199,7 @@ class Comparison:
                 "real."
             )
         units = counted(self._unit_count, self._unit)
-        caution = f" So few {self._unit}s make it rough." * (self._unit_count < _FEW_UNITS)
+        caution = when(self._unit_count < _FEW_UNITS, f" So few {self._unit}s make it rough.")
         return (
             f"{verdict} {self.metric.title} changes by {difference}, with a 95% interval from "
             f"{low} "

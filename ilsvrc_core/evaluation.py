@@ -8,12 +8,12 @@ from typing import Any
 from ilsvrc_core.analysis.extras import Extra
 from ilsvrc_core.analysis.model import Analysis
 from ilsvrc_core.checks import label_free
-from ilsvrc_core.checks.catalogue import CATALOGUE, Effect
-from ilsvrc_core.checks.conventions import Convention, convert_all, lacking_for
+from ilsvrc_core.checks.catalogue import Effect
+from ilsvrc_core.checks.conventions import Chain, convert_all, lacking_for
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.checks.line_order import check_line_order
 from ilsvrc_core.checks.reading import Reading
-from ilsvrc_core.columns import Detections, Guesses
+from ilsvrc_core.columns import Guesses
 from ilsvrc_core.devkits.dataset import Dataset, Split
 from ilsvrc_core.devkits.devkit import Devkit
 from ilsvrc_core.devkits.opening import AnyPath, open_devkit
@@ -21,10 +21,10 @@ from ilsvrc_core.errors import InspectorError, MissingTruthError
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.progress import Progress, watching
 from ilsvrc_core.results.base import Result
-from ilsvrc_core.results.sheets import snippet_columns
+from ilsvrc_core.results.sheets import breakdowns
 from ilsvrc_core.tasks.inference import choose, open_submission
 from ilsvrc_core.tasks.task import Metric, Task
-from ilsvrc_core.wording import counted, figure, finite_or_none, listed
+from ilsvrc_core.wording import counted, figure, finite_or_none, listed, when
 
 _PROVISIONAL = (Effect.SKIPS, Effect.UNCOVERS)
 
@@ -39,8 +39,10 @@ class Evaluation:
     findings: list[Finding]
     result: Result
     """Of the file as it is written."""
-    conventions: tuple[Convention, ...]
+    conventions: Chain
     like: Path | None = None
+    is_understood: bool = False
+    """The truth bears out the conventions that were found, or that there are none."""
 
     @property
     def task(self) -> str:
@@ -83,8 +85,8 @@ class Evaluation:
         if not self.figures:
             return "No score"
         metric, value = self.figures[0]
-        return (
-            f"{metric.title} {figure(value, metric.pattern)}" + " (provisional)" * self.provisional
+        return f"{metric.title} {figure(value, metric.pattern)}" + when(
+            self.provisional, " (provisional)"
         )
 
     @property
@@ -101,7 +103,7 @@ class Evaluation:
     @property
     def notes(self) -> list[str]:
         """What bears on the score without being a fault of the submission."""
-        dataset, notes = self.dataset, [self.result.missing_truth] * bool(self.result.missing_truth)
+        dataset, notes = self.dataset, when(self.result.missing_truth, [self.result.missing_truth])
         if self.metrics and dataset.is_cut_down:
             notes.append(
                 f"This is not the full validation set: {len(dataset.images):,} of "
@@ -117,14 +119,17 @@ class Evaluation:
     @lazy
     def assurance(self) -> tuple[list[str], list[str]]:
         """What the verdict has verified, and what it could not."""
-        verified = ["the format, ranges and completeness"] * self.ready
-        if self.metrics:
-            return verified + ["the conventions, against the truth"] * (not self.conventions), []
-        if self.like:
-            verified.append(f"the conventions, if it was written like {self.like.name}")
+        verified = when(self.ready, ["the format, ranges and completeness"])
+        if self.conventions and (self.metrics or self.like):
             return verified, []
+        if self.like:
+            return [*verified, f"the conventions, if it was written like {self.like.name}"], []
+        if self.is_understood:
+            return [*verified, "the conventions, against the truth"], []
+        if self.metrics:
+            return verified, ["the conventions: too little is right under any that is known"]
         known, unknown = label_free.what_is_known(self.reading.written, self.dataset)
-        return verified + known * (not self.conventions), unknown
+        return verified + when(not self.conventions, known), unknown
 
     @lazy
     def analysis(self) -> Analysis:
@@ -143,23 +148,6 @@ class Evaluation:
             )
 
     def to_json(self) -> dict[str, Any]:
-        snippets = snippet_columns(self.result)
-        keys = ("name", "frames", "coverage", "score")
-        scores = self.result.image_scores()
-        images = (
-            [
-                {
-                    "name": name,
-                    "pixel_accuracy": finite_or_none(accuracy),
-                    "mean_iou": finite_or_none(overlap),
-                }
-                for name, accuracy, overlap in zip(
-                    self.dataset.images.keys, *scores.values(), strict=True
-                )
-            ]
-            if scores
-            else []
-        )
         return {
             "task": self.task,
             "split": self.split,
@@ -168,27 +156,12 @@ class Evaluation:
             "findings": [finding.to_json() for finding in self.findings],
             "metrics": {key: finite_or_none(value) for key, value in self.metrics.items()},
             "classes": self.classes,
-            **(
-                {
-                    "snippets": [
-                        _record(keys, row) for row in zip(*(v for _, v in snippets), strict=True)
-                    ]
-                }
-                if snippets
-                else {}
-            ),
-            **({"images": images} if images else {}),
+            **breakdowns(self.result),
             "full_set": not self.dataset.is_cut_down,
             "notes": self.notes,
             "verified": self.assurance[0],
             "unverified": self.assurance[1],
         }
-
-
-def _record(keys: tuple[str, ...], row: tuple[Any, ...]) -> dict[str, Any]:
-    return {
-        k: finite_or_none(v) if isinstance(v, float) else v for k, v in zip(keys, row, strict=False)
-    }
 
 
 def evaluate(
@@ -229,51 +202,52 @@ def evaluate(
         return _diagnosed(evaluation, conventions)
 
 
-def _carried_over(model: Evaluation, evaluation: Evaluation) -> tuple[Convention, ...]:
+def _carried_over(model: Evaluation, evaluation: Evaluation) -> Chain:
     model.require_score()
     if model.rules is not evaluation.rules:
         raise InspectorError(
             f"{model.path} is a {model.task} file, and cannot vouch for a {evaluation.task} file."
         )
-    own = evaluation.rules.diagnose(evaluation.reading.written, evaluation.dataset)
+    if not model.is_understood:
+        raise InspectorError(f"{model.path} gets too little right to vouch for another file.")
     proven = [each for each in model.conventions if each.carries_over]
-    aspects = {each.aspect for each in proven}
-    return (*proven, *(each for each in own if each.aspect not in aspects))
+    settled = {each.aspect for each in proven}
+    # A sign that the validation file shows too, and that its truth refutes, is no sign.
+    refuted = model.rules.diagnose(model.reading.written, evaluation.dataset)
+    own = evaluation.rules.diagnose(evaluation.reading.written, evaluation.dataset)
+    unsettled = (each for each in own if each.aspect not in settled)
+    return (*proven, *(each for each in unsettled if each not in refuted or not each.carries_over))
 
 
-def _diagnosed(evaluation: Evaluation, conventions: tuple[Convention, ...]) -> Evaluation:
+def _diagnosed(evaluation: Evaluation, conventions: Chain) -> Evaluation:
     dataset, rules, written = evaluation.dataset, evaluation.rules, evaluation.reading.written
-    findings = evaluation.findings
-    converted = convert_all(written, conventions, dataset)
-    proof = needs = lacking_for(written, conventions, dataset)
-    if conventions and not needs and evaluation.metrics:
-        after = rules.score(rules.validate(converted, dataset, []), dataset)
-        proof = _proof(evaluation.result, after)
-        if not proof:
-            conventions = tuple(
-                each for each in conventions if CATALOGUE[each.code].severity == "error"
-            )
-    elif not needs:
-        proof = (
-            f"{evaluation.like.name} shows the same."
-            if evaluation.like
-            else "The values themselves show it."
-        )
-    reported = {finding.code for finding in findings}
+    converted, result = convert_all(written, conventions, dataset), evaluation.result
+    if lacking := lacking_for(written, conventions, dataset):
+        grounds = lacking
+    elif not evaluation.metrics:
+        like = evaluation.like
+        grounds = f"{like.name} shows the same." if like else "The values themselves show it."
+    else:
+        if conventions:
+            result = rules.score(rules.validate(converted, dataset, []), dataset)
+        grounds = _proof(evaluation.result, result)
+        conventions = tuple(each for each in conventions if grounds or not each.is_optional)
+    reported = {finding.code for finding in evaluation.findings}
     named = [
-        Finding(each.code, f"{each.statement} {proof}".strip(), len(written))
+        Finding(each.code, f"{each.statement} {grounds}".strip(), len(written))
         for each in conventions
         if each.code not in reported
     ]
-    if isinstance(converted, Guesses):
-        named += check_line_order(converted, dataset)
-    if (
-        isinstance(converted, Guesses | Detections)
-        and not evaluation.metrics
-        and not evaluation.like
-    ):
+    disorder = check_line_order(converted, dataset) if isinstance(converted, Guesses) else []
+    if not evaluation.metrics and not evaluation.like:
         named += label_free.suspect_axes(converted, dataset)
-    return replace(evaluation, findings=_in_order(named + findings), conventions=conventions)
+    return replace(
+        evaluation,
+        findings=_in_order(named + disorder + evaluation.findings),
+        conventions=conventions,
+        is_understood=not disorder
+        and (result.is_beyond_chance or bool(lacking and result.metrics)),
+    )
 
 
 def _proof(before: Result, after: Result) -> str:

@@ -8,13 +8,18 @@ from pathlib import Path
 from ilsvrc_core.errors import InspectorError, OutputExistsError, reason
 
 
-def check_target(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse an input, a place inside an input folder, and an existing file unless forced."""
-    target = path.resolve()
+def check_outside(path: Path, inputs: Iterable[Path]) -> None:
     for source in inputs:
-        if target.is_relative_to(source.resolve()):
+        if path.resolve().is_relative_to(source.resolve()):
             where = "is inside" if source.is_dir() else "would replace"
             raise InspectorError(f"{path} {where} the input {source}. Choose another place.")
+
+
+def check_target(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse an input, a place inside an input folder, and an existing file unless forced."""
+    check_outside(path, inputs)
+    if path.exists() and not path.is_file():
+        raise InspectorError(f"{path} is a folder or a device. Give the name of a file.")
     if path.exists() and not force:
         raise OutputExistsError(f"{path} exists. Use --force to replace it.")
 

@@ -1,8 +1,10 @@
 """Writing a corrected copy of a submission."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +18,26 @@ from ilsvrc_core.evaluation import Evaluation, evaluate
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.output import check_target, whole_file
 from ilsvrc_core.results.base import Result
-from ilsvrc_core.wording import counted, listed
+from ilsvrc_core.tasks import TASKS
+from ilsvrc_core.tasks.task import Task
+from ilsvrc_core.wording import counted, listed, when
 
 _PREVIEW_ROWS = 200
+_BEYOND_REPAIR = ("wrong-task", "wrong-split", "lines-shifted", "row-order")
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz")
+
+
+class Leave(Enum):
+    """What a repair does only when asked. The values are the command's options."""
+
+    DROP_BAD_ROWS = "drop-bad-rows"
+    FILL_MISSING = "fill-missing"
+    SHIFT_FRAMES = "shift-frames"
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    overcome_by: Leave | None = None
 
 
 class RepairRefusedError(InspectorError):
@@ -28,18 +47,19 @@ class RepairRefusedError(InspectorError):
 @dataclass(frozen=True, eq=False)
 class Repair:
     evaluation: Evaluation
+    rules: Task
     form: OutputForm
     rows: Any
     changes: list[str]
     bad_rows: list[Finding]
     """What the copy would leave out."""
-    unanswered: int
-    """Images that `fill_missing` would give a placeholder."""
-    obstacle: str
+    offers: list[Leave]
+    """The kinds of leave that would make a difference."""
+    obstacle: Obstacle | None
 
     @lazy
     def result(self) -> Result:
-        return self.evaluation.rules.score(self.rows, self.evaluation.dataset)
+        return self.rules.score(self.rows, self.evaluation.dataset)
 
     def changed_lines(self) -> list[tuple[int, str, str]]:
         """The first lines that differ: the number, the text before and the text after."""
@@ -64,13 +84,19 @@ class Repair:
         """Write the copy, and validate it."""
         source = self.evaluation
         if self.obstacle:
-            raise RepairRefusedError(self.obstacle)
-        inputs = [source.path, *source.devkit.inputs, *filter(None, [source.like])]
+            reason, leave = self.obstacle
+            raise RepairRefusedError(
+                f"{reason} Mend that, or use --{leave.value}." if leave else reason
+            )
+        if path.suffix in _ARCHIVE_SUFFIXES and path.suffix != self.form.suffix:
+            raise InspectorError(
+                f"The copy is a {self.form.suffix} file, so {path} is the wrong name."
+            )
+        inputs = [source.path, *source.devkit.inputs(path), *filter(None, [source.like])]
         check_target(path, force=force, inputs=inputs)
         with whole_file(path) as draft:
             self.form.write(self.rows, source.dataset, draft)
-        task = "vid" if self.form.name.startswith("vid") else source.task
-        return evaluate(source.devkit, path, task=task, split=source.split)
+        return evaluate(source.devkit, path, task=self.rules.name, split=source.split)
 
 
 def output_forms(evaluation: Evaluation) -> list[OutputForm]:
@@ -78,11 +104,7 @@ def output_forms(evaluation: Evaluation) -> list[OutputForm]:
 
 
 def plan_repair(
-    evaluation: Evaluation,
-    form_name: str | None = None,
-    *,
-    drop_bad_rows: bool = False,
-    fill_missing: bool = False,
+    evaluation: Evaluation, form_name: str | None = None, leave: Collection[Leave] = ()
 ) -> Repair:
     dataset, written, forms = (
         evaluation.dataset,
@@ -91,56 +113,76 @@ def plan_repair(
     )
     form = next((each for each in forms if form_name in (None, each.name)), None)
     if form is None:
-        raise InspectorError(
-            f"This file can be written as {listed([each.name for each in forms], 'or')}, not "
-            f"{form_name}."
-        )
+        names = listed([each.name for each in forms], "or")
+        raise InspectorError(f"This file can be written as {names}, not {form_name}.")
+    rules = next((each for each in TASKS if each.name == form.task), evaluation.rules)
+    optional = [each for each in evaluation.conventions if each.is_optional]
+    conventions = [
+        e for e in evaluation.conventions if Leave.SHIFT_FRAMES in leave or e not in optional
+    ]
+    if rules is not evaluation.rules:
+        written = replace(written, track=None)
     findings = list(evaluation.reading.findings)
-    rows = evaluation.rules.validate(
-        convert_all(written, evaluation.conventions, dataset), dataset, findings
-    )
+    rows = rules.validate(convert_all(written, conventions, dataset), dataset, findings)
     bad_rows = [each for each in findings if each.effect is Effect.SKIPS]
-    changes = [f"Converted: {each.statement}" for each in evaluation.conventions]
+    changes = [f"Converted: {each.statement}" for each in conventions]
     changes += [f"Mended: {each.title}." for each in findings if each.effect is Effect.FORM]
     changes += [f"Dropped: {each.message}" for each in bad_rows]
 
-    obstacles = [
-        each.message
-        for each in evaluation.findings
-        if each.code in ("wrong-task", "wrong-split", "lines-shifted")
-    ]
-    obstacles.append(lacking_for(written, evaluation.conventions, dataset))
-    if not dataset.has_official_ids and not evaluation.conventions:
-        obstacles += [each.message for each in findings if each.code == "class-numbers"]
-    if bad_rows and not drop_bad_rows:
-        obstacles.append(
-            f"{' '.join(each.message for each in bad_rows)} Mend them, or use --drop-bad-rows."
-        )
-
-    unanswered = 0
+    offers = when(bad_rows, [Leave.DROP_BAD_ROWS]) + when(optional, [Leave.SHIFT_FRAMES])
+    obstacles = _obstacles(evaluation, findings, lacking_for(written, conventions, dataset))
+    if bad_rows and Leave.DROP_BAD_ROWS not in leave:
+        obstacles.append(Obstacle(" ".join(each.message for each in bad_rows), Leave.DROP_BAD_ROWS))
     if isinstance(rows, Guesses):
         rows = without_unknown_guesses(rows)
-        if form.in_list_order:
-            rows = rows.where(rows.count > 0)
-        missing = np.setdiff1d(np.arange(len(dataset.images)), rows.image)
-        unanswered = len(missing)
-        if not fill_missing:
-            # In list order, a gap would put every later line out of step.
-            reach = rows.answers if rows.in_order else rows.image.max(initial=0)
-            missing = missing[(missing < reach) & form.in_list_order]
-            if len(missing) and not rows.in_order:
-                obstacles.append(
-                    f"{counted(len(missing), 'image')} in the midst of the list would have no "
-                    "line. Answer them, or use --fill-missing."
-                )
-        if len(missing):
-            changes.append(f"Filled: {counted(len(missing), 'image')} got a placeholder guess.")
-            rows = with_placeholders(rows, missing, dataset)
-        if form.in_list_order:
-            rows = rows.take(np.argsort(rows.image, kind="stable"))
+        rows = rows.where(rows.count > 0) if form.in_list_order else rows
     if not len(rows):
-        obstacles.append("No row can be read, so there is nothing to write.")
+        obstacles.append(Obstacle("No row can be read, so there is nothing to write."))
+    if isinstance(rows, Guesses):
+        offers += when(len(rows) < len(dataset.images), [Leave.FILL_MISSING])
+        rows = _completed(rows, evaluation, form, leave, changes, obstacles)
     changes.append(f"Written in {form.title}.")
-    return Repair(
-        evaluation, form, rows, changes, bad_rows, unanswered, next(filter(None, obstacles), "")
-    )
+    hardest = min(obstacles, key=lambda each: each.overcome_by is not None, default=None)
+    return Repair(evaluation, rules, form, rows, changes, bad_rows, offers, hardest)
+
+
+def _obstacles(evaluation: Evaluation, findings: list[Finding], lacking: str) -> list[Obstacle]:
+    """What no leave can overcome."""
+    reasons = [each.message for each in evaluation.findings if each.code in _BEYOND_REPAIR]
+    if not evaluation.dataset.has_official_ids and not evaluation.conventions:
+        reasons += [each.message for each in findings if each.code == "class-numbers"]
+    return [Obstacle(reason) for reason in (*reasons, lacking) if reason]
+
+
+def _completed(
+    rows: Guesses,
+    evaluation: Evaluation,
+    form: OutputForm,
+    leave: Collection[Leave],
+    changes: list[str],
+    obstacles: list[Obstacle],
+) -> Guesses:
+    """With the placeholders that were asked for or that keep lines in step, in the form's order."""
+    dataset, fill = evaluation.dataset, Leave.FILL_MISSING in leave
+    surplus = rows.answers - len(dataset.images) if rows.in_order else 0
+    if (surplus > 0 or (surplus and fill)) and not evaluation.is_understood:
+        reason = (
+            f"The file has {counted(rows.answers, 'line')} for "
+            f"{counted(len(dataset.images), 'image')}, and nothing shows where it falls out of "
+            "step."
+        )
+        obstacles.append(Obstacle(reason))
+    missing = np.setdiff1d(np.arange(len(dataset.images)), rows.image)
+    if not fill:
+        # In list order, a gap would put every later line out of step.
+        reach = rows.answers if rows.in_order else rows.image.max(initial=0)
+        missing = missing[(missing < reach) & form.in_list_order]
+        if len(missing) and not rows.in_order:
+            reason = (
+                f"{counted(len(missing), 'image')} in the midst of the list would have no line."
+            )
+            obstacles.append(Obstacle(reason, Leave.FILL_MISSING))
+    if len(missing):
+        changes.append(f"Filled: {counted(len(missing), 'image')} got a placeholder guess.")
+        rows = with_placeholders(rows, missing, dataset)
+    return rows.take(np.argsort(rows.image, kind="stable")) if form.in_list_order else rows

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, TypeVar, cast
+
+Part = TypeVar("Part", bound=str | list[Any] | tuple[Any, ...])
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -22,3 +25,8 @@ def figure(value: float | None, pattern: str) -> str:
 def finite_or_none(value: float) -> float | None:
     """JSON has no NaN."""
     return float(value) if math.isfinite(value) else None
+
+
+def when(condition: object, part: Part) -> Part:
+    """The text or items, or else none of them."""
+    return part if condition else cast(Part, part[:0])

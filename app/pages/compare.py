@@ -126,7 +126,11 @@ class ComparePage(Page):
             self._clear_difference()
             self.words.setText("Resampling…")
             self.pair.set_titles(f"A: {comparison.names[first]}", f"B: {comparison.names[second]}")
-            self._lane.submit(lambda: comparison.difference(first, second), self._show_difference)
+            self._lane.submit(
+                lambda: comparison.difference(first, second),
+                self._show_difference,
+                stopped=lambda: self.words.setText("Cancelled. Choose Compare again to restart."),
+            )
 
     def _show_difference(self, difference: Difference) -> None:
         self.difference = difference
@@ -146,9 +150,7 @@ class ComparePage(Page):
         ledger, dataset = self.difference.changes, self._comparison.entries[0].dataset
         self.navigator.amend(Place(PageName.COMPARE, self._query))
         items = ledger.select(self._query)
-        self._items = items[
-            np.argsort(~dataset.pictures.present[ledger.image[items]], kind="stable")
-        ]
+        self._items = items[dataset.pictures.first(ledger.image[items])]
         for code, toggle in self.changes.items():
             toggle.setChecked(self._query.terms == ((OUTCOME, (code,)),))
         self.summary.setText(f"{ledger.summarise(items)}  ·  {ledger.describe(self._query)}")

@@ -29,6 +29,7 @@ from app.widgets.sheet_view import SheetView, export_choices
 from ilsvrc_core.analysis.review import note_sheet
 from ilsvrc_core.columns import NONE
 from ilsvrc_core.results.ledger import CLASS, OUTCOME, TRUE, Query
+from ilsvrc_core.wording import when
 
 
 class FailuresPage(Page):
@@ -72,7 +73,7 @@ class FailuresPage(Page):
         self.notes.row_opened.connect(self._open_note)
         context.notes.changed.connect(self._list_notes)
         self.workspace.analysed.connect(self._update)
-        self.workspace.jobs.cancelled.connect(self._say_cancelled)
+        self.workspace.analysis_stopped.connect(self._say_cancelled)
 
     def forget(self) -> None:
         self._query, self._is_filled = None, False
@@ -110,7 +111,7 @@ class FailuresPage(Page):
         label = labels[0] if len(labels) == 1 else None
         self.classes.setCurrentIndex(0 if label is None else label + 1)
         sheet = analysis.cause_sheet(label)
-        columns = (1, 3) if len(sheet.columns) > 4 else (1,)
+        columns = range(len(sheet.columns))
         opened = (
             row
             for row in range(len(sheet.rows))
@@ -132,7 +133,7 @@ class FailuresPage(Page):
         self.cell.setText("Rows are the truth, and columns the prediction. Scroll to zoom.")
         self.tree.set_analysis(analysis, evaluation.result.failures)
         self.tabs.setTabVisible(self.tabs.indexOf(self.tree), analysis.hierarchy is not None)
-        say(self.hint, analysis.hint or "Slices need the true boxes." * (not analysis.slices))
+        say(self.hint, analysis.hint or when(not analysis.slices, "Slices need the true boxes."))
         for sheet in analysis.slice_sheets:
             view = SheetView(self.context.files, sheet.title, searchable=False)
             view.set_sheet(sheet)
@@ -141,8 +142,7 @@ class FailuresPage(Page):
             self.slices.addWidget(view)
 
     def _say_cancelled(self) -> None:
-        if self.examples.gallery.placeholder == "Finding causes…":
-            self.examples.clear("The analysis was cancelled. Choose Failures again to restart it.")
+        self.examples.clear("The analysis was cancelled. Choose Failures again to restart it.")
 
     def _open(self, examples: Query) -> None:
         self.navigator.go(Place(PageName.FAILURES, examples))

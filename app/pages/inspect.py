@@ -35,7 +35,7 @@ from ilsvrc_core.results.ledger import CLASS, OUTCOME, Query
 class InspectPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._lane = self.workspace.jobs.lane()
+        self._lane, self._finding = self.workspace.jobs.lane(), self.workspace.jobs.lane()
         self._query = Query()
         self._outcomes: list[int] = []
         self.selection: Selection | None = None
@@ -70,7 +70,7 @@ class InspectPage(Page):
         )
         self._side = column((self.objects, 2), (self.tabs, 1), spacing=2)
         panes = split(
-            "inspect", (self.strip, 168), (self.viewer, 690), (self._side, 374), growing=1
+            "inspect", (self.strip, 168), (self.viewer, 660), (self._side, 410), growing=1
         )
         self.setLayout(column(filters, (panes, 1), margin=MARGIN - 2, spacing=10))
         self.setFocusProxy(self.viewer)
@@ -113,6 +113,7 @@ class InspectPage(Page):
 
     def forget(self) -> None:
         self._lane.cancel()
+        self._finding.cancel()
         self.selection, self._query = None, Query()
         self.strip.clear()
         self.viewer.clear()
@@ -228,7 +229,7 @@ class InspectPage(Page):
             else:
                 self._go_to(image)
 
-        self._lane.submit(lambda: evaluation.dataset.images.find(text), found)
+        self._finding.submit(lambda: evaluation.dataset.images.find(text), found)
 
     def _follow_frame(self) -> None:
         frame = self.viewer.frame

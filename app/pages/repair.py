@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 from PySide6.QtWidgets import QDialog, QWidget
 
 from app.context import Context
@@ -22,13 +21,14 @@ from app.widgets.basics import (
 from app.widgets.sheet_view import SheetView
 from ilsvrc_core.columns import Ints
 from ilsvrc_core.evaluation import Evaluation
-from ilsvrc_core.repair import Repair, output_forms, plan_repair
+from ilsvrc_core.repair import Leave, Repair, output_forms, plan_repair
 from ilsvrc_core.results.sheet import Column, Sheet
 from ilsvrc_core.wording import figure
 
-_FLAGS_AS_BOXES = {
-    "use --drop-bad-rows": "tick Drop bad rows",
-    "use --fill-missing": "tick Fill in missing images",
+_LEAVE_TITLES = {
+    Leave.DROP_BAD_ROWS: "Drop bad rows",
+    Leave.FILL_MISSING: "Fill in missing images",
+    Leave.SHIFT_FRAMES: "Shift the frames",
 }
 
 
@@ -52,10 +52,7 @@ class RepairDialog(QDialog):
         self.scores, self.changes = label("", "title"), label("", "quiet", wrap=True)
         self.obstacle = label("", "lacking", wrap=True)
         self.form = combo("Form", self._plan)
-        self.drop, self.fill = (
-            check("Drop bad rows", self._plan),
-            check("Fill in missing images", self._plan),
-        )
+        self.leave = {each: check(title, self._plan) for each, title in _LEAVE_TITLES.items()}
         self.lines = SheetView(context.files, "Changed lines", searchable=False)
         self.pair = CanvasPair(context.workspace.jobs.lane())
         self.pair.set_titles("As written", "Corrected")
@@ -73,8 +70,7 @@ class RepairDialog(QDialog):
                 self.obstacle,
                 row(
                     self.form,
-                    self.drop,
-                    self.fill,
+                    *self.leave.values(),
                     None,
                     button("Close", self.reject),
                     self.save,
@@ -92,7 +88,7 @@ class RepairDialog(QDialog):
         self._evaluation = evaluation
         refill(self.form, [f"Save in {form.title}" for form in output_forms(evaluation)])
         self.form.setVisible(self.form.count() > 1)
-        for option in (self.drop, self.fill):
+        for option in self.leave.values():
             option.setChecked(False)
             option.hide()
         self.scores.setText("Working out the repair…")
@@ -109,19 +105,14 @@ class RepairDialog(QDialog):
     def _plan(self) -> None:
         if (evaluation := self._evaluation) is None:
             return
-        form, drop, fill = (
-            output_forms(evaluation)[self.form.currentIndex()],
-            self.drop.isChecked(),
-            self.fill.isChecked(),
-        )
+        form = output_forms(evaluation)[self.form.currentIndex()]
+        leave = [each for each, box in self.leave.items() if box.isChecked()]
 
         def work() -> _Preview:
-            repair = plan_repair(evaluation, form.name, drop_bad_rows=drop, fill_missing=fill)
+            repair = plan_repair(evaluation, form.name, leave)
             columns = [Column("Line", ","), Column("As written"), Column("Corrected")]
             covered = repair.result.covered()
-            images = covered[
-                np.argsort(~evaluation.dataset.pictures.present[covered], kind="stable")
-            ]
+            images = covered[evaluation.dataset.pictures.first(covered)]
             return _Preview(
                 repair, Sheet("The first changed lines", columns, repair.changed_lines()), images
             )
@@ -132,20 +123,22 @@ class RepairDialog(QDialog):
 
     def _show(self, preview: _Preview) -> None:
         self._preview, repair = preview, preview.repair
-        proofs = zip(repair.evaluation.result.proofs(), repair.result.proofs(), strict=True)
+        before, after = repair.evaluation.result.proofs(), repair.result.proofs()
+        proofs = ((a, b) for a in before for b in after if a.title == b.title)
         moves = [
-            f"{a.title}: {figure(a.value, a.pattern)} → {figure(b.value, b.pattern)}"
+            f"{b.title}: {figure(a.value, a.pattern)} → {figure(b.value, b.pattern)}"
             for a, b in proofs
         ]
-        self.scores.setText("   ·   ".join(moves) or "There is no truth to score it against")
+        self.scores.setText("   ·   ".join(moves) or "The corrected copy")
         self.changes.setText(" ".join(repair.changes))
-        obstacle = repair.obstacle
-        for flag, box in _FLAGS_AS_BOXES.items():
-            obstacle = obstacle.replace(flag, box)
-        say(self.obstacle, obstacle)
-        self.drop.setVisible(bool(repair.bad_rows))
-        self.fill.setVisible(repair.unanswered > 0)
-        self.save.setEnabled(not obstacle)
+        reason, leave = repair.obstacle or ("", None)
+        say(
+            self.obstacle,
+            f"{reason} Mend that, or tick {_LEAVE_TITLES[leave]}." if leave else reason,
+        )
+        for each, box in self.leave.items():
+            box.setVisible(each in repair.offers or box.isChecked())
+        self.save.setEnabled(repair.obstacle is None)
         self.lines.set_sheet(preview.lines)
         self.lines.setVisible(bool(preview.lines.rows))
         self._step(-self._place)

@@ -28,9 +28,10 @@ from app.widgets.sheet_view import SheetView
 from ilsvrc_core.analysis.extras import extra_sheet
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.results.ledger import OUTCOME, Query, query
-from ilsvrc_core.wording import figure
+from ilsvrc_core.wording import figure, when
 
 _MOST_SHEETS = 2
+_MOST_CARDS = 7
 
 
 class ScoresPage(Page):
@@ -86,12 +87,10 @@ class ScoresPage(Page):
         if (entry := self.workspace.entry) is None:
             return
         evaluation, result = entry.evaluation, entry.evaluation.result
-        for place, (metric, value) in enumerate(evaluation.figures):
+        for metric, value in evaluation.figures:
             is_official = metric is evaluation.rules.metrics[0]
             remark = (
-                " · provisional"
-                if evaluation.provisional
-                else " · official" * is_official * (not place)
+                " · provisional" if evaluation.provisional else when(is_official, " · official")
             )
             self.figures.addWidget(
                 self._card(figure(value, metric.pattern), metric.title + remark, metric.examples)
@@ -99,9 +98,9 @@ class ScoresPage(Page):
         ledger = result.ledger
         outcomes = zip(ledger.facets[OUTCOME].values, ledger.outcome_totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
-            if amount and self.figures.count() < 7 and ledger.pixels is None:
+            if amount and self.figures.count() < _MOST_CARDS:
                 self.figures.addWidget(
-                    self._card(f"{amount:,}", f"{title} {ledger.noun}s", query(outcome=code))
+                    self._card(f"{amount:,}", f"{title} {ledger.unit}s", query(outcome=code))
                 )
         say(self.notes, " ".join(entry.notes))
         for place, view in enumerate(self.sheets):
@@ -173,4 +172,8 @@ class ScoresPage(Page):
             and not self.extras.shown.rows
         ):
             self.extras.title.setText("Measuring…")
-            self._measuring.submit(lambda: extra_sheet(evaluation.extras), self.extras.set_sheet)
+            self._measuring.submit(
+                lambda: extra_sheet(evaluation.extras),
+                self.extras.set_sheet,
+                stopped=lambda: self.extras.title.setText("Cancelled"),
+            )

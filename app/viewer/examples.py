@@ -14,6 +14,7 @@ from ilsvrc_core.exports.selection import save_items_csv, save_items_pictures
 from ilsvrc_core.results.base import Result
 from ilsvrc_core.results.ledger import Ledger, Query
 from ilsvrc_core.results.scene import Scene
+from ilsvrc_core.wording import when
 
 _MOST_PICTURES = 500
 _ORDERS = {
@@ -101,9 +102,7 @@ class Examples(QWidget):
             if order:
                 items = ledger.ordered(items, order[0], falling=order[1])
             if pictured_first:
-                items = items[
-                    np.argsort(~result.dataset.pictures.present[ledger.image[items]], kind="stable")
-                ]
+                items = items[result.dataset.pictures.first(ledger.image[items])]
             return items, ledger.summarise(items)
 
         def show(selected: tuple[Ints, str]) -> None:
@@ -117,7 +116,7 @@ class Examples(QWidget):
             self.export.setEnabled(len(self.items) > 0)
             self.inspect.setEnabled(False)
             self.reason.setText(
-                "Select one to see why. Enter or a double click opens it." * bool(len(self.items))
+                when(len(self.items), "Select one to see why. Enter or a double click opens it.")
             )
 
         self._selecting.submit(work, show)
@@ -161,4 +160,4 @@ class Examples(QWidget):
             def write(folder: Path) -> None:
                 save_items_pictures(result, ledger, items, folder)
 
-            files.write(folders[0], write)
+            files.write(folders[0], write, is_folder=True)

@@ -64,6 +64,7 @@ class ObjectList(QWidget):
         self._model.reshape(
             [each.title for each in _COLUMNS], [bool(each.pattern) for each in _COLUMNS], 0
         )
+        self.table.setObjectName("objects")
         self.heading = Elided("heading")
         self.reason = label(wrap=True)
         self.reason.setMinimumHeight(36)
@@ -97,7 +98,7 @@ class ObjectList(QWidget):
         cells = list(map(_cells, marks))
         for place in range(1, 4):
             self.table.setColumnHidden(place, all(is_gap(each[place]) for each in cells))
-        self.table.set_widths(0, 50, 48, 48, 104)
+        self.table.set_widths(0, 44, 42, 42, 100)
 
     def follow(self, hovered: int, selected: int) -> None:
         self._model.hovered = hovered

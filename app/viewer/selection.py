@@ -53,14 +53,7 @@ def _tile(result: Result, image: int, name: str, amounts: Ints) -> Tile:
     present = np.flatnonzero(amounts).tolist()
     failing = [code for code in present if outcome.tones[code] in FAILING]
     told = failing or present[:1]
-    if result.ledger.pixels is not None:
-        facts = [
-            f"{amounts[code] / amounts.sum():.0%} {outcome.values[code].lower()}" for code in told
-        ]
-    elif result.ledger.noun == "image":
-        facts = [outcome.values[code] for code in told]
-    else:
-        facts = [f"{amounts[code]:,} {outcome.values[code].lower()}" for code in told]
+    facts = [result.ledger.tell(amounts, code) for code in told]
     # The year is the same on every thumbnail, and space is short.
     title = name.partition("_")[2] if name.startswith("ILSVRC") else name
     return Tile(
@@ -79,7 +72,7 @@ def select_images(result: Result, filters: Filters) -> Selection:
         items = ledger.select(wanted)
         items = items[pictured[ledger.image[items]]] if filters.needs_picture else items
         keep = np.bincount(ledger.image[items], minlength=len(keep)) > 0
-        summary = "" if ledger.noun == "image" else f"{ledger.summarise(items)} in "
+        summary = "" if ledger.is_of_images else f"{ledger.summarise(items)} in "
     images: Ints = np.flatnonzero(keep & pictured if filters.needs_picture else keep)
     badness = result.badness(wanted) if filters.worst_first else np.zeros(len(keep))
     merit: Array = badness[images]

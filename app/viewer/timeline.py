@@ -10,6 +10,7 @@ from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT
 from ilsvrc_core.columns import Array, Flags
 from ilsvrc_core.results.scene import Timeline
+from ilsvrc_core.wording import when
 
 _NAMES = 150
 _SUMMARY = 26
@@ -83,11 +84,11 @@ class TimelineView(QWidget):
             painter.setFont(theme.font(10))
             painter.setPen(QColor(colours.quiet))
             hidden = len(lanes) - self._lanes_shown
-            lead = "All boxes" + "; grey: no picture" * (not self._pictured.all())
+            lead = "All boxes" + when(not self._pictured.all(), "; grey: no picture")
             painter.drawText(
                 QRectF(0, 0, _NAMES, _SUMMARY + 4),
                 LEFT,
-                lead + f"\nScroll for {hidden} more lanes" * bool(hidden),
+                lead + when(hidden, f"\nScroll for {hidden} more lanes"),
             )
             bars = QRectF(track.left(), 0, track.width(), _SUMMARY)
             painter.fillRect(bars, QColor(colours.border))

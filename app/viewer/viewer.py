@@ -32,7 +32,7 @@ class Viewer(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._workspace = context, context.workspace
-        self._lane = context.workspace.jobs.lane(Policy.LATEST)
+        self._lane = context.workspace.jobs.lane(Policy.SKIP_WAITING)
         self.image = NONE
         """The one that was last asked for."""
         self.frame: Frame | None = None

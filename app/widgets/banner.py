@@ -23,7 +23,7 @@ class Banner(QFrame):
         layout = row((self.message, 1), self.offers, tool("close", "Dismiss", self.hide))
         layout.setContentsMargins(16, 7, 10, 7)
         self.setLayout(layout)
-        workspace.changed.connect(self.hide)
+        workspace.opened.connect(self.hide)
         workspace.jobs.failed.connect(lambda error: self.tell(str(error), state="error"))
         workspace.outdated.connect(self._offer_reload)
         workspace.task_needed.connect(self._ask_task)

@@ -130,5 +130,6 @@ class FindingLines(Table):
         titles = ["", "Name", "Image"] if files else ["Line", "As written", "Image"]
         self._model.reshape(titles, [True, False, False], len(files) or len(lines))
         self.setColumnHidden(2, not len(images))
-        self.set_widths(84, 0, 340 if shown and shown[0].dataset.images.is_video else 290)
+        title = shown[0].dataset.images.title(-1) if shown else ""
+        self.set_widths(84, 0, self.fontMetrics().horizontalAdvance(title) + 44)
         self.setCurrentIndex(self._model.index(0, _TEXT))

@@ -19,6 +19,7 @@ from app.widgets.basics import (
 )
 from ilsvrc_core.comparison import entry_names
 from ilsvrc_core.evaluation import Evaluation
+from ilsvrc_core.wording import when
 
 
 def verdict_state(evaluation: Evaluation) -> str:
@@ -73,8 +74,8 @@ class Header(QFrame):
                 entries.index(entry),
             )
             self.file.setText(evaluation.path.name)
-            cut_down = " · cut-down set" * (
-                evaluation.dataset.is_cut_down and bool(evaluation.metrics)
+            cut_down = when(
+                evaluation.dataset.is_cut_down and bool(evaluation.metrics), " · cut-down set"
             )
             self.task.setText(f"{evaluation.rules.title} · {evaluation.split}{cut_down}")
             self.verdict.setText(evaluation.verdict)

@@ -20,6 +20,7 @@ from ilsvrc_core.results.ledger import (
     confusion_facets,
     query,
 )
+from ilsvrc_core.wording import when
 
 KINSHIP = "kinship"
 NEAR_SHARE = 0.05
@@ -79,7 +80,7 @@ def analyse_guesses(result: GuessResult) -> Analysis:
         "" if hierarchy else "Near and far confusions need the 2012 or 2014 devkit among the data."
     )
     return Analysis(
-        ledger, causes, gain_title, "+.2%", list(traits), hierarchy, hint * dataset.has_boxes
+        ledger, causes, gain_title, "+.2%", list(traits), hierarchy, when(dataset.has_boxes, hint)
     )
 
 

@@ -12,7 +12,7 @@ from ilsvrc_core.lazy import lazy
 from ilsvrc_core.results.ledger import CLASS, OUTCOME, PREDICTED, TRUE, Ledger, Query, query
 from ilsvrc_core.results.sheet import COUNT, Column, Sheet
 from ilsvrc_core.results.sheets import outcome_sheet
-from ilsvrc_core.wording import finite_or_none
+from ilsvrc_core.wording import finite_or_none, when
 
 _MOST_PAIRS = 500
 
@@ -75,13 +75,13 @@ class Analysis:
         which = slice(None) if label is None else label
         explains = any(cause.explained for cause in self.causes)
         columns = [Column("Cause"), self._amount, Column(self.gain_title, self.gain_pattern)]
-        columns += [Column("Misses explained", COUNT)] * explains + [Column("Meaning")]
+        columns += [*when(explains, [Column("Misses explained", COUNT)]), Column("Meaning")]
         rows = []
         for cause, counts, explained in zip(
             self.causes, self._class_counts, self._explained_counts, strict=True
         ):
             gain = cause.gain if label is None else float(cause.class_gains[label])
-            misses = [None if explained is None else int(explained[which].sum())] * explains
+            misses = when(explains, [None if explained is None else int(explained[which].sum())])
             rows.append([cause.title, int(counts[which].sum()), gain, *misses, cause.description])
 
         def link(row: int, column: int) -> Query | None:

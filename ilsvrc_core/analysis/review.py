@@ -61,12 +61,10 @@ class Subject:
 
     def likeness(self, other: "Subject") -> float:
         """1 for the same thing, a little less for a re-exported box, and 0 for another thing."""
-        if (
-            self == other
-            or replace(self, box=None) != replace(other, box=None)
-            or not (self.box and other.box)
-        ):
-            return float(self == other)
+        if self.image != other.image or replace(self, box=other.box) != other:
+            return 0.0
+        if self.box == other.box or not self.box or not other.box:
+            return float(self.box == other.box)
         overlap = float(iou(Boxes.from_rows(self.box), Boxes.from_rows(other.box))[0])
         return overlap if overlap >= _SAME_BOX else 0.0
 

@@ -9,13 +9,12 @@ from ilsvrc_core.checks.reading import FieldChecker, Reading, flag_field_count, 
 from ilsvrc_core.checks.shared_rules import class_positions, flag_boxes, label_range_message
 from ilsvrc_core.columns import (
     NONE,
-    Array,
     Boxes,
     Detections,
     Flags,
     Ints,
     best_of_groups,
-    first_of_runs,
+    is_repeat,
 )
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.formats.table import Table
@@ -50,7 +49,8 @@ def read_box_rows(table: Table, dataset: Dataset, widths: tuple[int, ...]) -> Re
     flag_field_count(
         table, flagger, ~complete, f"{width} fields: {names}, confidence, four corners"
     )
-    sound = checker.report(flagger) & complete
+    checker.report(flagger)
+    sound = complete & ~checker.spoiled
     written = Detections(image, label, confidence, Boxes(*corners), table.line, track)
     notes = [_SERVERS[width]] if len(widths) > 1 else []
     return Reading(written.where(sound), findings, table.lines, table.fields, notes)
@@ -66,6 +66,8 @@ def validate_detections(
         flagger = RowFlagger(findings, rows.line, rows.image)
         flagger.flag("stray-track-id", rows.track != NO_TRACK, message, 2)
         rows = replace(rows, track=None)
+    elif rows.track is not None:
+        rows = _with_valid_track_ids(rows, NO_TRACK, findings)
     findings += _rounded_confidences(rows)
     return rows
 
@@ -73,15 +75,13 @@ def validate_detections(
 def validate_tracks(written: Detections, dataset: Dataset, findings: list[Finding]) -> Detections:
     rows = _validate_boxes(written, dataset, findings)
     snippets = dataset.images.snippets
-    assert rows.track is not None and snippets is not None
+    assert snippets is not None
 
     def without(code: str, bad: Flags, message: str, column: int) -> Detections:
         RowFlagger(findings, rows.line, rows.image).flag(code, bad, message, column)
         return rows.where(~bad)
 
-    invalid = (rows.track < 0) | (rows.track >= 2**31) | (rows.track != np.floor(rows.track))
-    rows = without("track-id", invalid, "(has|have) no valid track id; -1 means no track.", 2)
-    rows = replace(rows, track=np.asarray(rows.track).astype(np.int32, copy=False))
+    rows = _with_valid_track_ids(rows, 0, findings)
     report("Checking tracks")
     track = number_tracks(rows, snippets.of_image)
     other_class = rows.label != _commonest(track, rows.label, len(dataset.classes))[track]
@@ -92,6 +92,15 @@ def validate_tracks(written: Detections, dataset: Dataset, findings: list[Findin
     rows = without("track-frame-twice", is_repeat(frames), message, 0)
     findings += _rounded_confidences(rows)
     return rows
+
+
+def _with_valid_track_ids(rows: Detections, lowest: int, findings: list[Finding]) -> Detections:
+    track = np.asarray(rows.track)
+    valid = (track >= lowest) & (track < 2**31) & (track == np.floor(track))
+    message = f"(has|have) a track id that is not a whole number from {lowest}."
+    RowFlagger(findings, rows.line, rows.image).flag("track-id", ~valid, message, 2)
+    rows = rows.where(valid)
+    return replace(rows, track=np.asarray(rows.track).astype(np.int32, copy=False))
 
 
 def _validate_boxes(written: Detections, dataset: Dataset, findings: list[Finding]) -> Detections:
@@ -112,23 +121,6 @@ def _validate_boxes(written: Detections, dataset: Dataset, findings: list[Findin
     flagger.flag("repeated-row", _repeated_rows(rows), "(repeats|repeat) an earlier line exactly.")
     findings += _low_coverage(rows, dataset)
     return rows
-
-
-def is_repeat(keys: Array) -> Flags:
-    """Where a key has occurred before."""
-    repeat = np.zeros(len(keys), bool)
-    ordered = np.sort(keys)
-    doubles = ordered[~first_of_runs(ordered)]
-    del ordered
-    if len(doubles):
-        # A table of low bits finds the few suspects far faster than a search would.
-        mask = keys.dtype.type((1 << 22) - 1)
-        suspect = np.zeros(1 << 22, bool)
-        suspect[doubles & mask] = True
-        rows = np.flatnonzero(suspect[keys & mask])
-        rows = rows[np.argsort(keys[rows], kind="stable")]
-        repeat[rows[~first_of_runs(keys[rows])]] = True
-    return repeat
 
 
 def _repeated_rows(rows: Detections) -> Flags:
@@ -173,14 +165,14 @@ def _low_coverage(rows: Detections, dataset: Dataset) -> list[Finding]:
     covered[rows.image] = True
     if snippets := dataset.images.snippets:
         empty = np.flatnonzero(np.bincount(snippets.of_image, covered) == 0)
+        if not len(empty):
+            return []
         message = f"No row falls in {len(empty):,} of {counted(len(snippets.names), 'snippet')}."
         if len(rows) > 0 and rows.image.max() < snippets.lengths.max():
             message += " Indices must run on across all snippets, not start again in each."
-        starts = np.unique(snippets.of_image, return_index=True)[1][empty]
+        starts = snippets.starts[empty]
         names = [snippets.names[snippet] for snippet in empty]
-        return [Finding("low-coverage", message, len(empty), files=names, images=starts)][
-            : len(empty)
-        ]
+        return [Finding("low-coverage", message, len(empty), files=names, images=starts)]
     last = int(covered[::-1].argmax())
     if covered.mean() < 0.5 or last > max(20, len(covered) / 20):
         message = f"Only {covered.sum():,} of {len(covered):,} images have a detection."

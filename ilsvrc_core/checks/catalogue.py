@@ -18,31 +18,31 @@ class Effect(Enum):
     """Images have no answer, so the score is provisional."""
 
 
-class Entry(NamedTuple):
+class FindingKind(NamedTuple):
     severity: Severity
     effect: Effect
     title: str
     remedy: str
 
 
-def _form(title: str, remedy: str) -> Entry:
-    return Entry("error", Effect.FORM, title, remedy)
+def _form(title: str, remedy: str) -> FindingKind:
+    return FindingKind("error", Effect.FORM, title, remedy)
 
 
-def _convention(title: str, remedy: str) -> Entry:
-    return Entry("error", Effect.CONVERTS, title, remedy)
+def _convention(title: str, remedy: str) -> FindingKind:
+    return FindingKind("error", Effect.CONVERTS, title, remedy)
 
 
-def _bad_row(title: str, remedy: str) -> Entry:
-    return Entry("error", Effect.SKIPS, title, remedy)
+def _bad_row(title: str, remedy: str) -> FindingKind:
+    return FindingKind("error", Effect.SKIPS, title, remedy)
 
 
-def _warning(title: str, remedy: str) -> Entry:
-    return Entry("warning", Effect.NONE, title, remedy)
+def _warning(title: str, remedy: str) -> FindingKind:
+    return FindingKind("warning", Effect.NONE, title, remedy)
 
 
-def _error(title: str, remedy: str) -> Entry:
-    return Entry("error", Effect.NONE, title, remedy)
+def _error(title: str, remedy: str) -> FindingKind:
+    return FindingKind("error", Effect.NONE, title, remedy)
 
 
 CATALOGUE = {
@@ -81,13 +81,16 @@ CATALOGUE = {
     "track-id": _bad_row("Invalid track id", "Give every row a whole track id from 0."),
     "track-classes": _bad_row("Track with several classes", "Give each track one class."),
     "track-frame-twice": _bad_row("Frame twice in a track", "Give a track one box a frame."),
-    "missing-lines": Entry(
+    "missing-lines": FindingKind(
         "error", Effect.UNCOVERS, "Fewer lines than images", "Write one line for each listed image."
     ),
-    "missing-images": Entry(
+    "missing-images": FindingKind(
         "error", Effect.UNCOVERS, "Images without an answer", "Answer every listed image."
     ),
     "too-few-guesses": _error("Fewer than five labels", "Give exactly five labels for each image."),
+    "row-order": _error(
+        "Row numbers out of sequence", "Put the rows in list order, or name the images."
+    ),
     "lines-shifted": _error("Lines out of step", "Restore the lost line, or remove the extra one."),
     "inverted-box": _warning("Inverted boxes", "Write xmin ymin xmax ymax, smaller corner first."),
     "negative-coordinate": _warning("Negative coordinates", "Clip boxes to the image."),
@@ -104,7 +107,7 @@ CATALOGUE = {
     "frames-per-snippet": _convention(
         "Frames numbered per snippet", "Use the list's frame indices."
     ),
-    "frames-shifted": Entry(
+    "frames-shifted": FindingKind(
         "warning", Effect.CONVERTS, "Frames shifted by one", "Check how frames are counted."
     ),
     "blacklist-skipped": _convention("Blacklisted images left out", "Give them lines too."),
@@ -125,15 +128,15 @@ CATALOGUE = {
     "unit-coordinates": _convention("Coordinates in 0..1", "Multiply by each image's size."),
     "input-coordinates": _convention("Coordinates of a 224 x 224 input", "Scale to each image."),
     "masks-from-zero": _convention("Mask values from 0", "Add 1 to every pixel."),
-    "mask-size": Entry(
+    "mask-size": FindingKind(
         "error", Effect.UNCOVERS, "Masks of the wrong size", "Resize them by nearest neighbour."
     ),
     "mask-colour": _bad_row("Masks in colour", "Save class indices in one channel."),
     "mask-damaged": _bad_row("Damaged masks", "Write these files again, as PNG."),
     "mask-range": _error("Mask values out of range", "Use only the class ids, or 0."),
     "mask-extra": _bad_row("Masks of unknown images", "Name each mask as its image."),
-    "mask-subfolder": Entry(
+    "mask-subfolder": FindingKind(
         "warning", Effect.FORM, "Masks in a subfolder", "Put the masks at the top of the zip."
     ),
-    "stray-files": Entry("warning", Effect.FORM, "Other files", "Pack only the masks."),
+    "stray-files": FindingKind("warning", Effect.FORM, "Other files", "Pack only the masks."),
 }

@@ -10,9 +10,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ilsvrc_core.checks.catalogue import CATALOGUE
 from ilsvrc_core.checks.mask_files import Masks
 from ilsvrc_core.checks.shared_rules import class_positions, is_inverted
-from ilsvrc_core.columns import NONE, Array, Boxes, Columns, Detections, Guesses, Ints
+from ilsvrc_core.columns import (
+    NONE,
+    Array,
+    Boxes,
+    Columns,
+    Detections,
+    Guesses,
+    Ints,
+    share,
+    without_binary_noise,
+)
 from ilsvrc_core.devkits.dataset import Dataset
 
 Written = TypeVar("Written", bound=Columns)
@@ -48,8 +59,16 @@ class Convention:
     carries_over: bool = True
     """Whether a test file from the same code has it too."""
 
+    @property
+    def is_optional(self) -> bool:
+        """A warning may be meant, so it is undone only on request."""
+        return CATALOGUE[self.code].severity == "warning"
+
     def applies(self, rows: Columns, dataset: Dataset) -> bool:
         return isinstance(rows, self.takes) and len(rows) > 0 and bool(self.suits(rows, dataset))
+
+
+Chain = tuple[Convention, ...]
 
 
 def convert_all(rows: Written, conventions: Iterable[Convention], dataset: Dataset) -> Written:
@@ -82,10 +101,6 @@ def given_boxes(rows: Labelled) -> Boxes:
     if rows.boxes is None:
         return Boxes.from_rows([])
     return rows.boxes.take(rows.given) if isinstance(rows, Guesses) else rows.boxes
-
-
-def share(flags: Array) -> float:
-    return int(np.count_nonzero(flags)) / max(flags.size, 1)
 
 
 # Columns
@@ -136,7 +151,7 @@ def _snippet_runs(rows: Detections) -> Ints:
 def _frames_run_on(rows: Detections, dataset: Dataset) -> Detections:
     snippets = dataset.images.snippets
     assert snippets is not None
-    starts = np.sort(np.unique(snippets.of_image, return_index=True)[1])
+    starts = np.sort(snippets.starts)
     run = np.minimum(_snippet_runs(rows), len(starts) - 1)
     return replace(
         rows, image=dataset.images.indices[starts[run]] + rows.image - (rows.image.min() != 0)
@@ -217,14 +232,9 @@ def _by_detection_id(dataset: Dataset) -> Ints | None:
 
 
 def _reboxed(change: Callable[..., tuple[Array, ...]]) -> Callable[[Any, Dataset], Any]:
-    # Ten decimals drop the noise of binary sums, and nothing that was written.
     return lambda rows, _: replace(
-        rows, boxes=Boxes(*(_tidy(side) for side in change(*rows.boxes)))
+        rows, boxes=Boxes(*(without_binary_noise(side) for side in change(*rows.boxes)))
     )
-
-
-def _tidy(values: Array) -> Array:
-    return np.where(np.abs(values) < 1e5, values.round(10), values)
 
 
 def _has_boxes(rows: Labelled, _: Dataset) -> bool:

@@ -7,26 +7,33 @@ import numpy as np
 
 from ilsvrc_core.checks import conventions as known
 from ilsvrc_core.checks import label_free
-from ilsvrc_core.checks.conventions import CONVENTIONS, Aspect, Convention, Labelled, convert_all
+from ilsvrc_core.checks.conventions import (
+    CONVENTIONS,
+    Aspect,
+    Chain,
+    Convention,
+    Labelled,
+    convert_all,
+)
 from ilsvrc_core.checks.evidence import (
     CONVINCING,
     BoxProbe,
     Hits,
     chance_rate,
+    first_guess_test,
     gains_much,
-    label_hits,
     sample_of,
     surprise,
 )
 from ilsvrc_core.checks.mask_files import Masks
 from ilsvrc_core.checks.shared_rules import class_positions, is_inverted
-from ilsvrc_core.columns import NONE, Detections, Guesses
+from ilsvrc_core.columns import NONE, Detections, Guesses, share
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import MissingTruthError
 from ilsvrc_core.progress import report
+from ilsvrc_core.wording import when
 
-Chain = tuple[Convention, ...]
-
+_BEYOND_CHANCE_PIXELS = 0.1
 _BOX_ASPECTS = (Aspect.AXES, Aspect.SHAPE, Aspect.SCALE)
 # A frame looks like its neighbours, so hits cannot tell these: they get their own tests.
 _NOT_BY_HITS = (known.FRAMES_PER_SNIPPET, known.FRAMES_EARLY, known.FRAMES_LATE)
@@ -36,7 +43,7 @@ def diagnose_guesses(written: Guesses, dataset: Dataset) -> Chain:
     """Labels are judged apart from boxes, since many entries give placeholder boxes."""
     sample = sample_of(written)
     try:
-        hits = label_hits(dataset)
+        hits = first_guess_test(dataset)
     except MissingTruthError:
         return label_free.diagnose(written, dataset)
     chain = _search(sample, (Aspect.IMAGE, Aspect.LABEL), hits, dataset)
@@ -68,14 +75,11 @@ def diagnose_masks(written: Masks, dataset: Dataset) -> Chain:
     labelled = counts.pixels * (counts.true > 0)
     if labelled.any():
         right, shifted = (labelled[counts.predicted + step == counts.true].sum() for step in (0, 1))
-        chance = 1 / len(dataset.classes)
-        from_zero = (
-            shifted > 3 * right and shifted > max(0.1, 3 * chance * (chance < 0.3)) * labelled.sum()
-        )
+        from_zero = shifted > 3 * right and shifted > _BEYOND_CHANCE_PIXELS * labelled.sum()
     else:
         from_zero = label_free.masks_count_from_zero(written, dataset)
     resized = known.MASKS_RESIZED.applies(written, dataset)
-    return (known.MASKS_FROM_ZERO,) * bool(from_zero) + (known.MASKS_RESIZED,) * resized
+    return when(from_zero, (known.MASKS_FROM_ZERO,)) + when(resized, (known.MASKS_RESIZED,))
 
 
 def _readings(
@@ -95,7 +99,7 @@ def _readings(
 def _search(sample: Labelled, aspects: tuple[Aspect, ...], hits: Hits, dataset: Dataset) -> Chain:
     if not len(sample):
         return ()
-    left_out = _NOT_BY_HITS + (known.INDEX_FROM_ZERO,) * dataset.images.is_video
+    left_out = _NOT_BY_HITS + when(dataset.images.is_video, (known.INDEX_FROM_ZERO,))
     options = [each for each in CONVENTIONS if each not in left_out]
 
     def merit(reading: tuple[Chain, Labelled]) -> tuple[int, int]:
@@ -131,7 +135,7 @@ def _is_broken(rows: Labelled, dataset: Dataset) -> bool:
         (isinstance(rows, Guesses) and rows.answers < len(dataset.images))
         or (known.image_positions(rows, dataset) == NONE).any()
         or (class_positions(known.given_labels(rows), dataset.classes) == NONE).any()
-        or known.share(is_inverted(known.given_boxes(rows))) > 0.2
+        or share(is_inverted(known.given_boxes(rows))) > 0.2
     )
 
 
@@ -177,7 +181,7 @@ def _per_snippet(written: Detections, chain: Chain, probe: BoxProbe, dataset: Da
         after = np.count_nonzero(probe.hits(convert_all(running, rest, dataset)))
         return (convention, *rest) if after > 1.5 * before + 5 else ()
     # Without the order to go by, each row may belong to any snippet.
-    starts = np.unique(snippets.of_image, return_index=True)[1]
+    starts = snippets.starts
     few = sample.take(np.arange(0, len(sample), len(sample) // 300 + 1))
     fits = np.array([probe.hits(replace(few, image=few.image + start)) for start in starts])
     as_written = np.count_nonzero(probe.hits(few))

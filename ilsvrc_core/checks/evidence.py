@@ -34,7 +34,7 @@ def sample_of(rows: Labelled) -> Any:
     return rows.take(np.union1d(confident, pool[:half]))
 
 
-def label_hits(dataset: Dataset) -> Hits:
+def first_guess_test(dataset: Dataset) -> Hits:
     """Whether a row's first guess is right."""
     labels = dataset.labels + dataset.classes.first_id
 

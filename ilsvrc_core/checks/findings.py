@@ -8,7 +8,7 @@ import numpy as np
 
 from ilsvrc_core.checks.catalogue import CATALOGUE, Effect, Severity
 from ilsvrc_core.columns import Flags, Ints
-from ilsvrc_core.wording import counted, listed
+from ilsvrc_core.wording import counted, listed, when
 
 PLACES_IN_JSON = 100
 
@@ -53,7 +53,7 @@ class Finding:
         if not len(self.lines):
             return ""
         numbers = ", ".join(map(str, self.lines[:most]))
-        more = f" and {len(self.lines) - most:,} more" * (len(self.lines) > most)
+        more = when(len(self.lines) > most, f" and {len(self.lines) - most:,} more")
         return f"Line{'s' * (len(self.lines) > 1)} {numbers}{more}"
 
     def to_json(self) -> dict[str, Any]:

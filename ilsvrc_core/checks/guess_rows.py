@@ -1,24 +1,38 @@
-"""Reading and validating cls and loc files, whether in list order or keyed by name."""
+"""Reading cls and loc files, whether in list order or keyed by name or number."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ilsvrc_core.checks.box_rows import is_repeat
 from ilsvrc_core.checks.findings import Finding, RowFlagger
 from ilsvrc_core.checks.reading import FieldChecker, Reading, flag_field_count, form_findings
-from ilsvrc_core.checks.shared_rules import class_positions, flag_boxes, label_range_message
-from ilsvrc_core.columns import MAX_GUESSES, NONE, Boxes, Flags, Guesses, Ints, in_any
+from ilsvrc_core.columns import (
+    MAX_GUESSES,
+    NONE,
+    Boxes,
+    Flags,
+    Guesses,
+    Ints,
+    is_repeat,
+    renumber,
+    share,
+)
 from ilsvrc_core.devkits.classes import Classes
 from ilsvrc_core.devkits.dataset import Dataset, Form
+from ilsvrc_core.formats.fields import BOX_ROW_WIDTHS
+from ilsvrc_core.formats.headers import names_image
 from ilsvrc_core.formats.table import Table
-from ilsvrc_core.wording import counted
+from ilsvrc_core.wording import when
+
+_FIELDS_WITH_BOX = 5
+_TO_THE_END = 255
+_ENOUGH_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class GuessColumns:
-    """A table without the probabilities that may stand beside its labels."""
+    """A table without the image numbers and probabilities that may stand beside its labels."""
 
     table: Table
     is_named: bool
@@ -29,11 +43,13 @@ class GuessColumns:
         names = table.words_in(0)
         sample = names.sample() if names and table.is_mostly_words(0) else []
         is_named = sum(math.isnan(classes.id_of(word)) for word in sample) > len(sample) / 2
+        if not sample and _begins_with_image_numbers(table, classes):
+            table = replace(table.without(0), row_numbers=table.column(0))
         rows, fractions = table.sample_rows, []
         present = range(is_named, min(table.usual_width, len(table.columns)))
         for column in present:
             values = table.column(column)[rows][table.width[rows] > column]
-            if np.mean((values > 0) & (values < 1)) > 0.5 and np.mean(values > 1) < 0.1:
+            if share((values > 0) & (values < 1)) > 0.5 and share(values > 1) < 0.1:
                 fractions.append(column)
         # Corners in 0..1 outnumber their labels, as probabilities never do.
         if len(fractions) > len(present) / 2:
@@ -43,9 +59,20 @@ class GuessColumns:
         return cls(table, is_named, len(fractions))
 
 
+def _begins_with_image_numbers(table: Table, classes: Classes) -> bool:
+    header = table.dialect.header
+    if table.usual_width < 2 or table.usual_width in BOX_ROW_WIDTHS:
+        return False
+    if table.fields[0] < len(header) and names_image(header[table.fields[0]]):
+        return True
+    # Labels would have to repeat.
+    first = table.column(0)[table.sample_rows]
+    return len(first) > max(len(classes) + 1, _ENOUGH_ROWS) and not is_repeat(renumber(first)).any()
+
+
 def read_guess_rows(table: Table, dataset: Dataset, *, with_boxes: bool) -> Reading[Guesses]:
     layout = GuessColumns.of(table, dataset.classes)
-    table, first, size = layout.table, int(layout.is_named), 5 if with_boxes else 1
+    table, first, size = layout.table, int(layout.is_named), _FIELDS_WITH_BOX if with_boxes else 1
     has_wnids = table.is_mostly_words(first)
     in_kaggle_form = (
         with_boxes and layout.is_named and has_wnids and table.dialect.separator == b","
@@ -55,32 +82,43 @@ def read_guess_rows(table: Table, dataset: Dataset, *, with_boxes: bool) -> Read
 
     count, leftover = np.divmod(table.width.astype(np.int32) - first, size)
     complete = (leftover == 0) & ((count > 0) | is_kaggle)
+    # A last line that is whole in itself was still cut off, if it alone is short.
+    if table.ends_short and len(table) > _ENOUGH_ROWS and count[:-1].min() > count[-1]:
+        complete[-1] = False
     checker = FieldChecker(table, dataset)
     labels, corners = [], []
     for guess in range(MAX_GUESSES):
         column, used = first + guess * size, complete & (count > guess)
         labels.append(checker.label(column, used))
         corners.append([checker.number(column + side, used) for side in range(1, size)])
-    label = np.stack(labels, axis=1)
     if layout.is_named:
-        image = dataset.images.positions(checker.image(0, np.ones(len(table), bool)))
+        image, in_order = (
+            dataset.images.positions(checker.image(0, np.ones(len(table), bool))),
+            False,
+        )
     else:
-        image = _places_in_order(table, dataset, ~np.isfinite(label[:, 0]))
+        image, in_order = _places(table, dataset, ~complete | checker.spoiled, findings)
 
     flagger = RowFlagger(findings, table.line, np.where(image < len(dataset.images), image, NONE))
     groups = "groups of a class and four corners" if with_boxes else "labels"
-    flag_field_count(table, flagger, ~complete, f"{'a name and ' * first}1 to 5 {groups}")
+    flag_field_count(table, flagger, ~complete, when(first, "a name and ") + f"1 to 5 {groups}")
     wants_names = is_kaggle or dataset.form is not Form.ILSVRC
     wants_wnids = is_kaggle or dataset.form in (Form.TINY, Form.KAGGLE)
-    expected = ("image-names",) * wants_names + ("class-names",) * wants_wnids
-    sound = checker.report(flagger, expected=expected) & complete
-    if layout.is_named:
-        unnamed = sound & (image == NONE)
-        flagger.flag("field-count", unnamed, "(does|do) not begin with an image's name.", 0)
-        sound &= ~unnamed
+    checker.report(
+        flagger, expected=when(wants_names, ["image-names"]) + when(wants_wnids, ["class-names"])
+    )
+    sound = complete & ~checker.spoiled
+    flagger.flag("index-range", sound & (image == NONE), "(does|do) not begin with a listed image.")
+    sound &= image != NONE
     message = "(has|have) more than five guesses. Those past the fifth are ignored."
-    flagger.flag("too-many-guesses", sound & (count > MAX_GUESSES), message, first + 5 * size, 99)
-    if layout.probabilities and not table.is_rearranged:
+    flagger.flag(
+        "too-many-guesses",
+        sound & (count > MAX_GUESSES),
+        message,
+        first + MAX_GUESSES * size,
+        _TO_THE_END,
+    )
+    if layout.probabilities and not table.rearrangement:
         message = "Probabilities stand beside the labels. The server would not take this form."
         findings.append(Finding("extra-column", message, len(table), table.line))
     if wants_names:
@@ -95,24 +133,38 @@ def read_guess_rows(table: Table, dataset: Dataset, *, with_boxes: bool) -> Read
     sides = np.array(corners, np.float64).transpose(1, 2, 0) if with_boxes else None
     written = Guesses(
         image=image,
-        label=label,
+        label=np.stack(labels, axis=1),
         count=np.minimum(count, MAX_GUESSES),
         line=table.line,
         boxes=None if sides is None else Boxes(*np.ascontiguousarray(sides)),
-        in_order=not layout.is_named,
+        in_order=in_order,
         answers=int(image.max()) + 1,
+        first_column=first,
     )
     return Reading(written.where(sound), findings, table.lines, table.fields)
 
 
-def _places_in_order(table: Table, dataset: Dataset, is_text: Flags) -> Ints:
-    """Each row's image. A blank line or a log line must not put all later rows out of step."""
-    wanted = len(dataset.images)
-    if len(table) > wanted and np.count_nonzero(~is_text) == wanted:
-        return np.where(is_text, NONE, np.cumsum(~is_text) - 1).astype(np.int32)
-    if len(table) < wanted == table.line[-1] - len(table.dialect.title_lines):
-        return table.line - np.int32(len(table.dialect.title_lines) + 1)
-    return np.arange(len(table), dtype=np.int32)
+def _places(
+    table: Table, dataset: Dataset, unreadable: Flags, findings: list[Finding]
+) -> tuple[Ints, bool]:
+    """The image of each row that has no name, and whether only the order told it."""
+    numbers, in_order = table.row_numbers, np.arange(len(table), dtype=np.int32)
+    if numbers is not None and np.isfinite(numbers).any():
+        falls_back = np.append(False, numbers[1:] <= numbers[:-1])
+        if table.dialect.index_column and falls_back.any():
+            # pandas keeps its numbers through a sort, so either they or the order may be right.
+            message = (
+                "(has|have) a row number out of sequence, so the order of the images is unclear."
+            )
+            RowFlagger(findings, table.line).flag("row-order", falls_back, message)
+            return in_order, True
+        if not np.array_equal(numbers, in_order) and not np.array_equal(numbers, in_order + 1):
+            from_zero = (numbers == 0).any()
+            return dataset.images.positions(numbers + from_zero), False
+    # A log line must not put all later rows out of step.
+    if len(table) > len(dataset.images) == np.count_nonzero(~unreadable):
+        return np.where(unreadable, NONE, np.cumsum(~unreadable) - 1).astype(np.int32), True
+    return in_order, True
 
 
 def _flag_names(
@@ -145,64 +197,3 @@ def _flag_wnids(layout: GuessColumns, dataset: Dataset, flagger: RowFlagger, sou
     if not dataset.has_official_ids:
         message += " If they are ILSVRC ids, add an ILSVRC devkit as data: this kit lacks them."
     flagger.flag("class-numbers", sound & ~is_word, message, column)
-
-
-def validate_guesses(written: Guesses, dataset: Dataset, findings: list[Finding]) -> Guesses:
-    """A guess that is no class stays in its place, as a guess that is wrong."""
-    wanted = len(dataset.images)
-    surplus = written.image >= wanted
-    flagger = RowFlagger(findings, written.line, np.where(surplus, NONE, written.image))
-    message = (
-        f"(is|are) beyond the list's {counted(wanted, 'image')}: the file has {written.answers:,}."
-    )
-    flagger.flag("extra-lines", surplus, message)
-    again = is_repeat(written.image)
-    flagger.flag("repeated-image", again, "(answers|answer) an image again. The first counts.", 0)
-    rows = written.where(~surplus & ~again)
-    rows = replace(
-        rows, label=np.where(rows.given, class_positions(rows.label, dataset.classes), NONE)
-    )
-    findings += _uncovered(rows, dataset)
-
-    flagger = RowFlagger(findings, rows.line, rows.image)
-    size = 1 if rows.boxes is None else 5
-    columns = (not rows.in_order) + size * np.arange(MAX_GUESSES)
-    unknown = rows.given & (rows.label == NONE)
-    message = label_range_message(dataset.classes)
-    flagger.flag("label-range", in_any(unknown), message, columns[unknown.argmax(axis=1)])
-    if dataset.form is Form.PLACES:
-        flagger.flag(
-            "too-few-guesses", rows.count < MAX_GUESSES, "(has|have) fewer than five labels."
-        )
-    repeats = _repeated_guesses(rows)
-    message = "(repeats|repeat) a guess, which wastes one of the five."
-    flagger.flag("repeated-label", in_any(repeats), message, columns[repeats.argmax(axis=1)], size)
-    if rows.boxes is not None:
-        flag_boxes(flagger, rows.boxes, rows.image, dataset.sizes, rows.given, columns + 1)
-    return rows
-
-
-def _repeated_guesses(rows: Guesses) -> Flags:
-    """In loc, one label with different boxes is a fair strategy, and no repeat."""
-    repeats = np.zeros(rows.label.shape, bool)
-    for later in range(1, MAX_GUESSES):
-        same = np.ones((len(rows), later), bool)
-        for column in (rows.label, *(rows.boxes or ())):
-            same &= column[:, :later] == column[:, later, None]
-        repeats[:, later] = same.any(axis=1)
-    return repeats & (rows.label != NONE)
-
-
-def _uncovered(rows: Guesses, dataset: Dataset) -> list[Finding]:
-    images = dataset.images
-    if rows.in_order and rows.answers < len(images):
-        message = (
-            f"The file has {counted(rows.answers, 'line')} for {counted(len(images), 'image')}."
-        )
-        return [Finding("missing-lines", message, len(images) - rows.answers)]
-    missing = np.flatnonzero(np.bincount(rows.image, minlength=len(images)) == 0)
-    if not len(missing):
-        return []
-    message = f"There is no usable answer for {len(missing):,} of {counted(len(images), 'image')}."
-    names = [images.names[image] for image in missing.tolist()]
-    return [Finding("missing-images", message, len(missing), files=names, images=missing)]

@@ -9,26 +9,28 @@ from ilsvrc_core.checks import conventions as known
 from ilsvrc_core.checks.conventions import (
     CONVENTIONS,
     Aspect,
-    Convention,
+    Chain,
     Labelled,
     convert_all,
     given_boxes,
     given_labels,
-    share,
 )
 from ilsvrc_core.checks.evidence import sample_of
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.checks.mask_files import Masks
 from ilsvrc_core.checks.shared_rules import class_positions, is_inverted
-from ilsvrc_core.columns import NONE, Boxes, Detections, Guesses, TrueBoxes
+from ilsvrc_core.columns import NONE, Boxes, Detections, Guesses, TrueBoxes, share
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import MissingTruthError
-
-Chain = tuple[Convention, ...]
+from ilsvrc_core.wording import when
 
 _ENOUGH_ROWS = 20
 _ENOUGH_FOR_STATISTICS = 200
 _NEAR_PLACES = 10
+# The organisers' own det demo has 3% of its boxes inverted.
+_MOSTLY_SIZES = 0.15
+# Taken as a corner and a size, random corners reach 1.8 times as far as either.
+_REACH_OF_RANDOM_CORNERS = 1.65
 
 
 def diagnose(written: Labelled, dataset: Dataset) -> Chain:
@@ -71,7 +73,7 @@ def _columns(rows: Labelled, dataset: Dataset) -> Chain:
         sample = convert_all(sample, chain, dataset)
     in_pixels = share(sample.boxes.xmax > 1.5) > 0.9
     last = in_pixels and _is_fraction(sample.boxes.ymax) and not _is_fraction(sample.confidence)
-    return chain + (known.CONFIDENCE_LAST,) * last
+    return chain + when(last, (known.CONFIDENCE_LAST,))
 
 
 def starts_again(rows: Detections, dataset: Dataset) -> bool:
@@ -90,9 +92,13 @@ def _images(rows: Labelled, dataset: Dataset) -> Chain:
         return ()
     if starts_again(rows, dataset):
         return (known.FRAMES_PER_SNIPPET,)
-    # One stray 0 is not enough: the last image must be just out of reach too.
-    from_zero = rows.image.min() == 0 and rows.image.max() == dataset.images.indices.max() - 1
-    return (known.INDEX_FROM_ZERO,) * bool(from_zero)
+    # One stray 0 is not enough, unless it leads the file and the last image is just out of reach.
+    zeros, short_by = (
+        np.count_nonzero(rows.image == 0),
+        dataset.images.indices.max() - rows.image.max(),
+    )
+    from_zero = (zeros > 1 and short_by > 0) or (rows.image[0] == 0 and short_by == 1)
+    return when(from_zero, (known.INDEX_FROM_ZERO,))
 
 
 def _labels(rows: Labelled, dataset: Dataset) -> Chain:
@@ -162,13 +168,26 @@ def _likeness_to_validation(rows: Detections, dataset: Dataset) -> float:
     return max(0.0, float(np.corrcoef(ours, theirs)[0, 1]) - 0.6)
 
 
+def _gives_sizes(rows: Labelled) -> bool:
+    """Many boxes are inverted as corners, but as sizes they are positive and stay within reach."""
+    assert rows.boxes is not None
+    # Later guesses are often fillers.
+    boxes = rows.boxes.take((rows.count > 0, 0)) if isinstance(rows, Guesses) else rows.boxes
+    positive = (boxes.xmax > 0) & (boxes.ymax > 0)
+    if len(positive) < _ENOUGH_ROWS or share(is_inverted(boxes) & positive) < _MOSTLY_SIZES:
+        return False
+    x, width = np.clip([boxes.xmin, boxes.xmax], -1e9, 1e9)
+    start, extent, reach = np.quantile([x, width, x + width], 0.98, axis=1)
+    return bool(reach < _REACH_OF_RANDOM_CORNERS * max(start, extent))
+
+
 def box_conventions(rows: Labelled, dataset: Dataset) -> Chain:
     if rows.boxes is None or not len(rows):
         return ()
     sample: Labelled = sample_of(rows)
     boxes = given_boxes(sample)
     chain: Chain = ()
-    if len(boxes.xmin) >= _ENOUGH_ROWS and share(is_inverted(boxes)) > 0.15:
+    if _gives_sizes(sample):
         slack = 0.02 * max(np.median(boxes.xmax), 0)
         centred = (boxes.xmin + slack >= boxes.xmax * 0.4) & (
             boxes.ymin + slack >= boxes.ymax * 0.4
@@ -196,13 +215,15 @@ def masks_count_from_zero(masks: Masks, dataset: Dataset) -> bool:
     return bool(pixels[0] > 0.7 * pixels[1:].max() > 0 and not pixels[last:].any())
 
 
-def suspect_axes(rows: Labelled, dataset: Dataset) -> list[Finding]:
+def suspect_axes(rows: Labelled | Masks, dataset: Dataset) -> list[Finding]:
     """Photographs are mostly wider than tall, so boxes reach further in x."""
 
     def lean(boxes: Boxes) -> float:
         reach = np.quantile([boxes.xmax, boxes.ymax], 0.75, axis=1)
         return float((reach[0] - reach[1]) / max(reach.max(), 1e-9))
 
+    if isinstance(rows, Masks) or rows.boxes is None:
+        return []
     truth, boxes = _validation_boxes(dataset), given_boxes(sample_of(rows))
     if truth is None or min(len(truth), len(boxes.xmin)) < 2 * _ENOUGH_FOR_STATISTICS:
         return []
@@ -221,7 +242,7 @@ def what_is_known(rows: Labelled | Masks, dataset: Dataset) -> tuple[list[str], 
     if isinstance(sample, Guesses):
         is_ordered = len(sample) and _relatedness(sample, dataset) >= 0.12
         fact = "the class order: each image's guesses are related classes"
-        unverified += ["that the lines follow the list's order"] * sample.in_order
+        unverified += when(sample.in_order, ["that the lines follow the list's order"])
     else:
         is_ordered = _likeness_to_validation(sample, dataset) > 0.1
         fact = "the class order: frequencies follow the validation truth"

@@ -11,6 +11,11 @@ from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import MissingTruthError
 from ilsvrc_core.wording import counted
 
+# A stretch that is out of step has next to no hits where it stands, so one ends it quickly.
+_COST_OF_A_HIT_IN_PLACE = 4.0
+_ABOVE_CHANCE = 3
+_CLEAR_ACCURACY = 0.2
+
 
 def check_line_order(written: Guesses, dataset: Dataset) -> list[Finding]:
     try:
@@ -33,10 +38,14 @@ def check_line_order(written: Guesses, dataset: Dataset) -> list[Finding]:
     stretches = []
     for shift in shifts:
         there = hits(shift)
-        start, end = _best_stretch(there - 4.0 * here - 3 * chance)
+        start, end = _best_stretch(there - _COST_OF_A_HIT_IN_PLACE * here - _ABOVE_CHANCE * chance)
         fitting = there[start:end] & ~here[start:end]
         is_long = fitting.sum() > min(20, len(written) / 3)
-        if is_long and fitting.sum() * -math.log(chance) >= needed and fitting.mean() > 0.2:
+        if (
+            is_long
+            and fitting.sum() * -math.log(chance) >= needed
+            and fitting.mean() > _CLEAR_ACCURACY
+        ):
             stretches.append((start, end, shift))
     if stretches:
         start, end, shift = min(stretches)
@@ -48,13 +57,13 @@ def check_line_order(written: Guesses, dataset: Dataset) -> list[Finding]:
         return [_at(written, start, end, "lines-shifted", message)]
 
     accuracy = float(here.mean())
-    if not 3 * chance < accuracy < 1:
+    if not _ABOVE_CHANCE * chance < accuracy < 1:
         return []
     # The log-likelihood, row by row, of mere chance against the file's own accuracy.
     odds = np.where(here, math.log(chance / accuracy), math.log((1 - chance) / (1 - accuracy)))
     start, end = _best_stretch(odds)
     elsewhere = (here.sum() - here[start:end].sum()) / max(len(here) - (end - start), 1)
-    if odds[start:end].sum() < 2 * CONVINCING + math.log(len(here)) or elsewhere < 0.2:
+    if odds[start:end].sum() < 2 * CONVINCING + math.log(len(here)) or elsewhere < _CLEAR_ACCURACY:
         return []
     message = (
         f"Top-1 accuracy is {here[start:end].mean():.1%} from line {written.line[start]:,} to line "

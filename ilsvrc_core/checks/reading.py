@@ -1,5 +1,6 @@
 """A submission's rows as its file gives them, and the checks that all text files share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -63,13 +64,10 @@ def form_findings(table: Table, *, is_kaggle: bool = False) -> list[Finding]:
             f"There is a # comment on {counted(len(table.comments), 'line')}.",
             table.comments,
         )
-    if table.is_rearranged:
-        fields = ", ".join(str(field + 1) for field in table.fields)
-        add(
-            "extra-column", f"Going by the header, the predictions are fields {fields}.", table.line
-        )
-    if dialect.index_column:
-        add("index-column", "Each line begins with its row number.", table.line)
+    if table.rearrangement:
+        add("extra-column", f"Going by the header, {table.rearrangement}.", table.line)
+    if table.row_numbers is not None:
+        add("index-column", "Each line begins with its number.", table.line)
     return findings
 
 
@@ -133,15 +131,20 @@ class FieldChecker:
         self._note(f"{what}-names", is_word & np.isfinite(values), column)
         return values
 
-    def report(self, flagger: RowFlagger, *, expected: tuple[str, ...] = ()) -> Flags:
-        """Add the findings, except the `expected` kinds, and return the rows without a fault."""
-        sound = np.ones(len(self._table), bool)
-        for code, message, spoils in _FIELD_FAULTS:
+    @property
+    def spoiled(self) -> Flags:
+        """The rows that cannot be read."""
+        spoiled = np.zeros(len(self._table), bool)
+        for code, _, spoils in _FIELD_FAULTS:
+            if spoils and code in self._faults:
+                spoiled |= self._faults[code] != NONE
+        return spoiled
+
+    def report(self, flagger: RowFlagger, *, expected: Sequence[str] = ()) -> None:
+        """Add the findings, except the `expected` kinds."""
+        for code, message, _ in _FIELD_FAULTS:
             if code in self._faults and code not in expected:
-                flags = self._faults[code] != NONE
-                flagger.flag(code, flags, message, self._faults[code])
-                sound &= ~(flags & spoils)
-        return sound
+                flagger.flag(code, self._faults[code] != NONE, message, self._faults[code])
 
 
 _FIELD_FAULTS = (
@@ -162,7 +165,7 @@ _FIELD_FAULTS = (
 
 def flag_field_count(table: Table, flagger: RowFlagger, wrong: Flags, expected: str) -> None:
     wrong = wrong.copy()
-    if not table.terminated and wrong[-1] and table.width[-1] < table.usual_width:
+    if wrong[-1] and table.ends_short:
         wrong[-1] = False
         message = f"The file ends in the middle of line {table.line[-1]:,}, and may lack more."
         flagger.findings.append(Finding("cut-off", message, lines=table.line[-1:]))

@@ -30,6 +30,8 @@ class OutputForm:
     """Rows to Arrow strings. Masks have none."""
     header: str = ""
     in_list_order: bool = False
+    task: str | None = None
+    """The task whose file this is, if it may not be the original's."""
 
     def write(self, rows: Any, dataset: Dataset, path: Path) -> None:
         if self.lines is None:
@@ -98,12 +100,13 @@ def _write_masks(masks: Masks, dataset: Dataset, path: Path) -> None:
 
 
 DET = OutputForm("ilsvrc", "the ILSVRC form", ".txt", _box_lines(lambda rows: []))
-VID_2015 = replace(DET, name="vid2015", title="the 7-column form of 2015")
+VID_2015 = replace(DET, name="vid2015", title="the 7-column form of 2015", task="vid")
 VID_2016 = OutputForm(
     "vid2016",
     "the 8-column form of 2016 on",
     ".txt",
     _box_lines(lambda rows: [np.full(len(rows), -1)]),
+    task="vid",
 )
 TRACK = replace(DET, lines=_box_lines(lambda rows: [np.asarray(rows.track)]))
 MASKS = OutputForm("zip", "a flat zip of 8-bit PNGs", ".zip", None)

@@ -12,10 +12,10 @@ from ilsvrc_core.cli.terminal import say
 from ilsvrc_core.devkits.opening import open_devkit
 from ilsvrc_core.errors import InspectorError
 from ilsvrc_core.evaluation import Evaluation, evaluate
-from ilsvrc_core.output import check_target
-from ilsvrc_core.repair import output_forms, plan_repair
+from ilsvrc_core.output import check_outside, check_target
+from ilsvrc_core.repair import Leave, output_forms, plan_repair
 from ilsvrc_core.results.ledger import CLASS
-from ilsvrc_core.wording import counted, finite_or_none
+from ilsvrc_core.wording import counted, finite_or_none, when
 
 _DEFAULT_PICTURES = 100
 
@@ -29,16 +29,17 @@ class Answer:
     """Why the command could do only part of its work."""
 
 
-def _evaluations(options: Namespace, *outputs: Path | None) -> list[Evaluation]:
+def _evaluations(
+    options: Namespace, output: Path | None = None, folder: Path | None = None
+) -> list[Evaluation]:
     devkit = open_devkit(options.devkit, options.data)
+    like, notes = getattr(options, "like", None), getattr(options, "notes", None)
+    inputs = [*options.submissions, *filter(None, (like, notes))]
     # Before the work, so that nobody waits for a refusal.
-    for output in filter(None, outputs):
-        check_target(
-            output,
-            force=options.force or output.is_dir(),
-            inputs=[*options.submissions, *devkit.inputs],
-        )
-    like = getattr(options, "like", None)
+    if output:
+        check_target(output, force=options.force, inputs=[*inputs, *devkit.inputs(output)])
+    if folder:
+        check_outside(folder, [*inputs, *devkit.inputs(folder)])
     return [
         evaluate(devkit, path, task=options.task, split=options.split, like=like)
         for path in options.submissions
@@ -83,7 +84,7 @@ def fix(options: Namespace) -> Answer:
     ]
     form = options.to or next(iter(by_suffix), None)
     repair = plan_repair(
-        evaluation, form, drop_bad_rows=options.drop_bad_rows, fill_missing=options.fill_missing
+        evaluation, form, [each for each in Leave if getattr(options, each.name.lower())]
     )
     copy = repair.save(options.output, force=options.force)
 
@@ -138,7 +139,7 @@ def failures(options: Namespace) -> Answer:
                 "  ",
                 ", ".join(f"{n:,} {title.lower()}" for title, n in analysis.totals.items() if n),
             )
-        views.show_tables(sheets + [analysis.class_sheet] * options.all, options, most=10)
+        views.show_tables(sheets + when(options.all, [analysis.class_sheet]), options, most=10)
         for line in filter(None, [] if options.format else [analysis.hint, *done]):
             say()
             say(line)

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from ilsvrc_core.cli.arguments import build_parser
 from ilsvrc_core.errors import InspectorError, UnreadableError
+from ilsvrc_core.wording import when
 
 READY, HAS_ERRORS, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
 
@@ -44,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 "lines": [],
                 "message": message,
             }
-            findings = [unreadable] * isinstance(error, UnreadableError)
+            findings = when(isinstance(error, UnreadableError), [unreadable])
             print(json.dumps({"error": message, "ready": False, "findings": findings}))
         return HAS_ERRORS if isinstance(error, UnreadableError | RepairRefusedError) else CANNOT_RUN
     except KeyboardInterrupt:

@@ -10,7 +10,7 @@ from ilsvrc_core.evaluation import Evaluation
 from ilsvrc_core.exports.tables import TABLE_FORMATS
 from ilsvrc_core.results.sheet import Sheet, is_gap
 from ilsvrc_core.results.sheets import class_columns, plain_sheet, score_sheets, snippet_columns
-from ilsvrc_core.wording import figure
+from ilsvrc_core.wording import figure, when
 
 _SHORT_TABLE = 30
 _EXTREMES = 5
@@ -63,12 +63,12 @@ def show_figures(evaluation: Evaluation) -> None:
     for place, (metric, value) in enumerate(evaluation.figures):
         # Scores of 0..1 get the six decimals that the organisers publish.
         text = figure(value, metric.pattern if metric.pattern.endswith("%") else ".6f")
-        accuracy = f"  (accuracy {figure(1 - value, metric.pattern)})" * metric.is_error
+        accuracy = when(metric.is_error, f"  (accuracy {figure(1 - value, metric.pattern)})")
         style = "" if place else "bold"
         say(
             (f"{metric.title:<{width}}  {text}", style),
             accuracy,
-            (" provisional" * evaluation.provisional, "yellow"),
+            (when(evaluation.provisional, " provisional"), "yellow"),
         )
 
 
@@ -99,7 +99,7 @@ def show_tables(sheets: Iterable[Sheet], options: Namespace, *, most: int = _SHO
     for place, sheet in enumerate(sheet for sheet in sheets if sheet.rows):
         if options.format:
             print(
-                "\n" * bool(place)
+                when(place, "\n")
                 + TABLE_FORMATS[options.format].render(sheet).replace("\r\n", "\n"),
                 end="",
             )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ilsvrc_core.devkits.dataset import Dataset, Kind, Split
+from ilsvrc_core.devkits.sources import is_data_file
 from ilsvrc_core.errors import InspectorError
 from ilsvrc_core.wording import counted
 
@@ -37,8 +38,13 @@ class Devkit:
     path: Path
     data: tuple[Path, ...]
     datasets: dict[tuple[Kind, Split], Dataset]
-    inputs: tuple[Path, ...]
-    """The folders and files that are never written to."""
+    own: Path
+    """Its own folder or archive."""
+
+    def inputs(self, target: Path) -> list[Path]:
+        """What is never written to. A folder of data may take new files, but lose none."""
+        is_data = target.is_file() and is_data_file(target.name)
+        return [self.own, *(path for path in self.data if is_data or path.is_file())]
 
     def dataset(self, kind: Kind, split: Split) -> Dataset:
         if found := self.datasets.get((kind, split)):

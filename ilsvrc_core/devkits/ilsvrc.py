@@ -15,6 +15,7 @@ from ilsvrc_core.errors import InspectorError, MissingTruthError
 from ilsvrc_core.formats.lists import GAP, WHOLE, WNID, read_records
 from ilsvrc_core.formats.matlab import read_box_cache
 from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.wording import when
 
 MARKER = re.compile(r"meta(_(clsloc|det|vid))?\.mat|map_(clsloc|det|vid)\.txt")
 
@@ -40,7 +41,7 @@ def find_classes(folder: Entry, kind: Kind) -> Classes | None:
     word = _FILE_WORD[kind]
     if f"map_{word}.txt" in folder.files:
         return read_class_map(folder / f"map_{word}.txt")
-    for name in [f"meta_{word}.mat"] + ["meta.mat"] * (kind is Kind.LABELLED):
+    for name in [f"meta_{word}.mat", *when(kind is Kind.LABELLED, ["meta.mat"])]:
         if name in folder.files:
             return read_meta_classes(folder / name, _CLASS_COUNT[kind])
     return None
@@ -134,7 +135,7 @@ class IlsvrcDataset(Dataset):
         by_class = self.kind is not Kind.LABELLED
         pattern, example = (WHOLE + GAP + WNID, "46 n00007846") if by_class else (WHOLE, "36")
         records = read_records(file, pattern, example, may_be_empty=self.is_cut_down)
-        self.notes += [f"{file.name} is empty."] * (not records)
+        self.notes += when(not records, [f"{file.name} is empty."])
         image = self.images.positions(np.array([int(each[0]) for each in records], np.int32))
         if not by_class:
             return Blacklist(image[image != NONE], image[:0])

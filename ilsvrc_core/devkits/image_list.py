@@ -34,6 +34,11 @@ class Snippets:
     def lengths(self) -> Ints:
         return np.bincount(self.of_image)
 
+    @lazy
+    def starts(self) -> Ints:
+        """Each snippet's first image."""
+        return np.unique(self.of_image, return_index=True)[1]
+
     def images(self, snippet: int) -> Ints:
         return np.flatnonzero(self.of_image == snippet)
 
@@ -135,6 +140,6 @@ def read_image_list(file: Entry, *, is_video: bool = False) -> ImageList:
         require_distinct(file, numbers)
         return {"keys": pack_texts(keys), "indices": np.array(numbers)}
 
-    stored = cached("list", [file.stamp, bytes(is_video)], build)
+    stored = cached("list", [file.stamp, b"frames" if is_video else b"images"], build)
     keys = unpack_texts(stored["keys"])
     return ImageList(keys, keys, stored["indices"], is_video)

@@ -43,8 +43,7 @@ def open_devkit(
     if not datasets:
         raise InspectorError(f"{path} has the class names of a devkit, but lists no images.")
     own = Path(root.path) if isinstance(top.store, Disk) and root in kit else path
-    inputs = (own, *filter(Path.is_file, data_paths))
-    return Devkit(contents.title, path, data_paths, datasets, inputs)
+    return Devkit(contents.title, path, data_paths, datasets, own)
 
 
 def holds_devkit(path: Path) -> bool:

@@ -30,6 +30,10 @@ class Pictures:
         has_video = np.array([name in self._videos for name in snippets.names])
         return self.files.present | has_video[snippets.of_image]
 
+    def first(self, images: Ints) -> Ints:
+        """The order that puts those with a picture first, and otherwise changes nothing."""
+        return np.argsort(~self.present[images], kind="stable")
+
     def read(self, image: int, smallest: int = 0) -> Array:
         """(height, width, 3) RGB. It may shrink to about `smallest` pixels a side."""
         if file := self.files.file(image):

@@ -14,6 +14,11 @@ from ilsvrc_core.progress import report
 
 _SPLIT_IN_NAME = re.compile(r"(?:^|[_-])(train|val|test)(?:ing|idation)?(?:$|[_-])")
 _TRACK_IN_NAME = re.compile(r"(?:^|[_/])(CLS-LOC|DET|VID)(?=$|[_/.])")
+_DATA_FILE = re.compile(r".*\.(jpe?g|xml|mp4|mat)|image_sizes\.txt|real\.json", re.IGNORECASE)
+
+
+def is_data_file(name: str) -> bool:
+    return bool(_DATA_FILE.fullmatch(name))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ilsvrc_core import limits
+from ilsvrc_core.columns import without_binary_noise
 from ilsvrc_core.errors import UnreadableError, reason
 from ilsvrc_core.formats.dialect import Dialect
 from ilsvrc_core.formats.table import LineReader, Table, Words
@@ -44,7 +45,7 @@ def read_coco_results(path: Path) -> Table:
     file.require_unchanged()
     # COCO's width counts pixels, and ILSVRC's second corner is the last of them.
     with np.errstate(all="ignore"):
-        xmax, ymax = np.round(x + width - 1, 10), np.round(y + height - 1, 10)
+        xmax, ymax = map(without_binary_noise, (x + width - 1, y + height - 1))
     return Table(
         lines=LineReader(file, Dialect()),
         line=np.arange(1, len(rows) + 1, dtype=np.int32),

@@ -16,6 +16,7 @@ _IDENTIFIER = re.compile(rb"n\d{8}|.*[_/]\d{4,}.*|(val|test)_\d+|.*\.(jpe?g|png)
 _COLUMN_NAME = re.compile(
     rb"(image|img|file|label|class|pred|top|guess|id|wnid|name|col)\w*", re.IGNORECASE
 )
+_UNNAMED_FIRST_COLUMN = re.compile(rb'[,;\t|]\S|""[,;\t]|"?Unnamed')
 _SPACE_IN_NAME = re.compile(rb"(?<=[A-Za-z]) (?=[A-Za-z]{2})")
 _APOSTROPHE_IN_NAME = re.compile(rb"(?<=[A-Za-z])'(?=[A-Za-z])")
 
@@ -35,6 +36,7 @@ class Dialect:
     title_lines: tuple[int, ...] = ()
     header: tuple[str, ...] = ()
     index_column: bool = False
+    """The header leaves the first column unnamed, as pandas and R do for their row numbers."""
     usual_width: int = 0
 
     def spaced(self, text: bytes) -> bytes:
@@ -85,7 +87,7 @@ def sniff(head: bytes) -> Dialect:
         has_names=named,
         title_lines=tuple(number for number, _ in numbered[:titles]),
         header=_column_names(header, dialect),
-        index_column=_has_index_column(header, body, width),
+        index_column=bool(_UNNAMED_FIRST_COLUMN.match(header)),
         usual_width=width,
     )
 
@@ -138,21 +140,3 @@ def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes])
     while titles < min(len(rows), _MOST_TITLE_LINES) and is_title(rows[titles], lines[titles]):
         titles += 1
     return titles
-
-
-def _has_index_column(header: bytes, rows: list[list[bytes]], width: int) -> bool:
-    """The row numbers that pandas and R write unless told not to."""
-    rows = [row for row in rows if len(row) > 1]
-    if not rows or sum(row[0].isdigit() for row in rows) < 0.9 * len(rows):
-        return False
-    if re.match(rb'[,;\t|]\S|""[,;\t]|"?Unnamed', header):
-        return True
-    # Box rows begin with an index from 1 of their own.
-    starts = (0, 1) if width % 5 == 1 or (width == 2 and header) else (0,)
-    counting = any(
-        sum(row[0] == b"%d" % place for place, row in enumerate(rows, start)) >= 0.9 * len(rows)
-        for start in starts
-    )
-    # One box a frame, with frames from 0, counts up too: then the third field is a track id.
-    tracked = width == 8 and len({row[2] for row in rows if len(row) == 8} - {b"-1", b"0"}) == 0
-    return counting and len(rows) > 2 and width not in (1, 7) and not tracked

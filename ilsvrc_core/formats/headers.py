@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 _IMAGE = r"(image|img|frame|file)(id|index|idx|name|path)?|path|index|idx|id|name"
 _LABEL = r"(pred(icted)?)?(class|label|category|cls)(id|index|idx|name)?|wnid|synset"
 _TRACK = r"track(id)?"
 _CONFIDENCE = r"(pred(icted)?)?(conf(idence)?|score|prob(ability)?)"
-# A width where a corner belongs is put in its place here, and diagnosed later.
 _CORNERS = (
     r"xmin|x[01]?|left|cx|xcent(er|re)",
     r"ymin|y[01]?|top|cy|ycent(er|re)",
@@ -17,13 +17,27 @@ _CORNERS = (
 _GUESS = r"pred(icted|iction)?(class|label|id|idx|wnid)*\d?|(top|guess)\d"
 
 
+def _named(header: Sequence[str], pattern: str) -> list[int]:
+    names = (re.sub(r"[\W_]", "", name).lower() for name in header)
+    return [field for field, name in enumerate(names) if re.fullmatch(pattern, name)]
+
+
+def names_image(name: str) -> bool:
+    return bool(_named([name], _IMAGE))
+
+
+def gives_sizes(header: Sequence[str]) -> bool:
+    """Whether boxes have a width and height, and no second corner."""
+    return bool(_named(header, "w|width") and _named(header, "h|height"))
+
+
+def gives_centres(header: Sequence[str]) -> bool:
+    return bool(_named(header, "cx|xcent(er|re)"))
+
+
 def prediction_fields(header: Sequence[str]) -> list[int] | None:
     """None if the names are not clear enough to go by."""
-    names = [re.sub(r"[\W_]", "", name).lower() for name in header]
-
-    def named(pattern: str) -> list[int]:
-        return [field for field, name in enumerate(names) if re.fullmatch(pattern, name)]
-
+    named = partial(_named, header)
     image, guesses = named(_IMAGE), named(_GUESS)
     parts = [image, named(_LABEL), named(_CONFIDENCE), *map(named, _CORNERS)]
     if all(len(fields) == 1 for fields in parts):

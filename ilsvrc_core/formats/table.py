@@ -15,7 +15,6 @@ from ilsvrc_core.columns import Array, Flags, Floats, Ints
 from ilsvrc_core.errors import UnreadableError
 from ilsvrc_core.formats.dialect import Dialect, sniff
 from ilsvrc_core.formats.fields import Fields, as_numpy, parse_block
-from ilsvrc_core.formats.headers import prediction_fields
 from ilsvrc_core.formats.text import Block, TextFile
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.parallel import thread_map
@@ -95,7 +94,10 @@ class Table:
     comments: Ints
     terminated: bool
     from_coco: bool = False
-    is_rearranged: bool = False
+    row_numbers: Array | None = None
+    """A column of them that was set aside."""
+    rearrangement: str = ""
+    """What was done to the columns because the header said so."""
 
     def __len__(self) -> int:
         return len(self.line)
@@ -112,6 +114,10 @@ class Table:
     def sample_rows(self) -> Ints:
         """Rows from all over the file, enough to tell what its bulk is like."""
         return np.linspace(0, len(self) - 1, min(len(self), 20_000)).astype(np.intp)
+
+    @property
+    def ends_short(self) -> bool:
+        return not self.terminated and bool(self.width[-1] < self.usual_width)
 
     def column(self, column: int) -> Array:
         return self.columns[column] if column < len(self.columns) else np.zeros(len(self))
@@ -221,7 +227,7 @@ def read_table(path: Path) -> Table:
         raise UnreadableError(f"{path} is empty of predictions: it holds {held}.")
 
     kept = sorted(name for name in rows.arrays if isinstance(name, int))
-    table = Table(
+    return Table(
         lines=lines,
         line=rows["line"],
         width=rows["width"],
@@ -231,28 +237,6 @@ def read_table(path: Path) -> Table:
         words={column: _joined(parts) for column, parts in words.items()},
         comments=np.concatenate(comments),
         terminated=last.terminated,
-    )
-    return _arranged(table)
-
-
-def _arranged(table: Table) -> Table:
-    """Without a column of row numbers, and in the order that the header names."""
-    header = table.dialect.header
-    if table.dialect.index_column:
-        table = table.without(0)
-        header = header[1:] if len(header) > table.usual_width else header
-    order = prediction_fields(header)
-    # A header that names fewer fields than there are, such as Kaggle's, says nothing of the rest.
-    if not order or order == list(range(len(header))) or max(order) >= len(table.columns):
-        return table
-    if table.usual_width > len(header) and not table.words_in(len(header) - 1):
-        return table
-    return replace(
-        table,
-        width=np.searchsorted(sorted(order), table.width).astype(np.uint8),
-        columns=[table.columns[column] for column in order],
-        fields=[table.fields[column] for column in order],
-        is_rearranged=True,
     )
 
 

@@ -15,6 +15,9 @@ from ilsvrc_core.results.scene import Scene, Timeline
 
 FAILING = (Tone.FALSE, Tone.MISSED, Tone.NEARLY)
 
+_CHANCES = 3
+_LEAST_TELLING = 0.05
+
 
 class Proof(NamedTuple):
     """A score, higher being better, by which to show that a conversion helps."""
@@ -52,6 +55,16 @@ class Result(ABC):
 
     @abstractmethod
     def proofs(self) -> list[Proof]: ...
+
+    @abstractmethod
+    def success(self) -> float:
+        """The share that is right, by the kindest measure."""
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        """Whether enough is right to show that the file is read as it was meant."""
+        chance = min(_CHANCES / len(self.dataset.classes), 0.5)
+        return bool(self.metrics) and self.success() > max(chance, _LEAST_TELLING)
 
     @abstractmethod
     def targets(self) -> Targets: ...

@@ -83,6 +83,11 @@ class DetectionResult(Result):
     def proofs(self) -> list[Proof]:
         return [Proof("mAP", value, ".3f") for value in list(self.metrics.values())[:1]]
 
+    def success(self) -> float:
+        matches = self.matches
+        fewer = min(len(matches.detections), len(matches.truth))
+        return int(np.count_nonzero(matches.outcome == CORRECT)) / max(fewer, 1)
+
     def curve(self, label: int) -> Curve | None:
         if not self.metrics or np.isnan(self.class_scores[label]):
             return None

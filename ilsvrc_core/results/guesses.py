@@ -4,7 +4,17 @@ import math
 
 import numpy as np
 
-from ilsvrc_core.columns import NONE, Array, Corners, Floats, Guesses, Ints, TrueBoxes, ratio
+from ilsvrc_core.columns import (
+    MAX_GUESSES,
+    NONE,
+    Array,
+    Corners,
+    Floats,
+    Guesses,
+    Ints,
+    TrueBoxes,
+    ratio,
+)
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import MissingTruthError
 from ilsvrc_core.metrics.guesses import ABSENT, first_hit, guess_overlaps, label_hits
@@ -87,6 +97,9 @@ class GuessResult(Result):
             if key in self.metrics
         ]
 
+    def success(self) -> float:
+        return min(proof.value for proof in self.proofs())
+
     def targets(self) -> Targets:
         merit = np.where(self.outcome <= WRONG, self.outcome <= LATER, np.nan)
         return Targets("image", np.arange(len(merit)), self.ledger.facets[CLASS].codes, merit)
@@ -150,8 +163,9 @@ class GuessResult(Result):
         if self.truth is not None:
             boxes += [self.truth.boxes.corners(row) for row in self.truth.rows_of(image)]
         name = self.dataset.classes.names[label]
+        # The ledger refers to mark 0, and the guesses are 1 to 5.
         return [
-            Mark(place and 5 + place, True, label, name, title, tone, reason, box)
+            Mark(MAX_GUESSES + place if place else 0, True, label, name, title, tone, reason, box)
             for place, box in enumerate(boxes or [None])
         ]
 

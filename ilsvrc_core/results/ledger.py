@@ -158,6 +158,21 @@ class Ledger:
             parts.append(f"confidence from {wanted.min_confidence:.3g}")
         return " · ".join(parts) or "Everything"
 
+    def tell(self, amounts: Ints, outcome: int) -> str:
+        """One outcome's part of an image's amounts, in a few words."""
+        title = self.facets[OUTCOME].values[outcome]
+        if self.pixels is not None:
+            return f"{amounts[outcome] / amounts.sum():.0%} {title.lower()}"
+        return title if self.is_of_images else f"{amounts[outcome]:,} {title.lower()}"
+
+    @property
+    def is_of_images(self) -> bool:
+        return self.noun == "image"
+
+    @property
+    def unit(self) -> str:
+        return self.noun if self.pixels is None else "pixel"
+
     def summarise(self, items: Ints) -> str:
         pixels = "" if self.pixels is None else f"{counted(self.amount(items), 'pixel')} in "
         return pixels + counted(len(items), self.noun)

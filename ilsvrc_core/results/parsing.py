@@ -72,6 +72,9 @@ class ParsingResult(Result):
             [Proof("Pixel accuracy", self.metrics["pixel_accuracy"], ".1%")] if self.metrics else []
         )
 
+    def success(self) -> float:
+        return self.metrics["pixel_accuracy"]
+
     def badness(self, wanted: Query) -> Floats:
         return np.nan_to_num(ratio(super().badness(wanted), self.areas[1].sum(axis=1)))
 

@@ -72,12 +72,31 @@ def snippet_sheet(result: Result) -> Sheet | None:
     return outcome_sheet(result.ledger, SNIPPET, "Snippets", lead) if lead else None
 
 
-def image_sheet(result: Result) -> Sheet | None:
+def _image_columns(result: Result) -> Lead:
     if not (scores := result.image_scores()):
-        return None
+        return []
     lead: Lead = [(Column("Image"), list(result.dataset.images.keys))]
     lead += [(Column(title, ".1%", is_score=True), each.tolist()) for title, each in scores.items()]
-    return outcome_sheet(result.ledger, IMAGE, "Images", lead)
+    return lead
+
+
+def image_sheet(result: Result) -> Sheet | None:
+    lead = _image_columns(result)
+    return outcome_sheet(result.ledger, IMAGE, "Images", lead) if lead else None
+
+
+def breakdowns(result: Result) -> dict[str, list[dict[str, Any]]]:
+    """The scores by snippet or image, for JSON."""
+    keys = {"snippet": "name", "image": "name", "covered": "coverage", "ap": "score"}
+    parts = {"snippets": snippet_columns(result), "images": _image_columns(result)}
+    return {
+        name: [
+            {keys.get(k, k): v for k, v in each.items()}
+            for each in plain_sheet(name, lead).records()
+        ]
+        for name, lead in parts.items()
+        if lead
+    }
 
 
 def score_sheets(result: Result) -> list[Sheet]:

@@ -74,6 +74,9 @@ class TrackResult(Result):
     def proofs(self) -> list[Proof]:
         return [Proof("Tracking mAP", self.metrics["map"], ".3f")]
 
+    def success(self) -> float:
+        return int(self.pairs.matched.sum()) / max(min(len(self.detections), len(self.truth)), 1)
+
     def curve(self, label: int) -> Curve | None:
         ranked = self.rankings[SHOWN]
         rows, positives = ranked.ranking[label], ranked.positives[label]

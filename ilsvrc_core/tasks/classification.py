@@ -5,7 +5,8 @@ from functools import partial
 from ilsvrc_core.analysis.extras import guess_extras
 from ilsvrc_core.analysis.guesses import analyse_guesses
 from ilsvrc_core.checks.diagnosis import diagnose_guesses
-from ilsvrc_core.checks.guess_rows import read_guess_rows, validate_guesses
+from ilsvrc_core.checks.guess_rows import read_guess_rows
+from ilsvrc_core.checks.guess_rules import validate_guesses
 from ilsvrc_core.checks.writing import GUESSES
 from ilsvrc_core.devkits.dataset import Form, Kind
 from ilsvrc_core.metrics.guesses import ABSENT

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.checks.conventions import share
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.checks.guess_rows import GuessColumns
 from ilsvrc_core.checks.mask_files import require_masks
-from ilsvrc_core.columns import NONE, Array, in_any
+from ilsvrc_core.columns import NONE, Array, share
 from ilsvrc_core.devkits.dataset import SPLITS, Dataset, Kind, Split
 from ilsvrc_core.devkits.devkit import Devkit
 from ilsvrc_core.errors import (
@@ -20,12 +19,14 @@ from ilsvrc_core.errors import (
     UnreadableError,
 )
 from ilsvrc_core.formats.archives import archive_type, open_entry
+from ilsvrc_core.formats.arranging import arranged
 from ilsvrc_core.formats.coco import is_json, read_coco_results
 from ilsvrc_core.formats.fields import BOX_ROW_WIDTHS
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.formats.table import Table, read_table
 from ilsvrc_core.metrics.matching import pair_keys
 from ilsvrc_core.tasks import CLS, DET, LOC, PARSING, TASKS, TRACK, VID
+from ilsvrc_core.tasks.labels_or_boxes import MORE_THAN_LABELS, guess_tasks, share_in_order
 from ilsvrc_core.tasks.task import Task
 from ilsvrc_core.wording import listed
 
@@ -52,7 +53,7 @@ def open_submission(path: Path) -> Source:
             ) from None
         require_masks(top)
         return top
-    table = read_coco_results(path) if is_json(path) else read_table(path)
+    table = read_coco_results(path) if is_json(path) else arranged(read_table(path))
     if _is_prose(table):
         raise UnreadableError(f"{path} is not a submission: its lines hold neither ids nor names.")
     return table
@@ -134,7 +135,7 @@ def _tasks_that_fit(source: Source, devkit: Devkit) -> list[Task]:
     layout = GuessColumns.of(source, labelled.classes)
     if _has_box_rows(source, layout, devkit, labelled):
         return _box_tasks(source, devkit)
-    return _guess_tasks(layout, labelled)
+    return guess_tasks(layout, labelled)
 
 
 def _has_box_rows(table: Table, layout: GuessColumns, devkit: Devkit, labelled: Dataset) -> bool:
@@ -149,49 +150,9 @@ def _has_box_rows(table: Table, layout: GuessColumns, devkit: Devkit, labelled: 
     # Whole numbers that make no boxes, on as many lines as there are images, are too many labels.
     return bool(
         layout.probabilities
-        or _boxes_in_order(table, width - 4) > 0.45
+        or share_in_order(table, width - 4) > MORE_THAN_LABELS
         or len(table) != len(labelled.images)
     )
-
-
-def _boxes_in_order(table: Table, first: int) -> float:
-    rows = table.sample_rows[table.width[table.sample_rows] >= first + 4]
-    xmin, ymin, xmax, ymax = (table.column(first + side)[rows] for side in range(4))
-    return share((xmin <= xmax) & (ymin <= ymax))
-
-
-def _guess_tasks(layout: GuessColumns, dataset: Dataset) -> list[Task]:
-    table, first = layout.table, int(layout.is_named)
-    widths = table.width[table.sample_rows].astype(np.intp) - first
-    widths = widths[widths > 0]
-    if share(widths % 5 == 0) < 0.6 or table.is_mostly_words(first + 1):
-        return [CLS]
-    if not dataset.has_boxes:
-        return [LOC if share(widths > 5) > 0.5 else CLS]
-    rows = table.sample_rows[table.width[table.sample_rows] >= first + 5]
-    label, *sides = np.nan_to_num(
-        [table.column(first + each)[rows] for each in range(5)], posinf=0, neginf=0
-    )
-    corners = np.clip(sides, -1e9, 1e9)
-    no_label = (corners % 1 != 0) | (corners > len(dataset.classes) + 1) | (corners < 0)
-    is_placeholder = (corners[0] == corners[1]) & (corners[2] == corners[3]) & (corners[0] != label)
-    if table.is_mostly_words(first) or share(no_label.any(axis=0) | is_placeholder) > 0.3:
-        return [LOC]
-    is_sorted = share(~in_any(np.diff([label, *corners], axis=0).T <= 0)) > _BULK and len(rows) > 20
-    has_extent = np.median(np.abs(corners[2:] - corners[:2])) >= 8
-    in_order = _boxes_in_order(table, first + 1)
-    # Labels look alike in every column, whereas first corners lie nearer to 0 than anything else.
-    is_lopsided = len(rows) > 20 and np.median(corners[:2]) < 0.6 * np.median(corners[2:])
-    is_narrow = len(rows) > 20 and np.quantile(corners, 0.9) < 0.7 * np.quantile(label, 0.9)
-    if (
-        has_extent
-        and not is_sorted
-        and (in_order > 0.8 or (in_order > 0.1 and (is_lopsided or is_narrow)))
-    ):
-        return [LOC]
-    if share(widths > 5) > 0.5:
-        return [LOC if share(widths > 10) > 0.5 or in_order > 0.45 else CLS]
-    return [CLS, LOC] if has_extent and not is_sorted and in_order > 0.6 else [CLS]
 
 
 def _box_tasks(table: Table, devkit: Devkit) -> list[Task]:

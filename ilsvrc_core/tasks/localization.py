@@ -11,10 +11,11 @@ from ilsvrc_core.results.guesses import LATER, WRONG
 from ilsvrc_core.results.ledger import query
 from ilsvrc_core.tasks.classification import CLS
 from ilsvrc_core.tasks.task import Metric
+from ilsvrc_core.wording import when
 
 
 def _forms(_: Guesses, dataset: Dataset) -> list[OutputForm]:
-    forms = [dataset.form, Form.KAGGLE] + [Form.ILSVRC] * dataset.has_official_ids
+    forms = [dataset.form, Form.KAGGLE, *when(dataset.has_official_ids, [Form.ILSVRC])]
     return [GUESSES[form] for form in dict.fromkeys(forms)]
 
 

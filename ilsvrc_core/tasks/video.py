@@ -14,5 +14,7 @@ VID = replace(
     title="Video detection",
     kind=Kind.VIDEO,
     read=partial(read_box_rows, widths=(7, 8)),
-    forms=lambda written, _: [VID_2015, VID_2016][:: 1 if written.track is None else -1],
+    forms=lambda written, _: (
+        [VID_2015, VID_2016] if written.track is None else [VID_2016, VID_2015]
+    ),
 )

@@ -194,3 +194,12 @@ def test_mask_views(launch, demo):
     user.press(viewer.canvas, "Plus")
     assert viewer.twin.isVisible()
     assert viewer.twin.target.width() > viewer.twin.width()
+
+
+def test_quick_typing_and_closing_lose_no_note(user, home):
+    for text in ("cat", "cats", "cat"):
+        user.page.review.text.setPlainText(text)
+    user.window.close()
+    assert [note["text"] for note in json.loads((home / "notes.json").read_text())["notes"]] == [
+        "cat"
+    ]

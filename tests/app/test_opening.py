@@ -171,3 +171,10 @@ def test_screenshot_option(demo, tmp_path):
     with Image.open(tmp_path / "window.png") as picture:
         assert len(picture.getcolors(1 << 24)) > 5000
     assert subprocess.run(command, timeout=120, capture_output=True).returncode == 2
+
+
+def test_two_quick_drops_both_count(launch, kit, write):
+    user = launch()
+    user.workspace.drop([kit.root])
+    user.drop(write(kit.rows("det")))
+    assert user.workspace.evaluation.task == "det"

@@ -14,7 +14,7 @@ from ilsvrc_core.analysis.extras import extra_sheet
 from ilsvrc_core.analysis.neighbours import Distance, Neighbours
 from ilsvrc_core.analysis.review import read_notes
 from ilsvrc_core.devkits.dataset import Kind
-from ilsvrc_core.repair import plan_repair
+from ilsvrc_core.repair import Leave, plan_repair
 from ilsvrc_core.results.sheets import score_sheets
 from tests.support import kits
 
@@ -65,7 +65,7 @@ class Readers:
         json.dumps(evaluation.to_json(), allow_nan=False)
         evaluation.result.scene(0)
         score_sheets(evaluation.result)
-        repair = plan_repair(evaluation, drop_bad_rows=True, fill_missing=True)
+        repair = plan_repair(evaluation, leave=list(Leave))
         repair.changed_lines()
         with suppress(InspectorError):
             repair.save(self.folder / "copy", force=True)

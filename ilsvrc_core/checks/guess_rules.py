@@ -1,0 +1,72 @@
+"""Validating the rows of cls and loc files."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.checks.findings import Finding, RowFlagger
+from ilsvrc_core.checks.shared_rules import class_positions, flag_boxes, label_range_message
+from ilsvrc_core.columns import MAX_GUESSES, NONE, Flags, Guesses, in_any, is_repeat
+from ilsvrc_core.devkits.dataset import Dataset, Form
+from ilsvrc_core.wording import counted
+
+
+def validate_guesses(written: Guesses, dataset: Dataset, findings: list[Finding]) -> Guesses:
+    """A guess that is no class stays in its place, as a guess that is wrong."""
+    wanted = len(dataset.images)
+    surplus = written.image >= wanted
+    flagger = RowFlagger(findings, written.line, np.where(surplus, NONE, written.image))
+    message = (
+        f"(is|are) beyond the list's {counted(wanted, 'image')}: the file has {written.answers:,}."
+    )
+    flagger.flag("extra-lines", surplus, message)
+    again = is_repeat(written.image)
+    flagger.flag("repeated-image", again, "(answers|answer) an image again. The first counts.", 0)
+    rows = written.where(~surplus & ~again)
+    rows = replace(
+        rows, label=np.where(rows.given, class_positions(rows.label, dataset.classes), NONE)
+    )
+    findings += _uncovered(rows, dataset)
+
+    flagger = RowFlagger(findings, rows.line, rows.image)
+    size = 1 if rows.boxes is None else 5
+    columns = rows.first_column + size * np.arange(MAX_GUESSES)
+    unknown = rows.given & (rows.label == NONE)
+    message = label_range_message(dataset.classes)
+    flagger.flag("label-range", in_any(unknown), message, columns[unknown.argmax(axis=1)])
+    if dataset.form is Form.PLACES:
+        flagger.flag(
+            "too-few-guesses", rows.count < MAX_GUESSES, "(has|have) fewer than five labels."
+        )
+    repeats = _repeated_guesses(rows)
+    message = "(repeats|repeat) a guess, which wastes one of the five."
+    flagger.flag("repeated-label", in_any(repeats), message, columns[repeats.argmax(axis=1)], size)
+    if rows.boxes is not None:
+        flag_boxes(flagger, rows.boxes, rows.image, dataset.sizes, rows.given, columns + 1)
+    return rows
+
+
+def _repeated_guesses(rows: Guesses) -> Flags:
+    """In loc, one label with different boxes is a fair strategy, and no repeat."""
+    repeats = np.zeros(rows.label.shape, bool)
+    for later in range(1, MAX_GUESSES):
+        same = np.ones((len(rows), later), bool)
+        for column in (rows.label, *(rows.boxes or ())):
+            same &= column[:, :later] == column[:, later, None]
+        repeats[:, later] = same.any(axis=1)
+    return repeats & (rows.label != NONE)
+
+
+def _uncovered(rows: Guesses, dataset: Dataset) -> list[Finding]:
+    images = dataset.images
+    if rows.in_order and rows.answers < len(images):
+        message = (
+            f"The file has {counted(rows.answers, 'line')} for {counted(len(images), 'image')}."
+        )
+        return [Finding("missing-lines", message, len(images) - rows.answers)]
+    missing = np.flatnonzero(np.bincount(rows.image, minlength=len(images)) == 0)
+    if not len(missing):
+        return []
+    message = f"There is no usable answer for {len(missing):,} of {counted(len(images), 'image')}."
+    names = [images.names[image] for image in missing.tolist()]
+    return [Finding("missing-images", message, len(missing), files=names, images=missing)]
