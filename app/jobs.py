@@ -155,6 +155,8 @@ class Lane(QObject):
 class Jobs(QObject):
     failed = Signal(object)
     cancelled = Signal()
+    escaped = Signal()
+    """Cancel was asked for while nothing was running."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -179,6 +181,8 @@ class Jobs(QObject):
                 if lane.shows_progress:
                     lane.stop()
             self.cancelled.emit()
+        else:
+            self.escaped.emit()
 
     def close(self) -> None:
         for lane in self._lanes:

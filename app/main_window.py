@@ -22,6 +22,7 @@ from app.pages.start import StartPage
 from app.settings import Settings
 from app.widgets.banner import Banner
 from app.widgets.basics import column, dropped_paths, holding
+from app.widgets.focus import tab_in_layout_order
 from app.widgets.header import Header
 from app.widgets.progress import ProgressStrip
 from app.workspace import Workspace
@@ -80,8 +81,12 @@ class MainWindow(QMainWindow):
 
     def _show(self, place: Place) -> None:
         page = self.page(place.page)
+        is_new = self._stack.currentWidget() is not page
         self._stack.setCurrentWidget(page)
         page.visit(place)
+        tab_in_layout_order(page)
+        if is_new:
+            page.first_focus.setFocus()
 
     def _land(self) -> None:
         evaluation, page = self.workspace.evaluation, self.navigator.place.page

@@ -136,6 +136,12 @@ class Workspace(QObject):
     def _install(self, request: Request, devkit: Devkit | None, entries: list[OpenEntry]) -> None:
         self._pending = None
         self.opened.emit()
+        # An entry that is replaced, as by its corrected copy, hands on its place.
+        place = (
+            self.entries.index(self.entry)
+            if self.entry and len(entries) == len(self.entries)
+            else 0
+        )
         shown = self.evaluation.path if self.evaluation else None
         self.request, self.devkit, self.entries = request, devkit, entries
         self._announced = [entry.stamp for entry in entries]
@@ -143,7 +149,7 @@ class Workspace(QObject):
         if entries:
             self.settings.remember(request)
         same = (entry for entry in entries if entry.evaluation.path == shown)
-        self.select(next(same, entries[0] if entries else None))
+        self.select(next(same, entries[place] if entries else None))
         # Results hold large arrays in cycles, which the collector would otherwise leave for long.
         QTimer.singleShot(300, self, gc.collect)
 

@@ -39,7 +39,9 @@ class Interval(NamedTuple):
     @classmethod
     def of(cls, difference: float, resampled: Floats) -> "Interval":
         known = resampled[~np.isnan(resampled)]
-        low, high = np.quantile(known, [0.025, 0.975]) if len(known) else (np.nan, np.nan)
+        # A class that resamples often miss is in under five images or snippets: too few to judge.
+        is_enough = len(known) > 0.99 * len(resampled)
+        low, high = np.quantile(known, [0.025, 0.975]) if is_enough else (np.nan, np.nan)
         return cls(float(difference), float(low), float(high))
 
     @property
@@ -198,6 +200,14 @@ class Comparison:
                 f"{new} is {'better' if better else 'worse'} than {old}, and the difference is "
                 "real."
             )
+        for place in (first, second):
+            if mistakes := [
+                each for each in self.entries[place].conventions if not each.is_optional
+            ]:
+                verdict = (
+                    f"Repair {self.names[place]} first. {mistakes[0].statement} As written: "
+                    f"{verdict}"
+                )
         units = counted(self._unit_count, self._unit)
         caution = when(self._unit_count < _FEW_UNITS, f" So few {self._unit}s make it rough.")
         return (
@@ -263,7 +273,10 @@ def _class_sheet(old: Evaluation, new: Evaluation, moves: list[Interval], change
     lead: Lead = [
         (Column("Class"), list(old.dataset.classes.names)),
         (Column("Change", f"+{pattern}"), [each.difference for each in moves]),
-        (Column("Real"), ["yes" if each.is_real else "no" for each in moves]),
+        (
+            Column("Real"),
+            ["–" if math.isnan(each.low) else "yes" if each.is_real else "no" for each in moves],
+        ),
         (Column("Fixed", COUNT), fixed),
         (Column("Broken", COUNT), broken),
         (Column("95% from", f"+{pattern}"), [each.low for each in moves]),

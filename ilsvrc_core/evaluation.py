@@ -1,5 +1,6 @@
 """Checking and scoring one submission: the call that everything else builds on."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,9 +10,10 @@ from ilsvrc_core.analysis.extras import Extra
 from ilsvrc_core.analysis.model import Analysis
 from ilsvrc_core.checks import label_free
 from ilsvrc_core.checks.catalogue import Effect
-from ilsvrc_core.checks.conventions import Chain, convert_all, lacking_for
+from ilsvrc_core.checks.conventions import Chain, convert_all, image_positions, lacking_for
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.checks.line_order import check_line_order
+from ilsvrc_core.checks.mask_files import Masks
 from ilsvrc_core.checks.reading import Reading
 from ilsvrc_core.columns import Guesses
 from ilsvrc_core.devkits.dataset import Dataset, Split
@@ -85,9 +87,8 @@ class Evaluation:
         if not self.figures:
             return "No score"
         metric, value = self.figures[0]
-        return f"{metric.title} {figure(value, metric.pattern)}" + when(
-            self.provisional, " (provisional)"
-        )
+        remark = "provisional" if self.provisional else when(self.result.missing_truth, "partial")
+        return f"{metric.title} {figure(value, metric.pattern)}" + when(remark, f" ({remark})")
 
     @property
     def classes(self) -> list[dict[str, Any]]:
@@ -119,11 +120,15 @@ class Evaluation:
     @lazy
     def assurance(self) -> tuple[list[str], list[str]]:
         """What the verdict has verified, and what it could not."""
-        verified = when(self.ready, ["the format, ranges and completeness"])
+        is_whole = all(finding.code != "low-coverage" for finding in self.findings)
+        form = "the format, ranges and completeness" if is_whole else "the format and ranges"
+        verified = when(self.ready, [form])
         if self.conventions and (self.metrics or self.like):
             return verified, []
         if self.like:
             return [*verified, f"the conventions, if it was written like {self.like.name}"], []
+        if self.is_understood and self.result.missing_truth:
+            return [*verified, "the class ids, against the truth"], ["what needs the missing truth"]
         if self.is_understood:
             return [*verified, "the conventions, against the truth"], []
         if self.metrics:
@@ -222,6 +227,11 @@ def _carried_over(model: Evaluation, evaluation: Evaluation) -> Chain:
 def _diagnosed(evaluation: Evaluation, conventions: Chain) -> Evaluation:
     dataset, rules, written = evaluation.dataset, evaluation.rules, evaluation.reading.written
     converted, result = convert_all(written, conventions, dataset), evaluation.result
+    findings = evaluation.findings
+    if conventions:
+        remaining = list(evaluation.reading.findings)
+        rows = rules.validate(converted, dataset, remaining)
+        findings = _with_symptoms_marked(findings, remaining)
     if lacking := lacking_for(written, conventions, dataset):
         grounds = lacking
     elif not evaluation.metrics:
@@ -229,25 +239,47 @@ def _diagnosed(evaluation: Evaluation, conventions: Chain) -> Evaluation:
         grounds = f"{like.name} shows the same." if like else "The values themselves show it."
     else:
         if conventions:
-            result = rules.score(rules.validate(converted, dataset, []), dataset)
+            result = rules.score(rows, dataset)
         grounds = _proof(evaluation.result, result)
         conventions = tuple(each for each in conventions if grounds or not each.is_optional)
     reported = {finding.code for finding in evaluation.findings}
     named = [
-        Finding(each.code, f"{each.statement} {grounds}".strip(), len(written))
+        Finding(
+            each.code,
+            f"{each.statement} {grounds}".strip(),
+            len(written),
+            **_places(written, dataset),
+        )
         for each in conventions
         if each.code not in reported
     ]
     disorder = check_line_order(converted, dataset) if isinstance(converted, Guesses) else []
     if not evaluation.metrics and not evaluation.like:
-        named += label_free.suspect_axes(converted, dataset)
+        named += label_free.suspicions(converted, dataset)
     return replace(
         evaluation,
-        findings=_in_order(named + disorder + evaluation.findings),
+        findings=_in_order(named + disorder + findings),
         conventions=conventions,
         is_understood=not disorder
         and (result.is_beyond_chance or bool(lacking and result.metrics)),
     )
+
+
+def _places(written: Any, dataset: Dataset) -> dict[str, Any]:
+    if isinstance(written, Masks):
+        return {"files": [file.name for file in written.file], "images": written.image}
+    return {"lines": written.line, "images": image_positions(written, dataset)}
+
+
+def _with_symptoms_marked(findings: list[Finding], remaining: list[Finding]) -> list[Finding]:
+    """A finding that conversion all but removes must not be mended on its own."""
+    left = {each.code: each.count for each in remaining}
+    return [
+        replace(
+            each, is_symptom=left.get(each.code, 0) < each.count / 5 and each.code != "mask-size"
+        )
+        for each in findings
+    ]
 
 
 def _proof(before: Result, after: Result) -> str:
@@ -260,6 +292,8 @@ def _proof(before: Result, after: Result) -> str:
         return ""
     old, new = max(pairs, key=lambda pair: pair[1].value - pair[0].value)
     written, converted = (figure(each.value, each.pattern) for each in (old, new))
+    if math.isnan(old.value):
+        return f"Converted, {new.title.lower()} is {converted}."
     return f"{new.title} is {written} as written, and {converted} converted."
 
 

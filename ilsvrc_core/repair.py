@@ -23,7 +23,7 @@ from ilsvrc_core.tasks.task import Task
 from ilsvrc_core.wording import counted, listed, when
 
 _PREVIEW_ROWS = 200
-_BEYOND_REPAIR = ("wrong-task", "wrong-split", "lines-shifted", "row-order")
+_BEYOND_REPAIR = ("wrong-task", "wrong-split", "lines-shifted", "row-order", "class-order-unclear")
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz")
 
 
@@ -32,7 +32,7 @@ class Leave(Enum):
 
     DROP_BAD_ROWS = "drop-bad-rows"
     FILL_MISSING = "fill-missing"
-    SHIFT_FRAMES = "shift-frames"
+    CONVERT_WARNINGS = "convert-warnings"
 
 
 class Obstacle(NamedTuple):
@@ -96,7 +96,8 @@ class Repair:
         check_target(path, force=force, inputs=inputs)
         with whole_file(path) as draft:
             self.form.write(self.rows, source.dataset, draft)
-        return evaluate(source.devkit, path, task=self.rules.name, split=source.split)
+        copy = evaluate(source.devkit, path, task=self.rules.name, split=source.split)
+        return replace(copy, like=source.like)
 
 
 def output_forms(evaluation: Evaluation) -> list[OutputForm]:
@@ -118,7 +119,7 @@ def plan_repair(
     rules = next((each for each in TASKS if each.name == form.task), evaluation.rules)
     optional = [each for each in evaluation.conventions if each.is_optional]
     conventions = [
-        e for e in evaluation.conventions if Leave.SHIFT_FRAMES in leave or e not in optional
+        e for e in evaluation.conventions if Leave.CONVERT_WARNINGS in leave or e not in optional
     ]
     if rules is not evaluation.rules:
         written = replace(written, track=None)
@@ -126,10 +127,11 @@ def plan_repair(
     rows = rules.validate(convert_all(written, conventions, dataset), dataset, findings)
     bad_rows = [each for each in findings if each.effect is Effect.SKIPS]
     changes = [f"Converted: {each.statement}" for each in conventions]
-    changes += [f"Mended: {each.title}." for each in findings if each.effect is Effect.FORM]
-    changes += [f"Dropped: {each.message}" for each in bad_rows]
+    mended = [each.code for each in findings if each.effect is Effect.FORM]
+    changes += when(mended, [f"Mended the form: {listed(mended, most=12)}."])
+    changes += [f"Dropped: {each.message}" for each in bad_rows if Leave.DROP_BAD_ROWS in leave]
 
-    offers = when(bad_rows, [Leave.DROP_BAD_ROWS]) + when(optional, [Leave.SHIFT_FRAMES])
+    offers = when(bad_rows, [Leave.DROP_BAD_ROWS]) + when(optional, [Leave.CONVERT_WARNINGS])
     obstacles = _obstacles(evaluation, findings, lacking_for(written, conventions, dataset))
     if bad_rows and Leave.DROP_BAD_ROWS not in leave:
         obstacles.append(Obstacle(" ".join(each.message for each in bad_rows), Leave.DROP_BAD_ROWS))

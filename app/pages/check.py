@@ -26,6 +26,7 @@ from app.widgets.finding_lines import FindingLines
 from app.widgets.header import verdict_state
 from ilsvrc_core.checks.catalogue import Effect
 from ilsvrc_core.columns import NONE
+from ilsvrc_core.repair import output_forms
 
 _MENDABLE = (Effect.FORM, Effect.CONVERTS, Effect.SKIPS, Effect.UNCOVERS)
 
@@ -62,11 +63,16 @@ class CheckPage(Page):
         right = column(holding(detail, "card"), (self.lines, 1), (self._filler, 1))
         self.setLayout(
             column(
-                split("check", (column(summary, (self.findings, 1)), 400), (right, 850), growing=1),
+                split(
+                    "check",
+                    (column(summary, (self.findings, 1000), None), 400),
+                    (right, 850),
+                    growing=1,
+                ),
                 margin=MARGIN,
             )
         )
-        self.setFocusProxy(self.findings)
+        self.first_focus = self.findings
         self.findings.currentRowChanged.connect(self._show_finding)
         self.lines.doubleClicked.connect(self._show_image)
         self.lines.entered_cell.connect(self._show_image)
@@ -93,6 +99,9 @@ class CheckPage(Page):
         ]
         say(self.facts, "\n\n".join([*facts, *entry.notes]))
         self.like.setVisible(evaluation.split == "test")
+        can_convert = len(output_forms(evaluation)) > 1 or evaluation.path.is_dir()
+        self.repair.setVisible(can_convert or not evaluation.ready)
+        self.findings.setVisible(bool(evaluation.findings))
         self.repair.setText("Convert…" if evaluation.ready else "Corrected copy…")
         for finding in evaluation.findings:
             colour = theme.DARK.warning if finding.severity == "warning" else "#e5484d"

@@ -1,7 +1,5 @@
 """From a score to its causes, and from each cause to the exact objects."""
 
-from PySide6.QtWidgets import QTabWidget
-
 from app.context import Context
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
@@ -11,7 +9,6 @@ from app.widgets.basics import (
     clear,
     column,
     combo,
-    configured,
     holding,
     label,
     menu_button,
@@ -21,9 +18,11 @@ from app.widgets.basics import (
     scrolling,
     searchable,
     split,
+    tab_widget,
 )
 from app.widgets.charts import CauseChart
 from app.widgets.class_tree import ClassTree
+from app.widgets.focus import tab_in_layout_order
 from app.widgets.matrix import Matrix
 from app.widgets.sheet_view import SheetView, export_choices
 from ilsvrc_core.analysis.review import note_sheet
@@ -49,10 +48,11 @@ class FailuresPage(Page):
         )
         self.slices = column(spacing=12)
         self.examples = Examples(context)
+        self.unscored = label("", "lacking", wrap=True)
 
         export = menu_button("Export", export_choices(files, lambda: self.causes.sheet))
         chart = holding(column(scrolling(column(self.causes)), margin=6), "card")
-        self.tabs = configured(QTabWidget(), accessibleName="Analyses")
+        self.tabs = tab_widget("Analyses")
         for title, tab in (
             ("Causes", holding(column(row(self.classes, (self.gain, 1), export), chart))),
             ("Classes", self.by_class),
@@ -63,9 +63,13 @@ class FailuresPage(Page):
         ):
             self.tabs.addTab(tab, title)
         self.setLayout(
-            column(split("failures", (self.tabs, 530), (self.examples, 710)), margin=MARGIN)
+            column(
+                self.unscored,
+                (split("failures", (self.tabs, 530), (self.examples, 710)), 1),
+                margin=MARGIN,
+            )
         )
-        self.setFocusProxy(self.causes)
+        self.first_focus = self.causes
 
         for source in (self.causes, self.matrix, self.tree, self.pairs, self.by_class):
             source.linked.connect(self._open)
@@ -99,6 +103,11 @@ class FailuresPage(Page):
             self._query = result.failures if evaluation.metrics else Query()
         self.navigator.amend(Place(PageName.FAILURES, self._query))
         self.tabs.setVisible(analysis is not None)
+        lacking = (
+            "Without truth there are no failures to show, only the predictions. "
+            f"{result.missing_truth}"
+        )
+        say(self.unscored, when(not evaluation.metrics, lacking))
         if analysis is None:
             if evaluation.metrics:
                 self.examples.clear("Finding causes…")
@@ -140,6 +149,7 @@ class FailuresPage(Page):
             view.fit_height()
             view.linked.connect(self._open)
             self.slices.addWidget(view)
+        tab_in_layout_order(self)
 
     def _say_cancelled(self) -> None:
         self.examples.clear("The analysis was cancelled. Choose Failures again to restart it.")

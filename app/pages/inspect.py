@@ -1,8 +1,10 @@
 """Predictions against the truth, image by image."""
 
 from dataclasses import replace
+from functools import partial
 
-from PySide6.QtWidgets import QLineEdit, QTabWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit
 
 from app import theme
 from app.context import Context
@@ -26,6 +28,7 @@ from app.widgets.basics import (
     searchable,
     shortcut,
     split,
+    tab_widget,
 )
 from ilsvrc_core.analysis.review import Subject
 from ilsvrc_core.columns import NONE
@@ -55,7 +58,7 @@ class InspectPage(Page):
         self.strip = Gallery(self.workspace.jobs, "Images", 130)
         self.viewer, self.objects = Viewer(context), ObjectList(context.files)
         self.review, self.look_alikes = ReviewPanel(context.notes), LookAlikes(context)
-        self.tabs = configured(QTabWidget(), accessibleName="About this image")
+        self.tabs = tab_widget("About this image")
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self.look_alikes, "Look-alikes")
 
@@ -73,13 +76,13 @@ class InspectPage(Page):
             "inspect", (self.strip, 168), (self.viewer, 660), (self._side, 410), growing=1
         )
         self.setLayout(column(filters, (panes, 1), margin=MARGIN - 2, spacing=10))
-        self.setFocusProxy(self.viewer)
+        self.first_focus = self.viewer.canvas
         self._connect()
 
     def _connect(self) -> None:
         viewer, bar, player = self.viewer, self.viewer.bar, self.viewer.player
         self.strip.chosen.connect(self._show_place)
-        self.strip.opened.connect(viewer.setFocus)
+        self.strip.opened.connect(lambda: viewer.canvas.setFocus())
         viewer.stepped.connect(self._step)
         viewer.shown.connect(self._follow_frame)
         viewer.focused.connect(self._follow_focus)
@@ -87,6 +90,7 @@ class InspectPage(Page):
         self.objects.chosen.connect(viewer.select)
         self.look_alikes.opened.connect(self._go_to)
         self.tabs.currentChanged.connect(lambda tab: self._side.setStretch(1, 4 if tab else 1))
+        self.context.notes.changed.connect(self._mark_notes)
         self.jump.returnPressed.connect(self._jump)
         self.workspace.confidence_changed.connect(self._follow_cut)
         slider = bar.confidence.slider
@@ -102,11 +106,16 @@ class InspectPage(Page):
             "Shift+E": lambda: player.seek_error(-1),
             "I": lambda: player.mark(0),
             "O": lambda: player.mark(1),
-            "Ctrl+G": self.jump.setFocus,
+            "Ctrl+G": lambda: self.jump.setFocus(Qt.FocusReason.ShortcutFocusReason),
             "Ctrl+S": viewer.save_view,
         }
         for key, act in keys.items():
             shortcut(self, key, act)
+        shortcut(self.strip, "Left", lambda: viewer.step(-1))
+        shortcut(self.strip, "Right", lambda: viewer.step(1))
+        self.workspace.jobs.escaped.connect(
+            lambda: viewer.canvas.setFocus() if self.isVisible() else None
+        )
         # Elsewhere the space bar presses the focused button.
         for owner in (viewer.canvas, self.strip, self.objects.table):
             shortcut(owner, "Space", player.toggle)
@@ -134,7 +143,7 @@ class InspectPage(Page):
         self.viewer.clear()
 
     def arrive(self, place: Place) -> None:
-        self.viewer.setFocus()
+        self.viewer.canvas.setFocus()
         is_new_query = place.query is not None and place.query != self._query
         if place.query is not None and is_new_query:
             self._query = place.query
@@ -186,6 +195,7 @@ class InspectPage(Page):
 
         def show(selection: Selection) -> None:
             self.selection = selection
+            self.viewer.emphasise(next(iter(shown.codes(CLASS)), NONE))
             self.summary.setText(selection.summary)
             self.strip.set_tiles(
                 evaluation.dataset,
@@ -235,6 +245,7 @@ class InspectPage(Page):
         frame = self.viewer.frame
         image = frame.scene.image if frame else NONE
         self.objects.set_marks(frame.scene.marks if frame else ())
+        self._mark_notes()
         if not self.viewer.player.is_playing:
             self.look_alikes.set_image(image)
         # While keys are held, the strip is already further on than the frame that has arrived.
@@ -242,6 +253,17 @@ class InspectPage(Page):
             if (place := self.selection.place_of(image)) != self.strip.current:
                 self.strip.set_current(place)
             self.navigator.amend(Place(PageName.INSPECT, self._query, image))
+
+    def _mark_notes(self) -> None:
+        evaluation, frame, noted = self.workspace.evaluation, self.viewer.frame, set()
+        if evaluation and frame:
+            key = evaluation.dataset.images.keys[frame.scene.image]
+            for note in (each for each in self.context.notes.all if each.subject.image == key):
+                about = partial(Subject.of, evaluation.dataset, frame.scene.image)
+                noted |= {
+                    mark.ref for mark in frame.scene.marks if note.subject.likeness(about(mark))
+                }
+        self.objects.set_noted(noted)
 
     def _follow_focus(self) -> None:
         evaluation, frame, look = self.workspace.evaluation, self.viewer.frame, self.viewer.look

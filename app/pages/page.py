@@ -12,6 +12,7 @@ class Page(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.context, self.workspace, self.navigator = context, context.workspace, context.navigator
+        self.first_focus: QWidget = self
         self._is_stale = True
 
     def invalidate(self) -> None:

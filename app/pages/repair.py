@@ -28,7 +28,7 @@ from ilsvrc_core.wording import figure
 _LEAVE_TITLES = {
     Leave.DROP_BAD_ROWS: "Drop bad rows",
     Leave.FILL_MISSING: "Fill in missing images",
-    Leave.SHIFT_FRAMES: "Shift the frames",
+    Leave.CONVERT_WARNINGS: "Convert warnings too",
 }
 
 
@@ -130,7 +130,7 @@ class RepairDialog(QDialog):
             for a, b in proofs
         ]
         self.scores.setText("   ·   ".join(moves) or "The corrected copy")
-        self.changes.setText(" ".join(repair.changes))
+        self.changes.setText("\n".join(repair.changes))
         reason, leave = repair.obstacle or ("", None)
         say(
             self.obstacle,
@@ -164,10 +164,11 @@ class RepairDialog(QDialog):
             )
 
     def _open_copy(self, copy: Evaluation) -> None:
+        """In its original's place, so that the other entries stay."""
+        workspace, original = self._context.workspace, self._evaluation and self._evaluation.path
         self.accept()
-        workspace = self._context.workspace
+        request = workspace.request
+        paths = tuple(copy.path if path == original else path for path in request.submissions)
         workspace.open(
-            replace(
-                workspace.request.given("submission", [copy.path]), task=copy.task, split=copy.split
-            )
+            replace(request, submissions=paths, task=request.task and copy.task, like=None)
         )

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.context import Context
 from app.menus import export_report
@@ -15,12 +15,12 @@ from app.widgets.basics import (
     button,
     clear,
     column,
-    configured,
     holding,
     label,
     row,
     say,
     split,
+    tab_widget,
 )
 from app.widgets.charts import CurveChart, SpreadChart
 from app.widgets.confidence import ConfidenceSlider
@@ -42,7 +42,7 @@ class ScoresPage(Page):
         self.figures, self.notes = row(spacing=10), label("", "quiet", wrap=True)
         self.sheets = [SheetView(context.files, "Scores") for _ in range(_MOST_SHEETS)]
         self.extras = SheetView(context.files, "Other metrics", searchable=False)
-        self.tabs = configured(QTabWidget(), accessibleName="Tables")
+        self.tabs = tab_widget("Tables")
         for view in (*self.sheets, self.extras):
             self.tabs.addTab(view, "Other metrics (not official)")
             view.linked.connect(self._open)
@@ -67,7 +67,7 @@ class ScoresPage(Page):
                 row(self.figures, None, report), self.notes, (panes, 1), margin=MARGIN, spacing=10
             )
         )
-        self.setFocusProxy(self.sheets[0].table)
+        self.first_focus = self.sheets[0].table
 
         self.sheets[0].row_chosen.connect(self._show_class)
         self.spread.chosen.connect(self.sheets[0].select)
@@ -100,19 +100,19 @@ class ScoresPage(Page):
         for code, (title, amount) in enumerate(outcomes):
             if amount and self.figures.count() < _MOST_CARDS:
                 self.figures.addWidget(
-                    self._card(f"{amount:,}", f"{title} {ledger.unit}s", query(outcome=code))
+                    self._card(
+                        f"{amount:,}",
+                        f"{ledger.unit.capitalize()}s: {title.lower()}",
+                        query(outcome=code),
+                    )
                 )
         say(self.notes, " ".join(entry.notes))
         for place, view in enumerate(self.sheets):
             sheet = entry.sheets[place] if place < len(entry.sheets) else None
             self.tabs.setTabVisible(place, sheet is not None)
             self.tabs.setTabText(place, sheet.title if sheet else "")
-            view.set_sheet(
-                sheet,
-                next((p for p, c in enumerate(sheet.columns) if c.is_score), -1)
-                if sheet and not place
-                else -1,
-            )
+            is_ranked = sheet is not None and place == 0 and bool(evaluation.metrics)
+            view.set_sheet(sheet, result.weakest_first().tolist() if is_ranked else None)
         self.tabs.setTabVisible(_MOST_SHEETS, bool(evaluation.metrics))
         self.tabs.setCurrentIndex(0)
         self._charts.setVisible(bool(evaluation.metrics))
@@ -160,7 +160,9 @@ class ScoresPage(Page):
             self.point.setText(f"{lead}: precision {point[1]:.1%}, recall {point[0]:.1%}")
         else:
             self.point.setText(
-                "No detection is this confident" if self.curve.curve else "This class has no truth"
+                "No detection of this class is left"
+                if self.curve.curve
+                else "This class has no truth"
             )
 
     def _measure_extras(self) -> None:

@@ -158,7 +158,7 @@ class StartPage(Page):
         )
         content.setMaximumWidth(1180)
         self.setLayout(column(scrolling(row(None, (content, 100), None, spacing=0))))
-        self.setFocusProxy(self.demo)
+        self.first_focus = self.demo
 
     def forget(self) -> None:
         self._lane.cancel()

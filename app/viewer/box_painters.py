@@ -26,12 +26,13 @@ def paint_boxes(stage: Stage, layer: BoxLayer) -> None:
     placed = [(mark, stage.rect(mark.box)) for mark in layer.marks if mark.box and look.shows(mark)]
     focus = {look.hovered, look.selected} - {NONE}
     related = focus | {mark.partner for mark, _ in placed if mark.ref in focus}
-    has_focus = any(mark.ref in focus for mark, _ in placed)
+    if not any(mark.ref in focus for mark, _ in placed):
+        related = {mark.ref for mark, _ in placed if look.label in (NONE, mark.label)}
     is_crowd = len(placed) > _CROWD
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, not is_crowd)
     for mark, area in sorted(placed, key=lambda each: each[0].ref in related):
         colour, width = QColor(mark.tone.value), 3 if mark.ref in focus else 1 if is_crowd else 2
-        painter.setOpacity(0.4 if has_focus and mark.ref not in related else 1)
+        painter.setOpacity(0.4 if mark.ref not in related else 1)
         if mark.ref in focus:
             painter.fillRect(area, QColor(colour.red(), colour.green(), colour.blue(), 36))
         painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -43,7 +44,7 @@ def paint_boxes(stage: Stage, layer: BoxLayer) -> None:
         painter.drawRect(area)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for mark, area in sorted(placed, key=lambda each: each[0].ref not in related)[:_MOST_LABELS]:
-        painter.setOpacity(0.5 if has_focus and mark.ref not in related else 1)
+        painter.setOpacity(0.5 if mark.ref not in related else 1)
         if (look.labels or mark.ref in focus) and area.intersects(stage.view):
             _label(stage, mark, area.intersected(stage.view), must=mark.ref in focus)
     painter.setOpacity(1)

@@ -6,6 +6,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
 from app import theme
 from app.viewer.frames import Frame, Look, MaskView
 from app.viewer.painting import paint_frame
+from app.widgets.focus import paint_focus_ring
 from app.widgets.zooming import Viewport, ZoomingView
 from ilsvrc_core.columns import NONE
 
@@ -50,6 +51,7 @@ class Canvas(ZoomingView):
                     Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
                     self.placeholder,
                 )
+            paint_focus_ring(self, painter)
 
     def _mark_at(self, position: QPointF) -> int:
         """The smallest box under the cursor."""

@@ -36,6 +36,8 @@ class Look:
     opacity: float = 0.6
     outlines: bool = True
     wipe: float = 0.5
+    label: int = NONE
+    """The class in question. Others are faded."""
     hovered: int = NONE
     selected: int = NONE
 

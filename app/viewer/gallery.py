@@ -21,13 +21,14 @@ from app.viewer.box_painters import box_pen
 from app.viewer.thumbnails import Thumbnail, Thumbnails, Wanted
 from app.widgets.basics import configured
 from app.widgets.tables import LEFT
-from ilsvrc_core.columns import NONE, Corners, Ints
+from ilsvrc_core.columns import NONE, Corners, Flags, Ints
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.results.ledger import Ledger
 from ilsvrc_core.results.palette import Tone
 
 _PADDING = 5
 _CAPTION = 36
+_BLANK_SIZE = 500, 375
 _MOST_SCROLL = 2**31 - 1
 
 
@@ -38,18 +39,20 @@ class Tile(NamedTuple):
     tone: Tone | None = None
     box: Corners | None = None
     is_truth: bool = True
+    region: Callable[[], Flags] | None = None
 
 
 def item_tiles(ledger: Ledger, items: Ints) -> Callable[[int], Tile]:
     def tile(place: int) -> Tile:
         item = int(items[place])
-        is_truth = ledger.line is None or not ledger.line[item]
+        is_truth = ledger.is_of_images or ledger.line is None or not ledger.line[item]
         return Tile(
             int(ledger.image[item]),
             *ledger.caption(item),
             ledger.tone(item),
             ledger.box(item),
             is_truth,
+            ledger.region(item),
         )
 
     return tile
@@ -131,6 +134,7 @@ class Gallery(QAbstractScrollArea):
             self.verticalScrollBar(),
         )
         bar.setRange(0, min(max(round(height) - self.viewport().height(), 0), _MOST_SCROLL))
+        bar.setEnabled(bar.maximum() > 0)
         bar.setPageStep(self.viewport().height())
         bar.setSingleStep(40)
 
@@ -156,15 +160,24 @@ class Gallery(QAbstractScrollArea):
                 return
             for place in range(first, min(last, self.count)):
                 tile = self.tile(place)
-                wanted = Wanted(tile.image, tile.box, self.cropped, width)
+                wanted = Wanted(tile.image, tile.box, self.cropped, width, tile.region)
                 has_picture = self._dataset.pictures.present[tile.image]
-                thumbnail = self._thumbnails.get(wanted) if has_picture else None
+                thumbnail = self._thumbnails.get(wanted) if has_picture else self._blank(tile)
                 if has_picture and thumbnail is None:
                     lacking.append(wanted)
                 self._paint_tile(
                     painter, place, tile, thumbnail, "" if has_picture else "No picture"
                 )
         self._thumbnails.fetch(lacking)
+
+    def _blank(self, tile: Tile) -> Thumbnail:
+        """Where the box lies in a picture of the usual size."""
+        if tile.box is None:
+            return Thumbnail(None)
+        xmin, ymin, xmax, ymax = tile.box
+        width, height = max(xmin, xmax, _BLANK_SIZE[0]), max(ymin, ymax, _BLANK_SIZE[1])
+        corners = QPointF(xmin / width, ymin / height), QPointF(xmax / width, ymax / height)
+        return Thumbnail(None, QRectF(*corners).normalized())
 
     def _paint_tile(
         self, painter: QPainter, place: int, tile: Tile, thumbnail: Thumbnail | None, note: str
@@ -177,24 +190,21 @@ class Gallery(QAbstractScrollArea):
         well = cell.adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING - _CAPTION)
         painter.fillRect(well, QColor(colours.hover))
         painter.setFont(theme.font(11))
+        area = well
         if thumbnail and thumbnail.picture:
-            area = QRectF(
-                QPointF(),
-                QSizeF(thumbnail.picture.size()).scaled(
-                    well.size(), Qt.AspectRatioMode.KeepAspectRatio
-                ),
+            size = QSizeF(thumbnail.picture.size()).scaled(
+                well.size(), Qt.AspectRatioMode.KeepAspectRatio
             )
-            area.moveCenter(well.center())
+            area = QRectF(well.center() - QPointF(size.width(), size.height()) / 2, size)
             painter.drawImage(area, thumbnail.picture)
-            if thumbnail.box and tile.tone:
-                onto = QTransform(area.width(), 0, 0, area.height(), area.left(), area.top())
-                box = onto.mapRect(thumbnail.box)
-                painter.setPen(box_pen(QColor(tile.tone.value), 2, is_truth=tile.is_truth))
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRect(box.intersected(area.adjusted(1, 1, -1, -1)))
-        else:
+        elif thumbnail:
             painter.setPen(QColor(colours.quiet))
-            painter.drawText(well, Qt.AlignmentFlag.AlignCenter, "Damaged" if thumbnail else note)
+            painter.drawText(well, Qt.AlignmentFlag.AlignCenter, note or "Damaged")
+        if thumbnail and thumbnail.box and tile.tone:
+            onto = QTransform(area.width(), 0, 0, area.height(), area.left(), area.top())
+            painter.setPen(box_pen(QColor(tile.tone.value), 2, is_truth=tile.is_truth))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRect(onto.mapRect(thumbnail.box).intersected(area.adjusted(1, 1, -1, -1)))
         line = QRectF(well.left(), well.bottom() + 3, well.width(), 17)
         if tile.tone:
             painter.setPen(Qt.PenStyle.NoPen)

@@ -77,7 +77,7 @@ class LookAlikes(QWidget):
         def work() -> list[Tile]:
             found = zip(*neighbours.nearest(image, distance), strict=True)
             tiles = [(image_tile(evaluation.result, int(other)), apart) for other, apart in found]
-            return [tile._replace(title=f"{apart:.3g} · {tile.title}") for tile, apart in tiles]
+            return [tile._replace(title=f"Distance {apart:.3g}") for tile, apart in tiles]
 
         def show(tiles: list[Tile]) -> None:
             self.gallery.set_tiles(

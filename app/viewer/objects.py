@@ -35,6 +35,7 @@ class _MarkModel(TableModel):
         super().__init__()
         self.marks: Sequence[Mark] = ()
         self.hovered = NONE
+        self.noted: set[int] = set()
         self._dots: dict[Any, QPixmap] = {}
 
     def cell(self, row: int, column: int, role: int) -> Any:
@@ -48,6 +49,8 @@ class _MarkModel(TableModel):
                 colour = QColor(*mark.swatch) if mark.swatch else mark.tone.value
                 self._dots[key] = dot(colour, hollow=not mark.is_truth and not mark.swatch)
             return self._dots[key]
+        if role == Role.DecorationRole and column == len(_COLUMNS) - 1 and mark.ref in self.noted:
+            return theme.icon("file")
         if role == Role.BackgroundRole and mark.ref == self.hovered:
             return QColor(theme.colours().hover)
         return tooltip(f"{mark.title}: {mark.reason}") if role == Role.ToolTipRole else None
@@ -65,6 +68,7 @@ class ObjectList(QWidget):
             [each.title for each in _COLUMNS], [bool(each.pattern) for each in _COLUMNS], 0
         )
         self.table.setObjectName("objects")
+        self.setMinimumWidth(350)
         self.heading = Elided("heading")
         self.reason = label(wrap=True)
         self.reason.setMinimumHeight(36)
@@ -99,6 +103,10 @@ class ObjectList(QWidget):
         for place in range(1, 4):
             self.table.setColumnHidden(place, all(is_gap(each[place]) for each in cells))
         self.table.set_widths(0, 44, 42, 42, 100)
+
+    def set_noted(self, refs: set[int]) -> None:
+        self._model.noted = refs
+        self.table.viewport().update()
 
     def follow(self, hovered: int, selected: int) -> None:
         self._model.hovered = hovered

@@ -30,17 +30,25 @@ def paint_frame(painter: QPainter, view: QRectF, target: QRectF, frame: Frame, l
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     if frame.picture is None:
         painter.fillRect(target, BLANK)
-        painter.setPen(QColor("#9aa3b2"))
-        painter.setFont(theme.font())
-        flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-        painter.drawText(target.intersected(view).adjusted(24, 0, -24, 0), flags, frame.problem)
     else:
         is_smooth = target.width() < _SHARP_FROM * frame.picture.width()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_smooth)
         painter.drawImage(target, frame.picture)
     stage = Stage(painter, view, target, frame, look)
+    if frame.picture is None:
+        _paint_problem(stage)
     for layer in frame.scene.layers:
         PAINTERS[type(layer)](stage, layer)
+
+
+def _paint_problem(stage: Stage) -> None:
+    """Along the top edge, where labels keep clear of it."""
+    painter, room = stage.painter, stage.target.intersected(stage.view).adjusted(8, 6, -8, 0)
+    flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
+    painter.setFont(theme.font(12))
+    painter.setPen(QColor(theme.DARK.quiet))
+    painter.drawText(room, flags, stage.frame.problem)
+    stage.chips.append(painter.boundingRect(room, flags, stage.frame.problem))
 
 
 def render_frame(frame: Frame, look: Look, size: QSize) -> QImage:

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from app.jobs import Lane
 from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, Look, MaskView, load_frame
-from app.widgets.basics import Elided, column, row
+from app.widgets.basics import Elided, column, configured, label, row
 from app.widgets.zooming import Viewport
 from ilsvrc_core.columns import NONE, Corners
 from ilsvrc_core.results.base import Result
@@ -20,7 +21,12 @@ class CanvasPair(QWidget):
         self.viewport = Viewport()
         self.canvases = [Canvas(name, self.viewport) for name in ("First view", "Second view")]
         self.titles = [Elided("heading") for _ in self.canvases]
-        self.captions = [Elided("quiet") for _ in self.canvases]
+        self.captions = [
+            configured(
+                label("", "quiet", wrap=True), fixedHeight=50, alignment=Qt.AlignmentFlag.AlignTop
+            )
+            for _ in self.canvases
+        ]
         sides = zip(self.titles, self.canvases, self.captions, strict=True)
         self.setLayout(
             row(
@@ -32,8 +38,8 @@ class CanvasPair(QWidget):
         )
 
     def set_titles(self, *titles: str) -> None:
-        for label, title in zip(self.titles, titles, strict=True):
-            label.setText(title)
+        for heading, title in zip(self.titles, titles, strict=True):
+            heading.setText(title)
 
     def clear(self, placeholder: str = "") -> None:
         self._lane.cancel()

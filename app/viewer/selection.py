@@ -7,7 +7,7 @@ import numpy as np
 from app.viewer.gallery import Tile
 from ilsvrc_core.columns import NONE, Array, Ints, best_of_groups
 from ilsvrc_core.results.base import FAILING, Result
-from ilsvrc_core.results.ledger import OUTCOME, Query
+from ilsvrc_core.results.ledger import CLASS, OUTCOME, Query
 from ilsvrc_core.wording import counted
 
 
@@ -24,6 +24,8 @@ class Selection:
     images: Ints
     """One for each thumbnail. A snippet is stood for by a frame that fits the filters."""
     summary: str
+    amounts: Ints
+    """Of each outcome in each image or snippet, for the class in question."""
 
     def place_of(self, image: int) -> int:
         snippets = self.result.dataset.images.snippets
@@ -37,11 +39,11 @@ class Selection:
     def tile(self, place: int) -> Tile:
         image, snippets = int(self.images[place]), self.result.dataset.images.snippets
         if snippets is None:
-            return image_tile(self.result, image)
+            return _tile(
+                self.result, image, self.result.dataset.images.keys[image], self.amounts[image]
+            )
         snippet = snippets.of_image[image]
-        return _tile(
-            self.result, image, snippets.names[snippet], self.result.unit_outcomes[snippet]
-        )
+        return _tile(self.result, image, snippets.names[snippet], self.amounts[snippet])
 
 
 def image_tile(result: Result, image: int) -> Tile:
@@ -87,8 +89,6 @@ def select_images(result: Result, filters: Filters) -> Selection:
     order = np.lexsort(
         (~pictured[images], -merit) if filters.worst_first else (-merit, ~pictured[images])
     )
-    # Counted here, off the GUI thread, for the thumbnails' captions.
-    _ = result.image_outcomes, result.unit_outcomes
-    return Selection(
-        result, images[order], summary + counted(len(images), "snippet" if snippets else "image")
-    )
+    amounts = result.outcomes_by_unit(Query().where(CLASS, wanted.codes(CLASS) or None))
+    summary += counted(len(images), "snippet" if snippets else "image")
+    return Selection(result, images[order], summary, amounts)

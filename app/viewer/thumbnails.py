@@ -1,20 +1,24 @@
 """Small pictures of whole images or of single objects, made as they come into view."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QImage
 
 from app.jobs import Jobs
 from app.widgets.images import rgb_image
-from ilsvrc_core.columns import Corners
+from ilsvrc_core.columns import Corners, Flags
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.formats.images import resize_mask
 
 _MOST_KEPT = 300
 _AT_ONCE = 4
 _ASPECT = 4 / 3
+_TINT = np.array([127, 75, 50], np.uint8)
 
 
 class Wanted(NamedTuple):
@@ -22,6 +26,7 @@ class Wanted(NamedTuple):
     box: Corners | None
     cropped: bool
     width: int
+    region: Callable[[], Flags] | None
 
 
 class Thumbnail(NamedTuple):
@@ -41,10 +46,12 @@ class Thumbnails(QObject):
         self._kept: OrderedDict[Wanted, Thumbnail] = OrderedDict()
 
     def set_dataset(self, dataset: Dataset | None) -> None:
-        if dataset is not self._dataset:
+        is_same = dataset is self._dataset
+        if not is_same:
             self._lane.cancel()
             self._dataset = dataset
-            self._kept.clear()
+        # Regions refer to their result, which must not outlive its submission here.
+        self._kept = OrderedDict((k, v) for k, v in self._kept.items() if is_same and not k.region)
 
     def get(self, wanted: Wanted) -> Thumbnail | None:
         if wanted in self._kept:
@@ -69,6 +76,9 @@ class Thumbnails(QObject):
 def _make(dataset: Dataset, wanted: Wanted) -> Thumbnail:
     try:
         pixels = dataset.pictures.read(wanted.image, 0 if wanted.box else wanted.width)
+        if wanted.region:
+            inside = resize_mask(wanted.region(), (pixels.shape[1], pixels.shape[0]))
+            pixels = np.where(inside[..., None], pixels // 2 + _TINT, pixels // 3)
     except InspectorError:
         return Thumbnail(None)
     picture, box = rgb_image(pixels), None

@@ -88,7 +88,7 @@ class TimelineView(QWidget):
             painter.drawText(
                 QRectF(0, 0, _NAMES, _SUMMARY + 4),
                 LEFT,
-                lead + when(hidden, f"\nScroll for {hidden} more lanes"),
+                lead + when(hidden, f"\nScroll for {hidden} more"),
             )
             bars = QRectF(track.left(), 0, track.width(), _SUMMARY)
             painter.fillRect(bars, QColor(colours.border))

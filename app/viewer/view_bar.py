@@ -44,7 +44,7 @@ class ViewBar(QWidget):
         )
         self.outlines = check("Outlines", emit, checked=True)
         self._for_wipe = holding(row(label("Wipe", "quiet"), self.wipe))
-        self._for_boxes = holding(row(*toggles, (self.confidence, 1), spacing=4))
+        self._for_boxes = holding(row(*toggles, (self.confidence, 1000), None, spacing=4))
         self._for_masks = holding(
             row(self.masks, label("Opacity", "quiet"), self.opacity, self.outlines, self._for_wipe)
         )

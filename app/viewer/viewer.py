@@ -60,7 +60,6 @@ class Viewer(QWidget):
         self.setLayout(
             column(heading, self.bar, (self._canvases, 1), footer, self.player, spacing=6)
         )
-        self.setFocusProxy(self.canvas)
         self.twin.hide()
 
         for canvas in (self.canvas, self.twin):
@@ -106,6 +105,10 @@ class Viewer(QWidget):
         if ref != self.look.hovered:
             self.look = replace(self.look, hovered=ref)
             self._apply_look()
+
+    def emphasise(self, label: int) -> None:
+        self.look = replace(self.look, label=label)
+        self._apply_look()
 
     def select(self, ref: int) -> None:
         self.look = replace(self.look, selected=ref)

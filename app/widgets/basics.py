@@ -28,6 +28,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSplitter,
+    QTabWidget,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -220,6 +221,15 @@ def split(
         made.addWidget(holding(pane) if isinstance(pane, QLayout) else pane)
         made.setStretchFactor(place, int(growing in (None, place)))
     made.setSizes([width for _, width in panes])
+    return made
+
+
+def tab_widget(name: str) -> QTabWidget:
+    made = QTabWidget()
+    # As a stop of its own, it would send the Tab key back to its bar, round and round.
+    made.setFocusProxy(None)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    made.tabBar().setAccessibleName(name)
     return made
 
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from app import theme
 from app.widgets.basics import tooltip
+from app.widgets.focus import paint_focus_ring
 from app.widgets.tables import LEFT, RIGHT
 from ilsvrc_core.columns import NONE, Floats
 from ilsvrc_core.metrics.precision import Curve
@@ -225,6 +226,8 @@ class CauseChart(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for row, gain in enumerate(gains):
                 self._draw_row(painter, row, max(gain, 0) / max(*gains, 1e-12))
+            if self.current == NONE:
+                paint_focus_ring(self, painter)
 
     def _draw_row(self, painter: QPainter, row: int, share: float) -> None:
         colours, (title, count, gain, *rest) = theme.colours(), self.sheet.texts(row)

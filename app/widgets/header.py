@@ -40,10 +40,10 @@ class Header(QFrame):
         }
         self.file = Elided("heading")
         self.entries = combo("Entry", self._choose_entry, letters=17)
-        self.entries.setMinimumWidth(110)
-        self.task = Elided("quiet")
+        self.entries.setMinimumWidth(70)
+        self.task = label("", "quiet")
         self.verdict = button("", lambda: go(Place(PageName.CHECK)), "pill")
-        self.score = label("", "title")
+        self.score = Elided("title")
         self.score.setAccessibleName("Official score")
         pages = row(self.back, self.forward, *self.pages.values(), spacing=2)
         layout = row(
@@ -75,7 +75,7 @@ class Header(QFrame):
             )
             self.file.setText(evaluation.path.name)
             cut_down = when(
-                evaluation.dataset.is_cut_down and bool(evaluation.metrics), " · cut-down set"
+                evaluation.dataset.is_cut_down and bool(evaluation.metrics), " · cut down"
             )
             self.task.setText(f"{evaluation.rules.title} · {evaluation.split}{cut_down}")
             self.verdict.setText(evaluation.verdict)

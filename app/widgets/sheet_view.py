@@ -100,6 +100,7 @@ class SheetView(QWidget):
         super().__init__()
         self._sheet = EMPTY_SHEET
         self._rows: list[int] = []
+        self._first_order: list[int] | None = None
         self._widths: list[int] = []
         self._model = _SheetModel()
         self.table = Table(name, self._model)
@@ -136,12 +137,14 @@ class SheetView(QWidget):
         """As it is sorted and searched."""
         return self._model.sheet
 
-    def set_sheet(self, sheet: Sheet | None, sort_by: int = -1) -> None:
+    def set_sheet(self, sheet: Sheet | None, first_order: list[int] | None = None) -> None:
+        """`first_order` holds until a column is sorted."""
+        self._first_order = first_order
         self._sheet = sheet = sheet or EMPTY_SHEET
         self.title.setText(sheet.title)
         header = self.table.horizontalHeader()
         header.blockSignals(True)
-        header.setSortIndicator(sort_by, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.blockSignals(False)
         measure = self.fontMetrics().horizontalAdvance
         texts = [sheet.texts(row) for row in range(0, len(sheet.rows), len(sheet.rows) // 60 + 1)]
@@ -190,7 +193,7 @@ class SheetView(QWidget):
         rows = (
             sheet.order(by, falling=falling)
             if 0 <= by < len(sheet.columns)
-            else range(len(sheet.rows))
+            else self._first_order or range(len(sheet.rows))
         )
         wanted = self.search.text().strip().casefold()
         self._rows = [

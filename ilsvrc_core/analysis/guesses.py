@@ -1,6 +1,7 @@
 """Why classification and localization fail."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ilsvrc_core.analysis.traits import crowd_facet, size_facet
 from ilsvrc_core.columns import NONE, ratio
 from ilsvrc_core.errors import MissingTruthError
 from ilsvrc_core.metrics.guesses import ABSENT
-from ilsvrc_core.results.guesses import FIRST, ORDINALS, WRONG, GuessResult
+from ilsvrc_core.results.guesses import FIRST, LATER, ORDINALS, WRONG, GuessResult
 from ilsvrc_core.results.ledger import (
     CAUSE,
     CLASS,
@@ -33,7 +34,9 @@ _BY_RANK = (
 _BY_BOX = (
     ("Wrong label", "The true class is not among the guesses."),
     ("Poor box", "The true class was guessed, but its box overlaps too little."),
+    ("Found late", "A later guess is right, which costs only the top-1 figure."),
 )
+_LATE = 2
 _BY_KINSHIP = (
     ("Near confusion", "The first guess is a close relative of the truth in WordNet."),
     ("Far confusion", "The first guess is unrelated to the truth in WordNet."),
@@ -48,7 +51,9 @@ def analyse_guesses(result: GuessResult) -> Analysis:
         cause = np.where(scored & (result.outcome != FIRST), rank - 1, NONE)
     else:
         meanings, gain_title = _BY_BOX, "Top-5 gain"
-        cause = np.where(result.outcome == WRONG, rank != ABSENT, NONE)
+        cause = np.select(
+            [result.outcome == WRONG, result.outcome == LATER], [rank != ABSENT, _LATE], NONE
+        )
     facets = {CAUSE: Facet("Cause", [title for title, _ in meanings], cause)}
     predicted = np.where(guess == NONE, len(dataset.classes), guess)
     facets |= confusion_facets(dataset.classes.names, np.where(scored, labels, NONE), predicted)
@@ -76,6 +81,8 @@ def analyse_guesses(result: GuessResult) -> Analysis:
     ledger = result.ledger.extended(facets | traits, cost=cost)
     class_sizes = np.bincount(labels[scored], minlength=len(dataset.classes))
     causes = [_cause(ledger, meaning, examples, class_sizes) for meaning, examples in groups]
+    if result.truth is not None:
+        causes[_LATE] = replace(causes[_LATE], gain=0.0, class_gains=causes[_LATE].class_gains * 0)
     hint = (
         "" if hierarchy else "Near and far confusions need the 2012 or 2014 devkit among the data."
     )

@@ -8,12 +8,14 @@ import uuid
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
 from ilsvrc_core.columns import Boxes, Corners
+from ilsvrc_core.devkits.classes import Classes
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import InspectorError, reason
 from ilsvrc_core.metrics.overlap import iou
@@ -33,10 +35,14 @@ def user_folder() -> Path:
     return Path(chosen) if chosen else platformdirs.user_data_path("ilsvrc-inspector", False)
 
 
+@lru_cache(maxsize=1)
+def _digest(classes: Classes) -> str:
+    return hashlib.sha256("\n".join(sorted(classes.keys)).encode()).hexdigest()[:12]
+
+
 def dataset_key(dataset: Dataset) -> str:
     """The same on every teammate's machine, and for every release of a kit."""
-    classes = hashlib.sha256("\n".join(sorted(dataset.classes.keys)).encode()).hexdigest()
-    return f"{dataset.kind.value}/{dataset.split}/{classes[:12]}"
+    return f"{dataset.kind.value}/{dataset.split}/{_digest(dataset.classes)}"
 
 
 @dataclass(frozen=True)
@@ -151,6 +157,8 @@ def read_notes(path: Path) -> list[Note]:
         if stored["version"] > VERSION:
             raise InspectorError(f"{path} was written by a newer release. Update ILSVRC Inspector.")
         return [_note(record) for record in stored["notes"]]
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise InspectorError(f"{path} is damaged, or is not a file of review notes.") from error
     except KeyError as error:
         raise InspectorError(f"{path} is not a file of review notes: it lacks {error}.") from error
     except (OSError, ValueError, TypeError, OverflowError, RecursionError) as error:

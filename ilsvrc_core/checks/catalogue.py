@@ -50,10 +50,10 @@ CATALOGUE = {
     "wrong-task": _error("Another task's file", "Choose the task that fits, or another file."),
     "wrong-split": _error("Another split's file", "Choose the split or devkit release that fits."),
     "byte-order-mark": _form("Byte-order mark", "Save as UTF-8 without a byte-order mark."),
-    "separator": _form("Wrong separator", "Separate fields by spaces, with a decimal point."),
-    "header": _form(
-        "Header or title", "Write only the rows, with the header that the server names."
+    "separator": _form(
+        "Wrong separator", "Use spaces and decimal points. Kaggle also wants one comma."
     ),
+    "header": _form("Header or title", "Write no header, or for Kaggle exactly its own."),
     "comment": _form("Comments", "Leave the comments out."),
     "index-column": _form("Column of row numbers", "Leave it out: index=False in pandas."),
     "extra-column": _form("Other columns", "Write only the official fields, in their order."),
@@ -67,7 +67,9 @@ CATALOGUE = {
     "too-many-guesses": _form("More than five guesses", "Keep the best five."),
     "stray-track-id": _form("Track id in a detection file", "Write -1 as every row's track id."),
     "kaggle-form": _warning("Kaggle's form", "Upload it to Kaggle, or convert it for ILSVRC."),
-    "field-count": _bad_row("Wrong number of fields", "Complete or remove these lines."),
+    "field-count": _bad_row(
+        "Wrong number of fields", "Write exactly the official fields on each line."
+    ),
     "cut-off": _bad_row("Cut-off last line", "Write the file again, and let the writer close it."),
     "not-a-number": _bad_row("Text in place of a number", "Keep log output out of the file."),
     "not-finite": _bad_row("NaN or infinity", "Find where the model overflows, or drop the rows."),
@@ -110,6 +112,10 @@ CATALOGUE = {
     "frames-shifted": FindingKind(
         "warning", Effect.CONVERTS, "Frames shifted by one", "Check how frames are counted."
     ),
+    "worst-first": FindingKind(
+        "warning", Effect.CONVERTS, "Guesses worst first", "Write the best guess first."
+    ),
+    "class-order-unclear": _error("Ids from 0, in an unknown order", "Check it with --like."),
     "blacklist-skipped": _convention("Blacklisted images left out", "Give them lines too."),
     "class-folder-order": _convention("Lines in class-folder order", "Follow the list's order."),
     "sorted-wnid": _convention("Sorted-WNID class order", "Map the model's outputs to devkit ids."),

@@ -14,6 +14,7 @@ from ilsvrc_core.checks.catalogue import CATALOGUE
 from ilsvrc_core.checks.mask_files import Masks
 from ilsvrc_core.checks.shared_rules import class_positions, is_inverted
 from ilsvrc_core.columns import (
+    MAX_GUESSES,
     NONE,
     Array,
     Boxes,
@@ -43,6 +44,7 @@ class Aspect(IntEnum):
     AXES = 4
     SHAPE = 5
     SCALE = 6
+    GUESS_ORDER = 7
 
 
 @dataclass(frozen=True)
@@ -226,6 +228,15 @@ def _by_id_as_text(dataset: Dataset) -> Ints:
 def _by_detection_id(dataset: Dataset) -> Ints | None:
     other, position_of = dataset.detection_classes, dataset.classes.position_of_key.get
     return np.array([position_of(key, NONE) for key in other.keys]) if other else None
+
+
+def _best_first(rows: Guesses, _: Dataset) -> Guesses:
+    places = np.arange(MAX_GUESSES)
+    moved = (
+        np.arange(len(rows))[:, None],
+        np.where(rows.given, rows.count[:, None] - 1 - places, places),
+    )
+    return replace(rows, label=rows.label[moved], boxes=rows.boxes and rows.boxes.take(moved))
 
 
 # Boxes
@@ -441,6 +452,13 @@ CONVENTIONS = (
         _by_id_as_text,
     ),
     _relabelled("det-ids", "The class ids are those of DET, not of VID.", 1, _by_detection_id),
+    Convention(
+        "worst-first",
+        Aspect.GUESS_ORDER,
+        "The guesses run from worst to best, as argsort gives them.",
+        (Guesses,),
+        _best_first,
+    ),
     Y_BEFORE_X,
     WIDTH_HEIGHT,
     CENTRE_SIZE,

@@ -46,7 +46,7 @@ def diagnose_guesses(written: Guesses, dataset: Dataset) -> Chain:
         hits = first_guess_test(dataset)
     except MissingTruthError:
         return label_free.diagnose(written, dataset)
-    chain = _search(sample, (Aspect.IMAGE, Aspect.LABEL), hits, dataset)
+    chain = _search(sample, (Aspect.IMAGE, Aspect.LABEL, Aspect.GUESS_ORDER), hits, dataset)
     if written.boxes is None:
         return chain
     sample = convert_all(sample, chain, dataset)

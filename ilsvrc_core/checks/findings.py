@@ -29,6 +29,8 @@ class Finding:
     columns: Ints = field(default_factory=_nothing)
     """The first bad column of each line. Empty where the whole line is meant."""
     column_span: int = 1
+    is_symptom: bool = False
+    """It comes of a convention that another finding names."""
 
     @property
     def severity(self) -> Severity:
@@ -44,6 +46,8 @@ class Finding:
 
     @property
     def remedy(self) -> str:
+        if self.is_symptom:
+            return "This comes of the convention named above, and goes when the file is converted."
         return CATALOGUE[self.code].remedy
 
     def places(self, most: int = 8) -> str:
@@ -100,8 +104,8 @@ class RowFlagger:
 
 
 def file_finding(code: str, message: str, files: Sequence[str], images: Any = ()) -> list[Finding]:
-    """No finding, or one whose message ends by counting the files."""
+    """No finding, or one whose message has the number of files in place of {files}."""
     if not files:
         return []
-    said = f"{message}: {counted(len(files), 'file')}."
+    said = message.replace("{files}", counted(len(files), "file"), 1)
     return [Finding(code, said, len(files), files=files, images=np.array(images, np.int32))]

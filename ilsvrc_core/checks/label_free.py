@@ -215,14 +215,36 @@ def masks_count_from_zero(masks: Masks, dataset: Dataset) -> bool:
     return bool(pixels[0] > 0.7 * pixels[1:].max() > 0 and not pixels[last:].any())
 
 
-def suspect_axes(rows: Labelled | Masks, dataset: Dataset) -> list[Finding]:
+def suspicions(rows: Labelled | Masks, dataset: Dataset) -> list[Finding]:
+    """What looks wrong, but is too uncertain to convert."""
+    if isinstance(rows, Masks):
+        return []
+    return _unclear_order(rows, dataset) + _suspect_axes(rows, dataset)
+
+
+def _unclear_order(rows: Labelled, dataset: Dataset) -> list[Finding]:
+    labels, classes = given_labels(rows), dataset.classes
+    if (
+        not classes.first_id
+        or np.count_nonzero(labels == 0) < 2
+        or (labels == classes.last_id).any()
+    ):
+        return []
+    message = (
+        "Class ids count from 0, but without truth nothing shows whether they follow the devkit's "
+        "order or sorted-WNID order."
+    )
+    return [Finding("class-order-unclear", message, len(rows))]
+
+
+def _suspect_axes(rows: Labelled, dataset: Dataset) -> list[Finding]:
     """Photographs are mostly wider than tall, so boxes reach further in x."""
 
     def lean(boxes: Boxes) -> float:
         reach = np.quantile([boxes.xmax, boxes.ymax], 0.75, axis=1)
         return float((reach[0] - reach[1]) / max(reach.max(), 1e-9))
 
-    if isinstance(rows, Masks) or rows.boxes is None:
+    if rows.boxes is None:
         return []
     truth, boxes = _validation_boxes(dataset), given_boxes(sample_of(rows))
     if truth is None or min(len(truth), len(boxes.xmin)) < 2 * _ENOUGH_FOR_STATISTICS:

@@ -69,7 +69,8 @@ def require_masks(top: Entry) -> list[str]:
     names = [name for name in mask_files(top) if _is_mask(name)]
     if not names:
         raise UnreadableError(
-            f"{top} holds no PNG masks. Give a text submission as the file itself."
+            f"{top} holds no PNG files. Masks must be PNGs, and a text submission is given as the "
+            "file itself."
         )
     return names
 
@@ -95,8 +96,8 @@ def read_masks(top: Entry, dataset: Dataset) -> Reading[Masks]:
         report("Reading masks", len(scans) / len(images))
     scan_of = dict(sorted(zip(images, scans, strict=True)))
     for code, message in (
-        ("mask-colour", "Colours are never read as labels"),
-        ("mask-damaged", "These cannot be read"),
+        ("mask-colour", "Colours are never read as labels, which leaves out {files}."),
+        ("mask-damaged", "That leaves out {files}."),
     ):
         if bad := [image for image, each in scan_of.items() if each.problem == code]:
             said = f"{scan_of[bad[0]].detail} {message}"
@@ -136,13 +137,15 @@ def _match_names(
     nested = {image: name for image, name in chosen.items() if "/" in name}
     names = dataset.images.keys
     missing = [image for image in range(len(names)) if image not in chosen]
-    findings += file_finding("mask-extra", "These are named after no listed image", extra)
-    findings += file_finding("repeated-image", "These repeat an image's mask", repeated)
-    findings += file_finding("stray-files", "These are not masks", others)
+    findings += file_finding("mask-extra", "No listed image has the name of {files}.", extra)
     findings += file_finding(
-        "mask-subfolder", "Masks lie in a subfolder", [*nested.values()], [*nested]
+        "repeated-image", "Another mask of the same image goes before {files}.", repeated
     )
-    lacking = f"Of {counted(len(names), 'listed image')}, some have no mask"
+    findings += file_finding("stray-files", "Besides masks, the submission holds {files}.", others)
+    findings += file_finding(
+        "mask-subfolder", "A subfolder holds {files}.", [*nested.values()], [*nested]
+    )
+    lacking = f"The list has {counted(len(names), 'image')}, and the submission lacks {{files}}."
     findings += file_finding(
         "missing-images", lacking, [f"{names[i]}.png" for i in missing], missing
     )
@@ -201,11 +204,11 @@ def validate_masks(written: Masks, dataset: Dataset, findings: list[Finding]) ->
         )
         flag(
             "mask-size",
-            f"Masks differ from their images in size, such as {found} for {wanted}",
+            f"The size is not the image's in {{files}}, such as {found} for {wanted}.",
             written.image[written.misfit],
         )
     counts, last = written.counts, len(dataset.classes)
     beyond = np.unique(counts.image[counts.predicted > last])
-    flag("mask-range", f"Masks hold values past {last}, which count as wrong", beyond)
+    flag("mask-range", f"Values past {last}, which count as wrong, occur in {{files}}.", beyond)
     masks = written.where(~written.misfit)
     return replace(masks, counts=counts.where(np.isin(counts.image, masks.image)))

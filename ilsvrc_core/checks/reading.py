@@ -144,7 +144,16 @@ class FieldChecker:
         """Add the findings, except the `expected` kinds."""
         for code, message, _ in _FIELD_FAULTS:
             if code in self._faults and code not in expected:
-                flagger.flag(code, self._faults[code] != NONE, message, self._faults[code])
+                columns = self._faults[code]
+                flagger.flag(code, columns != NONE, message + self._example(code, columns), columns)
+
+    def _example(self, code: str, columns: Array) -> str:
+        row = int((columns != NONE).argmax())
+        words = self._table.words_in(columns[row])
+        if words is None or not code.startswith(("unknown", "ambiguous", "not-a")):
+            return ""
+        word = words.texts[int(np.searchsorted(words.rows, row))].as_py()
+        return " The first is an empty cell." if word == "?" else f" The first is {word[:40]!r}."
 
 
 _FIELD_FAULTS = (
@@ -169,4 +178,5 @@ def flag_field_count(table: Table, flagger: RowFlagger, wrong: Flags, expected: 
         wrong[-1] = False
         message = f"The file ends in the middle of line {table.line[-1]:,}, and may lack more."
         flagger.findings.append(Finding("cut-off", message, lines=table.line[-1:]))
-    flagger.flag("field-count", wrong, f"(does|do) not have {expected}.")
+    found = f" The first has {counted(table.width[wrong.argmax()], 'field')}."
+    flagger.flag("field-count", wrong, f"(does|do) not have {expected}.{found}")

@@ -3,6 +3,7 @@
 import gzip
 import zipfile
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,13 @@ class OutputForm:
         if self.lines is None:
             _write_masks(rows, dataset, path)
             return
-        with gzip.open(path, "wb") if path.suffix == ".gz" else path.open("wb") as file:
+        # An empty name keeps the draft's out of the gzip header.
+        with (
+            path.open("wb") as raw,
+            (
+                gzip.GzipFile("", "wb", fileobj=raw) if path.suffix == ".gz" else nullcontext(raw)
+            ) as file,
+        ):
             file.write(self.header.encode())
             for start in range(0, len(rows), _ROWS_AT_ONCE):
                 report("Writing the copy", start / len(rows))

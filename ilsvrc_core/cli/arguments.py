@@ -80,7 +80,11 @@ def build_parser() -> ArgumentParser:
         "--fill-missing", action="store_true", help="give unanswered images a placeholder guess"
     )
 
-    fix.add_argument("--shift-frames", action="store_true", help="undo a shift of one frame")
+    fix.add_argument(
+        "--convert-warnings",
+        action="store_true",
+        help="also undo conventions that are only warnings",
+    )
 
     failures = on_submissions("failures", "give the causes of failure, and export examples")
     failures.add_argument("--class", dest="label", metavar="CLASS", help="a name, WNID or id")

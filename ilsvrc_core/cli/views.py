@@ -59,6 +59,8 @@ def show_check(evaluation: Evaluation) -> None:
 def show_figures(evaluation: Evaluation) -> None:
     if evaluation.figures:
         say()
+    if evaluation.figures and evaluation.result.missing_truth:
+        say((f"{evaluation.rules.metrics[0].title}, the official figure, is not scored.", "yellow"))
     width = max((len(metric.title) for metric, _ in evaluation.figures), default=0)
     for place, (metric, value) in enumerate(evaluation.figures):
         # Scores of 0..1 get the six decimals that the organisers publish.
@@ -80,12 +82,11 @@ def score_tables(evaluation: Evaluation, *, whole: bool) -> list[Sheet]:
     if evaluation.metrics:
         classes = plain_sheet("Classes", class_columns(result))
         scored = [row for row in classes.order(2) if not is_gap(classes.rows[row][2])]
+        weakest = result.weakest_first()[:_EXTREMES].tolist()
         if len(scored) <= _SHORT_TABLE:
             sheets.append(classes.take(sorted(scored)))
         else:
-            sheets.append(
-                classes.take(scored[:_EXTREMES], "Weakest classes (--all lists every one)")
-            )
+            sheets.append(classes.take(weakest, "Weakest classes (--all lists every one)"))
             sheets.append(classes.take(scored[: -_EXTREMES - 1 : -1], "Strongest classes"))
     if lead := snippet_columns(result):
         snippets = plain_sheet("Snippets", lead)

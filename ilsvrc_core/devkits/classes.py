@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,6 +35,8 @@ class Classes:
     @classmethod
     def from_synonyms(cls, synonyms: Sequence[str], keys: Sequence[str]) -> "Classes":
         names = [each.partition(",")[0].strip().replace("_", " ") for each in synonyms]
+        owners = Counter(names)
+        names = [n if owners[n] == 1 else f"{n} ({id_})" for id_, n in enumerate(names, 1)]
         return cls(names, keys, synonyms=synonyms)
 
     @property

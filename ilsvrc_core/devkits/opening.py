@@ -82,6 +82,11 @@ def _recognise(top: Entry) -> tuple[ModuleType, Entry]:
     roots = sorted({_root_of(folder).name for _, folder in found})
     if len(roots) > 1:
         raise InspectorError(f"{top} holds several devkits ({listed(roots)}). Choose one of them.")
+    if not found and top.path and top.is_file:
+        raise InspectorError(
+            f"{top} is not a devkit, which is a folder or an archive and comes before the "
+            "submission."
+        )
     if not found:
         raise InspectorError(
             f"{top} is not a devkit: it holds no class list such as data/meta.mat, "

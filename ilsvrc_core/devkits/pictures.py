@@ -40,7 +40,7 @@ class Pictures:
             return read_picture(file, smallest)
         key = self._images.keys[image]
         if not (clip := self._videos.get(key.rpartition("/")[0])):
-            raise InspectorError(f"No picture of {key} is in the devkit or its data.")
+            raise InspectorError(f"No picture of {key} is at hand. Add its folder or tar as data.")
         if getattr(self._open, "clip", None) != clip:
             self._open.video = Video(clip)
             self._open.clip = clip

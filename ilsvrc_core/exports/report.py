@@ -100,7 +100,7 @@ def _section(evaluation: Evaluation, name: str) -> dict[str, Any]:
 
 def _curves(evaluation: Evaluation) -> list[dict[str, Any]]:
     result, curves = evaluation.result, []
-    for label in np.argsort(result.class_scores, kind="stable")[:_CURVES].tolist():
+    for label in result.weakest_first()[:_CURVES].tolist():
         if curve := result.curve(label):
             steps = "".join(
                 f"V{100 - 100 * p:.1f}H{100 * r:.1f}"

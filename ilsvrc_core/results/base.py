@@ -87,16 +87,17 @@ class Result(ABC):
         """(images, outcomes): the amount of each."""
         return self._outcomes_by(self.ledger.image, len(self.dataset.images))
 
-    @lazy
-    def unit_outcomes(self) -> Ints:
-        """The same for each snippet, where there are snippets."""
-        snippets = self.dataset.images.snippets
+    def outcomes_by_unit(self, wanted: Query) -> Ints:
+        """The same for some items, and by snippet where there are snippets."""
+        snippets, image = self.dataset.images.snippets, self.ledger.image
         if snippets is None:
-            return self.image_outcomes
-        return self._outcomes_by(snippets.of_image[self.ledger.image], len(snippets.names))
+            return self._outcomes_by(image, len(self.dataset.images), wanted)
+        return self._outcomes_by(snippets.of_image[image], len(snippets.names), wanted)
 
-    def _outcomes_by(self, codes: Ints, count: int) -> Ints:
-        return self.ledger.extended({"by": Facet("", [""] * count, codes)}).tabulate("by", OUTCOME)
+    def _outcomes_by(self, codes: Ints, count: int, wanted: Query | None = None) -> Ints:
+        return self.ledger.extended({"by": Facet("", [""] * count, codes)}).tabulate(
+            "by", OUTCOME, wanted
+        )
 
     def badness(self, wanted: Query) -> Array:
         """For each image, how much went wrong in it."""
@@ -108,6 +109,10 @@ class Result(ABC):
             by_outcome[outcome.codes[failing]] if ledger.pixels is None else ledger.pixels[failing]
         )
         return np.bincount(ledger.image[failing], weights, len(self.dataset.images))
+
+    def weakest_first(self) -> Ints:
+        """The classes, with those that say nothing of the model last."""
+        return np.argsort(self.class_scores, kind="stable")
 
     def curve(self, label: int) -> Curve | None:
         return None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ilsvrc_core.checks.shared_rules import is_inverted
 from ilsvrc_core.columns import NONE, Detections, Ints, TrueBoxes
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.metrics.causes import TOUCHING, Fault, find_faults
@@ -23,6 +24,7 @@ from ilsvrc_core.results.scene import BoxLayer, Layer, Mark, Scene, Trail, Trail
 
 MOST_MARKS = 1000
 _TRAIL_FRAMES = 20
+_INVERTED = "Its second corner lies before its first, so it overlaps nothing."
 _BLACKLISTED = "This class is blacklisted in this image, so it does not count."
 
 
@@ -52,7 +54,7 @@ def box_scene(
 def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]) -> list[Mark]:
     shown, truth = matches.detections.take(rows), matches.truth
     faults = find_faults(shown, truth.take(boxes))
-    claimed = matches.claimed[rows]
+    claimed, inverted = matches.claimed[rows], is_inverted(shown.boxes) & (faults.overlap == 0)
     target = np.where(claimed != NONE, claimed, np.append(boxes, NONE)[faults.target])
     marks = []
     for place, row in enumerate(rows):
@@ -68,7 +70,11 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
             reason = needed_overlap(overlap, threshold, f"the {name} that it claimed")
         elif outcome == FALSE:
             title = FAULT_TITLES[faults.fault[place]]
-            reason = _why_false(matches, Fault(faults.fault[place]), box, overlap, threshold, names)
+            reason = (
+                _INVERTED
+                if inverted[place]
+                else _why_false(matches, Fault(faults.fault[place]), box, overlap, threshold, names)
+            )
         else:
             reason = _BLACKLISTED if outcome == IGNORED else "There is no truth to compare it with."
         marks.append(

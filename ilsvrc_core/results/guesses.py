@@ -56,6 +56,7 @@ class GuessResult(Result):
             self._score(self.label_rank, "")
             if guesses.boxes is not None:
                 self.truth = dataset.boxes
+                self.class_score_title = "Top-5 located"
                 self.overlaps = guess_overlaps(guesses, self.truth)
                 rank = self._by_image(first_hit(right & (self.overlaps >= PLAIN_THRESHOLD)), NONE)
                 rank[dataset.blacklist.image] = NONE
@@ -130,7 +131,12 @@ class GuessResult(Result):
             },
             measures=measures,
             line=self._by_image(self.guesses.line, 0),
+            box=self._first_true_box,
         )
+
+    def _first_true_box(self, image: int) -> Corners | None:
+        rows = self.truth.rows_of(image) if self.truth else ()
+        return self.truth.boxes.corners(rows[0]) if self.truth and rows else None
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
         row = self.row_of[image]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.columns import NONE, Corners, Floats, Ints
+from ilsvrc_core.columns import NONE, Corners, Flags, Floats, Ints
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.results.palette import Tone
 from ilsvrc_core.wording import counted, listed
@@ -75,6 +75,8 @@ class Ledger:
     pixels: Ints | None = None
     """Where present, amounts are pixels and not items."""
     box: Callable[[int], Corners | None] = lambda item: None
+    region: Callable[[int], Callable[[], Flags] | None] = lambda item: None
+    """For an item that is no box, a way to get its pixels. Equal items give equal ones."""
 
     def __len__(self) -> int:
         return len(self.image)
@@ -103,7 +105,7 @@ class Ledger:
     def tabulate(self, rows: str, columns: str, wanted: Query | None = None) -> Ints:
         """The amount for each pair of two facets' values."""
         first, second = self.facets[rows], self.facets[columns]
-        items = slice(None) if wanted is None else self.select(wanted)
+        items = slice(None) if wanted in (None, Query()) else self.select(wanted or Query())
         # NONE goes to a row and column of its own, which are cut off.
         shape = len(first.values) + 1, len(second.values) + 1
         cells = (first.codes[items].astype(np.intp) + 1) * shape[1] + second.codes[items] + 1

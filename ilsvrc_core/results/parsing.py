@@ -1,11 +1,12 @@
 """The result of a scene parsing submission."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from ilsvrc_core.checks.mask_files import Masks, read_true_mask
-from ilsvrc_core.columns import NONE, Array, Floats, Ints, PixelCounts, ratio
+from ilsvrc_core.columns import NONE, Array, Flags, Floats, Ints, PixelCounts, ratio
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import MissingTruthError
 from ilsvrc_core.lazy import lazy
@@ -33,8 +34,22 @@ OUTCOMES = (
 )
 
 
+@dataclass(frozen=True)
+class _Region:
+    result: "ParsingResult"
+    image: int
+    true: int
+    predicted: int
+
+    def __call__(self) -> Flags:
+        masks, truth = self.result.masks, self.result.true_mask(self.image)
+        inside = masks.pixels(masks.row_of[self.image]) == self.predicted
+        return inside if truth is None else inside & (truth == self.true)
+
+
 class ParsingResult(Result):
     class_score_title = "IoU"
+    class_score_pattern = ".1%"
 
     def __init__(self, masks: Masks, dataset: Dataset) -> None:
         self.masks, self.dataset, self.metrics = masks, dataset, {}
@@ -72,6 +87,10 @@ class ParsingResult(Result):
             [Proof("Pixel accuracy", self.metrics["pixel_accuracy"], ".1%")] if self.metrics else []
         )
 
+    def weakest_first(self) -> Ints:
+        is_absent = ~(self.areas[1] + self.areas[2]).any(axis=0)
+        return np.lexsort((self.class_scores, is_absent))
+
     def success(self) -> float:
         return self.metrics["pixel_accuracy"]
 
@@ -104,7 +123,19 @@ class ParsingResult(Result):
             ),
         } | confusion_facets(names, true, np.where(predicted == NONE, len(names), predicted))
         cost = counts.pixels * (outcome == WRONG) / max(self.areas[1].sum(), 1)
-        return Ledger("region", counts.image, label, facets, {"cost": cost}, pixels=counts.pixels)
+
+        def region(item: int) -> _Region:
+            return _Region(self, counts.image[item], counts.true[item], counts.predicted[item])
+
+        return Ledger(
+            "region",
+            counts.image,
+            label,
+            facets,
+            {"cost": cost},
+            pixels=counts.pixels,
+            region=region,
+        )
 
     def true_mask(self, image: int) -> Array | None:
         return read_true_mask(self._truth, image, self.dataset) if self.metrics else None

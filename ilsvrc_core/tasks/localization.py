@@ -24,12 +24,10 @@ LOC = replace(
     name="loc",
     title="Localization",
     metrics=(
-        Metric(
-            "loc_top5_error", "Top-5 localization error", ".3%", query(outcome=WRONG), is_error=True
-        ),
+        Metric("loc_top5_error", "Top-5 loc error", ".3%", query(outcome=WRONG), is_error=True),
         Metric(
             "loc_top1_error",
-            "Top-1 localization error",
+            "Top-1 loc error",
             ".3%",
             query(outcome=(LATER, WRONG)),
             is_error=True,

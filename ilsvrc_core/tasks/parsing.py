@@ -17,7 +17,7 @@ PARSING = Task(
     metrics=(
         Metric("score", "Final score", ".4f"),
         Metric("pixel_accuracy", "Pixel accuracy", ".2%", query(outcome=RIGHT)),
-        Metric("mean_iou", "Mean IoU", ".4f"),
+        Metric("mean_iou", "Mean IoU", ".2%"),
     ),
     read=read_masks,
     validate=validate_masks,

@@ -58,3 +58,20 @@ def test_resnet50_is_dropped_explained_and_saved(launch, data, tmp_path, answer_
     user.click(dialog.save)
     assert user.window.header.verdict.text() == "Ready to upload"
     assert round(1 - user.workspace.evaluation.metrics["top1_error"], 5) == 0.76130
+
+
+def test_corrected_copy_takes_its_originals_place(launch, kit, write, tmp_path, answer_dialogs):
+    sound, shifted = (
+        write(kit.rows("cls"), "a.txt"),
+        write([[n - 1 for n in row] for row in kit.rows("cls")], "b.txt"),
+    )
+    user = launch(kit.root, sound, shifted)
+    user.choose(user.window.header.entries, "b.txt")
+    page = user.go("Check")
+    user.click(page.preview)
+    copy = answer_dialogs(tmp_path / "copy.txt")
+    user.click(page.dialog.save)
+    assert (user.workspace.request.submissions, user.workspace.evaluation.path) == (
+        (sound, copy),
+        copy,
+    )

@@ -64,7 +64,7 @@ def test_figure_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
     card = user.go("Scores").figures.itemAt(4).widget()
     user.click(card)
     page, gallery = user.page, user.page.examples.gallery
-    assert card.accessibleName() == f"Missed objects: {gallery.count}"
+    assert card.accessibleName() == f"Objects: missed: {gallery.count}"
     page.tabs.setCurrentIndex(2)
     user.settle()
     assert int(user.click_cell(page.pairs.table, 0, 2)) == gallery.count

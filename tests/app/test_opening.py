@@ -178,3 +178,24 @@ def test_two_quick_drops_both_count(launch, kit, write):
     user.workspace.drop([kit.root])
     user.drop(write(kit.rows("det")))
     assert user.workspace.evaluation.task == "det"
+
+
+@pytest.mark.parametrize("name", ["Scores", "Inspect", "Failures", "Compare"])
+def test_tab_reaches_every_control(launch, demo, qtbot, name):
+    user = launch(
+        demo / "ILSVRC", demo / "submissions/track.txt", demo / "submissions/track-baseline.txt"
+    )
+    page, reached = user.go(name), []
+    for _ in range(80):
+        qtbot.keyClick(user.window.focusWidget() or user.window, Qt.Key.Key_Tab)
+        reached.append(user.window.focusWidget())
+    usable = [
+        each
+        for each in page.findChildren(QWidget)
+        if each.isVisible() and each.isEnabled() and not each.focusProxy()
+    ]
+    assert [
+        each
+        for each in usable
+        if each.focusPolicy() & Qt.FocusPolicy.TabFocus and each not in reached
+    ] == []

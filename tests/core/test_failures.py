@@ -78,6 +78,7 @@ def test_loc_causes(tmp_path, write):
     assert {key: (each["count"], each["gain"]) for key, each in found.items()} == {
         "wrong-label": (1, 0.25),
         "poor-box": (2, 0.5),
+        "found-late": (0, 0),
     }
 
 

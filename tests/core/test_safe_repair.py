@@ -105,7 +105,7 @@ def test_frames_are_shifted_only_on_request(kit, write):
     late = [[row[0] + 1, *row[1:]] for row in kit.rows("vid")[:-2]]
     evaluation = evaluate(kit.root, write(late))
     assert plan_repair(evaluation).rows.image[0] == 1
-    assert plan_repair(evaluation, leave=[Leave.SHIFT_FRAMES]).rows.image[0] == 0
+    assert plan_repair(evaluation, leave=[Leave.CONVERT_WARNINGS]).rows.image[0] == 0
 
 
 def test_last_line_that_alone_is_short_was_cut_off(kit, write):
@@ -130,3 +130,18 @@ def test_notes_data_and_folders_are_never_written_over(kit, write, ilsvrc, tmp_p
             ilsvrc("fix", kit.root, path, "--data", sizes.parent, "-o", output, "--force")[0] == 2
         )
     assert (notes.read_text(), sizes.read_text()) == ("{}", "image_1,5,5\n")
+
+
+def test_ids_from_zero_in_an_unknown_order_are_not_guessed_at(kit, write, answers):
+    evaluation = evaluate(kit.root, write([[label - 1 for label in row] for row in answers]))
+    assert "count from 0" in plan_repair(evaluation, leave=EVERY_LEAVE).obstacle.reason
+
+
+def test_guesses_worst_first_are_a_warning_that_can_be_converted(kit, write):
+    rows = kit.rows("cls")
+    evaluation = evaluate(kit.root, write([row[::-1] for row in rows], "reversed.txt"))
+    assert (evaluation.ready, codes(evaluation, "warning")) == (True, {"worst-first"})
+    assert (
+        plan_repair(evaluation, leave=EVERY_LEAVE).result.metrics
+        == evaluate(kit.root, write(rows)).metrics
+    )
