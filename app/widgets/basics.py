@@ -227,7 +227,7 @@ def split(
 def tab_widget(name: str) -> QTabWidget:
     made = QTabWidget()
     # As a stop of its own, it would send the Tab key back to its bar, round and round.
-    made.setFocusProxy(None)
+    made.setFocusProxy(None)  # type: ignore[arg-type]
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     made.tabBar().setAccessibleName(name)
     return made

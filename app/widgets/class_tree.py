@@ -12,6 +12,7 @@ from ilsvrc_core.columns import ratio
 from ilsvrc_core.results.ledger import CLASS, OUTCOME, Query
 from ilsvrc_core.wording import figure
 
+_LEVELS_OPEN = 4
 _NODE = Qt.ItemDataRole.UserRole
 
 
@@ -38,9 +39,12 @@ class ClassTree(QTreeWidget):
         self.clear()
         if analysis and analysis.hierarchy:
             self._add(self.invisibleRootItem(), analysis.hierarchy.roots)
-            self.expandToDepth(0)
-            if top := self.topLevelItem(0):
-                self._grow(top)
+            # The top of WordNet is abstract, so open it down its fullest branch.
+            item = self.topLevelItem(0)
+            for _ in range(_LEVELS_OPEN):
+                if item:
+                    item.setExpanded(True)
+                    item = item.child(0)
 
     def _add(self, parent: QTreeWidgetItem, nodes: list[int]) -> None:
         if self._analysis is None or (hierarchy := self._analysis.hierarchy) is None:
