@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from ilsvrc_core.cli.arguments import add_shared_options
 from ilsvrc_core.demo import CASES
+from ilsvrc_core.process import tune_process
 from ilsvrc_core.version import __version__
 
 if TYPE_CHECKING:
@@ -67,22 +68,21 @@ def open_window(options: Namespace) -> "MainWindow":
 
 
 def start_application() -> "QCoreApplication":
+    tune_process()
     from PySide6.QtWidgets import QApplication
 
     application = QApplication.instance() or QApplication(["ilsvrc-inspector"])
     application.setApplicationName("ILSVRC Inspector")
     QApplication.setDesktopFileName("ilsvrc-inspector")
-    # The window then waits at most this long for a busy worker, each time that it calls into Qt.
-    sys.setswitchinterval(0.0005)
     return application
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse_arguments(argv)
+    application = start_application()
     from app.crash import CrashDialog
     from app.screenshot import take_screenshot
 
-    application = start_application()
     window = open_window(options)
     if options.screenshot:
         return take_screenshot(window, options.screenshot, force=options.force)

@@ -138,6 +138,21 @@ def first_of_runs(keys: Array) -> Flags:
     return first
 
 
+def is_alone(keys: Array) -> Flags:
+    """Where a grouped array's value differs from both neighbours."""
+    alone = first_of_runs(keys)
+    alone[:-1] &= alone[1:].copy()
+    return alone
+
+
+def is_among(values: Array, few: Array) -> Flags:
+    """Like `np.isin`, but without sorting the many values."""
+    if not len(few):
+        return np.zeros(len(values), bool)
+    few = np.sort(few)
+    return few.take(np.searchsorted(few, values), mode="clip") == values
+
+
 def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Every member of the ranges `start..start+count`, and which range each came from."""
     owner = np.repeat(np.arange(len(counts)), counts)
@@ -174,20 +189,24 @@ def share(flags: Array) -> float:
     return int(np.count_nonzero(flags)) / max(flags.size, 1)
 
 
-def is_repeat(keys: Array) -> Flags:
-    """Where a key has occurred before."""
-    repeat = np.zeros(len(keys), bool)
+def maybe_repeated(keys: Ints) -> Ints:
+    """The places of all keys that occur more than once, and of a few that do not."""
     ordered = np.sort(keys)
     doubles = ordered[~first_of_runs(ordered)]
-    del ordered
-    if len(doubles):
-        # A table of low bits finds the few suspects far faster than a search would.
-        mask = keys.dtype.type((1 << 22) - 1)
-        suspect = np.zeros(1 << 22, bool)
-        suspect[doubles & mask] = True
-        rows = np.flatnonzero(suspect[keys & mask])
-        rows = rows[np.argsort(keys[rows], kind="stable")]
-        repeat[rows[~first_of_runs(keys[rows])]] = True
+    if not len(doubles):
+        return np.empty(0, np.intp)
+    # A table of low bits finds them far faster than a search would.
+    mask = keys.dtype.type((1 << 22) - 1)
+    suspect = np.zeros(1 << 22, bool)
+    suspect[doubles & mask] = True
+    return np.flatnonzero(suspect.take(np.bitwise_and(keys, mask, out=ordered)))
+
+
+def is_repeat(keys: Array) -> Flags:
+    """Where an integer key has occurred before."""
+    repeat, rows = np.zeros(len(keys), bool), maybe_repeated(keys)
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    repeat[rows[~first_of_runs(keys[rows])]] = True
     return repeat
 
 

@@ -9,12 +9,15 @@ from ilsvrc_core.checks.reading import FieldChecker, Reading, flag_field_count, 
 from ilsvrc_core.checks.shared_rules import class_positions, flag_boxes, label_range_message
 from ilsvrc_core.columns import (
     NONE,
+    Array,
     Boxes,
     Detections,
     Flags,
     Ints,
     best_of_groups,
+    first_of_runs,
     is_repeat,
+    maybe_repeated,
 )
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.formats.table import Table
@@ -124,22 +127,31 @@ def _validate_boxes(written: Detections, dataset: Dataset, findings: list[Findin
 
 
 def _repeated_rows(rows: Detections) -> Flags:
-    """By a 64-bit digest of each row: a false match is a one-in-40,000 event at 30 million rows."""
-    digests = np.empty(len(rows), np.uint64)
-    ids = [rows.image, rows.label, *([] if rows.track is None else [rows.track])]
+    """A short digest of a few columns finds the suspects, and a long one of all settles them."""
+    short = np.empty(len(rows), np.uint32)
 
-    def digest(start: int) -> None:
-        part = slice(start, start + _ROWS_AT_ONCE)
-        mixed = np.zeros(len(digests[part]), np.uint64)
-        for column in (*ids, rows.confidence, *rows.boxes):
-            mixed ^= column[part].astype(np.float64, copy=False).view(np.uint64)
-            mixed ^= mixed >> np.uint64(32)
-            mixed *= np.uint64(0x9E3779B97F4A7C15)
-        digests[part] = mixed ^ mixed >> np.uint64(32)
-
-    for _ in thread_map(digest, range(0, len(rows), _ROWS_AT_ONCE)):
+    def digest_part(start: int) -> None:
         report("Checking rows")
-    return is_repeat(digests)
+        part = slice(start, start + _ROWS_AT_ONCE)
+        short[part] = _digest([rows.image[part], rows.confidence[part], rows.boxes.xmin[part]])
+
+    list(thread_map(digest_part, range(0, len(rows), _ROWS_AT_ONCE)))
+    places = maybe_repeated(short)
+    suspects, repeated = rows.take(places), np.zeros(len(rows), bool)
+    track = [] if suspects.track is None else [suspects.track]
+    repeated[places] = is_repeat(
+        _digest([suspects.image, suspects.label, *track, suspects.confidence, *suspects.boxes])
+    )
+    return repeated
+
+
+def _digest(columns: list[Array]) -> Array:
+    mixed = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        mixed ^= column.astype(np.float64, copy=False).view(np.uint64)
+        mixed ^= mixed >> np.uint64(32)
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+    return mixed ^ mixed >> np.uint64(32)
 
 
 def _commonest(group: Ints, label: Ints, class_count: int) -> Ints:
@@ -149,7 +161,8 @@ def _commonest(group: Ints, label: Ints, class_count: int) -> Ints:
 
 def _rounded_confidences(rows: Detections) -> list[Finding]:
     sample = rows.confidence[:: len(rows) // 20_000 + 1]
-    values = np.unique(sample)
+    values = np.sort(sample)
+    values = values[first_of_runs(values)]
     few = len(sample) >= 10 * len(values) and 0 < len(values) <= 101
     if (len(values) == 1 < len(sample)) or (
         few and (np.abs(values) < 1e9).all() and (values == values.round(2)).all()

@@ -9,7 +9,7 @@ import numpy as np
 
 from ilsvrc_core.checks.conventions import Labelled, image_positions
 from ilsvrc_core.checks.shared_rules import class_positions
-from ilsvrc_core.columns import NONE, Detections, Flags, Floats, Guesses
+from ilsvrc_core.columns import NONE, Detections, Flags, Floats, Guesses, Ints, first_of_runs
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.metrics.matching import pair_keys
 from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, Groups, iou
@@ -17,6 +17,7 @@ from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, Groups, iou
 Hits = Callable[[Any], Flags]
 
 SAMPLE_ROWS = 1500
+_GOLDEN = (math.sqrt(5) - 1) / 2
 CONVINCING = math.log(1e6)
 """Luck may explain a finding about once in a million tries."""
 
@@ -25,13 +26,18 @@ def sample_of(rows: Labelled) -> Any:
     """Rows from all over the file. Half are confident ones, since most of a large file is noise."""
     if len(rows) <= SAMPLE_ROWS:
         return rows
-    random = np.random.default_rng(0)
-    pool = random.choice(len(rows), min(len(rows), 40 * SAMPLE_ROWS), replace=False)
+    # Steps of the golden ratio spread evenly, and fall in with no pattern of the file's.
+    pool = (np.arange(min(len(rows), 40 * SAMPLE_ROWS)) * _GOLDEN % 1 * len(rows)).astype(np.intp)
     if isinstance(rows, Guesses):
-        return rows.take(np.sort(pool[:SAMPLE_ROWS]))
+        return rows.take(_distinct(pool[:SAMPLE_ROWS]))
     half = SAMPLE_ROWS // 2
     confident = pool[np.argpartition(-rows.confidence[pool], half)[:half]]
-    return rows.take(np.union1d(confident, pool[:half]))
+    return rows.take(_distinct(np.append(confident, pool[:half])))
+
+
+def _distinct(rows: Ints) -> Ints:
+    rows = np.sort(rows)
+    return rows[first_of_runs(rows)]
 
 
 def first_guess_test(dataset: Dataset) -> Hits:

@@ -46,7 +46,7 @@ def flag_boxes(
         "(has|have) a negative coordinate. The part outside the image lowers the overlap.",
     )
     known = ~in_any(sizes == 0)
-    rows = np.flatnonzero(known[image])
+    rows = np.flatnonzero(known.take(image))
     outside = np.zeros(boxes.xmin.shape, bool)
     # One pixel of slack, for those who count corners from 1.
     outside[rows] = boxes.xmax[rows] > sizes[image[rows], :1]

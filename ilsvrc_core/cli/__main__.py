@@ -1,8 +1,10 @@
-import multiprocessing
 import sys
 
 from ilsvrc_core.cli.main import main
 
 if __name__ == "__main__":
-    multiprocessing.freeze_support()
+    if getattr(sys, "frozen", False):
+        from multiprocessing import freeze_support
+
+        freeze_support()
     sys.exit(main())

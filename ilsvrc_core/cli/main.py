@@ -1,5 +1,7 @@
 """The entry point: arguments in, an exit status out, and never a traceback for bad input."""
 
+import atexit
+import gc
 import io
 import json
 import os
@@ -9,6 +11,7 @@ from contextlib import suppress
 
 from ilsvrc_core.cli.arguments import build_parser
 from ilsvrc_core.errors import InspectorError, UnreadableError
+from ilsvrc_core.process import tune_process
 from ilsvrc_core.wording import when
 
 READY, HAS_ERRORS, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
@@ -16,11 +19,14 @@ READY, HAS_ERRORS, CANNOT_RUN, INTERRUPTED = 0, 1, 2, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(argv)
-    # BLAS would start a thread for each core while loading, and nothing here needs them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    if argv is None:
+        tune_process()
+        # The process is short and makes few cycles, so collecting them only costs time.
+        gc.disable()
+        atexit.register(gc.freeze)
     from ilsvrc_core.cli.commands import COMMANDS
     from ilsvrc_core.cli.terminal import printable, progress_line
     from ilsvrc_core.repair import RepairRefusedError

@@ -17,8 +17,8 @@ _COLUMN_NAME = re.compile(
     rb"(image|img|file|label|class|pred|top|guess|id|wnid|name|col)\w*", re.IGNORECASE
 )
 _UNNAMED_FIRST_COLUMN = re.compile(rb'[,;\t|]\S|""[,;\t]|"?Unnamed')
-_SPACE_IN_NAME = re.compile(rb"(?<=[A-Za-z]) (?=[A-Za-z]{2})")
-_APOSTROPHE_IN_NAME = re.compile(rb"(?<=[A-Za-z])'(?=[A-Za-z])")
+_SPACE_IN_NAME = re.compile(rb" (?<=[A-Za-z] )(?=[A-Za-z]{2})")
+_APOSTROPHE_IN_NAME = re.compile(rb"'(?<=[A-Za-z]')(?=[A-Za-z])")
 
 COMMENT = re.compile(rb"#(?<!\S#)(?!N/A|[A-Z/0]+[!?])[^\n]*")
 """To the end of the line. A spreadsheet's #N/A and #VALUE! are bad values, not comments."""

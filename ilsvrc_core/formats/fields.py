@@ -16,6 +16,7 @@ BOX_ROW_WIDTHS = (7, 8)
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _NOT_FINITE = ["nan", "inf", "infinity"]
+_ENDS_NOT_FINITE = np.array([byte in b"nNfFyY" for byte in range(256)])
 
 # What each byte says of the field that holds it. A field's kind is the highest of its bytes'.
 _SPACE, _DIGIT, _DECIMAL, _LETTER = range(4)
@@ -73,6 +74,8 @@ def _regular(text: bytes, width: int) -> Fields | None:
     # Arrow would read 0x1F as a whole number.
     if width not in BOX_ROW_WIDTHS or b"x" in text or b"X" in text:
         return None
+    if text.endswith(b" \n"):
+        text = text.replace(b" \n", b"\n")
     types = [np.int32] * (width - 5) + [np.float64] * 5
     names = [str(column) for column in range(width)]
     try:
@@ -124,7 +127,7 @@ def _ragged(text: bytes, most_columns: int) -> Fields:
     packed = pa.py_buffer(text.translate(None, b" \t\n\f\v"))
     tokens = pa.StringArray.from_buffers(len(starts), pa.py_buffer(offsets), packed)
     kind = np.maximum.reduceat(kinds, starts)
-    values, is_word = _numbers(tokens, kind != _LETTER)
+    values, is_word = _numbers(tokens, kind != _LETTER, np.frombuffer(text, np.uint8)[ends - 1])
 
     first = np.cumsum(width) - width
     decimal = np.zeros(len(line), np.uint32)
@@ -142,7 +145,7 @@ def _ragged(text: bytes, most_columns: int) -> Fields:
     return Fields(len(newlines), line, narrow, columns, decimal, words, comments)
 
 
-def _numbers(tokens: Any, numeric: Flags) -> tuple[Floats, Flags]:
+def _numbers(tokens: Any, numeric: Flags, last_bytes: Array) -> tuple[Floats, Flags]:
     """Each token's value, and which tokens are words."""
     import pyarrow.compute as pc
 
@@ -162,6 +165,7 @@ def _numbers(tokens: Any, numeric: Flags) -> tuple[Floats, Flags]:
         numeric[numeric] = matching(numeric, _NUMBER)
         values[numeric] = parsed(numeric)
     is_word = ~numeric
-    if is_word.any():
-        is_word[is_word] = ~matching(is_word, f"(?i)^[+-]?({'|'.join(_NOT_FINITE)})$")
+    suspect = is_word & _ENDS_NOT_FINITE[last_bytes]
+    if suspect.any():
+        is_word[suspect] = ~matching(suspect, f"(?i)^[+-]?({'|'.join(_NOT_FINITE)})$")
     return values, is_word

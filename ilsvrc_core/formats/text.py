@@ -71,14 +71,15 @@ class TextFile:
         rest = b""
         for chunk, done in self.chunks(offset):
             self._require_text(chunk, at_start=not offset and not rest)
-            chunk = rest + chunk
             # A final CR may be half of a CRLF.
             end = (chunk.rfind(b"\n") + 1) or (chunk.rfind(b"\r", 0, -1) + 1)
             first_end = chunk.find(b"\n") + 1 or chunk.find(b"\r") + 1 or len(chunk)
-            limits.LINE_BYTES.enforce(first_end - 1, self.path)
+            limits.LINE_BYTES.enforce(len(rest) + first_end - 1, self.path)
             if end:
-                yield Block(self._plain(chunk[:end]), offset, done, terminated=True)
-            rest, offset = chunk[end:], offset + end
+                lines, rest = rest + memoryview(chunk)[:end], b""
+                yield Block(self._plain(lines), offset, done, terminated=True)
+                offset += len(lines)
+            rest += chunk[end:]
         if rest:
             yield Block(self._plain(rest + b"\n"), offset, 1.0, terminated=rest.endswith(b"\r"))
 

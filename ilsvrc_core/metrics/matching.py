@@ -2,13 +2,23 @@
 
 import numpy as np
 
-from ilsvrc_core.columns import NONE, Detections, Flags, Floats, Ints, TrueBoxes, first_of_runs
+from ilsvrc_core.columns import (
+    NONE,
+    Detections,
+    Flags,
+    Floats,
+    Ints,
+    TrueBoxes,
+    first_of_runs,
+    is_alone,
+)
 from ilsvrc_core.metrics.overlap import Groups, iou
+from ilsvrc_core.metrics.precision import ranked_rows
 from ilsvrc_core.parallel import thread_map
 from ilsvrc_core.progress import report
 
 _ROWS_AT_ONCE = 1 << 17
-_CONTENDERS_AT_ONCE = 1 << 14
+_CONTENDERS_AT_ONCE = 1 << 15
 
 
 def pair_keys(image: Ints, label: Ints, class_count: int) -> Ints:
@@ -31,29 +41,22 @@ def match_detections(
     def keys_of(rows: Ints | slice) -> Ints:
         return pair_keys(detections.image[rows], detections.label[rows], class_count)
 
-    def close_enough(start: int) -> Ints:
-        keys = keys_of(slice(start, start + _ROWS_AT_ONCE))
-        rows = np.flatnonzero(present[keys])
-        close = np.zeros(len(rows), bool)
-        for which, box in groups.pairs(keys[rows]):
-            report("Matching boxes", start / len(detections) / 2)
-            overlap = iou(detections.boxes.take(rows[which] + start), truth.boxes.take(box))
-            close[which[overlap >= threshold[box]]] = True
-        return rows[close] + start
+    def with_truth(start: int) -> Ints:
+        report("Matching boxes", 0)
+        return np.flatnonzero(present.take(keys_of(slice(start, start + _ROWS_AT_ONCE)))) + start
 
-    # Most rows of a large file can claim nothing, so only the rest are sorted.
-    starts = range(0, len(detections), _ROWS_AT_ONCE)
-    contenders = np.concatenate(list(thread_map(close_enough, starts)))
+    # Most rows of a large file have no true box of their class, so only the rest are sorted.
+    rows = np.concatenate(list(thread_map(with_truth, range(0, len(detections), _ROWS_AT_ONCE))))
     # Images do not compete, so a few at a time are settled apart, while they are in the cache.
-    part_count = len(contenders) // _CONTENDERS_AT_ONCE + 1
-    part = (keys_of(contenders) * part_count // len(present)).astype(np.uint16)
-    parts = np.split(contenders[np.argsort(part, kind="stable")], np.cumsum(np.bincount(part))[:-1])
+    part_count = len(rows) // _CONTENDERS_AT_ONCE + 1
+    part = (keys_of(rows) * part_count // len(present)).astype(np.uint16)
+    parts = np.split(rows[np.argsort(part, kind="stable")], np.cumsum(np.bincount(part))[:-1])
     taken = np.zeros(len(truth), bool)
 
     def settle(number: int) -> None:
-        rows = parts[number][np.argsort(-detections.confidence[parts[number]], kind="stable")]
+        rows = ranked_rows(parts[number], detections.confidence, detections.image)
         for which, box in groups.pairs(keys_of(rows)):
-            report("Matching boxes", 0.5 + number / len(parts) / 2)
+            report("Matching boxes", number / len(parts))
             free = ~taken[box]
             which, box = which[free], box[free]
             overlap = iou(detections.boxes.take(rows[which]), truth.boxes.take(box))
@@ -71,8 +74,9 @@ def claim_greedily(turn: Ints, target: Ints, overlap: Floats, taken: Flags) -> t
     The pairs come sorted by turn and then target, and the first target wins a tie. `taken` is
     updated. Returns the winning turns and their targets.
     """
-    order = np.lexsort((-overlap, turn))
-    turn, target = turn[order], target[order]
+    choosing = np.flatnonzero(~is_alone(turn))
+    target = target.copy()
+    target[choosing] = target[choosing[np.lexsort((-overlap[choosing], turn[choosing]))]]
     turns, targets = [turn[:0]], [target[:0]]
     earliest = np.empty(len(taken), np.intp)
     while len(turn):

@@ -7,7 +7,7 @@ import numpy as np
 from ilsvrc_core.columns import Boxes, Floats, Ints, expand_ranges
 
 PLAIN_THRESHOLD = 0.5
-_PAIRS_AT_ONCE = 1 << 17
+_PAIRS_AT_ONCE = 1 << 15
 
 
 def iou(first: Boxes, second: Boxes) -> Floats:

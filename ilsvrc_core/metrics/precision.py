@@ -1,48 +1,83 @@
 """Ranking detections, and average precision."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.columns import Array, Flags, Floats, Ints, first_of_runs, ratio
-from ilsvrc_core.parallel import thread_map
+from ilsvrc_core.columns import Array, Flags, Floats, Ints, first_of_runs, is_alone, is_among, ratio
+from ilsvrc_core.parallel import Answer, thread_map
 from ilsvrc_core.progress import report
+
+
+def _for_each_class(
+    work: Callable[[Ints], Answer], label: Ints, counted: Flags, class_count: int
+) -> list[Answer]:
+    """`work` on each class's counted rows."""
+    # Narrow keys get NumPy's radix sort.
+    keys = label.astype(np.min_scalar_type(class_count))
+    keys[~counted] = class_count
+    grouped = np.argsort(keys, kind="stable")
+    bounds = np.searchsorted(keys, np.arange(class_count + 1, dtype=keys.dtype), sorter=grouped)
+
+    def for_some(classes: Ints) -> list[Answer]:
+        return [work(grouped[bounds[each] : bounds[each + 1]]) for each in classes]
+
+    answers: list[Answer] = []
+    for part in thread_map(for_some, np.array_split(np.arange(class_count), 16)):
+        report("Ranking detections", len(answers) / class_count)
+        answers += part
+    return answers
 
 
 def rank_by_class(
     label: Ints, confidence: Floats, tie_break: Ints, counted: Flags, class_count: int
 ) -> list[Ints]:
     """Each class's counted rows by falling confidence, then `tie_break`, then row."""
-    # Narrow keys get NumPy's radix sort.
-    keys = label.astype(np.min_scalar_type(class_count))
-    keys[~counted] = class_count
-    grouped = np.argsort(keys, kind="stable")
-    ends = np.cumsum(np.bincount(keys, minlength=class_count + 1))
-
-    def rank(classes: Ints) -> list[Ints]:
-        groups = (grouped[ends[each - 1] if each else 0 : ends[each]] for each in classes)
-        return [_ranked(rows, confidence, tie_break) for rows in groups]
-
-    ranking: list[Ints] = []
-    for part in thread_map(rank, np.array_split(np.arange(class_count), 32)):
-        report("Ranking detections", len(ranking) / class_count)
-        ranking += part
-    return ranking
+    return _for_each_class(
+        lambda rows: ranked_rows(rows, confidence, tie_break), label, counted, class_count
+    )
 
 
-def _ranked(rows: Ints, confidence: Floats, tie_break: Ints) -> Ints:
+def ranked_rows(rows: Ints, confidence: Floats, tie_break: Ints) -> Ints:
     # The unstable sort is several times faster, and only ties need a second look.
     falling = -confidence[rows]
     order = np.argsort(falling)
-    rows = rows[order].astype(np.int32)
-    first = first_of_runs(falling[order])
-    tied = np.flatnonzero(~(first & np.append(first[1:], True)))
+    rows, falling = rows[order].astype(np.int32), falling[order]
+    tied = np.flatnonzero(~is_alone(falling))
     if len(tied):
-        run = np.cumsum(first[tied])
+        run = np.cumsum(first_of_runs(falling[tied]))
         by_row = np.argsort(rows[tied])
         ties = rows[tied][by_row]
         rows[tied] = ties[np.argsort((run[by_row] << 32) + tie_break[ties], kind="stable")]
     return rows
+
+
+def ranks_of_correct(
+    label: Ints,
+    confidence: Floats,
+    tie_break: Ints,
+    counted: Flags,
+    correct: Flags,
+    class_count: int,
+) -> list[Ints]:
+    """Where each class's correct rows stand in its ranking, from 1.
+
+    AP needs no more, and sorting bare values to search among is much faster than ranking rows.
+    """
+
+    def ranks(rows: Ints) -> Ints:
+        falling = -confidence[rows]
+        ordered, own = np.sort(falling), np.sort(falling[correct[rows]])
+        ahead = np.searchsorted(ordered, own)
+        is_tied = np.searchsorted(ordered, own, "right") > ahead + 1
+        if is_tied.any():
+            ties = ranked_rows(rows[is_among(falling, own[is_tied])], confidence, tie_break)
+            places = np.flatnonzero(correct[ties])
+            ahead[is_tied] += places - np.searchsorted(-confidence[ties], own[is_tied])
+        return ahead + 1
+
+    return _for_each_class(ranks, label, counted, class_count)
 
 
 def envelope(precision: Floats) -> Floats:
@@ -50,12 +85,15 @@ def envelope(precision: Floats) -> Floats:
     return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
 
 
-def average_precision(correct: Flags, positives: int) -> float:
-    """The area under the whole precision envelope of ranked detections; NaN without truth."""
+def precision_from_ranks(ranks: Ints, positives: int) -> float:
+    """The area under the whole precision envelope; NaN without truth."""
     if not positives:
         return float("nan")
-    rank = np.flatnonzero(correct) + 1
-    return float(envelope(np.arange(1, len(rank) + 1) / rank).sum() / positives)
+    return float(envelope(np.arange(1, len(ranks) + 1) / ranks).sum() / positives)
+
+
+def average_precision(correct: Flags, positives: int) -> float:
+    return precision_from_ranks(np.flatnonzero(correct) + 1, positives)
 
 
 def eleven_point_precision(correct: Flags, positives: int) -> float:

@@ -2,13 +2,30 @@
 
 import numpy as np
 
-from ilsvrc_core.columns import NONE, Boxes, Corners, Detections, Flags, Floats, Ints, TrueBoxes
+from ilsvrc_core.columns import (
+    NONE,
+    Boxes,
+    Corners,
+    Detections,
+    Flags,
+    Floats,
+    Ints,
+    TrueBoxes,
+    is_among,
+)
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import MissingTruthError
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.metrics.matching import match_detections, pair_keys
 from ilsvrc_core.metrics.overlap import iou, required_overlap
-from ilsvrc_core.metrics.precision import Curve, Ranked, mean_of_scored, rank_by_class
+from ilsvrc_core.metrics.precision import (
+    Curve,
+    Ranked,
+    mean_of_scored,
+    precision_from_ranks,
+    rank_by_class,
+    ranks_of_correct,
+)
 from ilsvrc_core.results.base import Proof, Result, Targets
 from ilsvrc_core.results.box_scene import box_scene
 from ilsvrc_core.results.ledger import CLASS, OUTCOME, SNIPPET, Facet, Ledger, outcome_facet
@@ -48,18 +65,27 @@ class DetectionResult(Result):
         self.matches = Matches(detections, truth, claimed, outcome, counts)
         self.class_scores = np.full(class_count, np.nan)
         if not self.missing_truth:
-            self.class_scores = self.ranked.precisions()
+            ranks = ranks_of_correct(
+                detections.label,
+                detections.confidence,
+                self.tie_break,
+                counted,
+                outcome == CORRECT,
+                class_count,
+            )
+            positives = np.bincount(truth.label[counts], minlength=class_count)
+            self.class_scores = np.array(list(map(precision_from_ranks, ranks, positives)))
             scored = self.class_scores[~np.isnan(self.class_scores)]
-            median = float(np.median(scored)) if len(scored) else np.nan
+            median = mean_of_scored(np.sort(scored)[(len(scored) - 1) // 2 : len(scored) // 2 + 1])
             self.metrics = {"map": mean_of_scored(scored), "median_ap": median}
 
     def _blacklisted(self, rows: Detections | TrueBoxes) -> Flags:
         blacklist, class_count = self.dataset.blacklist, len(self.dataset.classes)
         flags = np.zeros(len(self.dataset.images), bool)
         flags[blacklist.image] = True
-        flags = flags[rows.image]
+        flags = flags.take(rows.image)
         keys = pair_keys(rows.image[flags], rows.label[flags], class_count)
-        flags[flags] = np.isin(keys, pair_keys(*blacklist, class_count))
+        flags[flags] = is_among(keys, pair_keys(*blacklist, class_count))
         return flags
 
     @lazy

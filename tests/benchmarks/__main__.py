@@ -4,18 +4,16 @@ import compileall
 import os
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 import ilsvrc_core
-from tests.benchmarks import evaluator, parts, window
+from ilsvrc_core.process import tune_process
 
 BENCHMARKS = {
-    each.__name__: each
-    for each in (
-        *(evaluator.peers, evaluator.slow_peers, evaluator.scale, evaluator.awkward),
-        *(parts.xml, parts.masks, parts.bootstrap, parts.neighbours),
-        *(window.fluidity, window.playback),
-    )
+    **dict.fromkeys(("peers", "slow_peers", "scale", "awkward"), "evaluator"),
+    **dict.fromkeys(("xml", "masks", "bootstrap", "neighbours"), "parts"),
+    **dict.fromkeys(("fluidity", "playback"), "window"),
 }
 
 if __name__ == "__main__":
@@ -25,9 +23,15 @@ if __name__ == "__main__":
         )
     # As pip does when it installs, and did for the peers.
     compileall.compile_dir(Path(ilsvrc_core.__file__).parent, quiet=1)
+    # What runs in this process is set up as the programs are. The peers' settings stay their own.
+    environment = dict(os.environ)
+    tune_process()
+    import_module("ilsvrc_core.evaluation")
+    os.environ.clear()
+    os.environ.update(environment)
     for name in sys.argv[1:] or BENCHMARKS:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["ILSVRC_INSPECTOR_CACHE"] = f"{folder}/cache"
             os.environ["ILSVRC_INSPECTOR_HOME"] = f"{folder}/home"
             print(f"\n{name}", flush=True)
-            BENCHMARKS[name](Path(folder))
+            getattr(import_module(f"tests.benchmarks.{BENCHMARKS[name]}"), name)(Path(folder))
