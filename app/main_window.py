@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QMouseEvent
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QSplitter, QStackedWidget
 
@@ -28,6 +28,7 @@ from app.widgets.progress import ProgressStrip
 from app.workspace import Workspace
 from ilsvrc_core.errors import InspectorError
 
+_MILLISECONDS_BETWEEN_PAGES = 100
 _PAGES: dict[PageName, type[Page]] = {
     PageName.START: StartPage,
     PageName.CHECK: CheckPage,
@@ -69,9 +70,16 @@ class MainWindow(QMainWindow):
         self.resize(1280, 720)
         self.restoreGeometry(self.settings.layout("window"))
         self._land()
+        QTimer.singleShot(_MILLISECONDS_BETWEEN_PAGES, self, self._build_ahead)
+
+    def _build_ahead(self) -> None:
+        """One page at a time, so that no click has to wait for a whole page."""
+        if name := next((each for each in _PAGES if each not in self._pages), None):
+            self.page(name).ensurePolished()
+            QTimer.singleShot(_MILLISECONDS_BETWEEN_PAGES, self, self._build_ahead)
 
     def page(self, name: PageName) -> Page:
-        """Pages are built on first use, which keeps the start quick."""
+        """Pages are built after the window is up, which keeps the start quick."""
         if name not in self._pages:
             page = self._pages[name] = _PAGES[name](self.context)
             for splitter in page.findChildren(QSplitter):

@@ -99,6 +99,7 @@ def _family() -> str:
     return next(iter(QFontDatabase.applicationFontFamilies(loaded)), "Inter")
 
 
+@cache
 def font(pixels: int = 13, *, bold: bool = False) -> QFont:
     made = QFont(_family())
     made.setPixelSize(pixels)

@@ -220,7 +220,10 @@ class InspectPage(Page):
 
     def _show_place(self, place: int) -> None:
         if self.selection:
-            self.viewer.show_image(int(self.selection.images[place]))
+            images = self.selection.images
+            self.viewer.show_image(
+                int(images[place]), upcoming=int(images[(place + 1) % len(images)])
+            )
 
     def _step(self, by: int) -> None:
         self.strip.choose(self.strip.current + by)

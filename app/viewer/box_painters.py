@@ -10,8 +10,8 @@ from ilsvrc_core.columns import NONE
 from ilsvrc_core.results.palette import track_colour
 from ilsvrc_core.results.scene import BoxLayer, Mark, RankingLayer, TrailLayer
 
-_MOST_LABELS = 60
-_CROWD = 150
+_MOST_LABELS = 30
+_CROWD = 40
 
 
 def box_pen(colour: QColor, width: float, *, is_truth: bool) -> QPen:
@@ -31,7 +31,10 @@ def paint_boxes(stage: Stage, layer: BoxLayer) -> None:
     is_crowd = len(placed) > _CROWD
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, not is_crowd)
     for mark, area in sorted(placed, key=lambda each: each[0].ref in related):
-        colour, width = QColor(mark.tone.value), 3 if mark.ref in focus else 1 if is_crowd else 2
+        colour, width = (
+            QColor(mark.tone.value),
+            3 if mark.ref in focus else 1 if is_crowd and not mark.is_truth else 2,
+        )
         painter.setOpacity(0.4 if mark.ref not in related else 1)
         if mark.ref in focus:
             painter.fillRect(area, QColor(colour.red(), colour.green(), colour.blue(), 36))

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSizeF
 from PySide6.QtGui import QImage
 
+from app.jobs import Jobs, Policy
 from app.widgets.images import rgb_image
 from ilsvrc_core.columns import NONE
 from ilsvrc_core.errors import InspectorError
@@ -15,6 +17,7 @@ from ilsvrc_core.results.base import Result
 from ilsvrc_core.results.scene import Mark, MaskLayer, Scene
 
 _MOST_KEPT_IMAGES = 8
+_FRAMES_KEPT = 3
 
 
 class MaskView(Enum):
@@ -75,3 +78,35 @@ def load_frame(result: Result, image: int, min_confidence: float) -> Frame:
     scene = result.scene(image, min_confidence)
     picture = None if pixels is None else rgb_image(pixels)
     return Frame(scene, picture, QSizeF(*scene.frame_size(pixels)), problem)
+
+
+class FrameLoader:
+    """Loads the newest request, and then the frame that is likely to be wanted next."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._lane = jobs.lane(Policy.SKIP_WAITING)
+        self._recent: dict[tuple[Result, int, float], Frame] = {}
+
+    def clear(self) -> None:
+        self._lane.cancel()
+        self._recent = {}
+
+    def load(
+        self, result: Result, image: int, cut: float, done: Callable[[Frame], None], upcoming: int
+    ) -> None:
+        recent = self._recent
+
+        def fetch(image: int) -> Frame:
+            key = result, image, cut
+            frame = recent.pop(key) if key in recent else load_frame(result, image, cut)
+            recent[key] = frame
+            if len(recent) > _FRAMES_KEPT:
+                del recent[next(iter(recent))]
+            return frame
+
+        def arrived(frame: Frame) -> None:
+            if upcoming != NONE and not self._lane.is_busy:
+                self._lane.submit(partial(fetch, upcoming), lambda _: None, lambda _: None)
+            done(frame)
+
+        self._lane.submit(partial(fetch, image), arrived)

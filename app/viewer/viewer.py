@@ -1,15 +1,15 @@
 """One image or frame with everything about it: canvas, controls, player and objects."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from app.context import Context
-from app.jobs import Policy
 from app.viewer.canvas import Canvas
-from app.viewer.frames import Frame, Look, MaskView, load_frame
+from app.viewer.frames import Frame, FrameLoader, Look, MaskView, load_frame
 from app.viewer.painting import render_frame
 from app.viewer.player import FRAME_RATE, Player
 from app.viewer.view_bar import Legend, ViewBar
@@ -32,7 +32,7 @@ class Viewer(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._workspace = context, context.workspace
-        self._lane = context.workspace.jobs.lane(Policy.SKIP_WAITING)
+        self._loader = FrameLoader(context.workspace.jobs)
         self.image = NONE
         """The one that was last asked for."""
         self.frame: Frame | None = None
@@ -69,27 +69,35 @@ class Viewer(QWidget):
             canvas.wiped.connect(lambda share: self.bar.wipe.setValue(round(share * 100)))
             canvas.stepped.connect(self.step)
         self.bar.changed.connect(self._apply_look)
-        self.player.wanted.connect(lambda image: self.show_image(image, keep_view=True))
+        self.player.wanted.connect(self._play)
         self._workspace.confidence_changed.connect(self._reload)
 
     def clear(self, placeholder: str = "") -> None:
-        self._lane.cancel()
+        self._loader.clear()
         self.player.reset()
         self.image, self.canvas.placeholder = NONE, placeholder
         self.bar.confidence.refresh()
         self._show(None, NONE, keep_view=False)
 
-    def show_image(self, image: int, ref: int = NONE, *, keep_view: bool = False) -> None:
+    def show_image(
+        self, image: int, ref: int = NONE, *, keep_view: bool = False, upcoming: int = NONE
+    ) -> None:
         evaluation, cut = self._workspace.evaluation, self._workspace.min_confidence
         if evaluation:
             self.image = image
             self.player.aim_at(image)
             if not keep_view:
                 self.player.pause()
-            self._lane.submit(
-                lambda: load_frame(evaluation.result, image, cut),
-                lambda f: self._show(f, ref, keep_view=keep_view),
-            )
+            show = partial(self._show, ref=ref, keep_view=keep_view)
+            self._loader.load(evaluation.result, image, cut, show, upcoming)
+
+    def _play(self, image: int) -> None:
+        is_in_step = image == self.image + 1
+        self.show_image(
+            image,
+            keep_view=True,
+            upcoming=image + 1 if is_in_step and image + 1 in self.player.range_images else NONE,
+        )
 
     def _reload(self) -> None:
         if self.image != NONE:

@@ -92,7 +92,8 @@ def read_masks(top: Entry, dataset: Dataset) -> Reading[Masks]:
 
     scans: list[_Scan] = []
     for batch in thread_map(scan, range(0, len(images), _MASKS_AT_ONCE)):
-        scans += batch
+        # Copied, since small arrays left in a worker's heap keep it from reusing the large ones.
+        scans += [each._replace(pairs=tuple(map(np.copy, each.pairs))) for each in batch]
         report("Reading masks", len(scans) / len(images))
     scan_of = dict(sorted(zip(images, scans, strict=True)))
     for code, message in (
@@ -115,7 +116,7 @@ def read_masks(top: Entry, dataset: Dataset) -> Reading[Masks]:
         file=np.array([files[chosen[each]] for each in good], object),
         size=np.array([each.size for each in good.values()], np.int32).reshape(-1, 2),
         misfit=np.array([each.misfit for each in good.values()], bool),
-        counts=PixelCounts(owner, true, predicted, pixels),
+        counts=PixelCounts(owner, true.astype(np.int16), predicted.astype(np.int16), pixels),
     )
     return Reading(masks, findings)
 

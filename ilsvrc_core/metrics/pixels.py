@@ -2,24 +2,23 @@
 
 import numpy as np
 
-from ilsvrc_core.columns import Array, Floats, Ints, PixelCounts, first_of_runs, ratio
+from ilsvrc_core.columns import Array, Floats, Ints, PixelCounts, ratio
 
 
 def count_pairs(true: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
     """Each (true, predicted) pair of byte values that occurs, and its pixels."""
     true, predicted = true.ravel(), predicted.ravel()
     # Masks are long runs of one value, and counting runs is several times faster than pixels.
-    changes = first_of_runs(true)
-    changes[1:] |= predicted[1:] != predicted[:-1]
-    starts = np.flatnonzero(changes)
-    codes = true[starts].astype(np.intp) << 8 | predicted[starts]
-    totals = np.bincount(codes, np.diff(starts, append=len(true)))
-    pairs = np.flatnonzero(totals != 0)
-    return (
-        (pairs >> 8).astype(np.int16),
-        (pairs & 255).astype(np.int16),
-        totals[pairs].astype(np.int64),
-    )
+    edges = np.empty(len(true) + 1, bool)
+    edges[0] = edges[-1] = True
+    np.not_equal(true[1:], true[:-1], out=edges[1:-1])
+    edges[1:-1] |= predicted[1:] != predicted[:-1]
+    (bounds,) = edges.nonzero()
+    starts = bounds[:-1]
+    codes = true.take(starts) * np.intp(256) + predicted.take(starts)
+    totals = np.bincount(codes, bounds[1:] - starts)
+    (pairs,) = (totals != 0).nonzero()
+    return pairs >> 8, pairs & 255, totals[pairs].astype(np.int64)
 
 
 def class_areas(counts: PixelCounts, image_count: int, class_count: int) -> tuple[Floats, ...]:
