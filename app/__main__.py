@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import os
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from app.main_window import MainWindow
 
+_SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 _PAGES = ("start", "check", "scores", "inspect", "failures", "compare")
 
 
@@ -79,6 +81,15 @@ def start_application() -> "QCoreApplication":
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse_arguments(argv)
+    has_screen = sys.platform != "linux" or any(map(os.environ.get, _SCREEN_VARIABLES))
+    if not has_screen and not options.screenshot:
+        print(
+            "ilsvrc-inspector: there is no display. The `ilsvrc` command needs none.",
+            file=sys.stderr,
+        )
+        return 2
+    if not has_screen:
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
     application = start_application()
     from app.crash import CrashDialog
     from app.screenshot import take_screenshot

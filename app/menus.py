@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
 
 from app import theme
@@ -13,6 +13,7 @@ from app.context import Context
 from app.navigation import PageName, Place
 from app.request import Request, demo_request
 from ilsvrc_core.demo import CASES
+from ilsvrc_core.resources import manual_folder
 from ilsvrc_core.version import __version__
 from ilsvrc_core.wording import when
 
@@ -83,6 +84,8 @@ def build_menus(window: QMainWindow, context: Context) -> None:
     _view_menu(window, context)
     menu = window.menuBar().addMenu("&Help")
     _add(menu, "&Keyboard shortcuts", lambda: _tell(window, "Keyboard shortcuts", _KEYS), "F1")
+    if manual := manual_folder():
+        _add(menu, "&Manual", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(manual)))
     about = (
         f"ILSVRC Inspector {__version__}\n\nValidates, scores and inspects entries to the ImageNet "
         "challenges. It never uses the network.\n\nMIT licence. It uses Qt under the LGPL 3, and "

@@ -10,7 +10,7 @@ from ilsvrc_core.analysis.extras import Extra
 from ilsvrc_core.analysis.model import Analysis
 from ilsvrc_core.checks import label_free
 from ilsvrc_core.checks.catalogue import Effect
-from ilsvrc_core.checks.conventions import Chain, convert_all, image_positions, lacking_for
+from ilsvrc_core.checks.convention import Chain, convert_all, image_positions, lacking_for
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.checks.line_order import check_line_order
 from ilsvrc_core.checks.mask_files import Masks

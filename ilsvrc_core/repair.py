@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilsvrc_core.checks.catalogue import Effect
-from ilsvrc_core.checks.conventions import convert_all, lacking_for
+from ilsvrc_core.checks.convention import convert_all, lacking_for
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.checks.writing import OutputForm, with_placeholders, without_unknown_guesses
 from ilsvrc_core.columns import Guesses

@@ -1,5 +1,6 @@
 """Where the icons, font and templates are."""
 
+import sys
 from pathlib import Path
 
 
@@ -7,3 +8,12 @@ def resource(name: str) -> Path:
     top = Path(__file__).resolve().parents[1]
     packaged = top / "app" / "_resources"
     return (packaged if packaged.is_dir() else top / "resources") / name
+
+
+def manual_folder() -> Path | None:
+    """Beside an installed program, or in a checkout. A wheel has none."""
+    if getattr(sys, "frozen", False):
+        folder = Path(sys.executable).resolve().parent / "manual"
+    else:
+        folder = Path(__file__).resolve().parents[1] / "docs"
+    return folder if folder.is_dir() else None

@@ -17,6 +17,7 @@ from app.widgets.basics import (
     dot,
     holding,
     label,
+    menu_button,
     row,
     say,
     set_state,
@@ -24,9 +25,11 @@ from app.widgets.basics import (
 )
 from app.widgets.finding_lines import FindingLines
 from app.widgets.header import verdict_state
+from app.widgets.sheet_view import export_choices
 from ilsvrc_core.checks.catalogue import Effect
 from ilsvrc_core.columns import NONE
 from ilsvrc_core.repair import output_forms
+from ilsvrc_core.results.sheet import Column, Sheet
 
 _MENDABLE = (Effect.FORM, Effect.CONVERTS, Effect.SKIPS, Effect.UNCOVERS)
 
@@ -38,6 +41,7 @@ class CheckPage(Page):
         self.verdict, self.facts = label("", "pill"), label("", "quiet", wrap=True)
         self.like = button("Verify with a validation file…", self._ask_like)
         self.repair = button("Corrected copy…", self._preview)
+        self.export = menu_button("Export", export_choices(context.files, self._sheet))
         self.findings = configured(QListWidget(), accessibleName="Findings")
         self.title, self.code = label("", "title"), label("", "quiet")
         self.message, self.remedy = label(wrap=True), label("", "quiet", wrap=True)
@@ -48,7 +52,11 @@ class CheckPage(Page):
 
         summary = holding(
             column(
-                row(self.verdict, None), self.facts, row(self.repair, self.like, None), margin=14
+                row(self.verdict, None),
+                self.facts,
+                row(self.repair, self.export, None),
+                row(self.like, None),
+                margin=14,
             ),
             "card",
         )
@@ -101,6 +109,7 @@ class CheckPage(Page):
         self.like.setVisible(evaluation.split == "test")
         can_convert = len(output_forms(evaluation)) > 1 or evaluation.path.is_dir()
         self.repair.setVisible(can_convert or not evaluation.ready)
+        self.export.setVisible(bool(evaluation.findings))
         self.findings.setVisible(bool(evaluation.findings))
         self.repair.setText("Convert…" if evaluation.ready else "Corrected copy…")
         for finding in evaluation.findings:
@@ -111,6 +120,20 @@ class CheckPage(Page):
             self.findings.addItem(item)
         self.findings.setCurrentRow(0)
         self._show_finding(0)
+
+    def _sheet(self) -> Sheet:
+        evaluation = self.workspace.evaluation
+        columns = [
+            Column("Severity"),
+            Column("Code"),
+            Column("Count", ","),
+            *map(Column, ("Cause", "Where", "Remedy")),
+        ]
+        rows = [
+            [each.severity, each.code, each.count, each.message, each.places(), each.remedy]
+            for each in (evaluation.findings if evaluation else ())
+        ]
+        return Sheet("Findings", columns, rows)
 
     def _show_finding(self, place: int) -> None:
         evaluation = self.workspace.evaluation

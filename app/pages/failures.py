@@ -20,7 +20,7 @@ from app.widgets.basics import (
     split,
     tab_widget,
 )
-from app.widgets.charts import CauseChart
+from app.widgets.cause_chart import CauseChart
 from app.widgets.class_tree import ClassTree
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.matrix import Matrix

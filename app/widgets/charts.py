@@ -1,20 +1,18 @@
-"""The precision-recall curve, the spread of class scores and the bars of the causes."""
+"""The precision-recall curve and the spread of class scores."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from app import theme
 from app.widgets.basics import tooltip
-from app.widgets.focus import paint_focus_ring
-from app.widgets.tables import LEFT, RIGHT
+from app.widgets.tables import RIGHT
 from ilsvrc_core.columns import NONE, Floats
 from ilsvrc_core.metrics.precision import Curve
-from ilsvrc_core.results.sheet import EMPTY_SHEET, Sheet, is_gap
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 
@@ -185,102 +183,3 @@ class SpreadChart(_UnitChart):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._order:
             self.chosen.emit(self._class_at(event))
-
-
-class CauseChart(QWidget):
-    """A cause sheet as bars: each cause's gain, its count and what it means."""
-
-    linked = Signal(object)
-
-    _ROW = 62
-
-    def __init__(self) -> None:
-        super().__init__(accessibleName="Causes", focusPolicy=Qt.FocusPolicy.StrongFocus)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.sheet = EMPTY_SHEET
-        self.current = NONE
-
-    def set_sheet(self, sheet: Sheet | None, current: int = NONE) -> None:
-        self.sheet, self.current = sheet or EMPTY_SHEET, current
-        self.updateGeometry()
-        self.update()
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(300, self._ROW * len(self.sheet.rows))
-
-    def row_rect(self, row: int) -> QRectF:
-        return QRectF(0, row * self._ROW, self.width(), self._ROW - 2)
-
-    def explained_rect(self, row: int) -> QRectF:
-        """Where the count of explained misses stands; empty if there is none."""
-        cells, area = self.sheet.rows[row], self.row_rect(row)
-        return (
-            QRectF(area.right() - 170, area.top() + 24, 160, 18)
-            if len(cells) > 4 and cells[3]
-            else QRectF()
-        )
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        gains = [0 if is_gap(cells[2]) else cells[2] for cells in self.sheet.rows]
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for row, gain in enumerate(gains):
-                self._draw_row(painter, row, max(gain, 0) / max(*gains, 1e-12))
-            if self.current == NONE:
-                paint_focus_ring(self, painter)
-
-    def _draw_row(self, painter: QPainter, row: int, share: float) -> None:
-        colours, (title, count, gain, *rest) = theme.colours(), self.sheet.texts(row)
-        painter.setPen(
-            QColor(colours.link)
-            if self.hasFocus() and row == self.current
-            else Qt.GlobalColor.transparent
-        )
-        painter.setBrush(
-            QColor(colours.accent_soft) if row == self.current else Qt.GlobalColor.transparent
-        )
-        painter.drawRoundedRect(self.row_rect(row).adjusted(0.5, 0.5, -0.5, -0.5), 7, 7)
-        area, explained = self.row_rect(row).adjusted(10, 5, -10, 0), self.explained_rect(row)
-        top = QRectF(area.left(), area.top(), area.width(), 19)
-        painter.setFont(theme.font(bold=True))
-        after_title = top.adjusted(painter.fontMetrics().horizontalAdvance(title) + 10, 0, 0, 0)
-        painter.setPen(QColor(colours.text))
-        painter.drawText(top, LEFT, title)
-        painter.drawText(top, RIGHT, gain)
-        painter.setPen(QColor(colours.link))
-        painter.drawText(after_title, LEFT, count)
-        painter.setFont(theme.font(12))
-        if not explained.isEmpty():
-            painter.drawText(explained, RIGHT, f"explains {rest[0]} missed")
-        painter.setPen(QColor(colours.quiet))
-        room = area.width() - (
-            painter.fontMetrics().horizontalAdvance(f"explains {rest[0]} missed") + 10
-        ) * (not explained.isEmpty())
-        meaning = painter.fontMetrics().elidedText(rest[-1], Qt.TextElideMode.ElideRight, int(room))
-        painter.drawText(top.translated(0, 18), LEFT, meaning)
-        painter.setPen(Qt.PenStyle.NoPen)
-        for part, colour in ((1, colours.border), (share, colours.accent)):
-            painter.setBrush(QColor(colour))
-            painter.drawRoundedRect(
-                QRectF(area.left(), area.top() + 42, area.width() * part, 6), 3, 3
-            )
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        row = int(event.position().y() // self._ROW)
-        if event.button() != Qt.MouseButton.LeftButton or row >= len(self.sheet.rows):
-            event.ignore()
-            return
-        self.linked.emit(
-            self.sheet.link(row, 3 if self.explained_rect(row).contains(event.position()) else 1)
-        )
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        step = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_Left: 0, Qt.Key.Key_Right: 0}.get(
-            Qt.Key(event.key())
-        )
-        if step is None or not self.sheet.rows:
-            super().keyPressEvent(event)
-            return
-        row = min(max(self.current + step, 0), len(self.sheet.rows) - 1)
-        to_misses = event.key() == Qt.Key.Key_Right and not self.explained_rect(row).isEmpty()
-        self.linked.emit(self.sheet.link(row, 3 if to_misses else 1))

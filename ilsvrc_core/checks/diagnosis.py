@@ -7,14 +7,17 @@ import numpy as np
 
 from ilsvrc_core.checks import conventions as known
 from ilsvrc_core.checks import label_free
-from ilsvrc_core.checks.conventions import (
-    CONVENTIONS,
+from ilsvrc_core.checks.convention import (
     Aspect,
     Chain,
     Convention,
     Labelled,
     convert_all,
+    given_boxes,
+    given_labels,
+    image_positions,
 )
+from ilsvrc_core.checks.conventions import CONVENTIONS
 from ilsvrc_core.checks.evidence import (
     CONVINCING,
     BoxProbe,
@@ -133,9 +136,9 @@ def _is_evident(sample: Labelled, converted: Labelled, hits: Hits, dataset: Data
 def _is_broken(rows: Labelled, dataset: Dataset) -> bool:
     return bool(
         (isinstance(rows, Guesses) and rows.answers < len(dataset.images))
-        or (known.image_positions(rows, dataset) == NONE).any()
-        or (class_positions(known.given_labels(rows), dataset.classes) == NONE).any()
-        or share(is_inverted(known.given_boxes(rows))) > 0.2
+        or (image_positions(rows, dataset) == NONE).any()
+        or (class_positions(given_labels(rows), dataset.classes) == NONE).any()
+        or share(is_inverted(given_boxes(rows))) > 0.2
     )
 
 

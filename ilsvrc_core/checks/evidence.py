@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.checks.conventions import Labelled, image_positions
+from ilsvrc_core.checks.convention import Labelled, image_positions
 from ilsvrc_core.checks.shared_rules import class_positions
 from ilsvrc_core.columns import NONE, Detections, Flags, Floats, Guesses, Ints, first_of_runs
 from ilsvrc_core.devkits.dataset import Dataset

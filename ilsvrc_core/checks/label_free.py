@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.checks import conventions as known
-from ilsvrc_core.checks.conventions import (
-    CONVENTIONS,
+from ilsvrc_core.checks.convention import (
     Aspect,
     Chain,
     Labelled,
@@ -15,10 +14,12 @@ from ilsvrc_core.checks.conventions import (
     given_boxes,
     given_labels,
 )
+from ilsvrc_core.checks.conventions import CONVENTIONS
 from ilsvrc_core.checks.evidence import sample_of
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.checks.mask_files import Masks
 from ilsvrc_core.checks.shared_rules import class_positions, is_inverted
+from ilsvrc_core.checks.transforms import INPUT_SIDE
 from ilsvrc_core.columns import NONE, Boxes, Detections, Guesses, TrueBoxes, share
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import MissingTruthError
@@ -201,7 +202,7 @@ def box_conventions(rows: Labelled, dataset: Dataset) -> Chain:
         sample, dataset
     ):
         # Large objects press against the edge of the input, on both axes.
-        at_edge = (share(np.abs(side / known.INPUT_SIDE - 1) < 0.03) for side in boxes[2:])
+        at_edge = (share(np.abs(side / INPUT_SIDE - 1) < 0.03) for side in boxes[2:])
         truth = _validation_boxes(dataset)
         if min(at_edge) > 0.05 and (truth is None or share(truth.boxes.xmax > 300) > 0.3):
             return (*chain, known.INPUT_COORDINATES)

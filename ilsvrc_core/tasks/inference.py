@@ -78,6 +78,8 @@ def choose(source: Source, devkit: Devkit, task_name: str | None, split: Split |
         tasks = listed([each.name for each in TASKS], "or")
         raise InspectorError(f"The task is one of {tasks}, and the split val or test.")
     fitting = _tasks_that_fit(source, devkit)
+    if split:
+        fitting = [each for each in fitting if (each.kind, split) in devkit.datasets] or fitting
     if not asked and len(fitting) > 1:
         names = tuple(each.name for each in fitting)
         options = listed([f"--task {name}" for name in names], "or")

@@ -6,7 +6,7 @@ from typing import Any
 
 from ilsvrc_core.analysis.extras import Extra
 from ilsvrc_core.analysis.model import Analysis
-from ilsvrc_core.checks.conventions import Convention
+from ilsvrc_core.checks.convention import Convention
 from ilsvrc_core.checks.findings import Finding
 from ilsvrc_core.checks.reading import Reading
 from ilsvrc_core.checks.writing import OutputForm

@@ -35,16 +35,14 @@ def xml(folder):
 def masks(folder):
     real = sorted((DATA / "ADEChallengeData2016/annotations/validation").iterdir())
     truths = [np.asarray(Image.open(path)) for path in real]
-    shifted = [np.roll(mask, 5, axis=1) for mask in truths]
     commands = {}
-    for count in (500, 2000):
-        root = kits.write_parsing_kit(
-            folder / f"kit{count}", {f"scene_{n}": truths[n % 30] for n in range(count)}
-        )
-        path = kits.write_masks(
-            folder / f"masks{count}.zip", {f"scene_{n}": shifted[n % 30] for n in range(count)}
-        )
-        commands[f"{count} masks"] = [*ILSVRC, "score", root, path]
+    for name, height in (("2,000 masks of 4 times the pixels", 4), ("2,000 masks", 1)):
+        masks = {f"scene_{n}": truths[n].repeat(height, axis=0) for n in range(30)}
+        masks |= {f"scene_{n}": masks[f"scene_{n % 30}"] for n in range(2000)}
+        root = kits.write_parsing_kit(folder / f"kit{height}", masks)
+        shifted = {name: np.roll(mask, 5, axis=1) for name, mask in masks.items()}
+        path = kits.write_masks(folder / f"masks{height}.zip", shifted)
+        commands[name] = [*ILSVRC, "score", root, path]
     show(in_turn(commands, rounds=3))
     files = [*(root / "annotations/validation").iterdir(), *path.with_suffix("").iterdir()]
 
