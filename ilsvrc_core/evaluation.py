@@ -291,7 +291,10 @@ def _proof(before: Result, after: Result) -> str:
     if not pairs:
         return ""
     old, new = max(pairs, key=lambda pair: pair[1].value - pair[0].value)
-    written, converted = (figure(each.value, each.pattern) for each in (old, new))
+    pattern = new.pattern if new.value - old.value > 0.002 else f".5{new.pattern[-1]}"
+    written, converted = (
+        figure(each.value, new.pattern if math.isnan(old.value) else pattern) for each in (old, new)
+    )
     if math.isnan(old.value):
         return f"Converted, {new.title.lower()} is {converted}."
     return f"{new.title} is {written} as written, and {converted} converted."

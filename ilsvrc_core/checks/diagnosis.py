@@ -26,6 +26,7 @@ from ilsvrc_core.checks.evidence import (
     first_guess_test,
     gains_much,
     sample_of,
+    standard_score,
     surprise,
 )
 from ilsvrc_core.checks.mask_files import Masks
@@ -33,10 +34,14 @@ from ilsvrc_core.checks.shared_rules import class_positions, is_inverted
 from ilsvrc_core.columns import NONE, Detections, Guesses, share
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.errors import MissingTruthError
+from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
 from ilsvrc_core.progress import report
 from ilsvrc_core.wording import when
 
 _BEYOND_CHANCE_PIXELS = 0.1
+_ROWS_FOR_SHIFTS = 20_000
+_FRAMES_THAT_MOVE_ALIKE = 5
+_STANDARD_ERRORS = 4.5
 _BOX_ASPECTS = (Aspect.AXES, Aspect.SHAPE, Aspect.SCALE)
 # A frame looks like its neighbours, so hits cannot tell these: they get their own tests.
 _NOT_BY_HITS = (known.FRAMES_PER_SNIPPET, known.FRAMES_EARLY, known.FRAMES_LATE)
@@ -115,10 +120,12 @@ def _search(sample: Labelled, aspects: tuple[Aspect, ...], hits: Hits, dataset: 
         without = convert_all(sample, rest, dataset)
         if not gains_much(hits(without), hits(converted), 0.05):
             chain, converted = rest, without
-    return chain if chain and _is_evident(sample, converted, hits, dataset) else ()
+    return chain if chain and _is_evident(chain, sample, converted, hits, dataset) else ()
 
 
-def _is_evident(sample: Labelled, converted: Labelled, hits: Hits, dataset: Dataset) -> bool:
+def _is_evident(
+    chain: Chain, sample: Labelled, converted: Labelled, hits: Hits, dataset: Dataset
+) -> bool:
     before, after = hits(sample), hits(converted)
     if not gains_much(before, after, 0.2):
         return False
@@ -127,7 +134,9 @@ def _is_evident(sample: Labelled, converted: Labelled, hits: Hits, dataset: Data
     is_narrow = dataset.images.is_video and len(np.unique(converted.label[after])) < 3
     if is_narrow and not is_broken and not np.array_equal(sample.label, converted.label):
         return False
-    luck = max(before.mean(), chance_rate(converted, hits, dataset))
+    # One filler box for every image also fits better once enlarged, but it fits any image as well.
+    of_boxes = all(each.aspect in _BOX_ASPECTS for each in chain)
+    luck = max(before.mean(), chance_rate(converted, hits, dataset, of_boxes=of_boxes))
     # A few rows that are faulty as written, and all right converted, need less proof.
     needed = CONVINCING / 4 if is_broken and after.all() else CONVINCING
     return surprise(int(after.sum()), len(after), luck) >= needed
@@ -149,23 +158,23 @@ def _frame_numbering(written: Detections, chain: Chain, probe: BoxProbe, dataset
     could_restart = known.FRAMES_PER_SNIPPET.applies(rows, dataset)
     if could_restart and (found := _per_snippet(written, chain, probe, dataset)):
         return found
-    sample = convert_all(sample_of(written), chain, dataset)
+    # Objects move little from frame to frame, so this takes far more rows than hits do.
+    sample = convert_all(
+        written.take(slice(None, None, len(written) // _ROWS_FOR_SHIFTS + 1)), chain, dataset
+    )
     if not len(sample):
         return chain
     before = probe.overlaps(sample)
+    stretch = np.maximum(image_positions(sample, dataset), 0) // _FRAMES_THAT_MOVE_ALIKE
     starts_at_zero = rows.image.min() == 0 and rows.image.max() < dataset.images.indices.max()
-    early = known.INDEX_FROM_ZERO if starts_at_zero else known.FRAMES_EARLY
-    for shift in (early, known.FRAMES_LATE):
+    for shift in (
+        known.INDEX_FROM_ZERO if starts_at_zero else known.FRAMES_EARLY,
+        known.FRAMES_LATE,
+    ):
         after = probe.overlaps(convert_all(sample, [shift], dataset))
-        close = np.maximum(before, after) >= 0.5
-        better, worse = (int((close & each).sum()) for each in (after > before, after < before))
-        if shift is known.INDEX_FROM_ZERO:
-            is_shifted = better > worse
-        else:
-            is_shifted = (
-                better > 2 * worse and surprise(better, better + worse, 0.5) >= 2 * CONVINCING
-            )
-        if is_shifted:
+        gains = np.where(np.maximum(before, after) >= PLAIN_THRESHOLD, after - before, 0)
+        needed = 0 if shift is known.INDEX_FROM_ZERO else _STANDARD_ERRORS
+        if standard_score(gains, stretch) > needed:
             return (*chain, shift)
     return chain
 

@@ -17,6 +17,7 @@ from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, Groups, iou
 Hits = Callable[[Any], Flags]
 
 SAMPLE_ROWS = 1500
+_FEW_ROWS = 20
 _GOLDEN = (math.sqrt(5) - 1) / 2
 CONVINCING = math.log(1e6)
 """Luck may explain a finding about once in a million tries."""
@@ -74,15 +75,24 @@ class BoxProbe:
         return self.overlaps(rows) >= PLAIN_THRESHOLD
 
 
-def chance_rate(rows: Labelled, hits: Hits, dataset: Dataset) -> float:
-    """How often these rows would hit if they were about other images."""
-    trials = 4 * SAMPLE_ROWS
-    rows = rows.take(np.arange(trials) % len(rows))
-    image = np.random.default_rng(0).integers(len(dataset.images), size=trials)
-    moved = replace(
-        rows, image=dataset.images.indices[image] if isinstance(rows, Detections) else image
-    )
-    return (np.count_nonzero(hits(moved)) + 1) / (trials + 1)
+def chance_rate(rows: Labelled, hits: Hits, dataset: Dataset, *, of_boxes: bool) -> float:
+    """How often these rows would hit if they were about other images, or had others' boxes."""
+    trials, random = 4 * SAMPLE_ROWS, np.random.default_rng(0)
+    tried = rows.take(np.arange(trials) % len(rows))
+    if of_boxes and rows.boxes is not None and len(rows) > _FEW_ROWS:
+        moved = replace(tried, boxes=rows.boxes.take(random.integers(len(rows), size=trials)))
+    else:
+        image = random.integers(len(dataset.images), size=trials)
+        moved = replace(
+            tried, image=dataset.images.indices[image] if isinstance(rows, Detections) else image
+        )
+    return (int(hits(moved).sum()) + 1) / (trials + 2)
+
+
+def standard_score(gains: Floats, group: Ints) -> float:
+    """How many standard errors the total gain lies above 0. A group's rows may move together."""
+    totals = np.bincount(group, gains)
+    return float(totals.sum() / max(np.sqrt(np.square(totals).sum()), 1e-12))
 
 
 def surprise(successes: int, trials: int, rate: float) -> float:

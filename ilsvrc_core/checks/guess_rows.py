@@ -45,14 +45,15 @@ class GuessColumns:
         is_named = sum(math.isnan(classes.id_of(word)) for word in sample) > len(sample) / 2
         if not sample and _begins_with_image_numbers(table, classes):
             table = replace(table.without(0), row_numbers=table.column(0))
-        rows, fractions = table.sample_rows, []
+        rows, fractions, small = table.sample_rows, [], 0
         present = range(is_named, min(table.usual_width, len(table.columns)))
         for column in present:
             values = table.column(column)[rows][table.width[rows] > column]
             if share((values > 0) & (values < 1)) > 0.5 and share(values > 1) < 0.1:
                 fractions.append(column)
+            small += share(values < 2) > 0.5
         # Corners in 0..1 outnumber their labels, as probabilities never do.
-        if len(fractions) > len(present) / 2:
+        if small > len(present) / 2 and small >= 4:
             fractions = []
         for column in reversed(fractions):
             table = table.without(column)

@@ -144,6 +144,9 @@ def _relatedness(rows: Guesses, dataset: Dataset) -> float:
         or pairs.sum() < _ENOUGH_FOR_STATISTICS
     ):
         return 0.0
+    # Fillers say nothing of the order.
+    if len(np.unique(place[:, 0])) < _ENOUGH_ROWS:
+        return 0.0
     near = share((np.abs(place - place[:, :1])[:, 1:] <= _NEAR_PLACES)[pairs])
     # No model keeps so close: those are placeholders like 1 2 3 4 5.
     return near if near < 0.7 else 0.0

@@ -223,7 +223,9 @@ def read_table(path: Path) -> Table:
         limits.ROWS.enforce(first_line - 1, path)
     file.require_unchanged()
     if not rows.length:
-        held = "only a header or other text" if dialect.title_lines else "only blank lines"
+        held = (
+            "only a header or other text" if dialect.title_lines else "only blank lines or comments"
+        )
         raise UnreadableError(f"{path} is empty of predictions: it holds {held}.")
 
     kept = sorted(name for name in rows.arrays if isinstance(name, int))

@@ -163,3 +163,35 @@ def test_real_features_find_the_same_kind_of_thing(data, devkit):
     nearest = [neighbours.nearest(image, Distance.RAW, 1)[0][0] for image in neighbours.images]
     assert len(nearest) == 163
     assert np.mean(dataset.labels[nearest] == dataset.labels[neighbours.images]) > 0.05
+
+
+@pytest.mark.parametrize("name", ["vid-ties.txt", "vid-model.txt"])
+@pytest.mark.parametrize("shift", [-1, 0, 1])
+def test_shift_of_one_frame(data, devkit, write, name, shift):
+    rows = [line.split() for line in (data / "submissions" / name).read_text().splitlines()]
+    evaluation = evaluate(
+        devkit,
+        write([[int(row[0]) + shift, *row[1:]] for row in rows if 1 < int(row[0]) < 176_126]),
+    )
+    assert (evaluation.ready, "frames-shifted" in codes(evaluation, "warning")) == (
+        True,
+        shift != 0,
+    )
+
+
+def test_fillers_raise_no_alarm(devkit, write):
+    labels = devkit.dataset(Kind.LABELLED, "val").labels + 1
+    assert evaluate(devkit, write("1 2 3 4 5\n" * 100_000)).findings == []
+    assert evaluate(devkit, write([(label, 10, 10, 200, 200) for label in labels])).ready
+
+
+def test_one_guess_in_fractions_of_the_image(data, write):
+    devkit = open_devkit(data / "ILSVRC", [data / "extra"])
+    rows = np.loadtxt(data / "submissions/loc.txt", int, usecols=range(5))
+    fractions = rows[:, 1:] / np.tile(devkit.dataset(Kind.LABELLED, "val").sizes, 2)
+    evaluation = evaluate(
+        devkit, write([[label, *box] for label, box in zip(rows[:, 0], fractions, strict=True)])
+    )
+    assert plan_repair(evaluation).result.metrics["loc_top1_error"] == pytest.approx(
+        0.351900990920022, abs=1e-9
+    )
