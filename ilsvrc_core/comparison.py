@@ -10,7 +10,7 @@ import numpy as np
 
 from ilsvrc_core.checks.catalogue import Effect
 from ilsvrc_core.columns import Corners, Floats, Ints
-from ilsvrc_core.errors import InspectorError
+from ilsvrc_core.errors import InspectorError, MissingTruthError
 from ilsvrc_core.evaluation import Evaluation
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.parallel import thread_map
@@ -74,7 +74,10 @@ class Comparison:
             raise InspectorError("A comparison needs at least two submissions.")
         first = entries[0]
         for entry in entries:
-            entry.require_score()
+            if not entry.has_score:
+                raise MissingTruthError(
+                    f"{entry.path.name} cannot be scored. {entry.result.missing_truth}"
+                )
             if entry.rules is not first.rules:
                 raise InspectorError(
                     f"{entry.path.name} is a {entry.task} file, but {first.path.name} is "

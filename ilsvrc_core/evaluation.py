@@ -60,7 +60,18 @@ class Evaluation:
 
     @property
     def provisional(self) -> bool:
-        return bool(self.metrics) and any(each.effect in _PROVISIONAL for each in self.findings)
+        unmapped = when(not self.dataset.has_official_ids, ["class-numbers"])
+        is_partial = any(
+            each.effect in _PROVISIONAL or each.code in unmapped for each in self.findings
+        )
+        return bool(self.metrics) and is_partial
+
+    @property
+    def has_score(self) -> bool:
+        """Of its own task. A loc file without true boxes has only the label errors."""
+        return any(
+            metric is self.rules.metrics[0] or metric.stands_in for metric, _ in self.figures
+        )
 
     @property
     def verdict(self) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QImage, QTransform
 
 from app.jobs import Jobs
 from app.widgets.images import rgb_image
@@ -84,9 +84,18 @@ def _make(dataset: Dataset, wanted: Wanted) -> Thumbnail:
     picture, box = rgb_image(pixels), None
     region = QRectF(picture.rect())
     if wanted.box:
-        scale = picture.width() / (dataset.sizes[wanted.image, 0] or picture.width())
+        across, down = (
+            side / (listed or side)
+            for side, listed in zip(
+                (picture.width(), picture.height()),
+                dataset.sizes[wanted.image].tolist(),
+                strict=True,
+            )
+        )
         xmin, ymin, xmax, ymax = (min(max(side, -1e5), 1e5) for side in wanted.box)
-        box = QRectF(QPointF(xmin, ymin) * scale, QPointF(xmax + 1, ymax + 1) * scale).normalized()
+        box = QTransform.fromScale(across, down).mapRect(
+            QRectF(QPointF(xmin, ymin), QPointF(xmax + 1, ymax + 1))
+        )
         if wanted.cropped:
             region = _around(box, region)
         box = QRectF(

@@ -10,7 +10,7 @@ import numpy as np
 from ilsvrc_core.analysis.traits import MOTION_NEEDS, true_motion
 from ilsvrc_core.columns import NONE, Ints
 from ilsvrc_core.devkits.dataset import Dataset
-from ilsvrc_core.errors import InspectorError, MissingTruthError, reason
+from ilsvrc_core.errors import InspectorError, reason
 from ilsvrc_core.formats.lists import read_text
 from ilsvrc_core.metrics.coco import coco_metrics
 from ilsvrc_core.metrics.matching import match_detections, pair_keys
@@ -158,7 +158,7 @@ def guess_extras(result: GuessResult) -> list[Extra]:
         extras += [_without_blacklist(result), _reassessed(result), _hierarchical(result)]
     try:
         return [*extras, _statistics(dataset.boxes.image, dataset.boxes.label, dataset)]
-    except MissingTruthError:
+    except InspectorError:
         return [
             *extras,
             _statistics(np.arange(len(dataset.labels)), dataset.labels, dataset, "Labels"),
@@ -205,8 +205,8 @@ def _reassessed(result: GuessResult) -> Extra:
         hits = [
             guess[image] in lists[image] for image in result.guesses.image.tolist() if lists[image]
         ]
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise InspectorError(f"{file} is not a list of label lists: {reason(error)}.") from error
+    except (InspectorError, ValueError, TypeError, KeyError, RecursionError) as error:
+        return Extra(title, f"{file} is not a list of label lists: {reason(error)}.")
     why = (
         "The first guess may be any of an image's reassessed labels; images with none are left out."
     )

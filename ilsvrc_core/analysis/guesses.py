@@ -68,7 +68,7 @@ def analyse_guesses(result: GuessResult) -> Analysis:
         if result.truth is None:
             groups += [(meaning, query(kinship=code)) for code, meaning in enumerate(_BY_KINSHIP)]
     traits = {}
-    with suppress(MissingTruthError):
+    with dataset.doing_without("slices"), suppress(MissingTruthError):
         truth = dataset.boxes
         largest = np.full(len(labels), np.nan)
         np.fmax.at(largest, truth.image, truth.boxes.area)

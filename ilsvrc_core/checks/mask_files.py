@@ -83,6 +83,13 @@ def read_masks(top: Entry, dataset: Dataset) -> Reading[Masks]:
         truth = dataset.masks
     except MissingTruthError:
         truth = None
+    if (
+        truth
+        and chosen
+        and str(truth.file(min(chosen))) == str(files[chosen[min(chosen)]])
+        and str(top) in map(str, dataset.sources.data)
+    ):
+        raise InspectorError(f"{top} is both the submission and the only truth at hand.")
     photos = None if truth else dataset.pictures.files
     images = sorted(chosen, key=lambda image: top.store.position(files[chosen[image]].path))
 
@@ -185,8 +192,11 @@ def _scan(
     if truth:
         true = read_true_mask(truth, image, dataset)
     else:
-        photo = photos and photos.file(image)
-        true = np.zeros(read_size(photo)[::-1] if photo else mask.shape, np.uint8)
+        photo, shape = photos and photos.file(image), mask.shape
+        if photo:
+            with dataset.doing_without("its size"):
+                shape = read_size(photo)[::-1]
+        true = np.zeros(shape, np.uint8)
     size = true.shape[1], true.shape[0]
     return _Scan(
         size=size, misfit=mask.shape != true.shape, pairs=count_pairs(true, _fitted(mask, size))

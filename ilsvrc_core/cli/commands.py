@@ -71,7 +71,11 @@ def score(options: Namespace) -> Answer:
         )
         views.show_tables([extra_sheet(extras)], options, most=100)
 
-    failure = "" if evaluation.metrics else f"There is no score. {evaluation.result.missing_truth}"
+    failure = (
+        ""
+        if evaluation.has_score
+        else f"There is no official score. {evaluation.result.missing_truth}"
+    )
     return Answer(document, show, evaluation.ready, failure)
 
 

@@ -1,6 +1,8 @@
 """One split of one challenge. Everything but the classes is read when it is first needed."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
 from typing import Literal, NamedTuple
 
@@ -12,8 +14,9 @@ from ilsvrc_core.devkits.classes import Classes, Hierarchy, read_hierarchy
 from ilsvrc_core.devkits.image_list import ImageList, key_of
 from ilsvrc_core.devkits.pictures import Pictures
 from ilsvrc_core.devkits.sources import Shelf, Sources
-from ilsvrc_core.errors import MissingTruthError
+from ilsvrc_core.errors import InspectorError, MissingTruthError
 from ilsvrc_core.formats.lists import GAP, NAME, WHOLE, read_records
+from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.lazy import lazy
 
 Split = Literal["val", "test"]
@@ -76,6 +79,15 @@ class Dataset(ABC):
     def _read_blacklist(self) -> Blacklist:
         return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
 
+    @contextmanager
+    def doing_without(self, what: str) -> Iterator[None]:
+        """A damaged file that the score does not need is named in a note, and stops nothing."""
+        try:
+            yield
+        except InspectorError as error:
+            if (note := f"{error} Done without {what}.") not in self.notes:
+                self.notes.append(note)
+
     def _require_val(self) -> None:
         if self.split == "test":
             raise MissingTruthError("The test split has no public truth.")
@@ -136,23 +148,30 @@ class Dataset(ABC):
     @lazy
     def sizes(self) -> Ints:
         """(images, 2): the width and height that boxes refer to, or 0 where they are unknown."""
-        sizes = np.maximum(self.annotations.sizes, 0)
+        sizes = np.zeros((len(self.images), 2), np.int32)
+        with self.doing_without("the XML files"):
+            sizes = np.maximum(self.annotations.sizes, 0)
         if not sizes.all() and self.pictures.files.folders:
             sizes = np.where(sizes > 0, sizes, self.pictures.sizes(in_any(sizes == 0)))
         if not sizes.all() and (file := self.sources.find(r"image_sizes\.txt", self.split)):
-            pattern = GAP.join((NAME, WHOLE, WHOLE))
-            for name, width, height in read_records(file, pattern, "image.JPEG,500,375"):
-                image = self.images.position_of_key.get(key_of(name, is_frame=self.images.is_video))
-                if image is not None and not sizes[image].all():
-                    sizes[image] = int(width), int(height)
+            with self.doing_without("it"):
+                self._add_listed_sizes(sizes, file)
         return sizes
+
+    def _add_listed_sizes(self, sizes: Ints, file: Entry) -> None:
+        pattern = GAP.join((NAME, WHOLE, WHOLE))
+        for name, width, height in read_records(file, pattern, "image.JPEG,500,375"):
+            image = self.images.position_of_key.get(key_of(name, is_frame=self.images.is_video))
+            if image is not None and not sizes[image].all():
+                sizes[image] = int(width), int(height)
 
     @lazy
     def hierarchy(self) -> Hierarchy | None:
         for folder, files in self.sources.folders():
             for name in ("meta.mat", "meta_clsloc.mat"):
-                if name in files and (found := read_hierarchy(folder / name, self.classes)):
-                    return found
+                with self.doing_without("its hierarchy"):
+                    if name in files and (found := read_hierarchy(folder / name, self.classes)):
+                        return found
         return None
 
     @lazy

@@ -97,7 +97,8 @@ class IlsvrcDataset(Dataset):
             )
         if ids.min() < 1 or ids.max() > len(self.classes):
             raise InspectorError(f"{file} holds class ids outside 1..{len(self.classes)}.")
-        return ids - 1
+        # The labels go by index, in whatever order the list names them.
+        return ids[np.argsort(np.argsort(self.images.indices))] - 1
 
     def _read_boxes(self) -> TrueBoxes:
         without_cache = "There is no .mat file of true boxes."
@@ -106,6 +107,10 @@ class IlsvrcDataset(Dataset):
                 return self._with_tracks(load_box_cache(self._cache, self.images, self.classes))
             except MissingTruthError as stale:
                 without_cache = str(stale)
+            except InspectorError as damage:
+                if not self.annotation_files.present.all():
+                    raise
+                self.notes.append(f"{damage} The XML files are used instead.")
         try:
             return self.annotations.complete_boxes()
         except MissingTruthError as partial:
@@ -113,15 +118,12 @@ class IlsvrcDataset(Dataset):
 
     def _with_tracks(self, cached: TrueBoxes) -> TrueBoxes:
         """The XML's boxes where they are the same, since they also know tracks and occlusion."""
-        if self.kind is not Kind.VIDEO:
-            return cached
-        full = self.annotations.boxes
-        pairs = zip(
-            (cached.image, cached.label, *cached.boxes),
-            (full.image, full.label, *full.boxes),
-            strict=True,
-        )
-        return full if all(np.array_equal(*pair) for pair in pairs) else cached
+        if self.kind is Kind.VIDEO:
+            with self.doing_without("the XML files"):
+                full = self.annotations.boxes
+                ours, theirs = ((each.image, each.label, *each.boxes) for each in (cached, full))
+                return full if all(map(np.array_equal, ours, theirs)) else cached
+        return cached
 
     def _read_blacklist(self) -> Blacklist:
         file = self._truth_file("blacklist.txt")

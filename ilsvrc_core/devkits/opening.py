@@ -1,6 +1,6 @@
 """Recognising a devkit by the files that it holds."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -20,7 +20,8 @@ LAYOUTS = (kaggle, ilsvrc, places, tiny, scene_parsing)
 """Each has a `MARKER` pattern for a file that only it holds, and `open_layout`."""
 
 _DEEPEST = 4
-_BULKY = {"Annotations", "Data", "images", "annotations", "train", "val", "test"}
+_SPLIT_FOLDERS = {"train", "val", "test"}
+_BULKY = {"Annotations", "Data", "images", "annotations", *_SPLIT_FOLDERS}
 
 
 def open_devkit(
@@ -35,6 +36,7 @@ def open_devkit(
         root = _root_of(folder)
         # Above the chosen folder only the kit's own parts are searched: it may be anywhere.
         beside = [root / name for name in ("ImageSets", "Annotations", "Data", "images")]
+        beside += [root / name for name in root.files if name.startswith("places365_")]
         kit = [top, *([root] if root.path.startswith(top.path) else beside)]
         contents = layout.open_layout(folder, Sources(kit, list(map(open_entry, data_paths))))
         datasets = {(each.kind, each.split): each for each in contents.datasets}
@@ -60,7 +62,9 @@ def _root_of(folder: Entry) -> Entry:
     return folder
 
 
-def _marked_folders(top: Entry) -> list[tuple[ModuleType, Entry]]:
+def _marked_folders(
+    top: Entry, skipped: Collection[str] = _BULKY
+) -> list[tuple[ModuleType, Entry]]:
     """The shallowest kits, by their roots' depth."""
     level, found = [top], []
     for _ in range(_DEEPEST + 1):
@@ -71,15 +75,15 @@ def _marked_folders(top: Entry) -> list[tuple[ModuleType, Entry]]:
             if fitting:
                 found.append((fitting[0], folder))
             else:
-                below += [child for child in folder.folders if child.name not in _BULKY]
+                below += [child for child in folder.folders if child.name not in skipped]
         level = below[:2000]
     depths = [len(_root_of(folder).path.split("/")) for _, folder in found]
     return [each for each, depth in zip(found, depths, strict=True) if depth == min(depths)]
 
 
 def _recognise(top: Entry) -> tuple[ModuleType, Entry]:
-    found = _marked_folders(top)
-    roots = sorted({_root_of(folder).name for _, folder in found})
+    found = _marked_folders(top) or _marked_folders(top, _SPLIT_FOLDERS)
+    roots = sorted({_root_of(folder).path.removeprefix(top.path).strip("/") for _, folder in found})
     if len(roots) > 1:
         raise InspectorError(f"{top} holds several devkits ({listed(roots)}). Choose one of them.")
     if not found and top.path and top.is_file:

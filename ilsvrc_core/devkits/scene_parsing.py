@@ -14,6 +14,7 @@ from ilsvrc_core.formats.store import Entry
 MARKER = re.compile(r"objectInfo150\.txt")
 
 _MOST_CLASSES = 254
+_TRUTH_FOLDERS = ("annotations", "annotations_sceneparsing")
 
 
 def open_layout(folder: Entry, sources: Sources) -> Contents:
@@ -29,25 +30,41 @@ def open_layout(folder: Entry, sources: Sources) -> Contents:
     return Contents("Scene parsing kit", [dataset for dataset in datasets if dataset.keys])
 
 
+def _truth_folder(
+    folders: list[tuple[Entry, list[str]]], sources: Sources
+) -> list[tuple[Entry, list[str]]]:
+    """One at most. A team's own masks may lie in the kit or the data, and must not pass for it."""
+    found = []
+    for folder, files in folders:
+        masks = [file for file in files if file.lower().endswith(".png")]
+        is_named = folder.name == "validation" and folder.parent.name in _TRUTH_FOLDERS
+        is_given = folder in sources.data or (
+            folder.name == "validation" and folder.parent in sources.data
+        )
+        if masks and (is_named or is_given):
+            in_kit = any(folder.store is each.store for each in sources.kit)
+            found.append(((not in_kit, not is_named, folder.path.count("/")), folder, masks))
+    return [(folder, masks) for _, folder, masks in sorted(found, key=lambda each: each[0])[:1]]
+
+
 class SceneDataset(Dataset):
     has_boxes = False
     picture_suffixes = (".jpg", ".jpeg")
 
     def __init__(self, split: Split, classes: Classes, sources: Sources) -> None:
         super().__init__(Kind.SCENES, split, classes, sources, 2000 if split == "val" else 0)
-        self._mask_folders = []
-        keys: set[str] = set()
-        for folder, files in sources.folders(split):
-            files = [file for file in files if not file.startswith(".")]
-            is_split = folder.name == ("validation" if split == "val" else "testing")
-            # A team's own masks may lie inside the kit, and must never pass for the truth.
-            in_truth = folder.parent.name in ("annotations", "annotations_sceneparsing")
-            if split == "val" and ((is_split and in_truth) or folder in sources.data):
-                masks = [file for file in files if file.lower().endswith(".png")]
-                self._mask_folders.append((folder, masks))
-                keys.update(map(key_of, masks))
+        own_name = "validation" if split == "val" else "testing"
+        folders = [
+            (folder, [f for f in files if not f.startswith(".")])
+            for folder, files in sources.folders(split)
+        ]
+        self._mask_folders = _truth_folder(folders, sources) if split == "val" else []
+        keys = {key_of(mask) for _, masks in self._mask_folders for mask in masks}
+        is_listed = re.compile(rf"ADE_{split}_\d{{8}}\.jpg").fullmatch
+        for folder, files in folders:
             photos = [file for file in files if file.lower().endswith(self.picture_suffixes)]
-            keys.update(key_of(photo) for photo in photos if is_split or f"_{split}_" in photo)
+            is_own = (folder.parent.name, folder.name) == ("images", own_name)
+            keys.update(key_of(photo) for photo in photos if is_own or is_listed(photo))
         self.keys = sorted(keys)
 
     def _read_images(self) -> ImageList:

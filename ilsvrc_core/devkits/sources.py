@@ -12,7 +12,7 @@ from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.progress import report
 
-_SPLIT_IN_NAME = re.compile(r"(?:^|[_-])(train|val|test)(?:ing|idation)?(?:$|[_-])")
+_SPLIT_IN_NAME = re.compile(r"(?:^|[_-])(train|val|test)(?:ing|idation)?(?=$|[_-])")
 _TRACK_IN_NAME = re.compile(r"(?:^|[_/])(CLS-LOC|DET|VID)(?=$|[_/.])")
 _DATA_FILE = re.compile(r".*\.(jpe?g|xml|mp4|mat)|image_sizes\.txt|real\.json", re.IGNORECASE)
 
@@ -27,14 +27,20 @@ class Shelf:
 
     images: ImageList
     folders: list[tuple[Entry, list[str]]]
-    """With the names of the candidate files in each. Later folders win."""
+    """With the names of the candidate files in each."""
+    official: Collection[Entry] = ()
+    """The folders that stand where the organisers put them. They win over all others."""
 
     @lazy
     def _places(self) -> tuple[Ints, Ints]:
         folder_of, file_of = (np.full(len(self.images), NONE, np.int32) for _ in range(2))
         found = [self._positions(folder, files) for folder, files in self.folders]
         # Both of an image's XML files may be at hand. The folder that covers more is this task's.
-        for number in sorted(range(len(found)), key=lambda each: (found[each] != NONE).sum()):
+        merits = [
+            (folder in self.official, int((each != NONE).sum()))
+            for (folder, _), each in zip(self.folders, found, strict=True)
+        ]
+        for number in sorted(range(len(found)), key=merits.__getitem__):
             listed = np.flatnonzero(found[number] != NONE)
             folder_of[found[number][listed]] = number
             file_of[found[number][listed]] = listed
@@ -98,7 +104,9 @@ class Sources:
             if fitting := [file for file in files if file.endswith(endings)]:
                 folders.append((folder, fitting))
         folders.sort(key=lambda each: track in _TRACK_IN_NAME.findall(str(each[0])))
-        return Shelf(images, folders)
+        snippet = "/[^/]+" if images.is_video else ""
+        is_official = re.compile(rf"(^|/)(Annotations|Data)/{track}/{split}{snippet}$").search
+        return Shelf(images, folders, {folder for folder, _ in folders if is_official(folder.path)})
 
     def find(self, pattern: str, split: str = "", track: str = "") -> Entry | None:
         """The first file whose path ends like `pattern`."""

@@ -41,7 +41,7 @@ def save_report(entries: Sequence[Evaluation], notes: Sequence[Note], path: Path
     )
     environment.filters["figure"] = figure
     comparable = len(entries) > 1 and all(
-        e.metrics and e.rules is entries[0].rules for e in entries
+        e.has_score and e.rules is entries[0].rules for e in entries
     )
     comparison = Comparison(entries) if comparable else None
     page = environment.get_template("report.html").render(

@@ -10,7 +10,7 @@ import zlib
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +94,9 @@ class Tar(Archive):
         return unpack_texts(index["names"]), index["sizes"].tolist()
 
     def _index(self) -> Arrays:
-        names, offsets, sizes = [], [], []
+        names = []
+        extents: list[tuple[int, int]] = []
+        places: dict[str, int] = {}
         seen = 0
         while member := self._tar.next():
             seen += 1
@@ -103,11 +105,13 @@ class Tar(Archive):
             if seen % 200 == 0:
                 report(f"Listing {self._path.name}")
                 self._tar.members.clear()  # type: ignore[attr-defined]
-            if member.isfile():
+            if member.isfile() or (member.islnk() and member.linkname in places):
+                own = member.offset_data, member.size
                 names.append(member.name)
-                offsets.append(member.offset_data)
-                sizes.append(member.size)
-        return {"names": pack_texts(names), "offsets": np.array(offsets), "sizes": np.array(sizes)}
+                extents.append(extents[places[member.linkname]] if member.islnk() else own)
+                places[member.name] = len(extents) - 1
+        offsets, sizes = np.array(extents, np.int64).reshape(-1, 2).T
+        return {"names": pack_texts(names), "offsets": offsets, "sizes": sizes}
 
     def _read(self, member: int, size: int) -> bytes:
         self._tar.fileobj.seek(int(self._offsets[member]))
@@ -146,9 +150,15 @@ def archive_type(path: Path) -> type[Archive] | None:
         return Tar
     try:
         with path.open("rb") as file:
-            return Zip if file.read(4) in _ZIP_MAGIC else None
+            head = file.read(4096)
     except OSError as error:
         raise InspectorError(f"{path} could not be read: {reason(error)}.") from error
+    if head.startswith(_ZIP_MAGIC):
+        return Zip
+    # A browser renames a second download to x.tar(1).gz.
+    with suppress(zlib.error):
+        head = zlib.decompressobj(wbits=31).decompress(head, 512)
+    return Tar if head[257:262] == b"ustar" and b"\0" in head else None
 
 
 def open_entry(path: Path) -> Entry:

@@ -61,7 +61,7 @@ class ParsingResult(Result):
             self.missing_truth = str(missing)
             return
         accuracy, self.class_scores = parsing_scores(*(area.sum(axis=0) for area in self.areas))
-        mean = float(self.class_scores.mean())
+        mean = float(self.class_scores.mean()) if len(masks) else math.nan
         self.metrics = {
             "score": (float(accuracy) + mean) / 2,
             "pixel_accuracy": float(accuracy),

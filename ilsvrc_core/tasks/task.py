@@ -24,6 +24,8 @@ class Metric:
     """What it counts."""
     is_error: bool = False
     """Lower is better."""
+    stands_in: bool = False
+    """It is the task's score where the official figure cannot be had."""
 
 
 @dataclass(frozen=True)

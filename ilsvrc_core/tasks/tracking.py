@@ -21,7 +21,7 @@ TRACK = replace(
         Metric("map_50", "mAP at 0.5"),
         Metric("map_75", "mAP at 0.75"),
         # In their place where the kit has boxes but no track ids.
-        Metric("frame_map", "Per-frame mAP"),
+        Metric("frame_map", "Per-frame mAP", stands_in=True),
         Metric("frame_median_ap", "Per-frame median AP"),
     ),
     read=partial(read_box_rows, widths=(8,)),

@@ -123,11 +123,6 @@ def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
             '<!DOCTYPE a [<!ENTITY b "c">]><annotation/>',
             "entities",
         ),
-        (
-            "devkit/data/ILSVRC2015_det_validation_ground_truth.mat",
-            "MATLAB 5.0 and then nothing",
-            "damaged",
-        ),
         ("devkit/data/map_det.txt", "n00000001 1 a\nn00000002 3 b", "lacks id 2"),
         ("devkit/data/ILSVRC2015_det_validation_blacklist.txt", "46 person", "line 1"),
         ("ImageSets/DET/val.txt", "image_1 1\nimage_1 2", "twice"),
@@ -241,3 +236,52 @@ def test_tiny_imagenet_regrouped_into_class_folders(tmp_path, write):
     )
     assert (evaluation.findings, evaluation.metrics["top1_error"]) == ([], 0.5)
     assert evaluation.dataset.pictures.present.all()
+
+
+def test_damaged_file_stops_the_score_only_if_it_is_needed(kit, det_kit, rows, expected):
+    cache = put(det_kit / "devkit/data/ILSVRC2015_det_validation_ground_truth.mat", ["MATLAB 5.0"])
+    from_xml = evaluate(det_kit, rows)
+    assert (from_xml.classes, f"{cache.name} is damaged" in " ".join(from_xml.notes)) == (
+        expected,
+        True,
+    )
+    xml = det_kit / "Annotations/DET/val/ILSVRC2012_val_00000002.xml"
+    xml.unlink()
+    with pytest.raises(InspectorError, match=f"{cache.name} is damaged"):
+        evaluate(det_kit, rows)
+    kits.write_box_cache(det_kit, "det", kit.truth["det"])
+    put(xml, ["<annotation><obj"])
+    from_cache = evaluate(det_kit, rows)
+    assert (from_cache.classes, xml.name in " ".join(from_cache.notes)) == (expected, True)
+
+
+def test_official_xml_folder_wins_over_a_sibling(kit, det_kit, rows, expected):
+    for name in kit.truth["det"]:
+        put(det_kit / f"Annotations/DET/val_pred/{name}.xml", [kits.annotation([])])
+    assert evaluate(det_kit, rows).classes == expected
+
+
+def test_archive_is_told_by_content_and_may_hold_hard_links(det_kit, rows, expected, tmp_path):
+    listing = det_kit / "ImageSets/DET/val.txt"
+    (det_kit / "A-copy").hardlink_to(listing)
+    archive = Path(shutil.make_archive(tmp_path / "kit", "gztar", det_kit.parent))
+    assert evaluate(archive.rename(tmp_path / "kit.tar(1).gz"), rows).classes == expected
+
+
+def test_true_labels_go_by_index_not_by_place_in_the_list(kit, write, tmp_path):
+    root = kits.write_task(tmp_path / "kit", "clsloc", kit.truth["clsloc"], 400, kit.BLACKLISTED)
+    listing, rows = root / "ImageSets/CLS-LOC/val.txt", kit.rows("loc")
+    expected = evaluate(root, write(rows)).metrics
+    put(listing, listing.read_text().splitlines()[::-1])
+    assert evaluate(root, write(rows[::-1])).metrics == expected
+
+
+def test_loc_without_true_boxes_has_only_label_errors(kit, write, ilsvrc, tmp_path):
+    root = kits.write_task(tmp_path / "kit", "clsloc", kit.truth["clsloc"], 400)
+    shutil.rmtree(root / "Annotations")
+    status, answer = ilsvrc("score", root, write(kit.rows("loc")), "--json")
+    assert (status, answer["ready"], list(answer["metrics"])) == (
+        2,
+        True,
+        ["top1_error", "top5_error"],
+    )

@@ -101,11 +101,12 @@ def test_test_masks_are_sized_by_their_photographs(scenes, tmp_path):
     assert codes(spoiled) == {"mask-size", "masks-from-zero"}
 
 
-def test_own_masks_inside_the_kit_never_pass_for_the_truth(scenes):
-    wrong = {name: np.full_like(mask, 99) for name, mask in TRUTH.items()}
-    assert (
-        evaluate(scenes, write_masks(scenes / "results/validation", wrong)).metrics[
-            "pixel_accuracy"
-        ]
-        == 0
+@pytest.mark.parametrize(
+    "place", ["kit/results/validation", "kit/results/annotations/validation", "own"]
+)
+def test_own_masks_never_pass_for_the_truth(scenes, tmp_path, place):
+    own = write_masks(
+        tmp_path / place, {name: np.full_like(mask, 99) for name, mask in TRUTH.items()}
     )
+    Image.new("RGB", (9, 9)).save(own / "ADE_val_00000001_overlay.jpg")
+    assert evaluate(scenes, own, data=[own]).metrics["pixel_accuracy"] == 0

@@ -138,11 +138,12 @@ def test_coco_results(kit, write, tmp_path):
         (bytes(range(256)) * 9, "binary"),
         ("1 2 0.5 1 1 9 9\n".encode("utf-16"), "not UTF-8"),
         ("caf\xe9 1 2\n".encode("latin-1"), "not UTF-8"),
-        (gzip.compress(b"1 2 0.5 1 1 9 9\n" * 999)[:-20], "cut off"),
+        (gzip.compress(b"1 2 0.5 1 1 9 9\n" * 999, mtime=0)[:-20], "cut off"),
         (b"PK\x03\x04 and no more", "cut off"),
         (b'[{"image_id": 1}]', "no 'bbox'"),
         (b'[{"image_id": 1, "bbox"', "not COCO results"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_is_no_submission_is_named_with_its_cause(kit, write, content, cause):
     with pytest.raises(InspectorError, match=f"odd.txt.*{cause}"):
