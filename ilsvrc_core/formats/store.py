@@ -70,9 +70,11 @@ class Disk(Store):
 
     def stamp(self, folder: str, files: Sequence[str]) -> bytes:
         try:
-            states = [os.stat(f"{folder}/{file}") for file in files]  # noqa: PTH116
+            states = _states(folder, files)
         except OSError as error:
-            raise InspectorError(f"{error.filename} could not be read: {reason(error)}.") from error
+            raise InspectorError(
+                f"{error.filename} in {folder} could not be read: {reason(error)}."
+            ) from error
         facts = array("q")
         for fact in ("st_size", "st_mtime_ns", "st_ctime_ns"):
             facts.extend(map(attrgetter(fact), states))
@@ -80,6 +82,17 @@ class Disk(Store):
 
     def describe(self, name: str) -> str:
         return str(Path(name))
+
+
+def _states(folder: str, files: Sequence[str]) -> list[os.stat_result]:
+    if len(files) < 2 or os.stat not in os.supports_dir_fd:
+        return [os.stat(f"{folder}/{file}") for file in files]  # noqa: PTH116
+    # Not walking the whole path again for each file is markedly faster.
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        return [os.stat(file, dir_fd=handle) for file in files]
+    finally:
+        os.close(handle)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import compileall
 import os
+import subprocess
 import sys
 import tempfile
 from importlib import import_module
@@ -16,22 +17,32 @@ BENCHMARKS = {
     **dict.fromkeys(("fluidity", "playback"), "window"),
 }
 
+
+def run_one(name):
+    # This process is set up as the programs are. The peers' settings stay their own.
+    environment = dict(os.environ)
+    tune_process()
+    benchmark = getattr(import_module(f"tests.benchmarks.{BENCHMARKS[name]}"), name)
+    os.environ.clear()
+    os.environ.update(environment)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["ILSVRC_INSPECTOR_CACHE"] = f"{folder}/cache"
+        os.environ["ILSVRC_INSPECTOR_HOME"] = f"{folder}/home"
+        print(f"\n{name}", flush=True)
+        benchmark(Path(folder))
+
+
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
         sys.exit(
             f"No benchmark is called {', '.join(unknown)}. Choose from: {' '.join(BENCHMARKS)}"
         )
     # As pip does when it installs, and did for the peers.
     compileall.compile_dir(Path(ilsvrc_core.__file__).parent, quiet=1)
-    # What runs in this process is set up as the programs are. The peers' settings stay their own.
-    environment = dict(os.environ)
-    tune_process()
-    import_module("ilsvrc_core.evaluation")
-    os.environ.clear()
-    os.environ.update(environment)
-    for name in sys.argv[1:] or BENCHMARKS:
-        with tempfile.TemporaryDirectory() as folder:
-            os.environ["ILSVRC_INSPECTOR_CACHE"] = f"{folder}/cache"
-            os.environ["ILSVRC_INSPECTOR_HOME"] = f"{folder}/home"
-            print(f"\n{name}", flush=True)
-            getattr(import_module(f"tests.benchmarks.{BENCHMARKS[name]}"), name)(Path(folder))
+    if len(names) == 1:
+        run_one(names[0])
+    else:
+        # Each in a new process, so that none inherits another's memory.
+        for name in names:
+            subprocess.run([sys.executable, "-m", "tests.benchmarks", name], check=True)

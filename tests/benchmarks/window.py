@@ -111,7 +111,7 @@ def fluidity(folder):
 
 def _stepping(window):
     viewer, seconds, memory = visit(window, PageName.INSPECT, Query()).viewer, [], []
-    for step in range(1200):
+    for step in range(1400):
         start, loop = time.perf_counter(), QEventLoop()
         viewer.shown.connect(loop.quit)
         viewer.step(1)
@@ -120,13 +120,13 @@ def _stepping(window):
         seconds.append(time.perf_counter() - start)
         viewer.shown.disconnect(loop.quit)
         settle(window, 4)
-        memory += [resident_megabytes()] * (step in (199, 1199))
+        memory += [resident_megabytes()] * (step in (399, 1399))
     cuts = statistics.quantiles(seconds, n=100)
     print(
         f"  next image, painted: median {cuts[49] * 1000:.0f} ms, 95% within "
         f"{cuts[94] * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms"
     )
-    print(f"  memory after 200 images {memory[0]:.0f} MB, after 1,000 more {memory[1]:.0f} MB")
+    print(f"  memory after 400 images {memory[0]:.0f} MB, after 1,000 more {memory[1]:.0f} MB")
 
 
 def _cancelling_and_reopening(window):
