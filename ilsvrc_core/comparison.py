@@ -170,6 +170,11 @@ class Comparison:
             for parts in zip(*batches, strict=True)
         ]
 
+    @lazy
+    def differences(self) -> list[Difference]:
+        """From the first entry to each of the others."""
+        return [self.difference(0, second) for second in range(1, len(self.entries))]
+
     def difference(self, first: int, second: int) -> Difference:
         old, new = self.entries[first], self.entries[second]
         (old_overall, old_classes), (new_overall, new_classes) = (
@@ -225,8 +230,7 @@ class Comparison:
             for entry, won, rank in zip(self.entries, self.classes_won, self.ranks, strict=True)
         ]
         differences = []
-        for second in range(1, len(entries)):
-            each = self.difference(0, second)
+        for second, each in enumerate(self.differences, 1):
             fixed, broken = each.changes.outcome_totals.tolist()
             differences.append(
                 {"from": 0, "to": second, "metric": self.metric.key, **each.overall.to_json()}

@@ -302,12 +302,10 @@ def _proof(before: Result, after: Result) -> str:
     if not pairs:
         return ""
     old, new = max(pairs, key=lambda pair: pair[1].value - pair[0].value)
-    pattern = new.pattern if new.value - old.value > 0.002 else f".5{new.pattern[-1]}"
-    written, converted = (
-        figure(each.value, new.pattern if math.isnan(old.value) else pattern) for each in (old, new)
-    )
     if math.isnan(old.value):
-        return f"Converted, {new.title.lower()} is {converted}."
+        return f"Converted, {new.title.lower()} is {figure(new.value, new.pattern)}."
+    pattern = new.pattern if new.value - old.value > 0.002 else f".5{new.pattern[-1]}"
+    written, converted = (figure(each.value, pattern) for each in (old, new))
     return f"{new.title} is {written} as written, and {converted} converted."
 
 

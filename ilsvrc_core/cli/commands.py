@@ -160,7 +160,7 @@ def compare(options: Namespace) -> Answer:
 
     entries = _evaluations(options)
     comparison = Comparison(entries, options.seed)
-    differences = [comparison.difference(0, second) for second in range(1, len(entries))]
+    differences = comparison.differences
 
     def show() -> None:
         views.show_tables([comparison.sheet], options)

@@ -19,8 +19,9 @@ from ilsvrc_core.demo.catalogue import (
     VID_CLASSES,
 )
 from ilsvrc_core.demo.models import Picture
-from ilsvrc_core.demo.scenes import FRAME_SIZE, FRAMES, SNIPPETS, Scene
+from ilsvrc_core.demo.scenes import FRAMES, SNIPPETS, Scene
 from ilsvrc_core.demo.submissions import add_parsing_masks, prepared, write_box_entries, write_rows
+from ilsvrc_core.formats.video import write_video
 from ilsvrc_core.progress import report
 
 _DEVKIT = "ILSVRC/devkit/data"
@@ -93,20 +94,9 @@ def _write_vid(folder: Path) -> list[Picture]:
             pictures.append(_write_scene(folder, "VID", name, scene, with_image=not as_video))
             video += [scene.image] * as_video
         if video:
-            _write_video(folder / f"ILSVRC/Data/VID/snippets/val/{Path(name).parent}.mp4", video)
+            clip = prepared(folder / f"ILSVRC/Data/VID/snippets/val/{Path(name).parent}.mp4")
+            write_video(clip, map(np.asarray, video), 24)
     return pictures
-
-
-def _write_video(path: Path, frames: list[Image.Image]) -> None:
-    import cv2
-
-    writer = cv2.VideoWriter(str(prepared(path)), cv2.VideoWriter.fourcc(*"mp4v"), 24, FRAME_SIZE)
-    for frame in frames:
-        writer.write(cv2.cvtColor(np.asarray(frame), cv2.COLOR_RGB2BGR))
-    writer.release()
-    # OpenCV does not raise when it fails to write. The index comes last in a finished file.
-    if b"moov" not in path.read_bytes():
-        raise OSError(f"{path.name} could not be finished")
 
 
 def _write_parsing(folder: Path) -> None:

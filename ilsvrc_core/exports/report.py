@@ -53,9 +53,6 @@ def save_report(entries: Sequence[Evaluation], notes: Sequence[Note], path: Path
         else "",
         entries=list(map(_section, entries, entry_names(entries))),
         comparison=comparison,
-        differences=[comparison.difference(0, b) for b in range(1, len(entries))]
-        if comparison
-        else [],
         notes=note_sheet(notes, entries[0].dataset),
         tones=Tone,
     )

@@ -27,7 +27,6 @@ def track_means(confidence: Floats, track: Ints) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Tracks:
     of_row: Ints
-    first_row: Ints
     snippet: Ints
     label: Ints
     length: Ints
@@ -41,7 +40,7 @@ class Tracks:
         length = np.bincount(track)
         first = np.full(len(length), len(track))
         np.minimum.at(first, track, np.arange(len(track)))
-        return cls(track, first, snippet_of[rows.image[first]], rows.label[first], length)
+        return cls(track, snippet_of[rows.image[first]], rows.label[first], length)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from ilsvrc_core.columns import Array, Boxes, Floats, Ints
 from ilsvrc_core.devkits.dataset import Dataset
 from ilsvrc_core.lazy import lazy
 from ilsvrc_core.metrics.precision import Curve
-from ilsvrc_core.results.ledger import OUTCOME, Facet, Ledger, Query
+from ilsvrc_core.results.ledger import EVERYTHING, OUTCOME, Facet, Ledger, Query
 from ilsvrc_core.results.palette import Tone
 from ilsvrc_core.results.scene import Scene, Timeline
 
@@ -94,7 +94,7 @@ class Result(ABC):
             return self._outcomes_by(image, len(self.dataset.images), wanted)
         return self._outcomes_by(snippets.of_image[image], len(snippets.names), wanted)
 
-    def _outcomes_by(self, codes: Ints, count: int, wanted: Query | None = None) -> Ints:
+    def _outcomes_by(self, codes: Ints, count: int, wanted: Query = EVERYTHING) -> Ints:
         return self.ledger.extended({"by": Facet("", [""] * count, codes)}).tabulate(
             "by", OUTCOME, wanted
         )

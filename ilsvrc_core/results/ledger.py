@@ -54,6 +54,9 @@ class Query:
         return dict(self.terms).get(facet, ())
 
 
+EVERYTHING = Query()
+
+
 def query(**terms: Any) -> Query:
     """`label` stands for the class facet, whose own name Python reserves."""
     built = Query()
@@ -102,10 +105,10 @@ class Ledger:
     def amount(self, items: Ints) -> int:
         return len(items) if self.pixels is None else int(self.pixels[items].sum())
 
-    def tabulate(self, rows: str, columns: str, wanted: Query | None = None) -> Ints:
+    def tabulate(self, rows: str, columns: str, wanted: Query = EVERYTHING) -> Ints:
         """The amount for each pair of two facets' values."""
         first, second = self.facets[rows], self.facets[columns]
-        items = slice(None) if wanted in (None, Query()) else self.select(wanted or Query())
+        items = slice(None) if wanted == EVERYTHING else self.select(wanted)
         # NONE goes to a row and column of its own, which are cut off.
         shape = len(first.values) + 1, len(second.values) + 1
         cells = (first.codes[items].astype(np.intp) + 1) * shape[1] + second.codes[items] + 1
