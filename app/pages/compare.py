@@ -60,7 +60,7 @@ class ComparePage(Page):
             column(
                 self.entries,
                 chooser,
-                (split("compare", (self.classes, 440), (examples, 800)), 1),
+                (split("compare", (self.classes, 545), (examples, 695)), 1),
                 spacing=10,
             )
         )

@@ -102,7 +102,7 @@ class ObjectList(QWidget):
         cells = list(map(_cells, marks))
         for place in range(1, 4):
             self.table.setColumnHidden(place, all(is_gap(each[place]) for each in cells))
-        self.table.set_widths(0, 44, 42, 42, 100)
+        self.table.set_widths(0, 50, 42, 42, 100)
 
     def set_noted(self, refs: set[int]) -> None:
         self._model.noted = refs
