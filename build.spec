@@ -29,7 +29,8 @@ analysis = Analysis(
     [str(LAUNCHERS / "window.py"), str(LAUNCHERS / "command_line.py")],
     pathex=[SPECPATH],
     datas=resources,
-    hiddenimports=own_modules,
+    # Pillow's decoders are imported by name.
+    hiddenimports=own_modules + [f"PIL.{each}ImagePlugin" for each in ("Bmp", "Ppm", "Tiff", "WebP")],
     excludes=EXCLUDED_MODULES,
     # As loose files, the modules are stored once and not inside each program.
     noarchive=True,

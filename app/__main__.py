@@ -6,6 +6,7 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,7 +62,7 @@ def open_window(options: Namespace) -> "MainWindow":
     window.show()
     if options.demo:
         case = next(case for case in CASES if options.task in (None, case.name))
-        window.workspace.open(lambda: demo_request(case))
+        window.workspace.open(lambda: replace(demo_request(case), iou=options.iou))
     elif options.devkit:
         submissions, data = tuple(options.submissions), tuple(options.data)
         window.workspace.open(
@@ -75,7 +76,9 @@ def open_window(options: Namespace) -> "MainWindow":
                 names=options.names,
                 scores=options.scores,
                 only=options.only,
+                truth=options.truth,
                 as_written=options.as_written,
+                iou=options.iou,
             )
         )
     return window

@@ -19,7 +19,10 @@ _SUBMISSIONS = (
     "Submissions (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.gz *.zip);;All files (*)"
 )
 _ASKING = {
-    "devkit": ("Open a devkit", _ARCHIVES),
+    "devkit": (
+        "Open a devkit",
+        _ARCHIVES.replace("Archives (", "Archives and annotations (*.json "),
+    ),
     "data": ("Add images or XML", _ARCHIVES),
     "submission": ("Open a submission", _SUBMISSIONS),
     "entry": ("Add entries to compare", _SUBMISSIONS),

@@ -1,5 +1,6 @@
 """The frame around the pages."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, QTimer
@@ -27,6 +28,7 @@ from app.widgets.header import Header
 from app.widgets.progress import ProgressStrip
 from app.widgets.reading_bar import ReadingBar
 from app.workspace import Workspace
+from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import name_among
 
@@ -56,6 +58,7 @@ class MainWindow(QMainWindow):
         self.landing: PageName | None = None
         """Where the next load ends, if not where its verdict suggests."""
         self._shown_path: Path | None = None
+        self._shown_reading: object = None
 
         self._pages: dict[PageName, Page] = {}
         self._stack = QStackedWidget()
@@ -122,8 +125,11 @@ class MainWindow(QMainWindow):
                 page = PageName.CHECK
             elif page in (PageName.START, PageName.CHECK):
                 page = PageName.INSPECT if has_pictures else PageName.SCORES
-        self._shown_path = path
-        self.navigator.restart(page)
+        # The same rows under another IoU or conversion keep their images and classes.
+        reading, place = evaluation and evaluation.reading, self.navigator.place
+        stays = reading is not None and reading is self._shown_reading and page is place.page
+        self._shown_path, self._shown_reading = path, reading
+        self.navigator.restart(replace(place, mark_id=NONE) if stays else Place(page))
 
     def _follow_system_theme(self) -> None:
         theme.apply_theme(self.settings.theme)

@@ -65,7 +65,8 @@ def recent_titles(requests: Sequence[Request]) -> list[str]:
     for request, pair in zip(requests, shown, strict=True):
         more = when(len(request.submissions) > 1, f" and {len(request.submissions) - 1} more")
         # A single & would mark a shortcut.
-        titles.append(f"{more}  ·  ".join(name_of[path] for path in pair).replace("&", "&&"))
+        title = f"{more}  ·  ".join(name_of[path] for path in pair).replace("&", "&&")
+        titles.append(when(request.is_demo, "Demo: ") + title)
     return titles
 
 
@@ -114,7 +115,7 @@ def build_menus(window: QMainWindow, context: Context) -> None:
 def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu, files, workspace = window.menuBar().addMenu("&File"), context.files, context.workspace
     _add(menu, "Open &devkit folder…", lambda: files.choose("devkit", folder=True), "Ctrl+D")
-    _add(menu, "Open devkit a&rchive…", lambda: files.choose("devkit"))
+    _add(menu, "Open devkit a&rchive or annotations…", lambda: files.choose("devkit"))
     _add(menu, "&Open submission…", lambda: files.choose("submission"), "Ctrl+O")
     _add(menu, "Open folder of &masks…", lambda: files.choose("submission", folder=True))
     recent = menu.addMenu("Open re&cent")

@@ -59,9 +59,9 @@ class Navigator(QObject):
         if place.page is self.place.page:
             self._places[self._at] = place
 
-    def restart(self, page: PageName) -> None:
+    def restart(self, place: Place) -> None:
         """Forget the history, whose images and classes were those of another submission."""
-        self._places, self._at = [Place(page)], 0
+        self._places, self._at = [place], 0
         self.moved.emit(self.place)
 
     def can_step(self, step: int) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from ilsvrc_core.datasets.opening import holds_devkit
+from ilsvrc_core.datasets.opening import layout_of, names_images_of
 from ilsvrc_core.datasets.sources import is_data_file
-from ilsvrc_core.demo import DemoCase, demo_folder
+from ilsvrc_core.demo import DemoCase, demo_folder, is_in_demo
 from ilsvrc_core.formats.archives import archive_type, open_entry
 from ilsvrc_core.formats.npy import is_numpy, is_pickle
 from ilsvrc_core.submissions.mask_files import is_mask_file
@@ -30,7 +30,14 @@ class Request:
     scores: Path | None = None
     only: Path | str | None = None
     """A list of images or snippets, or COVERED."""
+    truth: str | None = None
     as_written: bool = False
+    iou: float | None = None
+
+    @property
+    def is_demo(self) -> bool:
+        """Whether the devkit is one of the demo's, whose pictures and entries are made up."""
+        return self.devkit is not None and is_in_demo(self.devkit)
 
     @property
     def companions(self) -> list[Path]:
@@ -52,6 +59,12 @@ class Request:
     def with_dropped(self, paths: Sequence[Path], files_as: Role = "submission") -> "Request":
         """Each path in the role that its content suggests. This reads archives, so it is slow."""
         roles = [_role_of(path, files_as) for path in paths]
+        # Folders of frames or masks look like class folders, and annotations may be a key to ids.
+        kit = self.devkit if "devkit" not in roles else paths[roles.index("devkit")]
+        roles = [
+            role or _role_beside(kit, path, files_as)
+            for path, role in zip(paths, roles, strict=True)
+        ]
         request = self
         for role in ("devkit", "data", files_as):
             if fitting := [path for path, own in zip(paths, roles, strict=True) if own == role]:
@@ -59,20 +72,32 @@ class Request:
         return request
 
 
-def _role_of(path: Path, files_as: Role) -> Role:
+def _role_of(path: Path, files_as: Role) -> Role | None:
+    """None for what could be a data set of its own, and could also go with another."""
     if is_numpy(path) or is_pickle(path):
         return files_as
+    if layout := layout_of(path):
+        return None if layout.may_be_data else "devkit"
     if not path.is_dir() and not archive_type(path):
         return "data" if is_data_file(path.name) else files_as
-    if not holds_devkit(path):
-        for folder in open_entry(path, skip_training=True).walk(
-            lambda name: "train" not in name, depth=4
-        ):
-            if any(map(is_data_file, folder.files)):
-                return "data"
-            if any(map(is_mask_file, folder.files)):
-                return files_as
+    return _role_by_files(path, files_as)
+
+
+def _role_by_files(path: Path, files_as: Role) -> Role:
+    top = open_entry(path, skip_training=True)
+    for folder in top.walk(lambda name: "train" not in name, depth=4):
+        if any(map(is_data_file, folder.files)):
+            return "data"
+        if any(map(is_mask_file, folder.files)):
+            return files_as
     return "devkit"
+
+
+def _role_beside(kit: Path | None, path: Path, files_as: Role) -> Role:
+    """It goes with the open kit if it holds, or lists, pictures that the kit lists too."""
+    if kit is None or not names_images_of(path, kit):
+        return "devkit"
+    return _role_by_files(path, files_as) if path.is_dir() or archive_type(path) else "data"
 
 
 def demo_request(case: DemoCase) -> Request:

@@ -144,8 +144,11 @@ class Workspace(QObject):
         self.open(self.request, afresh=True)
 
     def select(self, entry: OpenEntry | None) -> None:
-        """Make an entry the one that pages show, without a confidence cut."""
-        self.entry, self.analysis, self.min_confidence = entry, None, -math.inf
+        """Make an entry the one that pages show. Only the same file keeps its confidence cut."""
+        before = self.evaluation
+        if not (entry and before and entry.evaluation.reading is before.reading):
+            self.min_confidence = -math.inf
+        self.entry, self.analysis = entry, None
         self._analysing.cancel()
         self.changed.emit()
         self.analyse()
@@ -249,19 +252,26 @@ def _load(
         devkit, entries = open_devkit(request.devkit, request.data), []
     if request.scores and len(request.submissions) > 1:
         raise InspectorError("Scores that are kept apart belong to one entry alone.")
-    same_options = replace(request, submissions=()) == replace(before, submissions=())
+    shown_alike = replace(before, as_written=request.as_written, iou=request.iou)
+    same_options = replace(request, submissions=()) == replace(shown_alike, submissions=())
     kept = {each.evaluation.path: each for each in entries if same_options}
 
     def current_entry(path: Path) -> OpenEntry:
         stamps = _stamps([path, *request.companions])
-        is_unchanged = path in kept and kept[path].stamps == stamps
-        return kept[path] if is_unchanged else _entry(devkit, path, request, stamps)
+        if path not in kept or kept[path].stamps != stamps:
+            return _entry(_evaluated(devkit, path, request), stamps)
+        if shown_alike == before:
+            return kept[path]
+        evaluation = replace(kept[path].evaluation, shows_as_written=request.as_written)
+        if request.iou and evaluation.result.ious:
+            evaluation = evaluation.at_iou(request.iou)
+        return _entry(evaluation, stamps)
 
     return devkit, list(map(current_entry, request.submissions))
 
 
-def _entry(devkit: Devkit, path: Path, request: Request, stamps: Stamps) -> OpenEntry:
-    evaluation = evaluate(
+def _evaluated(devkit: Devkit, path: Path, request: Request) -> Evaluation:
+    return evaluate(
         devkit,
         path,
         task=request.task,
@@ -272,7 +282,12 @@ def _entry(devkit: Devkit, path: Path, request: Request, stamps: Stamps) -> Open
         scores=request.scores,
         only=request.only,
         as_written=request.as_written,
+        truth=request.truth,
+        iou=request.iou,
     )
+
+
+def _entry(evaluation: Evaluation, stamps: Stamps) -> OpenEntry:
     report("Counting outcomes")
     result = evaluation.result
     _ = evaluation.coverage, evaluation.verdict

@@ -1,10 +1,11 @@
 """The official figures, the class table and the curves."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from app.context import Context
 from app.menus import export_report
@@ -15,6 +16,7 @@ from app.widgets.basics import (
     button,
     clear,
     column,
+    configured,
     holding,
     label,
     row,
@@ -32,6 +34,7 @@ from ilsvrc_core.model.score_sheets import CLASSES, score_sheets
 from ilsvrc_core.model.sheet import Sheet
 from ilsvrc_core.model.unofficial import unofficial_sheet
 from ilsvrc_core.support.wording import figure, when
+from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 _MOST_SHEETS = 2
@@ -161,12 +164,14 @@ class ScoresPage(Page):
     def _show_cards(self, evaluation: Evaluation, ledger: Ledger) -> None:
         self._cut = ledger.min_confidence
         clear(self.figures)
-        for metric, value in evaluation.figures:
+        for metric, value in (each for each in evaluation.figures if not each[0].is_minor):
             is_official = metric is evaluation.task_definition.metrics[0]
             title = metric.title + when(is_official and not evaluation.caveat, " · official")
             self.figures.addWidget(
                 self._card(figure(value, metric.pattern), title, metric.examples, evaluation.caveat)
             )
+        if minor := [each for each in evaluation.figures if each[0].is_minor]:
+            self.figures.addWidget(_small_figures(minor))
         cut = when(self._cut > -math.inf, f" at ≥ {self._cut:.3g}")
         outcomes = zip(ledger.facets[OUTCOME].values, ledger.outcome_totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
@@ -240,3 +245,14 @@ class ScoresPage(Page):
                 self.unofficial_metrics.set_sheet,
                 stopped=lambda: self.unofficial_metrics.title.setText("Cancelled"),
             )
+
+
+def _small_figures(figures: Sequence[tuple[Metric, float]]) -> QWidget:
+    """One card for many figures, three to a column."""
+    grid = configured(QGridLayout(), verticalSpacing=0, horizontalSpacing=8)
+    grid.setContentsMargins(14, 6, 14, 6)
+    for place, (metric, value) in enumerate(figures):
+        across, down = divmod(place, 3)
+        grid.addWidget(label(metric.title, "quiet"), down, 2 * across)
+        grid.addWidget(label(figure(value, metric.pattern) + " ", "heading"), down, 2 * across + 1)
+    return holding(grid, "card")

@@ -108,14 +108,23 @@ class StartPage(Page):
             context,
             "devkit",
             "folder",
-            ("Devkit", "ILSVRC 2012 to 2017, Kaggle, Places, Tiny ImageNet or scene parsing."),
-            ("Folder", "Archive"),
+            (
+                "Data set or devkit",
+                "A folder of class folders, such as ImageNet, -V2, -A or -R. A COCO annotation "
+                "file, or its folder. A kit of ILSVRC, Kaggle, Places, Tiny ImageNet, scene "
+                "parsing or VidVRD.",
+            ),
+            ("Folder", "Archive or JSON"),
         )
         self.submission = DropCard(
             context,
             "submission",
             "file",
-            ("Submission", "The file that you would upload, or a zip or folder of masks."),
+            (
+                "Predictions",
+                "Logits as .npy or .npz, a CSV or JSON of labels, COCO results, a folder or zip of "
+                "masks, or the file that you would upload.",
+            ),
             ("File", "Folder of masks"),
         )
         self.data = DropCard(

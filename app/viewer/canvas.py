@@ -1,6 +1,6 @@
 """The picture with its overlay."""
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
 
 from app import theme
@@ -65,16 +65,8 @@ class Canvas(ZoomingView):
         return QPointF(at.x() * across, at.y() * down)
 
     def _mark_at(self, position: QPointF) -> int:
-        """The smallest box under the cursor."""
-        at, found = self._in_scene(position), []
-        for mark in self.frame.scene.marks if self.frame else ():
-            if mark.box and self.look.shows(mark.is_truth):
-                box = QRectF(
-                    QPointF(*mark.box[:2]), QPointF(*mark.box[2:]) + QPointF(1, 1)
-                ).normalized()
-                if box.contains(at):
-                    found.append((box.width() * box.height(), mark.mark_id))
-        return min(found, default=(0, NONE))[1]
+        at = self._in_scene(position)
+        return self.frame.scene.mark_at(at.x(), at.y(), self.look) if self.frame else NONE
 
     def _pixel_at(self, position: QPointF) -> tuple[int, int] | None:
         frame, at = self.frame, self._in_scene(position)
@@ -104,7 +96,7 @@ class Canvas(ZoomingView):
     def click(self, position: QPointF) -> None:
         mark_id, pixel = self._mark_at(position), self._pixel_at(position)
         if mark_id == NONE and pixel and self.frame and self.frame.masks:
-            mark_id = self.frame.masks.mark_at(*pixel, self.look.masks)
+            mark_id = self.frame.masks.class_at(*pixel, self.look.masks)
         self.chosen.emit(NONE if mark_id == self.look.selected else mark_id)
 
     def drag(self, start: QPointF, end: QPointF) -> None:

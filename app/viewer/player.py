@@ -11,10 +11,9 @@ from app import theme
 from app.viewer.timeline import TimelineView
 from app.widgets.basics import Elided, button, column, combo, row, tool
 from app.workspace import Workspace
+from ilsvrc_core.datasets.pictures import USUAL_FRAME_RATE
 from ilsvrc_core.model.scene import Timeline
 from ilsvrc_core.support.arrays import NONE, Ints
-
-FRAME_RATE = 30
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4)
 
@@ -32,6 +31,8 @@ class Player(QWidget):
         self._snippet = self._image = NONE
         self._wanted_image = NONE
         self._started = 0.0, 0
+        self.frame_rate: float = USUAL_FRAME_RATE
+        """That of the snippet on show, in frames a second."""
         self.view = TimelineView()
         self.play = tool("play", "Play or pause (Space)", self.toggle)
         self.loop = tool("loop", "Loop", checkable=True)
@@ -113,19 +114,29 @@ class Player(QWidget):
         if evaluation is None or snippet == NONE:
             return
 
-        def show(timeline: Timeline | None) -> None:
+        def work() -> tuple[Timeline | None, float]:
+            snippets, pictures = evaluation.dataset.images.snippets, evaluation.dataset.pictures
+            assert snippets is not None
+            return evaluation.result.timeline(snippet, cut), pictures.frame_rate(
+                snippets.names[snippet]
+            )
+
+        def show(loaded: tuple[Timeline | None, float]) -> None:
+            timeline, self.frame_rate = loaded
             if timeline:
                 self.view.set_timeline(
                     timeline, evaluation.dataset.pictures.present[timeline.images]
                 )
                 self._show_position()
 
-        self._lane.submit(lambda: evaluation.result.timeline(snippet, cut), show)
+        self._lane.submit(work, show)
 
     def _show_position(self) -> None:
         self.view.position = int(np.searchsorted(self._images, self._image))
         self.counter.setText(
-            f"  {self.view.position + 1:,} of {len(self._images):,}" if len(self._images) else ""
+            f"  {self.view.position + 1:,} of {len(self._images):,} · {self.frame_rate:.3g} fps"
+            if len(self._images)
+            else ""
         )
         self.view.update()
 
@@ -200,7 +211,7 @@ class Player(QWidget):
         """By the clock, so that a slow machine drops frames and does not slow down."""
         (since, start), (first, last) = self._started, self._span
         position = start + int(
-            (time.monotonic() - since) * FRAME_RATE * _SPEEDS[self.speed.currentIndex()]
+            (time.monotonic() - since) * self.frame_rate * _SPEEDS[self.speed.currentIndex()]
         )
         if position > last and self.loop.isChecked():
             position = first + (position - first) % (last - first + 1)

@@ -1,5 +1,7 @@
 """A snippet's timeline: outcomes per frame above, and a lane for each track below."""
 
+import math
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
@@ -8,14 +10,21 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT
+from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.model.scene import Timeline
 from ilsvrc_core.support.arrays import Array, Flags
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.support.wording import figure, when
 
 _NAMES = 150
 _SUMMARY = 26
 _LANE = 13
 _MOST_LANES = 7
+
+
+def _top_error(timeline: Timeline) -> float:
+    """The pixel error of a bar of full height: the clip's worst, rounded up to a tenth."""
+    assert timeline.pixel_error is not None
+    return max(math.ceil(np.nan_to_num(timeline.pixel_error).max() * 10), 1) / 10
 
 
 class TimelineView(QWidget):
@@ -70,6 +79,10 @@ class TimelineView(QWidget):
             stacked = np.sqrt(np.cumsum(pooled(timeline.counts)[::-1], axis=0))
             heights = np.linspace(stacked.max(), 0, _SUMMARY, endpoint=False)[:, None, None] - 1e-9
             summary = (heights < stacked).sum(axis=1) * (stacked[-1] > 0)
+            if timeline.pixel_error is not None:
+                error = pooled(np.nan_to_num(timeline.pixel_error)[None])
+                levels = np.linspace(_top_error(timeline), 0, _SUMMARY + 1)[1:, None]
+                summary = (levels < error) * (timeline.tones.index(Tone.FALSE) + 1)
             states = np.array([lane.states for lane in timeline.lanes]).reshape(-1, frames)
             colours = [0, *(QColor(tone.value).rgba() for tone in timeline.tones)]
             self._strips = (
@@ -90,6 +103,9 @@ class TimelineView(QWidget):
             painter.setPen(QColor(colours.quiet))
             hidden = len(lanes) - self._lanes_shown
             lead = "All boxes" + when(not self._pictured.all(), "; grey: no picture")
+            if (error := self.timeline.pixel_error) is not None:
+                here = figure(error[min(self.position, len(error) - 1)], ".1%")
+                lead = f"Pixel error {here}, top {_top_error(self.timeline):.0%}"
             painter.drawText(
                 QRectF(0, 0, _NAMES, _SUMMARY + 4),
                 LEFT,

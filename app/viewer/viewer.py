@@ -11,7 +11,7 @@ from app.context import Context
 from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, FrameLoader, load_frame
 from app.viewer.painting import render_frame
-from app.viewer.player import FRAME_RATE, Player
+from app.viewer.player import Player
 from app.viewer.view_bar import Legend, ViewBar
 from app.widgets.basics import Elided, column, holding, menu_button, row, tool
 from app.widgets.images import rgb_pixels, save_png
@@ -148,7 +148,7 @@ class Viewer(QWidget):
             has_others = masks is None or any(each is not masks for each in frame.scene.layers)
             self.bar.show_controls(for_boxes=has_others, for_masks=masks is not None)
             self.legend.setVisible(
-                any(mark.box for mark in frame.scene.marks) or self.player.isVisible()
+                has_others and (any(e.box for e in frame.scene.marks) or self.player.isVisible())
             )
             scored = {Tone.CORRECT, Tone.FALSE, Tone.MISSED} if evaluation.metrics else set()
             self.legend.set_tones(scored | {mark.tone for mark in frame.scene.marks})
@@ -195,7 +195,7 @@ class Viewer(QWidget):
             return
         self.player.pause()
         cut, look = self._workspace.min_confidence, replace(self.look, hovered=NONE, selected=NONE)
-        size = frame.drawn_size.toSize()
+        size, frame_rate = frame.drawn_size.toSize(), self.player.frame_rate
         # Labels have a fixed size, and would crowd a very small video.
         size = (
             size.scaled(QSize(640, 640), Qt.AspectRatioMode.KeepAspectRatio)
@@ -208,6 +208,6 @@ class Viewer(QWidget):
             return rgb_pixels(render_frame(load_frame(evaluation.result, image, cut), look, size))
 
         def write(path: Path) -> None:
-            write_video(path, (pixels(*each) for each in enumerate(images)), FRAME_RATE)
+            write_video(path, (pixels(*each) for each in enumerate(images)), frame_rate)
 
         self._context.files.save("Save the range", f"{self._file_stem()}.mp4", write)

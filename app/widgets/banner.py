@@ -57,6 +57,8 @@ class Banner(QFrame):
                 for e in TASKS
                 if e.name in question.choices
             ]
+        elif question.option == "truth":
+            answers = [(e.replace("&", "&&"), replace(request, truth=e)) for e in question.choices]
         else:
             answers = [
                 ("Validation", replace(request, split="val")),

@@ -5,7 +5,7 @@ import math
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
-from app.widgets.basics import configured, label, row
+from app.widgets.basics import combo, configured, label, refill, row
 from app.workspace import Workspace
 
 _STEPS = 200
@@ -26,7 +26,9 @@ class ConfidenceSlider(QWidget):
         self.slider.setMinimumWidth(70)
         self.value = label()
         self.value.setMinimumWidth(46)
-        self.setLayout(row(label("Confidence", "quiet"), (self.slider, 1), self.value))
+        self.iou = combo("IoU of a match", self._choose_iou)
+        self.iou.setToolTip("The overlap at which outcomes and causes are counted")
+        self.setLayout(row(label("Confidence", "quiet"), (self.slider, 1), self.value, self.iou))
         self.slider.valueChanged.connect(self._slide)
         workspace.confidence_changed.connect(self.refresh)
 
@@ -35,6 +37,10 @@ class ConfidenceSlider(QWidget):
         entry, cut = self._workspace.entry, self._workspace.min_confidence
         span = entry.confidence_range if entry else None
         self.setVisible(span is not None)
+        ious = entry.evaluation.result.ious if entry else ()
+        self.iou.setVisible(bool(ious))
+        if entry and ious:
+            refill(self.iou, [f"IoU {e:g}" for e in ious], ious.index(entry.evaluation.result.iou))
         self._low, self._high = span or (0.0, 1.0)
         # Halves, since the span of two huge confidences may overflow.
         share = (cut / 2 - self._low / 2) / (self._high / 2 - self._low / 2 or 1)
@@ -42,6 +48,10 @@ class ConfidenceSlider(QWidget):
         self.slider.setValue(round(_STEPS * min(max(share, 0), 1)))
         self.slider.blockSignals(False)
         self.value.setText("any" if cut == -math.inf else f"≥ {cut:.3g}")
+
+    def _choose_iou(self) -> None:
+        if evaluation := self._workspace.evaluation:
+            self._workspace.change(iou=evaluation.result.ious[self.iou.currentIndex()])
 
     def _slide(self, step: int) -> None:
         share = step / _STEPS

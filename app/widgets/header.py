@@ -48,6 +48,8 @@ class Header(QFrame):
         self.entries = combo("Entry", self._choose_entry, letters=17)
         self.entries.setMinimumWidth(70)
         self.task = Elided("quiet")
+        self.demo = label("Demo", "badge")
+        self.demo.setToolTip("The pictures and the entries are made up")
         self.verdict = button("", lambda: go(Place(PageName.CHECK)), "pill")
         self.score, self.caveat = label("", "title"), label("", "caveat")
         for each in (self.score, self.caveat):
@@ -56,7 +58,15 @@ class Header(QFrame):
         pages = row(self.back, self.forward, *self.pages.values(), spacing=2)
         score = column(self.score, self.caveat, spacing=0)
         layout = row(
-            pages, None, self.file, self.entries, self.task, self.verdict, score, spacing=12
+            pages,
+            None,
+            self.demo,
+            self.file,
+            self.entries,
+            self.task,
+            self.verdict,
+            score,
+            spacing=12,
         )
         layout.setContentsMargins(8, 2, 14, 4)
         self.setMinimumHeight(46)
@@ -74,6 +84,7 @@ class Header(QFrame):
             tab.setEnabled(entry is not None or page is PageName.START)
         for widget in (self.task, self.verdict, self.score):
             widget.setVisible(entry is not None)
+        self.demo.setVisible(self._workspace.request.is_demo)
         self.file.setVisible(len(entries) == 1)
         self.entries.setVisible(len(entries) > 1)
         if entry:

@@ -42,6 +42,13 @@ def add_shared_options(parser: ArgumentParser) -> None:
         "--split", choices=("val", "test"), help="when the content does not settle it"
     )
     parser.add_argument(
+        "--truth", metavar="NAME", help="which annotation file or split folder, if several fit"
+    )
+    parser.add_argument(
+        "--iou", type=float, choices=(0.5, 0.75),
+        help="the overlap at which COCO's outcomes and causes are counted (default: 0.5)",
+    )  # fmt: skip
+    parser.add_argument(
         "--assume", action="append", default=[], metavar="CODE",
         help="state a convention by its finding's code, such as sorted-wnid; repeatable",
     )  # fmt: skip
@@ -87,7 +94,12 @@ def build_parser() -> ArgumentParser:
 
     def on_submissions(name: str, purpose: str, count: int | str = 1) -> ArgumentParser:
         sub = command(name, purpose)
-        sub.add_argument("devkit", type=Path, metavar="DEVKIT", help="its folder or archive")
+        sub.add_argument(
+            "devkit",
+            type=Path,
+            metavar="DEVKIT",
+            help="a data set's folder, archive or COCO annotation file",
+        )
         sub.add_argument("submissions", type=Path, nargs=count, metavar="SUBMISSION")
         add_shared_options(sub)
         if name in ("check", "fix"):

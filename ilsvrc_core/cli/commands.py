@@ -65,6 +65,8 @@ def _evaluations(
             scores=options.scores,
             only=options.only,
             as_written=options.as_written,
+            truth=options.truth,
+            iou=options.iou,
         )
         for path in options.submissions
     ]

@@ -59,7 +59,8 @@ def show_check(evaluation: Evaluation) -> None:
     if advice := repair_advice(evaluation):
         options = "".join(f" --{each.value}" for each in advice.options)
         if not advice.shortfall:
-            written = "the upload file" if evaluation.is_model_output else "a corrected copy"
+            is_for_upload = evaluation.is_model_output and evaluation.dataset.has_server
+            written = "the upload file" if is_for_upload else "a corrected copy"
             say(f"`ilsvrc fix{options}` writes {written}.")
         else:
             outcome = "cannot make it ready" if advice.can_write else "cannot write a copy"

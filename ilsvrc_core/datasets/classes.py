@@ -3,21 +3,30 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
+from ilsvrc_core.datasets.image_list import require_distinct
 from ilsvrc_core.formats.lists import GAP, REST, WHOLE, WNID, read_records
 from ilsvrc_core.formats.matlab import read_synsets
 from ilsvrc_core.formats.store import Entry
-from ilsvrc_core.support.arrays import Array, Ints, positions_among
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, positions_among
 from ilsvrc_core.support.cache import unpack_texts
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.resources import resource
+
+IMAGENET_CLASS_COUNT = 1000
 
 SHARED_NAME = -math.inf
 """What `Classes.id_of` gives for a name that several classes have."""
+
+
+OUTSIDE = -1_000_000
+"""ImageNet's class i has the id `OUTSIDE - i` in a set that lacks it. It is a wrong guess."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +40,25 @@ class Classes:
     """(classes,), rising. They may have gaps."""
     synonyms: Sequence[str] = ()
     """Each class's names, separated by commas."""
+    imagenet_index: Ints | None = None
+    """(classes,): where a set is drawn from ImageNet's 1,000, each one's sorted-WNID index."""
 
     def __len__(self) -> int:
         return len(self.names)
 
     @classmethod
-    def from_synonyms(cls, synonyms: Sequence[str], keys: Sequence[str]) -> "Classes":
-        """Classes with ids from 1, each named by its first synonym."""
+    def from_synonyms(
+        cls, synonyms: Sequence[str], keys: Sequence[str], ids: Ints | None = None
+    ) -> "Classes":
+        """Classes that are each named by their first synonym. Without `ids` they count from 1."""
+        ids = np.arange(1, len(keys) + 1) if ids is None else ids
         names = [each.partition(",")[0].strip().replace("_", " ") for each in synonyms]
         owners = Counter(names)
         names = [
-            name if owners[name] == 1 else f"{name} ({id_})" for id_, name in enumerate(names, 1)
+            name if owners[name] == 1 else f"{name} ({id_})"
+            for id_, name in zip(ids, names, strict=True)
         ]
-        return cls(names, keys, np.arange(1, len(names) + 1), synonyms)
+        return cls(names, keys, ids, synonyms)
 
     def subset(self, positions: Ints) -> "Classes":
         """The classes at these rising positions, with the ids that they have here."""
@@ -58,6 +73,23 @@ class Classes:
     def positions(self, ids: Array) -> Ints:
         """Where each id stands in the list, or NONE for a number that is no class's id."""
         return positions_among(self.ids, ids)
+
+    def are_known(self, ids: Array) -> Flags:
+        """Whether each number is a class's id, or stands for one of ImageNet's other classes."""
+        return (self.positions(ids) != NONE) | (self.outside_index(ids) != NONE)
+
+    def outside_index(self, ids: Array) -> Ints:
+        """The ImageNet index that each id from OUTSIDE down stands for, and NONE for any other."""
+        count = 0 if self.imagenet_index is None else IMAGENET_CLASS_COUNT
+        is_outside = (ids <= OUTSIDE) & (ids > OUTSIDE - count)
+        return np.where(is_outside, OUTSIDE - ids, NONE).astype(np.int16)
+
+    @lazy
+    def ids_by_imagenet_index(self) -> Ints:
+        """(1000,): the id here of each of ImageNet's classes."""
+        ids = OUTSIDE - np.arange(IMAGENET_CLASS_COUNT)
+        ids[self.imagenet_index] = self.ids
+        return ids
 
     @property
     def id_range(self) -> str:
@@ -109,11 +141,21 @@ class Classes:
         Letter case matters only where it tells two classes apart, as the dog Cardigan from the
         cardigan.
         """
+        if self.imagenet_index is not None and math.isfinite(index := imagenet().id_of(word)):
+            return float(self.ids_by_imagenet_index[int(index)])
         found = self._ids_in_any_case.get(_spaced(word).casefold(), math.nan)
         if math.isnan(found) and "," in word:
             # A description, such as "crib, cot", which begins with the class's name.
             return self.id_of(word.partition(",")[0])
         return self._ids_in_exact_case.get(_spaced(word), found) if found == SHARED_NAME else found
+
+
+@cache
+def imagenet() -> Classes:
+    """ImageNet's 1,000 classes, with their sorted-WNID indices for ids."""
+    lines = resource("imagenet/classes.txt").read_text("utf-8").splitlines()
+    wnids, words = zip(*(line.split(" ", 1) for line in lines), strict=True)
+    return Classes.from_synonyms(words, wnids, np.arange(len(wnids)))
 
 
 def _spaced(name: str) -> str:
@@ -149,3 +191,30 @@ def read_meta_classes(file: Entry, most: int) -> Classes:
     numbered_in_order(file, [str(each) for each in synsets["ids"][:count]], 1)
     names, wnids = (unpack_texts(synsets[field])[:count] for field in ("names", "wnids"))
     return Classes.from_synonyms(names, wnids)
+
+
+def read_wnid_words(file: Entry) -> dict[str, str]:
+    """The words of each WNID in a file like synset_words.txt, in its order."""
+    records = read_records(file, WNID + GAP + REST, "n01440764 tench, Tinca tinca")
+    require_distinct(file, [wnid for wnid, _ in records])
+    return {record[0]: record[1] for record in records}
+
+
+def classes_of_wnids(wnids: Sequence[str], words: Mapping[str, str], ids: Ints) -> Classes:
+    """Classes named by these words, or else by ImageNet's, and knowing their place among those."""
+    known = imagenet()
+    index = [known.position_of_key.get(wnid, NONE) for wnid in wnids]
+    synonyms = [
+        words.get(wnid) or (wnid if at == NONE else known.synonyms[at])
+        for wnid, at in zip(wnids, index, strict=True)
+    ]
+    classes = Classes.from_synonyms(synonyms, wnids, ids)
+    return classes if NONE in index else replace(classes, imagenet_index=np.array(index))
+
+
+def labels_from_zero(file: Entry, written: Sequence[str], classes: Classes) -> Ints:
+    """The labels of a list that counts its classes from 0."""
+    labels = np.array(list(map(int, written)), np.int32)
+    if labels.max() >= len(classes):
+        raise InspectorError(f"{file} holds labels outside 0..{len(classes) - 1}.")
+    return labels

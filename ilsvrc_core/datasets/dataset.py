@@ -17,6 +17,7 @@ from ilsvrc_core.datasets.kinds import Kind
 from ilsvrc_core.datasets.parts import HIERARCHY, KAGGLE_ORDER, SIZES, Notes, Part, Readers, Value
 from ilsvrc_core.datasets.pictures import Pictures
 from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.formats.images import PICTURE_SUFFIXES
 from ilsvrc_core.formats.lists import GAP, NAME, WHOLE, read_records
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, in_any
@@ -34,6 +35,8 @@ class Form(Enum):
     KAGGLE = "Kaggle"
     PLACES = "Places"
     TINY = "Tiny ImageNet"
+    NO_SERVER = "no server"
+    """The set is scored only locally, so any form will do."""
 
 
 class _Loaded(NamedTuple):
@@ -53,7 +56,7 @@ class Dataset(ABC):
     form = Form.ILSVRC
     has_official_ids = True
     """The classes' ids are those that the server takes, and not just their lines in a list."""
-    picture_suffixes: tuple[str, ...] = (".jpeg", ".jpg", ".png")
+    picture_suffixes: tuple[str, ...] = PICTURE_SUFFIXES
 
     def __init__(
         self, kind: Kind, split: Split, classes: Classes, sources: Sources, full_size: int = 0
@@ -139,6 +142,11 @@ class Dataset(ABC):
     def title(self) -> str:
         """The tasks that it serves, in words."""
         return self.kind.title
+
+    @property
+    def has_server(self) -> bool:
+        """Whether results are uploaded, and so must have one form."""
+        return self.form is not Form.NO_SERVER
 
     @property
     def images(self) -> ImageList:

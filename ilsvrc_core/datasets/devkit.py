@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +12,32 @@ from ilsvrc_core.datasets.kinds import Kind
 from ilsvrc_core.datasets.sources import Sources, is_data_file
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted
 
 
+@dataclass(frozen=True, eq=False)
+class Version:
+    """One of several truths that lie side by side, such as COCO's annotation files."""
+
+    name: str
+    """As `--truth` takes it."""
+    read: Callable[[], Dataset]
+    is_last_resort: bool = False
+    """It is for training: large, and seldom meant. It is read only if no other fits."""
+
+    @lazy
+    def dataset(self) -> Dataset:
+        """It is read on first use."""
+        return self.read()
+
+
 class Contents(NamedTuple):
-    """What a layout finds in a folder."""
+    """What a layout finds in a folder: its data sets, or else versions of one to choose from."""
 
     title: str
-    datasets: Iterable[Dataset]
+    datasets: Iterable[Dataset] = ()
+    versions: Sequence[Version] = ()
 
 
 class Layout(NamedTuple):
@@ -30,6 +48,12 @@ class Layout(NamedTuple):
     recognise: Callable[[Entry], bool]
     """Whether this very folder is one, by its files, its subfolders or any other quick sign."""
     read: Callable[[Entry, Sources], Contents]
+    is_fallback: bool = False
+    """Its sign is also found inside other kits, so it is tried only where there is none."""
+    may_be_data: bool = False
+    """What it recognises may as well be the pictures, masks or key of another kit."""
+    reads_training: bool = False
+    """It needs files of an archive that are named as if they were for training."""
 
 
 def holding_a_file(pattern: str) -> Callable[[Entry], bool]:
@@ -54,6 +78,19 @@ class Devkit:
     datasets: dict[tuple[Kind, Split], Dataset]
     own: Path
     """Its own folder or archive."""
+    versions: Sequence[Version] = ()
+    """Where there are several, `datasets` holds the first alone."""
+
+    def with_version(self, version: Version) -> "Devkit":
+        """The kit as if it held only this one of its truths."""
+        dataset = version.dataset
+        if dataset.split == "test":
+            usual = (each.dataset for each in self.versions if not each.is_last_resort)
+            alike = (
+                e for e in usual if e.split == "val" and e.classes.keys == dataset.classes.keys
+            )
+            dataset.validation = next(alike, None)
+        return replace(self, datasets={(dataset.kind, dataset.split): dataset}, versions=[version])
 
     def inputs(self, target: Path) -> list[Path]:
         """The paths that writing `target` must keep out of.
@@ -78,8 +115,18 @@ class Devkit:
 
     def holdings(self) -> list[Holding]:
         """What it holds and lacks for each kind of images, for showing to the user."""
+        if len(self.versions) > 1:
+            return [self._version_holding(each) for each in self.versions]
         kinds = dict.fromkeys(kind for kind, _ in self.datasets)
         return [self._holding(kind) for kind in kinds]
+
+    def _version_holding(self, version: Version) -> Holding:
+        if version.is_last_resort:
+            return Holding(version.name, [("Read only for results that fit no other", True)])
+        try:
+            return self.with_version(version).holdings()[0]._replace(title=version.name)
+        except InspectorError as error:
+            return Holding(version.name, [(str(error), False)])
 
     def _holding(self, kind: Kind) -> Holding:
         val, test = (self.datasets.get((kind, split)) for split in ("val", "test"))
@@ -93,11 +140,13 @@ class Devkit:
                 facts += val.truth_sources()
                 facts.append((f"Pictures for {pictured:,} of {count:,}", pictured == count))
             else:
-                facts.append(("No validation list", False))
+                facts.append(("No annotations" if self.versions else "No validation list", False))
             listed = (
                 f"Test list of {counted(len(test.images), kind.noun)}" if test else "No test list"
             )
-            facts.append((listed, test is not None))
+            # A version is one split or the other, and a set without a server has no test.
+            if test or (some.has_server and not self.versions):
+                facts.append((listed, test is not None))
         except InspectorError as error:
             facts.append((str(error), False))
         return Holding(some.title, facts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.formats.store import Entry
-from ilsvrc_core.support.arrays import NONE, Flags, Ints
+from ilsvrc_core.support.arrays import NONE, Flags, Ints, expand_ranges
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.progress import report
 
@@ -22,9 +22,15 @@ class FileIndex:
     official: Collection[Entry] = ()
     """The folders that stand where the organisers put them. They win over all others."""
 
+    is_the_list: bool = False
+    """The folders' files, in their order, are the listed images themselves."""
+
     @lazy
     def _places(self) -> tuple[Ints, Ints]:
         """(images,) each: the position in `folders`, and among that folder's files, or NONE."""
+        if self.is_the_list:
+            counts = np.array([len(files) for _, files in self.folders])
+            return expand_ranges(np.zeros_like(counts), counts)
         folder_of, file_of = (np.full(len(self.images), NONE, np.int32) for _ in range(2))
         found = [self._positions(folder, files) for folder, files in self.folders]
         # Both of an image's XML files may be at hand. The folder that covers more is this task's.

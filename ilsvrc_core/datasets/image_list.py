@@ -5,9 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.formats.images import PICTURE_SUFFIXES
 from ilsvrc_core.formats.lists import GAP, NAME, WHOLE, read_records
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.support import limits
@@ -16,12 +18,22 @@ from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 
-_SUFFIX = re.compile(r"\.(jpe?g|png|xml)$", re.IGNORECASE)
+_SUFFIX = re.compile(rf"({'|'.join(map(re.escape, PICTURE_SUFFIXES))}|\.xml)$", re.IGNORECASE)
 
 
 def key_of(name: str, depth: int = 1) -> str:
     """A file's name without its suffix, and with only its last `depth - 1` folders."""
     return "/".join(_SUFFIX.sub("", name).replace("\\", "/").split("/")[-depth:])
+
+
+def _suffix_of(name: str) -> str:
+    return name[len(_SUFFIX.sub("", name)) :]
+
+
+def natural_order(name: str) -> list[Any]:
+    """A sort key under which frame2 comes before frame10."""
+    parts = re.split(r"(\d+)", name.lower())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +74,10 @@ class ImageList:
     indices: Ints
     """(images,): distinct, in any order, and perhaps with gaps."""
     is_video: bool = False
+    text_ids: Sequence[str] = ()
+    """What submissions call the images, if that is neither a name nor a number."""
+    has_own_ids: bool = False
+    """The indices are ids that the annotations give, which may come written as text."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -74,6 +90,10 @@ class ImageList:
         while len(set(keys)) < len(keys) and any(key.count("/") == depth - 1 for key in keys):
             depth += 1
             keys = [key_of(name, depth) for name in names]
+        if len(set(keys)) < len(keys):
+            # Such as a.jpg and a.png.
+            owners = Counter(keys)
+            keys = [k + _suffix_of(n) * (owners[k] > 1) for k, n in zip(keys, names, strict=True)]
         return cls(names, keys, np.arange(1, len(names) + 1))
 
     @classmethod
@@ -86,6 +106,16 @@ class ImageList:
     def position_of_key(self) -> dict[str, int]:
         """Each image's position, by its key."""
         return dict(zip(self.keys, range(len(self)), strict=True))
+
+    @lazy
+    def _position_of_text_id(self) -> dict[str, int]:
+        texts = self.text_ids or map(str, self.indices.tolist())
+        return {text: position for position, text in enumerate(texts)}
+
+    @lazy
+    def name_numbers(self) -> Ints:
+        """(images,): each name as a number, or NONE where it is none."""
+        return np.array([int(k) if k.isdecimal() and len(k) < 16 else NONE for k in self.keys])
 
     @lazy
     def is_consecutive(self) -> bool:
@@ -105,9 +135,12 @@ class ImageList:
 
     def position_of(self, name: str) -> int:
         """The image with this name, whatever its suffix and further folders, or NONE."""
+        if self.has_own_ids and name in self._position_of_text_id:
+            return self._position_of_text_id[name]
         for depth in self.key_depths:
-            if (position := self.position_of_key.get(key_of(name, depth))) is not None:
-                return position
+            key, known = key_of(name, depth), self.position_of_key
+            if key in known or (key := key + _suffix_of(name)) in known:
+                return known[key]
         return NONE
 
     def index_of(self, name: str) -> float:
@@ -126,14 +159,14 @@ class ImageList:
 
     def frame_number(self, position: int) -> int:
         """A frame's number within its snippet, as its name gives it, or else 0."""
-        digits = self.keys[position].rpartition("/")[2]
-        return int(digits) if digits.isdecimal() else 0
+        digits = re.search(r"\d+$", self.keys[position])
+        return int(digits[0]) if digits else 0
 
     def title(self, position: int) -> str:
         """An image's name and index, for showing to the user."""
         index, key = self.indices[position], self.keys[position]
         if not self.is_video:
-            return f"{key} (index {index})"
+            return f"{key} ({'id' if self.has_own_ids else 'index'} {index})"
         return f"{key.rpartition('/')[0]}, frame {self.frame_number(position)} (index {index})"
 
     def find(self, text: str) -> int | None:

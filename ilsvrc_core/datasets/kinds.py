@@ -15,4 +15,5 @@ class Kind(NamedTuple):
 LABELLED_IMAGES = Kind("CLS-LOC", "Classification and localization")
 DETECTION_IMAGES = Kind("DET", "Detection")
 VIDEO_FRAMES = Kind("VID", "Video detection and tracking", "frame")
+COCO_IMAGES = Kind("COCO", "COCO boxes and instance masks")
 SCENE_IMAGES = Kind("parsing", "Scene parsing")

@@ -1,12 +1,13 @@
 """Recognising a devkit by what it holds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
 from ilsvrc_core.datasets.devkit import Devkit, Layout
 from ilsvrc_core.datasets.layouts import LAYOUTS
 from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.datasets.split_names import share_listed
 from ilsvrc_core.formats.archives import open_entry
 from ilsvrc_core.formats.splits import is_named_for_training
 from ilsvrc_core.formats.store import Disk, Entry
@@ -30,34 +31,44 @@ def open_devkit(
     data_paths = (Path(data),) if isinstance(data, str | PathLike) else tuple(map(Path, data))
     with watching(progress):
         report(f"Opening {path.name}")
-        top = _open_without_training(path)
-        layout, folder = _recognise(top)
+        top, layout, folder = _recognise(path)
         root = _root_of(folder)
         # Above the chosen folder only the kit's own parts are searched: it may be anywhere.
         beside = [root / name for name in ("ImageSets", "Annotations", "Data", "images")]
         beside += [root / name for name in root.files if name.startswith("places365_")]
         kit = [top, *([root] if root.path.startswith(top.path) else beside)]
-        sources = Sources(kit, list(map(_open_without_training, data_paths)))
-        contents = layout.read(folder, sources)
-        datasets = {(each.kind, each.split): each for each in contents.datasets}
+        apart = [open_entry(each, skip_training=not layout.reads_training) for each in data_paths]
+        contents = layout.read(folder, Sources(kit, apart))
+        versions = sorted(contents.versions, key=lambda each: each.is_last_resort)
+        found = [*contents.datasets, *(each.dataset for each in versions[:1])]
+        datasets = {(each.kind, each.split): each for each in found}
     for (kind, split), dataset in datasets.items():
         dataset.validation = datasets.get((kind, "val")) if split == "test" else None
     if not datasets:
         raise InspectorError(f"{path} has the class names of a devkit, but lists no images.")
     own = Path(root.path) if isinstance(top.store, Disk) and root in kit else path
-    return Devkit(contents.title, path, data_paths, datasets, own)
+    return Devkit(contents.title, path, data_paths, datasets, own, versions)
 
 
-def holds_devkit(path: Path) -> bool:
-    """Whether any layout recognises this folder or archive, or a folder not far inside it."""
+def layout_of(path: Path) -> Layout | None:
+    """The layout that recognises this file, folder or archive, or a folder not far inside it."""
     try:
-        return bool(_recognised_folders(_open_without_training(path)))
+        _, found = _search(path)
+    except InspectorError:
+        return None
+    return found[0][0] if found else None
+
+
+def names_images_of(path: Path, kit: Path) -> bool:
+    """Whether the set at `path` is mostly of images that a kit of another layout lists."""
+    if (layout := layout_of(kit)) is None or layout.may_be_data:
+        return False
+    try:
+        own = next(iter(open_devkit(path).datasets.values())).images.names
+        names = own[:: len(own) // 100 + 1]
+        return any(share_listed(names, each) > 0.5 for each in open_devkit(kit).datasets.values())
     except InspectorError:
         return False
-
-
-def _open_without_training(path: Path) -> Entry:
-    return open_entry(path, skip_training=True)
 
 
 def _is_bulky(name: str) -> bool:
@@ -73,7 +84,7 @@ def _root_of(folder: Entry) -> Entry:
 
 
 def _recognised_folders(
-    top: Entry, is_skipped: Callable[[str], bool] = _is_bulky
+    top: Entry, layouts: Sequence[Layout], is_skipped: Callable[[str], bool]
 ) -> list[tuple[Layout, Entry]]:
     """The shallowest kits, by their roots' depth."""
     level, found = [top], []
@@ -81,7 +92,7 @@ def _recognised_folders(
         report(f"Opening {top.name}")
         below = []
         for folder in level:
-            fitting = [each for each in LAYOUTS if each.recognise(folder)]
+            fitting = [each for each in layouts if each.recognise(folder)]
             if fitting:
                 found.append((fitting[0], folder))
             else:
@@ -91,19 +102,34 @@ def _recognised_folders(
     return [each for each, depth in zip(found, depths, strict=True) if depth == min(depths)]
 
 
-def _recognise(top: Entry) -> tuple[Layout, Entry]:
-    found = _recognised_folders(top) or _recognised_folders(
-        top, lambda name: name in _SPLIT_FOLDERS
-    )
+def _search(path: Path) -> tuple[Entry, list[tuple[Layout, Entry]]]:
+    """The top of a path, and the kits in it."""
+
+    def kits_in(top: Entry, *, is_fallback: bool) -> list[tuple[Layout, Entry]]:
+        layouts = [each for each in LAYOUTS if each.is_fallback == is_fallback]
+        return _recognised_folders(top, layouts, _is_bulky) or _recognised_folders(
+            top, layouts, lambda name: name in _SPLIT_FOLDERS
+        )
+
+    top = open_entry(path, skip_training=True)
+    found = kits_in(top, is_fallback=False) or kits_in(top, is_fallback=True)
+    if not isinstance(top.store, Disk) and (not found or found[0][0].reads_training):
+        top = open_entry(path)
+        found = kits_in(top, is_fallback=True)
+    return top, found
+
+
+def _recognise(path: Path) -> tuple[Entry, Layout, Entry]:
+    top, found = _search(path)
     roots = sorted({_root_of(folder).path.removeprefix(top.path).strip("/") for _, folder in found})
     if len(roots) > 1:
         raise InspectorError(f"{top} holds several devkits ({listed(roots)}). Choose one of them.")
     if not found and top.path and top.is_file:
         raise InspectorError(
-            f"{top} is not a devkit, which is a folder or an archive and comes before the "
-            "submission."
+            f"{top} is not a devkit, which is a folder, an archive or a COCO annotation file, "
+            "and comes before the submission."
         )
     if not found:
-        signs = ", ".join(each.sign for each in LAYOUTS)
-        raise InspectorError(f"{top} is not a devkit: it holds no class list such as {signs}.")
-    return found[0]
+        signs = listed([each.sign for each in LAYOUTS], "or", len(LAYOUTS))
+        raise InspectorError(f"{top} is not a devkit: it holds none of {signs}.")
+    return top, *found[0]

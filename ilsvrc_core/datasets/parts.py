@@ -4,7 +4,7 @@ A task asks for the parts that it needs, as in `dataset.load(TRUE_BOXES)`. A new
 new `Part`, which its layout and its task share. Nothing else has to know it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -16,9 +16,11 @@ from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.hierarchy import Hierarchy
 from ilsvrc_core.metrics.boxes import TrueBoxes
 from ilsvrc_core.support.arrays import Flags, Ints
+from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import InspectorError
 
 Value = TypeVar("Value")
+Rows = TypeVar("Rows", bound=Columns)
 
 
 class Notes(list[str]):
@@ -63,14 +65,15 @@ def _empty_blacklist() -> Blacklist:
     return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
 
 
-def _boxes_of_kept(truth: TrueBoxes, kept: Flags) -> TrueBoxes:
+def rows_of_kept(truth: Rows, kept: Flags) -> Rows:
+    """The `limited` of a part that has rows."""
     return truth.where(kept[truth.image])
 
 
 TRUE_LABELS = Part[Ints]("true labels")
 """(images,): each image's class position."""
-TRUE_BOXES = Part[TrueBoxes]("true boxes", limited=_boxes_of_kept)
-TRUE_TRACKS = Part[TrueBoxes]("true tracks", limited=_boxes_of_kept)
+TRUE_BOXES = Part[TrueBoxes]("true boxes", limited=rows_of_kept)
+TRUE_TRACKS = Part[TrueBoxes]("true tracks", limited=rows_of_kept)
 """The true boxes, with their track ids."""
 TRUE_MASKS = Part[FileIndex]("true masks")
 BLACKLIST = Part("blacklisted images", default=_empty_blacklist)
@@ -80,5 +83,9 @@ SIZES = Part[Ints]("image sizes", is_truth=False)
 HIERARCHY = Part[Hierarchy | None]("WordNet ancestors", is_truth=False)
 KAGGLE_ORDER = Part[Ints]("Kaggle's class numbers", is_truth=False)
 """(classes,): the class position on each line of Kaggle's LOC_synset_mapping.txt."""
+ILSVRC_CLASSES = Part[Classes | None]("ILSVRC ids", is_truth=False, default=lambda: None)
+"""Of a set that lacks those ids: the classes of an ILSVRC devkit that is among the data."""
+FOLDER_NAMES = Part[Sequence[str]]("class folders", is_truth=False)
+"""(classes,): the name of each one's folder."""
 DET_CLASSES = Part[Classes | None]("DET classes", is_truth=False, default=lambda: None)
 """Of a VID data set: the same kit's DET classes, whose ids get into video files by mistake."""

@@ -1,6 +1,8 @@
 """The pictures of a split, from image files or from videos."""
 
 import threading
+from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,11 +16,16 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.progress import report
 
+USUAL_FRAME_RATE = 30
+
 
 class Pictures:
     """Reads the picture of any listed image. `videos` has the snippets' files, by name."""
 
-    def __init__(self, files: FileIndex, videos: dict[str, Entry]) -> None:
+    def __init__(
+        self, files: FileIndex, videos: dict[str, Entry], rates: Mapping[str, float] | None = None
+    ) -> None:
+        self._rates = rates or {}
         self.files = files
         self._videos = videos
         self._images = files.images
@@ -44,10 +51,21 @@ class Pictures:
         key = self._images.keys[image]
         if not (clip := self._videos.get(key.rpartition("/")[0])):
             raise InspectorError(f"No picture of {key} is at hand. Add its folder or tar as data.")
+        return self._video(clip).frame(self._images.frame_number(image))
+
+    def _video(self, clip: Entry) -> Video:
         if getattr(self._open, "clip", None) != clip:
             self._open.video = Video(clip)
             self._open.clip = clip
-        return self._open.video.frame(self._images.frame_number(image))
+        return self._open.video
+
+    def frame_rate(self, snippet: str) -> float:
+        """Frames a second: its video's, else what the annotations say, else USUAL_FRAME_RATE."""
+        rate = self._rates.get(snippet, 0)
+        if snippet in self._videos:
+            with suppress(InspectorError):
+                rate = self._video(self._videos[snippet]).rate
+        return rate if 0.5 <= rate <= 240 else USUAL_FRAME_RATE
 
     def sizes(self, wanted: Flags) -> Ints:
         """(images, 2): width and height from the wanted files' headers, and 0 for the rest."""

@@ -1,7 +1,7 @@
 """Finding a split's files in a devkit's folders and in the data kept apart from it."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ilsvrc_core.datasets.file_index import FileIndex
@@ -19,6 +19,15 @@ _DATA_FILE = re.compile(
 def is_data_file(name: str) -> bool:
     """Whether a file of this name could be read from a folder of data, and so is an input."""
     return bool(_DATA_FILE.fullmatch(name))
+
+
+def with_suffixes(
+    folders: Iterable[tuple[Entry, list[str]]], suffixes: Collection[str]
+) -> list[tuple[Entry, list[str]]]:
+    """The folders that have files with one of these suffixes, and those files."""
+    endings = tuple(each for suffix in suffixes for each in (suffix, suffix.upper()))
+    fitting = ((folder, [f for f in files if f.endswith(endings)]) for folder, files in folders)
+    return [(folder, files) for folder, files in fitting if files]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +62,7 @@ class Sources:
         self, images: ImageList, split: str, kind_key: str, suffixes: Collection[str]
     ) -> FileIndex:
         """Find each listed image's file, among those with one of these suffixes."""
-        endings = tuple(each for suffix in suffixes for each in (suffix, suffix.upper()))
-        folders = []
-        for folder, files in self.folders(split, kind_key):
-            if fitting := [file for file in files if file.endswith(endings)]:
-                folders.append((folder, fitting))
+        folders = with_suffixes(self.folders(split, kind_key), suffixes)
         folders.sort(key=lambda each: kind_key in _KIND_IN_NAME.findall(str(each[0])))
         snippet = "/[^/]+" if images.is_video else ""
         is_official = re.compile(rf"(^|/)(Annotations|Data)/{kind_key}/{split}{snippet}$").search

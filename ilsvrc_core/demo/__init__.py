@@ -1,6 +1,7 @@
 """A small made-up data set in the official layouts, with submissions, drawn on first use."""
 
 import atexit
+import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from ilsvrc_core.support.errors import InspectorError, reason
 
-DEMO_VERSION = 1
+DEMO_VERSION = 2
 """Raise it whenever the generated files change, so that cached copies are not reused."""
 
 
@@ -35,6 +36,10 @@ CASES: tuple[DemoCase, ...] = (
     DemoCase("vid", "Video detection", "ILSVRC", _entries("vid")),
     DemoCase("track", "Video tracking", "ILSVRC", _entries("track")),
     DemoCase("parsing", "Scene parsing", "ADEChallengeData2016", _entries("parsing", ".zip")),
+    DemoCase("clips", "Scene parsing on video", "parsed-clips", _entries("clips", ".zip")),
+    DemoCase("folders", "Class folders and logits", "class-folders", _entries("logits", ".npz")),
+    DemoCase("coco-box", "COCO boxes", "coco", _entries("coco-box", ".json")),
+    DemoCase("coco-mask", "COCO instance masks", "coco", _entries("coco-mask", ".json")),
 )
 
 
@@ -61,6 +66,12 @@ def demo_folder() -> Path:
         return _demo_in(_temporary_cache())
     except OSError as error:
         raise _unwritable("a temporary folder", error) from error
+
+
+def is_in_demo(path: Path) -> bool:
+    """Whether a devkit is one that the demo has drawn, in this release or another."""
+    is_named = re.fullmatch(r"demo-\d+", path.parent.name) is not None
+    return is_named and path.name in {case.devkit for case in CASES}
 
 
 def _demo_in(parent: Path) -> Path:

@@ -1,5 +1,6 @@
 """Writes the demo's pictures and truth in the layouts of the official kits."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -19,8 +20,15 @@ from ilsvrc_core.demo.catalogue import (
     VID_CLASSES,
 )
 from ilsvrc_core.demo.models import Picture
+from ilsvrc_core.demo.other_sets import write_class_folders, write_coco
 from ilsvrc_core.demo.scenes import FRAMES, SNIPPETS, Scene
-from ilsvrc_core.demo.submissions import add_parsing_masks, prepared, write_box_entries, write_rows
+from ilsvrc_core.demo.submissions import (
+    add_parsing_masks,
+    prepared,
+    save_picture,
+    write_box_entries,
+    write_rows,
+)
 from ilsvrc_core.formats.video import write_video
 from ilsvrc_core.support.progress import report
 
@@ -35,6 +43,7 @@ def write_kits(folder: Path) -> None:
     _write_hierarchy(folder / _DEVKIT / "meta_clsloc.mat")
     truths = _write_clsloc(folder), _write_det(folder), _write_vid(folder)
     _write_parsing(folder)
+    _write_parsed_clips(folder)
     write_box_entries(folder / "submissions", *truths)
 
 
@@ -49,8 +58,9 @@ def _write_clsloc(folder: Path) -> list[Picture]:
     kinds = rng.sample(CLSLOC_CLASSES * 5, len(CLSLOC_CLASSES) * 5)
     names = _write_lists(folder, "CLS-LOC", "ILSVRC2012", len(kinds))
     drawn = _reported((scenes.portrait(kind, rng) for kind in kinds), len(kinds), 0, 0.25)
-    pictures, features = [], []
-    for name, scene in zip(names, drawn, strict=True):
+    pictures, features, portraits = [], [], list(drawn)
+    write_class_folders(folder, portraits)
+    for name, scene in zip(names, portraits, strict=True):
         pictures.append(_write_scene(folder, "CLS-LOC", name, scene))
         features.append(_describe(scene))
     np.save(folder / "features.npy", np.array(features, dtype=np.float32))
@@ -77,7 +87,9 @@ def _write_det(folder: Path) -> list[Picture]:
     drawn = _reported(
         chain([scenes.showpiece()], scenes.crowds(counts, rng)), len(names), 0.25, 0.55
     )
-    pictures = [_write_scene(folder, "DET", *pair) for pair in zip(names, drawn, strict=True)]
+    landscapes = list(drawn)
+    write_coco(folder, landscapes[:24])
+    pictures = [_write_scene(folder, "DET", *pair) for pair in zip(names, landscapes, strict=True)]
     blacklist = ((index, KINDS[pictures[index - 1][1][0].kind].wnid) for index in (19, 38))
     write_rows(folder / _DEVKIT / "ILSVRC2015_det_validation_blacklist.txt", blacklist)
     return pictures
@@ -108,12 +120,14 @@ def _write_parsing(folder: Path) -> None:
     histograms = []
     for number, scene in enumerate(drawn, 1):
         if number > validation:
-            _save(scene.image, root / f"images/testing/ADE_test_{number - validation:08d}.jpg")
+            save_picture(
+                scene.image, root / f"images/testing/ADE_test_{number - validation:08d}.jpg"
+            )
         elif scene.labels:
             name = f"ADE_val_{number:08d}"
-            _save(scene.image, root / f"images/validation/{name}.jpg")
+            save_picture(scene.image, root / f"images/validation/{name}.jpg")
             scene.labels.save(prepared(root / f"annotations/validation/{name}.png"))
-            add_parsing_masks(folder / "submissions", name, scene.labels, first=number == 1)
+            add_parsing_masks(folder / "submissions/parsing", name, scene.labels, first=number == 1)
             histograms.append(scene.labels.histogram())
     pixels = np.array(histograms)
     rows = (
@@ -121,6 +135,23 @@ def _write_parsing(folder: Path) -> None:
         for name, i in PARSING_IDS.items()
     )
     write_rows(root / "objectInfo150.txt", [("Idx", "Ratio", "Train", "Val", "Name"), *rows], "\t")
+
+
+def _write_parsed_clips(folder: Path) -> None:
+    root = folder / "parsed-clips"
+    for number, name in enumerate(("lane", "lake")):
+        report("Drawing the demo", 1)
+        for frame, scene in enumerate(scenes.film(*SNIPPETS[number], Random(number), True)):
+            key = f"{name}/{frame:06d}"
+            assert scene.labels is not None
+            save_picture(scene.image, root / f"images/validation/{key}.jpg")
+            scene.labels.save(
+                prepared(root / f"annotations/validation/{key}.png"), compress_level=1
+            )
+            add_parsing_masks(
+                folder / "submissions/clips", key, scene.labels, first=not number + frame
+            )
+    shutil.copy(folder / "ADEChallengeData2016/objectInfo150.txt", root)
 
 
 def _write_lists(folder: Path, task: str, release: str, count: int) -> list[str]:
@@ -141,7 +172,7 @@ def _write_scene(
     folder: Path, task: str, name: str, scene: Scene, with_image: bool = True
 ) -> Picture:
     if with_image:
-        _save(scene.image, folder / f"ILSVRC/Data/{task}/val/{name}.JPEG")
+        save_picture(scene.image, folder / f"ILSVRC/Data/{task}/val/{name}.JPEG")
     snippet, _, stem = name.rpartition("/")
     lines = ["<annotation>", "\t" + _tags(folder=snippet or "val", filename=stem)]
     lines.append("\t" + _tags(size=_tags(width=scene.image.width, height=scene.image.height)))
@@ -159,11 +190,6 @@ def _write_scene(
 
 def _tags(**elements: object) -> str:
     return "".join(f"<{tag}>{content}</{tag}>" for tag, content in elements.items())
-
-
-def _save(image: Image.Image, path: Path) -> None:
-    # Chroma subsampling would smear the edges of flat colours.
-    image.save(prepared(path), "JPEG", quality=90, subsampling=0)
 
 
 def _write_hierarchy(path: Path) -> None:

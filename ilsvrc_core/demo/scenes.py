@@ -53,6 +53,8 @@ class Scene:
 
     image: Image.Image
     objects: list[Truth]
+    owners: Image.Image
+    """Each pixel's object, counted from 1, or 0."""
     labels: Image.Image | None = None
 
 
@@ -123,12 +125,14 @@ def crowds(counts: Sequence[int], rng: Random, labelled: bool = False) -> Iterat
         yield _stage(*paint_backdrop(SCENE_SIZE, setting, light, rng, labelled), light, actors)
 
 
-def film(setting: Setting, light: Light, cast: Sequence[Actor], rng: Random) -> Iterator[Scene]:
+def film(
+    setting: Setting, light: Light, cast: Sequence[Actor], rng: Random, labelled: bool = False
+) -> Iterator[Scene]:
     """A snippet's frames. Every frame lists the objects in the order of the cast."""
-    backdrop, _ = paint_backdrop(FRAME_SIZE, setting, light, rng, False)
+    backdrop, labels = paint_backdrop(FRAME_SIZE, setting, light, rng, labelled)
     for frame in range(FRAMES):
         actors = [_advance(actor, frame) for actor in cast]
-        yield _stage(backdrop.copy(), None, light, actors)
+        yield _stage(backdrop.copy(), labels and labels.copy(), light, actors)
 
 
 def _advance(actor: Actor, frame: int) -> Actor:
@@ -198,6 +202,7 @@ def _stage(
     image: Image.Image, labels: Image.Image | None, light: Light, actors: Sequence[Actor]
 ) -> Scene:
     boxes: dict[Actor, Box] = {}
+    owners = Image.new("L", image.size)
     for actor in sorted(actors, key=lambda one: one.y):
         kind = KINDS[actor.kind]
         side = round(kind.size * actor.zoom * image.height / 100)
@@ -211,15 +216,16 @@ def _stage(
             centre = left + sprite.width / 2, bottom
             glow(image, "#1d2340", centre, (sprite.width * 0.68, side * 0.06), 0.4)
         image.paste(sprite, (left, top), sprite)
+        solid = sprite.getchannel("A").point(lambda alpha: 255 * (alpha > 127))
+        owners.paste(actors.index(actor) + 1, (left, top), solid)
         if labels:
-            solid = sprite.getchannel("A").point(lambda alpha: 255 * (alpha > 127))
             labels.paste(PARSING_IDS.get(kind.parsing_class or "", 0), (left, top), solid)
     objects = []
     for actor in actors:
         box = boxes[actor]
         hidden = any(other.y > actor.y and _covered(box, boxes[other]) > 0.1 for other in actors)
         objects.append(Truth(actor.kind, clip(box, image.size), hidden))
-    return Scene(image, objects, labels)
+    return Scene(image, objects, owners, labels)
 
 
 def clip(corners: Sequence[float], size: Size) -> Box:

@@ -62,14 +62,21 @@ def _write_faulty(path: Path, detections: list[Row]) -> None:
         file.write(f"{rows[-1][0]} 3 0.41".encode())
 
 
-def add_parsing_masks(folder: Path, name: str, truth: Image.Image, first: bool) -> None:
+def save_picture(image: Image.Image, path: Path) -> None:
+    """Write a JPEG, making its folder if need be."""
+    # Chroma subsampling would smear the edges of flat colours.
+    image.save(prepared(path), "JPEG", quality=90, subsampling=0)
+
+
+def add_parsing_masks(stem: Path, name: str, truth: Image.Image, first: bool) -> None:
     """Add each model's mask of one image to its zip, which the `first` image starts afresh."""
+    # The mistakes in a clip last for some frames.
+    clip, _, frame = name.rpartition("/")
+    seed = f"{clip}{int(frame) // 12}" if clip else name
     for model in (MAIN, BASELINE):
         png = BytesIO()
-        mask = models.segmentation(model, truth, Random(name + model.suffix))
+        mask = models.segmentation(model, truth, Random(seed + model.suffix))
         mask.save(png, "PNG", compress_level=1)
-        with ZipFile(
-            prepared(folder / f"parsing{model.suffix}.zip"), "w" if first else "a"
-        ) as file:
+        with ZipFile(prepared(Path(f"{stem}{model.suffix}.zip")), "w" if first else "a") as file:
             # A ZipInfo has a fixed date, which keeps the archive the same on every run.
             file.writestr(ZipInfo(f"{name}.png"), png.getvalue())

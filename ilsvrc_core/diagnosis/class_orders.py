@@ -42,7 +42,8 @@ class ClassOrder:
         is_listed = (place >= 0) & (place < len(positions)) & (place == np.floor(place))
         position = positions[np.where(is_listed, place, 0).astype(np.intp)]
         is_class = is_listed & (position != NONE)
-        return np.where(is_class, dataset.classes.ids[position], NONE).astype(np.int32)
+        others = np.where(dataset.classes.outside_index(numbers) != NONE, numbers, NONE)
+        return np.where(is_class, dataset.classes.ids[position], others).astype(np.int32)
 
     def convention(self, numbers: Callable[[Any, Dataset], Array] = _labels) -> Convention:
         """`numbers` gives the labels of some rows as their file has them."""

@@ -26,6 +26,7 @@ class Aspect(IntEnum):
     SHAPE = 6
     SCALE = 7
     GUESS_ORDER = 8
+    MASK_SHAPE = 9
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,14 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from ilsvrc_core.formats.headers import prediction_fields
+from ilsvrc_core.formats.images import PICTURE_SUFFIXES
 
 _SAMPLE_LINES = 300
 _MOST_TITLE_LINES = 10
 _WRAPPERS = b"\"'[]()"
 _NUMBER = re.compile(rb"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(rb"[+-]?\d+,\d+(e[+-]?\d+)?", re.IGNORECASE)
-_IDENTIFIER = re.compile(rb"n\d{8}|.*[_/]\d{4,}.*|(val|test)_\d+|.*\.(jpe?g|png)", re.IGNORECASE)
+
 _COLUMN_NAME = re.compile(
     rb"(image|img|file|label|class|pred|top|guess|id|wnid|name|col)\w*", re.IGNORECASE
 )
@@ -20,6 +21,20 @@ _UNNAMED_FIRST_COLUMN = re.compile(rb'[,;\t|]\S|""[,;\t]|"?Unnamed')
 _SPACE_IN_NAME = re.compile(rb" (?<=[A-Za-z] )(?=[A-Za-z]{2})")
 _APOSTROPHE_IN_NAME = re.compile(rb"'(?<=[A-Za-z]')(?=[A-Za-z])")
 
+_PICTURE = rb"\.(?:%b)\b" % "|".join(each[1:] for each in PICTURE_SUFFIXES).encode()
+_IDENTIFIER = re.compile(rb"n\d{8}|.*[_/]\d{4,}.*|(val|test)_\d+|.*" + _PICTURE, re.IGNORECASE)
+_HAS_PICTURE = re.compile(_PICTURE, re.IGNORECASE)
+# A line's first field, or its second after a row number. A number and a space begin no name.
+_NAME_WITH_SPACES = re.compile(
+    rb'^(?:\d+[,;\t])?"?(?!\d+ )(?:(?!%b)[^\n,;\t" #\'(\[])+[ \'(\[][^\n,;\t"]*?%b'
+    % (_PICTURE, _PICTURE),
+    re.IGNORECASE | re.MULTILINE,
+)
+HIDDEN_IN_NAMES = dict(zip(" '()[]", "\x01\x02\x03\x04\x05\x06", strict=True))
+"""What stands for these inside a picture's name, while a line is split into its fields."""
+_HIDE_GAPS = bytes.maketrans(
+    *("".join(e).encode() for e in (HIDDEN_IN_NAMES, HIDDEN_IN_NAMES.values()))
+)
 COMMENT = re.compile(rb"#(?<!\S#)(?!N/A|[A-Z/0]+[!?])[^\n]*")
 """To the end of the line. A spreadsheet's #N/A and #VALUE! are bad values, not comments."""
 
@@ -44,8 +59,13 @@ class Dialect:
     usual_width: int = 0
     """The commonest number of fields in a row."""
 
+    has_file_names: bool = False
+    """Rows name pictures with their suffixes, in a form that may hold spaces."""
+
     def spaced(self, text: bytes) -> bytes:
         """The same bytes in the same places, with only white space between fields."""
+        if self.has_file_names:
+            text = _NAME_WITH_SPACES.sub(lambda name: name[0].translate(_HIDE_GAPS), text)
         if self.has_names:
             text = _APOSTROPHE_IN_NAME.sub(b"_", text)
             if self.separator:
@@ -82,6 +102,10 @@ def sniff(head: bytes) -> Dialect:
         return Dialect(has_bom=head.startswith(codecs.BOM_UTF8))
     # Titles stand at the top, and would outvote the rows of a very short file.
     dialect = _separators([line for _, line in numbered[min(len(numbered) // 2, 5) :]])
+    names = [line for _, line in numbered if _HAS_PICTURE.search(line)]
+    # The challenge's own names have no spaces, and its files are too long to search in vain.
+    has_other_names = any(b"ILSVRC" not in line for line in names)
+    dialect = replace(dialect, has_file_names=has_other_names)
     rows = [dialect.spaced(dialect.with_gaps_marked(line)).split() for _, line in numbered]
     titles = _count_titles(rows, dialect, [line for _, line in numbered])
     body = rows[titles:] or [[]]

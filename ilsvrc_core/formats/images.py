@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +19,13 @@ if TYPE_CHECKING:
 Size = tuple[int, int]
 """Width and height in pixels."""
 
+PICTURE_SUFFIXES = (".jpeg", ".jpg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
+"""Those that torchvision's ImageFolder takes."""
+
 _HEADER_BYTES = 1 << 14
+# Pillow's decoders, by a file's first bytes. Anything else is taken for a JPEG.
+_DECODERS = {b"\x89P": "Png", b"BM": "Bmp", b"P5": "Ppm", b"P6": "Ppm", b"RI": "WebP"}
+_DECODERS |= {b"II": "Tiff", b"MM": "Tiff"}
 
 
 class ColourMaskError(InspectorError):
@@ -27,11 +34,9 @@ class ColourMaskError(InspectorError):
 
 @contextmanager
 def _opened(content: bytes, source: object) -> Iterator["Image"]:
-    from PIL.JpegImagePlugin import JpegImageFile
-    from PIL.PngImagePlugin import PngImageFile
-
     # By content, since one of ImageNet's .JPEG files is a PNG.
-    decoder = PngImageFile if content.startswith(b"\x89PNG") else JpegImageFile
+    name = _DECODERS.get(content[:2], "Jpeg")
+    decoder = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
     try:
         with decoder(io.BytesIO(content)) as image:
             limits.PIXELS.enforce(image.width * image.height, source)
@@ -67,7 +72,7 @@ def read_mask(file: Entry) -> Array:
     """(height, width) class indices."""
     with _opened(file.read(), file) as image:
         if image.format != "PNG":
-            raise InspectorError(f"{file} is a JPEG, whose compression changes labels.")
+            raise InspectorError(f"{file} is a {image.format}. Only a PNG is sure to keep labels.")
         if len(image.getbands()) > 1:
             raise ColourMaskError(f"{file} has {len(image.getbands())} channels ({image.mode}).")
         # Pillow stretches 2-bit and 4-bit greys over 0..255.
@@ -95,3 +100,13 @@ def resize_mask(mask: Array, size: Size) -> Array:
 
     (width, height), (old_height, old_width) = size, mask.shape
     return mask[nearest(height, old_height)][:, nearest(width, old_width)]
+
+
+def image_window(shape: tuple[int, ...], size: Size, padding: str) -> tuple[slice, slice]:
+    """The rows and columns of a padded mask that show an image of this width and height."""
+    (height, width), zoom = shape, min(shape[1] / size[0], shape[0] / size[1])
+    zoom = min(zoom, 1) if padding == "unscaled" else zoom
+    shown_width, shown_height = (max(round(side * zoom), 1) for side in size)
+    is_centred = padding == "centred"
+    left, top = (is_centred * spare // 2 for spare in (width - shown_width, height - shown_height))
+    return slice(top, top + shown_height), slice(left, left + shown_width)

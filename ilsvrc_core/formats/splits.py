@@ -4,12 +4,21 @@ import re
 from functools import lru_cache
 
 _SPLIT_IN_NAME = re.compile(r"(?:^|[_-])(train|val|test)(?:ing|idation)?(?=$|[_-])")
+_SPLIT_NAME = re.compile(
+    r"(\w*img_)?(train(ing)?|val(id(ation)?)?|test(ing)?)([_-]?(\d+|set|dev\d*|images|data))?",
+    re.IGNORECASE,
+)
 _BULK_SUFFIXES = (".jpeg", ".jpg", ".png", ".xml", ".mp4")
 
 
 def splits_in(name: str) -> set[str]:
     """Which of "train", "val" and "test" a name mentions, as `ILSVRC2012_img_val` does."""
     return set(_SPLIT_IN_NAME.findall(name))
+
+
+def is_split_name(name: str) -> bool:
+    """Whether a folder is called after a split and little else, as `valid` or `val2017`."""
+    return bool(_SPLIT_NAME.fullmatch(name))
 
 
 def is_named_for_training(name: str) -> bool:

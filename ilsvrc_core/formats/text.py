@@ -64,12 +64,12 @@ class TextFile:
         except OSError as error:
             raise InspectorError(f"{self.path} could not be read: {reason(error)}.") from error
 
-    def chunks(self, offset: int = 0) -> Iterator[tuple[bytes, float]]:
+    def chunks(self, offset: int = 0, size: int = _BLOCK_BYTES) -> Iterator[tuple[bytes, float]]:
         """The unpacked bytes, each with the share of the file that is read."""
         with self._explaining(), self.path.open("rb") as raw:
             file: BufferedIOBase = gzip.GzipFile(fileobj=raw) if self.is_gzipped else raw
             file.seek(offset)
-            while chunk := file.read(_BLOCK_BYTES):
+            while chunk := file.read(size):
                 offset += len(chunk)
                 limits.TEXT_BYTES.enforce(offset, self.path)
                 yield chunk, raw.tell() / max(self.size, 1)

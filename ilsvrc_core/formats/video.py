@@ -40,6 +40,8 @@ class Video:
             self._capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
         )
         limits.PIXELS.enforce(width * height, file)
+        self.rate: float = self._capture.get(cv2.CAP_PROP_FPS)
+        """In frames a second."""
         # A seek goes by the average frame rate. The frames' own times tell where it really landed.
         packets = cv2.VideoCapture(packet_stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
         times = []

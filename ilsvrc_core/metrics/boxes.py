@@ -84,6 +84,11 @@ class TrueBoxes(Columns):
     track: Ints | None = None
     occluded: Flags | None = None
 
+    @staticmethod
+    def none() -> "TrueBoxes":
+        """No boxes at all, to stand in where there is no truth."""
+        return TrueBoxes(np.empty(0, np.int32), np.empty(0, np.int32), Boxes.from_rows([]))
+
     def rows_of(self, image: int) -> range:
         """The rows of the image at this position."""
         # With another dtype, NumPy would convert the whole column to search it.

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
-from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
 from ilsvrc_core.metrics.pairing import Overlap, Pairing
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, best_of_groups
 from ilsvrc_core.support.progress import report
@@ -50,20 +49,20 @@ def find_faults(
     false: Detections,
     truth: TrueBoxes,
     inverted: Flags,
-    overlap: Overlap | None = None,
-    threshold: Floats | None = None,
+    overlap: Overlap,
+    threshold: Floats,
 ) -> Faults:
     """Why each false detection is false.
 
     The cause is the first that holds of: inverted, duplicate, wrong class, poor box, both and
     background. `inverted` is (detections,): whether a box's second corner lies before its first.
-    `overlap` and `threshold` are those of the matching, by default ILSVRC's for boxes.
+    `overlap` and `threshold` are those of the matching.
     """
-    threshold = required_overlap(truth.boxes) if threshold is None else threshold
+
     fault = np.full(len(false), Fault.BACKGROUND, np.int8)
     target = np.full(len(false), NONE, np.int32)
     target_overlap = np.zeros(len(false))
-    pairing = Pairing(truth.image, overlap or box_overlap(false.boxes, truth.boxes))
+    pairing = Pairing(truth.image, overlap)
     for batch in pairing.batches(false.image, progress=partial(report, "Finding causes")):
         pairs = batch.where(batch.overlap > 0)
         # Inverted boxes can give any number.

@@ -4,7 +4,7 @@ import numpy as np
 
 from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.metrics.pairing import Overlap
-from ilsvrc_core.support.arrays import Floats, Ints
+from ilsvrc_core.support.arrays import Flags, Floats, Ints
 
 PLAIN_THRESHOLD = 0.5
 """The IoU that a match needs where small objects get no slack."""
@@ -40,3 +40,25 @@ def required_overlap(truth: Boxes) -> Floats:
     """
     with np.errstate(all="ignore"):
         return np.minimum(PLAIN_THRESHOLD, truth.area / ((truth.width + 10) * (truth.height + 10)))
+
+
+def coco_box_overlap(
+    predicted: Boxes, area: Floats, true: Boxes, true_area: Floats, crowd: Flags
+) -> Overlap:
+    """COCO's measure for boxes whose second corners are x + width and y + height.
+
+    There is no extra pixel. Against a crowd, the overlap is over the detection's area.
+    """
+
+    def overlap(rows: Ints, true_rows: Ints) -> Floats:
+        def shared_span(low: int, high: int) -> Floats:
+            ends = np.minimum(predicted[high].take(rows), true[high].take(true_rows))
+            return ends - np.maximum(predicted[low].take(rows), true[low].take(true_rows))
+
+        with np.errstate(all="ignore"):
+            width, height, own = shared_span(0, 2), shared_span(1, 3), area.take(rows)
+            shared = width * height
+            union = np.where(crowd.take(true_rows), own, own + true_area.take(true_rows) - shared)
+            return np.where((width > 0) & (height > 0), shared / union, 0.0)
+
+    return overlap

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from ilsvrc_core.support.arrays import (
     is_among,
     ratio,
 )
+from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import Answer, thread_map
 from ilsvrc_core.support.progress import report
 
 
-def _for_each_class(
+def for_each_class(
     work: Callable[[Ints], Answer], label: Ints, counted: Flags, class_count: int
 ) -> list[Answer]:
     """`work` on each class's counted rows."""
@@ -43,7 +45,7 @@ def rank_by_class(
     label: Ints, confidence: Floats, tie_break: Ints, counted: Flags, class_count: int
 ) -> list[Ints]:
     """Each class's counted rows by falling confidence, then `tie_break`, then row."""
-    return _for_each_class(
+    return for_each_class(
         lambda rows: ranked_rows(rows, confidence, tie_break), label, counted, class_count
     )
 
@@ -91,7 +93,7 @@ def ranks_of_correct(
             ahead[is_tied] += places - np.searchsorted(-confidence[ties], own[is_tied])
         return ahead + 1
 
-    return _for_each_class(ranks, label, counted, class_count)
+    return for_each_class(ranks, label, counted, class_count)
 
 
 def envelope(precision: Floats) -> Floats:
@@ -109,27 +111,34 @@ def precision_from_ranks(ranks: Ints, positives: int) -> float:
     return float(envelope(np.arange(1, len(ranks) + 1) / ranks).sum() / positives)
 
 
-def average_precision(correct: Flags, positives: int) -> float:
-    """AP from whether each ranked detection is correct, and the number of truths."""
-    return precision_from_ranks(np.flatnonzero(correct) + 1, positives)
+def hits_that_reach(recalls: Floats, positives: int) -> Ints:
+    """(recalls,): the first hit, counted from 0, with which each recall is reached."""
+    return np.searchsorted(np.arange(1, positives + 1) / positives, recalls)
 
 
-def eleven_point_precision(correct: Flags, positives: int) -> float:
-    """PASCAL VOC 2007's AP: the mean of the precision envelope at recalls 0, 0.1, ..., 1."""
-    if not positives:
-        return float("nan")
-    rank = np.flatnonzero(correct) + 1
-    found = np.arange(1, len(rank) + 1)
-    # In whole numbers, since 0.1 * 3 is more than 3 / 10.
-    reached = np.searchsorted(10 * found, np.arange(11) * positives)
+def average_precision(correct: Flags, positives: int, recalls: Floats | None = None) -> float:
+    """AP from whether each ranked detection is correct, and the number of truths.
+
+    With `recalls` it is the mean of the envelope there, and else the area under all of it.
+    """
+    ranks = np.flatnonzero(correct) + 1
+    if recalls is None or not positives:
+        return precision_from_ranks(ranks, positives)
     # A recall that is never reached has the precision 0.
-    return float(np.append(envelope(found / rank), 0)[reached].mean())
+    best = np.append(envelope(np.arange(1, len(ranks) + 1) / ranks), 0)
+    return float(best.take(hits_that_reach(recalls, positives), mode="clip").mean())
 
 
-def class_precisions(ranking: list[Ints], correct: Flags, positives: Array) -> Floats:
+ELEVEN_RECALLS = np.arange(11) / 10
+"""Those of PASCAL VOC 2007. They are quotients, since 0.1 * 3 is more than 3 / 10."""
+
+
+def class_precisions(
+    ranking: list[Ints], correct: Flags, positives: Array, recalls: Floats | None = None
+) -> Floats:
     """(classes,): the APs. `correct` is (rows,), and `positives` counts each class's truths."""
     pairs = zip(ranking, positives, strict=True)
-    return np.array([average_precision(correct[rows], count) for rows, count in pairs])
+    return np.array([average_precision(correct[rows], count, recalls) for rows, count in pairs])
 
 
 def mean_of_scored(scores: Floats) -> float:
@@ -182,14 +191,17 @@ class Ranked:
     true_label: Ints
     """(truths,)."""
 
-    @property
+    recalls: Floats | None = None
+    """Evenly spaced from 0 to 1: where AP samples the envelope, if it does not take all of it."""
+
+    @lazy
     def positives(self) -> Ints:
         """(classes,): the number of truths."""
         return np.bincount(self.true_label, minlength=len(self.ranking))
 
     def precisions(self) -> Floats:
         """(classes,): the APs, with NaN for a class without truth."""
-        return class_precisions(self.ranking, self.correct, self.positives)
+        return class_precisions(self.ranking, self.correct, self.positives, self.recalls)
 
     def by_unit(self, unit_count: int) -> Floats:
         """(units,): the mean AP over the classes that each holds, or NaN if it holds none."""
@@ -203,17 +215,44 @@ class Ranked:
                 scores[unit, label] = average_precision(correct, positives[unit])
         return np.array([mean_of_scored(row) for row in scores])
 
-    def resampled(self, draws: Ints) -> Floats:
-        """(classes, resamples): the APs when each unit is drawn `draws[unit, resample]` times."""
-        scores = np.zeros((len(self.ranking), draws.shape[1]))
-        positives = np.zeros_like(scores)
-        for label, rows in enumerate(self.ranking):
-            positives[label] = draws[self.true_unit[self.true_label == label]].sum(axis=0)
-            hits = np.flatnonzero(self.correct[rows])
+
+class Resampler:
+    """AP under resampled units. Only the hits' weights and the false weight between them matter."""
+
+    def __init__(self, ranked: Ranked, unit_count: int) -> None:
+        from scipy.sparse import csr_array
+
+        def counts(rows: Ints, units: Ints, row_count: int) -> Any:
+            return csr_array(
+                (np.ones(len(rows), np.float32), (rows, units)), (row_count, unit_count)
+            )
+
+        self._recalls = ranked.recalls
+        self._truths = counts(ranked.true_label, ranked.true_unit, len(ranked.ranking))
+        # For each class with a hit: the hits' units, and (hits, units) counts of the rows that
+        # follow the hit before, up to and with each hit.
+        self._classes: dict[int, tuple[Ints, Any]] = {}
+        for label, rows in enumerate(ranked.ranking):
+            hits = np.flatnonzero(ranked.correct[rows])
             if len(hits):
-                weights = draws[self.unit[rows[: hits[-1] + 1]]]
-                seen = np.cumsum(weights, axis=0, dtype=np.int32)[hits]
-                found = weights[hits]
-                precision = np.cumsum(found, axis=0, dtype=np.int32) / np.maximum(seen, 1)
-                scores[label] = (envelope(precision.T) * found.T).sum(axis=1)
+                units = ranked.unit[rows[: hits[-1] + 1]]
+                next_hit = np.repeat(np.arange(len(hits)), np.diff(hits, prepend=-1))
+                self._classes[label] = units[hits], counts(next_hit, units, len(hits))
+
+    def __call__(self, draws: Array) -> Floats:
+        """(classes, resamples): the APs when each unit is drawn `draws[unit, resample]` times."""
+        weights = draws.astype(np.float32, copy=False)
+        positives = (self._truths @ weights).astype(np.float64)
+        scores = np.zeros_like(positives)
+        for label, (units, rows_up_to) in self._classes.items():
+            gained = weights[units]
+            found, seen = np.cumsum(gained, axis=0), np.cumsum(rows_up_to @ weights, axis=0)
+            best = envelope((found / np.maximum(seen, 1, dtype=np.float64)).T).T
+            if self._recalls is not None:
+                steps, whole = len(self._recalls) - 1, np.maximum(positives[label], 1)
+                recall = found / whole
+                nearest = np.rint(recall * steps).astype(np.intp)
+                reached = nearest + ((self._recalls.take(nearest) <= recall) & (found > 0))
+                gained = np.diff(reached, axis=0, prepend=0) * (whole / (steps + 1))
+            scores[label] = np.einsum("hr,hr->r", best, gained)
         return ratio(scores, positives)

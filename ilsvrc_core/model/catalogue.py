@@ -68,6 +68,7 @@ def beyond_repair(title: str, remedy: str) -> FindingKind:
 
 STATE_IT = "Check the code that wrote the file, and state what it does with --assume."
 MAP_TO_DEVKIT_IDS = "Map the model's outputs to devkit ids."
+_TO_GAPPED_IDS = "Write each class's id, and not its place in the list."
 _TO_IMAGE = "Scale to each image."
 
 CATALOGUE = {
@@ -92,6 +93,7 @@ CATALOGUE = {
     "field-count": bad_row(
         "Wrong number of fields", "Write exactly the official fields on each line."
     ),
+    "bad-record": bad_row("Incomplete records", "Give every record the same keys."),
     "cut-off": bad_row("Cut-off last line", "Write the file again, and let the writer close it."),
     "not-a-number": bad_row("Text in place of a number", "Keep log output out of the file."),
     "not-finite": bad_row("NaN or infinity", "Find where the model overflows, or drop the rows."),
@@ -123,6 +125,8 @@ CATALOGUE = {
     ),
     "ids-from-zero": convention_error("Class ids from 0", "Add 1 to every class id."),
     "ids-from-one": convention_error("Class ids from 1", "Subtract 1 from every class id."),
+    "class-positions": convention_error("Classes counted from 0", _TO_GAPPED_IDS),
+    "class-positions-from-one": convention_error("Classes counted from 1", _TO_GAPPED_IDS),
     "ids-sorted-as-text": convention_error(
         "Class folders sorted as text", "Map them back to their ids."
     ),

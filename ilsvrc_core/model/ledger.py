@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.model.facets import NOTHING, Facet
 from ilsvrc_core.model.palette import Tone
@@ -250,3 +251,10 @@ def confusion_facets(names: Sequence[str], true: Ints, predicted: Ints) -> dict[
         TRUE: Facet("Truth", keys, values, true),
         PREDICTED: Facet("Predicted", keys, values, predicted),
     }
+
+
+def snippet_facet(images: ImageList, image: Ints) -> dict[str, Facet]:
+    """The facet of the snippets that items' images are in; or nothing, for still images."""
+    if (snippets := images.snippets) is None:
+        return {}
+    return {SNIPPET: Facet.of_names("Snippet", snippets.names, snippets.of_image[image])}

@@ -64,6 +64,11 @@ class Result(ABC):
     missing_truth = ""
     """Why the official score could not be computed, if it could not."""
 
+    ious: tuple[float, ...] = ()
+    """The thresholds at which outcomes can be counted, where the user has a choice."""
+    iou = np.nan
+    """The one of them at which they are."""
+
     @abstractmethod
     def _build_ledger(self) -> Ledger: ...
 
@@ -78,6 +83,14 @@ class Result(ABC):
         scores and scenes from this one: its ledger's `mark_id` names marks of `self.scene`.
         """
         return self
+
+    def at_iou(self, threshold: float) -> "Result":
+        """The same scores, with the ledger and scenes of another of `ious`."""
+        return self
+
+    def notes(self) -> list[str]:
+        """What scoring has found that bears on the figures."""
+        return []
 
     @abstractmethod
     def comparable_scores(self) -> list[ComparableScore]:

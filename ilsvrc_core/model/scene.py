@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
+
 from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.model.labels import Label
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.model.shapes import Shape
-from ilsvrc_core.model.view import View
-from ilsvrc_core.support.arrays import NONE, Array, Ints
+from ilsvrc_core.model.view import View, ViewOptions
+from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
 
 # Of a blank frame, where neither an annotation nor a picture gives the size.
 _USUAL_WIDTH, _USUAL_HEIGHT, _LONGEST_BLANK_SIDE = 500, 375, 4000
@@ -65,13 +67,17 @@ class Mark:
 
 
 class Layer(Protocol):
-    """One kind of thing drawn over a picture. Any class with `shapes` is one, wherever it lives."""
+    """One kind of thing drawn over a picture. A subclass may live anywhere."""
 
     def shapes(self, view: View) -> Iterable[Shape | Label]:
         """What to draw, from back to front, in pixels of the output.
 
         It is called for every repaint: leave costly work to a `Raster`'s `pixels`.
         """
+
+    def mark_at(self, x: float, y: float, options: ViewOptions) -> int:
+        """The `mark_id` of what the pointer is on at a point of the scene, or NONE."""
+        return NONE
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +90,11 @@ class Scene:
     marks: Sequence[Mark]
     layers: Sequence[Layer]
     note: str = ""
+
+    def mark_at(self, x: float, y: float, options: ViewOptions) -> int:
+        """The `mark_id` of what the topmost layer has at a point, or NONE."""
+        found = (layer.mark_at(x, y, options) for layer in reversed(self.layers))
+        return next((each for each in found if each != NONE), NONE)
 
     def frame_size(self, picture: Array | None) -> tuple[int, int]:
         """The width and height that coordinates refer to. `picture` is (height, width, 3).
@@ -145,10 +156,14 @@ class Timeline:
     counts: Ints
     """(tones, frames): how many boxes have each outcome."""
     lanes: Sequence[Lane] = field(default_factory=list)
+    pixel_error: Floats | None = None
+    """(frames,): of label maps, the share of wrong pixels, or NaN. It stands in for `counts`."""
     tones = (Tone.CORRECT, Tone.UNSCORED, Tone.FALSE, Tone.MISSED)
 
     @property
     def errors(self) -> Ints:
-        """(frames,): the number of false and missed boxes."""
+        """(frames,): the number of false and missed boxes, or whole twentieths of wrong pixels."""
+        if self.pixel_error is not None:
+            return (np.nan_to_num(self.pixel_error) * 20).astype(np.int32)
         false, missed = (self.counts[self.tones.index(each)] for each in (Tone.FALSE, Tone.MISSED))
         return false + missed

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
+import numpy as np
+
 from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.model.shapes import Font, Point, Rect
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.arrays import NONE, Floats
 
 # Pixels beyond the view: out of sight, yet near enough that dashing a line to there is quick.
 _FAR = 200
@@ -96,6 +98,11 @@ class Transform:
             min(max(self.target.left + x * across, left), right),
             min(max(self.target.top + y * down, top), bottom),
         )
+
+    def points(self, points: Floats) -> list[Point]:
+        """The same for many, given as (points, 2)."""
+        placed = points * self._scale + self.target[:2]
+        return np.clip(placed, self._reach[:2], self._reach[2:]).tolist()
 
     def box(self, corners: Corners) -> Rect:
         """Where a box is drawn. Corners are inclusive, so it covers the whole of its last pixel."""

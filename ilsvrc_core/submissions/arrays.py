@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ilsvrc_core.formats.headers import MOST_GUESS_COLUMNS
 from ilsvrc_core.formats.npy import StoredArray, row_blocks
+from ilsvrc_core.formats.run_lengths import RunLengths, encoded
 from ilsvrc_core.submissions.cells import Cells, as_array, as_cells, with_lists_parsed
 from ilsvrc_core.submissions.masks import MaskInMemory
 from ilsvrc_core.submissions.submission import (
@@ -16,6 +17,7 @@ from ilsvrc_core.submissions.submission import (
     ClassScores,
     Column,
     ColumnName,
+    InstanceColumns,
     Origin,
     Submission,
     Words,
@@ -39,6 +41,8 @@ def from_arrays(given: Mapping[str, Any]) -> Submission:
     `labels` and `scores` are (rows,) or (rows, guesses), and `boxes` has one more axis, for the
     corners. Rows may differ in length. `scores` of (rows, classes) needs no labels.
     """
+    if {"masks", "labels", "scores", "images"} <= set(given):
+        return _of_instance_masks(given)
     if "masks" in given:
         return _of_masks(given)
     arrays = {key: with_lists_parsed(key, value) for key, value in given.items()}
@@ -81,7 +85,13 @@ def from_bare_array(value: Any) -> Submission:
     if is_table and array.dtype.kind in "fiu":
         fields = np.asarray(array)
         # A line begins with an index or a label. Probabilities may be whole too, as 0 and 1.
-        if share(fields[:1000, 0] % 1 == 0) > 0.5 and (fields[:1000] > 1).any():
+        head = fields[:1000]
+        begins_whole = share(head[:, 0] % 1 == 0) > 0.5 and (head > 1).any()
+        # So may scores that are made up or clipped, but most of a row then has one value.
+        is_flat = head.dtype.kind == "f" and (
+            share(head[:, 0] == 0) > 0.5 or share(np.sort(head)[:, -2] == head.min(axis=1)) > 0.9
+        )
+        if begins_whole and not (is_flat and head.shape[1] > 2):
             return of_columns([as_column(None, each) for each in fields.T])
         return from_arrays({"scores": fields})
     return from_arrays({"labels": array})
@@ -221,9 +231,35 @@ def _of_guesses(images: Cells | None, cells: Mapping[str, Cells]) -> Submission:
     return of_columns(columns, leading + counts * ((len(columns) - leading) // counts.max()))
 
 
+def _of_instance_masks(arrays: Mapping[str, Any]) -> Submission:
+    """A mask for each row, or a stack of them for each image. Probabilities are cut at a half."""
+    masks = []
+    for each in arrays["masks"]:
+        pixels = as_array("masks", each)
+        if pixels.size and pixels.ndim < 2:
+            raise InspectorError("Each instance mask is an array of shape (height, width).")
+        stack = pixels.reshape(-1, *pixels.shape[-2:]) if pixels.size else ()
+        masks += [encoded(mask > 0.5) for mask in stack]
+    cells = {
+        key: as_cells(key, as_array(key, arrays[key]), (4,) if key == "boxes" else ())
+        for key in ("images", "labels", "scores", "boxes")
+        if key in arrays
+    }
+    boxes = cells.setdefault("boxes", Cells(np.zeros((len(masks), 4)))).values
+    counts = {key: len(each.values) for key, each in cells.items() if key != "images"}
+    _require_equal_rows({"masks": len(masks), **counts})
+    _require_equal_rows({key: cells[key].row_count for key in ("images", "labels")})
+    area = np.prod(boxes[:, 2:] - boxes[:, :2].astype(np.float64), axis=1)
+    instances = InstanceColumns(area if "boxes" in arrays else None, RunLengths.of(masks))
+    return replace(_of_detections(cells.pop("images"), cells), instances=instances)
+
+
 def _of_masks(arrays: Mapping[str, Any]) -> Submission:
     if others := sorted(set(arrays) - {"images", "masks"}):
-        raise InspectorError(f"Masks are whole label maps, and take no {listed(others, 'or')}.")
+        raise InspectorError(
+            f"Label maps take no {listed(others, 'or')}, and instance masks need images, labels "
+            "and scores."
+        )
     stack = arrays["masks"]
     stack = stack if isinstance(stack, list | tuple) else np.atleast_1d(as_array("masks", stack))
     masks = [as_array("masks", mask) for mask in stack]

@@ -1,91 +1,277 @@
-"""COCO results JSON, read as the rows of a det file."""
+"""COCO results, from JSON or from records in memory: a det file's rows, perhaps with masks."""
 
+import codecs
 import json
+import math
 import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import replace
+from itertools import chain
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from ilsvrc_core.formats.dialect import Dialect
+from ilsvrc_core.formats.fields import as_numpy
+from ilsvrc_core.formats.json_lists import Run, runs_of_list
+from ilsvrc_core.formats.run_lengths import NO_MASK, RunLengths, as_rle
 from ilsvrc_core.formats.text import TextFile
-from ilsvrc_core.submissions.line_reader import LineReader
+from ilsvrc_core.submissions.line_reader import RecordReader
+from ilsvrc_core.submissions.output_files import read_json
 from ilsvrc_core.submissions.submission import (
-    CORNER_NAMES,
+    BOX_ROW_NAMES,
     Column,
-    ColumnName,
     Container,
+    InstanceColumns,
     Origin,
     Places,
     SavedForm,
     Submission,
     Words,
 )
-from ilsvrc_core.support.arrays import without_binary_noise
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.errors import UnreadableError, reason
+from ilsvrc_core.support.growing import Growing, as_whole_if_exact
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
+
+COCO_JSON = Container("coco-json", "COCO results JSON")
+
+_KEYS = ("image_id", "category_id", "bbox", "segmentation")
+_NUMBERS = ("image", "label", "score", "x", "y", "width", "height")
+_MASK_COLUMNS = ("start", "end", "height", "width", "area")
+
+
+class _Shape(NamedTuple):
+    """What the bulk of the records hold."""
+
+    has_boxes: bool
+    has_masks: bool
+    named: tuple[str, ...]
+    """The ids that are text."""
+
+    @classmethod
+    def of(cls, records: Sequence[Any]) -> "_Shape":
+        sample = [each for each in records[:200] if isinstance(each, Mapping)]
+
+        def mostly(holds: Callable[[Mapping[str, Any]], object]) -> bool:
+            return 2 * sum(bool(holds(each)) for each in sample) > len(sample)
+
+        def having(key: str) -> bool:
+            return mostly(lambda each: isinstance(each.get(key), Sized) and len(each[key]))
+
+        has_masks = having("segmentation")
+        named = [key for key in _KEYS[:2] if mostly(lambda e: isinstance(e.get(key), str))]  # noqa: B023
+        return cls(having("bbox") or not has_masks, has_masks, tuple(named))
+
+    @property
+    def arrow_type(self) -> Any:
+        ids = [(key, pa.string() if key in self.named else pa.float64()) for key in _KEYS[:2]]
+        mask = pa.struct([("size", pa.list_(pa.int32())), ("counts", pa.string())])
+        box = when(self.has_boxes, [("bbox", pa.list_(pa.float64()))])
+        masks = when(self.has_masks, [("segmentation", mask)])
+        return pa.struct([*ids, ("score", pa.float64()), *box, *masks])
+
+
+class _Part(NamedTuple):
+    """The columns of some records. Rows count from the first of them."""
+
+    numbers: Sequence[Array]
+    """Those of `_NUMBERS`."""
+    words: Sequence[Words | None]
+    """For the two ids."""
+    masks: RunLengths | None
+    polygons: Mapping[int, Any] = MappingProxyType({})
+    plain_runs: Sequence[int] = ()
+    faults: Mapping[int, str] = MappingProxyType({})
 
 
 def is_coco(head: bytes) -> bool:
-    """Whether JSON that begins with these bytes has COCO's keys, and is no JSON lines."""
-    keys = sum(key in head for key in (b'"bbox"', b'"category_id"', b'"image_id"'))
-    return keys >= 2 and not re.search(rb"\}\r?\n\{", head) and b'"columns"' not in head[:100]
+    """Whether JSON that begins with these bytes is a list of records with COCO's keys."""
+    keys = sum(f'"{key}"'.encode() in head for key in _KEYS)
+    return keys >= 2 and bool(re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", head))
+
+
+def holds_coco_records(rows: Sequence[Any]) -> bool:
+    """Whether rows in memory are COCO's results, as `loadRes` takes them."""
+    first = rows[0] if len(rows) else None
+    if not isinstance(first, Mapping) or not {"image_id", "category_id"} <= set(first):
+        return False
+    return np.ndim(first["category_id"]) == 0 and ("bbox" in first or "segmentation" in first)
+
+
+def from_coco_records(records: Sequence[Any]) -> Submission:
+    """The submission of records in memory."""
+    shape = _Shape.of(records)
+    return _joined([_from_objects(records, shape)], shape, len(records), 0, Origin("records"))
 
 
 def read_coco_results(file: TextFile) -> Submission:
     """Rows are numbered by their place in the list, since the file is usually a single line."""
-    path, content = file.path, file.read_whole()
     try:
-        rows = json.loads(content.decode("utf-8-sig"), object_hook=_row)
-        if not isinstance(rows, list):
-            raise ValueError("it is not a list")
-        if not set(map(type, rows)) <= {tuple}:
-            number, odd = next(each for each in enumerate(rows, 1) if type(each[1]) is not tuple)
-            fault = f"has no {odd.key!r}" if isinstance(odd, _OtherObject) else "is no object"
-            raise ValueError(f"record {number:,} {fault}")
-        images, labels, *numbers = zip(*rows, strict=True)
-        confidence, x, y, width, height = np.array(numbers, np.float64)
-        (image, image_names), (label, label_names) = _ids(images), _ids(labels)
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise UnreadableError(f"{path} is not COCO results JSON: {reason(error)}.") from error
-    # mmdetection and mmtracking write w = xmax - xmin, without ILSVRC's extra pixel.
-    with np.errstate(all="ignore"):
-        xmax, ymax = map(without_binary_noise, (x + width, y + height))
-    columns = [
-        Column(image, ColumnName.IMAGE, image_names),
-        Column(label, ColumnName.LABEL, label_names),
+        try:
+            return _read_in_runs(file, runs_of_list(file))
+        except json.JSONDecodeError:
+            # Records with lists of objects in them cannot be cut apart. Damage is named here too.
+            records = read_json(file)
+            if not holds_coco_records(records):
+                raise
+            saved = from_coco_records(records)
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(f"{file.path} is not COCO results JSON: {reason(error)}.") from error
+    return replace(saved, origin=Origin(file.path.name, file.path, RecordReader(file, Dialect())))
+
+
+def _read_in_runs(file: TextFile, runs: Iterator[Run]) -> Submission:
+    head = next(runs)
+    if not (first_records := head.records()):
+        raise ValueError("it ends before its first record does")
+    shape, last = _Shape.of(first_records), head
+    record_type, reader = shape.arrow_type, RecordReader(file, Dialect())
+
+    def parse(run: Run) -> tuple[Run, _Part]:
+        part = _from_arrow(run.columns(record_type), shape)
+        return run, part or _from_objects(run.records(), shape)
+
+    def parts() -> Iterator[_Part]:
+        nonlocal last
+        count = 0
+        for last, part in thread_map(parse, chain([head], runs)):
+            report(f"Reading {file.path.name}", last.done)
+            reader.first_lines.append(count + 1)
+            count += len(part.numbers[0])
+            limits.ROWS.enforce(count, file.path)
+            yield part
+
+    expected = int(len(first_records) / head.done * 1.2) + 1
+    origin = Origin(file.path.name, file.path, reader)
+    submission = _joined(parts(), shape, expected, int(len(head.text) / head.done), origin)
+    dialect = Dialect(has_bom=next(file.chunks(size=3))[0] == codecs.BOM_UTF8)
+    saved = replace(submission.saved, dialect=dialect, is_terminated=not last.is_cut_off)
+    return replace(submission, saved=saved)
+
+
+def _from_arrow(records: Any, shape: _Shape) -> _Part | None:
+    """None unless every record is regular."""
+    if records is None or not len(records):
+        return None
+    column = dict(zip((each.name for each in records.type), records.flatten(), strict=True))
+    if shape.has_masks:
+        column["size"], column["counts"] = column["segmentation"].flatten()
+    if any(each.null_count for each in column.values()):
+        return None
+    count, masks = len(records), None
+    box = _fixed_lists(column["bbox"], 4, np.float64) if shape.has_boxes else np.zeros((4, count))
+    if box is None:
+        return None
+    if shape.has_masks:
+        if (size := _fixed_lists(column["size"], 2, np.int32)) is None:
+            return None
+        _, offsets, text = column["counts"].buffers()
+        bounds = np.frombuffer(offsets, np.int32, count + 1)
+        masks = RunLengths.of_text(np.frombuffer(text, np.uint8, bounds[-1]), bounds, *size)
+    ids = [
+        np.full(count, np.nan) if key in shape.named else as_numpy(column[key], np.float64)
+        for key in _KEYS[:2]
     ]
-    columns += map(Column, (confidence, x, y, xmax, ymax), (ColumnName.SCORE, *CORNER_NAMES))
+    words = [Words(np.arange(count), column[k]) if k in shape.named else None for k in _KEYS[:2]]
+    return _Part([*ids, as_numpy(column["score"], np.float64), *box], words, masks)
+
+
+def _fixed_lists(lists: Any, length: int, dtype: type[np.generic]) -> Array | None:
+    """(length, rows), if each row has so many numbers."""
+    if lists.values.null_count or (np.diff(as_numpy(lists.offsets, np.int32)) != length).any():
+        return None
+    return as_numpy(lists.values, dtype).reshape(-1, length).T
+
+
+def _from_objects(records: Sequence[Any], shape: _Shape) -> _Part:
+    """The slow way, which takes anything, and says what is wrong with a record."""
+    numbers, masks = np.zeros((len(records), len(_NUMBERS))), [NO_MASK] * len(records)
+    words: list[dict[int, str]] = [{}, {}]
+    polygons, plain_runs, faults = {}, [], {}
+    for row, record in enumerate(records):
+        if row % 10_000 == 9999:
+            report("Reading records", row / len(records))
+        if fault := _fault_of(record, shape):
+            faults[row] = fault
+            continue
+        ids = [record[key] for key in _KEYS[:2]]
+        for place, value in enumerate(ids):
+            if isinstance(value, str):
+                words[place][row], ids[place] = value.encode(errors="replace").decode(), math.nan
+        try:
+            numbers[row] = *ids, record["score"], *(record["bbox"] if shape.has_boxes else [0] * 4)
+        except (TypeError, ValueError, OverflowError):
+            faults[row] = "has something other than numbers for its ids, score or bbox"
+        if shape.has_masks and isinstance(outline := record["segmentation"], Mapping):
+            masks[row] = as_rle(outline)
+            plain_runs += when(isinstance(outline.get("counts"), list), [row])
+        elif shape.has_masks:
+            polygons[row] = outline
+    named = [Words.of(list(e.values()), np.array(list(e))) if e else None for e in words]
+    runs = RunLengths.of(masks) if shape.has_masks else None
+    return _Part(list(numbers.T), named, runs, polygons, plain_runs, faults)
+
+
+def _fault_of(record: Any, shape: _Shape) -> str:
+    if not isinstance(record, Mapping):
+        return "is no object"
+    wanted = [*_KEYS[:2], *when(shape.has_boxes, ["bbox"]), "score"]
+    for key in wanted + when(shape.has_masks, ["segmentation"]):
+        if record.get(key) is None:
+            return f"has no {key!r}"
+    box: Any = record["bbox"] if shape.has_boxes else [0] * 4
+    if isinstance(box, str) or not hasattr(box, "__len__") or len(box) != 4:
+        return "has a bbox that is not four numbers"
+    # pycocotools would sort such scores as text, or stop.
+    return when(str in map(type, (record["score"], *box)), "has a number in quotes")
+
+
+def _joined(
+    parts: Iterable[_Part], shape: _Shape, expected_rows: int, expected_bytes: int, origin: Origin
+) -> Submission:
+    rows, masks, text = Growing(expected_rows), Growing(expected_rows), Growing(expected_bytes)
+    words: list[list[Words]] = [[], []]
+    polygons: dict[int, Any] = {}
+    faults: dict[int, str] = {}
+    plain_runs = []
+    for part in parts:
+        first = rows.length
+        image, label, score, x, y, width, height = part.numbers
+        with np.errstate(all="ignore"):
+            computed = x + width, y + height, width * height
+        columns = as_whole_if_exact(image), as_whole_if_exact(label), score, x, y, *computed
+        rows.append(len(image), dict(enumerate(columns)))
+        if part.masks is not None:
+            own = {name: getattr(part.masks, name) for name in _MASK_COLUMNS}
+            own |= {name: own[name].astype(np.int64) + text.length for name in ("start", "end")}
+            masks.append(len(image), own)
+            text.append(len(part.masks.text), {0: part.masks.text})
+        for gathered, each in zip(words, part.words, strict=True):
+            gathered += [replace(each, rows=each.rows + first)] if each else []
+        polygons |= {first + row: each for row, each in part.polygons.items()}
+        faults |= {first + row: each for row, each in part.faults.items()}
+        plain_runs += [first + row for row in part.plain_runs]
+    if len(faults) == rows.length:
+        raise UnreadableError(f"{origin.path or 'This'} is not COCO results: record 1 {faults[0]}.")
+    field_counts = np.full(rows.length, len(BOX_ROW_NAMES), np.uint8)
+    field_counts[list(faults)] = 0
+    named = [Words.joined(each) if each else None for each in words] + [None] * 5
     return Submission(
-        Origin(path.name, path, LineReader(file, Dialect())),
-        columns,
-        np.full(len(rows), len(columns), np.uint8),
-        Places("record", np.arange(1, len(rows) + 1, dtype=np.int32)),
-        SavedForm(container=Container("coco-json", "COCO results JSON")),
+        origin,
+        [Column(rows[at], name, named[at]) for at, name in enumerate(BOX_ROW_NAMES)],
+        field_counts,
+        Places("record", np.arange(1, rows.length + 1, dtype=np.int32)),
+        SavedForm(container=COCO_JSON, first_fault=next(iter(faults.values()), "")),
+        instances=InstanceColumns(
+            rows[len(BOX_ROW_NAMES)] if shape.has_boxes else None,
+            RunLengths(text[0], *(masks[e] for e in _MASK_COLUMNS)) if shape.has_masks else None,
+            polygons,
+            plain_runs,
+        ),
     )
-
-
-class _OtherObject(NamedTuple):
-    """A JSON object that is no detection, such as a segmentation inside one."""
-
-    key: str
-    """The first that it lacks."""
-
-
-def _row(record: dict[str, Any]) -> Any:
-    """The JSON parser calls this for every object, at any depth."""
-    try:
-        box = record["bbox"]
-        ids_and_score = record["image_id"], record["category_id"], record["score"]
-    except KeyError as missing:
-        return _OtherObject(missing.args[0])
-    x, y, width, height = box
-    return *ids_and_score, x, y, width, height
-
-
-def _ids(values: tuple[Any, ...]) -> tuple[Any, Words | None]:
-    named = [row for row, value in enumerate(values) if isinstance(value, str)]
-    numbers = np.array([None if isinstance(each, str) else each for each in values], np.float64)
-    if numbers.ndim != 1:
-        raise ValueError("an id is a list")
-    if not named:
-        return numbers, None
-    return numbers, Words.of([values[row] for row in named], np.array(named))

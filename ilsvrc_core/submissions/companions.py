@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.formats.archives import on_disk
+from ilsvrc_core.formats.coco_annotations import is_annotation_file, read_objects
 from ilsvrc_core.formats.npy import is_numpy, open_numpy
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.submissions.arrays import as_column
@@ -17,6 +19,7 @@ from ilsvrc_core.submissions.cells import as_array
 from ilsvrc_core.submissions.output_files import read_json
 from ilsvrc_core.submissions.submission import ColumnName, Submission
 from ilsvrc_core.support.arrays import Array
+from ilsvrc_core.support.cache import unpack_texts
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.wording import counted
 
@@ -42,6 +45,8 @@ def read_names(source: Names) -> list[str]:
     if is_numpy(Path(source)):
         return _first_of_each(_stored(Path(source)))
     file = TextFile(Path(source))
+    if is_annotation_file(entry := on_disk(file.path)):
+        return unpack_texts(read_objects(entry)["file_names"])
     if file.path.suffix == ".json":
         return _first_of_each(read_json(file))
     text = b"".join(block.text for block in file.blocks()).decode("utf-8-sig")

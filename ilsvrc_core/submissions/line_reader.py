@@ -1,11 +1,15 @@
 """Fetching a text file's own lines again, to show them."""
 
+import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from ilsvrc_core.formats.dialect import Dialect
+from ilsvrc_core.formats.json_lists import runs_of_list
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.support.progress import report
 
@@ -41,4 +45,23 @@ class LineReader:
                     break
             else:
                 break
+        return found
+
+
+class RecordReader(LineReader):
+    """The same for the records of a JSON list. `first_lines` has the first of each of its runs."""
+
+    def read(self, numbers: Iterable[int]) -> dict[int, str]:
+        self.file.require_unchanged()
+        wanted = sorted(set(map(int, numbers)))
+        found: dict[int, str] = {}
+        for (first, end), run in zip(
+            pairwise([*self.first_lines, math.inf]), runs_of_list(self.file), strict=False
+        ):
+            report("Reading records")
+            if not wanted or first > wanted[-1]:
+                break
+            if own := [number for number in wanted if first <= number < end]:
+                records = dict(enumerate(run.records(), int(first)))
+                found |= {n: json.dumps(records[n])[:_LONGEST_EXCERPT] for n in own if n in records}
         return found

@@ -23,6 +23,7 @@ from ilsvrc_core.formats.headers import (
 from ilsvrc_core.submissions.arranging import with_columns_named, with_corners
 from ilsvrc_core.submissions.arrays import as_column, from_arrays, from_bare_array, of_columns
 from ilsvrc_core.submissions.cells import as_array, values_per_row
+from ilsvrc_core.submissions.coco_results import from_coco_records, holds_coco_records
 from ilsvrc_core.submissions.records import holds_records, record_columns, row_columns
 from ilsvrc_core.submissions.submission import CORNER_NAMES, ClassScores, ColumnName, Submission
 from ilsvrc_core.support.errors import InspectorError
@@ -45,6 +46,8 @@ def from_model_output(content: Any) -> Submission:
         return from_table({name: np.asarray(content)[name] for name in names})
     if isinstance(content, Mapping):
         return _from_mapping({str(key): value for key, value in content.items()})
+    if isinstance(content, list | tuple) and holds_coco_records(content):
+        return from_coco_records(content)
     if isinstance(content, list | tuple) and holds_records(content):
         return from_table(record_columns(content))
     if isinstance(content, list | tuple) or hasattr(content, "__array__"):
@@ -153,6 +156,10 @@ def _frame_columns(frame: Any) -> dict[str, Any]:
 
 
 def _from_mapping(content: dict[str, Any]) -> Submission:
+    if isinstance(objects := content.get("annotations"), list) and holds_coco_records(objects):
+        if "score" not in objects[0]:
+            raise InspectorError("It holds annotations without scores, and so is the truth.")
+        return from_coco_records(objects)
     if {"columns", "data"} <= set(content):
         # pandas' orient="split"
         rows = [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]

@@ -4,7 +4,7 @@ Its source may be a text file, JSON, an archive of masks or arrays in memory. A 
 where the source gives one. In the organisers' text forms only its position says what it is.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -16,6 +16,7 @@ import pyarrow as pa
 from ilsvrc_core.formats.dialect import Dialect
 from ilsvrc_core.formats.fields import as_numpy
 from ilsvrc_core.formats.npy import StoredArray
+from ilsvrc_core.formats.run_lengths import RunLengths
 from ilsvrc_core.submissions.line_reader import LineReader
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
 from ilsvrc_core.support.lazy import lazy
@@ -33,6 +34,12 @@ class Words:
     def of(cls, texts: Sequence[str], rows: Ints | None = None) -> "Words":
         """The words in these rows, or else in all."""
         return cls(np.arange(len(texts)) if rows is None else rows, pa.array(texts, pa.string()))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Words"]) -> "Words":
+        """Several in one, in their order."""
+        texts = pa.concat_arrays([each.texts.cast(pa.large_string()) for each in parts])
+        return cls(np.concatenate([each.rows for each in parts]), texts)
 
     @lazy
     def _encoded(self) -> tuple[list[str], Ints]:
@@ -113,8 +120,21 @@ class ClassScores:
     column_names: Sequence[str] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class InstanceColumns:
+    """What COCO's results hold beyond the columns of a det row."""
+
+    box_area: Floats | None
+    """(rows,): width times height, to the last bit. None if the rows have no boxes."""
+    masks: RunLengths | None
+    polygons: Mapping[int, Any] = field(default_factory=dict)
+    """By row, those that stand in place of a mask. Drawing them needs the image's size."""
+    plain_runs: Sequence[int] = ()
+    """The rows whose runs were written as a list of numbers."""
+
+
 class Container(NamedTuple):
-    """A format that no server takes."""
+    """A format that the challenge's servers do not take."""
 
     code: str
     """That of its finding."""
@@ -139,6 +159,8 @@ class SavedForm:
     """What was done to the columns because the header said so."""
     choice_of_columns: str = ""
     """A sentence on which columns were read, if others were not."""
+    first_fault: str = ""
+    """What is wrong with the first record that has no fields, as in "has no 'score'"."""
     other_files: Sequence[str] = ()
     """What an archive or folder holds besides masks."""
     repeated_files: Collection[str] = ()
@@ -170,6 +192,7 @@ class Submission:
     saved: SavedForm = field(default_factory=SavedForm)
     class_scores: ClassScores | None = None
     """With these, the columns hold at most the images."""
+    instances: InstanceColumns | None = None
     unnamed_images: int = 0
     """How many lists of rows it came as, if the images' column only counts those from 1."""
 
@@ -220,6 +243,11 @@ class Submission:
             values = self.column(column)[self.sample_rows][self.width[self.sample_rows] > column]
             self._samples[column] = values[np.isfinite(values)]
         return self._samples[column]
+
+    @property
+    def has_only_masks(self) -> bool:
+        """Whether its rows are instance masks without boxes. Their corners are then all 0."""
+        return self.instances is not None and self.instances.box_area is None
 
     @property
     def ends_short(self) -> bool:

@@ -5,58 +5,21 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from ilsvrc_core.formats.dialect import sniff
+from ilsvrc_core.formats.dialect import HIDDEN_IN_NAMES, Dialect, sniff
 from ilsvrc_core.formats.fields import Fields, parse_block
 from ilsvrc_core.formats.text import Block, TextFile
 from ilsvrc_core.submissions.line_reader import LineReader
 from ilsvrc_core.submissions.submission import Column, Origin, Places, SavedForm, Submission, Words
 from ilsvrc_core.support import limits
-from ilsvrc_core.support.arrays import Array, Ints
+from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.errors import UnreadableError
+from ilsvrc_core.support.growing import Growing
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
 # A row number, a name and five boxes with their labels; or a row number and a track's row.
 _MOST_COLUMNS, _MOST_BOX_COLUMNS = 27, 9
-
-
-class _Growing:
-    """Columns filled block by block. Untouched room costs no memory, and nothing is held twice."""
-
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self.length = 0
-        self.arrays: dict[str | int, Array] = {}
-
-    def append(self, count: int, parts: dict[str | int, Array]) -> None:
-        end = self.length + count
-        if end > self.capacity:
-            self.capacity = 2 * end
-        for name in {*self.arrays, *parts}:
-            array, part = self.arrays.get(name), parts.get(name)
-            if array is not None and part is not None and array.dtype.kind == "i":
-                part = _as_whole_if_exact(part)
-            dtype = np.result_type(*(each for each in (array, part) if each is not None))
-            if array is None or len(array) < self.capacity or dtype != array.dtype:
-                self.arrays[name] = np.zeros(self.capacity, dtype)
-                if array is not None:
-                    self.arrays[name][: self.length] = array[: self.length]
-            if part is not None:
-                self.arrays[name][self.length : end] = part
-        self.length = end
-
-    def __getitem__(self, name: str | int) -> Array:
-        return self.arrays[name][: self.length]
-
-
-def _as_whole_if_exact(values: Array) -> Array:
-    if values.dtype.kind == "i":
-        return values
-    with np.errstate(invalid="ignore"):
-        whole = values.astype(np.int32)
-    return whole if np.array_equal(whole, values) else values
 
 
 def read_text_file(file: TextFile) -> Submission:
@@ -76,9 +39,9 @@ def read_text_file(file: TextFile) -> Submission:
         return block, parse_block(block.text, dialect, most_columns, is_first=block is head)
 
     lines = LineReader(file, dialect)
-    rows = _Growing(expected_lines)
+    rows = Growing(expected_lines)
     rows.append(0, {"decimal": np.empty(0, np.uint32)})
-    words: defaultdict[int, list[tuple[Ints, Any]]] = defaultdict(list)
+    words: defaultdict[int, list[Words]] = defaultdict(list)
     comments = []
     first_line, last = 1, head
     for last, fields in thread_map(parse, chain([head], blocks)):
@@ -87,7 +50,7 @@ def read_text_file(file: TextFile) -> Submission:
         lines.offsets.append(last.offset)
         comments.append(fields.comments + first_line)
         for column, (where, texts) in fields.words.items():
-            words[column].append((where + rows.length, texts))
+            words[column].append(Words(where + rows.length, _restored(texts, dialect)))
         if len(fields.line):
             parts: dict[str | int, Array] = dict(enumerate(fields.columns))
             parts |= {"line": (fields.line + first_line).astype(np.int32), "width": fields.width}
@@ -107,7 +70,10 @@ def read_text_file(file: TextFile) -> Submission:
     decimal = rows["decimal"]
     return Submission(
         Origin(path.name, path, lines),
-        [Column(rows[at], None, _joined(words[at]) if at in words else None, at) for at in kept],
+        [
+            Column(rows[at], None, Words.joined(words[at]) if at in words else None, at)
+            for at in kept
+        ],
         rows["width"],
         Places("line", rows["line"]),
         SavedForm(
@@ -119,6 +85,11 @@ def read_text_file(file: TextFile) -> Submission:
     )
 
 
-def _joined(parts: list[tuple[Ints, Any]]) -> Words:
-    texts = pa.concat_arrays([texts.cast(pa.large_string()) for _, texts in parts])
-    return Words(np.concatenate([rows for rows, _ in parts]), texts)
+def _restored(texts: Any, dialect: Dialect) -> Any:
+    """Words with the spaces and brackets that were hidden in pictures' names."""
+    if dialect.has_file_names:
+        import pyarrow.compute as pc
+
+        for character, stand_in in HIDDEN_IN_NAMES.items():
+            texts = pc.replace_substring(texts, stand_in, character)
+    return texts

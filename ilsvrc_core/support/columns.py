@@ -24,7 +24,7 @@ class Columns:
             column = getattr(self, field.name)
             if isinstance(column, np.ndarray):
                 taken[field.name] = column[which]
-            elif isinstance(column, tuple) and hasattr(column, "take"):
+            elif hasattr(column, "take") and not isinstance(column, np.generic | Columns):
                 # Several arrays that belong together, such as the four sides of boxes.
                 taken[field.name] = column.take(which)
         return replace(self, **taken)

@@ -22,9 +22,9 @@ class MissingTruthError(InspectorError):
 
 
 class AmbiguousError(InspectorError):
-    """A submission fits several tasks or both splits, so the user has to choose.
+    """A submission fits several tasks, splits or truths, so the user has to choose.
 
-    `option` is "task" or "split", and `choices` are its values that fit.
+    `option` is "task", "split" or "truth", and `choices` are its values that fit.
     """
 
     def __init__(self, reason: str, option: str, choices: tuple[str, ...]) -> None:

@@ -1,5 +1,6 @@
 """A property that is computed on first use."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -17,3 +18,12 @@ class lazy(Generic[Value]):
         if instance is None:
             return self  # type: ignore[return-value]
         return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
+
+
+def fresh_copy(instance: Value) -> Value:
+    """A shallow copy whose lazy properties will be computed anew."""
+    fresh = copy.copy(instance)
+    for name in vars(instance):
+        if isinstance(getattr(type(instance), name, None), lazy):
+            del vars(fresh)[name]
+    return fresh

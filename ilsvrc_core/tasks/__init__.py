@@ -4,6 +4,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks.base import AnyTask
 from ilsvrc_core.tasks.classification import task as _classification
+from ilsvrc_core.tasks.coco import task as _coco
 from ilsvrc_core.tasks.detection import task as _detection
 from ilsvrc_core.tasks.parsing import task as _parsing
 from ilsvrc_core.tasks.tracking import task as _tracking
@@ -15,6 +16,8 @@ TASKS: list[AnyTask] = [
     _detection.VideoDetection(),
     _tracking.Tracking(),
     _parsing.SceneParsing(),
+    _coco.CocoBoxes(),
+    _coco.CocoMasks(),
 ]
 
 

@@ -42,6 +42,8 @@ class Metric:
     """What it counts."""
     is_error: bool = False
     """Lower is better."""
+    is_minor: bool = False
+    """One of many, which gives way where space is short."""
     stands_in: bool = False
     """It is the task's score where the official figure cannot be had."""
 

@@ -96,6 +96,11 @@ class Comparison:
                 raise InspectorError(
                     f"{name} is a {entry.task} file, but {self.names[0]} is {first.task}."
                 )
+            if (
+                entry.dataset is not first.dataset
+                and entry.dataset.images.keys != first.dataset.images.keys
+            ):
+                raise InspectorError(f"{name} and {self.names[0]} are for different images.")
         self.entries, self._seed, self._resamples = entries, seed, resamples
         self.metric = first.figures[0][0]
         snippets = first.dataset.images.snippets
@@ -138,7 +143,7 @@ class Comparison:
     @property
     def sheet(self) -> Sheet:
         """A row for each entry, with its rank, figures, classes won and verdict."""
-        metrics = [metric for metric, _ in self.entries[0].figures]
+        metrics = [metric for metric, _ in self.entries[0].figures if not metric.is_minor]
         columns = [
             Column("entry", "Entry"),
             Column("rank", "Rank", "d"),
@@ -148,7 +153,7 @@ class Comparison:
             [
                 name,
                 rank,
-                *(value for _, value in entry.figures),
+                *(entry.metrics.get(each.key) for each in metrics),
                 won,
                 entry.verdict + when(entry.caveat, f" (score: {entry.caveat})"),
             ]

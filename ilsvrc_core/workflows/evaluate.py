@@ -13,10 +13,13 @@ from ilsvrc_core.model.catalogue import Effect
 from ilsvrc_core.submissions.companions import Names
 from ilsvrc_core.submissions.opening import AnySubmission, open_submission
 from ilsvrc_core.support.progress import Progress, watching
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.workflows.choosing import Choice, choose
+from ilsvrc_core.workflows.coco_key import with_ids_looked_up
 from ilsvrc_core.workflows.diagnosing import diagnosed
 from ilsvrc_core.workflows.evaluation import Evaluation, Scoring, errors_first
 from ilsvrc_core.workflows.subset import COVERED, Subset
+from ilsvrc_core.workflows.versions import narrowed
 
 
 def evaluate(
@@ -32,6 +35,8 @@ def evaluate(
     scores: Any = None,
     only: Names | None = None,
     as_written: bool = False,
+    truth: str | None = None,
+    iou: float | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Validate and score a submission: a path, or model output in memory.
@@ -41,13 +46,20 @@ def evaluate(
     A file that is not ready is scored with its proven conventions undone, unless `as_written`.
     `like` is a validation file from the same code, whose proven conventions are carried over.
     `assume` states conventions by their findings' codes, such as "sorted-wnid" or "letterbox=640".
+    `truth` names one of a kit's several annotation files or folders, where the images do not tell.
+    `iou` is the overlap at which COCO's outcomes and causes are counted: 0.5 or 0.75.
     `progress` may raise to cancel. What prevents the work raises InspectorError.
     """
     with watching(progress):
         kit = devkit if isinstance(devkit, Devkit) else open_devkit(devkit, data)
         sibling = None if like is None else evaluate(kit, like, task=task, split="val")
-        choice = choose(open_submission(submission, names, scores), kit, task, split)
-        evaluation = scored(choice, kit)
+        opened, key_note = with_ids_looked_up(open_submission(submission, names, scores), kit)
+        chosen_kit = narrowed(kit, opened, truth, split)
+        choice = choose(opened, chosen_kit, task, split)
+        choice.reading.notes.extend(when(key_note, [key_note]))
+        if len(kit.versions) > 1:
+            choice.reading.notes.append(f"The truth is {chosen_kit.versions[0].name}.")
+        evaluation = scored(choice, chosen_kit)
         # Conventions mean nothing in a file of another task or split.
         if choice.doubts and not evaluation.ready:
             evaluation = replace(evaluation, findings=choice.doubts + evaluation.findings)
@@ -55,13 +67,14 @@ def evaluate(
             assumed = [assume] if isinstance(assume, str) else list(assume)
             evaluation = diagnosed(evaluation, choice.evidence, assumed, sibling)
         evaluation = replace(evaluation, shows_as_written=as_written)
-        if evaluation.origin.path is None:
+        if evaluation.origin.path is None or not evaluation.dataset.has_server:
             evaluation = _without_errors_of_form(evaluation)
-        return evaluation if only is None else limited(evaluation, only)
+        evaluation = evaluation if only is None else limited(evaluation, only)
+        return evaluation if iou is None else evaluation.at_iou(iou)
 
 
 def _without_errors_of_form(evaluation: Evaluation) -> Evaluation:
-    """Arrays in memory have not been saved in any form, so they cannot have the wrong one."""
+    """No form is wrong for arrays that have not been saved, or where there is no server."""
     findings = [
         each
         for each in evaluation.findings

@@ -1,7 +1,7 @@
 """A submission with its verdict and its score."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from ilsvrc_core.model.result import Result
 from ilsvrc_core.model.score_sheets import breakdowns
 from ilsvrc_core.model.unofficial import UnofficialMetric
 from ilsvrc_core.submissions.submission import Origin
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import InspectorError, MissingTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, figure, finite_or_none, listed, when
 from ilsvrc_core.tasks.base import AnyTask, Metric, Reading, Validated
@@ -84,6 +84,20 @@ class Evaluation:
     def result(self) -> Result:
         """The result that is shown: of the converted rows, or else of the file as written."""
         return self.scoring.result
+
+    def at_iou(self, threshold: float) -> "Evaluation":
+        """The same scores, with outcomes and causes counted at another of `Result.ious`."""
+        if threshold not in self.result.ious:
+            offered = listed([f"{each:g}" for each in self.result.ious], "or")
+            raise InspectorError(
+                f"The IoU is {offered}." if offered else f"The {self.task} task has one fixed IoU."
+            )
+
+        def recounted(scoring: Scoring) -> Scoring:
+            return scoring._replace(result=scoring.result.at_iou(threshold))
+
+        conversion = self.conversion and recounted(self.conversion)
+        return replace(self, written=recounted(self.written), conversion=conversion)
 
     @property
     def as_written(self) -> dict[str, float]:
@@ -165,11 +179,13 @@ class Evaluation:
         if self.ready and any(each.code == "chance-score" for each in self.findings):
             return "Ready, but scores at chance"
         if self.ready:
-            return "Ready, with warnings" if self.findings else "Ready to upload"
-        if self.is_sound_output:
+            plain = "Ready to upload" if self.dataset.has_server else "Ready"
+            return "Ready, with warnings" if self.findings else plain
+        if self.is_sound_output and self.dataset.has_server:
             return "Do not upload: model output"
         errors = sum(each.severity == "error" for each in self.findings_for_people)
-        return f"Do not upload: {counted(errors, 'error')}"
+        lead = "Do not upload" if self.dataset.has_server else "Not ready"
+        return f"{lead}: {counted(errors, 'error')}"
 
     @property
     def is_sound_output(self) -> bool:
@@ -181,8 +197,8 @@ class Evaluation:
     @property
     def is_model_output(self) -> bool:
         """Whether it was saved for other programs, and not for a server."""
-        is_in_memory = self.origin.path is None
-        return is_in_memory or any(each.code == MODEL_OUTPUT for each in self.findings_for_people)
+        has_any_form = self.origin.path is None or not self.dataset.has_server
+        return has_any_form or any(each.code == MODEL_OUTPUT for each in self.findings_for_people)
 
     @lazy
     def findings_for_people(self) -> list[Finding]:
@@ -259,7 +275,8 @@ class Evaluation:
             notes.append(
                 f"Without truth, and so without a score of their own: {listed(unscored, most=4)}."
             )
-        return [*notes, *dataset.notes_on(*self.task_definition.parts), *self.reading.notes]
+        of_truth = dataset.notes_on(*self.task_definition.parts)
+        return [*notes, *self.result.notes(), *of_truth, *self.reading.notes]
 
     @lazy
     def assurance(self) -> tuple[list[str], list[str]]:

@@ -9,12 +9,12 @@ from pathlib import Path, PurePath
 Entry = tuple[str, str, str]
 
 _UNUSED_PARTS = {
-    "PIL": "AvifImagePlugin ImageQt ImageTk _avif _imagingcms _imagingtk _webp",
+    "PIL": "AvifImagePlugin ImageQt ImageTk _avif _imagingcms _imagingtk",
     "PySide6": "QtDBus QtNetwork QtOpenGL QtSvg",
     "pyarrow": (
         "_acero _azurefs _cuda _dataset _dataset_orc _dataset_parquet _dataset_parquet_encryption "
-        "_feather _flight _gcsfs _hdfs _json _orc _parquet _parquet_encryption _pyarrow_cpp_tests "
-        "_s3fs _substrait acero conftest cuda dataset feather flight fs json orc parquet substrait "
+        "_feather _flight _gcsfs _hdfs _orc _parquet _parquet_encryption _pyarrow_cpp_tests "
+        "_s3fs _substrait acero conftest cuda dataset feather flight fs orc parquet substrait "
         "tests"
     ),
     "scipy": "cluster datasets differentiate integrate interpolate ndimage odr signal stats",

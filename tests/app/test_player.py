@@ -127,3 +127,13 @@ def test_real_snippets_whole_partial_and_mp4(launch, data):
             not has_picture,
             True,
         )
+
+
+def test_a_clip_plays_and_saves_at_its_own_rate(user, tmp_path, answer_dialogs):
+    viewer = user.page.viewer
+    wanted = 25 if list(tmp_path.rglob("clip_1.mp4")) else 30
+    assert viewer.player.frame_rate == wanted
+    saved = answer_dialogs(tmp_path / "saved.mp4")
+    viewer.save_clip()
+    user.settle()
+    assert Video(on_disk(saved)).rate == wanted

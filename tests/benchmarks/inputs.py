@@ -84,3 +84,48 @@ def write_coco(folder, columns):
     results = [{"image_id": i, "category_id": c, "bbox": box, "score": s} for i, c, s, box in rows]
     (folder / "results.json").write_text(json.dumps(results))
     return folder / "truth.json", folder / "results.json"
+
+
+def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
+    """COCO's real polygons on repeated images, and masks as a segmenter's: 2 in 5 on an object."""
+    from pycocotools import mask
+
+    random = np.random.default_rng(seed)
+    real = json.loads((DATA / "coco/tiny-val2017/annotations/instances_val2017.json").read_text())
+    class_ids = [each["id"] for each in real["categories"]]
+    objects_of = {each["id"]: [] for each in real["images"]}
+    for each in real["annotations"]:
+        objects_of[each["image_id"]].append(each)
+    outlines = [each for each in real["annotations"] if not each["iscrowd"]]
+    images, annotations, results = [], [], []
+    for number in range(1, image_count + 1):
+        source = real["images"][number % len(real["images"])]
+        images.append(source | {"id": number, "file_name": f"{number:012d}.jpg"})
+        own = objects_of[source["id"]]
+        for each in own:
+            annotations.append(each | {"id": len(annotations) + 1, "image_id": number})
+        own = [each for each in own if not each["iscrowd"]]
+        for _ in range(per_image):
+            is_near = bool(own) and random.random() < 0.4
+            pool = own if is_near else outlines
+            model = pool[random.integers(len(pool))]
+            slip = random.uniform(0.01, 0.3)
+            points = np.reshape(model["segmentation"][0], (-1, 2))
+            points = points + random.normal(size=2) * slip * model["bbox"][2:]
+            (drawn,) = mask.frPyObjects([points.ravel()], source["height"], source["width"])
+            is_named = is_near and random.random() < 0.7
+            results.append(
+                {
+                    "image_id": number,
+                    "category_id": model["category_id"]
+                    if is_named
+                    else int(random.choice(class_ids)),
+                    "bbox": mask.toBbox(drawn).tolist(),
+                    "score": random.random() * (1 - 3 * slip if is_named else 0.2),
+                    "segmentation": drawn | {"counts": drawn["counts"].decode()},
+                }
+            )
+    truth, entry = folder / "instances.json", folder / "masks.json"
+    truth.write_text(json.dumps(real | {"images": images, "annotations": annotations}))
+    entry.write_text(json.dumps(results))
+    return truth, entry

@@ -1,12 +1,17 @@
-"""python peer.py NAME TRUTH RESULTS: another evaluator, at IoU 0.5 and one area range only."""
+"""python peer.py NAME TRUTH RESULTS [bbox|segm]: another evaluator.
+
+With a type it computes COCO's twelve figures. Without, it scores boxes at IoU 0.5 and one area.
+"""
 
 import sys
 
 import numpy as np
 
-name, truth_file, results_file = sys.argv[1:]
+name, truth_file, results_file, *iou_type = sys.argv[1:]
 if name == "hotcoco":
     from hotcoco import COCO, COCOeval
+elif name == "ultrafast-pycocotools":
+    from ultrafast_pycocotools import COCO, COCOeval
 elif name == "faster-coco-eval":
     from faster_coco_eval import COCO
     from faster_coco_eval import COCOeval_faster as COCOeval
@@ -15,12 +20,17 @@ else:
     from pycocotools.cocoeval import COCOeval
 
 truth = COCO(truth_file)
-evaluation = COCOeval(truth, truth.loadRes(results_file), "bbox")
-params = evaluation.params
-params.iouThrs = [0.5] if name == "hotcoco" else np.array([0.5])
-params.areaRng, params.areaRngLbl, params.maxDets = [[0, 1e10]], ["all"], [100]
-evaluation.params = params
+evaluation = COCOeval(truth, truth.loadRes(results_file), *iou_type or ["bbox"])
+if not iou_type:
+    params = evaluation.params
+    params.iouThrs = [0.5] if name == "hotcoco" else np.array([0.5])
+    params.areaRng, params.areaRngLbl, params.maxDets = [[0, 1e10]], ["all"], [100]
+    evaluation.params = params
 evaluation.evaluate()
 evaluation.accumulate()
-precision = np.array(evaluation.eval["precision"])
-print(f"{precision.shape} AP50 {precision[precision > -1].mean():.4f}")
+if iou_type:
+    evaluation.summarize()
+    print(evaluation.stats[0])
+else:
+    precision = np.array(evaluation.eval["precision"])
+    print(precision[precision > -1].mean())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
+from ilsvrc_core.demo import CASES
 from ilsvrc_core.tasks import TASKS
 from tests.support.kits import put, wnid
 
@@ -209,6 +210,34 @@ DEMO_FIGURES = {
     "det": Figures("map", 0.7177, 0.5126, {"coco_ap": 0.6065}, box_causes(11, 11, 13, 11, 21, 10)),
     "vid": Figures("map", 0.7758, 0.5106, {"coco_ap": 0.6506}, box_causes(33, 26, 34, 26, 59, 27)),
     "track": Figures("map", 0.8056, 0.5926, {"mota": 0.8385}, {"fragmented": 1, "missed": 1}),
+    "coco-box": Figures(
+        "coco_ap",
+        0.7359,
+        0.5404,
+        {"images": 24},
+        {
+            "poor-box": 2,
+            "wrong-class": 7,
+            "class-and-box": 2,
+            "duplicate": 4,
+            "background": 9,
+            "plainly-missed": 3,
+        },
+    ),
+    "coco-mask": Figures(
+        "coco_ap",
+        0.6664,
+        0.4781,
+        {"images": 24},
+        {
+            "poor-mask": 2,
+            "wrong-class": 8,
+            "class-and-mask": 1,
+            "duplicate": 4,
+            "background": 9,
+            "plainly-missed": 3,
+        },
+    ),
     "parsing": Figures(
         "score",
         0.8304,
@@ -221,10 +250,8 @@ DEMO_FIGURES = {
 
 @pytest.mark.parametrize("task", [task.name for task in TASKS])
 def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
-    root, suffix = (
-        (demo / "ADEChallengeData2016", "zip") if task == "parsing" else (demo / "ILSVRC", "txt")
-    )
-    good, weak = (demo / f"submissions/{task}{variant}.{suffix}" for variant in ("", "-baseline"))
+    case = next(each for each in CASES if each.name == task)
+    root, good, weak = (demo / name for name in (case.devkit, *case.submissions))
     figures = DEMO_FIGURES[task]
 
     def run(*arguments):
@@ -275,5 +302,8 @@ def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
     assert float(headline) / (100 if as_percent else 1) == pytest.approx(score, abs=5e-4)
     assert change["message"] in page
 
-    assert "Ready to upload" in run("fix", root, good, "-o", tmp_path / f"copy.{suffix}")
-    assert run("check", root, tmp_path / f"copy.{suffix}", "--json")["classes"] == scored["classes"]
+    assert "Ready to upload" in run("fix", root, good, "-o", tmp_path / f"copy{good.suffix}")
+    assert (
+        run("check", root, tmp_path / f"copy{good.suffix}", "--json")["classes"]
+        == scored["classes"]
+    )

@@ -1,6 +1,27 @@
 """The ways in which data sets lie on disk. A new one is a module here and a place in LAYOUTS."""
 
-from ilsvrc_core.datasets.layouts import ilsvrc, kaggle, places, scene_parsing, tiny
+from ilsvrc_core.datasets.layouts import (
+    caffe,
+    class_folders,
+    coco,
+    ilsvrc,
+    kaggle,
+    places,
+    scene_parsing,
+    tiny,
+    torchvision,
+)
 
-LAYOUTS = (kaggle.LAYOUT, ilsvrc.LAYOUT, places.LAYOUT, tiny.LAYOUT, scene_parsing.LAYOUT)
+LAYOUTS = (
+    kaggle.LAYOUT,
+    ilsvrc.LAYOUT,
+    places.LAYOUT,
+    tiny.LAYOUT,
+    scene_parsing.LAYOUT,
+    torchvision.LAYOUT,
+    kaggle.TREE_LAYOUT,
+    caffe.LAYOUT,
+    coco.LAYOUT,
+    class_folders.LAYOUT,
+)
 """Where several recognise a folder, the first wins."""

@@ -58,6 +58,12 @@ def find_classes(folder: Entry, kind: Kind) -> Classes | None:
     return None
 
 
+def classes_among(sources: Sources) -> Classes | None:
+    """The classification classes of any ILSVRC devkit in these sources, for their ids."""
+    file = sources.find(r"map_clsloc\.txt|meta(_clsloc)?\.mat")
+    return find_classes(file.parent, LABELLED_IMAGES) if file else None
+
+
 def standard_list(split: Split) -> ImageList:
     """The classification images, which never changed after 2012."""
     return ImageList.numbered(f"ILSVRC2012_{split}_%08d", 50_000 if split == "val" else 100_000)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes
-from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.datasets.classes import Classes, imagenet, read_wnid_words
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Form, Split
 from ilsvrc_core.datasets.devkit import Contents, Layout, holding_a_file
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list, require_distinct
@@ -13,22 +13,26 @@ from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.layouts import ilsvrc
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER, TRUE_BOXES, TRUE_LABELS, Notes, Readers
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.formats.lists import GAP, NAME, REST, WNID, read_records
+from ilsvrc_core.formats.lists import GAP, NAME, read_records
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.metrics.boxes import Boxes, TrueBoxes
 from ilsvrc_core.support.errors import InspectorError, MissingTruthError
 from ilsvrc_core.support.lazy import lazy
 
+_MAPPING = "LOC_synset_mapping.txt"
 _OBJECTS = r"((?:n\d{8}(?: +-?\d+(?:\.\d*)?){4} *)+)"
 
 
 def _read_contents(folder: Entry, sources: Sources) -> Contents:
-    mapping = folder / "LOC_synset_mapping.txt"
-    wnids, names = zip(*read_records(mapping, WNID + GAP + REST, "n01440764 tench"), strict=True)
-    require_distinct(mapping, wnids)
+    if _MAPPING not in folder.files and _MAPPING in folder.parent.files:
+        folder = folder.parent
+    if _MAPPING in folder.files:
+        words = read_wnid_words(folder / _MAPPING)
+    else:
+        words = dict(zip(imagenet().keys, imagenet().synonyms, strict=True))
+    wnids, names = list(words), list(words.values())
     # Kaggle's files do not hold the ILSVRC ids, but a devkit among the data does.
-    numbered = sources.find(r"map_clsloc\.txt|meta(_clsloc)?\.mat")
-    official = numbered and ilsvrc.find_classes(numbered.parent, LABELLED_IMAGES)
+    official = ilsvrc.classes_among(sources)
     if official and set(official.keys) != set(wnids):
         official = None
     classes = official or Classes.from_synonyms(names, wnids)
@@ -96,9 +100,20 @@ class KaggleDataset(Dataset):
 
     def truth_sources(self) -> list[tuple[str, bool]]:
         held = self._solution.is_file
+        held = held or bool(self.annotation_files.present.all())
         return [("True labels and boxes" if held else f"No {self._solution.name}", held)]
 
 
 LAYOUT = Layout(
     "LOC_synset_mapping.txt", holding_a_file(r"LOC_synset_mapping\.txt"), _read_contents
 )
+
+
+def _is_its_tree(folder: Entry) -> bool:
+    has_pictures = bool((folder / "Data" / "CLS-LOC").folders)
+    has_truth = bool((folder / "Annotations" / "CLS-LOC" / "val").files)
+    return has_truth or (has_pictures and _MAPPING in folder.parent.files)
+
+
+TREE_LAYOUT = Layout("Annotations/CLS-LOC", _is_its_tree, _read_contents, is_fallback=True)
+"""The download's ILSVRC/ folder, without the class list that lies beside it."""

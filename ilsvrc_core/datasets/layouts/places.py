@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ilsvrc_core.datasets.classes import Classes, numbered_in_order
+from ilsvrc_core.datasets.classes import Classes, labels_from_zero, numbered_in_order
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Form, Split
 from ilsvrc_core.datasets.devkit import Contents, Layout, holding_a_file
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
@@ -14,7 +14,7 @@ from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.formats.lists import GAP, NAME, WHOLE, read_records
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.support.arrays import Ints
-from ilsvrc_core.support.errors import InspectorError, MissingTruthError
+from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.lazy import lazy
 
 
@@ -66,10 +66,9 @@ class PlacesDataset(Dataset):
         return ImageList.of([self._stem % number for number in range(1, self.full_size + 1)])
 
     def _read_labels(self, notes: Notes) -> Ints:
-        labels = np.array([int(label) for _, label in self._records], np.int32)
-        if labels.max() > self.classes.ids[-1]:
-            raise InspectorError(f"{self._list} holds labels outside 0..{self.classes.ids[-1]}.")
-        return labels
+        labels = [label for _, label in self._records]
+        assert self._list is not None
+        return labels_from_zero(self._list, labels, self.classes)
 
     def truth_sources(self) -> list[tuple[str, bool]]:
         return [("True labels" if self._list else f"No {self._name}", bool(self._list))]

@@ -1,15 +1,18 @@
 """The scene parsing challenge's ADE20K subset."""
 
 import re
+from collections import defaultdict
+
+import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, numbered_in_order
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Split
 from ilsvrc_core.datasets.devkit import Contents, Layout, holding_a_file
 from ilsvrc_core.datasets.file_index import FileIndex
-from ilsvrc_core.datasets.image_list import ImageList, key_of
+from ilsvrc_core.datasets.image_list import ImageList, key_of, natural_order
 from ilsvrc_core.datasets.kinds import SCENE_IMAGES
 from ilsvrc_core.datasets.parts import TRUE_MASKS, Notes, Readers
-from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.datasets.sources import Sources, with_suffixes
 from ilsvrc_core.formats.lists import GAP, REST, WHOLE, read_records
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.support.errors import InspectorError, MissingTruthError
@@ -38,30 +41,36 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     return Contents("Scene parsing kit", [dataset for dataset in datasets if dataset.keys])
 
 
-def _truth_folder(
+def _truth_folders(
     folders: list[tuple[Entry, list[str]]], sources: Sources
-) -> list[tuple[Entry, list[str]]]:
-    """The folder of true masks with their names, in a list that is empty if there is none.
+) -> tuple[list[tuple[Entry, list[str]]], bool]:
+    """The folder of true masks with their names, or one for each clip; and whether it is clips.
 
     A team's own masks may lie in the kit or the data, and must not pass for the truth.
     """
-    found, given = [], set(map(str, sources.data))
-    for folder, files in folders:
-        masks = [file for file in files if file.lower().endswith(".png")]
+    given = set(map(str, sources.data))
+
+    def rank(folder: Entry) -> tuple[bool, bool, bool, int] | None:
         is_named = folder.name == "validation" and folder.parent.name in _TRUTH_FOLDERS
         is_sample = (folder.parent.name, folder.name) == _SAMPLE_TRUTH
         is_given = str(folder) in given or (
             folder.name == "validation" and str(folder.parent) in given
         )
-        if masks and (is_named or is_sample or is_given):
-            in_kit = any(folder.store is each.store for each in sources.kit)
-            # The devkit's few sample masks give way to any other truth.
-            rank = (is_sample, not in_kit, not is_named, folder.path.count("/"))
-            found.append((rank, folder, masks))
+        in_kit = any(folder.store is each.store for each in sources.kit)
+        # The devkit's few sample masks give way to any other truth.
+        order = is_sample, not in_kit, not is_named, folder.path.count("/")
+        return order if is_named or is_sample or is_given else None
+
+    found = defaultdict(list)
+    for folder, masks in with_suffixes(folders, [".png"]):
+        own = rank(folder)
+        home = folder if own else folder.parent
+        if order := own or rank(home):
+            found[order, home is not folder, str(home)].append((folder, masks))
     if not found:
-        return []
-    _, folder, masks = min(found, key=lambda each: each[0])
-    return [(folder, masks)]
+        return [], False
+    best = min(found)
+    return found[best], best[1]
 
 
 class SceneDataset(Dataset):
@@ -76,14 +85,33 @@ class SceneDataset(Dataset):
             (folder, [f for f in files if not f.startswith(".")])
             for folder, files in sources.folders(split)
         ]
-        self._mask_folders = _truth_folder(folders, sources) if split == "val" else []
-        keys = {key_of(mask) for _, masks in self._mask_folders for mask in masks}
+        self._mask_folders, has_clips = (
+            _truth_folders(folders, sources) if split == "val" else ([], False)
+        )
         is_listed = re.compile(rf"ADE_{split}_\d{{8}}\.jpg").fullmatch
-        for folder, files in folders:
-            photos = [file for file in files if file.lower().endswith(self.picture_suffixes)]
-            is_own = (folder.parent.name, folder.name) == ("images", own_name)
-            keys.update(key_of(photo) for photo in photos if is_own or is_listed(photo))
-        self.keys = sorted(keys)
+
+        def is_own(folder: Entry) -> bool:
+            return (folder.parent.name, folder.name) == ("images", own_name)
+
+        photos = with_suffixes(folders, self.picture_suffixes)
+        clips = [(folder, files) for folder, files in photos if is_own(folder.parent)]
+        if not self._mask_folders:
+            has_clips = bool(clips)
+        # The full ADE20K sorts its pictures into a folder for each kind of scene.
+        self._is_video = has_clips and not any(
+            file.startswith("ADE_")
+            for _, files in (*clips, *self._mask_folders)
+            for file in files[:1]
+        )
+        if self._is_video:
+            keys = {
+                f"{e.name}/{key_of(f)}" for e, files in (*self._mask_folders, *clips) for f in files
+            }
+        else:
+            keys = {key_of(mask) for _, masks in self._mask_folders for mask in masks}
+            keys |= {key_of(f) for e, files in photos for f in files if is_own(e) or is_listed(f)}
+        self.keys = sorted(keys, key=natural_order if self._is_video else None)
+        self.full_size *= not self._is_video
 
     def _own_readers(self) -> Readers:
         return {TRUE_MASKS: self._read_masks}
@@ -92,6 +120,8 @@ class SceneDataset(Dataset):
         for folder, masks in self._mask_folders:
             if colour_mask := next((m for m in masks if m.endswith(_FULL_ADE20K_SUFFIX)), None):
                 raise InspectorError(f"{folder / colour_mask} is no true mask. {FULL_ADE20K}")
+        if self._is_video:
+            return ImageList(self.keys, self.keys, np.arange(1, len(self.keys) + 1), is_video=True)
         return ImageList.of(self.keys)
 
     def _read_masks(self, notes: Notes) -> FileIndex:

@@ -1,15 +1,18 @@
 """Tiny ImageNet, as downloaded or with its validation images regrouped into class folders."""
 
+import re
+
 import numpy as np
 
-from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.datasets.classes import Classes, read_wnid_words
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Form, Split
-from ilsvrc_core.datasets.devkit import Contents, Layout, holding_a_file
+from ilsvrc_core.datasets.devkit import Contents, Layout
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
+from ilsvrc_core.datasets.layouts.class_folders import class_roots
 from ilsvrc_core.datasets.parts import TRUE_LABELS, Notes, Readers
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.formats.lists import GAP, NAME, REST, WNID, read_records
+from ilsvrc_core.formats.lists import GAP, NAME, WNID, read_records
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.errors import InspectorError, MissingTruthError
@@ -23,8 +26,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     require_distinct(folder / "wnids.txt", wnids)
     words = {}
     if "words.txt" in folder.files:
-        records = read_records(folder / "words.txt", WNID + GAP + REST, "n00001740 entity")
-        words = {record[0]: record[1] for record in records}
+        words = read_wnid_words(folder / "words.txt")
     classes = Classes.from_synonyms([words.get(wnid, wnid) for wnid in wnids], wnids)
     return Contents("Tiny ImageNet", [TinyDataset(split, classes, sources) for split in SPLITS])
 
@@ -78,4 +80,15 @@ class TinyDataset(Dataset):
         return [("True labels" if self._wnid_of else "No val_annotations.txt", bool(self._wnid_of))]
 
 
-LAYOUT = Layout("wnids.txt", holding_a_file(r"wnids\.txt"), _read_contents)
+def _is_tiny(folder: Entry) -> bool:
+    """Other sets of class folders come with a wnids.txt too, but not with pictures so named."""
+    if "wnids.txt" not in folder.files:
+        return False
+    roots = [each for each in class_roots(folder) if "train" not in each.name]
+    if "val_annotations.txt" in (folder / "val").files or not roots:
+        return True
+    files = (file for each in roots[0].walk(bool) for file in each.files)
+    return bool(re.fullmatch(r"val_\d+\.JPEG", next((f for f in files if ".JPEG" in f), "")))
+
+
+LAYOUT = Layout("wnids.txt", _is_tiny, _read_contents)

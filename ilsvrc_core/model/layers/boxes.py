@@ -27,41 +27,63 @@ class BoxLayer(Layer):
 
     marks: Sequence[Mark]
 
+    def mark_at(self, x: float, y: float, options: ViewOptions) -> int:
+        """The `mark_id` of the smallest shown box around a point, or NONE."""
+        around = []
+        for mark in self.marks:
+            if mark.box and options.shows(mark.is_truth):
+                xmin, ymin, xmax, ymax = mark.box
+                (left, right), (top, bottom) = sorted((xmin, xmax + 1)), sorted((ymin, ymax + 1))
+                if left <= x <= right and top <= y <= bottom:
+                    around.append(((right - left) * (bottom - top), mark.mark_id))
+        return min(around, default=(0, NONE))[1]
+
     def shapes(self, view: View) -> Iterator[Shape | Label]:
-        options, transform, focus = view.options, view.transform, view.options.focus
+        options, transform = view.options, view.transform
         boxes = [
             (mark, transform.box(mark.box))
             for mark in self.marks
             if mark.box and options.shows(mark.is_truth)
         ]
-        stressed = _stressed(boxes, options)
+        stressed = stressed_marks(boxes, options)
         if options.is_export:
             boxes = _for_export(boxes, stressed, transform.visible)
-        is_crowd = len(boxes) > _CROWD
-        # Where nothing is faded, width alone tells the focus from the rest.
-        focus_width = 4 if options.is_export else 3
         for mark, area in sorted(boxes, key=lambda box: box[0].mark_id in stressed):
-            if mark.mark_id in focus and not options.is_export:
+            if mark.mark_id in options.focus and not options.is_export:
                 yield Rectangle(area, fill=rgba(mark.tone.value, 36))
-            for stroke in _strokes(
-                mark.tone,
-                is_truth=mark.is_truth,
-                focus_width=focus_width if mark.mark_id in focus else None,
-                is_faded=mark.mark_id not in stressed and not options.is_export,
-                is_crowd=is_crowd,
-            ):
+            for stroke in outline_strokes(mark, options, mark.mark_id in stressed, len(boxes)):
                 yield Rectangle(area, stroke)
-        if options.is_export and len(boxes) > _MOST_EXPORT_LABELS:
-            has_focus = any(mark.mark_id in focus for mark, _ in boxes)
-            boxes = [(mark, area) for mark, area in boxes if has_focus and mark.mark_id in stressed]
-        for mark, area in sorted(boxes, key=lambda box: box[0].mark_id not in stressed)[
-            :_MOST_LABELS
-        ]:
-            if options.labels or mark.mark_id in focus:
-                yield _label(mark, area, options, is_stressed=mark.mark_id in stressed)
+        yield from mark_labels(boxes, stressed, options)
 
 
-def _stressed(boxes: _Placed, options: ViewOptions) -> set[int]:
+def outline_strokes(
+    mark: Mark, options: ViewOptions, is_stressed: bool, mark_count: int
+) -> tuple[Stroke, ...]:
+    """The lines around one of so many marks, from back to front."""
+    # Where nothing is faded, width alone tells the focus from the rest.
+    focus_width = 4 if options.is_export else 3
+    return _strokes(
+        mark.tone,
+        is_truth=mark.is_truth,
+        focus_width=focus_width if mark.mark_id in options.focus else None,
+        is_faded=not is_stressed and not options.is_export,
+        is_crowd=mark_count > _CROWD,
+    )
+
+
+def mark_labels(boxes: _Placed, stressed: set[int], options: ViewOptions) -> Iterator[Label]:
+    """The captions of the marks that are stressed."""
+    has_focus = any(mark.mark_id in options.focus for mark, _ in boxes)
+    if options.is_export and len(boxes) > _MOST_EXPORT_LABELS and not has_focus:
+        return
+    if not options.is_export or len(boxes) > _MOST_EXPORT_LABELS:
+        boxes = [(mark, area) for mark, area in boxes if mark.mark_id in stressed]
+    for mark, area in sorted(boxes, key=lambda box: box[0].mark_id not in stressed)[:_MOST_LABELS]:
+        if options.labels or mark.mark_id in options.focus:
+            yield _label(mark, area, options)
+
+
+def stressed_marks(boxes: _Placed, options: ViewOptions) -> set[int]:
     """The refs of the marks in focus and their partners, or else of the class in question."""
     focus = options.focus
     if partners := {mark.partner for mark, _ in boxes if mark.mark_id in focus}:
@@ -91,7 +113,7 @@ def _strokes(
     return Stroke(faded(_EDGE, opacity), width + 2, is_dashed), line
 
 
-def _label(mark: Mark, area: Rect, options: ViewOptions, *, is_stressed: bool) -> Label:
+def _label(mark: Mark, area: Rect, options: ViewOptions) -> Label:
     if mark.track == NONE:
         colour = rgba(mark.tone.value)
     else:
@@ -102,8 +124,7 @@ def _label(mark: Mark, area: Rect, options: ViewOptions, *, is_stressed: bool) -
     else:
         text = mark.caption[:48]
         fill, ink = (colour, INK) if mark.is_truth else (SHADE, colour)
-        if not is_stressed:
-            fill, ink = faded(fill, 0.5), faded(ink, 0.5)
+
     return Label(
         text,
         fill,

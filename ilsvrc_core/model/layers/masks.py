@@ -7,13 +7,13 @@ from functools import cache, partial
 import numpy as np
 
 from ilsvrc_core.model.labels import fixed_label, label_width
+from ilsvrc_core.model.layers.regions import CLEAR, stripes
 from ilsvrc_core.model.palette import INK, SHADE, WHITE, Colour, mask_colours
 from ilsvrc_core.model.scene import Layer
 from ilsvrc_core.model.shapes import Disc, IndexedPixels, Polyline, Raster, Rect, Shape, Stroke
 from ilsvrc_core.model.view import MaskView, View
 from ilsvrc_core.support.arrays import NONE, Array
 
-_CLEAR: Colour = 0, 0, 0, 0
 _VEIL: Colour = 15, 17, 21, 170
 # The byte value that no class has.
 _VEILED = 255
@@ -41,7 +41,7 @@ class MaskLayer(Layer):
             parts.append(f"Predicted: {self.name(int(self.predicted[y, x]))}")
         return "  ·  ".join(parts)
 
-    def mark_at(self, x: int, y: int, shown: MaskView) -> int:
+    def class_at(self, x: int, y: int, shown: MaskView) -> int:
         """The `mark_id` of the class that is shown at a pixel, or NONE."""
         values = self.truth if shown is MaskView.TRUTH else self.predicted
         return NONE if values is None else int(values[y, x]) - 1
@@ -110,12 +110,8 @@ def _coloured(values: Array, truth: Array | None, isolated: int) -> IndexedPixel
 
 def _hatched(truth: Array) -> IndexedPixels:
     """Diagonal stripes over the ignored pixels."""
-    height, width = truth.shape
-    period = max(width // 80, 4)
-    # Each row is the one above, shifted by a pixel.
-    is_stripe = np.arange(height + width - 1) % period < period / 3
-    stripes = np.lib.stride_tricks.sliding_window_view(np.uint8(1) + is_stripe, width)
-    return IndexedPixels((truth == 0) * stripes, [_CLEAR, (40, 43, 50, 200), (150, 155, 165, 220)])
+    indices = (truth == 0) * (np.uint8(1) + stripes(truth.shape))
+    return IndexedPixels(indices, [CLEAR, (40, 43, 50, 200), (150, 155, 165, 220)])
 
 
 def _outlined(values: Array) -> IndexedPixels:
@@ -123,4 +119,4 @@ def _outlined(values: Array) -> IndexedPixels:
     is_edge = np.zeros(values.shape, bool)
     is_edge[1:] = values[1:] != values[:-1]
     is_edge[:, 1:] |= values[:, 1:] != values[:, :-1]
-    return IndexedPixels(is_edge, [_CLEAR, (255, 255, 255, 220)])
+    return IndexedPixels(is_edge, [CLEAR, (255, 255, 255, 220)])

@@ -31,10 +31,10 @@ class RankingLayer(Layer):
         if options.is_export:
             yield from _stacked_labels(view, rows)
         elif rows and options.labels:
-            yield _card(view, rows)
+            yield corner_card(view, rows)
 
 
-def _card(view: View, rows: Sequence[tuple[str, Colour]]) -> TextPanel:
+def corner_card(view: View, rows: Sequence[tuple[str, Colour]]) -> TextPanel:
     """Coloured lines on one dark panel, at the bottom left."""
     visible = view.transform.visible
     widest = max(view.text_width(text, _FONT) for text, _ in rows)

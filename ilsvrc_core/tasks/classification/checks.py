@@ -26,13 +26,15 @@ def validate_guesses(written: Guesses, dataset: Dataset, findings: Findings) -> 
     again = is_repeat(written.image)
     flagger.flag("repeated-image", again, "(answers|answer) an image again. The first counts.", 0)
     rows = written.where(~surplus & ~again)
+    if dataset.classes.imagenet_index is not None:
+        rows = replace(rows, outside=dataset.classes.outside_index(rows.label * rows.given))
     rows = replace(rows, label=np.where(rows.given, dataset.classes.positions(rows.label), NONE))
     findings += _uncovered(rows, dataset)
 
     flagger = RowFlagger(findings, rows.line, rows.image)
     size = 1 if rows.boxes is None else 5
     columns = rows.first_column + size * np.arange(MAX_GUESSES)
-    unknown = rows.given & (rows.label == NONE)
+    unknown = rows.given & ~rows.is_known
     message = label_range_message(dataset.classes)
     flagger.flag("label-range", in_any(unknown), message, columns[unknown.argmax(axis=1)])
     if dataset.form is Form.PLACES:

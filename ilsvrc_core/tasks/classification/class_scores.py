@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
 from ilsvrc_core.formats.npy import row_blocks
 from ilsvrc_core.submissions.submission import ClassScores, Column, ColumnName, Submission
-from ilsvrc_core.support.arrays import Array, Floats, Ints
+from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -17,7 +17,22 @@ from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
 _SUM_TOLERANCE = 0.02
 
 
-def ids_in_header(scores: ClassScores, classes: Classes) -> Ints | None:
+def is_masked(scores: ClassScores, classes: Classes) -> bool:
+    """Whether the scores are of ImageNet's 1,000 classes, and the set has only some of those."""
+    is_wide = scores.values.shape[1] - IMAGENET_CLASS_COUNT in (0, 1)
+    return is_wide and classes.imagenet_index is not None and len(classes) < IMAGENET_CLASS_COUNT
+
+
+def column_ids(scores: ClassScores, classes: Classes) -> Ints | None:
+    """(columns,): each column's class id, where that is known from more than their order."""
+    named = _ids_in_header(scores, classes)
+    if named is not None or not is_masked(scores, classes):
+        return named
+    background = [NONE] * (scores.values.shape[1] - IMAGENET_CLASS_COUNT)
+    return np.array([*background, *classes.ids_by_imagenet_index])
+
+
+def _ids_in_header(scores: ClassScores, classes: Classes) -> Ints | None:
     """(columns,): each column's class id, if every column is named for a class of its own."""
     ids = np.array([classes.id_of(name) for name in scores.column_names])
     is_clear = len(ids) and np.isfinite(ids).all() and len(set(ids.tolist())) == len(ids)
@@ -34,15 +49,21 @@ def with_best_guesses(submission: Submission, classes: Classes) -> Submission:
     row_count, column_count = scores.values.shape
     # TensorFlow's models put a background class first. It is no answer, but keeps its number.
     skipped = column_count - len(classes)
+    ids, kept = column_ids(scores, classes), None
+    if ids is not None and is_masked(scores, classes):
+        kept, skipped = np.flatnonzero(classes.positions(ids) != NONE), 0
+        ids = ids[kept]
     if skipped not in (0, 1):
         raise InspectorError(_misfit(submission, row_count, column_count, len(classes)))
     parts, done = [], 0
-    for part in thread_map(lambda block: _best_of(block, skipped), row_blocks(scores.values)):
+    for part in thread_map(
+        lambda block: _best_of(_masked(block, kept), skipped), row_blocks(scores.values)
+    ):
         parts.append(part)
         done += len(part[0])
         report("Ranking classes", done / row_count)
     labels, probabilities = (np.concatenate(each) for each in zip(*parts, strict=True))
-    if (ids := ids_in_header(scores, classes)) is not None:
+    if ids is not None:
         labels = ids[labels]
     columns = [
         *submission.columns,
@@ -51,6 +72,19 @@ def with_best_guesses(submission: Submission, classes: Classes) -> Submission:
     ]
     width = np.full(row_count, len(columns), np.uint8)
     return replace(submission, columns=columns, width=width, class_scores=None)
+
+
+def _masked(block: Array, kept: Ints | None) -> Array:
+    """Just the kept columns. Probabilities add up to 1 again, as those of masked logits do."""
+    if kept is None:
+        return block
+    own = block[:, kept].astype(np.float64)
+    with np.errstate(all="ignore"):
+        total = block.sum(axis=1, dtype=np.float64)
+        is_share = (block.min(axis=1) >= 0) & (
+            np.minimum(abs(total - 1), abs(total / 100 - 1)) < _SUM_TOLERANCE
+        )
+        return np.where(is_share[:, None], own / own.sum(axis=1, keepdims=True), own)
 
 
 def _misfit(submission: Submission, row_count: int, column_count: int, class_count: int) -> str:

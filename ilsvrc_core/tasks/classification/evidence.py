@@ -201,7 +201,7 @@ def _is_evident(best: _Reading, as_written: _Reading, written: Guesses, dataset:
         return False
     is_broken = (
         written.answers < len(dataset.images)
-        or (dataset.classes.positions(written.label[written.given]) == NONE).any()
+        or not dataset.classes.are_known(written.label[written.given]).all()
     )
     # A few rows that are faulty as written, and all right converted, need less proof.
     needed = CONVINCING / 4 if is_broken and best.hits.all() else CONVINCING

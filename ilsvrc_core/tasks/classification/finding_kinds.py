@@ -21,6 +21,8 @@ GUESS_FINDINGS = {
     "too-many-guesses": form_error("More than five guesses", "Keep the best five."),
     "unranked-guesses": form_error("Labels not ranked", "Write the most probable label first."),
     "unusable-scores": bad_row("Rows without usable scores", "Run the model on those images too."),
+    "ambiguous-image": bad_row("Name of several images", "Write each name with its folder."),
+    "other-images": warning("Rows of other images", "Check that this is the set that you meant."),
     "extra-lines": bad_row("More lines than images", "Write one line for each listed image."),
     "too-few-guesses": error("Fewer than five labels", "Give exactly five labels for each image."),
     "ilsvrc-ids": convention_error(

@@ -16,7 +16,12 @@ from ilsvrc_core.submissions.submission import ColumnName, Submission
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, is_repeat, renumber, share
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Reading
-from ilsvrc_core.tasks.classification.class_scores import ids_in_header, with_best_guesses
+from ilsvrc_core.tasks.classification.class_scores import (
+    column_ids,
+    is_masked,
+    with_best_guesses,
+)
+from ilsvrc_core.tasks.classification.local_sets import read_locally
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
 from ilsvrc_core.tasks.shared.reading import (
     FieldChecker,
@@ -28,6 +33,7 @@ from ilsvrc_core.tasks.shared.reading import (
 _FIELDS_WITH_BOX = 5
 _TO_THE_END = 255
 _ENOUGH_ROWS = 20
+_MASKED = "Of ImageNet's 1,000 scores, only those of this set's classes are kept and ranked."
 _TAKEN_IN_ORDER = (
     "The rows have no names, and are taken for the list's first images. "
     "If they are others, give their names with --names."
@@ -102,6 +108,7 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     """Up to five guesses for each row that can be read, with the file's own class numbers."""
     class_scores = table.class_scores
     table = with_best_guesses(table, dataset.classes) if class_scores else table
+    has_ids = class_scores is not None and column_ids(class_scores, dataset.classes) is not None
     layout = GuessColumns.of(table, dataset.classes)
     table, first, size = layout.table, int(layout.is_named), _FIELDS_WITH_BOX if with_boxes else 1
     in_kaggle_form = with_boxes and layout.is_named and _looks_like_kaggle(table)
@@ -122,10 +129,10 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         labels.append(checker.label(column, used))
         corners.append([checker.number(column + side, used) for side in range(1, size)])
     label = np.stack(labels, axis=1)
+    is_word = np.stack([table.is_word(first + at * size) for at in range(len(labels))], axis=1)
     sides = np.array(corners, np.float64).transpose(1, 2, 0) if with_boxes else None
     has_kaggle_numbers = is_kaggle and layout.is_named and not table.is_mostly_words(first)
     if has_kaggle_numbers:
-        is_word = np.stack([table.is_word(first + at * size) for at in range(len(labels))], axis=1)
         label = np.where(is_word, label, renumbered(label, dataset.load(KAGGLE_ORDER)))
     was_unranked, confidence = False, None
     if is_scored:
@@ -139,14 +146,21 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         was_unranked = bool((ranking != np.arange(MAX_GUESSES)).any())
         best = np.arange(len(table))[:, None], ranking
         label, sides = label[best], None if sides is None else sides[:, *best]
-        confidence = scores[best]
-    if layout.is_named:
-        image, in_order = (
-            dataset.images.positions(checker.image(0, np.ones(len(table), bool))),
-            False,
+        confidence, is_word = scores[best], is_word[best]
+
+    places = None
+    notes: list[str] = []
+    if not layout.is_named:
+        image, in_order = places = _places(table, dataset, ~complete | checker.spoiled, findings)
+    if not dataset.has_server:
+        is_number = ~is_word & (np.arange(MAX_GUESSES) < count[:, None]) & (not has_ids)
+        image, label, in_order, notes = read_locally(
+            table, places, label, is_number, dataset, findings, are_columns=bool(class_scores)
         )
-    else:
-        image, in_order = _places(table, dataset, ~complete | checker.spoiled, findings)
+        notes += when(class_scores and is_masked(class_scores, dataset.classes), [_MASKED])
+    elif layout.is_named:
+        every_row = np.ones(len(table), bool)
+        image, in_order = dataset.images.positions(checker.image(0, every_row)), False
 
     flagger = RowFlagger(findings, table.line, np.where(image < len(dataset.images), image, NONE))
     groups = "groups of a class and four corners" if with_boxes else "labels"
@@ -164,7 +178,10 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         message = "(has|have) NaN, infinity or one score for every class, as if never filled in."
         flagger.flag("unusable-scores", sound & is_unusable, message)
         sound &= ~is_unusable
-    flagger.flag("index-range", sound & (image == NONE), "(does|do) not begin with a listed image.")
+    if dataset.has_server or not layout.is_named:
+        flagger.flag(
+            "index-range", sound & (image == NONE), "(does|do) not begin with a listed image."
+        )
     sound &= image != NONE
     message = "(has|have) more than five guesses. Those past the fifth are ignored."
     flagger.flag(
@@ -182,7 +199,7 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         findings.append(Finding("unranked-guesses", message, len(table), table.line))
     if wants_names:
         _flag_names(layout, dataset, flagger, sound, is_kaggle=is_kaggle)
-    if class_scores and ids_in_header(class_scores, dataset.classes) is None:
+    if class_scores and not has_ids and dataset.has_server:
         message = "A class is known only by its column, and the columns' order is not stated."
         findings.append(Finding("class-numbers", message, len(table)))
     elif wants_wnids or is_kaggle:
@@ -208,7 +225,7 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         has_kaggle_numbers=has_kaggle_numbers,
     )
     is_short_array = in_order and not table.origin.lines and len(table) < len(dataset.images)
-    notes = when(is_short_array, [_TAKEN_IN_ORDER])
+    notes += when(is_short_array, [_TAKEN_IN_ORDER])
     return Reading(
         written.where(sound), findings, table.origin, fields_of(table), notes, is_short_array
     )

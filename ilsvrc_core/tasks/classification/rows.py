@@ -25,6 +25,8 @@ class Guesses(Columns):
     """Each side is (rows, 5)."""
     confidence: Floats | None = None
     """(rows, 5): each guess's probability or other score, and minus infinity where it has none."""
+    outside: Ints | None = None
+    """(rows, 5), once validated: the ImageNet index of a guess that the set lacks, else NONE."""
     in_order: bool = True
     """A row's place in the file, not a name, told its image."""
     answers: int = 0
@@ -38,12 +40,18 @@ class Guesses(Columns):
         """(rows, guesses): which of the places hold a guess, and are not padding."""
         return np.arange(self.label.shape[1]) < self.count[:, None]
 
+    @property
+    def is_known(self) -> Flags:
+        """(rows, guesses), once validated: which name a class, be it one that the set lacks."""
+        return (self.label != NONE) | (self.outside is not None and self.outside != NONE)
+
     def reordered(self, places: Ints) -> Self:
         """The same rows with their guesses in another order. `places` is (rows, 5)."""
         moved = np.arange(len(self))[:, None], places
         return replace(
             self,
             label=self.label[moved],
+            outside=None if self.outside is None else self.outside[moved],
             boxes=self.boxes and self.boxes.take(moved),
             confidence=None if self.confidence is None else self.confidence[moved],
         )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.boxes import Corners, is_inverted
 from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
@@ -20,7 +21,7 @@ from ilsvrc_core.tasks.classification.matches import (
     WRONG,
     GuessMatches,
 )
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
+from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
 from ilsvrc_core.tasks.classification.scoring import ABSENT
 from ilsvrc_core.tasks.shared.box_checks import INVERTED_MEANING, INVERTED_TITLE
 
@@ -102,7 +103,7 @@ def _guess_mark(matches: GuessMatches, names: Sequence[str], image: int, place: 
         mark_id=place + 1,
         is_truth=False,
         label=label,
-        name="(no such class)" if label == NONE else names[label],
+        name=names[label] if label != NONE else _outside_name(matches.guesses, row, place),
         outcome=outcome,
         tone=Tone.IGNORED if matches.outcome[image] == BLACKLISTED else tone,
         reason=reason,
@@ -112,3 +113,8 @@ def _guess_mark(matches: GuessMatches, names: Sequence[str], image: int, place: 
         threshold=PLAIN_THRESHOLD if localization else math.nan,
         rank=place + 1,
     )
+
+
+def _outside_name(guesses: Guesses, row: int, place: int) -> str:
+    index = NONE if guesses.outside is None else guesses.outside[row, place]
+    return "(no such class)" if index == NONE else f"{imagenet().names[index]} (not in this set)"

@@ -40,7 +40,7 @@ def weigh_labels_by_signs(written: Guesses, dataset: Dataset) -> Evidence:
 
     def misfits(chain: Chain) -> int:
         ids = convert_all(replace(sample, label=numbers), chain, dataset).label
-        return int(counts[classes.positions(ids) == NONE].sum())
+        return int(counts[~classes.are_known(ids)].sum())
 
     evidence = weigh_label_signs(
         label_readings(sample, sample.given, label_conventions(sample), dataset),

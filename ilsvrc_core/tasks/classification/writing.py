@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.dataset import Dataset, Form
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER
 from ilsvrc_core.formats.fields import as_arrow
 from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.model.copies import CopyRequest, Draft, Obstacle, RepairOption
-from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.arrays import NONE, Ints, take_or
 from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
 from ilsvrc_core.tasks.shared.reading import KAGGLE_HEADER
@@ -30,6 +31,9 @@ def _guess_lines(form: Form) -> Callable[[Guesses, Dataset], Any]:
         label = rows.label[rows.given]
         if form is Form.TINY:
             guesses = _picked(dataset.classes.keys, label)
+        elif rows.outside is not None and (rows.outside != NONE).any():
+            index = take_or(np.asarray(dataset.classes.imagenet_index), label, NONE)
+            guesses = _picked(imagenet().keys, np.maximum(index, rows.outside[rows.given]))
         elif form is Form.KAGGLE:
             guesses = numbers_as_text(np.argsort(dataset.load(KAGGLE_ORDER))[label] + 1)
         else:
@@ -37,12 +41,14 @@ def _guess_lines(form: Form) -> Callable[[Guesses, Dataset], Any]:
         if rows.boxes is not None:
             guesses = joined_fields(guesses, *map(numbers_as_text, rows.boxes.take(rows.given)))
         offsets = as_arrow(np.append(0, np.cumsum(rows.count)).astype(np.int32))
-        answers = pc.binary_join(pa.ListArray.from_arrays(offsets, guesses), " ")
+        # Only names in class folders hold spaces.
+        gap = "," if form is Form.NO_SERVER else " "
+        answers = pc.binary_join(pa.ListArray.from_arrays(offsets, guesses), gap)
         if form is Form.ILSVRC:
             return answers
         if form is Form.KAGGLE:
             return joined_fields(_picked(dataset.images.keys, rows.image), answers, by=",")
-        return joined_fields(_picked(dataset.images.names, rows.image), answers)
+        return joined_fields(_picked(dataset.images.names, rows.image), answers, by=gap)
 
     return lines
 
@@ -59,6 +65,12 @@ GUESS_FORMS = {
         header=",".join(KAGGLE_HEADER) + "\n",
     ),
     Form.PLACES: text_form("places", "the Places form", _guess_lines(Form.PLACES)),
+    Form.NO_SERVER: text_form(
+        "names",
+        "CSV, with each image's path and guesses",
+        _guess_lines(Form.NO_SERVER),
+        suffix=".csv",
+    ),
     Form.TINY: text_form("tiny", "the Tiny ImageNet form", _guess_lines(Form.TINY)),
 }
 
@@ -101,7 +113,7 @@ def draft_of_guesses(
 
 def _without_unknown_guesses(rows: Guesses) -> Guesses:
     """Later guesses move up, and a row with none left goes."""
-    known = rows.label != NONE
+    known = rows.is_known
     compact = rows.reordered(np.argsort(~known, axis=1, kind="stable"))
     compact = replace(compact, count=known.sum(axis=1))
     return compact.where((compact.count > 0) | (rows.count == 0))
@@ -115,6 +127,7 @@ def _with_placeholders(rows: Guesses, images: Ints, dataset: Dataset) -> Guesses
         rows,
         image=np.append(rows.image, images),
         confidence=None,
+        outside=None if rows.outside is None else np.vstack([rows.outside, np.full(shape, NONE)]),
         label=np.vstack([rows.label, np.broadcast_to(np.arange(MAX_GUESSES), shape)]),
         count=np.append(rows.count, np.full(len(images), count)),
         line=np.append(rows.line, np.zeros(len(images), np.int32)),

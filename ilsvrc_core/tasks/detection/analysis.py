@@ -7,13 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import is_inverted
-from ilsvrc_core.metrics.causes import Fault, explainers, find_faults
+from ilsvrc_core.metrics.causes import Fault, explainers
 from ilsvrc_core.model.analysis import Analysis, slice_facets
 from ilsvrc_core.model.facets import Facet
 from ilsvrc_core.model.ledger import CAUSE, COST, IOU, confusion_facets
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
-from ilsvrc_core.tasks.detection.matches import CAUSES, FALSE, IGNORED, Matches
+from ilsvrc_core.tasks.detection.matches import FALSE, IGNORED, Matches
 from ilsvrc_core.tasks.detection.oracle_gains import OracleGains
 from ilsvrc_core.tasks.detection.result import DetectionResult
 from ilsvrc_core.tasks.shared.slices import crowd_slice, size_slice, video_slices
@@ -29,12 +28,11 @@ def analyse_detections(result: DetectionResult) -> Analysis:
 
     # Each false detection has a cause, and most have a target: the true box that they aimed at.
     false, counted = np.flatnonzero(matches.outcome == FALSE), np.flatnonzero(matches.is_counted)
-    false_detections = detections.take(false)
-    faults = find_faults(false_detections, truth.take(counted), is_inverted(false_detections.boxes))
+    faults = matches.faults(false, counted)
     cause = np.full(len(detections), NONE, np.int8)
     cause[false] = faults.fault
     target = matches.claimed.copy()
-    target[false] = take_or(counted, faults.target, NONE)
+    target[false] = faults.target
 
     # A missed box takes its cause, and its IoU, from the false detection that explains it.
     false_target = np.where(cause != NONE, target, NONE)
@@ -54,7 +52,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
         missed_cause=missed_cause,
         explainer=explainer,
     )
-    causes = list(CAUSES)
+    causes = list(matches.causes)
     if ledger.min_confidence > -np.inf:
         causes[Fault.MISSED] = replace(causes[Fault.MISSED], description=_PLAIN_MISS_UNDER_CUT)
     of_video, hint = video_slices(truth, dataset, true_box=np.append(target, missed))
@@ -72,7 +70,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
     return Analysis(
         ledger.extended(facets, {IOU: overlap, COST: gains.costs()}),
         gains.impacts(causes),
-        gain_title="AP gain",
+        gain_title=result.gain_title,
         gain_pattern="+.3f",
         slices=slices,
         hint=hint,
@@ -82,10 +80,9 @@ def analyse_detections(result: DetectionResult) -> Analysis:
 
 def _areas(matches: Matches, target: Ints) -> Floats:
     """(items,): in square pixels, the area of each item's true box, or its own if it has none."""
-    boxes, true_area = matches.detections.boxes, matches.truth.boxes.area
-    with np.errstate(all="ignore"):
-        # An inverted box has no size: its area is negative, or the product of two negative sides.
-        own_area = np.where(is_inverted(boxes), np.nan, boxes.area)
+    own_area, true_area = matches.areas()
+    # An inverted box has no size: its area is negative, or the product of two negative sides.
+    own_area = np.where(matches.are_inverted(slice(None)), np.nan, own_area)
     area = np.where(target == NONE, own_area, take_or(true_area, target, np.nan))
     return np.append(area, true_area[matches.missed])
 
@@ -97,7 +94,8 @@ def _confusion(
     label, true_label = matches.detections.label, matches.truth.label
     is_on_nothing = (cause != NONE) & ~np.isin(cause, _CONFUSIONS)
     true = np.where(is_on_nothing, nothing, take_or(true_label, target, NONE))
-    predicted = np.where(matches.outcome == IGNORED, NONE, label)
+    is_ignored = matches.outcome == IGNORED
+    true, predicted = np.where(is_ignored, NONE, true), np.where(is_ignored, NONE, label)
     # A confusion is counted once, at the detection and not again at the box that it missed.
     predicted_for_missed = np.where(np.isin(missed_cause, _CONFUSIONS), NONE, nothing)
     return (

@@ -63,14 +63,19 @@ def validate_boxes(written: Detections, dataset: Dataset, findings: Findings) ->
     flagger.flag("label-range", label == NONE, label_range_message(dataset.classes), 1)
     rows = replace(written, image=image, label=label).where((image != NONE) & (label != NONE))
 
+    check_boxes(rows, dataset, findings)
+    return rows
+
+
+def check_boxes(rows: Detections, dataset: Dataset, findings: Findings) -> None:
+    """Add what is wrong with the boxes of validated rows, and with their spread over the list."""
     flagger = RowFlagger(findings, rows.line, rows.image)
     first_corner = np.array([3 if rows.track is None else 4])
     boxes = rows.boxes.take(np.s_[:, None])
     flag_boxes(flagger, boxes, rows.image, dataset.sizes, np.ones(1, bool), first_corner)
-    flagger.flag("repeated-row", _repeated_rows(rows), "(repeats|repeat) an earlier line exactly.")
+    flagger.flag("repeated-row", _repeated_rows(rows), "(repeats|repeat) an earlier one exactly.")
     findings += check_box_shapes(rows.boxes.take(spread_sample(len(rows), 5000)), len(rows))
     findings += check_coverage(rows, dataset)
-    return rows
 
 
 def _repeated_rows(rows: Detections) -> Flags:

@@ -8,11 +8,11 @@ import numpy as np
 
 from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
 from ilsvrc_core.model.result import Result
-from ilsvrc_core.support.arrays import Floats
+from ilsvrc_core.support.arrays import Floats, Ints
 
 
 class CuttableResult(Result):
-    """A result of detections or tracks. A cut scores afresh the rows that it keeps.
+    """A result of detections or tracks. A cut counts afresh the rows that it keeps.
 
     Counts, causes and slices under a cut thus need no rules of their own.
     """
@@ -27,8 +27,8 @@ class CuttableResult(Result):
         """(detections,): the confidence by which the score ranks each row, and a cut drops it."""
 
     @abstractmethod
-    def _rescored(self, detections: Detections) -> Self:
-        """The result of other detections against the same truth."""
+    def _with_only(self, kept: Ints) -> Self:
+        """The result of these rows alone, which are the most confident, for counting."""
 
     def above(self, min_confidence: float) -> Self:
         """See `Result.above`. The latest cut is kept, since every page asks for the same one."""
@@ -37,7 +37,7 @@ class CuttableResult(Result):
         cut = self._latest_cut
         if cut is None or cut.ledger.min_confidence != min_confidence:
             kept = np.flatnonzero(self.ranking_confidence >= min_confidence)
-            cut = self._rescored(self.detections.take(kept))
+            cut = self._with_only(kept)
             # Marks are numbered by detection and then by true box, and a cut renumbers none.
             uncut_ref = np.append(kept, len(self.detections) + np.arange(len(self.truth)))
             mark_id = uncut_ref[cut.ledger.mark_id]

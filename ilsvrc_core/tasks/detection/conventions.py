@@ -8,8 +8,8 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import DET_CLASSES
 from ilsvrc_core.diagnosis.box_layouts import CONFIDENCE_FAMILIES
 from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
-from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS, ClassOrder
-from ilsvrc_core.diagnosis.convention import Family, without_parameter
+from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS, ClassOrder, as_listed
+from ilsvrc_core.diagnosis.convention import Convention, Family, without_parameter
 from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.metrics.boxes import Detections
 from ilsvrc_core.support.arrays import NONE, Ints
@@ -28,12 +28,32 @@ _DET_IDS = ClassOrder("det-ids", "The class ids are those of DET, not of VID.", 
 
 LABEL_CONVENTIONS = tuple(order.convention() for order in (*CLASS_ORDERS, _DET_IDS))
 
+_PLACES_FOR_IDS = tuple(
+    ClassOrder(
+        code,
+        f"Classes are numbered by their place in the list, from {first}, and not by their ids.",
+        first,
+        as_listed,
+    ).convention()
+    for first, code in enumerate(("class-positions", "class-positions-from-one"))
+)
+
+
+def label_conventions(dataset: Dataset) -> tuple[Convention, ...]:
+    """The other numberings that a data set's classes could have."""
+    ids = dataset.classes.ids
+    runs_on = ids[0] <= 1 and ids[-1] - ids[0] < len(ids)
+    return LABEL_CONVENTIONS if runs_on else _PLACES_FOR_IDS
+
+
 DETECTION_FAMILIES: dict[str, Family] = {
     "label-column": named_id_columns,
     **CONFIDENCE_FAMILIES,
     **BOX_FAMILIES,
     **without_parameter(numbering.INDEX_FROM_ZERO, *LABEL_CONVENTIONS),
 }
+ANY_ID_FAMILIES = without_parameter(*_PLACES_FOR_IDS, *numbering.OTHER_NUMBERS)
+"""For lists whose images and classes have ids of their own."""
 VIDEO_FAMILIES: dict[str, Family] = {
     **DETECTION_FAMILIES,
     "frames-shifted": numbering.frames_shifted,

@@ -27,7 +27,11 @@ from ilsvrc_core.support.arrays import NONE, Flags, Ints, best_of_groups, share
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.detection import image_numbering as numbering
-from ilsvrc_core.tasks.detection.conventions import LABEL_CONVENTIONS, in_positions, pool_of
+from ilsvrc_core.tasks.detection.conventions import (
+    in_positions,
+    label_conventions,
+    pool_of,
+)
 from ilsvrc_core.tasks.detection.id_columns import possible_id_columns
 from ilsvrc_core.tasks.detection.signs import weigh_ids_by_signs
 
@@ -179,13 +183,13 @@ def _readings(
         elif per_snippet := numbering.per_snippet_reading(whole, index):
             numberings.append((per_snippet,))
     else:
-        numberings.append((numbering.INDEX_FROM_ZERO,))
+        numberings += [(each,) for each in numbering.image_conventions(dataset)]
     readings: list[_Reading] = []
     for of_images in numberings:
         report("Trying other conventions")
         rows = convert_all(sample, columns + of_images, dataset)
         image, every = rows.image_positions(dataset.images), np.ones(len(rows), bool)
-        for of_labels, label in label_readings(rows, every, LABEL_CONVENTIONS, dataset):
+        for of_labels, label in label_readings(rows, every, label_conventions(dataset), dataset):
             chain, placed = columns + of_images + of_labels, replace(rows, image=image, label=label)
             is_paired = index.counts(image, label) > 0
             # In a sound file every other reading is far behind, and needs no closer look.

@@ -29,7 +29,7 @@ class BoxRows(Flag):
 
 def box_row_fit(submission: Submission, devkit: Devkit, wanted: BoxRows) -> Fit:
     """How well a submission fits the task whose rows are of the `wanted` sort."""
-    if ColumnName.MASK in submission.names or submission.class_scores:
+    if ColumnName.MASK in submission.names or submission.class_scores or submission.has_only_masks:
         return Fit.IMPOSSIBLE
     if not _has_one_box_a_row(submission, devkit):
         return Fit.UNLIKELY

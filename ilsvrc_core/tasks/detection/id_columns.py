@@ -1,5 +1,7 @@
 """Rows whose index, class id and track id stand in other columns."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
@@ -28,7 +30,8 @@ def _ids_at(places: tuple[int, ...]) -> Convention:
         image, label, *track = (fields[place] for place in places)
         rest = (each.astype(np.float64) for at, each in enumerate(fields) if at not in places)
         confidence, *corners = rest
-        return Detections(image, label, confidence, Boxes(*corners), rows.line, *track)
+        moved = replace(rows, image=image, label=label, track=next(iter(track), None))
+        return replace(moved, confidence=confidence, boxes=Boxes(*corners))
 
     def needs(rows: Detections, _: Dataset) -> str:
         width = len(_fields(rows))

@@ -1,19 +1,29 @@
 """Other ways to number images and frames: from 0, within each snippet, or a frame off."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.image_list import Snippets
+from ilsvrc_core.datasets.image_list import ImageList, Snippets
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
 from ilsvrc_core.diagnosis.statistics import spread_sample, standard_score
 from ilsvrc_core.diagnosis.truth_index import TruthIndex
 from ilsvrc_core.metrics.boxes import Detections
 from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
-from ilsvrc_core.support.arrays import Flags, Floats, Ints, first_of_runs, share
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Flags,
+    Floats,
+    Ints,
+    first_of_runs,
+    positions_among,
+    share,
+    take_or,
+)
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.support.wording import counted
+from ilsvrc_core.support.wording import counted, when
 
 _ROWS_FOR_SHIFTS = 20_000
 _FRAMES_THAT_MOVE_ALIKE = 5
@@ -34,6 +44,46 @@ INDEX_FROM_ZERO = Convention(
     "Indices count from 0, but the list's count from 1.",
     lambda rows, _: _moved(rows, 1),
 )
+
+
+def _renumbering(code: str, statement: str, numbers: Callable[[ImageList], Ints]) -> Convention:
+    """`numbers` gives what such a file calls each listed image."""
+
+    def convert(rows: Detections, dataset: Dataset) -> Detections:
+        image = positions_among(numbers(dataset.images), rows.image)
+        return replace(rows, image=take_or(dataset.images.indices, image, NONE))
+
+    return Convention(code, Aspect.IMAGE, statement, convert)
+
+
+NAME_NUMBERS = _renumbering(
+    "image-stems",
+    "Images go by the number in their file's name, as ultralytics writes it, and not by their id.",
+    lambda images: images.name_numbers,
+)
+OTHER_NUMBERS = (
+    NAME_NUMBERS,
+    _renumbering(
+        "image-positions",
+        "Images are numbered from 0 in the order of their ids, as a data loader counts them.",
+        lambda images: np.arange(len(images)),
+    ),
+)
+
+
+def image_conventions(dataset: Dataset) -> list[Convention]:
+    """The other numberings that a list's still images could have."""
+    images = dataset.images
+    has_numbers = images.keys[0].isdecimal() and (images.name_numbers != images.indices).any()
+    by_place = INDEX_FROM_ZERO if images.indices.max() == len(images) else OTHER_NUMBERS[1]
+    return [by_place, *when(has_numbers, [NAME_NUMBERS])]
+
+
+def are_name_numbers(rows: Detections, dataset: Dataset) -> bool:
+    """Whether every row's image is the number of a listed file."""
+    return NAME_NUMBERS in image_conventions(dataset) and bool(
+        np.isin(rows.image, dataset.images.name_numbers).all()
+    )
 
 
 def frames_shifted(value: str) -> Convention:

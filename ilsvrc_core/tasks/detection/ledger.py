@@ -4,9 +4,8 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.boxes import Corners
-from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.model.facets import Facet, outcome_facet
-from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, SNIPPET, Ledger
+from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, Ledger, snippet_facet
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.tasks.detection.matches import MISSED, OUTCOMES, Matches
 
@@ -20,18 +19,17 @@ def detection_ledger(matches: Matches, dataset: Dataset) -> Ledger:
     facets = {
         CLASS: Facet.of_names("Class", dataset.classes.names, label),
         OUTCOME: outcome_facet(OUTCOMES, outcome),
+        **snippet_facet(dataset.images, image),
     }
-    if snippets := dataset.images.snippets:
-        facets[SNIPPET] = Facet.of_names("Snippet", snippets.names, snippets.of_image[image])
     confidence = np.append(detections.confidence, np.full(len(missed), np.nan))
     overlap = np.full(len(image), np.nan)
     hits = np.flatnonzero(matches.claimed != NONE)
-    overlap[hits] = iou(detections.boxes.take(hits), truth.boxes.take(matches.claimed[hits]))
+    overlap[hits] = matches.measure()(hits, matches.claimed[hits])
 
     def box(item: int) -> Corners:
         if item < len(detections):
-            return detections.boxes.corners(item)
-        return truth.boxes.corners(missed[item - len(detections)])
+            return matches.drawn_box(detections.boxes, item)
+        return matches.drawn_box(truth.boxes, missed[item - len(detections)])
 
     return Ledger(
         noun="object",

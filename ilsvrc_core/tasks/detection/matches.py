@@ -1,13 +1,18 @@
 """The records of the official matching. Scores and overlays both come from them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.metrics.boxes import Boxes, Corners, Detections, TrueBoxes, is_inverted
+from ilsvrc_core.metrics.causes import Faults, find_faults
+from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
+from ilsvrc_core.metrics.pairing import Overlap
 from ilsvrc_core.model.facets import NOT_SCORED, Cause, Outcome
 from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.support.arrays import NONE, Flags, Ints
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.tasks.shared.box_checks import INVERTED_MEANING, INVERTED_TITLE
 
@@ -45,6 +50,66 @@ class Matches:
     """(detections,): each one's position in OUTCOMES."""
     is_counted: Flags
     """(true boxes,): whether the score counts each one. The blacklist removes some."""
+    place_noun: str = "line"
+    """What the detections' `line` counts."""
+
+    # ILSVRC's rule. A subclass gives another.
+
+    @property
+    def causes(self) -> Sequence[Cause]:
+        """In the order of `metrics.causes.Fault`."""
+        return CAUSES
+
+    @property
+    def shape_noun(self) -> str:
+        """What is overlapped."""
+        return "box"
+
+    def measure(self, least: float = 0) -> Overlap:
+        """The IoU of rows of `detections` with rows of `truth`. Under `least` it may give 0."""
+        return box_overlap(self.detections.boxes, self.truth.boxes)
+
+    def thresholds(self, boxes: Ints) -> Floats:
+        """The IoU that each of these rows of `truth` needs."""
+        return required_overlap(self.truth.boxes.take(boxes))
+
+    def areas(self) -> tuple[Floats, Floats]:
+        """Those of the detections and of the true boxes, in square pixels."""
+        with np.errstate(all="ignore"):
+            return self.detections.boxes.area, self.truth.boxes.area
+
+    def are_inverted(self, rows: Ints | slice) -> Flags:
+        """Whether each of these detections has its second corner before its first."""
+        return is_inverted(self.detections.boxes.take(rows))
+
+    def drawn_box(self, boxes: Boxes, row: int) -> Corners:
+        """The inclusive corners of a detection or true box."""
+        return boxes.corners(row)
+
+    def why_ignored(self, row: int, *, is_truth: bool) -> str:
+        """A sentence on a detection or true box that does not count."""
+        return "This class is blacklisted in this image, so it does not count."
+
+    # What follows from any rule.
+
+    def take(self, rows: Ints) -> Self:
+        """With only these detections. If they are the most confident, their outcomes stand."""
+        detections = self.detections.take(rows)
+        return replace(
+            self, detections=detections, claimed=self.claimed[rows], outcome=self.outcome[rows]
+        )
+
+    def faults(self, rows: Ints, boxes: Ints, least: float = 0) -> Faults:
+        """Why these detections would be false, given these rows of `truth` to aim at."""
+        measure = self.measure(least)
+        faults = find_faults(
+            self.detections.take(rows),
+            self.truth.take(boxes),
+            self.are_inverted(rows),
+            lambda ours, theirs: measure(rows[ours], boxes[theirs]),
+            self.thresholds(boxes),
+        )
+        return faults._replace(target=take_or(boxes, faults.target, NONE))
 
     @lazy
     def claimer(self) -> Ints:

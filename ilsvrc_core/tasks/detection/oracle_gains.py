@@ -70,13 +70,15 @@ class OracleGains:
         else:
             class_count = len(self.ranked.ranking)
             ranking = rank_by_class(label, self.confidence, self.tie_break, keep, class_count)
-        return class_precisions(ranking, correct, self.ranked.positives)
+        return class_precisions(ranking, correct, self.ranked.positives, self.ranked.recalls)
 
     def _precisions_without_misses(self, cause: int, before: Floats) -> Floats:
         """(classes,): AP if the cause's misses left the truth. A class left empty keeps its AP."""
         removed = np.bincount(self.missed_label[self.missed_cause == cause], minlength=len(before))
         ranked = self.ranked
-        after = class_precisions(ranked.ranking, ranked.correct, ranked.positives - removed)
+        after = class_precisions(
+            ranked.ranking, ranked.correct, ranked.positives - removed, ranked.recalls
+        )
         return np.where(np.isnan(after), before, after)
 
     def costs(self) -> Floats:

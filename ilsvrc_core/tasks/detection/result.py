@@ -6,13 +6,14 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import BLACKLIST, TRUE_BOXES
-from ilsvrc_core.metrics.boxes import Boxes, Detections, TrueBoxes
+from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.overlap import required_overlap
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.precision import (
     Curve,
     Ranked,
+    Resampler,
     mean_of_scored,
     precision_from_ranks,
     rank_by_class,
@@ -23,7 +24,7 @@ from ilsvrc_core.model.result import ComparableScore, TruthScores, annotated_siz
 from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among
 from ilsvrc_core.support.errors import MissingTruthError
-from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.lazy import fresh_copy, lazy
 from ilsvrc_core.tasks.detection.confidence_cut import CuttableResult
 from ilsvrc_core.tasks.detection.ledger import detection_ledger
 from ilsvrc_core.tasks.detection.matches import CORRECT, FALSE, IGNORED, UNSCORED, Matches
@@ -31,9 +32,9 @@ from ilsvrc_core.tasks.detection.scene import box_scene
 from ilsvrc_core.tasks.detection.timeline import build_timeline
 
 
-def resampled_precision(rankings: list[Ranked], draws: Ints) -> tuple[Floats, Floats]:
+def resampled_precision(resamplers: list[Resampler], draws: Ints) -> tuple[Floats, Floats]:
     """`Result.resampled` for AP, averaged over rankings: one for each threshold of overlap."""
-    classes = np.mean([ranked.resampled(draws) for ranked in rankings], axis=0)
+    classes = np.mean([resample(draws) for resample in resamplers], axis=0)
     return np.array([mean_of_scored(column) for column in classes.T]), classes
 
 
@@ -51,19 +52,26 @@ class DetectionResult(CuttableResult):
     def __init__(
         self, detections: Detections, dataset: Dataset, truth: TrueBoxes | None = None
     ) -> None:
-        self.dataset, self.metrics, self._given_truth = dataset, {}, truth
+        self.dataset, self.metrics = dataset, {}
         try:
             truth = dataset.load(TRUE_BOXES) if truth is None else truth
         except MissingTruthError as missing:
             self.missing_truth = str(missing)
-            truth = TrueBoxes(np.empty(0, np.int32), np.empty(0, np.int32), Boxes.from_rows([]))
+            truth = TrueBoxes.none()
         self.detections, self.truth = detections, truth
-        self.matches = self._match()
         self.class_scores = np.full(len(dataset.classes), np.nan)
         if not self.missing_truth:
-            self.class_scores = self._class_precisions()
-            scored = self.class_scores[~np.isnan(self.class_scores)]
-            self.metrics = {"map": mean_of_scored(scored), "median_ap": _median(scored)}
+            self._score()
+
+    def _score(self) -> None:
+        self.class_scores = self._class_precisions()
+        scored = self.class_scores[~np.isnan(self.class_scores)]
+        self.metrics = {"map": mean_of_scored(scored), "median_ap": _median(scored)}
+
+    @lazy
+    def matches(self) -> Matches:
+        """Which true box each detection claimed."""
+        return self._match()
 
     def _match(self) -> Matches:
         detections, truth = self.detections, self.truth
@@ -93,12 +101,21 @@ class DetectionResult(CuttableResult):
         return np.array(list(map(precision_from_ranks, ranks, positives)))
 
     @property
+    def gain_title(self) -> str:
+        """What mending a cause of failure raises."""
+        return "AP gain"
+
+    @property
     def ranking_confidence(self) -> Floats:
         """(detections,): each row's own confidence."""
         return self.detections.confidence
 
-    def _rescored(self, detections: Detections) -> Self:
-        return type(self)(detections, self.dataset, self._given_truth)
+    def _with_only(self, kept: Ints) -> Self:
+        # A detection's claim depends only on the more confident ones, so none is matched again.
+        cut = fresh_copy(self)
+        cut.matches, cut._latest_cut = self.matches.take(kept), None
+        cut.detections = cut.matches.detections
+        return cut
 
     def _is_blacklisted(self, rows: Detections | TrueBoxes) -> Flags:
         """(rows,): whether each row's class is blacklisted in its image."""
@@ -121,6 +138,9 @@ class DetectionResult(CuttableResult):
     @lazy
     def ranked(self) -> Ranked:
         """Each class's correct and false detections by falling confidence, for curves and gains."""
+        return self._ranked()
+
+    def _ranked(self) -> Ranked:
         detections, outcome = self.detections, self.matches.outcome
         truth = self.truth.where(self.matches.is_counted)
         is_scored = (outcome == CORRECT) | (outcome == FALSE)
@@ -154,7 +174,12 @@ class DetectionResult(CuttableResult):
         return np.flatnonzero(np.bincount(self.detections.image))
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        return resampled_precision([self.ranked], draws)
+        return resampled_precision(self._resamplers, draws)
+
+    @lazy
+    def _resamplers(self) -> list[Resampler]:
+        images = self.dataset.images
+        return [Resampler(self.ranked, len(images.snippets.names if images.snippets else images))]
 
     def truth_scores(self) -> TruthScores:
         truth, is_found = self.truth, self.matches.claimer != NONE

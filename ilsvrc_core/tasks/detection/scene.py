@@ -6,16 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes, is_inverted
-from ilsvrc_core.metrics.causes import TOUCHING, Fault, find_faults
-from ilsvrc_core.metrics.overlap import iou, required_overlap
+from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.metrics.causes import TOUCHING, Fault
 from ilsvrc_core.model.layers.boxes import BoxLayer
 from ilsvrc_core.model.layers.trails import Trail, TrailLayer
 from ilsvrc_core.model.result import needed_overlap
 from ilsvrc_core.model.scene import Layer, Mark, Scene
-from ilsvrc_core.support.arrays import NONE, Ints, take_or
+from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.tasks.detection.matches import (
-    CAUSES,
     CORRECT,
     FALSE,
     IGNORED,
@@ -23,11 +21,9 @@ from ilsvrc_core.tasks.detection.matches import (
     OUTCOMES,
     Matches,
 )
-from ilsvrc_core.tasks.shared.box_checks import INVERTED_MEANING
 
 MOST_MARKS = 1000
 _TRAIL_FRAMES = 20
-_BLACKLISTED = "This class is blacklisted in this image, so it does not count."
 
 
 def box_scene(
@@ -59,27 +55,29 @@ def box_scene(
 
 
 def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]) -> list[Mark]:
-    shown, truth = matches.detections.take(rows), matches.truth
-    faults = find_faults(shown, truth.take(boxes), is_inverted(shown.boxes))
-    claimed = matches.claimed[rows]
-    target = np.where(claimed != NONE, claimed, take_or(boxes, faults.target, NONE))
+    shown, noun = matches.detections.take(rows), matches.place_noun.capitalize()
+    faults, claimed = matches.faults(rows, boxes), matches.claimed[rows]
+    target = np.where(claimed != NONE, claimed, faults.target)
+    overlaps, thresholds = faults.overlap, np.full(len(rows), np.nan)
+    aiming = np.flatnonzero(target != NONE)
+    overlaps[aiming] = matches.measure()(rows[aiming], target[aiming])
+    thresholds[aiming] = matches.thresholds(target[aiming])
     marks = []
     for place, row in enumerate(rows):
         outcome, box, name = matches.outcome[row], int(target[place]), names[shown.label[place]]
         overlap = threshold = math.nan
-        if outcome == FALSE and box == NONE:
-            overlap = float(faults.overlap[place])
-        elif outcome <= FALSE:
-            overlap = float(iou(shown.boxes.take(place), truth.boxes.take(box)))
-            threshold = float(required_overlap(truth.boxes.take(box)))
+        if outcome <= FALSE or claimed[place] != NONE:
+            overlap, threshold = float(overlaps[place]), float(thresholds[place])
         title, tone = OUTCOMES[outcome].title, OUTCOMES[outcome].tone
         if outcome == CORRECT:
             reason = needed_overlap(overlap, threshold, f"the {name} that it claimed")
         elif outcome == FALSE:
-            title = CAUSES[faults.fault[place]].title
+            title = matches.causes[faults.fault[place]].title
             reason = _why_false(matches, Fault(faults.fault[place]), box, overlap, threshold, names)
+        elif outcome == IGNORED:
+            reason = matches.why_ignored(row, is_truth=False)
         else:
-            reason = _BLACKLISTED if outcome == IGNORED else "There is no truth to compare it with."
+            reason = "There is no truth to compare it with."
         marks.append(
             Mark(
                 mark_id=int(row),
@@ -88,8 +86,8 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
                 name=name,
                 outcome=title,
                 tone=tone,
-                reason=f"{reason} Line {shown.line[place]:,}.",
-                box=shown.boxes.corners(place),
+                reason=f"{reason} {noun} {shown.line[place]:,}.",
+                box=matches.drawn_box(shown.boxes, place),
                 confidence=float(shown.confidence[place]),
                 overlap=overlap,
                 threshold=threshold,
@@ -104,15 +102,16 @@ def _why_false(
     matches: Matches, fault: Fault, box: int, overlap: float, threshold: float, names: Sequence[str]
 ) -> str:
     if fault is Fault.INVERTED:
-        return INVERTED_MEANING
+        return matches.causes[fault].description
     if fault is Fault.BACKGROUND:
-        return f"No true box overlaps it by IoU {TOUCHING:.2f} or more."
+        return f"No true {matches.shape_noun} overlaps it by IoU {TOUCHING:.2f} or more."
     name = names[matches.truth.label[box]]
     if fault is Fault.DUPLICATE:
         rival = matches.detections.confidence[matches.claimer[box]]
         return f"A detection of confidence {rival:.2f} had already claimed this {name}."
     if fault is Fault.WRONG_CLASS:
-        return f"The box fits (IoU {overlap:.2f}), but the object's true class is {name}."
+        fit = f"The {matches.shape_noun} fits (IoU {overlap:.2f})"
+        return f"{fit}, but the object's true class is {name}."
     other = ", which is another class" if fault is Fault.BOTH else ""
     return needed_overlap(overlap, threshold, f"the nearest {name}{other}")
 
@@ -128,13 +127,14 @@ def _truths(
     # Predictions come by falling confidence, and the most confident of a box's explains it.
     aiming = {mark.partner: mark for mark in reversed(predicted)}
     by_ref = {mark.mark_id: mark for mark in predicted}
-    marks = []
-    for box, found in zip(boxes.tolist(), matches.found(boxes, min_confidence), strict=True):
+    marks, columns = [], (boxes, matches.found(boxes, min_confidence), matches.thresholds(boxes))
+    for box, found, threshold in zip(*(each.tolist() for each in columns), strict=True):
         mark_id, claimer = len(detections) + box, int(matches.claimer[box])
         partner = by_ref.get(claimer) if found else aiming.get(mark_id)
         title, tone = OUTCOMES[MISSED].title, OUTCOMES[MISSED].tone
         if not matches.is_counted[box]:
-            title, tone, reason = OUTCOMES[IGNORED].title, OUTCOMES[IGNORED].tone, _BLACKLISTED
+            title, tone = OUTCOMES[IGNORED].title, OUTCOMES[IGNORED].tone
+            reason, partner = matches.why_ignored(box, is_truth=True), None
         elif found:
             title, tone = "Found", OUTCOMES[CORRECT].tone
             reason = f"Claimed by a detection of confidence {detections.confidence[claimer]:.2f}."
@@ -155,9 +155,9 @@ def _truths(
                 outcome=title,
                 tone=tone,
                 reason=reason,
-                box=truth.boxes.corners(box),
+                box=matches.drawn_box(truth.boxes, box),
                 overlap=partner.overlap if partner else math.nan,
-                threshold=float(required_overlap(truth.boxes.take(box))),
+                threshold=threshold,
                 track=NONE if truth.track is None else int(truth.track[box]),
                 partner=partner.mark_id if partner else NONE,
             )

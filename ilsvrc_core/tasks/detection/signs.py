@@ -14,7 +14,7 @@ from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
 from ilsvrc_core.metrics.boxes import Detections
 from ilsvrc_core.support.arrays import NONE, Ints, share
 from ilsvrc_core.tasks.detection import image_numbering as numbering
-from ilsvrc_core.tasks.detection.conventions import LABEL_CONVENTIONS, pool_of
+from ilsvrc_core.tasks.detection.conventions import label_conventions, pool_of
 from ilsvrc_core.tasks.detection.id_columns import id_columns_by_signs
 
 _ENOUGH_ROWS = 200
@@ -36,8 +36,10 @@ def weigh_ids_by_signs(written: Detections, pool: Detections, dataset: Dataset) 
         evidence += Evidence((numbering.INDEX_PER_SNIPPET,))
     elif numbering.starts_again(written, dataset):
         evidence += Evidence((numbering.FRAMES_PER_SNIPPET,))
-    elif numbering.counts_from_zero(written, dataset):
+    elif dataset.images.indices.min() == 1 and numbering.counts_from_zero(written, dataset):
         evidence += Evidence((numbering.INDEX_FROM_ZERO,))
+    elif unlisted > _STRAY_SHARE and numbering.are_name_numbers(pool, dataset):
+        evidence += Evidence((numbering.NAME_NUMBERS,))
     elif unlisted > _STRAY_SHARE and len(pool) >= _ENOUGH_ROWS / 10:
         message = f"Of the indices {unlisted:.0%} are not in the list: they count something else."
         return doubt("ids-unclear", message, len(written))
@@ -70,7 +72,7 @@ def _weigh_labels(written: Detections, pool: Detections, dataset: Dataset) -> Ev
         ids = convert_all(replace(pool, label=numbers), chain, dataset).label
         return int(counts[dataset.classes.positions(ids) == NONE].sum())
 
-    readings = label_readings(pool, np.ones(len(pool), bool), LABEL_CONVENTIONS, dataset)
+    readings = label_readings(pool, np.ones(len(pool), bool), label_conventions(dataset), dataset)
     fact = "the class order: frequencies follow the validation truth"
     evidence = weigh_label_signs(readings, likeness, 0.2, fact, misfits, len(written))
     if evidence.codes or evidence.settled or true_counts is None or dataset.split == "val":

@@ -9,13 +9,14 @@ from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, VIDEO_FRAMES
 from ilsvrc_core.datasets.parts import BLACKLIST, SIZES, TRUE_BOXES, Part
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
-from ilsvrc_core.metrics.boxes import Detections
+from ilsvrc_core.metrics.boxes import Boxes, Detections
 from ilsvrc_core.model.analysis import Analysis
 from ilsvrc_core.model.copies import OutputForm
 from ilsvrc_core.model.findings import Finding, Findings
 from ilsvrc_core.model.result import Result
 from ilsvrc_core.model.unofficial import UnofficialMetric
 from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.support.arrays import without_binary_noise
 from ilsvrc_core.tasks.base import Fit, Metric, Reading, SplitGuess, Task
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
 from ilsvrc_core.tasks.detection.checks import validate_detections
@@ -66,7 +67,13 @@ class BoxRowTask(Task[Detections, Scored]):
         return indices_might_be_test(written, on_val, val, test)
 
     def read(self, submission: Submission, dataset: Dataset) -> Reading[Detections]:
-        return read_box_rows(submission, dataset, self.widths)
+        reading = read_box_rows(submission, dataset, self.widths)
+        if submission.instances is None:
+            return reading
+        # mmdetection and mmtracking write w = xmax - xmin, without ILSVRC's extra pixel.
+        xmin, ymin, *sums = reading.written.boxes
+        boxes = Boxes(xmin, ymin, *map(without_binary_noise, sums))
+        return replace(reading, written=replace(reading.written, boxes=boxes))
 
     def weigh(self, written: Detections, dataset: Dataset) -> Evidence:
         return weigh_detections(written, dataset)

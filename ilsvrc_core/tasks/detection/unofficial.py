@@ -4,11 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from ilsvrc_core.metrics.coco import coco_metrics
+from ilsvrc_core.metrics.coco import COCO_TITLES, coco_metrics
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.motion import map_by_motion
 from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
-from ilsvrc_core.metrics.precision import class_precisions, eleven_point_precision, mean_of_scored
+from ilsvrc_core.metrics.precision import (
+    ELEVEN_RECALLS,
+    class_precisions,
+    mean_of_scored,
+)
 from ilsvrc_core.model.unofficial import (
     Figure,
     UnofficialMetric,
@@ -19,20 +23,6 @@ from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.tasks.detection.result import DetectionResult
 from ilsvrc_core.tasks.shared.slices import MOTION_NEEDS, true_motion
 
-_COCO_TITLES = {
-    "coco_ap": "COCO AP",
-    "coco_ap50": "COCO AP50",
-    "coco_ap75": "COCO AP75",
-    "coco_ap_small": "COCO AP small",
-    "coco_ap_medium": "COCO AP medium",
-    "coco_ap_large": "COCO AP large",
-    "coco_ar1": "COCO AR1",
-    "coco_ar10": "COCO AR10",
-    "coco_ar100": "COCO AR100",
-    "coco_ar_small": "COCO AR small",
-    "coco_ar_medium": "COCO AR medium",
-    "coco_ar_large": "COCO AR large",
-}
 _MOTION_TITLES = {"map_slow": "mAP slow", "map_medium": "mAP medium", "map_fast": "mAP fast"}
 
 
@@ -51,7 +41,9 @@ def _coco(result: DetectionResult) -> UnofficialMetric:
         title="COCO",
         why="Ten fixed IoU thresholds, 101 recall points, 100 detections an image and class, no "
         "blacklist.",
-        figures=titled_figures(values, _COCO_TITLES),
+        figures=titled_figures(
+            values, {key: f"COCO {title}" for key, title in COCO_TITLES.items()}
+        ),
     )
 
 
@@ -61,10 +53,7 @@ def _at_plain_threshold(result: DetectionResult) -> list[UnofficialMetric]:
     class_count = len(result.dataset.classes)
     correct = match_detections(result.detections, result.truth, threshold, class_count) != NONE
     whole = class_precisions(ranking, correct, positives)
-    sampled = [
-        eleven_point_precision(correct[rows], count)
-        for rows, count in zip(ranking, positives, strict=True)
-    ]
+    sampled = class_precisions(ranking, correct, positives, ELEVEN_RECALLS)
     return [
         UnofficialMetric(
             key="Plain AP",
@@ -76,7 +65,7 @@ def _at_plain_threshold(result: DetectionResult) -> list[UnofficialMetric]:
             key="11-point AP",
             title="11-point AP",
             why="Plain AP sampled at recall 0, 0.1 … 1, as in PASCAL VOC 2007.",
-            figures=[Figure("map_11_point", "11-point mAP", mean_of_scored(np.array(sampled)))],
+            figures=[Figure("map_11_point", "11-point mAP", mean_of_scored(sampled))],
         ),
     ]
 

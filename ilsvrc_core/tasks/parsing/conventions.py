@@ -6,7 +6,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
-from ilsvrc_core.formats.images import Size
+from ilsvrc_core.formats.images import Size, image_window
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.tasks.parsing.reading import recounted
 from ilsvrc_core.tasks.parsing.rows import Adjustment, Masks
@@ -29,16 +29,6 @@ MASKS_RESIZED = Convention(
     "Masks differ from their images in size.",
     lambda masks, _: replace(masks, misfit=np.zeros_like(masks.misfit)),
 )
-
-
-def image_window(shape: tuple[int, ...], size: Size, padding: str) -> tuple[slice, slice]:
-    """The rows and columns of a padded mask that show an image of this width and height."""
-    (height, width), zoom = shape, min(shape[1] / size[0], shape[0] / size[1])
-    zoom = min(zoom, 1) if padding == "unscaled" else zoom
-    shown_width, shown_height = (max(round(side * zoom), 1) for side in size)
-    is_centred = padding == "centred"
-    left, top = (is_centred * spare // 2 for spare in (width - shown_width, height - shown_height))
-    return slice(top, top + shown_height), slice(left, left + shown_width)
 
 
 def _cropping(padding: str) -> Adjustment:

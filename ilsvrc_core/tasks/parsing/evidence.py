@@ -8,18 +8,13 @@ from ilsvrc_core.diagnosis.class_orders import weigh_unknown_order
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, at_chance, doubt
 from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.formats.images import Size, resize_mask
+from ilsvrc_core.formats.images import Size, image_window, resize_mask
 from ilsvrc_core.support.arrays import Array, Floats, best_of_groups, ratio, share
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.parsing.checks import constant_masks
-from ilsvrc_core.tasks.parsing.conventions import (
-    ADJUSTMENTS,
-    MASKS_FROM_ZERO,
-    MASKS_RESIZED,
-    image_window,
-)
+from ilsvrc_core.tasks.parsing.conventions import ADJUSTMENTS, MASKS_FROM_ZERO, MASKS_RESIZED
 from ilsvrc_core.tasks.parsing.reading import read_true_mask
 from ilsvrc_core.tasks.parsing.rows import Adjustment, Masks
 

@@ -10,7 +10,15 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.model.facets import NOT_SCORED, Facet, Outcome, outcome_facet
-from ilsvrc_core.model.ledger import CLASS, COST, IMAGE, OUTCOME, Ledger, confusion_facets
+from ilsvrc_core.model.ledger import (
+    CLASS,
+    COST,
+    IMAGE,
+    OUTCOME,
+    Ledger,
+    confusion_facets,
+    snippet_facet,
+)
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.tasks.parsing.rows import PixelCounts
@@ -67,6 +75,7 @@ def region_ledger(
             CLASS: Facet.of_names("Class", names, label),
             IMAGE: Facet.of_names("Image", dataset.images.keys, counts.image),
             OUTCOME: outcome_facet(OUTCOMES, outcome),
+            **snippet_facet(dataset.images, counts.image),
             **confusion_facets(names, true, np.where(predicted == NONE, nothing, predicted)),
         },
         measures={COST: cost},

@@ -157,7 +157,9 @@ def _match_names(
             extra.append(name)
         elif chosen.setdefault(image, name) != name or name in saved.repeated_files:
             repeated.append(name)
-    nested = {image: name for image, name in chosen.items() if "/" in name}
+    nested = {
+        image: name for image, name in chosen.items() if name.count("/") > dataset.images.is_video
+    }
     keys = dataset.images.keys
     missing = [image for image in range(len(keys)) if image not in chosen]
     findings += file_finding("mask-extra", "No listed image has the name of {files}.", extra)

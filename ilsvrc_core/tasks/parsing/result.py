@@ -6,10 +6,11 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import TRUE_MASKS
+from ilsvrc_core.metrics.precision import mean_of_scored
 from ilsvrc_core.model.layers.masks import MaskLayer
 from ilsvrc_core.model.ledger import Ledger, Query
 from ilsvrc_core.model.result import ComparableScore, ImageScore, Result, TruthScores
-from ilsvrc_core.model.scene import Scene
+from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, ratio
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.lazy import lazy
@@ -19,6 +20,7 @@ from ilsvrc_core.tasks.parsing.reading import read_true_mask
 from ilsvrc_core.tasks.parsing.rows import Masks, PixelCounts
 from ilsvrc_core.tasks.parsing.scene import mask_scene
 from ilsvrc_core.tasks.parsing.scoring import parsing_scores
+from ilsvrc_core.tasks.parsing.timeline import pixel_timeline
 
 
 class ParsingResult(Result):
@@ -68,8 +70,24 @@ class ParsingResult(Result):
         )
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
+        if snippets := self.dataset.images.snippets:
+            draws = draws[snippets.of_image]
         accuracy, class_iou = parsing_scores(*(area.T @ draws for area in self.areas))
         return (accuracy + class_iou.mean(axis=0)) / 2, class_iou
+
+    def snippet_scores(self) -> Floats | None:
+        snippets = self.dataset.images.snippets
+        if snippets is None or not self.metrics:
+            return None
+        in_snippet = np.eye(len(snippets.names), dtype=np.int8)[snippets.of_image]
+        right, labelled, predicted = (area.T @ in_snippet for area in self.areas)
+        # Over the classes that occur in the clip, since most of the kit's cannot.
+        return np.array(list(map(mean_of_scored, ratio(right, labelled + predicted - right).T)))
+
+    def timeline(self, snippet: int, min_confidence: float = -np.inf) -> Timeline | None:
+        if (snippets := self.dataset.images.snippets) is None:
+            return None
+        return pixel_timeline(self.areas, snippets.images(snippet), self.dataset.classes)
 
     def truth_scores(self) -> TruthScores:
         """Each image's pixel accuracy, under the class that covers most of it."""

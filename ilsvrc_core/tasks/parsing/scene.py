@@ -13,7 +13,7 @@ from ilsvrc_core.model.scene import Mark, Scene
 from ilsvrc_core.tasks.parsing.areas import ClassAreas
 from ilsvrc_core.tasks.parsing.rows import PixelCounts
 
-_GOOD_IOU = 0.5
+GOOD_IOU = 0.5
 
 
 def mask_scene(
@@ -65,7 +65,7 @@ def _class_mark(
         outcome, tone = "Missed", Tone.MISSED
         if right:
             outcome = f"{right / labelled:.0%} right"
-            tone = Tone.CORRECT if overlap >= _GOOD_IOU else Tone.NEARLY
+            tone = Tone.CORRECT if overlap >= GOOD_IOU else Tone.NEARLY
         reason = f"{right:,.0f} of its {labelled:,.0f} pixels are right."
         lost = counts.take((counts.true == value) & (counts.predicted != value))
         if len(lost):

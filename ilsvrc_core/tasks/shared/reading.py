@@ -171,6 +171,9 @@ _FIELD_FAULTS = (
 
 def flag_field_count(table: Submission, flagger: RowFlagger, wrong: Flags, expected: str) -> None:
     """Report the `wrong` rows, which lack the `expected` fields, and a cut-off last line."""
+    if table.instances:
+        _flag_records(table, flagger, wrong)
+        return
     wrong = wrong.copy()
     if wrong[-1] and table.ends_short:
         wrong[-1] = False
@@ -178,3 +181,11 @@ def flag_field_count(table: Submission, flagger: RowFlagger, wrong: Flags, expec
         flagger.findings.append(Finding("cut-off", message, lines=table.line[-1:]))
     found = f" The first of them has {counted(table.width[wrong.argmax()], 'field')}."
     flagger.flag("field-count", wrong, f"(does|do) not have {expected}.{found}")
+
+
+def _flag_records(table: Submission, flagger: RowFlagger, wrong: Flags) -> None:
+    message = f"(is|are) not like the others. The first {table.saved.first_fault}."
+    flagger.flag("bad-record", wrong, message)
+    if not table.saved.is_terminated:
+        message = f"The list breaks off after record {len(table):,}, and may lack more."
+        flagger.findings.append(Finding("cut-off", message))

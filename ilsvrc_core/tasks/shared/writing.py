@@ -15,6 +15,7 @@ from ilsvrc_core.model.copies import OutputForm
 from ilsvrc_core.support.arrays import Array, Ints
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
 
 Rows = TypeVar("Rows", bound=Columns)
 
@@ -33,6 +34,8 @@ def text_form(
     *,
     suffix: str = ".txt",
     header: str = "",
+    between: str = "\n",
+    footer: str = "\n",
 ) -> OutputForm[Rows]:
     """A form with one line a row. `lines` gives an Arrow string for each of some rows."""
 
@@ -47,7 +50,8 @@ def text_form(
             for start in range(0, len(rows), _ROWS_AT_ONCE):
                 report("Writing the copy", start / len(rows))
                 texts = lines(rows.take(slice(start, start + _ROWS_AT_ONCE)), dataset)
-                file.write("\n".join([*texts.to_pylist(), ""]).encode())
+                file.write((when(start, between) + between.join(texts.to_pylist())).encode())
+            file.write(footer.encode())
 
     def preview(rows: Rows, dataset: Dataset, most: int) -> dict[int, str]:
         line = cast(_WithLines, rows).line

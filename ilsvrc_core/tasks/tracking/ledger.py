@@ -5,7 +5,7 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.model.facets import Facet, outcome_facet
-from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, SNIPPET, Ledger
+from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, Ledger, snippet_facet
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.tasks.detection.matches import CORRECT, FALSE, MISSED, OUTCOMES
 from ilsvrc_core.tasks.tracking.matches import TrackMatches, middle_rows
@@ -14,8 +14,7 @@ from ilsvrc_core.tasks.tracking.matches import TrackMatches, middle_rows
 def track_ledger(matches: TrackMatches, dataset: Dataset) -> Ledger:
     """One item for each predicted and each missed track, shown by the box in its middle frame."""
     detections, truth, missed = matches.detections, matches.truth, matches.missed
-    snippets = dataset.images.snippets
-    assert snippets is not None
+
     rows = middle_rows(matches.predicted, detections.image)
     true_rows = middle_rows(matches.true, truth.image)[missed]
     image = np.append(detections.image[rows], truth.image[true_rows])
@@ -37,7 +36,7 @@ def track_ledger(matches: TrackMatches, dataset: Dataset) -> Ledger:
         facets={
             CLASS: Facet.of_names("Class", dataset.classes.names, label),
             OUTCOME: outcome_facet(OUTCOMES, outcome),
-            SNIPPET: Facet.of_names("Snippet", snippets.names, snippets.of_image[image]),
+            **snippet_facet(dataset.images, image),
         },
         measures={
             CONFIDENCE: np.append(matches.confidence, np.full(len(missed), np.nan)),

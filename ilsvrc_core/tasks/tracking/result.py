@@ -8,7 +8,7 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import TRUE_TRACKS
 from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
-from ilsvrc_core.metrics.precision import Curve, Ranked, mean_of_scored, rank_by_class
+from ilsvrc_core.metrics.precision import Curve, Ranked, Resampler, mean_of_scored, rank_by_class
 from ilsvrc_core.metrics.tracks import THRESHOLDS
 from ilsvrc_core.model.ledger import Ledger, Query
 from ilsvrc_core.model.result import ComparableScore, TruthScores
@@ -67,8 +67,8 @@ class TrackResult(CuttableResult):
         """(detections,): the mean confidence of each row's track. A cut never splits a track."""
         return self.matches.confidence[self.matches.predicted.of_row]
 
-    def _rescored(self, detections: Detections) -> Self:
-        return type(self)(detections, self.dataset, self.truth)
+    def _with_only(self, kept: Ints) -> Self:
+        return type(self)(self.detections.take(kept), self.dataset, self.truth)
 
     @lazy
     def frames(self) -> DetectionResult:
@@ -106,7 +106,11 @@ class TrackResult(CuttableResult):
         )
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        return resampled_precision(self.rankings, draws)
+        return resampled_precision(self._resamplers, draws)
+
+    @lazy
+    def _resamplers(self) -> list[Resampler]:
+        return [Resampler(ranked, self._snippet_count) for ranked in self.rankings]
 
     def truth_scores(self) -> TruthScores:
         true = self.matches.true

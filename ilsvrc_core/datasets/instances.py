@@ -1,0 +1,40 @@
+"""COCO's true objects, which have areas, crowds and masks besides their boxes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ilsvrc_core.datasets.parts import Part, rows_of_kept
+from ilsvrc_core.formats.run_lengths import RunLengths
+from ilsvrc_core.metrics.boxes import TrueBoxes
+from ilsvrc_core.support.arrays import Flags, Floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrueInstances(TrueBoxes):
+    """True boxes whose second corner is x + width and y + height."""
+
+    box_area: Floats
+    area: Floats
+    """As the annotation gives it. It decides whether an object is small, medium or large."""
+    crowd: Flags
+    has_id_zero: Flags
+    masks: RunLengths | None = None
+
+    @staticmethod
+    def none() -> "TrueInstances":
+        """No objects at all, to stand in where there is no truth."""
+        numbers, flags = np.empty(0), np.empty(0, bool)
+        return TrueInstances(
+            **vars(TrueBoxes.none()),
+            box_area=numbers,
+            area=numbers,
+            crowd=flags,
+            has_id_zero=flags,
+            masks=RunLengths.of([]),
+        )
+
+
+TRUE_INSTANCES = Part[TrueInstances]("COCO annotations", limited=rows_of_kept)
+TRUE_INSTANCE_MASKS = Part[TrueInstances]("true instance masks", limited=rows_of_kept)
+"""The same with their masks."""

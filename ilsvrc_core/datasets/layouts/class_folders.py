@@ -1,0 +1,184 @@
+"""A folder of pictures for each class, as torchvision's ImageFolder reads it."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+
+import numpy as np
+
+from ilsvrc_core.datasets.classes import (
+    IMAGENET_CLASS_COUNT,
+    Classes,
+    classes_of_wnids,
+    imagenet,
+    read_wnid_words,
+)
+from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.devkit import Contents, Layout, Version
+from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
+from ilsvrc_core.datasets.layouts import ilsvrc
+from ilsvrc_core.datasets.parts import (
+    FOLDER_NAMES,
+    ILSVRC_CLASSES,
+    SIZES,
+    TRUE_LABELS,
+    Notes,
+    Readers,
+)
+from ilsvrc_core.datasets.pictures import Pictures
+from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.formats.images import PICTURE_SUFFIXES
+from ilsvrc_core.formats.lists import WNID
+from ilsvrc_core.formats.splits import is_split_name
+from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import listed, when
+
+_WORD_LISTS = ("synset_words.txt", "LOC_synset_mapping.txt", "words.txt")
+# Folders with such names hold pictures too, but stand for no class.
+_NO_CLASS = re.compile(
+    r"(images?|imgs?|annotations?|masks?|labels?|predictions?|data)", re.IGNORECASE
+)
+_FOLDERS_TO_JUDGE = 30
+_PLAIN_NUMBER = re.compile(r"\d{1,9}", re.ASCII)
+
+
+def _pictures_in(folder: Entry) -> list[str]:
+    return [f for f in folder.files if f.lower().endswith(PICTURE_SUFFIXES) and f[0] != "."]
+
+
+def _has_class_folders(folder: Entry) -> bool:
+    """Tiny ImageNet keeps a class's pictures one folder further down."""
+    some = folder.folders[:_FOLDERS_TO_JUDGE]
+    filled = [each for each in some if _pictures_in(each) or _pictures_in(each / "images")]
+    named = [e for e in filled if not is_split_name(e.name) and not _NO_CLASS.fullmatch(e.name)]
+    is_usual = all(re.fullmatch(WNID, e.name) or e.name.isdecimal() for e in some)
+    return len(some) > 1 and bool(named) and (is_usual or len(filled) > 1 + (len(some) > 4))
+
+
+def class_roots(top: Entry) -> list[Entry]:
+    """The splits under a folder that have class folders, validation first; or else itself."""
+    splits = [e for e in top.folders if is_split_name(e.name) and _has_class_folders(e)]
+    splits.sort(key=lambda each: "val" not in each.name.lower())
+    return splits or when(_has_class_folders(top), [top])
+
+
+def _read_contents(top: Entry, sources: Sources) -> Contents:
+    versions = [
+        Version(root.name, partial(FolderDataset, root, top, sources), "train" in root.name.lower())
+        for root in class_roots(top)
+    ]
+    return Contents("set of class folders", versions=versions)
+
+
+def _classes_of(folder_names: list[str], root: Entry, top: Entry) -> tuple[Classes, str]:
+    """The classes of folders that are sorted as text, and a sentence on the rule that gave them."""
+    if all(re.fullmatch(WNID, name) for name in folder_names):
+        lists = [top / name for name in _WORD_LISTS if name in top.files]
+        words = read_wnid_words(lists[0]) if lists else {}
+        classes = classes_of_wnids(folder_names, words, np.arange(len(folder_names)))
+        return classes, "Each image's class is the WNID of its folder."
+    numbers = {int(name) for name in folder_names if _PLAIN_NUMBER.fullmatch(name)}
+    if len(numbers) < len(folder_names):
+        classes = Classes(folder_names, folder_names, np.arange(len(folder_names)))
+        return classes, "Each image's class is the name of its folder."
+    ids = np.array(sorted(numbers))
+    index = ids if ids[-1] < IMAGENET_CLASS_COUNT else None
+    # Folders 0 to 9 are more likely digits than ImageNet's fish and birds.
+    is_spread = len(ids) == IMAGENET_CLASS_COUNT or ids[-1] >= max(2 * len(ids), 100)
+    if index is not None and (is_spread or "imagenet" in str(root).lower()):
+        rule = "Each folder's number is its class's index among ImageNet's sorted WNIDs."
+        return replace(imagenet().subset(ids), imagenet_index=index), rule
+    names = sorted(folder_names, key=int)
+    return Classes(
+        names, names, ids, imagenet_index=index
+    ), "Each image's class is its folder's number."
+
+
+class FolderDataset(Dataset):
+    """The pictures under `root`, in ImageFolder's order: folders and files sorted as text."""
+
+    form = Form.NO_SERVER
+    has_official_ids = False
+
+    def __init__(self, root: Entry, top: Entry, sources: Sources) -> None:
+        self._root = root
+        self._folders: dict[str, list[tuple[Entry, list[str]]]] = {}
+        for done, folder in enumerate(children := sorted(root.folders, key=attrgetter("name"))):
+            report("Listing class folders", done / len(children))
+            found = [(each, _pictures_in(each)) for each in folder.walk(bool)]
+            self._folders[folder.name] = [(each, files) for each, files in found if files]
+        # An empty folder keeps its place among a model's classes, unless it is plainly none.
+        filled = [name for name, found in self._folders.items() if found]
+        usual = next((p for p in (WNID, r"\d+") if all(re.fullmatch(p, n) for n in filled)), None)
+        self._left_out = [
+            name
+            for name, found in self._folders.items()
+            if not found and (not re.fullmatch(usual, name) if usual else (root / name).files)
+        ]
+        for name in self._left_out:
+            del self._folders[name]
+        classes, self._rule = _classes_of(list(self._folders), root, top)
+        super().__init__(LABELLED_IMAGES, "val", classes, sources)
+
+    @property
+    def title(self) -> str:
+        return "Classification"
+
+    def _own_readers(self) -> Readers:
+        return {
+            TRUE_LABELS: self._read_labels,
+            FOLDER_NAMES: self._read_folder_names,
+            ILSVRC_CLASSES: lambda _: ilsvrc.classes_among(Sources([], self.sources.data)),
+            SIZES: lambda _: np.zeros((len(self.images), 2), np.int32),
+        }
+
+    def _read_images(self, notes: Notes) -> ImageList:
+        notes.append(self._rule)
+        notes += when(
+            self._left_out, [f"Without pictures, and so no class: {listed(self._left_out)}."]
+        )
+        start = len(self._root.path)
+        return ImageList.of(
+            [
+                f"{folder.path[start:].lstrip('/')}/{file}"
+                for found in self._folders.values()
+                for folder, files in found
+                for file in files
+            ]
+        )
+
+    def _read_folder_names(self, notes: Notes) -> list[str]:
+        is_numbered = set(self._folders) != set(self.classes.keys) or all(
+            map(str.isdecimal, self._folders)
+        )
+        return sorted(self._folders, key=int) if is_numbered else list(self._folders)
+
+    def _read_labels(self, notes: Notes) -> Ints:
+        position = {name: at for at, name in enumerate(self.load(FOLDER_NAMES))}
+        counts = [sum(len(files) for _, files in found) for found in self._folders.values()]
+        return np.repeat([position[name] for name in self._folders], counts).astype(np.int32)
+
+    @lazy
+    def pictures(self) -> Pictures:
+        """The files that make the list."""
+        folders = [each for found in self._folders.values() for each in found]
+        return Pictures(FileIndex(self.images, folders, is_the_list=True), {})
+
+    def truth_sources(self) -> list[tuple[str, bool]]:
+        return [(self._rule.rstrip("."), True)]
+
+
+LAYOUT = Layout(
+    "a folder of pictures for each class",
+    lambda top: bool(class_roots(top)),
+    _read_contents,
+    is_fallback=True,
+    may_be_data=True,
+    reads_training=True,
+)

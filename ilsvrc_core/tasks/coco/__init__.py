@@ -1,0 +1,1 @@
+"""COCO's detection of boxes, and of instance masks."""

@@ -1,0 +1,98 @@
+"""Validating COCO results."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.statistics import spread_sample
+from ilsvrc_core.formats.run_lengths import DAMAGED, RunLengths
+from ilsvrc_core.metrics.coco import MOST_DETECTIONS
+from ilsvrc_core.metrics.pairing import pair_keys
+from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, share
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.coco.reading import box_areas
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.detection.checks import check_boxes, rounded_confidences
+from ilsvrc_core.tasks.detection.coverage import check_coverage
+
+_ENOUGH_MASKS = 10
+
+
+def validate_instances(written: Instances, dataset: Dataset, findings: Findings) -> Instances:
+    """The rows that can be scored, with positions. What is wrong is added to `findings`."""
+    report("Checking rows")
+    image, label = written.image_positions(dataset.images), dataset.classes.positions(written.label)
+    flagger = RowFlagger(findings, written.line, image)
+    for code, key, ids, positions, effect in (
+        ("unknown-image", "an image_id", written.image, image, "stops at them"),
+        ("unknown-class", "a category_id", written.label, label, "drops them in silence"),
+    ):
+        if (is_unknown := positions == NONE).any():
+            first = ids[is_unknown.argmax()]
+            message = f"(has|have) {key} that is not listed, such as {first:.15g}."
+            flagger.flag(code, is_unknown, f"{message} pycocotools {effect}.")
+    is_sound = (image != NONE) & (label != NONE)
+    if written.masks is not None:
+        is_sound &= _check_masks(written.masks, image, dataset, flagger)
+    rows = replace(written, image=image, label=label, box_area=_current_areas(written))
+    rows = rows.where(is_sound)
+    if rows.has_own_boxes:
+        check_boxes(rows, dataset, findings)
+    else:
+        findings += check_coverage(rows, dataset)
+    findings += rounded_confidences(rows)
+    _flag_surplus(rows, len(dataset.classes), findings)
+    return rows
+
+
+def _current_areas(rows: Instances) -> Floats:
+    """The written ones, which are exact, unless a conversion has changed the boxes."""
+    sample = spread_sample(len(rows), 1000)
+    is_unchanged = np.allclose(box_areas(rows.boxes.take(sample)), rows.box_area[sample], rtol=1e-9)
+    return rows.box_area if is_unchanged else box_areas(rows.boxes)
+
+
+def has_other_size(masks: RunLengths, image: Ints, dataset: Dataset) -> Flags:
+    """(masks,): which differ from their image, where that is listed and its size is known."""
+    width, height = (side.take(image) for side in dataset.sizes.T)
+    return (image != NONE) & (width > 0) & ((masks.width != width) | (masks.height != height))
+
+
+def _check_masks(masks: RunLengths, image: Ints, dataset: Dataset, flagger: RowFlagger) -> Flags:
+    """(rows,): which masks can be scored."""
+    is_damaged = masks.area == DAMAGED
+    if is_damaged.any():
+        is_printed = masks.rles([is_damaged.argmax()])[0]["counts"].startswith(b"b'")
+        hint = when(is_printed, " The first begins with b', as str() writes bytes.")
+        message = "(has|have) a segmentation that is no mask, or whose runs do not fill its size."
+        flagger.flag("run-lengths", is_damaged, message + hint)
+    misfit = has_other_size(masks, image, dataset) & ~is_damaged
+    if misfit.any():
+        row = misfit.argmax()
+        found, wanted = (masks.width[row], masks.height[row]), dataset.sizes[image[row]]
+        sizes = "{} x {} for {} x {}".format(*found, *wanted)
+        message = f"(has|have) a mask that is not of its image's size, such as {sizes}."
+        flagger.flag("instance-size", misfit, message)
+    empty = share(masks.area == 0)
+    if empty > 0.5 and len(masks) >= _ENOUGH_MASKS:
+        message = f"Of the masks {empty:.0%} have no pixel, so they can match nothing."
+        flagger.findings.append(Finding("empty-masks", message, round(empty * len(masks))))
+    return ~is_damaged & ~misfit
+
+
+def _flag_surplus(rows: Instances, class_count: int, findings: Findings) -> None:
+    keys = np.sort(pair_keys(rows.image, rows.label, class_count))
+    full = keys[MOST_DETECTIONS:][keys[MOST_DETECTIONS:] == keys[:-MOST_DETECTIONS]]
+    if not len(full):
+        return
+    keys = pair_keys(rows.image, rows.label, class_count)
+    crowded = np.flatnonzero(is_among(keys, full))
+    crowded = crowded[np.lexsort((-rows.confidence[crowded], keys[crowded]))]
+    later, earlier = crowded[MOST_DETECTIONS:], crowded[:-MOST_DETECTIONS]
+    is_surplus = np.zeros(len(rows), bool)
+    is_surplus[later[keys[later] == keys[earlier]]] = True
+    message = "(is|are) past the 100 most confident of a class in an image, and never scored."
+    RowFlagger(findings, rows.line, rows.image).flag("over-100-rows", is_surplus, message)

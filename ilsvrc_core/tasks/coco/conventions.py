@@ -1,0 +1,94 @@
+"""The conventions that COCO results may follow. Those of ids and boxes are detection's."""
+
+from collections.abc import Callable
+from itertools import starmap
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
+from ilsvrc_core.formats.images import Size, image_window, resize_mask
+from ilsvrc_core.formats.run_lengths import DAMAGED, Rle, RunLengths, encoded
+from ilsvrc_core.support.arrays import NONE, Flags
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.detection.conventions import ANY_ID_FAMILIES, DETECTION_FAMILIES
+
+Redrawing = Callable[[Flags, Size], Flags]
+"""From a written mask, and its image's width and height, to the mask that was meant."""
+
+
+def _redrawing(code: str, value: str, statement: str, redraw: Redrawing) -> Convention:
+    def convert(rows: Instances, dataset: Dataset) -> Instances:
+        if (masks := rows.masks) is None:
+            return rows
+        image = rows.image_positions(dataset.images)
+        sound = np.flatnonzero((masks.area != DAMAGED) & (image != NONE))
+        sound = sound[dataset.sizes[image[sound]].all(axis=1)]
+
+        def converted(done: int, row: int) -> Rle:
+            if done % 100 == 0:
+                report("Converting masks", done / len(sound))
+            width, height = dataset.sizes[image[row]].tolist()
+            return encoded(redraw(masks.pixels(row), (width, height)))
+
+        redrawn = RunLengths.of(starmap(converted, enumerate(sound)))
+        return rows.with_masks(masks.replaced(sound, redrawn))
+
+    return Convention(code, Aspect.MASK_SHAPE, statement, convert, value)
+
+
+def _resized(padding: str) -> Redrawing:
+    def redraw(mask: Flags, size: Size) -> Flags:
+        shown = mask[image_window(mask.shape, size, padding)] if padding else mask
+        # Transposed, since run lengths go down the columns.
+        return resize_mask(shown.T, size[::-1]).T
+
+    return redraw
+
+
+_INPUT = "Masks are those of the model's input, in which the image is "
+MASK_RESIZINGS = tuple(
+    _redrawing("instances-resized", value, f"{_INPUT}{how}.", _resized(padding))
+    for value, padding, how in (
+        ("stretched", "", "resized"),
+        ("top-left", "top-left", "resized and at the top left"),
+        ("centred", "centred", "resized and centred"),
+        ("unscaled", "unscaled", "at the top left"),
+    )
+)
+TURNINGS = (
+    _redrawing(
+        "instances-transposed",
+        "",
+        "Masks are transposed: rows stand for columns.",
+        lambda m, _: m.T,
+    ),
+    _redrawing(
+        "size-swapped",
+        "",
+        "Each size gives the width before the height.",
+        lambda mask, _: mask.T.reshape(mask.shape).T,
+    ),
+)
+
+
+def _resizing(value: str) -> Convention:
+    for each in MASK_RESIZINGS:
+        if each.value == value:
+            return each
+    raise ValueError(" or ".join(each.name for each in MASK_RESIZINGS))
+
+
+COCO_BOX_FAMILIES: dict[str, Family] = {
+    **BOX_FAMILIES,
+    **ANY_ID_FAMILIES,
+    **{
+        code: DETECTION_FAMILIES[code]
+        for code in ("index-from-zero", "ids-from-zero", "ids-from-one")
+    },
+}
+COCO_MASK_FAMILIES = (
+    COCO_BOX_FAMILIES | without_parameter(*TURNINGS) | {"instances-resized": _resizing}
+)

@@ -1,0 +1,128 @@
+"""The test of fit for COCO results. Ids and boxes are judged as detection's, and then any masks."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.instances import TRUE_INSTANCE_MASKS, TrueInstances
+from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
+from ilsvrc_core.diagnosis.evidence import Evidence, doubt
+from ilsvrc_core.diagnosis.statistics import gains_much, highest, sign_test, spread_sample
+from ilsvrc_core.diagnosis.truth_index import TruthIndex
+from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.metrics.masks import mask_overlap
+from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, iou
+from ilsvrc_core.metrics.pairing import Pairing, pair_keys
+from ilsvrc_core.support.arrays import NONE, Floats, share
+from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.tasks.coco.checks import has_other_size
+from ilsvrc_core.tasks.coco.conventions import MASK_RESIZINGS, TURNINGS
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.detection.conventions import in_positions
+from ilsvrc_core.tasks.detection.evidence import weigh_detections
+
+_SAMPLE_MASKS = 120
+_ENOUGH_MASKS = 20
+_MASKS_FIT = "the masks' geometry: confident masks fit the true ones"
+
+
+def weigh_instances(written: Instances, dataset: Dataset) -> Evidence:
+    """How these rows are written."""
+    if written.masks is None:
+        return weigh_detections(written, dataset)
+    written = written.where(written.masks.area > 0)
+    if not len(written):
+        return Evidence()
+    if written.has_own_boxes:
+        of_boxes = weigh_detections(written, dataset)
+    else:
+        of_boxes = _without_box_conventions(weigh_detections(written, dataset))
+    sample = written.take(spread_sample(len(written), 50 * _SAMPLE_MASKS))
+    sample = convert_all(sample, of_boxes.conventions, dataset)
+    sample = sample.where(sample.image_positions(dataset.images) != NONE)
+    of_masks = _weigh_masks(sample, dataset, len(written))
+    if not written.has_own_boxes and (of_masks.conventions or of_masks.errors):
+        # The tight boxes of misplaced masks say nothing more.
+        of_boxes = replace(of_boxes, doubts=(), is_at_chance=False)
+    return of_boxes + of_masks
+
+
+def _without_box_conventions(evidence: Evidence) -> Evidence:
+    """Tight boxes are not written, so no way of writing boxes can explain them."""
+    of_ids = tuple(each for each in evidence.conventions if each.aspect <= Aspect.LABEL)
+    doubts = tuple(
+        each for each in evidence.doubts if not each.code.startswith(("box", "suspect-"))
+    )
+    verified = tuple(each for each in evidence.verified if "box" not in each)
+    return replace(evidence, conventions=of_ids, doubts=doubts, verified=verified, unverified=())
+
+
+def _weigh_masks(rows: Instances, dataset: Dataset, row_count: int) -> Evidence:
+    truth = None
+    with suppress(MissingTruthError):
+        truth = dataset.load(TRUE_INSTANCE_MASKS)
+        placed = in_positions(rows, dataset)
+        rows = rows.where(TruthIndex(dataset).can_pair(placed.image, placed.label))
+    rows = rows.take(
+        highest(rows.confidence, min(_SAMPLE_MASKS, max(len(rows) // 2, _ENOUGH_MASKS)))
+    )
+    assert rows.masks is not None
+    if not len(rows):
+        return Evidence(unverified=("the masks' geometry",))
+
+    def fits(chain: Chain) -> Floats:
+        """(rows,): each mask's IoU with the nearest true one, or else with its own box."""
+        placed = in_positions(convert_all(rows, chain, dataset), dataset)
+        assert isinstance(placed, Instances) and placed.masks is not None
+        overlaps = _overlaps(placed, truth, dataset)
+        return np.where(has_other_size(placed.masks, placed.image, dataset), 0, overlaps)
+
+    as_written = fits(())
+    misfit = share(has_other_size(rows.masks, rows.image_positions(dataset.images), dataset))
+    is_judged = truth is not None or rows.has_own_boxes
+    if misfit < 0.1 and (not is_judged or share(as_written >= PLAIN_THRESHOLD) > 0.2):
+        if truth is None:
+            return Evidence(unverified=("that the masks lie on objects",))
+        return Evidence(
+            settled=frozenset({Aspect.MASK_SHAPE}), verified=(_MASKS_FIT,), matches_truth=True
+        )
+
+    readings = {each: fits((each,)) for each in (*TURNINGS, *MASK_RESIZINGS)}
+    best = max(readings, key=lambda each: readings[each].mean().round(2))
+    hits, hits_before = (each >= PLAIN_THRESHOLD for each in (readings[best], as_written))
+    # Where a mask is small or central, a wrong geometry fits it too.
+    is_best = all(
+        np.allclose(other, readings[best], atol=0.05) or sign_test(readings[best] - other, 0.02) > 2
+        for other in readings.values()
+    )
+    if is_judged and is_best and share(hits) > 0.3 and gains_much(hits_before, hits, 0.2):
+        settled = frozenset({Aspect.MASK_SHAPE})
+        return Evidence((best,), settled=settled, matches_truth=truth is not None)
+    if misfit > 0.5:
+        message = "The masks are not of their images' size, and nothing shows how they were made."
+        is_turned = (
+            rows.masks.width == dataset.sizes[rows.image_positions(dataset.images), 1]
+        ).all()
+        candidates = [(each,) for each in (TURNINGS if is_turned else MASK_RESIZINGS)]
+        return doubt("instances-unclear", message, row_count, candidates)
+    in_own_boxes = _overlaps(in_positions(rows, dataset), None, dataset) >= 0.2
+    if rows.has_own_boxes and len(rows) >= _ENOUGH_MASKS and share(in_own_boxes) < 0.5:
+        message = f"Only {share(in_own_boxes):.0%} of the confident masks lie about their own bbox."
+        return doubt("instances-misfit", message, row_count)
+    return Evidence(unverified=("the masks' geometry: too few masks fit an object",))
+
+
+def _overlaps(rows: Any, truth: TrueInstances | None, dataset: Dataset) -> Floats:
+    if truth is None:
+        x, y, width, height = rows.masks.tight_boxes().T
+        return iou(Boxes(x, y, x + width, y + height), rows.boxes)
+    assert truth.masks is not None
+    class_count, best = len(dataset.classes), np.zeros(len(rows))
+    measure = mask_overlap(rows.masks, truth.masks, truth.image, np.zeros(len(truth), bool))
+    pairing = Pairing(pair_keys(truth.image, truth.label, class_count), measure)
+    for pairs in pairing.batches(pair_keys(rows.image, rows.label, class_count)):
+        np.maximum.at(best, pairs.prediction, pairs.overlap)
+    return best

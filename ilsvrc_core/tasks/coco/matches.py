@@ -1,0 +1,80 @@
+"""The records of COCO's matching at one IoU."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.instances import TrueInstances
+from ilsvrc_core.metrics.boxes import Boxes, Corners
+from ilsvrc_core.metrics.causes import Fault
+from ilsvrc_core.metrics.masks import mask_overlap
+from ilsvrc_core.metrics.overlap import coco_box_overlap
+from ilsvrc_core.metrics.pairing import Overlap
+from ilsvrc_core.model.facets import Cause
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.detection.matches import CAUSES, Matches
+
+_MASK_CAUSES = (
+    Cause("poor-mask", "Poor mask", CAUSES[Fault.POOR_BOX].description),
+    replace(CAUSES[Fault.WRONG_CLASS], description="A good mask on an object of another class."),
+    Cause("class-and-mask", "Class and mask", CAUSES[Fault.BOTH].description),
+    replace(CAUSES[Fault.DUPLICATE], description="A good mask on an object that was claimed."),
+    replace(CAUSES[Fault.BACKGROUND], description="No true mask is near."),
+    Cause("empty-mask", "Empty mask", "It has no pixel, so it matches nothing."),
+    replace(CAUSES[Fault.MISSED], description="A true mask that no detection aimed at."),
+)
+
+
+def coco_measure(rows: Instances, truth: TrueInstances, least: float, *, of_masks: bool) -> Overlap:
+    """COCO's IoU of rows with true objects. Under `least` it may give 0."""
+    if not of_masks:
+        return coco_box_overlap(rows.boxes, rows.box_area, truth.boxes, truth.box_area, truth.crowd)
+    assert rows.masks is not None and truth.masks is not None
+    return mask_overlap(rows.masks, truth.masks, truth.image, truth.crowd, least)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CocoMatches(Matches):
+    """Matches under COCO's rule. A detection that is ignored may have claimed a crowd."""
+
+    detections: Instances = field(kw_only=False)
+    truth: TrueInstances = field(kw_only=False)
+    threshold: float
+    of_masks: bool
+
+    @property
+    def causes(self) -> Sequence[Cause]:
+        return _MASK_CAUSES if self.of_masks else CAUSES
+
+    @property
+    def shape_noun(self) -> str:
+        return "mask" if self.of_masks else "box"
+
+    def measure(self, least: float = 0) -> Overlap:
+        return coco_measure(self.detections, self.truth, least, of_masks=self.of_masks)
+
+    def thresholds(self, boxes: Ints) -> Floats:
+        return np.full(len(boxes), self.threshold)
+
+    def areas(self) -> tuple[Floats, Floats]:
+        return self.detections.area, self.truth.area
+
+    def are_inverted(self, rows: Ints | slice) -> Flags:
+        if self.of_masks and self.detections.masks is not None:
+            return self.detections.masks.area[rows] == 0
+        return super().are_inverted(rows)
+
+    def drawn_box(self, boxes: Boxes, row: int) -> Corners:
+        xmin, ymin, xmax, ymax = boxes.corners(row)
+        return xmin, ymin, xmax - 1, ymax - 1
+
+    def why_ignored(self, row: int, *, is_truth: bool) -> str:
+        if is_truth:
+            return "A crowd. It need not be found, and detections inside it do not count."
+        if self.claimed[row] != NONE:
+            return "It lies inside a crowd of its class, so it is neither right nor wrong."
+        if self.detections.area[row] < 0:
+            return "Its area is negative, so it belongs to no size and does not count."
+        return "It is past the 100 most confident of its class in this image."

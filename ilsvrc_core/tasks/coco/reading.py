@@ -1,0 +1,79 @@
+"""Reading COCO results, or any other rows of boxes, against an annotation file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.run_lengths import Rle, RunLengths, as_rle
+from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
+from ilsvrc_core.submissions.coco_results import COCO_JSON
+from ilsvrc_core.submissions.submission import BOX_ROW_NAMES, InstanceColumns, Submission, Words
+from ilsvrc_core.support.arrays import Floats, Ints
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.base import Reading
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.detection.reading import read_box_rows
+from ilsvrc_core.tasks.shared.reading import FieldChecker
+
+
+def read_instances(table: Submission, dataset: Dataset, *, with_masks: bool) -> Reading[Instances]:
+    """The readable rows. They keep their masks if those are scored, or if they have no boxes."""
+    has_text_ids = bool(dataset.images.text_ids)
+    if has_text_ids and not table.words_in(0):
+        ids = Words.of([f"{each:.15g}" for each in table.column(0).tolist()])
+        table = replace(table, columns=[replace(table.columns[0], words=ids), *table.columns[1:]])
+    reading = read_box_rows(table, dataset, (len(BOX_ROW_NAMES),))
+    rows, own = reading.written, table.instances
+    expected = [COCO_JSON.code, *when(has_text_ids, ["image-names"])]
+    findings = Findings(table.place_noun, (e for e in reading.findings if e.code not in expected))
+    if table.saved.container is None:
+        findings.append(Finding("not-coco-json", "The server takes only JSON.", len(table)))
+
+    source = slice(None) if len(rows) == len(table) else np.searchsorted(table.line, rows.line)
+    area = own.box_area[source] if own and own.box_area is not None else box_areas(rows.boxes)
+    written = Instances(**vars(rows), box_area=area, has_own_boxes=not table.has_only_masks)
+    if own and own.masks is not None and (with_masks or table.has_only_masks):
+        masks = _with_polygons_drawn(own, table, dataset, findings)
+        written = written.with_masks(masks.take(source))
+    elif with_masks:
+        message = "The rows have no masks, so each box is scored as a filled rectangle."
+        findings.append(Finding("boxes-as-masks", message, len(table)))
+    return Reading(written, findings, table.origin, reading.fields)
+
+
+def box_areas(boxes: Boxes) -> Floats:
+    """Width times height, without ILSVRC's extra pixel."""
+    with np.errstate(all="ignore"):
+        return (boxes.xmax - boxes.xmin) * (boxes.ymax - boxes.ymin)
+
+
+def _with_polygons_drawn(
+    own: InstanceColumns, table: Submission, dataset: Dataset, findings: Findings
+) -> RunLengths:
+    assert own.masks is not None
+    is_plain = np.zeros(len(table), bool)
+    is_plain[[*own.polygons, *own.plain_runs]] = True
+    message = "(has|have) polygons or a list of runs, which the server would not take."
+    RowFlagger(findings, table.line).flag("mask-form", is_plain, message)
+    if not own.polygons:
+        return own.masks
+    rows = np.array(list(own.polygons))
+    image = dataset.images.positions(FieldChecker(table, dataset).image(0, is_plain)[rows])
+    return own.masks.replaced(rows, drawn(list(own.polygons.values()), image, dataset))
+
+
+def drawn(polygons: Sequence[Any], image: Ints, dataset: Dataset) -> RunLengths:
+    """The masks of polygons in these images."""
+
+    def draw(row: int) -> Rle:
+        if row % 1000 == 0:
+            report("Drawing masks", row / len(image))
+        width, height = dataset.sizes[image[row]].tolist()
+        return as_rle(polygons[row], height, width)
+
+    return RunLengths.of(map(draw, range(len(image))))

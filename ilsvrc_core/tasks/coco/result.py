@@ -1,0 +1,144 @@
+"""The result of COCO boxes or masks: the twelve figures, and the outcomes at one IoU."""
+
+from dataclasses import replace
+from itertools import starmap
+from typing import Self
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.instances import TRUE_INSTANCE_MASKS, TRUE_INSTANCES, TrueInstances
+from ilsvrc_core.formats.run_lengths import rectangle
+from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.metrics.coco import COCO_THRESHOLDS, RECALLS, CocoMatching, Shapes
+from ilsvrc_core.metrics.precision import Ranked, Resampler
+from ilsvrc_core.model.layers.instances import InstanceLayer
+from ilsvrc_core.model.result import ComparableScore, TruthScores
+from ilsvrc_core.model.scene import Mark, Scene
+from ilsvrc_core.support.arrays import NONE, Flags, Ints
+from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.lazy import fresh_copy, lazy
+from ilsvrc_core.tasks.coco.matches import CocoMatches, coco_measure
+from ilsvrc_core.tasks.coco.reading import drawn
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.detection.matches import CORRECT, FALSE, IGNORED, UNSCORED
+from ilsvrc_core.tasks.detection.result import DetectionResult
+
+
+class CocoResult(DetectionResult):
+    """Scores are over all ten thresholds. The ledger, curves and scenes are at `iou`."""
+
+    ious = (0.5, 0.75)
+    iou = 0.5
+    detections: Instances
+    truth: TrueInstances
+
+    def __init__(self, rows: Instances, dataset: Dataset, *, of_masks: bool) -> None:
+        self._of_masks = of_masks
+        if of_masks and rows.masks is None:
+            sizes = zip(*rows.boxes[:2], *np.subtract(rows.boxes[2:], rows.boxes[:2]), strict=True)
+            rows = rows.with_masks(drawn(list(starmap(rectangle, sizes)), rows.image, dataset))
+        try:
+            truth = dataset.load(TRUE_INSTANCE_MASKS if of_masks else TRUE_INSTANCES)
+        except MissingTruthError as missing:
+            self.missing_truth, truth = str(missing), TrueInstances.none()
+        super().__init__(rows, dataset, truth)
+
+    def _score(self) -> None:
+        rows, truth = self.detections, self.truth
+        measure = coco_measure(rows, truth, COCO_THRESHOLDS[0], of_masks=self._of_masks)
+        shapes = Shapes(measure, rows.area, truth.area, truth.crowd)
+        self._matching = CocoMatching(rows, truth, len(self.dataset.classes), shapes)
+        self.metrics, self.class_scores = self._matching.scores()
+
+    def at_iou(self, threshold: float) -> Self:
+        if threshold == self.iou:
+            return self
+        other = fresh_copy(self)
+        other.iou, other._latest_cut = threshold, None
+        return other
+
+    @property
+    def gain_title(self) -> str:
+        return f"AP{self.iou * 100:.0f} gain"
+
+    def _match(self) -> CocoMatches:
+        return self._matches_at(self.iou)
+
+    def _matches_at(self, threshold: float) -> CocoMatches:
+        claimed = np.full(len(self.detections), NONE, np.int32)
+        outcome = np.full(len(claimed), UNSCORED if self.missing_truth else IGNORED, np.int8)
+        is_ignored = self.truth.crowd
+        if not self.missing_truth:
+            matching = self._matching
+            is_ignored = matching.ignored()
+            (pairs,) = matching.matches(threshold, [is_ignored])
+            outcome[matching.rows[matching.counts_if_unmatched()]] = FALSE
+            matched = matching.rows[pairs.prediction]
+            claimed[matched] = pairs.truth
+            outcome[matched] = np.where(is_ignored[pairs.truth], IGNORED, CORRECT)
+        return CocoMatches(
+            self.detections,
+            self.truth,
+            claimed,
+            outcome,
+            ~is_ignored,
+            "record",
+            threshold=threshold,
+            of_masks=self._of_masks,
+        )
+
+    @lazy
+    def tie_break(self) -> Ints:
+        """(detections,): images are listed by rising id, which orders equal confidences."""
+        return self.detections.image
+
+    @lazy
+    def ranked(self) -> Ranked:
+        """Each class's correct and false detections at `iou`, by falling confidence."""
+        return replace(self._ranked(), recalls=RECALLS)
+
+    @lazy
+    def _resamplers(self) -> list[Resampler]:
+        by_class = np.split(self._matching.rows, self._matching.class_starts[1:-1])
+
+        def resampler(threshold: float) -> Resampler:
+            outcome = self._matches_at(threshold).outcome
+            ranking = [rows[outcome[rows] != IGNORED] for rows in by_class]
+            ranked = replace(self.ranked, ranking=ranking, correct=outcome == CORRECT)
+            return Resampler(ranked, len(self.dataset.images))
+
+        return list(map(resampler, COCO_THRESHOLDS))
+
+    def comparable_scores(self) -> list[ComparableScore]:
+        if not self.metrics:
+            return []
+        return [ComparableScore("coco_ap", "COCO AP", self.metrics["coco_ap"], ".3f")]
+
+    def truth_scores(self) -> TruthScores:
+        xmin, ymin, xmax, ymax = self.truth.boxes
+        return super().truth_scores()._replace(boxes=Boxes(xmin, ymin, xmax - 1, ymax - 1))
+
+    def notes(self) -> list[str]:
+        if not self.metrics or not (self.truth.has_id_zero & ~self.truth.crowd).any():
+            return []
+        theirs = self._matching.scores(self.truth.has_id_zero).metrics
+        lead = "An annotation has the id 0, and pycocotools counts a match to it as false."
+        if np.array_equal([*theirs.values()], [*self.metrics.values()], equal_nan=True):
+            return [f"{lead} Here that changes no figure."]
+        return [
+            f"{lead} These figures count it as right. pycocotools would give AP "
+            f"{theirs['coco_ap']:.6f} and AP50 {theirs['coco_ap50']:.6f}."
+        ]
+
+    def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
+        scene = super().scene(image, min_confidence)
+        if not self._of_masks:
+            return scene
+
+        def mask_of(mark: Mark) -> Flags:
+            rows = self.truth if mark.is_truth else self.detections
+            assert rows.masks is not None
+            return rows.masks.pixels(mark.mark_id - mark.is_truth * len(self.detections))
+
+        return replace(scene, layers=[InstanceLayer.of(scene.marks, mask_of)])

@@ -1,0 +1,98 @@
+"""COCO's two tasks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.devkit import Devkit
+from ilsvrc_core.datasets.instances import TRUE_INSTANCE_MASKS, TRUE_INSTANCES
+from ilsvrc_core.datasets.kinds import COCO_IMAGES
+from ilsvrc_core.datasets.parts import Part
+from ilsvrc_core.diagnosis.evidence import Evidence
+from ilsvrc_core.metrics.coco import COCO_TITLES
+from ilsvrc_core.model.analysis import Analysis
+from ilsvrc_core.model.copies import OutputForm
+from ilsvrc_core.model.findings import Finding, Findings
+from ilsvrc_core.model.unofficial import UnofficialMetric, dataset_statistics
+from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.tasks.base import Fit, Metric, Reading, SplitGuess, Task
+from ilsvrc_core.tasks.coco.checks import validate_instances
+from ilsvrc_core.tasks.coco.conventions import COCO_BOX_FAMILIES, COCO_MASK_FAMILIES
+from ilsvrc_core.tasks.coco.evidence import weigh_instances
+from ilsvrc_core.tasks.coco.finding_kinds import COCO_FINDINGS
+from ilsvrc_core.tasks.coco.reading import read_instances
+from ilsvrc_core.tasks.coco.result import CocoResult
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.coco.writing import COCO_FORM
+from ilsvrc_core.tasks.detection.analysis import analyse_detections
+from ilsvrc_core.tasks.detection.fit import BoxRows, box_row_fit
+
+
+class CocoBoxes(Task[Instances, CocoResult]):
+    """Any number of boxes an image, scored at ten thresholds of overlap."""
+
+    name = "coco-box"
+    title = "COCO boxes"
+    kind = COCO_IMAGES
+    parts: Sequence[Part[Any]] = (TRUE_INSTANCES,)
+    metrics = tuple(
+        Metric(key, title, is_minor=place > 2)
+        for place, (key, title) in enumerate(COCO_TITLES.items())
+    )
+    finding_kinds = COCO_FINDINGS
+    conventions = COCO_BOX_FAMILIES
+    _of_masks = False
+
+    def fit(self, submission: Submission, devkit: Devkit) -> Fit:
+        fit, dataset = (
+            box_row_fit(submission, devkit, BoxRows.IN_IMAGES),
+            devkit.any_split(self.kind),
+        )
+        if submission.has_only_masks:
+            fit = Fit.LIKELY
+        if fit is not Fit.LIKELY:
+            return fit
+        if dataset is None:
+            # It only serves to say which task the kit lacks.
+            return Fit.LIKELY if submission.has_only_masks else Fit.UNLIKELY
+        has_masks = submission.instances is not None and submission.instances.masks is not None
+        is_of_masks = has_masks and dataset.has(TRUE_INSTANCE_MASKS)
+        return Fit.LIKELY if is_of_masks == self._of_masks else Fit.ON_REQUEST
+
+    def guess_split(self, submission: Submission, devkit: Devkit) -> SplitGuess:
+        return SplitGuess("val", rules_out_other=False)
+
+    def read(self, submission: Submission, dataset: Dataset) -> Reading[Instances]:
+        return read_instances(submission, dataset, with_masks=self._of_masks)
+
+    def validate(self, written: Instances, dataset: Dataset, findings: Findings) -> Instances:
+        return validate_instances(written, dataset, findings)
+
+    def weigh(self, written: Instances, dataset: Dataset) -> Evidence:
+        return weigh_instances(written, dataset)
+
+    def locate(self, finding: Finding, written: Instances, dataset: Dataset) -> Finding:
+        return replace(finding, lines=written.line, images=written.image_positions(dataset.images))
+
+    def score(self, rows: Instances, dataset: Dataset) -> CocoResult:
+        return CocoResult(rows, dataset, of_masks=self._of_masks)
+
+    def analyse(self, result: CocoResult) -> Analysis:
+        return analyse_detections(result)
+
+    def unofficial_metrics(self, result: CocoResult) -> list[UnofficialMetric]:
+        return [dataset_statistics(result.truth.image, result.truth.label, result.dataset)]
+
+    def output_forms(self, written: Instances, dataset: Dataset) -> list[OutputForm[Instances]]:
+        return [COCO_FORM]
+
+
+class CocoMasks(CocoBoxes):
+    """The same, by the overlap of each object's pixels."""
+
+    name = "coco-mask"
+    title = "COCO masks"
+    parts = (TRUE_INSTANCE_MASKS, TRUE_INSTANCES)
+    conventions = COCO_MASK_FAMILIES
+    _of_masks = True

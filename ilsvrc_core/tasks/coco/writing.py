@@ -1,0 +1,38 @@
+"""COCO results JSON, with one record a line."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.submissions.coco_results import COCO_JSON
+from ilsvrc_core.support.arrays import without_binary_noise
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.shared.writing import joined_fields, numbers_as_text, text_form
+
+
+def _records(rows: Instances, dataset: Dataset) -> Any:
+    import pyarrow.compute as pc
+
+    images = dataset.images
+    image = numbers_as_text(images.indices[rows.image])
+    if images.text_ids:
+        image = pa.array([json.dumps(images.text_ids[each]) for each in rows.image.tolist()])
+    label = numbers_as_text(dataset.classes.ids[rows.label])
+    parts = ['{"image_id":', image, ',"category_id":', label]
+    if rows.has_own_boxes:
+        x, y, xmax, ymax = rows.boxes
+        sides = x, y, without_binary_noise(xmax - x), without_binary_noise(ymax - y)
+        parts += [',"bbox":[', joined_fields(*map(numbers_as_text, sides), by=","), "]"]
+    if (masks := rows.masks) is not None:
+        size = joined_fields(numbers_as_text(masks.height), numbers_as_text(masks.width), by=",")
+        counts = pa.array([each["counts"] for each in masks.rles()], pa.string())
+        escaped = pc.replace_substring(counts, "\\", "\\\\")
+        parts += [',"segmentation":{"size":[', size, '],"counts":"', escaped, '"}']
+    return joined_fields(*parts, ',"score":', numbers_as_text(rows.confidence), "}", by="")
+
+
+COCO_FORM = text_form(
+    "coco", COCO_JSON.title, _records, suffix=".json", header="[\n", between=",\n", footer="\n]\n"
+)

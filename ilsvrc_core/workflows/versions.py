@@ -1,0 +1,77 @@
+"""Telling which of a kit's several truths a submission is for, by the images that it names."""
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Split
+from ilsvrc_core.datasets.devkit import Devkit, Version
+from ilsvrc_core.datasets.image_list import ImageList, key_of
+from ilsvrc_core.submissions.submission import ColumnName, Submission
+from ilsvrc_core.support.arrays import NONE, Array
+from ilsvrc_core.support.errors import AmbiguousError, InspectorError
+from ilsvrc_core.support.wording import listed
+
+_FITTING_SHARE = 0.9
+
+
+def narrowed(
+    devkit: Devkit, submission: Submission, name: str | None, split: Split | None
+) -> Devkit:
+    """The kit with just the truth of this name, or the one that fits. In doubt, it asks."""
+    if name is not None:
+        return devkit.with_version(_named(devkit, name))
+    if len(devkit.versions) < 2:
+        return devkit
+    sample, likeliest = _images_of(submission), None
+    for is_last_resort in (False, True):
+        versions = [each for each in devkit.versions if each.is_last_resort == is_last_resort]
+        versions = [each for each in versions if split in (None, each.dataset.split)]
+        fits = {each: _fit(sample, len(submission), each.dataset.images) for each in versions}
+        best = max((listed for listed, _ in fits.values()), default=0)
+        fitting = [each for each in versions if fits[each][0] >= _FITTING_SHARE * best > 0]
+        if best >= _FITTING_SHARE:
+            return devkit.with_version(_the_one(fitting, [fits[each][1] for each in fitting]))
+        likeliest = likeliest or next(iter(fitting or versions), None)
+    return devkit.with_version(likeliest or devkit.versions[0])
+
+
+def _named(devkit: Devkit, name: str) -> Version:
+    names = [each.name for each in devkit.versions]
+    found = [e for e in devkit.versions if e.name == name] or [
+        e for e in devkit.versions if name in e.name
+    ]
+    if len(found) != 1:
+        choice = f"one of {listed(names, 'or', 20)}" if names else "the only one, and has no name"
+        raise InspectorError(f"The truth in {devkit.path} is {choice}.")
+    return found[0]
+
+
+def _images_of(submission: Submission) -> Array | None:
+    """The distinct ids or names that the rows begin with. None if they only follow the list."""
+    if (words := submission.words_in(0)) and submission.is_mostly_words(0):
+        return np.array(words.texts.unique().to_pylist(), object)
+    return np.unique(submission.column(0)) if ColumnName.IMAGE in submission.names else None
+
+
+def _fit(named: Array | None, row_count: int, images: ImageList) -> tuple[float, float]:
+    """The share of the submission's images that are listed, and of the list that it covers."""
+    if named is None:
+        return (float(row_count == len(images)),) * 2
+    if named.dtype == object:
+        base_names = set(map(key_of, images.names))
+        found = sum(
+            images.position_of(e) != NONE or (key_of(e, 2) == key_of(e) and key_of(e) in base_names)
+            for e in named
+        )
+    else:
+        found = int((images.positions(named) != NONE).sum())
+    return found / len(named), found / len(images)
+
+
+def _the_one(versions: list[Version], coverage: list[float]) -> Version:
+    """Where lists share their ids, a run that covers one of them whole is for that one."""
+    covered = [each for each, own in zip(versions, coverage, strict=True) if own > 0.8]
+    if len(versions) == 1 or (len(covered) == 1 and max(coverage) >= 0.95):
+        return (covered or versions)[0]
+    names = tuple(each.name for each in covered or versions)
+    names = names if len(names) > 1 else tuple(each.name for each in versions)
+    raise AmbiguousError(f"The images fit {listed(names)} alike.", "truth", names)

@@ -1,0 +1,127 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ilsvrc_core import evaluate
+from ilsvrc_core.datasets.image_list import natural_order
+from ilsvrc_core.support.errors import AmbiguousError
+from tests.support.findings import codes
+
+CLASSES = ["Tiger cat", "bullet_train", "class10", "class2", "test_tube", "train"]
+
+
+def make(root, paths):
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 6)).save(root / path)
+    return root
+
+
+def guesses(paths, classes=CLASSES):
+    """Every third is wrong."""
+    truth = [classes.index(path.split("/")[0]) for path in paths]
+    return [(each + (place % 3 == 0)) % len(classes) for place, each in enumerate(truth)]
+
+
+@pytest.fixture
+def repeated(tmp_path):
+    paths = [f"{name}/art_{number}.jpg" for name in CLASSES for number in range(9)]
+    return make(tmp_path / "set", paths), paths
+
+
+@pytest.mark.parametrize("packing", ["", "zip", "gztar"])
+def test_any_folder_of_class_folders_is_a_data_set(tmp_path, write, copy_of, packing):
+    files = [
+        "it's a (1).jpg",
+        "0.01_digital clock _ x.png",
+        "b.bmp",
+        "b.webp",
+        "deeper/c.JPEG",
+        "d.tif",
+    ]
+    paths = [f"{name}/{file}" for name in CLASSES for file in files]
+    root = make(
+        tmp_path / "set", [f"{split}/{path}" for path in paths for split in ("train", "val")]
+    )
+    kit = shutil.make_archive(tmp_path / "packed", packing, root) if packing else root
+    rows = [f"{path},{guess}" for path, guess in zip(paths, guesses(paths), strict=True)]
+    found = evaluate(kit, write(rows[::-1], "guesses.csv"))
+    assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
+    assert "upload" not in found.verdict
+    assert [each["name"] for each in found.classes] == CLASSES
+    assert {found.dataset.pictures.read(image).shape for image in range(6)} == {(6, 8, 3)}
+    assert copy_of(found).metrics == found.metrics
+    spaced = [f"val/{path} {guess}" for path, guess in zip(paths, guesses(paths), strict=True)]
+    assert evaluate(kit, write(spaced)).metrics == found.metrics
+
+
+def test_repeated_base_names_are_joined_by_order_only_if_the_truth_bears_it_out(repeated):
+    root, paths = repeated
+    names, labels = [path.split("/")[1] for path in paths], np.array(guesses(paths))
+    joined = evaluate(root, {"images": names, "labels": labels})
+    assert (joined.ready, joined.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
+    assert "joined by order" in " ".join(joined.notes)
+    for order in (
+        np.random.default_rng(0).permutation(54),
+        np.roll(np.arange(54), 27),
+        np.arange(9, 54),
+    ):
+        mixed = evaluate(root, {"images": np.array(names)[order], "labels": labels[order]})
+        assert "ambiguous-image" in codes(mixed)
+
+
+def test_columns_count_the_folders_as_the_truth_shows(repeated):
+    root, paths = repeated
+    for classes, rule in (
+        (CLASSES, "sorted as text"),
+        (sorted(CLASSES, key=natural_order), "natural order"),
+    ):
+        logits = np.eye(6)[guesses(paths, classes)] * 4 + np.linspace(0, 1, 6)
+        found = evaluate(root, logits)
+        assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
+        assert rule in " ".join(found.notes)
+
+
+def test_labels_from_one_are_still_a_mistake(repeated):
+    root, paths = repeated
+    found = evaluate(root, {"images": paths, "labels": np.array(guesses(paths)) + 1})
+    assert (found.verdict[:9], found.converted) == ("Not ready", True)
+    assert found.metrics["top1_error"] == pytest.approx(1 / 3)
+
+
+def test_numbered_folders_go_by_number_or_by_text(tmp_path):
+    numbers = [str(each) for each in range(12)]
+    paths = sorted(f"{name}/{name}-{file}.png" for name in numbers for file in range(3))
+    root = make(tmp_path / "digits", paths)
+    for classes in (numbers, sorted(numbers)):
+        found = evaluate(root, {"images": paths, "labels": guesses(paths, classes)})
+        assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
+    assert found.classes[10]["name"] == "10"
+
+
+def test_a_guess_outside_a_subset_of_imagenet_is_wrong_and_named(tmp_path, copy_of):
+    root = make(tmp_path / "set", ["n01440764/a.jpg", "n01484850/b.jpg", "n01491361/c.jpg"])
+    for labels in (
+        [[0, 1], [1, 2], [3, 900]],
+        [["tench", "goldfish"], ["goldfish", "n01484850"], ["tiger shark", "hen"]],
+    ):
+        found = evaluate(root, {"images": ["a.jpg", "b.jpg", "c.jpg"], "labels": labels})
+        assert found.ready
+        assert found.metrics == {"top1_error": pytest.approx(1 / 3), "top5_error": 0}
+        assert found.result.scene(1).marks[1].name == "goldfish (not in this set)"
+        assert copy_of(found).metrics == found.metrics
+
+
+def test_the_names_tell_a_test_folder_from_the_validation_folder(tmp_path):
+    paths = {e: [f"{name}/{e}{name}.jpg" for name in CLASSES] for e in ("val", "test")}
+    root = make(
+        tmp_path / "set", [f"{split}/{path}" for split, own in paths.items() for path in own]
+    )
+    for split, own in paths.items():
+        found = evaluate(root, {"images": own, "labels": range(6)})
+        assert (found.ready, found.metrics["top1_error"]) == (True, 0)
+        assert f"The truth is {split}." in found.notes
+    with pytest.raises(AmbiguousError, match="--truth"):
+        evaluate(root, np.eye(6))
