@@ -293,7 +293,7 @@ class InspectPage(Page):
         if evaluation is None or frame is None:
             self.review.set_subject(None, "")
             return
-        mark = next((each for each in frame.scene.marks if each.mark_id == look.selected), None)
+        mark = self.viewer.selected_mark
         title = (
             f"the {'true' if mark.is_truth else 'predicted'} {mark.name}"
             if mark

@@ -165,7 +165,9 @@ class ScoresPage(Page):
         self._cut = ledger.min_confidence
         clear(self.figures)
         for metric, value in (each for each in evaluation.figures if not each[0].is_minor):
-            is_official = metric is evaluation.task_definition.metrics[0]
+            is_official = (
+                metric is evaluation.task_definition.metrics[0] and evaluation.dataset.has_server
+            )
             title = metric.title + when(is_official and not evaluation.caveat, " · official")
             self.figures.addWidget(
                 self._card(figure(value, metric.pattern), title, metric.examples, evaluation.caveat)

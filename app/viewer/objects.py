@@ -25,8 +25,11 @@ _COLUMNS = (
 )
 
 
-def _cells(mark: Mark) -> list[Any]:
-    name = mark.title if mark.swatch or not mark.is_truth else f"True {mark.title}"
+_LONG_NAME = 24
+
+
+def _cells(mark: Mark, *, is_tight: bool = False) -> list[Any]:
+    name = mark.title if mark.swatch or not mark.is_truth or is_tight else f"True {mark.title}"
     return [name, mark.confidence, mark.overlap, mark.threshold, mark.outcome]
 
 
@@ -35,6 +38,8 @@ class _MarkModel(TableModel):
         super().__init__()
         self.marks: Sequence[Mark] = ()
         self.hovered = NONE
+        self.is_tight = False
+        """Most names are long, as those of relations are, and need all the room."""
         self.noted: set[int] = set()
         self._dots: dict[Any, QPixmap] = {}
 
@@ -43,7 +48,7 @@ class _MarkModel(TableModel):
         if role == Role.DisplayRole:
             if _COLUMNS[column].key == "confidence":
                 return mark.confidence_text
-            value = _cells(mark)[column]
+            value = _cells(mark, is_tight=self.is_tight)[column]
             return "" if is_gap(value) else _COLUMNS[column].text(value)
         if role == Role.DecorationRole and column == 0:
             key = mark.swatch or (mark.tone, mark.is_truth)
@@ -101,6 +106,8 @@ class ObjectList(QWidget):
     def set_marks(self, marks: Sequence[Mark]) -> None:
         """List these marks, and hide the columns that none of them fills."""
         self._model.marks = marks
+        is_tight = sum(len(e.name) > _LONG_NAME and not e.rank for e in marks) > len(marks) / 3
+        self._model.is_tight = is_tight
         self._model.reshape(self._model.titles, self._model.numeric, len(marks))
         truths = sum(mark.is_truth for mark in marks)
         is_legend = any(mark.swatch for mark in marks)
@@ -111,8 +118,13 @@ class ObjectList(QWidget):
         )
         cells = list(map(_cells, marks))
         for place in range(1, 4):
-            self.table.setColumnHidden(place, all(is_gap(each[place]) for each in cells))
-        self.table.set_widths(0, 68 if any(mark.rank for mark in marks) else 50, 42, 42, 100)
+            is_empty = all(is_gap(each[place]) for each in cells)
+            self.table.setColumnHidden(place, is_empty or (is_tight and place > 1))
+        widest = max(
+            map(self.fontMetrics().horizontalAdvance, {"Outcome", *(e.outcome for e in marks)})
+        )
+        confidence = 68 if any(mark.rank for mark in marks) else 46
+        self.table.set_widths(0, confidence, 42, 42, min(max(widest + 12, 92), 124))
 
     def set_noted(self, refs: set[int]) -> None:
         """Show the note icon beside the marks with these refs."""

@@ -4,21 +4,31 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QWidget
 
 from app import theme
 from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT
 from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.scene import Timeline
-from ilsvrc_core.support.arrays import Array, Flags
+from ilsvrc_core.model.scene import Mark, Timeline
+from ilsvrc_core.support.arrays import NONE, Array, Flags
 from ilsvrc_core.support.wording import figure, when
 
-_NAMES = 150
+_NAMES, _LONG_NAMES = 150, 215
 _SUMMARY = 26
 _LANE = 13
-_MOST_LANES = 7
+_WINDOW_PER_LANE = 130
+"""A window has a lane for so many pixels of its height, which leaves most to the picture."""
 
 
 def _top_error(timeline: Timeline) -> float:
@@ -31,6 +41,7 @@ class TimelineView(QWidget):
     """Draws a timeline, and signals the position of the frame that is clicked or dragged to."""
 
     sought = Signal(int)
+    lane_chosen = Signal(object)
 
     def __init__(self) -> None:
         super().__init__(accessibleName="Timeline")
@@ -39,17 +50,54 @@ class TimelineView(QWidget):
         self.span: tuple[int, int] | None = None
         self._pictured: Flags = np.zeros(0, bool)
         self._first_lane = 0
+        self._mark: Mark | None = None
+        self._names_width = _NAMES
         self._strips: tuple[int, QImage, QImage, QImage] | None = None
 
     def set_timeline(self, timeline: Timeline | None, pictured: Flags) -> None:
         """Show a timeline. `pictured` is (frames,): whether each has a picture."""
         self.timeline, self._pictured, self._first_lane, self._strips = timeline, pictured, 0, None
+        is_long = timeline is not None and any(len(each.title) > 26 for each in timeline.lanes)
+        self._names_width = _LONG_NAMES if is_long else _NAMES
+        self._scroll_to_mark()
         self.updateGeometry()
         self.update()
 
+    def follow(self, mark: Mark | None) -> None:
+        """Highlight the lane of the selected mark, and scroll to it if it is another's."""
+        before, self._mark = self.current_lane, mark
+        if self.current_lane != before:
+            self._scroll_to_mark()
+        self.update()
+
+    @property
+    def current_lane(self) -> int:
+        """The position of the selected mark's lane, or NONE."""
+        lanes, mark = self.timeline.lanes if self.timeline else (), self._mark
+        return next((place for place, each in enumerate(lanes) if mark and each.has(mark)), NONE)
+
+    @property
+    def lanes_in_view(self) -> range:
+        """Their positions."""
+        return range(self._first_lane, self._first_lane + self._lanes_shown)
+
+    def _scroll_to_mark(self) -> None:
+        if self.current_lane != NONE and self.current_lane not in self.lanes_in_view:
+            self._scroll_to(self.current_lane - self._lanes_shown // 2)
+
+    def _scroll_to(self, first_lane: int) -> None:
+        if self.timeline:
+            self._first_lane = min(max(first_lane, 0), len(self.timeline.lanes) - self._lanes_shown)
+            self.update()
+
     @property
     def _lanes_shown(self) -> int:
-        return min(len(self.timeline.lanes), _MOST_LANES) if self.timeline else 0
+        most = max(self.window().height() // _WINDOW_PER_LANE, 3)
+        return min(len(self.timeline.lanes), most) if self.timeline else 0
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._scroll_to(self._first_lane)
+        self.updateGeometry()
 
     def minimumSizeHint(self) -> QSize:
         return QSize(300, _SUMMARY + 9 + _LANE * self._lanes_shown)
@@ -57,7 +105,7 @@ class TimelineView(QWidget):
     @property
     def track(self) -> QRectF:
         """The part of the widget that the frames span, right of the lanes' names."""
-        return QRectF(self.rect()).adjusted(_NAMES, 0, -4, 0)
+        return QRectF(self.rect()).adjusted(self._names_width, 0, -4, 0)
 
     def x_of(self, position: float) -> float:
         """The x, in the widget's pixels, at which the frame at a position starts."""
@@ -102,12 +150,15 @@ class TimelineView(QWidget):
             painter.setFont(theme.font(10))
             painter.setPen(QColor(colours.quiet))
             hidden = len(lanes) - self._lanes_shown
-            lead = "All boxes" + when(not self._pictured.all(), "; grey: no picture")
+            names, current = self._names_width, self.current_lane
+            lead = f"All {self.timeline.noun}" + when(
+                not self._pictured.all(), "; grey: no picture"
+            )
             if (error := self.timeline.pixel_error) is not None:
                 here = figure(error[min(self.position, len(error) - 1)], ".1%")
                 lead = f"Pixel error {here}, top {_top_error(self.timeline):.0%}"
             painter.drawText(
-                QRectF(0, 0, _NAMES, _SUMMARY + 4),
+                QRectF(0, 0, names, _SUMMARY + 4),
                 LEFT,
                 lead + when(hidden, f"\nScroll for {hidden} more"),
             )
@@ -115,19 +166,25 @@ class TimelineView(QWidget):
             painter.fillRect(bars, QColor(colours.border))
             painter.drawImage(bars, summary)
             painter.drawImage(QRectF(track.left(), _SUMMARY + 1, track.width(), 4), missing)
-            for place in range(self._lanes_shown):
+            for place in range(min(self._lanes_shown, len(lanes) - self._first_lane)):
                 lane, top = lanes[self._first_lane + place], _SUMMARY + 8 + place * _LANE
+                if self._first_lane + place == current:
+                    painter.fillRect(
+                        QRectF(0, top - 1, self.width(), _LANE), QColor(colours.accent_soft)
+                    )
+                # A prediction without a colour is set in, under its truth.
+                indent = 12 * bool(lane.colour or not lane.is_truth)
+                painter.setPen(QColor(colours.text if lane.is_truth else colours.quiet))
                 if lane.colour:
                     painter.setBrush(QColor(lane.colour))
                     painter.drawRect(QRectF(0, top + 2, 7, 7))
                     painter.setBrush(Qt.BrushStyle.NoBrush)
                 title = painter.fontMetrics().elidedText(
-                    lane.title, Qt.TextElideMode.ElideMiddle, _NAMES - 16
+                    lane.title, Qt.TextElideMode.ElideMiddle, names - 4 - indent
                 )
-                painter.drawText(
-                    QRectF(12 * bool(lane.colour), top - 1, _NAMES, _LANE), LEFT, title
-                )
+                painter.drawText(QRectF(indent, top - 1, names, _LANE), LEFT, title)
                 strip = QRectF(track.left(), top + 1, track.width(), _LANE - 4)
+                strip = strip if lane.is_truth else strip.adjusted(0, 2, 0, -2)
                 painter.fillRect(strip, QColor(colours.border))
                 painter.drawImage(
                     strip, states, QRectF(0, self._first_lane + place, states.width(), 1)
@@ -146,16 +203,16 @@ class TimelineView(QWidget):
             )
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self.timeline and event.buttons() & Qt.MouseButton.LeftButton:
+        is_on_names = event.position().x() < self.track.left() - 20
+        if self.timeline and event.buttons() & Qt.MouseButton.LeftButton and not is_on_names:
             share = (event.position().x() - self.track.left()) / self.track.width()
             self.sought.emit(min(max(int(share * len(self._pictured)), 0), len(self._pictured) - 1))
 
-    mousePressEvent = mouseMoveEvent
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+        place = self._first_lane + int((event.position().y() - _SUMMARY - 7) // _LANE)
+        if self.timeline and place in self.lanes_in_view:
+            self.lane_chosen.emit(self.timeline.lanes[place])
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        if self.timeline:
-            step = -1 if event.angleDelta().y() > 0 else 1
-            self._first_lane = min(
-                max(self._first_lane + step, 0), len(self.timeline.lanes) - self._lanes_shown
-            )
-            self.update()
+        self._scroll_to(self._first_lane + (-1 if event.angleDelta().y() > 0 else 1))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
@@ -18,6 +19,7 @@ from app.widgets.images import rgb_pixels, save_png
 from app.widgets.zooming import ZOOM_STEP
 from ilsvrc_core.formats.video import write_video
 from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.model.scene import Lane, Mark
 from ilsvrc_core.model.view import MaskView, ViewOptions
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.progress import report
@@ -73,6 +75,7 @@ class Viewer(QWidget):
             canvas.stepped.connect(self.step)
         self.bar.changed.connect(self._apply_look)
         self.player.wanted.connect(self._play)
+        self.player.view.lane_chosen.connect(self._choose_lane)
         self._workspace.confidence_changed.connect(self._reload)
 
     def clear(self, placeholder: str = "") -> None:
@@ -103,9 +106,26 @@ class Viewer(QWidget):
         is_in_step = image == self.image + 1
         self.show_image(
             image,
+            # A relation, or a class of a label map, stays selected from frame to frame.
+            self.look.selected,
             keep_view=True,
             upcoming=image + 1 if is_in_step and image + 1 in self.player.range_images else NONE,
         )
+
+    def _choose_lane(self, lane: Lane) -> None:
+        """Select what a lane is of, in the nearest frame that has it."""
+        timeline, frames = self.player.view.timeline, np.flatnonzero(lane.states != NONE)
+        if timeline and len(frames) and lane.mark_id != NONE:
+            images = timeline.images[frames]
+            self.show_image(
+                int(images[np.abs(images - self.image).argmin()]), lane.mark_id, keep_view=True
+            )
+
+    @property
+    def selected_mark(self) -> Mark | None:
+        """The mark that is selected, if the frame on show has it."""
+        marks = self.frame.scene.marks if self.frame else ()
+        return next((each for each in marks if each.mark_id == self.look.selected), None)
 
     def _reload(self) -> None:
         if self.image != NONE:
@@ -168,6 +188,7 @@ class Viewer(QWidget):
             and self.frame is not None
             and self.frame.masks is not None
         )
+        self.player.view.follow(self.selected_mark)
         self.twin.setVisible(is_paired)
         self.twin.set_look(replace(look, masks=MaskView.TRUTH))
         self.canvas.set_look(replace(look, masks=MaskView.PREDICTION) if is_paired else look)
@@ -194,7 +215,7 @@ class Viewer(QWidget):
         if evaluation is None or frame is None:
             return
         self.player.pause()
-        cut, look = self._workspace.min_confidence, replace(self.look, hovered=NONE, selected=NONE)
+        cut, look = self._workspace.min_confidence, replace(self.look, hovered=NONE)
         size, frame_rate = frame.drawn_size.toSize(), self.player.frame_rate
         # Labels have a fixed size, and would crowd a very small video.
         size = (

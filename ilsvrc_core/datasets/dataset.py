@@ -2,8 +2,10 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -56,6 +58,8 @@ class Dataset(ABC):
     form = Form.ILSVRC
     has_official_ids = True
     """The classes' ids are those that the server takes, and not just their lines in a list."""
+    frame_rates: Mapping[str, float] = MappingProxyType({})
+    """By snippet, where the annotations give them."""
     picture_suffixes: tuple[str, ...] = PICTURE_SUFFIXES
 
     def __init__(
@@ -163,6 +167,16 @@ class Dataset(ABC):
         """Whether it lists fewer images than the published split has."""
         return len(self.images) < self.full_size
 
+    @property
+    def share_of_full_set(self) -> str:
+        """Of a set that is cut down, such as "30 of 2,000 images"."""
+        return f"{len(self.images):,} of {self.full_size:,} images"
+
+    @property
+    def identity(self) -> Sequence[str]:
+        """What tells it from other sets of its kind in review notes. It must never change."""
+        return self.classes.keys
+
     def truth_sources(self) -> list[tuple[str, bool]]:
         """Statements of what truth there is, each with whether it is at hand. It reads little."""
         return []
@@ -185,7 +199,7 @@ class Dataset(ABC):
         """The images' files or videos, as far as they are at hand."""
         clips = self._files(".mp4").folders if self.images.is_video else []
         videos = {file[: -len(".mp4")]: folder / file for folder, files in clips for file in files}
-        return Pictures(self._files(*self.picture_suffixes), videos)
+        return Pictures(self._files(*self.picture_suffixes), videos, self.frame_rates)
 
     def _read_sizes(self, notes: Notes) -> Ints:
         sizes = np.zeros((len(self.images), 2), np.int32)

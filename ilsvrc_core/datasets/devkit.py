@@ -135,7 +135,7 @@ class Devkit:
         try:
             if val:
                 count, pictured = len(val.images), int(val.pictures.present.sum())
-                part = f", not the full {val.full_size:,}" if val.is_cut_down else ""
+                part = f" ({val.share_of_full_set})" if val.is_cut_down else ""
                 facts.append((f"Validation list of {counted(count, kind.noun)}{part}", True))
                 facts += val.truth_sources()
                 facts.append((f"Pictures for {pictured:,} of {count:,}", pictured == count))

@@ -40,6 +40,7 @@ CASES: tuple[DemoCase, ...] = (
     DemoCase("folders", "Class folders and logits", "class-folders", _entries("logits", ".npz")),
     DemoCase("coco-box", "COCO boxes", "coco", _entries("coco-box", ".json")),
     DemoCase("coco-mask", "COCO instance masks", "coco", _entries("coco-mask", ".json")),
+    DemoCase("relation", "Video relations", "vidvrd", _entries("relation", ".json")),
 )
 
 

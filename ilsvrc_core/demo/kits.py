@@ -21,6 +21,7 @@ from ilsvrc_core.demo.catalogue import (
 )
 from ilsvrc_core.demo.models import Picture
 from ilsvrc_core.demo.other_sets import write_class_folders, write_coco
+from ilsvrc_core.demo.relations import write_relations
 from ilsvrc_core.demo.scenes import FRAMES, SNIPPETS, Scene
 from ilsvrc_core.demo.submissions import (
     add_parsing_masks,
@@ -97,19 +98,19 @@ def _write_det(folder: Path) -> list[Picture]:
 
 def _write_vid(folder: Path) -> list[Picture]:
     names = iter(_write_lists(folder, "VID", "ILSVRC2015", len(SNIPPETS) * FRAMES))
-    pictures = []
+    pictures, filmed = [], []
     for number, snippet in enumerate(SNIPPETS):
         start = 0.55 + 0.05 * number
         drawn = _reported(scenes.film(*snippet, Random(number)), FRAMES, start, start + 0.05)
         as_video = number == len(SNIPPETS) - 1
-        video = []
-        for scene, name in zip(drawn, names, strict=False):
+        frames = list(drawn)
+        for scene, name in zip(frames, names, strict=False):
             pictures.append(_write_scene(folder, "VID", name, scene, with_image=not as_video))
-            if as_video:
-                video.append(scene.image)
-        if video:
-            clip = prepared(folder / f"ILSVRC/Data/VID/snippets/val/{Path(name).parent}.mp4")
-            write_video(clip, map(np.asarray, video), 24)
+        filmed.append((Path(name).parent.name, frames))
+        if as_video:
+            clip = prepared(folder / f"ILSVRC/Data/VID/snippets/val/{filmed[-1][0]}.mp4")
+            write_video(clip, (np.asarray(each.image) for each in frames), 24)
+    write_relations(folder, filmed)
     return pictures
 
 

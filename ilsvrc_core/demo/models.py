@@ -48,7 +48,7 @@ BASELINE = Model(
 _DETECTION_FAULTS = "poor box", "wrong class", "duplicate", "missed", "background", "both"
 
 
-def _near(box: Box, size: Size, rng: Random, slip: float = 0) -> Box:
+def box_near(box: Box, size: Size, rng: Random, slip: float = 0) -> Box:
     """A close fit, moved sideways by `slip` of its width and up by a part of that."""
     extents = (box[2] - box[0], box[3] - box[1]) * 2
     shifts = (slip, -abs(slip) * 0.4) * 2
@@ -58,7 +58,7 @@ def _near(box: Box, size: Size, rng: Random, slip: float = 0) -> Box:
 
 def _poor(box: Box, size: Size, rng: Random) -> Box:
     towards_middle = 1 if box[0] + box[2] < size[0] else -1
-    return _near(box, size, rng, towards_middle * rng.uniform(0.36, 0.5))
+    return box_near(box, size, rng, towards_middle * rng.uniform(0.36, 0.5))
 
 
 def _anywhere(size: Size, rng: Random) -> Box:
@@ -88,7 +88,7 @@ def guesses(model: Model, picture: Picture, rng: Random) -> list[Row]:
     ranking = sorted((name for name in CLSLOC_CLASSES if name != kind), key=distance)
     wrong = rng.random() < model.error_rate * 0.9
     ranking.insert(rng.choice((1, 1, 1, 2, 3, 5, 5, 5)) if wrong else 0, kind)
-    fit = _poor if rng.random() < model.error_rate / 2 else _near
+    fit = _poor if rng.random() < model.error_rate / 2 else box_near
     return [(CLSLOC_CLASSES.index(name) + 1, *fit(box, size, rng)) for name in ranking[:5]]
 
 
@@ -109,14 +109,14 @@ def detections(
             doubtful = _confidence(rng, 0.25, 0.9)
             if fault in ("", "duplicate", "background"):
                 sure = _confidence(rng, 0.85 - model.error_rate * 1.2, 0.995)
-                found.append((kind, _near(box, size, rng), sure))
+                found.append((kind, box_near(box, size, rng), sure))
             if fault == "duplicate":
-                found.append((kind, _near(box, size, rng, 0.1), doubtful))
+                found.append((kind, box_near(box, size, rng, 0.1), doubtful))
             elif fault == "background":
                 found.append((kind, _anywhere(size, rng), doubtful))
             elif fault in ("poor box", "wrong class", "both"):
                 label = kind if fault == "poor box" else _look_alike(kind, classes)
-                fit = _near if fault == "wrong class" else _poor
+                fit = box_near if fault == "wrong class" else _poor
                 found.append((label, fit(box, size, rng), doubtful))
         if not objects or (index > 1 and rng.random() < model.error_rate):
             found.append((rng.choice(classes), _anywhere(size, rng), _confidence(rng, 0.05, 0.4)))
@@ -142,7 +142,7 @@ def tracks(model: Model, frames: Sequence[Picture], rng: Random) -> Iterator[Row
                 slip = -min(0.8, max(0, overdue + 0.1) * 3)
             confidence = _confidence(rng, *((0.5, 0.8) if fault else (0.8, 0.99)))
             label = VID_CLASSES.index(kind) + 1
-            yield index + 1, label, track + 1, confidence, *_near(box, FRAME_SIZE, rng, slip)
+            yield index + 1, label, track + 1, confidence, *box_near(box, FRAME_SIZE, rng, slip)
 
 
 def segmentation(model: Model, truth: Image.Image, rng: Random) -> Image.Image:

@@ -72,8 +72,8 @@ CENTRE_SIZE = Shape(
 ADDED_CORNERS = Convention(
     "corners-as-sizes",
     Aspect.ADDED_CORNERS,
-    "What was taken for a corner and a size, such as COCO's bbox, is not that: x and y have been "
-    "added to numbers that do not need them.",
+    "What is read as a corner and a size, such as COCO's bbox, is not that. Most often it holds "
+    "both corners.",
     lambda rows, _: with_corners(rows, _without_added_corner(rows.boxes)),
 )
 

@@ -134,7 +134,7 @@ def parse_objects(content: bytes) -> Arrays:
         are_numbers = all(
             not isinstance(e, str) and e % 1 == 0 and abs(e) < _LARGEST_ID for e in ids
         )
-        if not all(isinstance(each["id"], int) and 0 <= each["id"] < 2**31 for each in categories):
+        if not all(each["id"] % 1 == 0 and 0 <= each["id"] < 2**31 for each in categories):
             raise ValueError("the ids of its categories are not whole numbers from 0")
         boxes = np.array([each["bbox"] for each in objects], np.float64).reshape(len(objects), 4)
         area = np.array([each.get("area") for each in objects], np.float64)

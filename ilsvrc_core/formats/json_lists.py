@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
+from ilsvrc_core.formats.fields import as_numpy
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import Array
 
 _BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
 _RUN_BYTES = 1 << 19
@@ -78,3 +81,10 @@ def _last_gap(text: bytes, new_bytes: int) -> "re.Match[bytes] | None":
         if gaps := list(_BETWEEN_RECORDS.finditer(text, max(len(text) - reach, 0))):
             return gaps[-1]
     return None
+
+
+def fixed_lists(lists: Any, length: int, dtype: type[np.generic]) -> Array | None:
+    """An Arrow array of lists as (length, rows), if each row has so many numbers."""
+    if lists.values.null_count or (np.diff(as_numpy(lists.offsets, np.int32)) != length).any():
+        return None
+    return as_numpy(lists.values, dtype).reshape(-1, length).T

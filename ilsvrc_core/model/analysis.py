@@ -84,12 +84,12 @@ class Analysis:
 
     @lazy
     def _class_counts(self) -> list[Ints]:
-        """For each cause, (classes,): the amount of its examples."""
+        """For each cause, (classes + 1,): the amount of its examples."""
         return [self.ledger.amounts_by_class(each.examples) for each in self.causes]
 
     @lazy
     def _explained_counts(self) -> list[Ints | None]:
-        """For each cause that can explain misses, (classes,): how many it explains."""
+        """For each cause that can explain misses, (classes + 1,): how many it explains."""
         return [
             None if each.explained is None else self.ledger.amounts_by_class(each.explained)
             for each in self.causes
@@ -137,7 +137,9 @@ class Analysis:
         """A row for each class, with a column for the amount of each cause."""
         columns: list[FilledColumn] = [(Column(CLASS, "Class"), self.ledger.facets[CLASS].values)]
         for impact, counts in zip(self.causes, self._class_counts, strict=True):
-            columns.append((Column(impact.cause.key, impact.cause.title, COUNT), counts.tolist()))
+            columns.append(
+                (Column(impact.cause.key, impact.cause.title, COUNT), counts[:-1].tolist())
+            )
         examples = {each.cause.key: each.examples for each in self.causes}
 
         def link(row: int, key: str) -> Query:
@@ -192,7 +194,7 @@ class Analysis:
                 "count": int(amounts.sum()),
                 "gain": finite_or_none(impact.gain),
                 **({} if explained is None else {"explains": int(explained.sum())}),
-                "class_counts": amounts.tolist(),
+                "class_counts": amounts[:-1].tolist(),
                 "class_gains": list(map(finite_or_none, impact.class_gains)),
             }
             for impact, amounts, explained in zip(

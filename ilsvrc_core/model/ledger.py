@@ -86,6 +86,8 @@ class Ledger:
     """Each item's line in the submission, from 1, or 0 if it has none."""
     pixels: Ints | None = None
     box: Callable[[int], Corners | None] = lambda item: None
+    title: Callable[[int], str] = lambda item: ""
+    """What an item is called, if its class does not say it all."""
     region: Callable[[int], Callable[[], Flags] | None] = lambda item: None
     """For an item that is no box, a way to get its pixels. Equal items give equal ones."""
     min_confidence: float = -math.inf
@@ -140,8 +142,11 @@ class Ledger:
         return table[1:, 1:].astype(np.int64)
 
     def amounts_by_class(self, wanted: Query) -> Ints:
-        """(classes,): the amount of the wanted items."""
-        return self.tabulate(CLASS, OUTCOME, wanted).sum(axis=1)
+        """(classes + 1,): the amount of the wanted items. The last is of those without a class."""
+        facet, items = self.facets[CLASS], self.select(wanted)
+        weights = None if self.pixels is None else self.pixels[items]
+        amounts = np.bincount(facet.codes[items] + 1, weights, len(facet.values) + 1)
+        return np.roll(amounts.astype(np.int64), -1)
 
     @lazy
     def outcome_counts(self) -> Ints:
@@ -193,7 +198,9 @@ class Ledger:
         for measure, prefix in ((CONFIDENCE, ""), (IOU, "IoU ")):
             if measure in self.measures and not math.isnan(self.measures[measure][item]):
                 facts.append(f"{prefix}{self.measures[measure][item]:.2f}")
-        return self._confusion(item) or self.facets[CLASS].value(item), " · ".join(facts)
+        return self.title(item) or self._confusion(item) or self.facets[CLASS].value(
+            item
+        ), " · ".join(facts)
 
     def _confusion(self, item: int) -> str:
         """Such as "cat as dog", or "" unless one class was taken for another."""

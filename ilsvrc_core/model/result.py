@@ -185,7 +185,13 @@ def annotated_size(dataset: Dataset, image: int) -> tuple[int, int] | None:
     return (width, height) if width and height else None
 
 
-def needed_overlap(overlap: float, threshold: float, what: str) -> str:
-    """A sentence on an IoU and its threshold, in digits enough that a near miss is no tie."""
+def beside_threshold(overlap: float, threshold: float) -> tuple[str, str]:
+    """An IoU and its threshold, in digits enough that a near miss is no tie."""
     digits = next((d for d in range(2, 7) if f"{overlap:.{d}f}" != f"{threshold:.{d}f}"), 2)
-    return f"IoU {overlap:.{digits}f} with {what}; it needed {threshold:.{digits}f}."
+    return f"{overlap:.{digits}f}", f"{threshold:.{digits}f}"
+
+
+def needed_overlap(overlap: float, threshold: float, what: str) -> str:
+    """A sentence on an IoU and its threshold."""
+    value, needed = beside_threshold(overlap, threshold)
+    return f"IoU {value} with {what}; it needed {needed}."

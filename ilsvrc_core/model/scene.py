@@ -145,6 +145,18 @@ class Lane:
     """Its track's, if it is one."""
     states: Ints
     """For each frame, a place in `Timeline.tones`, or NONE."""
+    is_truth: bool = True
+    track: int = NONE
+    mark_id: int = NONE
+    """That of its mark, if that is the same in every frame."""
+
+    def has(self, mark: Mark) -> bool:
+        """Whether a mark of some frame belongs to this lane."""
+        is_of_track = self.track != NONE and (mark.track, mark.is_truth) == (
+            self.track,
+            self.is_truth,
+        )
+        return is_of_track or mark.mark_id == self.mark_id
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +170,7 @@ class Timeline:
     lanes: Sequence[Lane] = field(default_factory=list)
     pixel_error: Floats | None = None
     """(frames,): of label maps, the share of wrong pixels, or NaN. It stands in for `counts`."""
+    noun: str = "boxes"
     tones = (Tone.CORRECT, Tone.UNSCORED, Tone.FALSE, Tone.MISSED)
 
     @property

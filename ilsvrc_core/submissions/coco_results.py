@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from ilsvrc_core.formats.dialect import Dialect
 from ilsvrc_core.formats.fields import as_numpy
-from ilsvrc_core.formats.json_lists import Run, runs_of_list
+from ilsvrc_core.formats.json_lists import Run, fixed_lists, runs_of_list
 from ilsvrc_core.formats.run_lengths import NO_MASK, RunLengths, as_rle
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.submissions.line_reader import RecordReader
@@ -165,11 +165,11 @@ def _from_arrow(records: Any, shape: _Shape) -> _Part | None:
     if any(each.null_count for each in column.values()):
         return None
     count, masks = len(records), None
-    box = _fixed_lists(column["bbox"], 4, np.float64) if shape.has_boxes else np.zeros((4, count))
+    box = fixed_lists(column["bbox"], 4, np.float64) if shape.has_boxes else np.zeros((4, count))
     if box is None:
         return None
     if shape.has_masks:
-        if (size := _fixed_lists(column["size"], 2, np.int32)) is None:
+        if (size := fixed_lists(column["size"], 2, np.int32)) is None:
             return None
         _, offsets, text = column["counts"].buffers()
         bounds = np.frombuffer(offsets, np.int32, count + 1)
@@ -180,13 +180,6 @@ def _from_arrow(records: Any, shape: _Shape) -> _Part | None:
     ]
     words = [Words(np.arange(count), column[k]) if k in shape.named else None for k in _KEYS[:2]]
     return _Part([*ids, as_numpy(column["score"], np.float64), *box], words, masks)
-
-
-def _fixed_lists(lists: Any, length: int, dtype: type[np.generic]) -> Array | None:
-    """(length, rows), if each row has so many numbers."""
-    if lists.values.null_count or (np.diff(as_numpy(lists.offsets, np.int32)) != length).any():
-        return None
-    return as_numpy(lists.values, dtype).reshape(-1, length).T
 
 
 def _from_objects(records: Sequence[Any], shape: _Shape) -> _Part:

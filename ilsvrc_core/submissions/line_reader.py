@@ -2,14 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from ilsvrc_core.formats.dialect import Dialect
-from ilsvrc_core.formats.json_lists import runs_of_list
+from ilsvrc_core.formats.json_lists import Run, runs_of_list
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.support.progress import report
 
@@ -51,12 +51,15 @@ class LineReader:
 class RecordReader(LineReader):
     """The same for the records of a JSON list. `first_lines` has the first of each of its runs."""
 
+    def _runs(self) -> Iterator[Run]:
+        return runs_of_list(self.file)
+
     def read(self, numbers: Iterable[int]) -> dict[int, str]:
         self.file.require_unchanged()
         wanted = sorted(set(map(int, numbers)))
         found: dict[int, str] = {}
         for (first, end), run in zip(
-            pairwise([*self.first_lines, math.inf]), runs_of_list(self.file), strict=False
+            pairwise([*self.first_lines, math.inf]), self._runs(), strict=False
         ):
             report("Reading records")
             if not wanted or first > wanted[-1]:

@@ -159,6 +159,8 @@ class SavedForm:
     """What was done to the columns because the header said so."""
     choice_of_columns: str = ""
     """A sentence on which columns were read, if others were not."""
+    has_ids_looked_up: bool = False
+    """Its names stand for ids, which an annotation file gave the key to."""
     first_fault: str = ""
     """What is wrong with the first record that has no fields, as in "has no 'score'"."""
     other_files: Sequence[str] = ()
@@ -193,6 +195,8 @@ class Submission:
     class_scores: ClassScores | None = None
     """With these, the columns hold at most the images."""
     instances: InstanceColumns | None = None
+    own_content: Any = None
+    """Of a format that only one task has, and that only this task can read."""
     unnamed_images: int = 0
     """How many lists of rows it came as, if the images' column only counts those from 1."""
 

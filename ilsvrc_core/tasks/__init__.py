@@ -7,6 +7,7 @@ from ilsvrc_core.tasks.classification import task as _classification
 from ilsvrc_core.tasks.coco import task as _coco
 from ilsvrc_core.tasks.detection import task as _detection
 from ilsvrc_core.tasks.parsing import task as _parsing
+from ilsvrc_core.tasks.relations import task as _relations
 from ilsvrc_core.tasks.tracking import task as _tracking
 
 TASKS: list[AnyTask] = [
@@ -18,6 +19,7 @@ TASKS: list[AnyTask] = [
     _parsing.SceneParsing(),
     _coco.CocoBoxes(),
     _coco.CocoMasks(),
+    _relations.VideoRelations(),
 ]
 
 

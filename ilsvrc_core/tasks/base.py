@@ -21,6 +21,7 @@ from ilsvrc_core.model.findings import Finding, Findings
 from ilsvrc_core.model.ledger import Query
 from ilsvrc_core.model.result import Result
 from ilsvrc_core.model.unofficial import UnofficialMetric
+from ilsvrc_core.submissions.opening import AnySubmission
 from ilsvrc_core.submissions.submission import Origin, Submission
 from ilsvrc_core.support.arrays import Flags
 from ilsvrc_core.support.columns import Columns
@@ -107,6 +108,8 @@ class Task(ABC, Generic[Rows, Scored]):
     """By code, those that the catalogue lacks."""
     conventions: Mapping[str, Family] = MappingProxyType({})
     """What a user may assume of a submission, by code."""
+    own_content: tuple[type, ...] = ()
+    """The types that its `open_own` puts into a submission."""
     won_by_classes = False
     """The challenge ranks entries by the classes that they win, not by the mean."""
 
@@ -114,6 +117,13 @@ class Task(ABC, Generic[Rows, Scored]):
         CATALOGUE.update(self.finding_kinds)
 
     # Choosing
+
+    def open_own(self, source: AnySubmission) -> Submission | None:
+        """A path or an object as a submission, if it has a format that only this task has.
+
+        What does not fit into columns goes into `Submission.own_content`.
+        """
+        return None
 
     @abstractmethod
     def fit(self, submission: Submission, devkit: Devkit) -> Fit:
@@ -160,6 +170,10 @@ class Task(ABC, Generic[Rows, Scored]):
         """A finding about all of these rows, with their lines or files and their images."""
 
     # Scoring
+
+    def metrics_on(self, dataset: Dataset) -> Sequence[Metric]:
+        """Its metrics, with the one first that is published for this data set."""
+        return self.metrics
 
     @abstractmethod
     def score(self, rows: Rows, dataset: Dataset) -> Scored:

@@ -37,7 +37,10 @@ def with_ids_looked_up(submission: Submission, devkit: Devkit) -> tuple[Submissi
     if is_known and not submission.words_in(1):
         columns[1] = _by_name(columns[1], key["class_ids"], names)
     what = "Image and category ids" if is_known else "Image ids"
-    return replace(submission, columns=columns), f"{what} are looked up in {file.name}."
+    saved = replace(submission.saved, has_ids_looked_up=True)
+    return replace(
+        submission, columns=columns, saved=saved
+    ), f"{what} are looked up in {file.name}."
 
 
 def _by_name(column: Column, ids: Ints, names: list[str]) -> Column:

@@ -11,10 +11,10 @@ from ilsvrc_core.diagnosis.evidence import Evidence
 from ilsvrc_core.diagnosis.search import Diagnosis
 from ilsvrc_core.model.catalogue import Effect
 from ilsvrc_core.submissions.companions import Names
-from ilsvrc_core.submissions.opening import AnySubmission, open_submission
+from ilsvrc_core.submissions.opening import AnySubmission
 from ilsvrc_core.support.progress import Progress, watching
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.workflows.choosing import Choice, choose
+from ilsvrc_core.workflows.choosing import Choice, choose, open_any
 from ilsvrc_core.workflows.coco_key import with_ids_looked_up
 from ilsvrc_core.workflows.diagnosing import diagnosed
 from ilsvrc_core.workflows.evaluation import Evaluation, Scoring, errors_first
@@ -53,7 +53,11 @@ def evaluate(
     with watching(progress):
         kit = devkit if isinstance(devkit, Devkit) else open_devkit(devkit, data)
         sibling = None if like is None else evaluate(kit, like, task=task, split="val")
-        opened, key_note = with_ids_looked_up(open_submission(submission, names, scores), kit)
+        opened = open_any(submission, names, scores)
+        opened, key_note = with_ids_looked_up(opened, kit)
+        if own := next((e for e in kit.versions if e.name.split("/")[0] == split), None):
+            # A folder called test that has its truth is scored like any other.
+            truth, split = truth or own.name, None
         chosen_kit = narrowed(kit, opened, truth, split)
         choice = choose(opened, chosen_kit, task, split)
         choice.reading.notes.extend(when(key_note, [key_note]))

@@ -215,7 +215,7 @@ class Evaluation:
         """The metrics that could be computed, with the headline first."""
         return [
             (each, self.metrics[each.key])
-            for each in self.task_definition.metrics
+            for each in self.task_definition.metrics_on(self.dataset)
             if each.key in self.metrics
         ]
 
@@ -266,10 +266,7 @@ class Evaluation:
         if self.metrics and self.only:
             notes.append(f"Only {self.only.size} are scored, so this is no official score.")
         if self.metrics and dataset.is_cut_down:
-            notes.append(
-                f"This is not the full validation set: {len(dataset.images):,} of "
-                f"{dataset.full_size:,} images."
-            )
+            notes.append(f"This is not the full validation set: {dataset.share_of_full_set}.")
         unscored = [each["name"] for each in self.classes if each["score"] is None]
         if self.metrics and unscored and not self.provisional and not self.only:
             notes.append(

@@ -14,7 +14,6 @@ from typing import Any
 
 import platformdirs
 
-from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.boxes import Boxes, Corners
 from ilsvrc_core.metrics.overlap import iou
@@ -38,13 +37,13 @@ def user_folder() -> Path:
 
 
 @lru_cache(maxsize=1)
-def _digest(classes: Classes) -> str:
-    return hashlib.sha256("\n".join(sorted(classes.keys)).encode()).hexdigest()[:12]
+def _digest(identity: tuple[str, ...]) -> str:
+    return hashlib.sha256("\n".join(sorted(identity)).encode()).hexdigest()[:12]
 
 
 def dataset_key(dataset: Dataset) -> str:
     """What names a data set in notes: the same on every machine and in every release of a kit."""
-    return f"{dataset.kind.key}/{dataset.split}/{_digest(dataset.classes)}"
+    return f"{dataset.kind.key}/{dataset.split}/{_digest(tuple(dataset.identity))}"
 
 
 @dataclass(frozen=True)

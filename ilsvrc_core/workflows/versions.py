@@ -8,7 +8,7 @@ from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.submissions.submission import ColumnName, Submission
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
-from ilsvrc_core.support.wording import listed
+from ilsvrc_core.support.wording import listed, when
 
 _FITTING_SHARE = 0.9
 
@@ -22,6 +22,10 @@ def narrowed(
     if len(devkit.versions) < 2:
         return devkit
     sample, likeliest = _images_of(submission), None
+    paths: list[str] = sample.tolist() if sample is not None and sample.dtype == object else []
+    for version in when(len(paths), list(devkit.versions)):
+        if all(version.name in path.replace("\\", "/").split("/")[:-1] for path in paths):
+            return devkit.with_version(version)
     for is_last_resort in (False, True):
         versions = [each for each in devkit.versions if each.is_last_resort == is_last_resort]
         versions = [each for each in versions if split in (None, each.dataset.split)]

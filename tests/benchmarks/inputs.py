@@ -1,5 +1,6 @@
 """Generated submissions for the real validation truth."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -129,3 +130,52 @@ def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
     truth.write_text(json.dumps(real | {"images": images, "annotations": annotations}))
     entry.write_text(json.dumps(results))
     return truth, entry
+
+
+def write_relations(folder, size=10**9, decimals=0, seed=0):
+    """The real VidVRD videos, repeated to 200, and `size` bytes of results on their tracks."""
+    random, kit = np.random.default_rng(seed), folder / "vidvrd/test"
+    kit.mkdir(parents=True, exist_ok=True)
+    real = [
+        json.loads(e.read_text()) for e in sorted((DATA / "vidvrd/vidvrd-dataset/test").iterdir())
+    ]
+    predicates = sorted(
+        {each["predicate"] for video in real for each in video["relation_instances"]}
+    )
+    with (entry := folder / "relations.json").open("w") as file:
+        file.write('{"version": "VERSION 1.0", "results": {')
+        for number in range(200):
+            name, video = f"video_{number:03d}", real[number % len(real)]
+            (kit / f"{name}.json").write_text(json.dumps(video | {"video_id": name}))
+            kinds = {each["tid"]: each["category"] for each in video["subject/objects"]}
+            pairs = []
+            for true in video["relation_instances"][:40]:
+                frames = video["trajectories"][true["begin_fid"] : true["end_fid"]]
+                tids, tracks = (true["subject_tid"], true["object_tid"]), []
+                for tid in tids:
+                    boxes = [
+                        list(e["bbox"].values())
+                        for frame in frames
+                        for e in frame
+                        if e["tid"] == tid
+                    ]
+                    boxes = (boxes + random.normal(size=(len(boxes), 4)) * 12).round(decimals)
+                    tracks.append(json.dumps((boxes if decimals else boxes.astype(int)).tolist()))
+                pairs.append((true, [kinds[tid] for tid in tids], tracks))
+            file.write(f'{", " * bool(number)}"{name}": [')
+            for count in itertools.count():
+                if file.tell() > size * (number + 1) / 200:
+                    break
+                true, (subject, object_), tracks = pairs[count % len(pairs)]
+                predicate = (
+                    true["predicate"] if random.random() < 0.1 else str(random.choice(predicates))
+                )
+                head = {"triplet": [subject, predicate, object_], "score": random.random()}
+                head = json.dumps(head | {"duration": [true["begin_fid"], true["end_fid"]]})[:-1]
+                file.write(
+                    f"{', ' * bool(count)}{head}, "
+                    f'"sub_traj": {tracks[0]}, "obj_traj": {tracks[1]}}}'
+                )
+            file.write("]")
+        file.write("}}")
+    return kit.parent, entry

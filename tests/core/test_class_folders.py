@@ -1,10 +1,11 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from ilsvrc_core import evaluate
+from ilsvrc_core import InspectorError, evaluate
 from ilsvrc_core.datasets.image_list import natural_order
 from ilsvrc_core.support.errors import AmbiguousError
 from tests.support.findings import codes
@@ -125,3 +126,48 @@ def test_the_names_tell_a_test_folder_from_the_validation_folder(tmp_path):
         assert f"The truth is {split}." in found.notes
     with pytest.raises(AmbiguousError, match="--truth"):
         evaluate(root, np.eye(6))
+
+
+@pytest.fixture
+def pets(tmp_path):
+    """Files that are named by numbers, in an order that is not the list's."""
+    paths = [
+        f"{name}/{3 * number + at}.jpg"
+        for at, name in enumerate(["ant", "cat", "dog"])
+        for number in range(20)
+    ]
+    return make(tmp_path / "pets/val", paths).parent, paths
+
+
+def test_rows_may_give_the_number_that_is_a_files_name(pets, write):
+    rows = [
+        f"{Path(path).stem},{path[:3]}" for path in sorted(pets[1], key=lambda e: int(Path(e).stem))
+    ]
+    found = evaluate(pets[0], write(["id,label", *rows], "a.csv"))
+    assert (found.verdict, found.main_figure) == ("Ready", "Top-1 error 0.000%")
+
+
+@pytest.mark.parametrize("header", ["filename,dog,ant,cat", "filename,prob_dog,prob_ant,prob_cat"])
+def test_a_few_columns_may_be_named_for_their_classes(pets, write, header):
+    rows = [
+        ",".join([e, *("0.8" if name in e else "0.1" for name in ("dog", "ant", "cat"))])
+        for e in pets[1]
+    ]
+    found = evaluate(pets[0], write([header, *rows], "a.csv"))
+    assert (found.ready, found.metrics["top1_error"]) == (True, 0)
+
+
+def test_a_class_that_only_training_has_keeps_its_column(pets):
+    root, paths = pets
+    logits = np.eye(4)[[["ant", "bee", "cat", "dog"].index(path[:3]) for path in paths]] * 0.9
+    with pytest.raises(InspectorError, match="empty folder"):
+        evaluate(root, logits, names=paths)
+    make(root / "train", [f"{name}/a.jpg" for name in ("ant", "bee", "cat", "dog")])
+    assert evaluate(root, logits, names=paths).metrics["top1_error"] == 0
+
+
+def test_a_weak_model_of_few_classes_is_ready_but_surplus_rows_are_not(pets):
+    truth = np.repeat(np.arange(3), 20)
+    logits = np.random.default_rng(0).normal(size=(60, 3)) + 0.3 * np.eye(3)[truth]
+    assert evaluate(pets[0], logits).ready
+    assert "extra-lines" in codes(evaluate(pets[0], np.append(truth, [0, 1, 2])))

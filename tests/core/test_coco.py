@@ -114,6 +114,7 @@ def padded(pixels):
         ("class-positions-from-one", "bbox", change_classes(1)),
         ("corners-as-sizes", "segmentation", corners),
         ("corners-as-sizes", "", corners),
+        ("ids-from-zero", "segmentation", lambda e, _: e | {"category_id": e["category_id"] - 1}),
         (
             "image-stems",
             "segmentation",
@@ -278,3 +279,19 @@ def test_an_annotation_file_is_the_key_to_ids_for_an_ilsvrc_kit(demo, tmp_path):
     found = evaluate(kit, results, data=save_json(tmp_path / "key.json", key))
     assert (found.task, found.metrics) == ("vid", wanted.metrics)
     assert "looked up in key.json" in " ".join(found.notes)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("ruin", [np.zeros_like, np.ones_like, lambda pixels: 1 - pixels])
+def test_masks_that_outline_nothing_are_not_ready(world, run, ruin):
+    assert "ruined-masks" in codes(run([redrawn(ruin)(e, None) for e in without("bbox", world[2])]))
+
+
+def test_corners_are_told_on_two_images(tmp_path):
+    truth, results = generate(3, image_count=2)
+    file, results = save_json(tmp_path / "t.json", truth), without("segmentation", results)
+    found = evaluate(file, [corners(each, None) for each in results])
+    assert (found.ready, found.metrics["coco_ap"]) == (
+        False,
+        evaluate(file, results).metrics["coco_ap"],
+    )

@@ -238,6 +238,20 @@ DEMO_FIGURES = {
             "plainly-missed": 3,
         },
     ),
+    "relation": Figures(
+        "map",
+        0.6057,
+        0.2499,
+        {"zero_shot_precision_1": 1},
+        {
+            "wrong-subject-or-object": 2,
+            "reversed-pair": 5,
+            "poor-track": 3,
+            "poor-duration": 2,
+            "duplicate": 2,
+            "missed": 5,
+        },
+    ),
     "parsing": Figures(
         "score",
         0.8304,

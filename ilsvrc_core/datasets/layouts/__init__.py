@@ -10,6 +10,7 @@ from ilsvrc_core.datasets.layouts import (
     scene_parsing,
     tiny,
     torchvision,
+    vidvrd,
 )
 
 LAYOUTS = (
@@ -21,6 +22,7 @@ LAYOUTS = (
     torchvision.LAYOUT,
     kaggle.TREE_LAYOUT,
     caffe.LAYOUT,
+    vidvrd.LAYOUT,
     coco.LAYOUT,
     class_folders.LAYOUT,
 )

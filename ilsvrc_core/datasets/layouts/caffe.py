@@ -29,7 +29,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
         words = read_wnid_words(folder / _CLASS_LISTS[0])
     else:
         words = {w: "" for (w,) in read_records(folder / _CLASS_LISTS[1], WNID, "n01440764")}
-    classes = classes_of_wnids(sorted(words), words, np.arange(len(words)))
+    classes = classes_of_wnids(list(words), words, np.arange(len(words)))
     return Contents("set of Caffe's lists", [CaffeDataset(classes, sources, folder / "val.txt")])
 
 
@@ -62,7 +62,7 @@ class CaffeDataset(Dataset):
         }
 
     def _read_images(self, notes: Notes) -> ImageList:
-        notes.append(f"Each label in {self._file.name} is an index among the sorted WNIDs.")
+        notes.append(f"Each label in {self._file.name} is a line of the class list, from 0.")
         return ImageList.of([name for name, _ in self._records])
 
     def _read_labels(self, notes: Notes) -> Ints:

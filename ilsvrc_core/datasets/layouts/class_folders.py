@@ -90,7 +90,7 @@ def _classes_of(folder_names: list[str], root: Entry, top: Entry) -> tuple[Class
     ids = np.array(sorted(numbers))
     index = ids if ids[-1] < IMAGENET_CLASS_COUNT else None
     # Folders 0 to 9 are more likely digits than ImageNet's fish and birds.
-    is_spread = len(ids) == IMAGENET_CLASS_COUNT or ids[-1] >= max(2 * len(ids), 100)
+    is_spread = len(ids) == IMAGENET_CLASS_COUNT or (len(ids) >= 20 and ids[-1] >= 4 * len(ids))
     if index is not None and (is_spread or "imagenet" in str(root).lower()):
         rule = "Each folder's number is its class's index among ImageNet's sorted WNIDs."
         return replace(imagenet().subset(ids), imagenet_index=index), rule
@@ -123,6 +123,14 @@ class FolderDataset(Dataset):
         ]
         for name in self._left_out:
             del self._folders[name]
+        # A model has the classes that it was trained on, even those that this split lacks.
+        for other in class_roots(top):
+            if "train" in other.name.lower() and set(self._folders) < {
+                e.name for e in other.folders
+            }:
+                self._folders = {
+                    n: self._folders.get(n, []) for n in sorted(e.name for e in other.folders)
+                }
         classes, self._rule = _classes_of(list(self._folders), root, top)
         super().__init__(LABELLED_IMAGES, "val", classes, sources)
 
@@ -175,7 +183,7 @@ class FolderDataset(Dataset):
 
 
 LAYOUT = Layout(
-    "a folder of pictures for each class",
+    "two or more class folders of pictures",
     lambda top: bool(class_roots(top)),
     _read_contents,
     is_fallback=True,

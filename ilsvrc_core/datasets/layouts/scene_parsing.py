@@ -69,7 +69,8 @@ def _truth_folders(
             found[order, home is not folder, str(home)].append((folder, masks))
     if not found:
         return [], False
-    best = min(found)
+    # Under one folder there may be clips and a stray picture, or masks and a stray folder.
+    best = min(found, key=lambda key: (key[0], -sum(len(masks) for _, masks in found[key])))
     return found[best], best[1]
 
 

@@ -161,7 +161,7 @@ def _impacts(
     impacts = []
     for code, cause in enumerate(causes):
         examples = Query().where(facet, code)
-        counts = ledger.amounts_by_class(examples)
+        counts = ledger.amounts_by_class(examples)[:-1]
         gain = float(ratio(counts.sum(), class_sizes.sum()))
         impacts.append(CauseImpact(cause, examples, gain, ratio(counts, class_sizes)))
     return impacts

@@ -1,20 +1,24 @@
 """From a score for every class to each image's five best guesses, with their probabilities."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.npy import row_blocks
 from ilsvrc_core.submissions.submission import ClassScores, Column, ColumnName, Submission
-from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
+from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, share
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
 
 # Halves lose this much in a sum of a thousand.
 _SUM_TOLERANCE = 0.02
+_SCORE_PREFIX = re.compile(r"^(p|prob|proba|probability|score|logit)_")
 
 
 def is_masked(scores: ClassScores, classes: Classes) -> bool:
@@ -34,17 +38,37 @@ def column_ids(scores: ClassScores, classes: Classes) -> Ints | None:
 
 def _ids_in_header(scores: ClassScores, classes: Classes) -> Ints | None:
     """(columns,): each column's class id, if every column is named for a class of its own."""
-    ids = np.array([classes.id_of(name) for name in scores.column_names])
+    ids = np.array([classes.id_of(_SCORE_PREFIX.sub("", name)) for name in scores.column_names])
     is_clear = len(ids) and np.isfinite(ids).all() and len(set(ids.tolist())) == len(ids)
     return ids.astype(np.int32) if is_clear else None
 
 
-def with_best_guesses(submission: Submission, classes: Classes) -> Submission:
+def with_class_columns(table: Submission, classes: Classes) -> Submission:
+    """A narrow table of names and scores as class scores, if it has a column for each class."""
+    own, header = table.columns[1:], table.saved.dialect.header
+    is_regular = len(own) == len(classes) and (table.width == len(table.columns)).all()
+    if (
+        table.class_scores
+        or not is_regular
+        or not table.leading_names()
+        or any(e.words for e in own)
+    ):
+        return table
+    values = np.column_stack([each.values for each in own])
+    names = [header[e.field] if 0 <= e.field < len(header) else "" for e in own]
+    scores = ClassScores(values, names)
+    if _ids_in_header(scores, classes) is None and share(values % 1 != 0) <= 0.6:
+        return table
+    image = replace(table.columns[0], name=ColumnName.IMAGE)
+    return replace(table, columns=[image], width=np.ones(len(table), np.uint8), class_scores=scores)
+
+
+def with_best_guesses(submission: Submission, dataset: Dataset) -> Submission:
     """The same rows with labels and probabilities. A label is its column's number, from 0.
 
     A row with NaN, or with one score for every class, has NaN for its probabilities.
     """
-    scores = submission.class_scores
+    scores, classes = submission.class_scores, dataset.classes
     assert scores is not None
     row_count, column_count = scores.values.shape
     # TensorFlow's models put a background class first. It is no answer, but keeps its number.
@@ -53,8 +77,12 @@ def with_best_guesses(submission: Submission, classes: Classes) -> Submission:
     if ids is not None and is_masked(scores, classes):
         kept, skipped = np.flatnonzero(classes.positions(ids) != NONE), 0
         ids = ids[kept]
-    if skipped not in (0, 1):
-        raise InspectorError(_misfit(submission, row_count, column_count, len(classes)))
+    # Class folders may as well lack a class that the model has, and then it is not known which.
+    may_have_background = dataset.has_server or len(classes) == IMAGENET_CLASS_COUNT
+    if skipped not in (0, may_have_background):
+        advice = " Give the set an empty folder for each class that only the model has."
+        misfit = _misfit(submission, row_count, column_count, len(classes))
+        raise InspectorError(misfit + when(skipped > 0 and not dataset.has_server, advice))
     parts, done = [], 0
     for part in thread_map(
         lambda block: _best_of(_masked(block, kept), skipped), row_blocks(scores.values)

@@ -64,19 +64,25 @@ def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
         return Numbering(classes.ids[places], f"Class numbers count the folders {note}, from 0.")
 
     found = [by_folders(str, "sorted as text"), by_folders(natural_order, "in natural order")]
+    own_order = Numbering(classes.ids)
+    if not np.array_equal(own_order.ids, found[0].ids) and not folders[0].isdecimal():
+        found.insert(0, own_order)
+    numbered = {int(e): id_ for e, id_ in zip(folders, classes.ids, strict=True) if e.isdecimal()}
+    if numbered and max(numbered) < 1e6 and not are_columns:
+        by_name = np.full(max(numbered) + 1, NONE)
+        by_name[list(numbered)] = list(numbered.values())
+        found.insert(0, Numbering(by_name))
     if classes.imagenet_index is not None:
         is_whole = len(classes) == IMAGENET_CLASS_COUNT
         note = "Class numbers are indices among ImageNet's sorted WNIDs."
-        wide = Numbering(classes.ids_by_imagenet_index, when(classes.has_wnids, note))
         if is_whole or not are_columns:
-            found.insert(0 if is_whole or folders[0].isdecimal() else len(found), wide)
+            comes_first = is_whole or (classes.has_wnids and bool(numbered))
+            found.insert(
+                0 if comes_first else len(found), Numbering(classes.ids_by_imagenet_index, note)
+            )
         if (official := dataset.load(ILSVRC_CLASSES)) and not are_columns:
             ids = np.nan_to_num([NONE, *map(classes.id_of, official.keys)], nan=NONE)
             found.append(Numbering(ids.astype(np.int32), "Class numbers are ILSVRC ids."))
-    elif folders[0].isdecimal() and not are_columns and classes.ids[-1] < 1e6:
-        own = np.full(classes.ids[-1] + 1, NONE)
-        own[classes.ids] = classes.ids
-        found.insert(0, Numbering(own))
     return found
 
 
@@ -113,6 +119,8 @@ def best_reading(
     `numbers` is (rows, guesses), with NaN where there is none.
     """
     true_ids, is_number = dataset.classes.ids[dataset.load(TRUE_LABELS)], ~np.isnan(numbers)
+    # Lines past the end of the list have no truth.
+    true_ids = np.append(true_ids, np.full(len(numbers), NONE - 1))
     readings = [
         (
             placing,
@@ -238,10 +246,16 @@ def read_locally(
     if places is not None:
         lines, in_order = places
         placings = [Placing(lines)]
+        if table.saved.row_numbers is not None:
+            by_stem = positions_among(dataset.images.name_numbers, table.saved.row_numbers)
+            if share(by_stem != NONE) > 0.9:
+                placings.insert(
+                    0, Placing(by_stem, "Images go by the numbers that are their names.")
+                )
         if in_order and lines.max() < len(dataset.images):
             placings += [Placing(take_or(o, lines, NONE), note) for o, note in list_orders(dataset)]
         placing, ids, note = settled(placings)
-        in_order &= placing is placings[0]
+        in_order &= placing.image is lines
     else:
         named, in_order = NamedRows.of(table, dataset), False
         is_shared = named.group != NONE
@@ -251,7 +265,7 @@ def read_locally(
         if joins and not named.is_borne_out(placing.image, first_guess, dataset):
             placing, ids, note = settled([Placing(named.image)])
         _flag_names(table, placing.image, is_shared, dataset, findings)
-    is_unmasked = (dataset.classes.outside_index(ids) != NONE).any() and dataset.classes.has_wnids
+    is_unmasked = (dataset.classes.outside_index(ids) != NONE).any()
     notes = [placing.note, note, when(is_unmasked, _TOP_K_NOTE)]
     return LocalReading(placing.image, ids, in_order, list(filter(None, notes)))
 

@@ -27,7 +27,8 @@ def check_answers(rows: Guesses, dataset: Dataset) -> list[Finding]:
         findings += _repeated_stretch(rows, is_filler)
     real = rows.count[~is_filler & (rows.count > 0)]
     most = int(real.max(initial=0))
-    if 0 < most < min(MAX_GUESSES, len(dataset.classes)) and dataset.form is not Form.PLACES:
+    has_room = 0 < most < min(MAX_GUESSES, len(dataset.classes))
+    if has_room and dataset.form not in (Form.PLACES, Form.NO_SERVER):
         unused = counted(MAX_GUESSES - most, "guess", "guesses")
         message = (
             f"No line has more than {counted(most, 'guess', 'guesses')}, which leaves {unused} "
@@ -49,7 +50,9 @@ def _is_filler(rows: Guesses, dataset: Dataset) -> Flags:
         return is_filler
     is_class = rows.label[:, 0] >= 0
     # The same labels in any order, or just the same first one.
-    for key, favoured in ((_as_one_number(np.sort(rows.label)), 0.02), (rows.label[:, 0], 0.5)):
+    tests = [(_as_one_number(np.sort(rows.label)), 0.02), (rows.label[:, 0], 0.5)]
+    # With five classes or fewer, every full ranking has the same labels.
+    for key, favoured in tests[len(dataset.classes) <= MAX_GUESSES :]:
         keys, counts = np.unique(key[spread_sample(len(rows), 2000)], return_counts=True)
         # A weak model has its favourite classes.
         if counts.max() / counts.sum() >= min(favoured + 5 / len(dataset.classes), 0.9):

@@ -20,6 +20,7 @@ from ilsvrc_core.tasks.classification.class_scores import (
     column_ids,
     is_masked,
     with_best_guesses,
+    with_class_columns,
 )
 from ilsvrc_core.tasks.classification.local_sets import read_locally
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
@@ -106,8 +107,9 @@ def _begins_with_image_numbers(table: Submission, classes: Classes) -> bool:
 
 def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) -> Reading[Guesses]:
     """Up to five guesses for each row that can be read, with the file's own class numbers."""
+    table = table if with_boxes else with_class_columns(table, dataset.classes)
     class_scores = table.class_scores
-    table = with_best_guesses(table, dataset.classes) if class_scores else table
+    table = with_best_guesses(table, dataset) if class_scores else table
     has_ids = class_scores is not None and column_ids(class_scores, dataset.classes) is not None
     layout = GuessColumns.of(table, dataset.classes)
     table, first, size = layout.table, int(layout.is_named), _FIELDS_WITH_BOX if with_boxes else 1
@@ -157,6 +159,10 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         image, label, in_order, notes = read_locally(
             table, places, label, is_number, dataset, findings, are_columns=bool(class_scores)
         )
+        if count.max() < min(MAX_GUESSES, len(dataset.classes)):
+            notes.append(
+                f"No row has five guesses, so the top-5 error is the top-{count.max()} error."
+            )
         notes += when(class_scores and is_masked(class_scores, dataset.classes), [_MASKED])
     elif layout.is_named:
         every_row = np.ones(len(table), bool)

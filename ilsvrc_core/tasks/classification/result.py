@@ -39,7 +39,13 @@ class GuessResult(Result):
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
         right = self._drawn_by_class(self.matches.is_right, draws)
         scored = self._drawn_by_class(self.matches.is_scored, draws)
-        return 1 - ratio(right.sum(axis=0), scored.sum(axis=0)), ratio(right, scored)
+        leading = right if self.dataset.has_server else self._drawn_by_class(self._is_hit, draws)
+        return 1 - ratio(leading.sum(axis=0), scored.sum(axis=0)), ratio(right, scored)
+
+    @property
+    def _is_hit(self) -> Flags:
+        """(images,): which are right by the headline, which is top-1 where there is no server."""
+        return self.matches.is_right if self.dataset.has_server else self.matches.label_rank == 0
 
     def _drawn_by_class(self, is_counted: Flags, draws: Ints) -> Floats:
         """(classes, resamples): how often the counted images of each true class were drawn."""
@@ -62,7 +68,7 @@ class GuessResult(Result):
         ]
 
     def truth_scores(self) -> TruthScores:
-        score = np.where(self.matches.is_scored, self.matches.is_right, np.nan)
+        score = np.where(self.matches.is_scored, self._is_hit, np.nan)
         label = self.ledger.facets[CLASS].codes
         return TruthScores("image", np.arange(len(score)), label, score, is_of_images=True)
 

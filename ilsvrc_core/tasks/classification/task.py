@@ -59,6 +59,9 @@ class Classification(Task[Guesses, GuessResult]):
         # Never LIKELY, so that rows which show another task's form go to that task.
         return Fit.POSSIBLE if self._shape in guess_shape(submission, devkit) else Fit.UNLIKELY
 
+    def metrics_on(self, dataset: Dataset) -> Sequence[Metric]:
+        return self.metrics if dataset.has_server else self.metrics[::-1]
+
     def guess_split(self, submission: Submission, devkit: Devkit) -> SplitGuess:
         val = devkit.dataset(self.kind, "val")
         if begins_with_image_names(submission, val.classes):

@@ -76,10 +76,22 @@ def _check_masks(masks: RunLengths, image: Ints, dataset: Dataset, flagger: RowF
         sizes = "{} x {} for {} x {}".format(*found, *wanted)
         message = f"(has|have) a mask that is not of its image's size, such as {sizes}."
         flagger.flag("instance-size", misfit, message)
-    empty = share(masks.area == 0)
-    if empty > 0.5 and len(masks) >= _ENOUGH_MASKS:
-        message = f"Of the masks {empty:.0%} have no pixel, so they can match nothing."
-        flagger.findings.append(Finding("empty-masks", message, round(empty * len(masks))))
+    size = masks.height.astype(np.int64) * masks.width
+    # Run lengths begin with background, so a first run of 0 means that the corner is set.
+    has_corner = masks.text.take(masks.start, mode="clip") == ord("0") if len(masks.text) else False
+    for is_ruined, least, what in (
+        (masks.area == 0, 0.5, "have no pixel"),
+        ((masks.area == size) & (len(masks) > 2), 0.5, "fill their image"),
+        (
+            has_corner & (masks.area > 0.7 * size) & (len(masks) >= _ENOUGH_MASKS),
+            0.8,
+            "look inverted",
+        ),
+    ):
+        if share(is_ruined) > (least if len(masks) >= _ENOUGH_MASKS else 0.99):
+            message = f"Of the masks {share(is_ruined):.0%} {what}, so they outline no object."
+            flagger.findings.append(Finding("ruined-masks", message, int(is_ruined.sum())))
+            break
     return ~is_damaged & ~misfit
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
-from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, without_parameter
 from ilsvrc_core.formats.images import Size, image_window, resize_mask
 from ilsvrc_core.formats.run_lengths import DAMAGED, Rle, RunLengths, encoded
 from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.coco.rows import Instances
-from ilsvrc_core.tasks.detection.conventions import ANY_ID_FAMILIES, DETECTION_FAMILIES
+from ilsvrc_core.tasks.detection.conventions import ANY_ID_FAMILIES
 
 Redrawing = Callable[[Flags, Size], Flags]
 """From a written mask, and its image's width and height, to the mask that was meant."""
@@ -81,14 +81,7 @@ def _resizing(value: str) -> Convention:
     raise ValueError(" or ".join(each.name for each in MASK_RESIZINGS))
 
 
-COCO_BOX_FAMILIES: dict[str, Family] = {
-    **BOX_FAMILIES,
-    **ANY_ID_FAMILIES,
-    **{
-        code: DETECTION_FAMILIES[code]
-        for code in ("index-from-zero", "ids-from-zero", "ids-from-one")
-    },
-}
+COCO_BOX_FAMILIES = BOX_FAMILIES | ANY_ID_FAMILIES
 COCO_MASK_FAMILIES = (
     COCO_BOX_FAMILIES | without_parameter(*TURNINGS) | {"instances-resized": _resizing}
 )

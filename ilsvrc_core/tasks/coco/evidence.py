@@ -8,11 +8,12 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.instances import TRUE_INSTANCE_MASKS, TrueInstances
+from ilsvrc_core.diagnosis.box_layouts import ADDED_CORNERS, CENTRE_SIZE
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
-from ilsvrc_core.diagnosis.evidence import Evidence, doubt
+from ilsvrc_core.diagnosis.evidence import Evidence, at_chance, doubt
 from ilsvrc_core.diagnosis.statistics import gains_much, highest, sign_test, spread_sample
 from ilsvrc_core.diagnosis.truth_index import TruthIndex
-from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.metrics.boxes import Boxes, is_inverted
 from ilsvrc_core.metrics.masks import mask_overlap
 from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, iou
 from ilsvrc_core.metrics.pairing import Pairing, pair_keys
@@ -32,12 +33,12 @@ _MASKS_FIT = "the masks' geometry: confident masks fit the true ones"
 def weigh_instances(written: Instances, dataset: Dataset) -> Evidence:
     """How these rows are written."""
     if written.masks is None:
-        return weigh_detections(written, dataset)
+        return _weigh_own_boxes(written, dataset)
     written = written.where(written.masks.area > 0)
     if not len(written):
         return Evidence()
     if written.has_own_boxes:
-        of_boxes = weigh_detections(written, dataset)
+        of_boxes = _weigh_own_boxes(written, dataset)
     else:
         of_boxes = _without_box_conventions(weigh_detections(written, dataset))
     sample = written.take(spread_sample(len(written), 50 * _SAMPLE_MASKS))
@@ -48,6 +49,43 @@ def weigh_instances(written: Instances, dataset: Dataset) -> Evidence:
         # The tight boxes of misplaced masks say nothing more.
         of_boxes = replace(of_boxes, doubts=(), is_at_chance=False)
     return of_boxes + of_masks
+
+
+def _weigh_own_boxes(written: Instances, dataset: Dataset) -> Evidence:
+    """Where rows are too few for statistics, boxes that leave their images still tell."""
+    evidence = weigh_detections(written, dataset)
+    if (
+        evidence.errors
+        or Aspect.SHAPE in evidence.settled
+        or any(e.aspect > Aspect.LABEL for e in evidence.conventions)
+    ):
+        return evidence
+    sample = written.take(spread_sample(len(written), 2000))
+    rows = in_positions(convert_all(sample, evidence.conventions, dataset), dataset)
+    rows = rows.where((rows.image != NONE) & dataset.sizes[rows.image].all(axis=1))
+
+    def share_astray(boxes: Boxes) -> float:
+        width, height = 1.05 * dataset.sizes[rows.image].T
+        return share((boxes.xmax > width) | (boxes.ymax > height) | is_inverted(boxes))
+
+    if (astray := share_astray(rows.boxes)) <= 0.4:
+        return evidence
+    chains = [(ADDED_CORNERS,), (ADDED_CORNERS, CENTRE_SIZE.convention)]
+    chains = [e for e in chains if share_astray(convert_all(rows, e, dataset).boxes) < 0.05]
+    evidence = replace(evidence.without({"chance-score"}), is_at_chance=False)
+    with suppress(MissingTruthError):
+        index = TruthIndex(dataset)
+
+        def hits(chain: Chain) -> int:
+            boxes = convert_all(rows, chain, dataset).boxes
+            return int((index.overlaps(rows.image, rows.label, boxes) >= PLAIN_THRESHOLD).sum())
+
+        if chains and hits(best := max(chains, key=hits)) > 2 * hits(()):
+            return evidence + Evidence(best, matches_truth=True)
+    message = (
+        f"Of the boxes {astray:.0%} reach well past their images, if bbox is x y width height."
+    )
+    return evidence + doubt("boxes-unclear", message, len(written), chains)
 
 
 def _without_box_conventions(evidence: Evidence) -> Evidence:
@@ -112,6 +150,8 @@ def _weigh_masks(rows: Instances, dataset: Dataset, row_count: int) -> Evidence:
     if rows.has_own_boxes and len(rows) >= _ENOUGH_MASKS and share(in_own_boxes) < 0.5:
         message = f"Only {share(in_own_boxes):.0%} of the confident masks lie about their own bbox."
         return doubt("instances-misfit", message, row_count)
+    if truth is not None and len(rows) >= _ENOUGH_MASKS and share(hits_before) < 0.05:
+        return replace(at_chance("masks", row_count), is_at_chance=False)
     return Evidence(unverified=("the masks' geometry: too few masks fit an object",))
 
 

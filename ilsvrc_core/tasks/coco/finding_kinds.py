@@ -25,7 +25,9 @@ COCO_FINDINGS = {
     "instances-misfit": beyond_repair(
         "Masks fit neither boxes nor objects", "Check how masks are pasted into the image."
     ),
-    "empty-masks": beyond_repair("Most masks are empty", "Threshold each mask before encoding."),
+    "ruined-masks": beyond_repair(
+        "Most masks are no masks", "Threshold each mask before encoding."
+    ),
     "over-100-rows": warning("Over 100 rows of a class", "Keep each image's most confident 100."),
     "boxes-as-masks": warning("Boxes in place of masks", "Give each record a segmentation."),
 }

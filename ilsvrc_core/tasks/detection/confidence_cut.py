@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
 from ilsvrc_core.model.result import Result
 from ilsvrc_core.support.arrays import Floats, Ints
+from ilsvrc_core.support.columns import Columns
 
 
 class CuttableResult(Result):
@@ -17,8 +17,8 @@ class CuttableResult(Result):
     Counts, causes and slices under a cut thus need no rules of their own.
     """
 
-    detections: Detections
-    truth: TrueBoxes
+    detections: Columns
+    truth: Columns
     _latest_cut: Self | None = None
 
     @property

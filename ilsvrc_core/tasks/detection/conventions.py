@@ -17,6 +17,7 @@ from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.id_columns import named_id_columns
 
 _POOL_ROWS = 40_000
+_LARGEST_USUAL_ID = 1_000_000
 
 
 def _by_detection_id(dataset: Dataset) -> Ints | None:
@@ -39,11 +40,26 @@ _PLACES_FOR_IDS = tuple(
 )
 
 
+def _shifted_ids(code: str, step: int) -> Convention:
+    def positions(dataset: Dataset) -> Ints:
+        return dataset.classes.positions(np.arange(dataset.classes.ids[-1] + 2) + step)
+
+    statement = f"Each class's number is its id {'less' if step > 0 else 'plus'} 1."
+    return ClassOrder(code, statement, 0, positions).convention()
+
+
+_OF_GAPPED_IDS = (
+    *_PLACES_FOR_IDS,
+    _shifted_ids("ids-from-zero", 1),
+    _shifted_ids("ids-from-one", -1),
+)
+
+
 def label_conventions(dataset: Dataset) -> tuple[Convention, ...]:
     """The other numberings that a data set's classes could have."""
     ids = dataset.classes.ids
     runs_on = ids[0] <= 1 and ids[-1] - ids[0] < len(ids)
-    return LABEL_CONVENTIONS if runs_on else _PLACES_FOR_IDS
+    return LABEL_CONVENTIONS if runs_on or ids[-1] > _LARGEST_USUAL_ID else _OF_GAPPED_IDS
 
 
 DETECTION_FAMILIES: dict[str, Family] = {
@@ -52,7 +68,9 @@ DETECTION_FAMILIES: dict[str, Family] = {
     **BOX_FAMILIES,
     **without_parameter(numbering.INDEX_FROM_ZERO, *LABEL_CONVENTIONS),
 }
-ANY_ID_FAMILIES = without_parameter(*_PLACES_FOR_IDS, *numbering.OTHER_NUMBERS)
+ANY_ID_FAMILIES = without_parameter(
+    *_OF_GAPPED_IDS, numbering.INDEX_FROM_ZERO, *numbering.OTHER_NUMBERS
+)
 """For lists whose images and classes have ids of their own."""
 VIDEO_FAMILIES: dict[str, Family] = {
     **DETECTION_FAMILIES,

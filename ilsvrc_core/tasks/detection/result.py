@@ -48,6 +48,8 @@ class DetectionResult(CuttableResult):
     """Detections matched to true boxes image by image: the dataset's, unless `truth` is given."""
 
     class_score_title = "AP"
+    detections: Detections
+    truth: TrueBoxes
 
     def __init__(
         self, detections: Detections, dataset: Dataset, truth: TrueBoxes | None = None

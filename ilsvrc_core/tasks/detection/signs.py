@@ -40,7 +40,11 @@ def weigh_ids_by_signs(written: Detections, pool: Detections, dataset: Dataset) 
         evidence += Evidence((numbering.INDEX_FROM_ZERO,))
     elif unlisted > _STRAY_SHARE and numbering.are_name_numbers(pool, dataset):
         evidence += Evidence((numbering.NAME_NUMBERS,))
-    elif unlisted > _STRAY_SHARE and len(pool) >= _ENOUGH_ROWS / 10:
+    elif (
+        unlisted > _STRAY_SHARE
+        and len(pool) >= _ENOUGH_ROWS / 10
+        and not dataset.images.has_own_ids
+    ):
         message = f"Of the indices {unlisted:.0%} are not in the list: they count something else."
         return doubt("ids-unclear", message, len(written))
     return evidence + _weigh_labels(written, pool, dataset)

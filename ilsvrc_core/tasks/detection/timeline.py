@@ -56,9 +56,9 @@ def build_timeline(
             title, number = f"{side} {classes.names[label[first[each]]]}", int(values[each])
             colour = track_colour(number, is_truth=is_truth)
             found.append(
-                Lane(title, "", worst)
+                Lane(title, "", worst, is_truth)
                 if track is None
-                else Lane(f"{title} #{number}", colour, worst)
+                else Lane(f"{title} #{number}", colour, worst, is_truth, track=number)
             )
         return found
 

@@ -25,7 +25,12 @@ def pixel_timeline(areas: ClassAreas, images: Ints, classes: Classes) -> Timelin
     size = (labelled + predicted).sum(axis=0)
     largest = np.argsort(-size, kind="stable")[: min(_MOST_LANES, np.count_nonzero(size))]
     lanes = [
-        Lane(classes.names[label], f"#{bytes(mask_colours()[label + 1]).hex()}", states[:, label])
+        Lane(
+            classes.names[label],
+            f"#{bytes(mask_colours()[label + 1]).hex()}",
+            states[:, label],
+            mark_id=int(label),
+        )
         for label in largest
     ]
     error = 1 - ratio(right.sum(axis=1), labelled.sum(axis=1))

@@ -139,7 +139,8 @@ class FieldChecker:
     def report(self, flagger: RowFlagger, *, expected: Sequence[str] = ()) -> None:
         """Add the findings, except the `expected` kinds."""
         for code, message, _ in _FIELD_FAULTS:
-            if code in self._faults and code not in expected:
+            is_looked_up = self._table.saved.has_ids_looked_up and code.endswith("-names")
+            if code in self._faults and code not in expected and not is_looked_up:
                 columns = self._faults[code]
                 flagger.flag(code, columns != NONE, message + self._example(code, columns), columns)
 

@@ -1,8 +1,8 @@
 """Writing validated rows as lines of text."""
 
 import gzip
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
 
@@ -27,6 +27,18 @@ class _WithLines(Protocol):
     def line(self) -> Ints: ...
 
 
+@contextmanager
+def opened_for_copy(path: Path) -> Iterator[Callable[[str], object]]:
+    """Gives a function that adds text to a new file, which is gzipped if its name says so."""
+    with path.open("wb") as raw:
+        if path.suffix != ".gz":
+            yield lambda text: raw.write(text.encode())
+            return
+        # An empty name keeps the draft's out of the gzip header.
+        with gzip.GzipFile("", "wb", fileobj=raw) as file:
+            yield lambda text: file.write(text.encode())
+
+
 def text_form(
     name: str,
     title: str,
@@ -40,18 +52,13 @@ def text_form(
     """A form with one line a row. `lines` gives an Arrow string for each of some rows."""
 
     def write(rows: Rows, dataset: Dataset, path: Path) -> None:
-        is_gzipped = path.suffix == ".gz"
-        # An empty name keeps the draft's out of the gzip header.
-        with (
-            path.open("wb") as raw,
-            gzip.GzipFile("", "wb", fileobj=raw) if is_gzipped else nullcontext(raw) as file,
-        ):
-            file.write(header.encode())
+        with opened_for_copy(path) as add:
+            add(header)
             for start in range(0, len(rows), _ROWS_AT_ONCE):
                 report("Writing the copy", start / len(rows))
                 texts = lines(rows.take(slice(start, start + _ROWS_AT_ONCE)), dataset)
-                file.write((when(start, between) + between.join(texts.to_pylist())).encode())
-            file.write(footer.encode())
+                add(when(start, between) + between.join(texts.to_pylist()))
+            add(footer)
 
     def preview(rows: Rows, dataset: Dataset, most: int) -> dict[int, str]:
         line = cast(_WithLines, rows).line

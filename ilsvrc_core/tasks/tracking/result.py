@@ -40,6 +40,8 @@ class TrackResult(CuttableResult):
     """Predicted tracks matched to true tracks, at each of the three thresholds of overlap."""
 
     class_score_title = "AP"
+    detections: Detections
+    truth: TrueBoxes
 
     def __init__(self, detections: Detections, dataset: Dataset, truth: TrueBoxes) -> None:
         snippets, class_count = dataset.images.snippets, len(dataset.classes)

@@ -1,0 +1,129 @@
+"""Writes the demo's VidVRD kit and entries, from the tracks of its snippets."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import cycle, permutations
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.demo.catalogue import KINDS
+from ilsvrc_core.demo.models import BASELINE, MAIN, Model, box_near
+from ilsvrc_core.demo.scenes import FRAME_SIZE, Scene
+from ilsvrc_core.demo.submissions import prepared, write_rows
+from ilsvrc_core.formats.video import write_video
+from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.submissions.submission import CORNER_NAMES
+from ilsvrc_core.support.arrays import Ints
+
+_SPAN = 12
+_OPPOSITE = {
+    "left": "right",
+    "right": "left",
+    "above": "beneath",
+    "beneath": "above",
+    "larger": "taller",
+}
+_FAULTS = "predicate", "track", "name", "duration", "reversed", "duplicate", "missed"
+
+
+def write_relations(folder: Path, snippets: Sequence[tuple[str, Sequence[Scene]]]) -> None:
+    """An annotation and a video for each snippet, and each model's relations."""
+    videos = {}
+    for name, frames in snippets:
+        write_video(
+            prepared(folder / f"vidvrd/videos/{name}.mp4"),
+            (np.asarray(e.image) for e in frames),
+            24,
+        )
+        tracks = np.array([[each.box for each in frame.objects] for frame in frames]).swapaxes(0, 1)
+        kinds = [each.kind for each in frames[0].objects]
+        relations = list(_true_relations(tracks))
+        videos[name] = kinds, tracks, relations
+        annotation = {
+            "video_id": name,
+            "frame_count": len(frames),
+            "fps": 24,
+            "width": FRAME_SIZE[0],
+            "height": FRAME_SIZE[1],
+            "subject/objects": [{"tid": tid, "category": kind} for tid, kind in enumerate(kinds)],
+            "trajectories": [
+                [
+                    {"tid": tid, "bbox": dict(zip(CORNER_NAMES, box, strict=True))}
+                    for tid, box in enumerate(frame)
+                ]
+                for frame in tracks.swapaxes(0, 1).tolist()
+            ],
+            "relation_instances": [
+                dict(
+                    zip(
+                        ("subject_tid", "predicate", "object_tid", "begin_fid", "end_fid"),
+                        each,
+                        strict=True,
+                    )
+                )
+                for each in relations
+            ],
+        }
+        prepared(folder / f"vidvrd/test/{name}.json").write_text(json.dumps(annotation))
+    seen = [
+        (a, predicate, b) for a in KINDS for predicate in _OPPOSITE for b in KINDS if a != "fox"
+    ]
+    write_rows(folder / "vidvrd/train_triplets.txt", [*seen, ("dog", "taller", "fox")])
+    for model in (MAIN, BASELINE):
+        rng, faults = Random(f"relations{model.suffix}"), cycle(_FAULTS)
+        results = {
+            name: list(_predictions(model, *video, rng, faults)) for name, video in videos.items()
+        }
+        entry = json.dumps({"version": "VERSION 1.0", "results": results})
+        (folder / f"submissions/relation{model.suffix}.json").write_text(entry)
+
+
+def _true_relations(tracks: Ints) -> Iterator[tuple[int, str, int, int, int]]:
+    """Whatever holds between two objects for whole spans of frames."""
+    for first, second in permutations(range(len(tracks)), 2):
+        ours, theirs = (Boxes(*tracks[each].T) for each in (first, second))
+        for predicate, holds in (
+            ("left", ours.xmax < theirs.xmin),
+            ("right", ours.xmin > theirs.xmax),
+            ("above", ours.ymax < theirs.ymin),
+            ("beneath", ours.ymin > theirs.ymax),
+            ("larger", ours.area > 2 * theirs.area),
+        ):
+            spans = holds.reshape(-1, _SPAN).all(axis=1)
+            edges = np.flatnonzero(np.diff(spans, prepend=False, append=False)) * _SPAN
+            for begin, end in edges.reshape(-1, 2).tolist():
+                yield first, predicate, second, begin, end
+
+
+def _predictions(
+    model: Model,
+    kinds: Sequence[str],
+    tracks: Ints,
+    relations: Sequence[tuple[int, str, int, int, int]],
+    rng: Random,
+    faults: Iterator[str],
+) -> Iterator[dict[str, Any]]:
+    for first, predicate, second, begin, end in relations:
+        fault = next(faults) if rng.random() < 1.6 * model.error_rate else ""
+        first, second = (second, first) if fault == "reversed" else (first, second)
+        end = begin + (end - begin) // 3 if fault == "duration" else end
+        subject = KINDS[kinds[first]].look_alike if fault == "name" else kinds[first]
+        for _ in range({"missed": 0, "duplicate": 2}.get(fault, 1)):
+            subject_track, object_track = (
+                [box_near(box, FRAME_SIZE, rng, slip) for box in tracks[tid, begin:end].tolist()]
+                for tid, slip in ((first, 0.38 * (fault == "track")), (second, 0))
+            )
+            yield {
+                "triplet": [
+                    subject,
+                    _OPPOSITE[predicate] if fault == "predicate" else predicate,
+                    kinds[second],
+                ],
+                "score": round(rng.uniform(0.3, 0.9) if fault else rng.uniform(0.5, 1), 4),
+                "duration": [begin, end],
+                "sub_traj": subject_track,
+                "obj_traj": object_track,
+            }

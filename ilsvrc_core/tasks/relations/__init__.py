@@ -1,0 +1,1 @@
+"""Visual relations in video, as ImageNet-VidVRD scores them."""

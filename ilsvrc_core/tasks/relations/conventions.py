@@ -1,0 +1,140 @@
+"""The conventions that relations may follow, and their test of fit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.layouts.vidvrd import TRUE_RELATIONS, TrueRelations
+from ilsvrc_core.diagnosis.box_layouts import CENTRE_SIZE, WIDTH_HEIGHT
+from ilsvrc_core.diagnosis.convention import (
+    Aspect,
+    Chain,
+    Convention,
+    convert_all,
+    in_order,
+    without_parameter,
+)
+from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, at_chance
+from ilsvrc_core.diagnosis.statistics import CONVINCING, gains_much, highest, sign_test
+from ilsvrc_core.support.arrays import Floats, share
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.relations.overlap import LEAST_VIOU, Overlaps
+from ilsvrc_core.tasks.relations.rows import ROLES, BoxAdjustment, Relations
+
+_SAMPLE_ROWS = 240
+_BULK = 0.9
+
+
+def _of_boxes(code: str, aspect: Aspect, statement: str, adjust: BoxAdjustment) -> Convention:
+    def convert(rows: Relations, _: Dataset) -> Relations:
+        return replace(rows, adjustments=(*rows.adjustments, adjust))
+
+    return Convention(code, aspect, statement, convert)
+
+
+INCLUSIVE_ENDS = Convention(
+    "inclusive-ends",
+    Aspect.ID_COLUMNS,
+    "A duration's end is its last frame, and not the one after it.",
+    lambda rows, _: replace(rows, end=rows.end + 1),
+)
+FRAMES_FROM_ONE = Convention(
+    "frames-from-one",
+    Aspect.IMAGE,
+    "Frames count from 1, but the annotations' count from 0.",
+    lambda rows, _: replace(rows, begin=rows.begin - 1, end=rows.end - 1),
+)
+_SHAPES = (
+    _of_boxes(
+        WIDTH_HEIGHT.code,
+        Aspect.SHAPE,
+        WIDTH_HEIGHT.statement,
+        lambda b, _: WIDTH_HEIGHT.corners(*b),
+    ),
+    _of_boxes(
+        CENTRE_SIZE.code, Aspect.SHAPE, CENTRE_SIZE.statement, lambda b, _: CENTRE_SIZE.corners(*b)
+    ),
+    _of_boxes(
+        "y-before-x",
+        Aspect.CORNER_ORDER,
+        "Boxes give y before x.",
+        lambda b, _: [b[1], b[0], b[3], b[2]],
+    ),
+)
+_UNIT = _of_boxes(
+    "unit-coordinates",
+    Aspect.SCALE,
+    "Corners are in 0..1, as the later VidVRD-II evaluator takes them.",
+    lambda boxes, size: list(boxes * np.tile(size, 2)[:, None]),
+)
+RELATION_FAMILIES = without_parameter(INCLUSIVE_ENDS, FRAMES_FROM_ONE, *_SHAPES, _UNIT)
+
+
+def weigh_relations(written: Relations, dataset: Dataset) -> Evidence:
+    """How these rows are written: by their own lengths and ranges, and then by the truth."""
+    truth = dataset.load(TRUE_RELATIONS)
+    rows = written.where(np.isin(written.video, truth.video))
+    if not len(rows):
+        return Evidence()
+    surplus = rows.tracks.length - (rows.end - rows.begin)[:, None]
+    chain: Chain = when(share(surplus == 1) > _BULK, (INCLUSIVE_ENDS,))
+    settled = set(when(max(share(surplus == 0), share(surplus == 1)) > _BULK, [Aspect.ID_COLUMNS]))
+    has_truth = np.isin(rows.triplet_keys(rows), rows.triplet_keys(truth))
+    sample = (
+        rows.where(has_truth)
+        if has_truth.sum() >= min(ENOUGH_TO_TELL_CHANCE, len(rows) / 2)
+        else rows
+    )
+    sample = sample.take(highest(sample.confidence, _SAMPLE_ROWS))
+    chain += when(share(np.abs(sample.first_boxes(dataset)) <= 1.5) > _BULK, (_UNIT,))
+
+    def fits(more: Chain) -> Floats:
+        return _best_overlaps(convert_all(sample, chain + more, dataset), truth, dataset)
+
+    readings = {more: fits(more) for more in [(), *((each,) for each in _SHAPES)]}
+    best = max(readings, key=lambda more: readings[more].mean() - 0.05 * len(more))
+    hits, hits_before = readings[best] >= LEAST_VIOU, readings[()] >= LEAST_VIOU
+    if best and not (share(hits) > 0.2 and gains_much(hits_before, hits, 0.2)):
+        best, hits = (), hits_before
+    if _counts_from_one(
+        convert_all(rows, chain, dataset), fits((*best, FRAMES_FROM_ONE)) - readings[best], dataset
+    ):
+        best += (FRAMES_FROM_ONE,)
+    evidence = Evidence(in_order(chain + best), settled=frozenset(settled))
+    if share(hits) > 0.2:
+        settled |= {Aspect.SHAPE, Aspect.CORNER_ORDER, Aspect.SCALE}
+        settled |= set(
+            when(FRAMES_FROM_ONE in best or share(rows.begin == 0) > 0.01, [Aspect.IMAGE])
+        )
+        verified = ("the form of boxes and durations: confident tracks fit the true ones",)
+        return replace(evidence, settled=frozenset(settled), verified=verified, matches_truth=True)
+    if len(sample) >= ENOUGH_TO_TELL_CHANCE and share(hits) < 0.01:
+        return evidence + at_chance("tracks", len(written))
+    return evidence + Evidence(unverified=("the conventions: too few tracks fit a true one",))
+
+
+def _best_overlaps(rows: Relations, truth: TrueRelations, dataset: Dataset) -> Floats:
+    """(rows,): the lesser vIoU with the true relation that fits best, whatever its triplet."""
+    best = np.zeros(len(rows))
+    for own in rows.batches(np.arange(len(rows))):
+        report("Trying other conventions")
+        overlaps = Overlaps(rows, own, truth, dataset)
+        best[own] = np.minimum(*(overlaps.of(role, [role])[0][0] for role in ROLES)).max(axis=1)
+    return best.clip(0, 1)
+
+
+def _counts_from_one(rows: Relations, gains: Floats, dataset: Dataset) -> bool:
+    """`gains` is what a sample's overlaps gain by it. A sound file has rows that begin at 0."""
+    assert dataset.images.snippets is not None
+    if share(rows.begin <= 0) > 0.001:
+        return False
+    past_end = rows.end - dataset.images.snippets.lengths[rows.video]
+    has_signs = (rows.begin == 1).any() and (past_end == 1).any() and share(past_end > 1) < 0.01
+    wins, losses = (np.count_nonzero(each > 1e-9) for each in (gains, -gains))
+    return bool(
+        sign_test(gains, 1e-9) >= CONVINCING
+        or (has_signs and wins >= losses)
+        or (wins > 2 and wins == len(gains))
+    )

@@ -1,0 +1,24 @@
+"""The kinds of finding that only relations can have."""
+
+from ilsvrc_core.model.catalogue import (
+    bad_row,
+    beyond_repair,
+    convention_error,
+    form_error,
+    warning,
+)
+
+RELATION_FINDINGS = {
+    "no-results-key": form_error("No results key", 'Put the videos under "results".'),
+    "video-names": form_error("Videos given by file name", "Write each video's id alone."),
+    "repeated-video": bad_row("Video listed twice", "Give each video one list."),
+    "duration-range": bad_row(
+        "Duration outside the video", "Keep 0 <= begin < end <= frame_count."
+    ),
+    "track-length": bad_row("Track and duration differ", "Give one box for each frame."),
+    "inclusive-ends": convention_error("Inclusive ends", "Add 1 to the end of every duration."),
+    "frames-from-one": convention_error("Frames from 1", "Subtract 1 from every begin and end."),
+    "foreign-names": beyond_repair("Most names are unknown", "Spell names as the annotations do."),
+    "unknown-video": warning("Unknown videos", "Use the ids of the test videos."),
+    "unknown-name": warning("Unknown names", "Spell names as the annotations do."),
+}

@@ -1,0 +1,128 @@
+"""Walking a results file, which may be gigabytes long, video by video and record by record."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ilsvrc_core.formats.json_lists import Run
+from ilsvrc_core.formats.text import TextFile
+from ilsvrc_core.support import limits
+
+_RUN_BYTES = 1 << 19
+_LOOKAHEAD = 1 << 16
+_KEY = re.compile(rb'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
+_OPEN_OBJECT, _CLOSE_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*\{"), re.compile(rb"\s*\}")
+_OPEN_LIST, _CLOSE_LIST = re.compile(rb"\s*\[\s*"), re.compile(rb"\s*\]")
+_LIST_OF_RECORDS = re.compile(rb"(?=\[\s*[{\]])")
+_NEXT_RECORD = re.compile(rb"\s*,\s*(?=\{)")
+
+
+class _CutOffError(Exception):
+    """The file has ended too soon."""
+
+
+class ResultsWalk:
+    """One pass through `{"results": {video: [record, ...]}}`. Only braces are looked at.
+
+    A brace inside a text would cut a record apart, which its parser then refuses.
+    """
+
+    def __init__(self, file: TextFile) -> None:
+        self.videos: list[str] = []
+        """Those met so far, in the file's order."""
+        self.other_keys: dict[str, Any] = {}
+        self.has_results_key = self.has_bom = self.is_cut_off = False
+        self._file, self._chunks = file, file.chunks(size=_RUN_BYTES)
+        self._text, self._at, self._done = bytearray(), 0, 0.0
+
+    def runs(self) -> Iterator[tuple[int, Run]]:
+        """Records in runs, with their video's place in `videos`. It may raise ValueError."""
+        try:
+            self.has_bom = bool(self._expect(_OPEN_OBJECT, "{")[1])
+            for key in self._keys():
+                if key == "results" and self._take(_OPEN_OBJECT):
+                    self.has_results_key = True
+                    for video in self._keys():
+                        yield from self._list(video)
+                elif not self.has_results_key and self._take(_LIST_OF_RECORDS):
+                    yield from self._list(key)
+                else:
+                    self.other_keys[key] = self._value()
+            if self._text[self._at :].strip():
+                raise ValueError("more follows its end")
+        except _CutOffError:
+            self.is_cut_off = True
+        self._file.require_unchanged()
+
+    def _read_more(self) -> bool:
+        chunk, self._done = next(self._chunks, (b"", 1.0))
+        self._text += chunk
+        limits.WHOLE_FILE_BYTES.enforce(len(self._text), f"One record of {self._file.path}")
+        return bool(chunk)
+
+    def _take(self, pattern: "re.Pattern[bytes]") -> "tuple[Any, ...] | None":
+        """Pass over what fits the pattern here, and give it with its groups."""
+        while len(self._text) - self._at < _LOOKAHEAD and self._read_more():
+            pass
+        if found := pattern.match(self._text, self._at):
+            self._at = found.end()
+            return found[0], *found.groups()
+        return None
+
+    def _expect(self, pattern: "re.Pattern[bytes]", what: str) -> tuple[Any, ...]:
+        if found := self._take(pattern):
+            return found
+        rest = bytes(self._text[self._at :])
+        if len(rest) < _LOOKAHEAD and b"}" not in rest:
+            raise _CutOffError
+        where = f" of {self.videos[-1]}" if self.videos else ""
+        raise ValueError(
+            f"expected {what} in the records{where}, found "
+            f"{rest.strip()[:20].decode(errors='replace')!r}"
+        )
+
+    def _keys(self) -> Iterator[str]:
+        while not self._take(_CLOSE_OBJECT):
+            yield json.loads(self._expect(_KEY, "a key")[1])
+
+    def _value(self) -> Any:
+        while True:
+            text = self._text[self._at :].decode(errors="surrogateescape")
+            try:
+                value, length = json.JSONDecoder().raw_decode(text)
+            except ValueError:
+                if len(text) > 32 * _RUN_BYTES:
+                    raise
+                if not self._read_more():
+                    raise _CutOffError from None
+                continue
+            self._at += len(text[:length].encode(errors="surrogateescape"))
+            return value
+
+    def _list(self, video: str) -> Iterator[tuple[int, Run]]:
+        self.videos.append(video)
+        self._expect(_OPEN_LIST, "a list")
+        has_more = self._text[self._at : self._at + 1] == b"{"
+        while has_more:
+            del self._text[: self._at]
+            self._at = end = 0
+            try:
+                while has_more and end < _RUN_BYTES:
+                    self._at = end = self._end_of_record()
+                    has_more = bool(self._take(_NEXT_RECORD))
+            except _CutOffError:
+                yield len(self.videos) - 1, Run(bytes(self._text[:end]), 1.0)
+                raise
+            yield len(self.videos) - 1, Run(bytes(self._text[:end]), self._done)
+        self._expect(_CLOSE_LIST, "a record or ]")
+
+    def _end_of_record(self) -> int:
+        text, at, depth = self._text, self._at + 1, 1
+        while depth:
+            while (close := text.find(b"}", at)) < 0:
+                if not self._read_more():
+                    raise _CutOffError
+            depth += (text.count(b"{", at, close) if text.find(b"{", at, close) >= 0 else 0) - 1
+            at = close + 1
+        return at

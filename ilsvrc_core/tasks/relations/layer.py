@@ -1,0 +1,133 @@
+"""Relations drawn over a frame: an arrow from the subject to the object."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.model.labels import Label, label_width
+from ilsvrc_core.model.palette import INK, SHADE, WHITE, Colour, Tone, rgba
+from ilsvrc_core.model.scene import Layer, Mark
+from ilsvrc_core.model.shapes import Disc, Polyline, Rect, Rectangle, Shape, Stroke
+from ilsvrc_core.model.view import View
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.wording import when
+
+_EDGE: Colour = 0, 0, 0, 130
+_MOST_PAIRS = 4
+_CONFIDENT_PREDICTIONS = 3
+_ARROW_HEAD, _SIDESTEP = 11, 9
+
+
+class Relation(NamedTuple):
+    """One relation in one frame."""
+
+    mark: Mark
+    words: tuple[str, str, str]
+    subject: Corners | None
+    object: Corners | None
+
+
+@dataclass(frozen=True)
+class RelationLayer(Layer):
+    """Dozens of relations share a few objects, so only the one in focus is drawn whole.
+
+    Otherwise each object is drawn once. A few pairs each have an arrow that counts their
+    relations. Of many, each subject's label does.
+    """
+
+    links: Sequence[Relation]
+    objects: Sequence[tuple[str, Corners]]
+
+    def shapes(self, view: View) -> Iterator[Shape | Label]:
+        options, by_id = view.options, {each.mark.mark_id: each for each in self.links}
+        focus = by_id.get(options.hovered) or by_id.get(options.selected)
+        if focus is None:
+            yield from self._overview(view)
+            return
+        partner = by_id.get(focus.mark.partner)
+        if partner and options.shows(partner.mark.is_truth):
+            # Its words are in the reason, and here would only cover those in question.
+            yield from (
+                e for e in _whole(view, partner, is_focus=False) if not isinstance(e, Label)
+            )
+        yield from _whole(view, focus, is_focus=True)
+
+    def _overview(self, view: View) -> Iterator[Shape | Label]:
+        options, transform = view.options, view.transform
+        links = [each for each in self.links if options.label in (NONE, each.mark.label)]
+        if options.predictions:
+            for link in [e for e in links if not e.mark.is_truth][:_CONFIDENT_PREDICTIONS]:
+                for box in filter(None, (link.subject, link.object)):
+                    yield Rectangle(
+                        transform.box(box), Stroke(rgba(link.mark.tone.value), 1.5, True)
+                    )
+        if not options.truth:
+            return
+        truths = [each for each in links if each.mark.is_truth]
+        pairs = defaultdict(list)
+        for link in truths:
+            if link.subject and link.object:
+                pairs[link.subject, link.object].append(link)
+        is_crowded = len(pairs) > _MOST_PAIRS
+        for name, box in self.objects:
+            own = [each for each in truths if is_crowded and each.subject == box]
+            count, colour = _found(own) if own else ("", WHITE)
+            area, text = transform.box(box), name + when(own, f": {count}")
+            yield from (Rectangle(area, each) for each in (Stroke(_EDGE, 4), Stroke(colour)))
+            yield from when(options.labels, [Label(text, colour, INK, area)])
+        for (subject, object_), own in when(not is_crowded, list(pairs.items())):
+            count, colour = _found(own)
+            text = own[0].words[1] if len(own) == 1 else f"{count} found"
+            for shape in _arrow(
+                view, subject, object_, Stroke(colour), Label(text, SHADE, colour, Rect(0, 0, 0, 0))
+            ):
+                if options.labels or not isinstance(shape, Label):
+                    yield shape
+
+
+def _found(truths: Sequence[Relation]) -> tuple[str, Colour]:
+    """Such as "3 of 9", in the colour of found if all are, and else of missed."""
+    found = sum(each.mark.tone is Tone.CORRECT for each in truths)
+    tone = Tone.CORRECT if found == len(truths) else Tone.MISSED
+    return f"{found} of {len(truths)}", rgba(tone.value)
+
+
+def _whole(view: View, link: Relation, *, is_focus: bool) -> Iterator[Shape | Label]:
+    """A relation's two boxes with their names, joined by its predicate."""
+    mark, (subject, predicate, object_) = link.mark, link.words
+    colour = rgba(mark.tone.value)
+    stroke = Stroke(colour, 3 if is_focus else 2, not mark.is_truth)
+    fill, ink = (colour, INK) if mark.is_truth else (SHADE, colour)
+    for name, box in ((subject, link.subject), (object_, link.object)):
+        if box:
+            area = view.transform.box(box)
+            yield Rectangle(area, stroke._replace(colour=_EDGE, width=stroke.width + 2))
+            yield Rectangle(area, stroke)
+            yield Label(name[:48], fill, ink, area, box is link.object, is_required=True)
+    if link.subject and link.object:
+        text = f"{predicate[:40]} {mark.confidence_text}".rstrip()
+        label = Label(text, fill, ink, Rect(0, 0, 0, 0), mark.is_truth, is_required=True)
+        yield from _arrow(view, link.subject, link.object, stroke, label)
+
+
+def _arrow(
+    view: View, subject: Corners, object_: Corners, stroke: Stroke, label: Label
+) -> Iterator[Shape | Label]:
+    """It keeps to its right, so that the arrow of the reversed pair runs beside it."""
+    start, end = (
+        complex(*view.transform.point((a + c) / 2, (b + d) / 2))
+        for a, b, c, d in (subject, object_)
+    )
+    along = (end - start) / abs(end - start) if end != start else 1
+    start, end = (each + along * 1j * _SIDESTEP for each in (start, end))
+    head = [end - _ARROW_HEAD * along * (1 + 0.45j), end, end - _ARROW_HEAD * along * (1 - 0.45j)]
+    for points, own in (([start, end], stroke), (head, stroke._replace(is_dashed=False))):
+        line = [(each.real, each.imag) for each in points]
+        yield Polyline(line, own._replace(colour=_EDGE, width=own.width + 2))
+        yield Polyline(line, own)
+    yield Disc((start.real, start.imag), 3.5, Stroke(INK, 1), stroke.colour)
+    at = start + (end - start) * 0.4
+    half = label_width(view, label.text) / 2
+    yield label._replace(anchor=Rect(at.real - half, at.imag, at.real + half, at.imag + 1))

@@ -1,0 +1,97 @@
+"""The voluminal IoU of predicted tracks with the tracks of a video's true relations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.layouts.vidvrd import OBJECT_TRACKS, TrueRelations
+from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges
+from ilsvrc_core.tasks.relations.rows import Relations
+
+LEAST_VIOU = 0.5
+
+
+class Overlaps:
+    """Some rows of one video against all of its true relations. Answers are (rows, relations)."""
+
+    def __init__(
+        self, predicted: Relations, rows: Ints, truth: TrueRelations, dataset: Dataset
+    ) -> None:
+        video, self._tracks = predicted.video[rows[0]], dataset.load(OBJECT_TRACKS)
+        assert dataset.images.snippets is not None
+        self._frame_count = int(dataset.images.snippets.lengths[video])
+        self.true_rows = np.arange(*np.searchsorted(truth.video, [video, video + 1]))
+        self._truth = truth.take(self.true_rows)
+        self._predicted, self._rows = predicted, rows
+        self._begin = predicted.begin[rows, None]
+        self._first = np.maximum(self._begin, self._truth.begin)
+        self._end = np.maximum(np.minimum(predicted.end[rows, None], self._truth.end), self._first)
+        self._size = dataset.sizes[predicted.image[rows[0]]]
+
+    @property
+    def share_frames(self) -> Flags:
+        """Whether their durations meet."""
+        return self._end > self._first
+
+    def of(self, role: int, true_roles: Sequence[int]) -> list[tuple[Floats, Floats]]:
+        """For each true role, the vIoU with it: of the whole tracks, and in their shared frames."""
+        lengths = self._predicted.tracks.length[self._rows, role]
+        boxes = Boxes(*self._predicted.boxes(self._rows, role, self._size))
+        frame = expand_ranges(self._begin[:, 0], lengths)[1].clip(0, self._frame_count - 1)
+        starts = (np.cumsum(lengths) - lengths)[:, None]
+        # A track that is too short has no boxes for the last frames.
+        low, high = (
+            starts + (each - self._begin).clip(0, lengths[:, None])
+            for each in (self._first, self._end)
+        )
+        # Each row is summed alone, so that a wild box spoils no other, and ties stay exact.
+        with np.errstate(all="ignore"):
+            area = boxes.area
+            volume, shared_volume = (
+                _sums(area, starts, starts + lengths[:, None]),
+                _sums(area, low, high),
+            )
+            answers = []
+            for true_role in true_roles:
+                tracks = (self._truth.subject_track, self._truth.object_track)[true_role]
+                shared, true_volume, true_shared = np.zeros((3, *low.shape))
+                for track in np.unique(tracks).tolist():
+                    own, true = tracks == track, self._true_boxes(track)
+                    spans = self._first[:, own], self._end[:, own]
+                    shared[:, own] = _sums(
+                        _intersection(boxes, true.take(frame)), low[:, own], high[:, own]
+                    )
+                    before = np.append(0, np.cumsum(np.nan_to_num(true.area)))
+                    true_volume[:, own] = (
+                        before[self._truth.end[own]] - before[self._truth.begin[own]]
+                    )
+                    first, end = (before.take(each, mode="clip") for each in spans)
+                    true_shared[:, own] = end - first
+                unions = volume + true_volume - shared, shared_volume + true_shared - shared
+                whole, in_shared = (
+                    np.where(shared > 0, np.nan_to_num(shared / e), 0) for e in unions
+                )
+                answers.append((whole, in_shared))
+        return answers
+
+    def _true_boxes(self, track: int) -> Boxes:
+        start = self._tracks.start[track]
+        return Boxes(*self._tracks.boxes[:, start : start + self._frame_count])
+
+
+def _intersection(first: Boxes, second: Boxes) -> Floats:
+    """It is 0 where the true box is NaN."""
+    width = np.minimum(first.xmax, second.xmax) - np.maximum(first.xmin, second.xmin) + 1
+    height = np.minimum(first.ymax, second.ymax) - np.maximum(first.ymin, second.ymin) + 1
+    return np.fmax(width, 0) * np.fmax(height, 0)
+
+
+def _sums(values: Floats, low: Ints, high: Ints) -> Floats:
+    """The sum of `values[low:high]` for each pair of bounds, which have any one shape."""
+    # Relations of one video mostly share their spans, so each distinct one is summed once.
+    spans, which = np.unique(low.astype(np.int64) * (len(values) + 1) + high, return_inverse=True)
+    bounds = np.column_stack(np.divmod(spans, len(values) + 1))
+    sums = np.add.reduceat(np.append(values, 0), bounds.ravel())[::2] if len(spans) else values[:0]
+    return np.where(bounds[:, 1] > bounds[:, 0], sums, 0)[which].reshape(low.shape)

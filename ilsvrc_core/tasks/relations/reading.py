@@ -1,0 +1,197 @@
+"""Looking up a file's videos and names in the kit, and validating its records."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.image_list import Snippets
+from ilsvrc_core.datasets.layouts.vidvrd import TRUE_RELATIONS, VOCABULARY
+from ilsvrc_core.diagnosis.statistics import spread_sample
+from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
+from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.support.arrays import NONE, Flags, Ints, in_any, share, take_or
+from ilsvrc_core.support.wording import counted, listed, when
+from ilsvrc_core.tasks.base import Reading
+from ilsvrc_core.tasks.relations.records import Records
+from ilsvrc_core.tasks.relations.rows import Relations
+from ilsvrc_core.tasks.shared.box_checks import check_box_shapes
+from ilsvrc_core.tasks.shared.reading import form_findings
+
+_MOST_NAMED = 10_000
+_SAMPLE_ROWS = 500
+
+
+class _Flagger(NamedTuple):
+    """Makes findings that name each record by its video and its position there."""
+
+    findings: Findings
+    line: Ints
+    image: Ints
+    name_of: Callable[[int], str]
+
+    def flag(self, code: str, flags: Flags, message: str) -> None:
+        if flags.any():
+            RowFlagger(self.findings, self.line, self.image).flag(code, flags, message)
+            found, rows = self.findings.pop(), np.flatnonzero(flags)[:_MOST_NAMED]
+            files = list(map(self.name_of, rows.tolist()))
+            self.findings.append(
+                replace(found, files=files, lines=self.line[rows], images=self.image[rows])
+            )
+
+
+def _snippets(dataset: Dataset) -> Snippets:
+    assert dataset.images.snippets is not None
+    return dataset.images.snippets
+
+
+def read_relations(submission: Submission, dataset: Dataset) -> Reading[Relations]:
+    """The records that can be read and belong to a listed video."""
+    records: Records = submission.own_content
+    snippets, findings, group = _snippets(dataset), form_findings(submission), records.group
+    position_of = {name: position for position, name in enumerate(snippets.names)}
+    ids = [name if name in position_of else Path(name).stem for name in records.videos]
+    video = np.array([position_of.get(each, NONE) for each in ids])[group]
+    place = np.arange(len(group)) - np.searchsorted(group, group) + 1
+    image = take_or(snippets.starts, video, NONE)
+    flagger = _Flagger(
+        findings,
+        submission.line,
+        image,
+        lambda row: f"{records.videos[group[row]]}, record {place[row]}",
+    )
+
+    if not records.has_results_key:
+        findings.append(Finding("no-results-key", "The videos stand at the top of the file."))
+    if not submission.saved.is_terminated:
+        message = f"The file breaks off in {records.videos[-1]}, and may lack more videos."
+        findings.append(Finding("cut-off", message))
+    is_renamed = np.not_equal(ids, records.videos)[group] & (video != NONE)
+    flagger.flag("video-names", is_renamed, "(is|are) listed under a file's name, and not its id.")
+    flagger.flag("unknown-video", video == NONE, "(is|are) of no video in the kit, and ignored.")
+    last_of = {name: at for at, name in enumerate(ids)}
+    is_replaced = np.array([last_of[name] != at for at, name in enumerate(ids)])[group]
+    flagger.flag(
+        "repeated-video", is_replaced, "(is|are) replaced by a later list of the same video."
+    )
+
+    is_readable = np.ones(len(group), bool)
+    is_readable[list(records.faults)] = False
+    first_fault = next(iter(records.faults.values()), "")
+    flagger.flag(
+        "bad-record", ~is_readable, f"(is|are) not like the others. The first {first_fault}."
+    )
+    flagger.flag("not-finite", ~records.is_finite, "(holds|hold) NaN or infinity.")
+    is_readable &= records.is_finite
+    with np.errstate(invalid="ignore"):
+        begin, end = frames = records.duration.clip(-1e9, 1e9).T.astype(np.int32)
+    is_whole = (frames == records.duration.T).all(axis=0)
+    flagger.flag(
+        "not-a-number", is_readable & ~is_whole, "(has|have) a duration that is no two frames."
+    )
+
+    (subject, object_), objects = _looked_up(records, [0, 2], dataset.load(VOCABULARY).objects)
+    (label,), predicates = _looked_up(records, [1], dataset.classes.names)
+    rows = Relations(
+        *(image, video, subject, label, object_, begin, end),
+        *(records.score, submission.line, place, records.tracks),
+        objects=objects,
+        predicates=predicates,
+        other_keys=records.other_keys,
+    )
+    if (video == NONE).all():
+        message = f"None of its videos is in the kit. The first is {records.videos[0][:60]!r}."
+        findings.append(Finding("wrong-split", message))
+    return Reading(
+        rows.where(is_readable & is_whole & (video != NONE) & ~is_replaced),
+        findings,
+        submission.origin,
+    )
+
+
+def _looked_up(records: Records, places: list[int], known: Sequence[str]) -> tuple[Ints, list[str]]:
+    """(places, records): positions among the known names, which go on with those that are not."""
+    used = [records.words[each] for each in np.unique(records.triplet[:, places]).tolist()]
+    names = list(dict.fromkeys([*known, *used]))
+    position_of = {name: position for position, name in enumerate(names)}
+    table = np.array([position_of.get(word, NONE) for word in records.words], np.int32)
+    return table[records.triplet[:, places].T], names
+
+
+def faulty_spans(rows: Relations, dataset: Dataset) -> tuple[Flags, Flags]:
+    """(rows,) each: whether the duration leaves the video, and whether a track is not as long."""
+    is_outside = (
+        (rows.begin < 0)
+        | (rows.end <= rows.begin)
+        | (rows.end > _snippets(dataset).lengths[rows.video])
+    )
+    return is_outside, in_any(rows.tracks.length != (rows.end - rows.begin)[:, None])
+
+
+def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> _Flagger:
+    """For findings about rows whose videos are known."""
+    snippets = _snippets(dataset)
+    image = rows.image + rows.begin.clip(0, snippets.lengths[rows.video] - 1)
+    return _Flagger(
+        findings,
+        rows.line,
+        image,
+        lambda row: f"{snippets.names[rows.video[row]]}, record {rows.place[row]}",
+    )
+
+
+def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) -> Relations:
+    """All the rows, since the evaluator scores whatever it can. Faults are added to `findings`."""
+    flagger, (is_outside, is_unequal) = (
+        flagger_of(rows, dataset, findings),
+        faulty_spans(rows, dataset),
+    )
+    flagger.flag(
+        "duration-range", is_outside, "(has|have) a duration that is empty or leaves the video."
+    )
+    if is_unequal.any():
+        row = is_unequal.argmax()
+        first = "{} and {} boxes for {} frames".format(
+            *rows.tracks.length[row], rows.end[row] - rows.begin[row]
+        )
+        message = (
+            f"(has|have) a track that is not as long as the duration, such as {first}. Too few can "
+            "stop the evaluator, and too many lower the overlap."
+        )
+        flagger.flag("track-length", is_unequal, message)
+    _flag_names(rows, dataset, flagger)
+    sample = rows.take(spread_sample(len(rows), _SAMPLE_ROWS))
+    findings += check_box_shapes(sample.first_boxes(dataset), len(rows))
+
+    snippets = _snippets(dataset)
+    absent = np.setdiff1d(dataset.load(TRUE_RELATIONS).video, rows.video)
+    if len(absent) and len(rows):
+        message = (
+            f"No relation is given for {len(absent):,} of "
+            f"{counted(len(snippets.names), 'video')}. An absent video scores 0."
+        )
+        names = [snippets.names[each] for each in absent]
+        findings.append(
+            Finding(
+                "low-coverage", message, len(absent), files=names, images=snippets.starts[absent]
+            )
+        )
+    return rows
+
+
+def _flag_names(rows: Relations, dataset: Dataset, flagger: _Flagger) -> None:
+    vocabulary, predicate_count = dataset.load(VOCABULARY), len(dataset.classes)
+    is_unknown = np.maximum(rows.subject, rows.object) >= len(vocabulary.objects)
+    is_unknown |= rows.label >= predicate_count
+    names = [*rows.objects[len(vocabulary.objects) :], *rows.predicates[predicate_count:]]
+    examples = listed([repr(name[:30]) for name in names if name], most=4)
+    message = f"(has|have) a name that the kit lacks, which makes a row false: {examples}."
+    message += when(
+        not vocabulary.is_whole, " Without train/, the kit knows only its own videos' names."
+    )
+    # A cut-down kit lacks most names, but a model that names nothing in it spells them otherwise.
+    is_foreign = share(is_unknown) > (0.5 if vocabulary.is_whole else 0.99) and len(rows) >= 20
+    flagger.flag("foreign-names" if is_foreign else "unknown-name", is_unknown, message)

@@ -1,0 +1,271 @@
+"""A results file, or the same in memory, as columns. No kit is known yet."""
+
+import codecs
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ilsvrc_core.formats.dialect import Dialect
+from ilsvrc_core.formats.fields import as_numpy
+from ilsvrc_core.formats.json_lists import Run, fixed_lists
+from ilsvrc_core.formats.text import TextFile
+from ilsvrc_core.submissions.line_reader import RecordReader
+from ilsvrc_core.submissions.opening import AnySubmission
+from ilsvrc_core.submissions.output_files import is_json
+from ilsvrc_core.submissions.submission import (
+    Column,
+    ColumnName,
+    Origin,
+    Places,
+    SavedForm,
+    Submission,
+)
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
+from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.tasks.relations.json_file import ResultsWalk
+from ilsvrc_core.tasks.relations.rows import BoxTracks
+
+_KEYS = ("triplet", "score", "duration", "sub_traj", "obj_traj")
+_SIGN = re.compile(rb'"(triplet|sub_traj)"\s*:|"results"\s*:\s*\{\s*("[^"]*"\s*:\s*\[\s*\]|\})')
+_TRACK = pa.list_(pa.list_(pa.float64()))
+_RECORD = pa.struct(
+    zip(
+        _KEYS,
+        (pa.list_(pa.string()), pa.float64(), pa.list_(pa.float64()), _TRACK, _TRACK),
+        strict=True,
+    )
+)
+_NO_VIDEO = (
+    "relations that do not say which video they are of. Save them as "
+    '{"results": {"<video_id>": [...]}}.'
+)
+
+
+class _Part(NamedTuple):
+    """Some records of one video."""
+
+    names: list[str]
+    """Three for each record."""
+    score: Floats
+    duration: Floats
+    """(records, 2)."""
+    lengths: Ints
+    """(2, records): the boxes of the subjects, and of the objects."""
+    boxes: Array
+    """(boxes, 4): all subjects', and then all objects'."""
+    faults: Mapping[int, str] = MappingProxyType({})
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Every record in the file's order. Arrays are (records,) unless they say otherwise."""
+
+    videos: list[str]
+    group: Ints
+    """The place in `videos` of each one's list."""
+    words: list[str]
+    triplet: Ints
+    """(records, 3): places in `words`."""
+    score: Floats
+    duration: Floats
+    """(records, 2)."""
+    tracks: BoxTracks
+    is_finite: Flags
+    faults: Mapping[int, str]
+    """By row, why a record cannot be read."""
+    other_keys: Mapping[str, Any]
+    has_results_key: bool
+
+
+def open_relations(source: AnySubmission) -> Submission | None:
+    """The submission, if it is a file or a mapping of relations."""
+    if isinstance(source, Mapping):
+        return _from_mapping(source)
+    if not isinstance(source, str | PathLike) or not os.path.isfile(source):  # noqa: PTH113
+        return None
+    file = TextFile(Path(source))
+    head = b""
+    # Any complaint about the file is for the reader that takes it.
+    with suppress(InspectorError):
+        head, _ = next(file.chunks(size=1 << 16), (b"", 0))
+    if not is_json(file.path, head) or not _SIGN.search(head):
+        return None
+    if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+        raise UnreadableError(f"{file.path} holds {_NO_VIDEO}")
+    try:
+        return _read_file(file)
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(f"{file.path} is not valid JSON: {reason(error)}.") from error
+
+
+def _from_mapping(content: Mapping[Any, Any]) -> Submission | None:
+    results = content.get("results", content)
+    lists = list(results.values()) if isinstance(results, Mapping) else []
+    first = next((each[0] for each in lists if isinstance(each, list) and each), None)
+    if not isinstance(first, Mapping) or "triplet" not in first:
+        return None
+    if not all(isinstance(each, list) for each in lists):
+        raise InspectorError("Each video needs a list of relations.")
+    records = _joined(
+        enumerate(map(_from_objects, lists)), list(map(str, results)), Origin("records")
+    )
+    return _submission(records, Origin("records"), SavedForm())
+
+
+def _read_file(file: TextFile) -> Submission:
+    walk, reader = ResultsWalk(file), _RecordReader(file, Dialect())
+
+    def parse(item: tuple[int, Run]) -> tuple[int, _Part]:
+        video, run = item
+        report(f"Reading {file.path.name}", run.done)
+        return video, _from_arrow(run.columns(_RECORD)) or _from_objects(run.records())
+
+    def parts() -> Iterator[tuple[int, _Part]]:
+        count = 0
+        for video, part in thread_map(parse, walk.runs()):
+            reader.first_lines.append(count + 1)
+            count += len(part.score)
+            yield video, part
+
+    origin = Origin(file.path.name, file.path, reader)
+    records = _joined(parts(), walk.videos, origin)
+    if walk.videos == ["results"]:
+        raise UnreadableError(f"{file.path} holds {_NO_VIDEO}")
+    records = replace(records, other_keys=walk.other_keys, has_results_key=walk.has_results_key)
+    saved = SavedForm(Dialect(has_bom=walk.has_bom), is_terminated=not walk.is_cut_off)
+    return _submission(records, origin, saved)
+
+
+class _RecordReader(RecordReader):
+    def _runs(self) -> Iterator[Run]:
+        return (run for _, run in ResultsWalk(self.file).runs())
+
+
+def _submission(records: Records, origin: Origin, saved: SavedForm) -> Submission:
+    count = len(records.score)
+    places = Places("record", np.arange(1, count + 1, dtype=np.int32))
+    columns = [Column(records.score, ColumnName.SCORE)]
+    return Submission(origin, columns, np.ones(count, np.uint8), places, saved, own_content=records)
+
+
+def _from_arrow(records: Any) -> _Part | None:
+    """None unless every record is regular."""
+    if records is None or not len(records):
+        return None
+    triplet, score, duration, *tracks = columns = records.flatten()
+    if any(each.null_count for each in (*columns, triplet.values, *(e.values for e in tracks))):
+        return None
+    bounds = fixed_lists(duration, 2, np.float64)
+    boxes = [fixed_lists(each.values, 4, np.float64) for each in tracks]
+    if bounds is None or boxes[0] is None or boxes[1] is None or (_lengths(triplet) != 3).any():
+        return None
+    return _Part(
+        triplet.values.to_pylist(),
+        as_numpy(score, np.float64).copy(),
+        bounds.T.copy(),
+        np.array(list(map(_lengths, tracks))),
+        _narrowed(np.concatenate([boxes[0].T, boxes[1].T])),
+    )
+
+
+def _lengths(lists: Any) -> Ints:
+    return np.diff(as_numpy(lists.offsets, np.int32))
+
+
+def _narrowed(boxes: Floats) -> Array:
+    """In the smallest type that loses nothing. As float64, they could outweigh their text."""
+    with np.errstate(all="ignore"):
+        for dtype in (np.int16, np.float32):
+            if np.array_equal(boxes[:8], boxes[:8].astype(dtype)) and np.array_equal(
+                boxes, narrow := boxes.astype(dtype)
+            ):
+                return narrow
+    return boxes
+
+
+def _from_objects(records: Sequence[Any]) -> _Part:
+    """The slow way, which takes anything, and says what is wrong with a record."""
+    names, numbers, faults = [""] * 3 * len(records), np.zeros((len(records), 3)), {}
+    tracks: list[list[Array]] = [[np.empty((0, 4))] * len(records) for _ in range(2)]
+    for row, record in enumerate(records):
+        key = _KEYS[0]
+        try:
+            subject, predicate, object_ = (
+                [record[key]] if isinstance(record[key], str) else record[key]
+            )
+            key = "score"
+            score = float(record[key] + 0)
+            key = "duration"
+            begin, end = (float(each + 0) for each in record[key])
+            boxes = []
+            for key in _KEYS[3:]:
+                track = np.asarray(record[key])
+                boxes.append((track.reshape(len(track), 4) + 0).astype(np.float64))
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            faults[row] = (
+                f"has no {key!r}"
+                if isinstance(error, KeyError)
+                else f"has a {key!r} of the wrong shape or kind"
+            )
+            continue
+        triplet = (
+            str(each).encode(errors="replace").decode() for each in (subject, predicate, object_)
+        )
+        names[3 * row : 3 * row + 3], numbers[row] = triplet, (score, begin, end)
+        tracks[0][row], tracks[1][row] = boxes
+    lengths = np.array([list(map(len, role)) for role in tracks], np.int32).reshape(2, -1)
+    every_box = np.concatenate([np.empty((0, 4)), *tracks[0], *tracks[1]])
+    return _Part(names, numbers[:, 0], numbers[:, 1:], lengths, _narrowed(every_box), faults)
+
+
+def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origin) -> Records:
+    place_of: defaultdict[str, int] = defaultdict(lambda: len(place_of))
+    blocks: list[Array] = []
+    faults: dict[int, str] = {}
+    columns, count = [], 0
+    for video, part in parts:
+        ends = np.cumsum(part.lengths).reshape(2, -1)
+        is_finite = np.isfinite(part.score) & np.isfinite(part.duration).all(axis=1)
+        if part.boxes.dtype.kind == "f" and not np.isfinite(part.boxes).all():
+            bad_boxes = np.flatnonzero(~np.isfinite(part.boxes).all(axis=1))
+            is_finite[np.searchsorted(ends.ravel(), bad_boxes, "right") % len(is_finite)] = False
+        triplet = np.array([place_of[name] for name in part.names], np.int32).reshape(-1, 3)
+        same = (np.full(len(triplet), each, np.int32) for each in (video, len(blocks)))
+        columns.append(
+            (
+                *same,
+                triplet,
+                part.score,
+                part.duration,
+                (ends - part.lengths).T,
+                part.lengths.T,
+                is_finite,
+            )
+        )
+        faults |= {count + row: fault for row, fault in part.faults.items()}
+        blocks.append(part.boxes)
+        count += len(triplet)
+        limits.ROWS.enforce(count, origin.name)
+    if len(faults) == count:
+        what = f"record 1 {faults[0]}" if count else "it has no whole record"
+        raise UnreadableError(f"{origin.path or 'This'} holds no relations: {what}.")
+    group, block, triplet, score, duration, start, length, is_finite = map(
+        np.concatenate, zip(*columns, strict=True)
+    )
+    tracks = BoxTracks(blocks, block, start, length)
+    return Records(
+        videos, group, list(place_of), triplet, score, duration, tracks, is_finite, faults, {}, True
+    )

@@ -1,0 +1,86 @@
+"""Visual relation detection in video."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.devkit import Devkit
+from ilsvrc_core.datasets.layouts.vidvrd import RELATION_VIDEOS, TRUE_RELATIONS
+from ilsvrc_core.diagnosis.evidence import Evidence
+from ilsvrc_core.model.analysis import Analysis
+from ilsvrc_core.model.copies import CopyRequest, Draft, OutputForm
+from ilsvrc_core.model.findings import Finding, Findings
+from ilsvrc_core.model.unofficial import UnofficialMetric
+from ilsvrc_core.submissions.opening import AnySubmission
+from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.tasks.base import Fit, Metric, Reading, Task
+from ilsvrc_core.tasks.relations.analysis import analyse_relations, zero_shot
+from ilsvrc_core.tasks.relations.conventions import RELATION_FAMILIES, weigh_relations
+from ilsvrc_core.tasks.relations.finding_kinds import RELATION_FINDINGS
+from ilsvrc_core.tasks.relations.reading import (
+    faulty_spans,
+    flagger_of,
+    read_relations,
+    validate_relations,
+)
+from ilsvrc_core.tasks.relations.records import Records, open_relations
+from ilsvrc_core.tasks.relations.result import RelationResult
+from ilsvrc_core.tasks.relations.rows import Relations
+from ilsvrc_core.tasks.relations.scoring import PRECISION_RANKS, RECALL_RANKS
+from ilsvrc_core.tasks.relations.writing import RELATION_FORM
+
+
+class VideoRelations(Task[Relations, RelationResult]):
+    """Triplets such as "dog chase frisbee", each with a duration and two tracks."""
+
+    name = "relation"
+    title = "Video relations"
+    kind = RELATION_VIDEOS
+    parts = (TRUE_RELATIONS,)
+    metrics = (
+        Metric("map", "mAP"),
+        *(Metric(f"recall_{each}", f"Recall at {each}") for each in RECALL_RANKS),
+        *(Metric(f"precision_{e}", f"Tagging P@{e}", is_minor=True) for e in PRECISION_RANKS),
+    )
+    finding_kinds = RELATION_FINDINGS
+    conventions = RELATION_FAMILIES
+    own_content = (Records,)
+
+    def open_own(self, source: AnySubmission) -> Submission | None:
+        return open_relations(source)
+
+    def fit(self, submission: Submission, devkit: Devkit) -> Fit:
+        return Fit.IMPOSSIBLE if submission.own_content is None else Fit.LIKELY
+
+    def read(self, submission: Submission, dataset: Dataset) -> Reading[Relations]:
+        return read_relations(submission, dataset)
+
+    def validate(self, written: Relations, dataset: Dataset, findings: Findings) -> Relations:
+        return validate_relations(written, dataset, findings)
+
+    def weigh(self, written: Relations, dataset: Dataset) -> Evidence:
+        return weigh_relations(written, dataset)
+
+    def locate(self, finding: Finding, written: Relations, dataset: Dataset) -> Finding:
+        found = Findings("record")
+        flagger_of(written, dataset, found).flag(finding.code, np.ones(len(written), bool), "")
+        return replace(found[0], message=finding.message) if found else finding
+
+    def score(self, rows: Relations, dataset: Dataset) -> RelationResult:
+        return RelationResult(rows, dataset)
+
+    def analyse(self, result: RelationResult) -> Analysis:
+        return analyse_relations(result)
+
+    def unofficial_metrics(self, result: RelationResult) -> list[UnofficialMetric]:
+        return [zero_shot(result, {each.key: each.title for each in self.metrics})]
+
+    def output_forms(self, written: Relations, dataset: Dataset) -> list[OutputForm[Relations]]:
+        return [RELATION_FORM]
+
+    def draft(
+        self, rows: Relations, dataset: Dataset, request: CopyRequest[Relations]
+    ) -> Draft[Relations]:
+        sound = rows.where(~np.logical_or(*faulty_spans(rows, dataset)))
+        return Draft(sound, sound)

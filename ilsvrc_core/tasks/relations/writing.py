@@ -1,0 +1,74 @@
+"""Relations in the JSON that VidVRD's evaluator takes, with one record a line."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.fields import as_arrow
+from ilsvrc_core.model.copies import OutputForm
+from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.relations.rows import ROLES, Relations
+from ilsvrc_core.tasks.shared.writing import joined_fields, numbers_as_text, opened_for_copy
+
+
+def _records(relations: Relations, rows: Ints, dataset: Dataset) -> list[str]:
+    """The text of some rows of one video."""
+    import pyarrow.compute as pc
+
+    def track(role: int) -> list[str]:
+        corners = relations.boxes(rows, role, dataset.sizes[relations.image[rows[0]]])
+        boxes = joined_fields(*map(numbers_as_text, corners), by=",")
+        offsets = np.append(0, np.cumsum(relations.tracks.length[rows, role])).astype(np.int32)
+        return pc.binary_join(pa.ListArray.from_arrays(as_arrow(offsets), boxes), "],[").to_pylist()
+
+    def head(row: int) -> str:
+        subject, object_ = (
+            relations.objects[e[row]] for e in (relations.subject, relations.object)
+        )
+        record = {
+            "triplet": [subject, relations.predicates[relations.label[row]], object_],
+            "score": float(relations.confidence[row]),
+            "duration": [int(relations.begin[row]), int(relations.end[row])],
+        }
+        return json.dumps(record)[:-1]
+
+    return [
+        f'{head(row)}, "sub_traj": [[{subject}]], "obj_traj": [[{object_}]]}}'
+        for row, subject, object_ in zip(rows.tolist(), *map(track, ROLES), strict=True)
+    ]
+
+
+def _write(relations: Relations, dataset: Dataset, path: Path) -> None:
+    assert dataset.images.snippets is not None
+    batches, video = relations.batches(np.arange(len(relations))), NONE
+    texts = thread_map(lambda rows: ",\n".join(_records(relations, rows, dataset)), batches)
+    with opened_for_copy(path) as write:
+        other_keys = json.dumps({**relations.other_keys, "version": "VERSION 1.0"})
+        write(other_keys[:-1] + ', "results": {\n')
+        for done, (rows, text) in enumerate(zip(batches, texts, strict=True)):
+            report("Writing the copy", done / len(batches))
+            if relations.video[rows[0]] == video:
+                write(",\n")
+            else:
+                video = relations.video[rows[0]]
+                write(
+                    when(done, "],\n") + json.dumps(dataset.images.snippets.names[video]) + ": [\n"
+                )
+            write(text)
+        write("]}}\n")
+
+
+def _preview(relations: Relations, dataset: Dataset, most: int) -> dict[int, str]:
+    rows = np.arange(min(most, len(relations)))
+    return {
+        int(relations.line[e]): _records(relations, rows[e : e + 1], dataset)[0][:400] for e in rows
+    }
+
+
+RELATION_FORM = OutputForm("vidvrd", "VidVRD's JSON", ".json", _write, _preview)
