@@ -1,7 +1,6 @@
 """The review notes of the open data set, kept in step with their file."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -39,7 +38,7 @@ class Notes(QObject):
 
     def write(self, note: Note, tag: str, text: str) -> None:
         """Give a note a new tag and text. Emptying both deletes it."""
-        self._unsaved[note.id] = replace(note, tag=tag, text=text)
+        self._unsaved[note.id] = note.edited(tag=tag, text=text)
         self._show(self.all)
         self.refresh()
 

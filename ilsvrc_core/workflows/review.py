@@ -5,25 +5,25 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import platformdirs
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.boxes import Boxes, Corners
 from ilsvrc_core.metrics.overlap import iou
-from ilsvrc_core.model.scene import Mark
 from ilsvrc_core.model.sheet import Column, Sheet
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import write_text
 
 FORMAT = "ilsvrc-inspector-notes"
-VERSION = 1
+VERSION = 2
 TAGS = ("label error", "ambiguous", "model error")
 """As they are stored, so they must not change."""
 
@@ -46,6 +46,17 @@ def dataset_key(dataset: Dataset) -> str:
     return f"{dataset.kind.key}/{dataset.split}/{_digest(tuple(dataset.identity))}"
 
 
+class Marked(Protocol):
+    """Something in an image that a note can be about, such as a `Mark`."""
+
+    @property
+    def is_truth(self) -> bool: ...
+    @property
+    def label(self) -> int: ...
+    @property
+    def box(self) -> Corners | None: ...
+
+
 @dataclass(frozen=True)
 class Subject:
     """What a note is about. It names no file or line, so it outlives a re-export."""
@@ -53,11 +64,12 @@ class Subject:
     dataset: str
     image: str
     side: str = "image"
+    """Or "truth", "prediction", or "added" for a box that the reviewer drew."""
     label: str = ""
     box: Corners | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, image: int, mark: Mark | None = None) -> "Subject":
+    def of(cls, dataset: Dataset, image: int, mark: Marked | None = None) -> "Subject":
         """The subject for a mark of an image's scene, or for the whole image."""
         whole = cls(dataset_key(dataset), dataset.images.keys[image])
         if mark is None:
@@ -86,8 +98,17 @@ def current_author() -> str:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """What the truth should say of a note's subject."""
+
+    label: str
+    """A class's key; or nothing, for a true box that should not be there."""
+    box: Corners | None = None
+
+
+@dataclass(frozen=True)
 class Note:
-    """One person's tag and text on a subject. Its `id` stays through edits and merges."""
+    """One person's tag, text and correction. Its `id` stays through edits and merges."""
 
     subject: Subject
     tag: str = ""
@@ -95,11 +116,17 @@ class Note:
     author: str = field(default_factory=current_author)
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     modified: str = "1970-01-01T00:00:00+00:00"
+    correction: Correction | None = None
 
     @property
     def is_deleted(self) -> bool:
         """Whether it was emptied. It stays in the file, so that no merge brings it back."""
-        return not self.tag and not self.text
+        return not self.tag and not self.text and not self.correction
+
+    def edited(self, **changes: Any) -> "Note":
+        """With these fields changed. It is later than this version, even if the clock is not."""
+        time = max(datetime.now(UTC), self.time + timedelta(microseconds=1))
+        return replace(self, modified=time.isoformat(), **changes)
 
     @property
     def time(self) -> datetime:
@@ -112,6 +139,7 @@ class Notebook:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or user_folder() / "notes.json"
+        self._is_own = path is None
 
     def notes(self, dataset: Dataset) -> list[Note]:
         """The notes on a data set, without the deleted ones."""
@@ -120,13 +148,9 @@ class Notebook:
             note for note in self._stored() if note.subject.dataset == key and not note.is_deleted
         ]
 
-    def save(self, note: Note) -> Note:
-        """Store a new or edited note, and return it with its new time."""
-        # Later than the version that it replaces, even if the clock is not.
-        time = max(datetime.now(UTC), note.time + timedelta(microseconds=1))
-        stamped = replace(note, modified=time.isoformat())
-        self._merge([stamped])
-        return stamped
+    def save(self, *notes: Note) -> None:
+        """Store new or `edited` notes."""
+        self._merge(notes)
 
     def merge_from(self, path: Path) -> int:
         """Take in another file's notes, and return how many were new or newer."""
@@ -138,23 +162,29 @@ class Notebook:
         _write(path, (note for note in self._stored() if note.subject.dataset == key))
 
     def _stored(self) -> list[Note]:
-        return read_notes(self.path) if self.path.exists() else []
+        if not self.path.exists():
+            return []
+        # Windows cannot replace a file while another window has it open for reading.
+        with self._locked("read") if self._is_own else nullcontext():
+            return read_notes(self.path)
 
-    def _merge(self, incoming: Iterable[Note]) -> int:
+    @contextmanager
+    def _locked(self, verb: str) -> Iterator[None]:
         from filelock import FileLock
 
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{self.path}.lock", timeout=10):
-                notes = {note.id: note for note in self._stored()}
-                newer = [
-                    note
-                    for note in incoming
-                    if note.id not in notes or note.time > notes[note.id].time
-                ]
-                _write(self.path, (notes | {note.id: note for note in newer}).values())
+                yield
         except OSError as error:
-            raise InspectorError(f"{self.path} could not be written: {reason(error)}.") from error
+            raise InspectorError(f"{self.path} could not be {verb}: {reason(error)}.") from error
+
+    def _merge(self, incoming: Iterable[Note]) -> int:
+        with self._locked("written"):
+            stored = read_notes(self.path) if self.path.exists() else []
+            notes = {note.id: note for note in stored}
+            newer = [e for e in incoming if e.id not in notes or e.time > notes[e.id].time]
+            _write(self.path, (notes | {note.id: note for note in newer}).values())
         return len(newer)
 
 
@@ -177,14 +207,21 @@ def read_notes(path: Path) -> list[Note]:
 
 def _note(record: dict[str, Any]) -> Note:
     about = record["subject"]
-    box = None
-    if about["box"] is not None:
-        xmin, ymin, xmax, ymax = map(float, about["box"])
-        box = xmin, ymin, xmax, ymax
+
     dataset, image, side, label = (str(about[key]) for key in ("dataset", "image", "side", "label"))
-    subject = Subject(dataset, image, side, label, box)
+    subject = Subject(dataset, image, side, label, _box(about["box"]))
     note = Note(subject, *(str(record[key]) for key in ("tag", "text", "author", "id", "modified")))
-    return replace(note, modified=note.time.isoformat())
+    # Version 1 has no corrections.
+    stored = record.get("correction")
+    correction = Correction(str(stored["label"]), _box(stored["box"])) if stored else None
+    return replace(note, modified=note.time.isoformat(), correction=correction)
+
+
+def _box(stored: Any) -> Corners | None:
+    if stored is None:
+        return None
+    xmin, ymin, xmax, ymax = map(float, stored)
+    return xmin, ymin, xmax, ymax
 
 
 def _write(path: Path, notes: Iterable[Note]) -> None:
@@ -192,21 +229,43 @@ def _write(path: Path, notes: Iterable[Note]) -> None:
     write_text(path, json.dumps(stored, indent=1) + "\n")
 
 
+def class_name(key: str, dataset: Dataset) -> str:
+    """The name of the class with this key, or nothing if the data set has none."""
+    position = dataset.classes.position_of_key.get(key)
+    return "" if position is None else dataset.classes.names[position]
+
+
+def describe_correction(note: Note, dataset: Dataset) -> str:
+    """A note's correction in a few words, or nothing."""
+    about, right = note.subject, note.correction
+    if right is None:
+        return ""
+    name = class_name(right.label, dataset)
+    if not right.label:
+        return f"No {class_name(about.label, dataset)} here"
+    if about.side != "truth" and right.box:
+        return f"Added {name}"
+    return f"Right label: {name}" if right.box == about.box or not right.box else f"New box: {name}"
+
+
 def note_sheet(notes: Iterable[Note], dataset: Dataset) -> Sheet:
     """A row for each note, in the order given."""
-    classes, rows = dataset.classes, []
-    for note in notes:
-        about = note.subject
-        name = (
-            classes.names[classes.position_of_key[about.label]]
-            if about.label in classes.position_of_key
-            else ""
-        )
-        rows.append([about.image, f"{about.side} {name}".strip(), note.tag, note.text, note.author])
+    rows = [
+        [
+            note.subject.image,
+            f"{note.subject.side} {class_name(note.subject.label, dataset)}".strip(),
+            note.tag,
+            describe_correction(note, dataset),
+            note.text,
+            note.author,
+        ]
+        for note in notes
+    ]
     columns = [
         Column("image", "Image"),
         Column("about", "About"),
         Column("tag", "Tag"),
+        Column("correction", "Correction"),
         Column("note", "Note"),
         Column("author", "Author"),
     ]

@@ -1,6 +1,5 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from ilsvrc_core import InspectorError, evaluate
 from ilsvrc_core.workflows.review import Note, Notebook, Subject, dataset_key
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures/notes-version-1.json"
+VERSION_2 = VERSION_1.with_name("notes-version-2.json")
 
 
 @pytest.fixture
@@ -19,9 +19,17 @@ def dataset(kit, write):
 def test_version_1_opens_whole(dataset):
     notebook = Notebook()
     assert notebook.merge_from(VERSION_1) == 2
-    assert json.loads(notebook.path.read_text()) == json.loads(VERSION_1.read_text("utf-8"))
+    old = json.loads(VERSION_1.read_text("utf-8"))
+    migrated = old | {"version": 2, "notes": [e | {"correction": None} for e in old["notes"]]}
+    assert json.loads(notebook.path.read_text()) == migrated
     # Stored notes are found by this key, so its recipe is part of the format.
     assert dataset_key(dataset) == "DET/val/995693ecf1c7"
+
+
+def test_version_2_opens_whole():
+    notebook = Notebook()
+    assert notebook.merge_from(VERSION_2) == 3
+    assert json.loads(notebook.path.read_text()) == json.loads(VERSION_2.read_text("utf-8"))
 
 
 def test_note_survives_a_re_export(kit, write, dataset):
@@ -51,22 +59,19 @@ def test_two_windows_lose_nothing(dataset):
 
 def test_merging_keeps_both_authors_the_newer_edit_and_deletions(dataset, tmp_path):
     ours, theirs, subject = Notebook(), Notebook(tmp_path / "theirs.json"), Subject.of(dataset, 0)
-    kept, gone = (
-        ours.save(Note(subject, text="old")),
-        ours.save(Note(Subject.of(dataset, 1), text="gone")),
-    )
+    kept, gone = Note(subject, text="old"), Note(Subject.of(dataset, 1), text="gone")
+    ours.save(kept, gone)
     ours.export(dataset, tmp_path / "sent.json")
     theirs.merge_from(tmp_path / "sent.json")
     theirs.save(Note(subject, text="theirs", author="teammate"))
-    ours.save(replace(kept, text="new"))
-    ours.save(replace(gone, text=""))
+    ours.save(kept.edited(text="new"), gone.edited(text=""))
     assert (ours.merge_from(theirs.path), ours.merge_from(theirs.path)) == (1, 0)
     assert [note.text for note in ours.notes(dataset)] == ["new", "theirs"]
 
 
 @pytest.mark.parametrize(
     "content",
-    ['{"format": "ilsvrc-insp', '{"format": "ilsvrc-inspector-notes", "version": 2}', "[]"],
+    ['{"format": "ilsvrc-insp', '{"format": "ilsvrc-inspector-notes", "version": 3}', "[]"],
 )
 def test_file_that_cannot_be_read_is_never_overwritten(dataset, home, content):
     (home / "notes.json").write_text(content)
