@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ilsvrc_core.cli.arguments import add_shared_options
+from ilsvrc_core.cli.arguments import SHARED_OPTIONS, add_shared_options
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.support.process import tune_process
 from ilsvrc_core.version import __version__
@@ -62,25 +62,13 @@ def open_window(options: Namespace) -> "MainWindow":
     window.show()
     if options.demo:
         case = next(case for case in CASES if options.task in (None, case.name))
-        window.workspace.open(lambda: replace(demo_request(case), iou=options.iou))
+        shown = {"iou": options.iou, "slices": options.slices}
+        window.workspace.open(lambda: replace(demo_request(case), **shown))
     elif options.devkit:
         submissions, data = tuple(options.submissions), tuple(options.data)
-        window.workspace.open(
-            Request(
-                options.devkit,
-                submissions,
-                data,
-                options.task,
-                options.split,
-                assume=tuple(options.assume),
-                names=options.names,
-                scores=options.scores,
-                only=options.only,
-                truth=options.truth,
-                as_written=options.as_written,
-                iou=options.iou,
-            )
-        )
+        shared = {key: getattr(options, key) for key in SHARED_OPTIONS}
+        shared["assume"] = tuple(options.assume)
+        window.workspace.open(Request(options.devkit, submissions, data, **shared))
     return window
 
 

@@ -30,6 +30,7 @@ _ASKING = {
 _COMPANIONS = {
     "names": "Choose the names of the rows' images",
     "scores": "Choose the scores of these labels",
+    "slices": "Choose a CSV of your own attributes of images",
     "only": "Choose a list of the images or snippets to score",
 }
 
@@ -71,10 +72,10 @@ class Files:
             role, self.ask_folder(title) if folder else self.ask_files(title, kinds)
         )
 
-    def choose_companion(self, option: Literal["names", "scores", "only"]) -> None:
+    def choose_companion(self, option: Literal["names", "scores", "only", "slices"]) -> None:
         """Ask for the file of one of `evaluate`'s options, and read the submissions again."""
         if paths := self.ask_files(
-            _COMPANIONS[option], "Lists and arrays (*.txt *.csv *.npy);;All files (*)"
+            _COMPANIONS[option], "Lists and arrays (*.txt *.csv *.tsv *.npy);;All files (*)"
         ):
             self._workspace.change(**{option: paths[0]})
 

@@ -1,6 +1,5 @@
 """The frame around the pages."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, QTimer
@@ -25,9 +24,11 @@ from app.widgets.banner import Banner
 from app.widgets.basics import column, dropped_paths, holding
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.header import Header
+from app.widgets.inputs import leave_menu_keys
 from app.widgets.progress import ProgressStrip
 from app.widgets.reading_bar import ReadingBar
 from app.workspace import Workspace
+from ilsvrc_core.model.ledger import PROBABILITY
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import name_among
@@ -59,6 +60,7 @@ class MainWindow(QMainWindow):
         """Where the next load ends, if not where its verdict suggests."""
         self._shown_path: Path | None = None
         self._shown_reading: object = None
+        self._shown_task: object = None
 
         self._pages: dict[PageName, Page] = {}
         self._stack = QStackedWidget()
@@ -93,6 +95,7 @@ class MainWindow(QMainWindow):
             page = self._pages[name] = _PAGES[name](self.context)
             for splitter in page.findChildren(QSplitter):
                 splitter.restoreState(self.settings.layout(splitter.objectName()))
+            leave_menu_keys(page)
             self._stack.addWidget(page)
         return self._pages[name]
 
@@ -112,11 +115,14 @@ class MainWindow(QMainWindow):
         path = evaluation.path if evaluation else None
         name = name_among(path, self.workspace.request.submissions) if path else ""
         self.setWindowTitle(f"{name} – ILSVRC Inspector" if name else "ILSVRC Inspector")
+        is_new = self._shown_path not in self.workspace.request.submissions
         if evaluation is None:
             page = PageName.START
         elif self.landing:
             page, self.landing = self.landing, None
-        elif page is PageName.START or self._shown_path not in self.workspace.request.submissions:
+        elif is_new and len(self.workspace.request.submissions) > 2 and evaluation.metrics:
+            page = PageName.COMPARE
+        elif page is PageName.START or is_new:
             has_pictures = evaluation.dataset.pictures.present.any()
             is_in_doubt = bool(evaluation.diagnosis.findings)
             # Whoever opens model output wants to see the model, and not to upload the file.
@@ -128,8 +134,12 @@ class MainWindow(QMainWindow):
         # The same rows under another IoU or conversion keep their images and classes.
         reading, place = evaluation and evaluation.reading, self.navigator.place
         stays = reading is not None and reading is self._shown_reading and page is place.page
-        self._shown_path, self._shown_reading = path, reading
-        self.navigator.restart(replace(place, mark_id=NONE) if stays else Place(page))
+        # Another entry for the same data is asked the same question, as far as it can be.
+        task = evaluation and (evaluation.dataset, evaluation.task, self.workspace.request.slices)
+        keeps_question = evaluation and evaluation.metrics and task == self._shown_task
+        selection = self.navigator.selection.without(PROBABILITY) if keeps_question else None
+        self._shown_path, self._shown_reading, self._shown_task = path, reading, task
+        self.navigator.restart(Place(page, selection, place.image if stays else NONE))
 
     def _follow_system_theme(self) -> None:
         theme.apply_theme(self.settings.theme)

@@ -12,11 +12,15 @@ from app import theme
 from app.context import Context
 from app.navigation import PageName, Place
 from app.request import Request, demo_request
+from app.widgets.basics import native_keys
 from ilsvrc_core.demo import CASES
+from ilsvrc_core.exports.tables import as_csv
 from ilsvrc_core.support.naming import short_names
+from ilsvrc_core.support.output import write_text
 from ilsvrc_core.support.resources import manual_folder
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.version import __version__
+from ilsvrc_core.workflows.corrections import correction_sheet
 
 _KEYS = """\
 Ctrl+1 to Ctrl+6\tPages
@@ -25,9 +29,17 @@ Enter\t\tOpen the examples behind a number
 Ctrl+Down\t\tSort a table by the current column
 Ctrl+F, Ctrl+C\t\tSearch or copy a table
 Esc\t\tCancel long work
+G\t\tThe grid at full width
+
+Reviewing, on Inspect and in the Failures gallery
+Shift+click, Ctrl+click, Ctrl+A\tSelect many tiles
+1, 2, 3; X\t\tTag as label error, ambiguous, model error; clear
+A, R, B\t\tThe model is right; relabel; draw a true box
+Ctrl+Z\t\tUndo
 
 On the Inspect page
-Left, Right\t\tPrevious or next image or frame
+Left, Right\t\tPrevious or next image, frame or example
+Comma, full stop\tPrevious or next frame
 Page Up, Page Down\tPrevious or next thumbnail
 +, -, 0\t\tZoom in, zoom out, fit
 Shift+arrows\t\tPan
@@ -49,13 +61,6 @@ def _add(
     return action
 
 
-def fill_demo_menu(menu: QMenu, context: Context) -> QMenu:
-    """Add an action for each case of the demo, and return the menu."""
-    for case in CASES:
-        _add(menu, case.title, partial(context.workspace.open, partial(demo_request, case)))
-    return menu
-
-
 def recent_titles(requests: Sequence[Request]) -> list[str]:
     """Titles for a menu or buttons, with folders where different files share a name."""
     shown = [[*each.submissions[:1], *filter(None, [each.devkit])] for each in requests]
@@ -72,17 +77,29 @@ def recent_titles(requests: Sequence[Request]) -> list[str]:
 
 def export_report(context: Context) -> None:
     """Ask where to save the HTML report on the open entries, and write it there."""
-    evaluations, notes = (
-        [entry.evaluation for entry in context.workspace.entries],
-        context.notes.all,
-    )
+    entries, notes = context.workspace.entries, context.notes.all
+    if entries is None:
+        return
 
     def write(path: Path) -> None:
         from ilsvrc_core.exports.report import save_report
 
-        save_report(evaluations, notes, path)
+        save_report(entries.paths, entries.evaluation, lambda _: notes, path)
 
-    context.files.save("Export the report", f"{evaluations[0].path.stem}-report.html", write)
+    context.files.save("Export the report", f"{entries.paths[0].stem}-report.html", write)
+
+
+def export_corrections(context: Context) -> None:
+    """Ask where to save the corrections to the truth as CSV, and write them there."""
+    if corrected := context.notes.corrected:
+        sheet = correction_sheet(corrected.evaluation, corrected.notes)
+        context.files.save(
+            "Export the corrections",
+            "corrections.csv",
+            lambda path: write_text(path, as_csv(sheet)),
+        )
+    else:
+        context.workspace.said.emit("There are no corrections to export")
 
 
 def build_menus(window: QMainWindow, context: Context) -> None:
@@ -94,7 +111,12 @@ def build_menus(window: QMainWindow, context: Context) -> None:
     ]
     _view_menu(window, context)
     menu = window.menuBar().addMenu("&Help")
-    _add(menu, "&Keyboard shortcuts", lambda: _tell(window, "Keyboard shortcuts", _KEYS), "F1")
+    _add(
+        menu,
+        "&Keyboard shortcuts",
+        lambda: _tell(window, "Keyboard shortcuts", native_keys(_KEYS)),
+        "F1",
+    )
     if manual := manual_folder():
         _add(menu, "&Manual", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(manual)))
     about = (
@@ -127,12 +149,16 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
             _add(recent, title, partial(workspace.open, request))
 
     recent.aboutToShow.connect(fill_recent)
-    fill_demo_menu(menu.addMenu("&Try the demo"), context)
+    demos = menu.addMenu("&Try the demo")
+    for case in CASES:
+        _add(demos, case.title, partial(workspace.open, partial(demo_request, case)))
     menu.addSeparator()
     _add(menu, "Add &folder of images or XML…", lambda: files.choose("data", folder=True))
     _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
     needs_entry = [
         _add(menu, "&Add entry to compare…", lambda: files.choose("entry"), "Ctrl+Shift+O"),
+        _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("entry", folder=True)),
+        _add(menu, "Add your o&wn slices…", lambda: files.choose_companion("slices")),
         _add(menu, "Give the rows' image &names…", lambda: files.choose_companion("names")),
         _add(menu, "Give the labels' &scores…", lambda: files.choose_companion("scores")),
         _add(menu, "Score onl&y listed images…", lambda: files.choose_companion("only")),
@@ -174,7 +200,12 @@ def _review_menu(window: QMainWindow, context: Context) -> list[QAction]:
         if paths := context.files.ask_files("Merge teammates' notes", "Review notes (*.json)"):
             notes.merge(paths)
 
-    return [_add(menu, "&Export notes…", export), _add(menu, "&Merge teammates' notes…", merge)]
+    return [
+        _add(menu, "&Undo tag or correction", notes.undo),
+        _add(menu, "Export &corrections…", partial(export_corrections, context)),
+        _add(menu, "&Export notes…", export),
+        _add(menu, "&Merge teammates' notes…", merge),
+    ]
 
 
 def _view_menu(window: QMainWindow, context: Context) -> None:

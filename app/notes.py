@@ -1,34 +1,72 @@
 """The review notes of the open data set, kept in step with their file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from app.jobs import Policy
 from app.workspace import Workspace
+from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.workflows.review import Note, Notebook, Subject, current_author
+from ilsvrc_core.workflows.corrections import Corrected
+from ilsvrc_core.workflows.review import (
+    Note,
+    Notebook,
+    Subject,
+    current_author,
+    dataset_key,
+    describe_correction,
+)
 
 
 class Notes(QObject):
     """The open data set's notes. An edit shows at once, and is saved in the background."""
 
     changed = Signal()
+    scored = Signal()
+    """`corrected` has changed."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.all: list[Note] = []
+        self.corrected: Corrected | None = None
         self.notebook = Notebook()
+        self._by_image: dict[str, list[Note]] = {}
+        self._history: list[list[Note]] = []
+        self._scoring = workspace.jobs.lane()
+        self._scored_for: object = None
         self._workspace = workspace
         self._lane = workspace.jobs.lane(Policy.RUN_ALL)
         # Typed here but not yet in the file. They stay, and are tried again, if a save fails.
         self._unsaved: dict[str, Note] = {}
-        workspace.changed.connect(self.refresh)
+        workspace.changed.connect(self._follow_entry)
+
+    def _follow_entry(self) -> None:
+        evaluation = self._workspace.evaluation
+        key = evaluation and dataset_key(evaluation.dataset)
+        self._history = [each for each in self._history if each[0].subject.dataset == key]
+        self._show(self.all)
+        self.refresh()
+
+    def on_image(self, image: int) -> list[Note]:
+        """Everyone's notes on anything in the image at this position."""
+        evaluation = self._workspace.evaluation
+        return self._by_image.get(evaluation.dataset.images.keys[image], []) if evaluation else []
+
+    def summary(self, image: int, box: Corners | None) -> str:
+        """In a few words, the latest that is noted on an image, or at a box in it."""
+        notes, evaluation = self.on_image(image), self._workspace.evaluation
+        notes = [each for each in notes if box is None or each.is_at(box)]
+        if not notes or not evaluation:
+            return ""
+        note = max(notes, key=lambda each: each.time)
+        return describe_correction(note, evaluation.dataset) or note.tag.capitalize() or "Note"
 
     def about(self, subject: Subject) -> list[Note]:
         """Everyone's notes on a subject."""
-        return [note for note in self.all if note.subject.likeness(subject)]
+        return [e for e in self._by_image.get(subject.image, []) if e.subject.likeness(subject)]
 
     def own(self, subject: Subject) -> Note:
         """This user's note on it, or a blank one."""
@@ -36,16 +74,31 @@ class Notes(QObject):
         own = [note for note in self.about(subject) if note.author == author]
         return max(own, key=lambda note: note.subject.likeness(subject), default=Note(subject))
 
-    def write(self, note: Note, tag: str, text: str) -> None:
-        """Give a note a new tag and text. Emptying both deletes it."""
-        self._unsaved[note.id] = note.edited(tag=tag, text=text)
+    def write(
+        self, changes: Iterable[tuple[Note, dict[str, Any]]], *, is_undoable: bool = True
+    ) -> None:
+        """Change fields of notes, as one step. Emptying a note deletes it."""
+        changes = list(changes)
+        if is_undoable and changes:
+            self._history.append([note for note, _ in changes])
+        self._unsaved |= {note.id: note.edited(**fields) for note, fields in changes}
         self._show(self.all)
         self.refresh()
 
+    def undo(self) -> None:
+        """Give the notes of the latest step their earlier tags and corrections."""
+        earlier = self._history.pop() if self._history else []
+        now = {note.id: note for note in self.all} | self._unsaved
+        fields = ({"tag": each.tag, "correction": each.correction} for each in earlier)
+        self.write(zip((now.get(e.id, e) for e in earlier), fields, strict=True), is_undoable=False)
+        self._workspace.said.emit(
+            f"Undid {counted(len(earlier), 'note')}" if earlier else "Nothing to undo"
+        )
+
     def save_now(self) -> None:
         """Write unsaved notes on this thread, for closing. Raises if one cannot be written."""
-        for note in list(self._unsaved.values()):
-            self.notebook.save(note)
+        if self._unsaved:
+            self.notebook.save(*self._unsaved.values())
 
     def merge(self, paths: list[Path]) -> None:
         """Take in the notes of teammates' files, and say how many were new."""
@@ -64,10 +117,9 @@ class Notes(QObject):
 
         def save() -> None:
             # Of several quick keystrokes, only the last needs writing.
-            for note in pending:
-                if self._unsaved.get(note.id) is note:
-                    self.notebook.save(note)
-                    written.append(note)
+            written.extend(note for note in pending if self._unsaved.get(note.id) is note)
+            if written:
+                self.notebook.save(*written)
 
         def saved() -> None:
             for note in written:
@@ -91,5 +143,22 @@ class Notes(QObject):
 
     def _show(self, stored: list[Note]) -> None:
         merged = {note.id: note for note in stored} | self._unsaved
-        self.all = [note for note in merged.values() if not note.is_deleted]
+        evaluation = self._workspace.evaluation
+        key = evaluation and dataset_key(evaluation.dataset)
+        self.all = [e for e in merged.values() if not e.is_deleted and e.subject.dataset == key]
+        self._by_image = {}
+        for note in self.all:
+            self._by_image.setdefault(note.subject.image, []).append(note)
         self.changed.emit()
+
+        notes = [note for note in self.all if note.correction]
+        if (state := (evaluation, {(e.id, e.correction) for e in notes})) != self._scored_for:
+            self._scored_for = state
+            self._scoring.cancel()
+            self._keep_score(None)
+            if evaluation and notes:
+                self._scoring.submit(lambda: Corrected.of(evaluation, notes), self._keep_score)
+
+    def _keep_score(self, corrected: Corrected | None) -> None:
+        self.corrected = corrected
+        self.scored.emit()

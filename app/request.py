@@ -1,9 +1,11 @@
 """What to open, and sorting dropped paths into it."""
 
+import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ilsvrc_core.datasets.opening import layout_of, names_images_of
 from ilsvrc_core.datasets.sources import is_data_file
@@ -11,6 +13,7 @@ from ilsvrc_core.demo import DemoCase, demo_folder, is_in_demo
 from ilsvrc_core.formats.archives import archive_type, open_entry
 from ilsvrc_core.formats.npy import is_numpy, is_pickle
 from ilsvrc_core.submissions.mask_files import is_mask_file
+from ilsvrc_core.workflows.entries import entries_in
 
 Role = Literal["devkit", "submission", "entry", "data"]
 
@@ -33,6 +36,7 @@ class Request:
     truth: str | None = None
     as_written: bool = False
     iou: float | None = None
+    slices: Path | None = None
 
     @property
     def is_demo(self) -> bool:
@@ -42,8 +46,21 @@ class Request:
     @property
     def companions(self) -> list[Path]:
         """The files besides the devkit and the submissions that every evaluation depends on."""
-        files = self.like, self.names, self.scores, self.only
+        files = self.like, self.names, self.scores, self.only, self.slices
         return [each for each in files if isinstance(each, Path)]
+
+    def resolved(self) -> "Request":
+        """With real paths, and each folder of checkpoints as its files. This reads the disk."""
+        changes = {
+            key: _real(value) for key, value in vars(self).items() if isinstance(value, Path)
+        }
+        entries = (each for path in self.submissions for each in entries_in(_real(path)))
+        return replace(
+            self,
+            **changes,
+            submissions=tuple(map(_real, entries)),
+            data=tuple(map(_real, self.data)),
+        )
 
     def given(self, role: Role, paths: Sequence[Path]) -> "Request":
         """The request with these paths in a role. A second devkit starts a new request."""
@@ -54,7 +71,7 @@ class Request:
             return replace(self, data=tuple(dict.fromkeys((*self.data, *paths))))
         if role == "entry":
             return replace(self, submissions=tuple(dict.fromkeys((*self.submissions, *paths))))
-        return Request(self.devkit, tuple(paths), self.data)
+        return Request(self.devkit, tuple(paths), self.data, slices=self.slices)
 
     def with_dropped(self, paths: Sequence[Path], files_as: Role = "submission") -> "Request":
         """Each path in the role that its content suggests. This reads archives, so it is slow."""
@@ -70,6 +87,11 @@ class Request:
             if fitting := [path for path, own in zip(paths, roles, strict=True) if own == role]:
                 request = request.given(role, fitting)
         return request
+
+
+def _real(path: Path) -> Any:
+    # Unlike `Path.resolve`, this leaves a loop of links for the reader to explain.
+    return Path(os.path.realpath(path))
 
 
 def _role_of(path: Path, files_as: Role) -> Role | None:
@@ -90,7 +112,10 @@ def _role_by_files(path: Path, files_as: Role) -> Role:
             return "data"
         if any(map(is_mask_file, folder.files)):
             return files_as
-    return "devkit"
+    # Checkpoints are saved alike, as the files of a damaged devkit are not.
+    suffixes = Counter(each.suffix for each in entries_in(path))
+    is_shortlist = any(count > 1 and count > 0.7 * suffixes.total() for count in suffixes.values())
+    return files_as if is_shortlist and not (path / "data").is_dir() else "devkit"
 
 
 def _role_beside(kit: Path | None, path: Path, files_as: Role) -> Role:

@@ -1,5 +1,6 @@
 """Is it fit to upload? The verdict, the findings, and the file's own lines."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,6 @@ from app.widgets.basics import (
     button,
     column,
     configured,
-    dot,
     holding,
     label,
     menu_button,
@@ -26,12 +26,25 @@ from app.widgets.basics import (
 )
 from app.widgets.finding_lines import FindingLines
 from app.widgets.header import verdict_state
+from app.widgets.profile_charts import ProfileCharts
 from app.widgets.sheet_view import export_choices
 from ilsvrc_core.model.findings import MODEL_OUTPUT
 from ilsvrc_core.model.sheet import Column, Sheet
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.workflows.repair import output_forms
+
+_CONTROLS = {
+    "--assume": "State a convention",
+    "--like": "Verify with a validation file",
+    "--names": "File › Give the rows' image names",
+    "--scores": "File › Give the labels' scores",
+}
+
+
+def _in_window_words(text: str) -> str:
+    """With the window's controls for the command line's options."""
+    return re.sub("|".join(_CONTROLS), lambda found: f"“{_CONTROLS[found[0]]}”", text)
 
 
 class CheckPage(Page):
@@ -73,8 +86,8 @@ class CheckPage(Page):
             row(self.upload, self.preview, self.to_image, None),
             margin=14,
         )
-        self._filler = holding(column())
-        right = column(holding(detail, "card"), (self.lines, 1), (self._filler, 1))
+        self.profile = ProfileCharts(self.workspace)
+        right = column(holding(detail, "card"), (self.lines, 1), (self.profile, 2))
         self.setLayout(
             column(
                 split(
@@ -131,9 +144,9 @@ class CheckPage(Page):
         self.findings.setVisible(bool(evaluation.findings))
         self.repair.setText("Convert…" if evaluation.ready else "Corrected copy…")
         for finding in evaluation.findings_for_people:
-            colour = theme.DARK.warning if finding.severity == "warning" else "#e5484d"
             item = QListWidgetItem(
-                dot(colour), f"{finding.title}\n{finding.severity.capitalize()} · {finding.count:,}"
+                theme.icon(finding.severity),
+                f"{finding.title}\n{finding.severity.capitalize()} · {finding.count:,}",
             )
             self.findings.addItem(item)
         self.findings.setCurrentRow(0)
@@ -165,9 +178,11 @@ class CheckPage(Page):
         self.title.setText(finding.title if finding else "Nothing to report")
         self.code.setText(finding.code if finding else "")
         self.message.setText(
-            finding.message if finding else "No check found anything wrong with this submission."
+            _in_window_words(finding.message)
+            if finding
+            else "No check found anything wrong with this submission."
         )
-        say(self.remedy, f"Remedy: {finding.remedy}" if finding else "")
+        say(self.remedy, f"Remedy: {_in_window_words(finding.remedy)}" if finding else "")
         self.candidates.show_all(finding.candidates if finding else ())
         is_mendable = finding is not None and finding.effect.is_mendable
         can_write = is_mendable and not self.repair.isHidden()
@@ -178,7 +193,9 @@ class CheckPage(Page):
         self.lines.show_finding((evaluation, finding) if evaluation and finding else None)
         has_lines = self.lines.model().rowCount() > 0
         self.lines.setVisible(has_lines)
-        self._filler.setVisible(not has_lines)
+        self.profile.setVisible(
+            not has_lines or (evaluation is not None and not evaluation.metrics)
+        )
 
     def _show_image(self) -> None:
         evaluation, image, line = (

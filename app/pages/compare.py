@@ -1,40 +1,63 @@
-"""Entries side by side, and what changed from one to another."""
+"""Entries ranked, and what changed from one to another."""
 
-from dataclasses import replace
 from functools import partial
 
-import numpy as np
+from PySide6.QtWidgets import QPushButton
 
 from app.context import Context
-from app.navigation import PageName, Place
+from app.navigation import Place
 from app.pages.page import MARGIN, Page
-from app.viewer.gallery import Gallery, item_tiles
+from app.tiles import Tiles
+from app.viewer.gallery import Gallery
 from app.viewer.pair import CanvasPair
-from app.widgets.basics import Elided, button, column, combo, holding, label, refill, row, split
+from app.widgets.basics import (
+    Elided,
+    button,
+    column,
+    combo,
+    holding,
+    label,
+    menu_button,
+    refill,
+    row,
+    split,
+)
+from app.widgets.checkpoint_chart import CheckpointChart
 from app.widgets.sheet_view import SheetView
-from ilsvrc_core.model.ledger import OUTCOME, Query, query
-from ilsvrc_core.support.arrays import Ints
-from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.workflows.comparison import BROKEN, FIXED, Comparison, Difference
+from ilsvrc_core.model.ledger import Query, query
+from ilsvrc_core.workflows.comparison import Comparison
+from ilsvrc_core.workflows.difference import BROKEN, FIXED, Difference
+from ilsvrc_core.workflows.entries import BadEntry
+from ilsvrc_core.workflows.evaluation import Evaluation
+
+_INVITATION = (
+    "Add or drop more submissions for the same task, or a folder of checkpoints. You will "
+    "see which "
+    "is best, which are tied with it, and what each fixed and broke."
+)
 
 
 class ComparePage(Page):
-    """The ranking of the open entries, and the classes and examples in which two differ."""
+    """The ranking of the entries, and the classes and examples in which two differ."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         jobs, files = self.workspace.jobs, context.files
-        self._lane = jobs.lane(shows_progress=True)
-        self._comparison: Comparison | None = None
+        self._ranking, self._differing = (jobs.lane(shows_progress=True) for _ in range(2))
+        self._selecting = jobs.lane()
+        self.comparison: Comparison | None = None
         self.difference: Difference | None = None
+        self._pair: list[Evaluation] = []
         self._query = query(outcome=FIXED)
-        self._items: Ints = np.empty(0, np.intp)
+
         self.entries = SheetView(files, "Entries", searchable=False)
-        self.remove = button("Remove B", self._remove)
-        self.entries.bar.insertWidget(2, button("Add entry…", lambda: files.choose("entry")))
+        self.entries.bar.insertWidget(2, self._add_button())
+        self.plot, self.plot_title = CheckpointChart(), Elided("heading")
         self.first, self.second = (
-            combo(f"Entry {name}", self._compare, letters=16) for name in "AB"
+            combo(f"Entry {name}", self._compare, letters=13) for name in "AB"
         )
+        self.first.setToolTip("The baseline, over which gains are given")
+        self.remove = button("Remove B", self._remove)
         self.words = label(wrap=True)
         self.classes = SheetView(files, "Classes that moved most", searchable=False)
         self.changes = {
@@ -42,12 +65,13 @@ class ComparePage(Page):
             for code in (FIXED, BROKEN)
         }
         self.summary = Elided("quiet")
-        self.gallery = Gallery(jobs, "Changed examples", 130)
+        self.gallery = Gallery(context, "Changed examples", 120)
         self.pair = CanvasPair(jobs.lane())
 
+        plot = holding(column(self.plot_title, (self.plot, 1), margin=10, spacing=0), "card")
         examples = column(
             row(*self.changes.values(), (self.summary, 1)),
-            (split("compare-examples", (self.gallery, 160), (self.pair, 620), growing=1), 1),
+            (split("compare-examples", (self.gallery, 150), (self.pair, 600), growing=1), 1),
             spacing=6,
         )
         chooser = row(
@@ -60,121 +84,175 @@ class ComparePage(Page):
         )
         self._body = holding(
             column(
-                self.entries,
+                (split("compare-ranking", (self.entries, 830), (plot, 410)), 2),
                 chooser,
-                (split("compare", (self.classes, 545), (examples, 695)), 1),
-                spacing=10,
+                (split("compare", (self.classes, 520), (examples, 720)), 3),
             )
         )
         self.invitation = label("", "quiet", wrap=True)
-        add = button("Add entries…", lambda: files.choose("entry"), "primary")
-        card = holding(
-            column(
-                label("Compare entries", "title"),
-                self.invitation,
-                row(add, None),
-                margin=24,
-                spacing=12,
-            ),
-            "card",
+        offer = column(
+            label("Compare entries", "title"),
+            self.invitation,
+            row(self._add_button(), None),
+            margin=24,
+            spacing=12,
         )
+        card = holding(offer, "card")
         card.setFixedWidth(520)
         self._empty = holding(column(None, row(None, card, None), None))
-        self.setLayout(column(self._body, self._empty, margin=MARGIN))
+        self.setLayout(column(self._body, self._empty, margin=MARGIN - 2))
+
+        self.entries.row_clicked.connect(
+            lambda row: self._choose(self.comparison.order[row] if self.comparison else 0)
+        )
+        self.plot.chosen.connect(self._choose)
         self.classes.linked.connect(lambda examples: self._open(examples))
         self.gallery.chosen.connect(self._show_pair)
         for canvas in self.pair.canvases:
             canvas.stepped.connect(lambda by: self.gallery.choose(self.gallery.current + by))
 
-    def forget(self) -> None:
-        self._lane.cancel()
-        self._comparison, self._query = None, query(outcome=FIXED)
-        self._clear_difference()
-
-    def refresh(self) -> None:
-        evaluations = [entry.evaluation for entry in self.workspace.entries]
-        self.invitation.setText(
-            "Add or drop more submissions for the same task. You will see which is better, "
-            "whether the difference is real, and what each fixed and broke."
+    def _add_button(self) -> QPushButton:
+        choose = partial(self.context.files.choose, "entry")
+        return menu_button(
+            "Add entries",
+            [("Files…", choose), ("A folder of checkpoints…", partial(choose, folder=True))],
         )
-        try:
-            self._comparison = Comparison(evaluations) if len(evaluations) > 1 else None
-        except InspectorError as error:
-            self.invitation.setText(str(error))
-        self._body.setVisible(self._comparison is not None)
-        self._empty.setVisible(self._comparison is None)
-        if self._comparison:
-            self.entries.set_sheet(self._comparison.sheet)
-            self.entries.fit_height()
-            refill(self.first, self._comparison.names)
-            refill(self.second, self._comparison.names, len(evaluations) - 1)
+
+    def forget(self) -> None:
+        self._ranking.cancel()
+        self._query = query(outcome=FIXED)
+        self._pair = []
+        self._show_comparison(None, _INVITATION)
 
     def arrive(self, place: Place) -> None:
-        self._query = place.query or self._query
-        if self.difference:
-            self._show_examples()
-        elif not self._lane.progress:
+        entries = self.workspace.entries
+        if self.comparison and not self.difference and not self._differing.progress:
+            self._compare()
+        if self.comparison or self._ranking.progress:
+            return
+        if entries is None or len(entries.paths) < 2:
+            self._show_comparison(None, _INVITATION)
+            return
+
+        def work() -> Comparison:
+            comparison = entries.comparison()
+            _ = (
+                comparison.ranks,
+                comparison.classes_won,
+                comparison.tied_with_best,
+                comparison.intervals,
+            )
+            return comparison
+
+        self._show_comparison(None, f"Scoring and resampling {len(entries.paths):,} entries…")
+        self._ranking.submit(
+            work,
+            self._show_comparison,
+            lambda error: self._show_comparison(None, str(error)),
+            lambda: self._show_comparison(None, "Cancelled. Choose Compare again to go on."),
+        )
+
+    def _show_comparison(self, comparison: Comparison | None, message: str = "") -> None:
+        self.comparison = comparison
+        self._clear_difference()
+        self.invitation.setText(message)
+        self._body.setVisible(comparison is not None)
+        self._empty.setVisible(comparison is None)
+        self.entries.set_sheet(None)
+        self.plot.set_comparison(comparison, {})
+        if comparison:
+            self.plot_title.setText(f"{comparison.metric.title} by checkpoint, with 95% intervals")
+            refill(self.first, comparison.names, comparison.best)
+            refill(self.second, comparison.names, comparison.order[1])
             self._compare()
 
     def _clear_difference(self) -> None:
+        self._differing.cancel()
+        self._selecting.cancel()
         self.difference = None
         self.classes.set_sheet(None)
         self.gallery.clear()
         self.pair.clear()
+        self.summary.clear()
+        for toggle in self.changes.values():
+            toggle.hide()
+
+    def _choose(self, place: int) -> None:
+        if place != self.first.currentIndex():
+            self.second.setCurrentIndex(place)
+            self._compare()
 
     def _compare(self) -> None:
-        if comparison := self._comparison:
-            first, second = self.first.currentIndex(), self.second.currentIndex()
-            self._clear_difference()
-            self.words.setText("Resampling…")
-            self.pair.set_titles(f"A: {comparison.names[first]}", f"B: {comparison.names[second]}")
-            self._lane.submit(
-                lambda: comparison.difference(first, second),
-                self._show_difference,
-                stopped=lambda: self.words.setText("Cancelled. Choose Compare again to restart."),
-            )
+        comparison, entries = self.comparison, self.workspace.entries
+        if comparison is None or entries is None:
+            return
+        places = first, second = self.first.currentIndex(), self.second.currentIndex()
+        self._clear_difference()
+        self.plot.set_comparison(comparison, {second: "B", first: "A"})
+        if first in comparison.scored:
+            self.entries.update_sheet(comparison.sheet(first))
+            self.entries.select(comparison.order.index(second))
+        self.pair.set_titles(f"A: {comparison.names[first]}", f"B: {comparison.names[second]}")
+        if bad := [
+            e for e in map(comparison.entries.__getitem__, places) if isinstance(e, BadEntry)
+        ]:
+            self.words.setText(str(bad[0].error))
+            return
+        paths = [entries.paths[each] for each in places]
+        self._pair = [each for each in self._pair if each.path in paths]
 
-    def _show_difference(self, difference: Difference) -> None:
-        self.difference = difference
-        self.words.setText(difference.words)
-        self.classes.set_sheet(difference.sheet)
-        fixed, broken = difference.changes.outcome_totals
-        self.changes[FIXED].setText(f"B fixed {fixed:,}")
-        self.changes[BROKEN].setText(f"B broke {broken:,}")
-        self._show_examples()
+        def work() -> Difference:
+            difference = comparison.difference(first, second)
+            _ = difference.words, difference.sheet
+            return difference
+
+        def show(difference: Difference) -> None:
+            self.difference = difference
+            self.words.setText(difference.words)
+            self.classes.set_sheet(difference.sheet)
+            for code, verb in ((FIXED, "fixed"), (BROKEN, "broke")):
+                self.changes[code].setText(f"B {verb} {difference.changes.outcome_totals[code]:,}")
+                self.changes[code].show()
+            self.gallery.clear("Reading the two entries…")
+            self._differing.submit(lambda: list(map(entries.evaluation, paths)), self._keep_pair)
+
+        self.words.setText("Comparing…")
+        self._differing.submit(
+            work,
+            show,
+            stopped=lambda: self.words.setText("Cancelled. Choose Compare again to restart."),
+        )
+
+    def _keep_pair(self, pair: list[Evaluation]) -> None:
+        self._pair = pair
+        self._open(self._query)
 
     def _open(self, examples: Query) -> None:
-        self.navigator.go(Place(PageName.COMPARE, examples))
-
-    def _show_examples(self) -> None:
-        if self.difference is None or self._comparison is None:
-            return
-        ledger, dataset = self.difference.changes, self._comparison.entries[0].dataset
-        self.navigator.amend(Place(PageName.COMPARE, self._query))
-        items = ledger.select(self._query)
-        self._items = items[dataset.pictures.first(ledger.image[items])]
+        self._query = examples
         for code, toggle in self.changes.items():
-            toggle.setChecked(self._query.terms == ((OUTCOME, (code,)),))
-        self.summary.setText(f"{ledger.summarise(items)}  ·  {ledger.describe(self._query)}")
-        self.gallery.set_tiles(
-            dataset, len(items), item_tiles(ledger, self._items), "There are none."
-        )
-        self.pair.clear()
-        self.gallery.choose(0)
+            toggle.setChecked(examples == query(outcome=code))
+        if self.difference is None or self._differing.progress or len(self._pair) < 2:
+            return
+        ledger, result = self.difference.changes, self._pair[1].result
+
+        def work() -> Tiles:
+            items = ledger.select(examples)
+            items = items[result.dataset.pictures.first(ledger.image[items])]
+            return Tiles.of_items(result, ledger, items, ledger.summarise(items))
+
+        def show(tiles: Tiles) -> None:
+            self.summary.setText(f"{tiles.summary}  ·  {ledger.describe(examples)}")
+            self.gallery.set_tiles(tiles, "There are none.")
+            self.pair.clear()
+            self.gallery.choose(0)
+
+        self._selecting.submit(work, show)
 
     def _show_pair(self, place: int) -> None:
-        if self.difference and self._comparison:
-            ledger, item = self.difference.changes, int(self._items[place])
-            results = [
-                self._comparison.entries[box.currentIndex()].result
-                for box in (self.first, self.second)
-            ]
-            self.pair.show_image(results, int(ledger.image[item]), ledger.box(item))
+        if self.gallery.tiles:
+            tile = self.gallery.tiles.tile(place)
+            self.pair.show_image([each.result for each in self._pair], tile.image, tile.box)
 
     def _remove(self) -> None:
-        request, gone = self.workspace.request, self.second.currentIndex()
-        self.workspace.open(
-            replace(
-                request, submissions=request.submissions[:gone] + request.submissions[gone + 1 :]
-            )
-        )
+        paths, gone = self.workspace.request.submissions, self.second.currentIndex()
+        self.workspace.change(submissions=paths[:gone] + paths[gone + 1 :])

@@ -1,22 +1,24 @@
 """From a score to its causes, and from each cause to the exact objects."""
 
+from functools import partial
+from itertools import zip_longest
+
 from app.context import Context
+from app.menus import export_corrections
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
 from app.viewer.examples import Examples
 from app.widgets.basics import (
     Elided,
-    clear,
+    button,
     column,
-    combo,
     holding,
     label,
     menu_button,
-    refill,
     row,
     say,
     scrolling,
-    searchable,
+    shortcut,
     split,
     tab_widget,
 )
@@ -25,39 +27,44 @@ from app.widgets.class_tree import ClassTree
 from app.widgets.confidence import ConfidenceSlider
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.matrix import Matrix
+from app.widgets.selection_bar import SelectionBar
 from app.widgets.sheet_view import SheetView, export_choices
 from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.ledger import CLASS, OUTCOME, TRUE, Ledger, Query
-from ilsvrc_core.model.result import Result
+from ilsvrc_core.model.ledger import CLASS, EVERYTHING, TRUE, Ledger, Query
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import when
+from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import note_sheet
+from ilsvrc_core.workflows.suspects import can_have_suspects, suspicion_sheet
+
+_ABOUT_SUSPECTS = (
+    "Suspects are places where entries confidently agree against the truth, the likeliest first. "
+    "Models share blind spots, so look before you correct."
+)
 
 
-def _count(
-    result: Result, analysis: Analysis | None, min_confidence: float
-) -> tuple[Ledger, Analysis | None]:
-    """The ledger and the analysis under a cut. This is slow, and runs off the GUI thread."""
-    if analysis is None:
-        return result.above(min_confidence).ledger, None
-    analysis = analysis.above(min_confidence)
+def _count(evaluation: Evaluation, selection: Query, cut: float) -> tuple[Ledger, Analysis | None]:
+    """The ledger and the analysis of a selection. This is slow, and runs off the GUI thread."""
+    if not evaluation.metrics:
+        return evaluation.result.above(cut).ledger, None
+    analysis = evaluation.analysis.above(cut).within(selection)
     analysis.prepare()
     return analysis.ledger, analysis
 
 
 class FailuresPage(Page):
-    """Causes, confusion and slices beside their examples, all under the confidence cut."""
+    """Causes, confusion and slices beside their examples, all within the selection."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        files = context.files
-        self._query: Query | None = None
-        self._counting = self.workspace.jobs.lane()
-        self._analysis: Analysis | None = None
+        files, jobs = context.files, self.workspace.jobs
+        self._counting, self._suspecting = jobs.lane(), jobs.lane(shows_progress=True)
+        self._counted: tuple[Query, float] | None = None
         self._ledger: Ledger | None = None
-        """What the page shows. Without truth there is a ledger, but no analysis."""
-        self.confidence = ConfidenceSlider(self.workspace)
-        self.classes = searchable(combo("Class", self._choose_class, letters=16))
+        self._analysis: Analysis | None = None
+        self._suspects: Ledger | None = None
+
+        self.selection, self.confidence = SelectionBar(context), ConfidenceSlider(self.workspace)
         self.gain = Elided("quiet")
         self.causes, self.matrix, self.tree = CauseChart(), Matrix(), ClassTree()
         self.cell, self.hint = Elided("quiet"), label("", "quiet", wrap=True)
@@ -66,143 +73,199 @@ class FailuresPage(Page):
             SheetView(files, "Causes by class"),
             SheetView(files, "Review notes"),
         )
-        self.slices = column(spacing=12)
+        self.notes.bar.insertWidget(
+            2, button("Export corrections…", partial(export_corrections, context))
+        )
+        self.suspects = SheetView(files, "Suspects", searchable=False)
+        self.about_suspects = label("", "quiet", wrap=True)
+        self._suspect_query = EVERYTHING
+        self.slices: list[SheetView] = []
+        self._slice_column = column(spacing=12)
+        own_slices = button("Add your own slices…", lambda: files.choose_companion("slices"))
+        own_slices.setToolTip("A CSV with a column of images, and one for each attribute")
         self.examples = Examples(context)
         self.unscored = label("", "lacking", wrap=True)
 
         export = menu_button("Export", export_choices(files, lambda: self.causes.sheet))
         chart = holding(column(scrolling(column(self.causes)), margin=6), "card")
+        self._suspect_tab = holding(column(self.about_suspects, (self.suspects, 1)))
         self.tabs = tab_widget("Analyses")
         for title, tab in (
-            ("Causes", holding(column(row(self.classes, (self.gain, 1), export), chart))),
+            ("Causes", holding(column(row((self.gain, 1), export), chart))),
             ("Classes", self.by_class),
-            ("Confusion", holding(column((self.matrix, 2), self.cell, (self.pairs, 1), spacing=4))),
-            ("Slices", scrolling(column(self.slices, self.hint, None))),
+            ("Confusion", holding(column((self.matrix, 3), self.cell, (self.pairs, 2), spacing=4))),
+            (
+                "Slices",
+                scrolling(column(self._slice_column, self.hint, row(own_slices, None), None)),
+            ),
             ("WordNet", self.tree),
+            ("Suspects", self._suspect_tab),
             ("Notes", self.notes),
         ):
             self.tabs.addTab(tab, title)
-        examples = column(self.confidence, (self.examples, 1), spacing=6)
+        self.confidence.setMaximumWidth(420)
         self.setLayout(
             column(
+                row(self.selection, None, (self.confidence, 2)),
                 self.unscored,
-                (split("failures", (self.tabs, 530), (examples, 710)), 1),
-                margin=MARGIN,
+                (split("failures", (self.tabs, 510), (self.examples, 730)), 1),
+                margin=MARGIN - 2,
             )
         )
         self.first_focus = self.causes
 
-        for source in (self.causes, self.matrix, self.tree, self.pairs, self.by_class):
-            source.linked.connect(self._open)
+        for source in (self.causes, self.pairs, self.by_class):
+            source.linked.connect(lambda examples: self.navigator.select(examples))
+        self.matrix.linked.connect(
+            lambda cell: self.navigator.select(self.navigator.selection & cell)
+        )
+        self.tree.linked.connect(
+            lambda own: self.navigator.select(self.navigator.selection.scope & own)
+        )
         self.matrix.pointed.connect(self.cell.setText)
         self.notes.row_opened.connect(self._open_note)
+        self.suspects.linked.connect(lambda own: self._narrow_suspects(own))
+        self.tabs.currentChanged.connect(self._show_examples)
+        self.examples.widened.connect(self._lay_out)
+        shortcut(self, "G", self.examples.wide.click)
         context.notes.changed.connect(self._list_notes)
         self.workspace.analysed.connect(self._update)
         self.workspace.confidence_changed.connect(self._update)
-        self.workspace.analysis_stopped.connect(self._say_cancelled)
+        self.workspace.analysis_stopped.connect(partial(self._say_cancelled, "Failures"))
 
     def forget(self) -> None:
         self._counting.cancel()
-        self._query = self._analysis = self._ledger = None
+        self._suspecting.cancel()
+        self._counted = self._analysis = self._ledger = self._suspects = None
+        self._suspect_query = EVERYTHING
         self.examples.clear()
         self.tree.set_analysis(None, Query())
         self.causes.set_sheet(None)
-        for view in (self.pairs, self.by_class):
+        for view in (self.pairs, self.by_class, self.suspects, *self.slices):
             view.set_sheet(None)
-        clear(self.slices)
 
     def refresh(self) -> None:
         """Fit the controls to the entry that is open now."""
         self.confidence.refresh()
-        if evaluation := self.workspace.evaluation:
-            refill(self.classes, ["All classes", *evaluation.dataset.classes.names])
 
     def arrive(self, place: Place) -> None:
-        self._query = self._query if place.query is None else place.query
         self.workspace.analyse()
         self._list_notes()
         self._update()
 
+    def _lay_out(self) -> None:
+        self.tabs.setVisible(
+            self.workspace.analysis is not None and not self.examples.wide.isChecked()
+        )
+        if self.examples.wide.isChecked():
+            self.examples.gallery.setFocus()
+
     def _update(self) -> None:
-        evaluation, analysis = self.workspace.evaluation, self.workspace.analysis
+        evaluation = self.workspace.evaluation
         if evaluation is None or self.navigator.place.page is not PageName.FAILURES:
             return
-        result = evaluation.result
-        if self._query is None:
-            self._query = result.failures if evaluation.metrics else Query()
-        self.navigator.amend(Place(PageName.FAILURES, self._query))
-        self.tabs.setVisible(analysis is not None)
-        lacking = (
-            "Without truth there are no failures to show, only the predictions. "
-            f"{result.missing_truth}"
-        )
-        say(self.unscored, when(not evaluation.metrics, lacking))
+        self._lay_out()
+        lacking = "Without truth there are no failures to show, only the predictions. "
+        say(self.unscored, when(not evaluation.metrics, lacking + evaluation.result.missing_truth))
         self._counting.cancel()
-        cut = self.workspace.min_confidence
-        if analysis is None and evaluation.metrics:
+        wanted = self.navigator.selection, self.workspace.min_confidence
+
+        def show(counts: tuple[Ledger, Analysis | None]) -> None:
+            self._counted, (self._ledger, self._analysis) = wanted, counts
+            self._fill()
+            self._show_examples()
+
+        if self.workspace.analysis is None and evaluation.metrics:
             self.examples.clear("Finding causes…")
-        elif self._ledger is None or self._ledger.min_confidence != cut:
-            self._counting.submit(lambda: _count(result, analysis, cut), self._show_counts)
-        else:
-            self._show_query()
+        elif wanted != self._counted:
+            self._counting.submit(lambda: _count(evaluation, *wanted), show)
 
-    def _show_counts(self, counts: tuple[Ledger, Analysis | None]) -> None:
-        self._ledger, self._analysis = counts
-        self._fill()
-        self._show_query()
-
-    def _show_query(self) -> None:
-        evaluation, analysis = self.workspace.evaluation, self._analysis
-        assert evaluation is not None and self._ledger is not None and self._query is not None
-        self.examples.show_examples(evaluation.result, self._ledger, self._query)
-        if analysis is None:
+    def _show_examples(self) -> None:
+        evaluation = self.workspace.evaluation
+        if evaluation is None or self._ledger is None or self._counted is None:
             return
-        labels = self._query.codes(CLASS)
-        label = labels[0] if len(labels) == 1 else None
-        self.classes.setCurrentIndex(0 if label is None else label + 1)
-        sheet = analysis.cause_sheet(label)
-        opened = (
-            row
-            for row in range(len(sheet.rows))
-            for key in sheet.keys
-            if sheet.link(row, key) == self._query
-        )
-        self.causes.set_sheet(sheet, next(opened, NONE))
+        result, selection = evaluation.result, self._counted[0]
+        if self._analysis and self.tabs.currentWidget() is self._suspect_tab:
+            self._show_suspects(evaluation, selection)
+        else:
+            wanted = result.selected(selection) if evaluation.metrics else selection
+            self.examples.show_examples(result, self._ledger, wanted)
+
+    def _show_suspects(self, evaluation: Evaluation, selection: Query) -> None:
+        entries, place = self.workspace.entries, self.workspace.place
+
+        def keep(found: tuple[Ledger, int]) -> None:
+            self._suspects, count = found
+            more = when(
+                count == 1, " Only one entry is open: add others on Compare for a surer list."
+            )
+            lead = when(
+                count > 1,
+                f" The entry on show makes each claim, and most of the {count} entries agree.",
+            )
+            self.about_suspects.setText(_ABOUT_SUSPECTS + more + lead)
+            self._show_examples()
+
+        if self._suspects is not None:
+            scope = Query().where(CLASS, selection.codes(CLASS) or None)
+            self.examples.show_examples(
+                evaluation.result, self._suspects, scope & self._suspect_query
+            )
+            self.suspects.update_sheet(suspicion_sheet(self._suspects, scope))
+        elif entries and not self._suspecting.progress:
+            self.about_suspects.setText(_ABOUT_SUSPECTS)
+            self.examples.clear("Looking for suspects…")
+            self._suspecting.submit(
+                lambda: entries.suspects(place),
+                keep,
+                lambda error: self.examples.clear(str(error)),
+                partial(self._say_cancelled, "Suspects"),
+            )
+
+    def _narrow_suspects(self, wanted: Query) -> None:
+        self._suspect_query = wanted
+        self._show_examples()
 
     def _fill(self) -> None:
         evaluation, analysis = self.workspace.evaluation, self._analysis
         if evaluation is None or analysis is None:
             return
-        self.gain.setText(f"Bars: {analysis.gain_title} if mended")
+        sheet = analysis.cause_sheet
+        opened = (
+            e
+            for e in range(len(sheet.rows))
+            for key in sheet.keys
+            if sheet.link(e, key) == analysis.selection
+        )
+        self.causes.set_sheet(sheet, next(opened, NONE))
+        self.gain.setText(
+            f"Bars: {analysis.gain_title} if mended"
+            if analysis.has_gains
+            else "Bars: counts. Gains are not known within a slice."
+        )
         self.by_class.update_sheet(analysis.class_sheet)
         self.pairs.update_sheet(analysis.pair_sheet)
-        self.matrix.set_counts(analysis.confusion, analysis.ledger.facets[TRUE].values)
+        self.matrix.set_counts(
+            analysis.confusion, analysis.true_totals, analysis.ledger.facets[TRUE].values
+        )
         self.cell.setText("Rows are the truth, and columns the prediction. Scroll to zoom.")
         self.tree.set_analysis(analysis, evaluation.result.failures)
         self.tabs.setTabVisible(self.tabs.indexOf(self.tree), analysis.hierarchy is not None)
-        say(self.hint, analysis.hint or when(not analysis.slices, "Slices need the true boxes."))
-        clear(self.slices)
-        for sheet in analysis.slice_sheets:
-            view = SheetView(self.context.files, sheet.title, searchable=False)
-            view.set_sheet(sheet)
-            view.fit_height()
-            view.linked.connect(self._open)
-            self.slices.addWidget(view)
-        tab_in_layout_order(self)
+        self.tabs.setTabVisible(self.tabs.indexOf(self._suspect_tab), can_have_suspects(evaluation))
+        say(self.hint, analysis.hint)
+        while len(self.slices) < len(analysis.slice_sheets):
+            self.slices.append(SheetView(self.context.files, "Slice", searchable=False))
+            self.slices[-1].linked.connect(lambda examples: self.navigator.select(examples))
+            self._slice_column.addWidget(self.slices[-1])
+            tab_in_layout_order(self)
+        for view, own in zip_longest(self.slices, analysis.slice_sheets):
+            view.setVisible(own is not None)
+            if own:
+                view.update_sheet(own)
+                view.fit_height(8)
 
-    def _say_cancelled(self) -> None:
-        self.examples.clear("The analysis was cancelled. Choose Failures again to restart it.")
-
-    def _open(self, examples: Query) -> None:
-        self.navigator.go(Place(PageName.FAILURES, examples))
-
-    def _choose_class(self) -> None:
-        evaluation, chosen = self.workspace.evaluation, self.classes.currentIndex()
-        if evaluation and self._query is not None:
-            facets = {facet for facet, _ in self._query.terms}
-            keeps_cause = self.causes.current != NONE or facets <= {CLASS, OUTCOME}
-            base = self._query if keeps_cause else evaluation.result.failures
-            self._open(base.where(CLASS, chosen - 1 if chosen else None))
+    def _say_cancelled(self, what: str) -> None:
+        self.examples.clear(f"The search was cancelled. Choose {what} again to restart it.")
 
     def _list_notes(self) -> None:
         if self.isVisible() and (evaluation := self.workspace.evaluation):
@@ -210,7 +273,6 @@ class FailuresPage(Page):
 
     def _open_note(self, place: int) -> None:
         if evaluation := self.workspace.evaluation:
-            image = evaluation.dataset.images.position_of_key.get(
-                self.context.notes.all[place].subject.image, NONE
-            )
+            key = self.context.notes.all[place].subject.image
+            image = evaluation.dataset.images.position_of_key.get(key, NONE)
             self.navigator.go(Place(PageName.INSPECT, None, image))

@@ -1,7 +1,5 @@
 """Predictions against the truth, image by image."""
 
-from functools import partial
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
@@ -9,11 +7,13 @@ from app import theme
 from app.context import Context
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
+from app.tiles import Tiles
 from app.viewer.gallery import Gallery
+from app.viewer.image_order import Filters, Order, select_images
 from app.viewer.look_alikes import LookAlikes
 from app.viewer.objects import ObjectList
 from app.viewer.review import ReviewPanel
-from app.viewer.selection import Filters, Order, Selection, select_images
+from app.viewer.reviewer import ReviewBar, Reviewer, selected_in
 from app.viewer.viewer import Viewer
 from app.widgets.basics import (
     Elided,
@@ -22,73 +22,88 @@ from app.widgets.basics import (
     column,
     combo,
     configured,
+    holding,
+    label,
     refill,
     row,
-    searchable,
     shortcut,
     split,
     tab_widget,
 )
-from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, OUTCOME, Query
+from app.widgets.selection_bar import SelectionBar
+from ilsvrc_core.model.ledger import CLASS, CONFIDENCE
 from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.workflows.review import Subject
+from ilsvrc_core.support.wording import when
+
+_STRIP_TILE = 130
 
 
 class InspectPage(Page):
-    """Filters, thumbnails, the viewer, and the objects of the image on show."""
+    """Thumbnails of the selection or of a queue of examples, the viewer, and its objects."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._lane, self._finding = self.workspace.jobs.lane(), self.workspace.jobs.lane()
-        self._query = Query()
-        self._cut = self.workspace.min_confidence
-        """The confidence cut under which the thumbnails were last asked for."""
-        self._outcomes: list[int] = []
-        self.selection: Selection | None = None
-        self.classes = searchable(combo("Class", self._filter, letters=16))
-        self.outcomes = combo("Outcome", self._filter)
-        self.order = combo("Order", self._filter)
-        self.pictured = check("Has an image", self._filter)
-        self.narrowed = button("", self._widen, "row")
+        self._filters: Filters | None = None
+        """Those that the thumbnails were last asked for; None while they are a queue."""
+        self._queue: Tiles | None = None
+        self.selection = SelectionBar(context)
+        self.order = combo("Order", self._select)
+        self.pictured = check("Has an image", self._select)
+        self.leave_queue = button("", lambda: self._go_to(self.viewer.image), "chip")
+        self.leave_queue.setToolTip("Left and Right step through these. Click to leave them.")
         self.summary = Elided("quiet")
         self.jump = configured(
-            QLineEdit(),
-            placeholderText="Go to a name or index",
-            accessibleName="Go to a name or index",
+            QLineEdit(), placeholderText="Name or index", accessibleName="Go to a name or index"
         )
         self.jump.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
-        self.jump.setFixedWidth(210)
-        self.strip = Gallery(self.workspace.jobs, "Images", 130)
+        self.jump.setFixedWidth(150)
+        self.grid = button("Grid", self._show_grid, checkable=True)
+        self.grid.setToolTip("Give the whole window to the thumbnails (G)")
+        self.strip = Gallery(context, "Images", 200)
+        self.size_slider = self.strip.size_slider()
         self.viewer, self.objects = Viewer(context), ObjectList(context.files)
-        self.review, self.look_alikes = ReviewPanel(context.notes), LookAlikes(context)
+        self.reviewer = Reviewer(context, self, self._reviewed, self._move_on)
+        self.review, self.look_alikes = (
+            ReviewPanel(context, self.viewer, self.reviewer),
+            LookAlikes(context),
+        )
         self.tabs = tab_widget("About this image")
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self.look_alikes, "Look-alikes")
 
         filters = row(
-            self.classes,
-            self.outcomes,
-            self.order,
-            self.pictured,
-            self.narrowed,
+            self.selection,
+            self.leave_queue,
             (self.summary, 1),
+            self.pictured,
+            self.order,
             self.jump,
+            self.grid,
         )
-        self._side = column((self.objects, 2), (self.tabs, 1), spacing=2)
+        self._side = column((self.objects, 3), (self.tabs, 1), spacing=2)
+        self._side_pane = holding(self._side)
+        self._under_grid = holding(
+            row(ReviewBar(context, self.reviewer), None, label("Size", "quiet"), self.size_slider)
+        )
         panes = split(
-            "inspect", (self.strip, 168), (self.viewer, 660), (self._side, 410), growing=1
+            "inspect", (self.strip, 168), (self.viewer, 660), (self._side_pane, 410), growing=1
         )
-        self.setLayout(column(filters, (panes, 1), margin=MARGIN - 2, spacing=10))
-        self.first_focus = self.viewer.canvas
+        self.setLayout(column(filters, (panes, 1), self._under_grid, margin=MARGIN - 2, spacing=8))
         self._connect()
+        self._show_grid()
 
     def _connect(self) -> None:
         viewer, bar, player = self.viewer, self.viewer.bar, self.viewer.player
         self.strip.chosen.connect(self._show_place)
-        self.strip.opened.connect(lambda: viewer.canvas.setFocus())
+        self.strip.opened.connect(
+            lambda: self.grid.click() if self.grid.isChecked() else viewer.canvas.setFocus()
+        )
         viewer.stepped.connect(self._step)
         viewer.shown.connect(self._follow_frame)
-        viewer.focused.connect(self._follow_focus)
+        viewer.focused.connect(
+            lambda: self.objects.follow(viewer.look.hovered, viewer.look.selected)
+        )
         self.objects.hovered.connect(viewer.hover)
         self.objects.chosen.connect(viewer.select)
         self.look_alikes.opened.connect(self._go_to)
@@ -96,15 +111,18 @@ class InspectPage(Page):
         self.context.notes.changed.connect(self._mark_notes)
         self.jump.returnPressed.connect(self._jump)
         self.workspace.confidence_changed.connect(self._follow_cut)
+
         slider = bar.confidence.slider
         keys = {
             "T": bar.truth.click,
             "P": bar.predictions.click,
-            "L": bar.labels.click,
+            "L": lambda: (bar.names if bar.names.isVisible() else bar.labels).click(),
+            "G": self.grid.click,
+            "B": lambda: self.review.draw.click() if self.review.draw.isVisible() else None,
             "[": lambda: slider.setValue(slider.value() - slider.pageStep()),
             "]": lambda: slider.setValue(slider.value() + slider.pageStep()),
-            "PgUp": lambda: self._step(-1),
-            "PgDown": lambda: self._step(1),
+            ",": lambda: player.step(-1),
+            ".": lambda: player.step(1),
             "E": lambda: player.seek_error(1),
             "Shift+E": lambda: player.seek_error(-1),
             "I": lambda: player.mark(0),
@@ -114,24 +132,53 @@ class InspectPage(Page):
         }
         for key, act in keys.items():
             shortcut(self, key, act)
-        shortcut(self.strip, "Left", lambda: viewer.step(-1))
-        shortcut(self.strip, "Right", lambda: viewer.step(1))
+        # The grid has its own use for these.
+        self._stepping_keys = [
+            shortcut(self, "PgUp", lambda: self._step(-1)),
+            shortcut(self, "PgDown", lambda: self._step(1)),
+            shortcut(self.strip, "Left", lambda: viewer.step(-1)),
+            shortcut(self.strip, "Right", lambda: viewer.step(1)),
+        ]
         self.workspace.jobs.escaped.connect(
-            lambda: viewer.canvas.setFocus() if self.isVisible() else None
+            lambda: self.first_focus.setFocus() if self.isVisible() else None
         )
         # Elsewhere the space bar presses the focused button.
         for owner in (viewer.canvas, self.strip, self.objects.table):
             shortcut(owner, "Space", player.toggle)
 
+    def _show_grid(self) -> None:
+        is_grid = self.grid.isChecked()
+        for each in (self.viewer, self._side_pane):
+            each.setVisible(not is_grid)
+        self._under_grid.setVisible(is_grid)
+        for key in self._stepping_keys:
+            key.setEnabled(not is_grid)
+        self.strip.set_tile_width(self.size_slider.value() if is_grid else _STRIP_TILE)
+        self.first_focus = self.strip if is_grid else self.viewer.canvas
+        self.first_focus.setFocus()
+
     def _share_side(self) -> None:
         """Look-alikes need more height than the review panel."""
         is_gallery = self.tabs.currentWidget() is self.look_alikes
-        self._side.setStretchFactor(self.tabs, 4 if is_gallery else 1)
+        self._side.setStretchFactor(self.tabs, 6 if is_gallery else 1)
+
+    def _reviewed(self) -> list[tuple[int, int]]:
+        if self.grid.isChecked() or len(self.strip.selected) > 1:
+            return selected_in(self.strip)
+        return when(self.viewer.image != NONE, [(self.viewer.image, self.viewer.wanted_mark)])
+
+    def _move_on(self) -> None:
+        """An object that was picked by hand may have neighbours to review, and so stays."""
+        is_picked = (
+            not self._queue and not self.grid.isChecked() and self.viewer.look.selected != NONE
+        )
+        if self.strip.selected and not is_picked:
+            self.strip.choose(max(self.strip.selected) + 1)
 
     def forget(self) -> None:
         self._lane.cancel()
         self._finding.cancel()
-        self.selection, self._query = None, Query()
+        self._filters = self._queue = None
         self.strip.clear()
         self.viewer.clear()
 
@@ -139,12 +186,6 @@ class InspectPage(Page):
         if (entry := self.workspace.entry) is None:
             return
         dataset, ledger = entry.evaluation.dataset, entry.evaluation.result.ledger
-        self._outcomes = ledger.possible_outcomes
-        refill(self.classes, ["All classes", *dataset.classes.names])
-        refill(
-            self.outcomes,
-            ["All outcomes", *(ledger.facets[OUTCOME].values[code] for code in self._outcomes)],
-        )
         has_confidence = CONFIDENCE in ledger.measures
         orders = [e.value for e in Order if has_confidence or e is not Order.CONFIDENT_MISTAKES]
         refill(self.order, orders, min(max(self.order.currentIndex(), 0), len(orders) - 1))
@@ -154,101 +195,80 @@ class InspectPage(Page):
         self.viewer.clear()
 
     def arrive(self, place: Place) -> None:
-        self.viewer.canvas.setFocus()
-        is_new_query = place.query is not None and place.query != self._query
-        if place.query is not None and is_new_query:
-            self._query = place.query
-            # A link promises all of its images.
-            self.pictured.setChecked(self.pictured.isChecked() and not place.query.terms)
-        if is_new_query or self.selection is None:
-            self._select(place.image, place.mark_id)
-        elif self._cut != self.workspace.min_confidence:
-            self._select(place.image, place.mark_id, stay=place.image == NONE)
+        self._queue, self.viewer.steps_frames = place.queue, place.queue is None
+        self.leave_queue.setVisible(place.queue is not None)
+        self.order.setVisible(place.queue is None)
+        self.pictured.setVisible(
+            place.queue is None
+            and not (self.workspace.entry and self.workspace.entry.has_all_pictures)
+        )
+        if place.queue:
+            self._lane.cancel()
+            self._filters = None
+            if self.grid.isChecked():
+                self.grid.click()
+            self.viewer.emphasise(NONE)
+            self.summary.setText("")
+            self.strip.set_tiles(place.queue)
+            self.strip.choose(place.position)
+        elif self._filters != self._current_filters():
+            is_same_question = self._filters is not None and self._filters.query == place.query
+            self._select(place.image, place.mark_id, stay=is_same_question and place.image == NONE)
         elif place.image != NONE:
             self.viewer.show_image(place.image, place.mark_id)
+        self.first_focus.setFocus()
 
-    def _filter(self) -> None:
-        label, outcome = self.classes.currentIndex(), self.outcomes.currentIndex()
-        self._query = self._query.where(CLASS, label - 1 if label > 0 else None)
-        self._query = self._query.where(
-            OUTCOME, self._outcomes[outcome - 1] if outcome > 0 else None
-        )
-        self._select()
-
-    def _widen(self) -> None:
-        self._query = self._from_controls
-        self._select(self.viewer.image)
-
-    @property
-    def _from_controls(self) -> Query:
-        """The part of the query that the two boxes can show."""
-        return Query(
-            tuple(
-                (name, codes)
-                for name, codes in self._query.terms
-                if name in (CLASS, OUTCOME) and len(codes) == 1
-            )
+    def _current_filters(self) -> Filters:
+        order = list(Order)[self.order.currentIndex()]
+        return Filters(
+            self.navigator.selection,
+            self.workspace.min_confidence,
+            self.pictured.isChecked(),
+            order,
         )
 
     def _select(self, image: int = NONE, mark_id: int = NONE, *, stay: bool = False) -> None:
         if (evaluation := self.workspace.evaluation) is None:
             return
-        shown = self._from_controls
-        self.classes.setCurrentIndex(next(iter(shown.codes(CLASS)), -1) + 1)
-        self.outcomes.setCurrentIndex(
-            next((p for p, c in enumerate(self._outcomes, 1) if c in shown.codes(OUTCOME)), 0)
-        )
-        rest = Query(tuple(term for term in self._query.terms if term not in shown.terms))
-        self.narrowed.setVisible(bool(rest.terms))
-        self.narrowed.setText(
-            f"{evaluation.result.ledger.describe(rest)[:48].replace('&', '&&')}  ×"
-        )
-        self._cut = self.workspace.min_confidence
-        filters = Filters(
-            self._query,
-            self._cut,
-            self.pictured.isChecked(),
-            list(Order)[self.order.currentIndex()],
-        )
+        self._filters = filters = self._current_filters()
 
-        def show(selection: Selection) -> None:
-            self.selection = selection
-            self.viewer.emphasise(next(iter(shown.codes(CLASS)), NONE))
-            self.summary.setText(selection.summary)
-            self.strip.set_tiles(
-                evaluation.dataset,
-                len(selection.images),
-                selection.tile,
-                "Nothing fits the filters.",
-            )
+        def show(tiles: Tiles) -> None:
+            labels = filters.query.codes(CLASS)
+            self.viewer.emphasise(labels[0] if len(labels) == 1 else NONE)
+            self.summary.setText(tiles.summary)
+            self.strip.set_tiles(tiles, "Nothing fits the selection.")
             if stay and self.viewer.frame:
                 self._follow_frame()
             elif image != NONE:
                 self.viewer.show_image(image, mark_id)
-            elif len(selection.images):
+            elif len(tiles):
                 self.strip.choose(0)
             else:
-                self.viewer.clear("No image fits the filters.")
+                self.viewer.clear("No image fits the selection.")
 
-        self._lane.submit(lambda: select_images(evaluation.result, filters), show)
+        self._lane.submit(lambda: select_images(evaluation, filters), show)
 
     def _follow_cut(self) -> None:
         # A hidden page catches up on arrival.
-        if self.isVisible():
+        if self.isVisible() and not self._queue:
             self._select(stay=True)
 
     def _show_place(self, place: int) -> None:
-        if self.selection:
-            images = self.selection.images
-            self.viewer.show_image(
-                int(images[place]), upcoming=int(images[(place + 1) % len(images)])
-            )
+        if tiles := self.strip.tiles:
+            tile, upcoming = tiles.tile(place), int(tiles.images[(place + 1) % len(tiles)])
+            self.viewer.show_image(tile.image, tile.mark_id, upcoming=upcoming)
+            if self._queue:
+                self.leave_queue.setText(f"Example {place + 1:,} of {len(tiles):,}  ×")
+                self.summary.setText(f"{tile.title} · {tile.subtitle}")
+                self.navigator.amend(Place(PageName.INSPECT, queue=tiles, position=place))
 
     def _step(self, by: int) -> None:
         self.strip.choose(self.strip.current + by)
 
     def _go_to(self, image: int) -> None:
-        self.navigator.go(Place(PageName.INSPECT, self._query, image))
+        if self.grid.isChecked():
+            self.grid.click()
+        self.navigator.go(Place(PageName.INSPECT, None, image))
 
     def _jump(self) -> None:
         evaluation, text = self.workspace.evaluation, self.jump.text()
@@ -264,41 +284,21 @@ class InspectPage(Page):
         self._finding.submit(lambda: evaluation.dataset.images.find(text), found)
 
     def _follow_frame(self) -> None:
-        frame = self.viewer.frame
+        frame, tiles = self.viewer.frame, self.strip.tiles
         image = frame.scene.image if frame else NONE
         self.objects.set_marks(frame.scene.marks if frame else ())
         self._mark_notes()
         if not self.viewer.player.is_playing:
             self.look_alikes.set_image(image)
         # While keys are held, the strip is already further on than the frame that has arrived.
-        if frame and self.selection and image == self.viewer.image:
-            if (place := self.selection.place_of(image)) != self.strip.current:
+        if frame and tiles and not self._queue and image == self.viewer.image:
+            if (place := tiles.place_of(image)) != self.strip.current:
                 self.strip.set_current(place)
-            self.navigator.amend(Place(PageName.INSPECT, self._query, image))
+            self.navigator.amend(Place(PageName.INSPECT, None, image))
 
     def _mark_notes(self) -> None:
         evaluation, frame, noted = self.workspace.evaluation, self.viewer.frame, set()
         if evaluation and frame:
-            key = evaluation.dataset.images.keys[frame.scene.image]
-            for note in (each for each in self.context.notes.all if each.subject.image == key):
-                about = partial(Subject.of, evaluation.dataset, frame.scene.image)
-                noted |= {
-                    mark.mark_id for mark in frame.scene.marks if note.subject.likeness(about(mark))
-                }
+            notes = self.context.notes.on_image(frame.scene.image)
+            noted = {each.subject.mark_in(frame.scene, evaluation.dataset) for each in notes}
         self.objects.set_noted(noted)
-
-    def _follow_focus(self) -> None:
-        evaluation, frame, look = self.workspace.evaluation, self.viewer.frame, self.viewer.look
-        self.objects.follow(look.hovered, look.selected)
-        if evaluation is None or frame is None:
-            self.review.set_subject(None, "")
-            return
-        mark = self.viewer.selected_mark
-        title = (
-            f"the {'true' if mark.is_truth else 'predicted'} {mark.name}"
-            if mark
-            else "the whole image"
-        )
-        self.review.set_subject(
-            Subject.of(evaluation.dataset, frame.scene.image, mark), f"About {title}"
-        )

@@ -4,21 +4,24 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from app.context import Context
 from app.menus import export_report
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
+from app.pages.threshold import ThresholdPanel
 from app.widgets.basics import (
     Elided,
     button,
+    card_button,
     clear,
     column,
+    combo,
     configured,
     holding,
     label,
+    refill,
     row,
     say,
     split,
@@ -27,12 +30,16 @@ from app.widgets.basics import (
 from app.widgets.charts import CurveChart, ReliabilityChart, SpreadChart
 from app.widgets.confidence import ConfidenceSlider
 from app.widgets.focus import tab_in_layout_order
+from app.widgets.profile_charts import ProfileCharts
+from app.widgets.selection_bar import SelectionBar
 from app.widgets.sheet_view import SheetView
 from ilsvrc_core.metrics.precision import Curve
-from ilsvrc_core.model.ledger import OUTCOME, PROBABILITY, Ledger, Query, query
+from ilsvrc_core.metrics.thresholds import OperatingPoint
+from ilsvrc_core.model.ledger import CLASS, EVERYTHING, OUTCOME, PROBABILITY, Query
 from ilsvrc_core.model.score_sheets import CLASSES, score_sheets
 from ilsvrc_core.model.sheet import Sheet
 from ilsvrc_core.model.unofficial import unofficial_sheet
+from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.wording import figure, when
 from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.evaluation import Evaluation
@@ -49,15 +56,28 @@ class ScoresPage(Page):
         jobs = self.workspace.jobs
         self._curving, self._measuring = jobs.lane(), jobs.lane(shows_progress=True)
         self._counting = jobs.lane()
-        self._cut = -math.inf
-        """The confidence cut of the counts on show."""
+        self._slicing = jobs.lane(shows_progress=True)
+        self._counted = EVERYTHING, -math.inf
+        """The scope and the confidence cut of the counts on show."""
+        self.selection = SelectionBar(context)
         self.figures, self.notes = row(spacing=10), label("", "quiet", wrap=True)
-        self.sheets = [SheetView(context.files, "Scores") for _ in range(_MOST_SHEETS)]
+        self.sheets = [
+            SheetView(context.files, "Scores", names_wait=True) for _ in range(_MOST_SHEETS)
+        ]
         self.unofficial_metrics = SheetView(context.files, "Other metrics", searchable=False)
         self.tabs = tab_widget("Tables")
-        for view in (*self.sheets, self.unofficial_metrics):
-            self.tabs.addTab(view, "Other metrics (not official)")
+        self.threshold = ThresholdPanel(context)
+        self.slices = SheetView(context.files, "Scores by slice", searchable=False, names_wait=True)
+        self.attribute = combo("Attribute", self._show_slices)
+        self.slices.bar.insertWidget(2, self.attribute)
+        for view in self.sheets:
+            self.tabs.addTab(view, "")
+        self.tabs.addTab(self.slices, "Your slices")
+        self.tabs.addTab(self.threshold, "Threshold")
+        self.tabs.addTab(self.unofficial_metrics, "Other metrics (not official)")
+        for view in (*self.sheets, self.slices, self.threshold.table):
             view.linked.connect(self._open)
+            view.row_clicked.connect(partial(self._select_row, view))
         self.curve, self.spread = CurveChart(), SpreadChart()
         self.curve_title, self.point = Elided("heading"), Elided("quiet")
         self.confidence = ConfidenceSlider(self.workspace)
@@ -79,39 +99,53 @@ class ScoresPage(Page):
         self._charts = holding(
             column((self._curve_card, 2), (self._reliability_card, 2), (spread_card, 1), spacing=10)
         )
-        report = column(button("Export report…", lambda: export_report(context)), None)
-        panes = split("scores", (self.tabs, 780), (self._charts, 460))
+        self.profile = ProfileCharts(self.workspace)
+        self.profile.hide()
+        report = button("Export report…", lambda: export_report(context))
+        panes = split("scores", (self.tabs, 780), (column(self._charts, self.profile), 460))
         self.setLayout(
             column(
-                row(self.figures, None, report), self.notes, (panes, 1), margin=MARGIN, spacing=10
+                row(self.selection, None, report),
+                row(self.figures, None),
+                self.notes,
+                (panes, 1),
+                margin=MARGIN - 2,
             )
         )
         self.first_focus = self.sheets[0].table
 
         self.sheets[0].row_chosen.connect(self._show_class)
-        self.spread.chosen.connect(self.sheets[0].select)
+        self.spread.chosen.connect(
+            lambda label: self.navigator.select(self.navigator.selection.where(CLASS, label))
+        )
+        self.threshold.measured.connect(self._show_pooled)
+        context.notes.scored.connect(self._show_corrected)
         self.reliability.chosen.connect(
             lambda place: self._open(Query().where(PROBABILITY, place), True)
         )
         self.curve.confidence_picked.connect(self.workspace.set_min_confidence)
         self.workspace.confidence_changed.connect(self._mark_cut)
         self.workspace.confidence_changed.connect(self._recount)
-        self.tabs.currentChanged.connect(self._measure_extras)
+        self.tabs.currentChanged.connect(self._follow_tab)
 
     def forget(self) -> None:
         self._curving.cancel()
         self._measuring.cancel()
         self._counting.cancel()
-        for view in (*self.sheets, self.unofficial_metrics):
+        self._slicing.cancel()
+        self.threshold.forget()
+        for view in (*self.sheets, self.slices, self.unofficial_metrics):
             view.set_sheet(None)
         self.curve.set_curve(None)
+        self.spread.set_current(NONE)
         clear(self.figures)
 
     def refresh(self) -> None:
         if (entry := self.workspace.entry) is None:
             return
         evaluation, result = entry.evaluation, entry.evaluation.result
-        self._show_cards(evaluation, result.ledger)
+        self._counted = EVERYTHING, -math.inf
+        self._show_cards(evaluation, result.ledger.outcome_totals)
         say(self.notes, " ".join(entry.notes))
         for place, view in enumerate(self.sheets):
             sheet = entry.sheets[place] if place < len(entry.sheets) else None
@@ -122,7 +156,14 @@ class ScoresPage(Page):
         self.tabs.setTabVisible(
             self.tabs.indexOf(self.unofficial_metrics), bool(evaluation.metrics)
         )
+        attributes = when(evaluation.metrics, [each.name for each in evaluation.attributes.columns])
+        refill(self.attribute, attributes)
+        self.attribute.setVisible(len(attributes) > 1)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.slices), bool(attributes))
+        can_cut = bool(evaluation.metrics) and entry.confidence_range is not None
+        self.tabs.setTabVisible(self.tabs.indexOf(self.threshold), can_cut)
         self.tabs.setCurrentIndex(0)
+        self.profile.setVisible(not evaluation.metrics)
         self._charts.setVisible(bool(evaluation.metrics))
         self._curve_card.setVisible(entry.confidence_range is not None)
         self.confidence.refresh()
@@ -138,31 +179,46 @@ class ScoresPage(Page):
         self.sheets[0].table.selectRow(0)
 
     def arrive(self, place: Place) -> None:
-        """Catch up with a cut that was moved on another page."""
+        """Catch up with the selection, and with a cut that was moved on another page."""
+        if labels := self.navigator.selection.codes(CLASS):
+            self.sheets[0].select(labels[0])
         self._recount()
 
     def _recount(self) -> None:
-        evaluation, cut = self.workspace.evaluation, self.workspace.min_confidence
+        evaluation = self.workspace.evaluation
+        wanted = scope, cut = self.navigator.selection.scope, self.workspace.min_confidence
         self._counting.cancel()
         if (
             evaluation is None
-            or cut == self._cut
+            or wanted == self._counted
             or self.navigator.place.page is not PageName.SCORES
         ):
             return
-        result = evaluation.result
 
-        def show(counts: tuple[Ledger, list[Sheet]]) -> None:
-            ledger, sheets = counts
-            self._show_cards(evaluation, ledger)
-            for view, sheet in zip(self.sheets, sheets, strict=False):
+        def count() -> tuple[Ints, list[Sheet]]:
+            ledger = evaluation.counting(scope, cut).ledger
+            return ledger.totals_within(scope), score_sheets(evaluation.result, ledger, scope)
+
+        def show(counts: tuple[Ints, list[Sheet]]) -> None:
+            self._counted = wanted
+            self._show_cards(evaluation, counts[0])
+            for view, sheet in zip(self.sheets, counts[1], strict=False):
                 view.update_sheet(sheet)
             tab_in_layout_order(self)
 
-        self._counting.submit(lambda: (result.above(cut).ledger, score_sheets(result, cut)), show)
+        self._counting.submit(count, show)
 
-    def _show_cards(self, evaluation: Evaluation, ledger: Ledger) -> None:
-        self._cut = ledger.min_confidence
+    def _select_row(self, view: SheetView, row: int) -> None:
+        """A click on a class, snippet or slice puts it into the selection."""
+        if own := view.sheet.link(row, ""):
+            self.navigator.select(self.navigator.selection & own)
+
+    def _show_corrected(self) -> None:
+        if (evaluation := self.workspace.evaluation) and self.figures.count():
+            self._show_cards(evaluation, self._totals)
+
+    def _show_cards(self, evaluation: Evaluation, totals: Ints) -> None:
+        ledger, (scope, confidence), self._totals = evaluation.result.ledger, self._counted, totals
         clear(self.figures)
         for metric, value in (each for each in evaluation.figures if not each[0].is_minor):
             is_official = (
@@ -172,17 +228,24 @@ class ScoresPage(Page):
             self.figures.addWidget(
                 self._card(figure(value, metric.pattern), title, metric.examples, evaluation.caveat)
             )
+            if metric is evaluation.figures[0][0] and (corrected := self.context.notes.corrected):
+                value_text, _, words = corrected.words.partition(" ")
+                self.figures.addWidget(
+                    self._card(value_text, words.capitalize(), None, "not official")
+                )
         if minor := [each for each in evaluation.figures if each[0].is_minor]:
             self.figures.addWidget(_small_figures(minor))
-        cut = when(self._cut > -math.inf, f" at ≥ {self._cut:.3g}")
-        outcomes = zip(ledger.facets[OUTCOME].values, ledger.outcome_totals.tolist(), strict=True)
+        cut = when(scope.terms, ", selected") + when(
+            confidence > -math.inf, f" at ≥ {confidence:.3g}"
+        )
+        outcomes = zip(ledger.facets[OUTCOME].values, totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
             if amount and self.figures.count() < _MOST_CARDS:
                 self.figures.addWidget(
                     self._card(
                         f"{amount:,}",
                         f"{ledger.unit.capitalize()}s: {title.lower()}{cut}",
-                        query(outcome=code),
+                        scope.where(OUTCOME, code),
                     )
                 )
 
@@ -194,23 +257,21 @@ class ScoresPage(Page):
         layout.setContentsMargins(14, 8, 16, 9)
         if examples is None:
             return holding(layout, "card")
-        card = button("", partial(self._open, examples, True), "card")
-        card.setLayout(layout)
-        card.setAccessibleName(f"{title}: {value}")
+        card = card_button(layout, f"{title}: {value}", partial(self._open, examples, True))
         card.setToolTip("Show these examples")
-        card.setCursor(Qt.CursorShape.PointingHandCursor)
-        card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-        card.setMinimumSize(layout.sizeHint())
         return card
 
     def _open(self, examples: Query, is_count: bool) -> None:
         """A count leads to what it counts, and a name to its images."""
-        self.navigator.go(Place(PageName.FAILURES if is_count else PageName.INSPECT, examples))
+        selection = examples if is_count else self.navigator.selection & examples
+        self.navigator.go(Place(PageName.FAILURES if is_count else PageName.INSPECT, selection))
 
     def _show_class(self, label: int) -> None:
         if (evaluation := self.workspace.evaluation) is None:
             return
         self.spread.set_current(label)
+        if self.threshold.isVisible():
+            return
         name = evaluation.dataset.classes.names[label]
 
         def show(curve: Curve | None) -> None:
@@ -220,8 +281,19 @@ class ScoresPage(Page):
 
         self._curving.submit(lambda: evaluation.result.curve(label), show)
 
+    def _show_pooled(self, curve: Curve, point: OperatingPoint) -> None:
+        self._curving.cancel()
+        self.curve_title.setText("Precision against recall: all classes")
+        self.curve.set_curve(curve)
+        self.curve.operating_point = (point.recall, point.precision) if point.correct else None
+        self.point.setText(
+            f"{point.correct:,} correct, {point.false:,} false, {point.missed:,} missed"
+        )
+
     def _mark_cut(self) -> None:
         cut = self.workspace.min_confidence
+        if self.threshold.isVisible():
+            return
         self.curve.set_cut(cut)
         if point := self.curve.operating_point:
             lead = "With every detection" if cut == -math.inf else "At this cut"
@@ -231,6 +303,19 @@ class ScoresPage(Page):
                 "No detection of this class is left"
                 if self.curve.curve
                 else "This class has no truth"
+            )
+
+    def _follow_tab(self) -> None:
+        if self.spread.current != NONE and self.sheets[0].sheet.rows:
+            self._show_class(self.spread.current)
+        self._show_slices()
+        self._measure_extras()
+
+    def _show_slices(self) -> None:
+        if (evaluation := self.workspace.evaluation) and self.tabs.currentWidget() is self.slices:
+            self._slicing.submit(
+                lambda: evaluation.slice_sheets,
+                lambda sheets: self.slices.set_sheet(sheets[self.attribute.currentIndex()]),
             )
 
     def _measure_extras(self) -> None:

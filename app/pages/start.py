@@ -5,17 +5,18 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDropEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QPushButton, QWidget
 
 from app import theme
 from app.context import Context
-from app.menus import fill_demo_menu, recent_titles
+from app.menus import recent_titles
 from app.navigation import Place
 from app.pages.page import Page
 from app.request import Role, demo_request
 from app.widgets.basics import (
     Elided,
     button,
+    card_button,
     clear,
     column,
     combo,
@@ -23,7 +24,6 @@ from app.widgets.basics import (
     dropped_paths,
     holding,
     label,
-    menu_button,
     row,
     scrolling,
     set_state,
@@ -31,7 +31,7 @@ from app.widgets.basics import (
 )
 from ilsvrc_core.datasets.dataset import SPLITS
 from ilsvrc_core.datasets.devkit import Holding
-from ilsvrc_core.demo import CASES
+from ilsvrc_core.demo import CASES, DemoCase
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks import TASKS
@@ -123,9 +123,9 @@ class StartPage(Page):
             (
                 "Predictions",
                 "Logits as .npy or .npz, a CSV or JSON of labels, COCO results, a folder or zip of "
-                "masks, or the file that you would upload.",
+                "masks, the file that you would upload, or a folder of checkpoints.",
             ),
-            ("File", "Folder of masks"),
+            ("File", "Folder"),
         )
         self.data = DropCard(
             context,
@@ -140,8 +140,11 @@ class StartPage(Page):
         self.demo = button(
             "Try the demo", lambda: self.workspace.open(partial(demo_request, CASES[0])), "primary"
         )
-        more = menu_button("Other demos")
-        fill_demo_menu(more.menu(), context)
+        self.demos = {case.name: self._demo_card(case) for case in CASES}
+        demos = configured(QGridLayout(), spacing=8)
+        for place, card in enumerate(self.demos.values()):
+            demos.addWidget(card, *divmod(place, 4))
+            demos.setColumnStretch(place % 4, 1)
         self.task = combo(
             "Task", self._override, ["Task: tell from the file", *(each.title for each in TASKS)]
         )
@@ -159,13 +162,15 @@ class StartPage(Page):
         )
         content = holding(
             column(
-                row(_picture("app", 56), words, None, self.demo, more, spacing=12),
+                row(_picture("app", 56), words, None, self.demo, spacing=12),
                 row((self.devkit, 1), (self.submission, 1), (self.data, 1), spacing=12),
                 row(self.task, self.split, None),
                 self.holdings_title,
                 self.holdings,
                 self.recent_title,
                 self.recent,
+                label("Demos, on drawn pictures", "title"),
+                demos,
                 None,
                 spacing=14,
                 margin=24,
@@ -174,6 +179,14 @@ class StartPage(Page):
         content.setMaximumWidth(1180)
         self.setLayout(column(scrolling(row(None, (content, 100), None, spacing=0))))
         self.first_focus = self.demo
+
+    def _demo_card(self, case: DemoCase) -> QPushButton:
+        layout = column(
+            label(case.title, "heading"), label(case.shows, "quiet"), spacing=2, margin=14
+        )
+        return card_button(
+            layout, f"Demo: {case.title}", partial(self.workspace.open, partial(demo_request, case))
+        )
 
     def forget(self) -> None:
         self._lane.cancel()

@@ -1,13 +1,18 @@
 """The picture with its overlay."""
 
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
+from dataclasses import replace
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
 from app import theme
 from app.viewer.frames import Frame
 from app.viewer.painting import paint_frame
 from app.widgets.focus import paint_focus_ring
 from app.widgets.zooming import Viewport, ZoomingView
+from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.model.layers.corrections import CorrectionLayer
+from ilsvrc_core.model.scene import Layer
 from ilsvrc_core.model.view import MaskView, ViewOptions
 from ilsvrc_core.support.arrays import NONE
 
@@ -23,6 +28,8 @@ class Canvas(ZoomingView):
     pointed = Signal(str)
     wiped = Signal(float)
     stepped = Signal(int)
+    drawn = Signal(object)
+    """The inclusive corners of a box that was dragged out."""
 
     def __init__(self, name: str, viewport: Viewport | None = None) -> None:
         super().__init__(name, viewport)
@@ -30,6 +37,33 @@ class Canvas(ZoomingView):
         self.frame: Frame | None = None
         self.look = ViewOptions()
         self.placeholder = ""
+        self._above: list[Layer] = []
+        self._is_drawing = False
+        self._dragged: list[QPointF] = []
+
+    def set_layers_above(self, layers: list[Layer]) -> None:
+        """Draw these over the scene's own."""
+        self._above = layers
+        self.update()
+
+    def set_drawing(self, is_drawing: bool) -> None:
+        """Let a drag draw a box, or else pan."""
+        self._is_drawing, self._dragged = is_drawing, []
+        self.setCursor(Qt.CursorShape.CrossCursor if is_drawing else Qt.CursorShape.ArrowCursor)
+        self.update()
+
+    def _dragged_box(self) -> Corners | None:
+        if not self._dragged or not self.frame:
+            return None
+        dragged = QRectF(*map(self._in_scene, self._dragged)).normalized()
+        box = dragged.intersected(QRectF(QPointF(), self.frame.size)).toRect()
+        return None if box.isEmpty() else (box.left(), box.top(), box.right(), box.bottom())
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        box, self._dragged = self._dragged_box(), []
+        super().mouseReleaseEvent(event)
+        if box:
+            self.drawn.emit(tuple(map(float, box)))
 
     def show_frame(self, frame: Frame | None) -> None:
         """Show a frame at the present zoom, or the placeholder for None."""
@@ -48,7 +82,11 @@ class Canvas(ZoomingView):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.STAGE)
             if self.frame:
-                paint_frame(painter, self.area, self.target, self.frame, self.look)
+                band = [CorrectionLayer([(box, "")])] if (box := self._dragged_box()) else []
+                frame = replace(
+                    self.frame, scene=self.frame.scene.with_layers([*self._above, *band])
+                )
+                paint_frame(painter, self.area, self.target, frame, self.look)
             else:
                 painter.setPen(QColor(theme.DARK.quiet))
                 painter.drawText(
@@ -83,6 +121,8 @@ class Canvas(ZoomingView):
         return is_wiping and abs(position.x() - self.look.wipe * self.width()) < _GRIP
 
     def hover(self, position: QPointF) -> None:
+        if self._is_drawing:
+            return
         self.setCursor(
             Qt.CursorShape.SplitHCursor
             if self._grips_wipe(position)
@@ -100,7 +140,10 @@ class Canvas(ZoomingView):
         self.chosen.emit(NONE if mark_id == self.look.selected else mark_id)
 
     def drag(self, start: QPointF, end: QPointF) -> None:
-        if self._grips_wipe(start):
+        if self._is_drawing:
+            self._dragged = [self._dragged[0] if self._dragged else start, end]
+            self.update()
+        elif self._grips_wipe(start):
             self.wiped.emit(min(max(end.x() / self.width(), 0), 1))
         else:
             super().drag(start, end)

@@ -1,20 +1,35 @@
 """The gallery of exactly the items that a number counts."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from app.context import Context
 from app.navigation import PageName, Place
-from app.viewer.gallery import Gallery, item_tiles
-from app.widgets.basics import Elided, button, check, column, combo, label, menu_button, refill, row
+from app.tiles import Tiles
+from app.viewer.gallery import Gallery
+from app.viewer.reviewer import ReviewBar, Reviewer, selected_in
+from app.widgets.basics import (
+    Elided,
+    button,
+    check,
+    column,
+    combo,
+    label,
+    menu_button,
+    native_keys,
+    refill,
+    row,
+)
 from ilsvrc_core.exports.selection import save_items_csv, save_items_pictures
 from ilsvrc_core.model.ledger import CONFIDENCE, COST, IOU, Ledger, Query
 from ilsvrc_core.model.result import Result
 from ilsvrc_core.model.scene import Scene
 from ilsvrc_core.support.arrays import NONE, Ints
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.support.wording import counted, when
 
 _MOST_PICTURES = 500
 _ORDERS = {
@@ -27,7 +42,9 @@ _ORDERS = {
 
 
 class Examples(QWidget):
-    """A sortable gallery of the ledger items that match a query, with their export."""
+    """A sortable gallery of the ledger items that match a query, to review, open and export."""
+
+    widened = Signal(bool)
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -49,21 +66,41 @@ class Examples(QWidget):
                 (f"The first {_MOST_PICTURES} as pictures…", self._save_pictures),
             ],
         )
-        self.gallery = Gallery(jobs, "Examples")
+        self.gallery = Gallery(context, "Examples")
+        self.size_slider = self.gallery.size_slider()
+        self.wide = button(
+            "Full width", lambda: self.widened.emit(self.wide.isChecked()), checkable=True
+        )
+        self.wide.setToolTip("Give the whole window to the grid (G)")
         self.reason = label(wrap=True)
         self.reason.setMinimumHeight(36)
-        self.inspect = button("Inspect", lambda: self._open(self.gallery.current))
-        controls = row(self.order, self.whole, self.pictured_first, None, self.export, spacing=12)
+        self.inspect = button("Inspect", lambda: self._open(self.gallery.current), "key")
+        self.reviewer = Reviewer(context, self, partial(selected_in, self.gallery), self._move_on)
+        self.review = ReviewBar(context, self.reviewer)
+        size = row(label("Size", "quiet"), self.size_slider, spacing=6)
         self.setLayout(
             column(
-                row(self.count, (self.description, 1), spacing=12),
-                controls,
+                row(self.count, (self.description, 1), self.wide, self.export),
+                row(self.order, self.whole, self.pictured_first, None, size, spacing=12),
                 (self.gallery, 1),
-                row((self.reason, 1), self.inspect),
+                self.reason,
+                row(self.review, None, self.inspect),
+                spacing=6,
             )
         )
         self.gallery.chosen.connect(self._explain)
         self.gallery.opened.connect(self._open)
+        context.navigator.moved.connect(self._follow_queue)
+
+    def _follow_queue(self, place: Place) -> None:
+        """Coming back from the queue, the gallery is where the user left off."""
+        left = self._context.navigator.left
+        if left.queue and left.queue is self.gallery.tiles and place.queue is None:
+            self.gallery.choose(left.position)
+
+    def _move_on(self) -> None:
+        self.gallery.setFocus()
+        self.gallery.choose(max(self.gallery.selected) + 1)
 
     def clear(self, placeholder: str = "") -> None:
         """Drop the items and any work on them, and show the placeholder."""
@@ -98,56 +135,55 @@ class Examples(QWidget):
             self.pictured_first.isChecked(),
         )
 
-        def work() -> tuple[Ints, str]:
+        def work() -> tuple[Ints, Tiles]:
             items = ledger.select(wanted)
             if order:
                 items = ledger.ordered(items, order[0], falling=order[1])
             if pictured_first:
                 items = items[result.dataset.pictures.first(ledger.image[items])]
-            return items, ledger.summarise(items)
+            return items, Tiles.of_items(result, ledger, items, ledger.summarise(items))
 
-        def show(selected: tuple[Ints, str]) -> None:
-            self.items, summary = selected
+        def show(selected: tuple[Ints, Tiles]) -> None:
+            self.items, tiles = selected
             self._explaining.cancel()
-            self.count.setText(summary)
-            self.description.setText(ledger.describe(wanted))
-            self.gallery.set_tiles(
-                result.dataset, len(self.items), item_tiles(ledger, self.items), "There are none."
-            )
+            self.count.setText(tiles.summary)
+            joined = when(len(tiles) < len(self.items), f"in {counted(len(tiles), 'tile')} · ")
+            self.description.setText(joined + ledger.describe(wanted))
+            self.gallery.set_tiles(tiles, "There are none.")
             self.export.setEnabled(len(self.items) > 0)
             self.inspect.setEnabled(False)
             self.reason.setText(
-                when(len(self.items), "Select one to see why. Enter or a double click opens it.")
+                when(
+                    len(self.items),
+                    native_keys(
+                        "Select one to see why, or many with Shift+click and Ctrl+click. "
+                        "Enter opens it."
+                    ),
+                )
             )
 
         self._selecting.submit(work, show)
 
     def _explain(self, place: int) -> None:
-        if self._source is None or self._selecting.is_busy:
+        if (tiles := self.gallery.tiles) is None:
             return
-        result, ledger, _ = self._source
-        image, mark_id = (
-            int(ledger.image[self.items[place]]),
-            int(ledger.mark_id[self.items[place]]),
-        )
+        tile, selected = tiles.tile(place), len(self.gallery.selected)
+        lead = when(selected > 1, f"{selected:,} selected · ") + f"{place + 1:,} of {len(tiles):,}"
 
         def show(scene: Scene) -> None:
-            reason = next(
-                (mark.reason for mark in scene.marks if mark.mark_id == mark_id), scene.note
+            reason = mark.reason if (mark := scene.mark(tile.mark_id)) else scene.note
+            self.reason.setText(
+                f"{lead} · {tiles.result.dataset.images.title(tile.image)}\n{reason}"
             )
-            self.reason.setText(f"{result.dataset.images.title(image)}\n{reason}")
 
         self.inspect.setEnabled(True)
-        self._explaining.submit(lambda: result.scene(image, ledger.min_confidence), show)
+        self._explaining.submit(lambda: tiles.result.scene(tile.image, tiles.min_confidence), show)
 
     def _open(self, place: int) -> None:
-        if self._source and place != NONE and not self._selecting.is_busy:
-            ledger, item = self._source[1], self.items[place]
+        if (tiles := self.gallery.tiles) and place != NONE:
             # The cut may have moved since these were counted, and could hide the very object.
-            self._context.workspace.set_min_confidence(ledger.min_confidence)
-            self._context.navigator.go(
-                Place(PageName.INSPECT, None, int(ledger.image[item]), int(ledger.mark_id[item]))
-            )
+            self._context.workspace.set_min_confidence(tiles.min_confidence)
+            self._context.navigator.go(Place(PageName.INSPECT, queue=tiles, position=place))
 
     def _save_csv(self) -> None:
         if self._source:

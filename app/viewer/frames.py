@@ -39,13 +39,17 @@ class Frame:
         return next((each for each in self.scene.layers if isinstance(each, MaskLayer)), None)
 
 
-def load_frame(result: Result, image: int, min_confidence: float) -> Frame:
-    """Read an image's picture and build its scene under a cut. It is safe off the GUI thread."""
+def load_frame(result: Result, image: int, min_confidence: float, smallest: int = 0) -> Frame:
+    """Read an image's picture and build its scene under a cut. It is safe off the GUI thread.
+
+    The picture may shrink to about `smallest` pixels, unless boxes refer to its size.
+    """
+    scene = result.scene(image, min_confidence)
+    can_shrink = scene.size or not any(mark.box for mark in scene.marks)
     try:
-        pixels, problem = result.dataset.pictures.read(image), ""
+        pixels, problem = result.dataset.pictures.read(image, smallest if can_shrink else 0), ""
     except InspectorError as error:
         pixels, problem = None, str(error)
-    scene = result.scene(image, min_confidence)
     picture = None if pixels is None else rgb_image(pixels)
     size, drawn_size = QSizeF(*scene.frame_size(pixels)), QSizeF(*scene.drawn_size(pixels))
     return Frame(scene, picture, size, drawn_size, problem or scene.shape_warning(pixels))

@@ -1,263 +1,236 @@
-"""A grid of thumbnails. Only what is in view exists, so its length costs nothing."""
+"""A grid of thumbnails. Only what is in view exists, so its length costs nothing.
+
+It is a table to Qt, so that screen readers meet each tile as a cell.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QKeyEvent,
+    QKeySequence,
     QMouseEvent,
     QPainter,
     QPaintEvent,
     QResizeEvent,
-    QTransform,
 )
-from PySide6.QtWidgets import QAbstractScrollArea
+from PySide6.QtWidgets import QTableView
 
 from app import theme
-from app.jobs import Jobs
-from app.viewer.qt_shapes import pen_for
-from app.viewer.thumbnails import Thumbnail, Thumbnails, Wanted
-from app.widgets.basics import configured
-from app.widgets.images import fitted
-from app.widgets.tables import LEFT
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Corners
-from ilsvrc_core.model.ledger import Ledger
-from ilsvrc_core.model.palette import SHADE, Tone, rgba
-from ilsvrc_core.model.shapes import Stroke
-from ilsvrc_core.support.arrays import NONE, Flags, Ints
+from app.context import Context
+from app.tiles import Tile, Tiles
+from app.viewer.thumbnails import Thumbnails, Wanted
+from app.viewer.tile_painting import paint_selection, paint_tile, tile_height, well_of
+from app.widgets.basics import configured, tooltip
+from app.widgets.inputs import Slider
+from app.widgets.tables import Role, TableModel
+from ilsvrc_core.support.arrays import NONE
 
-_PADDING = 5
-_CAPTION = 36
-_BLANK_SIZE = 500, 375
-_MOST_SCROLL = 2**31 - 1
+MOST_SELECTED = 1000
+_TILE_WIDTHS = 110, 480
+_BACKWARDS = Qt.Key.Key_Left, Qt.Key.Key_Up, Qt.Key.Key_PageUp, Qt.Key.Key_Home
+_FORWARDS = Qt.Key.Key_Right, Qt.Key.Key_Down, Qt.Key.Key_PageDown, Qt.Key.Key_End
 
 
-class Tile(NamedTuple):
-    """What one cell of a gallery shows: an image, or a box or region in it, and a caption."""
+class _TileModel(TableModel):
+    def __init__(self, describe: Callable[[int], str]) -> None:
+        super().__init__()
+        self._describe = describe
 
-    image: int
-    title: str
-    subtitle: str
-    tone: Tone | None = None
-    box: Corners | None = None
-    is_truth: bool = True
-    region: Callable[[], Flags] | None = None
-
-
-def item_tiles(ledger: Ledger, items: Ints) -> Callable[[int], Tile]:
-    """A function from a position in `items`, which are ledger rows, to that item's tile."""
-
-    def tile(place: int) -> Tile:
-        item = int(items[place])
-        is_truth = ledger.is_of_images or ledger.line is None or not ledger.line[item]
-        return Tile(
-            int(ledger.image[item]),
-            *ledger.caption(item),
-            ledger.tone(item),
-            ledger.box(item),
-            is_truth,
-            ledger.region(item),
-        )
-
-    return tile
+    def cell(self, row: int, column: int, role: int) -> Any:
+        if role not in (Role.DisplayRole, Role.AccessibleTextRole, Role.ToolTipRole):
+            return None
+        text = self._describe(row * len(self.titles) + column)
+        return tooltip(text) if role == Role.ToolTipRole else text
 
 
-class Gallery(QAbstractScrollArea):
+class Gallery(QTableView):
     """A scrolling grid of tiles. Its signals give the position of a tile."""
 
     chosen = Signal(int)
     opened = Signal(int)
 
-    def __init__(self, jobs: Jobs, name: str, tile_width: int = 160) -> None:
+    def __init__(self, context: Context, name: str, tile_width: int = 160) -> None:
         super().__init__()
-        configured(self, accessibleName=name, focusPolicy=Qt.FocusPolicy.StrongFocus)
+        configured(
+            self, accessibleName=name, showGrid=False, tabKeyNavigation=False, autoScroll=False
+        )
         self.setProperty("role", "gallery")
-        self.setMinimumWidth(tile_width + 20)
+        self.setMinimumWidth(min(tile_width, 130) + 20)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.count, self.current, self.cropped = 0, NONE, True
-        self.placeholder = ""
-        self.tile: Callable[[int], Tile] | None = None
-        self._tile_width = tile_width
-        self._dataset: Dataset | None = None
-        self._thumbnails = Thumbnails(self, jobs)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setSelectionMode(QTableView.SelectionMode.NoSelection)
+        for header in (self.horizontalHeader(), self.verticalHeader()):
+            header.hide()
+        self.tiles: Tiles | None = None
+        self.current, self.cropped, self.placeholder = NONE, True, ""
+        self.selected: set[int] = set()
+        """The current tile, and any others that review keys act on."""
+        self.tile_width = tile_width
+        self._context, self._anchor = context, 0
+        self._model = _TileModel(self._describe)
+        self._model.setParent(self)
+        self.setModel(self._model)
+        self._thumbnails = Thumbnails(self, context.workspace.jobs)
         self._thumbnails.ready.connect(self.viewport().update)
+        context.notes.changed.connect(self.viewport().update)
 
-    def set_tiles(
-        self, dataset: Dataset, count: int, tile: Callable[[int], Tile], placeholder: str = ""
-    ) -> None:
-        """Show `count` tiles from the top. `tile` makes the one at a position, once in view."""
-        self._dataset = dataset
-        self._thumbnails.set_dataset(dataset)
-        self._reset(count, tile, placeholder)
+    @property
+    def count(self) -> int:
+        """How many tiles there are."""
+        return len(self.tiles) if self.tiles else 0
+
+    def set_tiles(self, tiles: Tiles | None, placeholder: str = "") -> None:
+        """Show these from the top, or the placeholder if there are none."""
+        self.tiles, self.placeholder, self.current, self.selected = tiles, placeholder, NONE, set()
+        self._thumbnails.set_source(tiles)
+        self._measure()
+        self.verticalScrollBar().setValue(0)
 
     def clear(self, placeholder: str = "") -> None:
         """Show the placeholder in place of any tiles."""
-        self._reset(0, None, placeholder)
-
-    def _reset(self, count: int, tile: Callable[[int], Tile] | None, placeholder: str) -> None:
-        self.count, self.tile, self.placeholder, self.current = count, tile, placeholder, NONE
-        self._measure()
-        self.verticalScrollBar().setValue(0)
-        self.viewport().update()
+        self.set_tiles(None, placeholder)
 
     def set_cropped(self, cropped: bool) -> None:
         """Show each box with its near surroundings, or else in its whole image."""
         self.cropped = cropped
         self.viewport().update()
 
+    def set_tile_width(self, width: int) -> None:
+        """Set the least width of a tile, in pixels."""
+        self.tile_width = width
+        self._measure()
+
+    def size_slider(self) -> Slider:
+        """A new slider for the tiles' width."""
+        slider = Slider("Tile size", *_TILE_WIDTHS, self.tile_width)
+        configured(slider, fixedWidth=90, singleStep=20, pageStep=60)
+        slider.valueChanged.connect(self.set_tile_width)
+        return slider
+
     def set_current(self, place: int) -> None:
-        """Highlight the tile at a position and scroll to it, without a signal."""
+        """Make the tile at a position the only selected one and scroll to it, without a signal."""
+        self.selected, self._anchor = {place} - {NONE}, max(place, 0)
+        self._point_at(place)
+
+    def choose(
+        self, place: int, keys: Qt.KeyboardModifier = Qt.KeyboardModifier.NoModifier
+    ) -> None:
+        """Make the tile at a position, or the nearest, current. Shift and Ctrl select more."""
+        if not self.count:
+            return
+        place = min(max(place, 0), self.count - 1)
+        if keys & Qt.KeyboardModifier.ShiftModifier:
+            self._select_span(min(place, self._anchor), max(place, self._anchor) + 1)
+        elif keys & Qt.KeyboardModifier.ControlModifier:
+            self.selected, self._anchor = self.selected ^ {place}, place
+        else:
+            self.selected, self._anchor = {place}, place
+        self._point_at(place)
+        self.chosen.emit(place)
+
+    def _select_span(self, start: int, end: int) -> None:
+        self.selected = set(range(start, min(end, start + MOST_SELECTED)))
+        if end - start > MOST_SELECTED:
+            self._context.workspace.said.emit(f"At most {MOST_SELECTED:,} are selected at once")
+
+    def _point_at(self, place: int) -> None:
         self.current = place
         if place != NONE:
-            area, bar = self.tile_rect(place), self.verticalScrollBar()
-            below = max(area.bottom() + _PADDING - self.viewport().height(), 0)
-            bar.setValue(min(bar.value() + round(min(area.top() - _PADDING, below)), _MOST_SCROLL))
+            index = self._model.index(*divmod(place, self._columns))
+            self.setCurrentIndex(index)
+            self.scrollTo(index)
         self.viewport().update()
-
-    def choose(self, place: int) -> None:
-        """Make the tile at a position, or the nearest, current, and signal that."""
-        if self.count:
-            self.set_current(min(max(place, 0), self.count - 1))
-            self.chosen.emit(self.current)
 
     @property
     def _columns(self) -> int:
-        return max((self.viewport().width() - _PADDING) // self._tile_width, 1)
-
-    @property
-    def _cell(self) -> QSizeF:
-        width = (self.viewport().width() - _PADDING) / self._columns
-        return QSizeF(
-            width,
-            round((min(width, 2 * self._tile_width) - 2 * _PADDING) * 0.75)
-            + _CAPTION
-            + 2 * _PADDING,
-        )
+        return max(len(self._model.titles), 1)
 
     def tile_rect(self, place: int) -> QRectF:
         """Where the tile at a position lies in the viewport, in pixels."""
-        (row, column), cell = divmod(place, self._columns), self._cell
-        top = _PADDING + row * cell.height() - self.verticalScrollBar().value()
-        return QRectF(QPointF(_PADDING + column * cell.width(), top), cell)
+        return QRectF(self.visualRect(self._model.index(*divmod(place, self._columns))))
 
     def _measure(self) -> None:
-        height, bar = (
-            -(-self.count // self._columns) * self._cell.height() + 2 * _PADDING,
-            self.verticalScrollBar(),
+        room = self.viewport().width()
+        columns = max(room // self.tile_width, 1)
+        if (columns, rows := -(-self.count // columns)) != (
+            len(self._model.titles),
+            self._model.count,
+        ):
+            self._model.reshape([""] * columns, [False] * columns, rows)
+        self.horizontalHeader().setDefaultSectionSize(room // columns)
+        self.verticalHeader().setDefaultSectionSize(
+            tile_height(min(room // columns, 2 * self.tile_width))
         )
-        bar.setRange(0, min(max(round(height) - self.viewport().height(), 0), _MOST_SCROLL))
-        bar.setEnabled(bar.maximum() > 0)
-        bar.setPageStep(self.viewport().height())
-        bar.setSingleStep(40)
+        self.updateGeometries()
+        self.verticalScrollBar().setSingleStep(40)
+        self._point_at(self.current)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
         self._measure()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        top, height = self.verticalScrollBar().value(), self._cell.height()
-        first, last = (
-            int(y // height) * self._columns for y in (top, top + self.viewport().height() + height)
+    def _badge(self, tile: Tile) -> str:
+        return self._context.notes.summary(tile.image, tile.box)
+
+    def _describe(self, place: int) -> str:
+        if not self.tiles or place >= self.count:
+            return ""
+        tile = self.tiles.tile(place)
+        name = self.tiles.result.dataset.images.title(tile.image)
+        facts = (
+            tile.title,
+            tile.subtitle,
+            name,
+            self._badge(tile),
+            f"{place + 1:,} of {self.count:,}",
         )
-        width, lacking = round(self._tile_width * 1.3 * self.devicePixelRatioF()), []
+        return ", ".join(filter(None, facts))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        room, lacking = self.viewport().rect(), []
         with QPainter(self.viewport()) as painter:
-            painter.setRenderHints(
-                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
-            )
-            if not self.count or self.tile is None or self._dataset is None:
+            if not self.tiles or not self.count:
                 painter.setPen(QColor(theme.colours().quiet))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(
-                    self.viewport().rect().adjusted(12, 0, -12, 0), flags, self.placeholder
-                )
+                painter.drawText(room.adjusted(12, 0, -12, 0), flags, self.placeholder)
                 return
-            for place in range(first, min(last, self.count)):
-                tile = self.tile(place)
-                wanted = Wanted(tile.image, tile.box, self.cropped, width, tile.region)
-                has_picture = self._dataset.pictures.present[tile.image]
-                thumbnail = self._thumbnails.get(wanted) if has_picture else self._blank(tile)
-                if has_picture and thumbnail is None:
-                    lacking.append(wanted)
-                self._paint_tile(
-                    painter, place, tile, thumbnail, "" if has_picture else "No picture"
+            first = max(self.rowAt(0), 0) * self._columns
+            end = first + (room.height() // self.rowHeight(0) + 2) * self._columns
+            for place in range(first, min(end, self.count)):
+                tile, cell = self.tiles.tile(place), self.tile_rect(place)
+                size = well_of(cell).size().toSize()
+                wanted = Wanted(
+                    tile, self.cropped, size.width(), size.height(), self.devicePixelRatioF()
                 )
+                if (thumbnail := self._thumbnails.get(wanted)) is None:
+                    lacking.append(wanted)
+                paint_selection(
+                    painter,
+                    cell,
+                    is_selected=place in self.selected,
+                    is_current=place == self.current,
+                )
+                paint_tile(painter, cell, tile, thumbnail, self._badge(tile))
         self._thumbnails.fetch(lacking)
 
-    def _blank(self, tile: Tile) -> Thumbnail:
-        """Where the box lies in a picture of the usual size."""
-        if tile.box is None:
-            return Thumbnail(None)
-        xmin, ymin, xmax, ymax = tile.box
-        width, height = max(xmin, xmax, _BLANK_SIZE[0]), max(ymin, ymax, _BLANK_SIZE[1])
-        corners = QPointF(xmin / width, ymin / height), QPointF(xmax / width, ymax / height)
-        return Thumbnail(None, QRectF(*corners).normalized())
-
-    def _paint_tile(
-        self, painter: QPainter, place: int, tile: Tile, thumbnail: Thumbnail | None, note: str
-    ) -> None:
-        colours, cell = theme.colours(), self.tile_rect(place)
-        if place == self.current:
-            painter.setPen(QColor(colours.accent))
-            painter.setBrush(QColor(colours.accent_soft))
-            painter.drawRoundedRect(cell.adjusted(0.5, 0.5, -0.5, -0.5), 7, 7)
-        well = cell.adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING - _CAPTION)
-        painter.fillRect(well, QColor(colours.hover))
-        painter.setFont(theme.font(11))
-        area = well
-        if thumbnail and thumbnail.picture:
-            area = fitted(QSizeF(thumbnail.picture.size()), well)
-            painter.drawImage(area, thumbnail.picture)
-        elif thumbnail:
-            painter.setPen(QColor(colours.quiet))
-            painter.drawText(well, Qt.AlignmentFlag.AlignCenter, note or "Damaged")
-        if thumbnail and thumbnail.box and tile.tone:
-            onto = QTransform(area.width(), 0, 0, area.height(), area.left(), area.top())
-            painter.setPen(pen_for(Stroke(rgba(tile.tone.value), is_dashed=not tile.is_truth)))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRect(onto.mapRect(thumbnail.box).intersected(area.adjusted(1, 1, -1, -1)))
-        if thumbnail and thumbnail.shapes_differ:
-            band = QRectF(well.left(), well.top(), well.width(), 16)
-            painter.fillRect(band, QColor(*SHADE))
-            painter.setPen(QColor(theme.DARK.warning))
-            painter.drawText(band, Qt.AlignmentFlag.AlignCenter, "Shapes disagree")
-        line = QRectF(well.left(), well.bottom() + 3, well.width(), 17)
-        if tile.tone:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(tile.tone.value))
-            painter.drawEllipse(QPointF(line.left() + 4, line.center().y() + 17), 4, 4)
-        for text, area, bold, colour, cut in (
-            (tile.title, line, True, colours.text, Qt.TextElideMode.ElideMiddle),
-            (
-                tile.subtitle,
-                line.adjusted(12 * bool(tile.tone), 17, 0, 17),
-                False,
-                colours.quiet,
-                Qt.TextElideMode.ElideRight,
-            ),
-        ):
-            painter.setFont(theme.font(12 if bold else 11, bold=bold))
-            painter.setPen(QColor(colour))
-            painter.drawText(
-                area, LEFT, painter.fontMetrics().elidedText(text, cut, int(area.width()))
-            )
-
     def _place_at(self, event: QMouseEvent) -> int:
-        at, cell = (
-            event.position() - QPointF(_PADDING, _PADDING - self.verticalScrollBar().value()),
-            self._cell,
-        )
-        place = int(at.y() / cell.height()) * self._columns + min(
-            int(at.x() / cell.width()), self._columns - 1
-        )
-        return place if place < self.count and event.button() == Qt.MouseButton.LeftButton else NONE
+        index = self.indexAt(event.position().toPoint())
+        place = index.row() * self._columns + index.column()
+        is_on_tile = index.isValid() and place < self.count
+        return place if is_on_tile and event.button() == Qt.MouseButton.LeftButton else NONE
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (place := self._place_at(event)) == NONE:
             event.ignore()
         else:
-            self.choose(place)
+            self.choose(place, event.modifiers())
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        """A drag selects nothing."""
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self._place_at(event) != NONE and self.current != NONE:
@@ -265,23 +238,21 @@ class Gallery(QAbstractScrollArea):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, across = Qt.Key(event.key()), self._columns
-        page = across * max(int(self.viewport().height() // self._cell.height()), 1)
-        steps = {
-            Qt.Key.Key_Left: -1,
-            Qt.Key.Key_Up: -across,
-            Qt.Key.Key_PageUp: -page,
-            Qt.Key.Key_Home: -self.count,
-        }
-        steps |= {
-            Qt.Key.Key_Right: 1,
-            Qt.Key.Key_Down: across,
-            Qt.Key.Key_PageDown: page,
-            Qt.Key.Key_End: self.count,
-        }
+        page = across * max(
+            self.viewport().height() // self.verticalHeader().defaultSectionSize(), 1
+        )
+        lengths = 1, across, page, self.count
+        steps = {each: -length for each, length in zip(_BACKWARDS, lengths, strict=True)}
+        steps |= dict(zip(_FORWARDS, lengths, strict=True))
         if key in steps:
-            self.choose(
+            place = (
                 self.current + steps[key] if self.current != NONE or key == Qt.Key.Key_End else 0
             )
+            self.choose(place, event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        elif event.matches(QKeySequence.StandardKey.SelectAll) and self.count:
+            self._select_span(0, self.count)
+            self._point_at(max(self.current, 0))
+            self.chosen.emit(self.current)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.current != NONE:
             self.opened.emit(self.current)
         else:

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app.context import Context
-from app.viewer.gallery import Gallery, Tile
-from app.viewer.selection import image_tile
+from app.tiles import Tile, Tiles
+from app.viewer.gallery import Gallery
+from app.viewer.image_order import image_tile
 from app.widgets.basics import button, column, combo, row
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.arrays import NONE
@@ -32,7 +34,7 @@ class LookAlikes(QWidget):
         self._features: tuple[Dataset, Neighbours] | None = None
         self._image = NONE
         self.distance = combo("Distance", self._search, [each.value for each in Distance])
-        self.gallery = Gallery(jobs, "Look-alikes", 100)
+        self.gallery = Gallery(context, "Look-alikes", 110)
         self.load_button = button("Load features…", self._ask)
         self.setLayout(column(row((self.distance, 1), self.load_button), self.gallery, spacing=6))
         self.gallery.opened.connect(self._open)
@@ -47,8 +49,8 @@ class LookAlikes(QWidget):
         self._search()
 
     def _open(self, place: int) -> None:
-        if self.gallery.tile:
-            self.opened.emit(self.gallery.tile(place).image)
+        if self.gallery.tiles:
+            self.opened.emit(int(self.gallery.tiles.images[place]))
 
     def _ask(self) -> None:
         if paths := self._context.files.ask_files("Load image features", _KINDS):
@@ -86,8 +88,8 @@ class LookAlikes(QWidget):
             return [tile._replace(title=f"Distance {apart:.3g}") for tile, apart in tiles]
 
         def show(tiles: list[Tile]) -> None:
-            self.gallery.set_tiles(
-                evaluation.dataset, len(tiles), tiles.__getitem__, "This image has no features."
-            )
+            images = np.array([each.image for each in tiles], np.intp)
+            found = Tiles(evaluation.result, cut, images, tiles.__getitem__)
+            self.gallery.set_tiles(found, "This image has no features.")
 
         self._searching.submit(work, show)

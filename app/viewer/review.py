@@ -1,56 +1,112 @@
-"""Tagging and annotating an object or image. Every change is saved at once."""
+"""Tagging, annotating and correcting an object or image. Every change is saved at once."""
 
+from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
-from app.notes import Notes
-from app.widgets.basics import Elided, button, column, configured, label, row, say
-from ilsvrc_core.workflows.review import TAGS, Note, Subject
+from app.context import Context
+from app.viewer.reviewer import LABEL_ERROR, Reviewer
+from app.viewer.viewer import Viewer
+from app.widgets.basics import Elided, button, clear, column, configured, label, row, say, tooltip
+from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.base import Correctable
+from ilsvrc_core.workflows.review import TAGS, Correction, Note, Subject, describe_correction
+
+_MOST_LISTED = 3
 
 
 class ReviewPanel(QWidget):
-    """The user's tag and note for one subject, and other reviewers' notes on it."""
+    """The user's tag and note for what is selected, the image's corrections, and others' notes."""
 
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, context: Context, viewer: Viewer, reviewer: Reviewer) -> None:
         super().__init__()
-        self._notes = notes
+        self._context, self._notes, self._viewer, self._reviewer = (
+            context,
+            context.notes,
+            viewer,
+            reviewer,
+        )
         self._note: Note | None = None
         self._subject: Subject | None = None
         self.about = Elided("quiet")
         self.tags = {
-            tag: button(tag.capitalize(), partial(self._tag, tag), checkable=True) for tag in TAGS
+            tag: button(
+                f"{tag.capitalize()}  {number}", partial(self._tag, tag), "key", checkable=True
+            )
+            for number, tag in enumerate(TAGS, 1)
         }
+        self.accept = button("Model is right", reviewer.accept, "key")
+        self.relabel = button("Relabel…", reviewer.relabel, "key")
+        self.draw = button("Draw box", self._start_drawing, "key", checkable=True)
+        self.remove = button("Remove", self._remove, "key")
+        for each, tip in (
+            (self.accept, "Correct the truth to the prediction (A)"),
+            (self.relabel, "Give the right label (R)"),
+            (self.draw, "Drag over the picture to redraw the selected true box, or to add one (B)"),
+            (self.remove, "The selected true box should not be there"),
+        ):
+            each.setToolTip(tip)
         self.text = configured(
             QPlainTextEdit(),
             placeholderText="Add a note",
             accessibleName="Note",
             tabChangesFocus=True,
         )
-        self.text.setMinimumHeight(44)
-        self.others = label("", "quiet", wrap=True)
+        configured(self.text, minimumHeight=34, maximumHeight=90)
+        self.text.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.corrections, self.others = row(spacing=4), label("", "quiet", wrap=True)
         self.setLayout(
             column(
                 self.about,
                 row(*self.tags.values(), spacing=4),
+                row(self.accept, self.relabel, self.draw, self.remove, spacing=4),
+                row(self.corrections, None),
                 (self.text, 1),
                 self.others,
-                spacing=6,
+                spacing=4,
             )
         )
-        self.text.textChanged.connect(self._save)
-        notes.changed.connect(self._refresh)
+        self.text.textChanged.connect(self._save_text)
+        self._notes.changed.connect(self._refresh)
+        viewer.focused.connect(self._follow)
+        viewer.canvas.drawn.connect(self._keep_box)
+        context.workspace.jobs.escaped.connect(self._stop_drawing)
 
-    def set_subject(self, subject: Subject | None, title: str) -> None:
-        """Show the notes on an object or image. None disables the panel."""
-        self.about.setText(title)
+    def _follow(self) -> None:
+        evaluation, frame, mark = (
+            self._context.workspace.evaluation,
+            self._viewer.frame,
+            self._viewer.selected_mark,
+        )
+        subject = (
+            Subject.of(evaluation.dataset, frame.scene.image, mark)
+            if evaluation and frame
+            else None
+        )
+        what = f"{'true' if mark.is_truth else 'predicted'} {mark.name}" if mark else "whole image"
+        self.about.setText(when(subject, f"About the {what}"))
         self.setEnabled(subject is not None)
+        can = self._reviewer.correctable
+        for each in (self.accept, self.relabel):
+            each.setVisible(bool(can))
+            each.setEnabled(mark is not None or Correctable.IMAGE_LABELS in can)
+        self.draw.setVisible(Correctable.BOXES in can)
+        # An image that has one label cannot be left without its object.
+        self.remove.setVisible(can is Correctable.BOXES)
+        self.remove.setEnabled(mark is not None and mark.is_truth)
         if subject != self._subject:
             self._subject = subject
             self._refresh()
 
     def _refresh(self) -> None:
-        subject = self._subject
+        subject, evaluation, frame = (
+            self._subject,
+            self._context.workspace.evaluation,
+            self._viewer.frame,
+        )
         self._note = note = self._notes.own(subject) if subject else None
         for tag, toggle in self.tags.items():
             toggle.setChecked(note is not None and note.tag == tag)
@@ -59,22 +115,76 @@ class ReviewPanel(QWidget):
             self.text.setPlainText(text)
             self.text.blockSignals(False)
         others = (
-            [each for each in self._notes.about(subject) if each.id != note.id]
-            if subject and note
-            else []
+            [e for e in self._notes.about(subject) if e.id != note.id] if subject and note else []
         )
-        lines = [
-            f"{each.author}: {'. '.join(filter(None, (each.tag, each.text)))}"[:300]
-            for each in others
-        ]
+        lines = [f"{e.author}: {'. '.join(filter(None, (e.tag, e.text)))}"[:300] for e in others]
         say(self.others, "\n".join(lines[:4]))
 
-    def _tag(self, chosen: str) -> None:
-        for tag, toggle in self.tags.items():
-            toggle.setChecked(tag == chosen and toggle.isChecked())
-        self._save()
+        clear(self.corrections)
+        if evaluation and frame:
+            for each in [e for e in self._notes.on_image(frame.scene.image) if e.correction][
+                -_MOST_LISTED:
+            ]:
+                text = describe_correction(each, evaluation.dataset)
+                chip = button(
+                    f"{text.replace('&', '&&')}  ×", partial(self._take_back, each), "chip"
+                )
+                configured(
+                    chip,
+                    minimumWidth=48,
+                    toolTip=tooltip(f"{text}, by {each.author}. Click to take it back."),
+                )
+                self.corrections.addWidget(chip)
 
-    def _save(self) -> None:
+    def _take_back(self, note: Note) -> None:
+        self._notes.write([(note, {"correction": None, "tag": ""})])
+
+    def _tag(self, chosen: str) -> None:
         if self._note:
-            tag = next((tag for tag, toggle in self.tags.items() if toggle.isChecked()), "")
-            self._notes.write(self._note, tag, self.text.toPlainText())
+            self._notes.write([(self._note, {"tag": when(self._note.tag != chosen, chosen)})])
+
+    def _save_text(self) -> None:
+        if self._note:
+            self._notes.write([(self._note, {"text": self.text.toPlainText()})], is_undoable=False)
+
+    def _correct(self, subject: Subject, correction: Correction) -> None:
+        self._notes.write(
+            [(self._notes.own(subject), {"tag": LABEL_ERROR, "correction": correction})]
+        )
+
+    def _remove(self) -> None:
+        if self._subject:
+            self._correct(self._subject, Correction(""))
+
+    def _start_drawing(self) -> None:
+        self._viewer.player.pause()
+        self._viewer.canvas.set_drawing(self.draw.isChecked())
+        self._context.workspace.said.emit(
+            when(self.draw.isChecked(), "Drag over the picture. Esc gives up.")
+        )
+
+    def _stop_drawing(self) -> None:
+        self.draw.setChecked(False)
+        self._viewer.canvas.set_drawing(False)
+
+    def _keep_box(self, box: Corners) -> None:
+        """It replaces the selected true box, or else is added."""
+        self._stop_drawing()
+        evaluation, subject, frame = (
+            self._context.workspace.evaluation,
+            self._subject,
+            self._viewer.frame,
+        )
+        if not (evaluation and subject and frame):
+            return
+        if subject.side == "truth":
+            earlier = self._notes.own(subject).correction
+            self._correct(subject, Correction((earlier and earlier.label) or subject.label, box))
+            return
+        if Correctable.IMAGE_LABELS in self._reviewer.correctable:
+            label = next((each.label for each in frame.scene.marks if each.is_truth), NONE)
+        else:
+            label = self._reviewer.ask_label("The class of the new box")
+        if label != NONE:
+            key = evaluation.dataset.classes.keys[label]
+            self._correct(replace(subject, side="added", label=key, box=box), Correction(key, box))

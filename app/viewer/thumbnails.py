@@ -1,48 +1,49 @@
-"""Small pictures of whole images or of single objects, made as they come into view."""
+"""Small pictures with their overlays, made as they come into view."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QImage, QTransform
+from PySide6.QtGui import QImage, QPainter
 
 from app.jobs import Jobs
-from app.widgets.images import rgb_image
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.images import resize_mask
-from ilsvrc_core.metrics.boxes import Corners
-from ilsvrc_core.model.result import annotated_size
-from ilsvrc_core.model.scene import shapes_differ
-from ilsvrc_core.support.arrays import Flags
+from app.tiles import Tile, Tiles
+from app.viewer.frames import Frame, load_frame
+from app.viewer.painting import paint_frame
+from app.widgets.images import fitted
+from ilsvrc_core.model.layers.regions import RasterLayer
+from ilsvrc_core.model.palette import Tone, rgba
+from ilsvrc_core.model.result import Result
+from ilsvrc_core.model.scene import Mark
+from ilsvrc_core.model.shapes import IndexedPixels
+from ilsvrc_core.model.view import ViewOptions
+from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import when
 
-_MOST_KEPT = 300
+_MOST_KEPT_PIXELS = 8_000_000
+"""Device-independent ones: more than the largest screen shows."""
 _AT_ONCE = 4
-_ASPECT = 4 / 3
-_TINT = np.array([127, 75, 50], np.uint8)
 
 
 class Wanted(NamedTuple):
-    """A request for a thumbnail of at most `width` pixels, and the key it is kept under."""
+    """A request for a thumbnail, and the key that it is kept under."""
 
-    image: int
-    box: Corners | None
+    tile: Tile
     cropped: bool
     width: int
-    region: Callable[[], Flags] | None
+    height: int
+    pixel_ratio: float
 
 
 class Thumbnail(NamedTuple):
-    """A small picture, and where its object lies in it."""
+    """A small picture, and in a word or two what is wrong with it."""
 
     picture: QImage | None
-    """None if the file is damaged."""
-    box: QRectF | None = None
-    """In shares of the picture's size."""
-    shapes_differ: bool = False
-    """The box or region refers to another aspect ratio than the picture's, and was stretched."""
+    problem: str = ""
 
 
 class Thumbnails(QObject):
@@ -53,17 +54,15 @@ class Thumbnails(QObject):
     def __init__(self, parent: QObject, jobs: Jobs) -> None:
         super().__init__(parent)
         self._lane = jobs.lane()
-        self._dataset: Dataset | None = None
+        self._source: tuple[Result, float] | None = None
         self._kept: OrderedDict[Wanted, Thumbnail] = OrderedDict()
 
-    def set_dataset(self, dataset: Dataset | None) -> None:
-        """Set the source of pictures, and drop the thumbnails that no longer apply."""
-        is_same = dataset is self._dataset
-        if not is_same:
+    def set_source(self, tiles: Tiles | None) -> None:
+        """Set whose scenes are drawn, and drop the thumbnails that no longer apply."""
+        source = (tiles.result, tiles.min_confidence) if tiles else None
+        if source != self._source:
             self._lane.cancel()
-            self._dataset = dataset
-        # Regions refer to their result, which must not outlive its submission here.
-        self._kept = OrderedDict((k, v) for k, v in self._kept.items() if is_same and not k.region)
+            self._source, self._kept = source, OrderedDict()
 
     def get(self, wanted: Wanted) -> Thumbnail | None:
         """The thumbnail if it is ready, or else None. `fetch` makes it."""
@@ -73,62 +72,72 @@ class Thumbnails(QObject):
 
     def fetch(self, lacking: list[Wanted]) -> None:
         """Make a few. Their arrival repaints the view, which asks for what it lacks by then."""
-        dataset, batch = self._dataset, lacking[:_AT_ONCE]
-        if dataset and batch and self._lane.progress is None:
-            self._lane.submit(
-                lambda: {wanted: _make(dataset, wanted) for wanted in batch}, self._keep
-            )
+        source, batch = self._source, lacking[:_AT_ONCE]
+        if source and batch and self._lane.progress is None:
+            self._lane.submit(lambda: {each: _make(*source, each) for each in batch}, self._keep)
 
     def _keep(self, made: dict[Wanted, Thumbnail]) -> None:
         self._kept.update(made)
-        while len(self._kept) > _MOST_KEPT:
+        newest = next(iter(made))
+        while len(self._kept) * newest.width * newest.height > _MOST_KEPT_PIXELS:
             self._kept.popitem(last=False)
         self.ready.emit()
 
 
-def _make(dataset: Dataset, wanted: Wanted) -> Thumbnail:
+def _make(result: Result, min_confidence: float, wanted: Wanted) -> Thumbnail:
+    tile, ratio = wanted.tile, wanted.pixel_ratio
+    is_cropped = wanted.cropped and tile.box is not None
     try:
-        pixels = dataset.pictures.read(wanted.image, 0 if wanted.box else wanted.width)
-        inside = wanted.region() if wanted.region else None
+        frame = load_frame(
+            result, tile.image, min_confidence, 0 if is_cropped else round(wanted.width * ratio)
+        )
+        frame = _with_region(frame, tile.region()) if tile.region else frame
     except InspectorError:
-        return Thumbnail(None)
-    annotated = size = pixels.shape[1], pixels.shape[0]
-    if inside is not None:
-        annotated = inside.shape[1], inside.shape[0]
-        pixels = np.where(resize_mask(inside, size)[..., None], pixels // 2 + _TINT, pixels // 3)
-    picture, box = rgb_image(pixels), None
-    region = QRectF(picture.rect())
-    if wanted.box:
-        annotated = annotated_size(dataset, wanted.image) or size
-        across, down = size[0] / annotated[0], size[1] / annotated[1]
-        xmin, ymin, xmax, ymax = (min(max(side, -1e5), 1e5) for side in wanted.box)
-        box = QTransform.fromScale(across, down).mapRect(
-            QRectF(QPointF(xmin, ymin), QPointF(xmax + 1, ymax + 1))
-        )
-        if wanted.cropped:
-            region = _around(box, region)
-        box = QRectF(
-            (box.left() - region.left()) / region.width(),
-            (box.top() - region.top()) / region.height(),
-            box.width() / region.width(),
-            box.height() / region.height(),
-        )
-    is_tiny = picture.width() * 2 < wanted.width
-    quality = (
-        Qt.TransformationMode.FastTransformation
-        if is_tiny
-        else Qt.TransformationMode.SmoothTransformation
+        return Thumbnail(None, "Damaged")
+    scene = frame.scene
+    named = (each for each in scene.marks if tile.box and each.is_truth and each.box == tile.box)
+    focus = scene.mark(tile.mark_id) or next(named, None)
+
+    view, whole = QRectF(0, 0, wanted.width, wanted.height), QRectF(QPointF(), frame.drawn_size)
+    part = whole
+    if is_cropped and focus and frame.picture and not any(each.rank for each in scene.marks):
+        part = _around([focus, *filter(None, [scene.mark(focus.partner)])], frame)
+    area = fitted(part.size(), view)
+    scale = area.width() / part.width()
+    target = QRectF(area.topLeft() - part.topLeft() * scale, whole.size() * scale)
+
+    if frame.picture and (width := round(target.width() * ratio)) < frame.picture.width() / 2:
+        # A painter samples only neighbouring pixels, which makes so small a picture grainy.
+        smooth = Qt.TransformationMode.SmoothTransformation
+        frame = replace(frame, picture=frame.picture.scaledToWidth(max(width, 1), smooth))
+    picture = QImage((view.size() * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setClipRect(area)
+        look = ViewOptions(selected=focus.mark_id if focus else NONE, is_tile=True)
+        paint_frame(painter, area, target, frame, look)
+    if frame.picture:
+        return Thumbnail(picture, when(frame.problem, "Shapes disagree"))
+    return Thumbnail(
+        picture, "Damaged" if result.dataset.pictures.present[tile.image] else "No picture"
     )
-    scaled = picture.copy(region.toRect()).scaled(
-        wanted.width, round(wanted.width / _ASPECT), Qt.AspectRatioMode.KeepAspectRatio, quality
-    )
-    return Thumbnail(scaled, box, shapes_differ(annotated, size))
 
 
-def _around(box: QRectF, whole: QRectF) -> QRectF:
-    """The box with some surroundings, kept inside the picture."""
-    width = max(box.width() * 1.35, box.height() * 1.35 * _ASPECT, 64)
-    size = QSizeF(width, width / _ASPECT).boundedTo(whole.size())
+def _with_region(frame: Frame, inside: Flags) -> Frame:
+    """The frame with a region of its label map lit, in place of its layers."""
+    shapes = IndexedPixels(inside, [(0, 0, 0, 170), rgba(Tone.FALSE.value, 130)])
+    return replace(frame, scene=replace(frame.scene, layers=[RasterLayer(shapes)]))
+
+
+def _around(marks: Sequence[Mark], frame: Frame) -> QRectF:
+    """The marks' boxes with some surroundings, in the picture's pixels and kept inside it."""
+    whole = frame.drawn_size
+    sides = np.clip([each.box for each in marks if each.box], 0, 1e5).reshape(-1, 2)
+    sides *= whole.width() / frame.size.width(), whole.height() / frame.size.height()
+    box = QRectF(QPointF(*sides.min(axis=0)), QPointF(*sides.max(axis=0) + 1))
+    width = max(box.width() * 1.3, box.height() * 1.3 * 4 / 3, 64)
+    size = QSizeF(width, width * 3 / 4).boundedTo(whole)
     left = min(max(box.center().x() - size.width() / 2, 0), whole.width() - size.width())
     top = min(max(box.center().y() - size.height() / 2, 0), whole.height() - size.height())
-    return QRectF(QRectF(QPointF(left, top), size).toRect())
+    return QRectF(QPointF(left, top), size)

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
 from app import theme
 from app.viewer.qt_shapes import pen_for
-from app.widgets.basics import button, check, combo, configured, holding, label, row
+from app.widgets.basics import button, check, combo, holding, label, row
 from app.widgets.confidence import ConfidenceSlider
+from app.widgets.inputs import Slider
 from app.widgets.tables import LEFT
 from app.workspace import Workspace
 from ilsvrc_core.model.palette import Tone, rgba
@@ -46,10 +47,18 @@ class ViewBar(QWidget):
             self._slider(name, start) for name, start in (("Opacity", 60), ("Wipe", 50))
         )
         self.outlines = check("Outlines", emit, checked=True)
+        self.names = check("Names", emit, checked=True)
         self._for_wipe = holding(row(label("Wipe", "quiet"), self.wipe))
         self._for_boxes = holding(row(*toggles, (self.confidence, 1000), None, spacing=4))
         self._for_masks = holding(
-            row(self.masks, label("Opacity", "quiet"), self.opacity, self.outlines, self._for_wipe)
+            row(
+                self.masks,
+                label("Opacity", "quiet"),
+                self.opacity,
+                self.outlines,
+                self.names,
+                self._for_wipe,
+            )
         )
         self.confidence.setContentsMargins(8, 0, 0, 0)
         self.setLayout(row(self._for_boxes, self._for_masks))
@@ -58,14 +67,7 @@ class ViewBar(QWidget):
         self.show_controls(for_boxes=True, for_masks=False)
 
     def _slider(self, name: str, start: int) -> QSlider:
-        slider = configured(
-            QSlider(Qt.Orientation.Horizontal),
-            maximum=100,
-            value=start,
-            accessibleName=name,
-            toolTip=name,
-        )
-        slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        slider = Slider(name, 0, 100, start)
         slider.valueChanged.connect(lambda: self.changed.emit())
         return slider
 
@@ -75,6 +77,8 @@ class ViewBar(QWidget):
 
     def _show_wipe(self) -> None:
         self._for_wipe.setVisible(self._mask_view is MaskView.WIPE)
+        for each in (self.outlines, self.names):
+            each.setVisible(self._mask_view is not MaskView.WIPE)
 
     def show_controls(self, *, for_boxes: bool, for_masks: bool) -> None:
         """Show the controls that a scene's layers have a use for."""
@@ -87,7 +91,7 @@ class ViewBar(QWidget):
             look,
             truth=self.truth.isChecked(),
             predictions=self.predictions.isChecked(),
-            labels=self.labels.isChecked(),
+            labels=(self.names if self._for_boxes.isHidden() else self.labels).isChecked(),
             masks=self._mask_view,
             opacity=self.opacity.value() / 100,
             outlines=self.outlines.isChecked(),

@@ -23,6 +23,8 @@ from ilsvrc_core.model.scene import Lane, Mark
 from ilsvrc_core.model.view import MaskView, ViewOptions
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.tasks.base import Correctable
+from ilsvrc_core.workflows.corrections import correction_layer
 
 
 class Viewer(QWidget):
@@ -40,8 +42,12 @@ class Viewer(QWidget):
         self._loader = FrameLoader(context.workspace.jobs)
         self.image = NONE
         """The one that was last asked for."""
+        self.wanted_mark = NONE
+        """The `mark_id` that is selected in it, or will be once it is loaded."""
         self.frame: Frame | None = None
         self.look = ViewOptions()
+        self.steps_frames = True
+        """Whether Left and Right go through a video's frames, and not to other examples."""
 
         self.bar, self.player, self.legend = (
             ViewBar(self._workspace),
@@ -52,7 +58,7 @@ class Viewer(QWidget):
         self.twin = Canvas("True mask", self.canvas.viewport)
         self.title, self.note = Elided("heading"), Elided("quiet")
         self.save = menu_button(
-            "Save", [("View as PNG…", self.save_view), ("Range as mp4…", self.save_clip)]
+            "Save", [("View as PNG…", self.save_view), ("Range as video…", self.save_clip)]
         )
         zoom = row(
             tool("minus", "Zoom out (-)", lambda: self.canvas.zoom_by(1 / ZOOM_STEP)),
@@ -77,6 +83,20 @@ class Viewer(QWidget):
         self.player.wanted.connect(self._play)
         self.player.view.lane_chosen.connect(self._choose_lane)
         self._workspace.confidence_changed.connect(self._reload)
+        context.notes.changed.connect(self._draw_corrections)
+
+    def _draw_corrections(self) -> None:
+        evaluation, layers = self._workspace.evaluation, []
+        if (
+            evaluation
+            and self.frame
+            and Correctable.BOXES in evaluation.task_definition.correctable
+        ):
+            image = self.frame.scene.image
+            layers.append(
+                correction_layer(self._context.notes.on_image(image), evaluation.dataset, image)
+            )
+        self.canvas.set_layers_above(list(layers))
 
     def clear(self, placeholder: str = "") -> None:
         """Stop loading and playing, and show the placeholder."""
@@ -95,7 +115,7 @@ class Viewer(QWidget):
         """
         evaluation, cut = self._workspace.evaluation, self._workspace.min_confidence
         if evaluation:
-            self.image = image
+            self.image, self.wanted_mark = image, mark_id
             self.player.aim_at(image)
             if not keep_view:
                 self.player.pause()
@@ -124,8 +144,7 @@ class Viewer(QWidget):
     @property
     def selected_mark(self) -> Mark | None:
         """The mark that is selected, if the frame on show has it."""
-        marks = self.frame.scene.marks if self.frame else ()
-        return next((each for each in marks if each.mark_id == self.look.selected), None)
+        return self.frame.scene.mark(self.look.selected) if self.frame else None
 
     def _reload(self) -> None:
         if self.image != NONE:
@@ -133,7 +152,7 @@ class Viewer(QWidget):
 
     def step(self, by: int) -> None:
         """Move by a number of frames in a video; for a still image, signal the step."""
-        if self.player.isVisibleTo(self):
+        if self.player.isVisibleTo(self) and self.steps_frames:
             self.player.step(by)
         else:
             self.stepped.emit(by)
@@ -151,7 +170,7 @@ class Viewer(QWidget):
 
     def select(self, mark_id: int) -> None:
         """Select the mark with this mark_id, or none for NONE."""
-        self.look = replace(self.look, selected=mark_id)
+        self.look, self.wanted_mark = replace(self.look, selected=mark_id), mark_id
         self._apply_look()
 
     def _show(self, frame: Frame | None, mark_id: int, *, keep_view: bool) -> None:
@@ -161,6 +180,7 @@ class Viewer(QWidget):
             self.canvas.viewport.fit()
         self.canvas.show_frame(frame)
         self.twin.show_frame(frame)
+        self._draw_corrections()
         self.title.setText(evaluation.dataset.images.title(image) if evaluation and frame else "")
         self._point("")
         if frame and evaluation:
@@ -206,7 +226,7 @@ class Viewer(QWidget):
         )
 
     def save_clip(self) -> None:
-        """Save the player's range as an mp4, in the shape of the frame that is on show."""
+        """Save the player's range as WebM, in the shape of the frame that is on show."""
         evaluation, images, frame = (
             self._workspace.evaluation,
             self.player.range_images.tolist(),
@@ -231,4 +251,4 @@ class Viewer(QWidget):
         def write(path: Path) -> None:
             write_video(path, (pixels(*each) for each in enumerate(images)), frame_rate)
 
-        self._context.files.save("Save the range", f"{self._file_stem()}.mp4", write)
+        self._context.files.save("Save the range", f"{self._file_stem()}.webm", write)

@@ -1,6 +1,7 @@
 """Small builders. Labels made here are plain text, so nothing in a user's file becomes markup."""
 
 import html
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -27,6 +28,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QSplitter,
     QTabWidget,
     QToolButton,
@@ -114,6 +116,15 @@ def button(
     return made
 
 
+def card_button(layout: QLayout, name: str, act: Action) -> QPushButton:
+    """A card around a layout, which can be pressed."""
+    card = configured(button("", act, "card"), layout=layout, accessibleName=name)
+    card.setCursor(Qt.CursorShape.PointingHandCursor)
+    card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+    card.setMinimumSize(layout.sizeHint())
+    return card
+
+
 def menu_button(text: str, choices: Iterable[tuple[str, Action]] = ()) -> QPushButton:
     """A button that opens a menu of titles and their actions."""
     made = button(text, role="menu")
@@ -175,12 +186,22 @@ def refill(box: QComboBox, items: Iterable[str], current: int = 0) -> None:
     box.setCurrentIndex(current)
 
 
-def shortcut(owner: QWidget, keys: str, act: Action) -> None:
+def shortcut(owner: QWidget, keys: str, act: Action) -> QShortcut:
     """Bind keys while the focus is in `owner`. `keys` are alternatives, separated by spaces."""
     made = QShortcut(owner)
     made.setKeys([QKeySequence(each) for each in keys.split()])
     made.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-    made.activated.connect(act)
+    made.activated.connect(lambda: act())
+    return made
+
+
+def native_keys(text: str) -> str:
+    """A text with Ctrl and Alt as this platform writes them: Qt's Ctrl is Command on macOS."""
+
+    def native(found: re.Match[str]) -> str:
+        return QKeySequence(f"{found[0]}A").toString(QKeySequence.SequenceFormat.NativeText)[:-1]
+
+    return re.sub(r"\b(Ctrl|Alt)\+", native, text)
 
 
 def _filled(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int, margin: int) -> QBoxLayout:

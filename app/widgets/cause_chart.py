@@ -17,7 +17,7 @@ class CauseChart(QWidget):
 
     linked = Signal(object)
 
-    _ROW = 62
+    _LEAST_ROW, _MOST_ROW, _TWO_LINES = 60, 96, 74
 
     def __init__(self) -> None:
         super().__init__(accessibleName="Causes", focusPolicy=Qt.FocusPolicy.StrongFocus)
@@ -32,21 +32,29 @@ class CauseChart(QWidget):
         self.update()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(300, self._ROW * len(self.sheet.rows))
+        return QSize(300, self._LEAST_ROW * len(self.sheet.rows))
+
+    @property
+    def _row_height(self) -> int:
+        return min(
+            max(self.height() // max(len(self.sheet.rows), 1), self._LEAST_ROW), self._MOST_ROW
+        )
 
     def row_rect(self, row: int) -> QRectF:
         """Where a cause's row lies, in the widget's pixels."""
-        return QRectF(0, row * self._ROW, self.width(), self._ROW - 2)
+        return QRectF(0, row * self._row_height, self.width(), self._row_height - 2)
 
     def explained_rect(self, row: int) -> QRectF:
         """Where the count of explained misses stands; empty if there is none."""
         if not self.sheet.record(row).get(EXPLAINS):
             return QRectF()
         area = self.row_rect(row)
-        return QRectF(area.right() - 170, area.top() + 24, 160, 18)
+        return QRectF(area.right() - 230, area.top() + 5, 160, 19)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        gains = [record[GAIN] or 0 for record in self.sheet.records()]
+        records = self.sheet.records()
+        has_gains = any(record[GAIN] is not None for record in records)
+        gains = [record[GAIN if has_gains else AMOUNT] or 0 for record in records]
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for row, gain in enumerate(gains):
@@ -77,25 +85,24 @@ class CauseChart(QWidget):
         painter.setPen(QColor(colours.link))
         painter.drawText(after_title, LEFT, count)
         painter.setFont(theme.font(12))
-        room = area.width()
         if not explained.isEmpty():
-            misses = f"explains {texts[EXPLAINS]} missed"
-            painter.drawText(explained, RIGHT, misses)
-            room -= painter.fontMetrics().horizontalAdvance(misses) + 10
+            painter.drawText(explained, RIGHT, f"explains {texts[EXPLAINS]} missed")
         painter.setPen(QColor(colours.quiet))
+        lines = 2 if self._row_height >= self._TWO_LINES else 1
+        room = int(area.width() * (1.8 if lines == 2 else 1))
         meaning = painter.fontMetrics().elidedText(
-            texts[MEANING], Qt.TextElideMode.ElideRight, int(room)
+            texts[MEANING], Qt.TextElideMode.ElideRight, room
         )
-        painter.drawText(top.translated(0, 18), LEFT, meaning)
+        painter.drawText(area.adjusted(0, 32, 0, 0), Qt.TextFlag.TextWordWrap, meaning)
         painter.setPen(Qt.PenStyle.NoPen)
         for part, colour in ((1, colours.border), (share, colours.accent)):
             painter.setBrush(QColor(colour))
             painter.drawRoundedRect(
-                QRectF(area.left(), area.top() + 42, area.width() * part, 6), 3, 3
+                QRectF(area.left(), area.top() + 22, area.width() * part, 6), 3, 3
             )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        row = int(event.position().y() // self._ROW)
+        row = int(event.position().y() // self._row_height)
         if event.button() != Qt.MouseButton.LeftButton or row >= len(self.sheet.rows):
             event.ignore()
             return

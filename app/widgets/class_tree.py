@@ -1,5 +1,6 @@
 """WordNet's tree over the classes, with the failures below each node."""
 
+import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
@@ -40,7 +41,10 @@ class ClassTree(QTreeWidget):
 
     def set_analysis(self, analysis: Analysis | None, failures: Query) -> None:
         """Show an analysis's hierarchy, if it has one, and count the outcomes of `failures`."""
-        self._analysis, self._failures = analysis, failures
+        before, self._analysis, self._failures = self._analysis, analysis, failures
+        # A click on a node must not fold the tree, and changes none of its counts.
+        if analysis and before and np.array_equal(analysis.outcome_counts, before.outcome_counts):
+            return
         self.clear()
         if analysis and analysis.hierarchy:
             self._add(self.invisibleRootItem(), analysis.hierarchy.roots)
@@ -54,7 +58,7 @@ class ClassTree(QTreeWidget):
     def _add(self, parent: QTreeWidgetItem, nodes: list[int]) -> None:
         if self._analysis is None or (hierarchy := self._analysis.hierarchy) is None:
             return
-        counts, failing = self._analysis.ledger.outcome_counts, list(self._failures.codes(OUTCOME))
+        counts, failing = self._analysis.outcome_counts, list(self._failures.codes(OUTCOME))
         rows = []
         for node in nodes:
             # A chain of single children says nothing until it forks.
@@ -82,5 +86,6 @@ class ClassTree(QTreeWidget):
     def _open(self, item: QTreeWidgetItem, column: int) -> None:
         if self._analysis and self._analysis.hierarchy:
             members = sorted(self._analysis.hierarchy.members[item.data(_NAME, _NODE)])
-            wanted = Query() if column == _IMAGES else self._failures
+            every_outcome = Query().where(OUTCOME, self._analysis.ledger.possible_outcomes)
+            wanted = every_outcome if column == _IMAGES else self._failures
             self.linked.emit(wanted.where(CLASS, members))

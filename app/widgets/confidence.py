@@ -2,11 +2,13 @@
 
 import math
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from app.widgets.basics import combo, configured, label, refill, row
+from app.widgets.inputs import Slider
 from app.workspace import Workspace
+from ilsvrc_core.model.thresholds import CUT_PATTERN
+from ilsvrc_core.support.wording import when
 
 _STEPS = 200
 
@@ -18,14 +20,11 @@ class ConfidenceSlider(QWidget):
         super().__init__()
         self._workspace = workspace
         self._low, self._high = 0.0, 1.0
-        self.slider = configured(
-            QSlider(Qt.Orientation.Horizontal), maximum=_STEPS, singleStep=2, pageStep=10
-        )
-        self.slider.setAccessibleName("Lowest confidence shown")
-        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.slider.setMinimumWidth(70)
-        self.value = label()
-        self.value.setMinimumWidth(46)
+        self.slider = Slider("Lowest confidence shown", 0, _STEPS, 0)
+        configured(self.slider, singleStep=2, pageStep=10, minimumWidth=60)
+        self.value = configured(QLineEdit(), placeholderText="any", fixedWidth=84)
+        self.value.setAccessibleName("Lowest confidence, typed")
+        self.value.editingFinished.connect(self._take_typed)
         self.iou = combo("IoU of a match", self._choose_iou)
         self.iou.setToolTip("The overlap at which outcomes and causes are counted")
         self.setLayout(row(label("Confidence", "quiet"), (self.slider, 1), self.value, self.iou))
@@ -47,7 +46,22 @@ class ConfidenceSlider(QWidget):
         self.slider.blockSignals(True)
         self.slider.setValue(round(_STEPS * min(max(share, 0), 1)))
         self.slider.blockSignals(False)
-        self.value.setText("any" if cut == -math.inf else f"≥ {cut:.3g}")
+        self.value.setText(when(cut > -math.inf, f"{cut:{CUT_PATTERN}}"))
+        self.value.setCursorPosition(0)
+
+    def _take_typed(self) -> None:
+        text = self.value.text().strip("≥> ").replace(",", ".")
+        # What is shown is rounded, and must not replace the exact cut.
+        if self.value.isModified():
+            try:
+                cut = float(text or "-inf")
+            except ValueError:
+                cut = math.nan
+            if cut < math.inf:
+                self._workspace.set_min_confidence(cut)
+            else:
+                self._workspace.said.emit("A confidence is a number such as 0.5")
+            self.refresh()
 
     def _choose_iou(self) -> None:
         if evaluation := self._workspace.evaluation:
@@ -55,6 +69,5 @@ class ConfidenceSlider(QWidget):
 
     def _slide(self, step: int) -> None:
         share = step / _STEPS
-        self._workspace.set_min_confidence(
-            self._low * (1 - share) + self._high * share if step else -math.inf
-        )
+        cut = float(f"{self._low * (1 - share) + self._high * share:{CUT_PATTERN}}")
+        self._workspace.set_min_confidence(cut if step else -math.inf)

@@ -21,7 +21,6 @@ from app.widgets.basics import (
     tool,
 )
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.workflows.comparison import entry_names
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 
@@ -52,11 +51,15 @@ class Header(QFrame):
         self.demo.setToolTip("The pictures and the entries are made up")
         self.verdict = button("", lambda: go(Place(PageName.CHECK)), "pill")
         self.score, self.caveat = label("", "title"), label("", "caveat")
-        for each in (self.score, self.caveat):
+        self.corrected, self._notes = label("", "corrected"), context.notes
+        self.corrected.setToolTip(
+            "With the review notes' corrections to the truth. It is not official."
+        )
+        for each in (self.score, self.caveat, self.corrected):
             each.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.score.setAccessibleName("Official score")
         pages = row(self.back, self.forward, *self.pages.values(), spacing=2)
-        score = column(self.score, self.caveat, spacing=0)
+        score = column(self.score, row(None, self.caveat, self.corrected, spacing=6), spacing=0)
         layout = row(
             pages,
             None,
@@ -72,14 +75,19 @@ class Header(QFrame):
         self.setMinimumHeight(46)
         self.setLayout(layout)
         context.workspace.changed.connect(self._refresh)
+        context.workspace.jobs.failed.connect(self._refresh)
+        context.workspace.jobs.cancelled.connect(self._refresh)
+        context.notes.scored.connect(self._refresh)
         context.navigator.moved.connect(self._mark)
         self._refresh()
 
     def _choose_entry(self) -> None:
-        self._workspace.select(self._workspace.entries[self.entries.currentIndex()])
+        self._workspace.select(self.entries.currentIndex())
 
     def _refresh(self) -> None:
-        entry, entries = self._workspace.entry, self._workspace.entries
+        entry = self._workspace.entry
+        entries = self._workspace.entries.names if self._workspace.entries else []
+        say(self.corrected, self._notes.corrected.words if self._notes.corrected else "")
         for page, tab in self.pages.items():
             tab.setEnabled(entry is not None or page is PageName.START)
         for widget in (self.task, self.verdict, self.score):
@@ -89,11 +97,7 @@ class Header(QFrame):
         self.entries.setVisible(len(entries) > 1)
         if entry:
             evaluation = entry.evaluation
-            refill(
-                self.entries,
-                entry_names([each.evaluation for each in entries]),
-                entries.index(entry),
-            )
+            refill(self.entries, entries, self._workspace.place)
             self.file.setText(evaluation.path.name)
             cut_down = when(
                 evaluation.dataset.is_cut_down and bool(evaluation.metrics), " · cut down"

@@ -13,7 +13,8 @@ from app.widgets.tables import LEFT, RIGHT
 from app.widgets.zooming import ZoomingView
 from ilsvrc_core.model.ledger import query
 from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.arrays import Ints, ratio
+from ilsvrc_core.support.wording import figure
 
 _LEVELS = 127
 _MARGIN = 86
@@ -35,14 +36,21 @@ class Matrix(ZoomingView):
         super().__init__("Confusion matrix")
         self.setMinimumSize(260, 220)
         self._counts: Ints = np.zeros((1, 1), np.int64)
+        self._totals: Ints = self._counts[0]
         self._names: Sequence[str] = [""]
         self._levels: Ints = np.zeros((1, 1), np.uint8)
         self._images: dict[tuple[int, str], QImage] = {}
         self.cell = 0, 0
 
-    def set_counts(self, counts: Ints, names: Sequence[str]) -> None:
-        """Show `counts` of shape (names, names), by true and then predicted class."""
-        self._counts, self._names, self.cell = counts, names, (0, 0)
+    def set_counts(self, counts: Ints, totals: Ints, names: Sequence[str]) -> None:
+        """Show `counts` of shape (names, names), by true and then predicted class.
+
+        Rates are of `totals`, which has one for each row.
+        """
+        if len(counts) != len(self._counts):
+            self.cell = 0, 0
+            self.viewport.fit()
+        self._counts, self._totals, self._names = counts, totals, names
         rows, columns = np.nonzero(counts)
         filled, is_right = np.log1p(counts[rows, columns]), rows == columns
         # Errors have their own scale and hue, or the diagonal would drown them.
@@ -50,7 +58,7 @@ class Matrix(ZoomingView):
         self._levels = np.zeros(counts.shape, np.uint8)
         self._levels[rows, columns] = np.ceil(filled / top * _LEVELS) + _LEVELS * ~is_right
         self._images, self.content = {}, QSizeF(len(counts), len(counts))
-        self.viewport.fit()
+        self.update()
 
     @property
     def area(self) -> QRectF:
@@ -153,9 +161,10 @@ class Matrix(ZoomingView):
 
     def _point(self, row: int, column: int) -> None:
         self.cell = row, column
+        rate = figure(float(ratio(self._counts[row, column], self._totals[row])), ".1%")
         self.pointed.emit(
             f"Truth {self._names[row]}, predicted {self._names[column]}: "
-            f"{self._counts[row, column]:,}"
+            f"{self._counts[row, column]:,}, or {rate} of that truth"
         )
         self.update()
 

@@ -1,6 +1,6 @@
 """A sheet as a sortable, searchable table whose counts are links."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -56,6 +56,8 @@ class _SheetModel(TableModel):
             return kind.text(value)
         if role == Role.ForegroundRole and self.link(row, column) is not None:
             return QColor(theme.colours().link)
+        if role == Role.ForegroundRole and (tone := kind.tone_of(value)):
+            return QColor(theme.colours().ready if tone == "better" else theme.colours().error)
         if role == Role.ToolTipRole and not kind.pattern:
             return tooltip(str(value))
         return value if role == Role.UserRole and kind.is_score and not is_gap(value) else None
@@ -66,7 +68,7 @@ class _Bars(QStyledItemDelegate):
         super().paint(painter, option, index)
         if (score := index.data(Role.UserRole)) is not None:
             cell = QRectF(option.rect)
-            track = QRectF(cell.right() - _BAR_WIDTH - 60, cell.center().y() - 3, _BAR_WIDTH, 6)
+            track = QRectF(cell.right() - _BAR_WIDTH - 68, cell.center().y() - 3, _BAR_WIDTH, 6)
             painter.save()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
@@ -100,9 +102,15 @@ class SheetView(QWidget):
     row_chosen = Signal(int)
     """The current row's place in the sheet as it was given."""
     row_opened = Signal(int)
+    row_clicked = Signal(int)
+    """The user has clicked a row, anywhere but on a link."""
 
-    def __init__(self, files: Files, name: str, *, searchable: bool = True) -> None:
+    def __init__(
+        self, files: Files, name: str, *, searchable: bool = True, names_wait: bool = False
+    ) -> None:
+        """With `names_wait`, a click on a name chooses its row, and a double click opens it."""
         super().__init__()
+        self._names_wait = names_wait
         self._sheet = EMPTY_SHEET
         self._rows: list[int] = []
         self._first_order: list[int] | None = None
@@ -122,6 +130,7 @@ class SheetView(QWidget):
         choices = export_choices(files, lambda: self.shown)
         self.export = menu_button("Export", choices)
         self.bar = row(self.search if searchable else self.title, None, self.export)
+        self.bar.setStretch(0, 100)
         self.setLayout(column(self.bar, self.table, spacing=6))
 
         header = self.table.horizontalHeader()
@@ -129,13 +138,19 @@ class SheetView(QWidget):
         header.setSortIndicatorClearable(True)
         header.sortIndicatorChanged.connect(self._arrange)
         self.search.textChanged.connect(self._arrange)
-        self.table.clicked.connect(lambda index: self._open(index.row(), index.column()))
+        self.table.clicked.connect(self._click)
+        self.table.doubleClicked.connect(self._double_click)
         self.table.entered_cell.connect(self._open)
         self.table.entered.connect(self._point)
         self.table.selectionModel().currentRowChanged.connect(self._choose)
         shortcut(self, QKeySequence(QKeySequence.StandardKey.Copy).toString(), choices[0][1])
         shortcut(self, "Ctrl+F", self.search.setFocus)
         shortcut(self, "Ctrl+Up Ctrl+Down", self._sort_by_current)
+
+    @property
+    def sheet(self) -> Sheet:
+        """The sheet as it was given."""
+        return self._sheet
 
     @property
     def shown(self) -> Sheet:
@@ -168,19 +183,16 @@ class SheetView(QWidget):
         measure = self.fontMetrics().horizontalAdvance
         texts = [sheet.texts(row) for row in range(0, len(sheet.rows), len(sheet.rows) // 60 + 1)]
         self._widths = [
-            max(
-                measure(kind.title),
-                *(measure(row[place]) + kind.is_score * (_BAR_WIDTH + 16) for row in texts),
-                0,
-            )
-            + 24
+            max((measure(row[place]) for row in texts), default=0)
+            + kind.is_score * (_BAR_WIDTH + 24)
+            + 20
             for place, kind in enumerate(sheet.columns)
         ]
         self._arrange()
 
-    def fit_height(self) -> None:
-        """Be only as tall as the rows, up to six: for short tables that share their space."""
-        self.table.setFixedHeight(ROW_HEIGHT * min(len(self._sheet.rows), 6) + 40)
+    def fit_height(self, most: int) -> None:
+        """Be only as tall as the rows, up to so many: for short tables that share their space."""
+        self.table.setFixedHeight(ROW_HEIGHT * min(len(self._sheet.rows), most) + 40)
 
     def select(self, row: int) -> None:
         """Select a row by its number in the sheet as given, unless the search hides it."""
@@ -191,18 +203,35 @@ class SheetView(QWidget):
         self._spread()
 
     def _spread(self) -> None:
-        """Text columns take up the slack, and give way first."""
-        widths = [min(width, _WIDEST_TEXT) for width in self._widths]
-        texts = [place for place, kind in enumerate(self._sheet.columns) if not kind.pattern]
+        """Text columns take up the slack. Without any, minor columns give way, and then text."""
+        columns, measure = self._sheet.columns, self.fontMetrics().horizontalAdvance
+
+        def widths_under(titles: Sequence[str]) -> list[int]:
+            pairs = zip(self._widths, titles, strict=True)
+            return [min(max(width, measure(title) + 20), _WIDEST_TEXT) for width, title in pairs]
+
+        titles = [each.title for each in columns]
+        is_narrow = sum(widths_under(titles)) > self.width() - 18
+        if is_narrow:
+            titles = [each.short_title or each.title for each in columns]
+        self._model.retitle(titles)
+        widths = widths_under(titles)
+        for place, kind in enumerate(columns):
+            self.table.setColumnHidden(place, is_narrow and kind.is_minor)
+            widths[place] *= not (is_narrow and kind.is_minor)
+        texts = [place for place, kind in enumerate(columns) if not kind.pattern and widths[place]]
         slack = self.width() - 18 - sum(widths)
         if slack > 0:
             roomy = [place for place in texts if widths[place] > 70] or texts
             for place in roomy:
                 widths[place] += slack // len(roomy)
         elif texts:
-            widest = max(texts, key=widths.__getitem__)
-            widths[widest] = max(widths[widest] + slack, min(widths[widest], 110))
-        self.table.set_widths(*widths)
+            # The widest are cut down to one width.
+            cap = max(widths)
+            while cap > 90 and sum(max(widths[place] - cap, 0) for place in texts) < -slack:
+                cap -= 2
+            widths = [min(e, cap) if place in texts else e for place, e in enumerate(widths)]
+        self.table.set_widths(*(max(each, 1) for each in widths))
 
     def _sort_key(self) -> str | None:
         """The key of the column that the user has sorted by, if any."""
@@ -246,6 +275,21 @@ class SheetView(QWidget):
     def _choose(self, index: QModelIndex) -> None:
         if index.isValid():
             self.row_chosen.emit(self._rows[index.row()])
+
+    def _click(self, index: QModelIndex) -> None:
+        row, column = index.row(), index.column()
+        is_link = self._model.link(row, column) is not None
+        is_link &= self.shown.columns[column].is_count or not self._names_wait
+        if not is_link:
+            self.row_clicked.emit(self._rows[row])
+        if is_link or not self._names_wait:
+            self._open(row, column)
+
+    def _double_click(self, index: QModelIndex) -> None:
+        if self._names_wait and not self.shown.columns[index.column()].is_count:
+            self._open(
+                index.row(), next(at for at, e in enumerate(self.shown.columns) if not e.pattern)
+            )
 
     def _open(self, row: int, column: int) -> None:
         examples, is_count = (

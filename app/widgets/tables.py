@@ -38,6 +38,12 @@ class TableModel(QAbstractTableModel):
         self.titles, self.numeric, self.count = titles, numeric, count
         self.endResetModel()
 
+    def retitle(self, titles: Sequence[str]) -> None:
+        """Give the same columns other titles."""
+        if titles != self.titles and len(titles) == len(self.titles):
+            self.titles = titles
+            self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(titles) - 1)
+
     def rowCount(self, parent: Index = _NO_PARENT) -> int:
         return 0 if parent.isValid() else self.count
 

@@ -2,10 +2,24 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ilsvrc_core.version import __version__
 
+SHARED_OPTIONS = (
+    "task",
+    "split",
+    "truth",
+    "iou",
+    "assume",
+    "as_written",
+    "names",
+    "scores",
+    "only",
+    "slices",
+)
+"""Those of `add_shared_options` that are keywords of `evaluate`."""
 _TABLE_FORMATS = ("csv", "markdown", "latex")
 
 
@@ -22,6 +36,15 @@ def _count(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"{text!r} is not a whole number from 0")
     return int(text)
+
+
+def _share(text: str) -> float:
+    """From 0.9, 90 or 90%."""
+    with suppress(ValueError):
+        number = float(text.removesuffix("%"))
+        if 0 < (share := number / 100 if number > 1 or text.endswith("%") else number) <= 1:
+            return share
+    raise ArgumentTypeError(f"{text!r} is no share such as 0.9 or 90%")
 
 
 def _only(text: str) -> Path | str:
@@ -65,6 +88,12 @@ def add_shared_options(parser: ArgumentParser) -> None:
         "--only", type=_only, metavar="FILE|covered",
         help="score only the listed images or snippets, or those that have rows; never official",
     )  # fmt: skip
+    parser.add_argument(
+        "--slices",
+        type=Path,
+        metavar="FILE",
+        help="a CSV of your own attributes of images, to score by",
+    )
     _add_data(parser)
 
 
@@ -107,10 +136,14 @@ def build_parser() -> ArgumentParser:
                 "--like", type=Path, metavar="VAL_SUBMISSION",
                 help="carry over what is proven on a validation file from the same code",
             )  # fmt: skip
-        if name in ("score", "failures", "compare"):
+        if name in ("score", "failures", "compare", "threshold", "suspects", "corrections"):
             sub.add_argument("--all", action="store_true", help="print long tables whole")
             sub.add_argument(
                 "--format", choices=_TABLE_FORMATS, help="print only the tables, whole"
+            )
+        if name in ("report", "corrections"):
+            sub.add_argument(
+                "--notes", type=Path, metavar="FILE", help="review notes other than your own"
             )
         if name in ("fix", "failures", "report"):
             sub.add_argument("--force", action="store_true", help="replace existing files")
@@ -163,11 +196,27 @@ def build_parser() -> ArgumentParser:
     )
     compare.add_argument("--seed", type=_count, default=0, help="of the bootstrap (default: 0)")
 
+    compare.add_argument(
+        "--baseline", metavar="ENTRY", help="what gains are over (default: the best)"
+    )
+
+    threshold = on_submissions(
+        "threshold", "choose a confidence threshold; by default for the best F1"
+    )
+    goal = threshold.add_mutually_exclusive_group()
+    goal.add_argument("--precision", type=_share, metavar="P", help="for at least this precision")
+    goal.add_argument("--recall", type=_share, metavar="R", help="for at least this recall")
+    goal.add_argument("--at", type=float, metavar="X", help="give the figures of this threshold")
+
+    suspects = on_submissions(
+        "suspects", "list likely errors in the truth, where entries agree against it", "+"
+    )
+    suspects.add_argument("--limit", type=_count, metavar="N", help="only the first N")
+
+    on_submissions("corrections", "list your corrections to the truth, and score with them")
+
     report = on_submissions("report", "write a self-contained HTML report", "+")
     report.add_argument("-o", "--output", type=Path, required=True, metavar="REPORT.html")
-    report.add_argument(
-        "--notes", type=Path, metavar="FILE", help="review notes other than your own"
-    )
 
     info = command("info", "say what a devkit holds and lacks")
     info.add_argument("devkit", type=Path, metavar="DEVKIT")

@@ -52,12 +52,12 @@ def _parse_and_run(argv: Sequence[str] | None) -> int:
         return int(leaving.code or 0)
     import json
 
-    from ilsvrc_core.cli.commands import COMMANDS
+    from ilsvrc_core.cli.commands import run
     from ilsvrc_core.cli.terminal import progress_line
 
     try:
         with unwinding_on_signals() if argv is None else nullcontext(), progress_line():
-            answer = COMMANDS[options.command](options)
+            answer = run(options)
             document = answer.document() if options.json else None
         if document is None:
             answer.show()

@@ -4,11 +4,12 @@ import math
 import re
 from argparse import Namespace
 
+from ilsvrc_core.datasets.attributes import OWN_SLICE
 from ilsvrc_core.model.analysis import Analysis
 from ilsvrc_core.model.facets import NOTHING
 from ilsvrc_core.model.ledger import CAUSE, CLASS, OUTCOME, PREDICTED, TRUE, Query
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.wording import listed
+from ilsvrc_core.support.wording import listed, when
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 
@@ -39,7 +40,8 @@ def selection(evaluation: Evaluation, options: Namespace) -> Query:
     terms = [(CLASS, options.label), (OUTCOME, options.outcome)]
     for term in options.where:
         facet, _, value = term.partition("=")
-        terms.append((facet, value))
+        is_own = OWN_SLICE + facet in analysis.ledger.facets
+        terms.append((when(is_own, OWN_SLICE) + facet, value))
     for facet, value in terms:
         if value is not None:
             wanted = wanted.where(facet, _code(evaluation, facet, value))
@@ -50,7 +52,7 @@ def _code(evaluation: Evaluation, facet: str, value: str) -> int:
     """The position among a facet's values of the one that the user typed."""
     facets, classes = evaluation.analysis.ledger.facets, evaluation.dataset.classes
     if facet not in facets:
-        offered = [key for key in facets if key != CAUSE]
+        offered = [key.removeprefix(OWN_SLICE) for key in facets if key != CAUSE]
         raise InspectorError(f"The facet is one of {listed(offered, 'or', 12)}.")
     if facet in (CLASS, TRUE, PREDICTED) and _as_key(value) != NOTHING.key:
         id_ = int(value) if value.isdecimal() else classes.id_of(value)
@@ -58,6 +60,8 @@ def _code(evaluation: Evaluation, facet: str, value: str) -> int:
             owners = "Several classes are" if math.isinf(id_) else "No class is"
             raise InspectorError(f"{owners} called {value!r}. Give an id or WNID.")
         return classes.ids.tolist().index(id_)
+    if value in facets[facet].keys:
+        return facets[facet].keys.index(value)
     # The keys of snippets and images are the data set's own names, in any case and spelling.
     keys = [_as_key(key) for key in facets[facet].keys]
     if _as_key(value) not in keys:

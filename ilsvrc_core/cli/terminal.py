@@ -48,6 +48,12 @@ def show_sheet(sheet: Sheet) -> None:
     from rich import box
     from rich.table import Table
 
+    cells = [
+        [each.title for each in sheet.columns],
+        *map(sheet.texts, range(min(len(sheet.rows), 50))),
+    ]
+    if sum(max(map(len, each)) + 3 for each in zip(*cells, strict=True)) > _console().width:
+        sheet = sheet.narrowed()
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in sheet.columns:
         table.add_column(

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ilsvrc_core.cli.terminal import say, show_sheet
 from ilsvrc_core.datasets.devkit import Devkit, Holding
@@ -13,6 +14,9 @@ from ilsvrc_core.workflows.evaluate import limited
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import repair_advice
 from ilsvrc_core.workflows.subset import COVERED
+
+if TYPE_CHECKING:
+    from ilsvrc_core.workflows.entries import BadEntry
 
 _SHORT_TABLE = 30
 _EXTREMES = 5
@@ -138,6 +142,12 @@ def show_tables(sheets: Iterable[Sheet], options: Namespace, *, most: int = _SHO
             show_sheet(
                 sheet.take(range(most), f"{sheet.title} (the first {most}; --all lists every one)")
             )
+
+
+def show_left_out(entries: Iterable["BadEntry"]) -> None:
+    """Print why each of these files took no part."""
+    for each in entries:
+        say(("Left out", _STYLES["error"]), f"  {each.error}")
 
 
 def show_holdings(devkit: Devkit, holdings: list[Holding]) -> None:

@@ -19,6 +19,7 @@ from ilsvrc_core.datasets.kinds import Kind
 from ilsvrc_core.datasets.parts import HIERARCHY, KAGGLE_ORDER, SIZES, Notes, Part, Readers, Value
 from ilsvrc_core.datasets.pictures import Pictures
 from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.datasets.truth_edits import TruthEdit
 from ilsvrc_core.formats.images import PICTURE_SUFFIXES
 from ilsvrc_core.formats.lists import GAP, NAME, WHOLE, read_records
 from ilsvrc_core.formats.store import Entry
@@ -75,6 +76,7 @@ class Dataset(ABC):
         """A test split's sibling, whose truth says what a sound file looks like."""
         self.kept: Flags | None = None
         """(images,): those that are scored, if `limited_to` has left out others."""
+        self._edits: Sequence[TruthEdit] = ()
         self._loaded: dict[Part[Any], _Loaded] = {}
 
     @abstractmethod
@@ -103,6 +105,8 @@ class Dataset(ABC):
     def load(self, part: Part[Value]) -> Value:
         """A part, read on first use. Truth that is not at hand raises MissingTruthError."""
         value = self._load(part).value
+        if part.edited and self._edits:
+            value = part.edited(value, self._edits)
         return part.limited(value, self.kept) if part.limited and self.kept is not None else value
 
     def limited_to(self, kept: Flags) -> Self:
@@ -110,6 +114,12 @@ class Dataset(ABC):
         limited = copy.copy(self)
         limited.kept = kept
         return limited
+
+    def with_edits(self, edits: Sequence[TruthEdit]) -> Self:
+        """The same list, with these changes to its truth."""
+        edited = copy.copy(self)
+        edited._edits = edits
+        return edited
 
     def notes_on(self, *parts: Part[Any]) -> list[str]:
         """What is worth knowing about the image list, and about those parts that can be loaded."""
@@ -226,3 +236,8 @@ class Dataset(ABC):
                     if name in files and (found := read_hierarchy(folder / name, self.classes)):
                         return found
         return None
+
+
+def is_same_list(first: Dataset, second: Dataset) -> bool:
+    """Whether two data sets list the same images in the same order."""
+    return first is second or first.images.keys == second.images.keys

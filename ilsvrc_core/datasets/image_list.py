@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from ilsvrc_core.support.arrays import NONE, Array, Ints, positions_among
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.wording import when
 
 _SUFFIX = re.compile(rf"({'|'.join(map(re.escape, PICTURE_SUFFIXES))}|\.xml)$", re.IGNORECASE)
 
@@ -54,6 +56,12 @@ class Snippets:
     def starts(self) -> Ints:
         """(snippets,): the position of each one's first frame in the image list."""
         return np.unique(self.of_image, return_index=True)[1]
+
+    def find(self, name: str) -> int:
+        """The snippet with this name, whatever its folders, or NONE."""
+        key = key_of(name.removesuffix(".mp4"))
+        position = bisect_left(self.names, key)
+        return position if self.names[position : position + 1] == [key] else NONE
 
     def images(self, snippet: int) -> Ints:
         """The rising positions of one snippet's frames in the image list."""
@@ -143,6 +151,15 @@ class ImageList:
                 return known[key]
         return NONE
 
+    def named(self, name: str) -> Ints:
+        """The frames of the snippet with this name, or else the image with this name or index."""
+        if self.snippets and (snippet := self.snippets.find(name)) != NONE:
+            return self.snippets.images(snippet)
+        position = self.position_of(name)
+        if position == NONE:
+            position = self._position_of_text_id.get(name.lstrip("0") or name, NONE)
+        return np.array(when(position != NONE, [position]), np.intp)
+
     def index_of(self, name: str) -> float:
         """The index of the image with this name, or NaN if there is none."""
         position = self.position_of(name)
@@ -156,6 +173,11 @@ class ImageList:
         folders = [key.rpartition("/")[0] for key in self.keys]
         number_of = {name: number for number, name in enumerate(sorted(set(folders)))}
         return Snippets(list(number_of), np.array([number_of[each] for each in folders], np.int32))
+
+    @property
+    def unit_count(self) -> int:
+        """How many things are independent of each other: the snippets of video, else the images."""
+        return len(self.snippets.names) if self.snippets else len(self)
 
     def frame_number(self, position: int) -> int:
         """A frame's number within its snippet, as its name gives it, or else 0."""

@@ -1,13 +1,15 @@
 """COCO's true objects, which have areas, crowds and masks besides their boxes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ilsvrc_core.datasets.parts import Part, rows_of_kept
+from ilsvrc_core.datasets.truth_edits import TruthEdit, edit_boxes
 from ilsvrc_core.formats.run_lengths import RunLengths
 from ilsvrc_core.metrics.boxes import TrueBoxes
-from ilsvrc_core.support.arrays import Flags, Floats
+from ilsvrc_core.support.arrays import NONE, Flags, Floats
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,6 +37,19 @@ class TrueInstances(TrueBoxes):
         )
 
 
-TRUE_INSTANCES = Part[TrueInstances]("COCO annotations", limited=rows_of_kept)
+def _edited(truth: TrueInstances, edits: Sequence[TruthEdit]) -> TrueInstances:
+    """A box that is new or has moved is no crowd, and its own area gives its size."""
+    edited, source = edit_boxes(truth, edits, reach=1)
+    is_new, (xmin, ymin, xmax, ymax) = source == NONE, edited.boxes
+    area = (xmax - xmin) * (ymax - ymin)
+    return replace(
+        edited,
+        box_area=np.where(is_new, area, edited.box_area),
+        area=np.where(is_new, area, edited.area),
+        crowd=edited.crowd & ~is_new,
+    )
+
+
+TRUE_INSTANCES = Part[TrueInstances]("COCO annotations", limited=rows_of_kept, edited=_edited)
 TRUE_INSTANCE_MASKS = Part[TrueInstances]("true instance masks", limited=rows_of_kept)
 """The same with their masks."""

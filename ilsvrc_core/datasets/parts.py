@@ -14,6 +14,7 @@ import numpy as np
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.hierarchy import Hierarchy
+from ilsvrc_core.datasets.truth_edits import TruthEdit, edited_boxes, edited_labels
 from ilsvrc_core.metrics.boxes import TrueBoxes
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.columns import Columns
@@ -47,6 +48,8 @@ class Part(Generic[Value]):
     """Gives what stands in where there is none. Without it, loading raises MissingTruthError."""
     limited: Callable[[Value, Flags], Value] | None = None
     """Leaves out the truth of images that are not kept, if it would count as missed."""
+    edited: Callable[[Value, Sequence[TruthEdit]], Value] | None = None
+    """Applies reviewers' corrections to a copy."""
 
 
 Readers = dict[Part[Any], Callable[[Notes], Any]]
@@ -70,9 +73,9 @@ def rows_of_kept(truth: Rows, kept: Flags) -> Rows:
     return truth.where(kept[truth.image])
 
 
-TRUE_LABELS = Part[Ints]("true labels")
+TRUE_LABELS = Part[Ints]("true labels", edited=edited_labels)
 """(images,): each image's class position."""
-TRUE_BOXES = Part[TrueBoxes]("true boxes", limited=rows_of_kept)
+TRUE_BOXES = Part[TrueBoxes]("true boxes", limited=rows_of_kept, edited=edited_boxes)
 TRUE_TRACKS = Part[TrueBoxes]("true tracks", limited=rows_of_kept)
 """The true boxes, with their track ids."""
 TRUE_MASKS = Part[FileIndex]("true masks")

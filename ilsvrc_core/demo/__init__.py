@@ -20,6 +20,7 @@ class DemoCase:
 
     name: str
     title: str
+    shows: str
     devkit: str
     submissions: tuple[str, ...]
 
@@ -29,18 +30,54 @@ def _entries(name: str, suffix: str = ".txt") -> tuple[str, ...]:
 
 
 CASES: tuple[DemoCase, ...] = (
-    DemoCase("det", "Detection", "ILSVRC", _entries("det")),
-    DemoCase("faulty", "Detection, with faults", "ILSVRC", ("submissions/det-faulty.txt",)),
-    DemoCase("cls", "Classification", "ILSVRC", _entries("cls")),
-    DemoCase("loc", "Localization", "ILSVRC", _entries("loc")),
-    DemoCase("vid", "Video detection", "ILSVRC", _entries("vid")),
-    DemoCase("track", "Video tracking", "ILSVRC", _entries("track")),
-    DemoCase("parsing", "Scene parsing", "ADEChallengeData2016", _entries("parsing", ".zip")),
-    DemoCase("clips", "Scene parsing on video", "parsed-clips", _entries("clips", ".zip")),
-    DemoCase("folders", "Class folders and logits", "class-folders", _entries("logits", ".npz")),
-    DemoCase("coco-box", "COCO boxes", "coco", _entries("coco-box", ".json")),
-    DemoCase("coco-mask", "COCO instance masks", "coco", _entries("coco-mask", ".json")),
-    DemoCase("relation", "Video relations", "vidvrd", _entries("relation", ".json")),
+    DemoCase("det", "Detection", "Boxes, causes and a threshold", "ILSVRC", _entries("det")),
+    DemoCase(
+        "faulty",
+        "Detection, with faults",
+        "Findings, and a repair",
+        "ILSVRC",
+        ("submissions/det-faulty.txt",),
+    ),
+    DemoCase("cls", "Classification", "Five guesses an image", "ILSVRC", _entries("cls")),
+    DemoCase("loc", "Localization", "A box for each guess", "ILSVRC", _entries("loc")),
+    DemoCase("vid", "Video detection", "The player and its timeline", "ILSVRC", _entries("vid")),
+    DemoCase("track", "Video tracking", "Tracks, lanes and trails", "ILSVRC", _entries("track")),
+    DemoCase(
+        "parsing",
+        "Scene parsing",
+        "Label maps and their errors",
+        "ADEChallengeData2016",
+        _entries("parsing", ".zip"),
+    ),
+    DemoCase(
+        "clips",
+        "Scene parsing on video",
+        "Label maps at 30 frames a second",
+        "parsed-clips",
+        _entries("clips", ".zip"),
+    ),
+    DemoCase(
+        "folders",
+        "Class folders and logits",
+        "No devkit, and an .npz",
+        "class-folders",
+        _entries("logits", ".npz"),
+    ),
+    DemoCase("coco-box", "COCO boxes", "The twelve figures", "coco", _entries("coco-box", ".json")),
+    DemoCase(
+        "coco-mask",
+        "COCO instance masks",
+        "Extra and missing pixels",
+        "coco",
+        _entries("coco-mask", ".json"),
+    ),
+    DemoCase(
+        "relation",
+        "Video relations",
+        "Subject, predicate, object",
+        "vidvrd",
+        _entries("relation", ".json"),
+    ),
 )
 
 

@@ -1,5 +1,6 @@
 """Scenes drawn without Qt, for saved pictures and the report."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ilsvrc_core.model.display_list import build_display_list
 from ilsvrc_core.model.notice import Notice
 from ilsvrc_core.model.palette import BLANK
 from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.scene import Scene
+from ilsvrc_core.model.scene import Layer, Scene
 from ilsvrc_core.model.shapes import Rect
 from ilsvrc_core.model.view import MaskView, Transform, View, ViewOptions
 from ilsvrc_core.support.arrays import NONE, Array
@@ -33,10 +34,12 @@ def draw_overlay(
     focus: int = NONE,
     longest_side: int = 800,
     min_confidence: float = -np.inf,
+    above: Sequence[Layer] = (),
 ) -> Overlay:
     """Draw an image's scene on its picture, which keeps its aspect ratio.
 
-    `focus` is the `mark_id` of the mark to stress, and `longest_side` is in pixels.
+    `focus` is the `mark_id` of the mark to stress, and `longest_side` is in pixels. `above` are
+    more layers.
     """
     scene, picture = result.scene(image, min_confidence), None
     with suppress(InspectorError):
@@ -51,7 +54,7 @@ def draw_overlay(
         masks=MaskView.ERRORS, opacity=0.75, outlines=False, selected=focus, is_export=True
     )
     view = View(Transform(scene.frame_size(picture), whole, whole), options, backend.text_width)
-    backend.draw(build_display_list(scene, view, Notice(warning)))
+    backend.draw(build_display_list(scene.with_layers(above), view, Notice(warning)))
     return Overlay(drawn, scene, warning)
 
 

@@ -3,15 +3,18 @@
 import base64
 import hashlib
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
+from markupsafe import Markup
 
-from ilsvrc_core.exports.overlays import draw_overlay
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.exports.overlays import Overlay, draw_overlay
 from ilsvrc_core.formats.archives import on_disk
 from ilsvrc_core.model.ledger import COST
 from ilsvrc_core.model.palette import Tone
@@ -20,20 +23,41 @@ from ilsvrc_core.model.sheet import is_gap
 from ilsvrc_core.model.unofficial import unofficial_sheet
 from ilsvrc_core.submissions.mask_files import mask_files
 from ilsvrc_core.support.errors import InspectorError, reason
+from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.output import write_text
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.resources import resource
 from ilsvrc_core.support.wording import figure
 from ilsvrc_core.version import __version__
-from ilsvrc_core.workflows.comparison import Comparison, entry_names
+from ilsvrc_core.workflows.comparison import Comparison
+from ilsvrc_core.workflows.corrections import Corrected, correction_layer
+from ilsvrc_core.workflows.entries import BadEntry, keep_of_each, without_bad
 from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.review import Note, note_sheet
+from ilsvrc_core.workflows.review import Note, describe_correction, note_sheet
+from ilsvrc_core.workflows.standing import Standing
 
 _WORST_FAILURES = 12
 _CURVES = 12
 
 
-def save_report(entries: Sequence[Evaluation], notes: Sequence[Note], path: Path) -> None:
+_MOST_NOTE_PICTURES = 300
+
+
+class Section(NamedTuple):
+    """What the report keeps of one entry."""
+
+    name: str
+    verdict: str
+    document: dict[str, Any]
+    html: Markup
+
+
+def save_report(
+    paths: Sequence[Path],
+    evaluate: Callable[[Path], Evaluation],
+    notes_of: Callable[[Dataset], Sequence[Note]],
+    path: Path,
+) -> tuple[list[Section], list[BadEntry]]:
     """Write the report, with a comparison if several entries are scored on one task."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resource("report")),
@@ -44,23 +68,68 @@ def save_report(entries: Sequence[Evaluation], notes: Sequence[Note], path: Path
     )
     environment.filters["figure"] = figure
     environment.tests["gap"] = is_gap
-    comparable = len(entries) > 1 and all(
-        e.has_score and e.task_definition is entries[0].task_definition for e in entries
-    )
-    comparison = Comparison(entries) if comparable else None
+    names = iter(distinct_names(paths))
+    opening: dict[str, Any] = {}
+    standings: list[Standing] = []
+
+    def section(entry_path: Path) -> Section:
+        name, evaluation = next(names), evaluate(entry_path)
+        notes = notes_of(evaluation.dataset)
+        html = environment.get_template("entry.html").render(_facts(evaluation, name, notes))
+        if not opening:
+            opening.update(_opening(evaluation, notes))
+        if len(paths) > 1 and evaluation.has_score:
+            standings.append(Standing.of(evaluation))
+        return Section(name, evaluation.verdict, evaluation.to_json(), Markup(html))
+
+    sections, bad = without_bad(keep_of_each(paths, section))
+    comparison = None
+    with suppress(InspectorError):
+        comparison = Comparison(standings)
     page = environment.get_template("report.html").render(
-        version=__version__,
-        today=date.today().isoformat(),
-        devkit=entries[0].devkit,
-        devkit_digest=file_digest(entries[0].devkit.path)
-        if entries[0].devkit.path.is_file()
-        else "",
-        entries=list(map(_section, entries, entry_names(entries))),
-        comparison=comparison,
-        notes=note_sheet(notes, entries[0].dataset),
-        tones=Tone,
+        opening, sections=sections, left_out=bad, comparison=comparison
     )
     write_text(path, page)
+    return sections, bad
+
+
+def _opening(evaluation: Evaluation, notes: Sequence[Note]) -> dict[str, Any]:
+    """What comes before the entries. The notes are pictured with the first one's predictions."""
+    devkit, dataset = evaluation.devkit, evaluation.dataset
+    pictures: list[dict[str, Any]] = []
+    listed = [each for each in notes if each.subject.image in dataset.images.position_of_key]
+    for note in listed[:_MOST_NOTE_PICTURES]:
+        report("Drawing the notes", len(pictures) / len(listed))
+        image = dataset.images.position_of_key[note.subject.image]
+        focus = note.subject.mark_in(evaluation.result.scene(image), dataset)
+        layers = [correction_layer([note], dataset, image)]
+        overlay = draw_overlay(evaluation.result, image, focus, 480, above=layers)
+        caption = note.tag.capitalize(), describe_correction(note, dataset)
+        pictures.append(_figure(overlay, dataset, caption, f"{note.text} ({note.author})"))
+    return {
+        "version": __version__,
+        "today": date.today().isoformat(),
+        "title": evaluation.task_definition.title,
+        "split": evaluation.split,
+        "devkit": devkit,
+        "devkit_digest": file_digest(devkit.path) if devkit.path.is_file() else "",
+        "notes": note_sheet(notes, dataset),
+        "note_pictures": pictures,
+    }
+
+
+def _figure(
+    overlay: Overlay, dataset: Dataset, caption: tuple[str, str], reason: str
+) -> dict[str, Any]:
+    content = io.BytesIO()
+    overlay.picture.save(content, "JPEG", quality=85)
+    return {
+        "picture": base64.b64encode(content.getvalue()).decode(),
+        "image": dataset.images.title(overlay.scene.image),
+        "caption": caption,
+        "reason": reason,
+        "warning": overlay.warning,
+    }
 
 
 def file_digest(path: Path) -> str:
@@ -83,7 +152,7 @@ def file_digest(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _section(evaluation: Evaluation, name: str) -> dict[str, Any]:
+def _facts(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> dict[str, Any]:
     digest = file_digest(evaluation.path)
     # The digest must be that of the file that was scored.
     if evaluation.reading.origin.lines:
@@ -93,7 +162,9 @@ def _section(evaluation: Evaluation, name: str) -> dict[str, Any]:
         "name": name,
         "evaluation": evaluation,
         "digest": digest,
-        "sheets": score_sheets(evaluation.result) if scored else [],
+        "tones": Tone,
+        "corrected": Corrected.of(evaluation, notes),
+        "sheets": [*evaluation.slice_sheets, *score_sheets(evaluation.result)] if scored else [],
         "analysis": evaluation.analysis if scored else None,
         "extras": unofficial_sheet(evaluation.unofficial_metrics) if scored else None,
         "curves": _curves(evaluation),
@@ -141,16 +212,10 @@ def _worst_failures(evaluation: Evaluation) -> list[dict[str, Any]]:
     _, first_of_each_unit = np.unique(units, return_index=True)
     for item in items[np.sort(first_of_each_unit)[:_WORST_FAILURES]]:
         report("Drawing the worst failures", len(failures) / _WORST_FAILURES)
-        image, mark_id, content = int(ledger.image[item]), int(ledger.mark_id[item]), io.BytesIO()
-        overlay = draw_overlay(result, image, mark_id, 480)
-        overlay.picture.save(content, "JPEG", quality=85)
+        mark_id = int(ledger.mark_id[item])
+        overlay = draw_overlay(result, int(ledger.image[item]), mark_id, 480)
+        mark = overlay.scene.mark(mark_id)
         failures.append(
-            {
-                "picture": base64.b64encode(content.getvalue()).decode(),
-                "image": dataset.images.title(image),
-                "caption": ledger.caption(item),
-                "reason": next((m.reason for m in overlay.scene.marks if m.mark_id == mark_id), ""),
-                "warning": overlay.warning,
-            }
+            _figure(overlay, dataset, ledger.caption(item), mark.reason if mark else "")
         )
     return failures

@@ -87,19 +87,19 @@ class Video:
 
 
 def write_video(path: Path, frames: Iterable[Array], rate: float) -> None:
-    """Write (height, width, 3) RGB frames of one size as an mp4, at `rate` frames a second."""
+    """Write (height, width, 3) RGB frames of one size as WebM, which browsers play."""
     import cv2
 
     # OpenCV opens the file itself, and fails on some folders' names.
     with TemporaryDirectory() as folder, whole_file(path) as draft:
-        clip = Path(folder) / "clip.mp4"
+        clip = Path(folder) / "clip.webm"
         writer: Any = None
         written = 0
         try:
             for frame in frames:
                 # The codec takes only even sizes.
                 height, width = (side // 2 * 2 for side in frame.shape[:2])
-                codec = cv2.VideoWriter.fourcc(*"mp4v")
+                codec = cv2.VideoWriter.fourcc(*"VP80")
                 writer = writer or cv2.VideoWriter(str(clip), codec, rate, (width, height))
                 writer.write(cv2.cvtColor(frame[:height, :width], cv2.COLOR_RGB2BGR))
                 written += 1

@@ -1,16 +1,17 @@
 """The causes of a result's failures, in terms that are the same for every task."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.datasets.attributes import OWN_SLICE, Attribute
 from ilsvrc_core.datasets.hierarchy import Hierarchy
 from ilsvrc_core.model.facets import NOT_SCORED, Cause, Facet, json_key
 from ilsvrc_core.model.ledger import CLASS, EVERYTHING, OUTCOME, PREDICTED, TRUE, Ledger, Query
-from ilsvrc_core.model.score_sheets import with_outcome_counts
 from ilsvrc_core.model.sheet import COUNT, Column, FilledColumn, Sheet
+from ilsvrc_core.model.slice_sheets import slice_sheet
 from ilsvrc_core.support.arrays import Floats, Ints
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import finite_or_none
@@ -70,55 +71,109 @@ class Analysis:
     """What more could be said with more data."""
     analyse_cut: "Callable[[float], Analysis] | None" = None
     """Analyses the same result under a confidence cut. None where there are no confidences."""
+    selection: Query = EVERYTHING
+    """What the tables obey. Each leaves out the terms that it breaks down itself."""
+    _latest_cut: "dict[float, Analysis]" = field(default_factory=dict, init=False)
 
     def above(self, min_confidence: float) -> "Analysis":
         """The analysis without the predictions below a confidence, as `Result.above` counts."""
         if self.analyse_cut is None or min_confidence == -np.inf:
             return self
-        return self.analyse_cut(min_confidence)
+        cut = self._latest_cut.get(min_confidence) or self.analyse_cut(min_confidence)
+        self._latest_cut.clear()
+        self._latest_cut[min_confidence] = cut
+        return cut
+
+    def within(self, selection: Query) -> "Analysis":
+        """The analysis whose tables obey a selection."""
+        return self if selection == self.selection else replace(self, selection=selection)
+
+    def sliced_by(self, attributes: Sequence[Attribute]) -> "Analysis":
+        """With a slice for each of the user's own attributes, before the others."""
+        if not attributes:
+            return self
+        slices = [
+            Slice(e.key, "value", Facet.of_names(e.name, e.values, e.codes[self.ledger.image]))
+            for e in attributes
+        ]
+        analyse = self.analyse_cut
+        return replace(
+            self,
+            ledger=self.ledger.extended(slice_facets(slices)),
+            slices=[*slices, *self.slices],
+            analyse_cut=analyse and (lambda cut: analyse(cut).sliced_by(attributes)),
+        )
 
     def prepare(self) -> None:
         """Do the counting now, so that a window need not wait for it."""
-        _ = self.cause_sheet(), self.class_sheet, self.pair_sheet, self.slice_sheets, self.totals
-        _ = self.ledger.outcome_counts, self.hierarchy and self.hierarchy.roots
+        _ = self.cause_sheet, self.class_sheet, self.pair_sheet, self.slice_sheets, self.totals
+        _ = self.outcome_counts, self.hierarchy and self.hierarchy.roots
+
+    @lazy
+    def _any_class(self) -> Query:
+        return self.selection.scope.without(CLASS)
+
+    @lazy
+    def outcome_counts(self) -> Ints:
+        """(classes, outcomes): the amount of each outcome in each class."""
+        return self.ledger.tabulate(CLASS, OUTCOME, self._any_class)
 
     @lazy
     def _class_counts(self) -> list[Ints]:
         """For each cause, (classes + 1,): the amount of its examples."""
-        return [self.ledger.amounts_by_class(each.examples) for each in self.causes]
+        return [
+            self.ledger.amounts_by_class(self._any_class & each.examples) for each in self.causes
+        ]
 
     @lazy
     def _explained_counts(self) -> list[Ints | None]:
         """For each cause that can explain misses, (classes + 1,): how many it explains."""
         return [
-            None if each.explained is None else self.ledger.amounts_by_class(each.explained)
+            None
+            if each.explained is None
+            else self.ledger.amounts_by_class(self._any_class & each.explained)
             for each in self.causes
         ]
 
     @lazy
     def confusion(self) -> Ints:
         """(classes + 1, classes + 1): amounts by true and predicted class. The last is nothing."""
-        return self.ledger.tabulate(TRUE, PREDICTED)
+        return self.ledger.tabulate(TRUE, PREDICTED, self.selection.without(TRUE, PREDICTED))
+
+    @lazy
+    def true_totals(self) -> Ints:
+        """(classes + 1,): the amount of each true class, of which a confusion is a share."""
+        return self.ledger.tabulate(TRUE, PREDICTED, self._any_class).sum(axis=1)
+
+    @property
+    def has_gains(self) -> bool:
+        """Whether they are known for the selection: over all classes or one, but not in a slice."""
+        return not self._any_class.terms and len(self.selection.codes(CLASS)) <= 1
 
     @property
     def _amount_title(self) -> str:
         return "Count" if self.ledger.pixels is None else "Pixels"
 
-    def cause_sheet(self, label: int | None = None) -> Sheet:
-        """Each cause's amount, oracle gain and meaning: over all classes, or for one."""
+    @lazy
+    def cause_sheet(self) -> Sheet:
+        """Each cause's amount, oracle gain and meaning."""
+        labels = list(self.selection.codes(CLASS))
 
         def total(by_class: Ints | None) -> int | None:
-            if by_class is None:
-                return None
-            return int(by_class.sum() if label is None else by_class[label])
+            return (
+                None if by_class is None else int((by_class[labels] if labels else by_class).sum())
+            )
 
         def link(row: int, key: str) -> Query | None:
             impact = self.causes[row]
             examples = impact.explained if key == EXPLAINS else impact.examples
-            return None if examples is None else examples.where(CLASS, label)
+            return examples and self.selection.scope & examples
 
         gains = [
-            each.gain if label is None else float(each.class_gains[label]) for each in self.causes
+            (float(each.class_gains[labels[0]]) if labels else each.gain)
+            if self.has_gains
+            else None
+            for each in self.causes
         ]
         columns: list[FilledColumn] = [
             (Column(NAME, "Cause"), [each.cause.title for each in self.causes]),
@@ -143,7 +198,7 @@ class Analysis:
         examples = {each.cause.key: each.examples for each in self.causes}
 
         def link(row: int, key: str) -> Query:
-            return examples.get(key, EVERYTHING).where(CLASS, row)
+            return (self._any_class & examples.get(key, EVERYTHING)).where(CLASS, row)
 
         return Sheet.from_columns("causes_by_class", "Causes by class", columns, link)
 
@@ -162,22 +217,18 @@ class Analysis:
             (Column("truth", "Truth"), [names[label] for label in true.tolist()]),
             (Column("predicted", "Predicted"), [names[label] for label in predicted.tolist()]),
             (Column(amount_key, self._amount_title, COUNT), amounts),
+            (Column("rate", "Of that truth", ".1%"), (amounts / self.true_totals[true]).tolist()),
         ]
 
         def link(row: int, key: str) -> Query:
-            return Query().where(TRUE, true[row]).where(PREDICTED, predicted[row])
+            return self.selection.where(TRUE, true[row]).where(PREDICTED, predicted[row])
 
         return Sheet.from_columns("most_confused_pairs", "Most confused pairs", columns, link)
 
     @lazy
     def slice_sheets(self) -> list[Sheet]:
-        """For each slice, the amount of each outcome for each of its values."""
-        sheets = []
-        for key, column_key, facet in self.slices:
-            names = Column(column_key, facet.title), facet.values
-            sheet = Sheet.from_columns(column_key, facet.title, [names])
-            sheets.append(with_outcome_counts(sheet, self.ledger, key))
-        return sheets
+        """For each slice and each of its values, amounts and rates."""
+        return [slice_sheet(self.ledger, *each[:2], self.selection) for each in self.slices]
 
     @lazy
     def totals(self) -> dict[str, int]:
@@ -201,11 +252,15 @@ class Analysis:
                 self.causes, self._class_counts, self._explained_counts, strict=True
             )
         ]
-        slices = zip(self.slices, self.slice_sheets, strict=True)
+        slices = sorted(
+            zip(self.slices, self.slice_sheets, strict=True),
+            # The user's own come last, and so win a name that one of ours has too.
+            key=lambda pair: pair[0].key.startswith(OWN_SLICE),
+        )
         return {
             "min_confidence": finite_or_none(self.ledger.min_confidence),
             "counts": counts,
             "causes": causes,
             "confused": self.pair_sheet.records()[:_MOST_PAIRS_IN_JSON],
-            "slices": {each.key: sheet.records() for each, sheet in slices},
+            "slices": {e.key.removeprefix(OWN_SLICE): sheet.records() for e, sheet in slices},
         }

@@ -34,6 +34,8 @@ class FindingKind(NamedTuple):
     effect: Effect
     title: str
     remedy: str
+    is_slight: bool = False
+    """Sound files often have it, so it is listed last."""
 
 
 def form_error(title: str, remedy: str) -> FindingKind:
@@ -54,6 +56,11 @@ def bad_row(title: str, remedy: str) -> FindingKind:
 def warning(title: str, remedy: str) -> FindingKind:
     """Something to know of that does not forbid the upload."""
     return FindingKind("warning", Effect.NONE, title, remedy)
+
+
+def remark(title: str, remedy: str) -> FindingKind:
+    """A warning of what sound files often have."""
+    return warning(title, remedy)._replace(is_slight=True)
 
 
 def error(title: str, remedy: str) -> FindingKind:
@@ -165,9 +172,9 @@ CATALOGUE = {
         "Not written like the validation file",
         "Give a validation file from the very same code, or none.",
     ),
-    "inverted-box": warning("Inverted boxes", "Write xmin ymin xmax ymax, smaller corner first."),
-    "negative-coordinate": warning("Negative coordinates", "Clip boxes to the image."),
-    "box-outside-image": warning("Boxes outside the image", "Clip boxes to the image."),
+    "inverted-box": remark("Inverted boxes", "Write xmin ymin xmax ymax, smaller corner first."),
+    "negative-coordinate": remark("Negative coordinates", "Clip boxes to the image."),
+    "box-outside-image": remark("Boxes outside the image", "Clip boxes to the image."),
     "low-coverage": warning("Few images covered", "Check that the run went through the list."),
     "accuracy-collapse": warning("Accuracy collapses", "Check the order of these lines."),
     "suspect-axes": warning("Boxes may be y before x", "Check it with --like."),

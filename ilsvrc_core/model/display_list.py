@@ -24,6 +24,8 @@ def build_display_list(scene: Scene, view: View, notice: Notice | None = None) -
                 panels.append(item)
             else:
                 shapes.append(item)
+    if view.options.is_tile:
+        return shapes
     if notice is not None and notice.text:
         panels.append(notice_panel(view, notice, [panel.area for panel in panels]))
     return [*shapes, *place_labels(view, labels, [panel.area for panel in panels]), *panels]

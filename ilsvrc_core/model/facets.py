@@ -28,6 +28,15 @@ class Cause(Category):
     """A reason for failure, such as a poor box."""
 
     description: str
+    suspicion: Category | None = None
+    """One of SUSPICIONS: what would be wrong with the truth, if such a prediction were right."""
+
+
+SUSPICIONS = WRONG_LABEL, BOX_MISSING, BOX_OFF = (
+    Category("wrong-label", "Wrong label?"),
+    Category("missing-box", "Not annotated?"),
+    Category("misplaced-box", "Misplaced?"),
+)
 
 
 NOT_SCORED = Outcome("not-scored", "Not scored", Tone.UNSCORED)

@@ -143,6 +143,30 @@ class RowFlagger:
         )
 
 
+_WEIGHTIEST_FIRST = (
+    Effect.BLOCKS,
+    Effect.CONVERTS,
+    Effect.UNCOVERS,
+    Effect.SKIPS,
+    Effect.NONE,
+    Effect.FORM,
+)
+
+
+def by_weight(findings: Iterable[Finding]) -> list[Finding]:
+    """Errors before warnings, and causes before symptoms; then by harm, and by count."""
+    return sorted(
+        findings,
+        key=lambda each: (
+            each.severity != "error",
+            each.is_symptom or CATALOGUE[each.code].is_slight,
+            # That a file is model output explains all that can be mended in it.
+            0.5 if each.code == MODEL_OUTPUT else _WEIGHTIEST_FIRST.index(each.effect),
+            -each.count,
+        ),
+    )
+
+
 def with_model_output_as_one(
     findings: Sequence[Finding], *, keep_apart: Finding | None = None
 ) -> list[Finding]:

@@ -7,6 +7,7 @@ a number opens exactly the examples that it counts.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.model.facets import NOTHING, Facet
 from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.support.arrays import Flags, Floats, Ints, take_or
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, listed
 
@@ -28,11 +29,15 @@ PREDICTED = "predicted"
 SNIPPET = "snippet"
 IMAGE = "image"
 PROBABILITY = "probability"
+KINSHIP = "kinship"
 
 # The keys of measures, as `--sort` takes them.
 CONFIDENCE = "confidence"
 IOU = "iou"
 COST = "cost"
+
+
+_HOW_IT_FARED = OUTCOME, CAUSE, TRUE, PREDICTED, PROBABILITY, KINSHIP
 
 
 @dataclass(frozen=True)
@@ -49,12 +54,27 @@ class Query:
             terms[facet] = tuple(map(int, codes)) if isinstance(codes, Iterable) else (int(codes),)
         return replace(self, terms=tuple(sorted(terms.items())))
 
+    def without(self, *facets: str) -> "Query":
+        """The query without its terms on these facets."""
+        return Query(tuple(term for term in self.terms if term[0] not in facets))
+
+    def __and__(self, other: "Query") -> "Query":
+        """Both queries' terms. Where they name one facet, the other's stands."""
+        return Query(tuple(sorted((dict(self.terms) | dict(other.terms)).items())))
+
+    @property
+    def scope(self) -> "Query":
+        """The terms that say where to look, such as a class or a slice, and not how it fared."""
+        return self.without(*_HOW_IT_FARED)
+
     def codes(self, facet: str) -> tuple[int, ...]:
         """The codes that the query asks of a facet: none, if it does not name the facet."""
         return dict(self.terms).get(facet, ())
 
 
 EVERYTHING = Query()
+_FEW_CODES = 4
+"""Comparing with so few is quicker than looking every item up."""
 
 
 def query(**terms: Any) -> Query:
@@ -94,21 +114,49 @@ class Ledger:
     """The confidence cut under which the items were counted, and their scenes must be drawn."""
     is_of_images: bool = False
     """Whether each item is a whole image."""
+    spans_frames: bool = False
+    """Whether an item of video lasts, as a track does, and is not of one frame."""
+    explainer: Ints | None = None
+    """For a miss, the false item that is the same mistake; else NONE."""
+    track: Ints | None = None
+    """The id of the true track that each item is about, or NONE."""
+    corners: Callable[[Ints], Floats] | None = None
+    """`box` for many items at once, as (items, 4), where that is quicker."""
 
     def __len__(self) -> int:
         return len(self.image)
 
     def extended(
-        self, facets: dict[str, Facet], measures: dict[str, Floats] | None = None
+        self, facets: dict[str, Facet], measures: dict[str, Floats] | None = None, **fields: Any
     ) -> "Ledger":
         """The same items with more facets and measures, which replace any of the same key."""
-        return replace(self, facets=self.facets | facets, measures=self.measures | (measures or {}))
+        measures = self.measures | (measures or {})
+        return replace(self, facets=self.facets | facets, measures=measures, **fields)
+
+    def can_select(self, wanted: Query) -> bool:
+        """Whether it has every facet that a query names."""
+        return all(key in self.facets for key, _ in wanted.terms)
+
+    def is_truth(self, item: int) -> bool:
+        """Whether an item stands for something true, and not for a prediction."""
+        return self.is_of_images or self.line is None or not self.line[item]
+
+    def boxes(self, items: Ints) -> Floats | None:
+        """(items, 4): their corners, with NaN where one has none. None if the first has none."""
+        if not len(items) or self.box(int(items[0])) is None:
+            return None
+        if self.corners:
+            return self.corners(items)
+        return np.array([self.box(item) or [np.nan] * 4 for item in items.tolist()])
 
     def select(self, wanted: Query) -> Ints:
         """The positions of the items that fit a query, rising."""
         keep = np.ones(len(self), bool)
         for key, codes in wanted.terms:
             facet = self.facets[key]
+            if len(codes) <= _FEW_CODES:
+                keep &= reduce(np.logical_or, (facet.codes == e for e in codes), np.False_)
+                continue
             is_wanted = np.zeros(len(facet.values), bool)
             is_wanted[list(codes)] = True
             keep &= take_or(is_wanted, facet.codes, False)
@@ -156,9 +204,13 @@ class Ledger:
     @lazy
     def outcome_totals(self) -> Ints:
         """(outcomes,): the amount of each outcome, with the items that have no class."""
-        outcome = self.facets[OUTCOME]
-        totals = np.bincount(outcome.codes, self.pixels, len(outcome.values))
-        return totals.astype(np.int64)
+        return self.totals_within(EVERYTHING)
+
+    def totals_within(self, wanted: Query) -> Ints:
+        """(outcomes,): the same among the wanted items."""
+        outcome, items = self.facets[OUTCOME], self.select(wanted) if wanted.terms else slice(None)
+        weights = None if self.pixels is None else self.pixels[items]
+        return np.bincount(outcome.codes[items], weights, len(outcome.values)).astype(np.int64)
 
     @lazy
     def possible_outcomes(self) -> list[int]:
@@ -214,12 +266,14 @@ class Ledger:
             return ""
         return f"{names[true]} as {names[predicted]}"
 
+    def describe_term(self, key: str, codes: Sequence[int]) -> str:
+        """One term of a query in words."""
+        facet = self.facets[key]
+        return f"{facet.title}: {listed([facet.values[code] for code in codes], 'or', 3)}"
+
     def describe(self, wanted: Query) -> str:
         """A query in words, with the confidence cut if there is one."""
-        parts = []
-        for key, codes in wanted.terms:
-            facet = self.facets[key]
-            parts.append(f"{facet.title}: {listed([facet.values[c] for c in codes], 'or', 3)}")
+        parts = [self.describe_term(*term) for term in wanted.terms]
         if self.min_confidence > -math.inf:
             parts.append(f"confidence from {self.min_confidence:.3g}")
         return " · ".join(parts) or "Everything"
@@ -265,3 +319,8 @@ def snippet_facet(images: ImageList, image: Ints) -> dict[str, Facet]:
     if (snippets := images.snippets) is None:
         return {}
     return {SNIPPET: Facet.of_names("Snippet", snippets.names, snippets.of_image[image])}
+
+
+def explainer_of_items(prediction_count: int, explainer: Ints) -> Ints:
+    """`Ledger.explainer` where the predictions come first. `explainer` is (misses,)."""
+    return np.concatenate([np.full(prediction_count, NONE), explainer], dtype=np.int32)

@@ -43,7 +43,7 @@ class Tone(Enum):
     FALSE = "#ff6a3d"
     MISSED = "#f5e04a"
     IGNORED = "#a8adb5"
-    UNSCORED = "#e08fc0"
+    UNSCORED = "#ff5fd0"
 
 
 # No green, orange or yellow, which would read as outcomes.

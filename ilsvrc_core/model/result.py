@@ -11,6 +11,7 @@ from ilsvrc_core.metrics.calibration import Reliability
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.model.ledger import OUTCOME, Ledger, Query
 from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import Array, Floats, Ints
 from ilsvrc_core.support.lazy import lazy
@@ -49,6 +50,7 @@ class TruthScores(NamedTuple):
     """From 0 for missed to 1 for found, or NaN where it is not scored."""
     boxes: Boxes | None = None
     is_of_images: bool = False
+    spans_frames: bool = False
 
 
 class Result(ABC):
@@ -145,6 +147,20 @@ class Result(ABC):
         else:
             weights = ledger.pixels[failing]
         return np.bincount(ledger.image[failing], weights, len(self.dataset.images))
+
+    def selected(self, selection: Query) -> Query:
+        """A selection that only says where to look means the failures there."""
+        if selection != selection.scope:
+            return selection
+        return selection.where(OUTCOME, self.failures.codes(OUTCOME))
+
+    def predicted_sample(self) -> Sample | None:
+        """The predictions, for a profile; None if the task has none."""
+        return None
+
+    def true_sample(self, dataset: Dataset) -> Sample | None:
+        """The like of a data set's truth. It may raise MissingTruthError."""
+        return None
 
     def weakest_first(self) -> Ints:
         """(classes,): the classes by rising score. Those that say nothing of the model are last."""

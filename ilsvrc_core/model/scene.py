@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -95,6 +95,14 @@ class Scene:
         """The `mark_id` of what the topmost layer has at a point, or NONE."""
         found = (layer.mark_at(x, y, options) for layer in reversed(self.layers))
         return next((each for each in found if each != NONE), NONE)
+
+    def with_layers(self, layers: Sequence[Layer]) -> "Scene":
+        """With more layers on top."""
+        return replace(self, layers=[*self.layers, *layers]) if layers else self
+
+    def mark(self, mark_id: int) -> Mark | None:
+        """The mark with this id, if the scene has it."""
+        return next((each for each in self.marks if each.mark_id == mark_id), None)
 
     def frame_size(self, picture: Array | None) -> tuple[int, int]:
         """The width and height that coordinates refer to. `picture` is (height, width, 3).

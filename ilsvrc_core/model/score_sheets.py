@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from ilsvrc_core.model.facets import json_key
-from ilsvrc_core.model.ledger import CLASS, IMAGE, OUTCOME, SNIPPET, Ledger, Query
+from ilsvrc_core.model.ledger import CLASS, EVERYTHING, IMAGE, OUTCOME, SNIPPET, Ledger, Query
+from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.model.result import Result
 from ilsvrc_core.model.sheet import COUNT, Column, FilledColumn, Sheet
+from ilsvrc_core.support.arrays import Ints
 
 # The keys of the sheets, and of the columns that other code looks up.
 CLASSES = "classes"
@@ -19,22 +21,33 @@ SCORE = "score"
 COVERAGE = "coverage"
 
 
-def with_outcome_counts(sheet: Sheet, ledger: Ledger, facet: str) -> Sheet:
-    """Add a linked column for each outcome that occurs, to a sheet with a row per facet value."""
-    counts = ledger.outcome_counts if facet == CLASS else ledger.tabulate(facet, OUTCOME)
+def with_outcome_counts(
+    sheet: Sheet, ledger: Ledger, facet: str, scope: Query, counts: Ints | None = None
+) -> Sheet:
+    """Add a linked column for each outcome that occurs, to a sheet with a row per facet value.
+
+    `counts` are those within `scope`, if they are at hand.
+    """
+    scope = scope.without(facet)
+    counts = ledger.tabulate(facet, OUTCOME, scope) if counts is None else counts
     outcomes = ledger.facets[OUTCOME]
     key_suffix, title_suffix = ("", "") if ledger.pixels is None else ("_px", " px")
     present = np.flatnonzero(ledger.outcome_totals).tolist()
     outcome_of_key = {json_key(outcomes.keys[code]) + key_suffix: code for code in present}
     columns = [
-        Column(key, outcomes.values[code] + title_suffix, COUNT)
+        Column(
+            key,
+            outcomes.values[code] + title_suffix,
+            COUNT,
+            is_minor=outcomes.tones[code] is Tone.IGNORED,
+        )
         for key, code in outcome_of_key.items()
     ]
     amounts = counts[:, present].tolist()
     rows = [(*row, *more) for row, more in zip(sheet.rows, amounts, strict=True)]
 
     def link(row: int, key: str) -> Query:
-        return Query().where(facet, row).where(OUTCOME, outcome_of_key.get(key))
+        return scope.where(facet, row).where(OUTCOME, outcome_of_key.get(key))
 
     return Sheet(sheet.key, sheet.title, [*sheet.columns, *columns], rows, link)
 
@@ -89,15 +102,21 @@ def breakdowns(result: Result) -> dict[str, list[dict[str, Any]]]:
     return {sheet.key: sheet.records() for sheet in sheets if sheet}
 
 
-def score_sheets(result: Result, min_confidence: float = -np.inf) -> list[Sheet]:
+def score_sheets(
+    result: Result, ledger: Ledger | None = None, scope: Query = EVERYTHING
+) -> list[Sheet]:
     """Scores and outcome counts by class, and by snippet or image where the task has them.
 
-    A confidence cut changes the counts, and never the scores.
+    The `ledger` of a confidence cut, and a `scope`, change the counts and never the scores.
     """
-    ledger = result.above(min_confidence).ledger
+    ledger = result.ledger if ledger is None else ledger
     by_facet = {
         CLASS: class_sheet(result),
         SNIPPET: snippet_sheet(result),
         IMAGE: _image_sheet(result),
     }
-    return [with_outcome_counts(sheet, ledger, facet) for facet, sheet in by_facet.items() if sheet]
+    return [
+        with_outcome_counts(sheet, ledger, facet, scope)
+        for facet, sheet in by_facet.items()
+        if sheet
+    ]

@@ -22,11 +22,23 @@ class Column(NamedTuple):
     """A number's format. Text has none."""
     is_score: bool = False
     """A fraction that may be drawn as a bar."""
+    is_minor: bool = False
+    """It gives way on a screen that is too narrow. Exports always have it."""
+    short_title: str = ""
+    """For such a screen."""
+    is_gain: bool = False
+    """A difference that is above 0 for the better, and is coloured by that."""
 
     @property
     def is_count(self) -> bool:
         """Whether the column's numbers are counts, which can link to their examples."""
         return self.pattern == COUNT
+
+    def tone_of(self, value: Any) -> str:
+        """For a gain that is not 0, "better" or "worse"; else nothing."""
+        if not self.is_gain or is_gap(value) or not value:
+            return ""
+        return "better" if value > 0 else "worse"
 
     def text(self, value: Any) -> str:
         """A cell's value as it is shown."""
@@ -99,6 +111,15 @@ class Sheet:
         if is_text:
             values = [str(value).casefold() for value in values]
         return sorted(filled, key=lambda row: values[row], reverse=falling) + gaps
+
+    def narrowed(self) -> "Sheet":
+        """The same rows for a narrow place."""
+        columns = [
+            (each._replace(title=each.short_title or each.title), self.cells(each.key))
+            for each in self.columns
+            if not each.is_minor
+        ]
+        return Sheet.from_columns(self.key, self.title, columns, self.link)
 
     def take(self, rows: Sequence[int], title: str = "") -> "Sheet":
         """These rows in this order, with their links, and under another title if one is given."""

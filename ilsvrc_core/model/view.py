@@ -21,6 +21,8 @@ TextWidth = Callable[[str, Font], float]
 class MaskView(Enum):
     """Which label map is shown. The values are titles."""
 
+    MARKED = "Errors marked"
+    """The prediction, faint where it is right, and in the colour of errors where it is wrong."""
     PREDICTION = "Prediction"
     TRUTH = "Truth"
     ERRORS = "Errors only"
@@ -36,7 +38,7 @@ class ViewOptions:
     truth: bool = True
     predictions: bool = True
     labels: bool = True
-    masks: MaskView = MaskView.PREDICTION
+    masks: MaskView = MaskView.MARKED
     opacity: float = 0.6
     """Of masks, from 0 to 1."""
     outlines: bool = True
@@ -54,6 +56,9 @@ class ViewOptions:
 
     Nothing is faded, labels are filled with their colour, and crowds are thinned out.
     """
+
+    is_tile: bool = False
+    """For a thumbnail, which has room for no text, and for only the marks in question."""
 
     def shows(self, is_truth: bool) -> bool:
         """Whether the truth, or else the predictions, are switched on."""

@@ -40,3 +40,11 @@ def watching(progress: Progress | None) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def leading(words: str) -> Iterator[None]:
+    """Put some words before the stages that the block reports."""
+    outer = _listener.get()
+    with watching(outer and (lambda stage, fraction: outer(words + stage, fraction))):
+        yield

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Flag, IntEnum, auto
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -61,6 +61,15 @@ class Fit(IntEnum):
     LIKELY = 4
 
 
+class Correctable(Flag):
+    """What reviewers can correct of a task's truth, so that it is scored again."""
+
+    NOTHING = 0
+    IMAGE_LABELS = auto()
+    BOXES = auto()
+    """Their classes and corners, and whether they are there at all."""
+
+
 class SplitGuess(NamedTuple):
     """The split that a submission's names, indices or length point to."""
 
@@ -110,6 +119,7 @@ class Task(ABC, Generic[Rows, Scored]):
     """What a user may assume of a submission, by code."""
     own_content: tuple[type, ...] = ()
     """The types that its `open_own` puts into a submission."""
+    correctable = Correctable.NOTHING
     won_by_classes = False
     """The challenge ranks entries by the classes that they win, not by the mean."""
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from ilsvrc_core.datasets.attributes import read_attributes
 from ilsvrc_core.datasets.dataset import Split
 from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.opening import AnyPath, open_devkit
@@ -37,6 +39,7 @@ def evaluate(
     as_written: bool = False,
     truth: str | None = None,
     iou: float | None = None,
+    slices: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Validate and score a submission: a path, or model output in memory.
@@ -48,6 +51,7 @@ def evaluate(
     `assume` states conventions by their findings' codes, such as "sorted-wnid" or "letterbox=640".
     `truth` names one of a kit's several annotation files or folders, where the images do not tell.
     `iou` is the overlap at which COCO's outcomes and causes are counted: 0.5 or 0.75.
+    `slices` is a CSV of the user's own attributes of images, within which to score too.
     `progress` may raise to cancel. What prevents the work raises InspectorError.
     """
     with watching(progress):
@@ -71,6 +75,11 @@ def evaluate(
             assumed = [assume] if isinstance(assume, str) else list(assume)
             evaluation = diagnosed(evaluation, choice.evidence, assumed, sibling)
         evaluation = replace(evaluation, shows_as_written=as_written)
+        if sibling and sibling.profiles:
+            evaluation = replace(evaluation, like_profile=sibling.profiles[0])
+        if slices is not None:
+            attributes = read_attributes(Path(slices), evaluation.dataset.images)
+            evaluation = replace(evaluation, attributes=attributes)
         if evaluation.origin.path is None or not evaluation.dataset.has_server:
             evaluation = _without_errors_of_form(evaluation)
         evaluation = evaluation if only is None else limited(evaluation, only)

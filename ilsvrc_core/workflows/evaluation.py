@@ -1,25 +1,36 @@
 """A submission with its verdict and its score."""
 
+import copy
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ilsvrc_core.datasets.attributes import Attributes
 from ilsvrc_core.datasets.dataset import Dataset, Split
 from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.diagnosis.convention import Aspect, Chain
 from ilsvrc_core.diagnosis.search import Diagnosis
 from ilsvrc_core.model.analysis import Analysis
 from ilsvrc_core.model.catalogue import Effect
-from ilsvrc_core.model.findings import MODEL_OUTPUT, Finding, with_model_output_as_one
+from ilsvrc_core.model.findings import MODEL_OUTPUT, Finding, by_weight, with_model_output_as_one
+from ilsvrc_core.model.ledger import Query
+from ilsvrc_core.model.profile import Profile
 from ilsvrc_core.model.result import Result
 from ilsvrc_core.model.score_sheets import breakdowns
+from ilsvrc_core.model.sheet import Sheet
+from ilsvrc_core.model.thresholds import Thresholds
 from ilsvrc_core.model.unofficial import UnofficialMetric
 from ilsvrc_core.submissions.submission import Origin
+from ilsvrc_core.support.arrays import Flags
 from ilsvrc_core.support.errors import InspectorError, MissingTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, figure, finite_or_none, listed, when
 from ilsvrc_core.tasks.base import AnyTask, Metric, Reading, Validated
+from ilsvrc_core.workflows.slice_scores import slice_score_sheet
 from ilsvrc_core.workflows.subset import Subset
 from ilsvrc_core.workflows.summary import as_html, as_text
 
@@ -62,6 +73,9 @@ class Evaluation:
     """The images to which both scorings are limited."""
     like: Origin | None = None
     """The validation submission that vouches for this one."""
+    like_profile: Profile | None = None
+    attributes: Attributes = field(default_factory=Attributes)
+    """The user's own, by which to slice."""
 
     def __repr__(self) -> str:
         return as_text(self)
@@ -84,6 +98,30 @@ class Evaluation:
     def result(self) -> Result:
         """The result that is shown: of the converted rows, or else of the file as written."""
         return self.scoring.result
+
+    def scored_on(self, dataset: Dataset) -> Result:
+        """The rows that are shown, scored on a limited or edited copy of the data set."""
+        task, rows = self.task_definition, self.scoring.validated.rows
+        return task.score(
+            rows if dataset.kept is None else task.limited(rows, dataset.kept), dataset
+        )
+
+    def counting(self, selection: Query, min_confidence: float) -> Result:
+        """The result under a cut, with a ledger that has every facet of the selection."""
+        result = self.result.above(min_confidence)
+        if result.ledger.can_select(selection):
+            return result
+        result = copy.copy(result)
+        result.ledger = self.analysis.above(min_confidence).ledger
+        return result
+
+    @lazy
+    def scored_images(self) -> Flags:
+        """(images,): those on which the score rests."""
+        image_count = len(self.dataset.images)
+        if self.lacks_images:
+            return np.bincount(self.result.covered(), minlength=image_count) > 0
+        return self.only.kept if self.only else np.ones(image_count, bool)
 
     def at_iou(self, threshold: float) -> "Evaluation":
         """The same scores, with outcomes and causes counted at another of `Result.ious`."""
@@ -202,8 +240,8 @@ class Evaluation:
 
     @lazy
     def findings_for_people(self) -> list[Finding]:
-        """The findings, with all that only makes it model output told as one, and first."""
-        return with_model_output_as_one(self.findings, keep_apart=self.unproven_numbers)
+        """The findings, weightiest first, with all that only makes it model output told as one."""
+        return by_weight(with_model_output_as_one(self.findings, keep_apart=self.unproven_numbers))
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -273,7 +311,13 @@ class Evaluation:
                 f"Without truth, and so without a score of their own: {listed(unscored, most=4)}."
             )
         of_truth = dataset.notes_on(*self.task_definition.parts)
-        return [*notes, *self.result.notes(), *of_truth, *self.reading.notes]
+        return [
+            *notes,
+            *self.result.notes(),
+            *of_truth,
+            *self.reading.notes,
+            *self.attributes.notes,
+        ]
 
     @lazy
     def assurance(self) -> tuple[list[str], list[str]]:
@@ -292,13 +336,37 @@ class Evaluation:
     def analysis(self) -> Analysis:
         """The causes of its failures. Without a score this raises MissingTruthError."""
         self.require_score()
-        return self.task_definition.analyse(self.result)
+        return self.task_definition.analyse(self.result).sliced_by(self.attributes.columns)
+
+    @lazy
+    def slice_sheets(self) -> list[Sheet]:
+        """For each of the user's attributes, the scores within its values. None without a score."""
+        return [slice_score_sheet(self, each) for each in self.attributes.columns if self.metrics]
+
+    @lazy
+    def thresholds(self) -> Thresholds | None:
+        """Precision and recall under every cut. None without a score, or confidences to cut by."""
+        if not self.metrics or self.result.ledger.confidence_range is None:
+            return None
+        return Thresholds(self.result.ledger, int(self.scored_images.sum()))
+
+    @lazy
+    def profiles(self) -> tuple[Profile, Profile | None] | None:
+        """What the rows look like, and the `like` file or else the validation truth, if at hand."""
+        if (sample := self.result.predicted_sample()) is None:
+            return None
+        reference, truth_holder = self.like_profile, self.dataset.validation or self.result.dataset
+        with suppress(InspectorError):
+            if not reference and (truth := self.result.true_sample(truth_holder)):
+                reference = Profile.of("Validation truth", truth, truth_holder)
+        return Profile.of(self.origin.name, sample, self.dataset), reference
 
     @lazy
     def unofficial_metrics(self) -> list[UnofficialMetric]:
         """The unofficial metrics. Without a score this raises MissingTruthError."""
         self.require_score()
-        return self.task_definition.unofficial_metrics(self.result)
+        own = self.task_definition.unofficial_metrics(self.result)
+        return [*own, self.thresholds.unofficial_metric] if self.thresholds else own
 
     def require_score(self) -> None:
         """Raise MissingTruthError, with the cause, if there is no score."""
@@ -321,11 +389,16 @@ class Evaluation:
             **({"only": {"images": int(self.only.kept.sum())}} if self.only else {}),
             "classes": self.classes,
             **breakdowns(self.result),
+            **({"slices": slices} if (slices := self._slices_json()) else {}),
             "full_set": not self.dataset.is_cut_down and not self.only,
             "notes": self.notes,
             "verified": self.assurance[0],
             "unverified": self.assurance[1],
         }
+
+    def _slices_json(self) -> dict[str, Any]:
+        pairs = zip(self.attributes.columns, self.slice_sheets, strict=False)
+        return {attribute.name: sheet.records() for attribute, sheet in pairs}
 
     def _conversion_json(self) -> dict[str, Any]:
         return {

@@ -16,9 +16,12 @@ from typing import Any, Protocol
 import platformdirs
 
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.truth_edits import SAME_BOX
 from ilsvrc_core.metrics.boxes import Boxes, Corners
 from ilsvrc_core.metrics.overlap import iou
+from ilsvrc_core.model.scene import Scene
 from ilsvrc_core.model.sheet import Column, Sheet
+from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import write_text
 
@@ -26,8 +29,6 @@ FORMAT = "ilsvrc-inspector-notes"
 VERSION = 2
 TAGS = ("label error", "ambiguous", "model error")
 """As they are stored, so they must not change."""
-
-_SAME_BOX = 0.9
 
 
 def user_folder() -> Path:
@@ -79,6 +80,13 @@ class Subject:
             whole, side="truth" if mark.is_truth else "prediction", label=label, box=mark.box
         )
 
+    def mark_in(self, scene: Scene, dataset: Dataset) -> int:
+        """The `mark_id` of the scene's mark that this is about, or NONE."""
+        likeness = {
+            e.mark_id: self.likeness(Subject.of(dataset, scene.image, e)) for e in scene.marks
+        }
+        return max(filter(likeness.get, likeness), key=likeness.__getitem__, default=NONE)
+
     def likeness(self, other: "Subject") -> float:
         """1 for the same thing, a little less for a re-exported box, and 0 for another thing."""
         if self.image != other.image or replace(self, box=other.box) != other:
@@ -86,7 +94,7 @@ class Subject:
         if self.box == other.box or not self.box or not other.box:
             return float(self.box == other.box)
         overlap = float(iou(Boxes.from_rows(self.box), Boxes.from_rows(other.box))[0])
-        return overlap if overlap >= _SAME_BOX else 0.0
+        return overlap if overlap >= SAME_BOX else 0.0
 
 
 def current_author() -> str:
@@ -122,6 +130,13 @@ class Note:
     def is_deleted(self) -> bool:
         """Whether it was emptied. It stays in the file, so that no merge brings it back."""
         return not self.tag and not self.text and not self.correction
+
+    def is_at(self, box: Corners) -> bool:
+        """Whether it is about this box, or corrects the truth at about its place."""
+        if self.correction is None:
+            return self.subject.likeness(replace(self.subject, box=box)) > 0
+        boxes = Boxes.from_rows(list(filter(None, (self.subject.box, self.correction.box))))
+        return bool((iou(boxes, Boxes.from_rows(box)) >= 0.5).any())
 
     def edited(self, **changes: Any) -> "Note":
         """With these fields changed. It is later than this version, even if the clock is not."""
@@ -210,7 +225,8 @@ def _note(record: dict[str, Any]) -> Note:
 
     dataset, image, side, label = (str(about[key]) for key in ("dataset", "image", "side", "label"))
     subject = Subject(dataset, image, side, label, _box(about["box"]))
-    note = Note(subject, *(str(record[key]) for key in ("tag", "text", "author", "id", "modified")))
+    tag, text, author, id_ = (str(record[key]) for key in ("tag", "text", "author", "id"))
+    note = Note(subject, tag, text, author, id_, str(record["modified"]))
     # Version 1 has no corrections.
     stored = record.get("correction")
     correction = Correction(str(stored["label"]), _box(stored["box"])) if stored else None

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.datasets.image_list import ImageList, key_of
+from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.submissions.companions import Names, read_names
-from ilsvrc_core.support.arrays import NONE, Flags, Ints
+from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
 
@@ -32,22 +32,16 @@ class Subset:
     @classmethod
     def listed(cls, images: ImageList, source: Names) -> "Subset":
         """The images or snippets with these names, or the images with these indices."""
-        snippets, names = images.snippets, read_names(source)
-        snippet_of = {name: at for at, name in enumerate(snippets.names if snippets else ())}
-        whole_snippets, positions = [], []
+        names, kept = read_names(source), np.zeros(len(images), bool)
+        if not names:
+            raise InspectorError("The list of the only images to score is empty.")
         for name in names:
-            if (snippet := snippet_of.get(key_of(name.removesuffix(".mp4")))) is not None:
-                whole_snippets.append(snippet)
-            elif (position := _position(images, name)) != NONE:
-                positions.append(position)
-            else:
+            if not len(own := images.named(name)):
                 raise InspectorError(
                     f"Only listed images can be scored, and {name[:80]!r} is none."
                 )
-        if not names:
-            raise InspectorError("The list of the only images to score is empty.")
-        kept = np.bincount(np.array(positions, np.intp), minlength=len(images)) > 0
-        return cls(images, kept | np.isin(snippets.of_image, whole_snippets) if snippets else kept)
+            kept[own] = True
+        return cls(images, kept)
 
     @property
     def is_everything(self) -> bool:
@@ -64,10 +58,3 @@ class Subset:
                 return f"{np.count_nonzero(kept_frames):,} of {whole}"
         noun = "frame" if snippets else "image"
         return f"{np.count_nonzero(self.kept):,} of {counted(len(self.kept), noun)}"
-
-
-def _position(images: ImageList, name: str) -> int:
-    position = images.position_of(name)
-    if position == NONE and name.isdecimal():
-        return int(images.positions(np.array([float(name)]))[0])
-    return position

@@ -66,6 +66,16 @@ class Driver:
         action.trigger()
         self.settle()
 
+    def filter(self, title, text):
+        """Add a chip from the page's Filter menu."""
+        menu = self.page.selection.filters.menu()
+        menu.aboutToShow.emit()
+        self.trigger([e for e in menu.findChildren(QMenu) if e.title() == title][-1], text)
+
+    @property
+    def chips(self):
+        return [each.accessibleName().removeprefix("Remove ") for each in self.page.selection.chips]
+
     def menu(self, title, text):
         # Not by `QAction.menu`, whose answer PySide6 6.8 takes for deleted once the action is.
         menus = self.window.menuBar().findChildren(QMenu)

@@ -17,7 +17,9 @@ def slide(user, control, step=HALF_WAY):
 def thumbnail_misses(strip):
     """The sum of the "3 missed" in the thumbnails' captions."""
     facts = [
-        fact for place in range(strip.count) for fact in strip.tile(place).subtitle.split(", ")
+        fact
+        for place in range(strip.count)
+        for fact in strip.tiles.tile(place).subtitle.split(", ")
     ]
     return sum(int(fact.split()[0]) for fact in facts if fact.endswith("missed"))
 
@@ -33,7 +35,7 @@ def test_missed_filter_thumbnails_and_pictures_agree(launch, demo):
     uncut = thumbnail_misses(page.strip)
     slide(user, page.viewer.bar.confidence, 150)
     missed = thumbnail_misses(page.strip)
-    user.choose(page.outcomes, "Missed")
+    user.filter("Outcome", "Missed")
     drawn = []
     for _ in range(page.strip.count):
         drawn.append(sum(mark.outcome == "Missed" for mark in page.objects.marks))
@@ -78,7 +80,7 @@ def test_a_box_that_only_the_cut_misses_opens_as_missed(launch, tmp_path, write)
     user.press(gallery, "Return")
     (mark,) = user.page.objects.marks
     assert (mark.outcome, mark.mark_id) == ("Missed", user.page.viewer.look.selected)
-    user.choose(user.page.outcomes, "Missed")
+    user.filter("Outcome", "Missed")
     assert user.page.summary.text() == "1 object in 1 image"
     slide(user, user.page.viewer.bar.confidence, 0)
     assert (user.page.strip.count, user.go("Failures").examples.gallery.count) == (0, 0)

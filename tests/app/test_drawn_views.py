@@ -109,9 +109,9 @@ def test_player_and_clip_draw_each_frames_boxes_and_trails(launch, tmp_path, ans
     user = launch(*drawing.track_case(tmp_path, size))
     viewer, timeline = user.page.viewer, user.page.viewer.player.view
     user.press(viewer.canvas, "L")
-    answer_dialogs(tmp_path / "clip.mp4")
-    user.trigger(viewer.save.menu(), "mp4")
-    clip = Video(on_disk(tmp_path / "clip.mp4"))
+    answer_dialogs(tmp_path / "clip.webm")
+    user.trigger(viewer.save.menu(), "video")
+    clip = Video(on_disk(tmp_path / "clip.webm"))
     for frame in (4, 8):
         user.click(timeline, QPointF(timeline.x_of(frame + 0.5), 10))
         for view in (grabbed(viewer.canvas), Drawing(clip.frame(frame), is_lossy=True)):
@@ -124,9 +124,9 @@ def test_a_clip_does_not_squash_a_frame_of_another_shape(launch, tmp_path, answe
     root, entry = drawing.track_case(tmp_path)
     drawing.put_picture(root / "Data/VID/val/clip_1/000005.JPEG", (300, 300))
     user = launch(root, entry)
-    answer_dialogs(tmp_path / "clip.mp4")
-    user.trigger(user.page.viewer.save.menu(), "mp4")
-    clip = Video(on_disk(tmp_path / "clip.mp4"))
+    answer_dialogs(tmp_path / "clip.webm")
+    user.trigger(user.page.viewer.save.menu(), "video")
+    clip = Video(on_disk(tmp_path / "clip.webm"))
     aspects = [picture_in(Drawing(clip.frame(frame))).aspect for frame in (4, 5)]
     assert aspects == pytest.approx([4 / 3, 1], rel=0.02)
 
@@ -137,7 +137,7 @@ def test_gallery_draws_the_box_on_a_thumbnail_that_keeps_its_shape(launch, tmp_p
     examples = user.go("Failures").examples
     user.click(examples.whole)
     gallery = examples.gallery
-    (place,) = [each for each in range(gallery.count) if gallery.tile(each).box == MISSED]
+    (place,) = [each for each in range(gallery.count) if gallery.tiles.tile(each).box == MISSED]
     tile = Drawing(rgb_pixels(gallery.viewport().grab(gallery.tile_rect(place).toRect()).toImage()))
     is_outline = tile.matching(Tone.MISSED, WHOLE)[25:-40]
     rows, columns = (np.ptp(np.flatnonzero(is_outline.any(axis=axis))) for axis in (1, 0))

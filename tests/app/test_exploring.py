@@ -25,10 +25,10 @@ def test_three_clicks_from_a_class_to_an_object_and_back(user, qtbot):
         int(user.click_cell(view.table, 0, column_of(view, "False"))),
     )
     page = user.page
-    assert (user.page_name, page.examples.gallery.count, page.classes.currentText()) == (
+    assert (user.page_name, page.examples.gallery.count, user.chips) == (
         "Failures",
         count,
-        name,
+        [f"Class: {name}", "Outcome: False"],
     )
 
     place = max(range(5), key=lambda row: page.causes.sheet.rows[row][1])
@@ -52,11 +52,14 @@ def test_three_clicks_from_a_class_to_an_object_and_back(user, qtbot):
     assert page.examples.gallery.count == of_cause
 
 
-def test_class_leads_to_its_images(user, kit):
-    view = user.go("Scores").sheets[0]
-    view.search.setText("BB27")
-    assert user.click_cell(view.table, 0, 1) == "thing bb27"
-    assert (user.page_name, user.page.classes.currentText()) == ("Inspect", "thing bb27")
+def test_a_class_row_shows_its_curve_and_holds_on_the_next_pages(user, kit):
+    page = user.go("Scores")
+    page.sheets[0].search.setText("BB27")
+    assert user.click_cell(page.sheets[0].table, 0, 1) == "thing bb27"
+    assert (user.page_name, page.curve_title.text().partition(": ")[2]) == ("Scores", "thing bb27")
+    assert user.go("Failures").examples.description.text().count("Class: thing bb27") == 1
+    user.go("Inspect")
+    assert user.chips == ["Class: thing bb27"]
     assert "thing bb27" in [mark.name for mark in user.page.objects.marks]
 
 
@@ -64,7 +67,8 @@ def test_figure_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
     card = user.go("Scores").figures.itemAt(4).widget()
     user.click(card)
     page, gallery = user.page, user.page.examples.gallery
-    assert card.accessibleName() == f"Objects: missed: {gallery.count}"
+    assert card.accessibleName() == f"Objects: missed: {len(page.examples.items)}"
+    user.click(page.selection.chips[0])
     page.tabs.setCurrentIndex(2)
     user.settle()
     assert int(user.click_cell(page.pairs.table, 0, 2)) == gallery.count
@@ -74,7 +78,10 @@ def test_figure_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
     assert gallery.count == confusion[label, 60] > 0
     page.tabs.setCurrentIndex(3)
     user.settle()
-    assert int(user.click_cell(page.slices.itemAt(0).widget().table, 2, 1)) == gallery.count > 0
+    view = page.slices[0]
+    assert sum(view.shown.cells("selected")) == gallery.count
+    row = max(range(3), key=view.shown.cells("selected").__getitem__)
+    assert int(user.click_cell(view.table, row, column_of(view, "Selected"))) == gallery.count > 0
 
 
 def test_gallery_order_and_export(user, tmp_path, answer_dialogs):
@@ -86,7 +93,7 @@ def test_gallery_order_and_export(user, tmp_path, answer_dialogs):
     assert confidences == sorted(confidences, reverse=True)
     answer_dialogs(tmp_path / "examples.csv")
     user.trigger(examples.export.menu(), "CSV")
-    assert len((tmp_path / "examples.csv").read_text().splitlines()) == examples.gallery.count + 1
+    assert len((tmp_path / "examples.csv").read_text().splitlines()) == len(examples.items) + 1
 
 
 def test_wordnet_tree(launch, demo):
@@ -123,6 +130,9 @@ def test_other_metrics_and_copying_a_table(user):
 
 def test_compare(user, tmp_path, answer_dialogs):
     page = user.go("Compare")
+    assert "a.txt is worse than b.txt, and the difference is real" in page.words.text()
+    user.choose(page.first, "a.txt")
+    user.choose(page.second, "b.txt")
     assert "b.txt is better than a.txt, and the difference is real" in page.words.text()
     for toggle, outcomes in zip(
         page.changes.values(), (["Missed", "Found"], ["Found", "Missed"]), strict=True

@@ -89,17 +89,17 @@ def test_filters_and_worst_first(user):
     user.choose(page.order, "Worst first")
     failures = [
         sum(mark.tone in (Tone.FALSE, Tone.MISSED) for mark in scenes[image])
-        for image in page.selection.images
+        for image in page.strip.tiles.images
     ]
     assert failures == sorted(failures, reverse=True)
-    user.choose(page.classes, "fox")
-    user.choose(page.outcomes, "Missed")
+    user.choose(page.selection.classes, "fox")
+    user.filter("Outcome", "Missed")
     expected = {
         image
         for image, marks in enumerate(scenes)
         if any((m.name, m.outcome) == ("fox", "Missed") for m in marks)
     }
-    assert set(page.selection.images) == expected != set()
+    assert set(page.strip.tiles.images) == expected != set()
 
 
 def test_five_guesses_stand_beside_the_truth(launch, demo):
@@ -167,8 +167,8 @@ def test_look_alikes(launch, demo, answer_dialogs):
     units = features / np.linalg.norm(features, axis=1, keepdims=True)
     nearest = np.linalg.norm(units - units[0], axis=1).argsort()[1]
     assert (
-        panel.gallery.tile(0).image,
-        panel.gallery.tile(0).subtitle in ("Right first", "Right in five", "Wrong"),
+        panel.gallery.tiles.tile(0).image,
+        panel.gallery.tiles.tile(0).subtitle in ("Right first", "Right in five", "Wrong"),
     ) == (nearest, True)
     user.press(panel.gallery, "Home")
     user.press(panel.gallery, "Return")

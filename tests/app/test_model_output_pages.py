@@ -86,6 +86,6 @@ def test_a_half_finished_run_is_offered_its_own_score(launch, demo, write):
     user.click(user.window.reading_bar.subset)
     assert user.workspace.evaluation.metrics["map"] > 2 * before
     assert user.window.header.caveat.text().startswith("on 20 of ")
-    assert len(user.go("Inspect").selection.images) == 20
+    assert len(user.go("Inspect").strip.tiles.images) == 20
     user.click(user.window.reading_bar.subset)
     assert user.workspace.evaluation.metrics["map"] == before

@@ -102,9 +102,9 @@ def test_saving_a_view_and_a_range(user, tmp_path, answer_dialogs):
     for frame, key in ((20, "I"), (29, "O")):
         user.click(timeline, QPointF(timeline.x_of(frame + 0.5), 10))
         user.press(viewer.canvas, key)
-    answer_dialogs(tmp_path / "rangé.mp4")
-    user.trigger(viewer.save.menu(), "mp4")
-    clip = Video(on_disk(tmp_path / "rangé.mp4"))
+    answer_dialogs(tmp_path / "rangé.webm")
+    user.trigger(viewer.save.menu(), "video")
+    clip = Video(on_disk(tmp_path / "rangé.webm"))
     assert [number_on(clip.frame(frame)) for frame in range(10)] == list(range(20, 30))
     answer_dialogs(tmp_path / "view.png")
     user.trigger(viewer.save.menu(), "PNG")
@@ -133,7 +133,7 @@ def test_a_clip_plays_and_saves_at_its_own_rate(user, tmp_path, answer_dialogs):
     viewer = user.page.viewer
     wanted = 25 if list(tmp_path.rglob("clip_1.mp4")) else 30
     assert viewer.player.frame_rate == wanted
-    saved = answer_dialogs(tmp_path / "saved.mp4")
+    saved = answer_dialogs(tmp_path / "saved.webm")
     viewer.save_clip()
     user.settle()
     assert Video(on_disk(saved)).rate == wanted

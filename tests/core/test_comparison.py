@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.workflows.comparison import Comparison
 from tests.support import kits, reference
+from tests.support.findings import compared
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def entries(kit, write):
 @pytest.mark.parametrize("task", ["cls", "loc", "det", "vid", "track"])
 def test_large_difference_is_real_and_none_is_not(entries, task):
     weak, strong = entries(task, 0.4, 0.9)
-    comparison = Comparison([weak, strong, strong], resamples=200)
+    comparison = compared([weak, strong, strong], resamples=200)
     better, same = comparison.difference(0, 1), comparison.difference(1, 2)
     assert "1.txt (2) is better than 0.txt, and the difference is real" in better.words
     assert better.overall.low <= better.overall.difference <= better.overall.high
@@ -28,9 +28,7 @@ def test_large_difference_is_real_and_none_is_not(entries, task):
 
 def test_bootstrap_is_seeded(entries):
     pair = entries("det", 0.7, 0.7)
-    first, again, other = (
-        Comparison(pair, seed, 100).difference(0, 1).overall for seed in (0, 0, 1)
-    )
+    first, again, other = (compared(pair, seed, 100).difference(0, 1).overall for seed in (0, 0, 1))
     assert first == again != other
 
 
@@ -77,7 +75,7 @@ def test_classes_won_decide_and_a_tie_gives_the_class_to_each(tmp_path, write, i
 
 def test_different_tasks_are_refused(kit, write):
     with pytest.raises(InspectorError, match=r"loc\.txt is a loc file"):
-        Comparison(
+        compared(
             [evaluate(kit.root, write(kit.rows(task), f"{task}.txt")) for task in ("cls", "loc")]
         )
 

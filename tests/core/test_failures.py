@@ -149,12 +149,19 @@ def scored(request, demo):
     return evaluate(demo / request.param.devkit, demo / request.param.submissions[0])
 
 
-def test_every_count_opens_exactly_what_it_counts(scored):
+@pytest.mark.parametrize("narrowed", ["", "class", "cause", "slice"])
+def test_every_count_opens_exactly_what_it_counts(scored, narrowed):
     analysis, ledger = scored.analysis, scored.analysis.ledger
+    selection = {
+        "": query(),
+        "class": query(label=int(ledger.outcome_counts.sum(axis=1).argmax())),
+        "cause": analysis.causes[0].examples,
+        "slice": query(crowd=[1, 2, 3]) if "crowd" in ledger.facets else query(),
+    }[narrowed]
+    analysis = analysis.within(selection)
     sheets = [
-        *score_sheets(scored.result),
-        analysis.cause_sheet(),
-        analysis.cause_sheet(0),
+        *score_sheets(scored.result, ledger, selection.scope),
+        analysis.cause_sheet,
         analysis.class_sheet,
         analysis.pair_sheet,
         *analysis.slice_sheets,
@@ -169,7 +176,9 @@ def test_every_count_opens_exactly_what_it_counts(scored):
                 checked += value > 0
     assert checked > 10
     for (true, predicted), count in np.ndenumerate(analysis.confusion):
-        assert ledger.amount(ledger.select(query(true=true, predicted=predicted))) == count
+        assert (
+            ledger.amount(ledger.select(selection & query(true=true, predicted=predicted))) == count
+        )
 
 
 def test_every_item_is_a_mark_of_its_scene(scored):

@@ -5,7 +5,7 @@ import pytest
 
 from ilsvrc_core import InspectorError, evaluate
 from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_TRACKS
-from ilsvrc_core.workflows.comparison import Comparison
+from tests.support.findings import compared
 
 
 @pytest.mark.parametrize("task", ["det", "vid", "track"])
@@ -62,8 +62,8 @@ def test_entries_compare_only_on_the_same_images(demo):
     first, same, fewer = (
         evaluate(demo / "ILSVRC", rows) for rows in (labels[:40], labels[:40, ::-1], labels[:30])
     )
-    assert Comparison([first, same]).ranks == [1, 1]
-    assert Comparison([first, fewer]).ranks == [1, None]
+    assert compared([first, same]).ranks == [1, 1]
+    assert compared([first, fewer]).ranks == [1, None]
     on_thirty = evaluate(first.devkit, labels, only=range(1, 31))
     assert (on_thirty.metrics, on_thirty.provisional) == (fewer.metrics, False)
-    assert Comparison([on_thirty, fewer]).ranks == [1, 1]
+    assert compared([on_thirty, fewer]).ranks == [1, 1]

@@ -57,6 +57,10 @@ def moved(begin, end):
     ("names", "change"),
     [
         (["inclusive-ends"], moved(0, -1)),
+        (
+            ["tracks-exchanged"],
+            lambda r: r | {"sub_traj": r["obj_traj"], "obj_traj": r["sub_traj"]},
+        ),
         (["frames-from-one"], moved(1, 1)),
         (["inclusive-ends", "frames-from-one"], moved(1, 0)),
         (["width-height"], with_boxes(lambda x, y, u, v: [x, y, u - x, v - y])),
@@ -206,3 +210,25 @@ def test_frames_come_from_vids_training_folders_in_an_archive(world, tmp_path):
     dataset = evaluate(kit, world[1], data=frames).dataset
     assert np.flatnonzero(dataset.pictures.present).tolist() == [27]
     assert dataset.pictures.frame_rate(FIRST) == 25
+
+
+def test_other_keys_and_braces_in_texts_change_nothing(world, run, tmp_path):
+    noted = {video: [{"note": 'a"}{'} | e for e in records] for video, records in world[1].items()}
+    entry = save_json(tmp_path / "noted.json", {"config": [{"lr": 1}], "results": noted})
+    evaluation = evaluate(tmp_path / "kit", entry)
+    assert (evaluation.ready, evaluation.metrics) == (True, run(world[1]).metrics)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text.replace(f'], "{SECOND}"', f'] "{SECOND}"'),
+        lambda text: text.replace('"results": {', '"results": {,'),
+        lambda text: text[:-1] + ", " + text[1:],
+        lambda text: text[:-1] + ', "gpu": True}',
+    ],
+)
+def test_what_the_evaluator_could_not_load_alike_is_refused(world, tmp_path, damage):
+    (tmp_path / "entry.json").write_text(damage(json.dumps({"results": world[1]})))
+    with pytest.raises(InspectorError, match="not valid JSON"):
+        evaluate(tmp_path / "kit", tmp_path / "entry.json")

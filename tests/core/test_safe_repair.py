@@ -5,9 +5,8 @@ import pytest
 
 from ilsvrc_core import InspectorError, evaluate
 from ilsvrc_core.model.copies import RepairOption
-from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.repair import plan_repair
-from tests.support.findings import codes, lines_of
+from tests.support.findings import codes, compared, lines_of
 
 EVERY_OPTION = list(RepairOption)
 
@@ -116,7 +115,7 @@ def test_last_line_that_alone_is_short_was_cut_off(kit, write):
 
 def test_entry_that_skips_images_is_not_ranked(kit, write):
     few = write([[objects[0][0]] for objects in kit.truth["clsloc"].values()][:5], "few.txt")
-    comparison = Comparison(
+    comparison = compared(
         [evaluate(kit.root, each) for each in (write(kit.rows("cls")), few)], resamples=25
     )
     assert (comparison.ranks, comparison.difference(0, 1).overall.is_real) == ([1, None], False)

@@ -1,3 +1,7 @@
+from ilsvrc_core.workflows.comparison import Comparison
+from ilsvrc_core.workflows.standing import Standing
+
+
 def codes(evaluation, severity="error"):
     return {finding.code for finding in evaluation.findings if finding.severity == severity}
 
@@ -9,3 +13,7 @@ def finding(evaluation, code):
 
 def lines_of(evaluation, code):
     return finding(evaluation, code).lines.tolist()
+
+
+def compared(evaluations, seed=0, resamples=50):
+    return Comparison([Standing.of(each, seed, resamples) for each in evaluations])

@@ -102,7 +102,10 @@ def _annotation_files(folder: Entry) -> list[str]:
 def _holds_annotations(folder: Entry) -> bool:
     with suppress(InspectorError):
         heads = ((folder / name).read(most=4096) for name in _annotation_files(folder)[:3])
-        return any(re.search(rb'"(subject/objects|relation_instances)"', head) for head in heads)
+        return any(
+            re.search(rb'"(subject/objects|relation_instances|trajectories)"', head)
+            for head in heads
+        )
     return False
 
 
@@ -129,7 +132,7 @@ def parse_videos(files: list[tuple[str, bytes]]) -> Arrays:
             for frame, seen in enumerate(frames):
                 for each in seen:
                     own[track_of[each["tid"]], frame] = [
-                        each["bbox"][side] for side in CORNER_NAMES
+                        float(each["bbox"][side]) for side in CORNER_NAMES
                     ]
             for each in video["relation_instances"]:
                 tracks = (
@@ -152,7 +155,11 @@ def parse_videos(files: list[tuple[str, bytes]]) -> Arrays:
             RecursionError,
             LimitError,
         ) as error:
-            fault = f"{error} is missing" if isinstance(error, KeyError) else reason(error)
+            fault = (
+                f"the key or tid {error} is missing"
+                if isinstance(error, KeyError)
+                else reason(error)
+            )
             raise ParseError(f"{name} is no VidVRD annotation: {fault}.") from error
         names.append(str(video.get("video_id") or Path(name).stem))
         boxes.append(own.reshape(-1, 4))
@@ -235,7 +242,7 @@ class RelationDataset(Dataset):
     @staticmethod
     def _read_training(folder: Entry, sources: Sources) -> set[Triplet] | None:
         if file := sources.find(r"train_triplets\.txt"):
-            pattern = GAP.join([r"([^\s,;|]+)"] * 3) + rf"(?:{GAP}\d+)?"
+            pattern = GAP.join([r"([A-Za-z][\w/-]*)"] * 3) + rf"(?:{GAP}\d+)?"
             return {(a, b, c) for a, b, c in read_records(file, pattern, "dog chase frisbee 12")}
         folders = [
             folder,
@@ -271,6 +278,9 @@ class RelationDataset(Dataset):
             raise MissingTruthError(
                 "It needs the kit's train/ folder, or train_triplets.txt as data."
             )
+        subjects = {subject for subject, _, _ in _triplets_in(self._arrays)}
+        if any(predicate in subjects for _, predicate, _ in self._training):
+            raise MissingTruthError("The training triplets must be: subject, predicate, object.")
         return self._training
 
     @lazy

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 
 from ilsvrc_core.model.labels import Label
 from ilsvrc_core.model.palette import INK, SHADE, Colour, Tone, faded, rgba, track_colour
@@ -11,9 +12,11 @@ from ilsvrc_core.model.shapes import Rect, Rectangle, Shape, Stroke
 from ilsvrc_core.model.view import View, ViewOptions
 from ilsvrc_core.support.arrays import NONE
 
-# With more boxes than this, lines are thin and plain.
+# With more boxes than this, all but the truth and the most confident are thin and plain.
 _CROWD = 40
-_MOST_LABELS = 30
+_MOST_BOLD = 12
+_FEW_LABELS, _MOST_LABELS = 6, 12
+_MOST_ON_TILE = 8
 _EXPORT_CROWD = 16
 _MOST_EXPORT_LABELS = 8
 _EDGE: Colour = 0, 0, 0, 110
@@ -48,12 +51,30 @@ class BoxLayer(Layer):
         stressed = stressed_marks(boxes, options)
         if options.is_export:
             boxes = _for_export(boxes, stressed, transform.visible)
-        for mark, area in sorted(boxes, key=lambda box: box[0].mark_id in stressed):
+        if options.is_tile:
+            on_tile = marks_on_tile([mark for mark, _ in boxes], stressed, options)
+            boxes = [each for each in boxes if each[0].mark_id in on_tile]
+            stressed = on_tile
+        bold = [mark.mark_id for mark, _ in boxes if not mark.is_truth][:_MOST_BOLD]
+
+        # The most confident come first, and are drawn last.
+        for mark, area in sorted(boxes, key=lambda box: box[0].mark_id not in stressed)[::-1]:
+            crowd = 0 if mark.mark_id in bold or mark.mark_id in options.focus else len(boxes)
             if mark.mark_id in options.focus and not options.is_export:
                 yield Rectangle(area, fill=rgba(mark.tone.value, 36))
-            for stroke in outline_strokes(mark, options, mark.mark_id in stressed, len(boxes)):
+            for stroke in outline_strokes(mark, options, mark.mark_id in stressed, crowd):
                 yield Rectangle(area, stroke)
         yield from mark_labels(boxes, stressed, options)
+
+
+def marks_on_tile(marks: Sequence[Mark], stressed: set[int], options: ViewOptions) -> set[int]:
+    """The mistake in focus, or else the truth and the most confident predictions."""
+    if labels := {mark.label for mark in marks if mark.mark_id in options.focus}:
+        guesses = (e for e in marks if e.rank == 1 or (e.rank and e.label in labels))
+        return stressed | {each.mark_id for each in guesses}
+    own = [mark for mark in marks if mark.mark_id in stressed]
+    predicted = [mark.mark_id for mark in own if not mark.is_truth]
+    return {mark.mark_id for mark in own if mark.is_truth} | set(predicted[:_MOST_ON_TILE])
 
 
 def outline_strokes(
@@ -61,13 +82,13 @@ def outline_strokes(
 ) -> tuple[Stroke, ...]:
     """The lines around one of so many marks, from back to front."""
     # Where nothing is faded, width alone tells the focus from the rest.
-    focus_width = 4 if options.is_export else 3
+    focus_width = 4 if options.is_export else 2 if options.is_tile else 3
     return _strokes(
         mark.tone,
         is_truth=mark.is_truth,
         focus_width=focus_width if mark.mark_id in options.focus else None,
         is_faded=not is_stressed and not options.is_export,
-        is_crowd=mark_count > _CROWD,
+        is_crowd=mark_count > _CROWD or (options.is_tile and not options.focus),
     )
 
 
@@ -78,9 +99,23 @@ def mark_labels(boxes: _Placed, stressed: set[int], options: ViewOptions) -> Ite
         return
     if not options.is_export or len(boxes) > _MOST_EXPORT_LABELS:
         boxes = [(mark, area) for mark, area in boxes if mark.mark_id in stressed]
+    is_crowded = len(boxes) > _FEW_LABELS and not options.is_export
+    if is_crowded:
+        # An object that was found is named by its prediction.
+        named = {
+            mark.partner for mark, _ in boxes if not mark.is_truth and mark.tone is Tone.CORRECT
+        }
+        boxes = [(mark, area) for mark, area in boxes if mark.mark_id not in named]
+        sides = ([e for e in boxes if e[0].is_truth == is_truth] for is_truth in (False, True))
+        boxes = [each for pair in zip_longest(*sides) for each in pair if each]
     for mark, area in sorted(boxes, key=lambda box: box[0].mark_id not in stressed)[:_MOST_LABELS]:
         if options.labels or mark.mark_id in options.focus:
-            yield _label(mark, area, options)
+            label = _label(mark, area, options)
+            yield (
+                label._replace(text=f"#{mark.track}")
+                if is_crowded and mark.track != NONE
+                else label
+            )
 
 
 def stressed_marks(boxes: _Placed, options: ViewOptions) -> set[int]:

@@ -9,7 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.model.labels import Label
-from ilsvrc_core.model.layers.boxes import mark_labels, outline_strokes, stressed_marks
+from ilsvrc_core.model.layers.boxes import (
+    mark_labels,
+    marks_on_tile,
+    outline_strokes,
+    stressed_marks,
+)
 from ilsvrc_core.model.layers.ranking import corner_card
 from ilsvrc_core.model.layers.regions import CLEAR, outlines_of, stripes
 from ilsvrc_core.model.palette import Tone, rgba
@@ -78,6 +83,9 @@ class InstanceLayer(Layer):
         shown = [each for each in self.instances if options.shows(each.mark.is_truth)]
         boxes = [(e.mark, transform.box(e.mark.box)) for e in shown if e.mark.box]
         stressed = stressed_marks(boxes, options)
+        if options.is_tile:
+            stressed = marks_on_tile([each.mark for each in shown], stressed, options)
+            shown = [each for each in shown if each.mark.mark_id in stressed]
         chosen = next((e for e in shown if e.mark.mark_id == options.selected), None)
         partner = chosen and next((e for e in shown if e.mark.mark_id == chosen.mark.partner), None)
         if chosen and partner and partner.mark.tone is not Tone.IGNORED:

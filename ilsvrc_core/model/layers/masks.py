@@ -1,23 +1,28 @@
 """Label maps: the truth, the prediction, their differences, or a wipe between them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 
 import numpy as np
 
-from ilsvrc_core.model.labels import fixed_label, label_width
-from ilsvrc_core.model.layers.regions import CLEAR, stripes
-from ilsvrc_core.model.palette import INK, SHADE, WHITE, Colour, mask_colours
+from ilsvrc_core.model.labels import LABEL_HEIGHT, Label, fixed_label, label_width
+from ilsvrc_core.model.layers.regions import CLEAR, large_regions, outlines_of, stripes
+from ilsvrc_core.model.palette import INK, SHADE, WHITE, Colour, Tone, faded, mask_colours, rgba
 from ilsvrc_core.model.scene import Layer
 from ilsvrc_core.model.shapes import Disc, IndexedPixels, Polyline, Raster, Rect, Shape, Stroke
 from ilsvrc_core.model.view import MaskView, View
 from ilsvrc_core.support.arrays import NONE, Array
 
 _VEIL: Colour = 15, 17, 21, 170
+_WRONG: Colour = 255, 60, 20, 255
 # The byte value that no class has.
 _VEILED = 255
 _MARGIN = 8
+_FAINT = 110
+_MOST_NAMES = 12
+_MOST_OUTLINE_POINTS = 5000
+_SHORTEST_OUTLINE = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +35,10 @@ class MaskLayer(Layer):
     truth: Array | None
     predicted: Array | None
     names: Sequence[str]
+    _outlines: dict[bool, list[Array]] = field(default_factory=dict, init=False)
+    _regions: dict[MaskView, list[tuple[int, float, float]]] = field(
+        default_factory=dict, init=False
+    )
 
     def describe(self, x: int, y: int) -> str:
         """The true and the predicted class of a pixel, in words."""
@@ -50,15 +59,48 @@ class MaskLayer(Layer):
         """The name of the class that a pixel's value stands for."""
         return self.names[value - 1] if 0 < value <= len(self.names) else f"no class ({value})"
 
-    def shapes(self, view: View) -> Iterator[Shape]:
+    def shapes(self, view: View) -> Iterator[Shape | Label]:
         shown, visible = view.options.masks, view.transform.visible
+        if shown is MaskView.MARKED and self.truth is None:
+            shown = MaskView.PREDICTION
         if shown is MaskView.WIPE:
             yield from self._wipe(view)
             return
         yield from self._rasters(view, shown)
-        if not view.options.is_export:
+        if not view.options.is_export and not view.options.is_tile:
+            yield from self._lines_and_names(view, shown)
             left, top = visible.left + _MARGIN, visible.top + _MARGIN
             yield fixed_label(view, left, top, shown.value, SHADE, WHITE)
+
+    def _lines_and_names(self, view: View, shown: MaskView) -> Iterator[Shape | Label]:
+        is_truth, options = shown is MaskView.TRUTH, view.options
+        values = self.truth if is_truth else self.predicted
+        if values is None:
+            return
+        if options.outlines and shown is not MaskView.ERRORS:
+            if is_truth not in self._outlines:
+                self._outlines[is_truth] = _borders(values)
+            for outline in self._outlines[is_truth]:
+                yield Polyline(view.transform.points(outline), Stroke(faded(WHITE, 0.8), 1))
+        if not options.labels:
+            return
+        if shown not in self._regions:
+            # A region is of one predicted and one true class, where the view tells those apart.
+            other = self.truth if shown in (MaskView.MARKED, MaskView.ERRORS) else None
+            pairs = values.astype(np.uint16) << 8 | (values if other is None else other)
+            self._regions[shown] = large_regions(pairs)
+        for pair, x, y in self._regions[shown][:_MOST_NAMES]:
+            value, true = divmod(pair, 256)
+            is_wrong = value != true
+            is_veiled = options.isolated not in (NONE, value - 1, true - 1)
+            if true and not is_veiled and (is_wrong or shown is not MaskView.ERRORS):
+                text = f"{self.name(true)} as {self.name(value)}" if is_wrong else self.name(value)
+                fill, ink = (rgba(Tone.FALSE.value), INK) if is_wrong else (SHADE, WHITE)
+                (across, down), half = view.transform.point(x, y), label_width(view, text[:40]) / 2
+                below = down + LABEL_HEIGHT / 2
+                yield Label(
+                    text[:40], fill, ink, Rect(across - half, below, across + half, below + 1)
+                )
 
     def _wipe(self, view: View) -> Iterator[Shape]:
         visible = view.transform.visible
@@ -81,11 +123,11 @@ class MaskLayer(Layer):
         options, area = view.options, view.transform.target
         errors_against = self.truth if shown is MaskView.ERRORS else None
         colours = partial(_coloured, values, errors_against, options.isolated)
+        if shown is MaskView.MARKED and self.truth is not None:
+            colours = partial(_marked, values, self.truth, options.isolated)
         yield Raster(area, colours, (self, shown, options.isolated), options.opacity, clip)
         if self.truth is not None:
             yield Raster(area, partial(_hatched, self.truth), (self, "ignored"), clip=clip)
-        if options.outlines and shown is not MaskView.ERRORS:
-            yield Raster(area, partial(_outlined, values), (self, shown, "outline"), clip=clip)
 
 
 @cache
@@ -108,15 +150,25 @@ def _coloured(values: Array, truth: Array | None, isolated: int) -> IndexedPixel
     return IndexedPixels(np.where(is_veiled, np.uint8(_VEILED), indices), _class_palette())
 
 
+def _marked(values: Array, truth: Array, isolated: int) -> IndexedPixels:
+    """Right pixels in their class's colour but faint, and wrong ones all in that of errors."""
+    # No right pixel has the value 0, which is free to mean wrong.
+    indices = np.where((values == truth) | (truth == 0), values, np.uint8(0))
+    if isolated != NONE:
+        indices[(values != isolated + 1) & (truth != isolated + 1)] = _VEILED
+    faint = (faded(each, _FAINT / 255) for each in _class_palette()[1:-1])
+    return IndexedPixels(indices, [_WRONG, *faint, _VEIL])
+
+
 def _hatched(truth: Array) -> IndexedPixels:
     """Diagonal stripes over the ignored pixels."""
     indices = (truth == 0) * (np.uint8(1) + stripes(truth.shape))
     return IndexedPixels(indices, [CLEAR, (40, 43, 50, 200), (150, 155, 165, 220)])
 
 
-def _outlined(values: Array) -> IndexedPixels:
-    """The pixels whose class differs from that above or to the left."""
-    is_edge = np.zeros(values.shape, bool)
-    is_edge[1:] = values[1:] != values[:-1]
-    is_edge[:, 1:] |= values[:, 1:] != values[:, :-1]
-    return IndexedPixels(is_edge, [CLEAR, (255, 255, 255, 220)])
+def _borders(values: Array) -> list[Array]:
+    """The outlines of the classes, the longest first, for as long as they are quick to draw."""
+    present = np.flatnonzero(np.bincount(values[::4, ::4].ravel()))
+    lines = [line for each in present for line in outlines_of(values == each, _SHORTEST_OUTLINE)]
+    lines.sort(key=lambda line: -np.ptp(line, axis=0).sum())
+    return lines[: np.searchsorted(np.cumsum(list(map(len, lines))), _MOST_OUTLINE_POINTS) + 1]

@@ -7,6 +7,7 @@ from ilsvrc_core.model.palette import INK, rgba, track_colour
 from ilsvrc_core.model.scene import Layer
 from ilsvrc_core.model.shapes import Disc, Point, Polyline, Shape, Stroke
 from ilsvrc_core.model.view import View
+from ilsvrc_core.support.wording import when
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class TrailLayer(Layer):
     trails: Sequence[Trail]
 
     def shapes(self, view: View) -> Iterator[Shape]:
-        for trail in self.trails:
+        for trail in when(not view.options.is_tile, list(self.trails)):
             if view.options.shows(trail.is_truth):
                 colour = rgba(track_colour(trail.track, is_truth=trail.is_truth))
                 points = [view.transform.point(x, y) for x, y in trail.points]

@@ -11,7 +11,7 @@ from ilsvrc_core.datasets.parts import HIERARCHY, TRUE_BOXES, TRUE_LABELS, Notes
 from ilsvrc_core.metrics.boxes import is_inverted
 from ilsvrc_core.model.analysis import Analysis, CauseImpact, Slice, slice_facets
 from ilsvrc_core.model.facets import Cause, Facet
-from ilsvrc_core.model.ledger import CAUSE, COST, Ledger, Query, confusion_facets
+from ilsvrc_core.model.ledger import CAUSE, COST, KINSHIP, Ledger, Query, confusion_facets
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, in_any, ratio
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.tasks.classification.matches import FIRST, LATER, ORDINALS, WRONG, GuessMatches
@@ -20,7 +20,6 @@ from ilsvrc_core.tasks.classification.scoring import ABSENT, label_hits
 from ilsvrc_core.tasks.shared.box_checks import INVERTED_TITLE
 from ilsvrc_core.tasks.shared.slices import crowd_slice, size_slice
 
-KINSHIP = "kinship"
 NEAR_SHARE = 0.05
 """Two classes are near if an ancestor of both covers at most this share of all classes."""
 

@@ -1,13 +1,18 @@
 """The result of a cls or loc submission: its top-1 and top-5 errors, overall and by class."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_LABELS
 from ilsvrc_core.metrics.calibration import Reliability
 from ilsvrc_core.model.ledger import CLASS, Ledger
+from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, Result, TruthScores
 from ilsvrc_core.model.scene import Scene
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
+from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.ledger import guess_ledger
 from ilsvrc_core.tasks.classification.matches import match_guesses
@@ -92,6 +97,20 @@ class GuessResult(Result):
 
     def covered(self) -> Ints:
         return self.matches.guesses.image
+
+    def predicted_sample(self) -> Sample:
+        """Each image's first guess."""
+        rows, first = self.matches.guesses, (slice(None), 0)
+        confidence = None if rows.confidence is None else rows.confidence[first]
+        return Sample(
+            rows.image, rows.label[first], rows.boxes and rows.boxes.take(first), confidence
+        )
+
+    def true_sample(self, dataset: Dataset) -> Sample:
+        labels, boxes = dataset.load(TRUE_LABELS), None
+        with suppress(MissingTruthError):
+            boxes = self.matches.guesses.boxes and dataset.load(TRUE_BOXES).boxes
+        return Sample(np.arange(len(labels)), labels, boxes)
 
     def _build_ledger(self) -> Ledger:
         return guess_ledger(self.matches, self.dataset)

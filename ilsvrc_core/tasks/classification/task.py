@@ -16,7 +16,7 @@ from ilsvrc_core.model.ledger import query
 from ilsvrc_core.model.unofficial import UnofficialMetric
 from ilsvrc_core.submissions.submission import ColumnName, Submission
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.base import Fit, Metric, Reading, SplitGuess, Task
+from ilsvrc_core.tasks.base import Correctable, Fit, Metric, Reading, SplitGuess, Task
 from ilsvrc_core.tasks.classification.analysis import analyse_guesses
 from ilsvrc_core.tasks.classification.checks import validate_guesses
 from ilsvrc_core.tasks.classification.conventions import (
@@ -40,6 +40,7 @@ class Classification(Task[Guesses, GuessResult]):
     """Up to five labels an image."""
 
     name = "cls"
+    correctable = Correctable.IMAGE_LABELS
     title = "Classification"
     kind = LABELLED_IMAGES
     parts: Sequence[Part[Any]] = (TRUE_LABELS,)
@@ -107,6 +108,7 @@ class Localization(Classification):
     """Up to five labels an image, each with a box."""
 
     name = "loc"
+    correctable = Correctable.IMAGE_LABELS | Correctable.BOXES
     title = "Localization"
     parts = (TRUE_BOXES, TRUE_LABELS, BLACKLIST, SIZES)
     metrics = (

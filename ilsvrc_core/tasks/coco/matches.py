@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ilsvrc_core.datasets.instances import TrueInstances
-from ilsvrc_core.metrics.boxes import Boxes, Corners
 from ilsvrc_core.metrics.causes import Fault
 from ilsvrc_core.metrics.masks import mask_overlap
 from ilsvrc_core.metrics.overlap import coco_box_overlap
@@ -17,9 +16,9 @@ from ilsvrc_core.tasks.coco.rows import Instances
 from ilsvrc_core.tasks.detection.matches import CAUSES, Matches
 
 _MASK_CAUSES = (
-    Cause("poor-mask", "Poor mask", CAUSES[Fault.POOR_BOX].description),
+    replace(CAUSES[Fault.POOR_BOX], key="poor-mask", title="Poor mask"),
     replace(CAUSES[Fault.WRONG_CLASS], description="A good mask on an object of another class."),
-    Cause("class-and-mask", "Class and mask", CAUSES[Fault.BOTH].description),
+    replace(CAUSES[Fault.BOTH], key="class-and-mask", title="Class and mask"),
     replace(CAUSES[Fault.DUPLICATE], description="A good mask on an object that was claimed."),
     replace(CAUSES[Fault.BACKGROUND], description="No true mask is near."),
     Cause("empty-mask", "Empty mask", "It has no pixel, so it matches nothing."),
@@ -66,9 +65,9 @@ class CocoMatches(Matches):
             return self.detections.masks.area[rows] == 0
         return super().are_inverted(rows)
 
-    def drawn_box(self, boxes: Boxes, row: int) -> Corners:
-        xmin, ymin, xmax, ymax = boxes.corners(row)
-        return xmin, ymin, xmax - 1, ymax - 1
+    @property
+    def reach(self) -> int:
+        return 1
 
     def why_ignored(self, row: int, *, is_truth: bool) -> str:
         if is_truth:

@@ -32,6 +32,7 @@ class CocoResult(DetectionResult):
     iou = 0.5
     detections: Instances
     truth: TrueInstances
+    _truth_part = TRUE_INSTANCES
 
     def __init__(self, rows: Instances, dataset: Dataset, *, of_masks: bool) -> None:
         self._of_masks = of_masks

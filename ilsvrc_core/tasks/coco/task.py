@@ -16,7 +16,7 @@ from ilsvrc_core.model.copies import OutputForm
 from ilsvrc_core.model.findings import Finding, Findings
 from ilsvrc_core.model.unofficial import UnofficialMetric, dataset_statistics
 from ilsvrc_core.submissions.submission import Submission
-from ilsvrc_core.tasks.base import Fit, Metric, Reading, SplitGuess, Task
+from ilsvrc_core.tasks.base import Correctable, Fit, Metric, Reading, SplitGuess, Task
 from ilsvrc_core.tasks.coco.checks import validate_instances
 from ilsvrc_core.tasks.coco.conventions import COCO_BOX_FAMILIES, COCO_MASK_FAMILIES
 from ilsvrc_core.tasks.coco.evidence import weigh_instances
@@ -33,6 +33,7 @@ class CocoBoxes(Task[Instances, CocoResult]):
     """Any number of boxes an image, scored at ten thresholds of overlap."""
 
     name = "coco-box"
+    correctable = Correctable.BOXES
     title = "COCO boxes"
     kind = COCO_IMAGES
     parts: Sequence[Part[Any]] = (TRUE_INSTANCES,)
@@ -92,6 +93,7 @@ class CocoMasks(CocoBoxes):
     """The same, by the overlap of each object's pixels."""
 
     name = "coco-mask"
+    correctable = Correctable.NOTHING
     title = "COCO masks"
     parts = (TRUE_INSTANCE_MASKS, TRUE_INSTANCES)
     conventions = COCO_MASK_FAMILIES

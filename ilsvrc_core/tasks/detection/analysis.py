@@ -10,7 +10,7 @@ import numpy as np
 from ilsvrc_core.metrics.causes import Fault, explainers
 from ilsvrc_core.model.analysis import Analysis, slice_facets
 from ilsvrc_core.model.facets import Facet
-from ilsvrc_core.model.ledger import CAUSE, COST, IOU, confusion_facets
+from ilsvrc_core.model.ledger import CAUSE, COST, IOU, confusion_facets, explainer_of_items
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
 from ilsvrc_core.tasks.detection.matches import FALSE, IGNORED, Matches
 from ilsvrc_core.tasks.detection.oracle_gains import OracleGains
@@ -55,7 +55,8 @@ def analyse_detections(result: DetectionResult) -> Analysis:
     causes = list(matches.causes)
     if ledger.min_confidence > -np.inf:
         causes[Fault.MISSED] = replace(causes[Fault.MISSED], description=_PLAIN_MISS_UNDER_CUT)
-    of_video, hint = video_slices(truth, dataset, true_box=np.append(target, missed))
+    true_box = np.append(target, missed)
+    of_video, hint = video_slices(truth, dataset, true_box)
     slices = [
         size_slice(_areas(matches, target)),
         crowd_slice(truth.image, dataset, ledger.image),
@@ -68,7 +69,12 @@ def analyse_detections(result: DetectionResult) -> Analysis:
         **confusion_facets(dataset.classes.names, true, predicted),
     }
     return Analysis(
-        ledger.extended(facets, {IOU: overlap, COST: gains.costs()}),
+        ledger.extended(
+            facets,
+            {IOU: overlap, COST: gains.costs()},
+            explainer=explainer_of_items(len(detections), explainer),
+            track=None if truth.track is None else take_or(truth.track, true_box, NONE),
+        ),
         gains.impacts(causes),
         gain_title=result.gain_title,
         gain_pattern="+.3f",

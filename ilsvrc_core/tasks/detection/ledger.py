@@ -6,7 +6,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.model.facets import Facet, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, Ledger, snippet_facet
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.tasks.detection.matches import MISSED, OUTCOMES, Matches
 
 
@@ -26,6 +26,13 @@ def detection_ledger(matches: Matches, dataset: Dataset) -> Ledger:
     hits = np.flatnonzero(matches.claimed != NONE)
     overlap[hits] = matches.measure()(hits, matches.claimed[hits])
 
+    def corners(items: Ints) -> Floats:
+        sides, is_miss = np.empty((len(items), 4)), items >= len(detections)
+        sides[~is_miss] = np.column_stack(detections.boxes.take(items[~is_miss]))
+        sides[is_miss] = np.column_stack(truth.boxes.take(missed[items[is_miss] - len(detections)]))
+        sides[:, 2:] -= matches.reach
+        return sides
+
     def box(item: int) -> Corners:
         if item < len(detections):
             return matches.drawn_box(detections.boxes, item)
@@ -42,4 +49,5 @@ def detection_ledger(matches: Matches, dataset: Dataset) -> Ledger:
         measures={CONFIDENCE: confidence, IOU: overlap},
         line=np.append(detections.line, np.zeros(len(missed), np.int32)),
         box=box,
+        corners=corners,
     )

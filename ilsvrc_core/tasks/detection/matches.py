@@ -10,7 +10,7 @@ from ilsvrc_core.metrics.boxes import Boxes, Corners, Detections, TrueBoxes, is_
 from ilsvrc_core.metrics.causes import Faults, find_faults
 from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
 from ilsvrc_core.metrics.pairing import Overlap
-from ilsvrc_core.model.facets import NOT_SCORED, Cause, Outcome
+from ilsvrc_core.model.facets import BOX_MISSING, BOX_OFF, NOT_SCORED, WRONG_LABEL, Cause, Outcome
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
@@ -25,13 +25,18 @@ OUTCOMES = (
     NOT_SCORED,
 )
 CAUSES = (
-    Cause("poor-box", "Poor box", "The right class, but too little overlap with the object."),
-    Cause("wrong-class", "Wrong class", "A good box on an object of another class."),
     Cause(
-        "class-and-box", "Class and box", "Too little overlap, and with an object of another class."
+        "poor-box", "Poor box", "The right class, but too little overlap with the object.", BOX_OFF
+    ),
+    Cause("wrong-class", "Wrong class", "A good box on an object of another class.", WRONG_LABEL),
+    Cause(
+        "class-and-box",
+        "Class and box",
+        "Too little overlap, and with an object of another class.",
+        BOX_MISSING,
     ),
     Cause("duplicate", "Duplicate", "A good box on an object that was already claimed."),
-    Cause("background", "Background", "No true box is near."),
+    Cause("background", "Background", "No true box is near.", BOX_MISSING),
     Cause("inverted-box", INVERTED_TITLE, INVERTED_MEANING),
     Cause("plainly-missed", "Plainly missed", "A true box that no detection aimed at."),
 )
@@ -82,15 +87,21 @@ class Matches:
         """Whether each of these detections has its second corner before its first."""
         return is_inverted(self.detections.boxes.take(rows))
 
-    def drawn_box(self, boxes: Boxes, row: int) -> Corners:
-        """The inclusive corners of a detection or true box."""
-        return boxes.corners(row)
+    @property
+    def reach(self) -> int:
+        """How far a box's second corner lies past its last pixel."""
+        return 0
 
     def why_ignored(self, row: int, *, is_truth: bool) -> str:
         """A sentence on a detection or true box that does not count."""
         return "This class is blacklisted in this image, so it does not count."
 
     # What follows from any rule.
+
+    def drawn_box(self, boxes: Boxes, row: int) -> Corners:
+        """The inclusive corners of a detection or true box."""
+        xmin, ymin, xmax, ymax = boxes.corners(row)
+        return xmin, ymin, xmax - self.reach, ymax - self.reach
 
     def take(self, rows: Ints) -> Self:
         """With only these detections. If they are the most confident, their outcomes stand."""

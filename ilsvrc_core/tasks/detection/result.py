@@ -1,11 +1,11 @@
 """The result of a det or vid submission: its matches, and the AP that follows from them."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import BLACKLIST, TRUE_BOXES
+from ilsvrc_core.datasets.parts import BLACKLIST, TRUE_BOXES, Part
 from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.overlap import required_overlap
@@ -20,6 +20,7 @@ from ilsvrc_core.metrics.precision import (
     ranks_of_correct,
 )
 from ilsvrc_core.model.ledger import Ledger
+from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, TruthScores, annotated_size
 from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among
@@ -50,6 +51,7 @@ class DetectionResult(CuttableResult):
     class_score_title = "AP"
     detections: Detections
     truth: TrueBoxes
+    _truth_part: Part[Any] = TRUE_BOXES
 
     def __init__(
         self, detections: Detections, dataset: Dataset, truth: TrueBoxes | None = None
@@ -175,13 +177,20 @@ class DetectionResult(CuttableResult):
     def covered(self) -> Ints:
         return np.flatnonzero(np.bincount(self.detections.image))
 
+    def predicted_sample(self) -> Sample:
+        rows = self.detections
+        return Sample(rows.image, rows.label, rows.boxes, rows.confidence)
+
+    def true_sample(self, dataset: Dataset) -> Sample:
+        truth = dataset.load(self._truth_part)
+        return Sample(truth.image, truth.label, truth.boxes)
+
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
         return resampled_precision(self._resamplers, draws)
 
     @lazy
     def _resamplers(self) -> list[Resampler]:
-        images = self.dataset.images
-        return [Resampler(self.ranked, len(images.snippets.names if images.snippets else images))]
+        return [Resampler(self.ranked, self.dataset.images.unit_count)]
 
     def truth_scores(self) -> TruthScores:
         truth, is_found = self.truth, self.matches.claimer != NONE

@@ -17,7 +17,7 @@ from ilsvrc_core.model.result import Result
 from ilsvrc_core.model.unofficial import UnofficialMetric
 from ilsvrc_core.submissions.submission import Submission
 from ilsvrc_core.support.arrays import without_binary_noise
-from ilsvrc_core.tasks.base import Fit, Metric, Reading, SplitGuess, Task
+from ilsvrc_core.tasks.base import Correctable, Fit, Metric, Reading, SplitGuess, Task
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
 from ilsvrc_core.tasks.detection.checks import validate_detections
 from ilsvrc_core.tasks.detection.conventions import DETECTION_FAMILIES, VIDEO_FAMILIES
@@ -86,6 +86,7 @@ class Detection(BoxRowTask[DetectionResult]):
     """Any number of boxes an image, each with a class and a confidence."""
 
     name = "det"
+    correctable = Correctable.BOXES
     title = "Detection"
     kind = DETECTION_IMAGES
     metrics = (Metric("map", "mAP"), Metric("median_ap", "Median AP"))

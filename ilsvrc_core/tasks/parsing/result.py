@@ -6,9 +6,11 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import TRUE_MASKS
+from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.precision import mean_of_scored
 from ilsvrc_core.model.layers.masks import MaskLayer
 from ilsvrc_core.model.ledger import Ledger, Query
+from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, ImageScore, Result, TruthScores
 from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, ratio
@@ -94,6 +96,18 @@ class ParsingResult(Result):
         accuracy, _ = self._image_scores
         image, label = np.arange(len(self.dataset.images)), self.areas.labelled.argmax(axis=1)
         return TruthScores("image", image, label, accuracy.values, is_of_images=True)
+
+    def predicted_sample(self) -> Sample:
+        """Each class that occurs in each mask."""
+        counts = self.masks.counts
+        is_class = (counts.predicted > 0) & (counts.predicted <= len(self.dataset.classes))
+        keys = np.unique(pair_keys(counts.image, counts.predicted, 256)[is_class])
+        return Sample(keys // 256, keys % 256 - 1)
+
+    def true_sample(self, dataset: Dataset) -> Sample | None:
+        # Another split's would mean decoding all of its masks.
+        image, label = np.nonzero(self.areas.labelled)
+        return Sample(image, label) if dataset is self.dataset and self.metrics else None
 
     def _build_ledger(self) -> Ledger:
         return self.ledger_of(self.masks.counts)

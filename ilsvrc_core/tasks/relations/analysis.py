@@ -14,7 +14,7 @@ from ilsvrc_core.metrics.causes import explainers
 from ilsvrc_core.metrics.precision import Ranked
 from ilsvrc_core.model.analysis import Analysis, Slice, slice_facets
 from ilsvrc_core.model.facets import Category, Facet
-from ilsvrc_core.model.ledger import CAUSE, COST, IOU, confusion_facets
+from ilsvrc_core.model.ledger import CAUSE, COST, IOU, confusion_facets, explainer_of_items
 from ilsvrc_core.model.unofficial import Figure, UnofficialMetric
 from ilsvrc_core.support.arrays import NONE, Ints, is_among, take_or
 from ilsvrc_core.support.errors import MissingTruthError
@@ -89,7 +89,11 @@ def analyse_relations(result: RelationResult) -> Analysis:
     facets = {CAUSE: Facet.of_categories("Cause", RELATION_CAUSES, np.append(cause, missed_cause))}
     measures = {IOU: np.append(overlap, take_or(overlap, explainer, np.nan)), COST: overall.costs()}
     return Analysis(
-        ledger.extended(facets | confusion | slice_facets(slices), measures),
+        ledger.extended(
+            facets | confusion | slice_facets(slices),
+            measures,
+            explainer=explainer_of_items(len(rows), explainer),
+        ),
         impacts,
         gain_title="mAP gain",
         gain_pattern="+.3f",

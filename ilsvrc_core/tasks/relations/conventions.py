@@ -46,6 +46,12 @@ FRAMES_FROM_ONE = Convention(
     "Frames count from 1, but the annotations' count from 0.",
     lambda rows, _: replace(rows, begin=rows.begin - 1, end=rows.end - 1),
 )
+_EXCHANGED = Convention(
+    "tracks-exchanged",
+    Aspect.LABEL,
+    "sub_traj holds the object's track, and obj_traj the subject's.",
+    lambda rows, _: replace(rows, tracks=rows.tracks.exchanged()),
+)
 _SHAPES = (
     _of_boxes(
         WIDTH_HEIGHT.code,
@@ -69,7 +75,7 @@ _UNIT = _of_boxes(
     "Corners are in 0..1, as the later VidVRD-II evaluator takes them.",
     lambda boxes, size: list(boxes * np.tile(size, 2)[:, None]),
 )
-RELATION_FAMILIES = without_parameter(INCLUSIVE_ENDS, FRAMES_FROM_ONE, *_SHAPES, _UNIT)
+RELATION_FAMILIES = without_parameter(INCLUSIVE_ENDS, FRAMES_FROM_ONE, _EXCHANGED, *_SHAPES, _UNIT)
 
 
 def weigh_relations(written: Relations, dataset: Dataset) -> Evidence:
@@ -90,8 +96,9 @@ def weigh_relations(written: Relations, dataset: Dataset) -> Evidence:
     sample = sample.take(highest(sample.confidence, _SAMPLE_ROWS))
     chain += when(share(np.abs(sample.first_boxes(dataset)) <= 1.5) > _BULK, (_UNIT,))
 
-    def fits(more: Chain) -> Floats:
-        return _best_overlaps(convert_all(sample, chain + more, dataset), truth, dataset)
+    def fits(more: Chain, *, of_triplet: bool = False) -> Floats:
+        converted = convert_all(sample, chain + more, dataset)
+        return _best_overlaps(converted, truth, dataset, of_triplet=of_triplet)
 
     readings = {more: fits(more) for more in [(), *((each,) for each in _SHAPES)]}
     best = max(readings, key=lambda more: readings[more].mean() - 0.05 * len(more))
@@ -102,6 +109,11 @@ def weigh_relations(written: Relations, dataset: Dataset) -> Evidence:
         convert_all(rows, chain, dataset), fits((*best, FRAMES_FROM_ONE)) - readings[best], dataset
     ):
         best += (FRAMES_FROM_ONE,)
+    straight, crossed = (
+        fits(e, of_triplet=True) >= LEAST_VIOU for e in (best, (*best, _EXCHANGED))
+    )
+    if share(crossed) > 0.2 and gains_much(straight, crossed, 0.2):
+        best, hits = (*best, _EXCHANGED), hits | crossed
     evidence = Evidence(in_order(chain + best), settled=frozenset(settled))
     if share(hits) > 0.2:
         settled |= {Aspect.SHAPE, Aspect.CORNER_ORDER, Aspect.SCALE}
@@ -115,23 +127,32 @@ def weigh_relations(written: Relations, dataset: Dataset) -> Evidence:
     return evidence + Evidence(unverified=("the conventions: too few tracks fit a true one",))
 
 
-def _best_overlaps(rows: Relations, truth: TrueRelations, dataset: Dataset) -> Floats:
-    """(rows,): the lesser vIoU with the true relation that fits best, whatever its triplet."""
-    best = np.zeros(len(rows))
+def _best_overlaps(
+    rows: Relations, truth: TrueRelations, dataset: Dataset, *, of_triplet: bool
+) -> Floats:
+    """(rows,): the lesser vIoU with the true relation that fits best, of its triplet or of any."""
+    best, keys, true_keys = np.zeros(len(rows)), rows.triplet_keys(rows), rows.triplet_keys(truth)
     for own in rows.batches(np.arange(len(rows))):
         report("Trying other conventions")
         overlaps = Overlaps(rows, own, truth, dataset)
-        best[own] = np.minimum(*(overlaps.of(role, [role])[0][0] for role in ROLES)).max(axis=1)
+        lesser = np.minimum(*(overlaps.of(role, [role])[0][0] for role in ROLES))
+        if of_triplet:
+            lesser[keys[own, None] != true_keys[overlaps.true_rows]] = 0
+        best[own] = lesser.max(axis=1)
     return best.clip(0, 1)
 
 
 def _counts_from_one(rows: Relations, gains: Floats, dataset: Dataset) -> bool:
     """`gains` is what a sample's overlaps gain by it. A sound file has rows that begin at 0."""
     assert dataset.images.snippets is not None
-    if share(rows.begin <= 0) > 0.001:
+    at_zero, at_one = np.count_nonzero(rows.begin <= 0), np.count_nonzero(rows.begin == 1)
+    if at_zero > max(0.001 * len(rows), 0.05 * at_one):
         return False
     past_end = rows.end - dataset.images.snippets.lengths[rows.video]
     has_signs = (rows.begin == 1).any() and (past_end == 1).any() and share(past_end > 1) < 0.01
+    # Without any sign, a better fit may only mean that the tracks lag.
+    if not at_one and not (past_end == 1).any():
+        return False
     wins, losses = (np.count_nonzero(each > 1e-9) for each in (gains, -gains))
     return bool(
         sign_test(gains, 1e-9) >= CONVINCING

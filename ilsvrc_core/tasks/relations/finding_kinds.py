@@ -15,6 +15,8 @@ RELATION_FINDINGS = {
     "duration-range": bad_row(
         "Duration outside the video", "Keep 0 <= begin < end <= frame_count."
     ),
+    "bad-duration": bad_row("Duration between frames", "Write begin and end as whole frames."),
+    "tracks-exchanged": convention_error("Tracks exchanged", "Exchange sub_traj and obj_traj."),
     "track-length": bad_row("Track and duration differ", "Give one box for each frame."),
     "inclusive-ends": convention_error("Inclusive ends", "Add 1 to the end of every duration."),
     "frames-from-one": convention_error("Frames from 1", "Subtract 1 from every begin and end."),

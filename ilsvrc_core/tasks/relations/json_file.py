@@ -8,13 +8,17 @@ from typing import Any
 from ilsvrc_core.formats.json_lists import Run
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import NONE
 
 _RUN_BYTES = 1 << 19
 _LOOKAHEAD = 1 << 16
-_KEY = re.compile(rb'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
+_TEXT = re.compile(rb'"(?:[^"\\]|\\.)*"')
+_KEY, _COMMA = re.compile(rb"\s*(%s)\s*:\s*" % _TEXT.pattern), re.compile(rb"\s*,")
 _OPEN_OBJECT, _CLOSE_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*\{"), re.compile(rb"\s*\}")
 _OPEN_LIST, _CLOSE_LIST = re.compile(rb"\s*\[\s*"), re.compile(rb"\s*\]")
-_LIST_OF_RECORDS = re.compile(rb"(?=\[\s*[{\]])")
+_LIST_OF_RECORDS = re.compile(
+    rb'(?=\[(\s*\]|[^{}"]*\{[^}]*"(triplet|duration|sub_traj|obj_traj)"))'
+)
 _NEXT_RECORD = re.compile(rb"\s*,\s*(?=\{)")
 
 
@@ -23,10 +27,7 @@ class _CutOffError(Exception):
 
 
 class ResultsWalk:
-    """One pass through `{"results": {video: [record, ...]}}`. Only braces are looked at.
-
-    A brace inside a text would cut a record apart, which its parser then refuses.
-    """
+    """One pass through `{"results": {video: [record, ...]}}`. Records are only told apart."""
 
     def __init__(self, file: TextFile) -> None:
         self.videos: list[str] = []
@@ -41,6 +42,8 @@ class ResultsWalk:
         try:
             self.has_bom = bool(self._expect(_OPEN_OBJECT, "{")[1])
             for key in self._keys():
+                if key == "results" and self.has_results_key:
+                    raise ValueError('it has "results" twice')
                 if key == "results" and self._take(_OPEN_OBJECT):
                     self.has_results_key = True
                     for video in self._keys():
@@ -83,7 +86,11 @@ class ResultsWalk:
         )
 
     def _keys(self) -> Iterator[str]:
+        is_first = True
         while not self._take(_CLOSE_OBJECT):
+            if not is_first:
+                self._expect(_COMMA, "a comma")
+            is_first = False
             yield json.loads(self._expect(_KEY, "a key")[1])
 
     def _value(self) -> Any:
@@ -95,6 +102,8 @@ class ResultsWalk:
                 if len(text) > 32 * _RUN_BYTES:
                     raise
                 if not self._read_more():
+                    if text.rstrip().endswith("}"):
+                        raise
                     raise _CutOffError from None
                 continue
             self._at += len(text[:length].encode(errors="surrogateescape"))
@@ -118,11 +127,20 @@ class ResultsWalk:
         self._expect(_CLOSE_LIST, "a record or ]")
 
     def _end_of_record(self) -> int:
-        text, at, depth = self._text, self._at + 1, 1
+        text, at, depth, close = self._text, self._at + 1, 1, NONE
         while depth:
-            while (close := text.find(b"}", at)) < 0:
+            while close < at and (close := text.find(b"}", at)) < 0:
                 if not self._read_more():
                     raise _CutOffError
-            depth += (text.count(b"{", at, close) if text.find(b"{", at, close) >= 0 else 0) - 1
-            at = close + 1
+            quote = text.find(b'"', at, close)
+            end = close if quote < 0 else quote
+            # Finding is much quicker than counting, and most records nest nothing.
+            depth += text.count(b"{", at, end) if text.find(b"{", at, end) >= 0 else 0
+            if quote < 0:
+                at, depth = close + 1, depth - 1
+                continue
+            while not (found := _TEXT.match(text, quote)):
+                if not self._read_more():
+                    raise _CutOffError
+            at = found.end()
         return at

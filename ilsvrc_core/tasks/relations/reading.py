@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +53,7 @@ def read_relations(submission: Submission, dataset: Dataset) -> Reading[Relation
     records: Records = submission.own_content
     snippets, findings, group = _snippets(dataset), form_findings(submission), records.group
     position_of = {name: position for position, name in enumerate(snippets.names)}
-    ids = [name if name in position_of else Path(name).stem for name in records.videos]
+    ids = [name if name in position_of else PureWindowsPath(name).stem for name in records.videos]
     video = np.array([position_of.get(each, NONE) for each in ids])[group]
     place = np.arange(len(group)) - np.searchsorted(group, group) + 1
     image = take_or(snippets.starts, video, NONE)
@@ -90,7 +90,7 @@ def read_relations(submission: Submission, dataset: Dataset) -> Reading[Relation
         begin, end = frames = records.duration.clip(-1e9, 1e9).T.astype(np.int32)
     is_whole = (frames == records.duration.T).all(axis=0)
     flagger.flag(
-        "not-a-number", is_readable & ~is_whole, "(has|have) a duration that is no two frames."
+        "bad-duration", is_readable & ~is_whole, "(has|have) a duration that is no two frames."
     )
 
     (subject, object_), objects = _looked_up(records, [0, 2], dataset.load(VOCABULARY).objects)

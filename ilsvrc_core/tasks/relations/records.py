@@ -49,7 +49,7 @@ _RECORD = pa.struct(
     )
 )
 _NO_VIDEO = (
-    "relations that do not say which video they are of. Save them as "
+    "one list of relations, and not a list for each video. Save them as "
     '{"results": {"<video_id>": [...]}}.'
 )
 
@@ -100,7 +100,7 @@ def open_relations(source: AnySubmission) -> Submission | None:
     head = b""
     # Any complaint about the file is for the reader that takes it.
     with suppress(InspectorError):
-        head, _ = next(file.chunks(size=1 << 16), (b"", 0))
+        head, _ = next(file.chunks(size=1 << 20), (b"", 0))
     if not is_json(file.path, head) or not _SIGN.search(head):
         return None
     if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
@@ -108,7 +108,9 @@ def open_relations(source: AnySubmission) -> Submission | None:
     try:
         return _read_file(file)
     except (ValueError, RecursionError) as error:
-        raise UnreadableError(f"{file.path} is not valid JSON: {reason(error)}.") from error
+        raise UnreadableError(
+            f"{file.path} is not valid JSON of relations: {reason(error)}."
+        ) from error
 
 
 def _from_mapping(content: Mapping[Any, Any]) -> Submission | None:
@@ -260,7 +262,7 @@ def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origi
         count += len(triplet)
         limits.ROWS.enforce(count, origin.name)
     if len(faults) == count:
-        what = f"record 1 {faults[0]}" if count else "it has no whole record"
+        what = f"record 1 {faults[0]}" if count else 'it has no whole record under "results"'
         raise UnreadableError(f"{origin.path or 'This'} holds no relations: {what}.")
     group, block, triplet, score, duration, start, length, is_finite = map(
         np.concatenate, zip(*columns, strict=True)

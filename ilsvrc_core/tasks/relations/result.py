@@ -123,7 +123,14 @@ class RelationResult(CuttableResult):
             self._scenes.box_around(row, each, is_truth=True) or (0, 0, 0, 0)
             for row, each in enumerate(image)
         ]
-        return TruthScores("relation", image, self.truth.label, found * 1.0, Boxes.from_rows(boxes))
+        return TruthScores(
+            "relation",
+            image,
+            self.truth.label,
+            found * 1.0,
+            Boxes.from_rows(boxes),
+            spans_frames=True,
+        )
 
     def _build_ledger(self) -> Ledger:
         rows, claims, missed = self.detections, self.claims, self.claims.missed
@@ -146,6 +153,7 @@ class RelationResult(CuttableResult):
 
         return Ledger(
             noun="relation",
+            spans_frames=True,
             image=image,
             # Scenes number their marks by row, and then by true relation.
             mark_id=np.append(np.arange(len(rows)), len(rows) + missed),

@@ -1,7 +1,7 @@
 """Predicted relations, each with the track of its subject and of its object."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,10 @@ class BoxTracks:
     def take(self, which: Any) -> "BoxTracks":
         """Those of the rows that any NumPy index selects."""
         return BoxTracks(self.blocks, self.block[which], self.start[which], self.length[which])
+
+    def exchanged(self) -> "BoxTracks":
+        """With the subjects' for the objects'."""
+        return replace(self, start=self.start[:, ::-1], length=self.length[:, ::-1])
 
 
 @dataclass(frozen=True, eq=False)

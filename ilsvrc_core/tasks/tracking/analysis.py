@@ -12,7 +12,14 @@ from ilsvrc_core.metrics.causes import explainers
 from ilsvrc_core.metrics.tracks import track_means
 from ilsvrc_core.model.analysis import Analysis, slice_facets
 from ilsvrc_core.model.facets import Cause, Facet
-from ilsvrc_core.model.ledger import CAUSE, CLASS, COST, OUTCOME, confusion_facets
+from ilsvrc_core.model.ledger import (
+    CAUSE,
+    CLASS,
+    COST,
+    OUTCOME,
+    confusion_facets,
+    explainer_of_items,
+)
 from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups, take_or
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
 from ilsvrc_core.tasks.detection.matches import FALSE, MISSED
@@ -22,6 +29,7 @@ from ilsvrc_core.tasks.shared.box_checks import INVERTED_TITLE
 from ilsvrc_core.tasks.shared.slices import crowd_slice, size_slice, video_slices
 from ilsvrc_core.tasks.tracking.matches import SHOWN, TrackMatches, middle_rows
 from ilsvrc_core.tasks.tracking.result import TrackResult
+from ilsvrc_core.tasks.tracking.switches import following
 
 _FRAGMENTED, _SWITCHED, _DRIFTED, _SPURIOUS, _INVERTED, _PLAIN_MISS = range(6)
 _CAUSES = (
@@ -38,8 +46,6 @@ _CAUSES = (
     ),
     Cause("missed", "Missed", "A true track that no false track was following."),
 )
-_FOLLOWING_SHARE = 0.1
-"""A track follows another if they match in at least this share of the shorter one's frames."""
 
 
 class _Failures(NamedTuple):
@@ -51,6 +57,8 @@ class _Failures(NamedTuple):
     """(missed tracks,)."""
     explainer: Ints
     """(missed tracks,): the false track that accounts for each, or NONE."""
+    same_mistake: Ints
+    """(missed tracks,): that one, or else the track that switched away from each."""
 
 
 def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
@@ -87,7 +95,11 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
         predicted=np.where(outcome == MISSED, nothing, label),
     )
     return Analysis(
-        ledger.extended(facets | slice_facets(slices), {COST: gains.costs()}),
+        ledger.extended(
+            facets | slice_facets(slices),
+            {COST: gains.costs()},
+            explainer=explainer_of_items(len(matches.predicted), failures.same_mistake),
+        ),
         gains.impacts(_CAUSES),
         gain_title="AP gain at 0.5",
         gain_pattern="+.3f",
@@ -104,8 +116,7 @@ def _find_causes(matches: TrackMatches) -> _Failures:
     target = np.full(len(predicted), NONE)
     target[pairs.predicted[longest]] = pairs.true[longest]
 
-    shorter_length = np.minimum(predicted.length[pairs.predicted], true.length[pairs.true])
-    is_following = pairs.matched >= _FOLLOWING_SHARE * shorter_length
+    is_following = following(pairs, predicted, true)
     objects_followed = np.bincount(pairs.predicted[is_following], minlength=len(predicted))
     followers = np.bincount(pairs.true[is_following], minlength=len(true))
     inverted = is_inverted(matches.detections.boxes).astype(float)
@@ -124,6 +135,10 @@ def _find_causes(matches: TrackMatches) -> _Failures:
     explainer = explainers(false_target, matches.confidence, is_missed)[missed]
     missed_cause = take_or(cause, explainer, _PLAIN_MISS)
     # A switch also loses the object that the track spent less time on.
-    left_behind = pairs.true[is_following & (objects_followed[pairs.predicted] > 1)]
-    missed_cause[(explainer == NONE) & np.isin(missed, left_behind)] = _SWITCHED
-    return _Failures(cause, np.where(is_correct, matches.claimed, target), missed_cause, explainer)
+    is_switching = is_following & (objects_followed[pairs.predicted] > 1)
+    switcher = np.full(len(true), NONE)
+    switcher[pairs.true[is_switching]] = pairs.predicted[is_switching]
+    same_mistake = np.where(explainer == NONE, switcher[missed], explainer)
+    missed_cause[same_mistake != explainer] = _SWITCHED
+    target = np.where(is_correct, matches.claimed, target)
+    return _Failures(cause, target, missed_cause, explainer, same_mistake)

@@ -12,10 +12,11 @@ from ilsvrc_core.tasks.tracking.matches import TrackMatches, middle_rows
 
 
 def track_ledger(matches: TrackMatches, dataset: Dataset) -> Ledger:
-    """One item for each predicted and each missed track, shown by the box in its middle frame."""
+    """One item for each predicted and each missed track, shown at its switch or midway."""
     detections, truth, missed = matches.detections, matches.truth, matches.missed
 
     rows = middle_rows(matches.predicted, detections.image)
+    rows[list(matches.switches)] = [each.row for each in matches.switches.values()]
     true_rows = middle_rows(matches.true, truth.image)[missed]
     image = np.append(detections.image[rows], truth.image[true_rows])
     label = np.append(matches.predicted.label, matches.true.label[missed])
@@ -30,6 +31,7 @@ def track_ledger(matches: TrackMatches, dataset: Dataset) -> Ledger:
 
     return Ledger(
         noun="track",
+        spans_frames=True,
         image=image,
         # Scenes number their marks by detection, and then by true box.
         mark_id=np.append(rows, len(detections) + true_rows),

@@ -13,8 +13,9 @@ from ilsvrc_core.metrics.tracks import (
     pair_tracks,
     track_means,
 )
-from ilsvrc_core.support.arrays import Floats, Ints, best_of_groups
+from ilsvrc_core.support.arrays import NONE, Floats, Ints, best_of_groups
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.tasks.tracking.switches import Switch, find_switches
 
 SHOWN = THRESHOLDS.index(0.5)
 """Counts, curves and causes are those at the middle threshold."""
@@ -57,6 +58,12 @@ class TrackMatches:
     def missed(self) -> Ints:
         """The true tracks that nothing claims at the shown threshold, rising."""
         return np.setdiff1d(np.arange(len(self.true)), self.claimed)
+
+    @lazy
+    def switches(self) -> dict[int, Switch]:
+        """By false predicted track: where it first passes to another object, if it does."""
+        found = find_switches(self.detections, self.predicted, self.truth, self.true, self.pairs)
+        return {track: each for track, each in found.items() if self.claimed[track] == NONE}
 
     @lazy
     def predicted_overlap(self) -> Floats:

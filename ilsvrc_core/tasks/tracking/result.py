@@ -11,6 +11,7 @@ from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
 from ilsvrc_core.metrics.precision import Curve, Ranked, Resampler, mean_of_scored, rank_by_class
 from ilsvrc_core.metrics.tracks import THRESHOLDS
 from ilsvrc_core.model.ledger import Ledger, Query
+from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, TruthScores
 from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
@@ -99,6 +100,12 @@ class TrackResult(CuttableResult):
     def covered(self) -> Ints:
         return self._shown_frames.covered()
 
+    def predicted_sample(self) -> Sample:
+        return self.frames.predicted_sample()
+
+    def true_sample(self, dataset: Dataset) -> Sample:
+        return self.frames.true_sample(dataset)
+
     def failure_amounts(self, wanted: Query) -> Floats:
         # A query selects whole tracks. Without one, every frame's own failures count.
         return (
@@ -119,14 +126,16 @@ class TrackResult(CuttableResult):
         middle = self.truth.take(middle_rows(true, self.truth.image))
         score = np.ones(len(true))
         score[self.matches.missed] = 0
-        return TruthScores("track", middle.image, true.label, score, middle.boxes)
+        return TruthScores(
+            "track", middle.image, true.label, score, middle.boxes, spans_frames=True
+        )
 
     def _build_ledger(self) -> Ledger:
         return track_ledger(self.matches, self.dataset)
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
         frame = self._shown_frames.scene(image, min_confidence)
-        return with_track_outcomes(frame, self.matches, min_confidence)
+        return with_track_outcomes(frame, self.matches, self.dataset, min_confidence)
 
     def timeline(self, snippet: int, min_confidence: float = -np.inf) -> Timeline | None:
         return self._shown_frames.timeline(snippet, min_confidence)

@@ -2,20 +2,38 @@
 
 from dataclasses import replace
 
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.model.layers.boxes import BoxLayer
 from ilsvrc_core.model.scene import Mark, Scene
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.tasks.tracking.matches import TrackMatches
 
 
-def with_track_outcomes(frame: Scene, matches: TrackMatches, min_confidence: float) -> Scene:
+def with_track_outcomes(
+    frame: Scene, matches: TrackMatches, dataset: Dataset, min_confidence: float
+) -> Scene:
     """The scene of a frame scored box by box, with each track's outcome added to the reasons."""
     marks = [
-        replace(mark, reason=f"{mark.reason} {_track_outcome(matches, mark, min_confidence)}")
+        replace(
+            mark,
+            reason=(_switch(matches, dataset, mark) or mark.reason)
+            + f" {_track_outcome(matches, mark, min_confidence)}",
+        )
         for mark in frame.marks
     ]
     layers = [BoxLayer(marks) if isinstance(each, BoxLayer) else each for each in frame.layers]
     return replace(frame, marks=marks, layers=layers)
+
+
+def _switch(matches: TrackMatches, dataset: Dataset, mark: Mark) -> str:
+    """A sentence on where a mark's track switches, if it does."""
+    truth = matches.truth
+    switch = None if mark.is_truth else matches.switches.get(matches.predicted.of_row[mark.mark_id])
+    if switch is None or truth.track is None:
+        return ""
+    left, taken = (f"{dataset.classes.names[truth.label[e]]} #{truth.track[e]}" for e in switch[1:])
+    frame = dataset.images.frame_number(matches.detections.image[switch.row])
+    return f"This track switches from the true {left} to the true {taken} at frame {frame}."
 
 
 def _track_outcome(matches: TrackMatches, mark: Mark, min_confidence: float) -> str:

@@ -5,11 +5,12 @@ from enum import Enum
 
 import numpy as np
 
-from app.viewer.gallery import Tile
-from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, OUTCOME, Query
+from app.tiles import Tile, Tiles
+from ilsvrc_core.model.ledger import CONFIDENCE, OUTCOME, Query
 from ilsvrc_core.model.result import FAILING, Result
-from ilsvrc_core.support.arrays import NONE, Array, Ints, best_of_groups
+from ilsvrc_core.support.arrays import Array, Ints, best_of_groups
 from ilsvrc_core.support.wording import counted
+from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.subset import Subset
 
 
@@ -29,38 +30,6 @@ class Filters:
     min_confidence: float
     needs_picture: bool
     order: Order
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """The images or snippets that fit the filters, in the order of their thumbnails."""
-
-    result: Result
-    images: Ints
-    """One for each thumbnail. A snippet is stood for by a frame that fits the filters."""
-    summary: str
-    amounts: Ints
-    """Of each outcome in each image or snippet, for the class in question."""
-
-    def place_of(self, image: int) -> int:
-        """The position of the thumbnail for an image or its snippet, or NONE."""
-        snippets = self.result.dataset.images.snippets
-        same = (
-            snippets.of_image[self.images] == snippets.of_image[image]
-            if snippets
-            else self.images == image
-        )
-        return int(same.argmax()) if same.any() else NONE
-
-    def tile(self, place: int) -> Tile:
-        """The tile at a position, captioned with the counts of its outcomes."""
-        image, snippets = int(self.images[place]), self.result.dataset.images.snippets
-        if snippets is None:
-            return _tile(
-                self.result, image, self.result.dataset.images.keys[image], self.amounts[image]
-            )
-        snippet = snippets.of_image[image]
-        return _tile(self.result, image, snippets.names[snippet], self.amounts[snippet])
 
 
 def image_tile(result: Result, image: int) -> Tile:
@@ -84,9 +53,9 @@ def _tile(result: Result, image: int, name: str, amounts: Ints) -> Tile:
     )
 
 
-def select_images(whole: Result, filters: Filters) -> Selection:
+def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
     """The images or snippets that fit the filters, counted and ordered under their cut."""
-    result = whole.above(filters.min_confidence)
+    whole, result = evaluation.result, evaluation.counting(filters.query, filters.min_confidence)
     dataset, ledger, wanted = result.dataset, result.ledger, filters.query
     pictured, snippets = dataset.pictures.present, dataset.images.snippets
     keep, summary = np.ones(len(dataset.images), bool), ""
@@ -110,9 +79,21 @@ def select_images(whole: Result, filters: Filters) -> Selection:
         # What the submission says nothing about is of least interest.
         merit = Subset.covering(dataset.images, whole.covered()).kept[images] * 1.0
     order = np.lexsort((~pictured[images], -merit) if is_sorted else (-merit, ~pictured[images]))
-    amounts = result.outcomes_by_unit(Query().where(CLASS, wanted.codes(CLASS) or None))
+    amounts, images = result.outcomes_by_unit(wanted.scope), images[order]
+
+    def tile(place: int) -> Tile:
+        """A snippet is stood for by a frame that fits the filters."""
+        image = int(images[place])
+        unit = snippets.of_image[image] if snippets else image
+        return _tile(
+            result,
+            image,
+            (snippets.names if snippets else dataset.images.keys)[unit],
+            amounts[unit],
+        )
+
     summary += counted(len(images), "snippet" if snippets else "image")
-    return Selection(result, images[order], summary, amounts)
+    return Tiles(whole, filters.min_confidence, images, tile, summary)
 
 
 def _merits(result: Result, filters: Filters) -> Array:

@@ -1,0 +1,119 @@
+"""Choosing the confidence threshold, on the Scores page."""
+
+import math
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from app.context import Context
+from app.widgets.basics import Elided, button, column, combo, configured, label, row
+from app.widgets.sheet_view import SheetView
+from ilsvrc_core.metrics.precision import Curve
+from ilsvrc_core.metrics.thresholds import OperatingPoint
+from ilsvrc_core.model.sheet import Sheet
+from ilsvrc_core.model.thresholds import CUT_PATTERN, Goal
+from ilsvrc_core.support.wording import figure
+
+_GOALS = "Best F1", "Precision of", "Recall of"
+
+
+class ThresholdPanel(QWidget):
+    """The figures at the shared cut, a way to set it for a goal, and the table by class."""
+
+    measured = Signal(object, object)
+    """The curve over all classes, and the point of the cut."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace = workspace = context.workspace
+        self._lane, self._seeking = workspace.jobs.lane(), workspace.jobs.lane()
+        self.goal = combo("Goal", self.seek, _GOALS)
+        self.percent = configured(
+            QSpinBox(), minimum=1, maximum=100, value=90, suffix="%", keyboardTracking=False
+        )
+        configured(self.percent, accessibleName="Goal in percent", visible=False)
+        self.percent.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.set_cut = button("Set the threshold", self.seek, "primary")
+        self.figures, self.outcome = label("", "heading"), Elided("quiet")
+        self.table = SheetView(context.files, "Thresholds by class", names_wait=True)
+        self.setLayout(
+            column(
+                row(
+                    label("Aim for", "quiet"),
+                    self.goal,
+                    self.percent,
+                    self.set_cut,
+                    (self.outcome, 1),
+                ),
+                self.figures,
+                (self.table, 1),
+            )
+        )
+        self.percent.valueChanged.connect(self.seek)
+        workspace.confidence_changed.connect(self._count)
+
+    def forget(self) -> None:
+        """Let go of what was open."""
+        self._lane.cancel()
+        self._seeking.cancel()
+        self.table.set_sheet(None)
+        self.figures.clear()
+        self.outcome.clear()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._count()
+
+    @property
+    def _goal(self) -> Goal:
+        share = self.percent.value() / 100
+        return (Goal(), Goal(precision=share), Goal(recall=share))[self.goal.currentIndex()]
+
+    def seek(self) -> None:
+        """Move the cut to where the goal is met."""
+        evaluation, goal = self._workspace.evaluation, self._goal
+        self.percent.setVisible(goal != Goal())
+
+        def found(point: OperatingPoint | None) -> None:
+            if point:
+                self._workspace.set_min_confidence(point.confidence)
+            self._count()
+
+        if evaluation:
+            self._seeking.submit(
+                lambda: goal.point_of(own.overall) if (own := evaluation.thresholds) else None,
+                found,
+            )
+
+    def _count(self) -> None:
+        evaluation, cut, goal = (
+            self._workspace.evaluation,
+            self._workspace.min_confidence,
+            self._goal,
+        )
+        if evaluation is None or not self.isVisible():
+            return
+
+        def show(sheet: Sheet | None) -> None:
+            if sheet is None or (thresholds := evaluation.thresholds) is None:
+                return
+            sweep = thresholds.overall
+            point, aim = sweep.at(cut), goal.point_of(sweep)
+            lead = "With every prediction" if cut == -math.inf else f"From {cut:{CUT_PATTERN}}"
+            facts = (
+                f"{each.title} {figure(each.value, each.pattern)}"
+                for each in thresholds.figures(point)
+            )
+            self.figures.setText(f"{lead}:   " + "   ·   ".join(facts))
+            self.outcome.setText(
+                f"It is {aim.confidence:{CUT_PATTERN}}, with F1 {aim.f1:.3f} and recall "
+                f"{aim.recall:.1%}"
+                if aim
+                else f"No threshold gives {goal.title}"
+            )
+            self.table.update_sheet(sheet)
+            self.measured.emit(Curve(sweep.recall, sweep.precision, sweep.cuts), point)
+
+        self._lane.submit(
+            lambda: own.class_sheet(cut, goal) if (own := evaluation.thresholds) else None, show
+        )

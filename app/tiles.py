@@ -1,0 +1,71 @@
+"""What galleries show, and what the Inspect page steps through."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.model.ledger import Ledger
+from ilsvrc_core.model.mistakes import group_mistakes
+from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.model.result import Result
+from ilsvrc_core.support.arrays import NONE, Flags, Ints
+from ilsvrc_core.support.wording import when
+
+
+class Tile(NamedTuple):
+    """One cell of a gallery: an image, or a mark or region in it, and a caption."""
+
+    image: int
+    title: str
+    subtitle: str
+    tone: Tone | None = None
+    mark_id: int = NONE
+    box: Corners | None = None
+    """That of its mark. Without a `mark_id`, it names a true one."""
+    region: Callable[[], Flags] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """Tiles in order. Each is made only when it comes into view."""
+
+    result: Result
+    """Whose scenes are drawn on them."""
+    min_confidence: float
+    images: Ints
+    tile: Callable[[int], Tile]
+    summary: str = ""
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __bool__(self) -> bool:
+        return True
+
+    @classmethod
+    def of_items(cls, result: Result, ledger: Ledger, items: Ints, summary: str = "") -> "Tiles":
+        """One tile for each mistake among a ledger's items. This is slow for many."""
+        shown, frames = group_mistakes(ledger, items, result.dataset.images.snippets)
+
+        def tile(place: int) -> Tile:
+            item = int(shown[place])
+            title, facts = ledger.caption(item)
+            return Tile(
+                int(ledger.image[item]),
+                title,
+                when(frames[place] > 1, f"{frames[place]:,} frames · ") + facts,
+                ledger.tone(item),
+                int(ledger.mark_id[item]),
+                ledger.box(item),
+                ledger.region(item),
+            )
+
+        return cls(result, ledger.min_confidence, ledger.image[shown], tile, summary)
+
+    def place_of(self, image: int) -> int:
+        """The position of the first tile of an image or its snippet, or NONE."""
+        snippets = self.result.dataset.images.snippets
+        unit = snippets.of_image if snippets else None
+        same = self.images == image if unit is None else unit[self.images] == unit[image]
+        return int(same.argmax()) if same.any() else NONE

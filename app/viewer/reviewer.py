@@ -1,0 +1,173 @@
+"""Tagging and correcting by key, in a gallery or on a picture."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from app.context import Context
+from app.jobs import Policy
+from app.viewer.gallery import Gallery
+from app.widgets.basics import Action, button, native_keys, row, shortcut
+from app.widgets.class_dialog import ask_class
+from ilsvrc_core.model.scene import Scene
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import counted
+from ilsvrc_core.tasks.base import Correctable
+from ilsvrc_core.workflows.corrections import propose
+from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.review import TAGS, Subject, current_author
+
+Targets = Callable[[], list[tuple[int, int]]]
+"""Gives the image and the `mark_id` of each thing to act on."""
+Change = tuple[Subject, dict[str, Any]]
+LABEL_ERROR = TAGS[0]
+
+
+class Reviewer(QObject):
+    """Acts on what is selected in `owner`, whose keys it binds, and then moves on."""
+
+    def __init__(self, context: Context, owner: QWidget, targets: Targets, move_on: Action) -> None:
+        super().__init__(owner)
+        self._context, self._owner, self._targets, self._move_on = context, owner, targets, move_on
+        self._lane = context.workspace.jobs.lane(Policy.RUN_ALL, shows_progress=True)
+        self._last_label = 0
+        for number, tag in enumerate(TAGS, 1):
+            shortcut(owner, str(number), partial(self.tag, tag))
+        for key, act in (
+            ("X", self.clear),
+            ("A", self.accept),
+            ("R", self.relabel),
+            ("Ctrl+Z", self.undo),
+        ):
+            shortcut(owner, key, act)
+
+    @property
+    def correctable(self) -> Correctable:
+        """What the open task's truth allows."""
+        evaluation = self._context.workspace.evaluation
+        return (
+            evaluation.task_definition.correctable
+            if evaluation and evaluation.metrics
+            else Correctable.NOTHING
+        )
+
+    def tag(self, tag: str) -> None:
+        """Give the selected things a tag."""
+        self._change(lambda e, scene, mark_id: [(_subject(e, scene, mark_id), {"tag": tag})])
+
+    def clear(self) -> None:
+        """Take the tags and corrections off the selected things. Texts stay."""
+        notes = self._context.notes
+
+        def changes(evaluation: Evaluation, scene: Scene, mark_id: int) -> list[Change]:
+            mark = scene.mark(mark_id)
+            own = (
+                e
+                for e in notes.on_image(scene.image)
+                if not (mark and mark.box) or e.is_at(mark.box)
+            )
+            return [
+                (e.subject, {"tag": "", "correction": None})
+                for e in own
+                if e.author == current_author()
+            ]
+
+        self._change(changes)
+
+    def accept(self, label: int = NONE) -> None:
+        """Correct the truth, so that the selected predictions are right, or to this label."""
+
+        def changes(evaluation: Evaluation, scene: Scene, mark_id: int) -> list[Change]:
+            proposal = propose(evaluation, scene, mark_id, label)
+            return (
+                [(proposal[0], {"tag": LABEL_ERROR, "correction": proposal[1]})] if proposal else []
+            )
+
+        if self.correctable:
+            self._change(
+                changes,
+                "There is nothing to correct here. Select a wrong prediction or a true box.",
+            )
+
+    def relabel(self) -> None:
+        """Ask for the right class of the selected things."""
+        if (
+            self.correctable
+            and self._targets()
+            and (label := self.ask_label("The right label")) != NONE
+        ):
+            self.accept(label)
+
+    def ask_label(self, title: str) -> int:
+        """The class that the user picks, or NONE."""
+        if (evaluation := self._context.workspace.evaluation) is None:
+            return NONE
+        label = ask_class(self._owner, title, evaluation.dataset.classes, self._last_label)
+        self._last_label = max(label, 0)
+        return label
+
+    def undo(self) -> None:
+        """Take back the latest step, once those that are under way are done."""
+        self._lane.submit(lambda: None, lambda _: self._context.notes.undo())
+
+    def _change(
+        self, changes_of: Callable[[Evaluation, Scene, int], list[Change]], if_none: str = ""
+    ) -> None:
+        workspace, notes = self._context.workspace, self._context.notes
+        evaluation, cut, targets = workspace.evaluation, workspace.min_confidence, self._targets()
+        if evaluation is None or not targets:
+            return
+
+        def work() -> dict[Subject, dict[str, Any]]:
+            changes: dict[Subject, dict[str, Any]] = {}
+            for done, (image, mark_id) in enumerate(targets):
+                report("Writing notes", done / len(targets))
+                changes |= dict(
+                    changes_of(evaluation, evaluation.result.scene(image, cut), mark_id)
+                )
+            return changes
+
+        def write(changes: dict[Subject, dict[str, Any]]) -> None:
+            notes.write((notes.own(subject), fields) for subject, fields in changes.items())
+            done = f"Changed {counted(len(changes), 'note')}. Ctrl+Z undoes it."
+            workspace.said.emit(native_keys(done) if changes else if_none)
+
+        self._lane.submit(work, write)
+        self._move_on()
+
+
+def _subject(evaluation: Evaluation, scene: Scene, mark_id: int) -> Subject:
+    return Subject.of(evaluation.dataset, scene.image, scene.mark(mark_id))
+
+
+class ReviewBar(QWidget):
+    """Buttons for a gallery's selected tiles, each with its key."""
+
+    def __init__(self, context: Context, reviewer: Reviewer) -> None:
+        super().__init__()
+        self._reviewer = reviewer
+        self.tags = {
+            tag: button(f"{tag.capitalize()}  {number}", partial(reviewer.tag, tag), "key")
+            for number, tag in enumerate(TAGS, 1)
+        }
+        self.accept = button("Model is right  A", reviewer.accept, "key")
+        self.accept.setToolTip("Correct the truth to the prediction")
+        self.relabel = button("Relabel…  R", reviewer.relabel, "key")
+        self.undo = button("Undo", reviewer.undo, "key")
+        self.setLayout(row(*self.tags.values(), self.accept, self.relabel, self.undo, spacing=4))
+        context.workspace.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        for each in (self.accept, self.relabel):
+            each.setVisible(bool(self._reviewer.correctable))
+
+
+def selected_in(gallery: Gallery) -> list[tuple[int, int]]:
+    """The `Targets` of a gallery."""
+    tiles = map(gallery.tiles.tile, sorted(gallery.selected)) if gallery.tiles else ()
+    return [(each.image, each.mark_id) for each in tiles]

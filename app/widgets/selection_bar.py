@@ -1,0 +1,131 @@
+"""The selection that Scores, Inspect and Failures share: chips to remove, and ways to add."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+
+from app.context import Context
+from app.widgets.basics import (
+    Action,
+    button,
+    clear,
+    combo,
+    configured,
+    menu_button,
+    refill,
+    row,
+    searchable,
+    tooltip,
+)
+from ilsvrc_core.model.ledger import CLASS, EVERYTHING, OUTCOME, Query
+from ilsvrc_core.support.arrays import NONE
+
+_LONGEST_CHIP = 190
+
+
+class SelectionBar(QWidget):
+    """A box for the class, a menu of the other filters, and a chip for each that is on."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._workspace, self._navigator = context.workspace, context.navigator
+        self.classes = searchable(combo("Choose a class", self._choose_class, letters=9))
+        self.filters = menu_button("Filter")
+        self.chips: list[QPushButton] = []
+        self._chip_row = row(spacing=4)
+        self._names: Sequence[str] = ()
+        self.setLayout(row(self.classes, self.filters, self._chip_row, spacing=6))
+        self.filters.menu().aboutToShow.connect(self._fill_menu)
+        for signal in (
+            self._navigator.moved,
+            self._workspace.analysed,
+            self._workspace.confidence_changed,
+        ):
+            signal.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        ledger, selection, cut = (
+            self._workspace.ledger,
+            self._navigator.selection,
+            self._workspace.min_confidence,
+        )
+        if ledger is None or not self.isVisible():
+            return
+        if self._names is not ledger.facets[CLASS].values:
+            self._names = ledger.facets[CLASS].values
+            refill(self.classes, self._names, NONE)
+            if field := self.classes.lineEdit():
+                field.setPlaceholderText(f"{ledger.facets[CLASS].title}…")
+            self.classes.view().setMinimumWidth(240)
+        removals: list[tuple[str, Action]] = [
+            (
+                ledger.describe_term(key, codes),
+                partial(self._navigator.select, selection.without(key)),
+            )
+            for key, codes in selection.terms
+            if key in ledger.facets
+        ]
+        if cut > -math.inf:
+            removals.append(
+                (f"Confidence: ≥ {cut:.3g}", partial(self._workspace.set_min_confidence, -math.inf))
+            )
+        clear(self._chip_row)
+        self.chips = [self._chip(*each, is_tight=len(removals) > 2) for each in removals]
+
+    def _chip(self, text: str, remove: Action, *, is_tight: bool) -> QPushButton:
+        short = text.partition(": ")[2] if is_tight else text
+        short = self.fontMetrics().elidedText(short, Qt.TextElideMode.ElideRight, _LONGEST_CHIP)
+        chip = button(f"{short.replace('&', '&&')}  ×", remove, "chip")
+        configured(
+            chip, accessibleName=f"Remove {text}", toolTip=tooltip(f"{text}. Click to remove.")
+        )
+        chip.setMinimumWidth(48)
+        self._chip_row.addWidget(chip)
+        return chip
+
+    def _choose_class(self) -> None:
+        label = self.classes.currentIndex()
+        self.classes.setCurrentIndex(NONE)
+        if label != NONE:
+            # The review keys must not go on to type in the box.
+            self.classes.clearFocus()
+            self._navigator.select(self._navigator.selection.where(CLASS, label))
+
+    def _fill_menu(self) -> None:
+        menu, ledger, analysis = (
+            self.filters.menu(),
+            self._workspace.ledger,
+            self._workspace.analysis,
+        )
+        for each in menu.findChildren(QMenu):
+            each.deleteLater()
+        menu.clear()
+        if ledger is None:
+            return
+        selection, outcome = self._navigator.selection, ledger.facets[OUTCOME]
+
+        def offer(title: str, choices: Iterable[tuple[str, Query]]) -> None:
+            own = menu.addMenu(title.replace("&", "&&"))
+            for text, wanted in choices:
+                own.addAction(text.replace("&", "&&"), partial(self._navigator.select, wanted))
+
+        codes = ledger.possible_outcomes
+        offer("Outcome", ((outcome.values[e], selection.scope.where(OUTCOME, e)) for e in codes))
+        if analysis:
+            offer("Cause", ((e.cause.title, selection.scope & e.examples) for e in analysis.causes))
+            for key, _, facet in analysis.slices:
+                values = enumerate(facet.values)
+                offer(facet.title, ((text, selection.where(key, code)) for code, text in values))
+        menu.addSeparator()
+        menu.addAction("Clear all", self._clear)
+
+    def _clear(self) -> None:
+        self._workspace.set_min_confidence(-math.inf)
+        self._navigator.select(EVERYTHING)

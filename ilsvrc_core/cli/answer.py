@@ -1,0 +1,56 @@
+"""What the commands share: opening their submissions, and the form of their answers."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ilsvrc_core.cli.arguments import SHARED_OPTIONS
+from ilsvrc_core.datasets.opening import open_devkit
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.output import check_outside, check_target
+from ilsvrc_core.workflows.evaluate import evaluate
+from ilsvrc_core.workflows.evaluation import Evaluation
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a command has to say: as a JSON document, or shown in the terminal."""
+
+    document: Callable[[], dict[str, Any]]
+    show: Callable[[], None]
+    ready: bool = True
+    failure: str = ""
+    """Why the command could do only part of its work."""
+
+
+def evaluator(
+    options: Namespace, output: Path | None = None, folder: Path | None = None
+) -> Callable[[Path], Evaluation]:
+    """Open the devkit, check where the command will write, and give what evaluates a file."""
+    devkit = open_devkit(options.devkit, options.data)
+    like, notes = getattr(options, "like", None), getattr(options, "notes", None)
+    companions = like, notes, options.names, options.scores, options.only, options.slices
+    inputs = [*options.submissions, *(each for each in companions if isinstance(each, Path))]
+    if options.scores and len(options.submissions) > 1:
+        raise InspectorError("--scores belongs to one array of labels, so give one submission.")
+    # Before the work, so that nobody waits for a refusal.
+    if output:
+        from ilsvrc_core.workflows.review import Notebook
+
+        inputs.append(Notebook().path)
+        check_target(output, force=options.force, inputs=[*inputs, *devkit.inputs(output)])
+    if folder:
+        check_outside(folder, [*inputs, *devkit.inputs(folder)])
+    return partial(
+        evaluate, devkit, like=like, **{key: getattr(options, key) for key in SHARED_OPTIONS}
+    )
+
+
+def one_evaluation(
+    options: Namespace, output: Path | None = None, folder: Path | None = None
+) -> Evaluation:
+    """That of a command's only submission."""
+    return evaluator(options, output, folder)(options.submissions[0])

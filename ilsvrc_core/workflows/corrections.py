@@ -1,0 +1,198 @@
+"""The score with reviewers' corrections to the truth. It only ever stands beside the official."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import TRUE_LABELS
+from ilsvrc_core.datasets.truth_edits import TruthEdit
+from ilsvrc_core.model.layers.corrections import CorrectionLayer
+from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.model.scene import Scene
+from ilsvrc_core.model.sheet import Column, Sheet
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.wording import counted, figure, finite_or_none, when
+from ilsvrc_core.tasks.base import Correctable
+from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.review import Correction, Note, Subject, class_name, describe_correction
+
+
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    """An evaluation's metrics, as they would be if the truth had these corrections."""
+
+    evaluation: Evaluation
+    notes: Sequence[Note]
+    metrics: dict[str, float]
+
+    @classmethod
+    def of(cls, evaluation: Evaluation, notes: Iterable[Note]) -> "Corrected | None":
+        """Score again. None without a score, or without a correction that this task can use."""
+        if not evaluation.metrics or not (own := corrections_for(evaluation, notes)):
+            return None
+        dataset = evaluation.result.dataset
+        edited = dataset.with_edits([_edit(note, dataset) for note in own])
+        return cls(evaluation, own, evaluation.scored_on(edited).metrics)
+
+    @property
+    def words(self) -> str:
+        """Such as "0.612 with 3 corrections", of the headline."""
+        metric = self.evaluation.figures[0][0]
+        value = figure(self.metrics[metric.key], metric.pattern)
+        return f"{value} with {counted(len(self.notes), 'correction')}"
+
+    @property
+    def sheet(self) -> Sheet:
+        """Each figure on the truth as it is published, and as it is corrected."""
+        columns = [
+            Column("metric", "Metric"),
+            Column("published", "Published truth"),
+            Column("corrected", "Corrected truth"),
+        ]
+        rows = [
+            [each.title, figure(value, each.pattern), figure(self.metrics[each.key], each.pattern)]
+            for each, value in self.evaluation.figures
+        ]
+        title = f"With {counted(len(self.notes), 'correction')} (not official)"
+        return Sheet("corrected_scores", title, columns, rows)
+
+    def to_json(self) -> dict[str, Any]:
+        """The metrics, and the corrections that they rest on."""
+        return {
+            "metrics": {key: finite_or_none(value) for key, value in self.metrics.items()},
+            "corrections": correction_sheet(self.evaluation, self.notes).records(),
+        }
+
+
+def corrections_for(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
+    """The notes whose corrections apply to this task, oldest first. Of one thing's, the latest."""
+    can, dataset = evaluation.task_definition.correctable, evaluation.dataset
+    latest: dict[str, list[Note]] = defaultdict(list)
+    for note in sorted((e for e in notes if e.correction), key=lambda each: each.time):
+        about, right = note.subject, note.correction
+        assert right is not None
+        is_known = about.image in dataset.images.position_of_key and (
+            not right.label or right.label in dataset.classes.position_of_key
+        )
+        is_of_box = Correctable.BOXES in can and bool(right.box or about.box)
+        if is_known and (
+            is_of_box or (Correctable.IMAGE_LABELS in can and right.label not in ("", about.label))
+        ):
+            rivals = latest[about.image]
+            rivals[:] = [e for e in rivals if Correctable.BOXES in can and not _are_rivals(e, note)]
+            rivals.append(note)
+    return sorted(chain(*latest.values()), key=lambda each: each.time)
+
+
+def _are_rivals(first: Note, second: Note) -> bool:
+    """Whether they correct the same true box or image label, or add the same box."""
+
+    def target(note: Note) -> Subject:
+        about, right = note.subject, note.correction
+        assert right is not None
+        if about.side == "truth" and about.box:
+            return about
+        return replace(about, side="added", label=when(right.box, right.label), box=right.box)
+
+    return target(first).likeness(target(second)) > 0
+
+
+def _edit(note: Note, dataset: Dataset) -> TruthEdit:
+    about, right, position = note.subject, note.correction, dataset.classes.position_of_key
+    assert right is not None
+    return TruthEdit(
+        dataset.images.position_of_key[about.image],
+        position.get(about.label, NONE),
+        about.box if about.side == "truth" else None,
+        position.get(right.label, NONE),
+        right.box,
+    )
+
+
+def correction_sheet(evaluation: Evaluation, notes: Iterable[Note]) -> Sheet:
+    """A row for each correction that applies, to patch annotations with."""
+    dataset, rows = evaluation.dataset, []
+    has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
+    keys = ["image", "change", "old_class", "class", "class_name"]
+    corners = when(has_boxes, ["xmin", "ymin", "xmax", "ymax"])
+    for note in corrections_for(evaluation, notes):
+        edit, about = _edit(note, dataset), note.subject
+        assert note.correction is not None
+        if not has_boxes or not (edit.box or edit.old_box):
+            change, old = "label", dataset.classes.keys[dataset.load(TRUE_LABELS)[edit.image]]
+        elif edit.old_box is None:
+            change, old = "add", ""
+        else:
+            change, old = "remove" if edit.label == NONE else "change", about.label
+        sides = [*(edit.old_box or [None] * 4), *(edit.box or [None] * 4)]
+        key = note.correction.label
+        rows.append(
+            [
+                about.image,
+                change,
+                old,
+                key,
+                class_name(key, dataset),
+                *when(has_boxes, sides),
+                note.author,
+            ]
+        )
+    numbers = [Column(key, key, ".0f") for key in (*(f"old_{e}" for e in corners), *corners)]
+    columns = [*(Column(key, key) for key in keys), *numbers, Column("author", "author")]
+    return Sheet("corrections", "Corrections", columns, rows)
+
+
+def correction_layer(notes: Iterable[Note], dataset: Dataset, image: int) -> CorrectionLayer:
+    """What to draw of the corrections to one image's boxes."""
+    key = dataset.images.keys[image]
+    return CorrectionLayer(
+        [
+            (box, describe_correction(note, dataset))
+            for note in notes
+            if note.subject.image == key
+            and note.correction
+            and (box := note.correction.box or note.subject.box)
+        ]
+    )
+
+
+def propose(
+    evaluation: Evaluation, scene: Scene, mark_id: int, label: int = NONE
+) -> tuple[Subject, Correction] | None:
+    """The correction that gives a mark's object this label; or that makes its prediction right.
+
+    None if there is nothing to correct.
+    """
+    dataset, can, mark = (
+        evaluation.dataset,
+        evaluation.task_definition.correctable,
+        scene.mark(mark_id),
+    )
+    if Correctable.IMAGE_LABELS in can:
+        truth = next((each for each in scene.marks if each.is_truth), None)
+        guess = mark if mark and mark.rank else next((e for e in scene.marks if e.rank), None)
+    elif Correctable.BOXES in can and mark:
+        partner = scene.mark(mark.partner)
+        truth, guess = (mark, partner) if mark.is_truth else (partner, mark)
+        # A box that is taken, or is loosely another class's, belongs to another object.
+        is_apart = (
+            truth and guess and (guess.label == truth.label) == (guess.overlap >= guess.threshold)
+        )
+        if is_apart and guess and guess.tone is Tone.FALSE and (label == NONE or mark is guess):
+            truth = None
+    else:
+        return None
+
+    box = truth.box if truth else guess.box if guess else None
+    if label == NONE and guess:
+        label = guess.label
+        if truth and label == truth.label and guess.tone is Tone.FALSE:
+            box = guess.box
+    if label == NONE or (truth and (label, box) == (truth.label, truth.box)) or not (truth or box):
+        return None
+    return Subject.of(dataset, scene.image, truth or guess), Correction(
+        dataset.classes.keys[label], box
+    )

@@ -1,0 +1,43 @@
+"""The scores within each value of the user's own attributes."""
+
+import math
+from typing import TYPE_CHECKING
+
+from ilsvrc_core.datasets.attributes import Attribute
+from ilsvrc_core.model.ledger import Query
+from ilsvrc_core.model.sheet import Column, FilledColumn, Sheet
+from ilsvrc_core.support.progress import report
+
+if TYPE_CHECKING:
+    from ilsvrc_core.workflows.evaluation import Evaluation
+
+
+def slice_score_sheet(evaluation: "Evaluation", attribute: Attribute) -> Sheet:
+    """A row for each value, scored as if its images were the whole list."""
+    dataset, counts, metrics = evaluation.result.dataset, [], []
+
+    for code in range(len(attribute.values)):
+        report(f"Scoring by {attribute.name}", code / len(attribute.values))
+        kept = (attribute.codes == code) & evaluation.scored_images
+        counts.append(int(kept.sum()))
+        metrics.append(evaluation.scored_on(dataset.limited_to(kept)).metrics if kept.any() else {})
+    columns: list[FilledColumn] = [
+        (Column("value", attribute.name), attribute.values),
+        (Column("images", "Images", ","), counts),
+    ]
+    for place, (metric, _) in enumerate(evaluation.figures):
+        values = [each.get(metric.key, math.nan) for each in metrics]
+        if metric.is_error:
+            # Papers give slices as accuracies.
+            key, title = (each.replace("error", "accuracy") for each in (metric.key, metric.title))
+            accuracy = Column(key, title, metric.pattern, is_score=place == 0)
+            columns.append((accuracy, [1 - each for each in values]))
+        is_lead = place == 0 and not metric.is_error
+        column = Column(metric.key, metric.title, metric.pattern, is_lead, is_minor=not is_lead)
+        columns.append((column, values))
+    return Sheet.from_columns(
+        "scores_by_slice",
+        f"By {attribute.name}",
+        columns,
+        lambda row, _: Query().where(attribute.key, row),
+    )

@@ -1,0 +1,224 @@
+"""Likely errors in the truth: where entries confidently agree against it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset, is_same_list
+from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.metrics.overlap import box_overlap
+from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
+from ilsvrc_core.model.facets import SUSPICIONS, WRONG_LABEL, Facet, Outcome, outcome_facet
+from ilsvrc_core.model.ledger import (
+    CAUSE,
+    CLASS,
+    CONFIDENCE,
+    COST,
+    OUTCOME,
+    PREDICTED,
+    TRUE,
+    Ledger,
+    Query,
+    confusion_facets,
+)
+from ilsvrc_core.model.mistakes import group_mistakes
+from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.model.sheet import COUNT, Column, FilledColumn, Sheet
+from ilsvrc_core.support.arrays import NONE, Floats, Ints
+from ilsvrc_core.support.columns import Columns
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.tasks.base import Correctable
+from ilsvrc_core.workflows.evaluation import Evaluation
+
+AGREEING = "agreeing"
+_MOST_OBJECTIONS = 20_000
+"""Of one entry's, the most confident."""
+_SAME_PLACE = 0.6
+_OUTCOME = Outcome("suspect", "Suspect", Tone.FALSE)
+
+
+@dataclass(frozen=True, eq=False)
+class Objections(Columns):
+    """The predictions of an entry that would be right if the truth were wrong."""
+
+    label: Ints
+    true_label: Ints
+    """That which a wrong label would replace, else NONE."""
+    suspicion: Ints
+    confidence: Floats
+    """From 0 to 1."""
+    mark_id: Ints
+    boxes: Boxes | None
+    dataset: Dataset
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> "Objections":
+        """Take them from an entry, which need not then be kept."""
+        analysis, class_count = evaluation.analysis, len(evaluation.dataset.classes)
+        ledger = analysis.ledger
+        true, predicted = ledger.facets[TRUE].codes, ledger.facets[PREDICTED].codes
+        suspicion = np.full(len(ledger), NONE, np.int8)
+        if ledger.is_of_images and can_have_suspects(evaluation):
+            is_confused = (true != NONE) & (true != predicted) & (predicted < class_count)
+            suspicion[is_confused] = SUSPICIONS.index(WRONG_LABEL)
+        elif not can_have_suspects(evaluation):
+            raise InspectorError(
+                f"Suspects are labels and boxes, and are not sought for the {evaluation.task} task."
+            )
+        for impact in analysis.causes:
+            if impact.cause.suspicion:
+                suspicion[ledger.select(impact.examples)] = SUSPICIONS.index(impact.cause.suspicion)
+
+        confidence, items = _confidences(ledger), np.flatnonzero(suspicion != NONE)
+        items = items[np.argsort(-confidence[items], kind="stable")[:_MOST_OBJECTIONS]]
+        corners = np.empty((0, 4)) if not len(items) else ledger.boxes(items)
+        is_label = suspicion[items] == SUSPICIONS.index(WRONG_LABEL)
+        return cls(
+            ledger.image[items],
+            predicted[items],
+            np.where(is_label, true[items], NONE),
+            suspicion[items],
+            confidence[items],
+            ledger.mark_id[items],
+            None if ledger.is_of_images else Boxes.from_rows(corners),
+            evaluation.dataset,
+        )
+
+    def agreeing_with(self, others: "Objections", class_count: int) -> Pairs:
+        """Each of these with each of the others that says the same."""
+        own_keys, other_keys = (pair_keys(e.image, e.label, class_count) for e in (self, others))
+        if self.boxes and others.boxes:
+            pairing = Pairing(other_keys, box_overlap(self.boxes, others.boxes), _SAME_PLACE)
+        else:
+            pairing = Pairing(other_keys, lambda rows, _: np.ones(len(rows)))
+        return Pairs.joined(pairing.batches(own_keys))
+
+
+def _confidences(ledger: Ledger) -> Floats:
+    """(items,): probabilities as they are, and other scores by rank, so that entries compare."""
+    if CONFIDENCE not in ledger.measures:
+        # Without scores, a guess is the surer the further down it has put the truth.
+        cost = ledger.measures[COST]
+        return cost / max(cost.max(), 1e-300)
+    confidence = ledger.measures[CONFIDENCE]
+    known = np.sort(confidence[~np.isnan(confidence)])
+    if len(known) and not 0 <= known[0] <= known[-1] <= 1:
+        ranks = np.searchsorted(known, confidence, "right") / len(known)
+        return np.where(np.isnan(confidence), 0, ranks)
+    return np.nan_to_num(confidence)
+
+
+def find_suspects(entries: Sequence[Objections], lead: int | None = None) -> Ledger:
+    """What most entries object to, by the confidence that most of them reach: the highest first.
+
+    With `lead`, only that entry's objections are put forward, and marks are those of its scenes.
+    """
+    dataset = entries[0].dataset
+    class_count = len(dataset.classes)
+    for each in entries:
+        if not is_same_list(each.dataset, dataset) or (each.boxes is None) != (
+            entries[0].boxes is None
+        ):
+            raise InspectorError("The entries are for different tasks or images.")
+    proposed = _joined(entries) if lead is None else entries[lead]
+    support = np.zeros((len(entries), len(proposed)))
+    for own, entry in zip(support, entries, strict=True):
+        pairs = proposed.agreeing_with(entry, class_count)
+        np.maximum.at(own, pairs.prediction, entry.confidence[pairs.truth])
+    strength = np.sort(support, axis=0)[(len(entries) - 1) // 2]
+    order = np.lexsort((-proposed.confidence, -strength))
+    order = order[strength[order] > 0]
+
+    # Of those that say the same, the first stands for all.
+    ranked = proposed.take(order)
+    twins = ranked.agreeing_with(ranked, class_count)
+    order = np.delete(order, twins.prediction[twins.truth < twins.prediction])
+    found, names = proposed.take(order), dataset.classes.names
+    agreeing = (support[:, order] > 0).sum(axis=0)
+    counts = [f"{count} of {len(entries)}" for count in range(len(entries) + 1)]
+
+    def title(item: int) -> str:
+        true, name = found.true_label[item], names[found.label[item]]
+        return name if true == NONE else f"{name}, not {names[true]}"
+
+    return Ledger(
+        noun="suspect",
+        image=found.image,
+        mark_id=found.mark_id,
+        facets={
+            CLASS: Facet.of_names("Class", names, found.label if found.boxes else found.true_label),
+            OUTCOME: outcome_facet([_OUTCOME], np.zeros(len(found), np.int8)),
+            CAUSE: Facet.of_categories("Suspicion", SUSPICIONS, found.suspicion),
+            **confusion_facets(names, found.true_label, found.label),
+            AGREEING: Facet.of_names("Entries", counts, agreeing),
+        },
+        measures={CONFIDENCE: strength[order]},
+        line=np.ones(len(found), np.int8),
+        box=lambda item: found.boxes.corners(item) if found.boxes else None,
+        title=title,
+        is_of_images=found.boxes is None,
+    )
+
+
+def _joined(entries: Sequence[Objections]) -> Objections:
+    names = [each.name for each in fields(Objections) if each.name not in ("boxes", "dataset")]
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(each, name) for each in entries]) for name in names
+    }
+    boxes = [each.boxes for each in entries if each.boxes]
+    return replace(entries[0], **columns, boxes=Boxes(*np.hstack(boxes)) if boxes else None)
+
+
+def suspect_sheet(suspects: Ledger, dataset: Dataset, most: int | None = None) -> Sheet:
+    """A row for each suspect, likeliest first. In video, for each run of frames."""
+    images, facets = dataset.images, suspects.facets
+    items, frames = (
+        e[:most] for e in group_mistakes(suspects, np.arange(len(suspects)), images.snippets)
+    )
+
+    def values(facet: str) -> list[str]:
+        return [facets[facet].value(item) for item in items]
+
+    image, corners = suspects.image[items], suspects.boxes(items)
+    columns: list[FilledColumn] = [
+        (Column("image", "Image"), [images.keys[each] for each in image]),
+        (Column("index", "Index", "d", is_minor=True), images.indices[image].tolist()),
+        (
+            Column("suspicion", "Suspicion"),
+            [facets[CAUSE].keys[e] for e in facets[CAUSE].codes[items]],
+        ),
+        (Column("truth", "Truth"), values(TRUE)),
+        (Column("suggested", "Suggested"), values(PREDICTED)),
+        (Column("confidence", "Confidence", ".3f"), suspects.measures[CONFIDENCE][items].tolist()),
+        (Column("agreeing", "Entries that agree", "d"), facets[AGREEING].codes[items].tolist()),
+    ]
+    if images.is_video:
+        columns.append((Column("frames", "Frames", ","), frames.tolist()))
+    if corners is not None:
+        columns += [
+            (Column(key, key, ".0f"), side.tolist())
+            for key, side in zip(Boxes._fields, corners.T, strict=True)
+        ]
+    return Sheet.from_columns("suspects", "Suspects", columns)
+
+
+def suspicion_sheet(suspects: Ledger, scope: Query) -> Sheet:
+    """How many suspects there are in all, and of each kind."""
+    counts = suspects.tabulate(CAUSE, OUTCOME, scope)[:, 0]
+    kinds = np.flatnonzero(counts).tolist()
+    rows = [["All", int(counts.sum())], *([SUSPICIONS[e].title, int(counts[e])] for e in kinds)]
+    return Sheet(
+        "suspicions",
+        "Suspects",
+        [Column("suspicion", "Suspicion"), Column("count", "Count", COUNT)],
+        rows,
+        lambda row, _: Query().where(CAUSE, kinds[row - 1] if row else None),
+    )
+
+
+def can_have_suspects(evaluation: Evaluation) -> bool:
+    """Whether its truth is of labels or objects."""
+    is_of_labels = Correctable.IMAGE_LABELS in evaluation.task_definition.correctable
+    return is_of_labels or any(each.cause.suspicion for each in evaluation.analysis.causes)

@@ -1,0 +1,235 @@
+"""Following a question, reviewing by key, and choosing a threshold or a checkpoint."""
+
+import csv
+import gc
+import weakref
+
+import pytest
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtGui import QAccessible
+from PySide6.QtWidgets import QApplication
+
+from ilsvrc_core import evaluate
+from ilsvrc_core.workflows.review import Notebook
+
+CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+
+
+@pytest.fixture
+def user(launch, demo):
+    return launch(demo / "ILSVRC", demo / "submissions/det.txt", "--page", "failures")
+
+
+def stored(user):
+    return Notebook().notes(user.workspace.evaluation.dataset)
+
+
+def answer_class(name):
+    def type_it():
+        dialog = QApplication.activeModalWidget()
+        dialog.search.setText(name)
+        dialog.search.returnPressed.emit()
+
+    QTimer.singleShot(0, type_it)
+
+
+def test_chips_hold_across_pages_and_can_be_removed(user):
+    user.filter("Cause", "Poor box")
+    user.filter("Object size", "Medium")
+    count, chips = len(user.page.examples.items), user.chips
+    assert chips == ["Cause: Poor box", "Outcome: False", "Object size: Medium"]
+    assert user.go("Inspect").summary.text().startswith(f"{count} objects in")
+    user.go("Scores")
+    assert user.chips == chips
+    user.click(user.page.selection.chips[2])
+    assert len(user.go("Failures").examples.items) > count
+
+
+def test_an_example_opens_in_its_queue(user):
+    user.filter("Cause", "Poor box")
+    gallery = user.page.examples.gallery
+    gallery.choose(1)
+    user.press(gallery, "Return")
+    page = user.page
+    user.press(page.viewer.canvas, "Right")
+    tile = gallery.tiles.tile(2)
+    assert page.leave_queue.text().startswith(f"Example 3 of {gallery.count}")
+    assert (page.viewer.image, page.viewer.look.selected) == (tile.image, tile.mark_id)
+    user.click(user.window.header.back)
+    assert gallery.current == 2
+
+
+def test_tags_go_to_every_selected_tile_and_can_be_undone(user):
+    gallery = user.page.examples.gallery
+    user.click(gallery.viewport(), gallery.tile_rect(0).center())
+    for _ in range(2):
+        user.press(gallery, "Right", SHIFT)
+    user.press(gallery, "2")
+    assert ([each.tag for each in stored(user)], gallery.selected) == (["ambiguous"] * 3, {3})
+    user.press(gallery, "3")
+    user.press(gallery, "Z", CONTROL)
+    assert [each.tag for each in stored(user)] == ["ambiguous"] * 3
+    cell = QAccessible.queryAccessibleInterface(gallery).child(0)
+    texts = [
+        cell.parent().child(e).text(QAccessible.Text.Name)
+        for e in range(cell.parent().childCount())
+    ]
+    assert sum("Ambiguous" in text and "ILSVRC" in text for text in texts) >= 3
+    user.press(gallery, "Z", CONTROL)
+    assert stored(user) == []
+
+
+def test_corrections_stand_beside_the_official_score(user, tmp_path, answer_dialogs):
+    header, official = user.window.header, user.window.header.score.text()
+    user.filter("Cause", "Wrong class")
+    gallery = user.page.examples.gallery
+    user.press(gallery, "A", CONTROL)
+    user.press(gallery, "A")
+    gain = user.workspace.analysis.causes[1].gain
+    assert header.score.text() == official
+    assert header.corrected.text().endswith(f"with {gallery.count} corrections")
+    assert float(header.corrected.text().split()[0]) > float(official.split()[1]) + gain / 2
+
+    saved = answer_dialogs(tmp_path / "corrections.csv")
+    user.menu("Review", "Export corrections")
+    rows = list(csv.DictReader(saved.read_text().splitlines()))
+    assert [(e["change"], e["old_class"] != e["class"]) for e in rows] == [
+        ("change", True)
+    ] * gallery.count
+    report = answer_dialogs(tmp_path / "report.html")
+    user.menu("File", "Export report")
+    notes = report.read_text("utf-8").partition("Review notes")[2].partition("</section>")[0]
+    assert notes.count("data:image/jpeg") == gallery.count
+
+
+def test_a_box_is_drawn_and_another_relabelled(user, qtbot):
+    page = user.go("Inspect")
+    canvas = page.viewer.canvas
+    user.press(canvas, "B")
+    start, end = (canvas.target.center().toPoint() + QPoint(e, e) for e in (-40, 40))
+    qtbot.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
+    qtbot.mouseMove(canvas, end)
+    answer_class("fox")
+    qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)
+    user.settle()
+    (note,) = stored(user)
+    xmin, _, xmax, _ = note.correction.box
+    assert (xmin + xmax) / 2 == pytest.approx(page.viewer.frame.size.width() / 2, abs=2)
+    lowered = user.window.context.notes.corrected.metrics["map"]
+    assert lowered < user.workspace.evaluation.metrics["map"]
+
+    truth = next(e for e in page.objects.marks if e.outcome == "Found" and e.name != "rabbit")
+    page.viewer.select(truth.mark_id)
+    answer_class("rabbit")
+    user.press(canvas, "R")
+    assert stored(user)[1].correction.box == truth.box
+    assert user.window.context.notes.corrected.metrics["map"] < lowered
+
+
+def test_suspects_are_a_queue(launch, demo):
+    files = [demo / f"submissions/{name}.txt" for name in ("det", "det")]
+    user = launch(demo / "ILSVRC", *files, "--page", "failures")
+    page = user.page
+    page.tabs.setCurrentIndex(page.tabs.count() - 2)
+    user.settle()
+    assert page.examples.count.text().endswith("suspects")
+    page.examples.gallery.choose(0)
+    user.press(page.examples.gallery, "Return")
+    assert user.page.viewer.selected_mark.outcome in (
+        "Wrong class",
+        "Poor box",
+        "Background",
+        "Class and box",
+    )
+
+
+def test_a_threshold_is_found_typed_and_clicked(user, qtbot):
+    page = user.go("Scores")
+    page.tabs.setCurrentWidget(page.threshold)
+    user.choose(page.threshold.goal, "Precision of")
+    sweep = user.workspace.evaluation.thresholds.overall
+    assert user.workspace.min_confidence == sweep.for_precision(0.9).confidence
+    assert f"Precision {sweep.for_precision(0.9).precision:.1%}" in page.threshold.figures.text()
+    page.confidence.value.selectAll()
+    qtbot.keyClicks(page.confidence.value, "0.25")
+    user.press(page.confidence.value, "Return")
+    assert (user.workspace.min_confidence, user.chips) == (0.25, ["Confidence: ≥ 0.25"])
+    slider = page.confidence.slider
+    user.click(slider, QPoint(slider.width() * 3 // 4, 8))
+    assert user.workspace.min_confidence == pytest.approx(0.75, abs=0.04)
+
+
+def test_the_report_key_works_in_a_search_field(user, tmp_path, answer_dialogs):
+    saved = answer_dialogs(tmp_path / "report.html")
+    user.press(user.go("Scores").sheets[0].search, "E", CONTROL)
+    assert saved.exists()
+
+
+def test_the_grid_takes_the_whole_width(user):
+    gallery = user.page.examples.gallery
+    user.press(gallery, "G")
+    assert gallery.width() > 0.95 * user.window.width()
+    small = gallery.tile_rect(0).width()
+    user.page.examples.size_slider.setValue(400)
+    assert gallery.tile_rect(0).width() > 2 * small
+
+
+def test_a_folder_of_checkpoints_is_ranked_without_keeping_its_rows(
+    launch, kit, write, tmp_path, monkeypatch
+):
+    for epoch, skill in ((1, 0.3), (2, 0.6), (3, 0.9), (10, 0.9), (11, 0.5)):
+        write(kit.rows("det", skill), f"run/epoch_{epoch}.txt")
+    (tmp_path / "run/epoch_0.txt").write_bytes(b"\0\1\2")
+    read = []
+
+    def watched(*arguments, **options):
+        evaluation = evaluate(*arguments, **options)
+        read.append(weakref.ref(evaluation.result))
+        return evaluation
+
+    monkeypatch.setattr("app.entries.evaluate", watched)
+    user = launch(kit.root)
+    user.drop(tmp_path / "run")
+    page, sheet = user.page, user.page.entries.shown
+    assert sheet.cells("entry") == [f"epoch_{e}.txt" for e in (3, 10, 2, 11, 1, 0)]
+    assert sheet.cells("tied") == ["best", "yes", "no", "no", "no", ""]
+    assert "epoch_0.txt" in sheet.cells("verdict")[-1]
+    assert page.entries.table.horizontalScrollBar().maximum() == 0
+    user.click(page.plot, QPoint(round(page.plot.x_of(2)), 40))
+    assert page.words.text().startswith("epoch_2.txt is worse than epoch_3.txt")
+    gc.collect()
+    assert sum(each() is not None for each in read) == 3
+
+
+def test_own_slices_are_filters_and_a_table(launch, demo, tmp_path):
+    keys = evaluate(demo / "ILSVRC", demo / "submissions/cls.txt").dataset.images.keys
+    table = tmp_path / "light.csv"
+    table.write_text(
+        "image,light\n"
+        + "".join(f"{k},{'<b>night' if n < 7 else 'day'}\n" for n, k in enumerate(keys))
+    )
+    user = launch(
+        demo / "ILSVRC", demo / "submissions/cls.txt", "--slices", table, "--page", "scores"
+    )
+    page = user.page
+    page.tabs.setCurrentWidget(page.slices)
+    user.settle()
+    assert page.slices.shown.cells("images") == [7, len(keys) - 7]
+    user.click_cell(page.slices.table, 0, 0)
+    assert (user.go("Inspect").strip.count, user.chips) == (7, ["light: <b>night"])
+
+
+def test_a_lost_shard_is_drawn_on_the_check_page(launch, kit, write):
+    rows = [row for row in kit.rows("det") if not 100 < row[0] <= 200]
+    user = launch(kit.root, write(rows), "--split", "test", "--page", "check")
+    chart = user.page.profile.along
+    gap = round(150 / len(user.workspace.evaluation.dataset.images) * len(chart.values))
+    picture = chart.grab().toImage()
+    lost, kept = (
+        picture.pixelColor(
+            round((e + 0.5) / len(chart.values) * chart.width()), chart.height() - 22
+        )
+        for e in (gap, 3)
+    )
+    assert (lost.red() > lost.blue(), kept.red() > kept.blue()) == (True, False)
+    assert "Line: Validation truth" in user.page.profile.key.text()

@@ -1,0 +1,207 @@
+"""Slices, thresholds, shortlists, suspects and corrections."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.model.ledger import query
+from ilsvrc_core.model.mistakes import group_mistakes
+from ilsvrc_core.workflows.corrections import Corrected, propose
+from ilsvrc_core.workflows.review import Correction, Note, Notebook, Subject
+from tests.support import kits
+
+
+@pytest.fixture
+def det(kit, write):
+    return write(kit.rows("det", 0.6))
+
+
+@pytest.mark.parametrize("task", ["cls", "loc", "det", "vid", "track"])
+def test_a_slice_scores_as_its_images_alone(kit, write, tmp_path, task):
+    entry = write(kit.rows(task, 0.6))
+    images = evaluate(kit.root, entry).dataset.images
+    names = images.snippets.names if images.snippets else images.keys
+    table = tmp_path / "own.csv"
+    table.write_text(
+        "id;part\n" + "".join(f"{name};{'ab'[at % 2]}\n" for at, name in enumerate(names))
+    )
+    records = evaluate(kit.root, entry, slices=table).to_json()["slices"]["part"]
+    for record, own in zip(records, (names[::2], names[1::2]), strict=True):
+        alone = evaluate(kit.root, entry, only=own).metrics
+        assert {key: record[key] for key in alone} == pytest.approx(alone)
+
+
+def test_numbers_become_ranges_and_slices_select_failures(kit, det, tmp_path, ilsvrc):
+    table = tmp_path / "own.csv"
+    rows = (
+        f"{at},{key}.JPEG,{at / 10},{at % 2 or ''},{key}\n"
+        for at, key in enumerate(kit.truth["det"])
+    )
+    table.write_text("\ufeff,file,blur,class,hash\n" + "".join(rows), "utf-8")
+    _, answer = ilsvrc(
+        "failures", kit.root, det, "--slices", table, "--where", "blur=0 to 5.9", "--json"
+    )
+    blur = answer["slices"]["blur"]
+    assert [each["images"] for each in blur] == [60] * 5
+    assert answer["selected"] == blur[0]["false"] + blur[0]["missed"]
+    assert [(e["value"], e["images"]) for e in answer["slices"]["class"]] == [("1", 150)]
+    assert "hash has over 200 values" in answer["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("image,a\nnobody,x\n", "names none of the listed images"),
+        ("image,a\n1,x\n1,y\n", "on lines 2 and 3"),
+        ("1,x\n2,y\n", "has no header"),
+        ("image,a\n1,x,y\n", "Line 2 .* more cells"),
+        ("image\n1\n", "needs a header"),
+        ("image,a,a\n1,x,y\n", "lists a twice"),
+    ],
+)
+def test_a_bad_table_of_slices_names_its_fault(kit, det, tmp_path, text, message):
+    (tmp_path / "own.csv").write_text(text)
+    with pytest.raises(InspectorError, match=message):
+        evaluate(kit.root, det, slices=tmp_path / "own.csv")
+
+
+@given(seed=st.integers(0, 1000))
+def test_thresholds_are_those_of_counting_every_cut(kit, tmp_path_factory, seed):
+    rows = np.array(kit.rows("det", 0.6, seed), float)
+    rows[:, 2] = rows[:, 2].round(1)
+    entry = tmp_path_factory.mktemp("cuts") / "entry.txt"
+    np.savetxt(entry, rows, "%g")
+    evaluation = evaluate(kit.root, entry)
+    counts = {
+        cut: evaluation.result.above(cut).ledger.outcome_totals[:3] for cut in np.unique(rows[:, 2])
+    }
+    sweep = evaluation.thresholds.overall
+    assert all(sweep.at(cut)[1:] == tuple(own) for cut, own in counts.items())
+    assert sweep.best_f1().f1 == max(2 * c / (2 * c + f + m) for c, f, m in counts.values())
+    found = [c for c, f, _ in counts.values() if c and c / (c + f) >= 0.5]
+    point = sweep.for_precision(0.5)
+    assert (point.correct if point else None) == max(found, default=None)
+
+
+def test_threshold_command(kit, det, write, ilsvrc):
+    _, best = ilsvrc("threshold", kit.root, det, "--json")
+    extra = ilsvrc("score", kit.root, det, "--extra", "--json")[1]["extra"]
+    point = best["threshold"]
+    assert (extra["best_f1"], extra["best_f1_confidence"]) == (point["f1"], point["confidence"])
+    assert point["false_per_image"] == point["false"] / 300
+    assert sum(each["correct"] for each in best["class_thresholds"]) == point["correct"]
+    assert (
+        ilsvrc("threshold", kit.root, det, "--at", point["confidence"], "--json")[1]["threshold"]
+        == point
+    )
+    assert (
+        ilsvrc("threshold", kit.root, det, "--recall", "20%", "--json")[1]["threshold"]["recall"]
+        >= 0.2
+    )
+    status, answer = ilsvrc("threshold", kit.root, det, "--recall", "1", "--json")
+    assert (status, answer["threshold"]) == (2, None)
+    assert ilsvrc("threshold", kit.root, write(kit.rows("cls"), "cls.txt"))[0] == 2
+
+
+def test_a_shortlist_keeps_its_order_and_its_bad_files(kit, write, tmp_path, ilsvrc):
+    for epoch, skill in ((1, 0.3), (2, 0.9), (10, 0.9)):
+        write(kit.rows("cls", skill, epoch), f"run/{epoch}/pred.txt")
+    write(kit.rows("det"), "run/3/pred.txt")
+    status, answer = ilsvrc("compare", kit.root, tmp_path / "run", "--json")
+    weak, _, stranger, _ = entries = answer["entries"]
+    assert [each["tied_with_best"] for each in entries] == [False, True, False, True]
+    assert (status, "is a det file" in stranger["error"]) == (1, True)
+    assert weak["interval"][0] < weak["metrics"]["top5_error"] < weak["interval"][1]
+    # Errors fall from the first entry, which is a gain for the others.
+    assert [(e["from"], e["to"], e["difference"] < 0) for e in answer["differences"]] == [
+        (0, 1, True),
+        (0, 3, True),
+    ]
+    assert weak["gain"]["high"] < 0
+    _, picked = ilsvrc("compare", kit.root, tmp_path / "run", "--baseline", "1/pred.txt", "--json")
+    assert picked["entries"][1]["gain"]["difference"] == -answer["differences"][0]["difference"]
+
+
+@pytest.fixture
+def small(tmp_path):
+    truth = {f"image_{n}": [(1, 0, 0, 50, 50), (2, 100, 100, 150, 150)] for n in range(4)}
+    return kits.write_task(tmp_path / "small", "det", truth, 3)
+
+
+WRONG_CLASS, UNANNOTATED, POOR = (
+    (1, 3, 0.9, 0, 0, 50, 50),
+    (2, 1, 0.8, 200, 0, 250, 50),
+    (3, 2, 0.7, 125, 100, 175, 150),
+)
+
+
+def test_suspects_are_what_most_entries_say_against_the_truth(small, write, ilsvrc):
+    first = write([WRONG_CLASS, UNANNOTATED, POOR, (4, 3, 0.99, 300, 0, 350, 50)], "a.txt")
+    second = write([(1, 3, 0.5, 1, 1, 50, 50), (2, 1, 0.95, 202, 0, 250, 50), POOR], "b.txt")
+    suspects = ilsvrc("suspects", small, first, second, "--json")[1]["suspects"]
+    assert [(e["image"], e["suspicion"], e["confidence"], e["agreeing"]) for e in suspects] == [
+        ("image_1", "missing-box", 0.8, 2),
+        ("image_2", "misplaced-box", 0.7, 2),
+        ("image_0", "wrong-label", 0.5, 2),
+    ]
+
+
+def test_corrections_score_as_a_kit_that_has_them(small, write, tmp_path, ilsvrc):
+    entry = write([WRONG_CLASS, UNANNOTATED, POOR, (4, 1, 0.6, 0, 0, 50, 50)])
+    evaluation = evaluate(small, entry)
+    proposals = [propose(evaluation, evaluation.result.scene(row), row) for row in range(4)]
+    assert proposals.pop() is None
+    last = evaluation.result.scene(3).marks[1]
+    proposals.append((Subject.of(evaluation.dataset, 3, last), Correction("")))
+    notes = [Note(subject, correction=right) for subject, right in proposals]
+    # A teammate who adds the same box does not add a second one.
+    Notebook().save(*notes, Note(proposals[1][0], author="other", correction=proposals[1][1]))
+
+    one, two = (1, 0, 0, 50, 50), (2, 100, 100, 150, 150)
+    truth = [[(3, *one[1:]), two], [one, two, (1, *UNANNOTATED[3:])], [one, (2, *POOR[3:])], [one]]
+    mended = kits.write_task(
+        tmp_path / "mended", "det", {f"image_{n}": e for n, e in enumerate(truth)}, 3
+    )
+    _, answer = ilsvrc("corrections", small, entry, "--json")
+    assert answer["metrics"] == evaluation.metrics
+    assert answer["corrected"]["metrics"] == evaluate(mended, entry).metrics != evaluation.metrics
+    table = csv.DictReader(io.StringIO(ilsvrc("corrections", small, entry, "--format", "csv")[1]))
+    assert sorted(each["change"] for each in table) == ["add", "change", "change", "remove"]
+
+
+@pytest.mark.parametrize(
+    ("kit_name", "entry", "key", "best"),
+    [("ILSVRC", "cls.txt", "top1_error", 0), ("coco", "coco-box.json", "coco_ap50", 0.9)],
+)
+def test_accepting_every_prediction_leaves_few_errors(demo, kit_name, entry, key, best):
+    evaluation = evaluate(demo / kit_name, demo / "submissions" / entry)
+    ledger = evaluation.result.ledger
+    places = zip(ledger.image.tolist(), ledger.mark_id.tolist(), strict=True)
+    proposals = (
+        propose(evaluation, evaluation.result.scene(image), mark) for image, mark in places
+    )
+    notes = [Note(subject, correction=right) for subject, right in filter(None, proposals)]
+    corrected = Corrected.of(evaluation, notes).metrics[key]
+    assert corrected == pytest.approx(best, abs=0.1 * bool(best))
+    assert corrected != evaluation.metrics[key]
+
+
+def test_a_mistake_and_a_run_of_it_are_shown_once(tmp_path, write):
+    truth = {f"clip/{n:06d}": [(1, 0, 0, 50, 50)] for n in range(10)}
+    root = kits.write_task(tmp_path / "clips", "vid", truth, 2)
+    rows = [(n + 1, 1, 0.9, *((0, 0, 50, 50) if n == 4 else (30, 0, 80, 50))) for n in range(10)]
+    evaluation = evaluate(root, write(rows), task="vid")
+    ledger, snippets = evaluation.analysis.ledger, evaluation.dataset.images.snippets
+    failures = ledger.select(evaluation.result.failures)
+    for items in (failures, failures[::-1]):
+        shown, frames = group_mistakes(ledger, items, snippets)
+        assert (len(items), sorted(frames), ledger.line[shown].all()) == (18, [4, 5], True)
+    assert group_mistakes(ledger, ledger.select(query(outcome=2)), snippets).frames.tolist() == [
+        4,
+        5,
+    ]
