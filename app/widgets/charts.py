@@ -29,7 +29,7 @@ class _UnitChart(QWidget):
     """Both axes run from 0 to 1."""
 
     def __init__(self, name: str, across: str, *, numbered: bool) -> None:
-        super().__init__(accessibleName=name, mouseTracking=True, minimumHeight=110)
+        super().__init__(accessibleName=name, mouseTracking=True, minimumHeight=90)
         self._across, self._numbered = across, numbered
 
     @property

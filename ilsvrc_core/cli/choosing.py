@@ -12,10 +12,12 @@ from ilsvrc_core.cli.terminal import say
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.model.thresholds import Goal
 from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import counted, figure, when
 from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.corrections import Corrected, correction_sheet
 from ilsvrc_core.workflows.entries import entries_in, keep_of_each, without_bad
+from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import Note, Notebook
 from ilsvrc_core.workflows.standing import Standing
 from ilsvrc_core.workflows.suspects import Objections, find_suspects, suspect_sheet
@@ -159,14 +161,19 @@ def report(options: Namespace) -> Answer:
     """`ilsvrc report`: write one HTML file about one or more entries."""
     from ilsvrc_core.exports.report import save_report
 
-    paths = _paths(options)
-    good, bad = save_report(
-        paths, evaluator(options, options.output), partial(_notes, options), options.output
-    )
+    paths, evaluate = _paths(options), evaluator(options, options.output)
+    names, verdicts = iter(distinct_names(paths)), []
+
+    def evaluate_next(path: Path) -> Evaluation:
+        name, evaluation = next(names), evaluate(path)
+        verdicts.append(views.verdict_line(evaluation, name))
+        return evaluation
+
+    good, bad = save_report(paths, evaluate_next, partial(_notes, options), options.output)
 
     def show() -> None:
-        for each in good:
-            say((each.verdict, "bold"), f"  {each.name}")
+        for each in verdicts:
+            say(*each)
         views.show_left_out(bad)
         say(f"Wrote {options.output}")
 

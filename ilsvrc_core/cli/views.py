@@ -23,14 +23,18 @@ _EXTREMES = 5
 _STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 
-def show_verdict(evaluation: Evaluation, name: str = "") -> None:
-    """Print the verdict on one line, with `name` or else the name of the file."""
-    name = name or evaluation.path.name
+def show_verdict(evaluation: Evaluation) -> None:
+    """Print the verdict on one line, with the name of the file."""
+    say(*verdict_line(evaluation, evaluation.path.name))
+
+
+def verdict_line(evaluation: Evaluation, name: str) -> tuple[tuple[str, str], str]:
+    """The verdict with its style, and what it is about."""
     if not evaluation.ready:
         style = _STYLES["error"]
     else:
         style = _STYLES["warning"] if evaluation.findings else "bold green"
-    say(
+    return (
         (evaluation.verdict, style),
         f"  {name}: {evaluation.task_definition.title.lower()}, {evaluation.split} split",
     )

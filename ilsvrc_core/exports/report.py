@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
-from markupsafe import Markup
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.exports.overlays import Overlay, draw_overlay
@@ -38,8 +37,6 @@ from ilsvrc_core.workflows.standing import Standing
 
 _WORST_FAILURES = 12
 _CURVES = 12
-
-
 _MOST_NOTE_PICTURES = 300
 
 
@@ -47,9 +44,9 @@ class Section(NamedTuple):
     """What the report keeps of one entry."""
 
     name: str
-    verdict: str
     document: dict[str, Any]
-    html: Markup
+    html: str
+    """Rendered from entry.html, with all text escaped."""
 
 
 def save_report(
@@ -80,7 +77,7 @@ def save_report(
             opening.update(_opening(evaluation, notes))
         if len(paths) > 1 and evaluation.has_score:
             standings.append(Standing.of(evaluation))
-        return Section(name, evaluation.verdict, evaluation.to_json(), Markup(html))
+        return Section(name, evaluation.to_json(), html)
 
     sections, bad = without_bad(keep_of_each(paths, section))
     comparison = None

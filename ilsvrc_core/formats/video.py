@@ -87,19 +87,23 @@ class Video:
 
 
 def write_video(path: Path, frames: Iterable[Array], rate: float) -> None:
-    """Write (height, width, 3) RGB frames of one size as WebM, which browsers play."""
+    """Write (height, width, 3) RGB frames of one size as WebM, which browsers play.
+
+    A name in .mp4 gets MPEG-4, which they do not.
+    """
     import cv2
 
     # OpenCV opens the file itself, and fails on some folders' names.
     with TemporaryDirectory() as folder, whole_file(path) as draft:
-        clip = Path(folder) / "clip.webm"
+        name, code = ("clip.mp4", "mp4v") if path.suffix == ".mp4" else ("clip.webm", "VP80")
+        clip = Path(folder) / name
         writer: Any = None
         written = 0
         try:
             for frame in frames:
                 # The codec takes only even sizes.
                 height, width = (side // 2 * 2 for side in frame.shape[:2])
-                codec = cv2.VideoWriter.fourcc(*"VP80")
+                codec = cv2.VideoWriter.fourcc(*code)
                 writer = writer or cv2.VideoWriter(str(clip), codec, rate, (width, height))
                 writer.write(cv2.cvtColor(frame[:height, :width], cv2.COLOR_RGB2BGR))
                 written += 1

@@ -51,6 +51,9 @@ class Driver:
         return index.data()
 
     def press(self, widget, key, modifier=Qt.KeyboardModifier.NoModifier):
+        # Offscreen, no window manager gives the keys back when a dialog closes.
+        self.window.activateWindow()
+        self.qtbot.waitUntil(self.window.isActiveWindow)
         widget.setFocus()
         self.qtbot.keyClick(widget, getattr(Qt.Key, f"Key_{key}"), modifier)
         self.settle()

@@ -62,7 +62,7 @@ def test_scores_failures_and_inspect_count_the_same_misses(launch, kit, write, i
     user.click(cards(scores)[f"{noun.capitalize()}s: missed at ≥ 0.5: {missed}"])
     failures = user.page
     *false, plain = failures.causes.sheet.rows
-    assert failures.examples.gallery.count == plain[1] + sum(row[3] for row in false) == missed
+    assert len(failures.examples.items) == plain[1] + sum(row[3] for row in false) == missed
     assert thumbnail_misses(user.go("Inspect").strip) == missed
     assert user.window.header.score.text() == headline
 

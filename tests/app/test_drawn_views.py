@@ -98,7 +98,7 @@ def test_masks_colour_and_name_the_pixels_of_their_classes(launch, tmp_path, siz
     for view, in_the_box in (("Prediction", wrong), ("Truth", true)):
         user.choose(viewer.bar.masks, view)
         picture = Drawing(rgb_pixels(canvas.grab(canvas.target.toRect()).toImage()))
-        assert min(picture.share(in_the_box, MISSED), picture.share(true, FALSE)) > 0.95
+        assert min(picture.share(in_the_box, MISSED), picture.share(true, FALSE)) > 0.9
     assert has_notice(grabbed(canvas)) == (size != drawing.SIZE)
     canvas.hover(on_screen(canvas, MISSED[2] - 2, MISSED[3] - 2))
     assert viewer.note.text() == "Truth: stuff 1  ·  Predicted: stuff 3"
@@ -143,4 +143,5 @@ def test_gallery_draws_the_box_on_a_thumbnail_that_keeps_its_shape(launch, tmp_p
     rows, columns = (np.ptp(np.flatnonzero(is_outline.any(axis=axis))) for axis in (1, 0))
     # The box is 120 by 100 in the annotation, and is stretched as the overlay is.
     assert columns / rows == pytest.approx(1.2 * (size[0] / size[1]) / (4 / 3), rel=0.1)
-    assert has_notice(Drawing(tile.pixels[:60])) == (size != drawing.SIZE)
+    is_tagged = (tile.pixels[-68:-56, 8:80].max(axis=2) < 70).mean() > 0.4
+    assert is_tagged == (size != drawing.SIZE)

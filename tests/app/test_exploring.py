@@ -101,11 +101,15 @@ def test_wordnet_tree(launch, demo):
     page = user.go("Failures")
     page.tabs.setCurrentWidget(page.tree)
     user.settle()
+
+    def confusions():
+        return sum(row[1] for row in page.causes.sheet.rows if row[0].endswith(" confusion"))
+
+    assert confusions() == 27
     index = page.tree.indexFromItem(page.tree.topLevelItem(0).child(0), 2)
     user.click(page.tree.viewport(), page.tree.visualRect(index).center())
     assert int(index.data()) == page.examples.gallery.count > 0
-    counts = {row[0]: row[1] for row in page.causes.sheet.rows}
-    assert counts["Near confusion"] + counts["Far confusion"] == 27
+    assert 0 < confusions() <= page.examples.gallery.count < 27
 
 
 def test_curve_follows_the_confidence_slider(user):

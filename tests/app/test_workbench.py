@@ -26,7 +26,9 @@ def stored(user):
 
 def answer_class(name):
     def type_it():
-        dialog = QApplication.activeModalWidget()
+        if (dialog := QApplication.activeModalWidget()) is None:
+            QTimer.singleShot(5, type_it)
+            return
         dialog.search.setText(name)
         dialog.search.returnPressed.emit()
 

@@ -23,7 +23,7 @@ def test_the_evaluators_figures(data, ilsvrc, kit):
     assert found["metrics"] == pytest.approx(wanted["metrics"], abs=1e-7)
     by_video = {each["name"]: each["score"] for each in found["snippets"]}
     assert by_video == pytest.approx(wanted["video_ap"], abs=1e-7)
-    zero_shot = {key.removeprefix("zero_shot_"): value for key, value in found["extra"].items()}
+    zero_shot = {key: found["extra"][f"zero_shot_{key}"] for key in wanted["zero_shot"]}
     assert zero_shot == pytest.approx(wanted["zero_shot"], abs=1e-7)
 
 
@@ -45,4 +45,4 @@ def test_sizes_for_corners_with_frames_from_one_are_undone(data):
 def test_the_baselines_rows_without_a_video_are_refused_for_that(data, ilsvrc):
     status, said = ilsvrc("check", data / "vidvrd", data / "vidvrd/baseline-xywh-real.json.gz")
     assert status == 1
-    assert "which video" in said
+    assert "not a list for each video" in said

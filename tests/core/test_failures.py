@@ -137,8 +137,8 @@ def test_parsing_boundary_against_interior(tmp_path):
         "interior": 3,
     }
     assert evaluation.analysis.pair_sheet.rows == [
-        ("stuff 1", "stuff 2", 20),
-        ("stuff 1", "stuff 7", 3),
+        ("stuff 1", "stuff 2", 20, 0.1),
+        ("stuff 1", "stuff 7", 3, 0.015),
     ]
 
 

@@ -127,7 +127,7 @@ def test_a_file_is_read_however_it_is_laid_out(world, run, write, tmp_path):
     assert (codes(bare), bare.metrics) == ({"no-results-key"}, wanted)
     for end in range(len(text) - 60, len(text) // 2, -len(text) // 11):
         assert codes(evaluate(tmp_path / "kit", write(text[:end], "cut.json"))) == {"cut-off"}
-    with pytest.raises(InspectorError, match="which video"):
+    with pytest.raises(InspectorError, match="not a list for each video"):
         evaluate(tmp_path / "kit", write(json.dumps(results[FIRST]), "list.json"))
 
 
