@@ -1,16 +1,25 @@
 """The items of a ledger as a CSV file or as pictures."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from ilsvrc_core.exports.tables import write_csv
+import numpy as np
+
+from ilsvrc_core.exports.tables import CSV_LINE_END, csv_field, csv_line
+from ilsvrc_core.formats.fields import as_arrow, texts_as_arrow
+from ilsvrc_core.formats.lines import (
+    ROWS_AT_ONCE,
+    as_bytes,
+    joined_fields,
+    numbers_as_text,
+    opened_for_text,
+)
 from ilsvrc_core.model.ledger import CLASS, IMAGE, Ledger
 from ilsvrc_core.model.result import Result
-from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import check_target, whole_file
+from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
 
@@ -23,28 +32,31 @@ def save_items_csv(result: Result, ledger: Ledger, items: Ints, path: Path) -> N
         for name, each in (("line", ledger.line), ("pixels", ledger.pixels))
         if each is not None
     }
-    corners = ["xmin", "ymin", "xmax", "ymax"] if len(items) and ledger.box(items[0]) else []
+    corners = ["xmin", "ymin", "xmax", "ymax"] if ledger.has_boxes(items) else []
+    image_keys = texts_as_arrow(map(csv_field, images.keys))
+    values = {name: texts_as_arrow(map(csv_field, each.values)) for name, each in facets.items()}
 
-    def rows() -> Iterator[list[Any]]:
-        yield ["image", "index", *facets, *ledger.measures, *counts, *corners]
-        for done, item in enumerate(items.tolist()):
-            if done % 1000 == 0:
-                report(f"Writing {path.name}", done / len(items))
-            image = ledger.image[item]
-            yield [
-                images.keys[image],
-                int(images.indices[image]),
-                *(facet.value(item) for facet in facets.values()),
-                *(float(measure[item]) for measure in ledger.measures.values()),
-                *(int(count[item]) or None for count in counts.values()),
-                *(ledger.box(item) or ()),
-            ]
+    def block(start: int) -> memoryview:
+        own = items[start : start + ROWS_AT_ONCE]
+        image = ledger.image[own]
+        fields = [image_keys.take(as_arrow(image)), numbers_as_text(images.indices[image])]
+        for name, facet in facets.items():
+            codes = facet.codes[own]
+            fields.append(values[name].take(as_arrow(codes, codes == NONE)))
+        measures = [each[own] for each in ledger.measures.values()]
+        fields += [numbers_as_text(each, np.isnan(each)) for each in measures]
+        fields += [numbers_as_text(each[own], each[own] == 0) for each in counts.values()]
+        if corners:
+            fields += [numbers_as_text(side, np.isnan(side)) for side in ledger.boxes(own).T]
+        return as_bytes(joined_fields(*fields, by=","), CSV_LINE_END)
 
-    with (
-        whole_file(path) as draft,
-        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        write_csv(file, rows())
+    starts = range(0, len(items), ROWS_AT_ONCE)
+    with whole_file(path) as draft, opened_for_text(draft) as add:
+        add(csv_line(["image", "index", *facets, *ledger.measures, *counts, *corners]))
+        for start, text in zip(starts, thread_map(block, starts), strict=True):
+            report(f"Writing {path.name}", start / len(items))
+            add(text)
+            add(CSV_LINE_END)
 
 
 def save_items_pictures(

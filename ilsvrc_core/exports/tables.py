@@ -1,13 +1,14 @@
 """A sheet as CSV, Markdown or LaTeX. Users' text stays text in each."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from ilsvrc_core.model.sheet import Sheet, is_gap
 
+CSV_LINE_END = "\r\n"
+
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[\d.,]+%?")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$!]")
@@ -19,22 +20,23 @@ _LATEX = str.maketrans(
 )
 
 
-def write_csv(file: IO[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write rows with numbers unrounded. An apostrophe keeps text from running as a formula."""
+def csv_field(value: Any) -> str:
+    """A number unrounded, or a text. An apostrophe keeps that from running as a formula."""
+    if not isinstance(value, str):
+        return "" if is_gap(value) else str(value)
+    if _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        value = f"'{value}"
+    return '"{}"'.format(value.replace('"', '""')) if _NEEDS_QUOTES.search(value) else value
 
-    def cell(value: Any) -> Any:
-        if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-            return f"'{value}"
-        return "" if is_gap(value) else value
 
-    csv.writer(file).writerows(map(cell, row) for row in rows)
+def csv_line(values: Iterable[Any]) -> str:
+    """One row, with its line end."""
+    return ",".join(map(csv_field, values)) + CSV_LINE_END
 
 
 def as_csv(sheet: Sheet) -> str:
     """The sheet under its columns' titles, with numbers unrounded."""
-    text = io.StringIO()
-    write_csv(text, [[column.title for column in sheet.columns], *sheet.rows])
-    return text.getvalue()
+    return "".join(map(csv_line, [[column.title for column in sheet.columns], *sheet.rows]))
 
 
 def _cells(sheet: Sheet, escape: Callable[[str], str]) -> list[list[str]]:

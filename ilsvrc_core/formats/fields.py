@@ -1,6 +1,7 @@
 """One block of lines to columns, with Arrow and NumPy and no loop over lines."""
 
 import codecs
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,10 +58,18 @@ def as_numpy(values: Any, dtype: type[np.generic]) -> Array:
     return np.frombuffer(values.buffers()[1], dtype)[values.offset : values.offset + len(values)]
 
 
-def as_arrow(values: Array) -> Any:
+def as_arrow(values: Array, null: Flags | None = None) -> Any:
     """A NumPy column of numbers as an Arrow array, without importing pandas."""
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    validity = None if null is None else pa.py_buffer(np.packbits(~null, bitorder="little"))
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def texts_as_arrow(texts: Iterable[str]) -> Any:
+    """The same for texts."""
+    encoded = [each.encode(errors="replace") for each in texts]
+    offsets = pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32))
+    return pa.StringArray.from_buffers(len(encoded), offsets, pa.py_buffer(b"".join(encoded)))
 
 
 def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: bool) -> Fields:

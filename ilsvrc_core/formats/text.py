@@ -2,12 +2,13 @@
 
 import codecs
 import gzip
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple
+
+from isal import igzip, isal_zlib
 
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
@@ -57,7 +58,7 @@ class TextFile:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except (EOFError, isal_zlib.error, gzip.BadGzipFile) as error:
             raise UnreadableError(f"{self.path} is damaged or cut off: {reason(error)}.") from error
         except FileNotFoundError as error:
             raise InspectorError(f"{self.path} does not exist.") from error
@@ -67,7 +68,7 @@ class TextFile:
     def chunks(self, offset: int = 0, size: int = _BLOCK_BYTES) -> Iterator[tuple[bytes, float]]:
         """The unpacked bytes, each with the share of the file that is read."""
         with self._explaining(), self.path.open("rb") as raw:
-            file: BufferedIOBase = gzip.GzipFile(fileobj=raw) if self.is_gzipped else raw
+            file: BufferedIOBase = igzip.IGzipFile(fileobj=raw) if self.is_gzipped else raw
             file.seek(offset)
             while chunk := file.read(size):
                 offset += len(chunk)

@@ -1,7 +1,6 @@
 """Why a detection is false, and which missed box it accounts for."""
 
 from enum import IntEnum
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +62,7 @@ def find_faults(
     target = np.full(len(false), NONE, np.int32)
     target_overlap = np.zeros(len(false))
     pairing = Pairing(truth.image, overlap)
-    for batch in pairing.batches(false.image, progress=partial(report, "Finding causes")):
+    for batch in pairing.batches(false.image, progress=lambda _: report("Finding causes")):
         pairs = batch.where(batch.overlap > 0)
         # Inverted boxes can give any number.
         pair_overlap = np.minimum(pairs.overlap, 1)

@@ -141,13 +141,15 @@ class Ledger:
         """Whether an item stands for something true, and not for a prediction."""
         return self.is_of_images or self.line is None or not self.line[item]
 
-    def boxes(self, items: Ints) -> Floats | None:
-        """(items, 4): their corners, with NaN where one has none. None if the first has none."""
-        if not len(items) or self.box(int(items[0])) is None:
-            return None
+    def has_boxes(self, items: Ints) -> bool:
+        """Whether the first of these items has a box."""
+        return bool(len(items)) and self.box(int(items[0])) is not None
+
+    def boxes(self, items: Ints) -> Floats:
+        """(items, 4): their corners, with NaN where one has none."""
         if self.corners:
             return self.corners(items)
-        return np.array([self.box(item) or [np.nan] * 4 for item in items.tolist()])
+        return np.reshape([self.box(item) or [np.nan] * 4 for item in items.tolist()], (-1, 4))
 
     def select(self, wanted: Query) -> Ints:
         """The positions of the items that fit a query, rising."""

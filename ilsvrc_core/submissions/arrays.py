@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
+from ilsvrc_core.formats.fields import as_arrow
 from ilsvrc_core.formats.headers import MOST_GUESS_COLUMNS
 from ilsvrc_core.formats.npy import StoredArray, row_blocks
 from ilsvrc_core.formats.run_lengths import RunLengths, encoded
@@ -112,7 +112,7 @@ def as_column(name: ColumnName | None, values: Array) -> Column:
     numbers = words.translate(_number_or_nan)
     rows = np.flatnonzero(np.isnan(numbers))
     return Column(
-        numbers, name, Words(rows, words.texts.take(pa.array(rows))) if len(rows) else None
+        numbers, name, Words(rows, words.texts.take(as_arrow(rows))) if len(rows) else None
     )
 
 

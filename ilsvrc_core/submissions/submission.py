@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from ilsvrc_core.formats.dialect import Dialect
-from ilsvrc_core.formats.fields import as_numpy
+from ilsvrc_core.formats.fields import as_numpy, texts_as_arrow
 from ilsvrc_core.formats.npy import StoredArray
 from ilsvrc_core.formats.run_lengths import RunLengths
 from ilsvrc_core.submissions.line_reader import LineReader
@@ -33,7 +33,7 @@ class Words:
     @classmethod
     def of(cls, texts: Sequence[str], rows: Ints | None = None) -> "Words":
         """The words in these rows, or else in all."""
-        return cls(np.arange(len(texts)) if rows is None else rows, pa.array(texts, pa.string()))
+        return cls(np.arange(len(texts)) if rows is None else rows, texts_as_arrow(texts))
 
     @classmethod
     def joined(cls, parts: Sequence["Words"]) -> "Words":

@@ -59,8 +59,11 @@ def renumber(keys: Array) -> Ints:
 
 def best_of_groups(group: Ints, merit: Array) -> Ints:
     """For each group in rising order, the position of its highest merit; the first on a tie."""
-    order = np.lexsort((-merit, group))
-    return order[first_of_runs(group[order])]
+    order = np.argsort(group, kind="stable")
+    merit, starts = merit[order], np.flatnonzero(first_of_runs(group[order]))
+    best = np.repeat(np.fmax.reduceat(merit, starts), np.diff(starts, append=len(order)))
+    among_best = order[(merit == best) | np.isnan(best)]
+    return among_best[first_of_runs(group[among_best])]
 
 
 def ratio(part: Array | float, whole: Array | float) -> Floats:

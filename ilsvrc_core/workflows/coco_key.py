@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import COCO_IMAGES
 from ilsvrc_core.datasets.layouts.coco import annotation_files
 from ilsvrc_core.formats.coco_annotations import read_objects
-from ilsvrc_core.formats.fields import as_arrow
+from ilsvrc_core.formats.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.submissions.submission import Column, Submission, Words
 from ilsvrc_core.support.arrays import NONE, Ints, positions_among, share
 from ilsvrc_core.support.cache import unpack_texts
@@ -49,5 +48,5 @@ def _by_name(column: Column, ids: Ints, names: list[str]) -> Column:
         f"id {value:.15g}" if position == NONE else names[position]
         for value, position in zip(distinct, positions_among(ids, distinct), strict=True)
     ]
-    words = Words(np.arange(len(which)), pa.array(texts, pa.string()).take(as_arrow(which)))
+    words = Words(np.arange(len(which)), texts_as_arrow(texts).take(as_arrow(which)))
     return replace(column, values=np.full(len(which), np.nan), words=words)

@@ -73,7 +73,6 @@ class Objections(Columns):
 
         confidence, items = _confidences(ledger), np.flatnonzero(suspicion != NONE)
         items = items[np.argsort(-confidence[items], kind="stable")[:_MOST_OBJECTIONS]]
-        corners = np.empty((0, 4)) if not len(items) else ledger.boxes(items)
         is_label = suspicion[items] == SUSPICIONS.index(WRONG_LABEL)
         return cls(
             ledger.image[items],
@@ -82,7 +81,7 @@ class Objections(Columns):
             suspicion[items],
             confidence[items],
             ledger.mark_id[items],
-            None if ledger.is_of_images else Boxes.from_rows(corners),
+            None if ledger.is_of_images else Boxes.from_rows(ledger.boxes(items)),
             evaluation.dataset,
         )
 
@@ -181,7 +180,7 @@ def suspect_sheet(suspects: Ledger, dataset: Dataset, most: int | None = None) -
     def values(facet: str) -> list[str]:
         return [facets[facet].value(item) for item in items]
 
-    image, corners = suspects.image[items], suspects.boxes(items)
+    image = suspects.image[items]
     columns: list[FilledColumn] = [
         (Column("image", "Image"), [images.keys[each] for each in image]),
         (Column("index", "Index", "d", is_minor=True), images.indices[image].tolist()),
@@ -196,10 +195,10 @@ def suspect_sheet(suspects: Ledger, dataset: Dataset, most: int | None = None) -
     ]
     if images.is_video:
         columns.append((Column("frames", "Frames", ","), frames.tolist()))
-    if corners is not None:
+    if suspects.has_boxes(items):
         columns += [
             (Column(key, key, ".0f"), side.tolist())
-            for key, side in zip(Boxes._fields, corners.T, strict=True)
+            for key, side in zip(Boxes._fields, suspects.boxes(items).T, strict=True)
         ]
     return Sheet.from_columns("suspects", "Suspects", columns)
 

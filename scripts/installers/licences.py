@@ -25,6 +25,8 @@ class Component:
     name: str
     version: str
     texts: tuple[Path, ...]
+    stated_licence: str = ""
+    """For a package that ships no text, such as SQLite, which is in the public domain."""
 
 
 def write_licences(sources: Iterable[str], folder: Path) -> None:
@@ -40,11 +42,12 @@ def write_licences(sources: Iterable[str], folder: Path) -> None:
     }
     folder.mkdir(parents=True)
     for component in components:
-        if not component.texts:
+        if not component.texts and not component.stated_licence:
             raise SystemExit(f"{component.name} is bundled, but its licence was not found.")
         name = "-".join(filter(None, (component.name, component.version)))
         texts = (b"==== %s\n\n%s" % (t.name.encode(), t.read_bytes()) for t in component.texts)
-        (folder / f"{name}.txt").write_bytes(b"\n\n".join(texts))
+        content = b"\n\n".join(texts) or f"Licence: {component.stated_licence}\n".encode()
+        (folder / f"{name}.txt").write_bytes(content)
 
 
 def _python() -> Component:
@@ -61,11 +64,12 @@ def _wheels(files: set[Path]) -> Iterator[Component]:
         if wheel.name.lower().replace("-", "_") in _QT_WHEELS:
             texts = sorted((TEMPLATES / "licences").iterdir())
         else:
+            # That of a library which is compiled in may lie outside the wheel's metadata.
             texts = [
                 file
                 for file in own
-                if ".dist-info" in str(file)
-                and (_LICENCE_NAME.search(file.name) or "licenses" in file.parts)
+                if (_LICENCE_NAME.search(file.name) or "licenses" in file.parts)
+                and (".dist-info" in str(file) or file.name == "LICENSE")
             ]
         yield Component(wheel.name, wheel.version, tuple(texts))
 
@@ -101,7 +105,8 @@ def _debian_package(library: Path) -> Component:
 def _rpm_package(library: Path) -> Component:
     query = "rpm", "--query", "--file", os.fspath(library.resolve())
     texts = tuple(filter(Path.is_file, map(Path, _output(*query, "--licensefiles").splitlines())))
-    return Component(_output(*query, "--queryformat", "%{NAME}"), "", texts)
+    name, _, licence = _output(*query, "--queryformat", "%{NAME} %{LICENSE}").partition(" ")
+    return Component(name, "", texts, licence)
 
 
 def _output(*command: str) -> str:

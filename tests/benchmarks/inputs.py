@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,16 @@ from ilsvrc_core.datasets.parts import TRUE_BOXES
 
 DATA = Path(__file__).resolve().parents[3] / "shared/data"
 DEVKIT = DATA / "ILSVRC"
+TRACK_KIT = DATA / "vid-tracks.tar.gz"
 
 
 def dataset(kind=DETECTION_IMAGES):
     return open_devkit(DEVKIT).dataset(kind, "val")
 
 
-def detections(count, seed=0):
+def detections(count, seed=0, val=None):
     """As a detector writes them: image by image, a fifth around true boxes and the rest noise."""
-    random, val = np.random.default_rng(seed), dataset()
+    random, val = np.random.default_rng(seed), val or dataset()
     truth, near = val.load(TRUE_BOXES), count // 5
     source = random.integers(len(truth), size=near)
     spread = random.uniform(0.01, 0.3, (near, 1))
@@ -34,12 +36,59 @@ def detections(count, seed=0):
     )
     boxes = np.sort(np.maximum(boxes, 0).reshape(-1, 2, 2), axis=1).reshape(-1, 4).round(2)
     image = np.append(truth.image[source], random.integers(len(val.images), size=count - near))
-    label = np.append(truth.label[source], random.integers(200, size=count - near))
+    label = np.append(truth.label[source], random.integers(len(val.classes), size=count - near))
     confidence = np.append(
         random.random(near) * (1 - 3 * spread[:, 0]), random.random(count - near) ** 4 * 0.5
     )
     order = np.argsort(image, kind="stable")
     return [image[order] + 1, label[order] + 1, confidence[order].round(6), *boxes[order].T]
+
+
+def tracks(count, seed=0):
+    """The real tracker's output many times over: one copy in five near it, and the rest astray."""
+    random = np.random.default_rng(seed)
+    frame, label, track, confidence, *corners = np.loadtxt(DATA / "submissions/track-model.txt").T
+    track, copies = track.astype(int), []
+    for copy in range(count // len(frame) + 1):
+        is_near = copy % 5 == 0
+        shift = random.normal(size=(2, track.max() + 1)) * (8 if is_near else 150) * bool(copy)
+        boxes = corners + shift[[0, 1, 0, 1]][:, track] + random.normal(size=(4, len(frame))) * 3
+        boxes = np.sort(np.maximum(boxes, 0).reshape(2, 2, -1), axis=0).reshape(4, -1).round(1)
+        own_label = label if is_near else (label + copy) % 30 + 1
+        trust = random.random(track.max() + 1)[track] * (1 if is_near else 0.4)
+        own_track = track + copy * (track.max() + 1)
+        copies.append([frame, own_label, own_track, (confidence * trust).round(6), *boxes])
+    columns = np.hstack(copies)
+    columns = columns[:, np.argsort(columns[0], kind="stable")]
+    return [*columns[:3].astype(int), *columns[3:]]
+
+
+def write_kaggle(folder, count=500_000, seed=0):
+    """Kaggle's real truth repeated to `count` images, and five guesses with and without boxes."""
+    random, kit = np.random.default_rng(seed), folder / "kaggle"
+    kit.mkdir(exist_ok=True)
+    shutil.copy(DATA / "kaggle/LOC_synset_mapping.txt", kit)
+    wnids = [line[:9] for line in (kit / "LOC_synset_mapping.txt").read_text().splitlines()]
+    label_of = {wnid: label for label, wnid in enumerate(wnids, 1)}
+    header, *real = (DATA / "kaggle/LOC_val_solution.csv").read_text().splitlines()
+    answers = [real[number % len(real)].partition(",")[2] for number in range(count)]
+    guesses = random.integers(1, 1001, (count, 5, 5))
+    guesses[:, :, 1:] = np.sort(random.integers(0, 300, (count, 5, 4)))
+    right = np.flatnonzero(random.random(count) < 0.85)
+    truths = np.array([[label_of[each[:9]], *map(int, each.split()[1:5])] for each in answers])
+    truths[:, 1:] = np.maximum(truths[:, 1:] + random.normal(size=(count, 4)) * 9, 0)
+    guesses[right, random.geometric(0.7, len(right)).clip(max=5) - 1] = truths[right]
+
+    def write(path, texts):
+        lines = (f"ILSVRC2012_val_{number:08d},{text}\n" for number, text in enumerate(texts, 1))
+        path.write_text(f"{header}\n{''.join(lines)}")
+        return path
+
+    write(kit / "LOC_val_solution.csv", answers)
+    return kit, *(
+        write(folder / f"{name}-{seed}.csv", (" ".join(map(str, row)) for row in rows.tolist()))
+        for name, rows in (("cls", guesses[:, :, 0]), ("loc", guesses.reshape(count, -1)))
+    )
 
 
 def write_rows(path, *parts):

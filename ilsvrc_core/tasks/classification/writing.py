@@ -5,29 +5,27 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.dataset import Dataset, Form
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER
-from ilsvrc_core.formats.fields import as_arrow
+from ilsvrc_core.formats.fields import as_arrow, texts_as_arrow
+from ilsvrc_core.formats.lines import joined_fields, joined_groups, numbers_as_text
 from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.model.copies import CopyRequest, Draft, Obstacle, RepairOption
 from ilsvrc_core.support.arrays import NONE, Ints, take_or
 from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
 from ilsvrc_core.tasks.shared.reading import KAGGLE_HEADER
-from ilsvrc_core.tasks.shared.writing import joined_fields, numbers_as_text, text_form
+from ilsvrc_core.tasks.shared.writing import text_form
 
 
 def _picked(texts: Any, positions: Ints) -> Any:
-    return pa.array(texts, pa.string()).take(as_arrow(positions))
+    return texts_as_arrow(texts).take(as_arrow(positions))
 
 
 def _guess_lines(form: Form) -> Callable[[Guesses, Dataset], Any]:
     def lines(rows: Guesses, dataset: Dataset) -> Any:
-        import pyarrow.compute as pc
-
         label = rows.label[rows.given]
         if form is Form.TINY:
             guesses = _picked(dataset.classes.keys, label)
@@ -40,10 +38,9 @@ def _guess_lines(form: Form) -> Callable[[Guesses, Dataset], Any]:
             guesses = numbers_as_text(dataset.classes.ids[label])
         if rows.boxes is not None:
             guesses = joined_fields(guesses, *map(numbers_as_text, rows.boxes.take(rows.given)))
-        offsets = as_arrow(np.append(0, np.cumsum(rows.count)).astype(np.int32))
         # Only names in class folders hold spaces.
         gap = "," if form is Form.NO_SERVER else " "
-        answers = pc.binary_join(pa.ListArray.from_arrays(offsets, guesses), gap)
+        answers = joined_groups(guesses, rows.count, gap)
         if form is Form.ILSVRC:
             return answers
         if form is Form.KAGGLE:

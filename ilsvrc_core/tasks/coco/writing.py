@@ -3,22 +3,20 @@
 import json
 from typing import Any
 
-import pyarrow as pa
-
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.fields import texts_as_arrow
+from ilsvrc_core.formats.lines import joined_fields, numbers_as_text
 from ilsvrc_core.submissions.coco_results import COCO_JSON
 from ilsvrc_core.support.arrays import without_binary_noise
 from ilsvrc_core.tasks.coco.rows import Instances
-from ilsvrc_core.tasks.shared.writing import joined_fields, numbers_as_text, text_form
+from ilsvrc_core.tasks.shared.writing import text_form
 
 
 def _records(rows: Instances, dataset: Dataset) -> Any:
-    import pyarrow.compute as pc
-
     images = dataset.images
     image = numbers_as_text(images.indices[rows.image])
     if images.text_ids:
-        image = pa.array([json.dumps(images.text_ids[each]) for each in rows.image.tolist()])
+        image = texts_as_arrow(json.dumps(images.text_ids[each]) for each in rows.image.tolist())
     label = numbers_as_text(dataset.classes.ids[rows.label])
     parts = ['{"image_id":', image, ',"category_id":', label]
     if rows.has_own_boxes:
@@ -27,8 +25,7 @@ def _records(rows: Instances, dataset: Dataset) -> Any:
         parts += [',"bbox":[', joined_fields(*map(numbers_as_text, sides), by=","), "]"]
     if (masks := rows.masks) is not None:
         size = joined_fields(numbers_as_text(masks.height), numbers_as_text(masks.width), by=",")
-        counts = pa.array([each["counts"] for each in masks.rles()], pa.string())
-        escaped = pc.replace_substring(counts, "\\", "\\\\")
+        escaped = texts_as_arrow(e["counts"].decode().replace("\\", "\\\\") for e in masks.rles())
         parts += [',"segmentation":{"size":[', size, '],"counts":"', escaped, '"}']
     return joined_fields(*parts, ',"score":', numbers_as_text(rows.confidence), "}", by="")
 

@@ -14,7 +14,11 @@ from ilsvrc_core.model.facets import BOX_MISSING, BOX_OFF, NOT_SCORED, WRONG_LAB
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.shared.box_checks import INVERTED_MEANING, INVERTED_TITLE
+
+_ROWS_AT_ONCE = 1 << 18
 
 CORRECT, FALSE, MISSED, IGNORED, UNSCORED = range(5)
 OUTCOMES = (
@@ -112,14 +116,27 @@ class Matches:
 
     def faults(self, rows: Ints, boxes: Ints, least: float = 0) -> Faults:
         """Why these detections would be false, given these rows of `truth` to aim at."""
-        measure = self.measure(least)
-        faults = find_faults(
-            self.detections.take(rows),
+        measure, truth, threshold = (
+            self.measure(least),
             self.truth.take(boxes),
-            self.are_inverted(rows),
-            lambda ours, theirs: measure(rows[ours], boxes[theirs]),
             self.thresholds(boxes),
         )
+
+        def of_part(own: Ints) -> Faults:
+            return find_faults(
+                self.detections.take(own),
+                truth,
+                self.are_inverted(own),
+                lambda ours, theirs: measure(own[ours], boxes[theirs]),
+                threshold,
+            )
+
+        part_count = len(rows) // _ROWS_AT_ONCE + 1
+        parts: list[Faults] = []
+        for part in thread_map(of_part, np.array_split(rows, part_count)):
+            report("Finding causes", len(parts) / part_count)
+            parts.append(part)
+        faults = Faults(*map(np.concatenate, zip(*parts, strict=True)))
         return faults._replace(target=take_or(boxes, faults.target, NONE))
 
     @lazy

@@ -4,28 +4,24 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.fields import as_arrow
+from ilsvrc_core.formats.lines import joined_fields, joined_groups, numbers_as_text, opened_for_text
 from ilsvrc_core.model.copies import OutputForm
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.relations.rows import ROLES, Relations
-from ilsvrc_core.tasks.shared.writing import joined_fields, numbers_as_text, opened_for_copy
 
 
 def _records(relations: Relations, rows: Ints, dataset: Dataset) -> list[str]:
     """The text of some rows of one video."""
-    import pyarrow.compute as pc
 
     def track(role: int) -> list[str]:
         corners = relations.boxes(rows, role, dataset.sizes[relations.image[rows[0]]])
         boxes = joined_fields(*map(numbers_as_text, corners), by=",")
-        offsets = np.append(0, np.cumsum(relations.tracks.length[rows, role])).astype(np.int32)
-        return pc.binary_join(pa.ListArray.from_arrays(as_arrow(offsets), boxes), "],[").to_pylist()
+        return joined_groups(boxes, relations.tracks.length[rows, role], "],[").to_pylist()
 
     def head(row: int) -> str:
         subject, object_ = (
@@ -48,7 +44,7 @@ def _write(relations: Relations, dataset: Dataset, path: Path) -> None:
     assert dataset.images.snippets is not None
     batches, video = relations.batches(np.arange(len(relations))), NONE
     texts = thread_map(lambda rows: ",\n".join(_records(relations, rows, dataset)), batches)
-    with opened_for_copy(path) as write:
+    with opened_for_text(path) as write:
         other_keys = json.dumps({**relations.other_keys, "version": "VERSION 1.0"})
         write(other_keys[:-1] + ', "results": {\n')
         for done, (rows, text) in enumerate(zip(batches, texts, strict=True)):
