@@ -20,16 +20,21 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
 
-_SUFFIX = re.compile(rf"({'|'.join(map(re.escape, PICTURE_SUFFIXES))}|\.xml)$", re.IGNORECASE)
+_SUFFIXES = frozenset((*PICTURE_SUFFIXES, ".xml"))
 
 
 def key_of(name: str, depth: int = 1) -> str:
     """A file's name without its suffix, and with only its last `depth - 1` folders."""
-    return "/".join(_SUFFIX.sub("", name).replace("\\", "/").split("/")[-depth:])
+    if "." in name:
+        name = name.removesuffix(_suffix_of(name))
+    if "/" in name or "\\" in name:
+        name = "/".join(name.replace("\\", "/").split("/")[-depth:])
+    return name
 
 
 def _suffix_of(name: str) -> str:
-    return name[len(_SUFFIX.sub("", name)) :]
+    suffix = name[name.rfind(".") :]
+    return suffix if suffix.lower() in _SUFFIXES else ""
 
 
 def natural_order(name: str) -> list[Any]:
@@ -94,6 +99,8 @@ class ImageList:
     def of(cls, names: Sequence[str]) -> "ImageList":
         """Images with indices from 1. Where base names repeat, the keys keep their folders."""
         depth, keys = 1, list(map(key_of, names))
+        if len(set(keys)) == len(keys):
+            return cls(names, keys, np.arange(1, len(names) + 1))
         # A key that is shorter than `depth` has no more folders to give.
         while len(set(keys)) < len(keys) and any(key.count("/") == depth - 1 for key in keys):
             depth += 1

@@ -11,6 +11,7 @@ import pyarrow.csv
 
 from ilsvrc_core.formats.dialect import COMMENT, Dialect
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
+from ilsvrc_core.support.growing import as_whole_if_exact
 
 BOX_ROW_WIDTHS = (7, 8)
 """Rows this wide are ids followed by a confidence and four corners."""
@@ -155,7 +156,7 @@ def _ragged(text: bytes, most_columns: int) -> Fields:
         token = first[rows] + column
         numbers = np.zeros(len(line))
         numbers[rows] = values[token]
-        columns.append(numbers)
+        columns.append(as_whole_if_exact(numbers))
         decimal[rows] |= (kind[token] == _DECIMAL).astype(np.uint32) << column
         if (wordy := is_word[token]).any():
             words[column] = rows[wordy], tokens.take(as_arrow(token[wordy]))

@@ -23,6 +23,7 @@ DAMAGED = -1
 """The area of a mask whose runs are no runs, or do not fill its size."""
 
 _FIRST_CHARACTER, _CONTINUES, _LONGEST_NUMBER = 48, 32, 7
+_SIGNED = bytes(code % 16 + 240 * (code >= 16) for code in range(256))
 # pycocotools draws an outline step by step, so a wild point would exhaust memory.
 _FARTHEST_POINT = 100_000
 
@@ -168,47 +169,54 @@ def _areas(text: Array, bounds: Ints, pixel_counts: Ints) -> Ints:
         if len(rows):
             own = np.append(bounds[rows], bounds[rows[-1] + 1])
             values, first, is_sound = _numbers(text[own[0] : own[-1]], own - own[0])
-            background, foreground, shortest = _run_totals(values, first)
-            is_sound &= (shortest >= 0) & (background + foreground == pixel_counts[rows])
+            background, foreground = _run_totals(values, first)
+            is_sound &= background + foreground == pixel_counts[rows]
             is_sound &= pixel_counts[rows] <= limits.PIXELS.most
             area[rows[is_sound]] = foreground[is_sound]
     return area
 
 
 def _numbers(text: Array, bounds: Ints) -> tuple[Ints, Ints, Flags]:
-    """The written numbers, the bounds of each mask's among them, and whose characters are sound."""
+    """The written numbers, the bounds of each mask's among them, and whose characters are sound.
+
+    The numbers have 32 bits and wrap around, as pycocotools' runs do.
+    """
     code = text - np.uint8(_FIRST_CHARACTER)
     is_last = code < _CONTINUES
     is_sound = is_last[bounds[1:] - 1] & (np.maximum.reduceat(code, bounds[:-1]) < 2 * _CONTINUES)
     # So that damage cannot run on into the next mask.
     is_last[bounds[1:] - 1] = True
-    # The last group has the highest bits, with the sign.
-    values = ((code * np.uint8(8)).view(np.int8) >> 3)[is_last].astype(np.int64)
+    code[bounds[1:] - 1] &= _CONTINUES - 1
+    # The last group has the highest bits, with the sign. NumPy would pick them out more slowly.
+    last_groups = code.tobytes().translate(_SIGNED, bytes(range(_CONTINUES, 256)))
+    values = np.frombuffer(last_groups, np.int8).astype(np.int32)
     earlier = np.flatnonzero(~is_last)
     first = bounds - np.searchsorted(earlier, bounds)
     number = earlier - np.arange(len(earlier))
+    # From the group before each number's last, back to its first.
+    going_on = np.flatnonzero(is_last.take(earlier + 1))
+    earlier, number = earlier.take(going_on), number.take(going_on)
     for _ in range(_LONGEST_NUMBER - 1):
-        is_next = np.append(number[1:] != number[:-1], True)[: len(number)]
-        values[number[is_next]] = values[number[is_next]] * 32 + (code[earlier[is_next]] & 31)
-        earlier, number = earlier[~is_next], number[~is_next]
+        values[number] = values.take(number) * 32 + (code.take(earlier) & 31)
+        going_on = np.flatnonzero(~is_last.take(earlier - 1))
+        earlier, number = earlier.take(going_on) - 1, number.take(going_on)
     is_sound[np.searchsorted(bounds, earlier, "right") - 1] = False
     return values, first, is_sound
 
 
-def _run_totals(values: Ints, first: Ints) -> tuple[Ints, Ints, Ints]:
-    """(masks,) each: the pixels of background and of foreground, and the shortest run."""
-    leading = values[first[:-1]]
+def _run_totals(values: Ints, first: Ints) -> tuple[Ints, Ints]:
+    """(masks,) each: the pixels of background and of foreground. A negative run counts as huge."""
+    leading = values[first[:-1]].view(np.uint32)
     values[first[:-1]] = 0
-    totals, shortest = [], leading
+    totals = np.zeros((2, len(leading)), np.int64)
     # Every other number continues a sum of differences, which starts afresh with each mask.
-    for parity in (0, 1):
-        sums = np.zeros((len(values) - parity + 1) // 2 + 2, np.int64)
-        np.cumsum(values[parity::2], out=sums[1:-1])
-        bounds = (first - parity + 1) // 2
-        before, count = sums[bounds[:-1]], np.diff(bounds)
-        total, least = (each.reduceat(sums[1:], bounds)[:-1] for each in (np.add, np.minimum))
-        totals.append(np.where(count > 0, total - before * count, 0))
-        shortest = np.minimum(shortest, np.where(count > 0, least - before, 0))
+    for parity, total in enumerate(totals):
+        bounds, runs = (first - parity + 1) // 2, values[parity::2].copy()
+        filled = np.flatnonzero(np.diff(bounds))
+        starts = bounds[filled]
+        runs[starts[1:]] -= np.add.reduceat(runs, starts, dtype=np.int32)[:-1]
+        np.cumsum(runs, out=runs)
+        total[filled] = np.add.reduceat(runs.view(np.uint32), starts, dtype=np.int64)
     starts_odd = first[:-1] % 2 == 1
     background, foreground = np.where(starts_odd, totals[::-1], totals)
-    return leading + background, foreground, shortest
+    return leading + background, foreground

@@ -6,7 +6,7 @@ classes. AMOTA and AMOTP are means over the classes.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -17,7 +17,17 @@ from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
 from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.tracks import number_tracks
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, first_of_runs, ratio
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Flags,
+    Floats,
+    Ints,
+    first_of_runs,
+    is_alone,
+    ratio,
+    renumber,
+    take_or,
+)
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.progress import report
 
@@ -110,7 +120,7 @@ def _average_over_recall(
         dropped = np.searchsorted(np.sort(pair_confidence), thresholds)
         # Most levels keep the same tracks of a snippet as the level before.
         for level in np.flatnonzero(first_of_runs(dropped) & (dropped < len(snippet))):
-            kept = snippet.where(pair_confidence >= thresholds[level])
+            kept = snippet.take(np.flatnonzero(pair_confidence >= thresholds[level]))
             matches = kept.where(_matched(kept))
             counts = len(matches), _is_switch(matches).sum(), matches.overlap.sum()
             totals[dropped == dropped[level]] += counts
@@ -157,7 +167,8 @@ def _by_snippet(pairs: _FramePairs, snippet_of: Ints) -> Iterator[_FramePairs]:
     starts = np.flatnonzero(first_of_runs(snippet_of[pairs.image])).tolist()
     for start, end in pairwise([*starts, len(pairs)]):
         report(_STAGE, start / len(pairs))
-        yield pairs.take(slice(start, end))
+        own = pairs.take(slice(start, end))
+        yield replace(own, detection=renumber(own.detection))
 
 
 def _all_matches(pairs: _FramePairs, snippet_of: Ints) -> _FramePairs:
@@ -171,47 +182,42 @@ def _matched(pairs: _FramePairs) -> Flags:
     A true track stays with the track that it last matched, however long ago, while the two are
     close. What remains of a frame is assigned optimally.
     """
-    # A pair without a rival matches whatever came before, so only the others are walked through.
-    matched = _occurs_once(pairs.box) & _occurs_once(pairs.detection)
-    contested = np.flatnonzero(~matched)
+    # A pair without a rival matches whatever came before, so only the other boxes are walked.
+    matched = is_alone(pairs.box) & (np.bincount(pairs.detection)[pairs.detection] == 1)
+    bounds = np.append(np.flatnonzero(first_of_runs(pairs.box)), len(pairs))
+    starts, ends = bounds[:-1], bounds[1:]
+    contested = np.flatnonzero(~matched[starts])
     if not len(contested):
         return matched
-    last_uncontested = _last_match(pairs.true_track, matched)[contested].tolist()
-    columns = pairs.box, pairs.detection, pairs.true_track, pairs.track
-    box, detection, true_track, track = (column.tolist() for column in columns)
-    walk = zip(pairs.image[contested].tolist(), contested.tolist(), last_uncontested, strict=True)
+    true_track = pairs.true_track[starts]
+    last_uncontested = take_or(starts, _last_match(true_track, matched[starts]), NONE)
+    columns = pairs.image[starts], starts, ends, true_track, last_uncontested
+    boxes = zip(*(each[contested].tolist() for each in columns), strict=True)
+    track, detection = pairs.track.tolist(), pairs.detection.data
     last_contested: dict[int, int] = {}
-    for done, (_, frame) in enumerate(groupby(walk, itemgetter(0)), 1):
+    for done, (_, frame) in enumerate(groupby(boxes, itemgetter(0)), 1):
         if not done % 4096:
             report(_STAGE)
-        continued, rest, held_boxes, held_detections = [], [], set(), set()
-        for _, pair, uncontested in frame:
-            last = max(uncontested, last_contested.get(true_track[pair], NONE))
-            held = box[pair] in held_boxes or detection[pair] in held_detections
-            if last != NONE and track[last] == track[pair] and not held:
-                continued.append(pair)
-                held_boxes.add(box[pair])
-                held_detections.add(detection[pair])
-            elif not held:
-                rest.append(pair)
-        rest = [
-            pair
-            for pair in rest
-            if box[pair] not in held_boxes and detection[pair] not in held_detections
-        ]
-        for pair in continued + (_assign(pairs, rest) if len(rest) > 1 else rest):
-            matched[pair] = True
-            last_contested[true_track[pair]] = pair
+        held, open_pairs = set(), []
+        for _, start, end, own_track, uncontested in frame:
+            last = max(uncontested, last_contested.get(own_track, NONE))
+            try:
+                pair = NONE if last == NONE else track.index(track[last], start, end)
+            except ValueError:
+                pair = NONE
+            if pair == NONE or detection[pair] in held:
+                open_pairs.append(range(start, end))
+            else:
+                held.add(detection[pair])
+                matched[pair], last_contested[own_track] = True, pair
+        if rest := [pair for own in open_pairs for pair in own if detection[pair] not in held]:
+            for pair in _assign(pairs, rest):
+                matched[pair], last_contested[pairs.true_track.item(pair)] = True, pair
     return matched
 
 
-def _occurs_once(values: Ints) -> Flags:
-    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return counts[which] == 1
-
-
 def _last_match(true_track: Ints, matched: Flags) -> Ints:
-    """For each pair, the latest matched pair of its true track so far, or NONE."""
+    """For each true box, the latest matched box of its track so far, or NONE."""
     order = np.argsort(true_track, kind="stable")
     stops = matched[order] | first_of_runs(true_track[order])
     latest = np.empty_like(order)
@@ -222,6 +228,8 @@ def _last_match(true_track: Ints, matched: Flags) -> Ints:
 
 def _assign(pairs: _FramePairs, rivals: list[int]) -> list[int]:
     """The most matches that `rivals` allow, and among those the most overlap."""
+    if pairs.box[rivals[0]] == pairs.box[rivals[-1]] or not np.ptp(pairs.detection[rivals]):
+        return [max(rivals, key=pairs.overlap.item)]
     rows: dict[int, int] = {}
     columns: dict[int, int] = {}
     pair_at = {
@@ -231,8 +239,6 @@ def _assign(pairs: _FramePairs, rivals: list[int]) -> list[int]:
         ): pair
         for pair in rivals
     }
-    if len(rows) == 1 or len(columns) == 1:
-        return [max(rivals, key=pairs.overlap.item)]
     from scipy.optimize import linear_sum_assignment
 
     gain = np.zeros((len(rows), len(columns)))

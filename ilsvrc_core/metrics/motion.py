@@ -7,7 +7,7 @@ from ilsvrc_core.metrics.overlap import box_overlap, iou
 from ilsvrc_core.metrics.pairing import Pairing
 from ilsvrc_core.metrics.precision import envelope, mean_of_scored, rank_by_class
 from ilsvrc_core.metrics.tracks import number_tracks
-from ilsvrc_core.support.arrays import NONE, Floats, Ints, ratio
+from ilsvrc_core.support.arrays import NONE, Floats, Ints, first_of_runs, ratio
 from ilsvrc_core.support.progress import report
 
 SPEEDS = ("slow", "medium", "fast")
@@ -83,9 +83,8 @@ def _false_weights(detections: Detections, false: Ints, truth: TrueBoxes, speed:
     pairing = Pairing(truth.image, box_overlap(detections.boxes, truth.boxes))
     for pairs in pairing.batches(detections.image[false], false):
         report(_STAGE)
-        rows, starts, box_counts = np.unique(
-            pairs.prediction, return_index=True, return_counts=True
-        )
+        starts = np.flatnonzero(first_of_runs(pairs.prediction))
+        rows, box_counts = pairs.prediction[starts], np.diff(starts, append=len(pairs))
         for which in range(len(SPEEDS)):
             is_other = speed[pairs.truth] != which
             best_own = np.maximum.reduceat(np.where(is_other, -1, pairs.overlap), starts)

@@ -20,19 +20,30 @@ from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import Answer, thread_map
 from ilsvrc_core.support.progress import report
 
+_ROWS_AT_ONCE = 1 << 18
+
 
 def for_each_class(
     work: Callable[[Ints], Answer], label: Ints, counted: Flags, class_count: int
 ) -> list[Answer]:
     """`work` on each class's counted rows."""
-    # Narrow keys get NumPy's radix sort.
-    keys = label.astype(np.min_scalar_type(class_count))
-    keys[~counted] = class_count
-    grouped = np.argsort(keys, kind="stable")
-    bounds = np.searchsorted(keys, np.arange(class_count + 1, dtype=keys.dtype), sorter=grouped)
+
+    def grouped(start: int) -> tuple[Ints, list[int]]:
+        part = slice(start, start + _ROWS_AT_ONCE)
+        # Narrow keys get NumPy's radix sort.
+        keys = label[part].astype(np.min_scalar_type(class_count))
+        keys[~counted[part]] = class_count
+        order = np.argsort(keys, kind="stable")
+        bounds = np.searchsorted(keys, np.arange(class_count + 1, dtype=keys.dtype), sorter=order)
+        return np.add(order, start, dtype=np.int32), bounds.tolist()
+
+    parts = list(thread_map(grouped, range(0, len(label) + 1, _ROWS_AT_ONCE)))
+
+    def rows_of(each: int) -> Ints:
+        return np.concatenate([rows[at[each] : at[each + 1]] for rows, at in parts], dtype=np.intp)
 
     def for_some(classes: Ints) -> list[Answer]:
-        return [work(grouped[bounds[each] : bounds[each + 1]]) for each in classes]
+        return [work(rows_of(each)) for each in classes.tolist()]
 
     answers: list[Answer] = []
     for part in thread_map(for_some, np.array_split(np.arange(class_count), 16)):

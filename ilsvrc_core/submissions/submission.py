@@ -7,6 +7,7 @@ where the source gives one. In the organisers' text forms only its position says
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,14 +43,16 @@ class Words:
         return cls(np.concatenate([each.rows for each in parts]), texts)
 
     @lazy
-    def _encoded(self) -> tuple[list[str], Ints]:
-        encoded = self.texts.dictionary_encode()
-        return encoded.dictionary.to_pylist(), as_numpy(encoded.indices, np.int32)
+    def _encoded(self) -> Any:
+        return self.texts.dictionary_encode()
 
     def translate(self, meaning: Callable[[str], float]) -> Floats:
         """Each word's meaning, asked once for each distinct word."""
-        vocabulary, codes = self._encoded
-        return np.fromiter(map(meaning, vocabulary), np.float64, len(vocabulary))[codes]
+        vocabulary, codes = self._encoded.dictionary, as_numpy(self._encoded.indices, np.int32)
+        # In slices, since Python's strings take several times the room of Arrow's.
+        slices = (vocabulary[at : at + 10_000] for at in range(0, len(vocabulary), 10_000))
+        words = chain.from_iterable(each.to_pylist() for each in slices)
+        return np.fromiter(map(meaning, words), np.float64, len(vocabulary))[codes]
 
     def sample(self, most: int = 200) -> list[str]:
         """Up to `most` words from all over the column."""

@@ -13,6 +13,8 @@ Flags = NDArray[np.bool_]
 NONE = -1
 """Stands for "no such position" in integer columns."""
 
+_CACHED_ROWS = 1 << 15
+
 
 def first_of_runs(keys: Array) -> Flags:
     """Where a new value starts in a grouped array."""
@@ -34,6 +36,15 @@ def is_among(values: Array, few: Array) -> Flags:
         return np.zeros(len(values), bool)
     few = np.sort(few)
     return few.take(np.searchsorted(few, values), mode="clip") == values
+
+
+def looked_up(table: Array, positions: Ints) -> Array:
+    """`table[positions]` for a long column. It is quick, and makes no 64-bit copy of that."""
+    values = np.empty(len(positions), table.dtype)
+    for start in range(0, len(positions), _CACHED_ROWS):
+        part = slice(start, start + _CACHED_ROWS)
+        table.take(positions[part], out=values[part], mode="wrap")
+    return values
 
 
 def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
@@ -94,7 +105,7 @@ def maybe_repeated(keys: Ints) -> Ints:
     suspect[doubles & mask] = True
     low_bits = np.bitwise_and(keys, mask, out=ordered)
     # NumPy 2.0's `take` refuses uint64. The values are small, so they read the same as signed.
-    return np.flatnonzero(suspect.take(low_bits.view(f"i{low_bits.itemsize}")))
+    return np.flatnonzero(looked_up(suspect, low_bits.view(f"i{low_bits.itemsize}")))
 
 
 def is_repeat(keys: Array) -> Flags:

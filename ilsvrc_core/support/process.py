@@ -2,7 +2,9 @@
 
 import os
 import sys
+from contextlib import suppress
 
+_M_ARENA_MAX = -8
 _REUSED_BYTES = 30 << 20
 
 
@@ -16,3 +18,9 @@ def tune_process() -> None:
     sys.setswitchinterval(0.0005)
     # Once glibc has freed a block, it reuses those up to that size instead of asking the kernel.
     bytes(_REUSED_BYTES)
+    if sys.platform == "linux":
+        import ctypes
+
+        # In one heap, each thread can reuse what another has freed. musl lacks the call.
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

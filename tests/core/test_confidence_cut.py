@@ -81,7 +81,7 @@ def test_export_lists_the_box_whose_claimer_is_cut(tmp_path, write, ilsvrc):
     path, table = write([(1, 1, 0.3, 11, 11, 110, 110)]), tmp_path / "missed.csv"
     _, printed = ilsvrc("failures", root, path, "--min-confidence", 0.5, "--csv", table)
     (row,) = csv.DictReader(table.read_text().splitlines())
-    assert (row["outcome"], row["xmin"]) == ("Missed", "10.0")
+    assert (row["outcome"], row["xmin"]) == ("Missed", "10")
     assert "mAP 1.000  1 missed at confidence from 0.5" in printed
 
 

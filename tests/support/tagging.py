@@ -9,6 +9,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES
 from ilsvrc_core.datasets.parts import TRUE_BOXES
+from ilsvrc_core.formats.lines import joined_fields, numbers_as_text
 from ilsvrc_core.model.analysis import Analysis, CauseImpact
 from ilsvrc_core.model.catalogue import bad_row
 from ilsvrc_core.model.facets import Cause, Facet, Outcome, outcome_facet
@@ -22,7 +23,7 @@ from ilsvrc_core.support.arrays import NONE, ratio
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.tasks.base import Fit, Metric, Reading, Task
 from ilsvrc_core.tasks.shared.reading import FieldChecker, form_findings
-from ilsvrc_core.tasks.shared.writing import joined_fields, numbers_as_text, text_form
+from ilsvrc_core.tasks.shared.writing import text_form
 
 OUTCOMES = (Outcome("right", "Right", Tone.CORRECT), Outcome("wrong", "Wrong", Tone.FALSE))
 ABSENT = Cause("absent", "Absent", "The image has no object of this class.")

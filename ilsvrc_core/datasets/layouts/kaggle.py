@@ -1,6 +1,7 @@
 """Kaggle's ImageNet Object Localization Challenge."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,11 +17,13 @@ from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.formats.lists import GAP, NAME, read_records
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.metrics.boxes import Boxes, TrueBoxes
+from ilsvrc_core.support.arrays import expand_ranges
+from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.errors import InspectorError, MissingTruthError
 from ilsvrc_core.support.lazy import lazy
 
 _MAPPING = "LOC_synset_mapping.txt"
-_OBJECTS = r"((?:n\d{8}(?: +-?\d+(?:\.\d*)?){4} *)+)"
+_OBJECTS = r"((?a:n\d{8}(?: +-?\d+(?:\.\d*)?){4} *)+)"
 
 
 def _read_contents(folder: Entry, sources: Sources) -> Contents:
@@ -40,6 +43,24 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     for dataset in datasets:
         dataset.has_official_ids = official is not None
     return Contents("Kaggle localization kit", datasets)
+
+
+def _parse_solution(file: Entry) -> Arrays:
+    """The sorted names, each one's number of objects, and each object's WNID and box."""
+    example = "ILSVRC2012_val_00048981,n03995372 85 1 499 272"
+    records = sorted(read_records(file, NAME + GAP + _OBJECTS, example), key=itemgetter(0))
+    names, objects = ([each[field] for each in records] for field in (0, 1))
+    require_distinct(file, names)
+    # Without the n of its WNID, an object is five numbers.
+    numbers = np.fromstring(" ".join(objects).replace("n", " "), sep=" ").reshape(-1, 5).T
+    wnids, which = np.unique(numbers[0], return_inverse=True)
+    return {
+        "names": pack_texts(names),
+        "counts": np.array([each.count("n") for each in objects]),
+        "wnids": pack_texts(f"n{each:08.0f}" for each in wnids),
+        "wnid": which.astype(np.int32),
+        "sides": numbers[1:],
+    }
 
 
 class KaggleDataset(Dataset):
@@ -64,18 +85,18 @@ class KaggleDataset(Dataset):
             ),
         }
 
+    def _read_solution(self) -> Arrays:
+        return cached("kaggle", [self._solution.stamp], lambda: _parse_solution(self._solution))
+
     @lazy
-    def _objects(self) -> dict[str, str]:
-        example = "ILSVRC2012_val_00048981,n03995372 85 1 499 272"
-        records = read_records(self._solution, NAME + GAP + _OBJECTS, example)
-        require_distinct(self._solution, [name for name, _ in records])
-        return {name: objects for name, objects in records}  # noqa: C416 (typed as pairs)
+    def _solved_images(self) -> list[str]:
+        return unpack_texts(self._read_solution()["names"])
 
     def _read_images(self, notes: Notes) -> ImageList:
         if file := self.sources.find(rf"ImageSets/CLS-LOC/{self.split}\.txt", kind_key="CLS-LOC"):
             return read_image_list(file)
         if self.split == "val" and self._solution.is_file:
-            return ImageList.of(sorted(self._objects))
+            return ImageList.of(self._solved_images)
         if self.split == "test" and self._sample.is_file:
             records = read_records(self._sample, f"{NAME}(?:{GAP}.*)?", "ILSVRC2012_test_00000001,")
             return ImageList.of(sorted({name for (name,) in records}))
@@ -84,19 +105,21 @@ class KaggleDataset(Dataset):
     def _read_boxes(self, notes: Notes) -> TrueBoxes:
         if not self._solution.is_file:
             return self.annotations.complete_boxes()
-        # Each object is five fields: a WNID, which begins with n, and four corners.
+        solution, rows = self._read_solution(), np.arange(len(self.images))
+        counts, wnids = solution["counts"], unpack_texts(solution["wnids"])
+        if self.images.keys != self._solved_images:
+            row_of = {name: row for row, name in enumerate(self._solved_images)}
+            try:
+                rows = np.array([row_of[key] for key in self.images.keys])
+            except KeyError as key:
+                raise MissingTruthError(f"{self._solution} has no row for {key}.") from None
+        image, places = expand_ranges((np.cumsum(counts) - counts)[rows], counts[rows])
         try:
-            objects = [self._objects[key].split() for key in self.images.keys]
-        except KeyError as key:
-            raise MissingTruthError(f"{self._solution} has no row for {key}.") from None
-        try:
-            labels = [self.classes.position_of_key[w] for fields in objects for w in fields[::5]]
+            labels = [self.classes.position_of_key[wnid] for wnid in wnids]
         except KeyError as wnid:
             raise InspectorError(f"{self._solution} names the unknown class {wnid}.") from None
-        corners = [float(each) for fields in objects for each in fields if each[0] != "n"]
-        counts = [len(fields) // 5 for fields in objects]
-        image = np.repeat(np.arange(len(objects), dtype=np.int32), counts)
-        return TrueBoxes(image, np.array(labels, np.int32), Boxes.from_rows(corners))
+        label = np.array(labels, np.int32)[solution["wnid"][places]]
+        return TrueBoxes(image.astype(np.int32), label, Boxes(*solution["sides"]).take(places))
 
     def truth_sources(self) -> list[tuple[str, bool]]:
         held = self._solution.is_file

@@ -132,7 +132,7 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         corners.append([checker.number(column + side, used) for side in range(1, size)])
     label = np.stack(labels, axis=1)
     is_word = np.stack([table.is_word(first + at * size) for at in range(len(labels))], axis=1)
-    sides = np.array(corners, np.float64).transpose(1, 2, 0) if with_boxes else None
+    sides = _sides(corners) if with_boxes else None
     has_kaggle_numbers = is_kaggle and layout.is_named and not table.is_mostly_words(first)
     if has_kaggle_numbers:
         label = np.where(is_word, label, renumbered(label, dataset.load(KAGGLE_ORDER)))
@@ -235,6 +235,14 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     return Reading(
         written.where(sound), findings, table.origin, fields_of(table), notes, is_short_array
     )
+
+
+def _sides(corners: list[list[Array]]) -> Floats:
+    """(4, rows, guesses), from the four columns of each guess."""
+    sides = np.empty((4, len(corners[0][0]), len(corners)))
+    for side, columns in zip(sides, zip(*corners, strict=True), strict=True):
+        np.stack(columns, axis=1, out=side)
+    return sides
 
 
 def _looks_like_kaggle(table: Submission) -> bool:

@@ -23,7 +23,7 @@ from ilsvrc_core.model.ledger import Ledger
 from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, TruthScores, annotated_size
 from ilsvrc_core.model.scene import Scene, Timeline
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.lazy import fresh_copy, lazy
 from ilsvrc_core.tasks.detection.confidence_cut import CuttableResult
@@ -127,7 +127,7 @@ class DetectionResult(CuttableResult):
         # Few images have a blacklisted class, and only their rows need the search.
         image_is_listed = np.zeros(len(self.dataset.images), bool)
         image_is_listed[blacklist.image] = True
-        suspects = np.flatnonzero(image_is_listed.take(rows.image))
+        suspects = np.flatnonzero(looked_up(image_is_listed, rows.image))
         keys = pair_keys(rows.image[suspects], rows.label[suspects], class_count)
         is_blacklisted = np.zeros(len(rows), bool)
         is_blacklisted[suspects] = is_among(keys, pair_keys(*blacklist, class_count))

@@ -6,7 +6,7 @@ from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.metrics.boxes import Boxes, is_inverted
 from ilsvrc_core.model.findings import Finding, RowFlagger
 from ilsvrc_core.submissions.submission import Submission
-from ilsvrc_core.support.arrays import Flags, Ints, in_any, share
+from ilsvrc_core.support.arrays import Flags, Ints, in_any, looked_up, share
 
 _ENOUGH_BOXES = 10
 
@@ -37,11 +37,10 @@ def flag_boxes(
         "(has|have) a negative coordinate. The part outside the image lowers the overlap.",
     )
     known = ~in_any(sizes == 0)
-    rows = np.flatnonzero(known.take(image))
-    outside = np.zeros(boxes.xmin.shape, bool)
+    width, height = np.where(known, sizes.T, np.inf).astype(np.float32)
     # One pixel of slack, for those who count corners from 1.
-    outside[rows] = boxes.xmax[rows] > sizes[image[rows], :1]
-    outside[rows] |= boxes.ymax[rows] > sizes[image[rows], 1:]
+    outside = boxes.xmax > looked_up(width, image)[:, None]
+    outside |= boxes.ymax > looked_up(height, image)[:, None]
     where = "" if known.all() else f" Sizes are known for {known.sum():,} of {len(known):,} images."
     flag("box-outside-image", outside, f"(has|have) a box that reaches past its image.{where}")
 
