@@ -24,7 +24,7 @@ from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import Advice, repair_advice
 from ilsvrc_core.workflows.standing import Standing
-from ilsvrc_core.workflows.suspects import Objections, find_suspects
+from ilsvrc_core.workflows.suspects import Objections, find_suspects, with_slices
 
 Kept = TypeVar("Kept")
 Stamps = dict[Path, bytes]
@@ -134,7 +134,8 @@ class Entries:
         if isinstance(own := kept[lead], BadEntry):
             raise own.error
         good, _ = without_bad(kept)
-        return find_suspects(good, good.index(own)), len(good)
+        suspects = find_suspects(good, good.index(own))
+        return with_slices(suspects, self.evaluation(self.paths[lead]).analysis), len(good)
 
     def _of_each(
         self, known: dict[Path, Kept], keep: Callable[[Evaluation], Kept]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QEvent, QObject, Qt, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
 
@@ -130,8 +130,21 @@ def build_menus(window: QMainWindow, context: Context) -> None:
         for action in needs_entry:
             action.setEnabled(context.workspace.entry is not None)
 
+    keeper = _LettersStayInMenus(window)
+    for each in window.menuBar().findChildren(QMenu):
+        each.installEventFilter(keeper)
     context.workspace.changed.connect(enable)
     enable()
+
+
+class _LettersStayInMenus(QObject):
+    """Without this, a page's one-letter keys would act behind an open menu."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        return False
 
 
 def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:

@@ -24,6 +24,7 @@ class Tile(NamedTuple):
     box: Corners | None = None
     """That of its mark. Without a `mark_id`, it names a true one."""
     region: Callable[[], Flags] | None = None
+    in_question: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,8 @@ class Tiles:
     images: Ints
     tile: Callable[[int], Tile]
     summary: str = ""
+    in_question: Callable[[int], frozenset[int]] = lambda image: frozenset()
+    """For tiles of whole images, the `mark_id`s in each that the selection is about."""
 
     def __len__(self) -> int:
         return len(self.images)

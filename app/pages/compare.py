@@ -15,6 +15,7 @@ from app.widgets.basics import (
     button,
     column,
     combo,
+    configured,
     holding,
     label,
     menu_button,
@@ -82,13 +83,12 @@ class ComparePage(Page):
             self.remove,
             (self.words, 1),
         )
-        self._body = holding(
-            column(
-                (split("compare-ranking", (self.entries, 830), (plot, 410)), 2),
-                chooser,
-                (split("compare", (self.classes, 520), (examples, 720)), 3),
-            )
+        self._parts = column(
+            (split("compare-ranking", (self.entries, 830), (plot, 410)), 2),
+            chooser,
+            (split("compare", (self.classes, 520), (examples, 720)), 3),
         )
+        self._body = configured(holding(self._parts), hidden=True)
         self.invitation = label("", "quiet", wrap=True)
         offer = column(
             label("Compare entries", "title"),
@@ -161,6 +161,7 @@ class ComparePage(Page):
         self.entries.set_sheet(None)
         self.plot.set_comparison(comparison, {})
         if comparison:
+            self._parts.setStretch(0, 2 if len(comparison.entries) <= 5 else 3)
             self.plot_title.setText(f"{comparison.metric.title} by checkpoint, with 95% intervals")
             refill(self.first, comparison.names, comparison.best)
             refill(self.second, comparison.names, comparison.order[1])
@@ -213,6 +214,8 @@ class ComparePage(Page):
             for code, verb in ((FIXED, "fixed"), (BROKEN, "broke")):
                 self.changes[code].setText(f"B {verb} {difference.changes.outcome_totals[code]:,}")
                 self.changes[code].show()
+            if self._query == query(outcome=FIXED) and not difference.changes.outcome_totals[FIXED]:
+                self._query = query(outcome=BROKEN)
             self.gallery.clear("Reading the two entries…")
             self._differing.submit(lambda: list(map(entries.evaluation, paths)), self._keep_pair)
 

@@ -30,7 +30,7 @@ from app.widgets.matrix import Matrix
 from app.widgets.selection_bar import SelectionBar
 from app.widgets.sheet_view import SheetView, export_choices
 from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.ledger import CLASS, EVERYTHING, TRUE, Ledger, Query
+from ilsvrc_core.model.ledger import EVERYTHING, TRUE, Ledger, Query
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.workflows.evaluation import Evaluation
@@ -126,6 +126,7 @@ class FailuresPage(Page):
         self.notes.row_opened.connect(self._open_note)
         self.suspects.linked.connect(lambda own: self._narrow_suspects(own))
         self.tabs.currentChanged.connect(self._show_examples)
+        self.tabs.currentChanged.connect(self._lay_out)
         self.examples.widened.connect(self._lay_out)
         shortcut(self, "G", self.examples.wide.click)
         context.notes.changed.connect(self._list_notes)
@@ -156,6 +157,10 @@ class FailuresPage(Page):
     def _lay_out(self) -> None:
         self.tabs.setVisible(
             self.workspace.analysis is not None and not self.examples.wide.isChecked()
+        )
+        # The notes have no gallery of their own, and need the width.
+        self.examples.setHidden(
+            self.tabs.isVisibleTo(self) and self.tabs.currentWidget() is self.notes
         )
         if self.examples.wide.isChecked():
             self.examples.gallery.setFocus()
@@ -201,13 +206,14 @@ class FailuresPage(Page):
             )
             lead = when(
                 count > 1,
-                f" The entry on show makes each claim, and most of the {count} entries agree.",
+                " The entry on show makes each claim, and "
+                + ("the other agrees." if count == 2 else f"most of the {count} agree."),
             )
             self.about_suspects.setText(_ABOUT_SUSPECTS + more + lead)
             self._show_examples()
 
         if self._suspects is not None:
-            scope = Query().where(CLASS, selection.codes(CLASS) or None)
+            scope = selection.scope
             self.examples.show_examples(
                 evaluation.result, self._suspects, scope & self._suspect_query
             )
@@ -248,7 +254,11 @@ class FailuresPage(Page):
         self.matrix.set_counts(
             analysis.confusion, analysis.true_totals, analysis.ledger.facets[TRUE].values
         )
-        self.cell.setText("Rows are the truth, and columns the prediction. Scroll to zoom.")
+        self.cell.setText(
+            "Rows are the truth, and columns the prediction. Scroll to zoom."
+            if analysis.pair_sheet.rows
+            else "In this selection, no class is taken for another."
+        )
         self.tree.set_analysis(analysis, evaluation.result.failures)
         self.tabs.setTabVisible(self.tabs.indexOf(self.tree), analysis.hierarchy is not None)
         self.tabs.setTabVisible(self.tabs.indexOf(self._suspect_tab), can_have_suspects(evaluation))

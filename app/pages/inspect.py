@@ -286,7 +286,10 @@ class InspectPage(Page):
     def _follow_frame(self) -> None:
         frame, tiles = self.viewer.frame, self.strip.tiles
         image = frame.scene.image if frame else NONE
-        self.objects.set_marks(frame.scene.marks if frame else ())
+        marks = frame.scene.marks if frame else ()
+        in_question = tiles.in_question(image) if tiles else frozenset()
+        self.viewer.put_in_question(in_question)
+        self.objects.set_marks(sorted(marks, key=lambda each: each.mark_id not in in_question))
         self._mark_notes()
         if not self.viewer.player.is_playing:
             self.look_alikes.set_image(image)

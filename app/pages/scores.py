@@ -37,7 +37,7 @@ from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.metrics.thresholds import OperatingPoint
 from ilsvrc_core.model.ledger import CLASS, EVERYTHING, OUTCOME, PROBABILITY, Query
 from ilsvrc_core.model.score_sheets import CLASSES, score_sheets
-from ilsvrc_core.model.sheet import Sheet
+from ilsvrc_core.model.sheet import CUT_PATTERN, Sheet
 from ilsvrc_core.model.unofficial import unofficial_sheet
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.wording import figure, when
@@ -45,7 +45,8 @@ from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 _MOST_SHEETS = 2
-_MOST_CARDS = 7
+_MOST_CARDS = 8
+_ONLY_COUNTS = "The counts are of the selection, but the scores are of all images."
 
 
 class ScoresPage(Page):
@@ -58,7 +59,9 @@ class ScoresPage(Page):
         self._counting = jobs.lane()
         self._slicing = jobs.lane(shows_progress=True)
         self._counted = EVERYTHING, -math.inf
-        """The scope and the confidence cut of the counts on show."""
+        """The selection and the confidence cut of the counts on show."""
+        self._selected = 0
+        """The amount that fits the whole selection, with its outcome and cause."""
         self.selection = SelectionBar(context)
         self.figures, self.notes = row(spacing=10), label("", "quiet", wrap=True)
         self.sheets = [
@@ -123,7 +126,9 @@ class ScoresPage(Page):
         self.reliability.chosen.connect(
             lambda place: self._open(Query().where(PROBABILITY, place), True)
         )
-        self.curve.confidence_picked.connect(self.workspace.set_min_confidence)
+        self.curve.confidence_picked.connect(
+            lambda cut: self.workspace.set_min_confidence(float(f"{cut:.6g}"))
+        )
         self.workspace.confidence_changed.connect(self._mark_cut)
         self.workspace.confidence_changed.connect(self._recount)
         self.tabs.currentChanged.connect(self._follow_tab)
@@ -186,7 +191,8 @@ class ScoresPage(Page):
 
     def _recount(self) -> None:
         evaluation = self.workspace.evaluation
-        wanted = scope, cut = self.navigator.selection.scope, self.workspace.min_confidence
+        wanted = selection, cut = self.navigator.selection, self.workspace.min_confidence
+        scope = selection.scope
         self._counting.cancel()
         if (
             evaluation is None
@@ -195,15 +201,24 @@ class ScoresPage(Page):
         ):
             return
 
-        def count() -> tuple[Ints, list[Sheet]]:
-            ledger = evaluation.counting(scope, cut).ledger
-            return ledger.totals_within(scope), score_sheets(evaluation.result, ledger, scope)
+        def count() -> tuple[int, Ints, list[Sheet]]:
+            ledger = evaluation.counting(selection, cut).ledger
+            selected = ledger.amount(ledger.select(selection))
+            return (
+                selected,
+                ledger.totals_within(scope),
+                score_sheets(evaluation.result, ledger, scope),
+            )
 
-        def show(counts: tuple[Ints, list[Sheet]]) -> None:
-            self._counted = wanted
-            self._show_cards(evaluation, counts[0])
-            for view, sheet in zip(self.sheets, counts[1], strict=False):
+        def show(counts: tuple[int, Ints, list[Sheet]]) -> None:
+            self._counted, (self._selected, totals, sheets) = wanted, counts
+            self._show_cards(evaluation, totals)
+            for view, sheet in zip(self.sheets, sheets, strict=False):
                 view.update_sheet(sheet)
+            if labels := selection.codes(CLASS):
+                self.sheets[0].select(labels[0])
+            notes = self.workspace.entry.notes if self.workspace.entry else []
+            say(self.notes, " ".join([*when(scope.without(CLASS).terms, [_ONLY_COUNTS]), *notes]))
             tab_in_layout_order(self)
 
         self._counting.submit(count, show)
@@ -218,7 +233,9 @@ class ScoresPage(Page):
             self._show_cards(evaluation, self._totals)
 
     def _show_cards(self, evaluation: Evaluation, totals: Ints) -> None:
-        ledger, (scope, confidence), self._totals = evaluation.result.ledger, self._counted, totals
+        ledger, self._totals = self.workspace.ledger or evaluation.result.ledger, totals
+        selection, confidence = self._counted
+        scope = selection.scope
         clear(self.figures)
         for metric, value in (each for each in evaluation.figures if not each[0].is_minor):
             is_official = (
@@ -235,8 +252,12 @@ class ScoresPage(Page):
                 )
         if minor := [each for each in evaluation.figures if each[0].is_minor]:
             self.figures.addWidget(_small_figures(minor))
-        cut = when(scope.terms, ", selected") + when(
-            confidence > -math.inf, f" at ≥ {confidence:.3g}"
+        cut = when(confidence > -math.inf, f" at ≥ {confidence:{CUT_PATTERN}}")
+        if selection != scope:
+            self.figures.addWidget(self._card(f"{self._selected:,}", "Selected", selection))
+        within = (ledger.describe_term(*e) for e in scope.terms if e[0] in ledger.facets)
+        lead = (
+            ", ".join(each.partition(": ")[2] for each in within) or f"{ledger.unit.capitalize()}s"
         )
         outcomes = zip(ledger.facets[OUTCOME].values, totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
@@ -244,13 +265,13 @@ class ScoresPage(Page):
                 self.figures.addWidget(
                     self._card(
                         f"{amount:,}",
-                        f"{ledger.unit.capitalize()}s: {title.lower()}{cut}",
+                        f"{lead}: {title.lower()}{cut}",
                         scope.where(OUTCOME, code),
                     )
                 )
 
     def _card(self, value: str, title: str, examples: Query | None, caveat: str = "") -> QWidget:
-        layout = column(label(value, "figure"), label(title, "quiet"), spacing=0)
+        layout = column(label(value, "figure"), configured(Elided("quiet"), text=title), spacing=0)
         if caveat:
             layout.addWidget(label(caveat, "caveat"))
         layout.addStretch()

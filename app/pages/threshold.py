@@ -11,8 +11,8 @@ from app.widgets.basics import Elided, button, column, combo, configured, label,
 from app.widgets.sheet_view import SheetView
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.metrics.thresholds import OperatingPoint
-from ilsvrc_core.model.sheet import Sheet
-from ilsvrc_core.model.thresholds import CUT_PATTERN, Goal
+from ilsvrc_core.model.sheet import CUT_PATTERN, Sheet
+from ilsvrc_core.model.thresholds import Goal
 from ilsvrc_core.support.wording import figure
 
 _GOALS = "Best F1", "Precision of", "Recall of"

@@ -1,12 +1,13 @@
 """Which images, or snippets, the Inspect page steps through."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 
 from app.tiles import Tile, Tiles
-from ilsvrc_core.model.ledger import CONFIDENCE, OUTCOME, Query
+from ilsvrc_core.model.ledger import CONFIDENCE, OUTCOME, Ledger, Query
 from ilsvrc_core.model.result import FAILING, Result
 from ilsvrc_core.support.arrays import Array, Ints, best_of_groups
 from ilsvrc_core.support.wording import counted
@@ -60,6 +61,7 @@ def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
     pictured, snippets = dataset.pictures.present, dataset.images.snippets
     keep, summary = np.ones(len(dataset.images), bool), ""
     is_sorted = filters.order is not Order.LIST
+    items: Ints = np.empty(0, np.intp)
     if wanted.terms:
         items = ledger.select(wanted)
         items = items[pictured[ledger.image[items]]] if filters.needs_picture else items
@@ -80,20 +82,29 @@ def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
         merit = Subset.covering(dataset.images, whole.covered()).kept[images] * 1.0
     order = np.lexsort((~pictured[images], -merit) if is_sorted else (-merit, ~pictured[images]))
     amounts, images = result.outcomes_by_unit(wanted.scope), images[order]
+    is_of_marks = wanted.terms and not (ledger.is_of_images or ledger.spans_frames)
+    in_question = _marks_by_image(ledger, items if is_of_marks else items[:0])
 
     def tile(place: int) -> Tile:
         """A snippet is stood for by a frame that fits the filters."""
         image = int(images[place])
         unit = snippets.of_image[image] if snippets else image
-        return _tile(
-            result,
-            image,
-            (snippets.names if snippets else dataset.images.keys)[unit],
-            amounts[unit],
-        )
+        name = (snippets.names if snippets else dataset.images.keys)[unit]
+        return _tile(result, image, name, amounts[unit])._replace(in_question=in_question(image))
 
     summary += counted(len(images), "snippet" if snippets else "image")
-    return Tiles(whole, filters.min_confidence, images, tile, summary)
+    return Tiles(whole, filters.min_confidence, images, tile, summary, in_question)
+
+
+def _marks_by_image(ledger: Ledger, items: Ints) -> Callable[[int], frozenset[int]]:
+    items = items[np.argsort(ledger.image[items], kind="stable")]
+    images, mark_ids = ledger.image[items], ledger.mark_id[items]
+
+    def marks_in(image: int) -> frozenset[int]:
+        first, end = np.searchsorted(images, np.array([image, image + 1], images.dtype))
+        return frozenset(mark_ids[first:end].tolist())
+
+    return marks_in
 
 
 def _merits(result: Result, filters: Filters) -> Array:

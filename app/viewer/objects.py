@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QEvent, QModelIndex, Signal
+from PySide6.QtCore import QEvent, QModelIndex, QTimer, Signal
 from PySide6.QtGui import QColor, QPixmap
 from PySide6.QtWidgets import QWidget
 
@@ -141,6 +141,8 @@ class ObjectList(QWidget):
             self._is_following = True
             self.table.setCurrentIndex(self._model.index(place, 0))
             self._is_following = False
+            # Once the reason has taken its room.
+            QTimer.singleShot(0, self, lambda: self.table.scrollTo(self.table.currentIndex()))
         hint = "Select an object to see why it counts as it does." if self.marks else ""
         self.reason.setText(hint if place == NONE else self.marks[place].reason)
         set_state(self.reason, "hint" if place == NONE else "")

@@ -164,8 +164,11 @@ class ReviewPanel(QWidget):
         )
 
     def _stop_drawing(self) -> None:
+        was_drawing = self.draw.isChecked()
         self.draw.setChecked(False)
         self._viewer.canvas.set_drawing(False)
+        if was_drawing:
+            self._context.workspace.said.emit("")
 
     def _keep_box(self, box: Corners) -> None:
         """It replaces the selected true box, or else is added."""

@@ -15,7 +15,7 @@ from app.widgets.class_dialog import ask_class
 from ilsvrc_core.model.scene import Scene
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.support.wording import counted
+from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.base import Correctable
 from ilsvrc_core.workflows.corrections import propose
 from ilsvrc_core.workflows.evaluation import Evaluation
@@ -133,7 +133,10 @@ class Reviewer(QObject):
 
         def write(changes: dict[Subject, dict[str, Any]]) -> None:
             notes.write((notes.own(subject), fields) for subject, fields in changes.items())
-            done = f"Changed {counted(len(changes), 'note')}. Ctrl+Z undoes it."
+            corrects = any(each.get("correction") for each in changes.values())
+            is_framewise = corrects and evaluation.dataset.images.is_video
+            reach = when(is_framewise, " A correction holds for one frame only.")
+            done = f"Changed {counted(len(changes), 'note')}.{reach} Ctrl+Z undoes it."
             workspace.said.emit(native_keys(done) if changes else if_none)
 
         self._lane.submit(work, write)

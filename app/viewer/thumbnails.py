@@ -115,7 +115,9 @@ def _make(result: Result, min_confidence: float, wanted: Wanted) -> Thumbnail:
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:
         painter.setClipRect(area)
-        look = ViewOptions(selected=focus.mark_id if focus else NONE, is_tile=True)
+        look = ViewOptions(
+            selected=focus.mark_id if focus else NONE, in_question=tile.in_question, is_tile=True
+        )
         paint_frame(painter, area, target, frame, look)
     if frame.picture:
         return Thumbnail(picture, when(frame.problem, "Shapes disagree"))

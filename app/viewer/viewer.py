@@ -44,6 +44,8 @@ class Viewer(QWidget):
         """The one that was last asked for."""
         self.wanted_mark = NONE
         """The `mark_id` that is selected in it, or will be once it is loaded."""
+        self._followed: Mark | None = None
+        """The selected mark, in the latest frame that had it."""
         self.frame: Frame | None = None
         self.look = ViewOptions()
         self.steps_frames = True
@@ -168,14 +170,24 @@ class Viewer(QWidget):
         self.look = replace(self.look, label=label)
         self._apply_look()
 
+    def put_in_question(self, mark_ids: frozenset[int]) -> None:
+        """Fade all other marks of this frame, unless there are none."""
+        if mark_ids != self.look.in_question:
+            self.look = replace(self.look, in_question=mark_ids)
+            self._apply_look()
+
     def select(self, mark_id: int) -> None:
         """Select the mark with this mark_id, or none for NONE."""
         self.look, self.wanted_mark = replace(self.look, selected=mark_id), mark_id
+        self._followed = self.selected_mark
         self._apply_look()
 
     def _show(self, frame: Frame | None, mark_id: int, *, keep_view: bool) -> None:
         evaluation, image = self._workspace.evaluation, frame.scene.image if frame else NONE
+        if frame and keep_view and frame.scene.mark(mark_id) is None:
+            self.wanted_mark = mark_id = self._same_track_in(frame, mark_id)
         self.frame, self.look = frame, replace(self.look, hovered=NONE, selected=mark_id)
+        self._followed = self.selected_mark or (self._followed if keep_view else None)
         if not keep_view:
             self.canvas.viewport.fit()
         self.canvas.show_frame(frame)
@@ -197,6 +209,15 @@ class Viewer(QWidget):
         self.save.menu().actions()[1].setVisible(self.player.isVisibleTo(self))
         self.shown.emit()
         self._apply_look()
+
+    def _same_track_in(self, frame: Frame, otherwise: int) -> int:
+        """The `mark_id` that the selected track has in another frame."""
+        if (before := self._followed) is None or before.track == NONE:
+            return otherwise
+        same = (
+            e for e in frame.scene.marks if (e.is_truth, e.track) == (before.is_truth, before.track)
+        )
+        return next((each.mark_id for each in same), otherwise)
 
     def _point(self, text: str) -> None:
         self.note.setText(text or (self.frame.scene.note if self.frame else ""))

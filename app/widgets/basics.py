@@ -104,10 +104,15 @@ def set_state(widget: QWidget, state: str) -> None:
 
 
 def button(
-    text: str, act: Action | None = None, role: str = "", *, checkable: bool = False
+    text: str,
+    act: Action | None = None,
+    role: str = "",
+    *,
+    checkable: bool = False,
+    kind: type[QPushButton] = QPushButton,
 ) -> QPushButton:
     """A push button. `role` picks its style in theme.qss."""
-    made = configured(QPushButton(text), checkable=checkable, autoDefault=False)
+    made = configured(kind(text), checkable=checkable, autoDefault=False)
     made.setProperty("role", role)
     # A click should not take the arrow keys away from the picture.
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -116,12 +121,18 @@ def button(
     return made
 
 
+class _Card(QPushButton):
+    def sizeHint(self) -> QSize:
+        # A button would go by its text, of which it has none.
+        return QWidget.sizeHint(self)
+
+
 def card_button(layout: QLayout, name: str, act: Action) -> QPushButton:
     """A card around a layout, which can be pressed."""
-    card = configured(button("", act, "card"), layout=layout, accessibleName=name)
+    card = configured(button("", act, "card", kind=_Card), layout=layout, accessibleName=name)
     card.setCursor(Qt.CursorShape.PointingHandCursor)
     card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-    card.setMinimumSize(layout.sizeHint())
+    card.setMinimumSize(layout.minimumSize())
     return card
 
 

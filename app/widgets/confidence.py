@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from app.widgets.basics import combo, configured, label, refill, row
 from app.widgets.inputs import Slider
 from app.workspace import Workspace
-from ilsvrc_core.model.thresholds import CUT_PATTERN
+from ilsvrc_core.model.sheet import CUT_PATTERN
 from ilsvrc_core.support.wording import when
 
 _STEPS = 200
@@ -59,6 +59,9 @@ class ConfidenceSlider(QWidget):
                 cut = math.nan
             if cut < math.inf:
                 self._workspace.set_min_confidence(cut)
+                self._workspace.said.emit(
+                    when(cut > self._high, f"No confidence is above {self._high:.6g}")
+                )
             else:
                 self._workspace.said.emit("A confidence is a number such as 0.5")
             self.refresh()
@@ -69,5 +72,5 @@ class ConfidenceSlider(QWidget):
 
     def _slide(self, step: int) -> None:
         share = step / _STEPS
-        cut = float(f"{self._low * (1 - share) + self._high * share:{CUT_PATTERN}}")
+        cut = float(f"{self._low * (1 - share) + self._high * share:.6g}")
         self._workspace.set_min_confidence(cut if step else -math.inf)

@@ -22,6 +22,7 @@ from app.widgets.basics import (
     tooltip,
 )
 from ilsvrc_core.model.ledger import CLASS, EVERYTHING, OUTCOME, Query
+from ilsvrc_core.model.sheet import CUT_PATTERN
 from ilsvrc_core.support.arrays import NONE
 
 _LONGEST_CHIP = 190
@@ -74,7 +75,10 @@ class SelectionBar(QWidget):
         ]
         if cut > -math.inf:
             removals.append(
-                (f"Confidence: ≥ {cut:.3g}", partial(self._workspace.set_min_confidence, -math.inf))
+                (
+                    f"Confidence: ≥ {cut:{CUT_PATTERN}}",
+                    partial(self._workspace.set_min_confidence, -math.inf),
+                )
             )
         clear(self._chip_row)
         self.chips = [self._chip(*each, is_tight=len(removals) > 2) for each in removals]

@@ -198,6 +198,7 @@ class SheetView(QWidget):
         """Select a row by its number in the sheet as given, unless the search hides it."""
         if row in self._rows:
             self.table.selectRow(self._rows.index(row))
+            self.table.scrollTo(self.table.currentIndex())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._spread()

@@ -100,7 +100,9 @@ def _opening(evaluation: Evaluation, notes: Sequence[Note]) -> dict[str, Any]:
         image = dataset.images.position_of_key[note.subject.image]
         focus = note.subject.mark_in(evaluation.result.scene(image), dataset)
         layers = [correction_layer([note], dataset, image)]
-        overlay = draw_overlay(evaluation.result, image, focus, 480, above=layers)
+        # No prediction has to do with a box that a reviewer drew.
+        cut = np.inf if note.subject.side == "added" else -np.inf
+        overlay = draw_overlay(evaluation.result, image, focus, 480, cut, layers)
         caption = note.tag.capitalize(), describe_correction(note, dataset)
         pictures.append(_figure(overlay, dataset, caption, f"{note.text} ({note.author})"))
     return {

@@ -1,5 +1,6 @@
 """Precision, recall and F1 of the predictions at or above a confidence."""
 
+from decimal import ROUND_FLOOR, Context
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,16 +60,25 @@ class Sweep:
         found, wrong = map(int, self._kept(confidence))
         return OperatingPoint(float(confidence), found, wrong, self._truth_count - found)
 
+    def _at_round_cut(self, confidence: float) -> OperatingPoint:
+        """The same point with a cut that is short enough to be shown, and typed again."""
+        exact = self.at(confidence)
+        for digits in range(6, 17):
+            shorter = Context(digits, ROUND_FLOOR).create_decimal(repr(exact.confidence))
+            if (point := self.at(float(shorter)))[1:] == exact[1:]:
+                return point
+        return exact
+
     def best_f1(self) -> OperatingPoint | None:
         """The highest of the cuts with the best F1. None if no prediction is correct."""
-        return self.at(self.cuts[self.f1.argmax()]) if len(self.cuts) else None
+        return self._at_round_cut(self.cuts[self.f1.argmax()]) if len(self.cuts) else None
 
     def for_precision(self, precision: float) -> OperatingPoint | None:
         """The cut that finds most with at least this precision, if any does."""
         fitting = self.cuts[self.precision >= precision]
-        return self.at(fitting[-1]) if len(fitting) else None
+        return self._at_round_cut(fitting[-1]) if len(fitting) else None
 
     def for_recall(self, recall: float) -> OperatingPoint | None:
         """The highest cut with at least this recall, if any has it."""
         fitting = self.cuts[self.recall >= recall]
-        return self.at(fitting[0]) if len(fitting) else None
+        return self._at_round_cut(fitting[0]) if len(fitting) else None

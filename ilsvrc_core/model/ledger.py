@@ -251,7 +251,10 @@ class Ledger:
             facts.append(f"{self.pixels[item]:,} px")
         for measure, prefix in ((CONFIDENCE, ""), (IOU, "IoU ")):
             if measure in self.measures and not math.isnan(self.measures[measure][item]):
-                facts.append(f"{prefix}{self.measures[measure][item]:.2f}")
+                value = self.measures[measure][item]
+                # Rounded up, an overlap that just fails would read as the one that passes.
+                value = math.floor(value * 100 + 1e-9) / 100 if measure == IOU else value
+                facts.append(f"{prefix}{value:.2f}")
         return self.title(item) or self._confusion(item) or self.facets[CLASS].value(
             item
         ), " · ".join(facts)

@@ -10,6 +10,8 @@ from ilsvrc_core.support.wording import figure
 
 COUNT = ",d"
 """The pattern of a column of counts, which open the examples that they count."""
+CUT_PATTERN = ".15g"
+"""That of a confidence cut, which must keep the same predictions when it is typed again."""
 
 
 class Column(NamedTuple):

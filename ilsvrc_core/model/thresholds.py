@@ -8,13 +8,11 @@ from ilsvrc_core.metrics.precision import for_each_class
 from ilsvrc_core.metrics.thresholds import OperatingPoint, Sweep
 from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, OUTCOME, Ledger, Query, query
 from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.sheet import COUNT, Column, Sheet
+from ilsvrc_core.model.sheet import COUNT, CUT_PATTERN, Column, Sheet
 from ilsvrc_core.model.unofficial import Figure, UnofficialMetric
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import finite_or_none
-
-CUT_PATTERN = ".6g"
 
 
 class Goal(NamedTuple):
@@ -81,11 +79,11 @@ class Thresholds:
 
     def class_sheet(self, confidence: float, goal: Goal) -> Sheet:
         """Each class at the common cut, and the cut that would meet the goal for it alone."""
-        rows = []
+        rows, common = [], finite_or_none(confidence)
         for name, sweep in zip(self._ledger.facets[CLASS].values, self._by_class, strict=True):
             at, own = sweep.at(confidence), goal.point_of(sweep)
             alone = [own.confidence, own.precision, own.recall, own.f1] if own else [None] * 4
-            rows.append([name, at.precision, at.recall, at.f1, *at[1:], *alone])
+            rows.append([name, at.precision, at.recall, at.f1, *at[1:], *alone, common])
         columns = [
             Column("name", "Class"),
             Column("precision", "Precision", ".1%"),
@@ -96,6 +94,7 @@ class Thresholds:
             Column("own_precision", "Its precision", ".1%", is_minor=True),
             Column("own_recall", "Its recall", ".1%", is_minor=True),
             Column("own_f1", "Its F1", ".3f", is_minor=True),
+            Column("confidence", "Common threshold", CUT_PATTERN, is_minor=True),
         ]
         outcomes = self._ledger.facets[OUTCOME].keys
 

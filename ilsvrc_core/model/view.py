@@ -47,6 +47,8 @@ class ViewOptions:
     """Where the truth gives way to the prediction, as a share of the view's width."""
     label: int = NONE
     """The class in question. Boxes of others are faded."""
+    in_question: frozenset[int] = frozenset()
+    """If any, the `mark_id`s of the marks in question, which narrows `label` down."""
     hovered: int = NONE
     """The `mark_id` of the mark under the pointer."""
     selected: int = NONE

@@ -127,14 +127,14 @@ class Comparison:
             gain("gain", "Gain"),
             gain("gain_low", "Gain, 95% from", short_title="95% from"),
             gain("gain_high", "Gain, 95% to", short_title="to"),
-            Column("tied", "Tied with best", short_title="Tied"),
+            Column("tied", "Tied with best", short_title="Ties best"),
             Column("verdict", "Verdict"),
         ]
 
         def cells(place: int) -> list[Any]:
             entry = self.entries[place]
             if isinstance(entry, BadEntry):
-                return [*[None] * (len(columns) - 3), "", str(entry.error)]
+                return [*[None] * (len(columns) - 3), "", f"Left out: {entry.error}"]
             tied = "best" if place == self.best else "yes" if self.tied_with_best[place] else "no"
             gains = self.difference(baseline, place).overall.as_gain(metric)
             return [

@@ -181,8 +181,10 @@ def propose(
         is_apart = (
             truth and guess and (guess.label == truth.label) == (guess.overlap >= guess.threshold)
         )
-        if is_apart and guess and guess.tone is Tone.FALSE and (label == NONE or mark is guess):
-            truth = None
+        if is_apart and truth and guess and guess.tone is Tone.FALSE:
+            # But a label that is typed for "cat as dog" is meant for the cat.
+            is_for_guess = label == NONE or (mark is guess and guess.label == truth.label)
+            truth = None if is_for_guess else truth
     else:
         return None
 

@@ -10,6 +10,7 @@ from ilsvrc_core.datasets.dataset import Dataset, is_same_list
 from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.metrics.overlap import box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
+from ilsvrc_core.model.analysis import Analysis
 from ilsvrc_core.model.facets import SUSPICIONS, WRONG_LABEL, Facet, Outcome, outcome_facet
 from ilsvrc_core.model.ledger import (
     CAUSE,
@@ -159,6 +160,24 @@ def find_suspects(entries: Sequence[Objections], lead: int | None = None) -> Led
         title=title,
         is_of_images=found.boxes is None,
     )
+
+
+def with_slices(suspects: Ledger, analysis: Analysis) -> Ledger:
+    """The suspects with the slices of the entry that put them forward, to select them by."""
+    ledger = analysis.ledger
+    if not ledger.is_of_images:
+        span = int(ledger.mark_id.max(initial=0)) + 1
+        keys, wanted = (pair_keys(e.image, e.mark_id, span) for e in (ledger, suspects))
+    else:
+        keys, wanted = ledger.image, suspects.image
+    order = np.argsort(keys, kind="stable")
+    items = order[np.searchsorted(keys, wanted, sorter=order)]
+    own = {
+        key: replace(facet, codes=facet.codes[items])
+        for key, facet in ledger.facets.items()
+        if key not in suspects.facets
+    }
+    return suspects.extended(own)
 
 
 def _joined(entries: Sequence[Objections]) -> Objections:

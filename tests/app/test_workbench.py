@@ -7,9 +7,10 @@ import weakref
 import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QAccessible
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPushButton
 
 from ilsvrc_core import evaluate
+from ilsvrc_core.demo import CASES
 from ilsvrc_core.workflows.review import Notebook
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -235,3 +236,47 @@ def test_a_lost_shard_is_drawn_on_the_check_page(launch, kit, write):
     )
     assert (lost.red() > lost.blue(), kept.red() > kept.blue()) == (True, False)
     assert "Line: Validation truth" in user.page.profile.key.text()
+
+
+def test_scores_and_inspect_single_out_a_cause(user):
+    user.filter("Cause", "Poor box")
+    count = len(user.page.examples.items)
+    cards = user.go("Scores").findChildren(QPushButton)
+    assert f"Selected: {count}" in [each.accessibleName() for each in cards]
+    page = user.go("Inspect")
+    first = page.objects.marks[0]
+    assert first.mark_id in page.viewer.canvas.look.in_question
+    assert (first.outcome, first.overlap < first.threshold) == ("Poor box", True)
+
+
+def test_a_selection_does_not_widen_the_window(launch, demo):
+    (case,) = (each for each in CASES if each.name == "coco-box")
+    user = launch(demo / case.devkit, demo / case.submissions[0], "--page", "failures")
+    user.filter("Cause", "Poor box")
+    user.filter("Object size", "Medium")
+    user.workspace.set_min_confidence(0.123456)
+    user.go("Scores")
+    assert user.window.minimumSizeHint().width() <= 1280
+
+
+def test_suspects_obey_a_slice(user):
+    page = user.page
+    page.tabs.setCurrentIndex(page.tabs.count() - 2)
+    user.settle()
+    everything, by_size = len(page.examples.items), []
+    for size in ("Small", "Medium", "Large"):
+        user.filter("Object size", size)
+        by_size.append(len(page.examples.items))
+    assert max(by_size) < everything == sum(by_size)
+
+
+def test_a_track_stays_selected_from_frame_to_frame(launch, demo):
+    (case,) = (each for each in CASES if each.name == "track")
+    user = launch(demo / case.devkit, demo / case.submissions[0], "--page", "inspect")
+    viewer = user.page.viewer
+    before = next(each for each in viewer.frame.scene.marks if each.is_truth)
+    viewer.select(before.mark_id)
+    user.press(viewer.canvas, "Period")
+    after = viewer.selected_mark
+    assert (after.is_truth, after.track) == (True, before.track)
+    assert after.mark_id != before.mark_id

@@ -1,5 +1,6 @@
 """`ilsvrc` as a whole process, from files on disk, validation included."""
 
+import json
 import os
 import shutil
 import statistics
@@ -9,28 +10,47 @@ from pathlib import Path
 import numpy as np
 
 from ilsvrc_core import evaluate
-from tests.benchmarks.inputs import DATA, DEVKIT, detections, write_coco, write_rows
-from tests.benchmarks.measuring import ILSVRC, in_turn, run, show, timed
+from tests.benchmarks.inputs import (
+    DATA,
+    DEVKIT,
+    TRACK_KIT,
+    detections,
+    tracks,
+    write_coco,
+    write_instance_masks,
+    write_kaggle,
+    write_relations,
+    write_rows,
+)
+from tests.benchmarks.measuring import ILSVRC, Run, in_turn, run, show, timed
 from tests.support import kits
 
 ROWS = 2_000_000
+FAST_PEERS = "hotcoco", "ultrafast-pycocotools"
+
+
+def _peer_commands(names, *arguments):
+    return {e: [sys.executable, Path(__file__).with_name("peer.py"), e, *arguments] for e in names}
+
+
+def _show_against_better_peer(runs):
+    """Its time is the lesser of theirs, and so is its memory."""
+    better = Run(*map(min, *(runs[name] for name in FAST_PEERS)))
+    show(runs | {"the better peer": better}, "the better peer")
 
 
 def _contest(folder, *names):
     columns = detections(ROWS)
     path, coco = write_rows(folder / "det.txt", columns), write_coco(folder, columns)
-    peer = [sys.executable, Path(__file__).with_name("peer.py")]
-    return path, {"ilsvrc score": [*ILSVRC, "score", DEVKIT, path]} | {
-        name: [*peer, name, *coco] for name in names
-    }
+    return path, {"ilsvrc score": [*ILSVRC, "score", DEVKIT, path]} | _peer_commands(names, *coco)
 
 
 def peers(folder):
-    path, commands = _contest(folder, "hotcoco")
+    path, commands = _contest(folder, *FAST_PEERS)
     runs = in_turn(commands, rounds=9)
     shutil.rmtree(os.environ["ILSVRC_INSPECTOR_CACHE"])
     runs["ilsvrc score, cold truth cache"] = run(commands["ilsvrc score"])
-    show(runs, "hotcoco")
+    _show_against_better_peer(runs)
     evaluation = evaluate(DEVKIT, path)
     print(f"  our mAP {evaluation.metrics['map']:.4f}; hotcoco: {runs['hotcoco'].output.strip()}")
     diagnosis = statistics.median(
@@ -43,8 +63,68 @@ def peers(folder):
 
 
 def slow_peers(folder):
-    _, commands = _contest(folder, "hotcoco", "faster-coco-eval", "pycocotools")
-    show({name: run(command) for name, command in commands.items()}, "hotcoco")
+    _, commands = _contest(folder, *FAST_PEERS, "faster-coco-eval", "pycocotools")
+    _show_against_better_peer({name: run(command) for name, command in commands.items()})
+
+
+def coco(folder):
+    for kind, files in (
+        ("bbox", write_coco(folder, detections(ROWS))),
+        ("segm", write_instance_masks(folder)),
+    ):
+        ours = f"ilsvrc score, {kind}"
+        commands = {ours: [*ILSVRC, "score", *files, "--json"]}
+        runs = in_turn(commands | _peer_commands(FAST_PEERS, *files, kind))
+        _show_against_better_peer(runs)
+        theirs = [runs[name].output.split()[-1] for name in FAST_PEERS]
+        print(f"  our AP {json.loads(runs[ours].output)['metrics']['coco_ap']}; theirs {theirs}")
+
+
+def commands(folder):
+    first, *others = (write_rows(folder / f"{e}.txt", detections(ROWS, e)) for e in range(5))
+    tracked = write_rows(folder / "tracks.txt", tracks(1_300_000))
+    to = ["--force", "-o"]
+    for kit, entry, work in (
+        (
+            DEVKIT,
+            first,
+            {
+                "failures": ["failures"],
+                "failures --csv": ["failures", "--force", "--csv", folder / "out.csv"],
+                "fix": ["fix", *to, folder / "out.txt"],
+                "fix to .gz": ["fix", *to, folder / "out.txt.gz"],
+                "report": ["report", *to, folder / "out.html"],
+                "compare, two files": ["compare", others[0]],
+                "compare, five files": ["compare", *others],
+            },
+        ),
+        (
+            TRACK_KIT,
+            tracked,
+            {
+                "tracks, --extra": ["score", "--extra"],
+                "tracks, report": ["report", *to, folder / "out.html"],
+            },
+        ),
+    ):
+        calls = {
+            name: [*ILSVRC, verb, kit, entry, *rest]
+            for name, (verb, *rest) in ({"score": ["score"]} | work).items()
+        }
+        show(in_turn(calls, rounds=3), "score")
+
+
+def kaggle(folder):
+    kit, _, entry = write_kaggle(folder)
+    command = [*ILSVRC, "score", kit, entry]
+    show({"500,000 lines, cold truth cache": run(command)} | in_turn({"warm": command}, rounds=3))
+
+
+def relations(folder):
+    kit, entry = write_relations(folder)
+    load = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", entry]
+    ours = in_turn({"ilsvrc score, 1 GB": [*ILSVRC, "score", kit, entry]}, rounds=1)
+    show(ours | {"json.load": run(load)}, "json.load")
 
 
 def scale(folder):

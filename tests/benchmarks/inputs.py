@@ -1,17 +1,21 @@
 """Generated submissions for the real validation truth."""
 
+import io
 import itertools
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from PIL import Image
 
 from ilsvrc_core import open_devkit
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES
 from ilsvrc_core.datasets.parts import TRUE_BOXES
+from tests.support import kits
 
 DATA = Path(__file__).resolve().parents[3] / "shared/data"
 DEVKIT = DATA / "ILSVRC"
@@ -100,6 +104,25 @@ def write_rows(path, *parts):
                 pa.table(list(map(np.ascontiguousarray, columns)), names), file, options
             )
     return path
+
+
+def write_label_maps(folder, count, height=1):
+    """The real true masks repeated, each `height` times as high, and a zip of them shifted."""
+    real = sorted((DATA / "ADEChallengeData2016/annotations/validation").iterdir())
+    truths = [np.asarray(Image.open(path)).repeat(height, axis=0) for path in real[:30]]
+    kit = kits.write_parsing_kit(folder / f"kit{height}", {})
+    (kit / "annotations/validation").mkdir(parents=True, exist_ok=True)
+
+    def png(mask):
+        Image.fromarray(mask).save(content := io.BytesIO(), "PNG")
+        return content.getvalue()
+
+    pairs = [(png(each), png(np.roll(each, 5, axis=1))) for each in truths]
+    with zipfile.ZipFile(entry := folder / f"masks{height}.zip", "w") as archive:
+        for number, (true, shifted) in zip(range(count), itertools.cycle(pairs)):
+            (kit / f"annotations/validation/scene_{number}.png").write_bytes(true)
+            archive.writestr(f"scene_{number}.png", shifted)
+    return kit, entry
 
 
 def write_coco(folder, columns):

@@ -1,5 +1,6 @@
 """Timing whole processes, in turn."""
 
+import resource
 import statistics
 import subprocess
 import sys
@@ -16,10 +17,11 @@ ILSVRC = [sys.executable, "-m", "ilsvrc_core.cli"]
 class Run(NamedTuple):
     seconds: float
     megabytes: float
-    output: str
+    cpu_seconds: float
+    output: str = ""
 
     def __str__(self):
-        return f"{self.seconds:7.2f} s {self.megabytes:6.0f} MB"
+        return f"{self.seconds:7.2f} s {self.megabytes:6.0f} MB {self.cpu_seconds:7.2f} s CPU"
 
 
 def _note_peaks(pid, peaks):
@@ -32,10 +34,15 @@ def _note_peaks(pid, peaks):
                 _note_peaks(child, peaks)
 
 
+def _cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run(command):
     """Memory is the sum of the resident peaks of the process and its workers, on Linux."""
     with tempfile.TemporaryFile("w+") as output:
-        start, peaks = time.perf_counter(), {}
+        start, cpu_before, peaks = time.perf_counter(), _cpu_of_children(), {}
         process = subprocess.Popen(list(map(str, command)), stdout=output)
         waiter = threading.Thread(target=process.wait)
         waiter.start()
@@ -46,7 +53,7 @@ def run(command):
         if process.returncode not in (0, 1):
             raise RuntimeError(f"{command} ended with {process.returncode}")
         output.seek(0)
-        return Run(seconds, sum(peaks.values()), output.read())
+        return Run(seconds, sum(peaks.values()), _cpu_of_children() - cpu_before, output.read())
 
 
 def in_turn(commands, rounds=5):
@@ -54,8 +61,8 @@ def in_turn(commands, rounds=5):
     runs = [{name: run(each) for name, each in commands.items()} for _ in range(rounds + 1)][1:]
     medians = {}
     for name in commands:
-        seconds, megabytes, outputs = zip(*(each[name] for each in runs), strict=True)
-        medians[name] = Run(statistics.median(seconds), statistics.median(megabytes), outputs[0])
+        *figures, outputs = zip(*(each[name] for each in runs), strict=True)
+        medians[name] = Run(*map(statistics.median, figures), outputs[0])
     return medians
 
 
@@ -64,7 +71,8 @@ def show(runs, against=None):
         base = runs.get(against)
         ratios = (
             f"   {each.seconds / base.seconds:5.2f} of the time, "
-            f"{each.megabytes / base.megabytes:5.2f} of the memory"
+            f"{each.megabytes / base.megabytes:5.2f} of the memory, "
+            f"{each.cpu_seconds / base.cpu_seconds:5.2f} of the CPU"
             if base
             else ""
         )

@@ -1,5 +1,6 @@
 """XML truth, masks, the bootstrap and look-alikes."""
 
+import shutil
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,7 +13,7 @@ from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
 from ilsvrc_core.datasets.parts import TRUE_BOXES
 from ilsvrc_core.support.parallel import CORES
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
-from tests.benchmarks.inputs import DATA, DEVKIT, dataset, detections, write_rows
+from tests.benchmarks.inputs import DATA, DEVKIT, dataset, detections, write_label_maps, write_rows
 from tests.benchmarks.measuring import ILSVRC, in_turn, run, show, timed
 from tests.support import kits
 
@@ -37,18 +38,13 @@ def xml(folder):
 
 
 def masks(folder):
-    real = sorted((DATA / "ADEChallengeData2016/annotations/validation").iterdir())
-    truths = [np.asarray(Image.open(path)) for path in real]
     commands = {}
     for name, height in (("2,000 masks of 4 times the pixels", 4), ("2,000 masks", 1)):
-        masks = {f"scene_{n}": truths[n].repeat(height, axis=0) for n in range(30)}
-        masks |= {f"scene_{n}": masks[f"scene_{n % 30}"] for n in range(2000)}
-        root = kits.write_parsing_kit(folder / f"kit{height}", masks)
-        shifted = {name: np.roll(mask, 5, axis=1) for name, mask in masks.items()}
-        path = kits.write_masks(folder / f"masks{height}.zip", shifted)
+        root, path = write_label_maps(folder, 2000, height)
         commands[name] = [*ILSVRC, "score", root, path]
     show(in_turn(commands, rounds=3))
-    files = [*(root / "annotations/validation").iterdir(), *path.with_suffix("").iterdir()]
+    shutil.unpack_archive(path, folder / "unpacked")
+    files = [*(root / "annotations/validation").iterdir(), *(folder / "unpacked").iterdir()]
 
     def decode(part):
         for file in files[part::CORES]:

@@ -1,9 +1,13 @@
 """The real window at full scale. Run it under a display or Xvfb, so that painting counts."""
 
 import gc
+import json
 import statistics
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,8 +17,17 @@ from app.__main__ import open_window, parse_arguments, start_application
 from app.navigation import PageName, Place
 from app.request import Request
 from ilsvrc_core.formats.video import write_video
-from ilsvrc_core.model.ledger import Query
-from tests.benchmarks.inputs import DATA, DEVKIT, dataset, detections, write_rows
+from ilsvrc_core.model.ledger import Query, query
+from ilsvrc_core.support.process import tune_process
+from tests.benchmarks.inputs import (
+    DATA,
+    DEVKIT,
+    dataset,
+    detections,
+    write_instance_masks,
+    write_rows,
+)
+from tests.benchmarks.measuring import timed
 
 
 def wait(milliseconds):
@@ -31,22 +44,35 @@ def settle(window, quiet_for=30):
 
 
 @contextmanager
-def stalls(title, window):
-    """The longest gap between the beats of a timer on the GUI thread."""
+def beating(window):
+    """Gives a list that gets the longest gap between the beats of a timer on the GUI thread."""
     beats, timer = [time.perf_counter()], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: beats.append(time.perf_counter()))
     timer.start()
-    yield
+    yield (longest := [])
     settle(window, 400)
     timer.stop()
+    longest.append(1000 * max(b - a for a, b in pairwise(beats)))
+
+
+@contextmanager
+def stalls(title, window):
+    with beating(window) as longest:
+        yield
     print(
-        f"  {title:<34}longest stall {1000 * max(b - a for a, b in pairwise(beats)):4.0f} ms",
+        f"  {title:<34}longest stall {longest[0]:4.0f} ms, {resident_megabytes():5.0f} MB, "
+        f"peak {resident_megabytes('VmHWM'):5.0f} MB",
         flush=True,
     )
 
 
-def resident_megabytes():
-    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
+def resident_megabytes(field="VmRSS"):
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def in_own_process(work, *paths):
+    """So that generating the inputs does not count as the window's memory."""
+    subprocess.run([sys.executable, "-m", __spec__.name, work.__name__, *paths], check=True)
 
 
 def new_window(*arguments):
@@ -72,7 +98,11 @@ def fluidity(folder):
     (folder / "photos").mkdir()
     for place, key in enumerate(dataset().images.keys):
         (folder / f"photos/{key}.JPEG").symlink_to(photos[place % len(photos)])
-    window, request = new_window(), Request(DEVKIT, (path,), (folder / "photos",))
+    in_own_process(explore, path, folder / "photos")
+
+
+def explore(path, photos):
+    window, request = new_window(), Request(DEVKIT, (path,), (photos,))
     with stalls("loading and analysing", window):
         window.workspace.open(request)
     with stalls("first visit to each page", window):
@@ -80,14 +110,10 @@ def fluidity(folder):
             visit(window, page)
     with stalls("filtering", window):
         inspect = visit(window, PageName.INSPECT)
-        for box, choice in (
-            (inspect.classes, 124),
-            (inspect.outcomes, 2),
-            (inspect.order, 1),
-            (inspect.classes, 0),
-        ):
-            box.setCurrentIndex(choice)
-            box.activated.emit(choice)
+        for wanted in (query(label=123), query(label=123, outcome=1), query(cause=0), Query()):
+            visit(window, PageName.INSPECT, wanted)
+            inspect.order.setCurrentIndex(1)
+            inspect.order.activated.emit(1)
             settle(window)
     with stalls("sorting", window):
         table = visit(window, PageName.SCORES).sheets[0].table
@@ -99,13 +125,69 @@ def fluidity(folder):
             examples.order.setCurrentIndex(choice)
             examples.order.activated.emit(choice)
             settle(window)
-    with stalls(f"scrolling {examples.gallery.count:,} items", window):
+    _scrolling_the_grid(window)
+    _stepping(window)
+    _cancelling_and_reopening(window)
+    window.close()
+
+
+def _scrolling_the_grid(window):
+    examples = visit(window, PageName.FAILURES, Query()).examples
+    with stalls(f"scrolling {examples.gallery.count:,} tiles", window):
+        examples.wide.click()
         bar = examples.gallery.verticalScrollBar()
         for step in range(300):
             bar.setValue(bar.value() + (bar.maximum() // 150 if step % 2 else 60))
             wait(8)
-    _stepping(window)
-    _cancelling_and_reopening(window)
+
+
+def crowds(folder):
+    truth, entry = write_instance_masks(folder)
+    photos = {each.name: each for each in (DATA / "coco/tiny-val2017").rglob("*.jpg")}
+    (folder / "images").mkdir()
+    for image in json.loads(truth.read_text())["images"]:
+        if photo := photos.get(image["coco_url"].rpartition("/")[2]):
+            (folder / "images" / image["file_name"]).symlink_to(photo)
+    in_own_process(explore_masks, truth, entry)
+    paths = [write_rows(folder / f"epoch{e}.txt", detections(500_000, e)) for e in range(30)]
+    in_own_process(rank_entries, *paths)
+
+
+def explore_masks(truth, entry):
+    window = new_window()
+    with stalls("500,000 instance masks: loading", window):
+        window.workspace.open(Request(truth, (entry,)))
+    _scrolling_the_grid(window)
+    with stalls("stepping through 100 images", window):
+        viewer = visit(window, PageName.INSPECT, Query()).viewer
+        for _ in range(100):
+            viewer.step(1)
+            settle(window, 4)
+    window.close()
+
+
+def rank_entries(*paths):
+    window = new_window(DEVKIT, *paths)
+    with stalls("30 entries of 500,000 rows", window):
+        seconds = timed(lambda: visit(window, PageName.COMPARE))
+    print(f"  ranked in {seconds:.1f} s")
+    window.close()
+
+
+def tour(kit, entry):
+    """Print the seconds until an entry is open, and then until each page has all it shows."""
+    window, cells = new_window(), {}
+
+    def time_until_idle(name, act):
+        cells[name] = f"{timed(lambda: (act(), settle(window, 6))):.1f}"
+
+    with beating(window) as longest:
+        time_until_idle("Open", lambda: window.workspace.open(Request(kit, (entry, entry))))
+        assert window.workspace.evaluation.metrics
+        for page in list(PageName)[1:]:
+            time_until_idle(page.value, partial(window.navigator.go, Place(page)))
+    cells |= {"Stall, ms": f"{longest[0]:.0f}", "Peak MB": f"{resident_megabytes('VmHWM'):,.0f}"}
+    print(json.dumps(cells))
     window.close()
 
 
@@ -176,3 +258,8 @@ def playback(folder):
                 "frames a second"
             )
     window.close()
+
+
+if __name__ == "__main__":
+    tune_process()
+    globals()[sys.argv[1]](*map(Path, sys.argv[2:]))

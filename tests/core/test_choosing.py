@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.metrics.thresholds import Sweep
 from ilsvrc_core.model.ledger import query
 from ilsvrc_core.model.mistakes import group_mistakes
+from ilsvrc_core.model.sheet import CUT_PATTERN
 from ilsvrc_core.workflows.corrections import Corrected, propose
 from ilsvrc_core.workflows.review import Correction, Note, Notebook, Subject
 from tests.support import kits
@@ -205,3 +207,14 @@ def test_a_mistake_and_a_run_of_it_are_shown_once(tmp_path, write):
         4,
         5,
     ]
+
+
+def test_a_threshold_keeps_the_same_predictions_when_typed_as_shown():
+    random = np.random.default_rng(0)
+    sweep = Sweep(random.random(3000) ** 0.2, random.random(3000), 4000)
+    for precision in (0.6, 0.7, 0.8):
+        point = sweep.for_precision(precision)
+        shown = f"{point.confidence:{CUT_PATTERN}}"
+        assert len(shown) <= 10
+        assert sweep.at(float(shown)) == point
+        assert point.precision >= precision

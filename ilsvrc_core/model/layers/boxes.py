@@ -119,10 +119,10 @@ def mark_labels(boxes: _Placed, stressed: set[int], options: ViewOptions) -> Ite
 
 
 def stressed_marks(boxes: _Placed, options: ViewOptions) -> set[int]:
-    """The refs of the marks in focus and their partners, or else of the class in question."""
-    focus = options.focus
-    if partners := {mark.partner for mark, _ in boxes if mark.mark_id in focus}:
-        return focus | partners
+    """The ids of the marks in focus, or else in question, and of their partners."""
+    for chosen in (options.focus, options.in_question):
+        if partners := {mark.partner for mark, _ in boxes if mark.mark_id in chosen}:
+            return partners | chosen
     return {mark.mark_id for mark, _ in boxes if options.label in (NONE, mark.label)}
 
 

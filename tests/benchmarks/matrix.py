@@ -1,0 +1,105 @@
+"""Every command and every page for every task, on a small input and on a very large one."""
+
+import json
+import subprocess
+import sys
+
+from ilsvrc_core import evaluate
+from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
+from ilsvrc_core.tasks import TASKS
+from ilsvrc_core.tasks.base import Correctable
+from tests.benchmarks import inputs
+from tests.benchmarks.inputs import DATA, DEVKIT, TRACK_KIT, detections, write_rows
+from tests.benchmarks.measuring import ILSVRC, run
+
+# No other benchmark has it, so nothing was tuned to these very inputs.
+SEED = 17
+COCO = DATA / "coco/tiny-val2017"
+SMALL = {
+    "cls": (DEVKIT, DATA / "submissions/cls.txt"),
+    "loc": (DEVKIT, DATA / "submissions/loc.txt"),
+    "det": (DEVKIT, DATA / "submissions/det-ties.txt"),
+    "vid": (DEVKIT, DATA / "submissions/vid-ties.txt"),
+    "track": (TRACK_KIT, DATA / "submissions/track-model.txt"),
+    "parsing": (DATA / "ADEChallengeData2016", DATA / "submissions/parsing.zip"),
+    "coco-box": (COCO, COCO / "detr-resnet-50-bbox.json"),
+    "coco-mask": (COCO, COCO / "synthetic-segm.json"),
+    "relation": (DATA / "vidvrd", DATA / "vidvrd/prediction.json"),
+}
+
+
+def write_large(task, folder):
+    """A kit and an entry of ten times the usual size."""
+    match task:
+        case "cls" | "loc":
+            kit, labels, boxes = inputs.write_kaggle(folder, 500_000, SEED)
+            return kit, labels if task == "cls" else boxes
+        case "det":
+            return DEVKIT, write_rows(folder / "det.txt", detections(10_000_000, SEED))
+        case "vid":
+            rows = detections(10_000_000, SEED, inputs.dataset(VIDEO_FRAMES))
+            return DEVKIT, write_rows(folder / "vid.txt", rows)
+        case "track":
+            return TRACK_KIT, write_rows(folder / "track.txt", inputs.tracks(5_000_000, SEED))
+        case "parsing":
+            return inputs.write_label_maps(folder, 20_000)
+        case "coco-box":
+            return inputs.write_coco(folder, detections(5_000_000, SEED))
+        case "coco-mask":
+            return inputs.write_instance_masks(folder, 20_000, 50, SEED)
+        case "relation":
+            return inputs.write_relations(folder, 10**9, 1, SEED)
+
+
+def _cases(folder):
+    for task in TASKS:
+        yield f"{task.name}, small", task, *SMALL[task.name]
+        yield f"{task.name}, large", task, *write_large(task.name, folder)
+
+
+def _print_table(rows):
+    for place, (title, cells) in enumerate(rows):
+        if not place:
+            print(f"| | {' | '.join(cells)} |\n|{'---|' * (len(cells) + 1)}")
+        print(f"| {title} | {' | '.join(cells.values())} |", flush=True)
+
+
+def time_commands(task, kit, entry, folder):
+    to, can_cut = ["--force", "-o"], task.name not in ("cls", "loc", "parsing")
+    calls = {
+        "check": ["check"],
+        "score": ["score"],
+        "--extra": ["score", "--extra"],
+        "fix": ["fix", "--drop-bad-rows", *to, folder / f"copy{entry.suffix}"],
+        "failures": ["failures"],
+        "--csv": ["failures", "--force", "--csv", folder / "out.csv"],
+        "threshold": can_cut and ["threshold"],
+        "suspects": task.name not in ("track", "parsing", "relation") and ["suspects"],
+        "corrections": task.correctable is not Correctable.NOTHING and ["corrections"],
+        "compare": ["compare", entry],
+        "report": ["report", *to, folder / "out.html"],
+    }
+    runs = {"info": run([*ILSVRC, "info", kit])}
+    # This fills the truth cache.
+    evaluate(kit, entry)
+    runs |= {
+        name: call and run([*ILSVRC, call[0], kit, entry, *call[1:]])
+        for name, call in calls.items()
+    }
+    cells = {name: f"{each.seconds:.1f}" if each else "–" for name, each in runs.items()}
+    return cells | {"Most MB": f"{max(each.megabytes for each in runs.values() if each):,.0f}"}
+
+
+def command_matrix(folder):
+    _print_table((title, time_commands(*case, folder)) for title, *case in _cases(folder))
+
+
+def time_pages(kit, entry):
+    """In a process of its own, so that the memory is the window's alone."""
+    evaluate(kit, entry)
+    command = [sys.executable, "-m", "tests.benchmarks.window", "tour", kit, entry]
+    return json.loads(subprocess.check_output(command))
+
+
+def page_matrix(folder):
+    _print_table((title, time_pages(kit, entry)) for title, _, kit, entry in _cases(folder))
