@@ -23,7 +23,7 @@ SMALL = {
     "track": (TRACK_KIT, DATA / "submissions/track-model.txt"),
     "parsing": (DATA / "ADEChallengeData2016", DATA / "submissions/parsing.zip"),
     "coco-box": (COCO, COCO / "detr-resnet-50-bbox.json"),
-    "coco-mask": (COCO, COCO / "synthetic-segm.json"),
+    "coco-mask": (COCO, COCO / "synthetic-segm-seed1.json"),
     "relation": (DATA / "vidvrd", DATA / "vidvrd/prediction.json"),
 }
 
