@@ -81,6 +81,15 @@ if sys.platform == "darwin":
             "CFBundleExecutable": "ilsvrc-inspector",
             "LSBackgroundOnly": False,
             "NSHighResolutionCapable": True,
+            # These can be dropped on its icon. It is never the default program for them.
+            "CFBundleDocumentTypes": [
+                {
+                    "CFBundleTypeName": "Data sets and submissions",
+                    "CFBundleTypeRole": "Viewer",
+                    "LSHandlerRank": "Alternate",
+                    "LSItemContentTypes": ["public.folder", "public.data"],
+                }
+            ],
         },
     )
 else:

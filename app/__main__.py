@@ -16,8 +16,7 @@ from ilsvrc_core.support.process import tune_process
 from ilsvrc_core.version import __version__
 
 if TYPE_CHECKING:
-    from PySide6.QtCore import QCoreApplication
-
+    from app.application import Application
     from app.main_window import MainWindow
 
 _SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
@@ -72,14 +71,14 @@ def open_window(options: Namespace) -> "MainWindow":
     return window
 
 
-def start_application() -> "QCoreApplication":
-    """The one QApplication of this process, made if there is none yet."""
+def start_application() -> "Application":
+    """Make the one QApplication of this process."""
     tune_process()
-    from PySide6.QtWidgets import QApplication
+    from app.application import Application
 
-    application = QApplication.instance() or QApplication(["ilsvrc-inspector"])
+    application = Application()
     application.setApplicationName("ILSVRC Inspector")
-    QApplication.setDesktopFileName("ilsvrc-inspector")
+    application.setDesktopFileName("ilsvrc-inspector")
     return application
 
 
@@ -102,6 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from app.screenshot import take_screenshot
 
     window = open_window(options)
+    application.files_opened.connect(window.workspace.drop)
     if options.screenshot:
         return take_screenshot(window, options.screenshot, force=options.force)
     crash_dialog = CrashDialog(window)

@@ -1,12 +1,10 @@
 """Tar and zip archives as stores. No member is ever unpacked to disk."""
 
-import io
 import lzma
 import os
 import posixpath
 import tarfile
 import threading
-import weakref
 import zipfile
 import zlib
 from abc import abstractmethod
@@ -20,12 +18,8 @@ import numpy as np
 
 from ilsvrc_core.formats.splits import is_training_file
 from ilsvrc_core.formats.store import Disk, Entry, Listing, Store
-from ilsvrc_core.formats.zip_directory import (
-    SiftedZip,
-    find_directory,
-    member_records,
-    sifted_directory,
-)
+from ilsvrc_core.formats.unheld_file import UnheldFile
+from ilsvrc_core.formats.zip_directory import find_directory, member_records, sifted_directory
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.errors import InspectorError, reason
@@ -122,8 +116,7 @@ class Tar(Archive):
 
     def _open(self) -> tuple[list[str], list[int]]:
         with _naming_damage(self._path):
-            self._tar = tarfile.open(self._path)  # noqa: SIM115 (open while the store lives)
-        weakref.finalize(self, self._tar.close)
+            self._tar = tarfile.open(fileobj=UnheldFile(self._path).buffered())  # noqa: SIM115
         index = cached("tar", [self._stamp, bytes([self._skip_training])], self._index)
         self._offsets = index["offsets"]
         return unpack_texts(index["names"]), index["sizes"].tolist()
@@ -177,9 +170,8 @@ class Zip(Archive):
             cached("zip", [self._stamp], self._sift) if self._skip_training else self._sift()
         )
         with _naming_damage(self._path):
-            file = io.BufferedReader(SiftedZip(self._path, directory))
-            weakref.finalize(self, file.close)
-            self._zip = zipfile.ZipFile(file)
+            sifted = UnheldFile(self._path, int(directory["start"]), directory["tail"].data)
+            self._zip = zipfile.ZipFile(sifted.buffered())
         self._infos = [info for info in self._zip.infolist() if not info.filename.endswith("/")]
         return [info.filename for info in self._infos], [info.file_size for info in self._infos]
 

@@ -45,6 +45,10 @@ class Store(ABC):
     def describe(self, name: str) -> str:
         """A file or folder as a message names it, such as "val/a.xml in kit.tar"."""
 
+    def parent(self, name: str) -> str:
+        """The folder that holds a file or folder."""
+        return name.rpartition("/")[0]
+
     def position(self, name: str) -> int:
         """Where a file lies. Reading in this order spares a compressed archive from restarting."""
         return 0
@@ -92,6 +96,10 @@ class Disk(Store):
     def describe(self, name: str) -> str:
         return str(Path(name))
 
+    def parent(self, name: str) -> str:
+        # A root keeps its slash: "D:" alone is the current folder of that drive.
+        return Path(name).parent.as_posix()
+
 
 def _is_folder(child: os.DirEntry[str]) -> bool:
     """A link that cannot be followed counts as a file, which fails by name if it is ever read."""
@@ -133,7 +141,7 @@ class Entry:
     @property
     def parent(self) -> "Entry":
         """The folder that holds it."""
-        return Entry(self.store, self.path.rpartition("/")[0])
+        return Entry(self.store, self.store.parent(self.path))
 
     @property
     def files(self) -> list[str]:

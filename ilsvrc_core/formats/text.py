@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from isal import igzip, isal_zlib
 
+from ilsvrc_core.formats.unheld_file import changed_error, identity_of
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
 from ilsvrc_core.support.progress import report
@@ -38,21 +39,17 @@ class TextFile:
         with self._explaining():
             if not path.is_file() and path.exists():
                 raise InspectorError(f"{path} is not a regular file.")
-            self._state = self._current_state()
+            self._identity = identity_of(path.stat())
             with path.open("rb") as file:
                 self.is_gzipped = file.read(2) == b"\x1f\x8b"
-        self.size = self._state[0]
+        self.size = self._identity[0]
         limits.TEXT_BYTES.enforce(self.size, path)
-
-    def _current_state(self) -> tuple[int, int, int]:
-        state = self.path.stat()
-        return state.st_size, state.st_mtime_ns, state.st_ino
 
     def require_unchanged(self) -> None:
         """Raise an InspectorError if the file was changed or replaced since it was opened."""
         with self._explaining():
-            if self._current_state() != self._state:
-                raise InspectorError(f"{self.path} changed while it was being read. Open it again.")
+            if identity_of(self.path.stat()) != self._identity:
+                raise changed_error(self.path)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ import io
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -96,48 +96,3 @@ def _end_records(count: int, size: int, offset: int) -> bytes:
         + _LOCATOR.pack(_LOCATOR_MARK, offset + size, 1)
         + _END.pack(_END_MARK, 0xFFFF, 0xFFFFFFFF, 0xFFFFFFFF)
     )
-
-
-class SiftedZip(io.RawIOBase):
-    """A zip file as it would read if its directory were the one from `sifted_directory`."""
-
-    _file: io.FileIO | None = None
-
-    def __init__(self, path: Path, directory: Arrays) -> None:
-        self._start, self._tail = int(directory["start"]), directory["tail"].data
-        self._position = 0
-        self._file = io.FileIO(path)
-
-    def readable(self) -> bool:
-        """Always true."""
-        return True
-
-    def seekable(self) -> bool:
-        """Always true."""
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        """Move as in any file, and return the new position."""
-        origin = (0, self._position, self._start + len(self._tail))[whence]
-        if origin + offset < 0:
-            raise OSError("a member lies before the start of the file")
-        self._position = origin + offset
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        """Fill `buffer` from the file or from the new directory, and return the bytes read."""
-        if self._file and self._position < self._start:
-            self._file.seek(self._position)
-            count = self._file.readinto(memoryview(buffer)[: self._start - self._position]) or 0
-        else:
-            part = self._tail[self._position - self._start :][: len(buffer)]
-            count = len(part)
-            buffer[:count] = part
-        self._position += count
-        return count
-
-    def close(self) -> None:
-        """Close the file on disk."""
-        if self._file:
-            self._file.close()
-        super().close()

@@ -35,6 +35,7 @@ def write_licences(sources: Iterable[str], folder: Path) -> None:
     components = {
         Component(PACKAGE, "", (CHECKOUT / "LICENSE",)),
         Component("Inter", "", (CHECKOUT / "resources" / "fonts" / "LICENSE.txt",)),
+        Component("WordNet-and-ImageNet", "", (CHECKOUT / "resources/imagenet/NOTICE.txt",)),
         _python(),
         *_wheels(files),
         *_conda_packages(files),

@@ -1,27 +1,40 @@
 """Usage: python -m scripts.proofs.real_data FOLDER DATA PICTURES
 
-Holds the programs in FOLDER to the official scores in DATA/expected.json, and saves an mp4's
-frames and screenshots in PICTURES.
+Holds the programs in FOLDER to the official scores in DATA's expected.json files, and saves an
+mp4's frames and screenshots in PICTURES.
 """
 
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from scripts.proofs.programs import Programs, programs_in, require
 
 _MP4_ONLY_SNIPPET = "ILSVRC2015_val_00013002"
-_TOLERANCE = 1e-9
 
 
 def _score_every_case(programs: Programs, data: Path) -> None:
-    for case in json.loads((data / "expected.json").read_bytes()):
-        answer = programs.json("score", data / case["devkit"], data / case["submission"])
+    def expected(folder: Path) -> Any:
+        return json.loads((folder / "expected.json").read_bytes())
+
+    def hold(case: Any, kit: Path, entry: Path, *more: str, tolerance: float = 1e-9) -> None:
+        answer = programs.json("score", kit, entry, *more)
         for name, official in case["metrics"].items():
             found = answer["metrics"][name]
-            require(abs(found - official) < _TOLERANCE, f"{name} is {found}, not {official}")
+            require(abs(found - official) < tolerance, f"{name} is {found}, not {official}")
         name, value = next(iter(answer["metrics"].items()))
-        print(f"ok: {case['task']} {name} {value:.6f} {case['submission']}", flush=True)
+        print(f"ok: {answer['task']} {name} {value:.6f} {entry.name}", flush=True)
+
+    for case in expected(data):
+        hold(case, data / case["devkit"], data / case["submission"])
+    coco, vidvrd = data / "coco", data / "vidvrd"
+    for case in expected(coco):
+        if not case["bbox_key_removed"]:
+            task = "coco-box" if case["iou_type"] == "bbox" else "coco-mask"
+            hold(case, coco / case["truth"], coco / case["results"], "--task", task)
+    # VidVRD's evaluator computes in single precision.
+    hold(expected(vidvrd), vidvrd, vidvrd / "prediction.json", tolerance=1e-7)
 
 
 def main(folder: Path, data: Path, pictures: Path) -> None:

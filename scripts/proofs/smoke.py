@@ -22,6 +22,10 @@ _PAGE_OF_TASK = {
     "loc": "compare",
     "track": "inspect",
     "parsing": "inspect",
+    "vid": "check",
+    "coco-box": "scores",
+    "coco-mask": "failures",
+    "relation": "inspect",
 }
 
 
@@ -48,17 +52,23 @@ def _case(demo: Path, name: str) -> list[Path]:
 
 
 def _every_task(programs: Programs, demo: Path) -> None:
-    for task in ("cls", "loc", "det", "vid", "track", "parsing"):
+    for task in _PAGE_OF_TASK:
         answer = programs.json("score", *_case(demo, task)[:2], "--extra")
         require(answer["task"] == task and answer["metrics"], f"the {task} demo has no score")
+    answer = programs.json("score", *_case(demo, "folders")[:2])
+    require(answer["metrics"], "the class folders have no score")
 
 
 def _every_command(programs: Programs, demo: Path) -> None:
     detection = _case(demo, "det")
     programs.run("ilsvrc", "info", detection[0])
     programs.run("ilsvrc", "check", *_case(demo, "faulty"), status=1)
-    programs.run("ilsvrc", "fix", *detection[:2], "-o", programs.scratch / "fixed.txt")
-    programs.run("ilsvrc", "compare", *detection)
+    programs.run("ilsvrc", "fix", *detection[:2], "-o", programs.scratch / "fixed.txt.gz")
+    programs.run("ilsvrc", "failures", *detection[:2], "--csv", programs.scratch / "failures.csv")
+    for command in ("threshold", "corrections"):
+        programs.run("ilsvrc", command, *detection[:2])
+    for command in ("compare", "suspects"):
+        programs.run("ilsvrc", command, *detection)
     report = programs.scratch / "report.html"
     programs.run("ilsvrc", "report", *detection, "-o", report)
     require(b"data:image/" in report.read_bytes(), "the report has no pictures")

@@ -14,6 +14,7 @@ from app import theme
 from app.crash import CrashDialog
 from app.navigation import PageName
 from app.request import Request
+from ilsvrc_core import evaluate
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.support.progress import report
 
@@ -199,3 +200,29 @@ def test_tab_reaches_every_control(launch, demo, qtbot, name):
         for each in usable
         if each.focusPolicy() & Qt.FocusPolicy.TabFocus and each not in reached
     ] == []
+
+
+_OPEN_AS_THE_FINDER_DOES = """
+import sys
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtWidgets import QApplication
+import app.__main__ as program
+
+def open_window(options, real=program.open_window):
+    window, application = real(options), QApplication.instance()
+    window.workspace.changed.connect(lambda: (print(window.header.score.text()), window.close()))
+    send = lambda: [application.sendEvent(application, QFileOpenEvent(e)) for e in sys.argv[1:]]
+    QTimer.singleShot(0, send)
+    return window
+
+program.open_window = open_window
+sys.exit(program.main([]))
+"""
+
+
+def test_files_from_the_finder_open_together(demo):
+    paths = demo / "submissions/det.txt", demo / "ILSVRC"
+    command = [sys.executable, "-c", _OPEN_AS_THE_FINDER_DOES, *paths]
+    printed = subprocess.check_output(command, text=True, timeout=100)
+    assert printed.strip() == f"mAP {evaluate(*paths[::-1]).metrics['map']:.3f}"

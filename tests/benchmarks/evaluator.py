@@ -115,7 +115,7 @@ def commands(folder):
 
 
 def kaggle(folder):
-    kit, _, entry = write_kaggle(folder)
+    kit, entry = write_kaggle(folder)
     command = [*ILSVRC, "score", kit, entry]
     show({"500,000 lines, cold truth cache": run(command)} | in_turn({"warm": command}, rounds=3))
 

@@ -13,6 +13,7 @@ import pyarrow.csv
 from PIL import Image
 
 from ilsvrc_core import open_devkit
+from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES
 from ilsvrc_core.datasets.parts import TRUE_BOXES
 from tests.support import kits
@@ -68,7 +69,7 @@ def tracks(count, seed=0):
 
 
 def write_kaggle(folder, count=500_000, seed=0):
-    """Kaggle's real truth repeated to `count` images, and five guesses with and without boxes."""
+    """Kaggle's real truth repeated to `count` images, and five guesses for each."""
     random, kit = np.random.default_rng(seed), folder / "kaggle"
     kit.mkdir(exist_ok=True)
     shutil.copy(DATA / "kaggle/LOC_synset_mapping.txt", kit)
@@ -89,10 +90,20 @@ def write_kaggle(folder, count=500_000, seed=0):
         return path
 
     write(kit / "LOC_val_solution.csv", answers)
-    return kit, *(
-        write(folder / f"{name}-{seed}.csv", (" ".join(map(str, row)) for row in rows.tolist()))
-        for name, rows in (("cls", guesses[:, :, 0]), ("loc", guesses.reshape(count, -1)))
-    )
+    rows = guesses.reshape(count, -1).tolist()
+    return kit, write(folder / "loc.csv", (" ".join(map(str, row)) for row in rows))
+
+
+def write_caffe(folder, count, seed=0):
+    """Caffe's two lists for ImageNet's classes, and each image's name with five class numbers."""
+    random, kit = np.random.default_rng(seed), folder / "caffe"
+    names = [f"val/picture_{number:07d}.jpg" for number in range(count)]
+    guesses = (random.integers(1000, size=(count, 1)) + np.arange(5) * 7) % 1000
+    rank = random.geometric(0.7, count).clip(max=6) - 1
+    true = (guesses[:, 0] + rank * 7) % 1000
+    kits.put(kit / "synsets.txt", sorted(imagenet().keys))
+    kits.put(kit / "val.txt", map("{} {}".format, names, true))
+    return kit, kits.put(folder / "cls.csv", map("{},{},{},{},{},{}".format, names, *guesses.T))
 
 
 def write_rows(path, *parts):

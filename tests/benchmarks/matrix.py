@@ -31,9 +31,10 @@ SMALL = {
 def write_large(task, folder):
     """A kit and an entry of ten times the usual size."""
     match task:
-        case "cls" | "loc":
-            kit, labels, boxes = inputs.write_kaggle(folder, 500_000, SEED)
-            return kit, labels if task == "cls" else boxes
+        case "cls":
+            return inputs.write_caffe(folder, 500_000, SEED)
+        case "loc":
+            return inputs.write_kaggle(folder, 500_000, SEED)
         case "det":
             return DEVKIT, write_rows(folder / "det.txt", detections(10_000_000, SEED))
         case "vid":
@@ -79,9 +80,9 @@ def time_commands(task, kit, entry, folder):
         "compare": ["compare", entry],
         "report": ["report", *to, folder / "out.html"],
     }
+    # These fill the truth cache.
+    evaluate(kit, entry).devkit.holdings()
     runs = {"info": run([*ILSVRC, "info", kit])}
-    # This fills the truth cache.
-    evaluate(kit, entry)
     runs |= {
         name: call and run([*ILSVRC, call[0], kit, entry, *call[1:]])
         for name, call in calls.items()

@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtWidgets import QApplication
 
 from app.__main__ import open_window, parse_arguments, start_application
 from app.navigation import PageName, Place
@@ -76,7 +77,7 @@ def in_own_process(work, *paths):
 
 
 def new_window(*arguments):
-    start_application()
+    QApplication.instance() or start_application()
     window = open_window(parse_arguments(list(map(str, arguments))))
     window.resize(1280, 720)
     settle(window)

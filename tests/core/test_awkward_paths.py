@@ -3,10 +3,13 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.formats.unheld_file import UnheldFile
 from tests.support import kits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's links and names")
@@ -104,3 +107,18 @@ def test_latin_1_names_work_in_every_command(small, ilsvrc, tmp_path, task, call
         assert (status, "could not be written" in printed) == (2, True)
     else:
         assert (status, paths["OUT"].exists()) == (0, "OUT" in call), printed
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="It lists the open files in /proc.")
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+def test_an_archive_on_show_is_not_held_open_and_its_replacement_is_noticed(demo, tmp_path, form):
+    shutil.unpack_archive(demo / "submissions/parsing.zip", tmp_path / "masks")
+    entry = Path(shutil.make_archive(tmp_path / "entry", form, tmp_path / "masks"))
+    evaluation = evaluate(demo / "ADEChallengeData2016", entry)
+    assert entry not in [each.resolve() for each in Path("/proc/self/fd").iterdir()]
+
+    file = UnheldFile(entry)
+    Path(shutil.copy(entry, tmp_path / "later")).replace(entry)
+    with pytest.raises(InspectorError, match="changed while it was being read"):
+        file.read(1)
+    assert evaluate(evaluation.devkit, entry).metrics == evaluation.metrics

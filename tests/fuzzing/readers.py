@@ -5,6 +5,7 @@ import json
 import tarfile
 import warnings
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from ilsvrc_core.model.unofficial import unofficial_sheet
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.repair import plan_repair
 from ilsvrc_core.workflows.review import read_notes
-from tests.support import kits
+from tests.support import coco, kits, relations
 
 TRUTH = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
 FRAMES = {f"clip_{n // 4}/{n % 4:06d}": [(1, n, 5, 60, 90, 0)] for n in range(12)}
@@ -40,6 +41,33 @@ class Readers:
             kits.write_parsing_kit(folder / "scenes", {"a": np.ones((4, 4), np.uint8)})
         )
         self.rows = kits.put(folder / "rows.txt", ["1 4 0.5 1 5 60 90"])
+        truth, results = coco.generate(image_count=2, per_image=2)
+        _, related = relations.generate(folder / "vidvrd", videos=2, frames=6)
+        coco_files = [
+            coco.save_json(folder / name, content)
+            for name, content in (("coco/truth.json", truth), ("coco.json", results[:4]))
+        ]
+        related = {name: rows[:2] for name, rows in related.items()}
+        vidvrd = folder / "vidvrd", coco.save_json(folder / "vrd.json", {"results": related})
+        kits.put(folder / "caffe/synsets.txt", ["n01440764", "n01443537"])
+        listed = kits.put(folder / "caffe/val.txt", ["a1.JPEG 0", "a2.JPEG 1"])
+        guesses = kits.put(folder / "guesses.csv", ["a1.JPEG,n01440764", "a2.JPEG,n01440764"])
+        kits.put(folder / "kaggle/LOC_synset_mapping.txt", ["n01440764 tench", "n01443537 carp"])
+        solved = ["a1,n01440764 1 2 30 40", "a2,n01443537 1 2 3 4 n01443537 5 6 7 8"]
+        solution = kits.put(folder / "kaggle/LOC_val_solution.csv", solved)
+        slices = kits.put(folder / "slices.csv", ["image,light,n", "image_1,dark,1", "image_2,,0"])
+        np.savez(logits := folder / "logits.npz", logits=np.eye(2), names=["a1", "a2"])
+        # A file to overwrite, and the devkit, submission and slices to evaluate it with.
+        self.scenarios = [
+            *((each, *coco_files, None) for each in coco_files),
+            (vidvrd[1], *vidvrd, None),
+            (max((folder / "vidvrd/test").iterdir()), *vidvrd, None),
+            (listed, listed.parent, guesses, None),
+            (guesses, listed.parent, guesses, None),
+            (logits, listed.parent, logits, None),
+            (solution, solution.parent, guesses, None),
+            (slices, self.root, self.rows, slices),
+        ]
 
     def feed(self, content):
         """The first byte chooses the reader."""
@@ -50,6 +78,7 @@ class Readers:
             self._notes,
             self._features,
             self._archive,
+            *(partial(self._scenario, *each) for each in self.scenarios),
         )
         try:
             with warnings.catch_warnings(action="error", category=RuntimeWarning):
@@ -82,10 +111,13 @@ class Readers:
 
     def _kit_file(self, content):
         path = self.root / KIT_FILES[sum(content[:1]) % len(KIT_FILES)]
+        self._scenario(path, self.root, self.rows, None, content[1:], task="det")
+
+    def _scenario(self, path, devkit, submission, slices, content, task=None):
         original = path.read_bytes()
         try:
-            path.write_bytes(content[1:])
-            self._use(evaluate(self.root, self.rows, task="det"))
+            path.write_bytes(content)
+            self._use(evaluate(devkit, submission, slices=slices, task=task))
         finally:
             path.write_bytes(original)
 
@@ -122,7 +154,10 @@ class Readers:
         yield from (
             bytes([5, n]) + (self.root / name).read_bytes() for n, name in enumerate(KIT_FILES)
         )
-        yield b"\6" + (Path(__file__).parents[1] / "fixtures/notes-version-1.json").read_bytes()
+        for notes in sorted((Path(__file__).parents[1] / "fixtures").glob("notes-*.json")):
+            yield b"\6" + notes.read_bytes()
+        for number, (path, *_) in enumerate(self.scenarios, 9):
+            yield bytes([number]) + path.read_bytes()
         yield b"\7image_0\tab\t1\t-2\nimage_1\tcd\t0\t3\n"
         matrix, archive = io.BytesIO(), io.BytesIO()
         np.save(matrix, np.ones((6, 2), np.float32))

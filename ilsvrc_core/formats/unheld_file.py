@@ -1,0 +1,67 @@
+"""Reading a file in many pieces without holding it open.
+
+On Windows an open file cannot be replaced, so an archive that is on show would block the model's
+next export.
+"""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from ilsvrc_core.support.errors import InspectorError
+
+
+def identity_of(state: os.stat_result) -> tuple[int, int, int]:
+    """What changes when a file is written or replaced."""
+    return state.st_size, state.st_mtime_ns, state.st_ino
+
+
+def changed_error(path: Path) -> InspectorError:
+    """For a file that is no longer the one that was opened."""
+    return InspectorError(f"{path} changed while it was being read. Open it again.")
+
+
+class UnheldFile(io.RawIOBase):
+    """A file that is opened for each read. With `tail`, those bytes replace all from `start` on."""
+
+    def __init__(self, path: Path, start: int | None = None, tail: Any = b"") -> None:
+        with io.FileIO(path) as file:
+            self._path, self._identity = path, identity_of(os.fstat(file.fileno()))
+        self._start, self._tail = self._identity[0] if start is None else start, tail
+        self._position = 0
+
+    def readable(self) -> bool:
+        """Always true."""
+        return True
+
+    def seekable(self) -> bool:
+        """Always true."""
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        """Move as in any file, and return the new position."""
+        origin = (0, self._position, self._start + len(self._tail))[whence]
+        if origin + offset < 0:
+            raise OSError("a member lies before the start of the file")
+        self._position = origin + offset
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        """Fill `buffer` from the file or from the tail, and return the bytes read."""
+        if self._position < self._start:
+            with io.FileIO(self._path) as file:
+                if identity_of(os.fstat(file.fileno())) != self._identity:
+                    raise changed_error(self._path)
+                file.seek(self._position)
+                count = file.readinto(memoryview(buffer)[: self._start - self._position]) or 0
+        else:
+            part = self._tail[self._position - self._start :][: len(buffer)]
+            count = len(part)
+            buffer[:count] = part
+        self._position += count
+        return count
+
+    def buffered(self) -> io.BufferedReader:
+        """The same with a buffer that makes the openings rare."""
+        return io.BufferedReader(self, 1 << 16)
