@@ -19,7 +19,7 @@ from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.workflows.comparison import Comparison
-from ilsvrc_core.workflows.entries import BadEntry, keep_of_each, without_bad
+from ilsvrc_core.workflows.entries import BadEntry, keep_of_each, with_strangers_as_bad, without_bad
 from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import Advice, repair_advice
@@ -133,7 +133,7 @@ class Entries:
         kept = self._of_each(self._objections, Objections.of)
         if isinstance(own := kept[lead], BadEntry):
             raise own.error
-        good, _ = without_bad(kept)
+        good, _ = without_bad(with_strangers_as_bad(kept, own))
         suspects = find_suspects(good, good.index(own))
         return with_slices(suspects, self.evaluation(self.paths[lead]).analysis), len(good)
 

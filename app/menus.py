@@ -92,11 +92,11 @@ def export_report(context: Context) -> None:
 def export_corrections(context: Context) -> None:
     """Ask where to save the corrections to the truth as CSV, and write them there."""
     if corrected := context.notes.corrected:
-        sheet = correction_sheet(corrected.evaluation, corrected.notes)
+        sheet = partial(correction_sheet, corrected.evaluation, corrected.notes)
         context.files.save(
             "Export the corrections",
             "corrections.csv",
-            lambda path: write_text(path, as_csv(sheet)),
+            lambda path: write_text(path, as_csv(sheet())),
         )
     else:
         context.workspace.said.emit("There are no corrections to export")

@@ -13,7 +13,14 @@ from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Correctable
-from ilsvrc_core.workflows.review import TAGS, Correction, Note, Subject, describe_correction
+from ilsvrc_core.workflows.review import (
+    TAGS,
+    Correction,
+    Note,
+    Subject,
+    current_author,
+    describe_correction,
+)
 
 _MOST_LISTED = 3
 
@@ -126,14 +133,11 @@ class ReviewPanel(QWidget):
                 -_MOST_LISTED:
             ]:
                 text = describe_correction(each, evaluation.dataset)
-                chip = button(
-                    f"{text.replace('&', '&&')}  ×", partial(self._take_back, each), "chip"
-                )
-                configured(
-                    chip,
-                    minimumWidth=48,
-                    toolTip=tooltip(f"{text}, by {each.author}. Click to take it back."),
-                )
+                is_own = each.author == current_author()
+                title = text.replace("&", "&&") + when(is_own, "  ×")
+                hint = f"{text}, by {each.author}." + when(is_own, " Click to take it back.")
+                chip = button(title, partial(self._take_back, each), "chip")
+                configured(chip, minimumWidth=48, toolTip=tooltip(hint), enabled=is_own)
                 self.corrections.addWidget(chip)
 
     def _take_back(self, note: Note) -> None:

@@ -19,7 +19,7 @@ from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.base import Correctable
 from ilsvrc_core.workflows.corrections import propose
 from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.review import TAGS, Subject, current_author
+from ilsvrc_core.workflows.review import TAGS, Correction, Subject, current_author
 
 Targets = Callable[[], list[tuple[int, int]]]
 """Gives the image and the `mark_id` of each thing to act on."""
@@ -82,10 +82,15 @@ class Reviewer(QObject):
         """Correct the truth, so that the selected predictions are right, or to this label."""
 
         def changes(evaluation: Evaluation, scene: Scene, mark_id: int) -> list[Change]:
-            proposal = propose(evaluation, scene, mark_id, label)
-            return (
-                [(proposal[0], {"tag": LABEL_ERROR, "correction": proposal[1]})] if proposal else []
-            )
+            if (proposal := propose(evaluation, scene, mark_id, label)) is None:
+                return []
+            subject, right = proposal
+            earlier = self._context.notes.own(subject).correction
+            if label != NONE and earlier and earlier.box:
+                right = Correction(right.label, earlier.box)
+            if subject.side == "truth" and right == Correction(subject.label, subject.box):
+                return when(earlier, [(subject, {"tag": "", "correction": None})])
+            return [(subject, {"tag": LABEL_ERROR, "correction": right})]
 
         if self.correctable:
             self._change(

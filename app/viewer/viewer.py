@@ -24,7 +24,7 @@ from ilsvrc_core.model.view import MaskView, ViewOptions
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.base import Correctable
-from ilsvrc_core.workflows.corrections import correction_layer
+from ilsvrc_core.workflows.corrections import correction_layer, latest_corrections
 
 
 class Viewer(QWidget):
@@ -95,9 +95,8 @@ class Viewer(QWidget):
             and Correctable.BOXES in evaluation.task_definition.correctable
         ):
             image = self.frame.scene.image
-            layers.append(
-                correction_layer(self._context.notes.on_image(image), evaluation.dataset, image)
-            )
+            notes = latest_corrections(evaluation, self._context.notes.on_image(image))
+            layers.append(correction_layer(notes, evaluation.dataset, image))
         self.canvas.set_layers_above(list(layers))
 
     def clear(self, placeholder: str = "") -> None:

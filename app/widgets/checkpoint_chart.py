@@ -41,7 +41,7 @@ class CheckpointChart(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if (comparison := self.comparison) is None:
             return
-        intervals = {at: e for at, e in comparison.intervals.items() if math.isfinite(e.difference)}
+        intervals = {at: e for at, e in comparison.intervals.items() if math.isfinite(e.value)}
         values = [
             each for interval in intervals.values() for each in interval if math.isfinite(each)
         ]
@@ -79,7 +79,7 @@ class CheckpointChart(QWidget):
 
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             points = {
-                at: QPointF(self.x_of(at), y_of(each.difference)) for at, each in intervals.items()
+                at: QPointF(self.x_of(at), y_of(each.value)) for at, each in intervals.items()
             }
             painter.setPen(QPen(QColor(colours.strong_border), 1.5))
             painter.drawPolyline(list(points.values()))

@@ -11,6 +11,7 @@ from ilsvrc_core.cli.arguments import SHARED_OPTIONS
 from ilsvrc_core.datasets.opening import open_devkit
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.output import check_outside, check_target
+from ilsvrc_core.workflows.entries import entries_in
 from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
 
@@ -24,6 +25,12 @@ class Answer:
     ready: bool = True
     failure: str = ""
     """Why the command could do only part of its work."""
+
+
+def expand_folders(options: Namespace) -> list[Path]:
+    """Put each folder's checkpoints in its place in the options, where `evaluator` guards them."""
+    options.submissions = [each for path in options.submissions for each in entries_in(path)]
+    return options.submissions
 
 
 def evaluator(

@@ -164,7 +164,8 @@ def run(options: Namespace) -> Answer:
     if options.command in own:
         return own[options.command](options)
     # Only these need reviews, comparisons and reports to be loaded.
-    from ilsvrc_core.cli import choosing
+    from ilsvrc_core.cli.deciding import compare, threshold
+    from ilsvrc_core.cli.reviewing import corrections, report, suspects
 
-    answer: Answer = getattr(choosing, options.command)(options)
-    return answer
+    others = {each.__name__: each for each in (compare, threshold, corrections, report, suspects)}
+    return others[options.command](options)

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _MOST_NUMBERS = 20
 """A column with more distinct numbers than this is cut into ranges."""
 _RANGES = 5
 _IMAGE_TITLE = re.compile(r"(image|img|file|snippet|video)[ _]?(name|id|path)?|path|name", re.I)
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _GAPS = {"", "nan", "NaN", "NA", "N/A", "null"}
 
 
@@ -103,14 +105,17 @@ def read_attributes(path: Path, images: ImageList) -> Attributes:
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The titles, and each row with its line."""
-    text = read_text(on_disk(path)).lstrip("\r\n")
-    separator = max(",;\t", key=text.partition("\n")[0].count)
+    text = read_text(on_disk(path))
+    # The line that is the header, if a title stands above it, is the first with a separator.
+    header = re.search(r".*[,;\t].*", text)
+    separator = max(",;\t", key=header[0].count if header else len)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise InspectorError(f"{path} is no CSV, at line {reader.line_num:,}: {error}.") from error
     rows = [(line, row) for line, row in rows if any(row)]
+    rows = list(dropwhile(lambda each: not any(each[1][1:]), rows))
     if len(rows) < 2 or len(rows[0][1]) < 2:
         raise InspectorError(
             f"{path} needs a header such as image,weather and a row for each image."
@@ -128,7 +133,9 @@ def _coded(cells: list[str]) -> tuple[list[str], Ints]:
     """A column's distinct values in order, or ranges of its numbers, and each cell's among them."""
     values = sorted(set(cells) - _GAPS, key=natural_order)
     with suppress(ValueError):
-        number_of = {value: float(value.replace(",", ".")) for value in values}
+        # Among 950 and 1,200 the comma groups thousands, but among 0,950 and 1,200 it cannot.
+        is_grouped = all(_GROUPED.fullmatch(value) for value in values if "," in value)
+        number_of = {each: float(each.replace(",", "" if is_grouped else ".")) for each in values}
         values.sort(key=number_of.__getitem__)
         if len(values) > _MOST_NUMBERS and all(map(math.isfinite, number_of.values())):
             return _ranges(np.array([number_of.get(cell, np.nan) for cell in cells]))
@@ -141,5 +148,6 @@ def _ranges(numbers: Floats) -> tuple[list[str], Ints]:
     known = np.sort(numbers[~np.isnan(numbers)])
     lows = np.unique(known[np.arange(_RANGES) * len(known) // _RANGES])
     highs = known[np.append(np.searchsorted(known, lows[1:]), len(known)) - 1]
-    titles = [f"{low:.6g} to {high:.6g}" for low, high in zip(lows, highs, strict=True)]
+    digits = next(n for n in range(6, 18) if len({f"{e:.{n}g}" for e in lows}) == len(lows))
+    titles = [f"{a:.{digits}g} to {b:.{digits}g}" for a, b in zip(lows, highs, strict=True)]
     return titles, np.where(np.isnan(numbers), NONE, np.searchsorted(lows, numbers, "right") - 1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ilsvrc_core.datasets.parts import Part, rows_of_kept
-from ilsvrc_core.datasets.truth_edits import TruthEdit, edit_boxes
+from ilsvrc_core.datasets.truth_edits import TruthEdit, edited_with_sources
 from ilsvrc_core.formats.run_lengths import RunLengths
 from ilsvrc_core.metrics.boxes import TrueBoxes
 from ilsvrc_core.support.arrays import NONE, Flags, Floats
@@ -39,7 +39,7 @@ class TrueInstances(TrueBoxes):
 
 def _edited(truth: TrueInstances, edits: Sequence[TruthEdit]) -> TrueInstances:
     """A box that is new or has moved is no crowd, and its own area gives its size."""
-    edited, source = edit_boxes(truth, edits, reach=1)
+    edited, source = edited_with_sources(truth, edits, reach=1)
     is_new, (xmin, ymin, xmax, ymax) = source == NONE, edited.boxes
     area = (xmax - xmin) * (ymax - ymin)
     return replace(

@@ -38,7 +38,9 @@ def edited_labels(labels: Ints, edits: Sequence[TruthEdit]) -> Ints:
     return labels
 
 
-def edit_boxes(truth: Truth, edits: Sequence[TruthEdit], reach: int = 0) -> tuple[Truth, Ints]:
+def edited_with_sources(
+    truth: Truth, edits: Sequence[TruthEdit], reach: int = 0
+) -> tuple[Truth, Ints]:
     """The true boxes after these edits, and the row that each had, or NONE if its box is new.
 
     `reach` is how far the truth's second corner lies past the inclusive one.
@@ -77,4 +79,4 @@ def edit_boxes(truth: Truth, edits: Sequence[TruthEdit], reach: int = 0) -> tupl
 
 def edited_boxes(truth: TrueBoxes, edits: Sequence[TruthEdit]) -> TrueBoxes:
     """The true boxes after these edits."""
-    return edit_boxes(truth, edits)[0]
+    return edited_with_sources(truth, edits)[0]

@@ -27,7 +27,7 @@ class UnheldFile(io.RawIOBase):
 
     def __init__(self, path: Path, start: int | None = None, tail: Any = b"") -> None:
         with io.FileIO(path) as file:
-            self._path, self._identity = path, identity_of(os.fstat(file.fileno()))
+            self._path, self._identity = path.absolute(), identity_of(os.fstat(file.fileno()))
         self._start, self._tail = self._identity[0] if start is None else start, tail
         self._position = 0
 
@@ -50,7 +50,11 @@ class UnheldFile(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         """Fill `buffer` from the file or from the tail, and return the bytes read."""
         if self._position < self._start:
-            with io.FileIO(self._path) as file:
+            try:
+                file = io.FileIO(self._path)
+            except FileNotFoundError as error:
+                raise changed_error(self._path) from error
+            with file:
                 if identity_of(os.fstat(file.fileno())) != self._identity:
                     raise changed_error(self._path)
                 file.seek(self._position)

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.datasets.dataset import is_same_list
 from ilsvrc_core.model.sheet import Column, Sheet
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import finite_or_none, listed, when
 from ilsvrc_core.workflows.difference import Difference, Interval
-from ilsvrc_core.workflows.entries import BadEntry
+from ilsvrc_core.workflows.entries import BadEntry, with_strangers_as_bad
 from ilsvrc_core.workflows.standing import Standing
 
 
@@ -24,7 +23,7 @@ class Comparison:
 
     def __init__(self, entries: Sequence[Standing | BadEntry]) -> None:
         self.names = distinct_names([each.path for each in entries])
-        self.entries = _with_strangers_as_bad(entries, self.names)
+        self.entries = with_strangers_as_bad(entries)
         self.scored = {at: e for at, e in enumerate(self.entries) if isinstance(e, Standing)}
         if len(self.scored) < 2:
             errors = (each.error for each in self.entries if isinstance(each, BadEntry))
@@ -92,9 +91,9 @@ class Comparison:
 
     def difference(self, first: int, second: int) -> Difference:
         """What changes from one scored entry to another."""
-        partial = (self.names[each] for each in (first, second) if each not in self.comparable)
+        incomplete = (self.names[each] for each in (first, second) if each not in self.comparable)
         old, new = self.scored[first], self.scored[second]
-        return Difference(old, new, self.names[first], self.names[second], next(partial, ""))
+        return Difference(old, new, self.names[first], self.names[second], next(incomplete, ""))
 
     def differences_from(self, baseline: int) -> list[Difference]:
         """To each of the other scored entries, the best first."""
@@ -183,28 +182,3 @@ class Comparison:
             "rank": self.ranks[place],
             "tied_with_best": self.tied_with_best[place],
         }
-
-
-def _with_strangers_as_bad(
-    entries: Sequence[Standing | BadEntry], names: Sequence[str]
-) -> list[Standing | BadEntry]:
-    """Those of another task, or for other images, than most are cannot take part."""
-    scored = [each for each in entries if isinstance(each, Standing)]
-
-    def are_alike(one: Standing, other: Standing) -> bool:
-        return one.task is other.task and is_same_list(one.dataset, other.dataset)
-
-    usual = max(scored, key=lambda one: sum(are_alike(one, e) for e in scored), default=None)
-
-    def checked(entry: Standing | BadEntry, name: str) -> Standing | BadEntry:
-        if usual is None or isinstance(entry, BadEntry) or are_alike(entry, usual):
-            return entry
-        other = names[entries.index(usual)]
-        if entry.task is usual.task:
-            return BadEntry(
-                entry.path, InspectorError(f"{name} and {other} are for different images.")
-            )
-        why = f"{name} is a {entry.task.name} file, but {other} is {usual.task.name}."
-        return BadEntry(entry.path, InspectorError(why))
-
-    return list(map(checked, entries, names))

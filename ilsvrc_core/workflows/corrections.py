@@ -1,5 +1,6 @@
 """The score with reviewers' corrections to the truth. It only ever stands beside the official."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -68,7 +69,21 @@ class Corrected:
 
 
 def corrections_for(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
-    """The notes whose corrections apply to this task, oldest first. Of one thing's, the latest."""
+    """Those of `latest_corrections` that change something: a true box may no longer be there."""
+    has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
+
+    def applies(about: Subject) -> bool:
+        if not (has_boxes and about.side == "truth" and about.box):
+            return True
+        image = evaluation.dataset.images.position_of_key[about.image]
+        # With no prediction left, the scene is quick to make.
+        return about.mark_in(evaluation.result.scene(image, math.inf), evaluation.dataset) != NONE
+
+    return [each for each in latest_corrections(evaluation, notes) if applies(each.subject)]
+
+
+def latest_corrections(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
+    """The notes whose corrections suit this task, oldest first. Of one thing's, the latest."""
     can, dataset = evaluation.task_definition.correctable, evaluation.dataset
     latest: dict[str, list[Note]] = defaultdict(list)
     for note in sorted((e for e in notes if e.correction), key=lambda each: each.time):
@@ -189,11 +204,13 @@ def propose(
         return None
 
     box = truth.box if truth else guess.box if guess else None
-    if label == NONE and guess:
+    is_typed = label != NONE
+    if not is_typed and guess:
         label = guess.label
         if truth and label == truth.label and guess.tone is Tone.FALSE:
             box = guess.box
-    if label == NONE or (truth and (label, box) == (truth.label, truth.box)) or not (truth or box):
+    is_right_already = truth and (label, box) == (truth.label, truth.box)
+    if label == NONE or (is_right_already and not is_typed) or not (truth or box):
         return None
     return Subject.of(dataset, scene.image, truth or guess), Correction(
         dataset.classes.keys[label], box

@@ -25,18 +25,18 @@ _FEW_UNITS = 20
 class Interval(NamedTuple):
     """A value or a difference, and the range that holds the middle 95% of its resamples."""
 
-    difference: float
+    value: float
     low: float
     high: float
 
     @classmethod
-    def of(cls, difference: float, resampled: Array) -> "Interval":
-        """From `resampled` differences of shape (resamples,). Too many NaNs give NaN bounds."""
+    def of(cls, value: float, resampled: Array) -> "Interval":
+        """From `resampled` values of shape (resamples,). Too many NaNs give NaN bounds."""
         known = resampled[~np.isnan(resampled)]
         # A class that resamples often miss is in under five images or snippets: too few to judge.
         is_enough = len(known) > 0.99 * len(resampled)
         low, high = np.quantile(known, [0.025, 0.975]) if is_enough else (np.nan, np.nan)
-        return cls(float(difference), float(low), float(high))
+        return cls(float(value), float(low), float(high))
 
     @property
     def is_real(self) -> bool:
@@ -46,13 +46,11 @@ class Interval(NamedTuple):
     def as_gain(self, metric: Metric) -> "Interval":
         """A difference in this metric, with the sign under which more is better."""
         # Subtracting from 0 gives no negative zero.
-        return (
-            Interval(0 - self.difference, 0 - self.high, 0 - self.low) if metric.is_error else self
-        )
+        return Interval(0 - self.value, 0 - self.high, 0 - self.low) if metric.is_error else self
 
     def to_json(self) -> dict[str, Any]:
         """The difference, its bounds and `real`, with null for NaN."""
-        bounds = {key: finite_or_none(value) for key, value in self._asdict().items()}
+        bounds = dict(zip(("difference", "low", "high"), map(finite_or_none, self), strict=True))
         return bounds | {"real": self.is_real}
 
 
@@ -94,7 +92,7 @@ class Difference:
         metric, old, new = self.old.figures[0][0], self.old_name, self.new_name
         interval = self.overall.as_gain(metric)
         if interval.is_real:
-            how = "better" if interval.difference > 0 else "worse"
+            how = "better" if interval.value > 0 else "worse"
             verdict = f"{new} is {how} than {old}, and the difference is real."
         else:
             verdict = f"The difference between {new} and {old} could be chance."

@@ -2,19 +2,47 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from ilsvrc_core.datasets.dataset import Dataset, is_same_list
 from ilsvrc_core.datasets.image_list import natural_order
 from ilsvrc_core.formats.archives import on_disk
 from ilsvrc_core.submissions.mask_files import is_mask_file
 from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.progress import leading
 from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.base import AnyTask
+from ilsvrc_core.workflows.evaluation import Evaluation
 
 Kept = TypeVar("Kept")
 
 _SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".npy", ".npz", ".gz", ".zip")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Entrant:
+    """What decides whether an entry can be set beside others."""
+
+    path: Path
+    task: AnyTask
+    dataset: Dataset
+    matches_truth: bool
+
+
+Member = TypeVar("Member", bound=Entrant)
+
+
+def entrant_fields(evaluation: Evaluation) -> dict[str, Any]:
+    """Those of an `Entrant`, as keywords for one of its subclasses."""
+    return {
+        "path": evaluation.path,
+        "task": evaluation.task_definition,
+        "dataset": evaluation.dataset,
+        "matches_truth": evaluation.diagnosis.evidence.matches_truth,
+    }
 
 
 class BadEntry(NamedTuple):
@@ -31,17 +59,19 @@ class BadEntry(NamedTuple):
 def entries_in(path: Path) -> list[Path]:
     """The submissions in a folder of checkpoints or its subfolders, in natural order.
 
-    A file, or a folder of masks, is one entry itself.
+    A file, or a folder that mostly holds masks, is one entry itself.
     """
     if not path.is_dir():
         return [path]
     found: list[Path] = []
+    mask_count = 0
     for folder in on_disk(path).walk(lambda name: not name.startswith("."), depth=3):
-        if any(map(is_mask_file, folder.files)) and not found:
-            return [path]
+        mask_count += sum(map(is_mask_file, folder.files))
         names = [e for e in folder.files if e.lower().endswith(_SUFFIXES) and not e.startswith(".")]
         found += [Path(str(folder / name)) for name in names]
-    return sorted(found, key=lambda each: natural_order(str(each))) or [path]
+    if mask_count >= len(found):
+        return [path]
+    return sorted(found, key=lambda each: natural_order(str(each)))
 
 
 def keep_of_each(paths: Sequence[Path], keep: Callable[[Path], Kept]) -> list[Kept | BadEntry]:
@@ -58,6 +88,38 @@ def keep_of_each(paths: Sequence[Path], keep: Callable[[Path], Kept]) -> list[Ke
         # Results hold their arrays in cycles.
         gc.collect()
     return kept
+
+
+def with_strangers_as_bad(
+    entries: Sequence[Member | BadEntry], usual: Member | None = None
+) -> list[Member | BadEntry]:
+    """Those of another task or other images than the `usual` entry cannot take part.
+
+    By default that is like most of those that get something right, so that logs cannot outvote.
+    """
+    good = [each for each in entries if not isinstance(each, BadEntry)]
+    names = distinct_names([each.path for each in entries])
+
+    def are_alike(one: Member, other: Member) -> bool:
+        return one.task is other.task and is_same_list(one.dataset, other.dataset)
+
+    def votes(one: Member) -> tuple[int, int]:
+        alike = [each for each in good if are_alike(one, each)]
+        return sum(each.matches_truth for each in alike), len(alike)
+
+    usual = max(good, key=votes, default=None) if usual is None else usual
+
+    def checked(entry: Member | BadEntry, name: str) -> Member | BadEntry:
+        if usual is None or isinstance(entry, BadEntry) or are_alike(entry, usual):
+            return entry
+        other = names[entries.index(usual)]
+        if entry.task is usual.task:
+            why = f"{name} and {other} are for different images."
+        else:
+            why = f"{name} is a {entry.task.name} file, but {other} is {usual.task.name}."
+        return BadEntry(entry.path, InspectorError(why))
+
+    return list(map(checked, entries, names))
 
 
 def without_bad(kept: Sequence[Kept | BadEntry]) -> tuple[list[Kept], list[BadEntry]]:

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.model.result import TruthScores
 from ilsvrc_core.model.sheet import Column
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
@@ -15,7 +13,8 @@ from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.base import AnyTask, Metric
+from ilsvrc_core.tasks.base import Metric
+from ilsvrc_core.workflows.entries import Entrant, entrant_fields
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 RESAMPLES = 1000
@@ -38,12 +37,9 @@ def _draws(unit_count: int, seed: int, resamples: int) -> list[Ints]:
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class Standing(Entrant):
     """One scored entry, in a few megabytes."""
 
-    path: Path
-    task: AnyTask
-    dataset: Dataset
     document: dict[str, Any]
     """`Evaluation.to_json`."""
     figures: list[tuple[Metric, float]]
@@ -75,9 +71,6 @@ class Standing:
         overall, classes = zip(*parts, strict=True)
         mistakes = [each.statement for each in entry.conventions if not each.is_optional]
         return cls(
-            entry.path,
-            entry.task_definition,
-            entry.dataset,
             entry.to_json(),
             entry.figures,
             entry.verdict + when(entry.caveat, f" (score: {entry.caveat})"),
@@ -89,6 +82,7 @@ class Standing:
             result.truth_scores(),
             np.hstack(overall),
             np.hstack(classes, dtype=np.float32),
+            **entrant_fields(entry),
         )
 
     @property

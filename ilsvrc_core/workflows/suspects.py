@@ -1,12 +1,12 @@
 """Likely errors in the truth: where entries confidently agree against it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.datasets.dataset import Dataset, is_same_list
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.metrics.overlap import box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
@@ -31,6 +31,7 @@ from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.base import Correctable
+from ilsvrc_core.workflows.entries import Entrant, entrant_fields
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 AGREEING = "agreeing"
@@ -41,7 +42,7 @@ _OUTCOME = Outcome("suspect", "Suspect", Tone.FALSE)
 
 
 @dataclass(frozen=True, eq=False)
-class Objections(Columns):
+class Objections(Columns, Entrant):
     """The predictions of an entry that would be right if the truth were wrong."""
 
     label: Ints
@@ -52,7 +53,6 @@ class Objections(Columns):
     """From 0 to 1."""
     mark_id: Ints
     boxes: Boxes | None
-    dataset: Dataset
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "Objections":
@@ -83,7 +83,7 @@ class Objections(Columns):
             confidence[items],
             ledger.mark_id[items],
             None if ledger.is_of_images else Boxes.from_rows(ledger.boxes(items)),
-            evaluation.dataset,
+            **entrant_fields(evaluation),
         )
 
     def agreeing_with(self, others: "Objections", class_count: int) -> Pairs:
@@ -113,15 +113,11 @@ def _confidences(ledger: Ledger) -> Floats:
 def find_suspects(entries: Sequence[Objections], lead: int | None = None) -> Ledger:
     """What most entries object to, by the confidence that most of them reach: the highest first.
 
-    With `lead`, only that entry's objections are put forward, and marks are those of its scenes.
+    The entries are of one task and list. With `lead`, only that entry's objections are put forward,
+    and marks are those of its scenes.
     """
     dataset = entries[0].dataset
     class_count = len(dataset.classes)
-    for each in entries:
-        if not is_same_list(each.dataset, dataset) or (each.boxes is None) != (
-            entries[0].boxes is None
-        ):
-            raise InspectorError("The entries are for different tasks or images.")
     proposed = _joined(entries) if lead is None else entries[lead]
     support = np.zeros((len(entries), len(proposed)))
     for own, entry in zip(support, entries, strict=True):
@@ -181,7 +177,7 @@ def with_slices(suspects: Ledger, analysis: Analysis) -> Ledger:
 
 
 def _joined(entries: Sequence[Objections]) -> Objections:
-    names = [each.name for each in fields(Objections) if each.name not in ("boxes", "dataset")]
+    names = [name for name, each in vars(entries[0]).items() if isinstance(each, np.ndarray)]
     columns: dict[str, Any] = {
         name: np.concatenate([getattr(each, name) for each in entries]) for name in names
     }

@@ -11,6 +11,6 @@ from scripts.installers.licences import write_licences
 def write_documents(bundled_sources: Iterable[str], folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(CHECKOUT / "docs", folder / "manual" / "docs")
-    for name in ("README.md", "LICENSE"):
+    for name in ("README.md", "CHANGELOG.md", "LICENSE"):
         shutil.copy(CHECKOUT / name, folder / "manual")
     write_licences(bundled_sources, folder / "licences")

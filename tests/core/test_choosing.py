@@ -2,6 +2,10 @@
 
 import csv
 import io
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,11 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.cli.main import main
+from ilsvrc_core.datasets.attributes import read_attributes
 from ilsvrc_core.metrics.thresholds import Sweep
 from ilsvrc_core.model.ledger import query
 from ilsvrc_core.model.mistakes import group_mistakes
 from ilsvrc_core.model.sheet import CUT_PATTERN
 from ilsvrc_core.workflows.corrections import Corrected, propose
+from ilsvrc_core.workflows.entries import entries_in
 from ilsvrc_core.workflows.review import Correction, Note, Notebook, Subject
 from tests.support import kits
 
@@ -218,3 +225,45 @@ def test_a_threshold_keeps_the_same_predictions_when_typed_as_shown():
         assert len(shown) <= 10
         assert sweep.at(float(shown)) == point
         assert point.precision >= precision
+
+
+@pytest.mark.parametrize("command", ["compare", "suspects"])
+def test_logs_and_plots_beside_checkpoints_take_no_part(demo, tmp_path, capsys, command):
+    for run, name in (("a", "det"), ("b", "det-baseline")):
+        kits.put(tmp_path / f"runs/{run}/log.csv", ["epoch,loss", "1,3", "2,2", "3,1"])
+        shutil.copy(demo / f"submissions/{name}.txt", tmp_path / f"runs/{run}/pred.txt")
+    (tmp_path / "runs/loss.png").touch()
+    assert main([command, str(demo / "ILSVRC"), str(tmp_path / "runs"), "--json"]) == 1
+    answer = json.loads(capsys.readouterr().out)
+    bad = answer.get("left_out") or [each for each in answer["entries"] if "error" in each]
+    assert [Path(each["file"]).name for each in bad] == ["log.csv"] * 2
+
+
+def test_a_folder_of_masks_with_a_text_in_it_is_one_entry(demo, tmp_path):
+    shutil.unpack_archive(demo / "submissions/parsing.zip", tmp_path / "run/pred")
+    kits.put(tmp_path / "run/readme.txt", ["Our best."])
+    assert entries_in(tmp_path / "run") == [tmp_path / "run"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "first"), [('"{:,}"', "100 to 900"), ("1700000{:04d}", "1.7e+10 to")]
+)
+def test_ranges_of_a_slice_are_in_order_and_distinct(demo, tmp_path, pattern, first):
+    images = evaluate(demo / "ILSVRC", demo / "submissions/det.txt").dataset.images
+    rows = (f"{key},{pattern.format(100 * n)}" for n, key in enumerate(images.keys, 1))
+    path = kits.put(tmp_path / "slices.csv", ["Our attributes", "", "image,lux", *rows])
+    (attribute,) = read_attributes(path, images).columns
+    assert len(set(attribute.values)) == 5
+    assert attribute.values[0].startswith(first)
+    assert attribute.codes.tolist() == sorted(attribute.codes.tolist())
+
+
+def test_a_correction_of_a_box_that_is_not_there_does_not_count(demo):
+    evaluation = evaluate(demo / "ILSVRC", demo / "submissions/det.txt")
+    truth = next(each for each in evaluation.result.scene(0).marks if each.is_truth)
+    subject = Subject.of(evaluation.dataset, 0, truth)
+    real, stray = (
+        Note(each, correction=Correction(""))
+        for each in (subject, replace(subject, box=(1, 1, 3, 3)))
+    )
+    assert Corrected.of(evaluation, [real, stray]).notes == [real]

@@ -170,3 +170,18 @@ def test_shard_of_empty_or_unit_boxes_on_test(box_kit, devkit, write, factor):
     rows = box_kit.rows("test")
     rows[-len(rows) // 3 :, 3:] *= factor
     assert "not all written alike" in finding(evaluate(devkit, write(rows)), "boxes-misfit").message
+
+
+def test_a_short_list_that_is_half_done_is_not_called_complete(demo, tmp_path):
+    lines = (demo / "submissions/det.txt").read_text().splitlines()
+    entry = kits.put(tmp_path / "half.txt", (e for e in lines if int(e.split()[0]) <= 30))
+    found = evaluate(demo / "ILSVRC", entry, task="det")
+    assert [each.code for each in found.findings] == ["low-coverage"]
+    assert "completeness" not in " ".join(found.to_json()["verified"])
+
+
+def test_a_file_that_ends_inside_its_last_number_is_cut_off(demo, tmp_path):
+    entry = tmp_path / "cut.txt"
+    entry.write_text((demo / "submissions/det.txt").read_text() + "48 1 0.5 100 120 200 2")
+    found = evaluate(demo / "ILSVRC", entry)
+    assert (found.ready, [each.code for each in found.findings]) == (False, ["cut-off"])

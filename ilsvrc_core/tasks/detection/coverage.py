@@ -59,6 +59,13 @@ def check_coverage(rows: Detections, dataset: Dataset) -> list[Finding]:
             ]
     if gap:
         return [gap.finding("low-coverage", images)]
+    # On a short list no gap is convincing, but a run that stopped early still deserves a word.
+    end = int(np.flatnonzero(covered)[-1]) + 1
+    has_stopped = len(covered) - end >= max(len(covered) / 5, 5) and covered[:end].mean() > 0.9
+    if has_stopped and not images.is_video:
+        return [
+            _stretch(covered, images, end, len(covered), "image").finding("low-coverage", images)
+        ]
     if covered.mean() < 0.5 and not images.is_video:
         message = f"Only {covered.sum():,} of {len(covered):,} images have a detection."
         return [Finding("low-coverage", message, int((~covered).sum()))]

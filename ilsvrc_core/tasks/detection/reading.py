@@ -14,6 +14,7 @@ from ilsvrc_core.tasks.shared.reading import (
     form_findings,
 )
 
+_ENOUGH_ROWS = 20
 _SERVERS = {
     7: "This is the 7-column form that the 2015 server took. From 2016 on, -1 follows the class.",
     8: "This is the 8-column form that servers take from 2016 on. That of 2015 took no track id.",
@@ -35,13 +36,27 @@ def read_box_rows(
         checker.number(table.position(name, official), complete).astype(np.float64, copy=False)
         for official, name in enumerate((ColumnName.SCORE, *CORNER_NAMES), width - 5)
     )
+    is_cut = _ends_inside_last_number(table, Boxes(*corners))
+    complete[-1] &= not is_cut
     flagger = RowFlagger(findings, table.line, dataset.images.positions(image))
     names = "index, class id" + (", track id" if width == 8 else "")
     flag_field_count(
-        table, flagger, ~complete, f"{width} fields: {names}, confidence, four corners"
+        table,
+        flagger,
+        ~complete,
+        f"{width} fields: {names}, confidence, four corners",
+        is_cut=is_cut,
     )
     checker.report(flagger)
     sound = complete & ~checker.spoiled
     written = Detections(image, label, confidence, Boxes(*corners), table.line, track)
     notes = [_SERVERS[width]] if len(widths) > 1 else []
     return Reading(written.where(sound), findings, table.origin, fields_of(table), notes)
+
+
+def _ends_inside_last_number(table: Submission, boxes: Boxes) -> bool:
+    """A last line without its end, whose `ymax` alone of many is too small, has lost digits."""
+    if table.saved.is_terminated or table.instances or len(table) <= _ENOUGH_ROWS:
+        return False
+    is_too_small = boxes.ymax < boxes.ymin
+    return bool(is_too_small[-1] and not is_too_small[:-1].any())

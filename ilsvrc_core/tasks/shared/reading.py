@@ -170,13 +170,18 @@ _FIELD_FAULTS = (
 )
 
 
-def flag_field_count(table: Submission, flagger: RowFlagger, wrong: Flags, expected: str) -> None:
-    """Report the `wrong` rows, which lack the `expected` fields, and a cut-off last line."""
+def flag_field_count(
+    table: Submission, flagger: RowFlagger, wrong: Flags, expected: str, *, is_cut: bool = False
+) -> None:
+    """Report the `wrong` rows, which lack the `expected` fields, and a cut-off last line.
+
+    `is_cut` says that the last line is cut off although it has all its fields.
+    """
     if table.instances:
         _flag_records(table, flagger, wrong)
         return
     wrong = wrong.copy()
-    if wrong[-1] and table.ends_short:
+    if wrong[-1] and (table.ends_short or is_cut):
         wrong[-1] = False
         message = f"The file ends in the middle of line {table.line[-1]:,}, and may lack more."
         flagger.findings.append(Finding("cut-off", message, lines=table.line[-1:]))

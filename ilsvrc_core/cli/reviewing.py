@@ -1,0 +1,118 @@
+"""The commands for reviewers: what to doubt, what was corrected, and the report on it all."""
+
+import sys
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ilsvrc_core.cli import views
+from ilsvrc_core.cli.answer import Answer, evaluator, expand_folders, one_evaluation
+from ilsvrc_core.cli.terminal import printable, say
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.naming import distinct_names
+from ilsvrc_core.support.wording import counted
+from ilsvrc_core.workflows.corrections import Corrected, correction_sheet
+from ilsvrc_core.workflows.entries import (
+    keep_of_each,
+    with_strangers_as_bad,
+    without_bad,
+)
+from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.review import Note, Notebook
+from ilsvrc_core.workflows.suspects import Objections, find_suspects, suspect_sheet
+
+
+def _notes(options: Namespace, dataset: Dataset) -> list[Note]:
+    if options.notes and not options.notes.is_file():
+        raise InspectorError(f"{options.notes} does not exist.")
+    return Notebook(options.notes).notes(dataset)
+
+
+def suspects(options: Namespace) -> Answer:
+    """`ilsvrc suspects`: likely errors in the truth."""
+    paths, evaluate = expand_folders(options), evaluator(options)
+
+    are_ready = []
+
+    def keep(path: Path) -> Objections:
+        evaluation = evaluate(path)
+        are_ready.append(evaluation.ready)
+        return Objections.of(evaluation)
+
+    entries, bad = without_bad(with_strangers_as_bad(keep_of_each(paths, keep)))
+    sheet = suspect_sheet(find_suspects(entries), entries[0].dataset, options.limit)
+
+    def show() -> None:
+        if not options.format:
+            say(
+                f"{counted(len(sheet.rows), 'suspect')} from "
+                f"{counted(len(entries), 'entry', 'entries')}, likeliest first. Models "
+                "share blind spots, so look before you correct."
+            )
+            views.show_left_out(bad)
+        for each in bad if options.format else ():
+            print(printable(f"Left out: {each.error}"), file=sys.stderr)
+        views.show_tables([sheet], options)
+
+    return Answer(
+        lambda: {"suspects": sheet.records(), "left_out": [each.to_json() for each in bad]},
+        show,
+        not bad and all(are_ready),
+    )
+
+
+def corrections(options: Namespace) -> Answer:
+    """`ilsvrc corrections`: reviewers' corrections to the truth, and the score with them."""
+    evaluation = one_evaluation(options)
+    evaluation.require_score()
+    notes = _notes(options, evaluation.dataset)
+    corrected, sheet = Corrected.of(evaluation, notes), correction_sheet(evaluation, notes)
+
+    def show() -> None:
+        if not options.format:
+            views.show_verdict(evaluation)
+            views.show_figures(evaluation)
+        if options.format:
+            views.show_tables([sheet], options)
+        elif corrected:
+            views.show_tables([corrected.sheet, sheet], options)
+        else:
+            say("The review notes hold no correction for this task.")
+
+    def document() -> dict[str, Any]:
+        return evaluation.to_json() | {"corrected": corrected and corrected.to_json()}
+
+    return Answer(document, show, evaluation.ready)
+
+
+def report(options: Namespace) -> Answer:
+    """`ilsvrc report`: write one HTML file about one or more entries."""
+    from ilsvrc_core.exports.report import save_report
+
+    paths, evaluate = expand_folders(options), evaluator(options, options.output)
+    names, verdicts = iter(distinct_names(paths)), []
+
+    def evaluate_next(path: Path) -> Evaluation:
+        name, evaluation = next(names), evaluate(path)
+        verdicts.append(views.verdict_line(evaluation, name))
+        return evaluation
+
+    good, bad = save_report(paths, evaluate_next, partial(_notes, options), options.output)
+
+    def show() -> None:
+        for each in verdicts:
+            say(*each)
+        views.show_left_out(bad)
+        say(f"Wrote {options.output}")
+
+    def document() -> dict[str, Any]:
+        entries = [each.document for each in good]
+        return {
+            "output": str(options.output),
+            "entries": entries,
+            "left_out": [e.to_json() for e in bad],
+        }
+
+    return Answer(document, show, not bad and all(each.document["ready"] for each in good))
