@@ -1,6 +1,7 @@
 """Photographs and label maps, as their pixels are stored: no EXIF rotation, no palette colours."""
 
 import io
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -88,7 +89,8 @@ def encode_mask(mask: Array) -> bytes:
     from PIL import Image
 
     content = io.BytesIO()
-    Image.fromarray(mask.astype(np.uint8)).save(content, "PNG")
+    # A label map is runs of one value, and a search for other repeats only takes time.
+    Image.fromarray(mask.astype(np.uint8)).save(content, "PNG", compress_type=zlib.Z_RLE)
     return content.getvalue()
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from ilsvrc_core.support.arrays import (
     first_of_runs,
     is_alone,
     is_among,
-    ratio,
 )
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import Answer, thread_map
@@ -225,45 +223,3 @@ class Ranked:
                 correct = self.correct[rows[bounds[unit] : bounds[unit + 1]]]
                 scores[unit, label] = average_precision(correct, positives[unit])
         return np.array([mean_of_scored(row) for row in scores])
-
-
-class Resampler:
-    """AP under resampled units. Only the hits' weights and the false weight between them matter."""
-
-    def __init__(self, ranked: Ranked, unit_count: int) -> None:
-        from scipy.sparse import csr_array
-
-        def counts(rows: Ints, units: Ints, row_count: int) -> Any:
-            return csr_array(
-                (np.ones(len(rows), np.float32), (rows, units)), (row_count, unit_count)
-            )
-
-        self._recalls = ranked.recalls
-        self._truths = counts(ranked.true_label, ranked.true_unit, len(ranked.ranking))
-        # For each class with a hit: the hits' units, and (hits, units) counts of the rows that
-        # follow the hit before, up to and with each hit.
-        self._classes: dict[int, tuple[Ints, Any]] = {}
-        for label, rows in enumerate(ranked.ranking):
-            hits = np.flatnonzero(ranked.correct[rows])
-            if len(hits):
-                units = ranked.unit[rows[: hits[-1] + 1]]
-                next_hit = np.repeat(np.arange(len(hits)), np.diff(hits, prepend=-1))
-                self._classes[label] = units[hits], counts(next_hit, units, len(hits))
-
-    def __call__(self, draws: Array) -> Floats:
-        """(classes, resamples): the APs when each unit is drawn `draws[unit, resample]` times."""
-        weights = draws.astype(np.float32, copy=False)
-        positives = (self._truths @ weights).astype(np.float64)
-        scores = np.zeros_like(positives)
-        for label, (units, rows_up_to) in self._classes.items():
-            gained = weights[units]
-            found, seen = np.cumsum(gained, axis=0), np.cumsum(rows_up_to @ weights, axis=0)
-            best = envelope((found / np.maximum(seen, 1, dtype=np.float64)).T).T
-            if self._recalls is not None:
-                steps, whole = len(self._recalls) - 1, np.maximum(positives[label], 1)
-                recall = found / whole
-                nearest = np.rint(recall * steps).astype(np.intp)
-                reached = nearest + ((self._recalls.take(nearest) <= recall) & (found > 0))
-                gained = np.diff(reached, axis=0, prepend=0) * (whole / (steps + 1))
-            scores[label] = np.einsum("hr,hr->r", best, gained)
-        return ratio(scores, positives)

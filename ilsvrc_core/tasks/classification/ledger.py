@@ -7,7 +7,7 @@ from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.metrics.calibration import BIN_COUNT, confidence_bins
 from ilsvrc_core.model.facets import Category, Facet, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, PROBABILITY, Ledger
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.tasks.classification.matches import ORDINALS, OUTCOMES, GuessMatches
 from ilsvrc_core.tasks.classification.scene import TRUTH_REF
 from ilsvrc_core.tasks.classification.scoring import label_hits
@@ -53,6 +53,16 @@ def guess_ledger(matches: GuessMatches, dataset: Dataset) -> Ledger:
             return localization.truth.boxes.corners(rows[0])
         return None
 
+    def first_true_boxes(images: Ints) -> Floats:
+        if not localization:
+            return np.full((len(images), 4), np.nan)
+        truth = localization.truth
+        rows = np.searchsorted(truth.image, images.astype(truth.image.dtype)).clip(
+            max=len(truth) - 1
+        )
+        sides = np.column_stack(truth.boxes.take(rows))
+        return np.where((truth.image[rows] == images)[:, None], sides, np.nan)
+
     return Ledger(
         noun="image",
         is_of_images=True,
@@ -62,4 +72,5 @@ def guess_ledger(matches: GuessMatches, dataset: Dataset) -> Ledger:
         measures=measures,
         line=matches.by_image(matches.guesses.line, 0),
         box=first_true_box,
+        corners=first_true_boxes,
     )

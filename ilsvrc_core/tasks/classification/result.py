@@ -7,12 +7,14 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_LABELS
 from ilsvrc_core.metrics.calibration import Reliability
+from ilsvrc_core.metrics.precision import for_each_class
 from ilsvrc_core.model.ledger import CLASS, Ledger
 from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, Result, TruthScores
 from ilsvrc_core.model.scene import Scene
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
 from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.ledger import guess_ledger
 from ilsvrc_core.tasks.classification.matches import match_guesses
@@ -56,10 +58,14 @@ class GuessResult(Result):
         """(classes, resamples): how often the counted images of each true class were drawn."""
         totals = np.zeros((len(self.dataset.classes), draws.shape[1]))
         if self.matches.true_label is not None:
-            labels = self.matches.true_label[is_counted]
-            for resample, weights in enumerate(draws[is_counted].T):
-                totals[:, resample] = np.bincount(labels, weights, len(totals))
+            for label, images in enumerate(self._images_by_class):
+                totals[label] = draws.take(images[is_counted[images]], 0).sum(0, np.int32)
         return totals
+
+    @lazy
+    def _images_by_class(self) -> list[Ints]:
+        label = np.asarray(self.matches.true_label)
+        return for_each_class(lambda own: own, label, label != NONE, len(self.dataset.classes))
 
     def comparable_scores(self) -> list[ComparableScore]:
         accuracies = (

@@ -11,7 +11,8 @@ from ilsvrc_core.datasets.instances import TRUE_INSTANCE_MASKS, TRUE_INSTANCES, 
 from ilsvrc_core.formats.run_lengths import rectangle
 from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.metrics.coco import COCO_THRESHOLDS, RECALLS, CocoMatching, Shapes
-from ilsvrc_core.metrics.precision import Ranked, Resampler
+from ilsvrc_core.metrics.precision import Ranked
+from ilsvrc_core.metrics.resampling import Resampler, Verdicts
 from ilsvrc_core.model.layers.instances import InstanceLayer
 from ilsvrc_core.model.result import ComparableScore, TruthScores
 from ilsvrc_core.model.scene import Mark, Scene
@@ -100,16 +101,12 @@ class CocoResult(DetectionResult):
         return replace(self._ranked(), recalls=RECALLS)
 
     @lazy
-    def _resamplers(self) -> list[Resampler]:
+    def _resampler(self) -> Resampler:
         by_class = np.split(self._matching.rows, self._matching.class_starts[1:-1])
 
-        def resampler(threshold: float) -> Resampler:
-            outcome = self._matches_at(threshold).outcome
-            ranking = [rows[outcome[rows] != IGNORED] for rows in by_class]
-            ranked = replace(self.ranked, ranking=ranking, correct=outcome == CORRECT)
-            return Resampler(ranked, len(self.dataset.images))
-
-        return list(map(resampler, COCO_THRESHOLDS))
+        outcomes = (self._matches_at(each).outcome for each in COCO_THRESHOLDS)
+        verdicts = [Verdicts(each == CORRECT, each == IGNORED) for each in outcomes]
+        return Resampler(replace(self.ranked, ranking=by_class), len(self.dataset.images), verdicts)
 
     def comparable_scores(self) -> list[ComparableScore]:
         if not self.metrics:

@@ -13,12 +13,12 @@ from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.precision import (
     Curve,
     Ranked,
-    Resampler,
     mean_of_scored,
     precision_from_ranks,
     rank_by_class,
     ranks_of_correct,
 )
+from ilsvrc_core.metrics.resampling import Resampler
 from ilsvrc_core.model.ledger import Ledger
 from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, TruthScores, annotated_size
@@ -31,12 +31,6 @@ from ilsvrc_core.tasks.detection.ledger import detection_ledger
 from ilsvrc_core.tasks.detection.matches import CORRECT, FALSE, IGNORED, UNSCORED, Matches
 from ilsvrc_core.tasks.detection.scene import box_scene
 from ilsvrc_core.tasks.detection.timeline import build_timeline
-
-
-def resampled_precision(resamplers: list[Resampler], draws: Ints) -> tuple[Floats, Floats]:
-    """`Result.resampled` for AP, averaged over rankings: one for each threshold of overlap."""
-    classes = np.mean([resample(draws) for resample in resamplers], axis=0)
-    return np.array([mean_of_scored(column) for column in classes.T]), classes
 
 
 def _median(scores: Floats) -> float:
@@ -186,11 +180,11 @@ class DetectionResult(CuttableResult):
         return Sample(truth.image, truth.label, truth.boxes)
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        return resampled_precision(self._resamplers, draws)
+        return self._resampler(draws)
 
     @lazy
-    def _resamplers(self) -> list[Resampler]:
-        return [Resampler(self.ranked, self.dataset.images.unit_count)]
+    def _resampler(self) -> Resampler:
+        return Resampler(self.ranked, self.dataset.images.unit_count)
 
     def truth_scores(self) -> TruthScores:
         truth, is_found = self.truth, self.matches.claimer != NONE

@@ -8,7 +8,8 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.layouts.vidvrd import TRUE_RELATIONS, Spans, TrueRelations
 from ilsvrc_core.metrics.boxes import Boxes, Corners
-from ilsvrc_core.metrics.precision import Curve, Ranked, Resampler, rank_by_class
+from ilsvrc_core.metrics.precision import Curve, Ranked, rank_by_class
+from ilsvrc_core.metrics.resampling import Resampler
 from ilsvrc_core.model.facets import Facet, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, Ledger, snippet_facet
 from ilsvrc_core.model.result import ComparableScore, TruthScores
@@ -111,7 +112,7 @@ class RelationResult(CuttableResult):
         precisions = self.snippet_scores()
         is_scored = ~np.isnan(precisions)
         overall = ratio(precisions[is_scored] @ draws[is_scored], draws[is_scored].sum(axis=0))
-        return overall, self._resampler(draws)
+        return overall, self._resampler(draws)[1]
 
     @lazy
     def _resampler(self) -> Resampler:

@@ -8,7 +8,8 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import TRUE_TRACKS
 from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
-from ilsvrc_core.metrics.precision import Curve, Ranked, Resampler, mean_of_scored, rank_by_class
+from ilsvrc_core.metrics.precision import Curve, Ranked, mean_of_scored, rank_by_class
+from ilsvrc_core.metrics.resampling import Resampler, Verdicts
 from ilsvrc_core.metrics.tracks import THRESHOLDS
 from ilsvrc_core.model.ledger import Ledger, Query
 from ilsvrc_core.model.profile import Sample
@@ -18,7 +19,7 @@ from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.tasks.detection.confidence_cut import CuttableResult
-from ilsvrc_core.tasks.detection.result import DetectionResult, resampled_precision
+from ilsvrc_core.tasks.detection.result import DetectionResult
 from ilsvrc_core.tasks.tracking.ledger import track_ledger
 from ilsvrc_core.tasks.tracking.matches import SHOWN, TrackMatches, middle_rows
 from ilsvrc_core.tasks.tracking.scene import with_track_outcomes
@@ -115,11 +116,12 @@ class TrackResult(CuttableResult):
         )
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        return resampled_precision(self._resamplers, draws)
+        return self._resampler(draws)
 
     @lazy
-    def _resamplers(self) -> list[Resampler]:
-        return [Resampler(ranked, self._snippet_count) for ranked in self.rankings]
+    def _resampler(self) -> Resampler:
+        verdicts = [Verdicts(each.correct) for each in self.rankings]
+        return Resampler(self.rankings[SHOWN], self._snippet_count, verdicts)
 
     def truth_scores(self) -> TruthScores:
         true = self.matches.true
