@@ -73,7 +73,7 @@ def open_window(options: Namespace) -> "MainWindow":
 
 def start_application() -> "Application":
     """Make the one QApplication of this process."""
-    tune_process()
+    tune_process(is_long_lived=True)
     from app.application import Application
 
     application = Application()
@@ -85,7 +85,7 @@ def start_application() -> "Application":
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the window until it closes, and give the exit status."""
     # Before --task loads NumPy.
-    tune_process()
+    tune_process(is_long_lived=True)
     options = parse_arguments(argv)
     has_screen = sys.platform != "linux" or any(map(os.environ.get, _SCREEN_VARIABLES))
     if not has_screen and not options.screenshot:

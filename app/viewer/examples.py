@@ -141,6 +141,7 @@ class Examples(QWidget):
                 items = ledger.ordered(items, order[0], falling=order[1])
             if pictured_first:
                 items = items[result.dataset.pictures.first(ledger.image[items])]
+            items = items.astype(np.int32)
             return items, Tiles.of_items(result, ledger, items, ledger.summarise(items))
 
         def show(selected: tuple[Ints, Tiles]) -> None:

@@ -197,6 +197,8 @@ def _numbers(text: Array, bounds: Ints) -> tuple[Ints, Ints, Flags]:
     going_on = np.flatnonzero(is_last.take(earlier + 1))
     earlier, number = earlier.take(going_on), number.take(going_on)
     for _ in range(_LONGEST_NUMBER - 1):
+        if not len(number):
+            break
         values[number] = values.take(number) * 32 + (code.take(earlier) & 31)
         going_on = np.flatnonzero(~is_last.take(earlier - 1))
         earlier, number = earlier.take(going_on) - 1, number.take(going_on)

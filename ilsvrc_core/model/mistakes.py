@@ -39,9 +39,9 @@ def _with_misses_joined(items: Ints, explainer: Ints, item_count: int) -> Ints:
     place_of[items] = np.arange(len(items))
     explainer_place = take_or(place_of, explainer, NONE)
     joined = np.flatnonzero(explainer_place != NONE)
-    earliest = np.arange(len(items))
+    earliest = np.arange(len(items), dtype=np.int32)
     np.minimum.at(earliest, explainer_place[joined], joined)
-    shown = np.full(len(items), NONE)
+    shown = np.full(len(items), NONE, np.int32)
     stays = explainer_place == NONE
     shown[earliest[stays]] = items[stays]
     return shown[shown != NONE]

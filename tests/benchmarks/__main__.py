@@ -14,7 +14,7 @@ from ilsvrc_core.support.process import tune_process
 BENCHMARKS = {
     **dict.fromkeys(("peers", "slow_peers", "coco", "commands"), "evaluator"),
     **dict.fromkeys(("kaggle", "relations", "scale", "awkward"), "evaluator"),
-    **dict.fromkeys(("command_matrix", "page_matrix"), "matrix"),
+    "matrix": "matrix",
     **dict.fromkeys(("xml", "masks", "bootstrap", "neighbours"), "parts"),
     **dict.fromkeys(("logits", "arrays"), "model_output"),
     **dict.fromkeys(("fluidity", "crowds", "playback"), "window"),

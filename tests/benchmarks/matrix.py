@@ -1,8 +1,8 @@
 """Every command and every page for every task, on a small input and on a very large one."""
 
 import json
+import os
 import subprocess
-import sys
 
 from ilsvrc_core import evaluate
 from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
@@ -11,6 +11,7 @@ from ilsvrc_core.tasks.base import Correctable
 from tests.benchmarks import inputs
 from tests.benchmarks.inputs import DATA, DEVKIT, TRACK_KIT, detections, write_rows
 from tests.benchmarks.measuring import ILSVRC, run
+from tests.benchmarks.window import in_own_process, tour
 
 # No other benchmark has it, so nothing was tuned to these very inputs.
 SEED = 17
@@ -53,7 +54,8 @@ def write_large(task, folder):
 
 
 def _cases(folder):
-    for task in TASKS:
+    wanted = os.environ.get("TASKS", "").split()
+    for task in (each for each in TASKS if not wanted or each.name in wanted):
         yield f"{task.name}, small", task, *SMALL[task.name]
         yield f"{task.name}, large", task, *write_large(task.name, folder)
 
@@ -91,16 +93,18 @@ def time_commands(task, kit, entry, folder):
     return cells | {"Most MB": f"{max(each.megabytes for each in runs.values() if each):,.0f}"}
 
 
-def command_matrix(folder):
-    _print_table((title, time_commands(*case, folder)) for title, *case in _cases(folder))
-
-
 def time_pages(kit, entry):
-    """In a process of its own, so that the memory is the window's alone."""
-    evaluate(kit, entry)
-    command = [sys.executable, "-m", "tests.benchmarks.window", "tour", kit, entry]
-    return json.loads(subprocess.check_output(command))
+    return json.loads(in_own_process(tour, kit, entry, stdout=subprocess.PIPE))
 
 
-def page_matrix(folder):
-    _print_table((title, time_pages(kit, entry)) for title, _, kit, entry in _cases(folder))
+def matrix(folder):
+    by_page = []
+
+    def by_command():
+        for title, task, kit, entry in _cases(folder):
+            yield title, time_commands(task, kit, entry, folder)
+            by_page.append((title, time_pages(kit, entry)))
+
+    _print_table(by_command())
+    print()
+    _print_table(by_page)

@@ -19,7 +19,6 @@ from app.navigation import PageName, Place
 from app.request import Request
 from ilsvrc_core.formats.video import write_video
 from ilsvrc_core.model.ledger import Query, query
-from ilsvrc_core.support.process import tune_process
 from tests.benchmarks.inputs import (
     DATA,
     DEVKIT,
@@ -29,6 +28,14 @@ from tests.benchmarks.inputs import (
     write_rows,
 )
 from tests.benchmarks.measuring import timed
+
+_AS_THE_PROGRAM_STARTS = """
+import pathlib, sys
+from ilsvrc_core.support.process import tune_process
+tune_process(is_long_lived=True)
+from tests.benchmarks import window
+getattr(window, sys.argv[1])(*map(pathlib.Path, sys.argv[2:]))
+"""
 
 
 def wait(milliseconds):
@@ -71,9 +78,10 @@ def resident_megabytes(field="VmRSS"):
     return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
-def in_own_process(work, *paths):
+def in_own_process(work, *paths, stdout=None):
     """So that generating the inputs does not count as the window's memory."""
-    subprocess.run([sys.executable, "-m", __spec__.name, work.__name__, *paths], check=True)
+    command = [sys.executable, "-c", _AS_THE_PROGRAM_STARTS, work.__name__, *paths]
+    return subprocess.run(command, check=True, stdout=stdout).stdout
 
 
 def new_window(*arguments):
@@ -168,9 +176,10 @@ def explore_masks(truth, entry):
 
 
 def rank_entries(*paths):
-    window = new_window(DEVKIT, *paths)
+    window = new_window()
     with stalls("30 entries of 500,000 rows", window):
-        seconds = timed(lambda: visit(window, PageName.COMPARE))
+        seconds = timed(lambda: (window.workspace.open(Request(DEVKIT, paths)), settle(window)))
+    assert len(window.page(PageName.COMPARE).comparison.scored) == len(paths)
     print(f"  ranked in {seconds:.1f} s")
     window.close()
 
@@ -259,8 +268,3 @@ def playback(folder):
                 "frames a second"
             )
     window.close()
-
-
-if __name__ == "__main__":
-    tune_process()
-    globals()[sys.argv[1]](*map(Path, sys.argv[2:]))
