@@ -2,11 +2,11 @@
 
 import csv
 import io
-import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import dropwhile
+from itertools import dropwhile, filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,8 @@ _MOST_NUMBERS = 20
 _RANGES = 5
 _IMAGE_TITLE = re.compile(r"(image|img|file|snippet|video)[ _]?(name|id|path)?|path|name", re.I)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_GAPS = {"", "nan", "NaN", "NA", "N/A", "null"}
+# What pandas, R and spreadsheets write for a missing value.
+_GAP = re.compile(r"|nan|NaN|NA|[Nn]/[Aa]|null|NULL|#N/A|#[A-Z/0]+[!?]")
 
 
 class Attribute(NamedTuple):
@@ -131,13 +132,14 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
 
 def _coded(cells: list[str]) -> tuple[list[str], Ints]:
     """A column's distinct values in order, or ranges of its numbers, and each cell's among them."""
-    values = sorted(set(cells) - _GAPS, key=natural_order)
+    cells = [unicodedata.normalize("NFC", each) for each in cells]
+    values = sorted(filterfalse(_GAP.fullmatch, set(cells)), key=natural_order)
     with suppress(ValueError):
         # Among 950 and 1,200 the comma groups thousands, but among 0,950 and 1,200 it cannot.
         is_grouped = all(_GROUPED.fullmatch(value) for value in values if "," in value)
         number_of = {each: float(each.replace(",", "" if is_grouped else ".")) for each in values}
         values.sort(key=number_of.__getitem__)
-        if len(values) > _MOST_NUMBERS and all(map(math.isfinite, number_of.values())):
+        if len(values) > _MOST_NUMBERS:
             return _ranges(np.array([number_of.get(cell, np.nan) for cell in cells]))
     code_of = {value: code for code, value in enumerate(values)}
     return values, np.array([code_of.get(cell, NONE) for cell in cells])

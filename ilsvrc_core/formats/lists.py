@@ -18,8 +18,10 @@ _RECORD_LIKE = re.compile(r"^[\d/]|\d{5}|\.jpe?g", re.IGNORECASE)
 
 def read_text(file: Entry) -> str:
     """A whole file as UTF-8, without any byte order mark."""
+    if b"\0" in (content := file.read()):
+        raise InspectorError(f"{file} is binary, or not UTF-8 text. Save it as UTF-8.")
     try:
-        return file.read().decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InspectorError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
 

@@ -21,7 +21,9 @@ _HEAD_BYTES = 100_000
 
 def is_json(path: Path, head: bytes) -> bool:
     """Whether a file that begins with these bytes is JSON, or JSON lines."""
-    return bool(_JSON_START.match(head)) or (".json" in path.suffixes and b"[" in head[:9])
+    # With a comment above it, it is damaged JSON, and still no table.
+    could_be = b"[" in head[:9] or head.startswith((b"//", b"/*", b"#"))
+    return bool(_JSON_START.match(head)) or (".json" in path.suffixes and could_be)
 
 
 def read_json(file: TextFile) -> Any:

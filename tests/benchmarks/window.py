@@ -187,6 +187,8 @@ def rank_entries(*paths):
 def tour(kit, entry):
     """Print the seconds until an entry is open, and then until each page has all it shows."""
     window, cells = new_window(), {}
+    # The pages are built in the window's first second.
+    wait(1000)
 
     def time_until_idle(name, act):
         cells[name] = f"{timed(lambda: (act(), settle(window, 6))):.1f}"
