@@ -16,8 +16,8 @@ from pathlib import Path
 from scripts.installers.layout import CHECKOUT, PACKAGE, TEMPLATES
 
 _LICENCE_NAME = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
-# These wheels carry no licence text.
-_QT_WHEELS = {"pyside6_essentials", "shiboken6"}
+# These wheels carry no licence text, so it is kept in a folder of ours.
+_KEPT_TEXTS = {"pyside6_essentials": "qt", "shiboken6": "qt", "pycocotools": "pycocotools"}
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ def _wheels(files: set[Path]) -> Iterator[Component]:
         own = [Path(str(file.locate())) for file in wheel.files or ()]
         if wheel.name == PACKAGE or files.isdisjoint(own):
             continue
-        if wheel.name.lower().replace("-", "_") in _QT_WHEELS:
-            texts = sorted((TEMPLATES / "licences").iterdir())
+        if kept := _KEPT_TEXTS.get(wheel.name.lower().replace("-", "_")):
+            texts = sorted((TEMPLATES / "licences" / kept).iterdir())
         else:
             # That of a library which is compiled in may lie outside the wheel's metadata.
             texts = [
