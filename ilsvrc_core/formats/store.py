@@ -68,7 +68,8 @@ class Disk(Store):
                     for child in children:
                         (found.folders if _is_folder(child) else found.files).append(child.name)
             except OSError as error:
-                if error.errno not in _NO_FOLDER_TO_LIST:
+                # Windows has its own errors for listing a file.
+                if error.errno not in _NO_FOLDER_TO_LIST and not os.path.isfile(folder):  # noqa: PTH113
                     raise InspectorError(f"{folder} could not be read: {reason(error)}.") from error
             self._listings[folder] = Listing(sorted(found.folders), sorted(found.files))
         return self._listings[folder]
