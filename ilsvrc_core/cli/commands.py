@@ -90,7 +90,9 @@ def failures(options: Namespace) -> Answer:
     ledger = analysis.ledger
     if options.sort not in ledger.measures:
         raise InspectorError(f"The {evaluation.task} task has no {options.sort} to sort by.")
-    items = ledger.ordered(ledger.select(wanted), options.sort)
+    items = ledger.select(wanted)
+    if options.csv or options.pictures:
+        items = ledger.ordered(items, options.sort)
     done = [f"Selected {ledger.summarise(items)}. {ledger.describe(wanted)}."]
     if options.csv:
         save_items_csv(evaluation.result, ledger, items[: options.limit], options.csv)
