@@ -123,7 +123,7 @@ class ObjectList(QWidget):
         widest = max(
             map(self.fontMetrics().horizontalAdvance, {"Outcome", *(e.outcome for e in marks)})
         )
-        confidence = 68 if any(mark.rank for mark in marks) else 46
+        confidence = 68 if any(mark.rank for mark in marks) else 52
         self.table.set_widths(0, confidence, 42, 42, min(max(widest + 12, 92), 124))
 
     def set_noted(self, refs: set[int]) -> None:

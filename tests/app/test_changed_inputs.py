@@ -16,19 +16,20 @@ MASK = np.arange(64, dtype=np.uint8).reshape(8, 8) % 3 + 1
 def with_like(launch, kit, write):
     """The window on a submission and a validation file that vouches for it."""
     user, like = launch(kit.root, write(kit.rows("det"))), write(kit.rows("det"), "like.txt")
+    # Before it is opened, since a new link counts as a change to the file.
+    like.with_name("alias.txt").hardlink_to(like)
     user.workspace.open(replace(user.workspace.request, like=like))
     user.settle()
     return user, like
 
 
 @pytest.mark.parametrize("target", ["like", "hard link", "notes"])
-def test_save_never_replaces_an_input(with_like, answer_dialogs, home, tmp_path, target):
+def test_save_never_replaces_an_input(with_like, answer_dialogs, home, target):
     user, like = with_like
-    (tmp_path / "alias.txt").hardlink_to(like)
     notes = kits.put(
         home / "notes.json", ['{"format": "ilsvrc-inspector-notes", "version": 1, "notes": []}']
     )
-    path = {"like": like, "hard link": tmp_path / "alias.txt", "notes": notes}[target]
+    path = {"like": like, "hard link": like.with_name("alias.txt"), "notes": notes}[target]
     before = answer_dialogs(path).read_bytes()
     user.menu("Review", "Export notes")
     assert "would replace the input" in user.window.banner.message.text()
