@@ -6,6 +6,8 @@ from pathlib import Path
 
 from app import theme
 from app.navigation import PageName
+from app.request import demo_request
+from ilsvrc_core.demo import CASES
 from tests.benchmarks.window import new_window, settle, visit
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
@@ -24,6 +26,11 @@ if __name__ == "__main__":
         save(window, "inspect")
         visit(window, PageName.FAILURES)
         save(window, "failures")
+        folders = next(each for each in CASES if each.name == "folders")
+        window.workspace.open(demo_request(folders))
+        settle(window, 400)
+        visit(window, PageName.FAILURES)
+        save(window, "classes")
         window.close()
         window = new_window("--demo", "--task", "track")
         theme.apply_theme("dark")

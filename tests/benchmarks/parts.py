@@ -20,9 +20,10 @@ from tests.support import kits
 
 def xml(folder):
     video = dataset(VIDEO_FRAMES)
-    rows = np.column_stack([video.boxes.label + 1, *video.boxes.boxes]).astype(int).tolist()
+    true = video.load(TRUE_BOXES)
+    rows = np.column_stack([true.label + 1, *true.boxes]).astype(int).tolist()
     truth = {
-        key: [(*rows[row], track) for track, row in enumerate(video.boxes.rows_of(image))]
+        key: [(*rows[row], track) for track, row in enumerate(true.rows_of(image))]
         for image, key in enumerate(video.images.keys)
     }
     root = kits.write_task(folder / "kit", "vid", truth, 30)

@@ -7,12 +7,11 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_LABELS
 from ilsvrc_core.metrics.calibration import Reliability
-from ilsvrc_core.metrics.precision import for_each_class
 from ilsvrc_core.model.ledger import CLASS, Ledger
 from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, Result, TruthScores
 from ilsvrc_core.model.scene import Scene
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, first_of_runs, ratio
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
@@ -57,15 +56,15 @@ class GuessResult(Result):
     def _drawn_by_class(self, is_counted: Flags, draws: Ints) -> Floats:
         """(classes, resamples): how often the counted images of each true class were drawn."""
         totals = np.zeros((len(self.dataset.classes), draws.shape[1]))
-        if self.matches.true_label is not None:
-            for label, images in enumerate(self._images_by_class):
-                totals[label] = draws.take(images[is_counted[images]], 0).sum(0, np.int32)
+        if (label := self.matches.true_label) is not None:
+            images = self._images_by_class[is_counted[self._images_by_class]]
+            starts = np.flatnonzero(first_of_runs(label[images]))
+            totals[label[images[starts]]] = np.add.reduceat(draws[images], starts, dtype=np.int32)
         return totals
 
     @lazy
-    def _images_by_class(self) -> list[Ints]:
-        label = np.asarray(self.matches.true_label)
-        return for_each_class(lambda own: own, label, label != NONE, len(self.dataset.classes))
+    def _images_by_class(self) -> Ints:
+        return np.argsort(np.asarray(self.matches.true_label))
 
     def comparable_scores(self) -> list[ComparableScore]:
         accuracies = (
