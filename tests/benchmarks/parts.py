@@ -1,4 +1,4 @@
-"""XML truth, masks, the bootstrap and look-alikes."""
+"""XML truth, masks and look-alikes."""
 
 import shutil
 import statistics
@@ -13,7 +13,7 @@ from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
 from ilsvrc_core.datasets.parts import TRUE_BOXES
 from ilsvrc_core.support.parallel import CORES
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
-from tests.benchmarks.inputs import DATA, DEVKIT, dataset, detections, write_label_maps, write_rows
+from tests.benchmarks.inputs import DATA, dataset, write_label_maps
 from tests.benchmarks.measuring import ILSVRC, in_turn, run, show, timed
 from tests.support import kits
 
@@ -65,14 +65,6 @@ def masks(folder):
         f"  in one process: scoring {ours:.2f} s, decoding alone {decoding:.2f} s, ratio "
         f"{ours / decoding:.2f}"
     )
-
-
-def bootstrap(folder):
-    entries = [
-        DEVKIT / "devkit/evaluation/demo.val.pred.det.txt",
-        write_rows(folder / "b.txt", detections(49_013)),
-    ]
-    show(in_turn({"compare, 1,000 resamples": [*ILSVRC, "compare", DEVKIT, *entries]}, rounds=3))
 
 
 def neighbours(_):
