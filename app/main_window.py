@@ -53,6 +53,8 @@ class MainWindow(QMainWindow):
         theme.apply_theme(self.settings.theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.workspace, self.navigator = Workspace(self, self.settings), Navigator(self)
+        # First of all, so that no page is asked about its old image in the new data set.
+        self.workspace.changed.connect(self._invalidate_pages)
         self.context = Context(
             self.workspace, self.navigator, Files(self, self.workspace), Notes(self.workspace)
         )
@@ -108,10 +110,12 @@ class MainWindow(QMainWindow):
         if is_new:
             page.first_focus.setFocus()
 
-    def _land(self) -> None:
-        evaluation, page = self.workspace.evaluation, self.navigator.place.page
+    def _invalidate_pages(self) -> None:
         for each in self._pages.values():
             each.invalidate()
+
+    def _land(self) -> None:
+        evaluation, page = self.workspace.evaluation, self.navigator.place.page
         path = evaluation.path if evaluation else None
         name = name_among(path, self.workspace.request.submissions) if path else ""
         self.setWindowTitle(f"{name} – ILSVRC Inspector" if name else "ILSVRC Inspector")

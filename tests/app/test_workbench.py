@@ -9,6 +9,7 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication, QPushButton
 
+from app.request import Request
 from ilsvrc_core import evaluate
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.workflows.review import Notebook
@@ -280,3 +281,13 @@ def test_a_track_stays_selected_from_frame_to_frame(launch, demo):
     after = viewer.selected_mark
     assert (after.is_truth, after.track) == (True, before.track)
     assert after.mark_id != before.mark_id
+
+
+def test_a_smaller_data_set_replaces_one_whose_last_image_is_on_show(user, demo):
+    page = user.go("Inspect")
+    page.viewer.show_image(last := len(user.workspace.evaluation.dataset.images) - 1)
+    user.settle()
+    user.workspace.open(Request(demo / "ADEChallengeData2016", (demo / "submissions/parsing.zip",)))
+    user.settle()
+    assert len(user.workspace.evaluation.dataset.images) <= last
+    assert page.viewer.frame.masks is not None
