@@ -267,11 +267,24 @@ class ScoresPage(Page):
                         f"{amount:,}",
                         f"{lead}: {title.lower()}{cut}",
                         scope.where(OUTCOME, code),
+                        # The chips say the rest, for which the cards have no room.
+                        short_title=when(cut or scope.terms, title),
                     )
                 )
 
-    def _card(self, value: str, title: str, examples: Query | None, caveat: str = "") -> QWidget:
-        layout = column(label(value, "figure"), configured(Elided("quiet"), text=title), spacing=0)
+    def _card(
+        self,
+        value: str,
+        title: str,
+        examples: Query | None,
+        caveat: str = "",
+        short_title: str = "",
+    ) -> QWidget:
+        layout = column(
+            label(value, "figure"),
+            configured(Elided("quiet"), text=short_title or title),
+            spacing=0,
+        )
         if caveat:
             layout.addWidget(label(caveat, "caveat"))
         layout.addStretch()
