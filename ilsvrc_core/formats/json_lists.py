@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from ilsvrc_core.formats.fields import as_numpy
+from ilsvrc_core.formats.json_template import columns_by_template
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Array
 
-_BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
-_RUN_BYTES = 1 << 19
+_BETWEEN_RECORDS = re.compile(rb"\}[ \t\r\n]*,[ \t\r\n]*\{")
+# Arrow's parser cannot take twice as much.
+_RUN_BYTES = 1 << 20
 
 
 class Run(NamedTuple):
@@ -36,9 +38,13 @@ class Run(NamedTuple):
 
         Other keys are passed over, and a missing one gives a null.
         """
+        text = self.text.strip(b" \t\r\n")
+        gap = _BETWEEN_RECORDS.search(text)
+        if gap and (regular := columns_by_template(text, gap, record_type)) is not None:
+            return regular
         import pyarrow.json
 
-        document = b'{"": [%b]}' % self.text
+        document = b'{"": [%b]}' % text
         schema = pa.schema([("", pa.list_(record_type))])
         try:
             table = pyarrow.json.read_json(

@@ -1,19 +1,16 @@
-"""Instance masks in COCO's compressed run lengths. pycocotools defines their pixels.
-
-A mask's pixels are counted down its columns, in runs that begin with background. Each run is a
-number in groups of five bits, one character each, and from the fourth on it is written as its
-difference from the run two before.
-"""
+"""Instance masks in COCO's compressed run lengths. pycocotools defines their pixels."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from ilsvrc_core.formats.run_characters import Runs, decoded
 from ilsvrc_core.support import limits
-from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
+from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, batches_by_size
+from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
 Rle = dict[str, Any]
@@ -22,10 +19,21 @@ Rle = dict[str, Any]
 DAMAGED = -1
 """The area of a mask whose runs are no runs, or do not fill its size."""
 
-_FIRST_CHARACTER, _CONTINUES, _LONGEST_NUMBER = 48, 32, 7
-_SIGNED = bytes(code % 16 + 240 * (code >= 16) for code in range(256))
+# Blocks that fit the CPU's cache are several times faster.
+_CHARACTERS_AT_ONCE = 1 << 19
 # pycocotools draws an outline step by step, so a wild point would exhaust memory.
 _FARTHEST_POINT = 100_000
+
+
+class Spans(NamedTuple):
+    """The runs of foreground of several masks, whose pixels are counted on from one to the next."""
+
+    edges: Ints
+    """(2 * spans,): the first pixel of each span, and the one after its last."""
+    bounds: Ints
+    """(masks + 1,): where each mask's edges begin."""
+    origin: Ints
+    """(masks,): the number of each mask's first pixel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,23 +101,50 @@ class RunLengths:
     def pixels(self, row: int) -> Flags:
         """(height, width): one mask, decoded."""
         # pycocotools' own decoder makes NumPy 2 warn, and a library must not silence that.
-        values, _, _ = _numbers(
-            self.text[self.start[row] : self.end[row]],
-            np.array([0, self.end[row] - self.start[row]]),
-        )
-        for chain in (values[1::2], values[2::2]):
-            np.cumsum(chain, out=chain)
-        flags = np.repeat(np.arange(len(values)) % 2 == 1, values)
+        lengths = self._runs(np.array([row])).lengths
+        flags = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
         return flags.reshape(self.width[row], self.height[row]).T
+
+    def spans(self, rows: Ints) -> Spans:
+        """Those of these rows, none of which may be damaged."""
+        lengths, bounds, _ = self._runs(rows)
+        ends, counts = np.cumsum(lengths.astype(np.int64)), np.diff(bounds)
+        origin = np.append(0, ends[bounds[1:-1] - 1])
+        ends_in_background = counts % 2 == 1
+        edges = np.delete(ends, bounds[1:][ends_in_background] - 1)
+        return Spans(edges, np.append(0, np.cumsum(counts - ends_in_background)), origin)
+
+    def _runs(self, rows: Ints) -> Runs:
+        text, start, end = self.text.data, self.start[rows], self.end[rows]
+        joined = b"".join(map(text.__getitem__, map(slice, start.tolist(), end.tolist())))
+        return decoded(np.frombuffer(joined, np.uint8), np.append(0, np.cumsum(end - start)))
 
     def tight_boxes(self) -> Floats:
         """(masks, 4): x, y, width and height. They are 0 for an empty or damaged mask."""
         boxes, sound = np.zeros((len(self), 4)), np.flatnonzero(self.area > 0)
-        for start in range(0, len(sound), 5000):
-            report("Measuring masks", start / len(sound))
-            rows = sound[start : start + 5000]
-            boxes[rows] = coco_mask.toBbox(self.rles(rows))
+
+        def measure(part: slice) -> None:
+            report("Measuring masks", part.start / len(sound))
+            rows = sound[part]
+            boxes[rows] = _boxes_around(self.spans(rows), self.height[rows])
+
+        sizes = self.end[sound] - self.start[sound]
+        list(thread_map(measure, batches_by_size(sizes, _CHARACTERS_AT_ONCE)))
         return boxes
+
+
+def _boxes_around(spans: Spans, height: Ints) -> Ints:
+    """(masks, 4): x, y, width and height. Every mask must have a span."""
+    first, counts = spans.bounds[:-1] // 2, np.diff(spans.bounds) // 2
+    pixel = (spans.edges[::2] - np.repeat(spans.origin, counts)).astype(np.int32)
+    row = pixel % np.repeat(height, counts)
+    top = np.minimum.reduceat(row, first)
+    bottom = np.maximum.reduceat(row + (spans.edges[1::2] - spans.edges[::2]), first)
+    # A span that runs on into the next column touches both the last row and the first.
+    top, bottom = np.where(bottom > height, 0, top), np.minimum(bottom, height)
+    left = pixel[first] // height
+    right = (spans.edges[spans.bounds[1:] - 1] - 1 - spans.origin) // height + 1
+    return np.column_stack([left, top, right - left, bottom - top])
 
 
 NO_MASK: Rle = {"size": (0, 0), "counts": b""}
@@ -164,61 +199,12 @@ def _areas(text: Array, bounds: Ints, pixel_counts: Ints) -> Ints:
     """(masks,): each one's pixels, or DAMAGED. pycocotools itself checks nothing."""
     area = np.full(len(pixel_counts), DAMAGED, np.int32)
     filled = np.flatnonzero(np.diff(bounds))
-    # Blocks that fit the CPU's cache are several times faster.
-    for rows in np.split(filled, np.flatnonzero(np.diff(bounds[filled] >> 18)) + 1):
-        if len(rows):
-            own = np.append(bounds[rows], bounds[rows[-1] + 1])
-            values, first, is_sound = _numbers(text[own[0] : own[-1]], own - own[0])
-            background, foreground = _run_totals(values, first)
-            is_sound &= background + foreground == pixel_counts[rows]
-            is_sound &= pixel_counts[rows] <= limits.PIXELS.most
-            area[rows[is_sound]] = foreground[is_sound]
+    for part in batches_by_size(np.diff(bounds)[filled], _CHARACTERS_AT_ONCE):
+        rows = filled[part]
+        own = np.append(bounds[rows], bounds[rows[-1] + 1])
+        runs = decoded(text[own[0] : own[-1]], own - own[0])
+        background, foreground = runs.totals()
+        is_sound = runs.is_sound & (background + foreground == pixel_counts[rows])
+        is_sound &= pixel_counts[rows] <= limits.PIXELS.most
+        area[rows[is_sound]] = foreground[is_sound]
     return area
-
-
-def _numbers(text: Array, bounds: Ints) -> tuple[Ints, Ints, Flags]:
-    """The written numbers, the bounds of each mask's among them, and whose characters are sound.
-
-    The numbers have 32 bits and wrap around, as pycocotools' runs do.
-    """
-    code = text - np.uint8(_FIRST_CHARACTER)
-    is_last = code < _CONTINUES
-    is_sound = is_last[bounds[1:] - 1] & (np.maximum.reduceat(code, bounds[:-1]) < 2 * _CONTINUES)
-    # So that damage cannot run on into the next mask.
-    is_last[bounds[1:] - 1] = True
-    code[bounds[1:] - 1] &= _CONTINUES - 1
-    # The last group has the highest bits, with the sign. NumPy would pick them out more slowly.
-    last_groups = code.tobytes().translate(_SIGNED, bytes(range(_CONTINUES, 256)))
-    values = np.frombuffer(last_groups, np.int8).astype(np.int32)
-    earlier = np.flatnonzero(~is_last)
-    first = bounds - np.searchsorted(earlier, bounds)
-    number = earlier - np.arange(len(earlier))
-    # From the group before each number's last, back to its first.
-    going_on = np.flatnonzero(is_last.take(earlier + 1))
-    earlier, number = earlier.take(going_on), number.take(going_on)
-    for _ in range(_LONGEST_NUMBER - 1):
-        if not len(number):
-            break
-        values[number] = values.take(number) * 32 + (code.take(earlier) & 31)
-        going_on = np.flatnonzero(~is_last.take(earlier - 1))
-        earlier, number = earlier.take(going_on) - 1, number.take(going_on)
-    is_sound[np.searchsorted(bounds, earlier, "right") - 1] = False
-    return values, first, is_sound
-
-
-def _run_totals(values: Ints, first: Ints) -> tuple[Ints, Ints]:
-    """(masks,) each: the pixels of background and of foreground. A negative run counts as huge."""
-    leading = values[first[:-1]].view(np.uint32)
-    values[first[:-1]] = 0
-    totals = np.zeros((2, len(leading)), np.int64)
-    # Every other number continues a sum of differences, which starts afresh with each mask.
-    for parity, total in enumerate(totals):
-        bounds, runs = (first - parity + 1) // 2, values[parity::2].copy()
-        filled = np.flatnonzero(np.diff(bounds))
-        starts = bounds[filled]
-        runs[starts[1:]] -= np.add.reduceat(runs, starts, dtype=np.int32)[:-1]
-        np.cumsum(runs, out=runs)
-        total[filled] = np.add.reduceat(runs.view(np.uint32), starts, dtype=np.int64)
-    starts_odd = first[:-1] % 2 == 1
-    background, foreground = np.where(starts_odd, totals[::-1], totals)
-    return leading + background, foreground

@@ -1,63 +1,78 @@
-"""How much instance masks overlap."""
-
-from collections.abc import Iterator
-from itertools import pairwise
+"""How much instance masks overlap, from their runs of pixels."""
 
 import numpy as np
-from pycocotools import mask as coco_mask
 
-from ilsvrc_core.formats.run_lengths import RunLengths
-from ilsvrc_core.metrics.pairing import Overlap, pair_keys
-from ilsvrc_core.support.arrays import Flags, Floats, Ints, first_of_runs
+from ilsvrc_core.formats.run_lengths import RunLengths, Spans
+from ilsvrc_core.metrics.pairing import Overlap
+from ilsvrc_core.support.arrays import Flags, Floats, Ints, batches_by_size
 
-# pycocotools needs a Python object for each mask, and making many at once stalls a window.
-_PAIRS_AT_ONCE = 1 << 13
+_CHARACTERS_AT_ONCE = 1 << 19
 
 
 def mask_overlap(
     predicted: RunLengths, true: RunLengths, true_image: Ints, crowd: Flags, least: float = 0
 ) -> Overlap:
-    """The measure that gives pycocotools' IoU of masks of one image.
+    """The measure that gives pycocotools' IoU of masks, or 0 for those of unequal size.
 
-    Against a crowd it is over the predicted mask's area. Pairs whose areas alone keep them under
-    `least` get 0, and are not decoded.
+    Against a crowd it is over the predicted mask's area. Pairs that cannot reach `least` get 0.
     """
 
+    def iou(shared: Floats | Ints, rows: Ints, true_rows: Ints) -> Floats:
+        area = predicted.area[rows]
+        return shared / np.where(crowd[true_rows], area, area + true.area[true_rows] - shared)
+
     def overlap(rows: Ints, true_rows: Ints) -> Floats:
-        area, true_area = predicted.area[rows], true.area[true_rows]
-        larger = np.where(crowd[true_rows], area, np.maximum(area, true_area))
-        smaller = np.minimum(area, true_area)
-        pairs = np.flatnonzero((smaller > 0) & (smaller >= least * larger))
+        smaller = np.minimum(predicted.area[rows], true.area[true_rows])
+        pairs = np.flatnonzero(
+            (smaller > 0)
+            & (predicted.height[rows] == true.height[true_rows])
+            & (predicted.width[rows] == true.width[true_rows])
+        )
+        pairs = pairs[iou(smaller[pairs], rows[pairs], true_rows[pairs]) >= least]
+        # An image's pairs share their masks, which are then decoded once.
         pairs = pairs[np.argsort(true_image[true_rows[pairs]], kind="stable")]
+        characters = predicted.end[rows[pairs]] - predicted.start[rows[pairs]]
         overlaps = np.zeros(len(rows))
-        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
-            part = pairs[start : start + _PAIRS_AT_ONCE]
-            overlaps[part] = measured(rows[part], true_rows[part])
+        for part in batches_by_size(characters, _CHARACTERS_AT_ONCE):
+            overlaps[pairs[part]] = measured(rows[pairs[part]], true_rows[pairs[part]])
         return overlaps
 
     def measured(rows: Ints, true_rows: Ints) -> Floats:
-        # One call for each image measures all of its masks against each other.
-        overlaps, image = np.empty(len(rows)), true_image[true_rows]
-        starts = np.flatnonzero(first_of_runs(image))
-        ours, our_place, our_bounds = _distinct_by_image(rows, image, starts)
-        theirs, their_place, their_bounds = _distinct_by_image(true_rows, image, starts)
-        our_masks, their_masks, is_crowd = predicted.rles(ours), true.rles(theirs), crowd[theirs]
-        for own, (a, b), (c, d) in zip(
-            map(slice, starts, [*starts[1:], None]), our_bounds, their_bounds, strict=True
-        ):
-            table = coco_mask.iou(our_masks[a:b], their_masks[c:d], is_crowd[c:d].view(np.uint8))
-            overlaps[own] = table[our_place[own] - a, their_place[own] - c]
-        # Masks of unequal size give -1.
-        return np.maximum(overlaps, 0)
+        distinct, mask = np.unique(rows, return_inverse=True)
+        distinct_true, true_mask = np.unique(true_rows, return_inverse=True)
+        spans, true_spans = predicted.spans(distinct), true.spans(distinct_true)
+        truth = _Coverage(true_spans)
+        # This lays each predicted mask over its true one.
+        shift = true_spans.origin[true_mask] - spans.origin[mask]
+        first, end = spans.bounds[mask], spans.bounds[mask + 1]
+
+        # The true pixels from a prediction's first pixel to its last rule out most pairs.
+        extent = np.column_stack([spans.edges[first], spans.edges[end - 1]]) + shift[:, None]
+        at_most = truth.within(extent.ravel())
+        near = np.flatnonzero((at_most > 0) & (iou(at_most, rows, true_rows) >= least))
+
+        counts = (end - first)[near]
+        starts = np.cumsum(counts) - counts
+        edges = spans.edges.take(np.repeat(first[near] - starts, counts) + np.arange(counts.sum()))
+        edges += np.repeat(shift[near], counts)
+        shared = np.zeros(len(rows))
+        shared[near] = np.add.reduceat(truth.within(edges), starts // 2)
+        return iou(shared, rows, true_rows)
 
     return overlap
 
 
-def _distinct_by_image(
-    rows: Ints, image: Ints, starts: Ints
-) -> tuple[Ints, Ints, Iterator[tuple[int, int]]]:
-    """The distinct rows by image, each pair's place among them, and each image's span of them."""
-    span = int(rows.max()) + 1
-    keys, place = np.unique(pair_keys(image, rows, span), return_inverse=True)
-    bounds = [*np.minimum.reduceat(place, starts).tolist(), len(keys)]
-    return keys % span, place, pairwise(bounds)
+class _Coverage:
+    """Counts the foreground of some masks within any spans of their pixels."""
+
+    def __init__(self, spans: Spans) -> None:
+        self._edges = spans.edges.astype(np.float64)
+        covered = np.cumsum(spans.edges[1::2] - spans.edges[::2])
+        self._covered_before = np.zeros(len(self._edges))
+        self._covered_before[1::2], self._covered_before[2::2] = covered, covered[:-1]
+
+    def within(self, edges: Ints) -> Floats:
+        """(spans,), for `edges` as `Spans` has them."""
+        # The count rises by 1 or 0 with each pixel between two edges, so this is exact.
+        before = np.interp(edges, self._edges, self._covered_before)
+        return before[1::2] - before[::2]

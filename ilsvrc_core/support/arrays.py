@@ -1,5 +1,6 @@
 """Names for NumPy's array types, and the array idioms that the core shares."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,12 @@ def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     owner = np.repeat(np.arange(len(counts)), counts)
     members_before = np.cumsum(counts) - counts
     return owner, np.arange(len(owner)) + (starts - members_before)[owner]
+
+
+def batches_by_size(sizes: Ints, about: int) -> list[slice]:
+    """Slices of items, each of which weighs at most `about` and one item more."""
+    starts = np.flatnonzero(first_of_runs((np.cumsum(sizes) - sizes) // about)).tolist()
+    return [slice(start, end) for start, end in pairwise([*starts, len(sizes)])]
 
 
 def renumber(keys: Array) -> Ints:

@@ -9,6 +9,7 @@ from pycocotools import mask as coco_mask
 
 from ilsvrc_core import InspectorError, evaluate
 from ilsvrc_core.formats.run_lengths import DAMAGED, RunLengths
+from ilsvrc_core.metrics.masks import mask_overlap
 from ilsvrc_core.model.copies import RepairOption
 from tests.support.coco import (
     CLASS_IDS,
@@ -69,6 +70,22 @@ def test_a_damaged_mask_is_told_from_any_sound_one(seed):
     assert runs.area.tolist()[:5] == runs.area.tolist()[-5:] == areas
     assert runs.area[[5, 6, 10]].tolist() == [DAMAGED] * 3
     assert all((runs.pixels(row) == masks[row]).all() for row in range(5))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.1, 0.5]))
+def test_masks_are_measured_as_pycocotools_measures_them(seed, least):
+    random = np.random.default_rng(seed)
+    pixels = [random.random((40, 30)) < share for share in (0, 1, 0.5, 0.001, 0.999)]
+    for top, left, height, width in random.integers(0, 30, (7, 4)):
+        pixels.append(np.zeros((40, 30), bool))
+        pixels[-1][top : top + 2 * height, left : left + width] = True
+    rles = [coco_mask.encode(np.asfortranarray(each, np.uint8)) for each in pixels]
+    masks, crowd = RunLengths.of(rles), random.random(len(rles)) < 0.3
+    np.testing.assert_array_equal(masks.tight_boxes(), coco_mask.toBbox(rles))
+    measure = mask_overlap(masks, masks, np.zeros(len(rles), int), crowd, least)
+    ours = measure(*np.indices((len(rles), len(rles))).reshape(2, -1))
+    theirs = coco_mask.iou(rles, rles, crowd.view(np.uint8)).ravel()
+    np.testing.assert_array_equal(ours * (ours >= least), theirs * (theirs >= least))
 
 
 def test_the_content_tells_the_task(world, run):

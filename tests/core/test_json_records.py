@@ -1,0 +1,93 @@
+"""COCO results read from a file must be what Python's own JSON parser finds in it."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ilsvrc_core.submissions.opening import open_submission
+from ilsvrc_core.support.errors import UnreadableError
+from tests.support.coco import generate
+
+STYLES = [{}, {"separators": (",", ":")}, {"indent": 2}, {"sort_keys": True, "indent": "\t"}]
+EXTRAS = [
+    {},
+    {"file_name": "a.exr", "done": True, "keypoints": []},
+    {"file_name": 'C:\\"a, b".jpg', "note": None},
+    {"file_name": "caf\u00e9 007.png"},
+]
+
+
+def content(submission):
+    masks = submission.instances.masks
+    columns = [each.values.astype(float) for each in submission.columns]
+    return columns, submission.width, masks and [(e["size"], e["counts"]) for e in masks.rles()]
+
+
+def assert_read_as_python_reads(path, text):
+    path.write_text(text)
+    try:
+        records = json.loads(text)
+    except ValueError:
+        with pytest.raises(UnreadableError):
+            open_submission(path)
+    else:
+        np.testing.assert_equal(content(open_submission(path)), content(open_submission(records)))
+
+
+@pytest.fixture(scope="module")
+def records():
+    return generate(0, 4, per_image=5)[1]
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("extra", EXTRAS)
+def test_any_layout_and_further_keys(tmp_path, records, style, extra):
+    assert any("\\" in each["segmentation"]["counts"] for each in records)
+    text = json.dumps([extra | each for each in records], **style)
+    assert_read_as_python_reads(tmp_path / "results.json", text)
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        *["1e-05", "-0.5", "-0", "0", "1E+3", "1e999", "0.10000000000000000555", "NaN", "null"],
+        *[
+            "007",
+            "-01",
+            "+1",
+            ".5",
+            "-.5",
+            "1.",
+            "1.e5",
+            "1e",
+            "inf",
+            "nan",
+            "0x10",
+            "1_0",
+            "",
+            "-",
+        ],
+    ],
+)
+@pytest.mark.parametrize("row", [0, 3])
+def test_a_number_is_one_only_if_json_says_so(tmp_path, records, number, row):
+    marked = [each | {"score": "?"} if at == row else each for at, each in enumerate(records)]
+    text = json.dumps(marked).replace('"?"', number)
+    assert_read_as_python_reads(tmp_path / "results.json", text)
+
+
+@settings(max_examples=400)
+@given(st.data(), st.sampled_from(STYLES), st.sampled_from('\\",:[]{} \t\n.-+e019x'))
+def test_one_changed_character(tmp_path_factory, records, data, style, character):
+    text = json.dumps(records[:8], **style)
+    # The file must still begin and end as a list of records does.
+    at = data.draw(st.integers(len(text) // 8, len(text) * 6 // 8))
+    text = (
+        text[:at]
+        + data.draw(st.sampled_from([character, "", character + text[at]]))
+        + text[at + 1 :]
+    )
+    assert_read_as_python_reads(tmp_path_factory.getbasetemp() / "changed.json", text)
