@@ -96,11 +96,12 @@ def _check_masks(masks: RunLengths, image: Ints, dataset: Dataset, flagger: RowF
 
 
 def _flag_surplus(rows: Instances, class_count: int, findings: Findings) -> None:
-    keys = np.sort(pair_keys(rows.image, rows.label, class_count))
-    full = keys[MOST_DETECTIONS:][keys[MOST_DETECTIONS:] == keys[:-MOST_DETECTIONS]]
+    keys = pair_keys(rows.image, rows.label, class_count)
+    # Narrow keys sort several times faster.
+    ordered = np.sort(keys.astype(np.int32) if keys.max(initial=0) < 2**31 else keys)
+    full = ordered[MOST_DETECTIONS:][ordered[MOST_DETECTIONS:] == ordered[:-MOST_DETECTIONS]]
     if not len(full):
         return
-    keys = pair_keys(rows.image, rows.label, class_count)
     crowded = np.flatnonzero(is_among(keys, full))
     crowded = crowded[np.lexsort((-rows.confidence[crowded], keys[crowded]))]
     later, earlier = crowded[MOST_DETECTIONS:], crowded[:-MOST_DETECTIONS]
