@@ -2,18 +2,21 @@
 
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import watching
 
 Answer = TypeVar("Answer")
+
+_SECONDS_UNTIL_LATE, _SECONDS_OF_PATIENCE = 0.02, 0.2
 
 
 class Policy(Enum):
@@ -96,6 +99,8 @@ class Lane(QObject):
             self._unanswered.append(job)
             self._waiting.append(job)
             self._wake.notify()
+        if self.shows_progress:
+            self._jobs.beat()
         if self._thread is None:
             self._thread = threading.Thread(target=self._run, name="lane", daemon=True)
             self._thread.start()
@@ -137,8 +142,14 @@ class Lane(QObject):
                 return False
             job = self._waiting.popleft()
         answer = error = None
+
+        def progress(stage: str, fraction: float | None) -> None:
+            if self.shows_progress:
+                self._jobs.give_way()
+            job.progress(stage, fraction)
+
         try:
-            with watching(job.progress):
+            with watching(progress):
                 job.progress("Working", None)
                 answer = job.work()
         except MemoryError:
@@ -174,6 +185,24 @@ class Jobs(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._lanes: list[Lane] = []
+        self._last_beat = 0.0
+        self._pulse = QTimer(self, interval=10, singleShot=True)
+        self._pulse.timeout.connect(self.beat)
+
+    def beat(self) -> None:
+        """Note that the GUI thread is free, and keep doing so while long work runs."""
+        self._last_beat = time.monotonic()
+        if self.progress:
+            self._pulse.start()
+
+    def give_way(self) -> None:
+        """Hold the calling worker back while the GUI thread is late.
+
+        Building or painting a page takes twice as long or more if it has to share the cores and the
+        interpreter lock. A GUI thread that stays away for longer is probably waiting itself.
+        """
+        while _SECONDS_UNTIL_LATE < time.monotonic() - self._last_beat < _SECONDS_OF_PATIENCE:
+            time.sleep(0.004)
 
     def lane(self, policy: Policy = Policy.CANCEL_EARLIER, *, shows_progress: bool = False) -> Lane:
         """A new lane. With `shows_progress`, the status bar shows its work and can cancel it."""

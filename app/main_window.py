@@ -50,7 +50,7 @@ class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.settings = Settings()
-        theme.apply_theme(self.settings.theme)
+        theme.apply_theme(self, self.settings.theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.workspace, self.navigator = Workspace(self, self.settings), Navigator(self)
         # First of all, so that no page is asked about its old image in the new data set.
@@ -146,7 +146,7 @@ class MainWindow(QMainWindow):
         self.navigator.restart(Place(page, selection, place.image if stays else NONE))
 
     def _follow_system_theme(self) -> None:
-        theme.apply_theme(self.settings.theme)
+        theme.apply_theme(self, self.settings.theme)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_paths(event)))

@@ -227,7 +227,7 @@ def _view_menu(window: QMainWindow, context: Context) -> None:
 
     def choose(name: str) -> None:
         settings.theme = name
-        theme.apply_theme(name)
+        theme.apply_theme(window, name)
 
     for name in theme.THEMES:
         action = group.addAction(_add(menu, f"&{name.capitalize()} theme", partial(choose, name)))

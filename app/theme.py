@@ -6,7 +6,7 @@ from string import Template
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from ilsvrc_core.support.resources import resource
 
@@ -67,16 +67,18 @@ def colours() -> Colours:
     return DARK if _application().property("dark") else LIGHT
 
 
-def apply_theme(name: str) -> None:
-    """Style the whole application in one of THEMES."""
+def apply_theme(window: QWidget, name: str) -> None:
+    """Style a window and its dialogs in one of THEMES."""
     application = _application()
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     is_dark = name == "dark" or (name == "system" and system_is_dark)
-    if application.property("dark") == is_dark:
+    if application.property("dark") == is_dark and window.styleSheet():
         return
     if application.property("dark") is None:
         application.setStyle("Fusion")
         application.setFont(font())
+        # Our icons are bundled, and Qt would stall while it searches the desktop's.
+        QIcon.setThemeSearchPaths([str(resource("icons"))])
     application.setProperty("dark", is_dark)
     chosen, role = colours(), QPalette.ColorRole
     palette = QPalette(QColor(chosen.surface), QColor(chosen.window))
@@ -91,7 +93,8 @@ def apply_theme(name: str) -> None:
             palette.setColor(each, QColor(colour))
     application.setPalette(palette)
     sheet = Template(resource("theme.qss").read_text("utf-8"))
-    application.setStyleSheet(sheet.substitute(asdict(chosen), icons=resource("icons").as_posix()))
+    # Under the application's sheet, a page that is being built is restyled with each new parent.
+    window.setStyleSheet(sheet.substitute(asdict(chosen), icons=resource("icons").as_posix()))
 
 
 @cache

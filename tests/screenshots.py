@@ -22,7 +22,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["ILSVRC_INSPECTOR_HOME"] = home
         window = new_window("--demo")
-        theme.apply_theme("light")
+        theme.apply_theme(window, "light")
         save(window, "inspect")
         visit(window, PageName.FAILURES)
         save(window, "failures")
@@ -33,7 +33,7 @@ if __name__ == "__main__":
         save(window, "classes")
         window.close()
         window = new_window("--demo", "--task", "track")
-        theme.apply_theme("dark")
+        theme.apply_theme(window, "dark")
         visit(window, PageName.INSPECT).viewer.player.seek(14)
         save(window, "player")
         window.close()

@@ -120,7 +120,8 @@ class ImageList:
     @lazy
     def position_of_key(self) -> dict[str, int]:
         """Each image's position, by its key."""
-        return dict(zip(self.keys, range(len(self)), strict=True))
+        # Unlike `dict(zip(...))`, a loop lets a window's thread run in between.
+        return {key: position for position, key in enumerate(self.keys)}
 
     @lazy
     def _position_of_text_id(self) -> dict[str, int]:

@@ -148,7 +148,7 @@ def test_recent_pairs_and_theme_are_remembered(launch, kit, write):
     user = launch(kit.root, write(kit.rows("det")))
     user.menu("View", "Dark")
     user.window.close()
-    theme.apply_theme("light")
+    theme.apply_theme(user.window, "light")
     user = launch()
     assert theme.colours() is theme.DARK
     user.click(user.page.recent.itemAt(0).widget())
