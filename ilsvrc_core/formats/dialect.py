@@ -64,7 +64,7 @@ class Dialect:
 
     def spaced(self, text: bytes) -> bytes:
         """The same bytes in the same places, with only white space between fields."""
-        if self.has_file_names:
+        if self.has_file_names and any(each in text for each in b" '(["):
             text = _NAME_WITH_SPACES.sub(lambda name: name[0].translate(_HIDE_GAPS), text)
         if self.has_names:
             text = _APOSTROPHE_IN_NAME.sub(b"_", text)

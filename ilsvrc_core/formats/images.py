@@ -84,6 +84,11 @@ def read_mask(file: Entry) -> Array:
     return mask // stretch if stretch else mask
 
 
+def is_grey_png(content: bytes) -> bool:
+    """Whether a picture has the form that `encode_mask` gives: 8 bits of grey, in a PNG."""
+    return content[1:4] == b"PNG" and content[24:26] == b"\x08\x00"
+
+
 def encode_mask(mask: Array) -> bytes:
     """A (height, width) label map as the bytes of an 8-bit grey PNG."""
     from PIL import Image

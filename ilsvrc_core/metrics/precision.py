@@ -105,7 +105,7 @@ def ranks_of_correct(
     return for_each_class(ranks, label, counted, class_count)
 
 
-def envelope(precision: Floats) -> Floats:
+def envelope(precision: Array) -> Array:
     """The best precision at each point or beyond, along the last axis."""
     return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
 

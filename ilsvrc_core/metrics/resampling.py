@@ -1,6 +1,6 @@
 """Average precision when images or snippets are drawn with replacement."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ class Resampler:
         # (resamples, marked), in whole numbers, along which sums run fastest.
         weight = draws[own.units].T.astype(np.int32, order="C")
         seen_up_to = _running((own.rows_up_to @ weights).T.astype(np.int32, order="C"))
-        needed = None if self._recalls is None else _hits_needed(self._recalls, positives)
+        reached = None if self._recalls is None else _recalls_reached(self._recalls, positives)
         total = np.zeros(len(positives))
         for hits, ignored in zip(own.hits, own.ignored, strict=True):
             if not len(hits):
@@ -88,28 +88,28 @@ class Resampler:
                 excused = np.pad(_running(weight.take(ignored, 1)), [(0, 0), (1, 0)])
                 seen -= excused.take(np.searchsorted(ignored, hits), 1)
             found = _running(gained)
-            best = envelope(found / np.maximum(seen, 1))
-            if needed is None:
-                total += np.einsum("rh,rh->r", best, gained) / positives
-            else:
-                total += _sampled(best, found, needed)
-        return total / len(own.hits)
+            precision = found.astype(np.float32) / np.maximum(seen, 1).astype(np.float32)
+            # Positive floats order as their bits do, and whole numbers are compared faster.
+            best = envelope(precision.view(np.int32)).view(np.float32)
+            steps = gained.astype(np.float32) if reached is None else reached(found)
+            total += np.einsum("rh,rh->r", best, steps)
+        return total / len(own.hits) / (positives if self._recalls is None else len(self._recalls))
 
 
 def _running(counts: Ints) -> Ints:
     return np.cumsum(counts, axis=1, dtype=np.int32)
 
 
-def _hits_needed(recalls: Floats, positives: Ints) -> Ints:
-    """(resamples, recalls): the fewest hits that reach each recall, and at least one."""
-    nearest = np.rint(recalls * positives[:, None]).astype(np.int64)
-    return np.maximum(nearest + (nearest / positives[:, None] < recalls), 1)
+def _recalls_reached(recalls: Floats, positives: Ints) -> Callable[[Ints], Array]:
+    """For hits found so far, (resamples, hits): how many more of the recalls each one reaches."""
+    distinct, row = np.unique(positives, return_inverse=True)
+    reached = np.searchsorted(recalls, np.arange(distinct[-1] + 1) / distinct[:, None], "right")
+    reached[:, 0] = 0
+    table, row_start = reached.astype(np.float32).ravel(), row[:, None] * reached.shape[1]
 
+    def newly(found: Ints) -> Array:
+        so_far = table.take(found + row_start)
+        so_far[:, 1:] -= so_far[:, :-1]
+        return so_far
 
-def _sampled(best: Floats, found: Ints, needed: Ints) -> Floats:
-    """(resamples,): the mean of the envelope where the hits `found` reach those `needed`."""
-    # The offset lets one search serve all resamples.
-    offset = np.arange(len(found))[:, None] * (int(found[:, -1].max()) + 1)
-    places = np.searchsorted((found + offset).ravel(), needed + offset)
-    precision = np.ascontiguousarray(best).take(places, mode="clip")
-    return np.where(needed <= found[:, -1:], precision, 0).mean(axis=1)
+    return newly

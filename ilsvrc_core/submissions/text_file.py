@@ -90,6 +90,8 @@ def _restored(texts: Any, dialect: Dialect) -> Any:
     if dialect.has_file_names:
         import pyarrow.compute as pc
 
+        content = texts.buffers()[2].to_pybytes()
         for character, stand_in in HIDDEN_IN_NAMES.items():
-            texts = pc.replace_substring(texts, stand_in, character)
+            if stand_in.encode() in content:
+                texts = pc.replace_substring(texts, stand_in, character)
     return texts

@@ -27,11 +27,13 @@ def _draws(unit_count: int, seed: int, resamples: int) -> list[Ints]:
 
     def batch(start: int) -> Ints:
         random = np.random.default_rng([seed, start])
-        drawn = [
-            np.bincount(random.integers(unit_count, size=unit_count), minlength=unit_count)
-            for _ in range(min(_RESAMPLES_AT_ONCE, resamples - start))
-        ]
-        return np.stack(drawn, axis=1, dtype=np.uint8, casting="unsafe")
+        drawn = np.empty((min(_RESAMPLES_AT_ONCE, resamples - start), unit_count), np.uint8)
+        for each in drawn:
+            report("Resampling")
+            each[:] = np.bincount(
+                random.integers(unit_count, size=unit_count), minlength=unit_count
+            )
+        return drawn.T.copy()
 
     return list(thread_map(batch, range(0, resamples, _RESAMPLES_AT_ONCE)))
 

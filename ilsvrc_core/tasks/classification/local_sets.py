@@ -161,6 +161,10 @@ class NamedRows(NamedTuple):
         """Look up the first column. A name that has its class's folder must have the right one."""
         images, words = dataset.images, table.words_in(0)
         assert words is not None
+        image, group = np.full((2, len(table)), NONE, np.int32)
+        image[words.rows] = words.translate(images.position_of)
+        if (image != NONE).all():
+            return cls(image, group, np.arange(len(images)))
         bases, folders = list(map(key_of, images.names)), set(dataset.load(FOLDER_NAMES))
         first = {base: at for at, base in reversed(list(enumerate(bases)))}
         group_of_image = np.array([first[base] for base in bases], np.int32)
@@ -169,10 +173,7 @@ class NamedRows(NamedTuple):
             has_folder = key_of(name, 2).rpartition("/")[0] in folders
             return NONE if has_folder else first.get(key_of(name), NONE)
 
-        image, group = np.full((2, len(table)), NONE, np.int32)
-        image[words.rows] = words.translate(images.position_of)
-        if (image == NONE).any():
-            group[words.rows] = words.translate(by_base_name)
+        group[words.rows] = words.translate(by_base_name)
         is_shared = (image == NONE) & (take_or(np.bincount(group_of_image), group, 0) > 1)
         image = np.where((image == NONE) & ~is_shared, group, image)
         return cls(image, np.where(is_shared, group, NONE), group_of_image)

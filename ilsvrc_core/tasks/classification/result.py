@@ -1,6 +1,7 @@
 """The result of a cls or loc submission: its top-1 and top-5 errors, overall and by class."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ilsvrc_core.model.ledger import CLASS, Ledger
 from ilsvrc_core.model.profile import Sample
 from ilsvrc_core.model.result import ComparableScore, Result, TruthScores
 from ilsvrc_core.model.scene import Scene
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, first_of_runs, ratio
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
@@ -31,21 +32,22 @@ class GuessResult(Result):
         self.dataset, self.metrics = dataset, {}
         self.matches = matches = match_guesses(guesses, dataset)
         self.missing_truth = matches.missing_truth
+        self.class_scores = np.full(len(dataset.classes), np.nan)
         if matches.true_label is not None:
+            right, scored = (
+                np.bincount(matches.true_label[is_counted], minlength=len(dataset.classes))
+                for is_counted in (matches.is_right, matches.is_scored)
+            )
+            self.class_scores = ratio(right, scored)
             self.metrics["top1_error"] = _top_k_error(matches.label_rank, 1)
             self.metrics["top5_error"] = _top_k_error(matches.label_rank, 5)
         if matches.localization:
             self.class_score_title = "Top-5 located"
             self.metrics["loc_top1_error"] = _top_k_error(matches.localization.rank, 1)
             self.metrics["loc_top5_error"] = _top_k_error(matches.localization.rank, 5)
-        every_image_once = np.ones((len(dataset.images), 1), np.int8)
-        _, class_scores = self.resampled(every_image_once)
-        self.class_scores = class_scores[:, 0]
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        right = self._drawn_by_class(self.matches.is_right, draws)
-        scored = self._drawn_by_class(self.matches.is_scored, draws)
-        leading = right if self.dataset.has_server else self._drawn_by_class(self._is_hit, draws)
+        right, scored, leading = np.split(self._images_by_class @ draws, 3)
         return 1 - ratio(leading.sum(axis=0), scored.sum(axis=0)), ratio(right, scored)
 
     @property
@@ -53,18 +55,15 @@ class GuessResult(Result):
         """(images,): which are right by the headline, which is top-1 where there is no server."""
         return self.matches.is_right if self.dataset.has_server else self.matches.label_rank == 0
 
-    def _drawn_by_class(self, is_counted: Flags, draws: Ints) -> Floats:
-        """(classes, resamples): how often the counted images of each true class were drawn."""
-        totals = np.zeros((len(self.dataset.classes), draws.shape[1]))
-        if (label := self.matches.true_label) is not None:
-            images = self._images_by_class[is_counted[self._images_by_class]]
-            starts = np.flatnonzero(first_of_runs(label[images]))
-            totals[label[images[starts]]] = np.add.reduceat(draws[images], starts, dtype=np.int32)
-        return totals
-
     @lazy
-    def _images_by_class(self) -> Ints:
-        return np.argsort(np.asarray(self.matches.true_label))
+    def _images_by_class(self) -> Any:
+        """Sparse (3 * classes, images): each true class's right images, scored ones, and hits."""
+        from scipy.sparse import csc_array
+
+        label, class_count = np.asarray(self.matches.true_label), len(self.dataset.classes)
+        kind, image = np.nonzero([self.matches.is_right, self.matches.is_scored, self._is_hit])
+        cells = kind * class_count + label[image], image
+        return csc_array((np.ones(len(image), np.int32), cells), (3 * class_count, len(label)))
 
     def comparable_scores(self) -> list[ComparableScore]:
         accuracies = (

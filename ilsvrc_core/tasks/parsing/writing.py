@@ -4,15 +4,22 @@ import zipfile
 from pathlib import Path
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.images import encode_mask
+from ilsvrc_core.formats.images import encode_mask, is_grey_png
 from ilsvrc_core.model.copies import OutputForm
+from ilsvrc_core.submissions.masks import StoredMask
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.parsing.rows import Masks
+from ilsvrc_core.tasks.parsing.rows import Masks, unadjusted
 
 
 def _write_masks(masks: Masks, dataset: Dataset, path: Path) -> None:
-    pictures = thread_map(lambda row: encode_mask(masks.pixels(row)), range(len(masks)))
+    def png_of(row: int) -> bytes:
+        source = masks.file[row]
+        is_unchanged = not masks.shift and masks.adjust is unadjusted and not masks.misfit[row]
+        stored = source.file.read() if is_unchanged and isinstance(source, StoredMask) else b""
+        return stored if is_grey_png(stored) else encode_mask(masks.pixels(row))
+
+    pictures = thread_map(png_of, range(len(masks)))
     with zipfile.ZipFile(path, "w") as archive:
         for row, picture in enumerate(pictures):
             report("Packing masks", row / len(masks))
