@@ -68,7 +68,8 @@ def corrections(options: Namespace) -> Answer:
     evaluation = one_evaluation(options)
     evaluation.require_score()
     notes = _notes(options, evaluation.dataset)
-    corrected, sheet = Corrected.of(evaluation, notes), correction_sheet(evaluation, notes)
+    corrected = Corrected.of(evaluation, notes)
+    sheet = correction_sheet(evaluation, corrected.notes if corrected else [])
 
     def show() -> None:
         if not options.format:

@@ -2,14 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ilsvrc_core.exports.tables import CSV_LINE_END, csv_field, csv_line
 from ilsvrc_core.formats.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.formats.lines import (
-    ROWS_AT_ONCE,
-    as_bytes,
+    blocks_of_lines,
     joined_fields,
     numbers_as_text,
     opened_for_text,
@@ -19,8 +19,8 @@ from ilsvrc_core.model.result import Result
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import check_target, whole_file
-from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
 
 
 def save_items_csv(result: Result, ledger: Ledger, items: Ints, path: Path) -> None:
@@ -36,8 +36,8 @@ def save_items_csv(result: Result, ledger: Ledger, items: Ints, path: Path) -> N
     image_keys = texts_as_arrow(map(csv_field, images.keys))
     values = {name: texts_as_arrow(map(csv_field, each.values)) for name, each in facets.items()}
 
-    def block(start: int) -> memoryview:
-        own = items[start : start + ROWS_AT_ONCE]
+    def lines_of(part: slice) -> Any:
+        own = items[part]
         image = ledger.image[own]
         fields = [image_keys.take(as_arrow(image)), numbers_as_text(images.indices[image])]
         for name, facet in facets.items():
@@ -48,15 +48,13 @@ def save_items_csv(result: Result, ledger: Ledger, items: Ints, path: Path) -> N
         fields += [numbers_as_text(each[own], each[own] == 0) for each in counts.values()]
         if corners:
             fields += [numbers_as_text(side, np.isnan(side)) for side in ledger.boxes(own).T]
-        return as_bytes(joined_fields(*fields, by=","), CSV_LINE_END)
+        return joined_fields(*fields, by=",")
 
-    starts = range(0, len(items), ROWS_AT_ONCE)
     with whole_file(path) as draft, opened_for_text(draft) as add:
         add(csv_line(["image", "index", *facets, *ledger.measures, *counts, *corners]))
-        for start, text in zip(starts, thread_map(block, starts), strict=True):
-            report(f"Writing {path.name}", start / len(items))
+        for text in blocks_of_lines(lines_of, len(items), CSV_LINE_END, f"Writing {path.name}"):
             add(text)
-            add(CSV_LINE_END)
+        add(when(len(items), CSV_LINE_END))
 
 
 def save_items_pictures(

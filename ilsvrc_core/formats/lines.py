@@ -11,8 +11,11 @@ from isal import igzip
 
 from ilsvrc_core.formats.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.support.arrays import Array, Flags
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
 
-ROWS_AT_ONCE = 1 << 15
+_ROWS_AT_ONCE = 1 << 15
 
 
 def numbers_as_text(values: Array, blank: Flags | None = None) -> Any:
@@ -36,9 +39,20 @@ def joined_groups(texts: Any, counts: Array, by: str) -> Any:
     return pc.binary_join(pa.ListArray.from_arrays(offsets, texts), texts_as_arrow([by])[0])
 
 
-def as_bytes(lines: Any, between: str) -> memoryview:
-    """The UTF-8 of Arrow strings, with something between each and the next."""
-    return memoryview(joined_groups(lines, np.array([len(lines)]), between)[0].as_buffer())
+def blocks_of_lines(
+    lines_of: Callable[[slice], Any], row_count: int, between: str, stage: str
+) -> Iterator[str | memoryview]:
+    """The text of all rows, made on all cores. `lines_of` gives an Arrow string for each row."""
+
+    def block(start: int) -> memoryview:
+        lines = lines_of(slice(start, start + _ROWS_AT_ONCE))
+        return memoryview(joined_groups(lines, np.array([len(lines)]), between)[0].as_buffer())
+
+    starts = range(0, row_count, _ROWS_AT_ONCE)
+    for start, text in zip(starts, thread_map(block, starts), strict=True):
+        report(stage, start / row_count)
+        yield when(start, between)
+        yield text
 
 
 @contextmanager

@@ -96,6 +96,19 @@ class TrueBoxes(Columns):
         return range(start, end)
 
 
+def corners_of(boxes: Boxes | None, rows: Ints) -> Floats:
+    """(rows, 4): the corners in these rows, or NaN if there are no boxes."""
+    return np.full((len(rows), 4), np.nan) if boxes is None else np.column_stack(boxes.take(rows))
+
+
+def corners_among(predicted: Boxes, true: Boxes, rows: Ints) -> Floats:
+    """(rows, 4): the corners in these rows, which count on from the predicted boxes to the true."""
+    corners, is_true = np.empty((len(rows), 4)), rows >= len(predicted.xmin)
+    corners[~is_true] = corners_of(predicted, rows[~is_true])
+    corners[is_true] = corners_of(true, rows[is_true] - len(predicted.xmin))
+    return corners
+
+
 def is_inverted(boxes: Boxes) -> Flags:
     """Whether each box's second corner lies left of its first, or above it."""
     return (boxes.xmax < boxes.xmin) | (boxes.ymax < boxes.ymin)

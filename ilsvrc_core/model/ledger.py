@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.metrics.boxes import Corners, corners_of
 from ilsvrc_core.model.facets import NOTHING, Facet
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
@@ -105,7 +105,8 @@ class Ledger:
     line: Ints | None = None
     """Each item's line in the submission, from 1, or 0 if it has none."""
     pixels: Ints | None = None
-    box: Callable[[int], Corners | None] = lambda item: None
+    boxes: Callable[[Ints], Floats] = lambda items: corners_of(None, items)
+    """Gives the corners of some items, as (items, 4), with NaN where one has no box."""
     title: Callable[[int], str] = lambda item: ""
     """What an item is called, if its class does not say it all."""
     region: Callable[[int], Callable[[], Flags] | None] = lambda item: None
@@ -120,8 +121,6 @@ class Ledger:
     """For a miss, the false item that is the same mistake; else NONE."""
     track: Ints | None = None
     """The id of the true track that each item is about, or NONE."""
-    corners: Callable[[Ints], Floats] | None = None
-    """`box` for many items at once, as (items, 4), where that is quicker."""
 
     def __len__(self) -> int:
         return len(self.image)
@@ -145,11 +144,10 @@ class Ledger:
         """Whether the first of these items has a box."""
         return bool(len(items)) and self.box(int(items[0])) is not None
 
-    def boxes(self, items: Ints) -> Floats:
-        """(items, 4): their corners, with NaN where one has none."""
-        if self.corners:
-            return self.corners(items)
-        return np.reshape([self.box(item) or [np.nan] * 4 for item in items.tolist()], (-1, 4))
+    def box(self, item: int) -> Corners | None:
+        """One item's corners, if it has a box."""
+        xmin, ymin, xmax, ymax = self.boxes(np.array([item]))[0].tolist()
+        return None if math.isnan(xmin) else (xmin, ymin, xmax, ymax)
 
     def select(self, wanted: Query) -> Ints:
         """The positions of the items that fit a query, rising."""

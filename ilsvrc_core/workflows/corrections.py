@@ -128,12 +128,12 @@ def _edit(note: Note, dataset: Dataset) -> TruthEdit:
 
 
 def correction_sheet(evaluation: Evaluation, notes: Iterable[Note]) -> Sheet:
-    """A row for each correction that applies, to patch annotations with."""
+    """A row for each of a `Corrected`'s notes, to patch annotations with."""
     dataset, rows = evaluation.dataset, []
     has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
     keys = ["image", "change", "old_class", "class", "class_name"]
     corners = when(has_boxes, ["xmin", "ymin", "xmax", "ymax"])
-    for note in corrections_for(evaluation, notes):
+    for note in notes:
         edit, about = _edit(note, dataset), note.subject
         assert note.correction is not None
         if not has_boxes or not (edit.box or edit.old_box):

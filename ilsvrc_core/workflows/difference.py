@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.metrics.boxes import corners_of
 from ilsvrc_core.model.facets import Facet, Outcome, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, OUTCOME, Ledger, Query, query
 from ilsvrc_core.model.palette import Tone
@@ -129,7 +130,7 @@ class Difference:
                 CLASS: Facet.of_names("Class", self.old.dataset.classes.names, before.label[moved]),
                 OUTCOME: outcome_facet(_OUTCOMES, np.where(change[moved] > 0, FIXED, BROKEN)),
             },
-            box=lambda item: before.boxes.corners(moved[item]) if before.boxes else None,
+            boxes=lambda items: corners_of(before.boxes, moved[items]),
         )
 
     @lazy

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.metrics.boxes import Boxes, corners_of
 from ilsvrc_core.metrics.overlap import box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
 from ilsvrc_core.model.analysis import Analysis
@@ -152,7 +152,7 @@ def find_suspects(entries: Sequence[Objections], lead: int | None = None) -> Led
         },
         measures={CONFIDENCE: strength[order]},
         line=np.ones(len(found), np.int8),
-        box=lambda item: found.boxes.corners(item) if found.boxes else None,
+        boxes=lambda items: corners_of(found.boxes, items),
         title=title,
         is_of_images=found.boxes is None,
     )

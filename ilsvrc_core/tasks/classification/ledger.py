@@ -3,7 +3,7 @@
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.metrics.boxes import corners_of
 from ilsvrc_core.metrics.calibration import BIN_COUNT, confidence_bins
 from ilsvrc_core.model.facets import Category, Facet, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, PROBABILITY, Ledger
@@ -48,19 +48,14 @@ def guess_ledger(matches: GuessMatches, dataset: Dataset) -> Ledger:
             )
             facets[PROBABILITY] = Facet.of_categories("First guess's probability", _BINS, bins)
 
-    def first_true_box(image: int) -> Corners | None:
-        if localization and (rows := localization.truth.rows_of(image)):
-            return localization.truth.boxes.corners(rows[0])
-        return None
-
     def first_true_boxes(images: Ints) -> Floats:
-        if not localization:
-            return np.full((len(images), 4), np.nan)
+        if not localization or not len(localization.truth):
+            return corners_of(None, images)
         truth = localization.truth
         rows = np.searchsorted(truth.image, images.astype(truth.image.dtype)).clip(
             max=len(truth) - 1
         )
-        sides = np.column_stack(truth.boxes.take(rows))
+        sides = corners_of(truth.boxes, rows)
         return np.where((truth.image[rows] == images)[:, None], sides, np.nan)
 
     return Ledger(
@@ -71,6 +66,5 @@ def guess_ledger(matches: GuessMatches, dataset: Dataset) -> Ledger:
         facets=facets,
         measures=measures,
         line=matches.by_image(matches.guesses.line, 0),
-        box=first_true_box,
-        corners=first_true_boxes,
+        boxes=first_true_boxes,
     )

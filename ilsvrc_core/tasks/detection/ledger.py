@@ -3,7 +3,7 @@
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.metrics.boxes import corners_among
 from ilsvrc_core.model.facets import Facet, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, Ledger, snippet_facet
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
@@ -25,29 +25,20 @@ def detection_ledger(matches: Matches, dataset: Dataset) -> Ledger:
     overlap = np.full(len(image), np.nan)
     hits = np.flatnonzero(matches.claimed != NONE)
     overlap[hits] = matches.measure()(hits, matches.claimed[hits])
+    # Scenes number their marks by detection, and then by true box.
+    mark_id = np.concatenate([np.arange(len(detections)), len(detections) + missed], dtype=np.int32)
 
-    def corners(items: Ints) -> Floats:
-        sides, is_miss = np.empty((len(items), 4)), items >= len(detections)
-        sides[~is_miss] = np.column_stack(detections.boxes.take(items[~is_miss]))
-        sides[is_miss] = np.column_stack(truth.boxes.take(missed[items[is_miss] - len(detections)]))
-        sides[:, 2:] -= matches.reach
-        return sides
-
-    def box(item: int) -> Corners:
-        if item < len(detections):
-            return matches.drawn_box(detections.boxes, item)
-        return matches.drawn_box(truth.boxes, missed[item - len(detections)])
+    def boxes(items: Ints) -> Floats:
+        corners = corners_among(detections.boxes, truth.boxes, mark_id[items])
+        corners[:, 2:] -= matches.reach
+        return corners
 
     return Ledger(
         noun="object",
         image=image,
-        # Scenes number their marks by detection, and then by true box.
-        mark_id=np.concatenate(
-            [np.arange(len(detections)), len(detections) + missed], dtype=np.int32
-        ),
+        mark_id=mark_id,
         facets=facets,
         measures={CONFIDENCE: confidence, IOU: overlap},
         line=np.append(detections.line, np.zeros(len(missed), np.int32)),
-        box=box,
-        corners=corners,
+        boxes=boxes,
     )

@@ -172,7 +172,7 @@ class RelationResult(CuttableResult):
                 IOU: np.append(claims.overlap.min(axis=1), none),
             },
             line=np.append(rows.line, np.zeros(len(missed), np.int32)),
-            box=box,
+            boxes=lambda items: np.reshape([box(e) or [np.nan] * 4 for e in items], (-1, 4)),
             title=title,
         )
 

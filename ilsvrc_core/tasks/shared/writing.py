@@ -7,13 +7,10 @@ from typing import Any, Protocol, TypeVar, cast
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.lines import ROWS_AT_ONCE, as_bytes, opened_for_text
+from ilsvrc_core.formats.lines import blocks_of_lines, opened_for_text
 from ilsvrc_core.model.copies import OutputForm
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.columns import Columns
-from ilsvrc_core.support.parallel import thread_map
-from ilsvrc_core.support.progress import report
-from ilsvrc_core.support.wording import when
 
 Rows = TypeVar("Rows", bound=Columns)
 
@@ -36,15 +33,12 @@ def text_form(
     """A form with one line a row. `lines` gives an Arrow string for each of some rows."""
 
     def write(rows: Rows, dataset: Dataset, path: Path) -> None:
-        def block(start: int) -> memoryview:
-            return as_bytes(lines(rows.take(slice(start, start + ROWS_AT_ONCE)), dataset), between)
-
-        starts = range(0, len(rows), ROWS_AT_ONCE)
+        blocks = blocks_of_lines(
+            lambda part: lines(rows.take(part), dataset), len(rows), between, "Writing the copy"
+        )
         with opened_for_text(path) as add:
             add(header)
-            for start, text in zip(starts, thread_map(block, starts), strict=True):
-                report("Writing the copy", start / len(rows))
-                add(when(start, between))
+            for text in blocks:
                 add(text)
             add(footer)
 

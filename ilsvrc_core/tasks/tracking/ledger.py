@@ -3,7 +3,7 @@
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.metrics.boxes import corners_among
 from ilsvrc_core.model.facets import Facet, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, Ledger, snippet_facet
 from ilsvrc_core.support.arrays import NONE
@@ -23,18 +23,13 @@ def track_ledger(matches: TrackMatches, dataset: Dataset) -> Ledger:
     outcome = np.append(
         np.where(matches.claimed == NONE, FALSE, CORRECT), np.full(len(missed), MISSED)
     )
-
-    def box(item: int) -> Corners:
-        if item < len(rows):
-            return detections.boxes.corners(rows[item])
-        return truth.boxes.corners(true_rows[item - len(rows)])
-
+    # Scenes number their marks by detection, and then by true box.
+    mark_id = np.append(rows, len(detections) + true_rows)
     return Ledger(
         noun="track",
         spans_frames=True,
         image=image,
-        # Scenes number their marks by detection, and then by true box.
-        mark_id=np.append(rows, len(detections) + true_rows),
+        mark_id=mark_id,
         facets={
             CLASS: Facet.of_names("Class", dataset.classes.names, label),
             OUTCOME: outcome_facet(OUTCOMES, outcome),
@@ -45,5 +40,5 @@ def track_ledger(matches: TrackMatches, dataset: Dataset) -> Ledger:
             IOU: np.append(matches.predicted_overlap, matches.true_overlap[missed]),
         },
         line=np.append(detections.line[rows], np.zeros(len(missed), np.int32)),
-        box=box,
+        boxes=lambda items: corners_among(detections.boxes, truth.boxes, mark_id[items]),
     )
