@@ -3,14 +3,16 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QByteArray, QSettings
 
 from app.request import Request
 from app.theme import THEMES
 from ilsvrc_core.workflows.review import user_folder
+from ilsvrc_core.workflows.subset import COVERED
 
-VERSION = 1
+VERSION = 2
 
 _MOST_RECENT = 8
 
@@ -46,16 +48,7 @@ class Settings:
     def recent(self) -> list[Request]:
         """What was opened lately, the newest first; nothing if the stored list is damaged."""
         with suppress(ValueError, TypeError, KeyError):
-            return [
-                Request(
-                    Path(each["devkit"]),
-                    _paths(each["submissions"]),
-                    _paths(each["data"]),
-                    each["task"],
-                    each["split"],
-                )
-                for each in json.loads(str(self._store.value("recent", "[]")))
-            ]
+            return list(map(_request_of, json.loads(str(self._store.value("recent", "[]")))))
         return []
 
     def remember(self, request: Request) -> None:
@@ -67,13 +60,8 @@ class Settings:
             for e in self.recent
             if (e.devkit, e.submissions[:1]) != (request.devkit, request.submissions[:1])
         ]
-        records = [
-            {
-                name: getattr(each, name)
-                for name in ("devkit", "submissions", "data", "task", "split")
-            }
-            for each in [request, *others][:_MOST_RECENT]
-        ]
+        records = [vars(each) for each in [request, *others][:_MOST_RECENT]]
+        self._store.setValue("version", VERSION)
         self._store.setValue("recent", json.dumps(records, default=str))
 
     def flush(self) -> None:
@@ -81,5 +69,12 @@ class Settings:
         self._store.sync()
 
 
-def _paths(names: list[str]) -> tuple[Path, ...]:
-    return tuple(map(Path, names))
+def _request_of(record: dict[str, Any]) -> Request:
+    """Version 1 has only the devkit, submissions, data, task and split."""
+    fields = {name: record[name] for name in vars(Request()) if name in record}
+    for name in ("devkit", "like", "names", "scores", "only", "slices"):
+        if fields.get(name) not in (None, COVERED):
+            fields[name] = Path(fields[name])
+    fields |= {name: tuple(map(Path, record[name])) for name in ("submissions", "data")}
+    fields["assume"] = tuple(record.get("assume", ()))
+    return Request(**fields)

@@ -182,8 +182,7 @@ class Workspace(QObject):
         self._announced = entries.stamps if entries else {}
         self._watching.cancel()
         self._choosing.cancel()
-        # A recent pair holds no names or scores, and would open as something else without them.
-        if entries and not request.names and not request.scores:
+        if entries:
             self.settings.remember(request)
         self._show(loaded.place, loaded.entry)
         if loaded.error:

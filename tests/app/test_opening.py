@@ -155,6 +155,21 @@ def test_recent_pairs_and_theme_are_remembered(launch, kit, write):
     assert user.workspace.evaluation.task == "det"
 
 
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_a_recent_pair_reopens_with_its_options(launch, kit, write, tmp_path, is_listed):
+    user = launch(kit.root, write(kit.rows("det")))
+    listed = tmp_path / "some.txt"
+    listed.write_text("\n".join(user.workspace.evaluation.dataset.images.keys[:3]))
+    user.workspace.change(only=listed if is_listed else "covered", as_written=True)
+    user.settle()
+    request, metrics = user.workspace.request, user.workspace.evaluation.metrics
+    user.window.close()
+    user = launch()
+    user.click(user.page.recent.itemAt(0).widget())
+    assert user.workspace.request == request and request.as_written
+    assert user.workspace.evaluation.metrics == metrics
+
+
 def test_settings_of_version_1_open_whole(launch, home):
     shutil.copy(
         Path(__file__).parents[1] / "fixtures/settings-version-1.ini", home / "settings.ini"
@@ -163,6 +178,17 @@ def test_settings_of_version_1_open_whole(launch, home):
     assert settings.theme == "dark"
     assert settings.recent == [
         Request(Path("kits/ILSVRC"), (Path("a.txt"), Path("b.txt")), (Path("images.tar"),), "vid")
+    ]
+
+
+def test_settings_of_version_2_open_whole(launch, home):
+    shutil.copy(
+        Path(__file__).parents[1] / "fixtures/settings-version-2.ini", home / "settings.ini"
+    )
+    paths = {name: Path(f"{name}.txt") for name in ("like", "names", "scores", "only", "slices")}
+    options = {"assume": ("sorted-wnid",), "truth": "val", "as_written": True, "iou": 0.75}
+    assert launch().window.settings.recent == [
+        Request(Path("kit"), (Path("a.npy"),), (Path("images"),), "cls", "val", **paths, **options)
     ]
 
 
