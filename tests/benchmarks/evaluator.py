@@ -27,6 +27,14 @@ from tests.support import kits
 
 ROWS = 2_000_000
 FAST_PEERS = "hotcoco", "ultrafast-pycocotools"
+# The least that an evaluator on NumPy and Arrow must do.
+_ONLY_READING = """
+from ilsvrc_core.support.process import tune_process
+tune_process()
+import sys, numpy
+from pyarrow import csv
+csv.read_csv(sys.argv[1], csv.ReadOptions(autogenerate_column_names=True), csv.ParseOptions(" "))
+"""
 
 
 def _peer_commands(names, *arguments):
@@ -47,6 +55,7 @@ def _contest(folder, *names):
 
 def peers(folder):
     path, commands = _contest(folder, *FAST_PEERS)
+    commands["Arrow's CSV reader alone"] = [sys.executable, "-c", _ONLY_READING, path]
     runs = in_turn(commands, rounds=9)
     shutil.rmtree(os.environ["ILSVRC_INSPECTOR_CACHE"])
     runs["ilsvrc score, cold truth cache"] = run(commands["ilsvrc score"])
@@ -68,11 +77,15 @@ def slow_peers(folder):
 
 
 def coco(folder):
-    for kind, files in (
-        ("bbox", write_coco(folder, detections(ROWS))),
-        ("segm", write_instance_masks(folder)),
+    truth, masks = write_instance_masks(folder)
+    bare = [{k: v for k, v in e.items() if k != "bbox"} for e in json.loads(masks.read_text())]
+    (folder / "bare.json").write_text(json.dumps(bare))
+    for title, kind, files in (
+        ("boxes", "bbox", write_coco(folder, detections(ROWS))),
+        ("masks", "segm", (truth, masks)),
+        ("masks without bbox", "segm", (truth, folder / "bare.json")),
     ):
-        ours = f"ilsvrc score, {kind}"
+        ours = f"ilsvrc score, {title}"
         commands = {ours: [*ILSVRC, "score", *files, "--json"]}
         runs = in_turn(commands | _peer_commands(FAST_PEERS, *files, kind))
         _show_against_better_peer(runs)
