@@ -16,8 +16,8 @@ from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Array
 
 _BETWEEN_RECORDS = re.compile(rb"\}[ \t\r\n]*,[ \t\r\n]*\{")
-# Arrow's parser cannot take twice as much.
-_RUN_BYTES = 1 << 20
+# Longer runs are read faster, but Arrow's parser refuses a million bytes.
+_RUN_BYTES = 900_000
 
 
 class Run(NamedTuple):
@@ -78,8 +78,17 @@ def runs_of_list(file: TextFile) -> Iterator[Run]:
             if (run.is_cut_off or last.endswith(b"]")) and run.records() is not None:
                 yield run
                 return
+    if _is_followed_by_text(last):
+        raise ValueError("other text follows its list of records")
     # What ends as a list should is damaged within, and not cut off.
     yield Run(last[:-1], 1.0) if re.search(rb"\}[\s,]*\]$", last) else Run(b"", 1.0, True)
+
+
+def _is_followed_by_text(last_records: bytes) -> bool:
+    with suppress(ValueError):
+        json.JSONDecoder().raw_decode("[" + last_records.decode(errors="replace"))
+        return True
+    return False
 
 
 def _last_gap(text: bytes, new_bytes: int) -> "re.Match[bytes] | None":

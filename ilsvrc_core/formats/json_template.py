@@ -1,8 +1,9 @@
 """JSON records that differ only in their numbers and strings, as a program writes them.
 
 The first record is the template. Commas then show where each value of every other record lies, and
-only the values are parsed, which takes a third of the time that a JSON parser does. Whatever is not
-proven to be valid JSON of that very form is left to such a parser.
+only the values are parsed, which takes under half the time that Arrow's JSON reader does. Whatever
+is not proven to be valid JSON of that very form is left to that reader: keys in another order,
+lists of varying length, and strings with commas, escapes or letters beyond ASCII.
 """
 
 import json
@@ -17,6 +18,7 @@ from ilsvrc_core.formats.fields import as_arrow, as_numpy
 from ilsvrc_core.support.arrays import Array, Flags, Ints
 
 _KEY_OR_VALUE = re.compile(rb'"(?:[^"\\]|\\.)*"(?P<of_key>\s*:)?|-?\d[\d.eE+-]*')
+# Each value costs a few calls for every run, which long records would not repay.
 _MOST_VALUES = 64
 
 
@@ -25,7 +27,11 @@ class _IrregularError(ValueError):
 
 
 class _Template(NamedTuple):
-    """A record's text around its values. The quotes of strings belong to that text."""
+    """A record's text around its values. The quotes of strings belong to that text.
+
+    For `{"id": 7, "s": "ab"}, {...`, the opening is `{"id": `, after the two values come `, "s": "`
+    and `"}, {"id": `, and the layout is {"id": 0, "s": 1}.
+    """
 
     opening: bytes
     after: list[bytes]
@@ -43,8 +49,11 @@ class _Template(NamedTuple):
         found = (each for each in _KEY_OR_VALUE.finditer(record) if not each["of_key"])
         values = list(islice(found, _MOST_VALUES + 1))
         quotes = [b'"' * each[0].startswith(b'"') for each in values]
-        if all(quotes) or len(values) > _MOST_VALUES:
+        has_numbers = not all(quotes)
+        if not has_numbers or len(values) > _MOST_VALUES:
             raise _IrregularError
+        # The other records' text is only compared with this one's, so it must be sound.
+        json.loads(record)
         edges = [0, *(edge for each in values for edge in each.span()), len(record)]
         around = [record[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
         numbered = b"".join(b"%b%d" % (each, place) for place, each in enumerate(around[:-1]))
@@ -126,9 +135,9 @@ def _numbers(text: Array, start: Ints, end: Ints) -> Array:
     edges[..., 0], edges[..., 1] = start.T, end.T
     _require_json_numbers(text, start.ravel(), edges.ravel())
     # The text between two values becomes a null string, so that nothing is copied.
-    every_other = b"\x55" * (start.size // 4 + 1)
+    is_valid_bitmap = bytes([0b01010101]) * (start.size // 4 + 1)
     tokens = pa.StringArray.from_buffers(
-        edges.size - 1, *map(pa.py_buffer, (edges, text, every_other))
+        edges.size - 1, *map(pa.py_buffer, (edges, text, is_valid_bitmap))
     )
     return as_numpy(tokens.cast(pa.float64()), np.float64)[::2].reshape(start.T.shape).T
 

@@ -19,8 +19,9 @@ Rle = dict[str, Any]
 DAMAGED = -1
 """The area of a mask whose runs are no runs, or do not fill its size."""
 
-# Blocks that fit the CPU's cache are several times faster.
-_CHARACTERS_AT_ONCE = 1 << 19
+CHARACTERS_AT_ONCE = 1 << 19
+"""How many to decode in one batch: more overflow the CPU's cache, and fewer cost more calls."""
+
 # pycocotools draws an outline step by step, so a wild point would exhaust memory.
 _FARTHEST_POINT = 100_000
 
@@ -108,11 +109,14 @@ class RunLengths:
     def spans(self, rows: Ints) -> Spans:
         """Those of these rows, none of which may be damaged."""
         lengths, bounds, _ = self._runs(rows)
-        ends, counts = np.cumsum(lengths.astype(np.int64)), np.diff(bounds)
+        ends = np.cumsum(lengths.astype(np.int64))
         origin = np.append(0, ends[bounds[1:-1] - 1])
-        ends_in_background = counts % 2 == 1
-        edges = np.delete(ends, bounds[1:][ends_in_background] - 1)
-        return Spans(edges, np.append(0, np.cumsum(counts - ends_in_background)), origin)
+        ends_in_background = np.diff(bounds) % 2 == 1
+        edges, bounds = _without(ends, bounds, bounds[1:][ends_in_background] - 1)
+        # Some encoders write runs of no pixels.
+        if len(empty := 2 * np.flatnonzero(edges[::2] == edges[1::2])):
+            edges, bounds = _without(edges, bounds, np.union1d(empty, empty + 1))
+        return Spans(edges, bounds, origin)
 
     def _runs(self, rows: Ints) -> Runs:
         text, start, end = self.text.data, self.start[rows], self.end[rows]
@@ -129,8 +133,13 @@ class RunLengths:
             boxes[rows] = _boxes_around(self.spans(rows), self.height[rows])
 
         sizes = self.end[sound] - self.start[sound]
-        list(thread_map(measure, batches_by_size(sizes, _CHARACTERS_AT_ONCE)))
+        list(thread_map(measure, batches_by_size(sizes, CHARACTERS_AT_ONCE)))
         return boxes
+
+
+def _without(edges: Ints, bounds: Ints, places: Ints) -> tuple[Ints, Ints]:
+    """The edges but those at some rising places, and the masks' bounds among the rest."""
+    return np.delete(edges, places), bounds - np.searchsorted(places, bounds)
 
 
 def _boxes_around(spans: Spans, height: Ints) -> Ints:
@@ -199,7 +208,7 @@ def _areas(text: Array, bounds: Ints, pixel_counts: Ints) -> Ints:
     """(masks,): each one's pixels, or DAMAGED. pycocotools itself checks nothing."""
     area = np.full(len(pixel_counts), DAMAGED, np.int32)
     filled = np.flatnonzero(np.diff(bounds))
-    for part in batches_by_size(np.diff(bounds)[filled], _CHARACTERS_AT_ONCE):
+    for part in batches_by_size(np.diff(bounds)[filled], CHARACTERS_AT_ONCE):
         rows = filled[part]
         own = np.append(bounds[rows], bounds[rows[-1] + 1])
         runs = decoded(text[own[0] : own[-1]], own - own[0])

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from ilsvrc_core.formats.run_lengths import RunLengths, Spans
+from ilsvrc_core.formats.run_lengths import CHARACTERS_AT_ONCE, RunLengths, Spans
 from ilsvrc_core.metrics.pairing import Overlap
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, batches_by_size
 
-_CHARACTERS_AT_ONCE = 1 << 19
-
 
 def mask_overlap(
-    predicted: RunLengths, true: RunLengths, true_image: Ints, crowd: Flags, least: float = 0
+    predicted: RunLengths, true: RunLengths, true_image: Ints, crowd: Flags, min_iou: float = 0
 ) -> Overlap:
-    """The measure that gives pycocotools' IoU of masks, or 0 for those of unequal size.
+    """The measure that gives the IoU of masks' pixels, or 0 for masks of unequal size.
 
-    Against a crowd it is over the predicted mask's area. Pairs that cannot reach `least` get 0.
+    Against a crowd it is over the predicted mask's area. Pairs that cannot reach `min_iou` get 0.
     """
 
     def iou(shared: Floats | Ints, rows: Ints, true_rows: Ints) -> Floats:
@@ -28,16 +26,16 @@ def mask_overlap(
             & (predicted.height[rows] == true.height[true_rows])
             & (predicted.width[rows] == true.width[true_rows])
         )
-        pairs = pairs[iou(smaller[pairs], rows[pairs], true_rows[pairs]) >= least]
+        pairs = pairs[iou(smaller[pairs], rows[pairs], true_rows[pairs]) >= min_iou]
         # An image's pairs share their masks, which are then decoded once.
         pairs = pairs[np.argsort(true_image[true_rows[pairs]], kind="stable")]
         characters = predicted.end[rows[pairs]] - predicted.start[rows[pairs]]
         overlaps = np.zeros(len(rows))
-        for part in batches_by_size(characters, _CHARACTERS_AT_ONCE):
-            overlaps[pairs[part]] = measured(rows[pairs[part]], true_rows[pairs[part]])
+        for part in batches_by_size(characters, CHARACTERS_AT_ONCE):
+            overlaps[pairs[part]] = exact_iou(rows[pairs[part]], true_rows[pairs[part]])
         return overlaps
 
-    def measured(rows: Ints, true_rows: Ints) -> Floats:
+    def exact_iou(rows: Ints, true_rows: Ints) -> Floats:
         distinct, mask = np.unique(rows, return_inverse=True)
         distinct_true, true_mask = np.unique(true_rows, return_inverse=True)
         spans, true_spans = predicted.spans(distinct), true.spans(distinct_true)
@@ -49,8 +47,9 @@ def mask_overlap(
         # The true pixels from a prediction's first pixel to its last rule out most pairs.
         extent = np.column_stack([spans.edges[first], spans.edges[end - 1]]) + shift[:, None]
         at_most = truth.within(extent.ravel())
-        near = np.flatnonzero((at_most > 0) & (iou(at_most, rows, true_rows) >= least))
+        near = np.flatnonzero((at_most > 0) & (iou(at_most, rows, true_rows) >= min_iou))
 
+        # As `expand_ranges` does, but without its array of owners, which would cost as much again.
         counts = (end - first)[near]
         starts = np.cumsum(counts) - counts
         edges = spans.edges.take(np.repeat(first[near] - starts, counts) + np.arange(counts.sum()))

@@ -119,7 +119,7 @@ def read_coco_results(file: TextFile) -> Submission:
             # Records with lists of objects in them cannot be cut apart. Damage is named here too.
             records = read_json(file)
             if not holds_coco_records(records):
-                raise
+                raise ValueError("it is not one list of records") from None
             saved = from_coco_records(records)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"{file.path} is not COCO results JSON: {reason(error)}.") from error

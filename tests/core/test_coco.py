@@ -88,6 +88,12 @@ def test_masks_are_measured_as_pycocotools_measures_them(seed, least):
     np.testing.assert_array_equal(ours * (ours >= least), theirs * (theirs >= least))
 
 
+@pytest.mark.parametrize("counts", [[12, 3, 85, 0], [0, 0, 12, 3, 85], [12, 1, 0, 2, 40, 0, 45]])
+def test_runs_of_no_pixels_do_not_widen_a_box(counts):
+    mask = coco_mask.frPyObjects({"size": [10, 10], "counts": counts}, 10, 10)
+    assert RunLengths.of([mask, mask]).tight_boxes().tolist() == [[1, 2, 1, 3]] * 2
+
+
 def test_the_content_tells_the_task(world, run):
     results = world[2]
     assert run(results).task == run(without("bbox", results)).task == "coco-mask"
@@ -191,6 +197,8 @@ def test_a_large_list_is_read_in_runs_even_if_it_breaks_off(world, write):
     assert evaluate(world[0], write(json.dumps(nested), "nested.json")).metrics == whole.metrics
     with pytest.raises(InspectorError, match="JSON"):
         evaluate(world[0], write(text.replace('"score"', "score", 1), "damaged.json"))
+    with pytest.raises(InspectorError, match="other text follows"):
+        evaluate(world[0], write(text + "\nDone.", "logged.json"))
 
 
 def test_rows_past_the_hundredth_of_a_class_do_not_count(world, run):

@@ -3,10 +3,13 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ilsvrc_core.formats.json_lists import runs_of_list
+from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.submissions.opening import open_submission
 from ilsvrc_core.support.errors import UnreadableError
 from tests.support.coco import generate
@@ -77,6 +80,15 @@ def test_a_number_is_one_only_if_json_says_so(tmp_path, records, number, row):
     marked = [each | {"score": "?"} if at == row else each for at, each in enumerate(records)]
     text = json.dumps(marked).replace('"?"', number)
     assert_read_as_python_reads(tmp_path / "results.json", text)
+
+
+def test_whole_runs_of_irregular_records_need_no_python_objects(tmp_path):
+    records = [{"score": row, "tags": [row] * (row % 3)} for row in range(60_000)]
+    (tmp_path / "results.json").write_text(json.dumps(records))
+    runs = list(runs_of_list(TextFile(tmp_path / "results.json")))
+    parts = [each.columns(pa.struct([("score", pa.float64())])) for each in runs]
+    assert len(runs) > 2
+    assert pa.concat_arrays(parts).field("score").to_pylist() == list(range(60_000))
 
 
 @settings(max_examples=400)
