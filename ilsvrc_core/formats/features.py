@@ -1,6 +1,7 @@
 """Image features: a .npy matrix, or the text form of YFCC100M-HNfc6."""
 
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,9 +19,16 @@ from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
+# A hash is MD5's 32 digits, or any other field that is no number.
+_ID_AND_HASH = re.compile(
+    r"(\S+)\s+(?:(?:[0-9a-f]{32}|(?!(?:[-+.\de]+|nan|-?inf)\s)\S+)\s+)?", re.IGNORECASE
+)
+
 
 def read_features(path: Path) -> tuple[list[str] | None, Array]:
     """Each row's image id, where the file names them, and the (images, values) matrix."""
+    if path.suffix.lower() == ".npz":
+        raise InspectorError(f"{path} may hold several arrays. Save the features with numpy.save.")
     try:
         ids, values = (
             (None, _read_matrix(path)) if path.suffix.lower() == ".npy" else _read_text(path)
@@ -64,10 +72,12 @@ def _blocks(path: Path) -> Iterator[bytes]:
 def _parse(block: bytes) -> tuple[list[str], Array]:
     import pyarrow.compute as pc
 
-    rows = [line.split(None, 2) for line in block.decode("utf-8-sig").splitlines() if line.strip()]
-    if any(len(row) < 3 for row in rows):
-        raise ValueError("a line is not an id, a hash and the values")
-    fields = pc.ascii_split_whitespace(pa.array([row[2].rstrip() for row in rows], pa.string()))
+    lines = [line.strip() for line in block.decode("utf-8-sig").splitlines() if line.strip()]
+    heads = [found for found in map(_ID_AND_HASH.match, lines) if found]
+    if len(heads) < len(lines):
+        raise ValueError("a line is not an id, perhaps a hash, and the values")
+    rows = [(head[1], head.string[head.end() :]) for head in heads]
+    fields = pc.ascii_split_whitespace(pa.array([row[1] for row in rows], pa.string()))
     if len(pc.unique(fields.value_lengths())) > 1:
         raise ValueError("its lines differ in their number of values")
     values = as_numpy(fields.flatten().cast(pa.float32()), np.float32)

@@ -8,6 +8,8 @@ from ilsvrc_core.support.errors import InspectorError
 # Parts of the patterns that `read_records` takes. All but GAP capture a field.
 GAP = r"[\s,;|]+"
 NAME = r"([^\s,;|]*\d[^\s,;|]*)"
+PATH = r"([^,;|\t]+\.[A-Za-z]{3,4}|[^\s,;|]*\d[^\s,;|]*)"
+"""A NAME, or anything that ends in a file's suffix, even with spaces."""
 WHOLE = r"(\d{1,9})(?:\.0*)?"
 WNID = r"(n\d{8})"
 REST = r"(\S.*)"

@@ -2,7 +2,7 @@
 
 import codecs
 import gzip
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
@@ -32,10 +32,13 @@ class Block(NamedTuple):
 
 
 class TextFile:
-    """A text file that is read in pieces, within the limits. Failures raise InspectorError."""
+    """A text file that is read in pieces, within the limits. Failures raise InspectorError.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    `rewrite` changes each block's lines, and must keep their number.
+    """
+
+    def __init__(self, path: Path, rewrite: Callable[[bytes], bytes] = bytes) -> None:
+        self.path, self._rewrite = path, rewrite
         with self._explaining():
             if not path.is_file() and path.exists():
                 raise InspectorError(f"{path} is not a regular file.")
@@ -124,4 +127,6 @@ class TextFile:
 
     def _plain(self, text: bytes) -> bytes:
         self._require_utf8(text)
-        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+        if b"\r" in text:
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        return self._rewrite(text)

@@ -14,6 +14,7 @@ from ilsvrc_core.submissions.arranging import arranged, with_guesses_gathered
 from ilsvrc_core.submissions.arrays import SHAPES_THAT_FIT
 from ilsvrc_core.submissions.coco_results import is_coco, read_coco_results
 from ilsvrc_core.submissions.companions import Names, with_names, with_scores
+from ilsvrc_core.submissions.kaggle_columns import read_among_other_columns
 from ilsvrc_core.submissions.mask_files import read_mask_files
 from ilsvrc_core.submissions.model_output import from_model_output, from_table
 from ilsvrc_core.submissions.output_files import TableStart, is_json, read_json, read_table
@@ -67,7 +68,10 @@ def _open_path(path: Path) -> Submission:
         if is_coco(head):
             return read_coco_results(file)
         return _as_saved(from_model_output, read_json(file), path, "JSON")
-    if (start := TableStart.of(head)).needs_table_reader:
+    start = TableStart.of(head)
+    if (kaggle := read_among_other_columns(path, start)) is not None:
+        return kaggle
+    if start.needs_table_reader:
         return _as_saved(from_table, read_table(file, start), path, "a table")
     table = arranged(read_text_file(file))
     if _is_prose(table):

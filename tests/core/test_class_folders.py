@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core import InspectorError, evaluate, open_devkit
 from ilsvrc_core.datasets.image_list import natural_order
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.support.errors import AmbiguousError
 from tests.support.findings import codes
+from tests.support.kits import put
 
 CLASSES = ["Tiger cat", "bullet_train", "class10", "class2", "test_tube", "train"]
 
@@ -171,3 +173,10 @@ def test_a_weak_model_of_few_classes_is_ready_but_surplus_rows_are_not(pets):
     logits = np.random.default_rng(0).normal(size=(60, 3)) + 0.3 * np.eye(3)[truth]
     assert evaluate(pets[0], logits).ready
     assert "extra-lines" in codes(evaluate(pets[0], np.append(truth, [0, 1, 2])))
+
+
+def test_paths_in_caffes_list_may_hold_spaces(tmp_path):
+    put(tmp_path / "kit/synsets.txt", ["n01440764", "n01443537"])
+    put(tmp_path / "kit/val.txt", ["my fish/tench.jpg 0", "my fish/gold fish.jpg 1"])
+    images = open_devkit(tmp_path / "kit").any_split(LABELLED_IMAGES).images
+    assert list(images.keys) == ["tench", "gold fish"]

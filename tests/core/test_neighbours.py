@@ -22,9 +22,10 @@ def plain_distances(values, distance):
 
 @pytest.mark.parametrize("distance", Distance)
 @pytest.mark.parametrize("name", ["features.npy", "features.txt.gz", "features.zip"])
-def test_neighbours_are_exact(tmp_path, distance, name):
+@pytest.mark.parametrize("digest", [[], ["0abc"], ["12" * 16]])
+def test_neighbours_are_exact(tmp_path, distance, name, digest):
     text = "".join(
-        "\t".join([key, "0abc", *map(str, row)]) + "\n"
+        "\t".join([key, *digest, *map(str, row)]) + "\n"
         for key, row in zip(IMAGES.keys, VALUES, strict=True)
     )
     np.save(tmp_path / "features.npy", VALUES)

@@ -127,6 +127,20 @@ def kaggle_lines(kit, spell=lambda label: BY_WNID.index(label) + 1):
     return lines
 
 
+@pytest.mark.parametrize("form", ["{1},{0}", "{0},{1},{2}", "{3},{0},{2},{1}"])
+def test_kaggle_columns_are_found_by_name(kit, kaggle, write, copy_of, form):
+    header, *rows = (line.split(",") for line in kaggle_lines(kit))
+    lines = [form.format(*header, "remark", "")]
+    lines += [form.format(*row, '"7, or so"', number) for number, row in enumerate(rows)]
+    found, clean = (
+        evaluate(kaggle, write(lines, "entry.csv")),
+        write(kaggle_lines(kit), "clean.csv"),
+    )
+    assert (found.task, codes(found)) == ("loc", {"extra-column"})
+    assert found.metrics == evaluate(kaggle, clean).metrics
+    assert copy_of(found).path.read_text() == clean.read_text()
+
+
 def test_kaggle_numbers_are_lines_of_its_class_list(kit, kaggle, write, copy_of):
     path, expected = (
         write(kaggle_lines(kit), "entry.csv"),

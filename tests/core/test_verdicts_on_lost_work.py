@@ -185,3 +185,10 @@ def test_a_file_that_ends_inside_its_last_number_is_cut_off(demo, tmp_path):
     entry.write_text((demo / "submissions/det.txt").read_text() + "48 1 0.5 100 120 200 2")
     found = evaluate(demo / "ILSVRC", entry)
     assert (found.ready, [each.code for each in found.findings]) == (False, ["cut-off"])
+
+
+def test_a_loc_file_that_ends_inside_its_last_number_is_cut_off(demo, tmp_path):
+    entry = tmp_path / "cut.txt"
+    entry.write_text((demo / "submissions/loc.txt").read_text().rpartition(" ")[0] + " 0")
+    found = evaluate(demo / "ILSVRC", entry)
+    assert not found.ready and "cut-off" in [each.code for each in found.findings]

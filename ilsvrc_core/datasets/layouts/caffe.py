@@ -16,7 +16,7 @@ from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.layouts import ilsvrc
 from ilsvrc_core.datasets.parts import FOLDER_NAMES, ILSVRC_CLASSES, TRUE_LABELS, Notes, Readers
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.formats.lists import GAP, NAME, WHOLE, WNID, read_records
+from ilsvrc_core.formats.lists import GAP, PATH, WHOLE, WNID, read_records
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.lazy import lazy
@@ -46,7 +46,7 @@ class CaffeDataset(Dataset):
 
     @lazy
     def _records(self) -> list[tuple[str, ...]]:
-        records = read_records(self._file, NAME + GAP + WHOLE, "ILSVRC2012_val_00000001.JPEG 65")
+        records = read_records(self._file, PATH + GAP + WHOLE, "ILSVRC2012_val_00000001.JPEG 65")
         require_distinct(self._file, [name for name, _ in records])
         return records
 

@@ -94,7 +94,11 @@ def _placeholders(rows: Guesses, is_placeholder: Flags, dataset: Dataset) -> lis
     if not is_placeholder.any():
         return []
     lines, images = rows.line[is_placeholder], rows.image[is_placeholder]
-    what = "give the same answer" if rows.count[is_placeholder].any() else "are empty"
+    what = (
+        "give the same labels, or the same first one"
+        if rows.count[is_placeholder].any()
+        else "are empty"
+    )
     message = f"{len(lines):,} of {counted(len(rows), 'line')} {what}."
     if share(is_placeholder) > 0.5:
         code = "placeholders"

@@ -26,6 +26,7 @@ from ilsvrc_core.tasks.classification.local_sets import read_locally
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
 from ilsvrc_core.tasks.shared.reading import (
     FieldChecker,
+    ends_inside_last_number,
     fields_of,
     flag_field_count,
     form_findings,
@@ -122,6 +123,10 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     # A last line that is whole in itself was still cut off, if it alone is short.
     if table.ends_short and len(table) > _ENOUGH_ROWS and count[:-1].min() > count[-1]:
         complete[-1] = False
+    is_cut = with_boxes and ends_inside_last_number(
+        table, _has_box_upside_down(table, first, count)
+    )
+    complete[-1] &= not is_cut
     checker = FieldChecker(table, dataset)
     labels, corners = [], []
     # A guess past the fifth may have one of the five best scores.
@@ -170,7 +175,8 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
 
     flagger = RowFlagger(findings, table.line, np.where(image < len(dataset.images), image, NONE))
     groups = "groups of a class and four corners" if with_boxes else "labels"
-    flag_field_count(table, flagger, ~complete, when(first, "a name and ") + f"1 to 5 {groups}")
+    expected = when(first, "a name and ") + f"1 to 5 {groups}"
+    flag_field_count(table, flagger, ~complete, expected, is_cut=is_cut)
     wants_names = is_kaggle or dataset.form is not Form.ILSVRC
     wants_wnids = dataset.form is Form.TINY
     checker.report(
@@ -235,6 +241,15 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     return Reading(
         written.where(sound), findings, table.origin, fields_of(table), notes, is_short_array
     )
+
+
+def _has_box_upside_down(table: Submission, first: int, count: Ints) -> Flags:
+    """(rows,): whether the `ymax` of any guess is less than its `ymin`."""
+    found = np.zeros(len(table), bool)
+    for guess in range(MAX_GUESSES):
+        label = first + guess * _FIELDS_WITH_BOX
+        found |= (count > guess) & (table.column(label + 4) < table.column(label + 2))
+    return found
 
 
 def _sides(corners: list[list[Array]]) -> Floats:

@@ -9,12 +9,12 @@ from ilsvrc_core.submissions.submission import CORNER_NAMES, ColumnName, Submiss
 from ilsvrc_core.tasks.base import Reading
 from ilsvrc_core.tasks.shared.reading import (
     FieldChecker,
+    ends_inside_last_number,
     fields_of,
     flag_field_count,
     form_findings,
 )
 
-_ENOUGH_ROWS = 20
 _SERVERS = {
     7: "This is the 7-column form that the 2015 server took. From 2016 on, -1 follows the class.",
     8: "This is the 8-column form that servers take from 2016 on. That of 2015 took no track id.",
@@ -36,7 +36,8 @@ def read_box_rows(
         checker.number(table.position(name, official), complete).astype(np.float64, copy=False)
         for official, name in enumerate((ColumnName.SCORE, *CORNER_NAMES), width - 5)
     )
-    is_cut = _ends_inside_last_number(table, Boxes(*corners))
+    boxes = Boxes(*corners)
+    is_cut = ends_inside_last_number(table, boxes.ymax < boxes.ymin)
     complete[-1] &= not is_cut
     flagger = RowFlagger(findings, table.line, dataset.images.positions(image))
     names = "index, class id" + (", track id" if width == 8 else "")
@@ -49,14 +50,6 @@ def read_box_rows(
     )
     checker.report(flagger)
     sound = complete & ~checker.spoiled
-    written = Detections(image, label, confidence, Boxes(*corners), table.line, track)
+    written = Detections(image, label, confidence, boxes, table.line, track)
     notes = [_SERVERS[width]] if len(widths) > 1 else []
     return Reading(written.where(sound), findings, table.origin, fields_of(table), notes)
-
-
-def _ends_inside_last_number(table: Submission, boxes: Boxes) -> bool:
-    """A last line without its end, whose `ymax` alone of many is too small, has lost digits."""
-    if table.saved.is_terminated or table.instances or len(table) <= _ENOUGH_ROWS:
-        return False
-    is_too_small = boxes.ymax < boxes.ymin
-    return bool(is_too_small[-1] and not is_too_small[:-1].any())

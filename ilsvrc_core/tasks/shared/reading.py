@@ -13,6 +13,7 @@ from ilsvrc_core.support.wording import counted
 
 KAGGLE_HEADER = ("ImageId", "PredictionString")
 
+_ENOUGH_ROWS = 20
 _SEPARATOR_NAMES = {b",": "commas", b";": "semicolons", b"|": "bars"}
 
 
@@ -168,6 +169,13 @@ _FIELD_FAULTS = (
         False,
     ),
 )
+
+
+def ends_inside_last_number(table: Submission, is_upside_down: Flags) -> bool:
+    """A last line without its end, whose `ymax` alone of many is too small, has lost digits."""
+    if table.saved.is_terminated or table.instances or len(table) <= _ENOUGH_ROWS:
+        return False
+    return bool(is_upside_down[-1] and not is_upside_down[:-1].any())
 
 
 def flag_field_count(
