@@ -85,7 +85,9 @@ class Entries:
             path for path, stamp in self.stamps.items() if before.stamps.get(path) == stamp
         }
         is_read_alike = replace(old, as_written=request.as_written, iou=request.iou) == request
-        if not is_read_alike or not unchanged.issuperset(request.companions):
+        # Only a fresh reading knows a task's own IoU.
+        drops_iou = old.iou and not request.iou
+        if drops_iou or not is_read_alike or not unchanged.issuperset(request.companions):
             return
         for path, evaluation in list(before._evaluations.items()):
             if path in unchanged:

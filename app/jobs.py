@@ -16,7 +16,7 @@ from ilsvrc_core.support.progress import watching
 
 Answer = TypeVar("Answer")
 
-_SECONDS_UNTIL_LATE, _SECONDS_OF_PATIENCE = 0.02, 0.2
+_SECONDS_UNTIL_LATE, _SECONDS_OF_LONGEST_PAUSE = 0.02, 0.2
 
 
 class Policy(Enum):
@@ -100,7 +100,7 @@ class Lane(QObject):
             self._waiting.append(job)
             self._wake.notify()
         if self.shows_progress:
-            self._jobs.beat()
+            self._jobs.note_gui_is_free()
         if self._thread is None:
             self._thread = threading.Thread(target=self._run, name="lane", daemon=True)
             self._thread.start()
@@ -144,9 +144,9 @@ class Lane(QObject):
         answer = error = None
 
         def progress(stage: str, fraction: float | None) -> None:
+            job.progress(stage, fraction)
             if self.shows_progress:
                 self._jobs.give_way()
-            job.progress(stage, fraction)
 
         try:
             with watching(progress):
@@ -185,15 +185,15 @@ class Jobs(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._lanes: list[Lane] = []
-        self._last_beat = 0.0
-        self._pulse = QTimer(self, interval=10, singleShot=True)
-        self._pulse.timeout.connect(self.beat)
+        self._gui_was_free_at = 0.0
+        self._heartbeat = QTimer(self, interval=10, singleShot=True)
+        self._heartbeat.timeout.connect(self.note_gui_is_free)
 
-    def beat(self) -> None:
+    def note_gui_is_free(self) -> None:
         """Note that the GUI thread is free, and keep doing so while long work runs."""
-        self._last_beat = time.monotonic()
+        self._gui_was_free_at = time.monotonic()
         if self.progress:
-            self._pulse.start()
+            self._heartbeat.start()
 
     def give_way(self) -> None:
         """Hold the calling worker back while the GUI thread is late.
@@ -201,7 +201,11 @@ class Jobs(QObject):
         Building or painting a page takes twice as long or more if it has to share the cores and the
         interpreter lock. A GUI thread that stays away for longer is probably waiting itself.
         """
-        while _SECONDS_UNTIL_LATE < time.monotonic() - self._last_beat < _SECONDS_OF_PATIENCE:
+        while (
+            _SECONDS_UNTIL_LATE
+            < time.monotonic() - self._gui_was_free_at
+            < _SECONDS_OF_LONGEST_PAUSE
+        ):
             time.sleep(0.004)
 
     def lane(self, policy: Policy = Policy.CANCEL_EARLIER, *, shows_progress: bool = False) -> Lane:

@@ -20,7 +20,7 @@ from ilsvrc_core.support.output import write_text
 from ilsvrc_core.support.resources import manual_folder
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.version import __version__
-from ilsvrc_core.workflows.corrections import correction_sheet
+from ilsvrc_core.workflows.corrections import correction_sheet, corrections_for, latest_corrections
 
 _KEYS = """\
 Ctrl+1 to Ctrl+6\tPages
@@ -91,13 +91,14 @@ def export_report(context: Context) -> None:
 
 def export_corrections(context: Context) -> None:
     """Ask where to save the corrections to the truth as CSV, and write them there."""
-    if corrected := context.notes.corrected:
-        sheet = partial(correction_sheet, corrected.evaluation, corrected.notes)
-        context.files.save(
-            "Export the corrections",
-            "corrections.csv",
-            lambda path: write_text(path, as_csv(sheet())),
-        )
+    evaluation, notes = context.workspace.evaluation, context.notes.all
+    if evaluation and evaluation.metrics and latest_corrections(evaluation, notes):
+
+        def write(path: Path) -> None:
+            sheet = correction_sheet(evaluation, corrections_for(evaluation, notes))
+            write_text(path, as_csv(sheet))
+
+        context.files.save("Export the corrections", "corrections.csv", write)
     else:
         context.workspace.said.emit("There are no corrections to export")
 

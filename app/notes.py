@@ -39,6 +39,8 @@ class Notes(QObject):
         self._scored_for: object = None
         self._workspace = workspace
         self._lane = workspace.jobs.lane(Policy.RUN_ALL)
+        self.steps = workspace.jobs.lane(Policy.RUN_ALL, shows_progress=True)
+        """Works out the changes of a step that takes long. Undoing waits its turn here."""
         # Typed here but not yet in the file. They stay, and are tried again, if a save fails.
         self._unsaved: dict[str, Note] = {}
         workspace.changed.connect(self._follow_entry)
@@ -87,6 +89,9 @@ class Notes(QObject):
 
     def undo(self) -> None:
         """Give the notes of the latest step their earlier tags and corrections."""
+        self.steps.submit(lambda: None, lambda _: self._undo_now())
+
+    def _undo_now(self) -> None:
         earlier = self._history.pop() if self._history else []
         now = {note.id: note for note in self.all} | self._unsaved
         fields = ({"tag": each.tag, "correction": each.correction} for each in earlier)

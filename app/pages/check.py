@@ -44,7 +44,9 @@ _CONTROLS = {
 
 def _in_window_words(text: str) -> str:
     """With the window's controls for the command line's options."""
-    return re.sub("|".join(_CONTROLS), lambda found: f"“{_CONTROLS[found[0]]}”", text)
+    return re.sub(
+        rf"(?<![\w-])({'|'.join(_CONTROLS)})\b", lambda found: f"“{_CONTROLS[found[0]]}”", text
+    )
 
 
 class CheckPage(Page):

@@ -200,7 +200,8 @@ class ComparePage(Page):
             self.words.setText(str(bad[0].error))
             return
         paths = [entries.paths[each] for each in places]
-        self._pair = [each for each in self._pair if each.path in paths]
+        held = {each.path: each for each in self._pair}
+        self._pair = [held[path] for path in paths if path in held]
 
         def work() -> Difference:
             difference = comparison.difference(first, second)
@@ -214,17 +215,21 @@ class ComparePage(Page):
             for code, verb in ((FIXED, "fixed"), (BROKEN, "broke")):
                 self.changes[code].setText(f"B {verb} {difference.changes.outcome_totals[code]:,}")
                 self.changes[code].show()
-            if self._query == query(outcome=FIXED) and not difference.changes.outcome_totals[FIXED]:
-                self._query = query(outcome=BROKEN)
+            totals = difference.changes.outcome_totals
+            for shown, other in ((FIXED, BROKEN), (BROKEN, FIXED)):
+                if self._query == query(outcome=shown) and not totals[shown]:
+                    self._query = query(outcome=other)
             self.gallery.clear("Reading the two entries…")
-            self._differing.submit(lambda: list(map(entries.evaluation, paths)), self._keep_pair)
+            self._differing.submit(
+                lambda: list(map(entries.evaluation, paths)), self._keep_pair, stopped=stopped
+            )
+
+        def stopped() -> None:
+            self._clear_difference()
+            self.words.setText("Cancelled. Choose Compare again to restart.")
 
         self.words.setText("Comparing…")
-        self._differing.submit(
-            work,
-            show,
-            stopped=lambda: self.words.setText("Cancelled. Choose Compare again to restart."),
-        )
+        self._differing.submit(work, show, stopped=stopped)
 
     def _keep_pair(self, pair: list[Evaluation]) -> None:
         self._pair = pair

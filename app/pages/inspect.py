@@ -163,7 +163,7 @@ class InspectPage(Page):
         self._side.setStretchFactor(self.tabs, 6 if is_gallery else 1)
 
     def _reviewed(self) -> list[tuple[int, int]]:
-        if self.grid.isChecked() or len(self.strip.selected) > 1:
+        if self.grid.isChecked() or self.strip.selected - {self.strip.current}:
             return selected_in(self.strip)
         return when(self.viewer.image != NONE, [(self.viewer.image, self.viewer.wanted_mark)])
 

@@ -246,19 +246,18 @@ class ScoresPage(Page):
                 self._card(figure(value, metric.pattern), title, metric.examples, evaluation.caveat)
             )
             if metric is evaluation.figures[0][0] and (corrected := self.context.notes.corrected):
-                value_text, _, words = corrected.words.partition(" ")
                 self.figures.addWidget(
-                    self._card(value_text, words.capitalize(), None, "not official")
+                    self._card(
+                        corrected.headline, corrected.caption.capitalize(), None, "not official"
+                    )
                 )
         if minor := [each for each in evaluation.figures if each[0].is_minor]:
             self.figures.addWidget(_small_figures(minor))
         cut = when(confidence > -math.inf, f" at ≥ {confidence:{CUT_PATTERN}}")
         if selection != scope:
             self.figures.addWidget(self._card(f"{self._selected:,}", "Selected", selection))
-        within = (ledger.describe_term(*e) for e in scope.terms if e[0] in ledger.facets)
-        lead = (
-            ", ".join(each.partition(": ")[2] for each in within) or f"{ledger.unit.capitalize()}s"
-        )
+        within = (ledger.describe_values(*e) for e in scope.terms if e[0] in ledger.facets)
+        lead = ", ".join(within) or f"{ledger.unit.capitalize()}s"
         outcomes = zip(ledger.facets[OUTCOME].values, totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
             if amount and self.figures.count() < _MOST_CARDS:

@@ -144,7 +144,9 @@ class ReviewPanel(QWidget):
         self._notes.write([(note, {"correction": None, "tag": ""})])
 
     def _tag(self, chosen: str) -> None:
-        if self._note:
+        if self._reviewer.has_several_targets:
+            self._reviewer.tag(chosen)
+        elif self._note:
             self._notes.write([(self._note, {"tag": when(self._note.tag != chosen, chosen)})])
 
     def _save_text(self) -> None:

@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from app.context import Context
-from app.jobs import Policy
 from app.viewer.gallery import Gallery
 from app.widgets.basics import Action, button, native_keys, row, shortcut
 from app.widgets.class_dialog import ask_class
@@ -33,7 +32,6 @@ class Reviewer(QObject):
     def __init__(self, context: Context, owner: QWidget, targets: Targets, move_on: Action) -> None:
         super().__init__(owner)
         self._context, self._owner, self._targets, self._move_on = context, owner, targets, move_on
-        self._lane = context.workspace.jobs.lane(Policy.RUN_ALL, shows_progress=True)
         self._last_label = 0
         for number, tag in enumerate(TAGS, 1):
             shortcut(owner, str(number), partial(self.tag, tag))
@@ -41,7 +39,7 @@ class Reviewer(QObject):
             ("X", self.clear),
             ("A", self.accept),
             ("R", self.relabel),
-            ("Ctrl+Z", self.undo),
+            ("Ctrl+Z", context.notes.undo),
         ):
             shortcut(owner, key, act)
 
@@ -54,6 +52,11 @@ class Reviewer(QObject):
             if evaluation and evaluation.metrics
             else Correctable.NOTHING
         )
+
+    @property
+    def has_several_targets(self) -> bool:
+        """Whether more than one thing is selected."""
+        return len(self._targets()) > 1
 
     def tag(self, tag: str) -> None:
         """Give the selected things a tag."""
@@ -115,10 +118,6 @@ class Reviewer(QObject):
         self._last_label = max(label, 0)
         return label
 
-    def undo(self) -> None:
-        """Take back the latest step, once those that are under way are done."""
-        self._lane.submit(lambda: None, lambda _: self._context.notes.undo())
-
     def _change(
         self, changes_of: Callable[[Evaluation, Scene, int], list[Change]], if_none: str = ""
     ) -> None:
@@ -144,7 +143,7 @@ class Reviewer(QObject):
             done = f"Changed {counted(len(changes), 'note')}.{reach} Ctrl+Z undoes it."
             workspace.said.emit(native_keys(done) if changes else if_none)
 
-        self._lane.submit(work, write)
+        notes.steps.submit(work, write)
         self._move_on()
 
 
@@ -165,7 +164,7 @@ class ReviewBar(QWidget):
         self.accept = button("Model is right  A", reviewer.accept, "key")
         self.accept.setToolTip("Correct the truth to the prediction")
         self.relabel = button("Relabel…  R", reviewer.relabel, "key")
-        self.undo = button("Undo", reviewer.undo, "key")
+        self.undo = button("Undo", context.notes.undo, "key")
         self.setLayout(row(*self.tags.values(), self.accept, self.relabel, self.undo, spacing=4))
         context.workspace.changed.connect(self._refresh)
         self._refresh()

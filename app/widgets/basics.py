@@ -187,6 +187,9 @@ def searchable(box: QComboBox) -> QComboBox:
     if completer := box.completer():
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+        if popup := completer.popup():
+            # Without a parent, the window's style sheet would not reach it.
+            popup.setParent(box, Qt.WindowType.Popup)
     return box
 
 

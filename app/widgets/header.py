@@ -87,7 +87,8 @@ class Header(QFrame):
     def _refresh(self) -> None:
         entry = self._workspace.entry
         entries = self._workspace.entries.names if self._workspace.entries else []
-        say(self.corrected, self._notes.corrected.words if self._notes.corrected else "")
+        corrected = self._notes.corrected
+        say(self.corrected, f"{corrected.headline} {corrected.caption}" if corrected else "")
         for page, tab in self.pages.items():
             tab.setEnabled(entry is not None or page is PageName.START)
         for widget in (self.task, self.verdict, self.score):

@@ -65,9 +65,10 @@ class SelectionBar(QWidget):
             if field := self.classes.lineEdit():
                 field.setPlaceholderText(f"{ledger.facets[CLASS].title}…")
             self.classes.view().setMinimumWidth(240)
-        removals: list[tuple[str, Action]] = [
+        removals: list[tuple[str, str, Action]] = [
             (
-                ledger.describe_term(key, codes),
+                ledger.facets[key].title,
+                ledger.describe_values(key, codes),
                 partial(self._navigator.select, selection.without(key)),
             )
             for key, codes in selection.terms
@@ -76,15 +77,17 @@ class SelectionBar(QWidget):
         if cut > -math.inf:
             removals.append(
                 (
-                    f"Confidence: ≥ {cut:{CUT_PATTERN}}",
+                    "Confidence",
+                    f"≥ {cut:{CUT_PATTERN}}",
                     partial(self._workspace.set_min_confidence, -math.inf),
                 )
             )
         clear(self._chip_row)
         self.chips = [self._chip(*each, is_tight=len(removals) > 2) for each in removals]
 
-    def _chip(self, text: str, remove: Action, *, is_tight: bool) -> QPushButton:
-        short = text.partition(": ")[2] if is_tight else text
+    def _chip(self, title: str, values: str, remove: Action, *, is_tight: bool) -> QPushButton:
+        text = f"{title}: {values}"
+        short = values if is_tight else text
         short = self.fontMetrics().elidedText(short, Qt.TextElideMode.ElideRight, _LONGEST_CHIP)
         chip = button(f"{short.replace('&', '&&')}  ×", remove, "chip")
         configured(

@@ -44,6 +44,8 @@ def evaluator(
     if options.scores and len(options.submissions) > 1:
         raise InspectorError("--scores belongs to one array of labels, so give one submission.")
     # Before the work, so that nobody waits for a refusal.
+    if notes and not notes.is_file():
+        raise InspectorError(f"{notes} does not exist.")
     if output:
         from ilsvrc_core.workflows.review import Notebook
 

@@ -48,12 +48,12 @@ def compare(options: Namespace) -> Answer:
 
 def threshold(options: Namespace) -> Answer:
     """`ilsvrc threshold`: the confidence that meets a goal, and what it keeps of each class."""
+    if options.at is not None and not math.isfinite(options.at):
+        raise InspectorError("--at needs a finite number.")
     evaluation, goal = one_evaluation(options), Goal(options.precision, options.recall)
     evaluation.require_score()
     if (thresholds := evaluation.thresholds) is None:
         raise InspectorError(f"The {evaluation.task} task has no confidence to cut by.")
-    if options.at is not None and not math.isfinite(options.at):
-        raise InspectorError("--at needs a finite number.")
     sweep = thresholds.overall
     point = goal.point_of(sweep) if options.at is None else sweep.at(options.at)
     sheet = thresholds.class_sheet(point.confidence if point else -math.inf, goal)

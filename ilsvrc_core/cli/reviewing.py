@@ -2,15 +2,12 @@
 
 import sys
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, evaluator, expand_folders, one_evaluation
 from ilsvrc_core.cli.terminal import printable, say
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.workflows.corrections import Corrected, correction_sheet
@@ -20,14 +17,8 @@ from ilsvrc_core.workflows.entries import (
     without_bad,
 )
 from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.review import Note, Notebook
+from ilsvrc_core.workflows.review import Notebook
 from ilsvrc_core.workflows.suspects import Objections, find_suspects, suspect_sheet
-
-
-def _notes(options: Namespace, dataset: Dataset) -> list[Note]:
-    if options.notes and not options.notes.is_file():
-        raise InspectorError(f"{options.notes} does not exist.")
-    return Notebook(options.notes).notes(dataset)
 
 
 def suspects(options: Namespace) -> Answer:
@@ -67,7 +58,7 @@ def corrections(options: Namespace) -> Answer:
     """`ilsvrc corrections`: reviewers' corrections to the truth, and the score with them."""
     evaluation = one_evaluation(options)
     evaluation.require_score()
-    notes = _notes(options, evaluation.dataset)
+    notes = Notebook(options.notes).notes(evaluation.dataset)
     corrected = Corrected.of(evaluation, notes)
     sheet = correction_sheet(evaluation, corrected.notes if corrected else [])
 
@@ -100,7 +91,7 @@ def report(options: Namespace) -> Answer:
         verdicts.append(views.verdict_line(evaluation, name))
         return evaluation
 
-    good, bad = save_report(paths, evaluate_next, partial(_notes, options), options.output)
+    good, bad = save_report(paths, evaluate_next, Notebook(options.notes).notes, options.output)
 
     def show() -> None:
         for each in verdicts:

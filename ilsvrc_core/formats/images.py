@@ -86,7 +86,8 @@ def read_mask(file: Entry) -> Array:
 
 def is_grey_png(content: bytes) -> bool:
     """Whether a picture has the form that `encode_mask` gives: 8 bits of grey, in a PNG."""
-    return content[1:4] == b"PNG" and content[24:26] == b"\x08\x00"
+    bit_depth_and_colour_type = tuple(content[24:26])
+    return content[1:4] == b"PNG" and bit_depth_and_colour_type == (8, 0)
 
 
 def encode_mask(mask: Array) -> bytes:

@@ -269,14 +269,16 @@ class Ledger:
             return ""
         return f"{names[true]} as {names[predicted]}"
 
-    def describe_term(self, key: str, codes: Sequence[int]) -> str:
-        """One term of a query in words."""
-        facet = self.facets[key]
-        return f"{facet.title}: {listed([facet.values[code] for code in codes], 'or', 3)}"
+    def describe_values(self, key: str, codes: Sequence[int]) -> str:
+        """Some values of a facet in words."""
+        return listed([self.facets[key].values[code] for code in codes], "or", 3)
 
     def describe(self, wanted: Query) -> str:
         """A query in words, with the confidence cut if there is one."""
-        parts = [self.describe_term(*term) for term in wanted.terms]
+        parts = [
+            f"{self.facets[key].title}: {self.describe_values(key, codes)}"
+            for key, codes in wanted.terms
+        ]
         if self.min_confidence > -math.inf:
             parts.append(f"confidence from {self.min_confidence:.3g}")
         return " · ".join(parts) or "Everything"

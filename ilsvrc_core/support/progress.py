@@ -29,11 +29,16 @@ def report(stage: str, fraction: float | None = None) -> None:
 def watching(progress: Progress | None) -> Iterator[None]:
     """Send the block's reports to `progress`. With None, an outer listener keeps them."""
     lock = threading.Lock()
+    latest: tuple[str, float | None] = "", None
 
     def in_turn(stage: str, fraction: float | None) -> None:
+        nonlocal latest
         with lock:
+            # An inner loop reports only so that it can be cancelled, and keeps its stage's share.
+            if fraction is not None or stage != latest[0]:
+                latest = stage, fraction
             if progress:
-                progress(stage, fraction)
+                progress(*latest)
 
     token = _listener.set(in_turn if progress else _listener.get())
     try:

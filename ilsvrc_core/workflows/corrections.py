@@ -39,11 +39,15 @@ class Corrected:
         return cls(evaluation, own, evaluation.scored_on(edited).metrics)
 
     @property
-    def words(self) -> str:
-        """Such as "0.612 with 3 corrections", of the headline."""
+    def headline(self) -> str:
+        """The first figure, such as "0.612"."""
         metric = self.evaluation.figures[0][0]
-        value = figure(self.metrics[metric.key], metric.pattern)
-        return f"{value} with {counted(len(self.notes), 'correction')}"
+        return figure(self.metrics[metric.key], metric.pattern)
+
+    @property
+    def caption(self) -> str:
+        """Such as "with 3 corrections"."""
+        return f"with {counted(len(self.notes), 'correction')}"
 
     @property
     def sheet(self) -> Sheet:
@@ -57,7 +61,7 @@ class Corrected:
             [each.title, figure(value, each.pattern), figure(self.metrics[each.key], each.pattern)]
             for each, value in self.evaluation.figures
         ]
-        title = f"With {counted(len(self.notes), 'correction')} (not official)"
+        title = f"{self.caption.capitalize()} (not official)"
         return Sheet("corrected_scores", title, columns, rows)
 
     def to_json(self) -> dict[str, Any]:
@@ -128,7 +132,7 @@ def _edit(note: Note, dataset: Dataset) -> TruthEdit:
 
 
 def correction_sheet(evaluation: Evaluation, notes: Iterable[Note]) -> Sheet:
-    """A row for each of a `Corrected`'s notes, to patch annotations with."""
+    """A row for each note that `corrections_for` gave, to patch annotations with."""
     dataset, rows = evaluation.dataset, []
     has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
     keys = ["image", "change", "old_class", "class", "class_name"]

@@ -2,6 +2,8 @@
 
 import csv
 import gc
+import threading
+import time
 import weakref
 
 import pytest
@@ -12,6 +14,7 @@ from PySide6.QtWidgets import QApplication, QPushButton
 from app.request import Request
 from ilsvrc_core import evaluate
 from ilsvrc_core.demo import CASES
+from ilsvrc_core.support.progress import report
 from ilsvrc_core.workflows.review import Notebook
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -291,3 +294,65 @@ def test_a_smaller_data_set_replaces_one_whose_last_image_is_on_show(user, demo)
     user.settle()
     assert len(user.workspace.evaluation.dataset.images) <= last
     assert page.viewer.frame.masks is not None
+
+
+def test_tags_go_to_the_selected_thumbnails_by_key_and_by_button(user):
+    page = user.go("Inspect")
+    for place, modifier in ((0, Qt.KeyboardModifier.NoModifier), (1, CONTROL), (1, CONTROL)):
+        page.strip.choose(place, modifier)
+        user.settle()
+    first = user.workspace.evaluation.dataset.images.keys[page.strip.tiles.tile(0).image]
+    user.press(page.strip, "2")
+    assert [each.subject.image for each in stored(user)] == [first]
+
+    page.strip.choose(3)
+    page.strip.choose(5, SHIFT)
+    user.settle()
+    user.click(page.review.tags["model error"])
+    assert sum(each.tag == "model error" for each in stored(user)) == 3
+    user.menu("Review", "Undo tag or correction")
+    assert [each.tag for each in stored(user)] == ["ambiguous"]
+
+
+def test_a_comparison_that_was_cancelled_starts_again(launch, demo, qtbot, tmp_path, monkeypatch):
+    whole, half = demo / "submissions/det.txt", tmp_path / "half.txt"
+    half.write_text("".join(whole.read_text().splitlines(keepends=True)[::2]))
+    user = launch(demo / "ILSVRC", whole, half)
+    page = user.go("Compare")
+
+    def until_cancelled(_):
+        while True:
+            report("Reading")
+            time.sleep(0.01)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(user.workspace.entries, "evaluation", until_cancelled)
+        page.first.setCurrentIndex(1)
+        page.second.setCurrentIndex(0)
+        page.second.activated.emit(0)
+        qtbot.waitUntil(lambda: page.difference is not None)
+        user.workspace.jobs.cancel()
+        user.settle()
+    assert page.words.text().startswith("Cancelled")
+    assert user.go("Compare").gallery.count > 0
+
+
+def test_long_work_goes_on_while_the_gui_thread_is_away(user):
+    is_done = threading.Event()
+
+    def work():
+        for _ in range(20):
+            report("Counting")
+            time.sleep(0.005)
+        is_done.set()
+
+    user.workspace.jobs.lane(shows_progress=True).submit(work, lambda _: None)
+    assert is_done.wait(30)
+    user.settle()
+
+
+def test_a_file_that_is_dropped_again_is_counted_at_the_usual_iou(launch):
+    user = launch("--demo", "--task", "coco-box", "--iou", "0.75")
+    assert user.workspace.evaluation.result.iou == 0.75
+    user.drop(user.workspace.evaluation.path)
+    assert user.workspace.evaluation.result.iou == 0.5

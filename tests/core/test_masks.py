@@ -42,6 +42,17 @@ def test_masks_are_read_by_index(scenes, tmp_path, store, name):
     }
 
 
+@pytest.mark.parametrize("store", [np.asarray, with_palette, lambda mask: mask.astype(np.uint16)])
+def test_a_copy_has_grey_masks_and_keeps_the_bytes_of_those_that_were(scenes, tmp_path, store):
+    folder = write_masks(tmp_path / "masks", {n: store(mask) for n, mask in FILLED.items()})
+    plan_repair(evaluate(scenes, folder)).save(tmp_path / "copy.zip")
+    with zipfile.ZipFile(tmp_path / "copy.zip") as copy:
+        picture = Image.open(copy.open("scene_0.png"))
+        assert picture.mode == "L" and np.array_equal(picture, FILLED["scene_0"])
+        is_same = copy.read("scene_0.png") == (folder / "scene_0.png").read_bytes()
+    assert is_same == (store is np.asarray)
+
+
 def test_every_fault_lists_its_files(scenes, tmp_path):
     masks = {
         "scene_0": np.dstack([FILLED["scene_0"]] * 3),

@@ -47,7 +47,8 @@ class GuessResult(Result):
             self.metrics["loc_top5_error"] = _top_k_error(matches.localization.rank, 5)
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        right, scored, leading = np.split(self._images_by_class @ draws, 3)
+        weights = draws.astype(np.int32)
+        right, scored, leading = (each @ weights for each in self._images_by_class)
         return 1 - ratio(leading.sum(axis=0), scored.sum(axis=0)), ratio(right, scored)
 
     @property
@@ -56,14 +57,16 @@ class GuessResult(Result):
         return self.matches.is_right if self.dataset.has_server else self.matches.label_rank == 0
 
     @lazy
-    def _images_by_class(self) -> Any:
-        """Sparse (3 * classes, images): each true class's right images, scored ones, and hits."""
+    def _images_by_class(self) -> list[Any]:
+        """Sparse (classes, images) each: every true class's right images, scored ones and hits."""
         from scipy.sparse import csc_array
 
         label, class_count = np.asarray(self.matches.true_label), len(self.dataset.classes)
-        kind, image = np.nonzero([self.matches.is_right, self.matches.is_scored, self._is_hit])
-        cells = kind * class_count + label[image], image
-        return csc_array((np.ones(len(image), np.int32), cells), (3 * class_count, len(label)))
+        counted = self.matches.is_right, self.matches.is_scored, self._is_hit
+        return [
+            csc_array((np.ones(len(e), np.int32), (label[e], e)), (class_count, len(label)))
+            for e in map(np.flatnonzero, counted)
+        ]
 
     def comparable_scores(self) -> list[ComparableScore]:
         accuracies = (

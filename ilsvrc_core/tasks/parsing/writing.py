@@ -9,14 +9,14 @@ from ilsvrc_core.model.copies import OutputForm
 from ilsvrc_core.submissions.masks import StoredMask
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.parsing.rows import Masks, unadjusted
+from ilsvrc_core.tasks.parsing.rows import Masks
 
 
 def _write_masks(masks: Masks, dataset: Dataset, path: Path) -> None:
     def png_of(row: int) -> bytes:
         source = masks.file[row]
-        is_unchanged = not masks.shift and masks.adjust is unadjusted and not masks.misfit[row]
-        stored = source.file.read() if is_unchanged and isinstance(source, StoredMask) else b""
+        may_copy = masks.is_as_saved(row) and isinstance(source, StoredMask)
+        stored = source.file.read() if may_copy else b""
         return stored if is_grey_png(stored) else encode_mask(masks.pixels(row))
 
     pictures = thread_map(png_of, range(len(masks)))
