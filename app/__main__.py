@@ -104,6 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     application.files_opened.connect(window.workspace.drop)
     if options.screenshot:
         return take_screenshot(window, options.screenshot, force=options.force)
+    window.fit_screen()
     crash_dialog = CrashDialog(window)
     sys.excepthook = crash_dialog.report
     for number in (signal.SIGINT, signal.SIGTERM):

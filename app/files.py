@@ -49,6 +49,8 @@ class Files:
                 map(path.parent.is_relative_to, self._workspace.inputs(path))
             ):
                 return path.parent
+        if (devkit := self._workspace.request.devkit) and not for_saving:
+            return devkit.parent
         return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.HomeLocation))
 
     def ask_files(self, title: str, kinds: str = _SUBMISSIONS) -> list[Path]:

@@ -34,6 +34,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import name_among
 
 _MILLISECONDS_BETWEEN_PAGES = 100
+_TITLE_BAR_HEIGHT = 30
 _PAGES: dict[PageName, type[Page]] = {
     PageName.START: StartPage,
     PageName.CHECK: CheckPage,
@@ -84,6 +85,11 @@ class MainWindow(QMainWindow):
         self.restoreGeometry(self.settings.layout("window"))
         self._land()
         QTimer.singleShot(_MILLISECONDS_BETWEEN_PAGES, self, self._build_ahead)
+
+    def fit_screen(self) -> None:
+        """Fill a screen that would otherwise cut off the status bar."""
+        if self.height() + _TITLE_BAR_HEIGHT > self.screen().availableGeometry().height():
+            self.showMaximized()
 
     def _build_ahead(self) -> None:
         """One page at a time, so that no click has to wait for a whole page."""

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
 
 from app import theme
 from app.context import Context
 from app.navigation import PageName, Place
 from app.request import Request, demo_request
-from app.widgets.basics import native_keys
+from app.widgets.keys_dialog import KeysDialog
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.exports.tables import as_csv
 from ilsvrc_core.support.naming import short_names
@@ -21,35 +21,6 @@ from ilsvrc_core.support.resources import manual_folder
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.version import __version__
 from ilsvrc_core.workflows.corrections import correction_sheet, corrections_for, latest_corrections
-
-_KEYS = """\
-Ctrl+1 to Ctrl+6\tPages
-Alt+Left, Alt+Right\tBack, forward
-Enter\t\tOpen the examples behind a number
-Ctrl+Down\t\tSort a table by the current column
-Ctrl+F, Ctrl+C\t\tSearch or copy a table
-Esc\t\tCancel long work
-G\t\tThe grid at full width
-
-Reviewing, on Inspect and in the Failures gallery
-Shift+click, Ctrl+click, Ctrl+A\tSelect many tiles
-1, 2, 3; X\t\tTag as label error, ambiguous, model error; clear
-A, R, B\t\tThe model is right; relabel; draw a true box
-Ctrl+Z\t\tUndo
-
-On the Inspect page
-Left, Right\t\tPrevious or next image, frame or example
-Comma, full stop\tPrevious or next frame
-Page Up, Page Down\tPrevious or next thumbnail
-+, -, 0\t\tZoom in, zoom out, fit
-Shift+arrows\t\tPan
-T, P, L\t\tTruth, predictions, labels
-[, ]\t\tLower or raise the confidence cut
-Space\t\tPlay or pause
-E, Shift+E\t\tNext or previous error
-I, O\t\tStart or end the range
-Ctrl+S\t\tSave the view
-Ctrl+G\t\tGo to a name or index"""
 
 
 def _add(
@@ -112,14 +83,14 @@ def build_menus(window: QMainWindow, context: Context) -> None:
     ]
     _view_menu(window, context)
     menu = window.menuBar().addMenu("&Help")
-    _add(
-        menu,
-        "&Keyboard shortcuts",
-        lambda: _tell(window, "Keyboard shortcuts", native_keys(_KEYS)),
-        "F1",
-    )
+    _add(menu, "&Keyboard shortcuts", lambda: KeysDialog(window).open(), "F1")
     if manual := manual_folder():
-        _add(menu, "&Manual", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(manual)))
+
+        def open_manual() -> None:
+            context.workspace.said.emit(f"The manual is in {manual}")
+            QDesktopServices.openUrl(QUrl.fromLocalFile(manual))
+
+        _add(menu, "&Manual", open_manual)
     about = (
         f"ILSVRC Inspector {__version__}\n\nValidates, scores and inspects entries to the ImageNet "
         "challenges. It never uses the network.\n\nMIT licence. It uses Qt under the LGPL 3, and "
@@ -195,7 +166,7 @@ def _go_menu(window: QMainWindow, context: Context) -> list[QAction]:
         for number, page in enumerate(PageName, 1)
     ]
     menu.addSeparator()
-    _add(menu, "&Cancel work", context.workspace.jobs.cancel, "Esc")
+    _add(menu, "&Cancel work", partial(_escape, context), "Esc")
     return pages[1:]
 
 
@@ -220,6 +191,14 @@ def _review_menu(window: QMainWindow, context: Context) -> list[QAction]:
         _add(menu, "&Export notes…", export),
         _add(menu, "&Merge teammates' notes…", merge),
     ]
+
+
+def _escape(context: Context) -> None:
+    """The menu's shortcut would otherwise keep the key from an open list of completions."""
+    if popup := QApplication.activePopupWidget():
+        popup.close()
+    else:
+        context.workspace.jobs.cancel()
 
 
 def _view_menu(window: QMainWindow, context: Context) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 from string import Template
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette, QPixmapCache
 from PySide6.QtWidgets import QApplication, QWidget
 
 from ilsvrc_core.support.resources import resource
@@ -92,6 +92,8 @@ def apply_theme(window: QWidget, name: str) -> None:
         for each in roles:
             palette.setColor(each, QColor(colour))
     application.setPalette(palette)
+    # It holds disabled icons in the former palette's colours.
+    QPixmapCache.clear()
     sheet = Template(resource("theme.qss").read_text("utf-8"))
     # Under the application's sheet, a page that is being built is restyled with each new parent.
     window.setStyleSheet(sheet.substitute(asdict(chosen), icons=resource("icons").as_posix()))

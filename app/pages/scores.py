@@ -331,12 +331,12 @@ class ScoresPage(Page):
         if point := self.curve.operating_point:
             lead = "With every detection" if cut == -math.inf else "At this cut"
             self.point.setText(f"{lead}: precision {point[1]:.1%}, recall {point[0]:.1%}")
-        else:
+        elif self.curve.curve:
             self.point.setText(
-                "No detection of this class is left"
-                if self.curve.curve
-                else "This class has no truth"
+                "This class has no detection" + when(cut > -math.inf, " at this cut")
             )
+        else:
+            self.point.setText("This class has no truth")
 
     def _follow_tab(self) -> None:
         if self.spread.current != NONE and self.sheets[0].sheet.rows:

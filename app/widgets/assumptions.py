@@ -68,8 +68,8 @@ class AssumeButton(QPushButton):
             menu.addAction(CATALOGUE[code].title + ("…" if example else ""), act)
 
     def _ask(self, code: str, example: str) -> None:
-        prompt = f"Give its value, as in {example}:"
-        text, is_given = QInputDialog.getText(self, CATALOGUE[code].title, prompt, text=f"{code}=")
+        prompt = f"{CATALOGUE[code].title}.\nGive its value, as in {example}:"
+        text, is_given = QInputDialog.getText(self, self.text(), prompt, text=f"{code}=")
         if is_given and text.strip():
             _add(self._workspace, [text if "=" in text else f"{code}={text}"])
 

@@ -190,6 +190,17 @@ def searchable(box: QComboBox) -> QComboBox:
         if popup := completer.popup():
             # Without a parent, the window's style sheet would not reach it.
             popup.setParent(box, Qt.WindowType.Popup)
+            popup.setMinimumWidth(260)
+
+    def choose_first_that_fits() -> None:
+        typed, is_exact = box.currentText(), Qt.MatchFlag.MatchFixedString
+        first = box.findText(typed, Qt.MatchFlag.MatchContains)
+        if typed and first >= 0 and box.findText(typed, is_exact) < 0:
+            box.setCurrentIndex(first)
+            box.activated.emit(first)
+
+    if field := box.lineEdit():
+        field.returnPressed.connect(choose_first_that_fits)
     return box
 
 

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QFrame
 
 from app.context import Context
-from app.widgets.basics import button, configured, label, row, say
+from app.widgets.basics import button, configured, label, row, say, set_state
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.workflows.subset import COVERED
 
@@ -49,6 +49,7 @@ class ReadingBar(QFrame):
         ]
         say(self.counts, evaluation.result.in_counts())
         self.message.setText(" ".join(filter(None, sentences)))
+        set_state(self, when(any(sentences), "warning"))
         self.names.setVisible(lacks_names)
         self.subset.setVisible(bool(only or coverage))
         self.subset.setText("Score everything" if only else "Score what it covers")

@@ -105,8 +105,11 @@ class Difference:
         unit = "snippet" if images.is_video else "image"
         gain, low, high = (figure(each, f"+{metric.pattern}") for each in interval)
         caution = when(images.unit_count < _FEW_UNITS, f" So few {unit}s make it rough.")
+        measured_as = (
+            f", as a fall in {metric.title}," if metric.is_error else f" in {metric.title}"
+        )
         return (
-            f"{verdict} The gain in {metric.title} is {gain}, with a 95% interval from "
+            f"{verdict} The gain{measured_as} is {gain}, with a 95% interval from "
             f"{low} to {high} "
             f"over {len(self.old.resampled):,} resamples of "
             f"{counted(images.unit_count, unit)}.{caution}"

@@ -9,7 +9,7 @@ import weakref
 import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QAccessible
-from PySide6.QtWidgets import QApplication, QPushButton
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from app.request import Request
 from ilsvrc_core import evaluate
@@ -356,3 +356,21 @@ def test_a_file_that_is_dropped_again_is_counted_at_the_usual_iou(launch):
     assert user.workspace.evaluation.result.iou == 0.75
     user.drop(user.workspace.evaluation.path)
     assert user.workspace.evaluation.result.iou == 0.5
+
+
+def test_the_class_box_takes_escape_and_part_of_a_name(user, qtbot):
+    box = user.page.selection.classes
+    name, field = box.itemText(1), box.lineEdit()
+    qtbot.keyClicks(field, name[:-1])
+    assert box.completer().popup().isVisible()
+    user.menu("Go", "Cancel work")
+    assert not box.completer().popup().isVisible()
+    user.press(field, "Return")
+    assert user.chips == [f"Class: {name}"]
+
+
+def test_help_lists_the_keys(user):
+    user.menu("Help", "Keyboard shortcuts")
+    dialog = QApplication.activeModalWidget()
+    assert "Play or pause" in [each.text() for each in dialog.findChildren(QLabel)]
+    dialog.close()

@@ -164,7 +164,7 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         image, label, in_order, notes = read_locally(
             table, places, label, is_number, dataset, findings, are_columns=bool(class_scores)
         )
-        if count.max() < min(MAX_GUESSES, len(dataset.classes)):
+        if 0 < count.max() < min(MAX_GUESSES, len(dataset.classes)):
             notes.append(
                 f"No row has five guesses, so the top-5 error is the top-{count.max()} error."
             )

@@ -34,11 +34,7 @@ class GuessResult(Result):
         self.missing_truth = matches.missing_truth
         self.class_scores = np.full(len(dataset.classes), np.nan)
         if matches.true_label is not None:
-            right, scored = (
-                np.bincount(matches.true_label[is_counted], minlength=len(dataset.classes))
-                for is_counted in (matches.is_right, matches.is_scored)
-            )
-            self.class_scores = ratio(right, scored)
+            self.class_scores = self._share_by_class(matches.is_right)
             self.metrics["top1_error"] = _top_k_error(matches.label_rank, 1)
             self.metrics["top5_error"] = _top_k_error(matches.label_rank, 5)
         if matches.localization:
@@ -67,6 +63,21 @@ class GuessResult(Result):
             csc_array((np.ones(len(e), np.int32), (label[e], e)), (class_count, len(label)))
             for e in map(np.flatnonzero, counted)
         ]
+
+    def weakest_first(self) -> Ints:
+        """Many classes are always right in five, and among them the first guess decides."""
+        if self.matches.true_label is None:
+            return super().weakest_first()
+        return np.lexsort((self._share_by_class(self.matches.label_rank == 0), self.class_scores))
+
+    def _share_by_class(self, is_right: Flags) -> Floats:
+        """(classes,): the share of each true class's scored images that are right."""
+        label, is_scored = np.asarray(self.matches.true_label), self.matches.is_scored
+        right, scored = (
+            np.bincount(label[each], minlength=len(self.dataset.classes))
+            for each in (is_right & is_scored, is_scored)
+        )
+        return ratio(right, scored)
 
     def comparable_scores(self) -> list[ComparableScore]:
         accuracies = (
