@@ -19,7 +19,7 @@ Rle = dict[str, Any]
 DAMAGED = -1
 """The area of a mask whose runs are no runs, or do not fill its size."""
 
-CHARACTERS_AT_ONCE = 1 << 19
+CHARACTERS_AT_ONCE = 1 << 20
 """How many to decode in one batch: more overflow the CPU's cache, and fewer cost more calls."""
 
 # pycocotools draws an outline step by step, so a wild point would exhaust memory.

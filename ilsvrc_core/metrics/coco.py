@@ -17,7 +17,17 @@ from ilsvrc_core.metrics.precision import (
     mean_of_scored,
     ranked_rows,
 )
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, first_of_runs, is_alone, ratio
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Flags,
+    Floats,
+    Ints,
+    first_of_runs,
+    is_alone,
+    looked_up,
+    ratio,
+    stable_order,
+)
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
@@ -107,14 +117,14 @@ class CocoMatching:
 
         pairs = Pairs.joined(thread_map(pair_part, range(0, len(detections), _ROWS_AT_ONCE)))
         pairs = replace(pairs, prediction=rank[pairs.prediction])
-        return pairs.take(np.argsort(pairs.prediction, kind="stable"))
+        return pairs.take(stable_order(pairs.prediction))
 
     def _without_hopeless(self, pairs: Pairs) -> Pairs:
         """A truth is never left to a detection if an earlier one, with no other choice, reaches
         the same thresholds.
         """
         reached = np.searchsorted(COCO_THRESHOLDS, pairs.overlap, "right")
-        by_truth = np.argsort(pairs.truth, kind="stable")
+        by_truth = stable_order(pairs.truth)
         # The offset lets one running maximum start afresh with each truth.
         offset = pairs.truth[by_truth] * (len(COCO_THRESHOLDS) + 1)
         surely_taken = np.maximum.accumulate(
@@ -130,7 +140,7 @@ class CocoMatching:
 
     def counts_if_unmatched(self, size: str = "all") -> Flags:
         """(ranks,): a detection that matches nothing is false only if it has the size."""
-        return _has_size(self._shapes.area, size)[self.rows]
+        return looked_up(_has_size(self._shapes.area, size), self.rows)
 
     def matches(self, threshold: float, ignored: Sequence[Flags]) -> list[Pairs]:
         """The ranks and truths that match, by rank, under each of some sets of ignored truths."""
@@ -150,7 +160,7 @@ class CocoMatching:
 
     def scores(self, uncredited: Flags | None = None) -> CocoScores:
         """The figures. A match to one of the `uncredited` truths is counted as no match."""
-        sizes = [_SizeRange(self, size, self._truth.label) for size in _AREAS]
+        sizes = list(thread_map(lambda size: _SizeRange(self, size, self._truth.label), _AREAS))
 
         def at_threshold(step: int) -> list[tuple[Floats, Floats]]:
             report(_STAGE, step / len(COCO_THRESHOLDS))
@@ -190,7 +200,7 @@ class _SizeRange:
         self.ignored = matching.ignored(size)
         self._has_size = matching.counts_if_unmatched(size)
         self._of_size_before = np.zeros(len(self._has_size) + 1, np.int32)
-        np.cumsum(self._has_size, out=self._of_size_before[1:])
+        np.cumsum(self._has_size.astype(np.int32), dtype=np.int32, out=self._of_size_before[1:])
         class_count = len(self._class_starts) - 1
         self._positives = np.bincount(true_label[~self.ignored], minlength=class_count)
         self._reaching_hit = np.array([hits_that_reach(RECALLS, each) for each in self._positives])

@@ -75,6 +75,11 @@ def renumber(keys: Array) -> Ints:
     return np.searchsorted(np.unique(keys), keys)
 
 
+def stable_order(keys: Ints) -> Ints:
+    """A stable `argsort` of keys from 0 that fit 31 bits. NumPy sorts values several times faster."""
+    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+
+
 def best_of_groups(group: Ints, merit: Array) -> Ints:
     """For each group in rising order, the position of its highest merit; the first on a tie."""
     order = np.argsort(group, kind="stable")

@@ -33,7 +33,8 @@ from ilsvrc_core.support.process import tune_process
 tune_process()
 import sys, numpy
 from pyarrow import csv
-csv.read_csv(sys.argv[1], csv.ReadOptions(autogenerate_column_names=True), csv.ParseOptions(" "))
+parsing = csv.ParseOptions(delimiter=" ")
+csv.read_csv(sys.argv[1], csv.ReadOptions(autogenerate_column_names=True), parsing)
 """
 
 

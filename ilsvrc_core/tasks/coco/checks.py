@@ -10,7 +10,7 @@ from ilsvrc_core.formats.run_lengths import DAMAGED, RunLengths
 from ilsvrc_core.metrics.coco import MOST_DETECTIONS
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, share
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up, share
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.coco.reading import box_areas
@@ -102,7 +102,9 @@ def _flag_surplus(rows: Instances, class_count: int, findings: Findings) -> None
     full = ordered[MOST_DETECTIONS:][ordered[MOST_DETECTIONS:] == ordered[:-MOST_DETECTIONS]]
     if not len(full):
         return
-    crowded = np.flatnonzero(is_among(keys, full))
+    is_full_image = np.bincount(full // class_count, minlength=rows.image.max() + 1) > 0
+    crowded = np.flatnonzero(looked_up(is_full_image, rows.image))
+    crowded = crowded[is_among(keys[crowded], full)]
     crowded = crowded[np.lexsort((-rows.confidence[crowded], keys[crowded]))]
     later, earlier = crowded[MOST_DETECTIONS:], crowded[:-MOST_DETECTIONS]
     is_surplus = np.zeros(len(rows), bool)
