@@ -101,11 +101,11 @@ def corners_of(boxes: Boxes | None, rows: Ints) -> Floats:
     return np.full((len(rows), 4), np.nan) if boxes is None else np.column_stack(boxes.take(rows))
 
 
-def corners_among(predicted: Boxes, true: Boxes, rows: Ints) -> Floats:
-    """(rows, 4): the corners in these rows, which count on from the predicted boxes to the true."""
-    corners, is_true = np.empty((len(rows), 4)), rows >= len(predicted.xmin)
-    corners[~is_true] = corners_of(predicted, rows[~is_true])
-    corners[is_true] = corners_of(true, rows[is_true] - len(predicted.xmin))
+def corners_among(detections: Detections, truth: TrueBoxes, rows: Ints) -> Floats:
+    """(rows, 4): the corners in these rows, which count on from the detections to the truth."""
+    corners, is_true = np.empty((len(rows), 4)), rows >= len(detections)
+    corners[~is_true] = corners_of(detections.boxes, rows[~is_true])
+    corners[is_true] = corners_of(truth.boxes, rows[is_true] - len(detections))
     return corners
 
 

@@ -76,7 +76,7 @@ def renumber(keys: Array) -> Ints:
 
 
 def stable_order(keys: Ints) -> Ints:
-    """A stable `argsort` of keys from 0 that fit 31 bits. NumPy sorts values several times faster."""
+    """A stable `argsort` of keys from 0 that fit 31 bits, in a fraction of its time."""
     return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 

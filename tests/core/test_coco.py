@@ -94,6 +94,15 @@ def test_runs_of_no_pixels_do_not_widen_a_box(counts):
     assert RunLengths.of([mask, mask]).tight_boxes().tolist() == [[1, 2, 1, 3]] * 2
 
 
+def test_masks_without_boxes_are_shown_and_exported_with_their_tight_ones(world, run):
+    found = run(without("bbox", world[2]))
+    x, y, width, height = coco_mask.toBbox([each["segmentation"] for each in world[2]]).T
+    ledger, rows = found.analysis.ledger, np.arange(len(x))
+    tight = np.column_stack([x, y, x + width - 1, y + height - 1])
+    assert ledger.box(3) == tuple(tight[3])
+    np.testing.assert_array_equal(ledger.boxes(rows), tight)
+
+
 def test_the_content_tells_the_task(world, run):
     results = world[2]
     assert run(results).task == run(without("bbox", results)).task == "coco-mask"

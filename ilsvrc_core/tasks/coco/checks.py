@@ -13,8 +13,7 @@ from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up, share
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.coco.reading import box_areas
-from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.coco.rows import Instances, box_areas
 from ilsvrc_core.tasks.detection.checks import check_boxes, rounded_confidences
 from ilsvrc_core.tasks.detection.coverage import check_coverage
 
@@ -37,7 +36,7 @@ def validate_instances(written: Instances, dataset: Dataset, findings: Findings)
     is_sound = (image != NONE) & (label != NONE)
     if written.masks is not None:
         is_sound &= _check_masks(written.masks, image, dataset, flagger)
-    rows = replace(written, image=image, label=label, box_area=_current_areas(written))
+    rows = replace(written, image=image, label=label, written_area=_current_areas(written))
     rows = rows.where(is_sound)
     if rows.has_own_boxes:
         check_boxes(rows, dataset, findings)
@@ -48,8 +47,10 @@ def validate_instances(written: Instances, dataset: Dataset, findings: Findings)
     return rows
 
 
-def _current_areas(rows: Instances) -> Floats:
+def _current_areas(rows: Instances) -> Floats | None:
     """The written ones, which are exact, unless a conversion has changed the boxes."""
+    if not rows.has_own_boxes:
+        return None
     sample = spread_sample(len(rows), 1000)
     is_unchanged = np.allclose(box_areas(rows.boxes.take(sample)), rows.box_area[sample], rtol=1e-9)
     return rows.box_area if is_unchanged else box_areas(rows.boxes)

@@ -8,15 +8,14 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.run_lengths import Rle, RunLengths, as_rle
-from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.submissions.coco_results import COCO_JSON
 from ilsvrc_core.submissions.submission import BOX_ROW_NAMES, InstanceColumns, Submission, Words
-from ilsvrc_core.support.arrays import Floats, Ints
+from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Reading
-from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.coco.rows import Instances, box_areas
 from ilsvrc_core.tasks.detection.reading import read_box_rows
 from ilsvrc_core.tasks.shared.reading import FieldChecker
 
@@ -35,8 +34,11 @@ def read_instances(table: Submission, dataset: Dataset, *, with_masks: bool) -> 
         findings.append(Finding("not-coco-json", "The server takes only JSON.", len(table)))
 
     source = slice(None) if len(rows) == len(table) else np.searchsorted(table.line, rows.line)
-    area = own.box_area[source] if own and own.box_area is not None else box_areas(rows.boxes)
-    written = Instances(**vars(rows), box_area=area, has_own_boxes=not table.has_only_masks)
+    if own is None:
+        written = Instances(**vars(rows), written_area=box_areas(rows.boxes))
+    else:
+        area = None if own.box_area is None else own.box_area[source]
+        written = Instances(**vars(rows), written_area=area)
     if own and own.masks is not None and (with_masks or table.has_only_masks):
         masks = _with_polygons_drawn(own, table, dataset, findings)
         written = written.with_masks(masks.take(source))
@@ -44,12 +46,6 @@ def read_instances(table: Submission, dataset: Dataset, *, with_masks: bool) -> 
         message = "The rows have no masks, so each box is scored as a filled rectangle."
         findings.append(Finding("boxes-as-masks", message, len(table)))
     return Reading(written, findings, table.origin, reading.fields)
-
-
-def box_areas(boxes: Boxes) -> Floats:
-    """Width times height, without ILSVRC's extra pixel."""
-    with np.errstate(all="ignore"):
-        return (boxes.xmax - boxes.xmin) * (boxes.ymax - boxes.ymin)
 
 
 def _with_polygons_drawn(

@@ -29,7 +29,7 @@ def detection_ledger(matches: Matches, dataset: Dataset) -> Ledger:
     mark_id = np.concatenate([np.arange(len(detections)), len(detections) + missed], dtype=np.int32)
 
     def boxes(items: Ints) -> Floats:
-        corners = corners_among(detections.boxes, truth.boxes, mark_id[items])
+        corners = corners_among(detections, truth, mark_id[items])
         corners[:, 2:] -= matches.reach
         return corners
 

@@ -40,5 +40,5 @@ def track_ledger(matches: TrackMatches, dataset: Dataset) -> Ledger:
             IOU: np.append(matches.predicted_overlap, matches.true_overlap[missed]),
         },
         line=np.append(detections.line[rows], np.zeros(len(missed), np.int32)),
-        boxes=lambda items: corners_among(detections.boxes, truth.boxes, mark_id[items]),
+        boxes=lambda items: corners_among(detections, truth, mark_id[items]),
     )
