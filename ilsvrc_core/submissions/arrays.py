@@ -170,9 +170,14 @@ def _of_class_scores(arrays: Mapping[str, Array | StoredArray]) -> Submission:
         raise InspectorError(f"The arrays hold no labels. {SHAPES_THAT_FIT}")
     scores = arrays["scores"]
     if scores.ndim != 2 or scores.dtype.kind not in "fiu":
+        advice = (
+            "For two classes, give numpy.column_stack([1 - p, p]), where p is for the second."
+            if scores.ndim == 1 and scores.dtype.kind == "f"
+            else "Join batches with numpy.concatenate."
+        )
         raise InspectorError(
-            f"Without labels, scores are numbers of shape (images, classes), not {scores.shape}."
-            " Join batches with numpy.concatenate."
+            f"Without labels, scores are numbers of shape (images, classes), not {scores.shape}. "
+            + advice
         )
     columns = _image_columns(arrays, "scores", len(scores))
     width = np.full(len(scores), len(columns), np.uint8)

@@ -134,6 +134,7 @@ class Readers:
         open_devkit(self._file("kit.tar", content)).holdings()
 
     def seeds(self):
+        record = '{"image_id": 1, "category_id": 4, "score": 0.5, "bbox": [1, 2, 3, 4]}'
         texts = [
             "1 1 0.5 0 5 60 90\n2 2 .9 1 5 60 90\n4 4 1e-3 1 2 3 4\n",
             "1 1 0 0.5 0 5 60 90\n2 1 0 0.5 1 5 60 90\n5 1 -1 0.5 1 5 60 90\n",
@@ -142,7 +143,9 @@ class Readers:
             f"ImageId,PredictionString\nimage_1,{kits.wnid(2)} 1 5 60 90\n",
             "\ufeff# note\nfile;pred;score\nimage_0.JPEG;1;0,5\n",
             ",image,class,score,x1,y1,x2,y2\n0,1,1,0.5,0,5,60,90\n",
-            '[{"image_id": 1, "category_id": 4, "score": 0.5, "bbox": [1, 2, 3, 4]}]',
+            "PredictionString,ImageId,note\n2 1 5 60 90,image_1,a\n",
+            f"[{record}]",
+            f"[{record}, {record}, {record}]",
         ]
         yield from (b"\0" + text.encode() for text in texts)
         yield (
