@@ -99,8 +99,7 @@ class Lane(QObject):
             self._unanswered.append(job)
             self._waiting.append(job)
             self._wake.notify()
-        if self.shows_progress:
-            self._jobs.note_gui_is_free()
+        self._jobs.note_gui_is_free()
         if self._thread is None:
             self._thread = threading.Thread(target=self._run, name="lane", daemon=True)
             self._thread.start()
@@ -145,8 +144,7 @@ class Lane(QObject):
 
         def progress(stage: str, fraction: float | None) -> None:
             job.progress(stage, fraction)
-            if self.shows_progress:
-                self._jobs.give_way()
+            self._jobs.give_way()
 
         try:
             with watching(progress):
@@ -190,9 +188,9 @@ class Jobs(QObject):
         self._heartbeat.timeout.connect(self.note_gui_is_free)
 
     def note_gui_is_free(self) -> None:
-        """Note that the GUI thread is free, and keep doing so while long work runs."""
+        """Note that the GUI thread is free, and keep doing so while any work runs."""
         self._gui_was_free_at = time.monotonic()
-        if self.progress:
+        if not self.is_idle:
             self._heartbeat.start()
 
     def give_way(self) -> None:

@@ -136,12 +136,11 @@ class Examples(QWidget):
         )
 
         def work() -> tuple[Ints, Tiles]:
-            items = ledger.select(wanted)
+            items: Ints = ledger.select(wanted).astype(np.int32)
             if order:
                 items = ledger.ordered(items, order[0], falling=order[1])
             if pictured_first:
                 items = items[result.dataset.pictures.first(ledger.image[items])]
-            items = items.astype(np.int32)
             return items, Tiles.of_items(result, ledger, items, ledger.summarise(items))
 
         def show(selected: tuple[Ints, Tiles]) -> None:

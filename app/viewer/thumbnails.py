@@ -25,6 +25,8 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
 
 _MOST_KEPT_PIXELS = 8_000_000
+# Decoding a camera's full picture for one tile takes 100 MB.
+_SIDE_TO_CROP_FROM = 1200
 """Device-independent ones: more than the largest screen shows."""
 _AT_ONCE = 4
 
@@ -87,10 +89,9 @@ class Thumbnails(QObject):
 def _make(result: Result, min_confidence: float, wanted: Wanted) -> Thumbnail:
     tile, ratio = wanted.tile, wanted.pixel_ratio
     is_cropped = wanted.cropped and tile.box is not None
+    smallest = round((_SIDE_TO_CROP_FROM if is_cropped else wanted.width) * ratio)
     try:
-        frame = load_frame(
-            result, tile.image, min_confidence, 0 if is_cropped else round(wanted.width * ratio)
-        )
+        frame = load_frame(result, tile.image, min_confidence, smallest)
         frame = _with_region(frame, tile.region()) if tile.region else frame
     except InspectorError:
         return Thumbnail(None, "Damaged")

@@ -66,7 +66,7 @@ def read_picture(file: Entry, smallest: int = 0) -> Array:
     with _opened(file.read(), file) as image:
         if smallest:
             image.draft("RGB", (smallest, smallest))
-        return np.asarray(image.convert("RGB"))
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def read_mask(file: Entry) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.metrics.precision import Ranked, envelope, mean_of_scored
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
-from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.progress import report_again
 
 
 class Verdicts(NamedTuple):
@@ -69,7 +69,7 @@ class Resampler:
         positives = (self._truths @ weights).astype(np.int64)
         scores = np.zeros(positives.shape)
         for label, own in self._classes.items():
-            report("Resampling")
+            report_again()
             scores[label] = self._scores_of(own, draws, weights, np.maximum(positives[label], 1))
         scores[positives == 0] = np.nan
         return np.array([mean_of_scored(column) for column in scores.T]), scores

@@ -165,7 +165,8 @@ class Ledger:
     def ordered(self, items: Ints, measure: str, *, falling: bool = True) -> Ints:
         """Positions of items, sorted by a measure. Ties keep their order, and NaN comes last."""
         values = self.measures[measure][items]
-        return items[np.argsort(-values if falling else values, kind="stable")]
+        values *= -1 if falling else 1
+        return items[np.argsort(values, kind="stable")]
 
     def amount(self, items: Ints) -> int:
         """How many these items are, or their pixels if the ledger counts pixels."""

@@ -25,17 +25,21 @@ def report(stage: str, fraction: float | None = None) -> None:
         listener(stage, fraction)
 
 
+def report_again() -> None:
+    """Repeat the latest report, so that the listener can cancel or hold back an inner loop."""
+    report("")
+
+
 @contextmanager
 def watching(progress: Progress | None) -> Iterator[None]:
     """Send the block's reports to `progress`. With None, an outer listener keeps them."""
     lock = threading.Lock()
-    latest: tuple[str, float | None] = "", None
+    latest: tuple[str, float | None] = "Working", None
 
     def in_turn(stage: str, fraction: float | None) -> None:
         nonlocal latest
         with lock:
-            # An inner loop reports only so that it can be cancelled, and keeps its stage's share.
-            if fraction is not None or stage != latest[0]:
+            if stage:
                 latest = stage, fraction
             if progress:
                 progress(*latest)

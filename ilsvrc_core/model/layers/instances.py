@@ -22,6 +22,7 @@ from ilsvrc_core.model.scene import Layer, Mark
 from ilsvrc_core.model.shapes import IndexedPixels, Polyline, Raster, Shape, TextPanel
 from ilsvrc_core.model.view import View, ViewOptions
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats
+from ilsvrc_core.support.progress import report_again
 from ilsvrc_core.support.wording import when
 
 EXTRA, MISSING = Tone.FALSE, Tone.MISSED
@@ -59,6 +60,7 @@ class InstanceLayer(Layer):
         """Decode the marks' masks. It is done with the scene, so that no repaint has to."""
         instances, shape = [], (1, 1)
         for mark in marks:
+            report_again()
             whole = mask_of(mark)
             rows, columns = (np.flatnonzero(whole.any(axis=axis)) for axis in (1, 0))
             if len(rows):
