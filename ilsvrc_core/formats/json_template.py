@@ -80,7 +80,7 @@ class _Values:
     """The values of all records. Making it raises ValueError unless they follow the template."""
 
     def __init__(self, text: bytes, template: _Template) -> None:
-        self._is_string, characters = template.is_string, np.frombuffer(text, np.uint8)
+        characters = np.frombuffer(text, np.uint8)
         start, end = _locate(text, template)
         self._count = start.shape[1]
         self._strings = {
