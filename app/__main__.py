@@ -97,6 +97,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not has_screen:
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
     application = start_application()
+    from PySide6.QtCore import QTimer
+
     from app.crash import CrashDialog
     from app.screenshot import take_screenshot
 
@@ -108,7 +110,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     crash_dialog = CrashDialog(window)
     sys.excepthook = crash_dialog.report
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: window.close())
+        # A handler may run in the middle of painting.
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     # What exists now lives for good, and need not lengthen every collection.
     gc.freeze()
     return application.exec()
