@@ -1,6 +1,7 @@
 """Photographs and label maps, as their pixels are stored: no EXIF rotation, no palette colours."""
 
 import io
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -84,10 +85,11 @@ def read_mask(file: Entry) -> Array:
     return mask // stretch if stretch else mask
 
 
-def is_grey_png(content: bytes) -> bool:
-    """Whether a picture has the form that `encode_mask` gives: 8 bits of grey, in a PNG."""
-    bit_depth_and_colour_type = tuple(content[24:26])
-    return content[1:4] == b"PNG" and bit_depth_and_colour_type == (8, 0)
+def is_grey_png(content: bytes, size: Size) -> bool:
+    """Whether a picture has this size and the form that `encode_mask` gives: 8 bits of grey."""
+    bit_depth, colour_type = 8, 0
+    header = b"IHDR" + struct.pack(">IIBB", *size, bit_depth, colour_type)
+    return content[1:4] == b"PNG" and content.startswith(header, 12)
 
 
 def encode_mask(mask: Array) -> bytes:

@@ -53,6 +53,13 @@ def test_a_copy_has_grey_masks_and_keeps_the_bytes_of_those_that_were(scenes, tm
     assert is_same == (store is np.asarray)
 
 
+def test_grey_masks_of_another_size_are_resized_in_the_copy(scenes, tmp_path):
+    doubled = {name: mask.repeat(2, axis=0).repeat(2, axis=1) for name, mask in FILLED.items()}
+    repair = plan_repair(evaluate(scenes, write_masks(tmp_path / "masks", doubled)))
+    copy = repair.save(tmp_path / "copy.zip")
+    assert (copy.findings, copy.metrics["pixel_accuracy"]) == ([], 1)
+
+
 def test_every_fault_lists_its_files(scenes, tmp_path):
     masks = {
         "scene_0": np.dstack([FILLED["scene_0"]] * 3),

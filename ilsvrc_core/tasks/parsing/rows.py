@@ -54,9 +54,10 @@ class Masks(Columns):
         mask = self.adjust(self.file[row].read(), (self.size[row, 0], self.size[row, 1]))
         return _as_bytes(np.minimum(mask, 255 - self.shift)) + np.uint8(self.shift)
 
-    def is_as_saved(self, row: int) -> bool:
-        """Whether `pixels` gives just what the mask's source holds."""
-        return not self.shift and self.adjust is unadjusted and not self.misfit[row]
+    @property
+    def are_as_saved(self) -> bool:
+        """Whether `stored` gives just what the masks' sources hold."""
+        return not self.shift and self.adjust is unadjusted
 
     def pixels(self, row: int) -> Array:
         """The same at its image's size."""

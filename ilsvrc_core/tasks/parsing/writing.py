@@ -15,9 +15,10 @@ from ilsvrc_core.tasks.parsing.rows import Masks
 def _write_masks(masks: Masks, dataset: Dataset, path: Path) -> None:
     def png_of(row: int) -> bytes:
         source = masks.file[row]
-        may_copy = masks.is_as_saved(row) and isinstance(source, StoredMask)
+        may_copy = masks.are_as_saved and isinstance(source, StoredMask)
         stored = source.file.read() if may_copy else b""
-        return stored if is_grey_png(stored) else encode_mask(masks.pixels(row))
+        size = masks.size[row, 0], masks.size[row, 1]
+        return stored if is_grey_png(stored, size) else encode_mask(masks.pixels(row))
 
     pictures = thread_map(png_of, range(len(masks)))
     with zipfile.ZipFile(path, "w") as archive:
