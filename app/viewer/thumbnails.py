@@ -25,9 +25,10 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
 
 _MOST_KEPT_PIXELS = 8_000_000
+"""Device-independent ones: more than the largest screen shows."""
+
 # Decoding a camera's full picture for one tile takes 100 MB.
 _SIDE_TO_CROP_FROM = 1200
-"""Device-independent ones: more than the largest screen shows."""
 _AT_ONCE = 4
 
 
