@@ -37,11 +37,8 @@ class Faults(NamedTuple):
     """The IoU with the target, or else with the nearest true box."""
 
 
-# Where a detection touches several true boxes, the one whose fault comes last here is its target.
-_BY_PRECEDENCE = np.array(
-    [Fault.BACKGROUND, Fault.BOTH, Fault.POOR_BOX, Fault.WRONG_CLASS, Fault.DUPLICATE], np.int8
-)
-_PRECEDENCE = {Fault(fault): np.int8(place) for place, fault in enumerate(_BY_PRECEDENCE)}
+_TARGETED = (Fault.POOR_BOX, Fault.WRONG_CLASS)
+"""Fixing one of these makes a detection match its target. Any other is only removed."""
 
 
 def find_faults(
@@ -53,11 +50,14 @@ def find_faults(
 ) -> Faults:
     """Why each false detection is false.
 
-    The cause is the first that holds of: inverted, duplicate, wrong class, poor box, both and
-    background. `inverted` is (detections,): whether a box's second corner lies before its first.
-    `overlap` and `threshold` are those of the matching.
-    """
+    The types and their order are TIDE's (Bolya et al., 2020). The first that holds counts:
+    the nearest box of its own class is touched but not overlapped enough (localization); one of
+    another class is overlapped enough (classification); one of its own is (duplicate); any box is
+    touched (both); none is (background).
 
+    `inverted` is (detections,): whether a box's second corner lies before its first. That goes
+    before all else. `overlap` and `threshold` are those of the matching.
+    """
     fault = np.full(len(false), Fault.BACKGROUND, np.int8)
     target = np.full(len(false), NONE, np.int32)
     target_overlap = np.zeros(len(false))
@@ -66,14 +66,24 @@ def find_faults(
         pairs = batch.where(batch.overlap > 0)
         # Inverted boxes can give any number.
         pair_overlap = np.minimum(pairs.overlap, 1)
-        precedence = _precedence(
-            is_same_class=false.label[pairs.prediction] == truth.label[pairs.truth],
-            is_enough=pair_overlap >= threshold[pairs.truth],
-            is_touching=pair_overlap >= TOUCHING,
-        )
+        is_same_class = false.label[pairs.prediction] == truth.label[pairs.truth]
+        is_enough = pair_overlap >= threshold[pairs.truth]
+        is_duplicate = np.zeros(len(false), bool)
+        is_duplicate[pairs.prediction[is_enough & is_same_class]] = True
+        is_touching = pair_overlap >= TOUCHING
+        cases = {
+            Fault.POOR_BOX: is_touching & is_same_class & ~is_duplicate[pairs.prediction],
+            Fault.WRONG_CLASS: is_enough & ~is_same_class,
+            Fault.DUPLICATE: is_enough,
+            Fault.BOTH: is_touching,
+        }
+        place = np.select(list(cases.values()), range(len(cases)), len(cases))
         # An overlap is at most 1, so it decides only between equal faults.
-        best = best_of_groups(pairs.prediction, 2 * precedence + pair_overlap)
-        detection, best_fault = pairs.prediction[best], _BY_PRECEDENCE.take(precedence[best])
+        best = best_of_groups(pairs.prediction, pair_overlap - 2 * place)
+        detection, best_fault = (
+            pairs.prediction[best],
+            np.array([*cases, Fault.BACKGROUND])[place[best]],
+        )
         fault[detection] = best_fault
         target[detection] = np.where(best_fault == Fault.BACKGROUND, NONE, pairs.truth[best])
         target_overlap[detection] = pair_overlap[best]
@@ -81,16 +91,9 @@ def find_faults(
     return Faults(fault, target, target_overlap)
 
 
-def _precedence(*, is_same_class: Flags, is_enough: Flags, is_touching: Flags) -> Ints:
-    """(pairs,): the precedence of the fault that each pair would give its detection."""
-    cases = {
-        Fault.DUPLICATE: is_enough & is_same_class,
-        Fault.WRONG_CLASS: is_enough,
-        Fault.POOR_BOX: is_touching & is_same_class,
-        Fault.BOTH: is_touching,
-    }
-    precedences = [_PRECEDENCE[fault] for fault in cases]
-    return np.select(list(cases.values()), precedences, _PRECEDENCE[Fault.BACKGROUND])
+def fixable_targets(fault: Ints, target: Ints) -> Ints:
+    """(detections,): the true box that each would match if its fault were fixed, or NONE."""
+    return np.where(np.isin(fault, _TARGETED), target, NONE)
 
 
 def explainers(target: Ints, confidence: Floats, unmatched: Flags) -> Ints:

@@ -121,6 +121,8 @@ class Ledger:
     """For a miss, the false item that is the same mistake; else NONE."""
     track: Ints | None = None
     """The id of the true track that each item is about, or NONE."""
+    target_class: Ints | None = None
+    """The class of the object that each item lies on, where the facet TRUE leaves some out."""
 
     def __len__(self) -> int:
         return len(self.image)
@@ -258,12 +260,17 @@ class Ledger:
             item
         ), " · ".join(facts)
 
+    @property
+    def true_classes(self) -> Ints:
+        """(items,): the ground-truth class that each is about, even if several share an object."""
+        return self.facets[TRUE].codes if self.target_class is None else self.target_class
+
     def _confusion(self, item: int) -> str:
         """Such as "cat as dog", or "" unless one class was taken for another."""
         if TRUE not in self.facets:
             return ""
         names = self.facets[CLASS].values
-        true, predicted = self.facets[TRUE].codes[item], self.facets[PREDICTED].codes[item]
+        true, predicted = self.true_classes[item], self.facets[PREDICTED].codes[item]
         are_classes = 0 <= true < len(names) and 0 <= predicted < len(names)
         # Two classes can share a name, and "crane as crane" would only puzzle.
         if not are_classes or names[true] == names[predicted]:

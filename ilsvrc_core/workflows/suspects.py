@@ -19,6 +19,7 @@ from ilsvrc_core.model.ledger import (
     COST,
     OUTCOME,
     PREDICTED,
+    PROBABILITY,
     TRUE,
     Ledger,
     Query,
@@ -27,7 +28,7 @@ from ilsvrc_core.model.ledger import (
 from ilsvrc_core.model.mistakes import group_mistakes
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.model.sheet import COUNT, Column, FilledColumn, Sheet
-from ilsvrc_core.support.arrays import NONE, Floats, Ints
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.base import Correctable
@@ -38,6 +39,8 @@ AGREEING = "agreeing"
 _MOST_OBJECTIONS = 20_000
 """Of one entry's, the most confident."""
 _SAME_PLACE = 0.6
+_LEAST_PROBABILITY, _LEAST_DETECTION_CONFIDENCE = 0.5, 0.05
+_ENOUGH_FOR_A_THRESHOLD = 20
 _OUTCOME = Outcome("suspect", "Suspect", Tone.FALSE)
 
 
@@ -59,7 +62,7 @@ class Objections(Columns, Entrant):
         """Take them from an entry, which need not then be kept."""
         analysis, class_count = evaluation.analysis, len(evaluation.dataset.classes)
         ledger = analysis.ledger
-        true, predicted = ledger.facets[TRUE].codes, ledger.facets[PREDICTED].codes
+        true, predicted = ledger.true_classes, ledger.facets[PREDICTED].codes
         suspicion = np.full(len(ledger), NONE, np.int8)
         if ledger.is_of_images and can_have_suspects(evaluation):
             is_confused = (true != NONE) & (true != predicted) & (predicted < class_count)
@@ -72,7 +75,8 @@ class Objections(Columns, Entrant):
             if impact.cause.suspicion:
                 suspicion[ledger.select(impact.examples)] = SUSPICIONS.index(impact.cause.suspicion)
 
-        confidence, items = _confidences(ledger), np.flatnonzero(suspicion != NONE)
+        confidence = _confidences(ledger)
+        items = np.flatnonzero((suspicion != NONE) & _are_confident(evaluation))
         items = items[np.argsort(-confidence[items], kind="stable")[:_MOST_OBJECTIONS]]
         is_label = suspicion[items] == SUSPICIONS.index(WRONG_LABEL)
         return cls(
@@ -94,6 +98,26 @@ class Objections(Columns, Entrant):
         else:
             pairing = Pairing(other_keys, lambda rows, _: np.ones(len(rows)))
         return Pairs.joined(pairing.batches(own_keys))
+
+
+def _are_confident(evaluation: Evaluation) -> Flags:
+    """(items,): the predictions that the model stands by. Only these speak against a label.
+
+    A probability must be more likely than not. Detectors are seldom calibrated, so a detection
+    must reach the confidence at which its model has its best F1, if enough are correct to tell it.
+    """
+    ledger = evaluation.analysis.ledger
+    confidence = ledger.measures.get(CONFIDENCE)
+    if confidence is not None and evaluation.thresholds:
+        best = evaluation.thresholds.overall.best_f1()
+        is_probability = ledger.confidence_range == (0, 1)
+        if best and (best.correct >= _ENOUGH_FOR_A_THRESHOLD or not is_probability):
+            least = _LEAST_DETECTION_CONFIDENCE if is_probability else -np.inf
+            return confidence >= max(best.confidence, least)
+        return confidence >= (_LEAST_PROBABILITY if is_probability else np.nanmedian(confidence))
+    if confidence is None or PROBABILITY not in ledger.facets:
+        return np.ones(len(ledger), bool)
+    return confidence >= _LEAST_PROBABILITY
 
 
 def _confidences(ledger: Ledger) -> Floats:

@@ -207,8 +207,8 @@ DEMO_FIGURES = {
         {"hierarchical_error": 0.2},
         {"wrong-label": 5, "poor-box": 8, "found-late": 8},
     ),
-    "det": Figures("map", 0.7177, 0.5126, {"coco_ap": 0.6065}, box_causes(11, 11, 13, 11, 21, 10)),
-    "vid": Figures("map", 0.7758, 0.5106, {"coco_ap": 0.6506}, box_causes(33, 26, 34, 26, 59, 27)),
+    "det": Figures("map", 0.7177, 0.5126, {"coco_ap": 0.6065}, box_causes(11, 11, 13, 11, 21, 21)),
+    "vid": Figures("map", 0.7758, 0.5106, {"coco_ap": 0.6506}, box_causes(35, 24, 34, 26, 59, 53)),
     "track": Figures("map", 0.8056, 0.5926, {"mota": 0.8385}, {"fragmented": 1, "missed": 1}),
     "coco-box": Figures(
         "coco_ap",
@@ -221,7 +221,7 @@ DEMO_FIGURES = {
             "class-and-box": 2,
             "duplicate": 4,
             "background": 9,
-            "plainly-missed": 3,
+            "plainly-missed": 5,
         },
     ),
     "coco-mask": Figures(
@@ -235,7 +235,7 @@ DEMO_FIGURES = {
             "class-and-mask": 1,
             "duplicate": 4,
             "background": 9,
-            "plainly-missed": 3,
+            "plainly-missed": 4,
         },
     ),
     "relation": Figures(

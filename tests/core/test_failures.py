@@ -32,10 +32,10 @@ def test_each_false_detection_has_one_cause(tmp_path, write):
         "duplicate": (1, 0),
         "poor-box": (1, 1),
         "wrong-class": (1, 1),
-        "class-and-box": (1, 1),
+        "class-and-box": (1, 0),
         "background": (1, 0),
         "inverted-box": (0, 0),
-        "plainly-missed": (2, None),
+        "plainly-missed": (3, None),
     }
     assert found["background"]["class_gains"] == pytest.approx([0.1, 0])
     reasons = [mark.reason for mark in evaluation.result.scene(0).marks]

@@ -22,7 +22,7 @@ _MASK_CAUSES = (
     replace(CAUSES[Fault.DUPLICATE], description="A good mask on an object that was claimed."),
     replace(CAUSES[Fault.BACKGROUND], description="No true mask is near."),
     Cause("empty-mask", "Empty mask", "It has no pixel, so it matches nothing."),
-    replace(CAUSES[Fault.MISSED], description="A true mask that no detection aimed at."),
+    CAUSES[Fault.MISSED],
 )
 
 

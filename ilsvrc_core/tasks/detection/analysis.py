@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.metrics.causes import Fault, explainers
+from ilsvrc_core.metrics.causes import Fault, explainers, fixable_targets
 from ilsvrc_core.model.analysis import Analysis, slice_facets
 from ilsvrc_core.model.facets import Facet
 from ilsvrc_core.model.ledger import CAUSE, COST, IOU, confusion_facets, explainer_of_items
@@ -17,8 +17,9 @@ from ilsvrc_core.tasks.detection.oracle_gains import OracleGains
 from ilsvrc_core.tasks.detection.result import DetectionResult
 from ilsvrc_core.tasks.shared.slices import crowd_slice, size_slice, video_slices
 
-_PLAIN_MISS_UNDER_CUT = "A true box that no detection above the cut aimed at."
-_CONFUSIONS = Fault.WRONG_CLASS, Fault.BOTH
+_PLAIN_MISS_UNDER_CUT = (
+    "No detection above the cut is near it with its class, or fits it with another."
+)
 
 
 def analyse_detections(result: DetectionResult) -> Analysis:
@@ -35,7 +36,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
     target[false] = faults.target
 
     # A missed box takes its cause, and its IoU, from the false detection that explains it.
-    false_target = np.where(cause != NONE, target, NONE)
+    false_target = fixable_targets(cause, target)
     explainer = explainers(false_target, detections.confidence, matches.claimer == NONE)[missed]
     missed_cause = take_or(cause, explainer, Fault.MISSED.value)
     overlap = ledger.measures[IOU].copy()
@@ -62,7 +63,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
         crowd_slice(truth.image, dataset, ledger.image),
         *of_video,
     ]
-    true, predicted = _confusion(matches, target, cause, missed_cause, len(dataset.classes))
+    true, predicted = _confusion(matches, explainer, cause, len(dataset.classes))
     facets = {
         CAUSE: Facet.of_categories("Cause", causes, np.append(cause, missed_cause)),
         **slice_facets(slices),
@@ -73,6 +74,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
             facets,
             {IOU: overlap, COST: gains.costs()},
             explainer=explainer_of_items(len(detections), explainer),
+            target_class=take_or(truth.label, true_box, NONE),
             track=None if truth.track is None else take_or(truth.track, true_box, NONE),
         ),
         gains.impacts(causes),
@@ -93,18 +95,21 @@ def _areas(matches: Matches, target: Ints) -> Floats:
     return np.append(area, true_area[matches.missed])
 
 
-def _confusion(
-    matches: Matches, target: Ints, cause: Ints, missed_cause: Ints, nothing: int
-) -> tuple[Ints, Ints]:
-    """(items,) each: the true and the predicted class, as `confusion_facets` takes them."""
+def _confusion(matches: Matches, explainer: Ints, cause: Ints, nothing: int) -> tuple[Ints, Ints]:
+    """(items,) each: the true and the predicted class, as `confusion_facets` takes them.
+
+    Each ground-truth object counts once, so that a class's row adds up to its number of objects:
+    as found, as taken for another class, or as missed. Other false positives lie on nothing.
+    `explainer` is (misses,), and `cause` is (detections,).
+    """
     label, true_label = matches.detections.label, matches.truth.label
-    is_on_nothing = (cause != NONE) & ~np.isin(cause, _CONFUSIONS)
-    true = np.where(is_on_nothing, nothing, take_or(true_label, target, NONE))
+    true = np.where(cause != NONE, nothing, take_or(true_label, matches.claimed, NONE))
+    is_confused = take_or(cause, explainer, NONE) == Fault.WRONG_CLASS
+    true[explainer[is_confused]] = true_label[matches.missed[is_confused]]
     is_ignored = matches.outcome == IGNORED
     true, predicted = np.where(is_ignored, NONE, true), np.where(is_ignored, NONE, label)
-    # A confusion is counted once, at the detection and not again at the box that it missed.
-    predicted_for_missed = np.where(np.isin(missed_cause, _CONFUSIONS), NONE, nothing)
+    # A confusion is counted at the detection, and not again at the object that it missed.
     return (
         np.concatenate([true, true_label[matches.missed]], dtype=np.int32),
-        np.concatenate([predicted, predicted_for_missed], dtype=np.int32),
+        np.concatenate([predicted, np.where(is_confused, NONE, nothing)], dtype=np.int32),
     )

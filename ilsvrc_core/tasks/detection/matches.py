@@ -42,7 +42,11 @@ CAUSES = (
     Cause("duplicate", "Duplicate", "A good box on an object that was already claimed."),
     Cause("background", "Background", "No true box is near.", BOX_MISSING),
     Cause("inverted-box", INVERTED_TITLE, INVERTED_MEANING),
-    Cause("plainly-missed", "Plainly missed", "A true box that no detection aimed at."),
+    Cause(
+        "plainly-missed",
+        "Plainly missed",
+        "No detection is near it with its class, or fits it with another.",
+    ),
 )
 """In the order of `metrics.causes.Fault`."""
 

@@ -1,0 +1,21 @@
+"""TIDE's error types as hotcoco gives them, and ours in the same form."""
+
+import hotcoco
+import pytest
+
+
+def tide_by_hotcoco(truth, results, iou_type):
+    """The count and the gain of each type, in the order of our causes."""
+    reference = hotcoco.COCO(str(truth))
+    run = hotcoco.COCOeval(reference, reference.loadRes(str(results)), iou_type)
+    run.evaluate()
+    tide = run.tide_errors()
+    types = "Loc", "Cls", "Both", "Dupe", "Bkg", "Miss"
+    return [(tide["counts"][e], pytest.approx(tide["delta_ap"][e], abs=1e-9)) for e in types]
+
+
+def counts_and_gains(answer):
+    causes = [
+        each for each in answer["causes"] if each["cause"] not in ("inverted-box", "empty-mask")
+    ]
+    return [(each["count"], each["gain"]) for each in causes]
