@@ -13,6 +13,7 @@ from ilsvrc_core.demo import DemoCase, demo_folder, is_in_demo
 from ilsvrc_core.formats.archives import archive_type, open_entry
 from ilsvrc_core.formats.npy import is_numpy, is_pickle
 from ilsvrc_core.submissions.mask_files import is_mask_file
+from ilsvrc_core.submissions.opening import zipped_results
 from ilsvrc_core.workflows.entries import entries_in
 
 Role = Literal["devkit", "submission", "entry", "data"]
@@ -37,6 +38,7 @@ class Request:
     as_written: bool = False
     iou: float | None = None
     slices: Path | None = None
+    columns: str | None = None
 
     @property
     def is_demo(self) -> bool:
@@ -107,6 +109,8 @@ def _role_of(path: Path, files_as: Role) -> Role | None:
 
 def _role_by_files(path: Path, files_as: Role) -> Role:
     top = open_entry(path, skip_training=True)
+    if archive_type(path) and zipped_results(top):
+        return files_as
     for folder in top.walk(lambda name: "train" not in name, depth=4):
         if any(map(is_data_file, folder.files)):
             return "data"

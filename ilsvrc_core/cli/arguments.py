@@ -14,6 +14,7 @@ SHARED_OPTIONS = (
     "iou",
     "assume",
     "as_written",
+    "columns",
     "names",
     "scores",
     "only",
@@ -78,6 +79,11 @@ def add_shared_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--as-written", action="store_true", help="score the rows as they are, converting nothing"
     )
+    parser.add_argument(
+        "--columns", metavar="ROLE=NAME,...",
+        help="what a table's columns hold: image, label (predicted), score, truth or ignore; "
+        "NAME may be a number from 1",
+    )  # fmt: skip
     parser.add_argument(
         "--names", type=Path, metavar="FILE", help="the images of an array's rows, one a line"
     )
@@ -169,7 +175,7 @@ def build_parser() -> ArgumentParser:
     fix.add_argument(
         "--convert-warnings",
         action="store_true",
-        help="also undo conventions that are only warnings",
+        help="also undo conventions that are only warnings, and clip boxes to their images",
     )
 
     failures = on_submissions("failures", "give the causes of failure, and export examples")

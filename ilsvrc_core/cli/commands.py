@@ -58,8 +58,8 @@ def fix(options: Namespace) -> Answer:
     """`ilsvrc fix`: write a corrected copy, and give its verdict."""
     evaluation = one_evaluation(options, options.output)
     form = options.to
-    if not form and options.output.suffix == ".csv":
-        form = next((each.name for each in output_forms(evaluation) if each.suffix == ".csv"), None)
+    if not form and (suffix := options.output.suffix) in (".csv", ".json", ".zip"):
+        form = next((each.name for each in output_forms(evaluation) if each.suffix == suffix), None)
     repair = plan_repair(
         evaluation, form, [each for each in RepairOption if getattr(options, each.name.lower())]
     )

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -42,6 +43,8 @@ class Classes:
     """Each class's names, separated by commas."""
     imagenet_index: Ints | None = None
     """(classes,): where a set is drawn from ImageNet's 1,000, each one's sorted-WNID index."""
+    text_ids: Sequence[str] = ()
+    """What the annotations give as ids, if that is text."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -159,7 +162,7 @@ def imagenet() -> Classes:
 
 
 def _spaced(name: str) -> str:
-    return re.sub(r"[\s_']+", " ", name.strip())
+    return re.sub(r"[\s_']+", " ", unicodedata.normalize("NFC", name.strip()))
 
 
 def numbered_in_order(file: Entry, ids: Sequence[str], first_id: int) -> list[int]:

@@ -61,6 +61,8 @@ class Dataset(ABC):
     """The classes' ids are those that the server takes, and not just their lines in a list."""
     frame_rates: Mapping[str, float] = MappingProxyType({})
     """By snippet, where the annotations give them."""
+    knows_video_lengths = True
+    """Otherwise a video is listed only as far as its ground truth goes."""
     picture_suffixes: tuple[str, ...] = PICTURE_SUFFIXES
 
     def __init__(

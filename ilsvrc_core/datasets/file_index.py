@@ -1,5 +1,6 @@
 """Which file each listed image has."""
 
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -54,7 +55,8 @@ class FileIndex:
         for depth in self.images.key_depths:
             folders_in_key = parents[max(len(parents) - (depth - 1), 0) :]
             prefix = "".join(f"{name}/" for name in folders_in_key)
-            found = [position_of(prefix + file.rpartition(".")[0], NONE) for file in files]
+            stems = (prefix + file.rpartition(".")[0] for file in files)
+            found = [position_of(unicodedata.normalize("NFC", stem), NONE) for stem in stems]
             positions = np.where(positions == NONE, np.array(found, np.int32), positions)
         return positions
 

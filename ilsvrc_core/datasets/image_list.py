@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
@@ -25,6 +26,9 @@ _SUFFIXES = frozenset((*PICTURE_SUFFIXES, ".xml"))
 
 def key_of(name: str, depth: int = 1) -> str:
     """A file's name without its suffix, and with only its last `depth - 1` folders."""
+    if not name.isascii():
+        # macOS stores an accent apart from its letter.
+        name = unicodedata.normalize("NFC", name)
     if "." in name:
         name = name.removesuffix(_suffix_of(name))
     if "/" in name or "\\" in name:
@@ -91,6 +95,8 @@ class ImageList:
     """What submissions call the images, if that is neither a name nor a number."""
     has_own_ids: bool = False
     """The indices are ids that the annotations give, which may come written as text."""
+    quotes_ids: bool = False
+    """The `text_ids` stand in quotes in JSON. Otherwise they are very large numbers."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -126,7 +132,10 @@ class ImageList:
     @lazy
     def _position_of_text_id(self) -> dict[str, int]:
         texts = self.text_ids or map(str, self.indices.tolist())
-        return {text: position for position, text in enumerate(texts)}
+        position_of = {text: position for position, text in enumerate(texts)}
+        # Results often give the id "0007" as the number 7.
+        padded = [e for e in self.text_ids if e.startswith("0") and e.isdecimal()]
+        return {str(int(text)): position_of[text] for text in padded} | position_of
 
     @lazy
     def name_numbers(self) -> Ints:
@@ -159,6 +168,14 @@ class ImageList:
                 return known[key]
         return NONE
 
+    @lazy
+    def _base_names(self) -> set[str]:
+        return set(map(key_of, self.names)) if self.key_depths != [1] else set(self.keys)
+
+    def has_base_name(self, name: str) -> bool:
+        """Whether any image has this name, if folders and suffixes are left aside."""
+        return key_of(name) in self._base_names
+
     def named(self, name: str) -> Ints:
         """The frames of the snippet with this name, or else the image with this name or index."""
         if self.snippets and (snippet := self.snippets.find(name)) != NONE:
@@ -186,6 +203,10 @@ class ImageList:
     def unit_count(self) -> int:
         """How many things are independent of each other: the snippets of video, else the images."""
         return len(self.snippets.names) if self.snippets else len(self)
+
+    def unit_of(self, positions: Ints) -> Ints:
+        """The unit that each of these images belongs to: its video, or else itself."""
+        return self.snippets.of_image[positions] if self.snippets else positions
 
     def frame_number(self, position: int) -> int:
         """A frame's number within its snippet, as its name gives it, or else 0."""

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from ilsvrc_core.datasets.devkit import Devkit, Layout
-from ilsvrc_core.datasets.layouts import LAYOUTS
+from ilsvrc_core.datasets.layouts import LAYOUTS, class_folders
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.datasets.split_names import share_listed
 from ilsvrc_core.formats.archives import open_entry
@@ -27,8 +27,9 @@ def open_devkit(
     path: AnyPath, data: AnyPath | Iterable[AnyPath] = (), *, progress: Progress | None = None
 ) -> Devkit:
     """Open a devkit's folder or archive. `data` holds images or XML that are kept apart."""
-    path = Path(path)
-    data_paths = (Path(data),) if isinstance(data, str | PathLike) else tuple(map(Path, data))
+    path = as_path(path, "The dataset")
+    several = data if isinstance(data, Iterable) and not isinstance(data, str) else [data]
+    data_paths = tuple(as_path(each, "Each item of data") for each in several)
     with watching(progress):
         report(f"Opening {path.name}")
         top, layout, folder = _recognise(path)
@@ -48,6 +49,15 @@ def open_devkit(
         raise InspectorError(f"{path} has the class names of a devkit, but lists no images.")
     own = Path(root.path) if isinstance(top.store, Disk) and root in kit else path
     return Devkit(contents.title, path, data_paths, datasets, own, versions)
+
+
+def as_path(given: object, what: str) -> Path:
+    """A path that a caller gave. Anything else raises InspectorError."""
+    if not isinstance(given, str | PathLike):
+        raise InspectorError(
+            f"{what} must be the path of a file or folder, and not of type {type(given).__name__}."
+        )
+    return Path(given)
 
 
 def layout_of(path: Path) -> Layout | None:
@@ -116,6 +126,8 @@ def _search(path: Path) -> tuple[Entry, list[tuple[Layout, Entry]]]:
     if not isinstance(top.store, Disk) and (not found or found[0][0].reads_training):
         top = open_entry(path)
         found = kits_in(top, is_fallback=True)
+    if len(found) != 1 and all(layout is class_folders.LAYOUT for layout, _ in found):
+        found = _recognised_folders(top, [class_folders.NESTED_LAYOUT], _is_bulky) or found
     return top, found
 
 

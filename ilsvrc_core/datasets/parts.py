@@ -24,6 +24,12 @@ Value = TypeVar("Value")
 Rows = TypeVar("Rows", bound=Columns)
 
 
+class Fault(str):
+    """A note on something that is wrong with the ground truth. It is reported as a finding."""
+
+    __slots__ = ()
+
+
 class Notes(list[str]):
     """What a reader has to say of its part without failing, such as that a file was passed over."""
 
@@ -92,3 +98,7 @@ FOLDER_NAMES = Part[Sequence[str]]("class folders", is_truth=False)
 """(classes,): the name of each one's folder."""
 DET_CLASSES = Part[Classes | None]("DET classes", is_truth=False, default=lambda: None)
 """Of a VID data set: the same kit's DET classes, whose ids get into video files by mistake."""
+HIDDEN_IMAGES = Part[list[str]]("hidden images", is_truth=False, default=list)
+"""The paths of those in hidden files and folders. They are no part of the dataset."""
+FILE_ORDER = Part[Ints]("listed images", is_truth=False)
+"""The images' positions in the order of their annotation file, which is not always by id."""

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,7 @@ _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
 )
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_UTF8_FLAG = 1 << 11
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
@@ -111,6 +112,19 @@ class Archive(Store):
         return self._member[name]
 
 
+class _StrictHeader(tarfile.TarInfo):
+    """`tarfile` takes a missing or broken header for the end, which is really a block of zeros."""
+
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.HeaderError as error:
+            if tar.offset and not isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
+                raise tarfile.ReadError("it ends before its end mark") from error
+            raise
+
+
 class Tar(Archive):
     """A tar, plain or compressed. Its list of members is cached, since making it reads all."""
 
@@ -150,7 +164,7 @@ class Tar(Archive):
         return names, extents, skipped_targets
 
     def _members(self) -> Iterator[tarfile.TarInfo]:
-        with tarfile.open(self._path) as tar:
+        with tarfile.open(self._path, tarinfo=_StrictHeader) as tar:
             while member := tar.next():
                 # `TarFile` would keep every header that it has read.
                 tar.members.clear()  # type: ignore[attr-defined]
@@ -173,7 +187,11 @@ class Zip(Archive):
             sifted = UnheldFile(self._path, int(directory["start"]), directory["tail"].data)
             self._zip = zipfile.ZipFile(sifted.buffered())
         self._infos = [info for info in self._zip.infolist() if not info.filename.endswith("/")]
-        return [info.filename for info in self._infos], [info.file_size for info in self._infos]
+        return list(map(_name_of, self._infos)), [info.file_size for info in self._infos]
+
+    def member_name(self, name: str) -> str:
+        """What `zipfile` calls a file."""
+        return self._infos[self._member[name]].filename
 
     def _sift(self) -> Arrays:
         with _naming_damage(self._path):
@@ -185,6 +203,14 @@ class Zip(Archive):
     def _read(self, member: int, size: int) -> bytes:
         with self._zip.open(self._infos[member]) as file:
             return file.read(size)
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
+    """Info-ZIP and macOS write UTF-8 without the flag that says so, and `zipfile` reads cp437."""
+    if not member.filename.isascii() and not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def on_disk(path: Path) -> Entry:

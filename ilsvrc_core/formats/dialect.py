@@ -4,6 +4,7 @@ import codecs
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 
 from ilsvrc_core.formats.headers import prediction_fields
 from ilsvrc_core.formats.images import PICTURE_SUFFIXES
@@ -157,7 +158,7 @@ def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes])
     text_is_usual = wordy > max(len(rows), 8) * 0.8 or (is_bare and wordy > len(rows) / 2)
 
     def is_title(row: list[bytes], line: bytes) -> bool:
-        if not row or prediction_fields(_column_names(line, dialect)):
+        if not row or _names_columns(row, line, dialect):
             return True
         if row == [b"%d" % number for number in range(len(row))]:
             # The column names that pandas makes up.
@@ -168,13 +169,27 @@ def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes])
         starts_with_number = bool(_NUMBER.fullmatch(row[0]))
         return sum(map(_is_text, row)) >= len(row) * (0.6 if starts_with_number else 0.3)
 
-    titles = 0
+    # Whatever stands above a clear header is a title, however much it looks like a row.
+    leading = takewhile(lambda at: not _has_values(rows[at][1:]), range(len(rows)))
+    headers = (e for e in islice(leading, _MOST_TITLE_LINES) if len(rows[e]) > 2)
+    titles = next((at for at in headers if _names_columns(rows[at], lines[at], dialect)), 0)
     while titles < min(len(rows), _MOST_TITLE_LINES) and is_title(rows[titles], lines[titles]):
         titles += 1
         # What follows a header that names every column is a row, be it a bad one such as units.
         if 2 < len(rows[titles - 1]) == len(rows[-1]) and _is_header(lines[titles - 1], dialect):
             break
     return titles
+
+
+def _has_values(fields: list[bytes]) -> bool:
+    """Whether most of these fields are numbers or the names of images, as in a row."""
+    return 2 * sum(each != b"?" and not _is_text(each) for each in fields) > max(len(fields), 2)
+
+
+def _names_columns(row: list[bytes], line: bytes, dialect: Dialect) -> bool:
+    """A class may be called "mask" or "label", but a header has no image's name or fraction."""
+    has_value = any(_IDENTIFIER.fullmatch(e) or (b"." in e and _NUMBER.fullmatch(e)) for e in row)
+    return not has_value and bool(prediction_fields(_column_names(line, dialect)))
 
 
 def _is_header(line: bytes, dialect: Dialect) -> bool:

@@ -6,6 +6,7 @@ first that matches anything counts.
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 
 MOST_GUESS_COLUMNS = 30
 """A table with more columns than this has one for each class."""
@@ -15,6 +16,12 @@ Fields = list[tuple[int, str]]
 
 _LONGEST_USUAL_LIST = 10
 _TRUTH = re.compile(r"true|truth|target|actual|correct|^gt|gts?$")
+_CLASS_WORDS = r"(class(es)?|labels?|category|ids?|idx|index|names?|wnids?|y)*"
+_TRUE_LABEL = rf"{_CLASS_WORDS}(true|(ground)?truth|targets?|actuals?|gts?){_CLASS_WORDS}"
+_MEASURE = (
+    r".*(loss|entropy|margin|latency|time|epoch|fold|batch|width|height|error|uncertainty).*"
+    r"|split|seed|step|rank|ms"
+)
 _PREDICTED = re.compile(r"pred(?!ictionstring)|guess|top(k|\d)|yhat|argmax")
 
 _IMAGE = (
@@ -39,12 +46,15 @@ _BOTTOM = (r"(pred|b?box)?(ymax|y2|bottom)", r"(b?box)?(h|height)")
 _NUMBERED_SIDE = r"(b?box\w*|[xy](min|max)?|[wh])\d+"
 
 
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
 class _Header:
     """A header's names, without those that say they are the truth."""
 
     def __init__(self, names: Sequence[str], widths: Sequence[int] = ()) -> None:
-        plain = (re.sub(r"[\W_]", "", name).lower() for name in names)
-        self.names = ["" if _TRUTH.search(name) else name for name in plain]
+        self.names = ["" if _TRUTH.search(name) else name for name in map(_plain, names)]
         self._widths = widths or [1] * len(names)
 
     def named(self, patterns: str | Sequence[str]) -> list[int]:
@@ -59,17 +69,8 @@ class _Header:
 
     def families(self, fields: list[int]) -> list[list[int]]:
         """The fields in groups that are numbered in turn, as prob_0 to prob_4 are. Widest first."""
-        by_stem: dict[str, list[int]] = {}
-        for field in fields:
-            by_stem.setdefault(re.sub(r"\d+", "#", self.names[field]), []).append(field)
-        families = []
-        for members in by_stem.values():
-            number = {at: int("0" + re.sub(r"\D", "", self.names[at])[:9]) for at in members}
-            is_series = max(number.values()) - min(number.values()) < len(members)
-            # top1 beside top5 are two answers, and no series.
-            families += (
-                [sorted(members, key=number.__getitem__)] if is_series else [[e] for e in members]
-            )
+        series = numbered_series([self.names[field] for field in fields])
+        families = [[fields[at] for at in each] for each in series]
         return sorted(families, key=self.width, reverse=True)
 
     def corners(self) -> list[list[int]]:
@@ -93,10 +94,73 @@ def image_fields(names: Sequence[str]) -> list[int]:
     return _Header(names).named(_IMAGE)
 
 
-def label_fields(names: Sequence[str]) -> list[int]:
-    """The fields that could hold a class, be it the true one or a guess."""
-    fields = _Header(names).named(r"label|class|wnid|pred(icted|iction)?(label|class)?")
-    return fields + [at for at, name in enumerate(names) if name in ("target", "gt", "true_label")]
+class Hint(Enum):
+    """What a column's name suggests. Its content has to bear that out."""
+
+    IMAGE = auto()
+    PREDICTION = auto()
+    GROUND_TRUTH = auto()
+    LABEL = auto()
+    """A class, which may be the predicted one or the true one."""
+    INDEX = auto()
+    """The number of a row, an image or a class."""
+    SCORE = auto()
+    MEASURE = auto()
+    """Something else that is logged beside predictions, such as the loss."""
+    NOTHING = auto()
+
+
+_HINTS = (
+    (Hint.GROUND_TRUTH, _TRUE_LABEL),
+    (Hint.MEASURE, rf".*({_TRUTH.pattern}).*"),
+    (Hint.SCORE, rf".*({_SCORE_WORD}).*|p\d*|(top(k|\d+))?values?\d*"),
+    (Hint.PREDICTION, rf".*({_PREDICTED.pattern}).*|outputs?\d*"),
+    (Hint.MEASURE, _MEASURE),
+    (Hint.INDEX, rf"{_CLASS_INDEX}|ids?|unnamed0"),
+    (Hint.IMAGE, "|".join(_IMAGE)),
+    (Hint.LABEL, _LABEL),
+)
+
+
+def hint_of(name: str) -> Hint:
+    """What this name says of its column."""
+    plain = _plain(name)
+    return next((hint for hint, pattern in _HINTS if re.fullmatch(pattern, plain)), Hint.NOTHING)
+
+
+def numbered_series(names: Sequence[str]) -> list[list[int]]:
+    """The positions of names in groups that are numbered in turn, as prob_0 to prob_4 are.
+
+    Each group is in the order of its numbers. A name that belongs to no series stands alone.
+    """
+    by_stem: dict[str, list[int]] = {}
+    for at, name in enumerate(map(_plain, names)):
+        by_stem.setdefault(re.sub(r"\d+", "#", name), []).append(at)
+    series = []
+    for members in by_stem.values():
+        number = {at: int("0" + re.sub(r"\D", "", names[at])[-9:]) for at in members}
+        counts_on = sorted(number.values()) == [
+            min(number.values()) + n for n in range(len(number))
+        ]
+        # top1 beside top5 are two answers, and no series.
+        series += [sorted(members, key=number.__getitem__)] if counts_on else [[e] for e in members]
+    # In label, label2, label3, the first has no number.
+    for first in [each for each in series if len(each) == 1]:
+        stem = _plain(names[first[0]]) if first else ""
+        if stem and (
+            rest := next((e for e in series if e and _plain(names[e[0]]) == f"{stem}2"), None)
+        ):
+            first += rest
+            rest.clear()
+    return [each for each in series if each]
+
+
+def names_shapes(names: Sequence[str]) -> bool:
+    """Whether a header has the columns of boxes or masks, and so is not one of labels alone."""
+    header = _Header(names)
+    has_corners = bool(header.corners()) and all(header.corners())
+    sides = header.named(r"b?box\w*\d+|[xy](min|max)\d+|predictionstring")
+    return has_corners or bool(sides or header.named((*_BOX, *_MASK, _TRACK)))
 
 
 def gives_sizes(names: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """The small text files of a devkit: one record a line."""
 
 import re
+from collections.abc import Callable
 
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.support.errors import InspectorError
@@ -29,11 +30,17 @@ def read_text(file: Entry) -> str:
 
 
 def read_records(
-    file: Entry, pattern: str, example: str, *, may_be_empty: bool = False
+    file: Entry,
+    pattern: str,
+    example: str,
+    *,
+    may_be_empty: bool = False,
+    on_title: Callable[[int, str], object] = lambda number, line: None,
 ) -> list[tuple[str, ...]]:
     """The groups of `pattern` on each line. Titles, comments and blank lines are passed over.
 
     Any other line raises an InspectorError, which shows `example` as a sound one.
+    `on_title` is given the number and text of each line that is taken for a title.
     """
     record = re.compile(pattern)
     records: list[tuple[str, ...]] = []
@@ -51,6 +58,7 @@ def read_records(
             and not _RECORD_LIKE.search(line)
         ):
             titles += 1
+            on_title(number, line)
         else:
             raise InspectorError(
                 f"{file}, line {number}: expected a line like {example!r}, found {line[:60]!r}."

@@ -61,6 +61,20 @@ def pickle_refusal(what: object) -> UnreadableError:
     )
 
 
+def widened(values: Array) -> Array:
+    """The same array, but as float32 if it is of a float type that NumPy lacks.
+
+    JAX's bfloat16 is the upper half of a float32, and NumPy saves it as two raw bytes.
+    """
+    if values.dtype.kind != "V" or values.dtype.names:
+        return values
+    if values.dtype.name.startswith(("bfloat", "float")):
+        return values.astype(np.float32)
+    if values.dtype.itemsize != 2:
+        raise UnreadableError("An array has a type that NumPy does not know. Save it as float32.")
+    return (values.view("<u2").astype(np.uint32) << 16).view(np.float32)
+
+
 class StoredArray:
     """An array in a file. `numpy.asarray` reads it whole, and `row_blocks` a little at a time."""
 
@@ -69,12 +83,13 @@ class StoredArray:
         with _explaining(name), opened() as file:
             is_first_version = npy.read_magic(file) == (1, 0)
             read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-            self.shape, self._is_by_column, self.dtype = read(file)
+            self.shape, self._is_by_column, self._stored_type = read(file)
             self._offset = file.tell()
             if min(self.shape, default=0) < 0:
                 raise ValueError("its shape is negative")
+        self.dtype = widened(np.empty(0, self._stored_type)).dtype
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
-        self.nbytes = self.size * self.dtype.itemsize
+        self.nbytes = self.size * self._stored_type.itemsize
         limits.ROWS.enforce(self.shape[0] if self.shape else 1, name)
         limits.ARRAY_BYTES.enforce(self.nbytes, name)
         if self.ndim > 2:
@@ -92,10 +107,10 @@ class StoredArray:
             yield file
 
     def _read(self, file: Any, shape: tuple[int, ...]) -> Array:
-        values = np.empty(math.prod(shape), self.dtype)
+        values = np.empty(math.prod(shape), self._stored_type)
         if values.nbytes and file.readinto(values.view(np.uint8)) < values.nbytes:
             raise EOFError("it has fewer values than its header says")
-        return values.reshape(shape, order="F" if self._is_by_column else "C")
+        return widened(values).reshape(shape, order="F" if self._is_by_column else "C")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         with self._values() as file:

@@ -2,11 +2,12 @@
 
 import codecs
 import gzip
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from isal import igzip, isal_zlib
 
@@ -16,6 +17,8 @@ from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
 from ilsvrc_core.support.progress import report
 
 _BLOCK_BYTES = limits.LINE_BYTES.most
+# An encrypted member, or a method that Python lacks, raises RuntimeError.
+_BAD_ZIP = (zipfile.BadZipFile, zlib.error, RuntimeError)
 
 
 class Block(NamedTuple):
@@ -34,11 +37,14 @@ class Block(NamedTuple):
 class TextFile:
     """A text file that is read in pieces, within the limits. Failures raise InspectorError.
 
-    `rewrite` changes each block's lines, and must keep their number.
+    `rewrite` changes each block's lines, and must keep their number. With a `member`, the path is
+    that of a zip, and the text is that of its member of this name.
     """
 
-    def __init__(self, path: Path, rewrite: Callable[[bytes], bytes] = bytes) -> None:
-        self.path, self._rewrite = path, rewrite
+    def __init__(
+        self, path: Path, rewrite: Callable[[bytes], bytes] = bytes, member: str = ""
+    ) -> None:
+        self.path, self._rewrite, self._member = path, rewrite, member
         with self._explaining():
             if not path.is_file() and path.exists():
                 raise InspectorError(f"{path} is not a regular file.")
@@ -58,7 +64,7 @@ class TextFile:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, isal_zlib.error, gzip.BadGzipFile) as error:
+        except (EOFError, isal_zlib.error, gzip.BadGzipFile, *_BAD_ZIP) as error:
             raise UnreadableError(f"{self.path} is damaged or cut off: {reason(error)}.") from error
         except FileNotFoundError as error:
             raise InspectorError(f"{self.path} does not exist.") from error
@@ -68,7 +74,9 @@ class TextFile:
     def chunks(self, offset: int = 0, size: int = _BLOCK_BYTES) -> Iterator[tuple[bytes, float]]:
         """The unpacked bytes, each with the share of the file that is read."""
         with self._explaining(), self.path.open("rb") as raw:
-            file: BufferedIOBase = igzip.IGzipFile(fileobj=raw) if self.is_gzipped else raw
+            file: Any = igzip.IGzipFile(fileobj=raw) if self.is_gzipped else raw
+            if self._member:
+                file = zipfile.ZipFile(raw).open(self._member)  # noqa: SIM115 (raw is closed)
             file.seek(offset)
             while chunk := file.read(size):
                 offset += len(chunk)

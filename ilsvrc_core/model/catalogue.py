@@ -14,6 +14,8 @@ class Effect(Enum):
     """`fix` mends it by writing the official form."""
     CONVERTS = "converts"
     """`fix` mends it by converting the rows."""
+    CLIPS = "clips"
+    """`fix` mends it by clipping boxes to their images, if it is asked to."""
     SKIPS = "skips"
     """Rows were left out, so the score is provisional."""
     UNCOVERS = "uncovers"
@@ -61,6 +63,10 @@ def warning(title: str, remedy: str) -> FindingKind:
 def remark(title: str, remedy: str) -> FindingKind:
     """A warning of what sound files often have."""
     return warning(title, remedy)._replace(is_slight=True)
+
+
+def _outside(title: str) -> FindingKind:
+    return remark(title, "Clip boxes to the image.")._replace(effect=Effect.CLIPS)
 
 
 def error(title: str, remedy: str) -> FindingKind:
@@ -172,9 +178,13 @@ CATALOGUE = {
         "Not written like the validation file",
         "Give a validation file from the very same code, or none.",
     ),
+    "ground-truth-fault": warning(
+        "A fault in the ground truth",
+        "Correct the dataset's file. The predictions are not at fault.",
+    ),
     "inverted-box": remark("Inverted boxes", "Write xmin ymin xmax ymax, smaller corner first."),
-    "negative-coordinate": remark("Negative coordinates", "Clip boxes to the image."),
-    "box-outside-image": remark("Boxes outside the image", "Clip boxes to the image."),
+    "negative-coordinate": _outside("Negative coordinates"),
+    "box-outside-image": _outside("Boxes outside the image"),
     "low-coverage": warning("Few images covered", "Check that the run went through the list."),
     "accuracy-collapse": warning("Accuracy collapses", "Check the order of these lines."),
     "suspect-axes": warning("Boxes may be y before x", "Check it with --like."),

@@ -149,6 +149,7 @@ _WEIGHTIEST_FIRST = (
     Effect.UNCOVERS,
     Effect.SKIPS,
     Effect.NONE,
+    Effect.CLIPS,
     Effect.FORM,
 )
 

@@ -70,6 +70,8 @@ class Result(ABC):
     """The thresholds at which outcomes can be counted, where the user has a choice."""
     iou = np.nan
     """The one of them at which they are."""
+    is_accuracy = False
+    """The headline is the share of images that are correct, or of those that are not."""
 
     @abstractmethod
     def _build_ledger(self) -> Ledger: ...
@@ -90,6 +92,10 @@ class Result(ABC):
         """The same scores, with the ledger and scenes of another of `ious`."""
         return self
 
+    def by_top1(self) -> "Result | None":
+        """The same result, headlined by top-1. None unless it is now headlined by top-5."""
+        return None
+
     def notes(self) -> list[str]:
         """What scoring has found that bears on the figures."""
         return []
@@ -102,12 +108,13 @@ class Result(ABC):
     def truth_scores(self) -> TruthScores:
         """How well each true object, track or image was predicted."""
 
-    @abstractmethod
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
         """The headline figure, (resamples,), and class scores, (classes, resamples), by bootstrap.
 
         `draws` is (units, resamples): how often each image, or snippet of video, was drawn.
+        Every result needs this, unless it `is_accuracy`.
         """
+        raise NotImplementedError
 
     @lazy
     def ledger(self) -> Ledger:

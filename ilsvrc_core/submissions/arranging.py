@@ -1,28 +1,38 @@
 """Putting a table's columns in the official order, going by its header."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.formats.headers import Fields, gives_centres, gives_sizes, prediction_fields
-from ilsvrc_core.submissions.arrays import from_arrays
+from ilsvrc_core.formats.headers import (
+    Fields,
+    Hint,
+    gives_centres,
+    gives_sizes,
+    hint_of,
+    prediction_fields,
+)
+from ilsvrc_core.submissions.arrays import as_column, from_arrays
 from ilsvrc_core.submissions.submission import ColumnName, Submission
 from ilsvrc_core.support.arrays import share, without_binary_noise
-from ilsvrc_core.support.wording import listed
+from ilsvrc_core.support.wording import listed, when
 
 _BULK = 0.9
 _ONE_GUESS = [ColumnName.IMAGE, ColumnName.LABEL, ColumnName.SCORE]
 _MORE_THAN_VIDEO_CLASSES = 60
 
 
-def arranged(table: Submission) -> Submission:
-    """Without pandas' row numbers, and with just the columns that a clear header names."""
+def arranged(table: Submission, renamed: Mapping[str, str]) -> Submission:
+    """Without pandas' row numbers, and with just the columns that a clear header names.
+
+    `renamed` gives the usual name for any column whose role is known from more than its own.
+    """
     header = table.saved.dialect.header
     if _begins_with_row_numbers(table):
         table = table.with_row_numbers_set_aside()
         header = header[1:] if len(header) > table.usual_width else header
-    named = prediction_fields(header)
+    named = prediction_fields([renamed.get(name, name) for name in header])
     order = [at for at, _ in named or ()]
     holds = {what for _, what in named or ()}
     # A field of text holds one value, so it is no whole box or mask.
@@ -56,10 +66,19 @@ def arranged(table: Submission) -> Submission:
 def with_columns_named(table: Submission, header: Sequence[str], read: Fields) -> Submission:
     """With a sentence on the columns that were read, since another might have been meant."""
     used = dict.fromkeys(header[at] for at, _ in read)
-    if not (ignored := [name for name in header if name and name not in used]):
-        return table
-    said = f"Read: {listed(list(used), most=12)}. Ignored: {listed(ignored, most=8)}."
-    return replace(table, saved=replace(table.saved, choice_of_columns=said))
+    said = columns_in_words(list(used), [name for name in header if name and name not in used])
+    labels = [header[at] for at, what in read if what == "label"]
+    is_doubted = bool(labels) and hint_of(labels[0]) is not Hint.PREDICTION
+    return replace(
+        table,
+        saved=replace(table.saved, choice_of_columns=said),
+        doubted_column=labels[0] if is_doubted else "",
+    )
+
+
+def columns_in_words(read: Sequence[str], ignored: Sequence[str]) -> str:
+    """Which columns were read and which were not. Empty if all were."""
+    return when(ignored, f"Read: {listed(read, most=12)}. Ignored: {listed(ignored, most=8)}.")
 
 
 def with_guesses_gathered(table: Submission) -> Submission:
@@ -76,7 +95,12 @@ def with_guesses_gathered(table: Submission) -> Submission:
     saved = replace(
         table.saved, decimal=None, row_numbers=None, rearrangement="each guess has its own row"
     )
-    return replace(gathered, origin=table.origin, places=places, saved=saved)
+    if truth := table.true_column:
+        truth = truth._replace(column=as_column(None, truth.column.as_written()[starts]))
+    return replace(
+        table, columns=gathered.columns, width=gathered.width, places=places, saved=saved,
+        true_column=truth,
+    )  # fmt: skip
 
 
 def _begins_with_row_numbers(table: Submission) -> bool:

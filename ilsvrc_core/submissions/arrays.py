@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.formats.fields import as_arrow
 from ilsvrc_core.formats.headers import MOST_GUESS_COLUMNS
 from ilsvrc_core.formats.npy import StoredArray, row_blocks
 from ilsvrc_core.formats.run_lengths import RunLengths, encoded
@@ -22,7 +21,7 @@ from ilsvrc_core.submissions.submission import (
     Submission,
     Words,
 )
-from ilsvrc_core.support.arrays import Array, Ints, share
+from ilsvrc_core.support.arrays import LARGEST_EXACT, Array, Ints, share
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
 
@@ -41,7 +40,7 @@ def from_arrays(given: Mapping[str, Any]) -> Submission:
     `labels` and `scores` are (rows,) or (rows, guesses), and `boxes` has one more axis, for the
     corners. Rows may differ in length. `scores` of (rows, classes) needs no labels.
     """
-    if {"masks", "labels", "scores", "images"} <= set(given):
+    if {"masks", "labels", "scores"} <= set(given):
         return _of_instance_masks(given)
     if "masks" in given:
         return _of_masks(given)
@@ -59,6 +58,9 @@ def from_arrays(given: Mapping[str, Any]) -> Submission:
     }
     _require_equal_rows({key: each.row_count for key, each in cells.items()})
     images, labels = cells.pop("images", None), cells["labels"]
+    if images and images.counts is not None and (images.counts == 1).all():
+        # torchvision gives each image's id as a tensor of one value.
+        images = Cells(images.values)
     if images and images.counts is not None:
         raise InspectorError("images needs one name or index for each row.")
     for key, each in cells.items():
@@ -101,6 +103,8 @@ def as_column(name: ColumnName | None, values: Array) -> Column:
     """A column of numbers, words or both. Text that spells a number is that number."""
     if values.dtype.kind in "iu" and np.abs(values).max(initial=0) < 2**31:
         return Column(values.astype(np.int32), name)
+    if values.dtype.kind in "iu" and np.abs(values).max(initial=0) >= LARGEST_EXACT:
+        return Column(np.full(len(values), np.nan), name, Words.of(values.astype(str).tolist()))
     if values.dtype.kind in "iuf":
         return Column(np.ascontiguousarray(values, np.float64), name)
     texts = [
@@ -108,17 +112,21 @@ def as_column(name: ColumnName | None, values: Array) -> Column:
     ]
     # A file name may hold bytes that are no UTF-8, which Arrow does not take.
     texts = [each if each.isascii() else each.encode(errors="replace").decode() for each in texts]
-    words = Words.of(texts)
+    return column_of_words(Words.of(texts), name)
+
+
+def column_of_words(words: Words, name: ColumnName | None = None) -> Column:
+    """A column that has text in every row. Text that spells a number is that number."""
     numbers = words.translate(_number_or_nan)
-    rows = np.flatnonzero(np.isnan(numbers))
-    return Column(
-        numbers, name, Words(rows, words.texts.take(as_arrow(rows))) if len(rows) else None
-    )
+    if not (is_word := np.isnan(numbers)).any():
+        return Column(numbers, name)
+    return Column(numbers, name, words if is_word.all() else words.where(is_word))
 
 
 def _number_or_nan(text: str) -> float:
     try:
-        return float(text) if text[-1:].isdigit() and "_" not in text else np.nan
+        is_exact = not text.isdecimal() or len(text) < 16
+        return float(text) if text[-1:].isdigit() and "_" not in text and is_exact else np.nan
     except ValueError:
         return np.nan
 
@@ -171,7 +179,7 @@ def _of_class_scores(arrays: Mapping[str, Array | StoredArray]) -> Submission:
     scores = arrays["scores"]
     if scores.ndim != 2 or scores.dtype.kind not in "fiu":
         advice = (
-            "For two classes, give numpy.column_stack([1 - p, p]), where p is for the second."
+            "One score an image fits only a dataset of two classes."
             if scores.ndim == 1 and scores.dtype.kind == "f"
             else "Join batches with numpy.concatenate."
         )
@@ -214,6 +222,24 @@ def _of_detections(images: Cells | None, cells: Mapping[str, Cells]) -> Submissi
     return replace(rows, unnamed_images=len(image) if images is None else 0)
 
 
+def with_one_box_a_row(guesses: Submission) -> Submission:
+    """Each image's few scored boxes as a detector's rows. Any other submission stays as it is."""
+    names = [each.name for each in guesses.columns]
+    first = int(ColumnName.IMAGE in names)
+    group = [ColumnName.LABEL, *CORNER_NAMES, ColumnName.SCORE]
+    count = len(names) // len(group)
+    if not count or names[first:] != group * count:
+        return guesses
+    label, *corners, score = (
+        np.stack([each.as_written() for each in guesses.columns[first + at :: len(group)]], axis=1)
+        for at in range(len(group))
+    )
+    cells = {"labels": as_cells("labels", label), "scores": as_cells("scores", score)}
+    cells["boxes"] = as_cells("boxes", np.stack(corners, axis=2), (4,))
+    rows = _of_detections(Cells(guesses.columns[0].as_written()) if first else None, cells)
+    return replace(rows, origin=guesses.origin, saved=guesses.saved)
+
+
 def _of_guesses(images: Cells | None, cells: Mapping[str, Cells]) -> Submission:
     """Each guess as its label, its corners and its score. Of a longer list, the best five."""
     counts = cells["labels"].each_row_has
@@ -253,17 +279,16 @@ def _of_instance_masks(arrays: Mapping[str, Any]) -> Submission:
     boxes = cells.setdefault("boxes", Cells(np.zeros((len(masks), 4)))).values
     counts = {key: len(each.values) for key, each in cells.items() if key != "images"}
     _require_equal_rows({"masks": len(masks), **counts})
-    _require_equal_rows({key: cells[key].row_count for key in ("images", "labels")})
+    _require_equal_rows({e: cells[e].row_count for e in ("images", "labels") if e in cells})
     area = np.prod(boxes[:, 2:] - boxes[:, :2].astype(np.float64), axis=1)
     instances = InstanceColumns(area if "boxes" in arrays else None, RunLengths.of(masks))
-    return replace(_of_detections(cells.pop("images"), cells), instances=instances)
+    return replace(_of_detections(cells.pop("images", None), cells), instances=instances)
 
 
 def _of_masks(arrays: Mapping[str, Any]) -> Submission:
     if others := sorted(set(arrays) - {"images", "masks"}):
         raise InspectorError(
-            f"Label maps take no {listed(others, 'or')}, and instance masks need images, labels "
-            "and scores."
+            f"Label maps take no {listed(others, 'or')}, and instance masks need labels and scores."
         )
     stack = arrays["masks"]
     stack = stack if isinstance(stack, list | tuple) else np.atleast_1d(as_array("masks", stack))

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.formats.npy import StoredArray
+from ilsvrc_core.formats.npy import StoredArray, widened
 from ilsvrc_core.support.arrays import Array, Ints
 from ilsvrc_core.support.errors import InspectorError, reason
+from ilsvrc_core.support.wording import listed
 
-_PRINTED_LIST = re.compile(r"\s*(tensor\(|array\()?\[")
+PRINTED_LIST = re.compile(r"\s*(tensor\(|array\()?\[")
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 # Such as the np.float32( around a value, or the dtype=int64 after a list.
 _DECORATION = re.compile(r"[A-Za-z_][\w.]*\(|\w+=[^,)]*")
@@ -47,7 +48,7 @@ def as_array(key: str, value: Any) -> Array:
         value = [as_array(key, each) for each in value]
     try:
         try:
-            return np.asarray(value)
+            return widened(np.asarray(value))
         except ValueError:
             return np.fromiter(value, object, len(value))
     except (TypeError, ValueError, RuntimeError, OverflowError) as error:
@@ -75,7 +76,7 @@ def with_lists_parsed(key: str, value: Any) -> Array | StoredArray:
     if array.ndim > 1 or array.dtype.kind not in "OU" or not len(array):
         return array
     cells = array.tolist()
-    if any(isinstance(cell, str) and _PRINTED_LIST.match(cell) for cell in cells[:5]):
+    if any(isinstance(cell, str) and PRINTED_LIST.match(cell) for cell in cells[:5]):
         return as_array(key, [_parsed_list(key, str(cell)) for cell in cells])
     # A data frame holds even equal lists as objects.
     return array if isinstance(cells[0], str) else as_array(key, cells)
@@ -94,7 +95,7 @@ def values_per_row(column: Any) -> int:
         return 1
     cells = [each.as_py() if hasattr(each, "as_py") else each for each in islice(column, 5)]
     cells = [
-        _parsed_list("a column", e) if isinstance(e, str) and _PRINTED_LIST.match(e) else e
+        _parsed_list("a column", e) if isinstance(e, str) and PRINTED_LIST.match(e) else e
         for e in cells
     ]
     return max([1, *(len(cell) for cell in cells if _is_list(cell))])
@@ -136,6 +137,21 @@ def as_cells(key: str, array: Array, value_shape: Sequence[int] = ()) -> Cells:
     raise InspectorError(
         f"{key} has the shape {array.shape}, not (rows{last or ','}) or (rows, guesses{last})."
     )
+
+
+def side_by_side(key: str, columns: list[Any]) -> Any:
+    """Several columns as one that has a list in each row."""
+    if len(columns) == 1:
+        return columns[0]
+    arrays = [as_array(key, each) for each in columns]
+    if len({each.shape for each in arrays}) == 1:
+        if key == "boxes" and any(np.ndim(cell) for cell in arrays[0][:1]):
+            # Each side has a list for each image.
+            return [np.transpose(sides) for sides in zip(*arrays, strict=True)]
+        if arrays[0].ndim == 1:
+            return np.stack(arrays, axis=1)
+    shapes = listed([str(each.shape) for each in arrays])
+    raise InspectorError(f"Several columns could be the {key}, with the shapes {shapes}.")
 
 
 def _is_list(cell: Any) -> bool:

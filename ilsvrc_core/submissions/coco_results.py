@@ -6,7 +6,9 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
+from functools import partial
 from itertools import chain
+from numbers import Integral
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -18,8 +20,8 @@ from ilsvrc_core.formats.fields import as_numpy
 from ilsvrc_core.formats.json_lists import Run, fixed_lists, runs_of_list
 from ilsvrc_core.formats.run_lengths import NO_MASK, RunLengths, as_rle
 from ilsvrc_core.formats.text import TextFile
+from ilsvrc_core.submissions.json_files import read_json
 from ilsvrc_core.submissions.line_reader import RecordReader
-from ilsvrc_core.submissions.output_files import read_json
 from ilsvrc_core.submissions.submission import (
     BOX_ROW_NAMES,
     Column,
@@ -32,7 +34,7 @@ from ilsvrc_core.submissions.submission import (
     Words,
 )
 from ilsvrc_core.support import limits
-from ilsvrc_core.support.arrays import Array
+from ilsvrc_core.support.arrays import LARGEST_EXACT, Array
 from ilsvrc_core.support.errors import UnreadableError, reason
 from ilsvrc_core.support.growing import Growing, as_whole_if_exact
 from ilsvrc_core.support.parallel import thread_map
@@ -43,6 +45,10 @@ COCO_JSON = Container("coco-json", "COCO results JSON")
 
 _KEYS = ("image_id", "category_id", "bbox", "segmentation")
 _NUMBERS = ("image", "label", "score", "x", "y", "width", "height")
+_HAS_CAPTION = 'The first record has a "caption", so pycocotools takes the file for captions.'
+_LACKS_BOXES = 'The first record has the key "bbox", so pycocotools needs a box in every record.'
+_ODD_SIZES = "The size of a mask is not two whole numbers."
+_NO_BOX = "has no 'bbox'"
 _MASK_COLUMNS = ("start", "end", "height", "width", "area")
 
 
@@ -53,6 +59,7 @@ class _Shape(NamedTuple):
     has_masks: bool
     named: tuple[str, ...]
     """The ids that are text."""
+    stops_loading: str = ""
 
     @classmethod
     def of(cls, records: Sequence[Any]) -> "_Shape":
@@ -66,7 +73,15 @@ class _Shape(NamedTuple):
 
         has_masks = having("segmentation")
         named = [key for key in _KEYS[:2] if mostly(lambda e: isinstance(e.get(key), str))]  # noqa: B023
-        return cls(having("bbox") or not has_masks, has_masks, tuple(named))
+        shape = cls(having("bbox") or not has_masks, has_masks, tuple(named))
+        # pycocotools goes by the first record, and expects the others to be like it.
+        first = sample[0] if sample else {}
+        if "caption" in first:
+            return shape._replace(stops_loading=_HAS_CAPTION)
+        first_box = first.get("bbox", [])
+        if not shape.has_boxes and not (isinstance(first_box, list) and not first_box):
+            return shape._replace(stops_loading=_LACKS_BOXES)
+        return shape
 
     @property
     def arrow_type(self) -> Any:
@@ -88,6 +103,18 @@ class _Part(NamedTuple):
     polygons: Mapping[int, Any] = MappingProxyType({})
     plain_runs: Sequence[int] = ()
     faults: Mapping[int, str] = MappingProxyType({})
+    has_odd_sizes: bool = False
+
+
+class _SomeLackBoxesError(Exception):
+    """Records of masks can all be read, if their boxes are left aside."""
+
+
+def _with_or_without_boxes(read: Callable[[_Shape], Submission], shape: _Shape) -> Submission:
+    try:
+        return read(shape)
+    except _SomeLackBoxesError:
+        return read(shape._replace(has_boxes=False, stops_loading=_LACKS_BOXES))
 
 
 def is_coco(head: bytes) -> bool:
@@ -106,15 +133,21 @@ def holds_coco_records(rows: Sequence[Any]) -> bool:
 
 def from_coco_records(records: Sequence[Any]) -> Submission:
     """The submission of records in memory."""
-    shape = _Shape.of(records)
-    return _joined([_from_objects(records, shape)], shape, len(records), 0, Origin("records"))
+
+    def read(shape: _Shape) -> Submission:
+        return _joined([_from_objects(records, shape)], shape, len(records), 0, Origin("records"))
+
+    return _with_or_without_boxes(read, _Shape.of(records))
 
 
 def read_coco_results(file: TextFile) -> Submission:
     """Rows are numbered by their place in the list, since the file is usually a single line."""
     try:
         try:
-            return _read_in_runs(file, runs_of_list(file))
+            if not (first_records := next(runs_of_list(file)).records()):
+                raise ValueError("it ends before its first record does")
+            read = partial(_read_in_runs, file, len(first_records))
+            return _with_or_without_boxes(read, _Shape.of(first_records))
         except json.JSONDecodeError:
             # Records with lists of objects in them cannot be cut apart. Damage is named here too.
             records = read_json(file)
@@ -126,11 +159,9 @@ def read_coco_results(file: TextFile) -> Submission:
     return replace(saved, origin=Origin(file.path.name, file.path, RecordReader(file, Dialect())))
 
 
-def _read_in_runs(file: TextFile, runs: Iterator[Run]) -> Submission:
-    head = next(runs)
-    if not (first_records := head.records()):
-        raise ValueError("it ends before its first record does")
-    shape, last = _Shape.of(first_records), head
+def _read_in_runs(file: TextFile, first_count: int, shape: _Shape) -> Submission:
+    runs = runs_of_list(file)
+    last = head = next(runs)
     record_type, reader = shape.arrow_type, RecordReader(file, Dialect())
 
     def parse(run: Run) -> tuple[Run, _Part]:
@@ -147,7 +178,7 @@ def _read_in_runs(file: TextFile, runs: Iterator[Run]) -> Submission:
             limits.ROWS.enforce(count, file.path)
             yield part
 
-    expected = int(len(first_records) / head.done * 1.2) + 1
+    expected = int(first_count / head.done * 1.2) + 1
     origin = Origin(file.path.name, file.path, reader)
     submission = _joined(parts(), shape, expected, int(len(head.text) / head.done), origin)
     dialect = Dialect(has_bom=next(file.chunks(size=3))[0] == codecs.BOM_UTF8)
@@ -178,6 +209,8 @@ def _from_arrow(records: Any, shape: _Shape) -> _Part | None:
         np.full(count, np.nan) if key in shape.named else as_numpy(column[key], np.float64)
         for key in _KEYS[:2]
     ]
+    if np.abs(ids[0]).max() >= LARGEST_EXACT:
+        return None
     words = [Words(np.arange(count), column[k]) if k in shape.named else None for k in _KEYS[:2]]
     return _Part([*ids, as_numpy(column["score"], np.float64), *box], words, masks)
 
@@ -186,29 +219,37 @@ def _from_objects(records: Sequence[Any], shape: _Shape) -> _Part:
     """The slow way, which takes anything, and says what is wrong with a record."""
     numbers, masks = np.zeros((len(records), len(_NUMBERS))), [NO_MASK] * len(records)
     words: list[dict[int, str]] = [{}, {}]
-    polygons, plain_runs, faults = {}, [], {}
+    polygons, plain_runs, faults, has_odd_sizes = {}, [], {}, False
     for row, record in enumerate(records):
         if row % 10_000 == 9999:
             report("Reading records", row / len(records))
         if fault := _fault_of(record, shape):
+            if fault == _NO_BOX and shape.has_masks and record.get("segmentation"):
+                raise _SomeLackBoxesError
             faults[row] = fault
             continue
         ids = [record[key] for key in _KEYS[:2]]
         for place, value in enumerate(ids):
-            if isinstance(value, str):
-                words[place][row], ids[place] = value.encode(errors="replace").decode(), math.nan
+            if isinstance(value, str) or (
+                isinstance(value, Integral) and abs(int(value)) >= LARGEST_EXACT
+            ):
+                words[place][row] = str(value).encode(errors="replace").decode()
+                ids[place] = math.nan
         try:
             numbers[row] = *ids, record["score"], *(record["bbox"] if shape.has_boxes else [0] * 4)
         except (TypeError, ValueError, OverflowError):
             faults[row] = "has something other than numbers for its ids, score or bbox"
         if shape.has_masks and isinstance(outline := record["segmentation"], Mapping):
-            masks[row] = as_rle(outline)
+            masks[row], size = as_rle(outline), outline.get("size")
+            has_odd_sizes |= isinstance(size, list) and not all(
+                isinstance(e, Integral) for e in size
+            )
             plain_runs += when(isinstance(outline.get("counts"), list), [row])
         elif shape.has_masks:
             polygons[row] = outline
     named = [Words.of(list(e.values()), np.array(list(e))) if e else None for e in words]
     runs = RunLengths.of(masks) if shape.has_masks else None
-    return _Part(list(numbers.T), named, runs, polygons, plain_runs, faults)
+    return _Part(list(numbers.T), named, runs, polygons, plain_runs, faults, has_odd_sizes)
 
 
 def _fault_of(record: Any, shape: _Shape) -> str:
@@ -232,7 +273,7 @@ def _joined(
     words: list[list[Words]] = [[], []]
     polygons: dict[int, Any] = {}
     faults: dict[int, str] = {}
-    plain_runs = []
+    plain_runs, stops_loading = [], shape.stops_loading
     for part in parts:
         first = rows.length
         image, label, score, x, y, width, height = part.numbers
@@ -250,6 +291,7 @@ def _joined(
         polygons |= {first + row: each for row, each in part.polygons.items()}
         faults |= {first + row: each for row, each in part.faults.items()}
         plain_runs += [first + row for row in part.plain_runs]
+        stops_loading = stops_loading or when(part.has_odd_sizes, _ODD_SIZES)
     if len(faults) == rows.length:
         raise UnreadableError(f"{origin.path or 'This'} is not COCO results: record 1 {faults[0]}.")
     field_counts = np.full(rows.length, len(BOX_ROW_NAMES), np.uint8)
@@ -266,5 +308,7 @@ def _joined(
             RunLengths(text[0], *(masks[e] for e in _MASK_COLUMNS)) if shape.has_masks else None,
             polygons,
             plain_runs,
+            shape.named,
+            stops_loading,
         ),
     )

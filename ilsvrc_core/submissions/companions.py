@@ -16,7 +16,7 @@ from ilsvrc_core.formats.npy import is_numpy, open_numpy
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.submissions.arrays import as_column
 from ilsvrc_core.submissions.cells import as_array
-from ilsvrc_core.submissions.output_files import read_json
+from ilsvrc_core.submissions.json_files import read_json
 from ilsvrc_core.submissions.submission import ColumnName, Submission
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.cache import unpack_texts

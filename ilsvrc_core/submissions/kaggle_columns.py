@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ilsvrc_core.formats.delimited import TableStart
 from ilsvrc_core.formats.headers import image_fields
 from ilsvrc_core.formats.text import TextFile
-from ilsvrc_core.submissions.output_files import TableStart
 from ilsvrc_core.submissions.submission import Submission
 from ilsvrc_core.submissions.text_file import read_text_file
 
@@ -17,7 +17,7 @@ def read_among_other_columns(path: Path, start: TableStart) -> Submission | None
 
     One cell holds all of an image's guesses, so the columns must be picked before it is split.
     """
-    header = start.rows[0] if start.rows else []
+    header = start.names
     guesses = [at for at, name in enumerate(header) if name.strip().lower() == "predictionstring"]
     wanted = [*image_fields(header)[:1], *guesses[:1]]
     if len(wanted) < 2 or (wanted == [0, 1] and not any(header[2:])):

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ilsvrc_core.formats.archives import open_entry
 from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.submissions.masks import StoredMask
 from ilsvrc_core.submissions.submission import (
@@ -16,7 +15,7 @@ from ilsvrc_core.submissions.submission import (
     Submission,
     Words,
 )
-from ilsvrc_core.support.errors import InspectorError, UnreadableError
+from ilsvrc_core.support.errors import UnreadableError
 
 
 def is_mask_file(name: str) -> bool:
@@ -24,19 +23,14 @@ def is_mask_file(name: str) -> bool:
     return name.lower().endswith(".png") and not name.rpartition("/")[2].startswith(".")
 
 
-def read_mask_files(path: Path) -> Submission:
+def read_mask_files(path: Path, top: Entry) -> Submission:
     """The masks are only listed. Their task decodes each when it needs it."""
-    try:
-        top = open_entry(path)
-    except InspectorError as error:
-        # A limit stays a limit. Any other fault makes this no submission.
-        raise (UnreadableError(str(error)) if type(error) is InspectorError else error) from None
     files = mask_files(top)
     names = sorted(filter(is_mask_file, files), key=lambda name: (name.count("/"), name))
     if not names:
         raise UnreadableError(
-            f"{top} holds no PNG files. Masks must be PNGs, and a text submission is given as the "
-            "file itself."
+            f"{top} holds no PNG files, and is no zip of one JSON file. Masks must be PNGs, and a "
+            "text submission is given as the file itself."
         )
     # The walk passes over hidden folders, but they would be uploaded.
     hidden = [f"{name}/" for name in top.store.listing(top.path).folders if name == "__MACOSX"]

@@ -15,12 +15,15 @@ import numpy as np
 import pyarrow as pa
 
 from ilsvrc_core.formats.dialect import Dialect
-from ilsvrc_core.formats.fields import as_numpy, texts_as_arrow
+from ilsvrc_core.formats.fields import as_arrow, as_numpy, texts_as_arrow
 from ilsvrc_core.formats.npy import StoredArray
 from ilsvrc_core.formats.run_lengths import RunLengths
 from ilsvrc_core.submissions.line_reader import LineReader
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
 from ilsvrc_core.support.lazy import lazy
+
+EMPTY_CELL = "?"
+"""The word that stands for an empty cell, so that later cells keep their places."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,16 @@ class Words:
     @lazy
     def _encoded(self) -> Any:
         return self.texts.dictionary_encode()
+
+    def where(self, keep: Flags) -> "Words":
+        """Those that `keep` flags."""
+        places = np.flatnonzero(keep)
+        return Words(self.rows[places], self.texts.take(as_arrow(places)))
+
+    @property
+    def distinct(self) -> int:
+        """How many different words there are."""
+        return len(self._encoded.dictionary)
 
     def translate(self, meaning: Callable[[str], float]) -> Floats:
         """Each word's meaning, asked once for each distinct word."""
@@ -94,12 +107,20 @@ class Column:
         if self.words is None:
             return self.values
         texts = (
-            np.char.mod("%g", self.values).astype(object)
+            np.char.mod("%.15g", self.values).astype(object)
             if len(self.words.rows) < len(self.values)
             else np.empty(len(self.values), object)
         )
         texts[self.words.rows] = self.words.texts.to_pylist()
         return texts
+
+    @lazy
+    def is_empty(self) -> Flags:
+        """(rows,): where a cell was left empty."""
+        is_empty = np.zeros(len(self.values), bool)
+        if self.words:
+            is_empty[self.words.rows] = self.words.translate(EMPTY_CELL.__eq__)
+        return is_empty
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +155,18 @@ class InstanceColumns:
     """By row, those that stand in place of a mask. Drawing them needs the image's size."""
     plain_runs: Sequence[int] = ()
     """The rows whose runs were written as a list of numbers."""
+    quoted_ids: Sequence[str] = ()
+    """The keys whose ids are text in most records."""
+    stops_loading: str = ""
+    """What pycocotools' `loadRes` would stop at, as a sentence, though every record can be read."""
+
+
+class TrueColumn(NamedTuple):
+    """A table's own copy of the ground truth. It is never scored, and serves only as a check."""
+
+    title: str
+    """What a message calls it."""
+    column: Column
 
 
 class Container(NamedTuple):
@@ -167,7 +200,9 @@ class SavedForm:
     first_fault: str = ""
     """What is wrong with the first record that has no fields, as in "has no 'score'"."""
     other_files: Sequence[str] = ()
-    """What an archive or folder holds besides masks."""
+    """What an archive or folder holds besides the predictions."""
+    zip_member: str = ""
+    """The path of the file that was read, if it lies in a zip."""
     repeated_files: Collection[str] = ()
     """The names that an archive holds more than once."""
 
@@ -202,6 +237,9 @@ class Submission:
     """Of a format that only one task has, and that only this task can read."""
     unnamed_images: int = 0
     """How many lists of rows it came as, if the images' column only counts those from 1."""
+    true_column: TrueColumn | None = None
+    doubted_column: str = ""
+    """The name or number of the scored column, if nothing says that it holds predictions."""
 
     def __len__(self) -> int:
         return len(self.width)

@@ -1,6 +1,7 @@
 """Reading a text file as columns that keep their line numbers."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -19,21 +20,26 @@ from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
 # A row number, a name and five boxes with their labels; or a row number and a track's row.
-_MOST_COLUMNS, _MOST_BOX_COLUMNS = 27, 9
+MOST_FIELDS, _MOST_BOX_COLUMNS = 27, 9
+
+
+def first_block(file: TextFile, blocks: Iterator[Block] | None = None) -> Block:
+    """The first of a file's blocks. An empty file raises UnreadableError."""
+    if (head := next(blocks or file.blocks(), None)) is None:
+        raise UnreadableError(f"{file.path} is empty.")
+    return head
 
 
 def read_text_file(file: TextFile) -> Submission:
     """Its fields in the order in which they stand. It is parsed in blocks, on all cores."""
     path, blocks = file.path, file.blocks()
-    head = next(blocks, None)
-    if head is None:
-        raise UnreadableError(f"{path} is empty.")
+    head = first_block(file, blocks)
     expected_lines = int(head.text.count(b"\n") / head.done * 1.1) + 1
     if file.is_gzipped or expected_lines > limits.ROWS.most / 2:
         expected_lines = file.count_lines()
     dialect = sniff(head.text)
     has_box_rows = dialect.usual_width in (7, 8, 9)
-    most_columns = _MOST_BOX_COLUMNS if has_box_rows else _MOST_COLUMNS
+    most_columns = _MOST_BOX_COLUMNS if has_box_rows else MOST_FIELDS
 
     def parse(block: Block) -> tuple[Block, Fields]:
         return block, parse_block(block.text, dialect, most_columns, is_first=block is head)

@@ -14,6 +14,9 @@ Flags = NDArray[np.bool_]
 NONE = -1
 """Stands for "no such position" in integer columns."""
 
+LARGEST_EXACT = 2**53
+"""From here on, a float64 no longer holds every whole number. Larger ids are kept as text."""
+
 _CACHED_ROWS = 1 << 15
 
 

@@ -18,6 +18,8 @@ from ilsvrc_core.version import __version__
 Arrays = dict[str, Array]
 
 _LIFETIME_SECONDS = 90 * 24 * 3600
+_REVISION = 1
+"""Raised when what is cached changes between two versions, so that no old entry is read."""
 
 
 def cache_folder() -> Path:
@@ -31,7 +33,7 @@ def cached(kind: str, sources: Iterable[bytes], build: Callable[[], Arrays]) -> 
 
     `kind` begins the entry's file name. A cache that cannot be read or written is done without.
     """
-    key = hashlib.sha256(__version__.encode())
+    key = hashlib.sha256(f"{__version__} {_REVISION}".encode())
     for source in sources:
         key.update(source)
         key.update(b"\0")

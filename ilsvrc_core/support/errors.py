@@ -1,5 +1,7 @@
 """The errors that are meant for users."""
 
+from typing import NamedTuple
+
 
 class InspectorError(Exception):
     """The work cannot be done. The message names the file and the cause."""
@@ -34,6 +36,28 @@ class AmbiguousError(InspectorError):
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """So that it can come back from a caller's worker process."""
         return type(self), (self.reason, self.option, self.choices)
+
+
+class TablePreview(NamedTuple):
+    """The top of a table, from which a user can say what its columns hold."""
+
+    names: list[str]
+    """Of the columns. A column that has none has an empty one."""
+    rows: list[list[str]]
+    roles: list[str]
+    """The likeliest of each column, as `--columns` names them."""
+
+
+class UnclearColumnsError(InspectorError):
+    """A table can be read in several ways, so the user has to say what its columns hold."""
+
+    def __init__(self, reason: str, example: str, preview: TablePreview) -> None:
+        super().__init__(f"{reason} Say what the columns hold, for example: --columns {example}")
+        self.reason, self.example, self.preview = reason, example, preview
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """So that it can come back from a caller's worker process."""
+        return type(self), (self.reason, self.example, self.preview)
 
 
 class OutputExistsError(InspectorError):

@@ -54,7 +54,7 @@ def _unwritable(path: Path, error: Exception) -> InspectorError:
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a draft beside `path`, which takes its place only if the block succeeds."""
     # The suffix stays last, because some writers choose their format by it.
-    draft = path.with_name(f".{path.stem[:80]}.{os.urandom(4).hex()}.part{path.suffix}")
+    draft = path.with_name(f".{path.stem[:100]}.{os.urandom(4).hex()}.part{path.suffix}")
     try:
         yield draft
         with draft.open("rb+") as file:
@@ -65,6 +65,11 @@ def whole_file(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def final_name(draft: Path) -> str:
+    """The name that a draft of `whole_file` will have. Of a very long one, its start."""
+    return draft.name[1:].rsplit(".", 3)[0] + draft.suffix
 
 
 def write_text(path: Path, text: str) -> None:

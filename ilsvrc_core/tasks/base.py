@@ -1,7 +1,7 @@
 """What a task consists of. Everything that differs between tasks is one of its methods."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, IntEnum, auto
 from types import MappingProxyType
@@ -22,7 +22,9 @@ from ilsvrc_core.model.ledger import Query
 from ilsvrc_core.model.result import Result
 from ilsvrc_core.model.unofficial import UnofficialMetric
 from ilsvrc_core.submissions.opening import AnySubmission
+from ilsvrc_core.submissions.roles import Role
 from ilsvrc_core.submissions.submission import Origin, Submission
+from ilsvrc_core.submissions.table import Table
 from ilsvrc_core.support.arrays import Flags
 from ilsvrc_core.support.columns import Columns
 
@@ -135,6 +137,21 @@ class Task(ABC, Generic[Rows, Scored]):
         """
         return None
 
+    def arrange(
+        self,
+        table: Table,
+        devkit: Devkit,
+        stated: Mapping[int, Role],
+        names: Sequence[str],
+        fits_best: Callable[[], bool],
+    ) -> Submission | None:
+        """A table as this task's submission, if the task tells columns apart by their content.
+
+        `stated` has the user's roles by position, and `names` any images that are given apart.
+        `fits_best` says whether the table, read by its header alone, suits no other task as well.
+        """
+        return None
+
     @abstractmethod
     def fit(self, submission: Submission, devkit: Devkit) -> Fit:
         """Judge by the bulk of the rows: one stray row must not change the answer."""
@@ -181,13 +198,17 @@ class Task(ABC, Generic[Rows, Scored]):
 
     # Scoring
 
-    def metrics_on(self, dataset: Dataset) -> Sequence[Metric]:
-        """Its metrics, with the one first that is published for this data set."""
+    def metrics_of(self, result: Scored) -> Sequence[Metric]:
+        """Its metrics, with the one first that headlines this result."""
         return self.metrics
 
     @abstractmethod
     def score(self, rows: Rows, dataset: Dataset) -> Scored:
         """The result of validated rows. Without truth it has no metrics, but can be drawn."""
+
+    def check_columns(self, submission: Submission, result: Scored) -> list[Finding]:
+        """What the result shows about the roles that `arrange` gave. May raise InspectorError."""
+        return []
 
     def limited(self, rows: Rows, kept: Flags) -> Rows:
         """The validated rows of the images that `kept` flags."""
@@ -206,6 +227,10 @@ class Task(ABC, Generic[Rows, Scored]):
     @abstractmethod
     def output_forms(self, written: Rows, dataset: Dataset) -> list[OutputForm[Rows]]:
         """What these rows can be saved as. The first is the default."""
+
+    def clipped(self, rows: Rows, dataset: Dataset) -> Rows:
+        """Validated rows with their boxes within their images. A task that has boxes gives this."""
+        return rows
 
     def draft(self, rows: Rows, dataset: Dataset, request: CopyRequest[Rows]) -> Draft[Rows]:
         """What a copy of validated rows holds. By default, those rows as they are."""

@@ -8,8 +8,6 @@ from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.split_names import names_fit_both_splits
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
 from ilsvrc_core.model.findings import Finding
-from ilsvrc_core.submissions.companions import Names
-from ilsvrc_core.submissions.opening import AnySubmission, open_submission
 from ilsvrc_core.submissions.submission import Submission
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.lazy import lazy
@@ -51,19 +49,21 @@ class Choice:
             list(thread_map(self.__getattribute__, ["as_written", "evidence"]))
 
 
-def open_any(source: AnySubmission, names: Names | None, scores: Any) -> Submission:
-    """A submission in one task's own format, or else in any of those that tasks share."""
-    for task in TASKS:
-        if (own := task.open_own(source)) is not None:
-            return own
-    return open_submission(source, names, scores)
-
-
 def _fit(task: AnyTask, submission: Submission, devkit: Devkit) -> Fit:
     is_foreign = submission.own_content is not None and not isinstance(
         submission.own_content, task.own_content
     )
     return Fit.IMPOSSIBLE if is_foreign else task.fit(submission, devkit)
+
+
+def best_fitting_tasks(submission: Submission, devkit: Devkit) -> list[AnyTask]:
+    """The tasks that the columns suit best. Among those, any that the dataset has."""
+    return _best_of({task: _fit(task, submission, devkit) for task in TASKS}, devkit)
+
+
+def _best_of(fits: dict[AnyTask, Fit], devkit: Devkit) -> list[AnyTask]:
+    best = [task for task in TASKS if fits[task] == max(fits.values())]
+    return [task for task in best if _splits(task, devkit)] or best
 
 
 def choose(
@@ -77,8 +77,7 @@ def choose(
         raise InspectorError("The split is val or test.")
     asked = task_named(task_name) if task_name else None
     fits = {task: _fit(task, submission, devkit) for task in TASKS}
-    best = [task for task in TASKS if fits[task] == max(fits.values())]
-    best = [task for task in best if _splits(task, devkit)] or best
+    best = _best_of(fits, devkit)
     best = [task for task in best if split in _splits(task, devkit)] or best
     tasks = [asked] if asked else best
 

@@ -33,6 +33,12 @@ def with_ids_looked_up(submission: Submission, devkit: Devkit) -> tuple[Submissi
         share(np.isfinite(list(map(each.classes.id_of, names)))) > 0.5
         for each in devkit.datasets.values()
     )
+    # Where the key only repeats the devkit's ids, numbers stay, so that their conventions show.
+    is_same = any(
+        list(map(each.classes.id_of, names)) == key["class_ids"].tolist()
+        for each in devkit.datasets.values()
+    )
+    is_known &= not is_same
     if is_known and not submission.words_in(1):
         columns[1] = _by_name(columns[1], key["class_ids"], names)
     what = "Image and category ids" if is_known else "Image ids"

@@ -13,9 +13,16 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import finite_or_none, listed, when
-from ilsvrc_core.workflows.difference import Difference, Interval
+from ilsvrc_core.workflows.difference import Difference
 from ilsvrc_core.workflows.entries import BadEntry, with_strangers_as_bad
-from ilsvrc_core.workflows.standing import Standing
+from ilsvrc_core.workflows.standing import Interval, Standing
+
+
+def _on_one_metric(entries: list[Standing | BadEntry]) -> list[Standing | BadEntry]:
+    """Beside a file of one label an image, five labels would win at top-5 by their number."""
+    if len({each.metric for each in entries if isinstance(each, Standing)}) < 2:
+        return entries
+    return [e.by_top1 if isinstance(e, Standing) and e.by_top1 else e for e in entries]
 
 
 class Comparison:
@@ -23,13 +30,13 @@ class Comparison:
 
     def __init__(self, entries: Sequence[Standing | BadEntry]) -> None:
         self.names = distinct_names([each.path for each in entries])
-        self.entries = with_strangers_as_bad(entries)
+        self.entries = _on_one_metric(with_strangers_as_bad(entries))
         self.scored = {at: e for at, e in enumerate(self.entries) if isinstance(e, Standing)}
         if len(self.scored) < 2:
             errors = (each.error for each in self.entries if isinstance(each, BadEntry))
             raise next(errors, InspectorError("A comparison needs at least two submissions."))
         self.first = min(self.scored)
-        self.task, self.metric = self.scored[self.first].task, self.scored[self.first].figures[0][0]
+        self.task, self.metric = self.scored[self.first].task, self.scored[self.first].metric
 
     @lazy
     def comparable(self) -> list[int]:
@@ -79,7 +86,7 @@ class Comparison:
     @lazy
     def intervals(self) -> dict[int, Interval]:
         """Each scored entry's headline figure, with its own interval."""
-        return {at: Interval.of(each.headline, each.resampled) for at, each in self.scored.items()}
+        return {at: each.interval for at, each in self.scored.items()}
 
     @lazy
     def tied_with_best(self) -> list[bool]:
@@ -93,7 +100,8 @@ class Comparison:
         """What changes from one scored entry to another."""
         incomplete = (self.names[each] for each in (first, second) if each not in self.comparable)
         old, new = self.scored[first], self.scored[second]
-        return Difference(old, new, self.names[first], self.names[second], next(incomplete, ""))
+        names = self.names[first], self.names[second], next(incomplete, "")
+        return Difference(old, new, *names, run_count=len(self.comparable))
 
     def differences_from(self, baseline: int) -> list[Difference]:
         """To each of the other scored entries, the best first."""
@@ -135,6 +143,8 @@ class Comparison:
             if isinstance(entry, BadEntry):
                 return [*[None] * (len(columns) - 3), "", f"Left out: {entry.error}"]
             tied = "best" if place == self.best else "yes" if self.tied_with_best[place] else "no"
+            if self.difference(self.best, place).overall.is_too_few:
+                tied = "too few to tell"
             gains = self.difference(baseline, place).overall.as_gain(metric)
             return [
                 self.ranks[place],
@@ -142,7 +152,7 @@ class Comparison:
                 *(entry.document["metrics"].get(each.key) for each in others),
                 self.classes_won[place],
                 *self.intervals[place][1:],
-                *([None] * 3 if place == baseline or math.isnan(gains.low) else gains),
+                *([None] * 3 if place == baseline or math.isnan(gains.p_value) else gains[:3]),
                 when(place in self.comparable, tied),
                 entry.verdict,
             ]

@@ -7,52 +7,63 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilsvrc_core.metrics.boxes import corners_of
+from ilsvrc_core.metrics.significance import ERROR_RATE, Test, accuracy_test, bootstrap_test
 from ilsvrc_core.model.facets import Facet, Outcome, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, OUTCOME, Ledger, Query, query
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.model.sheet import COUNT, Column, FilledColumn, Sheet
-from ilsvrc_core.support.arrays import NONE, Array
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints
 from ilsvrc_core.support.lazy import lazy
-from ilsvrc_core.support.wording import counted, figure, finite_or_none, when
+from ilsvrc_core.support.wording import counted, finite_or_none, when
 from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.standing import Standing
 
 FIXED, BROKEN = range(2)
 _OUTCOMES = (Outcome("fixed", "Fixed", Tone.CORRECT), Outcome("broken", "Broken", Tone.FALSE))
 _NOTICEABLE = 0.01
-_FEW_UNITS = 20
 
 
-class Interval(NamedTuple):
-    """A value or a difference, and the range that holds the middle 95% of its resamples."""
+class Change(NamedTuple):
+    """A difference between two runs, with its 95% bounds and the outcome of its test."""
 
     value: float
-    low: float
-    high: float
+    low: float = math.nan
+    high: float = math.nan
+    p_value: float = math.nan
+    """For this one difference, however many were tested."""
+    is_real: bool = False
+    is_too_few: bool = False
+    """So few images or videos differ that nothing can be told."""
 
-    @classmethod
-    def of(cls, value: float, resampled: Array) -> "Interval":
-        """From `resampled` values of shape (resamples,). Too many NaNs give NaN bounds."""
-        known = resampled[~np.isnan(resampled)]
-        # A class that resamples often miss is in under five images or snippets: too few to judge.
-        is_enough = len(known) > 0.99 * len(resampled)
-        low, high = np.quantile(known, [0.025, 0.975]) if is_enough else (np.nan, np.nan)
-        return cls(float(value), float(low), float(high))
+    def as_gain(self, metric: Metric) -> "Change":
+        """A difference in this metric, with the sign under which more is better."""
+        if not metric.is_error:
+            return self
+        # Subtracting from 0 gives no negative zero.
+        return self._replace(value=0 - self.value, low=0 - self.high, high=0 - self.low)
 
     @property
-    def is_real(self) -> bool:
-        """Whether the interval lies wholly on one side of zero."""
-        return self.low > 1e-12 or self.high < -1e-12
-
-    def as_gain(self, metric: Metric) -> "Interval":
-        """A difference in this metric, with the sign under which more is better."""
-        # Subtracting from 0 gives no negative zero.
-        return Interval(0 - self.value, 0 - self.high, 0 - self.low) if metric.is_error else self
+    def in_words(self) -> str:
+        """Whether it is real, for a table."""
+        if self.is_too_few or math.isnan(self.p_value):
+            return "too few" if self.is_too_few else "–"
+        return "yes" if self.is_real else "no"
 
     def to_json(self) -> dict[str, Any]:
-        """The difference, its bounds and `real`, with null for NaN."""
-        bounds = dict(zip(("difference", "low", "high"), map(finite_or_none, self), strict=True))
-        return bounds | {"real": self.is_real}
+        """The difference, its bounds and its test, with null for NaN."""
+        keys = "difference", "low", "high", "p_value"
+        numbers = dict(zip(keys, map(finite_or_none, self[:4]), strict=True))
+        return numbers | {"real": self.is_real, "too_few": self.is_too_few}
+
+
+def _changes(values: Array, test: Test, level: float) -> list[Change]:
+    columns = (np.atleast_1d(each).tolist() for each in (values, *test))
+    return [
+        Change(value, low, high, p_value, p_value <= level, is_too_few)
+        if math.isfinite(value)
+        else Change(value)
+        for value, low, high, p_value, is_too_few in zip(*columns, strict=True)
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +76,72 @@ class Difference:
     new_name: str
     partial_name: str
     """That of the one which is scored on fewer images, if either is."""
+    run_count: int = 2
+    """How many runs are compared in all. Each pair of them is a chance to be fooled."""
 
     @lazy
-    def overall(self) -> Interval:
-        """Of the headline figure, as it is: for an error, less is better."""
+    def overall(self) -> Change:
+        """Of the headline metric, as it is: for an error, less is better."""
         old, new = self.old, self.new
-        return self._interval(new.headline - old.headline, new.resampled - old.resampled)
+        value = new.headline - old.headline
+        if self.partial_name:
+            return Change(value)
+        level = ERROR_RATE / max(math.comb(self.run_count, 2), 1)
+        if old.bootstrap and new.bootstrap:
+            resampled = new.bootstrap.headline - old.bootstrap.headline
+            test = bootstrap_test(
+                np.array(value), resampled, np.array(self._differing.sum()), level
+            )
+        else:
+            fixed, broken, total = self._images_by_class.sum(axis=1)
+            # An error rises where images break.
+            rises, falls = (broken, fixed) if old.metric.is_error else (fixed, broken)
+            test = accuracy_test(rises, falls, total, level)
+        return _changes(np.array(value), test, level)[0]
 
     @lazy
-    def classes(self) -> list[Interval]:
-        """Of each class's score."""
+    def classes(self) -> list[Change]:
+        """Of each class's score. The tests allow for the number of classes."""
         old, new = self.old, self.new
-        resampled = new.resampled_classes - old.resampled_classes
-        return list(map(self._interval, new.class_scores - old.class_scores, resampled))
+        values = new.class_scores - old.class_scores
+        if self.partial_name:
+            return list(map(Change, values.tolist()))
+        level = ERROR_RATE / max(int(np.isfinite(values).sum()), 1)
+        if old.bootstrap and new.bootstrap:
+            resampled = new.bootstrap.classes - old.bootstrap.classes
+            test = bootstrap_test(values, resampled, self._differing_by_class, level)
+        else:
+            fixed, broken, total = self._images_by_class
+            test = accuracy_test(fixed, broken, total, level)
+        return _changes(values, test, level)
 
-    def _interval(self, difference: float, resampled: Array) -> Interval:
-        return Interval.of(difference, resampled * np.nan if self.partial_name else resampled)
+    @lazy
+    def _images_by_class(self) -> Ints:
+        """(3, classes): for an accuracy, the images that were fixed, broken and scored."""
+        change, label = self.new.truths.score - self.old.truths.score, self.old.truths.label
+        counted, class_count = (
+            (change > 0, change < 0, ~np.isnan(change)),
+            len(self.old.class_scores),
+        )
+        return np.array([np.bincount(label[each], minlength=class_count) for each in counted])
+
+    @lazy
+    def _differing(self) -> Flags:
+        """(units,): the images or videos in which the runs have other outcomes."""
+        if self.old.bootstrap and self.new.bootstrap:
+            checksums = self.old.bootstrap.checksums, self.new.bootstrap.checksums
+            return ~np.isclose(*checksums, rtol=1e-12, atol=1e-9)
+        return np.abs(self.new.truths.score - self.old.truths.score) > 0
+
+    @property
+    def _differing_by_class(self) -> Ints:
+        """(classes,): how many units differ, but at most as many as have the class."""
+        truths, class_count = self.old.truths, len(self.old.class_scores)
+        is_counted = np.isfinite(truths.score) & (truths.label >= 0) & (truths.label < class_count)
+        units = self.old.dataset.images.unit_of(truths.image[is_counted]).astype(np.int64)
+        pairs = np.unique(units * class_count + truths.label[is_counted])
+        having = np.bincount(pairs % class_count, minlength=class_count)
+        return np.minimum(having, self._differing.sum())
 
     @lazy
     def words(self) -> str:
@@ -90,29 +151,49 @@ class Difference:
                 f"{self.partial_name} does not answer every image, so the two cannot be "
                 "compared fairly."
             )
-        metric, old, new = self.old.figures[0][0], self.old_name, self.new_name
-        interval = self.overall.as_gain(metric)
-        if interval.is_real:
-            how = "better" if interval.value > 0 else "worse"
-            verdict = f"{new} is {how} than {old}, and the difference is real."
-        else:
-            verdict = f"The difference between {new} and {old} could be chance."
-        for name, entry in ((old, self.old), (new, self.new)):
+        sentences = f"{self._verdict} {self._size}"
+        for name, entry in ((self.old_name, self.old), (self.new_name, self.new)):
             if entry.unrepaired:
-                verdict = f"Repair {name} first. {entry.unrepaired} As written: {verdict}"
+                sentences = f"Repair {name} first. {entry.unrepaired} As written: {sentences}"
+        return sentences
 
-        images = self.old.dataset.images
-        unit = "snippet" if images.is_video else "image"
-        gain, low, high = (figure(each, f"+{metric.pattern}") for each in interval)
-        caution = when(images.unit_count < _FEW_UNITS, f" So few {unit}s make it rough.")
-        measured_as = (
-            f", as a fall in {metric.title}," if metric.is_error else f" in {metric.title}"
+    @property
+    def _scored(self) -> str:
+        return counted(
+            self.old.unit_count, "video" if self.old.dataset.images.is_video else "image"
         )
+
+    @property
+    def _verdict(self) -> str:
+        gain, old, new = self.overall.as_gain(self.old.metric), self.old_name, self.new_name
+        if gain.is_real:
+            how = "better" if gain.value > 0 else "worse"
+            return f"{new} is {how} than {old}, and the difference is real."
+        if gain.is_too_few:
+            return (
+                f"{new} and {old} differ on {self._differing.sum():,} of {self._scored}, "
+                "which is too few to tell which is better."
+            )
+        return f"The difference between {new} and {old} could be chance."
+
+    @property
+    def _size(self) -> str:
+        change, metric = self.overall, self.old.metric
+        is_share = metric.pattern.endswith("%")
+
+        def amount(value: float, sign: str = "") -> str:
+            return f"{100 * value:{sign}.2f}" if is_share else format(value, sign + metric.pattern)
+
+        if not change.value:
+            return f"{metric.title} is the same on the {self._scored}."
+        verb = "rose" if change.value > 0 else "fell"
+        moved = f"{metric.title} {verb} by {amount(abs(change.value))}{when(is_share, ' points')}"
+        if change.is_too_few or math.isnan(change.low):
+            return f"{moved}."
+        among = when(self.run_count > 2, f", allowing for {self.run_count:,} runs")
         return (
-            f"{verdict} The gain{measured_as} is {gain}, with a 95% interval from "
-            f"{low} to {high} "
-            f"over {len(self.old.resampled):,} resamples of "
-            f"{counted(images.unit_count, unit)}.{caution}"
+            f"{moved} on {self._scored}. The 95% interval of the change is "
+            f"{amount(change.low, '+')} to {amount(change.high, '+')}{among}."
         )
 
     @lazy
@@ -140,11 +221,11 @@ class Difference:
     def sheet(self) -> Sheet:
         """The classes, those that moved most first."""
         title, pattern = self.old.class_score.title, self.old.class_score.pattern
-        gains, lows, highs = map(list, zip(*self.classes, strict=True))
+        gains, lows, highs = ([each[at] for each in self.classes] for at in range(3))
         columns: list[FilledColumn] = [
             (Column("class", "Class"), self.old.dataset.classes.names),
             (Column("change", "Change", f"+{pattern}", is_gain=True), gains),
-            (Column("real", "Real"), list(map(is_real_in_words, self.classes))),
+            (Column("real", "Real"), [each.in_words for each in self.classes]),
             *(
                 (Column(each.key, each.title, COUNT), self.changes.outcome_counts[:, code].tolist())
                 for code, each in enumerate(_OUTCOMES)
@@ -174,17 +255,10 @@ class Difference:
         """One of the `differences` of `ilsvrc compare --json`, but for the entries' places."""
         fixed, broken = self.changes.outcome_totals.tolist()
         return {
-            "metric": self.old.figures[0][0].key,
+            "metric": self.old.metric.key,
             **self.overall.to_json(),
             "message": self.words,
             "fixed": fixed,
             "broken": broken,
-            "classes": [interval.to_json() for interval in self.classes],
+            "classes": [each.to_json() for each in self.classes],
         }
-
-
-def is_real_in_words(interval: Interval) -> str:
-    """Yes, no, or a dash where there is no interval."""
-    if math.isnan(interval.low):
-        return "–"
-    return "yes" if interval.is_real else "no"

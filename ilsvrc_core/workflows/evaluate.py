@@ -9,19 +9,23 @@ from ilsvrc_core.datasets.attributes import read_attributes
 from ilsvrc_core.datasets.dataset import Split
 from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.opening import AnyPath, open_devkit
+from ilsvrc_core.datasets.parts import Fault
 from ilsvrc_core.diagnosis.evidence import Evidence
 from ilsvrc_core.diagnosis.search import Diagnosis
 from ilsvrc_core.model.catalogue import Effect
+from ilsvrc_core.model.findings import Finding
 from ilsvrc_core.submissions.companions import Names
 from ilsvrc_core.submissions.opening import AnySubmission
+from ilsvrc_core.submissions.roles import ColumnsOption
 from ilsvrc_core.support.progress import Progress, watching
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.workflows.choosing import Choice, choose, open_any
+from ilsvrc_core.workflows.choosing import Choice, choose
 from ilsvrc_core.workflows.coco_key import with_ids_looked_up
 from ilsvrc_core.workflows.diagnosing import diagnosed
 from ilsvrc_core.workflows.evaluation import Evaluation, Scoring, errors_first
+from ilsvrc_core.workflows.opening import open_predictions
 from ilsvrc_core.workflows.subset import COVERED, Subset
-from ilsvrc_core.workflows.versions import narrowed
+from ilsvrc_core.workflows.versions import narrowed, with_named_version
 
 
 def evaluate(
@@ -33,6 +37,7 @@ def evaluate(
     data: AnyPath | Iterable[AnyPath] = (),
     like: AnySubmission | None = None,
     assume: str | Iterable[str] = (),
+    columns: ColumnsOption | None = None,
     names: Names | None = None,
     scores: Any = None,
     only: Names | None = None,
@@ -44,6 +49,7 @@ def evaluate(
 ) -> Evaluation:
     """Validate and score a submission: a path, or model output in memory.
 
+    `columns` says what a table's columns hold, as "image=path,label=result" does.
     `names` are the images of an array's rows, and `scores` belong to an array of labels.
     `only` lists the images or snippets to score, or is "covered" for those that have rows.
     A file that is not ready is scored with its proven conventions undone, unless `as_written`.
@@ -56,12 +62,21 @@ def evaluate(
     """
     with watching(progress):
         kit = devkit if isinstance(devkit, Devkit) else open_devkit(devkit, data)
-        sibling = None if like is None else evaluate(kit, like, task=task, split="val")
-        opened = open_any(submission, names, scores)
-        opened, key_note = with_ids_looked_up(opened, kit)
+        sibling = None
+        if like is not None:
+            sibling = evaluate(kit, like, task=task, split="val", columns=columns)
         if own := next((e for e in kit.versions if e.name.split("/")[0] == split), None):
             # A folder called test that has its truth is scored like any other.
             truth, split = truth or own.name, None
+        opened = open_predictions(
+            submission,
+            kit if truth is None else with_named_version(kit, truth),
+            task_name=task,
+            columns=columns,
+            names=names,
+            scores=scores,
+        )
+        opened, key_note = with_ids_looked_up(opened, kit)
         chosen_kit = narrowed(kit, opened, truth, split)
         choice = choose(opened, chosen_kit, task, split)
         choice.reading.notes.extend(when(key_note, [key_note]))
@@ -74,7 +89,9 @@ def evaluate(
         else:
             assumed = [assume] if isinstance(assume, str) else list(assume)
             evaluation = diagnosed(evaluation, choice.evidence, assumed, sibling)
-        evaluation = replace(evaluation, shows_as_written=as_written)
+        of_columns = choice.task.check_columns(opened, evaluation.result)
+        findings = errors_first([*evaluation.findings, *of_columns, *_faults_of_truth(choice)])
+        evaluation = replace(evaluation, findings=findings, shows_as_written=as_written)
         if sibling and sibling.profiles:
             evaluation = replace(evaluation, like_profile=sibling.profiles[0])
         if slices is not None:
@@ -84,6 +101,11 @@ def evaluate(
             evaluation = _without_errors_of_form(evaluation)
         evaluation = evaluation if only is None else limited(evaluation, only)
         return evaluation if iou is None else evaluation.at_iou(iou)
+
+
+def _faults_of_truth(choice: Choice) -> list[Finding]:
+    notes = choice.dataset.notes_on(*choice.task.parts)
+    return [Finding("ground-truth-fault", str(each)) for each in notes if isinstance(each, Fault)]
 
 
 def _without_errors_of_form(evaluation: Evaluation) -> Evaluation:

@@ -12,6 +12,7 @@ import numpy as np
 from ilsvrc_core.datasets.attributes import Attributes
 from ilsvrc_core.datasets.dataset import Dataset, Split
 from ilsvrc_core.datasets.devkit import Devkit
+from ilsvrc_core.datasets.parts import Fault
 from ilsvrc_core.diagnosis.convention import Aspect, Chain
 from ilsvrc_core.diagnosis.search import Diagnosis
 from ilsvrc_core.model.analysis import Analysis
@@ -137,6 +138,15 @@ class Evaluation:
         conversion = self.conversion and recounted(self.conversion)
         return replace(self, written=recounted(self.written), conversion=conversion)
 
+    def by_top1(self) -> "Evaluation | None":
+        """The same, headlined by top-1. None unless it is now headlined by top-5."""
+        if (result := self.result.by_top1()) is None:
+            return None
+        scoring = self.scoring._replace(result=result)
+        return (
+            replace(self, conversion=scoring) if self.converted else replace(self, written=scoring)
+        )
+
     @property
     def as_written(self) -> dict[str, float]:
         """The `metrics` of the rows as they are written."""
@@ -253,7 +263,7 @@ class Evaluation:
         """The metrics that could be computed, with the headline first."""
         return [
             (each, self.metrics[each.key])
-            for each in self.task_definition.metrics_on(self.dataset)
+            for each in self.task_definition.metrics_of(self.result)
             if each.key in self.metrics
         ]
 
@@ -311,6 +321,7 @@ class Evaluation:
                 f"Without truth, and so without a score of their own: {listed(unscored, most=4)}."
             )
         of_truth = dataset.notes_on(*self.task_definition.parts)
+        of_truth = [each for each in of_truth if not isinstance(each, Fault)]
         return [
             *notes,
             *self.result.notes(),

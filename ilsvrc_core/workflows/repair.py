@@ -105,6 +105,9 @@ def plan_repair(
     if task is not evaluation.task_definition or conventions != diagnosis.required:
         converted = convert_all(evaluation.reading.written, conventions, dataset)
         rows, findings = task.validated(evaluation.reading, dataset, form.for_that_task(converted))
+    outside = [each for each in findings if each.effect is Effect.CLIPS]
+    if outside and converts_warnings:
+        rows = task.clipped(rows, dataset)
     is_in_step = Aspect.IMAGE in diagnosis.evidence.settled
     draft = task.draft(rows, dataset, CopyRequest(form, options, is_in_step))
 
@@ -115,6 +118,7 @@ def plan_repair(
         *(f"Converted. As written: {each.statement}" for each in conventions),
         *when(mended, [f"Mended: {'; '.join(mended)}."]),
         *(f"Dropped: {each.message}" for each in bad_rows if drops),
+        *when(outside and converts_warnings, ["Clipped: boxes now end at their images' edges."]),
         *draft.changes,
         f"Written in {form.title}.",
         *when(
@@ -124,7 +128,9 @@ def plan_repair(
     ]
     offers = [
         *when(bad_rows, [RepairOption.DROP_BAD_ROWS]),
-        *when(diagnosis.required != diagnosis.conventions, [RepairOption.CONVERT_WARNINGS]),
+        *when(
+            outside or diagnosis.required != diagnosis.conventions, [RepairOption.CONVERT_WARNINGS]
+        ),
         *draft.offers,
     ]
     obstacles = _obstacles(evaluation)
@@ -173,8 +179,12 @@ def repair_advice(evaluation: Evaluation) -> Advice | None:
     repair = plan_repair(evaluation, options=list(RepairOption))
     if repair.obstacle:
         return Advice(False, [], repair.obstacle.reason)
+    needed = list(repair.offers)
+    is_only_clipping = evaluation.diagnosis.required == evaluation.diagnosis.conventions
+    if is_only_clipping and not evaluation.ready and RepairOption.CONVERT_WARNINGS in needed:
+        needed.remove(RepairOption.CONVERT_WARNINGS)
     return Advice(
-        True, repair.offers, repair.remaining_errors[0].message if repair.remaining_errors else ""
+        True, needed, repair.remaining_errors[0].message if repair.remaining_errors else ""
     )
 
 

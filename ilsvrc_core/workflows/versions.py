@@ -18,7 +18,7 @@ def narrowed(
 ) -> Devkit:
     """The kit with just the truth of this name, or the one that fits. In doubt, it asks."""
     if name is not None:
-        return devkit.with_version(_named(devkit, name))
+        return with_named_version(devkit, name)
     if len(devkit.versions) < 2:
         return devkit
     sample, likeliest = _images_of(submission), None
@@ -38,7 +38,8 @@ def narrowed(
     return devkit.with_version(likeliest or devkit.versions[0])
 
 
-def _named(devkit: Devkit, name: str) -> Version:
+def with_named_version(devkit: Devkit, name: str) -> Devkit:
+    """The dataset with just the ground truth whose name is, or contains, this one."""
     names = [each.name for each in devkit.versions]
     found = [e for e in devkit.versions if e.name == name] or [
         e for e in devkit.versions if name in e.name
@@ -46,7 +47,7 @@ def _named(devkit: Devkit, name: str) -> Version:
     if len(found) != 1:
         choice = f"one of {listed(names, 'or', 20)}" if names else "the only one, and has no name"
         raise InspectorError(f"The truth in {devkit.path} is {choice}.")
-    return found[0]
+    return devkit.with_version(found[0])
 
 
 def _images_of(submission: Submission) -> Array | None:
@@ -60,10 +61,11 @@ def _fit(named: Array | None, row_count: int, images: ImageList) -> tuple[float,
     """The share of the submission's images that are listed, and of the list that it covers."""
     if named is None:
         return (float(row_count == len(images)),) * 2
+    if images.text_ids and named.dtype != object:
+        named = np.array([f"{each:.15g}" for each in named.tolist()], object)
     if named.dtype == object:
-        base_names = set(map(key_of, images.names))
         found = sum(
-            images.position_of(e) != NONE or (key_of(e, 2) == key_of(e) and key_of(e) in base_names)
+            images.position_of(e) != NONE or (key_of(e, 2) == key_of(e) and images.has_base_name(e))
             for e in named
         )
     else:

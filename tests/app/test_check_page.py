@@ -50,7 +50,7 @@ def test_test_file_says_what_is_unverified_until_given_a_like(launch, kit, write
 def test_resnet50_is_dropped_explained_and_saved(launch, data, tmp_path, answer_dialogs):
     user = launch(data / "ILSVRC")
     user.drop(data / "submissions/ResNet50.csv")
-    assert user.window.header.score.text() == "Top-5 error 23.870%"
+    assert user.window.header.score.text() == "Top-1 error 23.870%"
     user.go("Check").findings.setCurrentRow(1)
     assert "as PyTorch models do" in user.page.message.text()
     dialog = user.page.dialog

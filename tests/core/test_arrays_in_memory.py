@@ -114,7 +114,7 @@ def test_a_finding_counts_rows(demo):
     ("arrays", "cause"),
     [
         ({}, "no columns"),
-        ({"weights": [1], "biases": [2]}, "not clear what weights and biases hold"),
+        ({"weights": [1], "biases": [2]}, "in weights or biases"),
         (3, "not of type int"),
         ({"labels": 3}, "a single value"),
         ({"labels": []}, "no rows"),

@@ -145,7 +145,7 @@ def test_rows_may_give_the_number_that_is_a_files_name(pets, write):
     rows = [
         f"{Path(path).stem},{path[:3]}" for path in sorted(pets[1], key=lambda e: int(Path(e).stem))
     ]
-    found = evaluate(pets[0], write(["id,label", *rows], "a.csv"))
+    found = evaluate(pets[0], write(["id,pred", *rows], "a.csv"))
     assert (found.verdict, found.main_figure) == ("Ready", "Top-1 error 0.000%")
 
 

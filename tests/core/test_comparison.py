@@ -21,7 +21,7 @@ def test_large_difference_is_real_and_none_is_not(entries, task):
     better, same = comparison.difference(0, 1), comparison.difference(1, 2)
     assert "1.txt (2) is better than 0.txt, and the difference is real" in better.words
     assert better.overall.low <= better.overall.value <= better.overall.high
-    assert (tuple(same.overall), len(same.changes)) == ((0, 0, 0), 0)
+    assert (same.overall[:3], len(same.changes)) == ((0, 0, 0), 0)
     assert "could be chance" in same.words
     assert comparison.ranks == [3, 1, 1]
 

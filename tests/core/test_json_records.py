@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ilsvrc_core.formats.json_lists import runs_of_list
 from ilsvrc_core.formats.text import TextFile
-from ilsvrc_core.submissions.opening import open_submission
+from ilsvrc_core.submissions.opening import open_saved
 from ilsvrc_core.support.errors import UnreadableError
 from tests.support.coco import generate
 
@@ -35,9 +35,9 @@ def assert_read_as_python_reads(path, text):
         records = json.loads(text)
     except ValueError:
         with pytest.raises(UnreadableError):
-            open_submission(path)
+            open_saved(path, None)
     else:
-        np.testing.assert_equal(content(open_submission(path)), content(open_submission(records)))
+        np.testing.assert_equal(content(open_saved(path, None)), content(open_saved(records, None)))
 
 
 @pytest.fixture(scope="module")

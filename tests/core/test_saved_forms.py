@@ -142,7 +142,7 @@ def test_coco_results(kit, write, tmp_path):
         (gzip.compress(b"1 2 0.5 1 1 9 9\n" * 999, mtime=0)[:-20], "cut off"),
         (b"PK\x03\x04 and no more", "cut off"),
         (b'[{"image_id": 1, "category_id": 1}]', "no 'bbox'"),
-        (b'[{"image_id": 1}]', "not clear what image_id"),
+        (b'[{"image_id": 1}]', "No column is clearly the predictions"),
         (b'[{"image_id": 1, "bbox"', "not COCO results"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,6 +1,7 @@
 """A folder of pictures for each class, as torchvision's ImageFolder reads it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -17,11 +18,12 @@ from ilsvrc_core.datasets.classes import (
 from ilsvrc_core.datasets.dataset import Dataset, Form
 from ilsvrc_core.datasets.devkit import Contents, Layout, Version
 from ilsvrc_core.datasets.file_index import FileIndex
-from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.layouts import ilsvrc
 from ilsvrc_core.datasets.parts import (
     FOLDER_NAMES,
+    HIDDEN_IMAGES,
     ILSVRC_CLASSES,
     SIZES,
     TRUE_LABELS,
@@ -44,7 +46,16 @@ _WORD_LISTS = ("synset_words.txt", "LOC_synset_mapping.txt", "words.txt")
 _NO_CLASS = re.compile(
     r"(images?|imgs?|annotations?|masks?|labels?|predictions?|data)", re.IGNORECASE
 )
+_OF_IMAGES = re.compile(r"(original|rgb|input)?_?(images?|imgs?|frames|photos|rgb)", re.IGNORECASE)
+# Those of Pascal VOC, mmsegmentation and Cityscapes.
+_OF_SEGMENTATION = re.compile(
+    r"JPEGImages|Segmentation(Class|Object)\w*|(img|ann)_dir|leftImg8bit|gt(Fine|Coarse)"
+)
+_IN_A_DATASET = re.compile(
+    rf"{WNID}|{_OF_SEGMENTATION.pattern}|VOC\d+|img1|gt|annotations?|masks?|labels?", re.IGNORECASE
+)
 _FOLDERS_TO_JUDGE = 30
+_DEEPEST_IMAGES = 4
 _PLAIN_NUMBER = re.compile(r"\d{1,9}", re.ASCII)
 
 
@@ -52,26 +63,59 @@ def _pictures_in(folder: Entry) -> list[str]:
     return [f for f in folder.files if f.lower().endswith(PICTURE_SUFFIXES) and f[0] != "."]
 
 
-def _has_class_folders(folder: Entry) -> bool:
-    """Tiny ImageNet keeps a class's pictures one folder further down."""
+def _has_class_folders(folder: Entry, depth: int = 0) -> bool:
+    """Whether its subfolders are classes, with images up to `depth` folders further down."""
     some = folder.folders[:_FOLDERS_TO_JUDGE]
-    filled = [each for each in some if _pictures_in(each) or _pictures_in(each / "images")]
+    if _is_of_segmentation(folder, some):
+        return False
+
+    def is_filled(own: Entry) -> bool:
+        # Tiny ImageNet keeps a class's images one folder further down.
+        below = own.walk(lambda name: depth or name == "images", max(depth, 1))
+        return any(map(_pictures_in, below))
+
+    filled = list(filter(is_filled, some))
     named = [e for e in filled if not is_split_name(e.name) and not _NO_CLASS.fullmatch(e.name)]
     is_usual = all(re.fullmatch(WNID, e.name) or e.name.isdecimal() for e in some)
     return len(some) > 1 and bool(named) and (is_usual or len(filled) > 1 + (len(some) > 4))
 
 
-def class_roots(top: Entry) -> list[Entry]:
+def _is_of_segmentation(folder: Entry, children: list[Entry]) -> bool:
+    """Images in one folder and their masks in another look like two classes."""
+    names = (*folder.path.split("/")[-2:], *(each.name for each in children))
+    if any(map(_OF_SEGMENTATION.fullmatch, names)):
+        return True
+    if (images := next((e for e in children if _OF_IMAGES.fullmatch(e.name)), None)) is None:
+        return False
+    stems = tuple(map(key_of, _pictures_in(images)[:20]))
+    firsts = (_pictures_in(each)[:1] for each in children if each != images)
+    return any(name.startswith(stems) for first in firsts for name in first)
+
+
+def _has_nested_class_folders(folder: Entry) -> bool:
+    """ImageFolder takes a class's images from any depth. Datasets side by side are no classes."""
+    inner = (e.name for each in folder.folders[:_FOLDERS_TO_JUDGE] for e in each.folders[:3])
+    holds_datasets = any(is_split_name(name) or _IN_A_DATASET.fullmatch(name) for name in inner)
+    return not holds_datasets and _has_class_folders(folder, _DEEPEST_IMAGES)
+
+
+def class_roots(
+    top: Entry, holds_classes: Callable[[Entry], bool] = _has_class_folders
+) -> list[Entry]:
     """The splits under a folder that have class folders, validation first; or else itself."""
-    splits = [e for e in top.folders if is_split_name(e.name) and _has_class_folders(e)]
+    splits = [e for e in top.folders if is_split_name(e.name) and holds_classes(e)]
     splits.sort(key=lambda each: "val" not in each.name.lower())
-    return splits or when(_has_class_folders(top), [top])
+    return splits or when(holds_classes(top), [top])
+
+
+def _any_class_roots(top: Entry) -> list[Entry]:
+    return class_roots(top) or class_roots(top, _has_nested_class_folders)
 
 
 def _read_contents(top: Entry, sources: Sources) -> Contents:
     versions = [
         Version(root.name, partial(FolderDataset, root, top, sources), "train" in root.name.lower())
-        for root in class_roots(top)
+        for root in _any_class_roots(top)
     ]
     return Contents("set of class folders", versions=versions)
 
@@ -124,7 +168,7 @@ class FolderDataset(Dataset):
         for name in self._left_out:
             del self._folders[name]
         # A model has the classes that it was trained on, even those that this split lacks.
-        for other in class_roots(top):
+        for other in _any_class_roots(top):
             if "train" in other.name.lower() and set(self._folders) < {
                 e.name for e in other.folders
             }:
@@ -142,6 +186,7 @@ class FolderDataset(Dataset):
         return {
             TRUE_LABELS: self._read_labels,
             FOLDER_NAMES: self._read_folder_names,
+            HIDDEN_IMAGES: self._read_hidden_images,
             ILSVRC_CLASSES: lambda _: ilsvrc.classes_among(Sources([], self.sources.data)),
             SIZES: lambda _: np.zeros((len(self.images), 2), np.int32),
         }
@@ -160,6 +205,16 @@ class FolderDataset(Dataset):
                 for file in files
             ]
         )
+
+    def _read_hidden_images(self, notes: Notes) -> list[str]:
+        paths, folders = [], [self._root / name for name in self._folders]
+        while folders:
+            folder = folders.pop()
+            listing, place = folder.store.listing(folder.path), folder.path[len(self._root.path) :]
+            folders += [folder / name for name in listing.folders if place.count("/") < 8]
+            own = (f"{place.lstrip('/')}/{name}" for name in listing.files)
+            paths += [e for e in own if "/." in e and e.lower().endswith(PICTURE_SUFFIXES)]
+        return sorted(paths)
 
     def _read_folder_names(self, notes: Notes) -> list[str]:
         is_numbered = set(self._folders) != set(self.classes.keys) or all(
@@ -190,3 +245,6 @@ LAYOUT = Layout(
     may_be_data=True,
     reads_training=True,
 )
+
+NESTED_LAYOUT = LAYOUT._replace(recognise=lambda top: bool(_any_class_roots(top)))
+"""Classes whose images lie in subfolders. Each of those could be taken for a dataset of its own."""

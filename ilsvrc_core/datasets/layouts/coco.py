@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +15,15 @@ from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.instances import TRUE_INSTANCE_MASKS, TRUE_INSTANCES, TrueInstances
 from ilsvrc_core.datasets.kinds import COCO_IMAGES
-from ilsvrc_core.datasets.parts import HIERARCHY, SIZES, TRUE_BOXES, Notes, Readers
+from ilsvrc_core.datasets.parts import (
+    FILE_ORDER,
+    HIERARCHY,
+    SIZES,
+    TRUE_BOXES,
+    Fault,
+    Notes,
+    Readers,
+)
 from ilsvrc_core.datasets.sources import Sources, with_suffixes
 from ilsvrc_core.formats.coco_annotations import is_annotation_file, read_object_masks, read_objects
 from ilsvrc_core.formats.run_lengths import DAMAGED
@@ -23,7 +32,7 @@ from ilsvrc_core.formats.store import Entry
 from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.support.arrays import NONE, Ints, in_any
 from ilsvrc_core.support.cache import Arrays, unpack_texts
-from ilsvrc_core.support.errors import InspectorError, MissingTruthError
+from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.wording import counted, when
 
 # COCO's other files of the same images, which hold no instances or only those of people.
@@ -59,10 +68,7 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
 
 
 def _open(file: Entry, sources: Sources) -> "CocoDataset":
-    objects = read_objects(file)
-    if objects["has_scores"]:
-        raise InspectorError(f"{file} holds predictions, since every annotation has a score.")
-    return CocoDataset(file, objects, sources)
+    return CocoDataset(file, read_objects(file), sources)
 
 
 def image_list(objects: Arrays) -> ImageList:
@@ -72,7 +78,12 @@ def image_list(objects: Arrays) -> ImageList:
     if len(set(keys)) < len(keys):
         keys = [f"{key} {id_}" for key, id_ in zip(keys, ids, strict=True)]
     return ImageList(
-        listed.names, keys, ids, text_ids=unpack_texts(objects["text_ids"]), has_own_ids=True
+        listed.names,
+        keys,
+        ids,
+        text_ids=unpack_texts(objects["text_ids"]),
+        has_own_ids=True,
+        quotes_ids=bool(objects["quotes_ids"]),
     )
 
 
@@ -85,7 +96,8 @@ class CocoDataset(Dataset):
         owners = Counter(names)
         names = [n if owners[n] == 1 else f"{n} ({i})" for n, i in zip(names, ids, strict=True)]
         split: Split = "test" if objects["written_objects"] == NONE else "val"
-        super().__init__(COCO_IMAGES, split, Classes(names, names, ids), sources)
+        classes = Classes(names, names, ids, text_ids=unpack_texts(objects["class_text_ids"]))
+        super().__init__(COCO_IMAGES, split, classes, sources)
 
     def _own_readers(self) -> Readers:
         readers: Readers = {
@@ -93,6 +105,7 @@ class CocoDataset(Dataset):
             TRUE_BOXES: lambda _: self._load(TRUE_INSTANCES).value,
             SIZES: self._read_listed_sizes,
             HIERARCHY: lambda _: None,
+            FILE_ORDER: lambda _: self._objects["file_order"],
         }
         has_masks = self.split == "test" or self._objects["has_mask"].any()
         return readers | ({TRUE_INSTANCE_MASKS: self._read_masks} if has_masks else {})
@@ -111,8 +124,10 @@ class CocoDataset(Dataset):
             (stray, "belong to no listed image or category, and are left out"),
             (int(lacks_area.sum()), "have no area, so that of their box is taken"),
             (int(objects["repeated_ids"]), "lack an id of their own, which pycocotools needs"),
+            (int(objects["without_boxes"]), "have no bbox, so that of their mask is taken"),
         ):
             notes += when(count, [f"Of the annotations in {self._file.name}, {count:,} {what}."])
+        notes += map(Fault, self._faults())
         return TrueInstances(
             objects["image"],
             objects["label"],
@@ -122,6 +137,31 @@ class CocoDataset(Dataset):
             crowd=objects["crowd"],
             has_id_zero=objects["has_id_zero"],
         )
+
+    def _faults(self) -> Iterator[str]:
+        objects, name = self._objects, self._file.name
+        if count := int(objects["respelled_objects"]):
+            yield (
+                f"In {name}, {counted(count, 'annotation')} give an id as text that the images or "
+                "categories give as a number, or the reverse. They are scored here, but "
+                "pycocotools drops them in silence."
+            )
+        if len(swapped := np.flatnonzero(objects["swapped_sizes"])):
+            yield (
+                f"In {name}, the width and height of {counted(len(swapped), 'image')} are swapped, "
+                f"as the objects in them show. The first is {self.images.title(swapped[0])}. They "
+                "are swapped back here, but pycocotools would draw their polygons wrongly."
+            )
+        if len(objects["crowd"]) and objects["crowd"].all():
+            yield (
+                f"In {name}, every annotation has iscrowd 1. Crowds are ignored, so there is "
+                "nothing to score. A single object has iscrowd 0."
+            )
+        if objects["has_scores"]:
+            yield (
+                f"Every annotation in {name} has a score, as predictions have. They are taken for "
+                "the ground truth, as pycocotools takes them."
+            )
 
     def _read_masks(self, notes: Notes) -> TrueInstances:
         truth, masks = self._load(TRUE_INSTANCES).value, read_object_masks(self._file)

@@ -17,6 +17,7 @@ from ilsvrc_core.datasets.parts import (
     TRUE_LABELS,
     TRUE_TRACKS,
     Blacklist,
+    Fault,
     Notes,
     Readers,
 )
@@ -169,7 +170,19 @@ class IlsvrcDataset(Dataset):
             return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
         by_class = self.kind is not LABELLED_IMAGES
         pattern, example = (WHOLE + GAP + WNID, "46 n00007846") if by_class else (WHOLE, "36")
-        records = read_records(file, pattern, example, may_be_empty=self.is_cut_down)
+
+        def report_skipped(number: int, line: str) -> None:
+            # Nothing else would show that an entry was lost, and the official score with it.
+            notes.append(
+                Fault(
+                    f"Line {number} of {file.name}, {line[:40]!r}, is not like {example!r} and "
+                    "is skipped. If it stands for a blacklisted image, the score is not official."
+                )
+            )
+
+        records = read_records(
+            file, pattern, example, may_be_empty=self.is_cut_down, on_title=report_skipped
+        )
         notes += when(not records, [f"{file.name} is empty."])
         image = self.images.positions(np.array([int(each[0]) for each in records], np.int32))
         if not by_class:

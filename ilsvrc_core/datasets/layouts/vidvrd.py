@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -109,7 +109,26 @@ def _holds_annotations(folder: Entry) -> bool:
     return False
 
 
+def _holds_videos(top: Entry) -> bool:
+    return _holds_annotations(top / "test") or _holds_annotations(top)
+
+
+def _relations_file(top: Entry) -> Entry | None:
+    """The one file into which VidVRD-helper gathers every video's true relations, if it is here."""
+    files = [top] if top.path and top.is_file else [top / e for e in _annotation_files(top)[:10]]
+    for file in (each for each in files if each.name.endswith(".json")):
+        with suppress(InspectorError):
+            head = file.read(limits.TEXT_BYTES, 1 << 20)
+            is_scored = b'"score"' in head or b'"results"' in head
+            if b'"triplet"' in head and b'"sub_traj"' in head and not is_scored:
+                return file
+    return None
+
+
 def _read_contents(top: Entry, sources: Sources) -> Contents:
+    if not _holds_videos(top) and (file := _relations_file(top)):
+        version = Version(file.name, partial(RelationDataset, file, sources))
+        return Contents("file of true relations", versions=[version])
     folder = top / "test" if _holds_annotations(top / "test") else top
     if folder is top and top.name == "test":
         sources = replace(sources, kit=[top, top.parent / "videos"])
@@ -117,13 +136,13 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
     return Contents("ImageNet-VidVRD kit", versions=[version])
 
 
-def parse_videos(files: list[tuple[str, bytes]]) -> Arrays:
-    """The arrays of some annotation files, given with their names. Tracks count on across them."""
+def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
+    """The arrays of some videos' annotations, given with names. Tracks count on across them."""
     videos, names, boxes, relations, predicates = [], [], [], [], []
     categories: list[str] = []
     for name, content in files:
         try:
-            video = json.loads(content)
+            video = content if isinstance(content, dict) else json.loads(content)
             frames, listed = video["trajectories"], video["subject/objects"]
             count = max(int(video["frame_count"]), len(frames), 1)
             limits.ROWS.enforce(count * max(len(listed), 1), name)
@@ -173,6 +192,55 @@ def parse_videos(files: list[tuple[str, bytes]]) -> Arrays:
     }
 
 
+def _as_video(name: str, relations: list[Any]) -> dict[str, Any]:
+    """Relations that carry their own boxes, as a video's annotation file would have them."""
+    frame_count = max((int(each["duration"][1]) for each in relations), default=1)
+    limits.ROWS.enforce(frame_count, name)
+    tracks: list[tuple[Any, str, dict[int, Any]]] = []
+
+    def track_of(tid: Any, category: str, boxes: dict[int, Any]) -> int:
+        """Relations share a track where they give it one id, and never two boxes in a frame."""
+        for place, (own_tid, own_category, own) in enumerate(tracks):
+            is_same = tid is not None and (own_tid, own_category) == (tid, category)
+            if is_same and all(own.get(frame, box) == box for frame, box in boxes.items()):
+                own |= boxes
+                return place
+        tracks.append((tid, category, boxes))
+        return len(tracks) - 1
+
+    instances = []
+    for each in relations:
+        (subject, predicate, object_), (begin, end) = each["triplet"], map(int, each["duration"])
+        instance = {"predicate": predicate, "begin_fid": begin, "end_fid": end}
+        for role, category in (("subject", subject), ("object", object_)):
+            boxes = dict(zip(range(begin, end), each[f"{role[:3]}_traj"], strict=True))
+            instance[f"{role}_tid"] = track_of(each.get(f"{role}_tid"), category, boxes)
+        instances.append(instance)
+    frames: list[list[Any]] = [[] for _ in range(frame_count)]
+    for tid, (_, _, boxes) in enumerate(tracks):
+        for frame, box in boxes.items():
+            frames[frame].append({"tid": tid, "bbox": dict(zip(CORNER_NAMES, box, strict=True))})
+    return {
+        **{"video_id": name, "frame_count": frame_count, "width": 0, "height": 0},
+        "subject/objects": [{"tid": tid, "category": e[1]} for tid, e in enumerate(tracks)],
+        "trajectories": frames,
+        "relation_instances": instances,
+    }
+
+
+def _read_relations_file(file: Entry) -> Arrays:
+    def build() -> Arrays:
+        report(f"Reading {file.name}")
+        try:
+            videos = json.loads(file.read()).items()
+            return parse_videos([(name, _as_video(name, each)) for name, each in videos])
+        except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+            fault = f"{error} is missing" if isinstance(error, KeyError) else reason(error)
+            raise ParseError(f"{file} is no file of true relations: {fault}.") from error
+
+    return cached("vidvrd", [file.stamp], build)
+
+
 def _read_videos(folder: Entry, *, with_boxes: bool) -> Arrays:
     files = _annotation_files(folder)
 
@@ -208,10 +276,14 @@ def _triplets_in(arrays: Arrays) -> list[Triplet]:
 
 
 class RelationDataset(Dataset):
-    """The videos of one folder of annotations, sorted by name."""
+    """The videos of one folder of annotations, or of one file of relations, sorted by name."""
 
     def __init__(self, folder: Entry, sources: Sources) -> None:
-        self._arrays = arrays = _read_videos(folder, with_boxes=True)
+        is_one_file = bool(folder.path) and folder.is_file
+        arrays = (
+            _read_relations_file(folder) if is_one_file else _read_videos(folder, with_boxes=True)
+        )
+        self._arrays, self.knows_video_lengths = arrays, not is_one_file
         self._names, self._triplets = unpack_texts(arrays["names"]), _triplets_in(arrays)
         require_distinct(folder, self._names)
         self._training = self._read_training(folder.parent / "train", sources)
@@ -354,7 +426,7 @@ class RelationDataset(Dataset):
 
 LAYOUT = Layout(
     "VidVRD's test/*.json",
-    lambda top: _holds_annotations(top / "test") or _holds_annotations(top),
+    lambda top: _holds_videos(top) or bool(_relations_file(top)),
     _read_contents,
     is_fallback=True,
     reads_training=True,

@@ -81,11 +81,11 @@ def analyse_guesses(result: GuessResult) -> Analysis:
 
     class_sizes = np.bincount(true_label[matches.is_scored], minlength=class_count)
     impacts = _impacts(ledger, CAUSE, causes, class_sizes)
-    if matches.localization:
+    if matches.localization and result.top_k > 1:
         # The gain is in the top-5 figure, for which these images are right already.
         late = impacts[_FOUND_LATE]
         impacts[_FOUND_LATE] = replace(late, gain=0.0, class_gains=late.class_gains * 0)
-    elif hierarchy:
+    elif hierarchy and not matches.localization:
         impacts += _impacts(ledger, KINSHIP, _KINSHIP_CAUSES, class_sizes)
     hint = " ".join(hints)
     if not hierarchy and dataset.has(TRUE_BOXES):
@@ -93,7 +93,7 @@ def analyse_guesses(result: GuessResult) -> Analysis:
     return Analysis(
         ledger,
         impacts,
-        gain_title="Top-5 gain" if matches.localization else "Top-1 gain",
+        gain_title=f"Top-{result.top_k} gain" if matches.localization else "Top-1 gain",
         gain_pattern="+.2%",
         slices=slices,
         hierarchy=hierarchy,

@@ -1,7 +1,7 @@
 """From a score for every class to each image's five best guesses, with their probabilities."""
 
-import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
 
 # Halves lose this much in a sum of a thousand.
 _SUM_TOLERANCE = 0.02
-_SCORE_PREFIX = re.compile(r"^(p|prob|proba|probability|score|logit)_")
 
 
 def is_masked(scores: ClassScores, classes: Classes) -> bool:
@@ -38,29 +37,9 @@ def column_ids(scores: ClassScores, classes: Classes) -> Ints | None:
 
 def _ids_in_header(scores: ClassScores, classes: Classes) -> Ints | None:
     """(columns,): each column's class id, if every column is named for a class of its own."""
-    ids = np.array([classes.id_of(_SCORE_PREFIX.sub("", name)) for name in scores.column_names])
+    ids = np.array([classes.id_of(name) for name in scores.column_names])
     is_clear = len(ids) and np.isfinite(ids).all() and len(set(ids.tolist())) == len(ids)
     return ids.astype(np.int32) if is_clear else None
-
-
-def with_class_columns(table: Submission, classes: Classes) -> Submission:
-    """A narrow table of names and scores as class scores, if it has a column for each class."""
-    own, header = table.columns[1:], table.saved.dialect.header
-    is_regular = len(own) == len(classes) and (table.width == len(table.columns)).all()
-    if (
-        table.class_scores
-        or not is_regular
-        or not table.leading_names()
-        or any(e.words for e in own)
-    ):
-        return table
-    values = np.column_stack([each.values for each in own])
-    names = [header[e.field] if 0 <= e.field < len(header) else "" for e in own]
-    scores = ClassScores(values, names)
-    if _ids_in_header(scores, classes) is None and share(values % 1 != 0) <= 0.6:
-        return table
-    image = replace(table.columns[0], name=ColumnName.IMAGE)
-    return replace(table, columns=[image], width=np.ones(len(table), np.uint8), class_scores=scores)
 
 
 def with_best_guesses(submission: Submission, dataset: Dataset) -> Submission:
@@ -84,13 +63,12 @@ def with_best_guesses(submission: Submission, dataset: Dataset) -> Submission:
         misfit = _misfit(submission, row_count, column_count, len(classes))
         raise InspectorError(misfit + when(skipped > 0 and not dataset.has_server, advice))
     parts, done = [], 0
-    for part in thread_map(
-        lambda block: _best_of(_masked(block, kept), skipped), row_blocks(scores.values)
-    ):
+    for part in thread_map(lambda block: _best_of(block, kept, skipped), row_blocks(scores.values)):
         parts.append(part)
         done += len(part[0])
         report("Ranking classes", done / row_count)
-    labels, probabilities = (np.concatenate(each) for each in zip(*parts, strict=True))
+    best = _Best(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+    labels, probabilities = best.columns, best.probabilities
     if ids is not None:
         labels = ids[labels]
     columns = [
@@ -100,19 +78,6 @@ def with_best_guesses(submission: Submission, dataset: Dataset) -> Submission:
     ]
     width = np.full(row_count, len(columns), np.uint8)
     return replace(submission, columns=columns, width=width, class_scores=None)
-
-
-def _masked(block: Array, kept: Ints | None) -> Array:
-    """Just the kept columns. Probabilities add up to 1 again, as those of masked logits do."""
-    if kept is None:
-        return block
-    own = block[:, kept].astype(np.float64)
-    with np.errstate(all="ignore"):
-        total = block.sum(axis=1, dtype=np.float64)
-        is_share = (block.min(axis=1) >= 0) & (
-            np.minimum(abs(total - 1), abs(total / 100 - 1)) < _SUM_TOLERANCE
-        )
-        return np.where(is_share[:, None], own / own.sum(axis=1, keepdims=True), own)
 
 
 def _misfit(submission: Submission, row_count: int, column_count: int, class_count: int) -> str:
@@ -127,21 +92,54 @@ def _misfit(submission: Submission, row_count: int, column_count: int, class_cou
     return message
 
 
-def _best_of(block: Array, skipped: int) -> tuple[Ints, Floats]:
-    """(rows, 5) each: the best columns, the first on a tie, and their probabilities."""
-    work = np.array(block, np.float64 if block.dtype.itemsize > 4 else np.float32, order="C")
+class _Best(NamedTuple):
+    """The best classes of some rows. Each array has one entry for each row."""
+
+    columns: Ints
+    """(rows, 5): the best first, and the first on a tie."""
+    scores: Floats
+    """(rows, 5): as they are written."""
+    softmax: Floats
+    """(rows, 5): their probabilities, if the scores are logits."""
+    lowest: Floats
+    highest: Floats
+    total: Floats
+    """The sum of all the scores."""
+    kept_total: Floats
+    """The sum of those of the dataset's classes."""
+
+    @property
+    def probabilities(self) -> Floats:
+        """(rows, 5), with NaN in a row that is unusable. One rule serves the whole array.
+
+        Probabilities of masked classes add up to 1 again, as those of masked logits do.
+        """
+        is_usable = (self.lowest < self.highest) & ~np.isposinf(self.highest)
+        lowest, highest, total = (e[is_usable] for e in (self.lowest, self.highest, self.total))
+        probabilities = self.softmax
+        if (lowest >= 0).all():
+            with np.errstate(all="ignore"):
+                kept_share = (self.kept_total / self.total)[:, None]
+                if (highest <= 1 + _SUM_TOLERANCE).all():
+                    adds_up = share(np.abs(total - 1) < _SUM_TOLERANCE) > 0.9
+                    probabilities = np.minimum(self.scores / (kept_share if adds_up else 1), 1)
+                elif share(np.abs(total / 100 - 1) < _SUM_TOLERANCE) > 0.9:
+                    probabilities = self.scores / 100 / kept_share
+        return np.where(is_usable[:, None], probabilities, np.nan)
+
+
+def _best_of(block: Array, kept: Ints | None, skipped: int) -> _Best:
+    """Rank a block of rows among the `kept` columns, or among all but the first `skipped`."""
+    own = block if kept is None else block[:, kept]
+    work = np.array(own, np.float64 if block.dtype.itemsize > 4 else np.float32, order="C")
     lowest, highest = work.min(axis=1), work.max(axis=1)
     rows, count = np.arange(len(work)), min(MAX_GUESSES, work.shape[1] - skipped)
     with np.errstate(all="ignore"):
-        is_probability = (lowest >= 0) & (highest <= 1 + _SUM_TOLERANCE)
-        is_percent = (lowest >= 0) & ~is_probability
-        if is_percent.any():
-            is_percent &= np.abs(work.sum(axis=1) / 100 - 1) < _SUM_TOLERANCE
-        softmax_sum = np.ones(len(work))
-        if not is_probability.all():
-            shifted = work - highest[:, None]
-            softmax_sum = np.exp(shifted, out=shifted).sum(axis=1)
-
+        total = kept_total = work.sum(axis=1)
+        if kept is not None:
+            total = block.sum(axis=1, dtype=np.float64)
+        shifted = work - highest[:, None]
+        softmax_sum = np.exp(shifted, out=shifted).sum(axis=1)
         # Five passes of argmax over a block in the cache are faster than one of argpartition.
         # Masked classes are raised just enough to rank above those that are taken.
         if np.isneginf(lowest).any():
@@ -152,10 +150,5 @@ def _best_of(block: Array, skipped: int) -> tuple[Ints, Floats]:
             best[:, place] = column = work.argmax(axis=1)
             score[:, place] = work[rows, column]
             work[rows, column] = -np.inf
-
         softmax = np.exp(score - highest[:, None]) / softmax_sum[:, None]
-    probability = np.select(
-        [is_probability[:, None], is_percent[:, None]], [np.minimum(score, 1), score / 100], softmax
-    )
-    probability[~(lowest < highest) | np.isposinf(highest)] = np.nan
-    return best, probability
+    return _Best(best, score, softmax, lowest, highest, total, kept_total)

@@ -23,6 +23,7 @@ GUESS_FINDINGS = {
     "unusable-scores": bad_row("Rows without usable scores", "Run the model on those images too."),
     "ambiguous-image": bad_row("Name of several images", "Write each name with its folder."),
     "other-images": warning("Rows of other images", "Check that this is the set that you meant."),
+    "hidden-images": warning("Hidden images", "Delete the hidden copies, and run the model again."),
     "extra-lines": bad_row("More lines than images", "Write one line for each listed image."),
     "too-few-guesses": error("Fewer than five labels", "Give exactly five labels for each image."),
     "ilsvrc-ids": convention_error(
@@ -50,6 +51,15 @@ GUESS_FINDINGS = {
     ),
     "kaggle-wnids": FindingKind(
         "warning", Effect.FORM, "WNIDs in a Kaggle file", "Write each class's line number, from 1."
+    ),
+    "same-as-ground-truth": FindingKind(
+        "warning",
+        Effect.BLOCKS,
+        "Identical to the ground truth",
+        "Check that the file holds the model's output.",
+    ),
+    "ground-truth-differs": warning(
+        "Another ground truth in the file", "Check that the file was made on this dataset."
     ),
     "kaggle-form": warning("Kaggle's form", "Upload it to Kaggle, or convert it for ILSVRC."),
     "repeated-label": warning("Repeated guesses", "Use each of the five for something new."),

@@ -12,11 +12,11 @@ import numpy as np
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import key_of, natural_order
-from ilsvrc_core.datasets.parts import FOLDER_NAMES, ILSVRC_CLASSES, TRUE_LABELS
+from ilsvrc_core.datasets.parts import FOLDER_NAMES, HIDDEN_IMAGES, ILSVRC_CLASSES, TRUE_LABELS
 from ilsvrc_core.diagnosis.statistics import CONVINCING, LIKELY, surprise
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.model.findings import Findings, RowFlagger
-from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
+from ilsvrc_core.submissions.submission import Submission, TrueColumn
 from ilsvrc_core.support.arrays import (
     NONE,
     Array,
@@ -27,7 +27,7 @@ from ilsvrc_core.support.arrays import (
     share,
     take_or,
 )
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.support.wording import counted, when
 
 _TOP_K_NOTE = (
     "The guesses were ranked among all 1,000 classes, and one outside this set counts as wrong. "
@@ -147,6 +147,51 @@ def best_reading(
     return min(readings, key=demerit)[:2]
 
 
+def _as_true_column_shows(
+    true_column: TrueColumn, placings: Sequence[Placing], usual: list[Numbering], dataset: Dataset
+) -> tuple[Sequence[Placing], Numbering | None]:
+    """The placings that a table's own ground truth bears out, and how it numbers the classes."""
+    title, column = true_column
+    true_ids = dataset.classes.ids[dataset.load(TRUE_LABELS)]
+    values = column.values.astype(np.float64)
+    if column.words:
+        values[column.words.rows] = column.words.translate(dataset.classes.id_of)
+    learned: list[tuple[Placing, Numbering | None]] = []
+    for placing in placings:
+        is_placed = (placing.image != NONE) & (placing.image < len(true_ids)) & np.isfinite(values)
+        numbers, ids = values[is_placed], true_ids[placing.image[is_placed]]
+        if column.words:
+            learned += when(np.array_equal(numbers, ids), [(placing, None)])
+        elif fitting := [each for each in usual if np.array_equal(each.of(numbers), ids)]:
+            return [placing], fitting[0] if len(fitting) < len(usual) else None
+        elif own := _one_number_for_each_class(numbers, ids, len(dataset.classes)):
+            learned.append((placing, Numbering(np.array(own), f"Classes count as in {title}.")))
+    if not learned:
+        return placings, None
+    # Folders of one size in another order look just like classes under other numbers.
+    return [learned[0][0]], learned[0][1]
+
+
+def _one_number_for_each_class(numbers: Array, ids: Ints, class_count: int) -> list[int]:
+    """The id for each number from 0, if the numbers count all the classes from 0 or 1. Else []."""
+    distinct, partners = np.unique([numbers, ids], axis=1)
+    counts_classes = len(distinct) == class_count and distinct[0] in (0, 1)
+    if not counts_classes or (np.diff(distinct) != 1).any() or len(set(partners)) < class_count:
+        return []
+    return [NONE] * int(distinct[0]) + partners.astype(int).tolist()
+
+
+def _is_no_worse(
+    shown: Numbering, other: Numbering, placing: Placing, numbers: Array, dataset: Dataset
+) -> bool:
+    """Whether the ground truth's numbering suits the predictions about as well as the other."""
+    true_ids = np.append(dataset.classes.ids[dataset.load(TRUE_LABELS)], NONE - 1)
+    true_ids = true_ids[np.where(placing.image < len(true_ids), placing.image, NONE)]
+    own, rival = (each.of(numbers) == true_ids for each in (shown, other))
+    gained, lost = int((rival & ~own).sum()), int((own & ~rival).sum())
+    return surprise(gained, gained + lost, 0.5) < CONVINCING
+
+
 class NamedRows(NamedTuple):
     """What the names in a file say of its rows."""
 
@@ -238,15 +283,25 @@ def read_locally(
     known = numberings(dataset, are_columns=are_columns)
 
     def settled(placings: Sequence[Placing]) -> tuple[Placing, Array, str]:
+        shown = None
+        if table.true_column:
+            placings, shown = _as_true_column_shows(table.true_column, placings, known, dataset)
         if not is_number.any():
             own = Numbering(np.arange(dataset.classes.ids[-1] + 1))
             return best_reading(placings, [own], label, dataset)[0], label, ""
         placing, numbering = best_reading(placings, known, numbers, dataset)
+        if shown and are_columns and shown.ids[0] == NONE:
+            # Labels may count from 1, but columns count from 0.
+            shown = shown._replace(ids=shown.ids[1:])
+        if shown and _is_no_worse(shown, numbering, placing, numbers[:, 0], dataset):
+            numbering = shown
         return placing, np.where(is_number, numbering.of(numbers), label), numbering.note
 
     if places is not None:
         lines, in_order = places
         placings = [Placing(lines)]
+        if in_order and len(lines) > len(dataset.images):
+            placings = _around_hidden_images(table, dataset, findings) or placings
         if table.saved.row_numbers is not None:
             by_stem = positions_among(dataset.images.name_numbers, table.saved.row_numbers)
             if share(by_stem != NONE) > 0.9:
@@ -269,6 +324,30 @@ def read_locally(
     is_unmasked = (dataset.classes.outside_index(ids) != NONE).any()
     notes = [placing.note, note, when(is_unmasked, _TOP_K_NOTE)]
     return LocalReading(placing.image, ids, in_order, list(filter(None, notes)))
+
+
+def _around_hidden_images(table: Submission, dataset: Dataset, findings: Findings) -> list[Placing]:
+    """ImageFolder's order, if the rows also count hidden copies such as Jupyter's."""
+    names, hidden = dataset.images.names, dataset.load(HIDDEN_IMAGES)
+    if not hidden:
+        return []
+    paths = [*names, *hidden]
+    message = (
+        f"The class folders hold {counted(len(hidden), 'hidden image')}, such as {hidden[0]}. "
+        "ImageFolder loads hidden images, but they are no part of the dataset."
+    )
+    if len(table) != len(paths):
+        findings.append(Finding("hidden-images", message, len(hidden), files=hidden))
+        return []
+    message += " Their rows are left out."
+    findings.append(Finding("hidden-images", message, len(hidden), files=hidden))
+
+    def by_folder_and_file(at: int) -> tuple[str, str, str]:
+        folder, _, file = paths[at].rpartition("/")
+        return paths[at].partition("/")[0], folder, file
+
+    order = np.array(sorted(range(len(paths)), key=by_folder_and_file), np.int32)
+    return [Placing(np.where(order < len(names), order, NONE))]
 
 
 def _flag_names(

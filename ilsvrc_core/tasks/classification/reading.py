@@ -16,12 +16,7 @@ from ilsvrc_core.submissions.submission import ColumnName, Submission
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, is_repeat, renumber, share
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Reading
-from ilsvrc_core.tasks.classification.class_scores import (
-    column_ids,
-    is_masked,
-    with_best_guesses,
-    with_class_columns,
-)
+from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_best_guesses
 from ilsvrc_core.tasks.classification.local_sets import read_locally
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
 from ilsvrc_core.tasks.shared.reading import (
@@ -108,7 +103,6 @@ def _begins_with_image_numbers(table: Submission, classes: Classes) -> bool:
 
 def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) -> Reading[Guesses]:
     """Up to five guesses for each row that can be read, with the file's own class numbers."""
-    table = table if with_boxes else with_class_columns(table, dataset.classes)
     class_scores = table.class_scores
     table = with_best_guesses(table, dataset) if class_scores else table
     has_ids = class_scores is not None and column_ids(class_scores, dataset.classes) is not None
@@ -191,9 +185,9 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         flagger.flag("unusable-scores", sound & is_unusable, message)
         sound &= ~is_unusable
     if dataset.has_server or not layout.is_named:
-        flagger.flag(
-            "index-range", sound & (image == NONE), "(does|do) not begin with a listed image."
-        )
+        # The rows of hidden images have a finding of their own.
+        is_lost = sound & (image == NONE) & (places is None or not places[1])
+        flagger.flag("index-range", is_lost, "(does|do) not begin with a listed image.")
     sound &= image != NONE
     message = "(has|have) more than five guesses. Those past the fifth are ignored."
     flagger.flag(
@@ -232,6 +226,7 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         boxes=None if sides is None else Boxes(*np.ascontiguousarray(sides)),
         confidence=confidence,
         in_order=in_order,
+        is_numbered=places is not None and not places[1],
         answers=int(image.max()) + 1,
         first_column=first,
         has_kaggle_numbers=has_kaggle_numbers,

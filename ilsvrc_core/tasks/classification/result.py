@@ -1,7 +1,8 @@
 """The result of a cls or loc submission: its top-1 and top-5 errors, overall and by class."""
 
+import copy
 from contextlib import suppress
-from typing import Any
+from typing import Self
 
 import numpy as np
 
@@ -14,10 +15,9 @@ from ilsvrc_core.model.result import ComparableScore, Result, TruthScores
 from ilsvrc_core.model.scene import Scene
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
 from ilsvrc_core.support.errors import MissingTruthError
-from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.ledger import guess_ledger
-from ilsvrc_core.tasks.classification.matches import match_guesses
+from ilsvrc_core.tasks.classification.matches import FIRST, match_guesses
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
 from ilsvrc_core.tasks.classification.scene import guess_scene
 
@@ -25,44 +25,48 @@ from ilsvrc_core.tasks.classification.scene import guess_scene
 class GuessResult(Result):
     """Up to five guesses an image, scored by label, and by box too if they have boxes."""
 
-    class_score_title = "Top-5 accuracy"
     class_score_pattern = ".1%"
+    is_accuracy = True
 
     def __init__(self, guesses: Guesses, dataset: Dataset) -> None:
         self.dataset, self.metrics = dataset, {}
         self.matches = matches = match_guesses(guesses, dataset)
         self.missing_truth = matches.missing_truth
-        self.class_scores = np.full(len(dataset.classes), np.nan)
         if matches.true_label is not None:
-            self.class_scores = self._share_by_class(matches.is_right)
             self.metrics["top1_error"] = _top_k_error(matches.label_rank, 1)
             self.metrics["top5_error"] = _top_k_error(matches.label_rank, 5)
         if matches.localization:
-            self.class_score_title = "Top-5 located"
             self.metrics["loc_top1_error"] = _top_k_error(matches.localization.rank, 1)
             self.metrics["loc_top5_error"] = _top_k_error(matches.localization.rank, 5)
+        # Top-5 is the servers' metric. It says nothing of one label an image, or of five classes.
+        has_several = len(guesses) and guesses.count.max() > 1
+        is_top5 = dataset.has_server and has_several
+        self._headline_by(MAX_GUESSES if is_top5 and self._top5_can_fail else 1)
 
-    def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        weights = draws.astype(np.int32)
-        right, scored, leading = (each @ weights for each in self._images_by_class)
-        return 1 - ratio(leading.sum(axis=0), scored.sum(axis=0)), ratio(right, scored)
+    @property
+    def _top5_can_fail(self) -> bool:
+        return len(self.dataset.classes) > MAX_GUESSES or self.matches.localization is not None
+
+    def _headline_by(self, top_k: int) -> None:
+        self.top_k = top_k
+        """How many of an image's predicted labels count for the headline and the class scores."""
+        measure = "located" if self.matches.localization else "accuracy"
+        self.class_score_title = f"Top-{top_k} {measure}"
+        self.class_scores = np.full(len(self.dataset.classes), np.nan)
+        if self.matches.true_label is not None:
+            self.class_scores = self._share_by_class(self._is_hit)
+
+    def by_top1(self) -> Self | None:
+        if self.top_k == 1:
+            return None
+        other = copy.copy(self)
+        other._headline_by(1)
+        return other
 
     @property
     def _is_hit(self) -> Flags:
-        """(images,): which are right by the headline, which is top-1 where there is no server."""
-        return self.matches.is_right if self.dataset.has_server else self.matches.label_rank == 0
-
-    @lazy
-    def _images_by_class(self) -> list[Any]:
-        """Sparse (classes, images) each: every true class's right images, scored ones and hits."""
-        from scipy.sparse import csc_array
-
-        label, class_count = np.asarray(self.matches.true_label), len(self.dataset.classes)
-        counted = self.matches.is_right, self.matches.is_scored, self._is_hit
-        return [
-            csc_array((np.ones(len(e), np.int32), (label[e], e)), (class_count, len(label)))
-            for e in map(np.flatnonzero, counted)
-        ]
+        """(images,): which are correct by the headline."""
+        return self.matches.outcome == FIRST if self.top_k == 1 else self.matches.is_right
 
     def weakest_first(self) -> Ints:
         """Many classes are always right in five, and among them the first guess decides."""

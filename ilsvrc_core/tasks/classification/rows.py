@@ -29,6 +29,8 @@ class Guesses(Columns):
     """(rows, 5), once validated: the ImageNet index of a guess that the set lacks, else NONE."""
     in_order: bool = True
     """A row's place in the file, not a name, told its image."""
+    is_numbered: bool = False
+    """A number in each row told its image."""
     answers: int = 0
     """How many places such a file takes up, with its unreadable lines."""
     first_column: int = 0

@@ -1,6 +1,6 @@
 """Classification, and localization, which adds a box to each guess."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,9 @@ from ilsvrc_core.model.copies import CopyRequest, Draft, OutputForm
 from ilsvrc_core.model.findings import Finding, Findings
 from ilsvrc_core.model.ledger import query
 from ilsvrc_core.model.unofficial import UnofficialMetric
+from ilsvrc_core.submissions.roles import Role
 from ilsvrc_core.submissions.submission import ColumnName, Submission
+from ilsvrc_core.submissions.table import Table
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Correctable, Fit, Metric, Reading, SplitGuess, Task
 from ilsvrc_core.tasks.classification.analysis import analyse_guesses
@@ -32,8 +34,11 @@ from ilsvrc_core.tasks.classification.result import GuessResult
 from ilsvrc_core.tasks.classification.rows import Guesses
 from ilsvrc_core.tasks.classification.scoring import ABSENT
 from ilsvrc_core.tasks.classification.signs import lines_might_be_test
+from ilsvrc_core.tasks.classification.tables.arranging import arrange_labels
+from ilsvrc_core.tasks.classification.tables.checks import check_columns
 from ilsvrc_core.tasks.classification.unofficial import unofficial_guess_metrics
 from ilsvrc_core.tasks.classification.writing import GUESS_FORMS, draft_of_guesses
+from ilsvrc_core.tasks.shared.box_checks import clipped_boxes
 
 
 class Classification(Task[Guesses, GuessResult]):
@@ -52,6 +57,18 @@ class Classification(Task[Guesses, GuessResult]):
     conventions = CLASSIFICATION_FAMILIES
     _shape = GuessShape.LABELS
 
+    def arrange(
+        self,
+        table: Table,
+        devkit: Devkit,
+        stated: Mapping[int, Role],
+        names: Sequence[str],
+        fits_best: Callable[[], bool],
+    ) -> Submission | None:
+        if self._shape is not GuessShape.LABELS:
+            return None
+        return arrange_labels(table, devkit, stated, names, fits_best)
+
     def fit(self, submission: Submission, devkit: Devkit) -> Fit:
         if ColumnName.MASK in submission.names:
             return Fit.IMPOSSIBLE
@@ -60,8 +77,10 @@ class Classification(Task[Guesses, GuessResult]):
         # Never LIKELY, so that rows which show another task's form go to that task.
         return Fit.POSSIBLE if self._shape in guess_shape(submission, devkit) else Fit.UNLIKELY
 
-    def metrics_on(self, dataset: Dataset) -> Sequence[Metric]:
-        return self.metrics if dataset.has_server else self.metrics[::-1]
+    def metrics_of(self, result: GuessResult) -> Sequence[Metric]:
+        # Each top-5 metric stands before its top-1.
+        top1_first = [self.metrics[at ^ 1] for at in range(len(self.metrics))]
+        return top1_first if result.top_k == 1 else self.metrics
 
     def guess_split(self, submission: Submission, devkit: Devkit) -> SplitGuess:
         val = devkit.dataset(self.kind, "val")
@@ -88,6 +107,9 @@ class Classification(Task[Guesses, GuessResult]):
 
     def score(self, rows: Guesses, dataset: Dataset) -> GuessResult:
         return GuessResult(rows, dataset)
+
+    def check_columns(self, submission: Submission, result: GuessResult) -> list[Finding]:
+        return check_columns(submission, result)
 
     def analyse(self, result: GuessResult) -> Analysis:
         return analyse_guesses(result)
@@ -120,6 +142,11 @@ class Localization(Classification):
     )
     conventions = LOCALIZATION_FAMILIES
     _shape = GuessShape.WITH_BOXES
+
+    def clipped(self, rows: Guesses, dataset: Dataset) -> Guesses:
+        assert rows.boxes is not None
+        sizes = dataset.sizes[rows.image]
+        return replace(rows, boxes=clipped_boxes(rows.boxes, sizes, is_inclusive=True))
 
     def output_forms(self, written: Guesses, dataset: Dataset) -> list[OutputForm[Guesses]]:
         forms = [dataset.form, Form.KAGGLE, *when(dataset.has_official_ids, [Form.ILSVRC])]

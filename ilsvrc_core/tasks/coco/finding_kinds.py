@@ -2,6 +2,8 @@
 
 from ilsvrc_core.model.catalogue import (
     STATE_IT,
+    Effect,
+    FindingKind,
     bad_row,
     beyond_repair,
     convention_error,
@@ -13,6 +15,15 @@ _AT_IMAGE_SIZE = "Resize each mask to its image, without any padding."
 
 COCO_FINDINGS = {
     "not-coco-json": form_error("Not COCO results JSON", "Write a JSON list of records."),
+    "id-form": form_error("Ids in another form", "Write each id exactly as the annotations do."),
+    "stops-pycocotools": form_error(
+        "pycocotools would stop", "Give every record the same keys, and only those of its task."
+    ),
+    "zip-layout": form_error("Results not alone at the top", "Zip the JSON file by itself."),
+    "not-zipped": FindingKind(
+        "warning", Effect.FORM, "Not in a zip", "Zip the JSON file by itself."
+    ),
+    "zip-name": warning("Not named as the server wants", "Rename the JSON file, and zip it again."),
     "mask-form": form_error("Masks not compressed", "Encode them with pycocotools.mask.encode."),
     "run-lengths": bad_row("Damaged run lengths", "Decode counts as ASCII, and write it whole."),
     "instance-size": bad_row("Instance masks of another size", _AT_IMAGE_SIZE),

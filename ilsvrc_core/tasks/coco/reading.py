@@ -1,7 +1,6 @@
 """Reading COCO results, or any other rows of boxes, against an annotation file."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,26 +9,30 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.run_lengths import Rle, RunLengths, as_rle
 from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.submissions.coco_results import COCO_JSON
-from ilsvrc_core.submissions.submission import BOX_ROW_NAMES, InstanceColumns, Submission, Words
+from ilsvrc_core.submissions.submission import BOX_ROW_NAMES, InstanceColumns, Submission
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Reading
+from ilsvrc_core.tasks.coco.ids import id_findings, with_listed_ids
 from ilsvrc_core.tasks.coco.rows import Instances, box_areas
+from ilsvrc_core.tasks.coco.upload import zip_findings
 from ilsvrc_core.tasks.detection.reading import read_box_rows
 from ilsvrc_core.tasks.shared.reading import FieldChecker
 
 
 def read_instances(table: Submission, dataset: Dataset, *, with_masks: bool) -> Reading[Instances]:
     """The readable rows. They keep their masks if those are scored, or if they have no boxes."""
-    has_text_ids = bool(dataset.images.text_ids)
-    if has_text_ids and not table.words_in(0):
-        ids = Words.of([f"{each:.15g}" for each in table.column(0).tolist()])
-        table = replace(table, columns=[replace(table.columns[0], words=ids), *table.columns[1:]])
+    has_text_ids, of_ids = bool(dataset.images.text_ids), id_findings(table, dataset)
+    table, notes = with_listed_ids(table, dataset)
     reading = read_box_rows(table, dataset, (len(BOX_ROW_NAMES),))
     rows, own = reading.written, table.instances
     expected = [COCO_JSON.code, *when(has_text_ids, ["image-names"])]
     findings = Findings(table.place_noun, (e for e in reading.findings if e.code not in expected))
+    findings += [*of_ids, *zip_findings(table, dataset)]
+    if own and own.stops_loading:
+        message = f"{own.stops_loading} The official evaluator would stop."
+        findings.append(Finding("stops-pycocotools", message))
     if table.saved.container is None:
         findings.append(Finding("not-coco-json", "The server takes only JSON.", len(table)))
 
@@ -45,7 +48,7 @@ def read_instances(table: Submission, dataset: Dataset, *, with_masks: bool) -> 
     elif with_masks:
         message = "The rows have no masks, so each box is scored as a filled rectangle."
         findings.append(Finding("boxes-as-masks", message, len(table)))
-    return Reading(written, findings, table.origin, reading.fields)
+    return Reading(written, findings, table.origin, reading.fields, notes)
 
 
 def _with_polygons_drawn(

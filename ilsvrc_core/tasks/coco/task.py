@@ -23,10 +23,12 @@ from ilsvrc_core.tasks.coco.evidence import weigh_instances
 from ilsvrc_core.tasks.coco.finding_kinds import COCO_FINDINGS
 from ilsvrc_core.tasks.coco.reading import read_instances
 from ilsvrc_core.tasks.coco.result import CocoResult
-from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.coco.rows import Instances, box_areas
+from ilsvrc_core.tasks.coco.upload import ZIP_FORM
 from ilsvrc_core.tasks.coco.writing import COCO_FORM
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
 from ilsvrc_core.tasks.detection.fit import BoxRows, box_row_fit
+from ilsvrc_core.tasks.shared.box_checks import clipped_boxes
 
 
 class CocoBoxes(Task[Instances, CocoResult]):
@@ -82,11 +84,17 @@ class CocoBoxes(Task[Instances, CocoResult]):
     def analyse(self, result: CocoResult) -> Analysis:
         return analyse_detections(result)
 
+    def clipped(self, rows: Instances, dataset: Dataset) -> Instances:
+        if not rows.has_own_boxes:
+            return rows
+        boxes = clipped_boxes(rows.boxes, dataset.sizes[rows.image], is_inclusive=False)
+        return replace(rows, boxes=boxes, written_area=box_areas(boxes))
+
     def unofficial_metrics(self, result: CocoResult) -> list[UnofficialMetric]:
         return [dataset_statistics(result.truth.image, result.truth.label, result.dataset)]
 
     def output_forms(self, written: Instances, dataset: Dataset) -> list[OutputForm[Instances]]:
-        return [COCO_FORM]
+        return [ZIP_FORM, COCO_FORM] if dataset.split == "test" else [COCO_FORM, ZIP_FORM]
 
 
 class CocoMasks(CocoBoxes):

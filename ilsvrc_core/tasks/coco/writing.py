@@ -16,8 +16,11 @@ def _records(rows: Instances, dataset: Dataset) -> Any:
     images = dataset.images
     image = numbers_as_text(images.indices[rows.image])
     if images.text_ids:
-        image = texts_as_arrow(json.dumps(images.text_ids[each]) for each in rows.image.tolist())
+        spelled = json.dumps if images.quotes_ids else str
+        image = texts_as_arrow(spelled(images.text_ids[each]) for each in rows.image.tolist())
     label = numbers_as_text(dataset.classes.ids[rows.label])
+    if text_ids := dataset.classes.text_ids:
+        label = texts_as_arrow(json.dumps(text_ids[each]) for each in rows.label.tolist())
     parts = ['{"image_id":', image, ',"category_id":', label]
     if rows.has_own_boxes:
         x, y, xmax, ymax = rows.boxes

@@ -35,6 +35,7 @@ from ilsvrc_core.tasks.detection.result import DetectionResult
 from ilsvrc_core.tasks.detection.signs import indices_might_be_test
 from ilsvrc_core.tasks.detection.unofficial import unofficial_detection_metrics
 from ilsvrc_core.tasks.detection.writing import DET_FORM, VID_2015, VID_2016
+from ilsvrc_core.tasks.shared.box_checks import clipped_boxes
 
 Scored = TypeVar("Scored", bound=Result)
 
@@ -80,6 +81,10 @@ class BoxRowTask(Task[Detections, Scored]):
 
     def locate(self, finding: Finding, written: Detections, dataset: Dataset) -> Finding:
         return replace(finding, lines=written.line, images=written.image_positions(dataset.images))
+
+    def clipped(self, rows: Detections, dataset: Dataset) -> Detections:
+        sizes = dataset.sizes[rows.image]
+        return replace(rows, boxes=clipped_boxes(rows.boxes, sizes, is_inclusive=True))
 
 
 class Detection(BoxRowTask[DetectionResult]):

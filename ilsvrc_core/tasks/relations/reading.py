@@ -92,6 +92,9 @@ def read_relations(submission: Submission, dataset: Dataset) -> Reading[Relation
     flagger.flag(
         "bad-duration", is_readable & ~is_whole, "(has|have) a duration that is no two frames."
     )
+    is_decimal = is_whole & np.isin(np.arange(len(group)), records.decimal_frames)
+    message = "(has|have) a duration written like 30.0, at which the official evaluator stops."
+    flagger.flag("decimal-id", is_decimal, message)
 
     (subject, object_), objects = _looked_up(records, [0, 2], dataset.load(VOCABULARY).objects)
     (label,), predicates = _looked_up(records, [1], dataset.classes.names)
@@ -126,7 +129,7 @@ def faulty_spans(rows: Relations, dataset: Dataset) -> tuple[Flags, Flags]:
     is_outside = (
         (rows.begin < 0)
         | (rows.end <= rows.begin)
-        | (rows.end > _snippets(dataset).lengths[rows.video])
+        | ((rows.end > _snippets(dataset).lengths[rows.video]) & dataset.knows_video_lengths)
     )
     return is_outside, in_any(rows.tracks.length != (rows.end - rows.begin)[:, None])
 

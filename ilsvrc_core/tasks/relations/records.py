@@ -19,9 +19,9 @@ from ilsvrc_core.formats.dialect import Dialect
 from ilsvrc_core.formats.fields import as_numpy
 from ilsvrc_core.formats.json_lists import Run, fixed_lists
 from ilsvrc_core.formats.text import TextFile
+from ilsvrc_core.submissions.json_files import is_json
 from ilsvrc_core.submissions.line_reader import RecordReader
 from ilsvrc_core.submissions.opening import AnySubmission
-from ilsvrc_core.submissions.output_files import is_json
 from ilsvrc_core.submissions.submission import (
     Column,
     ColumnName,
@@ -40,6 +40,7 @@ from ilsvrc_core.tasks.relations.rows import BoxTracks
 
 _KEYS = ("triplet", "score", "duration", "sub_traj", "obj_traj")
 _SIGN = re.compile(rb'"(triplet|sub_traj)"\s*:|"results"\s*:\s*\{\s*("[^"]*"\s*:\s*\[\s*\]|\})')
+_DECIMAL_FRAME = re.compile(rb'"duration"\s*:\s*\[[^\].eE]*[.eE]')
 _TRACK = pa.list_(pa.list_(pa.float64()))
 _RECORD = pa.struct(
     zip(
@@ -67,6 +68,7 @@ class _Part(NamedTuple):
     boxes: Array
     """(boxes, 4): all subjects', and then all objects'."""
     faults: Mapping[int, str] = MappingProxyType({})
+    decimal_frames: Sequence[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +90,8 @@ class Records:
     """By row, why a record cannot be read."""
     other_keys: Mapping[str, Any]
     has_results_key: bool
+    decimal_frames: Sequence[int]
+    """The rows whose duration is written like 30.0."""
 
 
 def open_relations(source: AnySubmission) -> Submission | None:
@@ -133,7 +137,9 @@ def _read_file(file: TextFile) -> Submission:
     def parse(item: tuple[int, Run]) -> tuple[int, _Part]:
         video, run = item
         report(f"Reading {file.path.name}", run.done)
-        return video, _from_arrow(run.columns(_RECORD)) or _from_objects(run.records())
+        has_decimal_frames = _DECIMAL_FRAME.search(run.text)
+        regular = None if has_decimal_frames else _from_arrow(run.columns(_RECORD))
+        return video, regular or _from_objects(run.records())
 
     def parts() -> Iterator[tuple[int, _Part]]:
         count = 0
@@ -202,6 +208,7 @@ def _from_objects(records: Sequence[Any]) -> _Part:
     """The slow way, which takes anything, and says what is wrong with a record."""
     names, numbers, faults = [""] * 3 * len(records), np.zeros((len(records), 3)), {}
     tracks: list[list[Array]] = [[np.empty((0, 4))] * len(records) for _ in range(2)]
+    decimal_frames = []
     for row, record in enumerate(records):
         key = _KEYS[0]
         try:
@@ -223,6 +230,8 @@ def _from_objects(records: Sequence[Any]) -> _Part:
                 else f"has a {key!r} of the wrong shape or kind"
             )
             continue
+        if any(isinstance(each, float) for each in record["duration"]):
+            decimal_frames.append(row)
         triplet = (
             str(each).encode(errors="replace").decode() for each in (subject, predicate, object_)
         )
@@ -230,14 +239,16 @@ def _from_objects(records: Sequence[Any]) -> _Part:
         tracks[0][row], tracks[1][row] = boxes
     lengths = np.array([list(map(len, role)) for role in tracks], np.int32).reshape(2, -1)
     every_box = np.concatenate([np.empty((0, 4)), *tracks[0], *tracks[1]])
-    return _Part(names, numbers[:, 0], numbers[:, 1:], lengths, _narrowed(every_box), faults)
+    return _Part(
+        names, numbers[:, 0], numbers[:, 1:], lengths, _narrowed(every_box), faults, decimal_frames
+    )
 
 
 def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origin) -> Records:
     place_of: defaultdict[str, int] = defaultdict(lambda: len(place_of))
     blocks: list[Array] = []
     faults: dict[int, str] = {}
-    columns, count = [], 0
+    columns, decimal_frames, count = [], [], 0
     for video, part in parts:
         ends = np.cumsum(part.lengths).reshape(2, -1)
         is_finite = np.isfinite(part.score) & np.isfinite(part.duration).all(axis=1)
@@ -258,6 +269,7 @@ def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origi
             )
         )
         faults |= {count + row: fault for row, fault in part.faults.items()}
+        decimal_frames += [count + row for row in part.decimal_frames]
         blocks.append(part.boxes)
         count += len(triplet)
         limits.ROWS.enforce(count, origin.name)
@@ -269,5 +281,16 @@ def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origi
     )
     tracks = BoxTracks(blocks, block, start, length)
     return Records(
-        videos, group, list(place_of), triplet, score, duration, tracks, is_finite, faults, {}, True
+        videos,
+        group,
+        list(place_of),
+        triplet,
+        score,
+        duration,
+        tracks,
+        is_finite,
+        faults,
+        {},
+        True,
+        decimal_frames,
     )

@@ -1,5 +1,7 @@
 """Rules for ids and boxes that hold in every text format."""
 
+from functools import reduce
+
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
@@ -9,6 +11,8 @@ from ilsvrc_core.submissions.submission import Submission
 from ilsvrc_core.support.arrays import Flags, Ints, in_any, looked_up, share
 
 _ENOUGH_BOXES = 10
+_ROUNDING = 0.02
+"""In pixels. A box that was clipped in float32, or saved with two decimals, is off by less."""
 
 
 def label_range_message(classes: Classes) -> str:
@@ -33,16 +37,24 @@ def flag_boxes(
     )
     flag(
         "negative-coordinate",
-        (boxes.xmin < 0) | (boxes.ymin < 0) | (boxes.xmax < 0) | (boxes.ymax < 0),
+        reduce(np.logical_or, (side < -_ROUNDING for side in boxes)),
         "(has|have) a negative coordinate. The part outside the image lowers the overlap.",
     )
     known = ~in_any(sizes == 0)
-    width, height = np.where(known, sizes.T, np.inf).astype(np.float32)
+    width, height = np.where(known, sizes.T + _ROUNDING, np.inf).astype(np.float32)
     # One pixel of slack, for those who count corners from 1.
     outside = boxes.xmax > looked_up(width, image)[:, None]
     outside |= boxes.ymax > looked_up(height, image)[:, None]
     where = "" if known.all() else f" Sizes are known for {known.sum():,} of {len(known):,} images."
     flag("box-outside-image", outside, f"(has|have) a box that reaches past its image.{where}")
+
+
+def clipped_boxes(boxes: Boxes, sizes: Ints, *, is_inclusive: bool) -> Boxes:
+    """The boxes within their images. `sizes` is (rows, 2), with 0 where a size is unknown."""
+    width, height = np.where(sizes > 0, sizes - is_inclusive, np.inf).T
+    if boxes.xmin.ndim == 2:
+        width, height = width[:, None], height[:, None]
+    return Boxes(*map(np.clip, boxes, [0] * 4, [width, height] * 2))
 
 
 def check_box_shapes(boxes: Boxes, row_count: int) -> list[Finding]:

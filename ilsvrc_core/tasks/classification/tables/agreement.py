@@ -1,0 +1,117 @@
+"""How far a column of classes agrees with the ground truth, or with another such column.
+
+The column's numbers may count the classes in any order, so each comparison allows for that.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import TRUE_LABELS
+from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS
+from ilsvrc_core.diagnosis.statistics import surprise
+from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups, renumber, share
+from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.tasks.classification.local_sets import numberings
+
+_BEYOND_CHANCE = math.log(100)
+"""Luck gives this log p-value less than once in a hundred tries."""
+_FEWEST_REPEATS = 10
+
+
+def class_readings(column: Column, dataset: Dataset) -> list[Ints]:
+    """Each row's class position, or NONE, under every usual numbering of the classes."""
+    numbers = np.nan_to_num(column.values.astype(np.float64), nan=NONE, posinf=NONE, neginf=NONE)
+    words = column.words
+    named = (
+        None if words is None else np.nan_to_num(words.translate(dataset.classes.id_of), nan=NONE)
+    )
+    readings: list[Array] = [numbers]
+    if words is None or len(words.rows) < len(numbers):
+        readings += [order.ids(numbers, dataset) for order in CLASS_ORDERS]
+        if not dataset.has_server:
+            usual = numberings(dataset, are_columns=False)
+            readings += [each.of(numbers - first) for each in usual for first in (0, 1)]
+    if words is not None and named is not None:
+        readings = [each.astype(np.float64) for each in readings]
+        for each in readings:
+            each[words.rows] = named
+    return [dataset.classes.positions(each) for each in readings]
+
+
+def agreeing_rows(column: Column, classes: Ints, dataset: Dataset) -> tuple[Flags, bool]:
+    """(rows,): where a column gives these class positions; and whether that can be trusted.
+
+    Numbers in no usual order agree if they stand for one class each. That says little unless
+    most classes come up several times.
+    """
+    best = max((e == classes for e in class_readings(column, dataset)), key=np.count_nonzero)
+    is_known = classes != NONE
+    if column.words is not None or best[is_known].all():
+        return best, True
+    mapped = _under_commonest_mapping(np.nan_to_num(column.values, nan=NONE), classes)
+    if _has_enough_repeats(classes[is_known]):
+        return max(best, mapped, key=np.count_nonzero), True
+    return (best, True) if share(best[is_known]) > 0.5 else (mapped, False)
+
+
+def _has_enough_repeats(values: Array) -> bool:
+    return len(values) - len(np.unique(values)) >= max(_FEWEST_REPEATS, len(values) / 2)
+
+
+def _under_commonest_mapping(numbers: Array, classes: Ints) -> Flags:
+    """(rows,): where a row's number and class are each other's commonest partners."""
+    number, count = renumber(numbers), int(classes.max()) + 2
+    pairs, pair_of_row, rows = np.unique(
+        number.astype(np.int64) * count + classes + 1, return_inverse=True, return_counts=True
+    )
+    votes = np.zeros(len(pairs), np.int8)
+    for side in np.divmod(pairs, count):
+        votes[best_of_groups(side, rows)] += 1
+    return votes[pair_of_row] == 2
+
+
+def equals(column: Column, classes: Ints, dataset: Dataset) -> bool:
+    """Whether a column gives these class positions on every row that has one."""
+    is_known = classes != NONE
+    agrees, is_trusted = agreeing_rows(column, classes, dataset)
+    return is_trusted and bool(is_known.any() and agrees[is_known].all())
+
+
+def say_the_same(first: Column, second: Column, dataset: Dataset) -> bool:
+    """Whether two columns give the same class on every row, as its number and its name do."""
+    if first.words is not None or second.words is not None:
+        names, other = (first, second) if first.words is not None else (second, first)
+        return equals(other, class_readings(names, dataset)[0], dataset)
+    if np.ptp(np.nan_to_num(first.values - second.values)) == 0:
+        return True
+    codes = renumber(np.nan_to_num(second.values))
+    # Of two classes, the second of a ranking is the first under other numbers.
+    is_telling = _has_enough_repeats(codes) and len(dataset.classes) > 2
+    return is_telling and bool(_under_commonest_mapping(first.values, codes).all())
+
+
+def beats_chance(column: Column, true_labels: Sequence[Ints], dataset: Dataset) -> bool:
+    """Whether a column is right more often than luck allows, under a usual numbering and order."""
+    class_count = len(dataset.classes)
+    readings = class_readings(column, dataset)
+    fewest_unknown = min(share(each == NONE) for each in readings)
+    for predicted in (each for each in readings if share(each == NONE) < fewest_unknown + 0.1):
+        for truth in true_labels:
+            own, true = predicted[truth != NONE], truth[truth != NONE]
+            counts = (np.bincount(e + 1, minlength=class_count + 1)[1:] for e in (own, true))
+            chance = float(np.dot(*counts)) / max(len(true), 1) ** 2
+            if surprise(int((own == true).sum()), len(true), chance) >= _BEYOND_CHANCE:
+                return True
+    return False
+
+
+def true_labels_of(dataset: Dataset) -> Ints | None:
+    """(images,), or None for a split without ground truth."""
+    try:
+        return dataset.load(TRUE_LABELS)
+    except MissingTruthError:
+        return None

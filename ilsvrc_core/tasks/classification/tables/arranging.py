@@ -1,0 +1,192 @@
+"""From a table as it was saved to a classifier's submission."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.devkit import Devkit
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
+from ilsvrc_core.datasets.parts import TRUE_BOXES
+from ilsvrc_core.formats.headers import Hint, hint_of, names_shapes
+from ilsvrc_core.submissions.arrays import as_column
+from ilsvrc_core.submissions.roles import Role, Roles, column_title, submission_of
+from ilsvrc_core.submissions.submission import Column, Submission
+from ilsvrc_core.submissions.table import Table
+from ilsvrc_core.support.arrays import NONE, positions_among
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import listed
+from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
+from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
+from ilsvrc_core.tasks.classification.tables.images import (
+    could_name_images,
+    image_column,
+    images_named,
+    is_row_index,
+)
+from ilsvrc_core.tasks.classification.tables.question import question
+from ilsvrc_core.tasks.classification.tables.roles import RoleFinder, with_stated_roles
+
+_FIELDS_WITH_BOX = 5
+_MOST_FIELDS_WITH_BOXES = 2 + MAX_GUESSES * _FIELDS_WITH_BOX
+_TELLING = (Hint.IMAGE, Hint.PREDICTION, Hint.LABEL, Hint.SCORE)
+
+
+def arrange_labels(
+    table: Table,
+    devkit: Devkit,
+    stated: Mapping[int, Role],
+    names: Sequence[str],
+    fits_only_labels: Callable[[], bool],
+) -> Submission | None:
+    """The submission that a table of labels or class scores holds. None for any other table."""
+    dataset = devkit.any_split(LABELLED_IMAGES)
+    if dataset is None or not _is_of_labels(table, dataset, devkit, stated, fits_only_labels):
+        return None
+    profiles = profiles_of(table, dataset.classes)
+    if any(e.content is Content.ARRAYS and e.hint in _TELLING[1:] for e in profiles) or all(
+        each.content is Content.ARRAYS for each in profiles
+    ):
+        return None
+    class_list = _class_list(profiles, dataset.classes)
+    columns = _of_equal_length([each for each in profiles if each is not class_list], table)
+    columns = with_stated_roles(columns, stated)
+    datasets = _candidates(devkit)
+    image = next((e for e in columns if e.is_stated and e.hint is Hint.IMAGE), None)
+    image = image or image_column([each for each in columns if not each.is_stated], datasets)
+    if image and is_row_index(image, columns) and table.cells.origin is None:
+        _require_rising(image, table)
+    others = [e for e in columns if e is not image and not is_row_index(e, columns)]
+    others = [each for each in others if each.content is not Content.NOTHING]
+    if not others:
+        return None
+    strange = [e for e in others if could_name_images(e) and not e.is_stated and len(others) > 1]
+    if strange and not names and (image is None or is_row_index(image, columns)):
+        reason = (
+            f"The values of {column_title(table, strange[0].at)}, such as "
+            f"{strange[0].words[0][:40]!r}, are not the names of the dataset's images. "
+            "If that column is ignored, the rows are taken in the dataset's order."
+        )
+        raise question(table, reason, {strange[0].at: Role.IGNORE})
+    row_count = len(others[0])
+    given = as_column(None, np.array(names[-row_count:])) if len(names) >= row_count else None
+    datasets = _likeliest(datasets, image.words if image else names[:200], row_count)
+    roles = RoleFinder(table, others, image, given, datasets).roles()
+    own: list[object] = list(table.cells.columns)
+    for each in columns:
+        own[each.at] = each.column
+    if class_list:
+        roles = _with_class_list(roles, own, list(class_list.first.as_written()))
+    if table.is_plain_text and dataset.has_server and image is None:
+        # A line for each image is the server's own layout, whatever it calls the classes.
+        roles = replace(roles, is_doubted=False)
+    submission = submission_of(table, roles, own)
+    if image and image.words and image is not columns[0] and is_row_index(columns[0], columns):
+        saved = replace(submission.saved, row_numbers=columns[0].first.values)
+        return replace(submission, saved=saved)
+    return submission
+
+
+def _is_of_labels(
+    table: Table,
+    dataset: Dataset,
+    devkit: Devkit,
+    stated: Mapping[int, Role],
+    fits_only_labels: Callable[[], bool],
+) -> bool:
+    """Whether a table holds no boxes or masks, and is in no official form. It reads little."""
+    classes, width = dataset.classes, len(table.names)
+    if names_shapes([name for name in table.names if np.isnan(classes.id_of(name))]):
+        return False
+    if width > _MOST_FIELDS_WITH_BOXES or stated:
+        return True
+    has_boxes = dataset.has(TRUE_BOXES) or any(e != LABELLED_IMAGES for e, _ in devkit.datasets)
+    if 0 <= width - len(classes) <= 2 and (not has_boxes or len(classes) > _FIELDS_WITH_BOX):
+        profiles = profiles_of(table, classes)
+        if sum(each.content is Content.FRACTIONS for each in profiles) == len(classes):
+            return True
+    if table.is_plain_text and dataset.has_server and _is_official(table, dataset):
+        return False
+    hints = {hint_of(name) for name in table.names}
+    if width < _FIELDS_WITH_BOX or hints & {Hint.PREDICTION, Hint.GROUND_TRUTH}:
+        return True
+    if has_boxes:
+        return fits_only_labels()
+    has_words = any(table.first_words(at) for at in range(width))
+    return has_words or any(table.names) or 0 <= width - len(classes) <= 3 or fits_only_labels()
+
+
+def _is_official(table: Table, dataset: Dataset) -> bool:
+    """Whether plain text has the server's own columns, which are then read as they stand."""
+    if not table.names or not table.first_words(0):
+        return True
+    if dataset.form is Form.PLACES:
+        return len(table.names) > MAX_GUESSES
+    return dataset.form is Form.TINY and bool(table.first_words(1))
+
+
+def _candidates(devkit: Devkit) -> list[Dataset]:
+    """The splits that a table may be for."""
+    usual = [each.dataset for each in devkit.versions if not each.is_last_resort]
+    splits = [each for (kind, _), each in devkit.datasets.items() if kind == LABELLED_IMAGES]
+    return list(dict.fromkeys([*splits, *usual]))
+
+
+def _likeliest(datasets: list[Dataset], names: Sequence[str], row_count: int) -> list[Dataset]:
+    """Those that have most of these images; or without names, about as many as there are rows."""
+    if len(datasets) == 1:
+        return datasets
+    merits = [
+        images_named(names, each) if names else -abs(len(each.images) - row_count)
+        for each in datasets
+    ]
+    best = [each for each, merit in zip(datasets, merits, strict=True) if merit == max(merits)]
+    return [each for each in best if each.classes.keys == best[0].classes.keys]
+
+
+def _class_list(columns: Sequence[Profile], classes: Classes) -> Profile | None:
+    """An array that names the model's classes, beside the arrays that have a row for each image."""
+    for each in columns:
+        is_list = each.width == 1 and len(each) in fitting_widths(classes)
+        is_column = each.hint is Hint.PREDICTION or all(len(e) == len(each) for e in columns)
+        if is_list and not is_column and each.content is Content.CLASS_NAMES:
+            return each
+    return None
+
+
+def _with_class_list(roles: Roles, columns: list[object], class_names: list[str]) -> Roles:
+    """Name the classes of scores by the list. In `columns`, labels are replaced by their names."""
+    if scores := roles.class_scores:
+        is_fit = scores.values.shape[1] == len(class_names) and not scores.column_names
+        return replace(roles, class_scores=replace(scores, column_names=class_names * is_fit))
+    texts, numbers = np.array([*class_names, ""], object), np.arange(len(class_names))
+    for at in roles.labels:
+        own = columns[at]
+        values = own.as_written() if isinstance(own, Column) else np.asarray(own)
+        if values.dtype.kind in "fiu" and NONE not in (place := positions_among(numbers, values)):
+            columns[at] = as_column(None, texts[place]) if values.ndim == 1 else texts[place]
+    return roles
+
+
+def _of_equal_length(columns: list[Profile], table: Table) -> list[Profile]:
+    """Without the arrays that have no row for each image, such as a model's history of losses."""
+    telling = [e for e in columns if e.hint in _TELLING and e.name.lower() != "classes"] or columns
+    with table.source.explaining():
+        if len({len(each) for each in telling}) > 1:
+            found = listed([f"{each.name} has {len(each):,}" for each in telling])
+            raise InspectorError(f"The arrays must have the same number of rows, but {found}.")
+        if not telling:
+            raise InspectorError("There are no rows.")
+    row_count = Counter(map(len, telling)).most_common(1)[0][0]
+    return [each for each in columns if len(each) == row_count]
+
+
+def _require_rising(index: Profile, table: Table) -> None:
+    """pandas keeps its row numbers through a sort, so either they or the order may be right."""
+    with table.source.explaining():
+        if not index.words and (np.diff(index.first.values) < 0).any():
+            raise InspectorError("The rows' numbers are out of sequence. Add their images' names.")

@@ -1,0 +1,284 @@
+"""Finding the columns that hold a score for every class."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.headers import Hint, numbered_series
+from ilsvrc_core.formats.npy import row_blocks
+from ilsvrc_core.submissions.submission import ClassScores, Column
+from ilsvrc_core.submissions.table import Lists
+from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, positions_among, share
+from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.tasks.classification.tables.agreement import class_readings
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
+
+_GAP = re.compile(r"[\s_:.()\[\]=/-]+")
+_OF_SCORES = (Hint.SCORE, Hint.PREDICTION)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassColumns:
+    """Columns that may hold a score for every class."""
+
+    columns: Sequence[Profile]
+    is_sure: bool
+    """Their names say so, or their values add up as probabilities do."""
+    class_names: Sequence[str] = ()
+    """The class of each score, if the header says."""
+    computed: Floats | None = None
+    """(rows, classes), where that is not simply the columns side by side."""
+
+    @lazy
+    def values(self) -> Lists:
+        """(rows, classes)."""
+        if self.computed is not None:
+            return self.computed
+        only = self.columns[0].column
+        return _stacked(self.columns) if isinstance(only, Column) else only
+
+    @lazy
+    def best_columns(self) -> Ints:
+        """(rows,): where each row has its highest score."""
+        return np.concatenate([block.argmax(axis=1) for block in row_blocks(self.values)])
+
+    @lazy
+    def _numbers(self) -> Array:
+        """(classes,): each column's class id if the header gives it, and otherwise its place."""
+        ids = [self.columns[0].classes.id_of(name) for name in self.class_names]
+        return np.array(ids or range(self.values.shape[1]))
+
+    @property
+    def best(self) -> Column:
+        """Each row's best class, as a column of labels."""
+        return Column(self._numbers[self.best_columns])
+
+    def agreeing_with(self, labels: Profile, dataset: Dataset) -> "ClassColumns | None":
+        """These scores, if the best of every row is the class that a column of labels gives.
+
+        Rounding can make two scores equal. The label, which was picked before that, then wins.
+        """
+        if not labels.could_be_labels or self.values.shape[1] < len(dataset.classes):
+            return None
+        label_readings = class_readings(labels.first, dataset)
+        orders = class_readings(Column(self._numbers), dataset)[: 1 if self.class_names else None]
+        are_names = labels.content is Content.CLASS_NAMES
+        if are_names and not self.class_names:
+            # The names show which class each column is, be that in no usual order.
+            shown = np.full(len(self._numbers), NONE)
+            shown[self.best_columns] = label_readings[0]
+            orders += [shown] * (sorted(shown) == list(range(len(dataset.classes))))
+        label, order = max(
+            product(label_readings, orders),
+            key=lambda pair: np.count_nonzero(
+                (pair[0] == pair[1][self.best_columns]) & (pair[0] >= 0)
+            ),
+        )
+        agreeing = self
+        if are_names and len(order) == len(dataset.classes) and NONE not in order:
+            agreeing = replace(self, class_names=[dataset.classes.keys[each] for each in order])
+        rows = np.flatnonzero((label != order[self.best_columns]) & (label != NONE))
+        if not len(rows) or len(rows) > len(label) / 2:
+            return None if len(rows) or share(label == NONE) > 0.1 else agreeing
+        values, columns = np.array(self.values), positions_among(order, label[rows])
+        highest = values[rows].max(axis=1)
+        if (values[rows, columns] < highest).any():
+            return None
+        values = values.astype(np.result_type(values, np.float32), copy=False)
+        values[rows, columns] = np.nextafter(highest.astype(values.dtype), np.inf)
+        return replace(agreeing, computed=values)
+
+    @property
+    def scores(self) -> ClassScores:
+        """As a submission holds them."""
+        return ClassScores(self.values, self.class_names)
+
+
+def _stacked(columns: Sequence[Profile], rows: slice = slice(None)) -> Array:
+    return np.stack([each.first.values[rows] for each in columns], axis=1)
+
+
+def fitting_widths(classes: Classes) -> set[int]:
+    """How many scores a model may give: for these classes, or for ImageNet's with a background."""
+    of_imagenet = classes.imagenet_index is not None or len(classes) == IMAGENET_CLASS_COUNT
+    return {len(classes)} | (
+        {IMAGENET_CLASS_COUNT, IMAGENET_CLASS_COUNT + 1} if of_imagenet else set()
+    )
+
+
+def class_columns(columns: Sequence[Profile], classes: Classes) -> list[ClassColumns]:
+    """Every group of these columns that could be the class scores, the likeliest first."""
+    numeric = [e for e in columns if e.is_numeric and e.hint is not Hint.GROUND_TRUTH]
+    single = [each for each in numeric if isinstance(each.column, Column)]
+    found = [
+        *_matrices([each for each in numeric if each not in single], classes),
+        *_named_for_classes(single, classes),
+    ]
+    found = found or list(_numbered(single, classes)) or list(_counted(single, classes))
+    # Probabilities need no softmax, whose temperature is a guess.
+    return sorted(found, key=lambda each: (not each.is_sure, not _add_up(each.columns)))
+
+
+def _first_rows(columns: Sequence[Profile]) -> Array:
+    only = columns[0].column
+    rows = (
+        _stacked(columns, slice(200)) if isinstance(only, Column) else next(row_blocks(only))[:200]
+    )
+    return rows[np.isfinite(rows).all(axis=1)].astype(np.float64)
+
+
+def _add_up(columns: Sequence[Profile]) -> bool:
+    """Whether each row's values are the parts of a whole: probabilities, percentages or votes."""
+    rows = _first_rows(columns)
+    if not len(rows) or rows.min() < 0:
+        return False
+    totals = rows.sum(axis=1)
+    return any(share(np.abs(totals / whole - 1) < 0.03) > 0.9 for whole in (1, 100))
+
+
+def _are_scores(columns: Sequence[Profile]) -> bool:
+    """Whole numbers are labels, unless they are one-hot, quantised or negative."""
+    if any(each.content is Content.FRACTIONS for each in columns):
+        return True
+    rows = _first_rows(columns)
+    if rows.shape[1] <= 2:
+        return not any(each.could_be_labels for each in columns)
+    is_ranking = share((np.diff(np.sort(rows), axis=1) != 0).all(axis=1)) > 0.5
+    is_odd = not all(each.could_be_labels for each in columns) or share(rows < -1) > 0.1
+    return _add_up(columns) or is_odd or (not is_ranking and rows.shape[1] > 5)
+
+
+def _matrices(lists: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
+    fitting = [e for e in lists if e.width in fitting_widths(classes) and e.column.ndim == 2]  # type: ignore[union-attr]
+    for each in fitting:
+        is_one_hot_truth = each.hint is Hint.LABEL and each.content is Content.WHOLE_NUMBERS
+        if (each.hint is Hint.SCORE or _are_scores([each])) and not (
+            is_one_hot_truth and len(lists) > 1
+        ):
+            yield ClassColumns([each], each.hint in _OF_SCORES or _add_up([each]))
+
+
+def _classes_in_name(name: str, classes: Classes) -> Iterator[tuple[tuple[str, str], str]]:
+    """Each class that a name such as p(cat) or cat_logit holds, with the text on either side."""
+    gaps = [gap.span() for gap in _GAP.finditer(name)]
+    for start in (0, *(end for _, end in gaps[:3])):
+        for end in (len(name), *(start for start, _ in gaps[-2:])):
+            word = name[start:end]
+            # A number may count the classes in any order, so it is no name.
+            if word and not word.isdecimal() and not np.isnan(classes.id_of(word)):
+                yield (name[:start], name[end:]), word
+
+
+def _named_for_classes(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
+    groups: dict[tuple[str, str], dict[Profile, str]] = defaultdict(dict)
+    for each in single:
+        for around, word in _classes_in_name(each.name, classes):
+            groups[around][each] = word
+    for (prefix, suffix), words in groups.items():
+        if len(words) > len(classes):
+            words = {e: word for e, word in words.items() if e.content is Content.FRACTIONS}
+        members = list(words)
+        is_flag = all(e.content is Content.WHOLE_NUMBERS for e in members) and len(groups) > 1
+        if len(members) < len(classes) or (is_flag and "pred" not in prefix + suffix):
+            continue
+        # The model may have classes that the dataset lacks.
+        others = [
+            each
+            for each in single
+            if each not in words and each.content is Content.FRACTIONS
+            and each.name.startswith(prefix) and each.name.endswith(suffix)
+            and (prefix or suffix or each.hint is Hint.NOTHING)
+        ]  # fmt: skip
+        if others and not _add_up(members):
+            is_whole = bool(prefix or suffix) or _add_up([*members, *others])
+            yield from [ClassColumns([*members, *others], is_sure=True)] * is_whole
+        else:
+            yield ClassColumns(members, is_sure=True, class_names=list(words.values()))
+
+
+def _numbered(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
+    """Such as logit_0 to logit_9. One more may be the background class of a server's dataset."""
+    named = [each for each in single if each.name]
+    for series in numbered_series([each.name for each in named]):
+        members = [named[at] for at in series]
+        is_ranked = "top" in members[0].name.lower()
+        if len(members) in fitting_widths(classes) and _are_scores(members) and not is_ranked:
+            yield ClassColumns(members, is_sure=True)
+
+
+def _counted(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
+    """As many columns of numbers as there are classes, whatever they are called."""
+    free = [each for each in single if each.hint in (Hint.NOTHING, *_OF_SCORES)]
+    fractions = [each for each in free if each.content is Content.FRACTIONS]
+    if len(fractions) > 1:
+        # A class that is never predicted may have the score 0 throughout.
+        fractions = [e for e in free if e in fractions or not (e.name or e.sample.any())]
+    for members in (fractions, free):
+        if len(members) in fitting_widths(classes) and _are_scores(members):
+            # Labels with a score each are half whole numbers.
+            is_mixed = 0 < len(fractions) <= len(members) / 2
+            if _add_up(members) or (_are_alike(members) and not is_mixed):
+                yield ClassColumns(members, is_sure=_add_up(members))
+                return
+    for start in range(min(len(free) - len(classes) + 1, 20)):
+        members = free[start : start + len(classes)]
+        if _add_up(members) and all(each in fractions for each in members):
+            yield ClassColumns(members, is_sure=True)
+            return
+
+
+def _are_alike(columns: Sequence[Profile]) -> bool:
+    """The logits of classes have one range and kind of name, as a confidence and a loss do not."""
+    if len({each.hint for each in columns}) > 1 and len(columns) < 10:
+        return False
+    rows = _first_rows(columns)
+    if len(rows) < 10 or len(columns) >= 10:
+        return True
+    rows = rows[:, rows.any(axis=0)]
+    ranges = {(column.min() >= 0, np.abs(column).max() <= 1) for column in rows.T}
+    # Small logits may all lie within 1, but those of every class are sometimes negative.
+    return len(ranges) == 1 or not any(is_unsigned for is_unsigned, _ in ranges)
+
+
+def two_class_columns(column: Profile, classes: Classes, *, is_meant: bool) -> ClassColumns | None:
+    """One probability or logit a row, as the scores of two classes.
+
+    It is the second class's, unless its name says otherwise. If it never favours the first class,
+    it is rather a confidence: the result is then None, unless the user says that it `is_meant`.
+    """
+    values = column.first.values.astype(np.float64)
+    low, high = column.sample.min(), column.sample.max()
+    whole = 1 if low >= 0 and high <= 1 else 100 if low >= 0 and 50 < high <= 100 else 0
+    if low >= whole / 2 and not is_meant:
+        return None
+    # A logit is the log-odds, so the first class has the logit 0.
+    scores = np.column_stack([whole - values if whole else 0 * values, values])
+    # Scores that are equal throughout a row mean that it was never filled in, but these are a tie.
+    scores[:, 0] = np.where(scores[:, 0] == values, np.nextafter(values, np.inf), scores[:, 0])
+    found = ClassColumns([column], column.hint is not Hint.NOTHING, computed=scores)
+    named = {classes.id_of(word) for _, word in _classes_in_name(column.name, classes)}
+    if len(named) != 1 or not np.isfinite(own := named.pop()):
+        return found
+    keys = sorted(classes.keys, key=lambda key: classes.id_of(key) == own)
+    return replace(found, is_sure=True, class_names=keys)
+
+
+def misfitting_scores(columns: Sequence[Profile], *, is_array: bool) -> ClassColumns | None:
+    """Columns that are plainly class scores, but too many or too few. Reading them says so."""
+    fractions = [
+        e for e in columns if e.content is Content.FRACTIONS and e.hint is not Hint.MEASURE
+    ]
+    lists = [e for e in fractions if not isinstance(e.column, Column) and e.column.ndim == 2]
+    if lists:
+        return ClassColumns(lists[:1], is_sure=True)
+    single = [each for each in fractions if isinstance(each.column, Column)]
+    is_plain = width_of(single) > 1 and (len(single) > 30 or _add_up(single))
+    if is_array and len(single) > 1 and all(e in single or not e.sample.any() for e in columns):
+        single, is_plain = list(columns), all(each.is_numeric for each in columns)
+    return ClassColumns(single, is_sure=True) if is_plain else None

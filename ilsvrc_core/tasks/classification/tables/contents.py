@@ -1,0 +1,166 @@
+"""What one column of a table contains, judged against the dataset's images and classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import numpy as np
+
+from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
+from ilsvrc_core.formats.headers import Hint, hint_of
+from ilsvrc_core.formats.npy import row_blocks
+from ilsvrc_core.submissions.arrays import as_column
+from ilsvrc_core.submissions.cells import as_array, values_per_row
+from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.submissions.table import Lists, Table
+from ilsvrc_core.support.arrays import Array, Flags, share
+from ilsvrc_core.support.lazy import lazy
+
+_SAMPLE_ROWS = 2000
+_YES_AND_NO = {"false": 0.0, "true": 1.0}
+
+
+class Content(Enum):
+    """The kind of the bulk of a column's values."""
+
+    CLASS_NAMES = auto()
+    TEXT = auto()
+    WHOLE_NUMBERS = auto()
+    FRACTIONS = auto()
+    """Numbers of which some are not whole, such as probabilities or logits."""
+    ARRAYS = auto()
+    """Each row has a matrix, such as a mask."""
+    NOTHING = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """One column, with what its name and its content say of it."""
+
+    at: int
+    """Its position in the table."""
+    name: str
+    hint: Hint
+    column: Column | Lists
+    classes: Classes
+    is_present: Flags | None = None
+    """(rows,): which rows are long enough to have it. None if all are."""
+    is_stated: bool = False
+    """The user gave it its role."""
+
+    def __len__(self) -> int:
+        return len(self.column.values if isinstance(self.column, Column) else self.column)
+
+    @lazy
+    def width(self) -> int:
+        """How many values a row has."""
+        return 1 if isinstance(self.column, Column) else values_per_row(self.column)
+
+    @lazy
+    def first(self) -> Column:
+        """Each row's first value."""
+        if isinstance(self.column, Column):
+            return self.column
+        if self.column.ndim == 2:
+            return as_column(None, np.concatenate([e[:, 0] for e in row_blocks(self.column)]))
+        rows = (as_array(self.name, row).ravel() for row in np.asarray(self.column))
+        return as_column(None, np.array([row[0] if len(row) else "" for row in rows], object))
+
+    @lazy
+    def is_filled(self) -> Flags:
+        """(rows,): which have a value."""
+        is_filled = ~self.first.is_empty
+        return is_filled if self.is_present is None else is_filled & self.is_present
+
+    @lazy
+    def sample(self) -> Array:
+        """The finite numbers of some rows."""
+        if isinstance(self.column, Column):
+            step = len(self) // _SAMPLE_ROWS + 1
+            values = self.column.values[::step][self.is_filled[::step]]
+        elif self.column.dtype.kind in "fiub":
+            values = next(row_blocks(self.column))[:100].astype(np.float64).ravel()
+        else:
+            rows = [as_array(self.name, row).ravel() for row in np.asarray(self.column)[:100]]
+            values = as_column(None, np.concatenate(rows)).values
+        return values[np.isfinite(values)]
+
+    @lazy
+    def words(self) -> list[str]:
+        """Some of its values if they are mostly text, and otherwise none."""
+        if not isinstance(self.column, Column) and self.column.dtype.kind in "fiub":
+            return []
+        words, empty = self.first.words, int(self.first.is_empty.sum())
+        if words is None or 2 * (len(words.rows) - empty) <= self.is_filled.sum():
+            return []
+        return [word for word in words.sample() if word.strip("?")]
+
+    @lazy
+    def content(self) -> Content:
+        """The kind of its values."""
+        if not isinstance(self.column, Column):
+            is_nested = self.column.dtype == object and np.ndim(np.asarray(self.column)[0]) > 1
+            if self.column.ndim > 2 or is_nested:
+                return Content.ARRAYS
+        if self.words:
+            is_class = ~np.isnan([self.classes.id_of(word) for word in self.words])
+            return Content.CLASS_NAMES if share(is_class) > 0.5 else Content.TEXT
+        if not len(self.sample):
+            return Content.NOTHING
+        # Confident probabilities are mostly 0 and 1 once they are rounded.
+        is_fraction = self.sample % 1 != 0
+        is_within_unit = self.sample.min() >= 0 and self.sample.max() <= 1
+        has_fractions = is_fraction.any() if is_within_unit else share(is_fraction) > 0.1
+        return Content.FRACTIONS if has_fractions else Content.WHOLE_NUMBERS
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it holds numbers of any kind."""
+        return self.content in (Content.WHOLE_NUMBERS, Content.FRACTIONS)
+
+    @lazy
+    def could_be_labels(self) -> bool:
+        """Whether its values are class names, or numbers in the range of the classes'."""
+        if self.content is not Content.WHOLE_NUMBERS:
+            return self.content is Content.CLASS_NAMES
+        highest = max(len(self.classes), int(self.classes.ids[-1]))
+        highest = highest if self.classes.imagenet_index is None else IMAGENET_CLASS_COUNT
+        return share((self.sample >= 0) & (self.sample <= max(highest, 1))) > 0.5
+
+    @lazy
+    def distinct(self) -> int:
+        """How many different values it has."""
+        numbers, words = self.first.values[self.is_filled], self.first.words
+        return len(np.unique(numbers[~np.isnan(numbers)])) + (words.distinct if words else 0)
+
+
+def profiles_of(table: Table, classes: Classes) -> list[Profile]:
+    """A profile of each column that has any rows."""
+    widths, profiles = table.cells.widths, []
+    for at, (name, column) in enumerate(zip(table.names, table.cells.columns, strict=True)):
+        if column is not None:
+            is_present = None if widths is None or widths.min() > at else widths > at
+            own = _with_truth_values_as_numbers(column, classes)
+            profile = Profile(at, name, hint_of(name), own, classes, is_present)
+            # A class may be called "true" or "loss", and give its name to its column of scores.
+            if np.isfinite(classes.id_of(name)) and profile.content is Content.FRACTIONS:
+                profile = replace(profile, hint=Hint.NOTHING)
+            profiles.append(profile)
+    return [each for each in profiles if len(each)]
+
+
+def _with_truth_values_as_numbers(column: Column | Lists, classes: Classes) -> Column | Lists:
+    """`probability > 0.5` is saved as True and False."""
+    if not isinstance(column, Column) or column.words is None or len(classes) != 2:
+        return column
+    if any(word.lower() not in _YES_AND_NO for word in column.words.sample(20)):
+        return column
+    values = column.values.copy()
+    values[column.words.rows] = column.words.translate(lambda e: _YES_AND_NO.get(e.lower(), np.nan))
+    is_named_so = np.isfinite(classes.id_of("true"))
+    return column if is_named_so else replace(column, values=values, words=None)
+
+
+def width_of(columns: Sequence[Profile]) -> int:
+    """How many values these columns have in a row."""
+    return sum(each.width for each in columns)

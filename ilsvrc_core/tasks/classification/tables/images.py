@@ -1,0 +1,118 @@
+"""Finding the column that says which image a row is about, and so each row's true class."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.headers import Hint
+from ilsvrc_core.formats.images import PICTURE_SUFFIXES
+from ilsvrc_core.submissions.arrays import of_columns
+from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.support.arrays import NONE, Ints, positions_among, share, take_or
+from ilsvrc_core.tasks.classification.local_sets import NamedRows, list_orders
+from ilsvrc_core.tasks.classification.tables.agreement import true_labels_of
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
+
+_ENOUGH_ROWS = 20
+_PANDAS_INDEX = re.compile(r"|Unnamed: 0")
+
+
+def images_named(words: Sequence[str], dataset: Dataset) -> float:
+    """How many different images these words name. A name that several images have counts half."""
+    images = dataset.images
+    positions = {word: images.position_of(word) for word in words}
+    shared = (word for word, at in positions.items() if at == NONE and images.has_base_name(word))
+    return len(set(positions.values()) - {NONE}) + sum(0.5 for _ in shared)
+
+
+def image_column(columns: Sequence[Profile], datasets: Sequence[Dataset]) -> Profile | None:
+    """The column whose values are the images' names, or else their numbers, if there is one."""
+    single = [each for each in columns if each.width == 1]
+    texts = [e for e in single if e.words and (e.content is Content.TEXT or e.hint is Hint.IMAGE)]
+    found = {each: max(images_named(each.words, one) for one in datasets) for each in texts}
+    if any(found.values()):
+        return max(texts, key=lambda each: (found[each], each.hint is Hint.IMAGE))
+    # The names of other images are an error to report, and no reason to go by the rows' order.
+    for is_of_images in (_holds_file_names, _is_called_image):
+        if fitting := list(filter(is_of_images, texts)):
+            return fitting[0]
+    numbers = [each for each in single if each.content is Content.WHOLE_NUMBERS]
+    merits = {each: _merit_of_numbers(each, columns, datasets[0]) for each in numbers}
+    return max(numbers, key=merits.__getitem__) if any(merits.values()) else None
+
+
+def could_name_images(column: Profile) -> bool:
+    """Whether it has other text in nearly every row, as names do."""
+    return column.content is Content.TEXT and column.distinct > max(0.9 * len(column), 1)
+
+
+def _holds_file_names(column: Profile) -> bool:
+    return share(np.array([word.lower().endswith(PICTURE_SUFFIXES) for word in column.words])) > 0.5
+
+
+def _is_called_image(column: Profile) -> bool:
+    return column.hint in (Hint.IMAGE, Hint.INDEX) and column.content is Content.TEXT
+
+
+def is_row_index(column: Profile, columns: Sequence[Profile]) -> bool:
+    """Whether it is the first column, and pandas or R made it up."""
+    has_header = any(each.name for each in columns)
+    return has_header and column is columns[0] and bool(_PANDAS_INDEX.fullmatch(column.name))
+
+
+def counts_rows(column: Profile) -> bool:
+    """Whether its values are 0, 1, 2 or 1, 2, 3 and so on."""
+    values = column.first.values
+    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _merit_of_numbers(column: Profile, columns: Sequence[Profile], dataset: Dataset) -> int:
+    """How surely whole numbers stand for images or rows: from 0, not at all, to 4."""
+    if len(columns) == 1 or column.hint not in (Hint.IMAGE, Hint.INDEX, Hint.NOTHING):
+        return 0
+    if column.hint is Hint.IMAGE:
+        return 4
+    if is_row_index(column, columns):
+        return 1
+    # Labels would have to repeat.
+    is_distinct = column.distinct == len(column) > max(len(dataset.classes) + 1, _ENOUGH_ROWS)
+    is_distinct |= column.distinct == len(column) and not column.could_be_labels
+    if not is_distinct and not counts_rows(column):
+        # With a row for each predicted label, an image's number repeats.
+        return 2 * (column.name.lower() == "id")
+    are_names = share(np.isin(column.sample, dataset.images.name_numbers)) > 0.9
+    if are_names and not counts_rows(column):
+        return 3
+    return 2 * (column is columns[0] or column.hint is Hint.INDEX or counts_rows(column))
+
+
+def true_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) -> list[Ints]:
+    """Each row's true class, or NONE, under every usual way to join rows to images."""
+    if (truth := true_labels_of(dataset)) is None:
+        return []
+    images, lines = dataset.images, np.arange(row_count)
+    placings: list[Ints] = []
+    if image is not None and image.words is not None and len(image.words.rows) > row_count / 2:
+        if dataset.has_server:
+            placings.append(np.full(row_count, NONE))
+            placings[0][image.words.rows] = image.words.translate(images.position_of)
+        else:
+            named = NamedRows.of(of_columns([image]), dataset)
+            joins = named.joins(dataset) if (named.group != NONE).any() else ()
+            placings += [named.image, *(each.image for each in joins)]
+        return [take_or(truth, each, NONE) for each in placings]
+    if image is not None:
+        numbers = np.nan_to_num(image.values, nan=NONE - 1)
+        placings.append(positions_among(images.name_numbers, numbers))
+        placings += [images.positions(numbers + first) for first in (0, 1)]
+    lines = np.where(lines < len(images), lines, NONE)
+    if dataset.has_server:
+        by_folder = np.argsort(np.argsort(dataset.classes.sorted_by_key)[truth], kind="stable")
+        orders: list[Ints] = [np.arange(len(images)), by_folder]
+    else:
+        orders = [each.image for each in list_orders(dataset)]
+    placings += [take_or(order, lines, NONE) for order in orders]
+    labels = (take_or(truth, each, NONE) for each in placings)
+    return [each for each in labels if share(each != NONE) > 0.5]

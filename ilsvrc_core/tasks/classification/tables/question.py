@@ -1,0 +1,39 @@
+"""The question that is asked where the roles of a table's columns stay unclear."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ilsvrc_core.formats.npy import row_blocks
+from ilsvrc_core.submissions.roles import Role, option_name
+from ilsvrc_core.submissions.submission import EMPTY_CELL, Column
+from ilsvrc_core.submissions.table import Table, TableColumn
+from ilsvrc_core.support.errors import TablePreview, UnclearColumnsError
+
+_ROWS = 8
+_LONGEST_CELL = 60
+
+
+def question(table: Table, reason: str, likeliest: Mapping[int, Role]) -> UnclearColumnsError:
+    """The error to raise, with the top of the table and a suggestion of roles by position."""
+    columns = [_first_cells(each) for each in table.cells.columns]
+    row_count = max(map(len, columns), default=0)
+    rows = [[e[row] if row < len(e) else "" for e in columns] for row in range(row_count)]
+    roles = [str(likeliest.get(at, Role.IGNORE)) for at in range(len(columns))]
+    example = ",".join(f"{role}={option_name(table, at)}" for at, role in sorted(likeliest.items()))
+    return UnclearColumnsError(
+        f"{table.source.name}: {reason}" if table.source.path else reason,
+        example or "image=1,label=2",
+        TablePreview(list(table.names), rows, roles),
+    )
+
+
+def _first_cells(column: TableColumn) -> list[str]:
+    if column is None or not (isinstance(column, Column) or len(column)):
+        return []
+    first = column.as_written() if isinstance(column, Column) else next(row_blocks(column))
+    texts = (
+        f"{cell:.6g}" if isinstance(cell, float | np.floating) else " ".join(str(cell).split())
+        for cell in first[:_ROWS]
+    )
+    return ["" if text == EMPTY_CELL else text[:_LONGEST_CELL] for text in texts]

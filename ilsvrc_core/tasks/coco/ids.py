@@ -1,0 +1,108 @@
+"""The ids in COCO results, where they are not plain numbers like those of the annotations."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.instances import TRUE_INSTANCES
+from ilsvrc_core.datasets.parts import FILE_ORDER
+from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, box_overlap
+from ilsvrc_core.metrics.pairing import Pairing, Pairs
+from ilsvrc_core.model.findings import Finding
+from ilsvrc_core.submissions.arrays import as_column
+from ilsvrc_core.submissions.submission import CORNER_NAMES, Column, ColumnName, Submission, Words
+from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import counted, listed
+
+_UNSORTED = (
+    "The annotations do not list their images by rising id, so the order of the predictions is "
+    "unclear. Give each list of boxes its image_id."
+)
+
+
+def with_listed_ids(table: Submission, dataset: Dataset) -> tuple[Submission, list[str]]:
+    """The rows with ids that can be looked up, and notes on how they were found."""
+    if len(table.columns) < 2:
+        return table, []
+    image, label, *others = table.columns
+    notes = []
+    table = replace(table, columns=[image, _class_ids(label, dataset), *others])
+    if table.unnamed_images:
+        order, how = _order_of_lists(table, dataset)
+        ids = np.array(dataset.images.text_ids or dataset.images.indices)
+        image = as_column(ColumnName.IMAGE, ids[order][image.values - 1])
+        notes.append(f"The predictions name no images, and are taken {how}.")
+    if dataset.images.text_ids and not (image.words and len(image.words.rows) == len(table)):
+        texts = [e if isinstance(e, str) else f"{e:.15g}" for e in image.as_written().tolist()]
+        image = replace(image, words=Words.of(texts))
+    return replace(table, columns=[image, *table.columns[1:]]), notes
+
+
+def _class_ids(column: Column, dataset: Dataset) -> Column:
+    """Text that is a category's id stands for that id, even if it is another's name."""
+    classes = dataset.classes
+    if column.words is None:
+        return column
+    ids = classes.ids.tolist()
+    id_of = dict(zip(map(str, ids), ids, strict=True))
+    id_of |= zip(classes.text_ids, ids, strict=False)
+    if np.isnan(found := column.words.translate(lambda word: id_of.get(word, np.nan))).all():
+        return column
+    values, is_left = column.values.astype(np.float64), np.isnan(found)
+    values[column.words.rows] = found
+    words = column.words.where(is_left) if is_left.any() else None
+    return replace(column, values=values, words=words)
+
+
+def _order_of_lists(table: Submission, dataset: Dataset) -> tuple[Ints, str]:
+    """The image of each list of boxes. Loaders go by rising id, or by the annotation file."""
+    images, by_file = dataset.images, dataset.load(FILE_ORDER)
+    if table.unnamed_images != len(images):
+        raise InspectorError(
+            f"There are {counted(table.unnamed_images, 'list')} of boxes for "
+            f"{counted(len(images), 'image')}. Give each its image_id, or give the images' names."
+        )
+    orders = {"by rising image id": np.arange(len(images)), "in the annotations' order": by_file}
+    if (np.diff(by_file) == 1).all():
+        return by_file, "by rising image id"
+    if dataset.split == "test":
+        raise InspectorError(_UNSORTED)
+    # Each list's most confident box, whatever its class, lies on an object of the right image.
+    truth = dataset.load(TRUE_INSTANCES)
+    rows = best_of_groups(table.column(0), table.named(ColumnName.SCORE).values)
+    boxes = Boxes(*(table.named(side).values[rows].astype(np.float64) for side in CORNER_NAMES))
+    pairing = Pairing(truth.image, box_overlap(boxes, truth.boxes), PLAIN_THRESHOLD)
+    hits = {
+        how: len(
+            np.unique(Pairs.joined(pairing.batches(order[table.column(0)[rows] - 1])).prediction)
+        )
+        for how, order in orders.items()
+    }
+    if len(set(hits.values())) == 1:
+        raise InspectorError(_UNSORTED)
+    how = max(hits, key=hits.__getitem__)
+    return orders[how], how
+
+
+def id_findings(table: Submission, dataset: Dataset) -> list[Finding]:
+    """pycocotools compares ids as Python does, so "7" is not 7, and "007" is not "7"."""
+    if table.instances is None or table.saved.container is None:
+        return []
+    images, words = dataset.images, table.words_in(0)
+    is_quoted = {"image_id": images.quotes_ids, "category_id": bool(dataset.classes.text_ids)}
+    is_unlike = {key: (key in table.instances.quoted_ids) != own for key, own in is_quoted.items()}
+    # Text for a number, or a name for an id, has a finding of its own.
+    is_unlike["image_id"] &= bool(images.text_ids)
+    is_unlike["category_id"] &= _class_ids(table.columns[1], dataset).words is None
+    if images.text_ids and words:
+        exact = set(images.text_ids)
+        is_respelled = words.translate(lambda e: e not in exact and images.position_of(e) != NONE)
+        is_unlike["image_id"] |= bool(is_respelled.any())
+    message = (
+        "Each {} is not written as the annotations write it, so pycocotools would not find it."
+    )
+    keys = [key for key, differs in is_unlike.items() if differs]
+    return [Finding("id-form", message.format(listed(keys)), len(table))] if keys else []

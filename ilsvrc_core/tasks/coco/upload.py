@@ -1,0 +1,53 @@
+"""The zip that COCO's test server takes: one JSON file at its top, with the zip's own name."""
+
+import re
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.model.findings import Finding
+from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.support.output import final_name
+from ilsvrc_core.support.wording import counted
+from ilsvrc_core.tasks.coco.rows import Instances
+from ilsvrc_core.tasks.coco.writing import COCO_FORM
+
+_NAME = re.compile(r"\w+_test(-\w+?)?\d{4}_.+_results")
+_EXAMPLE = "detections_test-dev2017_mine_results"
+
+
+def zip_findings(table: Submission, dataset: Dataset) -> list[Finding]:
+    """What the test server would object to in how results are packed."""
+    member, others, path = table.saved.zip_member, table.saved.other_files, table.origin.path
+    findings = []
+    if "/" in member:
+        message = f"The results lie in a subfolder of the zip, as {member}."
+        findings.append(Finding("zip-layout", message, files=[member]))
+    elif member and others:
+        message = f"The zip holds {counted(len(others), 'file')} besides the results."
+        findings.append(Finding("zip-layout", message, len(others), files=others))
+    if dataset.split != "test" or path is None or table.instances is None:
+        return findings
+    if not member:
+        message = f"COCO's test server takes the results in a zip, such as {_EXAMPLE}.zip."
+        findings.append(Finding("not-zipped", message))
+    elif not _NAME.fullmatch(path.stem) or member.rpartition("/")[2] != f"{path.stem}.json":
+        message = f"COCO's test server wants one name for the zip and its JSON, such as {_EXAMPLE}."
+        findings.append(Finding("zip-name", message))
+    return findings
+
+
+def _write_zip(rows: Instances, dataset: Dataset, path: Path) -> None:
+    text = path.with_suffix(".json")
+    try:
+        COCO_FORM.write(rows, dataset, text)
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(text, f"{Path(final_name(path)).stem}.json")
+    finally:
+        text.unlink(missing_ok=True)
+
+
+ZIP_FORM = replace(
+    COCO_FORM, name="zip", title="a zip of COCO results JSON", suffix=".zip", write=_write_zip
+)

@@ -1,0 +1,111 @@
+"""Opening predictions of any form, with the dataset at hand to tell what their columns hold."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from typing import Any
+
+from ilsvrc_core.datasets.devkit import Devkit
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
+from ilsvrc_core.formats.delimited import Known
+from ilsvrc_core.formats.headers import Hint, hint_of, image_fields
+from ilsvrc_core.submissions.arranging import with_guesses_gathered
+from ilsvrc_core.submissions.arrays import with_one_box_a_row
+from ilsvrc_core.submissions.companions import Names, read_names, with_names, with_scores
+from ilsvrc_core.submissions.opening import AnySubmission, open_saved
+from ilsvrc_core.submissions.roles import ColumnsOption, Role, stated_roles
+from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.submissions.table import Table
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.tasks import TASKS, task_named
+from ilsvrc_core.workflows.choosing import best_fitting_tasks
+
+_USUAL_NAMES = {Role.IMAGE: "image_name", Role.LABEL: "pred_label", Role.SCORE: "score"}
+_RIVAL_HINTS = {Role.IMAGE: Hint.IMAGE, Role.LABEL: Hint.PREDICTION, Role.SCORE: Hint.SCORE}
+
+
+def open_predictions(
+    source: AnySubmission,
+    devkit: Devkit,
+    *,
+    task_name: str | None = None,
+    columns: ColumnsOption | None = None,
+    names: Names | None = None,
+    scores: Any = None,
+) -> Submission:
+    """Read predictions as columns in the official order.
+
+    `names` are the images of the rows, and `scores` belong to the labels, if they are kept apart.
+    """
+    for task in TASKS:
+        if (own := task.open_own(source)) is not None:
+            return own
+    if names is not None and not isinstance(names, str | PathLike):
+        names = list(names)
+    saved = open_saved(source, Known(partial(_is_name, devkit), partial(_is_image_count, devkit)))
+    if isinstance(saved, Table):
+        row_names = [] if names is None else read_names(names)
+        saved = _arranged(saved, devkit, task_name, stated_roles(columns, saved), row_names)
+    submission = with_guesses_gathered(saved)
+    if devkit.any_split(LABELLED_IMAGES) is None:
+        submission = with_one_box_a_row(submission)
+    if names is not None:
+        submission = with_names(submission, names)
+    return submission if scores is None else with_scores(submission, scores)
+
+
+def _arranged(
+    table: Table, devkit: Devkit, task_name: str | None, stated: dict[int, Role], names: list[str]
+) -> Submission:
+    for task in [task_named(task_name)] if task_name else TASKS:
+
+        def fits_best(task: object = task) -> bool:
+            try:
+                return bool(task_name) or best_fitting_tasks(table.by_names(), devkit) == [task]
+            except InspectorError:
+                # Its names do not say what it holds, so only its content can.
+                return True
+
+        if (own := task.arrange(table, devkit, stated, names, fits_best)) is not None:
+            return own
+    if stated and not all(table.names[at] for at in stated):
+        raise InspectorError("For boxes and masks, --columns needs a table with a header.")
+    submission = table.by_names(_usual_names(table, devkit, stated))
+    return replace(submission, doubted_column="") if Role.LABEL in stated.values() else submission
+
+
+def _usual_names(table: Table, devkit: Devkit, stated: Mapping[int, Role]) -> dict[str, str]:
+    """For a table of boxes or masks: the usual names for columns whose role is known otherwise."""
+    roles = dict(stated)
+    if Role.IMAGE not in roles.values() and any(table.names):
+        texts = {at: e for at in range(len(table.names)) if (e := set(table.first_words(at)))}
+        # Looking names up reads the lists of images, which a clear header spares.
+        named = image_fields(table.names)
+        if len(named) != 1 or (
+            named[0] not in texts and hint_of(table.names[named[0]]) is Hint.INDEX
+        ):
+            found = {at: sum(_is_image(word, devkit) for word in e) for at, e in texts.items()}
+            if any(found.values()):
+                roles[max(found, key=found.__getitem__)] = Role.IMAGE
+    rivals = {_RIVAL_HINTS[role] for role in roles.values() if role in _RIVAL_HINTS}
+    renamed = {name: "" for name in table.names if hint_of(name) in rivals}
+    return renamed | {table.names[at]: _USUAL_NAMES.get(role, "") for at, role in roles.items()}
+
+
+def _is_image(word: str, devkit: Devkit) -> bool:
+    return any(each.images.position_of(word) != NONE for each in devkit.datasets.values())
+
+
+def _is_image_count(devkit: Devkit, count: int) -> bool:
+    return any(len(each.images) == count for each in devkit.datasets.values())
+
+
+def _is_name(devkit: Devkit, word: str) -> bool:
+    datasets = devkit.datasets.values()
+    if any(not math.isnan(each.classes.id_of(word)) for each in datasets):
+        return True
+    # Nearly every image's name has a digit, and a header's names seldom have.
+    return any(map(str.isdecimal, word)) and _is_image(word, devkit)
