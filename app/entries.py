@@ -15,7 +15,7 @@ from ilsvrc_core.formats.archives import on_disk
 from ilsvrc_core.model.ledger import Ledger
 from ilsvrc_core.model.score_sheets import score_sheets
 from ilsvrc_core.model.sheet import Sheet
-from ilsvrc_core.support.errors import AmbiguousError, InspectorError
+from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.workflows.comparison import Comparison
@@ -119,7 +119,7 @@ class Entries:
                 entry = OpenEntry.of(self.evaluation(self.paths[place]))
             except InspectorError as error:
                 errors.append(error)
-                if isinstance(error, AmbiguousError):
+                if isinstance(error, AmbiguousError | UnclearColumnsError):
                     raise
             else:
                 self._inherited = []

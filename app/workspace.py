@@ -17,7 +17,7 @@ from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.opening import open_devkit
 from ilsvrc_core.model.analysis import Analysis
 from ilsvrc_core.model.ledger import Ledger
-from ilsvrc_core.support.errors import AmbiguousError, InspectorError
+from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import Notebook
@@ -102,7 +102,7 @@ class Workspace(QObject):
 
         def failed(error: InspectorError) -> None:
             self._forget_pending()
-            if isinstance(error, AmbiguousError):
+            if isinstance(error, AmbiguousError | UnclearColumnsError):
                 self.choice_needed.emit(asked[0], error)
             else:
                 self.jobs.failed.emit(error)

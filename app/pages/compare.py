@@ -49,6 +49,7 @@ class ComparePage(Page):
         self.comparison: Comparison | None = None
         self.difference: Difference | None = None
         self._pair: list[Evaluation] = []
+        self._places = 0, 1
         self._query = query(outcome=FIXED)
 
         self.entries = SheetView(files, "Entries", searchable=False)
@@ -187,7 +188,13 @@ class ComparePage(Page):
         comparison, entries = self.comparison, self.workspace.entries
         if comparison is None or entries is None:
             return
-        places = first, second = self.first.currentIndex(), self.second.currentIndex()
+        first, second = self.first.currentIndex(), self.second.currentIndex()
+        if first == second:
+            # Choosing one side's entry for the other side swaps the two.
+            second, first = self._places
+            self.first.setCurrentIndex(first)
+            self.second.setCurrentIndex(second)
+        self._places = places = first, second
         self._clear_difference()
         self.plot.set_comparison(comparison, {second: "B", first: "A"})
         if first in comparison.scored:

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QFrame
 
 from app.request import Request
 from app.widgets.basics import Action, button, clear, configured, label, row, set_state, tool
+from app.widgets.columns_dialog import ask_columns
 from app.workspace import Workspace
-from ilsvrc_core.support.errors import AmbiguousError
+from ilsvrc_core.support.errors import AmbiguousError, UnclearColumnsError
 from ilsvrc_core.support.naming import name_among
 from ilsvrc_core.tasks import TASKS
 
@@ -50,7 +51,19 @@ class Banner(QFrame):
             [("Reload", self._workspace.reload)],
         )
 
-    def _ask(self, request: Request, question: AmbiguousError) -> None:
+    def _ask(self, request: Request, question: AmbiguousError | UnclearColumnsError) -> None:
+        if isinstance(question, UnclearColumnsError):
+            ask = partial(
+                ask_columns,
+                self.window(),
+                self._workspace,
+                request,
+                question.reason,
+                question.preview,
+            )
+            self.tell(question.reason, [("Choose the columns…", ask)])
+            ask()
+            return
         if question.option == "task":
             answers = [
                 (e.title, replace(request, task=e.name))
