@@ -5,7 +5,7 @@ is an image, or a video, whose frames are not independent. Only the units on whi
 carry evidence, so a large dataset does not make a handful of changes significant.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from ilsvrc_core.support.arrays import Array, Floats, Ints
 
 ERROR_RATE = 0.05
 """How often equally good runs may be called different."""
+_ROUNDING = 1e-12
+"""A variance below this comes of computing scores in float32."""
 
 
 class Test(NamedTuple):
@@ -22,13 +24,13 @@ class Test(NamedTuple):
     high: Floats
     """The bounds of the difference. They exclude 0 only where it is significant."""
     p_value: Floats
-    is_too_few: Any
-    """So few units differ that no outcome could have been significant."""
+    differing: Array
+    """How many units the difference rests on. For a jackknife it is an effective number."""
 
 
-def _least_p_value(differing: Ints) -> Floats:
-    """That of a sign test in which every differing unit favours the same run."""
-    return np.minimum(np.exp2(1.0 - differing), 1)
+def least_p_value(count: Array) -> Floats:
+    """That of a sign test in which so many units all favour the same run."""
+    return np.minimum(np.exp2(1.0 - count), 1)
 
 
 def share_interval(count: Array, total: Array, level: float = ERROR_RATE) -> tuple[Floats, Floats]:
@@ -52,37 +54,46 @@ def accuracy_test(fixed: Ints, broken: Ints, total: Ints, level: float) -> Test:
     # Those bounds take the number of differing images as given. Wald's allow for its own spread.
     rise = (fixed - broken) / total
     margin = ndtri(1 - level / 2) * np.sqrt(np.maximum(differing / total - rise**2, 0) / total)
-    low, high = np.minimum(low, rise - margin).clip(-1), np.maximum(high, rise + margin).clip(max=1)
+    low, high = np.minimum(low, rise - margin), np.maximum(high, rise + margin)
     return _settled(low, high, p_value, differing, level)
 
 
-def bootstrap_test(difference: Floats, resampled: Array, differing: Ints, level: float) -> Test:
-    """Student's t-test, with the standard error of a paired bootstrap over the units.
+def jackknife_error(left_out: Array) -> tuple[Floats, Floats]:
+    """A statistic's standard error, and its degrees of freedom by Satterthwaite's rule.
 
-    `resampled` has one more axis than `difference`, with the difference in each resample. The
-    degrees of freedom are those of the `differing` units.
+    The last axis of `left_out` has its value without each group of units in turn. The degrees of
+    freedom are about the number of groups that move it, where a few move it much more than others.
+    """
+    count = left_out.shape[-1]
+    squares = np.square(left_out - left_out.mean(axis=-1, keepdims=True, dtype=np.float64))
+    total = squares.sum(axis=-1)
+    freedom = np.where(
+        total > _ROUNDING, total**2 / np.maximum(np.square(squares).sum(axis=-1), 1e-300), count
+    )
+    return np.sqrt(total * (count - 1) / count), freedom.clip(1, max(count - 1, 1))
+
+
+def jackknife_test(difference: Floats, left_out: Array, unit_count: Ints, level: float) -> Test:
+    """Student's t-test, with the jackknife's standard error. See `jackknife_error`.
+
+    `unit_count` is how many units there are to differ on.
     """
     from scipy.special import stdtr, stdtrit
 
-    is_known = ~np.isnan(resampled)
-    count, values = np.maximum(is_known.sum(axis=-1), 1), np.where(is_known, resampled, 0)
-    mean = values.sum(axis=-1, dtype=np.float64) / count
-    variance = np.maximum(np.square(values).sum(axis=-1, dtype=np.float64) / count - mean**2, 0)
-    freedom = np.maximum(differing - 1, 1)
-    # The bootstrap's variance is too small by this factor.
-    error = np.maximum(np.sqrt(variance * (freedom + 1) / freedom), 1e-9)
-    p_value = np.maximum(2 * stdtr(freedom, -np.abs(difference) / error), _least_p_value(differing))
+    error, freedom = jackknife_error(left_out)
+    p_value = 2 * stdtr(freedom, -np.abs(difference) / np.maximum(error, 1e-9))
+    p_value = np.maximum(p_value, least_p_value(unit_count))
     # One unit shows nothing of how the difference varies.
-    margin = np.where(differing > 1, stdtrit(freedom, 1 - level / 2) * error, np.nan)
+    margin = np.where(unit_count > 1, stdtrit(freedom, 1 - level / 2) * error, np.nan)
+    is_same = (np.abs(difference) < 1e-12) & (error**2 <= _ROUNDING)
+    differing = np.where(is_same, 0, np.minimum(freedom.round(), unit_count))
     return _settled(difference - margin, difference + margin, p_value, differing, level)
 
 
-def _settled(low: Floats, high: Floats, p_value: Floats, differing: Ints, level: float) -> Test:
-    """With bounds that agree with the test. Where no unit differs, both are 0."""
+def _settled(low: Floats, high: Floats, p_value: Floats, differing: Array, level: float) -> Test:
+    """With bounds that agree with the test, within -1..1. Where no unit differs, both are 0."""
     is_chance = p_value > level
-    low, high = (
-        np.where(is_chance, np.minimum(low, 0), low),
-        np.where(is_chance, np.maximum(high, 0), high),
-    )
+    low = np.where(is_chance, np.minimum(low, 0), low).clip(-1)
+    high = np.where(is_chance, np.maximum(high, 0), high).clip(max=1)
     low, high = (np.where(differing > 0, each, 0) for each in (low, high))
-    return Test(low, high, p_value, (_least_p_value(differing) > level) & (differing > 0))
+    return Test(low, high, p_value, differing)

@@ -109,9 +109,9 @@ class Result(ABC):
         """How well each true object, track or image was predicted."""
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        """The headline figure, (resamples,), and class scores, (classes, resamples), by bootstrap.
+        """The headline figure, (resamples,), and class scores, (classes, resamples), under weights.
 
-        `draws` is (units, resamples): how often each image, or snippet of video, was drawn.
+        `draws` is (units, resamples): how often each image, or snippet of video, counts.
         Every result needs this, unless it `is_accuracy`.
         """
         raise NotImplementedError

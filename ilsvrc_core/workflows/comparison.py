@@ -152,7 +152,7 @@ class Comparison:
                 *(entry.document["metrics"].get(each.key) for each in others),
                 self.classes_won[place],
                 *self.intervals[place][1:],
-                *([None] * 3 if place == baseline or math.isnan(gains.p_value) else gains[:3]),
+                *([None] * 3 if place == baseline or math.isnan(gains.p_value) else gains.shown),
                 when(place in self.comparable, tied),
                 entry.verdict,
             ]

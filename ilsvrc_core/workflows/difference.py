@@ -7,16 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilsvrc_core.metrics.boxes import corners_of
-from ilsvrc_core.metrics.significance import ERROR_RATE, Test, accuracy_test, bootstrap_test
+from ilsvrc_core.metrics.significance import (
+    ERROR_RATE,
+    Test,
+    accuracy_test,
+    jackknife_test,
+    least_p_value,
+)
 from ilsvrc_core.model.facets import Facet, Outcome, outcome_facet
 from ilsvrc_core.model.ledger import CLASS, OUTCOME, Ledger, Query, query
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.model.sheet import COUNT, Column, FilledColumn, Sheet
-from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints
+from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, finite_or_none, when
 from ilsvrc_core.tasks.base import Metric
-from ilsvrc_core.workflows.standing import Standing
+from ilsvrc_core.workflows.standing import Jackknife, Standing
 
 FIXED, BROKEN = range(2)
 _OUTCOMES = (Outcome("fixed", "Fixed", Tone.CORRECT), Outcome("broken", "Broken", Tone.FALSE))
@@ -33,7 +39,9 @@ class Change(NamedTuple):
     """For this one difference, however many were tested."""
     is_real: bool = False
     is_too_few: bool = False
-    """So few images or videos differ that nothing can be told."""
+    """It rests on so few images or videos that nothing can be told."""
+    differing: float = 0
+    """How many it rests on."""
 
     def as_gain(self, metric: Metric) -> "Change":
         """A difference in this metric, with the sign under which more is better."""
@@ -43,11 +51,16 @@ class Change(NamedTuple):
         return self._replace(value=0 - self.value, low=0 - self.high, high=0 - self.low)
 
     @property
+    def shown(self) -> tuple[float, float, float]:
+        """The difference and its bounds, for a table. Bounds that rest on too few say nothing."""
+        return (self.value, math.nan, math.nan) if self.is_too_few else self[:3]
+
+    @property
     def in_words(self) -> str:
         """Whether it is real, for a table."""
-        if self.is_too_few or math.isnan(self.p_value):
-            return "too few" if self.is_too_few else "–"
-        return "yes" if self.is_real else "no"
+        if math.isnan(self.p_value) or not self.differing:
+            return "–"
+        return "too few" if self.is_too_few else "yes" if self.is_real else "may be chance"
 
     def to_json(self) -> dict[str, Any]:
         """The difference, its bounds and its test, with null for NaN."""
@@ -57,13 +70,16 @@ class Change(NamedTuple):
 
 
 def _changes(values: Array, test: Test, level: float) -> list[Change]:
-    columns = (np.atleast_1d(each).tolist() for each in (values, *test))
-    return [
-        Change(value, low, high, p_value, p_value <= level, is_too_few)
-        if math.isfinite(value)
-        else Change(value)
-        for value, low, high, p_value, is_too_few in zip(*columns, strict=True)
-    ]
+    is_real = test.p_value <= level
+    is_too_few = ~is_real & (test.differing > 0) & (least_p_value(test.differing) > level)
+    columns = (values, test.low, test.high, test.p_value, is_real, is_too_few, test.differing)
+    rows = zip(*(np.atleast_1d(each).tolist() for each in columns), strict=True)
+    return [Change(*row) if math.isfinite(row[0]) else Change(row[0]) for row in rows]
+
+
+def _class_differences(old: Jackknife, new: Jackknife) -> Array:
+    """(classes, groups): each class's change without each group, or 0 if nothing is left."""
+    return np.nan_to_num(new.classes - old.classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +103,13 @@ class Difference:
         if self.partial_name:
             return Change(value)
         level = ERROR_RATE / max(math.comb(self.run_count, 2), 1)
-        if old.bootstrap and new.bootstrap:
-            resampled = new.bootstrap.headline - old.bootstrap.headline
-            test = bootstrap_test(
-                np.array(value), resampled, np.array(self._differing.sum()), level
-            )
+        if old.jackknife and new.jackknife:
+            left_out = np.nan_to_num(new.jackknife.headline - old.jackknife.headline)
+            is_scored = np.isfinite(old.class_scores)
+            if is_scored.any() and math.isclose(old.headline, old.class_scores[is_scored].mean()):
+                # A class that is left out keeps its place in the mean, and adds nothing to it.
+                left_out = _class_differences(old.jackknife, new.jackknife)[is_scored].mean(axis=0)
+            test = jackknife_test(np.array(value), left_out, np.array(old.unit_count), level)
         else:
             fixed, broken, total = self._images_by_class.sum(axis=1)
             # An error rises where images break.
@@ -107,9 +125,9 @@ class Difference:
         if self.partial_name:
             return list(map(Change, values.tolist()))
         level = ERROR_RATE / max(int(np.isfinite(values).sum()), 1)
-        if old.bootstrap and new.bootstrap:
-            resampled = new.bootstrap.classes - old.bootstrap.classes
-            test = bootstrap_test(values, resampled, self._differing_by_class, level)
+        if old.jackknife and new.jackknife:
+            left_out = _class_differences(old.jackknife, new.jackknife)
+            test = jackknife_test(values, left_out, old.jackknife.units_by_class, level)
         else:
             fixed, broken, total = self._images_by_class
             test = accuracy_test(fixed, broken, total, level)
@@ -119,29 +137,8 @@ class Difference:
     def _images_by_class(self) -> Ints:
         """(3, classes): for an accuracy, the images that were fixed, broken and scored."""
         change, label = self.new.truths.score - self.old.truths.score, self.old.truths.label
-        counted, class_count = (
-            (change > 0, change < 0, ~np.isnan(change)),
-            len(self.old.class_scores),
-        )
-        return np.array([np.bincount(label[each], minlength=class_count) for each in counted])
-
-    @lazy
-    def _differing(self) -> Flags:
-        """(units,): the images or videos in which the runs have other outcomes."""
-        if self.old.bootstrap and self.new.bootstrap:
-            checksums = self.old.bootstrap.checksums, self.new.bootstrap.checksums
-            return ~np.isclose(*checksums, rtol=1e-12, atol=1e-9)
-        return np.abs(self.new.truths.score - self.old.truths.score) > 0
-
-    @property
-    def _differing_by_class(self) -> Ints:
-        """(classes,): how many units differ, but at most as many as have the class."""
-        truths, class_count = self.old.truths, len(self.old.class_scores)
-        is_counted = np.isfinite(truths.score) & (truths.label >= 0) & (truths.label < class_count)
-        units = self.old.dataset.images.unit_of(truths.image[is_counted]).astype(np.int64)
-        pairs = np.unique(units * class_count + truths.label[is_counted])
-        having = np.bincount(pairs % class_count, minlength=class_count)
-        return np.minimum(having, self._differing.sum())
+        kinds, class_count = (change > 0, change < 0, ~np.isnan(change)), len(self.old.class_scores)
+        return np.array([np.bincount(label[each], minlength=class_count) for each in kinds])
 
     @lazy
     def words(self) -> str:
@@ -170,9 +167,10 @@ class Difference:
             how = "better" if gain.value > 0 else "worse"
             return f"{new} is {how} than {old}, and the difference is real."
         if gain.is_too_few:
+            about = when(self.old.jackknife and self.old.unit_count > 1, "about ")
             return (
-                f"{new} and {old} differ on {self._differing.sum():,} of {self._scored}, "
-                "which is too few to tell which is better."
+                f"The difference between {new} and {old} rests on {about}{gain.differing:,.0f} of "
+                f"{self._scored}, which is too few to tell which is better."
             )
         return f"The difference between {new} and {old} could be chance."
 
@@ -221,7 +219,7 @@ class Difference:
     def sheet(self) -> Sheet:
         """The classes, those that moved most first."""
         title, pattern = self.old.class_score.title, self.old.class_score.pattern
-        gains, lows, highs = ([each[at] for each in self.classes] for at in range(3))
+        gains, lows, highs = ([each.shown[at] for each in self.classes] for at in range(3))
         columns: list[FilledColumn] = [
             (Column("class", "Class"), self.old.dataset.classes.names),
             (Column("change", "Change", f"+{pattern}", is_gain=True), gains),
@@ -246,9 +244,9 @@ class Difference:
         def link(row: int, key: str) -> Query:
             return query(label=row, outcome=outcome_of_key.get(key))
 
-        sheet = Sheet.from_columns(
-            "classes_that_moved_most", f"Classes that moved most: {title}", columns, link
-        )
+        tested = counted(int(np.isfinite(gains).sum()), "class", "classes")
+        heading = f"Classes that moved most: {title}, allowing for {tested}"
+        sheet = Sheet.from_columns("classes_that_moved_most", heading, columns, link)
         return sheet.take(np.argsort(-np.abs(gains), kind="stable").tolist())
 
     def to_json(self) -> dict[str, Any]:

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.metrics.significance import share_interval
-from ilsvrc_core.model.ledger import CLASS, OUTCOME
+from ilsvrc_core.metrics.pairing import pair_keys
+from ilsvrc_core.metrics.significance import jackknife_error, share_interval
+from ilsvrc_core.model.ledger import CLASS
 from ilsvrc_core.model.result import Result, TruthScores
 from ilsvrc_core.model.sheet import Column
-from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -21,10 +21,11 @@ from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.entries import Entrant, entrant_fields
 from ilsvrc_core.workflows.evaluation import Evaluation
 
-RESAMPLES = 1000
-_RESAMPLES_AT_ONCE = 50
+GROUPS = 250
+"""The jackknife leaves out one image or video at a time, or if there are more, a random group."""
+_GROUPS_AT_ONCE = 50
 _FEWEST_UNITS = 6
-"""Resampling fewer images or videos than this shows little of how a score varies."""
+"""Fewer images or videos than this show little of how a score varies."""
 
 
 class Interval(NamedTuple):
@@ -35,54 +36,48 @@ class Interval(NamedTuple):
     high: float
 
 
-class Bootstrap(NamedTuple):
-    """A run's scores when its images, or its videos, are drawn with replacement."""
+class Jackknife(NamedTuple):
+    """A run's scores without each group of its images, or its videos, in turn."""
 
     headline: Floats
-    """(resamples,)."""
+    """(groups,)."""
     classes: Array
-    """(classes, resamples)."""
-    checksums: Floats
-    """(units,): equal for two runs only where their outcomes are the same."""
+    """(classes, groups), with NaN where a class has nothing left to score."""
+    units_by_class: Ints
+    """(classes,): how many images or videos have each class."""
 
     @classmethod
-    def of(cls, result: Result, is_scored: Flags, seed: int, resamples: int) -> "Bootstrap":
-        """`is_scored` is (units,), and flags those that may be drawn."""
-        batches = _draws(is_scored.tobytes(), seed, resamples)
+    def of(cls, result: Result, is_scored: Flags, seed: int, most_groups: int) -> "Jackknife":
+        """`is_scored` is (units,). Runs on the same units get the same groups."""
+        count = min(int(is_scored.sum()), most_groups)
+        group = np.full(len(is_scored), NONE)
+        group[is_scored] = np.random.default_rng(seed).permutation(is_scored.sum()) % max(count, 1)
+
+        def without(start: int) -> tuple[Floats, Floats]:
+            left_out = np.arange(start, min(start + _GROUPS_AT_ONCE, max(count, 1)))
+            return result.resampled(
+                (is_scored[:, None] & (group[:, None] != left_out)).view(np.uint8)
+            )
+
         # The first batch prepares what the others share.
-        parts = [result.resampled(batches[0])]
-        for part in thread_map(result.resampled, batches[1:]):
+        parts = [without(0)]
+        for part in thread_map(without, range(_GROUPS_AT_ONCE, count, _GROUPS_AT_ONCE)):
             parts.append(part)
-            report("Resampling", len(parts) / len(batches))
+            report("Finding intervals", len(parts) * _GROUPS_AT_ONCE / count)
         overall, classes = zip(*parts, strict=True)
-        return cls(np.hstack(overall), np.hstack(classes, dtype=np.float32), _checksums(result))
+        return cls(np.hstack(overall), np.hstack(classes), _units_by_class(result))
 
 
-@lru_cache(maxsize=1)
-def _draws(is_scored: bytes, seed: int, resamples: int) -> list[Ints]:
-    """Batches of (units, resamples): how often each is drawn. All entries share them, in pairs."""
-    units = np.flatnonzero(np.frombuffer(is_scored, bool))
-
-    def batch(start: int) -> Ints:
-        random = np.random.default_rng([seed, start])
-        drawn = np.empty((min(_RESAMPLES_AT_ONCE, resamples - start), len(is_scored)), np.uint8)
-        for each in drawn:
-            report("Resampling")
-            chosen = units[random.integers(len(units), size=len(units))]
-            each[:] = np.bincount(chosen, minlength=len(is_scored))
-        return drawn.T.copy()
-
-    return list(thread_map(batch, range(0, resamples, _RESAMPLES_AT_ONCE)))
-
-
-def _checksums(result: Result) -> Array:
-    """(units,): the sum, over a unit's outcomes, of a number that depends on all that they say."""
-    ledger, images = result.ledger, result.dataset.images
-    mixed = ledger.facets[CLASS].codes * math.e + ledger.facets[OUTCOME].codes * math.pi
-    for factor, measure in enumerate(ledger.measures.values(), 2):
-        mixed += np.nan_to_num(measure, posinf=0, neginf=0) * math.sqrt(1000 * factor)
-    weights = np.sin(mixed) if ledger.pixels is None else np.sin(mixed) * ledger.pixels
-    return np.bincount(images.unit_of(ledger.image), weights, images.unit_count)
+def _units_by_class(result: Result) -> Ints:
+    truths, class_count = result.truth_scores(), len(result.class_scores)
+    image, label = truths.image, np.where(np.isfinite(truths.score), truths.label, NONE)
+    if truths.is_of_images:
+        # An image of masks has many classes.
+        image, label = result.ledger.image, result.ledger.facets[CLASS].codes
+    is_counted = (label >= 0) & (label < class_count)
+    unit = result.dataset.images.unit_of(image[is_counted])
+    pairs = np.unique(pair_keys(unit, label[is_counted], class_count))
+    return np.bincount(pairs % class_count, minlength=class_count)
 
 
 def _scored_units(images: ImageList, scored_images: Flags) -> Flags:
@@ -107,13 +102,13 @@ class Standing(Entrant):
     class_score: Column
     class_scores: Floats
     truths: TruthScores
-    bootstrap: Bootstrap | None
+    jackknife: Jackknife | None
     """None for an accuracy, which has exact tests."""
     by_top1: "Standing | None"
     """Of an entry that is headlined by top-5, for a comparison with one that cannot be."""
 
     @classmethod
-    def of(cls, entry: Evaluation, seed: int = 0, resamples: int = RESAMPLES) -> "Standing":
+    def of(cls, entry: Evaluation, seed: int = 0, groups: int = GROUPS) -> "Standing":
         """Resample an entry. Without a score this raises MissingTruthError."""
         result, by_top1 = entry.result, entry.by_top1()
         if not entry.has_score:
@@ -131,7 +126,7 @@ class Standing(Entrant):
             Column("score", result.class_score_title, result.class_score_pattern),
             result.class_scores,
             result.truth_scores(),
-            None if result.is_accuracy else Bootstrap.of(result, is_scored, seed, resamples),
+            None if result.is_accuracy else Jackknife.of(result, is_scored, seed, groups),
             cls.of(by_top1) if by_top1 else None,
             **entrant_fields(entry),
         )
@@ -150,11 +145,13 @@ class Standing(Entrant):
     def interval(self) -> Interval:
         """The headline, with the range in which other images of the same kind would put it."""
         bounds: Any = math.nan, math.nan
-        if self.bootstrap is None and math.isfinite(self.headline):
+        if self.jackknife is None and math.isfinite(self.headline):
             total = np.isfinite(self.truths.score).sum()
             bounds = share_interval(np.round(self.headline * total), total)
-        elif self.bootstrap and self.unit_count >= _FEWEST_UNITS:
-            known = self.bootstrap.headline[~np.isnan(self.bootstrap.headline)]
-            if len(known) > 0.99 * len(self.bootstrap.headline):
-                bounds = np.quantile(known, [0.025, 0.975])
+        elif self.jackknife and self.unit_count >= _FEWEST_UNITS:
+            from scipy.special import stdtrit
+
+            error, _ = jackknife_error(self.jackknife.headline)
+            margin = stdtrit(len(self.jackknife.headline) - 1, 0.975) * error
+            bounds = np.clip([self.headline - margin, self.headline + margin], 0, 1)
         return Interval(self.headline, *map(float, bounds))

@@ -15,6 +15,7 @@ BENCHMARKS = {
     **dict.fromkeys(("peers", "slow_peers", "coco", "commands"), "evaluator"),
     **dict.fromkeys(("kaggle", "relations", "scale", "awkward"), "evaluator"),
     "matrix": "matrix",
+    "significance": "significance",
     **dict.fromkeys(("xml", "masks", "neighbours"), "parts"),
     **dict.fromkeys(("logits", "arrays"), "model_output"),
     **dict.fromkeys(("fluidity", "crowds", "playback"), "window"),

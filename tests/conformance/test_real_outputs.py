@@ -83,7 +83,7 @@ def test_only_a_comparison_as_written_asks_for_a_repair(data, devkit):
             evaluate(devkit, data / "outputs" / name, as_written=as_written)
             for name in ("resnet50-top5.csv", "timm-top5-index.json")
         ]
-        words = compared(entries, resamples=50).difference(0, 1).words
+        words = compared(entries).difference(0, 1).words
         assert ("As written:" in words) == as_written
 
 

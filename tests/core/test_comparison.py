@@ -17,7 +17,7 @@ def entries(kit, write):
 @pytest.mark.parametrize("task", ["cls", "loc", "det", "vid", "track"])
 def test_large_difference_is_real_and_none_is_not(entries, task):
     weak, strong = entries(task, 0.4, 0.9)
-    comparison = compared([weak, strong, strong], resamples=200)
+    comparison = compared([weak, strong, strong])
     better, same = comparison.difference(0, 1), comparison.difference(1, 2)
     assert "1.txt (2) is better than 0.txt, and the difference is real" in better.words
     assert better.overall.low <= better.overall.value <= better.overall.high
@@ -26,9 +26,9 @@ def test_large_difference_is_real_and_none_is_not(entries, task):
     assert comparison.ranks == [3, 1, 1]
 
 
-def test_bootstrap_is_seeded(entries):
+def test_the_jackknife_is_seeded(entries):
     pair = entries("det", 0.7, 0.7)
-    first, again, other = (compared(pair, seed, 100).difference(0, 1).overall for seed in (0, 0, 1))
+    first, again, other = (compared(pair, seed).difference(0, 1).overall for seed in (0, 0, 1))
     assert first == again != other
 
 

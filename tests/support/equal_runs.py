@@ -1,0 +1,64 @@
+"""Simulated runs of one skill on one dataset, to count how often a comparison is fooled."""
+
+import numpy as np
+
+from ilsvrc_core import evaluate, open_devkit
+from ilsvrc_core.workflows.comparison import Comparison
+from ilsvrc_core.workflows.standing import Standing
+from tests.support import kits
+from tests.support.tables import class_folders
+
+
+def classifier_runs(folder, random, count, image_count, unsure_count, skill=0.5):
+    """All runs agree but for `unsure_count` images, which each gets right with chance `skill`."""
+    dataset, paths, truth, _ = class_folders(folder, 4, image_count)
+    for _ in range(count):
+        is_right = np.arange(image_count) % 10 > 0
+        is_right[-unsure_count:] = random.random(unsure_count) < skill
+        predicted = np.where(is_right, truth, (truth + 1) % 4)
+        yield Standing.of(evaluate(dataset, {"images": paths, "pred": predicted}))
+
+
+def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, unsure_count=None):
+    """Images, or videos of up to `frames`. A run has good and bad videos, each of its own.
+
+    Classes are ever rarer. With `unsure_count`, the runs find the same objects in all other images,
+    at slightly other confidences.
+    """
+    lengths = random.integers(1, frames + 1, unit_count)
+    unit = np.repeat(np.arange(unit_count), lengths)
+    names = [f"clip_{u:04d}/{at:06d}" if frames > 1 else f"image_{u}" for at, u in enumerate(unit)]
+    frequency = 1 / np.arange(1, class_count + 1)
+    label = 1 + random.choice(class_count, (unit_count, 2), p=frequency / frequency.sum())[unit]
+    boxes = np.array([[0, 0, 50, 50], [100, 100, 160, 150], [200, 0, 260, 50]])
+    truth = {
+        name: [(own[at], *boxes[at], *[at] * (frames > 1)) for at in range(2)]
+        for name, own in zip(names, label, strict=True)
+    }
+    task = "vid" if frames > 1 else "det"
+    dataset = open_devkit(kits.write_task(folder, task, truth, class_count))
+
+    def drawn():
+        """(frames, 3): each box's confidence, or 0. The third box lies on nothing."""
+        skill = random.beta(3, 1.5, unit_count)[unit, None]
+        is_given = random.random((len(unit), 3)) < np.hstack([skill, skill, 1 - skill])
+        is_given[0, 0] = True
+        return is_given * random.uniform(0.05, 1, is_given.shape) * [1, 1, 0.8]
+
+    shared = drawn()
+    for _ in range(count):
+        scores = drawn()
+        if unsure_count:
+            scores[unsure_count:] = (shared * random.uniform(0.999, 1, shared.shape))[unsure_count:]
+        image, place = np.nonzero(scores)
+        rows = {"images": image + 1, "labels": label[image, place % 2], "boxes": boxes[place]}
+        rows["scores"] = scores[image, place]
+        yield Standing.of(evaluate(dataset, rows, task=task, split="val", as_written=True))
+
+
+def share_fooled(runs, random, group_size, trials):
+    """Of random groups of these equally good runs, the share in which any is called worse."""
+    groups = (random.choice(len(runs), group_size, replace=False) for _ in range(trials))
+    return np.mean(
+        [not all(Comparison([runs[at] for at in each]).tied_with_best) for each in groups]
+    )
