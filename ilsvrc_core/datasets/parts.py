@@ -96,6 +96,8 @@ ILSVRC_CLASSES = Part[Classes | None]("ILSVRC ids", is_truth=False, default=lamb
 """Of a set that lacks those ids: the classes of an ILSVRC devkit that is among the data."""
 FOLDER_NAMES = Part[Sequence[str]]("class folders", is_truth=False)
 """(classes,): the name of each one's folder."""
+SPLIT_FOLDER = Part[str]("split folder", is_truth=False, default=str)
+"""The name of the folder that holds the class folders."""
 DET_CLASSES = Part[Classes | None]("DET classes", is_truth=False, default=lambda: None)
 """Of a VID data set: the same kit's DET classes, whose ids get into video files by mistake."""
 HIDDEN_IMAGES = Part[list[str]]("hidden images", is_truth=False, default=list)

@@ -13,13 +13,11 @@ from ilsvrc_core.formats.headers import (
     hint_of,
     prediction_fields,
 )
-from ilsvrc_core.submissions.arrays import as_column, from_arrays
 from ilsvrc_core.submissions.submission import ColumnName, Submission
 from ilsvrc_core.support.arrays import share, without_binary_noise
 from ilsvrc_core.support.wording import listed, when
 
 _BULK = 0.9
-_ONE_GUESS = [ColumnName.IMAGE, ColumnName.LABEL, ColumnName.SCORE]
 _MORE_THAN_VIDEO_CLASSES = 60
 
 
@@ -76,31 +74,12 @@ def with_columns_named(table: Submission, header: Sequence[str], read: Fields) -
     )
 
 
-def columns_in_words(read: Sequence[str], ignored: Sequence[str]) -> str:
+def columns_in_words(read: Sequence[str], ignored: Sequence[str], truth: str = "") -> str:
     """Which columns were read and which were not. Empty if all were."""
-    return when(ignored, f"Read: {listed(read, most=12)}. Ignored: {listed(ignored, most=8)}.")
-
-
-def with_guesses_gathered(table: Submission) -> Submission:
-    """Where each of an image's scored guesses has a row of its own, one row for each image."""
-    if [each.name for each in table.columns] != _ONE_GUESS or (table.width != 3).any():
-        return table
-    images, labels, scores = (each.as_written() for each in table.columns)
-    starts = np.flatnonzero(np.append(True, images[1:] != images[:-1]))
-    if len(starts) > len(table) / 2 or (labels[1:] == labels[:-1]).mean() > 0.4:
-        return table
-    lists = {"labels": np.split(labels, starts[1:]), "scores": np.split(scores, starts[1:])}
-    gathered = from_arrays({"images": images[starts], **lists})
-    places = table.places and replace(table.places, numbers=table.line[starts])
-    saved = replace(
-        table.saved, decimal=None, row_numbers=None, rearrangement="each guess has its own row"
+    others = when(truth, f" Ground truth: {truth}.") + when(
+        ignored, f" Ignored: {listed(ignored, most=8)}."
     )
-    if truth := table.true_column:
-        truth = truth._replace(column=as_column(None, truth.column.as_written()[starts]))
-    return replace(
-        table, columns=gathered.columns, width=gathered.width, places=places, saved=saved,
-        true_column=truth,
-    )  # fmt: skip
+    return when(others, f"Read: {listed(read, most=12)}.{others}")
 
 
 def _begins_with_row_numbers(table: Submission) -> bool:

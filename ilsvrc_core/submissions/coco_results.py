@@ -59,7 +59,8 @@ class _Shape(NamedTuple):
     has_masks: bool
     named: tuple[str, ...]
     """The ids that are text."""
-    stops_loading: str = ""
+    begins_with_box: bool
+    stops_loading: str
 
     @classmethod
     def of(cls, records: Sequence[Any]) -> "_Shape":
@@ -73,15 +74,14 @@ class _Shape(NamedTuple):
 
         has_masks = having("segmentation")
         named = [key for key in _KEYS[:2] if mostly(lambda e: isinstance(e.get(key), str))]  # noqa: B023
-        shape = cls(having("bbox") or not has_masks, has_masks, tuple(named))
+        has_boxes = having("bbox") or not has_masks
         # pycocotools goes by the first record, and expects the others to be like it.
         first = sample[0] if sample else {}
-        if "caption" in first:
-            return shape._replace(stops_loading=_HAS_CAPTION)
         first_box = first.get("bbox", [])
-        if not shape.has_boxes and not (isinstance(first_box, list) and not first_box):
-            return shape._replace(stops_loading=_LACKS_BOXES)
-        return shape
+        begins_with_box = not isinstance(first_box, list) or bool(first_box)
+        stops_loading = when(begins_with_box and not has_boxes, _LACKS_BOXES)
+        stops_loading = _HAS_CAPTION if "caption" in first else stops_loading
+        return cls(has_boxes, has_masks, tuple(named), begins_with_box, stops_loading)
 
     @property
     def arrow_type(self) -> Any:
@@ -114,7 +114,8 @@ def _with_or_without_boxes(read: Callable[[_Shape], Submission], shape: _Shape) 
     try:
         return read(shape)
     except _SomeLackBoxesError:
-        return read(shape._replace(has_boxes=False, stops_loading=_LACKS_BOXES))
+        stops_loading = shape.stops_loading or when(shape.begins_with_box, _LACKS_BOXES)
+        return read(shape._replace(has_boxes=False, stops_loading=stops_loading))
 
 
 def is_coco(head: bytes) -> bool:
@@ -224,8 +225,6 @@ def _from_objects(records: Sequence[Any], shape: _Shape) -> _Part:
         if row % 10_000 == 9999:
             report("Reading records", row / len(records))
         if fault := _fault_of(record, shape):
-            if fault == _NO_BOX and shape.has_masks and record.get("segmentation"):
-                raise _SomeLackBoxesError
             faults[row] = fault
             continue
         ids = [record[key] for key in _KEYS[:2]]
@@ -292,6 +291,9 @@ def _joined(
         faults |= {first + row: each for row, each in part.faults.items()}
         plain_runs += [first + row for row in part.plain_runs]
         stops_loading = stops_loading or when(part.has_odd_sizes, _ODD_SIZES)
+    # One stray record does not decide how all the others are read.
+    if shape.has_masks and list(faults.values()).count(_NO_BOX) > 1:
+        raise _SomeLackBoxesError
     if len(faults) == rows.length:
         raise UnreadableError(f"{origin.path or 'This'} is not COCO results: record 1 {faults[0]}.")
     field_counts = np.full(rows.length, len(BOX_ROW_NAMES), np.uint8)

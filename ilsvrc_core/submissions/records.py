@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ilsvrc_core.formats.headers import is_prediction, is_truth, prediction_fields
+from ilsvrc_core.submissions.arrays import as_column
 from ilsvrc_core.submissions.cells import as_array
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
@@ -35,11 +38,21 @@ def row_columns(rows: Sequence[Any]) -> dict[str, Any]:
             "labels": [[e[0] for e in row] for row in rows],
             "scores": [[e[-1] for e in row] for row in rows],
         }
+    elif shape == (2,) and _are_labels_with_scores(rows):
+        return {"predictions": [row[0] for row in rows], "scores": [row[1] for row in rows]}
     elif shape[1:] == (_YOLO_WIDTH,):
         tables = [as_array("A row", row).reshape(-1, _YOLO_WIDTH) for row in rows]
         parts: dict[str, Any] = {"boxes": slice(4), "scores": 4, "labels": 5}
         return {key: [table[:, part] for table in tables] for key, part in parts.items()}
     return {"predictions": rows}
+
+
+def _are_labels_with_scores(pairs: Sequence[Any]) -> bool:
+    """Whether rows are like [3, 0.93] or ["cat", 0.93], and not two labels or two scores."""
+    if not all(hasattr(each, "__len__") and len(each) == 2 for each in pairs):
+        return False
+    labels, scores = (as_column(None, np.array([e[at] for e in pairs], object)) for at in (0, 1))
+    return not (labels.values % 1 > 0).any() and bool((scores.values % 1 > 0).any())
 
 
 def holds_records(rows: Sequence[Any]) -> bool:

@@ -116,8 +116,12 @@ class Roles:
     """One for each label; or the columns that `class_scores` was made from."""
     class_scores: ClassScores | None = None
     truth: int | None = None
+    rank: int | None = None
+    """Where each predicted label has a row of its own: its place among its image's."""
     is_doubted: bool = False
     """Nothing says that the labels are predictions: neither their names nor the user."""
+    has_losses: bool = False
+    """The table has a column that is computed from the ground truth, so it may hold that too."""
 
 
 def submission_of(table: Table, roles: Roles, columns: Sequence[object]) -> Submission:
@@ -184,10 +188,14 @@ def _described(
 ) -> Submission:
     """With the ground-truth column, and with what was done to the columns, in words."""
     columns = table.cells.columns
-    unread = sorted(set(range(len(columns))) - set(read))
-    titles = [column_title(table, at) for at in read]
-    said = columns_in_words(titles, [table.names[at] for at in unread if table.names[at]])
     usual_width = len(columns) if any(table.names) else _usual_width(table)
+    unread = sorted(set(range(usual_width)) - {*read, roles.truth, roles.rank})
+    said = columns_in_words(
+        [column_title(table, at) for at in read],
+        # Under a header, a column without a name only numbers the rows.
+        [column_title(table, at) for at in unread if table.names[at] or not any(table.names)],
+        "" if roles.truth is None else column_title(table, roles.truth),
+    )
     is_moved = read != list(range(len(read))) or len(read) < usual_width
     fields = listed([str(at + 1) for at in read], most=12)
     moved = when(is_text_form and is_moved, f"the predictions are fields {fields}")
@@ -196,7 +204,15 @@ def _described(
     if roles.truth is not None and isinstance(column := columns[roles.truth], Column):
         truth = TrueColumn(column_title(table, roles.truth), column)
     doubted = option_name(table, roles.labels[0]) if roles.is_doubted else ""
-    return replace(rows, saved=saved, true_column=truth, doubted_column=doubted)
+    ranks = None if roles.rank is None else columns[roles.rank]
+    return replace(
+        rows,
+        saved=saved,
+        true_column=truth,
+        doubted_column=doubted,
+        has_losses=roles.has_losses,
+        ranks=ranks.values if isinstance(ranks, Column) else None,
+    )
 
 
 def _usual_width(table: Table) -> int:

@@ -59,13 +59,18 @@ class Words:
         """How many different words there are."""
         return len(self._encoded.dictionary)
 
+    @property
+    def codes(self) -> Ints:
+        """(words,): equal words have equal numbers, from 0."""
+        return as_numpy(self._encoded.indices, np.int32)
+
     def translate(self, meaning: Callable[[str], float]) -> Floats:
         """Each word's meaning, asked once for each distinct word."""
-        vocabulary, codes = self._encoded.dictionary, as_numpy(self._encoded.indices, np.int32)
+        vocabulary = self._encoded.dictionary
         # In slices, since Python's strings take several times the room of Arrow's.
         slices = (vocabulary[at : at + 10_000] for at in range(0, len(vocabulary), 10_000))
         words = chain.from_iterable(each.to_pylist() for each in slices)
-        return np.fromiter(map(meaning, words), np.float64, len(vocabulary))[codes]
+        return np.fromiter(map(meaning, words), np.float64, len(vocabulary))[self.codes]
 
     def sample(self, most: int = 200) -> list[str]:
         """Up to `most` words from all over the column."""
@@ -240,6 +245,11 @@ class Submission:
     true_column: TrueColumn | None = None
     doubted_column: str = ""
     """The name or number of the scored column, if nothing says that it holds predictions."""
+    has_losses: bool = False
+    """It has a column such as loss or correct, as a table of the ground truth would."""
+
+    ranks: Array | None = None
+    """(rows,): the place of each row's label among its image's, if the table gives that."""
 
     def __len__(self) -> int:
         return len(self.width)
@@ -327,7 +337,7 @@ class Submission:
     def is_decimal(self, column: int) -> Flags:
         """(rows,): where a column's number was written with a point or an exponent."""
         field = self.columns[column].field if column < len(self.columns) else NONE
-        if self.saved.decimal is None or field == NONE:
+        if self.saved.decimal is None or not 0 <= field < 8 * self.saved.decimal.itemsize:
             return np.zeros(len(self), bool)
         return (self.saved.decimal & (1 << field)) != 0
 

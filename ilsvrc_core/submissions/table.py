@@ -123,7 +123,9 @@ class Table(ABC):
 
 def table_column(name: str, given: Any) -> TableColumn:
     """Anything array-like as a column of single values, or of lists."""
-    if isinstance(given, str | Mapping) or not len(getattr(given, "shape", "1")):
+    if isinstance(given, Mapping):
+        return _class_list(given)
+    if isinstance(given, str) or not len(getattr(given, "shape", "1")):
         return None
     if isinstance(given, StoredArray) and given.dtype.hasobject and hint_of(name) is Hint.NOTHING:
         return None
@@ -139,6 +141,19 @@ def table_column(name: str, given: Any) -> TableColumn:
         return values
     # JSON has null, and pandas NaN, for an empty cell among words.
     return as_column(None, np.array([_text_or_empty(cell) for cell in values], object))
+
+
+def _class_list(mapping: Mapping[Any, Any]) -> Column | None:
+    """The names in their numbers' order, of a mapping such as class_to_idx or id2label."""
+    counted = [str(number) for number in range(len(mapping))]
+    by_key = {str(number): name for number, name in mapping.items()}
+    by_value = {str(number): name for name, number in mapping.items()}
+    # Where the classes are named by digits, only the type tells a name from a number.
+    has_names = all(isinstance(each, str) for each in mapping.values())
+    names = by_key if has_names else by_value
+    if not names or names.keys() != set(counted):
+        return None
+    return as_column(None, np.array([names[each] for each in counted], object))
 
 
 def _text_or_empty(cell: Any) -> Any:

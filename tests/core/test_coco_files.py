@@ -81,7 +81,7 @@ def stringed_size(record):
         lambda all_: [all_[0] | {"caption": "a dog"}, *all_[1:]],
         lambda all_: changed(all_, "bbox", lambda _: None),
         lambda all_: [all_[0], *without("bbox", all_[1:])],
-        lambda all_: [*all_[:-1], *without("bbox", all_[-1:])],
+        lambda all_: [*all_[:-9], *without("bbox", all_[-9:])],
         lambda all_: [*all_[:-1], stringed_size(all_[-1])],
     ],
 )

@@ -143,7 +143,7 @@ def test_the_truth_beside_a_prediction_is_never_scored(model, name, tmp_path):
     for source in (frame, tmp_path / "out.csv"):
         evaluation = evaluate(model.kit, source)
         assert evaluation.metrics["top1_error"] == pytest.approx(model.metrics["top1_error"])
-        assert f"Read: filename and {name}. Ignored: label." in evaluation.notes
+        assert f"Read: filename and {name}. Ground truth: label." in evaluation.notes
 
 
 def test_a_background_class_is_no_answer(model):

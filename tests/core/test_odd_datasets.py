@@ -51,6 +51,13 @@ def test_images_beside_their_masks_are_no_classes(tmp_path, folders):
         open_devkit(tmp_path)
 
 
+@pytest.mark.parametrize("classes", [("paintings", "photos"), ("cases", "frames", "lenses")])
+def test_classes_may_be_called_as_folders_of_images_are(tmp_path, classes):
+    touch(tmp_path, [f"{name}/{n}.jpg" for name in classes for n in range(3)])
+    evaluation = evaluate(tmp_path, {"pred": np.repeat(classes, 3)})
+    assert tuple(each["name"] for each in evaluation.classes) == classes
+
+
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
 def test_a_zip_may_hold_utf8_names_without_saying_so(tmp_path, form):
     paths = [f"{name}/{n}é.jpg" for name in ("Bär", "猫") for n in range(3)]

@@ -37,7 +37,11 @@ def test_test_file_of_the_wrong_length_is_neither_filled_nor_trimmed(kit, write,
 
 def test_shuffled_pandas_rows_are_not_guessed_at(kit, write, answers):
     lines = [",".join(map(str, [place, *row])) for place, row in enumerate(answers)]
-    evaluation = evaluate(kit.root, write([",0,1,2,3,4", *reversed(lines)]))
+    with pytest.raises(InspectorError, match="out of sequence"):
+        evaluate(kit.root, write([",0,1,2,3,4", *reversed(lines)]))
+    lines = [",".join(map(str, [place, *row])) for place, row in enumerate(kit.rows("loc"))]
+    header = ",".join(["", *map(str, range(25))])
+    evaluation = evaluate(kit.root, write([header, *reversed(lines)]))
     assert "order of the images is unclear" in plan_repair(evaluation).obstacle.reason
 
 
@@ -115,9 +119,7 @@ def test_last_line_that_alone_is_short_was_cut_off(kit, write):
 
 def test_entry_that_skips_images_is_not_ranked(kit, write):
     few = write([[objects[0][0]] for objects in kit.truth["clsloc"].values()][:5], "few.txt")
-    comparison = compared(
-        [evaluate(kit.root, each) for each in (write(kit.rows("cls")), few)], resamples=25
-    )
+    comparison = compared([evaluate(kit.root, each) for each in (write(kit.rows("cls")), few)])
     assert (comparison.ranks, comparison.difference(0, 1).overall.is_real) == ([1, None], False)
 
 

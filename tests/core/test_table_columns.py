@@ -36,6 +36,14 @@ def test_the_ground_truth_alone_is_warned_of_and_not_written_unasked(demo, tmp_p
     assert (official.metrics["top1_error"], codes(official, "warning")) == (0, {"unused-guesses"})
 
 
+@pytest.mark.parametrize("beside", [{"loss": 0.4}, {"correct": 1}, {"prob": 0.6}])
+def test_a_ground_truth_that_is_one_correction_behind_is_warned_of(folders, beside):
+    dataset, paths, truth, _, _ = folders
+    table = pd.DataFrame({"file": paths, "label": np.where(np.arange(60), truth, 1), **beside})
+    assert "59 of 60 rows" in finding(evaluate(dataset, table), "same-as-ground-truth").message
+    assert evaluate(dataset, table[["file", "label"]].assign(prob=0.97)).verdict == "Ready"
+
+
 def test_a_perfect_model_that_says_so_has_no_warning(folders):
     dataset, paths, truth, _, _ = folders
     evaluation = evaluate(dataset, {"filename": paths, "label": truth, "pred": truth})
@@ -66,6 +74,7 @@ def test_two_models_in_one_table_are_asked_about(folders, tmp_path, ilsvrc):
         ("label=result", "no such column"),
         ("label=9", "from 1 to 2"),
         ("label=pred,truth=pred", "two roles"),
+        ("ignore=pred", "leaves no column"),
         ("image=1,image=2", "only one column"),
     ],
 )

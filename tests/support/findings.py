@@ -15,5 +15,5 @@ def lines_of(evaluation, code):
     return finding(evaluation, code).lines.tolist()
 
 
-def compared(evaluations, seed=0, resamples=50):
-    return Comparison([Standing.of(each, seed, resamples) for each in evaluations])
+def compared(evaluations, seed=0):
+    return Comparison([Standing.of(each, seed) for each in evaluations])

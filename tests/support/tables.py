@@ -90,7 +90,8 @@ def random_layout(random, paths, truth, classes):
         "loss": (-np.log(probabilities[rows, truth])).tolist(),
         pick(["correct", "ok"]): (ranking[:, 0] == truth).astype(int).tolist(),
         pick(["fold", "camera"]): random.integers(3, size=len(paths)).tolist(),
-        "taken": [f"2026-05-{1 + row % 28:02d} 10:30" for row in rows],
+        pick(["predict_ms", "prediction_id"]): random.integers(5, 90, size=len(paths)).tolist(),
+        pick(["taken", "predicted_at"]): [f"2026-05-{1 + row % 28:02d} 10:30" for row in rows],
     }
     blocks += [[("ignore", *each)] for each in extras.items() if random.random() < 0.2]
     has_images = random.random() < 0.85

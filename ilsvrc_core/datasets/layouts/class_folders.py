@@ -26,6 +26,7 @@ from ilsvrc_core.datasets.parts import (
     HIDDEN_IMAGES,
     ILSVRC_CLASSES,
     SIZES,
+    SPLIT_FOLDER,
     TRUE_LABELS,
     Notes,
     Readers,
@@ -46,7 +47,8 @@ _WORD_LISTS = ("synset_words.txt", "LOC_synset_mapping.txt", "words.txt")
 _NO_CLASS = re.compile(
     r"(images?|imgs?|annotations?|masks?|labels?|predictions?|data)", re.IGNORECASE
 )
-_OF_IMAGES = re.compile(r"(original|rgb|input)?_?(images?|imgs?|frames|photos|rgb)", re.IGNORECASE)
+_OF_IMAGES = re.compile(r"(original|rgb|input)?_?(images?|imgs?|frames|rgb)", re.IGNORECASE)
+_OF_MASKS = re.compile(r"mask|label|annot|truth|seg|gt", re.IGNORECASE)
 # Those of Pascal VOC, mmsegmentation and Cityscapes.
 _OF_SEGMENTATION = re.compile(
     r"JPEGImages|Segmentation(Class|Object)\w*|(img|ann)_dir|leftImg8bit|gt(Fine|Coarse)"
@@ -87,9 +89,14 @@ def _is_of_segmentation(folder: Entry, children: list[Entry]) -> bool:
         return True
     if (images := next((e for e in children if _OF_IMAGES.fullmatch(e.name)), None)) is None:
         return False
-    stems = tuple(map(key_of, _pictures_in(images)[:20]))
-    firsts = (_pictures_in(each)[:1] for each in children if each != images)
-    return any(name.startswith(stems) for first in firsts for name in first)
+    own = _pictures_in(images)[:20]
+    stems, is_png = tuple(map(key_of, own)), any(each.lower().endswith(".png") for each in own)
+    return any(
+        _OF_MASKS.search(each.name) or (name.lower().endswith(".png") and not is_png)
+        for each in children
+        for name in _pictures_in(each)[:1]
+        if each != images and name.startswith(stems)
+    )
 
 
 def _has_nested_class_folders(folder: Entry) -> bool:
@@ -186,6 +193,7 @@ class FolderDataset(Dataset):
         return {
             TRUE_LABELS: self._read_labels,
             FOLDER_NAMES: self._read_folder_names,
+            SPLIT_FOLDER: lambda _: self._root.name,
             HIDDEN_IMAGES: self._read_hidden_images,
             ILSVRC_CLASSES: lambda _: ilsvrc.classes_among(Sources([], self.sources.data)),
             SIZES: lambda _: np.zeros((len(self.images), 2), np.int32),

@@ -123,7 +123,6 @@ class CocoDataset(Dataset):
         for count, what in (
             (stray, "belong to no listed image or category, and are left out"),
             (int(lacks_area.sum()), "have no area, so that of their box is taken"),
-            (int(objects["repeated_ids"]), "lack an id of their own, which pycocotools needs"),
             (int(objects["without_boxes"]), "have no bbox, so that of their mask is taken"),
         ):
             notes += when(count, [f"Of the annotations in {self._file.name}, {count:,} {what}."])
@@ -145,6 +144,11 @@ class CocoDataset(Dataset):
                 f"In {name}, {counted(count, 'annotation')} give an id as text that the images or "
                 "categories give as a number, or the reverse. They are scored here, but "
                 "pycocotools drops them in silence."
+            )
+        if count := int(objects["repeated_ids"]):
+            yield (
+                f"Of the annotations in {name}, {count:,} lack an id of their own. Each is scored "
+                "here, but pycocotools needs the ids to differ, and would give another score."
             )
         if len(swapped := np.flatnonzero(objects["swapped_sizes"])):
             yield (

@@ -12,11 +12,17 @@ import numpy as np
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import key_of, natural_order
-from ilsvrc_core.datasets.parts import FOLDER_NAMES, HIDDEN_IMAGES, ILSVRC_CLASSES, TRUE_LABELS
+from ilsvrc_core.datasets.parts import (
+    FOLDER_NAMES,
+    HIDDEN_IMAGES,
+    ILSVRC_CLASSES,
+    SPLIT_FOLDER,
+    TRUE_LABELS,
+)
 from ilsvrc_core.diagnosis.statistics import CONVINCING, LIKELY, surprise
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
-from ilsvrc_core.submissions.submission import Submission, TrueColumn
+from ilsvrc_core.submissions.submission import Submission, TrueColumn, Words
 from ilsvrc_core.support.arrays import (
     NONE,
     Array,
@@ -189,7 +195,16 @@ def _is_no_worse(
     true_ids = true_ids[np.where(placing.image < len(true_ids), placing.image, NONE)]
     own, rival = (each.of(numbers) == true_ids for each in (shown, other))
     gained, lost = int((rival & ~own).sum()), int((own & ~rival).sum())
-    return surprise(gained, gained + lost, 0.5) < CONVINCING
+    return surprise(gained, gained + lost, 0.5) < LIKELY
+
+
+def _are_of_other_split(paths: Words, image: Ints, dataset: Dataset) -> Flags:
+    """(paths,): those like test/cat/1.jpg, where val/cat/1.jpg is there too and is the image."""
+    if np.bincount(image).max() < 2:
+        return np.zeros(len(image), bool)
+    folder = dataset.load(SPLIT_FOLDER)
+    is_own = paths.translate(lambda path: folder in path.replace("\\", "/").split("/")[:-1]) > 0
+    return ~is_own & np.isin(image, image[is_own])
 
 
 class NamedRows(NamedTuple):
@@ -209,6 +224,7 @@ class NamedRows(NamedTuple):
         image, group = np.full((2, len(table)), NONE, np.int32)
         image[words.rows] = words.translate(images.position_of)
         if (image != NONE).all():
+            image[words.rows[_are_of_other_split(words, image[words.rows], dataset)]] = NONE
             return cls(image, group, np.arange(len(images)))
         bases, folders = list(map(key_of, images.names)), set(dataset.load(FOLDER_NAMES))
         first = {base: at for at, base in reversed(list(enumerate(bases)))}
@@ -302,15 +318,16 @@ def read_locally(
         placings = [Placing(lines)]
         if in_order and len(lines) > len(dataset.images):
             placings = _around_hidden_images(table, dataset, findings) or placings
+        by_name: list[Placing] = []
         if table.saved.row_numbers is not None:
             by_stem = positions_among(dataset.images.name_numbers, table.saved.row_numbers)
             if share(by_stem != NONE) > 0.9:
-                placings.insert(
-                    0, Placing(by_stem, "Images go by the numbers that are their names.")
-                )
+                by_name = [Placing(by_stem, "Images go by the numbers that are their names.")]
         if in_order and lines.max() < len(dataset.images):
             placings += [Placing(take_or(o, lines, NONE), note) for o, note in list_orders(dataset)]
-        placing, ids, note = settled(placings)
+        # pandas numbers its rows whatever the images are called.
+        is_counting = table.saved.dialect.index_column
+        placing, ids, note = settled(placings + by_name if is_counting else by_name + placings)
         in_order &= placing.image is lines
     else:
         named, in_order = NamedRows.of(table, dataset), False

@@ -17,8 +17,6 @@ from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups,
 from ilsvrc_core.support.errors import MissingTruthError
 from ilsvrc_core.tasks.classification.local_sets import numberings
 
-_BEYOND_CHANCE = math.log(100)
-"""Luck gives this log p-value less than once in a hundred tries."""
 _FEWEST_REPEATS = 10
 
 
@@ -94,8 +92,11 @@ def say_the_same(first: Column, second: Column, dataset: Dataset) -> bool:
     return is_telling and bool(_under_commonest_mapping(first.values, codes).all())
 
 
-def beats_chance(column: Column, true_labels: Sequence[Ints], dataset: Dataset) -> bool:
-    """Whether a column is right more often than luck allows, under a usual numbering and order."""
+def beats_chance(column: Column, true_labels: Sequence[Ints], dataset: Dataset, tries: int) -> bool:
+    """Whether a column is right more often than luck makes it once in so many `tries`.
+
+    Any usual numbering of the classes and order of the images will do.
+    """
     class_count = len(dataset.classes)
     readings = class_readings(column, dataset)
     fewest_unknown = min(share(each == NONE) for each in readings)
@@ -104,7 +105,7 @@ def beats_chance(column: Column, true_labels: Sequence[Ints], dataset: Dataset) 
             own, true = predicted[truth != NONE], truth[truth != NONE]
             counts = (np.bincount(e + 1, minlength=class_count + 1)[1:] for e in (own, true))
             chance = float(np.dot(*counts)) / max(len(true), 1) ** 2
-            if surprise(int((own == true).sum()), len(true), chance) >= _BEYOND_CHANCE:
+            if surprise(int((own == true).sum()), len(true), chance) >= math.log(tries):
                 return True
     return False
 

@@ -21,6 +21,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
 from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
+from ilsvrc_core.tasks.classification.tables.columns import Columns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
 from ilsvrc_core.tasks.classification.tables.images import (
     could_name_images,
@@ -58,10 +59,12 @@ def arrange_labels(
     datasets = _candidates(devkit)
     image = next((e for e in columns if e.is_stated and e.hint is Hint.IMAGE), None)
     image = image or image_column([each for each in columns if not each.is_stated], datasets)
-    if image and is_row_index(image, columns) and table.cells.origin is None:
+    if image and is_row_index(image, columns):
         _require_rising(image, table)
     others = [e for e in columns if e is not image and not is_row_index(e, columns)]
     others = [each for each in others if each.content is not Content.NOTHING]
+    if not others and stated:
+        raise InspectorError("--columns leaves no column for the predictions.")
     if not others:
         return None
     strange = [e for e in others if could_name_images(e) and not e.is_stated and len(others) > 1]
@@ -75,20 +78,24 @@ def arrange_labels(
     row_count = len(others[0])
     given = as_column(None, np.array(names[-row_count:])) if len(names) >= row_count else None
     datasets = _likeliest(datasets, image.words if image else names[:200], row_count)
-    roles = RoleFinder(table, others, image, given, datasets).roles()
+    roles = RoleFinder(Columns(table, others, image, given, datasets)).roles()
     own: list[object] = list(table.cells.columns)
     for each in columns:
         own[each.at] = each.column
     if class_list:
-        roles = _with_class_list(roles, own, list(class_list.first.as_written()))
+        roles = _with_class_list(roles, own, _as_texts(class_list))
     if table.is_plain_text and dataset.has_server and image is None:
         # A line for each image is the server's own layout, whatever it calls the classes.
         roles = replace(roles, is_doubted=False)
     submission = submission_of(table, roles, own)
-    if image and image.words and image is not columns[0] and is_row_index(columns[0], columns):
-        saved = replace(submission.saved, row_numbers=columns[0].first.values)
-        return replace(submission, saved=saved)
-    return submission
+    if not image or image is columns[0] or not is_row_index(columns[0], columns):
+        return submission
+    # The rows say which image they are about, so pandas' numbers may come in any order.
+    saved = submission.saved
+    if image.words:
+        return replace(submission, saved=replace(saved, row_numbers=columns[0].first.values))
+    dialect = replace(saved.dialect, index_column=False)
+    return replace(submission, saved=replace(saved, dialect=dialect))
 
 
 def _is_of_labels(
@@ -98,7 +105,11 @@ def _is_of_labels(
     stated: Mapping[int, Role],
     fits_only_labels: Callable[[], bool],
 ) -> bool:
-    """Whether a table holds no boxes or masks, and is in no official form. It reads little."""
+    """Whether a table holds no boxes or masks, and is in no official form.
+
+    The cheap signs come first: the header, the number of columns, and the form of the first rows.
+    Only numbers that could be boxes are left to `fits_only_labels`, which asks the other tasks.
+    """
     classes, width = dataset.classes, len(table.names)
     if names_shapes([name for name in table.names if np.isnan(classes.id_of(name))]):
         return False
@@ -153,16 +164,31 @@ def _class_list(columns: Sequence[Profile], classes: Classes) -> Profile | None:
     for each in columns:
         is_list = each.width == 1 and len(each) in fitting_widths(classes)
         is_column = each.hint is Hint.PREDICTION or all(len(e) == len(each) for e in columns)
-        if is_list and not is_column and each.content is Content.CLASS_NAMES:
+        if is_list and not is_column and _names_classes(each):
             return each
     return None
+
+
+def _names_classes(column: Profile) -> bool:
+    if column.content is not Content.WHOLE_NUMBERS:
+        return column.content is Content.CLASS_NAMES
+    return set(_as_texts(column)) == set(column.classes.keys)
+
+
+def _as_texts(column: Profile) -> list[str]:
+    return [e if isinstance(e, str) else f"{e:.15g}" for e in column.first.as_written().tolist()]
 
 
 def _with_class_list(roles: Roles, columns: list[object], class_names: list[str]) -> Roles:
     """Name the classes of scores by the list. In `columns`, labels are replaced by their names."""
     if scores := roles.class_scores:
         is_fit = scores.values.shape[1] == len(class_names) and not scores.column_names
-        return replace(roles, class_scores=replace(scores, column_names=class_names * is_fit))
+        return replace(
+            roles,
+            class_scores=replace(
+                scores, column_names=class_names if is_fit else scores.column_names
+            ),
+        )
     texts, numbers = np.array([*class_names, ""], object), np.arange(len(class_names))
     for at in roles.labels:
         own = columns[at]

@@ -4,11 +4,30 @@ import numpy as np
 
 from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.submissions.submission import Submission
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.arrays import NONE, share
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
+from ilsvrc_core.tasks.classification.matches import GuessMatches
 from ilsvrc_core.tasks.classification.result import GuessResult
 from ilsvrc_core.tasks.classification.tables.agreement import agreeing_rows
+
+_NEARLY_ALL = 0.95
+_UNSURE = 0.85
+
+
+def _looks_like_ground_truth(table: Submission, matches: GuessMatches) -> bool:
+    """A copy of the ground truth may be a few corrections behind, but a good model is as close.
+
+    So short of all rows, it takes another sign: a column of losses, or a model that is unsure.
+    """
+    accuracy = share(matches.label_rank[matches.guesses.image] == 0)
+    confidence = matches.first_confidence
+    is_unsure = False
+    if confidence is not None and matches.has_probability.any():
+        is_unsure = bool(confidence[matches.has_probability].mean() < _UNSURE)
+    is_one_label = matches.guesses.count.max() == 1
+    is_suspect = is_one_label and table.true_column is None and (table.has_losses or is_unsure)
+    return accuracy >= (_NEARLY_ALL if is_suspect else 1)
 
 
 def check_columns(table: Submission, result: GuessResult) -> list[Finding]:
@@ -16,11 +35,13 @@ def check_columns(table: Submission, result: GuessResult) -> list[Finding]:
     matches, findings = result.matches, Findings(table.place_noun)
     if matches.true_label is None or not len(rows := matches.guesses):
         return findings
-    if table.doubted_column and (matches.label_rank[rows.image] == 0).all():
+    if table.doubted_column and _looks_like_ground_truth(table, matches):
+        same = np.count_nonzero(matches.label_rank == 0)
         message = (
-            f"The predicted labels are identical to the ground truth on all "
-            f"{counted(len(rows), 'row')}, and nothing says that they are predictions. "
-            f"If they are, state it with --columns label={table.doubted_column}."
+            f"The predicted labels are identical to the ground truth on "
+            f"{'all' if same == len(rows) else f'{same:,} of'} {counted(len(rows), 'row')}, and "
+            "nothing says that they are predictions. If they are, state it with "
+            f"--columns label={table.doubted_column}."
         )
         findings.append(Finding("same-as-ground-truth", message, len(rows)))
     if table.true_column is None:

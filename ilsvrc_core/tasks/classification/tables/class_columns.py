@@ -16,10 +16,18 @@ from ilsvrc_core.submissions.submission import ClassScores, Column
 from ilsvrc_core.submissions.table import Lists
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, positions_among, share
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.tables.agreement import class_readings
-from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
+from ilsvrc_core.tasks.classification.tables.contents import (
+    Content,
+    Profile,
+    are_falling,
+    are_in_range,
+    first_rows,
+    width_of,
+)
+from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name, other_and_own_class
 
-_GAP = re.compile(r"[\s_:.()\[\]=/-]+")
 _OF_SCORES = (Hint.SCORE, Hint.PREDICTION)
 
 
@@ -41,7 +49,9 @@ class ClassColumns:
         if self.computed is not None:
             return self.computed
         only = self.columns[0].column
-        return _stacked(self.columns) if isinstance(only, Column) else only
+        if not isinstance(only, Column):
+            return only
+        return np.stack([each.first.values for each in self.columns], axis=1)
 
     @lazy
     def best_columns(self) -> Ints:
@@ -73,7 +83,7 @@ class ClassColumns:
             # The names show which class each column is, be that in no usual order.
             shown = np.full(len(self._numbers), NONE)
             shown[self.best_columns] = label_readings[0]
-            orders += [shown] * (sorted(shown) == list(range(len(dataset.classes))))
+            orders += when(sorted(shown) == list(range(len(dataset.classes))), [shown])
         label, order = max(
             product(label_readings, orders),
             key=lambda pair: np.count_nonzero(
@@ -100,10 +110,6 @@ class ClassColumns:
         return ClassScores(self.values, self.class_names)
 
 
-def _stacked(columns: Sequence[Profile], rows: slice = slice(None)) -> Array:
-    return np.stack([each.first.values[rows] for each in columns], axis=1)
-
-
 def fitting_widths(classes: Classes) -> set[int]:
     """How many scores a model may give: for these classes, or for ImageNet's with a background."""
     of_imagenet = classes.imagenet_index is not None or len(classes) == IMAGENET_CLASS_COUNT
@@ -121,42 +127,49 @@ def class_columns(columns: Sequence[Profile], classes: Classes) -> list[ClassCol
         *_named_for_classes(single, classes),
     ]
     found = found or list(_numbered(single, classes)) or list(_counted(single, classes))
+    # With few classes, a ranking has them all, and its scores are as many as the classes.
+    found = [each for each in found if not _are_of_ranking(each, columns)]
     # Probabilities need no softmax, whose temperature is a guess.
     return sorted(found, key=lambda each: (not each.is_sure, not _add_up(each.columns)))
 
 
-def _first_rows(columns: Sequence[Profile]) -> Array:
-    only = columns[0].column
-    rows = (
-        _stacked(columns, slice(200)) if isinstance(only, Column) else next(row_blocks(only))[:200]
-    )
-    return rows[np.isfinite(rows).all(axis=1)].astype(np.float64)
+def _are_of_ranking(scores: ClassColumns, columns: Sequence[Profile]) -> bool:
+    labels = [e for e in columns if e.could_be_labels and e not in scores.columns]
+    if scores.class_names or width_of(labels) < (width := width_of(scores.columns)):
+        return False
+    # A mapping from class to score lists the classes in one order throughout.
+    return are_falling(scores.columns) or any(e.width == width and e.distinct == 1 for e in labels)
 
 
 def _add_up(columns: Sequence[Profile]) -> bool:
     """Whether each row's values are the parts of a whole: probabilities, percentages or votes."""
-    rows = _first_rows(columns)
+    rows = first_rows(columns)
     if not len(rows) or rows.min() < 0:
         return False
     totals = rows.sum(axis=1)
-    return any(share(np.abs(totals / whole - 1) < 0.03) > 0.9 for whole in (1, 100))
+    return any(share(np.abs(totals / whole - 1) < 0.03) > 0.9 for whole in (1, 100, 255))
 
 
 def _are_scores(columns: Sequence[Profile]) -> bool:
     """Whole numbers are labels, unless they are one-hot, quantised or negative."""
     if any(each.content is Content.FRACTIONS for each in columns):
         return True
-    rows = _first_rows(columns)
+    rows = first_rows(columns)
     if rows.shape[1] <= 2:
         return not any(each.could_be_labels for each in columns)
     is_ranking = share((np.diff(np.sort(rows), axis=1) != 0).all(axis=1)) > 0.5
-    is_odd = not all(each.could_be_labels for each in columns) or share(rows < -1) > 0.1
+    # A filler of -1 may pad a ranking.
+    is_strange = ~are_in_range(rows, columns[0].classes) & (rows != -1)
+    is_odd = not all(each.could_be_labels for each in columns) or share(is_strange) > 0.1
     return _add_up(columns) or is_odd or (not is_ranking and rows.shape[1] > 5)
 
 
 def _matrices(lists: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
-    fitting = [e for e in lists if e.width in fitting_widths(classes) and e.column.ndim == 2]  # type: ignore[union-attr]
-    for each in fitting:
+    for each in lists:
+        assert not isinstance(each.column, Column)
+        is_matrix = each.column.ndim == 2 and each.column.dtype.kind in "fiub"
+        if not is_matrix or each.width not in fitting_widths(classes):
+            continue
         is_one_hot_truth = each.hint is Hint.LABEL and each.content is Content.WHOLE_NUMBERS
         if (each.hint is Hint.SCORE or _are_scores([each])) and not (
             is_one_hot_truth and len(lists) > 1
@@ -164,21 +177,10 @@ def _matrices(lists: Sequence[Profile], classes: Classes) -> Iterator[ClassColum
             yield ClassColumns([each], each.hint in _OF_SCORES or _add_up([each]))
 
 
-def _classes_in_name(name: str, classes: Classes) -> Iterator[tuple[tuple[str, str], str]]:
-    """Each class that a name such as p(cat) or cat_logit holds, with the text on either side."""
-    gaps = [gap.span() for gap in _GAP.finditer(name)]
-    for start in (0, *(end for _, end in gaps[:3])):
-        for end in (len(name), *(start for start, _ in gaps[-2:])):
-            word = name[start:end]
-            # A number may count the classes in any order, so it is no name.
-            if word and not word.isdecimal() and not np.isnan(classes.id_of(word)):
-                yield (name[:start], name[end:]), word
-
-
 def _named_for_classes(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
     groups: dict[tuple[str, str], dict[Profile, str]] = defaultdict(dict)
     for each in single:
-        for around, word in _classes_in_name(each.name, classes):
+        for around, word in classes_in_name(each.name, classes):
             groups[around][each] = word
     for (prefix, suffix), words in groups.items():
         if len(words) > len(classes):
@@ -197,7 +199,7 @@ def _named_for_classes(single: Sequence[Profile], classes: Classes) -> Iterator[
         ]  # fmt: skip
         if others and not _add_up(members):
             is_whole = bool(prefix or suffix) or _add_up([*members, *others])
-            yield from [ClassColumns([*members, *others], is_sure=True)] * is_whole
+            yield from when(is_whole, [ClassColumns([*members, *others], is_sure=True)])
         else:
             yield ClassColumns(members, is_sure=True, class_names=list(words.values()))
 
@@ -237,7 +239,7 @@ def _are_alike(columns: Sequence[Profile]) -> bool:
     """The logits of classes have one range and kind of name, as a confidence and a loss do not."""
     if len({each.hint for each in columns}) > 1 and len(columns) < 10:
         return False
-    rows = _first_rows(columns)
+    rows = first_rows(columns)
     if len(rows) < 10 or len(columns) >= 10:
         return True
     rows = rows[:, rows.any(axis=0)]
@@ -262,11 +264,20 @@ def two_class_columns(column: Profile, classes: Classes, *, is_meant: bool) -> C
     # Scores that are equal throughout a row mean that it was never filled in, but these are a tie.
     scores[:, 0] = np.where(scores[:, 0] == values, np.nextafter(values, np.inf), scores[:, 0])
     found = ClassColumns([column], column.hint is not Hint.NOTHING, computed=scores)
-    named = {classes.id_of(word) for _, word in _classes_in_name(column.name, classes)}
-    if len(named) != 1 or not np.isfinite(own := named.pop()):
-        return found
-    keys = sorted(classes.keys, key=lambda key: classes.id_of(key) == own)
-    return replace(found, is_sure=True, class_names=keys)
+    keys = other_and_own_class(column.name, classes)
+    return replace(found, is_sure=True, class_names=keys) if keys else found
+
+
+def of_first_class(scores: ClassColumns) -> ClassColumns | None:
+    """The opposite reading of one column, if its name has the first class's number, as p_0 has.
+
+    The only output of a network is numbered 0 too, so the name alone does not settle it.
+    """
+    column = scores.columns[0]
+    number = re.search(r"(?<=\D)\d+$", column.name)
+    if scores.class_names or not number or number[0] not in ("0", column.classes.keys[0]):
+        return None
+    return replace(scores, computed=np.asarray(scores.values)[:, ::-1])
 
 
 def misfitting_scores(columns: Sequence[Profile], *, is_array: bool) -> ClassColumns | None:

@@ -15,9 +15,10 @@ from ilsvrc_core.submissions.submission import Column
 from ilsvrc_core.submissions.table import Lists, Table
 from ilsvrc_core.support.arrays import Array, Flags, share
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.classification.tables.spellings import one_hot_numbers, plainly_spelled
 
 _SAMPLE_ROWS = 2000
-_YES_AND_NO = {"false": 0.0, "true": 1.0}
 
 
 class Content(Enum):
@@ -123,9 +124,7 @@ class Profile:
         """Whether its values are class names, or numbers in the range of the classes'."""
         if self.content is not Content.WHOLE_NUMBERS:
             return self.content is Content.CLASS_NAMES
-        highest = max(len(self.classes), int(self.classes.ids[-1]))
-        highest = highest if self.classes.imagenet_index is None else IMAGENET_CLASS_COUNT
-        return share((self.sample >= 0) & (self.sample <= max(highest, 1))) > 0.5
+        return share(are_in_range(self.sample, self.classes)) > 0.5
 
     @lazy
     def distinct(self) -> int:
@@ -134,31 +133,58 @@ class Profile:
         return len(np.unique(numbers[~np.isnan(numbers)])) + (words.distinct if words else 0)
 
 
+def are_in_range(numbers: Array, classes: Classes) -> Flags:
+    """Which numbers could stand for a class, under some numbering."""
+    highest = max(len(classes), int(classes.ids[-1]), 1)
+    highest = highest if classes.imagenet_index is None else IMAGENET_CLASS_COUNT
+    return (numbers >= 0) & (numbers <= highest)
+
+
 def profiles_of(table: Table, classes: Classes) -> list[Profile]:
     """A profile of each column that has any rows."""
     widths, profiles = table.cells.widths, []
+    shortest = np.inf if widths is None else widths.min()
     for at, (name, column) in enumerate(zip(table.names, table.cells.columns, strict=True)):
         if column is not None:
-            is_present = None if widths is None or widths.min() > at else widths > at
-            own = _with_truth_values_as_numbers(column, classes)
+            is_present = None if widths is None or shortest > at else widths > at
+            own = plainly_spelled(name, column, classes)
             profile = Profile(at, name, hint_of(name), own, classes, is_present)
             # A class may be called "true" or "loss", and give its name to its column of scores.
             if np.isfinite(classes.id_of(name)) and profile.content is Content.FRACTIONS:
                 profile = replace(profile, hint=Hint.NOTHING)
-            profiles.append(profile)
-    return [each for each in profiles if len(each)]
+            profiles += when(len(profile), [profile])
+    return [_with_one_hot_as_numbers(each, profiles) for each in profiles]
 
 
-def _with_truth_values_as_numbers(column: Column | Lists, classes: Classes) -> Column | Lists:
-    """`probability > 0.5` is saved as True and False."""
-    if not isinstance(column, Column) or column.words is None or len(classes) != 2:
+def _with_one_hot_as_numbers(column: Profile, columns: Sequence[Profile]) -> Profile:
+    """Keras keeps the ground truth one-hot. Alone, or named so, such rows are class scores."""
+    if isinstance(column.column, Column) or column.hint in (Hint.PREDICTION, Hint.SCORE):
         return column
-    if any(word.lower() not in _YES_AND_NO for word in column.words.sample(20)):
+    others = [e for e in columns if e is not column and e.content is not Content.TEXT]
+    # A ranking of two classes is 0 1 or 1 0 too.
+    if not others or (column.width == 2 and any(are_falling([each]) for each in others)):
         return column
-    values = column.values.copy()
-    values[column.words.rows] = column.words.translate(lambda e: _YES_AND_NO.get(e.lower(), np.nan))
-    is_named_so = np.isfinite(classes.id_of("true"))
-    return column if is_named_so else replace(column, values=values, words=None)
+    numbers = one_hot_numbers(column.column, len(column.classes))
+    return replace(column, column=numbers) if numbers else column
+
+
+def first_rows(columns: Sequence[Profile]) -> Array:
+    """(rows, values): some rows of columns of numbers, or of one column of lists of them."""
+    only = columns[0].column
+    if isinstance(only, Column):
+        rows = np.stack([each.first.values[:200] for each in columns], axis=1)
+    else:
+        rows = next(row_blocks(only))[:200]
+    return rows[np.isfinite(rows).all(axis=1)].astype(np.float64)
+
+
+def are_falling(columns: Sequence[Profile]) -> bool:
+    """Whether each row's values come highest first, as the scores of a ranking do."""
+    only = columns[0].column
+    is_matrix = not isinstance(only, Column) and only.ndim == 2 and only.dtype.kind == "f"
+    if not is_matrix and (len(columns) == 1 or not isinstance(only, Column)):
+        return False
+    return bool((np.diff(first_rows(columns), axis=1) <= 0).all())
 
 
 def width_of(columns: Sequence[Profile]) -> int:

@@ -1,6 +1,7 @@
 """The question that is asked where the roles of a table's columns stay unclear."""
 
 from collections.abc import Mapping
+from itertools import groupby
 
 import numpy as np
 
@@ -20,12 +21,24 @@ def question(table: Table, reason: str, likeliest: Mapping[int, Role]) -> Unclea
     row_count = max(map(len, columns), default=0)
     rows = [[e[row] if row < len(e) else "" for e in columns] for row in range(row_count)]
     roles = [str(likeliest.get(at, Role.IGNORE)) for at in range(len(columns))]
-    example = ",".join(f"{role}={option_name(table, at)}" for at, role in sorted(likeliest.items()))
+    example = _as_option(table, likeliest)
     return UnclearColumnsError(
         f"{table.source.name}: {reason}" if table.source.path else reason,
         example or "image=1,label=2",
         TablePreview(list(table.names), rows, roles),
     )
+
+
+def _as_option(table: Table, roles: Mapping[int, Role]) -> str:
+    """As `--columns` takes them, with a range for neighbours that have one role."""
+    parts = []
+    for role, group in groupby(range(len(table.names)), roles.get):
+        first, *more = group
+        if role:
+            parts.append(
+                f"{role}={f'{first + 1}-{more[-1] + 1}' if more else option_name(table, first)}"
+            )
+    return ",".join(parts)
 
 
 def _first_cells(column: TableColumn) -> list[str]:

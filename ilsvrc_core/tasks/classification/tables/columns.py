@@ -1,0 +1,124 @@
+"""A table's columns beside the dataset: what the ground truth says of each, and how to ask."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.headers import Hint, numbered_series
+from ilsvrc_core.submissions.roles import Role, column_title
+from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.submissions.table import Table
+from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.wording import listed
+from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
+from ilsvrc_core.tasks.classification.tables.agreement import (
+    beats_chance,
+    equals,
+)
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
+from ilsvrc_core.tasks.classification.tables.images import counts_rows, true_labels_of_rows
+from ilsvrc_core.tasks.classification.tables.question import question
+
+
+class Columns:
+    """One table's columns, beside its column of images.
+
+    `columns` are all the others that the user has not ruled out. `names` stand in for a column of
+    images that the table lacks. Of the `datasets`, which have the same classes, any may be meant.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        columns: Sequence[Profile],
+        image: Profile | None,
+        names: Column | None,
+        datasets: Sequence[Dataset],
+    ) -> None:
+        self.table, self.all, self.image = table, columns, image
+        self._names = image.first if image else names
+        self._datasets, self.dataset = datasets, datasets[0]
+
+    @lazy
+    def true_labels(self) -> list[Ints]:
+        """Each row's true class, under every usual way to join the rows to the images."""
+        rows = len(self.all[0])
+        return [e for each in self._datasets for e in true_labels_of_rows(self._names, rows, each)]
+
+    def beats_chance(self, column: Column, tries: int = 100) -> bool:
+        """Whether a column is right more often than luck makes it once in so many tries."""
+        return beats_chance(column, self.true_labels, self.dataset, tries)
+
+    @lazy
+    def of_classes(self) -> list[Profile]:
+        """Those that could hold classes, and are not named or stated as predictions or scores."""
+        hints = (Hint.PREDICTION, Hint.SCORE, Hint.IMAGE)
+        columns = [e for e in self.all if e.could_be_labels and e.hint not in hints]
+        # Quantised scores for many classes are whole numbers too.
+        return columns if len(columns) <= 2 * MAX_GUESSES**2 else []
+
+    @lazy
+    def copies_of_truth(self) -> list[Profile]:
+        """The columns that equal the ground truth on every row."""
+        return [
+            each
+            for each in self.of_classes
+            if each.width == 1
+            and any(equals(each.first, truth, self.dataset) for truth in self.true_labels)
+        ]
+
+    @lazy
+    def is_long(self) -> bool:
+        """Whether each predicted label has a row of its own, so that images repeat."""
+        if self.image is None or self.image.distinct > len(self.image) / 2:
+            return False
+        return any(self.dataset.images.position_of(e) != NONE for e in self.image.words[:20])
+
+    def could_be_a_model(self, column: Profile) -> bool:
+        """Whether a column of classes is neither named as the ground truth, nor equal to it."""
+        is_unnamed = column.hint in (Hint.NOTHING, Hint.LABEL) and not column.is_stated
+        return is_unnamed and column not in self.copies_of_truth and not self.counts_rows(column)
+
+    def counts_rows(self, column: Profile) -> bool:
+        """Whether it only numbers the rows."""
+        is_numbers = column.content is Content.WHOLE_NUMBERS and column.hint is not Hint.LABEL
+        return is_numbers and len(self.all) > 1 and counts_rows(column)
+
+    def unexplained(self, used: Sequence[Profile]) -> list[Profile]:
+        """The other columns that might have to do with predictions, in a form not understood."""
+        return [
+            each
+            for each in self.all
+            if each not in used
+            and each.hint not in (Hint.MEASURE, Hint.IMAGE)
+            and (each.width > 1 or each.distinct > 1)
+            and not self.counts_rows(each)
+            and not (each.content is Content.TEXT and each.distinct > len(self.dataset.classes))
+        ]
+
+    def ask_which(self, columns: Sequence[Profile], scores: Sequence[Profile] = ()) -> NoReturn:
+        """Ask which of these columns are the predictions."""
+        titles = listed([column_title(self.table, each.at) for each in columns], "or")
+        self.ask(f"It is not clear whether the predictions are in {titles}.", columns, scores)
+
+    def ask(
+        self, reason: str, candidates: Sequence[Profile], scores: Sequence[Profile] = ()
+    ) -> NoReturn:
+        """Suggest the `scores`, or else the last candidate that is no copy of the ground truth."""
+        roles = {self.image.at: Role.IMAGE} if self.image else {}
+        said = [each for each in self.of_classes if each.hint is Hint.GROUND_TRUTH]
+        roles |= {each.at: Role.TRUTH for each in (self.copies_of_truth or said)[:1]}
+        free = [each for each in candidates if each.at not in roles]
+        for each in scores or sorted(free, key=lambda each: each.could_be_labels)[-1:]:
+            roles[each.at] = (
+                Role.SCORE if scores or each.content is Content.FRACTIONS else Role.LABEL
+            )
+        raise question(self.table, reason, roles)
+
+
+def numbered_in_turn(columns: Sequence[Profile]) -> list[list[Profile]]:
+    """The columns in groups that are numbered in turn. One without a name stands alone."""
+    named = [each for each in columns if each.name and each.width == 1]
+    groups = [[named[at] for at in each] for each in numbered_series([e.name for e in named])]
+    return groups + [[each] for each in columns if each not in named]

@@ -1,0 +1,217 @@
+"""Choosing the columns of a table that hold the predicted labels."""
+
+import re
+from itertools import combinations
+
+from ilsvrc_core.formats.headers import Hint
+from ilsvrc_core.support.arrays import NONE, share
+from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
+from ilsvrc_core.tasks.classification.tables.agreement import (
+    class_readings,
+    say_the_same,
+)
+from ilsvrc_core.tasks.classification.tables.class_columns import (
+    ClassColumns,
+)
+from ilsvrc_core.tasks.classification.tables.columns import Columns, numbered_in_turn
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
+from ilsvrc_core.tasks.classification.tables.score_finder import ScoreFinder
+
+Ranking = list[Profile]
+"""The columns of one model's predicted labels, best first."""
+
+_ROWS_WITH_REPEATS = 0.2
+"""A ranking names no class twice. Two models, or a model and the ground truth, often agree."""
+_OF_LABELS = (Content.CLASS_NAMES, Content.WHOLE_NUMBERS, Content.TEXT)
+_SECOND_PLACE = re.compile(r"(?<!\d)2(?!\d)|second|runner", re.IGNORECASE)
+_LONE_TOP_K = re.compile(r"top[\W_]?\d+", re.IGNORECASE)
+_SAYS_IF_RIGHT = re.compile("correct|error|wrong", re.IGNORECASE)
+
+
+class LabelFinder:
+    """The predicted labels among one table's columns."""
+
+    def __init__(self, columns: Columns, scores: ScoreFinder) -> None:
+        self._columns, self._scores = columns, scores
+
+    @lazy
+    def named(self) -> Ranking:
+        """Those that the user or the header calls predictions. A list of labels is one too."""
+        if stated := [e for e in self._columns.all if e.is_stated and e.hint is Hint.PREDICTION]:
+            is_one_score = len(stated) == 1 and stated[0].content is Content.FRACTIONS
+            return [] if is_one_score else stated
+        if any(each.is_stated and each.hint is Hint.SCORE for each in self._columns.all):
+            return []
+        in_scores = {each for scores in self._scores.groups for each in scores.columns}
+        columns = [each for each in self._columns.all if each not in in_scores]
+        named = [e for e in columns if e.hint is Hint.PREDICTION and e.content in _OF_LABELS]
+        lists = [e for e in self._columns.of_classes if e.width > 1 and e in columns]
+        lists = [
+            e for e in lists if e.hint in (Hint.LABEL, Hint.INDEX) or len(self._columns.all) == 1
+        ]
+        rivals = [
+            e
+            for e in self._columns.of_classes
+            if e in columns and self._columns.could_be_a_model(e)
+        ]
+        if rivals or self._scores.groups:
+            # predict_ms says "pred" too. With no rival, reading it reports what is wrong with it.
+            named = [each for each in named if each.could_be_labels]
+        rankings = numbered_in_turn(
+            [e for e in named if e.could_be_labels] or named
+        ) or numbered_in_turn(lists)
+        # A lone top1 or top5 may only say whether the prediction was right.
+        rankings = [each for each in rankings if not _is_flag(each)] or rankings
+        return self._one_of(self._with_first_places(rankings))
+
+    def _with_first_places(self, rankings: list[Ranking]) -> list[Ranking]:
+        """Beside top2 or second_guess, the best label may be called just label or pred."""
+        for later in [each for each in rankings if _SECOND_PLACE.search(each[0].name)]:
+            firsts = [each[0] for each in rankings if each is not later and len(each) == 1]
+            firsts += [e for e in self._columns.of_classes if e.hint in (Hint.LABEL, Hint.NOTHING)]
+            for first in firsts:
+                if first.content is later[0].content and _is_ranking([first, later[0]]):
+                    return [[first, *later], *(e for e in rankings if e not in (later, [first]))]
+        return rankings
+
+    def unnamed(self) -> Ranking:
+        """The labels of a table whose header, if it has one, does not say "prediction"."""
+        candidates = self._free_columns or self._labels_out_of_range()
+        are_unnamed = all(each.hint is Hint.NOTHING for each in candidates)
+        if are_unnamed and len(candidates) > 1 and self._is_unnamed_ranking(candidates):
+            return candidates
+        rankings = numbered_in_turn(candidates)
+        not_truth = [e for e in rankings if len(e) > 1 or e[0] not in self._columns.copies_of_truth]
+        if len(rankings) == len(not_truth) == 1 and self._needs_no_evidence(not_truth[0]):
+            return self._one_of(not_truth)
+        return self._by_evidence(not_truth, rankings)
+
+    @lazy
+    def _free_columns(self) -> list[Profile]:
+        """The columns of classes that have no other role, by their name or by the user's word."""
+        in_scores = {e for scores in self._scores.groups if scores.is_sure for e in scores.columns}
+        return [
+            each
+            for each in self._columns.of_classes
+            if each not in in_scores
+            and not each.is_stated
+            and each.hint is not Hint.GROUND_TRUTH
+            and not self._columns.counts_rows(each)
+        ]
+
+    def _by_evidence(self, rankings: list[Ranking], all_rankings: list[Ranking]) -> Ranking:
+        """Of `result` and `camera`, both small numbers, only the first follows the ground truth."""
+
+        def is_likely(first: Profile) -> bool:
+            # A split without ground truth has no column of it.
+            is_label = first.hint is Hint.LABEL and not self._columns.true_labels
+            return (
+                is_label
+                or first.content is Content.CLASS_NAMES
+                or self._columns.beats_chance(first.first)
+            )
+
+        likely = [each for each in rankings if is_likely(each[0])]
+        unlikely = [e[0] for e in rankings if e not in likely and e[0].hint is not Hint.MEASURE]
+        if unlikely and not likely and not self._scores.misfitting:
+            self._columns.ask_which([each[0] for each in all_rankings])
+        for each in unlikely:
+            # A later place in a ranking is seldom right, and would be dropped in silence.
+            is_later_place = likely and each.distinct > 1 and _is_ranking([likely[0][0], each])
+            is_weak_model = self._columns.beats_chance(each.first, tries=10)
+            if likely and (is_later_place or is_weak_model):
+                self._columns.ask_which([each, likely[0][0]])
+        return self._one_of(likely)
+
+    def _needs_no_evidence(self, only: Ranking) -> bool:
+        """The one column of classes is the predictions, unless the table is mostly about more."""
+        if only[0].hint in (Hint.LABEL, Hint.INDEX, Hint.MEASURE):
+            return only[0].hint is not Hint.MEASURE
+        others = self._columns.unexplained(only)
+        fractions = [each for each in others if each.content is Content.FRACTIONS]
+        is_beside_classes = any(each.content is Content.WHOLE_NUMBERS for each in others)
+        is_beside_classes |= any(each.hint is Hint.GROUND_TRUTH for each in others)
+        return not is_beside_classes and width_of(fractions) <= width_of(only)
+
+    def _labels_out_of_range(self) -> list[Profile]:
+        """Where nothing else could be the labels, reading these reports what is wrong with them."""
+        if self._columns.of_classes or self._scores.groups:
+            return []
+        hints = (Hint.LABEL, Hint.INDEX, Hint.NOTHING)
+        columns = [e for e in self._columns.all if e.content in _OF_LABELS and e.hint in hints]
+        return [each for each in columns if each.hint is Hint.LABEL] or columns
+
+    def _is_unnamed_ranking(self, columns: Ranking) -> bool:
+        """As `fix` writes it, or an array holds it: each row's best labels, in their order."""
+        if len({each.content for each in columns}) > 1 or not _is_ranking(columns):
+            return False
+        if not (copies := self._columns.copies_of_truth):
+            if columns[0].name and self._columns.true_labels:
+                # Under a header, the later columns may be anything else that was logged.
+                return len(columns) > 2 and all(
+                    self._columns.beats_chance(e.first) for e in columns[:2]
+                )
+            is_first_idle = not self._columns.beats_chance(columns[0].first)
+            return not (is_first_idle and self._columns.beats_chance(columns[1].first))
+        # A model without errors has the ground truth first, and then never again.
+        is_full = len(columns) >= min(MAX_GUESSES, len(self._columns.dataset.classes))
+        is_second_a_model = columns[1] not in copies and self._columns.beats_chance(
+            columns[1].first
+        )
+        if columns[0] in copies:
+            return is_full and not is_second_a_model
+        return is_full and self._columns.beats_chance(columns[0].first)
+
+    def _one_of(self, rankings: list[Ranking]) -> Ranking:
+        """The longest, if all begin with the same class. Names need no numbering, so they lead."""
+        for ranking in rankings:
+            if len(ranking) > 1 and not _is_ranking(ranking):
+                self._columns.ask_which(ranking)
+        for one, other in combinations(rankings, 2):
+            if not say_the_same(one[0].first, other[0].first, self._columns.dataset):
+                self._columns.ask_which([one[0], other[0]])
+
+        def merit(ranking: Ranking) -> tuple[int, bool, bool]:
+            has_names = ranking[0].content is Content.CLASS_NAMES
+            are_clear = has_names and all(
+                (class_readings(each.first, self._columns.dataset)[0] != NONE).all()
+                and each.width == 1
+                for each in ranking
+            )
+            return width_of(ranking), are_clear, not has_names
+
+        return max(rankings, key=merit, default=[])
+
+    def ground_truth_alone(self, scores: ClassColumns | None) -> Ranking:
+        """A copy of the ground truth is scored only if nothing else could be the predictions."""
+        copies = [each for each in self._columns.copies_of_truth if not each.is_stated]
+        others = self._columns.unexplained(self._columns.copies_of_truth)
+        fractions = [each for each in others if each.content is Content.FRACTIONS]
+        if any(_SAYS_IF_RIGHT.search(e.name) and e.distinct == 2 for e in self._columns.all):
+            self._columns.ask(
+                "The table says which rows are wrong, but not what was predicted.", []
+            )
+        if scores or not copies or len(others) > len(fractions) or width_of(fractions) > 1:
+            self._columns.ask("No column is clearly the predictions.", others or self._columns.all)
+        return [min(copies, key=lambda each: (each.hint is not Hint.NOTHING, -each.at))]
+
+
+def _is_flag(ranking: Ranking) -> bool:
+    first = ranking[0]
+    is_lone = len(ranking) == first.width == 1 and bool(_LONE_TOP_K.fullmatch(first.name))
+    return is_lone and first.content is Content.WHOLE_NUMBERS and first.sample.max() <= 1
+
+
+def _is_ranking(columns: Ranking) -> bool:
+    """Whether the columns differ in nearly every row. A filler may repeat one label throughout."""
+    if any(each.width > 1 for each in columns):
+        return False
+    texts = [each.first.as_written()[:2000] for each in columns[: MAX_GUESSES + 1]]
+    filled = [each.is_filled[:2000] for each in columns]
+    repeats = [
+        share((texts[one] == texts[other]) & filled[one] & filled[other])
+        for one, other in combinations(range(len(texts)), 2)
+    ]
+    is_filler = len(columns) > 2 and min(repeats) == 1
+    return is_filler or max(repeats) <= max(_ROWS_WITH_REPEATS * (len(columns) > 2), 0.01)

@@ -1,0 +1,139 @@
+"""Choosing the columns of a table that hold class scores, or the confidences of labels."""
+
+from collections.abc import Sequence
+
+from ilsvrc_core.formats.headers import Hint
+from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.support.arrays import share
+from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.classification.tables.agreement import (
+    equals,
+)
+from ilsvrc_core.tasks.classification.tables.class_columns import (
+    ClassColumns,
+    class_columns,
+    misfitting_scores,
+    of_first_class,
+    two_class_columns,
+)
+from ilsvrc_core.tasks.classification.tables.columns import Columns, numbered_in_turn
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
+
+
+class ScoreFinder:
+    """The scores among one table's columns."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+
+    @lazy
+    def groups(self) -> list[ClassColumns]:
+        """The ways to find a score for every class, the likeliest first."""
+        classes = self._columns.dataset.classes
+        stated = [e for e in self._columns.all if e.is_stated and e.hint is not Hint.GROUND_TRUTH]
+        stated = [e for e in stated if e.hint is Hint.SCORE or e.content is Content.FRACTIONS]
+        columns = stated or [each for each in self._columns.all if not each.is_stated]
+        if groups := [e for e in class_columns(columns, classes) if not self._has_labels(e)]:
+            return sorted(groups, key=self._is_one_hot_truth) if len(groups) > 1 else groups
+        if len(stated) > 1 and all(isinstance(each.column, Column) for each in stated):
+            return when(len(stated) == len(classes), [ClassColumns(stated, is_sure=True)])
+        if len(classes) != 2 or self._columns.is_long:
+            return []
+        single = [e for e in columns if e.content is Content.FRACTIONS and e.width == 1]
+        single = [each for each in single if each.hint is not Hint.MEASURE]
+        likely = [each for each in single if each.hint is not Hint.NOTHING] or single
+        is_meant = bool(stated) and not any(
+            e.is_stated and e.could_be_labels and e.hint is Hint.PREDICTION
+            for e in self._columns.all
+        )
+        found = (two_class_columns(each, classes, is_meant=is_meant) for each in likely)
+        return [self._rightly_turned(each) for each in found if each]
+
+    def _rightly_turned(self, scores: ClassColumns) -> ClassColumns:
+        opposite = of_first_class(scores)
+        return opposite if opposite and self._columns.beats_chance(opposite.best) else scores
+
+    def _is_one_hot_truth(self, scores: ClassColumns) -> bool:
+        is_whole = all(each.content is Content.WHOLE_NUMBERS for each in scores.columns)
+        return is_whole and any(
+            equals(scores.best, e, self._columns.dataset) for e in self._columns.true_labels
+        )
+
+    def _has_labels(self, scores: ClassColumns) -> bool:
+        """Whether there are only as many columns as classes because some hold labels."""
+        whole = [each for each in scores.columns if each in self._columns.of_classes]
+        return not scores.is_sure and any(self._columns.beats_chance(each.first) for each in whole)
+
+    @lazy
+    def misfitting(self) -> ClassColumns | None:
+        """Columns that are plainly class scores, but too many or too few."""
+        is_array = self._columns.table.cells.origin is None and not any(self._columns.table.names)
+        return misfitting_scores(self._columns.all, is_array=is_array)
+
+    def likeliest(self) -> ClassColumns | None:
+        """The class scores, if the table has any. It asks if there are those of two models."""
+        groups = [each for each in self.groups if each.is_sure] or self.groups
+        for other in (each for each in groups[1:] if not self._is_one_hot_truth(each)):
+            # Probabilities that were rounded can tie where their logits do not.
+            if share(groups[0].best.values == other.best.values) < 0.99:
+                self._columns.ask_which([groups[0].columns[0], other.columns[0]], other.columns)
+        return next(iter(groups), None)
+
+    def stand_alone(self, scores: ClassColumns) -> bool:
+        """Whether scores are the predictions, with no column of labels as a rival."""
+        in_scores = {e for each in self.groups if each.is_sure for e in each.columns}
+        labels = [
+            e for e in self._columns.of_classes if e not in in_scores and e not in scores.columns
+        ]
+        labels = [
+            e for e in labels if e.hint is not Hint.MEASURE and not self._columns.counts_rows(e)
+        ]
+        if scores.columns[0].is_stated or scores.columns[0].hint is Hint.PREDICTION or not labels:
+            return True
+        # One value a row may as well be the confidence of a label, or its loss.
+        is_sure = scores.is_sure and width_of(scores.columns) > 1
+        rivals = [e for e in labels if e not in self._columns.copies_of_truth]
+        rivals = [e for e in rivals if e.hint is not Hint.GROUND_TRUTH]
+        if (
+            not is_sure
+            and (rivals or not scores.is_sure)
+            and not self._columns.beats_chance(scores.best)
+        ):
+            return False
+        rivals = [e for e in rivals if not (is_sure and e.hint is Hint.LABEL and e.width == 1)]
+        return not any(self._columns.beats_chance(each.first) or each.width > 1 for each in rivals)
+
+    def require_no_strays(self, labels: Sequence[Profile]) -> None:
+        """A few more fractions than classes are class scores and something else, but which?"""
+        fractions = [
+            e for e in self._columns.all if e.content is Content.FRACTIONS and e.width == 1
+        ]
+        fractions = [each for each in fractions if each.hint is Hint.NOTHING]
+        surplus = len(fractions) - len(self._columns.dataset.classes)
+        if width_of(labels) == 1 and len(fractions) > 2 and 0 <= surplus <= 3:
+            self._columns.ask(
+                "It is not clear which columns are the scores of the classes.", labels
+            )
+
+    def confidences_of(self, labels: Sequence[Profile]) -> list[Profile]:
+        """One score for each label, if the table has that."""
+        numeric = [e for e in self._columns.all if e.is_numeric and e not in labels]
+        named = [each for each in numeric if each.hint is Hint.SCORE]
+        stated = [each for each in named if each.is_stated]
+        named.sort(key=lambda each: ("logit" in each.name.lower(), len(each.name)))
+        unnamed = [e for e in numeric if e.hint is Hint.NOTHING and e.content is Content.FRACTIONS]
+        # Under a name that says nothing, one fraction could be anything.
+        is_paired = width_of(labels) > 1 or not any(each.name for each in unnamed)
+        groups = [stated] if stated else [*numbered_in_turn(named), when(is_paired, unnamed)]
+        fitting = [each for each in groups if width_of(each) == width_of(labels)]
+        # The lists may differ in length from row to row.
+        lists = [each for each in groups if len(each) == 1 < min(each[0].width, labels[0].width)]
+        scores = next(iter(fitting or lists), [])
+        # The likelier of two classes has at least a half, so this is one class's probability.
+        is_of_two = len(self._columns.dataset.classes) == 2 and width_of(scores) == 1 and not stated
+        return (
+            []
+            if is_of_two and scores[0].sample.min() < 0.5 and not self._columns.is_long
+            else scores
+        )

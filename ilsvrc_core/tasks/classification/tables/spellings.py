@@ -1,0 +1,103 @@
+"""Other ways to write a class in a column, turned into its number or its name."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.formats.npy import row_blocks
+from ilsvrc_core.submissions.arrays import as_column
+from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.submissions.table import Lists
+
+_YES_AND_NO = {"false": 0.0, "true": 1.0}
+_WRAPPED_NUMBER = re.compile(r"LABEL_(\d{1,6})|(?:tensor|np\.int\d+)\((\d{1,6})(?:, [^()]*)?\)")
+"""What transformers calls a class without a name, and how PyTorch and NumPy print a number."""
+_GAP = re.compile(r"[\s_:.()\[\]=/-]+")
+_NEGATION = re.compile(r"(\b|_)(not?|non)(\b|_)", re.IGNORECASE)
+
+
+def plainly_spelled(name: str, column: Column | Lists, classes: Classes) -> Column | Lists:
+    """The same column, with class numbers or names if it gives classes in another way."""
+    if not isinstance(column, Column):
+        return _lists_unwrapped(column, classes)
+    if column.words is not None:
+        column = _words_as_numbers(column, classes)
+    return _flag_as_names(name, column, classes) if len(classes) == 2 else column
+
+
+def classes_in_name(name: str, classes: Classes) -> Iterator[tuple[tuple[str, str], str]]:
+    """Each class that a name such as p(cat) or cat_logit holds, with the text on either side."""
+    gaps = [gap.span() for gap in _GAP.finditer(name)]
+    for start in (0, *(end for _, end in gaps[:3])):
+        for end in (len(name), *(start for start, _ in gaps[-2:])):
+            word = name[start:end]
+            # A number may count the classes in any order, so it is no name.
+            is_number = word.isdecimal() and name[:start].lower() != "is_"
+            if word and not is_number and not np.isnan(classes.id_of(word)):
+                yield (name[:start], name[end:]), word
+
+
+def other_and_own_class(name: str, classes: Classes) -> list[str]:
+    """Of two classes, the one that a name such as is_cat is about comes last. Empty if neither."""
+    found = sorted(classes_in_name(name, classes), key=lambda each: len(each[1]))
+    # "no mask" holds "mask" too.
+    found = [each for each in found if each[1] == found[-1][1] or each[1] not in found[-1][1]]
+    named = {classes.id_of(word) for _, word in found}
+    if len(named) != 1 or not np.isfinite(own := named.pop()):
+        return []
+    is_negated = bool(_NEGATION.search(found[0][0][0]))
+    return sorted(classes.keys, key=lambda key: (classes.id_of(key) == own) != is_negated)
+
+
+def one_hot_numbers(column: Column | Lists, class_count: int) -> Column | None:
+    """The class numbers, from 0, if every row has a 1 for one class and 0 for the others."""
+    if isinstance(column, Column) or column.shape[1:] != (class_count,):
+        return None
+    numbers = []
+    for block in row_blocks(column):
+        is_one_hot = block.dtype.kind in "fiub" and (np.count_nonzero(block, axis=1) == 1).all()
+        if not is_one_hot or (block.max(axis=1) != 1).any():
+            return None
+        numbers.append(block.argmax(axis=1))
+    return as_column(None, np.concatenate(numbers))
+
+
+def _number_of(word: str, classes: Classes) -> float:
+    if not np.isnan(classes.id_of(word)):
+        return np.nan
+    if wrapped := _WRAPPED_NUMBER.fullmatch(word):
+        return float(wrapped[1] or wrapped[2])
+    # `probability > 0.5` is saved as True and False.
+    return _YES_AND_NO.get(word.lower(), np.nan) if len(classes) == 2 else np.nan
+
+
+def _words_as_numbers(column: Column, classes: Classes) -> Column:
+    assert column.words is not None
+    if np.isnan([_number_of(word, classes) for word in column.words.sample(20)]).any():
+        return column
+    values = column.values.copy()
+    values[column.words.rows] = column.words.translate(lambda word: _number_of(word, classes))
+    return replace(column, values=values, words=None)
+
+
+def _lists_unwrapped(lists: Lists, classes: Classes) -> Lists:
+    if lists.dtype.kind != "U" or lists.ndim != 2 or not lists.size:
+        return lists
+    words = np.asarray(lists)
+    if np.isnan(_number_of(str(words[0, 0]), classes)):
+        return lists
+    distinct, places = np.unique(words, return_inverse=True)
+    numbers = np.array([_number_of(word, classes) for word in distinct.tolist()])
+    return lists if np.isnan(numbers).any() else numbers.astype(int)[places].reshape(words.shape)
+
+
+def _flag_as_names(name: str, column: Column, classes: Classes) -> Column:
+    """Under is_cat, 1 stands for the cat, whichever number that class has."""
+    keys = other_and_own_class(name, classes)
+    if not keys or not np.isin(column.values, (0, 1)).all():
+        return column
+    names = np.array(keys, object)[column.values.astype(int)]
+    return replace(as_column(None, names), field=column.field)
