@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QDialog, QWidget
@@ -21,7 +22,7 @@ from app.widgets.basics import (
     tool,
 )
 from app.widgets.sheet_view import SheetView
-from ilsvrc_core.model.copies import RepairOption
+from ilsvrc_core.model.copies import OutputForm, RepairOption
 from ilsvrc_core.model.ledger import EVERYTHING
 from ilsvrc_core.model.sheet import Column, Sheet
 from ilsvrc_core.support.arrays import Ints
@@ -182,20 +183,20 @@ class RepairDialog(QDialog):
     def _save(self) -> None:
         if self._preview:
             repair = self._preview.repair
-            self._ask_and_save(repair.evaluation, repair.form.suffix, lambda: repair)
+            self._ask_and_save(repair.evaluation, repair.form, lambda: repair)
 
     def save_without_preview(self, evaluation: Evaluation) -> None:
         """Ask where, and write the copy in the default form."""
-        self._ask_and_save(
-            evaluation, output_forms(evaluation)[0].suffix, lambda: plan_repair(evaluation)
-        )
+        self._ask_and_save(evaluation, output_forms(evaluation)[0], lambda: plan_repair(evaluation))
 
-    def _ask_and_save(self, original: Evaluation, suffix: str, plan: Callable[[], Repair]) -> None:
+    def _ask_and_save(
+        self, original: Evaluation, form: OutputForm[Any], plan: Callable[[], Repair]
+    ) -> None:
         stem = original.path.name.removesuffix(".gz").rsplit(".", 1)[0]
         ending = "upload" if original.is_model_output else "corrected"
         self._context.files.save(
             "Save the copy",
-            f"{stem}-{ending}{suffix}",
+            (form.stem.format(stem) or f"{stem}-{ending}") + form.suffix,
             lambda path: plan().save(path, force=True),
             lambda copy: self._open_copy(original, copy),
         )

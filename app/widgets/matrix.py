@@ -14,7 +14,7 @@ from app.widgets.zooming import ZoomingView
 from ilsvrc_core.model.ledger import query
 from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.support.arrays import Ints, ratio
-from ilsvrc_core.support.wording import figure
+from ilsvrc_core.support.wording import figure, when
 
 _LEVELS = 127
 _MARGIN = 86
@@ -162,9 +162,11 @@ class Matrix(ZoomingView):
     def _point(self, row: int, column: int) -> None:
         self.cell = row, column
         rate = figure(float(ratio(self._counts[row, column], self._totals[row])), ".1%")
+        # The last row has the predictions for which there is no object.
+        of_truth = when(row < len(self._counts) - 1, f", or {rate} of that truth")
         self.pointed.emit(
             f"Truth {self._names[row]}, predicted {self._names[column]}: "
-            f"{self._counts[row, column]:,}, or {rate} of that truth"
+            f"{self._counts[row, column]:,}{of_truth}"
         )
         self.update()
 

@@ -38,6 +38,10 @@ class OutputForm(Generic[Rows]):
     write: Callable[[Rows, Dataset, Path], None]
     preview: Callable[[Rows, Dataset, int], dict[int, str]] = lambda rows, dataset, most: {}
     """The text of the first few rows, by the line that each came from, if the form has lines."""
+    stem: str = ""
+    """The name that the server wants, if it has a rule, with {} for the model's."""
+    leaves: Collection[str] = ()
+    """The codes of findings on a file's form that this form does not mend."""
     in_list_order: bool = False
     """Only its place tells a row's image."""
     task: str | None = None

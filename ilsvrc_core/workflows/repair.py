@@ -113,7 +113,11 @@ def plan_repair(
 
     bad_rows = [each for each in findings if each.effect is Effect.SKIPS]
     drops = RepairOption.DROP_BAD_ROWS in options
-    mended = [each.title for each in findings if each.effect is Effect.FORM]
+    mended = [
+        each.title
+        for each in findings
+        if each.effect is Effect.FORM and each.code not in form.leaves
+    ]
     changes = [
         *(f"Converted. As written: {each.statement}" for each in conventions),
         *when(mended, [f"Mended: {'; '.join(mended)}."]),

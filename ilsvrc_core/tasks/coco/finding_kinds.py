@@ -23,7 +23,10 @@ COCO_FINDINGS = {
     "not-zipped": FindingKind(
         "warning", Effect.FORM, "Not in a zip", "Zip the JSON file by itself."
     ),
-    "zip-name": warning("Not named as the server wants", "Rename the JSON file, and zip it again."),
+    "zip-name": warning(
+        "Not named as the server wants",
+        "Give the zip and its JSON that name. `fix` names the JSON after the zip.",
+    ),
     "mask-form": form_error("Masks not compressed", "Encode them with pycocotools.mask.encode."),
     "run-lengths": bad_row("Damaged run lengths", "Decode counts as ASCII, and write it whole."),
     "instance-size": bad_row("Instance masks of another size", _AT_IMAGE_SIZE),

@@ -14,7 +14,8 @@ from ilsvrc_core.tasks.coco.rows import Instances
 from ilsvrc_core.tasks.coco.writing import COCO_FORM
 
 _NAME = re.compile(r"\w+_test(-\w+?)?\d{4}_.+_results")
-_EXAMPLE = "detections_test-dev2017_mine_results"
+_STEM = "detections_test-dev2017_{}_results"
+_EXAMPLE = _STEM.format("mine")
 
 
 def zip_findings(table: Submission, dataset: Dataset) -> list[Finding]:
@@ -49,5 +50,11 @@ def _write_zip(rows: Instances, dataset: Dataset, path: Path) -> None:
 
 
 ZIP_FORM = replace(
-    COCO_FORM, name="zip", title="a zip of COCO results JSON", suffix=".zip", write=_write_zip
+    COCO_FORM,
+    name="zip",
+    title="a zip of COCO results JSON",
+    suffix=".zip",
+    write=_write_zip,
+    stem=_STEM,
+    leaves=(),
 )

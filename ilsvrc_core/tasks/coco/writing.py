@@ -1,6 +1,7 @@
 """COCO results JSON, with one record a line."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from ilsvrc_core.datasets.dataset import Dataset
@@ -33,6 +34,7 @@ def _records(rows: Instances, dataset: Dataset) -> Any:
     return joined_fields(*parts, ',"score":', numbers_as_text(rows.confidence), "}", by="")
 
 
-COCO_FORM = text_form(
+_RECORDS = text_form(
     "coco", COCO_JSON.title, _records, suffix=".json", header="[\n", between=",\n", footer="\n]\n"
 )
+COCO_FORM = replace(_RECORDS, leaves=("not-zipped",))

@@ -146,7 +146,7 @@ class DetectionResult(CuttableResult):
         ranking = rank_by_class(
             detections.label, detections.confidence, self.tie_break, is_scored, class_count
         )
-        # The bootstrap draws whole snippets of video, since their frames are much alike.
+        # Tests of a difference take whole snippets of video, since their frames are much alike.
         unit, true_unit = detections.image, truth.image
         if snippets := self.dataset.images.snippets:
             unit, true_unit = snippets.of_image[unit], snippets.of_image[true_unit]
