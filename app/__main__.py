@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ilsvrc_core.cli.arguments import SHARED_OPTIONS, add_shared_options
+from ilsvrc_core.cli.arguments import SHARED_OPTIONS, add_shared_options, columns_of_each
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.support.process import tune_process
 from ilsvrc_core.version import __version__
@@ -67,7 +67,13 @@ def open_window(options: Namespace) -> "MainWindow":
         submissions, data = tuple(options.submissions), tuple(options.data)
         shared = {key: getattr(options, key) for key in SHARED_OPTIONS}
         shared["assume"] = tuple(options.assume)
-        window.workspace.open(Request(options.devkit, submissions, data, **shared))
+
+        def request() -> Request:
+            stated = zip(submissions, columns_of_each(options), strict=True)
+            columns = tuple((path, roles) for path, roles in stated if roles)
+            return Request(options.devkit, submissions, data, columns=columns, **shared)
+
+        window.workspace.open(request)
     return window
 
 

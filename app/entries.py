@@ -80,9 +80,12 @@ class Entries:
     def _inherit(self, before: "Entries") -> None:
         """Take over what another IoU, conversion or list of entries does not change."""
         request = self.request
-        old = replace(before.request, submissions=request.submissions)
+        old = replace(before.request, submissions=request.submissions, columns=request.columns)
         unchanged = {
-            path for path, stamp in self.stamps.items() if before.stamps.get(path) == stamp
+            path
+            for path, stamp in self.stamps.items()
+            if before.stamps.get(path) == stamp
+            and before.request.columns_of(path) == request.columns_of(path)
         }
         is_read_alike = replace(old, as_written=request.as_written, iou=request.iou) == request
         # Only a fresh reading knows a task's own IoU.
@@ -107,7 +110,12 @@ class Entries:
         """An entry's verdict and score: the one in use, if there is any, or else read afresh."""
         if (evaluation := self._evaluations.get(path)) is None:
             options = {key: getattr(self.request, key) for key in SHARED_OPTIONS}
-            evaluation = evaluate(self.devkit, path, like=self.request.like, **options)
+            options |= {"like": self.request.like, "columns": self.request.columns_of(path)}
+            try:
+                evaluation = evaluate(self.devkit, path, **options)
+            except UnclearColumnsError as error:
+                error.path = path
+                raise
             self._evaluations[path] = evaluation
         return evaluation
 

@@ -38,7 +38,8 @@ class Request:
     as_written: bool = False
     iou: float | None = None
     slices: Path | None = None
-    columns: str | None = None
+    columns: tuple[tuple[Path, str], ...] = ()
+    """What the user has said that a table's columns hold, for each file or folder of them."""
 
     @property
     def is_demo(self) -> bool:
@@ -62,7 +63,17 @@ class Request:
             **changes,
             submissions=tuple(map(_real, entries)),
             data=tuple(map(_real, self.data)),
+            columns=tuple((_real(path), roles) for path, roles in self.columns),
         )
+
+    def columns_of(self, path: Path) -> str:
+        """The roles that are stated for a submission, as `--columns` takes them."""
+        return next((roles for where, roles in self.columns if path.is_relative_to(where)), "")
+
+    def with_columns(self, path: Path, roles: str) -> "Request":
+        """The request with these roles for one submission, in place of any before."""
+        others = (each for each in self.columns if each[0] != path)
+        return replace(self, columns=((path, roles), *others))
 
     def given(self, role: Role, paths: Sequence[Path]) -> "Request":
         """The request with these paths in a role. A second devkit starts a new request."""

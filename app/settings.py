@@ -12,7 +12,7 @@ from app.theme import THEMES
 from ilsvrc_core.workflows.review import user_folder
 from ilsvrc_core.workflows.subset import COVERED
 
-VERSION = 2
+VERSION = 3
 
 _MOST_RECENT = 8
 
@@ -70,11 +70,12 @@ class Settings:
 
 
 def _request_of(record: dict[str, Any]) -> Request:
-    """Version 1 has only the devkit, submissions, data, task and split."""
+    """Version 1 has only the devkit, submissions, data, task and split, and 2 has no columns."""
     fields = {name: record[name] for name in vars(Request()) if name in record}
     for name in ("devkit", "like", "names", "scores", "only", "slices"):
         if fields.get(name) not in (None, COVERED):
             fields[name] = Path(fields[name])
     fields |= {name: tuple(map(Path, record[name])) for name in ("submissions", "data")}
     fields["assume"] = tuple(record.get("assume", ()))
+    fields["columns"] = tuple((Path(path), roles) for path, roles in record.get("columns", ()))
     return Request(**fields)

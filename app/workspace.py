@@ -102,10 +102,7 @@ class Workspace(QObject):
 
         def failed(error: InspectorError) -> None:
             self._forget_pending()
-            if isinstance(error, AmbiguousError | UnclearColumnsError):
-                self.choice_needed.emit(asked[0], error)
-            else:
-                self.jobs.failed.emit(error)
+            self.ask_or_tell(next(iter(asked), before), error)
 
         self._loading.submit(work, self._install, failed, self._forget_pending)
 
@@ -145,7 +142,23 @@ class Workspace(QObject):
             self._choosing.submit(
                 lambda: OpenEntry.of(entries.evaluation(entries.paths[place])),
                 lambda entry: self._show(place, entry),
+                lambda error: self.ask_or_tell(self.request, error),
             )
+
+    def ask_or_tell(self, request: Request, error: InspectorError) -> None:
+        """Put an error before the user: as a question, if an answer would settle it."""
+        if isinstance(error, AmbiguousError | UnclearColumnsError):
+            self.choice_needed.emit(request, error)
+        else:
+            self.jobs.failed.emit(error)
+
+    def ask_about_columns_again(self) -> None:
+        """Forget what was said of the selected entry's columns, so that the question comes back."""
+        path = self.request.submissions[self.place]
+        if self.request.columns_of(path):
+            self.open(self.request.with_columns(path, ""))
+        else:
+            self.said.emit(f"No roles were chosen for the columns of {path.name}")
 
     def _show(self, place: int, entry: OpenEntry | None) -> None:
         """Only the same file keeps its confidence cut."""

@@ -1,5 +1,7 @@
 """Entries ranked, and what changed from one to another."""
 
+import math
+from collections.abc import Iterable
 from functools import partial
 
 from PySide6.QtWidgets import QPushButton
@@ -26,6 +28,8 @@ from app.widgets.basics import (
 from app.widgets.checkpoint_chart import CheckpointChart
 from app.widgets.sheet_view import SheetView
 from ilsvrc_core.model.ledger import Query, query
+from ilsvrc_core.support.errors import InspectorError, UnclearColumnsError
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.difference import BROKEN, FIXED, Difference
 from ilsvrc_core.workflows.entries import BadEntry
@@ -145,11 +149,26 @@ class ComparePage(Page):
             )
             return comparison
 
-        self._show_comparison(None, f"Scoring and resampling {len(entries.paths):,} entries…")
+        def ask_about_unclear(errors: Iterable[InspectorError]) -> None:
+            for error in [each for each in errors if isinstance(each, UnclearColumnsError)][:1]:
+                self.workspace.ask_or_tell(entries.request, error)
+
+        def done(comparison: Comparison) -> None:
+            self._show_comparison(comparison)
+            ask_about_unclear(e.error for e in comparison.entries if isinstance(e, BadEntry))
+
+        def failed(error: InspectorError) -> None:
+            is_question = isinstance(error, UnclearColumnsError)
+            self._show_comparison(
+                None, "An entry's columns are unclear." if is_question else str(error)
+            )
+            ask_about_unclear([error])
+
+        self._show_comparison(None, f"Scoring {len(entries.paths):,} entries…")
         self._ranking.submit(
             work,
-            self._show_comparison,
-            lambda error: self._show_comparison(None, str(error)),
+            done,
+            failed,
             lambda: self._show_comparison(None, "Cancelled. Choose Compare again to go on."),
         )
 
@@ -163,7 +182,9 @@ class ComparePage(Page):
         self.plot.set_comparison(comparison, {})
         if comparison:
             self._parts.setStretch(0, 2 if len(comparison.entries) <= 5 else 3)
-            self.plot_title.setText(f"{comparison.metric.title} by checkpoint, with 95% intervals")
+            has_intervals = any(math.isfinite(each.low) for each in comparison.intervals.values())
+            bars = when(has_intervals, ", with 95% intervals")
+            self.plot_title.setText(f"{comparison.metric.title} by checkpoint{bars}")
             refill(self.first, comparison.names, comparison.best)
             refill(self.second, comparison.names, comparison.order[1])
             self._compare()

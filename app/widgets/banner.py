@@ -1,19 +1,23 @@
 """Errors and offers, shown above the page so that the work in hand stays usable."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QFrame
 
+from app.notes import Notes
 from app.request import Request
 from app.widgets.basics import Action, button, clear, configured, label, row, set_state, tool
 from app.widgets.columns_dialog import ask_columns
 from app.workspace import Workspace
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.errors import AmbiguousError, UnclearColumnsError
 from ilsvrc_core.support.naming import name_among
+from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks import TASKS
+from ilsvrc_core.workflows.review import Note
 
 
 class Banner(QFrame):
@@ -44,6 +48,19 @@ class Banner(QFrame):
         set_state(self, state)
         self.show()
 
+    def ask_about_notes(self, notes: Notes, unclaimed: Sequence[Note], dataset: Dataset) -> None:
+        """Ask whether notes of unknown origin were made here. Their text stays hidden till then."""
+        latest = max(unclaimed, key=lambda each: each.time)
+        self.tell(
+            f"You have {counted(len(unclaimed), 'review note')} on images with the same names as "
+            f"these, but it is not known on which dataset. The latest is by {latest.author}, from "
+            f"{latest.time:%Y-%m-%d}, on {latest.subject.image}. Is this their dataset?",
+            [
+                ("Yes, show the notes", partial(notes.settle, dataset, are_own=True)),
+                ("No, another one", partial(notes.settle, dataset, are_own=False)),
+            ],
+        )
+
     def _offer_reload(self, path: Path) -> None:
         name = name_among(path, self._workspace.request.submissions)
         self.tell(
@@ -53,14 +70,7 @@ class Banner(QFrame):
 
     def _ask(self, request: Request, question: AmbiguousError | UnclearColumnsError) -> None:
         if isinstance(question, UnclearColumnsError):
-            ask = partial(
-                ask_columns,
-                self.window(),
-                self._workspace,
-                request,
-                question.reason,
-                question.preview,
-            )
+            ask = partial(ask_columns, self.window(), self._workspace, request, question)
             self.tell(question.reason, [("Choose the columns…", ask)])
             ask()
             return

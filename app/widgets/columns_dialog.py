@@ -1,6 +1,7 @@
 """Asking what the columns of a table hold, over a preview of its first rows."""
 
-from dataclasses import replace
+import re
+from itertools import groupby
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QGridLayout, QScrollArea, QWidget
@@ -9,7 +10,8 @@ from app.request import Request
 from app.widgets.basics import button, column, combo, configured, holding, label, row
 from app.workspace import Workspace
 from ilsvrc_core.submissions.roles import Role
-from ilsvrc_core.support.errors import TablePreview
+from ilsvrc_core.support.errors import TablePreview, UnclearColumnsError
+from ilsvrc_core.support.wording import when
 
 ROLE_TITLES = {
     Role.IGNORE: "Ignore",
@@ -22,8 +24,8 @@ _HELP = (
     "Several predicted labels are a ranking, with the best on the left. Scores are the confidences "
     "of those labels, or without labels, one for each class."
 )
-_MOST_COLUMNS = 40
-"""A longer table shows its first and last columns. Those between follow the one before them."""
+_MOST_COLUMNS = 16
+_FRACTION = re.compile(r"-?\d*\.\d+(e[+-]?\d+)?|-?\d+e-\d+")
 _LONGEST_CELL = 32
 
 
@@ -33,22 +35,19 @@ class ColumnsDialog(QDialog):
     def __init__(self, parent: QWidget, reason: str, preview: TablePreview) -> None:
         super().__init__(parent)
         configured(self, windowTitle="What do the columns hold?", minimumWidth=560)
-        self._count = count = len(preview.names)
-        half = _MOST_COLUMNS // 2
-        shown = sorted({*range(min(half, count)), *range(max(count - half, 0), count)})
+        self._runs = _runs_of(preview)
         grid = configured(QGridLayout(), horizontalSpacing=14, verticalSpacing=5)
         self.roles = {}
-        for place, at in enumerate(shown):
+        for place, (at, *more) in enumerate(self._runs):
             title = preview.names[at] or f"Column {at + 1}"
-            if at == half - 1 and count > len(shown):
-                title += f" and the next {count - len(shown):,}"
+            title += when(more, f" and the next {len(more):,}")
             box = self.roles[at] = combo(f"Role of {title}", self._check, ROLE_TITLES.values())
             box.setCurrentText(ROLE_TITLES[Role(preview.roles[at])])
             grid.addWidget(box, 0, place)
             grid.addWidget(label(_shortened(title), "heading"), 1, place)
             for line, cells in enumerate(preview.rows, 2):
                 grid.addWidget(label(_shortened(cells[at])), line, place)
-        grid.setColumnStretch(len(shown), 1)
+        grid.setColumnStretch(len(self._runs), 1)
         grid.setRowStretch(len(preview.rows) + 2, 1)
         table = holding(grid, "card")
         area = configured(QScrollArea(), widgetResizable=True, accessibleName="The first rows")
@@ -66,11 +65,8 @@ class ColumnsDialog(QDialog):
     @property
     def _chosen(self) -> list[Role]:
         """The role of every column."""
-        roles: list[Role] = []
-        for at in range(self._count):
-            box = self.roles.get(at)
-            roles.append(roles[-1] if box is None else list(ROLE_TITLES)[box.currentIndex()])
-        return roles
+        chosen = {at: list(ROLE_TITLES)[box.currentIndex()] for at, box in self.roles.items()}
+        return [chosen[run[0]] for run in self._runs for _ in run]
 
     @property
     def option(self) -> str:
@@ -93,11 +89,26 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_CELL else f"…{text[1 - _LONGEST_CELL :]}"
 
 
+def _runs_of(preview: TablePreview) -> list[list[int]]:
+    """The columns in groups that share a role. In a wide table, like columns of scores are one."""
+
+    def kind(at: int) -> object:
+        name, cells = preview.names[at], [row[at] for row in preview.rows]
+        is_of_scores = preview.roles[at] == Role.SCORE or any(map(_FRACTION.fullmatch, cells))
+        if len(preview.names) <= _MOST_COLUMNS or not is_of_scores:
+            return at
+        stem, count = re.subn(r"\d+$", "", name)
+        return preview.roles[at], when(count, stem)
+
+    return [list(run) for _, run in groupby(range(len(preview.names)), kind)]
+
+
 def ask_columns(
-    parent: QWidget, workspace: Workspace, request: Request, reason: str, preview: TablePreview
+    parent: QWidget, workspace: Workspace, request: Request, question: UnclearColumnsError
 ) -> None:
     """Show the dialog, and open the request again with the roles that the user chooses."""
-    dialog = ColumnsDialog(parent, reason, preview)
+    path = question.path or request.submissions[0]
+    dialog = ColumnsDialog(parent, question.reason, question.preview)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.accepted.connect(lambda: workspace.open(replace(request, columns=dialog.option)))
+    dialog.accepted.connect(lambda: workspace.open(request.with_columns(path, dialog.option)))
     dialog.open()

@@ -3,11 +3,10 @@
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ilsvrc_core.cli.arguments import SHARED_OPTIONS
+from ilsvrc_core.cli.arguments import SHARED_OPTIONS, columns_of_each
 from ilsvrc_core.datasets.opening import open_devkit
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.output import check_outside, check_target
@@ -36,7 +35,10 @@ def expand_folders(options: Namespace) -> list[Path]:
 def evaluator(
     options: Namespace, output: Path | None = None, folder: Path | None = None
 ) -> Callable[[Path], Evaluation]:
-    """Open the devkit, check where the command will write, and give what evaluates a file."""
+    """Open the devkit, check where the command will write, and give what evaluates a file.
+
+    That is to be called once for each submission, in their order.
+    """
     devkit = open_devkit(options.devkit, options.data)
     like, notes = getattr(options, "like", None), getattr(options, "notes", None)
     companions = like, notes, options.names, options.scores, options.only, options.slices
@@ -53,9 +55,10 @@ def evaluator(
         check_target(output, force=options.force, inputs=[*inputs, *devkit.inputs(output)])
     if folder:
         check_outside(folder, [*inputs, *devkit.inputs(folder)])
-    return partial(
-        evaluate, devkit, like=like, **{key: getattr(options, key) for key in SHARED_OPTIONS}
-    )
+    shared = {key: getattr(options, key) for key in SHARED_OPTIONS}
+    # One table may be given twice, for two of its columns.
+    columns = iter(columns_of_each(options))
+    return lambda path: evaluate(devkit, path, like=like, columns=next(columns), **shared)
 
 
 def one_evaluation(

@@ -1,10 +1,11 @@
 """The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.version import __version__
 
 SHARED_OPTIONS = (
@@ -14,13 +15,12 @@ SHARED_OPTIONS = (
     "iou",
     "assume",
     "as_written",
-    "columns",
     "names",
     "scores",
     "only",
     "slices",
 )
-"""Those of `add_shared_options` that are keywords of `evaluate`."""
+"""Those of `add_shared_options` that are keywords of `evaluate`, and hold for every submission."""
 _TABLE_FORMATS = ("csv", "markdown", "latex")
 
 
@@ -54,6 +54,19 @@ def _only(text: str) -> Path | str:
     return text if text == COVERED else Path(text)
 
 
+def columns_of_each(options: Namespace) -> list[str]:
+    """What `--columns` says of each submission. Raises InspectorError if it cannot be dealt out."""
+    given, count = options.columns, len(options.submissions)
+    if len(given) <= 1 or count == 1:
+        return [",".join(given)] * count
+    if len(given) != count:
+        raise InspectorError(
+            f"--columns is given {len(given)} times for {count} submissions. Give it once for all, "
+            'or once for each, with --columns "" for one that needs none.'
+        )
+    return list(given)
+
+
 def add_shared_options(parser: ArgumentParser) -> None:
     """Add the options that the window takes too."""
     parser.add_argument(
@@ -80,9 +93,9 @@ def add_shared_options(parser: ArgumentParser) -> None:
         "--as-written", action="store_true", help="score the rows as they are, converting nothing"
     )
     parser.add_argument(
-        "--columns", metavar="ROLE=NAME,...",
+        "--columns", action="append", default=[], metavar="ROLE=NAME,...",
         help="what a table's columns hold: image, label (predicted), score, truth or ignore; "
-        "NAME may be a number from 1",
+        "NAME may be a number from 1; once for all submissions, or once for each",
     )  # fmt: skip
     parser.add_argument(
         "--names", type=Path, metavar="FILE", help="the images of an array's rows, one a line"
@@ -200,7 +213,12 @@ def build_parser() -> ArgumentParser:
     compare = on_submissions(
         "compare", "compare entries, and say whether differences are real", "+"
     )
-    compare.add_argument("--seed", type=_count, default=0, help="of the bootstrap (default: 0)")
+    compare.add_argument(
+        "--seed",
+        type=_count,
+        default=0,
+        help="of the groups that the jackknife leaves out (default: 0)",
+    )
 
     compare.add_argument(
         "--baseline", metavar="ENTRY", help="what gains are over (default: the best)"

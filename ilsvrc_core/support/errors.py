@@ -1,5 +1,6 @@
 """The errors that are meant for users."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -50,6 +51,9 @@ class TablePreview(NamedTuple):
 
 class UnclearColumnsError(InspectorError):
     """A table can be read in several ways, so the user has to say what its columns hold."""
+
+    path: Path | None = None
+    """Of the submission, where one of several is meant."""
 
     def __init__(self, reason: str, example: str, preview: TablePreview) -> None:
         super().__init__(f"{reason} Say what the columns hold, for example: --columns {example}")

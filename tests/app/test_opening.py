@@ -192,6 +192,15 @@ def test_settings_of_version_2_open_whole(launch, home):
     ]
 
 
+def test_settings_of_version_3_open_whole(launch, home):
+    shutil.copy(
+        Path(__file__).parents[1] / "fixtures/settings-version-3.ini", home / "settings.ini"
+    )
+    assert launch().window.settings.recent == [
+        Request(Path("val"), (Path("a.csv"),), columns=((Path("a.csv"), "image=#1,label=#3"),))
+    ]
+
+
 def test_screenshot_option(demo, tmp_path):
     command = [sys.executable, "-m", "app", "--demo", "--screenshot", tmp_path / "window.png"]
     subprocess.run(command, check=True, timeout=120)

@@ -1,0 +1,192 @@
+"""One simulated classifier's results, saved in the ways that frameworks and scripts save them."""
+
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.support.errors import UnclearColumnsError
+
+TWO, THREE = ["cat", "dog"], ["bird", "cat", "dog"]
+SEVEN = ["ant", "bee", *THREE, "fox", "owl"]
+DIGITS = sorted(map(str, range(12)))
+
+
+def simulated(root, classes):
+    """Folders of images that are named by numbers, and a model that is right on most."""
+    random = np.random.default_rng(len(classes))
+    truth = np.repeat(range(len(classes)), 20)
+    numbers = random.permutation(len(truth))
+    paths = sorted(f"{classes[label]}/{n}.jpg" for label, n in zip(truth, numbers, strict=True))
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).touch()
+    one_hot = np.eye(len(classes))
+    odds = np.exp(1.5 * random.normal(size=(len(truth), len(classes))) + 3 * one_hot[truth])
+    probs = odds / odds.sum(axis=1, keepdims=True)
+    ranking = np.argsort(-probs, axis=1)
+    return SimpleNamespace(
+        root=root, paths=np.array(paths), classes=np.array(classes), truth=truth, probs=probs,
+        ranking=ranking, best=ranking[:, 0], one_hot=one_hot, random=random,
+        names=np.array(classes)[ranking], sorted_probs=np.sort(probs, axis=1)[:, ::-1],
+    )  # fmt: skip
+
+
+def table(run, **columns):
+    return pd.DataFrame({"file": run.paths, **columns})
+
+
+def by_class(run, values, pattern="{}"):
+    return {pattern.format(name): values[:, at] for at, name in enumerate(run.classes)}
+
+
+def melted(run):
+    wide = table(run, **by_class(run, run.probs))
+    return wide.melt("file", var_name="class", value_name="probability")
+
+
+def ranked_rows(run):
+    columns = {"file": np.repeat(run.paths, 5), "rank": np.tile(range(1, 6), len(run.paths))}
+    return pd.DataFrame(columns | {"pred": run.names[:, :5].ravel()}).sample(frac=1, random_state=0)
+
+
+def in_own_order(run, key, spelled):
+    order = run.random.permutation(len(run.classes))
+    return {
+        key: spelled(run.classes[order].tolist()),
+        "files": run.paths,
+        "probs": run.probs[:, order],
+    }
+
+
+def full_ranking(run):
+    names = {f"class_{at + 1}": each for at, each in enumerate(run.names.T)}
+    return table(run, **names, **{f"prob_{at + 1}": e for at, e in enumerate(run.sorted_probs.T)})
+
+
+def pipeline(run, spelled):
+    rows = zip(run.ranking[:, :5], run.sorted_probs, strict=True)
+    return [[{"label": spelled(e), "score": p} for e, p in zip(*row, strict=False)] for row in rows]
+
+
+def beside_test_rows(run):
+    parts = (("test", run.truth), ("val", run.best))
+    return pd.concat(
+        pd.DataFrame({"path": [f"{split}/{e}" for e in run.paths], "pred": run.classes[labels]})
+        for split, labels in parts
+    )
+
+
+# The classes, how many labels an image gets, and what is saved.
+FORMS = {
+    "one-hot y_true": (SEVEN, 5, lambda r: {"y_true": r.one_hot[r.truth], "y_pred": r.probs}),
+    "one-hot y_test": (TWO, 5, lambda r: {"y_test": r.one_hot[r.truth], "y_pred": r.probs}),
+    "one-hot cells": (
+        SEVEN, 5, lambda r: table(r, label=r.one_hot[r.truth].tolist(), pred=r.probs.tolist())
+    ),
+    "one-hot columns": (
+        DIGITS, 5,
+        lambda r: table(
+            r, **by_class(r, r.one_hot[r.truth].astype(int)), **by_class(r, r.probs, "{}_pred")
+        ),
+    ),
+    "one-hot columns of two": (
+        ["0", "1"], 5,
+        lambda r: table(r, true_0=1 - r.truth, true_1=r.truth, **by_class(r, r.probs, "pred_{}")),
+    ),
+    "melted of two": (TWO, 5, melted),
+    "one-hot predictions": (
+        ["0", "1"], 5, lambda r: table(r, **by_class(r, r.one_hot[r.best].astype(int)))
+    ),
+    "scores by digit": (
+        DIGITS, 5,
+        lambda r: {
+            path: dict(zip(r.classes, row, strict=True))
+            for path, row in zip(r.paths, r.probs, strict=True)
+        },
+    ),
+    "pipeline of digits": (list("12345"), 5, lambda r: pipeline(r, r.classes.__getitem__)),
+    "LABEL_n of two": (TWO, 5, lambda r: pipeline(r, "LABEL_{}".format)),
+    "LABEL_n of seven": (SEVEN, 5, lambda r: pipeline(r, "LABEL_{}".format)),
+    "printed tensors": (SEVEN, 1, lambda r: table(r, pred=[f"tensor({e})" for e in r.best])),
+    "label and top2": (SEVEN, 2, lambda r: table(r, label=r.names[:, 0], top2=r.names[:, 1])),
+    "pred and runner-up": (SEVEN, 2, lambda r: table(r, pred=r.best, second_guess=r.ranking[:, 1])),
+    "full ranking of two": (TWO, 5, full_ranking),
+    "full ranking of three": (THREE, 5, full_ranking),
+    "melted": (SEVEN, 5, melted),
+    "melted and sorted": (SEVEN, 5, lambda r: melted(r).sort_values("probability")),
+    "shuffled ranks": (SEVEN, 5, ranked_rows),
+    "list of digit classes": (DIGITS, 5, lambda r: in_own_order(r, "class_names", list)),
+    "class_to_idx": (
+        SEVEN, 5,
+        lambda r: in_own_order(r, "class_to_idx", lambda names: {e: names.index(e) for e in names}),
+    ),
+    "id2label": (SEVEN, 5, lambda r: in_own_order(r, "id2label", lambda e: dict(enumerate(e)))),
+    "is_cat": (TWO, 1, lambda r: table(r, is_cat=r.best == 0)),
+    "is_0": (["0", "1"], 1, lambda r: table(r, is_0=r.best == 0)),
+    "not_cat": (TWO, 1, lambda r: table(r, not_cat=(r.best != 0) * 1)),
+    "label and confidence": (
+        TWO, 1,
+        lambda r: {e: [r.best[at], r.sorted_probs[at, 0]] for at, e in enumerate(r.paths)},
+    ),
+    "p_0 of the first class": (TWO, 5, lambda r: table(r, p_0=r.probs[:, 0])),
+    "the only output": (TWO, 5, lambda r: table(r, prob_0=r.probs[:, 1])),
+    "bytes": (
+        list("12345"), 5, lambda r: table(r, **by_class(r, (r.probs * 255).round().astype(int)))
+    ),
+    "two splits": (THREE, 1, beside_test_rows),
+}  # fmt: skip
+
+
+def saved(content, folder):
+    if isinstance(content, pd.DataFrame):
+        content.to_csv(folder / "run.csv", index=False)
+        return folder / "run.csv"
+    (folder / "run.json").write_text(json.dumps(content, default=lambda each: each.tolist()))
+    return folder / "run.json"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_models_errors(tmp_path, form):
+    classes, places, content = FORMS[form]
+    run = simulated(tmp_path / "val", classes)
+    hits = run.ranking[:, :places] == run.truth[:, None]
+    expected = {"top1_error": 1 - hits[:, 0].mean(), "top5_error": 1 - hits.any(axis=1).mean()}
+    evaluation = evaluate(run.root, saved(content(run), tmp_path))
+    assert evaluation.metrics == pytest.approx(expected)
+    assert evaluation.ready
+
+
+def test_pandas_index_is_not_taken_for_numbers_in_names(tmp_path):
+    run = simulated(tmp_path / "val", ["0", "1"])
+    pd.DataFrame(run.probs).to_csv(tmp_path / "run.csv")
+    error = evaluate(run.root, tmp_path / "run.csv").metrics["top1_error"]
+    assert error == pytest.approx(np.mean(run.best != run.truth))
+
+
+def test_shuffled_rows_with_only_pandas_index_get_no_score(tmp_path):
+    run = simulated(tmp_path / "val", SEVEN)
+    pd.DataFrame({"pred": run.best}).sample(frac=1, random_state=0).to_csv(tmp_path / "run.csv")
+    with pytest.raises(InspectorError, match="out of sequence"):
+        evaluate(run.root, tmp_path / "run.csv")
+
+
+def test_labels_at_chance_beside_a_model_are_asked_about(tmp_path):
+    run = simulated(tmp_path / "val", SEVEN)
+    file = saved(table(run, predict_gpu=np.arange(140) % 7, answer=run.best), tmp_path)
+    with pytest.raises(UnclearColumnsError):
+        evaluate(run.root, file)
+
+
+def test_two_columns_of_one_table_are_compared(tmp_path, ilsvrc):
+    run = simulated(tmp_path / "val", SEVEN)
+    worse = np.where(np.arange(140) % 2, run.best, run.ranking[:, 1])
+    file = saved(table(run, old=worse, new=run.best), tmp_path)
+    options = ["--columns", "label=old", "--columns", "label=new", "--json"]
+    entries = ilsvrc("compare", run.root, file, file, *options)[1]["entries"]
+    errors = [each["metrics"]["top1_error"] for each in entries]
+    assert errors == pytest.approx([np.mean(each != run.truth) for each in (worse, run.best)])
+    assert ilsvrc("compare", run.root, file, file, file, *options)[0] == 2
