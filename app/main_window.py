@@ -1,5 +1,6 @@
 """The frame around the pages."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, QTimer
@@ -68,6 +69,8 @@ class MainWindow(QMainWindow):
         self._pages: dict[PageName, Page] = {}
         self._stack = QStackedWidget()
         self.header, self.banner = Header(self.context), Banner(self.workspace)
+        notes = self.context.notes
+        notes.unclaimed.connect(partial(self.banner.ask_about_notes, notes))
         self.reading_bar = ReadingBar(self.context)
         self.progress = ProgressStrip(self.workspace)
         self.setCentralWidget(

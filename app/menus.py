@@ -147,6 +147,7 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
         _add(menu, "Give the rows' image &names…", lambda: files.choose_companion("names")),
         _add(menu, "Give the labels' &scores…", lambda: files.choose_companion("scores")),
         _add(menu, "Score onl&y listed images…", lambda: files.choose_companion("only")),
+        _add(menu, "Choose the col&umns again…", workspace.ask_about_columns_again),
         _add(menu, "Re&load", workspace.reload, "Ctrl+R"),
         menu.addSeparator(),
         _add(menu, "&Export report…", lambda: export_report(context), "Ctrl+E"),
@@ -190,6 +191,7 @@ def _review_menu(window: QMainWindow, context: Context) -> list[QAction]:
         _add(menu, "Export &corrections…", partial(export_corrections, context)),
         _add(menu, "&Export notes…", export),
         _add(menu, "&Merge teammates' notes…", merge),
+        _add(menu, "Claim &older notes…", notes.ask_again),
     ]
 
 

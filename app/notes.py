@@ -8,10 +8,12 @@ from PySide6.QtCore import QObject, Signal
 
 from app.jobs import Policy
 from app.workspace import Workspace
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.workflows.corrections import Corrected
 from ilsvrc_core.workflows.review import (
+    Found,
     Note,
     Notebook,
     Subject,
@@ -27,6 +29,8 @@ class Notes(QObject):
     changed = Signal()
     scored = Signal()
     """`corrected` has changed."""
+    unclaimed = Signal(object, object)
+    """These notes may have been made on this dataset. The user is to be asked, once."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -35,6 +39,10 @@ class Notes(QObject):
         self.notebook = Notebook()
         self._by_image: dict[str, list[Note]] = {}
         self._history: list[list[Note]] = []
+        self._before_answer: list[Note] = []
+        """The notes that the user was last asked about, as they were."""
+        self._place: object = None
+        self._asked: set[str] = set()
         self._scoring = workspace.jobs.lane()
         self._scored_for: object = None
         self._workspace = workspace
@@ -47,8 +55,13 @@ class Notes(QObject):
 
     def _follow_entry(self) -> None:
         evaluation = self._workspace.evaluation
-        key = evaluation and dataset_key(evaluation.dataset)
-        self._history = [each for each in self._history if each[0].subject.dataset == key]
+        place = None
+        if evaluation:
+            versions = [each.name for each in evaluation.devkit.versions]
+            place = evaluation.devkit.path, versions, dataset_key(evaluation.dataset)
+        if place != self._place:
+            self._place, self._history, self._asked = place, [], set()
+            self._before_answer = []
         self._show(self.all)
         self.refresh()
 
@@ -88,13 +101,23 @@ class Notes(QObject):
         self.refresh()
 
     def undo(self) -> None:
-        """Give the notes of the latest step their earlier tags and corrections."""
+        """Give the notes of the latest step their earlier tags and corrections.
+
+        The first step may be the answer on whose the older notes are.
+        """
         self.steps.submit(lambda: None, lambda _: self._undo_now())
 
     def _undo_now(self) -> None:
+        if self._before_answer and not self._history:
+            earlier, self._before_answer, self._asked = self._before_answer, [], set()
+            self._then_refresh(lambda: self.notebook.unsettle(earlier), lambda: None)
+            return
         earlier = self._history.pop() if self._history else []
         now = {note.id: note for note in self.all} | self._unsaved
-        fields = ({"tag": each.tag, "correction": each.correction} for each in earlier)
+        fields = (
+            {"tag": e.tag, "correction": e.correction, "corrected": e.correction_time.isoformat()}
+            for e in earlier
+        )
         self.write(zip((now.get(e.id, e) for e in earlier), fields, strict=True), is_undoable=False)
         self._workspace.said.emit(
             f"Undid {counted(len(earlier), 'note')}" if earlier else "Nothing to undo"
@@ -111,8 +134,29 @@ class Notes(QObject):
         self._then_refresh(
             lambda: counts.extend(map(self.notebook.merge_from, paths)),
             lambda: self._workspace.said.emit(
-                f"Merged {counted(sum(counts), 'new or newer note')}"
+                f"Merged {counted(sum(counts), 'new or newer note')}. Each shows on its own dataset"
             ),
+        )
+
+    def ask_again(self) -> None:
+        """Ask about the notes that may have been made on this dataset, also after a no."""
+        if (evaluation := self._workspace.evaluation) is None:
+            return
+
+        def ask(found: Found) -> None:
+            if notes := [e for e in found.unclaimed or found.declined if not e.is_deleted]:
+                self.unclaimed.emit(notes, evaluation.dataset)
+            else:
+                self._workspace.said.emit("There are no unclaimed notes for this dataset")
+
+        self._lane.submit(lambda: self.notebook.find(evaluation.dataset), ask)
+
+    def settle(self, dataset: Dataset, *, are_own: bool) -> None:
+        """Keep the user's answer on whether the unclaimed notes were made on this dataset."""
+        self._before_answer = earlier = []
+        self._then_refresh(
+            lambda: earlier.extend(self.notebook.settle(dataset, are_own=are_own)),
+            lambda: self._workspace.said.emit("Review › Undo takes this answer back"),
         )
 
     def refresh(self) -> None:
@@ -136,28 +180,36 @@ class Notes(QObject):
     def _then_refresh(self, change: Callable[[], object], done: Callable[[], object]) -> None:
         evaluation = self._workspace.evaluation
 
-        def work() -> list[Note]:
+        def work() -> Found:
             change()
-            return self.notebook.notes(evaluation.dataset) if evaluation else []
+            return self.notebook.find(evaluation.dataset) if evaluation else Found([], [], [])
 
-        def finish(notes: list[Note]) -> None:
+        def finish(found: Found) -> None:
             done()
-            self._show(notes)
+            self._show(found.own)
+            unclaimed = [each for each in found.unclaimed if not each.is_deleted]
+            ids = {each.id for each in unclaimed}
+            if evaluation and evaluation is self._workspace.evaluation and not ids <= self._asked:
+                self._asked |= ids
+                self.unclaimed.emit(unclaimed, evaluation.dataset)
 
         self._lane.submit(work, finish)
 
     def _show(self, stored: list[Note]) -> None:
         merged = {note.id: note for note in stored} | self._unsaved
         evaluation = self._workspace.evaluation
-        key = evaluation and dataset_key(evaluation.dataset)
-        self.all = [e for e in merged.values() if not e.is_deleted and e.subject.dataset == key]
+        # Another dataset may have the same names and classes, so only this very one counts.
+        dataset = evaluation and evaluation.dataset
+        self.all = [e for e in merged.values() if not e.is_deleted and e.subject.seen_in is dataset]
         self._by_image = {}
         for note in self.all:
             self._by_image.setdefault(note.subject.image, []).append(note)
         self.changed.emit()
 
         notes = [note for note in self.all if note.correction]
-        if (state := (evaluation, {(e.id, e.correction) for e in notes})) != self._scored_for:
+        if (
+            state := (evaluation, {(e.id, e.correction, e.correction_time) for e in notes})
+        ) != self._scored_for:
             self._scored_for = state
             self._scoring.cancel()
             self._keep_score(None)

@@ -58,7 +58,9 @@ def corrections(options: Namespace) -> Answer:
     """`ilsvrc corrections`: reviewers' corrections to the truth, and the score with them."""
     evaluation = one_evaluation(options)
     evaluation.require_score()
-    notes = Notebook(options.notes).notes(evaluation.dataset)
+    notebook = Notebook(options.notes)
+    found = notebook.find(evaluation.dataset)
+    notes, unclaimed = ([e for e in each if not e.is_deleted] for each in found[:2])
     corrected = Corrected.of(evaluation, notes)
     sheet = correction_sheet(evaluation, corrected.notes if corrected else [])
 
@@ -72,6 +74,15 @@ def corrections(options: Namespace) -> Answer:
             views.show_tables([corrected.sheet, sheet], options)
         else:
             say("The review notes hold no correction for this task.")
+        keys = ("", *evaluation.dataset.classes.keys)
+        lost = [e for e in notes if e.correction and e.correction.label not in keys]
+        if lost and not options.format:
+            say(f"Left out: {counted(len(lost), 'correction')} to a class that the dataset lacks.")
+        if unclaimed and not options.format:
+            say(
+                f"Left out: {counted(len(unclaimed), 'note')} that may have been made on another "
+                f"dataset. If they belong here, say so in the window or add --notes {notebook.path}"
+            )
 
     def document() -> dict[str, Any]:
         return evaluation.to_json() | {"corrected": corrected and corrected.to_json()}

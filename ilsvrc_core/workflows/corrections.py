@@ -73,24 +73,27 @@ class Corrected:
 
 
 def corrections_for(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
-    """Those of `latest_corrections` that change something: a true box may no longer be there."""
+    """Those of `latest_corrections` that change something: the dataset may have been mended."""
     has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
 
-    def applies(about: Subject) -> bool:
-        if not (has_boxes and about.side == "truth" and about.box):
+    def applies(note: Note) -> bool:
+        about, dataset = note.subject, evaluation.dataset
+        image = dataset.images.position_of_key[about.image]
+        if not has_boxes:
+            return bool(_edit(note, dataset).label != dataset.load(TRUE_LABELS)[image])
+        if not (about.side == "truth" and about.box):
             return True
-        image = evaluation.dataset.images.position_of_key[about.image]
         # With no prediction left, the scene is quick to make.
         return about.mark_in(evaluation.result.scene(image, math.inf), evaluation.dataset) != NONE
 
-    return [each for each in latest_corrections(evaluation, notes) if applies(each.subject)]
+    return [each for each in latest_corrections(evaluation, notes) if applies(each)]
 
 
 def latest_corrections(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
     """The notes whose corrections suit this task, oldest first. Of one thing's, the latest."""
     can, dataset = evaluation.task_definition.correctable, evaluation.dataset
     latest: dict[str, list[Note]] = defaultdict(list)
-    for note in sorted((e for e in notes if e.correction), key=lambda each: each.time):
+    for note in sorted((e for e in notes if e.correction), key=lambda each: each.correction_time):
         about, right = note.subject, note.correction
         assert right is not None
         is_known = about.image in dataset.images.position_of_key and (
@@ -103,7 +106,7 @@ def latest_corrections(evaluation: Evaluation, notes: Iterable[Note]) -> list[No
             rivals = latest[about.image]
             rivals[:] = [e for e in rivals if Correctable.BOXES in can and not _are_rivals(e, note)]
             rivals.append(note)
-    return sorted(chain(*latest.values()), key=lambda each: each.time)
+    return sorted(chain(*latest.values()), key=lambda each: each.correction_time)
 
 
 def _are_rivals(first: Note, second: Note) -> bool:

@@ -1,17 +1,15 @@
 """Review notes. docs/review-notes.md describes the file, which later releases must still open."""
 
 import getpass
-import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import platformdirs
 
@@ -24,9 +22,10 @@ from ilsvrc_core.model.sheet import Column, Sheet
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import write_text
+from ilsvrc_core.workflows.ownership import Claim, Fingerprint, owner_of
 
 FORMAT = "ilsvrc-inspector-notes"
-VERSION = 2
+VERSION = 3
 TAGS = ("label error", "ambiguous", "model error")
 """As they are stored, so they must not change."""
 
@@ -37,14 +36,9 @@ def user_folder() -> Path:
     return Path(chosen) if chosen else platformdirs.user_data_path("ilsvrc-inspector", False)
 
 
-@lru_cache(maxsize=1)
-def _digest(identity: tuple[str, ...]) -> str:
-    return hashlib.sha256("\n".join(sorted(identity)).encode()).hexdigest()[:12]
-
-
 def dataset_key(dataset: Dataset) -> str:
-    """What names a data set in notes: the same on every machine and in every release of a kit."""
-    return f"{dataset.kind.key}/{dataset.split}/{_digest(tuple(dataset.identity))}"
+    """The kind, split and classes of a dataset, as notes store them. Many datasets may share it."""
+    return owner_of(dataset).key
 
 
 class Marked(Protocol):
@@ -68,11 +62,13 @@ class Subject:
     """Or "truth", "prediction", or "added" for a box that the reviewer drew."""
     label: str = ""
     box: Corners | None = None
+    seen_in: Dataset | None = field(default=None, compare=False, repr=False)
+    """The open dataset whose image it is. That is not stored."""
 
     @classmethod
     def of(cls, dataset: Dataset, image: int, mark: Marked | None = None) -> "Subject":
         """The subject for a mark of an image's scene, or for the whole image."""
-        whole = cls(dataset_key(dataset), dataset.images.keys[image])
+        whole = cls(dataset_key(dataset), dataset.images.keys[image], seen_in=dataset)
         if mark is None:
             return whole
         label = dataset.classes.keys[mark.label] if mark.label >= 0 else ""
@@ -125,6 +121,12 @@ class Note:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     modified: str = "1970-01-01T00:00:00+00:00"
     correction: Correction | None = None
+    corrected: str | None = None
+    """When the correction was made. None stands for `modified`."""
+    fingerprint: Fingerprint | None = None
+    """Of the subject's image. Notes of versions 1 and 2 have none."""
+    not_for: tuple[str, ...] = ()
+    """The `Owner.mark` of each image on which the user has said that it was not made."""
 
     @property
     def is_deleted(self) -> bool:
@@ -141,6 +143,8 @@ class Note:
     def edited(self, **changes: Any) -> "Note":
         """With these fields changed. It is later than this version, even if the clock is not."""
         time = max(datetime.now(UTC), self.time + timedelta(microseconds=1))
+        corrected = time if "correction" in changes else self.correction_time
+        changes = {"corrected": corrected.isoformat(), **changes}
         return replace(self, modified=time.isoformat(), **changes)
 
     @property
@@ -148,33 +152,99 @@ class Note:
         """When it was last changed, in UTC."""
         return datetime.fromisoformat(self.modified).astimezone(UTC)
 
+    @property
+    def correction_time(self) -> datetime:
+        """When its correction was made, in UTC. Editing its text or tag does not change that."""
+        return datetime.fromisoformat(self.corrected or self.modified).astimezone(UTC)
+
+
+class Found(NamedTuple):
+    """The notes in a file that concern one dataset. Their subjects are in that dataset's terms."""
+
+    own: list[Note]
+    unclaimed: list[Note]
+    """Those that may have been made on other images of the same names."""
+    declined: list[Note]
+    """Such notes of which the user has said that they were."""
+
 
 class Notebook:
-    """A file of notes. Each change is merged in under a lock, so windows can share it."""
+    """A file of notes. Each change is merged in under a lock, so windows can share it.
+
+    Without a path it is the user's own. A file that the user names is meant for the dataset at
+    hand, so its unclaimed notes count too.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or user_folder() / "notes.json"
         self._is_own = path is None
 
+    def find(self, dataset: Dataset) -> Found:
+        """The notes on a dataset, with the deleted ones."""
+        owner, found = owner_of(dataset), Found([], [], [])
+        for note in self._stored():
+            about = note.subject
+            claim, image = owner.claim(about.dataset, about.image, note.fingerprint)
+            if claim is Claim.FOREIGN:
+                continue
+            if claim is Claim.OWN:
+                kept = found.own
+            elif owner.mark(image) in note.not_for:
+                kept = found.declined
+            else:
+                kept = found.unclaimed if self._is_own else found.own
+            key = dataset.images.keys[image]
+            subject = replace(about, dataset=owner.key, image=key, seen_in=dataset)
+            kept.append(replace(note, subject=subject))
+        return found
+
     def notes(self, dataset: Dataset) -> list[Note]:
-        """The notes on a data set, without the deleted ones."""
-        key = dataset_key(dataset)
-        return [
-            note for note in self._stored() if note.subject.dataset == key and not note.is_deleted
-        ]
+        """The notes that were made on a dataset's images, without the deleted ones."""
+        return [note for note in self.find(dataset).own if not note.is_deleted]
 
     def save(self, *notes: Note) -> None:
-        """Store new or `edited` notes."""
-        self._merge(notes)
+        """Store new or `edited` notes, each with the fingerprint of its image."""
+        self._merge([each if each.fingerprint else _with_fingerprint(each) for each in notes])
+
+    def settle(self, dataset: Dataset, *, are_own: bool) -> list[Note]:
+        """Store the user's answer on whether the unclaimed notes were made on this dataset.
+
+        If there are none, the answer is about those that were declined before. The result is the
+        notes as they were, for `unsettle`.
+        """
+        found, position = self.find(dataset), dataset.images.position_of_key
+        unclaimed = {each.id: each for each in found.unclaimed or found.declined}
+        earlier = [each for each in self._stored() if each.id in unclaimed]
+        if are_own:
+            # Only a later version replaces a fingerprint that is there.
+            claimed = (e.edited() if e.fingerprint else e for e in unclaimed.values())
+            self._merge(list(map(_with_fingerprint, claimed)))
+        else:
+            mark, images = owner_of(dataset).mark, (unclaimed[e.id].subject.image for e in earlier)
+            marks = (mark(position[image]) for image in images)
+            self._merge([replace(e, not_for=(own,)) for e, own in zip(earlier, marks, strict=True)])
+        return earlier
+
+    def unsettle(self, earlier: Sequence[Note]) -> None:
+        """Take back an answer. What has been written in the notes since then stays."""
+        with self._locked("written"):
+            notes = {note.id: note for note in read_notes(self.path)}
+            for each in earlier:
+                notes[each.id] = replace(
+                    notes.get(each.id, each),
+                    subject=each.subject,
+                    fingerprint=each.fingerprint,
+                    not_for=each.not_for,
+                )
+            _write(self.path, notes.values())
 
     def merge_from(self, path: Path) -> int:
         """Take in another file's notes, and return how many were new or newer."""
         return self._merge(read_notes(path))
 
     def export(self, dataset: Dataset, path: Path) -> None:
-        """Write a data set's notes for teammates to merge, with the deleted ones."""
-        key = dataset_key(dataset)
-        _write(path, (note for note in self._stored() if note.subject.dataset == key))
+        """Write a dataset's notes for teammates to merge, with the deleted ones."""
+        _write(path, self.find(dataset).own)
 
     def _stored(self) -> list[Note]:
         if not self.path.exists():
@@ -194,13 +264,30 @@ class Notebook:
         except OSError as error:
             raise InspectorError(f"{self.path} could not be {verb}: {reason(error)}.") from error
 
-    def _merge(self, incoming: Iterable[Note]) -> int:
+    def _merge(self, incoming: Sequence[Note]) -> int:
         with self._locked("written"):
             stored = read_notes(self.path) if self.path.exists() else []
             notes = {note.id: note for note in stored}
             newer = [e for e in incoming if e.id not in notes or e.time > notes[e.id].time]
-            _write(self.path, (notes | {note.id: note for note in newer}).values())
+            for note in incoming:
+                notes[note.id] = _merged(notes.get(note.id, note), note)
+            _write(self.path, notes.values())
         return len(newer)
+
+
+def _with_fingerprint(note: Note) -> Note:
+    if (dataset := note.subject.seen_in) is None:
+        return note
+    image = dataset.images.position_of_key[note.subject.image]
+    return replace(note, fingerprint=owner_of(dataset).fingerprint(image))
+
+
+def _merged(stored: Note, incoming: Note) -> Note:
+    """The later of two versions of a note, with all that either knows of whose it is."""
+    earlier, later = sorted((incoming, stored), key=lambda each: each.time)
+    knowing = later if later.fingerprint or not earlier.fingerprint else earlier
+    not_for = tuple(dict.fromkeys((*stored.not_for, *incoming.not_for)))
+    return replace(later, subject=knowing.subject, fingerprint=knowing.fingerprint, not_for=not_for)
 
 
 def read_notes(path: Path) -> list[Note]:
@@ -230,7 +317,19 @@ def _note(record: dict[str, Any]) -> Note:
     # Version 1 has no corrections.
     stored = record.get("correction")
     correction = Correction(str(stored["label"]), _box(stored["box"])) if stored else None
-    return replace(note, modified=note.time.isoformat(), correction=correction)
+    note = replace(note, modified=note.time.isoformat(), correction=correction)
+    # Versions 1 and 2 have none of the rest.
+    note = replace(note, corrected=record.get("corrected"))
+    fingerprint = None
+    if known := record.get("fingerprint"):
+        path, file, listing = (str(known[key]) for key in ("path", "file", "listing"))
+        fingerprint = Fingerprint(path, file, tuple(map(str, known["boxes"])), listing)
+    return replace(
+        note,
+        corrected=note.correction_time.isoformat(),
+        fingerprint=fingerprint,
+        not_for=tuple(map(str, record.get("not_for", ()))),
+    )
 
 
 def _box(stored: Any) -> Corners | None:
@@ -240,8 +339,18 @@ def _box(stored: Any) -> Corners | None:
     return xmin, ymin, xmax, ymax
 
 
+def _record(note: Note) -> dict[str, Any]:
+    subject = {key: value for key, value in vars(note.subject).items() if key != "seen_in"}
+    return vars(note) | {
+        "subject": subject,
+        "correction": note.correction and asdict(note.correction),
+        "corrected": note.correction_time.isoformat() if note.correction else None,
+        "fingerprint": note.fingerprint and note.fingerprint._asdict(),
+    }
+
+
 def _write(path: Path, notes: Iterable[Note]) -> None:
-    stored = {"format": FORMAT, "version": VERSION, "notes": list(map(asdict, notes))}
+    stored = {"format": FORMAT, "version": VERSION, "notes": list(map(_record, notes))}
     write_text(path, json.dumps(stored, indent=1) + "\n")
 
 

@@ -111,7 +111,8 @@ def launch(qtbot):
         window = open_window(parse_arguments(list(map(str, arguments))))
         windows.append(window)
         window.activateWindow()
-        qtbot.waitUntil(window.isActiveWindow)
+        # A question may have opened over the window.
+        qtbot.waitUntil(lambda: window.isActiveWindow() or bool(QApplication.activeModalWidget()))
         return Driver(qtbot, window)
 
     yield launch

@@ -16,12 +16,24 @@ def dataset(kit, write):
     return evaluate(kit.root, write(kit.rows("det"))).dataset
 
 
+def migrated(old):
+    def with_new_keys(note):
+        corrected = note["modified"] if note.get("correction") else None
+        return {
+            "correction": None,
+            "corrected": corrected,
+            "fingerprint": None,
+            "not_for": [],
+        } | note
+
+    return old | {"version": 3, "notes": list(map(with_new_keys, old["notes"]))}
+
+
 def test_version_1_opens_whole(dataset):
     notebook = Notebook()
     assert notebook.merge_from(VERSION_1) == 2
     old = json.loads(VERSION_1.read_text("utf-8"))
-    migrated = old | {"version": 2, "notes": [e | {"correction": None} for e in old["notes"]]}
-    assert json.loads(notebook.path.read_text()) == migrated
+    assert json.loads(notebook.path.read_text()) == migrated(old)
     # Stored notes are found by this key, so its recipe is part of the format.
     assert dataset_key(dataset) == "DET/val/995693ecf1c7"
 
@@ -29,7 +41,15 @@ def test_version_1_opens_whole(dataset):
 def test_version_2_opens_whole():
     notebook = Notebook()
     assert notebook.merge_from(VERSION_2) == 3
-    assert json.loads(notebook.path.read_text()) == json.loads(VERSION_2.read_text("utf-8"))
+    assert json.loads(notebook.path.read_text()) == migrated(
+        json.loads(VERSION_2.read_text("utf-8"))
+    )
+
+
+def test_version_3_opens_whole():
+    notebook, file = Notebook(), VERSION_1.with_name("notes-version-3.json")
+    assert notebook.merge_from(file) == 3
+    assert json.loads(notebook.path.read_text()) == json.loads(file.read_text("utf-8"))
 
 
 def test_note_survives_a_re_export(kit, write, dataset):
@@ -71,7 +91,7 @@ def test_merging_keeps_both_authors_the_newer_edit_and_deletions(dataset, tmp_pa
 
 @pytest.mark.parametrize(
     "content",
-    ['{"format": "ilsvrc-insp', '{"format": "ilsvrc-inspector-notes", "version": 3}', "[]"],
+    ['{"format": "ilsvrc-insp', '{"format": "ilsvrc-inspector-notes", "version": 4}', "[]"],
 )
 def test_file_that_cannot_be_read_is_never_overwritten(dataset, home, content):
     (home / "notes.json").write_text(content)

@@ -1,0 +1,203 @@
+"""Whether a review note was made on an image of this dataset, or on another image of the same name.
+
+Names such as cat/0001.jpg recur in every project, so a note keeps a fingerprint of its image.
+docs/review-notes.md describes the digests. They are stored, so their recipes must never change.
+"""
+
+import hashlib
+import re
+from contextlib import suppress
+from enum import Enum, auto
+from itertools import chain
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, proxy
+
+import numpy as np
+
+from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.image_list import key_of
+from ilsvrc_core.datasets.kinds import COCO_IMAGES
+from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_LABELS
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.lazy import lazy
+
+_MOST_BOXES, _MOST_OWN_BOXES = 8, 4
+_NEARBY_IMAGES = 20
+_MOST_NAMESAKES = 50
+_COCO_CLASS_COUNT, _IMAGENET_R_CLASS_COUNT = 80, 200
+_OF_A_CHALLENGE = re.compile(r"ILSVRC\d{4}_[a-z]+_\d{8}|COCO_[a-z]+\d{4}_\d{12}")
+_OF_COCO = re.compile(r"\d{12}")
+# ImageNet-V2, then -Sketch and -R, then -A.
+_OF_AN_IMAGENET_VARIANT = re.compile(r"(.*/)?([0-9a-f]{40}|[a-z]+_\d+|\d\.\d{6}_.*)")
+
+
+class Fingerprint(NamedTuple):
+    """What tells an image from others of its name. Each digest is empty where it is not known."""
+
+    path: str
+    """The image's name in its dataset, with its folders."""
+    file: str = ""
+    """A digest of its file's bytes."""
+    boxes: tuple[str, ...] = ()
+    """A digest of each of its first ground-truth boxes, and of some in the images after it."""
+    listing: str = ""
+    """A digest of all the dataset's names and ground truth."""
+
+
+class Claim(Enum):
+    """Whose a note is, as far as one dataset can tell."""
+
+    OWN = auto()
+    UNKNOWN = auto()
+    """It may be this dataset's: the image's name and the classes fit, and nothing more is known."""
+    FOREIGN = auto()
+
+
+def _digest(content: bytes | str, length: int = 16) -> str:
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:length]
+
+
+class Owner:
+    """One dataset's side of the question. It reads only the images that it is asked about."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset: Dataset = proxy(dataset)
+        self._file_digests: dict[int, str] = {}
+
+    @lazy
+    def key(self) -> str:
+        """The kind, split and classes, which are all that versions 1 and 2 know of a dataset."""
+        return self._key_of(sorted(self._dataset.identity))
+
+    def _key_of(self, classes: list[str]) -> str:
+        digest = _digest("\n".join(classes), 12)
+        return f"{self._dataset.kind.key}/{self._dataset.split}/{digest}"
+
+    @lazy
+    def _keys_before_a_class_was_added(self) -> set[str]:
+        classes = sorted(self._dataset.identity)[: 2 * IMAGENET_CLASS_COUNT]
+        return {self._key_of(classes[:at] + classes[at + 1 :]) for at in range(len(classes))}
+
+    def fingerprint(self, image: int) -> Fingerprint:
+        """That of the image at this position."""
+        known = Fingerprint(self._dataset.images.names[image], self._file_digest(image))
+        if self._is_published(image):
+            return known
+        return known._replace(boxes=self._some_boxes(image), listing=self.listing)
+
+    def mark(self, image: int) -> str:
+        """One digest for an image: that of its file, or without a file, that of the listing."""
+        return self._file_digest(image) or self.listing
+
+    def claim(self, key: str, name: str, stored: Fingerprint | None) -> tuple[Claim, int]:
+        """Whose a note is, and its image's position here.
+
+        The note has this dataset key and image name, and a fingerprint from version 3 on.
+        """
+        dataset, images = self._dataset, self._dataset.images
+        if key.partition("/")[0] != dataset.kind.key:
+            return Claim.FOREIGN, NONE
+        if (image := self._position_of(name, stored)) == NONE:
+            return Claim.FOREIGN, NONE
+        is_published = key == self.key and self._is_published(image)
+        # The organisers hand out a whole split in several sizes, under the same names.
+        if is_published and dataset.full_size == len(images):
+            return Claim.OWN, image
+        if stored and stored.file and (file := self._file_digest(image)):
+            return (Claim.OWN if file == stored.file else Claim.FOREIGN), image
+        if is_published or (stored and stored.listing == self.listing):
+            return Claim.OWN, image
+        if stored and stored.boxes:
+            # One box may be the same by chance, as where it is the whole image.
+            nearby = (self._box_digests(each) for each in self._from(image, 2 * _NEARBY_IMAGES))
+            shared = len(set(stored.boxes).intersection(chain.from_iterable(nearby)))
+            if shared != 1 or len(stored.boxes) == 1:
+                return (Claim.OWN if shared else Claim.FOREIGN), image
+        could_be = key == self.key or key in self._keys_before_a_class_was_added
+        return (Claim.UNKNOWN if could_be else Claim.FOREIGN), image
+
+    def _position_of(self, name: str, stored: Fingerprint | None) -> int:
+        images = self._dataset.images
+        image = images.position_of(stored.path) if stored else NONE
+        if image == NONE:
+            image = images.position_of_key.get(name, images.position_of(name))
+        if image == NONE and stored and stored.file:
+            # A label is corrected by moving the image to another class's folder.
+            namesakes = self._by_base_name.get(key_of(stored.path), [])[:_MOST_NAMESAKES]
+            image = next((e for e in namesakes if self._file_digest(e) == stored.file), NONE)
+        return image
+
+    @lazy
+    def _by_base_name(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self._dataset.images.names):
+            positions.setdefault(key_of(name), []).append(position)
+        return positions
+
+    def _from(self, image: int, count: int) -> list[int]:
+        """This image and those after it. The first follows the last."""
+        total = len(self._dataset.images)
+        return [(image + step) % total for step in range(min(count, total))]
+
+    def _some_boxes(self, image: int) -> tuple[str, ...]:
+        """Its neighbours' boxes vouch for an image whose own are corrected, or that has none."""
+        own, *others = map(self._box_digests, self._from(image, _NEARBY_IMAGES))
+        return (*own[:_MOST_OWN_BOXES], *(each[0] for each in others if each))[:_MOST_BOXES]
+
+    def _is_published(self, image: int) -> bool:
+        """Whether everyone means the same image by its name."""
+        dataset, name = self._dataset, self._dataset.images.keys[image]
+        if _OF_A_CHALLENGE.search(name):
+            return True
+        if dataset.kind == COCO_IMAGES:
+            return len(dataset.classes) == _COCO_CLASS_COUNT and bool(_OF_COCO.fullmatch(name))
+        if dataset.has_server:
+            # A set that is known by its kind alone may as well be a team's own.
+            return list(dataset.identity) != [dataset.kind.key]
+        is_variant = dataset.classes.imagenet_index is not None and len(dataset.classes) in (
+            IMAGENET_CLASS_COUNT,
+            _IMAGENET_R_CLASS_COUNT,
+        )
+        return is_variant and bool(_OF_AN_IMAGENET_VARIANT.fullmatch(name))
+
+    def _file_digest(self, image: int) -> str:
+        if image not in self._file_digests:
+            content = b""
+            with suppress(InspectorError):
+                file = self._dataset.pictures.files.file(image)
+                content = file.read() if file else b""
+            self._file_digests[image] = _digest(content) if content else ""
+        return self._file_digests[image]
+
+    def _box_digests(self, image: int) -> tuple[str, ...]:
+        with suppress(InspectorError):
+            dataset = self._dataset
+            truth, name = dataset.load(TRUE_BOXES), key_of(dataset.images.names[image])
+
+            def text_of(row: int) -> str:
+                corners = (f"{side:.1f}" for side in truth.boxes.corners(row))
+                return " ".join([name, dataset.classes.keys[truth.label[row]], *corners])
+
+            return tuple(_digest(text_of(row), 8) for row in truth.rows_of(image))
+        return ()
+
+    @lazy
+    def listing(self) -> str:
+        """A digest of the images' names and of their labels or boxes."""
+        dataset, truth = self._dataset, b""
+        with suppress(InspectorError):
+            truth = dataset.load(TRUE_LABELS).astype("<i4").tobytes()
+        with suppress(InspectorError):
+            truth = truth or np.array(dataset.load(TRUE_BOXES).boxes, "<f8").tobytes()
+        return _digest(f"{self.key} {_digest(chr(10).join(dataset.images.keys))} {_digest(truth)}")
+
+
+_owners: WeakKeyDictionary[Dataset, Owner] = WeakKeyDictionary()
+
+
+def owner_of(dataset: Dataset) -> Owner:
+    """The dataset's `Owner`, which remembers the digests for as long as the dataset is open."""
+    return _owners.get(dataset) or _owners.setdefault(dataset, Owner(dataset))
