@@ -7,6 +7,7 @@ first that matches anything counts.
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import lru_cache
 
 MOST_GUESS_COLUMNS = 30
 """A table with more columns than this has one for each class."""
@@ -46,6 +47,7 @@ _BOTTOM = (r"(pred|b?box)?(ymax|y2|bottom)", r"(b?box)?(h|height)")
 _NUMBERED_SIDE = r"(b?box\w*|[xy](min|max)?|[wh])\d+"
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 

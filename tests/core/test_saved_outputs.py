@@ -127,6 +127,10 @@ FORMS = {
     "id2label": (SEVEN, 5, lambda r: in_own_order(r, "id2label", lambda e: dict(enumerate(e)))),
     "is_cat": (TWO, 1, lambda r: table(r, is_cat=r.best == 0)),
     "is_0": (["0", "1"], 1, lambda r: table(r, is_0=r.best == 0)),
+    "signs": (TWO, 1, lambda r: table(r, y=2 * r.truth - 1, pred=2 * r.best - 1)),
+    "own numbers beside digit names": (
+        DIGITS, 1, lambda r: table(r, pred=(5 * r.best + 3) % 12, pred_name=r.names[:, 0])
+    ),
     "not_cat": (TWO, 1, lambda r: table(r, not_cat=(r.best != 0) * 1)),
     "label and confidence": (
         TWO, 1,
@@ -172,6 +176,13 @@ def test_shuffled_rows_with_only_pandas_index_get_no_score(tmp_path):
     pd.DataFrame({"pred": run.best}).sample(frac=1, random_state=0).to_csv(tmp_path / "run.csv")
     with pytest.raises(InspectorError, match="out of sequence"):
         evaluate(run.root, tmp_path / "run.csv")
+
+
+def test_paths_of_another_split_get_a_warning(tmp_path):
+    run = simulated(tmp_path / "val", THREE)
+    for split, codes in (("test", ["other-images"]), ("validation", [])):
+        rows = pd.DataFrame({"path": [f"/data/{split}/{e}" for e in run.paths], "pred": run.best})
+        assert [each.code for each in evaluate(run.root, rows).findings] == codes
 
 
 def test_labels_at_chance_beside_a_model_are_asked_about(tmp_path):

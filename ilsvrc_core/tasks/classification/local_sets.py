@@ -20,6 +20,7 @@ from ilsvrc_core.datasets.parts import (
     TRUE_LABELS,
 )
 from ilsvrc_core.diagnosis.statistics import CONVINCING, LIKELY, surprise
+from ilsvrc_core.formats.splits import splits_in
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.submissions.submission import Submission, TrueColumn, Words
@@ -380,3 +381,8 @@ def _flag_names(
     is_whole = len(np.unique(image[~is_lost])) == len(dataset.images)
     code = "other-images" if is_whole else "unknown-image"
     flagger.flag(code, is_lost & ~is_shared, "(names|name) an image that is not in the set.", 0)
+    own = dataset.load(SPLIT_FOLDER)
+    named = {"".join(key_of(path, 3).split("/")[:-2]) for path in table.leading_names()}
+    if len(named) == 1 and splits_in(other := named.pop()) and splits_in(own):
+        message = f"(gives|give) a path in {other}, but the dataset is {own}."
+        flagger.flag("other-images", ~is_lost & (splits_in(other) != splits_in(own)), message, 0)

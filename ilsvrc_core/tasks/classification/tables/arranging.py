@@ -161,10 +161,11 @@ def _likeliest(datasets: list[Dataset], names: Sequence[str], row_count: int) ->
 
 def _class_list(columns: Sequence[Profile], classes: Classes) -> Profile | None:
     """An array that names the model's classes, beside the arrays that have a row for each image."""
+    if len(set(map(len, columns))) == 1:
+        return None
     for each in columns:
         is_list = each.width == 1 and len(each) in fitting_widths(classes)
-        is_column = each.hint is Hint.PREDICTION or all(len(e) == len(each) for e in columns)
-        if is_list and not is_column and _names_classes(each):
+        if is_list and each.hint is not Hint.PREDICTION and _names_classes(each):
             return each
     return None
 

@@ -172,14 +172,16 @@ class LabelFinder:
             if not say_the_same(one[0].first, other[0].first, self._columns.dataset):
                 self._columns.ask_which([one[0], other[0]])
 
-        def merit(ranking: Ranking) -> tuple[int, bool, bool]:
+        def merit(ranking: Ranking) -> tuple[int, bool, bool, bool]:
             has_names = ranking[0].content is Content.CLASS_NAMES
             are_clear = has_names and all(
                 (class_readings(each.first, self._columns.dataset)[0] != NONE).all()
                 and each.width == 1
                 for each in ranking
             )
-            return width_of(ranking), are_clear, not has_names
+            # Where the classes are named by digits, numbers may be their names or a model's own.
+            is_sound = len(rankings) > 1 and self._columns.beats_chance(ranking[0].first)
+            return width_of(ranking), are_clear, is_sound, not has_names
 
         return max(rankings, key=merit, default=[])
 

@@ -25,7 +25,12 @@ def plainly_spelled(name: str, column: Column | Lists, classes: Classes) -> Colu
         return _lists_unwrapped(column, classes)
     if column.words is not None:
         column = _words_as_numbers(column, classes)
-    return _flag_as_names(name, column, classes) if len(classes) == 2 else column
+    if len(classes) != 2:
+        return column
+    if set(np.unique(column.values)) == {-1, 1} and "-1" not in classes.keys:
+        # As a support vector machine gives them.
+        column = replace(column, values=column.values.clip(0))
+    return _flag_as_names(name, column, classes)
 
 
 def classes_in_name(name: str, classes: Classes) -> Iterator[tuple[tuple[str, str], str]]:
