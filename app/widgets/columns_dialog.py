@@ -59,7 +59,8 @@ class ColumnsDialog(QDialog):
         parts = label(reason, wrap=True), (area, 1), label(_HELP, "quiet", wrap=True), buttons
         self.setLayout(column(*parts, margin=16, spacing=12))
         self.confirm.setDefault(True)
-        self.resize(min(max(table.sizeHint().width() + 40, 640), parent.width() - 80), 0)
+        width = min(max(table.sizeHint().width() + 40, 640), parent.width() - 80)
+        self.resize(width, self.heightForWidth(width))
         self._check()
 
     @property

@@ -20,12 +20,15 @@ def with_labels_gathered(table: Submission, is_image: Callable[[str], bool]) -> 
     names = [each.name for each in table.columns]
     has_scores = names == [*_ONE_LABEL, ColumnName.SCORE]
     is_ranked = names == _ONE_LABEL and table.ranks is not None
-    if not (has_scores or is_ranked) or (table.width != len(names)).any():
+    is_damaged = table.width != len(names)
+    if not (has_scores or is_ranked) or share(is_damaged) > 0.1:
         return table
     first = table.columns[0]
     if first.words and first.words.distinct > len(table) / 2:
         return table
     image, label = (_codes(each) for each in table.columns[:2])
+    # Such a row stays on its own, to be reported.
+    image = renumber(np.where(is_damaged, len(table) + np.arange(len(table)), image))
     image_count = int(image.max()) + 1
     # Two runs in one table often give an image the same label twice.
     repeats = share(is_repeat(image.astype(np.int64) * (int(label.max()) + 1) + label))
@@ -51,6 +54,7 @@ def _gathered(table: Submission, image: Ints) -> Submission:
     order = np.lexsort((ranks, first_rows[image]))
     starts, first_rows = np.flatnonzero(first_of_runs(image[order])), np.sort(first_rows)
     images, *others = (each.as_written() for each in table.columns)
+    others = [each.astype(str) if each.dtype == object else each for each in others]
     keys = ("labels", "scores")
     lists = {key: np.split(e[order], starts[1:]) for key, e in zip(keys, others, strict=False)}
     gathered = from_arrays({"images": images[first_rows], **lists})
@@ -60,7 +64,13 @@ def _gathered(table: Submission, image: Ints) -> Submission:
     )
     if truth := table.true_column:
         truth = truth._replace(column=as_column(None, truth.column.as_written()[first_rows]))
+    width = np.where(table.width[first_rows] == len(table.columns), gathered.width, 1)
     return replace(
-        table, columns=gathered.columns, width=gathered.width, places=places, saved=saved,
-        true_column=truth, ranks=None,
-    )  # fmt: skip
+        table,
+        columns=gathered.columns,
+        width=width.astype(gathered.width.dtype),
+        places=places,
+        saved=saved,
+        true_column=truth,
+        ranks=None,
+    )

@@ -60,7 +60,7 @@ class Change(NamedTuple):
         """Whether it is real, for a table."""
         if math.isnan(self.p_value) or not self.differing:
             return "–"
-        return "too few" if self.is_too_few else "yes" if self.is_real else "may be chance"
+        return "too few" if self.is_too_few else "yes" if self.is_real else "unsure"
 
     def to_json(self) -> dict[str, Any]:
         """The difference, its bounds and its test, with null for NaN."""
@@ -244,8 +244,7 @@ class Difference:
         def link(row: int, key: str) -> Query:
             return query(label=row, outcome=outcome_of_key.get(key))
 
-        tested = counted(int(np.isfinite(gains).sum()), "class", "classes")
-        heading = f"Classes that moved most: {title}, allowing for {tested}"
+        heading = f"Classes that moved most: {title}"
         sheet = Sheet.from_columns("classes_that_moved_most", heading, columns, link)
         return sheet.take(np.argsort(-np.abs(gains), kind="stable").tolist())
 

@@ -48,6 +48,17 @@ def melted(run):
     return wide.melt("file", var_name="class", value_name="probability")
 
 
+def likely_rows(run):
+    """Each image's best label, and as many of the next two as are wrong."""
+    rows = [
+        (path, run.classes[label], run.probs[at, label])
+        for at, path in enumerate(run.paths)
+        for place, label in enumerate(run.ranking[at, :3])
+        if not place or label != run.truth[at]
+    ]
+    return pd.DataFrame(rows, columns=["file", "label", "score"])
+
+
 def ranked_rows(run):
     columns = {"file": np.repeat(run.paths, 5), "rank": np.tile(range(1, 6), len(run.paths))}
     return pd.DataFrame(columns | {"pred": run.names[:, :5].ravel()}).sample(frac=1, random_state=0)
@@ -118,6 +129,7 @@ FORMS = {
     "full ranking of three": (THREE, 5, full_ranking),
     "melted": (SEVEN, 5, melted),
     "melted and sorted": (SEVEN, 5, lambda r: melted(r).sort_values("probability")),
+    "only the likely labels": (SEVEN, 1, likely_rows),
     "shuffled ranks": (SEVEN, 5, ranked_rows),
     "list of digit classes": (DIGITS, 5, lambda r: in_own_order(r, "class_names", list)),
     "class_to_idx": (
@@ -176,6 +188,15 @@ def test_shuffled_rows_with_only_pandas_index_get_no_score(tmp_path):
     pd.DataFrame({"pred": run.best}).sample(frac=1, random_state=0).to_csv(tmp_path / "run.csv")
     with pytest.raises(InspectorError, match="out of sequence"):
         evaluate(run.root, tmp_path / "run.csv")
+
+
+def test_a_stray_line_does_not_spoil_a_long_table(tmp_path):
+    run = simulated(tmp_path / "val", THREE)
+    file = saved(melted(run), tmp_path)
+    file.write_text(file.read_text() + "Total,,60\n")
+    evaluation = evaluate(run.root, file)
+    assert evaluation.metrics["top1_error"] == pytest.approx(np.mean(run.best != run.truth))
+    assert not evaluation.ready
 
 
 def test_paths_of_another_split_get_a_warning(tmp_path):

@@ -45,7 +45,7 @@ def image_column(columns: Sequence[Profile], datasets: Sequence[Dataset]) -> Pro
 
 def could_name_images(column: Profile) -> bool:
     """Whether it has other text in nearly every row, as names do."""
-    return column.content is Content.TEXT and column.distinct > max(0.9 * len(column), 1)
+    return column.content is Content.TEXT and column.distinct > 0.9 * len(column)
 
 
 def _holds_file_names(column: Profile) -> bool:
