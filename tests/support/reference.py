@@ -1,6 +1,7 @@
 """The official rules, written plainly and slowly."""
 
 from collections import defaultdict
+from itertools import accumulate
 
 
 def area(box):
@@ -31,32 +32,115 @@ def claim(candidates, taken):
     best = max(
         (pair for pair in candidates if pair[0] not in taken), key=lambda p: p[1], default=None
     )
-    if best:
-        taken.add(best[0])
-    return best is not None
+    if best is None:
+        return None
+    taken.add(best[0])
+    return best[0]
 
 
-def detection_scores(truth, rows, class_count, blacklist=()):
-    """`truth` lists each image's objects; a row is (index, label, confidence, *box)."""
+def detection_outcomes(truth, rows, label, blacklist=(), needed=threshold):
+    """One class's rows in their ranking, each with the box that it claims; and all its boxes.
+
+    `truth` lists each image's objects; a row is (index, label, confidence, *box). A box is known
+    by its image's index and its place there.
+    """
+    boxes = {
+        (index, place): each[1:5]
+        for index, objects in enumerate(truth, 1)
+        for place, each in enumerate(objects)
+        if each[0] == label and (index, label) not in blacklist
+    }
+    own = [row for row in rows if row[1] == label and (row[0], label) not in blacklist]
+    taken, outcomes = set(), []
+    for row in sorted(own, key=lambda row: (-row[2], row[0])):
+        near = [
+            (key, iou(row[3:], box))
+            for key, box in boxes.items()
+            if key[0] == row[0] and iou(row[3:], box) >= needed(box)
+        ]
+        outcomes.append((row, claim(near, taken)))
+    return outcomes, list(boxes)
+
+
+def detection_scores(
+    truth, rows, class_count, blacklist=(), needed=threshold, ap=average_precision
+):
     scores = []
     for label in range(1, class_count + 1):
-        boxes = {
-            (index, place): each[1:5]
-            for index, objects in enumerate(truth, 1)
-            for place, each in enumerate(objects)
-            if each[0] == label and (index, label) not in blacklist
-        }
-        own = [row for row in rows if row[1] == label and (row[0], label) not in blacklist]
-        taken, outcomes = set(), []
-        for index, _, _, *box in sorted(own, key=lambda row: (-row[2], row[0])):
-            near = [
-                (k, iou(box, b))
-                for k, b in boxes.items()
-                if k[0] == index and iou(box, b) >= threshold(b)
-            ]
-            outcomes.append(claim(near, taken))
-        scores.append(average_precision(outcomes, len(boxes)))
+        outcomes, boxes = detection_outcomes(truth, rows, label, blacklist, needed)
+        scores.append(ap([bool(box) for _, box in outcomes], len(boxes)))
     return scores
+
+
+def eleven_point_ap(outcomes, positives):
+    found = list(accumulate(outcomes))
+    return (
+        sum(
+            max(
+                (n / rank for rank, n in enumerate(found, 1) if 10 * n >= tenths * positives),
+                default=0,
+            )
+            for tenths in range(11)
+        )
+        / 11
+    )
+
+
+def best_f1(truth, rows, class_count):
+    """The highest F1 of any confidence threshold, with all classes pooled."""
+    classes = [detection_outcomes(truth, rows, label) for label in range(1, class_count + 1)]
+    outcomes = [(row[2], bool(box)) for own, _ in classes for row, box in own]
+    positives = sum(len(boxes) for _, boxes in classes)
+
+    def f1(least):
+        kept = [hit for confidence, hit in outcomes if confidence >= least]
+        return 2 * sum(kept) / (len(kept) + positives)
+
+    return max(f1(confidence) for confidence, _ in outcomes)
+
+
+def speeds(truth, videos):
+    """Each box's speed, by its mean IoU with its track in the ten frames on either side."""
+    found = {}
+    for index, objects in enumerate(truth, 1):
+        for place, (_, *box, track) in enumerate(objects):
+            overlaps = [
+                iou(box, other[1:5])
+                for at, others in enumerate(truth, 1)
+                if 0 < abs(at - index) <= 10 and videos[at - 1] == videos[index - 1]
+                for other in others
+                if other[5] == track
+            ]
+            motion = sum(overlaps) / len(overlaps) if overlaps else 0
+            found[index, place] = "slow" if motion > 0.9 else "medium" if motion >= 0.7 else "fast"
+    return found
+
+
+def map_at_speed(truth, videos, rows, class_count, speed):
+    """With the weights that FGFA's evaluator gives to false positives."""
+    is_own = {key: each == speed for key, each in speeds(truth, videos).items()}
+
+    def weight(row):
+        objects = truth[row[0] - 1]
+        if not objects:
+            return sum(is_own.values()) / len(is_own)
+        kinds = [is_own[row[0], place] for place in range(len(objects))]
+        overlaps = list(zip(kinds, (iou(row[3:], each[1:5]) for each in objects), strict=True))
+        own, other = (max((o for k, o in overlaps if k == kind), default=-1) for kind in (1, 0))
+        return kinds.count(False) / len(kinds) if own == other else own > other
+
+    scores = []
+    for label in range(1, class_count + 1):
+        outcomes, boxes = detection_outcomes(truth, rows, label)
+        false, precisions = 0, []
+        for row, box in outcomes:
+            if box is None:
+                false += weight(row)
+            elif is_own[box]:
+                precisions.append((len(precisions) + 1) / (len(precisions) + 1 + false))
+        if positives := sum(is_own[box] for box in boxes):
+            scores.append(sum(max(precisions[at:]) for at in range(len(precisions))) / positives)
+    return sum(scores) / len(scores)
 
 
 def track_scores(truth, snippets, rows, class_count, needed):
@@ -85,7 +169,7 @@ def track_scores(truth, snippets, rows, class_count, needed):
             near = [
                 (each, overlap(predicted[key], true[each])) for each in targets if each[0] == key[0]
             ]
-            outcomes.append(claim([pair for pair in near if pair[1] >= needed], taken))
+            outcomes.append(bool(claim([pair for pair in near if pair[1] >= needed], taken)))
         scores.append(average_precision(outcomes, len(targets)))
     return scores
 
