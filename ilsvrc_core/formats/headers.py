@@ -116,7 +116,10 @@ _HINTS = (
     (Hint.GROUND_TRUTH, _TRUE_LABEL),
     (Hint.MEASURE, rf".*({_TRUTH.pattern}).*"),
     (Hint.SCORE, rf".*({_SCORE_WORD}).*|p\d*|(top(k|\d+))?values?\d*"),
-    (Hint.PREDICTION, rf".*({_PREDICTED.pattern}).*|outputs?\d*"),
+    (
+        Hint.PREDICTION,
+        rf".*({_PREDICTED.pattern}|runnerup).*|second({_CLASS_WORDS}|best)|outputs?\d*",
+    ),
     (Hint.MEASURE, _MEASURE),
     (Hint.INDEX, rf"{_CLASS_INDEX}|ids?|unnamed0"),
     (Hint.IMAGE, "|".join(_IMAGE)),

@@ -22,6 +22,7 @@ from ilsvrc_core.formats.npy import StoredArray
 from ilsvrc_core.submissions.arranging import with_columns_named, with_corners
 from ilsvrc_core.submissions.arrays import as_column, from_arrays, from_bare_array, of_columns
 from ilsvrc_core.submissions.cells import as_array, side_by_side, values_per_row, with_lists_parsed
+from ilsvrc_core.submissions.class_lists import split_off_class_list
 from ilsvrc_core.submissions.coco_results import from_coco_records, holds_coco_records
 from ilsvrc_core.submissions.records import holds_records, record_columns, row_columns
 from ilsvrc_core.submissions.submission import CORNER_NAMES, ColumnName, Submission
@@ -46,7 +47,11 @@ def from_model_output(content: Any) -> Submission | Table:
     if names := getattr(getattr(content, "dtype", None), "names", None):
         return _NamedArrays({name: np.asarray(content)[name] for name in names})
     if isinstance(content, Mapping):
-        return _from_mapping({str(key): value for key, value in content.items()})
+        rest, class_list = split_off_class_list({str(k): v for k, v in content.items()})
+        opened = _from_mapping(rest)
+        if class_list and isinstance(opened, Table):
+            opened.class_list = class_list
+        return opened
     if isinstance(content, list | tuple) and holds_coco_records(content):
         return from_coco_records(content)
     if isinstance(content, list | tuple) and holds_records(content):

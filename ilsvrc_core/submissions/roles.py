@@ -116,8 +116,6 @@ class Roles:
     """One for each label; or the columns that `class_scores` was made from."""
     class_scores: ClassScores | None = None
     truth: int | None = None
-    rank: int | None = None
-    """Where each predicted label has a row of its own: its place among its image's."""
     is_doubted: bool = False
     """Nothing says that the labels are predictions: neither their names nor the user."""
     has_losses: bool = False
@@ -189,7 +187,7 @@ def _described(
     """With the ground-truth column, and with what was done to the columns, in words."""
     columns = table.cells.columns
     usual_width = len(columns) if any(table.names) else _usual_width(table)
-    unread = sorted(set(range(usual_width)) - {*read, roles.truth, roles.rank})
+    unread = sorted(set(range(usual_width)) - {*read, roles.truth})
     said = columns_in_words(
         [column_title(table, at) for at in read],
         # Under a header, a column without a name only numbers the rows.
@@ -204,14 +202,12 @@ def _described(
     if roles.truth is not None and isinstance(column := columns[roles.truth], Column):
         truth = TrueColumn(column_title(table, roles.truth), column)
     doubted = option_name(table, roles.labels[0]) if roles.is_doubted else ""
-    ranks = None if roles.rank is None else columns[roles.rank]
     return replace(
         rows,
         saved=saved,
         true_column=truth,
         doubted_column=doubted,
         has_losses=roles.has_losses,
-        ranks=ranks.values if isinstance(ranks, Column) else None,
     )
 
 

@@ -19,7 +19,7 @@ from ilsvrc_core.formats.fields import as_arrow, as_numpy, texts_as_arrow
 from ilsvrc_core.formats.npy import StoredArray
 from ilsvrc_core.formats.run_lengths import RunLengths
 from ilsvrc_core.submissions.line_reader import LineReader
-from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, renumber
 from ilsvrc_core.support.lazy import lazy
 
 EMPTY_CELL = "?"
@@ -118,6 +118,15 @@ class Column:
         )
         texts[self.words.rows] = self.words.texts.to_pylist()
         return texts
+
+    @lazy
+    def codes(self) -> Ints:
+        """(rows,): equal cells have equal numbers, from 0."""
+        values = np.nan_to_num(self.values.astype(np.float64), posinf=0, neginf=0)
+        codes = renumber(values)
+        if self.words:
+            codes[self.words.rows] = len(codes) + self.words.codes
+        return renumber(codes)
 
     @lazy
     def is_empty(self) -> Flags:
@@ -247,9 +256,6 @@ class Submission:
     """The name or number of the scored column, if nothing says that it holds predictions."""
     has_losses: bool = False
     """It has a column such as loss or correct, as a table of the ground truth would."""
-
-    ranks: Array | None = None
-    """(rows,): the place of each row's label among its image's, if the table gives that."""
 
     def __len__(self) -> int:
         return len(self.width)

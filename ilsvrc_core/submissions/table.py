@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,6 +94,8 @@ class Table(ABC):
     names: Sequence[str]
     """Of the columns. A column that has none has an empty one."""
     source = IN_MEMORY
+    class_list: Mapping[int, str] = MappingProxyType({})
+    """The model's classes by their numbers, if a mapping of them was saved with the columns."""
     is_plain_text = False
     """It has no header, and only white space between its fields, as the official forms have."""
 
@@ -123,9 +126,7 @@ class Table(ABC):
 
 def table_column(name: str, given: Any) -> TableColumn:
     """Anything array-like as a column of single values, or of lists."""
-    if isinstance(given, Mapping):
-        return _class_list(given)
-    if isinstance(given, str) or not len(getattr(given, "shape", "1")):
+    if isinstance(given, str | Mapping) or not len(getattr(given, "shape", "1")):
         return None
     if isinstance(given, StoredArray) and given.dtype.hasobject and hint_of(name) is Hint.NOTHING:
         return None
@@ -141,19 +142,6 @@ def table_column(name: str, given: Any) -> TableColumn:
         return values
     # JSON has null, and pandas NaN, for an empty cell among words.
     return as_column(None, np.array([_text_or_empty(cell) for cell in values], object))
-
-
-def _class_list(mapping: Mapping[Any, Any]) -> Column | None:
-    """The names in their numbers' order, of a mapping such as class_to_idx or id2label."""
-    counted = [str(number) for number in range(len(mapping))]
-    by_key = {str(number): name for number, name in mapping.items()}
-    by_value = {str(number): name for name, number in mapping.items()}
-    # Where the classes are named by digits, only the type tells a name from a number.
-    has_names = all(isinstance(each, str) for each in mapping.values())
-    names = by_key if has_names else by_value
-    if not names or names.keys() != set(counted):
-        return None
-    return as_column(None, np.array([names[each] for each in counted], object))
 
 
 def _text_or_empty(cell: Any) -> Any:

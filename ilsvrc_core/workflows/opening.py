@@ -13,7 +13,6 @@ from ilsvrc_core.formats.delimited import Known
 from ilsvrc_core.formats.headers import Hint, hint_of, image_fields
 from ilsvrc_core.submissions.arrays import with_one_box_a_row
 from ilsvrc_core.submissions.companions import Names, read_names, with_names, with_scores
-from ilsvrc_core.submissions.long_form import with_labels_gathered
 from ilsvrc_core.submissions.opening import AnySubmission, open_saved
 from ilsvrc_core.submissions.roles import ColumnsOption, Role, stated_roles
 from ilsvrc_core.submissions.submission import Submission
@@ -49,7 +48,7 @@ def open_predictions(
     if isinstance(saved, Table):
         row_names = [] if names is None else read_names(names)
         saved = _arranged(saved, devkit, task_name, stated_roles(columns, saved), row_names)
-    submission = with_labels_gathered(saved, partial(_is_any_image, devkit))
+    submission = saved
     if devkit.any_split(LABELLED_IMAGES) is None:
         submission = with_one_box_a_row(submission)
     if names is not None:
@@ -97,11 +96,6 @@ def _usual_names(table: Table, devkit: Devkit, stated: Mapping[int, Role]) -> di
 
 def _is_image(word: str, devkit: Devkit) -> bool:
     return any(each.images.position_of(word) != NONE for each in devkit.datasets.values())
-
-
-def _is_any_image(devkit: Devkit, word: str) -> bool:
-    versions = (each.dataset for each in devkit.versions)
-    return _is_image(word, devkit) or any(e.images.position_of(word) != NONE for e in versions)
 
 
 def _is_image_count(devkit: Devkit, count: int) -> bool:

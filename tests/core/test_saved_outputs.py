@@ -130,6 +130,40 @@ FORMS = {
     "melted": (SEVEN, 5, melted),
     "melted and sorted": (SEVEN, 5, lambda r: melted(r).sort_values("probability")),
     "only the likely labels": (SEVEN, 1, likely_rows),
+    "shuffled likely labels": (SEVEN, 1, lambda r: likely_rows(r).sample(frac=1, random_state=0)),
+    "ranks and indices": (
+        SEVEN, 5, lambda r: ranked_rows(r).replace({"pred": {e: at for at, e in enumerate(SEVEN)}})
+    ),
+    "melted cosines": (SEVEN, 5, lambda r: melted(r).rename(columns={"probability": "cosine"})),
+    "melted with pred": (SEVEN, 5, lambda r: melted(r).assign(pred=np.tile(r.names[:, 0], 7))),
+    "percentages": (
+        SEVEN, 5, lambda r: melted(r).assign(probability=[f"{e:.4%}" for e in r.probs.T.ravel()])
+    ),
+    "rounded scores of two": (TWO, 1, lambda r: {"y_true": r.truth, "y_pred": r.probs.round()}),
+    "one-hot columns beside labels": (
+        THREE, 1, lambda r: table(r, **by_class(r, r.one_hot[r.truth].astype(int)), net=r.best)
+    ),
+    "runner-up of two": (["0", "1"], 2, lambda r: table(r, label=r.best, second_label=1 - r.best)),
+    "class called incorrect": (
+        ["correct", "incorrect"], 5, lambda r: table(r, label=r.truth, prob_incorrect=r.probs[:, 1])
+    ),
+    "pred_mask": (["mask", "no_mask"], 1, lambda r: table(r, pred_mask=1 - r.best)),
+    "id2label in a config": (
+        SEVEN, 5, lambda r: in_own_order(r, "config", lambda e: {"id2label": dict(enumerate(e))})
+    ),
+    "label2id from 1, as text": (
+        SEVEN, 1,
+        lambda r: {
+            "label2id": {name: str(7 - at) for at, name in enumerate(SEVEN)},
+            "results": [{"file": e, "pred": 7 - r.best[at]} for at, e in enumerate(r.paths)],
+        },
+    ),
+    "classes beside a mapping": (
+        SEVEN, 5,
+        lambda r: {
+            "classes": SEVEN[::-1], "predictions": dict(zip(r.paths, r.probs[:, ::-1], strict=True))
+        },
+    ),
     "shuffled ranks": (SEVEN, 5, ranked_rows),
     "list of digit classes": (DIGITS, 5, lambda r: in_own_order(r, "class_names", list)),
     "class_to_idx": (
@@ -197,6 +231,14 @@ def test_a_stray_line_does_not_spoil_a_long_table(tmp_path):
     evaluation = evaluate(run.root, file)
     assert evaluation.metrics["top1_error"] == pytest.approx(np.mean(run.best != run.truth))
     assert not evaluation.ready
+
+
+def test_two_runs_in_one_long_table_get_no_score(tmp_path):
+    run = simulated(tmp_path / "val", THREE)
+    with pytest.raises(InspectorError, match="several runs"):
+        evaluate(run.root, pd.concat([melted(run), melted(run)]))
+    with pytest.raises(UnclearColumnsError):
+        evaluate(run.root, melted(run).assign(prob_vit=run.random.random(180)))
 
 
 def test_paths_of_another_split_get_a_warning(tmp_path):

@@ -124,7 +124,8 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     checker = FieldChecker(table, dataset)
     labels, corners = [], []
     # A guess past the fifth may have one of the five best scores.
-    is_scored = len(layout.scores) == (table.usual_width - first) // size > 0
+    label_counts = {(width - first) // size for width in (table.usual_width, len(table.columns))}
+    is_scored = len(layout.scores) in label_counts - {0}
     for guess in range(max(MAX_GUESSES, is_scored * len(layout.scores))):
         column, used = first + guess * size, complete & (count > guess)
         labels.append(checker.label(column, used))

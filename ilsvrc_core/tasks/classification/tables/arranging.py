@@ -11,6 +11,7 @@ from ilsvrc_core.datasets.dataset import Dataset, Form
 from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import TRUE_BOXES
+from ilsvrc_core.formats.dialect import Dialect
 from ilsvrc_core.formats.headers import Hint, hint_of, names_shapes
 from ilsvrc_core.submissions.arrays import as_column
 from ilsvrc_core.submissions.roles import Role, Roles, column_title, submission_of
@@ -29,8 +30,10 @@ from ilsvrc_core.tasks.classification.tables.images import (
     images_named,
     is_row_index,
 )
+from ilsvrc_core.tasks.classification.tables.long_form import long_table
 from ilsvrc_core.tasks.classification.tables.question import question
 from ilsvrc_core.tasks.classification.tables.roles import RoleFinder, with_stated_roles
+from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name
 
 _FIELDS_WITH_BOX = 5
 _MOST_FIELDS_WITH_BOXES = 2 + MAX_GUESSES * _FIELDS_WITH_BOX
@@ -78,24 +81,32 @@ def arrange_labels(
     row_count = len(others[0])
     given = as_column(None, np.array(names[-row_count:])) if len(names) >= row_count else None
     datasets = _likeliest(datasets, image.words if image else names[:200], row_count)
-    roles = RoleFinder(Columns(table, others, image, given, datasets)).roles()
+    beside_dataset = Columns(table, others, image, given, datasets)
+    long = long_table(beside_dataset)
+    roles = long.roles if long else RoleFinder(beside_dataset).roles()
     own: list[object] = list(table.cells.columns)
     for each in columns:
         own[each.at] = each.column
-    if class_list:
-        roles = _with_class_list(roles, own, _as_texts(class_list))
+    if class_names := dict(enumerate(_as_texts(class_list))) if class_list else table.class_list:
+        roles = _with_class_list(table, roles, own, class_names)
     if table.is_plain_text and dataset.has_server and image is None:
         # A line for each image is the server's own layout, whatever it calls the classes.
         roles = replace(roles, is_doubted=False)
     submission = submission_of(table, roles, own)
+    if long:
+        saved = replace(submission.saved, dialect=_without_index(submission))
+        return long.gathered(replace(submission, saved=saved))
     if not image or image is columns[0] or not is_row_index(columns[0], columns):
         return submission
     # The rows say which image they are about, so pandas' numbers may come in any order.
     saved = submission.saved
     if image.words:
         return replace(submission, saved=replace(saved, row_numbers=columns[0].first.values))
-    dialect = replace(saved.dialect, index_column=False)
-    return replace(submission, saved=replace(saved, dialect=dialect))
+    return replace(submission, saved=replace(saved, dialect=_without_index(submission)))
+
+
+def _without_index(submission: Submission) -> Dialect:
+    return replace(submission.saved.dialect, index_column=False)
 
 
 def _is_of_labels(
@@ -111,7 +122,7 @@ def _is_of_labels(
     Only numbers that could be boxes are left to `fits_only_labels`, which asks the other tasks.
     """
     classes, width = dataset.classes, len(table.names)
-    if names_shapes([name for name in table.names if np.isnan(classes.id_of(name))]):
+    if names_shapes([name for name in table.names if not _is_named_for_class(name, dataset)]):
         return False
     if width > _MOST_FIELDS_WITH_BOXES or stated:
         return True
@@ -129,6 +140,14 @@ def _is_of_labels(
         return fits_only_labels()
     has_words = any(table.first_words(at) for at in range(width))
     return has_words or any(table.names) or 0 <= width - len(classes) <= 3 or fits_only_labels()
+
+
+def _is_named_for_class(name: str, dataset: Dataset) -> bool:
+    """A class may be called mask or box. Of two classes, pred_mask is then a flag."""
+    classes = dataset.classes
+    return not np.isnan(classes.id_of(name)) or (
+        len(classes) == 2 and any(classes_in_name(name, classes))
+    )
 
 
 def _is_official(table: Table, dataset: Dataset) -> bool:
@@ -180,8 +199,11 @@ def _as_texts(column: Profile) -> list[str]:
     return [e if isinstance(e, str) else f"{e:.15g}" for e in column.first.as_written().tolist()]
 
 
-def _with_class_list(roles: Roles, columns: list[object], class_names: list[str]) -> Roles:
+def _with_class_list(
+    table: Table, roles: Roles, columns: list[object], class_list: Mapping[int, str]
+) -> Roles:
     """Name the classes of scores by the list. In `columns`, labels are replaced by their names."""
+    class_names = list(class_list.values())
     if scores := roles.class_scores:
         is_fit = scores.values.shape[1] == len(class_names) and not scores.column_names
         return replace(
@@ -190,13 +212,19 @@ def _with_class_list(roles: Roles, columns: list[object], class_names: list[str]
                 scores, column_names=class_names if is_fit else scores.column_names
             ),
         )
-    texts, numbers = np.array([*class_names, ""], object), np.arange(len(class_names))
-    for at in roles.labels:
+    texts, numbers = np.array([*class_names, ""], object), np.array(list(class_list))
+    # Digits that were saved as text are names already.
+    of_classes = [*roles.labels, *([] if roles.truth is None else [roles.truth])]
+    for at in (each for each in of_classes if not _is_digits_as_text(table, each)):
         own = columns[at]
         values = own.as_written() if isinstance(own, Column) else np.asarray(own)
         if values.dtype.kind in "fiu" and NONE not in (place := positions_among(numbers, values)):
             columns[at] = as_column(None, texts[place]) if values.ndim == 1 else texts[place]
     return roles
+
+
+def _is_digits_as_text(table: Table, at: int) -> bool:
+    return any(map(str.isdecimal, table.first_words(at)))
 
 
 def _of_equal_length(columns: list[Profile], table: Table) -> list[Profile]:

@@ -274,7 +274,7 @@ def of_first_class(scores: ClassColumns) -> ClassColumns | None:
     The only output of a network is numbered 0 too, so the name alone does not settle it.
     """
     column = scores.columns[0]
-    number = re.search(r"(?<=\D)\d+$", column.name)
+    number = re.search(r"(?<=\D)\d+$|^\d+(?=\D)", column.name)
     if scores.class_names or not number or number[0] not in ("0", column.classes.keys[0]):
         return None
     return replace(scores, computed=np.asarray(scores.values)[:, ::-1])

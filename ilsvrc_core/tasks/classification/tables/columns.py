@@ -8,7 +8,7 @@ from ilsvrc_core.formats.headers import Hint, numbered_series
 from ilsvrc_core.submissions.roles import Role, column_title
 from ilsvrc_core.submissions.submission import Column
 from ilsvrc_core.submissions.table import Table
-from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
@@ -68,12 +68,10 @@ class Columns:
             and any(equals(each.first, truth, self.dataset) for truth in self.true_labels)
         ]
 
-    @lazy
-    def is_long(self) -> bool:
-        """Whether each predicted label has a row of its own, so that images repeat."""
-        if self.image is None or self.image.distinct > len(self.image) / 2:
-            return False
-        return any(self.dataset.images.position_of(e) != NONE for e in self.image.words[:20])
+    def without(self, columns: Sequence[Profile]) -> "Columns":
+        """The same table, with these columns ruled out."""
+        others = [each for each in self.all if each not in columns]
+        return Columns(self.table, others, self.image, self._names, self._datasets)
 
     def could_be_a_model(self, column: Profile) -> bool:
         """Whether a column of classes is neither named as the ground truth, nor equal to it."""

@@ -1,5 +1,6 @@
 """What one column of a table contains, judged against the dataset's images and classes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -16,9 +17,14 @@ from ilsvrc_core.submissions.table import Lists, Table
 from ilsvrc_core.support.arrays import Array, Flags, share
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.classification.tables.spellings import one_hot_numbers, plainly_spelled
+from ilsvrc_core.tasks.classification.tables.spellings import (
+    classes_in_name,
+    one_hot_numbers,
+    plainly_spelled,
+)
 
 _SAMPLE_ROWS = 2000
+_OF_RANKING = re.compile("top|rank|sort|ind|idx|guess", re.IGNORECASE)
 
 
 class Content(Enum):
@@ -150,19 +156,26 @@ def profiles_of(table: Table, classes: Classes) -> list[Profile]:
             own = plainly_spelled(name, column, classes)
             profile = Profile(at, name, hint_of(name), own, classes, is_present)
             # A class may be called "true" or "loss", and give its name to its column of scores.
+            is_unclear = profile.hint in (Hint.MEASURE, Hint.GROUND_TRUTH)
+            around = is_unclear and next((each for each, _ in classes_in_name(name, classes)), None)
             if np.isfinite(classes.id_of(name)) and profile.content is Content.FRACTIONS:
                 profile = replace(profile, hint=Hint.NOTHING)
+            elif around and hint_of("".join(around)) is Hint.SCORE and profile.is_numeric:
+                profile = replace(profile, hint=Hint.SCORE)
             profiles += when(len(profile), [profile])
     return [_with_one_hot_as_numbers(each, profiles) for each in profiles]
 
 
 def _with_one_hot_as_numbers(column: Profile, columns: Sequence[Profile]) -> Profile:
-    """Keras keeps the ground truth one-hot. Alone, or named so, such rows are class scores."""
-    if isinstance(column.column, Column) or column.hint in (Hint.PREDICTION, Hint.SCORE):
+    """Keras keeps the ground truth one-hot. As predictions, such rows stay class scores."""
+    if isinstance(column.column, Column) or column.hint is Hint.SCORE:
         return column
     others = [e for e in columns if e is not column and e.content is not Content.TEXT]
-    # A ranking of two classes is 0 1 or 1 0 too.
-    if not others or (column.width == 2 and any(are_falling([each]) for each in others)):
+    if column.width == 2:
+        # A ranking of two classes is 0 1 or 1 0 too.
+        if _OF_RANKING.search(column.name) or any(are_falling([each]) for each in others):
+            return column
+    elif not others or column.hint is Hint.PREDICTION:
         return column
     numbers = one_hot_numbers(column.column, len(column.classes))
     return replace(column, column=numbers) if numbers else column

@@ -62,7 +62,9 @@ class LabelFinder:
             [e for e in named if e.could_be_labels] or named
         ) or numbered_in_turn(lists)
         # A lone top1 or top5 may only say whether the prediction was right.
-        rankings = [each for each in rankings if not _is_flag(each)] or rankings
+        labels = [each for each in rankings if not _is_flag(each)]
+        if labels or (len(self._columns.dataset.classes) > 2 and self._columns.copies_of_truth):
+            rankings = labels
         return self._one_of(self._with_first_places(rankings))
 
     def _with_first_places(self, rankings: list[Ranking]) -> list[Ranking]:
@@ -73,6 +75,10 @@ class LabelFinder:
             for first in firsts:
                 if first.content is later[0].content and _is_ranking([first, later[0]]):
                     return [[first, *later], *(e for e in rankings if e not in (later, [first]))]
+            # Or pred2 is a second model, beside a first.
+            models = [e for e in firsts if self._columns.could_be_a_model(e)]
+            if "2" not in later[0].name or any(self._columns.beats_chance(e.first) for e in models):
+                self._columns.ask_which([later[0], *firsts])
         return rankings
 
     def unnamed(self) -> Ranking:

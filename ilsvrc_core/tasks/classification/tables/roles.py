@@ -42,8 +42,10 @@ class RoleFinder:
     """Decides between a table's labels and its scores, and finds its ground truth."""
 
     def __init__(self, columns: Columns) -> None:
-        self._columns = columns
-        self._scores = ScoreFinder(columns)
+        scores = ScoreFinder(columns)
+        if (truth := scores.one_hot_truth) and columns.unexplained(truth):
+            scores = ScoreFinder(columns := columns.without(truth))
+        self._columns, self._scores = columns, scores
         self._labels = LabelFinder(columns, self._scores)
 
     def roles(self) -> Roles:
@@ -78,7 +80,7 @@ class RoleFinder:
 
     def _require_no_better_reading(self, labels: Ranking) -> None:
         """Labels at chance beside something that is not were probably picked by mistake."""
-        if labels[0].is_stated or self._columns.is_long:
+        if labels[0].is_stated:
             return
         rivals = [
             e
@@ -98,11 +100,10 @@ class RoleFinder:
             len(labels) == len(self._columns.dataset.classes) == 2
             and labels[0].hint is Hint.NOTHING
         )
-        if is_pair and not labels[0].is_stated and self._columns.beats_chance(labels[1].first):
+        if is_pair and not labels[0].is_stated and self._columns.beats_chance(labels[1].first, 3):
             # One-hot rows of two classes look like a ranking, with the best label second.
             labels = labels[::-1]
         scores = self._scores.confidences_of(labels)
-        ranks = (e.at for e in self._columns.all if e.name.lower() == "rank" and e.is_numeric)
         return Roles(
             self._columns.image.at if self._columns.image else None,
             [each.at for each in labels],
@@ -110,7 +111,6 @@ class RoleFinder:
             truth=self._truth_beside(
                 [*labels, *scores], is_named=labels[0].hint is Hint.PREDICTION
             ),
-            rank=next(ranks, None),
             is_doubted=all(each.hint is not Hint.PREDICTION for each in labels),
             has_losses=any(_NEEDS_GROUND_TRUTH.search(each.name) for each in self._columns.all),
         )

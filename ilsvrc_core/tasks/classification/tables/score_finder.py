@@ -18,7 +18,7 @@ from ilsvrc_core.tasks.classification.tables.class_columns import (
     two_class_columns,
 )
 from ilsvrc_core.tasks.classification.tables.columns import Columns, numbered_in_turn
-from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, first_rows, width_of
 
 
 class ScoreFinder:
@@ -35,10 +35,10 @@ class ScoreFinder:
         stated = [e for e in stated if e.hint is Hint.SCORE or e.content is Content.FRACTIONS]
         columns = stated or [each for each in self._columns.all if not each.is_stated]
         if groups := [e for e in class_columns(columns, classes) if not self._has_labels(e)]:
-            return sorted(groups, key=self._is_one_hot_truth) if len(groups) > 1 else groups
+            return groups
         if len(stated) > 1 and all(isinstance(each.column, Column) for each in stated):
             return when(len(stated) == len(classes), [ClassColumns(stated, is_sure=True)])
-        if len(classes) != 2 or self._columns.is_long:
+        if len(classes) != 2:
             return []
         single = [e for e in columns if e.content is Content.FRACTIONS and e.width == 1]
         single = [each for each in single if each.hint is not Hint.MEASURE]
@@ -52,13 +52,23 @@ class ScoreFinder:
 
     def _rightly_turned(self, scores: ClassColumns) -> ClassColumns:
         opposite = of_first_class(scores)
-        return opposite if opposite and self._columns.beats_chance(opposite.best) else scores
-
-    def _is_one_hot_truth(self, scores: ClassColumns) -> bool:
-        is_whole = all(each.content is Content.WHOLE_NUMBERS for each in scores.columns)
-        return is_whole and any(
-            equals(scores.best, e, self._columns.dataset) for e in self._columns.true_labels
+        return (
+            opposite if opposite and self._columns.beats_chance(opposite.best, tries=3) else scores
         )
+
+    @property
+    def one_hot_truth(self) -> list[Profile]:
+        """The columns that hold the ground truth as a 1 for its class and 0 for the others."""
+
+        def is_truth(scores: ClassColumns) -> bool:
+            first, truths = scores.columns[0], self._columns.true_labels
+            if first.is_stated or first.hint is Hint.PREDICTION:
+                return False
+            is_whole = all(each.content is Content.WHOLE_NUMBERS for each in scores.columns)
+            is_one_hot = is_whole and first_rows(scores.columns).max(initial=0) == 1
+            return is_one_hot and any(equals(scores.best, e, self._columns.dataset) for e in truths)
+
+        return [column for scores in filter(is_truth, self.groups) for column in scores.columns]
 
     def _has_labels(self, scores: ClassColumns) -> bool:
         """Whether there are only as many columns as classes because some hold labels."""
@@ -74,7 +84,7 @@ class ScoreFinder:
     def likeliest(self) -> ClassColumns | None:
         """The class scores, if the table has any. It asks if there are those of two models."""
         groups = [each for each in self.groups if each.is_sure] or self.groups
-        for other in (each for each in groups[1:] if not self._is_one_hot_truth(each)):
+        for other in groups[1:]:
             # Probabilities that were rounded can tie where their logits do not.
             if share(groups[0].best.values == other.best.values) < 0.99:
                 self._columns.ask_which([groups[0].columns[0], other.columns[0]], other.columns)
@@ -132,8 +142,4 @@ class ScoreFinder:
         scores = next(iter(fitting or lists), [])
         # The likelier of two classes has at least a half, so this is one class's probability.
         is_of_two = len(self._columns.dataset.classes) == 2 and width_of(scores) == 1 and not stated
-        return (
-            []
-            if is_of_two and scores[0].sample.min() < 0.5 and not self._columns.is_long
-            else scores
-        )
+        return [] if is_of_two and scores[0].sample.min() < 0.5 else scores

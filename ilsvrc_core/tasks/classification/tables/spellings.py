@@ -1,4 +1,4 @@
-"""Other ways to write a class in a column, turned into its number or its name."""
+"""Other ways to write a class or a probability in a column, turned into a number or a name."""
 
 import re
 from collections.abc import Iterator
@@ -12,9 +12,10 @@ from ilsvrc_core.submissions.arrays import as_column
 from ilsvrc_core.submissions.submission import Column
 from ilsvrc_core.submissions.table import Lists
 
-_YES_AND_NO = {"false": 0.0, "true": 1.0}
+_YES_AND_NO = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 _WRAPPED_NUMBER = re.compile(r"LABEL_(\d{1,6})|(?:tensor|np\.int\d+)\((\d{1,6})(?:, [^()]*)?\)")
 """What transformers calls a class without a name, and how PyTorch and NumPy print a number."""
+_PERCENTAGE = re.compile(r"\d+([.,]\d+)? ?%")
 _GAP = re.compile(r"[\s_:.()\[\]=/-]+")
 _NEGATION = re.compile(r"(\b|_)(not?|non)(\b|_)", re.IGNORECASE)
 
@@ -75,6 +76,8 @@ def _number_of(word: str, classes: Classes) -> float:
         return np.nan
     if wrapped := _WRAPPED_NUMBER.fullmatch(word):
         return float(wrapped[1] or wrapped[2])
+    if _PERCENTAGE.fullmatch(word):
+        return float(word[:-1].replace(",", ".")) / 100
     # `probability > 0.5` is saved as True and False.
     return _YES_AND_NO.get(word.lower(), np.nan) if len(classes) == 2 else np.nan
 
@@ -96,7 +99,7 @@ def _lists_unwrapped(lists: Lists, classes: Classes) -> Lists:
         return lists
     distinct, places = np.unique(words, return_inverse=True)
     numbers = np.array([_number_of(word, classes) for word in distinct.tolist()])
-    return lists if np.isnan(numbers).any() else numbers.astype(int)[places].reshape(words.shape)
+    return lists if np.isnan(numbers).any() else numbers[places].reshape(words.shape)
 
 
 def _flag_as_names(name: str, column: Column, classes: Classes) -> Column:

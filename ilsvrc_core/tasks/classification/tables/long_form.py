@@ -1,0 +1,151 @@
+"""A classifier's table that has a row for each predicted label, turned into one for each image."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ilsvrc_core.formats.headers import Hint
+from ilsvrc_core.submissions.arrays import as_column, from_arrays
+from ilsvrc_core.submissions.roles import Roles
+from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, is_repeat, renumber, share
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.tasks.classification.tables.agreement import beats_chance
+from ilsvrc_core.tasks.classification.tables.columns import Columns
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
+
+_FEW_ROWS = 0.02
+"""A sampler that pads its last batch repeats some rows, and a line may be damaged."""
+
+
+@dataclass(frozen=True, eq=False)
+class LongTable:
+    """What the columns of such a table hold, and which rows belong together."""
+
+    roles: Roles
+    image: Ints
+    """(rows,): the rows of one image have one number."""
+    rank: Profile | None
+
+    def gathered(self, rows: Submission) -> Submission:
+        """From a row for each label, with one row for each image."""
+        is_whole = rows.width == len(rows.columns)
+        # A damaged row stays on its own, to be reported.
+        image = renumber(np.where(is_whole, self.image, len(rows) + np.arange(len(rows))))
+        first_rows = np.unique(image, return_index=True)[1]
+        ranks = self.rank.first.values if self.rank else np.zeros(len(rows))
+        order = np.lexsort((ranks, first_rows[image]))
+        starts, first_rows = np.flatnonzero(first_of_runs(image[order])), np.sort(first_rows)
+        images, *others = (each.as_written() for each in rows.columns)
+        lists = {
+            key: np.split((each.astype(str) if each.dtype == object else each)[order], starts[1:])
+            for key, each in zip(("labels", "scores"), others, strict=False)
+        }
+        gathered = from_arrays({"images": images[first_rows], **lists})
+        if truth := rows.true_column:
+            truth = truth._replace(column=as_column(None, truth.column.as_written()[first_rows]))
+        return replace(
+            rows,
+            columns=gathered.columns,
+            width=np.where(is_whole[first_rows], gathered.width, 1).astype(gathered.width.dtype),
+            places=rows.places and replace(rows.places, numbers=rows.line[first_rows]),
+            saved=replace(rows.saved, decimal=None, rearrangement="each guess has its own row"),
+            true_column=truth,
+        )
+
+
+def long_table(columns: Columns) -> LongTable | None:
+    """None unless images repeat, each time with another label and with its score or rank."""
+    if (names := columns.image) is None or names.distinct > 0.9 * len(names):
+        return None
+    # A base name that several class folders have repeats too. Its rows then have to lie together.
+    position_of = columns.dataset.images.position_of
+    are_distinct = not names.words or any(position_of(e) != NONE for e in names.words[:20])
+    # Under a merged cell, a spreadsheet saves empty ones.
+    codes = names.first.codes[np.maximum.accumulate(np.arange(len(names)) * names.is_filled)]
+    image = renumber(codes) if are_distinct else np.cumsum(first_of_runs(codes)) - 1
+    if image.max() >= 0.9 * len(image):
+        return None
+    single = [each for each in columns.all if each.width == 1]
+    label = _label_column(columns, single, image, are_distinct=are_distinct)
+    rank = next((e for e in single if e.name.lower() == "rank" and e.is_numeric), None)
+    if label is None:
+        return None
+    score = _score_column(columns, single, image, label, has_rank=rank is not None)
+    if score and not rank and not are_distinct:
+        rises = (np.diff(score.first.values) > 0) & (np.diff(image) == 0)
+        score = None if rises.any() else score
+    if not score and not rank:
+        return None
+    said = [e for e in single if e.hint is Hint.GROUND_TRUTH and e.could_be_labels]
+    # A flag that marks the true class's row is no column of classes.
+    steady = (e for e in (*said, *columns.copies_of_truth) if _is_steady(e, image))
+    truth = next((each.at for each in steady), None)
+    roles = Roles(names.at, [label.at], [score.at] if score else [], truth=truth)
+    return LongTable(roles, image, rank)
+
+
+def _repeats_within_images(column: Profile, image: Ints) -> float:
+    """The share of rows whose value an earlier row of their image has too."""
+    codes = column.first.codes
+    return share(is_repeat(image.astype(np.int64) * (int(codes.max()) + 1) + codes))
+
+
+def _is_steady(column: Profile, image: Ints) -> bool:
+    return _repeats_within_images(column, image) >= share(is_repeat(image)) - _FEW_ROWS
+
+
+def _label_column(
+    columns: Columns, single: list[Profile], image: Ints, *, are_distinct: bool
+) -> Profile | None:
+    hints = (Hint.PREDICTION, Hint.LABEL, Hint.INDEX, Hint.NOTHING)
+    labels = [each for each in single if each.could_be_labels and each.hint in hints]
+    labels = [each for each in labels if each.is_stated] or labels
+    repeats = {each: _repeats_within_images(each, image) for each in labels}
+    if not (varying := [each for each in labels if repeats[each] <= _FEW_ROWS]):
+        labels_an_image = (1 - min(repeats.values(), default=1)) * len(image) / (image.max() + 1)
+        if are_distinct and labels_an_image >= 2:
+            raise InspectorError(
+                f"In {columns.table.source.name}, each image has several rows, and some give it "
+                "the same label again. If it holds several runs, save each in a file of its own."
+            )
+        return None
+
+    def merit(column: Profile) -> tuple[bool, bool, bool]:
+        is_flag = column.hint is Hint.PREDICTION and column.distinct == 2
+        return column.content is Content.CLASS_NAMES, column.hint in hints[:2], not is_flag
+
+    best = [each for each in varying if merit(each) == max(map(merit, varying))]
+    if len(best) > 1 and best[0].content is not Content.CLASS_NAMES:
+        columns.ask_which(best)
+    return best[0]
+
+
+def _score_column(
+    columns: Columns, single: list[Profile], image: Ints, label: Profile, *, has_rank: bool
+) -> Profile | None:
+    def best_rows(score: Profile) -> Ints:
+        order = np.lexsort((-score.first.values, image))
+        return order[first_of_runs(image[order])]
+
+    def picks_well(score: Profile) -> bool:
+        rows = best_rows(score)
+        picked = as_column(None, label.first.as_written()[rows])
+        return beats_chance(
+            picked, [each[rows] for each in columns.true_labels], columns.dataset, 10
+        )
+
+    numeric = [each for each in single if each.is_numeric and each is not label]
+    named = [each for each in numeric if each.hint is Hint.SCORE]
+    unnamed = [e for e in numeric if e.hint is Hint.NOTHING and e.content is Content.FRACTIONS]
+    scores = [each for each in named if each.is_stated] or named
+    scores.sort(key=lambda each: "logit" in each.name.lower())
+    if not scores and not has_rank:
+        # Under a name that says nothing, it may as well be a distance.
+        scores = list(filter(picks_well, unnamed))
+        if unnamed and not scores:
+            columns.ask("It is not clear which column ranks an image's labels.", [label])
+    for other in scores[1:]:
+        if share(best_rows(scores[0]) == best_rows(other)) < 0.99:
+            columns.ask_which([scores[0], other])
+    return next(iter(scores), None)
