@@ -35,6 +35,7 @@ class Known(NamedTuple):
 _SEPARATORS = "\t;|,"
 _ROWS_TO_JUDGE, _MOST_TITLES = 60, 12
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_DATE_OR_ID = re.compile(r"\d{3}")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(e[+-]?\d+)?", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
 
@@ -204,7 +205,8 @@ class _UsualCells:
         # Whole numbers are names where they stand above other values, or beside other names.
         below = (e for e, cell in zip(self._rows[-1], cells, strict=False) if cell in numbers)
         is_unlike_rows = not all(e.isdecimal() or not e for e in below)
-        is_unlike_rows |= bool(words) and not any(map(self._is_value, words))
+        has_value = any(self._is_value(word) or _DATE_OR_ID.search(word) for word in words)
+        is_unlike_rows |= bool(words) and not has_value
         return not cells[0] or (is_unlike_rows and len(numbers) > 1)
 
     def _is_value(self, cell: str) -> bool:

@@ -148,6 +148,8 @@ def submission_of(table: Table, roles: Roles, columns: Sequence[object]) -> Subm
             cells.saved if is_text_form else replace(cells.saved, container=rows.saved.container)
         )
         rows = replace(rows, origin=cells.origin, places=cells.places, saved=saved)
+    if roles.truth is not None and isinstance(column := columns[roles.truth], Column):
+        rows = replace(rows, true_column=TrueColumn(column_title(table, roles.truth), column))
     return _described(rows, table, roles, read, is_text_form=is_text_form)
 
 
@@ -184,7 +186,7 @@ def _of_single_values(
 def _described(
     rows: Submission, table: Table, roles: Roles, read: list[int], *, is_text_form: bool
 ) -> Submission:
-    """With the ground-truth column, and with what was done to the columns, in words."""
+    """With what was done to the columns, in words."""
     columns = table.cells.columns
     usual_width = len(columns) if any(table.names) else _usual_width(table)
     unread = sorted(set(range(usual_width)) - {*read, roles.truth})
@@ -198,17 +200,8 @@ def _described(
     fields = listed([str(at + 1) for at in read], most=12)
     moved = when(is_text_form and is_moved, f"the predictions are fields {fields}")
     saved = replace(rows.saved, choice_of_columns=said, rearrangement=moved)
-    truth = None
-    if roles.truth is not None and isinstance(column := columns[roles.truth], Column):
-        truth = TrueColumn(column_title(table, roles.truth), column)
     doubted = option_name(table, roles.labels[0]) if roles.is_doubted else ""
-    return replace(
-        rows,
-        saved=saved,
-        true_column=truth,
-        doubted_column=doubted,
-        has_losses=roles.has_losses,
-    )
+    return replace(rows, saved=saved, doubted_column=doubted, has_losses=roles.has_losses)
 
 
 def _usual_width(table: Table) -> int:

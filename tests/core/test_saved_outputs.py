@@ -241,6 +241,21 @@ def test_two_runs_in_one_long_table_get_no_score(tmp_path):
         evaluate(run.root, melted(run).assign(prob_vit=run.random.random(180)))
 
 
+def test_one_hot_ground_truth_checks_the_order_of_the_rows(tmp_path):
+    run = simulated(tmp_path / "val", SEVEN)
+    order = run.random.permutation(len(run.truth))
+    with pytest.raises(InspectorError, match="not in the dataset's order"):
+        evaluate(run.root, {"y_true": run.one_hot[run.truth][order], "y_pred": run.probs[order]})
+
+
+def test_a_first_row_of_0_and_1_beside_a_date_is_no_header(tmp_path):
+    run = simulated(tmp_path / "val", TWO)
+    best = np.append(1, run.best[1:])
+    rows = pd.DataFrame({"day": ["2026-04-30", *["2026-05-01"] * 39]})
+    file = saved(rows.assign(pred=best, label=run.truth), tmp_path)
+    assert evaluate(run.root, file).metrics["top1_error"] == np.mean(best != run.truth)
+
+
 def test_paths_of_another_split_get_a_warning(tmp_path):
     run = simulated(tmp_path / "val", THREE)
     for split, codes in (("test", ["other-images"]), ("validation", [])):
