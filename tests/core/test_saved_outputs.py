@@ -166,6 +166,7 @@ FORMS = {
     ),
     "shuffled ranks": (SEVEN, 5, ranked_rows),
     "list of digit classes": (DIGITS, 5, lambda r: in_own_order(r, "class_names", list)),
+    "list of padded digits": (["00", "01", "02"], 5, lambda r: in_own_order(r, "vocab", list)),
     "class_to_idx": (
         SEVEN, 5,
         lambda r: in_own_order(r, "class_to_idx", lambda names: {e: names.index(e) for e in names}),
@@ -177,6 +178,7 @@ FORMS = {
     "own numbers beside digit names": (
         DIGITS, 1, lambda r: table(r, pred=(5 * r.best + 3) % 12, pred_name=r.names[:, 0])
     ),
+    "is_cat as ground truth": (TWO, 5, lambda r: table(r, is_cat=r.truth == 0, prob=r.probs[:, 0])),
     "not_cat": (TWO, 1, lambda r: table(r, not_cat=(r.best != 0) * 1)),
     "label and confidence": (
         TWO, 1,
@@ -254,6 +256,15 @@ def test_a_first_row_of_0_and_1_beside_a_date_is_no_header(tmp_path):
     rows = pd.DataFrame({"day": ["2026-04-30", *["2026-05-01"] * 39]})
     file = saved(rows.assign(pred=best, label=run.truth), tmp_path)
     assert evaluate(run.root, file).metrics["top1_error"] == np.mean(best != run.truth)
+
+
+@pytest.mark.parametrize(
+    ("classes", "name"), [(["0", "1"], "has_0"), (["False", "True"], "is_False")]
+)
+def test_a_flag_that_may_mean_either_class_is_asked_about(tmp_path, classes, name):
+    run = simulated(tmp_path / "val", classes)
+    with pytest.raises(UnclearColumnsError, match="the opposite"):
+        evaluate(run.root, saved(table(run, **{name: run.best == 0}), tmp_path))
 
 
 def test_paths_of_another_split_get_a_warning(tmp_path):

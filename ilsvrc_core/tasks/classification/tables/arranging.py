@@ -33,10 +33,11 @@ from ilsvrc_core.tasks.classification.tables.images import (
 from ilsvrc_core.tasks.classification.tables.long_form import long_table
 from ilsvrc_core.tasks.classification.tables.question import question
 from ilsvrc_core.tasks.classification.tables.roles import RoleFinder, with_stated_roles
-from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name
+from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name, plainly_spelled
 
 _FIELDS_WITH_BOX = 5
 _MOST_FIELDS_WITH_BOXES = 2 + MAX_GUESSES * _FIELDS_WITH_BOX
+_CLASS_LISTS = ("classes", "class_names", "label_names", "categories", "vocab")
 _TELLING = (Hint.IMAGE, Hint.PREDICTION, Hint.LABEL, Hint.SCORE)
 
 
@@ -87,6 +88,9 @@ def arrange_labels(
     own: list[object] = list(table.cells.columns)
     for each in columns:
         own[each.at] = each.column
+    if roles.truth is not None and isinstance(truth := table.cells.columns[roles.truth], Column):
+        # Under is_cat, its numbers show what the predictions' numbers stand for.
+        own[roles.truth] = plainly_spelled("", truth, dataset.classes)
     if class_names := dict(enumerate(_as_texts(class_list))) if class_list else table.class_list:
         roles = _with_class_list(table, roles, own, class_names)
     if table.is_plain_text and dataset.has_server and image is None:
@@ -180,10 +184,11 @@ def _likeliest(datasets: list[Dataset], names: Sequence[str], row_count: int) ->
 
 def _class_list(columns: Sequence[Profile], classes: Classes) -> Profile | None:
     """An array that names the model's classes, beside the arrays that have a row for each image."""
-    if len(set(map(len, columns))) == 1:
-        return None
+    # With one image in each class, only its name tells it from a column.
+    are_alike = len(set(map(len, columns))) == 1
     for each in columns:
         is_list = each.width == 1 and len(each) in fitting_widths(classes)
+        is_list &= not are_alike or (len(columns) > 2 and each.name in _CLASS_LISTS)
         if is_list and each.hint is not Hint.PREDICTION and _names_classes(each):
             return each
     return None
@@ -196,7 +201,9 @@ def _names_classes(column: Profile) -> bool:
 
 
 def _as_texts(column: Profile) -> list[str]:
-    return [e if isinstance(e, str) else f"{e:.15g}" for e in column.first.as_written().tolist()]
+    """Its cells, of which those that spell numbers were read as such."""
+    key_of_number = {int(key): key for key in column.classes.keys if key.isdecimal()}
+    return [str(key_of_number.get(e, e)) for e in column.first.as_written().tolist()]
 
 
 def _with_class_list(

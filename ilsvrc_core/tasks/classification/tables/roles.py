@@ -6,15 +6,17 @@ from dataclasses import replace
 
 from ilsvrc_core.formats.headers import Hint
 from ilsvrc_core.submissions.roles import Role, Roles, column_title
+from ilsvrc_core.submissions.submission import Column
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.tables.agreement import (
+    class_readings,
     say_the_same,
 )
 from ilsvrc_core.tasks.classification.tables.class_columns import (
     ClassColumns,
 )
 from ilsvrc_core.tasks.classification.tables.columns import Columns
-from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
+from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
 from ilsvrc_core.tasks.classification.tables.label_finder import LabelFinder, Ranking
 from ilsvrc_core.tasks.classification.tables.score_finder import ScoreFinder
 
@@ -94,8 +96,32 @@ class RoleFinder:
                 if self._columns.beats_chance(best):
                     self._columns.ask_which([labels[0], rival])
 
+    def _require_clear_polarity(self, columns: Sequence[Profile], predicted: Column) -> None:
+        """Under has_0 or is_False, a 1 may stand for either of two classes."""
+        dataset, only = self._columns.dataset, columns[0]
+        if len(dataset.classes) != 2 or width_of(columns) != 1 or only.is_stated:
+            return
+        words = set(re.split(r"[\W_]+", only.name.casefold()))
+        was_list = not isinstance(self._columns.table.cells.columns[only.at], Column)
+        if not was_list and words.isdisjoint(key.casefold() for key in dataset.classes.keys):
+            return
+        numbers = predicted.values
+        if predicted.words:
+            numbers = dataset.classes.ids[class_readings(predicted, dataset)[0]]
+        opposite, beats_chance = (
+            Column(numbers.min() + numbers.max() - numbers),
+            self._columns.beats_chance,
+        )
+        if beats_chance(opposite, tries=10) and not beats_chance(predicted, tries=10):
+            self._columns.ask(
+                f"As it stands, {column_title(self._columns.table, only.at)} gives the wrong class "
+                "for most images. If it means the opposite, save the classes' names instead.",
+                [only],
+            )
+
     def _of_labels(self, labels: Ranking) -> Roles:
         self._require_no_better_reading(labels)
+        self._require_clear_polarity(labels, labels[0].first)
         is_pair = (
             len(labels) == len(self._columns.dataset.classes) == 2
             and labels[0].hint is Hint.NOTHING
@@ -116,6 +142,8 @@ class RoleFinder:
         )
 
     def _of_scores(self, scores: ClassColumns) -> Roles:
+        if width_of(scores.columns) == 1:
+            self._require_clear_polarity(scores.columns, scores.best)
         said = [
             e for e in self._columns.of_classes if e.hint is Hint.LABEL and e not in scores.columns
         ]
