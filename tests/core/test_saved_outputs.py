@@ -267,6 +267,16 @@ def test_a_flag_that_may_mean_either_class_is_asked_about(tmp_path, classes, nam
         evaluate(run.root, saved(table(run, **{name: run.best == 0}), tmp_path))
 
 
+def test_numbers_that_lie_apart_in_a_row_are_no_ranking(tmp_path):
+    run = simulated(tmp_path / "val", [f"kind {number:03d}" for number in range(100)])
+    loss = run.random.uniform(0, 3, 2000)
+    milliseconds = (run.best + run.random.integers(1, 99, 2000)) % 100
+    rows = zip(run.best, run.sorted_probs[:, 0], run.paths, loss, milliseconds, strict=True)
+    pd.DataFrame(rows).to_csv(tmp_path / "run.csv", index=False, header=False)
+    with pytest.raises(UnclearColumnsError):
+        evaluate(run.root, tmp_path / "run.csv")
+
+
 def test_paths_of_another_split_get_a_warning(tmp_path):
     run = simulated(tmp_path / "val", THREE)
     for split, codes in (("test", ["other-images"]), ("validation", [])):

@@ -1,7 +1,7 @@
 """Choosing the columns of a table that hold the predicted labels."""
 
 import re
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from ilsvrc_core.formats.headers import Hint
 from ilsvrc_core.support.arrays import NONE, share
@@ -151,6 +151,9 @@ class LabelFinder:
     def _is_unnamed_ranking(self, columns: Ranking) -> bool:
         """As `fix` writes it, or an array holds it: each row's best labels, in their order."""
         if len({each.content for each in columns}) > 1 or not _is_ranking(columns):
+            return False
+        # They stand side by side, or each before its score.
+        if {after.at - before.at for before, after in pairwise(columns)} not in ({1}, {2}):
             return False
         if not (copies := self._columns.copies_of_truth):
             if columns[0].name and self._columns.true_labels:
