@@ -185,6 +185,9 @@ FORMS = {
         lambda r: {e: [r.best[at], r.sorted_probs[at, 0]] for at, e in enumerate(r.paths)},
     ),
     "p_0 of the first class": (TWO, 5, lambda r: table(r, p_0=r.probs[:, 0])),
+    "p_0 beside a flag for it": (
+        ["0", "1"], 5, lambda r: table(r, label=1 - r.truth, p_0=r.probs[:, 0])
+    ),
     "the only output": (TWO, 5, lambda r: table(r, prob_0=r.probs[:, 1])),
     "bytes": (
         list("12345"), 5, lambda r: table(r, **by_class(r, (r.probs * 255).round().astype(int)))
@@ -275,6 +278,23 @@ def test_numbers_that_lie_apart_in_a_row_are_no_ranking(tmp_path):
     pd.DataFrame(rows).to_csv(tmp_path / "run.csv", index=False, header=False)
     with pytest.raises(UnclearColumnsError):
         evaluate(run.root, tmp_path / "run.csv")
+
+
+def test_a_transposed_table_is_refused(tmp_path):
+    run = simulated(tmp_path / "val", ["mask", "no_mask"])
+    table(run, **by_class(run, run.probs)).set_index("file").T.to_csv(tmp_path / "run.csv")
+    with pytest.raises(InspectorError, match="Transpose"):
+        evaluate(run.root, tmp_path / "run.csv")
+
+
+def test_labels_that_may_list_the_classes_are_asked_about(tmp_path):
+    paths = [f"{name}/{name}.jpg" for name in SEVEN]
+    for path in paths:
+        (tmp_path / path).parent.mkdir()
+        (tmp_path / path).touch()
+    probs = 0.05 + 0.65 * np.eye(7)[[6, 5, 4, 3, 2, 0, 1]]
+    with pytest.raises(UnclearColumnsError, match="call it classes"):
+        evaluate(tmp_path, {"labels": SEVEN[::-1], "files": paths, "probs": probs})
 
 
 def test_paths_of_another_split_get_a_warning(tmp_path):

@@ -13,6 +13,7 @@ from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import TRUE_BOXES
 from ilsvrc_core.formats.dialect import Dialect
 from ilsvrc_core.formats.headers import Hint, hint_of, names_shapes
+from ilsvrc_core.formats.images import PICTURE_SUFFIXES
 from ilsvrc_core.submissions.arrays import as_column
 from ilsvrc_core.submissions.roles import Role, Roles, column_title, submission_of
 from ilsvrc_core.submissions.submission import Column, Submission
@@ -52,6 +53,10 @@ def arrange_labels(
     dataset = devkit.any_split(LABELLED_IMAGES)
     if dataset is None or not _is_of_labels(table, dataset, devkit, stated, fits_only_labels):
         return None
+    if table.source.path and sum(e.lower().endswith(PICTURE_SUFFIXES) for e in table.names) > 2:
+        raise InspectorError(
+            f"{table.source.name} has a column for each image. Transpose it, to a row for each."
+        )
     profiles = profiles_of(table, dataset.classes)
     if any(e.content is Content.ARRAYS and e.hint in _TELLING[1:] for e in profiles) or all(
         each.content is Content.ARRAYS for each in profiles

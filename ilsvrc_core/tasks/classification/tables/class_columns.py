@@ -277,7 +277,7 @@ def of_first_class(scores: ClassColumns) -> ClassColumns | None:
     number = re.search(r"(?<=\D)\d+$|^\d+(?=\D)", column.name)
     if scores.class_names or not number or number[0] not in ("0", column.classes.keys[0]):
         return None
-    return replace(scores, computed=np.asarray(scores.values)[:, ::-1])
+    return replace(scores, class_names=column.classes.keys[::-1])
 
 
 def misfitting_scores(columns: Sequence[Profile], *, is_array: bool) -> ClassColumns | None:

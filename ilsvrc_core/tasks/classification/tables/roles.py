@@ -101,7 +101,8 @@ class RoleFinder:
         dataset, only = self._columns.dataset, columns[0]
         if len(dataset.classes) != 2 or width_of(columns) != 1 or only.is_stated:
             return
-        words = set(re.split(r"[\W_]+", only.name.casefold()))
+        names = (e.name for e in self._columns.all if e not in self._columns.copies_of_truth)
+        words = set(re.split(r"[\W_]+", " ".join(names).casefold()))
         was_list = not isinstance(self._columns.table.cells.columns[only.at], Column)
         if not was_list and words.isdisjoint(key.casefold() for key in dataset.classes.keys):
             return
@@ -141,12 +142,22 @@ class RoleFinder:
             has_losses=any(_NEEDS_GROUND_TRUTH.search(each.name) for each in self._columns.all),
         )
 
+    def _require_no_class_list(self, labels: Sequence[Profile], scores: ClassColumns) -> None:
+        """With one image in each class, a list of the classes is as long as a column."""
+        dataset = self._columns.dataset
+        for each in labels:
+            is_list = len(each) == each.distinct == len(dataset.classes) and each.words
+            if is_list and each not in self._columns.copies_of_truth:
+                reason = f"If {each.name} lists the model's classes, call it classes."
+                self._columns.ask(reason, [], scores.columns)
+
     def _of_scores(self, scores: ClassColumns) -> Roles:
         if width_of(scores.columns) == 1:
             self._require_clear_polarity(scores.columns, scores.best)
         said = [
             e for e in self._columns.of_classes if e.hint is Hint.LABEL and e not in scores.columns
         ]
+        self._require_no_class_list(said, scores)
         # A column that is called label may only repeat the best class.
         repeats = [e for e in said if e.width > 1 or scores.agreeing_with(e, self._columns.dataset)]
         return Roles(
