@@ -207,9 +207,8 @@ class Notes(QObject):
         self.changed.emit()
 
         notes = [note for note in self.all if note.correction]
-        if (
-            state := (evaluation, {(e.id, e.correction, e.correction_time) for e in notes})
-        ) != self._scored_for:
+        state = evaluation, {(e.id, e.correction, e.correction_time) for e in notes}
+        if state != self._scored_for:
             self._scored_for = state
             self._scoring.cancel()
             self._keep_score(None)

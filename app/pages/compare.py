@@ -150,8 +150,8 @@ class ComparePage(Page):
             return comparison
 
         def ask_about_unclear(errors: Iterable[InspectorError]) -> None:
-            for error in [each for each in errors if isinstance(each, UnclearColumnsError)][:1]:
-                self.workspace.ask_or_tell(entries.request, error)
+            if unclear := [each for each in errors if isinstance(each, UnclearColumnsError)]:
+                self.workspace.ask_or_tell(entries.request, unclear[0])
 
         def done(comparison: Comparison) -> None:
             self._show_comparison(comparison)

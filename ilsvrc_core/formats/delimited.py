@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from ilsvrc_core.formats.headers import Hint, hint_of
-from ilsvrc_core.formats.images import PICTURE_SUFFIXES
+from ilsvrc_core.formats.images import is_image_file
 from ilsvrc_core.formats.text import TextFile
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Ints
@@ -51,7 +51,9 @@ class _Record(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return bool(self.cells and _COMMENT.match(self.cells[0])) and not _is_file(self.cells[0])
+        return bool(self.cells and _COMMENT.match(self.cells[0])) and not is_image_file(
+            self.cells[0]
+        )
 
 
 def _records(text: str, separator: str, first_line: int = 1) -> Iterator[_Record]:
@@ -72,10 +74,6 @@ def _first_records(text: str, separator: str) -> list[_Record]:
     except csv.Error:
         pass  # A quote that is never closed. The records before it still show the layout.
     return found
-
-
-def _is_file(cell: str) -> bool:
-    return cell.lower().endswith(PICTURE_SUFFIXES)
 
 
 def _is_number(cell: str) -> bool:
@@ -148,7 +146,7 @@ class TableStart(NamedTuple):
     @property
     def splits_values(self) -> bool:
         """Whether the separator also stands inside values, as in the lists that Python prints."""
-        cells = (cell for row in self.rows[-3:] for cell in row if not _is_file(cell))
+        cells = (cell for row in self.rows[-3:] for cell in row if not is_image_file(cell))
         return any(
             cell.count("[") != cell.count("]")
             or cell.startswith("'")
@@ -165,7 +163,9 @@ class _UsualCells:
         self.width = Counter(map(len, rows)).most_common(1)[0][0]
         columns = [[e[at] for e in rows if e[at : at + 1] > [""]] for at in range(self.width)]
         self._is_numeric = [2 * sum(map(_is_number, each)) > len(each) for each in columns]
-        of_files = (at for at, e in enumerate(columns) if 2 * sum(map(_is_file, e)) > len(rows))
+        of_files = (
+            at for at, e in enumerate(columns) if 2 * sum(map(is_image_file, e)) > len(rows)
+        )
         self._file_column = next(of_files, None)
 
     def could_be_row(self, cells: list[str]) -> bool:
@@ -193,7 +193,7 @@ class _UsualCells:
         return any(values) or bool(numbers and len(filled) >= self.width)
 
     def _is_image(self, cell: str) -> bool:
-        return _is_file(cell) or (any(map(str.isdecimal, cell)) and self._is_known(cell))
+        return is_image_file(cell) or (any(map(str.isdecimal, cell)) and self._is_known(cell))
 
     def _are_made_up_names(self, cells: list[str], numbers: list[str], words: list[str]) -> bool:
         """Whether the columns are called 0, 1, 2 and so on, as by pandas or for their classes."""
@@ -211,7 +211,7 @@ class _UsualCells:
 
     def _is_value(self, cell: str) -> bool:
         recurs = sum(cell in row for row in self._rows) > 1
-        return recurs or _is_file(cell) or cell.startswith("[") or self._is_known(cell)
+        return recurs or is_image_file(cell) or cell.startswith("[") or self._is_known(cell)
 
 
 def _names(headers: list[list[str]], usual_width: int, widest: int) -> list[str]:

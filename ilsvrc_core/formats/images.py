@@ -30,6 +30,11 @@ _DECODERS = {b"\x89P": "Png", b"BM": "Bmp", b"P5": "Ppm", b"P6": "Ppm", b"RI": "
 _DECODERS |= {b"II": "Tiff", b"MM": "Tiff"}
 
 
+def is_image_file(name: str) -> bool:
+    """Whether a name ends as an image file's does."""
+    return name.lower().endswith(PICTURE_SUFFIXES)
+
+
 class ColourMaskError(InspectorError):
     """A label map has several channels."""
 

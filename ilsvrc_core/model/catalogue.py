@@ -15,7 +15,7 @@ class Effect(Enum):
     CONVERTS = "converts"
     """`fix` mends it by converting the rows."""
     CLIPS = "clips"
-    """`fix` mends it by clipping boxes to their images, if it is asked to."""
+    """`fix` clips such boxes to their images, if it is asked to."""
     SKIPS = "skips"
     """Rows were left out, so the score is provisional."""
     UNCOVERS = "uncovers"

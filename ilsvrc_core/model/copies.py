@@ -41,7 +41,7 @@ class OutputForm(Generic[Rows]):
     stem: str = ""
     """The name that the server wants, if it has a rule, with {} for the model's."""
     leaves: Collection[str] = ()
-    """The codes of findings on a file's form that this form does not mend."""
+    """The codes of findings on a file's form that this form does not fix."""
     in_list_order: bool = False
     """Only its place tells a row's image."""
     task: str | None = None

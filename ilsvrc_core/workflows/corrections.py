@@ -73,7 +73,7 @@ class Corrected:
 
 
 def corrections_for(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
-    """Those of `latest_corrections` that change something: the dataset may have been mended."""
+    """Those of `latest_corrections` that change something: the dataset may have been corrected."""
     has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
 
     def applies(note: Note) -> bool:

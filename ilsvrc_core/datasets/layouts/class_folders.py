@@ -33,7 +33,7 @@ from ilsvrc_core.datasets.parts import (
 )
 from ilsvrc_core.datasets.pictures import Pictures
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.formats.images import PICTURE_SUFFIXES
+from ilsvrc_core.formats.images import is_image_file
 from ilsvrc_core.formats.lists import WNID
 from ilsvrc_core.formats.splits import is_split_name
 from ilsvrc_core.formats.store import Entry
@@ -62,7 +62,7 @@ _PLAIN_NUMBER = re.compile(r"\d{1,9}", re.ASCII)
 
 
 def _pictures_in(folder: Entry) -> list[str]:
-    return [f for f in folder.files if f.lower().endswith(PICTURE_SUFFIXES) and f[0] != "."]
+    return [f for f in folder.files if is_image_file(f) and f[0] != "."]
 
 
 def _has_class_folders(folder: Entry, depth: int = 0) -> bool:
@@ -221,7 +221,7 @@ class FolderDataset(Dataset):
             listing, place = folder.store.listing(folder.path), folder.path[len(self._root.path) :]
             folders += [folder / name for name in listing.folders if place.count("/") < 8]
             own = (f"{place.lstrip('/')}/{name}" for name in listing.files)
-            paths += [e for e in own if "/." in e and e.lower().endswith(PICTURE_SUFFIXES)]
+            paths += [e for e in own if "/." in e and is_image_file(e)]
         return sorted(paths)
 
     def _read_folder_names(self, notes: Notes) -> list[str]:

@@ -18,7 +18,7 @@ from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Reading
 from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_best_guesses
 from ilsvrc_core.tasks.classification.local_sets import read_locally
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
+from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, MAX_GUESSES, Guesses
 from ilsvrc_core.tasks.shared.reading import (
     FieldChecker,
     ends_inside_last_number,
@@ -27,7 +27,6 @@ from ilsvrc_core.tasks.shared.reading import (
     form_findings,
 )
 
-_FIELDS_WITH_BOX = 5
 _TO_THE_END = 255
 _ENOUGH_ROWS = 20
 _MASKED = "Of ImageNet's 1,000 scores, only those of this set's classes are kept and ranked."
@@ -107,7 +106,7 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     table = with_best_guesses(table, dataset) if class_scores else table
     has_ids = class_scores is not None and column_ids(class_scores, dataset.classes) is not None
     layout = GuessColumns.of(table, dataset.classes)
-    table, first, size = layout.table, int(layout.is_named), _FIELDS_WITH_BOX if with_boxes else 1
+    table, first, size = layout.table, int(layout.is_named), FIELDS_WITH_BOX if with_boxes else 1
     in_kaggle_form = with_boxes and layout.is_named and _looks_like_kaggle(table)
     is_kaggle = in_kaggle_form or (with_boxes and dataset.form is Form.KAGGLE)
     findings = form_findings(table, is_kaggle=is_kaggle)
@@ -243,7 +242,7 @@ def _has_box_upside_down(table: Submission, first: int, count: Ints) -> Flags:
     """(rows,): whether the `ymax` of any guess is less than its `ymin`."""
     found = np.zeros(len(table), bool)
     for guess in range(MAX_GUESSES):
-        label = first + guess * _FIELDS_WITH_BOX
+        label = first + guess * FIELDS_WITH_BOX
         found |= (count > guess) & (table.column(label + 4) < table.column(label + 2))
     return found
 

@@ -11,6 +11,8 @@ from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
 from ilsvrc_core.support.columns import Columns
 
 MAX_GUESSES = 5
+FIELDS_WITH_BOX = 5
+"""A predicted label and its four corners."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import TRUE_BOXES
 from ilsvrc_core.formats.dialect import Dialect
 from ilsvrc_core.formats.headers import Hint, hint_of, names_shapes
-from ilsvrc_core.formats.images import PICTURE_SUFFIXES
+from ilsvrc_core.formats.images import is_image_file
 from ilsvrc_core.submissions.arrays import as_column
 from ilsvrc_core.submissions.roles import Role, Roles, column_title, submission_of
 from ilsvrc_core.submissions.submission import Column, Submission
@@ -21,7 +21,7 @@ from ilsvrc_core.submissions.table import Table
 from ilsvrc_core.support.arrays import NONE, positions_among
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
+from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, MAX_GUESSES
 from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
 from ilsvrc_core.tasks.classification.tables.columns import Columns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
@@ -36,8 +36,7 @@ from ilsvrc_core.tasks.classification.tables.question import question
 from ilsvrc_core.tasks.classification.tables.roles import RoleFinder, with_stated_roles
 from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name, plainly_spelled
 
-_FIELDS_WITH_BOX = 5
-_MOST_FIELDS_WITH_BOXES = 2 + MAX_GUESSES * _FIELDS_WITH_BOX
+_MOST_FIELDS_WITH_BOXES = 2 + MAX_GUESSES * FIELDS_WITH_BOX
 _CLASS_LISTS = ("classes", "class_names", "label_names", "categories", "vocab")
 _TELLING = (Hint.IMAGE, Hint.PREDICTION, Hint.LABEL, Hint.SCORE)
 
@@ -53,7 +52,7 @@ def arrange_labels(
     dataset = devkit.any_split(LABELLED_IMAGES)
     if dataset is None or not _is_of_labels(table, dataset, devkit, stated, fits_only_labels):
         return None
-    if table.source.path and sum(e.lower().endswith(PICTURE_SUFFIXES) for e in table.names) > 2:
+    if table.source.path and sum(map(is_image_file, table.names)) > 2:
         raise InspectorError(
             f"{table.source.name} has a column for each image. Transpose it, to a row for each."
         )
@@ -136,14 +135,14 @@ def _is_of_labels(
     if width > _MOST_FIELDS_WITH_BOXES or stated:
         return True
     has_boxes = dataset.has(TRUE_BOXES) or any(e != LABELLED_IMAGES for e, _ in devkit.datasets)
-    if 0 <= width - len(classes) <= 2 and (not has_boxes or len(classes) > _FIELDS_WITH_BOX):
+    if 0 <= width - len(classes) <= 2 and (not has_boxes or len(classes) > FIELDS_WITH_BOX):
         profiles = profiles_of(table, classes)
         if sum(each.content is Content.FRACTIONS for each in profiles) == len(classes):
             return True
     if table.is_plain_text and dataset.has_server and _is_official(table, dataset):
         return False
     hints = {hint_of(name) for name in table.names}
-    if width < _FIELDS_WITH_BOX or hints & {Hint.PREDICTION, Hint.GROUND_TRUTH}:
+    if width < FIELDS_WITH_BOX or hints & {Hint.PREDICTION, Hint.GROUND_TRUTH}:
         return True
     if has_boxes:
         return fits_only_labels()
@@ -224,9 +223,9 @@ def _with_class_list(
                 scores, column_names=class_names if is_fit else scores.column_names
             ),
         )
-    texts, numbers = np.array([*class_names, ""], object), np.array(list(class_list))
-    # Digits that were saved as text are names already.
+    texts, numbers = np.array(class_names, object), np.array(list(class_list))
     of_classes = [*roles.labels, *([] if roles.truth is None else [roles.truth])]
+    # Digits that were saved as text are names already.
     for at in (each for each in of_classes if not _is_digits_as_text(table, each)):
         own = columns[at]
         values = own.as_written() if isinstance(own, Column) else np.asarray(own)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.headers import Hint
-from ilsvrc_core.formats.images import PICTURE_SUFFIXES
+from ilsvrc_core.formats.images import is_image_file
 from ilsvrc_core.submissions.arrays import of_columns
 from ilsvrc_core.submissions.submission import Column
 from ilsvrc_core.support.arrays import NONE, Ints, positions_among, share, take_or
@@ -49,7 +49,7 @@ def could_name_images(column: Profile) -> bool:
 
 
 def _holds_file_names(column: Profile) -> bool:
-    return share(np.array([word.lower().endswith(PICTURE_SUFFIXES) for word in column.words])) > 0.5
+    return share(np.array([is_image_file(word) for word in column.words])) > 0.5
 
 
 def _is_called_image(column: Profile) -> bool:

@@ -5,10 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ilsvrc_core.formats.headers import Hint
+from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.submissions.arrays import as_column, from_arrays
 from ilsvrc_core.submissions.roles import Roles
 from ilsvrc_core.submissions.submission import Submission
-from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, is_repeat, renumber, share
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Ints,
+    best_of_groups,
+    first_of_runs,
+    is_repeat,
+    renumber,
+    share,
+)
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.classification.tables.agreement import beats_chance
 from ilsvrc_core.tasks.classification.tables.columns import Columns
@@ -88,7 +97,7 @@ def long_table(columns: Columns) -> LongTable | None:
 def _repeats_within_images(column: Profile, image: Ints) -> float:
     """The share of rows whose value an earlier row of their image has too."""
     codes = column.first.codes
-    return share(is_repeat(image.astype(np.int64) * (int(codes.max()) + 1) + codes))
+    return share(is_repeat(pair_keys(image, codes, int(codes.max()) + 1)))
 
 
 def _is_steady(column: Profile, image: Ints) -> bool:
@@ -125,8 +134,7 @@ def _score_column(
     columns: Columns, single: list[Profile], image: Ints, label: Profile, *, has_rank: bool
 ) -> Profile | None:
     def best_rows(score: Profile) -> Ints:
-        order = np.lexsort((-score.first.values, image))
-        return order[first_of_runs(image[order])]
+        return best_of_groups(image, score.first.values)
 
     def picks_well(score: Profile) -> bool:
         rows = best_rows(score)

@@ -109,10 +109,8 @@ class RoleFinder:
         numbers = predicted.values
         if predicted.words:
             numbers = dataset.classes.ids[class_readings(predicted, dataset)[0]]
-        opposite, beats_chance = (
-            Column(numbers.min() + numbers.max() - numbers),
-            self._columns.beats_chance,
-        )
+        opposite = Column(numbers.min() + numbers.max() - numbers)
+        beats_chance = self._columns.beats_chance
         if beats_chance(opposite, tries=10) and not beats_chance(predicted, tries=10):
             self._columns.ask(
                 f"As it stands, {column_title(self._columns.table, only.at)} gives the wrong class "
@@ -173,7 +171,7 @@ class RoleFinder:
         hints = [Hint.GROUND_TRUTH, *when(is_named, [Hint.LABEL])]
         said = [each for hint in hints for each in columns if each.hint is hint]
         said = [e for e in said if e.hint is not Hint.LABEL or not self._repeats(e, used)]
-        copies = [e for e in columns if e in self._columns.copies_of_truth] if columns else []
+        copies = [e for e in columns if e in self._columns.copies_of_truth]
         if len(copies) > 1 and len(self._columns.dataset.classes) == 2:
             # Of two classes, each column of one-hot ground truth is a copy under some numbering.
             copies = [e for e in copies if self._columns.beats_chance(e.first)] or copies
