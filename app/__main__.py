@@ -29,8 +29,8 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
         prog="ilsvrc-inspector",
         description="Validate, score and inspect ImageNet challenge entries.",
     )
-    parser.add_argument("devkit", type=Path, nargs="?", metavar="DEVKIT")
-    parser.add_argument("submissions", type=Path, nargs="*", metavar="SUBMISSION")
+    parser.add_argument("dataset_root", type=Path, nargs="?", metavar="DEVKIT")
+    parser.add_argument("prediction_paths", type=Path, nargs="*", metavar="SUBMISSION")
     add_shared_options(parser)
     parser.add_argument(
         "--demo", action="store_true", help="open the generated demo; --task picks its task"
@@ -45,7 +45,7 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     parser.add_argument("--force", action="store_true", help="let the screenshot replace a file")
     parser.add_argument("--version", action="version", version=f"ILSVRC Inspector {__version__}")
     options = parser.parse_args(argv)
-    if options.demo and options.devkit:
+    if options.demo and options.dataset_root:
         parser.error("give either --demo or a devkit")
     return options
 
@@ -63,15 +63,15 @@ def open_window(options: Namespace) -> "MainWindow":
         case = next(case for case in CASES if options.task in (None, case.name))
         shown = {"iou": options.iou, "slices": options.slices}
         window.workspace.open(lambda: replace(demo_request(case), **shown))
-    elif options.devkit:
-        submissions, data = tuple(options.submissions), tuple(options.data)
+    elif options.dataset_root:
+        prediction_paths, data = tuple(options.prediction_paths), tuple(options.data)
         shared = {key: getattr(options, key) for key in SHARED_OPTIONS}
         shared["assume"] = tuple(options.assume)
 
         def request() -> Request:
-            stated = zip(submissions, columns_of_each(options), strict=True)
+            stated = zip(prediction_paths, columns_of_each(options), strict=True)
             columns = tuple((path, roles) for path, roles in stated if roles)
-            return Request(options.devkit, submissions, data, columns=columns, **shared)
+            return Request(options.dataset_root, prediction_paths, data, columns=columns, **shared)
 
         window.workspace.open(request)
     return window

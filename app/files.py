@@ -44,13 +44,13 @@ class Files:
 
     def _folder(self, *, for_saving: bool = False) -> Path:
         """Beside the submission, unless that would mean writing into the devkit."""
-        for path in self._workspace.request.submissions:
+        for path in self._workspace.request.prediction_paths:
             if not for_saving or not any(
                 map(path.parent.is_relative_to, self._workspace.inputs(path))
             ):
                 return path.parent
-        if (devkit := self._workspace.request.devkit) and not for_saving:
-            return devkit.parent
+        if (dataset_root := self._workspace.request.dataset_root) and not for_saving:
+            return dataset_root.parent
         return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.HomeLocation))
 
     def ask_files(self, title: str, kinds: str = _SUBMISSIONS) -> list[Path]:

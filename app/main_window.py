@@ -27,9 +27,9 @@ from app.widgets.focus import tab_in_layout_order
 from app.widgets.header import Header
 from app.widgets.inputs import leave_menu_keys
 from app.widgets.progress import ProgressStrip
-from app.widgets.reading_bar import ReadingBar
+from app.widgets.scope_bar import ScopeBar
 from app.workspace import Workspace
-from ilsvrc_core.model.ledger import PROBABILITY
+from ilsvrc_core.analysis.outcome_table import PROBABILITY
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import name_among
@@ -71,10 +71,10 @@ class MainWindow(QMainWindow):
         self.header, self.banner = Header(self.context), Banner(self.workspace)
         notes = self.context.notes
         notes.unclaimed.connect(partial(self.banner.ask_about_notes, notes))
-        self.reading_bar = ReadingBar(self.context)
+        self.scope_bar = ScopeBar(self.context)
         self.progress = ProgressStrip(self.workspace)
         self.setCentralWidget(
-            holding(column(self.header, self.reading_bar, self.banner, (self._stack, 1), spacing=0))
+            holding(column(self.header, self.scope_bar, self.banner, (self._stack, 1), spacing=0))
         )
         self.setStatusBar(self.progress)
         build_menus(self, self.context)
@@ -126,32 +126,32 @@ class MainWindow(QMainWindow):
     def _land(self) -> None:
         evaluation, page = self.workspace.evaluation, self.navigator.place.page
         path = evaluation.path if evaluation else None
-        name = name_among(path, self.workspace.request.submissions) if path else ""
+        name = name_among(path, self.workspace.request.prediction_paths) if path else ""
         self.setWindowTitle(f"{name} – ILSVRC Inspector" if name else "ILSVRC Inspector")
-        is_new = self._shown_path not in self.workspace.request.submissions
+        is_new = self._shown_path not in self.workspace.request.prediction_paths
         if evaluation is None:
             page = PageName.START
         elif self.landing:
             page, self.landing = self.landing, None
-        elif is_new and len(self.workspace.request.submissions) > 2 and evaluation.metrics:
+        elif is_new and len(self.workspace.request.prediction_paths) > 2 and evaluation.metrics:
             page = PageName.COMPARE
         elif page is PageName.START or is_new:
-            has_pictures = evaluation.dataset.pictures.present.any()
+            has_images = evaluation.dataset.image_files.present.any()
             is_in_doubt = bool(evaluation.diagnosis.findings)
             # Whoever opens model output wants to see the model, and not to upload the file.
-            has_faults = not evaluation.ready and not evaluation.is_sound_output
+            has_faults = not evaluation.ready and not evaluation.is_valid_model_output
             if has_faults or not evaluation.metrics or is_in_doubt:
                 page = PageName.CHECK
             elif page in (PageName.START, PageName.CHECK):
-                page = PageName.INSPECT if has_pictures else PageName.SCORES
+                page = PageName.INSPECT if has_images else PageName.SCORES
         # The same rows under another IoU or conversion keep their images and classes.
-        reading, place = evaluation and evaluation.reading, self.navigator.place
-        stays = reading is not None and reading is self._shown_reading and page is place.page
+        parsed, place = evaluation and evaluation.parsed, self.navigator.place
+        stays = parsed is not None and parsed is self._shown_reading and page is place.page
         # Another entry for the same data is asked the same question, as far as it can be.
         task = evaluation and (evaluation.dataset, evaluation.task, self.workspace.request.slices)
         keeps_question = evaluation and evaluation.metrics and task == self._shown_task
         selection = self.navigator.selection.without(PROBABILITY) if keeps_question else None
-        self._shown_path, self._shown_reading, self._shown_task = path, reading, task
+        self._shown_path, self._shown_reading, self._shown_task = path, parsed, task
         self.navigator.restart(Place(page, selection, place.image if stays else NONE))
 
     def _follow_system_theme(self) -> None:

@@ -20,7 +20,7 @@ from ilsvrc_core.support.output import write_text
 from ilsvrc_core.support.resources import manual_folder
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.version import __version__
-from ilsvrc_core.workflows.corrections import correction_sheet, corrections_for, latest_corrections
+from ilsvrc_core.workflows.corrections import correction_table, corrections_for, latest_corrections
 
 
 def _add(
@@ -34,12 +34,14 @@ def _add(
 
 def recent_titles(requests: Sequence[Request]) -> list[str]:
     """Titles for a menu or buttons, with folders where different files share a name."""
-    shown = [[*each.submissions[:1], *filter(None, [each.devkit])] for each in requests]
+    shown = [[*each.prediction_paths[:1], *filter(None, [each.dataset_root])] for each in requests]
     paths = [path for pair in shown for path in pair]
     name_of = dict(zip(paths, short_names(paths), strict=True))
     titles = []
     for request, pair in zip(requests, shown, strict=True):
-        more = when(len(request.submissions) > 1, f" and {len(request.submissions) - 1} more")
+        more = when(
+            len(request.prediction_paths) > 1, f" and {len(request.prediction_paths) - 1} more"
+        )
         # A single & would mark a shortcut.
         title = f"{more}  ·  ".join(name_of[path] for path in pair).replace("&", "&&")
         titles.append(when(request.is_demo, "Demo: ") + title)
@@ -48,16 +50,16 @@ def recent_titles(requests: Sequence[Request]) -> list[str]:
 
 def export_report(context: Context) -> None:
     """Ask where to save the HTML report on the open entries, and write it there."""
-    entries, notes = context.workspace.entries, context.notes.all
-    if entries is None:
+    runs, notes = context.workspace.runs, context.notes.all
+    if runs is None:
         return
 
     def write(path: Path) -> None:
         from ilsvrc_core.exports.report import save_report
 
-        save_report(entries.paths, entries.evaluation, lambda _: notes, path)
+        save_report(runs.paths, runs.evaluation, lambda _: notes, path)
 
-    context.files.save("Export the report", f"{entries.paths[0].stem}-report.html", write)
+    context.files.save("Export the report", f"{runs.paths[0].stem}-report.html", write)
 
 
 def export_corrections(context: Context) -> None:
@@ -66,8 +68,8 @@ def export_corrections(context: Context) -> None:
     if evaluation and evaluation.metrics and latest_corrections(evaluation, notes):
 
         def write(path: Path) -> None:
-            sheet = correction_sheet(evaluation, corrections_for(evaluation, notes))
-            write_text(path, as_csv(sheet))
+            table = correction_table(evaluation, corrections_for(evaluation, notes))
+            write_text(path, as_csv(table))
 
         context.files.save("Export the corrections", "corrections.csv", write)
     else:
@@ -76,7 +78,7 @@ def export_corrections(context: Context) -> None:
 
 def build_menus(window: QMainWindow, context: Context) -> None:
     """Fill the menu bar. Actions that need an entry are enabled while one is open."""
-    needs_entry = [
+    needs_run = [
         *_file_menu(window, context),
         *_go_menu(window, context),
         *_review_menu(window, context),
@@ -99,8 +101,8 @@ def build_menus(window: QMainWindow, context: Context) -> None:
     _add(menu, "&About", lambda: _tell(window, "About ILSVRC Inspector", about))
 
     def enable() -> None:
-        for action in needs_entry:
-            action.setEnabled(context.workspace.entry is not None)
+        for action in needs_run:
+            action.setEnabled(context.workspace.run is not None)
 
     keeper = _LettersStayInMenus(window)
     for each in window.menuBar().findChildren(QMenu):
@@ -140,7 +142,7 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu.addSeparator()
     _add(menu, "Add &folder of images or XML…", lambda: files.choose("data", folder=True))
     _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
-    needs_entry = [
+    needs_run = [
         _add(menu, "&Add entry to compare…", lambda: files.choose("entry"), "Ctrl+Shift+O"),
         _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("entry", folder=True)),
         _add(menu, "Add your o&wn slices…", lambda: files.choose_companion("slices")),
@@ -154,7 +156,7 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     ]
     menu.addSeparator()
     _add(menu, "&Quit", window.close, "Ctrl+Q")
-    return needs_entry
+    return needs_run
 
 
 def _go_menu(window: QMainWindow, context: Context) -> list[QAction]:

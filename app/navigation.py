@@ -6,7 +6,7 @@ from enum import Enum
 from PySide6.QtCore import QObject, Signal
 
 from app.tiles import Tiles
-from ilsvrc_core.model.ledger import EVERYTHING, Query
+from ilsvrc_core.analysis.outcome_table import EVERYTHING, Query
 from ilsvrc_core.support.arrays import NONE
 
 

@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, Signal
 
 from app.jobs import Policy
 from app.workspace import Workspace
+from ilsvrc_core.data.objects import Corners
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Corners
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.workflows.corrections import Corrected
 from ilsvrc_core.workflows.review import (
@@ -51,14 +51,14 @@ class Notes(QObject):
         """Works out the changes of a step that takes long. Undoing waits its turn here."""
         # Typed here but not yet in the file. They stay, and are tried again, if a save fails.
         self._unsaved: dict[str, Note] = {}
-        workspace.changed.connect(self._follow_entry)
+        workspace.changed.connect(self._follow_run)
 
-    def _follow_entry(self) -> None:
+    def _follow_run(self) -> None:
         evaluation = self._workspace.evaluation
         place = None
         if evaluation:
-            versions = [each.name for each in evaluation.devkit.versions]
-            place = evaluation.devkit.path, versions, dataset_key(evaluation.dataset)
+            versions = [each.name for each in evaluation.dataset_root.versions]
+            place = evaluation.dataset_root.path, versions, dataset_key(evaluation.dataset)
         if place != self._place:
             self._place, self._history, self._asked = place, [], set()
             self._before_answer = []

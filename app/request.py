@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ilsvrc_core.datasets.opening import layout_of, names_images_of
 from ilsvrc_core.datasets.sources import is_data_file
 from ilsvrc_core.demo import DemoCase, demo_folder, is_in_demo
-from ilsvrc_core.formats.archives import archive_type, open_entry
-from ilsvrc_core.formats.npy import is_numpy, is_pickle
-from ilsvrc_core.submissions.mask_files import is_mask_file
-from ilsvrc_core.submissions.opening import zipped_results
-from ilsvrc_core.workflows.entries import entries_in
+from ilsvrc_core.files.archives import archive_type, open_entry
+from ilsvrc_core.files.npy import is_numpy, is_pickle
+from ilsvrc_core.formats.opening import layout_of, names_images_of
+from ilsvrc_core.predictions.mask_files import is_mask_file
+from ilsvrc_core.predictions.opening import zipped_results
+from ilsvrc_core.workflows.runs import runs_in
 
 Role = Literal["devkit", "submission", "entry", "data"]
 
@@ -23,8 +23,8 @@ Role = Literal["devkit", "submission", "entry", "data"]
 class Request:
     """What the user has asked to open: the arguments of `evaluate`, for several entries."""
 
-    devkit: Path | None = None
-    submissions: tuple[Path, ...] = ()
+    dataset_root: Path | None = None
+    prediction_paths: tuple[Path, ...] = ()
     data: tuple[Path, ...] = ()
     task: str | None = None
     split: Literal["val", "test"] | None = None
@@ -44,7 +44,7 @@ class Request:
     @property
     def is_demo(self) -> bool:
         """Whether the devkit is one of the demo's, whose pictures and entries are made up."""
-        return self.devkit is not None and is_in_demo(self.devkit)
+        return self.dataset_root is not None and is_in_demo(self.dataset_root)
 
     @property
     def companions(self) -> list[Path]:
@@ -57,11 +57,11 @@ class Request:
         changes = {
             key: _real(value) for key, value in vars(self).items() if isinstance(value, Path)
         }
-        entries = (each for path in self.submissions for each in entries_in(_real(path)))
+        runs = (each for path in self.prediction_paths for each in runs_in(_real(path)))
         return replace(
             self,
             **changes,
-            submissions=tuple(map(_real, entries)),
+            prediction_paths=tuple(map(_real, runs)),
             data=tuple(map(_real, self.data)),
             columns=tuple((_real(path), roles) for path, roles in self.columns),
         )
@@ -79,18 +79,20 @@ class Request:
         """The request with these paths in a role. A second devkit starts a new request."""
         if role == "devkit":
             # Files that were waiting for a devkit stay. Those of another devkit go.
-            return replace(self if self.devkit is None else Request(), devkit=paths[0])
+            return replace(self if self.dataset_root is None else Request(), dataset_root=paths[0])
         if role == "data":
             return replace(self, data=tuple(dict.fromkeys((*self.data, *paths))))
         if role == "entry":
-            return replace(self, submissions=tuple(dict.fromkeys((*self.submissions, *paths))))
-        return Request(self.devkit, tuple(paths), self.data, slices=self.slices)
+            return replace(
+                self, prediction_paths=tuple(dict.fromkeys((*self.prediction_paths, *paths)))
+            )
+        return Request(self.dataset_root, tuple(paths), self.data, slices=self.slices)
 
     def with_dropped(self, paths: Sequence[Path], files_as: Role = "submission") -> "Request":
         """Each path in the role that its content suggests. This reads archives, so it is slow."""
         roles = [_role_of(path, files_as) for path in paths]
         # Folders of frames or masks look like class folders, and annotations may be a key to ids.
-        kit = self.devkit if "devkit" not in roles else paths[roles.index("devkit")]
+        kit = self.dataset_root if "devkit" not in roles else paths[roles.index("devkit")]
         roles = [
             role or _role_beside(kit, path, files_as)
             for path, role in zip(paths, roles, strict=True)
@@ -128,7 +130,7 @@ def _role_by_files(path: Path, files_as: Role) -> Role:
         if any(map(is_mask_file, folder.files)):
             return files_as
     # Checkpoints are saved alike, as the files of a damaged devkit are not.
-    suffixes = Counter(each.suffix for each in entries_in(path))
+    suffixes = Counter(each.suffix for each in runs_in(path))
     is_shortlist = any(count > 1 and count > 0.7 * suffixes.total() for count in suffixes.values())
     return files_as if is_shortlist and not (path / "data").is_dir() else "devkit"
 
@@ -143,4 +145,6 @@ def _role_beside(kit: Path | None, path: Path, files_as: Role) -> Role:
 def demo_request(case: DemoCase) -> Request:
     """Generates the demo on first use."""
     folder = demo_folder()
-    return Request(folder / case.devkit, tuple(folder / name for name in case.submissions))
+    return Request(
+        folder / case.dataset_root, tuple(folder / name for name in case.prediction_paths)
+    )

@@ -15,6 +15,8 @@ from ilsvrc_core.workflows.subset import COVERED
 VERSION = 3
 
 _MOST_RECENT = 8
+_STORED_KEYS = {"dataset_root": "devkit", "prediction_paths": "submissions"}
+"""The fields of `Request` that the settings file stores under another name."""
 
 
 class Settings:
@@ -58,9 +60,10 @@ class Settings:
         others = [
             e
             for e in self.recent
-            if (e.devkit, e.submissions[:1]) != (request.devkit, request.submissions[:1])
+            if (e.dataset_root, e.prediction_paths[:1])
+            != (request.dataset_root, request.prediction_paths[:1])
         ]
-        records = [vars(each) for each in [request, *others][:_MOST_RECENT]]
+        records = list(map(_record_of, [request, *others][:_MOST_RECENT]))
         self._store.setValue("version", VERSION)
         self._store.setValue("recent", json.dumps(records, default=str))
 
@@ -69,13 +72,18 @@ class Settings:
         self._store.sync()
 
 
+def _record_of(request: Request) -> dict[str, Any]:
+    return {_STORED_KEYS.get(name, name): value for name, value in vars(request).items()}
+
+
 def _request_of(record: dict[str, Any]) -> Request:
     """Version 1 has only the devkit, submissions, data, task and split, and 2 has no columns."""
-    fields = {name: record[name] for name in vars(Request()) if name in record}
-    for name in ("devkit", "like", "names", "scores", "only", "slices"):
+    keys = {name: _STORED_KEYS.get(name, name) for name in vars(Request())}
+    fields = {name: record[key] for name, key in keys.items() if key in record}
+    for name in ("dataset_root", "like", "names", "scores", "only", "slices"):
         if fields.get(name) not in (None, COVERED):
             fields[name] = Path(fields[name])
-    fields |= {name: tuple(map(Path, record[name])) for name in ("submissions", "data")}
+    fields |= {name: tuple(map(Path, fields[name])) for name in ("prediction_paths", "data")}
     fields["assume"] = tuple(record.get("assume", ()))
     fields["columns"] = tuple((Path(path), roles) for path, roles in record.get("columns", ()))
     return Request(**fields)

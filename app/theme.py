@@ -94,9 +94,9 @@ def apply_theme(window: QWidget, name: str) -> None:
     application.setPalette(palette)
     # It holds disabled icons in the former palette's colours.
     QPixmapCache.clear()
-    sheet = Template(resource("theme.qss").read_text("utf-8"))
+    table = Template(resource("theme.qss").read_text("utf-8"))
     # Under the application's sheet, a page that is being built is restyled with each new parent.
-    window.setStyleSheet(sheet.substitute(asdict(chosen), icons=resource("icons").as_posix()))
+    window.setStyleSheet(table.substitute(asdict(chosen), icons=resource("icons").as_posix()))
 
 
 @cache

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ilsvrc_core.metrics.boxes import Corners
-from ilsvrc_core.model.ledger import Ledger
-from ilsvrc_core.model.mistakes import group_mistakes
-from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.result import Result
+from ilsvrc_core.analysis.mistakes import group_mistakes
+from ilsvrc_core.analysis.outcome_table import OutcomeTable
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags, Ints
 from ilsvrc_core.support.wording import when
 
@@ -47,28 +47,30 @@ class Tiles:
         return True
 
     @classmethod
-    def of_items(cls, result: Result, ledger: Ledger, items: Ints, summary: str = "") -> "Tiles":
+    def of_items(
+        cls, result: Result, outcome_table: OutcomeTable, items: Ints, summary: str = ""
+    ) -> "Tiles":
         """One tile for each mistake among a ledger's items. This is slow for many."""
-        shown, frames = group_mistakes(ledger, items, result.dataset.images.snippets)
+        shown, frames = group_mistakes(outcome_table, items, result.dataset.images.videos)
 
         def tile(place: int) -> Tile:
             item = int(shown[place])
-            title, facts = ledger.caption(item)
+            title, facts = outcome_table.caption(item)
             return Tile(
-                int(ledger.image[item]),
+                int(outcome_table.image[item]),
                 title,
                 when(frames[place] > 1, f"{frames[place]:,} frames · ") + facts,
-                ledger.tone(item),
-                int(ledger.mark_id[item]),
-                ledger.box(item),
-                ledger.region(item),
+                outcome_table.tone(item),
+                int(outcome_table.mark_id[item]),
+                outcome_table.box(item),
+                outcome_table.region(item),
             )
 
-        return cls(result, ledger.min_confidence, ledger.image[shown], tile, summary)
+        return cls(result, outcome_table.min_confidence, outcome_table.image[shown], tile, summary)
 
     def place_of(self, image: int) -> int:
         """The position of the first tile of an image or its snippet, or NONE."""
-        snippets = self.result.dataset.images.snippets
-        unit = snippets.of_image if snippets else None
+        videos = self.result.dataset.images.videos
+        unit = videos.of_image if videos else None
         same = self.images == image if unit is None else unit[self.images] == unit[image]
         return int(same.argmax()) if same.any() else NONE

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.entries import Entries, OpenEntry, Stamps, take_stamps
 from app.jobs import Jobs
 from app.request import Request, Role
+from app.runs import OpenRun, Runs, Stamps, take_stamps
 from app.settings import Settings
-from ilsvrc_core.datasets.devkit import Devkit
-from ilsvrc_core.datasets.opening import open_devkit
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.ledger import Ledger
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.outcome_table import OutcomeTable
+from ilsvrc_core.datasets.root import DatasetRoot
+from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.workflows.evaluation import Evaluation
@@ -25,10 +25,10 @@ from ilsvrc_core.workflows.review import Notebook
 
 class _Loaded(NamedTuple):
     request: Request
-    devkit: Devkit | None = None
-    entries: Entries | None = None
+    dataset_root: DatasetRoot | None = None
+    runs: Runs | None = None
     place: int = 0
-    entry: OpenEntry | None = None
+    run: OpenRun | None = None
     error: InspectorError | None = None
     """Why the entry that was wanted is not the one on show."""
 
@@ -49,11 +49,11 @@ class Workspace(QObject):
         super().__init__(parent)
         self.settings, self.jobs = settings, Jobs(self)
         self.request = Request()
-        self.devkit: Devkit | None = None
-        self.entries: Entries | None = None
-        self.entry: OpenEntry | None = None
+        self.dataset_root: DatasetRoot | None = None
+        self.runs: Runs | None = None
+        self.run: OpenRun | None = None
         self.place = 0
-        """That of `entry` among the request's submissions."""
+        """That of `run` among the request's submissions."""
         self.analysis: Analysis | None = None
         self.min_confidence = -math.inf
         self._loading = self.jobs.lane(shows_progress=True)
@@ -70,27 +70,27 @@ class Workspace(QObject):
     @property
     def evaluation(self) -> Evaluation | None:
         """The selected entry's verdict and score, if one is open."""
-        return self.entry.evaluation if self.entry else None
+        return self.run.evaluation if self.run else None
 
     @property
-    def ledger(self) -> Ledger | None:
+    def outcome_table(self) -> OutcomeTable | None:
         """The selected entry's, with as many facets as are known yet."""
         if self.analysis:
-            return self.analysis.ledger
-        return self.entry.evaluation.result.ledger if self.entry else None
+            return self.analysis.outcome_table
+        return self.run.evaluation.result.outcome_table if self.run else None
 
     def inputs(self, target: Path) -> list[Path]:
         """What a save to `target` must not touch."""
         return [
-            *self.request.submissions,
+            *self.request.prediction_paths,
             *self.request.companions,
             Notebook().path,
-            *(self.devkit.inputs(target) if self.devkit else ()),
+            *(self.dataset_root.inputs(target) if self.dataset_root else ()),
         ]
 
     def open(self, request: Request | Callable[[], Request], *, afresh: bool = False) -> None:
         """A callable works the request out off the GUI thread."""
-        before, devkit, entries = self.request, None if afresh else self.devkit, self.entries
+        before, dataset_root, runs = self.request, None if afresh else self.dataset_root, self.runs
         asked: list[Request] = []
         self._pending = (request if callable(request) else lambda: request), afresh
 
@@ -98,7 +98,7 @@ class Workspace(QObject):
 
         def work() -> _Loaded:
             asked.append((request() if callable(request) else request).resolved())
-            return _load(asked[0], before, devkit, entries, place)
+            return _load(asked[0], before, dataset_root, runs, place)
 
         def failed(error: InspectorError) -> None:
             self._forget_pending()
@@ -138,10 +138,10 @@ class Workspace(QObject):
 
     def select(self, place: int) -> None:
         """Make the entry at a place the one that pages show, once it is read."""
-        if entries := self.entries:
+        if runs := self.runs:
             self._choosing.submit(
-                lambda: OpenEntry.of(entries.evaluation(entries.paths[place])),
-                lambda entry: self._show(place, entry),
+                lambda: OpenRun.of(runs.evaluation(runs.paths[place])),
+                lambda run: self._show(place, run),
                 lambda error: self.ask_or_tell(self.request, error),
             )
 
@@ -154,18 +154,18 @@ class Workspace(QObject):
 
     def ask_about_columns_again(self) -> None:
         """Forget what was said of the selected entry's columns, so that the question comes back."""
-        path = self.request.submissions[self.place]
+        path = self.request.prediction_paths[self.place]
         if self.request.columns_of(path):
             self.open(self.request.with_columns(path, ""))
         else:
             self.said.emit(f"No roles were chosen for the columns of {path.name}")
 
-    def _show(self, place: int, entry: OpenEntry | None) -> None:
+    def _show(self, place: int, run: OpenRun | None) -> None:
         """Only the same file keeps its confidence cut."""
         before = self.evaluation
-        if not (entry and before and entry.evaluation.reading is before.reading):
+        if not (run and before and run.evaluation.parsed is before.parsed):
             self.min_confidence = -math.inf
-        self.place, self.entry, self.analysis = place, entry, None
+        self.place, self.run, self.analysis = place, run, None
         self._analysing.cancel()
         self.changed.emit()
         self.analyse()
@@ -191,13 +191,13 @@ class Workspace(QObject):
     def _install(self, loaded: _Loaded) -> None:
         self._pending = None
         self.opened.emit()
-        self.request, self.devkit, self.entries = request, _, entries = loaded[:3]
-        self._announced = entries.stamps if entries else {}
+        self.request, self.dataset_root, self.runs = request, _, runs = loaded[:3]
+        self._announced = runs.stamps if runs else {}
         self._watching.cancel()
         self._choosing.cancel()
-        if entries:
+        if runs:
             self.settings.remember(request)
-        self._show(loaded.place, loaded.entry)
+        self._show(loaded.place, loaded.run)
         if loaded.error:
             self.jobs.failed.emit(loaded.error)
 
@@ -219,20 +219,27 @@ class Workspace(QObject):
 
 
 def _load(
-    request: Request, before: Request, devkit: Devkit | None, earlier: Entries | None, place: int
+    request: Request,
+    before: Request,
+    dataset_root: DatasetRoot | None,
+    earlier: Runs | None,
+    place: int,
 ) -> _Loaded:
-    if request.devkit is None:
+    if request.dataset_root is None:
         return _Loaded(request)
-    if devkit is None or (request.devkit, request.data) != (before.devkit, before.data):
-        devkit = open_devkit(request.devkit, request.data)
-    if not (paths := request.submissions):
-        return _Loaded(request, devkit)
-    shown = before.submissions[place] if before.submissions else None
+    if dataset_root is None or (request.dataset_root, request.data) != (
+        before.dataset_root,
+        before.data,
+    ):
+        dataset_root = open_devkit(request.dataset_root, request.data)
+    if not (paths := request.prediction_paths):
+        return _Loaded(request, dataset_root)
+    shown = before.prediction_paths[place] if before.prediction_paths else None
     # An entry that is replaced, as by its corrected copy, hands on its place.
-    if len(paths) != len(before.submissions) or (shown in paths and paths[place] != shown):
+    if len(paths) != len(before.prediction_paths) or (shown in paths and paths[place] != shown):
         place = paths.index(shown) if shown in paths else 0
-    entries = Entries(devkit, request, earlier)
-    return _Loaded(request, devkit, entries, *entries.open_first_good(place))
+    runs = Runs(dataset_root, request, earlier)
+    return _Loaded(request, dataset_root, runs, *runs.open_first_good(place))
 
 
 def _analyse(evaluation: Evaluation) -> Analysis:

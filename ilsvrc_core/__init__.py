@@ -7,7 +7,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.version import __version__
 
 if TYPE_CHECKING:
-    from ilsvrc_core.datasets.opening import open_devkit
+    from ilsvrc_core.formats.opening import open_devkit
     from ilsvrc_core.workflows.evaluate import evaluate
     from ilsvrc_core.workflows.evaluation import Evaluation
 
@@ -17,7 +17,7 @@ __all__ = ["Evaluation", "InspectorError", "__version__", "evaluate", "open_devk
 _MODULES = {
     "evaluate": "workflows.evaluate",
     "Evaluation": "workflows.evaluation",
-    "open_devkit": "datasets.opening",
+    "open_devkit": "formats.opening",
 }
 
 

@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, settings
 from ilsvrc_core import open_devkit
 from ilsvrc_core.cli.main import main
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_BOXES
+from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.demo import demo_folder
-from ilsvrc_core.model.catalogue import CATALOGUE
 from ilsvrc_core.tasks import TASKS
+from ilsvrc_core.validation.catalogue import CATALOGUE
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.boxes import BoxKit, as_lines
 from tests.support.kits import Kit
@@ -121,8 +121,8 @@ def tags(demo, write):
     kinds_before = set(CATALOGUE)
     TASKS.append(Tagging())
     val = open_devkit(demo / "ILSVRC").dataset(DETECTION_IMAGES, "val")
-    truth = val.load(TRUE_BOXES)
-    right = sorted(set(zip(truth.image.tolist(), truth.label.tolist(), strict=True)))
+    gt = val.load(GT_BOXES)
+    right = sorted(set(zip(gt.image.tolist(), gt.label.tolist(), strict=True)))
     pairs = itertools.product(range(len(val.images)), range(len(val.classes)))
     wrong = [pair for pair in pairs if pair not in right]
     rows = [(val.images.indices[i], "has", val.classes.ids[c]) for i, c in right[:30] + wrong[:10]]

@@ -27,11 +27,11 @@ from app.widgets.basics import (
 from app.widgets.finding_lines import FindingLines
 from app.widgets.header import verdict_state
 from app.widgets.profile_charts import ProfileCharts
-from app.widgets.sheet_view import export_choices
-from ilsvrc_core.model.findings import MODEL_OUTPUT
-from ilsvrc_core.model.sheet import Column, Sheet
+from app.widgets.table_view import export_choices
+from ilsvrc_core.analysis.table import Column, Table
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import listed
+from ilsvrc_core.validation.findings import MODEL_OUTPUT
 from ilsvrc_core.workflows.repair import output_forms
 
 _CONTROLS = {
@@ -60,7 +60,7 @@ class CheckPage(Page):
         self.repair = button("Corrected copy…", self._preview)
         self.assume = AssumeButton(self.workspace)
         self.candidates = Candidates(self.workspace)
-        self.export = menu_button("Export", export_choices(context.files, self._sheet))
+        self.export = menu_button("Export", export_choices(context.files, self._table))
         self.findings = configured(QListWidget(), accessibleName="Findings")
         self.title, self.code = label("", "title"), label("", "quiet")
         self.message, self.remedy = label(wrap=True), label("", "quiet", wrap=True)
@@ -116,9 +116,9 @@ class CheckPage(Page):
         self.lines.show_finding(None)
 
     def refresh(self) -> None:
-        if (entry := self.workspace.entry) is None:
+        if (run := self.workspace.run) is None:
             return
-        evaluation, (verified, unverified) = entry.evaluation, entry.assurance
+        evaluation, (verified, unverified) = run.evaluation, run.assurance
         self.verdict.setText(evaluation.verdict)
         set_state(self.verdict, verdict_state(evaluation))
         facts = [
@@ -128,19 +128,19 @@ class CheckPage(Page):
         ]
         if assumed := self.workspace.request.assume:
             facts.insert(0, f"Assumed: {listed(assumed)}.")
-        if entry.advice and entry.advice.shortfall:
+        if run.advice and run.advice.shortfall:
             outcome = (
                 "A corrected copy would not be ready"
-                if entry.advice.can_write
+                if run.advice.can_write
                 else "No corrected copy can be written"
             )
-            facts.append(f"{outcome}. {entry.advice.shortfall}")
-        say(self.facts, "\n\n".join([*facts, *entry.notes]))
+            facts.append(f"{outcome}. {run.advice.shortfall}")
+        say(self.facts, "\n\n".join([*facts, *run.notes]))
         self.assume.refresh(evaluation)
         self.like.setVisible(evaluation.split == "test")
         can_convert = len(output_forms(evaluation)) > 1 or evaluation.path.is_dir()
         self.repair.setVisible(
-            entry.advice.can_write if entry.advice else can_convert and evaluation.ready
+            run.advice.can_write if run.advice else can_convert and evaluation.ready
         )
         self.export.setVisible(bool(evaluation.findings))
         self.findings.setVisible(bool(evaluation.findings))
@@ -154,7 +154,7 @@ class CheckPage(Page):
         self.findings.setCurrentRow(0)
         self._show_finding(0)
 
-    def _sheet(self) -> Sheet:
+    def _table(self) -> Table:
         evaluation = self.workspace.evaluation
         columns = [
             Column("severity", "Severity"),
@@ -168,7 +168,7 @@ class CheckPage(Page):
             [each.severity, each.code, each.count, each.message, each.places(), each.remedy]
             for each in (evaluation.findings if evaluation else ())
         ]
-        return Sheet("findings", "Findings", columns, rows)
+        return Table("findings", "Findings", columns, rows)
 
     def _show_finding(self, place: int) -> None:
         evaluation = self.workspace.evaluation
@@ -186,8 +186,8 @@ class CheckPage(Page):
         )
         say(self.remedy, f"Remedy: {_in_window_words(finding.remedy)}" if finding else "")
         self.candidates.show_all(finding.candidates if finding else ())
-        is_mendable = finding is not None and finding.effect.is_mendable
-        can_write = is_mendable and not self.repair.isHidden()
+        is_fixable = finding is not None and finding.effect.is_fixable
+        can_write = is_fixable and not self.repair.isHidden()
         is_output = finding is not None and finding.code == MODEL_OUTPUT
         self.upload.setVisible(can_write and is_output)
         self.preview.setVisible(can_write and not is_output)
@@ -207,11 +207,11 @@ class CheckPage(Page):
         )
         if evaluation is None or image == NONE:
             return
-        ledger = evaluation.result.ledger
+        outcome_table = evaluation.result.outcome_table
 
         def find_object() -> int:
-            items = np.flatnonzero(ledger.line == (line or NONE))
-            return int(ledger.mark_id[items[0]]) if len(items) else NONE
+            items = np.flatnonzero(outcome_table.line == (line or NONE))
+            return int(outcome_table.mark_id[items[0]]) if len(items) else NONE
 
         self._finding_lane.submit(
             find_object,
@@ -224,12 +224,12 @@ class CheckPage(Page):
 
     def _write_upload_file(self) -> None:
         """At once, unless there is something to decide, such as what to do for missing images."""
-        if (entry := self.workspace.entry) is None:
+        if (run := self.workspace.run) is None:
             return
-        if entry.advice is None or entry.advice.options:
+        if run.advice is None or run.advice.options:
             self._preview()
         else:
-            self.dialog.save_without_preview(entry.evaluation)
+            self.dialog.save_without_preview(run.evaluation)
 
     def _ask_like(self) -> None:
         if paths := self.context.files.ask_files(

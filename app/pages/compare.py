@@ -25,15 +25,15 @@ from app.widgets.basics import (
     row,
     split,
 )
-from app.widgets.checkpoint_chart import CheckpointChart
-from app.widgets.sheet_view import SheetView
-from ilsvrc_core.model.ledger import Query, query
+from app.widgets.run_chart import RunChart
+from app.widgets.table_view import TableView
+from ilsvrc_core.analysis.outcome_table import Query, query
 from ilsvrc_core.support.errors import InspectorError, UnclearColumnsError
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.difference import BROKEN, FIXED, Difference
-from ilsvrc_core.workflows.entries import BadEntry
 from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.runs import FailedRun
 
 _INVITATION = (
     "Add or drop more submissions for the same task, or a folder of checkpoints. You will "
@@ -56,16 +56,16 @@ class ComparePage(Page):
         self._places = 0, 1
         self._query = query(outcome=FIXED)
 
-        self.entries = SheetView(files, "Entries", searchable=False)
-        self.entries.bar.insertWidget(2, self._add_button())
-        self.plot, self.plot_title = CheckpointChart(), Elided("heading")
+        self.runs = TableView(files, "Entries", searchable=False)
+        self.runs.bar.insertWidget(2, self._add_button())
+        self.plot, self.plot_title = RunChart(), Elided("heading")
         self.first, self.second = (
             combo(f"Entry {name}", self._compare, letters=13) for name in "AB"
         )
         self.first.setToolTip("The baseline, over which gains are given")
         self.remove = button("Remove B", self._remove)
         self.words = label(wrap=True)
-        self.classes = SheetView(files, "Classes that moved most", searchable=False)
+        self.classes = TableView(files, "Classes that moved most", searchable=False)
         self.changes = {
             code: button("", partial(self._open, query(outcome=code)), checkable=True)
             for code in (FIXED, BROKEN)
@@ -89,7 +89,7 @@ class ComparePage(Page):
             (self.words, 1),
         )
         self._parts = column(
-            (split("compare-ranking", (self.entries, 830), (plot, 410)), 2),
+            (split("compare-ranking", (self.runs, 830), (plot, 410)), 2),
             chooser,
             (split("compare", (self.classes, 520), (examples, 720)), 3),
         )
@@ -107,7 +107,7 @@ class ComparePage(Page):
         self._empty = holding(column(None, row(None, card, None), None))
         self.setLayout(column(self._body, self._empty, margin=MARGIN - 2))
 
-        self.entries.row_clicked.connect(
+        self.runs.row_clicked.connect(
             lambda row: self._choose(self.comparison.order[row] if self.comparison else 0)
         )
         self.plot.chosen.connect(self._choose)
@@ -130,17 +130,17 @@ class ComparePage(Page):
         self._show_comparison(None, _INVITATION)
 
     def arrive(self, place: Place) -> None:
-        entries = self.workspace.entries
+        runs = self.workspace.runs
         if self.comparison and not self.difference and not self._differing.progress:
             self._compare()
         if self.comparison or self._ranking.progress:
             return
-        if entries is None or len(entries.paths) < 2:
+        if runs is None or len(runs.paths) < 2:
             self._show_comparison(None, _INVITATION)
             return
 
         def work() -> Comparison:
-            comparison = entries.comparison()
+            comparison = runs.comparison()
             _ = (
                 comparison.ranks,
                 comparison.classes_won,
@@ -151,11 +151,11 @@ class ComparePage(Page):
 
         def ask_about_unclear(errors: Iterable[InspectorError]) -> None:
             if unclear := [each for each in errors if isinstance(each, UnclearColumnsError)]:
-                self.workspace.ask_or_tell(entries.request, unclear[0])
+                self.workspace.ask_or_tell(runs.request, unclear[0])
 
         def done(comparison: Comparison) -> None:
             self._show_comparison(comparison)
-            ask_about_unclear(e.error for e in comparison.entries if isinstance(e, BadEntry))
+            ask_about_unclear(e.error for e in comparison.runs if isinstance(e, FailedRun))
 
         def failed(error: InspectorError) -> None:
             is_question = isinstance(error, UnclearColumnsError)
@@ -164,7 +164,7 @@ class ComparePage(Page):
             )
             ask_about_unclear([error])
 
-        self._show_comparison(None, f"Scoring {len(entries.paths):,} entries…")
+        self._show_comparison(None, f"Scoring {len(runs.paths):,} entries…")
         self._ranking.submit(
             work,
             done,
@@ -178,10 +178,10 @@ class ComparePage(Page):
         self.invitation.setText(message)
         self._body.setVisible(comparison is not None)
         self._empty.setVisible(comparison is None)
-        self.entries.set_sheet(None)
+        self.runs.set_table(None)
         self.plot.set_comparison(comparison, {})
         if comparison:
-            self._parts.setStretch(0, 2 if len(comparison.entries) <= 5 else 3)
+            self._parts.setStretch(0, 2 if len(comparison.runs) <= 5 else 3)
             has_intervals = any(math.isfinite(each.low) for each in comparison.intervals.values())
             bars = when(has_intervals, ", with 95% intervals")
             self.plot_title.setText(f"{comparison.metric.title} by checkpoint{bars}")
@@ -193,7 +193,7 @@ class ComparePage(Page):
         self._differing.cancel()
         self._selecting.cancel()
         self.difference = None
-        self.classes.set_sheet(None)
+        self.classes.set_table(None)
         self.gallery.clear()
         self.pair.clear()
         self.summary.clear()
@@ -206,8 +206,8 @@ class ComparePage(Page):
             self._compare()
 
     def _compare(self) -> None:
-        comparison, entries = self.comparison, self.workspace.entries
-        if comparison is None or entries is None:
+        comparison, runs = self.comparison, self.workspace.runs
+        if comparison is None or runs is None:
             return
         first, second = self.first.currentIndex(), self.second.currentIndex()
         if first == second:
@@ -219,27 +219,25 @@ class ComparePage(Page):
         self._clear_difference()
         self.plot.set_comparison(comparison, {second: "B", first: "A"})
         if first in comparison.scored:
-            self.entries.update_sheet(comparison.sheet(first))
-            self.entries.select(comparison.order.index(second))
+            self.runs.update_table(comparison.table(first))
+            self.runs.select(comparison.order.index(second))
         self.pair.set_titles(f"A: {comparison.names[first]}", f"B: {comparison.names[second]}")
-        if bad := [
-            e for e in map(comparison.entries.__getitem__, places) if isinstance(e, BadEntry)
-        ]:
+        if bad := [e for e in map(comparison.runs.__getitem__, places) if isinstance(e, FailedRun)]:
             self.words.setText(str(bad[0].error))
             return
-        paths = [entries.paths[each] for each in places]
+        paths = [runs.paths[each] for each in places]
         held = {each.path: each for each in self._pair}
         self._pair = [held[path] for path in paths if path in held]
 
         def work() -> Difference:
             difference = comparison.difference(first, second)
-            _ = difference.words, difference.sheet
+            _ = difference.words, difference.table
             return difference
 
         def show(difference: Difference) -> None:
             self.difference = difference
             self.words.setText(difference.words)
-            self.classes.set_sheet(difference.sheet)
+            self.classes.set_table(difference.table)
             for code, verb in ((FIXED, "fixed"), (BROKEN, "broke")):
                 self.changes[code].setText(f"B {verb} {difference.changes.outcome_totals[code]:,}")
                 self.changes[code].show()
@@ -249,7 +247,7 @@ class ComparePage(Page):
                     self._query = query(outcome=other)
             self.gallery.clear("Reading the two entries…")
             self._differing.submit(
-                lambda: list(map(entries.evaluation, paths)), self._keep_pair, stopped=stopped
+                lambda: list(map(runs.evaluation, paths)), self._keep_pair, stopped=stopped
             )
 
         def stopped() -> None:
@@ -269,15 +267,15 @@ class ComparePage(Page):
             toggle.setChecked(examples == query(outcome=code))
         if self.difference is None or self._differing.progress or len(self._pair) < 2:
             return
-        ledger, result = self.difference.changes, self._pair[1].result
+        outcome_table, result = self.difference.changes, self._pair[1].result
 
         def work() -> Tiles:
-            items = ledger.select(examples)
-            items = items[result.dataset.pictures.first(ledger.image[items])]
-            return Tiles.of_items(result, ledger, items, ledger.summarise(items))
+            items = outcome_table.select(examples)
+            items = items[result.dataset.image_files.first(outcome_table.image[items])]
+            return Tiles.of_items(result, outcome_table, items, outcome_table.summarise(items))
 
         def show(tiles: Tiles) -> None:
-            self.summary.setText(f"{tiles.summary}  ·  {ledger.describe(examples)}")
+            self.summary.setText(f"{tiles.summary}  ·  {outcome_table.describe(examples)}")
             self.gallery.set_tiles(tiles, "There are none.")
             self.pair.clear()
             self.gallery.choose(0)
@@ -290,5 +288,5 @@ class ComparePage(Page):
             self.pair.show_image([each.result for each in self._pair], tile.image, tile.box)
 
     def _remove(self) -> None:
-        paths, gone = self.workspace.request.submissions, self.second.currentIndex()
-        self.workspace.change(submissions=paths[:gone] + paths[gone + 1 :])
+        paths, gone = self.workspace.request.prediction_paths, self.second.currentIndex()
+        self.workspace.change(prediction_paths=paths[:gone] + paths[gone + 1 :])

@@ -22,20 +22,20 @@ from app.widgets.basics import (
     split,
     tab_widget,
 )
-from app.widgets.cause_chart import CauseChart
 from app.widgets.class_tree import ClassTree
 from app.widgets.confidence import ConfidenceSlider
+from app.widgets.error_type_chart import ErrorTypeChart
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.matrix import Matrix
 from app.widgets.selection_bar import SelectionBar
-from app.widgets.sheet_view import SheetView, export_choices
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.ledger import EVERYTHING, TRUE, Ledger, Query
+from app.widgets.table_view import TableView, export_choices
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.outcome_table import EVERYTHING, GT_CLASS, OutcomeTable, Query
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.review import note_sheet
-from ilsvrc_core.workflows.suspects import can_have_suspects, suspicion_sheet
+from ilsvrc_core.workflows.review import note_table
+from ilsvrc_core.workflows.suspects import can_have_suspects, suspicion_table
 
 _ABOUT_SUSPECTS = (
     "Suspects are places where entries confidently agree against the truth, the likeliest first. "
@@ -43,13 +43,15 @@ _ABOUT_SUSPECTS = (
 )
 
 
-def _count(evaluation: Evaluation, selection: Query, cut: float) -> tuple[Ledger, Analysis | None]:
+def _count(
+    evaluation: Evaluation, selection: Query, cut: float
+) -> tuple[OutcomeTable, Analysis | None]:
     """The ledger and the analysis of a selection. This is slow, and runs off the GUI thread."""
     if not evaluation.metrics:
-        return evaluation.result.above(cut).ledger, None
+        return evaluation.result.above(cut).outcome_table, None
     analysis = evaluation.analysis.above(cut).within(selection)
     analysis.prepare()
-    return analysis.ledger, analysis
+    return analysis.outcome_table, analysis
 
 
 class FailuresPage(Page):
@@ -60,34 +62,34 @@ class FailuresPage(Page):
         files, jobs = context.files, self.workspace.jobs
         self._counting, self._suspecting = jobs.lane(), jobs.lane(shows_progress=True)
         self._counted: tuple[Query, float] | None = None
-        self._ledger: Ledger | None = None
+        self._outcome_table: OutcomeTable | None = None
         self._analysis: Analysis | None = None
-        self._suspects: Ledger | None = None
+        self._suspects: OutcomeTable | None = None
 
         self.selection, self.confidence = SelectionBar(context), ConfidenceSlider(self.workspace)
         self.gain = Elided("quiet")
-        self.causes, self.matrix, self.tree = CauseChart(), Matrix(), ClassTree()
+        self.error_types, self.matrix, self.tree = ErrorTypeChart(), Matrix(), ClassTree()
         self.cell, self.hint = Elided("quiet"), label("", "quiet", wrap=True)
-        self.pairs = SheetView(files, "Confused pairs", searchable=False)
+        self.pairs = TableView(files, "Confused pairs", searchable=False)
         self.by_class, self.notes = (
-            SheetView(files, "Causes by class"),
-            SheetView(files, "Review notes"),
+            TableView(files, "Causes by class"),
+            TableView(files, "Review notes"),
         )
         self.notes.bar.insertWidget(
             2, button("Export corrections…", partial(export_corrections, context))
         )
-        self.suspects = SheetView(files, "Suspects", searchable=False)
+        self.suspects = TableView(files, "Suspects", searchable=False)
         self.about_suspects = label("", "quiet", wrap=True)
         self._suspect_query = EVERYTHING
-        self.slices: list[SheetView] = []
+        self.slices: list[TableView] = []
         self._slice_column = column(spacing=12)
         own_slices = button("Add your own slices…", lambda: files.choose_companion("slices"))
         own_slices.setToolTip("A CSV with a column of images, and one for each attribute")
         self.examples = Examples(context)
         self.unscored = label("", "lacking", wrap=True)
 
-        export = menu_button("Export", export_choices(files, lambda: self.causes.sheet))
-        chart = holding(column(scrolling(column(self.causes)), margin=6), "card")
+        export = menu_button("Export", export_choices(files, lambda: self.error_types.table))
+        chart = holding(column(scrolling(column(self.error_types)), margin=6), "card")
         self._suspect_tab = holding(column(self.about_suspects, (self.suspects, 1)))
         self.tabs = tab_widget("Analyses")
         for title, tab in (
@@ -112,9 +114,9 @@ class FailuresPage(Page):
                 margin=MARGIN - 2,
             )
         )
-        self.first_focus = self.causes
+        self.first_focus = self.error_types
 
-        for source in (self.causes, self.pairs, self.by_class):
+        for source in (self.error_types, self.pairs, self.by_class):
             source.linked.connect(lambda examples: self.navigator.select(examples))
         self.matrix.linked.connect(
             lambda cell: self.navigator.select(self.navigator.selection & cell)
@@ -137,13 +139,13 @@ class FailuresPage(Page):
     def forget(self) -> None:
         self._counting.cancel()
         self._suspecting.cancel()
-        self._counted = self._analysis = self._ledger = self._suspects = None
+        self._counted = self._analysis = self._outcome_table = self._suspects = None
         self._suspect_query = EVERYTHING
         self.examples.clear()
         self.tree.set_analysis(None, Query())
-        self.causes.set_sheet(None)
+        self.error_types.set_table(None)
         for view in (self.pairs, self.by_class, self.suspects, *self.slices):
-            view.set_sheet(None)
+            view.set_table(None)
 
     def refresh(self) -> None:
         """Fit the controls to the entry that is open now."""
@@ -171,12 +173,12 @@ class FailuresPage(Page):
             return
         self._lay_out()
         lacking = "Without truth there are no failures to show, only the predictions. "
-        say(self.unscored, when(not evaluation.metrics, lacking + evaluation.result.missing_truth))
+        say(self.unscored, when(not evaluation.metrics, lacking + evaluation.result.missing_gt))
         self._counting.cancel()
         wanted = self.navigator.selection, self.workspace.min_confidence
 
-        def show(counts: tuple[Ledger, Analysis | None]) -> None:
-            self._counted, (self._ledger, self._analysis) = wanted, counts
+        def show(counts: tuple[OutcomeTable, Analysis | None]) -> None:
+            self._counted, (self._outcome_table, self._analysis) = wanted, counts
             self._fill()
             self._show_examples()
 
@@ -187,19 +189,19 @@ class FailuresPage(Page):
 
     def _show_examples(self) -> None:
         evaluation = self.workspace.evaluation
-        if evaluation is None or self._ledger is None or self._counted is None:
+        if evaluation is None or self._outcome_table is None or self._counted is None:
             return
         result, selection = evaluation.result, self._counted[0]
         if self._analysis and self.tabs.currentWidget() is self._suspect_tab:
             self._show_suspects(evaluation, selection)
         else:
             wanted = result.selected(selection) if evaluation.metrics else selection
-            self.examples.show_examples(result, self._ledger, wanted)
+            self.examples.show_examples(result, self._outcome_table, wanted)
 
     def _show_suspects(self, evaluation: Evaluation, selection: Query) -> None:
-        entries, place = self.workspace.entries, self.workspace.place
+        runs, place = self.workspace.runs, self.workspace.place
 
-        def keep(found: tuple[Ledger, int]) -> None:
+        def keep(found: tuple[OutcomeTable, int]) -> None:
             self._suspects, count = found
             more = when(
                 count == 1, " Only one entry is open: add others on Compare for a surer list."
@@ -217,12 +219,12 @@ class FailuresPage(Page):
             self.examples.show_examples(
                 evaluation.result, self._suspects, scope & self._suspect_query
             )
-            self.suspects.update_sheet(suspicion_sheet(self._suspects, scope))
-        elif entries and not self._suspecting.progress:
+            self.suspects.update_table(suspicion_table(self._suspects, scope))
+        elif runs and not self._suspecting.progress:
             self.about_suspects.setText(_ABOUT_SUSPECTS)
             self.examples.clear("Looking for suspects…")
             self._suspecting.submit(
-                lambda: entries.suspects(place),
+                lambda: runs.suspects(place),
                 keep,
                 lambda error: self.examples.clear(str(error)),
                 partial(self._say_cancelled, "Suspects"),
@@ -236,42 +238,42 @@ class FailuresPage(Page):
         evaluation, analysis = self.workspace.evaluation, self._analysis
         if evaluation is None or analysis is None:
             return
-        sheet = analysis.cause_sheet
+        table = analysis.error_type_table
         opened = (
             e
-            for e in range(len(sheet.rows))
-            for key in sheet.keys
-            if sheet.link(e, key) == analysis.selection
+            for e in range(len(table.rows))
+            for key in table.keys
+            if table.link(e, key) == analysis.selection
         )
-        self.causes.set_sheet(sheet, next(opened, NONE))
+        self.error_types.set_table(table, next(opened, NONE))
         self.gain.setText(
             f"Bars: {analysis.gain_title} if mended"
             if analysis.has_gains
             else "Bars: counts. Gains are not known within a slice."
         )
-        self.by_class.update_sheet(analysis.class_sheet)
-        self.pairs.update_sheet(analysis.pair_sheet)
+        self.by_class.update_table(analysis.class_table)
+        self.pairs.update_table(analysis.pair_table)
         self.matrix.set_counts(
-            analysis.confusion, analysis.true_totals, analysis.ledger.facets[TRUE].values
+            analysis.confusion, analysis.gt_totals, analysis.outcome_table.facets[GT_CLASS].values
         )
         self.cell.setText(
             "Rows are the truth, and columns the prediction. Scroll to zoom."
-            if analysis.pair_sheet.rows
+            if analysis.pair_table.rows
             else "In this selection, no class is taken for another."
         )
         self.tree.set_analysis(analysis, evaluation.result.failures)
         self.tabs.setTabVisible(self.tabs.indexOf(self.tree), analysis.hierarchy is not None)
         self.tabs.setTabVisible(self.tabs.indexOf(self._suspect_tab), can_have_suspects(evaluation))
         say(self.hint, analysis.hint)
-        while len(self.slices) < len(analysis.slice_sheets):
-            self.slices.append(SheetView(self.context.files, "Slice", searchable=False))
+        while len(self.slices) < len(analysis.slice_tables):
+            self.slices.append(TableView(self.context.files, "Slice", searchable=False))
             self.slices[-1].linked.connect(lambda examples: self.navigator.select(examples))
             self._slice_column.addWidget(self.slices[-1])
             tab_in_layout_order(self)
-        for view, own in zip_longest(self.slices, analysis.slice_sheets):
+        for view, own in zip_longest(self.slices, analysis.slice_tables):
             view.setVisible(own is not None)
             if own:
-                view.update_sheet(own)
+                view.update_table(own)
                 view.fit_height(8)
 
     def _say_cancelled(self, what: str) -> None:
@@ -279,7 +281,7 @@ class FailuresPage(Page):
 
     def _list_notes(self) -> None:
         if self.isVisible() and (evaluation := self.workspace.evaluation):
-            self.notes.set_sheet(note_sheet(self.context.notes.all, evaluation.dataset))
+            self.notes.set_table(note_table(self.context.notes.all, evaluation.dataset))
 
     def _open_note(self, place: int) -> None:
         if evaluation := self.workspace.evaluation:

@@ -31,7 +31,7 @@ from app.widgets.basics import (
     tab_widget,
 )
 from app.widgets.selection_bar import SelectionBar
-from ilsvrc_core.model.ledger import CLASS, CONFIDENCE
+from ilsvrc_core.analysis.outcome_table import CLASS, CONFIDENCE
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import when
 
@@ -49,7 +49,7 @@ class InspectPage(Page):
         self._queue: Tiles | None = None
         self.selection = SelectionBar(context)
         self.order = combo("Order", self._select)
-        self.pictured = check("Has an image", self._select)
+        self.with_image = check("Has an image", self._select)
         self.leave_queue = button("", lambda: self._go_to(self.viewer.image), "chip")
         self.leave_queue.setToolTip("Left and Right step through these. Click to leave them.")
         self.summary = Elided("quiet")
@@ -76,7 +76,7 @@ class InspectPage(Page):
             self.selection,
             self.leave_queue,
             (self.summary, 1),
-            self.pictured,
+            self.with_image,
             self.order,
             self.jump,
             self.grid,
@@ -114,7 +114,7 @@ class InspectPage(Page):
 
         slider = bar.confidence.slider
         keys = {
-            "T": bar.truth.click,
+            "T": bar.gt.click,
             "P": bar.predictions.click,
             "L": lambda: (bar.names if bar.names.isVisible() else bar.labels).click(),
             "G": self.grid.click,
@@ -143,7 +143,7 @@ class InspectPage(Page):
             lambda: self.first_focus.setFocus() if self.isVisible() else None
         )
         # Elsewhere the space bar presses the focused button.
-        for owner in (viewer.canvas, self.strip, self.objects.table):
+        for owner in (viewer.canvas, self.strip, self.objects.grid):
             shortcut(owner, "Space", player.toggle)
 
     def _show_grid(self) -> None:
@@ -183,14 +183,14 @@ class InspectPage(Page):
         self.viewer.clear()
 
     def refresh(self) -> None:
-        if (entry := self.workspace.entry) is None:
+        if (run := self.workspace.run) is None:
             return
-        dataset, ledger = entry.evaluation.dataset, entry.evaluation.result.ledger
-        has_confidence = CONFIDENCE in ledger.measures
+        dataset, outcome_table = run.evaluation.dataset, run.evaluation.result.outcome_table
+        has_confidence = CONFIDENCE in outcome_table.measures
         orders = [e.value for e in Order if has_confidence or e is not Order.CONFIDENT_MISTAKES]
         refill(self.order, orders, min(max(self.order.currentIndex(), 0), len(orders) - 1))
-        self.pictured.setChecked(
-            not entry.has_all_pictures and bool(dataset.pictures.present.any())
+        self.with_image.setChecked(
+            not run.has_all_images and bool(dataset.image_files.present.any())
         )
         self.viewer.clear()
 
@@ -198,9 +198,8 @@ class InspectPage(Page):
         self._queue, self.viewer.steps_frames = place.queue, place.queue is None
         self.leave_queue.setVisible(place.queue is not None)
         self.order.setVisible(place.queue is None)
-        self.pictured.setVisible(
-            place.queue is None
-            and not (self.workspace.entry and self.workspace.entry.has_all_pictures)
+        self.with_image.setVisible(
+            place.queue is None and not (self.workspace.run and self.workspace.run.has_all_images)
         )
         if place.queue:
             self._lane.cancel()
@@ -223,7 +222,7 @@ class InspectPage(Page):
         return Filters(
             self.navigator.selection,
             self.workspace.min_confidence,
-            self.pictured.isChecked(),
+            self.with_image.isChecked(),
             order,
         )
 

@@ -21,12 +21,12 @@ from app.widgets.basics import (
     say,
     tool,
 )
-from app.widgets.sheet_view import SheetView
-from ilsvrc_core.model.copies import OutputForm, RepairOption
-from ilsvrc_core.model.ledger import EVERYTHING
-from ilsvrc_core.model.sheet import Column, Sheet
+from app.widgets.table_view import TableView
+from ilsvrc_core.analysis.outcome_table import EVERYTHING
+from ilsvrc_core.analysis.table import Column, Table
+from ilsvrc_core.formats.output import OutputForm, RepairOption
 from ilsvrc_core.support.arrays import Ints
-from ilsvrc_core.support.wording import figure
+from ilsvrc_core.support.wording import format_value
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import Repair, output_forms, plan_repair
 
@@ -40,7 +40,7 @@ _OPTION_TITLES = {
 @dataclass(frozen=True, eq=False)
 class _Preview:
     repair: Repair
-    lines: Sheet
+    lines: Table
     images: Ints
 
 
@@ -60,7 +60,7 @@ class RepairDialog(QDialog):
         self.obstacle = label("", "lacking", wrap=True)
         self.form = combo("Form", self._plan)
         self.options = {each: check(title, self._plan) for each, title in _OPTION_TITLES.items()}
-        self.lines = SheetView(context.files, "Changed lines", searchable=False)
+        self.lines = TableView(context.files, "Changed lines", searchable=False)
         self.pair = CanvasPair(context.workspace.jobs.lane())
         self.pair.set_titles("As written", "Corrected")
         self.save = button("Save corrected copy…", self._save, "primary")
@@ -108,7 +108,7 @@ class RepairDialog(QDialog):
         self._lane.cancel()
         self._evaluation = self._preview = None
         self.pair.clear()
-        self.lines.set_sheet(None)
+        self.lines.set_table(None)
 
     def _plan(self) -> None:
         if (evaluation := self._evaluation) is None:
@@ -131,10 +131,10 @@ class RepairDialog(QDialog):
                     for each in (evaluation.written.result, repair.result)
                 )
                 covered = covered[np.argsort((after - before)[covered], kind="stable")]
-            images = covered[evaluation.dataset.pictures.first(covered)]
+            images = covered[evaluation.dataset.image_files.first(covered)]
             return _Preview(
                 repair,
-                Sheet(
+                Table(
                     "the_first_changed_lines",
                     "The first changed lines",
                     columns,
@@ -155,7 +155,7 @@ class RepairDialog(QDialog):
         )
         proofs = ((a, b) for a in before for b in after if a.key == b.key)
         moves = [
-            f"{b.title}: {figure(a.value, a.pattern)} → {figure(b.value, b.pattern)}"
+            f"{b.title}: {format_value(a.value, a.pattern)} → {format_value(b.value, b.pattern)}"
             for a, b in proofs
         ]
         self.scores.setText("   ·   ".join(moves) or "The corrected copy")
@@ -168,7 +168,7 @@ class RepairDialog(QDialog):
         for each, box in self.options.items():
             box.setVisible(each in repair.offers or box.isChecked())
         self.save.setEnabled(repair.obstacle is None)
-        self.lines.set_sheet(preview.lines)
+        self.lines.set_table(preview.lines)
         self.lines.setVisible(bool(preview.lines.rows))
         self._step(-self._place)
 
@@ -205,8 +205,10 @@ class RepairDialog(QDialog):
         """In its original's place, so that the other entries stay."""
         self.accept()
         request = self._context.workspace.request
-        paths = tuple(copy.path if path == original.path else path for path in request.submissions)
+        paths = tuple(
+            copy.path if path == original.path else path for path in request.prediction_paths
+        )
         task = request.task and copy.task
         self._context.workspace.change(
-            submissions=paths, task=task, like=None, assume=(), names=None, scores=None
+            prediction_paths=paths, task=task, like=None, assume=(), names=None, scores=None
         )

@@ -32,19 +32,19 @@ from app.widgets.confidence import ConfidenceSlider
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.profile_charts import ProfileCharts
 from app.widgets.selection_bar import SelectionBar
-from app.widgets.sheet_view import SheetView
+from app.widgets.table_view import TableView
+from ilsvrc_core.analysis.outcome_table import CLASS, EVERYTHING, OUTCOME, PROBABILITY, Query
+from ilsvrc_core.analysis.score_tables import CLASSES, score_tables
+from ilsvrc_core.analysis.table import THRESHOLD_PATTERN, Table
+from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.metrics.thresholds import OperatingPoint
-from ilsvrc_core.model.ledger import CLASS, EVERYTHING, OUTCOME, PROBABILITY, Query
-from ilsvrc_core.model.score_sheets import CLASSES, score_sheets
-from ilsvrc_core.model.sheet import CUT_PATTERN, Sheet
-from ilsvrc_core.model.unofficial import unofficial_sheet
 from ilsvrc_core.support.arrays import NONE, Ints
-from ilsvrc_core.support.wording import figure, when
+from ilsvrc_core.support.wording import format_value, when
 from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.evaluation import Evaluation
 
-_MOST_SHEETS = 2
+_MOST_TABLES = 2
 _MOST_CARDS = 8
 _ONLY_COUNTS = "The counts are of the selection, but the scores are of all images."
 
@@ -63,22 +63,22 @@ class ScoresPage(Page):
         self._selected = 0
         """The amount that fits the whole selection, with its outcome and cause."""
         self.selection = SelectionBar(context)
-        self.figures, self.notes = row(spacing=10), label("", "quiet", wrap=True)
-        self.sheets = [
-            SheetView(context.files, "Scores", names_wait=True) for _ in range(_MOST_SHEETS)
+        self.metric_values, self.notes = row(spacing=10), label("", "quiet", wrap=True)
+        self.tables = [
+            TableView(context.files, "Scores", names_wait=True) for _ in range(_MOST_TABLES)
         ]
-        self.unofficial_metrics = SheetView(context.files, "Other metrics", searchable=False)
+        self.unofficial_metrics = TableView(context.files, "Other metrics", searchable=False)
         self.tabs = tab_widget("Tables")
         self.threshold = ThresholdPanel(context)
-        self.slices = SheetView(context.files, "Scores by slice", searchable=False, names_wait=True)
+        self.slices = TableView(context.files, "Scores by slice", searchable=False, names_wait=True)
         self.attribute = combo("Attribute", self._show_slices)
         self.slices.bar.insertWidget(2, self.attribute)
-        for view in self.sheets:
+        for view in self.tables:
             self.tabs.addTab(view, "")
         self.tabs.addTab(self.slices, "Your slices")
         self.tabs.addTab(self.threshold, "Threshold")
         self.tabs.addTab(self.unofficial_metrics, "Other metrics (not official)")
-        for view in (*self.sheets, self.slices, self.threshold.table):
+        for view in (*self.tables, self.slices, self.threshold.grid):
             view.linked.connect(self._open)
             view.row_clicked.connect(partial(self._select_row, view))
         self.curve, self.spread = CurveChart(), SpreadChart()
@@ -109,15 +109,15 @@ class ScoresPage(Page):
         self.setLayout(
             column(
                 row(self.selection, None, report),
-                row(self.figures, None),
+                row(self.metric_values, None),
                 self.notes,
                 (panes, 1),
                 margin=MARGIN - 2,
             )
         )
-        self.first_focus = self.sheets[0].table
+        self.first_focus = self.tables[0].grid
 
-        self.sheets[0].row_chosen.connect(self._show_class)
+        self.tables[0].row_chosen.connect(self._show_class)
         self.spread.chosen.connect(
             lambda label: self.navigator.select(self.navigator.selection.where(CLASS, label))
         )
@@ -139,25 +139,25 @@ class ScoresPage(Page):
         self._counting.cancel()
         self._slicing.cancel()
         self.threshold.forget()
-        for view in (*self.sheets, self.slices, self.unofficial_metrics):
-            view.set_sheet(None)
+        for view in (*self.tables, self.slices, self.unofficial_metrics):
+            view.set_table(None)
         self.curve.set_curve(None)
         self.spread.set_current(NONE)
-        clear(self.figures)
+        clear(self.metric_values)
 
     def refresh(self) -> None:
-        if (entry := self.workspace.entry) is None:
+        if (run := self.workspace.run) is None:
             return
-        evaluation, result = entry.evaluation, entry.evaluation.result
+        evaluation, result = run.evaluation, run.evaluation.result
         self._counted = EVERYTHING, -math.inf
-        self._show_cards(evaluation, result.ledger.outcome_totals)
-        say(self.notes, " ".join(entry.notes))
-        for place, view in enumerate(self.sheets):
-            sheet = entry.sheets[place] if place < len(entry.sheets) else None
-            self.tabs.setTabVisible(place, sheet is not None)
-            self.tabs.setTabText(place, sheet.title if sheet else "")
-            is_ranked = sheet is not None and sheet.key == CLASSES and bool(evaluation.metrics)
-            view.set_sheet(sheet, result.weakest_first().tolist() if is_ranked else None)
+        self._show_cards(evaluation, result.outcome_table.outcome_totals)
+        say(self.notes, " ".join(run.notes))
+        for place, view in enumerate(self.tables):
+            table = run.tables[place] if place < len(run.tables) else None
+            self.tabs.setTabVisible(place, table is not None)
+            self.tabs.setTabText(place, table.title if table else "")
+            is_ranked = table is not None and table.key == CLASSES and bool(evaluation.metrics)
+            view.set_table(table, result.weakest_first().tolist() if is_ranked else None)
         self.tabs.setTabVisible(
             self.tabs.indexOf(self.unofficial_metrics), bool(evaluation.metrics)
         )
@@ -165,12 +165,12 @@ class ScoresPage(Page):
         refill(self.attribute, attributes)
         self.attribute.setVisible(len(attributes) > 1)
         self.tabs.setTabVisible(self.tabs.indexOf(self.slices), bool(attributes))
-        can_cut = bool(evaluation.metrics) and entry.confidence_range is not None
-        self.tabs.setTabVisible(self.tabs.indexOf(self.threshold), can_cut)
+        has_confidences = bool(evaluation.metrics) and run.confidence_range is not None
+        self.tabs.setTabVisible(self.tabs.indexOf(self.threshold), has_confidences)
         self.tabs.setCurrentIndex(0)
         self.profile.setVisible(not evaluation.metrics)
         self._charts.setVisible(bool(evaluation.metrics))
-        self._curve_card.setVisible(entry.confidence_range is not None)
+        self._curve_card.setVisible(run.confidence_range is not None)
         self.confidence.refresh()
         reliability = result.reliability()
         self.reliability.set_reliability(reliability)
@@ -181,12 +181,12 @@ class ScoresPage(Page):
             )
         self.spread_title.setText(f"{result.class_score_title} of every class")
         self.spread.set_scores(result.class_scores, evaluation.dataset.classes.names)
-        self.sheets[0].table.selectRow(0)
+        self.tables[0].grid.selectRow(0)
 
     def arrive(self, place: Place) -> None:
         """Catch up with the selection, and with a cut that was moved on another page."""
         if labels := self.navigator.selection.codes(CLASS):
-            self.sheets[0].select(labels[0])
+            self.tables[0].select(labels[0])
         self._recount()
 
     def _recount(self) -> None:
@@ -201,67 +201,76 @@ class ScoresPage(Page):
         ):
             return
 
-        def count() -> tuple[int, Ints, list[Sheet]]:
-            ledger = evaluation.counting(selection, cut).ledger
-            selected = ledger.amount(ledger.select(selection))
+        def count() -> tuple[int, Ints, list[Table]]:
+            outcome_table = evaluation.counting(selection, cut).outcome_table
+            selected = outcome_table.amount(outcome_table.select(selection))
             return (
                 selected,
-                ledger.totals_within(scope),
-                score_sheets(evaluation.result, ledger, scope),
+                outcome_table.totals_within(scope),
+                score_tables(evaluation.result, outcome_table, scope),
             )
 
-        def show(counts: tuple[int, Ints, list[Sheet]]) -> None:
-            self._counted, (self._selected, totals, sheets) = wanted, counts
+        def show(counts: tuple[int, Ints, list[Table]]) -> None:
+            self._counted, (self._selected, totals, tables) = wanted, counts
             self._show_cards(evaluation, totals)
-            for view, sheet in zip(self.sheets, sheets, strict=False):
-                view.update_sheet(sheet)
+            for view, table in zip(self.tables, tables, strict=False):
+                view.update_table(table)
             if labels := selection.codes(CLASS):
-                self.sheets[0].select(labels[0])
-            notes = self.workspace.entry.notes if self.workspace.entry else []
+                self.tables[0].select(labels[0])
+            notes = self.workspace.run.notes if self.workspace.run else []
             say(self.notes, " ".join([*when(scope.without(CLASS).terms, [_ONLY_COUNTS]), *notes]))
             tab_in_layout_order(self)
 
         self._counting.submit(count, show)
 
-    def _select_row(self, view: SheetView, row: int) -> None:
+    def _select_row(self, view: TableView, row: int) -> None:
         """A click on a class, snippet or slice puts it into the selection."""
-        if own := view.sheet.link(row, ""):
+        if own := view.table.link(row, ""):
             self.navigator.select(self.navigator.selection & own)
 
     def _show_corrected(self) -> None:
-        if (evaluation := self.workspace.evaluation) and self.figures.count():
+        if (evaluation := self.workspace.evaluation) and self.metric_values.count():
             self._show_cards(evaluation, self._totals)
 
     def _show_cards(self, evaluation: Evaluation, totals: Ints) -> None:
-        ledger, self._totals = self.workspace.ledger or evaluation.result.ledger, totals
+        outcome_table, self._totals = (
+            self.workspace.outcome_table or evaluation.result.outcome_table,
+            totals,
+        )
         selection, confidence = self._counted
         scope = selection.scope
-        clear(self.figures)
-        for metric, value in (each for each in evaluation.figures if not each[0].is_minor):
+        clear(self.metric_values)
+        for metric, value in (each for each in evaluation.metric_values if not each[0].is_minor):
             is_official = (
                 metric is evaluation.task_definition.metrics[0] and evaluation.dataset.has_server
             )
             title = metric.title + when(is_official and not evaluation.caveat, " · official")
-            self.figures.addWidget(
-                self._card(figure(value, metric.pattern), title, metric.examples, evaluation.caveat)
+            self.metric_values.addWidget(
+                self._card(
+                    format_value(value, metric.pattern), title, metric.examples, evaluation.caveat
+                )
             )
-            if metric is evaluation.figures[0][0] and (corrected := self.context.notes.corrected):
-                self.figures.addWidget(
+            if metric is evaluation.metric_values[0][0] and (
+                corrected := self.context.notes.corrected
+            ):
+                self.metric_values.addWidget(
                     self._card(
                         corrected.headline, corrected.caption.capitalize(), None, "not official"
                     )
                 )
-        if minor := [each for each in evaluation.figures if each[0].is_minor]:
-            self.figures.addWidget(_small_figures(minor))
-        cut = when(confidence > -math.inf, f" at ≥ {confidence:{CUT_PATTERN}}")
+        if minor := [each for each in evaluation.metric_values if each[0].is_minor]:
+            self.metric_values.addWidget(_small_figures(minor))
+        cut = when(confidence > -math.inf, f" at ≥ {confidence:{THRESHOLD_PATTERN}}")
         if selection != scope:
-            self.figures.addWidget(self._card(f"{self._selected:,}", "Selected", selection))
-        within = (ledger.describe_values(*e) for e in scope.terms if e[0] in ledger.facets)
-        lead = ", ".join(within) or f"{ledger.unit.capitalize()}s"
-        outcomes = zip(ledger.facets[OUTCOME].values, totals.tolist(), strict=True)
+            self.metric_values.addWidget(self._card(f"{self._selected:,}", "Selected", selection))
+        within = (
+            outcome_table.describe_values(*e) for e in scope.terms if e[0] in outcome_table.facets
+        )
+        lead = ", ".join(within) or f"{outcome_table.unit.capitalize()}s"
+        outcomes = zip(outcome_table.facets[OUTCOME].values, totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
-            if amount and self.figures.count() < _MOST_CARDS:
-                self.figures.addWidget(
+            if amount and self.metric_values.count() < _MOST_CARDS:
+                self.metric_values.addWidget(
                     self._card(
                         f"{amount:,}",
                         f"{lead}: {title.lower()}{cut}",
@@ -327,7 +336,7 @@ class ScoresPage(Page):
         cut = self.workspace.min_confidence
         if self.threshold.isVisible():
             return
-        self.curve.set_cut(cut)
+        self.curve.set_threshold(cut)
         if point := self.curve.operating_point:
             lead = "With every detection" if cut == -math.inf else "At this cut"
             self.point.setText(f"{lead}: precision {point[1]:.1%}, recall {point[0]:.1%}")
@@ -339,7 +348,7 @@ class ScoresPage(Page):
             self.point.setText("This class has no truth")
 
     def _follow_tab(self) -> None:
-        if self.spread.current != NONE and self.sheets[0].sheet.rows:
+        if self.spread.current != NONE and self.tables[0].table.rows:
             self._show_class(self.spread.current)
         self._show_slices()
         self._measure_extras()
@@ -347,8 +356,8 @@ class ScoresPage(Page):
     def _show_slices(self) -> None:
         if (evaluation := self.workspace.evaluation) and self.tabs.currentWidget() is self.slices:
             self._slicing.submit(
-                lambda: evaluation.slice_sheets,
-                lambda sheets: self.slices.set_sheet(sheets[self.attribute.currentIndex()]),
+                lambda: evaluation.slice_tables,
+                lambda tables: self.slices.set_table(tables[self.attribute.currentIndex()]),
             )
 
     def _measure_extras(self) -> None:
@@ -361,18 +370,20 @@ class ScoresPage(Page):
         ):
             self.unofficial_metrics.title.setText("Measuring…")
             self._measuring.submit(
-                lambda: unofficial_sheet(evaluation.unofficial_metrics),
-                self.unofficial_metrics.set_sheet,
+                lambda: unofficial_table(evaluation.unofficial_metrics),
+                self.unofficial_metrics.set_table,
                 stopped=lambda: self.unofficial_metrics.title.setText("Cancelled"),
             )
 
 
-def _small_figures(figures: Sequence[tuple[Metric, float]]) -> QWidget:
+def _small_figures(metric_values: Sequence[tuple[Metric, float]]) -> QWidget:
     """One card for many figures, three to a column."""
     grid = configured(QGridLayout(), verticalSpacing=0, horizontalSpacing=8)
     grid.setContentsMargins(14, 6, 14, 6)
-    for place, (metric, value) in enumerate(figures):
+    for place, (metric, value) in enumerate(metric_values):
         across, down = divmod(place, 3)
         grid.addWidget(label(metric.title, "quiet"), down, 2 * across)
-        grid.addWidget(label(figure(value, metric.pattern) + " ", "heading"), down, 2 * across + 1)
+        grid.addWidget(
+            label(format_value(value, metric.pattern) + " ", "heading"), down, 2 * across + 1
+        )
     return holding(grid, "card")

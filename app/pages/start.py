@@ -30,14 +30,14 @@ from app.widgets.basics import (
     tooltip,
 )
 from ilsvrc_core.datasets.dataset import SPLITS
-from ilsvrc_core.datasets.devkit import Holding
+from ilsvrc_core.datasets.root import Holding
 from ilsvrc_core.demo import CASES, DemoCase
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks import TASKS
 
 
-def _picture(name: str, side: int) -> QLabel:
+def _image(name: str, side: int) -> QLabel:
     made = label()
     made.setPixmap(theme.icon(name).pixmap(QSize(side, side), 2))
     return made
@@ -63,7 +63,7 @@ class DropCard(QFrame):
             button(f"{kind}…", partial(context.files.choose, role, folder="older" in kind))
             for kind in kinds
         ]
-        heading = row(_picture(icon, 26), label(texts[0], "title"), None)
+        heading = row(_image(icon, 26), label(texts[0], "title"), None)
         self.setLayout(
             column(
                 heading,
@@ -104,7 +104,7 @@ class StartPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._lane = self.workspace.jobs.lane(shows_progress=True)
-        self.devkit = DropCard(
+        self.dataset_root = DropCard(
             context,
             "devkit",
             "folder",
@@ -116,7 +116,7 @@ class StartPage(Page):
             ),
             ("Folder", "Archive or JSON"),
         )
-        self.submission = DropCard(
+        self.predictions = DropCard(
             context,
             "submission",
             "file",
@@ -162,8 +162,8 @@ class StartPage(Page):
         )
         content = holding(
             column(
-                row(_picture("app", 56), words, None, self.demo, spacing=12),
-                row((self.devkit, 1), (self.submission, 1), (self.data, 1), spacing=12),
+                row(_image("app", 56), words, None, self.demo, spacing=12),
+                row((self.dataset_root, 1), (self.predictions, 1), (self.data, 1), spacing=12),
                 row(self.task, self.split, None),
                 self.holdings_title,
                 self.holdings,
@@ -192,29 +192,29 @@ class StartPage(Page):
         self._lane.cancel()
 
     def refresh(self) -> None:
-        request, devkit = self.workspace.request, self.workspace.devkit
-        self.devkit.show_chosen([request.devkit.name] if request.devkit else [])
-        self.submission.show_chosen(distinct_names(request.submissions))
+        request, dataset_root = self.workspace.request, self.workspace.dataset_root
+        self.dataset_root.show_chosen([request.dataset_root.name] if request.dataset_root else [])
+        self.predictions.show_chosen(distinct_names(request.prediction_paths))
         self.data.show_chosen(distinct_names(request.data))
         self.task.setCurrentIndex([None, *(each.name for each in TASKS)].index(request.task))
         self.split.setCurrentIndex([None, *SPLITS].index(request.split))
         for override in (self.task, self.split):
-            override.setVisible(bool(request.submissions))
-        self.holdings_title.setVisible(devkit is not None)
-        self.holdings_title.setText(f"In this {devkit.title}" if devkit else "")
+            override.setVisible(bool(request.prediction_paths))
+        self.holdings_title.setVisible(dataset_root is not None)
+        self.holdings_title.setText(f"In this {dataset_root.title}" if dataset_root else "")
         clear(self.holdings)
         clear(self.recent)
         recent = self.workspace.settings.recent
         self.recent_title.setVisible(bool(recent))
         for each, title in zip(recent[:6], recent_titles(recent), strict=False):
             link = button(title, partial(self.workspace.open, each), "row")
-            link.setToolTip(tooltip(", ".join(map(str, each.submissions))))
+            link.setToolTip(tooltip(", ".join(map(str, each.prediction_paths))))
             self.recent.addWidget(link, alignment=Qt.AlignmentFlag.AlignLeft)
 
     def arrive(self, place: Place) -> None:
-        devkit = self.workspace.devkit
-        if devkit and not self.holdings.count():
-            self._lane.submit(devkit.holdings, self._show_holdings)
+        dataset_root = self.workspace.dataset_root
+        if dataset_root and not self.holdings.count():
+            self._lane.submit(dataset_root.holdings, self._show_holdings)
 
     def _show_holdings(self, holdings: list[Holding]) -> None:
         for each in holdings:

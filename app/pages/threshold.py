@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from app.context import Context
 from app.widgets.basics import Elided, button, column, combo, configured, label, row
-from app.widgets.sheet_view import SheetView
+from app.widgets.table_view import TableView
+from ilsvrc_core.analysis.table import THRESHOLD_PATTERN, Table
+from ilsvrc_core.analysis.thresholds import Goal
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.metrics.thresholds import OperatingPoint
-from ilsvrc_core.model.sheet import CUT_PATTERN, Sheet
-from ilsvrc_core.model.thresholds import Goal
-from ilsvrc_core.support.wording import figure
+from ilsvrc_core.support.wording import format_value
 
 _GOALS = "Best F1", "Precision of", "Recall of"
 
@@ -34,20 +34,20 @@ class ThresholdPanel(QWidget):
         )
         configured(self.percent, accessibleName="Goal in percent", visible=False)
         self.percent.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-        self.set_cut = button("Set the threshold", self.seek, "primary")
-        self.figures, self.outcome = label("", "heading"), Elided("quiet")
-        self.table = SheetView(context.files, "Thresholds by class", names_wait=True)
+        self.set_threshold = button("Set the threshold", self.seek, "primary")
+        self.metric_values, self.outcome = label("", "heading"), Elided("quiet")
+        self.grid = TableView(context.files, "Thresholds by class", names_wait=True)
         self.setLayout(
             column(
                 row(
                     label("Aim for", "quiet"),
                     self.goal,
                     self.percent,
-                    self.set_cut,
+                    self.set_threshold,
                     (self.outcome, 1),
                 ),
-                self.figures,
-                (self.table, 1),
+                self.metric_values,
+                (self.grid, 1),
             )
         )
         self.percent.valueChanged.connect(self.seek)
@@ -57,8 +57,8 @@ class ThresholdPanel(QWidget):
         """Let go of what was open."""
         self._lane.cancel()
         self._seeking.cancel()
-        self.table.set_sheet(None)
-        self.figures.clear()
+        self.grid.set_table(None)
+        self.metric_values.clear()
         self.outcome.clear()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -94,26 +94,28 @@ class ThresholdPanel(QWidget):
         if evaluation is None or not self.isVisible():
             return
 
-        def show(sheet: Sheet | None) -> None:
-            if sheet is None or (thresholds := evaluation.thresholds) is None:
+        def show(table: Table | None) -> None:
+            if table is None or (thresholds := evaluation.thresholds) is None:
                 return
             sweep = thresholds.overall
             point, aim = sweep.at(cut), goal.point_of(sweep)
-            lead = "With every prediction" if cut == -math.inf else f"From {cut:{CUT_PATTERN}}"
-            facts = (
-                f"{each.title} {figure(each.value, each.pattern)}"
-                for each in thresholds.figures(point)
+            lead = (
+                "With every prediction" if cut == -math.inf else f"From {cut:{THRESHOLD_PATTERN}}"
             )
-            self.figures.setText(f"{lead}:   " + "   ·   ".join(facts))
+            facts = (
+                f"{each.title} {format_value(each.value, each.pattern)}"
+                for each in thresholds.metric_values(point)
+            )
+            self.metric_values.setText(f"{lead}:   " + "   ·   ".join(facts))
             self.outcome.setText(
-                f"It is {aim.confidence:{CUT_PATTERN}}, with F1 {aim.f1:.3f} and recall "
+                f"It is {aim.confidence:{THRESHOLD_PATTERN}}, with F1 {aim.f1:.3f} and recall "
                 f"{aim.recall:.1%}"
                 if aim
                 else f"No threshold gives {goal.title}"
             )
-            self.table.update_sheet(sheet)
+            self.grid.update_table(table)
             self.measured.emit(Curve(sweep.recall, sweep.precision, sweep.cuts), point)
 
         self._lane.submit(
-            lambda: own.class_sheet(cut, goal) if (own := evaluation.thresholds) else None, show
+            lambda: own.class_table(cut, goal) if (own := evaluation.thresholds) else None, show
         )

@@ -10,10 +10,10 @@ from app.viewer.frames import Frame
 from app.viewer.painting import paint_frame
 from app.widgets.focus import paint_focus_ring
 from app.widgets.zooming import Viewport, ZoomingView
-from ilsvrc_core.metrics.boxes import Corners
-from ilsvrc_core.model.layers.corrections import CorrectionLayer
-from ilsvrc_core.model.scene import Layer
-from ilsvrc_core.model.view import MaskView, ViewOptions
+from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
+from ilsvrc_core.drawing.scene import Layer
+from ilsvrc_core.drawing.view import MaskView, ViewOptions
 from ilsvrc_core.support.arrays import NONE
 
 _GRIP = 14

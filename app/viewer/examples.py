@@ -24,14 +24,14 @@ from app.widgets.basics import (
     refill,
     row,
 )
-from ilsvrc_core.exports.selection import save_items_csv, save_items_pictures
-from ilsvrc_core.model.ledger import CONFIDENCE, COST, IOU, Ledger, Query
-from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.scene import Scene
+from ilsvrc_core.analysis.outcome_table import CONFIDENCE, COST, IOU, OutcomeTable, Query
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.drawing.scene import Scene
+from ilsvrc_core.exports.selection import save_items_csv, save_items_images
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.wording import counted, when
 
-_MOST_PICTURES = 500
+_MOST_IMAGES = 500
 _ORDERS = {
     "Costliest first": (COST, True),
     "Most confident first": (CONFIDENCE, True),
@@ -50,7 +50,7 @@ class Examples(QWidget):
         super().__init__()
         self._context, jobs = context, context.workspace.jobs
         self._selecting, self._explaining = jobs.lane(), jobs.lane()
-        self._source: tuple[Result, Ledger, Query] | None = None
+        self._source: tuple[Result, OutcomeTable, Query] | None = None
         self.items: Ints = np.empty(0, np.intp)
         self._orders: list[tuple[str, bool] | None] = [None]
         self.count, self.description = Elided("title"), Elided("quiet")
@@ -58,12 +58,12 @@ class Examples(QWidget):
         self.whole = check(
             "Whole images", lambda: self.gallery.set_cropped(not self.whole.isChecked())
         )
-        self.pictured_first = check("Pictures first", self._select, checked=True)
+        self.with_image_first = check("Pictures first", self._select, checked=True)
         self.export = menu_button(
             "Export",
             [
                 ("As CSV…", self._save_csv),
-                (f"The first {_MOST_PICTURES} as pictures…", self._save_pictures),
+                (f"The first {_MOST_IMAGES} as pictures…", self._save_images),
             ],
         )
         self.gallery = Gallery(context, "Examples")
@@ -81,7 +81,7 @@ class Examples(QWidget):
         self.setLayout(
             column(
                 row(self.count, (self.description, 1), self.wide, self.export),
-                row(self.order, self.whole, self.pictured_first, None, size, spacing=12),
+                row(self.order, self.whole, self.with_image_first, None, size, spacing=12),
                 (self.gallery, 1),
                 self.reason,
                 row(self.review, None, self.inspect),
@@ -113,42 +113,46 @@ class Examples(QWidget):
         self.export.setEnabled(False)
         self.inspect.setEnabled(False)
 
-    def show_examples(self, result: Result, ledger: Ledger, wanted: Query) -> None:
+    def show_examples(self, result: Result, outcome_table: OutcomeTable, wanted: Query) -> None:
         """Select the ledger's matching items in the background, and show them."""
-        if self._source == (result, ledger, wanted):
+        if self._source == (result, outcome_table, wanted):
             return
-        if self._source is None or self._source[1] is not ledger:
-            offered = {title: by for title, by in _ORDERS.items() if by[0] in ledger.measures}
+        if self._source is None or self._source[1] is not outcome_table:
+            offered = {
+                title: by for title, by in _ORDERS.items() if by[0] in outcome_table.measures
+            }
             self._orders = [*offered.values(), None]
             refill(self.order, [*offered, "In file order"])
-        self._source = result, ledger, wanted
-        self.pictured_first.setVisible(not result.dataset.pictures.present.all())
-        self.whole.setVisible(len(ledger) > 0 and ledger.box(0) is not None)
+        self._source = result, outcome_table, wanted
+        self.with_image_first.setVisible(not result.dataset.image_files.present.all())
+        self.whole.setVisible(len(outcome_table) > 0 and outcome_table.box(0) is not None)
         self._select()
 
     def _select(self) -> None:
         if self._source is None:
             return
-        result, ledger, wanted = self._source
-        order, pictured_first = (
+        result, outcome_table, wanted = self._source
+        order, with_image_first = (
             self._orders[self.order.currentIndex()],
-            self.pictured_first.isChecked(),
+            self.with_image_first.isChecked(),
         )
 
         def work() -> tuple[Ints, Tiles]:
-            items: Ints = ledger.select(wanted).astype(np.int32)
+            items: Ints = outcome_table.select(wanted).astype(np.int32)
             if order:
-                items = ledger.ordered(items, order[0], falling=order[1])
-            if pictured_first:
-                items = items[result.dataset.pictures.first(ledger.image[items])]
-            return items, Tiles.of_items(result, ledger, items, ledger.summarise(items))
+                items = outcome_table.ordered(items, order[0], falling=order[1])
+            if with_image_first:
+                items = items[result.dataset.image_files.first(outcome_table.image[items])]
+            return items, Tiles.of_items(
+                result, outcome_table, items, outcome_table.summarise(items)
+            )
 
         def show(selected: tuple[Ints, Tiles]) -> None:
             self.items, tiles = selected
             self._explaining.cancel()
             self.count.setText(tiles.summary)
             joined = when(len(tiles) < len(self.items), f"in {counted(len(tiles), 'tile')} · ")
-            self.description.setText(joined + ledger.describe(wanted))
+            self.description.setText(joined + outcome_table.describe(wanted))
             self.gallery.set_tiles(tiles, "There are none.")
             self.export.setEnabled(len(self.items) > 0)
             self.inspect.setEnabled(False)
@@ -187,19 +191,19 @@ class Examples(QWidget):
 
     def _save_csv(self) -> None:
         if self._source:
-            (result, ledger, _), items = self._source, self.items
+            (result, outcome_table, _), items = self._source, self.items
             self._context.files.save(
                 "Export the examples",
                 "examples.csv",
-                lambda path: save_items_csv(result, ledger, items, path),
+                lambda path: save_items_csv(result, outcome_table, items, path),
             )
 
-    def _save_pictures(self) -> None:
+    def _save_images(self) -> None:
         files = self._context.files
         if self._source and (folders := files.ask_folder("Choose a folder for the pictures")):
-            (result, ledger, _), items = self._source, self.items[:_MOST_PICTURES]
+            (result, outcome_table, _), items = self._source, self.items[:_MOST_IMAGES]
 
             def write(folder: Path) -> None:
-                save_items_pictures(result, ledger, items, folder)
+                save_items_images(result, outcome_table, items, folder)
 
             files.write(folders[0], write, is_folder=True)

@@ -10,9 +10,9 @@ from PySide6.QtGui import QImage
 from app.jobs import Jobs, Policy
 from app.viewer.qt_shapes import RasterCache
 from app.widgets.images import rgb_image
-from ilsvrc_core.model.layers.masks import MaskLayer
-from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.scene import Scene
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.drawing.layers.masks import MaskLayer
+from ilsvrc_core.drawing.scene import Scene
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
 
@@ -24,7 +24,7 @@ class Frame:
     """An image's scene and picture, ready to paint."""
 
     scene: Scene
-    picture: QImage | None
+    image_data: QImage | None
     size: QSizeF
     """In the scene's coordinates. The overlay is scaled from it to `drawn_size`."""
     drawn_size: QSizeF
@@ -47,12 +47,12 @@ def load_frame(result: Result, image: int, min_confidence: float, smallest: int 
     scene = result.scene(image, min_confidence)
     can_shrink = scene.size or not any(mark.box for mark in scene.marks)
     try:
-        pixels, problem = result.dataset.pictures.read(image, smallest if can_shrink else 0), ""
+        pixels, problem = result.dataset.image_files.read(image, smallest if can_shrink else 0), ""
     except InspectorError as error:
         pixels, problem = None, str(error)
-    picture = None if pixels is None else rgb_image(pixels)
+    image_data = None if pixels is None else rgb_image(pixels)
     size, drawn_size = QSizeF(*scene.frame_size(pixels)), QSizeF(*scene.drawn_size(pixels))
-    return Frame(scene, picture, size, drawn_size, problem or scene.shape_warning(pixels))
+    return Frame(scene, image_data, size, drawn_size, problem or scene.shape_warning(pixels))
 
 
 class FrameLoader:

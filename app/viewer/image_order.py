@@ -7,8 +7,8 @@ from enum import Enum
 import numpy as np
 
 from app.tiles import Tile, Tiles
-from ilsvrc_core.model.ledger import CONFIDENCE, OUTCOME, Ledger, Query
-from ilsvrc_core.model.result import FAILING, Result
+from ilsvrc_core.analysis.outcome_table import CONFIDENCE, OUTCOME, OutcomeTable, Query
+from ilsvrc_core.analysis.result import FAILING, Result
 from ilsvrc_core.support.arrays import Array, Ints, best_of_groups
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.workflows.evaluation import Evaluation
@@ -29,7 +29,7 @@ class Filters:
 
     query: Query
     min_confidence: float
-    needs_picture: bool
+    needs_image: bool
     order: Order
 
 
@@ -39,11 +39,11 @@ def image_tile(result: Result, image: int) -> Tile:
 
 
 def _tile(result: Result, image: int, name: str, amounts: Ints) -> Tile:
-    outcome = result.ledger.facets[OUTCOME]
+    outcome = result.outcome_table.facets[OUTCOME]
     present = np.flatnonzero(amounts).tolist()
     failing = [code for code in present if outcome.tones[code] in FAILING]
     told = failing or present[:1]
-    facts = [result.ledger.describe_outcome(amounts, code) for code in told]
+    facts = [result.outcome_table.describe_outcome(amounts, code) for code in told]
     # The year is the same on every thumbnail, and space is short.
     title = name.partition("_")[2] if name.startswith("ILSVRC") else name
     return Tile(
@@ -57,48 +57,50 @@ def _tile(result: Result, image: int, name: str, amounts: Ints) -> Tile:
 def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
     """The images or snippets that fit the filters, counted and ordered under their cut."""
     whole, result = evaluation.result, evaluation.counting(filters.query, filters.min_confidence)
-    dataset, ledger, wanted = result.dataset, result.ledger, filters.query
-    pictured, snippets = dataset.pictures.present, dataset.images.snippets
+    dataset, outcome_table, wanted = result.dataset, result.outcome_table, filters.query
+    with_image, videos = dataset.image_files.present, dataset.images.videos
     keep, summary = np.ones(len(dataset.images), bool), ""
     is_sorted = filters.order is not Order.LIST
     items: Ints = np.empty(0, np.intp)
     if wanted.terms:
-        items = ledger.select(wanted)
-        items = items[pictured[ledger.image[items]]] if filters.needs_picture else items
-        keep = np.bincount(ledger.image[items], minlength=len(keep)) > 0
-        summary = "" if ledger.is_of_images else f"{ledger.summarise(items)} in "
+        items = outcome_table.select(wanted)
+        items = items[with_image[outcome_table.image[items]]] if filters.needs_image else items
+        keep = np.bincount(outcome_table.image[items], minlength=len(keep)) > 0
+        summary = "" if outcome_table.is_of_images else f"{outcome_table.summarise(items)} in "
     keep = keep if dataset.kept is None else keep & dataset.kept
-    images: Ints = np.flatnonzero(keep & pictured if filters.needs_picture else keep)
+    images: Ints = np.flatnonzero(keep & with_image if filters.needs_image else keep)
     merit: Array = _merits(result, filters)[images]
-    if snippets:
-        group = snippets.of_image[images]
-        totals = np.bincount(group, merit, len(snippets.names))
-        best = best_of_groups(group, merit + 1e9 * pictured[images])
+    if videos:
+        group = videos.of_image[images]
+        totals = np.bincount(group, merit, len(videos.names))
+        best = best_of_groups(group, merit + 1e9 * with_image[images])
         images, merit = images[best], merit[best]
         if filters.order is Order.WORST_FIRST:
-            merit = totals[snippets.of_image[images]]
-    if not is_sorted and (snippets or ledger.is_of_images):
+            merit = totals[videos.of_image[images]]
+    if not is_sorted and (videos or outcome_table.is_of_images):
         # What the submission says nothing about is of least interest.
         merit = Subset.covering(dataset.images, whole.covered()).kept[images] * 1.0
-    order = np.lexsort((~pictured[images], -merit) if is_sorted else (-merit, ~pictured[images]))
+    order = np.lexsort(
+        (~with_image[images], -merit) if is_sorted else (-merit, ~with_image[images])
+    )
     amounts, images = result.outcomes_by_unit(wanted.scope), images[order]
-    is_of_marks = wanted.terms and not (ledger.is_of_images or ledger.spans_frames)
-    in_question = _marks_by_image(ledger, items if is_of_marks else items[:0])
+    is_of_marks = wanted.terms and not (outcome_table.is_of_images or outcome_table.spans_frames)
+    in_question = _marks_by_image(outcome_table, items if is_of_marks else items[:0])
 
     def tile(place: int) -> Tile:
         """A snippet is stood for by a frame that fits the filters."""
         image = int(images[place])
-        unit = snippets.of_image[image] if snippets else image
-        name = (snippets.names if snippets else dataset.images.keys)[unit]
+        unit = videos.of_image[image] if videos else image
+        name = (videos.names if videos else dataset.images.keys)[unit]
         return _tile(result, image, name, amounts[unit])._replace(in_question=in_question(image))
 
-    summary += counted(len(images), "snippet" if snippets else "image")
+    summary += counted(len(images), "snippet" if videos else "image")
     return Tiles(whole, filters.min_confidence, images, tile, summary, in_question)
 
 
-def _marks_by_image(ledger: Ledger, items: Ints) -> Callable[[int], frozenset[int]]:
-    items = items[np.argsort(ledger.image[items], kind="stable")]
-    images, mark_ids = ledger.image[items], ledger.mark_id[items]
+def _marks_by_image(outcome_table: OutcomeTable, items: Ints) -> Callable[[int], frozenset[int]]:
+    items = items[np.argsort(outcome_table.image[items], kind="stable")]
+    images, mark_ids = outcome_table.image[items], outcome_table.mark_id[items]
 
     def marks_in(image: int) -> frozenset[int]:
         first, end = np.searchsorted(images, np.array([image, image + 1], images.dtype))
@@ -111,10 +113,12 @@ def _merits(result: Result, filters: Filters) -> Array:
     """(images,): the higher, the earlier in the order that is asked for."""
     if filters.order is Order.WORST_FIRST:
         return result.failure_amounts(filters.query)
-    ledger, merits = result.ledger, np.zeros(len(result.dataset.images))
-    if filters.order is Order.CONFIDENT_MISTAKES and CONFIDENCE in ledger.measures:
-        mistakes = np.intersect1d(ledger.select(filters.query), ledger.select(result.failures))
+    outcome_table, merits = result.outcome_table, np.zeros(len(result.dataset.images))
+    if filters.order is Order.CONFIDENT_MISTAKES and CONFIDENCE in outcome_table.measures:
+        mistakes = np.intersect1d(
+            outcome_table.select(filters.query), outcome_table.select(result.failures)
+        )
         # Ranks, since confidences may have any sign and size. A miss has none, and comes last.
-        by_confidence = ledger.ordered(mistakes, CONFIDENCE)
-        np.maximum.at(merits, ledger.image[by_confidence], np.linspace(2, 1, len(mistakes)))
+        by_confidence = outcome_table.ordered(mistakes, CONFIDENCE)
+        np.maximum.at(merits, outcome_table.image[by_confidence], np.linspace(2, 1, len(mistakes)))
     return merits

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.files import Files
 from app.widgets.basics import Elided, column, dot, label, menu_button, row, set_state, tooltip
-from app.widgets.sheet_view import export_choices
-from app.widgets.tables import Role, Table, TableModel
-from ilsvrc_core.model.scene import Mark
-from ilsvrc_core.model.sheet import Column, Sheet, is_gap
+from app.widgets.table_view import export_choices
+from app.widgets.tables import Grid, Role, TableModel
+from ilsvrc_core.analysis.table import Column, Table, is_gap
+from ilsvrc_core.drawing.scene import Mark
 from ilsvrc_core.support.arrays import NONE
 
 _COLUMNS = (
@@ -29,7 +29,7 @@ _LONG_NAME = 24
 
 
 def _cells(mark: Mark, *, is_tight: bool = False) -> list[Any]:
-    name = mark.title if mark.swatch or not mark.is_truth or is_tight else f"True {mark.title}"
+    name = mark.title if mark.swatch or not mark.is_gt or is_tight else f"True {mark.title}"
     return [name, mark.confidence, mark.overlap, mark.threshold, mark.outcome]
 
 
@@ -51,10 +51,10 @@ class _MarkModel(TableModel):
             value = _cells(mark, is_tight=self.is_tight)[column]
             return "" if is_gap(value) else _COLUMNS[column].text(value)
         if role == Role.DecorationRole and column == 0:
-            key = mark.swatch or (mark.tone, mark.is_truth)
+            key = mark.swatch or (mark.tone, mark.is_gt)
             if key not in self._dots:
                 colour = QColor(*mark.swatch) if mark.swatch else mark.tone.value
-                self._dots[key] = dot(colour, hollow=not mark.is_truth and not mark.swatch)
+                self._dots[key] = dot(colour, hollow=not mark.is_gt and not mark.swatch)
             return self._dots[key]
         if (
             role == Role.DecorationRole
@@ -76,11 +76,11 @@ class ObjectList(QWidget):
     def __init__(self, files: Files) -> None:
         super().__init__()
         self._model = _MarkModel()
-        self.table = Table("Objects", self._model)
+        self.grid = Grid("Objects", self._model)
         self._model.reshape(
             [each.title for each in _COLUMNS], [bool(each.pattern) for each in _COLUMNS], 0
         )
-        self.table.setObjectName("objects")
+        self.grid.setObjectName("objects")
         self.setMinimumWidth(350)
         self.heading = Elided("heading")
         self.reason = label(wrap=True)
@@ -88,15 +88,15 @@ class ObjectList(QWidget):
         export = menu_button(
             "Export",
             export_choices(
-                files, lambda: Sheet("objects", "Objects", _COLUMNS, list(map(_cells, self.marks)))
+                files, lambda: Table("objects", "Objects", _COLUMNS, list(map(_cells, self.marks)))
             ),
         )
         self.setLayout(
-            column(row((self.heading, 1), export), (self.table, 1), self.reason, spacing=6)
+            column(row((self.heading, 1), export), (self.grid, 1), self.reason, spacing=6)
         )
         self._is_following = False
-        self.table.entered.connect(lambda index: self.hovered.emit(self.marks[index.row()].mark_id))
-        self.table.selectionModel().currentRowChanged.connect(self._choose)
+        self.grid.entered.connect(lambda index: self.hovered.emit(self.marks[index.row()].mark_id))
+        self.grid.selectionModel().currentRowChanged.connect(self._choose)
 
     @property
     def marks(self) -> Sequence[Mark]:
@@ -109,27 +109,27 @@ class ObjectList(QWidget):
         is_tight = sum(len(e.name) > _LONG_NAME and not e.rank for e in marks) > len(marks) / 3
         self._model.is_tight = is_tight
         self._model.reshape(self._model.titles, self._model.numeric, len(marks))
-        truths = sum(mark.is_truth for mark in marks)
+        gt_objects = sum(mark.is_gt for mark in marks)
         is_legend = any(mark.swatch for mark in marks)
         self.heading.setText(
             "Classes: click one to isolate it"
             if is_legend
-            else f"{truths} true, {len(marks) - truths} predicted"
+            else f"{gt_objects} true, {len(marks) - gt_objects} predicted"
         )
         cells = list(map(_cells, marks))
         for place in range(1, 4):
             is_empty = all(is_gap(each[place]) for each in cells)
-            self.table.setColumnHidden(place, is_empty or (is_tight and place > 1))
+            self.grid.setColumnHidden(place, is_empty or (is_tight and place > 1))
         widest = max(
             map(self.fontMetrics().horizontalAdvance, {"Outcome", *(e.outcome for e in marks)})
         )
         confidence = 68 if any(mark.rank for mark in marks) else 52
-        self.table.set_widths(0, confidence, 42, 42, min(max(widest + 12, 92), 124))
+        self.grid.set_widths(0, confidence, 42, 42, min(max(widest + 12, 92), 124))
 
     def set_noted(self, refs: set[int]) -> None:
         """Show the note icon beside the marks with these refs."""
         self._model.noted = refs
-        self.table.viewport().update()
+        self.grid.viewport().update()
 
     def follow(self, hovered: int, selected: int) -> None:
         """Highlight the marks with these refs, without a signal. Either may be NONE."""
@@ -137,16 +137,16 @@ class ObjectList(QWidget):
         place = next(
             (place for place, mark in enumerate(self.marks) if mark.mark_id == selected), NONE
         )
-        if place != self.table.currentIndex().row():
+        if place != self.grid.currentIndex().row():
             self._is_following = True
-            self.table.setCurrentIndex(self._model.index(place, 0))
+            self.grid.setCurrentIndex(self._model.index(place, 0))
             self._is_following = False
             # Once the reason has taken its room.
-            QTimer.singleShot(0, self, lambda: self.table.scrollTo(self.table.currentIndex()))
+            QTimer.singleShot(0, self, lambda: self.grid.scrollTo(self.grid.currentIndex()))
         hint = "Select an object to see why it counts as it does." if self.marks else ""
         self.reason.setText(hint if place == NONE else self.marks[place].reason)
         set_state(self.reason, "hint" if place == NONE else "")
-        self.table.viewport().update()
+        self.grid.viewport().update()
 
     def _choose(self, index: QModelIndex) -> None:
         if index.isValid() and not self._is_following:

@@ -7,11 +7,11 @@ from app import theme
 from app.viewer.frames import Frame
 from app.viewer.qt_shapes import draw_shapes, text_width
 from app.widgets.images import fitted
-from ilsvrc_core.model.display_list import build_display_list
-from ilsvrc_core.model.notice import Notice
-from ilsvrc_core.model.palette import BLANK, rgba
-from ilsvrc_core.model.shapes import Rect
-from ilsvrc_core.model.view import Transform, View, ViewOptions
+from ilsvrc_core.drawing.display_list import build_display_list
+from ilsvrc_core.drawing.notice import Notice
+from ilsvrc_core.drawing.palette import BLANK, rgba
+from ilsvrc_core.drawing.shapes import Rect
+from ilsvrc_core.drawing.view import Transform, View, ViewOptions
 
 # Enlarged less than this, a picture looks better smoothed; more, and its pixels should show.
 _SHARP_FROM = 2.0
@@ -22,14 +22,16 @@ def paint_frame(
 ) -> None:
     """Paint the picture into `target` with its overlay and any problem; `view` is what shows."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    if frame.picture is None:
+    if frame.image_data is None:
         painter.fillRect(target, QColor(BLANK))
     else:
-        is_smooth = target.width() < _SHARP_FROM * frame.picture.width()
+        is_smooth = target.width() < _SHARP_FROM * frame.image_data.width()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_smooth)
-        painter.drawImage(target, frame.picture)
+        painter.drawImage(target, frame.image_data)
     transform = Transform((frame.size.width(), frame.size.height()), _rect(target), _rect(view))
-    notice = Notice(frame.problem, rgba(theme.DARK.warning if frame.picture else theme.DARK.quiet))
+    notice = Notice(
+        frame.problem, rgba(theme.DARK.warning if frame.image_data else theme.DARK.quiet)
+    )
     shapes = build_display_list(frame.scene, View(transform, look, text_width), notice)
     draw_shapes(painter, shapes, frame.rasters)
 

@@ -10,9 +10,9 @@ from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, load_frame
 from app.widgets.basics import Elided, column, configured, label, row
 from app.widgets.zooming import Viewport
-from ilsvrc_core.metrics.boxes import Corners
-from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.view import MaskView, ViewOptions
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.drawing.view import MaskView, ViewOptions
 from ilsvrc_core.support.arrays import NONE
 
 
@@ -54,18 +54,16 @@ class CanvasPair(QWidget):
             canvas.show_frame(None)
             caption.clear()
 
-    def show_image(
-        self, results: list[Result], image: int, true_box: Corners | None = None
-    ) -> None:
-        """`true_box` names the object in question, if there is one."""
+    def show_image(self, results: list[Result], image: int, gt_box: Corners | None = None) -> None:
+        """`gt_box` names the object in question, if there is one."""
 
         def show(frames: list[Frame]) -> None:
             self.viewport.fit()
             for canvas, caption, frame in zip(self.canvases, self.captions, frames, strict=True):
-                truths = [mark for mark in frame.scene.marks if mark.is_truth and not mark.swatch]
-                mark = next((each for each in truths if true_box in (None, each.box)), None)
+                gt_objects = [mark for mark in frame.scene.marks if mark.is_gt and not mark.swatch]
+                mark = next((each for each in gt_objects if gt_box in (None, each.box)), None)
                 look = ViewOptions(masks=MaskView.ERRORS, opacity=0.85)
-                canvas.set_look(replace(look, selected=mark.mark_id if mark and true_box else NONE))
+                canvas.set_look(replace(look, selected=mark.mark_id if mark and gt_box else NONE))
                 canvas.show_frame(frame)
                 caption.setText(f"{mark.outcome}. {mark.reason}" if mark else frame.scene.note)
 

@@ -11,8 +11,8 @@ from app import theme
 from app.viewer.timeline import TimelineView
 from app.widgets.basics import Elided, button, column, combo, row, tool
 from app.workspace import Workspace
-from ilsvrc_core.datasets.pictures import USUAL_FRAME_RATE
-from ilsvrc_core.model.scene import Timeline
+from ilsvrc_core.datasets.image_files import USUAL_FRAME_RATE
+from ilsvrc_core.drawing.scene import Timeline
 from ilsvrc_core.support.arrays import NONE, Ints
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4)
@@ -28,7 +28,7 @@ class Player(QWidget):
         super().__init__(visible=False)
         self._workspace = workspace
         self._lane = workspace.jobs.lane()
-        self._snippet = self._image = NONE
+        self._video = self._image = NONE
         self._wanted_image = NONE
         self._started = 0.0, 0
         self.frame_rate: float = USUAL_FRAME_RATE
@@ -89,43 +89,43 @@ class Player(QWidget):
         """Stop, and forget the snippet and its range."""
         self.pause()
         self._lane.cancel()
-        self._snippet = NONE
+        self._video = NONE
         self.view.span = None
         self.view.set_timeline(None, np.zeros(0, bool))
 
     def follow(self, image: int) -> None:
         """Called with the frame that is really on show."""
         evaluation = self._workspace.evaluation
-        snippets = evaluation.dataset.images.snippets if evaluation and image != NONE else None
-        self.setVisible(snippets is not None)
+        videos = evaluation.dataset.images.videos if evaluation and image != NONE else None
+        self.setVisible(videos is not None)
         self._image = image
-        if snippets and snippets.of_image[image] != self._snippet:
+        if videos and videos.of_image[image] != self._video:
             self.reset()
-            self._snippet = int(snippets.of_image[image])
+            self._video = int(videos.of_image[image])
             self._load()
         self._show_position()
 
     def _load(self) -> None:
-        evaluation, snippet, cut = (
+        evaluation, video, cut = (
             self._workspace.evaluation,
-            self._snippet,
+            self._video,
             self._workspace.min_confidence,
         )
-        if evaluation is None or snippet == NONE:
+        if evaluation is None or video == NONE:
             return
 
         def work() -> tuple[Timeline | None, float]:
-            snippets, pictures = evaluation.dataset.images.snippets, evaluation.dataset.pictures
-            assert snippets is not None
-            return evaluation.result.timeline(snippet, cut), pictures.frame_rate(
-                snippets.names[snippet]
+            videos, image_files = evaluation.dataset.images.videos, evaluation.dataset.image_files
+            assert videos is not None
+            return evaluation.result.timeline(video, cut), image_files.frame_rate(
+                videos.names[video]
             )
 
         def show(loaded: tuple[Timeline | None, float]) -> None:
             timeline, self.frame_rate = loaded
             if timeline:
                 self.view.set_timeline(
-                    timeline, evaluation.dataset.pictures.present[timeline.images]
+                    timeline, evaluation.dataset.image_files.present[timeline.images]
                 )
                 self._show_position()
 

@@ -9,7 +9,7 @@ from app.context import Context
 from app.viewer.reviewer import LABEL_ERROR, Reviewer
 from app.viewer.viewer import Viewer
 from app.widgets.basics import Elided, button, clear, column, configured, label, row, say, tooltip
-from ilsvrc_core.metrics.boxes import Corners
+from ilsvrc_core.data.objects import Corners
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Correctable
@@ -93,7 +93,7 @@ class ReviewPanel(QWidget):
             if evaluation and frame
             else None
         )
-        what = f"{'true' if mark.is_truth else 'predicted'} {mark.name}" if mark else "whole image"
+        what = f"{'true' if mark.is_gt else 'predicted'} {mark.name}" if mark else "whole image"
         self.about.setText(when(subject, f"About the {what}"))
         self.setEnabled(subject is not None)
         can = self._reviewer.correctable
@@ -103,7 +103,7 @@ class ReviewPanel(QWidget):
         self.draw.setVisible(Correctable.BOXES in can)
         # An image that has one label cannot be left without its object.
         self.remove.setVisible(can is Correctable.BOXES)
-        self.remove.setEnabled(mark is not None and mark.is_truth)
+        self.remove.setEnabled(mark is not None and mark.is_gt)
         if subject != self._subject:
             self._subject = subject
             self._refresh()
@@ -191,7 +191,7 @@ class ReviewPanel(QWidget):
             self._correct(subject, Correction((earlier and earlier.label) or subject.label, box))
             return
         if Correctable.IMAGE_LABELS in self._reviewer.correctable:
-            label = next((each.label for each in frame.scene.marks if each.is_truth), NONE)
+            label = next((each.label for each in frame.scene.marks if each.is_gt), NONE)
         else:
             label = self._reviewer.ask_label("The class of the new box")
         if label != NONE:

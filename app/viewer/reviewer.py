@@ -11,7 +11,7 @@ from app.context import Context
 from app.viewer.gallery import Gallery
 from app.widgets.basics import Action, button, native_keys, row, shortcut
 from app.widgets.class_dialog import ask_class
-from ilsvrc_core.model.scene import Scene
+from ilsvrc_core.drawing.scene import Scene
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted, when

@@ -14,12 +14,12 @@ from app.tiles import Tile, Tiles
 from app.viewer.frames import Frame, load_frame
 from app.viewer.painting import paint_frame
 from app.widgets.images import fitted
-from ilsvrc_core.model.layers.regions import RasterLayer
-from ilsvrc_core.model.palette import Tone, rgba
-from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.scene import Mark
-from ilsvrc_core.model.shapes import IndexedPixels
-from ilsvrc_core.model.view import ViewOptions
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.drawing.layers.regions import RasterLayer
+from ilsvrc_core.drawing.palette import Tone, rgba
+from ilsvrc_core.drawing.scene import Mark
+from ilsvrc_core.drawing.shapes import IndexedPixels
+from ilsvrc_core.drawing.view import ViewOptions
 from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
@@ -45,7 +45,7 @@ class Wanted(NamedTuple):
 class Thumbnail(NamedTuple):
     """A small picture, and in a word or two what is wrong with it."""
 
-    picture: QImage | None
+    image_data: QImage | None
     problem: str = ""
 
 
@@ -97,40 +97,40 @@ def _make(result: Result, min_confidence: float, wanted: Wanted) -> Thumbnail:
     except InspectorError:
         return Thumbnail(None, "Damaged")
     scene = frame.scene
-    named = (each for each in scene.marks if tile.box and each.is_truth and each.box == tile.box)
+    named = (each for each in scene.marks if tile.box and each.is_gt and each.box == tile.box)
     focus = scene.mark(tile.mark_id) or next(named, None)
 
     view, whole = QRectF(0, 0, wanted.width, wanted.height), QRectF(QPointF(), frame.drawn_size)
     part = whole
-    if is_cropped and focus and frame.picture and not any(each.rank for each in scene.marks):
+    if is_cropped and focus and frame.image_data and not any(each.rank for each in scene.marks):
         part = _around([focus, *filter(None, [scene.mark(focus.partner)])], frame)
     area = fitted(part.size(), view)
     scale = area.width() / part.width()
     target = QRectF(area.topLeft() - part.topLeft() * scale, whole.size() * scale)
 
-    if frame.picture and (width := round(target.width() * ratio)) < frame.picture.width() / 2:
+    if frame.image_data and (width := round(target.width() * ratio)) < frame.image_data.width() / 2:
         # A painter samples only neighbouring pixels, which makes so small a picture grainy.
         smooth = Qt.TransformationMode.SmoothTransformation
-        frame = replace(frame, picture=frame.picture.scaledToWidth(max(width, 1), smooth))
-    picture = QImage((view.size() * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
-    picture.setDevicePixelRatio(ratio)
-    picture.fill(Qt.GlobalColor.transparent)
-    with QPainter(picture) as painter:
+        frame = replace(frame, image_data=frame.image_data.scaledToWidth(max(width, 1), smooth))
+    image_data = QImage((view.size() * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
+    image_data.setDevicePixelRatio(ratio)
+    image_data.fill(Qt.GlobalColor.transparent)
+    with QPainter(image_data) as painter:
         painter.setClipRect(area)
         look = ViewOptions(
             selected=focus.mark_id if focus else NONE, in_question=tile.in_question, is_tile=True
         )
         paint_frame(painter, area, target, frame, look)
-    if frame.picture:
-        return Thumbnail(picture, when(frame.problem, "Shapes disagree"))
+    if frame.image_data:
+        return Thumbnail(image_data, when(frame.problem, "Shapes disagree"))
     return Thumbnail(
-        picture, "Damaged" if result.dataset.pictures.present[tile.image] else "No picture"
+        image_data, "Damaged" if result.dataset.image_files.present[tile.image] else "No picture"
     )
 
 
 def _with_region(frame: Frame, inside: Flags) -> Frame:
     """The frame with a region of its label map lit, in place of its layers."""
-    shapes = IndexedPixels(inside, [(0, 0, 0, 170), rgba(Tone.FALSE.value, 130)])
+    shapes = IndexedPixels(inside, [(0, 0, 0, 170), rgba(Tone.WRONG.value, 130)])
     return replace(frame, scene=replace(frame.scene, layers=[RasterLayer(shapes)]))
 
 

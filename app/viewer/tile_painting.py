@@ -7,7 +7,7 @@ from app import theme
 from app.tiles import Tile
 from app.viewer.thumbnails import Thumbnail
 from app.widgets.tables import LEFT
-from ilsvrc_core.model.palette import SHADE, WHITE
+from ilsvrc_core.drawing.palette import SHADE, WHITE
 
 _PADDING = 5
 _LINE = 17
@@ -43,8 +43,8 @@ def paint_tile(
     """A tile's picture if it is ready, its caption, and a badge for what reviewers have noted."""
     colours, well = theme.colours(), well_of(cell)
     painter.fillRect(well, QColor(colours.hover))
-    if thumbnail and thumbnail.picture:
-        painter.drawImage(well.topLeft(), thumbnail.picture)
+    if thumbnail and thumbnail.image_data:
+        painter.drawImage(well.topLeft(), thumbnail.image_data)
     painter.setFont(theme.font(11, bold=True))
     if thumbnail and thumbnail.problem:
         _tag(

@@ -19,10 +19,10 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT
-from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.scene import Mark, Timeline
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.drawing.scene import Mark, Timeline
 from ilsvrc_core.support.arrays import NONE, Array, Flags
-from ilsvrc_core.support.wording import figure, when
+from ilsvrc_core.support.wording import format_value, when
 
 _NAMES, _LONG_NAMES = 150, 215
 _SUMMARY = 26
@@ -48,15 +48,20 @@ class TimelineView(QWidget):
         self.timeline: Timeline | None = None
         self.position = 0
         self.span: tuple[int, int] | None = None
-        self._pictured: Flags = np.zeros(0, bool)
+        self._with_image: Flags = np.zeros(0, bool)
         self._first_lane = 0
         self._mark: Mark | None = None
         self._names_width = _NAMES
         self._strips: tuple[int, QImage, QImage, QImage] | None = None
 
-    def set_timeline(self, timeline: Timeline | None, pictured: Flags) -> None:
-        """Show a timeline. `pictured` is (frames,): whether each has a picture."""
-        self.timeline, self._pictured, self._first_lane, self._strips = timeline, pictured, 0, None
+    def set_timeline(self, timeline: Timeline | None, with_image: Flags) -> None:
+        """Show a timeline. `with_image` is (frames,): whether each has a picture."""
+        self.timeline, self._with_image, self._first_lane, self._strips = (
+            timeline,
+            with_image,
+            0,
+            None,
+        )
         is_long = timeline is not None and any(len(each.title) > 26 for each in timeline.lanes)
         self._names_width = _LONG_NAMES if is_long else _NAMES
         self._scroll_to_mark()
@@ -109,7 +114,7 @@ class TimelineView(QWidget):
 
     def x_of(self, position: float) -> float:
         """The x, in the widget's pixels, at which the frame at a position starts."""
-        return self.track.left() + self.track.width() * position / max(len(self._pictured), 1)
+        return self.track.left() + self.track.width() * position / max(len(self._with_image), 1)
 
     def _images(self, timeline: Timeline) -> tuple[QImage, QImage, QImage]:
         width = max(int(self.track.width()), 1)
@@ -130,14 +135,14 @@ class TimelineView(QWidget):
             if timeline.pixel_error is not None:
                 error = pooled(np.nan_to_num(timeline.pixel_error)[None])
                 levels = np.linspace(_top_error(timeline), 0, _SUMMARY + 1)[1:, None]
-                summary = (levels < error) * (timeline.tones.index(Tone.FALSE) + 1)
+                summary = (levels < error) * (timeline.tones.index(Tone.WRONG) + 1)
             states = np.array([lane.states for lane in timeline.lanes]).reshape(-1, frames)
             colours = [0, *(QColor(tone.value).rgba() for tone in timeline.tones)]
             self._strips = (
                 width,
                 indexed_image(summary, colours),
                 indexed_image(pooled(states) + 1, colours) if len(states) else QImage(),
-                indexed_image(pooled(~self._pictured[None]), [0, QColor("#8590a3").rgba()]),
+                indexed_image(pooled(~self._with_image[None]), [0, QColor("#8590a3").rgba()]),
             )
         return self._strips[1:]
 
@@ -152,10 +157,10 @@ class TimelineView(QWidget):
             hidden = len(lanes) - self._lanes_shown
             names, current = self._names_width, self.current_lane
             lead = f"All {self.timeline.noun}" + when(
-                not self._pictured.all(), "; grey: no picture"
+                not self._with_image.all(), "; grey: no picture"
             )
             if (error := self.timeline.pixel_error) is not None:
-                here = figure(error[min(self.position, len(error) - 1)], ".1%")
+                here = format_value(error[min(self.position, len(error) - 1)], ".1%")
                 lead = f"Pixel error {here}, top {_top_error(self.timeline):.0%}"
             painter.drawText(
                 QRectF(0, 0, names, _SUMMARY + 4),
@@ -173,8 +178,8 @@ class TimelineView(QWidget):
                         QRectF(0, top - 1, self.width(), _LANE), QColor(colours.accent_soft)
                     )
                 # A prediction without a colour is set in, under its truth.
-                indent = 12 * bool(lane.colour or not lane.is_truth)
-                painter.setPen(QColor(colours.text if lane.is_truth else colours.quiet))
+                indent = 12 * bool(lane.colour or not lane.is_gt)
+                painter.setPen(QColor(colours.text if lane.is_gt else colours.quiet))
                 if lane.colour:
                     painter.setBrush(QColor(lane.colour))
                     painter.drawRect(QRectF(0, top + 2, 7, 7))
@@ -184,7 +189,7 @@ class TimelineView(QWidget):
                 )
                 painter.drawText(QRectF(indent, top - 1, names, _LANE), LEFT, title)
                 strip = QRectF(track.left(), top + 1, track.width(), _LANE - 4)
-                strip = strip if lane.is_truth else strip.adjusted(0, 2, 0, -2)
+                strip = strip if lane.is_gt else strip.adjusted(0, 2, 0, -2)
                 painter.fillRect(strip, QColor(colours.border))
                 painter.drawImage(
                     strip, states, QRectF(0, self._first_lane + place, states.width(), 1)
@@ -206,7 +211,9 @@ class TimelineView(QWidget):
         is_on_names = event.position().x() < self.track.left() - 20
         if self.timeline and event.buttons() & Qt.MouseButton.LeftButton and not is_on_names:
             share = (event.position().x() - self.track.left()) / self.track.width()
-            self.sought.emit(min(max(int(share * len(self._pictured)), 0), len(self._pictured) - 1))
+            self.sought.emit(
+                min(max(int(share * len(self._with_image)), 0), len(self._with_image) - 1)
+            )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)

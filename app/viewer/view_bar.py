@@ -13,14 +13,14 @@ from app.widgets.confidence import ConfidenceSlider
 from app.widgets.inputs import Slider
 from app.widgets.tables import LEFT
 from app.workspace import Workspace
-from ilsvrc_core.model.palette import Tone, rgba
-from ilsvrc_core.model.shapes import Stroke
-from ilsvrc_core.model.view import MaskView, ViewOptions
+from ilsvrc_core.drawing.palette import Tone, rgba
+from ilsvrc_core.drawing.shapes import Stroke
+from ilsvrc_core.drawing.view import MaskView, ViewOptions
 
 _LEGEND = {
     Tone.CORRECT: "correct",
     Tone.NEARLY: "right in five",
-    Tone.FALSE: "false",
+    Tone.WRONG: "false",
     Tone.MISSED: "missed",
     Tone.IGNORED: "ignored",
     Tone.UNSCORED: "not scored",
@@ -35,7 +35,7 @@ class ViewBar(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         emit = self.changed.emit
-        self.truth, self.predictions, self.labels = toggles = [
+        self.gt, self.predictions, self.labels = toggles = [
             button(text, emit, checkable=True) for text in ("Truth", "Predictions", "Labels")
         ]
         for toggle in toggles:
@@ -89,7 +89,7 @@ class ViewBar(QWidget):
         """The options, with those that the controls set replaced by their values."""
         return replace(
             look,
-            truth=self.truth.isChecked(),
+            gt=self.gt.isChecked(),
             predictions=self.predictions.isChecked(),
             labels=(self.names if self._for_boxes.isHidden() else self.labels).isChecked(),
             masks=self._mask_view,

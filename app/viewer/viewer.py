@@ -17,10 +17,10 @@ from app.viewer.view_bar import Legend, ViewBar
 from app.widgets.basics import Elided, column, holding, menu_button, row, tool
 from app.widgets.images import rgb_pixels, save_png
 from app.widgets.zooming import ZOOM_STEP
-from ilsvrc_core.formats.video import write_video
-from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.scene import Lane, Mark
-from ilsvrc_core.model.view import MaskView, ViewOptions
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.drawing.scene import Lane, Mark
+from ilsvrc_core.drawing.view import MaskView, ViewOptions
+from ilsvrc_core.files.video import write_video
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.base import Correctable
@@ -201,7 +201,7 @@ class Viewer(QWidget):
             self.legend.setVisible(
                 has_others and (any(e.box for e in frame.scene.marks) or self.player.isVisible())
             )
-            scored = {Tone.CORRECT, Tone.FALSE, Tone.MISSED} if evaluation.metrics else set()
+            scored = {Tone.CORRECT, Tone.WRONG, Tone.MISSED} if evaluation.metrics else set()
             self.legend.set_tones(scored | {mark.tone for mark in frame.scene.marks})
         self.player.follow(image)
         self.save.setEnabled(frame is not None)
@@ -213,9 +213,7 @@ class Viewer(QWidget):
         """The `mark_id` that the selected track has in another frame."""
         if (before := self._followed) is None or before.track == NONE:
             return otherwise
-        same = (
-            e for e in frame.scene.marks if (e.is_truth, e.track) == (before.is_truth, before.track)
-        )
+        same = (e for e in frame.scene.marks if (e.is_gt, e.track) == (before.is_gt, before.track))
         return next((each.mark_id for each in same), otherwise)
 
     def _point(self, text: str) -> None:
@@ -230,7 +228,7 @@ class Viewer(QWidget):
         )
         self.player.view.follow(self.selected_mark)
         self.twin.setVisible(is_paired)
-        self.twin.set_look(replace(look, masks=MaskView.TRUTH))
+        self.twin.set_look(replace(look, masks=MaskView.GT))
         self.canvas.set_look(replace(look, masks=MaskView.PREDICTION) if is_paired else look)
         self.focused.emit()
 

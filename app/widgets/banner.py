@@ -62,7 +62,7 @@ class Banner(QFrame):
         )
 
     def _offer_reload(self, path: Path) -> None:
-        name = name_among(path, self._workspace.request.submissions)
+        name = name_among(path, self._workspace.request.prediction_paths)
         self.tell(
             f"{name} has changed on disk. What you see is its earlier content.",
             [("Reload", self._workspace.reload)],

@@ -94,7 +94,7 @@ class CurveChart(_UnitChart):
             reached = recall
         self.update()
 
-    def set_cut(self, confidence: float) -> None:
+    def set_threshold(self, confidence: float) -> None:
         """Mark the point that the curve reaches at a confidence cut."""
         self.operating_point = self.curve.at(confidence) if self.curve else None
         self.update()

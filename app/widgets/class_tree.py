@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from app import theme
 from app.widgets.basics import configured
 from app.widgets.tables import RIGHT
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.ledger import CLASS, OUTCOME, Query
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.outcome_table import CLASS, OUTCOME, Query
 from ilsvrc_core.support.arrays import ratio
-from ilsvrc_core.support.wording import figure
+from ilsvrc_core.support.wording import format_value
 
 _LEVELS_OPEN = 4
 _NODE = Qt.ItemDataRole.UserRole
@@ -67,7 +67,7 @@ class ClassTree(QTreeWidget):
             below = counts[list(hierarchy.members[node])]
             rows.append((below[:, failing].sum(), below.sum(), node))
         for failures, total, node in sorted(rows, reverse=True):
-            share = figure(float(ratio(failures, total)), ".1%")
+            share = format_value(float(ratio(failures, total)), ".1%")
             item = QTreeWidgetItem(
                 parent, [hierarchy.names[node], f"{total:,}", f"{failures:,}", share]
             )
@@ -86,6 +86,6 @@ class ClassTree(QTreeWidget):
     def _open(self, item: QTreeWidgetItem, column: int) -> None:
         if self._analysis and self._analysis.hierarchy:
             members = sorted(self._analysis.hierarchy.members[item.data(_NAME, _NODE)])
-            every_outcome = Query().where(OUTCOME, self._analysis.ledger.possible_outcomes)
+            every_outcome = Query().where(OUTCOME, self._analysis.outcome_table.possible_outcomes)
             wanted = every_outcome if column == _IMAGES else self._failures
             self.linked.emit(wanted.where(CLASS, members))

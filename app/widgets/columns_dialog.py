@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QScrollArea, QWidget
 from app.request import Request
 from app.widgets.basics import button, column, combo, configured, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.submissions.roles import Role
+from ilsvrc_core.predictions.roles import Role
 from ilsvrc_core.support.errors import TablePreview, UnclearColumnsError
 from ilsvrc_core.support.wording import when
 
@@ -18,7 +18,7 @@ ROLE_TITLES = {
     Role.IMAGE: "Image",
     Role.LABEL: "Predicted label",
     Role.SCORE: "Score",
-    Role.TRUTH: "Ground truth",
+    Role.GT: "Ground truth",
 }
 _HELP = (
     "Several predicted labels are a ranking, with the best on the left. Scores are the confidences "
@@ -78,7 +78,7 @@ class ColumnsDialog(QDialog):
         roles, problem = self._chosen, ""
         if Role.LABEL not in roles and Role.SCORE not in roles:
             problem = "Choose a column of predicted labels or of scores."
-        for single in (Role.IMAGE, Role.TRUTH):
+        for single in (Role.IMAGE, Role.GT):
             if roles.count(single) > 1:
                 problem = f"Only one column can be the {ROLE_TITLES[single].lower()}."
         self.problem.setText(problem)
@@ -108,7 +108,7 @@ def ask_columns(
     parent: QWidget, workspace: Workspace, request: Request, question: UnclearColumnsError
 ) -> None:
     """Show the dialog, and open the request again with the roles that the user chooses."""
-    path = question.path or request.submissions[0]
+    path = question.path or request.prediction_paths[0]
     dialog = ColumnsDialog(parent, question.reason, question.preview)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.accepted.connect(lambda: workspace.open(request.with_columns(path, dialog.option)))

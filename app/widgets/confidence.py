@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from app.widgets.basics import combo, configured, label, refill, row
 from app.widgets.inputs import Slider
 from app.workspace import Workspace
-from ilsvrc_core.model.sheet import CUT_PATTERN
+from ilsvrc_core.analysis.table import THRESHOLD_PATTERN
 from ilsvrc_core.support.wording import when
 
 _STEPS = 200
@@ -33,20 +33,20 @@ class ConfidenceSlider(QWidget):
 
     def refresh(self) -> None:
         """Follow the cut and the open entry's range; hide if it has no confidences."""
-        entry, cut = self._workspace.entry, self._workspace.min_confidence
-        span = entry.confidence_range if entry else None
+        run, cut = self._workspace.run, self._workspace.min_confidence
+        span = run.confidence_range if run else None
         self.setVisible(span is not None)
-        ious = entry.evaluation.result.ious if entry else ()
+        ious = run.evaluation.result.ious if run else ()
         self.iou.setVisible(bool(ious))
-        if entry and ious:
-            refill(self.iou, [f"IoU {e:g}" for e in ious], ious.index(entry.evaluation.result.iou))
+        if run and ious:
+            refill(self.iou, [f"IoU {e:g}" for e in ious], ious.index(run.evaluation.result.iou))
         self._low, self._high = span or (0.0, 1.0)
         # Halves, since the span of two huge confidences may overflow.
         share = (cut / 2 - self._low / 2) / (self._high / 2 - self._low / 2 or 1)
         self.slider.blockSignals(True)
         self.slider.setValue(round(_STEPS * min(max(share, 0), 1)))
         self.slider.blockSignals(False)
-        self.value.setText(when(cut > -math.inf, f"{cut:{CUT_PATTERN}}"))
+        self.value.setText(when(cut > -math.inf, f"{cut:{THRESHOLD_PATTERN}}"))
         self.value.setCursorPosition(0)
 
     def _take_typed(self) -> None:

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 from app import theme
 from app.jobs import Lane
 from app.widgets.basics import Action
-from app.widgets.tables import LEFT, Index, Role, Table, TableModel
-from ilsvrc_core.model.findings import Finding
+from app.widgets.tables import LEFT, Grid, Index, Role, TableModel
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.validation.findings import Finding
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 _PAGE = 100
@@ -45,7 +45,7 @@ class _LineModel(TableModel):
 
     def _text(self, row: int) -> str:
         assert self.shown is not None
-        reader, lines = self.shown[0].reading.origin.lines, self.shown[1].lines
+        reader, lines = self.shown[0].parsed.origin.lines, self.shown[1].lines
         if reader and lines[row] not in self.texts and self.lane.progress is None:
             page = lines[max(row - _PAGE // 2, 0) : row + _PAGE].tolist()
 
@@ -61,14 +61,14 @@ class _LineModel(TableModel):
 
     def _span(self, row: int) -> list[int] | None:
         assert self.shown is not None
-        reading, finding = self.shown[0].reading, self.shown[1]
-        if not len(finding.columns) or reading.origin.lines is None:
+        parsed, finding = self.shown[0].parsed, self.shown[1]
+        if not len(finding.columns) or parsed.origin.lines is None:
             return None
         spans, column = (
-            reading.origin.lines.dialect.spans(self._text(row)),
+            parsed.origin.lines.dialect.spans(self._text(row)),
             int(finding.columns[row]),
         )
-        first = reading.fields[column] if column < len(reading.fields) else len(spans)
+        first = parsed.fields[column] if column < len(parsed.fields) else len(spans)
         marked = spans[first : first + finding.column_span]
         return [marked[0][0], marked[-1][1]] if marked else None
 
@@ -107,7 +107,7 @@ class _Marker(QStyledItemDelegate):
         painter.restore()
 
 
-class FindingLines(Table):
+class FindingLines(Grid):
     """The lines or files of one finding, with the bad field marked."""
 
     def __init__(self, lane: Lane) -> None:

@@ -44,8 +44,8 @@ class Header(QFrame):
             for page in PageName
         }
         self.file = Elided("heading")
-        self.entries = combo("Entry", self._choose_entry, letters=17)
-        self.entries.setMinimumWidth(70)
+        self.runs = combo("Entry", self._choose_run, letters=17)
+        self.runs.setMinimumWidth(70)
         self.task = Elided("quiet")
         self.demo = label("Demo", "badge")
         self.demo.setToolTip("The pictures and the entries are made up")
@@ -65,7 +65,7 @@ class Header(QFrame):
             None,
             self.demo,
             self.file,
-            self.entries,
+            self.runs,
             self.task,
             self.verdict,
             score,
@@ -81,33 +81,33 @@ class Header(QFrame):
         context.navigator.moved.connect(self._mark)
         self._refresh()
 
-    def _choose_entry(self) -> None:
-        self._workspace.select(self.entries.currentIndex())
+    def _choose_run(self) -> None:
+        self._workspace.select(self.runs.currentIndex())
 
     def _refresh(self) -> None:
-        entry = self._workspace.entry
-        entries = self._workspace.entries.names if self._workspace.entries else []
+        run = self._workspace.run
+        runs = self._workspace.runs.names if self._workspace.runs else []
         corrected = self._notes.corrected
         say(self.corrected, f"{corrected.headline} {corrected.caption}" if corrected else "")
         for page, tab in self.pages.items():
-            tab.setEnabled(entry is not None or page is PageName.START)
+            tab.setEnabled(run is not None or page is PageName.START)
         for widget in (self.task, self.verdict, self.score):
-            widget.setVisible(entry is not None)
+            widget.setVisible(run is not None)
         self.demo.setVisible(self._workspace.request.is_demo)
-        self.file.setVisible(len(entries) == 1)
-        self.entries.setVisible(len(entries) > 1)
-        if entry:
-            evaluation = entry.evaluation
-            refill(self.entries, entries, self._workspace.place)
+        self.file.setVisible(len(runs) == 1)
+        self.runs.setVisible(len(runs) > 1)
+        if run:
+            evaluation = run.evaluation
+            refill(self.runs, runs, self._workspace.place)
             self.file.setText(evaluation.path.name)
             cut_down = when(
-                evaluation.dataset.is_cut_down and bool(evaluation.metrics), " · cut down"
+                evaluation.dataset.is_subset and bool(evaluation.metrics), " · cut down"
             )
             self.task.setText(f"{evaluation.task_definition.title} · {evaluation.split}{cut_down}")
             self.verdict.setText(evaluation.verdict)
             set_state(self.verdict, verdict_state(evaluation))
-            self.score.setText(evaluation.main_figure)
-        say(self.caveat, entry.evaluation.caveat if entry else "")
+            self.score.setText(evaluation.headline_metric)
+        say(self.caveat, run.evaluation.caveat if run else "")
 
     def _mark(self, place: Place) -> None:
         for page, tab in self.pages.items():

@@ -11,10 +11,10 @@ from app import theme
 from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT, RIGHT
 from app.widgets.zooming import ZoomingView
-from ilsvrc_core.model.ledger import query
-from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.analysis.outcome_table import query
+from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.support.arrays import Ints, ratio
-from ilsvrc_core.support.wording import figure, when
+from ilsvrc_core.support.wording import format_value, when
 
 _LEVELS = 127
 _MARGIN = 86
@@ -77,7 +77,7 @@ class Matrix(ZoomingView):
             starts = np.arange(0, len(self._levels), pooling)
             pooled = np.maximum.reduceat(np.maximum.reduceat(self._levels, starts), starts, axis=1)
             table = [QColor(theme.colours().surface).rgba()]
-            for hue in (theme.colours().accent, Tone.FALSE.value):
+            for hue in (theme.colours().accent, Tone.WRONG.value):
                 rgb = QColor(hue).rgb() & 0xFFFFFF
                 table += [
                     rgb | (50 + 205 * level // _LEVELS) << 24 for level in range(1, _LEVELS + 1)
@@ -161,12 +161,12 @@ class Matrix(ZoomingView):
 
     def _point(self, row: int, column: int) -> None:
         self.cell = row, column
-        rate = figure(float(ratio(self._counts[row, column], self._totals[row])), ".1%")
+        rate = format_value(float(ratio(self._counts[row, column], self._totals[row])), ".1%")
         # The last row has the predictions for which there is no object.
-        of_truth = when(row < len(self._counts) - 1, f", or {rate} of that truth")
+        of_gt = when(row < len(self._counts) - 1, f", or {rate} of that truth")
         self.pointed.emit(
             f"Truth {self._names[row]}, predicted {self._names[column]}: "
-            f"{self._counts[row, column]:,}{of_truth}"
+            f"{self._counts[row, column]:,}{of_gt}"
         )
         self.update()
 

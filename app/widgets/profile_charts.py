@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from app import theme
 from app.widgets.basics import Elided, column, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.model.profile import SIDE_EDGES, Profile
+from ilsvrc_core.analysis.profile import SIDE_EDGES, Profile
 from ilsvrc_core.support.arrays import Floats
 from ilsvrc_core.support.wording import when
 

@@ -50,6 +50,8 @@ class ProgressStrip(QStatusBar):
         self._restore.start()
 
     def _name_devkit(self) -> None:
-        devkit = self._workspace.devkit
+        dataset_root = self._workspace.dataset_root
         if not self._restore.isActive():
-            self.message.setText(f"{devkit.title}  ·  {devkit.path.name}" if devkit else "")
+            self.message.setText(
+                f"{dataset_root.title}  ·  {dataset_root.path.name}" if dataset_root else ""
+            )

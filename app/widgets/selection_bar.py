@@ -21,8 +21,8 @@ from app.widgets.basics import (
     searchable,
     tooltip,
 )
-from ilsvrc_core.model.ledger import CLASS, EVERYTHING, OUTCOME, Query
-from ilsvrc_core.model.sheet import CUT_PATTERN
+from ilsvrc_core.analysis.outcome_table import CLASS, EVERYTHING, OUTCOME, Query
+from ilsvrc_core.analysis.table import THRESHOLD_PATTERN
 from ilsvrc_core.support.arrays import NONE
 
 _LONGEST_CHIP = 190
@@ -52,33 +52,33 @@ class SelectionBar(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        ledger, selection, cut = (
-            self._workspace.ledger,
+        outcome_table, selection, cut = (
+            self._workspace.outcome_table,
             self._navigator.selection,
             self._workspace.min_confidence,
         )
-        if ledger is None or not self.isVisible():
+        if outcome_table is None or not self.isVisible():
             return
-        if self._names is not ledger.facets[CLASS].values:
-            self._names = ledger.facets[CLASS].values
+        if self._names is not outcome_table.facets[CLASS].values:
+            self._names = outcome_table.facets[CLASS].values
             refill(self.classes, self._names, NONE)
             if field := self.classes.lineEdit():
-                field.setPlaceholderText(f"{ledger.facets[CLASS].title}…")
+                field.setPlaceholderText(f"{outcome_table.facets[CLASS].title}…")
             self.classes.view().setMinimumWidth(240)
         removals: list[tuple[str, str, Action]] = [
             (
-                ledger.facets[key].title,
-                ledger.describe_values(key, codes),
+                outcome_table.facets[key].title,
+                outcome_table.describe_values(key, codes),
                 partial(self._navigator.select, selection.without(key)),
             )
             for key, codes in selection.terms
-            if key in ledger.facets
+            if key in outcome_table.facets
         ]
         if cut > -math.inf:
             removals.append(
                 (
                     "Confidence",
-                    f"≥ {cut:{CUT_PATTERN}}",
+                    f"≥ {cut:{THRESHOLD_PATTERN}}",
                     partial(self._workspace.set_min_confidence, -math.inf),
                 )
             )
@@ -106,27 +106,30 @@ class SelectionBar(QWidget):
             self._navigator.select(self._navigator.selection.where(CLASS, label))
 
     def _fill_menu(self) -> None:
-        menu, ledger, analysis = (
+        menu, outcome_table, analysis = (
             self.filters.menu(),
-            self._workspace.ledger,
+            self._workspace.outcome_table,
             self._workspace.analysis,
         )
         for each in menu.findChildren(QMenu):
             each.deleteLater()
         menu.clear()
-        if ledger is None:
+        if outcome_table is None:
             return
-        selection, outcome = self._navigator.selection, ledger.facets[OUTCOME]
+        selection, outcome = self._navigator.selection, outcome_table.facets[OUTCOME]
 
         def offer(title: str, choices: Iterable[tuple[str, Query]]) -> None:
             own = menu.addMenu(title.replace("&", "&&"))
             for text, wanted in choices:
                 own.addAction(text.replace("&", "&&"), partial(self._navigator.select, wanted))
 
-        codes = ledger.possible_outcomes
+        codes = outcome_table.possible_outcomes
         offer("Outcome", ((outcome.values[e], selection.scope.where(OUTCOME, e)) for e in codes))
         if analysis:
-            offer("Cause", ((e.cause.title, selection.scope & e.examples) for e in analysis.causes))
+            offer(
+                "Cause",
+                ((e.error_type.title, selection.scope & e.examples) for e in analysis.error_types),
+            )
             for key, _, facet in analysis.slices:
                 values = enumerate(facet.values)
                 offer(facet.title, ((text, selection.where(key, code)) for code, text in values))

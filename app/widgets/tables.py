@@ -68,7 +68,7 @@ class TableModel(QAbstractTableModel):
         return self.titles[section] if role == Role.DisplayRole else None
 
 
-class Table(QTableView):
+class Grid(QTableView):
     """A table view that selects one whole row at a time."""
 
     entered_cell = Signal(int, int)

@@ -56,7 +56,7 @@ def _only(text: str) -> Path | str:
 
 def columns_of_each(options: Namespace) -> list[str]:
     """What `--columns` says of each submission. Raises InspectorError if it cannot be dealt out."""
-    given, count = options.columns, len(options.submissions)
+    given, count = options.columns, len(options.prediction_paths)
     if len(given) <= 1 or count == 1:
         return [",".join(given)] * count
     if len(given) != count:
@@ -140,15 +140,15 @@ def build_parser() -> ArgumentParser:
         sub.add_argument("--json", action="store_true", help="print JSON alone")
         return sub
 
-    def on_submissions(name: str, purpose: str, count: int | str = 1) -> ArgumentParser:
+    def on_predictions(name: str, purpose: str, count: int | str = 1) -> ArgumentParser:
         sub = command(name, purpose)
         sub.add_argument(
-            "devkit",
+            "dataset_root",
             type=Path,
             metavar="DEVKIT",
             help="a data set's folder, archive or COCO annotation file",
         )
-        sub.add_argument("submissions", type=Path, nargs=count, metavar="SUBMISSION")
+        sub.add_argument("prediction_paths", type=Path, nargs=count, metavar="SUBMISSION")
         add_shared_options(sub)
         if name in ("check", "fix"):
             sub.add_argument(
@@ -168,12 +168,12 @@ def build_parser() -> ArgumentParser:
             sub.add_argument("--force", action="store_true", help="replace existing files")
         return sub
 
-    on_submissions("check", "say whether a submission is fit to upload")
+    on_predictions("check", "say whether a submission is fit to upload")
 
-    score = on_submissions("score", "give the official score")
+    score = on_predictions("score", "give the official score")
     score.add_argument("--extra", action="store_true", help="add the metrics that papers quote")
 
-    fix = on_submissions("fix", "write a corrected copy in the official form")
+    fix = on_predictions("fix", "write a corrected copy in the official form")
     fix.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
     fix.add_argument(
         "--to",
@@ -191,7 +191,7 @@ def build_parser() -> ArgumentParser:
         help="also undo conventions that are only warnings, and clip boxes to their images",
     )
 
-    failures = on_submissions("failures", "give the causes of failure, and export examples")
+    failures = on_predictions("failures", "give the causes of failure, and export examples")
     failures.add_argument("--class", dest="label", metavar="CLASS", help="a name, WNID or id")
     failures.add_argument("--cause", help="such as poor-box")
     failures.add_argument("--outcome", help="such as false or missed; by default, every failure")
@@ -210,7 +210,7 @@ def build_parser() -> ArgumentParser:
     failures.add_argument("--csv", type=Path, metavar="FILE", help="export the selection as CSV")
     failures.add_argument("--pictures", type=Path, metavar="FOLDER", help="export it as overlays")
 
-    compare = on_submissions(
+    compare = on_predictions(
         "compare", "compare entries, and say whether differences are real", "+"
     )
     compare.add_argument(
@@ -224,7 +224,7 @@ def build_parser() -> ArgumentParser:
         "--baseline", metavar="ENTRY", help="what gains are over (default: the best)"
     )
 
-    threshold = on_submissions(
+    threshold = on_predictions(
         "threshold", "choose a confidence threshold; by default for the best F1"
     )
     goal = threshold.add_mutually_exclusive_group()
@@ -232,18 +232,18 @@ def build_parser() -> ArgumentParser:
     goal.add_argument("--recall", type=_share, metavar="R", help="for at least this recall")
     goal.add_argument("--at", type=float, metavar="X", help="give the figures of this threshold")
 
-    suspects = on_submissions(
+    suspects = on_predictions(
         "suspects", "list likely errors in the truth, where entries agree against it", "+"
     )
     suspects.add_argument("--limit", type=_count, metavar="N", help="only the first N")
 
-    on_submissions("corrections", "list your corrections to the truth, and score with them")
+    on_predictions("corrections", "list your corrections to the truth, and score with them")
 
-    report = on_submissions("report", "write a self-contained HTML report", "+")
+    report = on_predictions("report", "write a self-contained HTML report", "+")
     report.add_argument("-o", "--output", type=Path, required=True, metavar="REPORT.html")
 
     info = command("info", "say what a devkit holds and lacks")
-    info.add_argument("devkit", type=Path, metavar="DEVKIT")
+    info.add_argument("dataset_root", type=Path, metavar="DEVKIT")
     _add_data(info)
 
     command("demo", "generate the demo, and print where it is")

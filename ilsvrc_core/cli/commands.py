@@ -4,17 +4,17 @@ import operator
 from argparse import Namespace
 from typing import Any
 
+from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, one_evaluation
 from ilsvrc_core.cli.terminal import say
-from ilsvrc_core.datasets.opening import open_devkit
-from ilsvrc_core.model.copies import RepairOption
-from ilsvrc_core.model.unofficial import unofficial_sheet
+from ilsvrc_core.formats.opening import open_devkit
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, finite_or_none, when
 from ilsvrc_core.workflows.repair import output_forms, plan_repair
 
-_DEFAULT_PICTURES = 100
+_DEFAULT_IMAGES = 100
 
 
 def check(options: Namespace) -> Answer:
@@ -29,27 +29,29 @@ def score(options: Namespace) -> Answer:
     extras = evaluation.unofficial_metrics if options.extra and evaluation.metrics else []
 
     def document() -> dict[str, Any]:
-        figures = {
-            each.key: finite_or_none(each.value) for extra in extras for each in extra.figures
+        metric_values = {
+            each.key: finite_or_none(each.value) for extra in extras for each in extra.metric_values
         }
         notes = {extra.key: extra.why for extra in extras}
-        return evaluation.to_json() | ({"extra": figures, "extra_notes": notes} if extras else {})
+        return evaluation.to_json() | (
+            {"extra": metric_values, "extra_notes": notes} if extras else {}
+        )
 
     def show() -> None:
         if not options.format:
             views.show_check(evaluation)
-            views.show_figures(evaluation)
+            views.show_metrics(evaluation)
         views.show_tables(
-            views.score_tables(evaluation, whole=options.all or bool(options.format)), options
+            views.tables_to_print(evaluation, whole=options.all or bool(options.format)), options
         )
-        if options.format and (extras or evaluation.slice_sheets):
+        if options.format and (extras or evaluation.slice_tables):
             print()
-        views.show_tables([*evaluation.slice_sheets, unofficial_sheet(extras)], options, most=100)
+        views.show_tables([*evaluation.slice_tables, unofficial_table(extras)], options, most=100)
 
     failure = (
         ""
         if evaluation.has_score
-        else f"There is no official score. {evaluation.result.missing_truth}"
+        else f"There is no official score. {evaluation.result.missing_gt}"
     )
     return Answer(document, show, evaluation.ready, failure)
 
@@ -71,7 +73,7 @@ def fix(options: Namespace) -> Answer:
             say(change, indent=2)
         say()
         views.show_check(copy)
-        views.show_figures(copy)
+        views.show_metrics(copy)
 
     return Answer(
         lambda: copy.to_json() | {"output": str(options.output), "changes": repair.changes},
@@ -82,45 +84,49 @@ def fix(options: Namespace) -> Answer:
 
 def failures(options: Namespace) -> Answer:
     """`ilsvrc failures`: the causes of failure, and their examples."""
-    from ilsvrc_core.cli.selecting import analysis_under_cut, selection
-    from ilsvrc_core.exports.selection import save_items_csv, save_items_pictures
+    from ilsvrc_core.cli.selecting import analysis_above_threshold, selection
+    from ilsvrc_core.exports.selection import save_items_csv, save_items_images
 
     evaluation = one_evaluation(options, options.csv, options.pictures)
-    analysis, wanted = analysis_under_cut(evaluation, options), selection(evaluation, options)
-    ledger = analysis.ledger
-    if options.sort not in ledger.measures:
+    analysis, wanted = analysis_above_threshold(evaluation, options), selection(evaluation, options)
+    outcome_table = analysis.outcome_table
+    if options.sort not in outcome_table.measures:
         raise InspectorError(f"The {evaluation.task} task has no {options.sort} to sort by.")
-    items = ledger.select(wanted)
+    items = outcome_table.select(wanted)
     if options.csv or options.pictures:
-        items = ledger.ordered(items, options.sort)
-    done = [f"Selected {ledger.summarise(items)}. {ledger.describe(wanted)}."]
+        items = outcome_table.ordered(items, options.sort)
+    done = [f"Selected {outcome_table.summarise(items)}. {outcome_table.describe(wanted)}."]
     if options.csv:
-        save_items_csv(evaluation.result, ledger, items[: options.limit], options.csv)
+        save_items_csv(evaluation.result, outcome_table, items[: options.limit], options.csv)
         done.append(f"Wrote {counted(len(items[: options.limit]), 'row')} to {options.csv}.")
     if options.pictures:
-        pictured = items[evaluation.dataset.pictures.present[ledger.image[items]]]
-        drawn = (pictured if len(pictured) else items)[
-            : _DEFAULT_PICTURES if options.limit is None else options.limit
+        with_image = items[evaluation.dataset.image_files.present[outcome_table.image[items]]]
+        drawn = (with_image if len(with_image) else items)[
+            : _DEFAULT_IMAGES if options.limit is None else options.limit
         ]
-        save_items_pictures(evaluation.result, ledger, drawn, options.pictures, force=options.force)
-        done.append(f"Drew {len(drawn):,} in {options.pictures}; {len(pictured):,} have an image.")
+        save_items_images(
+            evaluation.result, outcome_table, drawn, options.pictures, force=options.force
+        )
+        done.append(
+            f"Drew {len(drawn):,} in {options.pictures}; {len(with_image):,} have an image."
+        )
 
     def show() -> None:
         narrowed = analysis.within(wanted.scope)
-        sheets = [narrowed.cause_sheet, narrowed.pair_sheet, *narrowed.slice_sheets]
+        tables = [narrowed.error_type_table, narrowed.pair_table, *narrowed.slice_tables]
         if not options.format:
             views.show_verdict(evaluation)
             say(
                 (evaluation.headline, "bold"),
                 "  ",
-                ledger.describe_totals(),
+                outcome_table.describe_totals(),
                 when(
                     analysis is not evaluation.analysis,
                     f" at confidence from {options.min_confidence:g}",
                 ),
             )
             views.show_conversion(evaluation)
-        views.show_tables(sheets + when(options.all, [analysis.class_sheet]), options, most=10)
+        views.show_tables(tables + when(options.all, [analysis.class_table]), options, most=10)
         for line in filter(None, [] if options.format else [analysis.hint, *done]):
             say()
             say(line)
@@ -136,8 +142,8 @@ def failures(options: Namespace) -> Answer:
 
 def info(options: Namespace) -> Answer:
     """`ilsvrc info`: what a devkit holds and lacks."""
-    devkit = open_devkit(options.devkit, options.data)
-    holdings = devkit.holdings()
+    dataset_root = open_devkit(options.dataset_root, options.data)
+    holdings = dataset_root.holdings()
     tasks = [
         {
             "title": title,
@@ -147,8 +153,8 @@ def info(options: Namespace) -> Answer:
         for title, facts in holdings
     ]
     return Answer(
-        lambda: {"devkit": devkit.title, "tasks": tasks},
-        lambda: views.show_holdings(devkit, holdings),
+        lambda: {"devkit": dataset_root.title, "tasks": tasks},
+        lambda: views.show_holdings(dataset_root, holdings),
     )
 
 

@@ -4,15 +4,15 @@ import math
 from argparse import Namespace
 from typing import Any
 
+from ilsvrc_core.analysis.thresholds import Goal
 from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, evaluator, expand_folders, one_evaluation
 from ilsvrc_core.cli.terminal import say
-from ilsvrc_core.model.thresholds import Goal
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.wording import counted, figure, when
+from ilsvrc_core.support.wording import counted, format_value, when
 from ilsvrc_core.workflows.comparison import Comparison
-from ilsvrc_core.workflows.entries import keep_of_each
-from ilsvrc_core.workflows.standing import Standing
+from ilsvrc_core.workflows.run_summary import RunSummary
+from ilsvrc_core.workflows.runs import keep_of_each
 
 _MOST_DIFFERENCES = 3
 
@@ -21,28 +21,28 @@ def compare(options: Namespace) -> Answer:
     """`ilsvrc compare`: several entries ranked, with their differences."""
     paths, evaluate = expand_folders(options), evaluator(options)
     comparison = Comparison(
-        keep_of_each(paths, lambda path: Standing.of(evaluate(path), options.seed))
+        keep_of_each(paths, lambda path: RunSummary.of(evaluate(path), options.seed))
     )
     baseline = comparison.place_of(options.baseline) if options.baseline else comparison.best
 
     def show() -> None:
-        views.show_tables([comparison.sheet(baseline)], options, most=len(paths))
+        views.show_tables([comparison.table(baseline)], options, most=len(paths))
         differences = comparison.differences_from(baseline)
         if options.format:
             print()
-            views.show_tables([each.sheet for each in differences], options)
+            views.show_tables([each.table for each in differences], options)
             return
-        for place, entry in comparison.scored.items():
-            if entry.conversion_note:
-                say((f"{comparison.names[place]}: ", "bold"), entry.conversion_note)
+        for place, run in comparison.scored.items():
+            if run.conversion_note:
+                say((f"{comparison.names[place]}: ", "bold"), run.conversion_note)
         for each in differences if options.all else differences[:_MOST_DIFFERENCES]:
             fixed, broken = each.changes.outcome_totals
             say()
             say((f"From {each.old_name} (A) to {each.new_name} (B)", "bold"))
             say(each.words, f" B fixed {counted(fixed, each.changes.noun)} and broke {broken:,}.")
-            views.show_tables([each.sheet], options, most=10)
+            views.show_tables([each.table], options, most=10)
 
-    are_ready = (isinstance(e, Standing) and e.document["ready"] for e in comparison.entries)
+    are_ready = (isinstance(e, RunSummary) and e.document["ready"] for e in comparison.runs)
     return Answer(lambda: comparison.to_json(baseline), show, all(are_ready))
 
 
@@ -56,7 +56,7 @@ def threshold(options: Namespace) -> Answer:
         raise InspectorError(f"The {evaluation.task} task has no confidence to cut by.")
     sweep = thresholds.overall
     point = goal.point_of(sweep) if options.at is None else sweep.at(options.at)
-    sheet = thresholds.class_sheet(point.confidence if point else -math.inf, goal)
+    table = thresholds.class_table(point.confidence if point else -math.inf, goal)
 
     def show() -> None:
         if not options.format:
@@ -70,17 +70,18 @@ def threshold(options: Namespace) -> Answer:
             )
             say(
                 "   ".join(
-                    f"{e.title} {figure(e.value, e.pattern)}" for e in thresholds.figures(point)
+                    f"{e.title} {format_value(e.value, e.pattern)}"
+                    for e in thresholds.metric_values(point)
                 )
             )
             say(f"{point.correct:,} correct, {point.false:,} false and {point.missed:,} missed.")
-        views.show_tables([sheet], options, most=10)
+        views.show_tables([table], options, most=10)
 
     def document() -> dict[str, Any]:
         return evaluation.to_json() | {
             "threshold": thresholds.point_json(point),
             "best_f1": thresholds.point_json(sweep.best_f1()),
-            "class_thresholds": sheet.records(),
+            "class_thresholds": table.records(),
         }
 
     failure = when(point is None, f"No threshold gives {goal.title} over all classes.")

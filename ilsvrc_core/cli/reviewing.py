@@ -10,15 +10,15 @@ from ilsvrc_core.cli.answer import Answer, evaluator, expand_folders, one_evalua
 from ilsvrc_core.cli.terminal import printable, say
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.workflows.corrections import Corrected, correction_sheet
-from ilsvrc_core.workflows.entries import (
+from ilsvrc_core.workflows.corrections import Corrected, correction_table
+from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.review import Notebook
+from ilsvrc_core.workflows.runs import (
     keep_of_each,
     with_strangers_as_bad,
     without_bad,
 )
-from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.review import Notebook
-from ilsvrc_core.workflows.suspects import Objections, find_suspects, suspect_sheet
+from ilsvrc_core.workflows.suspects import Disagreements, find_suspects, suspect_table
 
 
 def suspects(options: Namespace) -> Answer:
@@ -27,28 +27,28 @@ def suspects(options: Namespace) -> Answer:
 
     are_ready = []
 
-    def keep(path: Path) -> Objections:
+    def keep(path: Path) -> Disagreements:
         evaluation = evaluate(path)
         are_ready.append(evaluation.ready)
-        return Objections.of(evaluation)
+        return Disagreements.of(evaluation)
 
-    entries, bad = without_bad(with_strangers_as_bad(keep_of_each(paths, keep)))
-    sheet = suspect_sheet(find_suspects(entries), entries[0].dataset, options.limit)
+    runs, bad = without_bad(with_strangers_as_bad(keep_of_each(paths, keep)))
+    table = suspect_table(find_suspects(runs), runs[0].dataset, options.limit)
 
     def show() -> None:
         if not options.format:
             say(
-                f"{counted(len(sheet.rows), 'suspect')} from "
-                f"{counted(len(entries), 'entry', 'entries')}, likeliest first. Models "
+                f"{counted(len(table.rows), 'suspect')} from "
+                f"{counted(len(runs), 'entry', 'entries')}, likeliest first. Models "
                 "share blind spots, so look before you correct."
             )
             views.show_left_out(bad)
         for each in bad if options.format else ():
             print(printable(f"Left out: {each.error}"), file=sys.stderr)
-        views.show_tables([sheet], options)
+        views.show_tables([table], options)
 
     return Answer(
-        lambda: {"suspects": sheet.records(), "left_out": [each.to_json() for each in bad]},
+        lambda: {"suspects": table.records(), "left_out": [each.to_json() for each in bad]},
         show,
         not bad and all(are_ready),
     )
@@ -62,16 +62,16 @@ def corrections(options: Namespace) -> Answer:
     found = notebook.find(evaluation.dataset)
     notes, unclaimed = ([e for e in each if not e.is_deleted] for each in found[:2])
     corrected = Corrected.of(evaluation, notes)
-    sheet = correction_sheet(evaluation, corrected.notes if corrected else [])
+    table = correction_table(evaluation, corrected.notes if corrected else [])
 
     def show() -> None:
         if not options.format:
             views.show_verdict(evaluation)
-            views.show_figures(evaluation)
+            views.show_metrics(evaluation)
         if options.format:
-            views.show_tables([sheet], options)
+            views.show_tables([table], options)
         elif corrected:
-            views.show_tables([corrected.sheet, sheet], options)
+            views.show_tables([corrected.table, table], options)
         else:
             say("The review notes hold no correction for this task.")
         keys = ("", *evaluation.dataset.classes.keys)
@@ -111,10 +111,10 @@ def report(options: Namespace) -> Answer:
         say(f"Wrote {options.output}")
 
     def document() -> dict[str, Any]:
-        entries = [each.document for each in good]
+        runs = [each.document for each in good]
         return {
             "output": str(options.output),
-            "entries": entries,
+            "entries": runs,
             "left_out": [e.to_json() for e in bad],
         }
 

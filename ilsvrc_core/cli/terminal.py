@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from ilsvrc_core.model.sheet import Sheet
+from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.support.progress import watching
 
 if TYPE_CHECKING:
@@ -43,10 +43,10 @@ def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
         console.print(" " * indent, wrapped, sep="", soft_wrap=True)
 
 
-def show_sheet(sheet: Sheet) -> None:
+def show_table(sheet: Table) -> None:
     """Print a sheet under its title."""
     from rich import box
-    from rich.table import Table
+    from rich.table import Table as RichTable
 
     cells = [
         [each.title for each in sheet.columns],
@@ -54,7 +54,7 @@ def show_sheet(sheet: Sheet) -> None:
     ]
     if sum(max(map(len, each)) + 3 for each in zip(*cells, strict=True)) > _console().width:
         sheet = sheet.narrowed()
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in sheet.columns:
         table.add_column(
             printable(column.title), justify="right" if column.pattern else "left", overflow="fold"

@@ -4,19 +4,25 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ilsvrc_core.cli.terminal import say, show_sheet
-from ilsvrc_core.datasets.devkit import Devkit, Holding
+from ilsvrc_core.analysis.score_tables import (
+    COVERAGE,
+    SCORE,
+    class_table,
+    score_tables,
+    video_table,
+)
+from ilsvrc_core.analysis.table import Table, is_gap
+from ilsvrc_core.cli.terminal import say, show_table
+from ilsvrc_core.datasets.root import DatasetRoot, Holding
 from ilsvrc_core.exports.tables import TABLE_FORMATS
-from ilsvrc_core.model.score_sheets import COVERAGE, SCORE, class_sheet, score_sheets, snippet_sheet
-from ilsvrc_core.model.sheet import Sheet, is_gap
-from ilsvrc_core.support.wording import figure, when
+from ilsvrc_core.support.wording import format_value, when
 from ilsvrc_core.workflows.evaluate import limited
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import repair_advice
 from ilsvrc_core.workflows.subset import COVERED
 
 if TYPE_CHECKING:
-    from ilsvrc_core.workflows.entries import BadEntry
+    from ilsvrc_core.workflows.runs import FailedRun
 
 _SHORT_TABLE = 30
 _EXTREMES = 5
@@ -75,18 +81,18 @@ def show_check(evaluation: Evaluation) -> None:
             say(f"`ilsvrc fix` {outcome}. {advice.shortfall}")
 
 
-def show_figures(evaluation: Evaluation) -> None:
+def show_metrics(evaluation: Evaluation) -> None:
     """Print the task's figures, with the headline first."""
-    if evaluation.figures:
+    if evaluation.metric_values:
         say()
-    if evaluation.figures and evaluation.result.missing_truth:
+    if evaluation.metric_values and evaluation.result.missing_gt:
         official = evaluation.task_definition.metrics[0]
         say((f"{official.title}, the official figure, is not scored.", "yellow"))
-    width = max((len(metric.title) for metric, _ in evaluation.figures), default=0)
-    for place, (metric, value) in enumerate(evaluation.figures):
+    width = max((len(metric.title) for metric, _ in evaluation.metric_values), default=0)
+    for place, (metric, value) in enumerate(evaluation.metric_values):
         # Scores of 0..1 get the six decimals that the organisers publish.
-        text = figure(value, metric.pattern if metric.pattern.endswith("%") else ".6f")
-        accuracy = when(metric.is_error, f"  (accuracy {figure(1 - value, metric.pattern)})")
+        text = format_value(value, metric.pattern if metric.pattern.endswith("%") else ".6f")
+        accuracy = when(metric.is_error, f"  (accuracy {format_value(1 - value, metric.pattern)})")
         style = "" if place else "bold"
         say(
             (f"{metric.title:<{width}}  {text}", style),
@@ -97,7 +103,7 @@ def show_figures(evaluation: Evaluation) -> None:
         say(f"{counts}.")
     show_conversion(evaluation)
     if covered := evaluation.coverage:
-        headline = limited(evaluation, COVERED).main_figure
+        headline = limited(evaluation, COVERED).headline_metric
         say(f"It has rows for {covered.size}. On those alone: {headline} (--only covered).")
 
 
@@ -107,56 +113,56 @@ def show_conversion(evaluation: Evaluation) -> None:
         say((evaluation.conversion_note, "yellow"), " --as-written scores the file as it is.")
 
 
-def score_tables(evaluation: Evaluation, *, whole: bool) -> list[Sheet]:
+def tables_to_print(evaluation: Evaluation, *, whole: bool) -> list[Table]:
     """The tables of `ilsvrc score`: whole and with counts, or else cut down to be read."""
     result = evaluation.result
     if whole:
-        return score_sheets(result) if evaluation.metrics or result.dataset.images.is_video else []
-    sheets = []
+        return score_tables(result) if evaluation.metrics or result.dataset.images.is_video else []
+    tables = []
     if evaluation.metrics:
-        classes = class_sheet(result)
+        classes = class_table(result)
         scores = classes.cells(SCORE)
         scored = [row for row in classes.order(SCORE) if not is_gap(scores[row])]
         strongest = scored[::-1][:_EXTREMES]
         weakest = result.weakest_first()[:_EXTREMES].tolist()
         if len(scored) <= _SHORT_TABLE:
-            sheets.append(classes.take(sorted(scored)))
+            tables.append(classes.take(sorted(scored)))
         else:
-            sheets.append(classes.take(weakest, "Weakest classes (--all lists every one)"))
-            sheets.append(classes.take(strongest, "Strongest classes"))
-    if snippets := snippet_sheet(result):
-        covered = [row for row, share in enumerate(snippets.cells(COVERAGE)) if share]
-        title = f"Snippets with rows: {len(covered):,} of {len(snippets.rows):,}"
-        sheets.append(snippets.take(covered, title))
-    return sheets
+            tables.append(classes.take(weakest, "Weakest classes (--all lists every one)"))
+            tables.append(classes.take(strongest, "Strongest classes"))
+    if videos := video_table(result):
+        covered = [row for row, share in enumerate(videos.cells(COVERAGE)) if share]
+        title = f"Snippets with rows: {len(covered):,} of {len(videos.rows):,}"
+        tables.append(videos.take(covered, title))
+    return tables
 
 
-def show_tables(sheets: Iterable[Sheet], options: Namespace, *, most: int = _SHORT_TABLE) -> None:
+def show_tables(tables: Iterable[Table], options: Namespace, *, most: int = _SHORT_TABLE) -> None:
     """Print the sheets that have rows: in `--format`, or up to `most` rows unless `--all`."""
-    for place, sheet in enumerate(sheet for sheet in sheets if sheet.rows):
+    for place, table in enumerate(table for table in tables if table.rows):
         if options.format:
             print(
                 when(place, "\n")
-                + TABLE_FORMATS[options.format].render(sheet).replace("\r\n", "\n"),
+                + TABLE_FORMATS[options.format].render(table).replace("\r\n", "\n"),
                 end="",
             )
-        elif options.all or len(sheet.rows) <= most:
-            show_sheet(sheet)
+        elif options.all or len(table.rows) <= most:
+            show_table(table)
         else:
-            show_sheet(
-                sheet.take(range(most), f"{sheet.title} (the first {most}; --all lists every one)")
+            show_table(
+                table.take(range(most), f"{table.title} (the first {most}; --all lists every one)")
             )
 
 
-def show_left_out(entries: Iterable["BadEntry"]) -> None:
+def show_left_out(runs: Iterable["FailedRun"]) -> None:
     """Print why each of these files took no part."""
-    for each in entries:
+    for each in runs:
         say(("Left out", _STYLES["error"]), f"  {each.error}")
 
 
-def show_holdings(devkit: Devkit, holdings: list[Holding]) -> None:
+def show_holdings(dataset_root: DatasetRoot, holdings: list[Holding]) -> None:
     """Print what a devkit holds and lacks for each task."""
-    say((devkit.title, "bold"), f"  {devkit.path}")
+    say((dataset_root.title, "bold"), f"  {dataset_root.path}")
     for holding in holdings:
         say()
         say((holding.title, "bold"))

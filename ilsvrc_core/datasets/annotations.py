@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes, TrueBoxes
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.formats.matlab import read_box_cache
-from ilsvrc_core.formats.store import Entry
-from ilsvrc_core.formats.voc import read_annotations
-from ilsvrc_core.metrics.boxes import Boxes, TrueBoxes
+from ilsvrc_core.files.matlab import read_box_cache
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.files.voc import read_annotations
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, expand_ranges, first_of_runs
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
-from ilsvrc_core.support.errors import InspectorError, MissingTruthError
+from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Annotations:
         """The true boxes, if every image has a file and every class is known; else it raises."""
         if not self.covered.all():
             first = self.file_index.images.keys[int(self.covered.argmin())]
-            raise MissingTruthError(
+            raise MissingGroundTruthError(
                 f"XML annotations cover {self.covered.sum():,} of {len(self.covered):,} listed "
                 f"images (the first without is {first})."
             )
@@ -83,11 +83,11 @@ def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
 
 
 def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> TrueBoxes:
-    """The true boxes of an organisers' .mat file. A stale one raises MissingTruthError."""
+    """The true boxes of an organisers' .mat file. A stale one raises MissingGroundTruthError."""
     stored = read_box_cache(file)
     ids, counts = stored["ids"], stored["counts"]
     if not np.array_equal(np.sort(ids), np.sort(images.indices)):
-        raise MissingTruthError(
+        raise MissingGroundTruthError(
             f"{file.name} is stale: its {len(ids):,} image ids are not the list's {len(images):,}."
         )
     if not np.isin(stored["labels"], np.arange(1, len(classes) + 1)).all():
@@ -101,9 +101,9 @@ def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> TrueBoxe
     )
 
 
-def labels_of_first_boxes(truth: TrueBoxes, image_count: int) -> Ints:
+def labels_of_first_boxes(gt: TrueBoxes, image_count: int) -> Ints:
     """(images,): each image's class, for a kit that gives it only with the boxes."""
-    first = first_of_runs(truth.image)
+    first = first_of_runs(gt.image)
     if first.sum() < image_count:
-        raise MissingTruthError("Some images have neither a true label nor a true box.")
-    return truth.label[first]
+        raise MissingGroundTruthError("Some images have neither a true label nor a true box.")
+    return gt.label[first]

@@ -11,9 +11,9 @@ from functools import cache
 import numpy as np
 
 from ilsvrc_core.datasets.image_list import require_distinct
-from ilsvrc_core.formats.lists import GAP, REST, WHOLE, WNID, read_records
-from ilsvrc_core.formats.matlab import read_synsets
-from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.files.lists import GAP, REST, WHOLE, WNID, read_records
+from ilsvrc_core.files.matlab import read_synsets
+from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, positions_among
 from ilsvrc_core.support.cache import unpack_texts
 from ilsvrc_core.support.errors import InspectorError

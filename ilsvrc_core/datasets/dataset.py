@@ -13,18 +13,18 @@ import numpy as np
 from ilsvrc_core.datasets.annotations import Annotations, load_annotations
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.gt_edits import GroundTruthEdit
 from ilsvrc_core.datasets.hierarchy import Hierarchy, read_hierarchy
+from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import Kind
 from ilsvrc_core.datasets.parts import HIERARCHY, KAGGLE_ORDER, SIZES, Notes, Part, Readers, Value
-from ilsvrc_core.datasets.pictures import Pictures
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.datasets.truth_edits import TruthEdit
-from ilsvrc_core.formats.images import PICTURE_SUFFIXES
-from ilsvrc_core.formats.lists import GAP, NAME, WHOLE, read_records
-from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.files.images import IMAGE_SUFFIXES
+from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_records
+from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, in_any
-from ilsvrc_core.support.errors import InspectorError, MissingTruthError
+from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
 
 Split = Literal["val", "test"]
@@ -47,7 +47,7 @@ class _Loaded(NamedTuple):
     notes: tuple[str, ...]
 
 
-_IMAGES = Part[ImageList]("listed images", is_truth=False)
+_IMAGES = Part[ImageList]("listed images", is_gt=False)
 
 
 class Dataset(ABC):
@@ -63,7 +63,7 @@ class Dataset(ABC):
     """By snippet, where the annotations give them."""
     knows_video_lengths = True
     """Otherwise a video is listed only as far as its ground truth goes."""
-    picture_suffixes: tuple[str, ...] = PICTURE_SUFFIXES
+    image_suffixes: tuple[str, ...] = IMAGE_SUFFIXES
 
     def __init__(
         self, kind: Kind, split: Split, classes: Classes, sources: Sources, full_size: int = 0
@@ -78,7 +78,7 @@ class Dataset(ABC):
         """A test split's sibling, whose truth says what a sound file looks like."""
         self.kept: Flags | None = None
         """(images,): those that are scored, if `limited_to` has left out others."""
-        self._edits: Sequence[TruthEdit] = ()
+        self._edits: Sequence[GroundTruthEdit] = ()
         self._loaded: dict[Part[Any], _Loaded] = {}
 
     @abstractmethod
@@ -105,7 +105,7 @@ class Dataset(ABC):
         return part in self._readers
 
     def load(self, part: Part[Value]) -> Value:
-        """A part, read on first use. Truth that is not at hand raises MissingTruthError."""
+        """A part, read on first use. Truth that is not at hand raises MissingGroundTruthError."""
         value = self._load(part).value
         if part.edited and self._edits:
             value = part.edited(value, self._edits)
@@ -117,7 +117,7 @@ class Dataset(ABC):
         limited.kept = kept
         return limited
 
-    def with_edits(self, edits: Sequence[TruthEdit]) -> Self:
+    def with_edits(self, edits: Sequence[GroundTruthEdit]) -> Self:
         """The same list, with these changes to its truth."""
         edited = copy.copy(self)
         edited._edits = edits
@@ -134,24 +134,24 @@ class Dataset(ABC):
     def _load(self, part: Part[Any]) -> _Loaded:
         if part in self._loaded:
             return self._loaded[part]
-        is_secret, notes = part.is_truth and self.split == "test", Notes()
+        is_secret, notes = part.is_gt and self.split == "test", Notes()
         if self.has(part) and not is_secret:
             value = self._readers[part](notes)
         elif part.default:
             value = part.default()
         elif is_secret:
-            raise MissingTruthError("The test split has no public truth.")
+            raise MissingGroundTruthError("The test split has no public truth.")
         else:
-            raise MissingTruthError(f"This devkit has no {part.name}.")
+            raise MissingGroundTruthError(f"This devkit has no {part.name}.")
         # If two threads have read it, both go on with the same one.
         return self._loaded.setdefault(part, _Loaded(value, tuple(notes)))
 
-    def without_truth(self) -> Self:
+    def without_gt(self) -> Self:
         """This validation split as if it were a test split, to see what signs alone would say."""
         _ = self.images, self.sizes
         blind = copy.copy(self)
         blind.split, blind.validation = "test", self
-        blind._loaded = {part: held for part, held in self._loaded.items() if not part.is_truth}
+        blind._loaded = {part: held for part, held in self._loaded.items() if not part.is_gt}
         return blind
 
     @property
@@ -175,7 +175,7 @@ class Dataset(ABC):
         return self.load(SIZES)
 
     @property
-    def is_cut_down(self) -> bool:
+    def is_subset(self) -> bool:
         """Whether it lists fewer images than the published split has."""
         return len(self.images) < self.full_size
 
@@ -189,7 +189,7 @@ class Dataset(ABC):
         """What tells it from other sets of its kind in review notes. It must never change."""
         return self.classes.keys
 
-    def truth_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[tuple[str, bool]]:
         """Statements of what truth there is, each with whether it is at hand. It reads little."""
         return []
 
@@ -207,18 +207,18 @@ class Dataset(ABC):
         return load_annotations(self.annotation_files, self.classes)
 
     @lazy
-    def pictures(self) -> Pictures:
+    def image_files(self) -> ImageFiles:
         """The images' files or videos, as far as they are at hand."""
         clips = self._files(".mp4").folders if self.images.is_video else []
         videos = {file[: -len(".mp4")]: folder / file for folder, files in clips for file in files}
-        return Pictures(self._files(*self.picture_suffixes), videos, self.frame_rates)
+        return ImageFiles(self._files(*self.image_suffixes), videos, self.frame_rates)
 
     def _read_sizes(self, notes: Notes) -> Ints:
         sizes = np.zeros((len(self.images), 2), np.int32)
         with notes.doing_without("the XML files"):
             sizes = np.maximum(self.annotations.sizes, 0)
-        if not sizes.all() and self.pictures.files.folders:
-            sizes = np.where(sizes > 0, sizes, self.pictures.sizes(in_any(sizes == 0)))
+        if not sizes.all() and self.image_files.files.folders:
+            sizes = np.where(sizes > 0, sizes, self.image_files.sizes(in_any(sizes == 0)))
         if not sizes.all() and (file := self.sources.find(r"image_sizes\.txt", self.split)):
             with notes.doing_without("it"):
                 self._add_listed_sizes(sizes, file)

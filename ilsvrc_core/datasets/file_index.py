@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, expand_ranges
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.progress import report

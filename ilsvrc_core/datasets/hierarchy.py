@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.formats.matlab import read_synsets
-from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.files.matlab import read_synsets
+from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.cache import unpack_texts
 from ilsvrc_core.support.lazy import lazy

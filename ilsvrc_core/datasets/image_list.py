@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.formats.images import PICTURE_SUFFIXES
-from ilsvrc_core.formats.lists import GAP, NAME, WHOLE, read_records
-from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.files.images import IMAGE_SUFFIXES
+from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_records
+from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import NONE, Array, Ints, positions_among
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
@@ -21,7 +21,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
 
-_SUFFIXES = frozenset((*PICTURE_SUFFIXES, ".xml"))
+_SUFFIXES = frozenset((*IMAGE_SUFFIXES, ".xml"))
 
 
 def key_of(name: str, depth: int = 1) -> str:
@@ -48,7 +48,7 @@ def natural_order(name: str) -> list[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Snippets:
+class Videos:
     """The video clips that the frames of an image list belong to."""
 
     names: list[str]
@@ -72,9 +72,9 @@ class Snippets:
         position = bisect_left(self.names, key)
         return position if self.names[position : position + 1] == [key] else NONE
 
-    def images(self, snippet: int) -> Ints:
+    def images(self, video: int) -> Ints:
         """The rising positions of one snippet's frames in the image list."""
-        return np.flatnonzero(self.of_image == snippet)
+        return np.flatnonzero(self.of_image == video)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,8 +178,8 @@ class ImageList:
 
     def named(self, name: str) -> Ints:
         """The frames of the snippet with this name, or else the image with this name or index."""
-        if self.snippets and (snippet := self.snippets.find(name)) != NONE:
-            return self.snippets.images(snippet)
+        if self.videos and (video := self.videos.find(name)) != NONE:
+            return self.videos.images(video)
         position = self.position_of(name)
         if position == NONE:
             position = self._position_of_text_id.get(name.lstrip("0") or name, NONE)
@@ -191,22 +191,22 @@ class ImageList:
         return math.nan if position == NONE else float(self.indices[position])
 
     @lazy
-    def snippets(self) -> Snippets | None:
+    def videos(self) -> Videos | None:
         """The frames' clips, or None for still images."""
         if not self.is_video:
             return None
         folders = [key.rpartition("/")[0] for key in self.keys]
         number_of = {name: number for number, name in enumerate(sorted(set(folders)))}
-        return Snippets(list(number_of), np.array([number_of[each] for each in folders], np.int32))
+        return Videos(list(number_of), np.array([number_of[each] for each in folders], np.int32))
 
     @property
     def unit_count(self) -> int:
         """How many things are independent of each other: the snippets of video, else the images."""
-        return len(self.snippets.names) if self.snippets else len(self)
+        return len(self.videos.names) if self.videos else len(self)
 
     def unit_of(self, positions: Ints) -> Ints:
         """The unit that each of these images belongs to: its video, or else itself."""
-        return self.snippets.of_image[positions] if self.snippets else positions
+        return self.videos.of_image[positions] if self.videos else positions
 
     def frame_number(self, position: int) -> int:
         """A frame's number within its snippet, as its name gives it, or else 0."""
@@ -261,7 +261,7 @@ def read_image_list(file: Entry, *, is_video: bool = False) -> ImageList:
     return ImageList(keys, keys, stored["indices"], is_video)
 
 
-def read_snippet_list(file: Entry) -> ImageList:
+def read_video_list(file: Entry) -> ImageList:
     """FGFA's list of videos: lines of `folder first_index first_frame frame_count`."""
     pattern = GAP.join((NAME, WHOLE, WHOLE, WHOLE))
     records = read_records(file, pattern, "val/ILSVRC2015_val_00000000 1 0 464")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ilsvrc_core.data.objects import TrueBoxes
+from ilsvrc_core.data.run_lengths import RunLengths
+from ilsvrc_core.datasets.gt_edits import GroundTruthEdit, edited_with_sources
 from ilsvrc_core.datasets.parts import Part, rows_of_kept
-from ilsvrc_core.datasets.truth_edits import TruthEdit, edited_with_sources
-from ilsvrc_core.formats.run_lengths import RunLengths
-from ilsvrc_core.metrics.boxes import TrueBoxes
 from ilsvrc_core.support.arrays import NONE, Flags, Floats
 
 
@@ -37,9 +37,9 @@ class TrueInstances(TrueBoxes):
         )
 
 
-def _edited(truth: TrueInstances, edits: Sequence[TruthEdit]) -> TrueInstances:
+def _edited(gt: TrueInstances, edits: Sequence[GroundTruthEdit]) -> TrueInstances:
     """A box that is new or has moved is no crowd, and its own area gives its size."""
-    edited, source = edited_with_sources(truth, edits, reach=1)
+    edited, source = edited_with_sources(gt, edits, reach=1)
     is_new, (xmin, ymin, xmax, ymax) = source == NONE, edited.boxes
     area = (xmax - xmin) * (ymax - ymin)
     return replace(
@@ -50,6 +50,6 @@ def _edited(truth: TrueInstances, edits: Sequence[TruthEdit]) -> TrueInstances:
     )
 
 
-TRUE_INSTANCES = Part[TrueInstances]("COCO annotations", limited=rows_of_kept, edited=_edited)
-TRUE_INSTANCE_MASKS = Part[TrueInstances]("true instance masks", limited=rows_of_kept)
+GT_INSTANCES = Part[TrueInstances]("COCO annotations", limited=rows_of_kept, edited=_edited)
+GT_INSTANCE_MASKS = Part[TrueInstances]("true instance masks", limited=rows_of_kept)
 """The same with their masks."""

@@ -1,6 +1,6 @@
 """What a data set may hold besides its images and classes, each part with its own type.
 
-A task asks for the parts that it needs, as in `dataset.load(TRUE_BOXES)`. A new kind of truth is a
+A task asks for the parts that it needs, as in `dataset.load(GT_BOXES)`. A new kind of truth is a
 new `Part`, which its layout and its task share. Nothing else has to know it.
 """
 
@@ -11,11 +11,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from ilsvrc_core.data.objects import TrueBoxes
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.gt_edits import GroundTruthEdit, edited_boxes, edited_labels
 from ilsvrc_core.datasets.hierarchy import Hierarchy
-from ilsvrc_core.datasets.truth_edits import TruthEdit, edited_boxes, edited_labels
-from ilsvrc_core.metrics.boxes import TrueBoxes
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import InspectorError
@@ -24,7 +24,7 @@ Value = TypeVar("Value")
 Rows = TypeVar("Rows", bound=Columns)
 
 
-class Fault(str):
+class GroundTruthFault(str):
     """A note on something that is wrong with the ground truth. It is reported as a finding."""
 
     __slots__ = ()
@@ -48,13 +48,13 @@ class Part(Generic[Value]):
 
     name: str
     """A plural, as in "this devkit has no true labels"."""
-    is_truth: bool = True
+    is_gt: bool = True
     """The test split never has it."""
     default: Callable[[], Value] | None = None
-    """Gives what stands in where there is none. Without it, loading raises MissingTruthError."""
+    """Gives the value where the dataset has none. Without it, loading then raises an error."""
     limited: Callable[[Value, Flags], Value] | None = None
     """Leaves out the truth of images that are not kept, if it would count as missed."""
-    edited: Callable[[Value, Sequence[TruthEdit]], Value] | None = None
+    edited: Callable[[Value, Sequence[GroundTruthEdit]], Value] | None = None
     """Applies reviewers' corrections to a copy."""
 
 
@@ -74,33 +74,33 @@ def _empty_blacklist() -> Blacklist:
     return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
 
 
-def rows_of_kept(truth: Rows, kept: Flags) -> Rows:
+def rows_of_kept(gt: Rows, kept: Flags) -> Rows:
     """The `limited` of a part that has rows."""
-    return truth.where(kept[truth.image])
+    return gt.where(kept[gt.image])
 
 
-TRUE_LABELS = Part[Ints]("true labels", edited=edited_labels)
+GT_LABELS = Part[Ints]("true labels", edited=edited_labels)
 """(images,): each image's class position."""
-TRUE_BOXES = Part[TrueBoxes]("true boxes", limited=rows_of_kept, edited=edited_boxes)
-TRUE_TRACKS = Part[TrueBoxes]("true tracks", limited=rows_of_kept)
+GT_BOXES = Part[TrueBoxes]("true boxes", limited=rows_of_kept, edited=edited_boxes)
+GT_TRACKS = Part[TrueBoxes]("true tracks", limited=rows_of_kept)
 """The true boxes, with their track ids."""
-TRUE_MASKS = Part[FileIndex]("true masks")
+GT_MASKS = Part[FileIndex]("true masks")
 BLACKLIST = Part("blacklisted images", default=_empty_blacklist)
 
-SIZES = Part[Ints]("image sizes", is_truth=False)
+SIZES = Part[Ints]("image sizes", is_gt=False)
 """(images, 2): the width and height in pixels that boxes refer to, or 0 where they are unknown."""
-HIERARCHY = Part[Hierarchy | None]("WordNet ancestors", is_truth=False)
-KAGGLE_ORDER = Part[Ints]("Kaggle's class numbers", is_truth=False)
+HIERARCHY = Part[Hierarchy | None]("WordNet ancestors", is_gt=False)
+KAGGLE_ORDER = Part[Ints]("Kaggle's class numbers", is_gt=False)
 """(classes,): the class position on each line of Kaggle's LOC_synset_mapping.txt."""
-ILSVRC_CLASSES = Part[Classes | None]("ILSVRC ids", is_truth=False, default=lambda: None)
+ILSVRC_CLASSES = Part[Classes | None]("ILSVRC ids", is_gt=False, default=lambda: None)
 """Of a set that lacks those ids: the classes of an ILSVRC devkit that is among the data."""
-FOLDER_NAMES = Part[Sequence[str]]("class folders", is_truth=False)
+FOLDER_NAMES = Part[Sequence[str]]("class folders", is_gt=False)
 """(classes,): the name of each one's folder."""
-SPLIT_FOLDER = Part[str]("split folder", is_truth=False, default=str)
+SPLIT_FOLDER = Part[str]("split folder", is_gt=False, default=str)
 """The name of the folder that holds the class folders."""
-DET_CLASSES = Part[Classes | None]("DET classes", is_truth=False, default=lambda: None)
+DET_CLASSES = Part[Classes | None]("DET classes", is_gt=False, default=lambda: None)
 """Of a VID data set: the same kit's DET classes, whose ids get into video files by mistake."""
-HIDDEN_IMAGES = Part[list[str]]("hidden images", is_truth=False, default=list)
+HIDDEN_IMAGES = Part[list[str]]("hidden images", is_gt=False, default=list)
 """The paths of those in hidden files and folders. They are no part of the dataset."""
-FILE_ORDER = Part[Ints]("listed images", is_truth=False)
+FILE_ORDER = Part[Ints]("listed images", is_gt=False)
 """The images' positions in the order of their annotation file, which is not always by id."""

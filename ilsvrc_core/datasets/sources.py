@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.formats.splits import splits_in
-from ilsvrc_core.formats.store import Entry
+from ilsvrc_core.files.splits import splits_in
+from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.progress import report
 
 _KIND_IN_NAME = re.compile(r"(?:^|[_/])(CLS-LOC|DET|VID)(?=$|[_/.])")
@@ -64,8 +64,8 @@ class Sources:
         """Find each listed image's file, among those with one of these suffixes."""
         folders = with_suffixes(self.folders(split, kind_key), suffixes)
         folders.sort(key=lambda each: kind_key in _KIND_IN_NAME.findall(str(each[0])))
-        snippet = "/[^/]+" if images.is_video else ""
-        is_official = re.compile(rf"(^|/)(Annotations|Data)/{kind_key}/{split}{snippet}$").search
+        video = "/[^/]+" if images.is_video else ""
+        is_official = re.compile(rf"(^|/)(Annotations|Data)/{kind_key}/{split}{video}$").search
         return FileIndex(
             images, folders, {folder for folder, _ in folders if is_official(folder.path)}
         )

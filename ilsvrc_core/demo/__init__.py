@@ -21,8 +21,8 @@ class DemoCase:
     name: str
     title: str
     shows: str
-    devkit: str
-    submissions: tuple[str, ...]
+    dataset_root: str
+    prediction_paths: tuple[str, ...]
 
 
 def _entries(name: str, suffix: str = ".txt") -> tuple[str, ...]:
@@ -84,7 +84,7 @@ CASES: tuple[DemoCase, ...] = (
 def write_demo(folder: Path) -> None:
     """Draw the demo's kits and submissions into a folder."""
     # Imported late, so that listing the cases does not load NumPy and Pillow.
-    from ilsvrc_core.demo.kits import write_kits
+    from ilsvrc_core.demo.devkits import write_kits
 
     try:
         write_kits(folder)
@@ -109,7 +109,7 @@ def demo_folder() -> Path:
 def is_in_demo(path: Path) -> bool:
     """Whether a devkit is one that the demo has drawn, in this release or another."""
     is_named = re.fullmatch(r"demo-\d+", path.parent.name) is not None
-    return is_named and path.name in {case.devkit for case in CASES}
+    return is_named and path.name in {case.dataset_root for case in CASES}
 
 
 def _demo_in(parent: Path) -> Path:

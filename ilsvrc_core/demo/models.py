@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from ilsvrc_core.demo.catalogue import CLSLOC_CLASSES, KINDS, PARSING_IDS, VID_CLASSES
-from ilsvrc_core.demo.scenes import FRAME_SIZE, FRAMES, Box, Size, Truth, clip
+from ilsvrc_core.demo.scenes import FRAME_SIZE, FRAMES, Box, GroundTruth, Size, clip
 
-Picture = tuple[Size, list[Truth]]
+ImageData = tuple[Size, list[GroundTruth]]
 Row = tuple[int | str, ...]
 
 
@@ -76,9 +76,9 @@ def _look_alike(kind: str, classes: Sequence[str]) -> str:
     return next(other for other in classes if other != kind)
 
 
-def guesses(model: Model, picture: Picture, rng: Random) -> list[Row]:
+def ranked_labels(model: Model, image_data: ImageData, rng: Random) -> list[Row]:
     """Five labels, best first, each with a box."""
-    size, objects = picture
+    size, objects = image_data
     kind, box, _ = objects[0]
 
     def distance(name: str) -> float:
@@ -93,11 +93,11 @@ def guesses(model: Model, picture: Picture, rng: Random) -> list[Row]:
 
 
 def detections(
-    model: Model, pictures: Sequence[Picture], classes: Sequence[str], rng: Random
+    model: Model, image_files: Sequence[ImageData], classes: Sequence[str], rng: Random
 ) -> Iterator[Row]:
     """Rows of image index, class id, confidence and corners."""
     faults = 0
-    for index, (size, objects) in enumerate(pictures, 1):
+    for index, (size, objects) in enumerate(image_files, 1):
         found: list[tuple[str, Box, str]] = []
         for kind, box, occluded in objects:
             hard = occluded or box[2] - box[0] < 60
@@ -124,13 +124,13 @@ def detections(
             yield index, classes.index(kind) + 1, confidence, *box
 
 
-def tracks(model: Model, frames: Sequence[Picture], rng: Random) -> Iterator[Row]:
+def tracks(model: Model, frames: Sequence[ImageData], rng: Random) -> Iterator[Row]:
     """Rows of frame index, class id, track id, confidence and corners."""
     for index, (_, objects) in enumerate(frames):
-        snippet, frame = divmod(index, FRAMES)
+        video, frame = divmod(index, FRAMES)
         overdue = frame / FRAMES - 0.62
         for number, (kind, box, _) in enumerate(objects):
-            fault = model.track_faults.get((snippet, number))
+            fault = model.track_faults.get((video, number))
             track, slip = number, 0.0
             if fault == "missed" or (fault == "fragmented" and 0 < overdue < 0.08):
                 continue
@@ -145,18 +145,18 @@ def tracks(model: Model, frames: Sequence[Picture], rng: Random) -> Iterator[Row
             yield index + 1, label, track + 1, confidence, *box_near(box, FRAME_SIZE, rng, slip)
 
 
-def segmentation(model: Model, truth: Image.Image, rng: Random) -> Image.Image:
+def segmentation(model: Model, gt: Image.Image, rng: Random) -> Image.Image:
     """A predicted label map: the true one with wobbly edges and patches of confused classes."""
     noise = np.random.default_rng(rng.getrandbits(32))
 
     def field(columns: int) -> np.ndarray:
         coarse = noise.standard_normal((columns * 3 // 4, columns), dtype=np.float32)
-        return np.asarray(Image.fromarray(coarse).resize(truth.size, Image.Resampling.BILINEAR))
+        return np.asarray(Image.fromarray(coarse).resize(gt.size, Image.Resampling.BILINEAR))
 
     wobble = (field(60) * model.error_rate * 14).astype(np.int32)
-    rows = np.clip(np.arange(truth.height)[:, None] + wobble, 0, truth.height - 1)
-    columns = np.clip(np.arange(truth.width) + wobble[::-1], 0, truth.width - 1)
-    labels = np.asarray(truth)[rows, columns]
+    rows = np.clip(np.arange(gt.height)[:, None] + wobble, 0, gt.height - 1)
+    columns = np.clip(np.arange(gt.width) + wobble[::-1], 0, gt.width - 1)
+    labels = np.asarray(gt)[rows, columns]
     confused = np.arange(256, dtype=np.uint8)
     for real, taken_for in model.confusions:
         confused[PARSING_IDS[real]] = PARSING_IDS[taken_for]

@@ -10,11 +10,11 @@ from zipfile import ZipFile, ZipInfo
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+from ilsvrc_core.data.run_lengths import RunLengths, encoded
 from ilsvrc_core.demo.catalogue import CLSLOC_CLASSES, DET_CLASSES, KINDS
-from ilsvrc_core.demo.models import BASELINE, MAIN, detections, guesses
+from ilsvrc_core.demo.models import BASELINE, MAIN, detections, ranked_labels
+from ilsvrc_core.demo.prediction_files import prepared, save_image
 from ilsvrc_core.demo.scenes import Scene
-from ilsvrc_core.demo.submissions import prepared, save_picture
-from ilsvrc_core.formats.run_lengths import RunLengths, encoded
 from ilsvrc_core.support.arrays import Flags
 
 # With gaps, as COCO's own have.
@@ -27,7 +27,7 @@ def write_class_folders(folder: Path, portraits: Sequence[Scene]) -> None:
     portraits = sorted(portraits, key=lambda scene: scene.objects[0].kind)
     for number, scene in enumerate(portraits):
         names.append(f"{scene.objects[0].kind}/{number:03d}.jpg")
-        save_picture(scene.image, folder / "class-folders/val" / names[-1])
+        save_image(scene.image, folder / "class-folders/val" / names[-1])
     for model in (MAIN, BASELINE):
         rng, logits = (
             Random(f"logits{model.suffix}"),
@@ -36,7 +36,7 @@ def write_class_folders(folder: Path, portraits: Sequence[Scene]) -> None:
         for row, scene in zip(logits, portraits, strict=True):
             five = [
                 CLSLOC_CLASSES[int(e[0]) - 1]
-                for e in guesses(model, (scene.image.size, scene.objects), rng)
+                for e in ranked_labels(model, (scene.image.size, scene.objects), rng)
             ]
             lead = rng.uniform(1, 5) if five[0] == scene.objects[0].kind else rng.uniform(0.1, 3)
             row[list(map(classes.index, five))] = 3 + lead, 3, 2, 1.4, 1
@@ -53,7 +53,7 @@ def write_coco(folder: Path, drawn: Sequence[Scene]) -> None:
     annotations: list[dict[str, Any]] = []
     for number, scene in enumerate(drawn):
         name = f"{_image_id(number):012d}.jpg"
-        save_picture(scene.image, folder / "coco/val2017" / name)
+        save_image(scene.image, folder / "coco/val2017" / name)
         width, height = scene.image.size
         images.append(
             {"id": _image_id(number), "file_name": name, "width": width, "height": height}
@@ -66,14 +66,14 @@ def write_coco(folder: Path, drawn: Sequence[Scene]) -> None:
                 | {"iscrowd": int(number % 6 == 2 and owner == 1)}
             )
     categories = [{"id": id_, "name": name.replace("_", " ")} for name, id_ in _COCO_IDS.items()]
-    truth = {"images": images, "annotations": annotations, "categories": categories}
-    prepared(folder / "coco/annotations/instances_val2017.json").write_text(json.dumps(truth))
+    gt = {"images": images, "annotations": annotations, "categories": categories}
+    prepared(folder / "coco/annotations/instances_val2017.json").write_text(json.dumps(gt))
 
-    pictures = [(scene.image.size, scene.objects) for scene in drawn]
+    image_files = [(scene.image.size, scene.objects) for scene in drawn]
     for model in (MAIN, BASELINE):
         masks = []
         for index, label, score, *box in detections(
-            model, pictures, DET_CLASSES, Random(f"coco{model.suffix}")
+            model, image_files, DET_CLASSES, Random(f"coco{model.suffix}")
         ):
             pixels = _outline_in(drawn[int(index) - 1], list(map(int, box)))
             masks.append(

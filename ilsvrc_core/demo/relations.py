@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes
 from ilsvrc_core.demo.catalogue import KINDS
 from ilsvrc_core.demo.models import BASELINE, MAIN, Model, box_near
+from ilsvrc_core.demo.prediction_files import prepared, write_rows
 from ilsvrc_core.demo.scenes import FRAME_SIZE, Scene
-from ilsvrc_core.demo.submissions import prepared, write_rows
-from ilsvrc_core.formats.video import write_video
-from ilsvrc_core.metrics.boxes import Boxes
-from ilsvrc_core.submissions.submission import CORNER_NAMES
+from ilsvrc_core.files.video import write_video
+from ilsvrc_core.predictions.columns import CORNER_NAMES
 from ilsvrc_core.support.arrays import Ints
 
 _SPAN = 12
@@ -40,7 +40,7 @@ def write_relations(folder: Path, snippets: Sequence[tuple[str, Sequence[Scene]]
         )
         tracks = np.array([[each.box for each in frame.objects] for frame in frames]).swapaxes(0, 1)
         kinds = [each.kind for each in frames[0].objects]
-        relations = list(_true_relations(tracks))
+        relations = list(_gt_relations(tracks))
         videos[name] = kinds, tracks, relations
         annotation = {
             "video_id": name,
@@ -81,7 +81,7 @@ def write_relations(folder: Path, snippets: Sequence[tuple[str, Sequence[Scene]]
         (folder / f"submissions/relation{model.suffix}.json").write_text(entry)
 
 
-def _true_relations(tracks: Ints) -> Iterator[tuple[int, str, int, int, int]]:
+def _gt_relations(tracks: Ints) -> Iterator[tuple[int, str, int, int, int]]:
     """Whatever holds between two objects for whole spans of frames."""
     for first, second in permutations(range(len(tracks)), 2):
         ours, theirs = (Boxes(*tracks[each].T) for each in (first, second))

@@ -23,7 +23,7 @@ _OPEN_SKIES = [backdrops.MEADOW, backdrops.COAST]
 _TALL = "balloon", "bird", "rabbit", "watercraft"
 
 
-class Truth(NamedTuple):
+class GroundTruth(NamedTuple):
     """An object's class name and true box, in inclusive pixel corners."""
 
     kind: str
@@ -52,7 +52,7 @@ class Scene:
     """A drawn picture with its objects and, for scene parsing, its label map."""
 
     image: Image.Image
-    objects: list[Truth]
+    objects: list[GroundTruth]
     owners: Image.Image
     """Each pixel's object, counted from 1, or 0."""
     labels: Image.Image | None = None
@@ -66,7 +66,7 @@ _SHOWPIECE = (
     Actor("car", 0.17, 83, 0.95),
     Actor("fox", 0.48, 97, 0.95),
 )
-SNIPPETS = (
+VIDEOS = (
     (backdrops.LANE, backdrops.DAY, (
         Actor("bus", 0.62, 73, 1.1, 2, -0.12),
         Actor("car", 0.14, 82, 1.1, 0, 0.72),
@@ -180,8 +180,11 @@ def _covered(box: Box, other: Box) -> float:
     return max(width, 0) * max(height, 0) / ((box[2] - box[0]) * (box[3] - box[1]))
 
 
-def _box(actor: Actor, sprite: Size, picture: Size) -> Box:
-    left, bottom = round(actor.x * picture[0] - sprite[0] / 2), round(actor.y * picture[1] / 100)
+def _box(actor: Actor, sprite: Size, image_data: Size) -> Box:
+    left, bottom = (
+        round(actor.x * image_data[0] - sprite[0] / 2),
+        round(actor.y * image_data[1] / 100),
+    )
     return left, bottom - sprite[1], left + sprite[0] - 1, bottom - 1
 
 
@@ -224,7 +227,7 @@ def _stage(
     for actor in actors:
         box = boxes[actor]
         hidden = any(other.y > actor.y and _covered(box, boxes[other]) > 0.1 for other in actors)
-        objects.append(Truth(actor.kind, clip(box, image.size), hidden))
+        objects.append(GroundTruth(actor.kind, clip(box, image.size), hidden))
     return Scene(image, objects, owners, labels)
 
 

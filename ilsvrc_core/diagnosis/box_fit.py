@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes, Detections, is_inverted
 from ilsvrc_core.diagnosis.box_layouts import (
     LAYOUT_ASPECTS,
     OFFICIAL,
@@ -32,18 +33,17 @@ from ilsvrc_core.diagnosis.box_scales import (
     is_in_unit_square,
 )
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
-from ilsvrc_core.diagnosis.evidence import Evidence, doubt
+from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
+from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, subjects_of
 from ilsvrc_core.diagnosis.statistics import (
     CONVINCING,
     LIKELY,
     highest,
+    minus_log_p,
     sign_test,
     spread_sample,
-    surprise,
 )
-from ilsvrc_core.diagnosis.truth_index import TruthIndex, subjects_of
-from ilsvrc_core.metrics.boxes import Boxes, Detections, is_inverted
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, iou
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU, iou
 from ilsvrc_core.support.arrays import Floats, Ints, share
 from ilsvrc_core.support.progress import report
 
@@ -61,7 +61,7 @@ _LEAST_ERROR, _MOST_ERROR = 0.003, 0.02
 _FITS = Evidence(
     settled=LAYOUT_ASPECTS | {Aspect.SCALE},
     verified=("the box conventions: confident boxes fit the true ones, with no scale or offset",),
-    matches_truth=True,
+    agrees_with_gt=True,
 )
 
 
@@ -97,8 +97,8 @@ def _cost(layout: Layout, resizing: Resizing | None) -> float:
     return cost
 
 
-def weigh_against_truth(
-    sample: Detections, index: TruthIndex, row_count: int, *, has_confidence: bool
+def infer_box_format_from_gt(
+    sample: Detections, index: GroundTruthIndex, row_count: int, *, has_confidence: bool
 ) -> Evidence | None:
     """How the boxes of sampled rows, which hold positions, are written. None if it is not clear."""
     rows = sample.where(index.can_pair(sample.image, sample.label))
@@ -125,15 +125,17 @@ def weigh_against_truth(
         if not _has_sizes(paired, index) and varies_in_scale(paired, written.boxes, CONVINCING):
             return _resized_somehow(paired, written.boxes, row_count)
         if system := find_system(paired, written.boxes, row_count):
-            return system + Evidence(matches_truth=True)
-        if (stretch := find_poor_stretch(paired, rows.boxes, index.dataset.images.indices)).doubts:
-            return stretch + Evidence(matches_truth=True)
+            return system + Evidence(agrees_with_gt=True)
+        if (
+            stretch := find_poor_stretch(paired, rows.boxes, index.dataset.images.indices)
+        ).ambiguities:
+            return stretch + Evidence(agrees_with_gt=True)
         if paired.fits(written.boxes):
             return _FITS
     return None
 
 
-def _paired(rows: Detections, index: TruthIndex) -> Paired:
+def _paired(rows: Detections, index: GroundTruthIndex) -> Paired:
     dataset = index.dataset
     pairs = index.pairs(rows.image, rows.label)
     return Paired(rows, pairs, subjects_of(rows, dataset), image_sizes(rows.image, dataset))
@@ -154,7 +156,7 @@ def _side_estimates(resizing: Resizing, written: Boxes, true: Boxes, sizes: Floa
 
 
 def _shortlist(
-    paired: Paired, index: TruthIndex, *, has_confidence: bool
+    paired: Paired, index: GroundTruthIndex, *, has_confidence: bool
 ) -> list[tuple[Layout, Resizing | None]]:
     """The most promising of all layouts and resizings, tried at once on a few rows."""
     # A row with one true box to go by tells the most.
@@ -256,12 +258,12 @@ def _is_evident(best: _Reading, written: _Reading, paired: Paired) -> bool:
     if (
         (is_broken or after.min() >= 0.9)
         and is_simple
-        and after.min() >= PLAIN_THRESHOLD > before.mean()
+        and after.min() >= DEFAULT_IOU > before.mean()
     ):
         return True
     gains_enough = after.mean() > min(before.mean() + _GAIN_OF_A_READING, 1.5 * before.mean())
-    luck = max(share(before >= PLAIN_THRESHOLD), 0.1)
-    by_hits = surprise((after >= PLAIN_THRESHOLD).sum(), len(after), luck)
+    luck = max(share(before >= DEFAULT_IOU), 0.1)
+    by_hits = minus_log_p((after >= DEFAULT_IOU).sum(), len(after), luck)
     # One filler box for every image also fits better once enlarged, but it follows no object.
     lift_before, lift_after = (paired.lifts(e.boxes, e.control).mean() for e in (written, best))
     return bool(
@@ -277,11 +279,11 @@ def _explanation(
     written: _Reading,
     others: list[_Reading],
     paired: Paired,
-    index: TruthIndex,
+    index: GroundTruthIndex,
     row_count: int,
 ) -> Evidence | None:
     """The best reading as proven, or as one of several candidates. None if it explains nothing."""
-    borne_out = Evidence(matches_truth=True)
+    borne_out = Evidence(agrees_with_gt=True)
     if not _has_sizes(paired, index) and is_in_unit_square(best.layout.boxes(paired.rows)):
         return Evidence((*best.layout.conventions, UNIT_COORDINATES)) + borne_out
     if best.resizing and find_system(paired, best.boxes, row_count):
@@ -302,20 +304,20 @@ def _explanation(
             "The boxes are not all written alike. Some fit the truth as they are, and others only "
             f"if this holds: {' '.join(each.statement for each in best.chain)}"
         )
-        return doubt("boxes-misfit", message, row_count) + borne_out
+        return ambiguity("boxes-misfit", message, row_count) + borne_out
     rivals = [each for each in others if _is_rival(each, best, paired)]
     if rivals or not best.is_precise:
         message = (
-            f"As written, {share(written.overlaps >= PLAIN_THRESHOLD):.0%} of the confident boxes "
+            f"As written, {share(written.overlaps >= DEFAULT_IOU):.0%} of the confident boxes "
             f"fit an object of their class, and converted {share(best.overlaps >= 0.5):.0%}. But "
             "they are too few or too rough to tell the exact conversion."
         )
         readings = [each.chain for each in (best, *rivals)]
-        return doubt("boxes-unclear", message, row_count, readings) + borne_out
+        return ambiguity("boxes-unclear", message, row_count, readings) + borne_out
     return replace(_FITS, conventions=best.chain)
 
 
-def _has_sizes(paired: Paired, index: TruthIndex) -> bool:
+def _has_sizes(paired: Paired, index: GroundTruthIndex) -> bool:
     return share(index.dataset.sizes[paired.rows.image] > 0) > 0.9
 
 
@@ -327,13 +329,13 @@ def _resized_somehow(paired: Paired, boxes: Boxes, row_count: int) -> Evidence:
         fitted = float(np.median(factors.min(axis=0)) * paired.sizes.max(axis=0).mean())
         if 1e-6 < fitted < 1e6:
             side = SQUARE.customary_side(fitted, 0.01) or round(fitted)
-            return Evidence((SQUARE.convention(side, side),), matches_truth=True)
+            return Evidence((SQUARE.convention(side, side),), agrees_with_gt=True)
     message = (
         "Coordinates refer to a resized input, at a scale that differs from image to image and is "
         f"often {np.median(factors):.3g} times their own. Telling which needs the images' sizes: "
         "add the images, their XML or an image_sizes.txt as data."
     )
-    return doubt("boxes-misfit", message, row_count) + Evidence(matches_truth=True)
+    return ambiguity("boxes-misfit", message, row_count) + Evidence(agrees_with_gt=True)
 
 
 def _is_rival(other: _Reading, best: _Reading, paired: Paired) -> bool:

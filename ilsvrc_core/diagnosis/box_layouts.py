@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes, Detections
 from ilsvrc_core.diagnosis.convention import (
     Aspect,
     Chain,
@@ -16,7 +17,6 @@ from ilsvrc_core.diagnosis.convention import (
     whole_numbers,
     without_parameter,
 )
-from ilsvrc_core.metrics.boxes import Boxes, Detections
 from ilsvrc_core.support.arrays import Array, share, without_binary_noise
 
 LAYOUT_ASPECTS = frozenset(

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.diagnosis.evidence import Evidence, doubt
+from ilsvrc_core.data.objects import Boxes, Detections
+from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
+from ilsvrc_core.diagnosis.gt_index import Counterparts
 from ilsvrc_core.diagnosis.statistics import (
     CONVINCING,
     find_collapse,
     group_means,
+    minus_log_p,
     scrambled,
     sign_test,
-    surprise,
 )
-from ilsvrc_core.diagnosis.truth_index import Counterparts
-from ilsvrc_core.metrics.boxes import Boxes, Detections
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, iou
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU, iou
 from ilsvrc_core.support.arrays import Floats, Ints, best_of_groups, share
 
 _SUBJECTS_TO_FIT_A_MAP = 20
@@ -78,14 +78,14 @@ def find_system(paired: Paired, boxes: Boxes, row_count: int) -> Evidence | None
     if paired.subject_count < _SUBJECTS_TO_FIT_A_MAP:
         return None
     true = paired.nearest(boxes)
-    mapped = _mapped_to_truth(boxes, true, paired)
+    mapped = _mapped_to_gt(boxes, true, paired)
     before, after = (paired.by_subject(paired.pairs.best_overlaps(e)) for e in (boxes, mapped))
     is_gain = after.mean() - before.mean() >= _GAIN_OF_A_SYSTEM
     if not is_gain or sign_test(after - before, 0.02) < min(CONVINCING, len(after) / 2):
         return None
     # Replacing random boxes by the usual box also gains, but follows no object.
     shuffled = paired.shuffled(boxes)
-    by_usual_box = paired.pairs.best_overlaps(_mapped_to_truth(shuffled, true, paired))
+    by_usual_box = paired.pairs.best_overlaps(_mapped_to_gt(shuffled, true, paired))
     if (
         after.mean() - max(paired.by_subject(by_usual_box).mean(), before.mean())
         < _GAIN_OF_A_SYSTEM
@@ -94,16 +94,16 @@ def find_system(paired: Paired, boxes: Boxes, row_count: int) -> Evidence | None
     # A weak model's boxes gain too when they are drawn towards the usual box.
     if paired.lifts(mapped).mean() - paired.lifts(boxes).mean() < _GAIN_OF_A_SYSTEM / 2:
         return None
-    hits, possible = (share(each >= PLAIN_THRESHOLD) for each in (before, after))
+    hits, possible = (share(each >= DEFAULT_IOU) for each in (before, after))
     message = (
         f"The boxes miss their objects by a system, not by noise: {_described(boxes, true)} Of the "
         f"confident ones {hits:.0%} fit, and {possible:.0%} could. No known convention explains it."
     )
     is_ruinous = hits < _RUINOUS_SHARE_OF_HITS * possible and possible >= 0.3
-    return doubt("boxes-misfit" if is_ruinous else "box-bias", message, row_count)
+    return ambiguity("boxes-misfit" if is_ruinous else "box-bias", message, row_count)
 
 
-def _mapped_to_truth(boxes: Boxes, true: Boxes, paired: Paired) -> Boxes:
+def _mapped_to_gt(boxes: Boxes, true: Boxes, paired: Paired) -> Boxes:
     """The boxes under the linear map, of corners and image size, that best gives the true ones.
 
     Each quarter of the subjects gets the map that was fitted to the others.
@@ -160,7 +160,7 @@ def varies_in_scale(paired: Paired, boxes: Boxes, needed: float) -> bool:
 
     opposite = np.array([true.xmin + true.xmax, true.ymin + true.ymax])
     by_scale, by_luck = rescued(np.zeros_like(opposite)), rescued(opposite)
-    return by_scale > 3 * by_luck and surprise(by_scale, by_scale + by_luck, 0.5) >= needed
+    return by_scale > 3 * by_luck and minus_log_p(by_scale, by_scale + by_luck, 0.5) >= needed
 
 
 def find_poor_stretch(paired: Paired, boxes: Boxes, indices: Ints) -> Evidence:
@@ -168,7 +168,7 @@ def find_poor_stretch(paired: Paired, boxes: Boxes, indices: Ints) -> Evidence:
     leading = best_of_groups(paired.subject, paired.rows.confidence)
     order = np.argsort(paired.rows.image[leading], kind="stable")
     overlaps = paired.by_subject(paired.pairs.best_overlaps(boxes))[order]
-    found = find_collapse(overlaps > max(np.quantile(overlaps, 0.8) - 0.1, PLAIN_THRESHOLD))
+    found = find_collapse(overlaps > max(np.quantile(overlaps, 0.8) - 0.1, DEFAULT_IOU))
     if not found:
         return Evidence()
     stretch = np.s_[found.start : found.end]
@@ -180,4 +180,4 @@ def find_poor_stretch(paired: Paired, boxes: Boxes, indices: Ints) -> Evidence:
         f"From about index {first:,} to {last:,}, the boxes' mean IoU with an object of their "
         f"class is {inside:.2f}, and {elsewhere:.2f} elsewhere. Were they written another way?"
     )
-    return doubt("accuracy-collapse", message, int(abs(last - first) + 1))
+    return ambiguity("accuracy-collapse", message, int(abs(last - first) + 1))

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import with_corners
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
-from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
 
 _USUAL_PHOTOGRAPH, _USUAL_FRAME = (500, 375), (1280, 720)

@@ -9,8 +9,8 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
-from ilsvrc_core.diagnosis.evidence import Evidence, doubt
-from ilsvrc_core.diagnosis.statistics import surprise
+from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
+from ilsvrc_core.diagnosis.statistics import minus_log_p
 from ilsvrc_core.support.arrays import NONE, Array, Ints, best_of_groups, share
 from ilsvrc_core.support.wording import counted
 
@@ -108,7 +108,7 @@ CLASS_ORDERS = (
 )
 
 
-def label_readings(
+def label_numberings(
     sample: Any, given: Array, conventions: Iterable[Convention], dataset: Dataset
 ) -> list[tuple[Chain, Ints]]:
     """The sample's class positions as written, and under each convention that could suit it.
@@ -125,7 +125,9 @@ def label_readings(
     return readings
 
 
-def weigh_unknown_order(predicted: Ints, true: Ints, dataset: Dataset, row_count: int) -> Evidence:
+def detect_unknown_class_order(
+    predicted: Ints, true: Ints, dataset: Dataset, row_count: int
+) -> Evidence:
     """Whether the predicted classes stand for other classes, by a mapping that nobody has named.
 
     The arrays hold the predicted and the true class position of independent objects.
@@ -137,7 +139,7 @@ def weigh_unknown_order(predicted: Ints, true: Ints, dataset: Dataset, row_count
     said, meant = np.divmod(cells[commonest], class_count)
     together = counts[commonest]
     said_counts = np.bincount(predicted, minlength=class_count)
-    true_shares = np.bincount(true, minlength=class_count) / max(len(true), 1)
+    gt_shares = np.bincount(true, minlength=class_count) / max(len(true), 1)
     right = np.bincount(predicted[predicted == true], minlength=class_count)
     # Any of the classes may be the commonest by luck.
     needed = math.log(class_count) + 4
@@ -146,7 +148,7 @@ def weigh_unknown_order(predicted: Ints, true: Ints, dataset: Dataset, row_count
     moved = [
         cell
         for cell in np.flatnonzero((together >= least) & (together > 10 * right[said]))
-        if surprise(together[cell], said_counts[said[cell]], true_shares[meant[cell]]) > needed
+        if minus_log_p(together[cell], said_counts[said[cell]], gt_shares[meant[cell]]) > needed
     ]
     # A model of a few classes takes each for one look-alike, and never for the same one as another.
     distinct = len(np.unique(meant[moved]))
@@ -161,10 +163,10 @@ def weigh_unknown_order(predicted: Ints, true: Ints, dataset: Dataset, row_count
     )
     if not dataset.has_official_ids:
         message += " If the numbers are ILSVRC ids, add an ILSVRC devkit as data."
-    return doubt("class-order-unknown", message, row_count)
+    return ambiguity("class-order-unknown", message, row_count)
 
 
-def weigh_label_signs(
+def infer_class_order_without_gt(
     readings: list[tuple[Chain, Ints]],
     plausibility: Callable[[Ints], float],
     margin: float,
@@ -172,7 +174,7 @@ def weigh_label_signs(
     misfits: Callable[[Chain], int],
     label_count: int,
 ) -> Evidence:
-    """Choose among `label_readings` without truth.
+    """Choose among `label_numberings` without truth.
 
     `plausibility` is 0 for positions that say nothing, and a reading has to lead by the share
     `margin`. `fact` says what it has shown. `misfits` counts the labels of the whole file that are
@@ -198,4 +200,4 @@ def weigh_label_signs(
 def unclear_order(readings: list[Chain], count: int) -> Evidence:
     """The doubt about labels that are not the kit's ids, where nothing shows what they are."""
     message = "The class numbers are not the devkit's, and nothing shows which order they follow."
-    return doubt("class-order-unclear", message, count, filter(None, readings))
+    return ambiguity("class-order-unclear", message, count, filter(None, readings))

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.model.catalogue import CATALOGUE
-from ilsvrc_core.model.findings import Candidate
+from ilsvrc_core.validation.catalogue import CATALOGUE
+from ilsvrc_core.validation.findings import Candidate
 
 Rows = TypeVar("Rows")
 
@@ -25,7 +25,7 @@ class Aspect(IntEnum):
     CORNER_ORDER = 5
     SHAPE = 6
     SCALE = 7
-    GUESS_ORDER = 8
+    LABEL_RANKING = 8
     MASK_SHAPE = 9
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, as_candidate
-from ilsvrc_core.model.findings import Finding
+from ilsvrc_core.validation.findings import Finding
 
 ENOUGH_TO_TELL_CHANCE = 30
 """With fewer independent rows, a weak model cannot be told from a random one."""
@@ -25,14 +25,14 @@ class Evidence:
 
     conventions: Chain = ()
     """Those that the evidence proves."""
-    doubts: tuple[Finding, ...] = ()
+    ambiguities: tuple[Finding, ...] = ()
     """What looks wrong, and no proven convention explains."""
     settled: frozenset[Aspect] = frozenset()
     """The aspects that are proven to be as `conventions` says, or else official."""
     verified: tuple[str, ...] = ()
     """What was tested and passed, once the conventions are undone."""
     unverified: tuple[str, ...] = ()
-    matches_truth: bool = False
+    agrees_with_gt: bool = False
     """So read, the rows agree with the truth far more often than chance would have it."""
     is_at_chance: bool = False
     """There are enough rows to tell, and they agree with the truth under no reading."""
@@ -40,38 +40,38 @@ class Evidence:
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(
             self.conventions + other.conventions,
-            self.doubts + other.doubts,
+            self.ambiguities + other.ambiguities,
             self.settled | other.settled,
             self.verified + other.verified,
             self.unverified + other.unverified,
-            self.matches_truth or other.matches_truth,
+            self.agrees_with_gt or other.agrees_with_gt,
             self.is_at_chance or other.is_at_chance,
         )
 
     @property
     def codes(self) -> set[str]:
         """Those of its conventions and doubts."""
-        return {each.code for each in self.conventions} | {each.code for each in self.doubts}
+        return {each.code for each in self.conventions} | {each.code for each in self.ambiguities}
 
     @property
     def errors(self) -> list[Finding]:
         """The doubts that forbid an upload."""
-        return [each for each in self.doubts if each.severity == "error"]
+        return [each for each in self.ambiguities if each.severity == "error"]
 
     def without(self, codes: Collection[str]) -> "Evidence":
         """The same evidence, less the conventions and doubts that have these codes."""
         return replace(
             self,
             conventions=tuple(each for each in self.conventions if each.code not in codes),
-            doubts=tuple(each for each in self.doubts if each.code not in codes),
+            ambiguities=tuple(each for each in self.ambiguities if each.code not in codes),
             settled=self.settled - {e.aspect for e in self.conventions if e.code in codes},
         )
 
 
-def doubt(code: str, message: str, count: int, readings: Iterable[Chain] = ()) -> Evidence:
+def ambiguity(code: str, message: str, count: int, readings: Iterable[Chain] = ()) -> Evidence:
     """Evidence that only says what is seen in `count` rows, and which readings might explain it."""
     candidates = tuple(dict.fromkeys(map(as_candidate, readings)))
-    return Evidence(doubts=(Finding(code, message, count, candidates=candidates),))
+    return Evidence(ambiguities=(Finding(code, message, count, candidates=candidates),))
 
 
 def at_chance(what: str, count: int) -> Evidence:
@@ -81,6 +81,6 @@ def at_chance(what: str, count: int) -> Evidence:
         "convention that is known."
     )
     unverified = ("the conventions: too little is right under any that is known",)
-    return doubt("chance-score", message, count) + Evidence(
+    return ambiguity("chance-score", message, count) + Evidence(
         unverified=unverified, is_at_chance=True
     )

@@ -21,7 +21,7 @@ def empty_stretches(covered: Flags) -> tuple[Ints, Ints]:
     return starts[order], ends[order]
 
 
-def stretch_surprise(covered: Flags, start: int, end: int) -> float:
+def stretch_minus_log_p(covered: Flags, start: int, end: int) -> float:
     """-log of the probability that so long a stretch is empty anywhere, by luck.
 
     The rate is that of the stretch's surroundings, since it may drift along the list.
@@ -63,7 +63,7 @@ def empty_period(covered: Flags, number: Ints, periods: tuple[int, ...] = PERIOD
             (is_batch, length**2),
         ):
             is_empty = residues[number % length]
-            surprise = -len(filled) * math.log1p(-is_empty.mean()) - math.log(ways)
-            if surprise > highest:
-                found, highest = Period(length, int(residues.sum()), is_empty), surprise
+            minus_log_p = -len(filled) * math.log1p(-is_empty.mean()) - math.log(ways)
+            if minus_log_p > highest:
+                found, highest = Period(length, int(residues.sum()), is_empty), minus_log_p
     return found

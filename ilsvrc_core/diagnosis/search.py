@@ -1,7 +1,8 @@
 """Settling how a file is to be read: by its own evidence, by --assume, and by --like.
 
-A task supplies `weigh`, its test of fit. A conversion is accepted only if the converted rows pass
-that same test, so a repair has to explain the file and not merely improve its score.
+A task supplies `infer_conventions`, its test of fit. A conversion is accepted only if the
+converted rows pass that same test, so a repair has to explain the file and not merely
+improve its score.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import (
     Aspect,
@@ -23,15 +25,17 @@ from ilsvrc_core.diagnosis.convention import (
     lacking_for,
 )
 from ilsvrc_core.diagnosis.evidence import Evidence
-from ilsvrc_core.metrics.boxes import Boxes
-from ilsvrc_core.model.findings import Candidate, Finding
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
+from ilsvrc_core.validation.findings import Candidate, Finding
 
-Weigh = Callable[[Any, Dataset], Evidence]
+InferConventions = Callable[[Any, Dataset], Evidence]
 
 # These stay warnings on a copy, and object only to a convention of the aspect that they are about.
-_WARNINGS_ABOUT = {"suspect-class-order": Aspect.LABEL, "first-guess-not-best": Aspect.GUESS_ORDER}
+_WARNINGS_ABOUT = {
+    "suspect-class-order": Aspect.LABEL,
+    "first-guess-not-best": Aspect.LABEL_RANKING,
+}
 
 
 class Sibling(NamedTuple):
@@ -40,7 +44,7 @@ class Sibling(NamedTuple):
     name: str
     conventions: Chain
     settled: frozenset[Aspect]
-    signs: Evidence
+    heuristics: Evidence
     """What its converted rows would show without truth. They are sound, so any doubt is false."""
 
 
@@ -57,7 +61,7 @@ class Diagnosis(Generic[Rows]):
     """For the code of each convention that the file's own evidence does not prove: who says so."""
     lacking: str = ""
     """What an exact conversion needs and does not have. `converted` is then approximate."""
-    objections: tuple[Finding, ...] = ()
+    disagreements: tuple[Finding, ...] = ()
     """Evidence that conflicts, or a conversion that does not explain the file."""
 
     @property
@@ -68,22 +72,22 @@ class Diagnosis(Generic[Rows]):
     @property
     def findings(self) -> list[Finding]:
         """All that is in doubt. The conventions themselves are reported apart."""
-        return [*self.objections, *self.evidence.doubts]
+        return [*self.disagreements, *self.evidence.ambiguities]
 
 
 def diagnose(
     written: Rows,
     dataset: Dataset,
     own: Evidence,
-    weigh: Weigh,
+    infer_conventions: InferConventions,
     families: Mapping[str, Family],
     assume: Sequence[str] = (),
     like: Sibling | None = None,
 ) -> Diagnosis[Rows]:
-    """Combine `own`, which `weigh` gave for the written rows, with what the user has stated."""
-    false_signs = like.signs.codes if like else set()
-    own = own.without(false_signs)
-    objections: list[Finding] = []
+    """Combine `own`, the evidence from the written rows, with what the user has stated."""
+    false_alarms = like.heuristics.codes if like else set()
+    own = own.without(false_alarms)
+    disagreements: list[Finding] = []
 
     def contradicted(stated: Chain) -> list[Convention]:
         return [each for each in stated if _contradicts(own, each, written, dataset)]
@@ -97,9 +101,9 @@ def diagnose(
         sources |= {each.code: "That is assumed, as you asked." for each in assumed}
         converted = convert_all(written, chain, dataset)
         if lacking := lacking_for(written, chain, dataset):
-            rest = replace(own, conventions=(), doubts=(), verified=())
+            rest = replace(own, conventions=(), ambiguities=(), verified=())
             return Diagnosis(converted, rest, chain, sources, lacking)
-        after = weigh(converted, dataset).without(false_signs)
+        after = infer_conventions(converted, dataset).without(false_alarms)
         is_picked = all(each in assumed or each.is_optional for each in chain)
         return Diagnosis(
             converted, after, chain, sources, "", _unexplained(chain, after, is_picked=is_picked)
@@ -107,7 +111,7 @@ def diagnose(
 
     assumed = _resolved(assume, families, own)
     if refuted := contradicted(assumed):
-        objections += [_refutation(each, own) for each in refuted]
+        disagreements += [_refutation(each, own) for each in refuted]
         assumed = tuple(each for each in assumed if each not in refuted)
     diagnosis = None
     if like:
@@ -120,24 +124,26 @@ def diagnose(
         if not differing and not contradicted(carried):
             diagnosis = attempt(assumed, carried)
         if diagnosis is None or _looks_different(diagnosis, like):
-            objections.append(_conflict(like, carried, own))
+            disagreements.append(_conflict(like, carried, own))
             diagnosis = None
     diagnosis = diagnosis or attempt(assumed, ())
-    return replace(diagnosis, objections=(*objections, *diagnosis.objections))
+    return replace(diagnosis, disagreements=(*disagreements, *diagnosis.disagreements))
 
 
 def _looks_different(diagnosis: Diagnosis[Rows], like: Sibling) -> bool:
     """Whether rows that were converted like their sibling still show signs that it does not."""
     after = diagnosis.evidence
     is_rescaled = any(each.aspect is Aspect.SCALE for each in diagnosis.conventions)
-    misses_the_edges = Aspect.SCALE in like.signs.settled - after.settled and not diagnosis.lacking
+    misses_the_edges = (
+        Aspect.SCALE in like.heuristics.settled - after.settled and not diagnosis.lacking
+    )
     is_in_doubt = bool(after.conventions) or any(each.candidates for each in after.errors)
     return is_in_doubt or (is_rescaled and misses_the_edges)
 
 
 def _resolved(names: Iterable[str], families: Mapping[str, Family], own: Evidence) -> Chain:
     """The conventions that these names state. A bare code takes the parameter that was fitted."""
-    suggested = [name for e in own.doubts for each in e.candidates for name in each.assume]
+    suggested = [name for e in own.ambiguities for each in e.candidates for name in each.assume]
     chain: dict[Aspect, Convention] = {}
     for name in names:
         code, _, value = (part.strip() for part in name.partition("="))
@@ -186,7 +192,7 @@ def _are_alike(first: Any, second: Any) -> bool:
 
 
 def _refutation(assumed: Convention, own: Evidence) -> Finding:
-    witness = "The truth refutes" if own.matches_truth else "The file's own values refute"
+    witness = "The truth refutes" if own.agrees_with_gt else "The file's own values refute"
     instead = [each.statement for each in own.conventions if each.aspect is assumed.aspect]
     shown = instead[0] if instead else "In this respect the file is right as it is."
     return Finding("assumption-refuted", f"{witness} the assumption {assumed.name}. {shown}")
@@ -209,12 +215,12 @@ def _unexplained(chain: Chain, after: Evidence, *, is_picked: bool) -> tuple[Fin
     aspects = {each.aspect for each in chain}
     after = after.without({code for code, about in _WARNINGS_ABOUT.items() if about not in aspects})
     if Aspect.IMAGE in aspects and (
-        collapse := [e for e in after.doubts if e.code == "accuracy-collapse"]
+        collapse := [e for e in after.ambiguities if e.code == "accuracy-collapse"]
     ):
         # An order that restores only some of the lines is wrong, whoever has picked it.
         return (Finding("unexplained", f"That order fits only a part. {collapse[0].message}"),)
     further = tuple(e for e in after.conventions if not e.is_optional or e.aspect in aspects)
-    if after.errors or not (further or (after.doubts and not is_picked)):
+    if after.errors or not (further or (after.ambiguities and not is_picked)):
         return ()
     ours = as_candidate(chain)
     if further:
@@ -222,10 +228,10 @@ def _unexplained(chain: Chain, after: Evidence, *, is_picked: bool) -> tuple[Fin
         is_free = aspects.isdisjoint(each.aspect for each in further)
         candidates = [as_candidate(chain + further)] if is_free else []
     else:
-        seen = " ".join(each.message for each in after.doubts)
+        seen = " ".join(each.message for each in after.ambiguities)
         candidates = [ours] + [
             Candidate(ours.assume + other.assume, f"{ours.meaning} {other.meaning}")
-            for each in after.doubts
+            for each in after.ambiguities
             for other in each.candidates
         ]
     message = f"Converted, the file still does not look right. {seen}"

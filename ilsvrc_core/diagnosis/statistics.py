@@ -43,7 +43,7 @@ def highest(values: Array, most: int) -> Ints:
     return np.sort(shuffled[np.argpartition(-values[shuffled], most)[:most]])
 
 
-def surprise(successes: float, trials: float, rate: float) -> float:
+def minus_log_p(successes: float, trials: float, rate: float) -> float:
     """A lower bound on -log of the probability of so many successes at that rate (Chernoff)."""
     rate = max(rate, 1e-9)
     if successes <= rate * trials:
@@ -57,7 +57,7 @@ def surprise(successes: float, trials: float, rate: float) -> float:
 def sign_test(gains: Floats, least: float = 0.0) -> float:
     """The surprise of so many more gains than losses, counting those larger than `least`."""
     wins, losses = np.count_nonzero(gains > least), np.count_nonzero(gains < -least)
-    return surprise(int(wins), int(wins + losses), 0.5)
+    return minus_log_p(int(wins), int(wins + losses), 0.5)
 
 
 def standard_score(gains: Floats, group: Ints) -> float:
@@ -120,7 +120,7 @@ def find_change(is_faulty: Flags) -> Stretch | None:
         return None
     # Either part may be the short one.
     overall = share(is_faulty)
-    luck = surprise(is_faulty[start:end].sum(), end - start, overall)
-    luck += surprise((~rest).sum(), len(rest), 1 - overall)
+    luck = minus_log_p(is_faulty[start:end].sum(), end - start, overall)
+    luck += minus_log_p((~rest).sum(), len(rest), 1 - overall)
     is_real = luck >= CONVINCING + 2 * math.log(len(is_faulty))
     return Stretch(start, end, inside, elsewhere) if is_real else None

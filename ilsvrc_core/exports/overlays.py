@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.drawing.display_list import build_display_list
+from ilsvrc_core.drawing.notice import Notice
+from ilsvrc_core.drawing.palette import BLANK
+from ilsvrc_core.drawing.scene import Layer, Scene
+from ilsvrc_core.drawing.shapes import Rect
+from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
 from ilsvrc_core.exports.pillow_shapes import PillowBackend
-from ilsvrc_core.model.display_list import build_display_list
-from ilsvrc_core.model.notice import Notice
-from ilsvrc_core.model.palette import BLANK
-from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.scene import Layer, Scene
-from ilsvrc_core.model.shapes import Rect
-from ilsvrc_core.model.view import MaskView, Transform, View, ViewOptions
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.errors import InspectorError
 
@@ -22,7 +22,7 @@ from ilsvrc_core.support.errors import InspectorError
 class Overlay(NamedTuple):
     """A picture with a scene drawn on it."""
 
-    picture: Image.Image
+    image_data: Image.Image
     scene: Scene
     warning: str
     """Why the picture cannot be taken at face value, if so. It is written on the picture too."""
@@ -41,27 +41,29 @@ def draw_overlay(
     `focus` is the `mark_id` of the mark to stress, and `longest_side` is in pixels. `above` are
     more layers.
     """
-    scene, picture = result.scene(image, min_confidence), None
+    scene, image_data = result.scene(image, min_confidence), None
     with suppress(InspectorError):
-        picture = result.dataset.pictures.read(image)
-    size = scene.drawn_size(picture)
+        image_data = result.dataset.image_files.read(image)
+    size = scene.drawn_size(image_data)
     width, height = (max(round(side * longest_side / max(size)), 4) for side in size)
-    is_missing = picture is None
-    warning = "The picture is missing or damaged." if is_missing else scene.shape_warning(picture)
-    drawn, whole = _backdrop(picture, (width, height)), Rect(0, 0, width, height)
+    is_missing = image_data is None
+    warning = (
+        "The picture is missing or damaged." if is_missing else scene.shape_warning(image_data)
+    )
+    drawn, whole = _backdrop(image_data, (width, height)), Rect(0, 0, width, height)
     backend = PillowBackend(drawn)
     options = ViewOptions(
         masks=MaskView.ERRORS, opacity=0.75, outlines=False, selected=focus, is_export=True
     )
-    view = View(Transform(scene.frame_size(picture), whole, whole), options, backend.text_width)
+    view = View(Transform(scene.frame_size(image_data), whole, whole), options, backend.text_width)
     backend.draw(build_display_list(scene.with_layers(above), view, Notice(warning)))
     return Overlay(drawn, scene, warning)
 
 
-def _backdrop(picture: Array | None, size: tuple[int, int]) -> Image.Image:
-    if picture is None:
+def _backdrop(image_data: Array | None, size: tuple[int, int]) -> Image.Image:
+    if image_data is None:
         return Image.new("RGB", size, BLANK)
-    sharp = size[0] > 3 * picture.shape[1]
-    return Image.fromarray(picture).resize(
+    sharp = size[0] > 3 * image_data.shape[1]
+    return Image.fromarray(image_data).resize(
         size, Image.Resampling.NEAREST if sharp else Image.Resampling.LANCZOS
     )

@@ -7,8 +7,8 @@ from typing import assert_never
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ilsvrc_core.model.palette import faded
-from ilsvrc_core.model.shapes import (
+from ilsvrc_core.drawing.palette import faded
+from ilsvrc_core.drawing.shapes import (
     DASH,
     DASH_GAP,
     Disc,

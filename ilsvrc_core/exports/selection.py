@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.analysis.outcome_table import CLASS, IMAGE, OutcomeTable
+from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.exports.tables import CSV_LINE_END, csv_field, csv_line
-from ilsvrc_core.formats.fields import as_arrow, texts_as_arrow
-from ilsvrc_core.formats.lines import (
+from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
+from ilsvrc_core.files.lines import (
     blocks_of_lines,
     joined_fields,
     numbers_as_text,
     opened_for_text,
 )
-from ilsvrc_core.model.ledger import CLASS, IMAGE, Ledger
-from ilsvrc_core.model.result import Result
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import check_target, whole_file
@@ -23,50 +23,49 @@ from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 
 
-def save_items_csv(result: Result, ledger: Ledger, items: Ints, path: Path) -> None:
+def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, path: Path) -> None:
     """Write a CSV file with a row for each of `items`, which are rows of the ledger."""
     images = result.dataset.images
-    facets = {name: facet for name, facet in ledger.facets.items() if name != IMAGE}
+    facets = {name: facet for name, facet in outcome_table.facets.items() if name != IMAGE}
     counts = {
         name: each
-        for name, each in (("line", ledger.line), ("pixels", ledger.pixels))
+        for name, each in (("line", outcome_table.line), ("pixels", outcome_table.pixels))
         if each is not None
     }
-    corners = ["xmin", "ymin", "xmax", "ymax"] if ledger.has_boxes(items) else []
+    corners = ["xmin", "ymin", "xmax", "ymax"] if outcome_table.has_boxes(items) else []
     image_keys = texts_as_arrow(map(csv_field, images.keys))
     values = {name: texts_as_arrow(map(csv_field, each.values)) for name, each in facets.items()}
 
     def lines_of(part: slice) -> Any:
         own = items[part]
-        image = ledger.image[own]
+        image = outcome_table.image[own]
         fields = [image_keys.take(as_arrow(image)), numbers_as_text(images.indices[image])]
         for name, facet in facets.items():
             codes = facet.codes[own]
             fields.append(values[name].take(as_arrow(codes, codes == NONE)))
-        measures = [each[own] for each in ledger.measures.values()]
+        measures = [each[own] for each in outcome_table.measures.values()]
         fields += [numbers_as_text(each, np.isnan(each)) for each in measures]
         fields += [numbers_as_text(each[own], each[own] == 0) for each in counts.values()]
         if corners:
-            fields += [numbers_as_text(side, np.isnan(side)) for side in ledger.boxes(own).T]
+            fields += [numbers_as_text(side, np.isnan(side)) for side in outcome_table.boxes(own).T]
         return joined_fields(*fields, by=",")
 
     with whole_file(path) as draft, opened_for_text(draft) as add:
-        add(csv_line(["image", "index", *facets, *ledger.measures, *counts, *corners]))
+        add(csv_line(["image", "index", *facets, *outcome_table.measures, *counts, *corners]))
         for text in blocks_of_lines(lines_of, len(items), CSV_LINE_END, f"Writing {path.name}"):
             add(text)
         add(when(len(items), CSV_LINE_END))
 
 
-def save_items_pictures(
-    result: Result, ledger: Ledger, items: Ints, folder: Path, *, force: bool = False
+def save_items_images(
+    result: Result, outcome_table: OutcomeTable, items: Ints, folder: Path, *, force: bool = False
 ) -> None:
     """Save a JPEG of each item's image, drawn under the ledger's confidence cut."""
     from ilsvrc_core.exports.overlays import draw_overlay
 
     def name(place: int, item: int) -> str:
-        stem = (
-            f"{result.dataset.images.keys[ledger.image[item]]}-{ledger.facets[CLASS].value(item)}"
-        )
+        image_name = result.dataset.images.keys[outcome_table.image[item]]
+        stem = f"{image_name}-{outcome_table.facets[CLASS].value(item)}"
         return f"{place + 1:05d}-" + re.sub(r"[^\w-]+", "_", stem)[:120] + ".jpg"
 
     paths = [folder / name(place, item) for place, item in enumerate(items)]
@@ -80,9 +79,9 @@ def save_items_pictures(
         report("Drawing pictures", done / len(items))
         overlay = draw_overlay(
             result,
-            int(ledger.image[item]),
-            int(ledger.mark_id[item]),
-            min_confidence=ledger.min_confidence,
+            int(outcome_table.image[item]),
+            int(outcome_table.mark_id[item]),
+            min_confidence=outcome_table.min_confidence,
         )
         with whole_file(path) as draft:
-            overlay.picture.save(draft, quality=90)
+            overlay.image_data.save(draft, quality=90)

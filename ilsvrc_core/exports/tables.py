@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from ilsvrc_core.model.sheet import Sheet, is_gap
+from ilsvrc_core.analysis.table import Table, is_gap
 
 CSV_LINE_END = "\r\n"
 
@@ -34,17 +34,17 @@ def csv_line(values: Iterable[Any]) -> str:
     return ",".join(map(csv_field, values)) + CSV_LINE_END
 
 
-def as_csv(sheet: Sheet) -> str:
+def as_csv(table: Table) -> str:
     """The sheet under its columns' titles, with numbers unrounded."""
-    return "".join(map(csv_line, [[column.title for column in sheet.columns], *sheet.rows]))
+    return "".join(map(csv_line, [[column.title for column in table.columns], *table.rows]))
 
 
-def _cells(sheet: Sheet, escape: Callable[[str], str]) -> list[list[str]]:
-    rows = [[column.title for column in sheet.columns], *map(sheet.texts, range(len(sheet.rows)))]
+def _cells(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
+    rows = [[column.title for column in table.columns], *map(table.texts, range(len(table.rows)))]
     return [[escape(" ".join(text.split())) for text in row] for row in rows]
 
 
-def as_markdown(sheet: Sheet) -> str:
+def as_markdown(table: Table) -> str:
     """The sheet as a GitHub table, with numbers as they are shown."""
 
     def escape(text: str) -> str:
@@ -55,17 +55,17 @@ def as_markdown(sheet: Sheet) -> str:
             .replace(">", "&gt;")
         )
 
-    header, *rows = _cells(sheet, escape)
-    rule = ["---:" if column.pattern else "---" for column in sheet.columns]
+    header, *rows = _cells(table, escape)
+    rule = ["---:" if column.pattern else "---" for column in table.columns]
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
-def as_latex(sheet: Sheet) -> str:
+def as_latex(table: Table) -> str:
     """The sheet as a `tabular` environment, with numbers as they are shown."""
     header, *rows = (
-        " & ".join(row) + r" \\" for row in _cells(sheet, lambda text: text.translate(_LATEX))
+        " & ".join(row) + r" \\" for row in _cells(table, lambda text: text.translate(_LATEX))
     )
-    alignment = "".join("r" if column.pattern else "l" for column in sheet.columns)
+    alignment = "".join("r" if column.pattern else "l" for column in table.columns)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
     return "\n".join([*lines, r"\end{tabular}", ""])
 
@@ -75,7 +75,7 @@ class TableFormat(NamedTuple):
 
     title: str
     suffix: str
-    render: Callable[[Sheet], str]
+    render: Callable[[Table], str]
 
 
 TABLE_FORMATS = {

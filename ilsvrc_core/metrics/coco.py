@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.metrics.matching import GreedyMatcher
 from ilsvrc_core.metrics.overlap import box_overlap
 from ilsvrc_core.metrics.pairing import Overlap, Pairing, Pairs, pair_keys
@@ -57,7 +57,7 @@ class Shapes(NamedTuple):
     overlap: Overlap
     area: Floats
     """(detections,), in square pixels."""
-    true_area: Floats
+    gt_area: Floats
     """(truths,), in square pixels."""
     crowd: Flags | None = None
     """(truths,): those that need not be found, and that excuse any number of detections."""
@@ -72,14 +72,14 @@ class CocoScores(NamedTuple):
 
 
 def coco_metrics(
-    detections: Detections, truth: TrueBoxes, class_count: int, shapes: Shapes | None = None
+    detections: Detections, gt: TrueBoxes, class_count: int, shapes: Shapes | None = None
 ) -> dict[str, float]:
     """COCO's figures. Without `shapes`, of the rows' own boxes, whose corners are inclusive."""
     if shapes is None:
         with np.errstate(all="ignore"):
-            areas = detections.boxes.area, truth.boxes.area
-        shapes = Shapes(box_overlap(detections.boxes, truth.boxes), *areas)
-    return CocoMatching(detections, truth, class_count, shapes).scores().metrics
+            areas = detections.boxes.area, gt.boxes.area
+        shapes = Shapes(box_overlap(detections.boxes, gt.boxes), *areas)
+    return CocoMatching(detections, gt, class_count, shapes).scores().metrics
 
 
 class CocoMatching:
@@ -89,10 +89,10 @@ class CocoMatching:
     """
 
     def __init__(
-        self, detections: Detections, truth: TrueBoxes, class_count: int, shapes: Shapes
+        self, detections: Detections, gt: TrueBoxes, class_count: int, shapes: Shapes
     ) -> None:
-        self._truth, self._shapes = truth, shapes
-        self._crowd = np.zeros(len(truth), bool) if shapes.crowd is None else shapes.crowd
+        self._gt, self._shapes = gt, shapes
+        self._crowd = np.zeros(len(gt), bool) if shapes.crowd is None else shapes.crowd
         ranking = _ranked_within_limit(detections, class_count)
         self.rows: Ints = np.concatenate([rows for rows, _ in ranking])
         """The rows that count, by class and then by falling confidence."""
@@ -101,8 +101,8 @@ class CocoMatching:
         self._pairs = self._without_hopeless(self._paired(detections, class_count))
 
     def _paired(self, detections: Detections, class_count: int) -> Pairs:
-        truth_keys = pair_keys(self._truth.image, self._truth.label, class_count)
-        pairing = Pairing(truth_keys, self._shapes.overlap, COCO_THRESHOLDS[0])
+        gt_keys = pair_keys(self._gt.image, self._gt.label, class_count)
+        pairing = Pairing(gt_keys, self._shapes.overlap, COCO_THRESHOLDS[0])
         rank = np.full(len(detections), NONE, np.int32)
         rank[self.rows] = np.arange(len(self.rows), dtype=np.int32)
 
@@ -124,19 +124,17 @@ class CocoMatching:
         the same thresholds.
         """
         reached = np.searchsorted(COCO_THRESHOLDS, pairs.overlap, "right")
-        by_truth = stable_order(pairs.truth)
+        by_gt = stable_order(pairs.gt)
         # The offset lets one running maximum start afresh with each truth.
-        offset = pairs.truth[by_truth] * (len(COCO_THRESHOLDS) + 1)
-        surely_taken = np.maximum.accumulate(
-            offset + (reached * is_alone(pairs.prediction))[by_truth]
-        )
+        offset = pairs.gt[by_gt] * (len(COCO_THRESHOLDS) + 1)
+        surely_taken = np.maximum.accumulate(offset + (reached * is_alone(pairs.prediction))[by_gt])
         is_hopeless = np.zeros(len(pairs), bool)
-        is_hopeless[by_truth[1:]] = (offset + reached[by_truth])[1:] <= surely_taken[:-1]
-        return pairs.where(~is_hopeless | self._crowd[pairs.truth])
+        is_hopeless[by_gt[1:]] = (offset + reached[by_gt])[1:] <= surely_taken[:-1]
+        return pairs.where(~is_hopeless | self._crowd[pairs.gt])
 
     def ignored(self, size: str = "all") -> Flags:
         """(truths,): the crowds, and those of another size."""
-        return self._crowd | ~_has_size(self._shapes.true_area, size)
+        return self._crowd | ~_has_size(self._shapes.gt_area, size)
 
     def counts_if_unmatched(self, size: str = "all") -> Flags:
         """(ranks,): a detection that matches nothing is false only if it has the size."""
@@ -147,27 +145,27 @@ class CocoMatching:
         close = self._pairs.where(self._pairs.overlap >= threshold)
 
         def claim(pairs: Pairs, flags: Flags | None) -> Pairs:
-            count = len(self._truth)
+            count = len(self._gt)
             return GreedyMatcher(count, ties="last", ignored=flags, crowd=self._crowd).claim(pairs)
 
         # What is ignored matters only around detections that have a choice.
-        is_contested = np.zeros(len(self._truth), bool)
-        is_contested[close.truth[~is_alone(close.prediction)]] = True
-        plain = claim(close.where(~is_contested[close.truth]), None)
-        contested = close.where(is_contested[close.truth])
+        is_contested = np.zeros(len(self._gt), bool)
+        is_contested[close.gt[~is_alone(close.prediction)]] = True
+        plain = claim(close.where(~is_contested[close.gt]), None)
+        contested = close.where(is_contested[close.gt])
         joined = (Pairs.joined(iter([plain, claim(contested, each)])) for each in ignored)
         return [each.take(np.argsort(each.prediction, kind="stable")) for each in joined]
 
     def scores(self, uncredited: Flags | None = None) -> CocoScores:
         """The figures. A match to one of the `uncredited` truths is counted as no match."""
-        sizes = list(thread_map(lambda size: _SizeRange(self, size, self._truth.label), _AREAS))
+        sizes = list(thread_map(lambda size: _SizeRange(self, size, self._gt.label), _AREAS))
 
         def at_threshold(step: int) -> list[tuple[Floats, Floats]]:
             report(_STAGE, step / len(COCO_THRESHOLDS))
             matches = self.matches(COCO_THRESHOLDS[step], [size.ignored for size in sizes])
             if uncredited is not None:
                 matches = [
-                    each.where((size.ignored | ~uncredited)[each.truth])
+                    each.where((size.ignored | ~uncredited)[each.gt])
                     for each, size in zip(matches, sizes, strict=True)
                 ]
             return [
@@ -195,19 +193,19 @@ def _has_size(area: Floats, size: str) -> Flags:
 class _SizeRange:
     """What scoring one range of sizes needs at every threshold."""
 
-    def __init__(self, matching: CocoMatching, size: str, true_label: Ints) -> None:
+    def __init__(self, matching: CocoMatching, size: str, gt_label: Ints) -> None:
         self._class_starts = matching.class_starts
         self.ignored = matching.ignored(size)
         self._has_size = matching.counts_if_unmatched(size)
         self._of_size_before = np.zeros(len(self._has_size) + 1, np.int32)
         np.cumsum(self._has_size.astype(np.int32), dtype=np.int32, out=self._of_size_before[1:])
         class_count = len(self._class_starts) - 1
-        self._positives = np.bincount(true_label[~self.ignored], minlength=class_count)
+        self._positives = np.bincount(gt_label[~self.ignored], minlength=class_count)
         self._reaching_hit = np.array([hits_that_reach(RECALLS, each) for each in self._positives])
 
     def scores(self, matches: Pairs, place_in_image: Ints) -> tuple[Floats, Floats]:
         """AP, (classes,), and recall under each limit, (limits, classes)."""
-        is_hit = ~self.ignored[matches.truth]
+        is_hit = ~self.ignored[matches.gt]
         hits = matches.prediction[is_hit]
         first_hit = np.searchsorted(hits, self._class_starts)
         found = np.diff(first_hit)

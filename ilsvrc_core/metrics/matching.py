@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.metrics.overlap import box_overlap
 from ilsvrc_core.metrics.pairing import Overlap, Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.precision import ranked_rows
@@ -19,7 +19,7 @@ _CANDIDATES_AT_ONCE = 1 << 15
 
 
 class GreedyMatcher:
-    """One greedy matching against `truth_count` truths. It remembers which of them are taken.
+    """One greedy matching against `gt_count` truths. It remembers which of them are taken.
 
     A prediction claims the free truth that it overlaps most. The options are where rules differ:
 
@@ -31,14 +31,14 @@ class GreedyMatcher:
 
     def __init__(
         self,
-        truth_count: int,
+        gt_count: int,
         *,
         ties: Literal["first", "last"] = "first",
         ignored: Flags | None = None,
         crowd: Flags | None = None,
     ) -> None:
         self._ties, self._ignored, self._crowd = ties, ignored, crowd
-        self._taken = np.zeros(truth_count, bool)
+        self._taken = np.zeros(gt_count, bool)
 
     def match(
         self,
@@ -61,28 +61,28 @@ class GreedyMatcher:
         their truths may be taken yet.
         """
         undecided = self._in_order_of_preference(pairs)
-        prediction, truth = pairs.prediction, pairs.truth[undecided]
+        prediction, gt = pairs.prediction, pairs.gt[undecided]
         is_match = np.zeros(len(pairs), bool)
         first_to_want = np.empty(len(self._taken), np.intp)
         # Instead of one prediction at a time, a round settles all those whose first choice no
         # earlier prediction can still want.
         while len(undecided):
             position = np.arange(len(undecided))
-            first_to_want[truth] = len(undecided)
-            np.minimum.at(first_to_want, truth, position)
+            first_to_want[gt] = len(undecided)
+            np.minimum.at(first_to_want, gt, position)
             is_first_choice = first_of_runs(prediction)
-            is_settled = is_first_choice & (first_to_want[truth] == position)
+            is_settled = is_first_choice & (first_to_want[gt] == position)
             if self._crowd is None:
-                self._taken[truth[is_settled]] = True
+                self._taken[gt[is_settled]] = True
             else:
-                is_crowd = self._crowd[truth]
-                self._taken[truth[is_settled & ~is_crowd]] = True
+                is_crowd = self._crowd[gt]
+                self._taken[gt[is_settled & ~is_crowd]] = True
                 is_settled |= is_first_choice & is_crowd
             is_match[undecided[is_settled]] = True
             which_prediction = np.cumsum(is_first_choice) - 1
             has_matched = is_settled[is_first_choice][which_prediction]
-            left = np.flatnonzero(~has_matched & ~self._taken[truth])
-            undecided, prediction, truth = undecided[left], prediction[left], truth[left]
+            left = np.flatnonzero(~has_matched & ~self._taken[gt])
+            undecided, prediction, gt = undecided[left], prediction[left], gt[left]
         return pairs.where(is_match)
 
     def _in_order_of_preference(self, pairs: Pairs) -> Ints:
@@ -96,7 +96,7 @@ class GreedyMatcher:
         choices = with_choice[::direction]
         criteria: list[Array] = [-pairs.overlap[choices]]
         if self._ignored is not None:
-            criteria.append(self._ignored[pairs.truth[choices]])
+            criteria.append(self._ignored[pairs.gt[choices]])
         # The last criterion of `lexsort` weighs most.
         order[with_choice] = choices[np.lexsort([*criteria, rank[::direction]])]
         return order
@@ -104,7 +104,7 @@ class GreedyMatcher:
 
 def match_detections(
     detections: Detections,
-    truth: TrueBoxes,
+    gt: TrueBoxes,
     threshold: Floats,
     class_count: int,
     overlap: Overlap | None = None,
@@ -114,36 +114,36 @@ def match_detections(
     This is ILSVRC's rule. `threshold` is (true boxes,): the least overlap that each accepts.
     `overlap` is the boxes' IoU, unless another measure is given.
     """
-    claimed = np.full(len(detections), NONE, np.int32)
-    if not len(detections) or not len(truth):
-        return claimed
-    truth_keys = pair_keys(truth.image, truth.label, class_count)
-    pairing = Pairing(truth_keys, overlap or box_overlap(detections.boxes, truth.boxes), threshold)
-    image_count = max(detections.image.max(), truth.image.max()) + 1
-    has_truth = np.zeros(image_count * class_count, bool)
-    has_truth[truth_keys] = True
+    matched_gt = np.full(len(detections), NONE, np.int32)
+    if not len(detections) or not len(gt):
+        return matched_gt
+    gt_keys = pair_keys(gt.image, gt.label, class_count)
+    pairing = Pairing(gt_keys, overlap or box_overlap(detections.boxes, gt.boxes), threshold)
+    image_count = max(detections.image.max(), gt.image.max()) + 1
+    has_gt = np.zeros(image_count * class_count, bool)
+    has_gt[gt_keys] = True
 
     def keys_of(rows: Ints | slice) -> Ints:
         return pair_keys(detections.image[rows], detections.label[rows], class_count)
 
-    def rows_with_truth(start: int) -> Ints:
+    def rows_with_gt(start: int) -> Ints:
         report(_STAGE, 0)
-        return np.flatnonzero(has_truth.take(keys_of(slice(start, start + _ROWS_AT_ONCE)))) + start
+        return np.flatnonzero(has_gt.take(keys_of(slice(start, start + _ROWS_AT_ONCE)))) + start
 
     # Most rows of a large file have no true box of their class, so only the rest are sorted.
     starts = range(0, len(detections), _ROWS_AT_ONCE)
-    candidates = np.concatenate(list(thread_map(rows_with_truth, starts)))
-    parts = _split_by_key(candidates, keys_of(candidates), len(has_truth))
+    candidates = np.concatenate(list(thread_map(rows_with_gt, starts)))
+    parts = _split_by_key(candidates, keys_of(candidates), len(has_gt))
 
     def match_part(number: int) -> None:
         rows = ranked_rows(parts[number], detections.confidence, detections.image)
-        matches = GreedyMatcher(len(truth)).match(
+        matches = GreedyMatcher(len(gt)).match(
             pairing, keys_of(rows), rows, lambda _: report(_STAGE, number / len(parts))
         )
-        claimed[matches.prediction] = matches.truth
+        matched_gt[matches.prediction] = matches.gt
 
     list(thread_map(match_part, range(len(parts))))
-    return claimed
+    return matched_gt
 
 
 def _split_by_key(rows: Ints, keys: Ints, key_count: int) -> list[Ints]:

@@ -13,8 +13,8 @@ from operator import itemgetter
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, box_overlap
+from ilsvrc_core.data.objects import Detections, TrueBoxes
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU, box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.tracks import number_tracks
 from ilsvrc_core.support.arrays import (
@@ -43,29 +43,29 @@ class _FramePairs(Columns):
 
     box: Ints
     detection: Ints
-    true_track: Ints
+    gt_track: Ints
     track: Ints
     overlap: Floats
 
 
 def clear_mot(
-    detections: Detections, truth: TrueBoxes, snippet_of: Ints, class_count: int
+    detections: Detections, gt: TrueBoxes, video_of: Ints, class_count: int
 ) -> dict[str, float]:
     """MOTA, MOTP as the mean IoU of the matches, IDF1, and the counts behind them.
 
-    `snippet_of` is (images,): each frame's snippet.
+    `video_of` is (images,): each frame's snippet.
     """
-    true_track, track = number_tracks(truth, snippet_of), number_tracks(detections, snippet_of)
-    pairs = _close_pairs(detections, truth, track, true_track, class_count)
-    matches = _all_matches(pairs, snippet_of)
-    misses, false_positives = len(truth) - len(matches), len(detections) - len(matches)
+    gt_track, track = number_tracks(gt, video_of), number_tracks(detections, video_of)
+    pairs = _close_pairs(detections, gt, track, gt_track, class_count)
+    matches = _all_matches(pairs, video_of)
+    misses, false_positives = len(gt) - len(matches), len(detections) - len(matches)
     switches = int(_is_switch(matches).sum())
-    true_length = np.bincount(true_track)
-    tracked = np.bincount(matches.true_track, minlength=len(true_length)) / true_length
+    gt_length = np.bincount(gt_track)
+    tracked = np.bincount(matches.gt_track, minlength=len(gt_length)) / gt_length
     return {
-        "mota": 1 - float(ratio(misses + false_positives + switches, len(truth))),
+        "mota": 1 - float(ratio(misses + false_positives + switches, len(gt))),
         "motp": float(ratio(matches.overlap.sum(), len(matches))),
-        "idf1": float(ratio(2 * _identity_matches(pairs), len(truth) + len(detections))),
+        "idf1": float(ratio(2 * _identity_matches(pairs), len(gt) + len(detections))),
         "false_positives": false_positives,
         "misses": misses,
         "switches": switches,
@@ -76,51 +76,51 @@ def clear_mot(
 
 
 def average_mot(
-    detections: Detections, truth: TrueBoxes, snippet_of: Ints, class_count: int
+    detections: Detections, gt: TrueBoxes, video_of: Ints, class_count: int
 ) -> dict[str, float]:
     """AMOTA and AMOTP by the rule of nuScenes' devkit, with 1 - IoU as the distance.
 
     Each is a mean over 40 recall levels within a class, and then over the classes that have a true
-    box; without any it is NaN. `snippet_of` is (images,): each frame's snippet.
+    box; without any it is NaN. `video_of` is (images,): each frame's snippet.
     """
-    if not len(truth):
+    if not len(gt):
         return {"amota": float("nan"), "amotp": float("nan")}
     by_class = [
         _average_over_recall(
             detections.where(detections.label == label),
-            truth.where(truth.label == label),
-            snippet_of,
+            gt.where(gt.label == label),
+            video_of,
             class_count,
         )
-        for label in np.unique(truth.label)
+        for label in np.unique(gt.label)
     ]
     amota, amotp = np.mean(by_class, axis=0).tolist()
     return {"amota": amota, "amotp": amotp}
 
 
 def _average_over_recall(
-    detections: Detections, truth: TrueBoxes, snippet_of: Ints, class_count: int
+    detections: Detections, gt: TrueBoxes, video_of: Ints, class_count: int
 ) -> tuple[float, float]:
     """One class's AMOTA and AMOTP. A level that is never reached counts 0 and 1, the worst.
 
     Each recall level sets a threshold on the tracks' mean confidence, and the tracks at or above
     it are matched afresh. As in nuScenes, a match that switches identity is no true positive.
     """
-    true_track, track = number_tracks(truth, snippet_of), number_tracks(detections, snippet_of)
-    pairs = _close_pairs(detections, truth, track, true_track, class_count)
+    gt_track, track = number_tracks(gt, video_of), number_tracks(detections, video_of)
+    pairs = _close_pairs(detections, gt, track, gt_track, class_count)
     if not len(pairs):
         return 0.0, 1.0
     confidence = _track_means(detections.confidence, track)
-    matches = _all_matches(pairs, snippet_of)
-    thresholds = _recall_thresholds(confidence[matches.track[~_is_switch(matches)]], len(truth))
+    matches = _all_matches(pairs, video_of)
+    thresholds = _recall_thresholds(confidence[matches.track[~_is_switch(matches)]], len(gt))
 
     totals = np.zeros((len(thresholds), 3))
-    for snippet in _by_snippet(pairs, snippet_of):
-        pair_confidence = confidence[snippet.track]
+    for video in _by_video(pairs, video_of):
+        pair_confidence = confidence[video.track]
         dropped = np.searchsorted(np.sort(pair_confidence), thresholds)
         # Most levels keep the same tracks of a snippet as the level before.
-        for level in np.flatnonzero(first_of_runs(dropped) & (dropped < len(snippet))):
-            kept = snippet.take(np.flatnonzero(pair_confidence >= thresholds[level]))
+        for level in np.flatnonzero(first_of_runs(dropped) & (dropped < len(video))):
+            kept = video.take(np.flatnonzero(pair_confidence >= thresholds[level]))
             matches = kept.where(_matched(kept))
             counts = len(matches), _is_switch(matches).sum(), matches.overlap.sum()
             totals[dropped == dropped[level]] += counts
@@ -134,10 +134,10 @@ def _average_over_recall(
     return np.nansum(motar) / levels, 1 - np.nansum(ratio(overlap, matched)) / levels
 
 
-def _recall_thresholds(true_positive_confidence: Floats, true_count: int) -> Floats:
+def _recall_thresholds(true_positive_confidence: Floats, gt_count: int) -> Floats:
     """The confidence at which recall reaches each level, interpolated; only for those reached."""
     falling = np.sort(true_positive_confidence)[::-1]
-    recall = np.arange(1, len(falling) + 1) / true_count
+    recall = np.arange(1, len(falling) + 1) / gt_count
     return np.interp(_RECALL_LEVELS[recall[-1] >= _RECALL_LEVELS], recall, falling)
 
 
@@ -149,30 +149,30 @@ def _track_means(confidence: Floats, track: Ints) -> Floats:
 
 
 def _close_pairs(
-    detections: Detections, truth: TrueBoxes, track: Ints, true_track: Ints, class_count: int
+    detections: Detections, gt: TrueBoxes, track: Ints, gt_track: Ints, class_count: int
 ) -> _FramePairs:
     pairing = Pairing(
-        pair_keys(truth.image, truth.label, class_count),
-        box_overlap(detections.boxes, truth.boxes),
-        PLAIN_THRESHOLD,
+        pair_keys(gt.image, gt.label, class_count),
+        box_overlap(detections.boxes, gt.boxes),
+        DEFAULT_IOU,
     )
     keys = pair_keys(detections.image, detections.label, class_count)
     pairs = Pairs.joined(pairing.batches(keys, progress=partial(report, "Matching boxes")))
-    pairs = pairs.take(np.argsort(pairs.truth, kind="stable"))
-    box, row = pairs.truth, pairs.prediction
-    return _FramePairs(truth.image[box], box, row, true_track[box], track[row], pairs.overlap)
+    pairs = pairs.take(np.argsort(pairs.gt, kind="stable"))
+    box, row = pairs.gt, pairs.prediction
+    return _FramePairs(gt.image[box], box, row, gt_track[box], track[row], pairs.overlap)
 
 
-def _by_snippet(pairs: _FramePairs, snippet_of: Ints) -> Iterator[_FramePairs]:
-    starts = np.flatnonzero(first_of_runs(snippet_of[pairs.image])).tolist()
+def _by_video(pairs: _FramePairs, video_of: Ints) -> Iterator[_FramePairs]:
+    starts = np.flatnonzero(first_of_runs(video_of[pairs.image])).tolist()
     for start, end in pairwise([*starts, len(pairs)]):
         report(_STAGE, start / len(pairs))
         own = pairs.take(slice(start, end))
         yield replace(own, detection=renumber(own.detection))
 
 
-def _all_matches(pairs: _FramePairs, snippet_of: Ints) -> _FramePairs:
-    matched = [_matched(snippet) for snippet in _by_snippet(pairs, snippet_of)]
+def _all_matches(pairs: _FramePairs, video_of: Ints) -> _FramePairs:
+    matched = [_matched(video) for video in _by_video(pairs, video_of)]
     return pairs.where(np.concatenate(matched)) if matched else pairs
 
 
@@ -189,9 +189,9 @@ def _matched(pairs: _FramePairs) -> Flags:
     contested = np.flatnonzero(~matched[starts])
     if not len(contested):
         return matched
-    true_track = pairs.true_track[starts]
-    last_uncontested = take_or(starts, _last_match(true_track, matched[starts]), NONE)
-    columns = pairs.image[starts], starts, ends, true_track, last_uncontested
+    gt_track = pairs.gt_track[starts]
+    last_uncontested = take_or(starts, _last_match(gt_track, matched[starts]), NONE)
+    columns = pairs.image[starts], starts, ends, gt_track, last_uncontested
     boxes = zip(*(each[contested].tolist() for each in columns), strict=True)
     track, detection = pairs.track.tolist(), pairs.detection.data
     last_contested: dict[int, int] = {}
@@ -212,14 +212,14 @@ def _matched(pairs: _FramePairs) -> Flags:
                 matched[pair], last_contested[own_track] = True, pair
         if rest := [pair for own in open_pairs for pair in own if detection[pair] not in held]:
             for pair in _assign(pairs, rest):
-                matched[pair], last_contested[pairs.true_track.item(pair)] = True, pair
+                matched[pair], last_contested[pairs.gt_track.item(pair)] = True, pair
     return matched
 
 
-def _last_match(true_track: Ints, matched: Flags) -> Ints:
+def _last_match(gt_track: Ints, matched: Flags) -> Ints:
     """For each true box, the latest matched box of its track so far, or NONE."""
-    order = np.argsort(true_track, kind="stable")
-    stops = matched[order] | first_of_runs(true_track[order])
+    order = np.argsort(gt_track, kind="stable")
+    stops = matched[order] | first_of_runs(gt_track[order])
     latest = np.empty_like(order)
     # The running maximum carries each stop's position forward, until the next stop.
     latest[order] = order[np.maximum.accumulate(np.arange(len(order)) * stops)]
@@ -251,9 +251,9 @@ def _assign(pairs: _FramePairs, rivals: list[int]) -> list[int]:
 
 def _is_switch(matches: _FramePairs) -> Flags:
     """Whether each match has another track than its true track's previous match."""
-    order = np.argsort(matches.true_track, kind="stable")
+    order = np.argsort(matches.gt_track, kind="stable")
     changed = np.empty(len(matches), bool)
-    changed[order] = first_of_runs(matches.track[order]) & ~first_of_runs(matches.true_track[order])
+    changed[order] = first_of_runs(matches.track[order]) & ~first_of_runs(matches.gt_track[order])
     return changed
 
 
@@ -265,7 +265,7 @@ def _identity_matches(pairs: _FramePairs) -> int:
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
     report(_STAGE)
-    gain = csr_matrix((np.ones(len(pairs)), (pairs.true_track, pairs.track)))
+    gain = csr_matrix((np.ones(len(pairs)), (pairs.gt_track, pairs.track)))
     # The solver must place every true track, so each gets a stand-in, worth 1 like any partner.
     gain.data += 1
     gain = hstack([gain, identity(gain.shape[0])], format="csr")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.metrics.overlap import box_overlap, iou
 from ilsvrc_core.metrics.pairing import Pairing
 from ilsvrc_core.metrics.precision import envelope, mean_of_scored, rank_by_class
@@ -16,12 +16,12 @@ _REACH = 10
 _STAGE = "Scoring by motion"
 
 
-def box_motion(truth: TrueBoxes, snippet_of: Ints) -> Floats:
+def box_motion(gt: TrueBoxes, video_of: Ints) -> Floats:
     """Each box's mean IoU with its track 1 to 10 frames away, or NaN if the track is not there."""
-    track = number_tracks(truth, snippet_of)
+    track = number_tracks(gt, video_of)
     order = np.argsort(track, kind="stable")
-    track, frame, boxes = track[order], truth.image[order].astype(np.int64), truth.boxes.take(order)
-    total, count = np.zeros(len(truth)), np.zeros(len(truth))
+    track, frame, boxes = track[order], gt.image[order].astype(np.int64), gt.boxes.take(order)
+    total, count = np.zeros(len(gt)), np.zeros(len(gt))
     for step in range(1, _REACH + 1):
         report("Measuring motion", (step - 1) / _REACH)
         earlier, later = slice(None, -step), slice(step, None)
@@ -30,7 +30,7 @@ def box_motion(truth: TrueBoxes, snippet_of: Ints) -> Floats:
         for side in earlier, later:
             total[side] += overlap
             count[side] += near
-    motion = np.empty(len(truth))
+    motion = np.empty(len(gt))
     motion[order] = ratio(total, count)
     return motion
 
@@ -41,9 +41,9 @@ def speed_of(motion: Floats) -> Ints:
 
 
 def map_by_motion(
-    detections: Detections, truth: TrueBoxes, claimed: Ints, motion: Floats, class_count: int
+    detections: Detections, gt: TrueBoxes, matched_gt: Ints, motion: Floats, class_count: int
 ) -> dict[str, float]:
-    """Mean AP over the true boxes of each speed. `claimed` comes from `match_detections`.
+    """Mean AP over the true boxes of each speed. `matched_gt` comes from `match_detections`.
 
     A detection that claims a box of another speed is left out. One that claims nothing is weighed
     as FGFA's evaluator does, by the true boxes of its frame, whatever their class:
@@ -55,10 +55,10 @@ def map_by_motion(
     - in a frame without boxes, the share of all true boxes that have this speed.
     """
     speed = speed_of(motion)
-    hit = claimed != NONE
+    hit = matched_gt != NONE
     hit_speed = np.full(len(detections), NONE, np.int8)
-    hit_speed[hit] = speed[claimed[hit]]
-    false_weight = _false_weights(detections, np.flatnonzero(~hit), truth, speed)
+    hit_speed[hit] = speed[matched_gt[hit]]
+    false_weight = _false_weights(detections, np.flatnonzero(~hit), gt, speed)
     everything = np.ones(len(detections), bool)
     ranking = rank_by_class(
         detections.label, detections.confidence, detections.image, everything, class_count
@@ -71,22 +71,22 @@ def map_by_motion(
             false_before = np.cumsum(false_weight[which, rows])[hit_speed[rows] == which]
             found = np.arange(1, len(false_before) + 1)
             area[label] = envelope(found / (found + false_before)).sum()
-        positives = np.bincount(truth.label[speed == which], minlength=class_count)
+        positives = np.bincount(gt.label[speed == which], minlength=class_count)
         scores[f"map_{name}"] = mean_of_scored(ratio(area, positives))
     return scores
 
 
-def _false_weights(detections: Detections, false: Ints, truth: TrueBoxes, speed: Ints) -> Floats:
+def _false_weights(detections: Detections, false: Ints, gt: TrueBoxes, speed: Ints) -> Floats:
     """(speeds, detections): how much each of the `false` rows counts against each speed."""
     weight = np.zeros((len(SPEEDS), len(detections)))
-    weight[:, false] = np.bincount(speed, minlength=len(SPEEDS))[:, None] / max(len(truth), 1)
-    pairing = Pairing(truth.image, box_overlap(detections.boxes, truth.boxes))
+    weight[:, false] = np.bincount(speed, minlength=len(SPEEDS))[:, None] / max(len(gt), 1)
+    pairing = Pairing(gt.image, box_overlap(detections.boxes, gt.boxes))
     for pairs in pairing.batches(detections.image[false], false):
         report(_STAGE)
         starts = np.flatnonzero(first_of_runs(pairs.prediction))
         rows, box_counts = pairs.prediction[starts], np.diff(starts, append=len(pairs))
         for which in range(len(SPEEDS)):
-            is_other = speed[pairs.truth] != which
+            is_other = speed[pairs.gt] != which
             best_own = np.maximum.reduceat(np.where(is_other, -1, pairs.overlap), starts)
             best_other = np.maximum.reduceat(np.where(is_other, pairs.overlap, -1), starts)
             on_a_tie = np.add.reduceat(is_other, starts) / box_counts

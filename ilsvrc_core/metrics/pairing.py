@@ -11,7 +11,7 @@ import numpy as np
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges
 
 Overlap = Callable[[Ints, Ints], Floats]
-"""A measure: `overlap(prediction_rows, truth_rows)` gives each pair's IoU. All are (pairs,).
+"""A measure: `overlap(prediction_rows, gt_rows)` gives each pair's IoU. All are (pairs,).
 
 A prediction's pairs come together in one call, and several threads may call at once.
 """
@@ -29,7 +29,7 @@ class Pairs:
     """Rows of predictions and of truths, with their overlap. Each array is (pairs,)."""
 
     prediction: Ints
-    truth: Ints
+    gt: Ints
     overlap: Floats
 
     def __len__(self) -> int:
@@ -37,7 +37,7 @@ class Pairs:
 
     def take(self, which: Ints) -> "Pairs":
         """The pairs at these positions."""
-        return Pairs(self.prediction[which], self.truth[which], self.overlap[which])
+        return Pairs(self.prediction[which], self.gt[which], self.overlap[which])
 
     def where(self, keep: Flags) -> "Pairs":
         """The pairs that `keep` flags, in the same order."""
@@ -49,18 +49,18 @@ class Pairs:
         parts = [cls(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)), *batches]
         return cls(
             np.concatenate([part.prediction for part in parts]),
-            np.concatenate([part.truth for part in parts]),
+            np.concatenate([part.gt for part in parts]),
             np.concatenate([part.overlap for part in parts]),
         )
 
 
-class TruthsByKey:
-    """Finds the truths that have a key. `truth_keys` is (truths,), of integers."""
+class GroundTruthByKey:
+    """Finds the truths that have a key. `gt_keys` is (truths,), of integers."""
 
-    def __init__(self, truth_keys: Ints) -> None:
-        self._order = np.argsort(truth_keys, kind="stable")
+    def __init__(self, gt_keys: Ints) -> None:
+        self._order = np.argsort(gt_keys, kind="stable")
         self.keys, starts, counts = np.unique(
-            truth_keys[self._order], return_index=True, return_counts=True
+            gt_keys[self._order], return_index=True, return_counts=True
         )
         # One more group, without truths, takes the keys that no truth has.
         self._starts, self._counts = np.append(starts, 0), np.append(counts, 0)
@@ -85,17 +85,17 @@ class TruthsByKey:
 class Pairing:
     """Pairs each prediction with the truths that have its key and that it overlaps enough.
 
-    `truth_keys` is (truths,): integers, such as an image or the `pair_keys` of image and class.
+    `gt_keys` is (truths,): integers, such as an image or the `pair_keys` of image and class.
     `threshold` is the least overlap that makes a pair: one for all, or (truths,). Without one,
     every pair is kept, and `overlap` may return several values for each, as (pairs, values).
     """
 
     def __init__(
-        self, truth_keys: Ints, overlap: Overlap, threshold: Floats | float | None = None
+        self, gt_keys: Ints, overlap: Overlap, threshold: Floats | float | None = None
     ) -> None:
-        self.truth_count = len(truth_keys)
+        self.gt_count = len(gt_keys)
         self._overlap, self._threshold = overlap, threshold
-        self._truths = TruthsByKey(truth_keys)
+        self._gt_objects = GroundTruthByKey(gt_keys)
 
     def batches(
         self,
@@ -114,29 +114,29 @@ class Pairing:
         (truths,), and flags those not to be measured; it may change between batches. `progress`
         is told the share of the keys that is done, before each batch.
         """
-        for position, truth in self._candidates(keys):
+        for position, gt in self._candidates(keys):
             if progress:
                 progress(position[0] / len(keys))
             if without is not None:
-                wanted = ~without[truth]
-                position, truth = position[wanted], truth[wanted]
+                wanted = ~without[gt]
+                position, gt = position[wanted], gt[wanted]
             prediction = position if rows is None else rows[position]
-            pairs = Pairs(prediction, truth, self._overlap(prediction, truth))
+            pairs = Pairs(prediction, gt, self._overlap(prediction, gt))
             if isinstance(self._threshold, np.ndarray):
-                pairs = pairs.where(pairs.overlap >= self._threshold[truth])
+                pairs = pairs.where(pairs.overlap >= self._threshold[gt])
             elif self._threshold is not None:
                 pairs = pairs.where(pairs.overlap >= self._threshold)
             yield pairs
 
     def _candidates(self, keys: Ints) -> Iterator[tuple[Ints, Ints]]:
         """Batches of positions in `keys`, each with every truth that has that key."""
-        groups = self._truths.groups(keys)
-        with_truth = np.flatnonzero(groups < len(self._truths.keys))
-        groups = groups[with_truth]
-        pairs_so_far = np.cumsum(self._truths.counts(groups))
+        groups = self._gt_objects.groups(keys)
+        with_gt = np.flatnonzero(groups < len(self._gt_objects.keys))
+        groups = groups[with_gt]
+        pairs_so_far = np.cumsum(self._gt_objects.counts(groups))
         first = 0
-        while first < len(with_truth):
+        while first < len(with_gt):
             end = int(np.searchsorted(pairs_so_far, pairs_so_far[first] + _PAIRS_AT_ONCE))
-            position, truth = self._truths.members(groups[first:end])
-            yield with_truth[first:end][position], truth
+            position, gt = self._gt_objects.members(groups[first:end])
+            yield with_gt[first:end][position], gt
             first = end

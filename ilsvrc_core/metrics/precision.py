@@ -195,9 +195,9 @@ class Ranked:
     """(rows,)."""
     unit: Ints
     """(rows,)."""
-    true_unit: Ints
+    gt_unit: Ints
     """(truths,)."""
-    true_label: Ints
+    gt_label: Ints
     """(truths,)."""
 
     recalls: Floats | None = None
@@ -206,7 +206,7 @@ class Ranked:
     @lazy
     def positives(self) -> Ints:
         """(classes,): the number of truths."""
-        return np.bincount(self.true_label, minlength=len(self.ranking))
+        return np.bincount(self.gt_label, minlength=len(self.ranking))
 
     def precisions(self) -> Floats:
         """(classes,): the APs, with NaN for a class without truth."""
@@ -218,7 +218,7 @@ class Ranked:
         for label, rows in enumerate(self.ranking):
             rows = rows[np.argsort(self.unit[rows], kind="stable")]
             bounds = np.searchsorted(self.unit[rows], np.arange(unit_count + 1))
-            positives = np.bincount(self.true_unit[self.true_label == label])
+            positives = np.bincount(self.gt_unit[self.gt_label == label])
             for unit in np.flatnonzero(positives):
                 correct = self.correct[rows[bounds[unit] : bounds[unit + 1]]]
                 scores[unit, label] = average_precision(correct, positives[unit])

@@ -47,7 +47,7 @@ class Resampler:
         for correct, ignored in verdicts:
             is_marked |= correct if ignored is None else correct | ignored
         self._recalls = ranked.recalls
-        self._truths = counts(ranked.true_label, ranked.true_unit, len(ranked.ranking))
+        self._gt_objects = counts(ranked.gt_label, ranked.gt_unit, len(ranked.ranking))
         self._classes: dict[int, _Class] = {}
         for label, rows in enumerate(ranked.ranking):
             if len(places := np.flatnonzero(is_marked[rows])):
@@ -66,7 +66,7 @@ class Resampler:
         Each unit is drawn `draws[unit, resample]` times.
         """
         weights = draws.astype(np.float32, copy=False)
-        positives = (self._truths @ weights).astype(np.int64)
+        positives = (self._gt_objects @ weights).astype(np.int64)
         scores = np.zeros(positives.shape)
         for label, own in self._classes.items():
             report_again()

@@ -39,17 +39,17 @@ class Sweep:
     are the confidences of the correct ones.
     """
 
-    def __init__(self, correct: Floats, false: Floats, truth_count: int) -> None:
-        self._correct, self._false, self._truth_count = (
+    def __init__(self, correct: Floats, false: Floats, gt_count: int) -> None:
+        self._correct, self._false, self._gt_count = (
             np.sort(correct),
             np.sort(false),
-            truth_count,
+            gt_count,
         )
         self.cuts = np.unique(self._correct)[::-1]
         """Falling."""
         found, wrong = self._kept(self.cuts)
-        self.precision, self.recall = ratio(found, found + wrong), ratio(found, truth_count)
-        self.f1 = ratio(2 * found, found + wrong + truth_count)
+        self.precision, self.recall = ratio(found, found + wrong), ratio(found, gt_count)
+        self.f1 = ratio(2 * found, found + wrong + gt_count)
 
     def _kept(self, cuts: Floats | float) -> tuple[Any, Any]:
         correct, false = (len(e) - np.searchsorted(e, cuts) for e in (self._correct, self._false))
@@ -58,7 +58,7 @@ class Sweep:
     def at(self, confidence: float) -> OperatingPoint:
         """The point of any cut."""
         found, wrong = map(int, self._kept(confidence))
-        return OperatingPoint(float(confidence), found, wrong, self._truth_count - found)
+        return OperatingPoint(float(confidence), found, wrong, self._gt_count - found)
 
     def _at_round_cut(self, confidence: float) -> OperatingPoint:
         """The same point with a cut that is short enough to be shown, and typed again."""

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.metrics.matching import GreedyMatcher
 from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
@@ -16,12 +16,12 @@ THRESHOLDS = (0.25, 0.5, 0.75)
 """The overlaps of tracks at which the official score is taken."""
 
 
-def number_tracks(rows: Detections | TrueBoxes, snippet_of: Ints) -> Ints:
+def number_tracks(rows: Detections | TrueBoxes, video_of: Ints) -> Ints:
     """Each row's track, numbered from 0 by snippet and then by track id."""
     if rows.track is None:
         raise ValueError("These boxes have no track ids.")
     ids = renumber(rows.track)
-    return renumber(pair_keys(snippet_of[rows.image], ids, int(ids.max(initial=0)) + 1))
+    return renumber(pair_keys(video_of[rows.image], ids, int(ids.max(initial=0)) + 1))
 
 
 def track_means(confidence: Floats, track: Ints) -> Floats:
@@ -35,7 +35,7 @@ class Tracks:
 
     of_row: Ints
     """(boxes,): each box's track."""
-    snippet: Ints
+    video: Ints
     label: Ints
     """The class of its first box."""
     length: Ints
@@ -45,13 +45,13 @@ class Tracks:
         return len(self.label)
 
     @classmethod
-    def of(cls, rows: Detections | TrueBoxes, snippet_of: Ints) -> "Tracks":
-        """Group boxes by snippet and track id. `snippet_of` is (images,): each frame's snippet."""
-        track = number_tracks(rows, snippet_of)
+    def of(cls, rows: Detections | TrueBoxes, video_of: Ints) -> "Tracks":
+        """Group boxes by snippet and track id. `video_of` is (images,): each frame's snippet."""
+        track = number_tracks(rows, video_of)
         length = np.bincount(track)
         first = np.full(len(length), len(track))
         np.minimum.at(first, track, np.arange(len(track)))
-        return cls(track, snippet_of[rows.image[first]], rows.label[first], length)
+        return cls(track, video_of[rows.image[first]], rows.label[first], length)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,26 +70,26 @@ class TrackPairs:
 
 
 def pair_tracks(
-    detections: Detections, predicted: Tracks, truth: TrueBoxes, true: Tracks, class_count: int
+    detections: Detections, predicted: Tracks, gt: TrueBoxes, true: Tracks, class_count: int
 ) -> TrackPairs:
     """The tracks that could match, with the share of either's frames in which their boxes do."""
-    threshold = required_overlap(truth.boxes)
+    threshold = required_overlap(gt.boxes)
     # Without a threshold, because frames that two tracks share count even if their boxes are apart.
     pairing = Pairing(
-        pair_keys(truth.image, true.label[true.of_row], class_count),
-        box_overlap(detections.boxes, truth.boxes),
+        pair_keys(gt.image, true.label[true.of_row], class_count),
+        box_overlap(detections.boxes, gt.boxes),
     )
     keys = pair_keys(detections.image, detections.label, class_count)
     parts: list[Ints] = [np.empty((3, 0), np.int64)]
     for boxes in pairing.batches(keys, progress=partial(report, "Matching tracks")):
-        tracks = pair_keys(predicted.of_row[boxes.prediction], true.of_row[boxes.truth], len(true))
-        is_close = boxes.overlap >= threshold[boxes.truth]
+        tracks = pair_keys(predicted.of_row[boxes.prediction], true.of_row[boxes.gt], len(true))
+        is_close = boxes.overlap >= threshold[boxes.gt]
         parts.append(_totals(tracks, np.ones(len(tracks)), is_close))
     totals = _totals(*np.concatenate(parts, axis=1))
     tracks, shared_frames, matched_frames = totals[:, totals[-1] > 0]
-    track, true_track = np.divmod(tracks, max(len(true), 1))
-    frames_of_either = predicted.length[track] + true.length[true_track] - shared_frames
-    return TrackPairs(track, true_track, matched_frames, matched_frames / frames_of_either)
+    track, gt_track = np.divmod(tracks, max(len(true), 1))
+    frames_of_either = predicted.length[track] + true.length[gt_track] - shared_frames
+    return TrackPairs(track, gt_track, matched_frames, matched_frames / frames_of_either)
 
 
 def _totals(keys: Ints, *weights: Array) -> Ints:
@@ -98,7 +98,7 @@ def _totals(keys: Ints, *weights: Array) -> Ints:
     return np.array([distinct, *(np.bincount(which, each).astype(np.int64) for each in weights)])
 
 
-def match_tracks(pairs: TrackPairs, confidence: Floats, true_count: int, threshold: float) -> Ints:
+def match_tracks(pairs: TrackPairs, confidence: Floats, gt_count: int, threshold: float) -> Ints:
     """(predicted tracks,): the true track that each claims, or NONE.
 
     `confidence` is (predicted tracks,), and `threshold` is the least overlap of a match.
@@ -106,7 +106,7 @@ def match_tracks(pairs: TrackPairs, confidence: Floats, true_count: int, thresho
     rank = np.argsort(np.argsort(-confidence, kind="stable"))
     close = Pairs(pairs.predicted, pairs.true, pairs.overlap).where(pairs.overlap >= threshold)
     ranked = close.take(np.argsort(rank[close.prediction], kind="stable"))
-    matches = GreedyMatcher(true_count).claim(ranked)
-    claimed = np.full(len(confidence), NONE)
-    claimed[matches.prediction] = matches.truth
-    return claimed
+    matches = GreedyMatcher(gt_count).claim(ranked)
+    matched_gt = np.full(len(confidence), NONE)
+    matched_gt[matches.prediction] = matches.gt
+    return matched_gt

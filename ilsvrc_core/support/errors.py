@@ -20,7 +20,7 @@ class LimitError(InspectorError):
     """An input is larger than anything real."""
 
 
-class MissingTruthError(InspectorError):
+class MissingGroundTruthError(InspectorError):
     """The files at hand do not hold the truth for every listed image."""
 
 

@@ -19,7 +19,7 @@ def listed(words: Sequence[str], last: str = "and", most: int = 6) -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
-def figure(value: float | None, pattern: str) -> str:
+def format_value(value: float | None, pattern: str) -> str:
     """A formatted number, or a dash where there is none."""
     return "–" if value is None or math.isnan(value) else format(value, pattern)
 

@@ -6,8 +6,8 @@ from ilsvrc_core.tasks.base import AnyTask
 from ilsvrc_core.tasks.classification import task as _classification
 from ilsvrc_core.tasks.coco import task as _coco
 from ilsvrc_core.tasks.detection import task as _detection
-from ilsvrc_core.tasks.parsing import task as _parsing
 from ilsvrc_core.tasks.relations import task as _relations
+from ilsvrc_core.tasks.segmentation import task as _parsing
 from ilsvrc_core.tasks.tracking import task as _tracking
 
 TASKS: list[AnyTask] = [

@@ -7,26 +7,26 @@ from enum import Flag, IntEnum, auto
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.outcome_table import Query
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.dataset import Dataset, Split
-from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import Kind
 from ilsvrc_core.datasets.parts import Part
+from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.datasets.split_names import split_of_names
 from ilsvrc_core.diagnosis.convention import Family
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.catalogue import CATALOGUE, FindingKind
-from ilsvrc_core.model.copies import CopyRequest, Draft, OutputForm
-from ilsvrc_core.model.findings import Finding, Findings
-from ilsvrc_core.model.ledger import Query
-from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.unofficial import UnofficialMetric
-from ilsvrc_core.submissions.opening import AnySubmission
-from ilsvrc_core.submissions.roles import Role
-from ilsvrc_core.submissions.submission import Origin, Submission
-from ilsvrc_core.submissions.table import Table
+from ilsvrc_core.formats.output import CopyRequest, Draft, OutputForm
+from ilsvrc_core.predictions.columns import Origin, PredictionColumns
+from ilsvrc_core.predictions.opening import AnyPredictions
+from ilsvrc_core.predictions.raw_table import RawTable
+from ilsvrc_core.predictions.roles import Role
 from ilsvrc_core.support.arrays import Flags
 from ilsvrc_core.support.columns import Columns
+from ilsvrc_core.validation.catalogue import CATALOGUE, FindingKind
+from ilsvrc_core.validation.findings import Finding, Findings
 
 Rows = TypeVar("Rows", bound=Columns)
 Scored = TypeVar("Scored", bound=Result)
@@ -72,7 +72,7 @@ class Correctable(Flag):
     """Their classes and corners, and whether they are there at all."""
 
 
-class SplitGuess(NamedTuple):
+class InferredSplit(NamedTuple):
     """The split that a submission's names, indices or length point to."""
 
     split: Split
@@ -80,7 +80,7 @@ class SplitGuess(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reading(Generic[Rows]):
+class ParsedPredictions(Generic[Rows]):
     """A submission as one task reads it."""
 
     written: Rows
@@ -130,21 +130,21 @@ class Task(ABC, Generic[Rows, Scored]):
 
     # Choosing
 
-    def open_own(self, source: AnySubmission) -> Submission | None:
+    def open_own(self, source: AnyPredictions) -> PredictionColumns | None:
         """A path or an object as a submission, if it has a format that only this task has.
 
-        What does not fit into columns goes into `Submission.own_content`.
+        What does not fit into columns goes into `PredictionColumns.own_content`.
         """
         return None
 
     def arrange(
         self,
-        table: Table,
-        devkit: Devkit,
+        table: RawTable,
+        dataset_root: DatasetRoot,
         stated: Mapping[int, Role],
         names: Sequence[str],
         fits_best: Callable[[], bool],
-    ) -> Submission | None:
+    ) -> PredictionColumns | None:
         """A table as this task's submission, if the task tells columns apart by their content.
 
         `stated` has the user's roles by position, and `names` any images that are given apart.
@@ -153,16 +153,18 @@ class Task(ABC, Generic[Rows, Scored]):
         return None
 
     @abstractmethod
-    def fit(self, submission: Submission, devkit: Devkit) -> Fit:
+    def fit(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
         """Judge by the bulk of the rows: one stray row must not change the answer."""
 
-    def wins_tie(self, submission: Submission, devkit: Devkit) -> bool:
+    def wins_tie(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
         """Whether to choose this task where others fit as well, and the truth bears out none."""
         return False
 
-    def guess_split(self, submission: Submission, devkit: Devkit) -> SplitGuess:
+    def infer_split(
+        self, predictions: PredictionColumns, dataset_root: DatasetRoot
+    ) -> InferredSplit:
         """For a kit that has a validation split of this kind. By default, names tell it."""
-        return SplitGuess(split_of_names(submission.leading_names(), self.kind, devkit))
+        return InferredSplit(split_of_names(predictions.leading_names(), self.kind, dataset_root))
 
     def might_be_test(
         self, written: Rows, on_val: Evidence, val: Dataset, test: Dataset
@@ -173,7 +175,7 @@ class Task(ABC, Generic[Rows, Scored]):
     # Checking
 
     @abstractmethod
-    def read(self, submission: Submission, dataset: Dataset) -> Reading[Rows]:
+    def read(self, predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Rows]:
         """Turn columns into written rows, and report those that cannot be read."""
 
     @abstractmethod
@@ -181,14 +183,14 @@ class Task(ABC, Generic[Rows, Scored]):
         """The rows that can be scored, with positions for ids. Faults are added to `findings`."""
 
     def validated(
-        self, reading: Reading[Rows], dataset: Dataset, rows: Rows | None = None
+        self, parsed: ParsedPredictions[Rows], dataset: Dataset, rows: Rows | None = None
     ) -> Validated[Rows]:
         """Validate a reading's written rows, or else `rows`, which are a conversion of them."""
-        findings = reading.findings.copy()
-        written = reading.written if rows is None else rows
+        findings = parsed.findings.copy()
+        written = parsed.written if rows is None else rows
         return Validated(self.validate(written, dataset, findings), findings)
 
-    def weigh(self, written: Rows, dataset: Dataset) -> Evidence:
+    def infer_conventions(self, written: Rows, dataset: Dataset) -> Evidence:
         """Which conventions the rows follow, by the truth or by their own signs."""
         return Evidence(unverified=("the conventions",))
 
@@ -206,7 +208,7 @@ class Task(ABC, Generic[Rows, Scored]):
     def score(self, rows: Rows, dataset: Dataset) -> Scored:
         """The result of validated rows. Without truth it has no metrics, but can be drawn."""
 
-    def check_columns(self, submission: Submission, result: Scored) -> list[Finding]:
+    def check_columns(self, predictions: PredictionColumns, result: Scored) -> list[Finding]:
         """What the result shows about the roles that `arrange` gave. May raise InspectorError."""
         return []
 

@@ -8,32 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.model.sheet import Column, Sheet
+from ilsvrc_core.analysis.table import Column, Table
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import finite_or_none, listed, when
 from ilsvrc_core.workflows.difference import Difference
-from ilsvrc_core.workflows.entries import BadEntry, with_strangers_as_bad
-from ilsvrc_core.workflows.standing import Interval, Standing
+from ilsvrc_core.workflows.run_summary import Interval, RunSummary
+from ilsvrc_core.workflows.runs import FailedRun, with_strangers_as_bad
 
 
-def _on_one_metric(entries: list[Standing | BadEntry]) -> list[Standing | BadEntry]:
+def _on_one_metric(runs: list[RunSummary | FailedRun]) -> list[RunSummary | FailedRun]:
     """Beside a file of one label an image, five labels would win at top-5 by their number."""
-    if len({each.metric for each in entries if isinstance(each, Standing)}) < 2:
-        return entries
-    return [e.by_top1 if isinstance(e, Standing) and e.by_top1 else e for e in entries]
+    if len({each.metric for each in runs if isinstance(each, RunSummary)}) < 2:
+        return runs
+    return [e.by_top1 if isinstance(e, RunSummary) and e.by_top1 else e for e in runs]
 
 
 class Comparison:
     """Entries are known by their places in the order given. A bad one has only its error."""
 
-    def __init__(self, entries: Sequence[Standing | BadEntry]) -> None:
-        self.names = distinct_names([each.path for each in entries])
-        self.entries = _on_one_metric(with_strangers_as_bad(entries))
-        self.scored = {at: e for at, e in enumerate(self.entries) if isinstance(e, Standing)}
+    def __init__(self, runs: Sequence[RunSummary | FailedRun]) -> None:
+        self.names = distinct_names([each.path for each in runs])
+        self.runs = _on_one_metric(with_strangers_as_bad(runs))
+        self.scored = {at: e for at, e in enumerate(self.runs) if isinstance(e, RunSummary)}
         if len(self.scored) < 2:
-            errors = (each.error for each in self.entries if isinstance(each, BadEntry))
+            errors = (each.error for each in self.runs if isinstance(each, FailedRun))
             raise next(errors, InspectorError("A comparison needs at least two submissions."))
         self.first = min(self.scored)
         self.task, self.metric = self.scored[self.first].task, self.scored[self.first].metric
@@ -63,12 +63,12 @@ class Comparison:
     @lazy
     def order(self) -> list[int]:
         """Every entry, the best first and the bad last."""
-        return list(dict.fromkeys([*self.comparable, *self.scored, *range(len(self.entries))]))
+        return list(dict.fromkeys([*self.comparable, *self.scored, *range(len(self.runs))]))
 
     @lazy
     def classes_won(self) -> list[int]:
         """For each entry, the classes in which none beats it. A tie counts for all in it."""
-        scores = np.full((len(self.entries), len(self.scored[self.first].class_scores)), -1.0)
+        scores = np.full((len(self.runs), len(self.scored[self.first].class_scores)), -1.0)
         for place in self.comparable:
             scores[place] = np.nan_to_num(self.scored[place].class_scores, nan=-1)
         return ((scores >= scores.max(axis=0) - 1e-12) & (scores >= 0)).sum(axis=1).tolist()
@@ -80,7 +80,7 @@ class Comparison:
         rivals = list(map(merit, self.comparable))
         return [
             1 + sum(other > merit(place) for other in rivals) if place in self.comparable else None
-            for place in range(len(self.entries))
+            for place in range(len(self.runs))
         ]
 
     @lazy
@@ -93,7 +93,7 @@ class Comparison:
         """For each entry, whether its difference from the best could be chance."""
         return [
             place in self.comparable and not self.difference(self.best, place).overall.is_real
-            for place in range(len(self.entries))
+            for place in range(len(self.runs))
         ]
 
     def difference(self, first: int, second: int) -> Difference:
@@ -118,10 +118,12 @@ class Comparison:
             f"The baseline is one of {listed([self.names[e] for e in self.scored], 'or')}."
         )
 
-    def sheet(self, baseline: int) -> Sheet:
+    def table(self, baseline: int) -> Table:
         """A row for each entry in `order`, with its gain over the baseline."""
         metric, by_classes = self.metric, self.task.won_by_classes
-        others = [each for each, _ in self.scored[self.first].figures[1:] if not each.is_minor]
+        others = [
+            each for each, _ in self.scored[self.first].metric_values[1:] if not each.is_minor
+        ]
         gain = partial(Column, pattern=f"+{metric.pattern}", is_gain=True)
         columns = [
             Column("entry", "Entry"),
@@ -139,27 +141,27 @@ class Comparison:
         ]
 
         def cells(place: int) -> list[Any]:
-            entry = self.entries[place]
-            if isinstance(entry, BadEntry):
-                return [*[None] * (len(columns) - 3), "", f"Left out: {entry.error}"]
+            run = self.runs[place]
+            if isinstance(run, FailedRun):
+                return [*[None] * (len(columns) - 3), "", f"Left out: {run.error}"]
             tied = "best" if place == self.best else "yes" if self.tied_with_best[place] else "no"
             if self.difference(self.best, place).overall.is_too_few:
                 tied = "too few to tell"
             gains = self.difference(baseline, place).overall.as_gain(metric)
             return [
                 self.ranks[place],
-                entry.headline,
-                *(entry.document["metrics"].get(each.key) for each in others),
+                run.headline,
+                *(run.document["metrics"].get(each.key) for each in others),
                 self.classes_won[place],
                 *self.intervals[place][1:],
                 *([None] * 3 if place == baseline or math.isnan(gains.p_value) else gains.shown),
                 when(place in self.comparable, tied),
-                entry.verdict,
+                run.verdict,
             ]
 
         ranked = when(by_classes, ", ranked by classes won")
         title = f"Entries by {metric.title}{ranked}. Gains are over {self.names[baseline]}"
-        return Sheet("entries", title, columns, [[self.names[e], *cells(e)] for e in self.order])
+        return Table("entries", title, columns, [[self.names[e], *cells(e)] for e in self.order])
 
     def to_json(self, baseline: int) -> dict[str, Any]:
         """What `ilsvrc compare --json` prints."""
@@ -169,7 +171,7 @@ class Comparison:
             "split": first.dataset.split,
             "best": self.best,
             "baseline": baseline,
-            "entries": [self._entry_json(place, baseline) for place in range(len(self.entries))],
+            "entries": [self._run_json(place, baseline) for place in range(len(self.runs))],
             "differences": [
                 {"from": self.first, "to": place, **self.difference(self.first, place).to_json()}
                 for place in self.scored
@@ -177,16 +179,16 @@ class Comparison:
             ],
         }
 
-    def _entry_json(self, place: int, baseline: int) -> dict[str, Any]:
-        entry = self.entries[place]
-        if isinstance(entry, BadEntry):
-            own = {"error": str(entry.error), "ready": False, "metrics": {}}
+    def _run_json(self, place: int, baseline: int) -> dict[str, Any]:
+        run = self.runs[place]
+        if isinstance(run, FailedRun):
+            own = {"error": str(run.error), "ready": False, "metrics": {}}
         else:
             gain = self.difference(baseline, place).overall.as_gain(self.metric)
             bounds = list(map(finite_or_none, self.intervals[place][1:]))
-            own = entry.document | {"interval": bounds, "gain": gain.to_json()}
+            own = run.document | {"interval": bounds, "gain": gain.to_json()}
         return {
-            "file": str(entry.path),
+            "file": str(run.path),
             **own,
             "classes_won": self.classes_won[place],
             "rank": self.ranks[place],

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
+from ilsvrc_core.analysis.table import Column, Table
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import TRUE_LABELS
-from ilsvrc_core.datasets.truth_edits import TruthEdit
-from ilsvrc_core.model.layers.corrections import CorrectionLayer
-from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.scene import Scene
-from ilsvrc_core.model.sheet import Column, Sheet
+from ilsvrc_core.datasets.gt_edits import GroundTruthEdit
+from ilsvrc_core.datasets.parts import GT_LABELS
+from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.drawing.scene import Scene
 from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.wording import counted, figure, finite_or_none, when
+from ilsvrc_core.support.wording import counted, finite_or_none, format_value, when
 from ilsvrc_core.tasks.base import Correctable
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import Correction, Note, Subject, class_name, describe_correction
@@ -41,8 +41,8 @@ class Corrected:
     @property
     def headline(self) -> str:
         """The first figure, such as "0.612"."""
-        metric = self.evaluation.figures[0][0]
-        return figure(self.metrics[metric.key], metric.pattern)
+        metric = self.evaluation.metric_values[0][0]
+        return format_value(self.metrics[metric.key], metric.pattern)
 
     @property
     def caption(self) -> str:
@@ -50,7 +50,7 @@ class Corrected:
         return f"with {counted(len(self.notes), 'correction')}"
 
     @property
-    def sheet(self) -> Sheet:
+    def table(self) -> Table:
         """Each figure on the truth as it is published, and as it is corrected."""
         columns = [
             Column("metric", "Metric"),
@@ -58,17 +58,21 @@ class Corrected:
             Column("corrected", "Corrected truth"),
         ]
         rows = [
-            [each.title, figure(value, each.pattern), figure(self.metrics[each.key], each.pattern)]
-            for each, value in self.evaluation.figures
+            [
+                each.title,
+                format_value(value, each.pattern),
+                format_value(self.metrics[each.key], each.pattern),
+            ]
+            for each, value in self.evaluation.metric_values
         ]
         title = f"{self.caption.capitalize()} (not official)"
-        return Sheet("corrected_scores", title, columns, rows)
+        return Table("corrected_scores", title, columns, rows)
 
     def to_json(self) -> dict[str, Any]:
         """The metrics, and the corrections that they rest on."""
         return {
             "metrics": {key: finite_or_none(value) for key, value in self.metrics.items()},
-            "corrections": correction_sheet(self.evaluation, self.notes).records(),
+            "corrections": correction_table(self.evaluation, self.notes).records(),
         }
 
 
@@ -80,7 +84,7 @@ def corrections_for(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]
         about, dataset = note.subject, evaluation.dataset
         image = dataset.images.position_of_key[about.image]
         if not has_boxes:
-            return bool(_edit(note, dataset).label != dataset.load(TRUE_LABELS)[image])
+            return bool(_edit(note, dataset).label != dataset.load(GT_LABELS)[image])
         if not (about.side == "truth" and about.box):
             return True
         # With no prediction left, the scene is quick to make.
@@ -122,10 +126,10 @@ def _are_rivals(first: Note, second: Note) -> bool:
     return target(first).likeness(target(second)) > 0
 
 
-def _edit(note: Note, dataset: Dataset) -> TruthEdit:
+def _edit(note: Note, dataset: Dataset) -> GroundTruthEdit:
     about, right, position = note.subject, note.correction, dataset.classes.position_of_key
     assert right is not None
-    return TruthEdit(
+    return GroundTruthEdit(
         dataset.images.position_of_key[about.image],
         position.get(about.label, NONE),
         about.box if about.side == "truth" else None,
@@ -134,7 +138,7 @@ def _edit(note: Note, dataset: Dataset) -> TruthEdit:
     )
 
 
-def correction_sheet(evaluation: Evaluation, notes: Iterable[Note]) -> Sheet:
+def correction_table(evaluation: Evaluation, notes: Iterable[Note]) -> Table:
     """A row for each note that `corrections_for` gave, to patch annotations with."""
     dataset, rows = evaluation.dataset, []
     has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
@@ -144,7 +148,7 @@ def correction_sheet(evaluation: Evaluation, notes: Iterable[Note]) -> Sheet:
         edit, about = _edit(note, dataset), note.subject
         assert note.correction is not None
         if not has_boxes or not (edit.box or edit.old_box):
-            change, old = "label", dataset.classes.keys[dataset.load(TRUE_LABELS)[edit.image]]
+            change, old = "label", dataset.classes.keys[dataset.load(GT_LABELS)[edit.image]]
         elif edit.old_box is None:
             change, old = "add", ""
         else:
@@ -164,7 +168,7 @@ def correction_sheet(evaluation: Evaluation, notes: Iterable[Note]) -> Sheet:
         )
     numbers = [Column(key, key, ".0f") for key in (*(f"old_{e}" for e in corners), *corners)]
     columns = [*(Column(key, key) for key in keys), *numbers, Column("author", "author")]
-    return Sheet("corrections", "Corrections", columns, rows)
+    return Table("corrections", "Corrections", columns, rows)
 
 
 def correction_layer(notes: Iterable[Note], dataset: Dataset, image: int) -> CorrectionLayer:
@@ -194,31 +198,29 @@ def propose(
         scene.mark(mark_id),
     )
     if Correctable.IMAGE_LABELS in can:
-        truth = next((each for each in scene.marks if each.is_truth), None)
+        gt = next((each for each in scene.marks if each.is_gt), None)
         guess = mark if mark and mark.rank else next((e for e in scene.marks if e.rank), None)
     elif Correctable.BOXES in can and mark:
         partner = scene.mark(mark.partner)
-        truth, guess = (mark, partner) if mark.is_truth else (partner, mark)
+        gt, guess = (mark, partner) if mark.is_gt else (partner, mark)
         # A box that is taken, or is loosely another class's, belongs to another object.
-        is_apart = (
-            truth and guess and (guess.label == truth.label) == (guess.overlap >= guess.threshold)
-        )
-        if is_apart and truth and guess and guess.tone is Tone.FALSE:
+        is_apart = gt and guess and (guess.label == gt.label) == (guess.overlap >= guess.threshold)
+        if is_apart and gt and guess and guess.tone is Tone.WRONG:
             # But a label that is typed for "cat as dog" is meant for the cat.
-            is_for_guess = label == NONE or (mark is guess and guess.label == truth.label)
-            truth = None if is_for_guess else truth
+            is_for_guess = label == NONE or (mark is guess and guess.label == gt.label)
+            gt = None if is_for_guess else gt
     else:
         return None
 
-    box = truth.box if truth else guess.box if guess else None
+    box = gt.box if gt else guess.box if guess else None
     is_typed = label != NONE
     if not is_typed and guess:
         label = guess.label
-        if truth and label == truth.label and guess.tone is Tone.FALSE:
+        if gt and label == gt.label and guess.tone is Tone.WRONG:
             box = guess.box
-    is_right_already = truth and (label, box) == (truth.label, truth.box)
-    if label == NONE or (is_right_already and not is_typed) or not (truth or box):
+    is_right_already = gt and (label, box) == (gt.label, gt.box)
+    if label == NONE or (is_right_already and not is_typed) or not (gt or box):
         return None
-    return Subject.of(dataset, scene.image, truth or guess), Correction(
+    return Subject.of(dataset, scene.image, gt or guess), Correction(
         dataset.classes.keys[label], box
     )

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.diagnosis.convention import Aspect, convert_all
 from ilsvrc_core.diagnosis.evidence import Evidence
 from ilsvrc_core.diagnosis.search import Diagnosis, Sibling, diagnose
-from ilsvrc_core.model.catalogue import Effect
-from ilsvrc_core.model.findings import Finding
-from ilsvrc_core.model.result import Result
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.wording import figure, when
+from ilsvrc_core.support.wording import format_value, when
+from ilsvrc_core.validation.catalogue import Effect
+from ilsvrc_core.validation.findings import Finding
 from ilsvrc_core.workflows.evaluation import Evaluation, Scoring, errors_first
 
 _SHARE_LEFT_OF_A_SYMPTOM = 0.2
@@ -28,10 +28,12 @@ def diagnosed(
     task, dataset, written = (
         evaluation.task_definition,
         evaluation.dataset,
-        evaluation.reading.written,
+        evaluation.parsed.written,
     )
     sibling = None if like is None else _as_sibling(like, evaluation)
-    diagnosis = diagnose(written, dataset, evidence, task.weigh, task.conventions, assume, sibling)
+    diagnosis = diagnose(
+        written, dataset, evidence, task.infer_conventions, task.conventions, assume, sibling
+    )
     evaluation = replace(evaluation, diagnosis=diagnosis, like=like.origin if like else None)
     if diagnosis.conventions:
         evaluation, proof = _converted(evaluation)
@@ -40,7 +42,7 @@ def diagnosed(
         named = []
     findings = errors_first(named + diagnosis.findings + evaluation.findings)
     evaluation = replace(evaluation, findings=findings)
-    is_explained = all(each.code != "unexplained" for each in diagnosis.objections)
+    is_explained = all(each.code != "unexplained" for each in diagnosis.disagreements)
     if evaluation.ready or not evaluation.conventions or not is_explained:
         return replace(evaluation, conversion=None)
     return evaluation
@@ -54,29 +56,31 @@ def _as_sibling(like: Evaluation, evaluation: Evaluation) -> Sibling:
             f"{like.path} is a {like.task} file, and cannot vouch for a {evaluation.task} file."
         )
     diagnosis = like.diagnosis
-    if not diagnosis.evidence.matches_truth:
+    if not diagnosis.evidence.agrees_with_gt:
         raise InspectorError(f"{like.path} gets too little right to vouch for another file.")
-    if unsound := [*diagnosis.objections, *diagnosis.evidence.errors]:
+    if unsound := [*diagnosis.disagreements, *diagnosis.evidence.errors]:
         raise InspectorError(f"{like.path} cannot vouch for another file. {unsound[0].message}")
     # A sign that the validation file shows too, and that its truth refutes, is no sign.
-    signs = Evidence()
+    heuristics = Evidence()
     if not diagnosis.lacking:
-        signs = like.task_definition.weigh(diagnosis.converted, like.dataset.without_truth())
-    return Sibling(like.path.name, like.conventions, diagnosis.evidence.settled, signs)
+        heuristics = like.task_definition.infer_conventions(
+            diagnosis.converted, like.dataset.without_gt()
+        )
+    return Sibling(like.path.name, like.conventions, diagnosis.evidence.settled, heuristics)
 
 
 def _converted(evaluation: Evaluation) -> tuple[Evaluation, str]:
     """The evaluation with its converted rows validated, and a sentence on what they gain."""
-    task, dataset, reading = evaluation.task_definition, evaluation.dataset, evaluation.reading
+    task, dataset, parsed = evaluation.task_definition, evaluation.dataset, evaluation.parsed
     diagnosis, proof = evaluation.diagnosis, ""
-    converted = task.validated(reading, dataset, diagnosis.converted)
+    converted = task.validated(parsed, dataset, diagnosis.converted)
     conversion = None
     if not diagnosis.lacking:
         conversion = Scoring.of(converted, task, dataset)
         proof = _proof(evaluation.written.result, conversion.result)
     if diagnosis.required != diagnosis.conventions:
-        rows = convert_all(reading.written, diagnosis.required, dataset)
-        converted = task.validated(reading, dataset, rows)
+        rows = convert_all(parsed.written, diagnosis.required, dataset)
+        converted = task.validated(parsed, dataset, rows)
         if conversion and not proof:
             conversion = Scoring.of(converted, task, dataset)
     if not proof:
@@ -93,10 +97,10 @@ def _converted(evaluation: Evaluation) -> tuple[Evaluation, str]:
 
 
 def _convention_findings(evaluation: Evaluation, proof: str) -> list[Finding]:
-    diagnosis, reading = evaluation.diagnosis, evaluation.reading
+    diagnosis, parsed = evaluation.diagnosis, evaluation.parsed
     reported, findings = {finding.code for finding in evaluation.findings}, []
-    is_by_truth = diagnosis.evidence.matches_truth
-    witness = "The truth shows it." if is_by_truth else "The values themselves show it."
+    is_by_gt = diagnosis.evidence.agrees_with_gt
+    witness = "The truth shows it." if is_by_gt else "The values themselves show it."
     for convention in diagnosis.conventions:
         source = diagnosis.sources.get(convention.code, "")
         # Only a convention that can lack something says so.
@@ -105,11 +109,11 @@ def _convention_findings(evaluation: Evaluation, proof: str) -> list[Finding]:
         if convention.code not in reported:
             message, noun = (
                 f"{convention.statement} {grounds or witness}",
-                reading.findings.place_noun,
+                parsed.findings.place_noun,
             )
-            finding = Finding(convention.code, message, len(reading.written), place_noun=noun)
+            finding = Finding(convention.code, message, len(parsed.written), place_noun=noun)
             findings.append(
-                evaluation.task_definition.locate(finding, reading.written, evaluation.dataset)
+                evaluation.task_definition.locate(finding, parsed.written, evaluation.dataset)
             )
     return findings
 
@@ -121,7 +125,7 @@ def _with_symptoms_marked(
 
     Whether a file is ruined or incomplete is told by its converted rows, if those are exact.
     """
-    causes, is_exact = {each.code for each in diagnosis.conventions}, not diagnosis.lacking
+    error_types, is_exact = {each.code for each in diagnosis.conventions}, not diagnosis.lacking
     left = {each.code: each.count for each in remaining}
 
     def is_told_once_converted(finding: Finding) -> bool:
@@ -129,7 +133,7 @@ def _with_symptoms_marked(
 
     def is_symptom(finding: Finding) -> bool:
         is_all_but_gone = left.get(finding.code, 0) < _SHARE_LEFT_OF_A_SYMPTOM * finding.count
-        return is_all_but_gone and finding.code not in causes
+        return is_all_but_gone and finding.code not in error_types
 
     marked = [
         replace(each, is_symptom=is_symptom(each))
@@ -149,8 +153,8 @@ def _proof(before: Result, after: Result) -> str:
         return ""
     old, new = max(pairs, key=lambda pair: pair[1].value - pair[0].value)
     if math.isnan(old.value):
-        return f"Converted, {new.title.lower()} is {figure(new.value, new.pattern)}."
+        return f"Converted, {new.title.lower()} is {format_value(new.value, new.pattern)}."
     with_five_decimals = ".5%" if new.pattern.endswith("%") else ".5f"
     pattern = new.pattern if new.value - old.value > 0.002 else with_five_decimals
-    written, converted = (figure(each.value, pattern) for each in (old, new))
+    written, converted = (format_value(each.value, pattern) for each in (old, new))
     return f"{new.title} is {written} as written, and {converted} converted."

@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import corners_of
+from ilsvrc_core.analysis.facets import Facet, Outcome, outcome_facet
+from ilsvrc_core.analysis.outcome_table import CLASS, OUTCOME, OutcomeTable, Query, query
+from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
+from ilsvrc_core.data.objects import corners_of
+from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.metrics.significance import (
     ERROR_RATE,
     Test,
@@ -14,18 +18,14 @@ from ilsvrc_core.metrics.significance import (
     jackknife_test,
     least_p_value,
 )
-from ilsvrc_core.model.facets import Facet, Outcome, outcome_facet
-from ilsvrc_core.model.ledger import CLASS, OUTCOME, Ledger, Query, query
-from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.sheet import COUNT, Column, FilledColumn, Sheet
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, finite_or_none, when
 from ilsvrc_core.tasks.base import Metric
-from ilsvrc_core.workflows.standing import Jackknife, Standing
+from ilsvrc_core.workflows.run_summary import Jackknife, RunSummary
 
 FIXED, BROKEN = range(2)
-_OUTCOMES = (Outcome("fixed", "Fixed", Tone.CORRECT), Outcome("broken", "Broken", Tone.FALSE))
+_OUTCOMES = (Outcome("fixed", "Fixed", Tone.CORRECT), Outcome("broken", "Broken", Tone.WRONG))
 _NOTICEABLE = 0.01
 
 
@@ -86,8 +86,8 @@ def _class_differences(old: Jackknife, new: Jackknife) -> Array:
 class Difference:
     """From the old entry, A, to the new one, B."""
 
-    old: Standing
-    new: Standing
+    old: RunSummary
+    new: RunSummary
     old_name: str
     new_name: str
     partial_name: str
@@ -136,7 +136,10 @@ class Difference:
     @lazy
     def _images_by_class(self) -> Ints:
         """(3, classes): for an accuracy, the images that were fixed, broken and scored."""
-        change, label = self.new.truths.score - self.old.truths.score, self.old.truths.label
+        change, label = (
+            self.new.gt_objects.score - self.old.gt_objects.score,
+            self.old.gt_objects.label,
+        )
         kinds, class_count = (change > 0, change < 0, ~np.isnan(change)), len(self.old.class_scores)
         return np.array([np.bincount(label[each], minlength=class_count) for each in kinds])
 
@@ -149,9 +152,9 @@ class Difference:
                 "compared fairly."
             )
         sentences = f"{self._verdict} {self._size}"
-        for name, entry in ((self.old_name, self.old), (self.new_name, self.new)):
-            if entry.unrepaired:
-                sentences = f"Repair {name} first. {entry.unrepaired} As written: {sentences}"
+        for name, run in ((self.old_name, self.old), (self.new_name, self.new)):
+            if run.unrepaired:
+                sentences = f"Repair {name} first. {run.unrepaired} As written: {sentences}"
         return sentences
 
     @property
@@ -195,13 +198,13 @@ class Difference:
         )
 
     @lazy
-    def changes(self) -> Ledger:
+    def changes(self) -> OutcomeTable:
         """The truths that B does noticeably better or worse on, the most moved first."""
-        before = self.old.truths
-        change = self.new.truths.score - before.score
+        before = self.old.gt_objects
+        change = self.new.gt_objects.score - before.score
         moved = np.flatnonzero(np.abs(change) >= _NOTICEABLE)
         moved = moved[np.argsort(-np.abs(change[moved]), kind="stable")]
-        return Ledger(
+        return OutcomeTable(
             noun=before.noun,
             is_of_images=before.is_of_images,
             spans_frames=before.spans_frames,
@@ -216,7 +219,7 @@ class Difference:
         )
 
     @lazy
-    def sheet(self) -> Sheet:
+    def table(self) -> Table:
         """The classes, those that moved most first."""
         title, pattern = self.old.class_score.title, self.old.class_score.pattern
         gains, lows, highs = ([each.shown[at] for each in self.classes] for at in range(3))
@@ -245,8 +248,8 @@ class Difference:
             return query(label=row, outcome=outcome_of_key.get(key))
 
         heading = f"Classes that moved most: {title}"
-        sheet = Sheet.from_columns("classes_that_moved_most", heading, columns, link)
-        return sheet.take(np.argsort(-np.abs(gains), kind="stable").tolist())
+        table = Table.from_columns("classes_that_moved_most", heading, columns, link)
+        return table.take(np.argsort(-np.abs(gains), kind="stable").tolist())
 
     def to_json(self) -> dict[str, Any]:
         """One of the `differences` of `ilsvrc compare --json`, but for the entries' places."""

@@ -7,18 +7,18 @@ from typing import Any
 
 from ilsvrc_core.datasets.attributes import read_attributes
 from ilsvrc_core.datasets.dataset import Split
-from ilsvrc_core.datasets.devkit import Devkit
-from ilsvrc_core.datasets.opening import AnyPath, open_devkit
-from ilsvrc_core.datasets.parts import Fault
+from ilsvrc_core.datasets.parts import GroundTruthFault
+from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
 from ilsvrc_core.diagnosis.search import Diagnosis
-from ilsvrc_core.model.catalogue import Effect
-from ilsvrc_core.model.findings import Finding
-from ilsvrc_core.submissions.companions import Names
-from ilsvrc_core.submissions.opening import AnySubmission
-from ilsvrc_core.submissions.roles import ColumnsOption
+from ilsvrc_core.formats.opening import AnyPath, open_devkit
+from ilsvrc_core.predictions.companions import Names
+from ilsvrc_core.predictions.opening import AnyPredictions
+from ilsvrc_core.predictions.roles import ColumnsOption
 from ilsvrc_core.support.progress import Progress, watching
 from ilsvrc_core.support.wording import when
+from ilsvrc_core.validation.catalogue import Effect
+from ilsvrc_core.validation.findings import Finding
 from ilsvrc_core.workflows.choosing import Choice, choose
 from ilsvrc_core.workflows.coco_key import with_ids_looked_up
 from ilsvrc_core.workflows.diagnosing import diagnosed
@@ -29,13 +29,13 @@ from ilsvrc_core.workflows.versions import narrowed, with_named_version
 
 
 def evaluate(
-    devkit: AnyPath | Devkit,
-    submission: AnySubmission,
+    devkit: AnyPath | DatasetRoot,
+    submission: AnyPredictions,
     *,
     task: str | None = None,
     split: Split | None = None,
     data: AnyPath | Iterable[AnyPath] = (),
-    like: AnySubmission | None = None,
+    like: AnyPredictions | None = None,
     assume: str | Iterable[str] = (),
     columns: ColumnsOption | None = None,
     names: Names | None = None,
@@ -55,42 +55,42 @@ def evaluate(
     A file that is not ready is scored with its proven conventions undone, unless `as_written`.
     `like` is a validation file from the same code, whose proven conventions are carried over.
     `assume` states conventions by their findings' codes, such as "sorted-wnid" or "letterbox=640".
-    `truth` names one of a kit's several annotation files or folders, where the images do not tell.
+    `truth` names one of a root's several annotation files or folders, where the images do not tell.
     `iou` is the overlap at which COCO's outcomes and causes are counted: 0.5 or 0.75.
     `slices` is a CSV of the user's own attributes of images, within which to score too.
     `progress` may raise to cancel. What prevents the work raises InspectorError.
     """
     with watching(progress):
-        kit = devkit if isinstance(devkit, Devkit) else open_devkit(devkit, data)
+        root = devkit if isinstance(devkit, DatasetRoot) else open_devkit(devkit, data)
         sibling = None
         if like is not None:
-            sibling = evaluate(kit, like, task=task, split="val", columns=columns)
-        if own := next((e for e in kit.versions if e.name.split("/")[0] == split), None):
+            sibling = evaluate(root, like, task=task, split="val", columns=columns)
+        if own := next((e for e in root.versions if e.name.split("/")[0] == split), None):
             # A folder called test that has its truth is scored like any other.
             truth, split = truth or own.name, None
         opened = open_predictions(
             submission,
-            kit if truth is None else with_named_version(kit, truth),
+            root if truth is None else with_named_version(root, truth),
             task_name=task,
             columns=columns,
             names=names,
             scores=scores,
         )
-        opened, key_note = with_ids_looked_up(opened, kit)
-        chosen_kit = narrowed(kit, opened, truth, split)
-        choice = choose(opened, chosen_kit, task, split)
-        choice.reading.notes.extend(when(key_note, [key_note]))
-        if len(kit.versions) > 1:
-            choice.reading.notes.append(f"The truth is {chosen_kit.versions[0].name}.")
-        evaluation = scored(choice, chosen_kit)
+        opened, key_note = with_ids_looked_up(opened, root)
+        chosen = narrowed(root, opened, truth, split)
+        choice = choose(opened, chosen, task, split)
+        choice.parsed.notes.extend(when(key_note, [key_note]))
+        if len(root.versions) > 1:
+            choice.parsed.notes.append(f"The truth is {chosen.versions[0].name}.")
+        evaluation = scored(choice, chosen)
         # Conventions mean nothing in a file of another task or split.
-        if choice.doubts and not evaluation.ready:
-            evaluation = replace(evaluation, findings=choice.doubts + evaluation.findings)
+        if choice.ambiguities and not evaluation.ready:
+            evaluation = replace(evaluation, findings=choice.ambiguities + evaluation.findings)
         else:
             assumed = [assume] if isinstance(assume, str) else list(assume)
             evaluation = diagnosed(evaluation, choice.evidence, assumed, sibling)
         of_columns = choice.task.check_columns(opened, evaluation.result)
-        findings = errors_first([*evaluation.findings, *of_columns, *_faults_of_truth(choice)])
+        findings = errors_first([*evaluation.findings, *of_columns, *_faults_of_gt(choice)])
         evaluation = replace(evaluation, findings=findings, shows_as_written=as_written)
         if sibling and sibling.profiles:
             evaluation = replace(evaluation, like_profile=sibling.profiles[0])
@@ -103,9 +103,13 @@ def evaluate(
         return evaluation if iou is None else evaluation.at_iou(iou)
 
 
-def _faults_of_truth(choice: Choice) -> list[Finding]:
+def _faults_of_gt(choice: Choice) -> list[Finding]:
     notes = choice.dataset.notes_on(*choice.task.parts)
-    return [Finding("ground-truth-fault", str(each)) for each in notes if isinstance(each, Fault)]
+    return [
+        Finding("ground-truth-fault", str(each))
+        for each in notes
+        if isinstance(each, GroundTruthFault)
+    ]
 
 
 def _without_errors_of_form(evaluation: Evaluation) -> Evaluation:
@@ -140,17 +144,17 @@ def limited(evaluation: Evaluation, only: Names) -> Evaluation:
     )
 
 
-def scored(choice: Choice, devkit: Devkit) -> Evaluation:
+def scored(choice: Choice, dataset_root: DatasetRoot) -> Evaluation:
     """The evaluation of the rows as they are written, without looking for conventions."""
-    task, dataset, reading = choice.task, choice.dataset, choice.reading
+    task, dataset, parsed = choice.task, choice.dataset, choice.parsed
     written = choice.as_written
     return Evaluation(
-        devkit,
+        dataset_root,
         task,
         dataset,
-        reading,
+        parsed,
         errors_first(written.validated.findings),
         written,
-        Diagnosis(reading.written, Evidence()),
+        Diagnosis(parsed.written, Evidence()),
         written.validated,
     )

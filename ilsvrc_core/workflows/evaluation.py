@@ -9,29 +9,34 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.outcome_table import Query
+from ilsvrc_core.analysis.profile import Profile
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.analysis.score_tables import breakdowns
+from ilsvrc_core.analysis.table import Table
+from ilsvrc_core.analysis.thresholds import Thresholds
+from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.attributes import Attributes
 from ilsvrc_core.datasets.dataset import Dataset, Split
-from ilsvrc_core.datasets.devkit import Devkit
-from ilsvrc_core.datasets.parts import Fault
+from ilsvrc_core.datasets.parts import GroundTruthFault
+from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.convention import Aspect, Chain
 from ilsvrc_core.diagnosis.search import Diagnosis
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.catalogue import Effect
-from ilsvrc_core.model.findings import MODEL_OUTPUT, Finding, by_weight, with_model_output_as_one
-from ilsvrc_core.model.ledger import Query
-from ilsvrc_core.model.profile import Profile
-from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.score_sheets import breakdowns
-from ilsvrc_core.model.sheet import Sheet
-from ilsvrc_core.model.thresholds import Thresholds
-from ilsvrc_core.model.unofficial import UnofficialMetric
-from ilsvrc_core.submissions.submission import Origin
+from ilsvrc_core.predictions.columns import Origin
 from ilsvrc_core.support.arrays import Flags
-from ilsvrc_core.support.errors import InspectorError, MissingTruthError
+from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
-from ilsvrc_core.support.wording import counted, figure, finite_or_none, listed, when
-from ilsvrc_core.tasks.base import AnyTask, Metric, Reading, Validated
-from ilsvrc_core.workflows.slice_scores import slice_score_sheet
+from ilsvrc_core.support.wording import counted, finite_or_none, format_value, listed, when
+from ilsvrc_core.tasks.base import AnyTask, Metric, ParsedPredictions, Validated
+from ilsvrc_core.validation.catalogue import Effect
+from ilsvrc_core.validation.findings import (
+    MODEL_OUTPUT,
+    Finding,
+    by_weight,
+    with_model_output_as_one,
+)
+from ilsvrc_core.workflows.slice_scores import slice_score_table
 from ilsvrc_core.workflows.subset import Subset
 from ilsvrc_core.workflows.summary import as_html, as_text
 
@@ -55,10 +60,10 @@ class Scoring(NamedTuple):
 class Evaluation:
     """What `evaluate` returns: the verdict on one submission, and its score."""
 
-    devkit: Devkit
+    dataset_root: DatasetRoot
     task_definition: AnyTask
     dataset: Dataset
-    reading: Reading[Any]
+    parsed: ParsedPredictions[Any]
     findings: list[Finding]
     """Errors come first."""
     written: Scoring
@@ -110,10 +115,10 @@ class Evaluation:
     def counting(self, selection: Query, min_confidence: float) -> Result:
         """The result under a cut, with a ledger that has every facet of the selection."""
         result = self.result.above(min_confidence)
-        if result.ledger.can_select(selection):
+        if result.outcome_table.can_select(selection):
             return result
         result = copy.copy(result)
-        result.ledger = self.analysis.above(min_confidence).ledger
+        result.outcome_table = self.analysis.above(min_confidence).outcome_table
         return result
 
     @lazy
@@ -155,7 +160,7 @@ class Evaluation:
     @property
     def origin(self) -> Origin:
         """What the submission was read from."""
-        return self.reading.origin
+        return self.parsed.origin
 
     @property
     def path(self) -> Path:
@@ -218,7 +223,7 @@ class Evaluation:
         """Of its own task. A loc file without true boxes has only the label errors."""
         return any(
             metric is self.task_definition.metrics[0] or metric.stands_in
-            for metric, _ in self.figures
+            for metric, _ in self.metric_values
         )
 
     @property
@@ -229,14 +234,14 @@ class Evaluation:
         if self.ready:
             plain = "Ready to upload" if self.dataset.has_server else "Ready"
             return "Ready, with warnings" if self.findings else plain
-        if self.is_sound_output and self.dataset.has_server:
+        if self.is_valid_model_output and self.dataset.has_server:
             return "Do not upload: model output"
         errors = sum(each.severity == "error" for each in self.findings_for_people)
         lead = "Do not upload" if self.dataset.has_server else "Not ready"
         return f"{lead}: {counted(errors, 'error')}"
 
     @property
-    def is_sound_output(self) -> bool:
+    def is_valid_model_output(self) -> bool:
         """Whether it is model output with no errors but those that such output usually has."""
         errors = (each for each in self.findings if each.severity == "error")
         is_usual = all(each.effect in _USUAL_IN_OUTPUT or each.is_symptom for each in errors)
@@ -259,7 +264,7 @@ class Evaluation:
         return self.result.metrics
 
     @property
-    def figures(self) -> list[tuple[Metric, float]]:
+    def metric_values(self) -> list[tuple[Metric, float]]:
         """The metrics that could be computed, with the headline first."""
         return [
             (each, self.metrics[each.key])
@@ -268,19 +273,19 @@ class Evaluation:
         ]
 
     @property
-    def main_figure(self) -> str:
-        """The first of `figures` in words. It is never shown without the `caveat`."""
-        if not self.figures:
+    def headline_metric(self) -> str:
+        """The first of `metric_values` in words. It is never shown without the `caveat`."""
+        if not self.metric_values:
             return "No score"
-        metric, value = self.figures[0]
-        return f"{metric.title} {figure(value, metric.pattern)}"
+        metric, value = self.metric_values[0]
+        return f"{metric.title} {format_value(value, metric.pattern)}"
 
     @property
     def caveat(self) -> str:
         """In a word or two, why the figures are not what the server would give; else nothing."""
-        if not self.figures:
+        if not self.metric_values:
             return ""
-        partial = "provisional" if self.provisional else when(self.result.missing_truth, "partial")
+        partial = "provisional" if self.provisional else when(self.result.missing_gt, "partial")
         subset = f"on {self.only.size}" if self.only else ""
         caveats = when(self.converted, "converted"), subset, partial
         return ", ".join(filter(None, caveats))
@@ -296,7 +301,7 @@ class Evaluation:
     @property
     def headline(self) -> str:
         """The main figure, with its caveat in brackets."""
-        return self.main_figure + when(self.caveat, f" ({self.caveat})")
+        return self.headline_metric + when(self.caveat, f" ({self.caveat})")
 
     @property
     def classes(self) -> list[dict[str, Any]]:
@@ -310,23 +315,23 @@ class Evaluation:
     @property
     def notes(self) -> list[str]:
         """What bears on the score without being a fault of the submission."""
-        dataset, notes = self.dataset, when(self.result.missing_truth, [self.result.missing_truth])
+        dataset, notes = self.dataset, when(self.result.missing_gt, [self.result.missing_gt])
         if self.metrics and self.only:
             notes.append(f"Only {self.only.size} are scored, so this is no official score.")
-        if self.metrics and dataset.is_cut_down:
+        if self.metrics and dataset.is_subset:
             notes.append(f"This is not the full validation set: {dataset.share_of_full_set}.")
         unscored = [each["name"] for each in self.classes if each["score"] is None]
         if self.metrics and unscored and not self.provisional and not self.only:
             notes.append(
                 f"Without truth, and so without a score of their own: {listed(unscored, most=4)}."
             )
-        of_truth = dataset.notes_on(*self.task_definition.parts)
-        of_truth = [each for each in of_truth if not isinstance(each, Fault)]
+        of_gt = dataset.notes_on(*self.task_definition.parts)
+        of_gt = [each for each in of_gt if not isinstance(each, GroundTruthFault)]
         return [
             *notes,
             *self.result.notes(),
-            *of_truth,
-            *self.reading.notes,
+            *of_gt,
+            *self.parsed.notes,
             *self.attributes.notes,
         ]
 
@@ -339,51 +344,51 @@ class Evaluation:
         # The evidence is about the converted rows, and so verifies nothing of the file itself.
         if self.conventions or any(each.effect is Effect.BLOCKS for each in self.findings):
             return verified, list(evidence.unverified)
-        if self.like and not evidence.doubts:
+        if self.like and not evidence.ambiguities:
             return [*verified, f"the conventions, if it was written like {self.like.name}"], []
         return [*verified, *evidence.verified], list(evidence.unverified)
 
     @lazy
     def analysis(self) -> Analysis:
-        """The causes of its failures. Without a score this raises MissingTruthError."""
+        """The causes of its failures. Without a score this raises MissingGroundTruthError."""
         self.require_score()
         return self.task_definition.analyse(self.result).sliced_by(self.attributes.columns)
 
     @lazy
-    def slice_sheets(self) -> list[Sheet]:
+    def slice_tables(self) -> list[Table]:
         """For each of the user's attributes, the scores within its values. None without a score."""
-        return [slice_score_sheet(self, each) for each in self.attributes.columns if self.metrics]
+        return [slice_score_table(self, each) for each in self.attributes.columns if self.metrics]
 
     @lazy
     def thresholds(self) -> Thresholds | None:
         """Precision and recall under every cut. None without a score, or confidences to cut by."""
-        if not self.metrics or self.result.ledger.confidence_range is None:
+        if not self.metrics or self.result.outcome_table.confidence_range is None:
             return None
-        return Thresholds(self.result.ledger, int(self.scored_images.sum()))
+        return Thresholds(self.result.outcome_table, int(self.scored_images.sum()))
 
     @lazy
     def profiles(self) -> tuple[Profile, Profile | None] | None:
         """What the rows look like, and the `like` file or else the validation truth, if at hand."""
         if (sample := self.result.predicted_sample()) is None:
             return None
-        reference, truth_holder = self.like_profile, self.dataset.validation or self.result.dataset
+        reference, gt_holder = self.like_profile, self.dataset.validation or self.result.dataset
         with suppress(InspectorError):
-            if not reference and (truth := self.result.true_sample(truth_holder)):
-                reference = Profile.of("Validation truth", truth, truth_holder)
+            if not reference and (gt := self.result.gt_sample(gt_holder)):
+                reference = Profile.of("Validation truth", gt, gt_holder)
         return Profile.of(self.origin.name, sample, self.dataset), reference
 
     @lazy
     def unofficial_metrics(self) -> list[UnofficialMetric]:
-        """The unofficial metrics. Without a score this raises MissingTruthError."""
+        """The unofficial metrics. Without a score this raises MissingGroundTruthError."""
         self.require_score()
         own = self.task_definition.unofficial_metrics(self.result)
         return [*own, self.thresholds.unofficial_metric] if self.thresholds else own
 
     def require_score(self) -> None:
-        """Raise MissingTruthError, with the cause, if there is no score."""
+        """Raise MissingGroundTruthError, with the cause, if there is no score."""
         if not self.metrics:
-            raise MissingTruthError(
-                f"{self.path.name} cannot be scored. {self.result.missing_truth}"
+            raise MissingGroundTruthError(
+                f"{self.path.name} cannot be scored. {self.result.missing_gt}"
             )
 
     def to_json(self) -> dict[str, Any]:
@@ -401,15 +406,15 @@ class Evaluation:
             "classes": self.classes,
             **breakdowns(self.result),
             **({"slices": slices} if (slices := self._slices_json()) else {}),
-            "full_set": not self.dataset.is_cut_down and not self.only,
+            "full_set": not self.dataset.is_subset and not self.only,
             "notes": self.notes,
             "verified": self.assurance[0],
             "unverified": self.assurance[1],
         }
 
     def _slices_json(self) -> dict[str, Any]:
-        pairs = zip(self.attributes.columns, self.slice_sheets, strict=False)
-        return {attribute.name: sheet.records() for attribute, sheet in pairs}
+        pairs = zip(self.attributes.columns, self.slice_tables, strict=False)
+        return {attribute.name: table.records() for attribute, table in pairs}
 
     def _conversion_json(self) -> dict[str, Any]:
         return {

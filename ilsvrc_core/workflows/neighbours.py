@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ilsvrc_core.datasets.image_list import ImageList, key_of
-from ilsvrc_core.formats.features import read_features
+from ilsvrc_core.files.features import read_features
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import report

@@ -7,16 +7,16 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.formats.delimited import Known
-from ilsvrc_core.formats.headers import Hint, hint_of, image_fields
-from ilsvrc_core.submissions.arrays import with_one_box_a_row
-from ilsvrc_core.submissions.companions import Names, read_names, with_names, with_scores
-from ilsvrc_core.submissions.opening import AnySubmission, open_saved
-from ilsvrc_core.submissions.roles import ColumnsOption, Role, stated_roles
-from ilsvrc_core.submissions.submission import Submission
-from ilsvrc_core.submissions.table import Table
+from ilsvrc_core.datasets.root import DatasetRoot
+from ilsvrc_core.files.delimited import Known
+from ilsvrc_core.files.headers import Hint, hint_of, image_fields
+from ilsvrc_core.predictions.arrays import with_one_box_a_row
+from ilsvrc_core.predictions.columns import PredictionColumns
+from ilsvrc_core.predictions.companions import Names, read_names, with_names, with_scores
+from ilsvrc_core.predictions.opening import AnyPredictions, open_saved
+from ilsvrc_core.predictions.raw_table import RawTable
+from ilsvrc_core.predictions.roles import ColumnsOption, Role, stated_roles
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks import TASKS, task_named
@@ -27,14 +27,14 @@ _RIVAL_HINTS = {Role.IMAGE: Hint.IMAGE, Role.LABEL: Hint.PREDICTION, Role.SCORE:
 
 
 def open_predictions(
-    source: AnySubmission,
-    devkit: Devkit,
+    source: AnyPredictions,
+    dataset_root: DatasetRoot,
     *,
     task_name: str | None = None,
     columns: ColumnsOption | None = None,
     names: Names | None = None,
     scores: Any = None,
-) -> Submission:
+) -> PredictionColumns:
     """Read predictions as columns in the official order.
 
     `names` are the images of the rows, and `scores` belong to the labels, if they are kept apart.
@@ -44,39 +44,51 @@ def open_predictions(
             return own
     if names is not None and not isinstance(names, str | PathLike):
         names = list(names)
-    saved = open_saved(source, Known(partial(_is_name, devkit), partial(_is_image_count, devkit)))
-    if isinstance(saved, Table):
+    saved = open_saved(
+        source, Known(partial(_is_name, dataset_root), partial(_is_image_count, dataset_root))
+    )
+    if isinstance(saved, RawTable):
         row_names = [] if names is None else read_names(names)
-        saved = _arranged(saved, devkit, task_name, stated_roles(columns, saved), row_names)
-    submission = saved
-    if devkit.any_split(LABELLED_IMAGES) is None:
-        submission = with_one_box_a_row(submission)
+        saved = _arranged(saved, dataset_root, task_name, stated_roles(columns, saved), row_names)
+    predictions = saved
+    if dataset_root.any_split(LABELLED_IMAGES) is None:
+        predictions = with_one_box_a_row(predictions)
     if names is not None:
-        submission = with_names(submission, names)
-    return submission if scores is None else with_scores(submission, scores)
+        predictions = with_names(predictions, names)
+    return predictions if scores is None else with_scores(predictions, scores)
 
 
 def _arranged(
-    table: Table, devkit: Devkit, task_name: str | None, stated: dict[int, Role], names: list[str]
-) -> Submission:
+    table: RawTable,
+    dataset_root: DatasetRoot,
+    task_name: str | None,
+    stated: dict[int, Role],
+    names: list[str],
+) -> PredictionColumns:
     for task in [task_named(task_name)] if task_name else TASKS:
 
         def fits_best(task: object = task) -> bool:
             try:
-                return bool(task_name) or best_fitting_tasks(table.by_names(), devkit) == [task]
+                return bool(task_name) or best_fitting_tasks(table.by_names(), dataset_root) == [
+                    task
+                ]
             except InspectorError:
                 # Its names do not say what it holds, so only its content can.
                 return True
 
-        if (own := task.arrange(table, devkit, stated, names, fits_best)) is not None:
+        if (own := task.arrange(table, dataset_root, stated, names, fits_best)) is not None:
             return own
     if stated and not all(table.names[at] for at in stated):
         raise InspectorError("For boxes and masks, --columns needs a table with a header.")
-    submission = table.by_names(_usual_names(table, devkit, stated))
-    return replace(submission, doubted_column="") if Role.LABEL in stated.values() else submission
+    predictions = table.by_names(_usual_names(table, dataset_root, stated))
+    return (
+        replace(predictions, ambiguous_column="") if Role.LABEL in stated.values() else predictions
+    )
 
 
-def _usual_names(table: Table, devkit: Devkit, stated: Mapping[int, Role]) -> dict[str, str]:
+def _usual_names(
+    table: RawTable, dataset_root: DatasetRoot, stated: Mapping[int, Role]
+) -> dict[str, str]:
     """For a table of boxes or masks: the usual names for columns whose role is known otherwise."""
     roles = dict(stated)
     if Role.IMAGE not in roles.values() and any(table.names):
@@ -86,7 +98,9 @@ def _usual_names(table: Table, devkit: Devkit, stated: Mapping[int, Role]) -> di
         if len(named) != 1 or (
             named[0] not in texts and hint_of(table.names[named[0]]) is Hint.INDEX
         ):
-            found = {at: sum(_is_image(word, devkit) for word in e) for at, e in texts.items()}
+            found = {
+                at: sum(_is_image(word, dataset_root) for word in e) for at, e in texts.items()
+            }
             if any(found.values()):
                 roles[max(found, key=found.__getitem__)] = Role.IMAGE
     rivals = {_RIVAL_HINTS[role] for role in roles.values() if role in _RIVAL_HINTS}
@@ -94,17 +108,17 @@ def _usual_names(table: Table, devkit: Devkit, stated: Mapping[int, Role]) -> di
     return renamed | {table.names[at]: _USUAL_NAMES.get(role, "") for at, role in roles.items()}
 
 
-def _is_image(word: str, devkit: Devkit) -> bool:
-    return any(each.images.position_of(word) != NONE for each in devkit.datasets.values())
+def _is_image(word: str, dataset_root: DatasetRoot) -> bool:
+    return any(each.images.position_of(word) != NONE for each in dataset_root.datasets.values())
 
 
-def _is_image_count(devkit: Devkit, count: int) -> bool:
-    return any(len(each.images) == count for each in devkit.datasets.values())
+def _is_image_count(dataset_root: DatasetRoot, count: int) -> bool:
+    return any(len(each.images) == count for each in dataset_root.datasets.values())
 
 
-def _is_name(devkit: Devkit, word: str) -> bool:
-    datasets = devkit.datasets.values()
+def _is_name(dataset_root: DatasetRoot, word: str) -> bool:
+    datasets = dataset_root.datasets.values()
     if any(not math.isnan(each.classes.id_of(word)) for each in datasets):
         return True
     # Nearly every image's name has a digit, and a header's names seldom have.
-    return any(map(str.isdecimal, word)) and _is_image(word, devkit)
+    return any(map(str.isdecimal, word)) and _is_image(word, dataset_root)

@@ -18,7 +18,7 @@ from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import key_of
 from ilsvrc_core.datasets.kinds import COCO_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_LABELS
+from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
@@ -167,7 +167,7 @@ class Owner:
         if image not in self._file_digests:
             content = b""
             with suppress(InspectorError):
-                file = self._dataset.pictures.files.file(image)
+                file = self._dataset.image_files.files.file(image)
                 content = file.read() if file else b""
             self._file_digests[image] = _digest(content) if content else ""
         return self._file_digests[image]
@@ -175,24 +175,24 @@ class Owner:
     def _box_digests(self, image: int) -> tuple[str, ...]:
         with suppress(InspectorError):
             dataset = self._dataset
-            truth, name = dataset.load(TRUE_BOXES), key_of(dataset.images.names[image])
+            gt, name = dataset.load(GT_BOXES), key_of(dataset.images.names[image])
 
             def text_of(row: int) -> str:
-                corners = (f"{side:.1f}" for side in truth.boxes.corners(row))
-                return " ".join([name, dataset.classes.keys[truth.label[row]], *corners])
+                corners = (f"{side:.1f}" for side in gt.boxes.corners(row))
+                return " ".join([name, dataset.classes.keys[gt.label[row]], *corners])
 
-            return tuple(_digest(text_of(row), 8) for row in truth.rows_of(image))
+            return tuple(_digest(text_of(row), 8) for row in gt.rows_of(image))
         return ()
 
     @lazy
     def listing(self) -> str:
         """A digest of the images' names and of their labels or boxes."""
-        dataset, truth = self._dataset, b""
+        dataset, gt = self._dataset, b""
         with suppress(InspectorError):
-            truth = dataset.load(TRUE_LABELS).astype("<i4").tobytes()
+            gt = dataset.load(GT_LABELS).astype("<i4").tobytes()
         with suppress(InspectorError):
-            truth = truth or np.array(dataset.load(TRUE_BOXES).boxes, "<f8").tobytes()
-        return _digest(f"{self.key} {_digest(chr(10).join(dataset.images.keys))} {_digest(truth)}")
+            gt = gt or np.array(dataset.load(GT_BOXES).boxes, "<f8").tobytes()
+        return _digest(f"{self.key} {_digest(chr(10).join(dataset.images.keys))} {_digest(gt)}")
 
 
 _owners: WeakKeyDictionary[Dataset, Owner] = WeakKeyDictionary()

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.diagnosis.convention import Aspect, convert_all
-from ilsvrc_core.model.catalogue import Effect
-from ilsvrc_core.model.copies import CopyRequest, Draft, Obstacle, OutputForm, RepairOption
-from ilsvrc_core.model.findings import Finding
-from ilsvrc_core.model.result import Result
+from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, OutputForm, RepairOption
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.output import check_target, whole_file
 from ilsvrc_core.support.wording import listed, when
 from ilsvrc_core.tasks import task_named
 from ilsvrc_core.tasks.base import AnyTask
+from ilsvrc_core.validation.catalogue import Effect
+from ilsvrc_core.validation.findings import Finding
 from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
 
@@ -80,16 +80,18 @@ class Repair:
             )
         originals = [each.path for each in (source.origin, source.like) if each and each.path]
         originals += source.origin.companions
-        check_target(path, force=force, inputs=[*originals, *source.devkit.inputs(path)])
+        check_target(path, force=force, inputs=[*originals, *source.dataset_root.inputs(path)])
         with whole_file(path) as unfinished:
             self.form.write(self.draft.rows, source.dataset, unfinished)
-        copy = evaluate(source.devkit, path, task=self.task_definition.name, split=source.split)
+        copy = evaluate(
+            source.dataset_root, path, task=self.task_definition.name, split=source.split
+        )
         return replace(copy, like=source.like)
 
 
 def output_forms(evaluation: Evaluation) -> list[OutputForm[Any]]:
     """What a copy can be saved as. The first is the default."""
-    return evaluation.task_definition.output_forms(evaluation.reading.written, evaluation.dataset)
+    return evaluation.task_definition.output_forms(evaluation.parsed.written, evaluation.dataset)
 
 
 def plan_repair(
@@ -103,8 +105,8 @@ def plan_repair(
     conventions = diagnosis.conventions if converts_warnings else diagnosis.required
     rows, findings = evaluation.repairable
     if task is not evaluation.task_definition or conventions != diagnosis.required:
-        converted = convert_all(evaluation.reading.written, conventions, dataset)
-        rows, findings = task.validated(evaluation.reading, dataset, form.for_that_task(converted))
+        converted = convert_all(evaluation.parsed.written, conventions, dataset)
+        rows, findings = task.validated(evaluation.parsed, dataset, form.for_that_task(converted))
     outside = [each for each in findings if each.effect is Effect.CLIPS]
     if outside and converts_warnings:
         rows = task.clipped(rows, dataset)
@@ -113,14 +115,14 @@ def plan_repair(
 
     bad_rows = [each for each in findings if each.effect is Effect.SKIPS]
     drops = RepairOption.DROP_BAD_ROWS in options
-    mended = [
+    fixed = [
         each.title
         for each in findings
         if each.effect is Effect.FORM and each.code not in form.leaves
     ]
     changes = [
         *(f"Converted. As written: {each.statement}" for each in conventions),
-        *when(mended, [f"Mended: {'; '.join(mended)}."]),
+        *when(fixed, [f"Mended: {'; '.join(fixed)}."]),
         *(f"Dropped: {each.message}" for each in bad_rows if drops),
         *when(outside and converts_warnings, ["Clipped: boxes now end at their images' edges."]),
         *draft.changes,
@@ -178,7 +180,7 @@ def repair_advice(evaluation: Evaluation) -> Advice | None:
     """None if no finding is of a kind that a repair mends."""
     if any(each.candidates for each in evaluation.findings if each.severity == "error"):
         return Advice(False, [], "The convention must be stated first.")
-    if not any(each.effect.is_mendable for each in evaluation.findings):
+    if not any(each.effect.is_fixable for each in evaluation.findings):
         return None
     repair = plan_repair(evaluation, options=list(RepairOption))
     if repair.obstacle:

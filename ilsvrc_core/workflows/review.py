@@ -13,12 +13,12 @@ from typing import Any, NamedTuple, Protocol
 
 import platformdirs
 
+from ilsvrc_core.analysis.table import Column, Table
+from ilsvrc_core.data.objects import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.truth_edits import SAME_BOX
-from ilsvrc_core.metrics.boxes import Boxes, Corners
+from ilsvrc_core.datasets.gt_edits import SAME_BOX
+from ilsvrc_core.drawing.scene import Scene
 from ilsvrc_core.metrics.overlap import iou
-from ilsvrc_core.model.scene import Scene
-from ilsvrc_core.model.sheet import Column, Sheet
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import write_text
@@ -45,7 +45,7 @@ class Marked(Protocol):
     """Something in an image that a note can be about, such as a `Mark`."""
 
     @property
-    def is_truth(self) -> bool: ...
+    def is_gt(self) -> bool: ...
     @property
     def label(self) -> int: ...
     @property
@@ -73,7 +73,7 @@ class Subject:
             return whole
         label = dataset.classes.keys[mark.label] if mark.label >= 0 else ""
         return replace(
-            whole, side="truth" if mark.is_truth else "prediction", label=label, box=mark.box
+            whole, side="truth" if mark.is_gt else "prediction", label=label, box=mark.box
         )
 
     def mark_in(self, scene: Scene, dataset: Dataset) -> int:
@@ -373,7 +373,7 @@ def describe_correction(note: Note, dataset: Dataset) -> str:
     return f"Right label: {name}" if right.box == about.box or not right.box else f"New box: {name}"
 
 
-def note_sheet(notes: Iterable[Note], dataset: Dataset) -> Sheet:
+def note_table(notes: Iterable[Note], dataset: Dataset) -> Table:
     """A row for each note, in the order given."""
     rows = [
         [
@@ -394,4 +394,4 @@ def note_sheet(notes: Iterable[Note], dataset: Dataset) -> Sheet:
         Column("note", "Note"),
         Column("author", "Author"),
     ]
-    return Sheet("review_notes", "Review notes", columns, rows)
+    return Table("review_notes", "Review notes", columns, rows)

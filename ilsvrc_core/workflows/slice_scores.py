@@ -3,16 +3,16 @@
 import math
 from typing import TYPE_CHECKING
 
+from ilsvrc_core.analysis.outcome_table import Query
+from ilsvrc_core.analysis.table import Column, FilledColumn, Table
 from ilsvrc_core.datasets.attributes import Attribute
-from ilsvrc_core.model.ledger import Query
-from ilsvrc_core.model.sheet import Column, FilledColumn, Sheet
 from ilsvrc_core.support.progress import report
 
 if TYPE_CHECKING:
     from ilsvrc_core.workflows.evaluation import Evaluation
 
 
-def slice_score_sheet(evaluation: "Evaluation", attribute: Attribute) -> Sheet:
+def slice_score_table(evaluation: "Evaluation", attribute: Attribute) -> Table:
     """A row for each value, scored as if its images were the whole list."""
     dataset, counts, metrics = evaluation.result.dataset, [], []
 
@@ -25,7 +25,7 @@ def slice_score_sheet(evaluation: "Evaluation", attribute: Attribute) -> Sheet:
         (Column("value", attribute.name), attribute.values),
         (Column("images", "Images", ","), counts),
     ]
-    for place, (metric, _) in enumerate(evaluation.figures):
+    for place, (metric, _) in enumerate(evaluation.metric_values):
         values = [each.get(metric.key, math.nan) for each in metrics]
         if metric.is_error:
             # Papers give slices as accuracies.
@@ -35,7 +35,7 @@ def slice_score_sheet(evaluation: "Evaluation", attribute: Attribute) -> Sheet:
         is_lead = place == 0 and not metric.is_error
         column = Column(metric.key, metric.title, metric.pattern, is_lead, is_minor=not is_lead)
         columns.append((column, values))
-    return Sheet.from_columns(
+    return Table.from_columns(
         "scores_by_slice",
         f"By {attribute.name}",
         columns,

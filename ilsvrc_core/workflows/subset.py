@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.submissions.companions import Names, read_names
+from ilsvrc_core.predictions.companions import Names, read_names
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
@@ -25,8 +25,8 @@ class Subset:
     @classmethod
     def covering(cls, images: ImageList, covered: Ints) -> "Subset":
         """The images at these positions. Of video, their whole snippets."""
-        if snippets := images.snippets:
-            return cls(images, np.isin(snippets.of_image, snippets.of_image[covered]))
+        if videos := images.videos:
+            return cls(images, np.isin(videos.of_image, videos.of_image[covered]))
         return cls(images, np.bincount(covered, minlength=len(images)) > 0)
 
     @classmethod
@@ -51,10 +51,10 @@ class Subset:
     @property
     def size(self) -> str:
         """Such as "23 of 555 snippets"."""
-        if snippets := self.images.snippets:
-            kept_frames = np.bincount(snippets.of_image, self.kept)
-            if ((kept_frames == 0) | (kept_frames == snippets.lengths)).all():
-                whole = counted(len(snippets.names), "snippet")
+        if videos := self.images.videos:
+            kept_frames = np.bincount(videos.of_image, self.kept)
+            if ((kept_frames == 0) | (kept_frames == videos.lengths)).all():
+                whole = counted(len(videos.names), "snippet")
                 return f"{np.count_nonzero(kept_frames):,} of {whole}"
-        noun = "frame" if snippets else "image"
+        noun = "frame" if videos else "image"
         return f"{np.count_nonzero(self.kept):,} of {counted(len(self.kept), noun)}"

@@ -6,50 +6,50 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Boxes, corners_of
-from ilsvrc_core.metrics.overlap import box_overlap
-from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.facets import SUSPICIONS, WRONG_LABEL, Facet, Outcome, outcome_facet
-from ilsvrc_core.model.ledger import (
-    CAUSE,
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.facets import SUSPICIONS, WRONG_LABEL, Facet, Outcome, outcome_facet
+from ilsvrc_core.analysis.mistakes import group_mistakes
+from ilsvrc_core.analysis.outcome_table import (
     CLASS,
     CONFIDENCE,
     COST,
+    ERROR_TYPE,
+    GT_CLASS,
     OUTCOME,
     PREDICTED,
     PROBABILITY,
-    TRUE,
-    Ledger,
+    OutcomeTable,
     Query,
     confusion_facets,
 )
-from ilsvrc_core.model.mistakes import group_mistakes
-from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.sheet import COUNT, Column, FilledColumn, Sheet
+from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
+from ilsvrc_core.data.objects import Boxes, corners_of
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.metrics.overlap import box_overlap
+from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.base import Correctable
-from ilsvrc_core.workflows.entries import Entrant, entrant_fields
 from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.runs import RunIdentity, identity_fields
 
 AGREEING = "agreeing"
-_MOST_OBJECTIONS = 20_000
+_MOST_DISAGREEMENTS = 20_000
 """Of one entry's, the most confident."""
 _SAME_PLACE = 0.6
 _LEAST_PROBABILITY, _LEAST_DETECTION_CONFIDENCE = 0.5, 0.05
 _ENOUGH_FOR_A_THRESHOLD = 20
-_OUTCOME = Outcome("suspect", "Suspect", Tone.FALSE)
+_OUTCOME = Outcome("suspect", "Suspect", Tone.WRONG)
 
 
 @dataclass(frozen=True, eq=False)
-class Objections(Columns, Entrant):
+class Disagreements(Columns, RunIdentity):
     """The predictions of an entry that would be right if the truth were wrong."""
 
     label: Ints
-    true_label: Ints
+    gt_label: Ints
     """That which a wrong label would replace, else NONE."""
     suspicion: Ints
     confidence: Floats
@@ -58,39 +58,41 @@ class Objections(Columns, Entrant):
     boxes: Boxes | None
 
     @classmethod
-    def of(cls, evaluation: Evaluation) -> "Objections":
+    def of(cls, evaluation: Evaluation) -> "Disagreements":
         """Take them from an entry, which need not then be kept."""
         analysis, class_count = evaluation.analysis, len(evaluation.dataset.classes)
-        ledger = analysis.ledger
-        true, predicted = ledger.true_classes, ledger.facets[PREDICTED].codes
-        suspicion = np.full(len(ledger), NONE, np.int8)
-        if ledger.is_of_images and can_have_suspects(evaluation):
+        outcome_table = analysis.outcome_table
+        true, predicted = outcome_table.gt_classes, outcome_table.facets[PREDICTED].codes
+        suspicion = np.full(len(outcome_table), NONE, np.int8)
+        if outcome_table.is_of_images and can_have_suspects(evaluation):
             is_confused = (true != NONE) & (true != predicted) & (predicted < class_count)
             suspicion[is_confused] = SUSPICIONS.index(WRONG_LABEL)
         elif not can_have_suspects(evaluation):
             raise InspectorError(
                 f"Suspects are labels and boxes, and are not sought for the {evaluation.task} task."
             )
-        for impact in analysis.causes:
-            if impact.cause.suspicion:
-                suspicion[ledger.select(impact.examples)] = SUSPICIONS.index(impact.cause.suspicion)
+        for impact in analysis.error_types:
+            if impact.error_type.suspicion:
+                suspicion[outcome_table.select(impact.examples)] = SUSPICIONS.index(
+                    impact.error_type.suspicion
+                )
 
-        confidence = _confidences(ledger)
+        confidence = _confidences(outcome_table)
         items = np.flatnonzero((suspicion != NONE) & _are_confident(evaluation))
-        items = items[np.argsort(-confidence[items], kind="stable")[:_MOST_OBJECTIONS]]
+        items = items[np.argsort(-confidence[items], kind="stable")[:_MOST_DISAGREEMENTS]]
         is_label = suspicion[items] == SUSPICIONS.index(WRONG_LABEL)
         return cls(
-            ledger.image[items],
+            outcome_table.image[items],
             predicted[items],
             np.where(is_label, true[items], NONE),
             suspicion[items],
             confidence[items],
-            ledger.mark_id[items],
-            None if ledger.is_of_images else Boxes.from_rows(ledger.boxes(items)),
-            **entrant_fields(evaluation),
+            outcome_table.mark_id[items],
+            None if outcome_table.is_of_images else Boxes.from_rows(outcome_table.boxes(items)),
+            **identity_fields(evaluation),
         )
 
-    def agreeing_with(self, others: "Objections", class_count: int) -> Pairs:
+    def agreeing_with(self, others: "Disagreements", class_count: int) -> Pairs:
         """Each of these with each of the others that says the same."""
         own_keys, other_keys = (pair_keys(e.image, e.label, class_count) for e in (self, others))
         if self.boxes and others.boxes:
@@ -106,27 +108,27 @@ def _are_confident(evaluation: Evaluation) -> Flags:
     A probability must be more likely than not. Detectors are seldom calibrated, so a detection
     must reach the confidence at which its model has its best F1, if enough are correct to tell it.
     """
-    ledger = evaluation.analysis.ledger
-    confidence = ledger.measures.get(CONFIDENCE)
+    outcome_table = evaluation.analysis.outcome_table
+    confidence = outcome_table.measures.get(CONFIDENCE)
     if confidence is not None and evaluation.thresholds:
         best = evaluation.thresholds.overall.best_f1()
-        is_probability = ledger.confidence_range == (0, 1)
+        is_probability = outcome_table.confidence_range == (0, 1)
         if best and (best.correct >= _ENOUGH_FOR_A_THRESHOLD or not is_probability):
             least = _LEAST_DETECTION_CONFIDENCE if is_probability else -np.inf
             return confidence >= max(best.confidence, least)
         return confidence >= (_LEAST_PROBABILITY if is_probability else np.nanmedian(confidence))
-    if confidence is None or PROBABILITY not in ledger.facets:
-        return np.ones(len(ledger), bool)
+    if confidence is None or PROBABILITY not in outcome_table.facets:
+        return np.ones(len(outcome_table), bool)
     return confidence >= _LEAST_PROBABILITY
 
 
-def _confidences(ledger: Ledger) -> Floats:
+def _confidences(outcome_table: OutcomeTable) -> Floats:
     """(items,): probabilities as they are, and other scores by rank, so that entries compare."""
-    if CONFIDENCE not in ledger.measures:
+    if CONFIDENCE not in outcome_table.measures:
         # Without scores, a guess is the surer the further down it has put the truth.
-        cost = ledger.measures[COST]
+        cost = outcome_table.measures[COST]
         return cost / max(cost.max(), 1e-300)
-    confidence = ledger.measures[CONFIDENCE]
+    confidence = outcome_table.measures[CONFIDENCE]
     known = np.sort(confidence[~np.isnan(confidence)])
     if len(known) and not 0 <= known[0] <= known[-1] <= 1:
         ranks = np.searchsorted(known, confidence, "right") / len(known)
@@ -134,44 +136,44 @@ def _confidences(ledger: Ledger) -> Floats:
     return np.nan_to_num(confidence)
 
 
-def find_suspects(entries: Sequence[Objections], lead: int | None = None) -> Ledger:
+def find_suspects(runs: Sequence[Disagreements], lead: int | None = None) -> OutcomeTable:
     """What most entries object to, by the confidence that most of them reach: the highest first.
 
     The entries are of one task and list. With `lead`, only that entry's objections are put forward,
     and marks are those of its scenes.
     """
-    dataset = entries[0].dataset
+    dataset = runs[0].dataset
     class_count = len(dataset.classes)
-    proposed = _joined(entries) if lead is None else entries[lead]
-    support = np.zeros((len(entries), len(proposed)))
-    for own, entry in zip(support, entries, strict=True):
-        pairs = proposed.agreeing_with(entry, class_count)
-        np.maximum.at(own, pairs.prediction, entry.confidence[pairs.truth])
-    strength = np.sort(support, axis=0)[(len(entries) - 1) // 2]
+    proposed = _joined(runs) if lead is None else runs[lead]
+    support = np.zeros((len(runs), len(proposed)))
+    for own, run in zip(support, runs, strict=True):
+        pairs = proposed.agreeing_with(run, class_count)
+        np.maximum.at(own, pairs.prediction, run.confidence[pairs.gt])
+    strength = np.sort(support, axis=0)[(len(runs) - 1) // 2]
     order = np.lexsort((-proposed.confidence, -strength))
     order = order[strength[order] > 0]
 
     # Of those that say the same, the first stands for all.
     ranked = proposed.take(order)
     twins = ranked.agreeing_with(ranked, class_count)
-    order = np.delete(order, twins.prediction[twins.truth < twins.prediction])
+    order = np.delete(order, twins.prediction[twins.gt < twins.prediction])
     found, names = proposed.take(order), dataset.classes.names
     agreeing = (support[:, order] > 0).sum(axis=0)
-    counts = [f"{count} of {len(entries)}" for count in range(len(entries) + 1)]
+    counts = [f"{count} of {len(runs)}" for count in range(len(runs) + 1)]
 
     def title(item: int) -> str:
-        true, name = found.true_label[item], names[found.label[item]]
+        true, name = found.gt_label[item], names[found.label[item]]
         return name if true == NONE else f"{name}, not {names[true]}"
 
-    return Ledger(
+    return OutcomeTable(
         noun="suspect",
         image=found.image,
         mark_id=found.mark_id,
         facets={
-            CLASS: Facet.of_names("Class", names, found.label if found.boxes else found.true_label),
+            CLASS: Facet.of_names("Class", names, found.label if found.boxes else found.gt_label),
             OUTCOME: outcome_facet([_OUTCOME], np.zeros(len(found), np.int8)),
-            CAUSE: Facet.of_categories("Suspicion", SUSPICIONS, found.suspicion),
-            **confusion_facets(names, found.true_label, found.label),
+            ERROR_TYPE: Facet.of_categories("Suspicion", SUSPICIONS, found.suspicion),
+            **confusion_facets(names, found.gt_label, found.label),
             AGREEING: Facet.of_names("Entries", counts, agreeing),
         },
         measures={CONFIDENCE: strength[order]},
@@ -182,38 +184,38 @@ def find_suspects(entries: Sequence[Objections], lead: int | None = None) -> Led
     )
 
 
-def with_slices(suspects: Ledger, analysis: Analysis) -> Ledger:
+def with_slices(suspects: OutcomeTable, analysis: Analysis) -> OutcomeTable:
     """The suspects with the slices of the entry that put them forward, to select them by."""
-    ledger = analysis.ledger
-    if not ledger.is_of_images:
-        span = int(ledger.mark_id.max(initial=0)) + 1
-        keys, wanted = (pair_keys(e.image, e.mark_id, span) for e in (ledger, suspects))
+    outcome_table = analysis.outcome_table
+    if not outcome_table.is_of_images:
+        span = int(outcome_table.mark_id.max(initial=0)) + 1
+        keys, wanted = (pair_keys(e.image, e.mark_id, span) for e in (outcome_table, suspects))
     else:
-        keys, wanted = ledger.image, suspects.image
+        keys, wanted = outcome_table.image, suspects.image
     order = np.argsort(keys, kind="stable")
     items = order[np.searchsorted(keys, wanted, sorter=order)]
     own = {
         key: replace(facet, codes=facet.codes[items])
-        for key, facet in ledger.facets.items()
+        for key, facet in outcome_table.facets.items()
         if key not in suspects.facets
     }
     return suspects.extended(own)
 
 
-def _joined(entries: Sequence[Objections]) -> Objections:
-    names = [name for name, each in vars(entries[0]).items() if isinstance(each, np.ndarray)]
+def _joined(runs: Sequence[Disagreements]) -> Disagreements:
+    names = [name for name, each in vars(runs[0]).items() if isinstance(each, np.ndarray)]
     columns: dict[str, Any] = {
-        name: np.concatenate([getattr(each, name) for each in entries]) for name in names
+        name: np.concatenate([getattr(each, name) for each in runs]) for name in names
     }
-    boxes = [each.boxes for each in entries if each.boxes]
-    return replace(entries[0], **columns, boxes=Boxes(*np.hstack(boxes)) if boxes else None)
+    boxes = [each.boxes for each in runs if each.boxes]
+    return replace(runs[0], **columns, boxes=Boxes(*np.hstack(boxes)) if boxes else None)
 
 
-def suspect_sheet(suspects: Ledger, dataset: Dataset, most: int | None = None) -> Sheet:
+def suspect_table(suspects: OutcomeTable, dataset: Dataset, most: int | None = None) -> Table:
     """A row for each suspect, likeliest first. In video, for each run of frames."""
     images, facets = dataset.images, suspects.facets
     items, frames = (
-        e[:most] for e in group_mistakes(suspects, np.arange(len(suspects)), images.snippets)
+        e[:most] for e in group_mistakes(suspects, np.arange(len(suspects)), images.videos)
     )
 
     def values(facet: str) -> list[str]:
@@ -225,9 +227,9 @@ def suspect_sheet(suspects: Ledger, dataset: Dataset, most: int | None = None) -
         (Column("index", "Index", "d", is_minor=True), images.indices[image].tolist()),
         (
             Column("suspicion", "Suspicion"),
-            [facets[CAUSE].keys[e] for e in facets[CAUSE].codes[items]],
+            [facets[ERROR_TYPE].keys[e] for e in facets[ERROR_TYPE].codes[items]],
         ),
-        (Column("truth", "Truth"), values(TRUE)),
+        (Column("truth", "Truth"), values(GT_CLASS)),
         (Column("suggested", "Suggested"), values(PREDICTED)),
         (Column("confidence", "Confidence", ".3f"), suspects.measures[CONFIDENCE][items].tolist()),
         (Column("agreeing", "Entries that agree", "d"), facets[AGREEING].codes[items].tolist()),
@@ -239,24 +241,26 @@ def suspect_sheet(suspects: Ledger, dataset: Dataset, most: int | None = None) -
             (Column(key, key, ".0f"), side.tolist())
             for key, side in zip(Boxes._fields, suspects.boxes(items).T, strict=True)
         ]
-    return Sheet.from_columns("suspects", "Suspects", columns)
+    return Table.from_columns("suspects", "Suspects", columns)
 
 
-def suspicion_sheet(suspects: Ledger, scope: Query) -> Sheet:
+def suspicion_table(suspects: OutcomeTable, scope: Query) -> Table:
     """How many suspects there are in all, and of each kind."""
-    counts = suspects.tabulate(CAUSE, OUTCOME, scope)[:, 0]
+    counts = suspects.tabulate(ERROR_TYPE, OUTCOME, scope)[:, 0]
     kinds = np.flatnonzero(counts).tolist()
     rows = [["All", int(counts.sum())], *([SUSPICIONS[e].title, int(counts[e])] for e in kinds)]
-    return Sheet(
+    return Table(
         "suspicions",
         "Suspects",
         [Column("suspicion", "Suspicion"), Column("count", "Count", COUNT)],
         rows,
-        lambda row, _: Query().where(CAUSE, kinds[row - 1] if row else None),
+        lambda row, _: Query().where(ERROR_TYPE, kinds[row - 1] if row else None),
     )
 
 
 def can_have_suspects(evaluation: Evaluation) -> bool:
     """Whether its truth is of labels or objects."""
     is_of_labels = Correctable.IMAGE_LABELS in evaluation.task_definition.correctable
-    return is_of_labels or any(each.cause.suspicion for each in evaluation.analysis.causes)
+    return is_of_labels or any(
+        each.error_type.suspicion for each in evaluation.analysis.error_types
+    )

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Split
-from ilsvrc_core.datasets.devkit import Devkit, Version
 from ilsvrc_core.datasets.image_list import ImageList, key_of
-from ilsvrc_core.submissions.submission import ColumnName, Submission
+from ilsvrc_core.datasets.root import DatasetRoot, Version
+from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.wording import listed, when
@@ -14,47 +14,47 @@ _FITTING_SHARE = 0.9
 
 
 def narrowed(
-    devkit: Devkit, submission: Submission, name: str | None, split: Split | None
-) -> Devkit:
+    dataset_root: DatasetRoot, predictions: PredictionColumns, name: str | None, split: Split | None
+) -> DatasetRoot:
     """The kit with just the truth of this name, or the one that fits. In doubt, it asks."""
     if name is not None:
-        return with_named_version(devkit, name)
-    if len(devkit.versions) < 2:
-        return devkit
-    sample, likeliest = _images_of(submission), None
+        return with_named_version(dataset_root, name)
+    if len(dataset_root.versions) < 2:
+        return dataset_root
+    sample, likeliest = _images_of(predictions), None
     paths: list[str] = sample.tolist() if sample is not None and sample.dtype == object else []
-    for version in when(len(paths), list(devkit.versions)):
+    for version in when(len(paths), list(dataset_root.versions)):
         if all(version.name in path.replace("\\", "/").split("/")[:-1] for path in paths):
-            return devkit.with_version(version)
+            return dataset_root.with_version(version)
     for is_last_resort in (False, True):
-        versions = [each for each in devkit.versions if each.is_last_resort == is_last_resort]
+        versions = [each for each in dataset_root.versions if each.is_last_resort == is_last_resort]
         versions = [each for each in versions if split in (None, each.dataset.split)]
-        fits = {each: _fit(sample, len(submission), each.dataset.images) for each in versions}
+        fits = {each: _fit(sample, len(predictions), each.dataset.images) for each in versions}
         best = max((listed for listed, _ in fits.values()), default=0)
         fitting = [each for each in versions if fits[each][0] >= _FITTING_SHARE * best > 0]
         if best >= _FITTING_SHARE:
-            return devkit.with_version(_the_one(fitting, [fits[each][1] for each in fitting]))
+            return dataset_root.with_version(_the_one(fitting, [fits[each][1] for each in fitting]))
         likeliest = likeliest or next(iter(fitting or versions), None)
-    return devkit.with_version(likeliest or devkit.versions[0])
+    return dataset_root.with_version(likeliest or dataset_root.versions[0])
 
 
-def with_named_version(devkit: Devkit, name: str) -> Devkit:
+def with_named_version(dataset_root: DatasetRoot, name: str) -> DatasetRoot:
     """The dataset with just the ground truth whose name is, or contains, this one."""
-    names = [each.name for each in devkit.versions]
-    found = [e for e in devkit.versions if e.name == name] or [
-        e for e in devkit.versions if name in e.name
+    names = [each.name for each in dataset_root.versions]
+    found = [e for e in dataset_root.versions if e.name == name] or [
+        e for e in dataset_root.versions if name in e.name
     ]
     if len(found) != 1:
         choice = f"one of {listed(names, 'or', 20)}" if names else "the only one, and has no name"
-        raise InspectorError(f"The truth in {devkit.path} is {choice}.")
-    return devkit.with_version(found[0])
+        raise InspectorError(f"The truth in {dataset_root.path} is {choice}.")
+    return dataset_root.with_version(found[0])
 
 
-def _images_of(submission: Submission) -> Array | None:
+def _images_of(predictions: PredictionColumns) -> Array | None:
     """The distinct ids or names that the rows begin with. None if they only follow the list."""
-    if (words := submission.words_in(0)) and submission.is_mostly_words(0):
+    if (words := predictions.words_in(0)) and predictions.is_mostly_words(0):
         return np.array(words.texts.unique().to_pylist(), object)
-    return np.unique(submission.column(0)) if ColumnName.IMAGE in submission.names else None
+    return np.unique(predictions.column(0)) if ColumnName.IMAGE in predictions.names else None
 
 
 def _fit(named: Array | None, row_count: int, images: ImageList) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from ilsvrc_core.demo import CASES
-from ilsvrc_core.formats.voc import FILES_WORTH_PROCESSES
+from ilsvrc_core.files.voc import FILES_WORTH_PROCESSES
 from ilsvrc_core.version import __version__
 from scripts.proofs.programs import Programs, programs_in, require
 

@@ -1,6 +1,6 @@
 from PySide6.QtCore import Qt
 
-from ilsvrc_core.model.copies import RepairOption
+from ilsvrc_core.formats.output import RepairOption
 
 
 def test_finding_leads_to_its_line_and_its_object(launch, kit, write):
@@ -63,18 +63,18 @@ def test_resnet50_is_dropped_explained_and_saved(launch, data, tmp_path, answer_
 
 
 def test_corrected_copy_takes_its_originals_place(launch, kit, write, tmp_path, answer_dialogs):
-    sound, shifted = (
+    valid, shifted = (
         write(kit.rows("cls"), "a.txt"),
         write([[n - 1 for n in row] for row in kit.rows("cls")], "b.txt"),
     )
-    user = launch(kit.root, sound, shifted)
-    user.choose(user.window.header.entries, "b.txt")
+    user = launch(kit.root, valid, shifted)
+    user.choose(user.window.header.runs, "b.txt")
     page = user.go("Check")
     user.click(page.preview)
     copy = answer_dialogs(tmp_path / "copy.txt")
     user.click(page.dialog.save)
-    assert (user.workspace.request.submissions, user.workspace.evaluation.path) == (
-        (sound, copy),
+    assert (user.workspace.request.prediction_paths, user.workspace.evaluation.path) == (
+        (valid, copy),
         copy,
     )
 

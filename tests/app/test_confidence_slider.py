@@ -25,7 +25,7 @@ def thumbnail_misses(strip):
 
 
 def cards(page):
-    names = (page.figures.itemAt(n).widget() for n in range(page.figures.count()))
+    names = (page.metric_values.itemAt(n).widget() for n in range(page.metric_values.count()))
     return {card.accessibleName(): card for card in names}
 
 
@@ -55,13 +55,13 @@ def test_scores_failures_and_inspect_count_the_same_misses(launch, kit, write, i
     scores, headline = user.go("Scores"), user.window.header.score.text()
     slide(user, scores.confidence)
     assert user.window.minimumSizeHint().width() <= 1280
-    sheet = scores.sheets[0].shown
-    column = [each.title for each in sheet.columns].index("Missed")
-    assert sum(row[column] for row in sheet.rows) == missed
+    table = scores.tables[0].shown
+    column = [each.title for each in table.columns].index("Missed")
+    assert sum(row[column] for row in table.rows) == missed
 
     user.click(cards(scores)[f"{noun.capitalize()}s: missed at ≥ 0.5: {missed}"])
     failures = user.page
-    *false, plain = failures.causes.sheet.rows
+    *false, plain = failures.error_types.table.rows
     assert len(failures.examples.items) == plain[1] + sum(row[3] for row in false) == missed
     assert thumbnail_misses(user.go("Inspect").strip) == missed
     assert user.window.header.score.text() == headline
@@ -89,14 +89,14 @@ def test_a_box_that_only_the_cut_misses_opens_as_missed(launch, tmp_path, write)
 def test_class_table_keeps_its_order_and_class_as_the_cut_moves(launch, kit, write):
     user = launch(kit.root, write(kit.rows("det", 0.6)))
     page = user.go("Scores")
-    view = page.sheets[0]
-    view.table.sortByColumn(1, Qt.SortOrder.DescendingOrder)
+    view = page.tables[0]
+    view.grid.sortByColumn(1, Qt.SortOrder.DescendingOrder)
     view.select(7)
     user.settle()
     before = [row[:2] for row in view.shown.rows], page.curve_title.text()
     slide(user, page.confidence)
     assert ([row[:2] for row in view.shown.rows], page.curve_title.text()) == before
-    assert view.shown.rows[view.table.currentIndex().row()][0] == 8
+    assert view.shown.rows[view.grid.currentIndex().row()][0] == 8
 
 
 def test_predictions_without_truth_follow_the_cut(launch, kit, write):

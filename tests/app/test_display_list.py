@@ -10,11 +10,11 @@ from app.viewer.frames import load_frame
 from app.viewer.painting import render_frame
 from app.widgets.images import rgb_pixels
 from ilsvrc_core import evaluate
+from ilsvrc_core.drawing.labels import LABEL_HEIGHT, Label
+from ilsvrc_core.drawing.palette import INK
+from ilsvrc_core.drawing.shapes import Disc, IndexedPixels, Polyline, Raster, Rectangle, Stroke
+from ilsvrc_core.drawing.view import ViewOptions
 from ilsvrc_core.exports.overlays import draw_overlay
-from ilsvrc_core.model.labels import LABEL_HEIGHT, Label
-from ilsvrc_core.model.palette import INK
-from ilsvrc_core.model.shapes import Disc, IndexedPixels, Polyline, Raster, Rectangle, Stroke
-from ilsvrc_core.model.view import ViewOptions
 from tests.support import drawing
 from tests.support.drawing import FOUND, MISSED, Drawing
 
@@ -67,7 +67,7 @@ def draw(request, result):
 
     def draw(scale):
         if request.param == "Pillow":
-            return Drawing(draw_overlay(result, 0, longest_side=400 * scale).picture)
+            return Drawing(draw_overlay(result, 0, longest_side=400 * scale).image_data)
         frame = load_frame(result, 0, -np.inf)
         return Drawing(rgb_pixels(render_frame(frame, ViewOptions(), QSize(*drawing.SIZE) * scale)))
 
@@ -75,13 +75,20 @@ def draw(request, result):
 
 
 def test_a_layer_that_no_back_end_knows_is_drawn(draw):
-    picture, grey = draw(2), drawing.blended(WHITE, 0.5)
-    assert (picture.outline(RED, FOUND), picture.outline(GREEN, MISSED)) == ("solid", "dashed")
-    assert picture.stroke(YELLOW, (145, 110, 235, 110)) == 1
-    assert picture.share(RED, (297, 237, 303, 243)) == 1
-    assert picture.share(grey, (40, 200, 80, 240)) == picture.share(grey, (80, 240, 100, 280)) == 1
+    image_data, grey = draw(2), drawing.blended(WHITE, 0.5)
+    assert (image_data.outline(RED, FOUND), image_data.outline(GREEN, MISSED)) == (
+        "solid",
+        "dashed",
+    )
+    assert image_data.stroke(YELLOW, (145, 110, 235, 110)) == 1
+    assert image_data.share(RED, (297, 237, 303, 243)) == 1
+    assert (
+        image_data.share(grey, (40, 200, 80, 240))
+        == image_data.share(grey, (80, 240, 100, 280))
+        == 1
+    )
     for clear_or_clipped in ((80, 200, 120, 240), (100, 240, 120, 280)):
-        assert picture.share(drawing.BACKDROP, clear_or_clipped) == 1
+        assert image_data.share(drawing.BACKDROP, clear_or_clipped) == 1
 
 
 @pytest.mark.parametrize("scale", [1, 3])

@@ -6,14 +6,14 @@ from PySide6.QtCore import QPointF
 
 from app import theme
 from app.widgets.images import rgb_pixels
-from ilsvrc_core.formats.archives import on_disk
-from ilsvrc_core.formats.video import Video
-from ilsvrc_core.model.palette import Tone, mask_colours, track_colour
+from ilsvrc_core.drawing.palette import Tone, mask_colours, track_colour
+from ilsvrc_core.files.archives import on_disk
+from ilsvrc_core.files.video import Video
 from tests.support import drawing
 from tests.support.drawing import FALSE, FOUND, FOUND_AS, MISSED, Drawing
 
 SIZES = [(400, 300), (300, 300), (640, 300)]
-TRUE_TRACK, FALSE_TRACK = track_colour(0, is_truth=True), track_colour(1, is_truth=False)
+GT_TRACK, FALSE_TRACK = track_colour(0, is_gt=True), track_colour(1, is_gt=False)
 WHOLE = 0, 0, *drawing.SIZE
 
 
@@ -21,7 +21,7 @@ def grabbed(widget):
     return Drawing(rgb_pixels(widget.grab().toImage()))
 
 
-def picture_in(view):
+def image_in(view):
     """The part of a drawing that the picture's backdrop fills."""
     is_backdrop = np.abs(view.pixels - drawing.BACKDROP).max(axis=2) < 25
     rows, columns = (np.flatnonzero(is_backdrop.sum(axis=axis) > 10) for axis in (1, 0))
@@ -39,13 +39,13 @@ def on_screen(canvas, x, y):
     return target.topLeft() + QPointF(x / width * target.width(), y / height * target.height())
 
 
-def assert_shows_tracks(picture, frame):
-    assert picture.outline(Tone.MISSED, drawing.true_track_box(frame)) == "solid"
-    assert picture.outline(Tone.FALSE, drawing.false_track_box(frame)) == "dashed"
-    start = drawing.true_track_box(frame)[0]
-    assert picture.stroke(TRUE_TRACK, (65, 99.5, start - 5, 99.5)) > 0.9
-    assert 0.3 < picture.stroke(FALSE_TRACK, (65, 239.5, start - 5, 239.5)) < 0.9
-    assert picture.stroke(TRUE_TRACK, (start + 50, 99.5, start + 70, 99.5)) == 0
+def assert_shows_tracks(image_data, frame):
+    assert image_data.outline(Tone.MISSED, drawing.gt_track_box(frame)) == "solid"
+    assert image_data.outline(Tone.WRONG, drawing.false_track_box(frame)) == "dashed"
+    start = drawing.gt_track_box(frame)[0]
+    assert image_data.stroke(GT_TRACK, (65, 99.5, start - 5, 99.5)) > 0.9
+    assert 0.3 < image_data.stroke(FALSE_TRACK, (65, 239.5, start - 5, 239.5)) < 0.9
+    assert image_data.stroke(GT_TRACK, (start + 50, 99.5, start + 70, 99.5)) == 0
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -53,10 +53,18 @@ def test_boxes_lie_on_a_picture_that_keeps_its_shape(launch, tmp_path, size):
     user = launch(*drawing.det_case(tmp_path, size))
     viewer = user.page.viewer
     user.press(viewer.canvas, "L")
-    picture = picture_in(grabbed(viewer.canvas))
-    assert picture.aspect == pytest.approx(size[0] / size[1], rel=0.01)
-    assert picture.outline(Tone.CORRECT, FOUND) == picture.outline(Tone.MISSED, MISSED) == "solid"
-    assert picture.outline(Tone.CORRECT, FOUND_AS) == picture.outline(Tone.FALSE, FALSE) == "dashed"
+    image_data = image_in(grabbed(viewer.canvas))
+    assert image_data.aspect == pytest.approx(size[0] / size[1], rel=0.01)
+    assert (
+        image_data.outline(Tone.CORRECT, FOUND)
+        == image_data.outline(Tone.MISSED, MISSED)
+        == "solid"
+    )
+    assert (
+        image_data.outline(Tone.CORRECT, FOUND_AS)
+        == image_data.outline(Tone.WRONG, FALSE)
+        == "dashed"
+    )
     assert has_notice(grabbed(viewer.canvas)) == (size != drawing.SIZE)
     user.click(viewer.canvas, on_screen(viewer.canvas, FALSE[2] - 3, FALSE[3] - 3))
     assert [m.box for m in viewer.frame.scene.marks if m.mark_id == viewer.look.selected] == [FALSE]
@@ -69,19 +77,23 @@ def test_labels_lie_below_the_truth_and_above_predictions(launch, tmp_path):
         (242, 163, 272, 170),
         (242, 209, 272, 217),
     )
-    picture = picture_in(grabbed(canvas))
+    image_data = image_in(grabbed(canvas))
     # The truth has dark letters on its colour, and a prediction the reverse.
-    assert 0.3 < picture.share(Tone.MISSED, below_missed) < 0.95
-    assert 0.03 < picture.share(Tone.FALSE, above_false) < 0.5
+    assert 0.3 < image_data.share(Tone.MISSED, below_missed) < 0.95
+    assert 0.03 < image_data.share(Tone.WRONG, above_false) < 0.5
     user.press(canvas, "L")
-    picture = picture_in(grabbed(canvas))
-    assert picture.share(Tone.MISSED, below_missed) == picture.share(Tone.FALSE, above_false) == 0
+    image_data = image_in(grabbed(canvas))
+    assert (
+        image_data.share(Tone.MISSED, below_missed)
+        == image_data.share(Tone.WRONG, above_false)
+        == 0
+    )
 
 
 def test_ranking_lists_the_truth_and_then_the_guesses(launch, tmp_path):
     view = grabbed(launch(*drawing.cls_case(tmp_path), "--task", "cls").page.viewer.canvas)
     card = Drawing(view.pixels[-79:-16, 10:130], (1, 3))
-    for line, colour in enumerate(("#ffffff", Tone.FALSE, Tone.CORRECT)):
+    for line, colour in enumerate(("#ffffff", Tone.WRONG, Tone.CORRECT)):
         is_drawn = [card.share(colour, (0, each, 1, each + 1)) > 0.02 for each in range(3)]
         assert is_drawn == [each == line for each in range(3)]
 
@@ -93,12 +105,12 @@ def test_masks_colour_and_name_the_pixels_of_their_classes(launch, tmp_path, siz
     assert canvas.target.width() / canvas.target.height() == pytest.approx(size[0] / size[1])
     true, wrong = (
         drawing.blended(mask_colours()[value], viewer.look.opacity)
-        for value in (drawing.TRUE_VALUE, drawing.WRONG_VALUE)
+        for value in (drawing.GT_VALUE, drawing.WRONG_VALUE)
     )
     for view, in_the_box in (("Prediction", wrong), ("Truth", true)):
         user.choose(viewer.bar.masks, view)
-        picture = Drawing(rgb_pixels(canvas.grab(canvas.target.toRect()).toImage()))
-        assert min(picture.share(in_the_box, MISSED), picture.share(true, FALSE)) > 0.9
+        image_data = Drawing(rgb_pixels(canvas.grab(canvas.target.toRect()).toImage()))
+        assert min(image_data.share(in_the_box, MISSED), image_data.share(true, FALSE)) > 0.9
     assert has_notice(grabbed(canvas)) == (size != drawing.SIZE)
     canvas.hover(on_screen(canvas, MISSED[2] - 2, MISSED[3] - 2))
     assert viewer.note.text() == "Truth: stuff 1  ·  Predicted: stuff 3"
@@ -115,19 +127,19 @@ def test_player_and_clip_draw_each_frames_boxes_and_trails(launch, tmp_path, ans
     for frame in (4, 8):
         user.click(timeline, QPointF(timeline.x_of(frame + 0.5), 10))
         for view in (grabbed(viewer.canvas), Drawing(clip.frame(frame), is_lossy=True)):
-            assert picture_in(view).aspect == pytest.approx(size[0] / size[1], rel=0.02)
-            assert_shows_tracks(picture_in(view), frame)
+            assert image_in(view).aspect == pytest.approx(size[0] / size[1], rel=0.02)
+            assert_shows_tracks(image_in(view), frame)
             assert has_notice(view) == (size != drawing.SIZE)
 
 
 def test_a_clip_does_not_squash_a_frame_of_another_shape(launch, tmp_path, answer_dialogs):
-    root, entry = drawing.track_case(tmp_path)
-    drawing.put_picture(root / "Data/VID/val/clip_1/000005.JPEG", (300, 300))
-    user = launch(root, entry)
+    root, run = drawing.track_case(tmp_path)
+    drawing.put_image(root / "Data/VID/val/clip_1/000005.JPEG", (300, 300))
+    user = launch(root, run)
     answer_dialogs(tmp_path / "clip.webm")
     user.trigger(user.page.viewer.save.menu(), "video")
     clip = Video(on_disk(tmp_path / "clip.webm"))
-    aspects = [picture_in(Drawing(clip.frame(frame))).aspect for frame in (4, 5)]
+    aspects = [image_in(Drawing(clip.frame(frame))).aspect for frame in (4, 5)]
     assert aspects == pytest.approx([4 / 3, 1], rel=0.02)
 
 

@@ -15,7 +15,7 @@ def test_namesakes_have_their_folders(launch, kit, write, qtbot):
     ]
     user = launch(kit.root, *files)
     page = user.go("Compare")
-    assert items(user.window.header.entries) == items(page.first) == NAMES
+    assert items(user.window.header.runs) == items(page.first) == NAMES
     assert page.words.text().startswith(f"{NAMES[0]} is worse than {NAMES[1]}")
     assert user.window.windowTitle().startswith(NAMES[0])
     write(kit.rows("det")[1:], NAMES[1])

@@ -16,13 +16,13 @@ def column_of(view, title):
 
 
 def test_three_clicks_from_a_class_to_an_object_and_back(user, qtbot):
-    view = user.go("Scores").sheets[0]
-    view.table.sortByColumn(
-        column_of(view, "False"), view.table.horizontalHeader().sortIndicatorOrder().DescendingOrder
+    view = user.go("Scores").tables[0]
+    view.grid.sortByColumn(
+        column_of(view, "False"), view.grid.horizontalHeader().sortIndicatorOrder().DescendingOrder
     )
     name, count = (
         view.shown.rows[0][1],
-        int(user.click_cell(view.table, 0, column_of(view, "False"))),
+        int(user.click_cell(view.grid, 0, column_of(view, "False"))),
     )
     page = user.page
     assert (user.page_name, page.examples.gallery.count, user.chips) == (
@@ -31,31 +31,32 @@ def test_three_clicks_from_a_class_to_an_object_and_back(user, qtbot):
         [f"Class: {name}", "Outcome: False"],
     )
 
-    place = max(range(5), key=lambda row: page.causes.sheet.rows[row][1])
-    cause, of_cause = page.causes.sheet.rows[place][:2]
+    place = max(range(5), key=lambda row: page.error_types.table.rows[row][1])
+    error_type, of_error_type = page.error_types.table.rows[place][:2]
     user.click(
-        page.causes, page.causes.row_rect(place).topLeft() + page.causes.row_rect(0).center() / 4
+        page.error_types,
+        page.error_types.row_rect(place).topLeft() + page.error_types.row_rect(0).center() / 4,
     )
-    assert page.examples.gallery.count == of_cause > 0
+    assert page.examples.gallery.count == of_error_type > 0
     user.click(page.examples.gallery.viewport(), page.examples.gallery.tile_rect(0).center())
     reason = page.examples.reason.text().splitlines()[1]
     user.press(page.examples.gallery, "Return")
     (mark,) = [
         each for each in user.page.objects.marks if each.mark_id == user.page.viewer.look.selected
     ]
-    assert (mark.name, mark.outcome, mark.reason) == (name, cause, reason)
+    assert (mark.name, mark.outcome, mark.reason) == (name, error_type, reason)
 
-    for expected in (of_cause, count):
+    for expected in (of_error_type, count):
         user.click(user.window.header.back)
         assert page.examples.gallery.count == expected
     user.click(user.window.header.forward)
-    assert page.examples.gallery.count == of_cause
+    assert page.examples.gallery.count == of_error_type
 
 
 def test_a_class_row_shows_its_curve_and_holds_on_the_next_pages(user, kit):
     page = user.go("Scores")
-    page.sheets[0].search.setText("BB27")
-    assert user.click_cell(page.sheets[0].table, 0, 1) == "thing bb27"
+    page.tables[0].search.setText("BB27")
+    assert user.click_cell(page.tables[0].grid, 0, 1) == "thing bb27"
     assert (user.page_name, page.curve_title.text().partition(": ")[2]) == ("Scores", "thing bb27")
     assert user.go("Failures").examples.description.text().count("Class: thing bb27") == 1
     user.go("Inspect")
@@ -64,14 +65,14 @@ def test_a_class_row_shows_its_curve_and_holds_on_the_next_pages(user, kit):
 
 
 def test_figure_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
-    card = user.go("Scores").figures.itemAt(4).widget()
+    card = user.go("Scores").metric_values.itemAt(4).widget()
     user.click(card)
     page, gallery = user.page, user.page.examples.gallery
     assert card.accessibleName() == f"Objects: missed: {len(page.examples.items)}"
     user.click(page.selection.chips[0])
     page.tabs.setCurrentIndex(2)
     user.settle()
-    assert int(user.click_cell(page.pairs.table, 0, 2)) == gallery.count
+    assert int(user.click_cell(page.pairs.grid, 0, 2)) == gallery.count
     confusion = user.workspace.analysis.confusion
     label = int(confusion[:-1, -1].argmax())
     user.click(page.matrix, page.matrix.cell_rect(label, 60).center())
@@ -81,13 +82,13 @@ def test_figure_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
     view = page.slices[0]
     assert sum(view.shown.cells("selected")) == gallery.count
     row = max(range(3), key=view.shown.cells("selected").__getitem__)
-    assert int(user.click_cell(view.table, row, column_of(view, "Selected"))) == gallery.count > 0
+    assert int(user.click_cell(view.grid, row, column_of(view, "Selected"))) == gallery.count > 0
 
 
 def test_gallery_order_and_export(user, tmp_path, answer_dialogs):
     examples = user.go("Failures").examples
     user.choose(examples.order, "Most confident first")
-    confidences = user.workspace.analysis.ledger.measures["confidence"][
+    confidences = user.workspace.analysis.outcome_table.measures["confidence"][
         examples.items[:50]
     ].tolist()
     assert confidences == sorted(confidences, reverse=True)
@@ -103,7 +104,7 @@ def test_wordnet_tree(launch, demo):
     user.settle()
 
     def confusions():
-        return sum(row[1] for row in page.causes.sheet.rows if row[0].endswith(" confusion"))
+        return sum(row[1] for row in page.error_types.table.rows if row[0].endswith(" confusion"))
 
     assert confusions() == 27
     index = page.tree.indexFromItem(page.tree.topLevelItem(0).child(0), 2)
@@ -114,7 +115,7 @@ def test_wordnet_tree(launch, demo):
 
 def test_curve_follows_the_confidence_slider(user):
     page = user.go("Scores")
-    page.sheets[0].select(int(user.workspace.evaluation.result.ranked.positives.argmax()))
+    page.tables[0].select(int(user.workspace.evaluation.result.ranked.positives.argmax()))
     user.settle()
     everything = page.curve.operating_point[0]
     page.confidence.slider.setValue(100)
@@ -148,7 +149,7 @@ def test_compare(user, tmp_path, answer_dialogs):
     user.press(first, "Plus")
     assert second.viewport.zoom > 1
     assert (
-        int(user.click_cell(page.classes.table, 0, column_of(page.classes, "Fixed")))
+        int(user.click_cell(page.classes.grid, 0, column_of(page.classes, "Fixed")))
         == page.gallery.count
     )
     answer_dialogs(tmp_path / "report.html")

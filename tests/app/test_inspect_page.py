@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from app.widgets.images import rgb_pixels
-from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.drawing.palette import Tone
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_real_det_demo(launch, data):
     user = launch(data / "ILSVRC", data / "ILSVRC/devkit/evaluation/demo.val.pred.det.txt")
     header, viewer = user.window.header, user.page.viewer
     assert (header.verdict.text(), header.score.text()) == ("Ready, with warnings", "mAP 0.590")
-    assert (user.page.summary.text(), viewer.frame.picture.width()) == ("111 images", 500)
+    assert (user.page.summary.text(), viewer.frame.image_data.width()) == ("111 images", 500)
     assert pixels_of(viewer.canvas, Tone.CORRECT) > 500
 
 
@@ -51,11 +51,11 @@ def test_stepping_and_jumping(user):
 
 def test_toggles_and_confidence_change_what_is_drawn(user):
     viewer = user.page.viewer
-    assert min(pixels_of(viewer.canvas, tone) for tone in (Tone.MISSED, Tone.FALSE)) > 100
+    assert min(pixels_of(viewer.canvas, tone) for tone in (Tone.MISSED, Tone.WRONG)) > 100
     user.press(viewer.canvas, "T")
     assert pixels_of(viewer.canvas, Tone.MISSED) == 0
     user.press(viewer.canvas, "P")
-    assert pixels_of(viewer.canvas, Tone.FALSE) == 0
+    assert pixels_of(viewer.canvas, Tone.WRONG) == 0
     user.press(viewer.bar.confidence.slider, "End")
     assert {mark.outcome for mark in viewer.frame.scene.marks} == {"Missed"}
 
@@ -76,9 +76,9 @@ def test_box_and_row_are_linked_and_say_why(user):
     marks = viewer.frame.scene.marks
     smallest = min(marks, key=lambda m: (m.box[2] - m.box[0]) * (m.box[3] - m.box[1]))
     user.click(viewer.canvas, on_screen(viewer.canvas, smallest.box[0] + 4, smallest.box[1] + 4))
-    assert page.objects.table.currentIndex().row() == marks.index(smallest)
+    assert page.objects.grid.currentIndex().row() == marks.index(smallest)
     poor = next(place for place, mark in enumerate(marks) if mark.outcome == "Poor box")
-    user.click_cell(page.objects.table, poor, 0)
+    user.click_cell(page.objects.grid, poor, 0)
     assert viewer.canvas.look.selected == marks[poor].mark_id
     assert "; it needed 0.50" in page.objects.reason.text()
 
@@ -88,7 +88,7 @@ def test_filters_and_worst_first(user):
     scenes = [result.scene(image).marks for image in range(48)]
     user.choose(page.order, "Worst first")
     failures = [
-        sum(mark.tone in (Tone.FALSE, Tone.MISSED) for mark in scenes[image])
+        sum(mark.tone in (Tone.WRONG, Tone.MISSED) for mark in scenes[image])
         for image in page.strip.tiles.images
     ]
     assert failures == sorted(failures, reverse=True)
@@ -103,7 +103,7 @@ def test_filters_and_worst_first(user):
 
 
 def test_five_guesses_stand_beside_the_truth(launch, demo):
-    table = launch(demo / "ILSVRC", demo / "submissions/cls.txt").page.objects.table.model()
+    table = launch(demo / "ILSVRC", demo / "submissions/cls.txt").page.objects.grid.model()
     assert [table.index(row, 0).data().split()[0] for row in range(table.rowCount())] == [
         "True",
         "1.",
@@ -130,7 +130,7 @@ def test_missing_and_damaged_pictures_keep_their_boxes(launch, demo, tmp_path):
 
 def test_notes_are_saved_at_once_and_reach_another_window(user, launch, demo, home, qtbot):
     page = user.page
-    user.click_cell(page.objects.table, 1, 0)
+    user.click_cell(page.objects.grid, 1, 0)
     user.click(page.review.tags["label error"])
     qtbot.keyClicks(page.review.text, "=the plane")
     user.settle()
@@ -142,7 +142,7 @@ def test_notes_are_saved_at_once_and_reach_another_window(user, launch, demo, ho
     )
     other = launch(demo / "ILSVRC", demo / "submissions/det-baseline.txt")
     assert other.page.review.text.toPlainText() == ""
-    other.click_cell(other.page.objects.table, 1, 0)
+    other.click_cell(other.page.objects.grid, 1, 0)
     assert other.page.review.text.toPlainText() == "=the plane"
 
 
@@ -181,14 +181,14 @@ def test_mask_views(launch, demo):
     for view in ("Truth", "Errors only", "Wipe", "Prediction"):
         user.choose(viewer.bar.masks, view)
         seen.add(rgb_pixels(viewer.canvas.grab().toImage())[40:].tobytes())
-    user.click_cell(user.page.objects.table, 0, 0)
+    user.click_cell(user.page.objects.grid, 0, 0)
     seen.add(rgb_pixels(viewer.canvas.grab().toImage())[40:].tobytes())
     assert len(seen) == 5
 
     masks = viewer.frame.masks
-    y, x = np.argwhere((masks.truth != masks.predicted) & (masks.truth > 0))[0]
+    y, x = np.argwhere((masks.gt != masks.predicted) & (masks.gt > 0))[0]
     viewer.canvas.hover(on_screen(viewer.canvas, x + 0.5, y + 0.5))
-    true, predicted = (masks.name(each[y, x]) for each in (masks.truth, masks.predicted))
+    true, predicted = (masks.name(each[y, x]) for each in (masks.gt, masks.predicted))
     assert viewer.note.text() == f"Truth: {true}  ·  Predicted: {predicted}"
     user.choose(viewer.bar.masks, "Side by side")
     user.press(viewer.canvas, "Plus")

@@ -21,7 +21,7 @@ def logits(model, tmp_path):
 def test_it_opens_on_the_model_and_one_switch_shows_the_file(launch, model, logits):
     user = launch(model.kit.path)
     user.drop(logits)
-    bar, header = user.window.reading_bar, user.window.header
+    bar, header = user.window.scope_bar, user.window.header
     right = np.count_nonzero(model.top[:, 0] == model.true)
     assert (user.page_name, header.caveat.text()) == ("Inspect", "converted")
     assert bar.counts.text().startswith(f"{right} of {len(model.true)} right at 1")
@@ -62,16 +62,16 @@ def test_one_button_writes_the_upload_file(launch, model, logits, answer_dialogs
     evaluation = user.workspace.evaluation
     assert (evaluation.path, evaluation.ready) == (saved, True)
     assert evaluation.metrics == pytest.approx(model.metrics)
-    assert not user.window.reading_bar.isVisible()
+    assert not user.window.scope_bar.isVisible()
 
 
 def test_names_are_asked_for_and_watched(launch, model, write, answer_dialogs, tmp_path):
     np.save(path := tmp_path / "part.npy", model.logits[-50:])
     user = launch(model.kit.path, path)
     names = answer_dialogs(write(model.names[-50:], "names.txt"))
-    user.click(user.window.reading_bar.names)
+    user.click(user.window.scope_bar.names)
     right = np.count_nonzero((model.top[:, 0] == model.true)[-50:])
-    assert user.window.reading_bar.counts.text().startswith(f"{right} of 50")
+    assert user.window.scope_bar.counts.text().startswith(f"{right} of 50")
     assert names in user.workspace.inputs(names)
     assert user.go("Inspect").viewer.image == len(model.names) - 50
 
@@ -83,9 +83,9 @@ def test_a_half_finished_run_is_offered_its_own_score(launch, demo, write):
         demo / "ILSVRC", write([e for e, row in zip(lines, rows, strict=True) if row[0] <= 20])
     )
     before = user.workspace.evaluation.metrics["map"]
-    user.click(user.window.reading_bar.subset)
+    user.click(user.window.scope_bar.subset)
     assert user.workspace.evaluation.metrics["map"] > 2 * before
     assert user.window.header.caveat.text().startswith("on 20 of ")
     assert len(user.go("Inspect").strip.tiles.images) == 20
-    user.click(user.window.reading_bar.subset)
+    user.click(user.window.scope_bar.subset)
     assert user.workspace.evaluation.metrics["map"] == before

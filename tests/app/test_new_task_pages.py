@@ -9,5 +9,5 @@ def test_every_page_shows_it(launch, demo, tags, write):
     for page in driver.window.header.pages:
         assert driver.go(page.value).isVisible()
     assert driver.workspace.analysis.totals == {"right": 30, "wrong": 10}
-    picture = driver.go("Inspect").viewer.canvas.grab().toImage()
-    assert picture.pixelColor(120, 120).getRgb() == DOT_COLOUR
+    image_data = driver.go("Inspect").viewer.canvas.grab().toImage()
+    assert image_data.pixelColor(120, 120).getRgb() == DOT_COLOUR

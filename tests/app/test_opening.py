@@ -33,7 +33,7 @@ def test_try_the_demo(launch, demo):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_every_page_fits_1280_by_720_and_names_its_controls(launch, demo, case):
-    user = launch(demo / case.devkit, *(demo / name for name in case.submissions))
+    user = launch(demo / case.dataset_root, *(demo / name for name in case.prediction_paths))
     for name in PageName:
         page = user.go(name.value)
         needed = user.window.minimumSizeHint()
@@ -57,8 +57,8 @@ def test_every_page_fits_1280_by_720_and_names_its_controls(launch, demo, case):
 def test_dropping_in_any_order(launch, kit, write, tmp_path):
     user = launch()
     user.drop(write(kit.rows("det")))
-    assert "submission.txt" in user.page.submission.chosen.text()
-    user.drop(kit.root, onto=user.page.devkit)
+    assert "submission.txt" in user.page.predictions.chosen.text()
+    user.drop(kit.root, onto=user.page.dataset_root)
     assert (user.page_name, user.workspace.evaluation.task) == ("Scores", "det")
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (64, 42)).save(tmp_path / "photos/ILSVRC2012_val_00000001.JPEG")
@@ -67,9 +67,11 @@ def test_dropping_in_any_order(launch, kit, write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"", "is empty"), (b"\0\1\2", "binary"), (None, "not a devkit")]
+    ("content", "error_type"), [(b"", "is empty"), (b"\0\1\2", "binary"), (None, "not a devkit")]
 )
-def test_bad_input_is_named_and_what_was_open_stays(launch, kit, write, tmp_path, content, cause):
+def test_bad_input_is_named_and_what_was_open_stays(
+    launch, kit, write, tmp_path, content, error_type
+):
     user = launch(kit.root, write(kit.rows("det")))
     before, bad = user.workspace.evaluation, tmp_path / "<b>bad"
     bad.mkdir() if content is None else bad.write_bytes(content)
@@ -77,7 +79,7 @@ def test_bad_input_is_named_and_what_was_open_stays(launch, kit, write, tmp_path
     message = user.window.banner.message
     assert (message.isVisible(), message.textFormat()) == (True, Qt.TextFormat.PlainText)
     assert "<b>bad" in message.text()
-    assert cause in message.text()
+    assert error_type in message.text()
     assert user.workspace.evaluation is before
 
 
@@ -204,8 +206,8 @@ def test_settings_of_version_3_open_whole(launch, home):
 def test_screenshot_option(demo, tmp_path):
     command = [sys.executable, "-m", "app", "--demo", "--screenshot", tmp_path / "window.png"]
     subprocess.run(command, check=True, timeout=120)
-    with Image.open(tmp_path / "window.png") as picture:
-        assert len(picture.getcolors(1 << 24)) > 5000
+    with Image.open(tmp_path / "window.png") as image_data:
+        assert len(image_data.getcolors(1 << 24)) > 5000
     assert subprocess.run(command, timeout=120, capture_output=True).returncode == 2
 
 

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QPushButton
 
 from app.menus import recent_titles
 from app.widgets.images import rgb_pixels
-from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.drawing.palette import Tone
 from tests.support.coco import rle_of, save_json
-from tests.support.drawing import BACKDROP, SIZE, Drawing, blended, put_picture
+from tests.support.drawing import BACKDROP, SIZE, Drawing, blended, put_image
 
-TRUE, PREDICTED, CROWD, MISSED = (
+GT_CLASS, PREDICTED, CROWD, MISSED = (
     (40, 40, 160, 140),
     (70, 40, 190, 140),
     (240, 40, 380, 140),
@@ -32,17 +32,17 @@ def instance(box, **fields):
 
 @pytest.fixture
 def masks(tmp_path):
-    truth = {
+    gt = {
         "images": [{"id": 5, "file_name": "a.jpg", "width": SIZE[0], "height": SIZE[1]}],
         "categories": [{"id": 3, "name": "<b>cat</b>"}],
         "annotations": [
-            instance(TRUE, id=1),
+            instance(GT_CLASS, id=1),
             instance(CROWD, id=2, iscrowd=1),
             instance(MISSED, id=3),
         ],
     }
-    save_json(tmp_path / "set/annotations/instances_val.json", truth)
-    put_picture(tmp_path / "set/val/a.jpg")
+    save_json(tmp_path / "set/annotations/instances_val.json", gt)
+    put_image(tmp_path / "set/val/a.jpg")
     return tmp_path / "set", save_json(tmp_path / "masks.json", [instance(PREDICTED, score=0.8)])
 
 
@@ -74,7 +74,7 @@ def test_instance_masks_are_filled_by_outcome_and_a_pair_shows_its_differences(l
     )
     assert "IoU 0.60" in user.page.objects.reason.text()
     assert is_tinted(colour_at(canvas, 55, 90), Tone.MISSED, 165)
-    assert is_tinted(colour_at(canvas, 175, 90), Tone.FALSE, 165)
+    assert is_tinted(colour_at(canvas, 175, 90), Tone.WRONG, 165)
 
 
 def test_the_iou_changes_outcomes_but_neither_the_score_nor_the_place(launch, masks):
@@ -91,17 +91,17 @@ def test_the_iou_changes_outcomes_but_neither_the_score_nor_the_place(launch, ma
     assert "AP75" in user.go("Failures").gain.text()
     user.workspace.set_min_confidence(0.9)
     user.go("Inspect")
-    assert all(each.is_truth for each in page.objects.marks)
+    assert all(each.is_gt for each in page.objects.marks)
 
 
 def test_the_window_asks_which_annotation_file_is_meant(launch, masks):
-    root, entry = masks
+    root, run = masks
     shutil.copy(root / "annotations/instances_val.json", root / "annotations/relabelled.json")
     user = launch()
-    user.drop(entry, root)
+    user.drop(run, root)
     offers = user.window.banner.findChildren(QPushButton)
     user.click(next(each for each in offers if "relabelled" in each.text()))
-    assert "The truth is annotations/relabelled.json." in user.workspace.entry.notes
+    assert "The truth is annotations/relabelled.json." in user.workspace.run.notes
 
 
 def test_a_dropped_folder_is_a_new_set_unless_the_open_kit_lists_its_images(launch, demo, tmp_path):

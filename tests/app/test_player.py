@@ -6,8 +6,8 @@ from PIL import Image
 from PySide6.QtCore import QPointF, Qt
 
 from app.widgets.images import rgb_pixels
-from ilsvrc_core.formats.archives import on_disk
-from ilsvrc_core.formats.video import Video, write_video
+from ilsvrc_core.files.archives import on_disk
+from ilsvrc_core.files.video import Video, write_video
 from tests.support import kits
 
 FRAMES = 100
@@ -28,10 +28,8 @@ def number_on(pixels):
 
 @pytest.fixture(params=["mp4", "jpeg"])
 def user(request, launch, tmp_path, write):
-    truth = {f"clip_1/{frame:06d}": [(1, frame, 20, frame + 60, 80, 0)] for frame in range(FRAMES)}
-    root = kits.write_task(
-        tmp_path / "kit", "vid", truth, 1, sizes=dict.fromkeys(truth, (320, 180))
-    )
+    gt = {f"clip_1/{frame:06d}": [(1, frame, 20, frame + 60, 80, 0)] for frame in range(FRAMES)}
+    root = kits.write_task(tmp_path / "kit", "vid", gt, 1, sizes=dict.fromkeys(gt, (320, 180)))
     folder = root / ("Data/VID/snippets/val" if request.param == "mp4" else "Data/VID/val/clip_1")
     folder.mkdir(parents=True)
     if request.param == "mp4":
@@ -53,7 +51,7 @@ def user(request, launch, tmp_path, write):
 
 def shown(viewer):
     """The number in the picture, which must be the overlay's too."""
-    number = number_on(rgb_pixels(viewer.frame.picture))
+    number = number_on(rgb_pixels(viewer.frame.image_data))
     assert {mark.box[0] for mark in viewer.frame.scene.marks} == {number}
     assert f"clip_1, frame {number} (index {number + 1})" == viewer.title.text()
     return number
@@ -108,13 +106,13 @@ def test_saving_a_view_and_a_range(user, tmp_path, answer_dialogs):
     assert [number_on(clip.frame(frame)) for frame in range(10)] == list(range(20, 30))
     answer_dialogs(tmp_path / "view.png")
     user.trigger(viewer.save.menu(), "PNG")
-    with Image.open(tmp_path / "view.png") as picture:
-        assert picture.size == (viewer.canvas.width(), viewer.canvas.height())
+    with Image.open(tmp_path / "view.png") as image_data:
+        assert image_data.size == (viewer.canvas.width(), viewer.canvas.height())
 
 
 def test_real_snippets_whole_partial_and_mp4(launch, data):
     user = launch(data / "ILSVRC", data / "submissions/vid-model.txt")
-    for name, has_picture in (
+    for name, has_image in (
         ("00007010/000100", True),
         ("00005001/000100", False),
         ("00013002/000400", True),
@@ -122,9 +120,9 @@ def test_real_snippets_whole_partial_and_mp4(launch, data):
         user.page.jump.setText(f"ILSVRC2015_val_{name}")
         user.press(user.page.jump, "Return")
         frame = user.page.viewer.frame
-        assert (frame.picture is not None, bool(frame.problem), bool(frame.scene.marks)) == (
-            has_picture,
-            not has_picture,
+        assert (frame.image_data is not None, bool(frame.problem), bool(frame.scene.marks)) == (
+            has_image,
+            not has_image,
             True,
         )
 

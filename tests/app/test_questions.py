@@ -13,9 +13,9 @@ from tests.support.tables import class_folders
 
 
 def test_unclear_columns_are_asked_about_over_a_preview(launch, tmp_path):
-    _, paths, truth, _ = class_folders(tmp_path / "val", 3, 60)
-    old, new = (np.where(np.arange(60) % every, truth, (truth + 1) % 3) for every in (4, 5))
-    table = pd.DataFrame({"file": paths, "<b>gold": truth, "old": old, "new": new})
+    _, paths, gt, _ = class_folders(tmp_path / "val", 3, 60)
+    old, new = (np.where(np.arange(60) % every, gt, (gt + 1) % 3) for every in (4, 5))
+    table = pd.DataFrame({"file": paths, "<b>gold": gt, "old": old, "new": new})
     table.to_csv(tmp_path / "both.csv", index=False)
     user = launch(tmp_path / "val", tmp_path / "both.csv")
     dialog = user.window.findChild(ColumnsDialog)
@@ -37,11 +37,11 @@ def shown_dialog(user):
 
 
 def test_each_table_has_its_own_answer(launch, tmp_path):
-    _, paths, truth, _ = class_folders(tmp_path / "val", 3, 60)
-    wrong = {n: np.where(np.arange(60) % n, truth, (truth + 1) % 3) for n in (2, 3, 4, 5)}
+    _, paths, gt, _ = class_folders(tmp_path / "val", 3, 60)
+    wrong = {n: np.where(np.arange(60) % n, gt, (gt + 1) % 3) for n in (2, 3, 4, 5)}
     tables = {
-        "first.csv": {"file": paths, "gold": truth, "old": wrong[4], "new": wrong[5]},
-        "second.csv": {"file": paths, "vit": wrong[2], "cnn": wrong[3], "answer": truth},
+        "first.csv": {"file": paths, "gold": gt, "old": wrong[4], "new": wrong[5]},
+        "second.csv": {"file": paths, "vit": wrong[2], "cnn": wrong[3], "answer": gt},
         "plain.csv": {"path": paths, "pred": wrong[4]},
     }
     for name, columns in tables.items():
@@ -50,7 +50,7 @@ def test_each_table_has_its_own_answer(launch, tmp_path):
     user.click(shown_dialog(user).confirm)
     page = user.go("Compare")
     user.click(shown_dialog(user).confirm)
-    errors = [each.headline for each in page.comparison.entries]
+    errors = [each.headline for each in page.comparison.runs]
     assert errors == pytest.approx([1 / 5, 1 / 3, 1 / 4])
 
     user.menu("File", "Choose the columns again")
@@ -62,10 +62,10 @@ def test_each_table_has_its_own_answer(launch, tmp_path):
 
 
 def test_two_models_scores_have_one_role_each(launch, tmp_path):
-    _, paths, truth, _ = class_folders(tmp_path / "val", 30, 60)
+    _, paths, gt, _ = class_folders(tmp_path / "val", 30, 60)
     columns = {"file": paths}
     for model, every in (("a", 2), ("b", 5)):
-        best = np.where(np.arange(60) % every, truth, (truth + 1) % 30)
+        best = np.where(np.arange(60) % every, gt, (gt + 1) % 30)
         columns |= {f"{model}_{at}": np.where(best == at, 0.71, 0.01) for at in range(30)}
     pd.DataFrame(columns).to_csv(tmp_path / "both.csv", index=False)
     user = launch(tmp_path / "val", tmp_path / "both.csv")
@@ -77,8 +77,8 @@ def test_two_models_scores_have_one_role_each(launch, tmp_path):
 
 def test_choosing_b_as_a_swaps_the_two(launch, demo):
     case = next(each for each in CASES if each.name == "det")
-    files = [demo / name for name in case.submissions]
-    user = launch(demo / case.devkit, *files)
+    files = [demo / name for name in case.prediction_paths]
+    user = launch(demo / case.dataset_root, *files)
     page = user.go("Compare")
     name = page.second.currentText()
     for box in (page.first, page.second):
@@ -142,6 +142,6 @@ def test_notes_do_not_come_along_to_the_next_project(launch, tmp_path):
     notes.changed.connect(lambda: seen.extend(notes.all))
     user.drop(*theirs)
     user.menu("Review", "Undo")
-    assert (user.workspace.request.devkit, seen, notes.corrected) == (theirs[0], [], None)
+    assert (user.workspace.request.dataset_root, seen, notes.corrected) == (theirs[0], [], None)
     user.drop(*ours)
     assert notes.corrected.metrics["top1_error"] == 0

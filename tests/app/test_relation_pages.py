@@ -10,7 +10,7 @@ def test_a_lane_selects_its_relation_which_stays_selected_while_playing(launch):
     viewer, objects = user.page.viewer, user.page.objects
     timeline, overview = viewer.player.view, rgb_pixels(viewer.canvas.grab().toImage())
     lanes = timeline.timeline.lanes
-    assert (lanes[0].is_truth, lanes[1].is_truth) == (True, False)
+    assert (lanes[0].is_gt, lanes[1].is_gt) == (True, False)
 
     user.click(timeline, QPoint(30, 26 + 8 + 13 + 5))
     mark = viewer.selected_mark
@@ -24,6 +24,6 @@ def test_a_lane_selects_its_relation_which_stays_selected_while_playing(launch):
 
     user.press(viewer.canvas, "Right")
     assert viewer.selected_mark.mark_id == mark.mark_id
-    user.click_cell(objects.table, len(objects.marks) - 1, 0)
+    user.click_cell(objects.grid, len(objects.marks) - 1, 0)
     assert timeline.current_lane in timeline.lanes_in_view
     assert lanes[timeline.current_lane].has(objects.marks[-1])

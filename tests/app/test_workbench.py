@@ -92,7 +92,7 @@ def test_corrections_stand_beside_the_official_score(user, tmp_path, answer_dial
     gallery = user.page.examples.gallery
     user.press(gallery, "A", CONTROL)
     user.press(gallery, "A")
-    gain = user.workspace.analysis.causes[1].gain
+    gain = user.workspace.analysis.error_types[1].gain
     assert header.score.text() == official
     assert header.corrected.text().endswith(f"with {gallery.count} corrections")
     assert float(header.corrected.text().split()[0]) > float(official.split()[1]) + gain / 2
@@ -125,11 +125,11 @@ def test_a_box_is_drawn_and_another_relabelled(user, qtbot):
     lowered = user.window.context.notes.corrected.metrics["map"]
     assert lowered < user.workspace.evaluation.metrics["map"]
 
-    truth = next(e for e in page.objects.marks if e.outcome == "Found" and e.name != "rabbit")
-    page.viewer.select(truth.mark_id)
+    gt = next(e for e in page.objects.marks if e.outcome == "Found" and e.name != "rabbit")
+    page.viewer.select(gt.mark_id)
     answer_class("rabbit")
     user.press(canvas, "R")
-    assert stored(user)[1].correction.box == truth.box
+    assert stored(user)[1].correction.box == gt.box
     assert user.window.context.notes.corrected.metrics["map"] < lowered
 
 
@@ -156,7 +156,9 @@ def test_a_threshold_is_found_typed_and_clicked(user, qtbot):
     user.choose(page.threshold.goal, "Precision of")
     sweep = user.workspace.evaluation.thresholds.overall
     assert user.workspace.min_confidence == sweep.for_precision(0.9).confidence
-    assert f"Precision {sweep.for_precision(0.9).precision:.1%}" in page.threshold.figures.text()
+    assert (
+        f"Precision {sweep.for_precision(0.9).precision:.1%}" in page.threshold.metric_values.text()
+    )
     page.confidence.value.selectAll()
     qtbot.keyClicks(page.confidence.value, "0.25")
     user.press(page.confidence.value, "Return")
@@ -168,7 +170,7 @@ def test_a_threshold_is_found_typed_and_clicked(user, qtbot):
 
 def test_the_report_key_works_in_a_search_field(user, tmp_path, answer_dialogs):
     saved = answer_dialogs(tmp_path / "report.html")
-    user.press(user.go("Scores").sheets[0].search, "E", CONTROL)
+    user.press(user.go("Scores").tables[0].search, "E", CONTROL)
     assert saved.exists()
 
 
@@ -194,14 +196,14 @@ def test_a_folder_of_checkpoints_is_ranked_without_keeping_its_rows(
         read.append(weakref.ref(evaluation.result))
         return evaluation
 
-    monkeypatch.setattr("app.entries.evaluate", watched)
+    monkeypatch.setattr("app.runs.evaluate", watched)
     user = launch(kit.root)
     user.drop(tmp_path / "run")
-    page, sheet = user.page, user.page.entries.shown
-    assert sheet.cells("entry") == [f"epoch_{e}.txt" for e in (3, 10, 2, 11, 1, 0)]
-    assert sheet.cells("tied") == ["best", "yes", "no", "no", "no", ""]
-    assert "epoch_0.txt" in sheet.cells("verdict")[-1]
-    assert page.entries.table.horizontalScrollBar().maximum() == 0
+    page, table = user.page, user.page.runs.shown
+    assert table.cells("entry") == [f"epoch_{e}.txt" for e in (3, 10, 2, 11, 1, 0)]
+    assert table.cells("tied") == ["best", "yes", "no", "no", "no", ""]
+    assert "epoch_0.txt" in table.cells("verdict")[-1]
+    assert page.runs.grid.horizontalScrollBar().maximum() == 0
     user.click(page.plot, QPoint(round(page.plot.x_of(2)), 40))
     assert page.words.text().startswith("epoch_2.txt is worse than epoch_3.txt")
     gc.collect()
@@ -222,7 +224,7 @@ def test_own_slices_are_filters_and_a_table(launch, demo, tmp_path):
     page.tabs.setCurrentWidget(page.slices)
     user.settle()
     assert page.slices.shown.cells("images") == [7, len(keys) - 7]
-    user.click_cell(page.slices.table, 0, 0)
+    user.click_cell(page.slices.grid, 0, 0)
     assert (user.go("Inspect").strip.count, user.chips) == (7, ["light: <b>night"])
 
 
@@ -231,9 +233,9 @@ def test_a_lost_shard_is_drawn_on_the_check_page(launch, kit, write):
     user = launch(kit.root, write(rows), "--split", "test", "--page", "check")
     chart = user.page.profile.along
     gap = round(150 / len(user.workspace.evaluation.dataset.images) * len(chart.values))
-    picture = chart.grab().toImage()
+    image_data = chart.grab().toImage()
     lost, kept = (
-        picture.pixelColor(
+        image_data.pixelColor(
             round((e + 0.5) / len(chart.values) * chart.width()), chart.height() - 22
         )
         for e in (gap, 3)
@@ -255,7 +257,7 @@ def test_scores_and_inspect_single_out_a_cause(user):
 
 def test_a_selection_does_not_widen_the_window(launch, demo):
     (case,) = (each for each in CASES if each.name == "coco-box")
-    user = launch(demo / case.devkit, demo / case.submissions[0], "--page", "failures")
+    user = launch(demo / case.dataset_root, demo / case.prediction_paths[0], "--page", "failures")
     user.filter("Cause", "Poor box")
     user.filter("Object size", "Medium")
     user.workspace.set_min_confidence(0.123456)
@@ -276,13 +278,13 @@ def test_suspects_obey_a_slice(user):
 
 def test_a_track_stays_selected_from_frame_to_frame(launch, demo):
     (case,) = (each for each in CASES if each.name == "track")
-    user = launch(demo / case.devkit, demo / case.submissions[0], "--page", "inspect")
+    user = launch(demo / case.dataset_root, demo / case.prediction_paths[0], "--page", "inspect")
     viewer = user.page.viewer
-    before = next(each for each in viewer.frame.scene.marks if each.is_truth)
+    before = next(each for each in viewer.frame.scene.marks if each.is_gt)
     viewer.select(before.mark_id)
     user.press(viewer.canvas, "Period")
     after = viewer.selected_mark
-    assert (after.is_truth, after.track) == (True, before.track)
+    assert (after.is_gt, after.track) == (True, before.track)
     assert after.mark_id != before.mark_id
 
 
@@ -326,7 +328,7 @@ def test_a_comparison_that_was_cancelled_starts_again(launch, demo, qtbot, tmp_p
             time.sleep(0.01)
 
     with monkeypatch.context() as patch:
-        patch.setattr(user.workspace.entries, "evaluation", until_cancelled)
+        patch.setattr(user.workspace.runs, "evaluation", until_cancelled)
         page.first.setCurrentIndex(1)
         page.second.setCurrentIndex(0)
         page.second.activated.emit(0)

@@ -65,7 +65,9 @@ def peers(folder):
     print(f"  our mAP {evaluation.metrics['map']:.4f}; hotcoco: {runs['hotcoco'].output.strip()}")
     diagnosis = statistics.median(
         timed(
-            lambda: evaluation.task_definition.weigh(evaluation.reading.written, evaluation.dataset)
+            lambda: evaluation.task_definition.infer_conventions(
+                evaluation.reading.written, evaluation.dataset
+            )
         )
         for _ in range(5)
     )
@@ -78,13 +80,13 @@ def slow_peers(folder):
 
 
 def coco(folder):
-    truth, masks = write_instance_masks(folder)
+    gt, masks = write_instance_masks(folder)
     bare = [{k: v for k, v in e.items() if k != "bbox"} for e in json.loads(masks.read_text())]
     (folder / "bare.json").write_text(json.dumps(bare))
     for title, kind, files in (
         ("boxes", "bbox", write_coco(folder, detections(ROWS))),
-        ("masks", "segm", (truth, masks)),
-        ("masks without bbox", "segm", (truth, folder / "bare.json")),
+        ("masks", "segm", (gt, masks)),
+        ("masks without bbox", "segm", (gt, folder / "bare.json")),
     ):
         ours = f"ilsvrc score, {title}"
         commands = {ours: [*ILSVRC, "score", *files, "--json"]}
@@ -169,8 +171,8 @@ def scale(folder):
 
 
 def awkward(folder):
-    sound = write_rows(folder / "sound.txt", detections(ROWS))
-    text = sound.read_bytes()
+    valid = write_rows(folder / "sound.txt", detections(ROWS))
+    text = valid.read_bytes()
     spoiled = {
         "every line lacks a field": b"\n".join(
             line.rpartition(b" ")[0] for line in text.split(b"\n")
@@ -181,7 +183,7 @@ def awkward(folder):
         ),
         "sound, but padded with spaces": text.replace(b"\n", b" \n"),
     }
-    commands = {"sound": [*ILSVRC, "score", DEVKIT, sound]}
+    commands = {"sound": [*ILSVRC, "score", DEVKIT, valid]}
     for name, content in spoiled.items():
         (folder / name).write_bytes(content)
         commands[name] = [*ILSVRC, "score", DEVKIT, folder / name]

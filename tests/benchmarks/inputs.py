@@ -15,7 +15,7 @@ from PIL import Image
 from ilsvrc_core import open_devkit
 from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_BOXES
+from ilsvrc_core.datasets.parts import GT_BOXES
 from tests.support import kits
 
 DATA = Path(__file__).resolve().parents[3] / "shared/data"
@@ -30,18 +30,18 @@ def dataset(kind=DETECTION_IMAGES):
 def detections(count, seed=0, val=None):
     """As a detector writes them: image by image, a fifth around true boxes and the rest noise."""
     random, val = np.random.default_rng(seed), val or dataset()
-    truth, near = val.load(TRUE_BOXES), count // 5
-    source = random.integers(len(truth), size=near)
+    gt, near = val.load(GT_BOXES), count // 5
+    source = random.integers(len(gt), size=near)
     spread = random.uniform(0.01, 0.3, (near, 1))
-    sides = np.column_stack([truth.boxes.width, truth.boxes.height] * 2)[source]
-    close = np.column_stack(truth.boxes)[source] + random.normal(size=(near, 4)) * spread * sides
+    sides = np.column_stack([gt.boxes.width, gt.boxes.height] * 2)[source]
+    close = np.column_stack(gt.boxes)[source] + random.normal(size=(near, 4)) * spread * sides
     corners = random.uniform(0, 300, (count - near, 2))
     boxes = np.vstack(
         [close, np.hstack([corners, corners + random.uniform(5, 200, corners.shape)])]
     )
     boxes = np.sort(np.maximum(boxes, 0).reshape(-1, 2, 2), axis=1).reshape(-1, 4).round(2)
-    image = np.append(truth.image[source], random.integers(len(val.images), size=count - near))
-    label = np.append(truth.label[source], random.integers(len(val.classes), size=count - near))
+    image = np.append(gt.image[source], random.integers(len(val.images), size=count - near))
+    label = np.append(gt.label[source], random.integers(len(val.classes), size=count - near))
     confidence = np.append(
         random.random(near) * (1 - 3 * spread[:, 0]), random.random(count - near) ** 4 * 0.5
     )
@@ -77,12 +77,12 @@ def write_kaggle(folder, count=500_000, seed=0):
     label_of = {wnid: label for label, wnid in enumerate(wnids, 1)}
     header, *real = (DATA / "kaggle/LOC_val_solution.csv").read_text().splitlines()
     answers = [real[number % len(real)].partition(",")[2] for number in range(count)]
-    guesses = random.integers(1, 1001, (count, 5, 5))
-    guesses[:, :, 1:] = np.sort(random.integers(0, 300, (count, 5, 4)))
+    ranked_labels = random.integers(1, 1001, (count, 5, 5))
+    ranked_labels[:, :, 1:] = np.sort(random.integers(0, 300, (count, 5, 4)))
     right = np.flatnonzero(random.random(count) < 0.85)
-    truths = np.array([[label_of[each[:9]], *map(int, each.split()[1:5])] for each in answers])
-    truths[:, 1:] = np.maximum(truths[:, 1:] + random.normal(size=(count, 4)) * 9, 0)
-    guesses[right, random.geometric(0.7, len(right)).clip(max=5) - 1] = truths[right]
+    gt_objects = np.array([[label_of[each[:9]], *map(int, each.split()[1:5])] for each in answers])
+    gt_objects[:, 1:] = np.maximum(gt_objects[:, 1:] + random.normal(size=(count, 4)) * 9, 0)
+    ranked_labels[right, random.geometric(0.7, len(right)).clip(max=5) - 1] = gt_objects[right]
 
     def write(path, texts):
         lines = (f"ILSVRC2012_val_{number:08d},{text}\n" for number, text in enumerate(texts, 1))
@@ -90,7 +90,7 @@ def write_kaggle(folder, count=500_000, seed=0):
         return path
 
     write(kit / "LOC_val_solution.csv", answers)
-    rows = guesses.reshape(count, -1).tolist()
+    rows = ranked_labels.reshape(count, -1).tolist()
     return kit, write(folder / "loc.csv", (" ".join(map(str, row)) for row in rows))
 
 
@@ -98,12 +98,14 @@ def write_caffe(folder, count, seed=0):
     """Caffe's two lists for ImageNet's classes, and each image's name with five class numbers."""
     random, kit = np.random.default_rng(seed), folder / "caffe"
     names = [f"val/picture_{number:07d}.jpg" for number in range(count)]
-    guesses = (random.integers(1000, size=(count, 1)) + np.arange(5) * 7) % 1000
+    ranked_labels = (random.integers(1000, size=(count, 1)) + np.arange(5) * 7) % 1000
     rank = random.geometric(0.7, count).clip(max=6) - 1
-    true = (guesses[:, 0] + rank * 7) % 1000
+    true = (ranked_labels[:, 0] + rank * 7) % 1000
     kits.put(kit / "synsets.txt", sorted(imagenet().keys))
     kits.put(kit / "val.txt", map("{} {}".format, names, true))
-    return kit, kits.put(folder / "cls.csv", map("{},{},{},{},{},{}".format, names, *guesses.T))
+    return kit, kits.put(
+        folder / "cls.csv", map("{},{},{},{},{},{}".format, names, *ranked_labels.T)
+    )
 
 
 def write_rows(path, *parts):
@@ -120,7 +122,7 @@ def write_rows(path, *parts):
 def write_label_maps(folder, count, height=1):
     """The real true masks repeated, each `height` times as high, and a zip of them shifted."""
     real = sorted((DATA / "ADEChallengeData2016/annotations/validation").iterdir())
-    truths = [np.asarray(Image.open(path)).repeat(height, axis=0) for path in real[:30]]
+    gt_objects = [np.asarray(Image.open(path)).repeat(height, axis=0) for path in real[:30]]
     kit = kits.write_parsing_kit(folder / f"kit{height}", {})
     (kit / "annotations/validation").mkdir(parents=True, exist_ok=True)
 
@@ -128,7 +130,7 @@ def write_label_maps(folder, count, height=1):
         Image.fromarray(mask).save(content := io.BytesIO(), "PNG")
         return content.getvalue()
 
-    pairs = [(png(each), png(np.roll(each, 5, axis=1))) for each in truths]
+    pairs = [(png(each), png(np.roll(each, 5, axis=1))) for each in gt_objects]
     with zipfile.ZipFile(entry := folder / f"masks{height}.zip", "w") as archive:
         for number, (true, shifted) in zip(range(count), itertools.cycle(pairs)):
             (kit / f"annotations/validation/scene_{number}.png").write_bytes(true)
@@ -139,7 +141,7 @@ def write_label_maps(folder, count, height=1):
 def write_coco(folder, columns):
     """The truth and the same boxes as COCO JSON."""
     val = dataset()
-    truth = val.load(TRUE_BOXES)
+    gt = val.load(GT_BOXES)
 
     def sized(xmin, ymin, xmax, ymax):
         return np.column_stack([xmin, ymin, xmax - xmin + 1, ymax - ymin + 1]).round(2).tolist()
@@ -154,7 +156,7 @@ def write_coco(folder, columns):
             "iscrowd": 0,
         }
         for n, (image, label, box) in enumerate(
-            zip(truth.image.tolist(), truth.label.tolist(), sized(*truth.boxes), strict=True), 1
+            zip(gt.image.tolist(), gt.label.tolist(), sized(*gt.boxes), strict=True), 1
         )
     ]
     images = [{"id": index, "width": 500, "height": 500} for index in val.images.indices.tolist()]
@@ -209,10 +211,10 @@ def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
                     "segmentation": drawn | {"counts": drawn["counts"].decode()},
                 }
             )
-    truth, entry = folder / "instances.json", folder / "masks.json"
-    truth.write_text(json.dumps(real | {"images": images, "annotations": annotations}))
+    gt, entry = folder / "instances.json", folder / "masks.json"
+    gt.write_text(json.dumps(real | {"images": images, "annotations": annotations}))
     entry.write_text(json.dumps(results))
-    return truth, entry
+    return gt, entry
 
 
 def write_relations(folder, size=10**9, decimals=0, seed=0):

@@ -68,7 +68,7 @@ def _print_table(rows):
 
 
 def time_commands(task, kit, entry, folder):
-    to, can_cut = ["--force", "-o"], task.name not in ("cls", "loc", "parsing")
+    to, has_confidences = ["--force", "-o"], task.name not in ("cls", "loc", "parsing")
     calls = {
         "check": ["check"],
         "score": ["score"],
@@ -76,14 +76,14 @@ def time_commands(task, kit, entry, folder):
         "fix": ["fix", "--drop-bad-rows", *to, folder / f"copy{entry.suffix}"],
         "failures": ["failures"],
         "--csv": ["failures", "--force", "--csv", folder / "out.csv"],
-        "threshold": can_cut and ["threshold"],
+        "threshold": has_confidences and ["threshold"],
         "suspects": task.name not in ("track", "parsing", "relation") and ["suspects"],
         "corrections": task.correctable is not Correctable.NOTHING and ["corrections"],
         "compare": ["compare", entry],
         "report": ["report", *to, folder / "out.html"],
     }
     # These fill the truth cache.
-    evaluate(kit, entry).devkit.holdings()
+    evaluate(kit, entry).dataset_root.holdings()
     runs = {"info": run([*ILSVRC, "info", kit])}
     runs |= {
         name: call and run([*ILSVRC, call[0], kit, entry, *call[1:]])

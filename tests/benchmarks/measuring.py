@@ -61,8 +61,8 @@ def in_turn(commands, rounds=5):
     runs = [{name: run(each) for name, each in commands.items()} for _ in range(rounds + 1)][1:]
     medians = {}
     for name in commands:
-        *figures, outputs = zip(*(each[name] for each in runs), strict=True)
-        medians[name] = Run(*map(statistics.median, figures), outputs[0])
+        *metric_values, outputs = zip(*(each[name] for each in runs), strict=True)
+        medians[name] = Run(*map(statistics.median, metric_values), outputs[0])
     return medians
 
 

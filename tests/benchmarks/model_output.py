@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core import evaluate, open_devkit
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_LABELS
+from ilsvrc_core.datasets.parts import GT_LABELS
 from tests.benchmarks.inputs import DEVKIT, detections, write_rows
 from tests.benchmarks.measuring import ILSVRC, in_turn, show, timed
 
@@ -16,7 +16,7 @@ PLAIN_NUMPY = "import sys, numpy; numpy.argpartition(numpy.load(sys.argv[1]), -5
 
 def simulated_logits(val):
     """In sorted-WNID order, and right at 1 about three times in four."""
-    true = np.argsort(val.classes.sorted_by_key)[val.load(TRUE_LABELS)]
+    true = np.argsort(val.classes.sorted_by_key)[val.load(GT_LABELS)]
     values = np.random.default_rng(0).standard_normal((len(true), len(val.classes)), np.float32)
     values[np.arange(len(true)), true] += 4
     return values

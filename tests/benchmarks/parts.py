@@ -10,7 +10,7 @@ from PIL import Image
 
 from ilsvrc_core import evaluate, open_devkit
 from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
-from ilsvrc_core.datasets.parts import TRUE_BOXES
+from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.support.parallel import CORES
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from tests.benchmarks.inputs import DATA, dataset, write_label_maps
@@ -20,19 +20,19 @@ from tests.support import kits
 
 def xml(folder):
     video = dataset(VIDEO_FRAMES)
-    true = video.load(TRUE_BOXES)
+    true = video.load(GT_BOXES)
     rows = np.column_stack([true.label + 1, *true.boxes]).astype(int).tolist()
-    truth = {
+    gt = {
         key: [(*rows[row], track) for track, row in enumerate(true.rows_of(image))]
         for image, key in enumerate(video.images.keys)
     }
-    root = kits.write_task(folder / "kit", "vid", truth, 30)
+    root = kits.write_task(folder / "kit", "vid", gt, 30)
     command = [*ILSVRC, "score", root, DATA / "submissions/vid-model.txt"]
     show(
         {"176,126 files, first score": run(command)} | in_turn({"second score": command}, rounds=3)
     )
     opens = [
-        timed(lambda: open_devkit(root).dataset(VIDEO_FRAMES, "val").load(TRUE_BOXES))
+        timed(lambda: open_devkit(root).dataset(VIDEO_FRAMES, "val").load(GT_BOXES))
         for _ in range(5)
     ]
     print(f"  second open of the truth alone: {statistics.median(opens):.2f} s")

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-name, truth_file, results_file, *iou_type = sys.argv[1:]
+name, gt_file, results_file, *iou_type = sys.argv[1:]
 if name == "hotcoco":
     from hotcoco import COCO, COCOeval
 elif name == "ultrafast-pycocotools":
@@ -19,8 +19,8 @@ else:
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
 
-truth = COCO(truth_file)
-evaluation = COCOeval(truth, truth.loadRes(results_file), *iou_type or ["bbox"])
+gt = COCO(gt_file)
+evaluation = COCOeval(gt, gt.loadRes(results_file), *iou_type or ["bbox"])
 if not iou_type:
     params = evaluation.params
     params.iouThrs = [0.5] if name == "hotcoco" else np.array([0.5])

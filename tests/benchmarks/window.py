@@ -17,8 +17,8 @@ from PySide6.QtWidgets import QApplication
 from app.__main__ import open_window, parse_arguments, start_application
 from app.navigation import PageName, Place
 from app.request import Request
-from ilsvrc_core.formats.video import write_video
-from ilsvrc_core.model.ledger import Query, query
+from ilsvrc_core.analysis.outcome_table import Query, query
+from ilsvrc_core.files.video import write_video
 from tests.benchmarks.inputs import (
     DATA,
     DEVKIT,
@@ -119,13 +119,13 @@ def explore(path, photos):
             visit(window, page)
     with stalls("filtering", window):
         inspect = visit(window, PageName.INSPECT)
-        for wanted in (query(label=123), query(label=123, outcome=1), query(cause=0), Query()):
+        for wanted in (query(label=123), query(label=123, outcome=1), query(error_type=0), Query()):
             visit(window, PageName.INSPECT, wanted)
             inspect.order.setCurrentIndex(1)
             inspect.order.activated.emit(1)
             settle(window)
     with stalls("sorting", window):
-        table = visit(window, PageName.SCORES).sheets[0].table
+        table = visit(window, PageName.SCORES).tables[0].grid
         for column in range(6):
             table.sortByColumn(column, Qt.SortOrder.DescendingOrder)
             settle(window)
@@ -151,21 +151,21 @@ def _scrolling_the_grid(window):
 
 
 def crowds(folder):
-    truth, entry = write_instance_masks(folder)
+    gt, run = write_instance_masks(folder)
     photos = {each.name: each for each in (DATA / "coco/tiny-val2017").rglob("*.jpg")}
     (folder / "images").mkdir()
-    for image in json.loads(truth.read_text())["images"]:
+    for image in json.loads(gt.read_text())["images"]:
         if photo := photos.get(image["coco_url"].rpartition("/")[2]):
             (folder / "images" / image["file_name"]).symlink_to(photo)
-    in_own_process(explore_masks, truth, entry)
+    in_own_process(explore_masks, gt, run)
     paths = [write_rows(folder / f"epoch{e}.txt", detections(500_000, e)) for e in range(30)]
-    in_own_process(rank_entries, *paths)
+    in_own_process(rank_runs, *paths)
 
 
-def explore_masks(truth, entry):
+def explore_masks(gt, run):
     window = new_window()
     with stalls("500,000 instance masks: loading", window):
-        window.workspace.open(Request(truth, (entry,)))
+        window.workspace.open(Request(gt, (run,)))
     _scrolling_the_grid(window)
     with stalls("stepping through 100 images", window):
         viewer = visit(window, PageName.INSPECT, Query()).viewer
@@ -175,7 +175,7 @@ def explore_masks(truth, entry):
     window.close()
 
 
-def rank_entries(*paths):
+def rank_runs(*paths):
     window = new_window()
     with stalls("30 entries of 500,000 rows", window):
         seconds = timed(lambda: (window.workspace.open(Request(DEVKIT, paths)), settle(window)))
@@ -184,7 +184,7 @@ def rank_entries(*paths):
     window.close()
 
 
-def tour(kit, entry):
+def tour(kit, run):
     """Print the seconds until an entry is open, and then until each page has all it shows."""
     window, cells = new_window(), {}
     # The pages are built in the window's first second.
@@ -194,7 +194,7 @@ def tour(kit, entry):
         cells[name] = f"{timed(lambda: (act(), settle(window, 6))):.1f}"
 
     with beating(window) as longest:
-        time_until_idle("Open", lambda: window.workspace.open(Request(kit, (entry, entry))))
+        time_until_idle("Open", lambda: window.workspace.open(Request(kit, (run, run))))
         assert window.workspace.evaluation.metrics
         for page in list(PageName)[1:]:
             time_until_idle(page.value, partial(window.navigator.go, Place(page)))
@@ -247,7 +247,7 @@ def playback(folder):
     window = new_window(DEVKIT, DATA / "submissions/vid-model.txt")
     val = window.workspace.evaluation.dataset
     first = val.images.find("ILSVRC2015_val_00007010/000000")
-    frames = [val.pictures.read(first + number) for number in range(144)]
+    frames = [val.image_files.read(first + number) for number in range(144)]
     (folder / "clips").mkdir()
     # The same frames as the only picture of another snippet.
     write_video(folder / "clips/ILSVRC2015_val_00007011.mp4", frames, 30)
@@ -255,16 +255,16 @@ def playback(folder):
     settle(window)
     viewer, shown = visit(window, PageName.INSPECT).viewer, []
     viewer.shown.connect(lambda: (viewer.canvas.repaint(), shown.append(time.perf_counter())))
-    for title, snippet in (("JPEG", "00007010"), ("mp4", "00007011")):
+    for title, video in (("JPEG", "00007010"), ("mp4", "00007011")):
         for speed in ("1×", "4×"):
-            viewer.show_image(val.images.find(f"ILSVRC2015_val_{snippet}/000000"))
+            viewer.show_image(val.images.find(f"ILSVRC2015_val_{video}/000000"))
             settle(window)
             viewer.player.speed.setCurrentText(speed)
             shown.clear()
             viewer.player.toggle()
             wait(3000 if speed == "1×" else 900)
             viewer.player.pause()
-            size = f"{viewer.frame.picture.width()} x {viewer.frame.picture.height()}"
+            size = f"{viewer.frame.image_data.width()} x {viewer.frame.image_data.height()}"
             print(
                 f"  {size} {title} at {speed}: {(len(shown) - 1) / (shown[-1] - shown[0]):.1f} "
                 "frames a second"

@@ -5,8 +5,8 @@ import pytest
 from tests.benchmarks.campaign import trials
 
 # These can leave no trace in a test file, whose truth is secret.
-NEED_TRUTH = ("class numbering", "image numbering", "lines in another order", "images mixed up")
-NEED_TRUTH += ("masks turned", "no convention: boxes", "no convention: classes shuffled")
+NEED_GT = ("class numbering", "image numbering", "lines in another order", "images mixed up")
+NEED_GT += ("masks turned", "no convention: boxes", "no convention: classes shuffled")
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def campaign(data, tmp_path_factory):
 def test_no_damaged_file_is_plainly_ready_and_no_copy_is_wrong(campaign):
     done = [campaign.damaged(seed) for seed in range(70)]
     assert [each for each in done if each.outcome == trials.WRONG_COPY] == []
-    visible = [each for each in done if each.split == "val" or each.damage not in NEED_TRUTH]
+    visible = [each for each in done if each.split == "val" or each.damage not in NEED_GT]
     # Nor can what a detector of a few classes leaves out be told from what it has lost.
     visible = [each for each in visible if each.model not in ("one-class", "few classes")]
     assert [each for each in visible if each.outcome == trials.READY] == []
@@ -25,7 +25,7 @@ def test_no_damaged_file_is_plainly_ready_and_no_copy_is_wrong(campaign):
 
 
 def test_no_sound_file_is_refused(campaign):
-    done = [campaign.sound(seed) for seed in range(70)]
+    done = [campaign.valid(seed) for seed in range(70)]
     assert [each for each in done if each.outcome not in (trials.READY, trials.WARNED)] == []
 
 

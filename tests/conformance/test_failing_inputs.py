@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import InspectorError, evaluate, open_devkit
-from ilsvrc_core.datasets.parts import TRUE_BOXES
+from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.findings import codes, finding
 
 
 @pytest.fixture(scope="module")
-def devkit(data):
+def dataset_root(data):
     return open_devkit(data / "ILSVRC")
 
 
 @pytest.fixture
-def judge(cases, devkit):
-    def judge(name, kit=devkit, **options):
+def judge(cases, dataset_root):
+    def judge(name, kit=dataset_root, **options):
         path = cases / name
         if path.is_dir():
             kit = path / "kit" if (path / "kit").is_dir() else kit
@@ -130,10 +130,10 @@ def test_frames_per_snippet_need_a_list(judge, data, copy_of, tmp_path):
     kit.chmod(0o755)
     assert "VID_val_videos.txt" in plan_repair(judge("frames-per-snippet", kit)).obstacle.reason
     copy = copy_of(judge("frames-per-snippet", kit, data=[data / "variants/VID_val_videos.txt"]))
-    truth = copy.dataset.load(TRUE_BOXES)
-    hundredth = [copy.dataset.images.frame_number(image) % 100 == 0 for image in truth.image]
+    gt = copy.dataset.load(GT_BOXES)
+    hundredth = [copy.dataset.images.frame_number(image) % 100 == 0 for image in gt.image]
     # One row fits the end of one snippet as well as the start of the next, from the same video.
-    assert np.count_nonzero(copy.reading.written.image != truth.image[hundredth] + 1) <= 1
+    assert np.count_nonzero(copy.reading.written.image != gt.image[hundredth] + 1) <= 1
 
 
 def test_transposed_masks(judge, data, copy_of):
@@ -152,7 +152,7 @@ def test_sample_truth_of_the_parsing_devkit(judge, cases, is_given):
     assert judge("parsing-sample", data=given).metrics["pixel_accuracy"] == 1
 
 
-def test_real_top_five_from_argpartition(data, devkit, write):
+def test_real_top_five_from_argpartition(data, dataset_root, write):
     labels, scores = (
         np.load(data / f"outputs/densenet121-top5-{e}.npy") for e in ("labels", "scores")
     )
@@ -160,17 +160,17 @@ def test_real_top_five_from_argpartition(data, devkit, write):
         [*map(int, some), *(f"{s:.9f}" for s in own)]
         for some, own in zip(labels, scores, strict=True)
     ]
-    evaluation = evaluate(devkit, write(rows))
+    evaluation = evaluate(dataset_root, write(rows))
     assert 1 - plan_repair(evaluation).result.metrics["top1_error"] == pytest.approx(0.72092)
 
 
-def test_sea_snakes_stay_sea_snakes_between_kaggle_and_ilsvrc(data, devkit, write, copy_of):
+def test_sea_snakes_stay_sea_snakes_between_kaggle_and_ilsvrc(data, dataset_root, write, copy_of):
     lines = (data / "kaggle/LOC_synset_mapping.txt").read_text().splitlines()
     number = {line.split()[0]: at for at, line in enumerate(lines, 1)}
     solution = (data / "kaggle/LOC_val_solution.csv").read_text().replace(",", " ").splitlines()[1:]
     rows = [f"{n},{number[w]} {a} {b} {c} {d}" for n, w, a, b, c, d, *_ in map(str.split, solution)]
     path = write(["ImageId,PredictionString", *rows], "perfect.csv")
-    for kit in (data / "kaggle", devkit):
+    for kit in (data / "kaggle", dataset_root):
         evaluation = evaluate(kit, path)
         assert (evaluation.ready, evaluation.metrics["loc_top1_error"]) == (True, 0)
     assert copy_of(evaluation).path.read_text().startswith("490 ")

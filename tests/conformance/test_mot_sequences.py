@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ilsvrc_core.metrics.boxes import Boxes, Detections, TrueBoxes
+from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
 from ilsvrc_core.metrics.mot import clear_mot
 
 NAMES = [
@@ -25,10 +25,10 @@ def read(path):
 @pytest.mark.parametrize("sequence", EXPECTED)
 def test_published_figures(data, sequence):
     folder = data / "extra" / "mot-tud" / sequence
-    truth = TrueBoxes(*read(folder / "gt.txt"))
+    gt = TrueBoxes(*read(folder / "gt.txt"))
     frame, label, boxes, track = read(folder / "test.txt")
     detections = Detections(frame, label, np.ones(len(frame)), boxes, np.arange(len(frame)), track)
-    scores = clear_mot(detections, truth, np.zeros(truth.image.max() + 1, int), 1)
+    scores = clear_mot(detections, gt, np.zeros(gt.image.max() + 1, int), 1)
     assert scores == pytest.approx(dict(zip(NAMES, EXPECTED[sequence], strict=True)), abs=5e-4)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from ilsvrc_core import evaluate, open_devkit
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES
-from ilsvrc_core.datasets.parts import HIERARCHY, TRUE_BOXES
+from ilsvrc_core.datasets.parts import GT_BOXES, HIERARCHY
 
 DET_DEMO = "ILSVRC/devkit/evaluation/demo.val.pred.det.txt"
 
@@ -34,9 +34,7 @@ def test_every_expected_case(data, ilsvrc):
 def test_real_xml_agrees_with_the_cache(data, kind):
     dataset = open_devkit(data / "ILSVRC").dataset(kind, "val")
     from_xml = dataset.annotations.boxes
-    cached = dataset.load(TRUE_BOXES).where(
-        dataset.annotations.covered[dataset.load(TRUE_BOXES).image]
-    )
+    cached = dataset.load(GT_BOXES).where(dataset.annotations.covered[dataset.load(GT_BOXES).image])
     assert len(cached) >= 20
     assert np.array_equal(
         [cached.image, cached.label, *cached.boxes],

@@ -28,10 +28,10 @@ def test_most_of_the_first_suspects_are_label_errors(data, ilsvrc):
 def test_a_switched_track_is_shown_at_its_switch(data):
     evaluation = evaluate(data / "vid-tracks.tar.gz", data / "submissions/track-model.txt")
     analysis, images = evaluation.analysis, evaluation.dataset.images
-    (switched,) = [each for each in analysis.causes if each.cause.key == "switched"]
-    items = analysis.ledger.select(switched.examples)
+    (switched,) = [each for each in analysis.error_types if each.error_type.key == "switched"]
+    items = analysis.outcome_table.select(switched.examples)
     assert len(items)
     for item in items:
-        image = int(analysis.ledger.image[item])
-        mark = evaluation.result.scene(image).mark(analysis.ledger.mark_id[item])
+        image = int(analysis.outcome_table.image[item])
+        mark = evaluation.result.scene(image).mark(analysis.outcome_table.mark_id[item])
         assert f" at frame {images.frame_number(image)}." in mark.reason

@@ -39,14 +39,14 @@ def touch(root, paths):
 def test_scores_are_masked_to_the_sets_classes(
     data, real, tmp_path, letter, masked, plain, is_numbered
 ):
-    logits, names, truth, wnids = real
+    logits, names, gt, wnids = real
     own = (data / f"variants/imagenet_{letter}_synsets.txt").read_text().split()
     folder = {e: str(wnids.index(e)) if is_numbered else e for e in own}
     for name in folder.values():
         (tmp_path / name).mkdir()
     touch(
         tmp_path,
-        [f"{folder[wnids[t]]}/{n}" for n, t in zip(names, truth, strict=True) if wnids[t] in own],
+        [f"{folder[wnids[t]]}/{n}" for n, t in zip(names, gt, strict=True) if wnids[t] in own],
     )
 
     def right(evaluation):
@@ -63,7 +63,7 @@ def test_scores_are_masked_to_the_sets_classes(
 
 @pytest.mark.parametrize("kit", ["caffe", "folders", "torchvision", "kaggle"])
 def test_every_layout_of_imagenet_gives_the_same_score(data, real, tmp_path, kit):
-    logits, names, truth, wnids = real
+    logits, names, gt, wnids = real
     root = tmp_path
     if kit == "caffe":
         root = data / "variants/caffe"
@@ -71,17 +71,15 @@ def test_every_layout_of_imagenet_gives_the_same_score(data, real, tmp_path, kit
         shutil.copytree(data / "kaggle", tmp_path, dirs_exist_ok=True)
         touch(root := tmp_path / "ILSVRC", [f"Data/CLS-LOC/val/{name}" for name in names])
     else:
-        touch(
-            root, ["wnids.txt", *(f"val/{wnids[t]}/{n}" for n, t in zip(names, truth, strict=True))]
-        )
+        touch(root, ["wnids.txt", *(f"val/{wnids[t]}/{n}" for n, t in zip(names, gt, strict=True))])
     if kit == "torchvision":
         (root / "wnids.txt").unlink()
         shutil.make_archive(root / "ILSVRC2012_devkit_t12", "gztar", data, "ILSVRC2012_devkit_t12")
     found = evaluate(root, logits, names=names)
-    assert found.dataset.pictures.present.sum() == 163 * (kit != "caffe")
+    assert found.dataset.image_files.present.sum() == 163 * (kit != "caffe")
     # The folders hold only the classes of these images, to which the scores are then masked.
-    is_kept = np.isin(np.arange(1000), truth) | (kit != "folders")
-    wanted = (np.where(is_kept, logits, -np.inf).argmax(axis=1) == truth).mean()
+    is_kept = np.isin(np.arange(1000), gt) | (kit != "folders")
+    wanted = (np.where(is_kept, logits, -np.inf).argmax(axis=1) == gt).mean()
     assert 1 - found.metrics["top1_error"] == pytest.approx(wanted)
     assert kit == "folders" or round(163 * wanted) == 118
 

@@ -25,19 +25,19 @@ def test_pycocotools_cases(data, number, tmp_path):
 def test_detr_with_classes_by_their_place(data, first):
     kit = open_devkit(data / "coco/tiny-val2017")
     records = json.loads((kit.path / "detr-resnet-50-bbox.json").read_text())
-    sound = evaluate(kit, records)
-    assert sound.dataset.pictures.present.all()
-    ids = sound.dataset.classes.ids.tolist()
+    valid = evaluate(kit, records)
+    assert valid.dataset.image_files.present.all()
+    ids = valid.dataset.classes.ids.tolist()
     found = evaluate(
         kit, [e | {"category_id": ids.index(e["category_id"]) + first} for e in records]
     )
-    assert (found.ready, found.converted, found.metrics) == (False, True, sound.metrics)
+    assert (found.ready, found.converted, found.metrics) == (False, True, valid.metrics)
 
 
 def test_real_vid_annotations_are_a_key_and_a_data_set(data):
     key = data / "variants/vid-as-coco.json.gz"
-    truth = json.loads(gzip.decompress(key.read_bytes()))["annotations"]
-    records = [e | {"score": 1 - e["id"] / 1e5} for e in truth]
+    gt = json.loads(gzip.decompress(key.read_bytes()))["annotations"]
+    records = [e | {"score": 1 - e["id"] / 1e5} for e in gt]
     on_kit = evaluate(data / "ILSVRC", records, data=key, only=key)
     assert on_kit.task == "vid"
     assert on_kit.metrics["map"] > 0.999

@@ -5,14 +5,14 @@ import pytest
 
 from ilsvrc_core import evaluate, open_devkit
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES, VIDEO_FRAMES
-from ilsvrc_core.datasets.parts import BLACKLIST, TRUE_LABELS
+from ilsvrc_core.datasets.parts import BLACKLIST, GT_LABELS
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.findings import codes, finding, lines_of
 
 
 @pytest.fixture(scope="module")
-def devkit(data):
+def dataset_root(data):
     return open_devkit(data / "ILSVRC")
 
 
@@ -55,57 +55,57 @@ def test_pytorch_files_are_explained_repaired_and_compared(data, ilsvrc, tmp_pat
         ("3 134 nan 84 80 495 265", "not-finite"),
     ],
 )
-def test_single_det_lines(devkit, write, line, code):
-    assert code in codes(evaluate(devkit, write([line]), task="det"))
+def test_single_det_lines(dataset_root, write, line, code):
+    assert code in codes(evaluate(dataset_root, write([line]), task="det"))
 
 
 @pytest.mark.parametrize(("label", "code"), [(278, "sorted-wnid"), (279, "sorted-wnid-from-one")])
-def test_kit_fox(devkit, write, label, code):
-    dataset = devkit.dataset(LABELLED_IMAGES, "val")
-    fox = dataset.images.keys[int(dataset.load(TRUE_LABELS).argmin())]
-    assert code in codes(evaluate(devkit, write([(fox, label)])))
+def test_kit_fox(dataset_root, write, label, code):
+    dataset = dataset_root.dataset(LABELLED_IMAGES, "val")
+    fox = dataset.images.keys[int(dataset.load(GT_LABELS).argmin())]
+    assert code in codes(evaluate(dataset_root, write([(fox, label)])))
 
 
-def test_name_of_two_classes_is_refused(devkit, write):
+def test_name_of_two_classes_is_refused(dataset_root, write):
     assert lines_of(
-        evaluate(devkit, write(["sea_snake", "crane", "n02119789"])), "ambiguous-class"
+        evaluate(dataset_root, write(["sea_snake", "crane", "n02119789"])), "ambiguous-class"
     ) == [2]
 
 
-def test_answers_for_images_one_three_and_four(devkit, write):
-    labels = devkit.dataset(LABELLED_IMAGES, "val").load(TRUE_LABELS) + 1
+def test_answers_for_images_one_three_and_four(dataset_root, write):
+    labels = dataset_root.dataset(LABELLED_IMAGES, "val").load(GT_LABELS) + 1
     assert (
         lines_of(
-            evaluate(devkit, write([[labels[image]] for image in (0, 2, 3)])), "lines-shifted"
+            evaluate(dataset_root, write([[labels[image]] for image in (0, 2, 3)])), "lines-shifted"
         )[0]
         == 2
     )
 
 
-def test_48238_lines(data, devkit, write):
-    blacklisted = set(devkit.dataset(LABELLED_IMAGES, "val").load(BLACKLIST).image)
+def test_48238_lines(data, dataset_root, write):
+    blacklisted = set(dataset_root.dataset(LABELLED_IMAGES, "val").load(BLACKLIST).image)
     lines = (data / "submissions/loc.txt").read_text().splitlines()
     evaluation = evaluate(
-        devkit, write([line for image, line in enumerate(lines) if image not in blacklisted])
+        dataset_root, write([line for image, line in enumerate(lines) if image not in blacklisted])
     )
     assert "48,238 lines" in finding(evaluation, "missing-lines").message
     assert "blacklist-skipped" in codes(evaluation)
 
 
 @pytest.mark.parametrize("name", ["vid-ties.txt", "vid-model.txt"])
-def test_frames_numbered_per_snippet(data, devkit, write, name):
-    images = devkit.dataset(VIDEO_FRAMES, "val").images
+def test_frames_numbered_per_snippet(data, dataset_root, write, name):
+    images = dataset_root.dataset(VIDEO_FRAMES, "val").images
     rows = [line.split() for line in (data / "submissions" / name).read_text().splitlines()]
     evaluation = evaluate(
-        devkit, write([[images.frame_number(int(row[0]) - 1) + 1, *row[1:]] for row in rows])
+        dataset_root, write([[images.frame_number(int(row[0]) - 1) + 1, *row[1:]] for row in rows])
     )
     assert (evaluation.task, codes(evaluation)) == ("vid", {"frames-per-snippet"})
 
 
 @pytest.mark.parametrize(("shift", "code"), [(0, "sorted-wnid"), (1, "sorted-wnid-from-one")])
-def test_class_order_without_labels(data, devkit, write, tmp_path, shift, code):
+def test_class_order_without_labels(data, dataset_root, write, tmp_path, shift, code):
     rows = np.loadtxt(data / "submissions/resnet50-top5-first1000.txt", int, usecols=range(1, 6))
-    evaluation = evaluate(devkit, write(np.tile(rows + shift, (100, 1)).tolist()))
+    evaluation = evaluate(dataset_root, write(np.tile(rows + shift, (100, 1)).tolist()))
     assert (evaluation.split, [each.code for each in evaluation.conventions]) == ("test", [code])
     copy = plan_repair(evaluation).save(tmp_path / "copy.txt")
     assert [each.code for each in copy.findings] == ["repeated-stretch"]
@@ -121,11 +121,13 @@ def test_class_order_without_labels(data, devkit, write, tmp_path, shift, code):
         "submissions/cls.txt",
     ],
 )
-def test_sound_files_raise_no_alarm_without_labels(data, devkit, write, name):
+def test_sound_files_raise_no_alarm_without_labels(data, dataset_root, write, name):
     lines = (data / name).read_text().splitlines()
     # The test lists are twice as long.
     again = [f"{40_153 - int(line.split()[0])} {line.partition(' ')[2]}" for line in lines]
-    evaluation = evaluate(devkit, write(lines + (again if "det" in name else lines)), split="test")
+    evaluation = evaluate(
+        dataset_root, write(lines + (again if "det" in name else lines)), split="test"
+    )
     assert (evaluation.ready, "suspect-axes" in codes(evaluation, "warning")) == (True, False)
 
 
@@ -142,13 +144,13 @@ def test_sound_files_raise_no_alarm_without_labels(data, devkit, write, name):
     ],
 )
 @pytest.mark.parametrize("split", ["val", "test"])
-def test_det_demo_under_each_convention(data, devkit, write, code, spoil, split):
+def test_det_demo_under_each_convention(data, dataset_root, write, code, spoil, split):
     columns = np.loadtxt(data / "ILSVRC/devkit/evaluation/demo.val.pred.det.txt").T
     rows = [
         f"{i:.0f} {c:.0f} " + " ".join(map(str, rest))
         for i, c, *rest in np.transpose(spoil(*columns)).tolist()
     ]
-    evaluation = evaluate(devkit, write(rows), split=split)
+    evaluation = evaluate(dataset_root, write(rows), split=split)
     if split == "val":
         assert [each.code for each in evaluation.conventions] == [code]
         assert plan_repair(evaluation).result.metrics["map"] == pytest.approx(
@@ -160,23 +162,23 @@ def test_det_demo_under_each_convention(data, devkit, write, code, spoil, split)
         }
 
 
-def test_real_features_find_the_same_kind_of_thing(data, devkit):
-    dataset = devkit.dataset(LABELLED_IMAGES, "val")
+def test_real_features_find_the_same_kind_of_thing(data, dataset_root):
+    dataset = dataset_root.dataset(LABELLED_IMAGES, "val")
     neighbours = Neighbours.load(data / "extra/features.txt.gz", dataset.images)
     nearest = [neighbours.nearest(image, Distance.RAW, 1)[0][0] for image in neighbours.images]
     assert len(nearest) == 163
     assert (
-        np.mean(dataset.load(TRUE_LABELS)[nearest] == dataset.load(TRUE_LABELS)[neighbours.images])
+        np.mean(dataset.load(GT_LABELS)[nearest] == dataset.load(GT_LABELS)[neighbours.images])
         > 0.05
     )
 
 
 @pytest.mark.parametrize("name", ["vid-ties.txt", "vid-model.txt"])
 @pytest.mark.parametrize("shift", [-1, 0, 1])
-def test_shift_of_one_frame(data, devkit, write, name, shift):
+def test_shift_of_one_frame(data, dataset_root, write, name, shift):
     rows = [line.split() for line in (data / "submissions" / name).read_text().splitlines()]
     evaluation = evaluate(
-        devkit,
+        dataset_root,
         write([[int(row[0]) + shift, *row[1:]] for row in rows if 1 < int(row[0]) < 176_126]),
     )
     assert (evaluation.ready, "frames-shifted" in codes(evaluation, "warning")) == (
@@ -185,19 +187,20 @@ def test_shift_of_one_frame(data, devkit, write, name, shift):
     )
 
 
-def test_filler_labels_are_an_error_and_filler_boxes_a_warning(devkit, write):
-    labels = devkit.dataset(LABELLED_IMAGES, "val").load(TRUE_LABELS) + 1
-    assert codes(evaluate(devkit, write("1 2 3 4 5\n" * 100_000))) == {"placeholders"}
-    one_box = evaluate(devkit, write([(label, 10, 10, 200, 200) for label in labels]))
+def test_filler_labels_are_an_error_and_filler_boxes_a_warning(dataset_root, write):
+    labels = dataset_root.dataset(LABELLED_IMAGES, "val").load(GT_LABELS) + 1
+    assert codes(evaluate(dataset_root, write("1 2 3 4 5\n" * 100_000))) == {"placeholders"}
+    one_box = evaluate(dataset_root, write([(label, 10, 10, 200, 200) for label in labels]))
     assert (one_box.ready, "filler-boxes" in codes(one_box, "warning")) == (True, True)
 
 
 def test_one_guess_in_fractions_of_the_image(data, write):
-    devkit = open_devkit(data / "ILSVRC", [data / "extra"])
+    dataset_root = open_devkit(data / "ILSVRC", [data / "extra"])
     rows = np.loadtxt(data / "submissions/loc.txt", int, usecols=range(5))
-    fractions = rows[:, 1:] / np.tile(devkit.dataset(LABELLED_IMAGES, "val").sizes, 2)
+    fractions = rows[:, 1:] / np.tile(dataset_root.dataset(LABELLED_IMAGES, "val").sizes, 2)
     evaluation = evaluate(
-        devkit, write([[label, *box] for label, box in zip(rows[:, 0], fractions, strict=True)])
+        dataset_root,
+        write([[label, *box] for label, box in zip(rows[:, 0], fractions, strict=True)]),
     )
     assert plan_repair(evaluation).result.metrics["loc_top1_error"] == pytest.approx(
         0.351900990920022, abs=1e-9

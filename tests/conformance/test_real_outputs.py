@@ -7,7 +7,7 @@ from tests.support.findings import compared
 
 
 @pytest.fixture(scope="module")
-def devkit(data):
+def dataset_root(data):
     return open_devkit(data / "ILSVRC")
 
 
@@ -24,14 +24,14 @@ def devkit(data):
         ("timm-top5-index-split.json", 118, 149),
     ],
 )
-def test_the_163_images(data, devkit, name, first, in_five):
+def test_the_163_images(data, dataset_root, name, first, in_five):
     names = data / "outputs/resnet18-logits-names.txt" if name.endswith(".npy") else None
-    evaluation = evaluate(devkit, data / "outputs" / name, names=names)
+    evaluation = evaluate(dataset_root, data / "outputs" / name, names=names)
     assert evaluation.result.in_counts() == f"{first} of 163 right at 1, and {in_five} at 5"
 
 
-def guesses(evaluation, image):
-    marks = [each for each in evaluation.result.scene(image).marks if not each.is_truth]
+def ranked_labels(evaluation, image):
+    marks = [each for each in evaluation.result.scene(image).marks if not each.is_gt]
     return [each.label for each in marks], [each.confidence for each in marks]
 
 
@@ -43,32 +43,34 @@ def guesses(evaluation, image):
         ("hf-image-classification.json", "resnet50-logits.npz"),
     ],
 )
-def test_twelve_images_are_guessed_as_in_the_whole_run(data, devkit, name, twin):
-    short, whole = (evaluate(devkit, data / "outputs" / each) for each in (name, twin))
+def test_twelve_images_are_guessed_as_in_the_whole_run(data, dataset_root, name, twin):
+    short, whole = (evaluate(dataset_root, data / "outputs" / each) for each in (name, twin))
     for image in range(12):
-        assert guesses(short, image)[0][0] == guesses(whole, image)[0][0]
-        assert guesses(short, image)[1] == pytest.approx(guesses(whole, image)[1], abs=0.02)
+        assert ranked_labels(short, image)[0][0] == ranked_labels(whole, image)[0][0]
+        assert ranked_labels(short, image)[1] == pytest.approx(
+            ranked_labels(whole, image)[1], abs=0.02
+        )
 
 
-def test_a_description_of_two_classes_is_not_guessed_at(data, devkit):
+def test_a_description_of_two_classes_is_not_guessed_at(data, dataset_root):
     named, numbered = (
-        evaluate(devkit, data / "outputs" / each)
+        evaluate(dataset_root, data / "outputs" / each)
         for each in ("timm-default.csv", "timm-top5-index.csv")
     )
     (finding,) = [each for each in named.findings if each.code == "ambiguous-class"]
     assert (finding.count, "'crane'" in finding.message) == (2, True)
     assert len(named.result.covered()) == 161
     for image in named.result.covered():
-        assert guesses(named, image)[0] == guesses(numbered, image)[0][:1]
+        assert ranked_labels(named, image)[0] == ranked_labels(numbered, image)[0][:1]
 
 
-def test_unsorted_labels_in_class_folder_order(data, devkit):
+def test_unsorted_labels_in_class_folder_order(data, dataset_root):
     labels, scores = (
         data / f"outputs/densenet121-top5-{each}.npy" for each in ("labels", "scores")
     )
-    errors = evaluate(devkit, labels, scores=scores).metrics
+    errors = evaluate(dataset_root, labels, scores=scores).metrics
     assert errors == pytest.approx({"top1_error": 1 - 0.72092, "top5_error": 1 - 0.90698})
-    assert "first-guess-not-best" in [each.code for each in evaluate(devkit, labels).findings]
+    assert "first-guess-not-best" in [each.code for each in evaluate(dataset_root, labels).findings]
 
 
 def test_models_rank_by_their_converted_scores(data, ilsvrc):
@@ -77,10 +79,10 @@ def test_models_rank_by_their_converted_scores(data, ilsvrc):
     assert (status, [entry["rank"] for entry in answer["entries"]]) == (1, [2, 1])
 
 
-def test_only_a_comparison_as_written_asks_for_a_repair(data, devkit):
+def test_only_a_comparison_as_written_asks_for_a_repair(data, dataset_root):
     for as_written in (False, True):
         entries = [
-            evaluate(devkit, data / "outputs" / name, as_written=as_written)
+            evaluate(dataset_root, data / "outputs" / name, as_written=as_written)
             for name in ("resnet50-top5.csv", "timm-top5-index.json")
         ]
         words = compared(entries).difference(0, 1).words

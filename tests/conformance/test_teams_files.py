@@ -52,7 +52,7 @@ def test_classes_are_scored_and_compared_as_the_headline_is(cases, data, ilsvrc)
 
 
 @pytest.mark.parametrize(
-    ("folder", "truth", "results", "ap", "found"),
+    ("folder", "gt", "results", "ap", "found"),
     [
         ("big-image-ids", "ann.json", "res.json", 0.252, set()),
         ("padded-string-ids", "truth.json", "results.json", 0.7619, {"id-form"}),
@@ -68,8 +68,8 @@ def test_classes_are_scored_and_compared_as_the_headline_is(cases, data, ilsvrc)
         ("testdev-zip", "coco", "bbox.json", None, {"not-zipped"}),
     ],
 )
-def test_coco_files(cases, folder, truth, results, ap, found):
-    evaluation = evaluate(cases / "files" / folder / truth, cases / "files" / folder / results)
+def test_coco_files(cases, folder, gt, results, ap, found):
+    evaluation = evaluate(cases / "files" / folder / gt, cases / "files" / folder / results)
     assert ap is None or evaluation.metrics["coco_ap"] == pytest.approx(ap, abs=5e-4)
     assert found is None or {each.code for each in evaluation.findings} == found
 

@@ -14,8 +14,8 @@ def as_arrays(task, rows):
     if task == "cls":
         return {"labels": rows.astype(int)}
     if task == "loc":
-        guesses = rows.reshape(len(rows), 5, 5)
-        return {"labels": guesses[..., 0].astype(int), "boxes": guesses[..., 1:]}
+        ranked_labels = rows.reshape(len(rows), 5, 5)
+        return {"labels": ranked_labels[..., 0].astype(int), "boxes": ranked_labels[..., 1:]}
     arrays = {
         "images": rows[:, 0],
         "labels": rows[:, 1],
@@ -39,7 +39,7 @@ def test_a_bare_array_and_a_data_frame_hold_the_fields_of_a_line(demo, task):
     path = demo / f"submissions/{task}.txt"
     expected, rows = evaluate(demo / "ILSVRC", path), np.loadtxt(path)
     for given in (rows, pd.DataFrame(rows)):
-        assert evaluate(expected.devkit, given).metrics == expected.metrics
+        assert evaluate(expected.dataset_root, given).metrics == expected.metrics
 
 
 def test_detections_come_in_any_arrangement(demo):
@@ -60,10 +60,10 @@ def test_detections_come_in_any_arrangement(demo):
         for i, c, s, x, y, x2, y2 in rows.tolist()
     ]
     for given in (frame.iloc[:, ::-1], by_image, coco, frame.to_records(index=False)):
-        evaluation = evaluate(expected.devkit, given)
+        evaluation = evaluate(expected.dataset_root, given)
         assert (evaluation.ready, evaluation.metrics) == (True, expected.metrics)
     backwards = dict(reversed(by_image.items()))
-    evaluation = evaluate(expected.devkit, list(backwards.values()), names=list(backwards))
+    evaluation = evaluate(expected.dataset_root, list(backwards.values()), names=list(backwards))
     assert evaluation.metrics == expected.metrics
 
 
@@ -85,7 +85,7 @@ def test_a_tensor_is_detached_first(demo):
     labels = np.loadtxt(demo / "submissions/cls.txt", int)
     expected = evaluate(demo / "ILSVRC", labels)
     for given in (Tensor(labels), {"labels": Tensor(labels)}, list(map(Tensor, labels))):
-        assert evaluate(expected.devkit, given).metrics == expected.metrics
+        assert evaluate(expected.dataset_root, given).metrics == expected.metrics
 
 
 def test_masks_score_as_their_archive_does(demo):
@@ -94,10 +94,10 @@ def test_masks_score_as_their_archive_does(demo):
         names = archive.namelist()
         masks = [np.array(Image.open(archive.open(name))) for name in names]
     from_file = evaluate(demo / "ADEChallengeData2016", path)
-    from_arrays = evaluate(from_file.devkit, {"images": names, "masks": masks})
+    from_arrays = evaluate(from_file.dataset_root, {"images": names, "masks": masks})
     assert from_arrays.ready
     assert (
-        evaluate(from_file.devkit, dict(zip(names, masks, strict=True))).metrics
+        evaluate(from_file.dataset_root, dict(zip(names, masks, strict=True))).metrics
         == from_file.metrics
     )
     assert from_arrays.metrics == from_file.metrics
@@ -111,7 +111,7 @@ def test_a_finding_counts_rows(demo):
 
 
 @pytest.mark.parametrize(
-    ("arrays", "cause"),
+    ("arrays", "error_type"),
     [
         ({}, "no columns"),
         ({"weights": [1], "biases": [2]}, "in weights or biases"),
@@ -135,6 +135,6 @@ def test_a_finding_counts_rows(demo):
         ({"masks": [np.ones((2, 2), int)], "images": ["a", "b"]}, "same number of rows"),
     ],
 )
-def test_wrong_arrays_are_refused_with_the_cause(demo, arrays, cause):
-    with pytest.raises(InspectorError, match=cause):
+def test_wrong_arrays_are_refused_with_the_cause(demo, arrays, error_type):
+    with pytest.raises(InspectorError, match=error_type):
         evaluate(demo / "ILSVRC", arrays)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.formats.unheld_file import UnheldFile
+from ilsvrc_core.files.unheld_file import UnheldFile
 from tests.support import kits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's links and names")
@@ -121,4 +121,4 @@ def test_an_archive_on_show_is_not_held_open_and_its_replacement_is_noticed(demo
     Path(shutil.copy(entry, tmp_path / "later")).replace(entry)
     with pytest.raises(InspectorError, match="changed while it was being read"):
         file.read(1)
-    assert evaluate(evaluation.devkit, entry).metrics == evaluation.metrics
+    assert evaluate(evaluation.dataset_root, entry).metrics == evaluation.metrics

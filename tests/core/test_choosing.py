@@ -13,15 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.analysis.mistakes import group_mistakes
+from ilsvrc_core.analysis.outcome_table import query
+from ilsvrc_core.analysis.table import THRESHOLD_PATTERN
 from ilsvrc_core.cli.main import main
 from ilsvrc_core.datasets.attributes import read_attributes
 from ilsvrc_core.metrics.thresholds import Sweep
-from ilsvrc_core.model.ledger import query
-from ilsvrc_core.model.mistakes import group_mistakes
-from ilsvrc_core.model.sheet import CUT_PATTERN
 from ilsvrc_core.workflows.corrections import Corrected, propose
-from ilsvrc_core.workflows.entries import entries_in
 from ilsvrc_core.workflows.review import Correction, Note, Notebook, Subject
+from ilsvrc_core.workflows.runs import runs_in
 from tests.support import kits
 
 
@@ -34,7 +34,7 @@ def det(kit, write):
 def test_a_slice_scores_as_its_images_alone(kit, write, tmp_path, task):
     entry = write(kit.rows(task, 0.6))
     images = evaluate(kit.root, entry).dataset.images
-    names = images.snippets.names if images.snippets else images.keys
+    names = images.videos.names if images.videos else images.keys
     table = tmp_path / "own.csv"
     table.write_text(
         "id;part\n" + "".join(f"{name};{'ab'[at % 2]}\n" for at, name in enumerate(names))
@@ -48,8 +48,7 @@ def test_a_slice_scores_as_its_images_alone(kit, write, tmp_path, task):
 def test_numbers_become_ranges_and_slices_select_failures(kit, det, tmp_path, ilsvrc):
     table = tmp_path / "own.csv"
     rows = (
-        f"{at},{key}.JPEG,{at / 10},{at % 2 or ''},{key}\n"
-        for at, key in enumerate(kit.truth["det"])
+        f"{at},{key}.JPEG,{at / 10},{at % 2 or ''},{key}\n" for at, key in enumerate(kit.gt["det"])
     )
     table.write_text("\ufeff,file,blur,class,hash\n" + "".join(rows), "utf-8")
     _, answer = ilsvrc(
@@ -87,7 +86,8 @@ def test_thresholds_are_those_of_counting_every_cut(kit, tmp_path_factory, seed)
     np.savetxt(entry, rows, "%g")
     evaluation = evaluate(kit.root, entry)
     counts = {
-        cut: evaluation.result.above(cut).ledger.outcome_totals[:3] for cut in np.unique(rows[:, 2])
+        cut: evaluation.result.above(cut).outcome_table.outcome_totals[:3]
+        for cut in np.unique(rows[:, 2])
     }
     sweep = evaluation.thresholds.overall
     assert all(sweep.at(cut)[1:] == tuple(own) for cut, own in counts.items())
@@ -138,8 +138,8 @@ def test_a_shortlist_keeps_its_order_and_its_bad_files(kit, write, tmp_path, ils
 
 @pytest.fixture
 def small(tmp_path):
-    truth = {f"image_{n}": [(1, 0, 0, 50, 50), (2, 100, 100, 150, 150)] for n in range(4)}
-    return kits.write_task(tmp_path / "small", "det", truth, 3)
+    gt = {f"image_{n}": [(1, 0, 0, 50, 50), (2, 100, 100, 150, 150)] for n in range(4)}
+    return kits.write_task(tmp_path / "small", "det", gt, 3)
 
 
 WRONG_CLASS, UNANNOTATED, POOR = (
@@ -172,13 +172,13 @@ def test_corrections_score_as_a_kit_that_has_them(small, write, tmp_path, ilsvrc
     Notebook().save(*notes, Note(proposals[1][0], author="other", correction=proposals[1][1]))
 
     one, two = (1, 0, 0, 50, 50), (2, 100, 100, 150, 150)
-    truth = [[(3, *one[1:]), two], [one, two, (1, *UNANNOTATED[3:])], [one, (2, *POOR[3:])], [one]]
-    mended = kits.write_task(
-        tmp_path / "mended", "det", {f"image_{n}": e for n, e in enumerate(truth)}, 3
+    gt = [[(3, *one[1:]), two], [one, two, (1, *UNANNOTATED[3:])], [one, (2, *POOR[3:])], [one]]
+    fixed = kits.write_task(
+        tmp_path / "mended", "det", {f"image_{n}": e for n, e in enumerate(gt)}, 3
     )
     _, answer = ilsvrc("corrections", small, entry, "--json")
     assert answer["metrics"] == evaluation.metrics
-    assert answer["corrected"]["metrics"] == evaluate(mended, entry).metrics != evaluation.metrics
+    assert answer["corrected"]["metrics"] == evaluate(fixed, entry).metrics != evaluation.metrics
     table = csv.DictReader(io.StringIO(ilsvrc("corrections", small, entry, "--format", "csv")[1]))
     assert sorted(each["change"] for each in table) == ["add", "change", "change", "remove"]
 
@@ -189,8 +189,8 @@ def test_corrections_score_as_a_kit_that_has_them(small, write, tmp_path, ilsvrc
 )
 def test_accepting_every_prediction_leaves_few_errors(demo, kit_name, entry, key, best):
     evaluation = evaluate(demo / kit_name, demo / "submissions" / entry)
-    ledger = evaluation.result.ledger
-    places = zip(ledger.image.tolist(), ledger.mark_id.tolist(), strict=True)
+    outcome_table = evaluation.result.outcome_table
+    places = zip(outcome_table.image.tolist(), outcome_table.mark_id.tolist(), strict=True)
     proposals = (
         propose(evaluation, evaluation.result.scene(image), mark) for image, mark in places
     )
@@ -201,16 +201,18 @@ def test_accepting_every_prediction_leaves_few_errors(demo, kit_name, entry, key
 
 
 def test_a_mistake_and_a_run_of_it_are_shown_once(tmp_path, write):
-    truth = {f"clip/{n:06d}": [(1, 0, 0, 50, 50)] for n in range(10)}
-    root = kits.write_task(tmp_path / "clips", "vid", truth, 2)
+    gt = {f"clip/{n:06d}": [(1, 0, 0, 50, 50)] for n in range(10)}
+    root = kits.write_task(tmp_path / "clips", "vid", gt, 2)
     rows = [(n + 1, 1, 0.9, *((0, 0, 50, 50) if n == 4 else (30, 0, 80, 50))) for n in range(10)]
     evaluation = evaluate(root, write(rows), task="vid")
-    ledger, snippets = evaluation.analysis.ledger, evaluation.dataset.images.snippets
-    failures = ledger.select(evaluation.result.failures)
+    outcome_table, videos = evaluation.analysis.outcome_table, evaluation.dataset.images.videos
+    failures = outcome_table.select(evaluation.result.failures)
     for items in (failures, failures[::-1]):
-        shown, frames = group_mistakes(ledger, items, snippets)
-        assert (len(items), sorted(frames), ledger.line[shown].all()) == (18, [4, 5], True)
-    assert group_mistakes(ledger, ledger.select(query(outcome=2)), snippets).frames.tolist() == [
+        shown, frames = group_mistakes(outcome_table, items, videos)
+        assert (len(items), sorted(frames), outcome_table.line[shown].all()) == (18, [4, 5], True)
+    assert group_mistakes(
+        outcome_table, outcome_table.select(query(outcome=2)), videos
+    ).frames.tolist() == [
         4,
         5,
     ]
@@ -221,7 +223,7 @@ def test_a_threshold_keeps_the_same_predictions_when_typed_as_shown():
     sweep = Sweep(random.random(3000) ** 0.2, random.random(3000), 4000)
     for precision in (0.6, 0.7, 0.8):
         point = sweep.for_precision(precision)
-        shown = f"{point.confidence:{CUT_PATTERN}}"
+        shown = f"{point.confidence:{THRESHOLD_PATTERN}}"
         assert len(shown) <= 10
         assert sweep.at(float(shown)) == point
         assert point.precision >= precision
@@ -242,7 +244,7 @@ def test_logs_and_plots_beside_checkpoints_take_no_part(demo, tmp_path, capsys, 
 def test_a_folder_of_masks_with_a_text_in_it_is_one_entry(demo, tmp_path):
     shutil.unpack_archive(demo / "submissions/parsing.zip", tmp_path / "run/pred")
     kits.put(tmp_path / "run/readme.txt", ["Our best."])
-    assert entries_in(tmp_path / "run") == [tmp_path / "run"]
+    assert runs_in(tmp_path / "run") == [tmp_path / "run"]
 
 
 @pytest.mark.parametrize(
@@ -260,8 +262,8 @@ def test_ranges_of_a_slice_are_in_order_and_distinct(demo, tmp_path, pattern, fi
 
 def test_a_correction_of_a_box_that_is_not_there_does_not_count(demo):
     evaluation = evaluate(demo / "ILSVRC", demo / "submissions/det.txt")
-    truth = next(each for each in evaluation.result.scene(0).marks if each.is_truth)
-    subject = Subject.of(evaluation.dataset, 0, truth)
+    gt = next(each for each in evaluation.result.scene(0).marks if each.is_gt)
+    subject = Subject.of(evaluation.dataset, 0, gt)
     real, stray = (
         Note(each, correction=Correction(""))
         for each in (subject, replace(subject, box=(1, 1, 3, 3)))

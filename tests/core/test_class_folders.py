@@ -22,10 +22,10 @@ def make(root, paths):
     return root
 
 
-def guesses(paths, classes=CLASSES):
+def ranked_labels(paths, classes=CLASSES):
     """Every third is wrong."""
-    truth = [classes.index(path.split("/")[0]) for path in paths]
-    return [(each + (place % 3 == 0)) % len(classes) for place, each in enumerate(truth)]
+    gt = [classes.index(path.split("/")[0]) for path in paths]
+    return [(each + (place % 3 == 0)) % len(classes) for place, each in enumerate(gt)]
 
 
 @pytest.fixture
@@ -49,20 +49,22 @@ def test_any_folder_of_class_folders_is_a_data_set(tmp_path, write, copy_of, pac
         tmp_path / "set", [f"{split}/{path}" for path in paths for split in ("train", "val")]
     )
     kit = shutil.make_archive(tmp_path / "packed", packing, root) if packing else root
-    rows = [f"{path},{guess}" for path, guess in zip(paths, guesses(paths), strict=True)]
+    rows = [f"{path},{guess}" for path, guess in zip(paths, ranked_labels(paths), strict=True)]
     found = evaluate(kit, write(rows[::-1], "guesses.csv"))
     assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
     assert "upload" not in found.verdict
     assert [each["name"] for each in found.classes] == CLASSES
-    assert {found.dataset.pictures.read(image).shape for image in range(6)} == {(6, 8, 3)}
+    assert {found.dataset.image_files.read(image).shape for image in range(6)} == {(6, 8, 3)}
     assert copy_of(found).metrics == found.metrics
-    spaced = [f"val/{path} {guess}" for path, guess in zip(paths, guesses(paths), strict=True)]
+    spaced = [
+        f"val/{path} {guess}" for path, guess in zip(paths, ranked_labels(paths), strict=True)
+    ]
     assert evaluate(kit, write(spaced)).metrics == found.metrics
 
 
 def test_repeated_base_names_are_joined_by_order_only_if_the_truth_bears_it_out(repeated):
     root, paths = repeated
-    names, labels = [path.split("/")[1] for path in paths], np.array(guesses(paths))
+    names, labels = [path.split("/")[1] for path in paths], np.array(ranked_labels(paths))
     joined = evaluate(root, {"images": names, "labels": labels})
     assert (joined.ready, joined.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
     assert "joined by order" in " ".join(joined.notes)
@@ -81,7 +83,7 @@ def test_columns_count_the_folders_as_the_truth_shows(repeated):
         (CLASSES, "sorted as text"),
         (sorted(CLASSES, key=natural_order), "natural order"),
     ):
-        logits = np.eye(6)[guesses(paths, classes)] * 4 + np.linspace(0, 1, 6)
+        logits = np.eye(6)[ranked_labels(paths, classes)] * 4 + np.linspace(0, 1, 6)
         found = evaluate(root, logits)
         assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
         assert rule in " ".join(found.notes)
@@ -89,7 +91,7 @@ def test_columns_count_the_folders_as_the_truth_shows(repeated):
 
 def test_labels_from_one_are_still_a_mistake(repeated):
     root, paths = repeated
-    found = evaluate(root, {"images": paths, "labels": np.array(guesses(paths)) + 1})
+    found = evaluate(root, {"images": paths, "labels": np.array(ranked_labels(paths)) + 1})
     assert (found.verdict[:9], found.converted) == ("Not ready", True)
     assert found.metrics["top1_error"] == pytest.approx(1 / 3)
 
@@ -99,7 +101,7 @@ def test_numbered_folders_go_by_number_or_by_text(tmp_path):
     paths = sorted(f"{name}/{name}-{file}.png" for name in numbers for file in range(3))
     root = make(tmp_path / "digits", paths)
     for classes in (numbers, sorted(numbers)):
-        found = evaluate(root, {"images": paths, "labels": guesses(paths, classes)})
+        found = evaluate(root, {"images": paths, "labels": ranked_labels(paths, classes)})
         assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
     assert found.classes[10]["name"] == "10"
 
@@ -146,7 +148,7 @@ def test_rows_may_give_the_number_that_is_a_files_name(pets, write):
         f"{Path(path).stem},{path[:3]}" for path in sorted(pets[1], key=lambda e: int(Path(e).stem))
     ]
     found = evaluate(pets[0], write(["id,pred", *rows], "a.csv"))
-    assert (found.verdict, found.main_figure) == ("Ready", "Top-1 error 0.000%")
+    assert (found.verdict, found.headline_metric) == ("Ready", "Top-1 error 0.000%")
 
 
 @pytest.mark.parametrize("header", ["filename,dog,ant,cat", "filename,prob_dog,prob_ant,prob_cat"])
@@ -169,10 +171,10 @@ def test_a_class_that_only_training_has_keeps_its_column(pets):
 
 
 def test_a_weak_model_of_few_classes_is_ready_but_surplus_rows_are_not(pets):
-    truth = np.repeat(np.arange(3), 20)
-    logits = np.random.default_rng(0).normal(size=(60, 3)) + 0.3 * np.eye(3)[truth]
+    gt = np.repeat(np.arange(3), 20)
+    logits = np.random.default_rng(0).normal(size=(60, 3)) + 0.3 * np.eye(3)[gt]
     assert evaluate(pets[0], logits).ready
-    assert "extra-lines" in codes(evaluate(pets[0], np.append(truth, [0, 1, 2])))
+    assert "extra-lines" in codes(evaluate(pets[0], np.append(gt, [0, 1, 2])))
 
 
 def test_paths_in_caffes_list_may_hold_spaces(tmp_path):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pycocotools import mask as coco_mask
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.formats.run_lengths import DAMAGED, RunLengths
+from ilsvrc_core.data.run_lengths import DAMAGED, RunLengths
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.metrics.masks import mask_overlap
-from ilsvrc_core.model.copies import RepairOption
 from tests.support.coco import (
     CLASS_IDS,
     generate,
@@ -27,8 +27,8 @@ TASKS = {"coco-box": "bbox", "coco-mask": "segm"}
 
 @pytest.fixture
 def world(tmp_path):
-    truth, results = generate()
-    return save_json(tmp_path / "set/annotations/instances_val.json", truth), truth, results
+    gt, results = generate()
+    return save_json(tmp_path / "set/annotations/instances_val.json", gt), gt, results
 
 
 @pytest.fixture
@@ -45,27 +45,27 @@ def run(world, tmp_path):
     grid=st.sampled_from([0, 12.1, 16, 40]),
 )
 def test_figures_are_those_of_pycocotools(tmp_path_factory, seed, task, dropped, grid):
-    truth, results = generate(seed, 6, grid=grid, crowds=0.25, per_image=9)
+    gt, results = generate(seed, 6, grid=grid, crowds=0.25, per_image=9)
     results, folder = without(dropped, results), tmp_path_factory.mktemp("coco")
-    files = save_json(folder / "truth.json", truth), save_json(folder / "results.json", results)
+    files = save_json(folder / "truth.json", gt), save_json(folder / "results.json", results)
     ours = evaluate(*files, task=task, as_written=True)
-    figures, by_class = pycocotools_scores(truth, results, TASKS[task])
-    np.testing.assert_allclose(list(ours.metrics.values()), figures, atol=1e-12, rtol=0)
+    metric_values, by_class = pycocotools_scores(gt, results, TASKS[task])
+    np.testing.assert_allclose(list(ours.metrics.values()), metric_values, atol=1e-12, rtol=0)
     np.testing.assert_allclose(ours.result.class_scores, by_class, atol=1e-12, rtol=0)
     for iou, key in ((0.5, "coco_ap50"), (0.75, "coco_ap75")):
         counted = ours.at_iou(iou).result.ranked.precisions()
         assert np.nanmean(counted) == pytest.approx(ours.metrics[key], abs=1e-12)
-    every_image_once = np.ones((len(truth["images"]), 1), np.int16)
-    assert ours.result.resampled(every_image_once)[0] == pytest.approx(figures[0], abs=1e-6)
+    every_image_once = np.ones((len(gt["images"]), 1), np.int16)
+    assert ours.result.resampled(every_image_once)[0] == pytest.approx(metric_values[0], abs=1e-6)
 
 
 @given(st.integers(0, 10**6))
 def test_a_damaged_mask_is_told_from_any_sound_one(seed):
     random = np.random.default_rng(seed)
     masks = [random.random((9, 400)) < share for share in (0, 1, 0.5, 0.01, 0.999)]
-    sound = [coco_mask.encode(np.asfortranarray(each, np.uint8)) for each in masks]
-    cut = [each | {"counts": each["counts"][:-1]} for each in sound]
-    runs = RunLengths.of([*sound, *cut, sound[2] | {"counts": b"{" + sound[2]["counts"]}, *sound])
+    valid = [coco_mask.encode(np.asfortranarray(each, np.uint8)) for each in masks]
+    cut = [each | {"counts": each["counts"][:-1]} for each in valid]
+    runs = RunLengths.of([*valid, *cut, valid[2] | {"counts": b"{" + valid[2]["counts"]}, *valid])
     areas = [int(each.sum()) for each in masks]
     assert runs.area.tolist()[:5] == runs.area.tolist()[-5:] == areas
     assert runs.area[[5, 6, 10]].tolist() == [DAMAGED] * 3
@@ -97,10 +97,10 @@ def test_runs_of_no_pixels_do_not_widen_a_box(counts):
 def test_masks_without_boxes_are_shown_and_exported_with_their_tight_ones(world, run):
     found = run(without("bbox", world[2]))
     x, y, width, height = coco_mask.toBbox([each["segmentation"] for each in world[2]]).T
-    ledger, rows = found.analysis.ledger, np.arange(len(x))
+    outcome_table, rows = found.analysis.outcome_table, np.arange(len(x))
     tight = np.column_stack([x, y, x + width - 1, y + height - 1])
-    assert ledger.box(3) == tuple(tight[3])
-    np.testing.assert_array_equal(ledger.boxes(rows), tight)
+    assert outcome_table.box(3) == tuple(tight[3])
+    np.testing.assert_array_equal(outcome_table.boxes(rows), tight)
 
 
 def test_the_content_tells_the_task(world, run):
@@ -162,16 +162,16 @@ def padded(pixels):
     ],
 )
 def test_a_convention_is_named_and_its_copy_is_ready(world, run, copy_of, code, dropped, spoil):
-    sound = without(dropped, world[2])
-    wanted = run(sound).metrics
-    spoiled = run([spoil(each, world[1]) for each in sound])
+    valid = without(dropped, world[2])
+    wanted = run(valid).metrics
+    spoiled = run([spoil(each, world[1]) for each in valid])
     assert code in codes(spoiled)
     assert spoiled.metrics == pytest.approx(wanted, abs=1e-9)
     copy = copy_of(spoiled)
     assert copy.ready
     records = json.loads(copy.path.read_text())
-    figures, _ = pycocotools_scores(world[1], records, TASKS[copy.task])
-    assert figures == pytest.approx(list(wanted.values()), abs=1e-9)
+    metric_values, _ = pycocotools_scores(world[1], records, TASKS[copy.task])
+    assert metric_values == pytest.approx(list(wanted.values()), abs=1e-9)
 
 
 def test_bad_records_are_named_and_the_rest_is_scored(world, run, copy_of):
@@ -222,30 +222,30 @@ def test_rows_past_the_hundredth_of_a_class_do_not_count(world, run):
 
 
 def test_a_match_to_annotation_id_zero_is_right_and_pycocotools_figure_is_given(tmp_path):
-    truth, results = generate(crowds=0, image_count=5)
-    right = pycocotools_scores(truth, results, "bbox")[0][0]
-    truth["annotations"][0]["id"] = 0
-    theirs = pycocotools_scores(truth, results, "bbox")[0][0]
-    found = evaluate(save_json(tmp_path / "t.json", truth), results, task="coco-box")
+    gt, results = generate(crowds=0, image_count=5)
+    right = pycocotools_scores(gt, results, "bbox")[0][0]
+    gt["annotations"][0]["id"] = 0
+    theirs = pycocotools_scores(gt, results, "bbox")[0][0]
+    found = evaluate(save_json(tmp_path / "t.json", gt), results, task="coco-box")
     assert theirs < right == pytest.approx(found.metrics["coco_ap"])
     assert f"pycocotools would give AP {theirs:.6f}" in " ".join(found.notes)
 
 
 def test_several_annotation_files_are_told_apart_or_asked_about(world, tmp_path, ilsvrc):
-    file, truth, results = world
+    file, gt, results = world
     root = file.parent.parent
-    moved = [each | {"id": each["id"] + 1} for each in truth["images"]]
+    moved = [each | {"id": each["id"] + 1} for each in gt["images"]]
     save_json(
         file.with_name("image_info_test-dev.json"),
-        {"images": moved, "categories": truth["categories"]},
+        {"images": moved, "categories": gt["categories"]},
     )
     file.with_name("instances_train.json").write_text('{"images": [{"never read')
-    save_json(file.with_name("captions_val.json"), truth)
+    save_json(file.with_name("captions_val.json"), gt)
     assert evaluate(root, results).metrics == evaluate(file, results).metrics
     for_test = evaluate(root, [each | {"image_id": each["image_id"] + 1} for each in results])
     assert (for_test.split, for_test.ready, for_test.metrics) == ("test", True, {})
 
-    save_json(file.with_name("relabelled.json"), truth | {"annotations": truth["annotations"][::2]})
+    save_json(file.with_name("relabelled.json"), gt | {"annotations": gt["annotations"][::2]})
     entry = save_json(tmp_path / "r.json", results)
     status, said = ilsvrc("score", root, entry)
     assert status == 2
@@ -255,12 +255,12 @@ def test_several_annotation_files_are_told_apart_or_asked_about(world, tmp_path,
 
 
 def test_ids_may_be_text(tmp_path, copy_of):
-    truth, results = generate(image_count=8)
-    wanted = evaluate(save_json(tmp_path / "a.json", truth), results).metrics
-    for records, key in ((truth["images"], "id"), (truth["annotations"] + results, "image_id")):
+    gt, results = generate(image_count=8)
+    wanted = evaluate(save_json(tmp_path / "a.json", gt), results).metrics
+    for records, key in ((gt["images"], "id"), (gt["annotations"] + results, "image_id")):
         for each in records:
             each[key] = f"photo-{each[key]:04d}"
-    found = evaluate(save_json(tmp_path / "b.json", truth), save_json(tmp_path / "r.json", results))
+    found = evaluate(save_json(tmp_path / "b.json", gt), save_json(tmp_path / "r.json", results))
     assert (found.ready, found.metrics) == (True, wanted)
     assert copy_of(found).metrics == pytest.approx(wanted)
 
@@ -322,8 +322,8 @@ def test_masks_that_outline_nothing_are_not_ready(world, run, ruin):
 
 
 def test_corners_are_told_on_two_images(tmp_path):
-    truth, results = generate(3, image_count=2)
-    file, results = save_json(tmp_path / "t.json", truth), without("segmentation", results)
+    gt, results = generate(3, image_count=2)
+    file, results = save_json(tmp_path / "t.json", gt), without("segmentation", results)
     found = evaluate(file, [corners(each, None) for each in results])
     assert (found.ready, found.metrics["coco_ap"]) == (
         False,

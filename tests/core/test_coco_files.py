@@ -16,16 +16,16 @@ NAME = "detections_test-dev2017_ours_results"
 
 @pytest.fixture
 def boxes():
-    truth, results = generate(image_count=30)
-    return truth, without("segmentation", results)
+    gt, results = generate(image_count=30)
+    return gt, without("segmentation", results)
 
 
-def ap_of(truth, results, iou_type="bbox"):
-    return pytest.approx(pycocotools_scores(truth, results, iou_type)[0][0], abs=1e-9)
+def ap_of(gt, results, iou_type="bbox"):
+    return pytest.approx(pycocotools_scores(gt, results, iou_type)[0][0], abs=1e-9)
 
 
-def opened(folder, truth, results, **options):
-    files = save_json(folder / "truth.json", truth), save_json(folder / "results.json", results)
+def opened(folder, gt, results, **options):
+    files = save_json(folder / "truth.json", gt), save_json(folder / "results.json", results)
     return evaluate(*files, **options)
 
 
@@ -33,9 +33,9 @@ def changed(records, key, change):
     return [each | {key: change(each[key])} for each in records]
 
 
-def with_ids(truth, listed, key, change):
-    annotations = changed(truth["annotations"], key, change)
-    return truth | {listed: changed(truth[listed], "id", change), "annotations": annotations}
+def with_ids(gt, listed, key, change):
+    annotations = changed(gt["annotations"], key, change)
+    return gt | {listed: changed(gt[listed], "id", change), "annotations": annotations}
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,8 @@ def with_ids(truth, listed, key, change):
     ],
 )
 def test_ids_of_any_kind_are_read_and_written_back(tmp_path, boxes, copy_of, listed, key, change):
-    truth, results = with_ids(boxes[0], listed, key, change), changed(boxes[1], key, change)
-    evaluation = opened(tmp_path, truth, results)
+    gt, results = with_ids(boxes[0], listed, key, change), changed(boxes[1], key, change)
+    evaluation = opened(tmp_path, gt, results)
     assert (evaluation.ready, evaluation.metrics["coco_ap"]) == (True, ap_of(*boxes))
     written = json.loads(copy_of(evaluation).path.read_text())
     assert [each[key] for each in written] == [each[key] for each in results]
@@ -61,12 +61,11 @@ def test_numbers_for_ids_that_are_text_are_an_error_that_fix_repairs(
     tmp_path, boxes, copy_of, listed
 ):
     key = {"images": "image_id", "categories": "category_id"}[listed]
-    truth = with_ids(boxes[0], listed, key, "{:04d}".format)
-    evaluation = opened(tmp_path, truth, boxes[1])
+    gt = with_ids(boxes[0], listed, key, "{:04d}".format)
+    evaluation = opened(tmp_path, gt, boxes[1])
     assert (codes(evaluation), evaluation.metrics["coco_ap"]) == ({"id-form"}, ap_of(*boxes))
     assert (
-        ap_of(truth, json.loads(copy_of(evaluation).path.read_text()))
-        == evaluation.metrics["coco_ap"]
+        ap_of(gt, json.loads(copy_of(evaluation).path.read_text())) == evaluation.metrics["coco_ap"]
     )
 
 
@@ -86,47 +85,43 @@ def stringed_size(record):
     ],
 )
 def test_what_stops_pycocotools_is_an_error_that_fix_repairs(tmp_path, copy_of, damage):
-    truth, results = generate(image_count=30)
+    gt, results = generate(image_count=30)
     with pytest.raises((KeyError, TypeError, AssertionError)):
-        pycocotools_scores(truth, damage(results), "segm")
-    evaluation = opened(tmp_path, truth, damage(results))
+        pycocotools_scores(gt, damage(results), "segm")
+    evaluation = opened(tmp_path, gt, damage(results))
     assert codes(evaluation) == {"stops-pycocotools"}
     written = json.loads(copy_of(evaluation).path.read_text())
-    assert (
-        evaluation.metrics["coco_ap"]
-        == ap_of(truth, written, "segm")
-        == ap_of(truth, results, "segm")
-    )
+    assert evaluation.metrics["coco_ap"] == ap_of(gt, written, "segm") == ap_of(gt, results, "segm")
 
 
 def test_annotations_that_pycocotools_takes_are_taken(tmp_path):
-    truth, results = generate(image_count=30)
-    results, expected = without("bbox", results), ap_of(truth, results, "segm")
+    gt, results = generate(image_count=30)
+    results, expected = without("bbox", results), ap_of(gt, results, "segm")
     for other in (
-        truth | {"annotations": [each | {"score": 1} for each in truth["annotations"]]},
-        truth | {"annotations": without("bbox", truth["annotations"])},
-        {"info": {"history": "x" * 300_000}} | truth,
+        gt | {"annotations": [each | {"score": 1} for each in gt["annotations"]]},
+        gt | {"annotations": without("bbox", gt["annotations"])},
+        {"info": {"history": "x" * 300_000}} | gt,
     ):
         assert opened(tmp_path, other, results).metrics["coco_ap"] == expected
-    text = json.dumps(truth).encode()
+    text = json.dumps(gt).encode()
     (tmp_path / "parts.json.gz").write_bytes(gzip.compress(text[:9]) + gzip.compress(text[9:]))
     assert evaluate(tmp_path / "parts.json.gz", results).metrics["coco_ap"] == expected
 
 
 def test_faults_of_the_annotations_are_not_blamed_on_the_predictions(tmp_path):
-    truth, results = generate(image_count=30)
-    swapped = [e | {"width": e["height"], "height": e["width"]} for e in truth["images"]]
-    for other, cause in (
-        (truth | {"annotations": changed(truth["annotations"], "image_id", str)}, "as text"),
-        (truth | {"images": swapped}, "30 images are swapped"),
+    gt, results = generate(image_count=30)
+    swapped = [e | {"width": e["height"], "height": e["width"]} for e in gt["images"]]
+    for other, error_type in (
+        (gt | {"annotations": changed(gt["annotations"], "image_id", str)}, "as text"),
+        (gt | {"images": swapped}, "30 images are swapped"),
     ):
         evaluation = opened(tmp_path, other, results)
-        assert cause in finding(evaluation, "ground-truth-fault").message
+        assert error_type in finding(evaluation, "ground-truth-fault").message
         assert (evaluation.ready, evaluation.metrics["coco_ap"]) == (
             True,
-            ap_of(truth, results, "segm"),
+            ap_of(gt, results, "segm"),
         )
-    crowds = truth | {"annotations": changed(truth["annotations"], "iscrowd", lambda _: 1)}
+    crowds = gt | {"annotations": changed(gt["annotations"], "iscrowd", lambda _: 1)}
     assert "iscrowd 1" in finding(opened(tmp_path, crowds, results), "ground-truth-fault").message
 
 
@@ -147,15 +142,15 @@ def test_the_test_server_takes_a_zip(tmp_path, boxes, ilsvrc):
 
 
 def test_rounding_is_no_warning_and_fix_clips_an_overshoot(tmp_path, boxes, ilsvrc):
-    truth, results = boxes
-    width = {each["id"]: each["width"] for each in truth["images"]}
+    gt, results = boxes
+    width = {each["id"]: each["width"] for each in gt["images"]}
 
     def reaching(past):
         return [e | {"bbox": [-past, 5, width[e["image_id"]] + 2 * past, 20]} for e in results[:3]]
 
     warnings = {"negative-coordinate", "box-outside-image"}
-    assert not warnings & codes(opened(tmp_path, truth, reaching(1e-5)), "warning")
-    assert warnings <= codes(opened(tmp_path, truth, reaching(3)), "warning")
+    assert not warnings & codes(opened(tmp_path, gt, reaching(1e-5)), "warning")
+    assert warnings <= codes(opened(tmp_path, gt, reaching(3)), "warning")
     files = tmp_path / "truth.json", tmp_path / "results.json", "-o", tmp_path / "copy.json"
     for options, past in (((), 3), (("--force", "--convert-warnings"), 0)):
         ilsvrc("fix", *files, *options)
@@ -165,8 +160,8 @@ def test_rounding_is_no_warning_and_fix_clips_an_overshoot(tmp_path, boxes, ilsv
 @pytest.mark.parametrize("most", [99, 1])
 @pytest.mark.parametrize("order", ["by id", "as listed", "named"])
 def test_a_list_of_boxes_for_each_image(tmp_path, boxes, order, most):
-    truth, results = boxes
-    ids, lists, kept = [each["id"] for each in truth["images"]], [], []
+    gt, results = boxes
+    ids, lists, kept = [each["id"] for each in gt["images"]], [], []
     for id_ in sorted(ids) if order == "by id" else ids:
         own = [each for each in results if each["image_id"] == id_][:most]
         corners = np.array([each["bbox"] for each in own])
@@ -178,8 +173,8 @@ def test_a_list_of_boxes_for_each_image(tmp_path, boxes, order, most):
         named = {"image_id": np.array([id_])} if order == "named" else {}
         lists.append({"boxes": corners, **columns, **named})
         kept += own
-    file = save_json(tmp_path / "truth.json", truth)
-    assert evaluate(file, lists).metrics["coco_ap"] == ap_of(truth, kept)
+    file = save_json(tmp_path / "truth.json", gt)
+    assert evaluate(file, lists).metrics["coco_ap"] == ap_of(gt, kept)
     if order != "named":
         with pytest.raises(InspectorError, match="29 lists of boxes for 30 images"):
             evaluate(file, lists[1:])

@@ -3,7 +3,7 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from ilsvrc_core.metrics.boxes import Boxes, Detections, TrueBoxes
+from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
 from ilsvrc_core.metrics.coco import coco_metrics
 
 NAMES = [
@@ -19,8 +19,8 @@ def score(predicted, true, class_count=1):
     image, label = predicted[:, :2].T.astype(np.int32)
     boxes = Boxes.from_rows(predicted[:, 2:6])
     detections = Detections(image, label, predicted[:, 6] * 1.0, boxes, np.arange(len(image)))
-    truth = TrueBoxes(*true[:, :2].T.astype(np.int32), Boxes.from_rows(true[:, 2:]))
-    return coco_metrics(detections, truth, class_count)
+    gt = TrueBoxes(*true[:, :2].T.astype(np.int32), Boxes.from_rows(true[:, 2:]))
+    return coco_metrics(detections, gt, class_count)
 
 
 def as_coco(rows, class_count):

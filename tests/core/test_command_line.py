@@ -171,23 +171,23 @@ def test_failures_exports_exactly_the_selection(demo, ilsvrc, tmp_path):
     assert "one of" in ilsvrc("failures", *arguments, "--where", "size=enormous")[1]
 
 
-class Figures(NamedTuple):
+class MetricValues(NamedTuple):
     """What the demo's entries give, as recorded. The conformance tests vouch for the rules."""
 
     key: str
     good: float
     weak: float
     extra: dict
-    causes: dict
+    error_types: dict
 
 
-def box_causes(*counts):
+def box_error_types(*counts):
     names = "poor-box", "wrong-class", "class-and-box", "duplicate", "background", "plainly-missed"
     return dict(zip(names, counts, strict=True))
 
 
 DEMO_FIGURES = {
-    "cls": Figures(
+    "cls": MetricValues(
         "top5_error",
         0.0833,
         0.2,
@@ -200,17 +200,21 @@ DEMO_FIGURES = {
             "far-confusion": 7,
         },
     ),
-    "loc": Figures(
+    "loc": MetricValues(
         "loc_top5_error",
         0.2241,
         0.3448,
         {"hierarchical_error": 0.2},
         {"wrong-label": 5, "poor-box": 8, "found-late": 8},
     ),
-    "det": Figures("map", 0.7177, 0.5126, {"coco_ap": 0.6065}, box_causes(11, 11, 13, 11, 21, 21)),
-    "vid": Figures("map", 0.7758, 0.5106, {"coco_ap": 0.6506}, box_causes(35, 24, 34, 26, 59, 53)),
-    "track": Figures("map", 0.8056, 0.5926, {"mota": 0.8385}, {"fragmented": 1, "missed": 1}),
-    "coco-box": Figures(
+    "det": MetricValues(
+        "map", 0.7177, 0.5126, {"coco_ap": 0.6065}, box_error_types(11, 11, 13, 11, 21, 21)
+    ),
+    "vid": MetricValues(
+        "map", 0.7758, 0.5106, {"coco_ap": 0.6506}, box_error_types(35, 24, 34, 26, 59, 53)
+    ),
+    "track": MetricValues("map", 0.8056, 0.5926, {"mota": 0.8385}, {"fragmented": 1, "missed": 1}),
+    "coco-box": MetricValues(
         "coco_ap",
         0.7359,
         0.5404,
@@ -224,7 +228,7 @@ DEMO_FIGURES = {
             "plainly-missed": 5,
         },
     ),
-    "coco-mask": Figures(
+    "coco-mask": MetricValues(
         "coco_ap",
         0.6664,
         0.4781,
@@ -238,7 +242,7 @@ DEMO_FIGURES = {
             "plainly-missed": 4,
         },
     ),
-    "relation": Figures(
+    "relation": MetricValues(
         "map",
         0.6057,
         0.2499,
@@ -252,7 +256,7 @@ DEMO_FIGURES = {
             "missed": 5,
         },
     ),
-    "parsing": Figures(
+    "parsing": MetricValues(
         "score",
         0.8304,
         0.7513,
@@ -265,8 +269,8 @@ DEMO_FIGURES = {
 @pytest.mark.parametrize("task", [task.name for task in TASKS])
 def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
     case = next(each for each in CASES if each.name == task)
-    root, good, weak = (demo / name for name in (case.devkit, *case.submissions))
-    figures = DEMO_FIGURES[task]
+    root, good, weak = (demo / name for name in (case.dataset_root, *case.prediction_paths))
+    metric_values = DEMO_FIGURES[task]
 
     def run(*arguments):
         status, answer = ilsvrc(*arguments)
@@ -275,10 +279,10 @@ def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
 
     # The demo is drawn by Pillow, whose versions may differ in a few pixels.
     scored = run("score", root, good, "--extra", "--json")
-    score = scored["metrics"][figures.key]
-    assert score == pytest.approx(figures.good, abs=1e-3)
-    assert {key: scored["extra"][key] for key in figures.extra} == pytest.approx(
-        figures.extra, abs=1e-3
+    score = scored["metrics"][metric_values.key]
+    assert score == pytest.approx(metric_values.good, abs=1e-3)
+    assert {key: scored["extra"][key] for key in metric_values.extra} == pytest.approx(
+        metric_values.extra, abs=1e-3
     )
     as_percent = task in ("cls", "loc")
     printed = run("score", root, good, "--extra", "--all")
@@ -295,18 +299,18 @@ def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
     ] == [(each["id"], each["name"], each["score"]) for each in scored["classes"]]
     assert f"| {table[1][0]} | {table[1][1]} |" in run("score", root, good, "--format", "markdown")
 
-    causes = run("failures", root, good, "--json")["causes"]
-    counts = {each["cause"]: each["count"] for each in causes if each["count"]}
-    assert counts == pytest.approx(figures.causes, rel=0.01)
+    error_types = run("failures", root, good, "--json")["causes"]
+    counts = {each["cause"]: each["count"] for each in error_types if each["count"]}
+    assert counts == pytest.approx(metric_values.error_types, rel=0.01)
     printed = run("failures", root, good, "--all")
     assert "Causes by class" in printed
-    for cause, count in counts.items():
-        assert re.search(rf"{cause.replace('-', ' ')} +{count:,} ", printed, re.IGNORECASE)
+    for error_type, count in counts.items():
+        assert re.search(rf"{error_type.replace('-', ' ')} +{count:,} ", printed, re.IGNORECASE)
 
     compared = run("compare", root, good, weak, "--json")
     (change,) = compared["differences"]
     assert [each["rank"] for each in compared["entries"]] == [1, 2]
-    assert change["difference"] == pytest.approx(figures.weak - figures.good, abs=2e-3)
+    assert change["difference"] == pytest.approx(metric_values.weak - metric_values.good, abs=2e-3)
     assert change["low"] <= change["difference"] <= change["high"]
     assert change["message"] in " ".join(run("compare", root, good, weak).split())
 

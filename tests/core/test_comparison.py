@@ -33,7 +33,7 @@ def test_the_jackknife_is_seeded(entries):
 
 
 def test_a_resample_is_the_score_of_the_images_drawn(kit, write):
-    rows, truth = kit.rows("det", 0.6), list(kit.truth["det"].values())
+    rows, gt = kit.rows("det", 0.6), list(kit.gt["det"].values())
     drawn = np.sort(np.random.default_rng(0).integers(300, size=300)).tolist()
     copies = [
         [place, *row[1:]]
@@ -42,7 +42,7 @@ def test_a_resample_is_the_score_of_the_images_drawn(kit, write):
         if row[0] == image + 1
     ]
     blacklist = {(place, 1) for place, image in enumerate(drawn, 1) if image == 1}
-    expected = reference.detection_scores([truth[image] for image in drawn], copies, 60, blacklist)
+    expected = reference.detection_scores([gt[image] for image in drawn], copies, 60, blacklist)
     _, scores = evaluate(kit.root, write(rows)).result.resampled(
         np.bincount(drawn, minlength=300)[:, None]
     )
@@ -50,8 +50,8 @@ def test_a_resample_is_the_score_of_the_images_drawn(kit, write):
 
 
 def test_classes_won_decide_and_a_tie_gives_the_class_to_each(tmp_path, write, ilsvrc):
-    truth = {f"image_{n}": [(label, 0, 0, 50, 50) for label in (1, 2, 3, 4)] for n in range(4)}
-    root = kits.write_task(tmp_path / "kit", "det", truth, 4)
+    gt = {f"image_{n}": [(label, 0, 0, 50, 50) for label in (1, 2, 3, 4)] for n in range(4)}
+    root = kits.write_task(tmp_path / "kit", "det", gt, 4)
 
     def finding(name, *counts):
         return write(

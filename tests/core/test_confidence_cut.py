@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from ilsvrc_core import evaluate
-from ilsvrc_core.model.ledger import query
+from ilsvrc_core.analysis.outcome_table import query
 from ilsvrc_core.tasks.detection.matches import MISSED
 from tests.support import kits
 
@@ -16,12 +16,12 @@ BOX = 10, 10, 109, 109
 def kept_rows(rows, task, cut, kit):
     if task != "track":
         return [row for row in rows if row[-5] >= cut]
-    snippet_of = [name.partition("/")[0] for name in kit.truth["vid"]]
+    video_of = [name.partition("/")[0] for name in kit.gt["vid"]]
     confidences = {}
     for index, _, track, confidence, *_ in rows:
-        confidences.setdefault((snippet_of[index - 1], track), []).append(confidence)
+        confidences.setdefault((video_of[index - 1], track), []).append(confidence)
     means = {track: sum(each) / len(each) for track, each in confidences.items()}
-    return [row for row in rows if means[snippet_of[row[0] - 1], row[2]] >= cut]
+    return [row for row in rows if means[video_of[row[0] - 1], row[2]] >= cut]
 
 
 @pytest.mark.parametrize("task", ["det", "vid", "track"])
@@ -48,29 +48,34 @@ def test_a_cut_above_every_prediction_misses_everything(kit, write, ilsvrc, task
 @pytest.mark.parametrize("task", ["det", "vid"])
 def test_each_item_is_a_mark_of_the_scene_under_the_same_cut(kit, write, task):
     evaluation = evaluate(kit.root, write(kit.rows(task, 0.6)))
-    ledger = evaluation.analysis.above(0.5).ledger
+    outcome_table = evaluation.analysis.above(0.5).outcome_table
     drawn = {
         (image, mark.mark_id, mark.box, mark.tone)
         for image in range(len(evaluation.dataset.images))
         for mark in evaluation.result.scene(image, 0.5).marks
-        if not mark.is_truth or mark.outcome == "Missed"
+        if not mark.is_gt or mark.outcome == "Missed"
     }
     assert drawn == {
-        (ledger.image[item], ledger.mark_id[item], ledger.box(item), ledger.tone(item))
-        for item in range(len(ledger))
+        (
+            outcome_table.image[item],
+            outcome_table.mark_id[item],
+            outcome_table.box(item),
+            outcome_table.tone(item),
+        )
+        for item in range(len(outcome_table))
     }
 
 
 def test_a_track_is_cut_whole_in_the_ledger_the_picture_and_the_timeline(tmp_path, write):
-    truth = {f"clip_1/{frame:06d}": [(1, *BOX, 0)] for frame in range(4)}
+    gt = {f"clip_1/{frame:06d}": [(1, *BOX, 0)] for frame in range(4)}
     rows = [(n + 1, 1, 7, confidence, *BOX) for n, confidence in enumerate((0.9, 0.9, 0.1, 0.1))]
-    result = evaluate(kits.write_task(tmp_path / "kit", "vid", truth, 1), write(rows)).result
+    result = evaluate(kits.write_task(tmp_path / "kit", "vid", gt, 1), write(rows)).result
     for cut, missed, outcomes, verdict in (
         (0.4, 0, {"Found": 4, "Correct": 4}, "As a track it is found"),
         (0.6, 1, {"Missed": 4}, "As a track it is missed"),
     ):
         marks = [mark for frame in range(4) for mark in result.scene(frame, cut).marks]
-        assert len(result.above(cut).ledger.select(query(outcome=MISSED))) == missed
+        assert len(result.above(cut).outcome_table.select(query(outcome=MISSED))) == missed
         assert Counter(mark.outcome for mark in marks) == outcomes
         assert verdict in marks[0].reason
         assert result.timeline(0, cut).errors.tolist() == [missed] * 4

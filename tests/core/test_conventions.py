@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ilsvrc_core import InspectorError, evaluate, open_devkit
-from ilsvrc_core.model.copies import RepairOption
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support import kits
 from tests.support.findings import codes, finding
@@ -26,7 +26,7 @@ SHAPES = {
 
 def spoil(kit, task, rows, mistakes):
     word = {"cls": "clsloc", "loc": "clsloc", "det": "det"}.get(task, "vid")
-    order, names = sorted(range(1, kit.CLASSES[word] + 1), key=kits.wnid), list(kit.truth[word])
+    order, names = sorted(range(1, kit.CLASSES[word] + 1), key=kits.wnid), list(kit.gt[word])
 
     def label(value):
         return next((LABELS[each](value, order) for each in mistakes if each in LABELS), value)
@@ -62,7 +62,7 @@ def named(evaluation):
 
 
 @pytest.fixture(scope="module")
-def devkit(kit):
+def dataset_root(kit):
     return open_devkit(kit.root)
 
 
@@ -79,12 +79,12 @@ def mistaken_files(draw):
 
 @given(mistaken_files())
 @settings(max_examples=120)
-def test_repair_restores_the_score(kit, devkit, write, tmp_path, case):
+def test_repair_restores_the_score(kit, dataset_root, write, tmp_path, case):
     task, mistakes, skill, seed = case
     rows = kit.rows(task, skill, seed)
-    clean = evaluate(devkit, write(rows))
+    clean = evaluate(dataset_root, write(rows))
     assert (clean.ready, named(clean)) == (True, set())
-    spoiled = evaluate(devkit, write(spoil(kit, task, rows, mistakes), "spoiled.txt"))
+    spoiled = evaluate(dataset_root, write(spoil(kit, task, rows, mistakes), "spoiled.txt"))
     assert (spoiled.task, named(spoiled), spoiled.ready) == (task, mistakes, not mistakes)
     copy = plan_repair(spoiled).save(tmp_path / "copy.txt", force=True)
     assert copy.ready
@@ -93,19 +93,19 @@ def test_repair_restores_the_score(kit, devkit, write, tmp_path, case):
 
 @pytest.mark.parametrize("task", ["cls", "loc", "det", "vid", "track"])
 @pytest.mark.parametrize("seed", range(4))
-def test_merely_bad_model_gets_no_diagnosis(kit, devkit, write, task, seed):
-    evaluation = evaluate(devkit, write(kit.rows(task, 0.01 * (seed % 2), seed)), task=task)
+def test_merely_bad_model_gets_no_diagnosis(kit, dataset_root, write, task, seed):
+    evaluation = evaluate(dataset_root, write(kit.rows(task, 0.01 * (seed % 2), seed)), task=task)
     assert (evaluation.ready, named(evaluation)) == (True, set())
 
 
-def test_the_finding_gives_the_score_as_written_and_converted(kit, devkit, write):
+def test_the_finding_gives_the_score_as_written_and_converted(kit, dataset_root, write):
     evaluation = evaluate(
-        devkit, write(spoil(kit, "cls", kit.rows("cls"), {"sorted-wnid-from-one"}))
+        dataset_root, write(spoil(kit, "cls", kit.rows("cls"), {"sorted-wnid-from-one"}))
     )
     assert evaluation.as_written["top1_error"] > 0.98
     written, converted = (
         1 - evaluation.as_written["top1_error"],
-        1 - evaluate(devkit, write(kit.rows("cls"))).metrics["top1_error"],
+        1 - evaluate(dataset_root, write(kit.rows("cls"))).metrics["top1_error"],
     )
     assert (
         f"is {written:.1%} as written, and {converted:.1%} converted."
@@ -117,18 +117,20 @@ def test_the_finding_gives_the_score_as_written_and_converted(kit, devkit, write
     "order",
     [(1, 0, 2, 3, 4, 5, 6), (0, 2, 1, 3, 4, 5, 6), (0, 3, 4, 5, 6, 1, 2), (0, 3, 4, 5, 6, 2, 1)],
 )
-def test_class_in_another_column(kit, devkit, write, order):
+def test_class_in_another_column(kit, dataset_root, write, order):
     rows = kit.rows("det")
     spoiled = evaluate(
-        devkit, write([[row[place] for place in order] for row in rows], "moved.txt"), task="det"
+        dataset_root,
+        write([[row[place] for place in order] for row in rows], "moved.txt"),
+        task="det",
     )
     assert "label-column" in codes(spoiled)
-    assert plan_repair(spoiled).result.metrics == evaluate(devkit, write(rows)).metrics
+    assert plan_repair(spoiled).result.metrics == evaluate(dataset_root, write(rows)).metrics
 
 
 def test_rescaling_without_sizes_says_what_is_needed(kit, write, tmp_path):
     root = kits.write_task(
-        tmp_path / "kit", "det", kit.truth["det"], 60, sizes=dict.fromkeys(kit.sizes, (0, 0))
+        tmp_path / "kit", "det", kit.gt["det"], 60, sizes=dict.fromkeys(kit.sizes, (0, 0))
     )
     spoiled = evaluate(root, write(spoil(kit, "det", kit.rows("det"), {"unit-coordinates"})))
     assert "needs the sizes" in finding(spoiled, "unit-coordinates").message
@@ -136,28 +138,28 @@ def test_rescaling_without_sizes_says_what_is_needed(kit, write, tmp_path):
         plan_repair(spoiled).save(tmp_path / "copy.txt")
 
 
-def test_frames_numbered_per_snippet(kit, devkit, write):
-    rows, names = kit.rows("vid"), list(kit.truth["vid"])
+def test_frames_numbered_per_snippet(kit, dataset_root, write):
+    rows, names = kit.rows("vid"), list(kit.gt["vid"])
     restarting = [[int(names[row[0] - 1][-6:]) + 1, *row[1:]] for row in rows]
-    in_order = evaluate(devkit, write(restarting, "restarting.txt"))
+    in_order = evaluate(dataset_root, write(restarting, "restarting.txt"))
     assert codes(in_order) == {"frames-per-snippet"}
-    assert plan_repair(in_order).result.metrics == evaluate(devkit, write(rows)).metrics
-    shuffled = evaluate(devkit, write(sorted(restarting, key=lambda row: row[3])))
+    assert plan_repair(in_order).result.metrics == evaluate(dataset_root, write(rows)).metrics
+    shuffled = evaluate(dataset_root, write(sorted(restarting, key=lambda row: row[3])))
     assert "exported again" in finding(shuffled, "frames-per-snippet").message
 
 
-def test_one_frame_late_is_a_warning(kit, devkit, write):
-    last = len(kit.truth["vid"])
+def test_one_frame_late_is_a_warning(kit, dataset_root, write):
+    last = len(kit.gt["vid"])
     evaluation = evaluate(
-        devkit, write([[row[0] + 1, *row[1:]] for row in kit.rows("vid") if row[0] < last])
+        dataset_root, write([[row[0] + 1, *row[1:]] for row in kit.rows("vid") if row[0] < last])
     )
     assert evaluation.ready
     assert "previous frame" in finding(evaluation, "frames-shifted").message
 
 
-def test_lost_line_is_located(kit, devkit, write):
+def test_lost_line_is_located(kit, dataset_root, write):
     rows = kit.rows("cls")
-    evaluation = evaluate(devkit, write(rows[:249] + rows[250:]))
+    evaluation = evaluate(dataset_root, write(rows[:249] + rows[250:]))
     assert codes(evaluation) == {"missing-lines", "lines-shifted"}
     assert abs(finding(evaluation, "lines-shifted").lines[0] - 250) <= 3
     assert (
@@ -165,34 +167,38 @@ def test_lost_line_is_located(kit, devkit, write):
     )
 
 
-def test_lines_out_of_order_are_located(kit, devkit, write):
+def test_lines_out_of_order_are_located(kit, dataset_root, write):
     rows = kit.rows("cls")
-    evaluation = evaluate(devkit, write(rows[:400] + rows[:399:-1]))
+    evaluation = evaluate(dataset_root, write(rows[:400] + rows[:399:-1]))
     assert abs(finding(evaluation, "accuracy-collapse").lines[0] - 401) <= 3
 
 
-def test_blacklisted_images_still_need_lines(kit, devkit, write, tmp_path):
+def test_blacklisted_images_still_need_lines(kit, dataset_root, write, tmp_path):
     rows = kit.rows("loc")
     evaluation = evaluate(
-        devkit,
+        dataset_root,
         write([row for i, row in enumerate(rows, 1) if i not in kit.BLACKLISTED], "short.txt"),
     )
     assert "still need lines" in finding(evaluation, "blacklist-skipped").message
     copy = plan_repair(evaluation, options=[RepairOption.FILL_MISSING]).save(tmp_path / "copy.txt")
     assert copy.ready
-    assert copy.metrics["loc_top5_error"] == evaluate(devkit, write(rows)).metrics["loc_top5_error"]
+    assert (
+        copy.metrics["loc_top5_error"]
+        == evaluate(dataset_root, write(rows)).metrics["loc_top5_error"]
+    )
 
 
-def test_lines_in_class_folder_order(kit, devkit, write):
+def test_lines_in_class_folder_order(kit, dataset_root, write):
     rows = spoil(kit, "cls", kit.rows("cls"), {"sorted-wnid"})
-    folders = [kits.wnid(objects[0][0]) for objects in kit.truth["clsloc"].values()]
+    folders = [kits.wnid(objects[0][0]) for objects in kit.gt["clsloc"].values()]
     evaluation = evaluate(
-        devkit,
+        dataset_root,
         write([rows[place] for place in np.argsort(folders, kind="stable")], "by-folder.txt"),
     )
     assert named(evaluation) == {"class-folder-order", "sorted-wnid"}
     assert (
-        plan_repair(evaluation).result.metrics == evaluate(devkit, write(kit.rows("cls"))).metrics
+        plan_repair(evaluation).result.metrics
+        == evaluate(dataset_root, write(kit.rows("cls"))).metrics
     )
 
 
@@ -230,15 +236,17 @@ def twice_as_long(kit, task):
         "ids-from-zero",
     ],
 )
-def test_det_without_labels(kit, devkit, write, mistake):
-    evaluation = evaluate(devkit, write(spoil(kit, "det", twice_as_long(kit, "det"), {mistake})))
+def test_det_without_labels(kit, dataset_root, write, mistake):
+    evaluation = evaluate(
+        dataset_root, write(spoil(kit, "det", twice_as_long(kit, "det"), {mistake}))
+    )
     assert (evaluation.split, named(evaluation)) == ("test", {mistake} - {None})
 
 
-def test_like_carries_over_what_no_test_file_could_show(kit, devkit, write, tmp_path):
+def test_like_carries_over_what_no_test_file_could_show(kit, dataset_root, write, tmp_path):
     mistakes, rows = {"sorted-wnid-from-one", "y-before-x"}, twice_as_long(kit, "loc")
     val = write(spoil(kit, "loc", kit.rows("loc"), mistakes), "val.txt")
-    evaluation = evaluate(devkit, write(spoil(kit, "loc", rows, mistakes)), like=val)
+    evaluation = evaluate(dataset_root, write(spoil(kit, "loc", rows, mistakes)), like=val)
     assert codes(evaluation) == mistakes
     plan_repair(evaluation).save(tmp_path / "copy.txt")
     assert np.array_equal(np.loadtxt(tmp_path / "copy.txt"), rows)

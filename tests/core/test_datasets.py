@@ -12,17 +12,17 @@ import pytest
 from PIL import Image
 
 from ilsvrc_core import InspectorError, evaluate, open_devkit
+from ilsvrc_core.data.objects import Boxes, TrueBoxes
 from ilsvrc_core.datasets import opening
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.devkit import Contents, Layout
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_LABELS, TRUE_MASKS, Part
-from ilsvrc_core.formats.archives import open_entry
-from ilsvrc_core.metrics.boxes import Boxes, TrueBoxes
+from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS, GT_MASKS, Part
+from ilsvrc_core.datasets.root import Contents, DatasetFormat
+from ilsvrc_core.files.archives import open_entry
 from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 
 CLASS_NAMES = ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "owl", "yak"]
 ID_OF = dict(zip(CLASS_NAMES, [2, 3, 7, 11, 12, 20, 21, 45, 46, 90], strict=True))
@@ -47,8 +47,8 @@ class ToyDataset(Dataset):
 
     def _own_readers(self):
         return {
-            TRUE_LABELS: self._read_labels,
-            TRUE_BOXES: self._read_boxes,
+            GT_LABELS: self._read_labels,
+            GT_BOXES: self._read_boxes,
             CAPTIONS: self._read_captions,
         }
 
@@ -59,7 +59,7 @@ class ToyDataset(Dataset):
     def _read_boxes(self, notes):
         notes.append("The boxes are made up.")
         image = np.arange(len(self.images), dtype=np.int32)
-        return TrueBoxes(image, self.load(TRUE_LABELS), Boxes.from_rows(CORNERS))
+        return TrueBoxes(image, self.load(GT_LABELS), Boxes.from_rows(CORNERS))
 
     def _read_captions(self, notes):
         with notes.doing_without("it"):
@@ -75,7 +75,7 @@ def read_zoo(folder, sources):
     return Contents("Zoo", [ToyDataset(kind, classes, sources, folder / "zoo") for kind in kinds])
 
 
-def picture(position):
+def image_data(position):
     """A PNG whose width and colour tell which image it is."""
     content = io.BytesIO()
     Image.new("RGB", (60 + position, 50), (position, 0, 0)).save(content, "PNG")
@@ -84,16 +84,16 @@ def picture(position):
 
 @pytest.fixture
 def zoo(tmp_path, write, monkeypatch):
-    layout = Layout("zoo/", lambda folder: bool((folder / "zoo").folders), read_zoo)
+    layout = DatasetFormat("zoo/", lambda folder: bool((folder / "zoo").folders), read_zoo)
     monkeypatch.setattr(opening, "LAYOUTS", (*opening.LAYOUTS, layout))
     for position, name in enumerate(NAMES):
-        write(picture(position), f"download/kit/zoo/{name}")
+        write(image_data(position), f"download/kit/zoo/{name}")
     return tmp_path / "download"
 
 
 def perfect_detections():
-    truth = zip(INDICES, ANIMALS, CORNERS, strict=True)
-    return [(at, ID_OF[animal], round(1 - at / 200, 3), *box) for at, animal, box in truth]
+    gt = zip(INDICES, ANIMALS, CORNERS, strict=True)
+    return [(at, ID_OF[animal], round(1 - at / 200, 3), *box) for at, animal, box in gt]
 
 
 def guesses_for(animal):
@@ -106,9 +106,9 @@ def numbers_in(path):
 
 
 def test_a_layout_needs_no_marker_file(zoo):
-    devkit = open_devkit(zoo)
-    assert devkit.title == "Zoo"
-    assert ("Pictures for 42 of 42", True) in devkit.holdings()[0].facts
+    dataset_root = open_devkit(zoo)
+    assert dataset_root.title == "Zoo"
+    assert ("Pictures for 42 of 42", True) in dataset_root.holdings()[0].facts
 
 
 def test_classes_may_be_a_subset_with_gaps_in_their_ids(zoo):
@@ -128,17 +128,17 @@ def test_images_are_found_by_indices_with_gaps_and_by_names_that_repeat(zoo):
 
 def test_each_image_has_its_own_picture(zoo):
     dataset = open_devkit(zoo).dataset(DETECTION_IMAGES, "val")
-    assert [dataset.pictures.read(at)[0, 0, 0] for at in range(42)] == list(range(42))
+    assert [dataset.image_files.read(at)[0, 0, 0] for at in range(42)] == list(range(42))
     assert dataset.sizes.tolist() == [[60 + at, 50] for at in range(42)]
 
 
 def test_pictures_are_found_at_different_depths(zoo, write, monkeypatch):
     names = ["bee/0.png", "cat/0.png", "0.png", "cat/young/0.png", "bee/young/0.png", "lone.png"]
     for position, name in enumerate(names):
-        write(picture(position), f"download/kit/zoo/{name}")
+        write(image_data(position), f"download/kit/zoo/{name}")
     monkeypatch.setattr(ToyDataset, "_read_images", lambda *_: ImageList.of(names))
-    pictures = open_devkit(zoo).dataset(DETECTION_IMAGES, "val").pictures
-    assert [pictures.read(at)[0, 0, 0] for at in range(len(names))] == list(range(len(names)))
+    image_files = open_devkit(zoo).dataset(DETECTION_IMAGES, "val").image_files
+    assert [image_files.read(at)[0, 0, 0] for at in range(len(names))] == list(range(len(names)))
 
 
 def test_detections_are_scored_by_the_data_sets_own_ids(zoo, write):
@@ -166,12 +166,12 @@ def test_fix_turns_names_into_the_data_sets_own_ids(zoo, write, ilsvrc, tmp_path
 
 
 def test_guesses_are_scored_and_put_in_list_order(zoo, write, ilsvrc, tmp_path):
-    guesses = [guesses_for(animal) for animal in ANIMALS]
-    guesses[6].reverse()
-    named = write([(name, *five) for name, five in zip(NAMES, guesses, strict=True)][::-1])
+    ranked_labels = [guesses_for(animal) for animal in ANIMALS]
+    ranked_labels[6].reverse()
+    named = write([(name, *five) for name, five in zip(NAMES, ranked_labels, strict=True)][::-1])
     status, said = ilsvrc("fix", zoo, named, "--task", "cls", "-o", tmp_path / "copy.txt")
     assert status == 0, said
-    assert numbers_in(tmp_path / "copy.txt") == list(map(tuple, guesses))
+    assert numbers_in(tmp_path / "copy.txt") == list(map(tuple, ranked_labels))
     evaluation = evaluate(zoo, tmp_path / "copy.txt")
     assert evaluation.ready
     assert evaluation.metrics["top1_error"] == pytest.approx(1 / 42)
@@ -180,17 +180,17 @@ def test_guesses_are_scored_and_put_in_list_order(zoo, write, ilsvrc, tmp_path):
 
 def test_loading_a_part_leaves_the_notes_of_others_alone(zoo):
     dataset = open_devkit(zoo).dataset(DETECTION_IMAGES, "val")
-    assert dataset.notes_on(TRUE_BOXES) == ["The boxes are made up."]
+    assert dataset.notes_on(GT_BOXES) == ["The boxes are made up."]
     assert dataset.load(CAPTIONS)[0] == "bee/0"
     assert dataset.notes_on(CAPTIONS) == ["captions.txt is damaged. Done without it."]
-    assert dataset.notes_on(TRUE_BOXES) == ["The boxes are made up."]
-    assert dataset.notes_on(TRUE_LABELS) == []
+    assert dataset.notes_on(GT_BOXES) == ["The boxes are made up."]
+    assert dataset.notes_on(GT_LABELS) == []
 
 
 def test_loading_a_part_leaves_an_earlier_evaluation_alone(zoo, write):
     evaluation = evaluate(zoo, write([guesses_for(animal) for animal in ANIMALS]))
     before = evaluation.to_json()
-    for part in TRUE_BOXES, CAPTIONS:
+    for part in GT_BOXES, CAPTIONS:
         evaluation.dataset.load(part)
         assert evaluation.dataset.notes_on(part)
     assert evaluation.to_json() == before
@@ -198,9 +198,9 @@ def test_loading_a_part_leaves_an_earlier_evaluation_alone(zoo, write):
 
 def test_a_part_that_the_layout_lacks_is_named(zoo):
     dataset = open_devkit(zoo).dataset(DETECTION_IMAGES, "val")
-    assert not dataset.has(TRUE_MASKS)
-    with pytest.raises(MissingTruthError, match="has no true masks"):
-        dataset.load(TRUE_MASKS)
+    assert not dataset.has(GT_MASKS)
+    with pytest.raises(MissingGroundTruthError, match="has no true masks"):
+        dataset.load(GT_MASKS)
 
 
 def test_a_list_file_may_repeat_base_names(write):

@@ -41,8 +41,8 @@ def inside(box, size):
 
 def test_every_case_has_its_files(folder):
     for case in demo.CASES:
-        assert (folder / case.devkit).is_dir()
-        assert all((folder / path).is_file() for path in case.submissions)
+        assert (folder / case.dataset_root).is_dir()
+        assert all((folder / path).is_file() for path in case.prediction_paths)
     assert len(np.load(folder / "features.npy")) == len(listed(folder, "CLS-LOC"))
 
 

@@ -17,7 +17,7 @@ from tests.support.kits import put, wnid
 @pytest.fixture
 def det_kit(kit, tmp_path):
     return kits.write_task(
-        tmp_path / "kit/ILSVRC", "det", kit.truth["det"], 60, [f"2 {wnid(1)}"], kit.sizes
+        tmp_path / "kit/ILSVRC", "det", kit.gt["det"], 60, [f"2 {wnid(1)}"], kit.sizes
     )
 
 
@@ -44,12 +44,12 @@ def test_archive_is_read_in_place(det_kit, rows, expected, tmp_path, form):
 
 
 def test_cache_and_xml_agree_and_a_stale_cache_is_not_used(kit, det_kit, rows, expected, tmp_path):
-    kits.write_box_cache(det_kit, "det", dict(list(kit.truth["det"].items())[:-1]))
+    kits.write_box_cache(det_kit, "det", dict(list(kit.gt["det"].items())[:-1]))
     assert evaluate(det_kit, rows).classes == expected
     shutil.rmtree(det_kit / "Annotations")
     stale = evaluate(det_kit, rows)
     assert (stale.metrics, "is stale" in stale.notes[0]) == ({}, True)
-    kits.write_box_cache(det_kit, "det", kit.truth["det"])
+    kits.write_box_cache(det_kit, "det", kit.gt["det"])
     assert evaluate(det_kit, rows).classes == expected
 
 
@@ -83,8 +83,8 @@ def test_each_tasks_xml_is_told_apart_among_the_data(kit, det_kit, rows, expecte
 
 
 def test_many_xml_files_are_parsed_by_workers(tmp_path, write):
-    truth = {f"clip_{n // 100}/{n % 100:06d}": [(1, n % 50, 0, 90, 90, 0)] for n in range(3100)}
-    root = kits.write_task(tmp_path / "kit", "vid", truth, 1)
+    gt = {f"clip_{n // 100}/{n % 100:06d}": [(1, n % 50, 0, 90, 90, 0)] for n in range(3100)}
+    root = kits.write_task(tmp_path / "kit", "vid", gt, 1)
     rows = [(n + 1, 1, 0, 0.5, n % 50, 0, 90, 90) for n in range(3100)]
     assert evaluate(root, write(rows)).metrics["map"] == 1
 
@@ -99,12 +99,12 @@ def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
             path = tmp_path / f"ILSVRC2012_val_{number:08d}.JPEG"
             Image.new("RGB", (40, 20), "white").convert(mode).save(path, form, exif=exif)
             archive.add(path, path.name)
-    pictures = (
-        open_devkit(det_kit, [tmp_path / "images.tar"]).dataset(DETECTION_IMAGES, "val").pictures
+    image_files = (
+        open_devkit(det_kit, [tmp_path / "images.tar"]).dataset(DETECTION_IMAGES, "val").image_files
     )
-    assert pictures.present.sum() == 3
+    assert image_files.present.sum() == 3
     for image in range(3):
-        assert np.array_equal(pictures.read(image), np.full((20, 40, 3), 255))
+        assert np.array_equal(image_files.read(image), np.full((20, 40, 3), 255))
 
 
 @pytest.mark.parametrize(
@@ -131,9 +131,9 @@ def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
         ("ImageSets/DET/val.txt", "", "no line like"),
     ],
 )
-def test_damage_is_named(det_kit, rows, name, content, cause):
+def test_damage_is_named(det_kit, rows, name, content, error_type):
     path = put(det_kit / name, [content])
-    with pytest.raises(InspectorError, match=f"{path.name}.*{cause}"):
+    with pytest.raises(InspectorError, match=f"{path.name}.*{error_type}"):
         evaluate(det_kit, rows)
 
 
@@ -237,7 +237,7 @@ def test_tiny_imagenet_regrouped_into_class_folders(tmp_path, write):
         tmp_path / "tiny", write([f"val_{number}.JPEG {wnid(1)}" for number in range(4)])
     )
     assert (evaluation.ready, evaluation.metrics["top1_error"]) == (True, 0.5)
-    assert evaluation.dataset.pictures.present.all()
+    assert evaluation.dataset.image_files.present.all()
 
 
 def test_damaged_file_stops_the_score_only_if_it_is_needed(kit, det_kit, rows, expected):
@@ -251,14 +251,14 @@ def test_damaged_file_stops_the_score_only_if_it_is_needed(kit, det_kit, rows, e
     xml.unlink()
     with pytest.raises(InspectorError, match=f"{cache.name} is damaged"):
         evaluate(det_kit, rows)
-    kits.write_box_cache(det_kit, "det", kit.truth["det"])
+    kits.write_box_cache(det_kit, "det", kit.gt["det"])
     put(xml, ["<annotation><obj"])
     from_cache = evaluate(det_kit, rows)
     assert (from_cache.classes, xml.name in " ".join(from_cache.notes)) == (expected, True)
 
 
 def test_official_xml_folder_wins_over_a_sibling(kit, det_kit, rows, expected):
-    for name in kit.truth["det"]:
+    for name in kit.gt["det"]:
         put(det_kit / f"Annotations/DET/val_pred/{name}.xml", [kits.annotation([])])
     assert evaluate(det_kit, rows).classes == expected
 
@@ -271,7 +271,7 @@ def test_archive_is_told_by_content_and_may_hold_hard_links(det_kit, rows, expec
 
 
 def test_true_labels_go_by_index_not_by_place_in_the_list(kit, write, tmp_path):
-    root = kits.write_task(tmp_path / "kit", "clsloc", kit.truth["clsloc"], 400, kit.BLACKLISTED)
+    root = kits.write_task(tmp_path / "kit", "clsloc", kit.gt["clsloc"], 400, kit.BLACKLISTED)
     listing, rows = root / "ImageSets/CLS-LOC/val.txt", kit.rows("loc")
     expected = evaluate(root, write(rows)).metrics
     put(listing, listing.read_text().splitlines()[::-1])
@@ -279,7 +279,7 @@ def test_true_labels_go_by_index_not_by_place_in_the_list(kit, write, tmp_path):
 
 
 def test_loc_without_true_boxes_has_only_label_errors(kit, write, ilsvrc, tmp_path):
-    root = kits.write_task(tmp_path / "kit", "clsloc", kit.truth["clsloc"], 400)
+    root = kits.write_task(tmp_path / "kit", "clsloc", kit.gt["clsloc"], 400)
     shutil.rmtree(root / "Annotations")
     status, answer = ilsvrc("score", root, write(kit.rows("loc")), "--json")
     assert (status, answer["ready"], list(answer["metrics"])) == (

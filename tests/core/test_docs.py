@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from ilsvrc_core.model.catalogue import CATALOGUE
+from ilsvrc_core.validation.catalogue import CATALOGUE
 
 ROOT = Path(__file__).parents[2]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ilsvrc_core.model.palette import Tone, mask_colours, track_colour
+from ilsvrc_core.drawing.palette import Tone, mask_colours, track_colour
 from tests.support import drawing, kits
 from tests.support.drawing import FALSE, FOUND, FOUND_AS, MISSED
 
@@ -16,56 +16,56 @@ def draw(request, ilsvrc, tmp_path):
     def draw(files, task):
         if request.param == "pictures":
             ilsvrc("failures", *files, "--task", task, "--pictures", tmp_path / "pictures")
-            return drawing.saved_pictures(tmp_path / "pictures")[0]
+            return drawing.saved_images(tmp_path / "pictures")[0]
         ilsvrc("report", *files, "--task", task, "-o", tmp_path / "report.html")
-        return drawing.report_pictures(tmp_path / "report.html")[0]
+        return drawing.report_images(tmp_path / "report.html")[0]
 
     return draw
 
 
 @pytest.mark.parametrize("size", [(400, 300), (200, 150), (300, 300), (640, 300)])
 def test_boxes_lie_on_a_picture_that_keeps_its_shape(draw, tmp_path, size):
-    picture = draw(drawing.det_case(tmp_path, size), "det")
-    assert picture.aspect == pytest.approx(size[0] / size[1], abs=0.01)
-    assert picture.outline(Tone.CORRECT, FOUND) == "solid"
-    assert picture.outline(Tone.MISSED, MISSED) == "solid"
-    assert picture.outline(Tone.FALSE, FALSE) == "dashed"
-    assert picture.share(drawing.BACKDROP, (260, 80, 340, 120)) == 1
+    image_data = draw(drawing.det_case(tmp_path, size), "det")
+    assert image_data.aspect == pytest.approx(size[0] / size[1], abs=0.01)
+    assert image_data.outline(Tone.CORRECT, FOUND) == "solid"
+    assert image_data.outline(Tone.MISSED, MISSED) == "solid"
+    assert image_data.outline(Tone.WRONG, FALSE) == "dashed"
+    assert image_data.share(drawing.BACKDROP, (260, 80, 340, 120)) == 1
 
 
 def test_labels_lie_above_predictions_and_inside_the_truth(draw, tmp_path):
-    picture = draw(drawing.det_case(tmp_path), "det")
-    for tone, area in ((Tone.FALSE, (242, 212, 272, 218)), (Tone.MISSED, (242, 152, 272, 158))):
+    image_data = draw(drawing.det_case(tmp_path), "det")
+    for tone, area in ((Tone.WRONG, (242, 212, 272, 218)), (Tone.MISSED, (242, 152, 272, 158))):
         # The rest is the lettering.
-        assert 0.3 < picture.share(tone, area) < 0.95
+        assert 0.3 < image_data.share(tone, area) < 0.95
 
 
 def test_trails_lead_through_the_earlier_centres(draw, tmp_path):
-    picture = draw(drawing.track_case(tmp_path), "track")
-    assert picture.outline(Tone.MISSED, drawing.true_track_box(4)) == "solid"
+    image_data = draw(drawing.track_case(tmp_path), "track")
+    assert image_data.outline(Tone.MISSED, drawing.gt_track_box(4)) == "solid"
     for colour, y in (
-        (track_colour(0, is_truth=True), 99.5),
-        (track_colour(1, is_truth=False), 239.5),
+        (track_colour(0, is_gt=True), 99.5),
+        (track_colour(1, is_gt=False), 239.5),
     ):
-        assert picture.stroke(colour, (65, y, 135, y)) > 0.9
-        assert picture.stroke(colour, (230, y, 300, y)) == 0
+        assert image_data.stroke(colour, (65, y, 135, y)) > 0.9
+        assert image_data.stroke(colour, (230, y, 300, y)) == 0
 
 
 def test_ranking_lists_the_truth_and_then_the_guesses(draw, tmp_path):
-    picture = draw(drawing.cls_case(tmp_path), "cls")
-    corner = picture.pixels[:, -60:]
-    for line, colour in enumerate(("#ffffff", Tone.FALSE, Tone.CORRECT)):
+    image_data = draw(drawing.cls_case(tmp_path), "cls")
+    corner = image_data.pixels[:, -60:]
+    for line, colour in enumerate(("#ffffff", Tone.WRONG, Tone.CORRECT)):
         chip = drawing.Drawing(corner[4 + 19 * line : 21 + 19 * line], (1, 1), is_lossy=True)
         assert 0.3 < chip.share(colour, (0, 0, 1, 1)) < 0.95
 
 
 @pytest.mark.parametrize("size", [(400, 300), (300, 300)])
 def test_wrong_pixels_have_the_predicted_colour(draw, tmp_path, size):
-    picture = draw(drawing.parsing_case(tmp_path, size), "parsing")
+    image_data = draw(drawing.parsing_case(tmp_path, size), "parsing")
     colour = drawing.blended(mask_colours()[drawing.WRONG_VALUE], 0.75)
-    assert picture.aspect == pytest.approx(size[0] / size[1], abs=0.01)
-    assert picture.share(colour, MISSED) > 0.95
-    assert picture.share(colour, FOUND) == picture.share(colour, FALSE) == 0
+    assert image_data.aspect == pytest.approx(size[0] / size[1], abs=0.01)
+    assert image_data.share(colour, MISSED) > 0.95
+    assert image_data.share(colour, FOUND) == image_data.share(colour, FALSE) == 0
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,8 @@ def test_wrong_pixels_have_the_predicted_colour(draw, tmp_path, size):
     [((400, 300), False), ((133, 100), False), ((300, 400), True), ((400, 296), True)],
 )
 def test_only_another_shape_is_announced(draw, tmp_path, size, is_said):
-    picture = draw(drawing.det_case(tmp_path, size), "det")
-    assert (picture.share(Tone.IGNORED, TOP_LEFT) > 0.3) == is_said
+    image_data = draw(drawing.det_case(tmp_path, size), "det")
+    assert (image_data.share(Tone.IGNORED, TOP_LEFT) > 0.3) == is_said
 
 
 def test_report_gives_both_sizes_in_words(tmp_path, ilsvrc):
@@ -88,7 +88,7 @@ def test_exported_pictures_are_drawn_under_the_cut(tmp_path, ilsvrc):
     ilsvrc("failures", *files, "--min-confidence", 0.5, "--pictures", folder)
     outlines = [
         (each.outline(Tone.MISSED, FOUND), each.outline(Tone.CORRECT, FOUND_AS))
-        for each in drawing.saved_pictures(folder)
+        for each in drawing.saved_images(folder)
     ]
     assert outlines == [("solid", "absent")] * 3
 
@@ -96,7 +96,7 @@ def test_exported_pictures_are_drawn_under_the_cut(tmp_path, ilsvrc):
 def test_labels_of_boxes_in_one_place_do_not_overlap(draw, tmp_path):
     root, entry = drawing.det_case(tmp_path)
     kits.put(entry, [f"1 1 0.{9 - each} 100 200 299 279" for each in range(3)])
-    picture = draw((root, entry), "det")
+    image_data = draw((root, entry), "det")
     # One is above the box at its left, one above at its right, and one inside at its left.
     for area in ((102, 192, 120, 198), (280, 192, 298, 198), (102, 203, 120, 209)):
-        assert 0.3 < picture.share(Tone.FALSE, area) < 0.95
+        assert 0.3 < image_data.share(Tone.WRONG, area) < 0.95

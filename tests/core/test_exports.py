@@ -3,12 +3,12 @@ import hashlib
 import re
 
 from ilsvrc_core import evaluate
+from ilsvrc_core.analysis.table import Column, Table
 from ilsvrc_core.exports.tables import as_csv, as_latex, as_markdown
-from ilsvrc_core.model.sheet import Column, Sheet
 from ilsvrc_core.workflows.review import Note, Notebook, Subject
 from tests.support import kits
 
-SHEET = Sheet(
+TABLE = Table(
     "classes",
     "Classes",
     [Column("name", "Class"), Column("score", "AP", ".2f")],
@@ -17,21 +17,21 @@ SHEET = Sheet(
 
 
 def test_csv_keeps_text_inert_and_numbers_whole():
-    assert list(csv.reader(as_csv(SHEET).splitlines()))[1:3] == [
+    assert list(csv.reader(as_csv(TABLE).splitlines()))[1:3] == [
         ["<script>", str(-1 / 3)],
         ["'=1+1", ""],
     ]
 
 
 def test_markdown_escapes():
-    assert as_markdown(SHEET).splitlines()[2::2] == [
+    assert as_markdown(TABLE).splitlines()[2::2] == [
         "| &lt;script&gt; | -0.33 |",
         r"| a\|b\_c &amp; 5% \\ | 1.00 |",
     ]
 
 
 def test_latex_escapes():
-    assert r"a\textbar{}b\_c \& 5\% \textbackslash{} & 1.00 \\" in as_latex(SHEET)
+    assert r"a\textbar{}b\_c \& 5\% \textbackslash{} & 1.00 \\" in as_latex(TABLE)
 
 
 def test_report_is_self_contained_and_keeps_text_as_text(tmp_path, write, ilsvrc):

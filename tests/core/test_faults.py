@@ -101,20 +101,20 @@ def test_crowded_image_fits_in_little_memory(tmp_path, write):
 
 
 @pytest.mark.parametrize(
-    ("disturb", "cause"),
+    ("disturb", "error_type"),
     [
         (lambda path: path.write_text("1"), "changed while"),
         (lambda path: path.unlink(), "does not exist"),
     ],
 )
-def test_submission_that_changes_or_vanishes_while_read(kit, write, disturb, cause):
+def test_submission_that_changes_or_vanishes_while_read(kit, write, disturb, error_type):
     path, done = write(kit.rows("det") * 400), []
 
     def progress(stage, _):
         if stage == "Reading submission.txt" and not done:
             done.append(disturb(path))
 
-    with pytest.raises(InspectorError, match=cause):
+    with pytest.raises(InspectorError, match=error_type):
         evaluate(kit.root, path, progress=progress)
 
 
@@ -188,8 +188,8 @@ def test_two_instances_share_a_cold_cache(kit, write, tmp_path, monkeypatch):
     ],
 )
 def test_cancelling_leaves_no_worker(kit, write, tmp_path, monkeypatch, stage):
-    root = kits.write_task(tmp_path / "kit", "det", kit.truth["det"], 60)
-    kits.write_box_cache(root, "det", kit.truth["det"])
+    root = kits.write_task(tmp_path / "kit", "det", kit.gt["det"], 60)
+    kits.write_box_cache(root, "det", kit.gt["det"])
     threads, calls, workers, popen = threading.active_count(), [], [], subprocess.Popen
 
     def start(*arguments, **options):

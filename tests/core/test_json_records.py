@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ilsvrc_core.formats.json_lists import runs_of_list
-from ilsvrc_core.formats.text import TextFile
-from ilsvrc_core.submissions.opening import open_saved
+from ilsvrc_core.files.json_lists import runs_of_list
+from ilsvrc_core.files.text import TextFile
+from ilsvrc_core.predictions.opening import open_saved
 from ilsvrc_core.support.errors import UnreadableError
 from tests.support.coco import generate
 
@@ -23,10 +23,10 @@ EXTRAS = [
 ]
 
 
-def content(submission):
-    masks = submission.instances.masks
-    columns = [each.values.astype(float) for each in submission.columns]
-    return columns, submission.width, masks and [(e["size"], e["counts"]) for e in masks.rles()]
+def content(predictions):
+    masks = predictions.instances.masks
+    columns = [each.values.astype(float) for each in predictions.columns]
+    return columns, predictions.width, masks and [(e["size"], e["counts"]) for e in masks.rles()]
 
 
 def assert_read_as_python_reads(path, text):

@@ -9,16 +9,16 @@ from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.findings import codes, finding
 from tests.support.kits import write_masks, write_parsing_kit
 
-TRUTH = {
+GT = {
     f"scene_{n}": np.kron(np.uint8([[1, 2, 3], [n + 4, 0, 1]]), np.ones((10, 10), np.uint8))
     for n in range(5)
 }
-FILLED = {name: np.maximum(mask, 1) for name, mask in TRUTH.items()}
+FILLED = {name: np.maximum(mask, 1) for name, mask in GT.items()}
 
 
 @pytest.fixture
 def scenes(tmp_path):
-    return write_parsing_kit(tmp_path / "kit", TRUTH)
+    return write_parsing_kit(tmp_path / "kit", GT)
 
 
 def with_palette(mask):
@@ -47,8 +47,8 @@ def test_a_copy_has_grey_masks_and_keeps_the_bytes_of_those_that_were(scenes, tm
     folder = write_masks(tmp_path / "masks", {n: store(mask) for n, mask in FILLED.items()})
     plan_repair(evaluate(scenes, folder)).save(tmp_path / "copy.zip")
     with zipfile.ZipFile(tmp_path / "copy.zip") as copy:
-        picture = Image.open(copy.open("scene_0.png"))
-        assert picture.mode == "L" and np.array_equal(picture, FILLED["scene_0"])
+        image_data = Image.open(copy.open("scene_0.png"))
+        assert image_data.mode == "L" and np.array_equal(image_data, FILLED["scene_0"])
         is_same = copy.read("scene_0.png") == (folder / "scene_0.png").read_bytes()
     assert is_same == (store is np.asarray)
 
@@ -95,7 +95,7 @@ def test_masks_from_zero_resized_and_nested_become_a_flat_zip(scenes, tmp_path):
     copy = plan_repair(evaluation).save(tmp_path / "upload.zip")
     assert (copy.findings, copy.metrics["pixel_accuracy"]) == ([], 1)
     with zipfile.ZipFile(copy.path) as archive:
-        assert archive.namelist() == [f"{name}.png" for name in TRUTH]
+        assert archive.namelist() == [f"{name}.png" for name in GT]
 
 
 def test_truth_all_three_and_prediction_all_two(tmp_path):
@@ -111,8 +111,8 @@ def test_test_masks_are_sized_by_their_photographs(scenes, tmp_path):
     for name in ("a", "b"):
         Image.new("RGB", (30, 20)).save(scenes / f"images/testing/{name}.jpg")
     mask = FILLED["scene_0"]
-    sound = evaluate(scenes, write_masks(tmp_path / "sound.zip", {"a": mask, "b": mask}))
-    assert (sound.split, sound.findings, sound.metrics) == ("test", [], {})
+    valid = evaluate(scenes, write_masks(tmp_path / "sound.zip", {"a": mask, "b": mask}))
+    assert (valid.split, valid.findings, valid.metrics) == ("test", [], {})
     spoiled = evaluate(
         scenes, write_masks(tmp_path / "spoiled.zip", {"a": mask - 1, "b": mask[::2, ::2] - 1})
     )
@@ -123,8 +123,6 @@ def test_test_masks_are_sized_by_their_photographs(scenes, tmp_path):
     "place", ["kit/results/validation", "kit/results/annotations/validation", "own"]
 )
 def test_own_masks_never_pass_for_the_truth(scenes, tmp_path, place):
-    own = write_masks(
-        tmp_path / place, {name: np.full_like(mask, 99) for name, mask in TRUTH.items()}
-    )
+    own = write_masks(tmp_path / place, {name: np.full_like(mask, 99) for name, mask in GT.items()})
     Image.new("RGB", (9, 9)).save(own / "ADE_val_00000001_overlay.jpg")
     assert evaluate(scenes, own, data=[own]).metrics["pixel_accuracy"] == 0

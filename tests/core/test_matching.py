@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ilsvrc_core.metrics.boxes import Boxes, Detections, TrueBoxes
-from ilsvrc_core.metrics.causes import Fault, find_faults
+from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
 from ilsvrc_core.metrics.coco import Shapes, coco_metrics
+from ilsvrc_core.metrics.error_types import Fault, classify_box_errors
 from ilsvrc_core.metrics.matching import GreedyMatcher, match_detections
 from ilsvrc_core.metrics.pairing import Pairing, Pairs
 
@@ -18,21 +18,21 @@ def interval_overlap(predicted, true, crowd=None):
     """The IoU of (start, end) intervals. Against a crowd it is over the prediction's length."""
     predicted, true = (np.array(each, float).reshape(-1, 2) for each in (predicted, true))
 
-    def overlap(rows, true_rows):
-        (start, end), (true_start, true_end) = predicted[rows].T, true[true_rows].T
-        shared = np.maximum(np.minimum(end, true_end) - np.maximum(start, true_start), 0)
-        union = (end - start) + (true_end - true_start) - shared
-        return shared / (union if crowd is None else np.where(crowd[true_rows], end - start, union))
+    def overlap(rows, gt_rows):
+        (start, end), (gt_start, gt_end) = predicted[rows].T, true[gt_rows].T
+        shared = np.maximum(np.minimum(end, gt_end) - np.maximum(start, gt_start), 0)
+        union = (end - start) + (gt_end - gt_start) - shared
+        return shared / (union if crowd is None else np.where(crowd[gt_rows], end - start, union))
 
     return overlap
 
 
-def match_one_by_one(ranked, keys, true_keys, overlap, threshold, ties, ignored, crowd):
+def match_one_by_one(ranked, keys, gt_keys, overlap, threshold, ties, ignored, crowd):
     matches, taken = [], set()
     for row in ranked:
         choices = [
             (not ignored[true], value, true if ties == "last" else -true, true)
-            for true, key in enumerate(true_keys)
+            for true, key in enumerate(gt_keys)
             if key == keys[row] and true not in taken
             if (value := overlap(row, true)) >= threshold[true]
         ]
@@ -56,19 +56,19 @@ THRESHOLDS = st.sampled_from([0.25, 0.5, np.inf])
     st.lists(st.tuples(KEYS, INTERVALS, THRESHOLDS, st.booleans(), st.booleans()), min_size=1),
     st.sampled_from(["first", "last"]),
 )
-def test_intervals_match_as_they_would_one_by_one(predictions, truths, ties):
+def test_intervals_match_as_they_would_one_by_one(predictions, gt_objects, ties):
     keys, intervals, confidence = map(np.array, zip(*predictions, strict=True))
-    true_keys, true_intervals, threshold, ignored, crowd = map(np.array, zip(*truths, strict=True))
-    overlap = interval_overlap(intervals, true_intervals, crowd)
+    gt_keys, gt_intervals, threshold, ignored, crowd = map(np.array, zip(*gt_objects, strict=True))
+    overlap = interval_overlap(intervals, gt_intervals, crowd)
     ranked = np.argsort(-confidence, kind="stable")
 
-    matcher = GreedyMatcher(len(truths), ties=ties, ignored=ignored, crowd=crowd)
-    matches = matcher.match(Pairing(true_keys, overlap, threshold), keys[ranked], ranked)
+    matcher = GreedyMatcher(len(gt_objects), ties=ties, ignored=ignored, crowd=crowd)
+    matches = matcher.match(Pairing(gt_keys, overlap, threshold), keys[ranked], ranked)
 
-    assert list(zip(matches.prediction, matches.truth, strict=True)) == match_one_by_one(
-        ranked, keys, true_keys, overlap, threshold, ties, ignored, crowd
+    assert list(zip(matches.prediction, matches.gt, strict=True)) == match_one_by_one(
+        ranked, keys, gt_keys, overlap, threshold, ties, ignored, crowd
     )
-    assert matches.overlap.tolist() == overlap(matches.prediction, matches.truth).tolist()
+    assert matches.overlap.tolist() == overlap(matches.prediction, matches.gt).tolist()
 
 
 def test_without_truth_there_are_no_pairs():
@@ -77,39 +77,43 @@ def test_without_truth_there_are_no_pairs():
 
 
 def test_a_crowded_image_is_matched_in_bounded_memory():
-    count, true_count = 20_000, 500
-    overlap = interval_overlap([(0, 10)] * count, [(0, 10 + each) for each in range(true_count)])
-    pairing = Pairing(np.zeros(true_count, int), overlap, 0.01)
+    count, gt_count = 20_000, 500
+    overlap = interval_overlap([(0, 10)] * count, [(0, 10 + each) for each in range(gt_count)])
+    pairing = Pairing(np.zeros(gt_count, int), overlap, 0.01)
     tracemalloc.start()
-    matches = GreedyMatcher(true_count).match(pairing, np.zeros(count, int), np.arange(count))
+    matches = GreedyMatcher(gt_count).match(pairing, np.zeros(count, int), np.arange(count))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert matches.prediction.tolist() == matches.truth.tolist() == list(range(true_count))
+    assert matches.prediction.tolist() == matches.gt.tolist() == list(range(gt_count))
     # The overlaps of all ten million pairs would alone take 80 MB.
     assert peak < 20e6
 
 
-def rows_without_shapes(count, true_count):
+def rows_without_shapes(count, gt_count):
     """Detections by falling confidence, and truths: of one image and class, with NaN for boxes."""
-    zeros, true_zeros = np.zeros(count, int), np.zeros(true_count, int)
-    boxes, true_boxes = (Boxes(*np.full((4, each), np.nan)) for each in (count, true_count))
+    zeros, gt_zeros = np.zeros(count, int), np.zeros(gt_count, int)
+    boxes, gt_boxes = (Boxes(*np.full((4, each), np.nan)) for each in (count, gt_count))
     detections = Detections(zeros, zeros, -np.arange(count, dtype=float), boxes, zeros)
-    return detections, TrueBoxes(true_zeros, true_zeros, true_boxes)
+    return detections, TrueBoxes(gt_zeros, gt_zeros, gt_boxes)
 
 
 def test_detections_are_matched_and_explained_by_the_measure_given():
-    detections, truth = rows_without_shapes(4, 1)
+    detections, gt = rows_without_shapes(4, 1)
     overlap = interval_overlap([(0, 6), (0, 9), (0, 10), (20, 30)], [(0, 10)])
     threshold = np.array([0.75])
-    assert match_detections(detections, truth, threshold, 1, overlap).tolist() == [-1, 0, -1, -1]
-    faults = find_faults(detections, truth, np.zeros(4, bool), overlap, threshold)
-    assert faults.fault[[0, 2, 3]].tolist() == [Fault.POOR_BOX, Fault.DUPLICATE, Fault.BACKGROUND]
+    assert match_detections(detections, gt, threshold, 1, overlap).tolist() == [-1, 0, -1, -1]
+    faults = classify_box_errors(detections, gt, np.zeros(4, bool), overlap, threshold)
+    assert faults.fault[[0, 2, 3]].tolist() == [
+        Fault.LOCALIZATION,
+        Fault.DUPLICATE,
+        Fault.BACKGROUND,
+    ]
 
 
 @pytest.mark.parametrize(("is_crowd", "ap"), [(True, 1), (False, 51 / 101 / 3)])
 def test_a_crowd_excuses_every_detection_on_it_and_need_not_be_found(is_crowd, ap):
-    detections, truth = rows_without_shapes(3, 2)
+    detections, gt = rows_without_shapes(3, 2)
     crowd = np.array([False, is_crowd])
     overlap = interval_overlap([(20, 25), (40, 45), (0, 10)], [(0, 10), (0, 100)], crowd)
     shapes = Shapes(overlap, np.array([5.0, 5, 10]), np.array([10.0, 100]), crowd)
-    assert coco_metrics(detections, truth, 1, shapes)["coco_ap"] == pytest.approx(ap)
+    assert coco_metrics(detections, gt, 1, shapes)["coco_ap"] == pytest.approx(ap)

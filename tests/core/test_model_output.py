@@ -79,8 +79,13 @@ SAVED = {
         {
             "model": "m",
             "results": [
-                {"image": name, "predictions": guesses, "ground_truth": {"label": 3}, "label": 3}
-                for name, guesses in zip(m.names, m.pipeline, strict=True)
+                {
+                    "image": name,
+                    "predictions": ranked_labels,
+                    "ground_truth": {"label": 3},
+                    "label": 3,
+                }
+                for name, ranked_labels in zip(m.names, m.pipeline, strict=True)
             ],
         },
     ),
@@ -118,7 +123,7 @@ def test_every_form_gives_the_score_the_probabilities_and_an_upload_file(
     evaluation = evaluate(model.kit, tmp_path / name)
     assert evaluation.metrics == pytest.approx(model.metrics)
     assert (evaluation.verdict, evaluation.provisional) == ("Do not upload: model output", False)
-    shown = [mark.confidence for mark in evaluation.result.scene(3).marks if not mark.is_truth]
+    shown = [mark.confidence for mark in evaluation.result.scene(3).marks if not mark.is_gt]
     assert shown == pytest.approx(model.top_probabilities[3], abs=1e-5)
     copy = copy_of(evaluation)
     assert (copy.ready, copy.converted, copy.metrics) == (True, False, evaluation.metrics)
@@ -156,7 +161,7 @@ def test_ranking_is_that_of_a_stable_sort(model, seed):
     logits = np.random.default_rng(seed).integers(-3, 4, model.logits.shape) + 0.5
     logits[logits < -2] = -np.inf
     result = evaluate(model.kit, {"scores": logits}, assume="ids-from-zero").result
-    shown = [mark.label for mark in result.scene(0).marks if not mark.is_truth]
+    shown = [mark.label for mark in result.scene(0).marks if not mark.is_gt]
     assert shown == np.argsort(-logits[0], kind="stable")[:5].tolist()
 
 
@@ -282,10 +287,10 @@ def test_a_pickle_is_named_and_never_loaded(model, tmp_path):
         ((50, 12), "<f4", "cut off"),
     ],
 )
-def test_an_array_is_refused_from_its_header(model, tmp_path, shape, kind, cause):
+def test_an_array_is_refused_from_its_header(model, tmp_path, shape, kind, error_type):
     with (tmp_path / "big.npy").open("wb") as file:
         npy.write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": shape})
-    with pytest.raises(InspectorError, match=cause):
+    with pytest.raises(InspectorError, match=error_type):
         evaluate(model.kit, tmp_path / "big.npy")
 
 
@@ -305,6 +310,6 @@ def test_a_stack_of_masks_follows_the_list(demo, tmp_path, copy_of):
     expected = evaluate(demo / "ADEChallengeData2016", demo / "submissions/parsing.zip")
     masks = expected.result.masks
     np.save(path := tmp_path / "masks.npy", [masks.pixels(row) for row in range(len(masks))])
-    evaluation = evaluate(expected.devkit, path)
+    evaluation = evaluate(expected.dataset_root, path)
     assert (evaluation.is_model_output, evaluation.metrics) == (True, expected.metrics)
     assert copy_of(evaluation).ready

@@ -2,12 +2,12 @@ import motmetrics
 import numpy as np
 import pytest
 
-from ilsvrc_core.metrics.boxes import Boxes, Detections, TrueBoxes
+from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
 from ilsvrc_core.metrics.mot import average_mot, clear_mot
 from ilsvrc_core.metrics.overlap import iou
 
 FRAMES = 12
-SNIPPET_OF = np.repeat([0, 1], FRAMES)
+VIDEO_OF = np.repeat([0, 1], FRAMES)
 SAME_NAMES = {
     "mota": "mota",
     "idf1": "idf1",
@@ -35,7 +35,7 @@ def columns(predicted, true):
 
 
 def score(metric, predicted, true):
-    return metric(*columns(predicted, true), SNIPPET_OF, 2)
+    return metric(*columns(predicted, true), VIDEO_OF, 2)
 
 
 def still(frames, track, left=0, confidence=1, label=0):
@@ -54,13 +54,13 @@ def crowd(random, tracks):
 
 
 def identities(rows):
-    return SNIPPET_OF[rows.image] * 100 + rows.track
+    return VIDEO_OF[rows.image] * 100 + rows.track
 
 
-def accumulate(detections, truth):
+def accumulate(detections, gt):
     events = motmetrics.MOTAccumulator(auto_id=True)
-    for frame in range(len(SNIPPET_OF)):
-        true, found = truth.take(truth.image == frame), detections.take(detections.image == frame)
+    for frame in range(len(VIDEO_OF)):
+        true, found = gt.take(gt.image == frame), detections.take(detections.image == frame)
         overlap = iou(true.boxes.take(np.s_[:, None]), found.boxes)
         allowed = (overlap >= 0.5) & (true.label[:, None] == found.label)
         events.update(identities(true), identities(found), np.where(allowed, 1 - overlap, np.nan))
@@ -70,35 +70,35 @@ def accumulate(detections, truth):
 @pytest.mark.parametrize("seed", range(15))
 def test_agrees_with_motmetrics(seed):
     random = np.random.default_rng(seed)
-    detections, truth = columns(crowd(random, 2 + seed % 7), crowd(random, 2 + seed % 5))
+    detections, gt = columns(crowd(random, 2 + seed % 7), crowd(random, 2 + seed % 5))
     reference = motmetrics.metrics.create().compute(
-        accumulate(detections, truth),
+        accumulate(detections, gt),
         metrics=["motp", *SAME_NAMES.values()],
         return_dataframe=False,
     )
     expected = {ours: reference[theirs] for ours, theirs in SAME_NAMES.items()}
     expected["motp"] = 1 - reference["motp"]
-    assert clear_mot(detections, truth, SNIPPET_OF, 2) == pytest.approx(expected, nan_ok=True)
+    assert clear_mot(detections, gt, VIDEO_OF, 2) == pytest.approx(expected, nan_ok=True)
 
 
-def averages_of_one_class(detections, truth):
+def averages_of_one_class(detections, gt):
     """The definition in full, with motmetrics matching every level afresh."""
     track = identities(detections)
     mean = {each: detections.confidence[track == each].mean() for each in track}
-    events = accumulate(detections, truth).mot_events
+    events = accumulate(detections, gt).mot_events
     falling = sorted(map(mean.get, events.HId[events.Type == "MATCH"]), reverse=True)
-    recalls = [count / len(truth) for count in range(1, len(falling) + 1)]
+    recalls = [count / len(gt) for count in range(1, len(falling) + 1)]
 
     accuracy, distance = np.zeros(40), np.ones(40)
     for place, level in enumerate(np.linspace(0.1, 1, 40).round(12)):
         if level <= max(recalls, default=0):
             threshold = np.interp(level, recalls, falling)
             kept = np.array([mean[each] >= threshold for each in track])
-            events = accumulate(detections.take(kept), truth).mot_events
-            recall = (events.Type == "MATCH").sum() / len(truth)
+            events = accumulate(detections.take(kept), gt).mot_events
+            recall = (events.Type == "MATCH").sum() / len(gt)
             errors = events.Type.isin(["MISS", "FP", "SWITCH"]).sum()
-            excess = errors - (1 - recall) * len(truth)
-            accuracy[place] = max(0, 1 - excess / (recall * len(truth)))
+            excess = errors - (1 - recall) * len(gt)
+            accuracy[place] = max(0, 1 - excess / (recall * len(gt)))
             distance[place] = events.D[events.Type.isin(["MATCH", "SWITCH"])].mean()
     return accuracy.mean(), distance.mean()
 
@@ -106,14 +106,14 @@ def averages_of_one_class(detections, truth):
 @pytest.mark.parametrize("seed", range(5))
 def test_averages_agree_with_scoring_every_class_and_level_in_full(seed):
     random = np.random.default_rng(seed)
-    detections, truth = columns(crowd(random, 7), crowd(random, 5))
+    detections, gt = columns(crowd(random, 7), crowd(random, 5))
     by_class = [
-        averages_of_one_class(*(rows.take(rows.label == label) for rows in (detections, truth)))
-        for label in set(truth.label)
+        averages_of_one_class(*(rows.take(rows.label == label) for rows in (detections, gt)))
+        for label in set(gt.label)
     ]
     expected = dict(zip(("amota", "amotp"), np.mean(by_class, axis=0), strict=True))
     assert expected["amota"] > 0
-    assert average_mot(detections, truth, SNIPPET_OF, 2) == pytest.approx(expected)
+    assert average_mot(detections, gt, VIDEO_OF, 2) == pytest.approx(expected)
 
 
 def test_a_rare_class_weighs_as_much_as_a_common_one():

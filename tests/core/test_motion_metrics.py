@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ilsvrc_core.metrics.boxes import Boxes, Detections, TrueBoxes
+from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.motion import SPEEDS, box_motion, map_by_motion, speed_of
 from ilsvrc_core.metrics.overlap import iou, required_overlap
@@ -25,26 +25,26 @@ def score(predicted, true):
     frame, label, boxes, confidence = split(predicted)
     detections = Detections(frame, label, confidence, boxes, np.arange(len(frame)))
     *columns, motion = split(true)
-    truth = TrueBoxes(*columns)
-    claimed = match_detections(detections, truth, required_overlap(truth.boxes), 2)
-    return map_by_motion(detections, truth, claimed, motion, 2)
+    gt = TrueBoxes(*columns)
+    matched_gt = match_detections(detections, gt, required_overlap(gt.boxes), 2)
+    return map_by_motion(detections, gt, matched_gt, motion, 2)
 
 
 def test_motion_reaches_ten_frames_each_way():
-    truth = tracked([(0, 0, 0, 7), (10, 0, 25, 7), (11, 0, 25, 7), (22, 0, 25, 7)])
-    assert box_motion(truth, np.zeros(23, int)) == pytest.approx([0.6, 0.8, 1, np.nan], nan_ok=True)
+    gt = tracked([(0, 0, 0, 7), (10, 0, 25, 7), (11, 0, 25, 7), (22, 0, 25, 7)])
+    assert box_motion(gt, np.zeros(23, int)) == pytest.approx([0.6, 0.8, 1, np.nan], nan_ok=True)
 
 
 def test_motion_keeps_to_its_track_and_snippet():
     random = np.random.default_rng(0)
-    snippet_of = np.repeat([0, 1], 30)
+    video_of = np.repeat([0, 1], 30)
     rows = [(frame, 0, random.uniform(0, 150), track) for frame in range(60) for track in range(3)]
-    truth = tracked(rows).take(random.random(180) < 0.8)
-    apart = abs(truth.image[:, None] - truth.image)
-    identity = snippet_of[truth.image] * 10 + truth.track
+    gt = tracked(rows).take(random.random(180) < 0.8)
+    apart = abs(gt.image[:, None] - gt.image)
+    identity = video_of[gt.image] * 10 + gt.track
     near = (identity[:, None] == identity) & (apart >= 1) & (apart <= 10)
-    expected = iou(truth.boxes.take(np.s_[:, None]), truth.boxes).mean(axis=1, where=near)
-    assert box_motion(truth, snippet_of) == pytest.approx(expected)
+    expected = iou(gt.boxes.take(np.s_[:, None]), gt.boxes).mean(axis=1, where=near)
+    assert box_motion(gt, video_of) == pytest.approx(expected)
 
 
 def test_the_borders_are_medium():

@@ -58,8 +58,8 @@ def test_notes_follow_a_dataset_that_is_moved_packed_or_given_a_class(tmp_path):
 
 def test_coco_annotations_without_images_are_told_by_their_boxes(tmp_path):
     def files(name, seed, **changes):
-        truth, results = coco.generate(seed, 10)
-        return coco.save_json(tmp_path / f"{name}.json", truth | changes), results
+        gt, results = coco.generate(seed, 10)
+        return coco.save_json(tmp_path / f"{name}.json", gt | changes), results
 
     annotate(files("ours", 0))
     classes = [*coco.generate()[0]["categories"], {"id": 99, "name": "new"}]
@@ -117,11 +117,11 @@ def test_the_stored_digests_keep_their_recipes(tmp_path):
     assert hashlib.sha256(b"meow").hexdigest()[:16] in VERSION_3.read_text("utf-8")
     assert texts_on(tmp_path, {"pred": [0, 1, 1]}) == ["by its file", "by the listing"]
     box = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [1, 2, 30, 40.5]}
-    truth = {
+    gt = {
         "images": [{"id": 1, "file_name": "a.jpg"}],
         "categories": [{"id": 1}],
         "annotations": [box],
     }
-    assert texts_on(coco.save_json(tmp_path / "truth.json", truth), [box | {"score": 1}]) == [
+    assert texts_on(coco.save_json(tmp_path / "truth.json", gt), [box | {"score": 1}]) == [
         "by its box"
     ]

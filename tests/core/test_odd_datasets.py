@@ -88,8 +88,8 @@ def test_a_tar_that_is_cut_between_members_is_damaged(tmp_path, into_header):
 
 
 def test_a_line_of_the_blacklist_that_is_skipped_is_reported(tmp_path, write):
-    truth = {f"image_{n}": [(1, 0, 0, 50, 50)] for n in range(3)}
-    root = kits.write_task(tmp_path / "kit", "clsloc", truth, 2, blacklist=["n/a", "2"])
+    gt = {f"image_{n}": [(1, 0, 0, 50, 50)] for n in range(3)}
+    root = kits.write_task(tmp_path / "kit", "clsloc", gt, 2, blacklist=["n/a", "2"])
     evaluation = evaluate(root, write([(1, 0, 0, 50, 50)] * 3), task="loc")
     assert "Line 1 of" in finding(evaluation, "ground-truth-fault").message
 
@@ -98,7 +98,7 @@ def test_a_coco_key_keeps_the_first_class_of_ids_from_zero(kit, write, tmp_path)
     rows, dataset = kit.rows("det"), evaluate(kit.root, write(kit.rows("det"))).dataset
     key = {
         "images": [
-            {"id": 900 + n, "file_name": f"{e}.JPEG"} for n, e in enumerate(kit.truth["det"], 1)
+            {"id": 900 + n, "file_name": f"{e}.JPEG"} for n, e in enumerate(kit.gt["det"], 1)
         ],
         "categories": [{"id": n, "name": e} for n, e in enumerate(dataset.classes.keys, 1)],
     }
@@ -113,11 +113,11 @@ def test_a_coco_key_keeps_the_first_class_of_ids_from_zero(kit, write, tmp_path)
 
 
 def test_true_relations_may_lie_in_one_file(tmp_path):
-    truth, results = relations.generate(tmp_path / "kit")
-    file = save_json(tmp_path / "gt.json", truth)
+    gt, results = relations.generate(tmp_path / "kit")
+    file = save_json(tmp_path / "gt.json", gt)
     evaluation = evaluate(file, save_json(tmp_path / "out.json", {"results": results}))
     assert evaluation.ready
-    assert evaluation.metrics == pytest.approx(relations.plain_scores(truth, results)[0])
+    assert evaluation.metrics == pytest.approx(relations.plain_scores(gt, results)[0])
 
 
 def test_a_duration_in_decimals_is_an_error_that_fix_repairs(tmp_path, copy_of):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ilsvrc_core import evaluate
-from ilsvrc_core.formats.voc import FILES_WORTH_PROCESSES
+from ilsvrc_core.files.voc import FILES_WORTH_PROCESSES
 from tests.support import kits
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices and signals")
@@ -23,10 +23,10 @@ COMMAND = "import sys; from ilsvrc_core.cli.main import main; sys.exit(main())"
 def needs_workers(tmp_path_factory):
     """A kit with a .mat file and many XML files, and a perfect submission."""
     folder = tmp_path_factory.mktemp("workers")
-    truth = {f"val_{n}": [(1, 10, 10, 60, 60)] for n in range(FILES_WORTH_PROCESSES)}
-    root = kits.write_task(folder / "kit", "det", truth, 1)
-    kits.write_box_cache(root, "det", truth)
-    rows = (f"{n} 1 {n / len(truth)} 10 10 60 60" for n in range(1, len(truth) + 1))
+    gt = {f"val_{n}": [(1, 10, 10, 60, 60)] for n in range(FILES_WORTH_PROCESSES)}
+    root = kits.write_task(folder / "kit", "det", gt, 1)
+    kits.write_box_cache(root, "det", gt)
+    rows = (f"{n} 1 {n / len(gt)} 10 10 60 60" for n in range(1, len(gt) + 1))
     return root, kits.put(folder / "det.txt", rows)
 
 

@@ -19,7 +19,7 @@ COCO_KEYS += ["ar1", "ar10", "ar100", "ar_small", "ar_medium", "ar_large"]
 def scene(seed, spacing):
     """Objects of all sizes and speeds, `spacing` pixels apart, and a tracker that loses some."""
     random = np.random.default_rng(seed)
-    truth, tracked = [[] for _ in VIDEO_OF], []
+    gt, tracked = [[] for _ in VIDEO_OF], []
     for video, track in np.ndindex(VIDEOS, 6):
         label, side = 1 + (track + video) % CLASSES, [20, 60, 120][track % 3] + track
         speed = side * [0, 0.02, 0.1][track // 2]
@@ -28,46 +28,46 @@ def scene(seed, spacing):
         for frame in range(first, first + 11):
             x = round(20 + spacing * track + speed * frame)
             box, index = np.array([x, 20, x + side, 20 + side]), video * FRAMES + frame + 1
-            truth[index - 1].append((label, *box.tolist(), track))
+            gt[index - 1].append((label, *box.tolist(), track))
             own_id += 10 * (random.random() < 0.1)
             if random.random() < presence:
                 found = (box + random.normal(0, side / 12, 4)).round().astype(int).tolist()
                 tracked.append((index, label, own_id, round(random.random(), 6), *found))
     for track in range(500, 520):
-        x, index = int(random.integers(300)), int(random.integers(len(truth))) + 1
+        x, index = int(random.integers(300)), int(random.integers(len(gt))) + 1
         top = 200 if spacing > 100 else 20
         tracked.append(
             (index, 1 + track % CLASSES, track, round(random.random(), 6), x, top, x + 60, top + 60)
         )
-    return truth, tracked
+    return gt, tracked
 
 
 @pytest.fixture
 def scored(tmp_path, write, ilsvrc):
     def score(task, seed, spacing=15):
-        truth, tracked = scene(seed, spacing)
+        gt, tracked = scene(seed, spacing)
         names = [f"clip_{video}/{at % FRAMES:06d}" for at, video in enumerate(VIDEO_OF)]
         sizes = dict.fromkeys(names, (4000, 400))
-        named = dict(zip(names, truth, strict=True))
+        named = dict(zip(names, gt, strict=True))
         root = kits.write_task(tmp_path / "kit", "vid", named, CLASSES, sizes=sizes)
         rows = [(*row[:2], *row[3:]) for row in tracked]
         file = write(tracked if task == "track" else rows)
         options = ["--task", task, "--as-written", "--extra", "--json"]
         answer = ilsvrc("score", root, file, *options)[1]
-        figures = answer["metrics"] | answer["extra"]
-        return SimpleNamespace(truth=truth, tracked=tracked, rows=rows, figures=figures)
+        metric_values = answer["metrics"] | answer["extra"]
+        return SimpleNamespace(gt=gt, tracked=tracked, rows=rows, metric_values=metric_values)
 
     return score
 
 
-def assert_has(figures, expected):
-    assert {key: figures[key] for key in expected} == pytest.approx(expected, abs=1e-9)
+def assert_has(metric_values, expected):
+    assert {key: metric_values[key] for key in expected} == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_video_detection_against_plain_loops(scored, seed):
     run = scored("vid", seed)
-    given = run.truth, run.rows, CLASSES
+    given = run.gt, run.rows, CLASSES
     official, half = reference.detection_scores(*given), {"needed": lambda box: 0.5}
     expected = {
         "map": np.mean(official),
@@ -77,12 +77,12 @@ def test_video_detection_against_plain_loops(scored, seed):
             reference.detection_scores(*given, **half, ap=reference.eleven_point_ap)
         ),
         "best_f1": reference.best_f1(*given),
-        "objects": sum(map(len, run.truth)),
-        "classes_per_image": np.mean([len({each[0] for each in frame}) for frame in run.truth]),
+        "objects": sum(map(len, run.gt)),
+        "classes_per_image": np.mean([len({each[0] for each in frame}) for frame in run.gt]),
     }
     for speed in ("slow", "medium", "fast"):
-        expected[f"map_{speed}"] = reference.map_at_speed(run.truth, VIDEO_OF, *given[1:], speed)
-    assert_has(run.figures, expected)
+        expected[f"map_{speed}"] = reference.map_at_speed(run.gt, VIDEO_OF, *given[1:], speed)
+    assert_has(run.metric_values, expected)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -92,19 +92,21 @@ def test_cocos_figures_of_a_devkits_boxes_against_pycocotools(scored, seed):
         box = {"bbox": [xmin, ymin, width, height], "area": width * height, "iscrowd": 0}
         return {"image_id": index, "category_id": label, **box}
 
-    run, truth = scored("vid", seed), COCO()
-    objects = [record(at, *each[:5]) for at, frame in enumerate(run.truth, 1) for each in frame]
-    truth.dataset = {
-        "images": [{"id": at + 1} for at in range(len(run.truth))],
+    run, gt = scored("vid", seed), COCO()
+    objects = [record(at, *each[:5]) for at, frame in enumerate(run.gt, 1) for each in frame]
+    gt.dataset = {
+        "images": [{"id": at + 1} for at in range(len(run.gt))],
         "categories": [{"id": at + 1} for at in range(CLASSES)],
         "annotations": [each | {"id": at} for at, each in enumerate(objects, 1)],
     }
-    truth.createIndex()
+    gt.createIndex()
     results = [record(*row[:2], *row[3:]) | {"score": row[2]} for row in run.rows]
-    theirs = COCOeval(truth, truth.loadRes(results), "bbox")
+    theirs = COCOeval(gt, gt.loadRes(results), "bbox")
     for step in (theirs.evaluate, theirs.accumulate, theirs.summarize):
         step()
-    assert_has(run.figures, {f"coco_{k}": v for k, v in zip(COCO_KEYS, theirs.stats, strict=True)})
+    assert_has(
+        run.metric_values, {f"coco_{k}": v for k, v in zip(COCO_KEYS, theirs.stats, strict=True)}
+    )
 
 
 def trackeval_scores(metric_type, run):
@@ -112,7 +114,7 @@ def trackeval_scores(metric_type, run):
     metric, sequences = metric_type({"PRINT_CONFIG": False}), {}
     for video, label in np.ndindex(VIDEOS, CLASSES):
         indices = range(video * FRAMES + 1, (video + 1) * FRAMES + 1)
-        true = [[(e[5], e[1:5]) for e in run.truth[at - 1] if e[0] == label + 1] for at in indices]
+        true = [[(e[5], e[1:5]) for e in run.gt[at - 1] if e[0] == label + 1] for at in indices]
         found = [[(e[2], e[4:]) for e in run.tracked if e[:2] == (at, label + 1)] for at in indices]
         data = {"num_timesteps": FRAMES}
         for side, frames in (("gt", true), ("tracker", found)):
@@ -130,7 +132,7 @@ def trackeval_scores(metric_type, run):
 @pytest.mark.parametrize("seed", range(5))
 def test_idf1_in_a_crowd_against_trackeval(scored, seed):
     run = scored("track", seed, spacing=2)
-    assert_has(run.figures, {"idf1": trackeval_scores(Identity, run)["IDF1"]})
+    assert_has(run.metric_values, {"idf1": trackeval_scores(Identity, run)["IDF1"]})
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -146,4 +148,4 @@ def test_clear_mot_of_objects_that_lie_apart_against_trackeval(scored, seed):
     }
     theirs = trackeval_scores(CLEAR, run)
     assert theirs["IDSW"] > 0
-    assert_has(run.figures, {ours: theirs[name] for ours, name in names.items()})
+    assert_has(run.metric_values, {ours: theirs[name] for ours, name in names.items()})

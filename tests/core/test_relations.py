@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.model.copies import RepairOption
+from ilsvrc_core.formats.output import RepairOption
 from tests.support.coco import save_json
-from tests.support.drawing import put_picture
+from tests.support.drawing import put_image
 from tests.support.findings import codes, lines_of
 from tests.support.relations import generate, plain_scores, respelled, with_boxes
 
@@ -37,11 +37,11 @@ def run(world, tmp_path):
 )
 def test_figures_are_those_of_a_plain_implementation(tmp_path_factory, seed, noise, copies):
     root = tmp_path_factory.mktemp("relations")
-    truth, results = generate(root, seed, noise=noise)
+    gt, results = generate(root, seed, noise=noise)
     results = {name: rows * copies for name, rows in results.items() if name != SECOND}
     results[FIRST][0] = results[FIRST][0] | {"triplet": ["cat", "nap", "mat"]}
     results[FIRST][1] = results[FIRST][1] | {"sub_traj": results[FIRST][1]["sub_traj"] * 2}
-    wanted, by_video = plain_scores(truth, results)
+    wanted, by_video = plain_scores(gt, results)
     found = evaluate(root, save_json(root / "entry.json", {"results": results}), as_written=True)
     assert found.metrics == pytest.approx(wanted, abs=1e-12)
     scored = {e["name"]: e["score"] for e in found.to_json()["snippets"] if e["score"] is not None}
@@ -72,15 +72,15 @@ def moved(begin, end):
     ],
 )
 def test_a_convention_is_named_and_undone(world, run, copy_of, names, change):
-    sound = run(world[1])
-    assert (sound.ready, sound.conventions) == (True, ())
+    valid = run(world[1])
+    assert (valid.ready, valid.conventions) == (True, ())
     spoiled = run(respelled(world[1], change))
     assert ([each.code for each in spoiled.conventions], spoiled.ready) == (names, False)
-    assert spoiled.metrics == pytest.approx(sound.metrics)
+    assert spoiled.metrics == pytest.approx(valid.metrics)
     copy = copy_of(spoiled)
     assert copy.ready
     written = json.loads(copy.path.read_text())["results"]
-    assert plain_scores(world[0], written)[0] == pytest.approx(sound.metrics)
+    assert plain_scores(world[0], written)[0] == pytest.approx(valid.metrics)
 
 
 def test_each_fault_names_its_video_and_position(world, run, copy_of):
@@ -160,7 +160,7 @@ def test_each_cause_is_told_with_its_reason_and_gain(tmp_path):
         "obj_traj": ball,
     }
     narrow = [[x, y, x + (u - x + 1) * 0.41 - 1, v] for x, y, u, v in dog]
-    for cause, change, reason in (
+    for error_type, change, reason in (
         ("wrong-predicate", {"triplet": ["dog", "bite", "ball"]}, "the truth is dog chase ball"),
         ("wrong-subject-or-object", {"triplet": ["fox", "chase", "ball"]}, "the truth is dog"),
         (
@@ -176,15 +176,19 @@ def test_each_cause_is_told_with_its_reason_and_gain(tmp_path):
         ),
     ):
         found = evaluate(tmp_path, {FIRST: [right | change]}, only=[FIRST])
-        causes = {e["cause"]: e for e in found.analysis.to_json()["causes"] if e["count"]}
-        assert (list(causes), causes[cause]["explains"], causes[cause]["gain"]) == ([cause], 1, 1)
+        error_types = {e["cause"]: e for e in found.analysis.to_json()["causes"] if e["count"]}
+        assert (
+            list(error_types),
+            error_types[error_type]["explains"],
+            error_types[error_type]["gain"],
+        ) == ([error_type], 1, 1)
         assert all(reason in mark.reason for mark in found.result.scene(24).marks)
     twice = evaluate(tmp_path, {FIRST: [right, right]}, only=[FIRST]).analysis.to_json()["causes"]
     assert [e["cause"] for e in twice if e["count"]] == ["duplicate"]
 
 
 def test_zero_shot_uses_the_training_annotations(world, run, tmp_path):
-    assert not run(world[1]).unofficial_metrics[0].figures
+    assert not run(world[1]).unofficial_metrics[0].metric_values
     seen, _ = generate(tmp_path / "other", seed=9, videos=2)
     (tmp_path / "other/test").rename(tmp_path / "kit/train")
     triplets = [
@@ -197,19 +201,19 @@ def test_zero_shot_uses_the_training_annotations(world, run, tmp_path):
         }
         for each in world
     )
-    figures = run(world[1], split="test").unofficial_metrics[0].figures
-    assert {e.key.removeprefix("zero_shot_"): e.value for e in figures} == pytest.approx(
+    metric_values = run(world[1], split="test").unofficial_metrics[0].metric_values
+    assert {e.key.removeprefix("zero_shot_"): e.value for e in metric_values} == pytest.approx(
         plain_scores(*unseen)[0]
     )
 
 
 def test_frames_come_from_vids_training_folders_in_an_archive(world, tmp_path):
-    put_picture(tmp_path / f"vid/Data/VID/train/ILSVRC2015_VID_train_0000/{FIRST}/000003.JPEG")
+    put_image(tmp_path / f"vid/Data/VID/train/ILSVRC2015_VID_train_0000/{FIRST}/000003.JPEG")
     frames = shutil.make_archive(tmp_path / "vid", "tar", tmp_path / "vid")
     kit = shutil.make_archive(tmp_path / "packed", "zip", tmp_path / "kit")
     dataset = evaluate(kit, world[1], data=frames).dataset
-    assert np.flatnonzero(dataset.pictures.present).tolist() == [27]
-    assert dataset.pictures.frame_rate(FIRST) == 25
+    assert np.flatnonzero(dataset.image_files.present).tolist() == [27]
+    assert dataset.image_files.frame_rate(FIRST) == 25
 
 
 def test_other_keys_and_braces_in_texts_change_nothing(world, run, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.model.copies import RepairOption
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.findings import codes, compared, lines_of
 
@@ -45,9 +45,9 @@ def test_shuffled_pandas_rows_are_not_guessed_at(kit, write, answers):
     assert "order of the images is unclear" in plan_repair(evaluation).obstacle.reason
 
 
-@pytest.mark.parametrize(("header", "guesses"), [(["id label"], 1), ([], 4), ([], 5)])
-def test_numbered_images_in_any_order(kit, write, header, guesses):
-    rows = [row[:guesses] for row in kit.rows("cls")]
+@pytest.mark.parametrize(("header", "ranked_labels"), [(["id label"], 1), ([], 4), ([], 5)])
+def test_numbered_images_in_any_order(kit, write, header, ranked_labels):
+    rows = [row[:ranked_labels] for row in kit.rows("cls")]
     numbered = evaluate(
         kit.root,
         write([*header, *reversed([[n, *row] for n, row in enumerate(rows, 1)])], "numbered.txt"),
@@ -118,7 +118,7 @@ def test_last_line_that_alone_is_short_was_cut_off(kit, write):
 
 
 def test_entry_that_skips_images_is_not_ranked(kit, write):
-    few = write([[objects[0][0]] for objects in kit.truth["clsloc"].values()][:5], "few.txt")
+    few = write([[objects[0][0]] for objects in kit.gt["clsloc"].values()][:5], "few.txt")
     comparison = compared([evaluate(kit.root, each) for each in (write(kit.rows("cls")), few)])
     assert (comparison.ranks, comparison.difference(0, 1).overall.is_real) == ([1, None], False)
 

@@ -76,8 +76,7 @@ def test_forms_that_the_server_refuses_and_fix_mends(kit, write, tmp_path, task,
 def test_table_keyed_by_name_in_any_order(kit, write):
     rows = kit.rows("cls")
     keyed = [
-        f"val/{name}.JPEG,{row[0]},0.75"
-        for name, row in zip(kit.truth["clsloc"], rows, strict=True)
+        f"val/{name}.JPEG,{row[0]},0.75" for name, row in zip(kit.gt["clsloc"], rows, strict=True)
     ]
     saved = evaluate(kit.root, write(["file,label,probability", *reversed(keyed)], "keyed.csv"))
     assert saved.metrics == evaluate(kit.root, write([row[:1] for row in rows])).metrics
@@ -86,7 +85,7 @@ def test_table_keyed_by_name_in_any_order(kit, write):
 
 @pytest.mark.parametrize("spell", [wnid, lambda label: f"thing_{chr(97 + label % 26) * 2}{label}"])
 def test_images_and_classes_by_name(kit, write, spell):
-    rows, names = kit.rows("det"), list(kit.truth["det"])
+    rows, names = kit.rows("det"), list(kit.gt["det"])
     saved = evaluate(
         kit.root, write([[names[row[0] - 1], spell(row[1]), *row[2:]] for row in rows], "named.txt")
     )
@@ -97,7 +96,7 @@ def test_images_and_classes_by_name(kit, write, spell):
 
 
 def test_unknown_and_repeated_names(kit, write):
-    keyed = [f"{name} {wnid(objects[0][0])}" for name, objects in kit.truth["clsloc"].items()]
+    keyed = [f"{name} {wnid(objects[0][0])}" for name, objects in kit.gt["clsloc"].items()]
     keyed[3], keyed[4], keyed[5] = (
         "other_00001 n00000001",
         keyed[0],
@@ -132,7 +131,7 @@ def test_coco_results(kit, write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("content", "error_type"),
     [
         (b"", "is empty"),
         (b"\n \n", "only blank lines"),
@@ -147,8 +146,8 @@ def test_coco_results(kit, write, tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_no_submission_is_named_with_its_cause(kit, write, content, cause):
-    with pytest.raises(InspectorError, match=f"odd.txt.*{cause}"):
+def test_what_is_no_submission_is_named_with_its_cause(kit, write, content, error_type):
+    with pytest.raises(InspectorError, match=f"odd.txt.*{error_type}"):
         evaluate(kit.root, write(content, "odd.txt"))
 
 
@@ -163,7 +162,7 @@ def test_header_says_which_columns_to_read(kit, write):
 
 def test_column_of_true_labels_is_not_taken_for_a_guess(kit, write):
     rows = kit.rows("cls")
-    pairs = zip(kit.truth["clsloc"].items(), rows, strict=True)
+    pairs = zip(kit.gt["clsloc"].items(), rows, strict=True)
     lines = [f"{objects[0][0]},{name},{row[0]}" for (name, objects), row in pairs]
     saved = evaluate(kit.root, write(["label,file,prediction", *lines], "both.csv"))
     assert saved.metrics == evaluate(kit.root, write([row[:1] for row in rows])).metrics

@@ -18,18 +18,18 @@ DIGITS = sorted(map(str, range(12)))
 def simulated(root, classes):
     """Folders of images that are named by numbers, and a model that is right on most."""
     random = np.random.default_rng(len(classes))
-    truth = np.repeat(range(len(classes)), 20)
-    numbers = random.permutation(len(truth))
-    paths = sorted(f"{classes[label]}/{n}.jpg" for label, n in zip(truth, numbers, strict=True))
+    gt = np.repeat(range(len(classes)), 20)
+    numbers = random.permutation(len(gt))
+    paths = sorted(f"{classes[label]}/{n}.jpg" for label, n in zip(gt, numbers, strict=True))
     for path in paths:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).touch()
     one_hot = np.eye(len(classes))
-    odds = np.exp(1.5 * random.normal(size=(len(truth), len(classes))) + 3 * one_hot[truth])
+    odds = np.exp(1.5 * random.normal(size=(len(gt), len(classes))) + 3 * one_hot[gt])
     probs = odds / odds.sum(axis=1, keepdims=True)
     ranking = np.argsort(-probs, axis=1)
     return SimpleNamespace(
-        root=root, paths=np.array(paths), classes=np.array(classes), truth=truth, probs=probs,
+        root=root, paths=np.array(paths), classes=np.array(classes), gt=gt, probs=probs,
         ranking=ranking, best=ranking[:, 0], one_hot=one_hot, random=random,
         names=np.array(classes)[ranking], sorted_probs=np.sort(probs, axis=1)[:, ::-1],
     )  # fmt: skip
@@ -54,7 +54,7 @@ def likely_rows(run):
         (path, run.classes[label], run.probs[at, label])
         for at, path in enumerate(run.paths)
         for place, label in enumerate(run.ranking[at, :3])
-        if not place or label != run.truth[at]
+        if not place or label != run.gt[at]
     ]
     return pd.DataFrame(rows, columns=["file", "label", "score"])
 
@@ -84,7 +84,7 @@ def pipeline(run, spelled):
 
 
 def beside_test_rows(run):
-    parts = (("test", run.truth), ("val", run.best))
+    parts = (("test", run.gt), ("val", run.best))
     return pd.concat(
         pd.DataFrame({"path": [f"{split}/{e}" for e in run.paths], "pred": run.classes[labels]})
         for split, labels in parts
@@ -93,20 +93,20 @@ def beside_test_rows(run):
 
 # The classes, how many labels an image gets, and what is saved.
 FORMS = {
-    "one-hot y_true": (SEVEN, 5, lambda r: {"y_true": r.one_hot[r.truth], "y_pred": r.probs}),
-    "one-hot y_test": (TWO, 5, lambda r: {"y_test": r.one_hot[r.truth], "y_pred": r.probs}),
+    "one-hot y_true": (SEVEN, 5, lambda r: {"y_true": r.one_hot[r.gt], "y_pred": r.probs}),
+    "one-hot y_test": (TWO, 5, lambda r: {"y_test": r.one_hot[r.gt], "y_pred": r.probs}),
     "one-hot cells": (
-        SEVEN, 5, lambda r: table(r, label=r.one_hot[r.truth].tolist(), pred=r.probs.tolist())
+        SEVEN, 5, lambda r: table(r, label=r.one_hot[r.gt].tolist(), pred=r.probs.tolist())
     ),
     "one-hot columns": (
         DIGITS, 5,
         lambda r: table(
-            r, **by_class(r, r.one_hot[r.truth].astype(int)), **by_class(r, r.probs, "{}_pred")
+            r, **by_class(r, r.one_hot[r.gt].astype(int)), **by_class(r, r.probs, "{}_pred")
         ),
     ),
     "one-hot columns of two": (
         ["0", "1"], 5,
-        lambda r: table(r, true_0=1 - r.truth, true_1=r.truth, **by_class(r, r.probs, "pred_{}")),
+        lambda r: table(r, true_0=1 - r.gt, true_1=r.gt, **by_class(r, r.probs, "pred_{}")),
     ),
     "melted of two": (TWO, 5, melted),
     "one-hot predictions": (
@@ -139,13 +139,13 @@ FORMS = {
     "percentages": (
         SEVEN, 5, lambda r: melted(r).assign(probability=[f"{e:.4%}" for e in r.probs.T.ravel()])
     ),
-    "rounded scores of two": (TWO, 1, lambda r: {"y_true": r.truth, "y_pred": r.probs.round()}),
+    "rounded scores of two": (TWO, 1, lambda r: {"y_true": r.gt, "y_pred": r.probs.round()}),
     "one-hot columns beside labels": (
-        THREE, 1, lambda r: table(r, **by_class(r, r.one_hot[r.truth].astype(int)), net=r.best)
+        THREE, 1, lambda r: table(r, **by_class(r, r.one_hot[r.gt].astype(int)), net=r.best)
     ),
     "runner-up of two": (["0", "1"], 2, lambda r: table(r, label=r.best, second_label=1 - r.best)),
     "class called incorrect": (
-        ["correct", "incorrect"], 5, lambda r: table(r, label=r.truth, prob_incorrect=r.probs[:, 1])
+        ["correct", "incorrect"], 5, lambda r: table(r, label=r.gt, prob_incorrect=r.probs[:, 1])
     ),
     "pred_mask": (["mask", "no_mask"], 1, lambda r: table(r, pred_mask=1 - r.best)),
     "id2label in a config": (
@@ -174,11 +174,11 @@ FORMS = {
     "id2label": (SEVEN, 5, lambda r: in_own_order(r, "id2label", lambda e: dict(enumerate(e)))),
     "is_cat": (TWO, 1, lambda r: table(r, is_cat=r.best == 0)),
     "is_0": (["0", "1"], 1, lambda r: table(r, is_0=r.best == 0)),
-    "signs": (TWO, 1, lambda r: table(r, y=2 * r.truth - 1, pred=2 * r.best - 1)),
+    "signs": (TWO, 1, lambda r: table(r, y=2 * r.gt - 1, pred=2 * r.best - 1)),
     "own numbers beside digit names": (
         DIGITS, 1, lambda r: table(r, pred=(5 * r.best + 3) % 12, pred_name=r.names[:, 0])
     ),
-    "is_cat as ground truth": (TWO, 5, lambda r: table(r, is_cat=r.truth == 0, prob=r.probs[:, 0])),
+    "is_cat as ground truth": (TWO, 5, lambda r: table(r, is_cat=r.gt == 0, prob=r.probs[:, 0])),
     "not_cat": (TWO, 1, lambda r: table(r, not_cat=(r.best != 0) * 1)),
     "label and confidence": (
         TWO, 1,
@@ -186,7 +186,7 @@ FORMS = {
     ),
     "p_0 of the first class": (TWO, 5, lambda r: table(r, p_0=r.probs[:, 0])),
     "p_0 beside a flag for it": (
-        ["0", "1"], 5, lambda r: table(r, label=1 - r.truth, p_0=r.probs[:, 0])
+        ["0", "1"], 5, lambda r: table(r, label=1 - r.gt, p_0=r.probs[:, 0])
     ),
     "the only output": (TWO, 5, lambda r: table(r, prob_0=r.probs[:, 1])),
     "bytes": (
@@ -208,7 +208,7 @@ def saved(content, folder):
 def test_each_form_gives_the_models_errors(tmp_path, form):
     classes, places, content = FORMS[form]
     run = simulated(tmp_path / "val", classes)
-    hits = run.ranking[:, :places] == run.truth[:, None]
+    hits = run.ranking[:, :places] == run.gt[:, None]
     expected = {"top1_error": 1 - hits[:, 0].mean(), "top5_error": 1 - hits.any(axis=1).mean()}
     evaluation = evaluate(run.root, saved(content(run), tmp_path))
     assert evaluation.metrics == pytest.approx(expected)
@@ -219,7 +219,7 @@ def test_pandas_index_is_not_taken_for_numbers_in_names(tmp_path):
     run = simulated(tmp_path / "val", ["0", "1"])
     pd.DataFrame(run.probs).to_csv(tmp_path / "run.csv")
     error = evaluate(run.root, tmp_path / "run.csv").metrics["top1_error"]
-    assert error == pytest.approx(np.mean(run.best != run.truth))
+    assert error == pytest.approx(np.mean(run.best != run.gt))
 
 
 def test_shuffled_rows_with_only_pandas_index_get_no_score(tmp_path):
@@ -234,7 +234,7 @@ def test_a_stray_line_does_not_spoil_a_long_table(tmp_path):
     file = saved(melted(run), tmp_path)
     file.write_text(file.read_text() + "Total,,60\n")
     evaluation = evaluate(run.root, file)
-    assert evaluation.metrics["top1_error"] == pytest.approx(np.mean(run.best != run.truth))
+    assert evaluation.metrics["top1_error"] == pytest.approx(np.mean(run.best != run.gt))
     assert not evaluation.ready
 
 
@@ -248,17 +248,17 @@ def test_two_runs_in_one_long_table_get_no_score(tmp_path):
 
 def test_one_hot_ground_truth_checks_the_order_of_the_rows(tmp_path):
     run = simulated(tmp_path / "val", SEVEN)
-    order = run.random.permutation(len(run.truth))
+    order = run.random.permutation(len(run.gt))
     with pytest.raises(InspectorError, match="not in the dataset's order"):
-        evaluate(run.root, {"y_true": run.one_hot[run.truth][order], "y_pred": run.probs[order]})
+        evaluate(run.root, {"y_true": run.one_hot[run.gt][order], "y_pred": run.probs[order]})
 
 
 def test_a_first_row_of_0_and_1_beside_a_date_is_no_header(tmp_path):
     run = simulated(tmp_path / "val", TWO)
     best = np.append(1, run.best[1:])
     rows = pd.DataFrame({"day": ["2026-04-30", *["2026-05-01"] * 39]})
-    file = saved(rows.assign(pred=best, label=run.truth), tmp_path)
-    assert evaluate(run.root, file).metrics["top1_error"] == np.mean(best != run.truth)
+    file = saved(rows.assign(pred=best, label=run.gt), tmp_path)
+    assert evaluate(run.root, file).metrics["top1_error"] == np.mean(best != run.gt)
 
 
 @pytest.mark.parametrize(
@@ -318,5 +318,5 @@ def test_two_columns_of_one_table_are_compared(tmp_path, ilsvrc):
     options = ["--columns", "label=old", "--columns", "label=new", "--json"]
     entries = ilsvrc("compare", run.root, file, file, *options)[1]["entries"]
     errors = [each["metrics"]["top1_error"] for each in entries]
-    assert errors == pytest.approx([np.mean(each != run.truth) for each in (worse, run.best)])
+    assert errors == pytest.approx([np.mean(each != run.gt) for each in (worse, run.best)])
     assert ilsvrc("compare", run.root, file, file, file, *options)[0] == 2

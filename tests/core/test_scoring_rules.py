@@ -10,8 +10,8 @@ from tests.support import kits, reference
 
 corner = st.sampled_from([0, 2, 5, 10])
 side = st.sampled_from([1, 4, 9, 19, 29, 39, 59])
-true_box = st.builds(lambda x, y, w, h: (x, y, x + w, y + h), corner, corner, side, side)
-any_box = st.one_of(true_box, true_box, st.tuples(*[st.integers(-5, 40)] * 4))
+gt_box = st.builds(lambda x, y, w, h: (x, y, x + w, y + h), corner, corner, side, side)
+any_box = st.one_of(gt_box, gt_box, st.tuples(*[st.integers(-5, 40)] * 4))
 label = st.integers(1, 3)
 confidence = st.sampled_from([-2.0, 0.25, 0.5, 0.5, 0.75, 3.0])
 
@@ -21,19 +21,19 @@ def class_scores(evaluation):
 
 
 @given(
-    truth=st.lists(st.lists(st.tuples(label, true_box), max_size=5), min_size=3, max_size=3),
+    gt=st.lists(st.lists(st.tuples(label, gt_box), max_size=5), min_size=3, max_size=3),
     rows=st.lists(
         st.tuples(st.integers(1, 3), label, confidence, any_box), min_size=1, max_size=30
     ),
     blacklist=st.sets(st.tuples(st.integers(1, 3), label), max_size=2),
 )
-def test_detection(tmp_path_factory, write, truth, rows, blacklist):
-    truth = [[(each, *box) for each, box in objects] for objects in truth]
+def test_detection(tmp_path_factory, write, gt, rows, blacklist):
+    gt = [[(each, *box) for each, box in objects] for objects in gt]
     rows = [(*row[:3], *row[3]) for row in rows]
-    named = {f"image_{index}": objects for index, objects in enumerate(truth)}
+    named = {f"image_{index}": objects for index, objects in enumerate(gt)}
     lines = [f"{index} {kits.wnid(each)}" for index, each in blacklist]
     root = kits.write_task(tmp_path_factory.mktemp("kit"), "det", named, 3, lines)
-    expected = reference.detection_scores(truth, rows, 3, blacklist)
+    expected = reference.detection_scores(gt, rows, 3, blacklist)
     assert class_scores(evaluate(root, write(rows))) == pytest.approx(expected, abs=1e-12)
 
 
@@ -42,10 +42,10 @@ def test_crowd_that_spans_several_batches(tmp_path, write):
     boxes = np.hstack(
         [random.integers(0, 30, (900, 2)), random.integers(60, 90, (900, 2))]
     ).tolist()
-    truth = [(1, *box) for box in boxes[:400]]
+    gt = [(1, *box) for box in boxes[:400]]
     rows = [(1, 1, round(random.random(), 2), *box) for box in boxes[400:]]
-    root = kits.write_task(tmp_path / "kit", "det", {"image_1": truth}, 1)
-    expected = reference.detection_scores([truth], rows, 1)
+    root = kits.write_task(tmp_path / "kit", "det", {"image_1": gt}, 1)
+    expected = reference.detection_scores([gt], rows, 1)
     assert class_scores(evaluate(root, write(rows))) == pytest.approx(expected, abs=1e-12)
 
 
@@ -67,22 +67,22 @@ tracks = st.dictionaries(
 @given(true=tracks, predicted=tracks)
 def test_tracking(tmp_path_factory, write, true, predicted):
     # The later snippet is listed first: ties go by name, not by place.
-    names = [f"clip_{1 - snippet}/{frame:06d}" for snippet in range(2) for frame in range(4)]
-    truth = [[] for _ in names]
-    for (snippet, track), (each, _, frames) in true.items():
+    names = [f"clip_{1 - video}/{frame:06d}" for video in range(2) for frame in range(4)]
+    gt = [[] for _ in names]
+    for (video, track), (each, _, frames) in true.items():
         for frame, box in frames.items():
-            truth[4 * snippet + frame].append((each, *box, track))
+            gt[4 * video + frame].append((each, *box, track))
     rows = [
-        (4 * snippet + frame + 1, each, track, score, *box)
-        for (snippet, track), (each, score, frames) in predicted.items()
+        (4 * video + frame + 1, each, track, score, *box)
+        for (video, track), (each, score, frames) in predicted.items()
         for frame, box in frames.items()
     ]
     root = kits.write_task(
-        tmp_path_factory.mktemp("kit"), "vid", dict(zip(names, truth, strict=True)), 2
+        tmp_path_factory.mktemp("kit"), "vid", dict(zip(names, gt, strict=True)), 2
     )
     evaluation = evaluate(root, write(rows))
     for needed in (25, 50, 75):
-        scores = reference.track_scores(truth, [name[:6] for name in names], rows, 2, needed / 100)
+        scores = reference.track_scores(gt, [name[:6] for name in names], rows, 2, needed / 100)
         expected = np.mean([score for score in scores if score is not None])
         assert evaluation.metrics[f"map_{needed}"] == pytest.approx(expected, abs=1e-12)
 
@@ -91,7 +91,7 @@ def test_tracking(tmp_path_factory, write, true, predicted):
     st.lists(
         st.tuples(
             label,
-            st.lists(true_box, min_size=1, max_size=3),
+            st.lists(gt_box, min_size=1, max_size=3),
             st.lists(st.tuples(label, any_box), min_size=1, max_size=7),
         ),
         min_size=3,
@@ -99,12 +99,14 @@ def test_tracking(tmp_path_factory, write, true, predicted):
     )
 )
 def test_classification_and_localization(tmp_path_factory, write, images):
-    truth = [[(each, *box) for box in boxes] for each, boxes, _ in images]
-    answers = [[(each, *box) for each, box in guesses] for _, _, guesses in images]
-    named = {f"image_{index}": objects for index, objects in enumerate(truth)}
+    gt = [[(each, *box) for box in boxes] for each, boxes, _ in images]
+    answers = [[(each, *box) for each, box in ranked_labels] for _, _, ranked_labels in images]
+    named = {f"image_{index}": objects for index, objects in enumerate(gt)}
     root = kits.write_task(tmp_path_factory.mktemp("kit"), "clsloc", named, 3, [2])
-    expected = reference.guess_errors(truth, answers, {2})
-    located = evaluate(root, write([sum(guesses, ()) for guesses in answers]), task="loc")
+    expected = reference.top_k_errors(gt, answers, {2})
+    located = evaluate(
+        root, write([sum(ranked_labels, ()) for ranked_labels in answers]), task="loc"
+    )
     assert located.metrics == pytest.approx(expected)
     labelled = evaluate(root, write([[guess[0] for guess in each] for each in answers]), task="cls")
     assert labelled.metrics == pytest.approx(
@@ -115,19 +117,19 @@ def test_classification_and_localization(tmp_path_factory, write, images):
 @pytest.mark.parametrize("seed", range(4))
 def test_parsing(tmp_path, seed):
     random = np.random.default_rng(seed)
-    truths, predictions = (
+    gt_objects, predictions = (
         [random.choice(np.uint8([0, 1, 2, 150]), (n, 7)) for n in (3, 5)] for _ in range(2)
     )
-    root = kits.write_parsing_kit(tmp_path / "kit", dict(zip("ab", truths, strict=True)))
+    root = kits.write_parsing_kit(tmp_path / "kit", dict(zip("ab", gt_objects, strict=True)))
     masks = kits.write_masks(tmp_path / "masks.zip", dict(zip("ab", predictions, strict=True)))
     assert evaluate(root, masks).metrics == pytest.approx(
-        reference.parsing_scores(truths, predictions)
+        reference.parsing_scores(gt_objects, predictions)
     )
 
 
 def test_list_indices_need_not_be_consecutive(tmp_path, write):
-    truth = {"image_a1": [(1, 0, 0, 50, 50)], "image_b1": [(1, 60, 60, 99, 99)]}
-    root = kits.write_task(tmp_path / "kit", "det", truth, 1)
+    gt = {"image_a1": [(1, 0, 0, 50, 50)], "image_b1": [(1, 60, 60, 99, 99)]}
+    root = kits.write_task(tmp_path / "kit", "det", gt, 1)
     kits.put(root / "ImageSets/DET/val.txt", ["image_a1 40", "image_b1 7"])
     # The tie goes to the lower index, which is false.
     rows = [(40, 1, 0.5, 0, 0, 50, 50), (7, 1, 0.5, 0, 0, 50, 50)]

@@ -13,8 +13,8 @@ from tests.support.tables import class_folders
 
 @pytest.mark.parametrize(("fixed", "broken"), [(4, 0), (5, 0), (6, 0), (9, 2), (30, 16), (3, 12)])
 def test_classifiers_are_compared_by_mcnemars_exact_test(tmp_path, fixed, broken):
-    dataset, paths, truth, _ = class_folders(tmp_path, 4, 1000)
-    old, new = truth.copy(), truth.copy()
+    dataset, paths, gt, _ = class_folders(tmp_path, 4, 1000)
+    old, new = gt.copy(), gt.copy()
     old[:fixed], new[500 : 500 + broken] = 1, 3
     runs = [evaluate(dataset, {"images": paths, "pred": each}) for each in (old, new)]
     comparison = compared(runs)
@@ -45,8 +45,8 @@ def test_equally_good_runs_are_seldom_called_different(tmp_path, simulate, sizes
 
 @pytest.mark.parametrize("factor", [1, 0.999])
 def test_four_more_boxes_in_many_images_are_too_few_to_tell(tmp_path, write, factor):
-    truth = {f"image_{n}": [(1, 0, 0, 50, 50)] for n in range(240)}
-    root = kits.write_task(tmp_path / "kit", "det", truth, 1)
+    gt = {f"image_{n}": [(1, 0, 0, 50, 50)] for n in range(240)}
+    root = kits.write_task(tmp_path / "kit", "det", gt, 1)
     old = [(n + 1, 1, 1 - n / 400, 0, 0, 50, 50) for n in range(200)]
     new = [(n + 1, 1, factor * (1 - n / 400), 0, 0, 50, 50) for n in range(204)]
     runs = [evaluate(root, write(rows, f"{len(rows)}.txt")) for rows in (old, new)]
@@ -56,9 +56,9 @@ def test_four_more_boxes_in_many_images_are_too_few_to_tell(tmp_path, write, fac
 
 
 def test_rare_classes_that_do_not_change_hide_no_clear_gain(tmp_path, write):
-    truth = {f"image_{n}": [(1 + max(n - 197, 0), 0, 0, 50, 50)] for n in range(200)}
-    root = kits.write_task(tmp_path / "kit", "det", truth, 3)
-    rows = [(n + 1, own[0][0], 1 - n / 400, 0, 0, 50, 50) for n, own in enumerate(truth.values())]
+    gt = {f"image_{n}": [(1 + max(n - 197, 0), 0, 0, 50, 50)] for n in range(200)}
+    root = kits.write_task(tmp_path / "kit", "det", gt, 3)
+    rows = [(n + 1, own[0][0], 1 - n / 400, 0, 0, 50, 50) for n, own in enumerate(gt.values())]
     runs = [evaluate(root, write(rows[start:], f"{start}.txt")) for start in (100, 0)]
     change = compared(runs).difference(0, 1).overall
     # A third of the standard error of a share of a half, among 198.
@@ -67,8 +67,8 @@ def test_rare_classes_that_do_not_change_hide_no_clear_gain(tmp_path, write):
 
 
 def test_only_the_videos_that_are_scored_count(tmp_path, write):
-    truth = {f"clip_{n // 40}/{n % 40:06d}": [(1, 0, 0, 50, 50, 0)] for n in range(800)}
-    root = kits.write_task(tmp_path / "kit", "vid", truth, 1)
+    gt = {f"clip_{n // 40}/{n % 40:06d}": [(1, 0, 0, 50, 50, 0)] for n in range(800)}
+    root = kits.write_task(tmp_path / "kit", "vid", gt, 1)
     rows = [(n + 1, 1, 1 - n / 99, 0, 0, 50, 50) for n in range(40)]
     runs = [evaluate(root, write(rows[:n], f"{n}.txt"), only=["clip_0"]) for n in (10, 40)]
     comparison = compared(runs)
@@ -82,7 +82,7 @@ def test_one_label_an_image_is_compared_with_five_by_top1(kit, write, ilsvrc):
     five, one = kit.rows("cls", 0.6), [row[:1] for row in kit.rows("cls", 0.7, 1)]
     files = write(five, "five.txt"), write(one, "one.txt")
     alone = [evaluate(kit.root, each) for each in files]
-    assert [each.main_figure[:5] for each in alone] == ["Top-5", "Top-1"]
+    assert [each.headline_metric[:5] for each in alone] == ["Top-5", "Top-1"]
     answer = ilsvrc("compare", kit.root, *files, "--json")[1]
     errors = [each.metrics["top1_error"] for each in alone]
     assert (answer["differences"][0]["metric"], answer["best"]) == ("top1_error", np.argmin(errors))

@@ -2,11 +2,11 @@
 
 import pytest
 
+from ilsvrc_core.analysis.facets import Category, Facet
+from ilsvrc_core.analysis.result import ImageScore
+from ilsvrc_core.analysis.table import Column, Table
+from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric
 from ilsvrc_core.demo import CASES
-from ilsvrc_core.model.facets import Category, Facet
-from ilsvrc_core.model.result import ImageScore
-from ilsvrc_core.model.sheet import Column, Sheet
-from ilsvrc_core.model.unofficial import Figure, UnofficialMetric
 
 SOUND_CASES = {case.name: case for case in CASES if case.name != "faulty"}
 REWORDED = "Reworded"
@@ -17,7 +17,7 @@ def reword_titles(monkeypatch):
     def reword():
         # A property outranks an instance's own value, so this reaches module constants too.
         title = property(lambda _: REWORDED, lambda _, given: None)
-        for kind in (Category, Facet, Column, Sheet, ImageScore, Figure, UnofficialMetric):
+        for kind in (Category, Facet, Column, Table, ImageScore, MetricValue, UnofficialMetric):
             monkeypatch.setattr(kind, "title", title, raising=False)
 
     return reword
@@ -25,25 +25,25 @@ def reword_titles(monkeypatch):
 
 @pytest.mark.parametrize("name", SOUND_CASES)
 def test_json_is_unchanged_when_titles_change(demo, ilsvrc, reword_titles, name):
-    devkit = demo / SOUND_CASES[name].devkit
-    first, second = (demo / each for each in SOUND_CASES[name].submissions)
+    dataset_root = demo / SOUND_CASES[name].dataset_root
+    first, second = (demo / each for each in SOUND_CASES[name].prediction_paths)
 
     def documents():
-        _, failures = ilsvrc("failures", devkit, first, "--json")
+        _, failures = ilsvrc("failures", dataset_root, first, "--json")
         # A slice's row has its title as a value, under a key that must stay.
         for rows in failures["slices"].values():
             for row in rows:
                 row.update({key: "" for key, value in row.items() if isinstance(value, str)})
         return (
             failures,
-            ilsvrc("score", devkit, first, "--extra", "--json"),
-            ilsvrc("compare", devkit, first, second, "--json"),
+            ilsvrc("score", dataset_root, first, "--extra", "--json"),
+            ilsvrc("compare", dataset_root, first, second, "--json"),
         )
 
     before = documents()
     reword_titles()
     assert documents() == before
-    assert f"{REWORDED},{REWORDED}" in ilsvrc("failures", devkit, first, "--format", "csv")[1]
+    assert f"{REWORDED},{REWORDED}" in ilsvrc("failures", dataset_root, first, "--format", "csv")[1]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,13 @@ def test_json_is_unchanged_when_titles_change(demo, ilsvrc, reword_titles, name)
 )
 def test_options_select_the_same_when_titles_change(demo, ilsvrc, reword_titles, name, options):
     case = SOUND_CASES[name]
-    command = "failures", demo / case.devkit, demo / case.submissions[0], *options.split(), "--json"
+    command = (
+        "failures",
+        demo / case.dataset_root,
+        demo / case.prediction_paths[0],
+        *options.split(),
+        "--json",
+    )
     before = ilsvrc(*command)[1]["selected"]
     reword_titles()
     assert ilsvrc(*command)[1]["selected"] == before > 0

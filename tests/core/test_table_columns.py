@@ -14,9 +14,9 @@ from tests.support.tables import class_folders
 @pytest.fixture
 def folders(tmp_path):
     """Sixty images of three classes, and labels of which every fifth is wrong."""
-    dataset, paths, truth, classes = class_folders(tmp_path / "val", 3, 60)
-    predicted = np.where(np.arange(60) % 5, truth, (truth + 1) % 3)
-    return dataset, paths, truth, predicted, classes
+    dataset, paths, gt, classes = class_folders(tmp_path / "val", 3, 60)
+    predicted = np.where(np.arange(60) % 5, gt, (gt + 1) % 3)
+    return dataset, paths, gt, predicted, classes
 
 
 def error_of(*arguments, **options):
@@ -38,21 +38,21 @@ def test_the_ground_truth_alone_is_warned_of_and_not_written_unasked(demo, tmp_p
 
 @pytest.mark.parametrize("beside", [{"loss": 0.4}, {"correct": 1}, {"prob": 0.6}])
 def test_a_ground_truth_that_is_one_correction_behind_is_warned_of(folders, beside):
-    dataset, paths, truth, _, _ = folders
-    table = pd.DataFrame({"file": paths, "label": np.where(np.arange(60), truth, 1), **beside})
+    dataset, paths, gt, _, _ = folders
+    table = pd.DataFrame({"file": paths, "label": np.where(np.arange(60), gt, 1), **beside})
     assert "59 of 60 rows" in finding(evaluate(dataset, table), "same-as-ground-truth").message
     assert evaluate(dataset, table[["file", "label"]].assign(prob=0.97)).verdict == "Ready"
 
 
 def test_a_perfect_model_that_says_so_has_no_warning(folders):
-    dataset, paths, truth, _, _ = folders
-    evaluation = evaluate(dataset, {"filename": paths, "label": truth, "pred": truth})
+    dataset, paths, gt, _, _ = folders
+    evaluation = evaluate(dataset, {"filename": paths, "label": gt, "pred": gt})
     assert (evaluation.verdict, evaluation.metrics["top1_error"]) == ("Ready", 0)
 
 
 def test_two_models_in_one_table_are_asked_about(folders, tmp_path, ilsvrc):
-    _, paths, truth, predicted, _ = folders
-    other = np.where(np.arange(60) % 4, truth, (truth + 2) % 3)
+    _, paths, gt, predicted, _ = folders
+    other = np.where(np.arange(60) % 4, gt, (gt + 2) % 3)
     file = tmp_path / "both.csv"
     pd.DataFrame({"file": paths, "pred_old": other, "pred_new": predicted}).to_csv(
         file, index=False
@@ -68,7 +68,7 @@ def test_two_models_in_one_table_are_asked_about(folders, tmp_path, ilsvrc):
 
 
 @pytest.mark.parametrize(
-    ("option", "cause"),
+    ("option", "error_type"),
     [
         ("guess=pred", "ROLE=NAME"),
         ("label=result", "no such column"),
@@ -78,29 +78,29 @@ def test_two_models_in_one_table_are_asked_about(folders, tmp_path, ilsvrc):
         ("image=1,image=2", "only one column"),
     ],
 )
-def test_a_wrong_option_is_named(folders, option, cause):
+def test_a_wrong_option_is_named(folders, option, error_type):
     dataset, paths, _, predicted, _ = folders
-    with pytest.raises(InspectorError, match=cause):
+    with pytest.raises(InspectorError, match=error_type):
         evaluate(dataset, {"file": paths, "pred": predicted}, columns=option)
 
 
 def test_the_ground_truth_column_shows_how_classes_are_numbered(folders):
-    dataset, paths, truth, predicted, _ = folders
+    dataset, paths, gt, predicted, _ = folders
     number = np.array([2, 0, 1])
-    labels = {"file": paths, "target": number[truth], "pred": number[predicted]}
-    scores = {"file": paths, "target": number[truth], "logits": np.eye(3)[number[predicted]] * 2.5}
-    from_one = {"file": paths, "target": truth + 1, "pred": predicted + 1}
+    labels = {"file": paths, "target": number[gt], "pred": number[predicted]}
+    scores = {"file": paths, "target": number[gt], "logits": np.eye(3)[number[predicted]] * 2.5}
+    from_one = {"file": paths, "target": gt + 1, "pred": predicted + 1}
     for table in (labels, scores, from_one):
         evaluation = evaluate(dataset, table)
         assert (evaluation.verdict, evaluation.metrics["top1_error"]) == ("Ready", 0.2)
 
 
 def test_the_ground_truth_column_checks_the_join(folders):
-    dataset, paths, truth, predicted, _ = folders
+    dataset, paths, gt, predicted, _ = folders
     order = np.random.default_rng(0).permutation(60)
     with pytest.raises(InspectorError, match="not in the dataset's order"):
-        evaluate(dataset, {"target": truth[order], "pred": predicted[order]})
-    stale = np.where(np.arange(60) == 7, 2, truth)
+        evaluate(dataset, {"target": gt[order], "pred": predicted[order]})
+    stale = np.where(np.arange(60) == 7, 2, gt)
     evaluation = evaluate(dataset, {"file": paths, "label": stale, "pred": predicted})
     assert finding(evaluation, "ground-truth-differs").lines.tolist() == [8]
     assert evaluation.metrics["top1_error"] == 0.2
@@ -130,8 +130,8 @@ def test_a_list_of_classes_names_the_columns(folders, tmp_path):
 
 
 def test_a_second_label_is_kept(folders, write):
-    dataset, paths, truth, predicted, _ = folders
-    second = np.where(predicted == truth, (truth + 1) % 3, truth)
+    dataset, paths, gt, predicted, _ = folders
+    second = np.where(predicted == gt, (gt + 1) % 3, gt)
     rows = map("{},{},{}".format, paths, predicted, second)
     metrics = evaluate(dataset, write(["image,label,label2", *rows], "a.csv")).metrics
     assert metrics == {"top1_error": 0.2, "top5_error": 0}
@@ -147,8 +147,8 @@ def test_bfloat16_is_read(folders, tmp_path):
 
 
 def test_logits_are_logits_in_every_row(folders, tmp_path, ilsvrc):
-    _, _, truth, _, _ = folders
-    logits = np.random.default_rng(0).normal(0.4, 0.3, (60, 3)) + np.eye(3)[truth] * 0.4
+    _, _, gt, _, _ = folders
+    logits = np.random.default_rng(0).normal(0.4, 0.3, (60, 3)) + np.eye(3)[gt] * 0.4
     assert ((logits >= 0) & (logits <= 1)).all(axis=1).sum() > 10
     errors = []
     for scores in (logits, softmax(logits, axis=1)):
@@ -160,14 +160,14 @@ def test_logits_are_logits_in_every_row(folders, tmp_path, ilsvrc):
 
 @pytest.mark.parametrize("name", ["prob", "logit", "percent", "p_ant", "pred"])
 def test_one_score_for_two_classes(tmp_path, name):
-    dataset, paths, truth, _ = class_folders(tmp_path, 2, 40)
-    second = np.where(np.arange(40) % 4, truth, 1 - truth) * 0.6 + 0.2
+    dataset, paths, gt, _ = class_folders(tmp_path, 2, 40)
+    second = np.where(np.arange(40) % 4, gt, 1 - gt) * 0.6 + 0.2
     # A tie goes to the first class.
     second[1] = 0.5
     forms = {"logit": np.log(second / (1 - second)), "percent": 100.25 * second - 0.125}
     values = forms.get(name, 1 - second if name == "p_ant" else second)
     values[1] += 0.01 * (name == "p_ant")
-    assert error_of(dataset, {"file": paths, "label": truth, name: values}) == 0.25
+    assert error_of(dataset, {"file": paths, "label": gt, name: values}) == 0.25
 
 
 def test_the_column_names_that_pandas_makes_up_are_no_row(folders, tmp_path):
@@ -182,7 +182,7 @@ def test_the_column_names_that_pandas_makes_up_are_no_row(folders, tmp_path):
 
 
 def test_a_table_of_boxes_finds_its_images_and_takes_roles(kit, write):
-    rows, names = kit.rows("det"), list(kit.truth["det"])
+    rows, names = kit.rows("det"), list(kit.gt["det"])
     lines = [",".join(map(str, [f"val/{names[row[0] - 1]}.JPEG", *row[1:]])) for row in rows]
     expected = evaluate(kit.root, write(rows)).metrics
     found = write(["Run 7, final", "source,class,score,x1,y1,x2,y2", *lines], "found.csv")

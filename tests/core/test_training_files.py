@@ -13,7 +13,7 @@ import pytest
 from ilsvrc_core import InspectorError, evaluate, open_devkit
 from tests.support import kits
 
-TRUTH = {"val_1": [(1, 10, 10, 60, 60)]}
+GT = {"val_1": [(1, 10, 10, 60, 60)]}
 
 
 @pytest.fixture
@@ -38,23 +38,23 @@ def pack(folder, form, empty_members=()):
 @pytest.mark.parametrize("form", ["zip", "tar"])
 @pytest.mark.parametrize("role", ["devkit", "data"])
 def test_training_members_take_no_memory(tmp_path, entry, form, role):
-    root = kits.write_task(tmp_path / "kit", "det", TRUTH, 1)
+    root = kits.write_task(tmp_path / "kit", "det", GT, 1)
     names = (f"Data/DET/train/ILSVRC2013_train/n{n // 999}/{n}.JPEG" for n in range(10_000))
     archive = pack(root, form, names)
     given = (archive, []) if role == "devkit" else (root, [archive])
     tracemalloc.start()
-    devkit = open_devkit(*given)
+    dataset_root = open_devkit(*given)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1_000_000
     # The second opening is from the cache.
-    for each in (devkit, open_devkit(*given)):
+    for each in (dataset_root, open_devkit(*given)):
         assert evaluate(each, entry).metrics["map"] == 1
 
 
 @pytest.mark.parametrize("name", ["train", "training", "ILSVRC2012_img_train"])
 def test_training_folders_are_not_listed(tmp_path, entry, monkeypatch, name):
-    root = kits.write_task(tmp_path / "kit", "det", TRUTH, 1)
+    root = kits.write_task(tmp_path / "kit", "det", GT, 1)
     for folder in (root, root / "Data/DET", tmp_path / "data"):
         kits.put(folder / name / "n1/n1_1.JPEG", [])
     listed, scandir = [], os.scandir
@@ -66,7 +66,7 @@ def test_training_folders_are_not_listed(tmp_path, entry, monkeypatch, name):
 
 @pytest.mark.parametrize("form", ["zip", "tar"])
 def test_kit_packed_in_a_folder_named_for_training_is_whole(tmp_path, entry, form):
-    kits.write_task(tmp_path / "packed/my_training/ILSVRC", "det", TRUTH, 1)
+    kits.write_task(tmp_path / "packed/my_training/ILSVRC", "det", GT, 1)
     assert evaluate(pack(tmp_path / "packed", form), entry).metrics["map"] == 1
 
 
@@ -78,7 +78,7 @@ def test_submission_keeps_masks_in_a_folder_named_for_training(tmp_path):
 
 
 def test_tar_may_store_a_file_as_a_link_to_a_training_file(tmp_path, entry):
-    folder = kits.write_task(tmp_path / "kit", "det", TRUTH, 1) / "Annotations/DET"
+    folder = kits.write_task(tmp_path / "kit", "det", GT, 1) / "Annotations/DET"
     (folder / "train").mkdir()
     (folder / "train/twin.xml").hardlink_to(folder / "val/val_1.xml")
     assert evaluate(pack(tmp_path / "kit", "tar"), entry).metrics["map"] == 1
@@ -91,11 +91,11 @@ def test_cancelled_listing_is_not_called_damage(tmp_path, form):
             raise RuntimeError("cancelled")
 
     with pytest.raises(RuntimeError, match="cancelled"):
-        open_devkit(pack(kits.write_task(tmp_path / "kit", "det", TRUTH, 1), form), progress=cancel)
+        open_devkit(pack(kits.write_task(tmp_path / "kit", "det", GT, 1), form), progress=cancel)
 
 
 def test_zip_in_the_form_for_large_archives(tmp_path, entry, monkeypatch):
-    kits.write_task(tmp_path / "kit", "det", TRUTH, 1)
+    kits.write_task(tmp_path / "kit", "det", GT, 1)
     with monkeypatch.context() as patch:
         patch.setattr(zipfile, "ZIP64_LIMIT", 10)
         archive = pack(tmp_path / "kit", "zip", ["Data/DET/train/1.JPEG"])
@@ -112,7 +112,7 @@ def test_zip_in_the_form_for_large_archives(tmp_path, entry, monkeypatch):
     ],
 )
 def test_damaged_zip_is_named(tmp_path, damage):
-    pack(kits.write_task(tmp_path / "kit", "det", TRUTH, 1), "zip")
+    pack(kits.write_task(tmp_path / "kit", "det", GT, 1), "zip")
     path = tmp_path / "kit.zip"
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InspectorError, match=r"kit\.zip is damaged or cut off"):

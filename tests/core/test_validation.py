@@ -105,7 +105,7 @@ def test_one_label_with_several_boxes_is_fair(kit, write):
 
 def test_short_file_is_scored_on_what_it_covers(kit, write):
     evaluation = evaluate(
-        kit.root, write([[objects[0][0]] for objects in kit.truth["clsloc"].values()][:100])
+        kit.root, write([[objects[0][0]] for objects in kit.gt["clsloc"].values()][:100])
     )
     assert codes(evaluation) == {"missing-lines"}
     assert finding(evaluation, "missing-lines").count == 500

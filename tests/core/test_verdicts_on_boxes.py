@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.model.copies import RepairOption
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.findings import codes, finding
 
@@ -14,7 +14,7 @@ SPLITS = pytest.mark.parametrize("split", ["val", "test"])
 
 
 @pytest.fixture(scope="module")
-def devkit(box_kit):
+def dataset_root(box_kit):
     return box_kit.open()
 
 
@@ -33,8 +33,8 @@ def is_refused(evaluation):
 
 
 @SPLITS
-def test_sound_file_is_ready_and_says_what_was_tested(box_kit, devkit, write, split):
-    answer = evaluate(devkit, write(box_kit.rows(split))).to_json()
+def test_sound_file_is_ready_and_says_what_was_tested(box_kit, dataset_root, write, split):
+    answer = evaluate(dataset_root, write(box_kit.rows(split))).to_json()
     assert (answer["split"], answer["findings"]) == (split, [])
     is_fit_verified = any("confident boxes fit" in fact for fact in answer["verified"])
     assert (is_fit_verified, bool(answer["unverified"])) == (split == "val", split == "test")
@@ -54,31 +54,31 @@ def test_sound_file_is_ready_and_says_what_was_tested(box_kit, devkit, write, sp
     ],
 )
 def test_any_order_of_the_columns_is_restored(
-    box_kit, devkit, write, copy_of, split, order, expected
+    box_kit, dataset_root, write, copy_of, split, order, expected
 ):
     rows = box_kit.rows(split)
-    evaluation = evaluate(devkit, write(rows[:, order]))
+    evaluation = evaluate(dataset_root, write(rows[:, order]))
     assert (evaluation.split, {each.code for each in evaluation.conventions}) == (split, expected)
     assert evaluation.assurance[0] == []
     assert np.array_equal(np.loadtxt(copy_of(evaluation).path), rows)
 
 
 @SPLITS
-def test_percent_last_is_not_taken_for_a_height(box_kit, devkit, write, copy_of, split):
+def test_percent_last_is_not_taken_for_a_height(box_kit, dataset_root, write, copy_of, split):
     rows = box_kit.rows(split) * [1, 1, 100, 1, 1, 1, 1]
-    evaluation = evaluate(devkit, write(rows[:, [0, 1, 3, 4, 5, 6, 2]]))
+    evaluation = evaluate(dataset_root, write(rows[:, [0, 1, 3, 4, 5, 6, 2]]))
     assert codes(evaluation) == {"confidence-column"}
     assert np.loadtxt(copy_of(evaluation).path) == pytest.approx(rows)
 
 
 @SPLITS
-def test_coco_bbox_that_holds_corners(box_kit, devkit, write, copy_of, split):
+def test_coco_bbox_that_holds_corners(box_kit, dataset_root, write, copy_of, split):
     rows = box_kit.rows(split)
     records = [
         {"image_id": int(image), "category_id": int(label), "score": score, "bbox": corners}
         for image, label, score, *corners in rows.tolist()
     ]
-    evaluation = evaluate(devkit, write(json.dumps(records), "results.json"))
+    evaluation = evaluate(dataset_root, write(json.dumps(records), "results.json"))
     assert codes(evaluation) == {"coco-json", "corners-as-sizes"}
     assert np.loadtxt(copy_of(evaluation).path) == pytest.approx(rows)
 
@@ -113,20 +113,22 @@ def test_any_resizing_is_named_and_undone(box_kit, sized, write, copy_of, split,
 
 
 @pytest.mark.parametrize("name", RESIZINGS)
-def test_only_one_factor_is_undone_without_sizes(box_kit, devkit, write, copy_of, name):
-    evaluation = evaluate(devkit, write(resized(box_kit, "val", name)))
+def test_only_one_factor_is_undone_without_sizes(box_kit, dataset_root, write, copy_of, name):
+    evaluation = evaluate(dataset_root, write(resized(box_kit, "val", name)))
     if name.startswith("scaled"):
         assert np.loadtxt(copy_of(evaluation).path) == pytest.approx(box_kit.rows("val"))
     else:
         assert is_refused(evaluation)
 
 
-def test_one_factor_without_truth_or_sizes_waits_for_the_user(box_kit, devkit, write, copy_of):
+def test_one_factor_without_truth_or_sizes_waits_for_the_user(
+    box_kit, dataset_root, write, copy_of
+):
     path = write(resized(box_kit, "test", "scaled-coordinates=0.5"))
-    evaluation = evaluate(devkit, path)
+    evaluation = evaluate(dataset_root, path)
     (candidate,) = finding(evaluation, "boxes-unclear").candidates
     assert (candidate.assume, is_refused(evaluation)) == (("scaled-coordinates=0.5",), True)
-    copy = copy_of(evaluate(devkit, path, assume="scaled-coordinates"))
+    copy = copy_of(evaluate(dataset_root, path, assume="scaled-coordinates"))
     assert np.loadtxt(copy.path) == pytest.approx(box_kit.rows("test"))
 
 
@@ -167,37 +169,37 @@ def test_system_that_no_convention_covers_is_an_error(box_kit, sized, write, cha
     assert is_refused(evaluation)
 
 
-def test_slight_system_is_a_warning_and_not_verified(box_kit, devkit, write):
+def test_slight_system_is_a_warning_and_not_verified(box_kit, dataset_root, write):
     rows = box_kit.rows("val")
-    evaluation = evaluate(devkit, write(with_boxes(rows, rows[:, 3:] + [0, 0, 12, 12])))
+    evaluation = evaluate(dataset_root, write(with_boxes(rows, rows[:, 3:] + [0, 0, 12, 12])))
     assert (evaluation.ready, codes(evaluation, "warning")) == (True, {"box-bias"})
     assert not any("box conventions" in fact for fact in evaluation.assurance[0])
 
 
 @SPLITS
-def test_shards_that_are_written_differently_are_not_converted(box_kit, devkit, write, split):
+def test_shards_that_are_written_differently_are_not_converted(box_kit, dataset_root, write, split):
     rows = box_kit.rows(split)
     rows[len(rows) // 4 :, 5:] -= rows[len(rows) // 4 :, 3:5]
-    assert is_refused(evaluate(devkit, write(rows)))
+    assert is_refused(evaluate(dataset_root, write(rows)))
 
 
 @SPLITS
-def test_empty_boxes_are_an_error(box_kit, devkit, write, split):
-    evaluation = evaluate(devkit, write(box_kit.rows(split) * [1, 1, 1, 0, 0, 0, 0]))
+def test_empty_boxes_are_an_error(box_kit, dataset_root, write, split):
+    evaluation = evaluate(dataset_root, write(box_kit.rows(split) * [1, 1, 1, 0, 0, 0, 0]))
     assert (codes(evaluation), is_refused(evaluation)) == ({"ruined-boxes"}, True)
 
 
-def test_reversed_confidence_is_a_warning(box_kit, devkit, write):
+def test_reversed_confidence_is_a_warning(box_kit, dataset_root, write):
     right = box_kit.rows("val") * [1, 1, 0.5, 1, 1, 1, 1]
     wrong = np.column_stack([right[:, :2], right[:, 2] + 0.5, right[::-1, 3:]])
-    evaluation = evaluate(devkit, write(np.vstack([right, wrong])))
+    evaluation = evaluate(dataset_root, write(np.vstack([right, wrong])))
     assert (evaluation.ready, "confidence-reversed" in codes(evaluation, "warning")) == (True, True)
 
 
-def test_row_of_units_is_one_bad_line(box_kit, devkit, write):
+def test_row_of_units_is_one_bad_line(box_kit, dataset_root, write):
     lines = [",".join(f"{value:g}" for value in row) for row in box_kit.rows("val")]
     for header in ("image,class,score,xmin,ymin,xmax,ymax", "a,b,c,d,e,f,g"):
-        evaluation = evaluate(devkit, write([header, ",,-,-,-,-,-", *lines], "units.csv"))
+        evaluation = evaluate(dataset_root, write([header, ",,-,-,-,-,-", *lines], "units.csv"))
         bad = [
             each.lines.tolist()
             for each in evaluation.findings
@@ -206,8 +208,8 @@ def test_row_of_units_is_one_bad_line(box_kit, devkit, write):
         assert (evaluation.split, bad) == ("val", [[2]])
 
 
-def test_truth_refutes_a_wrong_assumption(box_kit, devkit, write):
-    evaluation = evaluate(devkit, write(box_kit.rows("val")), assume=["width-height"])
+def test_truth_refutes_a_wrong_assumption(box_kit, dataset_root, write):
+    evaluation = evaluate(dataset_root, write(box_kit.rows("val")), assume=["width-height"])
     assert (codes(evaluation), is_refused(evaluation)) == ({"assumption-refuted"}, True)
 
 
@@ -221,17 +223,17 @@ def test_truth_refutes_a_wrong_assumption(box_kit, devkit, write):
         (["width-height", "centre-size"], "cannot both be assumed"),
     ],
 )
-def test_assumption_that_makes_no_sense_is_explained(box_kit, devkit, write, assume, words):
+def test_assumption_that_makes_no_sense_is_explained(box_kit, dataset_root, write, assume, words):
     with pytest.raises(InspectorError, match=words):
-        evaluate(devkit, write(box_kit.rows("test")), assume=assume)
+        evaluate(dataset_root, write(box_kit.rows("test")), assume=assume)
 
 
-def test_like_carries_over_a_fitted_scale(box_kit, devkit, write, copy_of):
+def test_like_carries_over_a_fitted_scale(box_kit, dataset_root, write, copy_of):
     val, test = (write(resized(box_kit, s, "scaled-coordinates=0.5"), s) for s in ("val", "test"))
-    copy = copy_of(evaluate(devkit, test, like=val))
+    copy = copy_of(evaluate(dataset_root, test, like=val))
     assert np.loadtxt(copy.path) == pytest.approx(box_kit.rows("test"))
-    sound = evaluate(devkit, write(box_kit.rows("test")), like=val)
-    assert (sound.conventions, codes(sound, "warning")) == ((), {"like-conflict"})
+    valid = evaluate(dataset_root, write(box_kit.rows("test")), like=val)
+    assert (valid.conventions, codes(valid, "warning")) == ((), {"like-conflict"})
 
 
 def test_like_with_another_resizing_is_a_conflict(box_kit, sized, write):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.model.copies import RepairOption
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support import kits
 from tests.support.findings import codes, finding
@@ -39,9 +39,9 @@ def test_order_of_lines_is_restored(kit, write, copy_of, name, order):
 
 def test_names_in_text_order(write, copy_of, tmp_path):
     put(tmp_path / "tiny/wnids.txt", map(wnid, range(1, 41)))
-    truth = {f"val_{n}.JPEG": wnid(n * 7 % 40 + 1) for n in range(200)}
-    put(tmp_path / "tiny/val/val_annotations.txt", map("\t".join, truth.items()))
-    evaluation = evaluate(tmp_path / "tiny", write([truth[name] for name in sorted(truth)]))
+    gt = {f"val_{n}.JPEG": wnid(n * 7 % 40 + 1) for n in range(200)}
+    put(tmp_path / "tiny/val/val_annotations.txt", map("\t".join, gt.items()))
+    evaluation = evaluate(tmp_path / "tiny", write([gt[name] for name in sorted(gt)]))
     assert copy_of(evaluation).metrics["top1_error"] == 0
 
 
@@ -113,7 +113,7 @@ def kaggle(kit, tmp_path):
     put(tmp_path / "kaggle/LOC_synset_mapping.txt", (f"{wnid(n)} thing {n}" for n in BY_WNID))
     solution = (
         f"{name},{wnid(own[0][0])} {' '.join(map(str, own[0][1:]))}"
-        for name, own in kit.truth["clsloc"].items()
+        for name, own in kit.gt["clsloc"].items()
     )
     put(tmp_path / "kaggle/LOC_val_solution.csv", ["ImageId,PredictionString", *solution])
     return tmp_path / "kaggle"
@@ -121,7 +121,7 @@ def kaggle(kit, tmp_path):
 
 def kaggle_lines(kit, spell=lambda label: BY_WNID.index(label) + 1):
     lines = ["ImageId,PredictionString"]
-    for name, row in zip(kit.truth["clsloc"], kit.rows("loc"), strict=True):
+    for name, row in zip(kit.gt["clsloc"], kit.rows("loc"), strict=True):
         fields = (f"{value:g}" if at % 5 else str(spell(value)) for at, value in enumerate(row))
         lines.append(f"{name},{' '.join(fields)}")
     return lines
@@ -243,7 +243,7 @@ def test_results_of_gpus_that_were_padded_and_cut(kit, write, copy_of):
 
 
 def test_next_class_as_the_usual_wrong_answer_is_no_other_order(kit, write):
-    labels = [objects[0][0] for objects in kit.truth["clsloc"].values()]
+    labels = [objects[0][0] for objects in kit.gt["clsloc"].values()]
     evaluation = evaluate(kit.root, write([[label % 400 + 1, label] for label in labels]))
     assert "class-order-unknown" not in codes(evaluation)
     assert (evaluation.ready, evaluation.metrics["top5_error"]) == (True, 0)

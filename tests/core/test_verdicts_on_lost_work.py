@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.model.copies import RepairOption
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support import kits
 from tests.support.findings import codes, finding
 
 
 @pytest.fixture(scope="module")
-def devkit(box_kit):
+def dataset_root(box_kit):
     return box_kit.open()
 
 
@@ -27,10 +27,10 @@ def devkit(box_kit):
     ],
 )
 def test_gap_is_an_error_on_test_and_a_warning_on_val(
-    box_kit, devkit, write, split, is_lost, words
+    box_kit, dataset_root, write, split, is_lost, words
 ):
     rows = box_kit.rows(split)
-    evaluation = evaluate(devkit, write(rows[~is_lost(rows[:, 0])]))
+    evaluation = evaluate(dataset_root, write(rows[~is_lost(rows[:, 0])]))
     (gap,) = evaluation.findings
     assert (evaluation.split, evaluation.ready) == (split, split == "val")
     assert words in gap.message
@@ -38,15 +38,15 @@ def test_gap_is_an_error_on_test_and_a_warning_on_val(
 
 
 @pytest.mark.parametrize("kept", [0.03, 0.3, 0.9])
-def test_sparse_test_file_is_no_lost_shard(box_kit, devkit, write, kept):
+def test_sparse_test_file_is_no_lost_shard(box_kit, dataset_root, write, kept):
     rows = box_kit.rows("test")
-    assert evaluate(devkit, write(rows[rows[:, 2] < kept])).ready
+    assert evaluate(dataset_root, write(rows[rows[:, 2] < kept])).ready
 
 
 @pytest.mark.parametrize("last", [300, 560, 640])
-def test_test_run_that_died_is_not_read_as_val(box_kit, devkit, write, last):
+def test_test_run_that_died_is_not_read_as_val(box_kit, dataset_root, write, last):
     rows = box_kit.rows("test")
-    evaluation = evaluate(devkit, write(rows[rows[:, 0] <= last]))
+    evaluation = evaluate(dataset_root, write(rows[rows[:, 0] <= last]))
     assert (evaluation.split, codes(evaluation)) == ("test", {"lost-shard"})
     assert (
         f"indices {last + 1} to 1,200"
@@ -54,11 +54,11 @@ def test_test_run_that_died_is_not_read_as_val(box_kit, devkit, write, last):
     )
 
 
-def test_unfinished_run_that_could_be_either_split_is_asked_about(box_kit, devkit, write):
+def test_unfinished_run_that_could_be_either_split_is_asked_about(box_kit, dataset_root, write):
     rows = box_kit.rows("test")
     rows[:, 1] = np.random.default_rng(0).integers(1, 61, len(rows))
     with pytest.raises(InspectorError, match="--split val or --split test"):
-        evaluate(devkit, write(rows[rows[:, 0] <= 300]))
+        evaluate(dataset_root, write(rows[rows[:, 0] <= 300]))
 
 
 def video_rows(frames, classes=8):
@@ -81,7 +81,7 @@ def test_video_test_file(kit, write):
 
 
 def test_copy_that_is_mostly_filled_in_is_not_ready(kit, write, copy_of):
-    named = [[name, *row] for name, row in zip(kit.truth["clsloc"], kit.rows("cls"), strict=True)]
+    named = [[name, *row] for name, row in zip(kit.gt["clsloc"], kit.rows("cls"), strict=True)]
     for count, expected in ((30, {"placeholders"}), (500, set())):
         copy = copy_of(evaluate(kit.root, write(named[:count])), None, [RepairOption.FILL_MISSING])
         assert codes(copy) == expected
@@ -89,7 +89,7 @@ def test_copy_that_is_mostly_filled_in_is_not_ready(kit, write, copy_of):
 
 
 def test_preview_scores_the_answers_and_reports_no_filling_unasked(kit, write):
-    named = [[name, *row] for name, row in zip(kit.truth["clsloc"], kit.rows("cls"), strict=True)]
+    named = [[name, *row] for name, row in zip(kit.gt["clsloc"], kit.rows("cls"), strict=True)]
     evaluation = evaluate(kit.root, write(named[::4]))
     unasked, asked = (
         plan_repair(evaluation, options=each) for each in ([], [RepairOption.FILL_MISSING])
@@ -121,7 +121,7 @@ def test_one_class_file_is_told_from_video_by_the_truth(kit, write):
 
 
 def test_indices_that_count_snippets(kit, write):
-    names = list(kit.truth["vid"])
+    names = list(kit.gt["vid"])
     firsts = [row for row in kit.rows("vid", 1) if names[row[0] - 1].endswith("/000000")]
     evaluation = evaluate(
         kit.root, write([[int(names[row[0] - 1][-9:-7]) + 1, *row[1:]] for row in firsts])
@@ -133,14 +133,14 @@ def test_indices_that_count_snippets(kit, write):
 def test_frames_per_snippet_need_a_list_of_snippets(write, copy_of, tmp_path):
     random = np.random.default_rng(0)
     objects = [(s % 8 + 1, *(random.integers(0, 200, 2).tolist()), 400, 300) for s in range(40)]
-    truth = {f"clip_{s:02d}/{f:06d}": [objects[s]] for s in range(40) for f in range(10)}
+    gt = {f"clip_{s:02d}/{f:06d}": [objects[s]] for s in range(40) for f in range(10)}
     kits.put(
         tmp_path / "kit/devkit/data/map_vid.txt", (f"{kits.wnid(n)} {n} thing" for n in range(1, 9))
     )
-    kits.write_box_cache(tmp_path / "kit", "vid", truth)
+    kits.write_box_cache(tmp_path / "kit", "vid", gt)
     # One snippet has no rows, so the order alone does not tell which is which.
     kept = [
-        (at, name, *own[0]) for at, (name, own) in enumerate(truth.items(), 1) if "_07" not in name
+        (at, name, *own[0]) for at, (name, own) in enumerate(gt.items(), 1) if "_07" not in name
     ]
     path = write([[int(name[-6:]), label, at / 1000, *box] for at, name, label, *box in kept])
     unlisted = evaluate(tmp_path / "kit", path)
@@ -166,10 +166,13 @@ def test_new_track_id_on_every_row(kit, write):
 
 
 @pytest.mark.parametrize("factor", [0, 1 / 500])
-def test_shard_of_empty_or_unit_boxes_on_test(box_kit, devkit, write, factor):
+def test_shard_of_empty_or_unit_boxes_on_test(box_kit, dataset_root, write, factor):
     rows = box_kit.rows("test")
     rows[-len(rows) // 3 :, 3:] *= factor
-    assert "not all written alike" in finding(evaluate(devkit, write(rows)), "boxes-misfit").message
+    assert (
+        "not all written alike"
+        in finding(evaluate(dataset_root, write(rows)), "boxes-misfit").message
+    )
 
 
 def test_a_short_list_that_is_half_done_is_not_called_complete(demo, tmp_path):

@@ -9,7 +9,7 @@ from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.findings import codes, finding
 from tests.support.kits import write_masks, write_parsing_kit
 
-TRUTH = {
+GT = {
     f"scene_{n}": np.random.default_rng(n)
     .integers(1, 20, (4, 4 + n % 3), np.uint8)
     .repeat(8, 0)
@@ -20,9 +20,9 @@ TRUTH = {
 
 @pytest.fixture
 def scenes(tmp_path):
-    root = write_parsing_kit(tmp_path / "kit", TRUTH)
+    root = write_parsing_kit(tmp_path / "kit", GT)
     (root / "images/testing").mkdir(parents=True)
-    for name, mask in TRUTH.items():
+    for name, mask in GT.items():
         Image.new("L", mask.shape[::-1]).save(root / f"images/testing/other_{name}.jpg")
     return root
 
@@ -30,7 +30,7 @@ def scenes(tmp_path):
 @pytest.fixture
 def judge(scenes, tmp_path):
     def judge(change, prefix="", **options):
-        masks = {prefix + name: np.ascontiguousarray(change(mask)) for name, mask in TRUTH.items()}
+        masks = {prefix + name: np.ascontiguousarray(change(mask)) for name, mask in GT.items()}
         return evaluate(scenes, write_masks(tmp_path / f"{prefix}masks.zip", masks), **options)
 
     return judge
@@ -63,7 +63,7 @@ def test_transposed_test_masks_wait_for_the_user(judge, copy_of):
     assert plan_repair(evaluation).obstacle
     copy = copy_of(judge(np.transpose, "other_", assume="masks-transposed"))
     assert copy.findings == []
-    assert np.array_equal(copy.reading.written.pixels(1), TRUTH["scene_1"])
+    assert np.array_equal(copy.reading.written.pixels(1), GT["scene_1"])
 
 
 @pytest.mark.parametrize("prefix", ["", "other_"])
@@ -75,7 +75,7 @@ def test_constant_masks_are_an_error(judge, prefix, value):
 
 @pytest.mark.parametrize("suffix", ["_seg", ""])
 def test_colour_truth_is_not_blamed_on_the_submission(tmp_path, suffix):
-    mask = TRUTH["scene_0"]
+    mask = GT["scene_0"]
     root = write_parsing_kit(tmp_path / "kit", {f"ADE_val_00000001{suffix}": np.dstack([mask] * 3)})
     with pytest.raises(InspectorError, match="full ADE20K's colour masks"):
         evaluate(root, write_masks(tmp_path / "masks", {"ADE_val_00000001": mask}))
@@ -83,15 +83,15 @@ def test_colour_truth_is_not_blamed_on_the_submission(tmp_path, suffix):
 
 def test_sample_masks_of_the_devkit_are_its_truth(tmp_path):
     root = write_parsing_kit(tmp_path / "kit", {})
-    samples = write_masks(root / "sampleData/annotations", TRUTH)
+    samples = write_masks(root / "sampleData/annotations", GT)
     for data in ([], [samples]):
-        evaluation = evaluate(root, write_masks(tmp_path / "masks", TRUTH), data=data)
+        evaluation = evaluate(root, write_masks(tmp_path / "masks", GT), data=data)
         assert evaluation.metrics["pixel_accuracy"] == 1
 
 
 def test_blank_masks_among_sound_ones_are_lost_work(scenes, tmp_path):
     for prefix, expected in (("", "some-constant-masks"), ("other_", "constant-masks")):
-        masks = {prefix + name: mask * (name < "scene_5") for name, mask in TRUTH.items()}
+        masks = {prefix + name: mask * (name < "scene_5") for name, mask in GT.items()}
         evaluation = evaluate(scenes, write_masks(tmp_path / f"{prefix}masks", masks))
         assert [(each.code, each.count) for each in evaluation.findings] == [(expected, 4)]
 

@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from ilsvrc_core import InspectorError, evaluate, open_devkit
+from ilsvrc_core.analysis.score_tables import score_tables
+from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES
-from ilsvrc_core.model.copies import RepairOption
-from ilsvrc_core.model.score_sheets import score_sheets
-from ilsvrc_core.model.unofficial import unofficial_sheet
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.repair import plan_repair
 from ilsvrc_core.workflows.review import read_notes
 from tests.support import coco, kits, relations
 
-TRUTH = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
+GT = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
 FRAMES = {f"clip_{n // 4}/{n % 4:06d}": [(1, n, 5, 60, 90, 0)] for n in range(12)}
 KIT_FILES = (
     "ImageSets/DET/val.txt",
@@ -33,25 +33,25 @@ KIT_FILES = (
 class Readers:
     def __init__(self, folder):
         self.folder, self.root = folder, folder / "kit"
-        for word, truth, classes in (("clsloc", TRUTH, 5), ("det", TRUTH, 5), ("vid", FRAMES, 2)):
-            tests = [name.replace("_", "_test_") + end for name in truth for end in "01"]
-            kits.write_task(self.root, word, truth, classes, test_names=tests)
-        self.devkit = open_devkit(self.root)
+        for word, gt, classes in (("clsloc", GT, 5), ("det", GT, 5), ("vid", FRAMES, 2)):
+            tests = [name.replace("_", "_test_") + end for name in gt for end in "01"]
+            kits.write_task(self.root, word, gt, classes, test_names=tests)
+        self.dataset_root = open_devkit(self.root)
         self.scenes = open_devkit(
             kits.write_parsing_kit(folder / "scenes", {"a": np.ones((4, 4), np.uint8)})
         )
         self.rows = kits.put(folder / "rows.txt", ["1 4 0.5 1 5 60 90"])
-        truth, results = coco.generate(image_count=2, per_image=2)
+        gt, results = coco.generate(image_count=2, per_image=2)
         _, related = relations.generate(folder / "vidvrd", videos=2, frames=6)
         coco_files = [
             coco.save_json(folder / name, content)
-            for name, content in (("coco/truth.json", truth), ("coco.json", results[:4]))
+            for name, content in (("coco/truth.json", gt), ("coco.json", results[:4]))
         ]
         related = {name: rows[:2] for name, rows in related.items()}
         vidvrd = folder / "vidvrd", coco.save_json(folder / "vrd.json", {"results": related})
         kits.put(folder / "caffe/synsets.txt", ["n01440764", "n01443537"])
         listed = kits.put(folder / "caffe/val.txt", ["a1.JPEG 0", "a2.JPEG 1"])
-        guesses = kits.put(folder / "guesses.csv", ["a1.JPEG,n01440764", "a2.JPEG,n01440764"])
+        ranked_labels = kits.put(folder / "guesses.csv", ["a1.JPEG,n01440764", "a2.JPEG,n01440764"])
         kits.put(folder / "kaggle/LOC_synset_mapping.txt", ["n01440764 tench", "n01443537 carp"])
         solved = ["a1,n01440764 1 2 30 40", "a2,n01443537 1 2 3 4 n01443537 5 6 7 8"]
         solution = kits.put(folder / "kaggle/LOC_val_solution.csv", solved)
@@ -62,17 +62,17 @@ class Readers:
             *((each, *coco_files, None) for each in coco_files),
             (vidvrd[1], *vidvrd, None),
             (max((folder / "vidvrd/test").iterdir()), *vidvrd, None),
-            (listed, listed.parent, guesses, None),
-            (guesses, listed.parent, guesses, None),
+            (listed, listed.parent, ranked_labels, None),
+            (ranked_labels, listed.parent, ranked_labels, None),
             (logits, listed.parent, logits, None),
-            (solution, solution.parent, guesses, None),
+            (solution, solution.parent, ranked_labels, None),
             (slices, self.root, self.rows, slices),
         ]
 
     def feed(self, content):
         """The first byte chooses the reader."""
         readers = (
-            *[self._submission] * 4,
+            *[self._predictions] * 4,
             self._masks,
             self._kit_file,
             self._notes,
@@ -94,17 +94,17 @@ class Readers:
     def _use(self, evaluation):
         json.dumps(evaluation.to_json(), allow_nan=False)
         evaluation.result.scene(0)
-        score_sheets(evaluation.result)
+        score_tables(evaluation.result)
         repair = plan_repair(evaluation, options=list(RepairOption))
         repair.changed_lines()
         with suppress(InspectorError):
             repair.save(self.folder / "copy", force=True)
         json.dumps(evaluation.analysis.to_json(), allow_nan=False)
-        unofficial_sheet(evaluation.unofficial_metrics)
+        unofficial_table(evaluation.unofficial_metrics)
 
-    def _submission(self, content):
+    def _predictions(self, content):
         task = (None, None, None, "cls", "loc", "det", "vid", "track")[len(content) % 8]
-        self._use(evaluate(self.devkit, self._file("submission", content), task=task))
+        self._use(evaluate(self.dataset_root, self._file("submission", content), task=task))
 
     def _masks(self, content):
         self._use(evaluate(self.scenes, self._file("masks.zip", content)))
@@ -113,11 +113,11 @@ class Readers:
         path = self.root / KIT_FILES[sum(content[:1]) % len(KIT_FILES)]
         self._scenario(path, self.root, self.rows, None, content[1:], task="det")
 
-    def _scenario(self, path, devkit, submission, slices, content, task=None):
+    def _scenario(self, path, dataset_root, predictions, slices, content, task=None):
         original = path.read_bytes()
         try:
             path.write_bytes(content)
-            self._use(evaluate(devkit, submission, slices=slices, task=task))
+            self._use(evaluate(dataset_root, predictions, slices=slices, task=task))
         finally:
             path.write_bytes(original)
 
@@ -126,7 +126,7 @@ class Readers:
 
     def _features(self, content):
         path = self._file("features.npy" if content.startswith(b"\x93") else "features", content)
-        Neighbours.load(path, self.devkit.dataset(DETECTION_IMAGES, "val").images).nearest(
+        Neighbours.load(path, self.dataset_root.dataset(DETECTION_IMAGES, "val").images).nearest(
             0, Distance.RELU
         )
 

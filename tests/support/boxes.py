@@ -15,7 +15,7 @@ class BoxKit:
     """Its classes differ in frequency and aspect, and large objects end at the image's edge."""
 
     root: object
-    truth: dict = field(repr=False)
+    gt: dict = field(repr=False)
     """By split, rows of index, class id and corners."""
     sizes: dict = field(repr=False)
 
@@ -26,7 +26,7 @@ class BoxKit:
             random.permutation(1 / np.arange(1, CLASSES + 1)),
             random.normal(0, 0.5, CLASSES),
         )
-        truth, sizes, names = {}, {}, {}
+        gt, sizes, names = {}, {}, {}
         for split, count in (("val", VAL_IMAGES), ("test", TEST_IMAGES)):
             shapes = [(500, 375), (500, 333), (375, 500), (640, 480), (400, 300)]
             sizes[split] = random.choice(shapes, count, p=[0.5, 0.25, 0.15, 0.05, 0.05])
@@ -38,10 +38,10 @@ class BoxKit:
             centre = random.uniform(0.15, 0.85, side.shape) * sizes[split][image]
             corners = np.hstack([centre - side / 2, centre + side / 2])
             corners = corners.clip(0, np.tile(sizes[split][image], 2) - 1).astype(int)
-            truth[split] = np.column_stack([image + 1, label + 1, corners])
+            gt[split] = np.column_stack([image + 1, label + 1, corners])
             names[split] = [f"ILSVRC2012_{split}_{number:08d}" for number in range(1, count + 1)]
         objects = {
-            name: truth["val"][truth["val"][:, 0] == at, 1:].tolist()
+            name: gt["val"][gt["val"][:, 0] == at, 1:].tolist()
             for at, name in enumerate(names["val"], 1)
         }
         no_sizes = dict.fromkeys(objects, (0, 0))
@@ -50,17 +50,17 @@ class BoxKit:
             f"{n},{w},{h}" for s in sizes for n, (w, h) in zip(names[s], sizes[s], strict=True)
         )
         kits.put(root / "sizes/image_sizes.txt", listed)
-        return cls(root, truth, sizes)
+        return cls(root, gt, sizes)
 
     def open(self, *, with_sizes=False):
         return open_devkit(self.root / "kit", [self.root / "sizes"] * with_sizes)
 
     def rows(self, split):
         """A strong detector's: index, class id, confidence and corners."""
-        random, truth = np.random.default_rng(1), self.truth[split]
-        corners = truth[:, 2:] + random.normal(0, 1.5, (len(truth), 4))
-        corners = corners.clip(0, np.tile(self.sizes_of(truth, split), 2) - 1)
-        return np.column_stack([truth[:, :2], random.random(len(truth)).round(5), corners.round(2)])
+        random, gt = np.random.default_rng(1), self.gt[split]
+        corners = gt[:, 2:] + random.normal(0, 1.5, (len(gt), 4))
+        corners = corners.clip(0, np.tile(self.sizes_of(gt, split), 2) - 1)
+        return np.column_stack([gt[:, :2], random.random(len(gt)).round(5), corners.round(2)])
 
     def sizes_of(self, rows, split):
         return self.sizes[split][rows[:, 0].astype(int) - 1]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ilsvrc_core import open_devkit
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_LABELS
+from ilsvrc_core.datasets.parts import GT_LABELS
 
 
 class Model:
@@ -15,7 +15,7 @@ class Model:
         self.kit = open_devkit(demo / "ILSVRC")
         val = self.kit.dataset(LABELLED_IMAGES, "val")
         order = val.classes.sorted_by_key
-        self.true = np.argsort(order)[val.load(TRUE_LABELS)]
+        self.true = np.argsort(order)[val.load(GT_LABELS)]
         self.names = [f"{key}.JPEG" for key in val.images.keys]
         self.wnids = np.array(val.classes.keys)[order]
         self.descriptions = np.array([f"{name}, or such" for name in val.classes.names])[order]

@@ -80,11 +80,11 @@ def without(key, records):
     return [{name: value for name, value in each.items() if name != key} for each in records]
 
 
-def pycocotools_scores(truth, results, iou_type):
+def pycocotools_scores(gt, results, iou_type):
     """The twelve figures and each class's AP, with NaN where pycocotools has -1."""
     with contextlib.redirect_stdout(io.StringIO()):
         reference = COCO()
-        reference.dataset = {"info": {}} | copy.deepcopy(truth)
+        reference.dataset = {"info": {}} | copy.deepcopy(gt)
         reference.createIndex()
         run = COCOeval(reference, reference.loadRes(copy.deepcopy(results)), iou_type)
         run.evaluate()

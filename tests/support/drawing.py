@@ -15,7 +15,7 @@ FOUND, FOUND_AS = (40, 60, 139, 159), (28, 48, 151, 171)
 MISSED = 240, 60, 359, 159
 FALSE = 240, 220, 359, 279
 FRAMES = 10
-TRUE_VALUE, WRONG_VALUE = 1, 3
+GT_VALUE, WRONG_VALUE = 1, 3
 
 
 def rgb(colour):
@@ -74,35 +74,35 @@ def _decoded(content):
     return Drawing(Image.open(io.BytesIO(content)), is_lossy=True)
 
 
-def saved_pictures(folder):
+def saved_images(folder):
     return [_decoded(path.read_bytes()) for path in sorted(folder.iterdir())]
 
 
-def report_pictures(path):
+def report_images(path):
     found = re.findall(r"data:image/jpeg;base64,([^\"]+)", path.read_text("utf-8"))
     return [_decoded(base64.b64decode(each)) for each in found]
 
 
-def put_picture(path, size=SIZE):
+def put_image(path, size=SIZE):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.new("RGB", size, BACKDROP).save(path, "PNG")
 
 
-def _case(folder, word, truth, rows, picture_size):
-    root = kits.write_task(folder / "kit", word, truth, 5, sizes=dict.fromkeys(truth, SIZE))
-    for name in truth:
-        put_picture(root / f"Data/{kits.FOLDERS[word]}/val/{name}.JPEG", picture_size)
+def _case(folder, word, gt, rows, image_size):
+    root = kits.write_task(folder / "kit", word, gt, 5, sizes=dict.fromkeys(gt, SIZE))
+    for name in gt:
+        put_image(root / f"Data/{kits.FOLDERS[word]}/val/{name}.JPEG", image_size)
     return root, kits.put(folder / "entry.txt", (" ".join(map(str, row)) for row in rows))
 
 
-def det_case(folder, picture_size=SIZE):
+def det_case(folder, image_size=SIZE):
     """A devkit and a submission with one found, one missed and one false box."""
-    truth = {"image_1": [(1, *FOUND), (2, *MISSED)]}
+    gt = {"image_1": [(1, *FOUND), (2, *MISSED)]}
     rows = [(1, 1, 0.4, *FOUND_AS), (1, 1, 0.9, *FALSE)]
-    return _case(folder, "det", truth, rows, picture_size)
+    return _case(folder, "det", gt, rows, image_size)
 
 
-def true_track_box(frame):
+def gt_track_box(frame):
     return 20 + 30 * frame, 60, 99 + 30 * frame, 139
 
 
@@ -110,11 +110,11 @@ def false_track_box(frame):
     return 20 + 30 * frame, 200, 99 + 30 * frame, 279
 
 
-def track_case(folder, picture_size=SIZE):
+def track_case(folder, image_size=SIZE):
     """True track 0 is missed and predicted track 1 is false. Both move 30 pixels a frame."""
-    truth = {f"clip_1/{n:06d}": [(1, *true_track_box(n), 0)] for n in range(FRAMES)}
+    gt = {f"clip_1/{n:06d}": [(1, *gt_track_box(n), 0)] for n in range(FRAMES)}
     rows = [(n + 1, 1, 1, 0.9, *false_track_box(n)) for n in range(FRAMES)]
-    return _case(folder, "vid", truth, rows, picture_size)
+    return _case(folder, "vid", gt, rows, image_size)
 
 
 def cls_case(folder):
@@ -122,13 +122,13 @@ def cls_case(folder):
     return _case(folder, "clsloc", {"image_1": [(1, *FOUND)]}, [(2, 1)], SIZE)
 
 
-def parsing_case(folder, picture_size=SIZE):
+def parsing_case(folder, image_size=SIZE):
     """The truth is all one class, and the prediction has another in the box `MISSED`."""
-    truth = np.full(SIZE[::-1], TRUE_VALUE, np.uint8)
-    predicted, (left, top, right, bottom) = truth.copy(), MISSED
+    gt = np.full(SIZE[::-1], GT_VALUE, np.uint8)
+    predicted, (left, top, right, bottom) = gt.copy(), MISSED
     predicted[top : bottom + 1, left : right + 1] = WRONG_VALUE
-    root = kits.write_parsing_kit(folder / "kit", {"a": truth})
-    put_picture(root / "images/validation/a.jpg", picture_size)
+    root = kits.write_parsing_kit(folder / "kit", {"a": gt})
+    put_image(root / "images/validation/a.jpg", image_size)
     return root, kits.write_masks(folder / "entry.zip", {"a": predicted})
 
 

@@ -4,19 +4,19 @@ import numpy as np
 
 from ilsvrc_core import evaluate, open_devkit
 from ilsvrc_core.workflows.comparison import Comparison
-from ilsvrc_core.workflows.standing import Standing
+from ilsvrc_core.workflows.run_summary import RunSummary
 from tests.support import kits
 from tests.support.tables import class_folders
 
 
 def classifier_runs(folder, random, count, image_count, unsure_count, skill=0.5):
     """All runs agree but for `unsure_count` images, which each gets right with chance `skill`."""
-    dataset, paths, truth, _ = class_folders(folder, 4, image_count)
+    dataset, paths, gt, _ = class_folders(folder, 4, image_count)
     for _ in range(count):
         is_right = np.arange(image_count) % 10 > 0
         is_right[-unsure_count:] = random.random(unsure_count) < skill
-        predicted = np.where(is_right, truth, (truth + 1) % 4)
-        yield Standing.of(evaluate(dataset, {"images": paths, "pred": predicted}))
+        predicted = np.where(is_right, gt, (gt + 1) % 4)
+        yield RunSummary.of(evaluate(dataset, {"images": paths, "pred": predicted}))
 
 
 def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, unsure_count=None):
@@ -31,12 +31,12 @@ def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, un
     frequency = 1 / np.arange(1, class_count + 1)
     label = 1 + random.choice(class_count, (unit_count, 2), p=frequency / frequency.sum())[unit]
     boxes = np.array([[0, 0, 50, 50], [100, 100, 160, 150], [200, 0, 260, 50]])
-    truth = {
+    gt = {
         name: [(own[at], *boxes[at], *[at] * (frames > 1)) for at in range(2)]
         for name, own in zip(names, label, strict=True)
     }
     task = "vid" if frames > 1 else "det"
-    dataset = open_devkit(kits.write_task(folder, task, truth, class_count))
+    dataset = open_devkit(kits.write_task(folder, task, gt, class_count))
 
     def drawn():
         """(frames, 3): each box's confidence, or 0. The third box lies on nothing."""
@@ -53,7 +53,7 @@ def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, un
         image, place = np.nonzero(scores)
         rows = {"images": image + 1, "labels": label[image, place % 2], "boxes": boxes[place]}
         rows["scores"] = scores[image, place]
-        yield Standing.of(evaluate(dataset, rows, task=task, split="val", as_written=True))
+        yield RunSummary.of(evaluate(dataset, rows, task=task, split="val", as_written=True))
 
 
 def share_fooled(runs, random, group_size, trials):

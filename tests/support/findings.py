@@ -1,5 +1,5 @@
 from ilsvrc_core.workflows.comparison import Comparison
-from ilsvrc_core.workflows.standing import Standing
+from ilsvrc_core.workflows.run_summary import RunSummary
 
 
 def codes(evaluation, severity="error"):
@@ -16,4 +16,4 @@ def lines_of(evaluation, code):
 
 
 def compared(evaluations, seed=0):
-    return Comparison([Standing.of(each, seed) for each in evaluations])
+    return Comparison([RunSummary.of(each, seed) for each in evaluations])

@@ -34,39 +34,39 @@ def annotation(objects, size=(500, 375)):
     return "".join([*parts, "</annotation>"])
 
 
-def write_task(root, word, truth, class_count, blacklist=(), sizes=None, test_names=()):
-    """`truth` maps each image's name to its objects."""
+def write_task(root, word, gt, class_count, blacklist=(), sizes=None, test_names=()):
+    """`gt` maps each image's name to its objects."""
     data, folder = root / "devkit/data", FOLDERS[word]
     put(
         data / f"map_{word}.txt",
         (f"{wnid(i)} {i} thing_{chr(97 + i % 26) * 2}{i}" for i in range(1, class_count + 1)),
     )
-    put(root / f"ImageSets/{folder}/val.txt", (f"{name} {i}" for i, name in enumerate(truth, 1)))
+    put(root / f"ImageSets/{folder}/val.txt", (f"{name} {i}" for i, name in enumerate(gt, 1)))
     if test_names:
         put(
             root / f"ImageSets/{folder}/test.txt", (f"{n} {i}" for i, n in enumerate(test_names, 1))
         )
-    for name, objects in truth.items():
+    for name, objects in gt.items():
         size = sizes[name] if sizes else (500, 375)
         put(root / f"Annotations/{folder}/val/{name}.xml", [annotation(objects, size)])
     if word == "clsloc":
         put(
             data / "ILSVRC2015_clsloc_validation_ground_truth.txt",
-            (o[0][0] for o in truth.values()),
+            (o[0][0] for o in gt.values()),
         )
     if word != "vid":
         put(data / f"ILSVRC2015_{word}_validation_blacklist.txt", blacklist)
     return root
 
 
-def write_box_cache(root, word, truth):
+def write_box_cache(root, word, gt):
     """The organisers' .mat form, with the narrow integers that it really has."""
-    labels, boxes = (np.empty((1, len(truth)), object) for _ in range(2))
-    for place, objects in enumerate(truth.values()):
+    labels, boxes = (np.empty((1, len(gt)), object) for _ in range(2))
+    for place, objects in enumerate(gt.values()):
         labels[0, place] = np.array([[each[0] for each in objects]], np.uint8)
         boxes[0, place] = np.array([each[1:5] for each in objects], np.uint16).reshape(-1, 4).T
     path = root / f"devkit/data/ILSVRC2015_{word}_validation_ground_truth.mat"
-    ids = np.arange(1, len(truth) + 1, dtype=np.uint16)[:, None]
+    ids = np.arange(1, len(gt) + 1, dtype=np.uint16)[:, None]
     savemat(path, {"gt_img_ids": ids, "gt_obj_labels": labels, "gt_obj_bboxes": boxes})
     return path
 
@@ -104,7 +104,7 @@ def _box(random, size):
 @dataclass
 class Kit:
     root: Path
-    truth: dict = field(repr=False)
+    gt: dict = field(repr=False)
     sizes: dict = field(repr=False)
 
     CLASSES = {"clsloc": 400, "det": 60, "vid": 8}  # noqa: RUF012
@@ -112,25 +112,23 @@ class Kit:
 
     @classmethod
     def generate(cls, root):
-        random, truth, sizes = np.random.default_rng(1), {"clsloc": {}, "det": {}, "vid": {}}, {}
+        random, gt, sizes = np.random.default_rng(1), {"clsloc": {}, "det": {}, "vid": {}}, {}
         # Some classes are far commoner than others, as people and dogs are.
         shares = random.permutation(1 / np.arange(1, 61))
         for number in range(1, 601):
             name = f"ILSVRC2012_val_{number:08d}"
             size = sizes[name] = [(500, 375), (640, 420), (375, 500), (500, 333)][number % 4]
-            truth["clsloc"][name] = [(int(random.integers(1, 401)), *_box(random, size))]
+            gt["clsloc"][name] = [(int(random.integers(1, 401)), *_box(random, size))]
             labels = random.choice(60, random.integers(0, 5), p=shares / shares.sum()) + 1
             if number <= 300:
-                truth["det"][name] = [(int(label), *_box(random, size)) for label in labels]
-        for snippet in range(12):
+                gt["det"][name] = [(int(label), *_box(random, size)) for label in labels]
+        for video in range(12):
             starts = [(int(random.integers(1, 9)), _box(random, (450, 300))) for _ in range(2)]
-            for frame in range(20 + 2 * snippet):
-                name = f"ILSVRC2015_val_{snippet:08d}/{frame:06d}"
+            for frame in range(20 + 2 * video):
+                name = f"ILSVRC2015_val_{video:08d}/{frame:06d}"
                 sizes[name] = 640, 360
                 moved = np.array([4, 1, 4, 1]) * frame
-                truth["vid"][name] = [
-                    (c, *(b + moved).tolist(), t) for t, (c, b) in enumerate(starts)
-                ]
+                gt["vid"][name] = [(c, *(b + moved).tolist(), t) for t, (c, b) in enumerate(starts)]
         tests = {
             "clsloc": [f"ILSVRC2012_test_{number:08d}" for number in range(1, 1201)],
             "det": [f"ILSVRC2012_test_{number:08d}" for number in range(1, 601)],
@@ -138,16 +136,16 @@ class Kit:
         }
         blacklists = {"clsloc": cls.BLACKLISTED, "det": [f"2 {wnid(1)}"], "vid": ()}
         for word, count in cls.CLASSES.items():
-            write_task(root, word, truth[word], count, blacklists[word], sizes, tests[word])
-        return cls(root, truth, sizes)
+            write_task(root, word, gt[word], count, blacklists[word], sizes, tests[word])
+        return cls(root, gt, sizes)
 
     def rows(self, task, skill=0.8, seed=0):
         """A valid submission that gets about `skill` of the truth right."""
         random = np.random.default_rng(seed)
         if task in ("cls", "loc"):
-            return [self._guesses(random, name, skill, task) for name in self.truth["clsloc"]]
+            return [self._guesses(random, name, skill, task) for name in self.gt["clsloc"]]
         word, rows = "det" if task == "det" else "vid", []
-        for index, (name, objects) in enumerate(self.truth[word].items(), 1):
+        for index, (name, objects) in enumerate(self.gt[word].items(), 1):
             for label, *box in objects:
                 track = [box.pop()] if word == "vid" else []
                 if random.random() > skill:
@@ -166,7 +164,7 @@ class Kit:
         return np.clip(box + random.normal(0, 1.5, 4), 0, limits).round(2).tolist()
 
     def _guesses(self, random, name, skill, task):
-        label, *box = self.truth["clsloc"][name][0]
+        label, *box = self.gt["clsloc"][name][0]
         labels = [
             each for each in (random.choice(400, 6, replace=False) + 1).tolist() if each != label
         ][:5]

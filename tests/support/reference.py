@@ -38,15 +38,15 @@ def claim(candidates, taken):
     return best[0]
 
 
-def detection_outcomes(truth, rows, label, blacklist=(), needed=threshold):
+def detection_outcomes(gt, rows, label, blacklist=(), needed=threshold):
     """One class's rows in their ranking, each with the box that it claims; and all its boxes.
 
-    `truth` lists each image's objects; a row is (index, label, confidence, *box). A box is known
+    `gt` lists each image's objects; a row is (index, label, confidence, *box). A box is known
     by its image's index and its place there.
     """
     boxes = {
         (index, place): each[1:5]
-        for index, objects in enumerate(truth, 1)
+        for index, objects in enumerate(gt, 1)
         for place, each in enumerate(objects)
         if each[0] == label and (index, label) not in blacklist
     }
@@ -62,12 +62,10 @@ def detection_outcomes(truth, rows, label, blacklist=(), needed=threshold):
     return outcomes, list(boxes)
 
 
-def detection_scores(
-    truth, rows, class_count, blacklist=(), needed=threshold, ap=average_precision
-):
+def detection_scores(gt, rows, class_count, blacklist=(), needed=threshold, ap=average_precision):
     scores = []
     for label in range(1, class_count + 1):
-        outcomes, boxes = detection_outcomes(truth, rows, label, blacklist, needed)
+        outcomes, boxes = detection_outcomes(gt, rows, label, blacklist, needed)
         scores.append(ap([bool(box) for _, box in outcomes], len(boxes)))
     return scores
 
@@ -86,9 +84,9 @@ def eleven_point_ap(outcomes, positives):
     )
 
 
-def best_f1(truth, rows, class_count):
+def best_f1(gt, rows, class_count):
     """The highest F1 of any confidence threshold, with all classes pooled."""
-    classes = [detection_outcomes(truth, rows, label) for label in range(1, class_count + 1)]
+    classes = [detection_outcomes(gt, rows, label) for label in range(1, class_count + 1)]
     outcomes = [(row[2], bool(box)) for own, _ in classes for row, box in own]
     positives = sum(len(boxes) for _, boxes in classes)
 
@@ -99,14 +97,14 @@ def best_f1(truth, rows, class_count):
     return max(f1(confidence) for confidence, _ in outcomes)
 
 
-def speeds(truth, videos):
+def speeds(gt, videos):
     """Each box's speed, by its mean IoU with its track in the ten frames on either side."""
     found = {}
-    for index, objects in enumerate(truth, 1):
+    for index, objects in enumerate(gt, 1):
         for place, (_, *box, track) in enumerate(objects):
             overlaps = [
                 iou(box, other[1:5])
-                for at, others in enumerate(truth, 1)
+                for at, others in enumerate(gt, 1)
                 if 0 < abs(at - index) <= 10 and videos[at - 1] == videos[index - 1]
                 for other in others
                 if other[5] == track
@@ -116,12 +114,12 @@ def speeds(truth, videos):
     return found
 
 
-def map_at_speed(truth, videos, rows, class_count, speed):
+def map_at_speed(gt, videos, rows, class_count, speed):
     """With the weights that FGFA's evaluator gives to false positives."""
-    is_own = {key: each == speed for key, each in speeds(truth, videos).items()}
+    is_own = {key: each == speed for key, each in speeds(gt, videos).items()}
 
     def weight(row):
-        objects = truth[row[0] - 1]
+        objects = gt[row[0] - 1]
         if not objects:
             return sum(is_own.values()) / len(is_own)
         kinds = [is_own[row[0], place] for place in range(len(objects))]
@@ -131,7 +129,7 @@ def map_at_speed(truth, videos, rows, class_count, speed):
 
     scores = []
     for label in range(1, class_count + 1):
-        outcomes, boxes = detection_outcomes(truth, rows, label)
+        outcomes, boxes = detection_outcomes(gt, rows, label)
         false, precisions = 0, []
         for row, box in outcomes:
             if box is None:
@@ -143,14 +141,14 @@ def map_at_speed(truth, videos, rows, class_count, speed):
     return sum(scores) / len(scores)
 
 
-def track_scores(truth, snippets, rows, class_count, needed):
+def track_scores(gt, videos, rows, class_count, needed):
     true, predicted, confidences = defaultdict(dict), defaultdict(dict), defaultdict(list)
-    for index, objects in enumerate(truth, 1):
+    for index, objects in enumerate(gt, 1):
         for label, *box, track in objects:
-            true[snippets[index - 1], track, label][index] = box
+            true[videos[index - 1], track, label][index] = box
     for index, label, track, confidence, *box in rows:
-        predicted[snippets[index - 1], track, label][index] = box
-        confidences[snippets[index - 1], track, label].append(confidence)
+        predicted[videos[index - 1], track, label][index] = box
+        confidences[videos[index - 1], track, label].append(confidence)
 
     def overlap(ours, theirs):
         matched = [
@@ -174,13 +172,13 @@ def track_scores(truth, snippets, rows, class_count, needed):
     return scores
 
 
-def guess_errors(truth, answers, blacklist):
+def top_k_errors(gt, answers, blacklist):
     """An answer lists (label, *box) guesses."""
     errors = {}
     for k in (1, 5):
         labelled, located = [], []
-        for index, (objects, guesses) in enumerate(zip(truth, answers, strict=True), 1):
-            right = [guess for guess in guesses[:k] if guess[0] == objects[0][0]]
+        for index, (objects, ranked_labels) in enumerate(zip(gt, answers, strict=True), 1):
+            right = [guess for guess in ranked_labels[:k] if guess[0] == objects[0][0]]
             labelled.append(not right)
             if index not in blacklist:
                 located.append(not any(iou(g[1:], o[1:]) >= 0.5 for g in right for o in objects))
@@ -189,10 +187,10 @@ def guess_errors(truth, answers, blacklist):
     return errors
 
 
-def parsing_scores(truths, predictions):
+def parsing_scores(gt_objects, predictions):
     pairs = [
         (t, p)
-        for a, b in zip(truths, predictions, strict=True)
+        for a, b in zip(gt_objects, predictions, strict=True)
         for t, p in zip(a.flat, b.flat, strict=True)
         if t
     ]

@@ -9,7 +9,7 @@ OBJECTS, PREDICATES = ["dog", "ball"], ["chase", "left", "watch"]
 
 def generate(root, seed=0, videos=4, noise=2.0, frames=24):
     """Writes a kit. Returns each video's true relations, as records, and some predicted ones."""
-    random, truth, results = np.random.default_rng(seed), {}, {}
+    random, gt, results = np.random.default_rng(seed), {}, {}
     for number in range(videos):
         name, kinds = f"ILSVRC2015_train_{number:08d}", random.choice(OBJECTS, 3).tolist()
         corner = random.integers(20, 300, (3, 1, 2)) + np.cumsum(
@@ -32,7 +32,7 @@ def generate(root, seed=0, videos=4, noise=2.0, frames=24):
             return [*random.permutation(3)[:2].tolist(), str(random.choice(PREDICATES)), begin, end]
 
         relations = [any_relation() for _ in range(random.integers(number > 0, 9))]
-        truth[name] = [record(*each) for each in relations]
+        gt[name] = [record(*each) for each in relations]
         results[name] = [
             record(*each, tracks + random.integers(-noise, noise + 1, (3, 1, 4)))
             | {"score": round(random.random(), 1)}
@@ -62,7 +62,7 @@ def generate(root, seed=0, videos=4, noise=2.0, frames=24):
             ],
         }
         save_json(root / f"test/{name}.json", annotation)
-    return truth, results
+    return gt, results
 
 
 def _area(box):
@@ -79,10 +79,10 @@ def _viou(row, true, key):
     return shared / (sum(map(_area, row[key] + true[key])) - shared)
 
 
-def plain_scores(truth, results):
+def plain_scores(gt, results):
     """The six figures, and each video's AP."""
     precisions, hits_by_video, tags = {}, [], []
-    for name, relations in truth.items():
+    for name, relations in gt.items():
         if not relations:
             continue
         rows, free, hits = (
@@ -106,7 +106,7 @@ def plain_scores(truth, results):
         hits_by_video.append(hits)
         true = {tuple(each["triplet"]) for each in relations}
         tags.append([each in true for each in dict.fromkeys(tuple(row["triplet"]) for row in rows)])
-    count = sum(map(len, truth.values()))
+    count = sum(map(len, gt.values()))
     return {
         "map": np.mean(list(precisions.values())),
         **{f"recall_{k}": sum(sum(hits[:k]) for hits in hits_by_video) / count for k in (50, 100)},

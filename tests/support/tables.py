@@ -9,7 +9,7 @@ import numpy as np
 from ilsvrc_core import open_devkit
 
 IMAGE_NAMES = ["filename", "path", "image", "id", "relative_path", "sample", "uri", "datei"]
-TRUTH_NAMES = ["label", "true_label", "target", "y_true", "class", "gold", "y", "folder", "soll"]
+GT_NAMES = ["label", "true_label", "target", "y_true", "class", "gold", "y", "folder", "soll"]
 PREDICTION_NAMES = ["pred", "predicted_class", "y_pred", "result", "answer", "model", "out", "ist"]
 CONFIDENCE_NAMES = ["confidence", "prob", "score", "certainty", "p"]
 SCORE_NAMES = ["{name}", "prob_{name}", "p({name})", "logit_{number}", "{number}", "{letters}"]
@@ -24,13 +24,13 @@ def class_names(count):
 def class_folders(root, class_count, image_count):
     """Empty files will do, since scoring opens no image."""
     classes = class_names(class_count)
-    truth = np.sort(np.arange(image_count) % class_count)
-    paths = [f"{classes[label]}/shot {number:04d}.jpg" for number, label in enumerate(truth)]
+    gt = np.sort(np.arange(image_count) % class_count)
+    paths = [f"{classes[label]}/shot {number:04d}.jpg" for number, label in enumerate(gt)]
     for name in classes:
         (root / name).mkdir(parents=True)
     for path in paths:
         (root / path).touch()
-    return open_devkit(root), paths, truth, classes
+    return open_devkit(root), paths, gt, classes
 
 
 def letters(number):
@@ -38,7 +38,7 @@ def letters(number):
 
 
 @dataclass
-class Layout:
+class DatasetFormat:
     text: str
     top1_error: float
     top5_error: float
@@ -46,17 +46,17 @@ class Layout:
     """What a user who is asked would answer."""
 
 
-def random_layout(random, paths, truth, classes):
-    """`truth` is each path's class number. The expected errors are counted here, plainly."""
+def random_layout(random, paths, gt, classes):
+    """`gt` is each path's class number. The expected errors are counted here, plainly."""
 
     def pick(options):
         return options[random.integers(len(options))]
 
     count, rows = len(classes), np.arange(len(paths))
     logits = random.normal(size=(len(paths), count))
-    logits[rows, truth] += pick([1.5, 2.5]) + np.log10(count)
+    logits[rows, gt] += pick([1.5, 2.5]) + np.log10(count)
     # No run is perfect, which would make its labels the ground truth's.
-    logits[0, truth[0]] -= 20
+    logits[0, gt[0]] -= 20
     probabilities = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
     ranking = np.argsort(-logits, axis=1)
 
@@ -85,10 +85,10 @@ def random_layout(random, paths, truth, classes):
         score = pick([probabilities[:, 1], logits[:, 1] - logits[:, 0]])
         blocks.append([("score", pick(["prob", "logit", "output", "value", "z"]), score.tolist())])
     if random.random() < 0.7:
-        blocks.append([("truth", pick(TRUTH_NAMES), written(truth, pick([by_name, True])))])
+        blocks.append([("truth", pick(GT_NAMES), written(gt, pick([by_name, True])))])
     extras = {
-        "loss": (-np.log(probabilities[rows, truth])).tolist(),
-        pick(["correct", "ok"]): (ranking[:, 0] == truth).astype(int).tolist(),
+        "loss": (-np.log(probabilities[rows, gt])).tolist(),
+        pick(["correct", "ok"]): (ranking[:, 0] == gt).astype(int).tolist(),
         pick(["fold", "camera"]): random.integers(3, size=len(paths)).tolist(),
         pick(["predict_ms", "prediction_id"]): random.integers(5, 90, size=len(paths)).tolist(),
         pick(["taken", "predicted_at"]): [f"2026-05-{1 + row % 28:02d} 10:30" for row in rows],
@@ -100,10 +100,10 @@ def random_layout(random, paths, truth, classes):
         blocks.append([("image", pick(IMAGE_NAMES), [prefix + each for each in paths])])
     columns = [each for at in random.permutation(len(blocks)) for each in blocks[at]]
     order = random.permutation(len(paths)) if has_images else rows
-    hits = ranking[:, :places] == truth[:, None]
+    hits = ranking[:, :places] == gt[:, None]
     answer = ",".join(f"{role}=#{at}" for at, (role, _, _) in enumerate(columns, 1))
     text = _as_text(random, pick, columns, order)
-    return Layout(text, 1 - hits[:, 0].mean(), 1 - hits.any(axis=1).mean(), answer)
+    return DatasetFormat(text, 1 - hits[:, 0].mean(), 1 - hits.any(axis=1).mean(), answer)
 
 
 def _as_text(random, pick, columns, order):

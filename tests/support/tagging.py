@@ -7,26 +7,34 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact
+from ilsvrc_core.analysis.facets import ErrorType, Facet, Outcome, outcome_facet
+from ilsvrc_core.analysis.outcome_table import (
+    CLASS,
+    COST,
+    ERROR_TYPE,
+    OUTCOME,
+    OutcomeTable,
+    confusion_facets,
+    query,
+)
+from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, Result, annotated_size
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_BOXES
-from ilsvrc_core.formats.lines import joined_fields, numbers_as_text
-from ilsvrc_core.model.analysis import Analysis, CauseImpact
-from ilsvrc_core.model.catalogue import bad_row
-from ilsvrc_core.model.facets import Cause, Facet, Outcome, outcome_facet
-from ilsvrc_core.model.findings import RowFlagger
-from ilsvrc_core.model.ledger import CAUSE, CLASS, COST, OUTCOME, Ledger, confusion_facets, query
-from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.result import ComparableScore, Result, TruthScores, annotated_size
-from ilsvrc_core.model.scene import Mark, Scene
-from ilsvrc_core.model.shapes import Disc, Stroke
+from ilsvrc_core.datasets.parts import GT_BOXES
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.drawing.scene import Mark, Scene
+from ilsvrc_core.drawing.shapes import Disc, Stroke
+from ilsvrc_core.files.lines import joined_fields, numbers_as_text
+from ilsvrc_core.formats.text_output import text_form
 from ilsvrc_core.support.arrays import NONE, ratio
 from ilsvrc_core.support.columns import Columns
-from ilsvrc_core.tasks.base import Fit, Metric, Reading, Task
-from ilsvrc_core.tasks.shared.reading import FieldChecker, form_findings
-from ilsvrc_core.tasks.shared.writing import text_form
+from ilsvrc_core.tasks.base import Fit, Metric, ParsedPredictions, Task
+from ilsvrc_core.validation.catalogue import bad_row
+from ilsvrc_core.validation.fields import FieldChecker, form_findings
+from ilsvrc_core.validation.findings import RowFlagger
 
-OUTCOMES = (Outcome("right", "Right", Tone.CORRECT), Outcome("wrong", "Wrong", Tone.FALSE))
-ABSENT = Cause("absent", "Absent", "The image has no object of this class.")
+OUTCOMES = (Outcome("right", "Right", Tone.CORRECT), Outcome("wrong", "Wrong", Tone.WRONG))
+ABSENT = ErrorType("absent", "Absent", "The image has no object of this class.")
 DOT_COLOUR = (255, 0, 255, 255)
 
 
@@ -50,20 +58,20 @@ class TagResult(Result):
 
     def __init__(self, tags, dataset):
         self.tags, self.dataset = tags, dataset
-        truth = dataset.load(TRUE_BOXES)
+        gt = dataset.load(GT_BOXES)
         present = np.zeros((len(dataset.images), len(dataset.classes)), bool)
-        present[truth.image, truth.label] = True
+        present[gt.image, gt.label] = True
         self.is_right = present[tags.image, tags.label]
         self.metrics = {"precision": float(self.is_right.mean())}
         self.class_scores = self.resampled(np.ones((len(dataset.images), 1)))[1][:, 0]
 
-    def _build_ledger(self):
+    def _build_outcome_table(self):
         tags = self.tags
         facets = {
             CLASS: Facet.of_names("Class", self.dataset.classes.names, tags.label),
             OUTCOME: outcome_facet(OUTCOMES, np.where(self.is_right, 0, 1)),
         }
-        return Ledger("tag", tags.image, np.arange(len(tags)), facets, line=tags.line)
+        return OutcomeTable("tag", tags.image, np.arange(len(tags)), facets, line=tags.line)
 
     def scene(self, image, min_confidence=-np.inf):
         marks = []
@@ -76,11 +84,11 @@ class TagResult(Result):
     def comparable_scores(self):
         return [ComparableScore("precision", "Precision", self.metrics["precision"], ".3f")]
 
-    def truth_scores(self):
-        truth = self.dataset.load(TRUE_BOXES)
+    def gt_scores(self):
+        gt = self.dataset.load(GT_BOXES)
         tagged = np.zeros((len(self.dataset.images), len(self.dataset.classes)))
         tagged[self.tags.image, self.tags.label] = 1
-        return TruthScores("object", truth.image, truth.label, tagged[truth.image, truth.label])
+        return GroundTruthScores("object", gt.image, gt.label, tagged[gt.image, gt.label])
 
     def resampled(self, draws):
         of_class = np.arange(len(self.dataset.classes))[:, None] == self.tags.label
@@ -98,20 +106,20 @@ class Tagging(Task[Tags, TagResult]):
     name = "tags"
     title = "Tagging"
     kind = DETECTION_IMAGES
-    parts = (TRUE_BOXES,)
+    parts = (GT_BOXES,)
     metrics = (Metric("precision", "Precision"),)
     finding_kinds = {"stray-tag": bad_row("Stray tag", "Use the devkit's ids.")}  # noqa: RUF012
 
-    def fit(self, submission, devkit):
-        is_tags = submission.usual_width == 3 and submission.is_mostly_words(1)
+    def fit(self, predictions, dataset_root):
+        is_tags = predictions.usual_width == 3 and predictions.is_mostly_words(1)
         return Fit.LIKELY if is_tags else Fit.IMPOSSIBLE
 
-    def read(self, submission, dataset):
-        findings, checker = form_findings(submission), FieldChecker(submission, dataset)
-        every = np.ones(len(submission), bool)
-        tags = Tags(checker.image(0, every), checker.label(2, every), submission.line)
-        checker.report(RowFlagger(findings, submission.line))
-        return Reading(tags.where(~checker.spoiled), findings, submission.origin)
+    def read(self, predictions, dataset):
+        findings, checker = form_findings(predictions), FieldChecker(predictions, dataset)
+        every = np.ones(len(predictions), bool)
+        tags = Tags(checker.image(0, every), checker.label(2, every), predictions.line)
+        checker.report(RowFlagger(findings, predictions.line))
+        return ParsedPredictions(tags.where(~checker.spoiled), findings, predictions.origin)
 
     def validate(self, written, dataset, findings):
         image = dataset.images.positions(written.image)
@@ -129,13 +137,13 @@ class Tagging(Task[Tags, TagResult]):
     def analyse(self, result):
         names, label = result.dataset.classes.names, result.tags.label
         facets = {
-            CAUSE: Facet.of_categories("Cause", [ABSENT], np.where(result.is_right, NONE, 0)),
+            ERROR_TYPE: Facet.of_categories("Cause", [ABSENT], np.where(result.is_right, NONE, 0)),
             **confusion_facets(names, np.where(result.is_right, label, len(names)), label),
         }
         gains = 1 - result.metrics["precision"], 1 - result.class_scores
-        impact = CauseImpact(ABSENT, query(cause=0), *gains)
-        ledger = result.ledger.extended(facets, {COST: 1.0 - result.is_right})
-        return Analysis(ledger, [impact], "Precision gain", "+.3f")
+        impact = ErrorImpact(ABSENT, query(error_type=0), *gains)
+        outcome_table = result.outcome_table.extended(facets, {COST: 1.0 - result.is_right})
+        return Analysis(outcome_table, [impact], "Precision gain", "+.3f")
 
     def output_forms(self, written, dataset):
         return [text_form("tags", "the form of tags", tag_lines)]

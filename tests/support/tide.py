@@ -4,9 +4,9 @@ import hotcoco
 import pytest
 
 
-def tide_by_hotcoco(truth, results, iou_type):
+def tide_by_hotcoco(gt, results, iou_type):
     """The count and the gain of each type, in the order of our causes."""
-    reference = hotcoco.COCO(str(truth))
+    reference = hotcoco.COCO(str(gt))
     run = hotcoco.COCOeval(reference, reference.loadRes(str(results)), iou_type)
     run.evaluate()
     tide = run.tide_errors()
@@ -15,7 +15,7 @@ def tide_by_hotcoco(truth, results, iou_type):
 
 
 def counts_and_gains(answer):
-    causes = [
+    error_types = [
         each for each in answer["causes"] if each["cause"] not in ("inverted-box", "empty-mask")
     ]
-    return [(each["count"], each["gain"]) for each in causes]
+    return [(each["count"], each["gain"]) for each in error_types]

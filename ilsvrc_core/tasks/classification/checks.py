@@ -6,15 +6,15 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset, Form
 from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.support.arrays import NONE, Flags, in_any, is_repeat
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.classification.placeholders import check_answers
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
-from ilsvrc_core.tasks.shared.box_checks import check_box_shapes, flag_boxes, label_range_message
+from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
+from ilsvrc_core.validation.boxes import check_box_shapes, flag_boxes, label_range_message
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 
-def validate_guesses(written: Guesses, dataset: Dataset, findings: Findings) -> Guesses:
+def validate_labels(written: RankedLabels, dataset: Dataset, findings: Findings) -> RankedLabels:
     """A guess that is no class stays in its place, as a guess that is wrong."""
     wanted = len(dataset.images)
     surplus = written.image >= wanted
@@ -33,14 +33,12 @@ def validate_guesses(written: Guesses, dataset: Dataset, findings: Findings) -> 
 
     flagger = RowFlagger(findings, rows.line, rows.image)
     size = 1 if rows.boxes is None else 5
-    columns = rows.first_column + size * np.arange(MAX_GUESSES)
+    columns = rows.first_column + size * np.arange(TOP_K)
     unknown = rows.given & ~rows.is_known
     message = label_range_message(dataset.classes)
     flagger.flag("label-range", in_any(unknown), message, columns[unknown.argmax(axis=1)])
     if dataset.form is Form.PLACES:
-        flagger.flag(
-            "too-few-guesses", rows.count < MAX_GUESSES, "(has|have) fewer than five labels."
-        )
+        flagger.flag("too-few-guesses", rows.count < TOP_K, "(has|have) fewer than five labels.")
     repeats = _repeated_guesses(rows)
     message = "(repeats|repeat) a guess, which wastes one of the five."
     flagger.flag("repeated-label", in_any(repeats), message, columns[repeats.argmax(axis=1)], size)
@@ -54,10 +52,10 @@ def validate_guesses(written: Guesses, dataset: Dataset, findings: Findings) -> 
     return rows
 
 
-def _repeated_guesses(rows: Guesses) -> Flags:
+def _repeated_guesses(rows: RankedLabels) -> Flags:
     """In loc, one label with different boxes is a fair strategy, and no repeat."""
     repeats = np.zeros(rows.label.shape, bool)
-    for later in range(1, MAX_GUESSES):
+    for later in range(1, TOP_K):
         same = np.ones((len(rows), later), bool)
         for column in (rows.label, *(rows.boxes or ())):
             same &= column[:, :later] == column[:, later, None]
@@ -65,7 +63,7 @@ def _repeated_guesses(rows: Guesses) -> Flags:
     return repeats & (rows.label != NONE)
 
 
-def _uncovered(rows: Guesses, dataset: Dataset) -> list[Finding]:
+def _uncovered(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
     images = dataset.images
     if rows.in_order and rows.answers < len(images):
         message = (

@@ -7,14 +7,14 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.npy import row_blocks
-from ilsvrc_core.submissions.submission import ClassScores, Column, ColumnName, Submission
+from ilsvrc_core.files.npy import row_blocks
+from ilsvrc_core.predictions.columns import ClassScores, Column, ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, share
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
+from ilsvrc_core.tasks.classification.rows import TOP_K
 
 # Halves lose this much in a sum of a thousand.
 _SUM_TOLERANCE = 0.02
@@ -42,12 +42,12 @@ def _ids_in_header(scores: ClassScores, classes: Classes) -> Ints | None:
     return ids.astype(np.int32) if is_clear else None
 
 
-def with_best_guesses(submission: Submission, dataset: Dataset) -> Submission:
+def with_top_k_labels(predictions: PredictionColumns, dataset: Dataset) -> PredictionColumns:
     """The same rows with labels and probabilities. A label is its column's number, from 0.
 
     A row with NaN, or with one score for every class, has NaN for its probabilities.
     """
-    scores, classes = submission.class_scores, dataset.classes
+    scores, classes = predictions.class_scores, dataset.classes
     assert scores is not None
     row_count, column_count = scores.values.shape
     # TensorFlow's models put a background class first. It is no answer, but keeps its number.
@@ -60,7 +60,7 @@ def with_best_guesses(submission: Submission, dataset: Dataset) -> Submission:
     may_have_background = dataset.has_server or len(classes) == IMAGENET_CLASS_COUNT
     if skipped not in (0, may_have_background):
         advice = " Give the set an empty folder for each class that only the model has."
-        misfit = _misfit(submission, row_count, column_count, len(classes))
+        misfit = _misfit(predictions, row_count, column_count, len(classes))
         raise InspectorError(misfit + when(skipped > 0 and not dataset.has_server, advice))
     parts, done = [], 0
     for part in thread_map(lambda block: _best_of(block, kept, skipped), row_blocks(scores.values)):
@@ -72,22 +72,25 @@ def with_best_guesses(submission: Submission, dataset: Dataset) -> Submission:
     if ids is not None:
         labels = ids[labels]
     columns = [
-        *submission.columns,
+        *predictions.columns,
         *(Column(each, ColumnName.LABEL) for each in labels.T),
         *(Column(each, ColumnName.SCORE) for each in probabilities.T),
     ]
     width = np.full(row_count, len(columns), np.uint8)
-    return replace(submission, columns=columns, width=width, class_scores=None)
+    return replace(predictions, columns=columns, width=width, class_scores=None)
 
 
-def _misfit(submission: Submission, row_count: int, column_count: int, class_count: int) -> str:
+def _misfit(
+    predictions: PredictionColumns, row_count: int, column_count: int, class_count: int
+) -> str:
     message = (
-        f"The scores of {submission.origin.name} have the shape ({row_count}, {column_count}), but "
+        f"The scores of {predictions.origin.name} have the shape ({row_count}, {column_count}), "
+        "but "
         f"this kit's classes need (images, {class_count})."
     )
     if row_count == class_count:
         return f"{message} Transpose them."
-    if column_count <= 2 * MAX_GUESSES:
+    if column_count <= 2 * TOP_K:
         return f"{message} If they belong to an array of labels, open that, with these as --scores."
     return message
 
@@ -133,7 +136,7 @@ def _best_of(block: Array, kept: Ints | None, skipped: int) -> _Best:
     own = block if kept is None else block[:, kept]
     work = np.array(own, np.float64 if block.dtype.itemsize > 4 else np.float32, order="C")
     lowest, highest = work.min(axis=1), work.max(axis=1)
-    rows, count = np.arange(len(work)), min(MAX_GUESSES, work.shape[1] - skipped)
+    rows, count = np.arange(len(work)), min(TOP_K, work.shape[1] - skipped)
     with np.errstate(all="ignore"):
         total = kept_total = work.sum(axis=1)
         if kept is not None:

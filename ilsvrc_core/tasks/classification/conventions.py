@@ -10,10 +10,10 @@ from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without
 from ilsvrc_core.support.arrays import Array, Ints
 from ilsvrc_core.tasks.classification.line_order import LINE_ORDER_FAMILIES
 from ilsvrc_core.tasks.classification.reading import renumbered
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
+from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 
 
-def _numbers_in_file(rows: Guesses, dataset: Dataset) -> Array:
+def _numbers_in_file(rows: RankedLabels, dataset: Dataset) -> Array:
     if rows.has_kaggle_numbers:
         return renumbered(rows.label, np.argsort(dataset.load(KAGGLE_ORDER)))
     return rows.label
@@ -23,14 +23,14 @@ def _ilsvrc_order(dataset: Dataset) -> Ints | None:
     return as_listed(dataset) if dataset.has_official_ids else None
 
 
-def _best_first(rows: Guesses, _: Dataset) -> Guesses:
-    places = np.arange(MAX_GUESSES)
+def _best_first(rows: RankedLabels, _: Dataset) -> RankedLabels:
+    places = np.arange(TOP_K)
     return rows.reordered(np.where(rows.given, rows.count[:, None] - 1 - places, places))
 
 
 WORST_FIRST = Convention(
     "worst-first",
-    Aspect.GUESS_ORDER,
+    Aspect.LABEL_RANKING,
     "The guesses run from worst to best, as argsort gives them.",
     _best_first,
 )
@@ -44,7 +44,7 @@ _ILSVRC_IDS = ClassOrder(
 _LABEL_CONVENTIONS = tuple(order.convention(_numbers_in_file) for order in CLASS_ORDERS)
 
 
-def label_conventions(rows: Guesses) -> tuple[Convention, ...]:
+def label_conventions(rows: RankedLabels) -> tuple[Convention, ...]:
     """The other numberings that these rows' classes could have."""
     return (_ILSVRC_IDS, *_LABEL_CONVENTIONS) if rows.has_kaggle_numbers else _LABEL_CONVENTIONS
 

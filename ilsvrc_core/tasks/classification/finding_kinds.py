@@ -1,6 +1,6 @@
 """The kinds of finding that only lists of guesses can have."""
 
-from ilsvrc_core.model.catalogue import (
+from ilsvrc_core.validation.catalogue import (
     Effect,
     FindingKind,
     bad_row,
@@ -13,7 +13,7 @@ from ilsvrc_core.model.catalogue import (
 
 _IN_LIST_ORDER = "Follow the list's order."
 
-GUESS_FINDINGS = {
+CLASSIFICATION_FINDINGS = {
     "name-form": form_error(
         "Names spelled differently", "Spell each name exactly as the list does."
     ),

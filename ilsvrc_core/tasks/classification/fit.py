@@ -4,13 +4,13 @@ from enum import Flag, auto
 
 import numpy as np
 
-from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_BOXES
-from ilsvrc_core.submissions.submission import ColumnName, Submission
+from ilsvrc_core.datasets.parts import GT_BOXES
+from ilsvrc_core.datasets.root import DatasetRoot
+from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import Floats, in_any, share
-from ilsvrc_core.tasks.classification.reading import GuessColumns
-from ilsvrc_core.tasks.shared.box_checks import MORE_THAN_LABELS, share_in_order
+from ilsvrc_core.tasks.classification.reading import LabelColumns
+from ilsvrc_core.validation.boxes import MORE_THAN_LABELS, share_in_order
 
 _DOUBTFUL = 0.6
 _NEARLY_ALWAYS = 0.8
@@ -20,52 +20,52 @@ _ENOUGH_ROWS = 20
 _SMALLEST_USUAL_SIDE = 8
 
 
-class GuessShape(Flag):
+class RowShape(Flag):
     """What a submission's guesses could be."""
 
     LABELS = auto()
     WITH_BOXES = auto()
 
 
-def guess_shape(submission: Submission, devkit: Devkit) -> GuessShape:
+def row_shape(predictions: PredictionColumns, dataset_root: DatasetRoot) -> RowShape:
     """What the rows are if they are guesses at all, which any row of numbers or names could be."""
-    if ColumnName.LABEL in submission.names:
-        return GuessShape.WITH_BOXES if ColumnName.XMIN in submission.names else GuessShape.LABELS
-    dataset = devkit.any_split(LABELLED_IMAGES)
+    if ColumnName.LABEL in predictions.names:
+        return RowShape.WITH_BOXES if ColumnName.XMIN in predictions.names else RowShape.LABELS
+    dataset = dataset_root.any_split(LABELLED_IMAGES)
     if dataset is None:
         # It only serves to say which task the kit lacks.
-        return GuessShape.LABELS if submission.usual_width < 7 else GuessShape.WITH_BOXES
-    layout = GuessColumns.of(submission, dataset.classes)
+        return RowShape.LABELS if predictions.usual_width < 7 else RowShape.WITH_BOXES
+    layout = LabelColumns.of(predictions, dataset.classes)
     table, first = layout.table, int(layout.is_named)
     widths = table.width[table.sample_rows].astype(np.intp) - first
     widths = widths[widths > 0]
     if share(widths % _GROUP == 0) < _DOUBTFUL or table.is_mostly_words(first + 1):
-        return GuessShape.LABELS
+        return RowShape.LABELS
     has_groups = share(widths > _GROUP) > 0.5
     rows = table.sample_rows[table.width[table.sample_rows] >= first + _GROUP]
     columns = np.nan_to_num([table.column(first + each)[rows] for each in range(_GROUP)])
     label, corners = columns[0].clip(-1e9, 1e9), columns[1:].clip(-1e9, 1e9)
     highest_id = max(len(dataset.classes), int(dataset.classes.ids[-1]))
-    if not dataset.has(TRUE_BOXES):
+    if not dataset.has(GT_BOXES):
         # On such a kit, ten numbers are ten labels unless they cannot be.
         is_boxes = has_groups and _cannot_be_labels(label, corners, highest_id)
-        return GuessShape.WITH_BOXES if is_boxes else GuessShape.LABELS
+        return RowShape.WITH_BOXES if is_boxes else RowShape.LABELS
     if table.is_mostly_words(first) or _cannot_be_labels(label, corners, highest_id):
-        return GuessShape.WITH_BOXES
+        return RowShape.WITH_BOXES
     in_order = share_in_order(table, first + 1)
     could_be_boxes = _could_be_boxes(label, corners)
     if could_be_boxes and (in_order > _NEARLY_ALWAYS or _columns_differ(label, corners)):
-        return GuessShape.WITH_BOXES
+        return RowShape.WITH_BOXES
     if has_groups:
         return (
-            GuessShape.WITH_BOXES
+            RowShape.WITH_BOXES
             if share(widths > 2 * _GROUP) > 0.5 or in_order > MORE_THAN_LABELS
-            else GuessShape.LABELS
+            else RowShape.LABELS
         )
     return (
-        GuessShape.LABELS | GuessShape.WITH_BOXES
+        RowShape.LABELS | RowShape.WITH_BOXES
         if could_be_boxes and in_order > _DOUBTFUL
-        else GuessShape.LABELS
+        else RowShape.LABELS
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import BLACKLIST, TRUE_LABELS
+from ilsvrc_core.datasets.parts import BLACKLIST, GT_LABELS
 from ilsvrc_core.diagnosis.convention import (
     Aspect,
     Convention,
@@ -16,10 +16,10 @@ from ilsvrc_core.diagnosis.convention import (
     without_parameter,
 )
 from ilsvrc_core.diagnosis.statistics import CONVINCING, best_stretch, find_collapse, group_means
-from ilsvrc_core.model.findings import Finding
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.wording import counted, when
-from ilsvrc_core.tasks.classification.rows import Guesses
+from ilsvrc_core.tasks.classification.rows import RankedLabels
+from ilsvrc_core.validation.findings import Finding
 
 # A stretch that is out of step has next to no hits where it stands, so one ends it quickly.
 _COST_OF_A_HIT_IN_PLACE = 4.0
@@ -33,7 +33,7 @@ _BATCH_SIZES = (4, 8, 10, 16, 20, 24, 25, 32, 48, 50, 64, 96, 100, 125, 128, 200
 def _reordering(
     code: str,
     statement: str,
-    image_of_line: Callable[[Ints, Guesses, Dataset], Ints],
+    image_of_line: Callable[[Ints, RankedLabels, Dataset], Ints],
     line_counts: Callable[[Dataset], tuple[int, ...]] = lambda dataset: (len(dataset.images),),
     value: str = "",
     *,
@@ -41,7 +41,7 @@ def _reordering(
 ) -> Convention:
     """`image_of_line` maps places in the file, from 0, to images. Past the list is padding."""
 
-    def needs(rows: Guesses, dataset: Dataset) -> str:
+    def needs(rows: RankedLabels, dataset: Dataset) -> str:
         if not rows.in_order:
             return "The lines name their images, so their order does not matter."
         if rows.answers not in line_counts(dataset):
@@ -50,7 +50,7 @@ def _reordering(
             )
         return ""
 
-    def convert(rows: Guesses, dataset: Dataset) -> Guesses:
+    def convert(rows: RankedLabels, dataset: Dataset) -> RankedLabels:
         if needs(rows, dataset):
             return rows
         moved = replace(rows, image=image_of_line(rows.image, rows, dataset), in_order=False)
@@ -59,7 +59,7 @@ def _reordering(
     return Convention(code, Aspect.IMAGE, statement, convert, value, needs, carries_over)
 
 
-def _following(order: Callable[[Dataset], Ints]) -> Callable[[Ints, Guesses, Dataset], Ints]:
+def _following(order: Callable[[Dataset], Ints]) -> Callable[[Ints, RankedLabels, Dataset], Ints]:
     return lambda lines, _, dataset: order(dataset)[lines]
 
 
@@ -74,7 +74,7 @@ def _rank_order(gpus: int, batch: int = 0, *, is_cut: bool = False) -> Conventio
     `is_cut` says that the padded results were then cut to the list's length, which loses a few.
     """
 
-    def image_of_line(lines: Ints, rows: Guesses, _: Dataset) -> Ints:
+    def image_of_line(lines: Ints, rows: RankedLabels, _: Dataset) -> Ints:
         total = -(-rows.answers // gpus) * gpus if is_cut else rows.answers
         block_size = gpus * batch or total
         block, place = np.divmod(lines.astype(np.int64), block_size)
@@ -104,7 +104,7 @@ def _named_rank_order(value: str) -> Convention:
 def _interleaved(shards: int) -> Convention:
     """The list was cut into parts, and the results joined a line from each in turn."""
 
-    def image_of_line(lines: Ints, rows: Guesses, _: Dataset) -> Ints:
+    def image_of_line(lines: Ints, rows: RankedLabels, _: Dataset) -> Ints:
         (step, shard), (fewer, fuller) = np.divmod(lines, shards), divmod(rows.answers, shards)
         return shard * fewer + np.minimum(shard, fuller) + step
 
@@ -120,7 +120,7 @@ def _without_blacklisted(dataset: Dataset) -> Ints:
 
 def _class_folder_order(dataset: Dataset) -> Ints:
     return np.argsort(
-        np.argsort(dataset.classes.sorted_by_key)[dataset.load(TRUE_LABELS)], kind="stable"
+        np.argsort(dataset.classes.sorted_by_key)[dataset.load(GT_LABELS)], kind="stable"
     )
 
 
@@ -172,7 +172,7 @@ LINE_ORDER_FAMILIES: dict[str, Family] = {
 }
 
 
-def possible_line_orders(rows: Guesses, dataset: Dataset) -> Iterator[Convention]:
+def possible_line_orders(rows: RankedLabels, dataset: Dataset) -> Iterator[Convention]:
     """Every other order that a file of so many lines could have, the commonest first."""
     few = rows.answers // 2
     orders = [
@@ -191,14 +191,14 @@ def possible_line_orders(rows: Guesses, dataset: Dataset) -> Iterator[Convention
     return (each for each in orders if not each.needs(rows, dataset))
 
 
-def find_lines_out_of_step(rows: Guesses, dataset: Dataset) -> Finding | None:
+def find_lines_out_of_step(rows: RankedLabels, dataset: Dataset) -> Finding | None:
     """A stretch of lines that answer images a few places away."""
-    labels, first_guess = dataset.load(TRUE_LABELS), dataset.classes.positions(rows.label[:, 0])
+    labels, top1 = dataset.load(GT_LABELS), dataset.classes.positions(rows.label[:, 0])
 
     def hits(shift: int) -> Flags:
         image = rows.image + shift
         listed = (image >= 0) & (image < len(labels))
-        return listed & (first_guess == labels[np.where(listed, image, 0)])
+        return listed & (top1 == labels[np.where(listed, image, 0)])
 
     here, lacking = hits(0), len(labels) - rows.answers
     chance = min(float(np.square(np.bincount(labels) / len(labels)).sum()), 0.99)
@@ -227,11 +227,11 @@ def find_lines_out_of_step(rows: Guesses, dataset: Dataset) -> Finding | None:
     return Finding("lines-shifted", message, end - start, rows.line[start:end])
 
 
-def find_disorder(rows: Guesses, hits: Flags, true_labels: Ints) -> Finding | None:
+def find_disorder(rows: RankedLabels, hits: Flags, gt_labels: Ints) -> Finding | None:
     """Lines that are right only in some stretch of the file, or only at regular places."""
     collapse = find_collapse(hits)
     # In a file that is sorted by class, a few hard classes are a collapse too.
-    if collapse and len(np.unique(true_labels[collapse.start : collapse.end])) >= 10:
+    if collapse and len(np.unique(gt_labels[collapse.start : collapse.end])) >= 10:
         lines = rows.line[collapse.start : collapse.end]
         message = (
             f"Top-1 accuracy is {collapse.inside:.1%} from line {lines[0]:,} to line "
@@ -242,7 +242,7 @@ def find_disorder(rows: Guesses, hits: Flags, true_labels: Ints) -> Finding | No
         return None
     # An order that is almost the list's leaves some lines in place, at regular distances. What is
     # due to easy and hard classes is taken out first, since a list may be sorted by class.
-    residuals = hits - group_means(hits, true_labels)[true_labels]
+    residuals = hits - group_means(hits, gt_labels)[gt_labels]
     power = np.square(np.abs(np.fft.rfft(residuals)))[1:]
     if power.max() <= power.mean() * (CONVINCING + math.log(len(power))):
         return None

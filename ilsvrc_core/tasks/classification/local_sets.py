@@ -14,16 +14,15 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import key_of, natural_order
 from ilsvrc_core.datasets.parts import (
     FOLDER_NAMES,
+    GT_LABELS,
     HIDDEN_IMAGES,
     ILSVRC_CLASSES,
     SPLIT_FOLDER,
-    TRUE_LABELS,
 )
-from ilsvrc_core.diagnosis.statistics import CONVINCING, LIKELY, surprise
-from ilsvrc_core.formats.splits import splits_in
+from ilsvrc_core.diagnosis.statistics import CONVINCING, LIKELY, minus_log_p
+from ilsvrc_core.files.splits import splits_in
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
-from ilsvrc_core.submissions.submission import Submission, TrueColumn, Words
+from ilsvrc_core.predictions.columns import GroundTruthColumn, PredictionColumns, Words
 from ilsvrc_core.support.arrays import (
     NONE,
     Array,
@@ -35,6 +34,7 @@ from ilsvrc_core.support.arrays import (
     take_or,
 )
 from ilsvrc_core.support.wording import counted, when
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 _TOP_K_NOTE = (
     "The guesses were ranked among all 1,000 classes, and one outside this set counts as wrong. "
@@ -96,7 +96,7 @@ def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
 def list_orders(dataset: Dataset) -> list[Placing]:
     """The orders in which data loaders go through the images."""
     names = dataset.images.names
-    folder_of = [dataset.load(FOLDER_NAMES)[label] for label in dataset.load(TRUE_LABELS).tolist()]
+    folder_of = [dataset.load(FOLDER_NAMES)[label] for label in dataset.load(GT_LABELS).tolist()]
     base = [name.rpartition("/")[2] for name in names]
     natural_folder = {folder: natural_order(folder) for folder in set(folder_of)}
 
@@ -125,14 +125,14 @@ def best_reading(
 
     `numbers` is (rows, guesses), with NaN where there is none.
     """
-    true_ids, is_number = dataset.classes.ids[dataset.load(TRUE_LABELS)], ~np.isnan(numbers)
+    gt_ids, is_number = dataset.classes.ids[dataset.load(GT_LABELS)], ~np.isnan(numbers)
     # Lines past the end of the list have no truth.
-    true_ids = np.append(true_ids, np.full(len(numbers), NONE - 1))
+    gt_ids = np.append(gt_ids, np.full(len(numbers), NONE - 1))
     readings = [
         (
             placing,
             numbering,
-            numbering.of(numbers[:, 0]) == take_or(true_ids, placing.image, NONE - 1),
+            numbering.of(numbers[:, 0]) == take_or(gt_ids, placing.image, NONE - 1),
         )
         for placing in placings
         for numbering in numberings
@@ -140,13 +140,13 @@ def best_reading(
     most = max((hits for *_, hits in readings), key=np.count_nonzero)
 
     # Among readings that are all at chance, one leads by luck.
-    is_real = surprise(most.sum(), len(most), 1 / len(dataset.classes)) >= CONVINCING
+    is_real = minus_log_p(most.sum(), len(most), 1 / len(dataset.classes)) >= CONVINCING
     needed = LIKELY / 3 if is_real else LIKELY
 
     def demerit(reading: tuple[Placing, Numbering, Flags]) -> tuple[bool, bool]:
         _, numbering, hits = reading
         gained, lost = int((most & ~hits).sum()), int((hits & ~most).sum())
-        is_refuted = (gained > 1 and not lost) or surprise(gained, gained + lost, 0.5) >= needed
+        is_refuted = (gained > 1 and not lost) or minus_log_p(gained, gained + lost, 0.5) >= needed
         return is_refuted, share(
             ~dataset.classes.are_known(numbering.of(numbers[is_number]))
         ) > 0.01
@@ -154,19 +154,22 @@ def best_reading(
     return min(readings, key=demerit)[:2]
 
 
-def _as_true_column_shows(
-    true_column: TrueColumn, placings: Sequence[Placing], usual: list[Numbering], dataset: Dataset
+def _as_gt_column_shows(
+    gt_column: GroundTruthColumn,
+    placings: Sequence[Placing],
+    usual: list[Numbering],
+    dataset: Dataset,
 ) -> tuple[Sequence[Placing], Numbering | None]:
     """The placings that a table's own ground truth bears out, and how it numbers the classes."""
-    title, column = true_column
-    true_ids = dataset.classes.ids[dataset.load(TRUE_LABELS)]
+    title, column = gt_column
+    gt_ids = dataset.classes.ids[dataset.load(GT_LABELS)]
     values = column.values.astype(np.float64)
     if column.words:
         values[column.words.rows] = column.words.translate(dataset.classes.id_of)
     learned: list[tuple[Placing, Numbering | None]] = []
     for placing in placings:
-        is_placed = (placing.image != NONE) & (placing.image < len(true_ids)) & np.isfinite(values)
-        numbers, ids = values[is_placed], true_ids[placing.image[is_placed]]
+        is_placed = (placing.image != NONE) & (placing.image < len(gt_ids)) & np.isfinite(values)
+        numbers, ids = values[is_placed], gt_ids[placing.image[is_placed]]
         if column.words:
             learned += when(np.array_equal(numbers, ids), [(placing, None)])
         elif fitting := [each for each in usual if np.array_equal(each.of(numbers), ids)]:
@@ -192,11 +195,11 @@ def _is_no_worse(
     shown: Numbering, other: Numbering, placing: Placing, numbers: Array, dataset: Dataset
 ) -> bool:
     """Whether the ground truth's numbering suits the predictions about as well as the other."""
-    true_ids = np.append(dataset.classes.ids[dataset.load(TRUE_LABELS)], NONE - 1)
-    true_ids = true_ids[np.where(placing.image < len(true_ids), placing.image, NONE)]
-    own, rival = (each.of(numbers) == true_ids for each in (shown, other))
+    gt_ids = np.append(dataset.classes.ids[dataset.load(GT_LABELS)], NONE - 1)
+    gt_ids = gt_ids[np.where(placing.image < len(gt_ids), placing.image, NONE)]
+    own, rival = (each.of(numbers) == gt_ids for each in (shown, other))
     gained, lost = int((rival & ~own).sum()), int((own & ~rival).sum())
-    return surprise(gained, gained + lost, 0.5) < LIKELY
+    return minus_log_p(gained, gained + lost, 0.5) < LIKELY
 
 
 def _are_of_other_split(paths: Words, image: Ints, dataset: Dataset) -> Flags:
@@ -218,7 +221,7 @@ class NamedRows(NamedTuple):
     group_of_image: Ints
 
     @classmethod
-    def of(cls, table: Submission, dataset: Dataset) -> "NamedRows":
+    def of(cls, table: PredictionColumns, dataset: Dataset) -> "NamedRows":
         """Look up the first column. A name that has its class's folder must have the right one."""
         images, words = dataset.images, table.words_in(0)
         assert words is not None
@@ -242,7 +245,7 @@ class NamedRows(NamedTuple):
 
     def joins(self, dataset: Dataset) -> Iterator[Placing]:
         """The ways in which a loader could have given a repeated name's rows to its images."""
-        rows, truth = np.flatnonzero(self.group != NONE), dataset.load(TRUE_LABELS)
+        rows, gt = np.flatnonzero(self.group != NONE), dataset.load(GT_LABELS)
         rows = rows[np.argsort(self.group[rows], kind="stable")]
         group = self.group[rows]
         turn = np.arange(len(rows)) - np.searchsorted(group, group)
@@ -255,7 +258,7 @@ class NamedRows(NamedTuple):
             image[rows] = members[np.searchsorted(self.group_of_image[members], group) + turn]
             placed = image[image != NONE]
             # In any order within a folder, but with no folder skipped or left half done.
-            is_by_folder = np.array_equal(truth[placed], truth[order[: len(placed)]])
+            is_by_folder = np.array_equal(gt[placed], gt[order[: len(placed)]])
             is_by_name = len(placed) == len(order) and (
                 first_of_runs(self.group_of_image[placed]).sum() == np.count_nonzero(sizes)
             )
@@ -263,14 +266,14 @@ class NamedRows(NamedTuple):
                 note = "Base names repeat, so rows are joined by order, as the truth bears out."
                 yield Placing(image, note)
 
-    def is_borne_out(self, image: Ints, first_guess: Ints, dataset: Dataset) -> bool:
+    def is_borne_out(self, image: Ints, top1: Ints, dataset: Dataset) -> bool:
         """Whether more guesses are right than if each name's rows were dealt out at random."""
-        rows, truth = self.group != NONE, dataset.load(TRUE_LABELS)
-        hits, class_count = first_guess[rows] == truth[image[rows]], len(dataset.classes)
-        true_keys = pair_keys(self.group_of_image, truth, class_count)
-        is_possible = np.isin(pair_keys(self.group, first_guess, class_count)[rows], true_keys)
+        rows, gt = self.group != NONE, dataset.load(GT_LABELS)
+        hits, class_count = top1[rows] == gt[image[rows]], len(dataset.classes)
+        gt_keys = pair_keys(self.group_of_image, gt, class_count)
+        is_possible = np.isin(pair_keys(self.group, top1, class_count)[rows], gt_keys)
         chance = float((is_possible / np.bincount(self.group_of_image)[self.group[rows]]).mean())
-        return bool(hits.all()) or surprise(hits.sum(), len(hits), chance) >= LIKELY
+        return bool(hits.all()) or minus_log_p(hits.sum(), len(hits), chance) >= LIKELY
 
 
 class LocalReading(NamedTuple):
@@ -283,7 +286,7 @@ class LocalReading(NamedTuple):
 
 
 def read_locally(
-    table: Submission,
+    table: PredictionColumns,
     places: tuple[Ints, bool] | None,
     label: Array,
     is_number: Flags,
@@ -301,8 +304,8 @@ def read_locally(
 
     def settled(placings: Sequence[Placing]) -> tuple[Placing, Array, str]:
         shown = None
-        if table.true_column:
-            placings, shown = _as_true_column_shows(table.true_column, placings, known, dataset)
+        if table.gt_column:
+            placings, shown = _as_gt_column_shows(table.gt_column, placings, known, dataset)
         if not is_number.any():
             own = Numbering(np.arange(dataset.classes.ids[-1] + 1))
             return best_reading(placings, [own], label, dataset)[0], label, ""
@@ -335,8 +338,8 @@ def read_locally(
         is_shared = named.group != NONE
         joins = list(named.joins(dataset)) if is_shared.any() else []
         placing, ids, note = settled(joins or [Placing(named.image)])
-        first_guess = dataset.classes.positions(ids[:, 0])
-        if joins and not named.is_borne_out(placing.image, first_guess, dataset):
+        top1 = dataset.classes.positions(ids[:, 0])
+        if joins and not named.is_borne_out(placing.image, top1, dataset):
             placing, ids, note = settled([Placing(named.image)])
         _flag_names(table, placing.image, is_shared, dataset, findings)
     is_unmasked = (dataset.classes.outside_index(ids) != NONE).any()
@@ -344,7 +347,9 @@ def read_locally(
     return LocalReading(placing.image, ids, in_order, list(filter(None, notes)))
 
 
-def _around_hidden_images(table: Submission, dataset: Dataset, findings: Findings) -> list[Placing]:
+def _around_hidden_images(
+    table: PredictionColumns, dataset: Dataset, findings: Findings
+) -> list[Placing]:
     """ImageFolder's order, if the rows also count hidden copies such as Jupyter's."""
     names, hidden = dataset.images.names, dataset.load(HIDDEN_IMAGES)
     if not hidden:
@@ -369,7 +374,7 @@ def _around_hidden_images(table: Submission, dataset: Dataset, findings: Finding
 
 
 def _flag_names(
-    table: Submission, image: Ints, is_shared: Flags, dataset: Dataset, findings: Findings
+    table: PredictionColumns, image: Ints, is_shared: Flags, dataset: Dataset, findings: Findings
 ) -> None:
     flagger, is_lost = RowFlagger(findings, table.line), image == NONE
     message = (

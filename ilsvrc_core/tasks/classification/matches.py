@@ -4,23 +4,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ilsvrc_core.analysis.facets import NOT_SCORED, Outcome
+from ilsvrc_core.data.objects import TrueBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import BLACKLIST, TRUE_BOXES, TRUE_LABELS
-from ilsvrc_core.metrics.boxes import TrueBoxes
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
-from ilsvrc_core.model.facets import NOT_SCORED, Outcome
-from ilsvrc_core.model.palette import Tone
+from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_LABELS
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, take_or
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
-from ilsvrc_core.tasks.classification.rows import Guesses
-from ilsvrc_core.tasks.classification.scoring import ABSENT, first_hit, guess_overlaps, label_hits
+from ilsvrc_core.tasks.classification.rows import RankedLabels
+from ilsvrc_core.tasks.classification.scoring import (
+    ABSENT,
+    first_hit,
+    label_hits,
+    predicted_box_ious,
+)
 
 FIRST, LATER, WRONG, UNANSWERED, BLACKLISTED, UNSCORED = range(6)
 OUTCOMES = (
     Outcome("right-first", "Right first", Tone.CORRECT),
     Outcome("right-in-five", "Right in five", Tone.NEARLY),
-    Outcome("wrong", "Wrong", Tone.FALSE),
+    Outcome("wrong", "Wrong", Tone.WRONG),
     Outcome("no-answer", "No answer", Tone.IGNORED),
     Outcome("blacklisted", "Blacklisted", Tone.IGNORED),
     NOT_SCORED,
@@ -32,7 +37,7 @@ ORDINALS = ("first", "second", "third", "fourth", "fifth")
 class Localization:
     """The guesses' boxes set against the true boxes."""
 
-    truth: TrueBoxes
+    gt: TrueBoxes
     overlaps: Floats
     """(rows, 5): each guess's IoU with the nearest true box of its image."""
     rank: Ints
@@ -42,35 +47,35 @@ class Localization:
 
 
 @dataclass(frozen=True, eq=False)
-class GuessMatches:
+class LabelMatches:
     """A submission's guesses, with as much of their comparison as the truth at hand allows."""
 
-    guesses: Guesses
+    ranked_labels: RankedLabels
     row_of: Ints
-    """(images,): each image's row of `guesses`, or NONE."""
+    """(images,): each image's row of `ranked_labels`, or NONE."""
     label_rank: Ints
     """(images,): which guess, from 0, is the true class; ABSENT if none; NONE if not scored."""
-    true_label: Ints | None = None
+    gt_label: Ints | None = None
     """(images,), or None without truth."""
     localization: Localization | None = None
     """None unless both the guesses and the truth have boxes."""
-    missing_truth: str = ""
+    missing_gt: str = ""
 
     def by_image(self, values: Array, missing: float) -> Array:
         """(images,) from `values` of shape (rows,), with `missing` for an unanswered image."""
         return take_or(values, self.row_of, missing)
 
     @property
-    def first_guess(self) -> Ints:
+    def top1(self) -> Ints:
         """(images,): the class of each image's first guess, or NONE."""
-        return self.by_image(self.guesses.label[:, 0], NONE)
+        return self.by_image(self.ranked_labels.label[:, 0], NONE)
 
     @lazy
     def first_confidence(self) -> Floats | None:
         """(images,): the score of each image's first guess, or NaN. None without scores."""
-        if self.guesses.confidence is None:
+        if self.ranked_labels.confidence is None:
             return None
-        confidence = self.by_image(self.guesses.confidence[:, 0], np.nan)
+        confidence = self.by_image(self.ranked_labels.confidence[:, 0], np.nan)
         return np.where(np.isfinite(confidence), confidence, np.nan)
 
     @lazy
@@ -104,22 +109,22 @@ class GuessMatches:
         return self.is_right | (self.outcome == WRONG)
 
 
-def match_guesses(guesses: Guesses, dataset: Dataset) -> GuessMatches:
+def match_labels(ranked_labels: RankedLabels, dataset: Dataset) -> LabelMatches:
     """Compare labels and then boxes, and stop at the first truth that is missing."""
     row_of = np.full(len(dataset.images), NONE)
-    row_of[guesses.image] = np.arange(len(guesses))
-    matches = GuessMatches(guesses, row_of, label_rank=np.full(len(row_of), NONE, np.int8))
+    row_of[ranked_labels.image] = np.arange(len(ranked_labels))
+    matches = LabelMatches(ranked_labels, row_of, label_rank=np.full(len(row_of), NONE, np.int8))
     try:
-        true_label = dataset.load(TRUE_LABELS)
-        hits = label_hits(guesses, true_label)
+        gt_label = dataset.load(GT_LABELS)
+        hits = label_hits(ranked_labels, gt_label)
         label_rank = matches.by_image(first_hit(hits), NONE)
-        matches = replace(matches, true_label=true_label, label_rank=label_rank)
-        if guesses.boxes is None:
+        matches = replace(matches, gt_label=gt_label, label_rank=label_rank)
+        if ranked_labels.boxes is None:
             return matches
-        truth, blacklisted = dataset.load(TRUE_BOXES), dataset.load(BLACKLIST).image
-    except MissingTruthError as missing:
-        return replace(matches, missing_truth=str(missing))
-    overlaps = guess_overlaps(guesses, truth)
-    rank = matches.by_image(first_hit(hits & (overlaps >= PLAIN_THRESHOLD)), NONE)
+        gt, blacklisted = dataset.load(GT_BOXES), dataset.load(BLACKLIST).image
+    except MissingGroundTruthError as missing:
+        return replace(matches, missing_gt=str(missing))
+    overlaps = predicted_box_ious(ranked_labels, gt)
+    rank = matches.by_image(first_hit(hits & (overlaps >= DEFAULT_IOU)), NONE)
     rank[blacklisted] = NONE
-    return replace(matches, localization=Localization(truth, overlaps, rank, blacklisted))
+    return replace(matches, localization=Localization(gt, overlaps, rank, blacklisted))

@@ -5,27 +5,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset, Form
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER
-from ilsvrc_core.formats.fields import BOX_ROW_WIDTHS
-from ilsvrc_core.formats.headers import image_fields
-from ilsvrc_core.metrics.boxes import Boxes
-from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
-from ilsvrc_core.submissions.submission import ColumnName, Submission
+from ilsvrc_core.files.fields import BOX_ROW_WIDTHS
+from ilsvrc_core.files.headers import image_fields
+from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, is_repeat, renumber, share
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.base import Reading
-from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_best_guesses
+from ilsvrc_core.tasks.base import ParsedPredictions
+from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_top_k_labels
 from ilsvrc_core.tasks.classification.local_sets import read_locally
-from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, MAX_GUESSES, Guesses
-from ilsvrc_core.tasks.shared.reading import (
+from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K, RankedLabels
+from ilsvrc_core.validation.fields import (
     FieldChecker,
     ends_inside_last_number,
     fields_of,
     flag_field_count,
     form_findings,
 )
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 _TO_THE_END = 255
 _ENOUGH_ROWS = 20
@@ -37,16 +37,16 @@ _TAKEN_IN_ORDER = (
 
 
 @dataclass(frozen=True, eq=False)
-class GuessColumns:
+class LabelColumns:
     """A table without the image numbers and probabilities that may stand beside its labels."""
 
-    table: Submission
+    table: PredictionColumns
     is_named: bool
     scores: list[Array]
     """The columns of probabilities or logits that were set aside, from left to right."""
 
     @classmethod
-    def of(cls, table: Submission, classes: Classes) -> "GuessColumns":
+    def of(cls, table: PredictionColumns, classes: Classes) -> "LabelColumns":
         """Tell a submission's columns apart. Its first may hold names of classes, not of images."""
         is_named = begins_with_image_names(table, classes)
         if not table.is_mostly_words(0) and _begins_with_image_numbers(table, classes):
@@ -58,7 +58,7 @@ class GuessColumns:
         return cls(table, is_named, scores)
 
 
-def begins_with_image_names(table: Submission, classes: Classes) -> bool:
+def begins_with_image_names(table: PredictionColumns, classes: Classes) -> bool:
     """Whether the first column holds words, and these are not the names of classes."""
     sample = table.leading_names()
     if sample and table.columns[0].name:
@@ -66,7 +66,7 @@ def begins_with_image_names(table: Submission, classes: Classes) -> bool:
     return sum(math.isnan(classes.id_of(word)) for word in sample) > len(sample) / 2
 
 
-def _score_columns(table: Submission, first: int) -> list[int]:
+def _score_columns(table: PredictionColumns, first: int) -> list[int]:
     """The columns from `first` on that hold a probability or logit, and no label or corner."""
     if named := [at for at, column in enumerate(table.columns) if column.name is ColumnName.SCORE]:
         return named
@@ -87,7 +87,7 @@ def _score_columns(table: Submission, first: int) -> list[int]:
     return [] if small > len(present) / 2 and small >= 4 else fractions
 
 
-def _begins_with_image_numbers(table: Submission, classes: Classes) -> bool:
+def _begins_with_image_numbers(table: PredictionColumns, classes: Classes) -> bool:
     if name := table.columns[0].name:
         return name is ColumnName.IMAGE
     header, field = table.saved.dialect.header, table.columns[0].field
@@ -100,12 +100,14 @@ def _begins_with_image_numbers(table: Submission, classes: Classes) -> bool:
     return len(first) > max(len(classes) + 1, _ENOUGH_ROWS) and not is_repeat(renumber(first)).any()
 
 
-def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) -> Reading[Guesses]:
+def read_label_rows(
+    table: PredictionColumns, dataset: Dataset, *, with_boxes: bool
+) -> ParsedPredictions[RankedLabels]:
     """Up to five guesses for each row that can be read, with the file's own class numbers."""
     class_scores = table.class_scores
-    table = with_best_guesses(table, dataset) if class_scores else table
+    table = with_top_k_labels(table, dataset) if class_scores else table
     has_ids = class_scores is not None and column_ids(class_scores, dataset.classes) is not None
-    layout = GuessColumns.of(table, dataset.classes)
+    layout = LabelColumns.of(table, dataset.classes)
     table, first, size = layout.table, int(layout.is_named), FIELDS_WITH_BOX if with_boxes else 1
     in_kaggle_form = with_boxes and layout.is_named and _looks_like_kaggle(table)
     is_kaggle = in_kaggle_form or (with_boxes and dataset.form is Form.KAGGLE)
@@ -125,7 +127,7 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     # A guess past the fifth may have one of the five best scores.
     label_counts = {(width - first) // size for width in (table.usual_width, len(table.columns))}
     is_scored = len(layout.scores) in label_counts - {0}
-    for guess in range(max(MAX_GUESSES, is_scored * len(layout.scores))):
+    for guess in range(max(TOP_K, is_scored * len(layout.scores))):
         column, used = first + guess * size, complete & (count > guess)
         labels.append(checker.label(column, used))
         corners.append([checker.number(column + side, used) for side in range(1, size)])
@@ -139,12 +141,12 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     if is_scored:
         scores = _score_table(layout.scores, count, len(labels))
         # Ties keep the file's order.
-        ranking = np.argsort(-scores, axis=1, kind="stable")[:, :MAX_GUESSES]
+        ranking = np.argsort(-scores, axis=1, kind="stable")[:, :TOP_K]
         # So does a row in which a guess has no score to be ranked by.
         ranking[np.count_nonzero(scores > -np.inf, axis=1) < np.minimum(count, len(labels))] = (
-            range(MAX_GUESSES)
+            range(TOP_K)
         )
-        was_unranked = bool((ranking != np.arange(MAX_GUESSES)).any())
+        was_unranked = bool((ranking != np.arange(TOP_K)).any())
         best = np.arange(len(table))[:, None], ranking
         label, sides = label[best], None if sides is None else sides[:, *best]
         confidence, is_word = scores[best], is_word[best]
@@ -154,11 +156,11 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     if not layout.is_named:
         image, in_order = places = _places(table, dataset, ~complete | checker.spoiled, findings)
     if not dataset.has_server:
-        is_number = ~is_word & (np.arange(MAX_GUESSES) < count[:, None]) & (not has_ids)
+        is_number = ~is_word & (np.arange(TOP_K) < count[:, None]) & (not has_ids)
         image, label, in_order, notes = read_locally(
             table, places, label, is_number, dataset, findings, are_columns=bool(class_scores)
         )
-        if 0 < count.max() < min(MAX_GUESSES, len(dataset.classes)):
+        if 0 < count.max() < min(TOP_K, len(dataset.classes)):
             notes.append(
                 f"No row has five guesses, so the top-5 error is the top-{count.max()} error."
             )
@@ -178,23 +180,23 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         expected=when(wants_names, ["image-names"])
         + when(wants_wnids or is_kaggle, ["class-names"]),
     )
-    sound = complete & ~checker.spoiled
+    valid = complete & ~checker.spoiled
     if class_scores:
         is_unusable = np.isnan(layout.scores[0])
         message = "(has|have) NaN, infinity or one score for every class, as if never filled in."
-        flagger.flag("unusable-scores", sound & is_unusable, message)
-        sound &= ~is_unusable
+        flagger.flag("unusable-scores", valid & is_unusable, message)
+        valid &= ~is_unusable
     if dataset.has_server or not layout.is_named:
         # The rows of hidden images have a finding of their own.
-        is_lost = sound & (image == NONE) & (places is None or not places[1])
+        is_lost = valid & (image == NONE) & (places is None or not places[1])
         flagger.flag("index-range", is_lost, "(does|do) not begin with a listed image.")
-    sound &= image != NONE
+    valid &= image != NONE
     message = "(has|have) more than five guesses. Those past the fifth are ignored."
     flagger.flag(
         "too-many-guesses",
-        sound & (count > MAX_GUESSES),
+        valid & (count > TOP_K),
         message,
-        first + MAX_GUESSES * size,
+        first + TOP_K * size,
         _TO_THE_END,
     )
     if layout.scores and not table.saved.rearrangement and not table.saved.container:
@@ -204,12 +206,12 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
         message = "The labels are not in the order of their probabilities, and are ranked by them."
         findings.append(Finding("unranked-guesses", message, len(table), table.line))
     if wants_names:
-        _flag_names(layout, dataset, flagger, sound, is_kaggle=is_kaggle)
+        _flag_names(layout, dataset, flagger, valid, is_kaggle=is_kaggle)
     if class_scores and not has_ids and dataset.has_server:
         message = "A class is known only by its column, and the columns' order is not stated."
         findings.append(Finding("class-numbers", message, len(table)))
     elif wants_wnids or is_kaggle:
-        _flag_classes(layout, dataset, flagger, sound & (count > 0), is_kaggle=is_kaggle)
+        _flag_classes(layout, dataset, flagger, valid & (count > 0), is_kaggle=is_kaggle)
     if dataset.form is Form.KAGGLE and not with_boxes:
         message = "Kaggle takes only labels with boxes, and this file has no boxes."
         findings.append(Finding("boxes-missing", message, len(table), table.line))
@@ -218,10 +220,10 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
             Finding("kaggle-form", "Kaggle takes this form; the ILSVRC server does not.")
         )
 
-    written = Guesses(
+    written = RankedLabels(
         image=image,
         label=label,
-        count=np.minimum(count, MAX_GUESSES),
+        count=np.minimum(count, TOP_K),
         line=table.line,
         boxes=None if sides is None else Boxes(*np.ascontiguousarray(sides)),
         confidence=confidence,
@@ -233,15 +235,15 @@ def read_guess_rows(table: Submission, dataset: Dataset, *, with_boxes: bool) ->
     )
     is_short_array = in_order and not table.origin.lines and len(table) < len(dataset.images)
     notes += when(is_short_array, [_TAKEN_IN_ORDER])
-    return Reading(
-        written.where(sound), findings, table.origin, fields_of(table), notes, is_short_array
+    return ParsedPredictions(
+        written.where(valid), findings, table.origin, fields_of(table), notes, is_short_array
     )
 
 
-def _has_box_upside_down(table: Submission, first: int, count: Ints) -> Flags:
+def _has_box_upside_down(table: PredictionColumns, first: int, count: Ints) -> Flags:
     """(rows,): whether the `ymax` of any guess is less than its `ymin`."""
     found = np.zeros(len(table), bool)
-    for guess in range(MAX_GUESSES):
+    for guess in range(TOP_K):
         label = first + guess * FIELDS_WITH_BOX
         found |= (count > guess) & (table.column(label + 4) < table.column(label + 2))
     return found
@@ -255,7 +257,7 @@ def _sides(corners: list[list[Array]]) -> Floats:
     return sides
 
 
-def _looks_like_kaggle(table: Submission) -> bool:
+def _looks_like_kaggle(table: PredictionColumns) -> bool:
     """Of a file whose lines begin with a name: it has Kaggle's header, or a comma and WNIDs."""
     has_header = [name.casefold() for name in table.saved.dialect.header[1:]] == [
         "predictionstring"
@@ -270,16 +272,16 @@ def renumbered(numbers: Array, order: Ints) -> Array:
     return np.where(is_listed, order[place] + 1, numbers)
 
 
-def _score_table(scores: list[Array], count: Ints, guess_count: int) -> Floats:
+def _score_table(scores: list[Array], count: Ints, label_count: int) -> Floats:
     """(rows, guess_count): each guess's score, and minus infinity where it has none."""
-    table = np.full((len(count), guess_count), -np.inf)
+    table = np.full((len(count), label_count), -np.inf)
     table[:, : len(scores)] = np.stack(scores, axis=1)
-    table[np.isnan(table) | (np.arange(guess_count) >= count[:, None])] = -np.inf
+    table[np.isnan(table) | (np.arange(label_count) >= count[:, None])] = -np.inf
     return table
 
 
 def _places(
-    table: Submission, dataset: Dataset, unreadable: Flags, findings: Findings
+    table: PredictionColumns, dataset: Dataset, unreadable: Flags, findings: Findings
 ) -> tuple[Ints, bool]:
     """The image of each row that has no name, and whether only the order told it."""
     numbers, in_order = table.saved.row_numbers, np.arange(len(table), dtype=np.int32)
@@ -302,40 +304,40 @@ def _places(
 
 
 def _flag_names(
-    layout: GuessColumns, dataset: Dataset, flagger: RowFlagger, sound: Flags, *, is_kaggle: bool
+    layout: LabelColumns, dataset: Dataset, flagger: RowFlagger, valid: Flags, *, is_kaggle: bool
 ) -> None:
     words = layout.table.words_in(0)
     if not layout.is_named or words is None:
         flagger.flag(
-            "names-missing", sound, "(lacks|lack) the image's name. List order is assumed."
+            "names-missing", valid, "(lacks|lack) the image's name. List order is assumed."
         )
         return
     spellings = dataset.images.keys if is_kaggle else dataset.images.names
-    exact = np.zeros(len(sound), bool)
+    exact = np.zeros(len(valid), bool)
     exact[words.rows] = words.translate(set(spellings).__contains__)
-    flagger.flag("name-form", sound & ~exact, f"(does|do) not spell names like {spellings[0]}.", 0)
+    flagger.flag("name-form", valid & ~exact, f"(does|do) not spell names like {spellings[0]}.", 0)
 
 
 def _flag_classes(
-    layout: GuessColumns, dataset: Dataset, flagger: RowFlagger, sound: Flags, *, is_kaggle: bool
+    layout: LabelColumns, dataset: Dataset, flagger: RowFlagger, valid: Flags, *, is_kaggle: bool
 ) -> None:
     """Tiny ImageNet wants WNIDs, and Kaggle the numbers of its own class list."""
     column = int(layout.is_named)
-    is_wnid = np.zeros(len(sound), bool)
+    is_wnid = np.zeros(len(valid), bool)
     if words := layout.table.words_in(column):
         is_wnid[words.rows] = words.translate(dataset.classes.position_of_key.__contains__)
     is_word = layout.table.is_word(column)
     message = f"(gives|give) a name for a {'class number' if is_kaggle else 'WNID'}."
-    flagger.flag("class-names", sound & is_word & ~is_wnid, message, column)
+    flagger.flag("class-names", valid & is_word & ~is_wnid, message, column)
     if is_kaggle:
         message = (
             "(gives|give) a WNID, as Kaggle's solution files do. Its submissions hold the class's "
             "line in LOC_synset_mapping.txt, and its server is not known to take WNIDs."
         )
-        flagger.flag("kaggle-wnids", sound & is_wnid, message, column)
+        flagger.flag("kaggle-wnids", valid & is_wnid, message, column)
     if dataset.has_official_ids or (is_kaggle and layout.is_named):
         return
     message = "(gives|give) a number, which is read as a line of the kit's class list, from 1."
     if is_kaggle:
         message += " If the numbers are ILSVRC ids, add an ILSVRC devkit as data."
-    flagger.flag("class-numbers", sound & ~is_word, message, column)
+    flagger.flag("class-numbers", valid & ~is_word, message, column)

@@ -6,46 +6,46 @@ from typing import Self
 
 import numpy as np
 
+from ilsvrc_core.analysis.outcome_table import CLASS, OutcomeTable
+from ilsvrc_core.analysis.profile import Sample
+from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, Result
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_LABELS
+from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS
+from ilsvrc_core.drawing.scene import Scene
 from ilsvrc_core.metrics.calibration import Reliability
-from ilsvrc_core.model.ledger import CLASS, Ledger
-from ilsvrc_core.model.profile import Sample
-from ilsvrc_core.model.result import ComparableScore, Result, TruthScores
-from ilsvrc_core.model.scene import Scene
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.classification.ledger import guess_ledger
-from ilsvrc_core.tasks.classification.matches import FIRST, match_guesses
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
-from ilsvrc_core.tasks.classification.scene import guess_scene
+from ilsvrc_core.tasks.classification.matches import FIRST, match_labels
+from ilsvrc_core.tasks.classification.outcome_table import classification_outcome_table
+from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
+from ilsvrc_core.tasks.classification.scene import classification_scene
 
 
-class GuessResult(Result):
+class ClassificationResult(Result):
     """Up to five guesses an image, scored by label, and by box too if they have boxes."""
 
     class_score_pattern = ".1%"
     is_accuracy = True
 
-    def __init__(self, guesses: Guesses, dataset: Dataset) -> None:
+    def __init__(self, ranked_labels: RankedLabels, dataset: Dataset) -> None:
         self.dataset, self.metrics = dataset, {}
-        self.matches = matches = match_guesses(guesses, dataset)
-        self.missing_truth = matches.missing_truth
-        if matches.true_label is not None:
+        self.matches = matches = match_labels(ranked_labels, dataset)
+        self.missing_gt = matches.missing_gt
+        if matches.gt_label is not None:
             self.metrics["top1_error"] = _top_k_error(matches.label_rank, 1)
             self.metrics["top5_error"] = _top_k_error(matches.label_rank, 5)
         if matches.localization:
             self.metrics["loc_top1_error"] = _top_k_error(matches.localization.rank, 1)
             self.metrics["loc_top5_error"] = _top_k_error(matches.localization.rank, 5)
         # Top-5 is the servers' metric. It says nothing of one label an image, or of five classes.
-        has_several = len(guesses) and guesses.count.max() > 1
+        has_several = len(ranked_labels) and ranked_labels.count.max() > 1
         is_top5 = dataset.has_server and has_several
-        self._headline_by(MAX_GUESSES if is_top5 and self._top5_can_fail else 1)
+        self._headline_by(TOP_K if is_top5 and self._top5_can_fail else 1)
 
     @property
     def _top5_can_fail(self) -> bool:
-        return len(self.dataset.classes) > MAX_GUESSES or self.matches.localization is not None
+        return len(self.dataset.classes) > TOP_K or self.matches.localization is not None
 
     def _headline_by(self, top_k: int) -> None:
         self.top_k = top_k
@@ -53,7 +53,7 @@ class GuessResult(Result):
         measure = "located" if self.matches.localization else "accuracy"
         self.class_score_title = f"Top-{top_k} {measure}"
         self.class_scores = np.full(len(self.dataset.classes), np.nan)
-        if self.matches.true_label is not None:
+        if self.matches.gt_label is not None:
             self.class_scores = self._share_by_class(self._is_hit)
 
     def by_top1(self) -> Self | None:
@@ -70,13 +70,13 @@ class GuessResult(Result):
 
     def weakest_first(self) -> Ints:
         """Many classes are always right in five, and among them the first guess decides."""
-        if self.matches.true_label is None:
+        if self.matches.gt_label is None:
             return super().weakest_first()
         return np.lexsort((self._share_by_class(self.matches.label_rank == 0), self.class_scores))
 
     def _share_by_class(self, is_right: Flags) -> Floats:
         """(classes,): the share of each true class's scored images that are right."""
-        label, is_scored = np.asarray(self.matches.true_label), self.matches.is_scored
+        label, is_scored = np.asarray(self.matches.gt_label), self.matches.is_scored
         right, scored = (
             np.bincount(label[each], minlength=len(self.dataset.classes))
             for each in (is_right & is_scored, is_scored)
@@ -94,10 +94,10 @@ class GuessResult(Result):
             if error in self.metrics
         ]
 
-    def truth_scores(self) -> TruthScores:
+    def gt_scores(self) -> GroundTruthScores:
         score = np.where(self.matches.is_scored, self._is_hit, np.nan)
-        label = self.ledger.facets[CLASS].codes
-        return TruthScores("image", np.arange(len(score)), label, score, is_of_images=True)
+        label = self.outcome_table.facets[CLASS].codes
+        return GroundTruthScores("image", np.arange(len(score)), label, score, is_of_images=True)
 
     def reliability(self) -> Reliability | None:
         confidence, counted = self.matches.first_confidence, self.matches.has_probability
@@ -111,34 +111,34 @@ class GuessResult(Result):
         rank = rank[rank != NONE]
         if not len(rank):
             return ""
-        first, in_five = np.count_nonzero(rank == 0), np.count_nonzero(rank < MAX_GUESSES)
-        has_later_guesses = self.matches.guesses.count.max() > 1
+        first, in_five = np.count_nonzero(rank == 0), np.count_nonzero(rank < TOP_K)
+        has_lower_ranks = self.matches.ranked_labels.count.max() > 1
         return f"{first:,} of {len(rank):,} right at 1" + when(
-            has_later_guesses, f", and {in_five:,} at 5"
+            has_lower_ranks, f", and {in_five:,} at 5"
         )
 
     def covered(self) -> Ints:
-        return self.matches.guesses.image
+        return self.matches.ranked_labels.image
 
     def predicted_sample(self) -> Sample:
         """Each image's first guess."""
-        rows, first = self.matches.guesses, (slice(None), 0)
+        rows, first = self.matches.ranked_labels, (slice(None), 0)
         confidence = None if rows.confidence is None else rows.confidence[first]
         return Sample(
             rows.image, rows.label[first], rows.boxes and rows.boxes.take(first), confidence
         )
 
-    def true_sample(self, dataset: Dataset) -> Sample:
-        labels, boxes = dataset.load(TRUE_LABELS), None
-        with suppress(MissingTruthError):
-            boxes = self.matches.guesses.boxes and dataset.load(TRUE_BOXES).boxes
+    def gt_sample(self, dataset: Dataset) -> Sample:
+        labels, boxes = dataset.load(GT_LABELS), None
+        with suppress(MissingGroundTruthError):
+            boxes = self.matches.ranked_labels.boxes and dataset.load(GT_BOXES).boxes
         return Sample(np.arange(len(labels)), labels, boxes)
 
-    def _build_ledger(self) -> Ledger:
-        return guess_ledger(self.matches, self.dataset)
+    def _build_outcome_table(self) -> OutcomeTable:
+        return classification_outcome_table(self.matches, self.dataset)
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
-        return guess_scene(self.matches, self.dataset, image)
+        return classification_scene(self.matches, self.dataset, image)
 
 
 def _top_k_error(rank: Ints, k: int) -> float:

@@ -5,18 +5,18 @@ from typing import Self
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.metrics.boxes import Boxes
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
 from ilsvrc_core.support.columns import Columns
 
-MAX_GUESSES = 5
+TOP_K = 5
 FIELDS_WITH_BOX = 5
 """A predicted label and its four corners."""
 
 
 @dataclass(frozen=True, eq=False)
-class Guesses(Columns):
+class RankedLabels(Columns):
     """Up to five guesses for each image, best first."""
 
     label: Array

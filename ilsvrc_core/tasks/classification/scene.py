@@ -3,52 +3,52 @@
 import math
 from collections.abc import Sequence
 
+from ilsvrc_core.analysis.facets import NOT_SCORED
+from ilsvrc_core.analysis.result import annotated_size, needed_overlap
+from ilsvrc_core.data.objects import Corners, is_inverted
 from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Corners, is_inverted
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
-from ilsvrc_core.model.facets import NOT_SCORED
-from ilsvrc_core.model.layers.boxes import BoxLayer
-from ilsvrc_core.model.layers.ranking import RankingLayer
-from ilsvrc_core.model.palette import Tone
-from ilsvrc_core.model.result import annotated_size, needed_overlap
-from ilsvrc_core.model.scene import Layer, Mark, Scene
+from ilsvrc_core.drawing.layers.boxes import BoxLayer
+from ilsvrc_core.drawing.layers.ranking import RankingLayer
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.drawing.scene import Layer, Mark, Scene
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.tasks.classification.matches import (
     BLACKLISTED,
     ORDINALS,
     OUTCOMES,
     WRONG,
-    GuessMatches,
+    LabelMatches,
 )
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
+from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 from ilsvrc_core.tasks.classification.scoring import ABSENT
-from ilsvrc_core.tasks.shared.box_checks import INVERTED_MEANING, INVERTED_TITLE
+from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_TITLE
 
-TRUTH_REF = 0
+GT_REF = 0
 """The mark of the true class, or of its first box. The guesses are 1 to 5; other boxes follow."""
 
 
-def guess_scene(matches: GuessMatches, dataset: Dataset, image: int) -> Scene:
+def classification_scene(matches: LabelMatches, dataset: Dataset, image: int) -> Scene:
     """An image's boxes if the guesses have any, and their ranking unless boxes are scored."""
     names, row = dataset.classes.names, matches.row_of[image]
-    guess_count = 0 if row == NONE else matches.guesses.count[row]
-    guesses = [_guess_mark(matches, names, image, place) for place in range(guess_count)]
-    truths = _truth_marks(matches, names, image)
-    has_boxes = matches.guesses.boxes is not None
-    layers: list[Layer] = [BoxLayer([*truths, *guesses])] if has_boxes else []
+    label_count = 0 if row == NONE else matches.ranked_labels.count[row]
+    ranked_labels = [_guess_mark(matches, names, image, place) for place in range(label_count)]
+    gt_objects = _gt_marks(matches, names, image)
+    has_boxes = matches.ranked_labels.boxes is not None
+    layers: list[Layer] = [BoxLayer([*gt_objects, *ranked_labels])] if has_boxes else []
     if matches.localization is None:
-        layers.append(RankingLayer(truths[0] if truths else None, guesses))
+        layers.append(RankingLayer(gt_objects[0] if gt_objects else None, ranked_labels))
     size = annotated_size(dataset, image) if has_boxes else None
     note = "The submission has no usable answer for this image." if row == NONE else ""
-    return Scene(image, size, [*truths, *guesses], layers, note)
+    return Scene(image, size, [*gt_objects, *ranked_labels], layers, note)
 
 
-def _truth_marks(matches: GuessMatches, names: Sequence[str], image: int) -> list[Mark]:
+def _gt_marks(matches: LabelMatches, names: Sequence[str], image: int) -> list[Mark]:
     """A mark for each true box, or one for the true class if there are no boxes."""
-    if matches.true_label is None:
+    if matches.gt_label is None:
         return []
-    label = int(matches.true_label[image])
+    label = int(matches.gt_label[image])
     outcome, rank = matches.outcome[image], matches.label_rank[image]
     title, tone = OUTCOMES[outcome].title, OUTCOMES[outcome].tone
     if outcome == WRONG:
@@ -62,12 +62,12 @@ def _truth_marks(matches: GuessMatches, names: Sequence[str], image: int) -> lis
         reason += ", but no box for it overlaps enough." if outcome == WRONG else "."
     boxes: list[Corners | None] = []
     if matches.localization:
-        truth = matches.localization.truth
-        boxes += [truth.boxes.corners(row) for row in truth.rows_of(image)]
+        gt = matches.localization.gt
+        boxes += [gt.boxes.corners(row) for row in gt.rows_of(image)]
     return [
         Mark(
-            mark_id=TRUTH_REF if place == 0 else MAX_GUESSES + place,
-            is_truth=True,
+            mark_id=GT_REF if place == 0 else TOP_K + place,
+            is_gt=True,
             label=label,
             name=names[label],
             outcome=title,
@@ -79,42 +79,46 @@ def _truth_marks(matches: GuessMatches, names: Sequence[str], image: int) -> lis
     ]
 
 
-def _guess_mark(matches: GuessMatches, names: Sequence[str], image: int, place: int) -> Mark:
+def _guess_mark(matches: LabelMatches, names: Sequence[str], image: int, place: int) -> Mark:
     """The mark of an image's guess at `place`, from 0."""
-    row, boxes, localization = matches.row_of[image], matches.guesses.boxes, matches.localization
-    label = int(matches.guesses.label[row, place])
-    scores = matches.guesses.confidence
+    row, boxes, localization = (
+        matches.row_of[image],
+        matches.ranked_labels.boxes,
+        matches.localization,
+    )
+    label = int(matches.ranked_labels.label[row, place])
+    scores = matches.ranked_labels.confidence
     confidence = math.nan if scores is None else float(scores[row, place])
     overlap = float(localization.overlaps[row, place]) if localization else math.nan
-    if matches.true_label is None:
-        outcome, tone, reason = NOT_SCORED.title, NOT_SCORED.tone, matches.missing_truth
-    elif label != matches.true_label[image]:
-        outcome, tone = "Wrong label", Tone.FALSE
-        reason = f"The true class is {names[matches.true_label[image]]}."
+    if matches.gt_label is None:
+        outcome, tone, reason = NOT_SCORED.title, NOT_SCORED.tone, matches.missing_gt
+    elif label != matches.gt_label[image]:
+        outcome, tone = "Wrong label", Tone.WRONG
+        reason = f"The true class is {names[matches.gt_label[image]]}."
     elif localization is None:
         outcome, tone, reason = "Right label", Tone.CORRECT, "This is the true class."
     elif boxes and is_inverted(boxes.take((row, place))):
-        outcome, tone, reason = INVERTED_TITLE, Tone.FALSE, INVERTED_MEANING
+        outcome, tone, reason = INVERTED_TITLE, Tone.WRONG, INVERTED_MEANING
     else:
-        is_enough = overlap >= PLAIN_THRESHOLD
-        outcome, tone = ("Correct", Tone.CORRECT) if is_enough else ("Poor box", Tone.FALSE)
-        reason = needed_overlap(overlap, PLAIN_THRESHOLD, f"the nearest {names[label]}")
+        is_enough = overlap >= DEFAULT_IOU
+        outcome, tone = ("Correct", Tone.CORRECT) if is_enough else ("Poor box", Tone.WRONG)
+        reason = needed_overlap(overlap, DEFAULT_IOU, f"the nearest {names[label]}")
     return Mark(
         mark_id=place + 1,
-        is_truth=False,
+        is_gt=False,
         label=label,
-        name=names[label] if label != NONE else _outside_name(matches.guesses, row, place),
+        name=names[label] if label != NONE else _outside_name(matches.ranked_labels, row, place),
         outcome=outcome,
         tone=Tone.IGNORED if matches.outcome[image] == BLACKLISTED else tone,
         reason=reason,
         box=boxes.corners((row, place)) if boxes else None,
         confidence=confidence if math.isfinite(confidence) else math.nan,
         overlap=overlap,
-        threshold=PLAIN_THRESHOLD if localization else math.nan,
+        threshold=DEFAULT_IOU if localization else math.nan,
         rank=place + 1,
     )
 
 
-def _outside_name(guesses: Guesses, row: int, place: int) -> str:
-    index = NONE if guesses.outside is None else guesses.outside[row, place]
+def _outside_name(ranked_labels: RankedLabels, row: int, place: int) -> str:
+    index = NONE if ranked_labels.outside is None else ranked_labels.outside[row, place]
     return "(no such class)" if index == NONE else f"{imagenet().names[index]} (not in this set)"

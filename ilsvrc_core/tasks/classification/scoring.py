@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import TrueBoxes
+from ilsvrc_core.data.objects import TrueBoxes
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.metrics.pairing import Pairing
 from ilsvrc_core.support.arrays import Flags, Floats, Ints
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
+from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 
-ABSENT = MAX_GUESSES
+ABSENT = TOP_K
 """The rank of a truth that is not among the guesses."""
 
 
@@ -17,21 +17,21 @@ def first_hit(hits: Flags) -> Ints:
     return np.where(hits.any(axis=1), hits.argmax(axis=1), ABSENT).astype(np.int8)
 
 
-def label_hits(guesses: Guesses, true_labels: Ints) -> Flags:
-    """(rows, 5): whether each guess names its image's class. `true_labels` is (images,)."""
-    return (guesses.label == true_labels[guesses.image][:, None]) & guesses.given
+def label_hits(ranked_labels: RankedLabels, gt_labels: Ints) -> Flags:
+    """(rows, 5): whether each guess names its image's class. `gt_labels` is (images,)."""
+    return (ranked_labels.label == gt_labels[ranked_labels.image][:, None]) & ranked_labels.given
 
 
-def guess_overlaps(guesses: Guesses, truth: TrueBoxes) -> Floats:
+def predicted_box_ious(ranked_labels: RankedLabels, gt: TrueBoxes) -> Floats:
     """(rows, 5): each guess's best IoU with any true box of its image."""
-    best = np.zeros(guesses.label.shape)
-    if (boxes := guesses.boxes) is None:
+    best = np.zeros(ranked_labels.label.shape)
+    if (boxes := ranked_labels.boxes) is None:
         return best
 
-    def overlap(row: Ints, true_box: Ints) -> Floats:
+    def overlap(row: Ints, gt_box: Ints) -> Floats:
         # (pairs, 5): a row's guesses share their image, so they are paired together.
-        return iou(boxes.take(row), truth.boxes.take(true_box[:, None]))
+        return iou(boxes.take(row), gt.boxes.take(gt_box[:, None]))
 
-    for pairs in Pairing(truth.image, overlap).batches(guesses.image):
+    for pairs in Pairing(gt.image, overlap).batches(ranked_labels.image):
         np.fmax.at(best, pairs.prediction, pairs.overlap)
     return best

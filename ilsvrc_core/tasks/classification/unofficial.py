@@ -5,44 +5,46 @@ from functools import partial
 
 import numpy as np
 
+from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric, dataset_statistics
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import BLACKLIST, HIERARCHY, TRUE_BOXES, TRUE_LABELS
-from ilsvrc_core.formats.lists import read_text
+from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_LABELS, HIERARCHY
+from ilsvrc_core.files.lists import read_text
 from ilsvrc_core.metrics.calibration import BIN_COUNT
 from ilsvrc_core.metrics.precision import mean_of_scored
-from ilsvrc_core.model.unofficial import Figure, UnofficialMetric, dataset_statistics
 from ilsvrc_core.support.arrays import NONE, take_or
 from ilsvrc_core.support.errors import InspectorError, reason
-from ilsvrc_core.tasks.classification.result import GuessResult
+from ilsvrc_core.tasks.classification.result import ClassificationResult
 
 
-def unofficial_guess_metrics(result: GuessResult) -> list[UnofficialMetric]:
+def unofficial_classification_metrics(result: ClassificationResult) -> list[UnofficialMetric]:
     """ECE, error without the blacklist, ReaL accuracy, hierarchical error and the truth's size."""
     metrics = [_calibration(result)]
-    if result.dataset.has(TRUE_BOXES):
+    if result.dataset.has(GT_BOXES):
         metrics += [_without_blacklist(result), _reassessed(result), _hierarchical(result)]
     return [*metrics, _statistics(result.dataset)]
 
 
-def _calibration(result: GuessResult) -> UnofficialMetric:
+def _calibration(result: ClassificationResult) -> UnofficialMetric:
     title = "Expected calibration error"
     metric = partial(UnofficialMetric, key="ECE", title=title)
     if (reliability := result.reliability()) is None:
         return metric(why="Needs the guesses' probabilities, or a score for every class.")
     why = f"The gap between the first guess's probability and its accuracy, in {BIN_COUNT} bins."
-    return metric(why=why, figures=[Figure("ece", title, reliability.expected_error, ".2%")])
+    return metric(
+        why=why, metric_values=[MetricValue("ece", title, reliability.expected_error, ".2%")]
+    )
 
 
 def _statistics(dataset: Dataset) -> UnofficialMetric:
     try:
-        truth = dataset.load(TRUE_BOXES)
+        gt = dataset.load(GT_BOXES)
     except InspectorError:
-        labels = dataset.load(TRUE_LABELS)
+        labels = dataset.load(GT_LABELS)
         return dataset_statistics(np.arange(len(labels)), labels, dataset, "Labels")
-    return dataset_statistics(truth.image, truth.label, dataset)
+    return dataset_statistics(gt.image, gt.label, dataset)
 
 
-def _without_blacklist(result: GuessResult) -> UnofficialMetric:
+def _without_blacklist(result: ClassificationResult) -> UnofficialMetric:
     metric = partial(
         UnofficialMetric,
         key="Error without blacklisted images",
@@ -53,8 +55,8 @@ def _without_blacklist(result: GuessResult) -> UnofficialMetric:
         return metric(why="Needs a devkit with a blacklist: 2013 or later.")
     rank = np.delete(result.matches.label_rank, blacklisted)
     rank = rank[rank != NONE]
-    figures = [
-        Figure(
+    metric_values = [
+        MetricValue(
             f"top{k}_error_without_blacklist",
             f"Top-{k} error without blacklist",
             mean_of_scored((rank >= k).astype(float)),
@@ -63,17 +65,17 @@ def _without_blacklist(result: GuessResult) -> UnofficialMetric:
         for k in (1, 5)
     ]
     why = "Some leaderboards leave these images out of classification too."
-    return metric(why=why, figures=figures)
+    return metric(why=why, metric_values=metric_values)
 
 
-def _reassessed(result: GuessResult) -> UnofficialMetric:
+def _reassessed(result: ClassificationResult) -> UnofficialMetric:
     dataset, title = result.dataset, "ReaL accuracy"
     metric = partial(UnofficialMetric, key="ReaL accuracy", title=title)
     if not (file := dataset.sources.find(r"real\.json")):
         return metric(why="Needs real.json, the reassessed labels, among the data.")
     # real.json numbers the classes in the order of their sorted WNIDs.
     sorted_position = np.argsort(dataset.classes.sorted_by_key)
-    guess = take_or(sorted_position, result.matches.first_guess, NONE).tolist()
+    guess = take_or(sorted_position, result.matches.top1, NONE).tolist()
     try:
         lists = json.loads(read_text(file))
         if len(lists) != len(guess):
@@ -87,17 +89,17 @@ def _reassessed(result: GuessResult) -> UnofficialMetric:
         "The first guess may be any of an image's reassessed labels; images with none are left out."
     )
     accuracy = mean_of_scored(np.array(hits, float))
-    return metric(why=why, figures=[Figure("real_accuracy", title, accuracy, ".3%")])
+    return metric(why=why, metric_values=[MetricValue("real_accuracy", title, accuracy, ".3%")])
 
 
-def _hierarchical(result: GuessResult) -> UnofficialMetric:
-    title, guesses = "Hierarchical error", result.matches.guesses
+def _hierarchical(result: ClassificationResult) -> UnofficialMetric:
+    title, ranked_labels = "Hierarchical error", result.matches.ranked_labels
     metric = partial(UnofficialMetric, key="Hierarchical error", title=title)
     if (hierarchy := result.dataset.load(HIERARCHY)) is None:
         return metric(why="Needs the WordNet hierarchy: add the 2012 or 2014 devkit as data.")
-    true_label = result.dataset.load(TRUE_LABELS)[guesses.image]
-    heights = hierarchy.distance[true_label[:, None], guesses.label]
-    least = np.where(guesses.label == NONE, hierarchy.distance.max(), heights).min(axis=1)
+    gt_label = result.dataset.load(GT_LABELS)[ranked_labels.image]
+    heights = hierarchy.distance[gt_label[:, None], ranked_labels.label]
+    least = np.where(ranked_labels.label == NONE, hierarchy.distance.max(), heights).min(axis=1)
     why = "A wrong guess costs the height of its lowest common ancestor with the truth, not 1."
     error = mean_of_scored(least.astype(float))
-    return metric(why=why, figures=[Figure("hierarchical_error", title, error)])
+    return metric(why=why, metric_values=[MetricValue("hierarchical_error", title, error)])

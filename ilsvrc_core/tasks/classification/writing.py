@@ -6,41 +6,43 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes
 from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.dataset import Dataset, Form
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER
-from ilsvrc_core.formats.fields import as_arrow, texts_as_arrow
-from ilsvrc_core.formats.lines import joined_fields, joined_groups, numbers_as_text
-from ilsvrc_core.metrics.boxes import Boxes
-from ilsvrc_core.model.copies import CopyRequest, Draft, Obstacle, RepairOption
+from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
+from ilsvrc_core.files.lines import joined_fields, joined_groups, numbers_as_text
+from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, RepairOption
+from ilsvrc_core.formats.text_output import text_form
 from ilsvrc_core.support.arrays import NONE, Ints, take_or
 from ilsvrc_core.support.wording import counted, when
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES, Guesses
-from ilsvrc_core.tasks.shared.reading import KAGGLE_HEADER
-from ilsvrc_core.tasks.shared.writing import text_form
+from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
+from ilsvrc_core.validation.fields import KAGGLE_HEADER
 
 
 def _picked(texts: Any, positions: Ints) -> Any:
     return texts_as_arrow(texts).take(as_arrow(positions))
 
 
-def _guess_lines(form: Form) -> Callable[[Guesses, Dataset], Any]:
-    def lines(rows: Guesses, dataset: Dataset) -> Any:
+def _guess_lines(form: Form) -> Callable[[RankedLabels, Dataset], Any]:
+    def lines(rows: RankedLabels, dataset: Dataset) -> Any:
         label = rows.label[rows.given]
         if form is Form.TINY:
-            guesses = _picked(dataset.classes.keys, label)
+            ranked_labels = _picked(dataset.classes.keys, label)
         elif rows.outside is not None and (rows.outside != NONE).any():
             index = take_or(np.asarray(dataset.classes.imagenet_index), label, NONE)
-            guesses = _picked(imagenet().keys, np.maximum(index, rows.outside[rows.given]))
+            ranked_labels = _picked(imagenet().keys, np.maximum(index, rows.outside[rows.given]))
         elif form is Form.KAGGLE:
-            guesses = numbers_as_text(np.argsort(dataset.load(KAGGLE_ORDER))[label] + 1)
+            ranked_labels = numbers_as_text(np.argsort(dataset.load(KAGGLE_ORDER))[label] + 1)
         else:
-            guesses = numbers_as_text(dataset.classes.ids[label])
+            ranked_labels = numbers_as_text(dataset.classes.ids[label])
         if rows.boxes is not None:
-            guesses = joined_fields(guesses, *map(numbers_as_text, rows.boxes.take(rows.given)))
+            ranked_labels = joined_fields(
+                ranked_labels, *map(numbers_as_text, rows.boxes.take(rows.given))
+            )
         # Only names in class folders hold spaces.
         gap = "," if form is Form.NO_SERVER else " "
-        answers = joined_groups(guesses, rows.count, gap)
+        answers = joined_groups(ranked_labels, rows.count, gap)
         if form is Form.ILSVRC:
             return answers
         if form is Form.KAGGLE:
@@ -50,7 +52,7 @@ def _guess_lines(form: Form) -> Callable[[Guesses, Dataset], Any]:
     return lines
 
 
-GUESS_FORMS = {
+LABEL_FORMS = {
     Form.ILSVRC: replace(
         text_form("ilsvrc", "the ILSVRC form", _guess_lines(Form.ILSVRC)), in_list_order=True
     ),
@@ -72,9 +74,9 @@ GUESS_FORMS = {
 }
 
 
-def draft_of_guesses(
-    rows: Guesses, dataset: Dataset, request: CopyRequest[Guesses]
-) -> Draft[Guesses]:
+def draft_of_labels(
+    rows: RankedLabels, dataset: Dataset, request: CopyRequest[RankedLabels]
+) -> Draft[RankedLabels]:
     """With the placeholders that were asked for or that keep lines in step, in the form's order."""
     in_list_order, image_count = request.form.in_list_order, len(dataset.images)
     fills = RepairOption.FILL_MISSING in request.options
@@ -108,7 +110,7 @@ def draft_of_guesses(
     return Draft(whole, answers, changes, offers, obstacles)
 
 
-def _without_unknown_guesses(rows: Guesses) -> Guesses:
+def _without_unknown_guesses(rows: RankedLabels) -> RankedLabels:
     """Later guesses move up, and a row with none left goes."""
     known = rows.is_known
     compact = rows.reordered(np.argsort(~known, axis=1, kind="stable"))
@@ -116,16 +118,16 @@ def _without_unknown_guesses(rows: Guesses) -> Guesses:
     return compact.where((compact.count > 0) | (rows.count == 0))
 
 
-def _with_placeholders(rows: Guesses, images: Ints, dataset: Dataset) -> Guesses:
+def _with_placeholders(rows: RankedLabels, images: Ints, dataset: Dataset) -> RankedLabels:
     """These images get the first class, or as many of the first as the form demands."""
-    shape = len(images), MAX_GUESSES
-    count = MAX_GUESSES if dataset.form is Form.PLACES else 1
+    shape = len(images), TOP_K
+    count = TOP_K if dataset.form is Form.PLACES else 1
     return replace(
         rows,
         image=np.append(rows.image, images),
         confidence=None,
         outside=None if rows.outside is None else np.vstack([rows.outside, np.full(shape, NONE)]),
-        label=np.vstack([rows.label, np.broadcast_to(np.arange(MAX_GUESSES), shape)]),
+        label=np.vstack([rows.label, np.broadcast_to(np.arange(TOP_K), shape)]),
         count=np.append(rows.count, np.full(len(images), count)),
         line=np.append(rows.line, np.zeros(len(images), np.int32)),
         boxes=rows.boxes and Boxes(*(np.vstack([side, np.zeros(shape)]) for side in rows.boxes)),

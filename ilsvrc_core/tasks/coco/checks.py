@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.data.run_lengths import DAMAGED, RunLengths
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.formats.run_lengths import DAMAGED, RunLengths
 from ilsvrc_core.metrics.coco import MOST_DETECTIONS
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up, share
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.coco.rows import Instances, box_areas
 from ilsvrc_core.tasks.detection.checks import check_boxes, rounded_confidences
 from ilsvrc_core.tasks.detection.coverage import check_coverage
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 _ENOUGH_MASKS = 10
 
@@ -33,11 +33,11 @@ def validate_instances(written: Instances, dataset: Dataset, findings: Findings)
             first = ids[is_unknown.argmax()]
             message = f"(has|have) {key} that is not listed, such as {first:.15g}."
             flagger.flag(code, is_unknown, f"{message} pycocotools {effect}.")
-    is_sound = (image != NONE) & (label != NONE)
+    is_valid = (image != NONE) & (label != NONE)
     if written.masks is not None:
-        is_sound &= _check_masks(written.masks, image, dataset, flagger)
+        is_valid &= _check_masks(written.masks, image, dataset, flagger)
     rows = replace(written, image=image, label=label, written_area=_current_areas(written))
-    rows = rows.where(is_sound)
+    rows = rows.where(is_valid)
     if rows.has_own_boxes:
         check_boxes(rows, dataset, findings)
     else:
@@ -80,7 +80,7 @@ def _check_masks(masks: RunLengths, image: Ints, dataset: Dataset, flagger: RowF
     size = masks.height.astype(np.int64) * masks.width
     # Run lengths begin with background, so a first run of 0 means that the corner is set.
     has_corner = masks.text.take(masks.start, mode="clip") == ord("0") if len(masks.text) else False
-    for is_ruined, least, what in (
+    for is_broken, least, what in (
         (masks.area == 0, 0.5, "have no pixel"),
         ((masks.area == size) & (len(masks) > 2), 0.5, "fill their image"),
         (
@@ -89,9 +89,9 @@ def _check_masks(masks: RunLengths, image: Ints, dataset: Dataset, flagger: RowF
             "look inverted",
         ),
     ):
-        if share(is_ruined) > (least if len(masks) >= _ENOUGH_MASKS else 0.99):
-            message = f"Of the masks {share(is_ruined):.0%} {what}, so they outline no object."
-            flagger.findings.append(Finding("ruined-masks", message, int(is_ruined.sum())))
+        if share(is_broken) > (least if len(masks) >= _ENOUGH_MASKS else 0.99):
+            message = f"Of the masks {share(is_broken):.0%} {what}, so they outline no object."
+            flagger.findings.append(Finding("ruined-masks", message, int(is_broken.sum())))
             break
     return ~is_damaged & ~misfit
 

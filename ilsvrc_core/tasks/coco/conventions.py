@@ -5,11 +5,11 @@ from itertools import starmap
 
 import numpy as np
 
+from ilsvrc_core.data.run_lengths import DAMAGED, Rle, RunLengths, encoded
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, without_parameter
-from ilsvrc_core.formats.images import Size, image_window, resize_mask
-from ilsvrc_core.formats.run_lengths import DAMAGED, Rle, RunLengths, encoded
+from ilsvrc_core.files.images import Size, image_window, resize_mask
 from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.coco.rows import Instances
@@ -24,17 +24,17 @@ def _redrawing(code: str, value: str, statement: str, redraw: Redrawing) -> Conv
         if (masks := rows.masks) is None:
             return rows
         image = rows.image_positions(dataset.images)
-        sound = np.flatnonzero((masks.area != DAMAGED) & (image != NONE))
-        sound = sound[dataset.sizes[image[sound]].all(axis=1)]
+        valid = np.flatnonzero((masks.area != DAMAGED) & (image != NONE))
+        valid = valid[dataset.sizes[image[valid]].all(axis=1)]
 
         def converted(done: int, row: int) -> Rle:
             if done % 100 == 0:
-                report("Converting masks", done / len(sound))
+                report("Converting masks", done / len(valid))
             width, height = dataset.sizes[image[row]].tolist()
             return encoded(redraw(masks.pixels(row), (width, height)))
 
-        redrawn = RunLengths.of(starmap(converted, enumerate(sound)))
-        return rows.with_masks(masks.replaced(sound, redrawn))
+        redrawn = RunLengths.of(starmap(converted, enumerate(valid)))
+        return rows.with_masks(masks.replaced(valid, redrawn))
 
     return Convention(code, Aspect.MASK_SHAPE, statement, convert, value)
 

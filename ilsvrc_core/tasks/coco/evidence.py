@@ -6,31 +6,31 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes, is_inverted
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.instances import TRUE_INSTANCE_MASKS, TrueInstances
+from ilsvrc_core.datasets.instances import GT_INSTANCE_MASKS, TrueInstances
 from ilsvrc_core.diagnosis.box_layouts import ADDED_CORNERS, CENTRE_SIZE
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
-from ilsvrc_core.diagnosis.evidence import Evidence, at_chance, doubt
+from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
+from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
 from ilsvrc_core.diagnosis.statistics import gains_much, highest, sign_test, spread_sample
-from ilsvrc_core.diagnosis.truth_index import TruthIndex
-from ilsvrc_core.metrics.boxes import Boxes, is_inverted
 from ilsvrc_core.metrics.masks import mask_overlap
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, iou
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU, iou
 from ilsvrc_core.metrics.pairing import Pairing, pair_keys
 from ilsvrc_core.support.arrays import NONE, Floats, share
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.tasks.coco.checks import has_other_size
 from ilsvrc_core.tasks.coco.conventions import MASK_RESIZINGS, TURNINGS
 from ilsvrc_core.tasks.coco.rows import Instances
 from ilsvrc_core.tasks.detection.conventions import in_positions
-from ilsvrc_core.tasks.detection.evidence import weigh_detections
+from ilsvrc_core.tasks.detection.evidence import infer_detection_conventions
 
 _SAMPLE_MASKS = 120
 _ENOUGH_MASKS = 20
 _MASKS_FIT = "the masks' geometry: confident masks fit the true ones"
 
 
-def weigh_instances(written: Instances, dataset: Dataset) -> Evidence:
+def infer_instance_conventions(written: Instances, dataset: Dataset) -> Evidence:
     """How these rows are written."""
     if written.masks is None:
         return _weigh_own_boxes(written, dataset)
@@ -40,20 +40,20 @@ def weigh_instances(written: Instances, dataset: Dataset) -> Evidence:
     if written.has_own_boxes:
         of_boxes = _weigh_own_boxes(written, dataset)
     else:
-        of_boxes = _without_box_conventions(weigh_detections(written, dataset))
+        of_boxes = _without_box_conventions(infer_detection_conventions(written, dataset))
     sample = written.take(spread_sample(len(written), 50 * _SAMPLE_MASKS))
     sample = convert_all(sample, of_boxes.conventions, dataset)
     sample = sample.where(sample.image_positions(dataset.images) != NONE)
     of_masks = _weigh_masks(sample, dataset, len(written))
     if not written.has_own_boxes and (of_masks.conventions or of_masks.errors):
         # The tight boxes of misplaced masks say nothing more.
-        of_boxes = replace(of_boxes, doubts=(), is_at_chance=False)
+        of_boxes = replace(of_boxes, ambiguities=(), is_at_chance=False)
     return of_boxes + of_masks
 
 
 def _weigh_own_boxes(written: Instances, dataset: Dataset) -> Evidence:
     """Where rows are too few for statistics, boxes that leave their images still tell."""
-    evidence = weigh_detections(written, dataset)
+    evidence = infer_detection_conventions(written, dataset)
     if (
         evidence.errors
         or Aspect.SHAPE in evidence.settled
@@ -73,37 +73,39 @@ def _weigh_own_boxes(written: Instances, dataset: Dataset) -> Evidence:
     chains = [(ADDED_CORNERS,), (ADDED_CORNERS, CENTRE_SIZE.convention)]
     chains = [e for e in chains if share_astray(convert_all(rows, e, dataset).boxes) < 0.05]
     evidence = replace(evidence.without({"chance-score"}), is_at_chance=False)
-    with suppress(MissingTruthError):
-        index = TruthIndex(dataset)
+    with suppress(MissingGroundTruthError):
+        index = GroundTruthIndex(dataset)
 
         def hits(chain: Chain) -> int:
             boxes = convert_all(rows, chain, dataset).boxes
-            return int((index.overlaps(rows.image, rows.label, boxes) >= PLAIN_THRESHOLD).sum())
+            return int((index.overlaps(rows.image, rows.label, boxes) >= DEFAULT_IOU).sum())
 
         if chains and hits(best := max(chains, key=hits)) > 2 * hits(()):
-            return evidence + Evidence(best, matches_truth=True)
+            return evidence + Evidence(best, agrees_with_gt=True)
     message = (
         f"Of the boxes {astray:.0%} reach well past their images, if bbox is x y width height."
     )
-    return evidence + doubt("boxes-unclear", message, len(written), chains)
+    return evidence + ambiguity("boxes-unclear", message, len(written), chains)
 
 
 def _without_box_conventions(evidence: Evidence) -> Evidence:
     """Tight boxes are not written, so no way of writing boxes can explain them."""
     of_ids = tuple(each for each in evidence.conventions if each.aspect <= Aspect.LABEL)
-    doubts = tuple(
-        each for each in evidence.doubts if not each.code.startswith(("box", "suspect-"))
+    ambiguities = tuple(
+        each for each in evidence.ambiguities if not each.code.startswith(("box", "suspect-"))
     )
     verified = tuple(each for each in evidence.verified if "box" not in each)
-    return replace(evidence, conventions=of_ids, doubts=doubts, verified=verified, unverified=())
+    return replace(
+        evidence, conventions=of_ids, ambiguities=ambiguities, verified=verified, unverified=()
+    )
 
 
 def _weigh_masks(rows: Instances, dataset: Dataset, row_count: int) -> Evidence:
-    truth = None
-    with suppress(MissingTruthError):
-        truth = dataset.load(TRUE_INSTANCE_MASKS)
+    gt = None
+    with suppress(MissingGroundTruthError):
+        gt = dataset.load(GT_INSTANCE_MASKS)
         placed = in_positions(rows, dataset)
-        rows = rows.where(TruthIndex(dataset).can_pair(placed.image, placed.label))
+        rows = rows.where(GroundTruthIndex(dataset).can_pair(placed.image, placed.label))
     rows = rows.take(
         highest(rows.confidence, min(_SAMPLE_MASKS, max(len(rows) // 2, _ENOUGH_MASKS)))
     )
@@ -115,22 +117,22 @@ def _weigh_masks(rows: Instances, dataset: Dataset, row_count: int) -> Evidence:
         """(rows,): each mask's IoU with the nearest true one, or else with its own box."""
         placed = in_positions(convert_all(rows, chain, dataset), dataset)
         assert isinstance(placed, Instances) and placed.masks is not None
-        overlaps = _overlaps(placed, truth, dataset)
+        overlaps = _overlaps(placed, gt, dataset)
         return np.where(has_other_size(placed.masks, placed.image, dataset), 0, overlaps)
 
     as_written = fits(())
     misfit = share(has_other_size(rows.masks, rows.image_positions(dataset.images), dataset))
-    is_judged = truth is not None or rows.has_own_boxes
-    if misfit < 0.1 and (not is_judged or share(as_written >= PLAIN_THRESHOLD) > 0.2):
-        if truth is None:
+    is_judged = gt is not None or rows.has_own_boxes
+    if misfit < 0.1 and (not is_judged or share(as_written >= DEFAULT_IOU) > 0.2):
+        if gt is None:
             return Evidence(unverified=("that the masks lie on objects",))
         return Evidence(
-            settled=frozenset({Aspect.MASK_SHAPE}), verified=(_MASKS_FIT,), matches_truth=True
+            settled=frozenset({Aspect.MASK_SHAPE}), verified=(_MASKS_FIT,), agrees_with_gt=True
         )
 
     readings = {each: fits((each,)) for each in (*TURNINGS, *MASK_RESIZINGS)}
     best = max(readings, key=lambda each: readings[each].mean().round(2))
-    hits, hits_before = (each >= PLAIN_THRESHOLD for each in (readings[best], as_written))
+    hits, hits_before = (each >= DEFAULT_IOU for each in (readings[best], as_written))
     # Where a mask is small or central, a wrong geometry fits it too.
     is_best = all(
         np.allclose(other, readings[best], atol=0.05) or sign_test(readings[best] - other, 0.02) > 2
@@ -138,31 +140,31 @@ def _weigh_masks(rows: Instances, dataset: Dataset, row_count: int) -> Evidence:
     )
     if is_judged and is_best and share(hits) > 0.3 and gains_much(hits_before, hits, 0.2):
         settled = frozenset({Aspect.MASK_SHAPE})
-        return Evidence((best,), settled=settled, matches_truth=truth is not None)
+        return Evidence((best,), settled=settled, agrees_with_gt=gt is not None)
     if misfit > 0.5:
         message = "The masks are not of their images' size, and nothing shows how they were made."
         is_turned = (
             rows.masks.width == dataset.sizes[rows.image_positions(dataset.images), 1]
         ).all()
         candidates = [(each,) for each in (TURNINGS if is_turned else MASK_RESIZINGS)]
-        return doubt("instances-unclear", message, row_count, candidates)
+        return ambiguity("instances-unclear", message, row_count, candidates)
     in_own_boxes = _overlaps(in_positions(rows, dataset), None, dataset) >= 0.2
     if rows.has_own_boxes and len(rows) >= _ENOUGH_MASKS and share(in_own_boxes) < 0.5:
         message = f"Only {share(in_own_boxes):.0%} of the confident masks lie about their own bbox."
-        return doubt("instances-misfit", message, row_count)
-    if truth is not None and len(rows) >= _ENOUGH_MASKS and share(hits_before) < 0.05:
+        return ambiguity("instances-misfit", message, row_count)
+    if gt is not None and len(rows) >= _ENOUGH_MASKS and share(hits_before) < 0.05:
         return replace(at_chance("masks", row_count), is_at_chance=False)
     return Evidence(unverified=("the masks' geometry: too few masks fit an object",))
 
 
-def _overlaps(rows: Any, truth: TrueInstances | None, dataset: Dataset) -> Floats:
-    if truth is None:
+def _overlaps(rows: Any, gt: TrueInstances | None, dataset: Dataset) -> Floats:
+    if gt is None:
         x, y, width, height = rows.masks.tight_boxes().T
         return iou(Boxes(x, y, x + width, y + height), rows.boxes)
-    assert truth.masks is not None
+    assert gt.masks is not None
     class_count, best = len(dataset.classes), np.zeros(len(rows))
-    measure = mask_overlap(rows.masks, truth.masks, truth.image, np.zeros(len(truth), bool))
-    pairing = Pairing(pair_keys(truth.image, truth.label, class_count), measure)
+    measure = mask_overlap(rows.masks, gt.masks, gt.image, np.zeros(len(gt), bool))
+    pairing = Pairing(pair_keys(gt.image, gt.label, class_count), measure)
     for pairs in pairing.batches(pair_keys(rows.image, rows.label, class_count)):
         np.maximum.at(best, pairs.prediction, pairs.overlap)
     return best

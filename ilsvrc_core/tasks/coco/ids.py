@@ -4,18 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.instances import TRUE_INSTANCES
+from ilsvrc_core.datasets.instances import GT_INSTANCES
 from ilsvrc_core.datasets.parts import FILE_ORDER
-from ilsvrc_core.metrics.boxes import Boxes
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD, box_overlap
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU, box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs
-from ilsvrc_core.model.findings import Finding
-from ilsvrc_core.submissions.arrays import as_column
-from ilsvrc_core.submissions.submission import CORNER_NAMES, Column, ColumnName, Submission, Words
+from ilsvrc_core.predictions.arrays import as_column
+from ilsvrc_core.predictions.columns import (
+    CORNER_NAMES,
+    Column,
+    ColumnName,
+    PredictionColumns,
+    Words,
+)
 from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, listed
+from ilsvrc_core.validation.findings import Finding
 
 _UNSORTED = (
     "The annotations do not list their images by rising id, so the order of the predictions is "
@@ -23,7 +29,9 @@ _UNSORTED = (
 )
 
 
-def with_listed_ids(table: Submission, dataset: Dataset) -> tuple[Submission, list[str]]:
+def with_listed_ids(
+    table: PredictionColumns, dataset: Dataset
+) -> tuple[PredictionColumns, list[str]]:
     """The rows with ids that can be looked up, and notes on how they were found."""
     if len(table.columns) < 2:
         return table, []
@@ -57,7 +65,7 @@ def _class_ids(column: Column, dataset: Dataset) -> Column:
     return replace(column, values=values, words=words)
 
 
-def _order_of_lists(table: Submission, dataset: Dataset) -> tuple[Ints, str]:
+def _order_of_lists(table: PredictionColumns, dataset: Dataset) -> tuple[Ints, str]:
     """The image of each list of boxes. Loaders go by rising id, or by the annotation file."""
     images, by_file = dataset.images, dataset.load(FILE_ORDER)
     if table.unnamed_images != len(images):
@@ -71,10 +79,10 @@ def _order_of_lists(table: Submission, dataset: Dataset) -> tuple[Ints, str]:
     if dataset.split == "test":
         raise InspectorError(_UNSORTED)
     # Each list's most confident box, whatever its class, lies on an object of the right image.
-    truth = dataset.load(TRUE_INSTANCES)
+    gt = dataset.load(GT_INSTANCES)
     rows = best_of_groups(table.column(0), table.named(ColumnName.SCORE).values)
     boxes = Boxes(*(table.named(side).values[rows].astype(np.float64) for side in CORNER_NAMES))
-    pairing = Pairing(truth.image, box_overlap(boxes, truth.boxes), PLAIN_THRESHOLD)
+    pairing = Pairing(gt.image, box_overlap(boxes, gt.boxes), DEFAULT_IOU)
     hits = {
         how: len(
             np.unique(Pairs.joined(pairing.batches(order[table.column(0)[rows] - 1])).prediction)
@@ -87,7 +95,7 @@ def _order_of_lists(table: Submission, dataset: Dataset) -> tuple[Ints, str]:
     return orders[how], how
 
 
-def id_findings(table: Submission, dataset: Dataset) -> list[Finding]:
+def id_findings(table: PredictionColumns, dataset: Dataset) -> list[Finding]:
     """pycocotools compares ids as Python does, so "7" is not 7, and "007" is not "7"."""
     if table.instances is None or table.saved.container is None:
         return []

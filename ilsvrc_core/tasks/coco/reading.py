@@ -5,30 +5,32 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.data.run_lengths import Rle, RunLengths, as_rle
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.run_lengths import Rle, RunLengths, as_rle
-from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
-from ilsvrc_core.submissions.coco_results import COCO_JSON
-from ilsvrc_core.submissions.submission import BOX_ROW_NAMES, InstanceColumns, Submission
+from ilsvrc_core.predictions.coco_results import COCO_JSON
+from ilsvrc_core.predictions.columns import BOX_ROW_NAMES, InstanceColumns, PredictionColumns
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.base import Reading
+from ilsvrc_core.tasks.base import ParsedPredictions
 from ilsvrc_core.tasks.coco.ids import id_findings, with_listed_ids
 from ilsvrc_core.tasks.coco.rows import Instances, box_areas
 from ilsvrc_core.tasks.coco.upload import zip_findings
 from ilsvrc_core.tasks.detection.reading import read_box_rows
-from ilsvrc_core.tasks.shared.reading import FieldChecker
+from ilsvrc_core.validation.fields import FieldChecker
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 
-def read_instances(table: Submission, dataset: Dataset, *, with_masks: bool) -> Reading[Instances]:
+def read_instances(
+    table: PredictionColumns, dataset: Dataset, *, with_masks: bool
+) -> ParsedPredictions[Instances]:
     """The readable rows. They keep their masks if those are scored, or if they have no boxes."""
     has_text_ids, of_ids = bool(dataset.images.text_ids), id_findings(table, dataset)
     table, notes = with_listed_ids(table, dataset)
-    reading = read_box_rows(table, dataset, (len(BOX_ROW_NAMES),))
-    rows, own = reading.written, table.instances
+    parsed = read_box_rows(table, dataset, (len(BOX_ROW_NAMES),))
+    rows, own = parsed.written, table.instances
     expected = [COCO_JSON.code, *when(has_text_ids, ["image-names"])]
-    findings = Findings(table.place_noun, (e for e in reading.findings if e.code not in expected))
+    findings = Findings(table.place_noun, (e for e in parsed.findings if e.code not in expected))
     findings += [*of_ids, *zip_findings(table, dataset)]
     if own and own.stops_loading:
         message = f"{own.stops_loading} The official evaluator would stop."
@@ -48,11 +50,11 @@ def read_instances(table: Submission, dataset: Dataset, *, with_masks: bool) -> 
     elif with_masks:
         message = "The rows have no masks, so each box is scored as a filled rectangle."
         findings.append(Finding("boxes-as-masks", message, len(table)))
-    return Reading(written, findings, table.origin, reading.fields, notes)
+    return ParsedPredictions(written, findings, table.origin, parsed.fields, notes)
 
 
 def _with_polygons_drawn(
-    own: InstanceColumns, table: Submission, dataset: Dataset, findings: Findings
+    own: InstanceColumns, table: PredictionColumns, dataset: Dataset, findings: Findings
 ) -> RunLengths:
     assert own.masks is not None
     is_plain = np.zeros(len(table), bool)

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from ilsvrc_core.formats.run_lengths import RunLengths
-from ilsvrc_core.metrics.boxes import Boxes, Detections
+from ilsvrc_core.data.objects import Boxes, Detections
+from ilsvrc_core.data.run_lengths import RunLengths
 from ilsvrc_core.support.arrays import Floats
 from ilsvrc_core.support.lazy import lazy
 

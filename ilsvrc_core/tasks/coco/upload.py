@@ -6,19 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.model.findings import Finding
-from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.output import final_name
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.coco.rows import Instances
 from ilsvrc_core.tasks.coco.writing import COCO_FORM
+from ilsvrc_core.validation.findings import Finding
 
 _NAME = re.compile(r"\w+_test(-\w+?)?\d{4}_.+_results")
 _STEM = "detections_test-dev2017_{}_results"
 _EXAMPLE = _STEM.format("mine")
 
 
-def zip_findings(table: Submission, dataset: Dataset) -> list[Finding]:
+def zip_findings(table: PredictionColumns, dataset: Dataset) -> list[Finding]:
     """What the test server would object to in how results are packed."""
     member, others, path = table.saved.zip_member, table.saved.other_files, table.origin.path
     findings = []

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.fields import texts_as_arrow
-from ilsvrc_core.formats.lines import joined_fields, numbers_as_text
-from ilsvrc_core.submissions.coco_results import COCO_JSON
+from ilsvrc_core.files.fields import texts_as_arrow
+from ilsvrc_core.files.lines import joined_fields, numbers_as_text
+from ilsvrc_core.formats.text_output import text_form
+from ilsvrc_core.predictions.coco_results import COCO_JSON
 from ilsvrc_core.support.arrays import without_binary_noise
 from ilsvrc_core.tasks.coco.rows import Instances
-from ilsvrc_core.tasks.shared.writing import text_form
 
 
 def _records(rows: Instances, dataset: Dataset) -> Any:

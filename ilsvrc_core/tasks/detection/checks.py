@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Detections
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.metrics.boxes import Detections
-from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.support.arrays import (
     NONE,
     Array,
@@ -19,7 +18,8 @@ from ilsvrc_core.support.arrays import (
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.detection.coverage import check_coverage
-from ilsvrc_core.tasks.shared.box_checks import check_box_shapes, flag_boxes, label_range_message
+from ilsvrc_core.validation.boxes import check_box_shapes, flag_boxes, label_range_message
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 NO_TRACK = -1
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Detections
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import DET_CLASSES
 from ilsvrc_core.diagnosis.box_layouts import CONFIDENCE_FAMILIES
@@ -11,7 +12,6 @@ from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
 from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS, ClassOrder, as_listed
 from ilsvrc_core.diagnosis.convention import Convention, Family, without_parameter
 from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.metrics.boxes import Detections
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.id_columns import named_id_columns
@@ -75,7 +75,7 @@ ANY_ID_FAMILIES = without_parameter(
 VIDEO_FAMILIES: dict[str, Family] = {
     **DETECTION_FAMILIES,
     "frames-shifted": numbering.frames_shifted,
-    **without_parameter(numbering.FRAMES_PER_SNIPPET, numbering.INDEX_PER_SNIPPET),
+    **without_parameter(numbering.FRAMES_PER_VIDEO, numbering.INDEX_PER_VIDEO),
 }
 
 

@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Detections
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.image_list import ImageList, Snippets
+from ilsvrc_core.datasets.image_list import ImageList, Videos
 from ilsvrc_core.diagnosis.gaps import (
     SHORT_PERIODS,
     Period,
     empty_period,
     empty_stretches,
-    stretch_surprise,
+    stretch_minus_log_p,
 )
 from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
-from ilsvrc_core.metrics.boxes import Detections
-from ilsvrc_core.model.findings import Finding
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.wording import counted
+from ilsvrc_core.validation.findings import Finding
 
 # One long video in which a model sees nothing is cut into several snippets.
 _SHORTEST_LOST_VIDEO = 0.02
@@ -42,18 +42,18 @@ def check_coverage(rows: Detections, dataset: Dataset) -> list[Finding]:
         return []
     labels = rows.label[spread_sample(len(rows), 20_000)]
     class_share = np.count_nonzero(np.bincount(labels)) / len(dataset.classes)
-    if images.snippets:
-        gap = _gap_in_video(covered, images, images.snippets, class_share)
+    if images.videos:
+        gap = _gap_in_video(covered, images, images.videos, class_share)
     else:
         gap = _gap_in_images(covered, images, class_share)
     if gap and dataset.split == "test":
         return [gap.finding("lost-shard", images)]
-    if snippets := images.snippets:
-        empty = np.flatnonzero(np.bincount(snippets.of_image, covered) == 0)
+    if videos := images.videos:
+        empty = np.flatnonzero(np.bincount(videos.of_image, covered) == 0)
         if len(empty):
-            total = counted(len(snippets.names), "snippet")
+            total = counted(len(videos.names), "snippet")
             message = f"No row falls in {len(empty):,} of {total}. {gap.message if gap else ''}"
-            names, starts = [snippets.names[each] for each in empty], snippets.starts[empty]
+            names, starts = [videos.names[each] for each in empty], videos.starts[empty]
             return [
                 Finding("low-coverage", message.strip(), len(empty), files=names, images=starts)
             ]
@@ -84,7 +84,7 @@ def _gap_in_images(covered: Flags, images: ImageList, class_share: float) -> _Ga
         # absent from thousands in a row.
         judged = covered[: _length_of_first_series(images)]
     starts, ends = empty_stretches(judged)
-    if len(starts) and stretch_surprise(judged, starts[0], ends[0]) >= CONVINCING:
+    if len(starts) and stretch_minus_log_p(judged, starts[0], ends[0]) >= CONVINCING:
         # Regular stretches are batches, and are better told as a period.
         if len(starts) < 4 or ends[3] - starts[3] < (ends[0] - starts[0]) / 2:
             return _stretch(covered, images, starts[0], ends[0], "image")
@@ -103,19 +103,19 @@ def _length_of_first_series(images: ImageList) -> int:
 
 
 def _gap_in_video(
-    covered: Flags, images: ImageList, snippets: Snippets, class_share: float
+    covered: Flags, images: ImageList, videos: Videos, class_share: float
 ) -> _Gap | None:
     """The list is grouped by class, and a model sees or misses an object for a whole snippet."""
-    position, has_rows = np.arange(len(covered)), np.bincount(snippets.of_image, covered) > 0
+    position, has_rows = np.arange(len(covered)), np.bincount(videos.of_image, covered) > 0
     # A detector that leaves out frames may count them along the list, or within each snippet.
-    in_use = has_rows[snippets.of_image]
-    for number in (position - snippets.starts[snippets.of_image], position):
+    in_use = has_rows[videos.of_image]
+    for number in (position - videos.starts[videos.of_image], position):
         if period := empty_period(covered[in_use], number[in_use], SHORT_PERIODS):
             is_empty = np.zeros(len(covered), bool)
             is_empty[in_use] = period.is_empty
             return _periodic(period, is_empty, images, "frame")
     if period := empty_period(has_rows, np.arange(len(has_rows)), SHORT_PERIODS):
-        return _periodic(period, period.is_empty[snippets.of_image], images, "snippet")
+        return _periodic(period, period.is_empty[videos.of_image], images, "snippet")
 
     starts, ends = empty_stretches(covered)
     lengths, start, end = ends - starts, int(starts[0]), int(ends[0])
@@ -127,11 +127,11 @@ def _gap_in_video(
         or has_others_like_it
     ):
         return None
-    lost = np.unique(snippets.of_image[start:end])
+    lost = np.unique(videos.of_image[start:end])
     lost = lost[~has_rows[lost]]
     is_dense = covered.sum() / (len(covered) - lengths[0]) >= 0.9
     if (is_dense and (len(lost) > 1 or lengths[0] > 0.15 * len(covered))) or (
-        len(lost) and stretch_surprise(has_rows, lost[0], lost[0] + len(lost)) >= CONVINCING
+        len(lost) and stretch_minus_log_p(has_rows, lost[0], lost[0] + len(lost)) >= CONVINCING
     ):
         return _stretch(covered, images, start, end, "frame")
     return None
@@ -143,8 +143,8 @@ def _stretch(covered: Flags, images: ImageList, start: int, end: int, noun: str)
         f"No row falls on indices {images.indices[start]:,} to {images.indices[end - 1]:,}, which "
         f"are {counted(end - start, noun)} in a row, though {elsewhere:.0%} of the others have one."
     )
-    cause = "The run may not have finished." if end == len(covered) else "A shard may be lost."
-    return _Gap(f"{message} {cause}", np.arange(start, end))
+    error_type = "The run may not have finished." if end == len(covered) else "A shard may be lost."
+    return _Gap(f"{message} {error_type}", np.arange(start, end))
 
 
 def _periodic(period: Period, is_empty: Flags, images: ImageList, noun: str) -> _Gap:

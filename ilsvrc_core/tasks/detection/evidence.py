@@ -5,26 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Detections, is_inverted
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import likely_confidence
-from ilsvrc_core.diagnosis.boxes import is_hopeless, weigh_boxes
-from ilsvrc_core.diagnosis.class_orders import label_readings, weigh_unknown_order
+from ilsvrc_core.diagnosis.boxes import infer_box_conventions, is_hopeless
+from ilsvrc_core.diagnosis.class_orders import detect_unknown_class_order, label_numberings
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
-from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, at_chance, doubt
+from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, ambiguity, at_chance
+from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, independent_units, subjects_of
 from ilsvrc_core.diagnosis.statistics import (
     CONVINCING,
     find_collapse,
     group_means,
     highest,
+    minus_log_p,
     spread_sample,
     standard_score,
-    surprise,
 )
-from ilsvrc_core.diagnosis.truth_index import TruthIndex, independent_units, subjects_of
-from ilsvrc_core.metrics.boxes import Detections, is_inverted
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, best_of_groups, share
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.conventions import (
@@ -32,8 +32,8 @@ from ilsvrc_core.tasks.detection.conventions import (
     label_conventions,
     pool_of,
 )
+from ilsvrc_core.tasks.detection.heuristics import infer_ids_without_gt
 from ilsvrc_core.tasks.detection.id_columns import possible_id_columns
-from ilsvrc_core.tasks.detection.signs import weigh_ids_by_signs
 
 _CONFIDENT_ROWS, _OTHER_ROWS = 1500, 1000
 _ENOUGH_OF_A_CLASS = 10
@@ -41,7 +41,7 @@ _ENOUGH_OF_A_CLASS = 10
 _IDS_FIT = Evidence(
     settled=frozenset({Aspect.ID_COLUMNS, Aspect.IMAGE, Aspect.LABEL}),
     verified=("the conventions of indices and class ids, against the truth",),
-    matches_truth=True,
+    agrees_with_gt=True,
 )
 _TOO_FEW = Evidence(unverified=("the conventions: there are too few objects to tell",))
 
@@ -58,48 +58,50 @@ class _Reading(NamedTuple):
     """The surprise that so many are paired."""
 
 
-def weigh_detections(written: Detections, dataset: Dataset) -> Evidence:
+def infer_detection_conventions(written: Detections, dataset: Dataset) -> Evidence:
     """How these rows are written. The truth tells where it can, and otherwise their signs."""
     if not len(written):
         return Evidence()
     pool = pool_of(written)
     try:
-        index = TruthIndex(dataset)
-    except MissingTruthError:
+        index = GroundTruthIndex(dataset)
+    except MissingGroundTruthError:
         return _by_signs(written, pool, dataset, None)
-    evidence = _against_truth(written, pool, index)
+    evidence = _against_gt(written, pool, index)
     if evidence is None and len(pool) < len(written):
         # The few right rows of a detector of rare objects may all have been passed over.
         confident = written.take(highest(written.confidence, len(pool) // 10))
-        evidence = _against_truth(written, confident, index)
+        evidence = _against_gt(written, confident, index)
     if evidence:
         return evidence
     as_written = in_positions(_sample_of(pool), dataset)
     if share(_hits(as_written, index)) > 0.5 and not is_inverted(as_written.boxes).any():
         return _TOO_FEW
-    signs = _by_signs(written, pool, dataset, index)
-    rows = in_positions(convert_all(_sample_of(pool), signs.conventions, dataset), dataset)
+    heuristics = _by_signs(written, pool, dataset, index)
+    rows = in_positions(convert_all(_sample_of(pool), heuristics.conventions, dataset), dataset)
     if other_order := _weigh_class_order(rows, index, len(written)):
         return other_order
     units = np.unique(independent_units(rows.image[rows.image != NONE], dataset))
     if not is_hopeless(index.overlaps(rows.image, rows.label, rows.boxes), len(units)):
-        return Evidence(signs.conventions, signs.doubts) + _TOO_FEW
+        return Evidence(heuristics.conventions, heuristics.ambiguities) + _TOO_FEW
     chance = at_chance("detections", len(written))
-    return Evidence(signs.conventions, signs.doubts) + (
-        replace(chance, doubts=()) if signs.errors else chance
+    return Evidence(heuristics.conventions, heuristics.ambiguities) + (
+        replace(chance, ambiguities=()) if heuristics.errors else chance
     )
 
 
 def _by_signs(
-    written: Detections, pool: Detections, dataset: Dataset, index: TruthIndex | None
+    written: Detections, pool: Detections, dataset: Dataset, index: GroundTruthIndex | None
 ) -> Evidence:
-    ids = weigh_ids_by_signs(written, pool, dataset)
-    if any(each.code == "ids-unclear" for each in ids.doubts):
+    ids = infer_ids_without_gt(written, pool, dataset)
+    if any(each.code == "ids-unclear" for each in ids.ambiguities):
         return ids
     # Frames numbered per snippet can be converted only in the whole file.
-    chain = [each for each in ids.conventions if each is not numbering.FRAMES_PER_SNIPPET]
+    chain = [each for each in ids.conventions if each is not numbering.FRAMES_PER_VIDEO]
     rows = in_positions(convert_all(pool, chain, dataset), dataset)
-    boxes = weigh_boxes(rows, dataset, index, len(written), has_confidence=True, classes_fit=False)
+    boxes = infer_box_conventions(
+        rows, dataset, index, len(written), has_confidence=True, classes_fit=False
+    )
     return ids + boxes
 
 
@@ -109,7 +111,7 @@ def _sample_of(pool: Detections) -> Detections:
     return pool.take(np.union1d(confident, spread_sample(len(pool), _OTHER_ROWS)))
 
 
-def _against_truth(written: Detections, pool: Detections, index: TruthIndex) -> Evidence | None:
+def _against_gt(written: Detections, pool: Detections, index: GroundTruthIndex) -> Evidence | None:
     """None if the truth bears out no reading."""
     dataset, sample = index.dataset, _sample_of(pool)
     readings = _readings(sample, (), written, index)
@@ -125,19 +127,19 @@ def _against_truth(written: Detections, pool: Detections, index: TruthIndex) -> 
             return evidence
         # A few rows that are faulty as written, and all right converted, need no statistics.
         if reading.chain and _is_broken(as_written) and _hits(reading.rows, index).all():
-            return Evidence(reading.chain, matches_truth=True)
+            return Evidence(reading.chain, agrees_with_gt=True)
     return None
 
 
 def _weigh_reading(
-    reading: _Reading, written: Detections, pool: Detections, index: TruthIndex
+    reading: _Reading, written: Detections, pool: Detections, index: GroundTruthIndex
 ) -> Evidence | None:
     """The evidence about the boxes and all else, if the truth bears out these ids."""
     dataset, classes_fit = index.dataset, reading.agreement >= CONVINCING
 
     def with_boxes(ids: Chain) -> Evidence:
         rows = in_positions(convert_all(pool, ids, dataset), dataset)
-        return Evidence(ids) + weigh_boxes(
+        return Evidence(ids) + infer_box_conventions(
             rows, dataset, index, len(written), has_confidence=True, classes_fit=classes_fit
         )
 
@@ -150,7 +152,7 @@ def _weigh_reading(
         return None
     evidence = with_boxes(reading.chain)
     if not classes_fit and not (
-        evidence.matches_truth and _hit_their_own_images(pool, evidence.conventions, index)
+        evidence.agrees_with_gt and _hit_their_own_images(pool, evidence.conventions, index)
     ):
         return None
     if dataset.images.is_video and all(each.aspect is not Aspect.IMAGE for each in reading.chain):
@@ -171,17 +173,17 @@ def _weigh_reading(
 
 
 def _readings(
-    sample: Detections, columns: Chain, written: Detections, index: TruthIndex
+    sample: Detections, columns: Chain, written: Detections, index: GroundTruthIndex
 ) -> list[_Reading]:
     """The sample under every numbering of images and classes. The official one comes first."""
     dataset = index.dataset
     numberings: list[Chain] = [()]
     if dataset.images.is_video:
         whole = convert_all(written, columns, dataset)
-        if numbering.could_count_snippets(whole, dataset):
-            numberings.append((numbering.INDEX_PER_SNIPPET,))
-        elif per_snippet := numbering.per_snippet_reading(whole, index):
-            numberings.append((per_snippet,))
+        if numbering.could_count_videos(whole, dataset):
+            numberings.append((numbering.INDEX_PER_VIDEO,))
+        elif per_video := numbering.per_video_reading(whole, index):
+            numberings.append((per_video,))
     else:
         numberings += [(each,) for each in numbering.image_conventions(dataset)]
     readings: list[_Reading] = []
@@ -189,7 +191,7 @@ def _readings(
         report("Trying other conventions")
         rows = convert_all(sample, columns + of_images, dataset)
         image, every = rows.image_positions(dataset.images), np.ones(len(rows), bool)
-        for of_labels, label in label_readings(rows, every, label_conventions(dataset), dataset):
+        for of_labels, label in label_numberings(rows, every, label_conventions(dataset), dataset):
             chain, placed = columns + of_images + of_labels, replace(rows, image=image, label=label)
             is_paired = index.counts(image, label) > 0
             # In a sound file every other reading is far behind, and needs no closer look.
@@ -213,20 +215,20 @@ def _is_broken(reading: _Reading) -> bool:
     return not _is_placed(reading.rows).all()
 
 
-def _beyond_chance(reading: _Reading, index: TruthIndex) -> float:
+def _beyond_chance(reading: _Reading, index: GroundTruthIndex) -> float:
     """How many more rows are paired than their classes' frequencies would have it."""
     label = reading.rows.label[_is_placed(reading.rows)]
     return float(reading.is_paired.sum() - index.class_shares()[label].sum())
 
 
-def _merit(reading: _Reading, index: TruthIndex) -> tuple[float, float]:
+def _merit(reading: _Reading, index: GroundTruthIndex) -> tuple[float, float]:
     """A convincing agreement, and else the rows paired beyond chance. Simpler is better."""
     simplicity = 1 - 0.05 * len(reading.chain)
     agreement = reading.agreement * (reading.agreement >= CONVINCING)
     return agreement * simplicity, _beyond_chance(reading, index) * simplicity
 
 
-def _agreement(rows: Detections, is_paired: Flags, index: TruthIndex) -> float:
+def _agreement(rows: Detections, is_paired: Flags, index: GroundTruthIndex) -> float:
     """The surprise that so many subjects are in their units, among the most confident or all."""
     placed = _is_placed(rows)
     rows = rows.where(placed)
@@ -239,10 +241,10 @@ def _agreement(rows: Detections, is_paired: Flags, index: TruthIndex) -> float:
     chance = index.class_shares(rows.image)[rows.label[leading]]
     order = np.argsort(-rows.confidence[leading], kind="stable")
     tops = (order[:count] for count in (10, 30, 100, 500, len(order)))
-    return max(surprise(is_there[top].sum(), len(top), chance[top].mean()) for top in tops)
+    return max(minus_log_p(is_there[top].sum(), len(top), chance[top].mean()) for top in tops)
 
 
-def _is_better(other: _Reading, as_written: _Reading, index: TruthIndex) -> bool:
+def _is_better(other: _Reading, as_written: _Reading, index: GroundTruthIndex) -> bool:
     # A model that takes one object for the next class, frame after frame, has no other ids.
     is_narrow = len(np.unique(other.rows.label[other.is_paired])) < 3
     relabels = any(each.aspect is Aspect.LABEL for each in other.chain)
@@ -253,71 +255,73 @@ def _is_better(other: _Reading, as_written: _Reading, index: TruthIndex) -> bool
     return _beyond_chance(other, index) > 1.5 * max(_beyond_chance(as_written, index), 0)
 
 
-def _hits(rows: Detections, index: TruthIndex) -> Flags:
-    return index.overlaps(rows.image, rows.label, rows.boxes) >= PLAIN_THRESHOLD
+def _hits(rows: Detections, index: GroundTruthIndex) -> Flags:
+    return index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU
 
 
-def _hit_their_own_images(pool: Detections, chain: Chain, index: TruthIndex) -> bool:
+def _hit_their_own_images(pool: Detections, chain: Chain, index: GroundTruthIndex) -> bool:
     """Whether the converted rows hit far more objects than they would in other images."""
     rows = in_positions(convert_all(_sample_of(pool), chain, index.dataset), index.dataset)
     elsewhere = np.random.default_rng(0).integers(len(index.dataset.images), size=_OTHER_ROWS * 3)
     control = replace(rows.take(np.arange(len(elsewhere)) % len(rows)), image=elsewhere)
     hits, chance = _hits(rows, index), share(_hits(control, index)) + 1 / len(control)
     # In a kit of one or two images, there is no elsewhere.
-    return share(hits) > 0.5 or surprise(hits.sum(), len(hits), 2 * chance) >= CONVINCING
+    return share(hits) > 0.5 or minus_log_p(hits.sum(), len(hits), 2 * chance) >= CONVINCING
 
 
 def _with_parts_weighed(
-    evidence: Evidence, pool: Detections, index: TruthIndex, row_count: int
+    evidence: Evidence, pool: Detections, index: GroundTruthIndex, row_count: int
 ) -> Evidence:
     """For rows that fit on the whole: classes, stretches and confidences that do not."""
     dataset = index.dataset
     rows = in_positions(_sample_of(pool), dataset)
     rest = _weigh_class_order(rows, index, row_count) or Evidence()
-    if not dataset.images.is_video and not evidence.doubts:
+    if not dataset.images.is_video and not evidence.ambiguities:
         rest += _weigh_stretches(rows, index)
-    if rest.doubts:
+    if rest.ambiguities:
         evidence = replace(evidence, verified=(), settled=evidence.settled - _IDS_FIT.settled)
     spread = in_positions(pool.take(spread_sample(len(pool), 3 * _OTHER_ROWS)), dataset)
     return evidence + rest + _weigh_confidences(spread, index, row_count)
 
 
-def _on_objects(rows: Detections, index: TruthIndex) -> tuple[Detections, Ints]:
+def _on_objects(rows: Detections, index: GroundTruthIndex) -> tuple[Detections, Ints]:
     """The rows whose boxes lie on a true one of any class, and the class of that one."""
     rows = rows.where(index.can_pair(rows.image, None) & (rows.label != NONE))
     if not len(rows):
         return rows, rows.label
     pairs = index.pairs(rows.image, None)
-    is_hit = pairs.best_overlaps(rows.boxes) >= PLAIN_THRESHOLD
-    return rows.where(is_hit), pairs.true_label[pairs.nearest(rows.boxes)[is_hit]]
+    is_hit = pairs.best_overlaps(rows.boxes) >= DEFAULT_IOU
+    return rows.where(is_hit), pairs.gt_label[pairs.nearest(rows.boxes)[is_hit]]
 
 
-def _are_most_classes_never_right(rows: Detections, index: TruthIndex) -> bool:
+def _are_most_classes_never_right(rows: Detections, index: GroundTruthIndex) -> bool:
     """A few snippets are too few to prove another numbering, but enough to refute this one."""
-    rows, true_label = _on_objects(rows, index)
+    rows, gt_label = _on_objects(rows, index)
     on_objects = np.bincount(rows.label)
-    right = np.bincount(rows.label, rows.label == true_label)[on_objects >= _ENOUGH_OF_A_CLASS]
+    right = np.bincount(rows.label, rows.label == gt_label)[on_objects >= _ENOUGH_OF_A_CLASS]
     return bool(np.count_nonzero(right == 0) >= max(2, 0.6 * len(right)))
 
 
-def _weigh_class_order(rows: Detections, index: TruthIndex, row_count: int) -> Evidence | None:
+def _weigh_class_order(
+    rows: Detections, index: GroundTruthIndex, row_count: int
+) -> Evidence | None:
     """A doubt, if boxes lie on objects whose classes they keep calling something else."""
-    rows, true_label = _on_objects(rows, index)
+    rows, gt_label = _on_objects(rows, index)
     if not len(rows):
         return None
     one_each = best_of_groups(subjects_of(rows, index.dataset), rows.confidence)
-    found = weigh_unknown_order(
-        rows.label[one_each], true_label[one_each], index.dataset, row_count
+    found = detect_unknown_class_order(
+        rows.label[one_each], gt_label[one_each], index.dataset, row_count
     )
-    return found + Evidence(matches_truth=True) if found.doubts else None
+    return found + Evidence(agrees_with_gt=True) if found.ambiguities else None
 
 
-def _weigh_stretches(rows: Detections, index: TruthIndex) -> Evidence:
+def _weigh_stretches(rows: Detections, index: GroundTruthIndex) -> Evidence:
     """A doubt, if the rows of one stretch of the list fit nothing, though the others do."""
-    truth, indices = index.truth, index.dataset.images.indices
+    gt, indices = index.gt, index.dataset.images.indices
     is_used = np.bincount(rows.label[rows.label != NONE], minlength=len(index.dataset.classes)) > 0
     has_object = np.zeros(len(indices), bool)
-    has_object[truth.image[is_used[truth.label]]] = True
+    has_object[gt.image[is_used[gt.label]]] = True
     rows = rows.where(_is_placed(rows) & has_object[rows.image])
     rows = rows.take(best_of_groups(rows.image, rows.confidence))
     if not (found := find_collapse(_hits(rows, index))):
@@ -327,10 +331,10 @@ def _weigh_stretches(rows: Detections, index: TruthIndex) -> Evidence:
         f"From about index {first:,} to {last:,}, {found.inside:.0%} of the confident boxes fit an "
         f"object, and {found.elsewhere:.0%} elsewhere. Were those rows written another way?"
     )
-    return doubt("accuracy-collapse", message, int(last - first + 1))
+    return ambiguity("accuracy-collapse", message, int(last - first + 1))
 
 
-def _weigh_confidences(rows: Detections, index: TruthIndex, row_count: int) -> Evidence:
+def _weigh_confidences(rows: Detections, index: GroundTruthIndex, row_count: int) -> Evidence:
     """A doubt, if the rows of low confidence are the right ones."""
     rows = rows.where(_is_placed(rows))
     if len(rows) < 3 * ENOUGH_TO_TELL_CHANCE:
@@ -346,4 +350,4 @@ def _weigh_confidences(rows: Detections, index: TruthIndex, row_count: int) -> E
         f"Of the least confident third of the rows {share(hits[is_low]):.0%} fit an object, and of "
         f"the most confident third {share(hits[is_high]):.0%}."
     )
-    return doubt("confidence-reversed", message, row_count)
+    return ambiguity("confidence-reversed", message, row_count)

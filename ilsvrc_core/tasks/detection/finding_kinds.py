@@ -1,6 +1,6 @@
 """The kinds of finding that only rows of boxes can have."""
 
-from ilsvrc_core.model.catalogue import (
+from ilsvrc_core.validation.catalogue import (
     STATE_IT,
     Effect,
     FindingKind,

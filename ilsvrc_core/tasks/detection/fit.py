@@ -4,15 +4,15 @@ from enum import Flag, auto
 
 import numpy as np
 
-from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES, Kind
+from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.datasets.split_names import share_listed
 from ilsvrc_core.diagnosis.box_layouts import is_fraction
-from ilsvrc_core.formats.fields import BOX_ROW_WIDTHS
-from ilsvrc_core.submissions.submission import BOX_ROW_NAMES, ColumnName, Submission
+from ilsvrc_core.files.fields import BOX_ROW_WIDTHS
+from ilsvrc_core.predictions.columns import BOX_ROW_NAMES, ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import Array, share
 from ilsvrc_core.tasks.base import Fit
-from ilsvrc_core.tasks.shared.box_checks import MORE_THAN_LABELS, share_in_order
+from ilsvrc_core.validation.boxes import MORE_THAN_LABELS, share_in_order
 
 _BULK = 0.9
 _ENOUGH_ROWS = 20
@@ -27,13 +27,17 @@ class BoxRows(Flag):
     TRACKED = auto()
 
 
-def box_row_fit(submission: Submission, devkit: Devkit, wanted: BoxRows) -> Fit:
+def box_row_fit(predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: BoxRows) -> Fit:
     """How well a submission fits the task whose rows are of the `wanted` sort."""
-    if ColumnName.MASK in submission.names or submission.class_scores or submission.has_only_masks:
+    if (
+        ColumnName.MASK in predictions.names
+        or predictions.class_scores
+        or predictions.has_only_masks
+    ):
         return Fit.IMPOSSIBLE
-    if not _has_one_box_a_row(submission, devkit):
+    if not _has_one_box_a_row(predictions, dataset_root):
         return Fit.UNLIKELY
-    possible = _sort_of_rows(submission, devkit)
+    possible = _sort_of_rows(predictions, dataset_root)
     if wanted in possible:
         return Fit.LIKELY
     # Tracks may be scored frame by frame on purpose.
@@ -41,37 +45,39 @@ def box_row_fit(submission: Submission, devkit: Devkit, wanted: BoxRows) -> Fit:
     return Fit.ON_REQUEST if is_fair else Fit.UNLIKELY
 
 
-def _has_one_box_a_row(submission: Submission, devkit: Devkit) -> bool:
-    width, labelled = submission.usual_width, devkit.any_split(LABELLED_IMAGES)
-    if ColumnName.LABEL in submission.names:
-        has_one_label = sum(each.name is ColumnName.LABEL for each in submission.columns) == 1
-        has_boxes = submission.names >= set(BOX_ROW_NAMES) and has_one_label
-        return has_boxes and not _names_labelled_images(submission, devkit)
+def _has_one_box_a_row(predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
+    width, labelled = predictions.usual_width, dataset_root.any_split(LABELLED_IMAGES)
+    if ColumnName.LABEL in predictions.names:
+        has_one_label = sum(each.name is ColumnName.LABEL for each in predictions.columns) == 1
+        has_boxes = predictions.names >= set(BOX_ROW_NAMES) and has_one_label
+        return has_boxes and not _names_labelled_images(predictions, dataset_root)
     if labelled is None:
         return width == 6 or width % 5 not in (0, 1)
     if width not in (6, *BOX_ROW_WIDTHS, 9):
         return False
-    has_confidence = any(is_fraction(submission.sampled(at)) for at in range(1, width))
+    has_confidence = any(is_fraction(predictions.sampled(at)) for at in range(1, width))
     if width not in BOX_ROW_WIDTHS:
         # With a field too few or too many, an index still shows by outgrowing the class ids.
-        has_decimals = any(share(submission.sampled(at) % 1 != 0) > 0.1 for at in range(1, width))
-        return has_decimals and share(submission.sampled(0) > 1.01 * labelled.classes.ids[-1]) > 0.5
-    if not devkit.any_split(DETECTION_IMAGES) and not devkit.any_split(VIDEO_FRAMES):
-        return has_confidence and not submission.leading_names()
+        has_decimals = any(share(predictions.sampled(at) % 1 != 0) > 0.1 for at in range(1, width))
+        return (
+            has_decimals and share(predictions.sampled(0) > 1.01 * labelled.classes.ids[-1]) > 0.5
+        )
+    if not dataset_root.any_split(DETECTION_IMAGES) and not dataset_root.any_split(VIDEO_FRAMES):
+        return has_confidence and not predictions.leading_names()
     # Whole numbers that make no boxes, on as many lines as there are images, are too many labels.
     return (
         has_confidence
-        or share_in_order(submission, width - 4) > MORE_THAN_LABELS
-        or len(submission) != len(labelled.images)
+        or share_in_order(predictions, width - 4) > MORE_THAN_LABELS
+        or len(predictions) != len(labelled.images)
     )
 
 
-def _names_labelled_images(submission: Submission, devkit: Devkit) -> bool:
+def _names_labelled_images(predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
     """A localizer's one guess an image has the same columns as a detection."""
-    names = submission.leading_names()
+    names = predictions.leading_names()
 
     def is_listed(kind: Kind) -> bool:
-        dataset = devkit.any_split(kind)
+        dataset = dataset_root.any_split(kind)
         return dataset is not None and share_listed(names, dataset) > _BULK
 
     return bool(names) and not is_listed(DETECTION_IMAGES) and is_listed(LABELLED_IMAGES)
@@ -81,22 +87,22 @@ def _is_whole(values: Array, least_share: float = _BULK) -> bool:
     return share(values == np.floor(values)) > least_share
 
 
-def _sort_of_rows(submission: Submission, devkit: Devkit) -> BoxRows:
-    images, video = map(devkit.any_split, (DETECTION_IMAGES, VIDEO_FRAMES))
-    columns = [submission.sampled(at) for at in range(max(submission.usual_width, 2))]
+def _sort_of_rows(predictions: PredictionColumns, dataset_root: DatasetRoot) -> BoxRows:
+    images, video = map(dataset_root.any_split, (DETECTION_IMAGES, VIDEO_FRAMES))
+    columns = [predictions.sampled(at) for at in range(max(predictions.usual_width, 2))]
     # The third column holds track ids, unless the columns have another order.
     id_count = sum(_is_whole(each, 0.5) for each in columns) + sum(
-        map(submission.is_mostly_words, (0, 1))
+        map(predictions.is_mostly_words, (0, 1))
     )
     if len(columns) == 8 and (id_count >= 3 or not images):
         has_no_tracks = any(share(each == -1) >= 0.5 for each in columns)
         return BoxRows.IN_VIDEO if has_no_tracks else BoxRows.TRACKED
     if not images or not video:
         return BoxRows.IN_VIDEO if video else BoxRows.IN_IMAGES
-    if names := submission.leading_names():
+    if names := predictions.leading_names():
         return BoxRows.IN_IMAGES if share_listed(names, video) < 0.5 else BoxRows.IN_VIDEO
-    lists = (images, devkit.datasets.get((DETECTION_IMAGES, "test"), images))
-    indices, labels = sampled_indices(submission), columns[1]
+    lists = (images, dataset_root.datasets.get((DETECTION_IMAGES, "test"), images))
+    indices, labels = sampled_indices(predictions), columns[1]
     if all(exceeds(indices, each.images.indices.max()) for each in lists):
         return BoxRows.IN_VIDEO
     if exceeds(labels, images.classes.ids[-1]) or not _is_whole(labels, 0.5):
@@ -107,16 +113,16 @@ def _sort_of_rows(submission: Submission, devkit: Devkit) -> BoxRows:
     return BoxRows.IN_IMAGES | BoxRows.IN_VIDEO
 
 
-def keeps_to_video_classes(submission: Submission, devkit: Devkit) -> bool:
+def keeps_to_video_classes(predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
     """A detector of DET's many classes would hardly use all of the first few, and no others."""
-    images, video = map(devkit.any_split, (DETECTION_IMAGES, VIDEO_FRAMES))
-    labels = submission.sampled(1)
+    images, video = map(dataset_root.any_split, (DETECTION_IMAGES, VIDEO_FRAMES))
+    labels = predictions.sampled(1)
     if not images or not video or len(images.classes) <= 2 * len(video.classes):
         return False
     return len(labels) > 500 and len(np.unique(labels)) > 0.8 * len(video.classes)
 
 
-def sampled_indices(submission: Submission) -> Array:
+def sampled_indices(predictions: PredictionColumns) -> Array:
     """A sample of the first column, or of another if that plainly holds the images' indices."""
 
     def index_likeness(values: Array, fewest_distinct: int = _ENOUGH_ROWS) -> tuple[bool, bool]:
@@ -129,9 +135,9 @@ def sampled_indices(submission: Submission) -> Array:
             share(steps >= 0) > 0.97 and (steps > 0).sum() > fewest_distinct
         )
 
-    if any(index_likeness(submission.sampled(0), 4)):
-        return submission.sampled(0)
-    return max(map(submission.sampled, range(max(submission.usual_width, 1))), key=index_likeness)
+    if any(index_likeness(predictions.sampled(0), 4)):
+        return predictions.sampled(0)
+    return max(map(predictions.sampled, range(max(predictions.usual_width, 1))), key=index_likeness)
 
 
 def exceeds(values: Array, most: int) -> bool:

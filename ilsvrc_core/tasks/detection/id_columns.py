@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes, Detections
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, whole_numbers
-from ilsvrc_core.metrics.boxes import Boxes, Detections
 from ilsvrc_core.support.arrays import NONE, Array, share
 from ilsvrc_core.support.wording import listed
 
@@ -78,7 +78,7 @@ def _changes(fields: list[Array], column: int, pair: tuple[int, int]) -> int:
     return len(np.unique(fields[column] * 1024.0 + fields[pair[1]]))
 
 
-def id_columns_by_signs(sample: Detections, dataset: Dataset) -> list[Convention]:
+def id_columns_without_gt(sample: Detections, dataset: Dataset) -> list[Convention]:
     """Without truth: the choices whose indices go through the list, if the official one fails."""
 
     def reach(rows: Detections) -> float:
@@ -88,16 +88,16 @@ def id_columns_by_signs(sample: Detections, dataset: Dataset) -> list[Convention
             len(np.unique(image[image != NONE].astype(np.int64) * 20 // len(dataset.images))) / 20
         )
 
-    def is_sound(rows: Detections) -> bool:
+    def is_valid(rows: Detections) -> bool:
         is_label = (dataset.classes.positions(rows.label) != NONE) | (rows.label == 0)
         is_track = rows.track is None or share(rows.track == np.floor(rows.track)) > _BULK
         return share(is_label) > 0.8 and is_track
 
-    written = reach(sample) * is_sound(sample)
+    written = reach(sample) * is_valid(sample)
     if written >= _BULK:
         return []
     choices = possible_id_columns(sample, dataset)
-    if is_sound(sample) and len(dataset.images) < _LONGER_THAN_ANY_SIDE:
+    if is_valid(sample) and len(dataset.images) < _LONGER_THAN_ANY_SIDE:
         # Corners go through so short a list as well, but not in order.
         choices = [
             e for e in choices if share(np.diff(e.convert(sample, dataset).image) >= 0) > _BULK
@@ -105,4 +105,4 @@ def id_columns_by_signs(sample: Detections, dataset: Dataset) -> list[Convention
     reaches = [reach(each.convert(sample, dataset)) for each in choices]
     best = max(reaches, default=0)
     leaders = [each for each, own in zip(choices, reaches, strict=True) if own >= _BULK * best]
-    return leaders if best > 3 * written and (best >= 0.5 or not is_sound(sample)) else []
+    return leaders if best > 3 * written and (best >= 0.5 or not is_valid(sample)) else []

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Detections
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.image_list import ImageList, Snippets
+from ilsvrc_core.datasets.image_list import ImageList, Videos
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
+from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
 from ilsvrc_core.diagnosis.statistics import spread_sample, standard_score
-from ilsvrc_core.diagnosis.truth_index import TruthIndex
-from ilsvrc_core.metrics.boxes import Detections
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import (
     NONE,
     Flags,
@@ -105,7 +105,7 @@ def counts_from_zero(rows: Detections, dataset: Dataset) -> bool:
     return bool((zeros > 1 and short_by > 0) or (rows.image[0] == 0 and short_by == 1))
 
 
-def find_shift(rows: Detections, index: TruthIndex) -> Chain:
+def find_shift(rows: Detections, index: GroundTruthIndex) -> Chain:
     """By how many frames the boxes are off. Neighbouring frames look alike, so IoU has to tell."""
     dataset = index.dataset
     sample = rows.take(spread_sample(len(rows), _ROWS_FOR_SHIFTS))
@@ -117,7 +117,7 @@ def find_shift(rows: Detections, index: TruthIndex) -> Chain:
         return index.overlaps(image, label, sample.boxes)
 
     def gain(before: Floats, after: Floats) -> float:
-        is_on_object = np.maximum(before, after) >= PLAIN_THRESHOLD
+        is_on_object = np.maximum(before, after) >= DEFAULT_IOU
         return standard_score(np.where(is_on_object, after - before, 0), stretch)
 
     as_written = overlaps(0)
@@ -140,13 +140,13 @@ def find_shift(rows: Detections, index: TruthIndex) -> Chain:
 
 
 def _at_first_frames(rows: Detections, dataset: Dataset) -> Detections:
-    assert dataset.images.snippets is not None
-    first_indices = dataset.images.indices[np.sort(dataset.images.snippets.starts)]
+    assert dataset.images.videos is not None
+    first_indices = dataset.images.indices[np.sort(dataset.images.videos.starts)]
     number = np.clip(rows.image - (rows.image.min() != 0), 0, len(first_indices) - 1)
     return replace(rows, image=first_indices[number.astype(np.intp)])
 
 
-INDEX_PER_SNIPPET = Convention(
+INDEX_PER_VIDEO = Convention(
     "index-per-snippet",
     Aspect.IMAGE,
     "The indices count snippets, not frames.",
@@ -156,10 +156,10 @@ INDEX_PER_SNIPPET = Convention(
 )
 
 
-def could_count_snippets(rows: Detections, dataset: Dataset) -> bool:
+def could_count_videos(rows: Detections, dataset: Dataset) -> bool:
     """Whether the indices end about where the snippets do, far short of the frames."""
-    snippets = dataset.images.snippets
-    count = len(snippets.names) if snippets else 0
+    videos = dataset.images.videos
+    count = len(videos.names) if videos else 0
     return 4 < count < len(dataset.images) / 4 and 0.8 * count <= rows.image.max() <= count
 
 
@@ -170,16 +170,16 @@ def _falls_back(rows: Detections) -> Flags:
     return np.diff(rows.image, prepend=rows.image[:1]) < 0
 
 
-def _listed_snippets(dataset: Dataset) -> Snippets | None:
+def _listed_videos(dataset: Dataset) -> Videos | None:
     """None also where the kit has no list, and knows its frames only by index."""
-    snippets = dataset.images.snippets
-    return snippets if snippets and len(snippets.names) > 1 else None
+    videos = dataset.images.videos
+    return videos if videos and len(videos.names) > 1 else None
 
 
-def _spans(snippets: Snippets) -> tuple[Ints, Ints]:
+def _spans(videos: Videos) -> tuple[Ints, Ints]:
     """The first image and the length of each snippet, in list order."""
-    order = np.argsort(snippets.starts)
-    return snippets.starts[order], snippets.lengths[order]
+    order = np.argsort(videos.starts)
+    return videos.starts[order], videos.lengths[order]
 
 
 def _frames(rows: Detections) -> Ints:
@@ -187,53 +187,53 @@ def _frames(rows: Detections) -> Ints:
     return (rows.image - (rows.image.min() != 0)).astype(np.intp)
 
 
-def could_be_per_snippet(rows: Detections, dataset: Dataset) -> bool:
+def could_be_per_video(rows: Detections, dataset: Dataset) -> bool:
     """Whether no index is past the longest snippet's length, or else a small part of the list."""
     if not dataset.images.is_video:
         return False
-    snippets, count = _listed_snippets(dataset), len(dataset.images)
-    longest = snippets.lengths.max() if snippets else count / 20
+    videos, count = _listed_videos(dataset), len(dataset.images)
+    longest = videos.lengths.max() if videos else count / 20
     return longest < 0.7 * count and rows.image.min() >= 0 and share(rows.image > longest) < 0.001
 
 
 def starts_again(rows: Detections, dataset: Dataset) -> bool:
     """Whether the indices fall back about as often as there are snippets, or more often."""
-    if not could_be_per_snippet(rows, dataset) or could_count_snippets(rows, dataset):
+    if not could_be_per_video(rows, dataset) or could_count_videos(rows, dataset):
         return False
     falls = int(np.count_nonzero(_falls_back(rows)))
-    if snippets := _listed_snippets(dataset):
-        is_deep = bool(rows.image.max() >= np.median(snippets.lengths))
-        return is_deep and falls >= len(snippets.names) / 2
+    if videos := _listed_videos(dataset):
+        is_deep = bool(rows.image.max() >= np.median(videos.lengths))
+        return is_deep and falls >= len(videos.names) / 2
     return falls >= 20
 
 
-def _per_snippet(lines: Ints, snippet: Ints, first_frame: int) -> Convention:
-    """From each of `lines` on, the rows belong to that `snippet`, counted in list order."""
+def _per_video(lines: Ints, video: Ints, first_frame: int) -> Convention:
+    """From each of `lines` on, the rows belong to that `video`, counted in list order."""
 
     def convert(rows: Detections, dataset: Dataset) -> Detections:
-        assert dataset.images.snippets is not None
-        starts, _ = _spans(dataset.images.snippets)
-        own = snippet[np.searchsorted(lines, rows.line, "right") - 1]
+        assert dataset.images.videos is not None
+        starts, _ = _spans(dataset.images.videos)
+        own = video[np.searchsorted(lines, rows.line, "right") - 1]
         return replace(rows, image=dataset.images.indices[starts[own]] + rows.image - first_frame)
 
-    return replace(FRAMES_PER_SNIPPET, convert=convert, needs=lambda *_: "")
+    return replace(FRAMES_PER_VIDEO, convert=convert, needs=lambda *_: "")
 
 
 def _run_by_run(rows: Detections, dataset: Dataset) -> Convention | None:
     """The conversion of a file that goes through every snippet in turn."""
-    snippets, falls = _listed_snippets(dataset), _falls_back(rows)
-    if snippets is None or falls.sum() != len(snippets.names) - 1:
+    videos, falls = _listed_videos(dataset), _falls_back(rows)
+    if videos is None or falls.sum() != len(videos.names) - 1:
         return None
-    if share(_frames(rows) >= _spans(snippets)[1][np.cumsum(falls)]) > 0.001:
+    if share(_frames(rows) >= _spans(videos)[1][np.cumsum(falls)]) > 0.001:
         return None
     lines = np.append(rows.line[0], rows.line[falls])
-    return _per_snippet(lines, np.arange(len(lines)), int(rows.image.min() != 0))
+    return _per_video(lines, np.arange(len(lines)), int(rows.image.min() != 0))
 
 
-def _needs_snippets(rows: Detections, dataset: Dataset) -> str:
+def _needs_videos(rows: Detections, dataset: Dataset) -> str:
     if _run_by_run(rows, dataset):
         return ""
-    if _listed_snippets(dataset):
+    if _listed_videos(dataset):
         return f"The file does not say which snippet a row belongs to, {_EXPORT_AGAIN}"
     return (
         f"Converting needs the list of snippets: add ImageSets/VID/{dataset.split}.txt, or FGFA's "
@@ -246,27 +246,27 @@ def _converted_run_by_run(rows: Detections, dataset: Dataset) -> Detections:
     return exact.convert(rows, dataset) if exact else rows
 
 
-FRAMES_PER_SNIPPET = Convention(
+FRAMES_PER_VIDEO = Convention(
     "frames-per-snippet",
     Aspect.IMAGE,
     "Frames are numbered within each snippet, not across all.",
     _converted_run_by_run,
-    needs=_needs_snippets,
+    needs=_needs_videos,
 )
 
 
-def per_snippet_reading(rows: Detections, index: TruthIndex) -> Convention | None:
+def per_video_reading(rows: Detections, index: GroundTruthIndex) -> Convention | None:
     """The exact conversion of frames numbered per snippet, if the order or the truth gives it."""
-    snippets = _listed_snippets(index.dataset)
-    if snippets is None or not could_be_per_snippet(rows, index.dataset):
+    videos = _listed_videos(index.dataset)
+    if videos is None or not could_be_per_video(rows, index.dataset):
         return None
-    return _run_by_run(rows, index.dataset) or _aligned(rows, index, snippets)
+    return _run_by_run(rows, index.dataset) or _aligned(rows, index, videos)
 
 
-def _aligned(rows: Detections, index: TruthIndex, snippets: Snippets) -> Convention | None:
+def _aligned(rows: Detections, index: GroundTruthIndex, videos: Videos) -> Convention | None:
     """Where some snippets have no rows, or just one frame's, the truth tells which is which."""
     falls, frames = _falls_back(rows), _frames(rows)
-    starts, lengths = _spans(snippets)
+    starts, lengths = _spans(videos)
     if falls.sum() >= len(starts):
         return None
     # Where a snippet has few frames with rows, the next one may begin without a fall. That is
@@ -286,13 +286,13 @@ def _aligned(rows: Detections, index: TruthIndex, snippets: Snippets) -> Convent
         overlaps = index.overlaps(image, label[row], rows.boxes.take(row))
         merits[block] = -np.inf
         merits[block, is_long_enough] = np.square(overlaps).reshape(-1, len(some)).sum(axis=1)
-    snippet = _best_rising_path(merits, falls[blocks])
-    if snippet is None:
+    video = _best_rising_path(merits, falls[blocks])
+    if video is None:
         return None
     # Where the neighbours leave room, a run of rows may be another snippet's, or that of two.
     # Both of its ends must then fit.
-    is_first = first_of_runs(snippet)
-    used, firsts = snippet[is_first], blocks[is_first]
+    is_first = first_of_runs(video)
+    used, firsts = video[is_first], blocks[is_first]
     has_room = (np.diff(used, prepend=-1) > 1) | (np.diff(used, append=len(starts)) > 1)
     for own, first, end in np.column_stack([used, firsts, [*firsts[1:], len(rows)]])[has_room]:
         count = min(max((end - first) // 8, 4), end - first)
@@ -300,9 +300,9 @@ def _aligned(rows: Detections, index: TruthIndex, snippets: Snippets) -> Convent
             overlaps = index.overlaps(
                 starts[own] + frames[part], label[part], rows.boxes.take(part)
             )
-            if overlaps.max() < PLAIN_THRESHOLD:
+            if overlaps.max() < DEFAULT_IOU:
                 return None
-    found = _per_snippet(rows.line[blocks], snippet, int(rows.image.min() != 0))
+    found = _per_video(rows.line[blocks], video, int(rows.image.min() != 0))
     how = "Their order does not show every row's snippet, so the truth has placed them."
     return replace(found, statement=f"{found.statement} {how}")
 

@@ -6,49 +6,58 @@ from typing import Self
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Boxes, Corners, Detections, TrueBoxes, is_inverted
-from ilsvrc_core.metrics.causes import Faults, find_faults
+from ilsvrc_core.analysis.facets import (
+    BOX_MISSING,
+    BOX_OFF,
+    NOT_SCORED,
+    WRONG_LABEL,
+    ErrorType,
+    Outcome,
+)
+from ilsvrc_core.data.objects import Boxes, Corners, Detections, TrueBoxes, is_inverted
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.metrics.error_types import BoxErrors, classify_box_errors
 from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
 from ilsvrc_core.metrics.pairing import Overlap
-from ilsvrc_core.model.facets import BOX_MISSING, BOX_OFF, NOT_SCORED, WRONG_LABEL, Cause, Outcome
-from ilsvrc_core.model.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.shared.box_checks import INVERTED_MEANING, INVERTED_TITLE
+from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_TITLE
 
 _ROWS_AT_ONCE = 1 << 18
 
-CORRECT, FALSE, MISSED, IGNORED, UNSCORED = range(5)
+TRUE_POSITIVE, FALSE_POSITIVE, MISSED, IGNORED, UNSCORED = range(5)
 OUTCOMES = (
     Outcome("correct", "Correct", Tone.CORRECT),
-    Outcome("false", "False", Tone.FALSE),
+    Outcome("false", "False", Tone.WRONG),
     Outcome("missed", "Missed", Tone.MISSED),
     Outcome("ignored", "Ignored", Tone.IGNORED),
     NOT_SCORED,
 )
-CAUSES = (
-    Cause(
+ERROR_TYPES = (
+    ErrorType(
         "poor-box", "Poor box", "The right class, but too little overlap with the object.", BOX_OFF
     ),
-    Cause("wrong-class", "Wrong class", "A good box on an object of another class.", WRONG_LABEL),
-    Cause(
+    ErrorType(
+        "wrong-class", "Wrong class", "A good box on an object of another class.", WRONG_LABEL
+    ),
+    ErrorType(
         "class-and-box",
         "Class and box",
         "Too little overlap, and with an object of another class.",
         BOX_MISSING,
     ),
-    Cause("duplicate", "Duplicate", "A good box on an object that was already claimed."),
-    Cause("background", "Background", "No true box is near.", BOX_MISSING),
-    Cause("inverted-box", INVERTED_TITLE, INVERTED_MEANING),
-    Cause(
+    ErrorType("duplicate", "Duplicate", "A good box on an object that was already claimed."),
+    ErrorType("background", "Background", "No true box is near.", BOX_MISSING),
+    ErrorType("inverted-box", INVERTED_TITLE, INVERTED_MEANING),
+    ErrorType(
         "plainly-missed",
         "Plainly missed",
         "No detection is near it with its class, or fits it with another.",
     ),
 )
-"""In the order of `metrics.causes.Fault`."""
+"""In the order of `metrics.error_types.BoxError`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +65,9 @@ class Matches:
     """Which true box each detection claimed, and the outcome that follows."""
 
     detections: Detections
-    truth: TrueBoxes
-    claimed: Ints
-    """(detections,): the row of `truth` that each one claimed, or NONE."""
+    gt: TrueBoxes
+    matched_gt: Ints
+    """(detections,): the row of `gt` that each one claimed, or NONE."""
     outcome: Ints
     """(detections,): each one's position in OUTCOMES."""
     is_counted: Flags
@@ -69,9 +78,9 @@ class Matches:
     # ILSVRC's rule. A subclass gives another.
 
     @property
-    def causes(self) -> Sequence[Cause]:
-        """In the order of `metrics.causes.Fault`."""
-        return CAUSES
+    def error_types(self) -> Sequence[ErrorType]:
+        """In the order of `metrics.error_types.BoxError`."""
+        return ERROR_TYPES
 
     @property
     def shape_noun(self) -> str:
@@ -79,17 +88,17 @@ class Matches:
         return "box"
 
     def measure(self, least: float = 0) -> Overlap:
-        """The IoU of rows of `detections` with rows of `truth`. Under `least` it may give 0."""
-        return box_overlap(self.detections.boxes, self.truth.boxes)
+        """The IoU of rows of `detections` with rows of `gt`. Under `least` it may give 0."""
+        return box_overlap(self.detections.boxes, self.gt.boxes)
 
     def thresholds(self, boxes: Ints) -> Floats:
-        """The IoU that each of these rows of `truth` needs."""
-        return required_overlap(self.truth.boxes.take(boxes))
+        """The IoU that each of these rows of `gt` needs."""
+        return required_overlap(self.gt.boxes.take(boxes))
 
     def areas(self) -> tuple[Floats, Floats]:
         """Those of the detections and of the true boxes, in square pixels."""
         with np.errstate(all="ignore"):
-            return self.detections.boxes.area, self.truth.boxes.area
+            return self.detections.boxes.area, self.gt.boxes.area
 
     def are_inverted(self, rows: Ints | slice) -> Flags:
         """Whether each of these detections has its second corner before its first."""
@@ -100,7 +109,7 @@ class Matches:
         """How far a box's second corner lies past its last pixel."""
         return 0
 
-    def why_ignored(self, row: int, *, is_truth: bool) -> str:
+    def why_ignored(self, row: int, *, is_gt: bool) -> str:
         """A sentence on a detection or true box that does not count."""
         return "This class is blacklisted in this image, so it does not count."
 
@@ -115,46 +124,49 @@ class Matches:
         """With only these detections. If they are the most confident, their outcomes stand."""
         detections = self.detections.take(rows)
         return replace(
-            self, detections=detections, claimed=self.claimed[rows], outcome=self.outcome[rows]
+            self,
+            detections=detections,
+            matched_gt=self.matched_gt[rows],
+            outcome=self.outcome[rows],
         )
 
-    def faults(self, rows: Ints, boxes: Ints, least: float = 0) -> Faults:
-        """Why these detections would be false, given these rows of `truth` to aim at."""
-        measure, truth, threshold = (
+    def faults(self, rows: Ints, boxes: Ints, least: float = 0) -> BoxErrors:
+        """Why these detections would be false, given these rows of `gt` to aim at."""
+        measure, gt, threshold = (
             self.measure(least),
-            self.truth.take(boxes),
+            self.gt.take(boxes),
             self.thresholds(boxes),
         )
 
-        def of_part(own: Ints) -> Faults:
-            return find_faults(
+        def of_part(own: Ints) -> BoxErrors:
+            return classify_box_errors(
                 self.detections.take(own),
-                truth,
+                gt,
                 self.are_inverted(own),
                 lambda ours, theirs: measure(own[ours], boxes[theirs]),
                 threshold,
             )
 
         part_count = len(rows) // _ROWS_AT_ONCE + 1
-        parts: list[Faults] = []
+        parts: list[BoxErrors] = []
         for part in thread_map(of_part, np.array_split(rows, part_count)):
             report("Finding causes", len(parts) / part_count)
             parts.append(part)
-        faults = Faults(*map(np.concatenate, zip(*parts, strict=True)))
+        faults = BoxErrors(*map(np.concatenate, zip(*parts, strict=True)))
         return faults._replace(target=take_or(boxes, faults.target, NONE))
 
     @lazy
-    def claimer(self) -> Ints:
+    def matched_prediction(self) -> Ints:
         """(true boxes,): the detection that claimed each one, or NONE."""
-        claimer = np.full(len(self.truth), NONE, np.int32)
-        rows = np.flatnonzero(self.claimed != NONE)
-        claimer[self.claimed[rows]] = rows
-        return claimer
+        matched_prediction = np.full(len(self.gt), NONE, np.int32)
+        rows = np.flatnonzero(self.matched_gt != NONE)
+        matched_prediction[self.matched_gt[rows]] = rows
+        return matched_prediction
 
     @lazy
     def missed(self) -> Ints:
-        """The rows of `truth` that count and that no detection claimed, rising."""
-        return np.flatnonzero(self.is_counted & (self.claimer == NONE))
+        """The rows of `gt` that count and that no detection claimed, rising."""
+        return np.flatnonzero(self.is_counted & (self.matched_prediction == NONE))
 
     @lazy
     def has_tracks(self) -> bool:
@@ -163,8 +175,8 @@ class Matches:
         return track is not None and bool((track != NONE).any())
 
     def found(self, boxes: Ints, min_confidence: float) -> Flags:
-        """Whether each of these rows of `truth` is claimed at or above a confidence."""
-        claimer = self.claimer[boxes]
-        found = claimer != NONE
-        found[found] = self.detections.confidence[claimer[found]] >= min_confidence
+        """Whether each of these rows of `gt` is claimed at or above a confidence."""
+        matched_prediction = self.matched_prediction[boxes]
+        found = matched_prediction != NONE
+        found[found] = self.detections.confidence[matched_prediction[found]] >= min_confidence
         return found

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ilsvrc_core.analysis.error_analysis import ErrorImpact
+from ilsvrc_core.analysis.facets import ErrorType
+from ilsvrc_core.analysis.outcome_table import query
 from ilsvrc_core.metrics.precision import Ranked, class_precisions, mean_of_scored, rank_by_class
-from ilsvrc_core.model.analysis import CauseImpact
-from ilsvrc_core.model.facets import Cause
-from ilsvrc_core.model.ledger import query
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.detection.matches import FALSE, MISSED
+from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, MISSED
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,42 +28,44 @@ class OracleGains:
     """(predictions,)."""
     tie_break: Ints
     """(predictions,): what orders those of equal confidence."""
-    cause: Ints
+    error_type: Ints
     """(predictions,): the cause of each false one, else NONE."""
     missed_label: Ints
     """(misses,): the class of each missed truth."""
-    missed_cause: Ints
+    missed_error_type: Ints
     """(misses,)."""
     explainer: Ints
     """(misses,): the false prediction that accounts for each miss, or NONE."""
 
-    def impacts(self, causes: Sequence[Cause]) -> list[CauseImpact]:
+    def impacts(self, error_types: Sequence[ErrorType]) -> list[ErrorImpact]:
         """Each cause's examples and gain. The last must be that of a miss that nothing explains."""
         before, impacts = self.ranked.precisions(), []
-        for code, cause in enumerate(causes):
-            report("Weighing causes", code / len(causes))
-            misses = query(cause=code, outcome=MISSED)
-            if code == len(causes) - 1:
+        for code, error_type in enumerate(error_types):
+            report("Weighing causes", code / len(error_types))
+            misses = query(error_type=code, outcome=MISSED)
+            if code == len(error_types) - 1:
                 gains = self._precisions_without_misses(code, before) - before
                 examples, explained = misses, None
             else:
                 gains = self._precisions_with_oracle(code) - before
-                examples, explained = query(cause=code, outcome=FALSE), misses
-            impacts.append(CauseImpact(cause, examples, mean_of_scored(gains), gains, explained))
+                examples, explained = query(error_type=code, outcome=FALSE_POSITIVE), misses
+            impacts.append(
+                ErrorImpact(error_type, examples, mean_of_scored(gains), gains, explained)
+            )
         return impacts
 
-    def _precisions_with_oracle(self, cause: int) -> Floats:
+    def _precisions_with_oracle(self, error_type: int) -> Floats:
         """(classes,): AP if the cause's predictions matched the misses that they explain.
 
         Those that explain no miss are dropped.
         """
-        is_recovered = (self.missed_cause == cause) & (self.explainer != NONE)
+        is_recovered = (self.missed_error_type == error_type) & (self.explainer != NONE)
         corrected = self.explainer[is_recovered]
         correct, label = self.ranked.correct.copy(), self.label.copy()
         correct[corrected] = True
         label[corrected] = self.missed_label[is_recovered]
-        has_other_cause = (self.cause != NONE) & (self.cause != cause)
-        keep: Flags = correct | has_other_cause
+        has_other_error_type = (self.error_type != NONE) & (self.error_type != error_type)
+        keep: Flags = correct | has_other_error_type
         if np.array_equal(label[corrected], self.label[corrected]):
             # No prediction changes class, which spares sorting them again.
             ranking = [rows[keep[rows]] for rows in self.ranked.ranking]
@@ -72,9 +74,11 @@ class OracleGains:
             ranking = rank_by_class(label, self.confidence, self.tie_break, keep, class_count)
         return class_precisions(ranking, correct, self.ranked.positives, self.ranked.recalls)
 
-    def _precisions_without_misses(self, cause: int, before: Floats) -> Floats:
+    def _precisions_without_misses(self, error_type: int, before: Floats) -> Floats:
         """(classes,): AP if the cause's misses left the truth. A class left empty keeps its AP."""
-        removed = np.bincount(self.missed_label[self.missed_cause == cause], minlength=len(before))
+        removed = np.bincount(
+            self.missed_label[self.missed_error_type == error_type], minlength=len(before)
+        )
         ranked = self.ranked
         after = class_precisions(
             ranked.ranking, ranked.correct, ranked.positives - removed, ranked.recalls

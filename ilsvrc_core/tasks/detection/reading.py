@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes, Detections
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Boxes, Detections
-from ilsvrc_core.model.findings import RowFlagger
-from ilsvrc_core.submissions.submission import CORNER_NAMES, ColumnName, Submission
-from ilsvrc_core.tasks.base import Reading
-from ilsvrc_core.tasks.shared.reading import (
+from ilsvrc_core.predictions.columns import CORNER_NAMES, ColumnName, PredictionColumns
+from ilsvrc_core.tasks.base import ParsedPredictions
+from ilsvrc_core.validation.fields import (
     FieldChecker,
     ends_inside_last_number,
     fields_of,
     flag_field_count,
     form_findings,
 )
+from ilsvrc_core.validation.findings import RowFlagger
 
 _SERVERS = {
     7: "This is the 7-column form that the 2015 server took. From 2016 on, -1 follows the class.",
@@ -22,8 +22,8 @@ _SERVERS = {
 
 
 def read_box_rows(
-    table: Submission, dataset: Dataset, widths: tuple[int, ...]
-) -> Reading[Detections]:
+    table: PredictionColumns, dataset: Dataset, widths: tuple[int, ...]
+) -> ParsedPredictions[Detections]:
     """The rows that have one of these numbers of fields. With eight, the third is a track id."""
     width = table.usual_width if table.usual_width in widths else widths[0]
     findings = form_findings(table)
@@ -49,7 +49,7 @@ def read_box_rows(
         is_cut=is_cut,
     )
     checker.report(flagger)
-    sound = complete & ~checker.spoiled
+    valid = complete & ~checker.spoiled
     written = Detections(image, label, confidence, boxes, table.line, track)
     notes = [_SERVERS[width]] if len(widths) > 1 else []
-    return Reading(written.where(sound), findings, table.origin, fields_of(table), notes)
+    return ParsedPredictions(written.where(valid), findings, table.origin, fields_of(table), notes)

@@ -4,9 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from ilsvrc_core.analysis.confidence_threshold import ResultWithConfidences
+from ilsvrc_core.analysis.outcome_table import OutcomeTable
+from ilsvrc_core.analysis.profile import Sample
+from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, annotated_size
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import BLACKLIST, TRUE_BOXES, Part
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, Part
+from ilsvrc_core.drawing.scene import Scene, Timeline
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.overlap import required_overlap
 from ilsvrc_core.metrics.pairing import pair_keys
@@ -19,16 +24,17 @@ from ilsvrc_core.metrics.precision import (
     ranks_of_correct,
 )
 from ilsvrc_core.metrics.resampling import Resampler
-from ilsvrc_core.model.ledger import Ledger
-from ilsvrc_core.model.profile import Sample
-from ilsvrc_core.model.result import ComparableScore, TruthScores, annotated_size
-from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import fresh_copy, lazy
-from ilsvrc_core.tasks.detection.confidence_cut import CuttableResult
-from ilsvrc_core.tasks.detection.ledger import detection_ledger
-from ilsvrc_core.tasks.detection.matches import CORRECT, FALSE, IGNORED, UNSCORED, Matches
+from ilsvrc_core.tasks.detection.matches import (
+    FALSE_POSITIVE,
+    IGNORED,
+    TRUE_POSITIVE,
+    UNSCORED,
+    Matches,
+)
+from ilsvrc_core.tasks.detection.outcome_table import detection_outcome_table
 from ilsvrc_core.tasks.detection.scene import box_scene
 from ilsvrc_core.tasks.detection.timeline import build_timeline
 
@@ -39,26 +45,26 @@ def _median(scores: Floats) -> float:
     return mean_of_scored(np.sort(scores)[low : high + 1])
 
 
-class DetectionResult(CuttableResult):
-    """Detections matched to true boxes image by image: the dataset's, unless `truth` is given."""
+class DetectionResult(ResultWithConfidences):
+    """Detections matched to true boxes image by image: the dataset's, unless `gt` is given."""
 
     class_score_title = "AP"
     detections: Detections
-    truth: TrueBoxes
-    _truth_part: Part[Any] = TRUE_BOXES
+    gt: TrueBoxes
+    _gt_part: Part[Any] = GT_BOXES
 
     def __init__(
-        self, detections: Detections, dataset: Dataset, truth: TrueBoxes | None = None
+        self, detections: Detections, dataset: Dataset, gt: TrueBoxes | None = None
     ) -> None:
         self.dataset, self.metrics = dataset, {}
         try:
-            truth = dataset.load(TRUE_BOXES) if truth is None else truth
-        except MissingTruthError as missing:
-            self.missing_truth = str(missing)
-            truth = TrueBoxes.none()
-        self.detections, self.truth = detections, truth
+            gt = dataset.load(GT_BOXES) if gt is None else gt
+        except MissingGroundTruthError as missing:
+            self.missing_gt = str(missing)
+            gt = TrueBoxes.none()
+        self.detections, self.gt = detections, gt
         self.class_scores = np.full(len(dataset.classes), np.nan)
-        if not self.missing_truth:
+        if not self.missing_gt:
             self._score()
 
     def _score(self) -> None:
@@ -72,17 +78,17 @@ class DetectionResult(CuttableResult):
         return self._match()
 
     def _match(self) -> Matches:
-        detections, truth = self.detections, self.truth
+        detections, gt = self.detections, self.gt
         # A blacklisted (image, class) pair loses both its true boxes and its detections.
-        is_counted = ~self._is_blacklisted(truth)
-        threshold = np.where(is_counted, required_overlap(truth.boxes), np.inf)
-        claimed = match_detections(detections, truth, threshold, len(self.dataset.classes))
-        if self.missing_truth:
+        is_counted = ~self._is_blacklisted(gt)
+        threshold = np.where(is_counted, required_overlap(gt.boxes), np.inf)
+        matched_gt = match_detections(detections, gt, threshold, len(self.dataset.classes))
+        if self.missing_gt:
             outcome = np.full(len(detections), UNSCORED, np.int8)
         else:
-            outcome = np.where(claimed == NONE, np.int8(FALSE), np.int8(CORRECT))
+            outcome = np.where(matched_gt == NONE, np.int8(FALSE_POSITIVE), np.int8(TRUE_POSITIVE))
             outcome[self._is_blacklisted(detections)] = IGNORED
-        return Matches(detections, truth, claimed, outcome, is_counted)
+        return Matches(detections, gt, matched_gt, outcome, is_counted)
 
     def _class_precisions(self) -> Floats:
         """(classes,): AP from the ranks of the correct detections, without building `ranked`."""
@@ -92,10 +98,10 @@ class DetectionResult(CuttableResult):
             self.detections.confidence,
             self.tie_break,
             outcome != IGNORED,
-            outcome == CORRECT,
+            outcome == TRUE_POSITIVE,
             class_count,
         )
-        positives = np.bincount(self.truth.label[self.matches.is_counted], minlength=class_count)
+        positives = np.bincount(self.gt.label[self.matches.is_counted], minlength=class_count)
         return np.array(list(map(precision_from_ranks, ranks, positives)))
 
     @property
@@ -111,7 +117,7 @@ class DetectionResult(CuttableResult):
     def _with_only(self, kept: Ints) -> Self:
         # A detection's claim depends only on the more confident ones, so none is matched again.
         cut = fresh_copy(self)
-        cut.matches, cut._latest_cut = self.matches.take(kept), None
+        cut.matches, cut._latest_above = self.matches.take(kept), None
         cut.detections = cut.matches.detections
         return cut
 
@@ -140,17 +146,17 @@ class DetectionResult(CuttableResult):
 
     def _ranked(self) -> Ranked:
         detections, outcome = self.detections, self.matches.outcome
-        truth = self.truth.where(self.matches.is_counted)
-        is_scored = (outcome == CORRECT) | (outcome == FALSE)
+        gt = self.gt.where(self.matches.is_counted)
+        is_scored = (outcome == TRUE_POSITIVE) | (outcome == FALSE_POSITIVE)
         class_count = len(self.dataset.classes)
         ranking = rank_by_class(
             detections.label, detections.confidence, self.tie_break, is_scored, class_count
         )
         # Tests of a difference take whole snippets of video, since their frames are much alike.
-        unit, true_unit = detections.image, truth.image
-        if snippets := self.dataset.images.snippets:
-            unit, true_unit = snippets.of_image[unit], snippets.of_image[true_unit]
-        return Ranked(ranking, outcome == CORRECT, unit, true_unit, truth.label)
+        unit, gt_unit = detections.image, gt.image
+        if videos := self.dataset.images.videos:
+            unit, gt_unit = videos.of_image[unit], videos.of_image[gt_unit]
+        return Ranked(ranking, outcome == TRUE_POSITIVE, unit, gt_unit, gt.label)
 
     def comparable_scores(self) -> list[ComparableScore]:
         if not self.metrics:
@@ -164,9 +170,9 @@ class DetectionResult(CuttableResult):
         confidence = self.detections.confidence[rows]
         return Curve.of(self.ranked.correct[rows], confidence, self.ranked.positives[label])
 
-    def snippet_scores(self) -> Floats | None:
-        snippets = self.dataset.images.snippets
-        return self.ranked.by_unit(len(snippets.names)) if snippets and self.metrics else None
+    def video_scores(self) -> Floats | None:
+        videos = self.dataset.images.videos
+        return self.ranked.by_unit(len(videos.names)) if videos and self.metrics else None
 
     def covered(self) -> Ints:
         return np.flatnonzero(np.bincount(self.detections.image))
@@ -175,9 +181,9 @@ class DetectionResult(CuttableResult):
         rows = self.detections
         return Sample(rows.image, rows.label, rows.boxes, rows.confidence)
 
-    def true_sample(self, dataset: Dataset) -> Sample:
-        truth = dataset.load(self._truth_part)
-        return Sample(truth.image, truth.label, truth.boxes)
+    def gt_sample(self, dataset: Dataset) -> Sample:
+        gt = dataset.load(self._gt_part)
+        return Sample(gt.image, gt.label, gt.boxes)
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
         return self._resampler(draws)
@@ -186,23 +192,23 @@ class DetectionResult(CuttableResult):
     def _resampler(self) -> Resampler:
         return Resampler(self.ranked, self.dataset.images.unit_count)
 
-    def truth_scores(self) -> TruthScores:
-        truth, is_found = self.truth, self.matches.claimer != NONE
+    def gt_scores(self) -> GroundTruthScores:
+        gt, is_found = self.gt, self.matches.matched_prediction != NONE
         score = np.where(self.matches.is_counted, is_found, np.nan)
-        return TruthScores("object", truth.image, truth.label, score, truth.boxes)
+        return GroundTruthScores("object", gt.image, gt.label, score, gt.boxes)
 
-    def _build_ledger(self) -> Ledger:
-        return detection_ledger(self.matches, self.dataset)
+    def _build_outcome_table(self) -> OutcomeTable:
+        return detection_outcome_table(self.matches, self.dataset)
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
         """An image's true boxes and its detections from a confidence up, with their outcomes."""
         size = annotated_size(self.dataset, image)
         return box_scene(self.matches, self.dataset, image, size, min_confidence)
 
-    def timeline(self, snippet: int, min_confidence: float = -np.inf) -> Timeline | None:
-        snippets = self.dataset.images.snippets
-        if snippets is None:
+    def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
+        videos = self.dataset.images.videos
+        if videos is None:
             return None
         return build_timeline(
-            self.matches, self.dataset.classes, snippets.images(snippet), min_confidence
+            self.matches, self.dataset.classes, videos.images(video), min_confidence
         )

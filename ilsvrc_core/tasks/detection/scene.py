@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ilsvrc_core.analysis.result import needed_overlap
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
-from ilsvrc_core.metrics.causes import TOUCHING, Fault
-from ilsvrc_core.model.layers.boxes import BoxLayer
-from ilsvrc_core.model.layers.trails import Trail, TrailLayer
-from ilsvrc_core.model.result import needed_overlap
-from ilsvrc_core.model.scene import Layer, Mark, Scene
+from ilsvrc_core.drawing.layers.boxes import BoxLayer
+from ilsvrc_core.drawing.layers.trails import Trail, TrailLayer
+from ilsvrc_core.drawing.scene import Layer, Mark, Scene
+from ilsvrc_core.metrics.error_types import TOUCHING, BoxError
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.tasks.detection.matches import (
-    CORRECT,
-    FALSE,
+    FALSE_POSITIVE,
     IGNORED,
     MISSED,
     OUTCOMES,
+    TRUE_POSITIVE,
     Matches,
 )
 
@@ -42,22 +42,22 @@ def box_scene(
     rows = np.flatnonzero(detections.image == image)
     rows = rows[detections.confidence[rows] >= min_confidence]
     rows = rows[np.argsort(-detections.confidence[rows], kind="stable")]
-    boxes = np.array(matches.truth.rows_of(image), np.intp)
+    boxes = np.array(matches.gt.rows_of(image), np.intp)
     left_out = max(len(rows) - MOST_MARKS, 0) + max(len(boxes) - MOST_MARKS, 0)
     predicted = _predictions(matches, rows[:MOST_MARKS], boxes[matches.is_counted[boxes]], names)
-    truths = _truths(matches, boxes[:MOST_MARKS], predicted, names, min_confidence)
-    layers: list[Layer] = [BoxLayer([*truths, *predicted])]
+    gt_objects = _gt_objects(matches, boxes[:MOST_MARKS], predicted, names, min_confidence)
+    layers: list[Layer] = [BoxLayer([*gt_objects, *predicted])]
     if dataset.images.is_video:
-        trails = _trails(matches.truth, truths, dataset, image)
+        trails = _trails(matches.gt, gt_objects, dataset, image)
         layers.insert(0, TrailLayer(trails + _trails(detections, predicted, dataset, image)))
     note = f"{left_out:,} more boxes are not drawn." if left_out else ""
-    return Scene(image, size, [*truths, *predicted], layers, note)
+    return Scene(image, size, [*gt_objects, *predicted], layers, note)
 
 
 def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]) -> list[Mark]:
     shown, noun = matches.detections.take(rows), matches.place_noun.capitalize()
-    faults, claimed = matches.faults(rows, boxes), matches.claimed[rows]
-    target = np.where(claimed != NONE, claimed, faults.target)
+    faults, matched_gt = matches.faults(rows, boxes), matches.matched_gt[rows]
+    target = np.where(matched_gt != NONE, matched_gt, faults.target)
     overlaps, thresholds = faults.overlap, np.full(len(rows), np.nan)
     aiming = np.flatnonzero(target != NONE)
     overlaps[aiming] = matches.measure()(rows[aiming], target[aiming])
@@ -66,22 +66,24 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
     for place, row in enumerate(rows):
         outcome, box, name = matches.outcome[row], int(target[place]), names[shown.label[place]]
         overlap = threshold = math.nan
-        if outcome <= FALSE or claimed[place] != NONE:
+        if outcome <= FALSE_POSITIVE or matched_gt[place] != NONE:
             overlap, threshold = float(overlaps[place]), float(thresholds[place])
         title, tone = OUTCOMES[outcome].title, OUTCOMES[outcome].tone
-        if outcome == CORRECT:
+        if outcome == TRUE_POSITIVE:
             reason = needed_overlap(overlap, threshold, f"the {name} that it claimed")
-        elif outcome == FALSE:
-            title = matches.causes[faults.fault[place]].title
-            reason = _why_false(matches, Fault(faults.fault[place]), box, overlap, threshold, names)
+        elif outcome == FALSE_POSITIVE:
+            title = matches.error_types[faults.fault[place]].title
+            reason = _why_false(
+                matches, BoxError(faults.fault[place]), box, overlap, threshold, names
+            )
         elif outcome == IGNORED:
-            reason = matches.why_ignored(row, is_truth=False)
+            reason = matches.why_ignored(row, is_gt=False)
         else:
             reason = "There is no truth to compare it with."
         marks.append(
             Mark(
                 mark_id=int(row),
-                is_truth=False,
+                is_gt=False,
                 label=int(shown.label[place]),
                 name=name,
                 outcome=title,
@@ -99,49 +101,52 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
 
 
 def _why_false(
-    matches: Matches, fault: Fault, box: int, overlap: float, threshold: float, names: Sequence[str]
+    matches: Matches,
+    fault: BoxError,
+    box: int,
+    overlap: float,
+    threshold: float,
+    names: Sequence[str],
 ) -> str:
-    if fault is Fault.INVERTED:
-        return matches.causes[fault].description
-    if fault is Fault.BACKGROUND:
+    if fault is BoxError.INVERTED:
+        return matches.error_types[fault].description
+    if fault is BoxError.BACKGROUND:
         return f"No true {matches.shape_noun} overlaps it by IoU {TOUCHING:.2f} or more."
-    name = names[matches.truth.label[box]]
-    if fault is Fault.DUPLICATE:
-        rival = matches.detections.confidence[matches.claimer[box]]
+    name = names[matches.gt.label[box]]
+    if fault is BoxError.DUPLICATE:
+        rival = matches.detections.confidence[matches.matched_prediction[box]]
         return f"A detection of confidence {rival:.2f} had already claimed this {name}."
-    if fault is Fault.WRONG_CLASS:
+    if fault is BoxError.CLASSIFICATION:
         fit = f"The {matches.shape_noun} fits (IoU {overlap:.2f})"
         return f"{fit}, but the object's true class is {name}."
-    other = ", which is another class" if fault is Fault.BOTH else ""
+    other = ", which is another class" if fault is BoxError.BOTH else ""
     return needed_overlap(overlap, threshold, f"the nearest {name}{other}")
 
 
-def _truths(
+def _gt_objects(
     matches: Matches,
     boxes: Ints,
     predicted: list[Mark],
     names: Sequence[str],
     min_confidence: float,
 ) -> list[Mark]:
-    truth, detections = matches.truth, matches.detections
+    gt, detections = matches.gt, matches.detections
     # Predictions come by falling confidence, and the most confident of a box's explains it.
     aiming = {mark.partner: mark for mark in reversed(predicted)}
     by_ref = {mark.mark_id: mark for mark in predicted}
     marks, columns = [], (boxes, matches.found(boxes, min_confidence), matches.thresholds(boxes))
     for box, found, threshold in zip(*(each.tolist() for each in columns), strict=True):
-        mark_id, claimer = len(detections) + box, int(matches.claimer[box])
-        partner = by_ref.get(claimer) if found else aiming.get(mark_id)
+        mark_id, match = len(detections) + box, int(matches.matched_prediction[box])
+        partner = by_ref.get(match) if found else aiming.get(mark_id)
         title, tone = OUTCOMES[MISSED].title, OUTCOMES[MISSED].tone
         if not matches.is_counted[box]:
             title, tone = OUTCOMES[IGNORED].title, OUTCOMES[IGNORED].tone
-            reason, partner = matches.why_ignored(box, is_truth=True), None
+            reason, partner = matches.why_ignored(box, is_gt=True), None
         elif found:
-            title, tone = "Found", OUTCOMES[CORRECT].tone
-            reason = f"Claimed by a detection of confidence {detections.confidence[claimer]:.2f}."
-        elif claimer != NONE:
-            reason = (
-                f"Found only at confidence {detections.confidence[claimer]:.2f}, below the cut."
-            )
+            title, tone = "Found", OUTCOMES[TRUE_POSITIVE].tone
+            reason = f"Claimed by a detection of confidence {detections.confidence[match]:.2f}."
+        elif match != NONE:
+            reason = f"Found only at confidence {detections.confidence[match]:.2f}, below the cut."
         elif partner:
             reason = f"Nearest try: {partner.caption} ({partner.outcome.lower()}). {partner.reason}"
         else:
@@ -149,16 +154,16 @@ def _truths(
         marks.append(
             Mark(
                 mark_id=mark_id,
-                is_truth=True,
-                label=int(truth.label[box]),
-                name=names[truth.label[box]],
+                is_gt=True,
+                label=int(gt.label[box]),
+                name=names[gt.label[box]],
                 outcome=title,
                 tone=tone,
                 reason=reason,
-                box=matches.drawn_box(truth.boxes, box),
+                box=matches.drawn_box(gt.boxes, box),
                 overlap=partner.overlap if partner else math.nan,
                 threshold=threshold,
-                track=NONE if truth.track is None else int(truth.track[box]),
+                track=NONE if gt.track is None else int(gt.track[box]),
                 partner=partner.mark_id if partner else NONE,
             )
         )
@@ -168,12 +173,12 @@ def _truths(
 def _trails(
     rows: Detections | TrueBoxes, marks: list[Mark], dataset: Dataset, image: int
 ) -> list[Trail]:
-    snippets, tracked = dataset.images.snippets, [mark for mark in marks if mark.track != NONE]
-    if not tracked or snippets is None:
+    videos, tracked = dataset.images.videos, [mark for mark in marks if mark.track != NONE]
+    if not tracked or videos is None:
         return []
     recent = rows.take(np.flatnonzero((rows.image <= image) & (rows.image > image - _TRAIL_FRAMES)))
-    recent = recent.where(snippets.of_image[recent.image] == snippets.of_image[image])
+    recent = recent.where(videos.of_image[recent.image] == videos.of_image[image])
     recent = recent.take(np.argsort(recent.image, kind="stable"))
     boxes = recent.boxes
     centres = np.column_stack([boxes.xmin / 2 + boxes.xmax / 2, boxes.ymin / 2 + boxes.ymax / 2])
-    return [Trail(m.track, m.is_truth, centres[recent.track == m.track].tolist()) for m in tracked]
+    return [Trail(m.track, m.is_gt, centres[recent.track == m.track].tolist()) for m in tracked]

@@ -4,24 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.analysis.unofficial import UnofficialMetric
+from ilsvrc_core.data.objects import Boxes, Detections
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, VIDEO_FRAMES
-from ilsvrc_core.datasets.parts import BLACKLIST, SIZES, TRUE_BOXES, Part
+from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, SIZES, Part
+from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
-from ilsvrc_core.metrics.boxes import Boxes, Detections
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.copies import OutputForm
-from ilsvrc_core.model.findings import Finding, Findings
-from ilsvrc_core.model.result import Result
-from ilsvrc_core.model.unofficial import UnofficialMetric
-from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.formats.output import OutputForm
+from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import without_binary_noise
-from ilsvrc_core.tasks.base import Correctable, Fit, Metric, Reading, SplitGuess, Task
+from ilsvrc_core.tasks.base import Correctable, Fit, InferredSplit, Metric, ParsedPredictions, Task
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
 from ilsvrc_core.tasks.detection.checks import validate_detections
 from ilsvrc_core.tasks.detection.conventions import DETECTION_FAMILIES, VIDEO_FAMILIES
-from ilsvrc_core.tasks.detection.evidence import weigh_detections
+from ilsvrc_core.tasks.detection.evidence import infer_detection_conventions
 from ilsvrc_core.tasks.detection.finding_kinds import DETECTION_FINDINGS
 from ilsvrc_core.tasks.detection.fit import (
     BoxRows,
@@ -30,12 +29,13 @@ from ilsvrc_core.tasks.detection.fit import (
     keeps_to_video_classes,
     sampled_indices,
 )
+from ilsvrc_core.tasks.detection.heuristics import indices_might_be_test
 from ilsvrc_core.tasks.detection.reading import read_box_rows
 from ilsvrc_core.tasks.detection.result import DetectionResult
-from ilsvrc_core.tasks.detection.signs import indices_might_be_test
 from ilsvrc_core.tasks.detection.unofficial import unofficial_detection_metrics
 from ilsvrc_core.tasks.detection.writing import DET_FORM, VID_2015, VID_2016
-from ilsvrc_core.tasks.shared.box_checks import clipped_boxes
+from ilsvrc_core.validation.boxes import clipped_boxes
+from ilsvrc_core.validation.findings import Finding, Findings
 
 Scored = TypeVar("Scored", bound=Result)
 
@@ -43,41 +43,45 @@ Scored = TypeVar("Scored", bound=Result)
 class BoxRowTask(Task[Detections, Scored]):
     """What all tasks with one box a row share, however they score."""
 
-    parts: Sequence[Part[Any]] = (TRUE_BOXES, BLACKLIST, SIZES)
+    parts: Sequence[Part[Any]] = (GT_BOXES, BLACKLIST, SIZES)
     finding_kinds = DETECTION_FINDINGS
     sort: BoxRows
     widths: tuple[int, ...]
     """How many fields a row may have."""
 
-    def fit(self, submission: Submission, devkit: Devkit) -> Fit:
-        return box_row_fit(submission, devkit, self.sort)
+    def fit(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
+        return box_row_fit(predictions, dataset_root, self.sort)
 
-    def guess_split(self, submission: Submission, devkit: Devkit) -> SplitGuess:
-        if submission.leading_names():
-            split = super().guess_split(submission, devkit).split
+    def infer_split(
+        self, predictions: PredictionColumns, dataset_root: DatasetRoot
+    ) -> InferredSplit:
+        if predictions.leading_names():
+            split = super().infer_split(predictions, dataset_root).split
         else:
             # Indices from 0 would end one short, and those a frame late one past.
-            last = devkit.dataset(self.kind, "val").images.indices.max() + 1
-            split = "test" if exceeds(sampled_indices(submission), last) else "val"
+            last = dataset_root.dataset(self.kind, "val").images.indices.max() + 1
+            split = "test" if exceeds(sampled_indices(predictions), last) else "val"
         # Low indices fit the test list as well as the validation list.
-        return SplitGuess(split, rules_out_other=split == "test")
+        return InferredSplit(split, rules_out_other=split == "test")
 
     def might_be_test(
         self, written: Detections, on_val: Evidence, val: Dataset, test: Dataset
     ) -> SplitHint:
         return indices_might_be_test(written, on_val, val, test)
 
-    def read(self, submission: Submission, dataset: Dataset) -> Reading[Detections]:
-        reading = read_box_rows(submission, dataset, self.widths)
-        if submission.instances is None:
-            return reading
+    def read(
+        self, predictions: PredictionColumns, dataset: Dataset
+    ) -> ParsedPredictions[Detections]:
+        parsed = read_box_rows(predictions, dataset, self.widths)
+        if predictions.instances is None:
+            return parsed
         # mmdetection and mmtracking write w = xmax - xmin, without ILSVRC's extra pixel.
-        xmin, ymin, *sums = reading.written.boxes
+        xmin, ymin, *sums = parsed.written.boxes
         boxes = Boxes(xmin, ymin, *map(without_binary_noise, sums))
-        return replace(reading, written=replace(reading.written, boxes=boxes))
+        return replace(parsed, written=replace(parsed.written, boxes=boxes))
 
-    def weigh(self, written: Detections, dataset: Dataset) -> Evidence:
-        return weigh_detections(written, dataset)
+    def infer_conventions(self, written: Detections, dataset: Dataset) -> Evidence:
+        return infer_detection_conventions(written, dataset)
 
     def locate(self, finding: Finding, written: Detections, dataset: Dataset) -> Finding:
         return replace(finding, lines=written.line, images=written.image_positions(dataset.images))
@@ -126,8 +130,8 @@ class VideoDetection(Detection):
     sort = BoxRows.IN_VIDEO
     widths = (7, 8)
 
-    def wins_tie(self, submission: Submission, devkit: Devkit) -> bool:
-        return keeps_to_video_classes(submission, devkit)
+    def wins_tie(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
+        return keeps_to_video_classes(predictions, dataset_root)
 
     def output_forms(self, written: Detections, dataset: Dataset) -> list[OutputForm[Detections]]:
         return [VID_2015, VID_2016] if written.track is None else [VID_2016, VID_2015]

@@ -3,15 +3,15 @@
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.model.palette import Tone, track_colour
-from ilsvrc_core.model.scene import Lane, Timeline
+from ilsvrc_core.drawing.palette import Tone, track_colour
+from ilsvrc_core.drawing.scene import Lane, Timeline
 from ilsvrc_core.support.arrays import NONE, Ints
-from ilsvrc_core.tasks.detection.matches import CORRECT, FALSE, UNSCORED, Matches
+from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, TRUE_POSITIVE, UNSCORED, Matches
 
 MOST_LANES = 60
 
 _CORRECT, _UNSCORED, _FALSE, _MISSED = (
-    Timeline.tones.index(tone) for tone in (Tone.CORRECT, Tone.UNSCORED, Tone.FALSE, Tone.MISSED)
+    Timeline.tones.index(tone) for tone in (Tone.CORRECT, Tone.UNSCORED, Tone.WRONG, Tone.MISSED)
 )
 
 
@@ -28,24 +28,24 @@ def build_timeline(
     rows = rows[matches.detections.confidence[rows] >= min_confidence]
     outcome = matches.outcome[rows]
     states = np.select(
-        [outcome == CORRECT, outcome == FALSE, outcome == UNSCORED],
+        [outcome == TRUE_POSITIVE, outcome == FALSE_POSITIVE, outcome == UNSCORED],
         [_CORRECT, _FALSE, _UNSCORED],
         NONE,
     )
     predicted = matches.detections.take(rows)
-    boxes = within(matches.truth.image)
-    truth = matches.truth.take(boxes)
-    true_states = np.where(matches.found(boxes, min_confidence), _CORRECT, _MISSED)
+    boxes = within(matches.gt.image)
+    gt = matches.gt.take(boxes)
+    gt_states = np.where(matches.found(boxes, min_confidence), _CORRECT, _MISSED)
 
     counts = np.zeros((len(Timeline.tones), len(images)), np.int32)
-    frame, true_frame = (np.searchsorted(images, each.image) for each in (predicted, truth))
+    frame, gt_frame = (np.searchsorted(images, each.image) for each in (predicted, gt))
     np.add.at(counts, (states[states != NONE], frame[states != NONE]), 1)
-    np.add.at(counts[_MISSED], true_frame[true_states == _MISSED], 1)
+    np.add.at(counts[_MISSED], gt_frame[gt_states == _MISSED], 1)
 
     def lanes(
-        label: Ints, track: Ints | None, frame: Ints, state: Ints, *, is_truth: bool
+        label: Ints, track: Ints | None, frame: Ints, state: Ints, *, is_gt: bool
     ) -> list[Lane]:
-        side = "True" if is_truth else "Predicted"
+        side = "True" if is_gt else "Predicted"
         key = label if track is None else track
         values, first, lengths = np.unique(key, return_index=True, return_counts=True)
         found = []
@@ -54,11 +54,11 @@ def build_timeline(
             own = key == values[each]
             np.maximum.at(worst, frame[own], state[own])
             title, number = f"{side} {classes.names[label[first[each]]]}", int(values[each])
-            colour = track_colour(number, is_truth=is_truth)
+            colour = track_colour(number, is_gt=is_gt)
             found.append(
-                Lane(title, "", worst, is_truth)
+                Lane(title, "", worst, is_gt)
                 if track is None
-                else Lane(f"{title} #{number}", colour, worst, is_truth, track=number)
+                else Lane(f"{title} #{number}", colour, worst, is_gt, track=number)
             )
         return found
 
@@ -66,6 +66,6 @@ def build_timeline(
     return Timeline(
         images,
         counts,
-        lanes(truth.label, truth.track, true_frame, true_states, is_truth=True)
-        + lanes(predicted.label, own_tracks, frame, states, is_truth=False),
+        lanes(gt.label, gt.track, gt_frame, gt_states, is_gt=True)
+        + lanes(predicted.label, own_tracks, frame, states, is_gt=False),
     )

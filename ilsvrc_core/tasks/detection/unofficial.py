@@ -4,24 +4,24 @@ from functools import partial
 
 import numpy as np
 
+from ilsvrc_core.analysis.object_slices import MOTION_NEEDS, gt_motion
+from ilsvrc_core.analysis.unofficial import (
+    MetricValue,
+    UnofficialMetric,
+    dataset_statistics,
+    titled_values,
+)
 from ilsvrc_core.metrics.coco import COCO_TITLES, coco_metrics
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.motion import map_by_motion
-from ilsvrc_core.metrics.overlap import PLAIN_THRESHOLD
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.precision import (
     ELEVEN_RECALLS,
     class_precisions,
     mean_of_scored,
 )
-from ilsvrc_core.model.unofficial import (
-    Figure,
-    UnofficialMetric,
-    dataset_statistics,
-    titled_figures,
-)
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.tasks.detection.result import DetectionResult
-from ilsvrc_core.tasks.shared.slices import MOTION_NEEDS, true_motion
 
 _MOTION_TITLES = {"map_slow": "mAP slow", "map_medium": "mAP medium", "map_fast": "mAP fast"}
 
@@ -31,17 +31,17 @@ def unofficial_detection_metrics(result: DetectionResult) -> list[UnofficialMetr
     metrics = [_coco(result), *_at_plain_threshold(result)]
     if result.dataset.images.is_video:
         metrics.append(_by_motion(result))
-    return [*metrics, dataset_statistics(result.truth.image, result.truth.label, result.dataset)]
+    return [*metrics, dataset_statistics(result.gt.image, result.gt.label, result.dataset)]
 
 
 def _coco(result: DetectionResult) -> UnofficialMetric:
-    values = coco_metrics(result.detections, result.truth, len(result.dataset.classes))
+    values = coco_metrics(result.detections, result.gt, len(result.dataset.classes))
     return UnofficialMetric(
         key="COCO",
         title="COCO",
         why="Ten fixed IoU thresholds, 101 recall points, 100 detections an image and class, no "
         "blacklist.",
-        figures=titled_figures(
+        metric_values=titled_values(
             values, {key: f"COCO {title}" for key, title in COCO_TITLES.items()}
         ),
     )
@@ -49,9 +49,9 @@ def _coco(result: DetectionResult) -> UnofficialMetric:
 
 def _at_plain_threshold(result: DetectionResult) -> list[UnofficialMetric]:
     ranking, positives = result.ranked.ranking, result.ranked.positives
-    threshold = np.where(result.matches.is_counted, PLAIN_THRESHOLD, np.inf)
+    threshold = np.where(result.matches.is_counted, DEFAULT_IOU, np.inf)
     class_count = len(result.dataset.classes)
-    correct = match_detections(result.detections, result.truth, threshold, class_count) != NONE
+    correct = match_detections(result.detections, result.gt, threshold, class_count) != NONE
     whole = class_precisions(ranking, correct, positives)
     sampled = class_precisions(ranking, correct, positives, ELEVEN_RECALLS)
     return [
@@ -59,24 +59,24 @@ def _at_plain_threshold(result: DetectionResult) -> list[UnofficialMetric]:
             key="Plain AP",
             title="Plain AP",
             why="IoU 0.5 for every object, with no slack for small ones.",
-            figures=[Figure("plain_map", "Plain mAP", mean_of_scored(whole))],
+            metric_values=[MetricValue("plain_map", "Plain mAP", mean_of_scored(whole))],
         ),
         UnofficialMetric(
             key="11-point AP",
             title="11-point AP",
             why="Plain AP sampled at recall 0, 0.1 … 1, as in PASCAL VOC 2007.",
-            figures=[Figure("map_11_point", "11-point mAP", mean_of_scored(sampled))],
+            metric_values=[MetricValue("map_11_point", "11-point mAP", mean_of_scored(sampled))],
         ),
     ]
 
 
 def _by_motion(result: DetectionResult) -> UnofficialMetric:
     metric = partial(UnofficialMetric, key="mAP by motion", title="mAP by motion")
-    if (motion := true_motion(result.truth, result.dataset)) is None:
+    if (motion := gt_motion(result.gt, result.dataset)) is None:
         return metric(why=MOTION_NEEDS)
-    claimed, class_count = result.matches.claimed, len(result.dataset.classes)
-    values = map_by_motion(result.detections, result.truth, claimed, motion, class_count)
+    matched_gt, class_count = result.matches.matched_gt, len(result.dataset.classes)
+    values = map_by_motion(result.detections, result.gt, matched_gt, motion, class_count)
     return metric(
         why="Only the true boxes of one speed count; false detections have FGFA's weighting.",
-        figures=titled_figures(values, _MOTION_TITLES),
+        metric_values=titled_values(values, _MOTION_TITLES),
     )

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Detections
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.lines import joined_fields, numbers_as_text
-from ilsvrc_core.metrics.boxes import Detections
+from ilsvrc_core.files.lines import joined_fields, numbers_as_text
+from ilsvrc_core.formats.text_output import text_form
 from ilsvrc_core.support.arrays import Array
-from ilsvrc_core.tasks.shared.writing import text_form
 
 
 def box_lines(track: Callable[[Detections], list[Array]]) -> Callable[[Detections, Dataset], Any]:

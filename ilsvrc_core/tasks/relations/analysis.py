@@ -9,20 +9,26 @@ from functools import partial
 
 import numpy as np
 
-from ilsvrc_core.datasets.layouts.vidvrd import TRAINING_TRIPLETS
-from ilsvrc_core.metrics.causes import explainers
+from ilsvrc_core.analysis.error_analysis import Analysis, Slice, slice_facets
+from ilsvrc_core.analysis.facets import Category, Facet
+from ilsvrc_core.analysis.outcome_table import (
+    COST,
+    ERROR_TYPE,
+    IOU,
+    confusion_facets,
+    explainer_of_items,
+)
+from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric
+from ilsvrc_core.formats.vidvrd import TRAINING_TRIPLETS
+from ilsvrc_core.metrics.error_types import explainers
 from ilsvrc_core.metrics.precision import Ranked
-from ilsvrc_core.model.analysis import Analysis, Slice, slice_facets
-from ilsvrc_core.model.facets import Category, Facet
-from ilsvrc_core.model.ledger import CAUSE, COST, IOU, confusion_facets, explainer_of_items
-from ilsvrc_core.model.unofficial import Figure, UnofficialMetric
 from ilsvrc_core.support.arrays import NONE, Ints, is_among, take_or
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.detection.oracle_gains import OracleGains
-from ilsvrc_core.tasks.relations.causes import (
+from ilsvrc_core.tasks.relations.error_types import (
     PLAIN_MISS,
-    RELATION_CAUSES,
+    RELATION_ERROR_TYPES,
     WRONG_PREDICATE,
     diagnose_relations,
 )
@@ -38,58 +44,64 @@ _LENGTHS = (
 
 def analyse_relations(result: RelationResult) -> Analysis:
     """Give each false and missed relation its cause, and slice them by their duration."""
-    claims, dataset, ledger = result.claims, result.dataset, result.ledger
-    rows, truth, missed = claims.rows, claims.truth, claims.missed
-    false = np.flatnonzero(claims.claimed == NONE)
+    claims, dataset, outcome_table = result.claims, result.dataset, result.outcome_table
+    rows, gt, missed = claims.rows, claims.gt, claims.missed
+    false = np.flatnonzero(claims.matched_gt == NONE)
     found = diagnose_relations(claims, false, dataset)
-    cause, target = np.full(len(rows), NONE, np.int8), claims.claimed.copy()
-    cause[false], target[false] = found.cause, found.target
-    false_target = np.where(cause != NONE, target, NONE)
-    explainer = explainers(false_target, rows.confidence, claims.claimer == NONE)[missed]
-    missed_cause = take_or(cause, explainer, PLAIN_MISS)
+    error_type, target = np.full(len(rows), NONE, np.int8), claims.matched_gt.copy()
+    error_type[false], target[false] = found.error_type, found.target
+    false_target = np.where(error_type != NONE, target, NONE)
+    explainer = explainers(false_target, rows.confidence, claims.matched_prediction == NONE)[missed]
+    missed_error_type = take_or(error_type, explainer, PLAIN_MISS)
     overlap = claims.overlap.min(axis=1)
     overlap[false] = found.overlap.min(axis=1)
 
     # The official mean is over videos, so they take the place of classes in its gains.
-    def gains(ranked: Ranked, group: Ints, true_group: Ints, own_cause: Ints) -> OracleGains:
+    def gains(ranked: Ranked, group: Ints, gt_group: Ints, own_error_type: Ints) -> OracleGains:
         return OracleGains(
             ranked=ranked,
             label=group,
             confidence=rows.confidence,
             tie_break=rows.video,
-            cause=own_cause,
-            missed_label=true_group[missed],
-            missed_cause=missed_cause,
+            error_type=own_error_type,
+            missed_label=gt_group[missed],
+            missed_error_type=missed_error_type,
             explainer=explainer,
         )
 
-    overall = gains(result.by_video, rows.video, truth.video, cause)
+    overall = gains(result.by_video, rows.video, gt.video, error_type)
     label = result.known_label
     by_predicate = gains(
-        result.by_predicate, label.clip(0), truth.label, np.where(label == NONE, NONE, cause)
+        result.by_predicate, label.clip(0), gt.label, np.where(label == NONE, NONE, error_type)
     )
     impacts = [
         replace(whole, class_gains=own.class_gains)
         for whole, own in zip(
-            overall.impacts(RELATION_CAUSES), by_predicate.impacts(RELATION_CAUSES), strict=True
+            overall.impacts(RELATION_ERROR_TYPES),
+            by_predicate.impacts(RELATION_ERROR_TYPES),
+            strict=True,
         )
     ]
 
-    nothing, true_label = len(dataset.classes), take_or(truth.label, target, NONE)
-    is_on_truth = (cause == NONE) | (cause == WRONG_PREDICATE)
+    nothing, gt_label = len(dataset.classes), take_or(gt.label, target, NONE)
+    is_on_gt = (error_type == NONE) | (error_type == WRONG_PREDICATE)
     confusion = confusion_facets(
         dataset.classes.names,
-        np.append(np.where(is_on_truth, true_label, nothing), truth.label[missed]),
-        np.append(label, np.where(missed_cause == WRONG_PREDICATE, NONE, nothing)),
+        np.append(np.where(is_on_gt, gt_label, nothing), gt.label[missed]),
+        np.append(label, np.where(missed_error_type == WRONG_PREDICATE, NONE, nothing)),
     )
-    true_length = truth.end - truth.begin
-    length = np.where(target == NONE, rows.end - rows.begin, take_or(true_length, target, 0))
-    codes = np.digitize(np.append(length, true_length[missed]), [31, 121])
+    gt_length = gt.end - gt.begin
+    length = np.where(target == NONE, rows.end - rows.begin, take_or(gt_length, target, 0))
+    codes = np.digitize(np.append(length, gt_length[missed]), [31, 121])
     slices = [Slice("duration", "duration", Facet.of_categories("Duration", _LENGTHS, codes))]
-    facets = {CAUSE: Facet.of_categories("Cause", RELATION_CAUSES, np.append(cause, missed_cause))}
+    facets = {
+        ERROR_TYPE: Facet.of_categories(
+            "Cause", RELATION_ERROR_TYPES, np.append(error_type, missed_error_type)
+        )
+    }
     measures = {IOU: np.append(overlap, take_or(overlap, explainer, np.nan)), COST: overall.costs()}
     return Analysis(
-        ledger.extended(
+        outcome_table.extended(
             facets | confusion | slice_facets(slices),
             measures,
             explainer=explainer_of_items(len(rows), explainer),
@@ -98,7 +110,7 @@ def analyse_relations(result: RelationResult) -> Analysis:
         gain_title="mAP gain",
         gain_pattern="+.3f",
         slices=slices,
-        analyse_cut=lambda cut: analyse_relations(result.above(cut)),
+        analyse_above=lambda cut: analyse_relations(result.above(cut)),
     )
 
 
@@ -107,22 +119,20 @@ def zero_shot(result: RelationResult, titles: Mapping[str, str]) -> UnofficialMe
     metric = partial(UnofficialMetric, key="zero-shot", title="Zero-shot")
     try:
         seen = {" ".join(each) for each in result.dataset.load(TRAINING_TRIPLETS)}
-    except MissingTruthError as missing:
+    except MissingGroundTruthError as missing:
         return metric(why=str(missing))
-    rows, truth = result.detections, result.truth
-    truth = truth.where(
-        np.array([rows.title(truth, e) not in seen for e in range(len(truth))], bool)
-    )
-    anywhere = (rows.triplet_keys(replace(e, video=np.zeros_like(e.video))) for e in (rows, truth))
-    claims = match_relations(rows.where(is_among(*anywhere)), truth, result.dataset)
+    rows, gt = result.detections, result.gt
+    gt = gt.where(np.array([rows.title(gt, e) not in seen for e in range(len(gt))], bool))
+    anywhere = (rows.triplet_keys(replace(e, video=np.zeros_like(e.video))) for e in (rows, gt))
+    claims = match_relations(rows.where(is_among(*anywhere)), gt, result.dataset)
     values = relation_metrics(claims, len(result.by_video.ranking))
     return metric(
         why=(
             "Only the triplets that are not in the training videos: "
-            f"{counted(len(truth), 'true relation')}."
+            f"{counted(len(gt), 'true relation')}."
         ),
-        figures=[
-            Figure(f"zero_shot_{key}", f"Zero-shot {titles[key]}", value)
+        metric_values=[
+            MetricValue(f"zero_shot_{key}", f"Zero-shot {titles[key]}", value)
             for key, value in values.items()
         ],
     )

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.layouts.vidvrd import TRUE_RELATIONS, TrueRelations
 from ilsvrc_core.diagnosis.box_layouts import CENTRE_SIZE, WIDTH_HEIGHT
 from ilsvrc_core.diagnosis.convention import (
     Aspect,
@@ -17,6 +16,7 @@ from ilsvrc_core.diagnosis.convention import (
 )
 from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, at_chance
 from ilsvrc_core.diagnosis.statistics import CONVINCING, gains_much, highest, sign_test
+from ilsvrc_core.formats.vidvrd import GT_RELATIONS, GroundTruthRelations
 from ilsvrc_core.support.arrays import Floats, share
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
@@ -78,27 +78,25 @@ _UNIT = _of_boxes(
 RELATION_FAMILIES = without_parameter(INCLUSIVE_ENDS, FRAMES_FROM_ONE, _EXCHANGED, *_SHAPES, _UNIT)
 
 
-def weigh_relations(written: Relations, dataset: Dataset) -> Evidence:
+def infer_relation_conventions(written: Relations, dataset: Dataset) -> Evidence:
     """How these rows are written: by their own lengths and ranges, and then by the truth."""
-    truth = dataset.load(TRUE_RELATIONS)
-    rows = written.where(np.isin(written.video, truth.video))
+    gt = dataset.load(GT_RELATIONS)
+    rows = written.where(np.isin(written.video, gt.video))
     if not len(rows):
         return Evidence()
     surplus = rows.tracks.length - (rows.end - rows.begin)[:, None]
     chain: Chain = when(share(surplus == 1) > _BULK, (INCLUSIVE_ENDS,))
     settled = set(when(max(share(surplus == 0), share(surplus == 1)) > _BULK, [Aspect.ID_COLUMNS]))
-    has_truth = np.isin(rows.triplet_keys(rows), rows.triplet_keys(truth))
+    has_gt = np.isin(rows.triplet_keys(rows), rows.triplet_keys(gt))
     sample = (
-        rows.where(has_truth)
-        if has_truth.sum() >= min(ENOUGH_TO_TELL_CHANCE, len(rows) / 2)
-        else rows
+        rows.where(has_gt) if has_gt.sum() >= min(ENOUGH_TO_TELL_CHANCE, len(rows) / 2) else rows
     )
     sample = sample.take(highest(sample.confidence, _SAMPLE_ROWS))
     chain += when(share(np.abs(sample.first_boxes(dataset)) <= 1.5) > _BULK, (_UNIT,))
 
     def fits(more: Chain, *, of_triplet: bool = False) -> Floats:
         converted = convert_all(sample, chain + more, dataset)
-        return _best_overlaps(converted, truth, dataset, of_triplet=of_triplet)
+        return _best_overlaps(converted, gt, dataset, of_triplet=of_triplet)
 
     readings = {more: fits(more) for more in [(), *((each,) for each in _SHAPES)]}
     best = max(readings, key=lambda more: readings[more].mean() - 0.05 * len(more))
@@ -121,34 +119,34 @@ def weigh_relations(written: Relations, dataset: Dataset) -> Evidence:
             when(FRAMES_FROM_ONE in best or share(rows.begin == 0) > 0.01, [Aspect.IMAGE])
         )
         verified = ("the form of boxes and durations: confident tracks fit the true ones",)
-        return replace(evidence, settled=frozenset(settled), verified=verified, matches_truth=True)
+        return replace(evidence, settled=frozenset(settled), verified=verified, agrees_with_gt=True)
     if len(sample) >= ENOUGH_TO_TELL_CHANCE and share(hits) < 0.01:
         return evidence + at_chance("tracks", len(written))
     return evidence + Evidence(unverified=("the conventions: too few tracks fit a true one",))
 
 
 def _best_overlaps(
-    rows: Relations, truth: TrueRelations, dataset: Dataset, *, of_triplet: bool
+    rows: Relations, gt: GroundTruthRelations, dataset: Dataset, *, of_triplet: bool
 ) -> Floats:
     """(rows,): the lesser vIoU with the true relation that fits best, of its triplet or of any."""
-    best, keys, true_keys = np.zeros(len(rows)), rows.triplet_keys(rows), rows.triplet_keys(truth)
+    best, keys, gt_keys = np.zeros(len(rows)), rows.triplet_keys(rows), rows.triplet_keys(gt)
     for own in rows.batches(np.arange(len(rows))):
         report("Trying other conventions")
-        overlaps = Overlaps(rows, own, truth, dataset)
+        overlaps = Overlaps(rows, own, gt, dataset)
         lesser = np.minimum(*(overlaps.of(role, [role])[0][0] for role in ROLES))
         if of_triplet:
-            lesser[keys[own, None] != true_keys[overlaps.true_rows]] = 0
+            lesser[keys[own, None] != gt_keys[overlaps.gt_rows]] = 0
         best[own] = lesser.max(axis=1)
     return best.clip(0, 1)
 
 
 def _counts_from_one(rows: Relations, gains: Floats, dataset: Dataset) -> bool:
     """`gains` is what a sample's overlaps gain by it. A sound file has rows that begin at 0."""
-    assert dataset.images.snippets is not None
+    assert dataset.images.videos is not None
     at_zero, at_one = np.count_nonzero(rows.begin <= 0), np.count_nonzero(rows.begin == 1)
     if at_zero > max(0.001 * len(rows), 0.05 * at_one):
         return False
-    past_end = rows.end - dataset.images.snippets.lengths[rows.video]
+    past_end = rows.end - dataset.images.videos.lengths[rows.video]
     has_signs = (rows.begin == 1).any() and (past_end == 1).any() and share(past_end > 1) < 0.01
     # Without any sign, a better fit may only mean that the tracks lag.
     if not at_one and not (past_end == 1).any():

@@ -1,6 +1,6 @@
 """The kinds of finding that only relations can have."""
 
-from ilsvrc_core.model.catalogue import (
+from ilsvrc_core.validation.catalogue import (
     bad_row,
     beyond_repair,
     convention_error,

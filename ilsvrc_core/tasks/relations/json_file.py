@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ilsvrc_core.formats.json_lists import Run
-from ilsvrc_core.formats.text import TextFile
+from ilsvrc_core.files.json_lists import Run
+from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import NONE
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ilsvrc_core.metrics.boxes import Corners
-from ilsvrc_core.model.labels import Label, label_width
-from ilsvrc_core.model.palette import INK, SHADE, WHITE, Colour, Tone, rgba
-from ilsvrc_core.model.scene import Layer, Mark
-from ilsvrc_core.model.shapes import Disc, Polyline, Rect, Rectangle, Shape, Stroke
-from ilsvrc_core.model.view import View
+from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.drawing.labels import Label, label_width
+from ilsvrc_core.drawing.palette import INK, SHADE, WHITE, Colour, Tone, rgba
+from ilsvrc_core.drawing.scene import Layer, Mark
+from ilsvrc_core.drawing.shapes import Disc, Polyline, Rect, Rectangle, Shape, Stroke
+from ilsvrc_core.drawing.view import View
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import when
 
@@ -47,7 +47,7 @@ class RelationLayer(Layer):
             yield from self._overview(view)
             return
         partner = by_id.get(focus.mark.partner)
-        if partner and options.shows(partner.mark.is_truth):
+        if partner and options.shows(partner.mark.is_gt):
             # Its words are in the reason, and here would only cover those in question.
             yield from (
                 e for e in _whole(view, partner, is_focus=False) if not isinstance(e, Label)
@@ -58,21 +58,21 @@ class RelationLayer(Layer):
         options, transform = view.options, view.transform
         links = [each for each in self.links if options.label in (NONE, each.mark.label)]
         if options.predictions:
-            for link in [e for e in links if not e.mark.is_truth][:_CONFIDENT_PREDICTIONS]:
+            for link in [e for e in links if not e.mark.is_gt][:_CONFIDENT_PREDICTIONS]:
                 for box in filter(None, (link.subject, link.object)):
                     yield Rectangle(
                         transform.box(box), Stroke(rgba(link.mark.tone.value), 1.5, True)
                     )
-        if not options.truth:
+        if not options.gt:
             return
-        truths = [each for each in links if each.mark.is_truth]
+        gt_objects = [each for each in links if each.mark.is_gt]
         pairs = defaultdict(list)
-        for link in truths:
+        for link in gt_objects:
             if link.subject and link.object:
                 pairs[link.subject, link.object].append(link)
         is_crowded = len(pairs) > _MOST_PAIRS
         for name, box in self.objects:
-            own = [each for each in truths if is_crowded and each.subject == box]
+            own = [each for each in gt_objects if is_crowded and each.subject == box]
             count, colour = _found(own) if own else ("", WHITE)
             area, text = transform.box(box), name + when(own, f": {count}")
             yield from (Rectangle(area, each) for each in (Stroke(_EDGE, 4), Stroke(colour)))
@@ -87,19 +87,19 @@ class RelationLayer(Layer):
                     yield shape
 
 
-def _found(truths: Sequence[Relation]) -> tuple[str, Colour]:
+def _found(gt_objects: Sequence[Relation]) -> tuple[str, Colour]:
     """Such as "3 of 9", in the colour of found if all are, and else of missed."""
-    found = sum(each.mark.tone is Tone.CORRECT for each in truths)
-    tone = Tone.CORRECT if found == len(truths) else Tone.MISSED
-    return f"{found} of {len(truths)}", rgba(tone.value)
+    found = sum(each.mark.tone is Tone.CORRECT for each in gt_objects)
+    tone = Tone.CORRECT if found == len(gt_objects) else Tone.MISSED
+    return f"{found} of {len(gt_objects)}", rgba(tone.value)
 
 
 def _whole(view: View, link: Relation, *, is_focus: bool) -> Iterator[Shape | Label]:
     """A relation's two boxes with their names, joined by its predicate."""
     mark, (subject, predicate, object_) = link.mark, link.words
     colour = rgba(mark.tone.value)
-    stroke = Stroke(colour, 3 if is_focus else 2, not mark.is_truth)
-    fill, ink = (colour, INK) if mark.is_truth else (SHADE, colour)
+    stroke = Stroke(colour, 3 if is_focus else 2, not mark.is_gt)
+    fill, ink = (colour, INK) if mark.is_gt else (SHADE, colour)
     for name, box in ((subject, link.subject), (object_, link.object)):
         if box:
             area = view.transform.box(box)
@@ -108,7 +108,7 @@ def _whole(view: View, link: Relation, *, is_focus: bool) -> Iterator[Shape | La
             yield Label(name[:48], fill, ink, area, box is link.object, is_required=True)
     if link.subject and link.object:
         text = f"{predicate[:40]} {mark.confidence_text}".rstrip()
-        label = Label(text, fill, ink, Rect(0, 0, 0, 0), mark.is_truth, is_required=True)
+        label = Label(text, fill, ink, Rect(0, 0, 0, 0), mark.is_gt, is_required=True)
         yield from _arrow(view, link.subject, link.object, stroke, label)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.layouts.vidvrd import OBJECT_TRACKS, TrueRelations
-from ilsvrc_core.metrics.boxes import Boxes
+from ilsvrc_core.formats.vidvrd import OBJECT_TRACKS, GroundTruthRelations
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges
 from ilsvrc_core.tasks.relations.rows import Relations
 
@@ -17,17 +17,17 @@ class Overlaps:
     """Some rows of one video against all of its true relations. Answers are (rows, relations)."""
 
     def __init__(
-        self, predicted: Relations, rows: Ints, truth: TrueRelations, dataset: Dataset
+        self, predicted: Relations, rows: Ints, gt: GroundTruthRelations, dataset: Dataset
     ) -> None:
         video, self._tracks = predicted.video[rows[0]], dataset.load(OBJECT_TRACKS)
-        assert dataset.images.snippets is not None
-        self._frame_count = int(dataset.images.snippets.lengths[video])
-        self.true_rows = np.arange(*np.searchsorted(truth.video, [video, video + 1]))
-        self._truth = truth.take(self.true_rows)
+        assert dataset.images.videos is not None
+        self._frame_count = int(dataset.images.videos.lengths[video])
+        self.gt_rows = np.arange(*np.searchsorted(gt.video, [video, video + 1]))
+        self._gt = gt.take(self.gt_rows)
         self._predicted, self._rows = predicted, rows
         self._begin = predicted.begin[rows, None]
-        self._first = np.maximum(self._begin, self._truth.begin)
-        self._end = np.maximum(np.minimum(predicted.end[rows, None], self._truth.end), self._first)
+        self._first = np.maximum(self._begin, self._gt.begin)
+        self._end = np.maximum(np.minimum(predicted.end[rows, None], self._gt.end), self._first)
         self._size = dataset.sizes[predicted.image[rows[0]]]
 
     @property
@@ -35,7 +35,7 @@ class Overlaps:
         """Whether their durations meet."""
         return self._end > self._first
 
-    def of(self, role: int, true_roles: Sequence[int]) -> list[tuple[Floats, Floats]]:
+    def of(self, role: int, gt_roles: Sequence[int]) -> list[tuple[Floats, Floats]]:
         """For each true role, the vIoU with it: of the whole tracks, and in their shared frames."""
         lengths = self._predicted.tracks.length[self._rows, role]
         boxes = Boxes(*self._predicted.boxes(self._rows, role, self._size))
@@ -54,29 +54,27 @@ class Overlaps:
                 _sums(area, low, high),
             )
             answers = []
-            for true_role in true_roles:
-                tracks = (self._truth.subject_track, self._truth.object_track)[true_role]
-                shared, true_volume, true_shared = np.zeros((3, *low.shape))
+            for gt_role in gt_roles:
+                tracks = (self._gt.subject_track, self._gt.object_track)[gt_role]
+                shared, gt_volume, gt_shared = np.zeros((3, *low.shape))
                 for track in np.unique(tracks).tolist():
-                    own, true = tracks == track, self._true_boxes(track)
+                    own, true = tracks == track, self._gt_boxes(track)
                     spans = self._first[:, own], self._end[:, own]
                     shared[:, own] = _sums(
                         _intersection(boxes, true.take(frame)), low[:, own], high[:, own]
                     )
                     before = np.append(0, np.cumsum(np.nan_to_num(true.area)))
-                    true_volume[:, own] = (
-                        before[self._truth.end[own]] - before[self._truth.begin[own]]
-                    )
+                    gt_volume[:, own] = before[self._gt.end[own]] - before[self._gt.begin[own]]
                     first, end = (before.take(each, mode="clip") for each in spans)
-                    true_shared[:, own] = end - first
-                unions = volume + true_volume - shared, shared_volume + true_shared - shared
+                    gt_shared[:, own] = end - first
+                unions = volume + gt_volume - shared, shared_volume + gt_shared - shared
                 whole, in_shared = (
                     np.where(shared > 0, np.nan_to_num(shared / e), 0) for e in unions
                 )
                 answers.append((whole, in_shared))
         return answers
 
-    def _true_boxes(self, track: int) -> Boxes:
+    def _gt_boxes(self, track: int) -> Boxes:
         start = self._tracks.start[track]
         return Boxes(*self._tracks.boxes[:, start : start + self._frame_count])
 

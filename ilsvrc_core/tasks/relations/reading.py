@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.image_list import Snippets
-from ilsvrc_core.datasets.layouts.vidvrd import TRUE_RELATIONS, VOCABULARY
+from ilsvrc_core.datasets.image_list import Videos
 from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
-from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.formats.vidvrd import GT_RELATIONS, VOCABULARY
+from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, in_any, share, take_or
 from ilsvrc_core.support.wording import counted, listed, when
-from ilsvrc_core.tasks.base import Reading
+from ilsvrc_core.tasks.base import ParsedPredictions
 from ilsvrc_core.tasks.relations.records import Records
 from ilsvrc_core.tasks.relations.rows import Relations
-from ilsvrc_core.tasks.shared.box_checks import check_box_shapes
-from ilsvrc_core.tasks.shared.reading import form_findings
+from ilsvrc_core.validation.boxes import check_box_shapes
+from ilsvrc_core.validation.fields import form_findings
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 _MOST_NAMED = 10_000
 _SAMPLE_ROWS = 500
@@ -43,30 +43,32 @@ class _Flagger(NamedTuple):
             )
 
 
-def _snippets(dataset: Dataset) -> Snippets:
-    assert dataset.images.snippets is not None
-    return dataset.images.snippets
+def _videos(dataset: Dataset) -> Videos:
+    assert dataset.images.videos is not None
+    return dataset.images.videos
 
 
-def read_relations(submission: Submission, dataset: Dataset) -> Reading[Relations]:
+def read_relations(
+    predictions: PredictionColumns, dataset: Dataset
+) -> ParsedPredictions[Relations]:
     """The records that can be read and belong to a listed video."""
-    records: Records = submission.own_content
-    snippets, findings, group = _snippets(dataset), form_findings(submission), records.group
-    position_of = {name: position for position, name in enumerate(snippets.names)}
+    records: Records = predictions.own_content
+    videos, findings, group = _videos(dataset), form_findings(predictions), records.group
+    position_of = {name: position for position, name in enumerate(videos.names)}
     ids = [name if name in position_of else PureWindowsPath(name).stem for name in records.videos]
     video = np.array([position_of.get(each, NONE) for each in ids])[group]
     place = np.arange(len(group)) - np.searchsorted(group, group) + 1
-    image = take_or(snippets.starts, video, NONE)
+    image = take_or(videos.starts, video, NONE)
     flagger = _Flagger(
         findings,
-        submission.line,
+        predictions.line,
         image,
         lambda row: f"{records.videos[group[row]]}, record {place[row]}",
     )
 
     if not records.has_results_key:
         findings.append(Finding("no-results-key", "The videos stand at the top of the file."))
-    if not submission.saved.is_terminated:
+    if not predictions.saved.is_terminated:
         message = f"The file breaks off in {records.videos[-1]}, and may lack more videos."
         findings.append(Finding("cut-off", message))
     is_renamed = np.not_equal(ids, records.videos)[group] & (video != NONE)
@@ -100,7 +102,7 @@ def read_relations(submission: Submission, dataset: Dataset) -> Reading[Relation
     (label,), predicates = _looked_up(records, [1], dataset.classes.names)
     rows = Relations(
         *(image, video, subject, label, object_, begin, end),
-        *(records.score, submission.line, place, records.tracks),
+        *(records.score, predictions.line, place, records.tracks),
         objects=objects,
         predicates=predicates,
         other_keys=records.other_keys,
@@ -108,10 +110,10 @@ def read_relations(submission: Submission, dataset: Dataset) -> Reading[Relation
     if (video == NONE).all():
         message = f"None of its videos is in the kit. The first is {records.videos[0][:60]!r}."
         findings.append(Finding("wrong-split", message))
-    return Reading(
+    return ParsedPredictions(
         rows.where(is_readable & is_whole & (video != NONE) & ~is_replaced),
         findings,
-        submission.origin,
+        predictions.origin,
     )
 
 
@@ -129,20 +131,20 @@ def faulty_spans(rows: Relations, dataset: Dataset) -> tuple[Flags, Flags]:
     is_outside = (
         (rows.begin < 0)
         | (rows.end <= rows.begin)
-        | ((rows.end > _snippets(dataset).lengths[rows.video]) & dataset.knows_video_lengths)
+        | ((rows.end > _videos(dataset).lengths[rows.video]) & dataset.knows_video_lengths)
     )
     return is_outside, in_any(rows.tracks.length != (rows.end - rows.begin)[:, None])
 
 
 def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> _Flagger:
     """For findings about rows whose videos are known."""
-    snippets = _snippets(dataset)
-    image = rows.image + rows.begin.clip(0, snippets.lengths[rows.video] - 1)
+    videos = _videos(dataset)
+    image = rows.image + rows.begin.clip(0, videos.lengths[rows.video] - 1)
     return _Flagger(
         findings,
         rows.line,
         image,
-        lambda row: f"{snippets.names[rows.video[row]]}, record {rows.place[row]}",
+        lambda row: f"{videos.names[rows.video[row]]}, record {rows.place[row]}",
     )
 
 
@@ -169,18 +171,16 @@ def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) ->
     sample = rows.take(spread_sample(len(rows), _SAMPLE_ROWS))
     findings += check_box_shapes(sample.first_boxes(dataset), len(rows))
 
-    snippets = _snippets(dataset)
-    absent = np.setdiff1d(dataset.load(TRUE_RELATIONS).video, rows.video)
+    videos = _videos(dataset)
+    absent = np.setdiff1d(dataset.load(GT_RELATIONS).video, rows.video)
     if len(absent) and len(rows):
         message = (
             f"No relation is given for {len(absent):,} of "
-            f"{counted(len(snippets.names), 'video')}. An absent video scores 0."
+            f"{counted(len(videos.names), 'video')}. An absent video scores 0."
         )
-        names = [snippets.names[each] for each in absent]
+        names = [videos.names[each] for each in absent]
         findings.append(
-            Finding(
-                "low-coverage", message, len(absent), files=names, images=snippets.starts[absent]
-            )
+            Finding("low-coverage", message, len(absent), files=names, images=videos.starts[absent])
         )
     return rows
 

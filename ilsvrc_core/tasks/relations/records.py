@@ -15,21 +15,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ilsvrc_core.formats.dialect import Dialect
-from ilsvrc_core.formats.fields import as_numpy
-from ilsvrc_core.formats.json_lists import Run, fixed_lists
-from ilsvrc_core.formats.text import TextFile
-from ilsvrc_core.submissions.json_files import is_json
-from ilsvrc_core.submissions.line_reader import RecordReader
-from ilsvrc_core.submissions.opening import AnySubmission
-from ilsvrc_core.submissions.submission import (
+from ilsvrc_core.files.dialect import Dialect
+from ilsvrc_core.files.fields import as_numpy
+from ilsvrc_core.files.json_lists import Run, fixed_lists
+from ilsvrc_core.files.text import TextFile
+from ilsvrc_core.predictions.columns import (
     Column,
     ColumnName,
     Origin,
     Places,
+    PredictionColumns,
     SavedForm,
-    Submission,
 )
+from ilsvrc_core.predictions.json_files import is_json
+from ilsvrc_core.predictions.line_reader import RecordReader
+from ilsvrc_core.predictions.opening import AnyPredictions
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
 from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
@@ -94,7 +94,7 @@ class Records:
     """The rows whose duration is written like 30.0."""
 
 
-def open_relations(source: AnySubmission) -> Submission | None:
+def open_relations(source: AnyPredictions) -> PredictionColumns | None:
     """The submission, if it is a file or a mapping of relations."""
     if isinstance(source, Mapping):
         return _from_mapping(source)
@@ -117,7 +117,7 @@ def open_relations(source: AnySubmission) -> Submission | None:
         ) from error
 
 
-def _from_mapping(content: Mapping[Any, Any]) -> Submission | None:
+def _from_mapping(content: Mapping[Any, Any]) -> PredictionColumns | None:
     results = content.get("results", content)
     lists = list(results.values()) if isinstance(results, Mapping) else []
     first = next((each[0] for each in lists if isinstance(each, list) and each), None)
@@ -128,10 +128,10 @@ def _from_mapping(content: Mapping[Any, Any]) -> Submission | None:
     records = _joined(
         enumerate(map(_from_objects, lists)), list(map(str, results)), Origin("records")
     )
-    return _submission(records, Origin("records"), SavedForm())
+    return _predictions(records, Origin("records"), SavedForm())
 
 
-def _read_file(file: TextFile) -> Submission:
+def _read_file(file: TextFile) -> PredictionColumns:
     walk, reader = ResultsWalk(file), _RecordReader(file, Dialect())
 
     def parse(item: tuple[int, Run]) -> tuple[int, _Part]:
@@ -154,7 +154,7 @@ def _read_file(file: TextFile) -> Submission:
         raise UnreadableError(f"{file.path} holds {_NO_VIDEO}")
     records = replace(records, other_keys=walk.other_keys, has_results_key=walk.has_results_key)
     saved = SavedForm(Dialect(has_bom=walk.has_bom), is_terminated=not walk.is_cut_off)
-    return _submission(records, origin, saved)
+    return _predictions(records, origin, saved)
 
 
 class _RecordReader(RecordReader):
@@ -162,11 +162,13 @@ class _RecordReader(RecordReader):
         return (run for _, run in ResultsWalk(self.file).runs())
 
 
-def _submission(records: Records, origin: Origin, saved: SavedForm) -> Submission:
+def _predictions(records: Records, origin: Origin, saved: SavedForm) -> PredictionColumns:
     count = len(records.score)
     places = Places("record", np.arange(1, count + 1, dtype=np.int32))
     columns = [Column(records.score, ColumnName.SCORE)]
-    return Submission(origin, columns, np.ones(count, np.uint8), places, saved, own_content=records)
+    return PredictionColumns(
+        origin, columns, np.ones(count, np.uint8), places, saved, own_content=records
+    )
 
 
 def _from_arrow(records: Any) -> _Part | None:

@@ -5,37 +5,44 @@ from typing import Self
 
 import numpy as np
 
+from ilsvrc_core.analysis.confidence_threshold import ResultWithConfidences
+from ilsvrc_core.analysis.facets import Facet, outcome_facet
+from ilsvrc_core.analysis.outcome_table import (
+    CLASS,
+    CONFIDENCE,
+    IOU,
+    OUTCOME,
+    OutcomeTable,
+    video_facet,
+)
+from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores
+from ilsvrc_core.data.objects import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.layouts.vidvrd import TRUE_RELATIONS, Spans, TrueRelations
-from ilsvrc_core.metrics.boxes import Boxes, Corners
+from ilsvrc_core.drawing.scene import Scene, Timeline
+from ilsvrc_core.formats.vidvrd import GT_RELATIONS, GroundTruthRelations, Spans
 from ilsvrc_core.metrics.precision import Curve, Ranked, rank_by_class
 from ilsvrc_core.metrics.resampling import Resampler
-from ilsvrc_core.model.facets import Facet, outcome_facet
-from ilsvrc_core.model.ledger import CLASS, CONFIDENCE, IOU, OUTCOME, Ledger, snippet_facet
-from ilsvrc_core.model.result import ComparableScore, TruthScores
-from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, ratio
 from ilsvrc_core.support.lazy import fresh_copy, lazy
-from ilsvrc_core.tasks.detection.confidence_cut import CuttableResult
-from ilsvrc_core.tasks.detection.matches import CORRECT, FALSE, MISSED, OUTCOMES
+from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, MISSED, OUTCOMES, TRUE_POSITIVE
 from ilsvrc_core.tasks.relations.rows import Relations
 from ilsvrc_core.tasks.relations.scene import RelationScenes
 from ilsvrc_core.tasks.relations.scoring import match_relations, relation_metrics
 
 
-class RelationResult(CuttableResult):
+class RelationResult(ResultWithConfidences):
     """Its classes are the predicates, whose APs pool all videos and are no part of the score."""
 
     class_score_title = "AP"
     detections: Relations
-    truth: TrueRelations
+    gt: GroundTruthRelations
 
     def __init__(self, rows: Relations, dataset: Dataset) -> None:
-        assert dataset.images.snippets is not None
-        self.dataset, self._snippets = dataset, dataset.images.snippets
-        self.detections, self.truth = rows, dataset.load(TRUE_RELATIONS)
-        self.claims = match_relations(rows, self.truth, dataset)
-        self.metrics = relation_metrics(self.claims, len(self._snippets.names))
+        assert dataset.images.videos is not None
+        self.dataset, self._videos = dataset, dataset.images.videos
+        self.detections, self.gt = rows, dataset.load(GT_RELATIONS)
+        self.claims = match_relations(rows, self.gt, dataset)
+        self.metrics = relation_metrics(self.claims, len(self._videos.names))
         self.class_scores = self.by_predicate.precisions()
 
     @lazy
@@ -47,7 +54,7 @@ class RelationResult(CuttableResult):
     @lazy
     def by_video(self) -> Ranked:
         """Each video's rows by falling score."""
-        return self.claims.by_video(len(self._snippets.names))
+        return self.claims.by_video(len(self._videos.names))
 
     @lazy
     def by_predicate(self) -> Ranked:
@@ -56,7 +63,7 @@ class RelationResult(CuttableResult):
         ranking = rank_by_class(
             label.clip(0), rows.confidence, rows.video, label != NONE, class_count
         )
-        return replace(self.by_video, ranking=ranking, true_label=self.truth.label)
+        return replace(self.by_video, ranking=ranking, gt_label=self.gt.label)
 
     @property
     def ranking_confidence(self) -> Floats:
@@ -64,7 +71,7 @@ class RelationResult(CuttableResult):
 
     def _with_only(self, kept: Ints) -> Self:
         cut = fresh_copy(self)
-        cut.claims, cut._latest_cut = self.claims.take(kept), None
+        cut.claims, cut._latest_above = self.claims.take(kept), None
         cut.detections = cut.claims.rows
         return cut
 
@@ -80,7 +87,7 @@ class RelationResult(CuttableResult):
             else None
         )
 
-    def snippet_scores(self) -> Floats:
+    def video_scores(self) -> Floats:
         return self.by_video.precisions()
 
     def covered(self) -> Ints:
@@ -98,61 +105,62 @@ class RelationResult(CuttableResult):
 
     def _frame_of(self, spans: Spans, frame: Ints) -> Ints:
         """The image of a frame of each span's video, or of the nearest that it has."""
-        return spans.image + frame.clip(0, self._snippets.lengths[spans.video] - 1)
+        return spans.image + frame.clip(0, self._videos.lengths[spans.video] - 1)
 
     def _middle_images(self, spans: Spans) -> Ints:
         """Where each is shown: in its middle, or else where its video's pictures end."""
         middle, first = (
             self._frame_of(spans, e) for e in ((spans.begin + spans.end - 1) // 2, spans.begin)
         )
-        is_pictured = self.dataset.pictures.present
-        return np.where(~is_pictured[middle] & is_pictured[first], first, middle)
+        has_image_file = self.dataset.image_files.present
+        return np.where(~has_image_file[middle] & has_image_file[first], first, middle)
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        precisions = self.snippet_scores()
+        precisions = self.video_scores()
         is_scored = ~np.isnan(precisions)
         overall = ratio(precisions[is_scored] @ draws[is_scored], draws[is_scored].sum(axis=0))
         return overall, self._resampler(draws)[1]
 
     @lazy
     def _resampler(self) -> Resampler:
-        return Resampler(self.by_predicate, len(self._snippets.names))
+        return Resampler(self.by_predicate, len(self._videos.names))
 
-    def truth_scores(self) -> TruthScores:
-        image, found = self._middle_images(self.truth), self.claims.claimer != NONE
+    def gt_scores(self) -> GroundTruthScores:
+        image, found = self._middle_images(self.gt), self.claims.matched_prediction != NONE
         boxes = [
-            self._scenes.box_around(row, each, is_truth=True) or (0, 0, 0, 0)
+            self._scenes.box_around(row, each, is_gt=True) or (0, 0, 0, 0)
             for row, each in enumerate(image)
         ]
-        return TruthScores(
+        return GroundTruthScores(
             "relation",
             image,
-            self.truth.label,
+            self.gt.label,
             found * 1.0,
             Boxes.from_rows(boxes),
             spans_frames=True,
         )
 
-    def _build_ledger(self) -> Ledger:
+    def _build_outcome_table(self) -> OutcomeTable:
         rows, claims, missed = self.detections, self.claims, self.claims.missed
-        truth, none = self.truth.take(missed), np.full(len(missed), np.nan)
-        image = np.append(self._middle_images(rows), self._middle_images(truth))
+        gt, none = self.gt.take(missed), np.full(len(missed), np.nan)
+        image = np.append(self._middle_images(rows), self._middle_images(gt))
         outcome = np.append(
-            np.where(claims.claimed == NONE, FALSE, CORRECT), np.full(len(missed), MISSED)
+            np.where(claims.matched_gt == NONE, FALSE_POSITIVE, TRUE_POSITIVE),
+            np.full(len(missed), MISSED),
         )
 
         def title(item: int) -> str:
-            is_truth = item >= len(rows)
-            row = missed[item - len(rows)] if is_truth else item
-            return " ".join(self._scenes.words(row, is_truth=is_truth))
+            is_gt = item >= len(rows)
+            row = missed[item - len(rows)] if is_gt else item
+            return " ".join(self._scenes.words(row, is_gt=is_gt))
 
         def box(item: int) -> Corners | None:
-            is_truth = item >= len(rows)
+            is_gt = item >= len(rows)
             return self._scenes.box_around(
-                missed[item - len(rows)] if is_truth else item, image[item], is_truth=is_truth
+                missed[item - len(rows)] if is_gt else item, image[item], is_gt=is_gt
             )
 
-        return Ledger(
+        return OutcomeTable(
             noun="relation",
             spans_frames=True,
             image=image,
@@ -162,10 +170,10 @@ class RelationResult(CuttableResult):
                 CLASS: Facet.of_names(
                     "Predicate",
                     self.dataset.classes.names,
-                    np.append(self.known_label, truth.label),
+                    np.append(self.known_label, gt.label),
                 ),
                 OUTCOME: outcome_facet(OUTCOMES, outcome),
-                **snippet_facet(self.dataset.images, image),
+                **video_facet(self.dataset.images, image),
             },
             measures={
                 CONFIDENCE: np.append(rows.confidence, none),
@@ -183,5 +191,5 @@ class RelationResult(CuttableResult):
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
         return self._scenes.scene(image, min_confidence)
 
-    def timeline(self, snippet: int, min_confidence: float = -np.inf) -> Timeline:
-        return self._scenes.timeline(snippet, min_confidence)
+    def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline:
+        return self._scenes.timeline(video, min_confidence)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.layouts.vidvrd import Spans
-from ilsvrc_core.metrics.boxes import Boxes, Corners
+from ilsvrc_core.formats.vidvrd import Spans
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.support.arrays import Array, Floats, Ints, first_of_runs, without_binary_noise
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.layouts.vidvrd import TrueRelations
+from ilsvrc_core.formats.vidvrd import GroundTruthRelations
 from ilsvrc_core.metrics.matching import GreedyMatcher
 from ilsvrc_core.metrics.pairing import Pairs
 from ilsvrc_core.metrics.precision import Ranked, mean_of_scored
@@ -24,8 +24,8 @@ class Claims:
     """Which true relation each row has claimed. Arrays are (rows,)."""
 
     rows: Relations
-    truth: TrueRelations
-    claimed: Ints
+    gt: GroundTruthRelations
+    matched_gt: Ints
     overlap: Floats
     """(rows, roles): the vIoU of the subject and of the object with those claimed, or NaN."""
 
@@ -35,41 +35,44 @@ class Claims:
         return np.lexsort((-self.rows.confidence, self.rows.video))
 
     @lazy
-    def claimer(self) -> Ints:
+    def matched_prediction(self) -> Ints:
         """(true relations,): the row that claimed each, or NONE."""
-        claimer, hits = np.full(len(self.truth), NONE), np.flatnonzero(self.claimed != NONE)
-        claimer[self.claimed[hits]] = hits
-        return claimer
+        matched_prediction, hits = (
+            np.full(len(self.gt), NONE),
+            np.flatnonzero(self.matched_gt != NONE),
+        )
+        matched_prediction[self.matched_gt[hits]] = hits
+        return matched_prediction
 
     @lazy
     def missed(self) -> Ints:
         """The true relations that no row claimed, rising."""
-        return np.flatnonzero(self.claimer == NONE)
+        return np.flatnonzero(self.matched_prediction == NONE)
 
     def take(self, rows: Ints) -> "Claims":
         """With only these rows. If they are the most confident, their claims stand."""
-        return Claims(self.rows.take(rows), self.truth, self.claimed[rows], self.overlap[rows])
+        return Claims(self.rows.take(rows), self.gt, self.matched_gt[rows], self.overlap[rows])
 
     def by_video(self, video_count: int) -> Ranked:
         """The ranking whose APs are those of the videos."""
         bounds = np.searchsorted(self.rows.video[self.ranking], np.arange(1, video_count))
-        videos = self.rows.video, self.truth.video, self.truth.video
-        return Ranked(np.split(self.ranking, bounds), self.claimed != NONE, *videos)
+        videos = self.rows.video, self.gt.video, self.gt.video
+        return Ranked(np.split(self.ranking, bounds), self.matched_gt != NONE, *videos)
 
 
-def match_relations(rows: Relations, truth: TrueRelations, dataset: Dataset) -> Claims:
+def match_relations(rows: Relations, gt: GroundTruthRelations, dataset: Dataset) -> Claims:
     """By falling score, each row claims the free true relation of its triplet that it fits best."""
-    keys, true_keys = rows.triplet_keys(rows), rows.triplet_keys(truth)
-    batches = rows.batches(np.flatnonzero(is_among(keys, true_keys)))
+    keys, gt_keys = rows.triplet_keys(rows), rows.triplet_keys(gt)
+    batches = rows.batches(np.flatnonzero(is_among(keys, gt_keys)))
 
     def close_pairs(number: int) -> Pairs:
         report("Matching relations", number / len(batches))
         own = batches[number]
-        overlaps = Overlaps(rows, own, truth, dataset)
+        overlaps = Overlaps(rows, own, gt, dataset)
         by_role = np.array([overlaps.of(role, [role])[0][0] for role in ROLES])
-        is_same = keys[own, None] == true_keys[overlaps.true_rows]
-        row, true_row = np.nonzero(is_same & (by_role.min(axis=0) >= LEAST_VIOU))
-        return Pairs(own[row], overlaps.true_rows[true_row], by_role[:, row, true_row].T.ravel())
+        is_same = keys[own, None] == gt_keys[overlaps.gt_rows]
+        row, gt_row = np.nonzero(is_same & (by_role.min(axis=0) >= LEAST_VIOU))
+        return Pairs(own[row], overlaps.gt_rows[gt_row], by_role[:, row, gt_row].T.ravel())
 
     # Each of these pairs has two overlaps in a row: the subject's and the object's.
     pairs = Pairs.joined(thread_map(close_pairs, range(len(batches))))
@@ -77,31 +80,31 @@ def match_relations(rows: Relations, truth: TrueRelations, dataset: Dataset) -> 
     order = np.lexsort((pairs.prediction, -rows.confidence[pairs.prediction]))
 
     ranked = replace(pairs, overlap=by_role.min(axis=1)).take(order)
-    matches = GreedyMatcher(len(truth)).claim(ranked)
-    claimed, overlap = np.full(len(rows), NONE), np.full((len(rows), len(ROLES)), np.nan)
-    claimed[matches.prediction] = matches.truth
-    is_match = claimed[pairs.prediction] == pairs.truth
+    matches = GreedyMatcher(len(gt)).claim(ranked)
+    matched_gt, overlap = np.full(len(rows), NONE), np.full((len(rows), len(ROLES)), np.nan)
+    matched_gt[matches.prediction] = matches.gt
+    is_match = matched_gt[pairs.prediction] == pairs.gt
     overlap[pairs.prediction[is_match]] = by_role[is_match]
-    return Claims(rows, truth, claimed, overlap)
+    return Claims(rows, gt, matched_gt, overlap)
 
 
 def relation_metrics(claims: Claims, video_count: int) -> dict[str, float]:
     """The six figures, over the videos that have a true relation."""
-    rows, truth, ranking = claims.rows, claims.truth, claims.ranking
-    has_truth = np.bincount(truth.video, minlength=video_count) > 0
+    rows, gt, ranking = claims.rows, claims.gt, claims.ranking
+    has_gt = np.bincount(gt.video, minlength=video_count) > 0
     metrics = {"map": mean_of_scored(claims.by_video(video_count).precisions())}
-    is_hit, place = claims.claimed[ranking] != NONE, _places(rows.video[ranking])
+    is_hit, place = claims.matched_gt[ranking] != NONE, _places(rows.video[ranking])
     for most in RECALL_RANKS:
-        metrics[f"recall_{most}"] = float(ratio((is_hit & (place < most)).sum(), len(truth)))
+        metrics[f"recall_{most}"] = float(ratio((is_hit & (place < most)).sum(), len(gt)))
 
     # Tagging ignores the tracks, and keeps each triplet's first row.
     keys = rows.triplet_keys(rows)[ranking]
     first = np.sort(np.unique(keys, return_index=True)[1])
-    video, is_true = rows.video[ranking][first], is_among(keys[first], rows.triplet_keys(truth))
+    video, is_gt = rows.video[ranking][first], is_among(keys[first], rows.triplet_keys(gt))
     for most in PRECISION_RANKS:
         top = _places(video) < most
-        given, right = (np.bincount(video[top], each, video_count) for each in (None, is_true[top]))
-        metrics[f"precision_{most}"] = mean_of_scored((right / np.maximum(given, 1))[has_truth])
+        given, right = (np.bincount(video[top], each, video_count) for each in (None, is_gt[top]))
+        metrics[f"precision_{most}"] = mean_of_scored((right / np.maximum(given, 1))[has_gt])
     return metrics
 
 

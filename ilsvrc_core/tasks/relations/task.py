@@ -4,19 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.devkit import Devkit
-from ilsvrc_core.datasets.layouts.vidvrd import RELATION_VIDEOS, TRUE_RELATIONS
+from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.copies import CopyRequest, Draft, OutputForm
-from ilsvrc_core.model.findings import Finding, Findings
-from ilsvrc_core.model.unofficial import UnofficialMetric
-from ilsvrc_core.submissions.opening import AnySubmission
-from ilsvrc_core.submissions.submission import Submission
-from ilsvrc_core.tasks.base import Fit, Metric, Reading, Task
+from ilsvrc_core.formats.output import CopyRequest, Draft, OutputForm
+from ilsvrc_core.formats.vidvrd import GT_RELATIONS, RELATION_VIDEOS
+from ilsvrc_core.predictions.columns import PredictionColumns
+from ilsvrc_core.predictions.opening import AnyPredictions
+from ilsvrc_core.tasks.base import Fit, Metric, ParsedPredictions, Task
 from ilsvrc_core.tasks.relations.analysis import analyse_relations, zero_shot
-from ilsvrc_core.tasks.relations.conventions import RELATION_FAMILIES, weigh_relations
+from ilsvrc_core.tasks.relations.conventions import RELATION_FAMILIES, infer_relation_conventions
 from ilsvrc_core.tasks.relations.finding_kinds import RELATION_FINDINGS
 from ilsvrc_core.tasks.relations.reading import (
     faulty_spans,
@@ -29,6 +28,7 @@ from ilsvrc_core.tasks.relations.result import RelationResult
 from ilsvrc_core.tasks.relations.rows import Relations
 from ilsvrc_core.tasks.relations.scoring import PRECISION_RANKS, RECALL_RANKS
 from ilsvrc_core.tasks.relations.writing import RELATION_FORM
+from ilsvrc_core.validation.findings import Finding, Findings
 
 
 class VideoRelations(Task[Relations, RelationResult]):
@@ -37,7 +37,7 @@ class VideoRelations(Task[Relations, RelationResult]):
     name = "relation"
     title = "Video relations"
     kind = RELATION_VIDEOS
-    parts = (TRUE_RELATIONS,)
+    parts = (GT_RELATIONS,)
     metrics = (
         Metric("map", "mAP"),
         *(Metric(f"recall_{each}", f"Recall at {each}") for each in RECALL_RANKS),
@@ -47,20 +47,22 @@ class VideoRelations(Task[Relations, RelationResult]):
     conventions = RELATION_FAMILIES
     own_content = (Records,)
 
-    def open_own(self, source: AnySubmission) -> Submission | None:
+    def open_own(self, source: AnyPredictions) -> PredictionColumns | None:
         return open_relations(source)
 
-    def fit(self, submission: Submission, devkit: Devkit) -> Fit:
-        return Fit.IMPOSSIBLE if submission.own_content is None else Fit.LIKELY
+    def fit(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
+        return Fit.IMPOSSIBLE if predictions.own_content is None else Fit.LIKELY
 
-    def read(self, submission: Submission, dataset: Dataset) -> Reading[Relations]:
-        return read_relations(submission, dataset)
+    def read(
+        self, predictions: PredictionColumns, dataset: Dataset
+    ) -> ParsedPredictions[Relations]:
+        return read_relations(predictions, dataset)
 
     def validate(self, written: Relations, dataset: Dataset, findings: Findings) -> Relations:
         return validate_relations(written, dataset, findings)
 
-    def weigh(self, written: Relations, dataset: Dataset) -> Evidence:
-        return weigh_relations(written, dataset)
+    def infer_conventions(self, written: Relations, dataset: Dataset) -> Evidence:
+        return infer_relation_conventions(written, dataset)
 
     def locate(self, finding: Finding, written: Relations, dataset: Dataset) -> Finding:
         found = Findings("record")
@@ -82,5 +84,5 @@ class VideoRelations(Task[Relations, RelationResult]):
     def draft(
         self, rows: Relations, dataset: Dataset, request: CopyRequest[Relations]
     ) -> Draft[Relations]:
-        sound = rows.where(~np.logical_or(*faulty_spans(rows, dataset)))
-        return Draft(sound, sound)
+        valid = rows.where(~np.logical_or(*faulty_spans(rows, dataset)))
+        return Draft(valid, valid)

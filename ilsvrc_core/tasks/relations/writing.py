@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.lines import joined_fields, joined_groups, numbers_as_text, opened_for_text
-from ilsvrc_core.model.copies import OutputForm
+from ilsvrc_core.files.lines import joined_fields, joined_groups, numbers_as_text, opened_for_text
+from ilsvrc_core.formats.output import OutputForm
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -41,7 +41,7 @@ def _records(relations: Relations, rows: Ints, dataset: Dataset) -> list[str]:
 
 
 def _write(relations: Relations, dataset: Dataset, path: Path) -> None:
-    assert dataset.images.snippets is not None
+    assert dataset.images.videos is not None
     batches, video = relations.batches(np.arange(len(relations))), NONE
     texts = thread_map(lambda rows: ",\n".join(_records(relations, rows, dataset)), batches)
     with opened_for_text(path) as write:
@@ -53,9 +53,7 @@ def _write(relations: Relations, dataset: Dataset, path: Path) -> None:
                 write(",\n")
             else:
                 video = relations.video[rows[0]]
-                write(
-                    when(done, "],\n") + json.dumps(dataset.images.snippets.names[video]) + ": [\n"
-                )
+                write(when(done, "],\n") + json.dumps(dataset.images.videos.names[video]) + ": [\n")
             write(text)
         write("]}}\n")
 

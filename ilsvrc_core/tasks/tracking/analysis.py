@@ -7,53 +7,55 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import is_inverted
-from ilsvrc_core.metrics.causes import explainers
-from ilsvrc_core.metrics.tracks import track_means
-from ilsvrc_core.model.analysis import Analysis, slice_facets
-from ilsvrc_core.model.facets import Cause, Facet
-from ilsvrc_core.model.ledger import (
-    CAUSE,
+from ilsvrc_core.analysis.error_analysis import Analysis, slice_facets
+from ilsvrc_core.analysis.facets import ErrorType, Facet
+from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice, video_slices
+from ilsvrc_core.analysis.outcome_table import (
     CLASS,
     COST,
+    ERROR_TYPE,
     OUTCOME,
     confusion_facets,
     explainer_of_items,
 )
+from ilsvrc_core.data.objects import is_inverted
+from ilsvrc_core.metrics.error_types import explainers
+from ilsvrc_core.metrics.tracks import track_means
 from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups, take_or
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
-from ilsvrc_core.tasks.detection.matches import FALSE, MISSED
+from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, MISSED
 from ilsvrc_core.tasks.detection.oracle_gains import OracleGains
 from ilsvrc_core.tasks.detection.result import DetectionResult
-from ilsvrc_core.tasks.shared.box_checks import INVERTED_TITLE
-from ilsvrc_core.tasks.shared.slices import crowd_slice, size_slice, video_slices
 from ilsvrc_core.tasks.tracking.matches import SHOWN, TrackMatches, middle_rows
 from ilsvrc_core.tasks.tracking.result import TrackResult
 from ilsvrc_core.tasks.tracking.switches import following
+from ilsvrc_core.validation.boxes import INVERTED_TITLE
 
 _FRAGMENTED, _SWITCHED, _DRIFTED, _SPURIOUS, _INVERTED, _PLAIN_MISS = range(6)
-_CAUSES = (
-    Cause(
+_ERROR_TYPES = (
+    ErrorType(
         "fragmented", "Fragmented", "One of several tracks that share a true track between them."
     ),
-    Cause("switched", "Switched", "A track that follows one object and then another."),
-    Cause("drifted", "Drifted", "A track that matches its object in too few frames."),
-    Cause("spurious", "Spurious", "A track that matches no true track of its class in any frame."),
-    Cause(
+    ErrorType("switched", "Switched", "A track that follows one object and then another."),
+    ErrorType("drifted", "Drifted", "A track that matches its object in too few frames."),
+    ErrorType(
+        "spurious", "Spurious", "A track that matches no true track of its class in any frame."
+    ),
+    ErrorType(
         "inverted-box",
         INVERTED_TITLE,
         "A track in which most boxes have their second corner before their first.",
     ),
-    Cause("missed", "Missed", "A true track that no false track was following."),
+    ErrorType("missed", "Missed", "A true track that no false track was following."),
 )
 
 
 class _Failures(NamedTuple):
-    cause: Ints
+    error_type: Ints
     """(predicted tracks,): the cause of each false one, else NONE."""
     target: Ints
     """(predicted tracks,): the true track that each claims, else matches longest, else NONE."""
-    missed_cause: Ints
+    missed_error_type: Ints
     """(missed tracks,)."""
     explainer: Ints
     """(missed tracks,): the false track that accounts for each, or NONE."""
@@ -65,53 +67,58 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
     """Give each false and missed track its cause and slices; without true tracks, each box."""
     if isinstance(result, DetectionResult):
         return analyse_detections(result)
-    dataset, ledger, truth, matches = result.dataset, result.ledger, result.truth, result.matches
-    failures = _find_causes(matches)
+    dataset, outcome_table, gt, matches = (
+        result.dataset,
+        result.outcome_table,
+        result.gt,
+        result.matches,
+    )
+    failures = _find_error_types(matches)
     gains = OracleGains(
         ranked=result.rankings[SHOWN],
         label=matches.predicted.label,
         confidence=matches.confidence,
-        tie_break=matches.predicted.snippet,
-        cause=failures.cause,
+        tie_break=matches.predicted.video,
+        error_type=failures.error_type,
         missed_label=matches.true.label[matches.missed],
-        missed_cause=failures.missed_cause,
+        missed_error_type=failures.missed_error_type,
         explainer=failures.explainer,
     )
 
     # An item is sliced by its true track: by the mean area, and by the box in the middle frame.
-    true_track = np.append(failures.target, matches.missed)
-    area = take_or(track_means(truth.boxes.area, matches.true.of_row), true_track, np.nan)
-    true_box = take_or(middle_rows(matches.true, truth.image), true_track, NONE)
-    of_video, hint = video_slices(truth, dataset, true_box)
-    slices = [size_slice(area), crowd_slice(truth.image, dataset, ledger.image), *of_video]
+    gt_track = np.append(failures.target, matches.missed)
+    area = take_or(track_means(gt.boxes.area, matches.true.of_row), gt_track, np.nan)
+    gt_box = take_or(middle_rows(matches.true, gt.image), gt_track, NONE)
+    of_video, hint = video_slices(gt, dataset, gt_box)
+    slices = [size_slice(area), crowd_slice(gt.image, dataset, outcome_table.image), *of_video]
 
-    cause = np.append(failures.cause, failures.missed_cause)
-    label, outcome = ledger.facets[CLASS].codes, ledger.facets[OUTCOME].codes
+    error_type = np.append(failures.error_type, failures.missed_error_type)
+    label, outcome = outcome_table.facets[CLASS].codes, outcome_table.facets[OUTCOME].codes
     nothing = len(dataset.classes)
-    facets = {CAUSE: Facet.of_categories("Cause", _CAUSES, cause)}
+    facets = {ERROR_TYPE: Facet.of_categories("Cause", _ERROR_TYPES, error_type)}
     facets |= confusion_facets(
         dataset.classes.names,
-        true=np.where(outcome == FALSE, nothing, label),
+        true=np.where(outcome == FALSE_POSITIVE, nothing, label),
         predicted=np.where(outcome == MISSED, nothing, label),
     )
     return Analysis(
-        ledger.extended(
+        outcome_table.extended(
             facets | slice_facets(slices),
             {COST: gains.costs()},
             explainer=explainer_of_items(len(matches.predicted), failures.same_mistake),
         ),
-        gains.impacts(_CAUSES),
+        gains.impacts(_ERROR_TYPES),
         gain_title="AP gain at 0.5",
         gain_pattern="+.3f",
         slices=slices,
         hint=hint,
-        analyse_cut=lambda cut: analyse_tracks(result.above(cut)),
+        analyse_above=lambda cut: analyse_tracks(result.above(cut)),
     )
 
 
-def _find_causes(matches: TrackMatches) -> _Failures:
+def _find_error_types(matches: TrackMatches) -> _Failures:
     predicted, true, pairs, missed = matches.predicted, matches.true, matches.pairs, matches.missed
-    is_correct = matches.claimed != NONE
+    is_correct = matches.matched_gt != NONE
     longest = best_of_groups(pairs.predicted, pairs.matched)
     target = np.full(len(predicted), NONE)
     target[pairs.predicted[longest]] = pairs.true[longest]
@@ -128,17 +135,17 @@ def _find_causes(matches: TrackMatches) -> _Failures:
         _SWITCHED: objects_followed > 1,
         _FRAGMENTED: take_or(followers, target, 0) > 1,
     }
-    cause = np.select(list(conditions.values()), list(conditions), default=_DRIFTED)
+    error_type = np.select(list(conditions.values()), list(conditions), default=_DRIFTED)
 
     is_missed = np.isin(np.arange(len(true)), missed)
     false_target = np.where(is_correct, NONE, target)
     explainer = explainers(false_target, matches.confidence, is_missed)[missed]
-    missed_cause = take_or(cause, explainer, _PLAIN_MISS)
+    missed_error_type = take_or(error_type, explainer, _PLAIN_MISS)
     # A switch also loses the object that the track spent less time on.
     is_switching = is_following & (objects_followed[pairs.predicted] > 1)
     switcher = np.full(len(true), NONE)
     switcher[pairs.true[is_switching]] = pairs.predicted[is_switching]
     same_mistake = np.where(explainer == NONE, switcher[missed], explainer)
-    missed_cause[same_mistake != explainer] = _SWITCHED
-    target = np.where(is_correct, matches.claimed, target)
-    return _Failures(cause, target, missed_cause, explainer, same_mistake)
+    missed_error_type[same_mistake != explainer] = _SWITCHED
+    target = np.where(is_correct, matches.matched_gt, target)
+    return _Failures(error_type, target, missed_error_type, explainer, same_mistake)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Detections
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.boxes import Detections
 from ilsvrc_core.metrics.tracks import number_tracks
-from ilsvrc_core.model.findings import Finding, Findings, RowFlagger
 from ilsvrc_core.support.arrays import (
     Flags,
     Ints,
@@ -18,6 +17,7 @@ from ilsvrc_core.tasks.detection.checks import (
     validate_boxes,
     with_valid_track_ids,
 )
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 _ENOUGH_ROWS = 50
 
@@ -25,8 +25,8 @@ _ENOUGH_ROWS = 50
 def validate_tracks(written: Detections, dataset: Dataset, findings: Findings) -> Detections:
     """The rows that can be scored: each track has one class, and one box a frame."""
     rows = validate_boxes(written, dataset, findings)
-    snippets = dataset.images.snippets
-    assert snippets is not None
+    videos = dataset.images.videos
+    assert videos is not None
 
     def without(code: str, bad: Flags, message: str, column: int) -> Detections:
         RowFlagger(findings, rows.line, rows.image).flag(code, bad, message, column)
@@ -34,7 +34,7 @@ def validate_tracks(written: Detections, dataset: Dataset, findings: Findings) -
 
     rows = with_valid_track_ids(rows, 0, findings)
     report("Checking tracks")
-    track = number_tracks(rows, snippets.of_image)
+    track = number_tracks(rows, videos.of_image)
     other_class = rows.label != _commonest(track, rows.label, len(dataset.classes))[track]
     rows = without("track-classes", other_class, "(differs|differ) in class from the track's.", 1)
     report("Checking tracks")

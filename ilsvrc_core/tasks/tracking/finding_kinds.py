@@ -1,6 +1,6 @@
 """The kinds of finding that only tracks can have."""
 
-from ilsvrc_core.model.catalogue import bad_row, warning
+from ilsvrc_core.validation.catalogue import bad_row, warning
 
 TRACK_FINDINGS = {
     "track-classes": bad_row("Track with several classes", "Give each track one class."),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.metrics.tracks import (
     THRESHOLDS,
     TrackPairs,
@@ -26,7 +26,7 @@ class TrackMatches:
     """Boxes grouped into tracks, and which true track each predicted one claims."""
 
     detections: Detections
-    truth: TrueBoxes
+    gt: TrueBoxes
     predicted: Tracks
     true: Tracks
     confidence: Floats
@@ -37,33 +37,33 @@ class TrackMatches:
 
     @classmethod
     def of(
-        cls, detections: Detections, truth: TrueBoxes, snippet_of_image: Ints, class_count: int
+        cls, detections: Detections, gt: TrueBoxes, video_of_image: Ints, class_count: int
     ) -> "TrackMatches":
-        """Match at every threshold. `snippet_of_image` is (images,)."""
+        """Match at every threshold. `video_of_image` is (images,)."""
         predicted, true = (
-            Tracks.of(detections, snippet_of_image),
-            Tracks.of(truth, snippet_of_image),
+            Tracks.of(detections, video_of_image),
+            Tracks.of(gt, video_of_image),
         )
         confidence = track_means(detections.confidence, predicted.of_row)
-        pairs = pair_tracks(detections, predicted, truth, true, class_count)
+        pairs = pair_tracks(detections, predicted, gt, true, class_count)
         claims = [match_tracks(pairs, confidence, len(true), each) for each in THRESHOLDS]
-        return cls(detections, truth, predicted, true, confidence, pairs, claims)
+        return cls(detections, gt, predicted, true, confidence, pairs, claims)
 
     @property
-    def claimed(self) -> Ints:
+    def matched_gt(self) -> Ints:
         """(predicted tracks,): the true track that each claims at the shown threshold, or NONE."""
         return self.claims[SHOWN]
 
     @lazy
     def missed(self) -> Ints:
         """The true tracks that nothing claims at the shown threshold, rising."""
-        return np.setdiff1d(np.arange(len(self.true)), self.claimed)
+        return np.setdiff1d(np.arange(len(self.true)), self.matched_gt)
 
     @lazy
     def switches(self) -> dict[int, Switch]:
         """By false predicted track: where it first passes to another object, if it does."""
-        found = find_switches(self.detections, self.predicted, self.truth, self.true, self.pairs)
-        return {track: each for track, each in found.items() if self.claimed[track] == NONE}
+        found = find_switches(self.detections, self.predicted, self.gt, self.true, self.pairs)
+        return {track: each for track, each in found.items() if self.matched_gt[track] == NONE}
 
     @lazy
     def predicted_overlap(self) -> Floats:
@@ -71,14 +71,14 @@ class TrackMatches:
         return self._overlap_by(self.pairs.predicted, len(self.predicted))
 
     @lazy
-    def true_overlap(self) -> Floats:
+    def gt_overlap(self) -> Floats:
         """(true tracks,): each one's overlap with the track that claims it, else its best."""
         return self._overlap_by(self.pairs.true, len(self.true))
 
     def _overlap_by(self, track_of_pair: Ints, track_count: int) -> Floats:
         overlap = np.zeros(track_count)
         np.maximum.at(overlap, track_of_pair, self.pairs.overlap)
-        is_claim = self.claimed[self.pairs.predicted] == self.pairs.true
+        is_claim = self.matched_gt[self.pairs.predicted] == self.pairs.true
         overlap[track_of_pair[is_claim]] = self.pairs.overlap[is_claim]
         return overlap
 

@@ -5,60 +5,60 @@ from typing import Self
 
 import numpy as np
 
+from ilsvrc_core.analysis.confidence_threshold import ResultWithConfidences
+from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
+from ilsvrc_core.analysis.profile import Sample
+from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import TRUE_TRACKS
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.datasets.parts import GT_TRACKS
+from ilsvrc_core.drawing.scene import Scene, Timeline
 from ilsvrc_core.metrics.precision import Curve, Ranked, mean_of_scored, rank_by_class
 from ilsvrc_core.metrics.resampling import Resampler, Verdicts
 from ilsvrc_core.metrics.tracks import THRESHOLDS
-from ilsvrc_core.model.ledger import Ledger, Query
-from ilsvrc_core.model.profile import Sample
-from ilsvrc_core.model.result import ComparableScore, TruthScores
-from ilsvrc_core.model.scene import Scene, Timeline
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
-from ilsvrc_core.tasks.detection.confidence_cut import CuttableResult
 from ilsvrc_core.tasks.detection.result import DetectionResult
-from ilsvrc_core.tasks.tracking.ledger import track_ledger
 from ilsvrc_core.tasks.tracking.matches import SHOWN, TrackMatches, middle_rows
+from ilsvrc_core.tasks.tracking.outcome_table import track_outcome_table
 from ilsvrc_core.tasks.tracking.scene import with_track_outcomes
 
 
 def score_tracks(detections: Detections, dataset: Dataset) -> "TrackResult | DetectionResult":
     """Score whole tracks; or, if the truth has no track ids, the boxes frame by frame."""
     try:
-        return TrackResult(detections, dataset, dataset.load(TRUE_TRACKS))
-    except MissingTruthError as missing:
+        return TrackResult(detections, dataset, dataset.load(GT_TRACKS))
+    except MissingGroundTruthError as missing:
         frames = DetectionResult(detections, dataset)
         frames.metrics = {f"frame_{key}": value for key, value in frames.metrics.items()}
-        frames.missing_truth = frames.missing_truth or (
+        frames.missing_gt = frames.missing_gt or (
             f"The tracking score needs true track ids, which only the XML files have. {missing}"
         )
         return frames
 
 
-class TrackResult(CuttableResult):
+class TrackResult(ResultWithConfidences):
     """Predicted tracks matched to true tracks, at each of the three thresholds of overlap."""
 
     class_score_title = "AP"
     detections: Detections
-    truth: TrueBoxes
+    gt: TrueBoxes
 
-    def __init__(self, detections: Detections, dataset: Dataset, truth: TrueBoxes) -> None:
-        snippets, class_count = dataset.images.snippets, len(dataset.classes)
-        assert snippets is not None
-        self.dataset, self.detections, self.truth = dataset, detections, truth
-        self._snippet_count = len(snippets.names)
-        self.matches = matches = TrackMatches.of(detections, truth, snippets.of_image, class_count)
+    def __init__(self, detections: Detections, dataset: Dataset, gt: TrueBoxes) -> None:
+        videos, class_count = dataset.images.videos, len(dataset.classes)
+        assert videos is not None
+        self.dataset, self.detections, self.gt = dataset, detections, gt
+        self._video_count = len(videos.names)
+        self.matches = matches = TrackMatches.of(detections, gt, videos.of_image, class_count)
         predicted, true = matches.predicted, matches.true
         every_track = np.ones(len(predicted), bool)
         ranking = rank_by_class(
-            predicted.label, matches.confidence, predicted.snippet, every_track, class_count
+            predicted.label, matches.confidence, predicted.video, every_track, class_count
         )
         self.rankings = [
-            Ranked(ranking, claimed != NONE, predicted.snippet, true.snippet, true.label)
-            for claimed in matches.claims
+            Ranked(ranking, matched_gt != NONE, predicted.video, true.video, true.label)
+            for matched_gt in matches.claims
         ]
         by_threshold = [ranked.precisions() for ranked in self.rankings]
         self.class_scores = np.mean(by_threshold, axis=0)
@@ -72,18 +72,18 @@ class TrackResult(CuttableResult):
         return self.matches.confidence[self.matches.predicted.of_row]
 
     def _with_only(self, kept: Ints) -> Self:
-        return type(self)(self.detections.take(kept), self.dataset, self.truth)
+        return type(self)(self.detections.take(kept), self.dataset, self.gt)
 
     @lazy
     def frames(self) -> DetectionResult:
         """The same boxes scored frame by frame as a vid file, each by its own confidence."""
-        return DetectionResult(self.detections, self.dataset, self.truth)
+        return DetectionResult(self.detections, self.dataset, self.gt)
 
     @lazy
     def _shown_frames(self) -> DetectionResult:
         """What the player shows. Boxes have their track's confidence, as the ledger's items do."""
         rows = replace(self.detections, confidence=self.ranking_confidence)
-        return DetectionResult(rows, self.dataset, self.truth)
+        return DetectionResult(rows, self.dataset, self.gt)
 
     def comparable_scores(self) -> list[ComparableScore]:
         return [ComparableScore("track_map", "Tracking mAP", self.metrics["map"], ".3f")]
@@ -95,8 +95,8 @@ class TrackResult(CuttableResult):
             return None
         return Curve.of(ranked.correct[tracks], self.matches.confidence[tracks], positives)
 
-    def snippet_scores(self) -> Floats:
-        return np.mean([ranked.by_unit(self._snippet_count) for ranked in self.rankings], axis=0)
+    def video_scores(self) -> Floats:
+        return np.mean([ranked.by_unit(self._video_count) for ranked in self.rankings], axis=0)
 
     def covered(self) -> Ints:
         return self._shown_frames.covered()
@@ -104,8 +104,8 @@ class TrackResult(CuttableResult):
     def predicted_sample(self) -> Sample:
         return self.frames.predicted_sample()
 
-    def true_sample(self, dataset: Dataset) -> Sample:
-        return self.frames.true_sample(dataset)
+    def gt_sample(self, dataset: Dataset) -> Sample:
+        return self.frames.gt_sample(dataset)
 
     def failure_amounts(self, wanted: Query) -> Floats:
         # A query selects whole tracks. Without one, every frame's own failures count.
@@ -121,23 +121,23 @@ class TrackResult(CuttableResult):
     @lazy
     def _resampler(self) -> Resampler:
         verdicts = [Verdicts(each.correct) for each in self.rankings]
-        return Resampler(self.rankings[SHOWN], self._snippet_count, verdicts)
+        return Resampler(self.rankings[SHOWN], self._video_count, verdicts)
 
-    def truth_scores(self) -> TruthScores:
+    def gt_scores(self) -> GroundTruthScores:
         true = self.matches.true
-        middle = self.truth.take(middle_rows(true, self.truth.image))
+        middle = self.gt.take(middle_rows(true, self.gt.image))
         score = np.ones(len(true))
         score[self.matches.missed] = 0
-        return TruthScores(
+        return GroundTruthScores(
             "track", middle.image, true.label, score, middle.boxes, spans_frames=True
         )
 
-    def _build_ledger(self) -> Ledger:
-        return track_ledger(self.matches, self.dataset)
+    def _build_outcome_table(self) -> OutcomeTable:
+        return track_outcome_table(self.matches, self.dataset)
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
         frame = self._shown_frames.scene(image, min_confidence)
         return with_track_outcomes(frame, self.matches, self.dataset, min_confidence)
 
-    def timeline(self, snippet: int, min_confidence: float = -np.inf) -> Timeline | None:
-        return self._shown_frames.timeline(snippet, min_confidence)
+    def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
+        return self._shown_frames.timeline(video, min_confidence)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.model.layers.boxes import BoxLayer
-from ilsvrc_core.model.scene import Mark, Scene
+from ilsvrc_core.drawing.layers.boxes import BoxLayer
+from ilsvrc_core.drawing.scene import Mark, Scene
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.tasks.tracking.matches import TrackMatches
 
@@ -27,25 +27,25 @@ def with_track_outcomes(
 
 def _switch(matches: TrackMatches, dataset: Dataset, mark: Mark) -> str:
     """A sentence on where a mark's track switches, if it does."""
-    truth = matches.truth
-    switch = None if mark.is_truth else matches.switches.get(matches.predicted.of_row[mark.mark_id])
-    if switch is None or truth.track is None:
+    gt = matches.gt
+    switch = None if mark.is_gt else matches.switches.get(matches.predicted.of_row[mark.mark_id])
+    if switch is None or gt.track is None:
         return ""
-    left, taken = (f"{dataset.classes.names[truth.label[e]]} #{truth.track[e]}" for e in switch[1:])
+    left, taken = (f"{dataset.classes.names[gt.label[e]]} #{gt.track[e]}" for e in switch[1:])
     frame = dataset.images.frame_number(matches.detections.image[switch.row])
     return f"This track switches from the true {left} to the true {taken} at frame {frame}."
 
 
 def _track_outcome(matches: TrackMatches, mark: Mark, min_confidence: float) -> str:
-    if mark.is_truth:
+    if mark.is_gt:
         track = matches.true.of_row[mark.mark_id - len(matches.detections)]
-        claim_confidences = matches.confidence[matches.claimed == track]
+        claim_confidences = matches.confidence[matches.matched_gt == track]
         if (claim_confidences < min_confidence).any():
             return "As a track it is missed: the track that claims it is below the cut."
         state = "found" if len(claim_confidences) else "missed"
-        return _sentence(state, matches.true_overlap[track])
+        return _sentence(state, matches.gt_overlap[track])
     track = matches.predicted.of_row[mark.mark_id]
-    state = "false" if matches.claimed[track] == NONE else "correct"
+    state = "false" if matches.matched_gt[track] == NONE else "correct"
     own = f"This box alone has confidence {matches.detections.confidence[mark.mark_id]:.2f}."
     return f"{own} {_sentence(state, matches.predicted_overlap[track])}"
 

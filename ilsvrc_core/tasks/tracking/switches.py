@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.metrics.boxes import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Detections, TrueBoxes
 from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.tracks import TrackPairs, Tracks
@@ -32,7 +32,7 @@ def following(pairs: TrackPairs, predicted: Tracks, true: Tracks) -> Flags:
 
 
 def find_switches(
-    detections: Detections, predicted: Tracks, truth: TrueBoxes, true: Tracks, pairs: TrackPairs
+    detections: Detections, predicted: Tracks, gt: TrueBoxes, true: Tracks, pairs: TrackPairs
 ) -> dict[int, Switch]:
     """The first switch of each predicted track that follows several objects, by that track."""
     follows = following(pairs, predicted, true)
@@ -41,16 +41,16 @@ def find_switches(
     rows = np.flatnonzero(has_several[predicted.of_row])
     rows = rows[np.lexsort((detections.image[rows], predicted.of_row[rows]))]
 
-    measure = box_overlap(detections.boxes, truth.boxes)
-    pairing = Pairing(truth.image, measure, required_overlap(truth.boxes))
+    measure = box_overlap(detections.boxes, gt.boxes)
+    pairing = Pairing(gt.image, measure, required_overlap(gt.boxes))
     boxes = Pairs.joined(pairing.batches(detections.image[rows], rows))
-    keys = pair_keys(predicted.of_row[boxes.prediction], true.of_row[boxes.truth], len(true))
+    keys = pair_keys(predicted.of_row[boxes.prediction], true.of_row[boxes.gt], len(true))
     boxes = boxes.where(is_among(keys, followed))
     boxes = boxes.take(best_of_groups(np.cumsum(first_of_runs(boxes.prediction)), boxes.overlap))
 
     track = predicted.of_row[boxes.prediction]
-    changes = np.flatnonzero(first_of_runs(true.of_row[boxes.truth]) & ~first_of_runs(track))
+    changes = np.flatnonzero(first_of_runs(true.of_row[boxes.gt]) & ~first_of_runs(track))
     return {
-        int(track[at]): Switch(int(boxes.prediction[at]), *boxes.truth[at - 1 : at + 1].tolist())
+        int(track[at]): Switch(int(boxes.prediction[at]), *boxes.gt[at - 1 : at + 1].tolist())
         for at in changes[first_of_runs(track[changes])].tolist()
     }

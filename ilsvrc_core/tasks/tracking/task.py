@@ -1,12 +1,11 @@
 """Tracking."""
 
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.unofficial import UnofficialMetric
+from ilsvrc_core.data.objects import Detections
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
-from ilsvrc_core.metrics.boxes import Detections
-from ilsvrc_core.model.analysis import Analysis
-from ilsvrc_core.model.copies import OutputForm
-from ilsvrc_core.model.findings import Findings
-from ilsvrc_core.model.unofficial import UnofficialMetric
+from ilsvrc_core.formats.output import OutputForm
 from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.tasks.detection.conventions import VIDEO_FAMILIES
 from ilsvrc_core.tasks.detection.finding_kinds import DETECTION_FINDINGS
@@ -20,6 +19,7 @@ from ilsvrc_core.tasks.tracking.finding_kinds import TRACK_FINDINGS
 from ilsvrc_core.tasks.tracking.result import TrackResult, score_tracks
 from ilsvrc_core.tasks.tracking.unofficial import unofficial_track_metrics
 from ilsvrc_core.tasks.tracking.writing import TRACK_FORM
+from ilsvrc_core.validation.findings import Findings
 
 TrackedOrFrames = TrackResult | DetectionResult
 """A kit without true track ids can still score the boxes frame by frame."""

@@ -31,17 +31,17 @@ def main(first_seed):
         damaged += [
             campaign.reordered(order, s) for order in range(1, 120) for s in ("val", "test")
         ]
-        sound = [campaign.sound(first_seed + seed) for seed in range(SOUND)]
+        valid = [campaign.valid(first_seed + seed) for seed in range(SOUND)]
     outcomes = [trials.REPAIRED, trials.REFUSED, trials.ASKED, trials.WARNED, trials.READY]
     for split in ("val", "test"):
         own = [trial for trial in damaged if trial.split == split]
         table(f"Damage, {split} split", own, lambda t: t.damage, [*outcomes, trials.WRONG_COPY])
-    table("Sound model", sound, lambda trial: trial.model, outcomes[:0:-1])
+    table("Sound model", valid, lambda trial: trial.model, outcomes[:0:-1])
     print("\nThe trials that miss the goal:")
     for trial in damaged:
         if trial.outcome in (trials.READY, trials.WRONG_COPY):
             print(trial)
-    for trial in sound:
+    for trial in valid:
         if trial.outcome in (trials.REFUSED, trials.ASKED):
             print(trial)
 

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 
-from ilsvrc_core.formats.images import resize_mask
+from ilsvrc_core.files.images import resize_mask
 
 # Boxes: `boxes` is (..., 4), and `sizes` broadcasts against its width and height.
 
@@ -37,7 +37,7 @@ def corners_reordered(boxes, _, random):
     return boxes[..., list(permutations(range(4)))[random.integers(1, 24)]]
 
 
-def ruined(boxes, _, random):
+def broken(boxes, _, random):
     """Empty boxes, one box for all, or corners in no order."""
     kinds = [
         boxes * 0,
@@ -145,9 +145,9 @@ def _partly(rows, world, random):
 
 
 def _indices_from_zero(rows, world, random):
-    snippets, index = world.dataset.images.snippets, rows[:, 0].astype(int) - 1
-    if snippets and random.random() < 0.6:
-        index -= snippets.starts[snippets.of_image[index]] - random.integers(2)
+    videos, index = world.dataset.images.videos, rows[:, 0].astype(int) - 1
+    if videos and random.random() < 0.6:
+        index -= videos.starts[videos.of_image[index]] - random.integers(2)
     return np.column_stack([index, rows[:, 1:]])
 
 
@@ -165,7 +165,7 @@ DETECTION_DAMAGE = {
     "class numbering": _on_labels(_class_numbers),
     "image numbering": _indices_from_zero,
     "several conventions": _several,
-    "empty or filler answers": _on_boxes(ruined),
+    "empty or filler answers": _on_boxes(broken),
     "no convention: boxes": _on_boxes(distorted),
     "no convention: one shard differs": _partly,
     "no convention: classes shuffled": _on_labels(_shuffled_classes),
@@ -196,7 +196,7 @@ def _lines_reordered(answers, world, random):
     count, gpus = len(answers), random.choice([2, 3, 4, 7, 8, 16, 24])
     images, padded = np.arange(count), np.arange(-(-count // gpus) * gpus) % count
     batch = random.choice([16, 32, 64, 128])
-    labels = world.truth[np.searchsorted(world.truth[:, 0], images), 1].astype(int)
+    labels = world.gt[np.searchsorted(world.gt[:, 0], images), 1].astype(int)
     orders = [
         np.concatenate([images[gpu::gpus] for gpu in range(gpus)]),
         padded.reshape(-1, gpus).T.ravel(),
@@ -239,7 +239,7 @@ GUESS_BOX_DAMAGE = {
     "order of the five numbers": _on_guess_boxes(corners_reordered),
     "sizes for corners": _on_guess_boxes(as_sizes),
     "scales": _on_guess_boxes(resized),
-    "empty or filler answers": _on_guess_boxes(ruined),
+    "empty or filler answers": _on_guess_boxes(broken),
     "no convention: boxes": _on_guess_boxes(distorted),
 }
 

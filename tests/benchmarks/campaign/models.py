@@ -18,23 +18,23 @@ def _jittered(boxes, sizes, spread, random):
 
 def _anywhere(world, images, random):
     """Boxes of other objects, moved to the same place in these images."""
-    others = world.truth[random.integers(len(world.truth), size=len(images))]
+    others = world.gt[random.integers(len(world.gt), size=len(images))]
     relative = others[:, 2:6] / np.tile(world.sizes[others[:, 0].astype(int)], 2)
     return relative * np.tile(world.sizes[images], 2), others[:, 1]
 
 
 def detections(world, character, random, *, with_tracks=False):
     """Rows of index, class id, any track id, confidence and corners, in list order."""
-    truth, class_count = world.truth, len(world.dataset.classes)
-    if world.dataset.images.is_video and len(truth) > 100_000:
-        truth = truth[random.random(len(truth)) < 0.15]
+    gt, class_count = world.gt, len(world.dataset.classes)
+    if world.dataset.images.is_video and len(gt) > 100_000:
+        gt = gt[random.random(len(gt)) < 0.15]
     if character in ("one-class", "few classes"):
-        known = random.choice(truth[:, 1], 1 if character == "one-class" else class_count // 6)
-        truth = truth[np.isin(truth[:, 1], known)]
+        known = random.choice(gt[:, 1], 1 if character == "one-class" else class_count // 6)
+        gt = gt[np.isin(gt[:, 1], known)]
     if character == "small objects":
-        truth = truth[truth[:, 4] - truth[:, 2] < np.median(truth[:, 4] - truth[:, 2])]
+        gt = gt[gt[:, 4] - gt[:, 2] < np.median(gt[:, 4] - gt[:, 2])]
     recall = {"weak": random.uniform(0.15, 0.4), "sparse": random.uniform(0.05, 0.15)}
-    found = truth[random.random(len(truth)) < recall.get(character, random.uniform(0.7, 1))]
+    found = gt[random.random(len(gt)) < recall.get(character, random.uniform(0.7, 1))]
     spread = random.uniform(0.1, 0.2) if character == "weak" else random.uniform(0.01, 0.08)
     false_count = int(len(found) * random.uniform(0, 3 if character == "weak" else 0.7))
     if character == "random":
@@ -59,10 +59,10 @@ def detections(world, character, random, *, with_tracks=False):
     return np.column_stack([*ids, confidence.round(5), boxes])[np.argsort(images, kind="stable")]
 
 
-def guesses(world, character, random, *, with_boxes):
+def ranked_labels(world, character, random, *, with_boxes):
     """(images, guesses, 1 or 5): each guess's class id, and its corners."""
     classes, count = world.dataset.classes, len(world.sizes)
-    first = world.truth[np.searchsorted(world.truth[:, 0], np.arange(count))]
+    first = world.gt[np.searchsorted(world.gt[:, 0], np.arange(count))]
     place = np.argsort(classes.sorted_by_key)[first[:, 1].astype(int)]
     # A model's other guesses are often kindred classes, which are near in WNID order.
     steps = np.where(

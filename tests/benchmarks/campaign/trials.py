@@ -64,7 +64,7 @@ class Campaign:
         if task == "parsing":
             return task, world, character, models.masks(world, character, random)
         if task in ("cls", "loc"):
-            answers = models.guesses(world, character, random, with_boxes=task == "loc")
+            answers = models.ranked_labels(world, character, random, with_boxes=task == "loc")
             return task, world, character, answers
         rows = models.detections(world, character, random, with_tracks=task == "track")
         if len(rows) < 100:
@@ -79,7 +79,7 @@ class Campaign:
         columns = list(output.reshape(len(output), -1).T)
         return write_rows(self._folder / "entry.txt", columns)
 
-    def sound(self, seed):
+    def valid(self, seed):
         random = np.random.default_rng([0, seed])
         task, world, character, output = self._draw(random, is_damaged=False)
         if task in ("det", "vid", "track") and world.split == "val" and random.random() < 0.15:
@@ -88,7 +88,7 @@ class Campaign:
                 character, output = "run on a part", part
         trial = Trial(seed, task, world.split, character, "")
         try:
-            evaluation = evaluate(world.devkit, self._write(task, world, output))
+            evaluation = evaluate(world.dataset_root, self._write(task, world, output))
         except InspectorError as question:
             trial.outcome, trial.details = ASKED, str(question)
             return trial
@@ -123,30 +123,30 @@ class Campaign:
             Trial(order, "det", split, "strong", "order of the five numbers"), world, rows, spoiled
         )
 
-    def _judged(self, trial, world, sound, spoiled):
+    def _judged(self, trial, world, valid, spoiled):
         try:
-            evaluation = evaluate(world.devkit, self._write(trial.task, world, spoiled))
+            evaluation = evaluate(world.dataset_root, self._write(trial.task, world, spoiled))
         except InspectorError as question:
             trial.outcome, trial.details = ASKED, str(question)
             return trial
         trial.outcome, trial.details = _verdict(evaluation), _details(evaluation)
-        if trial.outcome == WARNED and self._warns_of_sound_file(evaluation, trial, world, sound):
+        if trial.outcome == WARNED and self._warns_of_sound_file(evaluation, trial, world, valid):
             trial.outcome = READY
         if evaluation.ready or (repair := plan_repair(evaluation)).obstacle:
             return trial
         copy = repair.save(self._folder / f"copy{repair.form.suffix}", force=True)
         if copy.ready:
             is_same_task = (copy.task, copy.split) == (trial.task, trial.split)
-            is_right = is_same_task and _is_restored(copy.reading.written, sound)
+            is_right = is_same_task and _is_restored(copy.reading.written, valid)
             trial.outcome = REPAIRED if is_right else WRONG_COPY
             # Where all else is mended, damage that leaves no sign is as if it stood alone.
             is_blind = "the class order" in copy.to_json()["unverified"]
             if not is_right and is_same_task and is_blind and not _relabels(evaluation):
-                is_rest_right = _is_restored(copy.reading.written, sound, with_labels=False)
+                is_rest_right = _is_restored(copy.reading.written, valid, with_labels=False)
                 trial.outcome = READY if is_rest_right else WRONG_COPY
         return trial
 
-    def _warns_of_sound_file(self, evaluation, trial, world, sound):
+    def _warns_of_sound_file(self, evaluation, trial, world, valid):
         """A warning that the sound file gets too, in the same words, says nothing of the damage."""
 
         def said(each):
@@ -156,9 +156,9 @@ class Campaign:
                 if f.code not in _ROUTINE
             }
 
-        path = self._write(trial.task, world, sound)
+        path = self._write(trial.task, world, valid)
         return said(evaluation) <= said(
-            evaluate(world.devkit, path, task=trial.task, split=trial.split)
+            evaluate(world.dataset_root, path, task=trial.task, split=trial.split)
         )
 
 
@@ -178,24 +178,24 @@ def _relabels(evaluation):
     return any(each.aspect is Aspect.LABEL for each in evaluation.conventions)
 
 
-def _is_restored(rows, sound, *, with_labels=True):
+def _is_restored(rows, valid, *, with_labels=True):
     """Ids and confidences are the same, and corners within 2% and a pixel."""
-    if len(rows) != len(sound):
+    if len(rows) != len(valid):
         return False
-    if isinstance(sound, list):
-        return np.mean([(rows.pixels(at) == mask).mean() for at, mask in enumerate(sound)]) > 0.95
-    if sound.ndim == 3:
-        count = sound.shape[1]
-        ids, wanted = rows.label[:, :count], sound[..., 0]
-        boxes = np.stack(rows.boxes, axis=2)[:, :count] if rows.boxes else sound[..., 1:]
-        corners = sound[..., 1:]
+    if isinstance(valid, list):
+        return np.mean([(rows.pixels(at) == mask).mean() for at, mask in enumerate(valid)]) > 0.95
+    if valid.ndim == 3:
+        count = valid.shape[1]
+        ids, wanted = rows.label[:, :count], valid[..., 0]
+        boxes = np.stack(rows.boxes, axis=2)[:, :count] if rows.boxes else valid[..., 1:]
+        corners = valid[..., 1:]
     else:
         track = [] if rows.track is None else [rows.track]
         ids, wanted = (
             np.column_stack([rows.image, rows.label, *track, rows.confidence]),
-            sound[:, :-4],
+            valid[:, :-4],
         )
-        boxes, corners = np.column_stack(rows.boxes), sound[:, -4:]
+        boxes, corners = np.column_stack(rows.boxes), valid[:, -4:]
         ids[:, 1] = ids[:, 1] if with_labels else wanted[:, 1]
     is_close = np.isclose(boxes, corners, rtol=0.02, atol=1.5)
     return np.array_equal(ids, wanted) and (not is_close.size or is_close.mean() > 0.99)

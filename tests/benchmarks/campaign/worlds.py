@@ -18,7 +18,7 @@ from ilsvrc_core.datasets.kinds import (
     VIDEO_FRAMES,
     Kind,
 )
-from ilsvrc_core.datasets.parts import TRUE_BOXES, TRUE_TRACKS
+from ilsvrc_core.datasets.parts import GT_BOXES, GT_TRACKS
 from tests.support.kits import put
 
 _FOLDERS = {LABELLED_IMAGES: "clsloc", DETECTION_IMAGES: "det", VIDEO_FRAMES: "vid"}
@@ -26,24 +26,24 @@ _FOLDERS = {LABELLED_IMAGES: "clsloc", DETECTION_IMAGES: "det", VIDEO_FRAMES: "v
 
 @dataclass
 class World:
-    """One split of one kit. `truth` is a table of image, label, xmin, ymin, xmax, ymax, track."""
+    """One split of one kit. `gt` is a table of image, label, xmin, ymin, xmax, ymax, track."""
 
-    devkit: object
+    dataset_root: object
     kind: Kind
     split: str
-    truth: np.ndarray = None
+    gt: np.ndarray = None
     sizes: np.ndarray = None
     """The images' real widths and heights, whether or not the kit knows them."""
     masks: list = None
 
     @property
     def dataset(self):
-        return self.devkit.dataset(self.kind, self.split)
+        return self.dataset_root.dataset(self.kind, self.split)
 
 
-def _table(truth):
-    track = np.zeros(len(truth)) if truth.track is None else truth.track
-    return np.column_stack([truth.image, truth.label, *truth.boxes, track])
+def _table(gt):
+    track = np.zeros(len(gt)) if gt.track is None else gt.track
+    return np.column_stack([gt.image, gt.label, *gt.boxes, track])
 
 
 def _of_images(table, images):
@@ -57,12 +57,12 @@ def _sizes(dataset, table):
     """Where the real size is unknown: the usual one, or as much more as the boxes need."""
     reach = np.zeros((len(dataset.images), 2))
     np.maximum.at(reach, table[:, 0].astype(int), table[:, 4:6] + 1)
-    if snippets := dataset.images.snippets:
-        of_snippet = np.zeros((len(snippets.names), 2))
-        np.maximum.at(of_snippet, snippets.of_image, reach)
+    if videos := dataset.images.videos:
+        of_video = np.zeros((len(videos.names), 2))
+        np.maximum.at(of_video, videos.of_image, reach)
         frames = np.array([(480, 360), (640, 480), (1280, 720), (1920, 1080), (4096, 4096)])
-        fitting = (frames >= of_snippet[:, None]).all(axis=2).argmax(axis=1)
-        return frames[fitting][snippets.of_image]
+        fitting = (frames >= of_video[:, None]).all(axis=2).argmax(axis=1)
+        return frames[fitting][videos.of_image]
     usual = np.where(reach[:, 1:] > 375, (375, 500), (500, 375))
     return np.where(dataset.sizes > 0, dataset.sizes, np.maximum(reach, usual)).astype(int)
 
@@ -70,7 +70,9 @@ def _sizes(dataset, table):
 def _write_cut_down(root, real, kind, parts, table, sizes):
     word, data = _FOLDERS[kind], root / "devkit/data"
     data.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(real.devkit.path / f"devkit/data/map_{word}.txt", data / f"map_{word}.txt")
+    shutil.copyfile(
+        real.dataset_root.path / f"devkit/data/map_{word}.txt", data / f"map_{word}.txt"
+    )
     keys, wnids, lines = real.dataset.images.keys, real.dataset.classes.keys, []
     for split, images in parts.items():
         names = [keys[image].replace("_val_", f"_{word}_{split}_") for image in images]
@@ -79,14 +81,12 @@ def _write_cut_down(root, real, kind, parts, table, sizes):
             (f"{n} {i}" for i, n in enumerate(names, 1)),
         )
         lines += [f"{n},{w},{h}" for n, (w, h) in zip(names, sizes[images], strict=True)]
-        truth = _of_images(table, images).astype(int)
+        gt = _of_images(table, images).astype(int)
         for at, name in enumerate(names if split == "val" else ()):
             objects = "".join(
                 f"<object><name>{wnids[label]}</name><bndbox><xmin>{a}</xmin><ymin>{b}</ymin>"
                 f"<xmax>{c}</xmax><ymax>{d}</ymax></bndbox></object>"
-                for _, label, a, b, c, d, _ in truth[
-                    slice(*np.searchsorted(truth[:, 0], [at, at + 1]))
-                ]
+                for _, label, a, b, c, d, _ in gt[slice(*np.searchsorted(gt[:, 0], [at, at + 1]))]
             )
             put(
                 root / f"Annotations/{kind.key}/val/{name}.xml",
@@ -99,12 +99,12 @@ def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_kit: bool):
     """A cut-down kit that knows its images' sizes, and perhaps the full one, which does not."""
     random, full = np.random.default_rng(0), open_devkit(data / "ILSVRC")
     real = World(full, kind, "val")
-    table = real.truth = _table(real.dataset.load(TRUE_BOXES))
+    table = real.gt = _table(real.dataset.load(GT_BOXES))
     with_sizes = open_devkit(data / "ILSVRC", [data / "extra"]).dataset(kind, "val")
     sizes = real.sizes = _sizes(with_sizes, table)
-    if snippets := real.dataset.images.snippets:
-        early = np.arange(len(sizes)) - snippets.starts[snippets.of_image] < 40
-        chosen = {"val": snippets.of_image % 7 == 0, "test": snippets.of_image % 7 >= 4}
+    if videos := real.dataset.images.videos:
+        early = np.arange(len(sizes)) - videos.starts[videos.of_image] < 40
+        chosen = {"val": videos.of_image % 7 == 0, "test": videos.of_image % 7 >= 4}
         parts = {split: np.flatnonzero(flags & early) for split, flags in chosen.items()}
     else:
         parts = {"val": np.arange(2500), "test": np.arange(2500, 7500)}
@@ -132,9 +132,9 @@ def _jumbled(images, random):
 
 
 def track_world(data: Path):
-    devkit = open_devkit(data / "vid-tracks.tar.gz")
-    dataset = devkit.dataset(VIDEO_FRAMES, "val")
-    return World(devkit, VIDEO_FRAMES, "val", _table(dataset.load(TRUE_TRACKS)), dataset.sizes)
+    dataset_root = open_devkit(data / "vid-tracks.tar.gz")
+    dataset = dataset_root.dataset(VIDEO_FRAMES, "val")
+    return World(dataset_root, VIDEO_FRAMES, "val", _table(dataset.load(GT_TRACKS)), dataset.sizes)
 
 
 def parsing_worlds(data: Path, folder: Path):
@@ -148,5 +148,5 @@ def parsing_worlds(data: Path, folder: Path):
         Image.fromarray(masks[-1]).save(root / "annotations/validation" / path.name)
         photo = root / "images/testing" / f"{path.stem.replace('_val_', '_test_')}.jpg"
         Image.new("L", masks[-1].shape[::-1]).save(photo)
-    devkit = open_devkit(root)
-    return [World(devkit, SCENE_IMAGES, split, masks=masks) for split in ("val", "test")]
+    dataset_root = open_devkit(root)
+    return [World(dataset_root, SCENE_IMAGES, split, masks=masks) for split in ("val", "test")]

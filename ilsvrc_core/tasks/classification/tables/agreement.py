@@ -9,18 +9,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import TRUE_LABELS
+from ilsvrc_core.datasets.parts import GT_LABELS
 from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS
-from ilsvrc_core.diagnosis.statistics import surprise
-from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.diagnosis.statistics import minus_log_p
+from ilsvrc_core.predictions.columns import Column
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups, renumber, share
-from ilsvrc_core.support.errors import MissingTruthError
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.tasks.classification.local_sets import numberings
 
 _FEWEST_REPEATS = 10
 
 
-def class_readings(column: Column, dataset: Dataset) -> list[Ints]:
+def class_numberings(column: Column, dataset: Dataset) -> list[Ints]:
     """Each row's class position, or NONE, under every usual numbering of the classes."""
     numbers = np.nan_to_num(column.values.astype(np.float64), nan=NONE, posinf=NONE, neginf=NONE)
     words = column.words
@@ -46,7 +46,7 @@ def agreeing_rows(column: Column, classes: Ints, dataset: Dataset) -> tuple[Flag
     Numbers in no usual order agree if they stand for one class each. That says little unless
     most classes come up several times.
     """
-    best = max((e == classes for e in class_readings(column, dataset)), key=np.count_nonzero)
+    best = max((e == classes for e in class_numberings(column, dataset)), key=np.count_nonzero)
     is_known = classes != NONE
     if column.words is not None or best[is_known].all():
         return best, True
@@ -83,7 +83,7 @@ def say_the_same(first: Column, second: Column, dataset: Dataset) -> bool:
     """Whether two columns give the same class on every row, as its number and its name do."""
     if first.words is not None or second.words is not None:
         names, other = (first, second) if first.words is not None else (second, first)
-        return equals(other, class_readings(names, dataset)[0], dataset)
+        return equals(other, class_numberings(names, dataset)[0], dataset)
     if np.ptp(np.nan_to_num(first.values - second.values)) == 0:
         return True
     codes = renumber(np.nan_to_num(second.values))
@@ -92,27 +92,27 @@ def say_the_same(first: Column, second: Column, dataset: Dataset) -> bool:
     return is_telling and bool(_under_commonest_mapping(first.values, codes).all())
 
 
-def beats_chance(column: Column, true_labels: Sequence[Ints], dataset: Dataset, tries: int) -> bool:
+def beats_chance(column: Column, gt_labels: Sequence[Ints], dataset: Dataset, tries: int) -> bool:
     """Whether a column is right more often than luck makes it once in so many `tries`.
 
     Any usual numbering of the classes and order of the images will do.
     """
     class_count = len(dataset.classes)
-    readings = class_readings(column, dataset)
+    readings = class_numberings(column, dataset)
     fewest_unknown = min(share(each == NONE) for each in readings)
     for predicted in (each for each in readings if share(each == NONE) < fewest_unknown + 0.1):
-        for truth in true_labels:
-            own, true = predicted[truth != NONE], truth[truth != NONE]
+        for gt in gt_labels:
+            own, true = predicted[gt != NONE], gt[gt != NONE]
             counts = (np.bincount(e + 1, minlength=class_count + 1)[1:] for e in (own, true))
             chance = float(np.dot(*counts)) / max(len(true), 1) ** 2
-            if surprise(int((own == true).sum()), len(true), chance) >= math.log(tries):
+            if minus_log_p(int((own == true).sum()), len(true), chance) >= math.log(tries):
                 return True
     return False
 
 
-def true_labels_of(dataset: Dataset) -> Ints | None:
+def gt_labels_of(dataset: Dataset) -> Ints | None:
     """(images,), or None for a split without ground truth."""
     try:
-        return dataset.load(TRUE_LABELS)
-    except MissingTruthError:
+        return dataset.load(GT_LABELS)
+    except MissingGroundTruthError:
         return None

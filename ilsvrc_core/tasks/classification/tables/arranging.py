@@ -8,20 +8,20 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset, Form
-from ilsvrc_core.datasets.devkit import Devkit
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import TRUE_BOXES
-from ilsvrc_core.formats.dialect import Dialect
-from ilsvrc_core.formats.headers import Hint, hint_of, names_shapes
-from ilsvrc_core.formats.images import is_image_file
-from ilsvrc_core.submissions.arrays import as_column
-from ilsvrc_core.submissions.roles import Role, Roles, column_title, submission_of
-from ilsvrc_core.submissions.submission import Column, Submission
-from ilsvrc_core.submissions.table import Table
+from ilsvrc_core.datasets.parts import GT_BOXES
+from ilsvrc_core.datasets.root import DatasetRoot
+from ilsvrc_core.files.dialect import Dialect
+from ilsvrc_core.files.headers import Hint, hint_of, names_shapes
+from ilsvrc_core.files.images import is_image_file
+from ilsvrc_core.predictions.arrays import as_column
+from ilsvrc_core.predictions.columns import Column, PredictionColumns
+from ilsvrc_core.predictions.raw_table import RawTable
+from ilsvrc_core.predictions.roles import Role, Roles, column_title, predictions_of
 from ilsvrc_core.support.arrays import NONE, positions_among
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
-from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, MAX_GUESSES
+from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K
 from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
 from ilsvrc_core.tasks.classification.tables.columns import Columns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
@@ -36,21 +36,21 @@ from ilsvrc_core.tasks.classification.tables.question import question
 from ilsvrc_core.tasks.classification.tables.roles import RoleFinder, with_stated_roles
 from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name, plainly_spelled
 
-_MOST_FIELDS_WITH_BOXES = 2 + MAX_GUESSES * FIELDS_WITH_BOX
+_MOST_FIELDS_WITH_BOXES = 2 + TOP_K * FIELDS_WITH_BOX
 _CLASS_LISTS = ("classes", "class_names", "label_names", "categories", "vocab")
 _TELLING = (Hint.IMAGE, Hint.PREDICTION, Hint.LABEL, Hint.SCORE)
 
 
 def arrange_labels(
-    table: Table,
-    devkit: Devkit,
+    table: RawTable,
+    dataset_root: DatasetRoot,
     stated: Mapping[int, Role],
     names: Sequence[str],
     fits_only_labels: Callable[[], bool],
-) -> Submission | None:
+) -> PredictionColumns | None:
     """The submission that a table of labels or class scores holds. None for any other table."""
-    dataset = devkit.any_split(LABELLED_IMAGES)
-    if dataset is None or not _is_of_labels(table, dataset, devkit, stated, fits_only_labels):
+    dataset = dataset_root.any_split(LABELLED_IMAGES)
+    if dataset is None or not _is_of_labels(table, dataset, dataset_root, stated, fits_only_labels):
         return None
     if table.source.path and sum(map(is_image_file, table.names)) > 2:
         raise InspectorError(
@@ -64,7 +64,7 @@ def arrange_labels(
     class_list = _class_list(profiles, dataset.classes)
     columns = _of_equal_length([each for each in profiles if each is not class_list], table)
     columns = with_stated_roles(columns, stated)
-    datasets = _candidates(devkit)
+    datasets = _candidates(dataset_root)
     image = next((e for e in columns if e.is_stated and e.hint is Hint.IMAGE), None)
     image = image or image_column([each for each in columns if not each.is_stated], datasets)
     if image and is_row_index(image, columns):
@@ -92,35 +92,35 @@ def arrange_labels(
     own: list[object] = list(table.cells.columns)
     for each in columns:
         own[each.at] = each.column
-    if roles.truth is not None and isinstance(truth := table.cells.columns[roles.truth], Column):
+    if roles.gt is not None and isinstance(gt := table.cells.columns[roles.gt], Column):
         # Under is_cat, its numbers show what the predictions' numbers stand for.
-        own[roles.truth] = plainly_spelled("", truth, dataset.classes)
+        own[roles.gt] = plainly_spelled("", gt, dataset.classes)
     if class_names := dict(enumerate(_as_texts(class_list))) if class_list else table.class_list:
         roles = _with_class_list(table, roles, own, class_names)
     if table.is_plain_text and dataset.has_server and image is None:
         # A line for each image is the server's own layout, whatever it calls the classes.
         roles = replace(roles, is_doubted=False)
-    submission = submission_of(table, roles, own)
+    predictions = predictions_of(table, roles, own)
     if long:
-        saved = replace(submission.saved, dialect=_without_index(submission))
-        return long.gathered(replace(submission, saved=saved))
+        saved = replace(predictions.saved, dialect=_without_index(predictions))
+        return long.gathered(replace(predictions, saved=saved))
     if not image or image is columns[0] or not is_row_index(columns[0], columns):
-        return submission
+        return predictions
     # The rows say which image they are about, so pandas' numbers may come in any order.
-    saved = submission.saved
+    saved = predictions.saved
     if image.words:
-        return replace(submission, saved=replace(saved, row_numbers=columns[0].first.values))
-    return replace(submission, saved=replace(saved, dialect=_without_index(submission)))
+        return replace(predictions, saved=replace(saved, row_numbers=columns[0].first.values))
+    return replace(predictions, saved=replace(saved, dialect=_without_index(predictions)))
 
 
-def _without_index(submission: Submission) -> Dialect:
-    return replace(submission.saved.dialect, index_column=False)
+def _without_index(predictions: PredictionColumns) -> Dialect:
+    return replace(predictions.saved.dialect, index_column=False)
 
 
 def _is_of_labels(
-    table: Table,
+    table: RawTable,
     dataset: Dataset,
-    devkit: Devkit,
+    dataset_root: DatasetRoot,
     stated: Mapping[int, Role],
     fits_only_labels: Callable[[], bool],
 ) -> bool:
@@ -134,7 +134,7 @@ def _is_of_labels(
         return False
     if width > _MOST_FIELDS_WITH_BOXES or stated:
         return True
-    has_boxes = dataset.has(TRUE_BOXES) or any(e != LABELLED_IMAGES for e, _ in devkit.datasets)
+    has_boxes = dataset.has(GT_BOXES) or any(e != LABELLED_IMAGES for e, _ in dataset_root.datasets)
     if 0 <= width - len(classes) <= 2 and (not has_boxes or len(classes) > FIELDS_WITH_BOX):
         profiles = profiles_of(table, classes)
         if sum(each.content is Content.FRACTIONS for each in profiles) == len(classes):
@@ -158,19 +158,19 @@ def _is_named_for_class(name: str, dataset: Dataset) -> bool:
     )
 
 
-def _is_official(table: Table, dataset: Dataset) -> bool:
+def _is_official(table: RawTable, dataset: Dataset) -> bool:
     """Whether plain text has the server's own columns, which are then read as they stand."""
     if not table.names or not table.first_words(0):
         return True
     if dataset.form is Form.PLACES:
-        return len(table.names) > MAX_GUESSES
+        return len(table.names) > TOP_K
     return dataset.form is Form.TINY and bool(table.first_words(1))
 
 
-def _candidates(devkit: Devkit) -> list[Dataset]:
+def _candidates(dataset_root: DatasetRoot) -> list[Dataset]:
     """The splits that a table may be for."""
-    usual = [each.dataset for each in devkit.versions if not each.is_last_resort]
-    splits = [each for (kind, _), each in devkit.datasets.items() if kind == LABELLED_IMAGES]
+    usual = [each.dataset for each in dataset_root.versions if not each.is_last_resort]
+    splits = [each for (kind, _), each in dataset_root.datasets.items() if kind == LABELLED_IMAGES]
     return list(dict.fromkeys([*splits, *usual]))
 
 
@@ -211,7 +211,7 @@ def _as_texts(column: Profile) -> list[str]:
 
 
 def _with_class_list(
-    table: Table, roles: Roles, columns: list[object], class_list: Mapping[int, str]
+    table: RawTable, roles: Roles, columns: list[object], class_list: Mapping[int, str]
 ) -> Roles:
     """Name the classes of scores by the list. In `columns`, labels are replaced by their names."""
     class_names = list(class_list.values())
@@ -224,7 +224,7 @@ def _with_class_list(
             ),
         )
     texts, numbers = np.array(class_names, object), np.array(list(class_list))
-    of_classes = [*roles.labels, *([] if roles.truth is None else [roles.truth])]
+    of_classes = [*roles.labels, *([] if roles.gt is None else [roles.gt])]
     # Digits that were saved as text are names already.
     for at in (each for each in of_classes if not _is_digits_as_text(table, each)):
         own = columns[at]
@@ -234,11 +234,11 @@ def _with_class_list(
     return roles
 
 
-def _is_digits_as_text(table: Table, at: int) -> bool:
+def _is_digits_as_text(table: RawTable, at: int) -> bool:
     return any(map(str.isdecimal, table.first_words(at)))
 
 
-def _of_equal_length(columns: list[Profile], table: Table) -> list[Profile]:
+def _of_equal_length(columns: list[Profile], table: RawTable) -> list[Profile]:
     """Without the arrays that have no row for each image, such as a model's history of losses."""
     telling = [e for e in columns if e.hint in _TELLING and e.name.lower() != "classes"] or columns
     with table.source.explaining():
@@ -251,7 +251,7 @@ def _of_equal_length(columns: list[Profile], table: Table) -> list[Profile]:
     return [each for each in columns if len(each) == row_count]
 
 
-def _require_rising(index: Profile, table: Table) -> None:
+def _require_rising(index: Profile, table: RawTable) -> None:
     """pandas keeps its row numbers through a sort, so either they or the order may be right."""
     with table.source.explaining():
         if not index.words and (np.diff(index.first.values) < 0).any():

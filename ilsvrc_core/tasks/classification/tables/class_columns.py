@@ -10,14 +10,14 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.headers import Hint, numbered_series
-from ilsvrc_core.formats.npy import row_blocks
-from ilsvrc_core.submissions.submission import ClassScores, Column
-from ilsvrc_core.submissions.table import Lists
+from ilsvrc_core.files.headers import Hint, numbered_series
+from ilsvrc_core.files.npy import row_blocks
+from ilsvrc_core.predictions.columns import ClassScores, Column
+from ilsvrc_core.predictions.raw_table import Lists
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, positions_among, share
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.classification.tables.agreement import class_readings
+from ilsvrc_core.tasks.classification.tables.agreement import class_numberings
 from ilsvrc_core.tasks.classification.tables.contents import (
     Content,
     Profile,
@@ -76,16 +76,16 @@ class ClassColumns:
         """
         if not labels.could_be_labels or self.values.shape[1] < len(dataset.classes):
             return None
-        label_readings = class_readings(labels.first, dataset)
-        orders = class_readings(Column(self._numbers), dataset)[: 1 if self.class_names else None]
+        label_numberings = class_numberings(labels.first, dataset)
+        orders = class_numberings(Column(self._numbers), dataset)[: 1 if self.class_names else None]
         are_names = labels.content is Content.CLASS_NAMES
         if are_names and not self.class_names:
             # The names show which class each column is, be that in no usual order.
             shown = np.full(len(self._numbers), NONE)
-            shown[self.best_columns] = label_readings[0]
+            shown[self.best_columns] = label_numberings[0]
             orders += when(sorted(shown) == list(range(len(dataset.classes))), [shown])
         label, order = max(
-            product(label_readings, orders),
+            product(label_numberings, orders),
             key=lambda pair: np.count_nonzero(
                 (pair[0] == pair[1][self.best_columns]) & (pair[0] >= 0)
             ),
@@ -170,9 +170,9 @@ def _matrices(lists: Sequence[Profile], classes: Classes) -> Iterator[ClassColum
         is_matrix = each.column.ndim == 2 and each.column.dtype.kind in "fiub"
         if not is_matrix or each.width not in fitting_widths(classes):
             continue
-        is_one_hot_truth = each.hint is Hint.LABEL and each.content is Content.WHOLE_NUMBERS
+        is_one_hot_gt = each.hint is Hint.LABEL and each.content is Content.WHOLE_NUMBERS
         if (each.hint is Hint.SCORE or _are_scores([each])) and not (
-            is_one_hot_truth and len(lists) > 1
+            is_one_hot_gt and len(lists) > 1
         ):
             yield ClassColumns([each], each.hint in _OF_SCORES or _add_up([each]))
 

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.headers import Hint, numbered_series
-from ilsvrc_core.submissions.roles import Role, column_title
-from ilsvrc_core.submissions.submission import Column
-from ilsvrc_core.submissions.table import Table
+from ilsvrc_core.files.headers import Hint, numbered_series
+from ilsvrc_core.predictions.columns import Column
+from ilsvrc_core.predictions.raw_table import RawTable
+from ilsvrc_core.predictions.roles import Role, column_title
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import listed
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
+from ilsvrc_core.tasks.classification.rows import TOP_K
 from ilsvrc_core.tasks.classification.tables.agreement import (
     beats_chance,
     equals,
 )
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
-from ilsvrc_core.tasks.classification.tables.images import counts_rows, true_labels_of_rows
+from ilsvrc_core.tasks.classification.tables.images import counts_rows, gt_labels_of_rows
 from ilsvrc_core.tasks.classification.tables.question import question
 
 
@@ -30,7 +30,7 @@ class Columns:
 
     def __init__(
         self,
-        table: Table,
+        table: RawTable,
         columns: Sequence[Profile],
         image: Profile | None,
         names: Column | None,
@@ -41,14 +41,14 @@ class Columns:
         self._datasets, self.dataset = datasets, datasets[0]
 
     @lazy
-    def true_labels(self) -> list[Ints]:
+    def gt_labels(self) -> list[Ints]:
         """Each row's true class, under every usual way to join the rows to the images."""
         rows = len(self.all[0])
-        return [e for each in self._datasets for e in true_labels_of_rows(self._names, rows, each)]
+        return [e for each in self._datasets for e in gt_labels_of_rows(self._names, rows, each)]
 
     def beats_chance(self, column: Column, tries: int = 100) -> bool:
         """Whether a column is right more often than luck makes it once in so many tries."""
-        return beats_chance(column, self.true_labels, self.dataset, tries)
+        return beats_chance(column, self.gt_labels, self.dataset, tries)
 
     @lazy
     def of_classes(self) -> list[Profile]:
@@ -56,16 +56,16 @@ class Columns:
         hints = (Hint.PREDICTION, Hint.SCORE, Hint.IMAGE)
         columns = [e for e in self.all if e.could_be_labels and e.hint not in hints]
         # Quantised scores for many classes are whole numbers too.
-        return columns if len(columns) <= 2 * MAX_GUESSES**2 else []
+        return columns if len(columns) <= 2 * TOP_K**2 else []
 
     @lazy
-    def copies_of_truth(self) -> list[Profile]:
+    def copies_of_gt(self) -> list[Profile]:
         """The columns that equal the ground truth on every row."""
         return [
             each
             for each in self.of_classes
             if each.width == 1
-            and any(equals(each.first, truth, self.dataset) for truth in self.true_labels)
+            and any(equals(each.first, gt, self.dataset) for gt in self.gt_labels)
         ]
 
     def without(self, columns: Sequence[Profile]) -> "Columns":
@@ -76,7 +76,7 @@ class Columns:
     def could_be_a_model(self, column: Profile) -> bool:
         """Whether a column of classes is neither named as the ground truth, nor equal to it."""
         is_unnamed = column.hint in (Hint.NOTHING, Hint.LABEL) and not column.is_stated
-        return is_unnamed and column not in self.copies_of_truth and not self.counts_rows(column)
+        return is_unnamed and column not in self.copies_of_gt and not self.counts_rows(column)
 
     def counts_rows(self, column: Profile) -> bool:
         """Whether it only numbers the rows."""
@@ -106,7 +106,7 @@ class Columns:
         """Suggest the `scores`, or else the last candidate that is no copy of the ground truth."""
         roles = {self.image.at: Role.IMAGE} if self.image else {}
         said = [each for each in self.of_classes if each.hint is Hint.GROUND_TRUTH]
-        roles |= {each.at: Role.TRUTH for each in (self.copies_of_truth or said)[:1]}
+        roles |= {each.at: Role.GT for each in (self.copies_of_gt or said)[:1]}
         free = [each for each in candidates if each.at not in roles]
         for each in scores or sorted(free, key=lambda each: each.could_be_labels)[-1:]:
             roles[each.at] = (

@@ -8,12 +8,12 @@ from enum import Enum, auto
 import numpy as np
 
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
-from ilsvrc_core.formats.headers import Hint, hint_of
-from ilsvrc_core.formats.npy import row_blocks
-from ilsvrc_core.submissions.arrays import as_column
-from ilsvrc_core.submissions.cells import as_array, values_per_row
-from ilsvrc_core.submissions.submission import Column
-from ilsvrc_core.submissions.table import Lists, Table
+from ilsvrc_core.files.headers import Hint, hint_of
+from ilsvrc_core.files.npy import row_blocks
+from ilsvrc_core.predictions.arrays import as_column
+from ilsvrc_core.predictions.cells import as_array, values_per_row
+from ilsvrc_core.predictions.columns import Column
+from ilsvrc_core.predictions.raw_table import Lists, RawTable
 from ilsvrc_core.support.arrays import Array, Flags, share
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
@@ -146,7 +146,7 @@ def are_in_range(numbers: Array, classes: Classes) -> Flags:
     return (numbers >= 0) & (numbers <= highest)
 
 
-def profiles_of(table: Table, classes: Classes) -> list[Profile]:
+def profiles_of(table: RawTable, classes: Classes) -> list[Profile]:
     """A profile of each column that has any rows."""
     widths, profiles = table.cells.widths, []
     shortest = np.inf if widths is None else widths.min()

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.formats.headers import Hint
-from ilsvrc_core.formats.images import is_image_file
-from ilsvrc_core.submissions.arrays import of_columns
-from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.files.headers import Hint
+from ilsvrc_core.files.images import is_image_file
+from ilsvrc_core.predictions.arrays import of_columns
+from ilsvrc_core.predictions.columns import Column
 from ilsvrc_core.support.arrays import NONE, Ints, positions_among, share, take_or
 from ilsvrc_core.tasks.classification.local_sets import NamedRows, list_orders
-from ilsvrc_core.tasks.classification.tables.agreement import true_labels_of
+from ilsvrc_core.tasks.classification.tables.agreement import gt_labels_of
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
 
 _ENOUGH_ROWS = 20
@@ -88,9 +88,9 @@ def _merit_of_numbers(column: Profile, columns: Sequence[Profile], dataset: Data
     return 2 * (column is columns[0] or column.hint is Hint.INDEX or counts_rows(column))
 
 
-def true_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) -> list[Ints]:
+def gt_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) -> list[Ints]:
     """Each row's true class, or NONE, under every usual way to join rows to images."""
-    if (truth := true_labels_of(dataset)) is None:
+    if (gt := gt_labels_of(dataset)) is None:
         return []
     images, lines = dataset.images, np.arange(row_count)
     placings: list[Ints] = []
@@ -102,17 +102,17 @@ def true_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) 
             named = NamedRows.of(of_columns([image]), dataset)
             joins = named.joins(dataset) if (named.group != NONE).any() else ()
             placings += [named.image, *(each.image for each in joins)]
-        return [take_or(truth, each, NONE) for each in placings]
+        return [take_or(gt, each, NONE) for each in placings]
     if image is not None:
         numbers = np.nan_to_num(image.values, nan=NONE - 1)
         placings.append(positions_among(images.name_numbers, numbers))
         placings += [images.positions(numbers + first) for first in (0, 1)]
     lines = np.where(lines < len(images), lines, NONE)
     if dataset.has_server:
-        by_folder = np.argsort(np.argsort(dataset.classes.sorted_by_key)[truth], kind="stable")
+        by_folder = np.argsort(np.argsort(dataset.classes.sorted_by_key)[gt], kind="stable")
         orders: list[Ints] = [np.arange(len(images)), by_folder]
     else:
         orders = [each.image for each in list_orders(dataset)]
     placings += [take_or(order, lines, NONE) for order in orders]
-    labels = (take_or(truth, each, NONE) for each in placings)
+    labels = (take_or(gt, each, NONE) for each in placings)
     return [each for each in labels if share(each != NONE) > 0.5]

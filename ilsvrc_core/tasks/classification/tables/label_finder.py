@@ -3,12 +3,12 @@
 import re
 from itertools import combinations, pairwise
 
-from ilsvrc_core.formats.headers import Hint
+from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.support.arrays import NONE, share
 from ilsvrc_core.support.lazy import lazy
-from ilsvrc_core.tasks.classification.rows import MAX_GUESSES
+from ilsvrc_core.tasks.classification.rows import TOP_K
 from ilsvrc_core.tasks.classification.tables.agreement import (
-    class_readings,
+    class_numberings,
     say_the_same,
 )
 from ilsvrc_core.tasks.classification.tables.class_columns import (
@@ -63,7 +63,7 @@ class LabelFinder:
         ) or numbered_in_turn(lists)
         # A lone top1 or top5 may only say whether the prediction was right.
         labels = [each for each in rankings if not _is_flag(each)]
-        if labels or (len(self._columns.dataset.classes) > 2 and self._columns.copies_of_truth):
+        if labels or (len(self._columns.dataset.classes) > 2 and self._columns.copies_of_gt):
             rankings = labels
         return self._one_of(self._with_first_places(rankings))
 
@@ -88,10 +88,10 @@ class LabelFinder:
         if are_unnamed and len(candidates) > 1 and self._is_unnamed_ranking(candidates):
             return candidates
         rankings = numbered_in_turn(candidates)
-        not_truth = [e for e in rankings if len(e) > 1 or e[0] not in self._columns.copies_of_truth]
-        if len(rankings) == len(not_truth) == 1 and self._needs_no_evidence(not_truth[0]):
-            return self._one_of(not_truth)
-        return self._by_evidence(not_truth, rankings)
+        not_gt = [e for e in rankings if len(e) > 1 or e[0] not in self._columns.copies_of_gt]
+        if len(rankings) == len(not_gt) == 1 and self._needs_no_evidence(not_gt[0]):
+            return self._one_of(not_gt)
+        return self._by_evidence(not_gt, rankings)
 
     @lazy
     def _free_columns(self) -> list[Profile]:
@@ -111,7 +111,7 @@ class LabelFinder:
 
         def is_likely(first: Profile) -> bool:
             # A split without ground truth has no column of it.
-            is_label = first.hint is Hint.LABEL and not self._columns.true_labels
+            is_label = first.hint is Hint.LABEL and not self._columns.gt_labels
             return (
                 is_label
                 or first.content is Content.CLASS_NAMES
@@ -155,8 +155,8 @@ class LabelFinder:
         # They stand side by side, or each before its score.
         if {after.at - before.at for before, after in pairwise(columns)} not in ({1}, {2}):
             return False
-        if not (copies := self._columns.copies_of_truth):
-            if columns[0].name and self._columns.true_labels:
+        if not (copies := self._columns.copies_of_gt):
+            if columns[0].name and self._columns.gt_labels:
                 # Under a header, the later columns may be anything else that was logged.
                 return len(columns) > 2 and all(
                     self._columns.beats_chance(e.first) for e in columns[:2]
@@ -164,7 +164,7 @@ class LabelFinder:
             is_first_idle = not self._columns.beats_chance(columns[0].first)
             return not (is_first_idle and self._columns.beats_chance(columns[1].first))
         # A model without errors has the ground truth first, and then never again.
-        is_full = len(columns) >= min(MAX_GUESSES, len(self._columns.dataset.classes))
+        is_full = len(columns) >= min(TOP_K, len(self._columns.dataset.classes))
         is_second_a_model = columns[1] not in copies and self._columns.beats_chance(
             columns[1].first
         )
@@ -184,20 +184,20 @@ class LabelFinder:
         def merit(ranking: Ranking) -> tuple[int, bool, bool, bool]:
             has_names = ranking[0].content is Content.CLASS_NAMES
             are_clear = has_names and all(
-                (class_readings(each.first, self._columns.dataset)[0] != NONE).all()
+                (class_numberings(each.first, self._columns.dataset)[0] != NONE).all()
                 and each.width == 1
                 for each in ranking
             )
             # Where the classes are named by digits, numbers may be their names or a model's own.
-            is_sound = len(rankings) > 1 and self._columns.beats_chance(ranking[0].first)
-            return width_of(ranking), are_clear, is_sound, not has_names
+            is_valid = len(rankings) > 1 and self._columns.beats_chance(ranking[0].first)
+            return width_of(ranking), are_clear, is_valid, not has_names
 
         return max(rankings, key=merit, default=[])
 
     def ground_truth_alone(self, scores: ClassColumns | None) -> Ranking:
         """A copy of the ground truth is scored only if nothing else could be the predictions."""
-        copies = [each for each in self._columns.copies_of_truth if not each.is_stated]
-        others = self._columns.unexplained(self._columns.copies_of_truth)
+        copies = [each for each in self._columns.copies_of_gt if not each.is_stated]
+        others = self._columns.unexplained(self._columns.copies_of_gt)
         fractions = [each for each in others if each.content is Content.FRACTIONS]
         if any(_SAYS_IF_RIGHT.search(e.name) and e.distinct == 2 for e in self._columns.all):
             self._columns.ask(
@@ -218,7 +218,7 @@ def _is_ranking(columns: Ranking) -> bool:
     """Whether the columns differ in nearly every row. A filler may repeat one label throughout."""
     if any(each.width > 1 for each in columns):
         return False
-    texts = [each.first.as_written()[:2000] for each in columns[: MAX_GUESSES + 1]]
+    texts = [each.first.as_written()[:2000] for each in columns[: TOP_K + 1]]
     filled = [each.is_filled[:2000] for each in columns]
     repeats = [
         share((texts[one] == texts[other]) & filled[one] & filled[other])

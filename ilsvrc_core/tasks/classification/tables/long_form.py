@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ilsvrc_core.formats.headers import Hint
+from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.submissions.arrays import as_column, from_arrays
-from ilsvrc_core.submissions.roles import Roles
-from ilsvrc_core.submissions.submission import Submission
+from ilsvrc_core.predictions.arrays import as_column, from_arrays
+from ilsvrc_core.predictions.columns import PredictionColumns
+from ilsvrc_core.predictions.roles import Roles
 from ilsvrc_core.support.arrays import (
     NONE,
     Ints,
@@ -36,7 +36,7 @@ class LongTable:
     """(rows,): the rows of one image have one number."""
     rank: Profile | None
 
-    def gathered(self, rows: Submission) -> Submission:
+    def gathered(self, rows: PredictionColumns) -> PredictionColumns:
         """From a row for each label, with one row for each image."""
         is_whole = rows.width == len(rows.columns)
         # A damaged row stays on its own, to be reported.
@@ -51,15 +51,15 @@ class LongTable:
             for key, each in zip(("labels", "scores"), others, strict=False)
         }
         gathered = from_arrays({"images": images[first_rows], **lists})
-        if truth := rows.true_column:
-            truth = truth._replace(column=as_column(None, truth.column.as_written()[first_rows]))
+        if gt := rows.gt_column:
+            gt = gt._replace(column=as_column(None, gt.column.as_written()[first_rows]))
         return replace(
             rows,
             columns=gathered.columns,
             width=np.where(is_whole[first_rows], gathered.width, 1).astype(gathered.width.dtype),
             places=rows.places and replace(rows.places, numbers=rows.line[first_rows]),
             saved=replace(rows.saved, decimal=None, rearrangement="each guess has its own row"),
-            true_column=truth,
+            gt_column=gt,
         )
 
 
@@ -88,9 +88,9 @@ def long_table(columns: Columns) -> LongTable | None:
         return None
     said = [e for e in single if e.hint is Hint.GROUND_TRUTH and e.could_be_labels]
     # A flag that marks the true class's row is no column of classes.
-    steady = (e for e in (*said, *columns.copies_of_truth) if _is_steady(e, image))
-    truth = next((each.at for each in steady), None)
-    roles = Roles(names.at, [label.at], [score.at] if score else [], truth=truth)
+    steady = (e for e in (*said, *columns.copies_of_gt) if _is_steady(e, image))
+    gt = next((each.at for each in steady), None)
+    roles = Roles(names.at, [label.at], [score.at] if score else [], gt=gt)
     return LongTable(roles, image, rank)
 
 
@@ -139,9 +139,7 @@ def _score_column(
     def picks_well(score: Profile) -> bool:
         rows = best_rows(score)
         picked = as_column(None, label.first.as_written()[rows])
-        return beats_chance(
-            picked, [each[rows] for each in columns.true_labels], columns.dataset, 10
-        )
+        return beats_chance(picked, [each[rows] for each in columns.gt_labels], columns.dataset, 10)
 
     numeric = [each for each in single if each.is_numeric and each is not label]
     named = [each for each in numeric if each.hint is Hint.SCORE]

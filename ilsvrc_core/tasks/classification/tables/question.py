@@ -5,17 +5,17 @@ from itertools import groupby
 
 import numpy as np
 
-from ilsvrc_core.formats.npy import row_blocks
-from ilsvrc_core.submissions.roles import Role, option_name
-from ilsvrc_core.submissions.submission import EMPTY_CELL, Column
-from ilsvrc_core.submissions.table import Table, TableColumn
+from ilsvrc_core.files.npy import row_blocks
+from ilsvrc_core.predictions.columns import EMPTY_CELL, Column
+from ilsvrc_core.predictions.raw_table import RawTable, TableColumn
+from ilsvrc_core.predictions.roles import Role, option_name
 from ilsvrc_core.support.errors import TablePreview, UnclearColumnsError
 
 _ROWS = 8
 _LONGEST_CELL = 60
 
 
-def question(table: Table, reason: str, likeliest: Mapping[int, Role]) -> UnclearColumnsError:
+def question(table: RawTable, reason: str, likeliest: Mapping[int, Role]) -> UnclearColumnsError:
     """The error to raise, with the top of the table and a suggestion of roles by position."""
     columns = [_first_cells(each) for each in table.cells.columns]
     row_count = max(map(len, columns), default=0)
@@ -29,7 +29,7 @@ def question(table: Table, reason: str, likeliest: Mapping[int, Role]) -> Unclea
     )
 
 
-def _as_option(table: Table, roles: Mapping[int, Role]) -> str:
+def _as_option(table: RawTable, roles: Mapping[int, Role]) -> str:
     """As `--columns` takes them, with a range for neighbours that have one role."""
     parts = []
     for role, group in groupby(range(len(table.names)), roles.get):

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ilsvrc_core.formats.headers import Hint
-from ilsvrc_core.submissions.roles import Role, Roles, column_title
-from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.files.headers import Hint
+from ilsvrc_core.predictions.columns import Column
+from ilsvrc_core.predictions.roles import Role, Roles, column_title
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.tables.agreement import (
-    class_readings,
+    class_numberings,
     say_the_same,
 )
 from ilsvrc_core.tasks.classification.tables.class_columns import (
@@ -25,7 +25,7 @@ _HINT_OF_ROLE = {
     Role.IMAGE: Hint.IMAGE,
     Role.LABEL: Hint.PREDICTION,
     Role.SCORE: Hint.SCORE,
-    Role.TRUTH: Hint.GROUND_TRUTH,
+    Role.GT: Hint.GROUND_TRUTH,
 }
 
 
@@ -45,8 +45,8 @@ class RoleFinder:
 
     def __init__(self, columns: Columns) -> None:
         scores = ScoreFinder(columns)
-        if (truth := scores.one_hot_truth) and columns.unexplained(truth):
-            scores = ScoreFinder(columns := columns.without(truth))
+        if (gt := scores.one_hot_gt) and columns.unexplained(gt):
+            scores = ScoreFinder(columns := columns.without(gt))
         self._columns, self._scores = columns, scores
         self._labels = LabelFinder(columns, self._scores)
 
@@ -101,14 +101,14 @@ class RoleFinder:
         dataset, only = self._columns.dataset, columns[0]
         if len(dataset.classes) != 2 or width_of(columns) != 1 or only.is_stated:
             return
-        names = (e.name for e in self._columns.all if e not in self._columns.copies_of_truth)
+        names = (e.name for e in self._columns.all if e not in self._columns.copies_of_gt)
         words = set(re.split(r"[\W_]+", " ".join(names).casefold()))
         was_list = not isinstance(self._columns.table.cells.columns[only.at], Column)
         if not was_list and words.isdisjoint(key.casefold() for key in dataset.classes.keys):
             return
         numbers = predicted.values
         if predicted.words:
-            numbers = dataset.classes.ids[class_readings(predicted, dataset)[0]]
+            numbers = dataset.classes.ids[class_numberings(predicted, dataset)[0]]
         opposite = Column(numbers.min() + numbers.max() - numbers)
         beats_chance = self._columns.beats_chance
         if beats_chance(opposite, tries=10) and not beats_chance(predicted, tries=10):
@@ -133,9 +133,7 @@ class RoleFinder:
             self._columns.image.at if self._columns.image else None,
             [each.at for each in labels],
             [each.at for each in scores],
-            truth=self._truth_beside(
-                [*labels, *scores], is_named=labels[0].hint is Hint.PREDICTION
-            ),
+            gt=self._gt_beside([*labels, *scores], is_named=labels[0].hint is Hint.PREDICTION),
             is_doubted=all(each.hint is not Hint.PREDICTION for each in labels),
             has_losses=any(_NEEDS_GROUND_TRUTH.search(each.name) for each in self._columns.all),
         )
@@ -145,7 +143,7 @@ class RoleFinder:
         dataset = self._columns.dataset
         for each in labels:
             is_list = len(each) == each.distinct == len(dataset.classes) and each.words
-            if is_list and each not in self._columns.copies_of_truth:
+            if is_list and each not in self._columns.copies_of_gt:
                 reason = f"If {each.name} lists the model's classes, call it classes."
                 self._columns.ask(reason, [], scores.columns)
 
@@ -162,16 +160,16 @@ class RoleFinder:
             self._columns.image.at if self._columns.image else None,
             scores=[each.at for each in scores.columns],
             class_scores=scores.scores,
-            truth=self._truth_beside([*scores.columns, *repeats], is_named=True),
+            gt=self._gt_beside([*scores.columns, *repeats], is_named=True),
         )
 
-    def _truth_beside(self, used: Sequence[Profile], *, is_named: bool) -> int | None:
+    def _gt_beside(self, used: Sequence[Profile], *, is_named: bool) -> int | None:
         """The column to check the join with. Beside named predictions, "label" is one."""
         columns = [e for e in self._columns.of_classes if e not in used and e.width == 1]
         hints = [Hint.GROUND_TRUTH, *when(is_named, [Hint.LABEL])]
         said = [each for hint in hints for each in columns if each.hint is hint]
         said = [e for e in said if e.hint is not Hint.LABEL or not self._repeats(e, used)]
-        copies = [e for e in columns if e in self._columns.copies_of_truth]
+        copies = [e for e in columns if e in self._columns.copies_of_gt]
         if len(copies) > 1 and len(self._columns.dataset.classes) == 2:
             # Of two classes, each column of one-hot ground truth is a copy under some numbering.
             copies = [e for e in copies if self._columns.beats_chance(e.first)] or copies

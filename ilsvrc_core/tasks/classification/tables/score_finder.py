@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ilsvrc_core.formats.headers import Hint
-from ilsvrc_core.submissions.submission import Column
+from ilsvrc_core.files.headers import Hint
+from ilsvrc_core.predictions.columns import Column
 from ilsvrc_core.support.arrays import share
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
@@ -57,18 +57,20 @@ class ScoreFinder:
         )
 
     @property
-    def one_hot_truth(self) -> list[Profile]:
+    def one_hot_gt(self) -> list[Profile]:
         """The columns that hold the ground truth as a 1 for its class and 0 for the others."""
 
-        def is_truth(scores: ClassColumns) -> bool:
-            first, truths = scores.columns[0], self._columns.true_labels
+        def is_gt(scores: ClassColumns) -> bool:
+            first, gt_objects = scores.columns[0], self._columns.gt_labels
             if first.is_stated or first.hint is Hint.PREDICTION:
                 return False
             is_whole = all(each.content is Content.WHOLE_NUMBERS for each in scores.columns)
             is_one_hot = is_whole and first_rows(scores.columns).max(initial=0) == 1
-            return is_one_hot and any(equals(scores.best, e, self._columns.dataset) for e in truths)
+            return is_one_hot and any(
+                equals(scores.best, e, self._columns.dataset) for e in gt_objects
+            )
 
-        return [column for scores in filter(is_truth, self.groups) for column in scores.columns]
+        return [column for scores in filter(is_gt, self.groups) for column in scores.columns]
 
     def _has_labels(self, scores: ClassColumns) -> bool:
         """Whether there are only as many columns as classes because some hold labels."""
@@ -103,7 +105,7 @@ class ScoreFinder:
             return True
         # One value a row may as well be the confidence of a label, or its loss.
         is_sure = scores.is_sure and width_of(scores.columns) > 1
-        rivals = [e for e in labels if e not in self._columns.copies_of_truth]
+        rivals = [e for e in labels if e not in self._columns.copies_of_gt]
         rivals = [e for e in rivals if e.hint is not Hint.GROUND_TRUTH]
         if (
             not is_sure

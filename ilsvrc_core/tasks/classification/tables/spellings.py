@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.formats.npy import row_blocks
-from ilsvrc_core.submissions.arrays import as_column
-from ilsvrc_core.submissions.submission import Column
-from ilsvrc_core.submissions.table import Lists
+from ilsvrc_core.files.npy import row_blocks
+from ilsvrc_core.predictions.arrays import as_column
+from ilsvrc_core.predictions.columns import Column
+from ilsvrc_core.predictions.raw_table import Lists
 
 _YES_AND_NO = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 _WRAPPED_NUMBER = re.compile(r"LABEL_(\d{1,6})|(?:tensor|np\.int\d+)\((\d{1,6})(?:, [^()]*)?\)")

@@ -1,0 +1,121 @@
+"""The causes of failure as bars that open their examples."""
+
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from app import theme
+from app.widgets.focus import paint_focus_ring
+from app.widgets.tables import LEFT, RIGHT
+from ilsvrc_core.analysis.error_analysis import AMOUNT, EXPLAINS, GAIN, MEANING, NAME
+from ilsvrc_core.analysis.table import EMPTY_TABLE, Table
+from ilsvrc_core.support.arrays import NONE
+
+
+class ErrorTypeChart(QWidget):
+    """A cause sheet as bars: each cause's gain, its count and what it means."""
+
+    linked = Signal(object)
+
+    _LEAST_ROW, _MOST_ROW, _TWO_LINES = 60, 96, 74
+
+    def __init__(self) -> None:
+        super().__init__(accessibleName="Causes", focusPolicy=Qt.FocusPolicy.StrongFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.table = EMPTY_TABLE
+        self.current = NONE
+
+    def set_table(self, table: Table | None, current: int = NONE) -> None:
+        """Show an `Analysis.error_type_table`, with the row `current` highlighted."""
+        self.table, self.current = table or EMPTY_TABLE, current
+        self.updateGeometry()
+        self.update()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(300, self._LEAST_ROW * len(self.table.rows))
+
+    @property
+    def _row_height(self) -> int:
+        return min(
+            max(self.height() // max(len(self.table.rows), 1), self._LEAST_ROW), self._MOST_ROW
+        )
+
+    def row_rect(self, row: int) -> QRectF:
+        """Where a cause's row lies, in the widget's pixels."""
+        return QRectF(0, row * self._row_height, self.width(), self._row_height - 2)
+
+    def explained_rect(self, row: int) -> QRectF:
+        """Where the count of explained misses stands; empty if there is none."""
+        if not self.table.record(row).get(EXPLAINS):
+            return QRectF()
+        area = self.row_rect(row)
+        return QRectF(area.right() - 230, area.top() + 5, 160, 19)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        records = self.table.records()
+        has_gains = any(record[GAIN] is not None for record in records)
+        gains = [record[GAIN if has_gains else AMOUNT] or 0 for record in records]
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for row, gain in enumerate(gains):
+                self._draw_row(painter, row, max(gain, 0) / max(*gains, 1e-12))
+            if self.current == NONE:
+                paint_focus_ring(self, painter)
+
+    def _draw_row(self, painter: QPainter, row: int, share: float) -> None:
+        colours = theme.colours()
+        texts = dict(zip(self.table.keys, self.table.texts(row), strict=True))
+        title, count, gain = texts[NAME], texts[AMOUNT], texts[GAIN]
+        painter.setPen(
+            QColor(colours.link)
+            if self.hasFocus() and row == self.current
+            else Qt.GlobalColor.transparent
+        )
+        painter.setBrush(
+            QColor(colours.accent_soft) if row == self.current else Qt.GlobalColor.transparent
+        )
+        painter.drawRoundedRect(self.row_rect(row).adjusted(0.5, 0.5, -0.5, -0.5), 7, 7)
+        area, explained = self.row_rect(row).adjusted(10, 5, -10, 0), self.explained_rect(row)
+        top = QRectF(area.left(), area.top(), area.width(), 19)
+        painter.setFont(theme.font(bold=True))
+        after_title = top.adjusted(painter.fontMetrics().horizontalAdvance(title) + 10, 0, 0, 0)
+        painter.setPen(QColor(colours.text))
+        painter.drawText(top, LEFT, title)
+        painter.drawText(top, RIGHT, gain)
+        painter.setPen(QColor(colours.link))
+        painter.drawText(after_title, LEFT, count)
+        painter.setFont(theme.font(12))
+        if not explained.isEmpty():
+            painter.drawText(explained, RIGHT, f"explains {texts[EXPLAINS]} missed")
+        painter.setPen(QColor(colours.quiet))
+        lines = 2 if self._row_height >= self._TWO_LINES else 1
+        room = int(area.width() * (1.8 if lines == 2 else 1))
+        meaning = painter.fontMetrics().elidedText(
+            texts[MEANING], Qt.TextElideMode.ElideRight, room
+        )
+        painter.drawText(area.adjusted(0, 32, 0, 0), Qt.TextFlag.TextWordWrap, meaning)
+        painter.setPen(Qt.PenStyle.NoPen)
+        for part, colour in ((1, colours.border), (share, colours.accent)):
+            painter.setBrush(QColor(colour))
+            painter.drawRoundedRect(
+                QRectF(area.left(), area.top() + 22, area.width() * part, 6), 3, 3
+            )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        row = int(event.position().y() // self._row_height)
+        if event.button() != Qt.MouseButton.LeftButton or row >= len(self.table.rows):
+            event.ignore()
+            return
+        to_misses = self.explained_rect(row).contains(event.position())
+        self.linked.emit(self.table.link(row, EXPLAINS if to_misses else AMOUNT))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_Left: 0, Qt.Key.Key_Right: 0}.get(
+            Qt.Key(event.key())
+        )
+        if step is None or not self.table.rows:
+            super().keyPressEvent(event)
+            return
+        row = min(max(self.current + step, 0), len(self.table.rows) - 1)
+        to_misses = event.key() == Qt.Key.Key_Right and not self.explained_rect(row).isEmpty()
+        self.linked.emit(self.table.link(row, EXPLAINS if to_misses else AMOUNT))

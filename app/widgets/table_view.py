@@ -1,0 +1,308 @@
+"""A sheet as a sortable, searchable table whose counts are links."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeySequence, QPainter, QResizeEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QLineEdit,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from app import theme
+from app.files import Files
+from app.widgets.basics import (
+    Action,
+    Elided,
+    column,
+    configured,
+    menu_button,
+    row,
+    shortcut,
+    tooltip,
+)
+from app.widgets.tables import ROW_HEIGHT, Grid, Index, Role, TableModel
+from ilsvrc_core.analysis.outcome_table import Query
+from ilsvrc_core.analysis.score_tables import ID
+from ilsvrc_core.analysis.table import EMPTY_TABLE, Table, is_gap
+from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.output import write_text
+
+_BAR_WIDTH = 64
+_WIDEST_TEXT = 640
+
+
+class _TableModel(TableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = EMPTY_TABLE
+
+    def link(self, row: int, column: int) -> Query | None:
+        """Counts and the row's name lead somewhere. A score counts nothing."""
+        columns = self.table.columns
+        is_name = not columns[column].pattern and all(each.pattern for each in columns[:column])
+        is_count = columns[column].is_count and self.table.rows[row][column]
+        return self.table.link(row, columns[column].key) if is_name or is_count else None
+
+    def cell(self, row: int, column: int, role: int) -> Any:
+        kind, value = self.table.columns[column], self.table.rows[row][column]
+        if role == Role.DisplayRole:
+            return kind.text(value)
+        if role == Role.ForegroundRole and self.link(row, column) is not None:
+            return QColor(theme.colours().link)
+        if role == Role.ForegroundRole and (tone := kind.tone_of(value)):
+            return QColor(theme.colours().ready if tone == "better" else theme.colours().error)
+        if role == Role.ToolTipRole and not kind.pattern:
+            return tooltip(str(value))
+        return value if role == Role.UserRole and kind.is_score and not is_gap(value) else None
+
+
+class _Bars(QStyledItemDelegate):
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        if (score := index.data(Role.UserRole)) is not None:
+            cell = QRectF(option.rect)
+            track = QRectF(cell.right() - _BAR_WIDTH - 68, cell.center().y() - 3, _BAR_WIDTH, 6)
+            painter.save()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for share, colour in ((1, theme.colours().border), (score, theme.colours().accent)):
+                painter.setBrush(QColor(colour))
+                painter.drawRoundedRect(track.adjusted(0, 0, (share - 1) * _BAR_WIDTH, 0), 3, 3)
+            painter.restore()
+
+
+def export_choices(files: Files, table: Callable[[], Table]) -> list[tuple[str, Action]]:
+    """Menu entries that copy or save, in each format, the sheet that `table` then returns."""
+
+    def copy(form: TableFormat) -> None:
+        QApplication.clipboard().setText(form.render(table()))
+
+    def save(form: TableFormat) -> None:
+        shown = table()
+        name = shown.key.replace("_", "-") + form.suffix
+        files.save("Save the table", name, lambda path: write_text(path, form.render(shown)))
+
+    forms = TABLE_FORMATS.values()
+    copies: list[tuple[str, Action]] = [(f"Copy as {f.title}", partial(copy, f)) for f in forms]
+    return copies + [(f"Save as {form.title}…", partial(save, form)) for form in forms]
+
+
+class TableView(QWidget):
+    """A sheet's table, under a search box or its title, and an export menu."""
+
+    linked = Signal(object, bool)
+    """The examples of the cell that was opened, and whether it is a count."""
+    row_chosen = Signal(int)
+    """The current row's place in the sheet as it was given."""
+    row_opened = Signal(int)
+    row_clicked = Signal(int)
+    """The user has clicked a row, anywhere but on a link."""
+
+    def __init__(
+        self, files: Files, name: str, *, searchable: bool = True, names_wait: bool = False
+    ) -> None:
+        """With `names_wait`, a click on a name chooses its row, and a double click opens it."""
+        super().__init__()
+        self._names_wait = names_wait
+        self._table = EMPTY_TABLE
+        self._rows: list[int] = []
+        self._first_order: list[int] | None = None
+        self._widths: list[int] = []
+        self._model = _TableModel()
+        self.grid = Grid(name, self._model)
+        self.grid.setItemDelegate(_Bars(self))
+        self.title = Elided("heading")
+        self.search = configured(
+            QLineEdit(),
+            placeholderText="Search",
+            clearButtonEnabled=True,
+            accessibleName=f"Search {name}",
+        )
+        self.search.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
+        self.search.setMaximumWidth(280)
+        choices = export_choices(files, lambda: self.shown)
+        self.export = menu_button("Export", choices)
+        self.bar = row(self.search if searchable else self.title, None, self.export)
+        self.bar.setStretch(0, 100)
+        self.setLayout(column(self.bar, self.grid, spacing=6))
+
+        header = self.grid.horizontalHeader()
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.sortIndicatorChanged.connect(self._arrange)
+        self.search.textChanged.connect(self._arrange)
+        self.grid.clicked.connect(self._click)
+        self.grid.doubleClicked.connect(self._double_click)
+        self.grid.entered_cell.connect(self._open)
+        self.grid.entered.connect(self._point)
+        self.grid.selectionModel().currentRowChanged.connect(self._choose)
+        shortcut(self, QKeySequence(QKeySequence.StandardKey.Copy).toString(), choices[0][1])
+        shortcut(self, "Ctrl+F", self.search.setFocus)
+        shortcut(self, "Ctrl+Up Ctrl+Down", self._sort_by_current)
+
+    @property
+    def table(self) -> Table:
+        """The sheet as it was given."""
+        return self._table
+
+    @property
+    def shown(self) -> Table:
+        """The sheet as it is now sorted and searched."""
+        return self._model.table
+
+    def set_table(self, table: Table | None, first_order: list[int] | None = None) -> None:
+        """Show another table, with its rows in `first_order` until a column is sorted."""
+        self._first_order = first_order
+        self._show(table or EMPTY_TABLE, NONE, Qt.SortOrder.AscendingOrder)
+
+    def update_table(self, table: Table) -> None:
+        """Show new figures for the same table, and keep its sorting, current row and scrolling."""
+        header, bar = self.grid.horizontalHeader(), self.grid.verticalScrollBar()
+        sort_key, current, scrolled = self._sort_key(), self.grid.currentIndex(), bar.value()
+        chosen = self._rows[current.row()] if current.isValid() else NONE
+        # Outcomes that do not occur have no column, so the sorted one may have moved or gone.
+        by = table.keys.index(sort_key) if sort_key in table.keys else NONE
+        self._show(table, by, header.sortIndicatorOrder())
+        self.select(chosen)
+        bar.setValue(scrolled)
+
+    def _show(self, table: Table, sorted_by: int, order: Qt.SortOrder) -> None:
+        self._table = table
+        self.title.setText(table.title)
+        header = self.grid.horizontalHeader()
+        header.blockSignals(True)
+        header.setSortIndicator(sorted_by, order)
+        header.blockSignals(False)
+        measure = self.fontMetrics().horizontalAdvance
+        texts = [table.texts(row) for row in range(0, len(table.rows), len(table.rows) // 60 + 1)]
+        self._widths = [
+            max((measure(row[place]) for row in texts), default=0)
+            + kind.is_score * (_BAR_WIDTH + 24)
+            + 20
+            for place, kind in enumerate(table.columns)
+        ]
+        self._arrange()
+
+    def fit_height(self, most: int) -> None:
+        """Be only as tall as the rows, up to so many: for short tables that share their space."""
+        self.grid.setFixedHeight(ROW_HEIGHT * min(len(self._table.rows), most) + 40)
+
+    def select(self, row: int) -> None:
+        """Select a row by its number in the sheet as given, unless the search hides it."""
+        if row in self._rows:
+            self.grid.selectRow(self._rows.index(row))
+            self.grid.scrollTo(self.grid.currentIndex())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._spread()
+
+    def _spread(self) -> None:
+        """Text columns take up the slack. Without any, minor columns give way, and then text."""
+        columns, measure = self._table.columns, self.fontMetrics().horizontalAdvance
+
+        def widths_under(titles: Sequence[str]) -> list[int]:
+            pairs = zip(self._widths, titles, strict=True)
+            return [min(max(width, measure(title) + 20), _WIDEST_TEXT) for width, title in pairs]
+
+        titles = [each.title for each in columns]
+        is_narrow = sum(widths_under(titles)) > self.width() - 18
+        if is_narrow:
+            titles = [each.short_title or each.title for each in columns]
+        self._model.retitle(titles)
+        widths = widths_under(titles)
+        for place, kind in enumerate(columns):
+            self.grid.setColumnHidden(place, is_narrow and kind.is_minor)
+            widths[place] *= not (is_narrow and kind.is_minor)
+        texts = [place for place, kind in enumerate(columns) if not kind.pattern and widths[place]]
+        slack = self.width() - 18 - sum(widths)
+        if slack > 0:
+            roomy = [place for place in texts if widths[place] > 70] or texts
+            for place in roomy:
+                widths[place] += slack // len(roomy)
+        elif texts:
+            # The widest are cut down to one width.
+            cap = max(widths)
+            while cap > 90 and sum(max(widths[place] - cap, 0) for place in texts) < -slack:
+                cap -= 2
+            widths = [min(e, cap) if place in texts else e for place, e in enumerate(widths)]
+        self.grid.set_widths(*(max(each, 1) for each in widths))
+
+    def _sort_key(self) -> str | None:
+        """The key of the column that the user has sorted by, if any."""
+        section, keys = self.grid.horizontalHeader().sortIndicatorSection(), self._table.keys
+        return keys[section] if 0 <= section < len(keys) else None
+
+    def _arrange(self) -> None:
+        table, order = self._table, self.grid.horizontalHeader().sortIndicatorOrder()
+        if key := self._sort_key():
+            rows = table.order(key, falling=order == Qt.SortOrder.DescendingOrder)
+        else:
+            rows = list(self._first_order or range(len(table.rows)))
+        if wanted := self.search.text().strip().casefold():
+            ids = table.cells(ID) if ID in table.keys else None
+            rows = [
+                row
+                for row in rows
+                if (ids and wanted == str(ids[row]))
+                or any(isinstance(v, str) and wanted in v.casefold() for v in table.rows[row])
+            ]
+        self._rows = rows
+        self._model.table = table.take(self._rows)
+        self._model.reshape(
+            [c.title for c in table.columns],
+            [bool(c.pattern) for c in table.columns],
+            len(self._rows),
+        )
+        self._spread()
+
+    def _sort_by_current(self) -> None:
+        header, by = self.grid.horizontalHeader(), max(self.grid.currentIndex().column(), 0)
+        is_rising = (
+            header.sortIndicatorSection() == by
+            and header.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder
+        )
+        header.setSortIndicator(
+            by, Qt.SortOrder.DescendingOrder if is_rising else Qt.SortOrder.AscendingOrder
+        )
+        self.grid.setCurrentIndex(self._model.index(0, by))
+
+    def _choose(self, index: QModelIndex) -> None:
+        if index.isValid():
+            self.row_chosen.emit(self._rows[index.row()])
+
+    def _click(self, index: QModelIndex) -> None:
+        row, column = index.row(), index.column()
+        is_link = self._model.link(row, column) is not None
+        is_link &= self.shown.columns[column].is_count or not self._names_wait
+        if not is_link:
+            self.row_clicked.emit(self._rows[row])
+        if is_link or not self._names_wait:
+            self._open(row, column)
+
+    def _double_click(self, index: QModelIndex) -> None:
+        if self._names_wait and not self.shown.columns[index.column()].is_count:
+            self._open(
+                index.row(), next(at for at, e in enumerate(self.shown.columns) if not e.pattern)
+            )
+
+    def _open(self, row: int, column: int) -> None:
+        examples, is_count = (
+            self._model.link(row, column),
+            self.shown.columns[column].is_count,
+        )
+        self.row_opened.emit(self._rows[row])
+        if examples is not None:
+            self.linked.emit(examples, is_count)
+
+    def _point(self, index: QModelIndex) -> None:
+        is_link = self._model.link(index.row(), index.column()) is not None
+        self.grid.viewport().setCursor(
+            Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor
+        )

@@ -1,0 +1,77 @@
+"""Grouping a ledger's items as a person counts mistakes, so that each is shown once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.analysis.outcome_table import (
+    CLASS,
+    ERROR_TYPE,
+    GT_CLASS,
+    OUTCOME,
+    PREDICTED,
+    OutcomeTable,
+)
+from ilsvrc_core.datasets.image_list import Videos
+from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, renumber, take_or
+
+
+class Mistakes(NamedTuple):
+    """Groups of items, as columns of shape (groups,)."""
+
+    items: Ints
+    """The one that stands for each."""
+    frames: Ints
+    """For how many frames it lasts."""
+
+
+def group_mistakes(outcome_table: OutcomeTable, items: Ints, videos: Videos | None) -> Mistakes:
+    """Join each miss to the false prediction that explains it, and in video each run of one error.
+
+    `items` are in the order to show. A group stands where its first item stood.
+    """
+    if outcome_table.explainer is not None:
+        items = _with_misses_joined(items, outcome_table.explainer[items], len(outcome_table))
+    if videos is None or outcome_table.spans_frames or not len(items):
+        return Mistakes(items, np.ones(len(items), np.int8))
+    run = _runs(outcome_table, items, videos)
+    first = np.full(run.max() + 1, len(items))
+    np.minimum.at(first, run, np.arange(len(items)))
+    first.sort()
+    return Mistakes(items[first], np.bincount(run)[run[first]])
+
+
+def _with_misses_joined(items: Ints, explainer: Ints, item_count: int) -> Ints:
+    place_of = np.full(item_count, NONE, np.int32)
+    place_of[items] = np.arange(len(items))
+    explainer_place = take_or(place_of, explainer, NONE)
+    joined = np.flatnonzero(explainer_place != NONE)
+    earliest = np.arange(len(items), dtype=np.int32)
+    np.minimum.at(earliest, explainer_place[joined], joined)
+    shown = np.full(len(items), NONE, np.int32)
+    stays = explainer_place == NONE
+    shown[earliest[stays]] = items[stays]
+    return shown[shown != NONE]
+
+
+def _runs(outcome_table: OutcomeTable, items: Ints, videos: Videos) -> Ints:
+    """(items,): a number that those share which are the same error in consecutive frames."""
+    image = outcome_table.image[items].astype(np.int64)
+    kind = videos.of_image[image].astype(np.int64)
+    for key in (CLASS, OUTCOME, ERROR_TYPE, GT_CLASS, PREDICTED):
+        if facet := outcome_table.facets.get(key):
+            kind = kind * (len(facet.values) + 1) + facet.codes[items] + 1
+    if outcome_table.track is not None:
+        kind = renumber(kind) * len(items) + renumber(outcome_table.track[items])
+    # A gap between kinds keeps one's last frame from joining the next one's first.
+    span = len(videos.of_image) + 1
+    place = renumber(kind) * span + image
+
+    # Several like errors in one frame begin as many runs.
+    order = np.argsort(place, kind="stable")
+    starts = np.maximum.accumulate(np.where(first_of_runs(place[order]), np.arange(len(order)), 0))
+    place[order] += (np.arange(len(order)) - starts) * (place.max() + span)
+    order = np.argsort(place)
+    run = np.empty(len(items), np.intp)
+    run[order] = np.cumsum(np.diff(place[order], prepend=place[order[0]]) > 1)
+    return run

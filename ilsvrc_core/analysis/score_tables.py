@@ -1,0 +1,130 @@
+"""The tables that every result has: its scores by class, and by snippet or image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.analysis.facets import json_key
+from ilsvrc_core.analysis.outcome_table import (
+    CLASS,
+    EVERYTHING,
+    IMAGE,
+    OUTCOME,
+    VIDEO,
+    OutcomeTable,
+    Query,
+)
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.support.arrays import Ints
+
+# The keys of the sheets, and of the columns that other code looks up.
+CLASSES = "classes"
+VIDEOS = "snippets"
+IMAGES = "images"
+ID = "id"
+SCORE = "score"
+COVERAGE = "coverage"
+
+
+def with_outcome_counts(
+    table: Table, outcome_table: OutcomeTable, facet: str, scope: Query, counts: Ints | None = None
+) -> Table:
+    """Add a linked column for each outcome that occurs, to a sheet with a row per facet value.
+
+    `counts` are those within `scope`, if they are at hand.
+    """
+    scope = scope.without(facet)
+    counts = outcome_table.tabulate(facet, OUTCOME, scope) if counts is None else counts
+    outcomes = outcome_table.facets[OUTCOME]
+    key_suffix, title_suffix = ("", "") if outcome_table.pixels is None else ("_px", " px")
+    present = np.flatnonzero(outcome_table.outcome_totals).tolist()
+    outcome_of_key = {json_key(outcomes.keys[code]) + key_suffix: code for code in present}
+    columns = [
+        Column(
+            key,
+            outcomes.values[code] + title_suffix,
+            COUNT,
+            is_minor=outcomes.tones[code] is Tone.IGNORED,
+        )
+        for key, code in outcome_of_key.items()
+    ]
+    amounts = counts[:, present].tolist()
+    rows = [(*row, *more) for row, more in zip(table.rows, amounts, strict=True)]
+
+    def link(row: int, key: str) -> Query:
+        return scope.where(facet, row).where(OUTCOME, outcome_of_key.get(key))
+
+    return Table(table.key, table.title, [*table.columns, *columns], rows, link)
+
+
+def _score_column(result: Result, scores: Sequence[float]) -> FilledColumn:
+    title, pattern = result.class_score_title, result.class_score_pattern
+    return Column(SCORE, title, pattern, is_score=True), scores
+
+
+def class_table(result: Result) -> Table:
+    """Each class's id, name and score. It has no counts, so the ledger need not be built."""
+    classes = result.dataset.classes
+    columns: list[FilledColumn] = [
+        (Column(ID, "Id", "d"), classes.ids.tolist()),
+        (Column("name", "Class"), classes.names),
+    ]
+    if result.metrics:
+        columns.append(_score_column(result, result.class_scores.tolist()))
+    return Table.from_columns(CLASSES, "Classes", columns)
+
+
+def video_table(result: Result) -> Table | None:
+    """Each snippet's frames, the share of them that have rows, and its score; None if no video."""
+    videos = result.dataset.images.videos
+    if videos is None:
+        return None
+    covered = np.bincount(videos.of_image[result.covered()], minlength=len(videos.names))
+    columns: list[FilledColumn] = [
+        (Column("name", "Snippet"), videos.names),
+        (Column("frames", "Frames", ","), videos.lengths.tolist()),
+        (Column(COVERAGE, "Covered", ".0%"), (covered / videos.lengths).tolist()),
+    ]
+    if (scores := result.video_scores()) is not None:
+        columns.append(_score_column(result, scores.tolist()))
+    return Table.from_columns(VIDEOS, "Snippets", columns)
+
+
+def _image_table(result: Result) -> Table | None:
+    if not (scores := result.image_scores()):
+        return None
+    columns: list[FilledColumn] = [(Column("name", "Image"), result.dataset.images.keys)]
+    for score in scores:
+        columns.append(
+            (Column(score.key, score.title, ".1%", is_score=True), score.values.tolist())
+        )
+    return Table.from_columns(IMAGES, "Images", columns)
+
+
+def breakdowns(result: Result) -> dict[str, list[dict[str, Any]]]:
+    """The scores by snippet or image, for JSON."""
+    tables = video_table(result), _image_table(result)
+    return {table.key: table.records() for table in tables if table}
+
+
+def score_tables(
+    result: Result, outcome_table: OutcomeTable | None = None, scope: Query = EVERYTHING
+) -> list[Table]:
+    """Scores and outcome counts by class, and by snippet or image where the task has them.
+
+    The `outcome_table` of a confidence cut, and a `scope`, change the counts and never the scores.
+    """
+    outcome_table = result.outcome_table if outcome_table is None else outcome_table
+    by_facet = {
+        CLASS: class_table(result),
+        VIDEO: video_table(result),
+        IMAGE: _image_table(result),
+    }
+    return [
+        with_outcome_counts(table, outcome_table, facet, scope)
+        for facet, table in by_facet.items()
+        if table
+    ]

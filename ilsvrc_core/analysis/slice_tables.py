@@ -1,0 +1,45 @@
+"""How the items of each value of a slice fared, in amounts and in rates."""
+
+from ilsvrc_core.analysis.outcome_table import OUTCOME, OutcomeTable, Query
+from ilsvrc_core.analysis.score_tables import with_outcome_counts
+from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
+from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.support.arrays import Ints, ratio
+
+
+def slice_table(outcome_table: OutcomeTable, key: str, column_key: str, selection: Query) -> Table:
+    """Every outcome; or, if the selection asks for one kind of item, the share of that kind."""
+    facet, wanted = outcome_table.facets[key], selection.without(key)
+    names: FilledColumn = Column(column_key, facet.title), facet.values
+    counts = outcome_table.tabulate(key, OUTCOME, wanted.scope)
+    if wanted == wanted.scope:
+        table = Table.from_columns(column_key, facet.title, [names, *_rates(outcome_table, counts)])
+        return with_outcome_counts(table, outcome_table, key, wanted, counts)
+
+    chosen, whole = outcome_table.tabulate(key, OUTCOME, wanted).sum(axis=1), counts.sum(axis=1)
+    columns = [
+        names,
+        (Column("rate", "Rate", ".1%", is_score=True), ratio(chosen, whole).tolist()),
+        (Column("selected", "Selected", COUNT), chosen.tolist()),
+        (Column("all", f"All {outcome_table.unit}s", ","), whole.tolist()),
+    ]
+    return Table.from_columns(
+        column_key, facet.title, columns, lambda row, _: wanted.where(key, row)
+    )
+
+
+def _rates(outcome_table: OutcomeTable, counts: Ints) -> list[FilledColumn]:
+    """Precision and recall where things can be missed, and else the share that is right."""
+    outcome = outcome_table.facets[OUTCOME]
+    right, nearly, false, missed = (
+        counts[:, [tone is wanted for tone in outcome.tones]].sum(axis=1)
+        for wanted in (Tone.CORRECT, Tone.NEARLY, Tone.WRONG, Tone.MISSED)
+    )
+    if Tone.MISSED not in outcome.tones:
+        return [
+            (Column("accuracy", "Accuracy", ".1%"), ratio(right, right + nearly + false).tolist())
+        ]
+    return [
+        (Column("precision", "Precision", ".1%"), ratio(right, right + false).tolist()),
+        (Column("recall", "Recall", ".1%"), ratio(right, right + missed).tolist()),
+    ]

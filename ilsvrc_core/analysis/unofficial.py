@@ -1,0 +1,81 @@
+"""The metrics that papers quote, none of which is official."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.analysis.table import COUNT, Column, Table
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.metrics.pairing import pair_keys
+from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.wording import format_value
+
+
+class MetricValue(NamedTuple):
+    """One number of an unofficial metric. `key` names it in the JSON's `extra`."""
+
+    key: str
+    title: str
+    value: float
+    pattern: str = ".3f"
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnofficialMetric:
+    """A family of figures, such as COCO's twelve; or none, if the data for them is lacking."""
+
+    key: str
+    """Names it in the JSON's `extra_notes`. Some read like titles, but scripts rely on them."""
+    title: str
+    why: str
+    """How it differs from the official figure; or, without figures, what it needs."""
+    metric_values: Sequence[MetricValue] = ()
+
+
+def unofficial_table(metrics: Sequence[UnofficialMetric]) -> Table:
+    """A row for each figure. A metric's explanation stands beside its first."""
+    rows = []
+    for metric in metrics:
+        metric_values = metric.metric_values or [MetricValue("", metric.title, np.nan)]
+        for place, each in enumerate(metric_values):
+            rows.append(
+                [each.title, format_value(each.value, each.pattern), "" if place else metric.why]
+            )
+    columns = [
+        Column("metric", "Metric"),
+        Column("value", "Value"),
+        Column("why", "Why it is not the official figure"),
+    ]
+    return Table("other_metrics_not_official", "Other metrics (not official)", columns, rows)
+
+
+def titled_values(
+    values: Mapping[str, float], titles: Mapping[str, str], pattern: str = ".3f"
+) -> list[MetricValue]:
+    """Figures from values and titles of the same keys. Integers are shown as counts."""
+    return [
+        MetricValue(key, titles[key], value, COUNT if isinstance(value, int) else pattern)
+        for key, value in values.items()
+    ]
+
+
+def dataset_statistics(
+    image: Ints, label: Ints, dataset: Dataset, noun: str = "Objects"
+) -> UnofficialMetric:
+    """How large and how crowded the truth is. `image` and `label` are (true objects,)."""
+    images, counts = len(dataset.images), np.bincount(label, minlength=len(dataset.classes))
+    pairs = len(np.unique(pair_keys(image, label, len(dataset.classes))))
+    commonest = dataset.classes.names[int(counts.argmax())]
+    metric_values = [
+        MetricValue("images", "Images", images, COUNT),
+        MetricValue("objects", noun, len(label), COUNT),
+        MetricValue("classes_per_image", "Classes per image", pairs / images),
+        MetricValue("objects_per_image", f"{noun} per image", len(label) / images),
+        MetricValue(
+            "commonest_class_objects", f"Commonest class: {commonest}", int(counts.max()), COUNT
+        ),
+    ]
+    why = "From the truth alone, before any blacklist."
+    return UnofficialMetric(key="Data set", title="Data set", why=why, metric_values=metric_values)

@@ -1,0 +1,219 @@
+"""Instance masks in COCO's compressed run lengths. pycocotools defines their pixels."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from ilsvrc_core.data.run_characters import Runs, decoded
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, batches_by_size
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
+
+Rle = dict[str, Any]
+"""One mask as pycocotools takes it: `size` is height and width, and `counts` the characters."""
+
+DAMAGED = -1
+"""The area of a mask whose runs are no runs, or do not fill its size."""
+
+CHARACTERS_AT_ONCE = 1 << 20
+"""How many to decode in one batch: more overflow the CPU's cache, and fewer cost more calls."""
+
+# pycocotools draws an outline step by step, so a wild point would exhaust memory.
+_FARTHEST_POINT = 100_000
+
+
+class Spans(NamedTuple):
+    """The runs of foreground of several masks, whose pixels are counted on from one to the next."""
+
+    edges: Ints
+    """(2 * spans,): the first pixel of each span, and the one after its last."""
+    bounds: Ints
+    """(masks + 1,): where each mask's edges begin."""
+    origin: Ints
+    """(masks,): the number of each mask's first pixel."""
+
+
+@dataclass(frozen=True, eq=False)
+class RunLengths:
+    """Many masks. The arrays are (masks,), but for `text`, which they all share."""
+
+    text: Array
+    """uint8."""
+    start: Ints
+    end: Ints
+    height: Ints
+    width: Ints
+    area: Ints
+    """In pixels, or DAMAGED. pycocotools must never see a damaged mask: it would crash."""
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @classmethod
+    def of_text(cls, text: Array, bounds: Ints, height: Ints, width: Ints) -> "RunLengths":
+        """From the masks' characters, end to end. `bounds` is (masks + 1,), and starts at 0."""
+        area = _areas(text, bounds, height.astype(np.int64) * width)
+        area[(height <= 0) | (width <= 0)] = DAMAGED
+        return cls(text, bounds[:-1], bounds[1:], height, width, area)
+
+    @classmethod
+    def of(cls, masks: Iterable[Rle]) -> "RunLengths":
+        """From masks whose `counts` are bytes."""
+        masks = list(masks)
+        text = np.frombuffer(b"".join(each["counts"] for each in masks), np.uint8)
+        bounds = np.cumsum([0, *(len(each["counts"]) for each in masks)])
+        sizes = np.array([each["size"] for each in masks], np.int32).reshape(-1, 2)
+        return cls.of_text(text, bounds, sizes[:, 0], sizes[:, 1])
+
+    def take(self, which: Any) -> "RunLengths":
+        """The masks that any NumPy index selects."""
+        columns = self.start, self.end, self.height, self.width, self.area
+        return RunLengths(self.text, *(column[which] for column in columns))
+
+    def replaced(self, rows: Ints, masks: "RunLengths") -> "RunLengths":
+        """The same with other masks in these rows."""
+
+        def merged(ours: Ints, theirs: Ints) -> Ints:
+            column = ours.copy()
+            column[rows] = theirs
+            return column
+
+        return RunLengths(
+            np.append(self.text, masks.text),
+            merged(self.start, masks.start + len(self.text)),
+            merged(self.end, masks.end + len(self.text)),
+            merged(self.height, masks.height),
+            merged(self.width, masks.width),
+            merged(self.area, masks.area),
+        )
+
+    def rles(self, rows: Any = slice(None)) -> list[Rle]:
+        """Those of these rows, for pycocotools."""
+        text, columns = self.text.data, (self.start, self.end, self.height, self.width)
+        return [
+            {"size": (height, width), "counts": bytes(text[start:end])}
+            for start, end, height, width in zip(*(e[rows].tolist() for e in columns), strict=True)
+        ]
+
+    def pixels(self, row: int) -> Flags:
+        """(height, width): one mask, decoded."""
+        # pycocotools' own decoder makes NumPy 2 warn, and a library must not silence that.
+        lengths = self._runs(np.array([row])).lengths
+        flags = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+        return flags.reshape(self.width[row], self.height[row]).T
+
+    def spans(self, rows: Ints) -> Spans:
+        """Those of these rows, none of which may be damaged."""
+        lengths, bounds, _ = self._runs(rows)
+        ends = np.cumsum(lengths.astype(np.int64))
+        origin = np.append(0, ends[bounds[1:-1] - 1])
+        ends_in_background = np.diff(bounds) % 2 == 1
+        edges, bounds = _without(ends, bounds, bounds[1:][ends_in_background] - 1)
+        # Some encoders write runs of no pixels.
+        if len(empty := 2 * np.flatnonzero(edges[::2] == edges[1::2])):
+            edges, bounds = _without(edges, bounds, np.union1d(empty, empty + 1))
+        return Spans(edges, bounds, origin)
+
+    def _runs(self, rows: Ints) -> Runs:
+        text, start, end = self.text.data, self.start[rows], self.end[rows]
+        joined = b"".join(map(text.__getitem__, map(slice, start.tolist(), end.tolist())))
+        return decoded(np.frombuffer(joined, np.uint8), np.append(0, np.cumsum(end - start)))
+
+    def tight_boxes(self) -> Floats:
+        """(masks, 4): x, y, width and height. They are 0 for an empty or damaged mask."""
+        boxes, valid = np.zeros((len(self), 4)), np.flatnonzero(self.area > 0)
+
+        def measure(part: slice) -> None:
+            report("Measuring masks", part.start / len(valid))
+            rows = valid[part]
+            boxes[rows] = _boxes_around(self.spans(rows), self.height[rows])
+
+        sizes = self.end[valid] - self.start[valid]
+        list(thread_map(measure, batches_by_size(sizes, CHARACTERS_AT_ONCE)))
+        return boxes
+
+
+def _without(edges: Ints, bounds: Ints, places: Ints) -> tuple[Ints, Ints]:
+    """The edges but those at some rising places, and the masks' bounds among the rest."""
+    return np.delete(edges, places), bounds - np.searchsorted(places, bounds)
+
+
+def _boxes_around(spans: Spans, height: Ints) -> Ints:
+    """(masks, 4): x, y, width and height. Every mask must have a span."""
+    first, counts = spans.bounds[:-1] // 2, np.diff(spans.bounds) // 2
+    pixel = (spans.edges[::2] - np.repeat(spans.origin, counts)).astype(np.int32)
+    row = pixel % np.repeat(height, counts)
+    top = np.minimum.reduceat(row, first)
+    bottom = np.maximum.reduceat(row + (spans.edges[1::2] - spans.edges[::2]), first)
+    # A span that runs on into the next column touches both the last row and the first.
+    top, bottom = np.where(bottom > height, 0, top), np.minimum(bottom, height)
+    left = pixel[first] // height
+    right = (spans.edges[spans.bounds[1:] - 1] - 1 - spans.origin) // height + 1
+    return np.column_stack([left, top, right - left, bottom - top])
+
+
+NO_MASK: Rle = {"size": (0, 0), "counts": b""}
+"""Stands for a mask that is lacking or cannot be read. It counts as damaged."""
+
+
+def encoded(pixels: Array) -> Rle:
+    """A (height, width) array of flags as run lengths."""
+    return coco_mask.encode(np.asfortranarray(pixels, np.uint8))
+
+
+def rectangle(x: float, y: float, width: float, height: float) -> list[list[float]]:
+    """A box as the polygon that pycocotools scores in place of a mask."""
+    left, top, right, bottom = np.clip([x, y, x + width, y + height], -1, _FARTHEST_POINT).tolist()
+    return [[left, top, left, bottom, right, bottom, right, top]]
+
+
+def as_rle(segmentation: Any, height: int = 0, width: int = 0) -> Rle:
+    """Any of COCO's three forms, or NO_MASK if it is none. Only polygons need the image's size."""
+    try:
+        if isinstance(segmentation, Mapping):
+            (height, width), counts = map(int, segmentation["size"]), segmentation["counts"]
+        if min(height, width) <= 0 or height * width > limits.PIXELS.most:
+            return NO_MASK
+        if not isinstance(segmentation, Mapping):
+            return _of_polygons(segmentation, height, width)
+        if isinstance(counts, str | bytes):
+            text = counts.encode() if isinstance(counts, str) else counts
+            return {"size": (height, width), "counts": text}
+        runs = np.array(counts, np.int64)
+        if runs.ndim != 1 or runs.min() < 0 or runs.max() > height * width:
+            return NO_MASK
+        return coco_mask.frPyObjects({"size": (height, width), "counts": runs}, height, width)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return NO_MASK
+
+
+def _of_polygons(polygons: Any, height: int, width: int) -> Rle:
+    # With under three points, pycocotools would take the numbers for a box, or stop.
+    outlines = [np.array(each, np.float64) for each in polygons if len(each) >= 6]
+    if not all(each.ndim == 1 and np.abs(each).max() <= _FARTHEST_POINT for each in outlines):
+        return NO_MASK
+    if not outlines:
+        return (
+            as_rle({"size": (height, width), "counts": [height * width]}) if polygons else NO_MASK
+        )
+    parts = coco_mask.frPyObjects(outlines, height, width)
+    return parts[0] if len(parts) == 1 else coco_mask.merge(parts)
+
+
+def _areas(text: Array, bounds: Ints, pixel_counts: Ints) -> Ints:
+    """(masks,): each one's pixels, or DAMAGED. pycocotools itself checks nothing."""
+    area = np.full(len(pixel_counts), DAMAGED, np.int32)
+    filled = np.flatnonzero(np.diff(bounds))
+    for part in batches_by_size(np.diff(bounds)[filled], CHARACTERS_AT_ONCE):
+        rows = filled[part]
+        own = np.append(bounds[rows], bounds[rows[-1] + 1])
+        runs = decoded(text[own[0] : own[-1]], own - own[0])
+        background, foreground = runs.totals()
+        is_valid = runs.is_valid & (background + foreground == pixel_counts[rows])
+        is_valid &= pixel_counts[rows] <= limits.PIXELS.most
+        area[rows[is_valid]] = foreground[is_valid]
+    return area

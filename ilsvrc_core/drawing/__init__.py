@@ -1,0 +1,1 @@
+"""What to draw over an image, as shapes that Qt and Pillow can both render."""

@@ -1,0 +1,87 @@
+"""Short texts beside the things they name, placed so that none covers another."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ilsvrc_core.drawing.palette import Colour
+from ilsvrc_core.drawing.shapes import Font, Rect, TextLine, TextPanel
+from ilsvrc_core.drawing.view import View
+
+LABEL_HEIGHT = 17
+
+_FONT = Font(11, is_bold=True)
+_PADDING = 5
+
+
+class Label(NamedTuple):
+    """A text to put at the first free place around `anchor`. It is left out if none is free."""
+
+    text: str
+    fill: Colour
+    ink: Colour
+    anchor: Rect
+    """What it names, in pixels of the output. For a point, give a rectangle of no size."""
+    prefers_bottom: bool = False
+    """Places are tried from the bottom up, and not from the top down."""
+    is_required: bool = False
+    """It is placed before the others, and is drawn even if no place is free."""
+
+
+def one_line(text: str) -> str:
+    """The text with each run of white space as one space. Class names may hold line breaks."""
+    return " ".join(text.split())
+
+
+def label_width(view: View, text: str) -> float:
+    """The width in pixels of a label with this text, padding included."""
+    return view.text_width(one_line(text), _FONT) + 2 * _PADDING
+
+
+def fixed_label(
+    view: View, left: float, top: float, text: str, fill: Colour, ink: Colour
+) -> TextPanel:
+    """A panel that looks like a label, but stays at the given top left corner."""
+    return _panel(Rect.at(left, top, label_width(view, text), LABEL_HEIGHT), text, fill, ink)
+
+
+def place_labels(view: View, labels: Iterable[Label], taken: Sequence[Rect]) -> list[TextPanel]:
+    """Place labels in their order, required ones first, clear of each other and of `taken`."""
+    taken, panels = list(taken), []
+    for label in sorted(labels, key=lambda each: not each.is_required):
+        if (area := _choose_place(view, label, taken)) is not None:
+            taken.append(area)
+            panels.append(_panel(area, label.text, label.fill, label.ink))
+    return panels
+
+
+def _choose_place(view: View, label: Label, taken: Sequence[Rect]) -> Rect | None:
+    if not label.anchor.overlaps(view.transform.visible):
+        return None
+    for area in _places(view, label):
+        if not any(map(area.overlaps, taken)):
+            return area
+    return next(_places(view, label), None) if label.is_required else None
+
+
+def _places(view: View, label: Label) -> Iterator[Rect]:
+    """The places in view for a label, best first."""
+    visible, width = view.transform.visible, label_width(view, label.text)
+    box = label.anchor.clamped(visible)
+    above, inside_top = box.top - LABEL_HEIGHT - 1, box.top + 2
+    below, inside_bottom = box.bottom + 1, box.bottom - LABEL_HEIGHT - 2
+    if not label.prefers_bottom:
+        tops = [above, inside_top, inside_bottom, below]
+    elif view.options.is_export:
+        tops = [inside_bottom, below, inside_top, above]
+    else:
+        tops = [below, inside_bottom, inside_top, above]
+    for top in (*tops, above - LABEL_HEIGHT - 1):
+        if visible.top <= top <= visible.bottom - LABEL_HEIGHT:
+            for left in (box.left - 1, box.right - width + 1):
+                left_in_view = max(min(left, visible.right - width), visible.left)
+                yield Rect.at(left_in_view, top, width, LABEL_HEIGHT)
+
+
+def _panel(area: Rect, text: str, fill: Colour, ink: Colour) -> TextPanel:
+    inner = Rect(area.left + _PADDING, area.top, area.right - _PADDING, area.bottom)
+    return TextPanel(area, fill, 3, _FONT, [TextLine(inner, one_line(text), ink)])

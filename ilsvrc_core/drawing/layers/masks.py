@@ -1,0 +1,174 @@
+"""Label maps: the truth, the prediction, their differences, or a wipe between them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+import numpy as np
+
+from ilsvrc_core.drawing.labels import LABEL_HEIGHT, Label, fixed_label, label_width
+from ilsvrc_core.drawing.layers.regions import CLEAR, large_regions, outlines_of, stripes
+from ilsvrc_core.drawing.palette import INK, SHADE, WHITE, Colour, Tone, faded, mask_colours, rgba
+from ilsvrc_core.drawing.scene import Layer
+from ilsvrc_core.drawing.shapes import Disc, IndexedPixels, Polyline, Raster, Rect, Shape, Stroke
+from ilsvrc_core.drawing.view import MaskView, View
+from ilsvrc_core.support.arrays import NONE, Array
+
+_VEIL: Colour = 15, 17, 21, 170
+_WRONG: Colour = 255, 60, 20, 255
+# The byte value that no class has.
+_VEILED = 255
+_MARGIN = 8
+_FAINT = 110
+_MOST_NAMES = 12
+_MOST_OUTLINE_POINTS = 5000
+_SHORTEST_OUTLINE = 24
+
+
+@dataclass(frozen=True, eq=False)
+class MaskLayer(Layer):
+    """A true and a predicted label map, each (height, width) uint8, or None if there is none.
+
+    The value v stands for the class `names[v - 1]`. A true 0 is an ignored pixel, and is hatched.
+    """
+
+    gt: Array | None
+    predicted: Array | None
+    names: Sequence[str]
+    _outlines: dict[bool, list[Array]] = field(default_factory=dict, init=False)
+    _regions: dict[MaskView, list[tuple[int, float, float]]] = field(
+        default_factory=dict, init=False
+    )
+
+    def describe(self, x: int, y: int) -> str:
+        """The true and the predicted class of a pixel, in words."""
+        parts = []
+        if self.gt is not None:
+            value = int(self.gt[y, x])
+            parts.append(f"Truth: {self.name(value) if value else 'ignored'}")
+        if self.predicted is not None:
+            parts.append(f"Predicted: {self.name(int(self.predicted[y, x]))}")
+        return "  ·  ".join(parts)
+
+    def class_at(self, x: int, y: int, shown: MaskView) -> int:
+        """The `mark_id` of the class that is shown at a pixel, or NONE."""
+        values = self.gt if shown is MaskView.GT else self.predicted
+        return NONE if values is None else int(values[y, x]) - 1
+
+    def name(self, value: int) -> str:
+        """The name of the class that a pixel's value stands for."""
+        return self.names[value - 1] if 0 < value <= len(self.names) else f"no class ({value})"
+
+    def shapes(self, view: View) -> Iterator[Shape | Label]:
+        shown, visible = view.options.masks, view.transform.visible
+        if shown is MaskView.MARKED and self.gt is None:
+            shown = MaskView.PREDICTION
+        if shown is MaskView.WIPE:
+            yield from self._wipe(view)
+            return
+        yield from self._rasters(view, shown)
+        if not view.options.is_export and not view.options.is_tile:
+            yield from self._lines_and_names(view, shown)
+            left, top = visible.left + _MARGIN, visible.top + _MARGIN
+            yield fixed_label(view, left, top, shown.value, SHADE, WHITE)
+
+    def _lines_and_names(self, view: View, shown: MaskView) -> Iterator[Shape | Label]:
+        is_gt, options = shown is MaskView.GT, view.options
+        values = self.gt if is_gt else self.predicted
+        if values is None:
+            return
+        if options.outlines and shown is not MaskView.ERRORS:
+            if is_gt not in self._outlines:
+                self._outlines[is_gt] = _borders(values)
+            for outline in self._outlines[is_gt]:
+                yield Polyline(view.transform.points(outline), Stroke(faded(WHITE, 0.8), 1))
+        if not options.labels:
+            return
+        if shown not in self._regions:
+            # A region is of one predicted and one true class, where the view tells those apart.
+            other = self.gt if shown in (MaskView.MARKED, MaskView.ERRORS) else None
+            pairs = values.astype(np.uint16) << 8 | (values if other is None else other)
+            self._regions[shown] = large_regions(pairs)
+        for pair, x, y in self._regions[shown][:_MOST_NAMES]:
+            value, true = divmod(pair, 256)
+            is_wrong = value != true
+            is_veiled = options.isolated not in (NONE, value - 1, true - 1)
+            if true and not is_veiled and (is_wrong or shown is not MaskView.ERRORS):
+                text = f"{self.name(true)} as {self.name(value)}" if is_wrong else self.name(value)
+                fill, ink = (rgba(Tone.WRONG.value), INK) if is_wrong else (SHADE, WHITE)
+                (across, down), half = view.transform.point(x, y), label_width(view, text[:40]) / 2
+                below = down + LABEL_HEIGHT / 2
+                yield Label(
+                    text[:40], fill, ink, Rect(across - half, below, across + half, below + 1)
+                )
+
+    def _wipe(self, view: View) -> Iterator[Shape]:
+        visible = view.transform.visible
+        split = visible.left + visible.width * view.options.wipe
+        yield from self._rasters(view, MaskView.GT, visible._replace(right=split))
+        yield from self._rasters(view, MaskView.PREDICTION, visible._replace(left=split))
+        image_data = view.transform.target.clamped(visible)
+        yield Polyline([(split, image_data.top), (split, image_data.bottom)], Stroke(WHITE))
+        yield Disc((split, visible.top + visible.height / 2), 8, Stroke(INK, 1.5), WHITE)
+        for title, left in (
+            (MaskView.GT.value, split - _MARGIN - label_width(view, MaskView.GT.value)),
+            (MaskView.PREDICTION.value, split + _MARGIN),
+        ):
+            yield fixed_label(view, left, visible.top + _MARGIN, title, SHADE, WHITE)
+
+    def _rasters(self, view: View, shown: MaskView, clip: Rect | None = None) -> Iterator[Raster]:
+        values = self.gt if shown is MaskView.GT else self.predicted
+        if values is None:
+            return
+        options, area = view.options, view.transform.target
+        errors_against = self.gt if shown is MaskView.ERRORS else None
+        colours = partial(_coloured, values, errors_against, options.isolated)
+        if shown is MaskView.MARKED and self.gt is not None:
+            colours = partial(_marked, values, self.gt, options.isolated)
+        yield Raster(area, colours, (self, shown, options.isolated), options.opacity, clip)
+        if self.gt is not None:
+            yield Raster(area, partial(_hatched, self.gt), (self, "ignored"), clip=clip)
+
+
+@cache
+def _class_palette() -> tuple[Colour, ...]:
+    classes = mask_colours()[:_VEILED].tolist()
+    return (*((red, green, blue, 255) for red, green, blue in classes), _VEIL)
+
+
+def _coloured(values: Array, gt: Array | None, isolated: int) -> IndexedPixels:
+    """Each class in its colour, and a veil over what is not in question.
+
+    Given the truth, only errors are in question: all, or those from and to the isolated class.
+    """
+    is_veiled = np.zeros(values.shape, bool) if isolated == NONE else values != isolated + 1
+    if gt is not None:
+        is_veiled &= gt != isolated + 1
+        is_veiled |= (values == gt) | (gt == 0)
+    # A value past the classes is wrong, and must not pass for veiled.
+    indices = np.where(values == _VEILED, np.uint8(0), values)
+    return IndexedPixels(np.where(is_veiled, np.uint8(_VEILED), indices), _class_palette())
+
+
+def _marked(values: Array, gt: Array, isolated: int) -> IndexedPixels:
+    """Right pixels in their class's colour but faint, and wrong ones all in that of errors."""
+    # No right pixel has the value 0, which is free to mean wrong.
+    indices = np.where((values == gt) | (gt == 0), values, np.uint8(0))
+    if isolated != NONE:
+        indices[(values != isolated + 1) & (gt != isolated + 1)] = _VEILED
+    faint = (faded(each, _FAINT / 255) for each in _class_palette()[1:-1])
+    return IndexedPixels(indices, [_WRONG, *faint, _VEIL])
+
+
+def _hatched(gt: Array) -> IndexedPixels:
+    """Diagonal stripes over the ignored pixels."""
+    indices = (gt == 0) * (np.uint8(1) + stripes(gt.shape))
+    return IndexedPixels(indices, [CLEAR, (40, 43, 50, 200), (150, 155, 165, 220)])
+
+
+def _borders(values: Array) -> list[Array]:
+    """The outlines of the classes, the longest first, for as long as they are quick to draw."""
+    present = np.flatnonzero(np.bincount(values[::4, ::4].ravel()))
+    lines = [line for each in present for line in outlines_of(values == each, _SHORTEST_OUTLINE)]
+    lines.sort(key=lambda line: -np.ptp(line, axis=0).sum())
+    return lines[: np.searchsorted(np.cumsum(list(map(len, lines))), _MOST_OUTLINE_POINTS) + 1]

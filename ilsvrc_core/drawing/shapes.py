@@ -1,0 +1,141 @@
+"""The few shapes that Qt and Pillow draw. Lengths are in pixels of the output, y downwards."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+from ilsvrc_core.drawing.palette import Colour
+from ilsvrc_core.support.arrays import Array
+
+Point = tuple[float, float]
+"""x and y."""
+
+DASH, DASH_GAP = 8, 5
+
+
+class Rect(NamedTuple):
+    """An upright rectangle, given by its edges."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def at(cls, left: float, top: float, width: float, height: float) -> "Rect":
+        """The rectangle with this top left corner and size."""
+        return cls(left, top, left + width, top + height)
+
+    @property
+    def width(self) -> float:
+        """From the left edge to the right."""
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        """From the top edge to the bottom."""
+        return self.bottom - self.top
+
+    def overlaps(self, other: "Rect") -> bool:
+        """Whether the two share more than an edge."""
+        return (
+            self.left < other.right
+            and other.left < self.right
+            and self.top < other.bottom
+            and other.top < self.bottom
+        )
+
+    def grown(self, by: float) -> "Rect":
+        """This rectangle with each edge moved outwards, or inwards if `by` is negative."""
+        return Rect(self.left - by, self.top - by, self.right + by, self.bottom + by)
+
+    def clamped(self, bounds: "Rect") -> "Rect":
+        """The part inside `bounds`. One that lies outside collapses onto the nearest edge."""
+        return Rect(
+            min(max(self.left, bounds.left), bounds.right),
+            min(max(self.top, bounds.top), bounds.bottom),
+            min(max(self.right, bounds.left), bounds.right),
+            min(max(self.bottom, bounds.top), bounds.bottom),
+        )
+
+
+class Stroke(NamedTuple):
+    """How a line is drawn. It is centred on its path."""
+
+    colour: Colour
+    width: float = 2
+    is_dashed: bool = False
+    is_smooth: bool = True
+    """False asks for no antialiasing, which is far quicker for hundreds of lines."""
+
+
+class Font(NamedTuple):
+    """A size, in pixels, and a weight of the bundled typeface."""
+
+    size: int
+    is_bold: bool = False
+
+
+class Rectangle(NamedTuple):
+    """A filled or outlined rectangle."""
+
+    area: Rect
+    stroke: Stroke | None = None
+    fill: Colour | None = None
+
+
+class Disc(NamedTuple):
+    """A filled circle with a solid outline."""
+
+    centre: Point
+    radius: float
+    stroke: Stroke
+    fill: Colour
+
+
+class Polyline(NamedTuple):
+    """Straight lines through points. Repeat the first point to close it."""
+
+    points: Sequence[Point]
+    stroke: Stroke
+
+
+class IndexedPixels(NamedTuple):
+    """An image as indices into a palette."""
+
+    indices: Array
+    """(height, width), uint8 or bool."""
+    palette: Sequence[Colour]
+
+
+class Raster(NamedTuple):
+    """An image stretched over an area."""
+
+    area: Rect
+    pixels: Callable[[], IndexedPixels]
+    """Called only if the back end has not kept the image."""
+    key: Hashable
+    """Within one scene, equal keys must mean equal pixels."""
+    opacity: float = 1.0
+    clip: Rect | None = None
+    """Nothing is drawn outside it."""
+
+
+class TextLine(NamedTuple):
+    """One line of text, which starts at the left of its area and is centred in its height."""
+
+    area: Rect
+    text: str
+    colour: Colour
+
+
+class TextPanel(NamedTuple):
+    """Lines of text on a filled rectangle whose corners are rounded by `radius`."""
+
+    area: Rect
+    fill: Colour
+    radius: float
+    font: Font
+    lines: Sequence[TextLine]
+
+
+Shape = Rectangle | Disc | Polyline | Raster | TextPanel

@@ -1,0 +1,1 @@
+"""Bytes to columns: text tables, MATLAB files, XML, images, video, folders and archives."""

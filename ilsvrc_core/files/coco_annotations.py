@@ -1,0 +1,266 @@
+"""COCO annotation files: their images, categories and true objects, as arrays."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.data.run_lengths import DAMAGED, RunLengths, as_rle
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import LARGEST_EXACT, NONE, Flags, Floats, Ints
+from ilsvrc_core.support.cache import Arrays, cached, pack_texts
+from ilsvrc_core.support.errors import InspectorError, ParseError, reason
+from ilsvrc_core.support.parallel import process_map
+from ilsvrc_core.support.progress import report
+
+_LIST_OF_OBJECTS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[\s*\{')
+_BEFORE_THE_LISTS = re.compile(rb'"(info|licenses|description|meta\w*)"\s*:')
+_HEAD_BYTES, _LONG_HEAD_BYTES = 1 << 16, 1 << 26
+_BAD_GZIP = (zlib.error, EOFError, gzip.BadGzipFile)
+# Parsing more than this would hold the interpreter lock long enough to stall a window.
+_WORTH_A_WORKER = 3 << 20
+
+
+def is_annotation_file(file: Entry) -> bool:
+    """Whether a file begins like COCO's annotations, or its `image_info`."""
+    if not file.name.lower().endswith((".json", ".json.gz")):
+        return False
+    with suppress(InspectorError, *_BAD_GZIP):
+        for most in (_HEAD_BYTES, _LONG_HEAD_BYTES):
+            head = _unpacked(file.read(limits.TEXT_BYTES, most), most, is_whole=False)
+            if not head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+                return False
+            if _LIST_OF_OBJECTS.search(head):
+                return True
+            if not _BEFORE_THE_LISTS.search(head):
+                return False
+    return False
+
+
+def _unpacked(content: bytes, most: int, *, is_whole: bool = True) -> bytes:
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    unpacked = bytearray()
+    with gzip.GzipFile(fileobj=io.BytesIO(content)) as file, suppress(*[EOFError] * (not is_whole)):
+        while len(unpacked) < most and (part := file.read1(1 << 20)):
+            unpacked += part
+    return bytes(unpacked)
+
+
+def read_objects(file: Entry) -> Arrays:
+    """Images and categories by rising id, and the objects by image. See `parse_objects`."""
+    return _parsed(file, "coco", parse_objects)
+
+
+def read_object_masks(file: Entry) -> RunLengths:
+    """The mask of each object of `read_objects`. Drawing polygons is slow, so it is kept apart."""
+    return RunLengths(**_parsed(file, "coco-masks", parse_masks))
+
+
+def _parsed(file: Entry, kind: str, parse: Callable[[bytes], Arrays]) -> Arrays:
+    def build() -> Arrays:
+        def waiting() -> None:
+            report(f"Reading {file.name}")
+
+        waiting()
+        try:
+            content = _unpacked(file.read(), limits.WHOLE_FILE_BYTES.most + 1)
+            limits.WHOLE_FILE_BYTES.enforce(len(content), file)
+            if len(content) < _WORTH_A_WORKER:
+                return parse(content)
+            (arrays,) = process_map(parse, [content], waiting)
+        except (ParseError, *_BAD_GZIP) as error:
+            raise InspectorError(f"{file} is no COCO annotation file: {reason(error)}.") from error
+        return arrays
+
+    return cached(kind, [file.stamp], build)
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise ParseError(f"{error} is missing") from error
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ParseError(reason(error)) from error
+
+
+class _Document(NamedTuple):
+    images: list[Any]
+    categories: list[Any]
+    objects: list[Any]
+    """Those of a listed image and category. pycocotools never looks at the others."""
+    image: list[int]
+    label: list[int]
+    written_objects: int
+    """How many the file has, or NONE if it has no list of them."""
+    respelled_objects: int
+    """How many give an id as text where its list has a number, or the reverse."""
+    file_order: list[int]
+    """The position in `images` of each image, in the order of the file."""
+
+
+def _with_other_spellings(position_of: dict[Any, int]) -> dict[Any, int]:
+    """Also "7" for the id 7, and 7 for the id "007"."""
+    others = {
+        int(id_) if isinstance(id_, str) else str(id_): position
+        for id_, position in position_of.items()
+        if not isinstance(id_, str) or id_.isdecimal()
+    }
+    return others | position_of
+
+
+def _document(content: bytes) -> _Document:
+    document = json.loads(content.decode("utf-8-sig"))
+    images, categories = (
+        sorted(document[key], key=lambda each: (isinstance(each["id"], str), each["id"]))
+        for key in ("images", "categories")
+    )
+    if all(isinstance(each["id"], str) and each["id"].isdecimal() for each in categories):
+        categories.sort(key=lambda each: int(each["id"]))
+    image_of, label_of = (
+        {each["id"]: position for position, each in enumerate(records)}
+        for records in (images, categories)
+    )
+    for key, records, distinct in (
+        ("images", images, image_of),
+        ("categories", categories, label_of),
+    ):
+        if not records or len(distinct) < len(records):
+            raise ValueError(f"two of its {key} have one id" if records else f"it lists no {key}")
+    written = document.get("annotations") or []
+    is_listed = [e["image_id"] in image_of and e["category_id"] in label_of for e in written]
+    if not all(is_listed):
+        image_of, label_of = map(_with_other_spellings, (image_of, label_of))
+    objects = [e for e in written if e["image_id"] in image_of and e["category_id"] in label_of]
+    objects.sort(key=lambda each: image_of[each["image_id"]])
+    return _Document(
+        images,
+        categories,
+        objects,
+        [image_of[each["image_id"]] for each in objects],
+        [label_of[each["category_id"]] for each in objects],
+        len(written) or NONE,
+        len(objects) - sum(is_listed),
+        [image_of[each["id"]] for each in document["images"]],
+    )
+
+
+def _size_of(image: Mapping[str, Any]) -> tuple[int, int]:
+    return int(image.get("width") or 0), int(image.get("height") or 0)
+
+
+def _boxes(document: _Document) -> Floats:
+    """(objects, 4), as x, y, width and height. An object without a bbox gets that of its mask."""
+    objects = document.objects
+    boxes = np.array([each.get("bbox") or [0] * 4 for each in objects], np.float64)
+    boxes = boxes.reshape(len(objects), 4)
+    if not np.isfinite(boxes).all():
+        raise ValueError("a bbox holds something other than finite numbers")
+    if lacking := [row for row, each in enumerate(objects) if not each.get("bbox")]:
+        masks = _masks(document, lacking, np.array(list(map(_size_of, document.images))))
+        if (masks.area == DAMAGED).any():
+            raise ValueError("an annotation has neither a bbox nor a segmentation")
+        boxes[lacking] = masks.tight_boxes()
+    return boxes
+
+
+def _swapped_sizes(sizes: Ints, image: Ints, boxes: Floats) -> Flags:
+    """(images,): those whose objects show that the height is given as the width.
+
+    Sizes are often copied from an array's shape, or from before a photograph was turned upright.
+    """
+    reach = np.zeros(sizes.shape)
+    np.maximum.at(reach, image, boxes[:, :2] + boxes[:, 2:])
+    # Annotations often reach a few pixels past the edge.
+    leaves, leaves_swapped = ((reach > 1.1 * e).any(axis=1) for e in (sizes, sizes[:, ::-1]))
+    is_swapped = leaves & (reach <= sizes[:, ::-1] + 2).all(axis=1) & (sizes > 0).all(axis=1)
+    is_throughout = is_swapped.sum() >= 3 and not (leaves_swapped & ~leaves).any()
+    return np.asarray(sizes[:, 0] != sizes[:, 1] if is_throughout else is_swapped)
+
+
+def _sizes(document: _Document, boxes: Floats) -> tuple[Ints, Flags]:
+    """(images, 2): each one's true width and height; and which of them the file has swapped."""
+    sizes = np.array(list(map(_size_of, document.images)), np.int32)
+    is_swapped = _swapped_sizes(sizes, np.array(document.image, np.intp), boxes)
+    return np.where(is_swapped[:, None], sizes[:, ::-1], sizes), is_swapped
+
+
+def _masks(document: _Document, rows: Iterable[int], sizes: Ints) -> RunLengths:
+    heights_and_widths = sizes[:, ::-1].tolist()
+    return RunLengths.of(
+        as_rle(document.objects[row].get("segmentation"), *heights_and_widths[document.image[row]])
+        for row in rows
+    )
+
+
+def _class_ids(categories: list[Any]) -> list[int]:
+    """Ids that are text count from 1, unless they all spell different numbers."""
+    ids = [each["id"] for each in categories]
+    if any(isinstance(each, str) for each in ids):
+        numbers = [int(e) if isinstance(e, str) and e.isdecimal() else NONE for e in ids]
+        are_numbers = NONE not in numbers and len(set(numbers)) == len(ids)
+        ids = numbers if are_numbers else list(range(1, len(ids) + 1))
+    if not all(each % 1 == 0 and 0 <= each < 2**31 for each in ids):
+        raise ValueError("the ids of its categories are not whole numbers from 0")
+    return ids
+
+
+def parse_objects(content: bytes) -> Arrays:
+    """Everything but the masks. Ids that no float holds exactly are kept as `text_ids`."""
+    with _explaining():
+        document = _document(content)
+        images, categories, objects = document.images, document.categories, document.objects
+        ids = [each["id"] for each in images]
+        are_numbers = all(
+            not isinstance(e, str) and e % 1 == 0 and abs(e) < LARGEST_EXACT for e in ids
+        )
+        boxes = _boxes(document)
+        sizes, is_swapped = _sizes(document, boxes)
+        area = np.array([each.get("area") for each in objects], np.float64)
+        object_ids = [each.get("id") for each in objects]
+        return {
+            "image_ids": np.array(ids if are_numbers else range(1, len(ids) + 1), np.int64),
+            "text_ids": pack_texts(() if are_numbers else map(str, ids)),
+            "quotes_ids": np.array(isinstance(ids[-1], str)),
+            "file_order": np.array(document.file_order, np.int32),
+            "file_names": pack_texts(
+                str(e.get("file_name") or e.get("coco_url") or e["id"]) for e in images
+            ),
+            "sizes": sizes,
+            "swapped_sizes": is_swapped,
+            "class_ids": np.array(_class_ids(categories), np.int64),
+            "class_text_ids": pack_texts(
+                str(e["id"]) for e in categories if isinstance(categories[-1]["id"], str)
+            ),
+            "class_names": pack_texts(str(each.get("name", each["id"])) for each in categories),
+            "image": np.array(document.image, np.int32),
+            "label": np.array(document.label, np.int32),
+            "boxes": boxes,
+            "area": area.reshape(len(objects)),
+            "crowd": np.array([bool(int(each.get("iscrowd") or 0)) for each in objects], bool),
+            "has_id_zero": np.array([each == 0 for each in object_ids], bool),
+            "has_mask": np.array([bool(each.get("segmentation")) for each in objects], bool),
+            "written_objects": np.array(document.written_objects),
+            "respelled_objects": np.array(document.respelled_objects),
+            "without_boxes": np.array(sum(not each.get("bbox") for each in objects)),
+            "repeated_ids": np.array(len(objects) - len(set(object_ids))),
+            "has_scores": np.array(bool(objects) and all("score" in each for each in objects)),
+        }
+
+
+def parse_masks(content: bytes) -> Arrays:
+    """The fields of a RunLengths."""
+    with _explaining():
+        document = _document(content)
+        sizes, _ = _sizes(document, _boxes(document))
+        return vars(_masks(document, range(len(document.objects)), sizes))

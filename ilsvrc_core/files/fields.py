@@ -1,0 +1,190 @@
+"""One block of lines to columns, with Arrow and NumPy and no loop over lines."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ilsvrc_core.files.dialect import COMMENT, Dialect
+from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
+from ilsvrc_core.support.growing import as_whole_if_exact
+
+BOX_ROW_WIDTHS = (7, 8)
+"""Rows this wide are ids followed by a confidence and four corners."""
+
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_NOT_FINITE = ["nan", "inf", "infinity"]
+_ENDS_NOT_FINITE = np.array([byte in b"nNfFyY" for byte in range(256)])
+
+# What each byte says of the field that holds it. A field's kind is the highest of its bytes'.
+_SPACE, _DIGIT, _DECIMAL, _LETTER = range(4)
+_KINDS = bytes(
+    _SPACE if byte in b" \t\n\f\v" else
+    _DIGIT if byte in b"0123456789+-" else
+    _DECIMAL if byte in b".eE" else _LETTER
+    for byte in range(256)
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Fields:
+    """The rows of a block: its lines that are neither blank nor comments."""
+
+    line_count: int
+    line: Ints
+    """From 0 within the block."""
+    width: Ints
+    """(rows,): the number of fields, capped at 255."""
+    columns: list[Array]
+    """NaN for a word, and 0 past the end of a row."""
+    decimal: Ints | None = None
+    """Bit k is set where field k has a point or an exponent."""
+    words: dict[int, tuple[Ints, Any]] = field(default_factory=dict)
+    """By column, the rows that hold a word there, and the words."""
+    comments: Ints = field(default_factory=lambda: np.empty(0, np.int32))
+    """The lines that hold a comment."""
+
+
+def as_numpy(values: Any, dtype: type[np.generic]) -> Array:
+    """A view of an Arrow array of this dtype that has no nulls.
+
+    Arrow's own conversions import pandas where it is installed, which takes long.
+    """
+    if not len(values):
+        return np.empty(0, dtype)
+    return np.frombuffer(values.buffers()[1], dtype)[values.offset : values.offset + len(values)]
+
+
+def as_arrow(values: Array, null: Flags | None = None) -> Any:
+    """A NumPy column of numbers as an Arrow array, without importing pandas."""
+    validity = None if null is None else pa.py_buffer(np.packbits(~null, bitorder="little"))
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def texts_as_arrow(texts: Iterable[str]) -> Any:
+    """The same for texts."""
+    encoded = [each.encode(errors="replace") for each in texts]
+    offsets = pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32))
+    return pa.StringArray.from_buffers(len(encoded), offsets, pa.py_buffer(b"".join(encoded)))
+
+
+def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: bool) -> Fields:
+    """Split whole lines into at most `most_columns` columns. A file's first block has titles."""
+    if is_first:
+        titles = max(dialect.title_lines, default=0)
+        *top, rest = text.removeprefix(codecs.BOM_UTF8).split(b"\n", titles)
+        kept = [
+            b"" if number in dialect.title_lines else line for number, line in enumerate(top, 1)
+        ]
+        text = b"\n".join([*kept, rest])
+    text = dialect.spaced(dialect.with_gaps_marked(text))
+    return _regular(text, dialect.usual_width) or _ragged(text, most_columns)
+
+
+def _regular(text: bytes, width: int) -> Fields | None:
+    """A block in which every line is a well-formed box row, as nearly all large files are."""
+    # Arrow would read 0x1F as a whole number.
+    if width not in BOX_ROW_WIDTHS or b"x" in text or b"X" in text:
+        return None
+    if text.endswith(b" \n"):
+        text = text.replace(b" \n", b"\n")
+    types = [np.int32] * (width - 5) + [np.float64] * 5
+    names = [str(column) for column in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(text) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter="\t" if b"\t" in text[:80] else " ",
+                quote_char=False,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict(zip(names, map(pa.from_numpy_dtype, types), strict=True)),
+                null_values=[],
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    count = table.num_rows
+    chunks = [column.chunks[0] for column in table.combine_chunks().columns]
+    columns = list(map(as_numpy, chunks, types))
+    return Fields(count, np.arange(count, dtype=np.int32), np.full(count, width, np.uint8), columns)
+
+
+def _ragged(text: bytes, most_columns: int) -> Fields:
+    """Any block, whatever the widths of its rows, and with words and comments."""
+    comments: Ints = np.empty(0, np.int32)
+    if b"#" in text:
+        marked = COMMENT.sub(b"\0", text)
+        characters = np.frombuffer(marked, np.uint8)
+        newlines = np.flatnonzero(characters == ord("\n"))
+        comments = np.searchsorted(newlines, np.flatnonzero(characters == 0))
+        text = marked.replace(b"\0", b"")
+
+    kinds = np.frombuffer(text.translate(_KINDS), np.uint8)
+    # Fields start and end in turn, wherever white space ends and starts.
+    edges = np.flatnonzero(np.diff(kinds != _SPACE, prepend=False))
+    starts, ends = edges[::2], edges[1::2]
+    newlines = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    per_line = np.diff(np.searchsorted(starts, newlines), prepend=0)
+    line = np.flatnonzero(per_line)
+    width = per_line[line]
+    if not len(line):
+        return Fields(len(newlines), line, width, [], comments=comments)
+
+    offsets = np.zeros(len(starts) + 1, np.int32)
+    np.cumsum(ends - starts, out=offsets[1:])
+    packed = pa.py_buffer(text.translate(None, b" \t\n\f\v"))
+    tokens = pa.StringArray.from_buffers(len(starts), pa.py_buffer(offsets), packed)
+    kind = np.maximum.reduceat(kinds, starts)
+    values, is_word = _numbers(tokens, kind != _LETTER, np.frombuffer(text, np.uint8)[ends - 1])
+
+    first = np.cumsum(width) - width
+    decimal = np.zeros(len(line), np.uint32)
+    columns, words = [], {}
+    for column in range(min(width.max(), most_columns)):
+        rows = np.flatnonzero(width > column)
+        token = first[rows] + column
+        numbers = np.zeros(len(line))
+        numbers[rows] = values[token]
+        columns.append(as_whole_if_exact(numbers))
+        decimal[rows] |= (kind[token] == _DECIMAL).astype(np.uint32) << column
+        if (wordy := is_word[token]).any():
+            words[column] = rows[wordy], tokens.take(as_arrow(token[wordy]))
+    narrow = np.minimum(width, 255).astype(np.uint8)
+    return Fields(len(newlines), line, narrow, columns, decimal, words, comments)
+
+
+def _numbers(tokens: Any, numeric: Flags, last_bytes: Array) -> tuple[Floats, Flags]:
+    """Each token's value, and which tokens are words."""
+    import pyarrow.compute as pc
+
+    def parsed(which: Flags) -> Array:
+        chosen = tokens if which.all() else tokens.take(as_arrow(np.flatnonzero(which)))
+        return as_numpy(chosen.cast(pa.float64()), np.float64)
+
+    def matching(which: Flags, pattern: str) -> Array:
+        chosen = tokens.take(as_arrow(np.flatnonzero(which)))
+        return as_numpy(pc.match_substring_regex(chosen, pattern).cast(pa.uint8()), np.bool_)
+
+    values = np.full(len(tokens), np.nan)
+    try:
+        values[numeric] = parsed(numeric)
+    except pa.ArrowInvalid:
+        # Something like 1.2.3 is made of a number's characters.
+        numeric[numeric] = matching(numeric, _NUMBER)
+        values[numeric] = parsed(numeric)
+    is_word = ~numeric
+    suspect = is_word & _ENDS_NOT_FINITE[last_bytes]
+    if suspect.any():
+        is_word[suspect] = ~matching(suspect, f"(?i)^[+-]?({'|'.join(_NOT_FINITE)})$")
+    return values, is_word

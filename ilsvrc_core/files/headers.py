@@ -1,0 +1,243 @@
+"""What columns hold, going by their names: a table's header, or the keys of JSON and arrays.
+
+Names are matched in lower case and without punctuation. Where a tuple of patterns is given, the
+first that matches anything counts.
+"""
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import lru_cache
+
+MOST_LABEL_COLUMNS = 30
+"""A table with more columns than this has one for each class."""
+
+Fields = list[tuple[int, str]]
+"""Positions in a header, each with what it holds: image, label, track, score, box, mask, xmin..."""
+
+_LONGEST_USUAL_LIST = 10
+_GT = re.compile(r"true|truth|target|actual|correct|^gt|gts?$")
+_CLASS_WORDS = r"(class(es)?|labels?|category|ids?|idx|index|names?|wnids?|y)*"
+_GT_LABEL = rf"{_CLASS_WORDS}(true|(ground)?truth|targets?|actuals?|gts?){_CLASS_WORDS}"
+_MEASURE = (
+    r".*(loss|entropy|margin|latency|time|epoch|fold|batch|width|height|error|uncertainty).*"
+    r"|split|seed|step|rank|ms"
+)
+_PREDICTED = re.compile(r"pred(?!ictionstring)|guess|top(k|\d)|yhat|argmax")
+
+_IMAGE = (
+    r"(image|img|frame|file|f)(name|path)s?|paths?",
+    r"(image|img|frame|file)(id|index|idx|indice)?s?",
+    r"names?",
+    r"index|idx|ids?",
+)
+_LABEL = r"((class(es)?|labels?|category|cls)(id|index|idx|name)?s?|wnids?|synsets?)\d*"
+_CLASS_INDEX = r"(index|idx|indices)\d*"
+_SCORE_WORD = r"conf(idence)?|score|prob(a|ability|abilitie)?|logit|softmax"
+_SCORE = rf".*({_SCORE_WORD})s?(top)?\d*|(top(k|\d+))?(value|output)s?\d*"
+_BOX = (r"pred(icted)?b?box(es)?", r"b?box(es)?|xyxy")
+_MASK = (r"pred(icted)?(mask|labelmap)s?", r"(mask|labelmap)s?")
+_TRACK, _TRACK_IN_VIDEO = r"(pred)?track(er)?(id)?s?", r"(obj(ect)?|instance)?ids?"
+_CENTRE_X = r"cx|xc|xcent(er|re)|cent(er|re)x"
+_LEFT = rf"(pred|b?box)?(xmin|x[01]?|left|{_CENTRE_X})"
+_TOP = r"(pred|b?box)?(ymin|y[01]?|top|cy|yc|ycent(er|re)|cent(er|re)y)"
+# Beside a second corner, a width and a height are the image's.
+_RIGHT = (r"(pred|b?box)?(xmax|x2|right)", r"(b?box)?(w|width)")
+_BOTTOM = (r"(pred|b?box)?(ymax|y2|bottom)", r"(b?box)?(h|height)")
+_NUMBERED_SIDE = r"(b?box\w*|[xy](min|max)?|[wh])\d+"
+
+
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+class _Header:
+    """A header's names, without those that say they are the truth."""
+
+    def __init__(self, names: Sequence[str], widths: Sequence[int] = ()) -> None:
+        self.names = ["" if _GT.search(name) else name for name in map(_plain, names)]
+        self._widths = widths or [1] * len(names)
+
+    def named(self, patterns: str | Sequence[str]) -> list[int]:
+        for pattern in map(re.compile, [patterns] if isinstance(patterns, str) else patterns):
+            if fields := [at for at, name in enumerate(self.names) if pattern.fullmatch(name)]:
+                return fields
+        return []
+
+    def width(self, fields: list[int]) -> int:
+        """How many values these fields have in a row."""
+        return sum(self._widths[field] for field in fields)
+
+    def families(self, fields: list[int]) -> list[list[int]]:
+        """The fields in groups that are numbered in turn, as prob_0 to prob_4 are. Widest first."""
+        series = numbered_series([self.names[field] for field in fields])
+        families = [[fields[at] for at in each] for each in series]
+        return sorted(families, key=self.width, reverse=True)
+
+    def corners(self) -> list[list[int]]:
+        """The fields that could be each side of a box, or none if there is no first corner."""
+        sides = list(map(self.named, (_LEFT, _TOP, _RIGHT, _BOTTOM)))
+        return sides if sides[0] and sides[1] else []
+
+
+def is_gt(name: str) -> bool:
+    """Whether a column says that it holds the truth."""
+    return bool(name) and not _Header([name]).names[0]
+
+
+def is_prediction(name: str) -> bool:
+    """Whether a column says that it holds what was predicted."""
+    return bool(_PREDICTED.search(_Header([name]).names[0]))
+
+
+def image_fields(names: Sequence[str]) -> list[int]:
+    """The fields that could say which image a row is about. Only a single one is clear."""
+    return _Header(names).named(_IMAGE)
+
+
+class Hint(Enum):
+    """What a column's name suggests. Its content has to bear that out."""
+
+    IMAGE = auto()
+    PREDICTION = auto()
+    GROUND_TRUTH = auto()
+    LABEL = auto()
+    """A class, which may be the predicted one or the true one."""
+    INDEX = auto()
+    """The number of a row, an image or a class."""
+    SCORE = auto()
+    MEASURE = auto()
+    """Something else that is logged beside predictions, such as the loss."""
+    NOTHING = auto()
+
+
+_HINTS = (
+    (Hint.GROUND_TRUTH, _GT_LABEL),
+    (Hint.MEASURE, rf".*({_GT.pattern}).*"),
+    (Hint.SCORE, rf".*({_SCORE_WORD}).*|p\d*|(top(k|\d+))?values?\d*"),
+    (
+        Hint.PREDICTION,
+        rf".*({_PREDICTED.pattern}|runnerup).*|second({_CLASS_WORDS}|best)|outputs?\d*",
+    ),
+    (Hint.MEASURE, _MEASURE),
+    (Hint.INDEX, rf"{_CLASS_INDEX}|ids?|unnamed0"),
+    (Hint.IMAGE, "|".join(_IMAGE)),
+    (Hint.LABEL, _LABEL),
+)
+
+
+def hint_of(name: str) -> Hint:
+    """What this name says of its column."""
+    plain = _plain(name)
+    return next((hint for hint, pattern in _HINTS if re.fullmatch(pattern, plain)), Hint.NOTHING)
+
+
+def numbered_series(names: Sequence[str]) -> list[list[int]]:
+    """The positions of names in groups that are numbered in turn, as prob_0 to prob_4 are.
+
+    Each group is in the order of its numbers. A name that belongs to no series stands alone.
+    """
+    by_stem: dict[str, list[int]] = {}
+    for at, name in enumerate(map(_plain, names)):
+        by_stem.setdefault(re.sub(r"\d+", "#", name), []).append(at)
+    series = []
+    for members in by_stem.values():
+        number = {at: int("0" + re.sub(r"\D", "", names[at])[-9:]) for at in members}
+        counts_on = sorted(number.values()) == [
+            min(number.values()) + n for n in range(len(number))
+        ]
+        # top1 beside top5 are two answers, and no series.
+        series += [sorted(members, key=number.__getitem__)] if counts_on else [[e] for e in members]
+    # In label, label2, label3, the first has no number.
+    for first in [each for each in series if len(each) == 1]:
+        stem = _plain(names[first[0]]) if first else ""
+        if stem and (
+            rest := next((e for e in series if e and _plain(names[e[0]]) == f"{stem}2"), None)
+        ):
+            first += rest
+            rest.clear()
+    return [each for each in series if each]
+
+
+def names_shapes(names: Sequence[str]) -> bool:
+    """Whether a header has the columns of boxes or masks, and so is not one of labels alone."""
+    header = _Header(names)
+    has_corners = bool(header.corners()) and all(header.corners())
+    sides = header.named(r"b?box\w*\d+|[xy](min|max)\d+|predictionstring")
+    return has_corners or bool(sides or header.named((*_BOX, *_MASK, _TRACK)))
+
+
+def gives_sizes(names: Sequence[str]) -> bool:
+    """Whether boxes have a width and height, and no second corner. COCO's `bbox` has."""
+    header = _Header(names)
+    if header.named("bbox") and header.named("categoryid"):
+        return True
+    return bool(header.corners() and header.named(_RIGHT[1]) and not header.named(_RIGHT[0]))
+
+
+def gives_centres(names: Sequence[str]) -> bool:
+    """Whether a box's x and y are those of its centre."""
+    return bool(_Header(names).named(f"(b?box)?({_CENTRE_X})"))
+
+
+def prediction_fields(names: Sequence[str], widths: Sequence[int] = ()) -> Fields | None:
+    """The fields that hold predictions, in the official order. None if the names are not clear.
+
+    `widths` says how many values each field has in a row, where cells may hold lists.
+    """
+    header = _Header(names, widths)
+    images, corners = header.named(_IMAGE), header.corners()
+    boxes, masks = header.named(_BOX)[:1], header.named(_MASK)[:1]
+    if len(images) > 1 or any(len(side) != 1 for side in corners):
+        return None
+    if not corners and not boxes and header.named(_NUMBERED_SIDE):
+        return None
+    tracks = header.named(_TRACK)
+    if (corners or boxes) and header.named("frame.*"):
+        tracks = tracks or [at for at in header.named(_TRACK_IN_VIDEO) if at not in images]
+    scores = [
+        at for at in header.named(_SCORE) if header.names[at] != "output" or header.width([at]) > 1
+    ]
+    taken = {*images, *boxes, *masks, *tracks, *scores, *(side for (side,) in corners)}
+    labels = _labels(header, taken, prefers_index=bool(scores) and not corners and not boxes)
+    scores = _scores(header, scores, labels)
+    if len(scores) > MOST_LABEL_COLUMNS >= header.width(labels):
+        labels = []
+    if not (labels or scores or masks) or (corners and not (labels and scores)):
+        return None
+    parts = {"image": images, "label": labels, "track": tracks[:1], "score": scores}
+    parts |= dict(zip(("xmin", "ymin", "xmax", "ymax"), corners, strict=False)) or {"box": boxes}
+    return [(at, what) for what, fields in (parts | {"mask": masks}).items() for at in fields]
+
+
+def _labels(header: _Header, taken: set[int], *, prefers_index: bool) -> list[int]:
+    free = [at for at in range(len(header.names)) if at not in taken]
+    # Beside a column of predictions, a column of labels is the truth and must not be scored.
+    ranked_labels = [
+        at for at in free if _PREDICTED.search(header.names[at]) or header.names[at] == "output"
+    ]
+    # A lone top1 or top5 may only say whether the guess was right, and a name may fit two classes.
+    ranked_labels.sort(
+        key=lambda at: (bool(re.fullmatch(r"top\d+", header.names[at])), "name" in header.names[at])
+    )
+    labels = [at for at in header.named(_LABEL) if at in free]
+    # timm calls the class's number "index". At the very start, it would be the row's number.
+    indices = [at for at in header.named(_CLASS_INDEX) if at in free]
+    if labels and (not prefers_index or (indices == [0] and header.width(indices) == 1)):
+        indices = []
+    return next(iter(header.families(ranked_labels or indices + labels)), [])
+
+
+def _scores(header: _Header, fields: list[int], labels: list[int]) -> list[int]:
+    """A score for every class if there is one, or else one for each label."""
+    families = header.families(
+        sorted(fields, key=lambda at: ("logit" in header.names[at], len(header.names[at])))
+    )
+    if families and (
+        not labels or header.width(families[0]) > max(header.width(labels), _LONGEST_USUAL_LIST)
+    ):
+        return families[0]
+    fitting = [each for each in families if header.width(each) == header.width(labels)]
+    # A single field may be a score for each of a few classes, or a list of another length.
+    return next(iter(fitting or [e for e in families if len(e) == 1 < header.width(e)]), [])

@@ -1,0 +1,127 @@
+"""Photographs and label maps, as their pixels are stored: no EXIF rotation, no palette colours."""
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import Array
+from ilsvrc_core.support.errors import InspectorError, LimitError, reason
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+IMAGE_SUFFIXES = (".jpeg", ".jpg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
+"""Those that torchvision's ImageFolder takes."""
+
+_HEADER_BYTES = 1 << 14
+# Pillow's decoders, by a file's first bytes. Anything else is taken for a JPEG.
+_DECODERS = {b"\x89P": "Png", b"BM": "Bmp", b"P5": "Ppm", b"P6": "Ppm", b"RI": "WebP"}
+_DECODERS |= {b"II": "Tiff", b"MM": "Tiff"}
+
+
+def is_image_file(name: str) -> bool:
+    """Whether a name ends as an image file's does."""
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+class ColourMaskError(InspectorError):
+    """A label map has several channels."""
+
+
+@contextmanager
+def _opened(content: bytes, source: object) -> Iterator["Image"]:
+    # By content, since one of ImageNet's .JPEG files is a PNG.
+    name = _DECODERS.get(content[:2], "Jpeg")
+    decoder = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+    try:
+        with decoder(io.BytesIO(content)) as image:
+            limits.PIXELS.enforce(image.width * image.height, source)
+            yield image
+    except InspectorError:
+        raise
+    except Exception as error:  # Pillow raises every kind on damage.
+        raise InspectorError(f"{source} is damaged or no image: {reason(error)}.") from error
+
+
+def read_size(file: Entry) -> Size:
+    """A picture's width and height in pixels, from its header."""
+    try:
+        with _opened(file.read(most=_HEADER_BYTES), file) as image:
+            return image.size
+    except LimitError:
+        raise
+    except InspectorError:
+        # Long metadata can push the size past the first bytes.
+        with _opened(file.read(), file) as image:
+            return image.size
+
+
+def read_image(file: Entry, smallest: int = 0) -> Array:
+    """(height, width, 3) RGB. A JPEG may shrink to about `smallest` pixels a side."""
+    with _opened(file.read(), file) as image:
+        if smallest:
+            image.draft("RGB", (smallest, smallest))
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def read_mask(file: Entry) -> Array:
+    """(height, width) class indices."""
+    with _opened(file.read(), file) as image:
+        if image.format != "PNG":
+            raise InspectorError(f"{file} is a {image.format}. Only a PNG is sure to keep labels.")
+        if len(image.getbands()) > 1:
+            raise ColourMaskError(f"{file} has {len(image.getbands())} channels ({image.mode}).")
+        # Pillow stretches 2-bit and 4-bit greys over 0..255.
+        stretch = {"L;2": 85, "L;4": 17}.get(str(image.tile[0].args)) if image.tile else None  # type: ignore[attr-defined]
+        mask = np.asarray(image)
+    if mask.dtype == bool:
+        return mask.astype(np.uint8)
+    return mask // stretch if stretch else mask
+
+
+def is_grey_png(content: bytes, size: Size) -> bool:
+    """Whether a picture has this size and the form that `encode_mask` gives: 8 bits of grey."""
+    bit_depth, colour_type = 8, 0
+    header = b"IHDR" + struct.pack(">IIBB", *size, bit_depth, colour_type)
+    return content[1:4] == b"PNG" and content.startswith(header, 12)
+
+
+def encode_mask(mask: Array) -> bytes:
+    """A (height, width) label map as the bytes of an 8-bit grey PNG."""
+    from PIL import Image
+
+    content = io.BytesIO()
+    # A label map is runs of one value, and a search for other repeats only takes time.
+    Image.fromarray(mask.astype(np.uint8)).save(content, "PNG", compress_type=zlib.Z_RLE)
+    return content.getvalue()
+
+
+def resize_mask(mask: Array, size: Size) -> Array:
+    """A label map at another width and height: by nearest neighbour, so no new label appears."""
+
+    def nearest(new_length: int, old_length: int) -> Array:
+        return ((np.arange(new_length) + 0.5) * old_length / new_length).astype(np.intp)
+
+    (width, height), (old_height, old_width) = size, mask.shape
+    return mask[nearest(height, old_height)][:, nearest(width, old_width)]
+
+
+def image_window(shape: tuple[int, ...], size: Size, padding: str) -> tuple[slice, slice]:
+    """The rows and columns of a padded mask that show an image of this width and height."""
+    (height, width), zoom = shape, min(shape[1] / size[0], shape[0] / size[1])
+    zoom = min(zoom, 1) if padding == "unscaled" else zoom
+    shown_width, shown_height = (max(round(side * zoom), 1) for side in size)
+    is_centred = padding == "centred"
+    left, top = (is_centred * spare // 2 for spare in (width - shown_width, height - shown_height))
+    return slice(top, top + shown_height), slice(left, left + shown_width)

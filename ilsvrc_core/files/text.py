@@ -1,0 +1,140 @@
+"""A large text file, plain or gzipped, as blocks of whole lines."""
+
+import codecs
+import gzip
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from isal import igzip, isal_zlib
+
+from ilsvrc_core.files.unheld_file import changed_error, identity_of
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
+from ilsvrc_core.support.progress import report
+
+_BLOCK_BYTES = limits.LINE_BYTES.most
+# An encrypted member, or a method that Python lacks, raises RuntimeError.
+_BAD_ZIP = (zipfile.BadZipFile, zlib.error, RuntimeError)
+
+
+class Block(NamedTuple):
+    """About a megabyte of a text file."""
+
+    text: bytes
+    """Whole lines, each ended by a plain newline."""
+    offset: int
+    """Where it starts, in unpacked bytes."""
+    done: float
+    """The share of the file that is read."""
+    terminated: bool
+    """False if the file ends in it without a newline."""
+
+
+class TextFile:
+    """A text file that is read in pieces, within the limits. Failures raise InspectorError.
+
+    `rewrite` changes each block's lines, and must keep their number. With a `member`, the path is
+    that of a zip, and the text is that of its member of this name.
+    """
+
+    def __init__(
+        self, path: Path, rewrite: Callable[[bytes], bytes] = bytes, member: str = ""
+    ) -> None:
+        self.path, self._rewrite, self._member = path, rewrite, member
+        with self._explaining():
+            if not path.is_file() and path.exists():
+                raise InspectorError(f"{path} is not a regular file.")
+            self._identity = identity_of(path.stat())
+            with path.open("rb") as file:
+                self.is_gzipped = file.read(2) == b"\x1f\x8b"
+        self.size = self._identity[0]
+        limits.TEXT_BYTES.enforce(self.size, path)
+
+    def require_unchanged(self) -> None:
+        """Raise an InspectorError if the file was changed or replaced since it was opened."""
+        with self._explaining():
+            if identity_of(self.path.stat()) != self._identity:
+                raise changed_error(self.path)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, isal_zlib.error, gzip.BadGzipFile, *_BAD_ZIP) as error:
+            raise UnreadableError(f"{self.path} is damaged or cut off: {reason(error)}.") from error
+        except FileNotFoundError as error:
+            raise InspectorError(f"{self.path} does not exist.") from error
+        except OSError as error:
+            raise InspectorError(f"{self.path} could not be read: {reason(error)}.") from error
+
+    def chunks(self, offset: int = 0, size: int = _BLOCK_BYTES) -> Iterator[tuple[bytes, float]]:
+        """The unpacked bytes, each with the share of the file that is read."""
+        with self._explaining(), self.path.open("rb") as raw:
+            file: Any = igzip.IGzipFile(fileobj=raw) if self.is_gzipped else raw
+            if self._member:
+                file = zipfile.ZipFile(raw).open(self._member)  # noqa: SIM115 (raw is closed)
+            file.seek(offset)
+            while chunk := file.read(size):
+                offset += len(chunk)
+                limits.TEXT_BYTES.enforce(offset, self.path)
+                yield chunk, raw.tell() / max(self.size, 1)
+
+    def blocks(self, offset: int = 0) -> Iterator[Block]:
+        """The text from this unpacked byte on. What is not UTF-8 raises UnreadableError."""
+        rest = b""
+        for chunk, done in self.chunks(offset):
+            self._require_text(chunk, at_start=not offset and not rest)
+            # A final CR may be half of a CRLF.
+            end = (chunk.rfind(b"\n") + 1) or (chunk.rfind(b"\r", 0, -1) + 1)
+            first_end = chunk.find(b"\n") + 1 or chunk.find(b"\r") + 1 or len(chunk)
+            limits.LINE_BYTES.enforce(len(rest) + first_end - 1, self.path)
+            if end:
+                lines, rest = rest + memoryview(chunk)[:end], b""
+                yield Block(self._plain(lines), offset, done, terminated=True)
+                offset += len(lines)
+            rest += chunk[end:]
+        if rest:
+            yield Block(self._plain(rest + b"\n"), offset, 1.0, terminated=rest.endswith(b"\r"))
+
+    def read_whole(self) -> bytearray:
+        """All the unpacked bytes, for a format that cannot be parsed in pieces."""
+        content = bytearray()
+        limits.WHOLE_FILE_BYTES.enforce(self.size, self.path)
+        for chunk, done in self.chunks():
+            report(f"Reading {self.path.name}", done)
+            content += chunk
+            limits.WHOLE_FILE_BYTES.enforce(len(content), self.path)
+        self.require_unchanged()
+        self._require_utf8(content)
+        return content
+
+    def count_lines(self) -> int:
+        """Count the lines in a quick pass, which refuses an oversized file before it is kept."""
+        lines = 0
+        for block in self.blocks():
+            report(f"Measuring {self.path.name}", block.done)
+            lines += block.text.count(b"\n")
+            limits.ROWS.enforce(lines, self.path)
+        return lines
+
+    def _require_text(self, chunk: bytes, *, at_start: bool) -> None:
+        if at_start and chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise UnreadableError(f"{self.path} is not UTF-8 text. Save it as UTF-8.")
+        if b"\0" in chunk:
+            raise UnreadableError(f"{self.path} is binary, not UTF-8 text.")
+
+    def _require_utf8(self, text: bytes | bytearray) -> None:
+        try:
+            _ = text.isascii() or text.decode()
+        except UnicodeDecodeError as error:
+            raise UnreadableError(f"{self.path} is not UTF-8 text. Save it as UTF-8.") from error
+
+    def _plain(self, text: bytes) -> bytes:
+        self._require_utf8(text)
+        if b"\r" in text:
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        return self._rewrite(text)

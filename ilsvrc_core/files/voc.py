@@ -1,0 +1,105 @@
+"""PASCAL VOC annotations, as ILSVRC writes them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from xml.etree import ElementTree
+
+import numpy as np
+
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.cache import Arrays
+from ilsvrc_core.support.errors import ParseError, reason
+from ilsvrc_core.support.parallel import process_map
+from ilsvrc_core.support.progress import report
+
+FILES_WORTH_PROCESSES = 3000
+_BATCH_FILES = 500
+_SIDES = ("xmin", "ymin", "xmax", "ymax")
+
+Batch = list[tuple[str, bytes]]
+
+
+def read_annotations(files: Sequence[Entry]) -> Arrays:
+    """Per file `sizes` and `counts`; per object `wnids`, `boxes`, `tracks` and `occluded`."""
+    parts = [parse_batch([])]
+
+    def tell() -> None:
+        done = sum(len(part["counts"]) for part in parts)
+        report(f"Reading {len(files):,} XML files", done / len(files))
+
+    if len(files) < FILES_WORTH_PROCESSES:
+        parsed = (parse_batch(batch) for batch in _batches(files))
+    else:
+        parsed = process_map(parse_batch, _batches(files), tell)
+    # Closing ends the workers even where the caller holds on to the error that cancelled the work.
+    with closing(parsed):
+        for part in parsed:
+            parts.append(part)
+            tell()
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _batches(files: Sequence[Entry]) -> Iterator[Batch]:
+    batch: Batch = []
+    size = 0
+    for file in files:
+        batch.append((str(file), file.read(limits.XML_BYTES)))
+        size += len(batch[-1][1])
+        if len(batch) == _BATCH_FILES or size > limits.XML_BYTES.most:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+class _NoDoctype(ElementTree.TreeBuilder):
+    def doctype(self, *_: object) -> None:
+        raise ValueError("it declares a document type, and XML entities are never read")
+
+
+def parse_batch(batch: Batch) -> Arrays:
+    """What `read_annotations` gives, from each file's name and content. A worker may run it."""
+    sizes, counts, wnids, boxes, tracks, occluded = [], [], [], [], [], []
+    for source, content in batch:
+        try:
+            root = ElementTree.fromstring(content, ElementTree.XMLParser(target=_NoDoctype()))
+            if root.tag != "annotation":
+                raise ValueError(f"it holds <{root.tag}>, not <annotation>")
+            size = root.find("size")
+            sizes.append([_number(size, side, default=0) for side in ("width", "height")])
+            objects = root.findall("object")
+            counts.append(len(objects))
+            for each in objects:
+                wnids.append(each.findtext("name", "").strip().encode()[:40])
+                boxes.append(list(map(partial(_number, each.find("bndbox")), _SIDES)))
+                tracks.append(_number(each, "trackid", default=NONE))
+                occluded.append(_number(each, "occluded", default=0))
+        except (ElementTree.ParseError, ValueError, LookupError) as error:
+            raise ParseError(f"{source} is not a usable annotation: {reason(error)}.") from None
+    return {
+        "sizes": np.array(sizes, np.int32).reshape(-1, 2),
+        "counts": np.array(counts, np.int64),
+        "wnids": np.array(wnids, np.bytes_),
+        "boxes": np.array(boxes, np.float64).reshape(-1, 4),
+        "tracks": np.array(tracks, np.int32),
+        "occluded": np.array(occluded, bool),
+    }
+
+
+def _number(parent: ElementTree.Element | None, tag: str, default: int | None = None) -> float:
+    text = None if parent is None else parent.findtext(tag)
+    if not text:
+        if default is None:
+            raise ValueError(f"an object has no <{tag}>")
+        return default
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not abs(number) < 1e9:
+        raise ValueError(f"<{tag}> holds {text.strip()[:20]!r}, not a usable number")
+    return number

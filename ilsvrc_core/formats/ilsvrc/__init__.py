@@ -1,0 +1,1 @@
+"""ILSVRC's devkits and text submissions."""

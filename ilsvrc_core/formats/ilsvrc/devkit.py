@@ -1,0 +1,225 @@
+"""The organisers' kits of 2012 to 2017."""
+
+import re
+
+import numpy as np
+
+from ilsvrc_core.data.objects import TrueBoxes
+from ilsvrc_core.datasets.annotations import labels_of_first_boxes, load_box_cache
+from ilsvrc_core.datasets.classes import Classes, read_class_map, read_meta_classes
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Split
+from ilsvrc_core.datasets.image_list import ImageList, read_image_list, read_video_list
+from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES, Kind
+from ilsvrc_core.datasets.parts import (
+    BLACKLIST,
+    DET_CLASSES,
+    GT_BOXES,
+    GT_LABELS,
+    GT_TRACKS,
+    Blacklist,
+    GroundTruthFault,
+    Notes,
+    Readers,
+)
+from ilsvrc_core.datasets.root import Contents, DatasetFormat, holding_a_file
+from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.files.lists import GAP, WHOLE, WNID, read_records
+from ilsvrc_core.files.matlab import read_box_cache
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
+from ilsvrc_core.support.wording import when
+
+_FILE_WORD = {LABELLED_IMAGES: "clsloc", DETECTION_IMAGES: "det", VIDEO_FRAMES: "vid"}
+_CLASS_COUNT = {LABELLED_IMAGES: 1000, DETECTION_IMAGES: 200, VIDEO_FRAMES: 30}
+_VAL_SIZE = {LABELLED_IMAGES: 50_000, DETECTION_IMAGES: 20_121, VIDEO_FRAMES: 176_126}
+
+
+def _read_contents(folder: Entry, sources: Sources) -> Contents:
+    datasets = []
+    for kind in _FILE_WORD:
+        if classes := find_classes(folder, kind):
+            candidates = (IlsvrcDataset(kind, split, classes, sources, folder) for split in SPLITS)
+            datasets += [dataset for dataset in candidates if dataset.is_listed]
+    if "meta.mat" in folder.files:
+        years = "2012"
+    else:
+        years = "2015–2017" if any(f.startswith("map_") for f in folder.files) else "2013–2014"
+    return Contents(f"ILSVRC {years} devkit", datasets)
+
+
+def find_classes(folder: Entry, kind: Kind) -> Classes | None:
+    """The classes of this kind, from the map or the .mat file in a kit's data folder, if any."""
+    word = _FILE_WORD[kind]
+    if f"map_{word}.txt" in folder.files:
+        return read_class_map(folder / f"map_{word}.txt")
+    for name in [f"meta_{word}.mat", *when(kind is LABELLED_IMAGES, ["meta.mat"])]:
+        if name in folder.files:
+            return read_meta_classes(folder / name, _CLASS_COUNT[kind])
+    return None
+
+
+def classes_among(sources: Sources) -> Classes | None:
+    """The classification classes of any ILSVRC devkit in these sources, for their ids."""
+    file = sources.find(r"map_clsloc\.txt|meta(_clsloc)?\.mat")
+    return find_classes(file.parent, LABELLED_IMAGES) if file else None
+
+
+def standard_list(split: Split) -> ImageList:
+    """The classification images, which never changed after 2012."""
+    return ImageList.numbered(f"ILSVRC2012_{split}_%08d", 50_000 if split == "val" else 100_000)
+
+
+class IlsvrcDataset(Dataset):
+    """A split of an organisers' kit, whose class lists and truth lie in `folder`."""
+
+    def __init__(
+        self, kind: Kind, split: Split, classes: Classes, sources: Sources, folder: Entry
+    ) -> None:
+        super().__init__(kind, split, classes, sources, _VAL_SIZE[kind] if split == "val" else 0)
+        self._folder = folder
+        lists = f"(ImageSets/{kind.key}|{_FILE_WORD[kind]}_lists)"
+        self._list = sources.find(rf"{lists}/{split}\.txt", kind_key=kind.key)
+        self._video_list = None
+        if kind is VIDEO_FRAMES and not self._list:
+            self._list = sources.find(rf"VID_{split}_frames\.txt", kind_key=kind.key)
+            self._video_list = sources.find(rf"VID_{split}_videos\.txt", kind_key=kind.key)
+        self._cache = self._gt_file("ground_truth.mat")
+        has_list = bool(self._list or self._video_list)
+        self.is_listed = has_list or bool(self._cache) or kind is LABELLED_IMAGES
+
+    def _own_readers(self) -> Readers:
+        readers: Readers = {GT_BOXES: self._read_boxes, BLACKLIST: self._read_blacklist}
+        if self.kind is LABELLED_IMAGES:
+            readers[GT_LABELS] = self._read_labels
+        if self.kind is VIDEO_FRAMES:
+            readers[GT_TRACKS] = self._read_tracks
+            readers[DET_CLASSES] = lambda _: find_classes(self._folder, DETECTION_IMAGES)
+        return readers
+
+    def _gt_file(self, ending: str) -> Entry | None:
+        # The 2012 kit has one task, and does not name it.
+        word = f"(_{_FILE_WORD[self.kind]}){'?' if self.kind is LABELLED_IMAGES else ''}"
+        pattern = re.compile(rf"[^._]+{word}_validation_{re.escape(ending)}")
+        names = [name for name in self._folder.files if pattern.fullmatch(name)]
+        return self._folder / names[-1] if names and self.split == "val" else None
+
+    def _read_images(self, notes: Notes) -> ImageList:
+        is_video = self.kind is VIDEO_FRAMES
+        if self._list:
+            return read_image_list(self._list, is_video=is_video)
+        if self._video_list:
+            return read_video_list(self._video_list)
+        if self.kind is LABELLED_IMAGES or not self._cache:
+            return standard_list(self.split)
+        notes.append(
+            f"ImageSets/{self.kind.key}/val.txt is missing, so images are known only by index."
+        )
+        indices = np.unique(read_box_cache(self._cache)["ids"])
+        names = [f"unlisted/{index}" if is_video else f"unlisted_{index}" for index in indices]
+        return ImageList(names, names, indices, is_video)
+
+    def _read_labels(self, notes: Notes) -> Ints:
+        file = self._gt_file("ground_truth.txt")
+        if not file:
+            return labels_of_first_boxes(self.load(GT_BOXES), len(self.images))
+        ids = np.array([int(each) for (each,) in read_records(file, WHOLE, "490")], np.int32)
+        if len(ids) != len(self.images):
+            raise MissingGroundTruthError(
+                f"{file} has {len(ids):,} labels, but {len(self.images):,} images are listed."
+            )
+        if ids.min() < 1 or ids.max() > len(self.classes):
+            raise InspectorError(f"{file} holds class ids outside 1..{len(self.classes)}.")
+        # The labels go by index, in whatever order the list names them.
+        line_of_image = np.argsort(np.argsort(self.images.indices))
+        return self.classes.positions(ids[line_of_image])
+
+    def _read_boxes(self, notes: Notes) -> TrueBoxes:
+        without_cache = "There is no .mat file of true boxes."
+        if self._cache:
+            try:
+                return self._with_tracks(
+                    load_box_cache(self._cache, self.images, self.classes), notes
+                )
+            except MissingGroundTruthError as stale:
+                without_cache = str(stale)
+            except InspectorError as damage:
+                if not self.annotation_files.present.all():
+                    raise
+                notes.append(f"{damage} The XML files are used instead.")
+        try:
+            return self.annotations.complete_boxes()
+        except MissingGroundTruthError as partial:
+            raise MissingGroundTruthError(f"{without_cache} {partial}") from None
+
+    def _with_tracks(self, cached: TrueBoxes, notes: Notes) -> TrueBoxes:
+        """The XML's boxes where they are the same, since they also know tracks and occlusion."""
+        if self.kind is VIDEO_FRAMES:
+            with notes.doing_without("the XML files"):
+                full = self.annotations.boxes
+                ours, theirs = ((each.image, each.label, *each.boxes) for each in (cached, full))
+                return full if all(map(np.array_equal, ours, theirs)) else cached
+        return cached
+
+    def _read_blacklist(self, notes: Notes) -> Blacklist:
+        file = self._gt_file("blacklist.txt")
+        if not file:
+            is_2012 = "meta.mat" in self._folder.files
+            if self.kind is not VIDEO_FRAMES and not is_2012:
+                notes.append("The devkit lacks the blacklist of the official det and loc scores.")
+            return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
+        by_class = self.kind is not LABELLED_IMAGES
+        pattern, example = (WHOLE + GAP + WNID, "46 n00007846") if by_class else (WHOLE, "36")
+
+        def report_skipped(number: int, line: str) -> None:
+            # Nothing else would show that an entry was lost, and the official score with it.
+            notes.append(
+                GroundTruthFault(
+                    f"Line {number} of {file.name}, {line[:40]!r}, is not like {example!r} and "
+                    "is skipped. If it stands for a blacklisted image, the score is not official."
+                )
+            )
+
+        records = read_records(
+            file, pattern, example, may_be_empty=self.is_subset, on_title=report_skipped
+        )
+        notes += when(not records, [f"{file.name} is empty."])
+        image = self.images.positions(np.array([int(each[0]) for each in records], np.int32))
+        if not by_class:
+            return Blacklist(image[image != NONE], np.empty(0, np.int32))
+        label = np.array([self.classes.position_of_key.get(w, NONE) for _, w in records], np.int32)
+        known = (image != NONE) & (label != NONE)
+        return Blacklist(image[known], label[known])
+
+    def _read_tracks(self, notes: Notes) -> TrueBoxes:
+        """Only the XML files have track ids."""
+        boxes = self.annotations.complete_boxes()
+        if boxes.track is None:
+            raise MissingGroundTruthError("The XML annotations lack <trackid>.")
+        return boxes
+
+    def gt_sources(self) -> list[tuple[str, bool]]:
+        facts = []
+        if self.kind is LABELLED_IMAGES:
+            held = bool(self._gt_file("ground_truth.txt"))
+            facts.append(("True labels" if held else "No file of true labels", held))
+        count, annotated = len(self.images), int(self.annotation_files.present.sum())
+        coverage = f"XML for {annotated:,} of {count:,}"
+        if self._cache and annotated < count:
+            facts.append(
+                (f"{len(self.load(GT_BOXES)):,} true boxes from the .mat cache; {coverage}", True)
+            )
+        else:
+            facts.append((f"True boxes: {coverage}", annotated == count))
+        if self.kind is VIDEO_FRAMES and annotated < count:
+            facts.append(("No track ids: they need every frame's XML", False))
+        if blacklisted := len(self.load(BLACKLIST).image):
+            facts.append((f"Blacklist of {blacklisted:,}", True))
+        return facts
+
+
+LAYOUT = DatasetFormat(
+    "data/meta.mat or data/map_det.txt",
+    holding_a_file(r"meta(_(clsloc|det|vid))?\.mat|map_(clsloc|det|vid)\.txt"),
+    _read_contents,
+)

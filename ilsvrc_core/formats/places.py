@@ -1,0 +1,79 @@
+"""Places365 and MiniPlaces."""
+
+import re
+
+import numpy as np
+
+from ilsvrc_core.datasets.classes import Classes, labels_from_zero, numbered_in_order
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Form, Split
+from ilsvrc_core.datasets.image_list import ImageList, require_distinct
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
+from ilsvrc_core.datasets.parts import GT_LABELS, Notes, Readers
+from ilsvrc_core.datasets.root import Contents, DatasetFormat, holding_a_file
+from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_records
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.errors import MissingGroundTruthError
+from ilsvrc_core.support.lazy import lazy
+
+
+def _read_contents(folder: Entry, sources: Sources) -> Contents:
+    is_mini = "categories_places365.txt" not in folder.files
+    file = folder / ("categories.txt" if is_mini else "categories_places365.txt")
+    records = read_records(file, rf"(/[^\s,;]+){GAP}{WHOLE}", "/a/airfield 0")
+    order = numbered_in_order(file, [id_ for _, id_ in records], 0)
+    paths = [records[row][0] for row in order]
+    names = [re.sub(r"^/(./)?", "", path).replace("_", " ") for path in paths]
+    classes = Classes(names, paths, np.arange(len(paths)))
+    datasets = [PlacesDataset(split, classes, sources, is_mini=is_mini) for split in SPLITS]
+    return Contents("MiniPlaces devkit" if is_mini else "Places365 devkit", datasets)
+
+
+class PlacesDataset(Dataset):
+    """A split of Places365 or MiniPlaces, whose one list gives names and labels from 0."""
+
+    form = Form.PLACES
+
+    def __init__(self, split: Split, classes: Classes, sources: Sources, *, is_mini: bool) -> None:
+        if is_mini:
+            size, self._stem, self._name = 10_000, f"{split}/%08d.jpg", f"{split}.txt"
+        else:
+            size = 36_500 if split == "val" else 328_500
+            self._stem, self._name = f"Places365_{split}_%08d.jpg", f"places365_{split}.txt"
+        super().__init__(LABELLED_IMAGES, split, classes, sources, size)
+        self._list = sources.find(re.escape(self._name))
+
+    @lazy
+    def _records(self) -> list[tuple[str, ...]]:
+        if not self._list:
+            raise MissingGroundTruthError(f"The devkit has no {self._name}.")
+        label = GAP + WHOLE if self.split == "val" else f"(?:{GAP}.*)?"
+        records = read_records(self._list, NAME + label, f"{self._stem % 1} 71")
+        require_distinct(self._list, [record[0] for record in records])
+        return records
+
+    @property
+    def title(self) -> str:
+        return "Classification"
+
+    def _own_readers(self) -> Readers:
+        return {GT_LABELS: self._read_labels}
+
+    def _read_images(self, notes: Notes) -> ImageList:
+        if self._list:
+            return ImageList.of([record[0] for record in self._records])
+        return ImageList.of([self._stem % number for number in range(1, self.full_size + 1)])
+
+    def _read_labels(self, notes: Notes) -> Ints:
+        labels = [label for _, label in self._records]
+        assert self._list is not None
+        return labels_from_zero(self._list, labels, self.classes)
+
+    def gt_sources(self) -> list[tuple[str, bool]]:
+        return [("True labels" if self._list else f"No {self._name}", bool(self._list))]
+
+
+LAYOUT = DatasetFormat(
+    "categories_places365.txt", holding_a_file(r"categories(_places365)?\.txt"), _read_contents
+)

@@ -1,0 +1,158 @@
+"""A column of model output, whose cells may each hold one value or a list of them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.files.npy import StoredArray, widened
+from ilsvrc_core.support.arrays import Array, Ints
+from ilsvrc_core.support.errors import InspectorError, reason
+from ilsvrc_core.support.wording import listed
+
+PRINTED_LIST = re.compile(r"\s*(tensor\(|array\()?\[")
+_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
+# Such as the np.float32( around a value, or the dtype=int64 after a list.
+_DECORATION = re.compile(r"[A-Za-z_][\w.]*\(|\w+=[^,)]*")
+_PUNCTUATION = str.maketrans("[](),", "     ")
+
+
+class Cells(NamedTuple):
+    """The values of all rows, laid end to end."""
+
+    values: Array
+    """(values,), or (values, 4) of boxes."""
+    counts: Ints | None = None
+    """(rows,): how many each row has. None where each has one, and not a list."""
+
+    @property
+    def row_count(self) -> int:
+        """How many rows the values are spread over."""
+        return len(self.values if self.counts is None else self.counts)
+
+    @property
+    def each_row_has(self) -> Ints:
+        """(rows,): `counts`, or ones."""
+        return np.ones(len(self.values), np.intp) if self.counts is None else self.counts
+
+
+def as_array(key: str, value: Any) -> Array:
+    """Anything array-like as a NumPy array. Rows of unequal length give an array of objects."""
+    if hasattr(value, "detach"):
+        # A PyTorch tensor may track gradients, lie on a GPU, or have a type that NumPy lacks.
+        value = value.detach().cpu()
+        value = value.float() if "bfloat" in str(value.dtype) else value
+    elif isinstance(value, list | tuple) and value and hasattr(value[0], "detach"):
+        value = [as_array(key, each) for each in value]
+    try:
+        try:
+            return widened(np.asarray(value))
+        except ValueError:
+            return np.fromiter(value, object, len(value))
+    except (TypeError, ValueError, RuntimeError, OverflowError) as error:
+        raise InspectorError(f"{key} is no array: {reason(error)}.") from error
+
+
+def with_lists_parsed(key: str, value: Any) -> Array | StoredArray:
+    """An array with one entry for each row, in which lists that were printed are lists again.
+
+    A matrix of numbers in a file is left there, since it may be large.
+    """
+    if isinstance(value, StoredArray) and value.ndim == 2 and value.dtype.kind in "fiu":
+        return value
+    array = as_array(key, value)
+    if not array.ndim:
+        raise InspectorError(f"{key} is a single value. It needs one entry for each row.")
+    if (
+        array.ndim > 2
+        and array.dtype.kind == "f"
+        and array.size == len(array) * max(array.shape[1:])
+        and key != "boxes"
+    ):
+        # Scores with axes of length 1 left in, as a batch of one or a pooling layer gives them.
+        return array.reshape(len(array), -1)
+    if array.ndim > 1 or array.dtype.kind not in "OU" or not len(array):
+        return array
+    cells = array.tolist()
+    if any(isinstance(cell, str) and PRINTED_LIST.match(cell) for cell in cells[:5]):
+        return as_array(key, [_parsed_list(key, str(cell)) for cell in cells])
+    # A data frame holds even equal lists as objects.
+    return array if isinstance(cells[0], str) else as_array(key, cells)
+
+
+def values_per_row(column: Any) -> int:
+    """How many values a column's first rows have at most, without reading a stored array."""
+    shape: Sequence[int] = getattr(column, "shape", ())
+    if len(shape) > 1 or isinstance(column, StoredArray):
+        return int(shape[1]) if len(shape) > 1 else 1
+    if (
+        not isinstance(column, Iterable)
+        or isinstance(column, str)
+        or getattr(column, "ndim", 1) == 0
+    ):
+        return 1
+    cells = [each.as_py() if hasattr(each, "as_py") else each for each in islice(column, 5)]
+    cells = [
+        _parsed_list("a column", e) if isinstance(e, str) and PRINTED_LIST.match(e) else e
+        for e in cells
+    ]
+    return max([1, *(len(cell) for cell in cells if _is_list(cell))])
+
+
+def _parsed_list(key: str, text: str) -> Any:
+    """The values of a list as Python, NumPy or PyTorch prints it."""
+    if "=" not in text and (quoted := _QUOTED.findall(text)):
+        return [single or double for single, double in quoted]
+    if "..." in text:
+        raise InspectorError(
+            f"The cells of {key} were printed with values left out, as ... shows. "
+            "Save the array itself, with numpy.save."
+        )
+    words = (_DECORATION.sub(" ", text) if "(" in text else text).translate(_PUNCTUATION).split()
+    try:
+        numbers = np.array(words, np.float64)
+    except ValueError:
+        return words
+    inner_lists = text.count("[") - 1
+    is_nested = inner_lists > 0 and len(numbers) % inner_lists == 0
+    return numbers.reshape(inner_lists, -1) if is_nested else numbers
+
+
+def as_cells(key: str, array: Array, value_shape: Sequence[int] = ()) -> Cells:
+    """Tell rows of one value from rows of lists. Each value has `value_shape`: a box has (4,)."""
+    value_shape = tuple(value_shape)
+    if array.dtype == object and array.ndim == 1 and any(map(_is_list, array[:1000])):
+        rows = [as_array(key, row) for row in array]
+        filled = [row.reshape(-1) if not row.ndim else row for row in rows if row.size]
+        if all(row.shape[1:] == value_shape and row.dtype != object for row in filled):
+            counts = np.array([row.size // np.prod(value_shape, dtype=int) for row in rows])
+            return Cells(np.concatenate(filled or [np.empty((0, *value_shape))]), counts)
+    elif array.shape[1:] == value_shape:
+        return Cells(array)
+    elif array.shape[2:] == value_shape and array.shape[1]:
+        return Cells(array.reshape(-1, *value_shape), np.full(len(array), array.shape[1]))
+    last = "".join(f", {size}" for size in value_shape)
+    raise InspectorError(
+        f"{key} has the shape {array.shape}, not (rows{last or ','}) or (rows, guesses{last})."
+    )
+
+
+def side_by_side(key: str, columns: list[Any]) -> Any:
+    """Several columns as one that has a list in each row."""
+    if len(columns) == 1:
+        return columns[0]
+    arrays = [as_array(key, each) for each in columns]
+    if len({each.shape for each in arrays}) == 1:
+        if key == "boxes" and any(np.ndim(cell) for cell in arrays[0][:1]):
+            # Each side has a list for each image.
+            return [np.transpose(sides) for sides in zip(*arrays, strict=True)]
+        if arrays[0].ndim == 1:
+            return np.stack(arrays, axis=1)
+    shapes = listed([str(each.shape) for each in arrays])
+    raise InspectorError(f"Several columns could be the {key}, with the shapes {shapes}.")
+
+
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple) or bool(getattr(cell, "ndim", 0))

@@ -1,0 +1,40 @@
+"""Kaggle's two columns, where a table has them in another order or among others."""
+
+import csv
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ilsvrc_core.files.delimited import TableStart
+from ilsvrc_core.files.headers import image_fields
+from ilsvrc_core.files.text import TextFile
+from ilsvrc_core.predictions.columns import PredictionColumns
+from ilsvrc_core.predictions.text_file import read_text_file
+
+
+def read_among_other_columns(path: Path, start: TableStart) -> PredictionColumns | None:
+    """None for any other table.
+
+    One cell holds all of an image's guesses, so the columns must be picked before it is split.
+    """
+    header = start.names
+    ranked_labels = [
+        at for at, name in enumerate(header) if name.strip().lower() == "predictionstring"
+    ]
+    wanted = [*image_fields(header)[:1], *ranked_labels[:1]]
+    if len(wanted) < 2 or (wanted == [0, 1] and not any(header[2:])):
+        return None
+
+    def picked(line: str) -> str:
+        with suppress(csv.Error):
+            cells = next(csv.reader([line], delimiter=start.separator))
+            if len(cells) == len(header):
+                return start.separator.join(cells[at] for at in wanted)
+        return line
+
+    def rewrite(block: bytes) -> bytes:
+        return "\n".join(map(picked, block.decode("utf-8-sig").split("\n"))).encode()
+
+    table = read_text_file(TextFile(path, rewrite))
+    said = "the image is column {} and its guesses are column {}".format(*(e + 1 for e in wanted))
+    return replace(table, saved=replace(table.saved, rearrangement=said))

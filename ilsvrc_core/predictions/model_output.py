@@ -1,0 +1,191 @@
+"""Model output in any arrangement: a bare array, columns by name, rows by image, or records.
+
+All of them become a table here. `formats/headers.py` says what the name of a column suggests.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.files.headers import (
+    MOST_LABEL_COLUMNS,
+    gives_centres,
+    gives_sizes,
+    image_fields,
+    is_prediction,
+    prediction_fields,
+)
+from ilsvrc_core.files.npy import StoredArray
+from ilsvrc_core.predictions.arranging import with_columns_named, with_corners
+from ilsvrc_core.predictions.arrays import as_column, from_arrays, from_bare_array, of_columns
+from ilsvrc_core.predictions.cells import as_array, side_by_side, values_per_row, with_lists_parsed
+from ilsvrc_core.predictions.class_lists import split_off_class_list
+from ilsvrc_core.predictions.coco_results import from_coco_records, holds_coco_records
+from ilsvrc_core.predictions.columns import CORNER_NAMES, ColumnName, PredictionColumns
+from ilsvrc_core.predictions.raw_table import RawTable, TableCells, table_column
+from ilsvrc_core.predictions.records import holds_records, record_columns, row_columns
+from ilsvrc_core.support.arrays import Array
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import listed
+
+_KEY_OF = {"image": "images", "label": "labels", "track": "tracks", "score": "scores"}
+_KEY_OF |= {"box": "boxes", "mask": "masks"}
+_MOST_KEYS = 2000
+_UNNAMED_ARRAY = re.compile(r"arr_\d+")
+_ROW_NUMBERS = re.compile(r"|Unnamed: 0")
+
+
+def from_model_output(content: Any) -> PredictionColumns | RawTable:
+    """Arrays, tensors, data frames, or what a JSON file holds."""
+    if hasattr(content, "columns") and not isinstance(content, Mapping):
+        return _NamedArrays(_frame_columns(content))
+    if hasattr(content, "to_frame"):
+        return _NamedArrays(_frame_columns(content.to_frame(content.name or "label")))
+    if names := getattr(getattr(content, "dtype", None), "names", None):
+        return _NamedArrays({name: np.asarray(content)[name] for name in names})
+    if isinstance(content, Mapping):
+        rest, class_list = split_off_class_list({str(k): v for k, v in content.items()})
+        opened = _from_mapping(rest)
+        if class_list and isinstance(opened, RawTable):
+            opened.class_list = class_list
+        return opened
+    if isinstance(content, list | tuple) and holds_coco_records(content):
+        return from_coco_records(content)
+    if isinstance(content, list | tuple) and holds_records(content):
+        return _NamedArrays(record_columns(content))
+    if isinstance(content, list | tuple) or hasattr(content, "__array__"):
+        return _BareArray(with_lists_parsed("The array", content))
+    raise InspectorError(
+        "A submission is a path, an array, a data frame or a mapping of arrays, and not of type "
+        f"{type(content).__name__}."
+    )
+
+
+class _NamedArrays(RawTable):
+    """Arrays by their keys, or the columns of a data frame."""
+
+    def __init__(self, arrays: Mapping[str, Any]) -> None:
+        self._arrays, self.names = arrays, list(arrays)
+
+    def first_words(self, at: int) -> list[str]:
+        column = self._arrays[self.names[at]]
+        if len(getattr(column, "shape", "1")) != 1 or isinstance(column, str | Mapping):
+            return []
+        first = np.asarray(column) if isinstance(column, StoredArray) else column
+        cells = islice(first, 60) if isinstance(first, Iterable) else ()
+        return [cell for cell in cells if isinstance(cell, str)]
+
+    def _read_cells(self) -> TableCells:
+        return TableCells([table_column(name, each) for name, each in self._arrays.items()])
+
+    def _by_names(self, renamed: Mapping[str, str]) -> PredictionColumns:
+        return from_named_columns(self._arrays, renamed)
+
+
+class _BareArray(RawTable):
+    """An array without a key. A matrix of a few whole numbers in each row is a table of labels."""
+
+    def __init__(self, array: Array | StoredArray) -> None:
+        is_narrow = array.ndim == 2 and 0 < array.shape[1] <= MOST_LABEL_COLUMNS
+        self._array = array = array if array.ndim > 1 else np.asarray(array)
+        self._columns = list(np.asarray(array).T) if is_narrow else [array]
+        self.names = [""] * len(self._columns)
+
+    def first_words(self, at: int) -> list[str]:
+        return []
+
+    def _read_cells(self) -> TableCells:
+        return TableCells([table_column("The array", each) for each in self._columns])
+
+    def _by_names(self, renamed: Mapping[str, str]) -> PredictionColumns:
+        return from_bare_array(self._array)
+
+
+def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -> PredictionColumns:
+    """Columns by their names. Where the names say nothing, they stand as in an official form."""
+    names = [name for name in columns if name in renamed or not _ROW_NUMBERS.fullmatch(name)]
+    header, values = [renamed.get(name, name) for name in names], [columns[e] for e in names]
+    fields = prediction_fields(header, list(map(values_per_row, values)))
+    if fields is None:
+        arrays = list(map(as_array, names, values))
+        if len(image_fields(header)) == len(header) or any(
+            each.ndim != 1 or each.shape != arrays[0].shape for each in arrays
+        ):
+            raise _unclear(names)
+        return of_columns([as_column(None, each) for each in arrays])
+    parts: dict[str, list[Any]] = {}
+    for field, what in fields:
+        parts.setdefault("boxes" if what in CORNER_NAMES else _KEY_OF[what], []).append(
+            values[field]
+        )
+    predictions = from_arrays({key: side_by_side(key, each) for key, each in parts.items()})
+    predictions = with_columns_named(predictions, names, fields)
+    if ColumnName.XMIN in predictions.names and gives_sizes(header):
+        first = predictions.position(ColumnName.XMIN, 0)
+        return with_corners(predictions, first, is_centred=gives_centres(header))
+    return predictions
+
+
+def _unclear(keys: Sequence[str]) -> InspectorError:
+    found = f"It is not clear what {listed(keys, most=6)} hold" if keys else "There are no columns"
+    return InspectorError(f"{found}. Use the keys {listed(list(_KEY_OF.values()), most=6)}.")
+
+
+def _with_index(columns: dict[str, Any], index: Any) -> dict[str, Any]:
+    """The columns, after pandas' index if that says more than 0, 1, 2 and so on."""
+    values = as_array("The index", index)
+    if np.array_equal(values.astype(str), np.arange(len(values)).astype(str)):
+        return columns
+    name = str(getattr(index, "name", None) or "")
+    return {"" if name in columns else name: values, **columns}
+
+
+def _frame_columns(frame: Any) -> dict[str, Any]:
+    """Of pandas, Polars or Arrow. An index of names is a column too."""
+    columns = {str(name): frame[name] for name in getattr(frame, "column_names", frame.columns)}
+    if len(columns) < len(frame.columns):
+        raise InspectorError("Two columns of the data frame have the same name.")
+    return _with_index(columns, getattr(frame, "index", ()))
+
+
+def _from_mapping(content: dict[str, Any]) -> PredictionColumns | RawTable:
+    if isinstance(objects := content.get("annotations"), list) and holds_coco_records(objects):
+        if "score" not in objects[0]:
+            raise InspectorError("It holds annotations without scores, and so is the truth.")
+        return from_coco_records(objects)
+    if {"columns", "data"} <= set(content):
+        # pandas' orient="split"
+        rows = [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
+        return _NamedArrays(_with_index(record_columns(rows), content.get("index", ())))
+    is_of_images = all(re.search(r"\d\d|\.|^\d", key) and not is_prediction(key) for key in content)
+    if content and is_of_images and not any(map(_UNNAMED_ARRAY.fullmatch, content)):
+        return _NamedArrays({"image_name": list(content), **row_columns(list(content.values()))})
+    # Beside the arrays there may be remarks, such as the model's name.
+    content = {
+        k: v
+        for k, v in content.items()
+        if not isinstance(v, str | int | float) or prediction_fields([k])
+    }
+    keys, values = list(content), list(content.values())
+    if not keys or len(keys) > _MOST_KEYS:
+        raise _unclear(keys)
+    is_named = prediction_fields(keys) is not None
+    if (is_named or len(keys) > 1) and _are_columns_by_index(values):
+        columns = {key: [each[at] for at in values[0]] for key, each in content.items()}
+        return _NamedArrays(_with_index(columns, list(values[0])))
+    is_wrapper = isinstance(values[0], Mapping) or (
+        isinstance(values[0], list) and holds_records(values[0])
+    )
+    if len(keys) == 1 and (is_wrapper or not is_named) and not image_fields(keys):
+        return from_model_output(values[0])
+    return _NamedArrays(content)
+
+
+def _are_columns_by_index(values: Sequence[Any]) -> bool:
+    """pandas' default JSON has each column as an object, with the frame's index for its keys."""
+    if not all(isinstance(each, Mapping) and each.keys() == values[0].keys() for each in values):
+        return False
+    return len(values) > 1 or not holds_records(list(values[0].values()))

@@ -1,0 +1,86 @@
+"""Telling a submission's source, and opening it."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ilsvrc_core.files.archives import Zip, archive_type, open_entry
+from ilsvrc_core.files.delimited import Known, TableStart
+from ilsvrc_core.files.npy import is_numpy, is_pickle, open_numpy, pickle_refusal
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.files.text import TextFile
+from ilsvrc_core.predictions.coco_results import is_coco, read_coco_results
+from ilsvrc_core.predictions.columns import PredictionColumns
+from ilsvrc_core.predictions.json_files import is_json, read_json
+from ilsvrc_core.predictions.kaggle_columns import read_among_other_columns
+from ilsvrc_core.predictions.mask_files import mask_files, read_mask_files
+from ilsvrc_core.predictions.model_output import from_model_output
+from ilsvrc_core.predictions.raw_table import IN_MEMORY, RawTable, Source
+from ilsvrc_core.predictions.text_tables import open_text_table
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.errors import InspectorError, UnreadableError
+
+AnyPredictions = Any
+"""A path, or model output in memory: an array, a tensor, a data frame, a mapping or records."""
+
+
+def open_saved(source: AnyPredictions, known: Known) -> PredictionColumns | RawTable:
+    """A submission if its format says what everything holds, and otherwise a table.
+
+    A file that is neither raises UnreadableError.
+    """
+    if not isinstance(source, str | PathLike):
+        return _open_model_output(source, IN_MEMORY)
+    path = Path(source)
+    if is_pickle(path):
+        raise pickle_refusal(path)
+    if is_numpy(path):
+        return _open_model_output(open_numpy(path), Source(path, "a NumPy file"))
+    # Unlike `Path.is_dir`, this does not raise for a name that is too long.
+    if os.path.isdir(path) or archive_type(path):  # noqa: PTH112
+        return _open_folder_or_archive(path)
+    file = TextFile(path)
+    head, _ = next(file.chunks(), (b"", 0))
+    if is_json(path, head):
+        if is_coco(head):
+            return read_coco_results(file)
+        return _open_model_output(read_json(file), Source(path, "JSON"))
+    start = TableStart.of(head, known)
+    return (start and read_among_other_columns(path, start)) or open_text_table(file, start, known)
+
+
+def _open_folder_or_archive(path: Path) -> PredictionColumns:
+    """Masks, or COCO's results in the zip that its test server takes."""
+    try:
+        top = open_entry(path)
+    except InspectorError as error:
+        # A limit stays a limit. Any other fault makes this no submission.
+        raise (UnreadableError(str(error)) if type(error) is InspectorError else error) from None
+    if not isinstance(top.store, Zip) or (member := zipped_results(top)) is None:
+        return read_mask_files(path, top)
+    results = read_coco_results(TextFile(path, member=top.store.member_name(member)))
+    others = [name for name in mask_files(top) if name != member]
+    others += [f"{name}/" for name in top.store.listing("").folders if name == "__MACOSX"]
+    return replace(results, saved=replace(results.saved, zip_member=member, other_files=others))
+
+
+def zipped_results(top: Entry) -> str | None:
+    """The path of an archive's one file of COCO results. None if it has none, or several."""
+    files = mask_files(top)
+    names = [e for e in files if e.lower().endswith(".json") and "/." not in f"/{e}"]
+    with suppress(InspectorError):
+        if len(names) == 1 and is_coco(files[names[0]].read(limits.TEXT_BYTES, 1 << 20)):
+            return names[0]
+    return None
+
+
+def _open_model_output(content: Any, source: Source) -> PredictionColumns | RawTable:
+    with source.explaining():
+        opened = from_model_output(content)
+    if isinstance(opened, PredictionColumns):
+        return source.marked(opened)
+    opened.source = source
+    return opened

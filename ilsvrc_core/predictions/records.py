@@ -1,0 +1,82 @@
+"""Rows of Python objects, as JSON holds them, turned into named columns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.files.headers import is_gt, is_prediction, prediction_fields
+from ilsvrc_core.predictions.arrays import as_column
+from ilsvrc_core.predictions.cells import as_array
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import when
+
+_YOLO_WIDTH = 6
+"""Four corners, the confidence and the class."""
+
+
+def _first_filled(rows: Sequence[Any]) -> Any:
+    """The first row that is no empty list, and so shows how rows are arranged; or else ()."""
+    return next((row for row in rows if not isinstance(row, list) or row), ())
+
+
+def row_columns(rows: Sequence[Any]) -> dict[str, Any]:
+    """The columns of what is saved for each image, in any of the usual arrangements."""
+    first = _first_filled(rows)
+    if isinstance(first, Mapping) and not prediction_fields(list(map(str, first))):
+        # A score by class.
+        if all(isinstance(row, Mapping) for row in rows):
+            return {
+                "labels": [list(row) for row in rows],
+                "scores": [list(e.values()) for e in rows],
+            }
+    elif holds_records(rows):
+        return record_columns(rows)
+    elif (shape := as_array("A row", first).shape)[1:] in ((2,), (3,)) and shape[0]:
+        # Pairs of a class and its score. Keras puts the class's name between them.
+        return {
+            "labels": [[e[0] for e in row] for row in rows],
+            "scores": [[e[-1] for e in row] for row in rows],
+        }
+    elif shape == (2,) and _are_labels_with_scores(rows):
+        return {"predictions": [row[0] for row in rows], "scores": [row[1] for row in rows]}
+    elif shape[1:] == (_YOLO_WIDTH,):
+        tables = [as_array("A row", row).reshape(-1, _YOLO_WIDTH) for row in rows]
+        parts: dict[str, Any] = {"boxes": slice(4), "scores": 4, "labels": 5}
+        return {key: [table[:, part] for table in tables] for key, part in parts.items()}
+    return {"predictions": rows}
+
+
+def _are_labels_with_scores(pairs: Sequence[Any]) -> bool:
+    """Whether rows are like [3, 0.93] or ["cat", 0.93], and not two labels or two scores."""
+    if not all(hasattr(each, "__len__") and len(each) == 2 for each in pairs):
+        return False
+    labels, scores = (as_column(None, np.array([e[at] for e in pairs], object)) for at in (0, 1))
+    return not (labels.values % 1 > 0).any() and bool((scores.values % 1 > 0).any())
+
+
+def holds_records(rows: Sequence[Any]) -> bool:
+    """Whether rows are objects, or lists of them as a transformers pipeline gives."""
+    first = _first_filled(rows)
+    return isinstance(first[0] if isinstance(first, list) else first, Mapping)
+
+
+def record_columns(rows: Sequence[Any]) -> dict[str, Any]:
+    """A column for each key of the first record. One that holds records gives its keys instead."""
+    first = _first_filled(rows)
+    columns: dict[str, Any] = {}
+    for key in first[0] if isinstance(first, list) else first:
+        cells = []
+        for number, row in enumerate(rows, 1):
+            try:
+                cells.append([each[key] for each in row] if isinstance(row, list) else row[key])
+            except (KeyError, TypeError, IndexError):
+                raise InspectorError(f"Record {number:,} has no {key!r}.") from None
+        if not holds_records(cells):
+            columns[str(key)] = cells
+        elif not is_gt(str(key)):
+            # So that the label of a prediction is not mistaken for a true one beside it.
+            prefix = when(is_prediction(str(key)), "pred_")
+            inner = record_columns(cells).items()
+            columns = {prefix + name: each for name, each in inner} | columns
+    return columns

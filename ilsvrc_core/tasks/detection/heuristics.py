@@ -1,0 +1,118 @@
+"""Telling how the indices and class ids of a file of boxes are written, without its truth."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.box_heuristics import validation_gt
+from ilsvrc_core.diagnosis.class_orders import infer_class_order_without_gt, label_numberings
+from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
+from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint, ambiguity
+from ilsvrc_core.diagnosis.gaps import empty_stretches, stretch_minus_log_p
+from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
+from ilsvrc_core.support.arrays import NONE, Ints, share
+from ilsvrc_core.tasks.detection import image_numbering as numbering
+from ilsvrc_core.tasks.detection.conventions import label_conventions, pool_of
+from ilsvrc_core.tasks.detection.id_columns import id_columns_without_gt
+
+_ENOUGH_ROWS = 200
+_FEWEST_CLASSES = 30
+_STRAY_SHARE = 0.2
+
+
+def infer_ids_without_gt(written: Detections, pool: Detections, dataset: Dataset) -> Evidence:
+    """The evidence about the columns, the indices and the class ids. `pool` samples `written`."""
+    choices = id_columns_without_gt(pool.take(spread_sample(len(pool), 3000)), dataset)
+    choices = [] if numbering.starts_again(written, dataset) else choices
+    if len(choices) > 1:
+        message = "The first columns are no indices and class ids, and several others could be."
+        return ambiguity("ids-unclear", message, len(written), [(each,) for each in choices[:6]])
+    evidence = Evidence(tuple(choices), unverified=("that the indices belong to the right images",))
+    written, pool = (convert_all(rows, choices, dataset) for rows in (written, pool))
+    unlisted = share(pool.image_positions(dataset.images) == NONE)
+    if numbering.could_count_videos(written, dataset) and len(np.unique(pool.image)) >= 30:
+        evidence += Evidence((numbering.INDEX_PER_VIDEO,))
+    elif numbering.starts_again(written, dataset):
+        evidence += Evidence((numbering.FRAMES_PER_VIDEO,))
+    elif dataset.images.indices.min() == 1 and numbering.counts_from_zero(written, dataset):
+        evidence += Evidence((numbering.INDEX_FROM_ZERO,))
+    elif unlisted > _STRAY_SHARE and numbering.are_name_numbers(pool, dataset):
+        evidence += Evidence((numbering.NAME_NUMBERS,))
+    elif (
+        unlisted > _STRAY_SHARE
+        and len(pool) >= _ENOUGH_ROWS / 10
+        and not dataset.images.has_own_ids
+    ):
+        message = f"Of the indices {unlisted:.0%} are not in the list: they count something else."
+        return ambiguity("ids-unclear", message, len(written))
+    return evidence + _weigh_labels(written, pool, dataset)
+
+
+def _weigh_labels(written: Detections, pool: Detections, dataset: Dataset) -> Evidence:
+    gt, class_count = validation_gt(dataset), len(dataset.classes)
+    gt_counts = None if gt is None else np.bincount(gt.label, minlength=class_count)
+
+    def likeness(positions: Ints) -> float:
+        """How far class frequencies follow the validation truth's, beyond what luck could give."""
+        counts = np.bincount(positions[positions != NONE], minlength=class_count)
+        if gt_counts is None or counts.sum() < _ENOUGH_ROWS or class_count < _FEWEST_CLASSES:
+            return 0.0
+        if not counts.std() or not gt_counts.std() or np.count_nonzero(counts) < class_count / 2:
+            return 0.0
+        return max(0.0, float(np.corrcoef(np.sqrt([counts, gt_counts]))[0, 1]) - 0.6)
+
+    is_small = (
+        written.label.dtype.kind == "i" and 0 <= written.label.min() <= written.label.max() < 1e5
+    )
+    if is_small:
+        counts = np.bincount(written.label)
+        numbers = np.arange(len(counts))
+    else:
+        numbers, counts = np.unique(written.label, return_counts=True)
+
+    def misfits(chain: Chain) -> int:
+        ids = convert_all(replace(pool, label=numbers), chain, dataset).label
+        return int(counts[dataset.classes.positions(ids) == NONE].sum())
+
+    readings = label_numberings(pool, np.ones(len(pool), bool), label_conventions(dataset), dataset)
+    fact = "the class order: frequencies follow the validation truth"
+    evidence = infer_class_order_without_gt(readings, likeness, 0.2, fact, misfits, len(written))
+    if evidence.codes or evidence.settled or gt_counts is None or dataset.split == "val":
+        return evidence
+    # A real model's classes are as uneven as the truth's. Only then does their order say anything.
+    positions = readings[0][1][readings[0][1] != NONE]
+    own_counts = np.bincount(positions, minlength=class_count)
+    by_frequency = np.argsort(gt_counts)[np.argsort(np.argsort(own_counts))]
+    is_uneven = own_counts.max() > 10 * own_counts.mean()
+    if is_uneven and likeness(by_frequency[positions]) > 0.3 and not likeness(positions):
+        message = (
+            "A few classes are far commoner than the rest, but not those of the validation truth."
+        )
+        return evidence + ambiguity("suspect-class-order", message, len(written))
+    return evidence
+
+
+def indices_might_be_test(
+    written: Detections, on_val: Evidence, val: Dataset, test: Dataset
+) -> SplitHint:
+    """Whether rows that the validation truth does not bear out are an unfinished test run."""
+    if any(each.aspect is Aspect.IMAGE and each.needs(written, val) for each in on_val.conventions):
+        return SplitHint.NO
+    rows = convert_all(written, on_val.conventions, val)
+    in_val, in_test = (rows.image_positions(each.images) for each in (val, test))
+    only_in_test = np.unique(in_test[(in_val == NONE) & (in_test != NONE)])
+    if len(only_in_test) >= (3 if on_val.is_at_chance else 20):
+        return SplitHint.YES
+    covered = np.bincount(in_val[in_val != NONE], minlength=len(val.images)) > 0
+    if not on_val.is_at_chance or len(rows) < _ENOUGH_ROWS or covered[-1]:
+        return SplitHint.NO
+    starts, ends = empty_stretches(covered)
+    start = int(starts[ends.argmax()])
+    is_short = val.images.is_video and start > 0.98 * len(covered)
+    if is_short or stretch_minus_log_p(covered, start, len(covered)) < CONVINCING:
+        return SplitHint.NO
+    # A real model does not score at chance, so one whose classes look real has run on other images.
+    is_real_model = Aspect.LABEL in _weigh_labels(rows, pool_of(rows), test).settled
+    return SplitHint.YES if is_real_model else SplitHint.PERHAPS

@@ -1,0 +1,108 @@
+"""Where masks go wrong: along boundaries or inside regions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact, slice_facets
+from ilsvrc_core.analysis.facets import ErrorType, Facet
+from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice
+from ilsvrc_core.analysis.outcome_table import ERROR_TYPE, query
+from ilsvrc_core.support.arrays import NONE, Array, Ints
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.tasks.segmentation.areas import ClassAreas
+from ilsvrc_core.tasks.segmentation.result import SegmentationResult
+from ilsvrc_core.tasks.segmentation.rows import PixelCounts
+from ilsvrc_core.tasks.segmentation.scoring import count_pairs
+
+BOUNDARY_PIXELS = 4
+
+_BOUNDARY, _INTERIOR = range(2)
+_ERROR_TYPES = (
+    ErrorType(
+        "boundary",
+        "Boundary",
+        f"Wrong pixels within {BOUNDARY_PIXELS} pixels of where the true class changes.",
+    ),
+    ErrorType("interior", "Interior", "Wrong pixels further inside a true region."),
+)
+
+
+def analyse_segmentation(result: SegmentationResult) -> Analysis:
+    """Split the wrong pixels into boundary and interior ones, which reads every mask again."""
+    counts, error_type = _split_by_error_type(result.masks.counts, _boundary_errors(result))
+    impacts = []
+    for code, each in enumerate(_ERROR_TYPES):
+        # The oracle gives this cause's pixels their true class.
+        corrected = replace(
+            counts, predicted=np.where(error_type == code, counts.true, counts.predicted)
+        )
+        accuracy, class_iou = ClassAreas.of(corrected, result.dataset).scores()
+        gain = float(accuracy + class_iou.mean()) / 2 - result.metrics["score"]
+        impacts.append(
+            ErrorImpact(each, query(error_type=code), gain, class_iou - result.class_scores)
+        )
+
+    # All the pixels of one true class in one image count as an object.
+    labelled = result.areas.labelled
+    area = np.where(counts.true > 0, labelled[counts.image, counts.true - 1], np.nan)
+    image_of_object, _ = np.nonzero(labelled)
+    slices = [size_slice(area), crowd_slice(image_of_object, result.dataset, counts.image)]
+    facets = {
+        ERROR_TYPE: Facet.of_categories("Cause", _ERROR_TYPES, error_type),
+        **slice_facets(slices),
+    }
+    return Analysis(
+        result.outcome_table_of(counts).extended(facets),
+        impacts,
+        gain_title="Score gain",
+        gain_pattern="+.3f",
+        slices=slices,
+    )
+
+
+def _boundary_errors(result: SegmentationResult) -> PixelCounts:
+    """The counts of the wrong pixels that lie near a change of true class."""
+    import cv2
+
+    masks = result.masks
+    kernel = np.ones((2 * BOUNDARY_PIXELS + 1,) * 2, np.uint8)
+
+    def count_in_mask(row: int) -> Array:
+        """(4, pairs): image, true value, predicted value and pixels."""
+        true, predicted = result.gt_mask(masks.image[row]), masks.pixels(row)
+        assert true is not None
+        is_near_boundary = cv2.morphologyEx(true, cv2.MORPH_GRADIENT, kernel) > 0
+        wrong = is_near_boundary & (true != predicted) & (true > 0)
+        gt_value, predicted_value, pixels = count_pairs(true[wrong], predicted[wrong])
+        image = np.full(len(pixels), masks.image[row])
+        return np.array([image, gt_value, predicted_value, pixels])
+
+    parts = [np.empty((4, 0), np.int64)]
+    for part in thread_map(count_in_mask, range(len(masks))):
+        parts.append(part)
+        report("Finding boundary errors", len(parts) / (len(masks) + 1))
+    return PixelCounts(*np.concatenate(parts, axis=1))
+
+
+def _split_by_error_type(whole: PixelCounts, boundary: PixelCounts) -> tuple[PixelCounts, Ints]:
+    """The boundary errors and then the rest of `whole`, and the cause of each row or NONE."""
+    # Both are sorted by image and then by pair of values.
+    row_in_whole = np.searchsorted(_sort_keys(whole), _sort_keys(boundary))
+    remaining = whole.pixels.copy()
+    remaining[row_in_whole] -= boundary.pixels
+    rest = replace(whole, pixels=remaining).where(remaining > 0)
+    is_wrong = (rest.true != rest.predicted) & (rest.true > 0)
+    counts = PixelCounts(
+        image=np.append(boundary.image, rest.image),
+        true=np.append(boundary.true, rest.true),
+        predicted=np.append(boundary.predicted, rest.predicted),
+        pixels=np.append(boundary.pixels, rest.pixels),
+    )
+    error_type = np.append(np.full(len(boundary), _BOUNDARY), np.where(is_wrong, _INTERIOR, NONE))
+    return counts, error_type
+
+
+def _sort_keys(counts: PixelCounts) -> Array:
+    return (counts.image.astype(np.int64) * 256 + counts.true) * 256 + counts.predicted

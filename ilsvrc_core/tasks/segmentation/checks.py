@@ -1,0 +1,54 @@
+"""Validating masks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.support.arrays import Ints, first_of_runs
+from ilsvrc_core.tasks.segmentation.rows import Masks
+from ilsvrc_core.validation.findings import Findings, file_finding
+
+_FEWEST_CONSTANT_MASKS = 3
+
+
+def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Masks:
+    """The masks that have their images' size. What is wrong is added to `findings`."""
+
+    def flag(code: str, message: str, images: Ints) -> None:
+        names = [written.file[written.row_of[image]].name for image in images.tolist()]
+        findings.extend(file_finding(code, message, names, images))
+
+    if written.misfit.any():
+        row = int(written.misfit.argmax())
+        found, wanted = (
+            "{} x {}".format(*size) for size in (written.stored(row).shape[::-1], written.size[row])
+        )
+        flag(
+            "mask-size",
+            f"The size is not the image's in {{files}}, such as {found} for {wanted}.",
+            written.image[written.misfit],
+        )
+    counts, last = written.counts, len(dataset.classes)
+    beyond = np.unique(counts.image[counts.predicted > last])
+    flag("mask-range", f"Values past {last}, which count as wrong, occur in {{files}}.", beyond)
+    constant = constant_masks(written)
+    is_broken = len(constant) > len(written) / 2 or dataset.split == "test"
+    message = "Every pixel has the same value in {files}, as if no model had made them."
+    flag("constant-masks" if is_broken else "some-constant-masks", message, constant)
+    masks = written.where(~written.misfit)
+    return replace(masks, counts=counts.where(np.isin(counts.image, masks.image)))
+
+
+def constant_masks(masks: Masks) -> Ints:
+    """The images whose masks have one value, unlike their truth, if those are no rare few."""
+    counts = masks.counts
+    firsts = np.flatnonzero(first_of_runs(counts.image))
+    if not len(firsts):
+        return masks.image[:0]
+    lowest, highest = (each.reduceat(counts.predicted, firsts) for each in (np.minimum, np.maximum))
+    labelled = counts.pixels * (counts.true > 0)
+    right = np.add.reduceat(labelled * (counts.true == counts.predicted), firsts)
+    is_constant = (lowest == highest) & (right <= 0.9 * np.add.reduceat(labelled, firsts))
+    is_many = is_constant.sum() >= max(_FEWEST_CONSTANT_MASKS, len(masks) / 10)
+    return masks.image[is_constant] if is_many or not highest.any() else masks.image[:0]

@@ -1,0 +1,99 @@
+"""The conventions that masks may follow: values from 0, another size, orientation or padding."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
+from ilsvrc_core.files.images import Size, image_window
+from ilsvrc_core.support.arrays import Array
+from ilsvrc_core.tasks.segmentation.reading import recounted
+from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks
+
+
+def _plus_one(masks: Masks, _: Dataset) -> Masks:
+    counts = replace(masks.counts, predicted=np.minimum(masks.counts.predicted + 1, 255))
+    return replace(masks, counts=counts, shift=masks.shift + 1)
+
+
+MASKS_FROM_ZERO = Convention(
+    "masks-from-zero",
+    Aspect.LABEL,
+    "Mask values count classes from 0, but the truth's from 1.",
+    _plus_one,
+)
+MASKS_RESIZED = Convention(
+    "mask-size",
+    Aspect.SCALE,
+    "Masks differ from their images in size.",
+    lambda masks, _: replace(masks, misfit=np.zeros_like(masks.misfit)),
+)
+
+
+def _cropping(padding: str) -> Adjustment:
+    def crop(mask: Array, size: Size) -> Array:
+        return mask[image_window(mask.shape, size, padding)]
+
+    return crop
+
+
+def _turning(quarters: int) -> Adjustment:
+    return lambda mask, _: np.rot90(mask, quarters)
+
+
+def _reshaped(mask: Array, _: Size) -> Array:
+    return mask.reshape(mask.shape[::-1])
+
+
+def _adjusting(code: str, value: str, statement: str, adjust: Adjustment) -> Convention:
+    def convert(masks: Masks, dataset: Dataset) -> Masks:
+        return recounted(masks, adjust, dataset)
+
+    return Convention(code, Aspect.IMAGE, statement, convert, value)
+
+
+_PADDED = "Masks are those of a padded input, in which the image "
+ADJUSTMENTS: dict[Convention, Adjustment] = {
+    _adjusting(*each): each[-1]
+    for each in (
+        ("masks-transposed", "", "Masks are transposed: rows stand for columns.", lambda m, _: m.T),
+        (
+            "masks-flipped",
+            "left-right",
+            "Masks are mirrored, left to right.",
+            lambda m, _: m[:, ::-1],
+        ),
+        ("masks-reshaped", "", "Masks were reshaped with height and width exchanged.", _reshaped),
+        ("masks-flipped", "up-down", "Masks are mirrored, top to bottom.", lambda m, _: m[::-1]),
+        ("masks-rotated", "90", "Masks are turned a quarter clockwise.", _turning(1)),
+        ("masks-rotated", "180", "Masks are turned upside down.", _turning(2)),
+        ("masks-rotated", "270", "Masks are turned a quarter anticlockwise.", _turning(3)),
+        (
+            "masks-padded",
+            "top-left",
+            f"{_PADDED}is resized and at the top left.",
+            _cropping("top-left"),
+        ),
+        ("masks-padded", "centred", f"{_PADDED}is resized and centred.", _cropping("centred")),
+        ("masks-padded", "unscaled", f"{_PADDED}is at the top left.", _cropping("unscaled")),
+    )
+}
+"""Each convention about where a mask's pixels lie, with what undoes it for one mask."""
+
+
+def _family(code: str) -> Family:
+    members = {each.value: each for each in ADJUSTMENTS if each.code == code}
+
+    def build(value: str) -> Convention:
+        if value not in members:
+            raise ValueError(" or ".join(each.name for each in members.values()))
+        return members[value]
+
+    return build
+
+
+MASK_FAMILIES: dict[str, Family] = {
+    **without_parameter(MASKS_FROM_ZERO, MASKS_RESIZED),
+    **{each.code: _family(each.code) for each in ADJUSTMENTS},
+}

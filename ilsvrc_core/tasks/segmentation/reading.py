@@ -1,0 +1,229 @@
+"""Reading masks, in one pass that also counts their pixels."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.image_list import key_of
+from ilsvrc_core.datasets.parts import GT_MASKS, Notes
+from ilsvrc_core.files.images import ColourMaskError, Size, read_mask, read_size
+from ilsvrc_core.formats.scene_parsing import FULL_ADE20K
+from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns, SavedForm
+from ilsvrc_core.predictions.masks import MaskSource
+from ilsvrc_core.support.arrays import NONE, Array, Ints
+from ilsvrc_core.support.errors import (
+    InspectorError,
+    LimitError,
+    MissingGroundTruthError,
+)
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import counted
+from ilsvrc_core.tasks.base import ParsedPredictions
+from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks, PixelCounts, at_size, unadjusted
+from ilsvrc_core.tasks.segmentation.scoring import count_pairs
+from ilsvrc_core.validation.fields import form_findings
+from ilsvrc_core.validation.findings import Findings, file_finding
+
+_MASKS_AT_ONCE = 8
+
+
+class _Scan(NamedTuple):
+    problem: str = ""
+    detail: str = ""
+    size: Size = (0, 0)
+    misfit: bool = False
+    pairs: tuple[Ints, ...] = ()
+
+
+def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Masks]:
+    """The masks that can be decoded and belong to a listed image, with their pixels counted."""
+    sources: Array = predictions.named(ColumnName.MASK).values
+    names = predictions.places.names if predictions.places else _names_of_rows(predictions, dataset)
+    if not predictions.places:
+        sources = np.array([replace(e, name=name) for e, name in zip(sources, names, strict=True)])
+    files: dict[str, MaskSource] = dict(zip(names, sources, strict=True))
+    findings = form_findings(predictions)
+    chosen = _match_names(names, predictions.saved, dataset, findings)
+    top = predictions.origin.path
+    gt = _gt_masks(dataset)
+    if (
+        gt
+        and chosen
+        and str(gt.file(min(chosen))) == str(files[chosen[min(chosen)]])
+        and top
+        and os.path.realpath(top) in map(str, dataset.sources.data)
+    ):
+        raise InspectorError(f"{top} is both the submission and the only truth at hand.")
+    scan_of = _scan_all({image: files[name] for image, name in chosen.items()}, unadjusted, dataset)
+    for code, message in (
+        ("mask-colour", "Colours are never read as labels, which leaves out {files}."),
+        ("mask-damaged", "That leaves out {files}."),
+    ):
+        if bad := [image for image, each in scan_of.items() if each.problem == code]:
+            said = f"{scan_of[bad[0]].detail} {message}"
+            findings += file_finding(code, said, [chosen[image] for image in bad], bad)
+
+    good = {image: each for image, each in scan_of.items() if not each.problem}
+    return ParsedPredictions(
+        _as_masks(good, [files[chosen[image]] for image in good]),
+        findings,
+        predictions.origin,
+        notes=[e.detail for e in good.values() if e.detail],
+    )
+
+
+def _names_of_rows(predictions: PredictionColumns, dataset: Dataset) -> list[str]:
+    """For masks in an array: each one's image, by the name or index given, or by list order."""
+    keys = dataset.images.keys
+    positions = list(range(len(predictions)))
+    if ColumnName.IMAGE in predictions.names:
+        column = predictions.named(ColumnName.IMAGE)
+        if column.words and len(column.words.rows) == len(predictions):
+            return [
+                key_of(name, max(dataset.images.key_depths))
+                for name in column.words.texts.to_pylist()
+            ]
+        positions = dataset.images.positions(column.values).tolist()
+    return [
+        keys[at] if 0 <= at < len(keys) else f"row {row}" for row, at in enumerate(positions, 1)
+    ]
+
+
+def recounted(masks: Masks, adjust: Adjustment, dataset: Dataset) -> Masks:
+    """Masks as they were read, with their pixels counted again after an adjustment."""
+    scan_of = _scan_all(dict(zip(masks.image.tolist(), masks.file, strict=True)), adjust, dataset)
+    if damage := next((each.detail for each in scan_of.values() if each.problem), ""):
+        raise InspectorError(f"A mask changed while it was being read. {damage}")
+    return replace(_as_masks(scan_of, list(masks.file)), adjust=adjust)
+
+
+def _gt_masks(dataset: Dataset) -> FileIndex | None:
+    try:
+        return dataset.load(GT_MASKS)
+    except MissingGroundTruthError:
+        return None
+
+
+def _scan_all(
+    files: dict[int, MaskSource], adjust: Adjustment, dataset: Dataset
+) -> dict[int, _Scan]:
+    """The scan of each image's file, by rising image."""
+    gt = _gt_masks(dataset)
+    photos = None if gt else dataset.image_files.files
+    images = sorted(files, key=lambda image: files[image].reading_order)
+
+    def scan(start: int) -> list[_Scan]:
+        batch = images[start : start + _MASKS_AT_ONCE]
+        return [_scan(files[image], image, adjust, gt, photos, dataset) for image in batch]
+
+    scans: list[_Scan] = []
+    for batch in thread_map(scan, range(0, len(images), _MASKS_AT_ONCE)):
+        # Copied, since small arrays left in a worker's heap keep it from reusing the large ones.
+        scans += [each._replace(pairs=tuple(map(np.copy, each.pairs))) for each in batch]
+        report("Reading masks", len(scans) / len(images))
+    return dict(sorted(zip(images, scans, strict=True)))
+
+
+def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
+    image, scans = np.array(list(scan_of), np.int32), scan_of.values()
+    true, predicted, pixels = (
+        np.concatenate([np.empty(0, np.int16), *(each.pairs[part] for each in scans)])
+        for part in range(3)
+    )
+    owner = np.repeat(image, np.array([len(each.pairs[0]) for each in scans], np.intp))
+    return Masks(
+        image=image,
+        file=np.array(files, object),
+        size=np.array([each.size for each in scans], np.int32).reshape(-1, 2),
+        misfit=np.array([each.misfit for each in scans], bool),
+        counts=PixelCounts(owner, true.astype(np.int16), predicted.astype(np.int16), pixels),
+    )
+
+
+def _match_names(
+    names: Sequence[str], saved: SavedForm, dataset: Dataset, findings: Findings
+) -> dict[int, str]:
+    chosen: dict[int, str] = {}
+    extra, repeated = [], []
+    for name in names:
+        image = dataset.images.position_of(name)
+        if image == NONE:
+            extra.append(name)
+        elif chosen.setdefault(image, name) != name or name in saved.repeated_files:
+            repeated.append(name)
+    nested = {
+        image: name for image, name in chosen.items() if name.count("/") > dataset.images.is_video
+    }
+    keys = dataset.images.keys
+    missing = [image for image in range(len(keys)) if image not in chosen]
+    findings += file_finding("mask-extra", "No listed image has the name of {files}.", extra)
+    findings += file_finding(
+        "repeated-image", "Another mask of the same image goes before {files}.", repeated
+    )
+    findings += file_finding(
+        "stray-files", "Besides masks, the submission holds {files}.", saved.other_files
+    )
+    findings += file_finding(
+        "mask-subfolder", "A subfolder holds {files}.", [*nested.values()], [*nested]
+    )
+    lacking = f"The list has {counted(len(keys), 'image')}, and the submission lacks {{files}}."
+    findings += file_finding(
+        "missing-images", lacking, [f"{keys[i]}.png" for i in missing], missing
+    )
+    return chosen
+
+
+def read_gt_mask(gt: FileIndex, image: int, dataset: Dataset) -> Array:
+    """(height, width): an image's true class values from 1, with 0 for unlabelled pixels."""
+    file = gt.file(image)
+    assert file is not None
+    try:
+        mask = read_mask(file)
+    except ColourMaskError as error:
+        raise InspectorError(f"{error} {FULL_ADE20K}") from None
+    if mask.max() > len(dataset.classes):
+        raise InspectorError(
+            f"{file} holds values past {len(dataset.classes)}: it is no true mask."
+        )
+    return mask.astype(np.uint8, copy=False)
+
+
+def _scan(
+    source: MaskSource,
+    image: int,
+    adjust: Adjustment,
+    gt: FileIndex | None,
+    photos: FileIndex | None,
+    dataset: Dataset,
+) -> _Scan:
+    try:
+        mask = source.read()
+    except LimitError:
+        raise
+    except InspectorError as error:
+        return _Scan(
+            "mask-colour" if isinstance(error, ColourMaskError) else "mask-damaged", str(error)
+        )
+    notes = Notes()
+    if gt:
+        true = read_gt_mask(gt, image, dataset)
+    else:
+        photo, shape = photos and photos.file(image), adjust(mask, mask.shape[::-1]).shape
+        if photo:
+            with notes.doing_without("its size"):
+                shape = read_size(photo)[::-1]
+        true = np.zeros(shape, np.uint8)
+    size = true.shape[1], true.shape[0]
+    mask = adjust(mask, size)
+    return _Scan(
+        detail=" ".join(notes),
+        size=size,
+        misfit=mask.shape != true.shape,
+        pairs=count_pairs(true, at_size(mask, size)),
+    )

@@ -1,0 +1,134 @@
+"""The result of a scene parsing submission: its pixel accuracy, its mean IoU and their mean."""
+
+import math
+
+import numpy as np
+
+from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
+from ilsvrc_core.analysis.profile import Sample
+from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, ImageScore, Result
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import GT_MASKS
+from ilsvrc_core.drawing.layers.masks import MaskLayer
+from ilsvrc_core.drawing.scene import Scene, Timeline
+from ilsvrc_core.metrics.pairing import pair_keys
+from ilsvrc_core.metrics.precision import mean_of_scored
+from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, ratio
+from ilsvrc_core.support.errors import MissingGroundTruthError
+from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.tasks.segmentation.areas import ClassAreas
+from ilsvrc_core.tasks.segmentation.outcome_table import region_outcome_table
+from ilsvrc_core.tasks.segmentation.reading import read_gt_mask
+from ilsvrc_core.tasks.segmentation.rows import Masks, PixelCounts
+from ilsvrc_core.tasks.segmentation.scene import mask_scene
+from ilsvrc_core.tasks.segmentation.scoring import parsing_scores
+from ilsvrc_core.tasks.segmentation.timeline import pixel_timeline
+
+
+class SegmentationResult(Result):
+    """Predicted label maps, scored pixel by pixel against the true ones."""
+
+    class_score_title = "IoU"
+    class_score_pattern = ".1%"
+
+    def __init__(self, masks: Masks, dataset: Dataset) -> None:
+        self.masks, self.dataset, self.metrics = masks, dataset, {}
+        self.areas = ClassAreas.of(masks.counts, dataset)
+        self.class_scores = np.full(len(dataset.classes), np.nan)
+        try:
+            self._gt = dataset.load(GT_MASKS)
+        except MissingGroundTruthError as missing:
+            self.missing_gt = str(missing)
+            return
+        accuracy, self.class_scores = self.areas.scores()
+        mean_iou = float(self.class_scores.mean()) if len(masks) else math.nan
+        self.metrics = {
+            "score": (accuracy + mean_iou) / 2,
+            "pixel_accuracy": accuracy,
+            "mean_iou": mean_iou,
+        }
+
+    def image_scores(self) -> list[ImageScore]:
+        return list(self._image_scores) if self.metrics else []
+
+    @lazy
+    def _image_scores(self) -> tuple[ImageScore, ImageScore]:
+        return self.areas.image_scores()
+
+    def comparable_scores(self) -> list[ComparableScore]:
+        if not self.metrics:
+            return []
+        accuracy = self.metrics["pixel_accuracy"]
+        return [ComparableScore("pixel_accuracy", "Pixel accuracy", accuracy, ".1%")]
+
+    def weakest_first(self) -> Ints:
+        is_absent = ~(self.areas.labelled + self.areas.predicted).any(axis=0)
+        return np.lexsort((self.class_scores, is_absent))
+
+    def failure_amounts(self, wanted: Query) -> Floats:
+        """(images,): the share of each image's labelled pixels that are wanted and wrong."""
+        return np.nan_to_num(
+            ratio(super().failure_amounts(wanted), self.areas.labelled.sum(axis=1))
+        )
+
+    def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
+        if videos := self.dataset.images.videos:
+            draws = draws[videos.of_image]
+        accuracy, class_iou = parsing_scores(*(area.T @ draws for area in self.areas))
+        return (accuracy + class_iou.mean(axis=0)) / 2, class_iou
+
+    def video_scores(self) -> Floats | None:
+        videos = self.dataset.images.videos
+        if videos is None or not self.metrics:
+            return None
+        in_video = np.eye(len(videos.names), dtype=np.int8)[videos.of_image]
+        right, labelled, predicted = (area.T @ in_video for area in self.areas)
+        # Over the classes that occur in the clip, since most of the kit's cannot.
+        return np.array(list(map(mean_of_scored, ratio(right, labelled + predicted - right).T)))
+
+    def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
+        if (videos := self.dataset.images.videos) is None:
+            return None
+        return pixel_timeline(self.areas, videos.images(video), self.dataset.classes)
+
+    def gt_scores(self) -> GroundTruthScores:
+        """Each image's pixel accuracy, under the class that covers most of it."""
+        accuracy, _ = self._image_scores
+        image, label = np.arange(len(self.dataset.images)), self.areas.labelled.argmax(axis=1)
+        return GroundTruthScores("image", image, label, accuracy.values, is_of_images=True)
+
+    def predicted_sample(self) -> Sample:
+        """Each class that occurs in each mask."""
+        counts = self.masks.counts
+        is_class = (counts.predicted > 0) & (counts.predicted <= len(self.dataset.classes))
+        keys = np.unique(pair_keys(counts.image, counts.predicted, 256)[is_class])
+        return Sample(keys // 256, keys % 256 - 1)
+
+    def gt_sample(self, dataset: Dataset) -> Sample | None:
+        # Another split's would mean decoding all of its masks.
+        image, label = np.nonzero(self.areas.labelled)
+        return Sample(image, label) if dataset is self.dataset and self.metrics else None
+
+    def _build_outcome_table(self) -> OutcomeTable:
+        return self.outcome_table_of(self.masks.counts)
+
+    def outcome_table_of(self, counts: PixelCounts) -> OutcomeTable:
+        """The ledger of this result's pixels, divided into the regions that `counts` has."""
+        return region_outcome_table(counts, self.dataset, self._region, has_gt=bool(self.metrics))
+
+    def _region(self, image: int, true: int, predicted: int) -> Flags:
+        inside = self.masks.pixels(self.masks.row_of[image]) == predicted
+        gt = self.gt_mask(image)
+        return inside if gt is None else inside & (gt == true)
+
+    def gt_mask(self, image: int) -> Array | None:
+        """(height, width): each pixel's true class from 1, or 0 if unlabelled; None if no truth."""
+        return read_gt_mask(self._gt, image, self.dataset) if self.metrics else None
+
+    def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
+        row, gt = self.masks.row_of.get(image), self.gt_mask(image)
+        predicted = None if row is None else self.masks.pixels(row)
+        layer = MaskLayer(gt, predicted, self.dataset.classes.names)
+        return mask_scene(
+            image, layer, self.masks.counts, self.areas, self.image_scores(), self.missing_gt
+        )

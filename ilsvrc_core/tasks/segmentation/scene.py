@@ -1,0 +1,85 @@
+"""One image's two label maps, and how each class in them fared."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ilsvrc_core.analysis.facets import NOT_SCORED
+from ilsvrc_core.analysis.result import ImageScore
+from ilsvrc_core.drawing.layers.masks import MaskLayer
+from ilsvrc_core.drawing.palette import Tone, mask_colours
+from ilsvrc_core.drawing.scene import Mark, Scene
+from ilsvrc_core.tasks.segmentation.areas import ClassAreas
+from ilsvrc_core.tasks.segmentation.rows import PixelCounts
+
+GOOD_IOU = 0.5
+
+
+def mask_scene(
+    image: int,
+    layer: MaskLayer,
+    counts: PixelCounts,
+    areas: ClassAreas,
+    scores: Sequence[ImageScore],
+    missing_gt: str,
+) -> Scene:
+    """The label maps with a mark for each class, the largest first. `counts` is of all images."""
+    some_mask = layer.gt if layer.predicted is None else layer.predicted
+    size = None if some_mask is None else (some_mask.shape[1], some_mask.shape[0])
+    if layer.predicted is None:
+        return Scene(image, size, [], [layer], "The submission has no usable mask for this image.")
+    counts = counts.take(counts.image == image)
+    pixels_by_value = np.bincount(counts.true, counts.pixels, 256)
+    pixels_by_value += np.bincount(counts.predicted, counts.pixels, 256)
+    pixels_by_class = pixels_by_value[1 : len(layer.names) + 1]
+    marks = [
+        _class_mark(image, label, layer, counts, areas, missing_gt)
+        for label in np.argsort(-pixels_by_class, kind="stable").tolist()
+        if pixels_by_class[label]
+    ]
+    note = " · ".join(f"{score.title} {score.values[image]:.1%}" for score in scores)
+    return Scene(image, size, marks, [layer], note)
+
+
+def _class_mark(
+    image: int,
+    label: int,
+    layer: MaskLayer,
+    counts: PixelCounts,
+    areas: ClassAreas,
+    missing_gt: str,
+) -> Mark:
+    value = label + 1
+    right, labelled, predicted = (area[image, label] for area in areas)
+    union = labelled + predicted - right
+    overlap = right / union if union else math.nan
+    if missing_gt:
+        outcome, tone, reason = NOT_SCORED.title, NOT_SCORED.tone, missing_gt
+    elif not labelled:
+        outcome, tone = ("Not there", Tone.WRONG) if predicted else ("Ignored", Tone.IGNORED)
+        reason = (
+            f"The truth has none of it; {predicted:,.0f} labelled pixels were given this class."
+        )
+    else:
+        outcome, tone = "Missed", Tone.MISSED
+        if right:
+            outcome = f"{right / labelled:.0%} right"
+            tone = Tone.CORRECT if overlap >= GOOD_IOU else Tone.NEARLY
+        reason = f"{right:,.0f} of its {labelled:,.0f} pixels are right."
+        lost = counts.take((counts.true == value) & (counts.predicted != value))
+        if len(lost):
+            most = lost.pixels.argmax()
+            reason += f" {lost.pixels[most]:,} were taken for {layer.name(lost.predicted[most])}."
+    red, green, blue = map(int, mask_colours()[value])
+    return Mark(
+        mark_id=label,
+        is_gt=bool(labelled),
+        label=label,
+        name=layer.name(value),
+        outcome=outcome,
+        tone=tone,
+        reason=reason,
+        overlap=overlap,
+        swatch=(red, green, blue),
+    )

@@ -1,0 +1,37 @@
+"""A clip's pixel error, frame by frame."""
+
+import numpy as np
+
+from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.drawing.palette import Tone, mask_colours
+from ilsvrc_core.drawing.scene import Lane, Timeline
+from ilsvrc_core.support.arrays import NONE, Ints, ratio
+from ilsvrc_core.tasks.segmentation.areas import ClassAreas
+from ilsvrc_core.tasks.segmentation.scene import GOOD_IOU
+
+_MOST_LANES = 30
+
+
+def pixel_timeline(areas: ClassAreas, images: Ints, classes: Classes) -> Timeline:
+    """Each frame's share of wrong pixels, and a lane for each of the clip's largest classes."""
+    right, labelled, predicted = (area[images] for area in areas)
+    overlap = ratio(right, labelled + predicted - right)
+    tones = Tone.CORRECT, Tone.MISSED, Tone.WRONG
+    states = np.select(
+        [overlap >= GOOD_IOU, labelled > predicted, predicted > 0],
+        list(map(Timeline.tones.index, tones)),
+        NONE,
+    )
+    size = (labelled + predicted).sum(axis=0)
+    largest = np.argsort(-size, kind="stable")[: min(_MOST_LANES, np.count_nonzero(size))]
+    lanes = [
+        Lane(
+            classes.names[label],
+            f"#{bytes(mask_colours()[label + 1]).hex()}",
+            states[:, label],
+            mark_id=int(label),
+        )
+        for label in largest
+    ]
+    error = 1 - ratio(right.sum(axis=1), labelled.sum(axis=1))
+    return Timeline(images, np.zeros((len(Timeline.tones), len(images)), np.int32), lanes, error)

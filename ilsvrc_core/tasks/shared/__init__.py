@@ -1,1 +1,0 @@
-"""What several tasks use to read, check, analyse and write their rows."""

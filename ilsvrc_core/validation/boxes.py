@@ -1,0 +1,98 @@
+"""Rules for ids and boxes that hold in every text format."""
+
+from functools import reduce
+
+import numpy as np
+
+from ilsvrc_core.data.objects import Boxes, is_inverted
+from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.predictions.columns import PredictionColumns
+from ilsvrc_core.support.arrays import Flags, Ints, in_any, looked_up, share
+from ilsvrc_core.validation.findings import Finding, RowFlagger
+
+_ENOUGH_BOXES = 10
+_ROUNDING = 0.02
+"""In pixels. A box that was clipped in float32, or saved with two decimals, is off by less."""
+
+
+def label_range_message(classes: Classes) -> str:
+    """The message of `label-range`, as `RowFlagger.flag` takes it."""
+    return f"(has|have) a class id that is not one of {classes.id_range}."
+
+
+def flag_boxes(
+    flagger: RowFlagger, boxes: Boxes, image: Ints, sizes: Ints, used: Flags, columns: Ints
+) -> None:
+    """Boxes and `used` are (rows, boxes a row), and `columns` says where each box starts."""
+
+    def flag(code: str, flags: Flags, message: str) -> None:
+        flags &= used
+        column = columns[flags.argmax(axis=1)] if len(columns) > 1 else columns[0]
+        flagger.flag(code, in_any(flags) if len(columns) > 1 else flags[:, 0], message, column, 4)
+
+    flag(
+        "inverted-box",
+        is_inverted(boxes),
+        "(has|have) a box whose second corner lies before its first. Such a box matches nothing.",
+    )
+    flag(
+        "negative-coordinate",
+        reduce(np.logical_or, (side < -_ROUNDING for side in boxes)),
+        "(has|have) a negative coordinate. The part outside the image lowers the overlap.",
+    )
+    known = ~in_any(sizes == 0)
+    width, height = np.where(known, sizes.T + _ROUNDING, np.inf).astype(np.float32)
+    # One pixel of slack, for those who count corners from 1.
+    outside = boxes.xmax > looked_up(width, image)[:, None]
+    outside |= boxes.ymax > looked_up(height, image)[:, None]
+    where = "" if known.all() else f" Sizes are known for {known.sum():,} of {len(known):,} images."
+    flag("box-outside-image", outside, f"(has|have) a box that reaches past its image.{where}")
+
+
+def clipped_boxes(boxes: Boxes, sizes: Ints, *, is_inclusive: bool) -> Boxes:
+    """The boxes within their images. `sizes` is (rows, 2), with 0 where a size is unknown."""
+    width, height = np.where(sizes > 0, sizes - is_inclusive, np.inf).T
+    if boxes.xmin.ndim == 2:
+        width, height = width[:, None], height[:, None]
+    return Boxes(*map(np.clip, boxes, [0] * 4, [width, height] * 2))
+
+
+def check_box_shapes(boxes: Boxes, row_count: int) -> list[Finding]:
+    """Whether most of a file's boxes are no boxes. `boxes` is a sample, with one for each row."""
+    if len(boxes.xmin) < _ENOUGH_BOXES:
+        return []
+    is_empty = (boxes.xmax == boxes.xmin) | (boxes.ymax == boxes.ymin)
+    empty, inverted = share(is_empty), share(is_inverted(boxes) & ~is_empty)
+    if empty + inverted > 0.5:
+        what = "have no width or height" if empty > inverted else "are inverted"
+        what = "are inverted or empty" if min(empty, inverted) > 0.05 else what
+        message = f"Of the boxes {empty + inverted:.0%} {what}, so they can match nothing."
+        return [Finding("ruined-boxes", message, round(row_count * (empty + inverted)))]
+    middle = [np.median(side) for side in boxes]
+    same = share(np.all([side == at for side, at in zip(boxes, middle, strict=True)], axis=0))
+    if same > 0.5 and len(boxes.xmin) >= 5 * _ENOUGH_BOXES:
+        message = f"Of the boxes {same:.0%} are {' '.join(f'{side:g}' for side in middle)}."
+        return [Finding("filler-boxes", message, round(row_count * same))]
+    at_origin = share((boxes.xmin == 0) & (boxes.ymin == 0))
+    if at_origin > 0.9 and len(boxes.xmin) >= 5 * _ENOUGH_BOXES:
+        message = f"Of the boxes {at_origin:.0%} begin at 0 0, as if only their sizes were written."
+        return [Finding("filler-boxes", message, round(row_count * at_origin))]
+    if empty > 0.05:
+        message = f"Of the boxes {empty:.0%} have no width or height."
+        return [Finding("filler-boxes", message, round(row_count * empty))]
+    return []
+
+
+INVERTED_TITLE = "Inverted box"
+INVERTED_MEANING = "Its second corner lies before its first, so it matches nothing."
+
+
+# Four labels pass for corners in order a quarter of the time, and real corners nearly always do.
+MORE_THAN_LABELS = 0.45
+
+
+def share_in_order(table: PredictionColumns, first: int) -> float:
+    """Of the four columns from `first`, taken as corners."""
+    rows = table.sample_rows[table.width[table.sample_rows] >= first + 4]
+    xmin, ymin, xmax, ymax = (table.column(first + side)[rows] for side in range(4))
+    return share((xmin <= xmax) & (ymin <= ymax))

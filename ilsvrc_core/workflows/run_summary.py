@@ -1,0 +1,157 @@
+"""What a comparison keeps of an entry: its scores, also under resampling, and none of its rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.analysis.outcome_table import CLASS
+from ilsvrc_core.analysis.result import GroundTruthScores, Result
+from ilsvrc_core.analysis.table import Column
+from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.metrics.pairing import pair_keys
+from ilsvrc_core.metrics.significance import jackknife_error, share_interval
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
+from ilsvrc_core.support.errors import MissingGroundTruthError
+from ilsvrc_core.support.parallel import thread_map
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.base import Metric
+from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.runs import RunIdentity, identity_fields
+
+GROUPS = 250
+"""The jackknife leaves out one image or video at a time, or if there are more, a random group."""
+_GROUPS_AT_ONCE = 50
+_FEWEST_UNITS = 6
+"""Fewer images or videos than this show little of how a score varies."""
+
+
+class Interval(NamedTuple):
+    """A score, and the bounds of its 95% interval. They are NaN where too little is scored."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Jackknife(NamedTuple):
+    """A run's scores without each group of its images, or its videos, in turn."""
+
+    headline: Floats
+    """(groups,)."""
+    classes: Array
+    """(classes, groups), with NaN where a class has nothing left to score."""
+    units_by_class: Ints
+    """(classes,): how many images or videos have each class."""
+
+    @classmethod
+    def of(cls, result: Result, is_scored: Flags, seed: int, most_groups: int) -> "Jackknife":
+        """`is_scored` is (units,). Runs on the same units get the same groups."""
+        count = min(int(is_scored.sum()), most_groups)
+        group = np.full(len(is_scored), NONE)
+        group[is_scored] = np.random.default_rng(seed).permutation(is_scored.sum()) % max(count, 1)
+
+        def without(start: int) -> tuple[Floats, Floats]:
+            left_out = np.arange(start, min(start + _GROUPS_AT_ONCE, max(count, 1)))
+            return result.resampled(
+                (is_scored[:, None] & (group[:, None] != left_out)).view(np.uint8)
+            )
+
+        # The first batch prepares what the others share.
+        parts = [without(0)]
+        for part in thread_map(without, range(_GROUPS_AT_ONCE, count, _GROUPS_AT_ONCE)):
+            parts.append(part)
+            report("Finding intervals", len(parts) * _GROUPS_AT_ONCE / count)
+        overall, classes = zip(*parts, strict=True)
+        return cls(np.hstack(overall), np.hstack(classes), _units_by_class(result))
+
+
+def _units_by_class(result: Result) -> Ints:
+    gt_objects, class_count = result.gt_scores(), len(result.class_scores)
+    image, label = gt_objects.image, np.where(np.isfinite(gt_objects.score), gt_objects.label, NONE)
+    if gt_objects.is_of_images:
+        # An image of masks has many classes.
+        image, label = result.outcome_table.image, result.outcome_table.facets[CLASS].codes
+    is_counted = (label >= 0) & (label < class_count)
+    unit = result.dataset.images.unit_of(image[is_counted])
+    pairs = np.unique(pair_keys(unit, label[is_counted], class_count))
+    return np.bincount(pairs % class_count, minlength=class_count)
+
+
+def _scored_units(images: ImageList, scored_images: Flags) -> Flags:
+    units = images.unit_of(np.flatnonzero(scored_images))
+    return np.bincount(units, minlength=images.unit_count) > 0
+
+
+@dataclass(frozen=True, eq=False)
+class RunSummary(RunIdentity):
+    """One scored entry, in a few megabytes."""
+
+    document: dict[str, Any]
+    """`Evaluation.to_json`."""
+    metric_values: list[tuple[Metric, float]]
+    verdict: str
+    conversion_note: str
+    unrepaired: str
+    """A mistake of convention that its scores still suffer from, if any."""
+    scored_images: Flags
+    unit_count: int
+    """How many images, or videos, are scored."""
+    class_score: Column
+    class_scores: Floats
+    gt_objects: GroundTruthScores
+    jackknife: Jackknife | None
+    """None for an accuracy, which has exact tests."""
+    by_top1: "RunSummary | None"
+    """Of an entry that is headlined by top-5, for a comparison with one that cannot be."""
+
+    @classmethod
+    def of(cls, run: Evaluation, seed: int = 0, groups: int = GROUPS) -> "RunSummary":
+        """Resample an entry. Without a score this raises MissingGroundTruthError."""
+        result, by_top1 = run.result, run.by_top1()
+        if not run.has_score:
+            raise MissingGroundTruthError(f"{run.path.name} cannot be scored. {result.missing_gt}")
+        is_scored = _scored_units(run.dataset.images, run.scored_images)
+        mistakes = [each.statement for each in run.conventions if not each.is_optional]
+        return cls(
+            run.to_json(),
+            run.metric_values,
+            run.verdict + when(run.caveat, f" (score: {run.caveat})"),
+            when(run.converted, run.conversion_note),
+            mistakes[0] if mistakes and not run.converted else "",
+            run.scored_images,
+            int(is_scored.sum()),
+            Column("score", result.class_score_title, result.class_score_pattern),
+            result.class_scores,
+            result.gt_scores(),
+            None if result.is_accuracy else Jackknife.of(result, is_scored, seed, groups),
+            cls.of(by_top1) if by_top1 else None,
+            **identity_fields(run),
+        )
+
+    @property
+    def metric(self) -> Metric:
+        """That by which entries are compared."""
+        return self.metric_values[0][0]
+
+    @property
+    def headline(self) -> float:
+        """The value of `metric`."""
+        return self.metric_values[0][1]
+
+    @property
+    def interval(self) -> Interval:
+        """The headline, with the range in which other images of the same kind would put it."""
+        bounds: Any = math.nan, math.nan
+        if self.jackknife is None and math.isfinite(self.headline):
+            total = np.isfinite(self.gt_objects.score).sum()
+            bounds = share_interval(np.round(self.headline * total), total)
+        elif self.jackknife and self.unit_count >= _FEWEST_UNITS:
+            from scipy.special import stdtrit
+
+            error, _ = jackknife_error(self.jackknife.headline)
+            margin = stdtrit(len(self.jackknife.headline) - 1, 0.975) * error
+            bounds = np.clip([self.headline - margin, self.headline + margin], 0, 1)
+        return Interval(self.headline, *map(float, bounds))
