@@ -1,8 +1,8 @@
-"""The characters of COCO's compressed run lengths, decoded for many masks at once.
+"""Decode COCO's compressed RLE strings (pycocotools' `rleFrString`) for many masks at once.
 
-A mask's pixels are counted down its columns, in runs that begin with background. Each run is a
-number in groups of five bits, one character each, and from the fourth on it is written as its
-difference from the run two before.
+Pixels are counted in column-major order, in runs that start with background. Each run length is
+written in groups of five bits, one character per group. From the fourth run on, the number is the
+difference from the run two places earlier.
 """
 
 from typing import NamedTuple
@@ -15,17 +15,17 @@ _FIRST_CHARACTER, _CONTINUES, _LONGEST_NUMBER = 48, 32, 7
 
 
 class Runs(NamedTuple):
-    """The runs of several masks, end to end."""
+    """The concatenated run lengths of several masks."""
 
     lengths: Ints
-    """(runs,), uint32. They wrap around as pycocotools' do, so a negative run is huge."""
+    """(runs,) uint32, in pixels. As in pycocotools, a negative length wraps to a huge one."""
     bounds: Ints
-    """(masks + 1,): where each mask's runs begin."""
+    """(masks + 1,): the index in `lengths` at which each mask's runs start."""
     is_valid: Flags
-    """(masks,): whose characters spell numbers."""
+    """(masks,): whether each mask's string is a valid encoding of numbers."""
 
     def totals(self) -> tuple[Ints, Ints]:
-        """(masks,) each: the pixels of background, and of foreground."""
+        """Return the (masks,) counts of background pixels and of foreground pixels."""
         totals = np.zeros((2, len(self.is_valid)), np.int64)
         for parity, total in enumerate(totals):
             filled, starts = _every_other(self.bounds, parity)
@@ -35,11 +35,11 @@ class Runs(NamedTuple):
 
 
 def decoded(text: Array, bounds: Ints) -> Runs:
-    """The runs in `text`, which is uint8. `bounds` is (masks + 1,), and no mask may be empty."""
+    """Decode concatenated uint8 RLE strings, none empty, with (masks + 1,) offsets in `bounds`."""
     numbers, first, is_valid = _numbers(text, bounds)
     leading = numbers[first[:-1]]
     numbers[first[:-1]] = 0
-    # Every other number continues a sum of differences, which starts afresh with each mask.
+    # Even and odd runs are each a cumulative sum of differences, which restarts with each mask.
     for parity in (0, 1):
         differences, (_, starts) = numbers[parity::2].copy(), _every_other(first, parity)
         differences[starts[1:]] -= np.add.reduceat(differences, starts, dtype=np.int32)[:-1]
@@ -49,18 +49,18 @@ def decoded(text: Array, bounds: Ints) -> Runs:
 
 
 def _every_other(bounds: Ints, parity: int) -> tuple[Ints, Ints]:
-    """The masks that have runs in `[parity::2]`, and where they begin there."""
+    """Return the masks that have runs in `lengths[parity::2]`, and their starts in that slice."""
     halved = (bounds - parity + 1) // 2
     filled = np.flatnonzero(halved[1:] > halved[:-1])
     return filled, halved[filled]
 
 
 def _numbers(text: Array, bounds: Ints) -> tuple[Ints, Ints, Flags]:
-    """The written numbers, the bounds of each mask's among them, and whose characters are sound."""
+    """Return the encoded numbers, their (masks + 1,) offsets and (masks,) validity flags."""
     code, last = text - np.uint8(_FIRST_CHARACTER), bounds[1:] - 1
     continues = code >= _CONTINUES
     is_valid = ~continues[last] & (np.maximum.reduceat(code, bounds[:-1]) < 2 * _CONTINUES)
-    # So that damage cannot run on into the next mask.
+    # End a number at the end of each mask, so that damage cannot spread into the next mask.
     continues[last] = False
     group = (code & 31).view(np.int8)
     # The last group has the highest bits, with the sign.
@@ -73,7 +73,7 @@ def _numbers(text: Array, bounds: Ints) -> tuple[Ints, Ints, Flags]:
     ends = np.flatnonzero(~continues)
     numbers = value.take(ends).astype(np.int32)
 
-    # The longer ones, from the third group before the end back to the first.
+    # Add the remaining groups of longer numbers, from the third last back to the first.
     at = np.flatnonzero(continues[:-2] & continues[1:-1] & ~continues[2:])
     number = np.searchsorted(ends, at)
     for _ in range(_LONGEST_NUMBER - 2):

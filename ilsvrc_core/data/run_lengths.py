@@ -1,4 +1,4 @@
-"""Instance masks in COCO's compressed run lengths. pycocotools defines their pixels."""
+"""Instance masks in COCO's compressed run-length encoding (RLE), as defined by pycocotools."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,55 +14,58 @@ from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
 Rle = dict[str, Any]
-"""One mask as pycocotools takes it: `size` is height and width, and `counts` the characters."""
+"""One mask in pycocotools' format: `size` is (height, width) and `counts` is the RLE string."""
 
 DAMAGED = -1
-"""The area of a mask whose runs are no runs, or do not fill its size."""
+"""The area given to a mask whose RLE is invalid or does not add up to height * width."""
 
 CHARACTERS_AT_ONCE = 1 << 20
-"""How many to decode in one batch: more overflow the CPU's cache, and fewer cost more calls."""
+"""RLE characters to decode per batch. More overflow the CPU cache, and fewer need more calls."""
 
-# pycocotools draws an outline step by step, so a wild point would exhaust memory.
+# pycocotools traces an outline step by step, so a very distant point would exhaust memory.
 _FARTHEST_POINT = 100_000
 
 
 class Spans(NamedTuple):
-    """The runs of foreground of several masks, whose pixels are counted on from one to the next."""
+    """The foreground runs (spans) of several masks.
+
+    Pixels are numbered in column-major order, and the numbering continues from mask to mask.
+    """
 
     edges: Ints
     """(2 * spans,): the first pixel of each span, and the one after its last."""
     bounds: Ints
-    """(masks + 1,): where each mask's edges begin."""
+    """(masks + 1,): the index in `edges` at which each mask's spans start."""
     origin: Ints
     """(masks,): the number of each mask's first pixel."""
 
 
 @dataclass(frozen=True, eq=False)
 class RunLengths:
-    """Many masks. The arrays are (masks,), but for `text`, which they all share."""
+    """A collection of RLE masks. Mask i is `text[start[i]:end[i]]`. Other arrays are (masks,)."""
 
     text: Array
-    """uint8."""
+    """The concatenated RLE strings, as uint8."""
     start: Ints
     end: Ints
     height: Ints
     width: Ints
     area: Ints
-    """In pixels, or DAMAGED. pycocotools must never see a damaged mask: it would crash."""
+    """The area in pixels, or DAMAGED. Never pass a damaged mask to pycocotools: it would crash."""
 
     def __len__(self) -> int:
         return len(self.start)
 
     @classmethod
     def of_text(cls, text: Array, bounds: Ints, height: Ints, width: Ints) -> "RunLengths":
-        """From the masks' characters, end to end. `bounds` is (masks + 1,), and starts at 0."""
+        """Build from concatenated RLE strings. `bounds` holds (masks + 1,) offsets from 0."""
         area = _areas(text, bounds, height.astype(np.int64) * width)
         area[(height <= 0) | (width <= 0)] = DAMAGED
         return cls(text, bounds[:-1], bounds[1:], height, width, area)
 
     @classmethod
     def of(cls, masks: Iterable[Rle]) -> "RunLengths":
-        """From masks whose `counts` are bytes."""
+        """Build from pycocotools RLE dictionaries whose `counts` are bytes."""
         masks = list(masks)
         text = np.frombuffer(b"".join(each["counts"] for each in masks), np.uint8)
         bounds = np.cumsum([0, *(len(each["counts"]) for each in masks)])
@@ -70,16 +73,16 @@ class RunLengths:
         return cls.of_text(text, bounds, sizes[:, 0], sizes[:, 1])
 
     def take(self, which: Any) -> "RunLengths":
-        """The masks that any NumPy index selects."""
+        """Return the masks selected by any NumPy index."""
         columns = self.start, self.end, self.height, self.width, self.area
         return RunLengths(self.text, *(column[which] for column in columns))
 
     def replaced(self, rows: Ints, masks: "RunLengths") -> "RunLengths":
-        """The same with other masks in these rows."""
+        """Return a copy in which these rows are replaced by `masks`."""
 
-        def merged(ours: Ints, theirs: Ints) -> Ints:
-            column = ours.copy()
-            column[rows] = theirs
+        def merged(current: Ints, replacement: Ints) -> Ints:
+            column = current.copy()
+            column[rows] = replacement
             return column
 
         return RunLengths(
@@ -92,7 +95,7 @@ class RunLengths:
         )
 
     def rles(self, rows: Any = slice(None)) -> list[Rle]:
-        """Those of these rows, for pycocotools."""
+        """Return the masks in these rows as pycocotools RLE dictionaries."""
         text, columns = self.text.data, (self.start, self.end, self.height, self.width)
         return [
             {"size": (height, width), "counts": bytes(text[start:end])}
@@ -100,20 +103,20 @@ class RunLengths:
         ]
 
     def pixels(self, row: int) -> Flags:
-        """(height, width): one mask, decoded."""
+        """Decode one mask into a (height, width) boolean array."""
         # pycocotools' own decoder makes NumPy 2 warn, and a library must not silence that.
         lengths = self._runs(np.array([row])).lengths
         flags = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
         return flags.reshape(self.width[row], self.height[row]).T
 
     def spans(self, rows: Ints) -> Spans:
-        """Those of these rows, none of which may be damaged."""
+        """Return the foreground spans of the masks in these rows, which must not be damaged."""
         lengths, bounds, _ = self._runs(rows)
         ends = np.cumsum(lengths.astype(np.int64))
         origin = np.append(0, ends[bounds[1:-1] - 1])
         ends_in_background = np.diff(bounds) % 2 == 1
         edges, bounds = _without(ends, bounds, bounds[1:][ends_in_background] - 1)
-        # Some encoders write runs of no pixels.
+        # Some encoders write runs of length zero.
         if len(empty := 2 * np.flatnonzero(edges[::2] == edges[1::2])):
             edges, bounds = _without(edges, bounds, np.union1d(empty, empty + 1))
         return Spans(edges, bounds, origin)
@@ -124,11 +127,11 @@ class RunLengths:
         return decoded(np.frombuffer(joined, np.uint8), np.append(0, np.cumsum(end - start)))
 
     def tight_boxes(self) -> Floats:
-        """(masks, 4): x, y, width and height. They are 0 for an empty or damaged mask."""
+        """Return (masks, 4) bounding boxes as x, y, w, h. An empty or damaged mask gives zeros."""
         boxes, valid = np.zeros((len(self), 4)), np.flatnonzero(self.area > 0)
 
         def measure(part: slice) -> None:
-            report("Measuring masks", part.start / len(valid))
+            report("Computing the boxes of masks", part.start / len(valid))
             rows = valid[part]
             boxes[rows] = _boxes_around(self.spans(rows), self.height[rows])
 
@@ -138,12 +141,12 @@ class RunLengths:
 
 
 def _without(edges: Ints, bounds: Ints, places: Ints) -> tuple[Ints, Ints]:
-    """The edges but those at some rising places, and the masks' bounds among the rest."""
+    """Delete the edges at the sorted indices `places`. Return the new edges and mask bounds."""
     return np.delete(edges, places), bounds - np.searchsorted(places, bounds)
 
 
 def _boxes_around(spans: Spans, height: Ints) -> Ints:
-    """(masks, 4): x, y, width and height. Every mask must have a span."""
+    """Return (masks, 4) bounding boxes as x, y, w, h. Every mask must have a span."""
     first, counts = spans.bounds[:-1] // 2, np.diff(spans.bounds) // 2
     pixel = (spans.edges[::2] - np.repeat(spans.origin, counts)).astype(np.int32)
     row = pixel % np.repeat(height, counts)
@@ -157,22 +160,25 @@ def _boxes_around(spans: Spans, height: Ints) -> Ints:
 
 
 NO_MASK: Rle = {"size": (0, 0), "counts": b""}
-"""Stands for a mask that is lacking or cannot be read. It counts as damaged."""
+"""The placeholder for a missing or unreadable mask. It counts as damaged."""
 
 
 def encoded(pixels: Array) -> Rle:
-    """A (height, width) array of flags as run lengths."""
+    """Encode a (height, width) boolean mask as compressed RLE."""
     return coco_mask.encode(np.asfortranarray(pixels, np.uint8))
 
 
 def rectangle(x: float, y: float, width: float, height: float) -> list[list[float]]:
-    """A box as the polygon that pycocotools scores in place of a mask."""
+    """Convert a box to the polygon that pycocotools scores when a result has no mask."""
     left, top, right, bottom = np.clip([x, y, x + width, y + height], -1, _FARTHEST_POINT).tolist()
     return [[left, top, left, bottom, right, bottom, right, top]]
 
 
 def as_rle(segmentation: Any, height: int = 0, width: int = 0) -> Rle:
-    """Any of COCO's three forms, or NO_MASK if it is none. Only polygons need the image's size."""
+    """Convert COCO polygons, uncompressed RLE or compressed RLE to compressed RLE.
+
+    Returns NO_MASK for anything else. Only polygons need the image's `height` and `width`.
+    """
     try:
         if isinstance(segmentation, Mapping):
             (height, width), counts = map(int, segmentation["size"]), segmentation["counts"]
@@ -192,7 +198,7 @@ def as_rle(segmentation: Any, height: int = 0, width: int = 0) -> Rle:
 
 
 def _of_polygons(polygons: Any, height: int, width: int) -> Rle:
-    # With under three points, pycocotools would take the numbers for a box, or stop.
+    # With fewer than three points, pycocotools would treat the numbers as a box, or fail.
     outlines = [np.array(each, np.float64) for each in polygons if len(each) >= 6]
     if not all(each.ndim == 1 and np.abs(each).max() <= _FARTHEST_POINT for each in outlines):
         return NO_MASK
@@ -205,13 +211,13 @@ def _of_polygons(polygons: Any, height: int, width: int) -> Rle:
 
 
 def _areas(text: Array, bounds: Ints, pixel_counts: Ints) -> Ints:
-    """(masks,): each one's pixels, or DAMAGED. pycocotools itself checks nothing."""
+    """Return (masks,) areas in pixels, or DAMAGED. pycocotools does not validate RLE itself."""
     area = np.full(len(pixel_counts), DAMAGED, np.int32)
     filled = np.flatnonzero(np.diff(bounds))
     for part in batches_by_size(np.diff(bounds)[filled], CHARACTERS_AT_ONCE):
         rows = filled[part]
-        own = np.append(bounds[rows], bounds[rows[-1] + 1])
-        runs = decoded(text[own[0] : own[-1]], own - own[0])
+        offsets = np.append(bounds[rows], bounds[rows[-1] + 1])
+        runs = decoded(text[offsets[0] : offsets[-1]], offsets - offsets[0])
         background, foreground = runs.totals()
         is_valid = runs.is_valid & (background + foreground == pixel_counts[rows])
         is_valid &= pixel_counts[rows] <= limits.PIXELS.most

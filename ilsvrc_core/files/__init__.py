@@ -1,1 +1,1 @@
-"""Bytes to columns: text tables, MATLAB files, XML, images, video, folders and archives."""
+"""Low-level file reading: text tables, JSON, MATLAB, XML, images, video, folders and archives."""

@@ -1,4 +1,4 @@
-"""COCO annotation files: their images, categories and true objects, as arrays."""
+"""Read the images, categories and ground-truth objects of a COCO annotation file into arrays."""
 
 import codecs
 import gzip
@@ -25,17 +25,17 @@ _LIST_OF_OBJECTS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[\s*\{
 _BEFORE_THE_LISTS = re.compile(rb'"(info|licenses|description|meta\w*)"\s*:')
 _HEAD_BYTES, _LONG_HEAD_BYTES = 1 << 16, 1 << 26
 _BAD_GZIP = (zlib.error, EOFError, gzip.BadGzipFile)
-# Parsing more than this would hold the interpreter lock long enough to stall a window.
+# Parsing more bytes than this would hold the GIL long enough to freeze the window.
 _WORTH_A_WORKER = 3 << 20
 
 
 def is_annotation_file(file: Entry) -> bool:
-    """Whether a file begins like COCO's annotations, or its `image_info`."""
+    """Return whether a file starts like a COCO annotation or `image_info` file."""
     if not file.name.lower().endswith((".json", ".json.gz")):
         return False
     with suppress(InspectorError, *_BAD_GZIP):
         for most in (_HEAD_BYTES, _LONG_HEAD_BYTES):
-            head = _unpacked(file.read(limits.TEXT_BYTES, most), most, is_whole=False)
+            head = _decompressed(file.read(limits.TEXT_BYTES, most), most, is_whole=False)
             if not head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
                 return False
             if _LIST_OF_OBJECTS.search(head):
@@ -45,51 +45,56 @@ def is_annotation_file(file: Entry) -> bool:
     return False
 
 
-def _unpacked(content: bytes, most: int, *, is_whole: bool = True) -> bytes:
+def _decompressed(content: bytes, most: int, *, is_whole: bool = True) -> bytes:
     if not content.startswith(b"\x1f\x8b"):
         return content
-    unpacked = bytearray()
+    decompressed = bytearray()
     with gzip.GzipFile(fileobj=io.BytesIO(content)) as file, suppress(*[EOFError] * (not is_whole)):
-        while len(unpacked) < most and (part := file.read1(1 << 20)):
-            unpacked += part
-    return bytes(unpacked)
+        while len(decompressed) < most and (part := file.read1(1 << 20)):
+            decompressed += part
+    return bytes(decompressed)
 
 
 def read_objects(file: Entry) -> Arrays:
-    """Images and categories by rising id, and the objects by image. See `parse_objects`."""
-    return _parsed(file, "coco", parse_objects)
+    """Read a COCO annotation file, except for its masks, into the arrays of `parse_objects`."""
+    return _parse_cached(file, "coco", parse_objects)
 
 
 def read_object_masks(file: Entry) -> RunLengths:
-    """The mask of each object of `read_objects`. Drawing polygons is slow, so it is kept apart."""
-    return RunLengths(**_parsed(file, "coco-masks", parse_masks))
+    """Read the mask of each object, in the order of `read_objects`.
+
+    This is a separate step because rasterising polygons is slow.
+    """
+    return RunLengths(**_parse_cached(file, "coco-masks", parse_masks))
 
 
-def _parsed(file: Entry, kind: str, parse: Callable[[bytes], Arrays]) -> Arrays:
+def _parse_cached(file: Entry, kind: str, parse: Callable[[bytes], Arrays]) -> Arrays:
     def build() -> Arrays:
         def waiting() -> None:
             report(f"Reading {file.name}")
 
         waiting()
         try:
-            content = _unpacked(file.read(), limits.WHOLE_FILE_BYTES.most + 1)
+            content = _decompressed(file.read(), limits.WHOLE_FILE_BYTES.most + 1)
             limits.WHOLE_FILE_BYTES.enforce(len(content), file)
             if len(content) < _WORTH_A_WORKER:
                 return parse(content)
             (arrays,) = process_map(parse, [content], waiting)
         except (ParseError, *_BAD_GZIP) as error:
-            raise InspectorError(f"{file} is no COCO annotation file: {reason(error)}.") from error
+            raise InspectorError(
+                f"{file} is not a valid COCO annotation file: {reason(error)}."
+            ) from error
         return arrays
 
     return cached(kind, [file.stamp], build)
 
 
 @contextmanager
-def _explaining() -> Iterator[None]:
+def _as_parse_error() -> Iterator[None]:
     try:
         yield
     except KeyError as error:
-        raise ParseError(f"{error} is missing") from error
+        raise ParseError(f"the key {error} is missing") from error
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ParseError(reason(error)) from error
 
@@ -98,19 +103,19 @@ class _Document(NamedTuple):
     images: list[Any]
     categories: list[Any]
     objects: list[Any]
-    """Those of a listed image and category. pycocotools never looks at the others."""
+    """The annotations whose image and category are listed. pycocotools ignores the others."""
     image: list[int]
     label: list[int]
     written_objects: int
-    """How many the file has, or NONE if it has no list of them."""
+    """The number of annotations in the file, or NONE if it has none."""
     respelled_objects: int
-    """How many give an id as text where its list has a number, or the reverse."""
+    """The number of annotations that give a numeric id as a string, or the reverse."""
     file_order: list[int]
-    """The position in `images` of each image, in the order of the file."""
+    """The index in `images` of each image, in file order."""
 
 
 def _with_other_spellings(position_of: dict[Any, int]) -> dict[Any, int]:
-    """Also "7" for the id 7, and 7 for the id "007"."""
+    """Return the id lookup extended so that "7" also finds the id 7, and 7 finds the id "007"."""
     others = {
         int(id_) if isinstance(id_, str) else str(id_): position
         for id_, position in position_of.items()
@@ -136,7 +141,9 @@ def _document(content: bytes) -> _Document:
         ("categories", categories, label_of),
     ):
         if not records or len(distinct) < len(records):
-            raise ValueError(f"two of its {key} have one id" if records else f"it lists no {key}")
+            raise ValueError(
+                f"two of its {key} have the same id" if records else f"it lists no {key}"
+            )
     written = document.get("annotations") or []
     is_listed = [e["image_id"] in image_of and e["category_id"] in label_of for e in written]
     if not all(is_listed):
@@ -160,12 +167,12 @@ def _size_of(image: Mapping[str, Any]) -> tuple[int, int]:
 
 
 def _boxes(document: _Document) -> Floats:
-    """(objects, 4), as x, y, width and height. An object without a bbox gets that of its mask."""
+    """Return (objects, 4) boxes as x, y, w, h. An object without a bbox gets its mask's box."""
     objects = document.objects
     boxes = np.array([each.get("bbox") or [0] * 4 for each in objects], np.float64)
     boxes = boxes.reshape(len(objects), 4)
     if not np.isfinite(boxes).all():
-        raise ValueError("a bbox holds something other than finite numbers")
+        raise ValueError("a bbox contains a value that is not a finite number")
     if lacking := [row for row, each in enumerate(objects) if not each.get("bbox")]:
         masks = _masks(document, lacking, np.array(list(map(_size_of, document.images))))
         if (masks.area == DAMAGED).any():
@@ -174,24 +181,24 @@ def _boxes(document: _Document) -> Floats:
     return boxes
 
 
-def _swapped_sizes(sizes: Ints, image: Ints, boxes: Floats) -> Flags:
-    """(images,): those whose objects show that the height is given as the width.
+def _has_swapped_size(sizes: Ints, image: Ints, boxes: Floats) -> Flags:
+    """Return (images,) flags for the images whose boxes show that width and height are swapped.
 
-    Sizes are often copied from an array's shape, or from before a photograph was turned upright.
+    Sizes are often copied from an array's shape, or recorded before a photo was rotated upright.
     """
-    reach = np.zeros(sizes.shape)
-    np.maximum.at(reach, image, boxes[:, :2] + boxes[:, 2:])
+    extent = np.zeros(sizes.shape)
+    np.maximum.at(extent, image, boxes[:, :2] + boxes[:, 2:])
     # Annotations often reach a few pixels past the edge.
-    leaves, leaves_swapped = ((reach > 1.1 * e).any(axis=1) for e in (sizes, sizes[:, ::-1]))
-    is_swapped = leaves & (reach <= sizes[:, ::-1] + 2).all(axis=1) & (sizes > 0).all(axis=1)
-    is_throughout = is_swapped.sum() >= 3 and not (leaves_swapped & ~leaves).any()
-    return np.asarray(sizes[:, 0] != sizes[:, 1] if is_throughout else is_swapped)
+    overflows, overflows_swapped = ((extent > 1.1 * e).any(axis=1) for e in (sizes, sizes[:, ::-1]))
+    is_swapped = overflows & (extent <= sizes[:, ::-1] + 2).all(axis=1) & (sizes > 0).all(axis=1)
+    are_all_swapped = is_swapped.sum() >= 3 and not (overflows_swapped & ~overflows).any()
+    return np.asarray(sizes[:, 0] != sizes[:, 1] if are_all_swapped else is_swapped)
 
 
 def _sizes(document: _Document, boxes: Floats) -> tuple[Ints, Flags]:
-    """(images, 2): each one's true width and height; and which of them the file has swapped."""
+    """Return the corrected (images, 2) widths and heights, and (images,) flags for swapped ones."""
     sizes = np.array(list(map(_size_of, document.images)), np.int32)
-    is_swapped = _swapped_sizes(sizes, np.array(document.image, np.intp), boxes)
+    is_swapped = _has_swapped_size(sizes, np.array(document.image, np.intp), boxes)
     return np.where(is_swapped[:, None], sizes[:, ::-1], sizes), is_swapped
 
 
@@ -204,20 +211,25 @@ def _masks(document: _Document, rows: Iterable[int], sizes: Ints) -> RunLengths:
 
 
 def _class_ids(categories: list[Any]) -> list[int]:
-    """Ids that are text count from 1, unless they all spell different numbers."""
+    """Return integer category ids. String ids become 1, 2, ... unless all are distinct numbers."""
     ids = [each["id"] for each in categories]
     if any(isinstance(each, str) for each in ids):
         numbers = [int(e) if isinstance(e, str) and e.isdecimal() else NONE for e in ids]
         are_numbers = NONE not in numbers and len(set(numbers)) == len(ids)
         ids = numbers if are_numbers else list(range(1, len(ids) + 1))
     if not all(each % 1 == 0 and 0 <= each < 2**31 for each in ids):
-        raise ValueError("the ids of its categories are not whole numbers from 0")
+        raise ValueError("its category ids must be integers from 0 to 2,147,483,647")
     return ids
 
 
 def parse_objects(content: bytes) -> Arrays:
-    """Everything but the masks. Ids that no float holds exactly are kept as `text_ids`."""
-    with _explaining():
+    """Parse COCO annotation JSON into arrays, without the masks.
+
+    Images and categories are sorted by id, and objects by image. If any image id is a string or
+    does not fit a float64 exactly, images are numbered from 1 and `text_ids` holds the original
+    ids.
+    """
+    with _as_parse_error():
         document = _document(content)
         images, categories, objects = document.images, document.categories, document.objects
         ids = [each["id"] for each in images]
@@ -259,8 +271,8 @@ def parse_objects(content: bytes) -> Arrays:
 
 
 def parse_masks(content: bytes) -> Arrays:
-    """The fields of a RunLengths."""
-    with _explaining():
+    """Parse the masks of COCO annotation JSON, and return the fields of a `RunLengths`."""
+    with _as_parse_error():
         document = _document(content)
         sizes, _ = _sizes(document, _boxes(document))
         return vars(_masks(document, range(len(document.objects)), sizes))

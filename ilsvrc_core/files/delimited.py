@@ -1,6 +1,6 @@
-"""Tables whose cells are separated by commas, semicolons, tabs or bars, as CSV defines them.
+"""Read CSV-style tables whose cells are separated by commas, semicolons, tabs or vertical bars.
 
-A cell may hold spaces, and in quotes also separators and line breaks.
+A cell may contain spaces. A quoted cell may also contain separators and line breaks.
 """
 
 import codecs
@@ -24,16 +24,16 @@ from ilsvrc_core.support.progress import report
 
 
 class Known(NamedTuple):
-    """What the dataset can say to tell a table's rows from its header."""
+    """Dataset lookups that help to distinguish a table's data rows from its header."""
 
     is_name: Callable[[str], bool]
-    """Whether a word is the name of one of its images or classes."""
+    """Returns whether a word is the name of an image or a class in the dataset."""
     is_image_count: Callable[[int], bool]
 
 
-# The comma comes last, since it also stands in decimals and in the descriptions of classes.
+# The comma is tried last, because it also occurs in decimal numbers and in class descriptions.
 _SEPARATORS = "\t;|,"
-_ROWS_TO_JUDGE, _MOST_TITLES = 60, 12
+_SAMPLE_ROWS, _MOST_TITLES = 60, 12
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
 _DATE_OR_ID = re.compile(r"\d{3}")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(e[+-]?\d+)?", re.IGNORECASE)
@@ -42,7 +42,7 @@ _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
 
 class _Record(NamedTuple):
     line: int
-    """The line that it begins on, from 1."""
+    """The number of the line on which the record starts, counted from 1."""
     cells: list[str]
 
     @property
@@ -69,7 +69,7 @@ def _first_records(text: str, separator: str) -> list[_Record]:
     try:
         for record in _records(text, separator):
             found += [] if record.is_blank else [record]
-            if len(found) == _ROWS_TO_JUDGE:
+            if len(found) == _SAMPLE_ROWS:
                 break
     except csv.Error:
         pass  # A quote that is never closed. The records before it still show the layout.
@@ -80,32 +80,32 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _bulk(records: Sequence[_Record]) -> list[list[str]]:
-    """The cells of records that are surely rows: titles stand at the top."""
+def _data_rows(records: Sequence[_Record]) -> list[list[str]]:
+    """Return the cells of the records that are certainly data, skipping possible title lines."""
     rows = [each.cells for each in records if not each.is_comment]
     return rows[min(len(rows) // 2, _MOST_TITLES) :]
 
 
 class TableStart(NamedTuple):
-    """How a delimited table begins."""
+    """The separator, header and first rows of a delimited table."""
 
     separator: str
     names: list[str]
     """The name of each column. Empty if there is no header."""
     title_lines: tuple[int, ...]
-    """The numbers, from 1, of the lines of text before the first row. The header is among them."""
+    """The line numbers, from 1, of the titles and the header above the first data row."""
     first_line: int
-    """The number of the first row's line."""
+    """The line number of the first data row."""
     rows: list[list[str]]
     """The cells of the first rows."""
 
     @classmethod
     def of(cls, head: bytes, known: Known, separator: str = "") -> "TableStart | None":
-        """Judge the first bytes of a file. None if no separator stands in most of its lines."""
+        """Detect the layout from a file's first bytes, or return None if it is not delimited."""
         text = head.replace(b"\0", b"").decode("utf-8-sig", "ignore")
         for each in separator or _SEPARATORS:
             records = _first_records(text, each) if each in text or separator else []
-            rows = _bulk(records)
+            rows = _data_rows(records)
             if 2 * sum(len(row) > 1 for row in rows) > len(rows) or (separator and rows):
                 line_count = len(text.strip().splitlines())
                 return cls._of_records(records, each, known, line_count)
@@ -115,7 +115,7 @@ class TableStart(NamedTuple):
     def _of_records(
         cls, records: list[_Record], separator: str, known: Known, line_count: int
     ) -> "TableStart":
-        columns = _UsualCells(_bulk(records), known.is_name)
+        columns = _RowProfile(_data_rows(records), known.is_name)
         filled = [each for each in records if not each.is_comment]
         at = next(
             (at for at, e in enumerate(filled[:_MOST_TITLES]) if columns.could_be_row(e.cells)), 0
@@ -145,7 +145,7 @@ class TableStart(NamedTuple):
 
     @property
     def splits_values(self) -> bool:
-        """Whether the separator also stands inside values, as in the lists that Python prints."""
+        """Whether the separator also occurs inside values, as in lists printed by Python."""
         cells = (cell for row in self.rows[-3:] for cell in row if not is_image_file(cell))
         return any(
             cell.count("[") != cell.count("]")
@@ -155,8 +155,8 @@ class TableStart(NamedTuple):
         )
 
 
-class _UsualCells:
-    """What the cells of a table's rows are like, to tell its rows from its titles and header."""
+class _RowProfile:
+    """The typical width and cell types of data rows, used to recognise titles and headers."""
 
     def __init__(self, rows: list[list[str]], is_known: Callable[[str], bool]) -> None:
         self._rows, self._is_known = rows, is_known
@@ -169,17 +169,17 @@ class _UsualCells:
         self._file_column = next(of_files, None)
 
     def could_be_row(self, cells: list[str]) -> bool:
-        """Whether these cells are data. A row with a bad value is still a row."""
+        """Return whether these cells could be a data row, even one with an invalid value."""
         filled = [(at, cell) for at, cell in enumerate(cells) if cell]
         if self._file_column is not None:
             return any(map(self._is_image, cells[self._file_column : self._file_column + 1]))
         words = [(at, cell) for at, cell in filled if not _is_number(cell)]
         over_text = [cell for at, cell in words if at < self.width and not self._is_numeric[at]]
         numbers = [cell for _, cell in filled if _is_number(cell)]
-        if self._are_made_up_names(cells, numbers, over_text):
+        if self._are_numbered_columns(cells, numbers, over_text):
             return False
         if len(over_text) < len(words):
-            # Words stand where the rows have numbers: class names, perhaps, but in a header.
+            # Words in numeric columns suggest a header, even if they are class names.
             return len(numbers) > len(words) or any(map(self._is_image, over_text))
         if not words:
             is_in_place = all(self._is_numeric[at] for at, _ in filled if at < self.width)
@@ -195,14 +195,14 @@ class _UsualCells:
     def _is_image(self, cell: str) -> bool:
         return is_image_file(cell) or (any(map(str.isdecimal, cell)) and self._is_known(cell))
 
-    def _are_made_up_names(self, cells: list[str], numbers: list[str], words: list[str]) -> bool:
-        """Whether the columns are called 0, 1, 2 and so on, as by pandas or for their classes."""
+    def _are_numbered_columns(self, cells: list[str], numbers: list[str], words: list[str]) -> bool:
+        """Return whether the cells are column names 0, 1, 2, ... (pandas defaults or class ids)."""
         if not numbers or not all(map(str.isdecimal, numbers)) or any(map(self._is_image, words)):
             return False
         counted = sorted(map(int, numbers))
         if counted not in (list(range(len(numbers))), list(range(1, len(numbers) + 1))):
             return False
-        # Whole numbers are names where they stand above other values, or beside other names.
+        # Integers are column names if they are above non-integers or next to other names.
         below = (e for e, cell in zip(self._rows[-1], cells, strict=False) if cell in numbers)
         is_unlike_rows = not all(e.isdecimal() or not e for e in below)
         has_value = any(self._is_value(word) or _DATE_OR_ID.search(word) for word in words)
@@ -215,7 +215,7 @@ class _UsualCells:
 
 
 def _names(headers: list[list[str]], usual_width: int, widest: int) -> list[str]:
-    """The columns' names, from the lines above the rows. Empty if those are only titles."""
+    """Return the column names from the lines above the data, or [] if those are only titles."""
     # R leaves the column of row names out of its header.
     headers = [["", *e] if len(e) == usual_width - 1 == widest - 1 > 1 else e for e in headers]
     headers = [e for e in headers if (len(e) >= usual_width and sum(map(bool, e)) >= min(len(e), 2))
@@ -223,16 +223,16 @@ def _names(headers: list[list[str]], usual_width: int, widest: int) -> list[str]
     if not headers:
         return []
 
-    def merit(header: list[str]) -> tuple[bool, int, int]:
+    def quality(header: list[str]) -> tuple[bool, int, int]:
         distinct = set(header) - {""}
         hinted = sum(hint_of(name) is not Hint.NOTHING for name in distinct)
         return len(distinct) >= usual_width - 1, len(distinct), hinted
 
-    best = max(headers, key=merit)
+    best = max(headers, key=quality)
     uses = Counter(best)
 
     def with_group(at: int) -> str:
-        """A name that is missing or repeated is completed from the other lines of the header."""
+        """Build a missing or repeated column name by joining all lines of the header."""
         return " ".join(e[at] for e in headers if at < len(e) and e[at])
 
     return [name if name and uses[name] == 1 else with_group(at) for at, name in enumerate(best)]
@@ -244,13 +244,13 @@ class Grid(NamedTuple):
     columns: list[Any]
     """Arrow arrays of numbers or of text, with null for an empty cell."""
     lines: Ints
-    """(rows,): the line that each row begins on."""
+    """(rows,): the number of the line on which each row starts, counted from 1."""
     widths: Ints
     """(rows,): how many cells each row has."""
     comments: Ints
     """The numbers of the lines that are comments."""
     is_terminated: bool
-    """The last line has its line end."""
+    """Whether the last line ends with a newline."""
 
 
 def read_grid(file: TextFile, start: TableStart) -> Grid:
@@ -271,24 +271,26 @@ def read_grid(file: TextFile, start: TableStart) -> Grid:
         columns = _regular_columns(body, start, line_count)
         if columns is None:
             body, lines, widths = _made_regular(body.decode(), start, comments)
-            columns = _parsed(body, start)
+            columns = _parse_with_arrow(body, start)
         else:
             lines = np.arange(line_count, dtype=np.int32) + start.first_line
             widths = np.full(line_count, len(columns))
     except (pa.ArrowException, csv.Error) as error:
-        raise UnreadableError(f"{file.path} is no valid table: {reason(error)[:200]}.") from error
+        raise UnreadableError(
+            f"{file.path} is not a valid table: {reason(error)[:200]}."
+        ) from error
     return Grid(columns, lines, widths, np.array(comments, np.int32), blocks[-1].terminated)
 
 
 def _regular_columns(body: bytes, start: TableStart, line_count: int) -> list[Any] | None:
-    """The quick way. None unless each line is one full row, with no spaces around its cells."""
+    """Parse on the fast path. Return None unless each line is a full row without extra spaces."""
     separator = start.separator.encode()
     head = body[:100_000]
     is_padded = any(each in head for each in (separator + b" ", b" " + separator, b" \n", b"\n "))
     if is_padded or b"#" in body or body.endswith(separator * 2 + b"\n"):
         return None
     try:
-        columns = _parsed(body, start)
+        columns = _parse_with_arrow(body, start)
     except pa.ArrowInvalid:
         return None
     has_gaps = all(each.null_count for each in columns)
@@ -296,7 +298,10 @@ def _regular_columns(body: bytes, start: TableStart, line_count: int) -> list[An
 
 
 def _made_regular(text: str, start: TableStart, comments: list[int]) -> tuple[bytes, Ints, Ints]:
-    """The rows at one length, with their lines and own lengths. Adds to `comments`."""
+    """Pad or trim the rows to one width, and append the line numbers of comments to `comments`.
+
+    Returns the CSV text, and each row's line number and original width.
+    """
     records = []
     for record in _records(text, start.separator, start.first_line):
         if record.line % 20_000 == 0:
@@ -316,7 +321,7 @@ def _made_regular(text: str, start: TableStart, comments: list[int]) -> tuple[by
     return regular.getvalue().encode(), lines, np.array(widths)
 
 
-def _parsed(body: bytes, start: TableStart) -> list[Any]:
+def _parse_with_arrow(body: bytes, start: TableStart) -> list[Any]:
     import pyarrow.csv as arrow_csv
 
     table = arrow_csv.read_csv(

@@ -1,4 +1,4 @@
-"""How a text table was saved, judged from the bulk of its first lines."""
+"""Detect a text table's separators, quoting, titles and header from its first lines."""
 
 import codecs
 import re
@@ -25,19 +25,20 @@ _APOSTROPHE_IN_NAME = re.compile(rb"'(?<=[A-Za-z]')(?=[A-Za-z])")
 _IMAGE = rb"\.(?:%b)\b" % "|".join(each[1:] for each in IMAGE_SUFFIXES).encode()
 _IDENTIFIER = re.compile(rb"n\d{8}|.*[_/]\d{4,}.*|(val|test)_\d+|.*" + _IMAGE, re.IGNORECASE)
 _HAS_IMAGE = re.compile(_IMAGE, re.IGNORECASE)
-# A line's first field, or its second after a row number. A number and a space begin no name.
+# An image name with spaces, quotes or brackets, in the first field or after a row number. A number
+# followed by a space is not the start of a name.
 _NAME_WITH_SPACES = re.compile(
     rb'^(?:\d+[,;\t])?"?(?!\d+ )(?:(?!%b)[^\n,;\t" #\'(\[])+[ \'(\[][^\n,;\t"]*?%b'
     % (_IMAGE, _IMAGE),
     re.IGNORECASE | re.MULTILINE,
 )
 HIDDEN_IN_NAMES = dict(zip(" '()[]", "\x01\x02\x03\x04\x05\x06", strict=True))
-"""What stands for these inside a picture's name, while a line is split into its fields."""
+"""Placeholders that protect these characters in an image name while a line is split into fields."""
 _HIDE_GAPS = bytes.maketrans(
     *("".join(e).encode() for e in (HIDDEN_IN_NAMES, HIDDEN_IN_NAMES.values()))
 )
 COMMENT = re.compile(rb"#(?<!\S#)(?!N/A|[A-Z/0]+[!?])[^\n]*")
-"""To the end of the line. A spreadsheet's #N/A and #VALUE! are bad values, not comments."""
+"""Matches a comment to the end of its line, but not spreadsheet errors such as #N/A and #VALUE!."""
 
 
 @dataclass(frozen=True)
@@ -46,25 +47,25 @@ class Dialect:
 
     has_bom: bool = False
     separator: bytes = b""
-    """Besides white space."""
+    """The field separator, in addition to whitespace. Empty if there is only whitespace."""
     decimal_comma: bool = False
     wrapped: bool = False
-    """Values stand in quotes or brackets."""
+    """Whether values may be enclosed in quotes or brackets."""
     has_names: bool = False
-    """Most rows hold words, such as class names."""
+    """Whether most rows contain words, such as class names."""
     title_lines: tuple[int, ...] = ()
-    """The numbers, from 1, of the lines before the first row. The header is among them."""
+    """The line numbers, from 1, of the titles and the header above the first data row."""
     header: tuple[str, ...] = ()
     index_column: bool = False
-    """The header leaves the first column unnamed, as pandas and R do for their row numbers."""
+    """Whether the first column is unnamed, as when pandas or R writes row numbers."""
     usual_width: int = 0
     """The commonest number of fields in a row."""
 
     has_file_names: bool = False
-    """Rows name pictures with their suffixes, in a form that may hold spaces."""
+    """Whether rows contain image file names, with extensions, that may include spaces."""
 
     def spaced(self, text: bytes) -> bytes:
-        """The same bytes in the same places, with only white space between fields."""
+        """Replace separators, quotes and brackets with spaces, keeping every byte offset."""
         if self.has_file_names and any(each in text for each in b" '(["):
             text = _NAME_WITH_SPACES.sub(lambda name: name[0].translate(_HIDE_GAPS), text)
         if self.has_names:
@@ -78,7 +79,7 @@ class Dialect:
         return text.translate(bytes.maketrans(gaps + comma, b" " * len(gaps) + b"." * len(comma)))
 
     def with_gaps_marked(self, text: bytes) -> bytes:
-        """An empty cell between full ones becomes a field, so that later ones keep their places."""
+        """Write "?" into each empty inner cell, so that later cells stay in their columns."""
         if not self.separator or self.separator * 2 not in text:
             return text
         separator = re.escape(self.separator)
@@ -86,13 +87,13 @@ class Dialect:
         return re.sub(before_empty_cell, self.separator + b"?", text)
 
     def spans(self, line: str) -> list[tuple[int, int]]:
-        """Where each field of a line starts and ends."""
+        """Return the start and end offset of each field in a line."""
         spaced = self.spaced(line.encode()).decode()
         return [field.span() for field in re.finditer(r"\S+", spaced, re.ASCII)]
 
 
 def sniff(head: bytes) -> Dialect:
-    """Judge a table's dialect from the first bytes of its file."""
+    """Detect a table's dialect from the first bytes of its file."""
     text = COMMENT.sub(b"", head.removeprefix(codecs.BOM_UTF8)[: 1 << 17])
     numbered = [
         (number, line)
@@ -101,10 +102,10 @@ def sniff(head: bytes) -> Dialect:
     ][:_SAMPLE_LINES]
     if not numbered:
         return Dialect(has_bom=head.startswith(codecs.BOM_UTF8))
-    # Titles stand at the top, and would outvote the rows of a very short file.
+    # Skip the top lines: in a very short file, titles could outnumber the data rows.
     dialect = _separators([line for _, line in numbered[min(len(numbered) // 2, 5) :]])
     names = [line for _, line in numbered if _HAS_IMAGE.search(line)]
-    # The challenge's own names have no spaces, and its files are too long to search in vain.
+    # ILSVRC's file names have no spaces, so skip the slow search for spaces in its large files.
     has_other_names = any(b"ILSVRC" not in line for line in names)
     dialect = replace(dialect, has_file_names=has_other_names)
     rows = [dialect.spaced(dialect.with_gaps_marked(line)).split() for _, line in numbered]
@@ -151,7 +152,7 @@ def _is_text(field: bytes) -> bool:
 
 
 def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes]) -> int:
-    """How many of the first lines are titles or a header, and no rows."""
+    """Return the number of title and header lines before the first data row."""
     # Where classes are given by name, only the usual column names mark a header.
     wordy = sum(any(map(_is_text, row)) for row in rows)
     is_bare = {len(row) for row in rows} == {1} and not _NUMBER.fullmatch(rows[-1][0])
@@ -161,7 +162,7 @@ def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes])
         if not row or _names_columns(row, line, dialect):
             return True
         if row == [b"%d" % number for number in range(len(row))]:
-            # The column names that pandas makes up.
+            # These are pandas' default column names: 0, 1, 2, ...
             from_spreadsheet = bool(dialect.separator) or b"\t" in line
             return len(row) > 5 or (from_spreadsheet and len(row) > 1) or line[:1] == b","
         if text_is_usual:
@@ -169,29 +170,32 @@ def _count_titles(rows: list[list[bytes]], dialect: Dialect, lines: list[bytes])
         starts_with_number = bool(_NUMBER.fullmatch(row[0]))
         return sum(map(_is_text, row)) >= len(row) * (0.6 if starts_with_number else 0.3)
 
-    # Whatever stands above a clear header is a title, however much it looks like a row.
+    # Every line above a clear header is a title, even if it looks like a data row.
     leading = takewhile(lambda at: not _has_values(rows[at][1:]), range(len(rows)))
     headers = (e for e in islice(leading, _MOST_TITLE_LINES) if len(rows[e]) > 2)
     titles = next((at for at in headers if _names_columns(rows[at], lines[at], dialect)), 0)
     while titles < min(len(rows), _MOST_TITLE_LINES) and is_title(rows[titles], lines[titles]):
         titles += 1
-        # What follows a header that names every column is a row, be it a bad one such as units.
+        # After a full header, the next line is a data row, even an invalid one such as units.
         if 2 < len(rows[titles - 1]) == len(rows[-1]) and _is_header(lines[titles - 1], dialect):
             break
     return titles
 
 
 def _has_values(fields: list[bytes]) -> bool:
-    """Whether most of these fields are numbers or the names of images, as in a row."""
+    """Return whether most of these fields are numbers or image names, as in a data row."""
     return 2 * sum(each != b"?" and not _is_text(each) for each in fields) > max(len(fields), 2)
 
 
 def _names_columns(row: list[bytes], line: bytes, dialect: Dialect) -> bool:
-    """A class may be called "mask" or "label", but a header has no image's name or fraction."""
+    """Return whether a line names prediction columns and has no image name or decimal number.
+
+    The second test is needed because a data row may have a class called "mask" or "label".
+    """
     has_value = any(_IDENTIFIER.fullmatch(e) or (b"." in e and _NUMBER.fullmatch(e)) for e in row)
     return not has_value and bool(prediction_fields(_column_names(line, dialect)))
 
 
 def _is_header(line: bytes, dialect: Dialect) -> bool:
-    """Words alone, with only white space between them, may as well be a title."""
+    """Return whether a line of words is a header. With only spaces between, it may be a title."""
     return bool(dialect.separator or prediction_fields(_column_names(line, dialect)))

@@ -1,4 +1,4 @@
-"""Image features: a .npy matrix, or the text form of YFCC100M-HNfc6."""
+"""Read image features from a .npy matrix or from the text format of YFCC100M-HNfc6."""
 
 import io
 import re
@@ -19,16 +19,19 @@ from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
-# A hash is MD5's 32 digits, or any other field that is no number.
+# The optional hash is 32 hexadecimal digits (MD5), or any other field that is not a number.
 _ID_AND_HASH = re.compile(
     r"(\S+)\s+(?:(?:[0-9a-f]{32}|(?!(?:[-+.\de]+|nan|-?inf)\s)\S+)\s+)?", re.IGNORECASE
 )
 
 
 def read_features(path: Path) -> tuple[list[str] | None, Array]:
-    """Each row's image id, where the file names them, and the (images, values) matrix."""
+    """Return the image id of each row (None for .npy) and the (images, dimensions) features."""
     if path.suffix.lower() == ".npz":
-        raise InspectorError(f"{path} may hold several arrays. Save the features with numpy.save.")
+        raise InspectorError(
+            f"{path} is an .npz file, which may contain several arrays. "
+            "Save the features as one .npy file with numpy.save."
+        )
     try:
         ids, values = (
             (None, _read_matrix(path)) if path.suffix.lower() == ".npy" else _read_text(path)
@@ -36,7 +39,7 @@ def read_features(path: Path) -> tuple[list[str] | None, Array]:
     except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InspectorError(f"{path} cannot be read as features: {reason(error)}.") from error
     if not np.isfinite([values.min(), values.max()]).all():
-        raise InspectorError(f"{path} holds NaN or infinity.")
+        raise InspectorError(f"{path} contains NaN or infinite values.")
     return ids, values
 
 
@@ -75,11 +78,11 @@ def _parse(block: bytes) -> tuple[list[str], Array]:
     lines = [line.strip() for line in block.decode("utf-8-sig").splitlines() if line.strip()]
     heads = [found for found in map(_ID_AND_HASH.match, lines) if found]
     if len(heads) < len(lines):
-        raise ValueError("a line is not an id, perhaps a hash, and the values")
+        raise ValueError("each line must have an image id, an optional hash and the feature values")
     rows = [(head[1], head.string[head.end() :]) for head in heads]
     fields = pc.ascii_split_whitespace(pa.array([row[1] for row in rows], pa.string()))
     if len(pc.unique(fields.value_lengths())) > 1:
-        raise ValueError("its lines differ in their number of values")
+        raise ValueError("its lines have different numbers of values")
     values = as_numpy(fields.flatten().cast(pa.float32()), np.float32)
     return [row[0] for row in rows], values.reshape(len(rows), -1 if rows else 0)
 
@@ -87,5 +90,5 @@ def _parse(block: bytes) -> tuple[list[str], Array]:
 def _read_text(path: Path) -> tuple[list[str], Array]:
     parts = [part for part in thread_map(_parse, _blocks(path)) if part[0]]
     if len({values.shape[1] for _, values in parts}) != 1:
-        raise ValueError("its lines differ in their number of values" if parts else "it is empty")
+        raise ValueError("its lines have different numbers of values" if parts else "it is empty")
     return [id_ for ids, _ in parts for id_ in ids], np.vstack([values for _, values in parts])

@@ -1,4 +1,4 @@
-"""One block of lines to columns, with Arrow and NumPy and no loop over lines."""
+"""Parse a block of text lines into columns with Arrow and NumPy, without a loop over lines."""
 
 import codecs
 from collections.abc import Iterable
@@ -14,13 +14,13 @@ from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
 from ilsvrc_core.support.growing import as_whole_if_exact
 
 BOX_ROW_WIDTHS = (7, 8)
-"""Rows this wide are ids followed by a confidence and four corners."""
+"""The field counts of a box row: ids, followed by a confidence and four coordinates."""
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _NOT_FINITE = ["nan", "inf", "infinity"]
 _ENDS_NOT_FINITE = np.array([byte in b"nNfFyY" for byte in range(256)])
 
-# What each byte says of the field that holds it. A field's kind is the highest of its bytes'.
+# The kind of each byte value. A field's kind is the highest kind among its bytes.
 _SPACE, _DIGIT, _DECIMAL, _LETTER = range(4)
 _KINDS = bytes(
     _SPACE if byte in b" \t\n\f\v" else
@@ -32,27 +32,27 @@ _KINDS = bytes(
 
 @dataclass(frozen=True, eq=False)
 class Fields:
-    """The rows of a block: its lines that are neither blank nor comments."""
+    """The parsed rows of a block of text. Blank lines and comment lines are not rows."""
 
     line_count: int
     line: Ints
-    """From 0 within the block."""
+    """(rows,): each row's line index within the block, counted from 0."""
     width: Ints
     """(rows,): the number of fields, capped at 255."""
     columns: list[Array]
-    """NaN for a word, and 0 past the end of a row."""
+    """One (rows,) array per column. A word gives NaN, and a field that the row lacks gives 0."""
     decimal: Ints | None = None
-    """Bit k is set where field k has a point or an exponent."""
+    """(rows,): bit k is set if field k has a decimal point or an exponent."""
     words: dict[int, tuple[Ints, Any]] = field(default_factory=dict)
-    """By column, the rows that hold a word there, and the words."""
+    """Maps a column index to the rows that have a word there and an Arrow array of those words."""
     comments: Ints = field(default_factory=lambda: np.empty(0, np.int32))
-    """The lines that hold a comment."""
+    """The indices of the lines that contain a comment."""
 
 
 def as_numpy(values: Any, dtype: type[np.generic]) -> Array:
-    """A view of an Arrow array of this dtype that has no nulls.
+    """Return a NumPy view of an Arrow array, which must have this dtype and no nulls.
 
-    Arrow's own conversions import pandas where it is installed, which takes long.
+    Arrow's own conversions import pandas if it is installed, which is slow.
     """
     if not len(values):
         return np.empty(0, dtype)
@@ -60,21 +60,21 @@ def as_numpy(values: Any, dtype: type[np.generic]) -> Array:
 
 
 def as_arrow(values: Array, null: Flags | None = None) -> Any:
-    """A NumPy column of numbers as an Arrow array, without importing pandas."""
+    """Convert a 1-D NumPy array of numbers to an Arrow array, without importing pandas."""
     validity = None if null is None else pa.py_buffer(np.packbits(~null, bitorder="little"))
     buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def texts_as_arrow(texts: Iterable[str]) -> Any:
-    """The same for texts."""
+    """Convert strings to an Arrow string array, without importing pandas."""
     encoded = [each.encode(errors="replace") for each in texts]
     offsets = pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32))
     return pa.StringArray.from_buffers(len(encoded), offsets, pa.py_buffer(b"".join(encoded)))
 
 
 def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: bool) -> Fields:
-    """Split whole lines into at most `most_columns` columns. A file's first block has titles."""
+    """Split lines into at most `most_columns` columns. With `is_first`, skip the title lines."""
     if is_first:
         titles = max(dialect.title_lines, default=0)
         *top, rest = text.removeprefix(codecs.BOM_UTF8).split(b"\n", titles)
@@ -87,7 +87,7 @@ def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: b
 
 
 def _regular(text: bytes, width: int) -> Fields | None:
-    """A block in which every line is a well-formed box row, as nearly all large files are."""
+    """Parse a block of well-formed box rows quickly, or return None. Most large files qualify."""
     # Arrow would read 0x1F as a whole number.
     if width not in BOX_ROW_WIDTHS or b"x" in text or b"X" in text:
         return None
@@ -121,7 +121,7 @@ def _regular(text: bytes, width: int) -> Fields | None:
 
 
 def _ragged(text: bytes, most_columns: int) -> Fields:
-    """Any block, whatever the widths of its rows, and with words and comments."""
+    """Parse any block, including rows of different widths, words and comments."""
     comments: Ints = np.empty(0, np.int32)
     if b"#" in text:
         marked = COMMENT.sub(b"\0", text)
@@ -131,7 +131,7 @@ def _ragged(text: bytes, most_columns: int) -> Fields:
         text = marked.replace(b"\0", b"")
 
     kinds = np.frombuffer(text.translate(_KINDS), np.uint8)
-    # Fields start and end in turn, wherever white space ends and starts.
+    # The edges between whitespace and other bytes alternate between field starts and field ends.
     edges = np.flatnonzero(np.diff(kinds != _SPACE, prepend=False))
     starts, ends = edges[::2], edges[1::2]
     newlines = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
@@ -165,7 +165,7 @@ def _ragged(text: bytes, most_columns: int) -> Fields:
 
 
 def _numbers(tokens: Any, numeric: Flags, last_bytes: Array) -> tuple[Floats, Flags]:
-    """Each token's value, and which tokens are words."""
+    """Return each token's numeric value (NaN for a word) and whether it is a word."""
     import pyarrow.compute as pc
 
     def parsed(which: Flags) -> Array:
@@ -180,7 +180,7 @@ def _numbers(tokens: Any, numeric: Flags, last_bytes: Array) -> tuple[Floats, Fl
     try:
         values[numeric] = parsed(numeric)
     except pa.ArrowInvalid:
-        # Something like 1.2.3 is made of a number's characters.
+        # A token such as 1.2.3 has only numeric characters but is not a number.
         numeric[numeric] = matching(numeric, _NUMBER)
         values[numeric] = parsed(numeric)
     is_word = ~numeric

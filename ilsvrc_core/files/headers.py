@@ -1,7 +1,7 @@
-"""What columns hold, going by their names: a table's header, or the keys of JSON and arrays.
+"""Infer the roles of columns from their names: a table's header, JSON keys or array names.
 
-Names are matched in lower case and without punctuation. Where a tuple of patterns is given, the
-first that matches anything counts.
+Names are matched in lower case and without punctuation. In a tuple of patterns, the first pattern
+that matches any name is used.
 """
 
 import re
@@ -10,10 +10,10 @@ from enum import Enum, auto
 from functools import lru_cache
 
 MOST_LABEL_COLUMNS = 30
-"""A table with more columns than this has one for each class."""
+"""A table with more columns than this is assumed to have one column per class."""
 
 Fields = list[tuple[int, str]]
-"""Positions in a header, each with what it holds: image, label, track, score, box, mask, xmin..."""
+"""(column index, role) pairs. Roles are image, label, track, score, box, mask, xmin and so on."""
 
 _LONGEST_USUAL_LIST = 10
 _GT = re.compile(r"true|truth|target|actual|correct|^gt|gts?$")
@@ -41,22 +41,22 @@ _TRACK, _TRACK_IN_VIDEO = r"(pred)?track(er)?(id)?s?", r"(obj(ect)?|instance)?id
 _CENTRE_X = r"cx|xc|xcent(er|re)|cent(er|re)x"
 _LEFT = rf"(pred|b?box)?(xmin|x[01]?|left|{_CENTRE_X})"
 _TOP = r"(pred|b?box)?(ymin|y[01]?|top|cy|yc|ycent(er|re)|cent(er|re)y)"
-# Beside a second corner, a width and a height are the image's.
+# If there is a second corner, width and height columns give the image size, not the box size.
 _RIGHT = (r"(pred|b?box)?(xmax|x2|right)", r"(b?box)?(w|width)")
 _BOTTOM = (r"(pred|b?box)?(ymax|y2|bottom)", r"(b?box)?(h|height)")
 _NUMBERED_SIDE = r"(b?box\w*|[xy](min|max)?|[wh])\d+"
 
 
 @lru_cache(maxsize=4096)
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
 class _Header:
-    """A header's names, without those that say they are the truth."""
+    """The normalised names of a header. Names of ground-truth columns are replaced by ""."""
 
     def __init__(self, names: Sequence[str], widths: Sequence[int] = ()) -> None:
-        self.names = ["" if _GT.search(name) else name for name in map(_plain, names)]
+        self.names = ["" if _GT.search(name) else name for name in map(_normalised, names)]
         self._widths = widths or [1] * len(names)
 
     def named(self, patterns: str | Sequence[str]) -> list[int]:
@@ -66,44 +66,44 @@ class _Header:
         return []
 
     def width(self, fields: list[int]) -> int:
-        """How many values these fields have in a row."""
+        """Return the total number of values that these fields have in one row."""
         return sum(self._widths[field] for field in fields)
 
     def families(self, fields: list[int]) -> list[list[int]]:
-        """The fields in groups that are numbered in turn, as prob_0 to prob_4 are. Widest first."""
+        """Group fields into numbered series, such as prob_0 to prob_4, with the widest first."""
         series = numbered_series([self.names[field] for field in fields])
         families = [[fields[at] for at in each] for each in series]
         return sorted(families, key=self.width, reverse=True)
 
     def corners(self) -> list[list[int]]:
-        """The fields that could be each side of a box, or none if there is no first corner."""
+        """Return the candidate fields for each side of a box, or [] without a left and top."""
         sides = list(map(self.named, (_LEFT, _TOP, _RIGHT, _BOTTOM)))
         return sides if sides[0] and sides[1] else []
 
 
 def is_gt(name: str) -> bool:
-    """Whether a column says that it holds the truth."""
+    """Return whether a column name indicates ground truth."""
     return bool(name) and not _Header([name]).names[0]
 
 
 def is_prediction(name: str) -> bool:
-    """Whether a column says that it holds what was predicted."""
+    """Return whether a column name indicates predictions."""
     return bool(_PREDICTED.search(_Header([name]).names[0]))
 
 
 def image_fields(names: Sequence[str]) -> list[int]:
-    """The fields that could say which image a row is about. Only a single one is clear."""
+    """Return the indices of the columns that could identify the image. Several are ambiguous."""
     return _Header(names).named(_IMAGE)
 
 
 class Hint(Enum):
-    """What a column's name suggests. Its content has to bear that out."""
+    """The role that a column's name suggests. The column's values must confirm it."""
 
     IMAGE = auto()
     PREDICTION = auto()
     GROUND_TRUTH = auto()
     LABEL = auto()
-    """A class, which may be the predicted one or the true one."""
+    """A class label, either predicted or ground truth."""
     INDEX = auto()
     """The number of a row, an image or a class."""
     SCORE = auto()
@@ -128,32 +128,36 @@ _HINTS = (
 
 
 def hint_of(name: str) -> Hint:
-    """What this name says of its column."""
-    plain = _plain(name)
-    return next((hint for hint, pattern in _HINTS if re.fullmatch(pattern, plain)), Hint.NOTHING)
+    """Return the role that a column name suggests."""
+    normalised = _normalised(name)
+    return next(
+        (hint for hint, pattern in _HINTS if re.fullmatch(pattern, normalised)), Hint.NOTHING
+    )
 
 
 def numbered_series(names: Sequence[str]) -> list[list[int]]:
-    """The positions of names in groups that are numbered in turn, as prob_0 to prob_4 are.
+    """Group the indices of names into consecutively numbered series, such as prob_0 to prob_4.
 
-    Each group is in the order of its numbers. A name that belongs to no series stands alone.
+    Each group is sorted by number. A name that is not part of a series forms its own group.
     """
     by_stem: dict[str, list[int]] = {}
-    for at, name in enumerate(map(_plain, names)):
+    for at, name in enumerate(map(_normalised, names)):
         by_stem.setdefault(re.sub(r"\d+", "#", name), []).append(at)
     series = []
     for members in by_stem.values():
         number = {at: int("0" + re.sub(r"\D", "", names[at])[-9:]) for at in members}
-        counts_on = sorted(number.values()) == [
+        is_consecutive = sorted(number.values()) == [
             min(number.values()) + n for n in range(len(number))
         ]
-        # top1 beside top5 are two answers, and no series.
-        series += [sorted(members, key=number.__getitem__)] if counts_on else [[e] for e in members]
+        # top1 and top5 are separate columns, not a series.
+        series += (
+            [sorted(members, key=number.__getitem__)] if is_consecutive else [[e] for e in members]
+        )
     # In label, label2, label3, the first has no number.
     for first in [each for each in series if len(each) == 1]:
-        stem = _plain(names[first[0]]) if first else ""
+        stem = _normalised(names[first[0]]) if first else ""
         if stem and (
-            rest := next((e for e in series if e and _plain(names[e[0]]) == f"{stem}2"), None)
+            rest := next((e for e in series if e and _normalised(names[e[0]]) == f"{stem}2"), None)
         ):
             first += rest
             rest.clear()
@@ -161,7 +165,7 @@ def numbered_series(names: Sequence[str]) -> list[list[int]]:
 
 
 def names_shapes(names: Sequence[str]) -> bool:
-    """Whether a header has the columns of boxes or masks, and so is not one of labels alone."""
+    """Return whether a header has box, mask or track columns, and not only class labels."""
     header = _Header(names)
     has_corners = bool(header.corners()) and all(header.corners())
     sides = header.named(r"b?box\w*\d+|[xy](min|max)\d+|predictionstring")
@@ -169,7 +173,7 @@ def names_shapes(names: Sequence[str]) -> bool:
 
 
 def gives_sizes(names: Sequence[str]) -> bool:
-    """Whether boxes have a width and height, and no second corner. COCO's `bbox` has."""
+    """Return whether the names indicate boxes with a width and height, as in COCO's `bbox`."""
     header = _Header(names)
     if header.named("bbox") and header.named("categoryid"):
         return True
@@ -177,12 +181,12 @@ def gives_sizes(names: Sequence[str]) -> bool:
 
 
 def gives_centres(names: Sequence[str]) -> bool:
-    """Whether a box's x and y are those of its centre."""
+    """Return whether the names indicate that x and y are the centre of the box."""
     return bool(_Header(names).named(f"(b?box)?({_CENTRE_X})"))
 
 
 def prediction_fields(names: Sequence[str], widths: Sequence[int] = ()) -> Fields | None:
-    """The fields that hold predictions, in the official order. None if the names are not clear.
+    """Return the prediction columns in the official order, or None if the names are ambiguous.
 
     `widths` says how many values each field has in a row, where cells may hold lists.
     """
@@ -213,16 +217,17 @@ def prediction_fields(names: Sequence[str], widths: Sequence[int] = ()) -> Field
 
 def _labels(header: _Header, taken: set[int], *, prefers_index: bool) -> list[int]:
     free = [at for at in range(len(header.names)) if at not in taken]
-    # Beside a column of predictions, a column of labels is the truth and must not be scored.
+    # Next to a prediction column, a label column is ground truth and must not be scored.
     ranked_labels = [
         at for at in free if _PREDICTED.search(header.names[at]) or header.names[at] == "output"
     ]
-    # A lone top1 or top5 may only say whether the guess was right, and a name may fit two classes.
+    # Try these last: a lone top1 or top5 may be a correct/wrong flag, and a class name may belong
+    # to two classes.
     ranked_labels.sort(
         key=lambda at: (bool(re.fullmatch(r"top\d+", header.names[at])), "name" in header.names[at])
     )
     labels = [at for at in header.named(_LABEL) if at in free]
-    # timm calls the class's number "index". At the very start, it would be the row's number.
+    # timm calls the class number "index". In the first column, "index" is the row number.
     indices = [at for at in header.named(_CLASS_INDEX) if at in free]
     if labels and (not prefers_index or (indices == [0] and header.width(indices) == 1)):
         indices = []
@@ -230,7 +235,7 @@ def _labels(header: _Header, taken: set[int], *, prefers_index: bool) -> list[in
 
 
 def _scores(header: _Header, fields: list[int], labels: list[int]) -> list[int]:
-    """A score for every class if there is one, or else one for each label."""
+    """Return the score columns: one per class if available, otherwise one per predicted label."""
     families = header.families(
         sorted(fields, key=lambda at: ("logit" in header.names[at], len(header.names[at])))
     )

@@ -1,4 +1,4 @@
-"""Photographs and label maps, as their pixels are stored: no EXIF rotation, no palette colours."""
+"""Read and write images and segmentation masks. EXIF rotation and mask palettes are ignored."""
 
 import io
 import struct
@@ -22,26 +22,26 @@ Size = tuple[int, int]
 """Width and height in pixels."""
 
 IMAGE_SUFFIXES = (".jpeg", ".jpg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
-"""Those that torchvision's ImageFolder takes."""
+"""The file extensions that torchvision's ImageFolder accepts."""
 
 _HEADER_BYTES = 1 << 14
-# Pillow's decoders, by a file's first bytes. Anything else is taken for a JPEG.
+# Pillow's decoders, by a file's first bytes. Anything else is treated as a JPEG.
 _DECODERS = {b"\x89P": "Png", b"BM": "Bmp", b"P5": "Ppm", b"P6": "Ppm", b"RI": "WebP"}
 _DECODERS |= {b"II": "Tiff", b"MM": "Tiff"}
 
 
 def is_image_file(name: str) -> bool:
-    """Whether a name ends as an image file's does."""
+    """Return whether a file name has an image extension."""
     return name.lower().endswith(IMAGE_SUFFIXES)
 
 
 class ColourMaskError(InspectorError):
-    """A label map has several channels."""
+    """A segmentation mask has several channels instead of one."""
 
 
 @contextmanager
 def _opened(content: bytes, source: object) -> Iterator["Image"]:
-    # By content, since one of ImageNet's .JPEG files is a PNG.
+    # Choose the decoder by content, because one of ImageNet's .JPEG files is a PNG.
     name = _DECODERS.get(content[:2], "Jpeg")
     decoder = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
     try:
@@ -50,12 +50,12 @@ def _opened(content: bytes, source: object) -> Iterator["Image"]:
             yield image
     except InspectorError:
         raise
-    except Exception as error:  # Pillow raises every kind on damage.
-        raise InspectorError(f"{source} is damaged or no image: {reason(error)}.") from error
+    except Exception as error:  # Pillow raises many exception types for damaged files.
+        raise InspectorError(f"{source} is damaged or is not an image: {reason(error)}.") from error
 
 
 def read_size(file: Entry) -> Size:
-    """A picture's width and height in pixels, from its header."""
+    """Read an image's width and height in pixels from its header."""
     try:
         with _opened(file.read(most=_HEADER_BYTES), file) as image:
             return image.size
@@ -68,7 +68,7 @@ def read_size(file: Entry) -> Size:
 
 
 def read_image(file: Entry, smallest: int = 0) -> Array:
-    """(height, width, 3) RGB. A JPEG may shrink to about `smallest` pixels a side."""
+    """Read a (height, width, 3) RGB image. A JPEG may be reduced to about `smallest` px a side."""
     with _opened(file.read(), file) as image:
         if smallest:
             image.draft("RGB", (smallest, smallest))
@@ -76,10 +76,12 @@ def read_image(file: Entry, smallest: int = 0) -> Array:
 
 
 def read_mask(file: Entry) -> Array:
-    """(height, width) class indices."""
+    """Read a single-channel PNG mask as a (height, width) array of class indices."""
     with _opened(file.read(), file) as image:
         if image.format != "PNG":
-            raise InspectorError(f"{file} is a {image.format}. Only a PNG is sure to keep labels.")
+            raise InspectorError(
+                f"{file} is a {image.format} file. Save masks as PNG, which keeps labels exact."
+            )
         if len(image.getbands()) > 1:
             raise ColourMaskError(f"{file} has {len(image.getbands())} channels ({image.mode}).")
         # Pillow stretches 2-bit and 4-bit greys over 0..255.
@@ -91,24 +93,24 @@ def read_mask(file: Entry) -> Array:
 
 
 def is_grey_png(content: bytes, size: Size) -> bool:
-    """Whether a picture has this size and the form that `encode_mask` gives: 8 bits of grey."""
+    """Return whether `content` is an 8-bit greyscale PNG of this size, as `encode_mask` writes."""
     bit_depth, colour_type = 8, 0
     header = b"IHDR" + struct.pack(">IIBB", *size, bit_depth, colour_type)
     return content[1:4] == b"PNG" and content.startswith(header, 12)
 
 
 def encode_mask(mask: Array) -> bytes:
-    """A (height, width) label map as the bytes of an 8-bit grey PNG."""
+    """Encode a (height, width) segmentation mask as an 8-bit greyscale PNG."""
     from PIL import Image
 
     content = io.BytesIO()
-    # A label map is runs of one value, and a search for other repeats only takes time.
+    # A mask consists of runs of one value, so searching for other repeats only costs time.
     Image.fromarray(mask.astype(np.uint8)).save(content, "PNG", compress_type=zlib.Z_RLE)
     return content.getvalue()
 
 
 def resize_mask(mask: Array, size: Size) -> Array:
-    """A label map at another width and height: by nearest neighbour, so no new label appears."""
+    """Resize a mask to (width, height) by nearest neighbour, so that no new label appears."""
 
     def nearest(new_length: int, old_length: int) -> Array:
         return ((np.arange(new_length) + 0.5) * old_length / new_length).astype(np.intp)
@@ -118,7 +120,11 @@ def resize_mask(mask: Array, size: Size) -> Array:
 
 
 def image_window(shape: tuple[int, ...], size: Size, padding: str) -> tuple[slice, slice]:
-    """The rows and columns of a padded mask that show an image of this width and height."""
+    """Return the row and column slices of a padded mask that cover an image of this `size`.
+
+    The image is scaled to fit `shape` and placed at the top left, or in the middle if `padding` is
+    "centred". With "unscaled", it is never enlarged.
+    """
     (height, width), zoom = shape, min(shape[1] / size[0], shape[0] / size[1])
     zoom = min(zoom, 1) if padding == "unscaled" else zoom
     shown_width, shown_height = (max(round(side * zoom), 1) for side in size)

@@ -1,4 +1,4 @@
-"""A JSON list of many records, read in runs that are parsed apart from each other."""
+"""Read a long JSON list of objects in batches ("runs") that can be parsed independently."""
 
 import json
 import re
@@ -16,27 +16,27 @@ from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Array
 
 _BETWEEN_RECORDS = re.compile(rb"\}[ \t\r\n]*,[ \t\r\n]*\{")
-# Longer runs are read faster, but Arrow's parser refuses a million bytes.
-_RUN_BYTES = 900_000
+# Larger batches are faster, but Arrow's parser rejects a million bytes.
+_BATCH_BYTES = 900_000
 
 
 class Run(NamedTuple):
-    """Whole records of a list, with the commas between them."""
+    """A batch of complete records from a JSON list, as text with the commas between them."""
 
     text: bytes
     done: float
-    """The share of the file that is read."""
+    """The fraction of the file that has been read."""
     is_cut_off: bool = False
-    """The file ends after these, in the middle of a record or without its closing bracket."""
+    """Whether the file is truncated after this batch, within a record or before the final `]`."""
 
     def records(self) -> list[Any]:
-        """As Python objects. It raises ValueError if the text is no JSON."""
+        """Parse the records into Python objects. Raise ValueError if the text is not valid JSON."""
         return json.loads(b"[%b]" % self.text)
 
     def columns(self, record_type: Any) -> Any:
-        """As an Arrow struct array of this type, or None if any record does not fit it.
+        """Parse the records into an Arrow struct array, or return None if any does not fit.
 
-        Other keys are passed over, and a missing one gives a null.
+        Keys that are not in `record_type` are ignored, and a missing key gives a null.
         """
         text = self.text.strip(b" \t\r\n")
         gap = _BETWEEN_RECORDS.search(text)
@@ -58,13 +58,13 @@ class Run(NamedTuple):
 
 
 def runs_of_list(file: TextFile) -> Iterator[Run]:
-    """The records of a file that begins with a list of objects.
+    """Yield batches of records from a file that starts with a JSON list of objects.
 
-    A run ends where one object follows another. If that is inside a record, as in a nested list of
-    objects, the run is no JSON, and so the mistake cannot go unseen.
+    The text is split at `}, {`. If that falls inside a record, as in a nested list of objects, the
+    batch is not valid JSON, so a wrong split is always detected.
     """
     pending, is_first = b"", True
-    for chunk, done in file.chunks(size=_RUN_BYTES):
+    for chunk, done in file.chunks(size=_BATCH_BYTES):
         pending += chunk.partition(b"[")[2] if is_first else chunk
         is_first = False
         limits.WHOLE_FILE_BYTES.enforce(len(pending), file.path)
@@ -79,8 +79,8 @@ def runs_of_list(file: TextFile) -> Iterator[Run]:
                 yield run
                 return
     if _is_followed_by_text(last):
-        raise ValueError("other text follows its list of records")
-    # What ends as a list should is damaged within, and not cut off.
+        raise ValueError("there is extra text after the list of records")
+    # A file that ends with `}]` is not truncated, so the damage is inside the last batch.
     yield Run(last[:-1], 1.0) if re.search(rb"\}[\s,]*\]$", last) else Run(b"", 1.0, True)
 
 
@@ -99,7 +99,7 @@ def _last_gap(text: bytes, new_bytes: int) -> "re.Match[bytes] | None":
 
 
 def fixed_lists(lists: Any, length: int, dtype: type[np.generic]) -> Array | None:
-    """An Arrow array of lists as (length, rows), if each row has so many numbers."""
+    """Convert Arrow lists to a (length, rows) array, or None unless all have `length` numbers."""
     if lists.values.null_count or (np.diff(as_numpy(lists.offsets, np.int32)) != length).any():
         return None
     return as_numpy(lists.values, dtype).reshape(-1, length).T

@@ -1,9 +1,9 @@
-"""JSON records that differ only in their numbers and strings, as a program writes them.
+"""Fast parsing of JSON records that differ only in their values, as programs write them.
 
-The first record is the template. Commas then show where each value of every other record lies, and
-only the values are parsed, which takes under half the time that Arrow's JSON reader does. Whatever
-is not proven to be valid JSON of that very form is left to that reader: keys in another order,
-lists of varying length, and strings with commas, escapes or letters beyond ASCII.
+The first record is the template. The commas locate the values in every other record, and only the
+values are parsed, which takes less than half the time of Arrow's JSON reader. Text that is not
+proven to be valid JSON of the same structure is left to that reader: keys in another order, lists
+of varying length, and strings with commas, escapes or non-ASCII characters.
 """
 
 import json
@@ -18,7 +18,7 @@ from ilsvrc_core.files.fields import as_arrow, as_numpy
 from ilsvrc_core.support.arrays import Array, Flags, Ints
 
 _KEY_OR_VALUE = re.compile(rb'"(?:[^"\\]|\\.)*"(?P<of_key>\s*:)?|-?\d[\d.eE+-]*')
-# Each value costs a few calls for every run, which long records would not repay.
+# Each value costs a few calls per batch, so the template is not faster for long records.
 _MOST_VALUES = 64
 
 
@@ -37,11 +37,11 @@ class _Template(NamedTuple):
     after: list[bytes]
     """For each value, the text up to the next. The last goes on into the following record."""
     is_string: Flags
-    """(values,)"""
+    """(values,): whether each value is a string."""
     layout: Any
     """The record, with each value replaced by its position."""
     ending: bytes
-    """What makes the last record of a text end as the others do."""
+    """The text to append after the last record, so that it ends like all the others."""
 
     @classmethod
     def of(cls, text: bytes, gap: "re.Match[bytes]") -> "_Template":
@@ -52,7 +52,7 @@ class _Template(NamedTuple):
         has_numbers = not all(quotes)
         if not has_numbers or len(values) > _MOST_VALUES:
             raise _IrregularError
-        # The other records' text is only compared with this one's, so it must be sound.
+        # The other records' text is only compared with this one's, so it must be valid JSON.
         json.loads(record)
         edges = [0, *(edge for each in values for edge in each.span()), len(record)]
         around = [record[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -65,19 +65,19 @@ class _Template(NamedTuple):
 
 
 def columns_by_template(text: bytes, gap: "re.Match[bytes]", record_type: Any) -> Any:
-    """Records as an Arrow struct array of this type, or None unless all are like the first.
+    """Parse records into an Arrow struct array, or return None unless all match the first one.
 
-    `gap` is the first `}, {` in the text.
+    `gap` is the match of the first `}, {` in the text.
     """
     try:
         template = _Template.of(text, gap)
         return _Values(text + template.ending, template).column(template.layout, record_type)
-    except ValueError:  # Also Arrow's, for what is no number.
+    except ValueError:  # Arrow also raises it for a value that is not a number.
         return None
 
 
 class _Values:
-    """The values of all records. Making it raises ValueError unless they follow the template."""
+    """The parsed values of all records. Raises ValueError unless they follow the template."""
 
     def __init__(self, text: bytes, template: _Template) -> None:
         characters = np.frombuffer(text, np.uint8)
@@ -92,7 +92,7 @@ class _Values:
         self._numbers = dict(zip(np.flatnonzero(is_number).tolist(), numbers, strict=True))
 
     def column(self, layout: Any, wanted: Any) -> Any:
-        """The values that a part of the template's layout names, as an Arrow array of a type."""
+        """Return the values for one part of the template's layout as an Arrow array of `wanted`."""
         if pa.types.is_struct(wanted) and isinstance(layout, dict):
             fields = [self.column(layout.get(each.name), each.type) for each in wanted]
             return pa.StructArray.from_arrays(fields, fields=list(wanted))
@@ -112,7 +112,7 @@ class _Values:
 
 
 def _locate(text: bytes, template: _Template) -> tuple[Ints, Ints]:
-    """(values, records) each: where the values start and end, once all else is the template's."""
+    """Return the (values, records) start and end offsets, checking the text between the values."""
     per_piece = [each.count(b",") for each in template.after]
     commas = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(","))
     by_record = commas[template.opening.count(b",") :].reshape(-1, sum(per_piece))
@@ -130,7 +130,7 @@ def _locate(text: bytes, template: _Template) -> tuple[Ints, Ints]:
 
 
 def _numbers(text: Array, start: Ints, end: Ints) -> Array:
-    """(values, records), as float64."""
+    """Parse the numbers between these byte offsets into a (values, records) float64 array."""
     edges = np.empty((*start.T.shape, 2), np.int32)
     edges[..., 0], edges[..., 1] = start.T, end.T
     _require_json_numbers(text, start.ravel(), edges.ravel())
@@ -143,7 +143,7 @@ def _numbers(text: Array, start: Ints, end: Ints) -> Array:
 
 
 def _require_json_numbers(text: Array, start: Ints, edges: Ints) -> None:
-    """Arrow takes more for a number than JSON does: +1, inf, .5, 007, 1. and 1.e5."""
+    """Reject numbers that Arrow accepts but JSON does not: +1, inf, .5, 007, 1. and 1.e5."""
     digit = text - np.uint8(ord("0"))
     first, second = digit.take(start), digit[1:].take(start)
     negative = np.flatnonzero(first == np.uint8((ord("-") - ord("0")) % 256))
@@ -156,7 +156,7 @@ def _require_json_numbers(text: Array, start: Ints, edges: Ints) -> None:
 
 
 def _strings(text: Array, start: Ints, end: Ints) -> Any:
-    """An Arrow array of printable ASCII, in which nothing but backslashes may be escaped."""
+    """Extract strings as an Arrow array. Only printable ASCII and escaped backslashes may occur."""
     edges = np.column_stack([start, end]).ravel()
     is_inside = np.repeat(np.arange(len(edges)) % 2 == 1, np.diff(edges, prepend=0))
     text = text[: len(is_inside)]

@@ -1,4 +1,4 @@
-"""Columns to lines of text, with Arrow and no loop over rows. `fields.py` is the way back."""
+"""Format columns as lines of text with Arrow, without a loop over rows. `fields.py` parses them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,12 +19,12 @@ _ROWS_AT_ONCE = 1 << 15
 
 
 def numbers_as_text(values: Array, blank: Flags | None = None) -> Any:
-    """Arrow writes the shortest digits that read back as the same number."""
+    """Format numbers as the shortest Arrow strings that round-trip. `blank` rows become null."""
     return as_arrow(values, blank).cast(pa.string())
 
 
 def joined_fields(*columns: Any, by: str = " ") -> Any:
-    """Arrow strings, joined row by row. A `str` stands in every row, and a null is left empty."""
+    """Join Arrow string columns row by row. A `str` is repeated in every row, and a null is ""."""
     import pyarrow.compute as pc
 
     parts = (texts_as_arrow([e])[0] if isinstance(e, str) else e for e in (*columns, by))
@@ -32,7 +32,7 @@ def joined_fields(*columns: Any, by: str = " ") -> Any:
 
 
 def joined_groups(texts: Any, counts: Array, by: str) -> Any:
-    """Arrow strings, joined in consecutive groups of `counts` each."""
+    """Join consecutive groups of Arrow strings. `counts` gives the size of each group."""
     import pyarrow.compute as pc
 
     offsets = as_arrow(np.append(0, np.cumsum(counts)).astype(np.int32))
@@ -42,7 +42,10 @@ def joined_groups(texts: Any, counts: Array, by: str) -> Any:
 def blocks_of_lines(
     lines_of: Callable[[slice], Any], row_count: int, between: str, stage: str
 ) -> Iterator[str | memoryview]:
-    """The text of all rows, made on all cores. `lines_of` gives an Arrow string for each row."""
+    """Yield the text of all rows in blocks, formatted in parallel and separated by `between`.
+
+    `lines_of` returns one Arrow string for each row in a slice. `stage` is the progress message.
+    """
 
     def block(start: int) -> memoryview:
         lines = lines_of(slice(start, start + _ROWS_AT_ONCE))
@@ -57,10 +60,10 @@ def blocks_of_lines(
 
 @contextmanager
 def opened_for_text(path: Path) -> Iterator[Callable[[str | memoryview], object]]:
-    """Gives a function that adds text to a new file, which is gzipped if its name says so."""
+    """Create a file, gzipped if its name ends in .gz, and yield a function that appends text."""
     with (
         path.open("wb") as raw,
-        # An empty name keeps a draft's out of the gzip header.
+        # The empty name keeps the temporary file's name out of the gzip header.
         igzip.IGzipFile("", "wb", fileobj=raw) if path.suffix == ".gz" else raw as file,
     ):
         yield lambda text: file.write(text.encode() if isinstance(text, str) else text)

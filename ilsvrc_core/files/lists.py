@@ -1,4 +1,4 @@
-"""The small text files of a devkit: one record a line."""
+"""Read a dataset's small text files that have one record per line."""
 
 import re
 from collections.abc import Callable
@@ -10,17 +10,17 @@ from ilsvrc_core.support.errors import InspectorError
 GAP = r"[\s,;|]+"
 NAME = r"([^\s,;|]*\d[^\s,;|]*)"
 PATH = r"([^,;|\t]+\.[A-Za-z]{3,4}|[^\s,;|]*\d[^\s,;|]*)"
-"""A NAME, or anything that ends in a file's suffix, even with spaces."""
+"""Matches a NAME, or any text that ends in a file extension, even with spaces."""
 WHOLE = r"(\d{1,9})(?:\.0*)?"
 WNID = r"(n\d{8})"
 REST = r"(\S.*)"
 
-# A damaged first record must not pass for a title.
+# A damaged first record must not be mistaken for a title.
 _RECORD_LIKE = re.compile(r"^[\d/]|\d{5}|\.jpe?g", re.IGNORECASE)
 
 
 def read_text(file: Entry) -> str:
-    """A whole file as UTF-8, without any byte order mark."""
+    """Read a whole file as UTF-8 text, dropping any byte order mark."""
     if b"\0" in (content := file.read()):
         raise InspectorError(f"{file} is binary, or not UTF-8 text. Save it as UTF-8.")
     try:
@@ -37,10 +37,10 @@ def read_records(
     may_be_empty: bool = False,
     on_title: Callable[[int, str], object] = lambda number, line: None,
 ) -> list[tuple[str, ...]]:
-    """The groups of `pattern` on each line. Titles, comments and blank lines are passed over.
+    """Return the groups of `pattern` for each line, skipping titles, comments and blank lines.
 
-    Any other line raises an InspectorError, which shows `example` as a sound one.
-    `on_title` is given the number and text of each line that is taken for a title.
+    Any other line raises an InspectorError that shows `example` as a valid line. `on_title` is
+    called with the number and text of each line that is treated as a title.
     """
     record = re.compile(pattern)
     records: list[tuple[str, ...]] = []

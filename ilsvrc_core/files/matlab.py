@@ -1,4 +1,4 @@
-"""The organisers' .mat files."""
+"""Read the MATLAB .mat files of the ILSVRC devkits and of FGFA."""
 
 import io
 from collections.abc import Callable
@@ -17,23 +17,26 @@ Extract = Callable[[dict[str, Any]], Arrays]
 
 
 def read_synsets(file: Entry) -> Arrays:
-    """`ids`, `wnids`, `names` and any `heights` by rising id; `parent` and `child` ids."""
+    """Read synset `ids`, `wnids`, `names` and any `heights`, sorted by id.
+
+    `parent` and `child` hold the ids at the two ends of each edge of the hierarchy.
+    """
     return _read(file, _synsets)
 
 
 def read_box_cache(file: Entry) -> Arrays:
-    """Per image `ids` and `counts`; per box `labels` and (n, 4) `boxes`."""
+    """Read a devkit's ground truth: `ids` and `counts` per image, `labels` and (n, 4) `boxes`."""
     return _read(file, _box_cache)
 
 
 def read_motion(file: Entry) -> Arrays:
-    """FGFA's table: `counts` per frame and `motion` per true box."""
+    """Read FGFA's motion IoUs: `counts` per frame and `motion` per ground-truth box."""
     return _read(file, _motion)
 
 
 def _read(file: Entry, extract: Extract) -> Arrays:
     def build() -> Arrays:
-        # In its own process: SciPy can crash on a damaged file, and it holds the interpreter lock.
+        # Use a worker process: SciPy can crash on a damaged file, and it holds the GIL.
         waiting = partial(report, f"Reading {file.name}")
         waiting()
         request = extract.__name__, file.read()
@@ -59,7 +62,7 @@ def parse(request: tuple[str, bytes]) -> Arrays:
             return extract(loadmat(io.BytesIO(content)))
     except KeyError as error:
         raise ParseError(f"it has no {error}") from None
-    except Exception as error:  # SciPy raises every kind on damage.
+    except Exception as error:  # SciPy raises many exception types for damaged files.
         raise ParseError(reason(error)) from None
 
 
@@ -96,7 +99,7 @@ def _box_cache(variables: dict[str, Any]) -> Arrays:
         images = labels = [cell.ravel() for cell in variables["gt_obj_labels"].ravel()]
         boxes = [cell.reshape(4, -1).T for cell in variables["gt_obj_bboxes"].ravel()]
     if len(ids) != len(images) or list(map(len, labels)) != list(map(len, boxes)):
-        raise ValueError("its images, labels and boxes differ in number")
+        raise ValueError("its numbers of images, labels and boxes do not match")
     return {
         "ids": ids.astype(np.int64),
         "counts": np.array(list(map(len, images)), np.int64),

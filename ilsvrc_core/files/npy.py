@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files. Headers are read at once, and values only when they are wanted."""
+"""Read NumPy's .npy and .npz files lazily: headers on opening, and values on demand."""
 
 import math
 import zipfile
@@ -20,7 +20,7 @@ from ilsvrc_core.support.errors import UnreadableError, reason
 _BLOCK_BYTES = 2 << 20
 _ZIP_MAGIC, _ZIP_NAME_LENGTH, _ZIP_NAME = b"PK\3\4", slice(26, 28), 30
 _PICKLE_MAGIC = tuple(bytes([0x80, protocol]) for protocol in (2, 3, 4, 5))
-_DAMAGE = (
+_DAMAGE_ERRORS = (
     *(OSError, EOFError, ValueError, TypeError, OverflowError, SyntaxError, TokenError),
     *(RuntimeError, zipfile.BadZipFile, zlib.error),
 )
@@ -28,41 +28,41 @@ _SAVE_INSTEAD = 'numpy.savez("output.npz", scores=scores, images=numpy.array(nam
 
 
 def _head_and_first_member(path: Path) -> tuple[bytes, bytes]:
-    """A file's first bytes, and if it is a zip, the name of its first member."""
+    """Return a file's first bytes and, for a zip, the name of its first member."""
     try:
         if not path.is_file():
             return b"", b""
         with path.open("rb") as file:
             head = file.read(1024)
     except OSError:
-        # Whichever reader comes next says why.
+        # The next reader that tries the file will report the error.
         return b"", b""
     length = int.from_bytes(head[_ZIP_NAME_LENGTH], "little") if head.startswith(_ZIP_MAGIC) else 0
     return head, head[_ZIP_NAME : _ZIP_NAME + length]
 
 
 def is_numpy(path: Path) -> bool:
-    """Whether a file is .npy or .npz, whatever it is called."""
+    """Return whether a file's content is .npy or .npz, regardless of its name."""
     head, member = _head_and_first_member(path)
     return head.startswith(npy.MAGIC_PREFIX) or member.endswith(b".npy")
 
 
 def is_pickle(path: Path) -> bool:
-    """Whether a file is a pickle, or the zip around one that `torch.save` writes."""
+    """Return whether a file is a pickle, or a zipped pickle as written by `torch.save`."""
     head, member = _head_and_first_member(path)
     return head.startswith(_PICKLE_MAGIC) or member.endswith(b"/data.pkl")
 
 
 def pickle_refusal(what: object) -> UnreadableError:
-    """The error for a pickle, with the line that saves something that can be read."""
+    """Return the error that rejects a pickle and shows how to save the arrays as .npz."""
     return UnreadableError(
-        f"{what} is a pickle. Loading one can run any code, so it is never loaded. "
+        f"{what} is a pickle. Pickles are never loaded, because they can run arbitrary code. "
         f"Save the arrays instead: {_SAVE_INSTEAD}"
     )
 
 
 def widened(values: Array) -> Array:
-    """The same array, but as float32 if it is of a float type that NumPy lacks.
+    """Convert float types that NumPy lacks to float32, and return other arrays unchanged.
 
     JAX's bfloat16 is the upper half of a float32, and NumPy saves it as two raw bytes.
     """
@@ -76,14 +76,14 @@ def widened(values: Array) -> Array:
 
 
 class StoredArray:
-    """An array in a file. `numpy.asarray` reads it whole, and `row_blocks` a little at a time."""
+    """An array in a file. `numpy.asarray` reads all of it, and `row_blocks` reads it in blocks."""
 
     def __init__(self, name: str, opened: Callable[[], AbstractContextManager[IO[bytes]]]) -> None:
         self._name, self._opened = name, opened
-        with _explaining(name), opened() as file:
+        with _reporting_damage(name), opened() as file:
             is_first_version = npy.read_magic(file) == (1, 0)
             read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-            self.shape, self._is_by_column, self._stored_type = read(file)
+            self.shape, self._is_fortran_order, self._stored_type = read(file)
             self._offset = file.tell()
             if min(self.shape, default=0) < 0:
                 raise ValueError("its shape is negative")
@@ -102,7 +102,7 @@ class StoredArray:
     def _values(self) -> Iterator[IO[bytes]]:
         if self.dtype.hasobject:
             raise pickle_refusal(f"{self._name}, an array of Python objects,")
-        with _explaining(self._name), self._opened() as file:
+        with _reporting_damage(self._name), self._opened() as file:
             file.seek(self._offset)
             yield file
 
@@ -110,15 +110,15 @@ class StoredArray:
         values = np.empty(math.prod(shape), self._stored_type)
         if values.nbytes and file.readinto(values.view(np.uint8)) < values.nbytes:
             raise EOFError("it has fewer values than its header says")
-        return widened(values).reshape(shape, order="F" if self._is_by_column else "C")
+        return widened(values).reshape(shape, order="F" if self._is_fortran_order else "C")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         with self._values() as file:
             return self._read(file, self.shape)
 
     def row_blocks(self) -> Iterator[Array]:
-        """Its rows, a few megabytes at a time. One that is stored by columns is read whole."""
-        if self._is_by_column:
+        """Yield the rows a few megabytes at a time. A Fortran-order array is read whole first."""
+        if self._is_fortran_order:
             yield from row_blocks(np.asarray(self))
             return
         step = _rows_at_once(self)
@@ -132,7 +132,7 @@ def _rows_at_once(array: Array | StoredArray) -> int:
 
 
 def row_blocks(array: Array | StoredArray) -> Iterator[Array]:
-    """The rows of an array in memory or in a file, in blocks that fit a core's cache."""
+    """Yield the rows of an array, in memory or in a file, in blocks that fit the CPU cache."""
     if isinstance(array, StoredArray):
         return array.row_blocks()
     step = _rows_at_once(array)
@@ -140,19 +140,19 @@ def row_blocks(array: Array | StoredArray) -> Iterator[Array]:
 
 
 @contextmanager
-def _explaining(name: object) -> Iterator[None]:
+def _reporting_damage(name: object) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
-        raise UnreadableError(f"{name} is damaged or cut off: {reason(error)}.") from error
+    except _DAMAGE_ERRORS as error:
+        raise UnreadableError(f"{name} is damaged or truncated: {reason(error)}.") from error
 
 
 def open_numpy(path: Path) -> StoredArray | dict[str, StoredArray]:
-    """The array of a .npy file, or those of an .npz by their keys."""
+    """Open the array of a .npy file, or the arrays of an .npz file by key."""
     if _head_and_first_member(path)[0].startswith(npy.MAGIC_PREFIX):
         return StoredArray(str(path), lambda: path.open("rb"))
-    with _explaining(path):
-        # It closes its file when the last of its arrays is gone.
+    with _reporting_damage(path):
+        # The ZipFile closes itself when the last of its arrays is garbage-collected.
         archive = zipfile.ZipFile(path)
     arrays = {
         name.removesuffix(".npy"): StoredArray(f"{name} in {path}", partial(archive.open, name))

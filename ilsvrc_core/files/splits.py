@@ -1,4 +1,4 @@
-"""Telling from a name which split a folder or a file belongs to."""
+"""Infer from its name which dataset split a folder or file belongs to."""
 
 import re
 from functools import lru_cache
@@ -12,24 +12,24 @@ _BULK_SUFFIXES = (".jpeg", ".jpg", ".png", ".xml", ".mp4")
 
 
 def splits_in(name: str) -> set[str]:
-    """Which of "train", "val" and "test" a name mentions, as `ILSVRC2012_img_val` does."""
+    """Return which of "train", "val" and "test" occur in a name such as `ILSVRC2012_img_val`."""
     return set(_SPLIT_IN_NAME.findall(name))
 
 
 def is_split_name(name: str) -> bool:
-    """Whether a folder is called after a split and little else, as `valid` or `val2017`."""
+    """Return whether a folder's name is essentially a split name, such as `valid` or `val2017`."""
     return bool(_SPLIT_NAME.fullmatch(name))
 
 
 def is_named_for_training(name: str) -> bool:
-    """Whether a name mentions the training split and no other."""
+    """Return whether a name mentions the training split and no other."""
     return splits_in(name) == {"train"}
 
 
 def is_training_file(path: str) -> bool:
-    """Whether an archive's member is a picture, video or annotation of the training split.
+    """Return whether an archive member is an image, video or annotation of the training split.
 
-    The innermost folder that mentions a split decides, so a kit that was packed inside a folder
+    The innermost folder that mentions a split decides, so a dataset that was packed inside a folder
     such as `training/` keeps its validation files.
     """
     folder, _, file = path.rpartition("/")

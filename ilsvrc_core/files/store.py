@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ilsvrc_core.support import limits
-from ilsvrc_core.support.errors import InspectorError, reason
+from ilsvrc_core.support.errors import read_error
 
 _NO_FOLDER_TO_LIST = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP)
 
@@ -27,30 +27,30 @@ class Store(ABC):
     """A tree of files, on disk or in an archive. Names inside it are separated by `/`."""
 
     repeated: frozenset[str] = frozenset()
-    """Names that an archive holds more than once."""
+    """The paths that occur more than once in an archive."""
 
     @abstractmethod
     def listing(self, folder: str) -> Listing:
-        """What a folder holds, sorted. It is empty for a folder that does not exist."""
+        """Return a folder's sorted contents, which are empty if the folder does not exist."""
 
     @abstractmethod
     def read(self, name: str, limit: limits.Limit, most: int = -1) -> bytes:
-        """The file's content, or its first `most` bytes."""
+        """Read a file, or its first `most` bytes. Raise LimitError if its size exceeds `limit`."""
 
     @abstractmethod
     def stamp(self, folder: str, files: Sequence[str]) -> bytes:
-        """Something that changes whenever one of these files does."""
+        """Return a fingerprint that changes whenever one of these files changes."""
 
     @abstractmethod
     def describe(self, name: str) -> str:
-        """A file or folder as a message names it, such as "val/a.xml in kit.tar"."""
+        """Return a path as it is shown in messages, such as "val/a.xml in dataset.tar"."""
 
     def parent(self, name: str) -> str:
-        """The folder that holds a file or folder."""
+        """Return the path of the parent folder."""
         return name.rpartition("/")[0]
 
     def position(self, name: str) -> int:
-        """Where a file lies. Reading in this order spares a compressed archive from restarting."""
+        """Return a file's index in its archive. Compressed archives read fastest in this order."""
         return 0
 
 
@@ -70,7 +70,7 @@ class Disk(Store):
             except OSError as error:
                 # Windows has its own errors for listing a file.
                 if error.errno not in _NO_FOLDER_TO_LIST and not os.path.isfile(folder):  # noqa: PTH113
-                    raise InspectorError(f"{folder} could not be read: {reason(error)}.") from error
+                    raise read_error(folder, error) from error
             self._listings[folder] = Listing(sorted(found.folders), sorted(found.files))
         return self._listings[folder]
 
@@ -80,15 +80,13 @@ class Disk(Store):
                 limit.enforce(os.fstat(file.fileno()).st_size, name)
                 return file.read(most)
         except OSError as error:
-            raise InspectorError(f"{name} could not be read: {reason(error)}.") from error
+            raise read_error(name, error) from error
 
     def stamp(self, folder: str, files: Sequence[str]) -> bytes:
         try:
             states = _states(folder, files)
         except OSError as error:
-            raise InspectorError(
-                f"{error.filename} in {folder} could not be read: {reason(error)}."
-            ) from error
+            raise read_error(f"{error.filename} in {folder}", error) from error
         facts = array("q")
         for fact in ("st_size", "st_mtime_ns", "st_ctime_ns"):
             facts.extend(map(attrgetter(fact), states))
@@ -103,7 +101,7 @@ class Disk(Store):
 
 
 def _is_folder(child: os.DirEntry[str]) -> bool:
-    """A link that cannot be followed counts as a file, which fails by name if it is ever read."""
+    """Treat a broken link as a file, so that reading it gives an error with its name."""
     try:
         return child.is_dir()
     except OSError:
@@ -113,7 +111,7 @@ def _is_folder(child: os.DirEntry[str]) -> bool:
 def _states(folder: str, files: Sequence[str]) -> list[os.stat_result]:
     if len(files) < 2 or os.stat not in os.supports_dir_fd:
         return [os.stat(f"{folder}/{file}") for file in files]  # noqa: PTH116
-    # Not walking the whole path again for each file is markedly faster.
+    # A folder handle is much faster than resolving the whole path for each file.
     handle = os.open(folder, os.O_RDONLY)
     try:
         return [os.stat(file, dir_fd=handle) for file in files]
@@ -123,7 +121,7 @@ def _states(folder: str, files: Sequence[str]) -> list[os.stat_result]:
 
 @dataclass(frozen=True)
 class Entry:
-    """A file or folder in a store."""
+    """A path to a file or folder, on disk or inside an archive, similar to `pathlib.Path`."""
 
     store: Store
     path: str
@@ -141,7 +139,7 @@ class Entry:
 
     @property
     def parent(self) -> "Entry":
-        """The folder that holds it."""
+        """The parent folder."""
         return Entry(self.store, self.store.parent(self.path))
 
     @property
@@ -157,20 +155,20 @@ class Entry:
 
     @property
     def is_file(self) -> bool:
-        """Whether it exists and is no folder."""
+        """Whether the path exists and is not a folder."""
         return self.name in self.parent.files
 
     @property
     def stamp(self) -> bytes:
-        """Bytes that change whenever this file does, for a cache's key."""
+        """A fingerprint for cache keys, which changes whenever this file changes."""
         return self.store.stamp(self.parent.path, [self.name])
 
     def read(self, limit: limits.Limit = limits.WHOLE_FILE_BYTES, most: int = -1) -> bytes:
-        """The content, or its first `most` bytes. A file past `limit` raises LimitError."""
+        """Read the file, or its first `most` bytes. Raise LimitError if it exceeds `limit`."""
         return self.store.read(self.path, limit, most)
 
     def walk(self, enter: Callable[[str], object], depth: int = 6) -> Iterator["Entry"]:
-        """This folder, and those below it whose names `enter` accepts."""
+        """Yield this folder and, down to `depth` levels, the subfolders that `enter` accepts."""
         yield self
         if depth:
             for folder in self.folders:

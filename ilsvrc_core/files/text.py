@@ -1,4 +1,4 @@
-"""A large text file, plain or gzipped, as blocks of whole lines."""
+"""Read a large text file, plain or gzipped, in blocks of whole lines."""
 
 import codecs
 import gzip
@@ -13,11 +13,11 @@ from isal import igzip, isal_zlib
 
 from ilsvrc_core.files.unheld_file import changed_error, identity_of
 from ilsvrc_core.support import limits
-from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
+from ilsvrc_core.support.errors import InspectorError, UnreadableError, read_error, reason
 from ilsvrc_core.support.progress import report
 
 _BLOCK_BYTES = limits.LINE_BYTES.most
-# An encrypted member, or a method that Python lacks, raises RuntimeError.
+# An encrypted member, or an unsupported compression method, raises RuntimeError.
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, RuntimeError)
 
 
@@ -27,25 +27,25 @@ class Block(NamedTuple):
     text: bytes
     """Whole lines, each ended by a plain newline."""
     offset: int
-    """Where it starts, in unpacked bytes."""
+    """The block's offset in the decompressed file, in bytes."""
     done: float
-    """The share of the file that is read."""
+    """The fraction of the file that has been read."""
     terminated: bool
-    """False if the file ends in it without a newline."""
+    """False if this is the last block and the file does not end with a newline."""
 
 
 class TextFile:
-    """A text file that is read in pieces, within the limits. Failures raise InspectorError.
+    """A text file that is read in pieces, within the size limits. Failures raise InspectorError.
 
-    `rewrite` changes each block's lines, and must keep their number. With a `member`, the path is
-    that of a zip, and the text is that of its member of this name.
+    `rewrite` transforms the text of each block and must keep its number of lines. If `member` is
+    given, `path` is a zip and the text is read from that member.
     """
 
     def __init__(
         self, path: Path, rewrite: Callable[[bytes], bytes] = bytes, member: str = ""
     ) -> None:
         self.path, self._rewrite, self._member = path, rewrite, member
-        with self._explaining():
+        with self._reporting_errors():
             if not path.is_file() and path.exists():
                 raise InspectorError(f"{path} is not a regular file.")
             self._identity = identity_of(path.stat())
@@ -56,24 +56,26 @@ class TextFile:
 
     def require_unchanged(self) -> None:
         """Raise an InspectorError if the file was changed or replaced since it was opened."""
-        with self._explaining():
+        with self._reporting_errors():
             if identity_of(self.path.stat()) != self._identity:
                 raise changed_error(self.path)
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except (EOFError, isal_zlib.error, gzip.BadGzipFile, *_BAD_ZIP) as error:
-            raise UnreadableError(f"{self.path} is damaged or cut off: {reason(error)}.") from error
+            raise UnreadableError(
+                f"{self.path} is damaged or truncated: {reason(error)}."
+            ) from error
         except FileNotFoundError as error:
             raise InspectorError(f"{self.path} does not exist.") from error
         except OSError as error:
-            raise InspectorError(f"{self.path} could not be read: {reason(error)}.") from error
+            raise read_error(self.path, error) from error
 
     def chunks(self, offset: int = 0, size: int = _BLOCK_BYTES) -> Iterator[tuple[bytes, float]]:
-        """The unpacked bytes, each with the share of the file that is read."""
-        with self._explaining(), self.path.open("rb") as raw:
+        """Yield chunks of decompressed bytes, each with the fraction of the file read so far."""
+        with self._reporting_errors(), self.path.open("rb") as raw:
             file: Any = igzip.IGzipFile(fileobj=raw) if self.is_gzipped else raw
             if self._member:
                 file = zipfile.ZipFile(raw).open(self._member)  # noqa: SIM115 (raw is closed)
@@ -84,7 +86,7 @@ class TextFile:
                 yield chunk, raw.tell() / max(self.size, 1)
 
     def blocks(self, offset: int = 0) -> Iterator[Block]:
-        """The text from this unpacked byte on. What is not UTF-8 raises UnreadableError."""
+        """Yield blocks from a decompressed byte offset on. Invalid UTF-8 raises UnreadableError."""
         rest = b""
         for chunk, done in self.chunks(offset):
             self._require_text(chunk, at_start=not offset and not rest)
@@ -94,14 +96,16 @@ class TextFile:
             limits.LINE_BYTES.enforce(len(rest) + first_end - 1, self.path)
             if end:
                 lines, rest = rest + memoryview(chunk)[:end], b""
-                yield Block(self._plain(lines), offset, done, terminated=True)
+                yield Block(self._normalised(lines), offset, done, terminated=True)
                 offset += len(lines)
             rest += chunk[end:]
         if rest:
-            yield Block(self._plain(rest + b"\n"), offset, 1.0, terminated=rest.endswith(b"\r"))
+            yield Block(
+                self._normalised(rest + b"\n"), offset, 1.0, terminated=rest.endswith(b"\r")
+            )
 
     def read_whole(self) -> bytearray:
-        """All the unpacked bytes, for a format that cannot be parsed in pieces."""
+        """Read all the decompressed bytes, for a format that cannot be parsed in pieces."""
         content = bytearray()
         limits.WHOLE_FILE_BYTES.enforce(self.size, self.path)
         for chunk, done in self.chunks():
@@ -113,10 +117,10 @@ class TextFile:
         return content
 
     def count_lines(self) -> int:
-        """Count the lines in a quick pass, which refuses an oversized file before it is kept."""
+        """Count the lines in a quick pass, so that an oversized file is rejected before loading."""
         lines = 0
         for block in self.blocks():
-            report(f"Measuring {self.path.name}", block.done)
+            report(f"Counting the lines of {self.path.name}", block.done)
             lines += block.text.count(b"\n")
             limits.ROWS.enforce(lines, self.path)
         return lines
@@ -133,7 +137,7 @@ class TextFile:
         except UnicodeDecodeError as error:
             raise UnreadableError(f"{self.path} is not UTF-8 text. Save it as UTF-8.") from error
 
-    def _plain(self, text: bytes) -> bytes:
+    def _normalised(self, text: bytes) -> bytes:
         self._require_utf8(text)
         if b"\r" in text:
             text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -1,7 +1,7 @@
-"""Reading a file in many pieces without holding it open.
+"""Read a file in many pieces without keeping it open.
 
-On Windows an open file cannot be replaced, so an archive that is on show would block the model's
-next export.
+On Windows an open file cannot be replaced, so an archive that is open in the window would block the
+model's next export.
 """
 
 import io
@@ -13,17 +13,20 @@ from ilsvrc_core.support.errors import InspectorError
 
 
 def identity_of(state: os.stat_result) -> tuple[int, int, int]:
-    """What changes when a file is written or replaced."""
+    """Return the size, modification time and inode, which reveal a changed or replaced file."""
     return state.st_size, state.st_mtime_ns, state.st_ino
 
 
 def changed_error(path: Path) -> InspectorError:
-    """For a file that is no longer the one that was opened."""
+    """Return the error for a file that changed after it was opened."""
     return InspectorError(f"{path} changed while it was being read. Open it again.")
 
 
 class UnheldFile(io.RawIOBase):
-    """A file that is opened for each read. With `tail`, those bytes replace all from `start` on."""
+    """A read-only file that is reopened for each read.
+
+    If `start` is given, the bytes of `tail` appear in place of everything from that offset on.
+    """
 
     def __init__(self, path: Path, start: int | None = None, tail: Any = b"") -> None:
         with io.FileIO(path) as file:
@@ -43,12 +46,12 @@ class UnheldFile(io.RawIOBase):
         """Move as in any file, and return the new position."""
         origin = (0, self._position, self._start + len(self._tail))[whence]
         if origin + offset < 0:
-            raise OSError("a member lies before the start of the file")
+            raise OSError("an archive member has a negative offset")
         self._position = origin + offset
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        """Fill `buffer` from the file or from the tail, and return the bytes read."""
+        """Fill `buffer` from the file or from the tail, and return the number of bytes read."""
         if self._position < self._start:
             try:
                 file = io.FileIO(self._path)
@@ -67,5 +70,5 @@ class UnheldFile(io.RawIOBase):
         return count
 
     def buffered(self) -> io.BufferedReader:
-        """The same with a buffer that makes the openings rare."""
+        """Wrap this file in a buffered reader, so that it is reopened less often."""
         return io.BufferedReader(self, 1 << 16)

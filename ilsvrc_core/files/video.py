@@ -1,4 +1,4 @@
-"""Reading frames of a video by number, and writing one."""
+"""Read video frames by index, and write videos."""
 
 import io
 import threading
@@ -27,22 +27,22 @@ class Video:
         self._file = file
         self._lock = threading.Lock()
         content = file.read()
-        # Streams, unlike paths, work inside archives and with any letters on Windows.
+        # Streams, unlike paths, work inside archives and with non-ASCII names on Windows.
         stream: Any = io.BytesIO(content)
         # OpenCV does not keep the stream alive.
         self._stream = stream
         packet_stream: Any = io.BytesIO(content)
         self._capture = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [])
         if not self._capture.isOpened():
-            raise InspectorError(f"{file} is damaged or no video.")
+            raise InspectorError(f"{file} is damaged or is not a video.")
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
         width, height = map(
             self._capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
         )
         limits.PIXELS.enforce(width * height, file)
         self.rate: float = self._capture.get(cv2.CAP_PROP_FPS)
-        """In frames a second."""
-        # A seek goes by the average frame rate. The frames' own times tell where it really landed.
+        """The frame rate, in frames per second."""
+        # OpenCV seeks by the average frame rate. The timestamps show which frame it really reached.
         packets = cv2.VideoCapture(packet_stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
         times = []
         while packets.grab():
@@ -56,7 +56,7 @@ class Video:
             capture.release()
 
     def frame(self, number: int) -> Array:
-        """The frame with this number, from 0, as (height, width, 3) RGB."""
+        """Return the frame with this index, counted from 0, as (height, width, 3) RGB."""
         import cv2
 
         with self._lock:
@@ -89,14 +89,14 @@ class Video:
 def write_video(path: Path, frames: Iterable[Array], rate: float) -> None:
     """Write (height, width, 3) RGB frames of one size as WebM, which browsers play.
 
-    A name in .mp4 gets MPEG-4, which they do not.
+    A path that ends in .mp4 is written as MPEG-4 instead, which browsers do not play.
     """
     import cv2
 
-    # OpenCV opens the file itself, and fails on some folders' names.
+    # OpenCV opens the file itself, and fails on some folder names.
     with TemporaryDirectory() as folder, whole_file(path) as draft:
-        name, code = ("clip.mp4", "mp4v") if path.suffix == ".mp4" else ("clip.webm", "VP80")
-        clip = Path(folder) / name
+        name, code = ("video.mp4", "mp4v") if path.suffix == ".mp4" else ("video.webm", "VP80")
+        temporary = Path(folder) / name
         writer: Any = None
         written = 0
         try:
@@ -104,13 +104,13 @@ def write_video(path: Path, frames: Iterable[Array], rate: float) -> None:
                 # The codec takes only even sizes.
                 height, width = (side // 2 * 2 for side in frame.shape[:2])
                 codec = cv2.VideoWriter.fourcc(*code)
-                writer = writer or cv2.VideoWriter(str(clip), codec, rate, (width, height))
+                writer = writer or cv2.VideoWriter(str(temporary), codec, rate, (width, height))
                 writer.write(cv2.cvtColor(frame[:height, :width], cv2.COLOR_RGB2BGR))
                 written += 1
         finally:
             if writer:
                 writer.release()
         # The writer reports no failure, not even a full disk.
-        if not written or cv2.VideoCapture(str(clip)).get(cv2.CAP_PROP_FRAME_COUNT) != written:
-            raise InspectorError(f"{path} could not be written: the video came out incomplete.")
-        draft.write_bytes(clip.read_bytes())
+        if not written or cv2.VideoCapture(str(temporary)).get(cv2.CAP_PROP_FRAME_COUNT) != written:
+            raise InspectorError(f"{path} could not be written: the encoded video is incomplete.")
+        draft.write_bytes(temporary.read_bytes())

@@ -1,4 +1,4 @@
-"""PASCAL VOC annotations, as ILSVRC writes them."""
+"""Read PASCAL VOC XML annotations, as used by ILSVRC."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -24,22 +24,26 @@ Batch = list[tuple[str, bytes]]
 
 
 def read_annotations(files: Sequence[Entry]) -> Arrays:
-    """Per file `sizes` and `counts`; per object `wnids`, `boxes`, `tracks` and `occluded`."""
+    """Read VOC XML files into arrays.
+
+    Per file: `sizes` (width, height) and `counts` of objects. Per object: `wnids`, `boxes` (xmin,
+    ymin, xmax, ymax), `tracks` and `occluded`.
+    """
     parts = [parse_batch([])]
 
-    def tell() -> None:
+    def report_progress() -> None:
         done = sum(len(part["counts"]) for part in parts)
         report(f"Reading {len(files):,} XML files", done / len(files))
 
     if len(files) < FILES_WORTH_PROCESSES:
         parsed = (parse_batch(batch) for batch in _batches(files))
     else:
-        parsed = process_map(parse_batch, _batches(files), tell)
-    # Closing ends the workers even where the caller holds on to the error that cancelled the work.
+        parsed = process_map(parse_batch, _batches(files), report_progress)
+    # Closing stops the workers even if the caller keeps the exception that cancelled the work.
     with closing(parsed):
         for part in parsed:
             parts.append(part)
-            tell()
+            report_progress()
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
@@ -58,17 +62,19 @@ def _batches(files: Sequence[Entry]) -> Iterator[Batch]:
 
 class _NoDoctype(ElementTree.TreeBuilder):
     def doctype(self, *_: object) -> None:
-        raise ValueError("it declares a document type, and XML entities are never read")
+        raise ValueError(
+            "it has a DOCTYPE declaration, which is not allowed (XML entities are unsafe)"
+        )
 
 
 def parse_batch(batch: Batch) -> Arrays:
-    """What `read_annotations` gives, from each file's name and content. A worker may run it."""
+    """Parse (name, content) pairs into the arrays of `read_annotations`. May run in a worker."""
     sizes, counts, wnids, boxes, tracks, occluded = [], [], [], [], [], []
     for source, content in batch:
         try:
             root = ElementTree.fromstring(content, ElementTree.XMLParser(target=_NoDoctype()))
             if root.tag != "annotation":
-                raise ValueError(f"it holds <{root.tag}>, not <annotation>")
+                raise ValueError(f"its root element is <{root.tag}>, not <annotation>")
             size = root.find("size")
             sizes.append([_number(size, side, default=0) for side in ("width", "height")])
             objects = root.findall("object")
@@ -79,7 +85,7 @@ def parse_batch(batch: Batch) -> Arrays:
                 tracks.append(_number(each, "trackid", default=NONE))
                 occluded.append(_number(each, "occluded", default=0))
         except (ElementTree.ParseError, ValueError, LookupError) as error:
-            raise ParseError(f"{source} is not a usable annotation: {reason(error)}.") from None
+            raise ParseError(f"{source} is not a valid annotation: {reason(error)}.") from None
     return {
         "sizes": np.array(sizes, np.int32).reshape(-1, 2),
         "counts": np.array(counts, np.int64),
@@ -101,5 +107,5 @@ def _number(parent: ElementTree.Element | None, tag: str, default: int | None = 
     except ValueError:
         number = math.nan
     if not abs(number) < 1e9:
-        raise ValueError(f"<{tag}> holds {text.strip()[:20]!r}, not a usable number")
+        raise ValueError(f"<{tag}> contains {text.strip()[:20]!r}, which is not a valid number")
     return number

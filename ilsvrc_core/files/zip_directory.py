@@ -1,8 +1,8 @@
-"""Opening a zip with only some of its members listed.
+"""Open a zip with only some of its members listed.
 
-`ZipFile` makes an object for every record of the central directory, which takes gigabytes for
-Kaggle's two million. So the directory is sifted first, and `ZipFile` is shown a file that ends in
-the shorter one. The records are those of PKWARE's APPNOTE.TXT.
+`ZipFile` creates an object for every record of the central directory, which takes gigabytes for the
+two million files of Kaggle's ImageNet zip. So the directory is filtered first, and `ZipFile` is
+given a file that ends in the shorter directory. PKWARE's APPNOTE.TXT defines the records.
 """
 
 import io
@@ -31,12 +31,12 @@ _LONGEST_COMMENT = 0xFFFF
 
 
 class Directory(NamedTuple):
-    """Where a zip's central directory lies, in bytes."""
+    """The offset and size of a zip's central directory, in bytes."""
 
     start: int
     size: int
     stated_start: int
-    """Less than `start` where something, such as a self-extractor, was put before the zip."""
+    """The offset that the zip declares. It excludes prepended data, such as a self-extractor."""
 
 
 def find_directory(path: Path) -> Directory:
@@ -56,12 +56,12 @@ def find_directory(path: Path) -> Directory:
     limits.MEMBERS.enforce(count, path)
     start = ending_start + end - size
     if not 0 <= offset <= start:
-        raise BadZipFile("its list of members is out of place")
+        raise BadZipFile("its list of members has an invalid offset")
     return Directory(start, size, offset)
 
 
 def member_records(path: Path, directory: Directory) -> Iterator[tuple[str, bytes]]:
-    """Each member's name, of which only the ASCII letters are sure, with its whole record."""
+    """Yield each member's name and raw directory record. Only the name's ASCII part is reliable."""
     with path.open("rb") as file:
         file.seek(directory.start)
         left = directory.size
@@ -75,10 +75,10 @@ def member_records(path: Path, directory: Directory) -> Iterator[tuple[str, byte
             yield rest[:name_length].decode("latin-1"), fixed + rest
 
 
-def sifted_directory(directory: Directory, records: Iterable[bytes]) -> Arrays:
-    """A directory of these records only, in a form that can be cached.
+def filtered_directory(directory: Directory, records: Iterable[bytes]) -> Arrays:
+    """Build a central directory that has only these records, as arrays that can be cached.
 
-    `start` is where the directory begins in the file, and `tail` the bytes to put there instead.
+    `start` is the directory's offset in the file, and `tail` holds the bytes to put there instead.
     """
     tail, count = bytearray(), 0
     for record in records:
@@ -89,7 +89,7 @@ def sifted_directory(directory: Directory, records: Iterable[bytes]) -> Arrays:
 
 
 def _end_records(count: int, size: int, offset: int) -> bytes:
-    """What closes a directory, in the ZIP64 form, which fits any size."""
+    """Return the end-of-directory records in the ZIP64 format, which supports any size."""
     rest_of_record, version = _END_64.size - 12, 45
     return (
         _END_64.pack(_END_64_MARK, rest_of_record, version, version, count, count, size, offset)

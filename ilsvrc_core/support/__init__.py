@@ -1,1 +1,1 @@
-"""What any layer may use: array helpers, errors, limits, the cache, progress and threads."""
+"""Utilities for every layer: array helpers, errors, limits, the cache, progress and threads."""

@@ -1,4 +1,4 @@
-"""Names for NumPy's array types, and the array idioms that the core shares."""
+"""Type aliases for NumPy arrays, and array helpers shared by the core."""
 
 from itertools import pairwise
 from typing import Any
@@ -12,30 +12,30 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 NONE = -1
-"""Stands for "no such position" in integer columns."""
+"""The value for "no index" in integer arrays."""
 
 LARGEST_EXACT = 2**53
-"""From here on, a float64 no longer holds every whole number. Larger ids are kept as text."""
+"""Above this, a float64 cannot represent every integer. Larger ids are kept as text."""
 
 _CACHED_ROWS = 1 << 15
 
 
 def first_of_runs(keys: Array) -> Flags:
-    """Where a new value starts in a grouped array."""
+    """Flag the first element of each run of equal values."""
     first = np.ones(len(keys), bool)
     first[1:] = keys[1:] != keys[:-1]
     return first
 
 
 def is_alone(keys: Array) -> Flags:
-    """Where a grouped array's value differs from both neighbours."""
+    """Flag the elements that differ from both of their neighbours."""
     alone = first_of_runs(keys)
     alone[:-1] &= alone[1:].copy()
     return alone
 
 
 def is_among(values: Array, few: Array) -> Flags:
-    """Like `np.isin`, but without sorting the many values."""
+    """Return `np.isin(values, few)` without sorting the large array `values`."""
     if not len(few):
         return np.zeros(len(values), bool)
     few = np.sort(few)
@@ -43,7 +43,7 @@ def is_among(values: Array, few: Array) -> Flags:
 
 
 def looked_up(table: Array, positions: Ints) -> Array:
-    """`table[positions]` for a long column. It is quick, and makes no 64-bit copy of that."""
+    """Return `table[positions]` in fast chunks, without making an int64 copy of `positions`."""
     values = np.empty(len(positions), table.dtype)
     for start in range(0, len(positions), _CACHED_ROWS):
         part = slice(start, start + _CACHED_ROWS)
@@ -52,10 +52,10 @@ def looked_up(table: Array, positions: Ints) -> Array:
 
 
 def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """Lay the ranges `start` to `start + count - 1` end to end.
+    """Concatenate the integer ranges from `start` to `start + count - 1`.
 
-    Returns which range each member came from, and the member. Starts [5, 9] with counts [2, 1] give
-    [0, 0, 1] and [5, 6, 9].
+    Returns each element's range index and its value. Starts [5, 9] with counts [2, 1] give [0, 0,
+    1] and [5, 6, 9].
     """
     owner = np.repeat(np.arange(len(counts)), counts)
     members_before = np.cumsum(counts) - counts
@@ -63,13 +63,13 @@ def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
 
 
 def batches_by_size(sizes: Ints, about: int) -> list[slice]:
-    """Slices of items, each of which weighs at most `about` and one item more."""
+    """Split items into slices whose total size exceeds `about` by at most one item."""
     starts = np.flatnonzero(first_of_runs((np.cumsum(sizes) - sizes) // about)).tolist()
     return [slice(start, end) for start, end in pairwise([*starts, len(sizes)])]
 
 
 def renumber(keys: Array) -> Ints:
-    """Each key's place among the sorted distinct keys: [7, 3, 7] gives [1, 0, 1]."""
+    """Return each key's rank among the sorted distinct keys: [7, 3, 7] gives [1, 0, 1]."""
     # Small keys fit a table, which needs no sort.
     if keys.dtype.kind == "i" and len(keys) and keys.min() >= 0 and keys.max() < 4 * len(keys):
         used = np.zeros(keys.max() + 1, bool)
@@ -79,12 +79,12 @@ def renumber(keys: Array) -> Ints:
 
 
 def stable_order(keys: Ints) -> Ints:
-    """A stable `argsort` of keys from 0 that fit 31 bits, in a fraction of its time."""
+    """Return a stable argsort of non-negative 31-bit keys, several times faster than NumPy's."""
     return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 
 def best_of_groups(group: Ints, merit: Array) -> Ints:
-    """For each group in rising order, the position of its highest merit; the first on a tie."""
+    """Return the index of the highest `merit` in each group, by group. Ties go to the first."""
     order = np.argsort(group, kind="stable")
     merit, starts = merit[order], np.flatnonzero(first_of_runs(group[order]))
     best = np.repeat(np.fmax.reduceat(merit, starts), np.diff(starts, append=len(order)))
@@ -93,23 +93,23 @@ def best_of_groups(group: Ints, merit: Array) -> Ints:
 
 
 def ratio(part: Array | float, whole: Array | float) -> Floats:
-    """`part / whole`, and NaN where there is no whole."""
+    """Return `part / whole`, with NaN where `whole` is 0."""
     shape = np.broadcast_shapes(np.shape(part), np.shape(whole))
     return np.divide(part, whole, out=np.full(shape, np.nan), where=whole != 0)
 
 
 def in_any(flags: Flags) -> Flags:
-    """Whether each row of a matrix has a flag set."""
+    """Return whether each row of a boolean matrix has any true value."""
     return np.asarray(flags.any(axis=1))
 
 
 def share(flags: Array) -> float:
-    """The fraction of the flags that are set, or 0 if there are none."""
+    """Return the fraction of true values, or 0 for an empty array."""
     return int(np.count_nonzero(flags)) / max(flags.size, 1)
 
 
 def maybe_repeated(keys: Ints) -> Ints:
-    """The places of all keys that occur more than once, and of a few that do not."""
+    """Return the indices of all keys that occur more than once, and possibly of a few others."""
     ordered = np.sort(keys)
     doubles = ordered[~first_of_runs(ordered)]
     if not len(doubles):
@@ -124,7 +124,7 @@ def maybe_repeated(keys: Ints) -> Ints:
 
 
 def is_repeat(keys: Array) -> Flags:
-    """Where an integer key has occurred before."""
+    """Flag each integer key that already occurred earlier in the array."""
     repeat, rows = np.zeros(len(keys), bool), maybe_repeated(keys)
     rows = rows[np.argsort(keys[rows], kind="stable")]
     repeat[rows[~first_of_runs(keys[rows])]] = True
@@ -132,16 +132,16 @@ def is_repeat(keys: Array) -> Flags:
 
 
 def without_binary_noise(sums: Array) -> Array:
-    """Ten decimals drop the noise of adding decimals in binary, and nothing that was written."""
+    """Round values below 1e5 to ten decimals, which removes only the rounding error of sums."""
     with np.errstate(all="ignore"):
         return np.where(np.abs(sums) < 1e5, sums.round(10), sums)
 
 
 def positions_among(listed: Ints, values: Array) -> Ints:
-    """Where each of `values`, of any shape, stands among the distinct `listed` ones, or NONE."""
+    """Return the index of each value (any shape) in the distinct ids `listed`, or NONE."""
     first, count = int(listed[0]), len(listed)
     is_consecutive = listed[-1] - first == count - 1 and (np.diff(listed) == 1).all()
-    # Nearly every large file is of this kind, and needs no search.
+    # Nearly every large file has consecutive int32 ids, which need no search.
     if is_consecutive and values.dtype == np.int32 and abs(first) < 2**30:
         positions = values - np.int32(first)
         # Read as unsigned, a negative position is too large as well.
@@ -156,7 +156,7 @@ def positions_among(listed: Ints, values: Array) -> Ints:
 
 
 def take_or(values: Array, positions: Ints, missing: float) -> Array:
-    """`values[positions]`, with `missing` wherever a position is NONE."""
+    """Return `values[positions]`, with `missing` wherever a position is NONE."""
     dtype = np.result_type(values, missing)
     # NONE is -1, which picks the appended value.
     return np.append(values, np.array(missing, dtype))[positions]

@@ -1,4 +1,4 @@
-"""Parsed truth, kept between runs. Entries are keyed by their sources and may vanish any time."""
+"""A disk cache of parsed ground truth. Files are keyed by source and may be deleted at any time."""
 
 import hashlib
 import os
@@ -19,26 +19,26 @@ Arrays = dict[str, Array]
 
 _LIFETIME_SECONDS = 90 * 24 * 3600
 _REVISION = 1
-"""Raised when what is cached changes between two versions, so that no old entry is read."""
+"""Increase this when the cached content changes within a version, to invalidate old files."""
 
 
 def cache_folder() -> Path:
-    """The user's cache folder for this program, or the one that ILSVRC_INSPECTOR_CACHE names."""
+    """Return the folder in ILSVRC_INSPECTOR_CACHE, or else the user's default cache folder."""
     chosen = os.environ.get("ILSVRC_INSPECTOR_CACHE")
     return Path(chosen) if chosen else platformdirs.user_cache_path("ilsvrc-inspector", False)
 
 
 def cached(kind: str, sources: Iterable[bytes], build: Callable[[], Arrays]) -> Arrays:
-    """What `build` returned the last time that `sources` were the same, or else a new result.
+    """Return the cached arrays for these `sources`, or call `build` and cache its result.
 
-    `kind` begins the entry's file name. A cache that cannot be read or written is done without.
+    `kind` is the prefix of the cache file's name. Failures to read or write the cache are ignored.
     """
     key = hashlib.sha256(f"{__version__} {_REVISION}".encode())
     for source in sources:
         key.update(source)
         key.update(b"\0")
     path = cache_folder() / f"{kind}-{key.hexdigest()[:32]}.npz"
-    # Damage shows as many kinds of error, the archive's checksums among them.
+    # A damaged cache file can raise many exception types, including checksum errors.
     with suppress(Exception), path.open("rb") as file, np.load(file) as stored:
         return {name: stored[name] for name in unpack_texts(stored["contents"])}
     arrays = build()
@@ -53,11 +53,11 @@ def cached(kind: str, sources: Iterable[bytes], build: Callable[[], Arrays]) -> 
 
 
 def pack_texts(texts: Iterable[str]) -> Array:
-    """Strings as bytes, which load far faster than NumPy's own string arrays."""
+    """Pack strings into a uint8 array, which loads much faster than a NumPy string array."""
     joined = "".join(f"{text}\0" for text in texts)
     return np.frombuffer(joined.encode(errors="surrogateescape"), np.uint8)
 
 
 def unpack_texts(packed: Array) -> list[str]:
-    """The strings that `pack_texts` packed."""
+    """Return the strings that `pack_texts` packed."""
     return packed.tobytes().decode(errors="surrogateescape").split("\0")[:-1]

@@ -1,4 +1,4 @@
-"""Rows as NumPy columns of equal length, so that no row is a Python object."""
+"""Tables stored as NumPy columns of equal length, to avoid a Python object per row."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -10,7 +10,7 @@ from ilsvrc_core.support.arrays import Array, Flags
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Columns of equal length, led by `image`."""
+    """Base class for dataclasses of equal-length columns. The first column is `image`."""
 
     image: Array
 
@@ -18,7 +18,7 @@ class Columns:
         return len(self.image)
 
     def take(self, which: Any) -> Self:
-        """The rows that any NumPy index selects, from every column."""
+        """Return the rows selected by any NumPy index, from every column."""
         taken: dict[str, Any] = {}
         for field in fields(self):
             column = getattr(self, field.name)
@@ -30,5 +30,5 @@ class Columns:
         return replace(self, **taken)
 
     def where(self, keep: Flags) -> Self:
-        """The rows that `keep` flags. Nothing is copied if that is all of them."""
+        """Return the rows where `keep` is true. Nothing is copied if all rows are kept."""
         return self if keep.all() else self.take(keep)

@@ -1,15 +1,15 @@
-"""The errors that are meant for users."""
+"""Exceptions whose messages are shown to users."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 
 class InspectorError(Exception):
-    """The work cannot be done. The message names the file and the cause."""
+    """Base class for user-facing errors. The message names the file and the problem."""
 
 
 class UnreadableError(InspectorError):
-    """A submission's content is no submission at all: empty, binary or cut off."""
+    """A predictions file cannot be read at all, because it is empty, binary or truncated."""
 
 
 class ParseError(InspectorError):
@@ -17,58 +17,64 @@ class ParseError(InspectorError):
 
 
 class LimitError(InspectorError):
-    """An input is larger than anything real."""
+    """An input exceeds one of the size limits in `limits.py`."""
 
 
 class MissingGroundTruthError(InspectorError):
-    """The files at hand do not hold the truth for every listed image."""
+    """The dataset does not have ground truth for every listed image."""
 
 
 class AmbiguousError(InspectorError):
-    """A submission fits several tasks, splits or truths, so the user has to choose.
+    """The predictions fit several tasks, splits or ground-truth versions. The user must choose.
 
-    `option` is "task", "split" or "truth", and `choices` are its values that fit.
+    `option` is the command-line option ("task", "split" or "truth"), and `choices` are the values
+    that fit.
     """
 
     def __init__(self, reason: str, option: str, choices: tuple[str, ...]) -> None:
-        super().__init__(f"{reason} Give {' or '.join(f'--{option} {e}' for e in choices)}.")
+        super().__init__(f"{reason} Use {' or '.join(f'--{option} {e}' for e in choices)}.")
         self.reason, self.option, self.choices = reason, option, choices
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """So that it can come back from a caller's worker process."""
+        """Support pickling, so that the error can be passed back from a worker process."""
         return type(self), (self.reason, self.option, self.choices)
 
 
 class TablePreview(NamedTuple):
-    """The top of a table, from which a user can say what its columns hold."""
+    """The first rows of a table, shown so that the user can assign a role to each column."""
 
     names: list[str]
-    """Of the columns. A column that has none has an empty one."""
+    """The column names, with "" for an unnamed column."""
     rows: list[list[str]]
     roles: list[str]
-    """The likeliest of each column, as `--columns` names them."""
+    """The most likely role of each column, as named in `--columns`."""
 
 
 class UnclearColumnsError(InspectorError):
-    """A table can be read in several ways, so the user has to say what its columns hold."""
+    """The roles of a table's columns are ambiguous, so the user must specify them."""
 
     path: Path | None = None
-    """Of the submission, where one of several is meant."""
+    """The predictions file that the error is about, when several were given."""
 
     def __init__(self, reason: str, example: str, preview: TablePreview) -> None:
-        super().__init__(f"{reason} Say what the columns hold, for example: --columns {example}")
+        super().__init__(f"{reason} Specify each column's role, for example: --columns {example}")
         self.reason, self.example, self.preview = reason, example, preview
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """So that it can come back from a caller's worker process."""
+        """Support pickling, so that the error can be passed back from a worker process."""
         return type(self), (self.reason, self.example, self.preview)
 
 
 class OutputExistsError(InspectorError):
-    """Writing would replace a file, and that was not asked for."""
+    """The output file already exists, and replacing it was not requested."""
 
 
 def reason(error: BaseException) -> str:
-    """A library's or the system's complaint, fit to end a sentence."""
+    """Return the first line of an exception's message, without a final full stop."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return text.splitlines()[0].rstrip(".")
+
+
+def read_error(source: object, error: OSError) -> InspectorError:
+    """Return the user-facing error for a file or folder that the system could not read."""
+    return InspectorError(f"{source} could not be read: {reason(error)}.")

@@ -9,7 +9,11 @@ from ilsvrc_core.support.arrays import Array
 
 
 class Growing:
-    """Columns by name. Untouched room costs no memory, and nothing is held twice."""
+    """Named columns that grow as rows are appended.
+
+    Blocks are copied into preallocated arrays, so no data is held twice. Unused capacity costs no
+    physical memory.
+    """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -39,7 +43,7 @@ class Growing:
 
 
 def as_whole_if_exact(values: Array) -> Array:
-    """The values as int32 if that changes none of them, and else as they are."""
+    """Convert floats to int32 if that changes no value. Otherwise return them unchanged."""
     if values.dtype.kind == "i":
         return values
     with np.errstate(invalid="ignore"):

@@ -8,7 +8,7 @@ Value = TypeVar("Value")
 
 
 class lazy(Generic[Value]):
-    """Like `cached_property`, which in Python 3.11 makes all instances wait on one lock."""
+    """A `cached_property` without the lock that all instances share in Python 3.11."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute = compute
@@ -21,7 +21,7 @@ class lazy(Generic[Value]):
 
 
 def fresh_copy(instance: Value) -> Value:
-    """A shallow copy whose lazy properties will be computed anew."""
+    """Return a shallow copy whose lazy properties will be recomputed."""
     fresh = copy.copy(instance)
     for name in vars(instance):
         if isinstance(getattr(type(instance), name, None), lazy):

@@ -1,4 +1,4 @@
-"""Short names for files, which tell them apart."""
+"""Short, distinct display names for files."""
 
 import os
 from collections.abc import Sequence
@@ -6,27 +6,27 @@ from pathlib import Path
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
-    """Each file's name, with as many of its folders as tell it from the other files."""
+    """Return each file's name, with as many parent folders as are needed to distinguish it."""
     # Links are not followed, so that a name is made of the parts that the user knows.
-    wholes = [Path(os.path.normpath(path.absolute())).parts for path in paths]
+    all_parts = [Path(os.path.normpath(path.absolute())).parts for path in paths]
 
     def shortest(parts: tuple[str, ...]) -> str:
-        others = [each for each in wholes if each != parts]
+        others = [each for each in all_parts if each != parts]
         depth = 1
         while any(other[-depth:] == parts[-depth:] for other in others):
             depth += 1
         return Path(*parts[-depth:]).as_posix()
 
-    return list(map(shortest, wholes))
+    return list(map(shortest, all_parts))
 
 
 def name_among(path: Path, paths: Sequence[Path]) -> str:
-    """The short name of one file, beside the others that are open."""
+    """Return the shortest name that distinguishes `path` from `paths`."""
     return short_names([path, *paths])[0]
 
 
 def distinct_names(paths: Sequence[Path]) -> list[str]:
-    """Short names that all differ. A file that is given twice gets its places, from 1: "a (2)"."""
+    """Return unique short names. A repeated file gets its position, from 1, as in "a (2)"."""
     names = short_names(paths)
     # Another round is needed only if a file is itself called "a (2)".
     while len(set(names)) < len(names):

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Write output files atomically, and protect inputs from being overwritten."""
 
 import os
 import stat
@@ -10,7 +10,7 @@ from ilsvrc_core.support.errors import InspectorError, OutputExistsError, reason
 
 
 def check_outside(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse a path that is an input or lies in an input folder, under any of their names."""
+    """Raise InspectorError if `path` is an input or is inside an input folder, under any alias."""
     # A link in an input folder counts as inside, even if it leads out.
     spellings = os.path.realpath(path), os.path.realpath(path.parent), os.path.abspath(path)  # noqa: PTH100
     places = {place for each in map(Path, spellings) for place in (each, *each.parents)}
@@ -18,21 +18,21 @@ def check_outside(path: Path, inputs: Iterable[Path]) -> None:
     for source in inputs:
         if _identity(source) in identities:
             where = "is inside" if source.is_dir() else "would replace"
-            raise InspectorError(f"{path} {where} the input {source}. Choose another place.")
+            raise InspectorError(f"{path} {where} the input {source}. Choose another output path.")
 
 
 def _identity(path: Path) -> tuple[int, int] | str:
-    """A value that all names of one file share: links, other letter cases and other mounts."""
+    """Return a file identity that is the same across links, letter cases and mounts."""
     with suppress(OSError):
         state = path.stat()
-        # Some network drives give every file the number 0.
+        # Some network drives give every file the inode number 0.
         if state.st_ino:
             return state.st_dev, state.st_ino
     return os.path.normcase(os.path.realpath(path))
 
 
 def check_target(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse an input, a place inside an input folder, and an existing file unless forced."""
+    """Reject an output path that is an input, is in an input folder, or exists without `force`."""
     check_outside(path, inputs)
     try:
         mode = path.stat().st_mode
@@ -52,7 +52,7 @@ def _unwritable(path: Path, error: Exception) -> InspectorError:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """Yield a draft beside `path`, which takes its place only if the block succeeds."""
+    """Yield a temporary path next to `path`, and rename it to `path` if the block succeeds."""
     # The suffix stays last, because some writers choose their format by it.
     draft = path.with_name(f".{path.stem[:100]}.{os.urandom(4).hex()}.part{path.suffix}")
     try:
@@ -68,11 +68,11 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 
 def final_name(draft: Path) -> str:
-    """The name that a draft of `whole_file` will have. Of a very long one, its start."""
+    """Return the final name of a `whole_file` temporary path (at most 100 stem characters)."""
     return draft.name[1:].rsplit(".", 3)[0] + draft.suffix
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8, with a question mark for each byte of a file name that is in another code."""
+    """Write UTF-8 text atomically. Undecodable bytes from file names become question marks."""
     with whole_file(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace", newline="")

@@ -1,4 +1,4 @@
-"""Spreading one piece of work over the cores. Results come in order, and no worker outlives it."""
+"""Thread and process versions of `map`. Results keep their order, and workers end with the call."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ _MOST_WORKERS = 60
 
 
 def thread_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
-    """Like `map`, on threads: for work that releases the interpreter lock, as NumPy's does."""
+    """Map `work` over `items` on threads. Use it for work that releases the GIL, as NumPy does."""
     pool = ThreadPoolExecutor(CORES)
     try:
         yield from _in_order(
@@ -34,10 +34,10 @@ def process_map(
     items: Iterable[Item],
     while_waiting: Callable[[], None],
 ) -> Generator[Arrays, None, None]:
-    """Like `map`, in processes: for work that holds the interpreter lock.
+    """Map `work` over `items` in worker processes. Use it for work that holds the GIL.
 
-    `while_waiting` may raise to stop it at once. `Worker.call` says what `work` and the items may
-    be.
+    `while_waiting` is called regularly and may raise to cancel. See `Worker.call` for the
+    restrictions on `work` and the items.
     """
     # Imported late, because a warm cache needs no worker.
     from ilsvrc_core.support.workers import Worker

@@ -1,4 +1,4 @@
-"""Settings for a process that is ours alone. A program that imports the core keeps its own."""
+"""Process-wide tuning for the app and command line. It is not applied to library users."""
 
 import os
 import sys
@@ -11,14 +11,14 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def tune_process(*, is_long_lived: bool = False) -> None:
     """Set threads and allocators for speed. Call it before NumPy and Arrow are imported.
 
-    A long-lived process gives the memory of large arrays back, though reusing it is quicker.
+    A long-lived process returns the memory of large arrays to the system, though reuse is faster.
     """
     # BLAS would start a thread for each core while loading, and little here needs them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's own allocator keeps what NumPy could have used.
+    # Arrow's own allocator keeps freed memory that NumPy could have reused.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # A thread then waits at most this long for the interpreter lock, after each call without it.
-    # Painting makes hundreds of such calls.
+    # This limits how long a thread waits for the GIL after each call that released it. Painting the
+    # window makes hundreds of such calls.
     sys.setswitchinterval(0.00015 if is_long_lived else 0.0005)
     if sys.platform == "linux":
         import ctypes

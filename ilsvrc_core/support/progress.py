@@ -1,8 +1,9 @@
-"""Progress and cancelling.
+"""Progress reporting and cancellation.
 
-Long work calls `report` often. Whoever started the work listens with `watching`, and cancels it
-by raising from the callback. The callback belongs to the caller's context, so lazily loaded truth
-reports to whichever job first needs it. Worker threads call it too, but never two at once.
+Long-running code calls `report` often. The caller installs a callback with `watching`, and cancels
+by raising an exception from it. The callback is stored in a context variable, so lazily loaded
+ground truth reports to whichever job needs it first. Worker threads also call it, but never two at
+once.
 """
 
 import threading
@@ -11,28 +12,28 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 Progress = Callable[[str, float | None], None]
-"""Called with what is being done and the share of it that is finished, if that is known."""
+"""A callback that receives the stage's description and its finished fraction, or None."""
 
 _listener: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
 def report(stage: str, fraction: float | None = None) -> None:
-    """Tell the listener, if any, what is being done and what share of it is finished.
+    """Send the current stage and its finished fraction to the progress callback, if any.
 
-    It raises whatever the listener raises to cancel.
+    An exception that the callback raises to cancel the work is propagated.
     """
     if listener := _listener.get():
         listener(stage, fraction)
 
 
 def report_again() -> None:
-    """Repeat the latest report, so that the listener can cancel or hold back an inner loop."""
+    """Repeat the latest report, so that the callback can cancel or pause an inner loop."""
     report("")
 
 
 @contextmanager
 def watching(progress: Progress | None) -> Iterator[None]:
-    """Send the block's reports to `progress`. With None, an outer listener keeps them."""
+    """Send the block's reports to `progress`. With None, the outer callback stays active."""
     lock = threading.Lock()
     latest: tuple[str, float | None] = "Working", None
 
@@ -53,7 +54,7 @@ def watching(progress: Progress | None) -> Iterator[None]:
 
 @contextmanager
 def leading(words: str) -> Iterator[None]:
-    """Put some words before the stages that the block reports."""
+    """Prefix `words` to every stage that the block reports."""
     outer = _listener.get()
     with watching(outer and (lambda stage, fraction: outer(words + stage, fraction))):
         yield

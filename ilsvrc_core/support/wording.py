@@ -1,4 +1,4 @@
-"""Numbers and lists as they read in sentences."""
+"""Format numbers and lists for messages."""
 
 import math
 from collections.abc import Sequence
@@ -8,27 +8,27 @@ Items = TypeVar("Items", bound=str | list[Any] | tuple[Any, ...])
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    """A number with its noun, such as "1 image" or "1,200 images"."""
+    """Return a number with its noun, such as "1 image" or "1,200 images"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(words: Sequence[str], last: str = "and", most: int = 6) -> str:
-    """Words as "a, b and c". Past `most` of them, the rest are only counted."""
+    """Join words as "a, b and c". Words after the first `most` become "and N more"."""
     if len(words) > most:
         return f"{', '.join(words[:most])} and {len(words) - most:,} more"
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def format_value(value: float | None, pattern: str) -> str:
-    """A formatted number, or a dash where there is none."""
+    """Format a number with a format specification, or return a dash for None and NaN."""
     return "–" if value is None or math.isnan(value) else format(value, pattern)
 
 
 def finite_or_none(value: float) -> float | None:
-    """The number, or None for NaN and infinity, which JSON lacks."""
+    """Return the number, or None for NaN and infinity, which JSON cannot represent."""
     return float(value) if math.isfinite(value) else None
 
 
 def when(condition: object, part: Items) -> Items:
-    """`part` if the condition holds, and otherwise an empty text, list or tuple like it."""
+    """Return `part` if the condition is true, otherwise an empty value of the same type."""
     return part if condition else cast(Items, part[:0])

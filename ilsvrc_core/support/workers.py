@@ -2,8 +2,8 @@
 
 `multiprocessing` does not suit a library that runs in other people's programs. It refuses to start
 from a daemon process, such as a DataLoader's worker, and it runs the caller's main module again.
-A worker here is a plain subprocess that reads requests from a pipe. It ends when the pipe does, so
-it does not outlive a parent that is killed.
+A worker here is a plain subprocess that reads requests from a pipe. It exits when the pipe closes,
+so it does not outlive a parent that is killed.
 """
 
 import io
@@ -43,23 +43,25 @@ class Worker:
         """Return `work(item)`, computed by the worker, or in this process if none could start.
 
         `work` is a module's top-level function, and `item` is made of built-in types only. A
-        ParseError in the worker is raised here, and so is one for a worker that crashes.
+        ParseError in the worker is re-raised here. A worker crash also raises ParseError.
         """
         process = self._process
         requests, replies = (process.stdin, process.stdout) if process else (None, None)
         if self._is_serving is None:
-            # Lines before the greeting come from whatever the site runs at Python's start.
+            # Skip any lines that site customisations print while Python starts.
             self._is_serving = any(line.endswith(_GREETING) for line in replies or ())
         if not (self._is_serving and requests and replies):
             if self._is_killed:
-                raise ParseError("The reader was stopped.")
+                raise ParseError("Reading the file was cancelled.")
             return work(item)
         try:
             marshal.dump((work.__module__, work.__name__, item), requests)
             requests.flush()
             outcome, content = marshal.load(replies)
         except (OSError, EOFError) as error:
-            raise ParseError("The process that was reading stopped.") from error
+            raise ParseError(
+                "The process that was reading the file stopped unexpectedly."
+            ) from error
         if outcome != "arrays":
             raise _ERRORS[outcome](content)
         with np.load(io.BytesIO(content)) as arrays:
@@ -80,14 +82,14 @@ class Worker:
 
 
 def _start_process() -> "subprocess.Popen[bytes] | None":
-    """None where no process can be started, as in someone else's frozen program."""
+    """Start a worker, or return None if that is impossible, as in a third-party frozen program."""
     if not sys.executable:
         return None
     if getattr(sys, "frozen", False):
-        # The bundle's `ilsvrc` serves the window too, since it loads no Qt.
+        # The window also uses the bundled `ilsvrc` command as its worker, because it loads no Qt.
         command = [str(Path(sys.executable).resolve().with_stem("ilsvrc")), "--worker"]
     else:
-        # This package's folder is added in case it was found by a path that no longer holds.
+        # Add this package's folder, in case the path that it was imported from is no longer valid.
         search_path = [*map(str, sys.path), str(Path(__file__).parents[2])]
         command = [sys.executable, "-c", _START, *search_path]
     try:
@@ -98,7 +100,7 @@ def _start_process() -> "subprocess.Popen[bytes] | None":
             stderr=subprocess.DEVNULL,
             # BLAS would start a thread for each core in each worker.
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            # These keep Ctrl-C from the worker: what it means is for the parent to decide.
+            # Keep Ctrl-C from reaching the worker, because the parent decides how to handle it.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
@@ -109,9 +111,9 @@ def _start_process() -> "subprocess.Popen[bytes] | None":
 def serve() -> None:
     """Run as a worker: answer the requests on standard input until it ends."""
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
-    # A library's stray print must not get among the replies.
+    # A library's stray print must not corrupt the replies.
     sys.stdout = sys.stderr
-    # NumPy only warns of a cast that loses the value, which here means a damaged file.
+    # NumPy only warns about an invalid cast, but here that means that the file is damaged.
     warnings.simplefilter("error", RuntimeWarning)
     with suppress(EOFError, OSError):
         replies.write(_GREETING)
@@ -121,7 +123,7 @@ def serve() -> None:
 
 
 def _reply(module: str, function: str, item: object) -> tuple[str, bytes | str]:
-    """The kind of outcome, with the packed arrays or the error's text."""
+    """Run one request. Return "arrays" with the .npz bytes, or an error kind with its message."""
     try:
         packed = io.BytesIO()
         np.savez(packed, **getattr(import_module(module), function)(item))
