@@ -1,1 +1,1 @@
-"""The window. It shows what ilsvrc_core computes, and scores nothing itself."""
+"""The Qt application. It displays the results of ilsvrc_core and computes no metrics itself."""

@@ -24,34 +24,38 @@ _PAGES = ("start", "check", "scores", "inspect", "failures", "compare")
 
 
 def parse_arguments(argv: Sequence[str] | None) -> Namespace:
-    """The window's command-line options. None reads those of the process."""
+    """Parse the application's command-line arguments, or `sys.argv` if `argv` is None."""
     parser = ArgumentParser(
         prog="ilsvrc-inspector",
-        description="Validate, score and inspect ImageNet challenge entries.",
+        description="Validate, score and inspect computer-vision predictions.",
     )
-    parser.add_argument("dataset_root", type=Path, nargs="?", metavar="DEVKIT")
-    parser.add_argument("prediction_paths", type=Path, nargs="*", metavar="SUBMISSION")
+    parser.add_argument("dataset_root", type=Path, nargs="?", metavar="DATASET")
+    parser.add_argument("prediction_paths", type=Path, nargs="*", metavar="PREDICTIONS")
     add_shared_options(parser)
     parser.add_argument(
-        "--demo", action="store_true", help="open the generated demo; --task picks its task"
+        "--demo",
+        action="store_true",
+        help="open the generated demo; use --task to choose which one",
     )
-    parser.add_argument("--page", choices=_PAGES, help="the page to open on")
+    parser.add_argument("--page", choices=_PAGES, help="the page to show first")
     parser.add_argument(
         "--screenshot",
         type=Path,
         metavar="FILE.png",
-        help="save the window once it has loaded, and exit",
+        help="save an image of the window when loading has finished, then exit",
     )
-    parser.add_argument("--force", action="store_true", help="let the screenshot replace a file")
+    parser.add_argument(
+        "--force", action="store_true", help="let --screenshot overwrite an existing file"
+    )
     parser.add_argument("--version", action="version", version=f"ILSVRC Inspector {__version__}")
     options = parser.parse_args(argv)
     if options.demo and options.dataset_root:
-        parser.error("give either --demo or a devkit")
+        parser.error("give either --demo or a dataset, not both")
     return options
 
 
 def open_window(options: Namespace) -> "MainWindow":
-    """Show the main window, and start opening what the options name."""
+    """Show the main window and start loading the files named on the command line."""
     from app.main_window import MainWindow
     from app.navigation import PageName
     from app.request import Request, demo_request
@@ -61,8 +65,8 @@ def open_window(options: Namespace) -> "MainWindow":
     window.show()
     if options.demo:
         case = next(case for case in CASES if options.task in (None, case.name))
-        shown = {"iou": options.iou, "slices": options.slices}
-        window.workspace.open(lambda: replace(demo_request(case), **shown))
+        overrides = {"iou": options.iou, "slices": options.slices}
+        window.workspace.open(lambda: replace(demo_request(case), **overrides))
     elif options.dataset_root:
         prediction_paths, data = tuple(options.prediction_paths), tuple(options.data)
         shared = {key: getattr(options, key) for key in SHARED_OPTIONS}
@@ -78,7 +82,7 @@ def open_window(options: Namespace) -> "MainWindow":
 
 
 def start_application() -> "Application":
-    """Make the one QApplication of this process."""
+    """Create the QApplication. Call this only once per process."""
     tune_process(is_long_lived=True)
     from app.application import Application
 
@@ -89,14 +93,15 @@ def start_application() -> "Application":
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the window until it closes, and give the exit status."""
-    # Before --task loads NumPy.
+    """Run the application until its window closes, and return the exit status."""
+    # This must come first, because parsing --task imports NumPy.
     tune_process(is_long_lived=True)
     options = parse_arguments(argv)
     has_screen = sys.platform != "linux" or any(map(os.environ.get, _SCREEN_VARIABLES))
     if not has_screen and not options.screenshot:
         print(
-            "ilsvrc-inspector: there is no display. The `ilsvrc` command needs none.",
+            "ilsvrc-inspector: no display was found. "
+            "Use the `ilsvrc` command, which works without one.",
             file=sys.stderr,
         )
         return 2
@@ -116,9 +121,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     crash_dialog = CrashDialog(window)
     sys.excepthook = crash_dialog.report
     for number in (signal.SIGINT, signal.SIGTERM):
-        # A handler may run in the middle of painting.
+        # Defer closing, because a signal handler can run in the middle of painting.
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
-    # What exists now lives for good, and need not lengthen every collection.
+    # The objects created so far live until exit, so keep them out of garbage collections.
     gc.freeze()
     return application.exec()
 

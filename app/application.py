@@ -1,4 +1,4 @@
-"""The QApplication, which also takes the files that the system asks it to open."""
+"""The QApplication, which also receives the operating system's requests to open files."""
 
 from pathlib import Path
 
@@ -10,7 +10,10 @@ _MILLISECONDS_BETWEEN_FILES = 100
 
 
 class Application(QApplication):
-    """On macOS, files from the Finder or the Dock come as events, and not as arguments."""
+    """A QApplication that emits `files_opened` with the paths from file-open events.
+
+    On macOS, files opened from the Finder or the Dock arrive as events, not as arguments.
+    """
 
     files_opened = Signal(list)
 
@@ -20,13 +23,13 @@ class Application(QApplication):
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QFileOpenEvent) and event.file():
-            # Files that were dropped together come one by one.
+            # Files that are dropped together arrive as separate events, so collect them first.
             if not self._paths:
-                QTimer.singleShot(_MILLISECONDS_BETWEEN_FILES, self, self._hand_over)
+                QTimer.singleShot(_MILLISECONDS_BETWEEN_FILES, self, self._emit_paths)
             self._paths.append(Path(event.file()))
             return True
         return super().event(event)
 
-    def _hand_over(self) -> None:
+    def _emit_paths(self) -> None:
         paths, self._paths = self._paths, []
         self.files_opened.emit(paths)

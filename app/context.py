@@ -1,4 +1,4 @@
-"""What the window hands to each of its parts."""
+"""The shared services that the main window passes to its pages and widgets."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""An unexpected exception is logged and shown, and the window carries on."""
+"""The dialog that logs and shows unexpected exceptions while the application keeps running."""
 
 import platform
 import traceback
@@ -14,7 +14,7 @@ from ilsvrc_core.workflows.review import user_folder
 
 
 class CrashDialog(QDialog):
-    """Tells of a bug, with details to copy."""
+    """A dialog that reports a bug, with a traceback that the user can copy."""
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -29,8 +29,8 @@ class CrashDialog(QDialog):
             column(
                 label("Something went wrong", "title"),
                 label(
-                    "This is a fault in ILSVRC Inspector. Your files are untouched, and you can "
-                    "carry on.",
+                    "This is a bug in ILSVRC Inspector. Your files were not changed, and you can "
+                    "continue working.",
                     wrap=True,
                 ),
                 self.details,
@@ -43,13 +43,14 @@ class CrashDialog(QDialog):
     def report(
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
-        """Fits `sys.excepthook`."""
+        """Log an exception to errors.log and show it. The signature is that of `sys.excepthook`."""
         heading = (
             f"{datetime.now():%Y-%m-%d %H:%M:%S} ILSVRC Inspector {__version__} on "
             f"{platform.platform()}"
         )
         details = f"{heading}\n{''.join(traceback.format_exception(kind, error, trace))}"
-        # A fault while painting would otherwise fill the screen and the disk.
+        # Report one error at a time: a bug in painting repeats, and would fill the screen and the
+        # disk.
         if self.isVisible():
             return
         log = user_folder() / "errors.log"

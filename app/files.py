@@ -1,4 +1,4 @@
-"""Asking for files, and saving off the GUI thread."""
+"""File dialogs, and saving files on a worker thread."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,38 +12,41 @@ from app.request import Role
 from app.workspace import Workspace
 from ilsvrc_core.support.output import check_outside, check_target
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
-_ARCHIVES = "Archives (*.tar *.tar.gz *.tgz *.zip);;All files (*)"
-_SUBMISSIONS = (
-    "Submissions (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.gz *.zip);;All files (*)"
+_ARCHIVE_PATTERNS = "*.tar *.tar.gz *.tgz *.zip"
+_PREDICTION_FILES = (
+    "Predictions (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.gz *.zip);;All files (*)"
 )
-_ASKING = {
+_DIALOG_BY_ROLE = {
     "devkit": (
-        "Open a devkit",
-        _ARCHIVES.replace("Archives (", "Archives and annotations (*.json "),
+        "Open a dataset",
+        f"Archives and annotations (*.json {_ARCHIVE_PATTERNS});;All files (*)",
     ),
-    "data": ("Add images or XML", _ARCHIVES),
-    "submission": ("Open a submission", _SUBMISSIONS),
-    "entry": ("Add entries to compare", _SUBMISSIONS),
+    "data": ("Add images or XML", f"Archives ({_ARCHIVE_PATTERNS});;All files (*)"),
+    "submission": ("Open predictions", _PREDICTION_FILES),
+    "entry": ("Add runs to compare", _PREDICTION_FILES),
 }
-_COMPANIONS = {
-    "names": "Choose the names of the rows' images",
-    "scores": "Choose the scores of these labels",
-    "slices": "Choose a CSV of your own attributes of images",
-    "only": "Choose a list of the images or snippets to score",
+_TITLE_BY_OPTION = {
+    "names": "Choose a file with the image name of each row",
+    "scores": "Choose a file with the scores of the predicted labels",
+    "slices": "Choose a CSV file of image attributes",
+    "only": "Choose a list of the images or videos to score",
 }
 
 
 class Files:
-    """The window's file dialogs, and its saving, which never writes over an input."""
+    """Shows the window's file dialogs and saves files, never overwriting an input file."""
 
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         self._window, self._workspace = window, workspace
         self._lane = workspace.jobs.lane(Policy.RUN_ALL, shows_progress=True)
 
     def _folder(self, *, for_saving: bool = False) -> Path:
-        """Beside the submission, unless that would mean writing into the devkit."""
+        """Return the folder in which a file dialog starts, usually the folder of the predictions.
+
+        A save dialog never starts inside the dataset.
+        """
         for path in self._workspace.request.prediction_paths:
             if not for_saving or not any(
                 map(path.parent.is_relative_to, self._workspace.inputs(path))
@@ -53,31 +56,33 @@ class Files:
             return dataset_root.parent
         return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.HomeLocation))
 
-    def ask_files(self, title: str, kinds: str = _SUBMISSIONS) -> list[Path]:
-        """The files that the user picks, or none. `kinds` is a Qt name filter."""
+    def ask_files(self, title: str, name_filter: str = _PREDICTION_FILES) -> list[Path]:
+        """Ask the user to choose files, and return their paths. The list is empty on Cancel."""
         return list(
             map(
                 Path,
-                QFileDialog.getOpenFileNames(self._window, title, str(self._folder()), kinds)[0],
+                QFileDialog.getOpenFileNames(self._window, title, str(self._folder()), name_filter)[
+                    0
+                ],
             )
         )
 
     def ask_folder(self, title: str) -> list[Path]:
-        """The folder that the user picks as a list of one, or an empty list."""
+        """Ask the user to choose a folder, and return it in a list. The list is empty on Cancel."""
         chosen = QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
         return [Path(chosen)] if chosen else []
 
     def choose(self, role: Role, *, folder: bool = False) -> None:
-        """Ask for a devkit, data or submissions, and give them to the workspace."""
-        title, kinds = _ASKING[role]
+        """Ask for a dataset, extra data or predictions, depending on `role`, and open them."""
+        title, name_filter = _DIALOG_BY_ROLE[role]
         self._workspace.give(
-            role, self.ask_folder(title) if folder else self.ask_files(title, kinds)
+            role, self.ask_folder(title) if folder else self.ask_files(title, name_filter)
         )
 
     def choose_companion(self, option: Literal["names", "scores", "only", "slices"]) -> None:
-        """Ask for the file of one of `evaluate`'s options, and read the submissions again."""
+        """Ask for the file to pass as an option of `evaluate`, then reload the predictions."""
         if paths := self.ask_files(
-            _COMPANIONS[option], "Lists and arrays (*.txt *.csv *.tsv *.npy);;All files (*)"
+            _TITLE_BY_OPTION[option], "Lists and arrays (*.txt *.csv *.tsv *.npy);;All files (*)"
         ):
             self._workspace.change(**{option: paths[0]})
 
@@ -85,10 +90,13 @@ class Files:
         self,
         title: str,
         name: str,
-        write: Callable[[Path], Answer],
-        done: Callable[[Answer], object] | None = None,
+        write: Callable[[Path], T],
+        done: Callable[[T], object] | None = None,
     ) -> None:
-        """Ask where, and write there. The dialog has asked before replacing a file."""
+        """Ask for a path, suggesting `name`, and call `write` with it on a worker thread.
+
+        An existing file is overwritten only if the dialog has asked the user to confirm that.
+        """
         suggested = self._folder(for_saving=True) / name
         chosen, _ = QFileDialog.getSaveFileName(
             self._window, title, str(suggested), f"*{suggested.suffix}"
@@ -105,25 +113,28 @@ class Files:
     def write(
         self,
         path: Path,
-        write: Callable[[Path], Answer],
-        done: Callable[[Answer], object] | None = None,
+        write: Callable[[Path], T],
+        done: Callable[[T], object] | None = None,
         *,
         force: bool = True,
         is_folder: bool = False,
     ) -> None:
-        """Check the target and call `write` off the GUI thread; then pass its answer to `done`."""
+        """Check that `path` may be written, and call `write` with it on a worker thread.
+
+        `done` receives the return value of `write` on the GUI thread.
+        """
         inputs = self._workspace.inputs(path)
 
-        def work() -> Answer:
+        def work() -> T:
             if is_folder:
                 check_outside(path, inputs)
             else:
                 check_target(path, force=force, inputs=inputs)
             return write(path)
 
-        def finish(answer: Answer) -> None:
+        def finish(result: T) -> None:
             self._workspace.said.emit(f"Saved {path}")
             if done:
-                done(answer)
+                done(result)
 
         self._lane.submit(work, finish)

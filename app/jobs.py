@@ -1,4 +1,4 @@
-"""Work off the GUI thread. This is the only module of the window that makes threads."""
+"""Background jobs. This is the only module of the application that creates threads."""
 
 import sys
 import threading
@@ -14,24 +14,27 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import watching
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 _SECONDS_UNTIL_LATE, _SECONDS_OF_LONGEST_PAUSE = 0.02, 0.2
 
 
 class Policy(Enum):
-    """What a lane does with earlier requests when a new one arrives."""
+    """What a job queue (`Lane`) does with earlier jobs when a new job is submitted."""
 
     CANCEL_EARLIER = auto()
-    """A new request cancels all earlier ones."""
+    """A new job cancels all earlier jobs."""
     SKIP_WAITING = auto()
-    """A new request replaces those that wait, but the running one is still delivered."""
+    """A new job cancels the waiting jobs, but the running job still delivers its result."""
     RUN_ALL = auto()
-    """Every request runs, in order, even while the window closes."""
+    """Every job runs, in order, even while the window closes."""
 
 
 class _Cancelled(BaseException):
-    """Not an Exception, so that no handler of damaged input takes it for damage."""
+    """Aborts a cancelled job.
+
+    It is not an `Exception`, so that handlers for damaged input files do not catch it.
+    """
 
 
 @dataclass(eq=False)
@@ -51,7 +54,7 @@ class _Job:
 
 
 class Lane(QObject):
-    """One thread that runs requests one at a time, and answers on the GUI thread."""
+    """A job queue with one worker thread. Jobs run in order; callbacks run on the GUI thread."""
 
     _finished = Signal(object)
 
@@ -59,7 +62,7 @@ class Lane(QObject):
         super().__init__(jobs)
         self.policy, self.shows_progress = policy, shows_progress
         self._jobs = jobs
-        self._unanswered: list[_Job] = []
+        self._unfinished: list[_Job] = []
         self._waiting: deque[_Job] = deque()
         self._wake = threading.Condition()
         self._thread: threading.Thread | None = None
@@ -68,24 +71,24 @@ class Lane(QObject):
 
     @property
     def is_busy(self) -> bool:
-        """Whether any request, even a cancelled one, is still waiting or running."""
-        return bool(self._unanswered)
+        """Whether any job, even a cancelled one, is still waiting or running."""
+        return bool(self._unfinished)
 
     @property
     def progress(self) -> tuple[str, float | None] | None:
-        """The oldest live request's stage and fraction done, if known; None if there is none."""
-        return next(((j.stage, j.fraction) for j in self._unanswered if not j.cancelled), None)
+        """The (stage, fraction done) of the oldest job that is not cancelled, or None."""
+        return next(((j.stage, j.fraction) for j in self._unfinished if not j.cancelled), None)
 
     def submit(
         self,
-        work: Callable[[], Answer],
-        done: Callable[[Answer], object],
+        work: Callable[[], T],
+        done: Callable[[T], object],
         failed: Callable[[InspectorError], object] | None = None,
         stopped: Callable[[], object] | None = None,
     ) -> None:
-        """Run `work`, and pass its answer to `done` or its InspectorError to `failed`.
+        """Queue `work`, and pass its result to `done` or its InspectorError to `failed`.
 
-        `stopped` is called if the user cancels the work, or a bug ends it.
+        `stopped` is called if the user cancels the job or an unexpected exception ends it.
         """
         if self._closing:
             return
@@ -93,10 +96,10 @@ class Lane(QObject):
         with self._wake:
             if self.policy is not Policy.RUN_ALL:
                 for earlier in (
-                    self._unanswered if self.policy is Policy.CANCEL_EARLIER else self._waiting
+                    self._unfinished if self.policy is Policy.CANCEL_EARLIER else self._waiting
                 ):
                     earlier.cancelled = True
-            self._unanswered.append(job)
+            self._unfinished.append(job)
             self._waiting.append(job)
             self._wake.notify()
         self._jobs.note_gui_is_free()
@@ -105,20 +108,20 @@ class Lane(QObject):
             self._thread.start()
 
     def cancel(self) -> None:
-        """Drop every request, without calling any of its callbacks."""
-        for job in self._unanswered:
+        """Cancel every job without calling any of its callbacks."""
+        for job in self._unfinished:
             job.cancelled = True
 
     def stop(self) -> None:
-        """Drop every request at the user's wish, and call its `stopped`."""
-        live = [job for job in self._unanswered if not job.cancelled]
+        """Cancel every job at the user's request, and call each job's `stopped` callback."""
+        live = [job for job in self._unfinished if not job.cancelled]
         self.cancel()
         for job in live:
             if job.stopped:
                 job.stopped()
 
     def close(self) -> None:
-        """Take no more requests, and let the thread end."""
+        """Stop accepting jobs, and let the worker thread end."""
         if self.policy is not Policy.RUN_ALL:
             self.cancel()
         with self._wake:
@@ -140,30 +143,30 @@ class Lane(QObject):
             if not self._waiting:
                 return False
             job = self._waiting.popleft()
-        answer = error = None
+        result = error = None
 
         def progress(stage: str, fraction: float | None) -> None:
             job.progress(stage, fraction)
-            self._jobs.give_way()
+            self._jobs.yield_to_gui()
 
         try:
             with watching(progress):
                 job.progress("Working", None)
-                answer = job.work()
+                result = job.work()
         except MemoryError:
-            error = InspectorError("There is not enough memory for this.")
+            error = InspectorError("There is not enough memory to finish this operation.")
         except BaseException as raised:
             error = raised  # type: ignore[assignment]
-        self._finished.emit((job, answer, error))
+        self._finished.emit((job, result, error))
         return True
 
     def _deliver(self, outcome: tuple[_Job, Any, BaseException | None]) -> None:
-        job, answer, error = outcome
-        self._unanswered.remove(job)
+        job, result, error = outcome
+        self._unfinished.remove(job)
         if job.cancelled or self._closing:
             return
         if error is None:
-            job.done(answer)
+            job.done(result)
         elif isinstance(error, InspectorError):
             job.failed(error)
         else:
@@ -173,12 +176,12 @@ class Lane(QObject):
 
 
 class Jobs(QObject):
-    """All the lanes of one window."""
+    """The owner of all the job queues (lanes) of one window."""
 
     failed = Signal(object)
     cancelled = Signal()
     escaped = Signal()
-    """Cancel was asked for while nothing was running."""
+    """Emitted when the user cancels (Esc) while the status bar shows no job."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -188,16 +191,17 @@ class Jobs(QObject):
         self._heartbeat.timeout.connect(self.note_gui_is_free)
 
     def note_gui_is_free(self) -> None:
-        """Note that the GUI thread is free, and keep doing so while any work runs."""
+        """Record the time at which the GUI thread was last free, and repeat while jobs run."""
         self._gui_was_free_at = time.monotonic()
         if not self.is_idle:
             self._heartbeat.start()
 
-    def give_way(self) -> None:
-        """Hold the calling worker back while the GUI thread is late.
+    def yield_to_gui(self) -> None:
+        """Pause the calling worker thread while the GUI thread is busy.
 
-        Building or painting a page takes twice as long or more if it has to share the cores and the
-        interpreter lock. A GUI thread that stays away for longer is probably waiting itself.
+        Building or painting a page takes at least twice as long when it shares the cores and the
+        GIL. The pause is limited, because a GUI thread that is unresponsive for longer is probably
+        blocked itself.
         """
         while (
             _SECONDS_UNTIL_LATE
@@ -207,13 +211,13 @@ class Jobs(QObject):
             time.sleep(0.004)
 
     def lane(self, policy: Policy = Policy.CANCEL_EARLIER, *, shows_progress: bool = False) -> Lane:
-        """A new lane. With `shows_progress`, the status bar shows its work and can cancel it."""
+        """Create a job queue. `shows_progress` lets the status bar show and cancel its jobs."""
         self._lanes.append(Lane(self, policy, shows_progress=shows_progress))
         return self._lanes[-1]
 
     @property
     def is_idle(self) -> bool:
-        """Whether no lane has work."""
+        """Whether no job is waiting or running."""
         return not any(lane.is_busy for lane in self._lanes)
 
     @property
@@ -222,7 +226,7 @@ class Jobs(QObject):
         return next(filter(None, (e.progress for e in self._lanes if e.shows_progress)), None)
 
     def cancel(self) -> None:
-        """Stop what the progress bar shows."""
+        """Cancel the jobs that the status bar shows, or emit `escaped` if there are none."""
         if self.progress:
             for lane in self._lanes:
                 if lane.shows_progress:

@@ -1,4 +1,4 @@
-"""The frame around the pages."""
+"""The main window, which contains the pages."""
 
 from functools import partial
 from pathlib import Path
@@ -47,7 +47,7 @@ _PAGES: dict[PageName, type[Page]] = {
 
 
 class MainWindow(QMainWindow):
-    """The header, the current page and the status bar, around one workspace."""
+    """The main window: the header, the current page and the status bar for one workspace."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,15 +55,15 @@ class MainWindow(QMainWindow):
         theme.apply_theme(self, self.settings.theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.workspace, self.navigator = Workspace(self, self.settings), Navigator(self)
-        # First of all, so that no page is asked about its old image in the new data set.
+        # Connect this first, so that no page looks up its previous image in the new dataset.
         self.workspace.changed.connect(self._invalidate_pages)
         self.context = Context(
             self.workspace, self.navigator, Files(self, self.workspace), Notes(self.workspace)
         )
         self.landing: PageName | None = None
-        """Where the next load ends, if not where its verdict suggests."""
+        """The page to show after the next load. If None, the validation result decides."""
         self._shown_path: Path | None = None
-        self._shown_reading: object = None
+        self._shown_parsed: object = None
         self._shown_task: object = None
 
         self._pages: dict[PageName, Page] = {}
@@ -80,28 +80,28 @@ class MainWindow(QMainWindow):
         build_menus(self, self.context)
 
         self.navigator.moved.connect(self._show)
-        self.workspace.changed.connect(self._land)
+        self.workspace.changed.connect(self._show_landing_page)
         self.setWindowIcon(theme.icon("app"))
         self.setAcceptDrops(True)
         self.resize(1280, 720)
         self.keeps_layout = True
         self.restoreGeometry(self.settings.layout("window"))
-        self._land()
-        QTimer.singleShot(_MILLISECONDS_BETWEEN_PAGES, self, self._build_ahead)
+        self._show_landing_page()
+        QTimer.singleShot(_MILLISECONDS_BETWEEN_PAGES, self, self._prebuild_pages)
 
     def fit_screen(self) -> None:
-        """Fill a screen that would otherwise cut off the status bar."""
+        """Maximise the window if the screen is too small to show its status bar otherwise."""
         if self.height() + _TITLE_BAR_HEIGHT > self.screen().availableGeometry().height():
             self.showMaximized()
 
-    def _build_ahead(self) -> None:
-        """One page at a time, so that no click has to wait for a whole page."""
+    def _prebuild_pages(self) -> None:
+        """Build the remaining pages one per timer tick, so that no click waits for a page."""
         if name := next((each for each in _PAGES if each not in self._pages), None):
             self.page(name).ensurePolished()
-            QTimer.singleShot(_MILLISECONDS_BETWEEN_PAGES, self, self._build_ahead)
+            QTimer.singleShot(_MILLISECONDS_BETWEEN_PAGES, self, self._prebuild_pages)
 
     def page(self, name: PageName) -> Page:
-        """A page, which is built on first use so that the window starts quickly."""
+        """Return the page with this name, building it on first use so that start-up is fast."""
         if name not in self._pages:
             page = self._pages[name] = _PAGES[name](self.context)
             for splitter in page.findChildren(QSplitter):
@@ -123,7 +123,7 @@ class MainWindow(QMainWindow):
         for each in self._pages.values():
             each.invalidate()
 
-    def _land(self) -> None:
+    def _show_landing_page(self) -> None:
         evaluation, page = self.workspace.evaluation, self.navigator.place.page
         path = evaluation.path if evaluation else None
         name = name_among(path, self.workspace.request.prediction_paths) if path else ""
@@ -137,22 +137,22 @@ class MainWindow(QMainWindow):
             page = PageName.COMPARE
         elif page is PageName.START or is_new:
             has_images = evaluation.dataset.image_files.present.any()
-            is_in_doubt = bool(evaluation.diagnosis.findings)
-            # Whoever opens model output wants to see the model, and not to upload the file.
-            has_faults = not evaluation.ready and not evaluation.is_valid_model_output
-            if has_faults or not evaluation.metrics or is_in_doubt:
+            has_diagnosis_findings = bool(evaluation.diagnosis.findings)
+            # A user who opens raw model output wants to analyse the model, not upload the file.
+            has_errors = not evaluation.ready and not evaluation.is_valid_model_output
+            if has_errors or not evaluation.metrics or has_diagnosis_findings:
                 page = PageName.CHECK
             elif page in (PageName.START, PageName.CHECK):
                 page = PageName.INSPECT if has_images else PageName.SCORES
-        # The same rows under another IoU or conversion keep their images and classes.
+        # Keep the current image if only the IoU threshold or the conversion has changed.
         parsed, place = evaluation and evaluation.parsed, self.navigator.place
-        stays = parsed is not None and parsed is self._shown_reading and page is place.page
-        # Another entry for the same data is asked the same question, as far as it can be.
+        keeps_image = parsed is not None and parsed is self._shown_parsed and page is place.page
+        # Keep the selection, as far as it applies, for another run on the same dataset and task.
         task = evaluation and (evaluation.dataset, evaluation.task, self.workspace.request.slices)
-        keeps_question = evaluation and evaluation.metrics and task == self._shown_task
-        selection = self.navigator.selection.without(PROBABILITY) if keeps_question else None
-        self._shown_path, self._shown_reading, self._shown_task = path, parsed, task
-        self.navigator.restart(Place(page, selection, place.image if stays else NONE))
+        keeps_selection = evaluation and evaluation.metrics and task == self._shown_task
+        selection = self.navigator.selection.without(PROBABILITY) if keeps_selection else None
+        self._shown_path, self._shown_parsed, self._shown_task = path, parsed, task
+        self.navigator.restart(Place(page, selection, place.image if keeps_image else NONE))
 
     def _follow_system_theme(self) -> None:
         theme.apply_theme(self, self.settings.theme)
@@ -180,7 +180,7 @@ class MainWindow(QMainWindow):
             self.context.notes.save_now()
         except InspectorError as error:
             buttons = QMessageBox.StandardButton
-            text = f"{error}\n\nYour latest review notes are not saved."
+            text = f"{error}\n\nYour latest review notes have not been saved."
             box = QMessageBox(
                 QMessageBox.Icon.Warning,
                 "Unsaved notes",

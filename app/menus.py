@@ -1,4 +1,4 @@
-"""The menu bar, which is also where the window-wide shortcuts live."""
+"""The menu bar, which also defines the window-wide keyboard shortcuts."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -33,7 +33,7 @@ def _add(
 
 
 def recent_titles(requests: Sequence[Request]) -> list[str]:
-    """Titles for a menu or buttons, with folders where different files share a name."""
+    """Return a menu title for each request, with folder names where file names are the same."""
     shown = [[*each.prediction_paths[:1], *filter(None, [each.dataset_root])] for each in requests]
     paths = [path for pair in shown for path in pair]
     name_of = dict(zip(paths, short_names(paths), strict=True))
@@ -49,7 +49,7 @@ def recent_titles(requests: Sequence[Request]) -> list[str]:
 
 
 def export_report(context: Context) -> None:
-    """Ask where to save the HTML report on the open entries, and write it there."""
+    """Ask where to save the HTML report on the open runs, and write it there."""
     runs, notes = context.workspace.runs, context.notes.all
     if runs is None:
         return
@@ -63,7 +63,7 @@ def export_report(context: Context) -> None:
 
 
 def export_corrections(context: Context) -> None:
-    """Ask where to save the corrections to the truth as CSV, and write them there."""
+    """Ask where to save the ground-truth corrections, and write them there as CSV."""
     evaluation, notes = context.workspace.evaluation, context.notes.all
     if evaluation and evaluation.metrics and latest_corrections(evaluation, notes):
 
@@ -77,7 +77,7 @@ def export_corrections(context: Context) -> None:
 
 
 def build_menus(window: QMainWindow, context: Context) -> None:
-    """Fill the menu bar. Actions that need an entry are enabled while one is open."""
+    """Fill the menu bar. Actions that need predictions are enabled only while some are open."""
     needs_run = [
         *_file_menu(window, context),
         *_go_menu(window, context),
@@ -94,25 +94,25 @@ def build_menus(window: QMainWindow, context: Context) -> None:
 
         _add(menu, "&Manual", open_manual)
     about = (
-        f"ILSVRC Inspector {__version__}\n\nValidates, scores and inspects entries to the ImageNet "
-        "challenges. It never uses the network.\n\nMIT licence. It uses Qt under the LGPL 3, and "
+        f"ILSVRC Inspector {__version__}\n\nValidates, scores and inspects computer-vision "
+        "predictions. It never uses the network.\n\nMIT licence. It uses Qt under the LGPL 3, and "
         "the Inter typeface."
     )
-    _add(menu, "&About", lambda: _tell(window, "About ILSVRC Inspector", about))
+    _add(menu, "&About", lambda: _show_message(window, "About ILSVRC Inspector", about))
 
     def enable() -> None:
         for action in needs_run:
             action.setEnabled(context.workspace.run is not None)
 
-    keeper = _LettersStayInMenus(window)
+    blocker = _ShortcutBlocker(window)
     for each in window.menuBar().findChildren(QMenu):
-        each.installEventFilter(keeper)
+        each.installEventFilter(blocker)
     context.workspace.changed.connect(enable)
     enable()
 
 
-class _LettersStayInMenus(QObject):
-    """Without this, a page's one-letter keys would act behind an open menu."""
+class _ShortcutBlocker(QObject):
+    """An event filter that disables a page's one-letter shortcuts while a menu is open."""
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride:
@@ -123,9 +123,9 @@ class _LettersStayInMenus(QObject):
 
 def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu, files, workspace = window.menuBar().addMenu("&File"), context.files, context.workspace
-    _add(menu, "Open &devkit folder…", lambda: files.choose("devkit", folder=True), "Ctrl+D")
-    _add(menu, "Open devkit a&rchive or annotations…", lambda: files.choose("devkit"))
-    _add(menu, "&Open submission…", lambda: files.choose("submission"), "Ctrl+O")
+    _add(menu, "Open &dataset folder…", lambda: files.choose("devkit", folder=True), "Ctrl+D")
+    _add(menu, "Open dataset a&rchive or annotations…", lambda: files.choose("devkit"))
+    _add(menu, "&Open predictions…", lambda: files.choose("submission"), "Ctrl+O")
     _add(menu, "Open folder of &masks…", lambda: files.choose("submission", folder=True))
     recent = menu.addMenu("Open re&cent")
 
@@ -143,11 +143,11 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     _add(menu, "Add &folder of images or XML…", lambda: files.choose("data", folder=True))
     _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
     needs_run = [
-        _add(menu, "&Add entry to compare…", lambda: files.choose("entry"), "Ctrl+Shift+O"),
+        _add(menu, "&Add run to compare…", lambda: files.choose("entry"), "Ctrl+Shift+O"),
         _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("entry", folder=True)),
         _add(menu, "Add your o&wn slices…", lambda: files.choose_companion("slices")),
-        _add(menu, "Give the rows' image &names…", lambda: files.choose_companion("names")),
-        _add(menu, "Give the labels' &scores…", lambda: files.choose_companion("scores")),
+        _add(menu, "Add image &names for the rows…", lambda: files.choose_companion("names")),
+        _add(menu, "Add &scores for the labels…", lambda: files.choose_companion("scores")),
         _add(menu, "Score onl&y listed images…", lambda: files.choose_companion("only")),
         _add(menu, "Choose the col&umns again…", workspace.ask_about_columns_again),
         _add(menu, "Re&load", workspace.reload, "Ctrl+R"),
@@ -193,12 +193,15 @@ def _review_menu(window: QMainWindow, context: Context) -> list[QAction]:
         _add(menu, "Export &corrections…", partial(export_corrections, context)),
         _add(menu, "&Export notes…", export),
         _add(menu, "&Merge teammates' notes…", merge),
-        _add(menu, "Claim &older notes…", notes.ask_again),
+        _add(menu, "Assign &older notes to this dataset…", notes.ask_again),
     ]
 
 
 def _escape(context: Context) -> None:
-    """The menu's shortcut would otherwise keep the key from an open list of completions."""
+    """Close the open pop-up, or cancel the running jobs if there is none.
+
+    The menu's Esc shortcut takes the key first, so a completion list cannot close itself.
+    """
     if popup := QApplication.activePopupWidget():
         popup.close()
     else:
@@ -219,7 +222,7 @@ def _view_menu(window: QMainWindow, context: Context) -> None:
         action.setChecked(name == settings.theme)
 
 
-def _tell(window: QMainWindow, title: str, text: str) -> None:
+def _show_message(window: QMainWindow, title: str, text: str) -> None:
     box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, parent=window)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -1,4 +1,4 @@
-"""Where the user is, with back and forward."""
+"""The current page and selection, with a back and forward history."""
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
@@ -11,7 +11,7 @@ from ilsvrc_core.support.arrays import NONE
 
 
 class PageName(Enum):
-    """The pages, in the header's order. Values are only shown; `--page` uses the names."""
+    """The pages in header order. The values are display titles, and `--page` uses the names."""
 
     START = "Start"
     CHECK = "Check"
@@ -23,73 +23,73 @@ class PageName(Enum):
 
 @dataclass(frozen=True)
 class Place:
-    """A page, and what it shows."""
+    """One item of the navigation history: a page and what it shows."""
 
     page: PageName
     query: Query | None = None
-    """The selection that the pages share. None keeps it as it is."""
+    """The selection (filter) that all pages share. None keeps the current selection."""
     image: int = NONE
     mark_id: int = field(default=NONE, compare=False)
-    """The `Mark.mark_id` of the mark to select in that image."""
+    """The `Mark.mark_id` of the object to select in the image."""
     queue: Tiles | None = None
-    """The examples to step through, in place of the images that fit the selection."""
+    """The examples to step through, instead of the images that match the selection."""
     position: int = 0
-    """In the queue."""
+    """The index of the current example in `queue`."""
 
 
 class Navigator(QObject):
-    """The history of places. `moved` carries each place that is to be shown."""
+    """The navigation history. It emits `moved` with each `Place` that should be shown."""
 
     moved = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._places = [Place(PageName.START)]
-        self._at = 0
+        self._index = 0
         self.left = self.place
-        """The place before the latest move."""
+        """The place that was shown before the latest move."""
 
     @property
     def place(self) -> Place:
-        """Where the user is now."""
-        return self._places[self._at]
+        """The place that is currently shown."""
+        return self._places[self._index]
 
     @property
     def selection(self) -> Query:
-        """The question that is being followed from page to page."""
+        """The current selection (filter), which is kept from page to page."""
         return self.place.query or EVERYTHING
 
     def select(self, selection: Query) -> None:
-        """Stay on the page, with another selection."""
+        """Change the selection and stay on the current page."""
         self.go(Place(self.place.page, selection))
 
     def go(self, place: Place) -> None:
-        """Show a place. A new one replaces whatever lay ahead in the history."""
+        """Show a place. If it is not the current place, it replaces the forward history."""
         place = replace(place, query=place.query or self.selection)
         self.left = self.place
         if place != self.place:
-            self._places[self._at + 1 :] = [place]
-            self._at += 1
+            self._places[self._index + 1 :] = [place]
+            self._index += 1
         self.moved.emit(place)
 
     def amend(self, place: Place) -> None:
-        """Record how the page has changed, so that coming back restores it."""
+        """Update the current history item, so that going back to it restores the page's state."""
         if place.page is self.place.page:
-            self._places[self._at] = replace(place, query=place.query or self.selection)
+            self._places[self._index] = replace(place, query=place.query or self.selection)
 
     def restart(self, place: Place) -> None:
-        """Forget the history, whose images and classes were those of another submission."""
-        self._places, self._at = [replace(place, query=place.query or EVERYTHING)], 0
+        """Clear the history, which refers to the previous predictions, and show `place`."""
+        self._places, self._index = [replace(place, query=place.query or EVERYTHING)], 0
         self.left = self.place
         self.moved.emit(self.place)
 
     def can_step(self, step: int) -> bool:
-        """Whether the history goes so far back (-1) or forward (1)."""
-        return 0 <= self._at + step < len(self._places)
+        """Return whether it is possible to go back (-1) or forward (1)."""
+        return 0 <= self._index + step < len(self._places)
 
     def step(self, step: int) -> None:
         """Go back (-1) or forward (1), if the history allows."""
         if self.can_step(step):
             self.left = self.place
-            self._at += step
+            self._index += step
             self.moved.emit(self.place)

@@ -1,4 +1,4 @@
-"""The review notes of the open data set, kept in step with their file."""
+"""The review notes of the open dataset, synchronised with the notes file."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -24,13 +24,13 @@ from ilsvrc_core.workflows.review import (
 
 
 class Notes(QObject):
-    """The open data set's notes. An edit shows at once, and is saved in the background."""
+    """The open dataset's review notes. Edits appear at once and are saved in the background."""
 
     changed = Signal()
     scored = Signal()
-    """`corrected` has changed."""
+    """Emitted when `corrected`, the score against the corrected ground truth, changes."""
     unclaimed = Signal(object, object)
-    """These notes may have been made on this dataset. The user is to be asked, once."""
+    """Emitted with (notes, dataset) to ask the user whether the notes belong to that dataset."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -40,38 +40,38 @@ class Notes(QObject):
         self._by_image: dict[str, list[Note]] = {}
         self._history: list[list[Note]] = []
         self._before_answer: list[Note] = []
-        """The notes that the user was last asked about, as they were."""
-        self._place: object = None
+        """The notes that the user was last asked about, as they were before the answer."""
+        self._dataset_identity: object = None
         self._asked: set[str] = set()
         self._scoring = workspace.jobs.lane()
         self._scored_for: object = None
         self._workspace = workspace
         self._lane = workspace.jobs.lane(Policy.RUN_ALL)
         self.steps = workspace.jobs.lane(Policy.RUN_ALL, shows_progress=True)
-        """Works out the changes of a step that takes long. Undoing waits its turn here."""
-        # Typed here but not yet in the file. They stay, and are tried again, if a save fails.
+        """The job queue for slow edits. Undo uses it too, so that it runs after pending edits."""
+        # Edits that are not in the file yet. If saving fails, they are kept and saved again later.
         self._unsaved: dict[str, Note] = {}
         workspace.changed.connect(self._follow_run)
 
     def _follow_run(self) -> None:
         evaluation = self._workspace.evaluation
-        place = None
+        identity = None
         if evaluation:
             versions = [each.name for each in evaluation.dataset_root.versions]
-            place = evaluation.dataset_root.path, versions, dataset_key(evaluation.dataset)
-        if place != self._place:
-            self._place, self._history, self._asked = place, [], set()
+            identity = evaluation.dataset_root.path, versions, dataset_key(evaluation.dataset)
+        if identity != self._dataset_identity:
+            self._dataset_identity, self._history, self._asked = identity, [], set()
             self._before_answer = []
         self._show(self.all)
         self.refresh()
 
     def on_image(self, image: int) -> list[Note]:
-        """Everyone's notes on anything in the image at this position."""
+        """Return all authors' notes on the image with this index and on its objects."""
         evaluation = self._workspace.evaluation
         return self._by_image.get(evaluation.dataset.images.keys[image], []) if evaluation else []
 
     def summary(self, image: int, box: Corners | None) -> str:
-        """In a few words, the latest that is noted on an image, or at a box in it."""
+        """Return a short description of the latest note on an image, or on `box` if given."""
         notes, evaluation = self.on_image(image), self._workspace.evaluation
         notes = [each for each in notes if box is None or each.is_at(box)]
         if not notes or not evaluation:
@@ -80,19 +80,21 @@ class Notes(QObject):
         return describe_correction(note, evaluation.dataset) or note.tag.capitalize() or "Note"
 
     def about(self, subject: Subject) -> list[Note]:
-        """Everyone's notes on a subject."""
+        """Return all authors' notes on a subject (an image or an object in it)."""
         return [e for e in self._by_image.get(subject.image, []) if e.subject.likeness(subject)]
 
     def own(self, subject: Subject) -> Note:
-        """This user's note on it, or a blank one."""
+        """Return the current user's note on a subject, or a blank note if there is none."""
         author = current_author()
-        own = [note for note in self.about(subject) if note.author == author]
-        return max(own, key=lambda note: note.subject.likeness(subject), default=Note(subject))
+        own_notes = [note for note in self.about(subject) if note.author == author]
+        return max(
+            own_notes, key=lambda note: note.subject.likeness(subject), default=Note(subject)
+        )
 
     def write(
         self, changes: Iterable[tuple[Note, dict[str, Any]]], *, is_undoable: bool = True
     ) -> None:
-        """Change fields of notes, as one step. Emptying a note deletes it."""
+        """Apply (note, new field values) pairs as one undo step. A note left empty is deleted."""
         changes = list(changes)
         if is_undoable and changes:
             self._history.append([note for note, _ in changes])
@@ -101,9 +103,9 @@ class Notes(QObject):
         self.refresh()
 
     def undo(self) -> None:
-        """Give the notes of the latest step their earlier tags and corrections.
+        """Restore the tags and corrections that the latest edit changed.
 
-        The first step may be the answer on whose the older notes are.
+        If no edits are left, undo the user's answer about which dataset the older notes belong to.
         """
         self.steps.submit(lambda: None, lambda _: self._undo_now())
 
@@ -120,26 +122,29 @@ class Notes(QObject):
         )
         self.write(zip((now.get(e.id, e) for e in earlier), fields, strict=True), is_undoable=False)
         self._workspace.said.emit(
-            f"Undid {counted(len(earlier), 'note')}" if earlier else "Nothing to undo"
+            f"Undid the changes to {counted(len(earlier), 'note')}"
+            if earlier
+            else "Nothing to undo"
         )
 
     def save_now(self) -> None:
-        """Write unsaved notes on this thread, for closing. Raises if one cannot be written."""
+        """Save pending notes on this thread, before closing. Raise InspectorError on failure."""
         if self._unsaved:
             self.notebook.save(*self._unsaved.values())
 
     def merge(self, paths: list[Path]) -> None:
-        """Take in the notes of teammates' files, and say how many were new."""
+        """Merge the notes from teammates' files, and report how many were new or newer."""
         counts: list[int] = []
         self._then_refresh(
             lambda: counts.extend(map(self.notebook.merge_from, paths)),
             lambda: self._workspace.said.emit(
-                f"Merged {counted(sum(counts), 'new or newer note')}. Each shows on its own dataset"
+                f"Merged {counted(sum(counts), 'new or newer note')}. "
+                "Each note appears when its dataset is open"
             ),
         )
 
     def ask_again(self) -> None:
-        """Ask about the notes that may have been made on this dataset, also after a no."""
+        """Ask whether unassigned notes belong to this dataset, even if the user said no before."""
         if (evaluation := self._workspace.evaluation) is None:
             return
 
@@ -147,25 +152,25 @@ class Notes(QObject):
             if notes := [e for e in found.unclaimed or found.declined if not e.is_deleted]:
                 self.unclaimed.emit(notes, evaluation.dataset)
             else:
-                self._workspace.said.emit("There are no unclaimed notes for this dataset")
+                self._workspace.said.emit("There are no older notes to assign to this dataset")
 
         self._lane.submit(lambda: self.notebook.find(evaluation.dataset), ask)
 
     def settle(self, dataset: Dataset, *, are_own: bool) -> None:
-        """Keep the user's answer on whether the unclaimed notes were made on this dataset."""
+        """Store the user's answer on whether the unassigned notes belong to this dataset."""
         self._before_answer = earlier = []
         self._then_refresh(
             lambda: earlier.extend(self.notebook.settle(dataset, are_own=are_own)),
-            lambda: self._workspace.said.emit("Review › Undo takes this answer back"),
+            lambda: self._workspace.said.emit("To undo this answer, choose Review › Undo"),
         )
 
     def refresh(self) -> None:
-        """Write what is unsaved, and read what others have written."""
+        """Save the pending notes, and load the notes that others have saved."""
         pending = list(self._unsaved.values())
         written: list[Note] = []
 
         def save() -> None:
-            # Of several quick keystrokes, only the last needs writing.
+            # After several quick keystrokes, only the latest version needs saving.
             written.extend(note for note in pending if self._unsaved.get(note.id) is note)
             if written:
                 self.notebook.save(*written)
@@ -198,7 +203,7 @@ class Notes(QObject):
     def _show(self, stored: list[Note]) -> None:
         merged = {note.id: note for note in stored} | self._unsaved
         evaluation = self._workspace.evaluation
-        # Another dataset may have the same names and classes, so only this very one counts.
+        # Compare by identity, because another dataset may have the same image names and classes.
         dataset = evaluation and evaluation.dataset
         self.all = [e for e in merged.values() if not e.is_deleted and e.subject.seen_in is dataset]
         self._by_image = {}
@@ -211,10 +216,10 @@ class Notes(QObject):
         if state != self._scored_for:
             self._scored_for = state
             self._scoring.cancel()
-            self._keep_score(None)
+            self._set_corrected(None)
             if evaluation and notes:
-                self._scoring.submit(lambda: Corrected.of(evaluation, notes), self._keep_score)
+                self._scoring.submit(lambda: Corrected.of(evaluation, notes), self._set_corrected)
 
-    def _keep_score(self, corrected: Corrected | None) -> None:
+    def _set_corrected(self, corrected: Corrected | None) -> None:
         self.corrected = corrected
         self.scored.emit()

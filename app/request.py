@@ -1,4 +1,4 @@
-"""What to open, and sorting dropped paths into it."""
+"""The files and options to open, and the rules that assign dropped paths their roles."""
 
 import os
 from collections import Counter
@@ -21,7 +21,7 @@ Role = Literal["devkit", "submission", "entry", "data"]
 
 @dataclass(frozen=True)
 class Request:
-    """What the user has asked to open: the arguments of `evaluate`, for several entries."""
+    """What the user has asked to open: the arguments of `evaluate`, for one or more runs."""
 
     dataset_root: Path | None = None
     prediction_paths: tuple[Path, ...] = ()
@@ -33,27 +33,30 @@ class Request:
     names: Path | None = None
     scores: Path | None = None
     only: Path | str | None = None
-    """A list of images or snippets, or COVERED."""
+    """A file that lists the images or videos to score, or COVERED for those with predictions."""
     truth: str | None = None
     as_written: bool = False
     iou: float | None = None
     slices: Path | None = None
     columns: tuple[tuple[Path, str], ...] = ()
-    """What the user has said that a table's columns hold, for each file or folder of them."""
+    """The column roles that the user chose, as (file or folder, `--columns` value) pairs."""
 
     @property
     def is_demo(self) -> bool:
-        """Whether the devkit is one of the demo's, whose pictures and entries are made up."""
+        """Whether the dataset is a demo dataset, whose images and predictions are synthetic."""
         return self.dataset_root is not None and is_in_demo(self.dataset_root)
 
     @property
     def companions(self) -> list[Path]:
-        """The files besides the devkit and the submissions that every evaluation depends on."""
+        """The files, other than the dataset and predictions, that every evaluation depends on."""
         files = self.like, self.names, self.scores, self.only, self.slices
         return [each for each in files if isinstance(each, Path)]
 
     def resolved(self) -> "Request":
-        """With real paths, and each folder of checkpoints as its files. This reads the disk."""
+        """Return a copy with symbolic links resolved and checkpoint folders expanded to files.
+
+        This reads the disk.
+        """
         changes = {
             key: _real(value) for key, value in vars(self).items() if isinstance(value, Path)
         }
@@ -67,18 +70,22 @@ class Request:
         )
 
     def columns_of(self, path: Path) -> str:
-        """The roles that are stated for a submission, as `--columns` takes them."""
+        """Return the column roles chosen for a predictions file, in `--columns` syntax, or ""."""
         return next((roles for where, roles in self.columns if path.is_relative_to(where)), "")
 
     def with_columns(self, path: Path, roles: str) -> "Request":
-        """The request with these roles for one submission, in place of any before."""
+        """Return a copy in which `roles` replaces the column roles of one predictions file."""
         others = (each for each in self.columns if each[0] != path)
         return replace(self, columns=((path, roles), *others))
 
     def given(self, role: Role, paths: Sequence[Path]) -> "Request":
-        """The request with these paths in a role. A second devkit starts a new request."""
+        """Return a copy that uses `paths` in the given role.
+
+        "devkit" sets the dataset, and starts a new request if there already is one. "data" adds
+        images or XML, "entry" adds runs to compare, and "submission" replaces the predictions.
+        """
         if role == "devkit":
-            # Files that were waiting for a devkit stay. Those of another devkit go.
+            # Keep files that were opened before any dataset, but drop those of another dataset.
             return replace(self if self.dataset_root is None else Request(), dataset_root=paths[0])
         if role == "data":
             return replace(self, data=tuple(dict.fromkeys((*self.data, *paths))))
@@ -89,28 +96,32 @@ class Request:
         return Request(self.dataset_root, tuple(paths), self.data, slices=self.slices)
 
     def with_dropped(self, paths: Sequence[Path], files_as: Role = "submission") -> "Request":
-        """Each path in the role that its content suggests. This reads archives, so it is slow."""
+        """Return a copy that uses each dropped path in the role that its content suggests.
+
+        Predictions get the role `files_as`. This reads archives, so it is slow.
+        """
         roles = [_role_of(path, files_as) for path in paths]
-        # Folders of frames or masks look like class folders, and annotations may be a key to ids.
-        kit = self.dataset_root if "devkit" not in roles else paths[roles.index("devkit")]
+        # Some roles depend on the dataset: folders of frames or masks look like class folders, and
+        # an annotation file may only be meant to map image ids to names.
+        dataset_root = self.dataset_root if "devkit" not in roles else paths[roles.index("devkit")]
         roles = [
-            role or _role_beside(kit, path, files_as)
+            role or _role_given_dataset(dataset_root, path, files_as)
             for path, role in zip(paths, roles, strict=True)
         ]
         request = self
         for role in ("devkit", "data", files_as):
-            if fitting := [path for path, own in zip(paths, roles, strict=True) if own == role]:
-                request = request.given(role, fitting)
+            if matching := [path for path, each in zip(paths, roles, strict=True) if each == role]:
+                request = request.given(role, matching)
         return request
 
 
 def _real(path: Path) -> Any:
-    # Unlike `Path.resolve`, this leaves a loop of links for the reader to explain.
+    # Unlike `Path.resolve`, this does not raise on a symlink loop, so the file reader reports it.
     return Path(os.path.realpath(path))
 
 
 def _role_of(path: Path, files_as: Role) -> Role | None:
-    """None for what could be a data set of its own, and could also go with another."""
+    """Return a path's role, or None if it could be either a dataset or extra data for one."""
     if is_numpy(path) or is_pickle(path):
         return files_as
     if layout := layout_of(path):
@@ -129,21 +140,21 @@ def _role_by_files(path: Path, files_as: Role) -> Role:
             return "data"
         if any(map(is_mask_file, folder.files)):
             return files_as
-    # Checkpoints are saved alike, as the files of a damaged devkit are not.
+    # The files in a checkpoint folder mostly share one suffix, unlike those of a damaged dataset.
     suffixes = Counter(each.suffix for each in runs_in(path))
-    is_shortlist = any(count > 1 and count > 0.7 * suffixes.total() for count in suffixes.values())
-    return files_as if is_shortlist and not (path / "data").is_dir() else "devkit"
+    has_runs = any(count > 1 and count > 0.7 * suffixes.total() for count in suffixes.values())
+    return files_as if has_runs and not (path / "data").is_dir() else "devkit"
 
 
-def _role_beside(kit: Path | None, path: Path, files_as: Role) -> Role:
-    """It goes with the open kit if it holds, or lists, pictures that the kit lists too."""
-    if kit is None or not names_images_of(path, kit):
+def _role_given_dataset(dataset_root: Path | None, path: Path, files_as: Role) -> Role:
+    """Return a path's role. It is a new dataset unless it has or lists `dataset_root`'s images."""
+    if dataset_root is None or not names_images_of(path, dataset_root):
         return "devkit"
     return _role_by_files(path, files_as) if path.is_dir() or archive_type(path) else "data"
 
 
 def demo_request(case: DemoCase) -> Request:
-    """Generates the demo on first use."""
+    """Return the request that opens a demo case, generating the demo files on first use."""
     folder = demo_folder()
     return Request(
         folder / case.dataset_root, tuple(folder / name for name in case.prediction_paths)

@@ -1,4 +1,4 @@
-"""A request's submissions, each read when it is wanted. All of this is for off the GUI thread."""
+"""Loads and caches the runs of a request on demand. Use this only on worker threads."""
 
 import hashlib
 from collections.abc import Callable, MutableMapping, Sequence
@@ -26,14 +26,14 @@ from ilsvrc_core.workflows.run_summary import RunSummary
 from ilsvrc_core.workflows.runs import FailedRun, keep_of_each, with_strangers_as_bad, without_bad
 from ilsvrc_core.workflows.suspects import Disagreements, find_suspects, with_slices
 
-Kept = TypeVar("Kept")
+Summary = TypeVar("Summary")
 Stamps = dict[Path, bytes]
-"""For each file or folder, a digest that changes whenever anything in it does."""
+"""A digest for each file or folder, which changes when any file in it changes."""
 
 
 @dataclass(frozen=True, eq=False)
 class OpenRun:
-    """An evaluation with what the pages need of it at once, so that none has to wait."""
+    """An evaluation plus precomputed values that the pages need, so that no page has to wait."""
 
     evaluation: Evaluation
     tables: list[Table]
@@ -45,7 +45,7 @@ class OpenRun:
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "OpenRun":
-        """Do the counting."""
+        """Compute the score tables and the other values for an evaluation. This is slow."""
         report("Counting outcomes")
         result = evaluation.result
         _ = evaluation.coverage, evaluation.verdict
@@ -61,11 +61,18 @@ class OpenRun:
 
 
 class Runs:
-    """An entry's rows stay only while a page shows them. What is kept of the others is small."""
+    """The runs of a request, each evaluated on demand.
+
+    A run's full evaluation stays in memory only while it is in use. For the other runs, only small
+    summaries are cached.
+    """
 
     def __init__(self, dataset_root: DatasetRoot, request: Request, before: "Runs | None") -> None:
         if request.scores and len(request.prediction_paths) > 1:
-            raise InspectorError("Scores that are kept apart belong to one entry alone.")
+            raise InspectorError(
+                "A separate scores file can be used with only one predictions file, "
+                f"but {len(request.prediction_paths):,} were given."
+            )
         self.dataset_root, self.request, self.paths = (
             dataset_root,
             request,
@@ -73,7 +80,7 @@ class Runs:
         )
         self.names = distinct_names(self.paths)
         self.stamps = take_stamps([*self.paths, *request.companions])
-        """Taken before any file is read."""
+        """The digests of the input files, taken before any of them is read."""
         self._evaluations: MutableMapping[Path, Evaluation] = WeakValueDictionary()
         self._run_summaries: dict[Path, RunSummary] = {}
         self._disagreements: dict[Path, Disagreements] = {}
@@ -82,7 +89,7 @@ class Runs:
             self._inherit(before)
 
     def _inherit(self, before: "Runs") -> None:
-        """Take over what another IoU, conversion or list of entries does not change."""
+        """Reuse cached results that a change of IoU, conversion or run list leaves valid."""
         request = self.request
         old = replace(
             before.request, prediction_paths=request.prediction_paths, columns=request.columns
@@ -93,10 +100,10 @@ class Runs:
             if before.stamps.get(path) == stamp
             and before.request.columns_of(path) == request.columns_of(path)
         }
-        is_read_alike = replace(old, as_written=request.as_written, iou=request.iou) == request
-        # Only a fresh reading knows a task's own IoU.
+        is_parsed_alike = replace(old, as_written=request.as_written, iou=request.iou) == request
+        # Returning to the task's default IoU threshold needs a new evaluation.
         drops_iou = old.iou and not request.iou
-        if drops_iou or not is_read_alike or not unchanged.issuperset(request.companions):
+        if drops_iou or not is_parsed_alike or not unchanged.issuperset(request.companions):
             return
         for path, evaluation in list(before._evaluations.items()):
             if path in unchanged:
@@ -117,7 +124,7 @@ class Runs:
             }
 
     def evaluation(self, path: Path) -> Evaluation:
-        """An entry's verdict and score: the one in use, if there is any, or else read afresh."""
+        """Return a run's evaluation, reading the file unless the evaluation is still in memory."""
         if (evaluation := self._evaluations.get(path)) is None:
             options = {key: getattr(self.request, key) for key in SHARED_OPTIONS}
             options |= {"like": self.request.like, "columns": self.request.columns_of(path)}
@@ -130,51 +137,58 @@ class Runs:
         return evaluation
 
     def open_first_good(self, wanted: int) -> tuple[int, OpenRun, InspectorError | None]:
-        """The wanted entry, or another with the error that it had. It raises if none opens."""
+        """Open the run at index `wanted`, or else the first run that can be opened.
+
+        Return its index, the run, and the error of the wanted run if that failed. Raise if no run
+        opens, or if an error needs an answer from the user.
+        """
         errors: list[InspectorError] = []
-        for place in dict.fromkeys([wanted, *range(len(self.paths))]):
+        for index in dict.fromkeys([wanted, *range(len(self.paths))]):
             try:
-                run = OpenRun.of(self.evaluation(self.paths[place]))
+                run = OpenRun.of(self.evaluation(self.paths[index]))
             except InspectorError as error:
                 errors.append(error)
                 if isinstance(error, AmbiguousError | UnclearColumnsError):
                     raise
             else:
                 self._inherited = []
-                return place, run, next(iter(errors), None)
+                return index, run, next(iter(errors), None)
         raise errors[0]
 
     def comparison(self) -> Comparison:
-        """Of all the entries."""
-        return Comparison(self._of_each(self._run_summaries, RunSummary.of))
+        """Return the comparison of all runs."""
+        return Comparison(self._summarise_each(self._run_summaries, RunSummary.of))
 
     def suspects(self, lead: int) -> tuple[OutcomeTable, int]:
-        """Those that one entry puts forward, and how many entries had a say."""
-        kept = self._of_each(self._disagreements, Disagreements.of)
-        if isinstance(own := kept[lead], FailedRun):
-            raise own.error
-        good, _ = without_bad(with_strangers_as_bad(kept, own))
-        suspects = find_suspects(good, good.index(own))
-        return with_slices(suspects, self.evaluation(self.paths[lead]).analysis), len(good)
+        """Return the likely ground-truth errors that the run at index `lead` points to.
 
-    def _of_each(
-        self, known: dict[Path, Kept], keep: Callable[[Evaluation], Kept]
-    ) -> list[Kept | FailedRun]:
-        def of_one(path: Path) -> Kept:
-            if path not in known:
-                known[path] = keep(self.evaluation(path))
-            return known[path]
+        The second value is the number of runs whose predictions were considered.
+        """
+        disagreements = self._summarise_each(self._disagreements, Disagreements.of)
+        if isinstance(lead_run := disagreements[lead], FailedRun):
+            raise lead_run.error
+        valid, _ = without_bad(with_strangers_as_bad(disagreements, lead_run))
+        suspects = find_suspects(valid, valid.index(lead_run))
+        return with_slices(suspects, self.evaluation(self.paths[lead]).analysis), len(valid)
 
-        return keep_of_each(self.paths, of_one)
+    def _summarise_each(
+        self, cache: dict[Path, Summary], summarise: Callable[[Evaluation], Summary]
+    ) -> list[Summary | FailedRun]:
+        def summarise_one(path: Path) -> Summary:
+            if path not in cache:
+                cache[path] = summarise(self.evaluation(path))
+            return cache[path]
+
+        return keep_of_each(self.paths, summarise_one)
 
 
 def take_stamps(paths: Sequence[Path]) -> Stamps:
-    """The state of these files and folders now."""
+    """Return a digest of the current state of each file or folder."""
     return {path: _stamp(path) for path in paths}
 
 
 def _stamp(path: Path) -> bytes:
-    """A digest of the name, size and times of a file, or of every file that a folder holds."""
+    """Return a digest of the name, size and times of a file, or of all files in a folder."""
     top, digest = on_disk(path), hashlib.sha256()
     files = [top]
     with suppress(InspectorError):

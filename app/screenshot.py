@@ -13,27 +13,27 @@ from ilsvrc_core.support.output import check_target
 if TYPE_CHECKING:
     from app.main_window import MainWindow
 
-_QUIET_TICKS = 4
+_IDLE_TICKS = 4
 
 
 def take_screenshot(window: "MainWindow", path: Path, *, force: bool) -> int:
-    """Wait until nothing is loading, save the window and close it. Returns the exit status."""
-    workspace, quiet, problems = window.workspace, 0, []
+    """Wait until loading ends, save the window as a PNG, close it and return the exit status."""
+    workspace, idle_ticks, problems = window.workspace, 0, []
     workspace.jobs.failed.connect(lambda error: problems.append(str(error)))
     workspace.choice_needed.connect(lambda _, question: problems.append(str(question)))
     loop = QEventLoop()
-    # Painting asks for thumbnails, so one idle moment does not mean that all is there.
-    while quiet < _QUIET_TICKS:
+    # Painting requests thumbnails, so wait for several idle ticks in a row.
+    while idle_ticks < _IDLE_TICKS:
         QTimer.singleShot(40, loop.quit)
         loop.exec()
-        quiet = quiet + 1 if workspace.jobs.is_idle else 0
+        idle_ticks = idle_ticks + 1 if workspace.jobs.is_idle else 0
     window.progress.refresh()
     try:
         check_target(path, force=force, inputs=workspace.inputs(path))
         save_png(window.grab().toImage(), path)
     except InspectorError as error:
         problems.append(str(error))
-    # A run without a display has a small stand-in screen, whose layout is not worth keeping.
+    # Without a display Qt uses a small virtual screen, so do not save this layout.
     window.keeps_layout = False
     window.close()
     for problem in problems:

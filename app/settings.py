@@ -1,4 +1,4 @@
-"""What the window remembers. Later releases must still open this: see docs/window.md."""
+"""Persistent settings. Later releases must be able to read the file: see docs/window.md."""
 
 import json
 from contextlib import suppress
@@ -29,7 +29,7 @@ class Settings:
 
     @property
     def theme(self) -> str:
-        """The chosen one of THEMES."""
+        """The name of the chosen theme, one of THEMES."""
         stored = str(self._store.value("theme"))
         return stored if stored in THEMES else THEMES[0]
 
@@ -38,7 +38,7 @@ class Settings:
         self._store.setValue("theme", name)
 
     def layout(self, name: str) -> QByteArray:
-        """The stored state of the window or a splitter; empty if there is none."""
+        """Return the stored state of the window or a splitter, which is empty if there is none."""
         stored = self._store.value(f"layout/{name}")
         return stored if isinstance(stored, QByteArray) else QByteArray()
 
@@ -48,13 +48,13 @@ class Settings:
 
     @property
     def recent(self) -> list[Request]:
-        """What was opened lately, the newest first; nothing if the stored list is damaged."""
+        """The recently opened requests, newest first. It is empty if the stored list is damaged."""
         with suppress(ValueError, TypeError, KeyError):
             return list(map(_request_of, json.loads(str(self._store.value("recent", "[]")))))
         return []
 
     def remember(self, request: Request) -> None:
-        """Put a request first among the recent ones."""
+        """Put a request at the top of the list of recent requests."""
         # Another window may have added to the list.
         self._store.sync()
         others = [
@@ -77,7 +77,11 @@ def _record_of(request: Request) -> dict[str, Any]:
 
 
 def _request_of(record: dict[str, Any]) -> Request:
-    """Version 1 has only the devkit, submissions, data, task and split, and 2 has no columns."""
+    """Build a request from a stored record of any settings version.
+
+    Version 1 stores only "devkit", "submissions", "data", "task" and "split". Version 2 has no
+    "columns".
+    """
     keys = {name: _STORED_KEYS.get(name, name) for name in vars(Request())}
     fields = {name: record[key] for name, key in keys.items() if key in record}
     for name in ("dataset_root", "like", "names", "scores", "only", "slices"):

@@ -53,7 +53,7 @@ DARK = Colours(
 )  # fmt: skip
 
 STAGE = QColor("#0f1115")
-"""Behind pictures in both themes, so that overlay colours always read the same."""
+"""The background of images. Both themes share it, so that overlay colours look the same."""
 
 
 def _application() -> QApplication:
@@ -63,12 +63,12 @@ def _application() -> QApplication:
 
 
 def colours() -> Colours:
-    """The colours of the theme in force."""
+    """Return the colours of the current theme."""
     return DARK if _application().property("dark") else LIGHT
 
 
 def apply_theme(window: QWidget, name: str) -> None:
-    """Style a window and its dialogs in one of THEMES."""
+    """Apply the theme `name`, one of THEMES, to a window and its dialogs."""
     application = _application()
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     is_dark = name == "dark" or (name == "system" and system_is_dark)
@@ -92,11 +92,12 @@ def apply_theme(window: QWidget, name: str) -> None:
         for each in roles:
             palette.setColor(each, QColor(colour))
     application.setPalette(palette)
-    # It holds disabled icons in the former palette's colours.
+    # The cache holds disabled icons in the colours of the previous palette.
     QPixmapCache.clear()
-    table = Template(resource("theme.qss").read_text("utf-8"))
-    # Under the application's sheet, a page that is being built is restyled with each new parent.
-    window.setStyleSheet(table.substitute(asdict(chosen), icons=resource("icons").as_posix()))
+    template = Template(resource("theme.qss").read_text("utf-8"))
+    # Style the window, not the application: an application-wide style sheet restyles a page under
+    # construction each time it gets a new parent.
+    window.setStyleSheet(template.substitute(asdict(chosen), icons=resource("icons").as_posix()))
 
 
 @cache
@@ -110,13 +111,13 @@ def _family() -> str:
 
 @cache
 def font(pixels: int = 13, *, bold: bool = False) -> QFont:
-    """The bundled typeface at a height in pixels."""
-    made = QFont(_family())
-    made.setPixelSize(pixels)
-    made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
-    return made
+    """Return the bundled font at a size in pixels."""
+    result = QFont(_family())
+    result.setPixelSize(pixels)
+    result.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    return result
 
 
 def icon(name: str) -> QIcon:
-    """A bundled icon, by its file's name without the suffix."""
+    """Return the bundled icon with this file name (without the suffix)."""
     return QIcon(str(resource(f"icons/{name}.svg")))

@@ -1,4 +1,4 @@
-"""What galleries show, and what the Inspect page steps through."""
+"""Gallery tiles: the thumbnails that galleries show and the Inspect page steps through."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ilsvrc_core.support.wording import when
 
 
 class Tile(NamedTuple):
-    """One cell of a gallery: an image, or a mark or region in it, and a caption."""
+    """One cell of a gallery: an image, or an object or region in it, with a caption."""
 
     image: int
     title: str
@@ -22,23 +22,23 @@ class Tile(NamedTuple):
     tone: Tone | None = None
     mark_id: int = NONE
     box: Corners | None = None
-    """That of its mark. Without a `mark_id`, it names a true one."""
+    """The box of the tile's object. Without a `mark_id`, it identifies a ground-truth box."""
     region: Callable[[], Flags] | None = None
     in_question: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
 class Tiles:
-    """Tiles in order. Each is made only when it comes into view."""
+    """A lazy sequence of gallery tiles: `tile(index)` builds a tile when it comes into view."""
 
     result: Result
-    """Whose scenes are drawn on them."""
+    """The result whose predictions and ground truth are drawn on the tiles."""
     min_confidence: float
     images: Ints
     tile: Callable[[int], Tile]
     summary: str = ""
     in_question: Callable[[int], frozenset[int]] = lambda image: frozenset()
-    """For tiles of whole images, the `mark_id`s in each that the selection is about."""
+    """Maps an image index to the `mark_id`s that match the selection, for whole-image tiles."""
 
     def __len__(self) -> int:
         return len(self.images)
@@ -50,16 +50,19 @@ class Tiles:
     def of_items(
         cls, result: Result, outcome_table: OutcomeTable, items: Ints, summary: str = ""
     ) -> "Tiles":
-        """One tile for each mistake among a ledger's items. This is slow for many."""
+        """Return one tile per mistake among `items`, which are row indices of the outcome table.
+
+        Rows that describe the same mistake share a tile. This is slow for many rows.
+        """
         shown, frames = group_mistakes(outcome_table, items, result.dataset.images.videos)
 
-        def tile(place: int) -> Tile:
-            item = int(shown[place])
+        def tile(index: int) -> Tile:
+            item = int(shown[index])
             title, facts = outcome_table.caption(item)
             return Tile(
                 int(outcome_table.image[item]),
                 title,
-                when(frames[place] > 1, f"{frames[place]:,} frames · ") + facts,
+                when(frames[index] > 1, f"{frames[index]:,} frames · ") + facts,
                 outcome_table.tone(item),
                 int(outcome_table.mark_id[item]),
                 outcome_table.box(item),
@@ -69,8 +72,10 @@ class Tiles:
         return cls(result, outcome_table.min_confidence, outcome_table.image[shown], tile, summary)
 
     def place_of(self, image: int) -> int:
-        """The position of the first tile of an image or its snippet, or NONE."""
+        """Return the index of the first tile of this image or of its video, or NONE."""
         videos = self.result.dataset.images.videos
-        unit = videos.of_image if videos else None
-        same = self.images == image if unit is None else unit[self.images] == unit[image]
+        video_of = videos.of_image if videos else None
+        same = (
+            self.images == image if video_of is None else video_of[self.images] == video_of[image]
+        )
         return int(same.argmax()) if same.any() else NONE

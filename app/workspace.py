@@ -1,4 +1,4 @@
-"""What is open. Pages read it and listen to it; a failed load leaves it as it was."""
+"""The open dataset and runs, which the pages observe. A failed load changes nothing."""
 
 import gc
 import math
@@ -27,14 +27,14 @@ class _Loaded(NamedTuple):
     request: Request
     dataset_root: DatasetRoot | None = None
     runs: Runs | None = None
-    place: int = 0
+    run_index: int = 0
     run: OpenRun | None = None
     error: InspectorError | None = None
-    """Why the entry that was wanted is not the one on show."""
+    """The error of the requested run, if another run is shown instead."""
 
 
 class Workspace(QObject):
-    """What is open, which every page reads. Its methods start jobs and return at once."""
+    """The open dataset and runs. Methods start background jobs and return immediately."""
 
     changed = Signal()
     analysis_stopped = Signal()
@@ -53,7 +53,7 @@ class Workspace(QObject):
         self.runs: Runs | None = None
         self.run: OpenRun | None = None
         self.place = 0
-        """That of `run` among the request's submissions."""
+        """The index of `run` in `request.prediction_paths`."""
         self.analysis: Analysis | None = None
         self.min_confidence = -math.inf
         self._loading = self.jobs.lane(shows_progress=True)
@@ -69,18 +69,18 @@ class Workspace(QObject):
 
     @property
     def evaluation(self) -> Evaluation | None:
-        """The selected entry's verdict and score, if one is open."""
+        """The evaluation (findings and metrics) of the selected run, or None if none is open."""
         return self.run.evaluation if self.run else None
 
     @property
     def outcome_table(self) -> OutcomeTable | None:
-        """The selected entry's, with as many facets as are known yet."""
+        """The selected run's outcome table, with the error analysis's facets once it is done."""
         if self.analysis:
             return self.analysis.outcome_table
         return self.run.evaluation.result.outcome_table if self.run else None
 
     def inputs(self, target: Path) -> list[Path]:
-        """What a save to `target` must not touch."""
+        """Return the input paths that saving to `target` must not overwrite or write into."""
         return [
             *self.request.prediction_paths,
             *self.request.companions,
@@ -89,16 +89,19 @@ class Workspace(QObject):
         ]
 
     def open(self, request: Request | Callable[[], Request], *, afresh: bool = False) -> None:
-        """A callable works the request out off the GUI thread."""
+        """Open a request in the background. A callable is first called on the worker thread.
+
+        With `afresh`, the dataset and all runs are read again, even if they are already open.
+        """
         before, dataset_root, runs = self.request, None if afresh else self.dataset_root, self.runs
         asked: list[Request] = []
         self._pending = (request if callable(request) else lambda: request), afresh
 
-        place = self.place
+        index = self.place
 
         def work() -> _Loaded:
             asked.append((request() if callable(request) else request).resolved())
-            return _load(asked[0], before, dataset_root, runs, place)
+            return _load(asked[0], before, dataset_root, runs, index)
 
         def failed(error: InspectorError) -> None:
             self._forget_pending()
@@ -110,70 +113,70 @@ class Workspace(QObject):
         self._pending = None
 
     def _amend(self, change: Callable[[Request], Request], *, afresh: bool = False) -> None:
-        """Builds on what is being opened, so that two quick drops both count."""
+        """Open a changed copy of the pending or current request, so two quick drops both apply."""
         installed = self.request
         base, was_afresh = self._pending or (lambda: installed, False)
         self.open(lambda: change(base()), afresh=afresh or was_afresh)
 
     def give(self, role: Role, paths: Sequence[Path]) -> None:
-        """Open files that the user chose for a role."""
+        """Open the paths that the user chose, in the given role (see `Request.given`)."""
         if paths:
             self._amend(lambda request: request.given(role, paths), afresh=role == "devkit")
 
     def drop(self, paths: Sequence[Path], files_as: Role = "submission") -> None:
-        """Open dropped files, telling devkits from submissions by their content."""
+        """Open dropped paths, using their content to tell datasets from predictions."""
         self._amend(lambda request: request.with_dropped(paths, files_as))
 
     def assume(self, names: Sequence[str]) -> None:
-        """Read the submissions again with these conventions stated, in place of any before."""
+        """Reload the predictions assuming these conventions, instead of any assumed before."""
         self.change(assume=tuple(names))
 
     def change(self, **options: Any) -> None:
-        """Read the submissions again with these fields of the request changed."""
+        """Reload the predictions with these fields of the request changed."""
         self._amend(lambda request: replace(request, **options))
 
     def reload(self) -> None:
         """Read everything again from disk."""
         self.open(self.request, afresh=True)
 
-    def select(self, place: int) -> None:
-        """Make the entry at a place the one that pages show, once it is read."""
+    def select(self, index: int) -> None:
+        """Load the run with this index in the background, then make it the selected run."""
         if runs := self.runs:
             self._choosing.submit(
-                lambda: OpenRun.of(runs.evaluation(runs.paths[place])),
-                lambda run: self._show(place, run),
+                lambda: OpenRun.of(runs.evaluation(runs.paths[index])),
+                lambda run: self._show(index, run),
                 lambda error: self.ask_or_tell(self.request, error),
             )
 
     def ask_or_tell(self, request: Request, error: InspectorError) -> None:
-        """Put an error before the user: as a question, if an answer would settle it."""
+        """Show an error to the user, as a question if an answer can resolve it."""
         if isinstance(error, AmbiguousError | UnclearColumnsError):
             self.choice_needed.emit(request, error)
         else:
             self.jobs.failed.emit(error)
 
     def ask_about_columns_again(self) -> None:
-        """Forget what was said of the selected entry's columns, so that the question comes back."""
+        """Clear the column roles chosen for the selected run, so that the user is asked again."""
         path = self.request.prediction_paths[self.place]
         if self.request.columns_of(path):
             self.open(self.request.with_columns(path, ""))
         else:
-            self.said.emit(f"No roles were chosen for the columns of {path.name}")
+            self.said.emit(f"You have not chosen any column roles for {path.name}")
 
-    def _show(self, place: int, run: OpenRun | None) -> None:
-        """Only the same file keeps its confidence cut."""
+    def _show(self, index: int, run: OpenRun | None) -> None:
+        """Select a run. The confidence threshold is reset unless the predictions are the same."""
         before = self.evaluation
         if not (run and before and run.evaluation.parsed is before.parsed):
             self.min_confidence = -math.inf
-        self.place, self.run, self.analysis = place, run, None
+        self.place, self.run, self.analysis = index, run, None
         self._analysing.cancel()
         self.changed.emit()
         self.analyse()
-        # Results hold large arrays in cycles, which the collector would otherwise leave for long.
+        # Results hold large arrays in reference cycles, which would otherwise be freed much later.
         QTimer.singleShot(300, self, gc.collect)
 
     def analyse(self) -> None:
-        """Start finding the selected entry's causes of failure, unless that is done or running."""
+        """Start the error analysis of the selected run, unless it is finished or running."""
         evaluation = self.evaluation
         if evaluation and evaluation.metrics and not self.analysis and not self._analysing.progress:
             self._analysing.submit(
@@ -183,7 +186,7 @@ class Workspace(QObject):
             )
 
     def set_min_confidence(self, confidence: float) -> None:
-        """Move the confidence cut that all pages share."""
+        """Set the confidence threshold that all pages share."""
         if confidence != self.min_confidence:
             self.min_confidence = confidence
             self.confidence_changed.emit()
@@ -197,7 +200,7 @@ class Workspace(QObject):
         self._choosing.cancel()
         if runs:
             self.settings.remember(request)
-        self._show(loaded.place, loaded.run)
+        self._show(loaded.run_index, loaded.run)
         if loaded.error:
             self.jobs.failed.emit(loaded.error)
 
@@ -209,10 +212,10 @@ class Workspace(QObject):
         paths = list(self._announced)
 
         def compare(stamps: Stamps) -> None:
-            moved = [path for path in paths if stamps[path] != self._announced[path]]
+            modified = [path for path in paths if stamps[path] != self._announced[path]]
             self._announced = stamps
-            if moved:
-                self.outdated.emit(moved[0])
+            if modified:
+                self.outdated.emit(modified[0])
 
         if paths and not self._loading.is_busy:
             self._watching.submit(lambda: take_stamps(paths), compare)
@@ -223,7 +226,7 @@ def _load(
     before: Request,
     dataset_root: DatasetRoot | None,
     earlier: Runs | None,
-    place: int,
+    index: int,
 ) -> _Loaded:
     if request.dataset_root is None:
         return _Loaded(request)
@@ -234,15 +237,15 @@ def _load(
         dataset_root = open_devkit(request.dataset_root, request.data)
     if not (paths := request.prediction_paths):
         return _Loaded(request, dataset_root)
-    shown = before.prediction_paths[place] if before.prediction_paths else None
-    # An entry that is replaced, as by its corrected copy, hands on its place.
-    if len(paths) != len(before.prediction_paths) or (shown in paths and paths[place] != shown):
-        place = paths.index(shown) if shown in paths else 0
+    shown = before.prediction_paths[index] if before.prediction_paths else None
+    # A file that replaces the selected run, such as its corrected copy, stays selected.
+    if len(paths) != len(before.prediction_paths) or (shown in paths and paths[index] != shown):
+        index = paths.index(shown) if shown in paths else 0
     runs = Runs(dataset_root, request, earlier)
-    return _Loaded(request, dataset_root, runs, *runs.open_first_good(place))
+    return _Loaded(request, dataset_root, runs, *runs.open_first_good(index))
 
 
 def _analyse(evaluation: Evaluation) -> Analysis:
-    report("Finding causes")
+    report("Analysing errors")
     evaluation.analysis.prepare()
     return evaluation.analysis

@@ -1,1 +1,1 @@
-"""The pages of the window. None of them asks which task it is showing."""
+"""The pages of the window. No page contains code for a specific task."""

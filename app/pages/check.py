@@ -1,4 +1,4 @@
-"""Is it fit to upload? The verdict, the findings, and the file's own lines."""
+"""The Check page, which shows whether the predictions are valid and ready to upload."""
 
 import re
 from dataclasses import replace
@@ -37,20 +37,20 @@ from ilsvrc_core.workflows.repair import output_forms
 _CONTROLS = {
     "--assume": "State a convention",
     "--like": "Verify with a validation file",
-    "--names": "File › Give the rows' image names",
-    "--scores": "File › Give the labels' scores",
+    "--names": "File › Add image names for the rows",
+    "--scores": "File › Add scores for the labels",
 }
 
 
-def _in_window_words(text: str) -> str:
-    """With the window's controls for the command line's options."""
+def _with_control_names(text: str) -> str:
+    """Replace the command-line options in a message with the names of the window's controls."""
     return re.sub(
         rf"(?<![\w-])({'|'.join(_CONTROLS)})\b", lambda found: f"“{_CONTROLS[found[0]]}”", text
     )
 
 
 class CheckPage(Page):
-    """The verdict, the findings by kind, and the file's own lines for the selected one."""
+    """Shows the verdict, the list of findings, and the file's lines for the selected finding."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -122,15 +122,15 @@ class CheckPage(Page):
         self.verdict.setText(evaluation.verdict)
         set_state(self.verdict, verdict_state(evaluation))
         facts = [
-            f"{lead}: {'; '.join(f)}."
-            for lead, f in (("Verified", verified), ("Could not be verified", unverified))
-            if f
+            f"{prefix}: {'; '.join(checks)}."
+            for prefix, checks in (("Verified", verified), ("Could not be verified", unverified))
+            if checks
         ]
         if assumed := self.workspace.request.assume:
             facts.insert(0, f"Assumed: {listed(assumed)}.")
         if run.advice and run.advice.shortfall:
             outcome = (
-                "A corrected copy would not be ready"
+                "A corrected copy would still not be ready"
                 if run.advice.can_write
                 else "No corrected copy can be written"
             )
@@ -160,7 +160,7 @@ class CheckPage(Page):
             Column("severity", "Severity"),
             Column("code", "Code"),
             Column("count", "Count", ","),
-            Column("cause", "Cause"),
+            Column("cause", "Message"),
             Column("where", "Where"),
             Column("remedy", "Remedy"),
         ]
@@ -170,21 +170,21 @@ class CheckPage(Page):
         ]
         return Table("findings", "Findings", columns, rows)
 
-    def _show_finding(self, place: int) -> None:
+    def _show_finding(self, index: int) -> None:
         evaluation = self.workspace.evaluation
         finding = (
-            evaluation.findings_for_people[place]
-            if evaluation and 0 <= place < len(evaluation.findings_for_people)
+            evaluation.findings_for_people[index]
+            if evaluation and 0 <= index < len(evaluation.findings_for_people)
             else None
         )
         self.title.setText(finding.title if finding else "Nothing to report")
         self.code.setText(finding.code if finding else "")
         self.message.setText(
-            _in_window_words(finding.message)
+            _with_control_names(finding.message)
             if finding
-            else "No check found anything wrong with this submission."
+            else "The checks found no problems in these predictions."
         )
-        say(self.remedy, f"Remedy: {_in_window_words(finding.remedy)}" if finding else "")
+        say(self.remedy, f"Remedy: {_with_control_names(finding.remedy)}" if finding else "")
         self.candidates.show_all(finding.candidates if finding else ())
         is_fixable = finding is not None and finding.effect.is_fixable
         can_write = is_fixable and not self.repair.isHidden()
@@ -223,7 +223,10 @@ class CheckPage(Page):
             self.dialog.preview(evaluation)
 
     def _write_upload_file(self) -> None:
-        """At once, unless there is something to decide, such as what to do for missing images."""
+        """Save the submission, with a preview only if the user has an option to choose.
+
+        One such option is whether to fill in missing images.
+        """
         if (run := self.workspace.run) is None:
             return
         if run.advice is None or run.advice.options:
@@ -233,6 +236,6 @@ class CheckPage(Page):
 
     def _ask_like(self) -> None:
         if paths := self.context.files.ask_files(
-            "Choose a validation file written by the same code"
+            "Choose validation predictions that were written by the same code"
         ):
             self.workspace.open(replace(self.workspace.request, like=paths[0]))

@@ -1,4 +1,4 @@
-"""Entries ranked, and what changed from one to another."""
+"""The Compare page, which ranks runs and shows the differences between two of them."""
 
 import math
 from collections.abc import Iterable
@@ -36,14 +36,13 @@ from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.runs import FailedRun
 
 _INVITATION = (
-    "Add or drop more submissions for the same task, or a folder of checkpoints. You will "
-    "see which "
-    "is best, which are tied with it, and what each fixed and broke."
+    "Add or drop more prediction files for the same task, or a folder of checkpoints. You will "
+    "see which run is best, which runs are tied with it, and what each run fixed and broke."
 )
 
 
 class ComparePage(Page):
-    """The ranking of the entries, and the classes and examples in which two differ."""
+    """Shows the ranking of the runs, and the classes and examples in which two runs differ."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -53,19 +52,17 @@ class ComparePage(Page):
         self.comparison: Comparison | None = None
         self.difference: Difference | None = None
         self._pair: list[Evaluation] = []
-        self._places = 0, 1
+        self._indices = 0, 1
         self._query = query(outcome=FIXED)
 
-        self.runs = TableView(files, "Entries", searchable=False)
+        self.runs = TableView(files, "Runs", searchable=False)
         self.runs.bar.insertWidget(2, self._add_button())
         self.plot, self.plot_title = RunChart(), Elided("heading")
-        self.first, self.second = (
-            combo(f"Entry {name}", self._compare, letters=13) for name in "AB"
-        )
-        self.first.setToolTip("The baseline, over which gains are given")
+        self.first, self.second = (combo(f"Run {name}", self._compare, letters=13) for name in "AB")
+        self.first.setToolTip("The baseline run. Gains are measured relative to it.")
         self.remove = button("Remove B", self._remove)
         self.words = label(wrap=True)
-        self.classes = TableView(files, "Classes that moved most", searchable=False)
+        self.classes = TableView(files, "Classes that changed most", searchable=False)
         self.changes = {
             code: button("", partial(self._open, query(outcome=code)), checkable=True)
             for code in (FIXED, BROKEN)
@@ -96,7 +93,7 @@ class ComparePage(Page):
         self._body = configured(holding(self._parts), hidden=True)
         self.invitation = label("", "quiet", wrap=True)
         offer = column(
-            label("Compare entries", "title"),
+            label("Compare runs", "title"),
             self.invitation,
             row(self._add_button(), None),
             margin=24,
@@ -119,7 +116,7 @@ class ComparePage(Page):
     def _add_button(self) -> QPushButton:
         choose = partial(self.context.files.choose, "entry")
         return menu_button(
-            "Add entries",
+            "Add runs",
             [("Files…", choose), ("A folder of checkpoints…", partial(choose, folder=True))],
         )
 
@@ -160,16 +157,17 @@ class ComparePage(Page):
         def failed(error: InspectorError) -> None:
             is_question = isinstance(error, UnclearColumnsError)
             self._show_comparison(
-                None, "An entry's columns are unclear." if is_question else str(error)
+                None,
+                "The columns of one run could not be identified." if is_question else str(error),
             )
             ask_about_unclear([error])
 
-        self._show_comparison(None, f"Scoring {len(runs.paths):,} entries…")
+        self._show_comparison(None, f"Scoring {len(runs.paths):,} runs…")
         self._ranking.submit(
             work,
             done,
             failed,
-            lambda: self._show_comparison(None, "Cancelled. Choose Compare again to go on."),
+            lambda: self._show_comparison(None, "Cancelled. Choose Compare again to continue."),
         )
 
     def _show_comparison(self, comparison: Comparison | None, message: str = "") -> None:
@@ -200,9 +198,9 @@ class ComparePage(Page):
         for toggle in self.changes.values():
             toggle.hide()
 
-    def _choose(self, place: int) -> None:
-        if place != self.first.currentIndex():
-            self.second.setCurrentIndex(place)
+    def _choose(self, index: int) -> None:
+        if index != self.first.currentIndex():
+            self.second.setCurrentIndex(index)
             self._compare()
 
     def _compare(self) -> None:
@@ -211,23 +209,25 @@ class ComparePage(Page):
             return
         first, second = self.first.currentIndex(), self.second.currentIndex()
         if first == second:
-            # Choosing one side's entry for the other side swaps the two.
-            second, first = self._places
+            # Choosing the same run for A and B swaps the two.
+            second, first = self._indices
             self.first.setCurrentIndex(first)
             self.second.setCurrentIndex(second)
-        self._places = places = first, second
+        self._indices = indices = first, second
         self._clear_difference()
         self.plot.set_comparison(comparison, {second: "B", first: "A"})
         if first in comparison.scored:
             self.runs.update_table(comparison.table(first))
             self.runs.select(comparison.order.index(second))
         self.pair.set_titles(f"A: {comparison.names[first]}", f"B: {comparison.names[second]}")
-        if bad := [e for e in map(comparison.runs.__getitem__, places) if isinstance(e, FailedRun)]:
-            self.words.setText(str(bad[0].error))
+        if failed_runs := [
+            e for e in map(comparison.runs.__getitem__, indices) if isinstance(e, FailedRun)
+        ]:
+            self.words.setText(str(failed_runs[0].error))
             return
-        paths = [runs.paths[each] for each in places]
-        held = {each.path: each for each in self._pair}
-        self._pair = [held[path] for path in paths if path in held]
+        paths = [runs.paths[each] for each in indices]
+        loaded = {each.path: each for each in self._pair}
+        self._pair = [loaded[path] for path in paths if path in loaded]
 
         def work() -> Difference:
             difference = comparison.difference(first, second)
@@ -245,7 +245,7 @@ class ComparePage(Page):
             for shown, other in ((FIXED, BROKEN), (BROKEN, FIXED)):
                 if self._query == query(outcome=shown) and not totals[shown]:
                     self._query = query(outcome=other)
-            self.gallery.clear("Reading the two entries…")
+            self.gallery.clear("Reading the two runs…")
             self._differing.submit(
                 lambda: list(map(runs.evaluation, paths)), self._keep_pair, stopped=stopped
             )
@@ -276,17 +276,17 @@ class ComparePage(Page):
 
         def show(tiles: Tiles) -> None:
             self.summary.setText(f"{tiles.summary}  ·  {outcome_table.describe(examples)}")
-            self.gallery.set_tiles(tiles, "There are none.")
+            self.gallery.set_tiles(tiles, "There are no such examples.")
             self.pair.clear()
             self.gallery.choose(0)
 
         self._selecting.submit(work, show)
 
-    def _show_pair(self, place: int) -> None:
+    def _show_pair(self, index: int) -> None:
         if self.gallery.tiles:
-            tile = self.gallery.tiles.tile(place)
+            tile = self.gallery.tiles.tile(index)
             self.pair.show_image([each.result for each in self._pair], tile.image, tile.box)
 
     def _remove(self) -> None:
-        paths, gone = self.workspace.request.prediction_paths, self.second.currentIndex()
-        self.workspace.change(prediction_paths=paths[:gone] + paths[gone + 1 :])
+        paths, removed = self.workspace.request.prediction_paths, self.second.currentIndex()
+        self.workspace.change(prediction_paths=paths[:removed] + paths[removed + 1 :])

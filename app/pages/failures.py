@@ -1,4 +1,4 @@
-"""From a score to its causes, and from each cause to the exact objects."""
+"""The Failures page, which breaks errors down by type and shows examples of each type."""
 
 from functools import partial
 from itertools import zip_longest
@@ -38,24 +38,27 @@ from ilsvrc_core.workflows.review import note_table
 from ilsvrc_core.workflows.suspects import can_have_suspects, suspicion_table
 
 _ABOUT_SUSPECTS = (
-    "Suspects are places where entries confidently agree against the truth, the likeliest first. "
-    "Models share blind spots, so look before you correct."
+    "Suspects are likely ground-truth errors: the runs confidently agree on a different answer. "
+    "The most likely come first. Models can share a mistake, so check before you correct."
 )
 
 
 def _count(
-    evaluation: Evaluation, selection: Query, cut: float
+    evaluation: Evaluation, selection: Query, threshold: float
 ) -> tuple[OutcomeTable, Analysis | None]:
-    """The ledger and the analysis of a selection. This is slow, and runs off the GUI thread."""
+    """Return the outcome table and error analysis for a selection and confidence threshold.
+
+    The analysis is None without ground truth. This is slow, so call it on a worker thread.
+    """
     if not evaluation.metrics:
-        return evaluation.result.above(cut).outcome_table, None
-    analysis = evaluation.analysis.above(cut).within(selection)
+        return evaluation.result.above(threshold).outcome_table, None
+    analysis = evaluation.analysis.above(threshold).within(selection)
     analysis.prepare()
     return analysis.outcome_table, analysis
 
 
 class FailuresPage(Page):
-    """Causes, confusion and slices beside their examples, all within the selection."""
+    """Shows the error types, confusions and slices of the selection, next to their examples."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -72,7 +75,7 @@ class FailuresPage(Page):
         self.cell, self.hint = Elided("quiet"), label("", "quiet", wrap=True)
         self.pairs = TableView(files, "Confused pairs", searchable=False)
         self.by_class, self.notes = (
-            TableView(files, "Causes by class"),
+            TableView(files, "Error types by class"),
             TableView(files, "Review notes"),
         )
         self.notes.bar.insertWidget(
@@ -83,8 +86,8 @@ class FailuresPage(Page):
         self._suspect_query = EVERYTHING
         self.slices: list[TableView] = []
         self._slice_column = column(spacing=12)
-        own_slices = button("Add your own slices…", lambda: files.choose_companion("slices"))
-        own_slices.setToolTip("A CSV with a column of images, and one for each attribute")
+        add_slices = button("Add your own slices…", lambda: files.choose_companion("slices"))
+        add_slices.setToolTip("A CSV file with a column of image names and a column per attribute")
         self.examples = Examples(context)
         self.unscored = label("", "lacking", wrap=True)
 
@@ -93,12 +96,12 @@ class FailuresPage(Page):
         self._suspect_tab = holding(column(self.about_suspects, (self.suspects, 1)))
         self.tabs = tab_widget("Analyses")
         for title, tab in (
-            ("Causes", holding(column(row((self.gain, 1), export), chart))),
+            ("Error types", holding(column(row((self.gain, 1), export), chart))),
             ("Classes", self.by_class),
             ("Confusion", holding(column((self.matrix, 3), self.cell, (self.pairs, 2), spacing=4))),
             (
                 "Slices",
-                scrolling(column(self._slice_column, self.hint, row(own_slices, None), None)),
+                scrolling(column(self._slice_column, self.hint, row(add_slices, None), None)),
             ),
             ("WordNet", self.tree),
             ("Suspects", self._suspect_tab),
@@ -122,11 +125,11 @@ class FailuresPage(Page):
             lambda cell: self.navigator.select(self.navigator.selection & cell)
         )
         self.tree.linked.connect(
-            lambda own: self.navigator.select(self.navigator.selection.scope & own)
+            lambda node: self.navigator.select(self.navigator.selection.scope & node)
         )
         self.matrix.pointed.connect(self.cell.setText)
         self.notes.row_opened.connect(self._open_note)
-        self.suspects.linked.connect(lambda own: self._narrow_suspects(own))
+        self.suspects.linked.connect(lambda wanted: self._narrow_suspects(wanted))
         self.tabs.currentChanged.connect(self._show_examples)
         self.tabs.currentChanged.connect(self._lay_out)
         self.examples.widened.connect(self._lay_out)
@@ -148,7 +151,7 @@ class FailuresPage(Page):
             view.set_table(None)
 
     def refresh(self) -> None:
-        """Fit the controls to the entry that is open now."""
+        """Update the confidence slider for the selected run."""
         self.confidence.refresh()
 
     def arrive(self, place: Place) -> None:
@@ -172,8 +175,8 @@ class FailuresPage(Page):
         if evaluation is None or self.navigator.place.page is not PageName.FAILURES:
             return
         self._lay_out()
-        lacking = "Without truth there are no failures to show, only the predictions. "
-        say(self.unscored, when(not evaluation.metrics, lacking + evaluation.result.missing_gt))
+        no_gt = "There is no ground truth, so only the predictions are shown. "
+        say(self.unscored, when(not evaluation.metrics, no_gt + evaluation.result.missing_gt))
         self._counting.cancel()
         wanted = self.navigator.selection, self.workspace.min_confidence
 
@@ -183,7 +186,7 @@ class FailuresPage(Page):
             self._show_examples()
 
         if self.workspace.analysis is None and evaluation.metrics:
-            self.examples.clear("Finding causes…")
+            self.examples.clear("Analysing errors…")
         elif wanted != self._counted:
             self._counting.submit(lambda: _count(evaluation, *wanted), show)
 
@@ -199,19 +202,16 @@ class FailuresPage(Page):
             self.examples.show_examples(result, self._outcome_table, wanted)
 
     def _show_suspects(self, evaluation: Evaluation, selection: Query) -> None:
-        runs, place = self.workspace.runs, self.workspace.place
+        runs, run_index = self.workspace.runs, self.workspace.place
 
         def keep(found: tuple[OutcomeTable, int]) -> None:
             self._suspects, count = found
-            more = when(
-                count == 1, " Only one entry is open: add others on Compare for a surer list."
-            )
-            lead = when(
-                count > 1,
-                " The entry on show makes each claim, and "
-                + ("the other agrees." if count == 2 else f"most of the {count} agree."),
-            )
-            self.about_suspects.setText(_ABOUT_SUSPECTS + more + lead)
+            if count == 1:
+                basis = "Only one run is open. Add more on Compare for a more reliable list."
+            else:
+                agree = "the other run agrees" if count == 2 else f"most of the {count} runs agree"
+                basis = f"Each suspect comes from the selected run, and {agree}."
+            self.about_suspects.setText(f"{_ABOUT_SUSPECTS} {basis}")
             self._show_examples()
 
         if self._suspects is not None:
@@ -224,7 +224,7 @@ class FailuresPage(Page):
             self.about_suspects.setText(_ABOUT_SUSPECTS)
             self.examples.clear("Looking for suspects…")
             self._suspecting.submit(
-                lambda: runs.suspects(place),
+                lambda: runs.suspects(run_index),
                 keep,
                 lambda error: self.examples.clear(str(error)),
                 partial(self._say_cancelled, "Suspects"),
@@ -247,9 +247,9 @@ class FailuresPage(Page):
         )
         self.error_types.set_table(table, next(opened, NONE))
         self.gain.setText(
-            f"Bars: {analysis.gain_title} if mended"
+            f"Bars: {analysis.gain_title} if fixed"
             if analysis.has_gains
-            else "Bars: counts. Gains are not known within a slice."
+            else "Bars: counts. Gains are not available for a slice."
         )
         self.by_class.update_table(analysis.class_table)
         self.pairs.update_table(analysis.pair_table)
@@ -257,9 +257,9 @@ class FailuresPage(Page):
             analysis.confusion, analysis.gt_totals, analysis.outcome_table.facets[GT_CLASS].values
         )
         self.cell.setText(
-            "Rows are the truth, and columns the prediction. Scroll to zoom."
+            "Rows: ground truth. Columns: predictions. Scroll to zoom."
             if analysis.pair_table.rows
-            else "In this selection, no class is taken for another."
+            else "No classes are confused in this selection."
         )
         self.tree.set_analysis(analysis, evaluation.result.failures)
         self.tabs.setTabVisible(self.tabs.indexOf(self.tree), analysis.hierarchy is not None)
@@ -270,10 +270,10 @@ class FailuresPage(Page):
             self.slices[-1].linked.connect(lambda examples: self.navigator.select(examples))
             self._slice_column.addWidget(self.slices[-1])
             tab_in_layout_order(self)
-        for view, own in zip_longest(self.slices, analysis.slice_tables):
-            view.setVisible(own is not None)
-            if own:
-                view.update_table(own)
+        for view, slice_table in zip_longest(self.slices, analysis.slice_tables):
+            view.setVisible(slice_table is not None)
+            if slice_table:
+                view.update_table(slice_table)
                 view.fit_height(8)
 
     def _say_cancelled(self, what: str) -> None:
@@ -283,8 +283,8 @@ class FailuresPage(Page):
         if self.isVisible() and (evaluation := self.workspace.evaluation):
             self.notes.set_table(note_table(self.context.notes.all, evaluation.dataset))
 
-    def _open_note(self, place: int) -> None:
+    def _open_note(self, index: int) -> None:
         if evaluation := self.workspace.evaluation:
-            key = self.context.notes.all[place].subject.image
+            key = self.context.notes.all[index].subject.image
             image = evaluation.dataset.images.position_of_key.get(key, NONE)
             self.navigator.go(Place(PageName.INSPECT, None, image))

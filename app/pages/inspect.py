@@ -1,4 +1,4 @@
-"""Predictions against the truth, image by image."""
+"""The Inspect page, which shows predictions and ground truth image by image."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
@@ -39,19 +39,21 @@ _STRIP_TILE = 130
 
 
 class InspectPage(Page):
-    """Thumbnails of the selection or of a queue of examples, the viewer, and its objects."""
+    """Shows thumbnails of the selected images or examples, the viewer and its object list."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._lane, self._finding = self.workspace.jobs.lane(), self.workspace.jobs.lane()
         self._filters: Filters | None = None
-        """Those that the thumbnails were last asked for; None while they are a queue."""
+        """The filters of the latest thumbnail request, or None while a queue is shown."""
         self._queue: Tiles | None = None
         self.selection = SelectionBar(context)
         self.order = combo("Order", self._select)
         self.with_image = check("Has an image", self._select)
         self.leave_queue = button("", lambda: self._go_to(self.viewer.image), "chip")
-        self.leave_queue.setToolTip("Left and Right step through these. Click to leave them.")
+        self.leave_queue.setToolTip(
+            "Press Left or Right to step through these examples. Click to leave them."
+        )
         self.summary = Elided("quiet")
         self.jump = configured(
             QLineEdit(), placeholderText="Name or index", accessibleName="Go to a name or index"
@@ -59,7 +61,7 @@ class InspectPage(Page):
         self.jump.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
         self.jump.setFixedWidth(150)
         self.grid = button("Grid", self._show_grid, checkable=True)
-        self.grid.setToolTip("Give the whole window to the thumbnails (G)")
+        self.grid.setToolTip("Fill the window with thumbnails (G)")
         self.strip = Gallery(context, "Images", 200)
         self.size_slider = self.strip.size_slider()
         self.viewer, self.objects = Viewer(context), ObjectList(context.files)
@@ -95,7 +97,7 @@ class InspectPage(Page):
 
     def _connect(self) -> None:
         viewer, bar, player = self.viewer, self.viewer.bar, self.viewer.player
-        self.strip.chosen.connect(self._show_place)
+        self.strip.chosen.connect(self._show_tile)
         self.strip.opened.connect(
             lambda: self.grid.click() if self.grid.isChecked() else viewer.canvas.setFocus()
         )
@@ -107,10 +109,10 @@ class InspectPage(Page):
         self.objects.hovered.connect(viewer.hover)
         self.objects.chosen.connect(viewer.select)
         self.look_alikes.opened.connect(self._go_to)
-        self.tabs.currentChanged.connect(self._share_side)
+        self.tabs.currentChanged.connect(self._resize_side_tabs)
         self.context.notes.changed.connect(self._mark_notes)
         self.jump.returnPressed.connect(self._jump)
-        self.workspace.confidence_changed.connect(self._follow_cut)
+        self.workspace.confidence_changed.connect(self._follow_threshold)
 
         slider = bar.confidence.slider
         keys = {
@@ -132,7 +134,7 @@ class InspectPage(Page):
         }
         for key, act in keys.items():
             shortcut(self, key, act)
-        # The grid has its own use for these.
+        # These shortcuts are disabled in grid mode, where the same keys move through the grid.
         self._stepping_keys = [
             shortcut(self, "PgUp", lambda: self._step(-1)),
             shortcut(self, "PgDown", lambda: self._step(1)),
@@ -157,8 +159,8 @@ class InspectPage(Page):
         self.first_focus = self.strip if is_grid else self.viewer.canvas
         self.first_focus.setFocus()
 
-    def _share_side(self) -> None:
-        """Look-alikes need more height than the review panel."""
+    def _resize_side_tabs(self) -> None:
+        """Resize the side tabs: the look-alikes gallery needs more height than the review panel."""
         is_gallery = self.tabs.currentWidget() is self.look_alikes
         self._side.setStretchFactor(self.tabs, 6 if is_gallery else 1)
 
@@ -168,7 +170,10 @@ class InspectPage(Page):
         return when(self.viewer.image != NONE, [(self.viewer.image, self.viewer.wanted_mark)])
 
     def _move_on(self) -> None:
-        """An object that was picked by hand may have neighbours to review, and so stays."""
+        """Go to the next thumbnail after a review, unless the user has selected an object.
+
+        In that case the image stays, because it may have more objects to review.
+        """
         is_picked = (
             not self._queue and not self.grid.isChecked() and self.viewer.look.selected != NONE
         )
@@ -211,8 +216,8 @@ class InspectPage(Page):
             self.strip.set_tiles(place.queue)
             self.strip.choose(place.position)
         elif self._filters != self._current_filters():
-            is_same_question = self._filters is not None and self._filters.query == place.query
-            self._select(place.image, place.mark_id, stay=is_same_question and place.image == NONE)
+            is_same_query = self._filters is not None and self._filters.query == place.query
+            self._select(place.image, place.mark_id, stay=is_same_query and place.image == NONE)
         elif place.image != NONE:
             self.viewer.show_image(place.image, place.mark_id)
         self.first_focus.setFocus()
@@ -235,7 +240,7 @@ class InspectPage(Page):
             labels = filters.query.codes(CLASS)
             self.viewer.emphasise(labels[0] if len(labels) == 1 else NONE)
             self.summary.setText(tiles.summary)
-            self.strip.set_tiles(tiles, "Nothing fits the selection.")
+            self.strip.set_tiles(tiles, "Nothing matches the selection.")
             if stay and self.viewer.frame:
                 self._follow_frame()
             elif image != NONE:
@@ -243,23 +248,23 @@ class InspectPage(Page):
             elif len(tiles):
                 self.strip.choose(0)
             else:
-                self.viewer.clear("No image fits the selection.")
+                self.viewer.clear("No image matches the selection.")
 
         self._lane.submit(lambda: select_images(evaluation, filters), show)
 
-    def _follow_cut(self) -> None:
-        # A hidden page catches up on arrival.
+    def _follow_threshold(self) -> None:
+        # A hidden page is updated when it is next visited.
         if self.isVisible() and not self._queue:
             self._select(stay=True)
 
-    def _show_place(self, place: int) -> None:
+    def _show_tile(self, index: int) -> None:
         if tiles := self.strip.tiles:
-            tile, upcoming = tiles.tile(place), int(tiles.images[(place + 1) % len(tiles)])
+            tile, upcoming = tiles.tile(index), int(tiles.images[(index + 1) % len(tiles)])
             self.viewer.show_image(tile.image, tile.mark_id, upcoming=upcoming)
             if self._queue:
-                self.leave_queue.setText(f"Example {place + 1:,} of {len(tiles):,}  ×")
+                self.leave_queue.setText(f"Example {index + 1:,} of {len(tiles):,}  ×")
                 self.summary.setText(f"{tile.title} · {tile.subtitle}")
-                self.navigator.amend(Place(PageName.INSPECT, queue=tiles, position=place))
+                self.navigator.amend(Place(PageName.INSPECT, queue=tiles, position=index))
 
     def _step(self, by: int) -> None:
         self.strip.choose(self.strip.current + by)
@@ -276,7 +281,7 @@ class InspectPage(Page):
 
         def found(image: int | None) -> None:
             if image is None:
-                self.workspace.said.emit(f"No listed image is called or numbered {text.strip()}")
+                self.workspace.said.emit(f"No image has the name or index {text.strip()}")
             else:
                 self._go_to(image)
 
@@ -292,10 +297,10 @@ class InspectPage(Page):
         self._mark_notes()
         if not self.viewer.player.is_playing:
             self.look_alikes.set_image(image)
-        # While keys are held, the strip is already further on than the frame that has arrived.
+        # While a key is held down, the thumbnail strip is ahead of the frame that has just loaded.
         if frame and tiles and not self._queue and image == self.viewer.image:
-            if (place := tiles.place_of(image)) != self.strip.current:
-                self.strip.set_current(place)
+            if (index := tiles.place_of(image)) != self.strip.current:
+                self.strip.set_current(index)
             self.navigator.amend(Place(PageName.INSPECT, None, image))
 
     def _mark_notes(self) -> None:

@@ -1,4 +1,4 @@
-"""What the window expects of a page."""
+"""The base class of the pages."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,7 +9,7 @@ MARGIN = 14
 
 
 class Page(QWidget):
-    """One page of the window. A subclass gives `forget`, `refresh` and `arrive`."""
+    """One page of the window. Subclasses override `forget`, `refresh` and `arrive`."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -18,22 +18,22 @@ class Page(QWidget):
         self._is_stale = True
 
     def invalidate(self) -> None:
-        """Something else is open. A hidden page catches up when it is next visited."""
+        """Mark the page as out of date after other data is opened. The next visit refreshes it."""
         self._is_stale = True
         self.forget()
 
     def visit(self, place: Place) -> None:
-        """Show a place on this page, after catching up with what is open."""
+        """Show a place on this page, first refreshing the page if it is out of date."""
         if self._is_stale:
             self._is_stale = False
             self.refresh()
         self.arrive(place)
 
     def forget(self) -> None:
-        """Stop work for what was open, and let go of it."""
+        """Cancel the jobs for the previously open data, and release all references to that data."""
 
     def refresh(self) -> None:
-        """Show what is open now."""
+        """Fill the page from the data that is currently open."""
 
     def arrive(self, place: Place) -> None:
-        """Go to the place, which is on this page."""
+        """Show the selection, image or example that `place` specifies on this page."""

@@ -1,4 +1,4 @@
-"""The preview of a corrected copy: what changes, and the score and overlay before and after."""
+"""The dialog that previews a corrected copy of the predictions and saves it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class _Preview:
 
 
 class RepairDialog(QDialog):
-    """Previews a corrected copy line by line and in a picture, and saves it."""
+    """Previews a corrected copy (changed lines, scores and an image overlay) and saves it."""
 
     def __init__(self, parent: QWidget, context: Context) -> None:
         super().__init__(parent)
@@ -55,10 +55,10 @@ class RepairDialog(QDialog):
         self._lane = context.workspace.jobs.lane(shows_progress=True)
         self._evaluation: Evaluation | None = None
         self._preview: _Preview | None = None
-        self._place = 0
+        self._image_index = 0
         self.scores, self.changes = label("", "title"), label("", "quiet", wrap=True)
         self.obstacle = label("", "lacking", wrap=True)
-        self.form = combo("Form", self._plan)
+        self.form = combo("Format", self._plan)
         self.options = {each: check(title, self._plan) for each, title in _OPTION_TITLES.items()}
         self.lines = TableView(context.files, "Changed lines", searchable=False)
         self.pair = CanvasPair(context.workspace.jobs.lane())
@@ -92,14 +92,14 @@ class RepairDialog(QDialog):
         context.workspace.jobs.failed.connect(lambda error: say(self.obstacle, str(error)))
 
     def preview(self, evaluation: Evaluation) -> None:
-        """Start over with another evaluation, with no option chosen."""
+        """Open the dialog for an evaluation, with all repair options off."""
         self._evaluation = evaluation
         refill(self.form, [f"Save in {form.title}" for form in output_forms(evaluation)])
         self.form.setVisible(self.form.count() > 1)
         for option in self.options.values():
             option.setChecked(False)
             option.hide()
-        self.scores.setText("Working out the repair…")
+        self.scores.setText("Preparing the corrected copy…")
         self.changes.clear()
         self.open()
         self._plan()
@@ -125,7 +125,7 @@ class RepairDialog(QDialog):
             ]
             covered = repair.result.covered()
             if evaluation.metrics:
-                # The images that gain most show best what the repair does.
+                # Show the most improved images first, because they best illustrate the repair.
                 before, after = (
                     each.failure_amounts(EVERYTHING)
                     for each in (evaluation.written.result, repair.result)
@@ -153,31 +153,31 @@ class RepairDialog(QDialog):
             repair.evaluation.written.result.comparable_scores(),
             repair.result.comparable_scores(),
         )
-        proofs = ((a, b) for a in before for b in after if a.key == b.key)
-        moves = [
+        metric_pairs = ((a, b) for a in before for b in after if a.key == b.key)
+        score_changes = [
             f"{b.title}: {format_value(a.value, a.pattern)} → {format_value(b.value, b.pattern)}"
-            for a, b in proofs
+            for a, b in metric_pairs
         ]
-        self.scores.setText("   ·   ".join(moves) or "The corrected copy")
+        self.scores.setText("   ·   ".join(score_changes) or "The corrected copy")
         self.changes.setText("\n".join(repair.changes))
         reason, option = repair.obstacle or ("", None)
         say(
             self.obstacle,
-            f"{reason} Mend that, or tick {_OPTION_TITLES[option]}." if option else reason,
+            f"{reason} Fix this, or tick “{_OPTION_TITLES[option]}”." if option else reason,
         )
         for each, box in self.options.items():
             box.setVisible(each in repair.offers or box.isChecked())
         self.save.setEnabled(repair.obstacle is None)
         self.lines.set_table(preview.lines)
         self.lines.setVisible(bool(preview.lines.rows))
-        self._step(-self._place)
+        self._step(-self._image_index)
 
     def _step(self, by: int) -> None:
         if self._preview and len(self._preview.images):
             repair, images = self._preview.repair, self._preview.images
-            self._place = (self._place + by) % len(images)
+            self._image_index = (self._image_index + by) % len(images)
             self.pair.show_image(
-                [repair.evaluation.written.result, repair.result], int(images[self._place])
+                [repair.evaluation.written.result, repair.result], int(images[self._image_index])
             )
 
     def _save(self) -> None:
@@ -186,7 +186,7 @@ class RepairDialog(QDialog):
             self._ask_and_save(repair.evaluation, repair.form, lambda: repair)
 
     def save_without_preview(self, evaluation: Evaluation) -> None:
-        """Ask where, and write the copy in the default form."""
+        """Ask for a path, and save the corrected copy there in the default format."""
         self._ask_and_save(evaluation, output_forms(evaluation)[0], lambda: plan_repair(evaluation))
 
     def _ask_and_save(
@@ -202,7 +202,7 @@ class RepairDialog(QDialog):
         )
 
     def _open_copy(self, original: Evaluation, copy: Evaluation) -> None:
-        """In its original's place, so that the other entries stay."""
+        """Open the saved copy in place of the original, and keep the other runs open."""
         self.accept()
         request = self._context.workspace.request
         paths = tuple(

@@ -1,4 +1,4 @@
-"""The official figures, the class table and the curves."""
+"""The Scores page, which shows the official metrics, per-class tables and curves."""
 
 import math
 from collections.abc import Sequence
@@ -46,11 +46,11 @@ from ilsvrc_core.workflows.evaluation import Evaluation
 
 _MOST_TABLES = 2
 _MOST_CARDS = 8
-_ONLY_COUNTS = "The counts are of the selection, but the scores are of all images."
+_ONLY_COUNTS = "The counts cover only the selection, but the scores cover all images."
 
 
 class ScoresPage(Page):
-    """Scores, which no confidence cut changes, beside counts of outcomes, which follow it."""
+    """Shows the metrics and the outcome counts. Only counts follow the confidence threshold."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -59,9 +59,9 @@ class ScoresPage(Page):
         self._counting = jobs.lane()
         self._slicing = jobs.lane(shows_progress=True)
         self._counted = EVERYTHING, -math.inf
-        """The selection and the confidence cut of the counts on show."""
+        """The selection and confidence threshold for which the displayed counts were computed."""
         self._selected = 0
-        """The amount that fits the whole selection, with its outcome and cause."""
+        """The count that matches the full selection, including outcome and error type filters."""
         self.selection = SelectionBar(context)
         self.metric_values, self.notes = row(spacing=10), label("", "quiet", wrap=True)
         self.tables = [
@@ -124,12 +124,12 @@ class ScoresPage(Page):
         self.threshold.measured.connect(self._show_pooled)
         context.notes.scored.connect(self._show_corrected)
         self.reliability.chosen.connect(
-            lambda place: self._open(Query().where(PROBABILITY, place), True)
+            lambda bin_index: self._open(Query().where(PROBABILITY, bin_index), True)
         )
         self.curve.confidence_picked.connect(
-            lambda cut: self.workspace.set_min_confidence(float(f"{cut:.6g}"))
+            lambda threshold: self.workspace.set_min_confidence(float(f"{threshold:.6g}"))
         )
-        self.workspace.confidence_changed.connect(self._mark_cut)
+        self.workspace.confidence_changed.connect(self._mark_threshold)
         self.workspace.confidence_changed.connect(self._recount)
         self.tabs.currentChanged.connect(self._follow_tab)
 
@@ -152,10 +152,10 @@ class ScoresPage(Page):
         self._counted = EVERYTHING, -math.inf
         self._show_cards(evaluation, result.outcome_table.outcome_totals)
         say(self.notes, " ".join(run.notes))
-        for place, view in enumerate(self.tables):
-            table = run.tables[place] if place < len(run.tables) else None
-            self.tabs.setTabVisible(place, table is not None)
-            self.tabs.setTabText(place, table.title if table else "")
+        for index, view in enumerate(self.tables):
+            table = run.tables[index] if index < len(run.tables) else None
+            self.tabs.setTabVisible(index, table is not None)
+            self.tabs.setTabText(index, table.title if table else "")
             is_ranked = table is not None and table.key == CLASSES and bool(evaluation.metrics)
             view.set_table(table, result.weakest_first().tolist() if is_ranked else None)
         self.tabs.setTabVisible(
@@ -177,21 +177,21 @@ class ScoresPage(Page):
         self._reliability_card.setVisible(reliability is not None)
         if reliability:
             self.reliability_title.setText(
-                f"Accuracy against probability: ECE {reliability.expected_error:.1%}"
+                f"Reliability diagram: ECE {reliability.expected_error:.1%}"
             )
-        self.spread_title.setText(f"{result.class_score_title} of every class")
+        self.spread_title.setText(f"{result.class_score_title} per class")
         self.spread.set_scores(result.class_scores, evaluation.dataset.classes.names)
         self.tables[0].grid.selectRow(0)
 
     def arrive(self, place: Place) -> None:
-        """Catch up with the selection, and with a cut that was moved on another page."""
+        """Update the page for the current selection and confidence threshold."""
         if labels := self.navigator.selection.codes(CLASS):
             self.tables[0].select(labels[0])
         self._recount()
 
     def _recount(self) -> None:
         evaluation = self.workspace.evaluation
-        wanted = selection, cut = self.navigator.selection, self.workspace.min_confidence
+        wanted = selection, threshold = self.navigator.selection, self.workspace.min_confidence
         scope = selection.scope
         self._counting.cancel()
         if (
@@ -202,7 +202,7 @@ class ScoresPage(Page):
             return
 
         def count() -> tuple[int, Ints, list[Table]]:
-            outcome_table = evaluation.counting(selection, cut).outcome_table
+            outcome_table = evaluation.counting(selection, threshold).outcome_table
             selected = outcome_table.amount(outcome_table.select(selection))
             return (
                 selected,
@@ -224,9 +224,9 @@ class ScoresPage(Page):
         self._counting.submit(count, show)
 
     def _select_row(self, view: TableView, row: int) -> None:
-        """A click on a class, snippet or slice puts it into the selection."""
-        if own := view.table.link(row, ""):
-            self.navigator.select(self.navigator.selection & own)
+        """Add the class, video or slice of the clicked table row to the selection."""
+        if row_query := view.table.link(row, ""):
+            self.navigator.select(self.navigator.selection & row_query)
 
     def _show_corrected(self) -> None:
         if (evaluation := self.workspace.evaluation) and self.metric_values.count():
@@ -259,24 +259,24 @@ class ScoresPage(Page):
                     )
                 )
         if minor := [each for each in evaluation.metric_values if each[0].is_minor]:
-            self.metric_values.addWidget(_small_figures(minor))
-        cut = when(confidence > -math.inf, f" at ≥ {confidence:{THRESHOLD_PATTERN}}")
+            self.metric_values.addWidget(_minor_metrics_card(minor))
+        at_threshold = when(confidence > -math.inf, f" at ≥ {confidence:{THRESHOLD_PATTERN}}")
         if selection != scope:
             self.metric_values.addWidget(self._card(f"{self._selected:,}", "Selected", selection))
         within = (
             outcome_table.describe_values(*e) for e in scope.terms if e[0] in outcome_table.facets
         )
-        lead = ", ".join(within) or f"{outcome_table.unit.capitalize()}s"
+        prefix = ", ".join(within) or f"{outcome_table.unit.capitalize()}s"
         outcomes = zip(outcome_table.facets[OUTCOME].values, totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
             if amount and self.metric_values.count() < _MOST_CARDS:
                 self.metric_values.addWidget(
                     self._card(
                         f"{amount:,}",
-                        f"{lead}: {title.lower()}{cut}",
+                        f"{prefix}: {title.lower()}{at_threshold}",
                         scope.where(OUTCOME, code),
-                        # The chips say the rest, for which the cards have no room.
-                        short_title=when(cut or scope.terms, title),
+                        # The cards are narrow, and the filter chips already show the rest.
+                        short_title=when(at_threshold or scope.terms, title),
                     )
                 )
 
@@ -304,7 +304,7 @@ class ScoresPage(Page):
         return card
 
     def _open(self, examples: Query, is_count: bool) -> None:
-        """A count leads to what it counts, and a name to its images."""
+        """Open the examples behind a count on Failures, or the images behind a name on Inspect."""
         selection = examples if is_count else self.navigator.selection & examples
         self.navigator.go(Place(PageName.FAILURES if is_count else PageName.INSPECT, selection))
 
@@ -317,41 +317,39 @@ class ScoresPage(Page):
         name = evaluation.dataset.classes.names[label]
 
         def show(curve: Curve | None) -> None:
-            self.curve_title.setText(f"Precision against recall: {name}")
+            self.curve_title.setText(f"Precision-recall curve: {name}")
             self.curve.set_curve(curve)
-            self._mark_cut()
+            self._mark_threshold()
 
         self._curving.submit(lambda: evaluation.result.curve(label), show)
 
     def _show_pooled(self, curve: Curve, point: OperatingPoint) -> None:
         self._curving.cancel()
-        self.curve_title.setText("Precision against recall: all classes")
+        self.curve_title.setText("Precision-recall curve: all classes")
         self.curve.set_curve(curve)
         self.curve.operating_point = (point.recall, point.precision) if point.correct else None
-        self.point.setText(
-            f"{point.correct:,} correct, {point.false:,} false, {point.missed:,} missed"
-        )
+        self.point.setText(f"{point.correct:,} TP, {point.false:,} FP, {point.missed:,} missed")
 
-    def _mark_cut(self) -> None:
-        cut = self.workspace.min_confidence
+    def _mark_threshold(self) -> None:
+        threshold = self.workspace.min_confidence
         if self.threshold.isVisible():
             return
-        self.curve.set_threshold(cut)
+        self.curve.set_threshold(threshold)
         if point := self.curve.operating_point:
-            lead = "With every detection" if cut == -math.inf else "At this cut"
-            self.point.setText(f"{lead}: precision {point[1]:.1%}, recall {point[0]:.1%}")
+            prefix = "All detections" if threshold == -math.inf else "At this threshold"
+            self.point.setText(f"{prefix}: precision {point[1]:.1%}, recall {point[0]:.1%}")
         elif self.curve.curve:
             self.point.setText(
-                "This class has no detection" + when(cut > -math.inf, " at this cut")
+                "This class has no detections" + when(threshold > -math.inf, " at this threshold")
             )
         else:
-            self.point.setText("This class has no truth")
+            self.point.setText("This class has no ground truth")
 
     def _follow_tab(self) -> None:
         if self.spread.current != NONE and self.tables[0].table.rows:
             self._show_class(self.spread.current)
         self._show_slices()
-        self._measure_extras()
+        self._compute_unofficial_metrics()
 
     def _show_slices(self) -> None:
         if (evaluation := self.workspace.evaluation) and self.tabs.currentWidget() is self.slices:
@@ -360,7 +358,7 @@ class ScoresPage(Page):
                 lambda tables: self.slices.set_table(tables[self.attribute.currentIndex()]),
             )
 
-    def _measure_extras(self) -> None:
+    def _compute_unofficial_metrics(self) -> None:
         evaluation = self.workspace.evaluation
         if (
             evaluation
@@ -368,7 +366,7 @@ class ScoresPage(Page):
             and self.tabs.currentWidget() is self.unofficial_metrics
             and not self.unofficial_metrics.shown.rows
         ):
-            self.unofficial_metrics.title.setText("Measuring…")
+            self.unofficial_metrics.title.setText("Computing…")
             self._measuring.submit(
                 lambda: unofficial_table(evaluation.unofficial_metrics),
                 self.unofficial_metrics.set_table,
@@ -376,12 +374,12 @@ class ScoresPage(Page):
             )
 
 
-def _small_figures(metric_values: Sequence[tuple[Metric, float]]) -> QWidget:
-    """One card for many figures, three to a column."""
+def _minor_metrics_card(metric_values: Sequence[tuple[Metric, float]]) -> QWidget:
+    """Return one card that lists several metrics, three per column."""
     grid = configured(QGridLayout(), verticalSpacing=0, horizontalSpacing=8)
     grid.setContentsMargins(14, 6, 14, 6)
-    for place, (metric, value) in enumerate(metric_values):
-        across, down = divmod(place, 3)
+    for index, (metric, value) in enumerate(metric_values):
+        across, down = divmod(index, 3)
         grid.addWidget(label(metric.title, "quiet"), down, 2 * across)
         grid.addWidget(
             label(format_value(value, metric.pattern) + " ", "heading"), down, 2 * across + 1

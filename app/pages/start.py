@@ -1,4 +1,4 @@
-"""Opening a devkit and a submission, and what the devkit holds."""
+"""The Start page, which opens a dataset and predictions and lists the dataset's contents."""
 
 from dataclasses import replace
 from functools import partial
@@ -37,14 +37,18 @@ from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks import TASKS
 
 
-def _image(name: str, side: int) -> QLabel:
-    made = label()
-    made.setPixmap(theme.icon(name).pixmap(QSize(side, side), 2))
-    return made
+def _icon_label(name: str, side: int) -> QLabel:
+    icon_label = label()
+    icon_label.setPixmap(theme.icon(name).pixmap(QSize(side, side), 2))
+    return icon_label
 
 
 class DropCard(QFrame):
-    """A place to drop or choose a devkit or a submission."""
+    """A card on which the user drops or chooses a dataset, predictions or extra data.
+
+    `texts` is (title, description). `choices` maps each button's text to whether it asks for a
+    folder.
+    """
 
     def __init__(
         self,
@@ -52,7 +56,7 @@ class DropCard(QFrame):
         role: Role,
         icon: str,
         texts: tuple[str, str],
-        kinds: tuple[str, str],
+        choices: dict[str, bool],
     ) -> None:
         super().__init__()
         configured(self, acceptDrops=True, accessibleName=texts[0])
@@ -60,10 +64,10 @@ class DropCard(QFrame):
         self._context, self._role, self._state = context, role, ""
         self.chosen = Elided("heading")
         self.buttons = [
-            button(f"{kind}…", partial(context.files.choose, role, folder="older" in kind))
-            for kind in kinds
+            button(f"{text}…", partial(context.files.choose, role, folder=is_folder))
+            for text, is_folder in choices.items()
         ]
-        heading = row(_image(icon, 26), label(texts[0], "title"), None)
+        heading = row(_icon_label(icon, 26), label(texts[0], "title"), None)
         self.setLayout(
             column(
                 heading,
@@ -76,7 +80,7 @@ class DropCard(QFrame):
         )
 
     def show_chosen(self, names: list[str]) -> None:
-        """Name the files that are open, or invite a drop if there are none."""
+        """Show the names of the open files, or a prompt to drop one if there are none."""
         self.chosen.setText(listed(names) or "Drop it here, or choose:")
         self._state = "filled" if names else ""
         set_state(self, self._state)
@@ -91,7 +95,7 @@ class DropCard(QFrame):
 
     def dropEvent(self, event: QDropEvent) -> None:
         set_state(self, self._state)
-        # Only data must be taken at its word: its content could be anything.
+        # Datasets and predictions are recognised by their content, but extra data can be anything.
         if self._role == "data":
             self._context.workspace.give("data", dropped_paths(event))
         else:
@@ -99,7 +103,7 @@ class DropCard(QFrame):
 
 
 class StartPage(Page):
-    """The drop cards, recent pairs, the demo, and what the open devkit holds."""
+    """Shows the drop cards, recent files, the demos and the contents of the open dataset."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -109,12 +113,12 @@ class StartPage(Page):
             "devkit",
             "folder",
             (
-                "Data set or devkit",
+                "Dataset",
                 "A folder of class folders, such as ImageNet, -V2, -A or -R. A COCO annotation "
-                "file, or its folder. A kit of ILSVRC, Kaggle, Places, Tiny ImageNet, scene "
-                "parsing or VidVRD.",
+                "file, or its folder. A devkit or download of ILSVRC, Kaggle, Places, Tiny "
+                "ImageNet, scene parsing or VidVRD.",
             ),
-            ("Folder", "Archive or JSON"),
+            {"Folder": True, "Archive or JSON": False},
         )
         self.predictions = DropCard(
             context,
@@ -123,9 +127,9 @@ class StartPage(Page):
             (
                 "Predictions",
                 "Logits as .npy or .npz, a CSV or JSON of labels, COCO results, a folder or zip of "
-                "masks, the file that you would upload, or a folder of checkpoints.",
+                "masks, a submission file, or a folder of checkpoints.",
             ),
-            ("File", "Folder"),
+            {"File": False, "Folder": True},
         )
         self.data = DropCard(
             context,
@@ -133,43 +137,44 @@ class StartPage(Page):
             "plus",
             (
                 "Images or XML",
-                "Optional: what is kept apart from the devkit. A tar is read in place.",
+                "Optional: images or annotations that are stored outside the dataset. You do not "
+                "need to unpack a tar file.",
             ),
-            ("Folder", "Archive"),
+            {"Folder": True, "Archive": False},
         )
         self.demo = button(
             "Try the demo", lambda: self.workspace.open(partial(demo_request, CASES[0])), "primary"
         )
         self.demos = {case.name: self._demo_card(case) for case in CASES}
         demos = configured(QGridLayout(), spacing=8)
-        for place, card in enumerate(self.demos.values()):
-            demos.addWidget(card, *divmod(place, 4))
-            demos.setColumnStretch(place % 4, 1)
+        for index, card in enumerate(self.demos.values()):
+            demos.addWidget(card, *divmod(index, 4))
+            demos.setColumnStretch(index % 4, 1)
         self.task = combo(
-            "Task", self._override, ["Task: tell from the file", *(each.title for each in TASKS)]
+            "Task", self._override, ["Task: detect from the file", *(each.title for each in TASKS)]
         )
-        self.split = combo("Split", self._override, ["Split: tell from the file", *SPLITS])
+        self.split = combo("Split", self._override, ["Split: detect from the file", *SPLITS])
         self.holdings_title, self.recent_title = label("", "title"), label("Recent", "title")
         self.holdings, self.recent = row(spacing=12), column(spacing=0)
 
         words = column(
             label("ILSVRC Inspector", "hero"),
             label(
-                "Is it fit to upload, what is its official score, and where does the model fail?",
+                "Validate predictions, compute their official score and see where the model fails.",
                 "quiet",
             ),
             spacing=2,
         )
         content = holding(
             column(
-                row(_image("app", 56), words, None, self.demo, spacing=12),
+                row(_icon_label("app", 56), words, None, self.demo, spacing=12),
                 row((self.dataset_root, 1), (self.predictions, 1), (self.data, 1), spacing=12),
                 row(self.task, self.split, None),
                 self.holdings_title,
                 self.holdings,
                 self.recent_title,
                 self.recent,
-                label("Demos, on drawn pictures", "title"),
+                label("Demos with synthetic images", "title"),
                 demos,
                 None,
                 spacing=14,
@@ -229,9 +234,9 @@ class StartPage(Page):
 def _holding_card(held: Holding) -> QWidget:
     grid = configured(QGridLayout(), verticalSpacing=3, horizontalSpacing=8)
     grid.setColumnStretch(1, 1)
-    for place, (fact, is_held) in enumerate(held.facts):
-        mark = label("✓", "held") if is_held else label("!", "lacking")
-        mark.setAccessibleName("Held" if is_held else "Lacking")
-        grid.addWidget(mark, place, 0, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter)
-        grid.addWidget(label(fact, wrap=True), place, 1)
+    for index, (fact, is_present) in enumerate(held.facts):
+        mark = label("✓", "held") if is_present else label("!", "lacking")
+        mark.setAccessibleName("Present" if is_present else "Missing")
+        grid.addWidget(mark, index, 0, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter)
+        grid.addWidget(label(fact, wrap=True), index, 1)
     return holding(column(label(held.title, "heading"), grid, None, margin=14), "card")

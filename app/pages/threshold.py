@@ -1,4 +1,4 @@
-"""Choosing the confidence threshold, on the Scores page."""
+"""The panel of the Scores page for choosing the confidence threshold."""
 
 import math
 
@@ -19,10 +19,13 @@ _GOALS = "Best F1", "Precision of", "Recall of"
 
 
 class ThresholdPanel(QWidget):
-    """The figures at the shared cut, a way to set it for a goal, and the table by class."""
+    """Shows overall and per-class metrics at the confidence threshold, and can choose one.
+
+    The goal for choosing it is the best F1, a given precision or a given recall.
+    """
 
     measured = Signal(object, object)
-    """The curve over all classes, and the point of the cut."""
+    """Emitted with the precision-recall curve of all classes and the threshold's point on it."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -54,7 +57,7 @@ class ThresholdPanel(QWidget):
         workspace.confidence_changed.connect(self._count)
 
     def forget(self) -> None:
-        """Let go of what was open."""
+        """Cancel the panel's jobs and clear its contents."""
         self._lane.cancel()
         self._seeking.cancel()
         self.grid.set_table(None)
@@ -70,7 +73,7 @@ class ThresholdPanel(QWidget):
         return (Goal(), Goal(precision=share), Goal(recall=share))[self.goal.currentIndex()]
 
     def seek(self) -> None:
-        """Move the cut to where the goal is met."""
+        """Set the confidence threshold to the value that meets the chosen goal, if there is one."""
         evaluation, goal = self._workspace.evaluation, self._goal
         self.percent.setVisible(goal != Goal())
 
@@ -81,12 +84,16 @@ class ThresholdPanel(QWidget):
 
         if evaluation:
             self._seeking.submit(
-                lambda: goal.point_of(own.overall) if (own := evaluation.thresholds) else None,
+                lambda: (
+                    goal.point_of(thresholds.overall)
+                    if (thresholds := evaluation.thresholds)
+                    else None
+                ),
                 found,
             )
 
     def _count(self) -> None:
-        evaluation, cut, goal = (
+        evaluation, threshold, goal = (
             self._workspace.evaluation,
             self._workspace.min_confidence,
             self._goal,
@@ -98,24 +105,31 @@ class ThresholdPanel(QWidget):
             if table is None or (thresholds := evaluation.thresholds) is None:
                 return
             sweep = thresholds.overall
-            point, aim = sweep.at(cut), goal.point_of(sweep)
-            lead = (
-                "With every prediction" if cut == -math.inf else f"From {cut:{THRESHOLD_PATTERN}}"
+            point, goal_point = sweep.at(threshold), goal.point_of(sweep)
+            prefix = (
+                "All predictions"
+                if threshold == -math.inf
+                else f"Confidence ≥ {threshold:{THRESHOLD_PATTERN}}"
             )
             facts = (
                 f"{each.title} {format_value(each.value, each.pattern)}"
                 for each in thresholds.metric_values(point)
             )
-            self.metric_values.setText(f"{lead}:   " + "   ·   ".join(facts))
+            self.metric_values.setText(f"{prefix}:   " + "   ·   ".join(facts))
             self.outcome.setText(
-                f"It is {aim.confidence:{THRESHOLD_PATTERN}}, with F1 {aim.f1:.3f} and recall "
-                f"{aim.recall:.1%}"
-                if aim
+                f"Threshold {goal_point.confidence:{THRESHOLD_PATTERN}} gives "
+                f"F1 {goal_point.f1:.3f} and recall {goal_point.recall:.1%}"
+                if goal_point
                 else f"No threshold gives {goal.title}"
             )
             self.grid.update_table(table)
             self.measured.emit(Curve(sweep.recall, sweep.precision, sweep.cuts), point)
 
         self._lane.submit(
-            lambda: own.class_table(cut, goal) if (own := evaluation.thresholds) else None, show
+            lambda: (
+                thresholds.class_table(threshold, goal)
+                if (thresholds := evaluation.thresholds)
+                else None
+            ),
+            show,
         )
