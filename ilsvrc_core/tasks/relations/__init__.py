@@ -1,1 +1,1 @@
-"""Visual relations in video, as ImageNet-VidVRD scores them."""
+"""Visual relation detection in video, scored by the rules of ImageNet-VidVRD."""

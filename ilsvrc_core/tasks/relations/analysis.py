@@ -1,6 +1,6 @@
-"""The causes of a relation result's failures, with their gains, and its unofficial figures.
+"""Error analysis of video relations, and their zero-shot metrics.
 
-Arrays of shape (items,) follow the ledger: every row, and then every missed relation.
+Arrays of shape (items,) follow the outcome table: all predictions, then all missed relations.
 """
 
 from collections.abc import Mapping
@@ -43,27 +43,29 @@ _LENGTHS = (
 
 
 def analyse_relations(result: RelationResult) -> Analysis:
-    """Give each false and missed relation its cause, and slice them by their duration."""
-    claims, dataset, outcome_table = result.claims, result.dataset, result.outcome_table
-    rows, gt, missed = claims.rows, claims.gt, claims.missed
-    false = np.flatnonzero(claims.matched_gt == NONE)
-    found = diagnose_relations(claims, false, dataset)
-    error_type, target = np.full(len(rows), NONE, np.int8), claims.matched_gt.copy()
-    error_type[false], target[false] = found.error_type, found.target
+    """Give each false positive and missed relation an error type, and slice by duration."""
+    matches, dataset, outcome_table = result.matches, result.dataset, result.outcome_table
+    rows, gt, missed = matches.rows, matches.gt, matches.missed
+    false_positives = np.flatnonzero(matches.matched_gt == NONE)
+    diagnoses = diagnose_relations(matches, false_positives, dataset)
+    error_type, target = np.full(len(rows), NONE, np.int8), matches.matched_gt.copy()
+    error_type[false_positives], target[false_positives] = diagnoses.error_type, diagnoses.target
     false_target = np.where(error_type != NONE, target, NONE)
-    explainer = explainers(false_target, rows.confidence, claims.matched_prediction == NONE)[missed]
+    explainer = explainers(false_target, rows.confidence, matches.matched_prediction == NONE)[
+        missed
+    ]
     missed_error_type = take_or(error_type, explainer, PLAIN_MISS)
-    overlap = claims.overlap.min(axis=1)
-    overlap[false] = found.overlap.min(axis=1)
+    overlap = matches.overlap.min(axis=1)
+    overlap[false_positives] = diagnoses.overlap.min(axis=1)
 
-    # The official mean is over videos, so they take the place of classes in its gains.
-    def gains(ranked: Ranked, group: Ints, gt_group: Ints, own_error_type: Ints) -> OracleGains:
+    # The official mAP is a mean over videos, so videos replace classes in the overall gains.
+    def gains(ranked: Ranked, group: Ints, gt_group: Ints, row_error_type: Ints) -> OracleGains:
         return OracleGains(
             ranked=ranked,
             label=group,
             confidence=rows.confidence,
             tie_break=rows.video,
-            error_type=own_error_type,
+            error_type=row_error_type,
             missed_label=gt_group[missed],
             missed_error_type=missed_error_type,
             explainer=explainer,
@@ -75,8 +77,8 @@ def analyse_relations(result: RelationResult) -> Analysis:
         result.by_predicate, label.clip(0), gt.label, np.where(label == NONE, NONE, error_type)
     )
     impacts = [
-        replace(whole, class_gains=own.class_gains)
-        for whole, own in zip(
+        replace(impact, class_gains=per_predicate.class_gains)
+        for impact, per_predicate in zip(
             overall.impacts(RELATION_ERROR_TYPES),
             by_predicate.impacts(RELATION_ERROR_TYPES),
             strict=True,
@@ -96,7 +98,7 @@ def analyse_relations(result: RelationResult) -> Analysis:
     slices = [Slice("duration", "duration", Facet.of_categories("Duration", _LENGTHS, codes))]
     facets = {
         ERROR_TYPE: Facet.of_categories(
-            "Cause", RELATION_ERROR_TYPES, np.append(error_type, missed_error_type)
+            "Error type", RELATION_ERROR_TYPES, np.append(error_type, missed_error_type)
         )
     }
     measures = {IOU: np.append(overlap, take_or(overlap, explainer, np.nan)), COST: overall.costs()}
@@ -110,12 +112,12 @@ def analyse_relations(result: RelationResult) -> Analysis:
         gain_title="mAP gain",
         gain_pattern="+.3f",
         slices=slices,
-        analyse_above=lambda cut: analyse_relations(result.above(cut)),
+        analyse_above=lambda threshold: analyse_relations(result.above(threshold)),
     )
 
 
 def zero_shot(result: RelationResult, titles: Mapping[str, str]) -> UnofficialMetric:
-    """The six figures on the triplets that the test videos have and the training videos lack."""
+    """Compute the six VidVRD metrics on the triplets that occur in no training video."""
     metric = partial(UnofficialMetric, key="zero-shot", title="Zero-shot")
     try:
         seen = {" ".join(each) for each in result.dataset.load(TRAINING_TRIPLETS)}
@@ -123,13 +125,15 @@ def zero_shot(result: RelationResult, titles: Mapping[str, str]) -> UnofficialMe
         return metric(why=str(missing))
     rows, gt = result.detections, result.gt
     gt = gt.where(np.array([rows.title(gt, e) not in seen for e in range(len(gt))], bool))
-    anywhere = (rows.triplet_keys(replace(e, video=np.zeros_like(e.video))) for e in (rows, gt))
-    claims = match_relations(rows.where(is_among(*anywhere)), gt, result.dataset)
-    values = relation_metrics(claims, len(result.by_video.ranking))
+    keys_without_video = (
+        rows.triplet_keys(replace(e, video=np.zeros_like(e.video))) for e in (rows, gt)
+    )
+    matches = match_relations(rows.where(is_among(*keys_without_video)), gt, result.dataset)
+    values = relation_metrics(matches, len(result.by_video.ranking))
     return metric(
         why=(
-            "Only the triplets that are not in the training videos: "
-            f"{counted(len(gt), 'true relation')}."
+            "These metrics use only the triplets that occur in no training video: "
+            f"{counted(len(gt), 'ground-truth relation')}."
         ),
         metric_values=[
             MetricValue(f"zero_shot_{key}", f"Zero-shot {titles[key]}", value)

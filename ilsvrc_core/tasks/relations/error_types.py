@@ -1,4 +1,4 @@
-"""Why a predicted relation is false, and which true one it was aiming at."""
+"""The error type of each false positive relation, and its closest ground-truth relation."""
 
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from ilsvrc_core.metrics.error_types import TOUCHING
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.relations.overlap import LEAST_VIOU, Overlaps
+from ilsvrc_core.tasks.relations.overlap import MIN_VIOU, Overlaps
 from ilsvrc_core.tasks.relations.rows import OBJECT, SUBJECT
-from ilsvrc_core.tasks.relations.scoring import Claims
+from ilsvrc_core.tasks.relations.scoring import RelationMatches
 
 (
     WRONG_PREDICATE,
@@ -25,72 +25,90 @@ from ilsvrc_core.tasks.relations.scoring import Claims
     PLAIN_MISS,
 ) = range(8)
 RELATION_ERROR_TYPES = (
-    ErrorType("wrong-predicate", "Wrong predicate", "The right pair, with another predicate."),
     ErrorType(
-        "wrong-subject-or-object", "Wrong subject or object", "Good tracks, with another name."
+        "wrong-predicate",
+        "Wrong predicate",
+        "The subject and object match, but the predicate is wrong.",
     ),
-    ErrorType("reversed-pair", "Reversed pair", "The subject and the object are exchanged."),
-    ErrorType("poor-track", "Poor track", "The right triplet, but a track overlaps too little."),
     ErrorType(
-        "poor-duration", "Poor duration", "The right triplet and boxes, in too few of its frames."
+        "wrong-subject-or-object",
+        "Wrong subject or object",
+        "The tracks match, but the class of the subject or object is wrong.",
     ),
-    ErrorType("duplicate", "Duplicate", "It fits a true relation that was already claimed."),
-    ErrorType("unrelated", "Unrelated", "No true relation is like it."),
-    ErrorType("missed", "Missed", "A true relation that no prediction aimed at."),
+    ErrorType("reversed-pair", "Reversed pair", "The subject and the object are swapped."),
+    ErrorType(
+        "poor-track",
+        "Localization",
+        "The triplet is correct, but a track overlaps the ground truth too little.",
+    ),
+    ErrorType(
+        "poor-duration",
+        "Wrong duration",
+        "The triplet is correct, but its frames overlap the ground truth too little.",
+    ),
+    ErrorType(
+        "duplicate",
+        "Duplicate",
+        "Another prediction already matched the same ground-truth relation.",
+    ),
+    ErrorType("unrelated", "Unrelated", "No ground-truth relation is similar to the prediction."),
+    ErrorType("missed", "Missed", "No prediction is similar to this ground-truth relation."),
 )
 
 
 class Diagnoses(NamedTuple):
-    """Of some false rows."""
+    """The error types of some predictions, with one row per prediction in each array."""
 
     error_type: Ints
     target: Ints
-    """The true relation that each was aiming at, or NONE."""
+    """The index of the ground-truth relation that best explains the prediction, or NONE."""
     overlap: Floats
-    """(rows, roles): the vIoUs with the target, or NaN. A reversed pair's are crosswise."""
+    """(rows, roles): the vIoUs with the target, or NaN. Roles are swapped for a reversed pair."""
 
 
-def diagnose_relations(claims: Claims, rows: Ints, dataset: Dataset) -> Diagnoses:
-    """The cause of each of these rising rows, which claimed nothing."""
-    found = Diagnoses(
+def diagnose_relations(matches: RelationMatches, rows: Ints, dataset: Dataset) -> Diagnoses:
+    """Find the error types of the unmatched predictions `rows`, which are in ascending order."""
+    diagnoses = Diagnoses(
         np.full(len(rows), UNRELATED, np.int8),
         np.full(len(rows), NONE),
         np.full((len(rows), 2), np.nan),
     )
-    batches = claims.rows.batches(rows[np.isin(claims.rows.video[rows], claims.gt.video)])
+    batches = matches.rows.batches(rows[np.isin(matches.rows.video[rows], matches.gt.video)])
 
     def diagnose(number: int) -> None:
-        report("Finding causes", number / len(batches))
-        places = np.searchsorted(rows, batches[number])
+        report("Finding error types", number / len(batches))
+        positions = np.searchsorted(rows, batches[number])
         for column, values in zip(
-            found, _of_one_video(claims, batches[number], dataset), strict=True
+            diagnoses, _diagnose_in_video(matches, batches[number], dataset), strict=True
         ):
-            column[places] = values
+            column[positions] = values
 
     list(thread_map(diagnose, range(len(batches))))
-    return found
+    return diagnoses
 
 
-def _of_one_video(claims: Claims, rows: Ints, dataset: Dataset) -> Diagnoses:
-    overlaps = Overlaps(claims.rows, rows, claims.gt, dataset)
-    ours, true = claims.rows.take(rows), claims.gt.take(overlaps.gt_rows)
+def _diagnose_in_video(matches: RelationMatches, rows: Ints, dataset: Dataset) -> Diagnoses:
+    overlaps = Overlaps(matches.rows, rows, matches.gt, dataset)
+    predicted, gt = matches.rows.take(rows), matches.gt.take(overlaps.gt_rows)
     (subject, subject_shared), (subject_crossed, _) = overlaps.of(SUBJECT, [SUBJECT, OBJECT])
     (object_, object_shared), (object_crossed, _) = overlaps.of(OBJECT, [OBJECT, SUBJECT])
-    least = np.minimum(subject, object_)
+    viou = np.minimum(subject, object_)
 
-    same_predicate = ours.label[:, None] == true.label
-    same_pair = (ours.subject[:, None] == true.subject) & (ours.object[:, None] == true.object)
-    swapped = (ours.subject[:, None] == true.object) & (ours.object[:, None] == true.subject)
-    same, fits = same_pair & same_predicate, least >= LEAST_VIOU
-    # The first that holds for any true relation is the cause.
+    same_predicate = predicted.label[:, None] == gt.label
+    same_pair = (predicted.subject[:, None] == gt.subject) & (
+        predicted.object[:, None] == gt.object
+    )
+    swapped = (predicted.subject[:, None] == gt.object) & (predicted.object[:, None] == gt.subject)
+    same, fits = same_pair & same_predicate, viou >= MIN_VIOU
+    # The first case that holds for any ground-truth relation gives the error type.
     cases = [
         (DUPLICATE, same & fits),
-        (POOR_DURATION, same & (np.minimum(subject_shared, object_shared) >= LEAST_VIOU)),
+        (POOR_DURATION, same & (np.minimum(subject_shared, object_shared) >= MIN_VIOU)),
         (
             REVERSED,
-            swapped & same_predicate & (np.minimum(subject_crossed, object_crossed) >= LEAST_VIOU),
+            swapped & same_predicate & (np.minimum(subject_crossed, object_crossed) >= MIN_VIOU),
         ),
-        (POOR_TRACK, same & (least >= TOUCHING)),
+        (POOR_TRACK, same & (viou >= TOUCHING)),
         (WRONG_PREDICATE, same_pair & fits),
         (WRONG_NAME, same_predicate & fits),
         (WRONG_NAME, fits),
@@ -98,9 +116,9 @@ def _of_one_video(claims: Claims, rows: Ints, dataset: Dataset) -> Diagnoses:
         (POOR_DURATION, same),
     ]
     case = np.select([holds for _, holds in cases], range(len(cases)), len(cases))
-    # Among equals, a relation that was missed is the likelier aim, and then the nearer.
-    is_missed = claims.matched_prediction[overlaps.gt_rows] == NONE
-    best = np.arange(len(rows)), (2 * is_missed + least.clip(0, 1) - 4 * case).argmax(axis=1)
+    # Within a case, prefer a missed relation as the target, and then the higher overlap.
+    is_missed = matches.matched_prediction[overlaps.gt_rows] == NONE
+    best = np.arange(len(rows)), (2 * is_missed + viou.clip(0, 1) - 4 * case).argmax(axis=1)
     error_type = np.array([*(code for code, _ in cases), UNRELATED])[case[best]]
     direct, crossed = (
         [e[best] for e in pair] for pair in ((subject, object_), (subject_crossed, object_crossed))

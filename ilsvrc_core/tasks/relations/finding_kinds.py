@@ -10,16 +10,22 @@ from ilsvrc_core.validation.catalogue import (
 
 RELATION_FINDINGS = {
     "no-results-key": form_error("No results key", 'Put the videos under "results".'),
-    "video-names": form_error("Videos given by file name", "Write each video's id alone."),
+    "video-names": form_error(
+        "Videos given by file name", "Use the video id, without a folder or extension."
+    ),
     "repeated-video": bad_row("Video listed twice", "Give each video one list."),
     "duration-range": bad_row(
         "Duration outside the video", "Keep 0 <= begin < end <= frame_count."
     ),
-    "bad-duration": bad_row("Duration between frames", "Write begin and end as whole frames."),
-    "tracks-exchanged": convention_error("Tracks exchanged", "Exchange sub_traj and obj_traj."),
-    "track-length": bad_row("Track and duration differ", "Give one box for each frame."),
-    "inclusive-ends": convention_error("Inclusive ends", "Add 1 to the end of every duration."),
-    "frames-from-one": convention_error("Frames from 1", "Subtract 1 from every begin and end."),
+    "bad-duration": bad_row("Duration is not in whole frames", "Write begin and end as integers."),
+    "tracks-exchanged": convention_error("Tracks swapped", "Swap sub_traj and obj_traj."),
+    "track-length": bad_row("Track length differs from duration", "Give one box for each frame."),
+    "inclusive-ends": convention_error(
+        "End frame is inclusive", "Add 1 to the end of every duration."
+    ),
+    "frames-from-one": convention_error(
+        "Frames numbered from 1", "Subtract 1 from every begin and end."
+    ),
     "foreign-names": beyond_repair("Most names are unknown", "Spell names as the annotations do."),
     "unknown-video": warning("Unknown videos", "Use the ids of the test videos."),
     "unknown-name": warning("Unknown names", "Spell names as the annotations do."),

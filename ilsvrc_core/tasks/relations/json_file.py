@@ -1,4 +1,4 @@
-"""Walking a results file, which may be gigabytes long, video by video and record by record."""
+"""A streaming reader for VidVRD results files, which may be gigabytes long."""
 
 import json
 import re
@@ -22,28 +22,28 @@ _LIST_OF_RECORDS = re.compile(
 _NEXT_RECORD = re.compile(rb"\s*,\s*(?=\{)")
 
 
-class _CutOffError(Exception):
-    """The file has ended too soon."""
+class _TruncatedError(Exception):
+    """The file ends before its JSON is complete."""
 
 
 class ResultsWalk:
-    """One pass through `{"results": {video: [record, ...]}}`. Records are only told apart."""
+    """One pass over `{"results": {video: [record, ...]}}` that finds records but parses none."""
 
     def __init__(self, file: TextFile) -> None:
         self.videos: list[str] = []
-        """Those met so far, in the file's order."""
+        """The video names read so far, in file order."""
         self.other_keys: dict[str, Any] = {}
         self.has_results_key = self.has_bom = self.is_cut_off = False
         self._file, self._chunks = file, file.chunks(size=_RUN_BYTES)
         self._text, self._at, self._done = bytearray(), 0, 0.0
 
     def runs(self) -> Iterator[tuple[int, Run]]:
-        """Records in runs, with their video's place in `videos`. It may raise ValueError."""
+        """Yield (index in `videos`, consecutive records). Raise ValueError for malformed JSON."""
         try:
             self.has_bom = bool(self._expect(_OPEN_OBJECT, "{")[1])
             for key in self._keys():
                 if key == "results" and self.has_results_key:
-                    raise ValueError('it has "results" twice')
+                    raise ValueError('the key "results" occurs twice')
                 if key == "results" and self._take(_OPEN_OBJECT):
                     self.has_results_key = True
                     for video in self._keys():
@@ -53,8 +53,8 @@ class ResultsWalk:
                 else:
                     self.other_keys[key] = self._value()
             if self._text[self._at :].strip():
-                raise ValueError("more follows its end")
-        except _CutOffError:
+                raise ValueError("there is more text after the closing brace")
+        except _TruncatedError:
             self.is_cut_off = True
         self._file.require_unchanged()
 
@@ -65,7 +65,7 @@ class ResultsWalk:
         return bool(chunk)
 
     def _take(self, pattern: "re.Pattern[bytes]") -> "tuple[Any, ...] | None":
-        """Pass over what fits the pattern here, and give it with its groups."""
+        """Consume `pattern` at the current position. Return the match and its groups, or None."""
         while len(self._text) - self._at < _LOOKAHEAD and self._read_more():
             pass
         if found := pattern.match(self._text, self._at):
@@ -78,7 +78,7 @@ class ResultsWalk:
             return found
         rest = bytes(self._text[self._at :])
         if len(rest) < _LOOKAHEAD and b"}" not in rest:
-            raise _CutOffError
+            raise _TruncatedError
         where = f" of {self.videos[-1]}" if self.videos else ""
         raise ValueError(
             f"expected {what} in the records{where}, found "
@@ -104,7 +104,7 @@ class ResultsWalk:
                 if not self._read_more():
                     if text.rstrip().endswith("}"):
                         raise
-                    raise _CutOffError from None
+                    raise _TruncatedError from None
                 continue
             self._at += len(text[:length].encode(errors="surrogateescape"))
             return value
@@ -120,7 +120,7 @@ class ResultsWalk:
                 while has_more and end < _RUN_BYTES:
                     self._at = end = self._end_of_record()
                     has_more = bool(self._take(_NEXT_RECORD))
-            except _CutOffError:
+            except _TruncatedError:
                 yield len(self.videos) - 1, Run(bytes(self._text[:end]), 1.0)
                 raise
             yield len(self.videos) - 1, Run(bytes(self._text[:end]), self._done)
@@ -131,16 +131,16 @@ class ResultsWalk:
         while depth:
             while close < at and (close := text.find(b"}", at)) < 0:
                 if not self._read_more():
-                    raise _CutOffError
+                    raise _TruncatedError
             quote = text.find(b'"', at, close)
             end = close if quote < 0 else quote
-            # Finding is much quicker than counting, and most records nest nothing.
+            # `find` is much faster than `count`, and most records have no nested objects.
             depth += text.count(b"{", at, end) if text.find(b"{", at, end) >= 0 else 0
             if quote < 0:
                 at, depth = close + 1, depth - 1
                 continue
             while not (found := _TEXT.match(text, quote)):
                 if not self._read_more():
-                    raise _CutOffError
+                    raise _TruncatedError
             at = found.end()
         return at

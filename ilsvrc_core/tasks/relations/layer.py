@@ -15,13 +15,13 @@ from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import when
 
 _EDGE: Colour = 0, 0, 0, 130
-_MOST_PAIRS = 4
+_MAX_PAIRS = 4
 _CONFIDENT_PREDICTIONS = 3
 _ARROW_HEAD, _SIDESTEP = 11, 9
 
 
 class Relation(NamedTuple):
-    """One relation in one frame."""
+    """A relation as drawn in one frame: its mark, its triplet and its two boxes."""
 
     mark: Mark
     words: tuple[str, str, str]
@@ -31,10 +31,11 @@ class Relation(NamedTuple):
 
 @dataclass(frozen=True)
 class RelationLayer(Layer):
-    """Dozens of relations share a few objects, so only the one in focus is drawn whole.
+    """Draws a frame's relations. Only the hovered or selected one is drawn in full.
 
-    Otherwise each object is drawn once. A few pairs each have an arrow that counts their
-    relations. Of many, each subject's label does.
+    Dozens of relations share a few objects, so the overview draws each object once. With few
+    subject-object pairs, each pair has an arrow that counts its relations. With many pairs, the
+    count is in each subject's label.
     """
 
     links: Sequence[Relation]
@@ -48,11 +49,13 @@ class RelationLayer(Layer):
             return
         partner = by_id.get(focus.mark.partner)
         if partner and options.shows(partner.mark.is_gt):
-            # Its words are in the reason, and here would only cover those in question.
+            # The partner is named in the mark's reason. Its labels would hide the focused ones.
             yield from (
-                e for e in _whole(view, partner, is_focus=False) if not isinstance(e, Label)
+                e
+                for e in _relation_shapes(view, partner, is_focus=False)
+                if not isinstance(e, Label)
             )
-        yield from _whole(view, focus, is_focus=True)
+        yield from _relation_shapes(view, focus, is_focus=True)
 
     def _overview(self, view: View) -> Iterator[Shape | Label]:
         options, transform = view.options, view.transform
@@ -65,21 +68,21 @@ class RelationLayer(Layer):
                     )
         if not options.gt:
             return
-        gt_objects = [each for each in links if each.mark.is_gt]
+        gt_links = [each for each in links if each.mark.is_gt]
         pairs = defaultdict(list)
-        for link in gt_objects:
+        for link in gt_links:
             if link.subject and link.object:
                 pairs[link.subject, link.object].append(link)
-        is_crowded = len(pairs) > _MOST_PAIRS
+        is_crowded = len(pairs) > _MAX_PAIRS
         for name, box in self.objects:
-            own = [each for each in gt_objects if is_crowded and each.subject == box]
-            count, colour = _found(own) if own else ("", WHITE)
-            area, text = transform.box(box), name + when(own, f": {count}")
+            relations = [each for each in gt_links if is_crowded and each.subject == box]
+            count, colour = _matched_count(relations) if relations else ("", WHITE)
+            area, text = transform.box(box), name + when(relations, f": {count}")
             yield from (Rectangle(area, each) for each in (Stroke(_EDGE, 4), Stroke(colour)))
             yield from when(options.labels, [Label(text, colour, INK, area)])
-        for (subject, object_), own in when(not is_crowded, list(pairs.items())):
-            count, colour = _found(own)
-            text = own[0].words[1] if len(own) == 1 else f"{count} found"
+        for (subject, object_), relations in when(not is_crowded, list(pairs.items())):
+            count, colour = _matched_count(relations)
+            text = relations[0].words[1] if len(relations) == 1 else f"{count} found"
             for shape in _arrow(
                 view, subject, object_, Stroke(colour), Label(text, SHADE, colour, Rect(0, 0, 0, 0))
             ):
@@ -87,15 +90,15 @@ class RelationLayer(Layer):
                     yield shape
 
 
-def _found(gt_objects: Sequence[Relation]) -> tuple[str, Colour]:
-    """Such as "3 of 9", in the colour of found if all are, and else of missed."""
-    found = sum(each.mark.tone is Tone.CORRECT for each in gt_objects)
-    tone = Tone.CORRECT if found == len(gt_objects) else Tone.MISSED
-    return f"{found} of {len(gt_objects)}", rgba(tone.value)
+def _matched_count(gt_links: Sequence[Relation]) -> tuple[str, Colour]:
+    """Return a count such as "3 of 9", and a colour that shows whether all were matched."""
+    found = sum(each.mark.tone is Tone.CORRECT for each in gt_links)
+    tone = Tone.CORRECT if found == len(gt_links) else Tone.MISSED
+    return f"{found} of {len(gt_links)}", rgba(tone.value)
 
 
-def _whole(view: View, link: Relation, *, is_focus: bool) -> Iterator[Shape | Label]:
-    """A relation's two boxes with their names, joined by its predicate."""
+def _relation_shapes(view: View, link: Relation, *, is_focus: bool) -> Iterator[Shape | Label]:
+    """Yield a relation's two labelled boxes, and an arrow labelled with its predicate."""
     mark, (subject, predicate, object_) = link.mark, link.words
     colour = rgba(mark.tone.value)
     stroke = Stroke(colour, 3 if is_focus else 2, not mark.is_gt)
@@ -115,7 +118,7 @@ def _whole(view: View, link: Relation, *, is_focus: bool) -> Iterator[Shape | La
 def _arrow(
     view: View, subject: Corners, object_: Corners, stroke: Stroke, label: Label
 ) -> Iterator[Shape | Label]:
-    """It keeps to its right, so that the arrow of the reversed pair runs beside it."""
+    """Yield a labelled arrow, shifted to its right so that the reverse arrow runs beside it."""
     start, end = (
         complex(*view.transform.point((a + c) / 2, (b + d) / 2))
         for a, b, c, d in (subject, object_)
@@ -123,10 +126,10 @@ def _arrow(
     along = (end - start) / abs(end - start) if end != start else 1
     start, end = (each + along * 1j * _SIDESTEP for each in (start, end))
     head = [end - _ARROW_HEAD * along * (1 + 0.45j), end, end - _ARROW_HEAD * along * (1 - 0.45j)]
-    for points, own in (([start, end], stroke), (head, stroke._replace(is_dashed=False))):
+    for points, style in (([start, end], stroke), (head, stroke._replace(is_dashed=False))):
         line = [(each.real, each.imag) for each in points]
-        yield Polyline(line, own._replace(colour=_EDGE, width=own.width + 2))
-        yield Polyline(line, own)
+        yield Polyline(line, style._replace(colour=_EDGE, width=style.width + 2))
+        yield Polyline(line, style)
     yield Disc((start.real, start.imag), 3.5, Stroke(INK, 1), stroke.colour)
     at = start + (end - start) * 0.4
     half = label_width(view, label.text) / 2

@@ -1,4 +1,4 @@
-"""The voluminal IoU of predicted tracks with the tracks of a video's true relations."""
+"""Voluminal IoU (vIoU) between predicted and ground-truth tracks, as VidVRD defines it."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,14 @@ from ilsvrc_core.formats.vidvrd import OBJECT_TRACKS, GroundTruthRelations
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges
 from ilsvrc_core.tasks.relations.rows import Relations
 
-LEAST_VIOU = 0.5
+MIN_VIOU = 0.5
 
 
 class Overlaps:
-    """Some rows of one video against all of its true relations. Answers are (rows, relations)."""
+    """Compares some predictions of one video with all of its ground-truth relations.
+
+    Results have shape (predictions, ground-truth relations).
+    """
 
     def __init__(
         self, predicted: Relations, rows: Ints, gt: GroundTruthRelations, dataset: Dataset
@@ -32,11 +35,15 @@ class Overlaps:
 
     @property
     def share_frames(self) -> Flags:
-        """Whether their durations meet."""
+        """Whether each prediction shares at least one frame with each ground-truth relation."""
         return self._end > self._first
 
     def of(self, role: int, gt_roles: Sequence[int]) -> list[tuple[Floats, Floats]]:
-        """For each true role, the vIoU with it: of the whole tracks, and in their shared frames."""
+        """Compare the predicted tracks of `role` with the ground-truth tracks of `gt_roles`.
+
+        Return a pair for each of `gt_roles`: the vIoU of the whole tracks, and the vIoU within the
+        frames that they share.
+        """
         lengths = self._predicted.tracks.length[self._rows, role]
         boxes = Boxes(*self._predicted.boxes(self._rows, role, self._size))
         frame = expand_ranges(self._begin[:, 0], lengths)[1].clip(0, self._frame_count - 1)
@@ -46,33 +53,38 @@ class Overlaps:
             starts + (each - self._begin).clip(0, lengths[:, None])
             for each in (self._first, self._end)
         )
-        # Each row is summed alone, so that a wild box spoils no other, and ties stay exact.
+        # Each row is summed separately, so an extreme box affects no other row and ties stay exact.
         with np.errstate(all="ignore"):
             area = boxes.area
             volume, shared_volume = (
                 _sums(area, starts, starts + lengths[:, None]),
                 _sums(area, low, high),
             )
-            answers = []
+            vious = []
             for gt_role in gt_roles:
                 tracks = (self._gt.subject_track, self._gt.object_track)[gt_role]
                 shared, gt_volume, gt_shared = np.zeros((3, *low.shape))
                 for track in np.unique(tracks).tolist():
-                    own, true = tracks == track, self._gt_boxes(track)
-                    spans = self._first[:, own], self._end[:, own]
-                    shared[:, own] = _sums(
-                        _intersection(boxes, true.take(frame)), low[:, own], high[:, own]
+                    has_track, gt_boxes = tracks == track, self._gt_boxes(track)
+                    spans = self._first[:, has_track], self._end[:, has_track]
+                    shared[:, has_track] = _sums(
+                        _intersection(boxes, gt_boxes.take(frame)),
+                        low[:, has_track],
+                        high[:, has_track],
                     )
-                    before = np.append(0, np.cumsum(np.nan_to_num(true.area)))
-                    gt_volume[:, own] = before[self._gt.end[own]] - before[self._gt.begin[own]]
-                    first, end = (before.take(each, mode="clip") for each in spans)
-                    gt_shared[:, own] = end - first
+                    cumulative_area = np.append(0, np.cumsum(np.nan_to_num(gt_boxes.area)))
+                    gt_volume[:, has_track] = (
+                        cumulative_area[self._gt.end[has_track]]
+                        - cumulative_area[self._gt.begin[has_track]]
+                    )
+                    first, end = (cumulative_area.take(each, mode="clip") for each in spans)
+                    gt_shared[:, has_track] = end - first
                 unions = volume + gt_volume - shared, shared_volume + gt_shared - shared
                 whole, in_shared = (
                     np.where(shared > 0, np.nan_to_num(shared / e), 0) for e in unions
                 )
-                answers.append((whole, in_shared))
-        return answers
+                vious.append((whole, in_shared))
+        return vious
 
     def _gt_boxes(self, track: int) -> Boxes:
         start = self._tracks.start[track]
@@ -80,14 +92,14 @@ class Overlaps:
 
 
 def _intersection(first: Boxes, second: Boxes) -> Floats:
-    """It is 0 where the true box is NaN."""
+    """Return the intersection area of each pair of boxes, or 0 where a box is NaN."""
     width = np.minimum(first.xmax, second.xmax) - np.maximum(first.xmin, second.xmin) + 1
     height = np.minimum(first.ymax, second.ymax) - np.maximum(first.ymin, second.ymin) + 1
     return np.fmax(width, 0) * np.fmax(height, 0)
 
 
 def _sums(values: Floats, low: Ints, high: Ints) -> Floats:
-    """The sum of `values[low:high]` for each pair of bounds, which have any one shape."""
+    """Return `values[low:high].sum()` for each pair of bounds, in the shape of `low` and `high`."""
     # Relations of one video mostly share their spans, so each distinct one is summed once.
     spans, which = np.unique(low.astype(np.int64) * (len(values) + 1) + high, return_inverse=True)
     bounds = np.column_stack(np.divmod(spans, len(values) + 1))

@@ -1,4 +1,4 @@
-"""Looking up a file's videos and names in the kit, and validating its records."""
+"""Looking up a file's videos and names in the dataset, and validating its records."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ from ilsvrc_core.validation.boxes import check_box_shapes
 from ilsvrc_core.validation.fields import form_findings
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
-_MOST_NAMED = 10_000
+_MAX_NAMED_RECORDS = 10_000
 _SAMPLE_ROWS = 500
 
 
@@ -36,7 +36,7 @@ class _Flagger(NamedTuple):
     def flag(self, code: str, flags: Flags, message: str) -> None:
         if flags.any():
             RowFlagger(self.findings, self.line, self.image).flag(code, flags, message)
-            found, rows = self.findings.pop(), np.flatnonzero(flags)[:_MOST_NAMED]
+            found, rows = self.findings.pop(), np.flatnonzero(flags)[:_MAX_NAMED_RECORDS]
             files = list(map(self.name_of, rows.tolist()))
             self.findings.append(
                 replace(found, files=files, lines=self.line[rows], images=self.image[rows])
@@ -51,7 +51,7 @@ def _videos(dataset: Dataset) -> Videos:
 def read_relations(
     predictions: PredictionColumns, dataset: Dataset
 ) -> ParsedPredictions[Relations]:
-    """The records that can be read and belong to a listed video."""
+    """Return the records that are readable and belong to a video in the dataset."""
     records: Records = predictions.own_content
     videos, findings, group = _videos(dataset), form_findings(predictions), records.group
     position_of = {name: position for position, name in enumerate(videos.names)}
@@ -67,39 +67,46 @@ def read_relations(
     )
 
     if not records.has_results_key:
-        findings.append(Finding("no-results-key", "The videos stand at the top of the file."))
+        findings.append(
+            Finding(
+                "no-results-key",
+                'The videos are at the top level of the file, not under "results".',
+            )
+        )
     if not predictions.saved.is_terminated:
-        message = f"The file breaks off in {records.videos[-1]}, and may lack more videos."
+        message = f"The file ends early, in {records.videos[-1]}. Later videos may be missing."
         findings.append(Finding("cut-off", message))
     is_renamed = np.not_equal(ids, records.videos)[group] & (video != NONE)
-    flagger.flag("video-names", is_renamed, "(is|are) listed under a file's name, and not its id.")
-    flagger.flag("unknown-video", video == NONE, "(is|are) of no video in the kit, and ignored.")
+    flagger.flag("video-names", is_renamed, "(is|are) listed under a file name, not a video id.")
+    flagger.flag(
+        "unknown-video", video == NONE, "(is|are) ignored because the video is not in the dataset."
+    )
     last_of = {name: at for at, name in enumerate(ids)}
     is_replaced = np.array([last_of[name] != at for at, name in enumerate(ids)])[group]
     flagger.flag(
-        "repeated-video", is_replaced, "(is|are) replaced by a later list of the same video."
+        "repeated-video", is_replaced, "(is|are) replaced by a later list for the same video."
     )
 
     is_readable = np.ones(len(group), bool)
     is_readable[list(records.faults)] = False
     first_fault = next(iter(records.faults.values()), "")
-    flagger.flag(
-        "bad-record", ~is_readable, f"(is|are) not like the others. The first {first_fault}."
-    )
-    flagger.flag("not-finite", ~records.is_finite, "(holds|hold) NaN or infinity.")
+    flagger.flag("bad-record", ~is_readable, f"(is|are) malformed. The first one {first_fault}.")
+    flagger.flag("not-finite", ~records.is_finite, "(contains|contain) NaN or infinity.")
     is_readable &= records.is_finite
     with np.errstate(invalid="ignore"):
         begin, end = frames = records.duration.clip(-1e9, 1e9).T.astype(np.int32)
     is_whole = (frames == records.duration.T).all(axis=0)
     flagger.flag(
-        "bad-duration", is_readable & ~is_whole, "(has|have) a duration that is no two frames."
+        "bad-duration",
+        is_readable & ~is_whole,
+        "(has|have) a duration that is not two whole frame numbers.",
     )
     is_decimal = is_whole & np.isin(np.arange(len(group)), records.decimal_frames)
-    message = "(has|have) a duration written like 30.0, at which the official evaluator stops."
+    message = "(has|have) a duration written like 30.0, which makes the official evaluator fail."
     flagger.flag("decimal-id", is_decimal, message)
 
-    (subject, object_), objects = _looked_up(records, [0, 2], dataset.load(VOCABULARY).objects)
-    (label,), predicates = _looked_up(records, [1], dataset.classes.names)
+    (subject, object_), objects = _name_indices(records, [0, 2], dataset.load(VOCABULARY).objects)
+    (label,), predicates = _name_indices(records, [1], dataset.classes.names)
     rows = Relations(
         *(image, video, subject, label, object_, begin, end),
         *(records.score, predictions.line, place, records.tracks),
@@ -108,7 +115,7 @@ def read_relations(
         other_keys=records.other_keys,
     )
     if (video == NONE).all():
-        message = f"None of its videos is in the kit. The first is {records.videos[0][:60]!r}."
+        message = f"None of the videos is in the dataset. The first is {records.videos[0][:60]!r}."
         findings.append(Finding("wrong-split", message))
     return ParsedPredictions(
         rows.where(is_readable & is_whole & (video != NONE) & ~is_replaced),
@@ -117,8 +124,13 @@ def read_relations(
     )
 
 
-def _looked_up(records: Records, places: list[int], known: Sequence[str]) -> tuple[Ints, list[str]]:
-    """(places, records): positions among the known names, which go on with those that are not."""
+def _name_indices(
+    records: Records, places: list[int], known: Sequence[str]
+) -> tuple[Ints, list[str]]:
+    """Convert the words at `places` in each triplet to indices, shape (places, records).
+
+    Also return the list that they index: the `known` names, followed by the unknown ones.
+    """
     used = [records.words[each] for each in np.unique(records.triplet[:, places]).tolist()]
     names = list(dict.fromkeys([*known, *used]))
     position_of = {name: position for position, name in enumerate(names)}
@@ -127,7 +139,7 @@ def _looked_up(records: Records, places: list[int], known: Sequence[str]) -> tup
 
 
 def faulty_spans(rows: Relations, dataset: Dataset) -> tuple[Flags, Flags]:
-    """(rows,) each: whether the duration leaves the video, and whether a track is not as long."""
+    """Flag invalid durations, and tracks of another length than the duration: (rows,) each."""
     is_outside = (
         (rows.begin < 0)
         | (rows.end <= rows.begin)
@@ -137,7 +149,7 @@ def faulty_spans(rows: Relations, dataset: Dataset) -> tuple[Flags, Flags]:
 
 
 def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> _Flagger:
-    """For findings about rows whose videos are known."""
+    """Return a flagger that adds findings about these rows, whose videos are in the dataset."""
     videos = _videos(dataset)
     image = rows.image + rows.begin.clip(0, videos.lengths[rows.video] - 1)
     return _Flagger(
@@ -149,13 +161,15 @@ def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> _Flagge
 
 
 def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) -> Relations:
-    """All the rows, since the evaluator scores whatever it can. Faults are added to `findings`."""
+    """Add problems to `findings`. Return all rows, as the official evaluator scores what it can."""
     flagger, (is_outside, is_unequal) = (
         flagger_of(rows, dataset, findings),
         faulty_spans(rows, dataset),
     )
     flagger.flag(
-        "duration-range", is_outside, "(has|have) a duration that is empty or leaves the video."
+        "duration-range",
+        is_outside,
+        "(has|have) a duration that is empty or extends outside the video.",
     )
     if is_unequal.any():
         row = is_unequal.argmax()
@@ -163,8 +177,8 @@ def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) ->
             *rows.tracks.length[row], rows.end[row] - rows.begin[row]
         )
         message = (
-            f"(has|have) a track that is not as long as the duration, such as {first}. Too few can "
-            "stop the evaluator, and too many lower the overlap."
+            f"(has|have) a track whose length differs from the duration, such as {first}. Too few "
+            "boxes can make the official evaluator fail, and too many lower the overlap."
         )
         flagger.flag("track-length", is_unequal, message)
     _flag_names(rows, dataset, flagger)
@@ -175,8 +189,8 @@ def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) ->
     absent = np.setdiff1d(dataset.load(GT_RELATIONS).video, rows.video)
     if len(absent) and len(rows):
         message = (
-            f"No relation is given for {len(absent):,} of "
-            f"{counted(len(videos.names), 'video')}. An absent video scores 0."
+            f"There are no predictions for {len(absent):,} of "
+            f"{counted(len(videos.names), 'video')}. A video without predictions scores 0."
         )
         names = [videos.names[each] for each in absent]
         findings.append(
@@ -191,10 +205,15 @@ def _flag_names(rows: Relations, dataset: Dataset, flagger: _Flagger) -> None:
     is_unknown |= rows.label >= predicate_count
     names = [*rows.objects[len(vocabulary.objects) :], *rows.predicates[predicate_count:]]
     examples = listed([repr(name[:30]) for name in names if name], most=4)
-    message = f"(has|have) a name that the kit lacks, which makes a row false: {examples}."
-    message += when(
-        not vocabulary.is_whole, " Without train/, the kit knows only its own videos' names."
+    message = (
+        f"(has|have) a name that is not in the dataset: {examples}. "
+        "A relation with such a name is a false positive."
     )
-    # A cut-down kit lacks most names, but a model that names nothing in it spells them otherwise.
+    message += when(
+        not vocabulary.is_whole,
+        " The dataset has no train/ folder, so only the names in its own videos are known.",
+    )
+    # A subset of the dataset lacks most names, so there nearly all must be unknown before a
+    # different spelling is blamed.
     is_foreign = share(is_unknown) > (0.5 if vocabulary.is_whole else 0.99) and len(rows) >= 20
     flagger.flag("foreign-names" if is_foreign else "unknown-name", is_unknown, message)

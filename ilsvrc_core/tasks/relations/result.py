@@ -1,4 +1,4 @@
-"""The result of a relation submission: its claims, and the figures that follow from them."""
+"""The result of scoring relation predictions: their matches and their metrics."""
 
 from dataclasses import replace
 from typing import Self
@@ -31,7 +31,10 @@ from ilsvrc_core.tasks.relations.scoring import match_relations, relation_metric
 
 
 class RelationResult(ResultWithConfidences):
-    """Its classes are the predicates, whose APs pool all videos and are no part of the score."""
+    """Scored relations. Each predicate is a class, whose AP is pooled over all videos.
+
+    The official mAP is a mean over videos, and does not use these class APs.
+    """
 
     class_score_title = "AP"
     detections: Relations
@@ -41,24 +44,24 @@ class RelationResult(ResultWithConfidences):
         assert dataset.images.videos is not None
         self.dataset, self._videos = dataset, dataset.images.videos
         self.detections, self.gt = rows, dataset.load(GT_RELATIONS)
-        self.claims = match_relations(rows, self.gt, dataset)
-        self.metrics = relation_metrics(self.claims, len(self._videos.names))
+        self.matches = match_relations(rows, self.gt, dataset)
+        self.metrics = relation_metrics(self.matches, len(self._videos.names))
         self.class_scores = self.by_predicate.precisions()
 
     @lazy
     def known_label(self) -> Ints:
-        """(rows,): each one's predicate, or NONE if the kit lacks it."""
+        """(rows,): each prediction's predicate index, or NONE if it is not in the dataset."""
         label = self.detections.label
         return np.where(label < len(self.dataset.classes), label, NONE)
 
     @lazy
     def by_video(self) -> Ranked:
-        """Each video's rows by falling score."""
-        return self.claims.by_video(len(self._videos.names))
+        """Each video's predictions, ranked by descending confidence."""
+        return self.matches.by_video(len(self._videos.names))
 
     @lazy
     def by_predicate(self) -> Ranked:
-        """Each predicate's rows by falling score."""
+        """Each predicate's predictions, ranked by descending confidence."""
         rows, label, class_count = self.detections, self.known_label, len(self.dataset.classes)
         ranking = rank_by_class(
             label.clip(0), rows.confidence, rows.video, label != NONE, class_count
@@ -70,10 +73,10 @@ class RelationResult(ResultWithConfidences):
         return self.detections.confidence
 
     def _with_only(self, kept: Ints) -> Self:
-        cut = fresh_copy(self)
-        cut.claims, cut._latest_above = self.claims.take(kept), None
-        cut.detections = cut.claims.rows
-        return cut
+        subset = fresh_copy(self)
+        subset.matches, subset._latest_above = self.matches.take(kept), None
+        subset.detections = subset.matches.rows
+        return subset
 
     def comparable_scores(self) -> list[ComparableScore]:
         return [ComparableScore("map", "mAP", self.metrics["map"], ".3f")]
@@ -104,11 +107,14 @@ class RelationResult(ResultWithConfidences):
         )
 
     def _frame_of(self, spans: Spans, frame: Ints) -> Ints:
-        """The image of a frame of each span's video, or of the nearest that it has."""
+        """Return the image index of `frame` in each span's video, clamped to the video."""
         return spans.image + frame.clip(0, self._videos.lengths[spans.video] - 1)
 
     def _middle_images(self, spans: Spans) -> Ints:
-        """Where each is shown: in its middle, or else where its video's pictures end."""
+        """Return the image that shows each span: its middle frame, or its first frame.
+
+        The first frame is used if it has an image file and the middle frame has none.
+        """
         middle, first = (
             self._frame_of(spans, e) for e in ((spans.begin + spans.end - 1) // 2, spans.begin)
         )
@@ -126,7 +132,7 @@ class RelationResult(ResultWithConfidences):
         return Resampler(self.by_predicate, len(self._videos.names))
 
     def gt_scores(self) -> GroundTruthScores:
-        image, found = self._middle_images(self.gt), self.claims.matched_prediction != NONE
+        image, found = self._middle_images(self.gt), self.matches.matched_prediction != NONE
         boxes = [
             self._scenes.box_around(row, each, is_gt=True) or (0, 0, 0, 0)
             for row, each in enumerate(image)
@@ -141,11 +147,11 @@ class RelationResult(ResultWithConfidences):
         )
 
     def _build_outcome_table(self) -> OutcomeTable:
-        rows, claims, missed = self.detections, self.claims, self.claims.missed
+        rows, matches, missed = self.detections, self.matches, self.matches.missed
         gt, none = self.gt.take(missed), np.full(len(missed), np.nan)
         image = np.append(self._middle_images(rows), self._middle_images(gt))
         outcome = np.append(
-            np.where(claims.matched_gt == NONE, FALSE_POSITIVE, TRUE_POSITIVE),
+            np.where(matches.matched_gt == NONE, FALSE_POSITIVE, TRUE_POSITIVE),
             np.full(len(missed), MISSED),
         )
 
@@ -164,7 +170,7 @@ class RelationResult(ResultWithConfidences):
             noun="relation",
             spans_frames=True,
             image=image,
-            # Scenes number their marks by row, and then by true relation.
+            # Scenes number the predictions' marks first, and then the ground truth's.
             mark_id=np.append(np.arange(len(rows)), len(rows) + missed),
             facets={
                 CLASS: Facet.of_names(
@@ -177,7 +183,7 @@ class RelationResult(ResultWithConfidences):
             },
             measures={
                 CONFIDENCE: np.append(rows.confidence, none),
-                IOU: np.append(claims.overlap.min(axis=1), none),
+                IOU: np.append(matches.overlap.min(axis=1), none),
             },
             line=np.append(rows.line, np.zeros(len(missed), np.int32)),
             boxes=lambda items: np.reshape([box(e) or [np.nan] * 4 for e in items], (-1, 4)),
@@ -186,7 +192,7 @@ class RelationResult(ResultWithConfidences):
 
     @lazy
     def _scenes(self) -> RelationScenes:
-        return RelationScenes(self.claims, self.dataset)
+        return RelationScenes(self.matches, self.dataset)
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
         return self._scenes.scene(image, min_confidence)

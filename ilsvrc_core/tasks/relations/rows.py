@@ -15,49 +15,52 @@ from ilsvrc_core.support.arrays import Array, Floats, Ints, first_of_runs, witho
 SUBJECT, OBJECT = ROLES = range(2)
 
 BoxAdjustment = Callable[[Floats, Ints], Sequence[Floats]]
-"""From written boxes, (4, boxes), and their video's width and height, to corners."""
+"""Converts written boxes, shape (4, boxes), to corners, given the video's width and height."""
 
 
 @dataclass(frozen=True, eq=False)
 class BoxTracks:
-    """The rows' boxes, which stay in the blocks in which they were read, since they are many."""
+    """The predicted tracks. Boxes stay in the blocks that were read, to avoid a large copy."""
 
     blocks: Sequence[Array]
-    """Each is (boxes, 4)."""
+    """Arrays of shape (boxes, 4)."""
     block: Ints
-    """(rows,)."""
+    """(rows,): the index of the block that contains each prediction's tracks."""
     start: Ints
     """(rows, roles): where each track begins in its block."""
     length: Ints
-    """(rows, roles)."""
+    """(rows, roles): the number of boxes in each track."""
 
     def take(self, which: Any) -> "BoxTracks":
-        """Those of the rows that any NumPy index selects."""
+        """Return the tracks of the rows that the NumPy index `which` selects."""
         return BoxTracks(self.blocks, self.block[which], self.start[which], self.length[which])
 
     def exchanged(self) -> "BoxTracks":
-        """With the subjects' for the objects'."""
+        """Return a copy with the subject and object tracks swapped."""
         return replace(self, start=self.start[:, ::-1], length=self.length[:, ::-1])
 
 
 @dataclass(frozen=True, eq=False)
 class Relations(Spans):
-    """In file order. Past the kit's own, `objects` and `predicates` go on with unknown names."""
+    """Predicted relations, in file order.
+
+    `objects` and `predicates` list the dataset's names first, and then the file's unknown names.
+    """
 
     confidence: Floats
     line: Ints
     place: Ints
-    """Where each stands in its video's list, from 1."""
+    """(rows,): each record's position in its video's list, counted from 1."""
     tracks: BoxTracks
     objects: Sequence[str]
     predicates: Sequence[str]
     other_keys: Mapping[str, Any]
-    """What the file holds beside its results."""
+    """The file's top-level JSON keys other than "results", with their values."""
     adjustments: tuple[BoxAdjustment, ...] = ()
-    """The conventions of boxes, which are undone whenever some are read."""
+    """The conversions that undo box conventions. They are applied whenever boxes are read."""
 
     def boxes(self, rows: Ints, role: int, size: Ints) -> Floats:
-        """(4, boxes): the tracks of these rows, end to end. `size` is their video's."""
+        """Concatenate the tracks of `rows` to (4, boxes). `size` is the video's (width, height)."""
         tracks = self.tracks
         columns = tracks.block[rows], tracks.start[rows, role], tracks.length[rows, role]
         parts = [
@@ -67,7 +70,7 @@ class Relations(Spans):
         return self._adjusted(np.concatenate([np.empty((0, 4)), *parts]).T, size)
 
     def box(self, row: int, role: int, frame: int, size: Ints) -> Corners | None:
-        """The corners of one row's subject or object in a frame of its video, if it has any."""
+        """Return a row's subject or object box in a frame, or None if the track has none there."""
         step = frame - self.begin[row]
         if not 0 <= step < self.tracks.length[row, role]:
             return None
@@ -75,7 +78,7 @@ class Relations(Spans):
         return Boxes(*self._adjusted(written[:, None], size)).corners(0)
 
     def first_boxes(self, dataset: Dataset) -> Boxes:
-        """The first box of each row's subject or object, in turn."""
+        """Return one first-frame box per row: the subject for even rows, the object for odd."""
         sizes = dataset.sizes[self.image]
         boxes = (self.box(row, row % 2, self.begin[row], sizes[row]) for row in range(len(self)))
         return Boxes.from_rows(list(filter(None, boxes)))
@@ -88,12 +91,12 @@ class Relations(Spans):
         return corners
 
     def title(self, spans: Spans, row: int) -> str:
-        """The triplet of one of these rows, or of a true relation, in words."""
+        """Return "subject predicate object" for a row of `spans`, predicted or ground truth."""
         subject, object_ = (self.objects[each[row]] for each in (spans.subject, spans.object))
         return f"{subject} {self.predicates[spans.label[row]]} {object_}"
 
     def triplet_keys(self, spans: Spans) -> Ints:
-        """One number for the video and triplet of each of these rows, or of true relations."""
+        """Encode the video and triplet of each of `spans` (predicted or ground truth) as an int."""
         key = pair_keys(
             pair_keys(spans.video, spans.subject, len(self.objects)),
             spans.object,
@@ -102,9 +105,9 @@ class Relations(Spans):
         return pair_keys(key, spans.label, len(self.predicates))
 
     def batches(self, rows: Ints, most_boxes: int = 1 << 16) -> list[Ints]:
-        """These rows by video, in parts of one video that are small enough for the CPU's cache."""
+        """Split `rows` into batches that each lie in one video and fit in the CPU cache."""
         rows = rows[np.argsort(self.video[rows], kind="stable")]
-        # A row also costs as much as some boxes, when it is set against every true relation.
+        # Comparing a row with every ground-truth relation costs about as much as 50 more boxes.
         part = np.cumsum(self.tracks.length[rows].max(axis=1, initial=0) + 50) // most_boxes
         starts = np.flatnonzero(first_of_runs(part) | first_of_runs(self.video[rows]))
         return np.split(rows, starts)[1:]

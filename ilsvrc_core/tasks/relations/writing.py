@@ -1,4 +1,4 @@
-"""Relations in the JSON that VidVRD's evaluator takes, with one record a line."""
+"""Writing relations in the JSON format of VidVRD's evaluator, with one record per line."""
 
 import json
 from pathlib import Path
@@ -16,7 +16,7 @@ from ilsvrc_core.tasks.relations.rows import ROLES, Relations
 
 
 def _records(relations: Relations, rows: Ints, dataset: Dataset) -> list[str]:
-    """The text of some rows of one video."""
+    """Return the JSON text of each of `rows`, which must belong to one video."""
 
     def track(role: int) -> list[str]:
         corners = relations.boxes(rows, role, dataset.sizes[relations.image[rows[0]]])

@@ -1,1 +1,1 @@
-"""Scene parsing: a class for every pixel."""
+"""Semantic segmentation (a class for every pixel), scored as in the scene parsing challenge."""

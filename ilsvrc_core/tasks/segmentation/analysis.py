@@ -1,4 +1,4 @@
-"""Where masks go wrong: along boundaries or inside regions."""
+"""Error analysis of segmentation masks: errors along boundaries, and errors inside regions."""
 
 from dataclasses import replace
 
@@ -23,18 +23,18 @@ _ERROR_TYPES = (
     ErrorType(
         "boundary",
         "Boundary",
-        f"Wrong pixels within {BOUNDARY_PIXELS} pixels of where the true class changes.",
+        f"Wrong pixels within {BOUNDARY_PIXELS} pixels of a ground-truth class boundary.",
     ),
-    ErrorType("interior", "Interior", "Wrong pixels further inside a true region."),
+    ErrorType("interior", "Interior", "Wrong pixels further inside a ground-truth region."),
 )
 
 
 def analyse_segmentation(result: SegmentationResult) -> Analysis:
-    """Split the wrong pixels into boundary and interior ones, which reads every mask again."""
+    """Split the wrong pixels into boundary and interior errors. This reads every mask again."""
     counts, error_type = _split_by_error_type(result.masks.counts, _boundary_errors(result))
     impacts = []
     for code, each in enumerate(_ERROR_TYPES):
-        # The oracle gives this cause's pixels their true class.
+        # The oracle gives the pixels of this error type their ground-truth class.
         corrected = replace(
             counts, predicted=np.where(error_type == code, counts.true, counts.predicted)
         )
@@ -44,13 +44,13 @@ def analyse_segmentation(result: SegmentationResult) -> Analysis:
             ErrorImpact(each, query(error_type=code), gain, class_iou - result.class_scores)
         )
 
-    # All the pixels of one true class in one image count as an object.
+    # All the pixels of one ground-truth class in one image count as an object.
     labelled = result.areas.labelled
     area = np.where(counts.true > 0, labelled[counts.image, counts.true - 1], np.nan)
     image_of_object, _ = np.nonzero(labelled)
     slices = [size_slice(area), crowd_slice(image_of_object, result.dataset, counts.image)]
     facets = {
-        ERROR_TYPE: Facet.of_categories("Cause", _ERROR_TYPES, error_type),
+        ERROR_TYPE: Facet.of_categories("Error type", _ERROR_TYPES, error_type),
         **slice_facets(slices),
     }
     return Analysis(
@@ -63,19 +63,19 @@ def analyse_segmentation(result: SegmentationResult) -> Analysis:
 
 
 def _boundary_errors(result: SegmentationResult) -> PixelCounts:
-    """The counts of the wrong pixels that lie near a change of true class."""
+    """Count the wrong pixels within `BOUNDARY_PIXELS` of a ground-truth class boundary."""
     import cv2
 
     masks = result.masks
     kernel = np.ones((2 * BOUNDARY_PIXELS + 1,) * 2, np.uint8)
 
     def count_in_mask(row: int) -> Array:
-        """(4, pairs): image, true value, predicted value and pixels."""
-        true, predicted = result.gt_mask(masks.image[row]), masks.pixels(row)
-        assert true is not None
-        is_near_boundary = cv2.morphologyEx(true, cv2.MORPH_GRADIENT, kernel) > 0
-        wrong = is_near_boundary & (true != predicted) & (true > 0)
-        gt_value, predicted_value, pixels = count_pairs(true[wrong], predicted[wrong])
+        """Return (4, pairs): image, ground-truth value, predicted value and pixel count."""
+        gt, predicted = result.gt_mask(masks.image[row]), masks.pixels(row)
+        assert gt is not None
+        is_near_boundary = cv2.morphologyEx(gt, cv2.MORPH_GRADIENT, kernel) > 0
+        wrong = is_near_boundary & (gt != predicted) & (gt > 0)
+        gt_value, predicted_value, pixels = count_pairs(gt[wrong], predicted[wrong])
         image = np.full(len(pixels), masks.image[row])
         return np.array([image, gt_value, predicted_value, pixels])
 
@@ -87,7 +87,7 @@ def _boundary_errors(result: SegmentationResult) -> PixelCounts:
 
 
 def _split_by_error_type(whole: PixelCounts, boundary: PixelCounts) -> tuple[PixelCounts, Ints]:
-    """The boundary errors and then the rest of `whole`, and the cause of each row or NONE."""
+    """Split `whole` into boundary errors and the rest, with each row's error type or NONE."""
     # Both are sorted by image and then by pair of values.
     row_in_whole = np.searchsorted(_sort_keys(whole), _sort_keys(boundary))
     remaining = whole.pixels.copy()

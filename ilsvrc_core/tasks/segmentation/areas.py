@@ -1,4 +1,4 @@
-"""The pixels of each class in each image, from which every parsing score follows."""
+"""Pixel counts per image and class, from which every segmentation metric is computed."""
 
 from typing import NamedTuple
 
@@ -12,9 +12,12 @@ from ilsvrc_core.tasks.segmentation.scoring import class_areas, parsing_scores
 
 
 class ClassAreas(NamedTuple):
-    """Counts of pixels, each of shape (images, classes). Unlabelled pixels are in none of them."""
+    """Pixel counts of shape (images, classes): correct, in the ground truth, and predicted.
 
-    right: Floats
+    Pixels that are unlabelled in the ground truth are not counted.
+    """
+
+    correct: Floats
     labelled: Floats
     predicted: Floats
 
@@ -24,12 +27,12 @@ class ClassAreas(NamedTuple):
         return cls(*class_areas(counts, len(dataset.images), len(dataset.classes)))
 
     def scores(self) -> tuple[float, Floats]:
-        """The pixel accuracy over all images, and the IoUs of shape (classes,)."""
+        """Return the pixel accuracy over all images, and the IoUs of shape (classes,)."""
         accuracy, class_iou = parsing_scores(*(area.sum(axis=0) for area in self))
         return float(accuracy), class_iou
 
     def image_scores(self) -> tuple[ImageScore, ImageScore]:
-        """Each image's pixel accuracy, and its mean IoU over its true and predicted classes."""
+        """Return each image's pixel accuracy, and its mean IoU over the classes in either mask."""
         accuracy, class_iou = parsing_scores(*(area.T for area in self))
         classes_present = np.count_nonzero(self.labelled + self.predicted, axis=1)
         return (

@@ -1,4 +1,4 @@
-"""The conventions that masks may follow: values from 0, another size, orientation or padding."""
+"""The conventions that masks may follow: classes from 0, another size, orientation or padding."""
 
 from dataclasses import replace
 
@@ -20,13 +20,13 @@ def _plus_one(masks: Masks, _: Dataset) -> Masks:
 MASKS_FROM_ZERO = Convention(
     "masks-from-zero",
     Aspect.LABEL,
-    "Mask values count classes from 0, but the truth's from 1.",
+    "The masks number classes from 0, but the ground truth numbers them from 1.",
     _plus_one,
 )
 MASKS_RESIZED = Convention(
     "mask-size",
     Aspect.SCALE,
-    "Masks differ from their images in size.",
+    "Masks do not have the same size as their images.",
     lambda masks, _: replace(masks, misfit=np.zeros_like(masks.misfit)),
 )
 
@@ -38,7 +38,7 @@ def _cropping(padding: str) -> Adjustment:
     return crop
 
 
-def _turning(quarters: int) -> Adjustment:
+def _rotating(quarters: int) -> Adjustment:
     return lambda mask, _: np.rot90(mask, quarters)
 
 
@@ -53,22 +53,27 @@ def _adjusting(code: str, value: str, statement: str, adjust: Adjustment) -> Con
     return Convention(code, Aspect.IMAGE, statement, convert, value)
 
 
-_PADDED = "Masks are those of a padded input, in which the image "
+_PADDED = "Masks include the padding of the model's input. The image "
 ADJUSTMENTS: dict[Convention, Adjustment] = {
     _adjusting(*each): each[-1]
     for each in (
-        ("masks-transposed", "", "Masks are transposed: rows stand for columns.", lambda m, _: m.T),
+        (
+            "masks-transposed",
+            "",
+            "Masks are transposed: rows and columns are swapped.",
+            lambda m, _: m.T,
+        ),
         (
             "masks-flipped",
             "left-right",
             "Masks are mirrored, left to right.",
             lambda m, _: m[:, ::-1],
         ),
-        ("masks-reshaped", "", "Masks were reshaped with height and width exchanged.", _reshaped),
+        ("masks-reshaped", "", "Masks were reshaped with height and width swapped.", _reshaped),
         ("masks-flipped", "up-down", "Masks are mirrored, top to bottom.", lambda m, _: m[::-1]),
-        ("masks-rotated", "90", "Masks are turned a quarter clockwise.", _turning(1)),
-        ("masks-rotated", "180", "Masks are turned upside down.", _turning(2)),
-        ("masks-rotated", "270", "Masks are turned a quarter anticlockwise.", _turning(3)),
+        ("masks-rotated", "90", "Masks are rotated 90 degrees clockwise.", _rotating(1)),
+        ("masks-rotated", "180", "Masks are rotated 180 degrees.", _rotating(2)),
+        ("masks-rotated", "270", "Masks are rotated 90 degrees anticlockwise.", _rotating(3)),
         (
             "masks-padded",
             "top-left",
@@ -79,7 +84,7 @@ ADJUSTMENTS: dict[Convention, Adjustment] = {
         ("masks-padded", "unscaled", f"{_PADDED}is at the top left.", _cropping("unscaled")),
     )
 }
-"""Each convention about where a mask's pixels lie, with what undoes it for one mask."""
+"""Maps each convention about mask geometry to the function that undoes it for one mask."""
 
 
 def _family(code: str) -> Family:

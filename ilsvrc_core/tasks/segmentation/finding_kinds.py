@@ -1,4 +1,4 @@
-"""The kinds of finding that only label maps can have."""
+"""The kinds of finding that only segmentation masks can have."""
 
 from ilsvrc_core.validation.catalogue import (
     STATE_IT,
@@ -14,14 +14,14 @@ from ilsvrc_core.validation.catalogue import (
 MASK_FINDINGS = {
     "mask-colour": bad_row("Masks in colour", "Save class indices in one channel."),
     "mask-damaged": bad_row("Damaged masks", "Write these files again, as PNG."),
-    "mask-extra": bad_row("Masks of unknown images", "Name each mask as its image."),
+    "mask-extra": bad_row("Masks of unknown images", "Name each mask after its image."),
     "mask-range": error("Mask values out of range", "Use only the class ids, or 0."),
     "masks-transposed": convention_error("Masks transposed", "Save arrays of height x width."),
     "masks-reshaped": convention_error("Masks wrongly reshaped", "Reshape to height x width."),
     "masks-flipped": convention_error("Masks mirrored", "Undo the flip before saving."),
     "masks-rotated": convention_error("Masks rotated", "Undo the rotation before saving."),
     "masks-padded": convention_error("Masks with padding", "Crop the padding before saving."),
-    "masks-from-zero": convention_error("Mask values from 0", "Add 1 to every pixel."),
+    "masks-from-zero": convention_error("Classes numbered from 0", "Add 1 to every pixel."),
     "masks-unclear": beyond_repair("Mask geometry unclear", STATE_IT),
     "constant-masks": beyond_repair("Masks are constant", "Save the class index of each pixel."),
     "masks-cropped": beyond_repair("Masks of a centre crop", "Predict the whole image."),
@@ -29,11 +29,13 @@ MASK_FINDINGS = {
         "error",
         Effect.UNCOVERS,
         "Masks of the wrong size",
-        "Resize them by nearest neighbour.",
+        "Resize each mask to its image's size, with nearest-neighbour interpolation.",
     ),
     "mask-subfolder": FindingKind(
-        "warning", Effect.FORM, "Masks in a subfolder", "Put the masks at the top of the zip."
+        "warning", Effect.FORM, "Masks in a subfolder", "Put the masks at the top level of the zip."
     ),
-    "stray-files": FindingKind("warning", Effect.FORM, "Other files", "Pack only the masks."),
+    "stray-files": FindingKind(
+        "warning", Effect.FORM, "Files that are not masks", "Put only the masks in the zip."
+    ),
     "some-constant-masks": warning("Some masks are constant", "Run the model on those images too."),
 }

@@ -1,6 +1,6 @@
-"""The ledger of a parsing result. Its items are regions, and its amounts are pixels.
+"""The outcome table of a segmentation result. Each item is a region, weighted by its pixels.
 
-A region is all of an image's pixels that have one true and one predicted value.
+A region is all the pixels of an image that share one ground-truth and one predicted value.
 """
 
 from collections.abc import Callable
@@ -25,14 +25,14 @@ from ilsvrc_core.tasks.segmentation.rows import PixelCounts
 
 RIGHT, WRONG, UNLABELLED, UNSCORED = range(4)
 OUTCOMES = (
-    Outcome("right", "Right", Tone.CORRECT),
+    Outcome("right", "Correct", Tone.CORRECT),
     Outcome("wrong", "Wrong", Tone.WRONG),
     Outcome("ignored", "Ignored", Tone.IGNORED),
     NOT_SCORED,
 )
 
 RegionReader = Callable[[int, int, int], Flags]
-"""From an image, a true and a predicted mask value to the region's pixels, (height, width)."""
+"""Maps (image, ground-truth value, predicted value) to a boolean mask, (height, width)."""
 
 
 @dataclass(frozen=True)
@@ -41,24 +41,27 @@ class _Region:
 
     read: RegionReader
     image: int
-    true: int
+    gt: int
     predicted: int
 
     def __call__(self) -> Flags:
-        return self.read(self.image, self.true, self.predicted)
+        return self.read(self.image, self.gt, self.predicted)
 
 
 def region_outcome_table(
     counts: PixelCounts, dataset: Dataset, read_region: RegionReader, *, has_gt: bool
 ) -> OutcomeTable:
-    """One item for each row of `counts`, under its true class, or else its predicted one."""
+    """Build a table with one item per row of `counts`.
+
+    An item's class is its ground-truth class or, for unlabelled pixels, its predicted class.
+    """
     names = dataset.classes.names
-    # A mask's value is its class's position plus 1, so 0 for unlabelled becomes NONE.
-    true = counts.true.astype(np.int32) - 1
+    # A mask value is the class index plus 1, so 0 (unlabelled) becomes NONE.
+    gt = counts.true.astype(np.int32) - 1
     predicted = np.where(counts.predicted <= len(names), counts.predicted - 1, NONE)
-    label = np.where(true == NONE, predicted, true)
-    outcome = np.select([true == NONE, true == predicted], [UNLABELLED, RIGHT], default=WRONG)
-    labelled_pixels = max(int(counts.pixels[true != NONE].sum()), 1)
+    label = np.where(gt == NONE, predicted, gt)
+    outcome = np.select([gt == NONE, gt == predicted], [UNLABELLED, RIGHT], default=WRONG)
+    labelled_pixels = max(int(counts.pixels[gt != NONE].sum()), 1)
     cost = np.where(outcome == WRONG, counts.pixels / labelled_pixels, 0)
     if not has_gt:
         outcome[:] = UNSCORED
@@ -76,7 +79,7 @@ def region_outcome_table(
             IMAGE: Facet.of_names("Image", dataset.images.keys, counts.image),
             OUTCOME: outcome_facet(OUTCOMES, outcome),
             **video_facet(dataset.images, counts.image),
-            **confusion_facets(names, true, np.where(predicted == NONE, nothing, predicted)),
+            **confusion_facets(names, gt, np.where(predicted == NONE, nothing, predicted)),
         },
         measures={COST: cost},
         pixels=counts.pixels,

@@ -42,7 +42,7 @@ class _Scan(NamedTuple):
 
 
 def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Masks]:
-    """The masks that can be decoded and belong to a listed image, with their pixels counted."""
+    """Read the masks that can be decoded and belong to a dataset image, and count their pixels."""
     sources: Array = predictions.named(ColumnName.MASK).values
     names = predictions.places.names if predictions.places else _names_of_rows(predictions, dataset)
     if not predictions.places:
@@ -50,24 +50,27 @@ def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredic
     files: dict[str, MaskSource] = dict(zip(names, sources, strict=True))
     findings = form_findings(predictions)
     chosen = _match_names(names, predictions.saved, dataset, findings)
-    top = predictions.origin.path
+    path = predictions.origin.path
     gt = _gt_masks(dataset)
     if (
         gt
         and chosen
         and str(gt.file(min(chosen))) == str(files[chosen[min(chosen)]])
-        and top
-        and os.path.realpath(top) in map(str, dataset.sources.data)
+        and path
+        and os.path.realpath(path) in map(str, dataset.sources.data)
     ):
-        raise InspectorError(f"{top} is both the submission and the only truth at hand.")
+        raise InspectorError(
+            f"{path} is both the predictions and the only ground truth that was found. "
+            "Choose another folder for one of them."
+        )
     scan_of = _scan_all({image: files[name] for image, name in chosen.items()}, unadjusted, dataset)
     for code, message in (
-        ("mask-colour", "Colours are never read as labels, which leaves out {files}."),
-        ("mask-damaged", "That leaves out {files}."),
+        ("mask-colour", "Skipped {files}, because colours are never read as class labels."),
+        ("mask-damaged", "Skipped {files} that could not be read."),
     ):
         if bad := [image for image, each in scan_of.items() if each.problem == code]:
-            said = f"{scan_of[bad[0]].detail} {message}"
-            findings += file_finding(code, said, [chosen[image] for image in bad], bad)
+            full_message = f"{scan_of[bad[0]].detail} {message}"
+            findings += file_finding(code, full_message, [chosen[image] for image in bad], bad)
 
     good = {image: each for image, each in scan_of.items() if not each.problem}
     return ParsedPredictions(
@@ -79,7 +82,7 @@ def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredic
 
 
 def _names_of_rows(predictions: PredictionColumns, dataset: Dataset) -> list[str]:
-    """For masks in an array: each one's image, by the name or index given, or by list order."""
+    """Name the image of each mask in an array, by its given name or index, or by list order."""
     keys = dataset.images.keys
     positions = list(range(len(predictions)))
     if ColumnName.IMAGE in predictions.names:
@@ -96,7 +99,7 @@ def _names_of_rows(predictions: PredictionColumns, dataset: Dataset) -> list[str
 
 
 def recounted(masks: Masks, adjust: Adjustment, dataset: Dataset) -> Masks:
-    """Masks as they were read, with their pixels counted again after an adjustment."""
+    """Read the masks again, and count their pixels after applying `adjust` to each."""
     scan_of = _scan_all(dict(zip(masks.image.tolist(), masks.file, strict=True)), adjust, dataset)
     if damage := next((each.detail for each in scan_of.values() if each.problem), ""):
         raise InspectorError(f"A mask changed while it was being read. {damage}")
@@ -113,14 +116,14 @@ def _gt_masks(dataset: Dataset) -> FileIndex | None:
 def _scan_all(
     files: dict[int, MaskSource], adjust: Adjustment, dataset: Dataset
 ) -> dict[int, _Scan]:
-    """The scan of each image's file, by rising image."""
+    """Read and count each image's mask, in parallel. The result is sorted by image index."""
     gt = _gt_masks(dataset)
-    photos = None if gt else dataset.image_files.files
+    image_files = None if gt else dataset.image_files.files
     images = sorted(files, key=lambda image: files[image].reading_order)
 
     def scan(start: int) -> list[_Scan]:
         batch = images[start : start + _MASKS_AT_ONCE]
-        return [_scan(files[image], image, adjust, gt, photos, dataset) for image in batch]
+        return [_scan(files[image], image, adjust, gt, image_files, dataset) for image in batch]
 
     scans: list[_Scan] = []
     for batch in thread_map(scan, range(0, len(images), _MASKS_AT_ONCE)):
@@ -132,7 +135,7 @@ def _scan_all(
 
 def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
     image, scans = np.array(list(scan_of), np.int32), scan_of.values()
-    true, predicted, pixels = (
+    gt_value, predicted, pixels = (
         np.concatenate([np.empty(0, np.int16), *(each.pairs[part] for each in scans)])
         for part in range(3)
     )
@@ -142,7 +145,7 @@ def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
         file=np.array(files, object),
         size=np.array([each.size for each in scans], np.int32).reshape(-1, 2),
         misfit=np.array([each.misfit for each in scans], bool),
-        counts=PixelCounts(owner, true.astype(np.int16), predicted.astype(np.int16), pixels),
+        counts=PixelCounts(owner, gt_value.astype(np.int16), predicted.astype(np.int16), pixels),
     )
 
 
@@ -162,25 +165,29 @@ def _match_names(
     }
     keys = dataset.images.keys
     missing = [image for image in range(len(keys)) if image not in chosen]
-    findings += file_finding("mask-extra", "No listed image has the name of {files}.", extra)
+    findings += file_finding("mask-extra", "The dataset has no matching image for {files}.", extra)
     findings += file_finding(
-        "repeated-image", "Another mask of the same image goes before {files}.", repeated
+        "repeated-image",
+        "Skipped {files}, because an earlier mask belongs to the same image.",
+        repeated,
     )
     findings += file_finding(
-        "stray-files", "Besides masks, the submission holds {files}.", saved.other_files
+        "stray-files", "The predictions contain {files} other than masks.", saved.other_files
     )
     findings += file_finding(
-        "mask-subfolder", "A subfolder holds {files}.", [*nested.values()], [*nested]
+        "mask-subfolder", "Found {files} in a subfolder.", [*nested.values()], [*nested]
     )
-    lacking = f"The list has {counted(len(keys), 'image')}, and the submission lacks {{files}}."
+    missing_message = (
+        f"The dataset has {counted(len(keys), 'image')}, but the predictions lack {{files}}."
+    )
     findings += file_finding(
-        "missing-images", lacking, [f"{keys[i]}.png" for i in missing], missing
+        "missing-images", missing_message, [f"{keys[i]}.png" for i in missing], missing
     )
     return chosen
 
 
 def read_gt_mask(gt: FileIndex, image: int, dataset: Dataset) -> Array:
-    """(height, width): an image's true class values from 1, with 0 for unlabelled pixels."""
+    """Read an image's ground-truth mask, (height, width). Classes start at 1; 0 is unlabelled."""
     file = gt.file(image)
     assert file is not None
     try:
@@ -189,7 +196,8 @@ def read_gt_mask(gt: FileIndex, image: int, dataset: Dataset) -> Array:
         raise InspectorError(f"{error} {FULL_ADE20K}") from None
     if mask.max() > len(dataset.classes):
         raise InspectorError(
-            f"{file} holds values past {len(dataset.classes)}: it is no true mask."
+            f"The ground-truth mask {file} contains the value {mask.max()}, but the dataset has "
+            f"classes 1 to {len(dataset.classes)}, and 0 for unlabelled pixels."
         )
     return mask.astype(np.uint8, copy=False)
 
@@ -199,7 +207,7 @@ def _scan(
     image: int,
     adjust: Adjustment,
     gt: FileIndex | None,
-    photos: FileIndex | None,
+    image_files: FileIndex | None,
     dataset: Dataset,
 ) -> _Scan:
     try:
@@ -212,18 +220,21 @@ def _scan(
         )
     notes = Notes()
     if gt:
-        true = read_gt_mask(gt, image, dataset)
+        gt_mask = read_gt_mask(gt, image, dataset)
     else:
-        photo, shape = photos and photos.file(image), adjust(mask, mask.shape[::-1]).shape
-        if photo:
+        image_file, shape = (
+            image_files and image_files.file(image),
+            adjust(mask, mask.shape[::-1]).shape,
+        )
+        if image_file:
             with notes.doing_without("its size"):
-                shape = read_size(photo)[::-1]
-        true = np.zeros(shape, np.uint8)
-    size = true.shape[1], true.shape[0]
+                shape = read_size(image_file)[::-1]
+        gt_mask = np.zeros(shape, np.uint8)
+    size = gt_mask.shape[1], gt_mask.shape[0]
     mask = adjust(mask, size)
     return _Scan(
         detail=" ".join(notes),
         size=size,
-        misfit=mask.shape != true.shape,
-        pairs=count_pairs(true, at_size(mask, size)),
+        misfit=mask.shape != gt_mask.shape,
+        pairs=count_pairs(gt_mask, at_size(mask, size)),
     )

@@ -1,4 +1,4 @@
-"""The result of a scene parsing submission: its pixel accuracy, its mean IoU and their mean."""
+"""The result of scoring segmentation masks: pixel accuracy, mean IoU, and the mean of the two."""
 
 import math
 
@@ -26,7 +26,7 @@ from ilsvrc_core.tasks.segmentation.timeline import pixel_timeline
 
 
 class SegmentationResult(Result):
-    """Predicted label maps, scored pixel by pixel against the true ones."""
+    """Predicted segmentation masks, scored pixel by pixel against the ground truth."""
 
     class_score_title = "IoU"
     class_score_pattern = ".1%"
@@ -66,7 +66,7 @@ class SegmentationResult(Result):
         return np.lexsort((self.class_scores, is_absent))
 
     def failure_amounts(self, wanted: Query) -> Floats:
-        """(images,): the share of each image's labelled pixels that are wanted and wrong."""
+        """(images,): the share of labelled pixels that are wrong and match the query `wanted`."""
         return np.nan_to_num(
             ratio(super().failure_amounts(wanted), self.areas.labelled.sum(axis=1))
         )
@@ -82,9 +82,9 @@ class SegmentationResult(Result):
         if videos is None or not self.metrics:
             return None
         in_video = np.eye(len(videos.names), dtype=np.int8)[videos.of_image]
-        right, labelled, predicted = (area.T @ in_video for area in self.areas)
-        # Over the classes that occur in the clip, since most of the kit's cannot.
-        return np.array(list(map(mean_of_scored, ratio(right, labelled + predicted - right).T)))
+        correct, labelled, predicted = (area.T @ in_video for area in self.areas)
+        # Average over the classes that occur in the video, since most dataset classes do not.
+        return np.array(list(map(mean_of_scored, ratio(correct, labelled + predicted - correct).T)))
 
     def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
         if (videos := self.dataset.images.videos) is None:
@@ -92,20 +92,20 @@ class SegmentationResult(Result):
         return pixel_timeline(self.areas, videos.images(video), self.dataset.classes)
 
     def gt_scores(self) -> GroundTruthScores:
-        """Each image's pixel accuracy, under the class that covers most of it."""
+        """Return each image's pixel accuracy, labelled with its largest ground-truth class."""
         accuracy, _ = self._image_scores
         image, label = np.arange(len(self.dataset.images)), self.areas.labelled.argmax(axis=1)
         return GroundTruthScores("image", image, label, accuracy.values, is_of_images=True)
 
     def predicted_sample(self) -> Sample:
-        """Each class that occurs in each mask."""
+        """Return one (image, class) pair for each class that occurs in each predicted mask."""
         counts = self.masks.counts
         is_class = (counts.predicted > 0) & (counts.predicted <= len(self.dataset.classes))
         keys = np.unique(pair_keys(counts.image, counts.predicted, 256)[is_class])
         return Sample(keys // 256, keys % 256 - 1)
 
     def gt_sample(self, dataset: Dataset) -> Sample | None:
-        # Another split's would mean decoding all of its masks.
+        # A sample of another split would require decoding all of its masks.
         image, label = np.nonzero(self.areas.labelled)
         return Sample(image, label) if dataset is self.dataset and self.metrics else None
 
@@ -113,16 +113,19 @@ class SegmentationResult(Result):
         return self.outcome_table_of(self.masks.counts)
 
     def outcome_table_of(self, counts: PixelCounts) -> OutcomeTable:
-        """The ledger of this result's pixels, divided into the regions that `counts` has."""
+        """Build an outcome table of this result's pixels, with one region per row of `counts`."""
         return region_outcome_table(counts, self.dataset, self._region, has_gt=bool(self.metrics))
 
-    def _region(self, image: int, true: int, predicted: int) -> Flags:
+    def _region(self, image: int, gt_value: int, predicted: int) -> Flags:
         inside = self.masks.pixels(self.masks.row_of[image]) == predicted
         gt = self.gt_mask(image)
-        return inside if gt is None else inside & (gt == true)
+        return inside if gt is None else inside & (gt == gt_value)
 
     def gt_mask(self, image: int) -> Array | None:
-        """(height, width): each pixel's true class from 1, or 0 if unlabelled; None if no truth."""
+        """Return the ground-truth mask, (height, width), or None if there is no ground truth.
+
+        Classes start at 1, and 0 means unlabelled.
+        """
         return read_gt_mask(self._gt, image, self.dataset) if self.metrics else None
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:

@@ -1,4 +1,4 @@
-"""The rows of a scene parsing submission: its masks, and the counts of their pixels."""
+"""Predicted segmentation masks, and the counts of their pixels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ilsvrc_core.support.lazy import lazy
 
 @dataclass(frozen=True, eq=False)
 class PixelCounts(Columns):
-    """How many pixels of an image have each pair of true and predicted mask values."""
+    """How many pixels of each image have each pair of ground-truth and predicted mask values."""
 
     true: Ints
     predicted: Ints
@@ -21,54 +21,54 @@ class PixelCounts(Columns):
 
 
 Adjustment = Callable[[Array, Size], Array]
-"""Turns or crops a stored mask, given the width and height of its image."""
+"""Rotates, flips, reshapes or crops a stored mask, given the width and height of its image."""
 
 
 def unadjusted(mask: Array, _: Size) -> Array:
-    """The Adjustment that changes nothing."""
+    """Return the mask unchanged."""
     return mask
 
 
 @dataclass(frozen=True, eq=False)
 class Masks(Columns):
-    """One mask a row. Their pixels are counted once, and decoded again only to be shown."""
+    """Predicted masks, one per row. Pixels are counted once, and decoded again on demand."""
 
     file: Array
-    """(masks,): the MaskSource of each."""
+    """(masks,): the `MaskSource` that each mask is read from."""
     size: Ints
-    """(masks, 2): the width and height that each should have."""
+    """(masks, 2): the width and height of each mask's image."""
     misfit: Flags
-    """It has another size, and was counted as if resized."""
+    """(masks,): whether the mask differs from its image in size, and was resized for counting."""
     counts: PixelCounts
     shift: int = 0
-    """Added to the stored values."""
+    """The offset that is added to every stored mask value."""
     adjust: Adjustment = unadjusted
 
     @lazy
     def row_of(self) -> dict[int, int]:
-        """The row of each image that has a mask."""
+        """Maps the index of each image that has a mask to its row."""
         return {image: row for row, image in enumerate(self.image.tolist())}
 
     def stored(self, row: int) -> Array:
-        """A mask's values, shifted and adjusted, at the size that it then has."""
+        """Read a mask and apply `shift` and `adjust`, without resizing it."""
         mask = self.adjust(self.file[row].read(), (self.size[row, 0], self.size[row, 1]))
         return _as_bytes(np.minimum(mask, 255 - self.shift)) + np.uint8(self.shift)
 
     @property
     def are_as_saved(self) -> bool:
-        """Whether `stored` gives just what the masks' sources hold."""
+        """Whether the masks are used as saved, with no `shift` or `adjust` applied."""
         return not self.shift and self.adjust is unadjusted
 
     def pixels(self, row: int) -> Array:
-        """The same at its image's size."""
+        """Read a mask, apply `shift` and `adjust`, and resize it to the size of its image."""
         return at_size(self.stored(row), (self.size[row, 0], self.size[row, 1]))
 
 
 def _as_bytes(mask: Array) -> Array:
-    """Every value past the classes' stays past them."""
+    """Convert to uint8. Values above 255 are clipped, so that they stay invalid class ids."""
     return mask if mask.dtype == np.uint8 else np.minimum(mask, 255).astype(np.uint8)
 
 
 def at_size(mask: Array, size: Size) -> Array:
-    """A mask as bytes, resized by nearest neighbour to this width and height."""
+    """Return a mask as uint8, resized by nearest neighbour to `size` (width, height)."""
     return _as_bytes(mask if mask.shape[::-1] == size else resize_mask(mask, size))

@@ -1,4 +1,4 @@
-"""One image's two label maps, and how each class in them fared."""
+"""The scene of one image: its ground-truth and predicted masks, and each class's outcome."""
 
 import math
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ def mask_scene(
     scores: Sequence[ImageScore],
     missing_gt: str,
 ) -> Scene:
-    """The label maps with a mark for each class, the largest first. `counts` is of all images."""
+    """Build an image's scene with a mark per class, largest first. `counts` covers all images."""
     some_mask = layer.gt if layer.predicted is None else layer.predicted
     size = None if some_mask is None else (some_mask.shape[1], some_mask.shape[0])
     if layer.predicted is None:
-        return Scene(image, size, [], [layer], "The submission has no usable mask for this image.")
+        return Scene(image, size, [], [layer], "There is no usable predicted mask for this image.")
     counts = counts.take(counts.image == image)
     pixels_by_value = np.bincount(counts.true, counts.pixels, 256)
     pixels_by_value += np.bincount(counts.predicted, counts.pixels, 256)
@@ -51,26 +51,28 @@ def _class_mark(
     missing_gt: str,
 ) -> Mark:
     value = label + 1
-    right, labelled, predicted = (area[image, label] for area in areas)
-    union = labelled + predicted - right
-    overlap = right / union if union else math.nan
+    correct, labelled, predicted = (area[image, label] for area in areas)
+    union = labelled + predicted - correct
+    overlap = correct / union if union else math.nan
     if missing_gt:
         outcome, tone, reason = NOT_SCORED.title, NOT_SCORED.tone, missing_gt
     elif not labelled:
-        outcome, tone = ("Not there", Tone.WRONG) if predicted else ("Ignored", Tone.IGNORED)
+        outcome, tone = ("Not present", Tone.WRONG) if predicted else ("Ignored", Tone.IGNORED)
         reason = (
-            f"The truth has none of it; {predicted:,.0f} labelled pixels were given this class."
+            "This class is not in the image's ground truth. "
+            f"It was predicted for {predicted:,.0f} labelled pixels."
         )
     else:
         outcome, tone = "Missed", Tone.MISSED
-        if right:
-            outcome = f"{right / labelled:.0%} right"
+        if correct:
+            outcome = f"{correct / labelled:.0%} correct"
             tone = Tone.CORRECT if overlap >= GOOD_IOU else Tone.NEARLY
-        reason = f"{right:,.0f} of its {labelled:,.0f} pixels are right."
+        reason = f"{correct:,.0f} of its {labelled:,.0f} pixels are correct."
         lost = counts.take((counts.true == value) & (counts.predicted != value))
         if len(lost):
             most = lost.pixels.argmax()
-            reason += f" {lost.pixels[most]:,} were taken for {layer.name(lost.predicted[most])}."
+            other = layer.name(lost.predicted[most])
+            reason += f" {lost.pixels[most]:,} were predicted as {other}."
     red, green, blue = map(int, mask_colours()[value])
     return Mark(
         mark_id=label,

@@ -1,4 +1,4 @@
-"""The scene parsing rule."""
+"""Pixel accuracy and class IoU, as the MIT Scene Parsing (ADE20K) benchmark defines them."""
 
 import numpy as np
 
@@ -6,20 +6,20 @@ from ilsvrc_core.support.arrays import Array, Floats, Ints, ratio
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
 
 
-def count_pairs(true: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
-    """The true and predicted values that meet in two masks of bytes, and in how many pixels.
+def count_pairs(gt: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
+    """Count the pixels of each (ground truth, predicted) pair of values in two uint8 masks.
 
-    Each of the three arrays is (distinct pairs,).
+    Return the ground-truth values, the predicted values and the counts, each (distinct pairs,).
     """
-    true, predicted = true.ravel(), predicted.ravel()
+    gt, predicted = gt.ravel(), predicted.ravel()
     # Masks are long runs of one value, and counting runs is several times faster than pixels.
-    edges = np.empty(len(true) + 1, bool)
+    edges = np.empty(len(gt) + 1, bool)
     edges[0] = edges[-1] = True
-    np.not_equal(true[1:], true[:-1], out=edges[1:-1])
+    np.not_equal(gt[1:], gt[:-1], out=edges[1:-1])
     edges[1:-1] |= predicted[1:] != predicted[:-1]
     (bounds,) = edges.nonzero()
     starts = bounds[:-1]
-    codes = true.take(starts) * np.intp(256) + predicted.take(starts)
+    codes = gt.take(starts) * np.intp(256) + predicted.take(starts)
     totals = np.bincount(codes, bounds[1:] - starts)
     (pairs,) = (totals != 0).nonzero()
     gt_value, predicted_value = np.divmod(pairs, 256)
@@ -27,7 +27,7 @@ def count_pairs(true: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
 
 
 def class_areas(counts: PixelCounts, image_count: int, class_count: int) -> tuple[Floats, ...]:
-    """(images, classes) each: pixels that are right, labelled so, and predicted so."""
+    """Return the correct, ground-truth and predicted pixel counts, each (images, classes)."""
     counts = counts.where(counts.true > 0)
 
     def summed(value: Ints, keep: Array) -> Array:
@@ -42,7 +42,10 @@ def class_areas(counts: PixelCounts, image_count: int, class_count: int) -> tupl
     )
 
 
-def parsing_scores(right: Floats, labelled: Floats, predicted: Floats) -> tuple[Floats, Floats]:
-    """Pixel accuracy and class IoUs, from areas whose first axis is the class."""
-    overlap = np.nan_to_num(ratio(right, labelled + predicted - right))
-    return ratio(right.sum(axis=0), labelled.sum(axis=0)), overlap
+def parsing_scores(correct: Floats, labelled: Floats, predicted: Floats) -> tuple[Floats, Floats]:
+    """Return pixel accuracy and class IoUs from pixel counts whose first axis is the class.
+
+    A class that is in neither the ground truth nor the predictions has IoU 0.
+    """
+    overlap = np.nan_to_num(ratio(correct, labelled + predicted - correct))
+    return ratio(correct.sum(axis=0), labelled.sum(axis=0)), overlap

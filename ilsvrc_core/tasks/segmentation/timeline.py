@@ -1,4 +1,4 @@
-"""A clip's pixel error, frame by frame."""
+"""A video's pixel error, frame by frame."""
 
 import numpy as np
 
@@ -9,13 +9,13 @@ from ilsvrc_core.support.arrays import NONE, Ints, ratio
 from ilsvrc_core.tasks.segmentation.areas import ClassAreas
 from ilsvrc_core.tasks.segmentation.scene import GOOD_IOU
 
-_MOST_LANES = 30
+_MAX_LANES = 30
 
 
 def pixel_timeline(areas: ClassAreas, images: Ints, classes: Classes) -> Timeline:
-    """Each frame's share of wrong pixels, and a lane for each of the clip's largest classes."""
-    right, labelled, predicted = (area[images] for area in areas)
-    overlap = ratio(right, labelled + predicted - right)
+    """Build a timeline of each frame's pixel error, with lanes for the largest classes."""
+    correct, labelled, predicted = (area[images] for area in areas)
+    overlap = ratio(correct, labelled + predicted - correct)
     tones = Tone.CORRECT, Tone.MISSED, Tone.WRONG
     states = np.select(
         [overlap >= GOOD_IOU, labelled > predicted, predicted > 0],
@@ -23,7 +23,7 @@ def pixel_timeline(areas: ClassAreas, images: Ints, classes: Classes) -> Timelin
         NONE,
     )
     size = (labelled + predicted).sum(axis=0)
-    largest = np.argsort(-size, kind="stable")[: min(_MOST_LANES, np.count_nonzero(size))]
+    largest = np.argsort(-size, kind="stable")[: min(_MAX_LANES, np.count_nonzero(size))]
     lanes = [
         Lane(
             classes.names[label],
@@ -33,5 +33,5 @@ def pixel_timeline(areas: ClassAreas, images: Ints, classes: Classes) -> Timelin
         )
         for label in largest
     ]
-    error = 1 - ratio(right.sum(axis=1), labelled.sum(axis=1))
+    error = 1 - ratio(correct.sum(axis=1), labelled.sum(axis=1))
     return Timeline(images, np.zeros((len(Timeline.tones), len(images)), np.int32), lanes, error)

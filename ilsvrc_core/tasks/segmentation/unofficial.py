@@ -1,4 +1,4 @@
-"""The scene parsing metrics that papers quote."""
+"""Unofficial segmentation metrics that papers report."""
 
 import numpy as np
 
@@ -8,10 +8,13 @@ from ilsvrc_core.tasks.segmentation.result import SegmentationResult
 
 
 def unofficial_segmentation_metrics(result: SegmentationResult) -> list[UnofficialMetric]:
-    """The mean IoU of the classes that occur, and the truth's statistics."""
+    """Return the mean IoU of the classes in the ground truth, and the dataset's statistics."""
     image, label = np.nonzero(result.areas.labelled)
     present = result.class_scores[np.unique(label)]
-    why = "Over the classes in the truth at hand, where the official mean counts absent ones as 0."
+    why = (
+        "This mean includes only the classes that occur in the ground truth. "
+        "The official mean counts absent classes as 0."
+    )
     mean = MetricValue("mean_iou_present", "Mean IoU of present classes", mean_of_scored(present))
     return [
         UnofficialMetric(key="Mean IoU", title="Mean IoU", why=why, metric_values=[mean]),

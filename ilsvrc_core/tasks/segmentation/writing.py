@@ -1,4 +1,4 @@
-"""Masks in the form that the server takes."""
+"""Writing masks in the format that the evaluation server accepts."""
 
 import zipfile
 from pathlib import Path
