@@ -1,4 +1,4 @@
-"""Landscapes. Lengths are hundredths of the picture's height."""
+"""Draws the demo's background landscapes. Lengths are percentages of the image height."""
 
 from dataclasses import dataclass
 from math import sin
@@ -15,7 +15,7 @@ _OVERSAMPLING = 2
 
 @dataclass(frozen=True)
 class Light:
-    """A time of day: the sky's colours from the top down, and the tint of all below it."""
+    """A time of day: the sky's colours from the top down, and the tint of the landscape."""
 
     sky: tuple[str, str, str]
     sun_height: float
@@ -34,13 +34,13 @@ LIGHTS = DAY, MORNING, SUNSET, DAY, DAWN, MORNING, NIGHT
 
 @dataclass(frozen=True)
 class Setting:
-    """A kind of landscape, as a skyline with bands of ground or water before it."""
+    """A kind of landscape: a skyline with horizontal bands of ground or water in front of it."""
 
     skyline: str
     bands: tuple[tuple[str, float], ...]
-    """Each surface and the height at which it starts, from far to near."""
+    """The surface and the top y of each band, from far to near."""
     footing: dict[str, tuple[float, float]]
-    """The heights at which things of each habitat can stand."""
+    """For each habitat, the range of y in which its objects can stand."""
 
 
 MEADOW = Setting("hills", (("grass", 58),), {"land": (72, 96)})
@@ -66,7 +66,7 @@ _LEAVES = "#3f9459", "#2f8060", "#62ab4f", "#3f9459", "#e6a23c"
 def paint_backdrop(
     size: tuple[int, int], setting: Setting, light: Light, rng: Random, labelled: bool
 ) -> tuple[Image.Image, Image.Image | None]:
-    """The picture and, if asked for, its scene parsing labels."""
+    """Return a landscape of `size` (width, height) and, if `labelled`, its segmentation mask."""
     large = size[0] * _OVERSAMPLING, size[1] * _OVERSAMPLING
     labels = Image.new("L", large) if labelled else None
     pen = Pen(Image.new("RGB", large), large[1] / 100, labels)

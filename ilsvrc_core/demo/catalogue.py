@@ -1,4 +1,4 @@
-"""The demo's classes: their names in each kit, how they are drawn and where they belong."""
+"""The demo's classes: their ids in each dataset, how they are drawn and where they are placed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,8 +16,9 @@ class Kind:
     colours: tuple[str, ...]
     habitat: str
     size: float
-    """The side of its drawing square, in hundredths of the picture's height."""
+    """The side of the square that it is drawn in, as a percentage of the image height."""
     look_alike: str
+    """The class that the simulated models confuse it with."""
     parsing_class: str | None
 
 
@@ -43,7 +44,7 @@ KINDS = {
     "watercraft": Kind("n04530566", vehicles.sailboat, _PAINTS, "water", 29, "balloon", "boat"),
 }
 
-# As in the real kit, each task numbers the classes its own way, and none by sorted WNID.
+# As in the real devkit, each task numbers the classes differently, and none by sorted WNID.
 DET_CLASSES = list(KINDS)
 VID_CLASSES = ["bird", "bus", "car", "dog", "fox", "watercraft"]
 CLSLOC_CLASSES = [
@@ -63,7 +64,7 @@ ANCESTORS = {
     "vehicle": ("n04524313", ("craft", "wheeled vehicle")),
     "entity": ("n00001740", ("animal", "vehicle")),
 }
-"""WNID and children, with children before their parents."""
+"""The WNID and children of each inner node of the hierarchy. Children precede their parents."""
 
 _PARSING_CLASSES = (
     *("sky", "tree", "road", "grass", "mountain", "car", "water", "house", "fence", "sand"),

@@ -1,4 +1,4 @@
-"""Writes the demo's pictures and truth in the layouts of the official kits."""
+"""Writes the demo's images and ground truth in the layouts of the official datasets."""
 
 import shutil
 from collections.abc import Iterable, Iterator
@@ -19,13 +19,13 @@ from ilsvrc_core.demo.catalogue import (
     PARSING_IDS,
     VID_CLASSES,
 )
-from ilsvrc_core.demo.models import ImageData
-from ilsvrc_core.demo.other_sets import write_class_folders, write_coco
+from ilsvrc_core.demo.models import ImageAnnotation
+from ilsvrc_core.demo.other_datasets import write_class_folders, write_coco
 from ilsvrc_core.demo.prediction_files import (
     add_parsing_masks,
     prepared,
     save_image,
-    write_box_entries,
+    write_ilsvrc_predictions,
     write_rows,
 )
 from ilsvrc_core.demo.relations import write_relations
@@ -36,43 +36,43 @@ from ilsvrc_core.support.progress import report
 _DEVKIT = "ILSVRC/devkit/data"
 
 
-def write_kits(folder: Path) -> None:
-    """Write an ILSVRC kit, a scene parsing kit, features and submissions into a folder."""
+def write_datasets(folder: Path) -> None:
+    """Write all demo datasets, their prediction files and image features into a folder."""
     for task, classes in (("clsloc", CLSLOC_CLASSES), ("det", DET_CLASSES), ("vid", VID_CLASSES)):
         rows = ((KINDS[name].wnid, number, name) for number, name in enumerate(classes, 1))
         write_rows(folder / _DEVKIT / f"map_{task}.txt", rows)
     _write_hierarchy(folder / _DEVKIT / "meta_clsloc.mat")
     gt_objects = _write_clsloc(folder), _write_det(folder), _write_vid(folder)
     _write_parsing(folder)
-    _write_parsed_clips(folder)
-    write_box_entries(folder / "submissions", *gt_objects)
+    _write_segmented_videos(folder)
+    write_ilsvrc_predictions(folder / "submissions", *gt_objects)
 
 
-def _reported(drawn: Iterable[Scene], count: int, start: float, end: float) -> Iterator[Scene]:
+def _with_progress(drawn: Iterable[Scene], count: int, start: float, end: float) -> Iterator[Scene]:
     for number, scene in enumerate(drawn):
-        report("Drawing the demo", start + (end - start) * number / count)
+        report("Generating the demo", start + (end - start) * number / count)
         yield scene
 
 
-def _write_clsloc(folder: Path) -> list[ImageData]:
+def _write_clsloc(folder: Path) -> list[ImageAnnotation]:
     rng = Random("clsloc")
     kinds = rng.sample(CLSLOC_CLASSES * 5, len(CLSLOC_CLASSES) * 5)
     names = _write_lists(folder, "CLS-LOC", "ILSVRC2012", len(kinds))
-    drawn = _reported((scenes.portrait(kind, rng) for kind in kinds), len(kinds), 0, 0.25)
-    image_files, features, portraits = [], [], list(drawn)
+    drawn = _with_progress((scenes.portrait(kind, rng) for kind in kinds), len(kinds), 0, 0.25)
+    annotations, features, portraits = [], [], list(drawn)
     write_class_folders(folder, portraits)
     for name, scene in zip(names, portraits, strict=True):
-        image_files.append(_write_scene(folder, "CLS-LOC", name, scene))
-        features.append(_describe(scene))
+        annotations.append(_write_scene(folder, "CLS-LOC", name, scene))
+        features.append(_feature_vector(scene))
     np.save(folder / "features.npy", np.array(features, dtype=np.float32))
     stem = folder / _DEVKIT / "ILSVRC2015_clsloc_validation"
     write_rows(Path(f"{stem}_ground_truth.txt"), ([CLSLOC_CLASSES.index(k) + 1] for k in kinds))
     write_rows(Path(f"{stem}_blacklist.txt"), [[23], [47]])
-    return image_files
+    return annotations
 
 
-def _describe(scene: Scene) -> np.ndarray:
-    """The object's edges and proportions, which are the same whichever way it faces."""
+def _feature_vector(scene: Scene) -> np.ndarray:
+    """Return features of the object's edges and aspect ratio, invariant to horizontal flips."""
     left, top, right, bottom = box = scene.objects[0].box
     patch = np.asarray(scene.image.crop(box).resize((33, 33), Image.Resampling.BOX), np.float32)
     changes = np.abs([np.diff(patch, axis=0)[:, 1:], np.diff(patch, axis=1)[1:]]).sum(axis=-1)
@@ -81,45 +81,45 @@ def _describe(scene: Scene) -> np.ndarray:
     return np.append(edges / np.linalg.norm(edges), np.log((right - left) / (bottom - top)) / 2)
 
 
-def _write_det(folder: Path) -> list[ImageData]:
+def _write_det(folder: Path) -> list[ImageAnnotation]:
     rng = Random("det")
     counts = [0 if number == 29 else rng.randint(2, 6) for number in range(47)]
     names = _write_lists(folder, "DET", "ILSVRC2013", len(counts) + 1)
-    drawn = _reported(
+    drawn = _with_progress(
         chain([scenes.showpiece()], scenes.crowds(counts, rng)), len(names), 0.25, 0.55
     )
     landscapes = list(drawn)
     write_coco(folder, landscapes[:24])
-    image_files = [
+    annotations = [
         _write_scene(folder, "DET", *pair) for pair in zip(names, landscapes, strict=True)
     ]
-    blacklist = ((index, KINDS[image_files[index - 1][1][0].kind].wnid) for index in (19, 38))
+    blacklist = ((index, KINDS[annotations[index - 1][1][0].kind].wnid) for index in (19, 38))
     write_rows(folder / _DEVKIT / "ILSVRC2015_det_validation_blacklist.txt", blacklist)
-    return image_files
+    return annotations
 
 
-def _write_vid(folder: Path) -> list[ImageData]:
+def _write_vid(folder: Path) -> list[ImageAnnotation]:
     names = iter(_write_lists(folder, "VID", "ILSVRC2015", len(VIDEOS) * FRAMES))
-    image_files, filmed = [], []
+    annotations, filmed = [], []
     for number, video in enumerate(VIDEOS):
         start = 0.55 + 0.05 * number
-        drawn = _reported(scenes.film(*video, Random(number)), FRAMES, start, start + 0.05)
+        drawn = _with_progress(scenes.film(*video, Random(number)), FRAMES, start, start + 0.05)
         as_video = number == len(VIDEOS) - 1
         frames = list(drawn)
         for scene, name in zip(frames, names, strict=False):
-            image_files.append(_write_scene(folder, "VID", name, scene, with_image=not as_video))
+            annotations.append(_write_scene(folder, "VID", name, scene, with_image=not as_video))
         filmed.append((Path(name).parent.name, frames))
         if as_video:
-            clip = prepared(folder / f"ILSVRC/Data/VID/snippets/val/{filmed[-1][0]}.mp4")
-            write_video(clip, (np.asarray(each.image) for each in frames), 24)
+            video_path = prepared(folder / f"ILSVRC/Data/VID/snippets/val/{filmed[-1][0]}.mp4")
+            write_video(video_path, (np.asarray(each.image) for each in frames), 24)
     write_relations(folder, filmed)
-    return image_files
+    return annotations
 
 
 def _write_parsing(folder: Path) -> None:
     root, validation = folder / "ADEChallengeData2016", 16
     counts = [5] * (validation + 3)
-    drawn = _reported(scenes.crowds(counts, Random("parsing"), True), len(counts), 0.75, 1)
+    drawn = _with_progress(scenes.crowds(counts, Random("parsing"), True), len(counts), 0.75, 1)
     histograms = []
     for number, scene in enumerate(drawn, 1):
         if number > validation:
@@ -138,10 +138,10 @@ def _write_parsing(folder: Path) -> None:
     write_rows(root / "objectInfo150.txt", [("Idx", "Ratio", "Train", "Val", "Name"), *rows], "\t")
 
 
-def _write_parsed_clips(folder: Path) -> None:
+def _write_segmented_videos(folder: Path) -> None:
     root = folder / "parsed-clips"
     for number, name in enumerate(("lane", "lake")):
-        report("Drawing the demo", 1)
+        report("Generating the demo", 1)
         for frame, scene in enumerate(scenes.film(*VIDEOS[number], Random(number), True)):
             key = f"{name}/{frame:06d}"
             assert scene.labels is not None
@@ -156,7 +156,7 @@ def _write_parsed_clips(folder: Path) -> None:
 
 
 def _write_lists(folder: Path, task: str, release: str, count: int) -> list[str]:
-    """Writes the val and test lists, and returns the val names."""
+    """Write the val and test image lists, and return the names of the val images."""
 
     def name(split: str, number: int) -> str:
         if task == "VID":
@@ -171,7 +171,7 @@ def _write_lists(folder: Path, task: str, release: str, count: int) -> list[str]
 
 def _write_scene(
     folder: Path, task: str, name: str, scene: Scene, with_image: bool = True
-) -> ImageData:
+) -> ImageAnnotation:
     if with_image:
         save_image(scene.image, folder / f"ILSVRC/Data/{task}/val/{name}.JPEG")
     video, _, stem = name.rpartition("/")

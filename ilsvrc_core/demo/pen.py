@@ -1,4 +1,4 @@
-"""Drawing primitives. Pillow does not anti-alias, so a pen draws large and shrinks the result."""
+"""Drawing primitives. Pillow does not anti-alias, so the demo draws large and then downscales."""
 
 import re
 from collections.abc import Sequence
@@ -19,14 +19,14 @@ _CURVE_STEPS = 12
 
 @lru_cache(maxsize=4096)
 def mix(first: Colour, second: Colour, share: float) -> Rgb:
-    """The colour that lies `share` of the way from the first to the second."""
+    """Interpolate linearly from the first colour (`share` 0) to the second (`share` 1)."""
     start, end = (ImageColor.getrgb(c) if isinstance(c, str) else c for c in (first, second))
     red, green, blue = (round(start[i] + (end[i] - start[i]) * share) for i in range(3))
     return red, green, blue
 
 
 def shade(colour: Colour, share: float = 0.2) -> Rgb:
-    """A colour in shadow, which is the darker the higher `share` is."""
+    """Darken a colour as if it were in shadow. `share`, from 0 to 1, is the strength."""
     return mix(colour, "#241f47", share)
 
 
@@ -54,14 +54,14 @@ def _falloff(strength: float) -> Image.Image:
 
 
 def glow(image: Image.Image, colour: Colour, centre: Point, radii: Point, strength: float) -> None:
-    """A soft oval of light or shadow, in pixels."""
+    """Paint a soft ellipse of light or shadow. `centre` and `radii` are in pixels."""
     size = round(2 * radii[0]) + 1, round(2 * radii[1]) + 1
     mask = _falloff(strength).resize(size, Image.Resampling.BILINEAR)
     image.paste(colour, (round(centre[0] - radii[0]), round(centre[1] - radii[1])), mask)
 
 
 class Pen:
-    """Draws in units of its own, and records each pixel's `label` if it is given a label map."""
+    """Draws in scaled units. Given a segmentation mask, it also paints `label` into the mask."""
 
     def __init__(self, image: Image.Image, scale: float, labels: Image.Image | None = None) -> None:
         self.image = image
@@ -73,7 +73,7 @@ class Pen:
         self._labels = ImageDraw.Draw(labels) if labels else None
 
     def at(self, x: float, y: float, zoom: float, label: int) -> "Pen":
-        """A pen with its origin at this point, for drawing one thing."""
+        """Return a copy of the pen for drawing one object, with its origin at (x, y)."""
         pen = copy(self)
         pen.scale, pen.label = self.scale * zoom, label
         pen.origin = self._pixels([(x, y)])[0]
@@ -96,7 +96,7 @@ class Pen:
         self._paint("ellipse", colour, self._pixels([(x - rx, y - ry), (x + rx, y + ry)]))
 
     def ring(self, colour: Colour, x: float, y: float, radius: float, width: float) -> None:
-        """Stroke a circle about this centre. It leaves the label map alone."""
+        """Stroke a circle about this centre. The segmentation mask is not changed."""
         corners = self._pixels([(x - radius, y - radius), (x + radius, y + radius)])
         self._draw.ellipse(corners, None, mix(colour, *self.tint), round(width * self.scale) or 1)
 
@@ -106,7 +106,7 @@ class Pen:
         self._paint("rounded_rectangle", colour, corners, radius=int(r * self.scale))
 
     def gradient(self, stops: Sequence[Colour], top: float, bottom: float) -> None:
-        """Fills the whole width between two heights."""
+        """Fill the whole width from `top` to `bottom` with a vertical colour gradient."""
         steps = 32 * (len(stops) - 1)
         for step in range(steps):
             colour = mix(stops[step // 32], stops[step // 32 + 1], step % 32 / 32)

@@ -1,4 +1,4 @@
-"""Writes the simulated entries in the submission formats."""
+"""Writes the simulated predictions in the official submission formats."""
 
 from collections.abc import Iterable, Sequence
 from io import BytesIO
@@ -11,38 +11,41 @@ from PIL import Image
 
 from ilsvrc_core.demo import models
 from ilsvrc_core.demo.catalogue import DET_CLASSES, VID_CLASSES
-from ilsvrc_core.demo.models import BASELINE, MAIN, ImageData, Row
+from ilsvrc_core.demo.models import BASELINE, MAIN, ImageAnnotation, Row
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[object]], separator: str = " ") -> None:
-    """Write a text table with plain newlines, making its folder if need be."""
+    """Write a text table with plain newlines, creating its folder if necessary."""
     text = "".join(separator.join(map(str, row)) + "\n" for row in rows)
     prepared(path).write_bytes(text.encode())
 
 
 def prepared(path: Path) -> Path:
-    """The same path, once its folder exists."""
+    """Create the parent folder of a path, and return the path."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
 
-def write_box_entries(
-    folder: Path, portraits: list[ImageData], image_files: list[ImageData], frames: list[ImageData]
+def write_ilsvrc_predictions(
+    folder: Path,
+    portraits: list[ImageAnnotation],
+    det_images: list[ImageAnnotation],
+    frames: list[ImageAnnotation],
 ) -> None:
     """Write each model's cls, loc, det, vid and track files, and one det file with faults."""
     for model in (MAIN, BASELINE):
         rng = Random(f"guesses{model.suffix}")
-        ranked_labels = [models.ranked_labels(model, image_data, rng) for image_data in portraits]
-        det = list(models.detections(model, image_files, DET_CLASSES, Random(f"det{model.suffix}")))
+        ranked_labels = [models.ranked_labels(model, each, rng) for each in portraits]
+        det = list(models.detections(model, det_images, DET_CLASSES, Random(f"det{model.suffix}")))
         vid = models.detections(model, frames, VID_CLASSES, rng)
-        entries: dict[str, Iterable[Row]] = {
-            "cls": (tuple(guess[0] for guess in five) for five in ranked_labels),
-            "loc": (tuple(chain.from_iterable(five)) for five in ranked_labels),
+        rows_by_task: dict[str, Iterable[Row]] = {
+            "cls": (tuple(row[0] for row in top5) for top5 in ranked_labels),
+            "loc": (tuple(chain.from_iterable(top5)) for top5 in ranked_labels),
             "det": det,
             "vid": ((*row[:2], -1, *row[2:]) for row in vid),
             "track": models.tracks(model, frames, rng),
         }
-        for name, rows in entries.items():
+        for name, rows in rows_by_task.items():
             write_rows(folder / f"{name}{model.suffix}.txt", rows)
         if model is MAIN:
             _write_faulty(folder / "det-faulty.txt", det)
@@ -63,16 +66,16 @@ def _write_faulty(path: Path, detections: list[Row]) -> None:
 
 
 def save_image(image: Image.Image, path: Path) -> None:
-    """Write a JPEG, making its folder if need be."""
+    """Write a JPEG, creating its folder if necessary."""
     # Chroma subsampling would smear the edges of flat colours.
     image.save(prepared(path), "JPEG", quality=90, subsampling=0)
 
 
 def add_parsing_masks(stem: Path, name: str, gt: Image.Image, first: bool) -> None:
-    """Add each model's mask of one image to its zip, which the `first` image starts afresh."""
-    # The mistakes in a clip last for some frames.
-    clip, _, frame = name.rpartition("/")
-    seed = f"{clip}{int(frame) // 12}" if clip else name
+    """Add each model's predicted mask for one image to its zip file. `first` starts a new zip."""
+    # In a video, 12 consecutive frames share a seed, so that errors persist.
+    video, _, frame = name.rpartition("/")
+    seed = f"{video}{int(frame) // 12}" if video else name
     for model in (MAIN, BASELINE):
         png = BytesIO()
         mask = models.segmentation(model, gt, Random(seed + model.suffix))

@@ -1,4 +1,4 @@
-"""Writes the demo's VidVRD kit and entries, from the tracks of its snippets."""
+"""Writes the demo's VidVRD dataset and predictions, derived from the tracks in its videos."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -29,10 +29,10 @@ _OPPOSITE = {
 _FAULTS = "predicate", "track", "name", "duration", "reversed", "duplicate", "missed"
 
 
-def write_relations(folder: Path, snippets: Sequence[tuple[str, Sequence[Scene]]]) -> None:
-    """An annotation and a video for each snippet, and each model's relations."""
-    videos = {}
-    for name, frames in snippets:
+def write_relations(folder: Path, videos: Sequence[tuple[str, Sequence[Scene]]]) -> None:
+    """Write each video, its VidVRD annotation file, and each model's predicted relations."""
+    gt_by_video = {}
+    for name, frames in videos:
         write_video(
             prepared(folder / f"vidvrd/videos/{name}.mp4"),
             (np.asarray(e.image) for e in frames),
@@ -41,7 +41,7 @@ def write_relations(folder: Path, snippets: Sequence[tuple[str, Sequence[Scene]]
         tracks = np.array([[each.box for each in frame.objects] for frame in frames]).swapaxes(0, 1)
         kinds = [each.kind for each in frames[0].objects]
         relations = list(_gt_relations(tracks))
-        videos[name] = kinds, tracks, relations
+        gt_by_video[name] = kinds, tracks, relations
         annotation = {
             "video_id": name,
             "frame_count": len(frames),
@@ -75,22 +75,26 @@ def write_relations(folder: Path, snippets: Sequence[tuple[str, Sequence[Scene]]
     for model in (MAIN, BASELINE):
         rng, faults = Random(f"relations{model.suffix}"), cycle(_FAULTS)
         results = {
-            name: list(_predictions(model, *video, rng, faults)) for name, video in videos.items()
+            name: list(_predictions(model, *video, rng, faults))
+            for name, video in gt_by_video.items()
         }
-        entry = json.dumps({"version": "VERSION 1.0", "results": results})
-        (folder / f"submissions/relation{model.suffix}.json").write_text(entry)
+        text = json.dumps({"version": "VERSION 1.0", "results": results})
+        (folder / f"submissions/relation{model.suffix}.json").write_text(text)
 
 
 def _gt_relations(tracks: Ints) -> Iterator[tuple[int, str, int, int, int]]:
-    """Whatever holds between two objects for whole spans of frames."""
+    """Yield (subject, predicate, object, begin, end) for each spatial relation between tracks.
+
+    `tracks` has shape (tracks, frames, 4). A relation must hold for whole blocks of `_SPAN` frames.
+    """
     for first, second in permutations(range(len(tracks)), 2):
-        ours, theirs = (Boxes(*tracks[each].T) for each in (first, second))
+        subject, target = (Boxes(*tracks[each].T) for each in (first, second))
         for predicate, holds in (
-            ("left", ours.xmax < theirs.xmin),
-            ("right", ours.xmin > theirs.xmax),
-            ("above", ours.ymax < theirs.ymin),
-            ("beneath", ours.ymin > theirs.ymax),
-            ("larger", ours.area > 2 * theirs.area),
+            ("left", subject.xmax < target.xmin),
+            ("right", subject.xmin > target.xmax),
+            ("above", subject.ymax < target.ymin),
+            ("beneath", subject.ymin > target.ymax),
+            ("larger", subject.area > 2 * target.area),
         ):
             spans = holds.reshape(-1, _SPAN).all(axis=1)
             edges = np.flatnonzero(np.diff(spans, prepend=False, append=False)) * _SPAN

@@ -1,4 +1,4 @@
-"""Places objects in landscapes, and measures their true boxes from the drawn pixels."""
+"""Places objects in landscapes, and measures their ground-truth boxes from the drawn pixels."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ _TALL = "balloon", "bird", "rabbit", "watercraft"
 
 
 class GroundTruth(NamedTuple):
-    """An object's class name and true box, in inclusive pixel corners."""
+    """An object's class name and ground-truth box, in inclusive pixel corners."""
 
     kind: str
     box: Box
@@ -37,24 +37,24 @@ class Actor:
 
     kind: str
     x: float
-    """Its middle, as a share of the picture's width."""
+    """The x of the object's centre, as a fraction of the image width."""
     y: float
-    """Its lower edge, in hundredths of the picture's height."""
+    """The y of the object's lower edge, as a percentage of the image height."""
     zoom: float = 1
     colour: int = 0
     heading: float = 1
-    """Negative to face left. In a video, the share of the width that it crosses."""
+    """Negative if the object faces left. In a video, the fraction of the width that it crosses."""
     swing: float = 0.6
 
 
 @dataclass(frozen=True)
 class Scene:
-    """A drawn picture with its objects and, for scene parsing, its label map."""
+    """A generated image with its objects and, for semantic segmentation, its mask in `labels`."""
 
     image: Image.Image
     objects: list[GroundTruth]
     owners: Image.Image
-    """Each pixel's object, counted from 1, or 0."""
+    """The instance mask: each pixel is its object's number, counted from 1, or 0 for background."""
     labels: Image.Image | None = None
 
 
@@ -91,26 +91,26 @@ VIDEOS = (
 
 
 def showpiece() -> Scene:
-    """The first detection picture, whose objects have fixed places."""
+    """Draw the first detection image, whose objects have fixed positions."""
     backdrop, _ = paint_backdrop(SCENE_SIZE, backdrops.VALLEY, backdrops.DAY, Random(4), False)
     return _stage(backdrop, None, backdrops.DAY, _SHOWPIECE)
 
 
 def portrait(kind: str, rng: Random) -> Scene:
-    """A picture of one large object."""
+    """Draw an image with one large object of the given class."""
     size = rng.choice(((500, 375), (500, 375), (500, 333), (400, 400)))
     habitat = KINDS[kind].habitat
     setting = rng.choice([s for s in SETTINGS if habitat in s.footing] or _OPEN_SKIES)
     flight = 58 if kind == "balloon" else 42
     y = flight if habitat == "sky" else setting.footing[habitat][1] - 1
     side = rng.uniform(44, 56) if kind in _TALL else rng.uniform(54, 76)
-    actor = _dress(kind, rng.uniform(0.42, 0.58), y, side / KINDS[kind].size, rng)
+    actor = _random_actor(kind, rng.uniform(0.42, 0.58), y, side / KINDS[kind].size, rng)
     light = rng.choice((*LIGHTS, backdrops.DAY, backdrops.DAWN, backdrops.MORNING))
     return _stage(*paint_backdrop(size, setting, light, rng, False), light, [actor])
 
 
 def crowds(counts: Sequence[int], rng: Random, labelled: bool = False) -> Iterator[Scene]:
-    """Pictures with these numbers of objects, in which all classes are about equally common."""
+    """Draw an image for each object count in `counts`, using all classes about equally often."""
     uses = dict.fromkeys(KINDS, 0)
     for number, count in enumerate(counts):
         setting, light = SETTINGS[number % len(SETTINGS)], LIGHTS[number % len(LIGHTS)]
@@ -128,7 +128,7 @@ def crowds(counts: Sequence[int], rng: Random, labelled: bool = False) -> Iterat
 def film(
     setting: Setting, light: Light, cast: Sequence[Actor], rng: Random, labelled: bool = False
 ) -> Iterator[Scene]:
-    """A snippet's frames. Every frame lists the objects in the order of the cast."""
+    """Draw the frames of a video. Every frame lists its objects in the order of `cast`."""
     backdrop, labels = paint_backdrop(FRAME_SIZE, setting, light, rng, labelled)
     for frame in range(FRAMES):
         actors = [_advance(actor, frame) for actor in cast]
@@ -145,7 +145,7 @@ def _advance(actor: Actor, frame: int) -> Actor:
     )
 
 
-def _dress(kind: str, x: float, y: float, zoom: float, rng: Random) -> Actor:
+def _random_actor(kind: str, x: float, y: float, zoom: float, rng: Random) -> Actor:
     colour = rng.randrange(len(KINDS[kind].colours))
     return Actor(kind, x, y, zoom, colour, rng.choice((-1, 1)), rng.uniform(0.3, 0.9))
 
@@ -157,12 +157,12 @@ def _place(kind: str, setting: Setting, rng: Random) -> Actor:
     else:
         y = rng.uniform(*setting.footing[habitat])
         zoom = (y - 40) / (52 if habitat == "land" else 35) * rng.uniform(0.75, 1.15)
-    return _dress(kind, rng.uniform(0.08, 0.92), y, zoom, rng)
+    return _random_actor(kind, rng.uniform(0.08, 0.92), y, zoom, rng)
 
 
 def _has_room(actor: Actor, others: list[Actor], light: Light) -> bool:
     def extent(one: Actor) -> Box:
-        # A small stand-in gives the shape, which saves drawing every rejected candidate.
+        # A small sprite gives the shape, so that rejected candidates are not drawn at full size.
         shape = _sprite(one.kind, 0, 50, False, 0.6, light)
         scale = KINDS[one.kind].size * one.zoom * SCENE_SIZE[1] / 100 / 50
         return _box(one, (round(shape.width * scale), round(shape.height * scale)), SCENE_SIZE)
@@ -180,10 +180,10 @@ def _covered(box: Box, other: Box) -> float:
     return max(width, 0) * max(height, 0) / ((box[2] - box[0]) * (box[3] - box[1]))
 
 
-def _box(actor: Actor, sprite: Size, image_data: Size) -> Box:
+def _box(actor: Actor, sprite: Size, image_size: Size) -> Box:
     left, bottom = (
-        round(actor.x * image_data[0] - sprite[0] / 2),
-        round(actor.y * image_data[1] / 100),
+        round(actor.x * image_size[0] - sprite[0] / 2),
+        round(actor.y * image_size[1] / 100),
     )
     return left, bottom - sprite[1], left + sprite[0] - 1, bottom - 1
 
@@ -194,7 +194,7 @@ def _sprite(
 ) -> Image.Image:
     oversampling = 2 if side > 240 else 3
     pen = Pen(Image.new("RGBA", (side * oversampling,) * 2), side * oversampling / 100)
-    # Objects take less of the light's colour than the landscape, so that they stand out.
+    # Objects are tinted less than the landscape, so that they stand out.
     pen.tint = light.tint, light.tint_share * 0.35
     KINDS[kind].draw(pen, KINDS[kind].colours[colour], swing)
     sprite = pen.image.crop(pen.image.getbbox()).reduce(oversampling)
@@ -232,7 +232,7 @@ def _stage(
 
 
 def clip(corners: Sequence[float], size: Size) -> Box:
-    """The nearest box that is in order and inside the picture."""
+    """Round and clip corners to a box that is inside the image and at least 4 pixels a side."""
     left, top = (min(max(round(corners[i]), 0), size[i] - 4) for i in (0, 1))
     right, bottom = (min(round(corners[i + 2]), size[i] - 1) for i in (0, 1))
     return left, top, max(right, left + 3), max(bottom, top + 3)

@@ -1,4 +1,4 @@
-"""From a scene to the list of shapes that Qt or Pillow draws."""
+"""Converts a scene into the list of shapes that Qt or Pillow draws."""
 
 from ilsvrc_core.drawing.labels import Label, place_labels
 from ilsvrc_core.drawing.notice import Notice, notice_panel
@@ -8,10 +8,11 @@ from ilsvrc_core.drawing.view import View
 
 
 def build_display_list(scene: Scene, view: View, notice: Notice | None = None) -> list[Shape]:
-    """Every shape to draw over a scene's picture, from back to front.
+    """Return every shape to draw over a scene's image, from back to front.
 
-    Text comes last, so that no line or mask covers it. The layers' own panels stay where they
-    are; the notice keeps clear of them, and labels keep clear of both and of each other.
+    Text comes last, so that no line or mask covers it. The layers' text panels have fixed
+    positions. The notice avoids those panels, and labels avoid the panels, the notice and each
+    other.
     """
     shapes: list[Shape] = []
     panels: list[TextPanel] = []

@@ -1,4 +1,4 @@
-"""Short texts beside the things they name, placed so that none covers another."""
+"""Text labels for boxes and regions, placed so that they do not overlap."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -14,21 +14,21 @@ _PADDING = 5
 
 
 class Label(NamedTuple):
-    """A text to put at the first free place around `anchor`. It is left out if none is free."""
+    """A text drawn at the first free position around `anchor`, or omitted if none is free."""
 
     text: str
     fill: Colour
     ink: Colour
     anchor: Rect
-    """What it names, in pixels of the output. For a point, give a rectangle of no size."""
+    """The area that is labelled, in output pixels. For a point, use a rectangle of size zero."""
     prefers_bottom: bool = False
-    """Places are tried from the bottom up, and not from the top down."""
+    """Whether positions at the bottom of the anchor are tried before those at the top."""
     is_required: bool = False
-    """It is placed before the others, and is drawn even if no place is free."""
+    """Whether the label is placed first, and is drawn even if no position is free."""
 
 
 def one_line(text: str) -> str:
-    """The text with each run of white space as one space. Class names may hold line breaks."""
+    """Collapse each run of white space to one space, since class names may contain line breaks."""
     return " ".join(text.split())
 
 
@@ -40,12 +40,12 @@ def label_width(view: View, text: str) -> float:
 def fixed_label(
     view: View, left: float, top: float, text: str, fill: Colour, ink: Colour
 ) -> TextPanel:
-    """A panel that looks like a label, but stays at the given top left corner."""
+    """Return a panel that looks like a label, but is fixed at the given top left corner."""
     return _panel(Rect.at(left, top, label_width(view, text), LABEL_HEIGHT), text, fill, ink)
 
 
 def place_labels(view: View, labels: Iterable[Label], taken: Sequence[Rect]) -> list[TextPanel]:
-    """Place labels in their order, required ones first, clear of each other and of `taken`."""
+    """Place labels in order, required ones first, avoiding each other and the `taken` areas."""
     taken, panels = list(taken), []
     for label in sorted(labels, key=lambda each: not each.is_required):
         if (area := _choose_place(view, label, taken)) is not None:
@@ -64,7 +64,7 @@ def _choose_place(view: View, label: Label, taken: Sequence[Rect]) -> Rect | Non
 
 
 def _places(view: View, label: Label) -> Iterator[Rect]:
-    """The places in view for a label, best first."""
+    """Yield the visible candidate positions for a label, best first."""
     visible, width = view.transform.visible, label_width(view, label.text)
     box = label.anchor.clamped(visible)
     above, inside_top = box.top - LABEL_HEIGHT - 1, box.top + 2

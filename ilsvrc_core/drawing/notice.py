@@ -1,4 +1,4 @@
-"""The panel that says what is wrong with a picture."""
+"""The panel that reports a problem with an image, such as a missing file."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,14 +14,14 @@ _PADDING_X, _PADDING_Y = 6, 3
 
 
 class Notice(NamedTuple):
-    """A sentence or two to write over a picture, and the colour of its letters on screen."""
+    """A short message to draw over an image, and its text colour on screen."""
 
     text: str
     colour: Colour = WHITE
 
 
 def notice_panel(view: View, notice: Notice, taken: Sequence[Rect]) -> TextPanel:
-    """Wrap a notice to the view's width, and put it as high as it is clear of `taken`."""
+    """Wrap a notice to the view's width, and place it at the top, below any `taken` area there."""
     visible = view.transform.visible
     texts = _wrap(view, notice.text, visible.width - 2 * (_MARGIN + _PADDING_X))
     widths = [view.text_width(text, _FONT) for text in texts]
@@ -43,7 +43,7 @@ def notice_panel(view: View, notice: Notice, taken: Sequence[Rect]) -> TextPanel
 
 
 def _wrap(view: View, text: str, width: float) -> list[str]:
-    """Lines break after a space or a path's separator, or else where they are full."""
+    """Wrap text to `width` pixels, breaking after a space or path separator where possible."""
     lines, rest = [], " ".join(text.split())
     while len(rest) > 1 and (needed := view.text_width(rest, _FONT)) > width:
         end = max(int(len(rest) * width / needed), 1)

@@ -1,4 +1,4 @@
-"""The colours of overlays, shared by the window, saved pictures and the report."""
+"""The colours of overlays, shared by the window, saved images and the report."""
 
 from enum import Enum
 from functools import cache
@@ -12,16 +12,16 @@ Colour = tuple[int, int, int, int]
 
 WHITE: Colour = 255, 255, 255, 255
 INK: Colour = 16, 19, 24, 255
-"""For letters on a bright label."""
+"""The colour of text on a bright label."""
 SHADE: Colour = 15, 17, 21, 205
-"""Behind bright letters."""
+"""The background colour of bright text."""
 BLANK = "#23272f"
-"""In place of a missing picture."""
+"""The colour that is drawn in place of a missing image."""
 
 
 @cache
 def rgba(code: str, alpha: int = 255) -> Colour:
-    """The colour that is written "#rrggbb"."""
+    """Convert a "#rrggbb" code to an RGBA colour."""
     red, green, blue = bytes.fromhex(code[1:])
     return red, green, blue, alpha
 
@@ -35,7 +35,7 @@ def faded(colour: Colour, opacity: float) -> Colour:
 class Tone(Enum):
     """The colour of each kind of outcome.
 
-    After Okabe and Ito's colour-blind-safe set, brightened to stand out on photographs.
+    Based on Okabe and Ito's colour-blind-safe palette, brightened to stand out on photographs.
     """
 
     CORRECT = "#1fd1a0"
@@ -46,7 +46,7 @@ class Tone(Enum):
     UNSCORED = "#ff5fd0"
 
 
-# No green, orange or yellow, which would read as outcomes.
+# No green, orange or yellow, which would be mistaken for outcome colours.
 _TRACK_COLOURS = (
     *("#6fb3ff", "#ff8ad8", "#ffffff", "#b79bff", "#5fe3f5"),
     *("#d9b99b", "#e86bff", "#9fb0cf", "#ffc4d0", "#7f8cff"),
@@ -54,15 +54,16 @@ _TRACK_COLOURS = (
 
 
 def track_colour(track: int, *, is_gt: bool) -> str:
-    """A track's colour as "#rrggbb". A true and a predicted track of one number differ in it."""
+    """Return a track's "#rrggbb" colour. Ground-truth and predicted tracks with one id differ."""
     return _TRACK_COLOURS[(track + 5 * is_gt) % len(_TRACK_COLOURS)]
 
 
 @cache
 def mask_colours() -> Array:
-    """The RGB colour of each mask value: (256, 3) uint8.
+    """Return the RGB colour of each segmentation mask value, as (256, 3) uint8.
 
-    Each is the furthest from all before it, because low ids are the commonest.
+    Each colour is chosen to be as far as possible from all earlier ones. Low class ids, which are
+    the most common, thus get the most distinct colours.
     """
     grid = np.stack(np.meshgrid(*[np.linspace(25, 245, 12)] * 3), axis=-1).reshape(-1, 3)
     chroma = np.ptp(grid, axis=1)

@@ -1,4 +1,4 @@
-"""What there is to draw and to list for one image."""
+"""The description of what to draw and list for one image, and of a video's timeline."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -14,16 +14,16 @@ from ilsvrc_core.drawing.shapes import Shape
 from ilsvrc_core.drawing.view import View, ViewOptions
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
 
-# Of a blank frame, where neither an annotation nor a picture gives the size.
+# The size of a blank frame, used when neither the annotation nor the image gives one.
 _USUAL_WIDTH, _USUAL_HEIGHT, _LONGEST_BLANK_SIDE = 500, 375, 4000
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A true or predicted object, a guess, or a class of a label map."""
+    """One item of a scene: a ground-truth or predicted object or label, or a class in a mask."""
 
     mark_id: int
-    """Tells it from the scene's other marks. Ledgers and selections refer to it by this."""
+    """An id that is unique within the scene. Outcome tables and selections refer to it."""
     is_gt: bool
     label: int
     name: str
@@ -33,15 +33,15 @@ class Mark:
     box: Corners | None = None
     confidence: float = math.nan
     overlap: float = math.nan
-    """Its IoU with its partner."""
+    """The IoU with the `partner` mark."""
     threshold: float = math.nan
-    """The IoU that a match needed."""
+    """The IoU threshold for a match."""
     track: int = NONE
     rank: int = 0
     partner: int = NONE
-    """The `mark_id` of the mark that this one was measured against."""
+    """The `mark_id` of the mark that this one was compared with, or NONE."""
     swatch: tuple[int, int, int] | None = None
-    """The RGB colour of its class in a label map."""
+    """The RGB colour of the class in a segmentation mask."""
 
     @property
     def title(self) -> str:
@@ -56,7 +56,7 @@ class Mark:
 
     @property
     def confidence_text(self) -> str:
-        """The confidence, or nothing. A guess's is a percentage, since later ones are tiny."""
+        """The confidence as text, or "". Ranked labels use percentages, as low ranks are tiny."""
         if math.isnan(self.confidence):
             return ""
         if not self.rank or not 0 <= self.confidence <= 1:
@@ -67,37 +67,37 @@ class Mark:
 
 
 class Layer(Protocol):
-    """One kind of thing drawn over a picture. A subclass may live anywhere."""
+    """One kind of overlay on an image, such as boxes or masks. Any module may implement it."""
 
     def shapes(self, view: View) -> Iterable[Shape | Label]:
-        """What to draw, from back to front, in pixels of the output.
+        """Return the shapes to draw, from back to front, in output pixels.
 
-        It is called for every repaint: leave costly work to a `Raster`'s `pixels`.
+        This is called for every repaint, so leave expensive work to `Raster.pixels`.
         """
 
     def mark_at(self, x: float, y: float, options: ViewOptions) -> int:
-        """The `mark_id` of what the pointer is on at a point of the scene, or NONE."""
+        """Return the `mark_id` of the mark at a point in scene coordinates, or NONE."""
         return NONE
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """One image's marks, to list, and its layers, to draw over the picture."""
+    """The marks to list for one image, and the layers to draw over it."""
 
     image: int
     size: tuple[int, int] | None
-    """Of the frame that coordinates refer to, where it is known apart from the picture."""
+    """The (width, height) that coordinates refer to, if it is known without reading the image."""
     marks: Sequence[Mark]
     layers: Sequence[Layer]
     note: str = ""
 
     def mark_at(self, x: float, y: float, options: ViewOptions) -> int:
-        """The `mark_id` of what the topmost layer has at a point, or NONE."""
+        """Return the `mark_id` at a point, from the topmost layer that has one, or NONE."""
         found = (layer.mark_at(x, y, options) for layer in reversed(self.layers))
         return next((each for each in found if each != NONE), NONE)
 
     def with_layers(self, layers: Sequence[Layer]) -> "Scene":
-        """With more layers on top."""
+        """Return the scene with these layers added on top."""
         return replace(self, layers=[*self.layers, *layers]) if layers else self
 
     def mark(self, mark_id: int) -> Mark | None:
@@ -105,9 +105,10 @@ class Scene:
         return next((each for each in self.marks if each.mark_id == mark_id), None)
 
     def frame_size(self, image_data: Array | None) -> tuple[int, int]:
-        """The width and height that coordinates refer to. `image_data` is (height, width, 3).
+        """Return the (width, height) that coordinates refer to.
 
-        Without a size or a picture, it is that of a frame which holds the boxes.
+        `image_data` has shape (height, width, 3). If there is neither a `size` nor an image, return
+        the size of a blank frame that contains the boxes.
         """
         if self.size:
             return self.size
@@ -119,9 +120,9 @@ class Scene:
         return round(min(width, _LONGEST_BLANK_SIDE)), round(min(height, _LONGEST_BLANK_SIDE))
 
     def drawn_size(self, image_data: Array | None) -> tuple[int, int]:
-        """The width and height whose shape a drawing keeps: the picture's, if there is one.
+        """Return the (width, height) whose aspect ratio is drawn: the image's, if there is one.
 
-        The overlay is scaled to it from `frame_size`, on each axis apart.
+        The overlay is scaled from `frame_size` to this size, separately on each axis.
         """
         return (
             self.frame_size(None)
@@ -130,20 +131,20 @@ class Scene:
         )
 
     def shape_warning(self, image_data: Array | None) -> str:
-        """What to say where the annotation's aspect ratio is not the picture's; else nothing."""
+        """Return a warning if the annotation and the image differ in aspect ratio, or else ""."""
         annotated, drawn = self.frame_size(image_data), self.drawn_size(image_data)
-        if not shapes_differ(annotated, drawn):
+        if not _aspect_ratios_differ(annotated, drawn):
             return ""
         return (
-            f"The annotation ({annotated[0]} × {annotated[1]}) and the picture ({drawn[0]} × "
-            f"{drawn[1]}) disagree in shape. The overlay is stretched."
+            f"The annotation ({annotated[0]} × {annotated[1]}) and the image ({drawn[0]} × "
+            f"{drawn[1]}) have different aspect ratios. The overlay is stretched to fit."
         )
 
 
-def shapes_differ(first: tuple[int, int], second: tuple[int, int]) -> bool:
-    """Whether two (width, height) differ in aspect ratio by more than resizing rounds off.
+def _aspect_ratios_differ(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    """Whether two (width, height) sizes differ in aspect ratio by more than rounding explains.
 
-    That is a pixel of the smaller one's short side.
+    The tolerance is one pixel on the short side of the smaller size.
     """
     return abs(first[0] * second[1] - first[1] * second[0]) > max(*first, *second)
 
@@ -154,16 +155,16 @@ class Lane:
 
     title: str
     colour: str
-    """Its track's, if it is one."""
+    """The track's colour, if the lane shows a track."""
     states: Ints
-    """For each frame, a place in `Timeline.tones`, or NONE."""
+    """(frames,): an index into `Timeline.tones`, or NONE."""
     is_gt: bool = True
     track: int = NONE
     mark_id: int = NONE
-    """That of its mark, if that is the same in every frame."""
+    """The id of the lane's mark, if that id is the same in every frame."""
 
     def has(self, mark: Mark) -> bool:
-        """Whether a mark of some frame belongs to this lane."""
+        """Whether a mark, from any frame, belongs to this lane."""
         is_of_track = self.track != NONE and (mark.track, mark.is_gt) == (
             self.track,
             self.is_gt,
@@ -173,22 +174,22 @@ class Lane:
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """The outcomes of a snippet, frame by frame."""
+    """The outcomes in a video, frame by frame."""
 
     images: Ints
-    """(frames,): each frame's position in the data set."""
+    """(frames,): each frame's position in the dataset."""
     counts: Ints
     """(tones, frames): how many boxes have each outcome."""
     lanes: Sequence[Lane] = field(default_factory=list)
     pixel_error: Floats | None = None
-    """(frames,): of label maps, the share of wrong pixels, or NaN. It stands in for `counts`."""
+    """(frames,): the fraction of wrong pixels, or NaN. Segmentation uses it instead of `counts`."""
     noun: str = "boxes"
     tones = (Tone.CORRECT, Tone.UNSCORED, Tone.WRONG, Tone.MISSED)
 
     @property
     def errors(self) -> Ints:
-        """(frames,): the number of false and missed boxes, or whole twentieths of wrong pixels."""
+        """(frames,): false positives plus missed boxes, or the pixel error in steps of 5%."""
         if self.pixel_error is not None:
             return (np.nan_to_num(self.pixel_error) * 20).astype(np.int32)
-        false, missed = (self.counts[self.tones.index(each)] for each in (Tone.WRONG, Tone.MISSED))
-        return false + missed
+        fp, missed = (self.counts[self.tones.index(each)] for each in (Tone.WRONG, Tone.MISSED))
+        return fp + missed

@@ -1,4 +1,4 @@
-"""The few shapes that Qt and Pillow draw. Lengths are in pixels of the output, y downwards."""
+"""The shapes that Qt and Pillow draw. Lengths are in output pixels, and y points down."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
@@ -7,13 +7,13 @@ from ilsvrc_core.drawing.palette import Colour
 from ilsvrc_core.support.arrays import Array
 
 Point = tuple[float, float]
-"""x and y."""
+"""A point as (x, y)."""
 
 DASH, DASH_GAP = 8, 5
 
 
 class Rect(NamedTuple):
-    """An upright rectangle, given by its edges."""
+    """An axis-aligned rectangle, given by its edges."""
 
     left: float
     top: float
@@ -27,16 +27,16 @@ class Rect(NamedTuple):
 
     @property
     def width(self) -> float:
-        """From the left edge to the right."""
+        """The distance from the left edge to the right edge."""
         return self.right - self.left
 
     @property
     def height(self) -> float:
-        """From the top edge to the bottom."""
+        """The distance from the top edge to the bottom edge."""
         return self.bottom - self.top
 
     def overlaps(self, other: "Rect") -> bool:
-        """Whether the two share more than an edge."""
+        """Whether the two rectangles intersect. Touching edges do not count."""
         return (
             self.left < other.right
             and other.left < self.right
@@ -49,7 +49,7 @@ class Rect(NamedTuple):
         return Rect(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
     def clamped(self, bounds: "Rect") -> "Rect":
-        """The part inside `bounds`. One that lies outside collapses onto the nearest edge."""
+        """Clip the rectangle to `bounds`. One that is outside collapses onto the nearest edge."""
         return Rect(
             min(max(self.left, bounds.left), bounds.right),
             min(max(self.top, bounds.top), bounds.bottom),
@@ -59,13 +59,13 @@ class Rect(NamedTuple):
 
 
 class Stroke(NamedTuple):
-    """How a line is drawn. It is centred on its path."""
+    """The style of a line, which is centred on its path."""
 
     colour: Colour
     width: float = 2
     is_dashed: bool = False
     is_smooth: bool = True
-    """False asks for no antialiasing, which is far quicker for hundreds of lines."""
+    """Whether to use antialiasing. Hundreds of lines are drawn much faster without it."""
 
 
 class Font(NamedTuple):
@@ -112,16 +112,16 @@ class Raster(NamedTuple):
 
     area: Rect
     pixels: Callable[[], IndexedPixels]
-    """Called only if the back end has not kept the image."""
+    """Returns the image. It is called only if the back end has not cached the image."""
     key: Hashable
-    """Within one scene, equal keys must mean equal pixels."""
+    """The cache key. Within one scene, equal keys must mean equal pixels."""
     opacity: float = 1.0
     clip: Rect | None = None
-    """Nothing is drawn outside it."""
+    """If given, nothing is drawn outside this rectangle."""
 
 
 class TextLine(NamedTuple):
-    """One line of text, which starts at the left of its area and is centred in its height."""
+    """One line of text, left-aligned and vertically centred in its area."""
 
     area: Rect
     text: str

@@ -1,4 +1,4 @@
-"""What a layer is given to make its shapes: the transform, the options and the widths of text."""
+"""What a layer needs to build its shapes: the transform, the view options and text widths."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,59 +11,59 @@ from ilsvrc_core.data.objects import Corners
 from ilsvrc_core.drawing.shapes import Font, Point, Rect
 from ilsvrc_core.support.arrays import NONE, Floats
 
-# Pixels beyond the view: out of sight, yet near enough that dashing a line to there is quick.
+# Points are clamped to this many pixels outside the view, because long dashed lines are slow.
 _FAR = 200
 
 TextWidth = Callable[[str, Font], float]
-"""Gives the width in pixels of one line of text, as a back end will draw it."""
+"""A function that returns the width in pixels of one line of text, as a back end draws it."""
 
 
 class MaskView(Enum):
-    """Which label map is shown. The values are titles."""
+    """How segmentation masks are shown. The values are the titles that the user sees."""
 
     MARKED = "Errors marked"
-    """The prediction, faint where it is right, and in the colour of errors where it is wrong."""
+    """The predicted mask, faint where it is correct and in the error colour where it is wrong."""
     PREDICTION = "Prediction"
-    GT = "Truth"
+    GT = "Ground truth"
     ERRORS = "Errors only"
     SIDE_BY_SIDE = "Side by side"
-    """The window shows this as two views, one of TRUTH and one of PREDICTION."""
+    """The window shows this as two views, one of GT and one of PREDICTION."""
     WIPE = "Wipe"
 
 
 @dataclass(frozen=True)
 class ViewOptions:
-    """What to show of a scene, and what to stress."""
+    """Which parts of a scene to show, and which to highlight."""
 
     gt: bool = True
     predictions: bool = True
     labels: bool = True
     masks: MaskView = MaskView.MARKED
     opacity: float = 0.6
-    """Of masks, from 0 to 1."""
+    """The opacity of masks, from 0 to 1."""
     outlines: bool = True
     """Whether the borders between a mask's classes are drawn."""
     wipe: float = 0.5
-    """Where the truth gives way to the prediction, as a share of the view's width."""
+    """The position of the divider between ground truth and prediction, as a fraction of width."""
     label: int = NONE
-    """The class in question. Boxes of others are faded."""
+    """The class to highlight, or NONE. Boxes of other classes are faded."""
     in_question: frozenset[int] = frozenset()
-    """If any, the `mark_id`s of the marks in question, which narrows `label` down."""
+    """The `mark_id`s of the marks to highlight. If there are any, they override `label`."""
     hovered: int = NONE
     """The `mark_id` of the mark under the pointer."""
     selected: int = NONE
     """The `mark_id` of the selected mark."""
     is_export: bool = False
-    """For a JPEG, which has no controls or legend, and smears faint lines and coloured letters.
+    """Whether the output is a JPEG, which has no legend and blurs faint lines and coloured text.
 
-    Nothing is faded, labels are filled with their colour, and crowds are thinned out.
+    Nothing is faded, labels are filled with their colour, and crowded images show fewer boxes.
     """
 
     is_tile: bool = False
-    """For a thumbnail, which has room for no text, and for only the marks in question."""
+    """Whether the output is a thumbnail, which shows no text and only the highlighted marks."""
 
     def shows(self, is_gt: bool) -> bool:
-        """Whether the truth, or else the predictions, are switched on."""
+        """Whether the ground truth (if `is_gt`) or the predictions (if not) are shown."""
         return self.gt if is_gt else self.predictions
 
     @property
@@ -73,7 +73,7 @@ class ViewOptions:
 
     @property
     def isolated(self) -> int:
-        """The one class that a label map shows, counted from 0, or NONE for all."""
+        """The only class to show in a segmentation mask, counted from 0, or NONE to show all."""
         if self.is_export:
             return NONE
         return self.selected if self.hovered == NONE else self.hovered
@@ -81,14 +81,14 @@ class ViewOptions:
 
 @dataclass(frozen=True)
 class Transform:
-    """From a scene's coordinates to the pixels of the output, scaled on each axis apart."""
+    """Maps scene coordinates to output pixels, with a separate scale for each axis."""
 
     frame_size: tuple[float, float]
     """The width and height of the frame, in the scene's coordinates."""
     target: Rect
-    """Where the frame lies in the output. Under zoom it reaches beyond `visible`."""
+    """Where the frame lies in the output. When zoomed in, it extends beyond `visible`."""
     visible: Rect
-    """The whole output."""
+    """The whole area of the output, in pixels."""
 
     @cached_property
     def _scale(self) -> tuple[float, float]:
@@ -99,7 +99,7 @@ class Transform:
         return self.visible.grown(_FAR)
 
     def point(self, x: float, y: float) -> Point:
-        """Where a point of the scene is drawn, brought near if it is far out of view."""
+        """Map a scene point to output pixels, clamping it if it is far outside the view."""
         (across, down), (left, top, right, bottom) = self._scale, self._reach
         return (
             min(max(self.target.left + x * across, left), right),
@@ -107,12 +107,12 @@ class Transform:
         )
 
     def points(self, points: Floats) -> list[Point]:
-        """The same for many, given as (points, 2)."""
+        """Map scene points of shape (points, 2) to output pixels, clamping those far outside."""
         placed = points * self._scale + self.target[:2]
         return np.clip(placed, self._reach[:2], self._reach[2:]).tolist()
 
     def box(self, corners: Corners) -> Rect:
-        """Where a box is drawn. Corners are inclusive, so it covers the whole of its last pixel."""
+        """Map a box to output pixels. Corners are inclusive, so its last pixel is fully covered."""
         left, top = self.point(corners[0], corners[1])
         right, bottom = self.point(corners[2] + 1, corners[3] + 1)
         return Rect(min(left, right), min(top, bottom), max(left, right), max(top, bottom))

@@ -1,1 +1,1 @@
-"""What leaves the product: corrected submissions, tables, pictures and the report."""
+"""Exports: tables, selected items, images with overlays, and the HTML report."""

@@ -1,4 +1,4 @@
-"""Scenes drawn without Qt, for saved pictures and the report."""
+"""Draws scenes without Qt, for saved images and the report."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,12 +20,12 @@ from ilsvrc_core.support.errors import InspectorError
 
 
 class Overlay(NamedTuple):
-    """A picture with a scene drawn on it."""
+    """An image with a scene drawn on it."""
 
     image_data: Image.Image
     scene: Scene
     warning: str
-    """Why the picture cannot be taken at face value, if so. It is written on the picture too."""
+    """A warning that the image is missing or mismatched, or "". It is also drawn on the image."""
 
 
 def draw_overlay(
@@ -36,10 +36,10 @@ def draw_overlay(
     min_confidence: float = -np.inf,
     above: Sequence[Layer] = (),
 ) -> Overlay:
-    """Draw an image's scene on its picture, which keeps its aspect ratio.
+    """Draw the scene of one image over that image, keeping the image's aspect ratio.
 
-    `focus` is the `mark_id` of the mark to stress, and `longest_side` is in pixels. `above` are
-    more layers.
+    `image` is a position in the image list, `focus` is the `mark_id` of the mark to highlight, and
+    `longest_side` is in pixels. `above` holds extra layers to draw on top.
     """
     scene, image_data = result.scene(image, min_confidence), None
     with suppress(InspectorError):
@@ -48,7 +48,7 @@ def draw_overlay(
     width, height = (max(round(side * longest_side / max(size)), 4) for side in size)
     is_missing = image_data is None
     warning = (
-        "The picture is missing or damaged." if is_missing else scene.shape_warning(image_data)
+        "The image file is missing or damaged." if is_missing else scene.shape_warning(image_data)
     )
     drawn, whole = _backdrop(image_data, (width, height)), Rect(0, 0, width, height)
     backend = PillowBackend(drawn)

@@ -1,4 +1,4 @@
-"""Drawing a display list with Pillow."""
+"""Draws a display list with Pillow."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -79,7 +79,7 @@ class PillowBackend:
     def _polyline(self, points: Sequence[Point], stroke: Stroke) -> None:
         half = stroke.width / 2
         for (x0, y0), (x1, y1) in _dashes(points) if stroke.is_dashed else pairwise(points):
-            # Pillow shifts a line of even width by its direction, and a rectangle never.
+            # Pillow offsets a line of even width depending on its direction, but not a rectangle.
             if y0 == y1:
                 band = Rect(min(x0, x1), y0 - half, max(x0, x1), y0 + half)
             elif x0 == x1:
@@ -125,13 +125,13 @@ class PillowBackend:
 
 
 def _pixels_of(area: Rect) -> tuple[int, int, int, int]:
-    """The first and last column and row of an area, as Pillow wants them: one pixel at least."""
+    """Convert an area to Pillow's inclusive pixel corners, covering at least one pixel."""
     left, top, right, bottom = (math.floor(edge + 0.5) for edge in area)
     return left, top, max(right - 1, left), max(bottom - 1, top)
 
 
 def _dashes(points: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
-    """The two ends of each dash along a path. The pattern carries on round corners."""
+    """Yield the end points of each dash along a path. The pattern continues around corners."""
     period, travelled = DASH + DASH_GAP, 0.0
     for (x0, y0), (x1, y1) in pairwise(points):
         if not (length := math.hypot(x1 - x0, y1 - y0)):

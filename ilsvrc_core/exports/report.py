@@ -1,4 +1,4 @@
-"""One self-contained HTML file about one or more entries."""
+"""The report: one self-contained HTML file about one or more runs."""
 
 import base64
 import hashlib
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from ilsvrc_core.analysis.outcome_table import COST
+from ilsvrc_core.analysis.outcome_table import COST, OUTCOME
 from ilsvrc_core.analysis.score_tables import score_tables
 from ilsvrc_core.analysis.table import is_gap
 from ilsvrc_core.analysis.unofficial import unofficial_table
@@ -41,12 +41,12 @@ _MOST_NOTE_IMAGES = 300
 
 
 class Section(NamedTuple):
-    """What the report keeps of one entry."""
+    """One run's part of the report: its name, its evaluation as JSON data, and its HTML."""
 
     name: str
     document: dict[str, Any]
     html: str
-    """Rendered from run.html, with all text escaped."""
+    """The HTML rendered from run.html, with all text escaped."""
 
 
 def save_report(
@@ -55,7 +55,10 @@ def save_report(
     notes_of: Callable[[Dataset], Sequence[Note]],
     path: Path,
 ) -> tuple[list[Section], list[FailedRun]]:
-    """Write the report, with a comparison if several entries are scored on one task."""
+    """Write the report to `path`, and return its sections and the runs that failed.
+
+    The report includes a comparison if several runs are scored on the same task.
+    """
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resource("report")),
         autoescape=True,
@@ -66,15 +69,15 @@ def save_report(
     environment.filters["format_value"] = format_value
     environment.tests["gap"] = is_gap
     names = iter(distinct_names(paths))
-    opening: dict[str, Any] = {}
+    page_variables: dict[str, Any] = {}
     run_summaries: list[RunSummary] = []
 
     def section(run_path: Path) -> Section:
         name, evaluation = next(names), evaluate(run_path)
         notes = notes_of(evaluation.dataset)
-        html = environment.get_template("run.html").render(_facts(evaluation, name, notes))
-        if not opening:
-            opening.update(_opening(evaluation, notes))
+        html = environment.get_template("run.html").render(_run_variables(evaluation, name, notes))
+        if not page_variables:
+            page_variables.update(_page_variables(evaluation, notes))
         if len(paths) > 1 and evaluation.has_score:
             run_summaries.append(RunSummary.of(evaluation))
         return Section(name, evaluation.to_json(), html)
@@ -84,27 +87,29 @@ def save_report(
     with suppress(InspectorError):
         comparison = Comparison(run_summaries)
     page = environment.get_template("report.html").render(
-        opening, sections=sections, left_out=bad, comparison=comparison
+        page_variables, sections=sections, left_out=bad, comparison=comparison
     )
     write_text(path, page)
     return sections, bad
 
 
-def _opening(evaluation: Evaluation, notes: Sequence[Note]) -> dict[str, Any]:
-    """What comes before the entries. The notes are pictured with the first one's predictions."""
+def _page_variables(evaluation: Evaluation, notes: Sequence[Note]) -> dict[str, Any]:
+    """Return the variables of report.html. Review notes are drawn on this run's predictions."""
     dataset_root, dataset = evaluation.dataset_root, evaluation.dataset
-    image_files: list[dict[str, Any]] = []
+    note_images: list[dict[str, Any]] = []
     listed = [each for each in notes if each.subject.image in dataset.images.position_of_key]
     for note in listed[:_MOST_NOTE_IMAGES]:
-        report("Drawing the notes", len(image_files) / len(listed))
+        report("Drawing images for the review notes", len(note_images) / len(listed))
         image = dataset.images.position_of_key[note.subject.image]
         focus = note.subject.mark_in(evaluation.result.scene(image), dataset)
         layers = [correction_layer([note], dataset, image)]
-        # No prediction has to do with a box that a reviewer drew.
-        cut = np.inf if note.subject.side == "added" else -np.inf
-        overlay = draw_overlay(evaluation.result, image, focus, 480, cut, layers)
+        # Hide all predictions for a box that a reviewer added, since none relates to it.
+        min_confidence = np.inf if note.subject.side == "added" else -np.inf
+        overlay = draw_overlay(evaluation.result, image, focus, 480, min_confidence, layers)
         caption = note.tag.capitalize(), describe_correction(note, dataset)
-        image_files.append(_figure(overlay, dataset, caption, f"{note.text} ({note.author})"))
+        note_images.append(
+            _captioned_image(overlay, dataset, caption, f"{note.text} ({note.author})")
+        )
     return {
         "version": __version__,
         "today": date.today().isoformat(),
@@ -115,11 +120,11 @@ def _opening(evaluation: Evaluation, notes: Sequence[Note]) -> dict[str, Any]:
         if dataset_root.path.is_file()
         else "",
         "notes": note_table(notes, dataset),
-        "note_images": image_files,
+        "note_images": note_images,
     }
 
 
-def _figure(
+def _captioned_image(
     overlay: Overlay, dataset: Dataset, caption: tuple[str, str], reason: str
 ) -> dict[str, Any]:
     content = io.BytesIO()
@@ -130,11 +135,12 @@ def _figure(
         "caption": caption,
         "reason": reason,
         "warning": overlay.warning,
+        "has_missed_box": any(e.box and e.tone is Tone.MISSED for e in overlay.scene.marks),
     }
 
 
 def file_digest(path: Path) -> str:
-    """A file's SHA-256. A folder's is that of its files' digests, as `sha256sum` lists them."""
+    """Return a file's SHA-256. For a folder, hash the `sha256sum` listing of its mask files."""
     if path.is_dir():
         files = sorted(mask_files(on_disk(path)))
         return hashlib.sha256(
@@ -153,25 +159,39 @@ def file_digest(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _facts(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> dict[str, Any]:
+def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> dict[str, Any]:
     digest = file_digest(evaluation.path)
-    # The digest must be that of the file that was scored.
+    # The digest is only valid if the file has not changed since it was scored.
     if evaluation.parsed.origin.lines:
         evaluation.parsed.origin.lines.file.require_unchanged()
     scored = bool(evaluation.metrics)
+    failures = _worst_failures(evaluation) if scored else []
     return {
         "name": name,
         "evaluation": evaluation,
         "digest": digest,
-        "tones": Tone,
+        "legend": _legend(evaluation, failures) if failures else {},
         "corrected": Corrected.of(evaluation, notes),
         "tables": [*evaluation.slice_tables, *score_tables(evaluation.result)] if scored else [],
         "analysis": evaluation.analysis if scored else None,
         "extras": unofficial_table(evaluation.unofficial_metrics) if scored else None,
         "curves": _curves(evaluation),
         "reliability": _reliability_bars(evaluation),
-        "failures": _worst_failures(evaluation) if scored else [],
+        "failures": failures,
     }
+
+
+def _legend(evaluation: Evaluation, failures: Sequence[dict[str, Any]]) -> dict[str, list[str]]:
+    """Return the titles of the task's scored outcomes, grouped by their "#rrggbb" colour."""
+    outcomes = evaluation.analysis.outcome_table.facets[OUTCOME]
+    legend: dict[str, list[str]] = {}
+    for title, tone in zip(outcomes.values, outcomes.tones, strict=True):
+        if tone is not Tone.UNSCORED:
+            legend.setdefault(tone.value, []).append(title)
+    # Localization has no "missed" outcome, but draws its unmatched ground-truth boxes as missed.
+    if any(each["has_missed_box"] for each in failures):
+        legend.setdefault(Tone.MISSED.value, ["Missed"])
+    return legend
 
 
 def _curves(evaluation: Evaluation) -> list[dict[str, Any]]:
@@ -190,7 +210,7 @@ def _curves(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 
 def _reliability_bars(evaluation: Evaluation) -> str:
-    """An SVG path in a square of 100, or nothing without probabilities."""
+    """Return the reliability diagram as an SVG path of 100 x 100, or "" without probabilities."""
     reliability = evaluation.result.reliability()
     if reliability is None:
         return ""
@@ -202,7 +222,10 @@ def _reliability_bars(evaluation: Evaluation) -> str:
 
 
 def _worst_failures(evaluation: Evaluation) -> list[dict[str, Any]]:
-    """The costliest item of each image or snippet, from those that have a picture if any do."""
+    """Draw the costliest failures, at most one for each image or video.
+
+    Failures whose image file is missing are used only if there are no others.
+    """
     result, outcome_table, dataset = (
         evaluation.result,
         evaluation.analysis.outcome_table,
@@ -221,6 +244,8 @@ def _worst_failures(evaluation: Evaluation) -> list[dict[str, Any]]:
         overlay = draw_overlay(result, int(outcome_table.image[item]), mark_id, 480)
         mark = overlay.scene.mark(mark_id)
         failures.append(
-            _figure(overlay, dataset, outcome_table.caption(item), mark.reason if mark else "")
+            _captioned_image(
+                overlay, dataset, outcome_table.caption(item), mark.reason if mark else ""
+            )
         )
     return failures

@@ -1,4 +1,4 @@
-"""The items of a ledger as a CSV file or as pictures."""
+"""Exports selected items of an outcome table as a CSV file or as images."""
 
 import re
 from pathlib import Path
@@ -24,7 +24,7 @@ from ilsvrc_core.support.wording import when
 
 
 def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, path: Path) -> None:
-    """Write a CSV file with a row for each of `items`, which are rows of the ledger."""
+    """Write a CSV file with a row for each of `items`, which index the outcome table."""
     images = result.dataset.images
     facets = {name: facet for name, facet in outcome_table.facets.items() if name != IMAGE}
     counts = {
@@ -37,17 +37,19 @@ def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, pat
     values = {name: texts_as_arrow(map(csv_field, each.values)) for name, each in facets.items()}
 
     def lines_of(part: slice) -> Any:
-        own = items[part]
-        image = outcome_table.image[own]
+        block = items[part]
+        image = outcome_table.image[block]
         fields = [image_keys.take(as_arrow(image)), numbers_as_text(images.indices[image])]
         for name, facet in facets.items():
-            codes = facet.codes[own]
+            codes = facet.codes[block]
             fields.append(values[name].take(as_arrow(codes, codes == NONE)))
-        measures = [each[own] for each in outcome_table.measures.values()]
+        measures = [each[block] for each in outcome_table.measures.values()]
         fields += [numbers_as_text(each, np.isnan(each)) for each in measures]
-        fields += [numbers_as_text(each[own], each[own] == 0) for each in counts.values()]
+        fields += [numbers_as_text(each[block], each[block] == 0) for each in counts.values()]
         if corners:
-            fields += [numbers_as_text(side, np.isnan(side)) for side in outcome_table.boxes(own).T]
+            fields += [
+                numbers_as_text(side, np.isnan(side)) for side in outcome_table.boxes(block).T
+            ]
         return joined_fields(*fields, by=",")
 
     with whole_file(path) as draft, opened_for_text(draft) as add:
@@ -60,7 +62,7 @@ def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, pat
 def save_items_images(
     result: Result, outcome_table: OutcomeTable, items: Ints, folder: Path, *, force: bool = False
 ) -> None:
-    """Save a JPEG of each item's image, drawn under the ledger's confidence cut."""
+    """Save each item's image as a JPEG with its overlay, at the table's confidence threshold."""
     from ilsvrc_core.exports.overlays import draw_overlay
 
     def name(place: int, item: int) -> str:
@@ -74,9 +76,9 @@ def save_items_images(
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InspectorError(f"{folder} could not be made: {reason(error)}.") from error
+        raise InspectorError(f"{folder} could not be created: {reason(error)}.") from error
     for done, (item, path) in enumerate(zip(items, paths, strict=True)):
-        report("Drawing pictures", done / len(items))
+        report("Drawing images", done / len(items))
         overlay = draw_overlay(
             result,
             int(outcome_table.image[item]),

@@ -1,4 +1,4 @@
-"""A sheet as CSV, Markdown or LaTeX. Users' text stays text in each."""
+"""Formats a table as CSV, Markdown or LaTeX, escaping any text that would act as markup."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -21,7 +21,10 @@ _LATEX = str.maketrans(
 
 
 def csv_field(value: Any) -> str:
-    """A number unrounded, or a text. An apostrophe keeps that from running as a formula."""
+    """Format a value as a CSV field, without rounding numbers.
+
+    Text that a spreadsheet would run as a formula is prefixed with an apostrophe.
+    """
     if not isinstance(value, str):
         return "" if is_gap(value) else str(value)
     if _FORMULA.match(value) and not _NUMBER.fullmatch(value):
@@ -30,12 +33,12 @@ def csv_field(value: Any) -> str:
 
 
 def csv_line(values: Iterable[Any]) -> str:
-    """One row, with its line end."""
+    """Format values as one CSV row, including the line ending."""
     return ",".join(map(csv_field, values)) + CSV_LINE_END
 
 
 def as_csv(table: Table) -> str:
-    """The sheet under its columns' titles, with numbers unrounded."""
+    """Format a table as CSV, with column titles as the header and numbers unrounded."""
     return "".join(map(csv_line, [[column.title for column in table.columns], *table.rows]))
 
 
@@ -45,7 +48,7 @@ def _cells(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
 
 
 def as_markdown(table: Table) -> str:
-    """The sheet as a GitHub table, with numbers as they are shown."""
+    """Format a table as GitHub Markdown, with numbers rounded as they are displayed."""
 
     def escape(text: str) -> str:
         return (
@@ -61,7 +64,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """The sheet as a `tabular` environment, with numbers as they are shown."""
+    """Format a table as a LaTeX `tabular`, with numbers rounded as they are displayed."""
     header, *rows = (
         " & ".join(row) + r" \\" for row in _cells(table, lambda text: text.translate(_LATEX))
     )
@@ -71,7 +74,7 @@ def as_latex(table: Table) -> str:
 
 
 class TableFormat(NamedTuple):
-    """A form in which a sheet can be printed, copied or saved."""
+    """A format in which a table can be printed, copied or saved."""
 
     title: str
     suffix: str

@@ -1,1 +1,1 @@
-"""The layers that several tasks share. Each is a dataclass that gives its own shapes."""
+"""The overlay layers that several tasks share. Each is a dataclass that yields its shapes."""

@@ -1,4 +1,4 @@
-"""Reviewers' corrections to the true boxes, in white, which no outcome has."""
+"""Reviewers' corrections to ground-truth boxes, drawn in white, which is not an outcome colour."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ilsvrc_core.support.wording import when
 
 @dataclass(frozen=True)
 class CorrectionLayer(Layer):
-    """Boxes, each with what was corrected."""
+    """Draws corrected boxes, each labelled with a description of the correction."""
 
     boxes: Sequence[tuple[Corners, str]]
 

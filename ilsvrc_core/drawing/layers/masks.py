@@ -1,4 +1,4 @@
-"""Label maps: the truth, the prediction, their differences, or a wipe between them."""
+"""Segmentation masks: the ground truth, the prediction, their errors, or a wipe between the two."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,22 +14,24 @@ from ilsvrc_core.drawing.shapes import Disc, IndexedPixels, Polyline, Raster, Re
 from ilsvrc_core.drawing.view import MaskView, View
 from ilsvrc_core.support.arrays import NONE, Array
 
-_VEIL: Colour = 15, 17, 21, 170
+_DIM_COLOUR: Colour = 15, 17, 21, 170
 _WRONG: Colour = 255, 60, 20, 255
-# The byte value that no class has.
-_VEILED = 255
+# The palette index of dimmed pixels. No class has this value.
+_DIMMED = 255
 _MARGIN = 8
 _FAINT = 110
 _MOST_NAMES = 12
+_LONGEST_NAME = 24
 _MOST_OUTLINE_POINTS = 5000
 _SHORTEST_OUTLINE = 24
 
 
 @dataclass(frozen=True, eq=False)
 class MaskLayer(Layer):
-    """A true and a predicted label map, each (height, width) uint8, or None if there is none.
+    """Draws a ground-truth and a predicted mask, each (height, width) uint8, or None if absent.
 
-    The value v stands for the class `names[v - 1]`. A true 0 is an ignored pixel, and is hatched.
+    The value v stands for the class `names[v - 1]`. Pixels that are 0 in the ground truth are
+    ignored, and are drawn hatched.
     """
 
     gt: Array | None
@@ -41,11 +43,11 @@ class MaskLayer(Layer):
     )
 
     def describe(self, x: int, y: int) -> str:
-        """The true and the predicted class of a pixel, in words."""
+        """Return a text that names the ground-truth class and the predicted class of a pixel."""
         parts = []
         if self.gt is not None:
             value = int(self.gt[y, x])
-            parts.append(f"Truth: {self.name(value) if value else 'ignored'}")
+            parts.append(f"Ground truth: {self.name(value) if value else 'ignored'}")
         if self.predicted is not None:
             parts.append(f"Predicted: {self.name(int(self.predicted[y, x]))}")
         return "  ·  ".join(parts)
@@ -85,30 +87,30 @@ class MaskLayer(Layer):
         if not options.labels:
             return
         if shown not in self._regions:
-            # A region is of one predicted and one true class, where the view tells those apart.
+            # Views that show errors split regions by (predicted, ground-truth) class pair.
             other = self.gt if shown in (MaskView.MARKED, MaskView.ERRORS) else None
             pairs = values.astype(np.uint16) << 8 | (values if other is None else other)
             self._regions[shown] = large_regions(pairs)
         for pair, x, y in self._regions[shown][:_MOST_NAMES]:
-            value, true = divmod(pair, 256)
-            is_wrong = value != true
-            is_veiled = options.isolated not in (NONE, value - 1, true - 1)
-            if true and not is_veiled and (is_wrong or shown is not MaskView.ERRORS):
-                text = f"{self.name(true)} as {self.name(value)}" if is_wrong else self.name(value)
+            value, gt_value = divmod(pair, 256)
+            is_wrong = value != gt_value
+            is_dimmed = options.isolated not in (NONE, value - 1, gt_value - 1)
+            if gt_value and not is_dimmed and (is_wrong or shown is not MaskView.ERRORS):
+                text = self.name(value)[:_LONGEST_NAME]
+                if is_wrong:
+                    text = f"{self.name(gt_value)[:_LONGEST_NAME]}, predicted as {text}"
                 fill, ink = (rgba(Tone.WRONG.value), INK) if is_wrong else (SHADE, WHITE)
-                (across, down), half = view.transform.point(x, y), label_width(view, text[:40]) / 2
+                (across, down), half = view.transform.point(x, y), label_width(view, text) / 2
                 below = down + LABEL_HEIGHT / 2
-                yield Label(
-                    text[:40], fill, ink, Rect(across - half, below, across + half, below + 1)
-                )
+                yield Label(text, fill, ink, Rect(across - half, below, across + half, below + 1))
 
     def _wipe(self, view: View) -> Iterator[Shape]:
         visible = view.transform.visible
         split = visible.left + visible.width * view.options.wipe
         yield from self._rasters(view, MaskView.GT, visible._replace(right=split))
         yield from self._rasters(view, MaskView.PREDICTION, visible._replace(left=split))
-        image_data = view.transform.target.clamped(visible)
-        yield Polyline([(split, image_data.top), (split, image_data.bottom)], Stroke(WHITE))
+        image_area = view.transform.target.clamped(visible)
+        yield Polyline([(split, image_area.top), (split, image_area.bottom)], Stroke(WHITE))
         yield Disc((split, visible.top + visible.height / 2), 8, Stroke(INK, 1.5), WHITE)
         for title, left in (
             (MaskView.GT.value, split - _MARGIN - label_width(view, MaskView.GT.value)),
@@ -132,32 +134,33 @@ class MaskLayer(Layer):
 
 @cache
 def _class_palette() -> tuple[Colour, ...]:
-    classes = mask_colours()[:_VEILED].tolist()
-    return (*((red, green, blue, 255) for red, green, blue in classes), _VEIL)
+    classes = mask_colours()[:_DIMMED].tolist()
+    return (*((red, green, blue, 255) for red, green, blue in classes), _DIM_COLOUR)
 
 
 def _coloured(values: Array, gt: Array | None, isolated: int) -> IndexedPixels:
-    """Each class in its colour, and a veil over what is not in question.
+    """Colour each pixel by its class, and dim all but the `isolated` class, if there is one.
 
-    Given the truth, only errors are in question: all, or those from and to the isolated class.
+    If `gt` is given, only wrong pixels stay undimmed: all of them, or those whose predicted or
+    ground-truth class is the isolated one.
     """
-    is_veiled = np.zeros(values.shape, bool) if isolated == NONE else values != isolated + 1
+    is_dimmed = np.zeros(values.shape, bool) if isolated == NONE else values != isolated + 1
     if gt is not None:
-        is_veiled &= gt != isolated + 1
-        is_veiled |= (values == gt) | (gt == 0)
-    # A value past the classes is wrong, and must not pass for veiled.
-    indices = np.where(values == _VEILED, np.uint8(0), values)
-    return IndexedPixels(np.where(is_veiled, np.uint8(_VEILED), indices), _class_palette())
+        is_dimmed &= gt != isolated + 1
+        is_dimmed |= (values == gt) | (gt == 0)
+    # The value 255 is not a class. It is an error, and must not be drawn as dimmed.
+    indices = np.where(values == _DIMMED, np.uint8(0), values)
+    return IndexedPixels(np.where(is_dimmed, np.uint8(_DIMMED), indices), _class_palette())
 
 
 def _marked(values: Array, gt: Array, isolated: int) -> IndexedPixels:
-    """Right pixels in their class's colour but faint, and wrong ones all in that of errors."""
-    # No right pixel has the value 0, which is free to mean wrong.
+    """Colour correct pixels faintly by class, and all wrong pixels in the error colour."""
+    # No correct pixel has the value 0, so index 0 can stand for wrong pixels.
     indices = np.where((values == gt) | (gt == 0), values, np.uint8(0))
     if isolated != NONE:
-        indices[(values != isolated + 1) & (gt != isolated + 1)] = _VEILED
+        indices[(values != isolated + 1) & (gt != isolated + 1)] = _DIMMED
     faint = (faded(each, _FAINT / 255) for each in _class_palette()[1:-1])
-    return IndexedPixels(indices, [_WRONG, *faint, _VEIL])
+    return IndexedPixels(indices, [_WRONG, *faint, _DIM_COLOUR])
 
 
 def _hatched(gt: Array) -> IndexedPixels:
@@ -167,7 +170,7 @@ def _hatched(gt: Array) -> IndexedPixels:
 
 
 def _borders(values: Array) -> list[Array]:
-    """The outlines of the classes, the longest first, for as long as they are quick to draw."""
+    """Return the class outlines, longest first, up to a point count that is fast to draw."""
     present = np.flatnonzero(np.bincount(values[::4, ::4].ravel()))
     lines = [line for each in present for line in outlines_of(values == each, _SHORTEST_OUTLINE)]
     lines.sort(key=lambda line: -np.ptp(line, axis=0).sum())

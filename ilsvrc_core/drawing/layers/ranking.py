@@ -1,4 +1,4 @@
-"""A classifier's guesses, listed in a corner."""
+"""A classifier's predicted labels, listed in a corner of the image."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _PADDING_X, _PADDING_Y = 12, 6
 
 @dataclass(frozen=True)
 class RankingLayer(Layer):
-    """The true class, and beneath it the guesses, best first and coloured by outcome."""
+    """Lists the ground-truth label, then the predicted labels by rank, coloured by outcome."""
 
     gt: Mark | None
     ranked_labels: Sequence[Mark]
@@ -25,7 +25,7 @@ class RankingLayer(Layer):
     def shapes(self, view: View) -> Iterator[Shape]:
         options, rows = view.options, []
         if self.gt and options.gt:
-            rows.append((one_line(f"Truth: {self.gt.name}"), WHITE))
+            rows.append((one_line(f"Ground truth: {self.gt.name}"), WHITE))
         if options.predictions:
             rows += [(one_line(mark.caption), rgba(mark.tone.value)) for mark in self.ranked_labels]
         if options.is_export:
@@ -35,7 +35,7 @@ class RankingLayer(Layer):
 
 
 def corner_card(view: View, rows: Sequence[tuple[str, Colour]]) -> TextPanel:
-    """Coloured lines on one dark panel, at the bottom left."""
+    """Return a dark panel at the bottom left of the view, with a line for each (text, colour)."""
     visible = view.transform.visible
     widest = max(view.text_width(text, _FONT) for text, _ in rows)
     width = min(widest + 2 * _PADDING_X, visible.width - 2 * _MARGIN)

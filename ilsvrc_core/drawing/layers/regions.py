@@ -1,4 +1,4 @@
-"""What label maps and instance masks are both drawn with."""
+"""Drawing helpers that segmentation masks and instance masks share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ CLEAR: Colour = 0, 0, 0, 0
 
 
 def stripes(shape: tuple[int, ...]) -> Flags:
-    """(height, width): diagonal stripes, which mark what is ignored."""
+    """Return a (height, width) boolean pattern of diagonal stripes, to mark ignored regions."""
     height, width = shape
     period = max(width // 80, 4)
     # Each row is the one above, shifted by a pixel.
@@ -24,7 +24,10 @@ def stripes(shape: tuple[int, ...]) -> Flags:
 
 
 def large_regions(values: Array, least_share: float = 0.012) -> list[tuple[int, float, float]]:
-    """Each value that covers this share of a map, the largest first, and its innermost x and y."""
+    """Return (value, x, y) for each value that covers at least `least_share` of a 2-D array.
+
+    The largest region comes first. (x, y) is the point of the region furthest from its border.
+    """
     import cv2
 
     step = max(max(values.shape) // 96, 1)
@@ -39,7 +42,10 @@ def large_regions(values: Array, least_share: float = 0.012) -> list[tuple[int, 
 
 
 def outlines_of(pixels: Flags, least_length: int = 0) -> list[Array]:
-    """Each border of a region as a closed line of (points, 2), without the pixels' stairs."""
+    """Return each contour of a binary mask as a simplified, closed polyline of shape (points, 2).
+
+    Contours of at most `least_length` pixels are left out.
+    """
     import cv2
 
     borders, _ = cv2.findContours(
@@ -48,13 +54,13 @@ def outlines_of(pixels: Flags, least_length: int = 0) -> list[Array]:
     lines = (
         cv2.approxPolyDP(each, 0.9, True)[:, 0] for each in borders if len(each) > least_length
     )
-    # A border runs through the middles of its pixels.
+    # Add 0.5, because a contour runs through the centres of its pixels.
     return [np.vstack([line, line[:1]], dtype=np.float64) + 0.5 for line in lines]
 
 
 @dataclass(frozen=True, eq=False)
 class RasterLayer(Layer):
-    """Pixels stretched over the whole picture."""
+    """Draws a palette image stretched over the whole image."""
 
     pixels: IndexedPixels
 

@@ -1,4 +1,4 @@
-"""The paths that tracks took to the frame on show."""
+"""Trails: the paths that tracks took up to the current frame."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Trail:
 
 @dataclass(frozen=True)
 class TrailLayer(Layer):
-    """A line in each track's colour, which ends in a dot."""
+    """Draws each trail as a line in its track's colour, ending in a dot."""
 
     trails: Sequence[Trail]
 

@@ -1,4 +1,4 @@
-"""Writes the demo's class folders and COCO set, with their entries, from scenes that are drawn."""
+"""Writes the demo's class-folder and COCO datasets, and their predictions, from drawn scenes."""
 
 import json
 from collections.abc import Sequence
@@ -17,12 +17,12 @@ from ilsvrc_core.demo.prediction_files import prepared, save_image
 from ilsvrc_core.demo.scenes import Scene
 from ilsvrc_core.support.arrays import Flags
 
-# With gaps, as COCO's own have.
+# The ids have gaps, like the real COCO category ids.
 _COCO_IDS = {name: 1 + place + place // 4 for place, name in enumerate(KINDS)}
 
 
 def write_class_folders(folder: Path, portraits: Sequence[Scene]) -> None:
-    """A folder of pictures for each class, and each model's logits in ImageFolder's order."""
+    """Write a folder of images for each class, and each model's logits in ImageFolder order."""
     classes, names = sorted(CLSLOC_CLASSES), []
     portraits = sorted(portraits, key=lambda scene: scene.objects[0].kind)
     for number, scene in enumerate(portraits):
@@ -34,21 +34,21 @@ def write_class_folders(folder: Path, portraits: Sequence[Scene]) -> None:
             np.zeros((len(names), len(classes)), np.float32),
         )
         for row, scene in zip(logits, portraits, strict=True):
-            five = [
+            top5 = [
                 CLSLOC_CLASSES[int(e[0]) - 1]
                 for e in ranked_labels(model, (scene.image.size, scene.objects), rng)
             ]
-            lead = rng.uniform(1, 5) if five[0] == scene.objects[0].kind else rng.uniform(0.1, 3)
-            row[list(map(classes.index, five))] = 3 + lead, 3, 2, 1.4, 1
+            lead = rng.uniform(1, 5) if top5[0] == scene.objects[0].kind else rng.uniform(0.1, 3)
+            row[list(map(classes.index, top5))] = 3 + lead, 3, 2, 1.4, 1
         with ZipFile(prepared(folder / f"submissions/logits{model.suffix}.npz"), "w") as archive:
-            # Unlike `numpy.savez`, a ZipInfo has a fixed date.
+            # Unlike `numpy.savez`, ZipInfo uses a fixed date, so the file is reproducible.
             for key, array in (("images", np.array(names)), ("logits", logits)):
                 with archive.open(ZipInfo(f"{key}.npy"), "w") as file:
                     np.save(file, array)
 
 
 def write_coco(folder: Path, drawn: Sequence[Scene]) -> None:
-    """An annotation file with its pictures, and each model's boxes and masks."""
+    """Write a COCO annotation file, its images, and each model's predicted boxes and masks."""
     images = []
     annotations: list[dict[str, Any]] = []
     for number, scene in enumerate(drawn):
@@ -69,13 +69,13 @@ def write_coco(folder: Path, drawn: Sequence[Scene]) -> None:
     gt = {"images": images, "annotations": annotations, "categories": categories}
     prepared(folder / "coco/annotations/instances_val2017.json").write_text(json.dumps(gt))
 
-    image_files = [(scene.image.size, scene.objects) for scene in drawn]
+    gt_by_image = [(scene.image.size, scene.objects) for scene in drawn]
     for model in (MAIN, BASELINE):
         masks = []
         for index, label, score, *box in detections(
-            model, image_files, DET_CLASSES, Random(f"coco{model.suffix}")
+            model, gt_by_image, DET_CLASSES, Random(f"coco{model.suffix}")
         ):
-            pixels = _outline_in(drawn[int(index) - 1], list(map(int, box)))
+            pixels = _predicted_mask(drawn[int(index) - 1], list(map(int, box)))
             masks.append(
                 _record(int(index) - 1, DET_CLASSES[int(label) - 1], pixels)
                 | {"score": float(score)}
@@ -99,8 +99,8 @@ def _record(number: int, kind: str, pixels: Flags) -> dict[str, Any]:
     }
 
 
-def _outline_in(scene: Scene, box: Sequence[int]) -> Flags:
-    """What a segmenter would see in a box: the object there, blurred, or else a blob."""
+def _predicted_mask(scene: Scene, box: Sequence[int]) -> Flags:
+    """Return a simulated mask for a box: its main object, blurred, or an ellipse if it has none."""
     left, top, right, bottom = box
     inside = np.asarray(scene.owners)[top : bottom + 1, left : right + 1]
     counts, mask = np.bincount(inside.ravel())[1:], Image.new("L", scene.image.size)
