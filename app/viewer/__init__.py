@@ -1,1 +1,1 @@
-"""Showing images, video and masks with their overlays."""
+"""Widgets that show images, videos and masks with their overlays."""

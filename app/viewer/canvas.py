@@ -1,4 +1,4 @@
-"""The picture with its overlay."""
+"""The widget that shows an image with its overlay of boxes or masks."""
 
 from dataclasses import replace
 
@@ -16,12 +16,12 @@ from ilsvrc_core.drawing.scene import Layer
 from ilsvrc_core.drawing.view import MaskView, ViewOptions
 from ilsvrc_core.support.arrays import NONE
 
-_GRIP = 14
+_WIPE_HANDLE_REACH = 14
 _STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1}
 
 
 class Canvas(ZoomingView):
-    """A zoomable view of one frame, which signals the `mark_id` of the mark under the pointer."""
+    """A zoomable view of one frame. `hovered` and `chosen` emit a `mark_id`, or NONE."""
 
     hovered = Signal(int)
     chosen = Signal(int)
@@ -29,7 +29,7 @@ class Canvas(ZoomingView):
     wiped = Signal(float)
     stepped = Signal(int)
     drawn = Signal(object)
-    """The inclusive corners of a box that was dragged out."""
+    """Emits the inclusive corners of a box that the user has drawn, in scene coordinates."""
 
     def __init__(self, name: str, viewport: Viewport | None = None) -> None:
         super().__init__(name, viewport)
@@ -42,12 +42,12 @@ class Canvas(ZoomingView):
         self._dragged: list[QPointF] = []
 
     def set_layers_above(self, layers: list[Layer]) -> None:
-        """Draw these over the scene's own."""
+        """Set extra layers to draw on top of the scene's layers."""
         self._above = layers
         self.update()
 
     def set_drawing(self, is_drawing: bool) -> None:
-        """Let a drag draw a box, or else pan."""
+        """Set whether dragging draws a box (True) or pans the view (False)."""
         self._is_drawing, self._dragged = is_drawing, []
         self.setCursor(Qt.CursorShape.CrossCursor if is_drawing else Qt.CursorShape.ArrowCursor)
         self.update()
@@ -66,14 +66,14 @@ class Canvas(ZoomingView):
             self.drawn.emit(tuple(map(float, box)))
 
     def show_frame(self, frame: Frame | None) -> None:
-        """Show a frame at the present zoom, or the placeholder for None."""
+        """Show a frame at the current zoom, or the placeholder text if `frame` is None."""
         self.frame = frame
         if frame:
             self.content = frame.drawn_size
         self.update()
 
     def set_look(self, look: ViewOptions) -> None:
-        """Repaint with these options, if they differ from the present ones."""
+        """Repaint with these view options, if they differ from the current ones."""
         if look != self.look:
             self.look = look
             self.update()
@@ -97,7 +97,7 @@ class Canvas(ZoomingView):
             paint_focus_ring(self, painter)
 
     def _in_scene(self, position: QPointF) -> QPointF:
-        """From the widget's pixels to the scene's, which need not be the picture's."""
+        """Convert widget pixels to scene coordinates, which may differ from image pixels."""
         at, size = self.in_content(position), self.frame.size if self.frame else self.content
         across, down = size.width() / self.content.width(), size.height() / self.content.height()
         return QPointF(at.x() * across, at.y() * down)
@@ -112,20 +112,20 @@ class Canvas(ZoomingView):
             return int(at.x()), int(at.y())
         return None
 
-    def _grips_wipe(self, position: QPointF) -> bool:
+    def _is_on_wipe_handle(self, position: QPointF) -> bool:
         is_wiping = (
             self.frame is not None
             and self.frame.masks is not None
             and self.look.masks is MaskView.WIPE
         )
-        return is_wiping and abs(position.x() - self.look.wipe * self.width()) < _GRIP
+        return is_wiping and abs(position.x() - self.look.wipe * self.width()) < _WIPE_HANDLE_REACH
 
     def hover(self, position: QPointF) -> None:
         if self._is_drawing:
             return
         self.setCursor(
             Qt.CursorShape.SplitHCursor
-            if self._grips_wipe(position)
+            if self._is_on_wipe_handle(position)
             else Qt.CursorShape.ArrowCursor
         )
         self.hovered.emit(self._mark_at(position))
@@ -143,7 +143,7 @@ class Canvas(ZoomingView):
         if self._is_drawing:
             self._dragged = [self._dragged[0] if self._dragged else start, end]
             self.update()
-        elif self._grips_wipe(start):
+        elif self._is_on_wipe_handle(start):
             self.wiped.emit(min(max(end.x() / self.width(), 0), 1))
         else:
             super().drag(start, end)

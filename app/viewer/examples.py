@@ -1,4 +1,4 @@
-"""The gallery of exactly the items that a number counts."""
+"""The gallery of examples: exactly the items that a count in a table or chart includes."""
 
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,7 @@ from ilsvrc_core.support.wording import counted, when
 
 _MOST_IMAGES = 500
 _ORDERS = {
-    "Costliest first": (COST, True),
+    "Highest cost first": (COST, True),
     "Most confident first": (CONFIDENCE, True),
     "Least confident first": (CONFIDENCE, False),
     "Highest IoU first": (IOU, True),
@@ -42,7 +42,10 @@ _ORDERS = {
 
 
 class Examples(QWidget):
-    """A sortable gallery of the ledger items that match a query, to review, open and export."""
+    """A sortable gallery of the outcome table's items that match a query.
+
+    The user can review the items, open them on the Inspect page and export them.
+    """
 
     widened = Signal(bool)
 
@@ -58,12 +61,12 @@ class Examples(QWidget):
         self.whole = check(
             "Whole images", lambda: self.gallery.set_cropped(not self.whole.isChecked())
         )
-        self.with_image_first = check("Pictures first", self._select, checked=True)
+        self.with_image_first = check("With image first", self._select, checked=True)
         self.export = menu_button(
             "Export",
             [
                 ("As CSV…", self._save_csv),
-                (f"The first {_MOST_IMAGES} as pictures…", self._save_images),
+                (f"The first {_MOST_IMAGES} as images…", self._save_images),
             ],
         )
         self.gallery = Gallery(context, "Examples")
@@ -71,7 +74,7 @@ class Examples(QWidget):
         self.wide = button(
             "Full width", lambda: self.widened.emit(self.wide.isChecked()), checkable=True
         )
-        self.wide.setToolTip("Give the whole window to the grid (G)")
+        self.wide.setToolTip("Expand the gallery to the full width of the window (G)")
         self.reason = label(wrap=True)
         self.reason.setMinimumHeight(36)
         self.inspect = button("Inspect", lambda: self._open(self.gallery.current), "key")
@@ -93,7 +96,7 @@ class Examples(QWidget):
         context.navigator.moved.connect(self._follow_queue)
 
     def _follow_queue(self, place: Place) -> None:
-        """Coming back from the queue, the gallery is where the user left off."""
+        """After a return from stepping through these tiles, select the one last viewed."""
         left = self._context.navigator.left
         if left.queue and left.queue is self.gallery.tiles and place.queue is None:
             self.gallery.choose(left.position)
@@ -103,7 +106,7 @@ class Examples(QWidget):
         self.gallery.choose(max(self.gallery.selected) + 1)
 
     def clear(self, placeholder: str = "") -> None:
-        """Drop the items and any work on them, and show the placeholder."""
+        """Remove the items, cancel any background work on them, and show the placeholder."""
         self._selecting.cancel()
         self._explaining.cancel()
         self._source, self.items = None, np.empty(0, np.intp)
@@ -114,7 +117,7 @@ class Examples(QWidget):
         self.inspect.setEnabled(False)
 
     def show_examples(self, result: Result, outcome_table: OutcomeTable, wanted: Query) -> None:
-        """Select the ledger's matching items in the background, and show them."""
+        """Find the outcome table's items that match `wanted` in the background, and show them."""
         if self._source == (result, outcome_table, wanted):
             return
         if self._source is None or self._source[1] is not outcome_table:
@@ -153,15 +156,15 @@ class Examples(QWidget):
             self.count.setText(tiles.summary)
             joined = when(len(tiles) < len(self.items), f"in {counted(len(tiles), 'tile')} · ")
             self.description.setText(joined + outcome_table.describe(wanted))
-            self.gallery.set_tiles(tiles, "There are none.")
+            self.gallery.set_tiles(tiles, "No examples match the selection.")
             self.export.setEnabled(len(self.items) > 0)
             self.inspect.setEnabled(False)
             self.reason.setText(
                 when(
                     len(self.items),
                     native_keys(
-                        "Select one to see why, or many with Shift+click and Ctrl+click. "
-                        "Enter opens it."
+                        "Select an example to see the reason for its outcome, and press Enter to "
+                        "open it. Shift+click and Ctrl+click select several."
                     ),
                 )
             )
@@ -185,7 +188,8 @@ class Examples(QWidget):
 
     def _open(self, place: int) -> None:
         if (tiles := self.gallery.tiles) and place != NONE:
-            # The cut may have moved since these were counted, and could hide the very object.
+            # The confidence threshold may have changed since these items were counted, and
+            # could hide the object that is being opened.
             self._context.workspace.set_min_confidence(tiles.min_confidence)
             self._context.navigator.go(Place(PageName.INSPECT, queue=tiles, position=place))
 
@@ -200,7 +204,7 @@ class Examples(QWidget):
 
     def _save_images(self) -> None:
         files = self._context.files
-        if self._source and (folders := files.ask_folder("Choose a folder for the pictures")):
+        if self._source and (folders := files.ask_folder("Choose a folder for the images")):
             (result, outcome_table, _), items = self._source, self.items[:_MOST_IMAGES]
 
             def write(folder: Path) -> None:

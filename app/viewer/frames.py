@@ -1,4 +1,4 @@
-"""A picture and its scene. They are loaded together, so an overlay is always its own frame's."""
+"""Loading an image together with its scene, so that an overlay never lags behind its image."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,28 +21,29 @@ _FRAMES_KEPT = 3
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """An image's scene and picture, ready to paint."""
+    """An image's pixels and its scene (the overlay), ready to paint."""
 
     scene: Scene
     image_data: QImage | None
     size: QSizeF
-    """In the scene's coordinates. The overlay is scaled from it to `drawn_size`."""
+    """The image size in scene coordinates. The overlay is scaled from this to `drawn_size`."""
     drawn_size: QSizeF
-    """The picture's own size, if there is one. A view keeps this aspect ratio."""
+    """The size of the loaded image in pixels, if there is one. Views keep this aspect ratio."""
     problem: str
-    """Why there is no picture, or how it disagrees with the annotation."""
+    """Why the image could not be read, or how its aspect ratio differs from the annotation's."""
     rasters: RasterCache = field(default_factory=RasterCache)
 
     @property
     def masks(self) -> MaskLayer | None:
-        """The label maps, if any, for the mask controls and the pointer. Drawing never asks."""
+        """The scene's mask layer, if any. The controls and pointer need it; drawing does not."""
         return next((each for each in self.scene.layers if isinstance(each, MaskLayer)), None)
 
 
 def load_frame(result: Result, image: int, min_confidence: float, smallest: int = 0) -> Frame:
-    """Read an image's picture and build its scene under a cut. It is safe off the GUI thread.
+    """Read an image and build its scene at a confidence threshold. Safe off the GUI thread.
 
-    The picture may shrink to about `smallest` pixels, unless boxes refer to its size.
+    The image may be downscaled to about `smallest` pixels a side, unless its full size is needed
+    to place the boxes.
     """
     scene = result.scene(image, min_confidence)
     can_shrink = scene.size or not any(mark.box for mark in scene.marks)
@@ -56,7 +57,7 @@ def load_frame(result: Result, image: int, min_confidence: float, smallest: int 
 
 
 class FrameLoader:
-    """Loads the newest request, and then the frame that is likely to be wanted next."""
+    """Loads the most recently requested frame, then prefetches the likely next one."""
 
     def __init__(self, jobs: Jobs) -> None:
         self._lane = jobs.lane(Policy.SKIP_WAITING)
@@ -68,14 +69,19 @@ class FrameLoader:
         self._recent = {}
 
     def load(
-        self, result: Result, image: int, cut: float, done: Callable[[Frame], None], upcoming: int
+        self,
+        result: Result,
+        image: int,
+        min_confidence: float,
+        done: Callable[[Frame], None],
+        upcoming: int,
     ) -> None:
-        """Call `done` with an image's frame, then load `upcoming` ahead, unless it is NONE."""
+        """Call `done` with an image's frame, then prefetch image `upcoming` unless it is NONE."""
         recent = self._recent
 
         def fetch(image: int) -> Frame:
-            key = result, image, cut
-            frame = recent.pop(key) if key in recent else load_frame(result, image, cut)
+            key = result, image, min_confidence
+            frame = recent.pop(key) if key in recent else load_frame(result, image, min_confidence)
             recent[key] = frame
             if len(recent) > _FRAMES_KEPT:
                 del recent[next(iter(recent))]

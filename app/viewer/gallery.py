@@ -1,6 +1,6 @@
-"""A grid of thumbnails. Only what is in view exists, so its length costs nothing.
+"""A grid of thumbnails. Only visible tiles are created, so a long gallery costs no more.
 
-It is a table to Qt, so that screen readers meet each tile as a cell.
+The gallery is a Qt table view, so that screen readers treat each tile as a cell.
 """
 
 from collections.abc import Callable
@@ -21,8 +21,8 @@ from PySide6.QtWidgets import QTableView
 from app import theme
 from app.context import Context
 from app.tiles import Tile, Tiles
-from app.viewer.thumbnails import Thumbnails, Wanted
-from app.viewer.tile_painting import paint_selection, paint_tile, tile_height, well_of
+from app.viewer.thumbnails import ThumbnailRequest, Thumbnails
+from app.viewer.tile_painting import paint_selection, paint_tile, thumbnail_rect, tile_height
 from app.widgets.basics import configured, tooltip
 from app.widgets.inputs import Slider
 from app.widgets.tables import Role, TableModel
@@ -47,7 +47,7 @@ class _TileModel(TableModel):
 
 
 class Gallery(QTableView):
-    """A scrolling grid of tiles. Its signals give the position of a tile."""
+    """A scrolling grid of tiles. `chosen` and `opened` emit the index of a tile."""
 
     chosen = Signal(int)
     opened = Signal(int)
@@ -68,7 +68,7 @@ class Gallery(QTableView):
         self.tiles: Tiles | None = None
         self.current, self.cropped, self.placeholder = NONE, True, ""
         self.selected: set[int] = set()
-        """The current tile, and any others that review keys act on."""
+        """The indices of the selected tiles, which the review keys act on."""
         self.tile_width = tile_width
         self._context, self._anchor = context, 0
         self._model = _TileModel(self._describe)
@@ -80,46 +80,49 @@ class Gallery(QTableView):
 
     @property
     def count(self) -> int:
-        """How many tiles there are."""
+        """The number of tiles."""
         return len(self.tiles) if self.tiles else 0
 
     def set_tiles(self, tiles: Tiles | None, placeholder: str = "") -> None:
-        """Show these from the top, or the placeholder if there are none."""
+        """Show these tiles, scrolled to the top, or the placeholder text if there are none."""
         self.tiles, self.placeholder, self.current, self.selected = tiles, placeholder, NONE, set()
         self._thumbnails.set_source(tiles)
-        self._measure()
+        self._lay_out()
         self.verticalScrollBar().setValue(0)
 
     def clear(self, placeholder: str = "") -> None:
-        """Show the placeholder in place of any tiles."""
+        """Remove the tiles and show the placeholder text."""
         self.set_tiles(None, placeholder)
 
     def set_cropped(self, cropped: bool) -> None:
-        """Show each box with its near surroundings, or else in its whole image."""
+        """Set whether thumbnails are cropped around their box or show the whole image."""
         self.cropped = cropped
         self.viewport().update()
 
     def set_tile_width(self, width: int) -> None:
-        """Set the least width of a tile, in pixels."""
+        """Set the minimum width of a tile, in pixels."""
         self.tile_width = width
-        self._measure()
+        self._lay_out()
 
     def size_slider(self) -> Slider:
-        """A new slider for the tiles' width."""
+        """Create a slider that controls the tile width."""
         slider = Slider("Tile size", *_TILE_WIDTHS, self.tile_width)
         configured(slider, fixedWidth=90, singleStep=20, pageStep=60)
         slider.valueChanged.connect(self.set_tile_width)
         return slider
 
     def set_current(self, place: int) -> None:
-        """Make the tile at a position the only selected one and scroll to it, without a signal."""
+        """Select only the tile at index `place` and scroll to it, without emitting a signal."""
         self.selected, self._anchor = {place} - {NONE}, max(place, 0)
-        self._point_at(place)
+        self._move_current_to(place)
 
     def choose(
         self, place: int, keys: Qt.KeyboardModifier = Qt.KeyboardModifier.NoModifier
     ) -> None:
-        """Make the tile at a position, or the nearest, current. Shift and Ctrl select more."""
+        """Make the tile at index `place`, or the nearest one, current and emit `chosen`.
+
+        Shift in `keys` selects a range of tiles, and Ctrl adds or removes one tile.
+        """
         if not self.count:
             return
         place = min(max(place, 0), self.count - 1)
@@ -129,15 +132,17 @@ class Gallery(QTableView):
             self.selected, self._anchor = self.selected ^ {place}, place
         else:
             self.selected, self._anchor = {place}, place
-        self._point_at(place)
+        self._move_current_to(place)
         self.chosen.emit(place)
 
     def _select_span(self, start: int, end: int) -> None:
         self.selected = set(range(start, min(end, start + MOST_SELECTED)))
         if end - start > MOST_SELECTED:
-            self._context.workspace.said.emit(f"At most {MOST_SELECTED:,} are selected at once")
+            self._context.workspace.said.emit(
+                f"You can select at most {MOST_SELECTED:,} tiles at once"
+            )
 
-    def _point_at(self, place: int) -> None:
+    def _move_current_to(self, place: int) -> None:
         self.current = place
         if place != NONE:
             index = self._model.index(*divmod(place, self._columns))
@@ -150,10 +155,10 @@ class Gallery(QTableView):
         return max(len(self._model.titles), 1)
 
     def tile_rect(self, place: int) -> QRectF:
-        """Where the tile at a position lies in the viewport, in pixels."""
+        """Return the rectangle of the tile at index `place`, in viewport pixels."""
         return QRectF(self.visualRect(self._model.index(*divmod(place, self._columns))))
 
-    def _measure(self) -> None:
+    def _lay_out(self) -> None:
         room = self.viewport().width()
         columns = max(room // self.tile_width, 1)
         if (columns, rows := -(-self.count // columns)) != (
@@ -167,11 +172,11 @@ class Gallery(QTableView):
         )
         self.updateGeometries()
         self.verticalScrollBar().setSingleStep(40)
-        self._point_at(self.current)
+        self._move_current_to(self.current)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._measure()
+        self._lay_out()
 
     def _badge(self, tile: Tile) -> str:
         return self._context.notes.summary(tile.image, tile.box)
@@ -191,7 +196,7 @@ class Gallery(QTableView):
         return ", ".join(filter(None, facts))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        room, lacking = self.viewport().rect(), []
+        room, missing = self.viewport().rect(), []
         with QPainter(self.viewport()) as painter:
             if not self.tiles or not self.count:
                 painter.setPen(QColor(theme.colours().quiet))
@@ -202,12 +207,12 @@ class Gallery(QTableView):
             end = first + (room.height() // self.rowHeight(0) + 2) * self._columns
             for place in range(first, min(end, self.count)):
                 tile, cell = self.tiles.tile(place), self.tile_rect(place)
-                size = well_of(cell).size().toSize()
-                wanted = Wanted(
+                size = thumbnail_rect(cell).size().toSize()
+                request = ThumbnailRequest(
                     tile, self.cropped, size.width(), size.height(), self.devicePixelRatioF()
                 )
-                if (thumbnail := self._thumbnails.get(wanted)) is None:
-                    lacking.append(wanted)
+                if (thumbnail := self._thumbnails.get(request)) is None:
+                    missing.append(request)
                 paint_selection(
                     painter,
                     cell,
@@ -215,7 +220,7 @@ class Gallery(QTableView):
                     is_current=place == self.current,
                 )
                 paint_tile(painter, cell, tile, thumbnail, self._badge(tile))
-        self._thumbnails.fetch(lacking)
+        self._thumbnails.fetch(missing)
 
     def _place_at(self, event: QMouseEvent) -> int:
         index = self.indexAt(event.position().toPoint())
@@ -230,7 +235,7 @@ class Gallery(QTableView):
             self.choose(place, event.modifiers())
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        """A drag selects nothing."""
+        """Ignore dragging, so that it selects nothing."""
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self._place_at(event) != NONE and self.current != NONE:
@@ -251,7 +256,7 @@ class Gallery(QTableView):
             self.choose(place, event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
         elif event.matches(QKeySequence.StandardKey.SelectAll) and self.count:
             self._select_span(0, self.count)
-            self._point_at(max(self.current, 0))
+            self._move_current_to(max(self.current, 0))
             self.chosen.emit(self.current)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.current != NONE:
             self.opened.emit(self.current)

@@ -1,4 +1,4 @@
-"""Which images, or snippets, the Inspect page steps through."""
+"""Filtering and sorting the images, or videos, that the Inspect page steps through."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from ilsvrc_core.workflows.subset import Subset
 
 
 class Order(Enum):
-    """How thumbnails are sorted. The values are titles."""
+    """The sort orders of the thumbnails. Each value is the title that the user sees."""
 
     LIST = "List order"
     WORST_FIRST = "Worst first"
@@ -25,7 +25,7 @@ class Order(Enum):
 
 @dataclass(frozen=True)
 class Filters:
-    """What the controls above the thumbnails ask for."""
+    """The filter and sort settings of the controls above the thumbnails."""
 
     query: Query
     min_confidence: float
@@ -34,7 +34,7 @@ class Filters:
 
 
 def image_tile(result: Result, image: int) -> Tile:
-    """The tile of a whole image, captioned with the counts of its outcomes."""
+    """Return a tile for a whole image, captioned with the counts of its outcomes."""
     return _tile(result, image, result.dataset.images.keys[image], result.image_outcomes[image])
 
 
@@ -42,20 +42,23 @@ def _tile(result: Result, image: int, name: str, amounts: Ints) -> Tile:
     outcome = result.outcome_table.facets[OUTCOME]
     present = np.flatnonzero(amounts).tolist()
     failing = [code for code in present if outcome.tones[code] in FAILING]
-    told = failing or present[:1]
-    facts = [result.outcome_table.describe_outcome(amounts, code) for code in told]
-    # The year is the same on every thumbnail, and space is short.
+    captioned = failing or present[:1]
+    facts = [result.outcome_table.describe_outcome(amounts, code) for code in captioned]
+    # The "ILSVRC<year>" prefix is the same on every thumbnail, and space is short.
     title = name.partition("_")[2] if name.startswith("ILSVRC") else name
     return Tile(
         image,
         title or name,
         ", ".join(facts) or "No objects",
-        outcome.tones[told[0]] if told else None,
+        outcome.tones[captioned[0]] if captioned else None,
     )
 
 
 def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
-    """The images or snippets that fit the filters, counted and ordered under their cut."""
+    """Return sorted tiles for the images or videos that pass the filters.
+
+    Outcomes are counted at the filters' confidence threshold.
+    """
     whole, result = evaluation.result, evaluation.counting(filters.query, filters.min_confidence)
     dataset, outcome_table, wanted = result.dataset, result.outcome_table, filters.query
     with_image, videos = dataset.image_files.present, dataset.images.videos
@@ -69,32 +72,32 @@ def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
         summary = "" if outcome_table.is_of_images else f"{outcome_table.summarise(items)} in "
     keep = keep if dataset.kept is None else keep & dataset.kept
     images: Ints = np.flatnonzero(keep & with_image if filters.needs_image else keep)
-    merit: Array = _merits(result, filters)[images]
+    priority: Array = _priorities(result, filters)[images]
     if videos:
         group = videos.of_image[images]
-        totals = np.bincount(group, merit, len(videos.names))
-        best = best_of_groups(group, merit + 1e9 * with_image[images])
-        images, merit = images[best], merit[best]
+        totals = np.bincount(group, priority, len(videos.names))
+        best = best_of_groups(group, priority + 1e9 * with_image[images])
+        images, priority = images[best], priority[best]
         if filters.order is Order.WORST_FIRST:
-            merit = totals[videos.of_image[images]]
+            priority = totals[videos.of_image[images]]
     if not is_sorted and (videos or outcome_table.is_of_images):
-        # What the submission says nothing about is of least interest.
-        merit = Subset.covering(dataset.images, whole.covered()).kept[images] * 1.0
+        # Images and videos without predictions are the least interesting, so they come last.
+        priority = Subset.covering(dataset.images, whole.covered()).kept[images] * 1.0
     order = np.lexsort(
-        (~with_image[images], -merit) if is_sorted else (-merit, ~with_image[images])
+        (~with_image[images], -priority) if is_sorted else (-priority, ~with_image[images])
     )
     amounts, images = result.outcomes_by_unit(wanted.scope), images[order]
     is_of_marks = wanted.terms and not (outcome_table.is_of_images or outcome_table.spans_frames)
     in_question = _marks_by_image(outcome_table, items if is_of_marks else items[:0])
 
     def tile(place: int) -> Tile:
-        """A snippet is stood for by a frame that fits the filters."""
+        """Build a tile. A video is represented by one frame that passes the filters."""
         image = int(images[place])
         unit = videos.of_image[image] if videos else image
         name = (videos.names if videos else dataset.images.keys)[unit]
         return _tile(result, image, name, amounts[unit])._replace(in_question=in_question(image))
 
-    summary += counted(len(images), "snippet" if videos else "image")
+    summary += counted(len(images), "video" if videos else "image")
     return Tiles(whole, filters.min_confidence, images, tile, summary, in_question)
 
 
@@ -109,16 +112,19 @@ def _marks_by_image(outcome_table: OutcomeTable, items: Ints) -> Callable[[int],
     return marks_in
 
 
-def _merits(result: Result, filters: Filters) -> Array:
-    """(images,): the higher, the earlier in the order that is asked for."""
+def _priorities(result: Result, filters: Filters) -> Array:
+    """Return a sort priority of shape (images,). Images with higher values come first."""
     if filters.order is Order.WORST_FIRST:
         return result.failure_amounts(filters.query)
-    outcome_table, merits = result.outcome_table, np.zeros(len(result.dataset.images))
+    outcome_table, priorities = result.outcome_table, np.zeros(len(result.dataset.images))
     if filters.order is Order.CONFIDENT_MISTAKES and CONFIDENCE in outcome_table.measures:
         mistakes = np.intersect1d(
             outcome_table.select(filters.query), outcome_table.select(result.failures)
         )
-        # Ranks, since confidences may have any sign and size. A miss has none, and comes last.
+        # Use ranks, since confidences may be negative or of any size. A missed object has no
+        # confidence, and comes last.
         by_confidence = outcome_table.ordered(mistakes, CONFIDENCE)
-        np.maximum.at(merits, outcome_table.image[by_confidence], np.linspace(2, 1, len(mistakes)))
-    return merits
+        np.maximum.at(
+            priorities, outcome_table.image[by_confidence], np.linspace(2, 1, len(mistakes))
+        )
+    return priorities

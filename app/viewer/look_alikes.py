@@ -1,4 +1,4 @@
-"""The images nearest to the shown one in the team's own features, with their outcomes."""
+"""The nearest neighbours of the current image in the user's own feature space."""
 
 from pathlib import Path
 
@@ -16,14 +16,14 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 
-_KINDS = "Features (*.npy *.gz *.zip *.txt);;All files (*)"
-_INVITATION = (
+_FILE_FILTER = "Features (*.npy *.gz *.zip *.txt);;All files (*)"
+_PLACEHOLDER = (
     "Load your own image features, as .npy or HNfc6 text, to see each image's nearest neighbours."
 )
 
 
 class LookAlikes(QWidget):
-    """A gallery of an image's nearest neighbours, by features that the user loads."""
+    """A gallery of an image's nearest neighbours, found with features that the user loads."""
 
     opened = Signal(int)
 
@@ -40,7 +40,7 @@ class LookAlikes(QWidget):
         self.gallery.opened.connect(self._open)
 
     def set_image(self, image: int) -> None:
-        """Set the image whose neighbours are shown. They are sought only while visible."""
+        """Set the image whose neighbours are shown. The search runs only while this is visible."""
         self._image = image
         if self.isVisible():
             self._search()
@@ -53,7 +53,7 @@ class LookAlikes(QWidget):
             self.opened.emit(int(self.gallery.tiles.images[place]))
 
     def _ask(self) -> None:
-        if paths := self._context.files.ask_files("Load image features", _KINDS):
+        if paths := self._context.files.ask_files("Load image features", _FILE_FILTER):
             self.load(paths[0])
 
     def load(self, path: Path) -> None:
@@ -76,20 +76,20 @@ class LookAlikes(QWidget):
         ):
             self._features = None
         if self._features is None or evaluation is None or image == NONE:
-            self.gallery.clear("" if self._features else _INVITATION)
+            self.gallery.clear("" if self._features else _PLACEHOLDER)
             return
         neighbours, distance = self._features[1], list(Distance)[self.distance.currentIndex()]
-        cut = self._context.workspace.min_confidence
+        min_confidence = self._context.workspace.min_confidence
 
         def work() -> list[Tile]:
             found = zip(*neighbours.nearest(image, distance), strict=True)
-            result = evaluation.result.above(cut)
+            result = evaluation.result.above(min_confidence)
             tiles = [(image_tile(result, int(other)), apart) for other, apart in found]
             return [tile._replace(title=f"Distance {apart:.3g}") for tile, apart in tiles]
 
         def show(tiles: list[Tile]) -> None:
             images = np.array([each.image for each in tiles], np.intp)
-            found = Tiles(evaluation.result, cut, images, tiles.__getitem__)
-            self.gallery.set_tiles(found, "This image has no features.")
+            found = Tiles(evaluation.result, min_confidence, images, tiles.__getitem__)
+            self.gallery.set_tiles(found, "The feature file has no features for this image.")
 
         self._searching.submit(work, show)

@@ -29,7 +29,7 @@ _LONG_NAME = 24
 
 
 def _cells(mark: Mark, *, is_tight: bool = False) -> list[Any]:
-    name = mark.title if mark.swatch or not mark.is_gt or is_tight else f"True {mark.title}"
+    name = mark.title if mark.swatch or not mark.is_gt or is_tight else f"GT {mark.title}"
     return [name, mark.confidence, mark.overlap, mark.threshold, mark.outcome]
 
 
@@ -39,7 +39,7 @@ class _MarkModel(TableModel):
         self.marks: Sequence[Mark] = ()
         self.hovered = NONE
         self.is_tight = False
-        """Most names are long, as those of relations are, and need all the room."""
+        """Whether many names are long, as in relations, and need the space of other columns."""
         self.noted: set[int] = set()
         self._dots: dict[Any, QPixmap] = {}
 
@@ -68,7 +68,7 @@ class _MarkModel(TableModel):
 
 
 class ObjectList(QWidget):
-    """A table of a scene's marks. Its signals give the `mark_id` of a mark."""
+    """A table of a scene's objects (marks). `hovered` and `chosen` emit a `mark_id`."""
 
     hovered = Signal(int)
     chosen = Signal(int)
@@ -104,17 +104,17 @@ class ObjectList(QWidget):
         return self._model.marks
 
     def set_marks(self, marks: Sequence[Mark]) -> None:
-        """List these marks, and hide the columns that none of them fills."""
+        """List these marks, and hide the columns that are empty for all of them."""
         self._model.marks = marks
         is_tight = sum(len(e.name) > _LONG_NAME and not e.rank for e in marks) > len(marks) / 3
         self._model.is_tight = is_tight
         self._model.reshape(self._model.titles, self._model.numeric, len(marks))
-        gt_objects = sum(mark.is_gt for mark in marks)
+        gt_count = sum(mark.is_gt for mark in marks)
         is_legend = any(mark.swatch for mark in marks)
         self.heading.setText(
             "Classes: click one to isolate it"
             if is_legend
-            else f"{gt_objects} true, {len(marks) - gt_objects} predicted"
+            else f"{gt_count} ground truth, {len(marks) - gt_count} predicted"
         )
         cells = list(map(_cells, marks))
         for place in range(1, 4):
@@ -126,13 +126,13 @@ class ObjectList(QWidget):
         confidence = 68 if any(mark.rank for mark in marks) else 52
         self.grid.set_widths(0, confidence, 42, 42, min(max(widest + 12, 92), 124))
 
-    def set_noted(self, refs: set[int]) -> None:
-        """Show the note icon beside the marks with these refs."""
-        self._model.noted = refs
+    def set_noted(self, mark_ids: set[int]) -> None:
+        """Show the note icon beside the marks with these ids."""
+        self._model.noted = mark_ids
         self.grid.viewport().update()
 
     def follow(self, hovered: int, selected: int) -> None:
-        """Highlight the marks with these refs, without a signal. Either may be NONE."""
+        """Highlight the hovered and the selected `mark_id` (or NONE), without emitting signals."""
         self._model.hovered = hovered
         place = next(
             (place for place, mark in enumerate(self.marks) if mark.mark_id == selected), NONE
@@ -141,9 +141,9 @@ class ObjectList(QWidget):
             self._is_following = True
             self.grid.setCurrentIndex(self._model.index(place, 0))
             self._is_following = False
-            # Once the reason has taken its room.
+            # Scroll later, after the label with the reason has been resized.
             QTimer.singleShot(0, self, lambda: self.grid.scrollTo(self.grid.currentIndex()))
-        hint = "Select an object to see why it counts as it does." if self.marks else ""
+        hint = "Select an object to see the reason for its outcome." if self.marks else ""
         self.reason.setText(hint if place == NONE else self.marks[place].reason)
         set_state(self.reason, "hint" if place == NONE else "")
         self.grid.viewport().update()

@@ -1,4 +1,4 @@
-"""Drawing a whole frame, on screen or into an image."""
+"""Painting a frame with its overlay, on screen or into a QImage."""
 
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QColor, QImage, QPainter
@@ -13,14 +13,14 @@ from ilsvrc_core.drawing.palette import BLANK, rgba
 from ilsvrc_core.drawing.shapes import Rect
 from ilsvrc_core.drawing.view import Transform, View, ViewOptions
 
-# Enlarged less than this, a picture looks better smoothed; more, and its pixels should show.
+# Below this magnification an image looks better smoothed. Above it, its pixels should show.
 _SHARP_FROM = 2.0
 
 
 def paint_frame(
     painter: QPainter, view: QRectF, target: QRectF, frame: Frame, look: ViewOptions
 ) -> None:
-    """Paint the picture into `target` with its overlay and any problem; `view` is what shows."""
+    """Paint a frame's image, overlay and any warning into `target`. `view` is the visible area."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     if frame.image_data is None:
         painter.fillRect(target, QColor(BLANK))
@@ -41,7 +41,7 @@ def _rect(area: QRectF) -> Rect:
 
 
 def render_frame(frame: Frame, look: ViewOptions, size: QSize) -> QImage:
-    """A frame as an image of `size` pixels. One of another shape gets bars, and is not squashed."""
+    """Render a frame as an image of `size` pixels, letterboxed to keep its aspect ratio."""
     image = QImage(size, QImage.Format.Format_RGB32)
     image.fill(theme.STAGE)
     view = QRectF(image.rect())

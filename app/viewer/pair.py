@@ -1,4 +1,4 @@
-"""The same image under two results, with linked zoom."""
+"""One image shown side by side with the results of two runs, with linked zoom."""
 
 from dataclasses import replace
 
@@ -55,7 +55,7 @@ class CanvasPair(QWidget):
             caption.clear()
 
     def show_image(self, results: list[Result], image: int, gt_box: Corners | None = None) -> None:
-        """`gt_box` names the object in question, if there is one."""
+        """Show an image with each of two results, and select the object at `gt_box`, if given."""
 
         def show(frames: list[Frame]) -> None:
             self.viewport.fit()

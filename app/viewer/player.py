@@ -1,4 +1,4 @@
-"""Playing, stepping and scrubbing through a snippet."""
+"""Playing, stepping and scrubbing through a video."""
 
 import time
 
@@ -19,20 +19,20 @@ _SPEEDS = (0.25, 0.5, 1, 2, 4)
 
 
 class Player(QWidget):
-    """The playback controls and the timeline. It asks for frames, and the viewer shows them."""
+    """The playback controls and the timeline. The player requests frames; the viewer shows them."""
 
     wanted = Signal(int)
-    """The image to show next."""
+    """Emits the dataset index of the image to show next."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(visible=False)
         self._workspace = workspace
         self._lane = workspace.jobs.lane()
         self._video = self._image = NONE
-        self._wanted_image = NONE
+        self._requested_image = NONE
         self._started = 0.0, 0
         self.frame_rate: float = USUAL_FRAME_RATE
-        """That of the snippet on show, in frames a second."""
+        """The frame rate of the current video, in frames per second."""
         self.view = TimelineView()
         self.play = tool("play", "Play or pause (Space)", self.toggle)
         self.loop = tool("loop", "Loop", checkable=True)
@@ -41,10 +41,12 @@ class Player(QWidget):
         self.counter = Elided("quiet")
         self.mark_in = button("In", lambda: self.mark(0))
         self.mark_out = button("Out", lambda: self.mark(1))
-        self.mark_in.setToolTip("Start the range to loop or save here (I)")
-        self.mark_out.setToolTip("End the range here (O). Press again to clear it.")
+        self.mark_in.setToolTip(
+            "Start the range at this frame (I). You can loop or save the range."
+        )
+        self.mark_out.setToolTip("End the range at this frame (O). Press again to clear the range.")
         self.next_error = button("Next error", lambda: self.seek_error(1))
-        self.next_error.setToolTip("E, or Shift+E for the previous one")
+        self.next_error.setToolTip("Go to the next error (E). Shift+E goes to the previous one.")
         previous, following = (
             tool("previous", "Previous frame", lambda: self.step(-1)),
             tool("next", "Next frame", lambda: self.step(1)),
@@ -69,7 +71,7 @@ class Player(QWidget):
 
     @property
     def is_playing(self) -> bool:
-        """Whether frames are advancing by the clock."""
+        """Whether the video is playing."""
         return self._clock.isActive()
 
     @property
@@ -82,11 +84,11 @@ class Player(QWidget):
 
     @property
     def range_images(self) -> Ints:
-        """(frames,): the images from the In to the Out mark, or of the whole snippet."""
+        """The image indices (frames,) from the In to the Out mark, or of the whole video."""
         return self._images[self._span[0] : self._span[1] + 1]
 
     def reset(self) -> None:
-        """Stop, and forget the snippet and its range."""
+        """Stop playback, and forget the video and its marked range."""
         self.pause()
         self._lane.cancel()
         self._video = NONE
@@ -94,7 +96,7 @@ class Player(QWidget):
         self.view.set_timeline(None, np.zeros(0, bool))
 
     def follow(self, image: int) -> None:
-        """Called with the frame that is really on show."""
+        """Update the timeline and the frame counter for the image that is on screen."""
         evaluation = self._workspace.evaluation
         videos = evaluation.dataset.images.videos if evaluation and image != NONE else None
         self.setVisible(videos is not None)
@@ -106,7 +108,7 @@ class Player(QWidget):
         self._show_position()
 
     def _load(self) -> None:
-        evaluation, video, cut = (
+        evaluation, video, min_confidence = (
             self._workspace.evaluation,
             self._video,
             self._workspace.min_confidence,
@@ -117,7 +119,7 @@ class Player(QWidget):
         def work() -> tuple[Timeline | None, float]:
             videos, image_files = evaluation.dataset.images.videos, evaluation.dataset.image_files
             assert videos is not None
-            return evaluation.result.timeline(video, cut), image_files.frame_rate(
+            return evaluation.result.timeline(video, min_confidence), image_files.frame_rate(
                 videos.names[video]
             )
 
@@ -140,55 +142,62 @@ class Player(QWidget):
         )
         self.view.update()
 
-    def aim_at(self, image: int) -> None:
-        """Called with the frame that was asked for, from which the next step counts."""
-        self._wanted_image = image
+    def set_requested_image(self, image: int) -> None:
+        """Record the image that was last requested. The next step starts from it."""
+        self._requested_image = image
 
     def seek(self, position: int) -> None:
-        """Ask for the frame at a position in the snippet, counted from 0, or for the nearest."""
+        """Request the frame at a 0-based position in the video, clamped to the video's length."""
         if len(self._images):
             self.wanted.emit(int(self._images[min(max(position, 0), len(self._images) - 1)]))
 
     def step(self, by: int) -> None:
         """Pause, and move by a number of frames, backwards if negative."""
         self.pause()
-        self.seek(self._aim + by)
+        self.seek(self._requested_position + by)
 
     def seek_error(self, direction: int) -> None:
-        """To the start of the next stretch of errors, or where their number changes."""
+        """Go to the next (`direction` > 0) or previous frame where errors start or change.
+
+        A change is any difference in the number of errors from the frame before.
+        """
         self.pause()
         errors = self.view.timeline.errors if self.view.timeline else np.empty(0, np.intp)
         starts = np.flatnonzero((errors > 0) & (np.diff(errors, prepend=0) != 0))
-        ahead = starts[starts > self._aim] if direction > 0 else starts[starts < self._aim][::-1]
+        ahead = (
+            starts[starts > self._requested_position]
+            if direction > 0
+            else starts[starts < self._requested_position][::-1]
+        )
         if len(ahead):
             self.seek(int(ahead[0]))
         elif len(errors):
             self._workspace.said.emit(
-                f"No {'later' if direction > 0 else 'earlier'} error in this snippet"
+                f"No {'later' if direction > 0 else 'earlier'} error in this video"
             )
 
     def mark(self, end: int) -> None:
-        """Put the range's start (0) or end (1) at this frame. Doing so twice clears it."""
+        """Set the range's start (`end` = 0) or end (1) to this frame. A repeat clears the range."""
         if not len(self._images):
             return
-        (first, last), here = self._span, self._aim
+        (first, last), here = self._span, self._requested_position
         span = (min(first, here), here) if end else (here, max(last, here))
         self.view.span = None if span == self.view.span else span
         self.view.update()
 
     def toggle(self) -> None:
-        """Pause, or play: from the range's start, if this frame is its last or outside it."""
+        """Pause or play. Playback restarts the range if this frame is its last or outside it."""
         if self.is_playing or not len(self._images):
             self.pause()
             return
-        if not self._span[0] <= self._aim < self._span[1]:
+        if not self._span[0] <= self._requested_position < self._span[1]:
             self.seek(self._span[0])
         self._restart_clock()
         self._clock.start()
         self.play.setIcon(theme.icon("pause"))
 
     def pause(self) -> None:
-        """Stop at the present frame."""
+        """Stop at the current frame."""
         if self.is_playing:
             self._clock.stop()
             self.play.setIcon(theme.icon("play"))
@@ -197,18 +206,18 @@ class Player(QWidget):
         self.pause()
 
     @property
-    def _aim(self) -> int:
-        return int(np.searchsorted(self._images, self._wanted_image))
+    def _requested_position(self) -> int:
+        return int(np.searchsorted(self._images, self._requested_image))
 
     def _scrub(self, position: int) -> None:
         self.seek(position)
         self._restart_clock()
 
     def _restart_clock(self) -> None:
-        self._started = time.monotonic(), self._aim
+        self._started = time.monotonic(), self._requested_position
 
     def _tick(self) -> None:
-        """By the clock, so that a slow machine drops frames and does not slow down."""
+        """Advance by elapsed time, so that a slow machine drops frames and does not slow down."""
         (since, start), (first, last) = self._started, self._span
         position = start + int(
             (time.monotonic() - since) * self.frame_rate * _SPEEDS[self.speed.currentIndex()]
@@ -218,5 +227,5 @@ class Player(QWidget):
         elif position >= last and not self.loop.isChecked():
             position = last
             self.pause()
-        if position != self._aim:
+        if position != self._requested_position:
             self.seek(position)

@@ -29,7 +29,7 @@ _MOST_KEPT_RASTERS = 8
 
 @lru_cache(maxsize=256)
 def pen_for(stroke: Stroke) -> QPen:
-    """The pen that draws a stroke. It is shared, so do not change it."""
+    """Return the pen for a stroke. The pen is cached and shared, so do not change it."""
     pen = QPen(
         QColor(*stroke.colour), stroke.width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin
     )
@@ -40,18 +40,18 @@ def pen_for(stroke: Stroke) -> QPen:
 
 @lru_cache(maxsize=1024)
 def text_width(text: str, font: Font) -> float:
-    """The width of one line of text, in device-independent pixels."""
+    """Return the width of one line of text, in device-independent pixels."""
     return QFontMetrics(theme.font(font.size, bold=font.is_bold)).horizontalAdvance(text)
 
 
 class RasterCache:
-    """The latest rasters of one scene as Qt images, so that zooming recolours nothing."""
+    """Caches a scene's recent rasters as QImages, so that zooming does not recolour them."""
 
     def __init__(self) -> None:
         self._images: dict[Hashable, QImage] = {}
 
     def images(self, rasters: Iterable[Raster]) -> dict[Hashable, QImage]:
-        """The image of each raster, by key. All of these are kept, however many they are."""
+        """Return a QImage for each raster, by key. All stay cached, even beyond the size limit."""
         wanted = {raster.key: raster for raster in rasters}
         found = {
             key: self._images.pop(key) if key in self._images else _image_of(raster)
@@ -70,7 +70,7 @@ def _image_of(raster: Raster) -> QImage:
 
 
 def draw_shapes(painter: QPainter, shapes: list[Shape], cache: RasterCache) -> None:
-    """Draw the shapes in their order. `cache` must be that of the scene they came from."""
+    """Draw the shapes in order. `cache` must belong to the scene that they came from."""
     images = cache.images(shape for shape in shapes if isinstance(shape, Raster))
     backend = _QtBackend(painter)
     for shape in shapes:
@@ -96,7 +96,7 @@ def _qt_rect(area: Rect) -> QRectF:
 
 
 class _QtBackend:
-    """Remembers the painter's stroke and font, since each call into Qt costs time."""
+    """Draws shapes, and tracks the painter's stroke and font to avoid slow calls into Qt."""
 
     def __init__(self, painter: QPainter) -> None:
         self._painter = painter

@@ -26,7 +26,7 @@ _MOST_LISTED = 3
 
 
 class ReviewPanel(QWidget):
-    """The user's tag and note for what is selected, the image's corrections, and others' notes."""
+    """Edits the selected object's tag and note, and lists corrections and other users' notes."""
 
     def __init__(self, context: Context, viewer: Viewer, reviewer: Reviewer) -> None:
         super().__init__()
@@ -50,10 +50,10 @@ class ReviewPanel(QWidget):
         self.draw = button("Draw box", self._start_drawing, "key", checkable=True)
         self.remove = button("Remove", self._remove, "key")
         for each, tip in (
-            (self.accept, "Correct the truth to the prediction (A)"),
-            (self.relabel, "Give the right label (R)"),
-            (self.draw, "Drag over the picture to redraw the selected true box, or to add one (B)"),
-            (self.remove, "The selected true box should not be there"),
+            (self.accept, "Change the ground truth to match the prediction (A)"),
+            (self.relabel, "Choose the correct label (R)"),
+            (self.draw, "Redraw the selected ground-truth box, or add a new one, by dragging (B)"),
+            (self.remove, "Remove the selected ground-truth box"),
         ):
             each.setToolTip(tip)
         self.text = configured(
@@ -79,7 +79,7 @@ class ReviewPanel(QWidget):
         self.text.textChanged.connect(self._save_text)
         self._notes.changed.connect(self._refresh)
         viewer.focused.connect(self._follow)
-        viewer.canvas.drawn.connect(self._keep_box)
+        viewer.canvas.drawn.connect(self._save_box)
         context.workspace.jobs.escaped.connect(self._stop_drawing)
 
     def _follow(self) -> None:
@@ -93,16 +93,20 @@ class ReviewPanel(QWidget):
             if evaluation and frame
             else None
         )
-        what = f"{'true' if mark.is_gt else 'predicted'} {mark.name}" if mark else "whole image"
+        what = (
+            f"{'ground-truth' if mark.is_gt else 'predicted'} {mark.name}"
+            if mark
+            else "whole image"
+        )
         self.about.setText(when(subject, f"About the {what}"))
         self.setEnabled(subject is not None)
-        can = self._reviewer.correctable
+        correctable = self._reviewer.correctable
         for each in (self.accept, self.relabel):
-            each.setVisible(bool(can))
-            each.setEnabled(mark is not None or Correctable.IMAGE_LABELS in can)
-        self.draw.setVisible(Correctable.BOXES in can)
-        # An image that has one label cannot be left without its object.
-        self.remove.setVisible(can is Correctable.BOXES)
+            each.setVisible(bool(correctable))
+            each.setEnabled(mark is not None or Correctable.IMAGE_LABELS in correctable)
+        self.draw.setVisible(Correctable.BOXES in correctable)
+        # In a task with one label for each image, the image's object cannot be removed.
+        self.remove.setVisible(correctable is Correctable.BOXES)
         self.remove.setEnabled(mark is not None and mark.is_gt)
         if subject != self._subject:
             self._subject = subject
@@ -135,12 +139,14 @@ class ReviewPanel(QWidget):
                 text = describe_correction(each, evaluation.dataset)
                 is_own = each.author == current_author()
                 title = text.replace("&", "&&") + when(is_own, "  ×")
-                hint = f"{text}, by {each.author}." + when(is_own, " Click to take it back.")
-                chip = button(title, partial(self._take_back, each), "chip")
+                hint = f"{text}, by {each.author}." + when(
+                    is_own, " Click to remove this correction."
+                )
+                chip = button(title, partial(self._remove_correction, each), "chip")
                 configured(chip, minimumWidth=48, toolTip=tooltip(hint), enabled=is_own)
                 self.corrections.addWidget(chip)
 
-    def _take_back(self, note: Note) -> None:
+    def _remove_correction(self, note: Note) -> None:
         self._notes.write([(note, {"correction": None, "tag": ""})])
 
     def _tag(self, chosen: str) -> None:
@@ -166,7 +172,7 @@ class ReviewPanel(QWidget):
         self._viewer.player.pause()
         self._viewer.canvas.set_drawing(self.draw.isChecked())
         self._context.workspace.said.emit(
-            when(self.draw.isChecked(), "Drag over the picture. Esc gives up.")
+            when(self.draw.isChecked(), "Drag over the image to draw a box. Press Esc to cancel.")
         )
 
     def _stop_drawing(self) -> None:
@@ -176,8 +182,8 @@ class ReviewPanel(QWidget):
         if was_drawing:
             self._context.workspace.said.emit("")
 
-    def _keep_box(self, box: Corners) -> None:
-        """It replaces the selected true box, or else is added."""
+    def _save_box(self, box: Corners) -> None:
+        """Save a drawn box as a correction of the selected ground-truth box, or as a new box."""
         self._stop_drawing()
         evaluation, subject, frame = (
             self._context.workspace.evaluation,
@@ -193,7 +199,7 @@ class ReviewPanel(QWidget):
         if Correctable.IMAGE_LABELS in self._reviewer.correctable:
             label = next((each.label for each in frame.scene.marks if each.is_gt), NONE)
         else:
-            label = self._reviewer.ask_label("The class of the new box")
+            label = self._reviewer.ask_label("Choose the class of the new box")
         if label != NONE:
             key = evaluation.dataset.classes.keys[label]
             self._correct(replace(subject, side="added", label=key, box=box), Correction(key, box))

@@ -1,4 +1,4 @@
-"""Tagging and correcting by key, in a gallery or on a picture."""
+"""Keyboard shortcuts and buttons that tag and correct objects, in a gallery or in the viewer."""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,13 +21,13 @@ from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import TAGS, Correction, Subject, current_author
 
 Targets = Callable[[], list[tuple[int, int]]]
-"""Gives the image and the `mark_id` of each thing to act on."""
+"""A function that returns (image index, `mark_id`) for each selected object or image."""
 Change = tuple[Subject, dict[str, Any]]
 LABEL_ERROR = TAGS[0]
 
 
 class Reviewer(QObject):
-    """Acts on what is selected in `owner`, whose keys it binds, and then moves on."""
+    """Binds the review keys in `owner`. Each key acts on `targets()`, then calls `move_on`."""
 
     def __init__(self, context: Context, owner: QWidget, targets: Targets, move_on: Action) -> None:
         super().__init__(owner)
@@ -45,7 +45,7 @@ class Reviewer(QObject):
 
     @property
     def correctable(self) -> Correctable:
-        """What the open task's truth allows."""
+        """The kinds of correction that the open task's ground truth supports."""
         evaluation = self._context.workspace.evaluation
         return (
             evaluation.task_definition.correctable
@@ -55,15 +55,15 @@ class Reviewer(QObject):
 
     @property
     def has_several_targets(self) -> bool:
-        """Whether more than one thing is selected."""
+        """Whether more than one object or image is selected."""
         return len(self._targets()) > 1
 
     def tag(self, tag: str) -> None:
-        """Give the selected things a tag."""
+        """Tag the selected objects or images."""
         self._change(lambda e, scene, mark_id: [(_subject(e, scene, mark_id), {"tag": tag})])
 
     def clear(self) -> None:
-        """Take the tags and corrections off the selected things. Texts stay."""
+        """Remove the user's tags and corrections from the selection, but keep the notes' text."""
         notes = self._context.notes
 
         def changes(evaluation: Evaluation, scene: Scene, mark_id: int) -> list[Change]:
@@ -82,36 +82,36 @@ class Reviewer(QObject):
         self._change(changes)
 
     def accept(self, label: int = NONE) -> None:
-        """Correct the truth, so that the selected predictions are right, or to this label."""
+        """Change the ground truth to match the selected predictions, or to `label` if given."""
 
         def changes(evaluation: Evaluation, scene: Scene, mark_id: int) -> list[Change]:
             if (proposal := propose(evaluation, scene, mark_id, label)) is None:
                 return []
-            subject, right = proposal
+            subject, correction = proposal
             earlier = self._context.notes.own(subject).correction
             if label != NONE and earlier and earlier.box:
-                right = Correction(right.label, earlier.box)
-            if subject.side == "truth" and right == Correction(subject.label, subject.box):
+                correction = Correction(correction.label, earlier.box)
+            if subject.side == "truth" and correction == Correction(subject.label, subject.box):
                 return when(earlier, [(subject, {"tag": "", "correction": None})])
-            return [(subject, {"tag": LABEL_ERROR, "correction": right})]
+            return [(subject, {"tag": LABEL_ERROR, "correction": correction})]
 
         if self.correctable:
             self._change(
                 changes,
-                "There is nothing to correct here. Select a wrong prediction or a true box.",
+                "There is nothing to correct. Select a wrong prediction or a ground-truth box.",
             )
 
     def relabel(self) -> None:
-        """Ask for the right class of the selected things."""
+        """Ask the user for the correct class of the selection, and save it as a correction."""
         if (
             self.correctable
             and self._targets()
-            and (label := self.ask_label("The right label")) != NONE
+            and (label := self.ask_label("Choose the correct label")) != NONE
         ):
             self.accept(label)
 
     def ask_label(self, title: str) -> int:
-        """The class that the user picks, or NONE."""
+        """Ask the user for a class. Return its index, or NONE if the user cancels."""
         if (evaluation := self._context.workspace.evaluation) is None:
             return NONE
         label = ask_class(self._owner, title, evaluation.dataset.classes, self._last_label)
@@ -122,7 +122,8 @@ class Reviewer(QObject):
         self, changes_of: Callable[[Evaluation, Scene, int], list[Change]], if_none: str = ""
     ) -> None:
         workspace, notes = self._context.workspace, self._context.notes
-        evaluation, cut, targets = workspace.evaluation, workspace.min_confidence, self._targets()
+        evaluation, min_confidence = workspace.evaluation, workspace.min_confidence
+        targets = self._targets()
         if evaluation is None or not targets:
             return
 
@@ -131,7 +132,7 @@ class Reviewer(QObject):
             for done, (image, mark_id) in enumerate(targets):
                 report("Writing notes", done / len(targets))
                 changes |= dict(
-                    changes_of(evaluation, evaluation.result.scene(image, cut), mark_id)
+                    changes_of(evaluation, evaluation.result.scene(image, min_confidence), mark_id)
                 )
             return changes
 
@@ -139,8 +140,8 @@ class Reviewer(QObject):
             notes.write((notes.own(subject), fields) for subject, fields in changes.items())
             corrects = any(each.get("correction") for each in changes.values())
             is_framewise = corrects and evaluation.dataset.images.is_video
-            reach = when(is_framewise, " A correction holds for one frame only.")
-            done = f"Changed {counted(len(changes), 'note')}.{reach} Ctrl+Z undoes it."
+            caveat = when(is_framewise, " A correction applies to one frame only.")
+            done = f"Changed {counted(len(changes), 'note')}.{caveat} Press Ctrl+Z to undo."
             workspace.said.emit(native_keys(done) if changes else if_none)
 
         notes.steps.submit(work, write)
@@ -152,7 +153,7 @@ def _subject(evaluation: Evaluation, scene: Scene, mark_id: int) -> Subject:
 
 
 class ReviewBar(QWidget):
-    """Buttons for a gallery's selected tiles, each with its key."""
+    """The review buttons for a gallery's selected tiles, labelled with their keys."""
 
     def __init__(self, context: Context, reviewer: Reviewer) -> None:
         super().__init__()
@@ -162,7 +163,7 @@ class ReviewBar(QWidget):
             for number, tag in enumerate(TAGS, 1)
         }
         self.accept = button("Model is right  A", reviewer.accept, "key")
-        self.accept.setToolTip("Correct the truth to the prediction")
+        self.accept.setToolTip("Change the ground truth to match the prediction")
         self.relabel = button("Relabel…  R", reviewer.relabel, "key")
         self.undo = button("Undo", context.notes.undo, "key")
         self.setLayout(row(*self.tags.values(), self.accept, self.relabel, self.undo, spacing=4))
@@ -175,6 +176,6 @@ class ReviewBar(QWidget):
 
 
 def selected_in(gallery: Gallery) -> list[tuple[int, int]]:
-    """The `Targets` of a gallery."""
+    """Return (image index, `mark_id`) for each selected tile of a gallery."""
     tiles = map(gallery.tiles.tile, sorted(gallery.selected)) if gallery.tiles else ()
     return [(each.image, each.mark_id) for each in tiles]

@@ -1,4 +1,4 @@
-"""Small pictures with their overlays, made as they come into view."""
+"""Thumbnails with their overlays, rendered as they scroll into view."""
 
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -25,15 +25,15 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
 
 _MOST_KEPT_PIXELS = 8_000_000
-"""Device-independent ones: more than the largest screen shows."""
+"""The cache limit in device-independent pixels, which is more than the largest screen shows."""
 
-# Decoding a camera's full picture for one tile takes 100 MB.
+# Decoding a full-resolution photograph for one tile would take 100 MB.
 _SIDE_TO_CROP_FROM = 1200
 _AT_ONCE = 4
 
 
-class Wanted(NamedTuple):
-    """A request for a thumbnail, and the key that it is kept under."""
+class ThumbnailRequest(NamedTuple):
+    """A request for a thumbnail, which is also its cache key."""
 
     tile: Tile
     cropped: bool
@@ -43,14 +43,14 @@ class Wanted(NamedTuple):
 
 
 class Thumbnail(NamedTuple):
-    """A small picture, and in a word or two what is wrong with it."""
+    """A rendered thumbnail, and a short label for any problem with its image."""
 
     image_data: QImage | None
     problem: str = ""
 
 
 class Thumbnails(QObject):
-    """Makes thumbnails in the background, and keeps those most recently used."""
+    """Renders thumbnails in the background, and caches the most recently used ones."""
 
     ready = Signal()
 
@@ -58,39 +58,42 @@ class Thumbnails(QObject):
         super().__init__(parent)
         self._lane = jobs.lane()
         self._source: tuple[Result, float] | None = None
-        self._kept: OrderedDict[Wanted, Thumbnail] = OrderedDict()
+        self._cache: OrderedDict[ThumbnailRequest, Thumbnail] = OrderedDict()
 
     def set_source(self, tiles: Tiles | None) -> None:
-        """Set whose scenes are drawn, and drop the thumbnails that no longer apply."""
+        """Draw from these tiles' result and confidence threshold. A change empties the cache."""
         source = (tiles.result, tiles.min_confidence) if tiles else None
         if source != self._source:
             self._lane.cancel()
-            self._source, self._kept = source, OrderedDict()
+            self._source, self._cache = source, OrderedDict()
 
-    def get(self, wanted: Wanted) -> Thumbnail | None:
-        """The thumbnail if it is ready, or else None. `fetch` makes it."""
-        if wanted in self._kept:
-            self._kept.move_to_end(wanted)
-        return self._kept.get(wanted)
+    def get(self, request: ThumbnailRequest) -> Thumbnail | None:
+        """Return a cached thumbnail, or None if `fetch` has not rendered it yet."""
+        if request in self._cache:
+            self._cache.move_to_end(request)
+        return self._cache.get(request)
 
-    def fetch(self, lacking: list[Wanted]) -> None:
-        """Make a few. Their arrival repaints the view, which asks for what it lacks by then."""
-        source, batch = self._source, lacking[:_AT_ONCE]
+    def fetch(self, missing: list[ThumbnailRequest]) -> None:
+        """Render the first few requests in the background.
+
+        When they are ready, the view repaints and requests the thumbnails that it still needs.
+        """
+        source, batch = self._source, missing[:_AT_ONCE]
         if source and batch and self._lane.progress is None:
             self._lane.submit(lambda: {each: _make(*source, each) for each in batch}, self._keep)
 
-    def _keep(self, made: dict[Wanted, Thumbnail]) -> None:
-        self._kept.update(made)
+    def _keep(self, made: dict[ThumbnailRequest, Thumbnail]) -> None:
+        self._cache.update(made)
         newest = next(iter(made))
-        while len(self._kept) * newest.width * newest.height > _MOST_KEPT_PIXELS:
-            self._kept.popitem(last=False)
+        while len(self._cache) * newest.width * newest.height > _MOST_KEPT_PIXELS:
+            self._cache.popitem(last=False)
         self.ready.emit()
 
 
-def _make(result: Result, min_confidence: float, wanted: Wanted) -> Thumbnail:
-    tile, ratio = wanted.tile, wanted.pixel_ratio
-    is_cropped = wanted.cropped and tile.box is not None
-    smallest = round((_SIDE_TO_CROP_FROM if is_cropped else wanted.width) * ratio)
+def _make(result: Result, min_confidence: float, request: ThumbnailRequest) -> Thumbnail:
+    tile, ratio = request.tile, request.pixel_ratio
+    is_cropped = request.cropped and tile.box is not None
+    smallest = round((_SIDE_TO_CROP_FROM if is_cropped else request.width) * ratio)
     try:
         frame = load_frame(result, tile.image, min_confidence, smallest)
         frame = _with_region(frame, tile.region()) if tile.region else frame
@@ -100,16 +103,16 @@ def _make(result: Result, min_confidence: float, wanted: Wanted) -> Thumbnail:
     named = (each for each in scene.marks if tile.box and each.is_gt and each.box == tile.box)
     focus = scene.mark(tile.mark_id) or next(named, None)
 
-    view, whole = QRectF(0, 0, wanted.width, wanted.height), QRectF(QPointF(), frame.drawn_size)
+    view, whole = QRectF(0, 0, request.width, request.height), QRectF(QPointF(), frame.drawn_size)
     part = whole
     if is_cropped and focus and frame.image_data and not any(each.rank for each in scene.marks):
-        part = _around([focus, *filter(None, [scene.mark(focus.partner)])], frame)
+        part = _crop_around([focus, *filter(None, [scene.mark(focus.partner)])], frame)
     area = fitted(part.size(), view)
     scale = area.width() / part.width()
     target = QRectF(area.topLeft() - part.topLeft() * scale, whole.size() * scale)
 
     if frame.image_data and (width := round(target.width() * ratio)) < frame.image_data.width() / 2:
-        # A painter samples only neighbouring pixels, which makes so small a picture grainy.
+        # QPainter samples only neighbouring pixels, so a large reduction would look grainy.
         smooth = Qt.TransformationMode.SmoothTransformation
         frame = replace(frame, image_data=frame.image_data.scaledToWidth(max(width, 1), smooth))
     image_data = QImage((view.size() * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
@@ -122,20 +125,20 @@ def _make(result: Result, min_confidence: float, wanted: Wanted) -> Thumbnail:
         )
         paint_frame(painter, area, target, frame, look)
     if frame.image_data:
-        return Thumbnail(image_data, when(frame.problem, "Shapes disagree"))
+        return Thumbnail(image_data, when(frame.problem, "Shape mismatch"))
     return Thumbnail(
-        image_data, "Damaged" if result.dataset.image_files.present[tile.image] else "No picture"
+        image_data, "Damaged" if result.dataset.image_files.present[tile.image] else "No image"
     )
 
 
 def _with_region(frame: Frame, inside: Flags) -> Frame:
-    """The frame with a region of its label map lit, in place of its layers."""
+    """Return the frame with one layer, which highlights `inside`, a (height, width) mask."""
     shapes = IndexedPixels(inside, [(0, 0, 0, 170), rgba(Tone.WRONG.value, 130)])
     return replace(frame, scene=replace(frame.scene, layers=[RasterLayer(shapes)]))
 
 
-def _around(marks: Sequence[Mark], frame: Frame) -> QRectF:
-    """The marks' boxes with some surroundings, in the picture's pixels and kept inside it."""
+def _crop_around(marks: Sequence[Mark], frame: Frame) -> QRectF:
+    """Return a crop around the marks' boxes with a margin, in pixels and inside the image."""
     whole = frame.drawn_size
     sides = np.clip([each.box for each in marks if each.box], 0, 1e5).reshape(-1, 2)
     sides *= whole.width() / frame.size.width(), whole.height() / frame.size.height()

@@ -15,19 +15,19 @@ _CAPTION = 3 * _LINE - 2
 
 
 def tile_height(width: int) -> int:
-    """That of a cell of this width, with its caption."""
+    """Return the height in pixels of a gallery cell of this width, including its caption."""
     return round((width - 2 * _PADDING) * 0.75) + _CAPTION + 2 * _PADDING
 
 
-def well_of(cell: QRectF) -> QRectF:
-    """Where a cell's picture goes."""
+def thumbnail_rect(cell: QRectF) -> QRectF:
+    """Return the part of a gallery cell that the thumbnail fills."""
     return cell.adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING - _CAPTION)
 
 
 def paint_selection(
     painter: QPainter, cell: QRectF, *, is_selected: bool, is_current: bool
 ) -> None:
-    """What lies behind a tile."""
+    """Paint the background and border that mark a tile as selected or current."""
     colours, clear = theme.colours(), Qt.GlobalColor.transparent
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(
@@ -40,23 +40,23 @@ def paint_selection(
 def paint_tile(
     painter: QPainter, cell: QRectF, tile: Tile, thumbnail: Thumbnail | None, badge: str
 ) -> None:
-    """A tile's picture if it is ready, its caption, and a badge for what reviewers have noted."""
-    colours, well = theme.colours(), well_of(cell)
-    painter.fillRect(well, QColor(colours.hover))
+    """Paint a tile's thumbnail if it is ready, its caption, and a badge for its review notes."""
+    colours, image_area = theme.colours(), thumbnail_rect(cell)
+    painter.fillRect(image_area, QColor(colours.hover))
     if thumbnail and thumbnail.image_data:
-        painter.drawImage(well.topLeft(), thumbnail.image_data)
+        painter.drawImage(image_area.topLeft(), thumbnail.image_data)
     painter.setFont(theme.font(11, bold=True))
     if thumbnail and thumbnail.problem:
         _tag(
             painter,
-            well.adjusted(0, well.height() - _LINE, 0, 0),
+            image_area.adjusted(0, image_area.height() - _LINE, 0, 0),
             thumbnail.problem,
             QColor(*SHADE),
         )
     if badge:
-        _tag(painter, well, badge, QColor(colours.accent))
+        _tag(painter, image_area, badge, QColor(colours.accent))
 
-    line = QRectF(well.left(), well.bottom() + 2, well.width(), _LINE)
+    line = QRectF(image_area.left(), image_area.bottom() + 2, image_area.width(), _LINE)
     painter.setFont(theme.font(12, bold=True))
     painter.setPen(QColor(colours.text))
     title = painter.fontMetrics().elidedText(
@@ -65,7 +65,7 @@ def paint_tile(
     painter.drawText(line, LEFT, title)
     painter.setFont(theme.font(11))
     painter.setPen(QColor(colours.quiet))
-    # Each fact stays on one line.
+    # Non-breaking spaces keep each part of the subtitle on one line.
     facts = " · ".join(each.replace(" ", "\xa0") for each in tile.subtitle.split(" · "))
     painter.drawText(
         line.adjusted(12 * bool(tile.tone), _LINE, 0, 2 * _LINE - 4),

@@ -1,4 +1,4 @@
-"""A snippet's timeline: outcomes per frame above, and a lane for each track below."""
+"""A video's timeline: outcomes per frame above, and a lane for each track below."""
 
 import math
 
@@ -28,17 +28,17 @@ _NAMES, _LONG_NAMES = 150, 215
 _SUMMARY = 26
 _LANE = 13
 _WINDOW_PER_LANE = 130
-"""A window has a lane for so many pixels of its height, which leaves most to the picture."""
+"""Pixels of window height for each visible lane. This leaves most of the height to the image."""
 
 
-def _top_error(timeline: Timeline) -> float:
-    """The pixel error of a bar of full height: the clip's worst, rounded up to a tenth."""
+def _full_scale_error(timeline: Timeline) -> float:
+    """Return the pixel error of a full-height bar: the video's maximum, rounded up to 0.1."""
     assert timeline.pixel_error is not None
     return max(math.ceil(np.nan_to_num(timeline.pixel_error).max() * 10), 1) / 10
 
 
 class TimelineView(QWidget):
-    """Draws a timeline, and signals the position of the frame that is clicked or dragged to."""
+    """Draws a video's timeline. `sought` emits the frame position that the user scrubs to."""
 
     sought = Signal(int)
     lane_chosen = Signal(object)
@@ -55,7 +55,7 @@ class TimelineView(QWidget):
         self._strips: tuple[int, QImage, QImage, QImage] | None = None
 
     def set_timeline(self, timeline: Timeline | None, with_image: Flags) -> None:
-        """Show a timeline. `with_image` is (frames,): whether each has a picture."""
+        """Show a timeline. `with_image` is (frames,), and True where a frame has an image file."""
         self.timeline, self._with_image, self._first_lane, self._strips = (
             timeline,
             with_image,
@@ -69,7 +69,7 @@ class TimelineView(QWidget):
         self.update()
 
     def follow(self, mark: Mark | None) -> None:
-        """Highlight the lane of the selected mark, and scroll to it if it is another's."""
+        """Highlight the lane of the selected mark, and scroll to it if the lane has changed."""
         before, self._mark = self.current_lane, mark
         if self.current_lane != before:
             self._scroll_to_mark()
@@ -77,13 +77,13 @@ class TimelineView(QWidget):
 
     @property
     def current_lane(self) -> int:
-        """The position of the selected mark's lane, or NONE."""
+        """The index of the selected mark's lane, or NONE."""
         lanes, mark = self.timeline.lanes if self.timeline else (), self._mark
         return next((place for place, each in enumerate(lanes) if mark and each.has(mark)), NONE)
 
     @property
     def lanes_in_view(self) -> range:
-        """Their positions."""
+        """The indices of the visible lanes."""
         return range(self._first_lane, self._first_lane + self._lanes_shown)
 
     def _scroll_to_mark(self) -> None:
@@ -113,14 +113,14 @@ class TimelineView(QWidget):
         return QRectF(self.rect()).adjusted(self._names_width, 0, -4, 0)
 
     def x_of(self, position: float) -> float:
-        """The x, in the widget's pixels, at which the frame at a position starts."""
+        """Return the x coordinate, in widget pixels, at which the frame at `position` starts."""
         return self.track.left() + self.track.width() * position / max(len(self._with_image), 1)
 
     def _images(self, timeline: Timeline) -> tuple[QImage, QImage, QImage]:
         width = max(int(self.track.width()), 1)
         if self._strips is None or self._strips[0] != width:
             frames = len(timeline.images)
-            # Where frames share a pixel, the worst of them shows.
+            # Where several frames share a pixel, show the worst of them.
             starts = np.unique(
                 np.linspace(0, frames, min(width, frames), endpoint=False).astype(int)
             )
@@ -128,13 +128,13 @@ class TimelineView(QWidget):
             def pooled(values: Array) -> Array:
                 return np.maximum.reduceat(values, starts, axis=1)
 
-            # Errors stand at the bottom of each bar, and the square root keeps single ones visible.
+            # Errors are at the bottom of each bar. The square root keeps single errors visible.
             stacked = np.sqrt(np.cumsum(pooled(timeline.counts)[::-1], axis=0))
             heights = np.linspace(stacked.max(), 0, _SUMMARY, endpoint=False)[:, None, None] - 1e-9
             summary = (heights < stacked).sum(axis=1) * (stacked[-1] > 0)
             if timeline.pixel_error is not None:
                 error = pooled(np.nan_to_num(timeline.pixel_error)[None])
-                levels = np.linspace(_top_error(timeline), 0, _SUMMARY + 1)[1:, None]
+                levels = np.linspace(_full_scale_error(timeline), 0, _SUMMARY + 1)[1:, None]
                 summary = (levels < error) * (timeline.tones.index(Tone.WRONG) + 1)
             states = np.array([lane.states for lane in timeline.lanes]).reshape(-1, frames)
             colours = [0, *(QColor(tone.value).rgba() for tone in timeline.tones)]
@@ -157,11 +157,11 @@ class TimelineView(QWidget):
             hidden = len(lanes) - self._lanes_shown
             names, current = self._names_width, self.current_lane
             lead = f"All {self.timeline.noun}" + when(
-                not self._with_image.all(), "; grey: no picture"
+                not self._with_image.all(), "; grey: no image"
             )
             if (error := self.timeline.pixel_error) is not None:
                 here = format_value(error[min(self.position, len(error) - 1)], ".1%")
-                lead = f"Pixel error {here}, top {_top_error(self.timeline):.0%}"
+                lead = f"Pixel error {here}, max {_full_scale_error(self.timeline):.0%}"
             painter.drawText(
                 QRectF(0, 0, names, _SUMMARY + 4),
                 LEFT,
@@ -177,7 +177,7 @@ class TimelineView(QWidget):
                     painter.fillRect(
                         QRectF(0, top - 1, self.width(), _LANE), QColor(colours.accent_soft)
                     )
-                # A prediction without a colour is set in, under its truth.
+                # A prediction without a colour is indented under its ground-truth track.
                 indent = 12 * bool(lane.colour or not lane.is_gt)
                 painter.setPen(QColor(colours.text if lane.is_gt else colours.quiet))
                 if lane.colour:

@@ -1,4 +1,4 @@
-"""The controls of how a frame is drawn."""
+"""The controls that set how a frame is drawn, and the legend."""
 
 from dataclasses import replace
 
@@ -13,18 +13,20 @@ from app.widgets.confidence import ConfidenceSlider
 from app.widgets.inputs import Slider
 from app.widgets.tables import LEFT
 from app.workspace import Workspace
+from ilsvrc_core.analysis.outcome_table import OUTCOME, OutcomeTable
 from ilsvrc_core.drawing.palette import Tone, rgba
 from ilsvrc_core.drawing.shapes import Stroke
 from ilsvrc_core.drawing.view import MaskView, ViewOptions
 
 _LEGEND = {
     Tone.CORRECT: "correct",
-    Tone.NEARLY: "right in five",
-    Tone.WRONG: "false",
+    Tone.NEARLY: "top-5 correct",
+    Tone.WRONG: "wrong",
     Tone.MISSED: "missed",
     Tone.IGNORED: "ignored",
     Tone.UNSCORED: "not scored",
 }
+"""The legend's order, and its words for the colours that the task's outcomes do not name."""
 
 
 class ViewBar(QWidget):
@@ -36,11 +38,11 @@ class ViewBar(QWidget):
         super().__init__()
         emit = self.changed.emit
         self.gt, self.predictions, self.labels = toggles = [
-            button(text, emit, checkable=True) for text in ("Truth", "Predictions", "Labels")
+            button(text, emit, checkable=True) for text in ("Ground truth", "Predictions", "Labels")
         ]
-        for toggle in toggles:
+        for toggle, key in zip(toggles, "TPL", strict=True):
             toggle.setChecked(True)
-            toggle.setToolTip(f"Show or hide ({toggle.text()[0]})")
+            toggle.setToolTip(f"Show or hide the {toggle.text().lower()} ({key})")
         self.confidence = ConfidenceSlider(workspace)
         self.masks = combo("Mask view", emit, [each.value for each in MaskView])
         self.opacity, self.wipe = (
@@ -81,12 +83,12 @@ class ViewBar(QWidget):
             each.setVisible(self._mask_view is not MaskView.WIPE)
 
     def show_controls(self, *, for_boxes: bool, for_masks: bool) -> None:
-        """Show the controls that a scene's layers have a use for."""
+        """Show or hide the controls for boxes and the controls for masks."""
         self._for_boxes.setVisible(for_boxes)
         self._for_masks.setVisible(for_masks)
 
     def applied_to(self, look: ViewOptions) -> ViewOptions:
-        """The options, with those that the controls set replaced by their values."""
+        """Return a copy of the view options with the controls' current values applied."""
         return replace(
             look,
             gt=self.gt.isChecked(),
@@ -103,24 +105,25 @@ class Legend(QWidget):
     """A line that explains solid and dashed strokes, and the colours of outcomes."""
 
     def __init__(self) -> None:
-        super().__init__(accessibleName="Legend: truth is solid, predictions are dashed")
+        super().__init__(accessibleName="Legend: ground truth is solid, predictions are dashed")
         self.setFixedHeight(18)
-        self.tones: list[Tone] = []
+        self.titles: dict[Tone, str] = {}
 
-    def set_tones(self, tones: set[Tone]) -> None:
-        """Set the outcome colours to explain."""
-        self.tones = [tone for tone in _LEGEND if tone in tones]
+    def set_tones(self, tones: set[Tone], outcome_table: OutcomeTable | None) -> None:
+        """Set the outcome colours to explain, named as in the outcome table where possible."""
+        titles = dict(_LEGEND)
+        # A classifier's outcomes describe whole images, not the boxes that the legend explains.
+        if outcome_table is not None and not outcome_table.is_of_images:
+            outcome = outcome_table.facets[OUTCOME]
+            titles.update(zip(outcome.tones, map(str.lower, outcome.values), strict=True))
+        self.titles = {tone: title for tone, title in titles.items() if tone in tones}
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         quiet, left = QColor(theme.colours().quiet), 0
         with QPainter(self) as painter:
             painter.setFont(theme.font(12))
-            for key, text in (
-                (True, "truth"),
-                (False, "prediction"),
-                *((t, _LEGEND[t]) for t in self.tones),
-            ):
+            for key, text in ((True, "ground truth"), (False, "prediction"), *self.titles.items()):
                 if isinstance(key, Tone):
                     painter.fillRect(left + 8, 4, 10, 10, QColor(key.value))
                 else:

@@ -1,4 +1,4 @@
-"""One image or frame with everything about it: canvas, controls, player and objects."""
+"""The viewer for one image or video frame: its canvas, view controls, legend and player."""
 
 from dataclasses import replace
 from functools import partial
@@ -31,9 +31,9 @@ class Viewer(QWidget):
     """Loads and shows one image or frame, and keeps the view's options and selection."""
 
     shown = Signal()
-    """Another frame is on show."""
+    """Emitted when a frame has been shown, or the viewer has been cleared."""
     focused = Signal()
-    """The hovered or selected object has changed."""
+    """Emitted when the hovered or selected object may have changed."""
     stepped = Signal(int)
 
     def __init__(self, context: Context) -> None:
@@ -41,23 +41,23 @@ class Viewer(QWidget):
         self._context, self._workspace = context, context.workspace
         self._loader = FrameLoader(context.workspace.jobs)
         self.image = NONE
-        """The one that was last asked for."""
+        """The dataset index of the image that was last requested."""
         self.wanted_mark = NONE
-        """The `mark_id` that is selected in it, or will be once it is loaded."""
+        """The `mark_id` that is selected in the requested image, or will be once it has loaded."""
         self._followed: Mark | None = None
         """The selected mark, in the latest frame that had it."""
         self.frame: Frame | None = None
         self.look = ViewOptions()
         self.steps_frames = True
-        """Whether Left and Right go through a video's frames, and not to other examples."""
+        """Whether Left and Right step through a video's frames instead of through examples."""
 
         self.bar, self.player, self.legend = (
             ViewBar(self._workspace),
             Player(self._workspace),
             Legend(),
         )
-        self.canvas = Canvas("Picture")
-        self.twin = Canvas("True mask", self.canvas.viewport)
+        self.canvas = Canvas("Image")
+        self.twin = Canvas("Ground-truth mask", self.canvas.viewport)
         self.title, self.note = Elided("heading"), Elided("quiet")
         self.save = menu_button(
             "Save", [("View as PNG…", self.save_view), ("Range as video…", self.save_clip)]
@@ -78,7 +78,7 @@ class Viewer(QWidget):
         for canvas in (self.canvas, self.twin):
             canvas.hovered.connect(self.hover)
             canvas.chosen.connect(self.select)
-            canvas.pointed.connect(self._point)
+            canvas.pointed.connect(self._show_note)
             canvas.wiped.connect(lambda share: self.bar.wipe.setValue(round(share * 100)))
             canvas.stepped.connect(self.step)
         self.bar.changed.connect(self._apply_look)
@@ -112,29 +112,29 @@ class Viewer(QWidget):
     ) -> None:
         """Load and show an image, with the mark `mark_id` selected.
 
-        `keep_view` keeps the zoom and the playback. `upcoming` is an image to load ahead.
+        `keep_view` keeps the zoom and does not pause playback. `upcoming` is an image to prefetch.
         """
-        evaluation, cut = self._workspace.evaluation, self._workspace.min_confidence
+        evaluation, min_confidence = self._workspace.evaluation, self._workspace.min_confidence
         if evaluation:
             self.image, self.wanted_mark = image, mark_id
-            self.player.aim_at(image)
+            self.player.set_requested_image(image)
             if not keep_view:
                 self.player.pause()
             show = partial(self._show, mark_id=mark_id, keep_view=keep_view)
-            self._loader.load(evaluation.result, image, cut, show, upcoming)
+            self._loader.load(evaluation.result, image, min_confidence, show, upcoming)
 
     def _play(self, image: int) -> None:
         is_in_step = image == self.image + 1
         self.show_image(
             image,
-            # A relation, or a class of a label map, stays selected from frame to frame.
+            # A relation, or a class of a segmentation mask, stays selected from frame to frame.
             self.look.selected,
             keep_view=True,
             upcoming=image + 1 if is_in_step and image + 1 in self.player.range_images else NONE,
         )
 
     def _choose_lane(self, lane: Lane) -> None:
-        """Select what a lane is of, in the nearest frame that has it."""
+        """Select a timeline lane's object, in the nearest frame that contains it."""
         timeline, frames = self.player.view.timeline, np.flatnonzero(lane.states != NONE)
         if timeline and len(frames) and lane.mark_id != NONE:
             images = timeline.images[frames]
@@ -144,7 +144,7 @@ class Viewer(QWidget):
 
     @property
     def selected_mark(self) -> Mark | None:
-        """The mark that is selected, if the frame on show has it."""
+        """The selected mark, or None if the current frame does not contain it."""
         return self.frame.scene.mark(self.look.selected) if self.frame else None
 
     def _reload(self) -> None:
@@ -152,31 +152,31 @@ class Viewer(QWidget):
             self.show_image(self.image, self.look.selected, keep_view=True)
 
     def step(self, by: int) -> None:
-        """Move by a number of frames in a video; for a still image, signal the step."""
+        """Move by a number of frames in a video. Otherwise emit `stepped`."""
         if self.player.isVisibleTo(self) and self.steps_frames:
             self.player.step(by)
         else:
             self.stepped.emit(by)
 
     def hover(self, mark_id: int) -> None:
-        """Stress the mark with this mark_id, as under the pointer, or none for NONE."""
+        """Highlight a mark as hovered. NONE removes the highlight."""
         if mark_id != self.look.hovered:
             self.look = replace(self.look, hovered=mark_id)
             self._apply_look()
 
     def emphasise(self, label: int) -> None:
-        """Fade the boxes of every class but this one, or of none for NONE."""
+        """Fade the boxes of every class except `label`. NONE fades nothing."""
         self.look = replace(self.look, label=label)
         self._apply_look()
 
     def put_in_question(self, mark_ids: frozenset[int]) -> None:
-        """Fade all other marks of this frame, unless there are none."""
+        """Fade all marks of this frame except `mark_ids`. An empty set fades nothing."""
         if mark_ids != self.look.in_question:
             self.look = replace(self.look, in_question=mark_ids)
             self._apply_look()
 
     def select(self, mark_id: int) -> None:
-        """Select the mark with this mark_id, or none for NONE."""
+        """Select a mark. NONE clears the selection."""
         self.look, self.wanted_mark = replace(self.look, selected=mark_id), mark_id
         self._followed = self.selected_mark
         self._apply_look()
@@ -193,7 +193,7 @@ class Viewer(QWidget):
         self.twin.show_frame(frame)
         self._draw_corrections()
         self.title.setText(evaluation.dataset.images.title(image) if evaluation and frame else "")
-        self._point("")
+        self._show_note("")
         if frame and evaluation:
             masks = frame.masks
             has_others = masks is None or any(each is not masks for each in frame.scene.layers)
@@ -202,7 +202,8 @@ class Viewer(QWidget):
                 has_others and (any(e.box for e in frame.scene.marks) or self.player.isVisible())
             )
             scored = {Tone.CORRECT, Tone.WRONG, Tone.MISSED} if evaluation.metrics else set()
-            self.legend.set_tones(scored | {mark.tone for mark in frame.scene.marks})
+            tones = scored | {mark.tone for mark in frame.scene.marks}
+            self.legend.set_tones(tones, self._workspace.outcome_table)
         self.player.follow(image)
         self.save.setEnabled(frame is not None)
         self.save.menu().actions()[1].setVisible(self.player.isVisibleTo(self))
@@ -210,13 +211,13 @@ class Viewer(QWidget):
         self._apply_look()
 
     def _same_track_in(self, frame: Frame, otherwise: int) -> int:
-        """The `mark_id` that the selected track has in another frame."""
+        """Return the `mark_id` of the selected track in `frame`, or `otherwise` if it has none."""
         if (before := self._followed) is None or before.track == NONE:
             return otherwise
         same = (e for e in frame.scene.marks if (e.is_gt, e.track) == (before.is_gt, before.track))
         return next((each.mark_id for each in same), otherwise)
 
-    def _point(self, text: str) -> None:
+    def _show_note(self, text: str) -> None:
         self.note.setText(text or (self.frame.scene.note if self.frame else ""))
 
     def _apply_look(self) -> None:
@@ -244,7 +245,7 @@ class Viewer(QWidget):
         )
 
     def save_clip(self) -> None:
-        """Save the player's range as WebM, in the shape of the frame that is on show."""
+        """Ask for a file, and save the player's range as WebM at the current aspect ratio."""
         evaluation, images, frame = (
             self._workspace.evaluation,
             self.player.range_images.tolist(),
@@ -253,7 +254,7 @@ class Viewer(QWidget):
         if evaluation is None or frame is None:
             return
         self.player.pause()
-        cut, look = self._workspace.min_confidence, replace(self.look, hovered=NONE)
+        min_confidence, look = self._workspace.min_confidence, replace(self.look, hovered=NONE)
         size, frame_rate = frame.drawn_size.toSize(), self.player.frame_rate
         # Labels have a fixed size, and would crowd a very small video.
         size = (
@@ -263,10 +264,12 @@ class Viewer(QWidget):
         )
 
         def pixels(done: int, image: int) -> Array:
-            report("Drawing the clip", done / len(images))
-            return rgb_pixels(render_frame(load_frame(evaluation.result, image, cut), look, size))
+            report("Rendering the video", done / len(images))
+            return rgb_pixels(
+                render_frame(load_frame(evaluation.result, image, min_confidence), look, size)
+            )
 
         def write(path: Path) -> None:
             write_video(path, (pixels(*each) for each in enumerate(images)), frame_rate)
 
-        self._context.files.save("Save the range", f"{self._file_stem()}.webm", write)
+        self._context.files.save("Save the range as a video", f"{self._file_stem()}.webm", write)

@@ -1,4 +1,4 @@
-"""Stating a file's convention where the evidence cannot tell it: the window's `--assume`."""
+"""Controls to state a file's convention when it cannot be inferred, as `--assume` does."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -13,14 +13,14 @@ from ilsvrc_core.validation.findings import Candidate
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 
-def _add(workspace: Workspace, names: Sequence[str]) -> None:
-    """To what is assumed already. A new value replaces that of the same code."""
+def _add_assumptions(workspace: Workspace, names: Sequence[str]) -> None:
+    """Add `--assume` names to the current ones. A new value replaces one with the same code."""
     by_code = {name.partition("=")[0]: name for name in (*workspace.request.assume, *names)}
     workspace.assume(list(by_code.values()))
 
 
 class Candidates(QFrame):
-    """The readings that might explain a finding, each with a button that picks it."""
+    """The interpretations that could explain a finding, each with a button to assume it."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -29,11 +29,13 @@ class Candidates(QFrame):
         self.buttons: list[QPushButton] = []
 
     def show_all(self, candidates: Sequence[Candidate]) -> None:
-        """Replace those that are shown. With none, the widget takes no room."""
+        """Show these candidates in place of the current ones. With none, the widget is hidden."""
         clear(self._rows)
         self.buttons = []
         for candidate in candidates:
-            pick = button("Assume this", partial(_add, self._workspace, candidate.assume))
+            pick = button(
+                "Assume this", partial(_add_assumptions, self._workspace, candidate.assume)
+            )
             pick.setAccessibleDescription(candidate.meaning)
             meaning = label(candidate.meaning, wrap=True)
             self._rows.addWidget(holding(row(pick, (meaning, 1), spacing=12)))
@@ -42,7 +44,7 @@ class Candidates(QFrame):
 
 
 class AssumeButton(QPushButton):
-    """A menu of every convention that the open task knows, for what leaves no sign in a file."""
+    """A menu of all the open task's conventions, for those that cannot be detected in a file."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("State a convention")
@@ -51,11 +53,11 @@ class AssumeButton(QPushButton):
         self._workspace = workspace
 
     def refresh(self, evaluation: Evaluation) -> None:
-        """Offer this evaluation's conventions."""
+        """Fill the menu with the conventions of this evaluation's task."""
         menu = self.menu()
         menu.clear()
         if self._workspace.request.assume:
-            menu.addAction("Take back all assumptions", partial(self._workspace.assume, ()))
+            menu.addAction("Remove all assumptions", partial(self._workspace.assume, ()))
             menu.addSeparator()
         families = evaluation.task_definition.conventions
         for code in sorted(families, key=lambda code: CATALOGUE[code].title):
@@ -63,19 +65,19 @@ class AssumeButton(QPushButton):
             act = (
                 partial(self._ask, code, example)
                 if example
-                else partial(_add, self._workspace, [code])
+                else partial(_add_assumptions, self._workspace, [code])
             )
             menu.addAction(CATALOGUE[code].title + ("…" if example else ""), act)
 
     def _ask(self, code: str, example: str) -> None:
-        prompt = f"{CATALOGUE[code].title}.\nGive its value, as in {example}:"
+        prompt = f"{CATALOGUE[code].title}.\nEnter its value, for example {example}:"
         text, is_given = QInputDialog.getText(self, self.text(), prompt, text=f"{code}=")
         if is_given and text.strip():
-            _add(self._workspace, [text if "=" in text else f"{code}={text}"])
+            _add_assumptions(self._workspace, [text if "=" in text else f"{code}={text}"])
 
 
 def _example(family: Family) -> str:
-    """How to write a convention that needs a parameter. Empty for one that needs none."""
+    """Return an example value for a convention that needs a parameter, or "" if it needs none."""
     try:
         family("")
     except ValueError as example:

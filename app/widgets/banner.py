@@ -1,4 +1,4 @@
-"""Errors and offers, shown above the page so that the work in hand stays usable."""
+"""A banner for errors and questions, shown above the page so that the page stays usable."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ class Banner(QFrame):
         workspace.choice_needed.connect(self._ask)
 
     def tell(self, text: str, offers: Iterable[tuple[str, Action]] = (), state: str = "") -> None:
-        """Show a message, with a button for each offer of a title and an action."""
+        """Show a message, with a button for each (title, action) pair in `offers`."""
         self.message.setText(text)
         clear(self.offers)
         for title, act in offers:
@@ -48,23 +48,23 @@ class Banner(QFrame):
         set_state(self, state)
         self.show()
 
-    def ask_about_notes(self, notes: Notes, unclaimed: Sequence[Note], dataset: Dataset) -> None:
-        """Ask whether notes of unknown origin were made here. Their text stays hidden till then."""
-        latest = max(unclaimed, key=lambda each: each.time)
+    def ask_about_notes(self, notes: Notes, unassigned: Sequence[Note], dataset: Dataset) -> None:
+        """Ask whether notes from an unknown dataset belong to this one, without showing them."""
+        latest = max(unassigned, key=lambda each: each.time)
         self.tell(
-            f"You have {counted(len(unclaimed), 'review note')} on images with the same names as "
-            f"these, but it is not known on which dataset. The latest is by {latest.author}, from "
-            f"{latest.time:%Y-%m-%d}, on {latest.subject.image}. Is this their dataset?",
+            f"You have {counted(len(unassigned), 'review note')} from an unknown dataset with "
+            f"the same image names as this one. The latest was written by {latest.author} on "
+            f"{latest.time:%Y-%m-%d}, about {latest.subject.image}. Do the notes belong here?",
             [
                 ("Yes, show the notes", partial(notes.settle, dataset, are_own=True)),
-                ("No, another one", partial(notes.settle, dataset, are_own=False)),
+                ("No, another dataset", partial(notes.settle, dataset, are_own=False)),
             ],
         )
 
     def _offer_reload(self, path: Path) -> None:
         name = name_among(path, self._workspace.request.prediction_paths)
         self.tell(
-            f"{name} has changed on disk. What you see is its earlier content.",
+            f"{name} has changed on disk. The window still shows the earlier version.",
             [("Reload", self._workspace.reload)],
         )
 
@@ -88,4 +88,5 @@ class Banner(QFrame):
                 ("Test", replace(request, split="test")),
             ]
         offers = [(title, partial(self._workspace.open, answer)) for title, answer in answers]
-        self.tell(f"{question.reason} Which {question.option} is it for?", offers)
+        noun = "ground truth" if question.option == "truth" else question.option
+        self.tell(f"{question.reason} Which {noun} are the predictions for?", offers)

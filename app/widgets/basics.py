@@ -1,4 +1,4 @@
-"""Small builders. Labels made here are plain text, so nothing in a user's file becomes markup."""
+"""Helpers that build widgets. Labels are plain text, so a user's data never becomes markup."""
 
 import html
 import re
@@ -39,21 +39,21 @@ from PySide6.QtWidgets import (
 from app import theme
 
 Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
-"""A widget or layout, perhaps with its stretch. None is a spring."""
+"""A widget or layout, optionally paired with its stretch factor. None is stretchable space."""
 
 Action = Callable[[], object]
 Made = TypeVar("Made")
 
 
 def configured(made: Made, **properties: object) -> Made:
-    """Set Qt properties and return the object: the stubs of constructors lack inherited ones."""
+    """Set Qt properties and return the object. Constructors' type stubs omit inherited ones."""
     for name, value in properties.items():
         getattr(made, f"set{name[0].upper()}{name[1:]}")(value)
     return made
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
-    """A plain-text label. `role` picks its style in theme.qss."""
+    """Create a plain-text label. `role` selects its style in theme.qss."""
     made = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     made.setText(text)
     made.setProperty("role", role)
@@ -71,12 +71,12 @@ def say(target: QLabel, text: str) -> None:
 
 
 def tooltip(text: str) -> str:
-    """Text escaped for a tooltip, which Qt would otherwise read as markup."""
+    """Escape text for a tooltip, which Qt would otherwise read as markup."""
     return f"<qt>{html.escape(text)}</qt>" if text else ""
 
 
 class Elided(QLabel):
-    """One line that gives way when space is short."""
+    """A one-line label that elides the middle of its text when space is short."""
 
     def __init__(self, role: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
@@ -111,10 +111,10 @@ def button(
     checkable: bool = False,
     kind: type[QPushButton] = QPushButton,
 ) -> QPushButton:
-    """A push button. `role` picks its style in theme.qss."""
+    """Create a push button. `role` selects its style in theme.qss."""
     made = configured(kind(text), checkable=checkable, autoDefault=False)
     made.setProperty("role", role)
-    # A click should not take the arrow keys away from the picture.
+    # A click must not take the keyboard focus, and so the arrow keys, away from the image.
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if act:
         made.clicked.connect(lambda: act())
@@ -123,12 +123,12 @@ def button(
 
 class _Card(QPushButton):
     def sizeHint(self) -> QSize:
-        # A button would go by its text, of which it has none.
+        # QPushButton sizes itself to its text, but a card has a layout and no text.
         return QWidget.sizeHint(self)
 
 
 def card_button(layout: QLayout, name: str, act: Action) -> QPushButton:
-    """A card around a layout, which can be pressed."""
+    """Create a clickable card that contains a layout. `name` is its accessible name."""
     card = configured(button("", act, "card", kind=_Card), layout=layout, accessibleName=name)
     card.setCursor(Qt.CursorShape.PointingHandCursor)
     card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
@@ -137,7 +137,7 @@ def card_button(layout: QLayout, name: str, act: Action) -> QPushButton:
 
 
 def menu_button(text: str, choices: Iterable[tuple[str, Action]] = ()) -> QPushButton:
-    """A button that opens a menu of titles and their actions."""
+    """Create a button that opens a menu of (title, action) pairs."""
     made = button(text, role="menu")
     made.setMenu(QMenu(made))
     for title, act in choices:
@@ -148,7 +148,7 @@ def menu_button(text: str, choices: Iterable[tuple[str, Action]] = ()) -> QPushB
 def tool(
     icon: str, name: str, act: Action | None = None, *, checkable: bool = False
 ) -> QToolButton:
-    """An icon button, with `name` as its tooltip and accessible name."""
+    """Create an icon button, with `name` as its tooltip and accessible name."""
     made = configured(
         QToolButton(), icon=theme.icon(icon), checkable=checkable, accessibleName=name, toolTip=name
     )
@@ -160,7 +160,7 @@ def tool(
 
 
 def check(text: str, act: Action, *, checked: bool = False) -> QCheckBox:
-    """A check box. `act` runs when the user changes it, not when the program does."""
+    """Create a check box. `act` runs when the user changes it, but not when code does."""
     made = configured(QCheckBox(text), checked=checked)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: act())
@@ -168,7 +168,10 @@ def check(text: str, act: Action, *, checked: bool = False) -> QCheckBox:
 
 
 def combo(name: str, act: Action, items: Iterable[str] = (), *, letters: int = 0) -> QComboBox:
-    """A drop-down list. `act` runs when the user chooses, and `letters` fixes the width."""
+    """Create a drop-down list that runs `act` when the user chooses an item.
+
+    A non-zero `letters` fixes its width, in characters.
+    """
     made = configured(QComboBox(), accessibleName=name, maxVisibleItems=18)
     policy = QComboBox.SizeAdjustPolicy
     made.setSizeAdjustPolicy(
@@ -221,7 +224,7 @@ def shortcut(owner: QWidget, keys: str, act: Action) -> QShortcut:
 
 
 def native_keys(text: str) -> str:
-    """A text with Ctrl and Alt as this platform writes them: Qt's Ctrl is Command on macOS."""
+    """Rewrite "Ctrl+" and "Alt+" in a text for this platform. Qt's Ctrl is Command on macOS."""
 
     def native(found: re.Match[str]) -> str:
         return QKeySequence(f"{found[0]}A").toString(QKeySequence.SequenceFormat.NativeText)[:-1]
@@ -244,17 +247,17 @@ def _filled(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int, margin: i
 
 
 def row(*parts: Part, spacing: int = 8, margin: int = 0) -> QBoxLayout:
-    """A layout of parts from left to right."""
+    """Create a layout that arranges the parts from left to right."""
     return _filled(QHBoxLayout(), parts, spacing, margin)
 
 
 def column(*parts: Part, spacing: int = 8, margin: int = 0) -> QBoxLayout:
-    """A layout of parts from top to bottom."""
+    """Create a layout that arranges the parts from top to bottom."""
     return _filled(QVBoxLayout(), parts, spacing, margin)
 
 
 def holding(layout: QLayout, role: str = "") -> QFrame:
-    """A widget around a layout. `role` picks its style in theme.qss."""
+    """Wrap a layout in a widget. `role` selects its style in theme.qss."""
     made = QFrame()
     made.setProperty("role", role)
     made.setLayout(layout)
@@ -262,7 +265,7 @@ def holding(layout: QLayout, role: str = "") -> QFrame:
 
 
 def scrolling(layout: QLayout) -> QScrollArea:
-    """A scroll area around a layout."""
+    """Wrap a layout in a scroll area."""
     content = holding(layout)
     content.setObjectName("content")
     area = configured(QScrollArea(), widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
@@ -273,7 +276,10 @@ def scrolling(layout: QLayout) -> QScrollArea:
 def split(
     name: str, *panes: tuple[QWidget | QLayout, int], growing: int | None = None
 ) -> QSplitter:
-    """Panes with their first widths. The window remembers the rest under `name`."""
+    """Create a splitter from (pane, initial width) pairs. Its sizes are saved under `name`.
+
+    `growing` is the index of the pane that takes any extra width. With None, all panes share it.
+    """
     made = configured(QSplitter(), objectName=name, childrenCollapsible=False, handleWidth=10)
     for place, (pane, _) in enumerate(panes):
         made.addWidget(holding(pane) if isinstance(pane, QLayout) else pane)
@@ -283,9 +289,9 @@ def split(
 
 
 def tab_widget(name: str) -> QTabWidget:
-    """Empty tabs with an accessible name."""
+    """Create an empty tab widget with an accessible name."""
     made = QTabWidget()
-    # As a stop of its own, it would send the Tab key back to its bar, round and round.
+    # If the widget were a tab stop, it would send the focus back to its tab bar in a loop.
     made.setFocusProxy(None)  # type: ignore[arg-type]
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     made.tabBar().setAccessibleName(name)
@@ -301,7 +307,7 @@ def clear(layout: QLayout) -> None:
 
 
 def dot(colour: QColor | str, *, hollow: bool = False) -> QPixmap:
-    """A small rounded swatch of a colour."""
+    """Draw a small rounded swatch of a colour."""
     made = QPixmap(36, 36)
     made.fill(Qt.GlobalColor.transparent)
     with QPainter(made) as painter:
@@ -317,5 +323,5 @@ def dot(colour: QColor | str, *, hollow: bool = False) -> QPixmap:
 
 
 def dropped_paths(event: QDropEvent) -> list[Path]:
-    """The local files and folders in a drag or drop."""
+    """Return the paths of the local files and folders in a drag or drop event."""
     return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]

@@ -1,4 +1,4 @@
-"""The precision-recall curve, the reliability diagram and the spread of class scores."""
+"""The precision-recall curve, the reliability diagram and the chart of per-class scores."""
 
 import math
 from collections.abc import Sequence
@@ -26,11 +26,11 @@ def _faded(colour: str, alpha: int) -> QColor:
 
 
 class _UnitChart(QWidget):
-    """Both axes run from 0 to 1."""
+    """The base class for charts whose axes both run from 0 to 1."""
 
-    def __init__(self, name: str, across: str, *, numbered: bool) -> None:
+    def __init__(self, name: str, x_title: str, *, numbered: bool) -> None:
         super().__init__(accessibleName=name, mouseTracking=True, minimumHeight=90)
-        self._across, self._numbered = across, numbered
+        self._x_title, self._numbered = x_title, numbered
 
     @property
     def plot(self) -> QRectF:
@@ -41,7 +41,7 @@ class _UnitChart(QWidget):
             self.plot.left() + x * self.plot.width(), self.plot.bottom() - y * self.plot.height()
         )
 
-    def share_across(self, event: QMouseEvent) -> float:
+    def x_fraction(self, event: QMouseEvent) -> float:
         return min(max((event.position().x() - self.plot.left()) / self.plot.width(), 0), 1)
 
     def draw(self, painter: QPainter) -> None:
@@ -69,25 +69,25 @@ class _UnitChart(QWidget):
             painter.drawText(
                 QRectF(self.plot.left(), self.height() - 16, self.plot.width(), 16),
                 _CENTRE,
-                self._across,
+                self._x_title,
             )
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.draw(painter)
 
 
 class CurveChart(_UnitChart):
-    """One class's precision against recall. Dragging along it picks a confidence."""
+    """One class's precision-recall curve. Dragging along it picks a confidence threshold."""
 
     confidence_picked = Signal(float)
 
     def __init__(self) -> None:
-        super().__init__("Precision against recall", "Recall", numbered=True)
+        super().__init__("Precision-recall curve", "Recall", numbered=True)
         self.curve: Curve | None = None
         self.operating_point: tuple[float, float] | None = None
         self._steps: list[tuple[float, float]] = []
 
     def set_curve(self, curve: Curve | None) -> None:
-        """Show a curve, or none."""
+        """Show a precision-recall curve. None clears the chart."""
         self.curve, self._steps, reached = curve, [], 0.0
         for recall, precision in zip(*curve.outline(), strict=True) if curve else ():
             self._steps += [(reached, precision), (recall, precision)]
@@ -95,7 +95,7 @@ class CurveChart(_UnitChart):
         self.update()
 
     def set_threshold(self, confidence: float) -> None:
-        """Mark the point that the curve reaches at a confidence cut."""
+        """Mark the curve's operating point at a confidence threshold."""
         self.operating_point = self.curve.at(confidence) if self.curve else None
         self.update()
 
@@ -123,7 +123,7 @@ class CurveChart(_UnitChart):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if event.buttons() & Qt.MouseButton.LeftButton and self.curve and len(self.curve.recall):
             place = min(
-                int(np.searchsorted(self.curve.recall, self.share_across(event))),
+                int(np.searchsorted(self.curve.recall, self.x_fraction(event))),
                 len(self.curve.recall) - 1,
             )
             self.confidence_picked.emit(float(self.curve.confidence[place]))
@@ -132,16 +132,16 @@ class CurveChart(_UnitChart):
 
 
 class ReliabilityChart(_UnitChart):
-    """A bar of accuracy for each bin of probability. A calibrated model's follow the diagonal."""
+    """A reliability diagram: accuracy per confidence bin. The diagonal is perfect calibration."""
 
     chosen = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__("Reliability diagram", "Probability of the first guess", numbered=True)
+        super().__init__("Reliability diagram", "Top-1 confidence", numbered=True)
         self.reliability: Reliability | None = None
 
     def set_reliability(self, reliability: Reliability | None) -> None:
-        """Show these bins, or none."""
+        """Show the bins of a reliability diagram. None clears the chart."""
         self.reliability = reliability
         self.update()
 
@@ -152,20 +152,20 @@ class ReliabilityChart(_UnitChart):
         for place in np.flatnonzero(counts):
             top_left = self.point(place / BIN_COUNT, max(self.reliability.accuracy[place], 0.01))
             bar = QRectF(top_left, self.point((place + 1) / BIN_COUNT, 0)).adjusted(1, 0, -1, 0)
-            # A bin of few guesses says little, and is fainter.
+            # A bin with few predictions is less reliable, so it is drawn fainter.
             strength = math.sqrt(counts[place] / counts.max())
             painter.fillRect(bar, _faded(colours.accent, round(60 + 170 * strength)))
         painter.setPen(QPen(QColor(colours.text), 1, Qt.PenStyle.DashLine))
         painter.drawLine(self.point(0, 0), self.point(1, 1))
 
     def _bin_at(self, event: QMouseEvent) -> int:
-        return min(int(self.share_across(event) * BIN_COUNT), BIN_COUNT - 1)
+        return min(int(self.x_fraction(event) * BIN_COUNT), BIN_COUNT - 1)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.reliability:
             count, confidence, accuracy = (each[self._bin_at(event)] for each in self.reliability)
-            facts = f"{counted(count, 'image')}: {confidence:.0%} sure, {accuracy:.0%} right"
-            self.setToolTip(facts if count else "")
+            facts = f"mean confidence {confidence:.0%}, accuracy {accuracy:.0%}"
+            self.setToolTip(f"{counted(count, 'image')}: {facts}" if count else "")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.reliability and self.reliability.counts[self._bin_at(event)]:
@@ -173,12 +173,12 @@ class ReliabilityChart(_UnitChart):
 
 
 class SpreadChart(_UnitChart):
-    """One bar for each class."""
+    """A bar chart of per-class scores, lowest first. `chosen` emits a clicked bar's class."""
 
     chosen = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__("Scores of all classes", "Classes, weakest first", numbered=False)
+        super().__init__("Scores of all classes", "Classes, lowest score first", numbered=False)
         self.current = NONE
         self._order: list[int] = []
         self._scores: list[float] = []
@@ -222,7 +222,7 @@ class SpreadChart(_UnitChart):
 
     def _class_at(self, event: QMouseEvent) -> int:
         return self._order[
-            min(int(self.share_across(event) * len(self._order)), len(self._order) - 1)
+            min(int(self.x_fraction(event) * len(self._order)), len(self._order) - 1)
         ]
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:

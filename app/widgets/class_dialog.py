@@ -1,4 +1,4 @@
-"""Asking for one class of many."""
+"""A dialog for choosing one class from a long list."""
 
 from functools import partial
 
@@ -11,7 +11,7 @@ from ilsvrc_core.support.wording import when
 
 
 class ClassDialog(QDialog):
-    """A search field over the list of classes. Enter takes the highlighted one."""
+    """A search field above the list of classes. Enter chooses the highlighted class."""
 
     def __init__(self, parent: QWidget, title: str, classes: Classes, first: int) -> None:
         super().__init__(parent)
@@ -28,18 +28,18 @@ class ClassDialog(QDialog):
         self.list = configured(QListWidget(), accessibleName="Classes", uniformItemSizes=True)
         buttons = row(None, button("Cancel", self.reject), button("Choose", self.accept, "primary"))
         self.setLayout(column(self.search, self.list, buttons, margin=14))
-        self.search.textChanged.connect(self._narrow)
+        self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self.accept)
         self.list.itemActivated.connect(self.accept)
         for key, step in (("Up", -1), ("Down", 1)):
             shortcut(self.search, key, partial(self._step, step))
-        self._narrow("")
+        self._filter("")
         self.list.setCurrentRow(first)
 
     def _step(self, by: int) -> None:
         self.list.setCurrentRow(min(max(self.list.currentRow() + by, 0), len(self.labels) - 1))
 
-    def _narrow(self, typed: str) -> None:
+    def _filter(self, typed: str) -> None:
         typed = typed.strip().replace("_", " ").casefold()
         fitting = (
             at for at, text in enumerate(self._texts) if typed in text.replace("_", " ").casefold()
@@ -54,7 +54,7 @@ class ClassDialog(QDialog):
 
 
 def ask_class(parent: QWidget, title: str, classes: Classes, first: int) -> int:
-    """The position of the class that the user picks, or NONE."""
+    """Ask for a class, with class `first` highlighted. Return its index, or NONE if cancelled."""
     dialog = ClassDialog(parent, title, classes, first)
     is_chosen = dialog.exec() and dialog.list.currentRow() >= 0
     label = dialog.labels[dialog.list.currentRow()] if is_chosen else NONE

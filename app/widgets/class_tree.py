@@ -1,4 +1,4 @@
-"""WordNet's tree over the classes, with the failures below each node."""
+"""The WordNet hierarchy of the classes, with the number of failures under each node."""
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
@@ -20,7 +20,7 @@ _NUMBERS = _IMAGES, _FAILURES, _SHARE
 
 
 class ClassTree(QTreeWidget):
-    """WordNet's nodes with their images and failures. `linked` carries a clicked cell's query."""
+    """WordNet nodes with their image and failure counts. `linked` emits a clicked cell's query."""
 
     linked = Signal(object)
 
@@ -35,20 +35,20 @@ class ClassTree(QTreeWidget):
             self.headerItem().setTextAlignment(column, RIGHT)
         self._analysis: Analysis | None = None
         self._failures = Query()
-        self.itemExpanded.connect(self._grow)
+        self.itemExpanded.connect(self._add_children)
         self.itemClicked.connect(self._open)
         self.itemActivated.connect(self._open)
 
     def set_analysis(self, analysis: Analysis | None, failures: Query) -> None:
         """Show an analysis's hierarchy, if it has one, and count the outcomes of `failures`."""
         before, self._analysis, self._failures = self._analysis, analysis, failures
-        # A click on a node must not fold the tree, and changes none of its counts.
+        # A click on a node does not change the counts, and must not collapse the tree.
         if analysis and before and np.array_equal(analysis.outcome_counts, before.outcome_counts):
             return
         self.clear()
         if analysis and analysis.hierarchy:
             self._add(self.invisibleRootItem(), analysis.hierarchy.roots)
-            # The top of WordNet is abstract, so open it down its fullest branch.
+            # The top levels of WordNet are abstract, so expand the branch with the most failures.
             item = self.topLevelItem(0)
             for _ in range(_LEVELS_OPEN):
                 if item:
@@ -61,7 +61,7 @@ class ClassTree(QTreeWidget):
         counts, failing = self._analysis.outcome_counts, list(self._failures.codes(OUTCOME))
         rows = []
         for node in nodes:
-            # A chain of single children says nothing until it forks.
+            # Skip nodes that have a single child, since they add no information.
             while len(hierarchy.children[node]) == 1 and node >= hierarchy.class_count:
                 node = hierarchy.children[node][0]
             below = counts[list(hierarchy.members[node])]
@@ -79,7 +79,7 @@ class ClassTree(QTreeWidget):
             if hierarchy.children[node]:
                 item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
 
-    def _grow(self, item: QTreeWidgetItem) -> None:
+    def _add_children(self, item: QTreeWidgetItem) -> None:
         if self._analysis and self._analysis.hierarchy and not item.childCount():
             self._add(item, self._analysis.hierarchy.children[item.data(_NAME, _NODE)])
 

@@ -1,4 +1,4 @@
-"""Asking what the columns of a table hold, over a preview of its first rows."""
+"""A dialog that asks what each column of a table contains, with a preview of the first rows."""
 
 import re
 from itertools import groupby
@@ -21,8 +21,8 @@ ROLE_TITLES = {
     Role.GT: "Ground truth",
 }
 _HELP = (
-    "Several predicted labels are a ranking, with the best on the left. Scores are the confidences "
-    "of those labels, or without labels, one for each class."
+    "Several columns of predicted labels are read as a ranking, with the best on the left. Score "
+    "columns are the confidences of those labels. Without labels, each score column is one class."
 )
 _MOST_COLUMNS = 16
 _FRACTION = re.compile(r"-?\d*\.\d+(e[+-]?\d+)?|-?\d+e-\d+")
@@ -30,15 +30,15 @@ _LONGEST_CELL = 32
 
 
 class ColumnsDialog(QDialog):
-    """The top of a table, with a list of roles over each column."""
+    """A table's first rows, with a drop-down list of roles above each column."""
 
     def __init__(self, parent: QWidget, reason: str, preview: TablePreview) -> None:
         super().__init__(parent)
-        configured(self, windowTitle="What do the columns hold?", minimumWidth=560)
-        self._runs = _runs_of(preview)
+        configured(self, windowTitle="What do the columns contain?", minimumWidth=560)
+        self._groups = _column_groups(preview)
         grid = configured(QGridLayout(), horizontalSpacing=14, verticalSpacing=5)
         self.roles = {}
-        for place, (at, *more) in enumerate(self._runs):
+        for place, (at, *more) in enumerate(self._groups):
             title = preview.names[at] or f"Column {at + 1}"
             title += when(more, f" and the next {len(more):,}")
             box = self.roles[at] = combo(f"Role of {title}", self._check, ROLE_TITLES.values())
@@ -47,7 +47,7 @@ class ColumnsDialog(QDialog):
             grid.addWidget(label(_shortened(title), "heading"), 1, place)
             for line, cells in enumerate(preview.rows, 2):
                 grid.addWidget(label(_shortened(cells[at])), line, place)
-        grid.setColumnStretch(len(self._runs), 1)
+        grid.setColumnStretch(len(self._groups), 1)
         grid.setRowStretch(len(preview.rows) + 2, 1)
         table = holding(grid, "card")
         area = configured(QScrollArea(), widgetResizable=True, accessibleName="The first rows")
@@ -67,11 +67,11 @@ class ColumnsDialog(QDialog):
     def _chosen(self) -> list[Role]:
         """The role of every column."""
         chosen = {at: list(ROLE_TITLES)[box.currentIndex()] for at, box in self.roles.items()}
-        return [chosen[run[0]] for run in self._runs for _ in run]
+        return [chosen[group[0]] for group in self._groups for _ in group]
 
     @property
     def option(self) -> str:
-        """The roles as `--columns` takes them."""
+        """The chosen roles, written as a value for `--columns`."""
         return ",".join(f"{role}=#{number}" for number, role in enumerate(self._chosen, 1))
 
     def _check(self) -> None:
@@ -86,12 +86,15 @@ class ColumnsDialog(QDialog):
 
 
 def _shortened(text: str) -> str:
-    """The end of a path says most."""
+    """Shorten long text from the left, since the end of a path is the most informative part."""
     return text if len(text) <= _LONGEST_CELL else f"…{text[1 - _LONGEST_CELL :]}"
 
 
-def _runs_of(preview: TablePreview) -> list[list[int]]:
-    """The columns in groups that share a role. In a wide table, like columns of scores are one."""
+def _column_groups(preview: TablePreview) -> list[list[int]]:
+    """Group the column indices that share a drop-down list.
+
+    In a wide table, adjacent score columns with similar names form one group.
+    """
 
     def kind(at: int) -> object:
         name, cells = preview.names[at], [row[at] for row in preview.rows]
@@ -101,7 +104,7 @@ def _runs_of(preview: TablePreview) -> list[list[int]]:
         stem, count = re.subn(r"\d+$", "", name)
         return preview.roles[at], when(count, stem)
 
-    return [list(run) for _, run in groupby(range(len(preview.names)), kind)]
+    return [list(group) for _, group in groupby(range(len(preview.names)), kind)]
 
 
 def ask_columns(

@@ -1,4 +1,4 @@
-"""The confidence cut, which every page shares."""
+"""The control for the confidence threshold, which all pages share."""
 
 import math
 
@@ -14,26 +14,26 @@ _STEPS = 200
 
 
 class ConfidenceSlider(QWidget):
-    """Sets the workspace's confidence cut. Its left end is no cut at all."""
+    """Sets the workspace's confidence threshold. The slider's left end means no threshold."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self._low, self._high = 0.0, 1.0
-        self.slider = Slider("Lowest confidence shown", 0, _STEPS, 0)
+        self.slider = Slider("Confidence threshold", 0, _STEPS, 0)
         configured(self.slider, singleStep=2, pageStep=10, minimumWidth=60)
         self.value = configured(QLineEdit(), placeholderText="any", fixedWidth=84)
-        self.value.setAccessibleName("Lowest confidence, typed")
-        self.value.editingFinished.connect(self._take_typed)
-        self.iou = combo("IoU of a match", self._choose_iou)
-        self.iou.setToolTip("The overlap at which outcomes and causes are counted")
+        self.value.setAccessibleName("Confidence threshold value")
+        self.value.editingFinished.connect(self._apply_typed)
+        self.iou = combo("IoU threshold", self._choose_iou)
+        self.iou.setToolTip("The IoU threshold at which outcomes and error types are counted")
         self.setLayout(row(label("Confidence", "quiet"), (self.slider, 1), self.value, self.iou))
         self.slider.valueChanged.connect(self._slide)
         workspace.confidence_changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        """Follow the cut and the open entry's range; hide if it has no confidences."""
-        run, cut = self._workspace.run, self._workspace.min_confidence
+        """Show the current threshold and the run's confidence range, or hide if it has none."""
+        run, threshold = self._workspace.run, self._workspace.min_confidence
         span = run.confidence_range if run else None
         self.setVisible(span is not None)
         ious = run.evaluation.result.ious if run else ()
@@ -41,29 +41,32 @@ class ConfidenceSlider(QWidget):
         if run and ious:
             refill(self.iou, [f"IoU {e:g}" for e in ious], ious.index(run.evaluation.result.iou))
         self._low, self._high = span or (0.0, 1.0)
-        # Halves, since the span of two huge confidences may overflow.
-        share = (cut / 2 - self._low / 2) / (self._high / 2 - self._low / 2 or 1)
+        # Halve the values, since the difference of two huge confidences may overflow.
+        share = (threshold / 2 - self._low / 2) / (self._high / 2 - self._low / 2 or 1)
         self.slider.blockSignals(True)
         self.slider.setValue(round(_STEPS * min(max(share, 0), 1)))
         self.slider.blockSignals(False)
-        self.value.setText(when(cut > -math.inf, f"{cut:{THRESHOLD_PATTERN}}"))
+        self.value.setText(when(threshold > -math.inf, f"{threshold:{THRESHOLD_PATTERN}}"))
         self.value.setCursorPosition(0)
 
-    def _take_typed(self) -> None:
+    def _apply_typed(self) -> None:
         text = self.value.text().strip("≥> ").replace(",", ".")
-        # What is shown is rounded, and must not replace the exact cut.
+        # The displayed value is rounded, so it must not replace the exact threshold unless edited.
         if self.value.isModified():
             try:
-                cut = float(text or "-inf")
+                threshold = float(text or "-inf")
             except ValueError:
-                cut = math.nan
-            if cut < math.inf:
-                self._workspace.set_min_confidence(cut)
+                threshold = math.nan
+            if threshold < math.inf:
+                self._workspace.set_min_confidence(threshold)
                 self._workspace.said.emit(
-                    when(cut > self._high, f"No confidence is above {self._high:.6g}")
+                    when(
+                        threshold > self._high,
+                        f"No prediction has a confidence above {self._high:.6g}",
+                    )
                 )
             else:
-                self._workspace.said.emit("A confidence is a number such as 0.5")
+                self._workspace.said.emit("Enter the confidence threshold as a number, such as 0.5")
             self.refresh()
 
     def _choose_iou(self) -> None:
@@ -72,5 +75,5 @@ class ConfidenceSlider(QWidget):
 
     def _slide(self, step: int) -> None:
         share = step / _STEPS
-        cut = float(f"{self._low * (1 - share) + self._high * share:.6g}")
-        self._workspace.set_min_confidence(cut if step else -math.inf)
+        threshold = float(f"{self._low * (1 - share) + self._high * share:.6g}")
+        self._workspace.set_min_confidence(threshold if step else -math.inf)

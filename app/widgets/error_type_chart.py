@@ -1,4 +1,4 @@
-"""The causes of failure as bars that open their examples."""
+"""A bar chart of the error types. Clicking a bar opens its examples."""
 
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
@@ -13,14 +13,14 @@ from ilsvrc_core.support.arrays import NONE
 
 
 class ErrorTypeChart(QWidget):
-    """A cause sheet as bars: each cause's gain, its count and what it means."""
+    """One bar for each error type, with its count, its meaning and the gain from fixing it."""
 
     linked = Signal(object)
 
     _LEAST_ROW, _MOST_ROW, _TWO_LINES = 60, 96, 74
 
     def __init__(self) -> None:
-        super().__init__(accessibleName="Causes", focusPolicy=Qt.FocusPolicy.StrongFocus)
+        super().__init__(accessibleName="Error types", focusPolicy=Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.table = EMPTY_TABLE
         self.current = NONE
@@ -41,11 +41,11 @@ class ErrorTypeChart(QWidget):
         )
 
     def row_rect(self, row: int) -> QRectF:
-        """Where a cause's row lies, in the widget's pixels."""
+        """Return the rectangle of an error type's row, in widget pixels."""
         return QRectF(0, row * self._row_height, self.width(), self._row_height - 2)
 
     def explained_rect(self, row: int) -> QRectF:
-        """Where the count of explained misses stands; empty if there is none."""
+        """Return the rectangle of a row's "explains N missed" link, which is empty without one."""
         if not self.table.record(row).get(EXPLAINS):
             return QRectF()
         area = self.row_rect(row)

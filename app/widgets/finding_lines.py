@@ -1,4 +1,4 @@
-"""A finding's own lines, fetched as they come into view, with the bad field marked."""
+"""The lines of a file that a finding refers to, read as they scroll into view."""
 
 from typing import Any
 
@@ -89,7 +89,7 @@ class _Marker(QStyledItemDelegate):
         measure = painter.fontMetrics().horizontalAdvance
         painter.save()
         painter.setClipRect(area.adjusted(-4, 0, 0, 0))
-        # A long line slides left until its bad field is in view.
+        # Shift a long line to the left until its invalid field is visible.
         area.setLeft(area.left() - max(measure(text[:end]) + 8 - area.width(), 0) * (start < end))
         for part, is_bad in ((text[:start], False), (text[start:end], True), (text[end:], False)):
             if is_bad and part:
@@ -108,7 +108,7 @@ class _Marker(QStyledItemDelegate):
 
 
 class FindingLines(Grid):
-    """The lines or files of one finding, with the bad field marked."""
+    """A table of one finding's lines or files, with the invalid field highlighted."""
 
     def __init__(self, lane: Lane) -> None:
         model = _LineModel(lane)
@@ -119,17 +119,17 @@ class FindingLines(Grid):
 
     @property
     def current_image(self) -> int:
-        """The position in the image list of the selected row's image, or NONE."""
+        """The dataset index of the selected row's image, or NONE."""
         return self._model.image(self.currentIndex().row())
 
     @property
     def current_line(self) -> int:
-        """The selected row's line number, from 1, or 0 if the finding has no lines."""
+        """The selected row's 1-based line number, or 0 if the finding has no lines."""
         lines = self._model.shown[1].lines if self._model.shown else ()
         return int(lines[self.currentIndex().row()]) if len(lines) else 0
 
     def show_finding(self, shown: tuple[Evaluation, Finding] | None) -> None:
-        """List the places of an evaluation's finding. None empties the table."""
+        """List the lines or files of an evaluation's finding. None empties the table."""
         self._model.lane.cancel()
         self._model.shown, self._model.texts = shown, {}
         files, lines, images = (

@@ -1,4 +1,4 @@
-"""The keyboard's way through the window."""
+"""Keyboard focus: the tab order and the focus ring."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -11,7 +11,7 @@ from app import theme
 
 
 def tab_in_layout_order(top: QWidget) -> None:
-    """Qt goes by the order in which widgets were made, which is not the order that people see."""
+    """Make the tab order follow the layout. Qt's default is the order of widget creation."""
     for before, after in pairwise(_stops(top)):
         QWidget.setTabOrder(before, after)
 
@@ -36,7 +36,7 @@ def _stops(part: QWidget | QLayout | None) -> Iterator[QWidget]:
 
 
 def paint_focus_ring(widget: QWidget, painter: QPainter) -> None:
-    """Only once the keyboard has moved the focus, as with Qt's own widgets."""
+    """Paint a focus ring, but only after the keyboard has moved the focus, as Qt's widgets do."""
     if widget.hasFocus() and widget.window().testAttribute(
         Qt.WidgetAttribute.WA_KeyboardFocusChange
     ):

@@ -1,4 +1,4 @@
-"""The bar that is always in view: the pages, the verdict and the official score."""
+"""The bar at the top of the window, which is visible on every page."""
 
 from functools import partial
 
@@ -25,12 +25,12 @@ from ilsvrc_core.workflows.evaluation import Evaluation
 
 
 def verdict_state(evaluation: Evaluation) -> str:
-    """The style sheet's name for a verdict's colour."""
+    """Return the style sheet state for a verdict's colour: "error", "warning" or "ready"."""
     return "error" if not evaluation.ready else "warning" if evaluation.findings else "ready"
 
 
 class Header(QFrame):
-    """What is always in view: the pages, the verdict, the task and split, and the score."""
+    """The top bar: page tabs, the open run, its task and split, the verdict and the score."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -44,16 +44,16 @@ class Header(QFrame):
             for page in PageName
         }
         self.file = Elided("heading")
-        self.runs = combo("Entry", self._choose_run, letters=17)
+        self.runs = combo("Run", self._choose_run, letters=17)
         self.runs.setMinimumWidth(70)
         self.task = Elided("quiet")
         self.demo = label("Demo", "badge")
-        self.demo.setToolTip("The pictures and the entries are made up")
+        self.demo.setToolTip("The demo's images and predictions are synthetic")
         self.verdict = button("", lambda: go(Place(PageName.CHECK)), "pill")
         self.score, self.caveat = label("", "title"), label("", "caveat")
         self.corrected, self._notes = label("", "corrected"), context.notes
         self.corrected.setToolTip(
-            "With the review notes' corrections to the truth. It is not official."
+            "The score with the ground-truth corrections from the review notes. It is not official."
         )
         for each in (self.score, self.caveat, self.corrected):
             each.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -78,7 +78,7 @@ class Header(QFrame):
         context.workspace.jobs.failed.connect(self._refresh)
         context.workspace.jobs.cancelled.connect(self._refresh)
         context.notes.scored.connect(self._refresh)
-        context.navigator.moved.connect(self._mark)
+        context.navigator.moved.connect(self._show_place)
         self._refresh()
 
     def _choose_run(self) -> None:
@@ -100,16 +100,14 @@ class Header(QFrame):
             evaluation = run.evaluation
             refill(self.runs, runs, self._workspace.place)
             self.file.setText(evaluation.path.name)
-            cut_down = when(
-                evaluation.dataset.is_subset and bool(evaluation.metrics), " · cut down"
-            )
-            self.task.setText(f"{evaluation.task_definition.title} · {evaluation.split}{cut_down}")
+            subset = when(evaluation.dataset.is_subset and bool(evaluation.metrics), " · subset")
+            self.task.setText(f"{evaluation.task_definition.title} · {evaluation.split}{subset}")
             self.verdict.setText(evaluation.verdict)
             set_state(self.verdict, verdict_state(evaluation))
             self.score.setText(evaluation.headline_metric)
         say(self.caveat, run.evaluation.caveat if run else "")
 
-    def _mark(self, place: Place) -> None:
+    def _show_place(self, place: Place) -> None:
         for page, tab in self.pages.items():
             tab.setChecked(page is place.page)
         self.back.setEnabled(self._navigator.can_step(-1))

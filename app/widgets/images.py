@@ -1,4 +1,4 @@
-"""Between NumPy's pixels and Qt's. All of this is safe off the GUI thread."""
+"""Conversions between NumPy arrays and QImages. All of this is safe off the GUI thread."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,18 +11,18 @@ from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.output import whole_file
 
 
-def _wrapped(pixels: Array, form: QImage.Format) -> QImage:
-    return QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.strides[0], form)
+def _wrapped(pixels: Array, pixel_format: QImage.Format) -> QImage:
+    return QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.strides[0], pixel_format)
 
 
 def rgb_image(pixels: Array) -> QImage:
-    """A Qt image with a copy of (height, width, 3) uint8 RGB pixels."""
+    """Copy (height, width, 3) uint8 RGB pixels into a QImage."""
     pixels = np.ascontiguousarray(pixels)
     return _wrapped(pixels, QImage.Format.Format_RGB888).convertToFormat(QImage.Format.Format_RGB32)
 
 
 def indexed_image(values: Array, colours: Sequence[int]) -> QImage:
-    """`colours` holds an ARGB number for each byte value."""
+    """Convert (height, width) uint8 palette indices to a QImage. `colours` are ARGB integers."""
     values = np.ascontiguousarray(values, np.uint8)
     image = _wrapped(values, QImage.Format.Format_Indexed8)
     image.setColorTable(list(colours))
@@ -30,20 +30,20 @@ def indexed_image(values: Array, colours: Sequence[int]) -> QImage:
 
 
 def rgb_pixels(image: QImage) -> Array:
-    """A copy of a Qt image's pixels, as (height, width, 3) uint8 RGB."""
+    """Copy a QImage's pixels into a (height, width, 3) uint8 RGB array."""
     rgb = image.convertToFormat(QImage.Format.Format_RGB888)
     lines = np.frombuffer(rgb.constBits(), np.uint8).reshape(rgb.height(), rgb.bytesPerLine())
     return lines[:, : 3 * rgb.width()].reshape(rgb.height(), rgb.width(), 3).copy()
 
 
 def fitted(size: QSizeF, room: QRectF) -> QRectF:
-    """The largest rectangle with the aspect ratio of `size` that fits, centred, in `room`."""
+    """Return the largest rectangle with the aspect ratio of `size`, centred inside `room`."""
     size = size.scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio)
     return QRectF(room.center() - QPointF(size.width(), size.height()) / 2, size)
 
 
 def save_png(image: QImage, path: Path) -> None:
-    """Write an image as a PNG file, whole or not at all."""
+    """Write an image as a PNG file atomically, so that a failure leaves no partial file."""
     buffer = QBuffer()
     buffer.open(QIODevice.OpenModeFlag.WriteOnly)
     image.save(buffer, "PNG")  # type: ignore[call-overload]

@@ -1,4 +1,4 @@
-"""Qt's sliders and text fields, with the habits that people expect of them."""
+"""Adjustments that make Qt's sliders and text fields behave as users expect."""
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
@@ -18,7 +18,7 @@ _MENU_KEYS = Qt.Key.Key_D, Qt.Key.Key_E
 
 
 class Slider(QSlider):
-    """A horizontal slider that goes to where its track is clicked."""
+    """A horizontal slider that jumps to the point where its track is clicked."""
 
     def __init__(self, name: str, low: int, high: int, start: int) -> None:
         super().__init__(Qt.Orientation.Horizontal)
@@ -45,7 +45,7 @@ class _MenuKeys(QObject):
 
 
 def leave_menu_keys(top: QWidget) -> None:
-    """On Linux, text fields would take Ctrl+D and Ctrl+E for editing, away from the menus."""
+    """Keep Ctrl+D and Ctrl+E for the menus. On Linux, text fields would use them for editing."""
     keys = _MenuKeys(top)
     for kind in (QLineEdit, QComboBox, QPlainTextEdit, QSpinBox):
         for field in top.findChildren(kind):

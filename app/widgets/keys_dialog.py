@@ -7,20 +7,20 @@ from app.widgets.basics import button, column, configured, label, native_keys, r
 
 _KEYS = {
     "Everywhere": {
-        "Ctrl+D, Ctrl+O": "Open a devkit; open a submission",
+        "Ctrl+D, Ctrl+O": "Open a dataset; open predictions",
         "Ctrl+R, Ctrl+E": "Reload; export the report",
-        "Ctrl+1 to Ctrl+6": "Pages",
+        "Ctrl+1 to Ctrl+6": "Go to a page",
         "Alt+Left, Alt+Right": "Back, forward",
         "Enter": "Open the examples behind a number",
         "Ctrl+Down": "Sort a table by the current column",
         "Ctrl+F, Ctrl+C": "Search or copy a table",
-        "Esc": "Cancel long work",
-        "G": "The grid at full width",
+        "Esc": "Cancel a long operation",
+        "G": "Show the gallery at full width",
     },
     "Reviewing, on Inspect and in the Failures gallery": {
-        "Shift+click, Ctrl+click, Ctrl+A": "Select many tiles",
+        "Shift+click, Ctrl+click, Ctrl+A": "Select several tiles",
         "1, 2, 3; X": "Tag as label error, ambiguous, model error; clear",
-        "A, R, B": "The model is right; relabel; draw a true box",
+        "A, R, B": "Model is right; relabel; draw a ground-truth box",
         "Ctrl+Z": "Undo",
     },
     "On the Inspect page": {
@@ -29,8 +29,8 @@ _KEYS = {
         "Page Up, Page Down": "Previous or next thumbnail",
         "+, -, 0": "Zoom in, zoom out, fit",
         "Shift+arrows": "Pan",
-        "T, P, L": "Truth, predictions, labels",
-        "[, ]": "Lower or raise the confidence cut",
+        "T, P, L": "Toggle ground truth, predictions, labels",
+        "[, ]": "Lower or raise the confidence threshold",
         "Space": "Play or pause",
         "E, Shift+E": "Next or previous error",
         "I, O": "Start or end the range",

@@ -1,4 +1,4 @@
-"""A zoomable confusion matrix. It is drawn as one image, so a thousand classes cost no more."""
+"""A zoomable confusion matrix, drawn as one image so that it stays fast with 1,000 classes."""
 
 import math
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _STEPS = {
 
 
 class Matrix(ZoomingView):
-    """Truth by row and prediction by column. `linked` carries a clicked cell's query."""
+    """Ground truth in rows and predictions in columns. `linked` emits a clicked cell's query."""
 
     linked = Signal(object)
     pointed = Signal(str)
@@ -43,9 +43,9 @@ class Matrix(ZoomingView):
         self.cell = 0, 0
 
     def set_counts(self, counts: Ints, totals: Ints, names: Sequence[str]) -> None:
-        """Show `counts` of shape (names, names), by true and then predicted class.
+        """Show `counts` of shape (names, names), indexed by [ground truth, predicted class].
 
-        Rates are of `totals`, which has one for each row.
+        `totals` has shape (names,), and is the denominator of the rates in each row.
         """
         if len(counts) != len(self._counts):
             self.cell = 0, 0
@@ -53,7 +53,7 @@ class Matrix(ZoomingView):
         self._counts, self._totals, self._names = counts, totals, names
         rows, columns = np.nonzero(counts)
         filled, is_right = np.log1p(counts[rows, columns]), rows == columns
-        # Errors have their own scale and hue, or the diagonal would drown them.
+        # Errors have their own colour and scale, or the diagonal would make them invisible.
         top = np.where(is_right, filled[is_right].max(initial=1), filled[~is_right].max(initial=1))
         self._levels = np.zeros(counts.shape, np.uint8)
         self._levels[rows, columns] = np.ceil(filled / top * _LEVELS) + _LEVELS * ~is_right
@@ -65,13 +65,13 @@ class Matrix(ZoomingView):
         return QRectF(self.rect()).adjusted(_MARGIN, _MARGIN - 16, -2, -2)
 
     def cell_rect(self, row: int, column: int) -> QRectF:
-        """Where a cell lies at the present zoom, in the widget's pixels."""
+        """Return the rectangle of a cell at the current zoom, in widget pixels."""
         target = self.target
         side = target.width() / len(self._counts)
         return QRectF(target.left() + column * side, target.top() + row * side, side, side)
 
     def _image(self, pooling: int) -> QImage:
-        """Cells smaller than a pixel are pooled by their maximum, so that no error vanishes."""
+        """Render the matrix, max-pooled over `pooling` cells a side so that no error vanishes."""
         key = pooling, theme.colours().surface
         if key not in self._images:
             starts = np.arange(0, len(self._levels), pooling)
@@ -131,7 +131,7 @@ class Matrix(ZoomingView):
             painter.drawText(
                 QRectF(shown.left() - _MARGIN, shown.top(), _MARGIN - 6, shown.height()),
                 RIGHT,
-                "Truth",
+                "Ground truth",
             )
             painter.drawText(
                 QRectF(shown.left(), shown.top() - 22, shown.width(), 20),
@@ -152,21 +152,21 @@ class Matrix(ZoomingView):
             return
         at, last = self.in_content(position), len(self._counts) - 1
         row, column = min(int(at.y()), last), min(int(at.x()), last)
-        # Cells too small to aim at give way to the fullest one within a few pixels.
+        # When cells are too small to point at, snap to the largest count within a few pixels.
         reach = int(3 / self.cell_rect(0, 0).width())
         top, left = max(row - reach, 0), max(column - reach, 0)
         near = self._counts[top : row + reach + 1, left : column + reach + 1]
         down, across = divmod(int(near.argmax()), near.shape[1])
-        self._point(*((top + down, left + across) if near.any() else (row, column)))
+        self._highlight(*((top + down, left + across) if near.any() else (row, column)))
 
-    def _point(self, row: int, column: int) -> None:
+    def _highlight(self, row: int, column: int) -> None:
         self.cell = row, column
         rate = format_value(float(ratio(self._counts[row, column], self._totals[row])), ".1%")
-        # The last row has the predictions for which there is no object.
-        of_gt = when(row < len(self._counts) - 1, f", or {rate} of that truth")
+        # The last row holds the predictions that have no ground-truth object.
+        row_share = when(row < len(self._counts) - 1, f" ({rate} of this row)")
         self.pointed.emit(
-            f"Truth {self._names[row]}, predicted {self._names[column]}: "
-            f"{self._counts[row, column]:,}{of_gt}"
+            f"{self._names[row]}, predicted as {self._names[column]}: "
+            f"{self._counts[row, column]:,}{row_share}"
         )
         self.update()
 
@@ -184,7 +184,7 @@ class Matrix(ZoomingView):
                 min(max(at + by, 0), size - 1)
                 for at, by in zip(self.cell, _STEPS[key], strict=True)
             )
-            self._point(row, column)
+            self._highlight(row, column)
             if not self.area.contains(self.cell_rect(row, column).center()):
                 self.viewport.move(self.viewport.zoom, QPointF(column + 0.5, row + 0.5) / size)
         else:

@@ -1,4 +1,4 @@
-"""A file's rows beside a sound file's, or the truth's: what can be seen without any score."""
+"""Charts that compare predictions with a valid file or the ground truth, without scoring them."""
 
 from collections.abc import Sequence
 
@@ -14,17 +14,17 @@ from ilsvrc_core.analysis.profile import SIDE_EDGES, Profile
 from ilsvrc_core.support.arrays import Floats
 from ilsvrc_core.support.wording import when
 
-_LACKING = QColor(229, 72, 77, 190)
+_EMPTY_COLOUR = QColor(229, 72, 77, 190)
 
 
 class BarsChart(QWidget):
-    """Bars for the file, a line for what it is set beside, and red where images lack rows."""
+    """Bars for the predictions, a line for the reference, and red for images without rows."""
 
     def __init__(self, name: str) -> None:
         super().__init__(accessibleName=name, minimumHeight=70)
         self.values: Floats = np.zeros(0)
         self.reference: Floats | None = None
-        self.lacking: Floats | None = None
+        self.empty_shares: Floats | None = None
         self.ticks: Sequence[str] = ()
 
     def show_values(
@@ -32,10 +32,15 @@ class BarsChart(QWidget):
         values: Floats,
         reference: Floats | None,
         ticks: Sequence[str],
-        lacking: Floats | None = None,
+        empty_shares: Floats | None = None,
     ) -> None:
-        """`ticks` are spread from end to end, and `lacking` is in shares of the height."""
-        self.values, self.reference, self.ticks, self.lacking = values, reference, ticks, lacking
+        """Show `values` (bins,) as bars, and `reference` as a line on the same scale.
+
+        `ticks` are spread evenly along the x axis. `empty_shares` (bins,) gives the heights of the
+        red bars, from 0 to 1.
+        """
+        self.values, self.reference = values, reference
+        self.ticks, self.empty_shares = ticks, empty_shares
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -51,10 +56,10 @@ class BarsChart(QWidget):
                     QRectF(left, plot.bottom() - height, width - gap, height),
                     QColor(colours.accent),
                 )
-                if self.lacking is not None:
+                if self.empty_shares is not None:
                     painter.fillRect(
-                        QRectF(left, plot.top(), width, plot.height() * self.lacking[place]),
-                        _LACKING,
+                        QRectF(left, plot.top(), width, plot.height() * self.empty_shares[place]),
+                        _EMPTY_COLOUR,
                     )
             painter.setPen(QColor(colours.strong_border))
             painter.drawLine(plot.bottomLeft(), plot.bottomRight())
@@ -81,7 +86,7 @@ class BarsChart(QWidget):
 
 
 class ProfileCharts(QFrame):
-    """Rows along the list, class shares, box sizes and confidences of the open entry."""
+    """Charts of the open run's rows per image, class frequencies, box sizes and confidences."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -89,7 +94,7 @@ class ProfileCharts(QFrame):
         self._workspace, self._lane = workspace, workspace.jobs.lane()
         self._is_stale = True
         self.key = label("", "quiet", wrap=True)
-        names = "Rows along the list", "Class shares", "Box sizes", "Confidences"
+        names = "Rows per image", "Class frequencies", "Box sizes", "Confidences"
         self.along, self.classes, self.sides, self.confidences = charts = list(
             map(BarsChart, names)
         )
@@ -100,9 +105,9 @@ class ProfileCharts(QFrame):
         ]
         lower = row(*((each, 1) for each in self._panes[1:]), spacing=16)
         self.setLayout(column((self._panes[0], 1), (lower, 1), self.key, margin=14))
-        workspace.changed.connect(self._forget)
+        workspace.changed.connect(self._invalidate)
 
-    def _forget(self) -> None:
+    def _invalidate(self) -> None:
         self._lane.cancel()
         self._is_stale = True
         self._show(None)
@@ -123,37 +128,49 @@ class ProfileCharts(QFrame):
         self.key.clear()
         if profiles is None:
             return
-        own, other = profiles
-        mean, beside = float(own.rows_along.mean()), when(other, f" Line: {other and other.name}.")
-        self.key.setText(f"Bars: {own.name}.{beside} Red: the share of images without any row.")
-        theirs = other and float(other.rows_along.mean())
+        profile, reference = profiles
+        mean = float(profile.rows_along.mean())
+        line_key = f" Line: {reference.name}." if reference else ""
+        self.key.setText(
+            f"Bars: {profile.name}.{line_key} Red: the share of images that have no rows."
+        )
+        reference_mean = reference and float(reference.rows_along.mean())
         titles = (
-            f"Rows per image along the list: {mean:.3g} on average"
-            + when(theirs, f". The line has {theirs or 0:.3g}, and is scaled to match"),
-            "Class shares, by square root",
-            "Box sides, in pixels",
+            f"Rows per image, in list order: {mean:.3g} on average"
+            + when(
+                reference_mean,
+                f". The line averages {reference_mean or 0:.3g} and is scaled to match",
+            ),
+            "Class frequencies (square root)",
+            "Box sizes (√area, pixels)",
             "Confidences",
         )
         for heading, title in zip(self._titles, titles, strict=True):
             heading.setText(title)
-        scaled = other.rows_along * mean / theirs if other and theirs else None
-        ticks = ["1", f"{own.image_count // 2:,}", f"{own.image_count:,}"]
-        self.along.show_values(own.rows_along, scaled, ticks, own.empty_along)
-
-        order = np.argsort(-(other or own).class_shares, kind="stable")
-        # One class may hold a quarter of all rows, and would flatten the rest.
-        other_shares = np.sqrt(other.class_shares[order]) if other else None
-        self.classes.show_values(
-            np.sqrt(own.class_shares[order]), other_shares, ["commonest", "rarest"]
+        scaled = (
+            reference.rows_along * mean / reference_mean if reference and reference_mean else None
         )
-        self._panes[2].setVisible(own.sides is not None)
-        if own.sides is not None:
+        ticks = ["1", f"{profile.image_count // 2:,}", f"{profile.image_count:,}"]
+        self.along.show_values(profile.rows_along, scaled, ticks, profile.empty_along)
+
+        order = np.argsort(-(reference or profile).class_shares, kind="stable")
+        # Use square roots, since one class may have a quarter of all rows and flatten the rest.
+        reference_shares = np.sqrt(reference.class_shares[order]) if reference else None
+        self.classes.show_values(
+            np.sqrt(profile.class_shares[order]), reference_shares, ["most common", "rarest"]
+        )
+        self._panes[2].setVisible(profile.sides is not None)
+        if profile.sides is not None:
             ticks = [f"{each:.0f}" for each in SIDE_EDGES[::6]]
-            self.sides.show_values(own.sides, other and other.sides, ticks)
-        self._panes[3].setVisible(own.confidences is not None)
-        if own.confidences is not None:
-            is_alike = other and np.allclose(other.confidence_range, own.confidence_range, 0.2)
-            ticks = [f"{each:.3g}" for each in own.confidence_range]
+            self.sides.show_values(profile.sides, reference and reference.sides, ticks)
+        self._panes[3].setVisible(profile.confidences is not None)
+        if profile.confidences is not None:
+            is_alike = reference and np.allclose(
+                reference.confidence_range, profile.confidence_range, 0.2
+            )
+            ticks = [f"{each:.3g}" for each in profile.confidence_range]
             self.confidences.show_values(
-                own.confidences, other.confidences if other and is_alike else None, ticks
+                profile.confidences,
+                reference.confidences if reference and is_alike else None,
+                ticks,
             )

@@ -1,4 +1,4 @@
-"""The status bar: what is open, what was saved, and long work with a way to cancel it."""
+"""The status bar: the open dataset, short messages, and progress with a Cancel button."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
@@ -8,7 +8,7 @@ from app.workspace import Workspace
 
 
 class ProgressStrip(QStatusBar):
-    """A message, and the progress of long work while there is any."""
+    """A status bar with a message, and a progress bar while a long job runs."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -25,18 +25,18 @@ class ProgressStrip(QStatusBar):
         self.addWidget(self.message, 1)
         self.addPermanentWidget(self.working)
         self._restore = QTimer(self, singleShot=True, interval=8000)
-        self._restore.timeout.connect(self._name_devkit)
-        # Workers only note their progress, so however often they do, it costs the window nothing.
+        self._restore.timeout.connect(self._show_dataset_name)
+        # Workers only record their progress and the window polls it, so frequent reports are free.
         poll = QTimer(self, interval=100)
         poll.timeout.connect(self.refresh)
         poll.start()
-        workspace.changed.connect(self._name_devkit)
+        workspace.changed.connect(self._show_dataset_name)
         workspace.said.connect(self._say)
         workspace.jobs.cancelled.connect(lambda: self._say("Cancelled"))
         self.refresh()
 
     def refresh(self) -> None:
-        """Show the jobs' progress as it is now."""
+        """Show the current progress of the background jobs."""
         progress = self._workspace.jobs.progress
         self.working.setVisible(progress is not None)
         if progress:
@@ -49,7 +49,7 @@ class ProgressStrip(QStatusBar):
         self.message.setText(text)
         self._restore.start()
 
-    def _name_devkit(self) -> None:
+    def _show_dataset_name(self) -> None:
         dataset_root = self._workspace.dataset_root
         if not self._restore.isActive():
             self.message.setText(

@@ -1,4 +1,4 @@
-"""The entries' scores in the order given, each with its interval."""
+"""A chart of the runs' scores in the order given, each with its confidence interval."""
 
 import math
 
@@ -15,17 +15,17 @@ from ilsvrc_core.workflows.comparison import Comparison
 
 
 class RunChart(QWidget):
-    """A point for each entry. The best has a ring, and those tied with it are filled."""
+    """Plots one point for each run. The best run has a ring, and runs tied with it are filled."""
 
     chosen = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__(accessibleName="Score by checkpoint", mouseTracking=True, minimumHeight=90)
+        super().__init__(accessibleName="Score by run", mouseTracking=True, minimumHeight=90)
         self.comparison: Comparison | None = None
         self._marked: dict[int, str] = {}
 
     def set_comparison(self, comparison: Comparison | None, marked: dict[int, str]) -> None:
-        """Show these entries, with a letter over the marked ones."""
+        """Show a comparison's runs. `marked` maps a run's index to a letter drawn above it."""
         self.comparison, self._marked = comparison, marked
         self.update()
 
@@ -34,7 +34,7 @@ class RunChart(QWidget):
         return QRectF(self.rect()).adjusted(54, 16, -4, -20)
 
     def x_of(self, place: int) -> float:
-        """Where an entry stands, in the widget's pixels."""
+        """Return the x coordinate of the run at index `place`, in widget pixels."""
         count = len(self.comparison.runs) if self.comparison else 1
         return self._plot.left() + self._plot.width() * (place + 0.5) / count
 
@@ -113,7 +113,9 @@ class RunChart(QWidget):
                 format_value(each, comparison.metric.pattern)
                 for each in comparison.intervals[place]
             )
-            self.setToolTip(tooltip(f"{comparison.names[place]}: {value}, from {low} to {high}"))
+            self.setToolTip(
+                tooltip(f"{comparison.names[place]}: {value} (interval {low} to {high})")
+            )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.comparison:

@@ -1,4 +1,4 @@
-"""The strip that says how the figures on every page differ from the file's official ones."""
+"""The bar that explains how the metrics on every page differ from the file's official ones."""
 
 from PySide6.QtWidgets import QFrame
 
@@ -9,14 +9,14 @@ from ilsvrc_core.workflows.subset import COVERED
 
 
 class ScopeBar(QFrame):
-    """What was converted and which images are scored, each with the switch that undoes it."""
+    """Says what was converted and which images are scored, with buttons that switch each."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
         configured(self, objectName="reading", visible=False)
         self._workspace = workspace = context.workspace
         self.counts, self.message = label("", "heading"), label(wrap=True)
-        self.names = button("Give their names…", lambda: context.files.choose_companion("names"))
+        self.names = button("Give image names…", lambda: context.files.choose_companion("names"))
         self.subset = button(
             "", lambda: workspace.change(only=None if workspace.request.only else COVERED)
         )
@@ -40,9 +40,9 @@ class ScopeBar(QFrame):
             evaluation.parsed.lacks_names,
         )
         sentences = [
-            when(lacks_names, "The rows are taken for the list's first images."),
-            f"Only {only.size} are scored, which is not official." if only else "",
-            f"There are rows for only {coverage.size}. The others count as missed."
+            when(lacks_names, "The rows are assumed to be the dataset's first images."),
+            f"Only {only.size} are scored, so the score is not official." if only else "",
+            f"The predictions cover only {coverage.size}. The others count as missed."
             if coverage
             else "",
             evaluation.conversion_note,
@@ -52,7 +52,7 @@ class ScopeBar(QFrame):
         set_state(self, when(any(sentences), "warning"))
         self.names.setVisible(lacks_names)
         self.subset.setVisible(bool(only or coverage))
-        self.subset.setText("Score everything" if only else "Score what it covers")
+        self.subset.setText("Score everything" if only else "Score covered only")
         self.as_written.setVisible(evaluation.conversion is not None)
         self.as_written.setText("Show as written" if evaluation.converted else "Show converted")
         self.setVisible(any(sentences) or (evaluation.is_model_output and bool(self.counts.text())))

@@ -1,4 +1,4 @@
-"""The selection that Scores, Inspect and Failures share: chips to remove, and ways to add."""
+"""The filter bar that the Scores, Inspect and Failures pages share."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,7 @@ _LONGEST_CHIP = 190
 
 
 class SelectionBar(QWidget):
-    """A box for the class, a menu of the other filters, and a chip for each that is on."""
+    """A class drop-down, a menu of other filters, and a removable chip for each active filter."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ class SelectionBar(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        outcome_table, selection, cut = (
+        outcome_table, selection, min_confidence = (
             self._workspace.outcome_table,
             self._navigator.selection,
             self._workspace.min_confidence,
@@ -74,11 +74,11 @@ class SelectionBar(QWidget):
             for key, codes in selection.terms
             if key in outcome_table.facets
         ]
-        if cut > -math.inf:
+        if min_confidence > -math.inf:
             removals.append(
                 (
                     "Confidence",
-                    f"≥ {cut:{THRESHOLD_PATTERN}}",
+                    f"≥ {min_confidence:{THRESHOLD_PATTERN}}",
                     partial(self._workspace.set_min_confidence, -math.inf),
                 )
             )
@@ -101,7 +101,7 @@ class SelectionBar(QWidget):
         label = self.classes.currentIndex()
         self.classes.setCurrentIndex(NONE)
         if label != NONE:
-            # The review keys must not go on to type in the box.
+            # Release the focus, or the review keys would type into the drop-down.
             self.classes.clearFocus()
             self._navigator.select(self._navigator.selection.where(CLASS, label))
 
@@ -119,15 +119,15 @@ class SelectionBar(QWidget):
         selection, outcome = self._navigator.selection, outcome_table.facets[OUTCOME]
 
         def offer(title: str, choices: Iterable[tuple[str, Query]]) -> None:
-            own = menu.addMenu(title.replace("&", "&&"))
+            submenu = menu.addMenu(title.replace("&", "&&"))
             for text, wanted in choices:
-                own.addAction(text.replace("&", "&&"), partial(self._navigator.select, wanted))
+                submenu.addAction(text.replace("&", "&&"), partial(self._navigator.select, wanted))
 
         codes = outcome_table.possible_outcomes
         offer("Outcome", ((outcome.values[e], selection.scope.where(OUTCOME, e)) for e in codes))
         if analysis:
             offer(
-                "Cause",
+                "Error type",
                 ((e.error_type.title, selection.scope & e.examples) for e in analysis.error_types),
             )
             for key, _, facet in analysis.slices:

@@ -1,4 +1,4 @@
-"""A sheet as a sortable, searchable table whose counts are links."""
+"""A sortable, searchable view of a `Table`, whose counts link to their examples."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -44,7 +44,7 @@ class _TableModel(TableModel):
         self.table = EMPTY_TABLE
 
     def link(self, row: int, column: int) -> Query | None:
-        """Counts and the row's name lead somewhere. A score counts nothing."""
+        """Return the query that a cell links to. Only non-zero counts and row names have one."""
         columns = self.table.columns
         is_name = not columns[column].pattern and all(each.pattern for each in columns[:column])
         is_count = columns[column].is_count and self.table.rows[row][column]
@@ -79,36 +79,40 @@ class _Bars(QStyledItemDelegate):
 
 
 def export_choices(files: Files, table: Callable[[], Table]) -> list[tuple[str, Action]]:
-    """Menu entries that copy or save, in each format, the sheet that `table` then returns."""
+    """Return (title, action) menu items that copy or save `table()` in each export format."""
 
-    def copy(form: TableFormat) -> None:
-        QApplication.clipboard().setText(form.render(table()))
+    def copy(table_format: TableFormat) -> None:
+        QApplication.clipboard().setText(table_format.render(table()))
 
-    def save(form: TableFormat) -> None:
+    def save(table_format: TableFormat) -> None:
         shown = table()
-        name = shown.key.replace("_", "-") + form.suffix
-        files.save("Save the table", name, lambda path: write_text(path, form.render(shown)))
+        name = shown.key.replace("_", "-") + table_format.suffix
+        files.save(
+            "Save the table", name, lambda path: write_text(path, table_format.render(shown))
+        )
 
-    forms = TABLE_FORMATS.values()
-    copies: list[tuple[str, Action]] = [(f"Copy as {f.title}", partial(copy, f)) for f in forms]
-    return copies + [(f"Save as {form.title}…", partial(save, form)) for form in forms]
+    formats = TABLE_FORMATS.values()
+    copies: list[tuple[str, Action]] = [(f"Copy as {f.title}", partial(copy, f)) for f in formats]
+    return copies + [
+        (f"Save as {table_format.title}…", partial(save, table_format)) for table_format in formats
+    ]
 
 
 class TableView(QWidget):
-    """A sheet's table, under a search box or its title, and an export menu."""
+    """Shows a `Table` below a search box or its title, with an export menu."""
 
     linked = Signal(object, bool)
-    """The examples of the cell that was opened, and whether it is a count."""
+    """Emits the query for the examples of the opened cell, and whether the cell is a count."""
     row_chosen = Signal(int)
-    """The current row's place in the sheet as it was given."""
+    """Emits the current row's index in the original, unsorted table."""
     row_opened = Signal(int)
     row_clicked = Signal(int)
-    """The user has clicked a row, anywhere but on a link."""
+    """Emits the original index of a row that was clicked anywhere except on a link."""
 
     def __init__(
         self, files: Files, name: str, *, searchable: bool = True, names_wait: bool = False
     ) -> None:
-        """With `names_wait`, a click on a name chooses its row, and a double click opens it."""
+        """With `names_wait`, clicking a name only selects its row, and a double click opens it."""
         super().__init__()
         self._names_wait = names_wait
         self._table = EMPTY_TABLE
@@ -149,12 +153,12 @@ class TableView(QWidget):
 
     @property
     def table(self) -> Table:
-        """The sheet as it was given."""
+        """The original table, before sorting and searching."""
         return self._table
 
     @property
     def shown(self) -> Table:
-        """The sheet as it is now sorted and searched."""
+        """The table as it is displayed, after sorting and searching."""
         return self._model.table
 
     def set_table(self, table: Table | None, first_order: list[int] | None = None) -> None:
@@ -163,7 +167,7 @@ class TableView(QWidget):
         self._show(table or EMPTY_TABLE, NONE, Qt.SortOrder.AscendingOrder)
 
     def update_table(self, table: Table) -> None:
-        """Show new figures for the same table, and keep its sorting, current row and scrolling."""
+        """Show new values for the same table, and keep its sorting, current row and scrolling."""
         header, bar = self.grid.horizontalHeader(), self.grid.verticalScrollBar()
         sort_key, current, scrolled = self._sort_key(), self.grid.currentIndex(), bar.value()
         chosen = self._rows[current.row()] if current.isValid() else NONE
@@ -191,20 +195,23 @@ class TableView(QWidget):
         self._arrange()
 
     def fit_height(self, most: int) -> None:
-        """Be only as tall as the rows, up to so many: for short tables that share their space."""
+        """Fix the height to fit the rows, up to `most` rows, for short tables that share space."""
         self.grid.setFixedHeight(ROW_HEIGHT * min(len(self._table.rows), most) + 40)
 
     def select(self, row: int) -> None:
-        """Select a row by its number in the sheet as given, unless the search hides it."""
+        """Select a row by its index in the original table, unless the search hides it."""
         if row in self._rows:
             self.grid.selectRow(self._rows.index(row))
             self.grid.scrollTo(self.grid.currentIndex())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._spread()
+        self._fit_columns()
 
-    def _spread(self) -> None:
-        """Text columns take up the slack. Without any, minor columns give way, and then text."""
+    def _fit_columns(self) -> None:
+        """Fit the columns to the view, giving any spare width to the text columns.
+
+        If space is short, hide the minor columns first, and then narrow the text columns.
+        """
         columns, measure = self._table.columns, self.fontMetrics().horizontalAdvance
 
         def widths_under(titles: Sequence[str]) -> list[int]:
@@ -227,7 +234,7 @@ class TableView(QWidget):
             for place in roomy:
                 widths[place] += slack // len(roomy)
         elif texts:
-            # The widest are cut down to one width.
+            # Narrow the widest text columns to a common width.
             cap = max(widths)
             while cap > 90 and sum(max(widths[place] - cap, 0) for place in texts) < -slack:
                 cap -= 2
@@ -235,7 +242,7 @@ class TableView(QWidget):
         self.grid.set_widths(*(max(each, 1) for each in widths))
 
     def _sort_key(self) -> str | None:
-        """The key of the column that the user has sorted by, if any."""
+        """Return the key of the column that the user has sorted by, if any."""
         section, keys = self.grid.horizontalHeader().sortIndicatorSection(), self._table.keys
         return keys[section] if 0 <= section < len(keys) else None
 
@@ -260,7 +267,7 @@ class TableView(QWidget):
             [bool(c.pattern) for c in table.columns],
             len(self._rows),
         )
-        self._spread()
+        self._fit_columns()
 
     def _sort_by_current(self) -> None:
         header, by = self.grid.horizontalHeader(), max(self.grid.currentIndex().column(), 0)

@@ -1,4 +1,4 @@
-"""The look and the model plumbing that all tables share."""
+"""The base model and base view that all tables share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +20,7 @@ _NO_PARENT = QModelIndex()
 
 
 class TableModel(QAbstractTableModel):
-    """A subclass gives `cell`, and calls `reshape` when its rows change."""
+    """A base table model. Subclasses implement `cell`, and call `reshape` when rows change."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class TableModel(QAbstractTableModel):
         self.count = 0
 
     def cell(self, row: int, column: int, role: int) -> Any:
-        """A cell's data for a Qt role, or None."""
+        """Return a cell's data for a Qt role, or None."""
         raise NotImplementedError
 
     def reshape(self, titles: Sequence[str], numeric: Sequence[bool], count: int) -> None:
@@ -39,7 +39,7 @@ class TableModel(QAbstractTableModel):
         self.endResetModel()
 
     def retitle(self, titles: Sequence[str]) -> None:
-        """Give the same columns other titles."""
+        """Change the column titles without resetting the model."""
         if titles != self.titles and len(titles) == len(self.titles):
             self.titles = titles
             self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(titles) - 1)
@@ -72,7 +72,7 @@ class Grid(QTableView):
     """A table view that selects one whole row at a time."""
 
     entered_cell = Signal(int, int)
-    """Enter was pressed on it."""
+    """Emits the row and column of the cell on which Enter was pressed."""
 
     def __init__(self, name: str, model: TableModel) -> None:
         super().__init__()
@@ -91,7 +91,7 @@ class Grid(QTableView):
         self.horizontalHeader().setHighlightSections(False)
 
     def set_widths(self, *widths: int) -> None:
-        """0 takes a share of what is left."""
+        """Set the column widths in pixels. Columns with width 0 share the remaining space."""
         header, mode = self.horizontalHeader(), QHeaderView.ResizeMode
         for column, width in enumerate(widths):
             header.setSectionResizeMode(column, mode.Interactive if width else mode.Stretch)

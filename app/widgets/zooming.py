@@ -16,7 +16,7 @@ _ZOOMS = {Qt.Key.Key_Plus: ZOOM_STEP, Qt.Key.Key_Equal: ZOOM_STEP, Qt.Key.Key_Mi
 
 
 class Viewport(QObject):
-    """Zoom counts from fitting the view, and the centre is a share of the content's size."""
+    """A zoom and pan state. Zoom 1 fits the view; `centre` is in fractions of the content size."""
 
     changed = Signal()
 
@@ -35,14 +35,14 @@ class Viewport(QObject):
         self.changed.emit()
 
     def place(self, content: QSizeF, view: QRectF) -> QRectF:
-        """Where content of this size lies in a view, in the view's pixels."""
+        """Return the rectangle that content of this size fills in a view, in the view's pixels."""
         size = content.scaled(view.size(), Qt.AspectRatioMode.KeepAspectRatio) * self.zoom
         offset = QPointF(self.centre.x() * size.width(), self.centre.y() * size.height())
         return QRectF(view.center() - offset, size)
 
 
 class ZoomingView(QWidget):
-    """Wheel and keys zoom, dragging pans, and a press that does not move is a click."""
+    """A base widget that zooms with the wheel or keys, pans by dragging, and reports clicks."""
 
     def __init__(self, name: str, viewport: Viewport | None = None) -> None:
         super().__init__(
@@ -56,16 +56,16 @@ class ZoomingView(QWidget):
 
     @property
     def area(self) -> QRectF:
-        """The whole widget, in its own pixels."""
+        """The area in which content is shown, in widget pixels. By default, the whole widget."""
         return QRectF(self.rect())
 
     @property
     def target(self) -> QRectF:
-        """Where the content lies in the widget."""
+        """The rectangle that the content fills at the current zoom, in widget pixels."""
         return self.viewport.place(self.content, self.area)
 
     def in_content(self, position: QPointF) -> QPointF:
-        """A position in the widget, as one in the content's pixels."""
+        """Convert a position from widget pixels to content pixels."""
         target = self.target
         return (position - target.topLeft()) * (self.content.width() / max(target.width(), 1e-9))
 
@@ -85,7 +85,7 @@ class ZoomingView(QWidget):
         self.viewport.move(zoom, self.viewport.centre - shift)
 
     def zoom_by(self, factor: float, around: QPointF | None = None) -> None:
-        """Multiply the zoom. The widget's point `around`, or its centre, stays still."""
+        """Multiply the zoom, keeping the widget position `around` (default: the centre) fixed."""
         zoom = min(max(self.viewport.zoom * factor, 0.5), 200)
         offset = QPointF() if around is None else around - self.area.center()
         self._pan(offset * (self.viewport.zoom / zoom - 1), zoom)
