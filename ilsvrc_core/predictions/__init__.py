@@ -1,1 +1,1 @@
-"""A submission from any source, as named columns with their places. It knows no task."""
+"""Reading predictions from any source into columns, independently of the task."""

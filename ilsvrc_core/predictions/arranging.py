@@ -1,4 +1,4 @@
-"""Putting a table's columns in the official order, going by its header."""
+"""Reordering a table's columns into the official field order, based on its header."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,14 +17,15 @@ from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import share, without_binary_noise
 from ilsvrc_core.support.wording import listed, when
 
-_BULK = 0.9
+_MIN_SHARE_IN_SEQUENCE = 0.9
 _MORE_THAN_VIDEO_CLASSES = 60
 
 
 def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> PredictionColumns:
-    """Without pandas' row numbers, and with just the columns that a clear header names.
+    """Drop pandas' row numbers and, if the header is clear, select and reorder the columns.
 
-    `renamed` gives the usual name for any column whose role is known from more than its own.
+    `renamed` maps a column's name to a standard one, where its role is known from something other
+    than its name, such as `--columns`.
     """
     header = table.saved.dialect.header
     if _begins_with_row_numbers(table):
@@ -33,7 +34,7 @@ def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> Prediction
     named = prediction_fields([renamed.get(name, name) for name in header])
     order = [at for at, _ in named or ()]
     holds = {what for _, what in named or ()}
-    # A field of text holds one value, so it is no whole box or mask.
+    # A text field holds one value, so it cannot be a whole box or mask.
     if (
         not named
         or max(order) >= len(table.columns)
@@ -41,7 +42,7 @@ def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> Prediction
         or holds & {"box", "mask"}
     ):
         return table
-    # A header that names fewer fields than there are, such as Kaggle's, says nothing of the rest.
+    # A header with fewer names than fields, such as Kaggle's, does not describe the other fields.
     if table.usual_width > len(header) and not table.words_in(len(header) - 1):
         return table
     columns = [replace(table.columns[at], name=ColumnName(name)) for at, name in named]
@@ -53,7 +54,7 @@ def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> Prediction
             table,
             width=np.searchsorted(sorted(order), table.width).astype(np.uint8),
             columns=columns,
-            saved=replace(table.saved, rearrangement=f"the predictions are fields {fields}"),
+            saved=replace(table.saved, rearrangement=f"the predictions are in fields {fields}"),
         )
     table = with_columns_named(table, header, named)
     if ColumnName.XMIN in table.names and gives_sizes(header):
@@ -64,20 +65,23 @@ def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> Prediction
 def with_columns_named(
     table: PredictionColumns, header: Sequence[str], read: Fields
 ) -> PredictionColumns:
-    """With a sentence on the columns that were read, since another might have been meant."""
+    """Add a note that lists the columns that were read, in case the user meant others.
+
+    Also record the label column as ambiguous if its name does not identify it as predictions.
+    """
     used = dict.fromkeys(header[at] for at, _ in read)
-    said = columns_in_words(list(used), [name for name in header if name and name not in used])
+    note = columns_in_words(list(used), [name for name in header if name and name not in used])
     labels = [header[at] for at, what in read if what == "label"]
-    is_doubted = bool(labels) and hint_of(labels[0]) is not Hint.PREDICTION
+    is_ambiguous = bool(labels) and hint_of(labels[0]) is not Hint.PREDICTION
     return replace(
         table,
-        saved=replace(table.saved, choice_of_columns=said),
-        ambiguous_column=labels[0] if is_doubted else "",
+        saved=replace(table.saved, choice_of_columns=note),
+        ambiguous_column=labels[0] if is_ambiguous else "",
     )
 
 
 def columns_in_words(read: Sequence[str], ignored: Sequence[str], gt: str = "") -> str:
-    """Which columns were read and which were not. Empty if all were."""
+    """Return a note on which columns were read and which were not, or "" if all were read."""
     others = when(gt, f" Ground truth: {gt}.") + when(
         ignored, f" Ignored: {listed(ignored, most=8)}."
     )
@@ -90,18 +94,25 @@ def _begins_with_row_numbers(table: PredictionColumns) -> bool:
     if table.saved.dialect.index_column:
         return True
     rows, width = table.sample_rows, table.usual_width
-    if len(table) < 3 or width in (1, 7) or share(table.column(0)[rows] == rows) < _BULK:
+    if (
+        len(table) < 3
+        or width in (1, 7)
+        or share(table.column(0)[rows] == rows) < _MIN_SHARE_IN_SEQUENCE
+    ):
         return False
     if width != 8:
         return True
-    # One box a frame, with frames from 0, counts up too. A class and a track id then follow, which
-    # seldom change, and not an index and a class.
+    # Video rows with one box per frame also count up from 0. Their next fields are a class and a
+    # track id, which seldom change, whereas row numbers are followed by an image index and a class.
     changes_often = share(table.column(2)[rows][1:] != table.column(2)[rows][:-1]) > 0.5
     return changes_often or len(np.unique(table.column(1)[rows])) > _MORE_THAN_VIDEO_CLASSES
 
 
 def with_corners(table: PredictionColumns, first: int, *, is_centred: bool) -> PredictionColumns:
-    """With the four columns from `first` turned from x, y, width and height into corners."""
+    """Convert the four columns that start at `first` from x, y, width and height to corners.
+
+    x and y are the box's centre if `is_centred`, and otherwise its top-left corner.
+    """
     sides = table.columns[first : first + 4]
     x, y, width, height = (side.values for side in sides)
     with np.errstate(all="ignore"):
@@ -109,6 +120,6 @@ def with_corners(table: PredictionColumns, first: int, *, is_centred: bool) -> P
             x, y = x - width / 2, y - height / 2
         corners = map(without_binary_noise, (x, y, x + width, y + height))
         sides = [replace(side, values=each) for side, each in zip(sides, corners, strict=True)]
-    changes = filter(None, (table.saved.rearrangement, "boxes give their width and height"))
+    changes = filter(None, (table.saved.rearrangement, "the boxes are given by width and height"))
     saved = replace(table.saved, rearrangement=" and ".join(changes))
     return replace(table, columns=[*table.columns[:first], *sides], saved=saved)

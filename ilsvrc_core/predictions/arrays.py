@@ -1,4 +1,4 @@
-"""Arrays under the keys images, labels, tracks, scores, boxes and masks, as a submission."""
+"""Converting arrays of images, labels, tracks, scores, boxes and masks to prediction columns."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -25,20 +25,22 @@ from ilsvrc_core.support.arrays import LARGEST_EXACT, Array, Ints, share
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
 
-_MOST_GUESSES = 5
+_TOP_K = 5
 _IN_MEMORY = Origin("arrays")
+_ONE_IMAGE_PER_ROW = "The images array must have exactly one name or index per row."
 
 SHAPES_THAT_FIT = (
-    "Scores are (images, classes), labels (images,) or (images, guesses), rows of detections "
-    "(rows, 7) or (rows, 8), and masks whole numbers of (images, height, width)."
+    "Use the shape (images, classes) for scores, (images,) or (images, k) for top-k labels, "
+    "(rows, 7) or (rows, 8) for detections, and (images, height, width) for integer masks."
 )
 
 
 def from_arrays(given: Mapping[str, Any]) -> PredictionColumns:
-    """Each array has one entry for each row. Without `images`, rows follow the list.
+    """Convert arrays, keyed by what they hold, to prediction columns.
 
-    `labels` and `scores` are (rows,) or (rows, guesses), and `boxes` has one more axis, for the
-    corners. Rows may differ in length. `scores` of (rows, classes) needs no labels.
+    All arrays have the same number of rows. Without `images`, the rows follow the dataset's image
+    order. `labels` and `scores` are (rows,) or (rows, k), and `boxes` has one more axis for the
+    four corners. k may differ between rows. `scores` of shape (rows, classes) needs no `labels`.
     """
     if {"masks", "labels", "scores"} <= set(given):
         return _of_instance_masks(given)
@@ -62,34 +64,37 @@ def from_arrays(given: Mapping[str, Any]) -> PredictionColumns:
         # torchvision gives each image's id as a tensor of one value.
         images = Cells(images.values)
     if images and images.counts is not None:
-        raise InspectorError("images needs one name or index for each row.")
+        raise InspectorError(_ONE_IMAGE_PER_ROW)
     for key, each in cells.items():
-        if not np.array_equal(each.each_row_has, labels.each_row_has):
+        if not np.array_equal(each.row_lengths, labels.row_lengths):
             raise InspectorError(f"Each row needs as many {key} as it has labels.")
     is_detections = {"scores", "boxes"} <= set(cells) and (
-        labels.counts is None or "tracks" in cells or not _could_be_guesses(labels.counts)
+        labels.counts is None or "tracks" in cells or not _could_be_top_k(labels.counts)
     )
     if is_detections:
         return _of_detections(images, cells)
     if "tracks" in cells:
-        raise InspectorError("Tracks need scores and boxes, with one of each in a row.")
-    return _of_guesses(images, cells)
+        raise InspectorError("Tracks need scores and boxes, with one of each per row.")
+    return _of_ranked_labels(images, cells)
 
 
 def from_bare_array(value: Any) -> PredictionColumns:
-    """One array without a key: class scores, masks, or the fields of an official text form."""
+    """Convert an unnamed array of class scores, labels, masks or official text fields."""
     array = with_lists_parsed("The array", value)
-    if array.ndim == 3 and array.shape[1:] == (_MOST_GUESSES, 5):
+    if array.ndim == 3 and array.shape[1:] == (_TOP_K, 5):
         array = np.reshape(array, (len(array), -1))
     if array.ndim > 2 and not _looks_like_masks(array):
-        raise InspectorError(f"An array of shape {array.shape} fits no task. {SHAPES_THAT_FIT}")
+        raise InspectorError(
+            f"An array of shape {array.shape} does not fit any task. {SHAPES_THAT_FIT}"
+        )
     is_table = array.ndim == 2 and 1 < array.shape[1] <= MOST_LABEL_COLUMNS
     if is_table and array.dtype.kind in "fiu":
         fields = np.asarray(array)
-        # A line begins with an index or a label. Probabilities may be whole too, as 0 and 1.
+        # An official row begins with an integer index or label. Probabilities can be integers too,
+        # but only 0 and 1.
         head = fields[:1000]
         begins_whole = share(head[:, 0] % 1 == 0) > 0.5 and (head > 1).any()
-        # So may scores that are made up or clipped, but most of a row then has one value.
+        # Synthetic or clipped scores can also be integers, but then most of a row is one value.
         is_flat = head.dtype.kind == "f" and (
             share(head[:, 0] == 0) > 0.5 or share(np.sort(head)[:, -2] == head.min(axis=1)) > 0.9
         )
@@ -100,7 +105,7 @@ def from_bare_array(value: Any) -> PredictionColumns:
 
 
 def as_column(name: ColumnName | None, values: Array) -> Column:
-    """A column of numbers, words or both. Text that spells a number is that number."""
+    """Build a column from (rows,) numbers, text or both. Numeric text is parsed as numbers."""
     if values.dtype.kind in "iu" and np.abs(values).max(initial=0) < 2**31:
         return Column(values.astype(np.int32), name)
     if values.dtype.kind in "iu" and np.abs(values).max(initial=0) >= LARGEST_EXACT:
@@ -110,13 +115,13 @@ def as_column(name: ColumnName | None, values: Array) -> Column:
     texts = [
         e.decode(errors="replace") if isinstance(e, bytes) else str(e) for e in values.tolist()
     ]
-    # A file name may hold bytes that are no UTF-8, which Arrow does not take.
+    # A file name may contain bytes that are not valid UTF-8, which Arrow rejects.
     texts = [each if each.isascii() else each.encode(errors="replace").decode() for each in texts]
     return column_of_words(Words.of(texts), name)
 
 
 def column_of_words(words: Words, name: ColumnName | None = None) -> Column:
-    """A column that has text in every row. Text that spells a number is that number."""
+    """Build a column from one string per row. Numeric text is parsed as numbers."""
     numbers = words.translate(_number_or_nan)
     if not (is_word := np.isnan(numbers)).any():
         return Column(numbers, name)
@@ -132,7 +137,7 @@ def _number_or_nan(text: str) -> float:
 
 
 def of_columns(columns: list[Column], width: Ints | None = None) -> PredictionColumns:
-    """A submission of these columns. `width` is how many of them each row has, if not all."""
+    """Build in-memory predictions. `width` is (rows,): each row's field count, by default all."""
     row_count = len(columns[0].values)
     _require_equal_rows({"": row_count})
     width = np.full(row_count, len(columns)) if width is None else width
@@ -154,7 +159,10 @@ def _looks_like_masks(array: Array | StoredArray) -> bool:
 
 
 def _looks_like_class_scores(array: Array | StoredArray) -> bool:
-    """Labels are whole, and do not repeat in a row as quantised or one-hot scores do."""
+    """Whether a matrix holds class scores rather than labels.
+
+    Labels are integers, and do not repeat within a row as quantised or one-hot scores do.
+    """
     if array.ndim != 2 or array.dtype.kind not in "fiu" or not len(array):
         return False
     first = next(row_blocks(array))[:100]
@@ -166,7 +174,7 @@ def _looks_like_class_scores(array: Array | StoredArray) -> bool:
 def _has_class_scores(arrays: Mapping[str, Array | StoredArray]) -> bool:
     if "labels" not in arrays:
         return True
-    # Beside a score for every class, labels are the truth or the best few: neither is needed.
+    # If every class has a score, the labels are the ground truth or the top k, and are not needed.
     scores, labels = arrays.get("scores"), arrays["labels"]
     if scores is None or scores.ndim != 2 or "boxes" in arrays:
         return False
@@ -175,17 +183,17 @@ def _has_class_scores(arrays: Mapping[str, Array | StoredArray]) -> bool:
 
 def _of_class_scores(arrays: Mapping[str, Array | StoredArray]) -> PredictionColumns:
     if "scores" not in arrays or "boxes" in arrays:
-        raise InspectorError(f"The arrays hold no labels. {SHAPES_THAT_FIT}")
+        raise InspectorError(f"The arrays do not include labels. {SHAPES_THAT_FIT}")
     scores = arrays["scores"]
     if scores.ndim != 2 or scores.dtype.kind not in "fiu":
         advice = (
-            "One score an image fits only a dataset of two classes."
+            "One score per image is valid only for a dataset with two classes."
             if scores.ndim == 1 and scores.dtype.kind == "f"
             else "Join batches with numpy.concatenate."
         )
         raise InspectorError(
-            f"Without labels, scores are numbers of shape (images, classes), not {scores.shape}. "
-            + advice
+            "Without labels, the scores must be numbers of shape (images, classes). "
+            f"These have the shape {scores.shape}. {advice}"
         )
     columns = _image_columns(arrays, "scores", len(scores))
     width = np.full(len(scores), len(columns), np.uint8)
@@ -193,27 +201,29 @@ def _of_class_scores(arrays: Mapping[str, Array | StoredArray]) -> PredictionCol
 
 
 def _image_columns(arrays: Mapping[str, Any], key: str, row_count: int) -> list[Column]:
-    """The column of images, if there is one, for the rows of the array under `key`."""
+    """Return the image column as a list of one or none. It must be as long as the `key` array."""
     _require_equal_rows({key: row_count})
     if "images" not in arrays:
         return []
     images = as_array("images", arrays["images"])
     if images.ndim != 1:
-        raise InspectorError("images needs one name or index for each row.")
+        raise InspectorError(_ONE_IMAGE_PER_ROW)
     _require_equal_rows({key: row_count, "images": len(images)})
     return [as_column(ColumnName.IMAGE, images)]
 
 
-def _could_be_guesses(counts: Ints) -> bool:
-    """A localizer gives every image the same few boxes, and a detector any number."""
-    return bool(counts.min() == counts.max() <= _MOST_GUESSES)
+def _could_be_top_k(counts: Ints) -> bool:
+    """Whether every image has the same few boxes, as from a localizer but not a detector."""
+    return bool(counts.min() == counts.max() <= _TOP_K)
 
 
 def _of_detections(images: Cells | None, cells: Mapping[str, Cells]) -> PredictionColumns:
-    """One box a row, also where each image came with a list of them."""
+    """Build predictions with one box per row, flattening any per-image lists of boxes."""
     counts = cells["labels"].counts
     if images is None and counts is None:
-        raise InspectorError("Rows of detections need their images' names or indices, as images.")
+        raise InspectorError(
+            "The detections have no images. Add image names or indices under the key 'images'."
+        )
     image = np.arange(1, cells["labels"].row_count + 1) if images is None else images.values
     columns = [as_column(ColumnName.IMAGE, image if counts is None else np.repeat(image, counts))]
     names = {"labels": ColumnName.LABEL, "tracks": ColumnName.TRACK, "scores": ColumnName.SCORE}
@@ -223,7 +233,7 @@ def _of_detections(images: Cells | None, cells: Mapping[str, Cells]) -> Predicti
 
 
 def with_one_box_a_row(ranked_labels: PredictionColumns) -> PredictionColumns:
-    """Each image's few scored boxes as a detector's rows. Any other submission stays as it is."""
+    """Convert top-k scored boxes per image to one box per row. Leave other predictions as is."""
     names = [each.name for each in ranked_labels.columns]
     first = int(ColumnName.IMAGE in names)
     group = [ColumnName.LABEL, *CORNER_NAMES, ColumnName.SCORE]
@@ -242,20 +252,24 @@ def with_one_box_a_row(ranked_labels: PredictionColumns) -> PredictionColumns:
     return replace(rows, origin=ranked_labels.origin, saved=ranked_labels.saved)
 
 
-def _of_guesses(images: Cells | None, cells: Mapping[str, Cells]) -> PredictionColumns:
-    """Each guess as its label, its corners and its score. Of a longer list, the best five."""
-    counts = cells["labels"].each_row_has
+def _of_ranked_labels(images: Cells | None, cells: Mapping[str, Cells]) -> PredictionColumns:
+    """Build one row per image, with the label, corners and score of up to five predictions.
+
+    Of more than five, those with the highest scores are kept, or the first five if there are no
+    scores.
+    """
+    counts = cells["labels"].row_lengths
     if not counts.any():
         raise InspectorError("No row has a label.")
     starts, order = np.cumsum(counts) - counts, np.arange(counts.sum())
-    if "scores" in cells and counts.max() > _MOST_GUESSES:
+    if "scores" in cells and counts.max() > _TOP_K:
         scores = as_column(None, cells["scores"].values).values
         order = np.lexsort((-scores, np.repeat(np.arange(len(counts)), counts)))
     columns = [] if images is None else [as_column(ColumnName.IMAGE, images.values)]
-    leading, counts = len(columns), np.minimum(counts, _MOST_GUESSES)
-    for guess in range(counts.max()):
-        # A row that has ended repeats a value here, which its width leaves unread.
-        at = order[np.minimum(starts + guess, len(order) - 1)]
+    leading, counts = len(columns), np.minimum(counts, _TOP_K)
+    for rank in range(counts.max()):
+        # A shorter row gets a filler value here, which lies past its width and is not read.
+        at = order[np.minimum(starts + rank, len(order) - 1)]
         columns.append(as_column(ColumnName.LABEL, cells["labels"].values[at]))
         if "boxes" in cells:
             columns += map(as_column, CORNER_NAMES, cells["boxes"].values[at].T)
@@ -265,12 +279,12 @@ def _of_guesses(images: Cells | None, cells: Mapping[str, Cells]) -> PredictionC
 
 
 def _of_instance_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
-    """A mask for each row, or a stack of them for each image. Probabilities are cut at a half."""
+    """Convert instance masks, one per row or a stack per image, thresholded at 0.5."""
     masks = []
     for each in arrays["masks"]:
         pixels = as_array("masks", each)
         if pixels.size and pixels.ndim < 2:
-            raise InspectorError("Each instance mask is an array of shape (height, width).")
+            raise InspectorError("Each instance mask must be an array of shape (height, width).")
         stack = pixels.reshape(-1, *pixels.shape[-2:]) if pixels.size else ()
         masks += [encoded(mask > 0.5) for mask in stack]
     cells = {
@@ -290,7 +304,8 @@ def _of_instance_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
 def _of_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
     if others := sorted(set(arrays) - {"images", "masks"}):
         raise InspectorError(
-            f"Label maps take no {listed(others, 'or')}, and instance masks need labels and scores."
+            f"Semantic segmentation masks cannot have {listed(others, 'or')}, and instance masks "
+            "need both labels and scores."
         )
     stack = arrays["masks"]
     stack = stack if isinstance(stack, list | tuple) else np.atleast_1d(as_array("masks", stack))
@@ -299,8 +314,8 @@ def _of_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
     masks = list(map(_as_whole_numbers, masks))
     if any(mask.ndim != 2 or mask.dtype.kind not in "iu" or not mask.size for mask in masks):
         raise InspectorError(
-            "Each mask is an array of whole numbers, of shape (height, width). "
-            "Take the argmax of scores for each class."
+            "Each mask must be an array of integers of shape (height, width). "
+            "If these are class scores, take the argmax over the classes."
         )
     columns = _image_columns(arrays, "masks", len(masks))
     sources = np.fromiter((MaskInMemory("", mask) for mask in masks), object, len(masks))
@@ -308,7 +323,7 @@ def _of_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
 
 
 def _as_whole_numbers(mask: Array) -> Array:
-    """Resizing often leaves a label map as floats."""
+    """Convert a float mask to integers if that is exact. Resizing often produces such masks."""
     with np.errstate(invalid="ignore"):
         whole = mask.astype(np.int32) if mask.dtype.kind == "f" else mask
     return whole if whole is mask or np.array_equal(whole, mask) else mask

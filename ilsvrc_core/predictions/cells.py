@@ -1,4 +1,4 @@
-"""A column of model output, whose cells may each hold one value or a list of them."""
+"""Parsing a column of predictions whose cells each hold one value or a list of values."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,32 +14,32 @@ from ilsvrc_core.support.wording import listed
 
 PRINTED_LIST = re.compile(r"\s*(tensor\(|array\()?\[")
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
-# Such as the np.float32( around a value, or the dtype=int64 after a list.
+# Matches what surrounds printed values, such as "np.float32(" or "dtype=int64".
 _DECORATION = re.compile(r"[A-Za-z_][\w.]*\(|\w+=[^,)]*")
 _PUNCTUATION = str.maketrans("[](),", "     ")
 
 
 class Cells(NamedTuple):
-    """The values of all rows, laid end to end."""
+    """A ragged column: the concatenated values of all rows, and each row's length."""
 
     values: Array
-    """(values,), or (values, 4) of boxes."""
+    """(values,), or (values, 4) for boxes."""
     counts: Ints | None = None
-    """(rows,): how many each row has. None where each has one, and not a list."""
+    """(rows,): the number of values in each row. None if rows are single values, not lists."""
 
     @property
     def row_count(self) -> int:
-        """How many rows the values are spread over."""
+        """The number of rows."""
         return len(self.values if self.counts is None else self.counts)
 
     @property
-    def each_row_has(self) -> Ints:
-        """(rows,): `counts`, or ones."""
+    def row_lengths(self) -> Ints:
+        """(rows,): the number of values in each row, which is 1 where rows are not lists."""
         return np.ones(len(self.values), np.intp) if self.counts is None else self.counts
 
 
 def as_array(key: str, value: Any) -> Array:
-    """Anything array-like as a NumPy array. Rows of unequal length give an array of objects."""
+    """Convert an array-like to NumPy. Ragged rows give an object array. Errors name `key`."""
     if hasattr(value, "detach"):
         # A PyTorch tensor may track gradients, lie on a GPU, or have a type that NumPy lacks.
         value = value.detach().cpu()
@@ -52,38 +52,38 @@ def as_array(key: str, value: Any) -> Array:
         except ValueError:
             return np.fromiter(value, object, len(value))
     except (TypeError, ValueError, RuntimeError, OverflowError) as error:
-        raise InspectorError(f"{key} is no array: {reason(error)}.") from error
+        raise InspectorError(f"{key} cannot be converted to an array: {reason(error)}.") from error
 
 
 def with_lists_parsed(key: str, value: Any) -> Array | StoredArray:
-    """An array with one entry for each row, in which lists that were printed are lists again.
+    """Convert `value` to an array of rows, parsing printed lists such as "[3, 7]".
 
-    A matrix of numbers in a file is left there, since it may be large.
+    A numeric matrix that is stored in a file is not loaded, since it may be large.
     """
     if isinstance(value, StoredArray) and value.ndim == 2 and value.dtype.kind in "fiu":
         return value
     array = as_array(key, value)
     if not array.ndim:
-        raise InspectorError(f"{key} is a single value. It needs one entry for each row.")
+        raise InspectorError(f"{key} is a single value. It must have one value per row.")
     if (
         array.ndim > 2
         and array.dtype.kind == "f"
         and array.size == len(array) * max(array.shape[1:])
         and key != "boxes"
     ):
-        # Scores with axes of length 1 left in, as a batch of one or a pooling layer gives them.
+        # Remove the axes of length 1 that a batch of one or a pooling layer leaves in scores.
         return array.reshape(len(array), -1)
     if array.ndim > 1 or array.dtype.kind not in "OU" or not len(array):
         return array
     cells = array.tolist()
     if any(isinstance(cell, str) and PRINTED_LIST.match(cell) for cell in cells[:5]):
         return as_array(key, [_parsed_list(key, str(cell)) for cell in cells])
-    # A data frame holds even equal lists as objects.
+    # A data frame stores lists as objects, even if they all have the same length.
     return array if isinstance(cells[0], str) else as_array(key, cells)
 
 
 def values_per_row(column: Any) -> int:
-    """How many values a column's first rows have at most, without reading a stored array."""
+    """Return the most values in any of a column's first rows, without loading a stored array."""
     shape: Sequence[int] = getattr(column, "shape", ())
     if len(shape) > 1 or isinstance(column, StoredArray):
         return int(shape[1]) if len(shape) > 1 else 1
@@ -102,13 +102,13 @@ def values_per_row(column: Any) -> int:
 
 
 def _parsed_list(key: str, text: str) -> Any:
-    """The values of a list as Python, NumPy or PyTorch prints it."""
+    """Parse a list as printed by Python, NumPy or PyTorch."""
     if "=" not in text and (quoted := _QUOTED.findall(text)):
         return [single or double for single, double in quoted]
     if "..." in text:
         raise InspectorError(
-            f"The cells of {key} were printed with values left out, as ... shows. "
-            "Save the array itself, with numpy.save."
+            f"The cells of {key} are incomplete: some values were printed as '...'. "
+            "Save the array with numpy.save instead."
         )
     words = (_DECORATION.sub(" ", text) if "(" in text else text).translate(_PUNCTUATION).split()
     try:
@@ -121,7 +121,7 @@ def _parsed_list(key: str, text: str) -> Any:
 
 
 def as_cells(key: str, array: Array, value_shape: Sequence[int] = ()) -> Cells:
-    """Tell rows of one value from rows of lists. Each value has `value_shape`: a box has (4,)."""
+    """Convert rows of single values or of lists to `Cells`. `value_shape` is (4,) for boxes."""
     value_shape = tuple(value_shape)
     if array.dtype == object and array.ndim == 1 and any(map(_is_list, array[:1000])):
         rows = [as_array(key, row) for row in array]
@@ -135,23 +135,25 @@ def as_cells(key: str, array: Array, value_shape: Sequence[int] = ()) -> Cells:
         return Cells(array.reshape(-1, *value_shape), np.full(len(array), array.shape[1]))
     last = "".join(f", {size}" for size in value_shape)
     raise InspectorError(
-        f"{key} has the shape {array.shape}, not (rows{last or ','}) or (rows, guesses{last})."
+        f"{key} has the shape {array.shape}, but must be (rows{last or ','}) or (rows, k{last})."
     )
 
 
 def side_by_side(key: str, columns: list[Any]) -> Any:
-    """Several columns as one that has a list in each row."""
+    """Stack several columns into one that has a list in each row."""
     if len(columns) == 1:
         return columns[0]
     arrays = [as_array(key, each) for each in columns]
     if len({each.shape for each in arrays}) == 1:
         if key == "boxes" and any(np.ndim(cell) for cell in arrays[0][:1]):
-            # Each side has a list for each image.
+            # Each coordinate column has one list per image.
             return [np.transpose(sides) for sides in zip(*arrays, strict=True)]
         if arrays[0].ndim == 1:
             return np.stack(arrays, axis=1)
     shapes = listed([str(each.shape) for each in arrays])
-    raise InspectorError(f"Several columns could be the {key}, with the shapes {shapes}.")
+    raise InspectorError(
+        f"Several columns could hold the {key}, but their shapes cannot be combined: {shapes}."
+    )
 
 
 def _is_list(cell: Any) -> bool:

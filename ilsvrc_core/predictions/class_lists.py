@@ -1,4 +1,4 @@
-"""A model's own list of its classes, which is saved beside its output."""
+"""Finding the list of class names that a model saved together with its predictions."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from ilsvrc_core.predictions.records import holds_records
 
 ClassList = dict[int, str]
-"""Each class's name by its number."""
+"""A mapping from class number to class name."""
 
 _BY_NUMBER = re.compile(r"(id|idx|index|int)_?(2|to)_?(label|class|name)s?", re.IGNORECASE)
 _BY_NAME = re.compile(
@@ -17,8 +17,11 @@ _EITHER_WAY = re.compile(r"(class|label)_?(names|map(ping)?)|classes|categories"
 
 
 def split_off_class_list(content: Mapping[str, Any]) -> tuple[dict[str, Any], ClassList]:
-    """The other entries, and the list. It may lie one level down, as in a model's `config`."""
-    # Beside arrays, a plain list is told from a column by its length.
+    """Split saved content into its other items and its class list, which is empty if absent.
+
+    The list may be nested one level down, as in a model's `config`.
+    """
+    # Next to arrays, a plain list could be a column, so it is recognised later, by its length.
     takes_plain_list = any(
         isinstance(each, Mapping) or (isinstance(each, list) and holds_records(each))
         for each in content.values()
@@ -26,23 +29,23 @@ def split_off_class_list(content: Mapping[str, Any]) -> tuple[dict[str, Any], Cl
     if all(isinstance(each, Mapping) for each in content.values()) and (
         len({tuple(each) for each in content.values()}) == 1
     ):
-        # pandas' JSON has each column as a mapping from the rows' numbers.
+        # pandas' JSON stores each column as a mapping from row number to value.
         return dict(content), {}
     rest, found = {}, {}
     for key, value in content.items():
-        own = _class_list(key, value, takes_plain_list=takes_plain_list)
-        if not own and isinstance(value, Mapping) and len(value) < 500:
+        class_list = _class_list(key, value, takes_plain_list=takes_plain_list)
+        if not class_list and isinstance(value, Mapping) and len(value) < 500:
             inner = (_class_list(str(k), v, takes_plain_list=True) for k, v in value.items())
-            own = next(filter(None, inner), {})
-        if own and len(content) > 1:
-            found = own
+            class_list = next(filter(None, inner), {})
+        if class_list and len(content) > 1:
+            found = class_list
         else:
             rest[key] = value
     return rest, found
 
 
 def _class_list(key: str, value: Any, *, takes_plain_list: bool) -> ClassList:
-    # As a list, `names` are the images'.
+    # Under the key `names`, a list holds image names, and only a mapping holds class names.
     is_named = any(each.fullmatch(key) for each in (_BY_NUMBER, _BY_NAME, _EITHER_WAY))
     if not is_named and not (key == "names" and isinstance(value, Mapping)):
         return {}
@@ -53,7 +56,7 @@ def _class_list(key: str, value: Any, *, takes_plain_list: bool) -> ClassList:
     has_names = not _BY_NAME.fullmatch(key) and all(isinstance(e, str) for e in value.values())
     pairs = list(value.items()) if has_names else [(number, name) for name, number in value.items()]
     is_list = all(re.fullmatch(r"\d{1,6}", str(n)) and isinstance(name, str) for n, name in pairs)
-    # A column names a class many times.
+    # A column of labels repeats class names, whereas a class list does not.
     if not is_list or len({name for _, name in pairs}) < 0.99 * len(pairs):
         return {}
     return dict(sorted((int(number), name) for number, name in pairs))

@@ -1,4 +1,4 @@
-"""COCO results, from JSON or from records in memory: a det file's rows, perhaps with masks."""
+"""Reading COCO results, from JSON or from records in memory, as detections with optional masks."""
 
 import codecs
 import json
@@ -45,25 +45,25 @@ COCO_JSON = Container("coco-json", "COCO results JSON")
 
 _KEYS = ("image_id", "category_id", "bbox", "segmentation")
 _NUMBERS = ("image", "label", "score", "x", "y", "width", "height")
-_HAS_CAPTION = 'The first record has a "caption", so pycocotools takes the file for captions.'
+_HAS_CAPTION = 'The first record has a "caption", so pycocotools reads the file as captions.'
 _LACKS_BOXES = 'The first record has the key "bbox", so pycocotools needs a box in every record.'
-_ODD_SIZES = "The size of a mask is not two whole numbers."
+_ODD_SIZES = "The size of a mask is not two integers."
 _NO_BOX = "has no 'bbox'"
 _MASK_COLUMNS = ("start", "end", "height", "width", "area")
 
 
-class _Shape(NamedTuple):
-    """What the bulk of the records hold."""
+class _Schema(NamedTuple):
+    """The fields that most records have, inferred from the first 200."""
 
     has_boxes: bool
     has_masks: bool
     named: tuple[str, ...]
-    """The ids that are text."""
+    """The keys, out of image_id and category_id, whose values are strings."""
     begins_with_box: bool
     stops_loading: str
 
     @classmethod
-    def of(cls, records: Sequence[Any]) -> "_Shape":
+    def of(cls, records: Sequence[Any]) -> "_Schema":
         sample = [each for each in records[:200] if isinstance(each, Mapping)]
 
         def mostly(holds: Callable[[Mapping[str, Any]], object]) -> bool:
@@ -75,7 +75,7 @@ class _Shape(NamedTuple):
         has_masks = having("segmentation")
         named = [key for key in _KEYS[:2] if mostly(lambda e: isinstance(e.get(key), str))]  # noqa: B023
         has_boxes = having("bbox") or not has_masks
-        # pycocotools goes by the first record, and expects the others to be like it.
+        # pycocotools inspects the first record and expects the others to have the same keys.
         first = sample[0] if sample else {}
         first_box = first.get("bbox", [])
         begins_with_box = not isinstance(first_box, list) or bool(first_box)
@@ -93,12 +93,12 @@ class _Shape(NamedTuple):
 
 
 class _Part(NamedTuple):
-    """The columns of some records. Rows count from the first of them."""
+    """The columns of a block of records. Row numbers are relative to the block."""
 
     numbers: Sequence[Array]
-    """Those of `_NUMBERS`."""
+    """One (rows,) array for each name in `_NUMBERS`."""
     words: Sequence[Words | None]
-    """For the two ids."""
+    """The image ids and the category ids that are strings."""
     masks: RunLengths | None
     polygons: Mapping[int, Any] = MappingProxyType({})
     plain_runs: Sequence[int] = ()
@@ -107,17 +107,17 @@ class _Part(NamedTuple):
 
 
 class _SomeLackBoxesError(Exception):
-    """Records of masks can all be read, if their boxes are left aside."""
+    """Several mask records have no box, so the file must be read again without boxes."""
 
 
 def _with_or_without_boxes(
-    read: Callable[[_Shape], PredictionColumns], shape: _Shape
+    read: Callable[[_Schema], PredictionColumns], schema: _Schema
 ) -> PredictionColumns:
     try:
-        return read(shape)
+        return read(schema)
     except _SomeLackBoxesError:
-        stops_loading = shape.stops_loading or when(shape.begins_with_box, _LACKS_BOXES)
-        return read(shape._replace(has_boxes=False, stops_loading=stops_loading))
+        stops_loading = schema.stops_loading or when(schema.begins_with_box, _LACKS_BOXES)
+        return read(schema._replace(has_boxes=False, stops_loading=stops_loading))
 
 
 def is_coco(head: bytes) -> bool:
@@ -127,7 +127,7 @@ def is_coco(head: bytes) -> bool:
 
 
 def holds_coco_records(rows: Sequence[Any]) -> bool:
-    """Whether rows in memory are COCO's results, as `loadRes` takes them."""
+    """Whether rows in memory are COCO results, as accepted by pycocotools' `loadRes`."""
     first = rows[0] if len(rows) else None
     if not isinstance(first, Mapping) or not {"image_id", "category_id"} <= set(first):
         return False
@@ -135,41 +135,42 @@ def holds_coco_records(rows: Sequence[Any]) -> bool:
 
 
 def from_coco_records(records: Sequence[Any]) -> PredictionColumns:
-    """The submission of records in memory."""
+    """Convert COCO result records in memory to prediction columns."""
 
-    def read(shape: _Shape) -> PredictionColumns:
-        return _joined([_from_objects(records, shape)], shape, len(records), 0, Origin("records"))
+    def read(schema: _Schema) -> PredictionColumns:
+        return _joined([_from_objects(records, schema)], schema, len(records), 0, Origin("records"))
 
-    return _with_or_without_boxes(read, _Shape.of(records))
+    return _with_or_without_boxes(read, _Schema.of(records))
 
 
 def read_coco_results(file: TextFile) -> PredictionColumns:
-    """Rows are numbered by their place in the list, since the file is usually a single line."""
+    """Read a COCO results file. Rows are numbered by record, since it is usually a single line."""
     try:
         try:
             if not (first_records := next(runs_of_list(file)).records()):
-                raise ValueError("it ends before its first record does")
+                raise ValueError("it ends before the first record is complete")
             read = partial(_read_in_runs, file, len(first_records))
-            return _with_or_without_boxes(read, _Shape.of(first_records))
+            return _with_or_without_boxes(read, _Schema.of(first_records))
         except json.JSONDecodeError:
-            # Records with lists of objects in them cannot be cut apart. Damage is named here too.
+            # Records that contain lists of objects cannot be split into blocks, so parse the whole
+            # file. This also reports invalid JSON.
             records = read_json(file)
             if not holds_coco_records(records):
-                raise ValueError("it is not one list of records") from None
+                raise ValueError("it is not a single list of records") from None
             saved = from_coco_records(records)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"{file.path} is not COCO results JSON: {reason(error)}.") from error
     return replace(saved, origin=Origin(file.path.name, file.path, RecordReader(file, Dialect())))
 
 
-def _read_in_runs(file: TextFile, first_count: int, shape: _Shape) -> PredictionColumns:
+def _read_in_runs(file: TextFile, first_count: int, schema: _Schema) -> PredictionColumns:
     runs = runs_of_list(file)
     last = head = next(runs)
-    record_type, reader = shape.arrow_type, RecordReader(file, Dialect())
+    record_type, reader = schema.arrow_type, RecordReader(file, Dialect())
 
     def parse(run: Run) -> tuple[Run, _Part]:
-        part = _from_arrow(run.columns(record_type), shape)
-        return run, part or _from_objects(run.records(), shape)
+        part = _from_arrow(run.columns(record_type), schema)
+        return run, part or _from_objects(run.records(), schema)
 
     def parts() -> Iterator[_Part]:
         nonlocal last
@@ -183,50 +184,50 @@ def _read_in_runs(file: TextFile, first_count: int, shape: _Shape) -> Prediction
 
     expected = int(first_count / head.done * 1.2) + 1
     origin = Origin(file.path.name, file.path, reader)
-    predictions = _joined(parts(), shape, expected, int(len(head.text) / head.done), origin)
+    predictions = _joined(parts(), schema, expected, int(len(head.text) / head.done), origin)
     dialect = Dialect(has_bom=next(file.chunks(size=3))[0] == codecs.BOM_UTF8)
     saved = replace(predictions.saved, dialect=dialect, is_terminated=not last.is_cut_off)
     return replace(predictions, saved=saved)
 
 
-def _from_arrow(records: Any, shape: _Shape) -> _Part | None:
-    """None unless every record is regular."""
+def _from_arrow(records: Any, schema: _Schema) -> _Part | None:
+    """Convert an Arrow struct array of records. Return None if any record is irregular."""
     if records is None or not len(records):
         return None
     column = dict(zip((each.name for each in records.type), records.flatten(), strict=True))
-    if shape.has_masks:
+    if schema.has_masks:
         column["size"], column["counts"] = column["segmentation"].flatten()
     if any(each.null_count for each in column.values()):
         return None
     count, masks = len(records), None
-    box = fixed_lists(column["bbox"], 4, np.float64) if shape.has_boxes else np.zeros((4, count))
+    box = fixed_lists(column["bbox"], 4, np.float64) if schema.has_boxes else np.zeros((4, count))
     if box is None:
         return None
-    if shape.has_masks:
+    if schema.has_masks:
         if (size := fixed_lists(column["size"], 2, np.int32)) is None:
             return None
         _, offsets, text = column["counts"].buffers()
         bounds = np.frombuffer(offsets, np.int32, count + 1)
         masks = RunLengths.of_text(np.frombuffer(text, np.uint8, bounds[-1]), bounds, *size)
     ids = [
-        np.full(count, np.nan) if key in shape.named else as_numpy(column[key], np.float64)
+        np.full(count, np.nan) if key in schema.named else as_numpy(column[key], np.float64)
         for key in _KEYS[:2]
     ]
     if np.abs(ids[0]).max() >= LARGEST_EXACT:
         return None
-    words = [Words(np.arange(count), column[k]) if k in shape.named else None for k in _KEYS[:2]]
+    words = [Words(np.arange(count), column[k]) if k in schema.named else None for k in _KEYS[:2]]
     return _Part([*ids, as_numpy(column["score"], np.float64), *box], words, masks)
 
 
-def _from_objects(records: Sequence[Any], shape: _Shape) -> _Part:
-    """The slow way, which takes anything, and says what is wrong with a record."""
+def _from_objects(records: Sequence[Any], schema: _Schema) -> _Part:
+    """Convert Python records one by one. This is slow, but records what is wrong with each."""
     numbers, masks = np.zeros((len(records), len(_NUMBERS))), [NO_MASK] * len(records)
     words: list[dict[int, str]] = [{}, {}]
     polygons, plain_runs, faults, has_odd_sizes = {}, [], {}, False
     for row, record in enumerate(records):
         if row % 10_000 == 9999:
             report("Reading records", row / len(records))
-        if fault := _fault_of(record, shape):
+        if fault := _fault_of(record, schema):
             faults[row] = fault
             continue
         ids = [record[key] for key in _KEYS[:2]]
@@ -237,44 +238,44 @@ def _from_objects(records: Sequence[Any], shape: _Shape) -> _Part:
                 words[place][row] = str(value).encode(errors="replace").decode()
                 ids[place] = math.nan
         try:
-            numbers[row] = *ids, record["score"], *(record["bbox"] if shape.has_boxes else [0] * 4)
+            numbers[row] = *ids, record["score"], *(record["bbox"] if schema.has_boxes else [0] * 4)
         except (TypeError, ValueError, OverflowError):
-            faults[row] = "has something other than numbers for its ids, score or bbox"
-        if shape.has_masks and isinstance(outline := record["segmentation"], Mapping):
+            faults[row] = "has an id, score or bbox that is not numeric"
+        if schema.has_masks and isinstance(outline := record["segmentation"], Mapping):
             masks[row], size = as_rle(outline), outline.get("size")
             has_odd_sizes |= isinstance(size, list) and not all(
                 isinstance(e, Integral) for e in size
             )
             plain_runs += when(isinstance(outline.get("counts"), list), [row])
-        elif shape.has_masks:
+        elif schema.has_masks:
             polygons[row] = outline
     named = [Words.of(list(e.values()), np.array(list(e))) if e else None for e in words]
-    runs = RunLengths.of(masks) if shape.has_masks else None
+    runs = RunLengths.of(masks) if schema.has_masks else None
     return _Part(list(numbers.T), named, runs, polygons, plain_runs, faults, has_odd_sizes)
 
 
-def _fault_of(record: Any, shape: _Shape) -> str:
+def _fault_of(record: Any, schema: _Schema) -> str:
     if not isinstance(record, Mapping):
-        return "is no object"
-    wanted = [*_KEYS[:2], *when(shape.has_boxes, ["bbox"]), "score"]
-    for key in wanted + when(shape.has_masks, ["segmentation"]):
+        return "is not a JSON object"
+    wanted = [*_KEYS[:2], *when(schema.has_boxes, ["bbox"]), "score"]
+    for key in wanted + when(schema.has_masks, ["segmentation"]):
         if record.get(key) is None:
             return f"has no {key!r}"
-    box: Any = record["bbox"] if shape.has_boxes else [0] * 4
+    box: Any = record["bbox"] if schema.has_boxes else [0] * 4
     if isinstance(box, str) or not hasattr(box, "__len__") or len(box) != 4:
         return "has a bbox that is not four numbers"
-    # pycocotools would sort such scores as text, or stop.
+    # pycocotools would sort such scores as text, or raise an error.
     return when(str in map(type, (record["score"], *box)), "has a number in quotes")
 
 
 def _joined(
-    parts: Iterable[_Part], shape: _Shape, expected_rows: int, expected_bytes: int, origin: Origin
+    parts: Iterable[_Part], schema: _Schema, expected_rows: int, expected_bytes: int, origin: Origin
 ) -> PredictionColumns:
     rows, masks, text = Growing(expected_rows), Growing(expected_rows), Growing(expected_bytes)
     words: list[list[Words]] = [[], []]
     polygons: dict[int, Any] = {}
     faults: dict[int, str] = {}
-    plain_runs, stops_loading = [], shape.stops_loading
+    plain_runs, stops_loading = [], schema.stops_loading
     for part in parts:
         first = rows.length
         image, label, score, x, y, width, height = part.numbers
@@ -283,9 +284,11 @@ def _joined(
         columns = as_whole_if_exact(image), as_whole_if_exact(label), score, x, y, *computed
         rows.append(len(image), dict(enumerate(columns)))
         if part.masks is not None:
-            own = {name: getattr(part.masks, name) for name in _MASK_COLUMNS}
-            own |= {name: own[name].astype(np.int64) + text.length for name in ("start", "end")}
-            masks.append(len(image), own)
+            mask_columns = {name: getattr(part.masks, name) for name in _MASK_COLUMNS}
+            mask_columns |= {
+                name: mask_columns[name].astype(np.int64) + text.length for name in ("start", "end")
+            }
+            masks.append(len(image), mask_columns)
             text.append(len(part.masks.text), {0: part.masks.text})
         for gathered, each in zip(words, part.words, strict=True):
             gathered += [replace(each, rows=each.rows + first)] if each else []
@@ -293,11 +296,13 @@ def _joined(
         faults |= {first + row: each for row, each in part.faults.items()}
         plain_runs += [first + row for row in part.plain_runs]
         stops_loading = stops_loading or when(part.has_odd_sizes, _ODD_SIZES)
-    # One stray record does not decide how all the others are read.
-    if shape.has_masks and list(faults.values()).count(_NO_BOX) > 1:
+    # A single record without a box must not change how all the others are read.
+    if schema.has_masks and list(faults.values()).count(_NO_BOX) > 1:
         raise _SomeLackBoxesError
     if len(faults) == rows.length:
-        raise UnreadableError(f"{origin.path or 'This'} is not COCO results: record 1 {faults[0]}.")
+        raise UnreadableError(
+            f"{origin.path or 'The input'} has no valid COCO results: record 1 {faults[0]}."
+        )
     field_counts = np.full(rows.length, len(BOX_ROW_NAMES), np.uint8)
     field_counts[list(faults)] = 0
     named = [Words.joined(each) if each else None for each in words] + [None] * 5
@@ -308,11 +313,11 @@ def _joined(
         Places("record", np.arange(1, rows.length + 1, dtype=np.int32)),
         SavedForm(container=COCO_JSON, first_fault=next(iter(faults.values()), "")),
         instances=InstanceColumns(
-            rows[len(BOX_ROW_NAMES)] if shape.has_boxes else None,
-            RunLengths(text[0], *(masks[e] for e in _MASK_COLUMNS)) if shape.has_masks else None,
+            rows[len(BOX_ROW_NAMES)] if schema.has_boxes else None,
+            RunLengths(text[0], *(masks[e] for e in _MASK_COLUMNS)) if schema.has_masks else None,
             polygons,
             plain_runs,
-            shape.named,
+            schema.named,
             stops_loading,
         ),
     )

@@ -1,7 +1,7 @@
-"""A submission as columns, before any task is known.
+"""Predictions as columns, before the task is known.
 
-Its source may be a text file, JSON, an archive of masks or arrays in memory. A column has a name
-where the source gives one. In the organisers' text forms only its position says what it is.
+The source may be a text file, JSON, an archive of masks or arrays in memory. A column has a name if
+the source gives one. In the official text formats, only its position says what it holds.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -23,12 +23,12 @@ from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, renumbe
 from ilsvrc_core.support.lazy import lazy
 
 EMPTY_CELL = "?"
-"""The word that stands for an empty cell, so that later cells keep their places."""
+"""The placeholder for an empty cell, so that later cells keep their positions."""
 
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """The fields of a column that are not numbers."""
+    """The non-numeric cells of a column, with their row indices."""
 
     rows: Ints
     texts: Any
@@ -36,12 +36,12 @@ class Words:
 
     @classmethod
     def of(cls, texts: Sequence[str], rows: Ints | None = None) -> "Words":
-        """The words in these rows, or else in all."""
+        """Build from strings and their row indices, which default to 0, 1, 2 and so on."""
         return cls(np.arange(len(texts)) if rows is None else rows, texts_as_arrow(texts))
 
     @classmethod
     def joined(cls, parts: Sequence["Words"]) -> "Words":
-        """Several in one, in their order."""
+        """Concatenate several parts in order."""
         texts = pa.concat_arrays([each.texts.cast(pa.large_string()) for each in parts])
         return cls(np.concatenate([each.rows for each in parts]), texts)
 
@@ -50,7 +50,7 @@ class Words:
         return self.texts.dictionary_encode()
 
     def where(self, keep: Flags) -> "Words":
-        """Those that `keep` flags."""
+        """Return the words that the (words,) mask `keep` selects."""
         places = np.flatnonzero(keep)
         return Words(self.rows[places], self.texts.take(as_arrow(places)))
 
@@ -61,19 +61,19 @@ class Words:
 
     @property
     def codes(self) -> Ints:
-        """(words,): equal words have equal numbers, from 0."""
+        """(words,): an integer code from 0 for each word. Equal words have equal codes."""
         return as_numpy(self._encoded.indices, np.int32)
 
     def translate(self, meaning: Callable[[str], float]) -> Floats:
-        """Each word's meaning, asked once for each distinct word."""
+        """(words,): map each word to a number, calling `meaning` once per distinct word."""
         vocabulary = self._encoded.dictionary
-        # In slices, since Python's strings take several times the room of Arrow's.
+        # Convert in slices, since Python strings need several times the memory of Arrow's.
         slices = (vocabulary[at : at + 10_000] for at in range(0, len(vocabulary), 10_000))
         words = chain.from_iterable(each.to_pylist() for each in slices)
         return np.fromiter(map(meaning, words), np.float64, len(vocabulary))[self.codes]
 
     def sample(self, most: int = 200) -> list[str]:
-        """Up to `most` words from all over the column."""
+        """Return up to `most` words, evenly spaced over the column."""
         places = np.linspace(0, len(self.rows) - 1, min(most, len(self.rows))).astype(int)
         return [self.texts[int(place)].as_py() for place in places]
 
@@ -98,17 +98,17 @@ BOX_ROW_NAMES = (ColumnName.IMAGE, ColumnName.LABEL, ColumnName.SCORE, *CORNER_N
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One value for each row of a submission."""
+    """One column of the predictions, with one value per row."""
 
     values: Array
     """(rows,): numbers, with NaN for a word and 0 past the end of a row. Masks are objects."""
     name: ColumnName | None = None
     words: Words | None = None
     field: int = NONE
-    """Which field of a line it came from, from 0, if it came from text."""
+    """The column's field index in a text line, from 0. NONE if the source was not text."""
 
     def as_written(self) -> Array:
-        """(rows,): the numbers, or if it has any words, text throughout."""
+        """(rows,): the numbers, or every cell as text if the column has any words."""
         if self.words is None:
             return self.values
         texts = (
@@ -121,7 +121,7 @@ class Column:
 
     @lazy
     def codes(self) -> Ints:
-        """(rows,): equal cells have equal numbers, from 0."""
+        """(rows,): an integer code from 0 for each cell. Equal cells have equal codes."""
         values = np.nan_to_num(self.values.astype(np.float64), posinf=0, neginf=0)
         codes = renumber(values)
         if self.words:
@@ -130,7 +130,7 @@ class Column:
 
     @lazy
     def is_empty(self) -> Flags:
-        """(rows,): where a cell was left empty."""
+        """(rows,): True where the cell is empty."""
         is_empty = np.zeros(len(self.values), bool)
         if self.words:
             is_empty[self.words.rows] = self.words.translate(EMPTY_CELL.__eq__)
@@ -139,12 +139,12 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """Where each row stands in its source, so that a finding can point at it."""
+    """The location of each row in its source, so that a finding can point to it."""
 
     noun: str
     """Such as "line", "record" or "file"."""
     numbers: Ints
-    """(rows,), from 1. Lines are numbered as an editor does it."""
+    """(rows,): each row's number, from 1. Lines are numbered as in a text editor."""
     names: Sequence[str] = ()
     """Each row's path, where rows are files."""
 
@@ -154,67 +154,70 @@ class ClassScores:
     """A score for every class in every row: logits, probabilities or their logarithms."""
 
     values: Array | StoredArray
-    """(rows, classes). A large one stays in its file until a task ranks it."""
+    """(rows, classes). A large array stays in its file until a task ranks the classes."""
     column_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class InstanceColumns:
-    """What COCO's results hold beyond the columns of a det row."""
+    """The parts of COCO results other than image, label, score and corners."""
 
     box_area: Floats | None
-    """(rows,): width times height, to the last bit. None if the rows have no boxes."""
+    """(rows,): width times height as written, not from corners. None if there are no boxes."""
     masks: RunLengths | None
     polygons: Mapping[int, Any] = field(default_factory=dict)
-    """By row, those that stand in place of a mask. Drawing them needs the image's size."""
+    """The polygons given instead of RLE masks, by row. Rasterising them needs the image size."""
     plain_runs: Sequence[int] = ()
-    """The rows whose runs were written as a list of numbers."""
+    """The rows whose RLE counts are uncompressed, that is, a list of numbers."""
     quoted_ids: Sequence[str] = ()
     """The keys whose ids are text in most records."""
     stops_loading: str = ""
-    """What pycocotools' `loadRes` would stop at, as a sentence, though every record can be read."""
+    """A sentence on why pycocotools' `loadRes` would fail on these readable records, or ""."""
 
 
 class GroundTruthColumn(NamedTuple):
-    """A table's own copy of the ground truth. It is never scored, and serves only as a check."""
+    """A ground-truth column in a predictions table. It is used only as a check, not scored."""
 
     title: str
-    """What a message calls it."""
+    """The column's name in messages."""
     column: Column
 
 
 class Container(NamedTuple):
-    """A format that the challenge's servers do not take."""
+    """A file format that the challenge's evaluation servers do not accept."""
 
     code: str
-    """That of its finding."""
+    """The code of the finding that reports this format, such as "coco-json"."""
     title: str
 
 
 @dataclass(frozen=True, eq=False)
 class SavedForm:
-    """How a submission was saved, as far as a server may object. The defaults are faultless."""
+    """Details of how the predictions were saved that an evaluation server may reject.
+
+    The defaults describe a file without any such problem.
+    """
 
     dialect: Dialect = field(default_factory=Dialect)
     container: Container | None = None
     decimal: Ints | None = None
     """(rows,): bit k is set where field k has a point or an exponent."""
     comments: Ints = field(default_factory=lambda: np.empty(0, np.int32))
-    """The lines that have one."""
+    """The numbers of the lines that have a comment."""
     is_terminated: bool = True
-    """The last line has its line end."""
+    """Whether the last line ends with a line break."""
     row_numbers: Array | None = None
-    """A column of them that was set aside."""
+    """(rows,): the values of a column of row numbers that was removed, if there was one."""
     rearrangement: str = ""
-    """What was done to the columns because the header said so."""
+    """A clause for a finding, on how the columns were reordered or converted. Empty if not."""
     choice_of_columns: str = ""
-    """A sentence on which columns were read, if others were not."""
+    """A note on which columns were read. Empty if all were."""
     has_ids_looked_up: bool = False
-    """Its names stand for ids, which an annotation file gave the key to."""
+    """Whether the file's ids were replaced by names from an annotation file."""
     first_fault: str = ""
-    """What is wrong with the first record that has no fields, as in "has no 'score'"."""
+    """What is wrong with the first unreadable record, such as "has no 'score'"."""
     other_files: Sequence[str] = ()
-    """What an archive or folder holds besides the predictions."""
+    """The files in the archive or folder that are not predictions."""
     zip_member: str = ""
     """The path of the file that was read, if it lies in a zip."""
     repeated_files: Collection[str] = ()
@@ -223,20 +226,20 @@ class SavedForm:
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """What a submission was read from."""
+    """The source that predictions were read from."""
 
     name: str
     path: Path | None = None
     """None for arrays in memory."""
     lines: LineReader | None = None
-    """Of a text or JSON file."""
+    """Re-reads lines or records for excerpts. Only text and JSON files have one."""
     companions: Sequence[Path] = ()
-    """The files of names and scores that were read with it."""
+    """The separate files of image names and scores that were read with the predictions."""
 
 
 @dataclass(frozen=True, eq=False)
 class PredictionColumns:
-    """Columns of equal length. A row may be short, and then ends before the last of them."""
+    """Predictions as columns of equal length. A short row uses only the first columns."""
 
     origin: Origin
     columns: Sequence[Column]
@@ -245,53 +248,53 @@ class PredictionColumns:
     places: Places | None = None
     saved: SavedForm = field(default_factory=SavedForm)
     class_scores: ClassScores | None = None
-    """With these, the columns hold at most the images."""
+    """A score for every class. If given, `columns` holds at most the image column."""
     instances: InstanceColumns | None = None
     own_content: Any = None
-    """Of a format that only one task has, and that only this task can read."""
+    """The parsed content of a task-specific format, which only that task can interpret."""
     unnamed_images: int = 0
-    """How many lists of rows it came as, if the images' column only counts those from 1."""
+    """The number of per-image lists, if the image column only numbers them from 1. Otherwise 0."""
     gt_column: GroundTruthColumn | None = None
     ambiguous_column: str = ""
-    """The name or number of the scored column, if nothing says that it holds predictions."""
+    """The name or number of the scored column, if nothing identifies it as predictions."""
     has_losses: bool = False
-    """It has a column such as loss or correct, as a table of the ground truth would."""
+    """Whether the table has a column such as loss or correct, which needs the ground truth."""
 
     def __len__(self) -> int:
         return len(self.width)
 
     @lazy
     def line(self) -> Ints:
-        """(rows,): the number of each row's place. Without places, rows just count from 1."""
+        """(rows,): each row's line, record or file number, or else its row number, from 1."""
         return self.places.numbers if self.places else np.arange(1, len(self) + 1, dtype=np.int32)
 
     @property
     def place_noun(self) -> str:
-        """What `line` counts."""
+        """The noun for what `line` counts: "line", "record", "file" or "row"."""
         return self.places.noun if self.places else "row"
 
     @property
     def names(self) -> set[ColumnName]:
-        """The names that its columns have."""
+        """The names of the columns that have one."""
         return {column.name for column in self.columns if column.name}
 
     def named(self, name: ColumnName) -> Column:
-        """The first column with this name, which must be among `names`."""
+        """Return the first column with this name, which must be in `names`."""
         return next(column for column in self.columns if column.name is name)
 
     def position(self, name: ColumnName, otherwise: int) -> int:
-        """Where the first column with this name stands, or `otherwise` if none has it."""
+        """Return the index of the first column with this name, or `otherwise` if there is none."""
         names = [column.name for column in self.columns]
         return names.index(name) if name in names else otherwise
 
     @lazy
     def usual_width(self) -> int:
-        """How many fields most rows have."""
+        """The most common number of fields in a row."""
         return int(np.bincount(self.width[self.sample_rows]).argmax())
 
     @lazy
     def sample_rows(self) -> Ints:
-        """Rows from all over, enough to tell what the bulk is like."""
+        """The indices of up to 20,000 evenly spaced rows."""
         return np.linspace(0, len(self) - 1, min(len(self), 20_000)).astype(np.intp)
 
     @lazy
@@ -299,7 +302,7 @@ class PredictionColumns:
         return {}
 
     def sampled(self, column: int) -> Array:
-        """The finite numbers that a column has in the `sample_rows`."""
+        """Return a column's finite values in `sample_rows`."""
         if column not in self._samples:
             values = self.column(column)[self.sample_rows][self.width[self.sample_rows] > column]
             self._samples[column] = values[np.isfinite(values)]
@@ -307,51 +310,51 @@ class PredictionColumns:
 
     @property
     def has_only_masks(self) -> bool:
-        """Whether its rows are instance masks without boxes. Their corners are then all 0."""
+        """Whether the rows are instance masks without boxes. Their corners are then all 0."""
         return self.instances is not None and self.instances.box_area is None
 
     @property
     def ends_short(self) -> bool:
-        """Whether the last line looks cut off."""
+        """Whether the last line looks truncated: it has too few fields and no line break."""
         return not self.saved.is_terminated and bool(self.width[-1] < self.usual_width)
 
     def column(self, column: int) -> Array:
-        """(rows,): a column's values by its position. Past the last column they are all 0."""
+        """(rows,): the values of the column at this index. All 0 past the last column."""
         return self.columns[column].values if column < len(self.columns) else np.zeros(len(self))
 
     def words_in(self, column: int) -> Words | None:
-        """A column's fields that are not numbers, if it has any."""
+        """Return a column's non-numeric cells, or None if it has none."""
         return self.columns[column].words if column < len(self.columns) else None
 
     def is_word(self, column: int) -> Flags:
-        """(rows,): where a column has a word."""
+        """(rows,): True where a column's cell is not a number."""
         flags = np.zeros(len(self), bool)
         if words := self.words_in(column):
             flags[words.rows] = True
         return flags
 
     def is_mostly_words(self, column: int) -> bool:
-        """Whether a column holds names, and not numbers with a few stray words."""
+        """Whether more than half of a column's cells are not numbers."""
         words = self.words_in(column)
         return words is not None and len(words.rows) > len(self) / 2
 
     def leading_names(self) -> list[str]:
-        """A sample of the names that rows begin with. Empty if they begin with numbers."""
+        """Return a sample of the first column's words, or [] if it holds mostly numbers."""
         words = self.words_in(0)
         return words.sample() if words and self.is_mostly_words(0) else []
 
     def is_decimal(self, column: int) -> Flags:
-        """(rows,): where a column's number was written with a point or an exponent."""
+        """(rows,): True where a column's number was written with a decimal point or exponent."""
         field = self.columns[column].field if column < len(self.columns) else NONE
         if self.saved.decimal is None or not 0 <= field < 8 * self.saved.decimal.itemsize:
             return np.zeros(len(self), bool)
         return (self.saved.decimal & (1 << field)) != 0
 
     def without(self, column: int) -> "PredictionColumns":
-        """The same with a column left out, and the later ones moved up."""
+        """Return a copy without the column at this index."""
         columns = [each for at, each in enumerate(self.columns) if at != column]
         return replace(self, width=self.width - (self.width > column), columns=columns)
 
     def with_row_numbers_set_aside(self) -> "PredictionColumns":
-        """The same without its first column, which only numbers the rows or images."""
+        """Return a copy with the first column, which numbers the rows, in `saved.row_numbers`."""
         return replace(self.without(0), saved=replace(self.saved, row_numbers=self.column(0)))

@@ -1,4 +1,4 @@
-"""What is saved apart from a submission: the names of its rows' images, and its labels' scores."""
+"""Adding image names and label scores that were saved separately from the predictions."""
 
 import os
 import re
@@ -24,7 +24,7 @@ from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.wording import counted
 
 Names = str | PathLike[str] | Iterable[Any]
-"""A file with one name a line, a .npy of names, or the names themselves."""
+"""A text file with one name per line, a .npy file of names, or the names themselves."""
 
 # As in the devkit's own lists, a name may be followed by its index or its class.
 _NUMBER_AFTER_NAME = re.compile(r"\s+n?\d+$")
@@ -34,19 +34,21 @@ _FIELDS_WITH_BOX = 5
 def _stored(path: Path) -> Array:
     stored = open_numpy(path)
     if isinstance(stored, dict) and len(stored) != 1:
-        raise InspectorError(f"{path} holds {counted(len(stored), 'array')}, and not one.")
+        raise InspectorError(
+            f"{path} holds {counted(len(stored), 'array')}, but must hold exactly one."
+        )
     return np.asarray(next(iter(stored.values())) if isinstance(stored, dict) else stored)
 
 
 def read_names(source: Names) -> list[str]:
-    """The names, or indices, in their order."""
+    """Read image names or indices, in order, from an iterable or a text, NumPy or JSON file."""
     if not isinstance(source, str | PathLike):
         return _first_of_each(list(source))
     if is_numpy(Path(source)):
         return _first_of_each(_stored(Path(source)))
     file = TextFile(Path(source))
-    if is_annotation_file(entry := on_disk(file.path)):
-        return unpack_texts(read_objects(entry)["file_names"])
+    if is_annotation_file(stored_file := on_disk(file.path)):
+        return unpack_texts(read_objects(stored_file)["file_names"])
     if file.path.suffix == ".json":
         return _first_of_each(read_json(file))
     text = b"".join(block.text for block in file.blocks()).decode("utf-8-sig")
@@ -54,14 +56,14 @@ def read_names(source: Names) -> list[str]:
 
 
 def _first_of_each(names: Any) -> list[str]:
-    """A data set's samples are pairs of a name and a class."""
+    """Return each item's first value, since a dataset's samples are (name, class) pairs."""
     array = np.atleast_1d(as_array("names", list(names) if isinstance(names, dict) else names))
     firsts = array.reshape(len(array), -1)[:, 0] if array.size else array.ravel()
     return [os.fsdecode(each) if isinstance(each, bytes) else str(each) for each in firsts.tolist()]
 
 
 def _name_in(line: str) -> str:
-    """Of a line that may also hold a row's number, a class or a WNID."""
+    """Return the name in a line that may also hold a row number, a class or a WNID."""
     cells = [cell.strip(" \"'") for cell in re.split(r"[,;\t]", line)]
     name = next((cell for cell in cells if cell and not cell.isdecimal()), cells[0])
     return _NUMBER_AFTER_NAME.sub("", name)
@@ -74,7 +76,7 @@ def _with_companion(predictions: PredictionColumns, source: Any) -> PredictionCo
 
 
 def with_names(predictions: PredictionColumns, source: Names) -> PredictionColumns:
-    """The submission with each row's image. One that names its images keeps its own names."""
+    """Add each row's image name from `source`, unless the predictions already name their images."""
     if ColumnName.IMAGE in predictions.names and not predictions.unnamed_images:
         return predictions
     names, wanted = read_names(source), predictions.unnamed_images or len(predictions)
@@ -84,7 +86,7 @@ def with_names(predictions: PredictionColumns, source: Names) -> PredictionColum
     if len(names) != wanted + has_heading:
         raise InspectorError(
             f"There are {counted(len(names), 'name')} for the {counted(wanted, 'row')} "
-            f"of {predictions.origin.name}."
+            f"of {predictions.origin.name}. Give one name per row."
         )
     images, columns = np.array(names[has_heading:]), list(predictions.columns)
     if predictions.unnamed_images:
@@ -95,7 +97,7 @@ def with_names(predictions: PredictionColumns, source: Names) -> PredictionColum
         and len(columns) % _FIELDS_WITH_BOX
         and not predictions.leading_names()
     ):
-        # One row an image holds guesses, and without boxes these are labels.
+        # Each row holds one image's top-k predictions. Without boxes, these are labels.
         is_whole = all((each.values % 1 == 0).all() for each in columns)
         columns = [replace(each, name=ColumnName.LABEL if is_whole else None) for each in columns]
     columns.insert(0, as_column(ColumnName.IMAGE, images))
@@ -105,7 +107,7 @@ def with_names(predictions: PredictionColumns, source: Names) -> PredictionColum
 
 
 def with_scores(predictions: PredictionColumns, source: Any) -> PredictionColumns:
-    """A submission of labels with their scores: an array of the same shape, or a file of one."""
+    """Add scores to predicted labels. `source` is an array of the labels' shape, or its file."""
     if not isinstance(source, str | PathLike):
         scores = as_array("scores", source)
     elif is_numpy(Path(source)):
@@ -115,17 +117,18 @@ def with_scores(predictions: PredictionColumns, source: Any) -> PredictionColumn
         try:
             scores = np.array([line.split() for line in lines if line.strip()], np.float64)
         except ValueError as error:
-            raise InspectorError(f"{source} is no table of scores: {reason(error)}.") from error
+            raise InspectorError(f"{source} is not a table of scores: {reason(error)}.") from error
     if predictions.names - {ColumnName.IMAGE, ColumnName.LABEL}:
         raise InspectorError(
-            f"Scores go with labels alone, but {predictions.origin.name} has more."
+            "Separate scores can be added only to a file of labels, but "
+            f"{predictions.origin.name} has other columns too."
         )
     first = int(ColumnName.IMAGE in predictions.names or bool(predictions.leading_names()))
     shape = len(predictions), len(predictions.columns) - first
     scores = scores[:, None] if scores.ndim == 1 else scores
     if scores.shape != shape or (predictions.width != len(predictions.columns)).any():
         raise InspectorError(
-            f"The scores have the shape {scores.shape}, but need the labels' shape, {shape}."
+            f"The scores have the shape {scores.shape}, but must have the labels' shape, {shape}."
         )
     columns = [
         *predictions.columns[:first],

@@ -1,4 +1,4 @@
-"""JSON files that are read whole."""
+"""Recognising JSON files and reading them in one piece."""
 
 import json
 import re
@@ -13,13 +13,13 @@ _JSON_START = re.compile(rb"(\xef\xbb\xbf)?[\s\[]*\{")
 
 def is_json(path: Path, head: bytes) -> bool:
     """Whether a file that begins with these bytes is JSON, or JSON lines."""
-    # With a comment above it, it is damaged JSON, and still no table.
+    # A .json file that begins with a comment is invalid JSON, but must not be read as a table.
     could_be = b"[" in head[:9] or head.startswith((b"//", b"/*", b"#"))
     return bool(_JSON_START.match(head)) or (".json" in path.suffixes and could_be)
 
 
 def read_json(file: TextFile) -> Any:
-    """What a JSON file holds. A file with one value a line gives the list of them."""
+    """Parse a JSON file. A JSON Lines file gives a list with one value per line."""
     content = file.read_whole()
     try:
         try:

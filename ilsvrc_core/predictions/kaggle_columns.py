@@ -1,4 +1,4 @@
-"""Kaggle's two columns, where a table has them in another order or among others."""
+"""Reading Kaggle's image and PredictionString columns when they are swapped or among others."""
 
 import csv
 from contextlib import suppress
@@ -13,15 +13,16 @@ from ilsvrc_core.predictions.text_file import read_text_file
 
 
 def read_among_other_columns(path: Path, start: TableStart) -> PredictionColumns | None:
-    """None for any other table.
+    """Read only the image and PredictionString columns of a table.
 
-    One cell holds all of an image's guesses, so the columns must be picked before it is split.
+    Return None if either is missing, or if the table is already in Kaggle's layout. One cell holds
+    all of an image's predictions, so the columns must be selected before that cell is split.
     """
     header = start.names
-    ranked_labels = [
+    prediction_columns = [
         at for at, name in enumerate(header) if name.strip().lower() == "predictionstring"
     ]
-    wanted = [*image_fields(header)[:1], *ranked_labels[:1]]
+    wanted = [*image_fields(header)[:1], *prediction_columns[:1]]
     if len(wanted) < 2 or (wanted == [0, 1] and not any(header[2:])):
         return None
 
@@ -36,5 +37,6 @@ def read_among_other_columns(path: Path, start: TableStart) -> PredictionColumns
         return "\n".join(map(picked, block.decode("utf-8-sig").split("\n"))).encode()
 
     table = read_text_file(TextFile(path, rewrite))
-    said = "the image is column {} and its guesses are column {}".format(*(e + 1 for e in wanted))
-    return replace(table, saved=replace(table.saved, rearrangement=said))
+    image, predictions = (at + 1 for at in wanted)
+    change = f"the image is in column {image} and its predictions are in column {predictions}"
+    return replace(table, saved=replace(table.saved, rearrangement=change))

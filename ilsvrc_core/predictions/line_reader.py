@@ -1,4 +1,4 @@
-"""Fetching a text file's own lines again, to show them."""
+"""Re-reading lines or records of a predictions file, to show them as excerpts."""
 
 import json
 import math
@@ -18,7 +18,10 @@ _LONGEST_EXCERPT = 400
 
 @dataclass(frozen=True, eq=False)
 class LineReader:
-    """Fetches a file's own lines again, to show them."""
+    """Re-reads lines of a text file by number.
+
+    `first_lines` and `offsets` give the first line number and the byte offset of each block.
+    """
 
     file: TextFile
     dialect: Dialect
@@ -26,7 +29,7 @@ class LineReader:
     offsets: list[int] = field(default_factory=list)
 
     def read(self, numbers: Iterable[int]) -> dict[int, str]:
-        """The start of each of these lines, by its number from 1."""
+        """Return the first 400 bytes of each of these lines as text, by line number from 1."""
         self.file.require_unchanged()
         wanted = sorted(set(map(int, numbers)), reverse=True)
         found: dict[int, str] = {}
@@ -49,7 +52,7 @@ class LineReader:
 
 
 class RecordReader(LineReader):
-    """The same for the records of a JSON list. `first_lines` has the first of each of its runs."""
+    """Re-reads records of a JSON list by number. `first_lines` has each block's first record."""
 
     def _runs(self) -> Iterator[Run]:
         return runs_of_list(self.file)
@@ -64,7 +67,9 @@ class RecordReader(LineReader):
             report("Reading records")
             if not wanted or first > wanted[-1]:
                 break
-            if own := [number for number in wanted if first <= number < end]:
+            if in_block := [number for number in wanted if first <= number < end]:
                 records = dict(enumerate(run.records(), int(first)))
-                found |= {n: json.dumps(records[n])[:_LONGEST_EXCERPT] for n in own if n in records}
+                found |= {
+                    n: json.dumps(records[n])[:_LONGEST_EXCERPT] for n in in_block if n in records
+                }
         return found

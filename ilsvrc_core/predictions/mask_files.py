@@ -1,4 +1,4 @@
-"""A folder or archive of masks as a submission, with a row for each PNG file."""
+"""Reading a folder or archive of masks as predictions, with one row per PNG file."""
 
 from pathlib import Path
 
@@ -19,22 +19,22 @@ from ilsvrc_core.support.errors import UnreadableError
 
 
 def is_mask_file(name: str) -> bool:
-    """Whether a file of this name is taken for a label map."""
+    """Whether a file is treated as a segmentation mask: it is a PNG and is not hidden."""
     return name.lower().endswith(".png") and not name.rpartition("/")[2].startswith(".")
 
 
 def read_mask_files(path: Path, top: Entry) -> PredictionColumns:
-    """The masks are only listed. Their task decodes each when it needs it."""
+    """List the PNG masks under `top` as predictions. The task decodes each one on demand."""
     files = mask_files(top)
     names = sorted(filter(is_mask_file, files), key=lambda name: (name.count("/"), name))
     if not names:
         raise UnreadableError(
-            f"{top} holds no PNG files, and is no zip of one JSON file. Masks must be PNGs, and a "
-            "text submission is given as the file itself."
+            f"{top} contains no PNG files and is not a zip of one JSON file. Masks must be PNG "
+            "files. For predictions in a text file, give the path of that file."
         )
-    # The walk passes over hidden folders, but they would be uploaded.
+    # The walk skips hidden folders, but they would be uploaded too.
     hidden = [f"{name}/" for name in top.store.listing(top.path).folders if name == "__MACOSX"]
-    # Arrow takes only valid text, and a name may hold any bytes.
+    # Arrow accepts only valid UTF-8, and a file name may contain any bytes.
     words = Words.of([name.encode(errors="replace").decode() for name in names])
     masks = np.array([StoredMask(files[name]) for name in names], object)
     return PredictionColumns(
@@ -53,7 +53,7 @@ def read_mask_files(path: Path, top: Entry) -> PredictionColumns:
 
 
 def mask_files(top: Entry) -> dict[str, Entry]:
-    """Every file in a folder or archive, by its path inside it."""
+    """Return every file in a folder or archive, keyed by its relative path."""
     return {
         (folder / name).path.removeprefix(top.path).lstrip("/"): folder / name
         for folder in top.walk(bool)

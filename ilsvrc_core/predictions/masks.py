@@ -1,4 +1,4 @@
-"""The values of a submission's column of masks: label maps that are decoded on demand."""
+"""Predicted segmentation masks that are decoded on demand."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,23 +11,23 @@ from ilsvrc_core.support.arrays import Array
 
 
 class MaskSource(Protocol):
-    """One image's predicted label map, wherever it is kept."""
+    """One image's predicted segmentation mask, in a file or in memory."""
 
     @property
     def name(self) -> str:
-        """What a finding calls it."""
+        """The mask's name in findings."""
 
     @property
     def reading_order(self) -> int:
-        """Reading by rising order spares a compressed archive from starting over."""
+        """A sort key. Reading masks in this order avoids rewinding a compressed archive."""
 
     def read(self) -> Array:
-        """(height, width) class values. A mask that is damaged raises InspectorError."""
+        """Return the (height, width) class values. Raise InspectorError if the mask is damaged."""
 
 
 @dataclass(frozen=True, eq=False)
 class StoredMask:
-    """A PNG file. See MaskSource."""
+    """A `MaskSource` that is stored as a PNG file."""
 
     file: Entry
 
@@ -41,22 +41,22 @@ class StoredMask:
 
     @property
     def reading_order(self) -> int:
-        """Its place in its archive."""
+        """The file's position in its archive."""
         return self.file.store.position(self.file.path)
 
     def read(self) -> Array:
-        """Decode it."""
+        """Decode the PNG file to (height, width) class values."""
         return read_mask(self.file)
 
 
 @dataclass(frozen=True, eq=False)
 class MaskInMemory:
-    """An array that is a label map already. See MaskSource."""
+    """A `MaskSource` that is a (height, width) array in memory."""
 
     name: str
     values: Array
     reading_order: int = 0
 
     def read(self) -> Array:
-        """Its values. A negative one, such as PyTorch's ignore index, becomes no class."""
+        """Return the mask, with negative values such as PyTorch's ignore index set to 255."""
         return np.where(self.values < 0, 255, self.values) if self.values.min() < 0 else self.values

@@ -1,6 +1,6 @@
-"""Model output in any arrangement: a bare array, columns by name, rows by image, or records.
+"""Reading model output: a bare array, named columns, rows keyed by image, or records.
 
-All of them become a table here. `formats/headers.py` says what the name of a column suggests.
+Each is converted to a table. `files/headers.py` interprets the names of the columns.
 """
 
 import re
@@ -39,7 +39,10 @@ _ROW_NUMBERS = re.compile(r"|Unnamed: 0")
 
 
 def from_model_output(content: Any) -> PredictionColumns | RawTable:
-    """Arrays, tensors, data frames, or what a JSON file holds."""
+    """Convert arrays, tensors, data frames or parsed JSON to a table of predictions.
+
+    COCO results give prediction columns directly, since their format defines every field.
+    """
     if hasattr(content, "columns") and not isinstance(content, Mapping):
         return _NamedArrays(_frame_columns(content))
     if hasattr(content, "to_frame"):
@@ -59,13 +62,13 @@ def from_model_output(content: Any) -> PredictionColumns | RawTable:
     if isinstance(content, list | tuple) or hasattr(content, "__array__"):
         return _BareArray(with_lists_parsed("The array", content))
     raise InspectorError(
-        "A submission is a path, an array, a data frame or a mapping of arrays, and not of type "
+        "Predictions must be a path, an array, a data frame or a mapping of arrays, not of type "
         f"{type(content).__name__}."
     )
 
 
 class _NamedArrays(RawTable):
-    """Arrays by their keys, or the columns of a data frame."""
+    """A table whose columns are named arrays, or the columns of a data frame."""
 
     def __init__(self, arrays: Mapping[str, Any]) -> None:
         self._arrays, self.names = arrays, list(arrays)
@@ -86,7 +89,7 @@ class _NamedArrays(RawTable):
 
 
 class _BareArray(RawTable):
-    """An array without a key. A matrix of a few whole numbers in each row is a table of labels."""
+    """A table made from one unnamed array. A narrow matrix is split into its columns."""
 
     def __init__(self, array: Array | StoredArray) -> None:
         is_narrow = array.ndim == 2 and 0 < array.shape[1] <= MOST_LABEL_COLUMNS
@@ -105,7 +108,7 @@ class _BareArray(RawTable):
 
 
 def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -> PredictionColumns:
-    """Columns by their names. Where the names say nothing, they stand as in an official form."""
+    """Convert columns by name. If the names are not recognised, assume the official order."""
     names = [name for name in columns if name in renamed or not _ROW_NUMBERS.fullmatch(name)]
     header, values = [renamed.get(name, name) for name in names], [columns[e] for e in names]
     fields = prediction_fields(header, list(map(values_per_row, values)))
@@ -130,12 +133,12 @@ def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -
 
 
 def _unclear(keys: Sequence[str]) -> InspectorError:
-    found = f"It is not clear what {listed(keys, most=6)} hold" if keys else "There are no columns"
+    found = f"It is not clear what is in {listed(keys, most=6)}" if keys else "There are no columns"
     return InspectorError(f"{found}. Use the keys {listed(list(_KEY_OF.values()), most=6)}.")
 
 
 def _with_index(columns: dict[str, Any], index: Any) -> dict[str, Any]:
-    """The columns, after pandas' index if that says more than 0, 1, 2 and so on."""
+    """Prepend pandas' index as a column, unless it is just 0, 1, 2 and so on."""
     values = as_array("The index", index)
     if np.array_equal(values.astype(str), np.arange(len(values)).astype(str)):
         return columns
@@ -144,7 +147,7 @@ def _with_index(columns: dict[str, Any], index: Any) -> dict[str, Any]:
 
 
 def _frame_columns(frame: Any) -> dict[str, Any]:
-    """Of pandas, Polars or Arrow. An index of names is a column too."""
+    """Return the columns of a pandas, Polars or Arrow table, including a non-default index."""
     columns = {str(name): frame[name] for name in getattr(frame, "column_names", frame.columns)}
     if len(columns) < len(frame.columns):
         raise InspectorError("Two columns of the data frame have the same name.")
@@ -154,7 +157,9 @@ def _frame_columns(frame: Any) -> dict[str, Any]:
 def _from_mapping(content: dict[str, Any]) -> PredictionColumns | RawTable:
     if isinstance(objects := content.get("annotations"), list) and holds_coco_records(objects):
         if "score" not in objects[0]:
-            raise InspectorError("It holds annotations without scores, and so is the truth.")
+            raise InspectorError(
+                "The annotations have no scores, so they are ground truth, not predictions."
+            )
         return from_coco_records(objects)
     if {"columns", "data"} <= set(content):
         # pandas' orient="split"
@@ -163,7 +168,7 @@ def _from_mapping(content: dict[str, Any]) -> PredictionColumns | RawTable:
     is_of_images = all(re.search(r"\d\d|\.|^\d", key) and not is_prediction(key) for key in content)
     if content and is_of_images and not any(map(_UNNAMED_ARRAY.fullmatch, content)):
         return _NamedArrays({"image_name": list(content), **row_columns(list(content.values()))})
-    # Beside the arrays there may be remarks, such as the model's name.
+    # Ignore metadata next to the arrays, such as the model's name.
     content = {
         k: v
         for k, v in content.items()
@@ -185,7 +190,7 @@ def _from_mapping(content: dict[str, Any]) -> PredictionColumns | RawTable:
 
 
 def _are_columns_by_index(values: Sequence[Any]) -> bool:
-    """pandas' default JSON has each column as an object, with the frame's index for its keys."""
+    """Whether these are columns of pandas' default JSON: objects keyed by the frame's index."""
     if not all(isinstance(each, Mapping) and each.keys() == values[0].keys() for each in values):
         return False
     return len(values) > 1 or not holds_records(list(values[0].values()))

@@ -27,14 +27,14 @@ from ilsvrc_core.support.arrays import Array, Ints
 from ilsvrc_core.support.errors import InspectorError, LimitError, UnreadableError, reason
 from ilsvrc_core.support.lazy import lazy
 
-# What NumPy and Python raise for rows of mixed kinds and shapes.
+# The errors that NumPy and Python raise for rows of mixed types and shapes.
 _MISSHAPEN = (ValueError, TypeError, LookupError, RecursionError)
 
 Lists = Array | StoredArray
-"""A list in each row: a matrix, or an array of objects where the lists differ in length."""
+"""A column with a list in each row: a matrix, or an object array if the lengths differ."""
 
 TableColumn = Column | Lists | None
-"""None stands for something that is no column, such as a remark or an array of objects."""
+"""A table's column. None stands for an item that is not a column, such as metadata."""
 
 
 class Source(NamedTuple):
@@ -42,31 +42,31 @@ class Source(NamedTuple):
 
     path: Path | None
     saved_as: str
-    """Such as "a NumPy file"."""
+    """The format's name in messages, such as "a NumPy file"."""
 
     @property
     def name(self) -> str:
-        """What a message calls it."""
+        """The source's name in messages."""
         return self.path.name if self.path else "the predictions"
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Turn any complaint about the content into an error for users, which names the file."""
+        """Convert errors about the content to user-facing errors that name the file."""
         try:
             yield
         except (LimitError, UnreadableError):
             raise
         except (InspectorError, *_MISSHAPEN) as error:
             if self.path:
-                message = f"{self.path} cannot be read as model output: {reason(error)}."
+                message = f"{self.path} cannot be read as predictions: {reason(error)}."
                 raise UnreadableError(message) from error
             if isinstance(error, InspectorError):
                 raise
-            message = f"This is no model output: {reason(error)}. {SHAPES_THAT_FIT}"
+            message = f"The input cannot be read as predictions: {reason(error)}. {SHAPES_THAT_FIT}"
             raise InspectorError(message) from error
 
     def marked(self, predictions: PredictionColumns) -> PredictionColumns:
-        """The submission, as one that came from this file."""
+        """Return the predictions with this file recorded as their origin and format."""
         if self.path is None:
             return predictions
         saved = replace(predictions.saved, container=Container("model-output", self.saved_as))
@@ -78,7 +78,7 @@ IN_MEMORY = Source(None, "")
 
 @dataclass(frozen=True, eq=False)
 class TableCells:
-    """The whole content of a table. All but `columns` is known only for a text file."""
+    """A table's content. The fields other than `columns` are set only for a text file."""
 
     columns: Sequence[TableColumn]
     widths: Ints | None = None
@@ -89,19 +89,19 @@ class TableCells:
 
 
 class RawTable(ABC):
-    """Columns, perhaps with names. A large file is read only when its cells are asked for."""
+    """A table whose column roles are not yet known. A large file is read only on demand."""
 
     names: Sequence[str]
-    """Of the columns. A column that has none has an empty one."""
+    """The names of the columns, with "" for an unnamed column."""
     source = IN_MEMORY
     class_list: Mapping[int, str] = MappingProxyType({})
-    """The model's classes by their numbers, if a mapping of them was saved with the columns."""
+    """The model's class names by number, if such a mapping was saved with the columns."""
     is_plain_text = False
-    """It has no header, and only white space between its fields, as the official forms have."""
+    """Whether it has no header and is separated by white space, like the official formats."""
 
     @abstractmethod
     def first_words(self, at: int) -> list[str]:
-        """The text in a column's first rows. It reads little."""
+        """Return the non-numeric cells in a column's first rows, reading as little as possible."""
 
     @abstractmethod
     def _read_cells(self) -> TableCells: ...
@@ -116,16 +116,17 @@ class RawTable(ABC):
             return self._read_cells()
 
     def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:
-        """The submission that the names spell out, or else the official order of the fields.
+        """Convert to predictions by the columns' names, or else by the official field order.
 
-        `renamed` gives the usual name for any column whose role is known from more than its own.
+        `renamed` maps a column's name to a standard one, where its role is known from something
+        other than its name, such as `--columns`.
         """
         with self.source.explaining():
             return self.source.marked(self._by_names(renamed or {}))
 
 
 def table_column(name: str, given: Any) -> TableColumn:
-    """Anything array-like as a column of single values, or of lists."""
+    """Convert an array-like to a column of single values or of lists. None if it is neither."""
     if isinstance(given, str | Mapping) or not len(getattr(given, "shape", "1")):
         return None
     if isinstance(given, StoredArray) and given.dtype.hasobject and hint_of(name) is Hint.NOTHING:
@@ -140,7 +141,7 @@ def table_column(name: str, given: Any) -> TableColumn:
         return as_column(None, values.astype(np.int32) if values.dtype == bool else values)
     if any(np.ndim(cell) or isinstance(cell, list) for cell in values[:100]):
         return values
-    # JSON has null, and pandas NaN, for an empty cell among words.
+    # An empty cell in a text column is null in JSON and NaN in pandas.
     return as_column(None, np.array([_text_or_empty(cell) for cell in values], object))
 
 

@@ -1,4 +1,4 @@
-"""Rows of Python objects, as JSON holds them, turned into named columns."""
+"""Converting rows of Python objects, such as parsed JSON, to named columns."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,19 +12,19 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
 
 _YOLO_WIDTH = 6
-"""Four corners, the confidence and the class."""
+"""The length of a YOLO row: four box coordinates, the confidence and the class."""
 
 
 def _first_filled(rows: Sequence[Any]) -> Any:
-    """The first row that is no empty list, and so shows how rows are arranged; or else ()."""
+    """Return the first row that is not an empty list, to show the rows' layout, or else ()."""
     return next((row for row in rows if not isinstance(row, list) or row), ())
 
 
 def row_columns(rows: Sequence[Any]) -> dict[str, Any]:
-    """The columns of what is saved for each image, in any of the usual arrangements."""
+    """Convert per-image values, in any of the common layouts, to named columns."""
     first = _first_filled(rows)
     if isinstance(first, Mapping) and not prediction_fields(list(map(str, first))):
-        # A score by class.
+        # Each row maps classes to scores.
         if all(isinstance(row, Mapping) for row in rows):
             return {
                 "labels": [list(row) for row in rows],
@@ -56,13 +56,13 @@ def _are_labels_with_scores(pairs: Sequence[Any]) -> bool:
 
 
 def holds_records(rows: Sequence[Any]) -> bool:
-    """Whether rows are objects, or lists of them as a transformers pipeline gives."""
+    """Whether rows are mappings, or lists of mappings as a transformers pipeline returns."""
     first = _first_filled(rows)
     return isinstance(first[0] if isinstance(first, list) else first, Mapping)
 
 
 def record_columns(rows: Sequence[Any]) -> dict[str, Any]:
-    """A column for each key of the first record. One that holds records gives its keys instead."""
+    """Return a column for each key of the first record. Nested records are flattened."""
     first = _first_filled(rows)
     columns: dict[str, Any] = {}
     for key in first[0] if isinstance(first, list) else first:
@@ -75,7 +75,7 @@ def record_columns(rows: Sequence[Any]) -> dict[str, Any]:
         if not holds_records(cells):
             columns[str(key)] = cells
         elif not is_gt(str(key)):
-            # So that the label of a prediction is not mistaken for a true one beside it.
+            # The prefix keeps a predicted label apart from a ground-truth label next to it.
             prefix = when(is_prediction(str(key)), "pred_")
             inner = record_columns(cells).items()
             columns = {prefix + name: each for name, each in inner} | columns

@@ -1,4 +1,4 @@
-"""The roles of a table's columns: those that the user states, and the submission that they give."""
+"""Parsing the column roles given with `--columns`, and building predictions from roles."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,23 +28,23 @@ class Role(StrEnum):
 
     IMAGE = "image"
     LABEL = "label"
-    """A predicted label. Several are a ranking, best first."""
+    """A predicted label. Several label columns form a ranking, best first."""
     SCORE = "score"
-    """The confidence of each predicted label; or without labels, the score of each class."""
+    """The confidence of a predicted label or, if there are no labels, the score of a class."""
     GT = "truth"
     IGNORE = "ignore"
 
 
 ColumnsOption = str | Mapping[str, str | int | Iterable[str | int]]
-"""Such as "image=path,label=result", or the same as a mapping. Columns count from 1."""
+"""The `--columns` value, such as "image=path,label=result", or a mapping. Numbers start at 1."""
 
 _ROLE = re.compile(rf"(?:^|,)\s*({'|'.join(Role)})\s*=")
 _NUMBERS = re.compile(r"#?(\d{1,9})(?:-(\d{1,9}))?")
-_USAGE = f"--columns takes ROLE=NAME, with commas between. A role is {listed(list(Role), 'or')}."
+_USAGE = f"--columns takes comma-separated ROLE=NAME pairs. ROLE is {listed(list(Role), 'or')}."
 
 
 def stated_roles(option: ColumnsOption | None, table: RawTable) -> dict[int, Role]:
-    """The role of each column that the option names, by position, in the order given."""
+    """Return the role of each column that the option names, by index, in the order given."""
     stated: dict[int, Role] = {}
     for role, name in _pairs(option or {}):
         for at in _positions(name, table):
@@ -73,11 +73,16 @@ def _pairs(option: ColumnsOption) -> list[tuple[Role, str]]:
 
 
 def _positions(name: str, table: RawTable) -> Sequence[int]:
-    """A name goes before a number, so #2 is the way to say "the second" where a column is "2"."""
+    """Return the column indices for a name, a number or a range.
+
+    Names take precedence over numbers, so "#2" selects the second column if another is named "2".
+    """
     for spelling in (str, str.casefold):
         if found := [at for at, e in enumerate(table.names) if e and spelling(e) == spelling(name)]:
             if len(found) > 1:
-                raise InspectorError(f"Several columns are called {name}. Give its number.")
+                raise InspectorError(
+                    f"Several columns are called {name}. Give the column's number instead."
+                )
             return found
     if numbers := _NUMBERS.fullmatch(name):
         first, last = int(numbers[1]), int(numbers[2] or numbers[1])
@@ -93,7 +98,7 @@ def _positions(name: str, table: RawTable) -> Sequence[int]:
 
 
 def option_name(table: RawTable, at: int) -> str:
-    """What `--columns` can call a column: its name if that is plain and its own, or its number."""
+    """Return how to name a column in `--columns`: its name if simple and unique, or its number."""
     name = table.names[at]
     if re.fullmatch(r"[\w.-]+", name) and table.names.count(name) == 1:
         return name
@@ -101,29 +106,32 @@ def option_name(table: RawTable, at: int) -> str:
 
 
 def column_title(table: RawTable, at: int) -> str:
-    """What a message calls a column."""
+    """Return a column's name for messages, or "column N" if it has none."""
     return table.names[at] or f"column {at + 1}"
 
 
 @dataclass(frozen=True, eq=False)
 class Roles:
-    """What the columns of a classifier's table hold. Each is given by its position, from 0."""
+    """The roles of the columns of a classifier's table. Columns are given by index, from 0."""
 
     image: int | None = None
     labels: Sequence[int] = ()
-    """The predicted labels, best first."""
+    """The columns of predicted labels, best first."""
     scores: Sequence[int] = ()
-    """One for each label; or the columns that `class_scores` was made from."""
+    """One confidence column per label, or the columns that `class_scores` was made from."""
     class_scores: ClassScores | None = None
     gt: int | None = None
     is_doubted: bool = False
-    """Nothing says that the labels are predictions: neither their names nor the user."""
+    """Whether neither the header nor the user identifies the labels as predictions."""
     has_losses: bool = False
-    """The table has a column that is computed from the ground truth, so it may hold that too."""
+    """Whether a column is computed from the ground truth, which may then be in the table too."""
 
 
 def predictions_of(table: RawTable, roles: Roles, columns: Sequence[object]) -> PredictionColumns:
-    """The rows in the official order of fields. `columns` stand in for the table's own."""
+    """Build predictions in the official field order from a table and its columns' roles.
+
+    `columns` replace the table's columns, index for index, such as after numbers became names.
+    """
     cells = table.cells
     read = [*when(roles.image is not None, [roles.image or 0]), *roles.labels, *roles.scores]
     image = None if roles.image is None else columns[roles.image]
@@ -140,17 +148,17 @@ def predictions_of(table: RawTable, roles: Roles, columns: Sequence[object]) -> 
             lists = {"labels": labels, "scores": scores}
             given = {key: _as_lists(key, each) for key, each in lists.items() if each}
             rows = _after(leading, from_arrays(given))
-    is_text_form = cells.origin is not None and bool(single) and not roles.class_scores
-    if not is_text_form:
+    is_text_format = cells.origin is not None and bool(single) and not roles.class_scores
+    if not is_text_format:
         rows = table.source.marked(rows)
     if cells.origin:
         saved = (
-            cells.saved if is_text_form else replace(cells.saved, container=rows.saved.container)
+            cells.saved if is_text_format else replace(cells.saved, container=rows.saved.container)
         )
         rows = replace(rows, origin=cells.origin, places=cells.places, saved=saved)
     if roles.gt is not None and isinstance(column := columns[roles.gt], Column):
         rows = replace(rows, gt_column=GroundTruthColumn(column_title(table, roles.gt), column))
-    return _described(rows, table, roles, read, is_text_form=is_text_form)
+    return _described(rows, table, roles, read, is_text_format=is_text_format)
 
 
 def _as_lists(key: str, columns: list[object]) -> object:
@@ -164,7 +172,7 @@ def _after(leading: list[Column], rows: PredictionColumns) -> PredictionColumns:
 def _of_single_values(
     leading: list[Column], labels: list[Column], scores: list[Column], table: RawTable
 ) -> PredictionColumns:
-    """Each label, followed by its score if it has one. A row ends after its last label."""
+    """Interleave label and score columns. A row ends after its last non-empty label."""
     cells, columns = table.cells, list(leading)
     count: Ints = np.zeros(len(labels[0].values), np.intp)
     for place, label in enumerate(labels):
@@ -176,7 +184,7 @@ def _of_single_values(
         count[is_given] = place + 1
     width = len(leading) + count * (2 if scores else 1)
     if cells.widths is not None and any(table.names):
-        # The cells of a row that is too long, or was cut off, may not be where the header says.
+        # In a row that is too long or truncated, the cells may not line up with the header.
         is_misshapen = cells.widths > len(cells.saved.dialect.header)
         is_misshapen[-1] |= not cells.saved.is_terminated and cells.widths[-1] < len(table.names)
         width[is_misshapen] = len(leading)
@@ -184,24 +192,24 @@ def _of_single_values(
 
 
 def _described(
-    rows: PredictionColumns, table: RawTable, roles: Roles, read: list[int], *, is_text_form: bool
+    rows: PredictionColumns, table: RawTable, roles: Roles, read: list[int], *, is_text_format: bool
 ) -> PredictionColumns:
-    """With what was done to the columns, in words."""
+    """Add the notes on which columns were read, moved or ambiguous."""
     columns = table.cells.columns
     usual_width = len(columns) if any(table.names) else _usual_width(table)
     unread = sorted(set(range(usual_width)) - {*read, roles.gt})
-    said = columns_in_words(
+    note = columns_in_words(
         [column_title(table, at) for at in read],
-        # Under a header, a column without a name only numbers the rows.
+        # If there is a header, an unnamed column holds only row numbers.
         [column_title(table, at) for at in unread if table.names[at] or not any(table.names)],
         "" if roles.gt is None else column_title(table, roles.gt),
     )
     is_moved = read != list(range(len(read))) or len(read) < usual_width
     fields = listed([str(at + 1) for at in read], most=12)
-    moved = when(is_text_form and is_moved, f"the predictions are fields {fields}")
-    saved = replace(rows.saved, choice_of_columns=said, rearrangement=moved)
-    doubted = option_name(table, roles.labels[0]) if roles.is_doubted else ""
-    return replace(rows, saved=saved, ambiguous_column=doubted, has_losses=roles.has_losses)
+    moved = when(is_text_format and is_moved, f"the predictions are in fields {fields}")
+    saved = replace(rows.saved, choice_of_columns=note, rearrangement=moved)
+    ambiguous = option_name(table, roles.labels[0]) if roles.is_doubted else ""
+    return replace(rows, saved=saved, ambiguous_column=ambiguous, has_losses=roles.has_losses)
 
 
 def _usual_width(table: RawTable) -> int:

@@ -26,19 +26,19 @@ from ilsvrc_core.support.growing import Growing
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
-# A row number, a name and five boxes with their labels; or a row number and a track's row.
+# The widest rows: a row number, a name and five labelled boxes; or a row number and a tracked box.
 MOST_FIELDS, _MOST_BOX_COLUMNS = 27, 9
 
 
 def first_block(file: TextFile, blocks: Iterator[Block] | None = None) -> Block:
-    """The first of a file's blocks. An empty file raises UnreadableError."""
+    """Return a file's first block. Raise UnreadableError if the file is empty."""
     if (head := next(blocks or file.blocks(), None)) is None:
         raise UnreadableError(f"{file.path} is empty.")
     return head
 
 
 def read_text_file(file: TextFile) -> PredictionColumns:
-    """Its fields in the order in which they stand. It is parsed in blocks, on all cores."""
+    """Read a text file's fields as columns, in file order. Blocks are parsed in parallel."""
     path, blocks = file.path, file.blocks()
     head = first_block(file, blocks)
     expected_lines = int(head.text.count(b"\n") / head.done * 1.1) + 1
@@ -77,7 +77,7 @@ def read_text_file(file: TextFile) -> PredictionColumns:
         held = (
             "only a header or other text" if dialect.title_lines else "only blank lines or comments"
         )
-        raise UnreadableError(f"{path} is empty of predictions: it holds {held}.")
+        raise UnreadableError(f"{path} has no predictions: it contains {held}.")
 
     kept = sorted(name for name in rows.arrays if isinstance(name, int))
     decimal = rows["decimal"]
@@ -99,7 +99,7 @@ def read_text_file(file: TextFile) -> PredictionColumns:
 
 
 def _restored(texts: Any, dialect: Dialect) -> Any:
-    """Words with the spaces and brackets that were hidden in pictures' names."""
+    """Restore the spaces and brackets in image names, which were replaced for parsing."""
     if dialect.has_file_names:
         import pyarrow.compute as pc
 

@@ -1,4 +1,4 @@
-"""A text file as a table: either delimited cells, or fields that any white space separates."""
+"""Reading a text file as a table, with cells separated by a delimiter or by white space."""
 
 import re
 from collections.abc import Mapping
@@ -45,7 +45,7 @@ _SPACES = re.compile(rb"[ \t]+")
 
 
 def open_text_table(file: TextFile, start: TableStart | None, known: Known) -> RawTable:
-    """`start` is how the file begins, if it has delimited cells."""
+    """Open a text file as a table. `start` holds its first rows if it is delimited, like CSV."""
     head = first_block(file).text
     dialect = sniff(head)
     if start and not _is_split_at_spaces_too(start, dialect):
@@ -60,14 +60,14 @@ def open_text_table(file: TextFile, start: TableStart | None, known: Known) -> R
 
 
 def _is_split_at_spaces_too(start: TableStart, dialect: Dialect) -> bool:
-    """Such as `a.jpg 3,7,1`, a printed list, or fields that are written like 0,5."""
+    """Whether spaces separate fields too, as with `a.jpg 3,7,1`, printed lists or 0,5 for 0.5."""
     has_decimal_commas = start.separator == "," and dialect.decimal_comma
     is_mixed = bool(_NAME_AND_NUMBER.fullmatch(start.rows[-1][0])) and not start.names
     return start.splits_values or is_mixed or (has_decimal_commas and not dialect.separator)
 
 
 def _is_one_column(head: bytes, known: Known) -> bool:
-    """Whether each line is one name, which may hold spaces, or the file begins with pandas' 0."""
+    """Whether each line is one name, which may hold spaces, or the header is pandas' "0"."""
     lines = [e.strip(' "') for e in head[:10_000].decode("utf-8-sig", "ignore").splitlines()[:60]]
     names = [not line[:1].isdecimal() and known.is_name(line) for line in lines]
     return share(np.array(names)) > 0.5 or (lines[:1] == ["0"] and " " not in "".join(lines))
@@ -78,7 +78,7 @@ def _with_single_spaces(text: bytes) -> bytes:
 
 
 class _SpacedTable(RawTable):
-    """Fields that white space separates, as in the official forms. Any size is read quickly."""
+    """A table separated by white space, like the official formats. It is fast at any size."""
 
     def __init__(self, file: TextFile, dialect: Dialect) -> None:
         self._file, self._dialect = file, dialect
@@ -92,7 +92,7 @@ class _SpacedTable(RawTable):
         fields = read_text_file(self._file)
         if _is_prose(fields):
             raise UnreadableError(
-                f"{self._file.path} is not a submission: its lines hold neither ids nor names."
+                f"{self._file.path} is not a predictions file: its lines have no ids or names."
             )
         return fields
 
@@ -114,7 +114,7 @@ class _SpacedTable(RawTable):
 
 
 class _DelimitedTable(_SpacedTable):
-    """Cells as CSV defines them. Rows of boxes still take the quick way, if no cell has spaces."""
+    """A CSV-style table. Rows of boxes still use the fast parser if no cell contains spaces."""
 
     def __init__(self, file: TextFile, dialect: Dialect, start: TableStart) -> None:
         super().__init__(file, dialect)

@@ -1,1 +1,1 @@
-"""Telling what each column of a classifier's table holds, from its content and its name."""
+"""Inferring the role of each column of a classifier's table from its content and name."""

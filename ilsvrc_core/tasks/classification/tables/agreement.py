@@ -1,6 +1,6 @@
-"""How far a column of classes agrees with the ground truth, or with another such column.
+"""Comparing a column of classes with the ground truth, or with another such column.
 
-The column's numbers may count the classes in any order, so each comparison allows for that.
+The column may number the classes in any order, so each comparison tries several numberings.
 """
 
 import math
@@ -21,30 +21,30 @@ _FEWEST_REPEATS = 10
 
 
 def class_numberings(column: Column, dataset: Dataset) -> list[Ints]:
-    """Each row's class position, or NONE, under every usual numbering of the classes."""
+    """Return a (rows,) array of class positions, or NONE, for each common class numbering."""
     numbers = np.nan_to_num(column.values.astype(np.float64), nan=NONE, posinf=NONE, neginf=NONE)
     words = column.words
     named = (
         None if words is None else np.nan_to_num(words.translate(dataset.classes.id_of), nan=NONE)
     )
-    readings: list[Array] = [numbers]
+    candidates: list[Array] = [numbers]
     if words is None or len(words.rows) < len(numbers):
-        readings += [order.ids(numbers, dataset) for order in CLASS_ORDERS]
+        candidates += [order.ids(numbers, dataset) for order in CLASS_ORDERS]
         if not dataset.has_server:
             usual = numberings(dataset, are_columns=False)
-            readings += [each.of(numbers - first) for each in usual for first in (0, 1)]
+            candidates += [each.of(numbers - first) for each in usual for first in (0, 1)]
     if words is not None and named is not None:
-        readings = [each.astype(np.float64) for each in readings]
-        for each in readings:
+        candidates = [each.astype(np.float64) for each in candidates]
+        for each in candidates:
             each[words.rows] = named
-    return [dataset.classes.positions(each) for each in readings]
+    return [dataset.classes.positions(each) for each in candidates]
 
 
 def agreeing_rows(column: Column, classes: Ints, dataset: Dataset) -> tuple[Flags, bool]:
-    """(rows,): where a column gives these class positions; and whether that can be trusted.
+    """Return a (rows,) mask of where `column` agrees with `classes`, and whether it is reliable.
 
-    Numbers in no usual order agree if they stand for one class each. That says little unless
-    most classes come up several times.
+    `classes` holds class positions. Numbers in an unknown order agree if they map one-to-one to the
+    classes, which is reliable only if most classes occur several times.
     """
     best = max((e == classes for e in class_numberings(column, dataset)), key=np.count_nonzero)
     is_known = classes != NONE
@@ -61,7 +61,7 @@ def _has_enough_repeats(values: Array) -> bool:
 
 
 def _under_commonest_mapping(numbers: Array, classes: Ints) -> Flags:
-    """(rows,): where a row's number and class are each other's commonest partners."""
+    """(rows,): True where a row's number and class are each other's most frequent partner."""
     number, count = renumber(numbers), int(classes.max()) + 2
     pairs, pair_of_row, rows = np.unique(
         number.astype(np.int64) * count + classes + 1, return_inverse=True, return_counts=True
@@ -73,45 +73,50 @@ def _under_commonest_mapping(numbers: Array, classes: Ints) -> Flags:
 
 
 def equals(column: Column, classes: Ints, dataset: Dataset) -> bool:
-    """Whether a column gives these class positions on every row that has one."""
+    """Whether `column` reliably agrees with the class positions `classes` wherever not NONE."""
     is_known = classes != NONE
     agrees, is_trusted = agreeing_rows(column, classes, dataset)
     return is_trusted and bool(is_known.any() and agrees[is_known].all())
 
 
-def say_the_same(first: Column, second: Column, dataset: Dataset) -> bool:
-    """Whether two columns give the same class on every row, as its number and its name do."""
+def give_same_classes(first: Column, second: Column, dataset: Dataset) -> bool:
+    """Whether two columns give the same class in every row, such as by number and by name."""
     if first.words is not None or second.words is not None:
         names, other = (first, second) if first.words is not None else (second, first)
         return equals(other, class_numberings(names, dataset)[0], dataset)
     if np.ptp(np.nan_to_num(first.values - second.values)) == 0:
         return True
     codes = renumber(np.nan_to_num(second.values))
-    # Of two classes, the second of a ranking is the first under other numbers.
-    is_telling = _has_enough_repeats(codes) and len(dataset.classes) > 2
-    return is_telling and bool(_under_commonest_mapping(first.values, codes).all())
+    # With two classes, a ranking's second column is just its first column renumbered.
+    is_reliable = _has_enough_repeats(codes) and len(dataset.classes) > 2
+    return is_reliable and bool(_under_commonest_mapping(first.values, codes).all())
 
 
 def beats_chance(column: Column, gt_labels: Sequence[Ints], dataset: Dataset, tries: int) -> bool:
-    """Whether a column is right more often than luck makes it once in so many `tries`.
+    """Whether a column matches the ground truth more often than chance, at p <= 1 / `tries`.
 
-    Any usual numbering of the classes and order of the images will do.
+    It is enough that this holds for one common class numbering and one array of `gt_labels`, which
+    has one (rows,) array per candidate image order.
     """
     class_count = len(dataset.classes)
-    readings = class_numberings(column, dataset)
-    fewest_unknown = min(share(each == NONE) for each in readings)
-    for predicted in (each for each in readings if share(each == NONE) < fewest_unknown + 0.1):
+    candidates = class_numberings(column, dataset)
+    fewest_unknown = min(share(each == NONE) for each in candidates)
+    for predicted in (each for each in candidates if share(each == NONE) < fewest_unknown + 0.1):
         for gt in gt_labels:
-            own, true = predicted[gt != NONE], gt[gt != NONE]
-            counts = (np.bincount(e + 1, minlength=class_count + 1)[1:] for e in (own, true))
-            chance = float(np.dot(*counts)) / max(len(true), 1) ** 2
-            if minus_log_p(int((own == true).sum()), len(true), chance) >= math.log(tries):
+            predictions, targets = predicted[gt != NONE], gt[gt != NONE]
+            counts = (
+                np.bincount(e + 1, minlength=class_count + 1)[1:] for e in (predictions, targets)
+            )
+            chance = float(np.dot(*counts)) / max(len(targets), 1) ** 2
+            if minus_log_p(int((predictions == targets).sum()), len(targets), chance) >= math.log(
+                tries
+            ):
                 return True
     return False
 
 
 def gt_labels_of(dataset: Dataset) -> Ints | None:
-    """(images,), or None for a split without ground truth."""
+    """Return the (images,) ground-truth labels, or None for a split without ground truth."""
     try:
         return dataset.load(GT_LABELS)
     except MissingGroundTruthError:

@@ -1,4 +1,4 @@
-"""Checking scored labels against the table's own ground-truth column, and against being that."""
+"""Checking a table's ground-truth column, and that the scored labels are not ground truth."""
 
 import numpy as np
 
@@ -12,26 +12,32 @@ from ilsvrc_core.tasks.classification.tables.agreement import agreeing_rows
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 _NEARLY_ALL = 0.95
-_UNSURE = 0.85
+_LOW_CONFIDENCE = 0.85
 
 
 def _looks_like_ground_truth(table: PredictionColumns, matches: LabelMatches) -> bool:
-    """A copy of the ground truth may be a few corrections behind, but a good model is as close.
+    """Whether the scored labels look like a copy of the ground truth.
 
-    So short of all rows, it takes another sign: a column of losses, or a model that is unsure.
+    A copy may lack a few later corrections, but a good model is just as accurate. So below 100%
+    accuracy, more evidence is needed: a column of losses, or a low mean confidence.
     """
     accuracy = share(matches.label_rank[matches.ranked_labels.image] == 0)
     confidence = matches.first_confidence
-    is_unsure = False
+    has_low_confidence = False
     if confidence is not None and matches.has_probability.any():
-        is_unsure = bool(confidence[matches.has_probability].mean() < _UNSURE)
+        has_low_confidence = bool(confidence[matches.has_probability].mean() < _LOW_CONFIDENCE)
     is_one_label = matches.ranked_labels.count.max() == 1
-    is_suspect = is_one_label and table.gt_column is None and (table.has_losses or is_unsure)
+    is_suspect = (
+        is_one_label and table.gt_column is None and (table.has_losses or has_low_confidence)
+    )
     return accuracy >= (_NEARLY_ALL if is_suspect else 1)
 
 
 def check_columns(table: PredictionColumns, result: ClassificationResult) -> list[Finding]:
-    """Raises InspectorError if the rows were joined to the images in the wrong order."""
+    """Report labels that look like ground truth, and a ground-truth column that is different.
+
+    Raise InspectorError if that column shows that rows without image names are in the wrong order.
+    """
     matches, findings = result.matches, Findings(table.place_noun)
     if matches.gt_label is None or not len(rows := matches.ranked_labels):
         return findings
@@ -40,7 +46,7 @@ def check_columns(table: PredictionColumns, result: ClassificationResult) -> lis
         message = (
             f"The predicted labels are identical to the ground truth on "
             f"{'all' if same == len(rows) else f'{same:,} of'} {counted(len(rows), 'row')}, and "
-            "nothing says that they are predictions. If they are, state it with "
+            "their column is not named as predictions. If they are predictions, confirm it with "
             f"--columns label={table.ambiguous_column}."
         )
         findings.append(Finding("same-as-ground-truth", message, len(rows)))
@@ -57,6 +63,9 @@ def check_columns(table: PredictionColumns, result: ClassificationResult) -> lis
             f"dataset's order: {title} differs from the ground truth on {differs.sum():,} of "
             f"{counted(len(rows), 'row')}. Add a column of image names, or give them with --names."
         )
-    message = f"(has|have) another class in {title} than in the dataset. The dataset's is scored."
+    message = (
+        f"(has|have) a class in {title} that differs from the dataset's ground truth. "
+        "The dataset's ground truth is used for scoring."
+    )
     RowFlagger(findings, table.line, image).flag("ground-truth-differs", differs, message)
     return findings

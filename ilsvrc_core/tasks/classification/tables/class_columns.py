@@ -26,7 +26,10 @@ from ilsvrc_core.tasks.classification.tables.contents import (
     first_rows,
     width_of,
 )
-from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name, other_and_own_class
+from ilsvrc_core.tasks.classification.tables.spellings import (
+    classes_in_name,
+    negative_and_positive_class,
+)
 
 _OF_SCORES = (Hint.SCORE, Hint.PREDICTION)
 
@@ -37,15 +40,15 @@ class ClassColumns:
 
     columns: Sequence[Profile]
     is_sure: bool
-    """Their names say so, or their values add up as probabilities do."""
+    """Whether their names identify them as class scores, or they sum like probabilities."""
     class_names: Sequence[str] = ()
-    """The class of each score, if the header says."""
+    """The class name of each score, if it is known."""
     computed: Floats | None = None
-    """(rows, classes), where that is not simply the columns side by side."""
+    """(rows, classes): the scores, if they are not simply the stacked columns."""
 
     @lazy
     def values(self) -> Lists:
-        """(rows, classes)."""
+        """(rows, classes): the scores."""
         if self.computed is not None:
             return self.computed
         only = self.columns[0].column
@@ -55,24 +58,24 @@ class ClassColumns:
 
     @lazy
     def best_columns(self) -> Ints:
-        """(rows,): where each row has its highest score."""
+        """(rows,): the index of each row's highest score."""
         return np.concatenate([block.argmax(axis=1) for block in row_blocks(self.values)])
 
     @lazy
     def _numbers(self) -> Array:
-        """(classes,): each column's class id if the header gives it, and otherwise its place."""
+        """(classes,): each column's class id if the header gives it, and otherwise its index."""
         ids = [self.columns[0].classes.id_of(name) for name in self.class_names]
         return np.array(ids or range(self.values.shape[1]))
 
     @property
     def best(self) -> Column:
-        """Each row's best class, as a column of labels."""
+        """Each row's top-1 class, as a column of labels."""
         return Column(self._numbers[self.best_columns])
 
     def agreeing_with(self, labels: Profile, dataset: Dataset) -> "ClassColumns | None":
-        """These scores, if the best of every row is the class that a column of labels gives.
+        """Return these scores if each row's top-1 class matches `labels`, and otherwise None.
 
-        Rounding can make two scores equal. The label, which was picked before that, then wins.
+        Rounding can tie two scores. The label was chosen before rounding, so it breaks the tie.
         """
         if not labels.could_be_labels or self.values.shape[1] < len(dataset.classes):
             return None
@@ -80,7 +83,7 @@ class ClassColumns:
         orders = class_numberings(Column(self._numbers), dataset)[: 1 if self.class_names else None]
         are_names = labels.content is Content.CLASS_NAMES
         if are_names and not self.class_names:
-            # The names show which class each column is, be that in no usual order.
+            # The labels' names reveal each column's class, even if the order is unusual.
             shown = np.full(len(self._numbers), NONE)
             shown[self.best_columns] = label_numberings[0]
             orders += when(sorted(shown) == list(range(len(dataset.classes))), [shown])
@@ -106,12 +109,12 @@ class ClassColumns:
 
     @property
     def scores(self) -> ClassScores:
-        """As a submission holds them."""
+        """The scores and their class names, as `PredictionColumns` stores them."""
         return ClassScores(self.values, self.class_names)
 
 
 def fitting_widths(classes: Classes) -> set[int]:
-    """How many scores a model may give: for these classes, or for ImageNet's with a background."""
+    """Return the valid score counts: the class count, and 1000 or 1001 for ImageNet classes."""
     of_imagenet = classes.imagenet_index is not None or len(classes) == IMAGENET_CLASS_COUNT
     return {len(classes)} | (
         {IMAGENET_CLASS_COUNT, IMAGENET_CLASS_COUNT + 1} if of_imagenet else set()
@@ -119,7 +122,7 @@ def fitting_widths(classes: Classes) -> set[int]:
 
 
 def class_columns(columns: Sequence[Profile], classes: Classes) -> list[ClassColumns]:
-    """Every group of these columns that could be the class scores, the likeliest first."""
+    """Return every group of these columns that could be the class scores, most likely first."""
     numeric = [e for e in columns if e.is_numeric and e.hint is not Hint.GROUND_TRUTH]
     single = [each for each in numeric if isinstance(each.column, Column)]
     found = [
@@ -127,9 +130,9 @@ def class_columns(columns: Sequence[Profile], classes: Classes) -> list[ClassCol
         *_named_for_classes(single, classes),
     ]
     found = found or list(_numbered(single, classes)) or list(_counted(single, classes))
-    # With few classes, a ranking has them all, and its scores are as many as the classes.
+    # With few classes, a top-k ranking lists them all, so its confidences look like class scores.
     found = [each for each in found if not _are_of_ranking(each, columns)]
-    # Probabilities need no softmax, whose temperature is a guess.
+    # Prefer probabilities to logits, whose softmax temperature is unknown.
     return sorted(found, key=lambda each: (not each.is_sure, not _add_up(each.columns)))
 
 
@@ -137,12 +140,12 @@ def _are_of_ranking(scores: ClassColumns, columns: Sequence[Profile]) -> bool:
     labels = [e for e in columns if e.could_be_labels and e not in scores.columns]
     if scores.class_names or width_of(labels) < (width := width_of(scores.columns)):
         return False
-    # A mapping from class to score lists the classes in one order throughout.
+    # A mapping from class to score lists the classes in the same order in every row.
     return are_falling(scores.columns) or any(e.width == width and e.distinct == 1 for e in labels)
 
 
 def _add_up(columns: Sequence[Profile]) -> bool:
-    """Whether each row's values are the parts of a whole: probabilities, percentages or votes."""
+    """Whether the rows sum to 1, 100 or 255, like probabilities, percentages or votes."""
     rows = first_rows(columns)
     if not len(rows) or rows.min() < 0:
         return False
@@ -151,7 +154,7 @@ def _add_up(columns: Sequence[Profile]) -> bool:
 
 
 def _are_scores(columns: Sequence[Profile]) -> bool:
-    """Whole numbers are labels, unless they are one-hot, quantised or negative."""
+    """Whether these are scores. Integers are labels unless one-hot, quantised or negative."""
     if any(each.content is Content.FRACTIONS for each in columns):
         return True
     rows = first_rows(columns)
@@ -205,7 +208,7 @@ def _named_for_classes(single: Sequence[Profile], classes: Classes) -> Iterator[
 
 
 def _numbered(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
-    """Such as logit_0 to logit_9. One more may be the background class of a server's dataset."""
+    """Yield numbered series such as logit_0 to logit_9. ImageNet's may include a background."""
     named = [each for each in single if each.name]
     for series in numbered_series([each.name for each in named]):
         members = [named[at] for at in series]
@@ -215,7 +218,7 @@ def _numbered(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColu
 
 
 def _counted(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
-    """As many columns of numbers as there are classes, whatever they are called."""
+    """Yield a group with one numeric column per class, whatever the columns' names."""
     free = [each for each in single if each.hint in (Hint.NOTHING, *_OF_SCORES)]
     fractions = [each for each in free if each.content is Content.FRACTIONS]
     if len(fractions) > 1:
@@ -223,7 +226,7 @@ def _counted(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColum
         fractions = [e for e in free if e in fractions or not (e.name or e.sample.any())]
     for members in (fractions, free):
         if len(members) in fitting_widths(classes) and _are_scores(members):
-            # Labels with a score each are half whole numbers.
+            # In pairs of a label and its score, half of the columns are integers.
             is_mixed = 0 < len(fractions) <= len(members) / 2
             if _add_up(members) or (_are_alike(members) and not is_mixed):
                 yield ClassColumns(members, is_sure=_add_up(members))
@@ -236,7 +239,7 @@ def _counted(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColum
 
 
 def _are_alike(columns: Sequence[Profile]) -> bool:
-    """The logits of classes have one range and kind of name, as a confidence and a loss do not."""
+    """Whether columns share a range and type of name, as logits do but a score and a loss don't."""
     if len({each.hint for each in columns}) > 1 and len(columns) < 10:
         return False
     rows = first_rows(columns)
@@ -249,10 +252,11 @@ def _are_alike(columns: Sequence[Profile]) -> bool:
 
 
 def two_class_columns(column: Profile, classes: Classes, *, is_meant: bool) -> ClassColumns | None:
-    """One probability or logit a row, as the scores of two classes.
+    """Expand one probability or logit per row to the scores of two classes.
 
-    It is the second class's, unless its name says otherwise. If it never favours the first class,
-    it is rather a confidence: the result is then None, unless the user says that it `is_meant`.
+    The value belongs to the second class, unless the column's name says otherwise. If it never
+    favours the first class, it is probably a top-1 confidence. Return None then, unless `is_meant`
+    says that the user marked the column as a score.
     """
     values = column.first.values.astype(np.float64)
     low, high = column.sample.min(), column.sample.max()
@@ -261,17 +265,18 @@ def two_class_columns(column: Profile, classes: Classes, *, is_meant: bool) -> C
         return None
     # A logit is the log-odds, so the first class has the logit 0.
     scores = np.column_stack([whole - values if whole else 0 * values, values])
-    # Scores that are equal throughout a row mean that it was never filled in, but these are a tie.
+    # A row of equal scores counts as never filled in, so break this real tie.
     scores[:, 0] = np.where(scores[:, 0] == values, np.nextafter(values, np.inf), scores[:, 0])
     found = ClassColumns([column], column.hint is not Hint.NOTHING, computed=scores)
-    keys = other_and_own_class(column.name, classes)
+    keys = negative_and_positive_class(column.name, classes)
     return replace(found, is_sure=True, class_names=keys) if keys else found
 
 
-def of_first_class(scores: ClassColumns) -> ClassColumns | None:
-    """The opposite reading of one column, if its name has the first class's number, as p_0 has.
+def as_scores_of_first_class(scores: ClassColumns) -> ClassColumns | None:
+    """Reinterpret a binary score as the first class's if its name suggests so, as p_0 does.
 
-    The only output of a network is numbered 0 too, so the name alone does not settle it.
+    Return None for any other name. A network's only output is also numbered 0, so the caller must
+    check the result against the ground truth.
     """
     column = scores.columns[0]
     number = re.search(r"(?<=\D)\d+$|^\d+(?=\D)", column.name)
@@ -280,8 +285,11 @@ def of_first_class(scores: ClassColumns) -> ClassColumns | None:
     return replace(scores, class_names=column.classes.keys[::-1])
 
 
-def misfitting_scores(columns: Sequence[Profile], *, is_array: bool) -> ClassColumns | None:
-    """Columns that are plainly class scores, but too many or too few. Reading them says so."""
+def scores_of_wrong_width(columns: Sequence[Profile], *, is_array: bool) -> ClassColumns | None:
+    """Return columns that are clearly class scores, but too many or too few for the classes.
+
+    The mismatch is reported when they are read.
+    """
     fractions = [
         e for e in columns if e.content is Content.FRACTIONS and e.hint is not Hint.MEASURE
     ]
@@ -289,7 +297,7 @@ def misfitting_scores(columns: Sequence[Profile], *, is_array: bool) -> ClassCol
     if lists:
         return ClassColumns(lists[:1], is_sure=True)
     single = [each for each in fractions if isinstance(each.column, Column)]
-    is_plain = width_of(single) > 1 and (len(single) > 30 or _add_up(single))
+    is_clear = width_of(single) > 1 and (len(single) > 30 or _add_up(single))
     if is_array and len(single) > 1 and all(e in single or not e.sample.any() for e in columns):
-        single, is_plain = list(columns), all(each.is_numeric for each in columns)
-    return ClassColumns(single, is_sure=True) if is_plain else None
+        single, is_clear = list(columns), all(each.is_numeric for each in columns)
+    return ClassColumns(single, is_sure=True) if is_clear else None

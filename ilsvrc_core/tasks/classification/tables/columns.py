@@ -1,4 +1,4 @@
-"""A table's columns beside the dataset: what the ground truth says of each, and how to ask."""
+"""Comparing a table's columns with the ground truth, and asking the user about unclear ones."""
 
 from collections.abc import Sequence
 from typing import NoReturn
@@ -22,10 +22,11 @@ from ilsvrc_core.tasks.classification.tables.question import question
 
 
 class Columns:
-    """One table's columns, beside its column of images.
+    """The candidate columns of a table, with the dataset that they are compared with.
 
-    `columns` are all the others that the user has not ruled out. `names` stand in for a column of
-    images that the table lacks. Of the `datasets`, which have the same classes, any may be meant.
+    `columns` excludes the `image` column and any that the user has ruled out. `names` gives the
+    image names if the table has no image column. The table may be for any of `datasets`, which have
+    the same classes.
     """
 
     def __init__(
@@ -42,20 +43,20 @@ class Columns:
 
     @lazy
     def gt_labels(self) -> list[Ints]:
-        """Each row's true class, under every usual way to join the rows to the images."""
+        """The (rows,) ground-truth labels for each common way to match rows to images."""
         rows = len(self.all[0])
         return [e for each in self._datasets for e in gt_labels_of_rows(self._names, rows, each)]
 
     def beats_chance(self, column: Column, tries: int = 100) -> bool:
-        """Whether a column is right more often than luck makes it once in so many tries."""
+        """Whether a column matches the ground truth more often than chance, at p <= 1 / tries."""
         return beats_chance(column, self.gt_labels, self.dataset, tries)
 
     @lazy
     def of_classes(self) -> list[Profile]:
-        """Those that could hold classes, and are not named or stated as predictions or scores."""
+        """The possible columns of classes that are not marked as predictions, scores or images."""
         hints = (Hint.PREDICTION, Hint.SCORE, Hint.IMAGE)
         columns = [e for e in self.all if e.could_be_labels and e.hint not in hints]
-        # Quantised scores for many classes are whole numbers too.
+        # Very many integer columns are quantised class scores, not labels.
         return columns if len(columns) <= 2 * TOP_K**2 else []
 
     @lazy
@@ -69,22 +70,22 @@ class Columns:
         ]
 
     def without(self, columns: Sequence[Profile]) -> "Columns":
-        """The same table, with these columns ruled out."""
+        """Return a copy with these columns ruled out."""
         others = [each for each in self.all if each not in columns]
         return Columns(self.table, others, self.image, self._names, self._datasets)
 
-    def could_be_a_model(self, column: Profile) -> bool:
+    def could_be_predictions(self, column: Profile) -> bool:
         """Whether a column of classes is neither named as the ground truth, nor equal to it."""
         is_unnamed = column.hint in (Hint.NOTHING, Hint.LABEL) and not column.is_stated
         return is_unnamed and column not in self.copies_of_gt and not self.counts_rows(column)
 
     def counts_rows(self, column: Profile) -> bool:
-        """Whether it only numbers the rows."""
+        """Whether a column only numbers the rows."""
         is_numbers = column.content is Content.WHOLE_NUMBERS and column.hint is not Hint.LABEL
         return is_numbers and len(self.all) > 1 and counts_rows(column)
 
     def unexplained(self, used: Sequence[Profile]) -> list[Profile]:
-        """The other columns that might have to do with predictions, in a form not understood."""
+        """Return the columns outside `used` that might hold predictions in an unknown format."""
         return [
             each
             for each in self.all
@@ -96,17 +97,21 @@ class Columns:
         ]
 
     def ask_which(self, columns: Sequence[Profile], scores: Sequence[Profile] = ()) -> NoReturn:
-        """Ask which of these columns are the predictions."""
+        """Raise UnclearColumnsError to ask which of these columns holds the predictions."""
         titles = listed([column_title(self.table, each.at) for each in columns], "or")
         self.ask(f"It is not clear whether the predictions are in {titles}.", columns, scores)
 
     def ask(
         self, reason: str, candidates: Sequence[Profile], scores: Sequence[Profile] = ()
     ) -> NoReturn:
-        """Suggest the `scores`, or else the last candidate that is no copy of the ground truth."""
+        """Raise UnclearColumnsError with `reason` and suggested roles.
+
+        It suggests `scores` if given, and otherwise the last candidate that is not the ground
+        truth.
+        """
         roles = {self.image.at: Role.IMAGE} if self.image else {}
-        said = [each for each in self.of_classes if each.hint is Hint.GROUND_TRUTH]
-        roles |= {each.at: Role.GT for each in (self.copies_of_gt or said)[:1]}
+        named_as_gt = [each for each in self.of_classes if each.hint is Hint.GROUND_TRUTH]
+        roles |= {each.at: Role.GT for each in (self.copies_of_gt or named_as_gt)[:1]}
         free = [each for each in candidates if each.at not in roles]
         for each in scores or sorted(free, key=lambda each: each.could_be_labels)[-1:]:
             roles[each.at] = (
@@ -116,7 +121,7 @@ class Columns:
 
 
 def numbered_in_turn(columns: Sequence[Profile]) -> list[list[Profile]]:
-    """The columns in groups that are numbered in turn. One without a name stands alone."""
+    """Group columns with consecutively numbered names. Any other column is its own group."""
     named = [each for each in columns if each.name and each.width == 1]
     groups = [[named[at] for at in each] for each in numbered_series([e.name for e in named])]
     return groups + [[each] for each in columns if each not in named]

@@ -1,4 +1,4 @@
-"""What one column of a table contains, judged against the dataset's images and classes."""
+"""Profiling what each column of a table contains, given the dataset's classes."""
 
 import re
 from collections.abc import Sequence
@@ -28,13 +28,13 @@ _OF_RANKING = re.compile("top|rank|sort|ind|idx|guess", re.IGNORECASE)
 
 
 class Content(Enum):
-    """The kind of the bulk of a column's values."""
+    """The type of most of a column's values."""
 
     CLASS_NAMES = auto()
     TEXT = auto()
     WHOLE_NUMBERS = auto()
     FRACTIONS = auto()
-    """Numbers of which some are not whole, such as probabilities or logits."""
+    """Numbers that are not all integers, such as probabilities or logits."""
     ARRAYS = auto()
     """Each row has a matrix, such as a mask."""
     NOTHING = auto()
@@ -42,18 +42,18 @@ class Content(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """One column, with what its name and its content say of it."""
+    """One column of a table, with what its name and its content suggest about its role."""
 
     at: int
-    """Its position in the table."""
+    """The column's index in the table."""
     name: str
     hint: Hint
     column: Column | Lists
     classes: Classes
     is_present: Flags | None = None
-    """(rows,): which rows are long enough to have it. None if all are."""
+    """(rows,): True where a row is long enough to have this column. None if all rows are."""
     is_stated: bool = False
-    """The user gave it its role."""
+    """Whether the user gave the column's role with `--columns`."""
 
     def __len__(self) -> int:
         return len(self.column.values if isinstance(self.column, Column) else self.column)
@@ -75,13 +75,13 @@ class Profile:
 
     @lazy
     def is_filled(self) -> Flags:
-        """(rows,): which have a value."""
+        """(rows,): True where a row has a value in this column."""
         is_filled = ~self.first.is_empty
         return is_filled if self.is_present is None else is_filled & self.is_present
 
     @lazy
     def sample(self) -> Array:
-        """The finite numbers of some rows."""
+        """The finite numbers in a sample of the rows."""
         if isinstance(self.column, Column):
             step = len(self) // _SAMPLE_ROWS + 1
             values = self.column.values[::step][self.is_filled[::step]]
@@ -94,7 +94,7 @@ class Profile:
 
     @lazy
     def words(self) -> list[str]:
-        """Some of its values if they are mostly text, and otherwise none."""
+        """A sample of the column's words if it is mostly text, and otherwise an empty list."""
         if not isinstance(self.column, Column) and self.column.dtype.kind in "fiub":
             return []
         words, empty = self.first.words, int(self.first.is_empty.sum())
@@ -104,7 +104,7 @@ class Profile:
 
     @lazy
     def content(self) -> Content:
-        """The kind of its values."""
+        """The type of most of the column's values."""
         if not isinstance(self.column, Column):
             is_nested = self.column.dtype == object and np.ndim(np.asarray(self.column)[0]) > 1
             if self.column.ndim > 2 or is_nested:
@@ -122,39 +122,39 @@ class Profile:
 
     @property
     def is_numeric(self) -> bool:
-        """Whether it holds numbers of any kind."""
+        """Whether the column holds integers or fractional numbers."""
         return self.content in (Content.WHOLE_NUMBERS, Content.FRACTIONS)
 
     @lazy
     def could_be_labels(self) -> bool:
-        """Whether its values are class names, or numbers in the range of the classes'."""
+        """Whether most values are class names, or integers in the range of the class numbers."""
         if self.content is not Content.WHOLE_NUMBERS:
             return self.content is Content.CLASS_NAMES
         return share(are_in_range(self.sample, self.classes)) > 0.5
 
     @lazy
     def distinct(self) -> int:
-        """How many different values it has."""
+        """The number of distinct values, counting only the first value of each row."""
         numbers, words = self.first.values[self.is_filled], self.first.words
         return len(np.unique(numbers[~np.isnan(numbers)])) + (words.distinct if words else 0)
 
 
 def are_in_range(numbers: Array, classes: Classes) -> Flags:
-    """Which numbers could stand for a class, under some numbering."""
+    """Return a mask of the numbers that could be a class number under some numbering."""
     highest = max(len(classes), int(classes.ids[-1]), 1)
     highest = highest if classes.imagenet_index is None else IMAGENET_CLASS_COUNT
     return (numbers >= 0) & (numbers <= highest)
 
 
 def profiles_of(table: RawTable, classes: Classes) -> list[Profile]:
-    """A profile of each column that has any rows."""
+    """Return a profile of each column that has any rows."""
     widths, profiles = table.cells.widths, []
     shortest = np.inf if widths is None else widths.min()
     for at, (name, column) in enumerate(zip(table.names, table.cells.columns, strict=True)):
         if column is not None:
             is_present = None if widths is None or shortest > at else widths > at
-            own = plainly_spelled(name, column, classes)
-            profile = Profile(at, name, hint_of(name), own, classes, is_present)
+            normalised = plainly_spelled(name, column, classes)
+            profile = Profile(at, name, hint_of(name), normalised, classes, is_present)
             # A class may be called "true" or "loss", and give its name to its column of scores.
             is_unclear = profile.hint in (Hint.MEASURE, Hint.GROUND_TRUTH)
             around = is_unclear and next((each for each, _ in classes_in_name(name, classes)), None)
@@ -167,12 +167,15 @@ def profiles_of(table: RawTable, classes: Classes) -> list[Profile]:
 
 
 def _with_one_hot_as_numbers(column: Profile, columns: Sequence[Profile]) -> Profile:
-    """Keras keeps the ground truth one-hot. As predictions, such rows stay class scores."""
+    """Convert one-hot ground truth, as Keras stores it, to class numbers.
+
+    One-hot predictions are left as class scores.
+    """
     if isinstance(column.column, Column) or column.hint is Hint.SCORE:
         return column
     others = [e for e in columns if e is not column and e.content is not Content.TEXT]
     if column.width == 2:
-        # A ranking of two classes is 0 1 or 1 0 too.
+        # A ranking of two classes also looks like 0 1 or 1 0.
         if _OF_RANKING.search(column.name) or any(are_falling([each]) for each in others):
             return column
     elif not others or column.hint is Hint.PREDICTION:
@@ -182,7 +185,7 @@ def _with_one_hot_as_numbers(column: Profile, columns: Sequence[Profile]) -> Pro
 
 
 def first_rows(columns: Sequence[Profile]) -> Array:
-    """(rows, values): some rows of columns of numbers, or of one column of lists of them."""
+    """(rows, values): the finite rows among the first 200 of numeric columns or one matrix."""
     only = columns[0].column
     if isinstance(only, Column):
         rows = np.stack([each.first.values[:200] for each in columns], axis=1)
@@ -192,7 +195,7 @@ def first_rows(columns: Sequence[Profile]) -> Array:
 
 
 def are_falling(columns: Sequence[Profile]) -> bool:
-    """Whether each row's values come highest first, as the scores of a ranking do."""
+    """Whether each row's values are in descending order, like the scores of a ranking."""
     only = columns[0].column
     is_matrix = not isinstance(only, Column) and only.ndim == 2 and only.dtype.kind == "f"
     if not is_matrix and (len(columns) == 1 or not isinstance(only, Column)):
@@ -201,5 +204,5 @@ def are_falling(columns: Sequence[Profile]) -> bool:
 
 
 def width_of(columns: Sequence[Profile]) -> int:
-    """How many values these columns have in a row."""
+    """Return the total number of values per row in these columns."""
     return sum(each.width for each in columns)

@@ -1,4 +1,4 @@
-"""Finding the column that says which image a row is about, and so each row's true class."""
+"""Finding the column that identifies each row's image, and each row's ground-truth label."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _PANDAS_INDEX = re.compile(r"|Unnamed: 0")
 
 
 def images_named(words: Sequence[str], dataset: Dataset) -> float:
-    """How many different images these words name. A name that several images have counts half."""
+    """Count the distinct images that these words name. A name shared by several counts 0.5."""
     images = dataset.images
     positions = {word: images.position_of(word) for word in words}
     shared = (word for word, at in positions.items() if at == NONE and images.has_base_name(word))
@@ -28,13 +28,13 @@ def images_named(words: Sequence[str], dataset: Dataset) -> float:
 
 
 def image_column(columns: Sequence[Profile], datasets: Sequence[Dataset]) -> Profile | None:
-    """The column whose values are the images' names, or else their numbers, if there is one."""
+    """Return the column of image names, or else of image numbers, or None if there is neither."""
     single = [each for each in columns if each.width == 1]
     texts = [e for e in single if e.words and (e.content is Content.TEXT or e.hint is Hint.IMAGE)]
     found = {each: max(images_named(each.words, one) for one in datasets) for each in texts}
     if any(found.values()):
         return max(texts, key=lambda each: (found[each], each.hint is Hint.IMAGE))
-    # The names of other images are an error to report, and no reason to go by the rows' order.
+    # Unknown image names must be reported as an error, not ignored in favour of the row order.
     for is_of_images in (_holds_file_names, _is_called_image):
         if fitting := list(filter(is_of_images, texts)):
             return fitting[0]
@@ -44,7 +44,7 @@ def image_column(columns: Sequence[Profile], datasets: Sequence[Dataset]) -> Pro
 
 
 def could_name_images(column: Profile) -> bool:
-    """Whether it has other text in nearly every row, as names do."""
+    """Whether a column has different text in nearly every row, as image names do."""
     return column.content is Content.TEXT and column.distinct > 0.9 * len(column)
 
 
@@ -57,26 +57,26 @@ def _is_called_image(column: Profile) -> bool:
 
 
 def is_row_index(column: Profile, columns: Sequence[Profile]) -> bool:
-    """Whether it is the first column, and pandas or R made it up."""
+    """Whether a column is the unnamed first column of row numbers that pandas or R writes."""
     has_header = any(each.name for each in columns)
     return has_header and column is columns[0] and bool(_PANDAS_INDEX.fullmatch(column.name))
 
 
 def counts_rows(column: Profile) -> bool:
-    """Whether its values are 0, 1, 2 or 1, 2, 3 and so on."""
+    """Whether a column's values are 0, 1, 2, ... or 1, 2, 3, ..."""
     values = column.first.values
     return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _merit_of_numbers(column: Profile, columns: Sequence[Profile], dataset: Dataset) -> int:
-    """How surely whole numbers stand for images or rows: from 0, not at all, to 4."""
+    """Rate how likely an integer column is to identify images or rows, from 0 (not) to 4."""
     if len(columns) == 1 or column.hint not in (Hint.IMAGE, Hint.INDEX, Hint.NOTHING):
         return 0
     if column.hint is Hint.IMAGE:
         return 4
     if is_row_index(column, columns):
         return 1
-    # Labels would have to repeat.
+    # With more rows than classes, labels would have to repeat.
     is_distinct = column.distinct == len(column) > max(len(dataset.classes) + 1, _ENOUGH_ROWS)
     is_distinct |= column.distinct == len(column) and not column.could_be_labels
     if not is_distinct and not counts_rows(column):
@@ -89,30 +89,30 @@ def _merit_of_numbers(column: Profile, columns: Sequence[Profile], dataset: Data
 
 
 def gt_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) -> list[Ints]:
-    """Each row's true class, or NONE, under every usual way to join rows to images."""
+    """Return (rows,) ground-truth labels, or NONE, for each common way to match rows to images."""
     if (gt := gt_labels_of(dataset)) is None:
         return []
     images, lines = dataset.images, np.arange(row_count)
-    placings: list[Ints] = []
+    image_orders: list[Ints] = []
     if image is not None and image.words is not None and len(image.words.rows) > row_count / 2:
         if dataset.has_server:
-            placings.append(np.full(row_count, NONE))
-            placings[0][image.words.rows] = image.words.translate(images.position_of)
+            image_orders.append(np.full(row_count, NONE))
+            image_orders[0][image.words.rows] = image.words.translate(images.position_of)
         else:
             named = NamedRows.of(of_columns([image]), dataset)
             joins = named.joins(dataset) if (named.group != NONE).any() else ()
-            placings += [named.image, *(each.image for each in joins)]
-        return [take_or(gt, each, NONE) for each in placings]
+            image_orders += [named.image, *(each.image for each in joins)]
+        return [take_or(gt, each, NONE) for each in image_orders]
     if image is not None:
         numbers = np.nan_to_num(image.values, nan=NONE - 1)
-        placings.append(positions_among(images.name_numbers, numbers))
-        placings += [images.positions(numbers + first) for first in (0, 1)]
+        image_orders.append(positions_among(images.name_numbers, numbers))
+        image_orders += [images.positions(numbers + first) for first in (0, 1)]
     lines = np.where(lines < len(images), lines, NONE)
     if dataset.has_server:
         by_folder = np.argsort(np.argsort(dataset.classes.sorted_by_key)[gt], kind="stable")
         orders: list[Ints] = [np.arange(len(images)), by_folder]
     else:
         orders = [each.image for each in list_orders(dataset)]
-    placings += [take_or(order, lines, NONE) for order in orders]
-    labels = (take_or(gt, each, NONE) for each in placings)
+    image_orders += [take_or(order, lines, NONE) for order in orders]
+    labels = (take_or(gt, each, NONE) for each in image_orders)
     return [each for each in labels if share(each != NONE) > 0.5]

@@ -9,7 +9,7 @@ from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.tasks.classification.rows import TOP_K
 from ilsvrc_core.tasks.classification.tables.agreement import (
     class_numberings,
-    say_the_same,
+    give_same_classes,
 )
 from ilsvrc_core.tasks.classification.tables.class_columns import (
     ClassColumns,
@@ -22,7 +22,10 @@ Ranking = list[Profile]
 """The columns of one model's predicted labels, best first."""
 
 _ROWS_WITH_REPEATS = 0.2
-"""A ranking names no class twice. Two models, or a model and the ground truth, often agree."""
+"""The share of rows in which two columns of a ranking may be equal.
+
+A ranking lists no class twice, whereas two models, or a model and the ground truth, often agree.
+"""
 _OF_LABELS = (Content.CLASS_NAMES, Content.WHOLE_NUMBERS, Content.TEXT)
 _SECOND_PLACE = re.compile(r"(?<!\d)2(?!\d)|second|runner", re.IGNORECASE)
 _LONE_TOP_K = re.compile(r"top[\W_]?\d+", re.IGNORECASE)
@@ -30,14 +33,14 @@ _SAYS_IF_RIGHT = re.compile("correct|error|wrong", re.IGNORECASE)
 
 
 class LabelFinder:
-    """The predicted labels among one table's columns."""
+    """Finds the predicted labels among one table's columns."""
 
     def __init__(self, columns: Columns, scores: ScoreFinder) -> None:
         self._columns, self._scores = columns, scores
 
     @lazy
     def named(self) -> Ranking:
-        """Those that the user or the header calls predictions. A list of labels is one too."""
+        """The label columns that the user or the header marks as predictions, or a top-k list."""
         if stated := [e for e in self._columns.all if e.is_stated and e.hint is Hint.PREDICTION]:
             is_one_score = len(stated) == 1 and stated[0].content is Content.FRACTIONS
             return [] if is_one_score else stated
@@ -53,36 +56,37 @@ class LabelFinder:
         rivals = [
             e
             for e in self._columns.of_classes
-            if e in columns and self._columns.could_be_a_model(e)
+            if e in columns and self._columns.could_be_predictions(e)
         ]
         if rivals or self._scores.groups:
-            # predict_ms says "pred" too. With no rival, reading it reports what is wrong with it.
+            # A name such as predict_ms also contains "pred". If there is no other candidate, keep
+            # the column, so that reading it reports what is wrong.
             named = [each for each in named if each.could_be_labels]
         rankings = numbered_in_turn(
             [e for e in named if e.could_be_labels] or named
         ) or numbered_in_turn(lists)
-        # A lone top1 or top5 may only say whether the prediction was right.
+        # A single top1 or top5 column may only say whether the prediction was correct.
         labels = [each for each in rankings if not _is_flag(each)]
         if labels or (len(self._columns.dataset.classes) > 2 and self._columns.copies_of_gt):
             rankings = labels
         return self._one_of(self._with_first_places(rankings))
 
     def _with_first_places(self, rankings: list[Ranking]) -> list[Ranking]:
-        """Beside top2 or second_guess, the best label may be called just label or pred."""
+        """Prepend the top-1 column, such as "label" or "pred", to a ranking that starts at 2."""
         for later in [each for each in rankings if _SECOND_PLACE.search(each[0].name)]:
             firsts = [each[0] for each in rankings if each is not later and len(each) == 1]
             firsts += [e for e in self._columns.of_classes if e.hint in (Hint.LABEL, Hint.NOTHING)]
             for first in firsts:
                 if first.content is later[0].content and _is_ranking([first, later[0]]):
                     return [[first, *later], *(e for e in rankings if e not in (later, [first]))]
-            # Or pred2 is a second model, beside a first.
-            models = [e for e in firsts if self._columns.could_be_a_model(e)]
+            # Alternatively, pred2 may be the predictions of a second model.
+            models = [e for e in firsts if self._columns.could_be_predictions(e)]
             if "2" not in later[0].name or any(self._columns.beats_chance(e.first) for e in models):
                 self._columns.ask_which([later[0], *firsts])
         return rankings
 
     def unnamed(self) -> Ranking:
-        """The labels of a table whose header, if it has one, does not say "prediction"."""
+        """Return the label columns of a table in which no column is named as predictions."""
         candidates = self._free_columns or self._labels_out_of_range()
         are_unnamed = all(each.hint is Hint.NOTHING for each in candidates)
         if are_unnamed and len(candidates) > 1 and self._is_unnamed_ranking(candidates):
@@ -95,7 +99,7 @@ class LabelFinder:
 
     @lazy
     def _free_columns(self) -> list[Profile]:
-        """The columns of classes that have no other role, by their name or by the user's word."""
+        """The columns of classes to which neither their name nor the user gives another role."""
         in_scores = {e for scores in self._scores.groups if scores.is_sure for e in scores.columns}
         return [
             each
@@ -107,10 +111,10 @@ class LabelFinder:
         ]
 
     def _by_evidence(self, rankings: list[Ranking], all_rankings: list[Ranking]) -> Ranking:
-        """Of `result` and `camera`, both small numbers, only the first follows the ground truth."""
+        """Choose the ranking that agrees with the ground truth, such as `result` over `camera`."""
 
         def is_likely(first: Profile) -> bool:
-            # A split without ground truth has no column of it.
+            # If the split has no ground truth, a column called "label" cannot be a copy of it.
             is_label = first.hint is Hint.LABEL and not self._columns.gt_labels
             return (
                 is_label
@@ -120,10 +124,10 @@ class LabelFinder:
 
         likely = [each for each in rankings if is_likely(each[0])]
         unlikely = [e[0] for e in rankings if e not in likely and e[0].hint is not Hint.MEASURE]
-        if unlikely and not likely and not self._scores.misfitting:
+        if unlikely and not likely and not self._scores.of_wrong_width:
             self._columns.ask_which([each[0] for each in all_rankings])
         for each in unlikely:
-            # A later place in a ranking is seldom right, and would be dropped in silence.
+            # A lower rank is seldom correct, so its column would be dropped silently.
             is_later_place = likely and each.distinct > 1 and _is_ranking([likely[0][0], each])
             is_weak_model = self._columns.beats_chance(each.first, tries=10)
             if likely and (is_later_place or is_weak_model):
@@ -131,7 +135,7 @@ class LabelFinder:
         return self._one_of(likely)
 
     def _needs_no_evidence(self, only: Ranking) -> bool:
-        """The one column of classes is the predictions, unless the table is mostly about more."""
+        """Whether the only column of classes can be accepted, because the table has little else."""
         if only[0].hint in (Hint.LABEL, Hint.INDEX, Hint.MEASURE):
             return only[0].hint is not Hint.MEASURE
         others = self._columns.unexplained(only)
@@ -141,7 +145,7 @@ class LabelFinder:
         return not is_beside_classes and width_of(fractions) <= width_of(only)
 
     def _labels_out_of_range(self) -> list[Profile]:
-        """Where nothing else could be the labels, reading these reports what is wrong with them."""
+        """Return invalid labels if there is no other candidate, so that they are reported."""
         if self._columns.of_classes or self._scores.groups:
             return []
         hints = (Hint.LABEL, Hint.INDEX, Hint.NOTHING)
@@ -149,10 +153,10 @@ class LabelFinder:
         return [each for each in columns if each.hint is Hint.LABEL] or columns
 
     def _is_unnamed_ranking(self, columns: Ranking) -> bool:
-        """As `fix` writes it, or an array holds it: each row's best labels, in their order."""
+        """Whether unnamed columns are each row's top-k labels in order, as in an array or `fix`."""
         if len({each.content for each in columns}) > 1 or not _is_ranking(columns):
             return False
-        # They stand side by side, or each before its score.
+        # The labels are adjacent, or each is followed by its score.
         if {after.at - before.at for before, after in pairwise(columns)} not in ({1}, {2}):
             return False
         if not (copies := self._columns.copies_of_gt):
@@ -161,9 +165,9 @@ class LabelFinder:
                 return len(columns) > 2 and all(
                     self._columns.beats_chance(e.first) for e in columns[:2]
                 )
-            is_first_idle = not self._columns.beats_chance(columns[0].first)
-            return not (is_first_idle and self._columns.beats_chance(columns[1].first))
-        # A model without errors has the ground truth first, and then never again.
+            is_first_at_chance = not self._columns.beats_chance(columns[0].first)
+            return not (is_first_at_chance and self._columns.beats_chance(columns[1].first))
+        # A perfect model has the ground truth in its first column and in no later one.
         is_full = len(columns) >= min(TOP_K, len(self._columns.dataset.classes))
         is_second_a_model = columns[1] not in copies and self._columns.beats_chance(
             columns[1].first
@@ -173,12 +177,15 @@ class LabelFinder:
         return is_full and self._columns.beats_chance(columns[0].first)
 
     def _one_of(self, rankings: list[Ranking]) -> Ranking:
-        """The longest, if all begin with the same class. Names need no numbering, so they lead."""
+        """Choose the longest ranking, or ask the user if the rankings' top-1 classes differ.
+
+        Among equally long ones, class names are preferred, since they do not depend on a numbering.
+        """
         for ranking in rankings:
             if len(ranking) > 1 and not _is_ranking(ranking):
                 self._columns.ask_which(ranking)
         for one, other in combinations(rankings, 2):
-            if not say_the_same(one[0].first, other[0].first, self._columns.dataset):
+            if not give_same_classes(one[0].first, other[0].first, self._columns.dataset):
                 self._columns.ask_which([one[0], other[0]])
 
         def merit(ranking: Ranking) -> tuple[int, bool, bool, bool]:
@@ -188,14 +195,14 @@ class LabelFinder:
                 and each.width == 1
                 for each in ranking
             )
-            # Where the classes are named by digits, numbers may be their names or a model's own.
+            # If the class names are digits, a number may be a name or the model's class index.
             is_valid = len(rankings) > 1 and self._columns.beats_chance(ranking[0].first)
             return width_of(ranking), are_clear, is_valid, not has_names
 
         return max(rankings, key=merit, default=[])
 
-    def ground_truth_alone(self, scores: ClassColumns | None) -> Ranking:
-        """A copy of the ground truth is scored only if nothing else could be the predictions."""
+    def gt_copy_as_last_resort(self, scores: ClassColumns | None) -> Ranking:
+        """Return a copy of the ground truth as the labels, or ask if another column might be."""
         copies = [each for each in self._columns.copies_of_gt if not each.is_stated]
         others = self._columns.unexplained(self._columns.copies_of_gt)
         fractions = [each for each in others if each.content is Content.FRACTIONS]
@@ -204,7 +211,9 @@ class LabelFinder:
                 "The table says which rows are wrong, but not what was predicted.", []
             )
         if scores or not copies or len(others) > len(fractions) or width_of(fractions) > 1:
-            self._columns.ask("No column is clearly the predictions.", others or self._columns.all)
+            self._columns.ask(
+                "It is not clear which column holds the predictions.", others or self._columns.all
+            )
         return [min(copies, key=lambda each: (each.hint is not Hint.NOTHING, -each.at))]
 
 
@@ -215,7 +224,7 @@ def _is_flag(ranking: Ranking) -> bool:
 
 
 def _is_ranking(columns: Ranking) -> bool:
-    """Whether the columns differ in nearly every row. A filler may repeat one label throughout."""
+    """Whether the columns differ in nearly every row, or all repeat one label as padding."""
     if any(each.width > 1 for each in columns):
         return False
     texts = [each.first.as_written()[:2000] for each in columns[: TOP_K + 1]]

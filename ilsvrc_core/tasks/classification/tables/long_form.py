@@ -1,4 +1,4 @@
-"""A classifier's table that has a row for each predicted label, turned into one for each image."""
+"""Converting a long table, with one row per predicted label, to one row per image."""
 
 from dataclasses import dataclass, replace
 
@@ -24,22 +24,22 @@ from ilsvrc_core.tasks.classification.tables.columns import Columns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
 
 _FEW_ROWS = 0.02
-"""A sampler that pads its last batch repeats some rows, and a line may be damaged."""
+"""The share of rows that may be irregular, since samplers pad batches and lines get damaged."""
 
 
 @dataclass(frozen=True, eq=False)
 class LongTable:
-    """What the columns of such a table hold, and which rows belong together."""
+    """The column roles of a table with one row per predicted label, and its rows' images."""
 
     roles: Roles
     image: Ints
-    """(rows,): the rows of one image have one number."""
+    """(rows,): a group number that is shared by the rows of one image."""
     rank: Profile | None
 
     def gathered(self, rows: PredictionColumns) -> PredictionColumns:
-        """From a row for each label, with one row for each image."""
+        """Merge the rows of each image into one row of ranked labels."""
         is_whole = rows.width == len(rows.columns)
-        # A damaged row stays on its own, to be reported.
+        # A damaged row is not merged, so that it is reported.
         image = renumber(np.where(is_whole, self.image, len(rows) + np.arange(len(rows))))
         first_rows = np.unique(image, return_index=True)[1]
         ranks = self.rank.first.values if self.rank else np.zeros(len(rows))
@@ -58,19 +58,25 @@ class LongTable:
             columns=gathered.columns,
             width=np.where(is_whole[first_rows], gathered.width, 1).astype(gathered.width.dtype),
             places=rows.places and replace(rows.places, numbers=rows.line[first_rows]),
-            saved=replace(rows.saved, decimal=None, rearrangement="each guess has its own row"),
+            saved=replace(
+                rows.saved, decimal=None, rearrangement="each predicted label has its own row"
+            ),
             gt_column=gt,
         )
 
 
 def long_table(columns: Columns) -> LongTable | None:
-    """None unless images repeat, each time with another label and with its score or rank."""
+    """Recognise a table with one row per predicted label. Return None for any other table.
+
+    In such a table, an image repeats with different labels, each with a score or a rank.
+    """
     if (names := columns.image) is None or names.distinct > 0.9 * len(names):
         return None
-    # A base name that several class folders have repeats too. Its rows then have to lie together.
+    # A file name that occurs in several class folders also repeats. In that case, only adjacent
+    # rows are grouped.
     position_of = columns.dataset.images.position_of
     are_distinct = not names.words or any(position_of(e) != NONE for e in names.words[:20])
-    # Under a merged cell, a spreadsheet saves empty ones.
+    # A spreadsheet saves a merged cell as one value followed by empty cells.
     codes = names.first.codes[np.maximum.accumulate(np.arange(len(names)) * names.is_filled)]
     image = renumber(codes) if are_distinct else np.cumsum(first_of_runs(codes)) - 1
     if image.max() >= 0.9 * len(image):
@@ -86,10 +92,12 @@ def long_table(columns: Columns) -> LongTable | None:
         score = None if rises.any() else score
     if not score and not rank:
         return None
-    said = [e for e in single if e.hint is Hint.GROUND_TRUTH and e.could_be_labels]
-    # A flag that marks the true class's row is no column of classes.
-    steady = (e for e in (*said, *columns.copies_of_gt) if _is_steady(e, image))
-    gt = next((each.at for each in steady), None)
+    named_as_gt = [e for e in single if e.hint is Hint.GROUND_TRUTH and e.could_be_labels]
+    # The ground truth is constant within an image, unlike a flag that marks the correct row.
+    constant = (
+        e for e in (*named_as_gt, *columns.copies_of_gt) if _is_constant_per_image(e, image)
+    )
+    gt = next((each.at for each in constant), None)
     roles = Roles(names.at, [label.at], [score.at] if score else [], gt=gt)
     return LongTable(roles, image, rank)
 
@@ -100,7 +108,7 @@ def _repeats_within_images(column: Profile, image: Ints) -> float:
     return share(is_repeat(pair_keys(image, codes, int(codes.max()) + 1)))
 
 
-def _is_steady(column: Profile, image: Ints) -> bool:
+def _is_constant_per_image(column: Profile, image: Ints) -> bool:
     return _repeats_within_images(column, image) >= share(is_repeat(image)) - _FEW_ROWS
 
 
@@ -112,11 +120,11 @@ def _label_column(
     labels = [each for each in labels if each.is_stated] or labels
     repeats = {each: _repeats_within_images(each, image) for each in labels}
     if not (varying := [each for each in labels if repeats[each] <= _FEW_ROWS]):
-        labels_an_image = (1 - min(repeats.values(), default=1)) * len(image) / (image.max() + 1)
-        if are_distinct and labels_an_image >= 2:
+        labels_per_image = (1 - min(repeats.values(), default=1)) * len(image) / (image.max() + 1)
+        if are_distinct and labels_per_image >= 2:
             raise InspectorError(
-                f"In {columns.table.source.name}, each image has several rows, and some give it "
-                "the same label again. If it holds several runs, save each in a file of its own."
+                f"In {columns.table.source.name}, each image has several rows, and some of them "
+                "repeat a label. If the table holds several runs, save each in a separate file."
             )
         return None
 
@@ -147,7 +155,7 @@ def _score_column(
     scores = [each for each in named if each.is_stated] or named
     scores.sort(key=lambda each: "logit" in each.name.lower())
     if not scores and not has_rank:
-        # Under a name that says nothing, it may as well be a distance.
+        # A column with an unrecognised name could also be a distance, where lower is better.
         scores = list(filter(picks_well, unnamed))
         if unnamed and not scores:
             columns.ask("It is not clear which column ranks an image's labels.", [label])

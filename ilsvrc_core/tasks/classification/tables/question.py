@@ -1,4 +1,4 @@
-"""The question that is asked where the roles of a table's columns stay unclear."""
+"""Building the error that asks the user for the roles of a table's columns."""
 
 from collections.abc import Mapping
 from itertools import groupby
@@ -16,7 +16,7 @@ _LONGEST_CELL = 60
 
 
 def question(table: RawTable, reason: str, likeliest: Mapping[int, Role]) -> UnclearColumnsError:
-    """The error to raise, with the top of the table and a suggestion of roles by position."""
+    """Return the error to raise, with the table's first rows and suggested roles by index."""
     columns = [_first_cells(each) for each in table.cells.columns]
     row_count = max(map(len, columns), default=0)
     rows = [[e[row] if row < len(e) else "" for e in columns] for row in range(row_count)]
@@ -30,7 +30,7 @@ def question(table: RawTable, reason: str, likeliest: Mapping[int, Role]) -> Unc
 
 
 def _as_option(table: RawTable, roles: Mapping[int, Role]) -> str:
-    """As `--columns` takes them, with a range for neighbours that have one role."""
+    """Format roles as a `--columns` value, using a range for adjacent columns with one role."""
     parts = []
     for role, group in groupby(range(len(table.names)), roles.get):
         first, *more = group

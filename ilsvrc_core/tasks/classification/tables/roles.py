@@ -1,4 +1,4 @@
-"""Giving each column of a classifier's table its role, or asking where that stays unclear."""
+"""Assigning a role to each column of a classifier's table, or asking the user if unclear."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from ilsvrc_core.predictions.roles import Role, Roles, column_title
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.tables.agreement import (
     class_numberings,
-    say_the_same,
+    give_same_classes,
 )
 from ilsvrc_core.tasks.classification.tables.class_columns import (
     ClassColumns,
@@ -30,18 +30,18 @@ _HINT_OF_ROLE = {
 
 
 def with_stated_roles(columns: Sequence[Profile], stated: Mapping[int, Role]) -> list[Profile]:
-    """The columns that the user has not ruled out. Those with a stated role come in that order."""
+    """Apply the `--columns` roles. Drop ignored columns, and put the stated ones last, in order."""
     by_position = {each.at: each for each in columns}
-    own = [
+    with_roles = [
         replace(by_position[at], hint=_HINT_OF_ROLE[role], is_stated=True)
         for at, role in stated.items()
         if role is not Role.IGNORE and at in by_position
     ]
-    return [each for each in columns if each.at not in stated] + own
+    return [each for each in columns if each.at not in stated] + with_roles
 
 
 class RoleFinder:
-    """Decides between a table's labels and its scores, and finds its ground truth."""
+    """Decides whether to score a table's labels or its class scores, and finds its ground truth."""
 
     def __init__(self, columns: Columns) -> None:
         scores = ScoreFinder(columns)
@@ -51,11 +51,11 @@ class RoleFinder:
         self._labels = LabelFinder(columns, self._scores)
 
     def roles(self) -> Roles:
-        """Raises UnclearColumnsError if the table can be read in several ways, or in none."""
+        """Return the roles. Raise UnclearColumnsError unless there is just one interpretation."""
         for each in self._columns.all:
             if each.is_stated and each.hint is Hint.SCORE and not each.is_numeric:
                 title = column_title(self._columns.table, each.at)
-                self._columns.ask(f"{title} holds no numbers, and so no scores.", [each])
+                self._columns.ask(f"{title} is not numeric, so it cannot hold scores.", [each])
         named = self._labels.named
         if named:
             groups = (
@@ -64,40 +64,40 @@ class RoleFinder:
             agreeing = next(filter(None, groups), None)
             return self._of_scores(agreeing) if agreeing else self._of_labels(named)
         scores = self._scores.likeliest()
-        if scores and self._scores.stand_alone(scores):
+        if scores and self._scores.are_unrivalled(scores):
             return self._of_scores(scores)
         if labels := self._labels.unnamed():
             agreeing = scores and scores.agreeing_with(labels[0], self._columns.dataset)
             if scores and not agreeing and not self._outdoes(labels, scores):
                 self._columns.ask_which([labels[0], scores.columns[0]], scores.columns)
-            self._scores.require_no_strays(labels if scores is None else [])
+            self._scores.require_no_surplus_scores(labels if scores is None else [])
             return self._of_scores(agreeing) if agreeing else self._of_labels(labels)
-        if misfitting := self._scores.misfitting:
-            return self._of_scores(misfitting)
-        return self._of_labels(self._labels.ground_truth_alone(scores))
+        if of_wrong_width := self._scores.of_wrong_width:
+            return self._of_scores(of_wrong_width)
+        return self._of_labels(self._labels.gt_copy_as_last_resort(scores))
 
     def _outdoes(self, labels: Ranking, scores: ClassColumns) -> bool:
         beats_chance = self._columns.beats_chance
         return beats_chance(labels[0].first) and not beats_chance(scores.best)
 
-    def _require_no_better_reading(self, labels: Ranking) -> None:
-        """Labels at chance beside something that is not were probably picked by mistake."""
+    def _require_no_better_column(self, labels: Ranking) -> None:
+        """Ask the user if the chosen labels are at chance level while another column is not."""
         if labels[0].is_stated:
             return
         rivals = [
             e
             for e in self._columns.of_classes
-            if e not in labels and self._columns.could_be_a_model(e)
+            if e not in labels and self._columns.could_be_predictions(e)
         ]
-        readings = [(each, each.first) for each in rivals]
-        readings += [(each.columns[0], each.best) for each in self._scores.groups]
-        if readings and not self._columns.beats_chance(labels[0].first):
-            for rival, best in readings:
+        alternatives = [(each, each.first) for each in rivals]
+        alternatives += [(each.columns[0], each.best) for each in self._scores.groups]
+        if alternatives and not self._columns.beats_chance(labels[0].first):
+            for rival, best in alternatives:
                 if self._columns.beats_chance(best):
                     self._columns.ask_which([labels[0], rival])
 
     def _require_clear_polarity(self, columns: Sequence[Profile], predicted: Column) -> None:
-        """Under has_0 or is_False, a 1 may stand for either of two classes."""
+        """Ask the user if a binary column seems inverted. In is_False, 1 may be either class."""
         dataset, only = self._columns.dataset, columns[0]
         if len(dataset.classes) != 2 or width_of(columns) != 1 or only.is_stated:
             return
@@ -113,13 +113,13 @@ class RoleFinder:
         beats_chance = self._columns.beats_chance
         if beats_chance(opposite, tries=10) and not beats_chance(predicted, tries=10):
             self._columns.ask(
-                f"As it stands, {column_title(self._columns.table, only.at)} gives the wrong class "
-                "for most images. If it means the opposite, save the classes' names instead.",
+                f"As written, {column_title(self._columns.table, only.at)} gives the wrong class "
+                "for most images. If its values mean the opposite class, save class names instead.",
                 [only],
             )
 
     def _of_labels(self, labels: Ranking) -> Roles:
-        self._require_no_better_reading(labels)
+        self._require_no_better_column(labels)
         self._require_clear_polarity(labels, labels[0].first)
         is_pair = (
             len(labels) == len(self._columns.dataset.classes) == 2
@@ -139,23 +139,25 @@ class RoleFinder:
         )
 
     def _require_no_class_list(self, labels: Sequence[Profile], scores: ClassColumns) -> None:
-        """With one image in each class, a list of the classes is as long as a column."""
+        """Ask the user if a column could be a class list, as with exactly one image per class."""
         dataset = self._columns.dataset
         for each in labels:
             is_list = len(each) == each.distinct == len(dataset.classes) and each.words
             if is_list and each not in self._columns.copies_of_gt:
-                reason = f"If {each.name} lists the model's classes, call it classes."
+                reason = f"If {each.name} lists the model's classes, rename it to 'classes'."
                 self._columns.ask(reason, [], scores.columns)
 
     def _of_scores(self, scores: ClassColumns) -> Roles:
         if width_of(scores.columns) == 1:
             self._require_clear_polarity(scores.columns, scores.best)
-        said = [
+        named = [
             e for e in self._columns.of_classes if e.hint is Hint.LABEL and e not in scores.columns
         ]
-        self._require_no_class_list(said, scores)
-        # A column that is called label may only repeat the best class.
-        repeats = [e for e in said if e.width > 1 or scores.agreeing_with(e, self._columns.dataset)]
+        self._require_no_class_list(named, scores)
+        # A column called "label" may just repeat the top-1 class.
+        repeats = [
+            e for e in named if e.width > 1 or scores.agreeing_with(e, self._columns.dataset)
+        ]
         return Roles(
             self._columns.image.at if self._columns.image else None,
             scores=[each.at for each in scores.columns],
@@ -164,21 +166,25 @@ class RoleFinder:
         )
 
     def _gt_beside(self, used: Sequence[Profile], *, is_named: bool) -> int | None:
-        """The column to check the join with. Beside named predictions, "label" is one."""
+        """Return the index of the ground-truth column, which checks how rows match images.
+
+        If the predictions are named as such (`is_named`), a column called "label" counts as ground
+        truth.
+        """
         columns = [e for e in self._columns.of_classes if e not in used and e.width == 1]
         hints = [Hint.GROUND_TRUTH, *when(is_named, [Hint.LABEL])]
-        said = [each for hint in hints for each in columns if each.hint is hint]
-        said = [e for e in said if e.hint is not Hint.LABEL or not self._repeats(e, used)]
+        named = [each for hint in hints for each in columns if each.hint is hint]
+        named = [e for e in named if e.hint is not Hint.LABEL or not self._repeats(e, used)]
         copies = [e for e in columns if e in self._columns.copies_of_gt]
         if len(copies) > 1 and len(self._columns.dataset.classes) == 2:
-            # Of two classes, each column of one-hot ground truth is a copy under some numbering.
+            # With two classes, each one-hot column equals the ground truth under some numbering.
             copies = [e for e in copies if self._columns.beats_chance(e.first)] or copies
-        # Numbers also show how the classes are counted.
+        # Prefer numbers to names, since they also show how the classes are numbered.
         copies.sort(key=lambda each: each.content is not Content.WHOLE_NUMBERS)
         stated = [e for e in self._columns.all if e.is_stated and e.hint is Hint.GROUND_TRUTH]
-        return next((each.at for each in (*stated, *copies, *said)), None)
+        return next((each.at for each in (*stated, *copies, *named)), None)
 
     def _repeats(self, column: Profile, used: Sequence[Profile]) -> bool:
-        return used[0].could_be_labels and say_the_same(
+        return used[0].could_be_labels and give_same_classes(
             column.first, used[0].first, self._columns.dataset
         )

@@ -12,9 +12,9 @@ from ilsvrc_core.tasks.classification.tables.agreement import (
 )
 from ilsvrc_core.tasks.classification.tables.class_columns import (
     ClassColumns,
+    as_scores_of_first_class,
     class_columns,
-    misfitting_scores,
-    of_first_class,
+    scores_of_wrong_width,
     two_class_columns,
 )
 from ilsvrc_core.tasks.classification.tables.columns import Columns, numbered_in_turn
@@ -22,14 +22,14 @@ from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, f
 
 
 class ScoreFinder:
-    """The scores among one table's columns."""
+    """Finds the class scores and the label confidences among one table's columns."""
 
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
 
     @lazy
     def groups(self) -> list[ClassColumns]:
-        """The ways to find a score for every class, the likeliest first."""
+        """The groups of columns that could hold a score for every class, most likely first."""
         classes = self._columns.dataset.classes
         stated = [e for e in self._columns.all if e.is_stated and e.hint is not Hint.GROUND_TRUTH]
         stated = [e for e in stated if e.hint is Hint.SCORE or e.content is Content.FRACTIONS]
@@ -48,43 +48,43 @@ class ScoreFinder:
             for e in self._columns.all
         )
         found = (two_class_columns(each, classes, is_meant=is_meant) for each in likely)
-        return [self._rightly_turned(each) for each in found if each]
+        return [self._with_likelier_class(each) for each in found if each]
 
-    def _rightly_turned(self, scores: ClassColumns) -> ClassColumns:
-        opposite = of_first_class(scores)
+    def _with_likelier_class(self, scores: ClassColumns) -> ClassColumns:
+        opposite = as_scores_of_first_class(scores)
         return (
             opposite if opposite and self._columns.beats_chance(opposite.best, tries=3) else scores
         )
 
     @property
     def one_hot_gt(self) -> list[Profile]:
-        """The columns that hold the ground truth as a 1 for its class and 0 for the others."""
+        """The columns that hold one-hot ground truth."""
 
         def is_gt(scores: ClassColumns) -> bool:
-            first, gt_objects = scores.columns[0], self._columns.gt_labels
+            first, gt_labels = scores.columns[0], self._columns.gt_labels
             if first.is_stated or first.hint is Hint.PREDICTION:
                 return False
             is_whole = all(each.content is Content.WHOLE_NUMBERS for each in scores.columns)
             is_one_hot = is_whole and first_rows(scores.columns).max(initial=0) == 1
             return is_one_hot and any(
-                equals(scores.best, e, self._columns.dataset) for e in gt_objects
+                equals(scores.best, e, self._columns.dataset) for e in gt_labels
             )
 
         return [column for scores in filter(is_gt, self.groups) for column in scores.columns]
 
     def _has_labels(self, scores: ClassColumns) -> bool:
-        """Whether there are only as many columns as classes because some hold labels."""
+        """Whether a group has one column per class only because it includes label columns."""
         whole = [each for each in scores.columns if each in self._columns.of_classes]
         return not scores.is_sure and any(self._columns.beats_chance(each.first) for each in whole)
 
     @lazy
-    def misfitting(self) -> ClassColumns | None:
-        """Columns that are plainly class scores, but too many or too few."""
+    def of_wrong_width(self) -> ClassColumns | None:
+        """The columns that are clearly class scores, but too many or too few for the classes."""
         is_array = self._columns.table.cells.origin is None and not any(self._columns.table.names)
-        return misfitting_scores(self._columns.all, is_array=is_array)
+        return scores_of_wrong_width(self._columns.all, is_array=is_array)
 
     def likeliest(self) -> ClassColumns | None:
-        """The class scores, if the table has any. It asks if there are those of two models."""
+        """Return the class scores, or None. Ask the user if two groups of scores disagree."""
         groups = [each for each in self.groups if each.is_sure] or self.groups
         for other in groups[1:]:
             # Probabilities that were rounded can tie where their logits do not.
@@ -92,8 +92,8 @@ class ScoreFinder:
                 self._columns.ask_which([groups[0].columns[0], other.columns[0]], other.columns)
         return next(iter(groups), None)
 
-    def stand_alone(self, scores: ClassColumns) -> bool:
-        """Whether scores are the predictions, with no column of labels as a rival."""
+    def are_unrivalled(self, scores: ClassColumns) -> bool:
+        """Whether these scores are the predictions, and no label column could be instead."""
         in_scores = {e for each in self.groups if each.is_sure for e in each.columns}
         labels = [
             e for e in self._columns.of_classes if e not in in_scores and e not in scores.columns
@@ -103,7 +103,7 @@ class ScoreFinder:
         ]
         if scores.columns[0].is_stated or scores.columns[0].hint is Hint.PREDICTION or not labels:
             return True
-        # One value a row may as well be the confidence of a label, or its loss.
+        # A single value per row could also be a label's confidence or its loss.
         is_sure = scores.is_sure and width_of(scores.columns) > 1
         rivals = [e for e in labels if e not in self._columns.copies_of_gt]
         rivals = [e for e in rivals if e.hint is not Hint.GROUND_TRUTH]
@@ -116,32 +116,31 @@ class ScoreFinder:
         rivals = [e for e in rivals if not (is_sure and e.hint is Hint.LABEL and e.width == 1)]
         return not any(self._columns.beats_chance(each.first) or each.width > 1 for each in rivals)
 
-    def require_no_strays(self, labels: Sequence[Profile]) -> None:
-        """A few more fractions than classes are class scores and something else, but which?"""
+    def require_no_surplus_scores(self, labels: Sequence[Profile]) -> None:
+        """Ask the user if class scores seem to be mixed with up to three other float columns."""
         fractions = [
             e for e in self._columns.all if e.content is Content.FRACTIONS and e.width == 1
         ]
         fractions = [each for each in fractions if each.hint is Hint.NOTHING]
         surplus = len(fractions) - len(self._columns.dataset.classes)
         if width_of(labels) == 1 and len(fractions) > 2 and 0 <= surplus <= 3:
-            self._columns.ask(
-                "It is not clear which columns are the scores of the classes.", labels
-            )
+            self._columns.ask("It is not clear which columns hold the class scores.", labels)
 
     def confidences_of(self, labels: Sequence[Profile]) -> list[Profile]:
-        """One score for each label, if the table has that."""
+        """Return the columns with one confidence per label, or [] if the table has none."""
         numeric = [e for e in self._columns.all if e.is_numeric and e not in labels]
         named = [each for each in numeric if each.hint is Hint.SCORE]
         stated = [each for each in named if each.is_stated]
         named.sort(key=lambda each: ("logit" in each.name.lower(), len(each.name)))
         unnamed = [e for e in numeric if e.hint is Hint.NOTHING and e.content is Content.FRACTIONS]
-        # Under a name that says nothing, one fraction could be anything.
+        # A single float column with an unrecognised name could be anything.
         is_paired = width_of(labels) > 1 or not any(each.name for each in unnamed)
         groups = [stated] if stated else [*numbered_in_turn(named), when(is_paired, unnamed)]
         fitting = [each for each in groups if width_of(each) == width_of(labels)]
         # The lists may differ in length from row to row.
         lists = [each for each in groups if len(each) == 1 < min(each[0].width, labels[0].width)]
         scores = next(iter(fitting or lists), [])
-        # The likelier of two classes has at least a half, so this is one class's probability.
+        # With two classes, a top-1 confidence is at least 0.5. A lower value shows that the column
+        # is the probability of one fixed class.
         is_of_two = len(self._columns.dataset.classes) == 2 and width_of(scores) == 1 and not stated
         return [] if is_of_two and scores[0].sample.min() < 0.5 else scores

@@ -1,4 +1,4 @@
-"""Other ways to write a class or a probability in a column, turned into a number or a name."""
+"""Normalising other spellings of classes and probabilities, such as LABEL_3, True or 93%."""
 
 import re
 from collections.abc import Iterator
@@ -14,14 +14,14 @@ from ilsvrc_core.predictions.raw_table import Lists
 
 _YES_AND_NO = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 _WRAPPED_NUMBER = re.compile(r"LABEL_(\d{1,6})|(?:tensor|np\.int\d+)\((\d{1,6})(?:, [^()]*)?\)")
-"""What transformers calls a class without a name, and how PyTorch and NumPy print a number."""
+"""Matches transformers' name for an unnamed class, and numbers printed by PyTorch or NumPy."""
 _PERCENTAGE = re.compile(r"\d+([.,]\d+)? ?%")
 _GAP = re.compile(r"[\s_:.()\[\]=/-]+")
 _NEGATION = re.compile(r"(\b|_)(not?|non)(\b|_)", re.IGNORECASE)
 
 
 def plainly_spelled(name: str, column: Column | Lists, classes: Classes) -> Column | Lists:
-    """The same column, with class numbers or names if it gives classes in another way."""
+    """Return the column with values such as LABEL_3, True or 93% as numbers or class names."""
     if not isinstance(column, Column):
         return _lists_unwrapped(column, classes)
     if column.words is not None:
@@ -29,37 +29,40 @@ def plainly_spelled(name: str, column: Column | Lists, classes: Classes) -> Colu
     if len(classes) != 2:
         return column
     if set(np.unique(column.values)) == {-1, 1} and "-1" not in classes.keys:
-        # As a support vector machine gives them.
+        # Support vector machines use the labels -1 and 1.
         column = replace(column, values=column.values.clip(0))
     return _flag_as_names(name, column, classes)
 
 
 def classes_in_name(name: str, classes: Classes) -> Iterator[tuple[tuple[str, str], str]]:
-    """Each class that a name such as p(cat) or cat_logit holds, with the text on either side."""
+    """Yield ((prefix, suffix), class name) for each class in a name like p(cat) or cat_logit."""
     gaps = [gap.span() for gap in _GAP.finditer(name)]
     for start in (0, *(end for _, end in gaps[:3])):
         for end in (len(name), *(start for start, _ in gaps[-2:])):
             word = name[start:end]
-            # A number may count the classes in any order, so it is no name.
+            # A number could follow any class numbering, so it does not count as a name.
             is_number = word.isdecimal() and name[:start].lower() != "is_"
             if word and not is_number and not np.isnan(classes.id_of(word)):
                 yield (name[:start], name[end:]), word
 
 
-def other_and_own_class(name: str, classes: Classes) -> list[str]:
-    """Of two classes, the one that a name such as is_cat is about comes last. Empty if neither."""
+def negative_and_positive_class(name: str, classes: Classes) -> list[str]:
+    """Return two class keys, with the one that a column name such as is_cat refers to last.
+
+    Return an empty list unless the name refers to exactly one of the two classes.
+    """
     found = sorted(classes_in_name(name, classes), key=lambda each: len(each[1]))
-    # "no mask" holds "mask" too.
+    # Prefer the longest name, since "no mask" also contains "mask".
     found = [each for each in found if each[1] == found[-1][1] or each[1] not in found[-1][1]]
     named = {classes.id_of(word) for _, word in found}
-    if len(named) != 1 or not np.isfinite(own := named.pop()):
+    if len(named) != 1 or not np.isfinite(class_id := named.pop()):
         return []
     is_negated = bool(_NEGATION.search(found[0][0][0]))
-    return sorted(classes.keys, key=lambda key: (classes.id_of(key) == own) != is_negated)
+    return sorted(classes.keys, key=lambda key: (classes.id_of(key) == class_id) != is_negated)
 
 
 def one_hot_numbers(column: Column | Lists, class_count: int) -> Column | None:
-    """The class numbers, from 0, if every row has a 1 for one class and 0 for the others."""
+    """Return the class numbers, from 0, if every row is one-hot, and otherwise None."""
     if isinstance(column, Column) or column.shape[1:] != (class_count,):
         return None
     numbers = []
@@ -103,8 +106,8 @@ def _lists_unwrapped(lists: Lists, classes: Classes) -> Lists:
 
 
 def _flag_as_names(name: str, column: Column, classes: Classes) -> Column:
-    """Under is_cat, 1 stands for the cat, whichever number that class has."""
-    keys = other_and_own_class(name, classes)
+    """Convert a 0/1 column such as is_cat to class names: 1 is cat, whatever its class number."""
+    keys = negative_and_positive_class(name, classes)
     if not keys or not np.isin(column.values, (0, 1)).all():
         return column
     names = np.array(keys, object)[column.values.astype(int)]
