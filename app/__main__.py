@@ -65,7 +65,9 @@ def open_window(options: Namespace) -> "MainWindow":
     window.show()
     if options.demo:
         case = next(case for case in CASES if options.task in (None, case.name))
-        overrides = {"iou": options.iou, "slices": options.slices}
+        overrides = {
+            e: getattr(options, e) for e in ("protocol", "iou", "max_detections", "slices")
+        }
         window.workspace.open(lambda: replace(demo_request(case), **overrides))
     elif options.dataset_root:
         prediction_paths, data = tuple(options.prediction_paths), tuple(options.data)

@@ -70,7 +70,7 @@ class MainWindow(QMainWindow):
         self._stack = QStackedWidget()
         self.header, self.banner = Header(self.context), Banner(self.workspace)
         notes = self.context.notes
-        notes.unclaimed.connect(partial(self.banner.ask_about_notes, notes))
+        notes.unassigned.connect(partial(self.banner.ask_about_notes, notes))
         self.scope_bar = ScopeBar(self.context)
         self.progress = ProgressStrip(self.workspace)
         self.setCentralWidget(

@@ -13,6 +13,7 @@ from app.context import Context
 from app.navigation import PageName, Place
 from app.request import Request, demo_request
 from app.widgets.keys_dialog import KeysDialog
+from app.widgets.scoring_dialog import ask_scoring_options
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.exports.tables import as_csv
 from ilsvrc_core.support.naming import short_names
@@ -143,6 +144,7 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     _add(menu, "Add &folder of images or XML…", lambda: files.choose("data", folder=True))
     _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
     needs_run = [
+        _add(menu, "Scoring o&ptions…", lambda: ask_scoring_options(window, workspace)),
         _add(menu, "&Add run to compare…", lambda: files.choose("entry"), "Ctrl+Shift+O"),
         _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("entry", folder=True)),
         _add(menu, "Add your o&wn slices…", lambda: files.choose_companion("slices")),

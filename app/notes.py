@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from app.jobs import Policy
 from app.workspace import Workspace
-from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.workflows.corrections import Corrected
@@ -29,7 +29,7 @@ class Notes(QObject):
     changed = Signal()
     scored = Signal()
     """Emitted when `corrected`, the score against the corrected ground truth, changes."""
-    unclaimed = Signal(object, object)
+    unassigned = Signal(object, object)
     """Emitted with (notes, dataset) to ask the user whether the notes belong to that dataset."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -149,8 +149,8 @@ class Notes(QObject):
             return
 
         def ask(found: Found) -> None:
-            if notes := [e for e in found.unclaimed or found.declined if not e.is_deleted]:
-                self.unclaimed.emit(notes, evaluation.dataset)
+            if notes := [e for e in found.unassigned or found.declined if not e.is_deleted]:
+                self.unassigned.emit(notes, evaluation.dataset)
             else:
                 self._workspace.said.emit("There are no older notes to assign to this dataset")
 
@@ -192,11 +192,11 @@ class Notes(QObject):
         def finish(found: Found) -> None:
             done()
             self._show(found.own)
-            unclaimed = [each for each in found.unclaimed if not each.is_deleted]
-            ids = {each.id for each in unclaimed}
+            unassigned = [each for each in found.unassigned if not each.is_deleted]
+            ids = {each.id for each in unassigned}
             if evaluation and evaluation is self._workspace.evaluation and not ids <= self._asked:
                 self._asked |= ids
-                self.unclaimed.emit(unclaimed, evaluation.dataset)
+                self.unassigned.emit(unassigned, evaluation.dataset)
 
         self._lane.submit(work, finish)
 

@@ -11,7 +11,7 @@ from ilsvrc_core.datasets.sources import is_data_file
 from ilsvrc_core.demo import DemoCase, demo_folder, is_in_demo
 from ilsvrc_core.files.archives import archive_type, open_entry
 from ilsvrc_core.files.npy import is_numpy, is_pickle
-from ilsvrc_core.formats.opening import layout_of, names_images_of
+from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
 from ilsvrc_core.workflows.runs import runs_in
@@ -27,7 +27,7 @@ class Request:
     prediction_paths: tuple[Path, ...] = ()
     data: tuple[Path, ...] = ()
     task: str | None = None
-    split: Literal["val", "test"] | None = None
+    split: str | None = None
     like: Path | None = None
     assume: tuple[str, ...] = ()
     names: Path | None = None
@@ -38,6 +38,8 @@ class Request:
     as_written: bool = False
     iou: float | None = None
     slices: Path | None = None
+    protocol: str | None = None
+    max_detections: int | None = None
     columns: tuple[tuple[Path, str], ...] = ()
     """The column roles that the user chose, as (file or folder, `--columns` value) pairs."""
 
@@ -124,7 +126,7 @@ def _role_of(path: Path, files_as: Role) -> Role | None:
     """Return a path's role, or None if it could be either a dataset or extra data for one."""
     if is_numpy(path) or is_pickle(path):
         return files_as
-    if layout := layout_of(path):
+    if layout := dataset_format_of(path):
         return None if layout.may_be_data else "devkit"
     if not path.is_dir() and not archive_type(path):
         return "data" if is_data_file(path.name) else files_as

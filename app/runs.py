@@ -23,7 +23,12 @@ from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import Advice, repair_advice
 from ilsvrc_core.workflows.run_summary import RunSummary
-from ilsvrc_core.workflows.runs import FailedRun, keep_of_each, with_strangers_as_bad, without_bad
+from ilsvrc_core.workflows.runs import (
+    FailedRun,
+    keep_of_each,
+    mark_incomparable_as_failed,
+    without_failed,
+)
 from ilsvrc_core.workflows.suspects import Disagreements, find_suspects, with_slices
 
 Summary = TypeVar("Summary")
@@ -48,12 +53,12 @@ class OpenRun:
         """Compute the score tables and the other values for an evaluation. This is slow."""
         report("Counting outcomes")
         result = evaluation.result
-        _ = evaluation.coverage, evaluation.verdict
+        _ = evaluation.coverage, evaluation.summary.verdict
         return cls(
             evaluation,
             score_tables(result),
             evaluation.notes,
-            evaluation.assurance,
+            evaluation.summary.assurance,
             repair_advice(evaluation),
             result.outcome_table.confidence_range,
             bool(evaluation.dataset.image_files.present.all()),
@@ -110,9 +115,7 @@ class Runs:
                 shown = evaluation
                 if old != request:
                     shown = replace(evaluation, shows_as_written=request.as_written)
-                    shown = (
-                        shown.at_iou(request.iou) if request.iou and shown.result.ious else shown
-                    )
+                    shown = shown.at_iou(request.iou) if request.iou else shown
                 self._evaluations[path] = shown
                 self._inherited.append(shown)
         if old == request:
@@ -167,7 +170,7 @@ class Runs:
         disagreements = self._summarise_each(self._disagreements, Disagreements.of)
         if isinstance(lead_run := disagreements[lead], FailedRun):
             raise lead_run.error
-        valid, _ = without_bad(with_strangers_as_bad(disagreements, lead_run))
+        valid, _ = without_failed(mark_incomparable_as_failed(disagreements, lead_run))
         suspects = find_suspects(valid, valid.index(lead_run))
         return with_slices(suspects, self.evaluation(self.paths[lead]).analysis), len(valid)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ilsvrc_core.analysis.mistakes import group_mistakes
 from ilsvrc_core.analysis.outcome_table import OutcomeTable
 from ilsvrc_core.analysis.result import Result
-from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags, Ints
 from ilsvrc_core.support.wording import when
@@ -24,7 +24,7 @@ class Tile(NamedTuple):
     box: Corners | None = None
     """The box of the tile's object. Without a `mark_id`, it identifies a ground-truth box."""
     region: Callable[[], Flags] | None = None
-    in_question: frozenset[int] = frozenset()
+    highlighted_ids: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Tiles:
     images: Ints
     tile: Callable[[int], Tile]
     summary: str = ""
-    in_question: Callable[[int], frozenset[int]] = lambda image: frozenset()
+    highlighted_ids: Callable[[int], frozenset[int]] = lambda image: frozenset()
     """Maps an image index to the `mark_id`s that match the selection, for whole-image tiles."""
 
     def __len__(self) -> int:

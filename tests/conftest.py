@@ -8,16 +8,16 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ilsvrc_core import open_devkit
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.cli.main import main
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES
 from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.demo import demo_folder
-from ilsvrc_core.tasks import TASKS
 from ilsvrc_core.validation.catalogue import CATALOGUE
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.boxes import BoxKit, as_lines
 from tests.support.kits import Kit
-from tests.support.tagging import Tagging
+from tests.support.tagging import TAGGING
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
@@ -119,14 +119,14 @@ def ilsvrc(capsys):
 def tags(demo, write):
     """Adds the toy task by its one line, and gives a file with 30 right tags and 10 wrong ones."""
     kinds_before = set(CATALOGUE)
-    TASKS.append(Tagging())
-    val = open_devkit(demo / "ILSVRC").dataset(DETECTION_IMAGES, "val")
+    BENCHMARKS.append(TAGGING)
+    val = open_devkit(demo / "ILSVRC").with_gt(DETECTION_IMAGES)
     gt = val.load(GT_BOXES)
     right = sorted(set(zip(gt.image.tolist(), gt.label.tolist(), strict=True)))
     pairs = itertools.product(range(len(val.images)), range(len(val.classes)))
     wrong = [pair for pair in pairs if pair not in right]
     rows = [(val.images.indices[i], "has", val.classes.ids[c]) for i, c in right[:30] + wrong[:10]]
     yield write(rows, "tags.txt")
-    TASKS.pop()
+    BENCHMARKS.pop()
     for code in set(CATALOGUE) - kinds_before:
         del CATALOGUE[code]

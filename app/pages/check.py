@@ -32,7 +32,7 @@ from ilsvrc_core.analysis.table import Column, Table
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.validation.findings import MODEL_OUTPUT
-from ilsvrc_core.workflows.repair import output_forms
+from ilsvrc_core.workflows.repair import output_formats
 
 _CONTROLS = {
     "--assume": "State a convention",
@@ -119,7 +119,7 @@ class CheckPage(Page):
         if (run := self.workspace.run) is None:
             return
         evaluation, (verified, unverified) = run.evaluation, run.assurance
-        self.verdict.setText(evaluation.verdict)
+        self.verdict.setText(evaluation.summary.verdict)
         set_state(self.verdict, verdict_state(evaluation))
         facts = [
             f"{prefix}: {'; '.join(checks)}."
@@ -137,8 +137,8 @@ class CheckPage(Page):
             facts.append(f"{outcome}. {run.advice.shortfall}")
         say(self.facts, "\n\n".join([*facts, *run.notes]))
         self.assume.refresh(evaluation)
-        self.like.setVisible(evaluation.split == "test")
-        can_convert = len(output_forms(evaluation)) > 1 or evaluation.path.is_dir()
+        self.like.setVisible(not evaluation.dataset.has_public_gt)
+        can_convert = len(output_formats(evaluation)) > 1 or evaluation.path.is_dir()
         self.repair.setVisible(
             run.advice.can_write if run.advice else can_convert and evaluation.ready
         )

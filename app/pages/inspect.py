@@ -291,9 +291,9 @@ class InspectPage(Page):
         frame, tiles = self.viewer.frame, self.strip.tiles
         image = frame.scene.image if frame else NONE
         marks = frame.scene.marks if frame else ()
-        in_question = tiles.in_question(image) if tiles else frozenset()
-        self.viewer.put_in_question(in_question)
-        self.objects.set_marks(sorted(marks, key=lambda each: each.mark_id not in in_question))
+        highlighted_ids = tiles.highlighted_ids(image) if tiles else frozenset()
+        self.viewer.fade_all_except(highlighted_ids)
+        self.objects.set_marks(sorted(marks, key=lambda each: each.mark_id not in highlighted_ids))
         self._mark_notes()
         if not self.viewer.player.is_playing:
             self.look_alikes.set_image(image)

@@ -24,11 +24,11 @@ from app.widgets.basics import (
 from app.widgets.table_view import TableView
 from ilsvrc_core.analysis.outcome_table import EVERYTHING
 from ilsvrc_core.analysis.table import Column, Table
-from ilsvrc_core.formats.output import OutputForm, RepairOption
+from ilsvrc_core.formats.output import OutputFormat, RepairOption
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.wording import format_value
 from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.repair import Repair, output_forms, plan_repair
+from ilsvrc_core.workflows.repair import Repair, output_formats, plan_repair
 
 _OPTION_TITLES = {
     RepairOption.DROP_BAD_ROWS: "Drop bad rows",
@@ -94,7 +94,7 @@ class RepairDialog(QDialog):
     def preview(self, evaluation: Evaluation) -> None:
         """Open the dialog for an evaluation, with all repair options off."""
         self._evaluation = evaluation
-        refill(self.form, [f"Save in {form.title}" for form in output_forms(evaluation)])
+        refill(self.form, [f"Save in {form.title}" for form in output_formats(evaluation)])
         self.form.setVisible(self.form.count() > 1)
         for option in self.options.values():
             option.setChecked(False)
@@ -113,7 +113,7 @@ class RepairDialog(QDialog):
     def _plan(self) -> None:
         if (evaluation := self._evaluation) is None:
             return
-        form = output_forms(evaluation)[self.form.currentIndex()]
+        form = output_formats(evaluation)[self.form.currentIndex()]
         options = [each for each, box in self.options.items() if box.isChecked()]
 
         def work() -> _Preview:
@@ -187,10 +187,12 @@ class RepairDialog(QDialog):
 
     def save_without_preview(self, evaluation: Evaluation) -> None:
         """Ask for a path, and save the corrected copy there in the default format."""
-        self._ask_and_save(evaluation, output_forms(evaluation)[0], lambda: plan_repair(evaluation))
+        self._ask_and_save(
+            evaluation, output_formats(evaluation)[0], lambda: plan_repair(evaluation)
+        )
 
     def _ask_and_save(
-        self, original: Evaluation, form: OutputForm[Any], plan: Callable[[], Repair]
+        self, original: Evaluation, form: OutputFormat[Any], plan: Callable[[], Repair]
     ) -> None:
         stem = original.path.name.removesuffix(".gz").rsplit(".", 1)[0]
         ending = "upload" if original.is_model_output else "corrected"

@@ -65,12 +65,15 @@ class ScoresPage(Page):
         self.selection = SelectionBar(context)
         self.metric_values, self.notes = row(spacing=10), label("", "quiet", wrap=True)
         self.tables = [
-            TableView(context.files, "Scores", names_wait=True) for _ in range(_MOST_TABLES)
+            TableView(context.files, "Scores", open_on_double_click=True)
+            for _ in range(_MOST_TABLES)
         ]
         self.unofficial_metrics = TableView(context.files, "Other metrics", searchable=False)
         self.tabs = tab_widget("Tables")
         self.threshold = ThresholdPanel(context)
-        self.slices = TableView(context.files, "Scores by slice", searchable=False, names_wait=True)
+        self.slices = TableView(
+            context.files, "Scores by slice", searchable=False, open_on_double_click=True
+        )
         self.attribute = combo("Attribute", self._show_slices)
         self.slices.bar.insertWidget(2, self.attribute)
         for view in self.tables:
@@ -244,10 +247,15 @@ class ScoresPage(Page):
             is_official = (
                 metric is evaluation.task_definition.metrics[0] and evaluation.dataset.has_server
             )
-            title = metric.title + when(is_official and not evaluation.caveat, " · official")
+            title = metric.title + when(
+                is_official and not evaluation.summary.caveat, " · official"
+            )
             self.metric_values.addWidget(
                 self._card(
-                    format_value(value, metric.pattern), title, metric.examples, evaluation.caveat
+                    format_value(value, metric.pattern),
+                    title,
+                    metric.examples,
+                    evaluation.summary.caveat,
                 )
             )
             if metric is evaluation.metric_values[0][0] and (

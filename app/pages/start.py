@@ -24,17 +24,17 @@ from app.widgets.basics import (
     dropped_paths,
     holding,
     label,
+    refill,
     row,
     scrolling,
     set_state,
     tooltip,
 )
-from ilsvrc_core.datasets.dataset import SPLITS
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.datasets.root import Holding
 from ilsvrc_core.demo import CASES, DemoCase
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import listed
-from ilsvrc_core.tasks import TASKS
 
 
 def _icon_label(name: str, side: int) -> QLabel:
@@ -151,9 +151,12 @@ class StartPage(Page):
             demos.addWidget(card, *divmod(index, 4))
             demos.setColumnStretch(index % 4, 1)
         self.task = combo(
-            "Task", self._override, ["Task: detect from the file", *(each.title for each in TASKS)]
+            "Task",
+            self._override,
+            ["Task: detect from the file", *(each.title for each in BENCHMARKS)],
         )
-        self.split = combo("Split", self._override, ["Split: detect from the file", *SPLITS])
+        self.split = combo("Split", self._override, [])
+        self._splits: list[str | None] = []
         self.holdings_title, self.recent_title = label("", "title"), label("Recent", "title")
         self.holdings, self.recent = row(spacing=12), column(spacing=0)
 
@@ -201,8 +204,8 @@ class StartPage(Page):
         self.dataset_root.show_chosen([request.dataset_root.name] if request.dataset_root else [])
         self.predictions.show_chosen(distinct_names(request.prediction_paths))
         self.data.show_chosen(distinct_names(request.data))
-        self.task.setCurrentIndex([None, *(each.name for each in TASKS)].index(request.task))
-        self.split.setCurrentIndex([None, *SPLITS].index(request.split))
+        self.task.setCurrentIndex([None, *(each.name for each in BENCHMARKS)].index(request.task))
+        self._offer_splits([each.split for each in dataset_root.datasets] if dataset_root else [])
         for override in (self.task, self.split):
             override.setVisible(bool(request.prediction_paths))
         self.holdings_title.setVisible(dataset_root is not None)
@@ -219,15 +222,25 @@ class StartPage(Page):
     def arrive(self, place: Place) -> None:
         dataset_root = self.workspace.dataset_root
         if dataset_root and not self.holdings.count():
-            self._lane.submit(dataset_root.holdings, self._show_holdings)
+            self._lane.submit(
+                lambda: (dataset_root.holdings(), dataset_root.split_names()),
+                lambda found: self._show_holdings(*found),
+            )
 
-    def _show_holdings(self, holdings: list[Holding]) -> None:
+    def _offer_splits(self, names: list[str]) -> None:
+        chosen = self.workspace.request.split
+        self._splits = list(dict.fromkeys([None, *names, chosen]))
+        titles = (name or "Split: detect from the file" for name in self._splits)
+        refill(self.split, titles, self._splits.index(chosen))
+
+    def _show_holdings(self, holdings: list[Holding], split_names: list[str]) -> None:
+        self._offer_splits(split_names)
         for each in holdings:
             self.holdings.addWidget(_holding_card(each), 1)
 
     def _override(self) -> None:
-        task = [None, *(each.name for each in TASKS)][self.task.currentIndex()]
-        split = (None, *SPLITS)[self.split.currentIndex()]
+        task = [None, *(each.name for each in BENCHMARKS)][self.task.currentIndex()]
+        split = self._splits[self.split.currentIndex()]
         self.workspace.open(replace(self.workspace.request, task=task, split=split))
 
 

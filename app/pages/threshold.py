@@ -39,7 +39,7 @@ class ThresholdPanel(QWidget):
         self.percent.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.set_threshold = button("Set the threshold", self.seek, "primary")
         self.metric_values, self.outcome = label("", "heading"), Elided("quiet")
-        self.grid = TableView(context.files, "Thresholds by class", names_wait=True)
+        self.grid = TableView(context.files, "Thresholds by class", open_on_double_click=True)
         self.setLayout(
             column(
                 row(

@@ -10,7 +10,7 @@ from app.viewer.frames import Frame
 from app.viewer.painting import paint_frame
 from app.widgets.focus import paint_focus_ring
 from app.widgets.zooming import Viewport, ZoomingView
-from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
 from ilsvrc_core.drawing.scene import Layer
 from ilsvrc_core.drawing.view import MaskView, ViewOptions

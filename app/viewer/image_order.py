@@ -88,17 +88,19 @@ def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
     )
     amounts, images = result.outcomes_by_unit(wanted.scope), images[order]
     is_of_marks = wanted.terms and not (outcome_table.is_of_images or outcome_table.spans_frames)
-    in_question = _marks_by_image(outcome_table, items if is_of_marks else items[:0])
+    highlighted_ids = _marks_by_image(outcome_table, items if is_of_marks else items[:0])
 
     def tile(place: int) -> Tile:
         """Build a tile. A video is represented by one frame that passes the filters."""
         image = int(images[place])
         unit = videos.of_image[image] if videos else image
         name = (videos.names if videos else dataset.images.keys)[unit]
-        return _tile(result, image, name, amounts[unit])._replace(in_question=in_question(image))
+        return _tile(result, image, name, amounts[unit])._replace(
+            highlighted_ids=highlighted_ids(image)
+        )
 
     summary += counted(len(images), "video" if videos else "image")
-    return Tiles(whole, filters.min_confidence, images, tile, summary, in_question)
+    return Tiles(whole, filters.min_confidence, images, tile, summary, highlighted_ids)
 
 
 def _marks_by_image(outcome_table: OutcomeTable, items: Ints) -> Callable[[int], frozenset[int]]:

@@ -11,7 +11,7 @@ from app.viewer.frames import Frame, load_frame
 from app.widgets.basics import Elided, column, configured, label, row
 from app.widgets.zooming import Viewport
 from ilsvrc_core.analysis.result import Result
-from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.drawing.view import MaskView, ViewOptions
 from ilsvrc_core.support.arrays import NONE
 

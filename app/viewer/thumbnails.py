@@ -121,7 +121,9 @@ def _make(result: Result, min_confidence: float, request: ThumbnailRequest) -> T
     with QPainter(image_data) as painter:
         painter.setClipRect(area)
         look = ViewOptions(
-            selected=focus.mark_id if focus else NONE, in_question=tile.in_question, is_tile=True
+            selected=focus.mark_id if focus else NONE,
+            highlighted_ids=tile.highlighted_ids,
+            is_tile=True,
         )
         paint_frame(painter, area, target, frame, look)
     if frame.image_data:

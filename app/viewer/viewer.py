@@ -57,10 +57,11 @@ class Viewer(QWidget):
             Legend(),
         )
         self.canvas = Canvas("Image")
-        self.twin = Canvas("Ground-truth mask", self.canvas.viewport)
+        self.gt_canvas = Canvas("Ground-truth mask", self.canvas.viewport)
         self.title, self.note = Elided("heading"), Elided("quiet")
         self.save = menu_button(
-            "Save", [("View as PNG…", self.save_view), ("Range as video…", self.save_clip)]
+            "Save",
+            [("View as PNG…", self.save_view), ("Range as video…", self.save_range_as_video)],
         )
         zoom = row(
             tool("minus", "Zoom out (-)", lambda: self.canvas.zoom_by(1 / ZOOM_STEP)),
@@ -68,14 +69,14 @@ class Viewer(QWidget):
             tool("fit", "Fit (0)", self.canvas.viewport.fit),
             spacing=0,
         )
-        self._canvases = holding(row(self.twin, self.canvas, spacing=4))
+        self._canvases = holding(row(self.gt_canvas, self.canvas, spacing=4))
         heading, footer = row((self.title, 1), zoom, self.save), row((self.legend, 1), self.note)
         self.setLayout(
             column(heading, self.bar, (self._canvases, 1), footer, self.player, spacing=6)
         )
-        self.twin.hide()
+        self.gt_canvas.hide()
 
-        for canvas in (self.canvas, self.twin):
+        for canvas in (self.canvas, self.gt_canvas):
             canvas.hovered.connect(self.hover)
             canvas.chosen.connect(self.select)
             canvas.pointed.connect(self._show_note)
@@ -169,10 +170,10 @@ class Viewer(QWidget):
         self.look = replace(self.look, label=label)
         self._apply_look()
 
-    def put_in_question(self, mark_ids: frozenset[int]) -> None:
+    def fade_all_except(self, mark_ids: frozenset[int]) -> None:
         """Fade all marks of this frame except `mark_ids`. An empty set fades nothing."""
-        if mark_ids != self.look.in_question:
-            self.look = replace(self.look, in_question=mark_ids)
+        if mark_ids != self.look.highlighted_ids:
+            self.look = replace(self.look, highlighted_ids=mark_ids)
             self._apply_look()
 
     def select(self, mark_id: int) -> None:
@@ -190,7 +191,7 @@ class Viewer(QWidget):
         if not keep_view:
             self.canvas.viewport.fit()
         self.canvas.show_frame(frame)
-        self.twin.show_frame(frame)
+        self.gt_canvas.show_frame(frame)
         self._draw_corrections()
         self.title.setText(evaluation.dataset.images.title(image) if evaluation and frame else "")
         self._show_note("")
@@ -228,8 +229,8 @@ class Viewer(QWidget):
             and self.frame.masks is not None
         )
         self.player.view.follow(self.selected_mark)
-        self.twin.setVisible(is_paired)
-        self.twin.set_look(replace(look, masks=MaskView.GT))
+        self.gt_canvas.setVisible(is_paired)
+        self.gt_canvas.set_look(replace(look, masks=MaskView.GT))
         self.canvas.set_look(replace(look, masks=MaskView.PREDICTION) if is_paired else look)
         self.focused.emit()
 
@@ -244,7 +245,7 @@ class Viewer(QWidget):
             "Save the view", f"{self._file_stem()}.png", lambda path: save_png(view, path)
         )
 
-    def save_clip(self) -> None:
+    def save_range_as_video(self) -> None:
         """Ask for a file, and save the player's range as WebM at the current aspect ratio."""
         evaluation, images, frame = (
             self._workspace.evaluation,

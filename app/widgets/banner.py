@@ -12,11 +12,11 @@ from app.request import Request
 from app.widgets.basics import Action, button, clear, configured, label, row, set_state, tool
 from app.widgets.columns_dialog import ask_columns
 from app.workspace import Workspace
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.errors import AmbiguousError, UnclearColumnsError
 from ilsvrc_core.support.naming import name_among
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks import TASKS
 from ilsvrc_core.workflows.review import Note
 
 
@@ -77,7 +77,7 @@ class Banner(QFrame):
         if question.option == "task":
             answers = [
                 (e.title, replace(request, task=e.name))
-                for e in TASKS
+                for e in BENCHMARKS
                 if e.name in question.choices
             ]
         elif question.option == "truth":

@@ -4,8 +4,9 @@ import math
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from app.widgets.basics import combo, configured, label, refill, row
+from app.widgets.basics import button, configured, label, row
 from app.widgets.inputs import Slider
+from app.widgets.scoring_dialog import ask_scoring_options
 from app.workspace import Workspace
 from ilsvrc_core.analysis.table import THRESHOLD_PATTERN
 from ilsvrc_core.support.wording import when
@@ -25,8 +26,9 @@ class ConfidenceSlider(QWidget):
         self.value = configured(QLineEdit(), placeholderText="any", fixedWidth=84)
         self.value.setAccessibleName("Confidence threshold value")
         self.value.editingFinished.connect(self._apply_typed)
-        self.iou = combo("IoU threshold", self._choose_iou)
-        self.iou.setToolTip("The IoU threshold at which outcomes and error types are counted")
+        self.iou = button("", lambda: ask_scoring_options(self.window(), workspace))
+        self.iou.setAccessibleName("Scoring options")
+        self.iou.setToolTip("Choose the IoU threshold, the protocol and the limit on detections")
         self.setLayout(row(label("Confidence", "quiet"), (self.slider, 1), self.value, self.iou))
         self.slider.valueChanged.connect(self._slide)
         workspace.confidence_changed.connect(self.refresh)
@@ -36,10 +38,8 @@ class ConfidenceSlider(QWidget):
         run, threshold = self._workspace.run, self._workspace.min_confidence
         span = run.confidence_range if run else None
         self.setVisible(span is not None)
-        ious = run.evaluation.result.ious if run else ()
-        self.iou.setVisible(bool(ious))
-        if run and ious:
-            refill(self.iou, [f"IoU {e:g}" for e in ious], ious.index(run.evaluation.result.iou))
+        self.iou.setVisible(bool(run and run.evaluation.task_definition.protocol_names))
+        self.iou.setText(f"IoU {run.evaluation.result.iou:g}…" if run else "")
         self._low, self._high = span or (0.0, 1.0)
         # Halve the values, since the difference of two huge confidences may overflow.
         share = (threshold / 2 - self._low / 2) / (self._high / 2 - self._low / 2 or 1)
@@ -68,10 +68,6 @@ class ConfidenceSlider(QWidget):
             else:
                 self._workspace.said.emit("Enter the confidence threshold as a number, such as 0.5")
             self.refresh()
-
-    def _choose_iou(self) -> None:
-        if evaluation := self._workspace.evaluation:
-            self._workspace.change(iou=evaluation.result.ious[self.iou.currentIndex()])
 
     def _slide(self, step: int) -> None:
         share = step / _STEPS

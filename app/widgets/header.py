@@ -102,10 +102,10 @@ class Header(QFrame):
             self.file.setText(evaluation.path.name)
             subset = when(evaluation.dataset.is_subset and bool(evaluation.metrics), " · subset")
             self.task.setText(f"{evaluation.task_definition.title} · {evaluation.split}{subset}")
-            self.verdict.setText(evaluation.verdict)
+            self.verdict.setText(evaluation.summary.verdict)
             set_state(self.verdict, verdict_state(evaluation))
-            self.score.setText(evaluation.headline_metric)
-        say(self.caveat, run.evaluation.caveat if run else "")
+            self.score.setText(evaluation.summary.headline_metric)
+        say(self.caveat, run.evaluation.summary.caveat if run else "")
 
     def _show_place(self, place: Place) -> None:
         for page, tab in self.pages.items():

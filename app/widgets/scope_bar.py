@@ -45,7 +45,7 @@ class ScopeBar(QFrame):
             f"The predictions cover only {coverage.size}. The others count as missed."
             if coverage
             else "",
-            evaluation.conversion_note,
+            evaluation.summary.conversion_note,
         ]
         say(self.counts, evaluation.result.in_counts())
         self.message.setText(" ".join(filter(None, sentences)))

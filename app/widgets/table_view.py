@@ -110,11 +110,16 @@ class TableView(QWidget):
     """Emits the original index of a row that was clicked anywhere except on a link."""
 
     def __init__(
-        self, files: Files, name: str, *, searchable: bool = True, names_wait: bool = False
+        self,
+        files: Files,
+        name: str,
+        *,
+        searchable: bool = True,
+        open_on_double_click: bool = False,
     ) -> None:
-        """With `names_wait`, clicking a name only selects its row, and a double click opens it."""
+        """With `open_on_double_click`, a single click on a name only selects its row."""
         super().__init__()
-        self._names_wait = names_wait
+        self._open_on_double_click = open_on_double_click
         self._table = EMPTY_TABLE
         self._rows: list[int] = []
         self._first_order: list[int] | None = None
@@ -287,14 +292,14 @@ class TableView(QWidget):
     def _click(self, index: QModelIndex) -> None:
         row, column = index.row(), index.column()
         is_link = self._model.link(row, column) is not None
-        is_link &= self.shown.columns[column].is_count or not self._names_wait
+        is_link &= self.shown.columns[column].is_count or not self._open_on_double_click
         if not is_link:
             self.row_clicked.emit(self._rows[row])
-        if is_link or not self._names_wait:
+        if is_link or not self._open_on_double_click:
             self._open(row, column)
 
     def _double_click(self, index: QModelIndex) -> None:
-        if self._names_wait and not self.shown.columns[index.column()].is_count:
+        if self._open_on_double_click and not self.shown.columns[index.column()].is_count:
             self._open(
                 index.row(), next(at for at, e in enumerate(self.shown.columns) if not e.pattern)
             )

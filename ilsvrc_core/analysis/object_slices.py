@@ -4,7 +4,7 @@ import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Slice
 from ilsvrc_core.analysis.facets import Category, Facet
-from ilsvrc_core.data.objects import TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.matlab import read_motion
 from ilsvrc_core.metrics.motion import SPEEDS, box_motion, speed_of
@@ -46,7 +46,7 @@ def crowd_slice(gt_image: Ints, dataset: Dataset, item_image: Ints) -> Slice:
     return Slice("crowd", "objects_per_image", facet)
 
 
-def gt_motion(gt: TrueBoxes, dataset: Dataset) -> Floats | None:
+def gt_motion(gt: Objects, dataset: Dataset) -> Floats | None:
     """(true boxes,): FGFA's motion IoU, from true tracks or from FGFA's file; None with neither."""
     videos = dataset.images.videos
     if videos is None:
@@ -61,7 +61,7 @@ def gt_motion(gt: TrueBoxes, dataset: Dataset) -> Floats | None:
     return None
 
 
-def video_slices(gt: TrueBoxes, dataset: Dataset, gt_box: Ints) -> tuple[list[Slice], str]:
+def video_slices(gt: Objects, dataset: Dataset, gt_box: Ints) -> tuple[list[Slice], str]:
     """Occlusion and motion where they are known, and a hint on what the others need.
 
     `gt_box` is (items,): the row of `gt` that each item stands for, or NONE.

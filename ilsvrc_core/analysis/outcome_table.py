@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ilsvrc_core.analysis.facets import NOTHING, Facet
-from ilsvrc_core.data.objects import Corners, corners_of
+from ilsvrc_core.data.boxes import Corners, corners_of
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
 

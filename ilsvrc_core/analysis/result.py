@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.analysis.outcome_table import OUTCOME, OutcomeTable, Query
 from ilsvrc_core.analysis.profile import Sample
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.scene import Scene, Timeline
@@ -66,10 +66,8 @@ class Result(ABC):
     missing_gt = ""
     """Why the official score could not be computed, if it could not."""
 
-    ious: tuple[float, ...] = ()
-    """The thresholds at which outcomes can be counted, where the user has a choice."""
     iou = np.nan
-    """The one of them at which they are."""
+    """The IoU threshold at which outcomes are counted. It is NaN where the user has no choice."""
     is_accuracy = False
     """The headline is the share of images that are correct, or of those that are not."""
 
@@ -89,7 +87,7 @@ class Result(ABC):
         return self
 
     def at_iou(self, threshold: float) -> "Result":
-        """The same scores, with the ledger and scenes of another of `ious`."""
+        """The same scores, with the ledger and scenes counted at another IoU."""
         return self
 
     def by_top1(self) -> "Result | None":

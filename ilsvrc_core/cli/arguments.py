@@ -12,7 +12,9 @@ SHARED_OPTIONS = (
     "task",
     "split",
     "truth",
+    "protocol",
     "iou",
+    "max_detections",
     "assume",
     "as_written",
     "names",
@@ -28,9 +30,9 @@ class _TaskNames:
     """The choices of --task. Only an option that is given, or its help, loads the tasks."""
 
     def __iter__(self) -> Iterator[str]:
-        from ilsvrc_core.tasks import TASKS
+        from ilsvrc_core.benchmarks import BENCHMARKS
 
-        return (task.name for task in TASKS)
+        return (benchmark.name for benchmark in BENCHMARKS)
 
 
 def _count(text: str) -> int:
@@ -76,14 +78,22 @@ def add_shared_options(parser: ArgumentParser) -> None:
         help="one of %(choices)s, when the content does not settle it",
     )
     parser.add_argument(
-        "--split", choices=("val", "test"), help="when the content does not settle it"
+        "--split", metavar="NAME", help="any split that the dataset has (default: inferred)"
     )
     parser.add_argument(
         "--truth", metavar="NAME", help="which annotation file or split folder, if several fit"
     )
     parser.add_argument(
-        "--iou", type=float, choices=(0.5, 0.75),
-        help="the overlap at which COCO's outcomes and causes are counted (default: 0.5)",
+        "--protocol", metavar="NAME",
+        help="score boxes by the rules of ilsvrc or coco (default: the dataset's own)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--iou", type=float, metavar="X",
+        help="the IoU at which outcomes are counted; it changes no metric (default: 0.5)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--max-detections", type=_count, metavar="N",
+        help="COCO's limit on the detections of a class in an image (default: 100)",
     )  # fmt: skip
     parser.add_argument(
         "--assume", action="append", default=[], metavar="CODE",

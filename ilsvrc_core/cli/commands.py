@@ -12,7 +12,7 @@ from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, finite_or_none, when
-from ilsvrc_core.workflows.repair import output_forms, plan_repair
+from ilsvrc_core.workflows.repair import output_formats, plan_repair
 
 _DEFAULT_IMAGES = 100
 
@@ -61,7 +61,9 @@ def fix(options: Namespace) -> Answer:
     evaluation = one_evaluation(options, options.output)
     form = options.to
     if not form and (suffix := options.output.suffix) in (".csv", ".json", ".zip"):
-        form = next((each.name for each in output_forms(evaluation) if each.suffix == suffix), None)
+        form = next(
+            (each.name for each in output_formats(evaluation) if each.suffix == suffix), None
+        )
     repair = plan_repair(
         evaluation, form, [each for each in RepairOption if getattr(options, each.name.lower())]
     )
@@ -117,7 +119,7 @@ def failures(options: Namespace) -> Answer:
         if not options.format:
             views.show_verdict(evaluation)
             say(
-                (evaluation.headline, "bold"),
+                (evaluation.summary.headline, "bold"),
                 "  ",
                 outcome_table.describe_totals(),
                 when(

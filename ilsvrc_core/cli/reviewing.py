@@ -15,8 +15,8 @@ from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import Notebook
 from ilsvrc_core.workflows.runs import (
     keep_of_each,
-    with_strangers_as_bad,
-    without_bad,
+    mark_incomparable_as_failed,
+    without_failed,
 )
 from ilsvrc_core.workflows.suspects import Disagreements, find_suspects, suspect_table
 
@@ -32,7 +32,7 @@ def suspects(options: Namespace) -> Answer:
         are_ready.append(evaluation.ready)
         return Disagreements.of(evaluation)
 
-    runs, bad = without_bad(with_strangers_as_bad(keep_of_each(paths, keep)))
+    runs, bad = without_failed(mark_incomparable_as_failed(keep_of_each(paths, keep)))
     table = suspect_table(find_suspects(runs), runs[0].dataset, options.limit)
 
     def show() -> None:
@@ -60,7 +60,7 @@ def corrections(options: Namespace) -> Answer:
     evaluation.require_score()
     notebook = Notebook(options.notes)
     found = notebook.find(evaluation.dataset)
-    notes, unclaimed = ([e for e in each if not e.is_deleted] for each in found[:2])
+    notes, unassigned = ([e for e in each if not e.is_deleted] for each in found[:2])
     corrected = Corrected.of(evaluation, notes)
     table = correction_table(evaluation, corrected.notes if corrected else [])
 
@@ -78,9 +78,9 @@ def corrections(options: Namespace) -> Answer:
         lost = [e for e in notes if e.correction and e.correction.label not in keys]
         if lost and not options.format:
             say(f"Left out: {counted(len(lost), 'correction')} to a class that the dataset lacks.")
-        if unclaimed and not options.format:
+        if unassigned and not options.format:
             say(
-                f"Left out: {counted(len(unclaimed), 'note')} that may have been made on another "
+                f"Left out: {counted(len(unassigned), 'note')} that may have been made on another "
                 f"dataset. If they belong here, say so in the window or add --notes {notebook.path}"
             )
 

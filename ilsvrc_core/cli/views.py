@@ -41,7 +41,7 @@ def verdict_line(evaluation: Evaluation, name: str) -> tuple[tuple[str, str], st
     else:
         style = _STYLES["warning"] if evaluation.findings else "bold green"
     return (
-        (evaluation.verdict, style),
+        (evaluation.summary.verdict, style),
         f"  {name}: {evaluation.task_definition.title.lower()}, {evaluation.split} split",
     )
 
@@ -62,11 +62,11 @@ def show_check(evaluation: Evaluation) -> None:
         for candidate in finding.candidates:
             say((candidate.options, "bold"), "  ", candidate.meaning, indent=4)
     say()
-    verified, unverified = evaluation.assurance
+    verified, unverified = evaluation.summary.assurance
     for lead, facts in (("Verified", verified), ("Could not be verified", unverified)):
         if facts:
             say((f"{lead}: ", "bold"), "; ".join(facts), ".")
-    if unverified and evaluation.split == "test" and not evaluation.like:
+    if unverified and not evaluation.dataset.has_public_gt and not evaluation.like:
         say("To verify more, give --like a validation file from the same code.")
     for note in evaluation.notes:
         say(("Note: ", "bold"), note)
@@ -97,20 +97,23 @@ def show_metrics(evaluation: Evaluation) -> None:
         say(
             (f"{metric.title:<{width}}  {text}", style),
             accuracy,
-            (when(evaluation.caveat, f" {evaluation.caveat}"), "yellow"),
+            (when(evaluation.summary.caveat, f" {evaluation.summary.caveat}"), "yellow"),
         )
     if counts := evaluation.result.in_counts():
         say(f"{counts}.")
     show_conversion(evaluation)
     if covered := evaluation.coverage:
-        headline = limited(evaluation, COVERED).headline_metric
+        headline = limited(evaluation, COVERED).summary.headline_metric
         say(f"It has rows for {covered.size}. On those alone: {headline} (--only covered).")
 
 
 def show_conversion(evaluation: Evaluation) -> None:
     """Print what was converted, if anything was."""
     if evaluation.converted and evaluation.metrics:
-        say((evaluation.conversion_note, "yellow"), " --as-written scores the file as it is.")
+        say(
+            (evaluation.summary.conversion_note, "yellow"),
+            " --as-written scores the file as it is.",
+        )
 
 
 def tables_to_print(evaluation: Evaluation, *, whole: bool) -> list[Table]:

@@ -1,114 +1,172 @@
-"""Boxes, detections and true boxes as NumPy columns.
+"""Ground-truth and predicted objects, as NumPy columns with one row for each object.
 
-`image` is a position in the image list and `label` a position in the class list. Both count from
-0, whatever the files say. Only rows called `written`, which are yet to be validated, hold the
-file's own indices and ids there.
+Predictions pass through three types. `WrittenBoxes` is what a file says. `PlacedBoxes` has its ids
+looked up in the dataset. `Objects` is validated, and is also the type of the ground truth.
 """
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
+from ilsvrc_core.data.boxes import Boxes, corners_of
+from ilsvrc_core.data.run_lengths import RunLengths
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
 from ilsvrc_core.support.columns import Columns
-
-Corners = tuple[float, float, float, float]
-
-
-class _ImageList(Protocol):
-    def positions(self, indices: Array) -> Ints: ...
+from ilsvrc_core.support.lazy import lazy
 
 
-class Boxes(NamedTuple):
-    """Inclusive pixel corners: four float64 arrays of one shape."""
-
-    xmin: Floats
-    ymin: Floats
-    xmax: Floats
-    ymax: Floats
-
-    @classmethod
-    def from_rows(cls, rows: Any) -> "Boxes":
-        """From anything of shape (boxes, 4), with xmin, ymin, xmax and ymax in each row."""
-        return cls(*np.asarray(rows, np.float64).reshape(-1, 4).T.copy())
-
-    @property
-    def width(self) -> Floats:
-        """In pixels, counting both edges."""
-        return self.xmax - self.xmin + 1
-
-    @property
-    def height(self) -> Floats:
-        """In pixels, counting both edges."""
-        return self.ymax - self.ymin + 1
-
-    @property
-    def area(self) -> Floats:
-        """In square pixels. That of an inverted box means nothing."""
-        return self.width * self.height
-
-    def take(self, which: Any) -> "Boxes":
-        """The boxes that any NumPy index selects."""
-        return Boxes(*(side[which] for side in self))
-
-    def corners(self, which: Any) -> Corners:
-        """The xmin, ymin, xmax and ymax of the one box at this index."""
-        xmin, ymin, xmax, ymax = (float(side[which]) for side in self)
-        return xmin, ymin, xmax, ymax
+class _IdList(Protocol):
+    def positions(self, ids: Array, /) -> Ints: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Detections(Columns):
-    """Predicted boxes, in file order. Each column is (detections,)."""
+class BoxColumns(Columns):
+    """The columns that every table of boxes has. Each has the shape (rows,)."""
 
     label: Array
     confidence: Floats
+    """The model's score for each prediction. It is NaN in the ground truth."""
     boxes: Boxes
     line: Ints
-    """Where each row stands in its file, from 1."""
+    """Each row's line or record number in its file, from 1, or 0 where that is not known."""
     track: Array | None = None
-    """Track ids, which belong to their snippet."""
-
-    def image_positions(self, images: _ImageList) -> Ints:
-        """For written rows: where each row's index stands in the list, or NONE."""
-        return images.positions(self.image)
+    """Track ids, which are unique only within one video."""
+    masks: RunLengths | None = None
+    written_area: Floats | None = None
+    """Width times height, if the file gave those. Computing it from corners would round."""
+    has_own_boxes: bool = True
+    """False if the file gave only masks, so that `boxes` are the tight boxes around them."""
+    place_noun: str = "line"
+    """What `line` counts in messages: "line", "record" or "row"."""
 
 
 @dataclass(frozen=True, eq=False)
-class TrueBoxes(Columns):
-    """True boxes, sorted by image and otherwise in the annotation's order."""
+class Objects(BoxColumns):
+    """Ground-truth objects or validated predictions, ready for any scoring protocol.
 
-    label: Ints
-    boxes: Boxes
-    track: Ints | None = None
+    `image` and `label` are positions from 0 in the dataset's lists of images and classes.
+    The ground truth is sorted by image, and predictions keep the order of their file.
+    """
+
+    crowd: Flags | None = None
+    """Whether each object is a crowd region (COCO's iscrowd), which is never required."""
     occluded: Flags | None = None
+    annotated_area: Floats | None = None
+    """The `area` field of COCO's annotations, in square pixels."""
+    has_id_zero: Flags | None = None
+    """Whether each annotation has the id 0, which pycocotools never credits as a match."""
 
-    @staticmethod
-    def none() -> "TrueBoxes":
-        """No boxes at all, to stand in where there is no truth."""
-        return TrueBoxes(np.empty(0, np.int32), np.empty(0, np.int32), Boxes.from_rows([]))
+    @classmethod
+    def ground_truth(cls, image: Ints, label: Ints, boxes: Boxes, **optional: Any) -> "Objects":
+        """Build ground-truth objects. `optional` holds any of the columns that have defaults."""
+        unknown = np.broadcast_to(np.nan, len(image)), np.broadcast_to(np.int32(0), len(image))
+        return cls(image, label, unknown[0], boxes, unknown[1], **optional)
+
+    @classmethod
+    def none(cls) -> "Objects":
+        """Return no objects, to stand in for the ground truth of a split that has none."""
+        empty = np.empty(0, np.int32)
+        return cls.ground_truth(empty, empty, Boxes.from_rows([]), masks=RunLengths.of([]))
+
+    @lazy
+    def is_crowd(self) -> Flags:
+        """Whether each object is a crowd region. All are False if the format has no crowds."""
+        return np.zeros(len(self), bool) if self.crowd is None else self.crowd
+
+    @property
+    def box_area(self) -> Floats:
+        """The area of each object's box, in square pixels."""
+        return self.boxes.area if self.written_area is None else self.written_area
+
+    @property
+    def area(self) -> Floats:
+        """The area in square pixels that makes an object small, medium or large.
+
+        As in pycocotools, an annotated area comes first, then a box, and then the mask.
+        """
+        if self.annotated_area is not None:
+            return self.annotated_area
+        if self.has_own_boxes or self.masks is None:
+            return self.box_area
+        return self.masks.area.astype(np.float64)
 
     def rows_of(self, image: int) -> range:
-        """The rows of the image at this position."""
+        """Return the rows of one image. The objects must be sorted by image."""
         # With another dtype, NumPy would convert the whole column to search it.
         start, end = np.searchsorted(self.image, np.array([image, image + 1], self.image.dtype))
         return range(start, end)
 
 
-def corners_of(boxes: Boxes | None, rows: Ints) -> Floats:
-    """(rows, 4): the corners in these rows, or NaN if there are no boxes."""
-    return np.full((len(rows), 4), np.nan) if boxes is None else np.column_stack(boxes.take(rows))
+@dataclass(frozen=True, eq=False)
+class PlacedBoxes(BoxColumns):
+    """Boxes with their file's own four numbers, but positions (or NONE) for images and classes."""
+
+    def as_objects(self, boxes: Boxes) -> Objects:
+        """Return these rows as objects, given their boxes with inclusive corners."""
+        return Objects(**vars(replace(self, boxes=boxes)))
 
 
-def corners_among(detections: Detections, gt: TrueBoxes, rows: Ints) -> Floats:
-    """(rows, 4): the corners in these rows, which count on from the detections to the truth."""
-    corners, is_gt = np.empty((len(rows), 4)), rows >= len(detections)
-    corners[~is_gt] = corners_of(detections.boxes, rows[~is_gt])
-    corners[is_gt] = corners_of(gt.boxes, rows[is_gt] - len(detections))
+@dataclass(frozen=True, eq=False)
+class WrittenBoxes(BoxColumns):
+    """Predictions as their file gives them: its image ids, class ids and four numbers for a box."""
+
+    def image_positions(self, images: _IdList) -> Ints:
+        """Return the position of each row's image id in a list of images, or NONE."""
+        return images.positions(self.image)
+
+    def placed(self, images: _IdList, classes: _IdList) -> PlacedBoxes:
+        """Return the rows with each id replaced by its position in these lists, or by NONE."""
+        return self.placed_at(images.positions(self.image), classes.positions(self.label))
+
+    def placed_at(self, image: Ints, label: Ints) -> PlacedBoxes:
+        """Return the rows with these positions in place of their image and class ids."""
+        return PlacedBoxes(**vars(replace(self, image=image, label=label)))
+
+    def with_masks(self, masks: RunLengths) -> Self:
+        """Return the rows with these masks. Rows without their own boxes get the masks' boxes."""
+        boxes = self.boxes if self.has_own_boxes else cast(Boxes, _TightBoxes(masks))
+        return replace(self, masks=masks, boxes=boxes)
+
+
+def corners_among(predictions: Objects, gt: Objects, rows: Ints) -> Floats:
+    """Return corners as (rows, 4), where `rows` numbers the predictions and then the objects."""
+    corners, is_gt = np.empty((len(rows), 4)), rows >= len(predictions)
+    corners[~is_gt] = corners_of(predictions.boxes, rows[~is_gt])
+    corners[is_gt] = corners_of(gt.boxes, rows[is_gt] - len(predictions))
     return corners
 
 
-def is_inverted(boxes: Boxes) -> Flags:
-    """Whether each box's second corner lies left of its first, or above it."""
-    return (boxes.xmax < boxes.xmin) | (boxes.ymax < boxes.ymin)
+class _TightBoxes(Sequence[Floats]):
+    """Stands in for the `Boxes` around masks, as x, y, x + width and y + height, until used.
+
+    Measuring a mask means decoding it, and scoring masks needs the boxes of only a sample.
+    """
+
+    def __init__(self, masks: RunLengths, growth: int = 0) -> None:
+        self._masks, self._growth = masks, growth
+
+    @lazy
+    def _measured(self) -> Boxes:
+        x, y, width, height = self._masks.tight_boxes().T.copy()
+        return Boxes(x, y, x + width, y + height).grown(self._growth)
+
+    def take(self, which: Any) -> "Boxes | _TightBoxes":
+        if "_measured" in vars(self):
+            return self._measured.take(which)
+        return _TightBoxes(self._masks.take(which), self._growth)
+
+    def grown(self, pixels: int) -> "_TightBoxes":
+        return _TightBoxes(self._masks, self._growth + pixels)
+
+    def __len__(self) -> int:
+        return len(Boxes._fields)
+
+    def __getitem__(self, side: Any) -> Any:
+        return self._measured[side]
+
+    def __getattr__(self, name: str) -> Any:
+        if not hasattr(Boxes, name):
+            raise AttributeError(name)
+        return getattr(self._measured, name)

@@ -1,6 +1,6 @@
 """Instance masks in COCO's compressed run-length encoding (RLE), as defined by pycocotools."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -223,3 +223,15 @@ def _areas(text: Array, bounds: Ints, pixel_counts: Ints) -> Ints:
         is_valid &= pixel_counts[rows] <= limits.PIXELS.most
         area[rows[is_valid]] = foreground[is_valid]
     return area
+
+
+def masks_of_polygons(polygons: Sequence[Any], sizes: Ints) -> RunLengths:
+    """Rasterise COCO polygons. `sizes` is (polygons, 2): the width and height of each image."""
+
+    def draw(row: int) -> Rle:
+        if row % 1000 == 0:
+            report("Drawing masks", row / len(sizes))
+        width, height = sizes[row].tolist()
+        return as_rle(polygons[row], height, width)
+
+    return RunLengths.of(map(draw, range(len(sizes))))

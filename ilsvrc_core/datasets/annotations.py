@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, TrueBoxes
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
@@ -25,11 +26,11 @@ class Annotations:
     """(images,): which have a file."""
     sizes: Ints
     """(images, 2): width and height in pixels, or 0 where no file gives them."""
-    boxes: TrueBoxes
+    boxes: Objects
     foreign: list[str]
     """WNIDs that are none of this task's classes. Their boxes have the label NONE."""
 
-    def complete_boxes(self) -> TrueBoxes:
+    def complete_boxes(self) -> Objects:
         """The true boxes, if every image has a file and every class is known; else it raises."""
         if not self.covered.all():
             first = self.file_index.images.keys[int(self.covered.argmin())]
@@ -71,7 +72,7 @@ def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
     wnids = unpack_texts(stored["wnids"])
     labels = np.array([classes.position_of_key.get(wnid, NONE) for wnid in wnids], np.int32)
     has_tracks = file_index.images.is_video and bool((stored["tracks"] != NONE).all())
-    boxes = TrueBoxes(
+    boxes = Objects.ground_truth(
         image=stored["image"],
         label=labels[stored["wnid"]],
         boxes=Boxes.from_rows(stored["boxes"]),
@@ -82,7 +83,7 @@ def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
     return Annotations(file_index, stored["covered"], stored["sizes"], boxes, foreign)
 
 
-def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> TrueBoxes:
+def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> Objects:
     """The true boxes of an organisers' .mat file. A stale one raises MissingGroundTruthError."""
     stored = read_box_cache(file)
     ids, counts = stored["ids"], stored["counts"]
@@ -94,14 +95,14 @@ def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> TrueBoxe
         raise InspectorError(f"{file} holds class ids outside 1..{len(classes)}.")
     order = np.argsort(images.positions(ids))
     image, rows = expand_ranges((np.cumsum(counts) - counts)[order], counts[order])
-    return TrueBoxes(
+    return Objects.ground_truth(
         image=image.astype(np.int32),
         label=stored["labels"][rows].astype(np.int32) - 1,
         boxes=Boxes.from_rows(stored["boxes"][rows]),
     )
 
 
-def labels_of_first_boxes(gt: TrueBoxes, image_count: int) -> Ints:
+def labels_of_first_boxes(gt: Objects, image_count: int) -> Ints:
     """(images,): each image's class, for a kit that gives it only with the boxes."""
     first = first_of_runs(gt.image)
     if first.sum() < image_count:

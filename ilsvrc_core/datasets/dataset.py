@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.annotations import Annotations, load_annotations
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
@@ -18,20 +20,30 @@ from ilsvrc_core.datasets.hierarchy import Hierarchy, read_hierarchy
 from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import Kind
-from ilsvrc_core.datasets.parts import HIERARCHY, KAGGLE_ORDER, SIZES, Notes, Part, Readers, Value
-from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.datasets.parts import (
+    GT_BOXES,
+    HIERARCHY,
+    KAGGLE_ORDER,
+    SIZES,
+    Notes,
+    Part,
+    Readers,
+    Value,
+)
+from ilsvrc_core.datasets.sources import ANY, Sources
 from ilsvrc_core.files.images import IMAGE_SUFFIXES
 from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_records
+from ilsvrc_core.files.splits import usual_split_name
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, in_any
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
 
-Split = Literal["val", "test"]
-SPLITS: tuple[Split, ...] = ("val", "test")
+SPLITS = ("val", "test")
+"""The splits of a challenge. The ground truth of its test split is not public."""
 
 
-class Form(Enum):
+class ServerFormat(Enum):
     """How the kit's server wants images and classes to be named."""
 
     ILSVRC = "ILSVRC"
@@ -56,7 +68,9 @@ class Dataset(ABC):
     Loading a part changes nothing else: what its reader has to say comes back from `notes_on`.
     """
 
-    form = Form.ILSVRC
+    form = ServerFormat.ILSVRC
+    has_inclusive_corners = True
+    """False if the format's second corner is x + width, one pixel past the box, as in COCO."""
     has_official_ids = True
     """The classes' ids are those that the server takes, and not just their lines in a list."""
     frame_rates: Mapping[str, float] = MappingProxyType({})
@@ -66,10 +80,13 @@ class Dataset(ABC):
     image_suffixes: tuple[str, ...] = IMAGE_SUFFIXES
 
     def __init__(
-        self, kind: Kind, split: Split, classes: Classes, sources: Sources, full_size: int = 0
+        self, kind: Kind, split: str, classes: Classes, sources: Sources, full_size: int = 0
     ) -> None:
         self.kind = kind
         self.split = split
+        """The split's name, such as "val"."""
+        self.has_public_gt = split != "test"
+        """False for a split whose ground truth only an evaluation server has."""
         self.classes = classes
         self.sources = sources
         self.full_size = full_size
@@ -111,6 +128,20 @@ class Dataset(ABC):
             value = part.edited(value, self._edits)
         return part.limited(value, self.kept) if part.limited and self.kept is not None else value
 
+    def inclusive_boxes(self, written: Boxes) -> Boxes:
+        """Convert corners from this dataset's format to the inclusive ones of `Boxes`."""
+        return written if self.has_inclusive_corners else written.grown(-1)
+
+    def boxes_as_written(self, boxes: Boxes) -> Boxes:
+        """Convert inclusive corners to the numbers that this dataset's format has for them."""
+        return boxes if self.has_inclusive_corners else boxes.grown(1)
+
+    def gt_as_written(self) -> PlacedBoxes:
+        """Load the ground-truth boxes with the format's own corners, to compare with a file's."""
+        gt = self.load(GT_BOXES)
+        boxes = self.boxes_as_written(gt.boxes)
+        return PlacedBoxes(gt.image, gt.label, gt.confidence, boxes, gt.line)
+
     def limited_to(self, kept: Flags) -> Self:
         """The same list, with truth only for the images that `kept` flags."""
         limited = copy.copy(self)
@@ -134,13 +165,13 @@ class Dataset(ABC):
     def _load(self, part: Part[Any]) -> _Loaded:
         if part in self._loaded:
             return self._loaded[part]
-        is_secret, notes = part.is_gt and self.split == "test", Notes()
+        is_secret, notes = part.is_gt and not self.has_public_gt, Notes()
         if self.has(part) and not is_secret:
             value = self._readers[part](notes)
         elif part.default:
             value = part.default()
         elif is_secret:
-            raise MissingGroundTruthError("The test split has no public truth.")
+            raise MissingGroundTruthError(f"The {self.split} split has no public ground truth.")
         else:
             raise MissingGroundTruthError(f"This devkit has no {part.name}.")
         # If two threads have read it, both go on with the same one.
@@ -150,7 +181,7 @@ class Dataset(ABC):
         """This validation split as if it were a test split, to see what signs alone would say."""
         _ = self.images, self.sizes
         blind = copy.copy(self)
-        blind.split, blind.validation = "test", self
+        blind.has_public_gt, blind.validation = False, self
         blind._loaded = {part: held for part, held in self._loaded.items() if not part.is_gt}
         return blind
 
@@ -162,7 +193,7 @@ class Dataset(ABC):
     @property
     def has_server(self) -> bool:
         """Whether results are uploaded, and so must have one form."""
-        return self.form is not Form.NO_SERVER
+        return self.form is not ServerFormat.NO_SERVER
 
     @property
     def images(self) -> ImageList:
@@ -194,7 +225,9 @@ class Dataset(ABC):
         return []
 
     def _files(self, *suffixes: str) -> FileIndex:
-        return self.sources.index(self.images, self.split, self.kind.key, suffixes)
+        return self.sources.index(
+            self.images, usual_split_name(self.split) or ANY, self.kind.key, suffixes
+        )
 
     @lazy
     def annotation_files(self) -> FileIndex:

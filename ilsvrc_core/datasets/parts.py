@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ilsvrc_core.data.objects import TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.gt_edits import GroundTruthEdit, edited_boxes, edited_labels
@@ -81,9 +81,11 @@ def rows_of_kept(gt: Rows, kept: Flags) -> Rows:
 
 GT_LABELS = Part[Ints]("true labels", edited=edited_labels)
 """(images,): each image's class position."""
-GT_BOXES = Part[TrueBoxes]("true boxes", limited=rows_of_kept, edited=edited_boxes)
-GT_TRACKS = Part[TrueBoxes]("true tracks", limited=rows_of_kept)
+GT_BOXES = Part[Objects]("true boxes", limited=rows_of_kept, edited=edited_boxes)
+GT_TRACKS = Part[Objects]("true tracks", limited=rows_of_kept)
 """The true boxes, with their track ids."""
+GT_INSTANCE_MASKS = Part[Objects]("ground-truth instance masks", limited=rows_of_kept)
+"""The ground-truth objects, with their masks."""
 GT_MASKS = Part[FileIndex]("true masks")
 BLACKLIST = Part("blacklisted images", default=_empty_blacklist)
 

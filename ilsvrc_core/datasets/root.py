@@ -1,15 +1,15 @@
 """An opened devkit, whatever its layout."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ilsvrc_core.datasets.dataset import Dataset, Split
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.kinds import Kind
 from ilsvrc_core.datasets.sources import Sources, is_data_file
+from ilsvrc_core.files.splits import usual_split_name
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
@@ -38,6 +38,8 @@ class Contents(NamedTuple):
     title: str
     datasets: Iterable[Dataset] = ()
     versions: Sequence[Version] = ()
+    other_splits: Callable[[], list[Dataset]] = list
+    """Finds the splits that are opened only if they are asked for by name."""
 
 
 class DatasetFormat(NamedTuple):
@@ -45,20 +47,13 @@ class DatasetFormat(NamedTuple):
 
     sign: str
     """What it is recognised by, for the message about a folder that is no devkit."""
-    recognise: Callable[[Entry], bool]
-    """Whether this very folder is one, by its files, its subfolders or any other quick sign."""
     read: Callable[[Entry, Sources], Contents]
-    is_fallback: bool = False
-    """Its sign is also found inside other kits, so it is tried only where there is none."""
+    recognise: Callable[[Entry], bool] = lambda folder: True
+    """Whether a folder that has the format's marker (see `FORMATS`) really is in this format."""
     may_be_data: bool = False
     """What it recognises may as well be the pictures, masks or key of another kit."""
     reads_training: bool = False
     """It needs files of an archive that are named as if they were for training."""
-
-
-def holding_a_file(pattern: str) -> Callable[[Entry], bool]:
-    """The `recognise` of a layout that has a file with a name of its own, such as its classes."""
-    return lambda folder: any(map(re.compile(pattern).fullmatch, folder.files))
 
 
 class Holding(NamedTuple):
@@ -75,22 +70,21 @@ class DatasetRoot:
     title: str
     path: Path
     data: tuple[Path, ...]
-    datasets: dict[tuple[Kind, Split], Dataset]
+    datasets: Sequence[Dataset]
     own: Path
     """Its own folder or archive."""
     versions: Sequence[Version] = ()
     """Where there are several, `datasets` holds the first alone."""
+    other_splits: Callable[[], list[Dataset]] = list
 
     def with_version(self, version: Version) -> "DatasetRoot":
         """The kit as if it held only this one of its truths."""
         dataset = version.dataset
-        if dataset.split == "test":
+        if not dataset.has_public_gt:
             usual = (each.dataset for each in self.versions if not each.is_last_resort)
-            alike = (
-                e for e in usual if e.split == "val" and e.classes.keys == dataset.classes.keys
-            )
+            alike = (e for e in usual if e.has_public_gt and e.classes.keys == dataset.classes.keys)
             dataset.validation = next(alike, None)
-        return replace(self, datasets={(dataset.kind, dataset.split): dataset}, versions=[version])
+        return replace(self, datasets=[dataset], versions=[version])
 
     def inputs(self, target: Path) -> list[Path]:
         """The paths that writing `target` must keep out of.
@@ -101,23 +95,34 @@ class DatasetRoot:
         is_data = os.path.isfile(target) and is_data_file(target.name)  # noqa: PTH113
         return [self.own, *(path for path in self.data if is_data or path.is_file())]
 
-    def dataset(self, kind: Kind, split: Split) -> Dataset:
-        """The data set of this kind and split. An InspectorError says what is lacking."""
-        if found := self.datasets.get((kind, split)):
-            return found
-        has_task = any(other == kind for other, _ in self.datasets)
-        lacking = f"{split} list" if has_task else "files"
-        raise InspectorError(f"{self.path} has no {lacking} for {kind.title.lower()}.")
+    def splits(self, kind: Kind) -> list[Dataset]:
+        """Return the open splits of one kind of images, those with public ground truth first."""
+        own = (each for each in self.datasets if each.kind == kind)
+        return sorted(own, key=lambda each: not each.has_public_gt)
 
     def any_split(self, kind: Kind) -> Dataset | None:
-        """The validation split of this kind, or else its test split, if the kit has either."""
-        return self.datasets.get((kind, "val")) or self.datasets.get((kind, "test"))
+        """Return a split of this kind, with ground truth if possible, or None if there is none."""
+        return next(iter(self.splits(kind)), None)
+
+    def with_gt(self, kind: Kind) -> Dataset | None:
+        """Return the split of this kind that has public ground truth, usually "val", or None."""
+        return next((each for each in self.splits(kind) if each.has_public_gt), None)
+
+    def without_gt(self, kind: Kind) -> Dataset | None:
+        """Return the split of this kind whose ground truth is withheld, usually "test", or None."""
+        return next((each for each in self.splits(kind) if not each.has_public_gt), None)
+
+    def split_names(self) -> list[str]:
+        """Return the name of every split that `--split` can choose."""
+        datasets = (*self.datasets, *self.other_splits())
+        named = [usual_split_name(each.name) for each in self.versions]
+        return list(dict.fromkeys(filter(None, [*(each.split for each in datasets), *named])))
 
     def holdings(self) -> list[Holding]:
         """What it holds and lacks for each kind of images, for showing to the user."""
         if len(self.versions) > 1:
             return [self._version_holding(each) for each in self.versions]
-        kinds = dict.fromkeys(kind for kind, _ in self.datasets)
+        kinds = dict.fromkeys(each.kind for each in self.datasets)
         return [self._holding(kind) for kind in kinds]
 
     def _version_holding(self, version: Version) -> Holding:
@@ -129,8 +134,7 @@ class DatasetRoot:
             return Holding(version.name, [(str(error), False)])
 
     def _holding(self, kind: Kind) -> Holding:
-        val, test = (self.datasets.get((kind, split)) for split in ("val", "test"))
-        some = val or self.dataset(kind, "test")
+        val, test, some = self.with_gt(kind), self.without_gt(kind), self.splits(kind)[0]
         facts = [(counted(len(some.classes), "class", "classes"), True)]
         try:
             if val:

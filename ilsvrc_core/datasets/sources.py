@@ -10,6 +10,9 @@ from ilsvrc_core.files.splits import splits_in
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.progress import report
 
+ANY = "*"
+"""In place of a split or a kind of images, this lets the folders of every one be searched."""
+
 _KIND_IN_NAME = re.compile(r"(?:^|[_/])(CLS-LOC|DET|VID)(?=$|[_/.])")
 _DATA_FILE = re.compile(
     r".*\.(jpe?g|xml|mp4|mat)|(image_sizes|VID_val_videos)\.txt|real\.json", re.IGNORECASE
@@ -46,7 +49,9 @@ class Sources:
 
         def belongs(name: str) -> bool:
             splits, kind_keys = splits_in(name), _KIND_IN_NAME.findall(name)
-            return (not splits or split in splits) and (not kind_keys or kind_key in kind_keys)
+            return (not splits or split in (*splits, ANY)) and (
+                not kind_keys or kind_key in (*kind_keys, ANY)
+            )
 
         seen = set()
         for root in (*self.kit, *self.data):
@@ -65,7 +70,9 @@ class Sources:
         folders = with_suffixes(self.folders(split, kind_key), suffixes)
         folders.sort(key=lambda each: kind_key in _KIND_IN_NAME.findall(str(each[0])))
         video = "/[^/]+" if images.is_video else ""
-        is_official = re.compile(rf"(^|/)(Annotations|Data)/{kind_key}/{split}{video}$").search
+        is_official = re.compile(
+            rf"(^|/)(Annotations|Data)/{kind_key}/{re.escape(split)}{video}$"
+        ).search
         return FileIndex(
             images, folders, {folder for folder, _ in folders if is_official(folder.path)}
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.demo.catalogue import KINDS
 from ilsvrc_core.demo.models import BASELINE, MAIN, Model, box_near
 from ilsvrc_core.demo.prediction_files import prepared, write_rows

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, Detections, is_inverted
+from ilsvrc_core.data.boxes import Boxes, is_inverted
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.diagnosis.box_layouts import (
     LAYOUT_ASPECTS,
     OFFICIAL,
@@ -98,7 +99,7 @@ def _cost(layout: Layout, resizing: Resizing | None) -> float:
 
 
 def infer_box_format_from_gt(
-    sample: Detections, index: GroundTruthIndex, row_count: int, *, has_confidence: bool
+    sample: PlacedBoxes, index: GroundTruthIndex, row_count: int, *, has_confidence: bool
 ) -> Evidence | None:
     """How the boxes of sampled rows, which hold positions, are written. None if it is not clear."""
     rows = sample.where(index.can_pair(sample.image, sample.label))
@@ -135,7 +136,7 @@ def infer_box_format_from_gt(
     return None
 
 
-def _paired(rows: Detections, index: GroundTruthIndex) -> Paired:
+def _paired(rows: PlacedBoxes, index: GroundTruthIndex) -> Paired:
     dataset = index.dataset
     pairs = index.pairs(rows.image, rows.label)
     return Paired(rows, pairs, subjects_of(rows, dataset), image_sizes(rows.image, dataset))

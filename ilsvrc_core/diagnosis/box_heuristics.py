@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes, is_inverted
+from ilsvrc_core.data.boxes import Boxes, is_inverted
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.diagnosis.box_layouts import (
     CENTRE_SIZE,
     CORNERS,
@@ -37,10 +37,10 @@ _MOST_INVERTED = 0.12
 _CLOSE, _PLAUSIBLE = 0.1, 0.45
 
 
-def validation_gt(dataset: Dataset) -> TrueBoxes | None:
+def validation_gt(dataset: Dataset) -> PlacedBoxes | None:
     """The true boxes of this data set or of its validation split, if the kit has them."""
     try:
-        return (dataset.validation or dataset).load(GT_BOXES)
+        return (dataset.validation or dataset).gt_as_written()
     except MissingGroundTruthError:
         return None
 
@@ -85,7 +85,7 @@ def _distances(boxes: Boxes, gt: Boxes) -> tuple[Floats, Floats]:
 
 
 def infer_box_format_without_gt(
-    sample: Detections, dataset: Dataset, row_count: int, *, has_confidence: bool
+    sample: PlacedBoxes, dataset: Dataset, row_count: int, *, has_confidence: bool
 ) -> Evidence:
     """How the boxes of confident rows, which hold positions, are written."""
     unknown = Evidence(unverified=("the box conventions",))
@@ -145,7 +145,7 @@ def _margin(row_count: int) -> float:
     return 0.025 + 0.7 / float(np.sqrt(row_count))
 
 
-def _weigh_mixture(sample: Detections, dataset: Dataset, row_count: int) -> Evidence:
+def _weigh_mixture(sample: PlacedBoxes, dataset: Dataset, row_count: int) -> Evidence:
     """A doubt, if impossible boxes are common in one part of the list and rare in the rest."""
     rows = sample.take(best_of_groups(independent_units(sample.image, dataset), sample.confidence))
     far, sizes = np.transpose(rows.boxes[2:]), dataset.sizes[rows.image]
@@ -168,7 +168,7 @@ def _weigh_mixture(sample: Detections, dataset: Dataset, row_count: int) -> Evid
 
 
 def _fault(
-    rows: Detections, cost_of: dict[Layout, float], *, has_gt: bool, has_confidence: bool
+    rows: PlacedBoxes, cost_of: dict[Layout, float], *, has_gt: bool, has_confidence: bool
 ) -> str:
     """What shows that the layout is not the official one. Odd boxes alone show nothing."""
     fractions = [is_fraction(side) for side in rows.boxes]
@@ -192,8 +192,8 @@ def _fault(
 def _layout_for(
     fault: str,
     cost_of: dict[Layout, float],
-    sample: Detections,
-    gt: TrueBoxes | None,
+    sample: PlacedBoxes,
+    gt: PlacedBoxes | None,
     row_count: int,
 ) -> Layout | Evidence:
     """The one layout that mends the fault, or else a doubt that names the candidates."""
@@ -237,7 +237,7 @@ def _layout_for(
     return ambiguity("boxes-unclear", message, row_count, readings)
 
 
-def _by_plain_signs(leaders: list[Layout], sample: Detections) -> list[Layout]:
+def _by_plain_signs(leaders: list[Layout], sample: PlacedBoxes) -> list[Layout]:
     """Of customary layouts that are about as like the truth, the one that a plain sign picks."""
     if any(each.order != OFFICIAL_ORDER for each in leaders):
         return leaders
@@ -252,7 +252,7 @@ def _by_plain_signs(leaders: list[Layout], sample: Detections) -> list[Layout]:
     return by_sizes if by_sizes == leaders[:1] else leaders
 
 
-def _aspects_agree(boxes: Boxes, sample: Detections, gt: TrueBoxes) -> float:
+def _aspects_agree(boxes: Boxes, sample: PlacedBoxes, gt: PlacedBoxes) -> float:
     """In standard errors, how far the classes that are wide in the truth are wide here too."""
 
     def by_class(some: Boxes, label: Ints) -> tuple[Floats, Ints]:
@@ -280,7 +280,7 @@ def _lean(boxes: Boxes) -> float:
 _PROVEN, _LEANING = 2, 1
 
 
-def _x_comes_first(boxes: Boxes, sample: Detections, gt: TrueBoxes | None) -> int:
+def _x_comes_first(boxes: Boxes, sample: PlacedBoxes, gt: PlacedBoxes | None) -> int:
     """_PROVEN, _LEANING or 0 for how sure that is, and their negatives if y comes first."""
     if gt is None:
         return 0
@@ -295,7 +295,7 @@ def _x_comes_first(boxes: Boxes, sample: Detections, gt: TrueBoxes | None) -> in
 
 
 def _weigh_axes(
-    boxes: Boxes, sample: Detections, gt: TrueBoxes | None, row_count: int
+    boxes: Boxes, sample: PlacedBoxes, gt: PlacedBoxes | None, row_count: int
 ) -> tuple[Evidence, bool]:
     """The evidence about x and y, and whether it proves that they are exchanged."""
     certainty = _x_comes_first(boxes, sample, gt)

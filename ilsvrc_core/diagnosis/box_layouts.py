@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, Detections
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import BoxColumns
 from ilsvrc_core.diagnosis.convention import (
     Aspect,
     Chain,
@@ -107,7 +108,7 @@ def _named_corner_order(value: str) -> Convention:
 def _confidence_at(place: int) -> Convention:
     """`place` counts the five numbers after the ids from 0."""
 
-    def convert(rows: Detections, _: object) -> Detections:
+    def convert(rows: BoxColumns, _: object) -> BoxColumns:
         numbers = [rows.confidence, *rows.boxes]
         confidence = numbers.pop(place)
         return replace(rows, confidence=confidence, boxes=Boxes(*numbers))
@@ -170,7 +171,7 @@ class Layout:
         """The same with x and y exchanged."""
         return replace(self, order=tuple(self.order[side] for side in _Y_FIRST))
 
-    def boxes(self, rows: Detections) -> Boxes:
+    def boxes(self, rows: BoxColumns) -> Boxes:
         """The rows' corners, if this is their layout."""
         numbers = [rows.confidence, *rows.boxes]
         del numbers[self.confidence_at]
@@ -196,18 +197,18 @@ def is_fraction(values: Array) -> bool:
     return share(np.abs(values - 0.5) <= 0.6) > 0.95 and share((values > 0) & (values < 1)) > 0.5
 
 
-def _fraction_columns(rows: Detections) -> list[int]:
+def _fraction_columns(rows: BoxColumns) -> list[int]:
     some = slice(None, None, len(rows) // 2000 + 1)
     return [at for at, each in enumerate([rows.confidence, *rows.boxes]) if is_fraction(each[some])]
 
 
-def likely_confidence(rows: Detections) -> Array:
+def likely_confidence(rows: BoxColumns) -> Array:
     """The column to choose confident rows by: the only one in 0..1, or else the official one."""
     fractions = _fraction_columns(rows)
     return [rows.confidence, *rows.boxes][fractions[0] if len(fractions) == 1 else 0]
 
 
-def possible_layouts(rows: Detections, *, has_confidence: bool) -> tuple[list[Layout], Boxes]:
+def possible_layouts(rows: BoxColumns, *, has_confidence: bool) -> tuple[list[Layout], Boxes]:
     """The official layout, and all others under which few boxes are inverted.
 
     Returns them with the rows' corners under each: four arrays of (layouts, rows).

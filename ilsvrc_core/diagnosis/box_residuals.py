@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, Detections
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import Counterparts
 from ilsvrc_core.diagnosis.statistics import (
@@ -30,7 +31,7 @@ _FARTHEST = 1e6
 class Paired:
     """Rows, each with the true boxes of its class and image."""
 
-    rows: Detections
+    rows: PlacedBoxes
     pairs: Counterparts
     subject: Ints
     """(rows,): see `subjects_of`."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import with_corners
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_fit import infer_box_format_from_gt
 from ilsvrc_core.diagnosis.box_heuristics import infer_box_format_without_gt
@@ -20,7 +20,7 @@ _ROWS_FOR_SIGNS = 6000
 
 
 def infer_box_conventions(
-    sample: Detections,
+    sample: PlacedBoxes,
     dataset: Dataset,
     index: GroundTruthIndex | None,
     row_count: int,
@@ -58,7 +58,7 @@ def infer_box_conventions(
 
 def _beside_gt(
     heuristics: Evidence,
-    sample: Detections,
+    sample: PlacedBoxes,
     index: GroundTruthIndex,
     row_count: int,
     *,

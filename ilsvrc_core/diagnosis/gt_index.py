@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, Detections
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.metrics.pairing import GroundTruthByKey, pair_keys
 from ilsvrc_core.support.arrays import (
@@ -33,7 +33,7 @@ def independent_units(image: Ints, dataset: Dataset) -> Ints:
     return videos.of_image[image] if is_listed else image // _FRAMES_OF_AN_UNLISTED_VIDEO
 
 
-def subjects_of(rows: Detections, dataset: Dataset) -> Ints:
+def subjects_of(rows: PlacedBoxes, dataset: Dataset) -> Ints:
     """Numbers from 0 for the (unit, class) pairs of rows that hold positions.
 
     A model is right or wrong about a subject in most of its rows at once, so tests count these.
@@ -71,7 +71,7 @@ class GroundTruthIndex:
     """A data set's true boxes by image and class. Making it raises MissingGroundTruthError."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.gt = dataset, dataset.load(GT_BOXES)
+        self.dataset, self.gt = dataset, dataset.gt_as_written()
         keys = pair_keys(self.gt.image, self.gt.label, len(dataset.classes))
         self._by_image_and_class = GroundTruthByKey(keys)
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, TrueBoxes
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_scales import ONE_FACTOR, RECTANGLE, RESIZINGS, SQUARE, Resizing
 from ilsvrc_core.diagnosis.convention import Aspect, Convention
@@ -50,7 +51,7 @@ def _convention(resizing: Resizing, width: float, height: float) -> Convention:
 def infer_scale_without_gt(
     boxes: Boxes,
     image: Ints,
-    gt: TrueBoxes | None,
+    gt: PlacedBoxes | None,
     dataset: Dataset,
     row_count: int,
     *,
@@ -143,7 +144,7 @@ def _reach_both_edges(sides: Floats, x: _Edge, y: _Edge) -> bool:
     return bool(expected < 5 or np.count_nonzero(at_both) >= expected / 2)
 
 
-def _square_input(far: Floats, gt: TrueBoxes | None) -> Convention | None:
+def _square_input(far: Floats, gt: PlacedBoxes | None) -> Convention | None:
     """A square input, if boxes pile up at the same edge in x and y, and none passes it."""
     x, y = map(_edge, far)
     usual = _USUAL_EDGE if gt is None else _edge(gt.boxes.xmax).at
@@ -153,7 +154,7 @@ def _square_input(far: Floats, gt: TrueBoxes | None) -> Convention | None:
     return None
 
 
-def _by_reach(far: Floats, gt: TrueBoxes, row_count: int, *, is_like_gt: bool) -> Evidence:
+def _by_reach(far: Floats, gt: PlacedBoxes, row_count: int, *, is_like_gt: bool) -> Evidence:
     """A doubt, if the boxes end far from where those of the validation truth do."""
     gt_far = np.array(gt.boxes[2:])
     ours, theirs = _edge(far[0]), _edge(gt_far[0])

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import (
     Aspect,
@@ -179,7 +179,7 @@ def _are_alike(first: Any, second: Any) -> bool:
     """Whether two conversions of the same rows agree, up to the precision of a fitted scale."""
     for column in fields(first):
         ours, theirs = getattr(first, column.name), getattr(second, column.name)
-        if ours is theirs or isinstance(ours, bool):
+        if ours is theirs or isinstance(ours, bool | str):
             continue
         if np.shape(ours) != np.shape(theirs):
             return False

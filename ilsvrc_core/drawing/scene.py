@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.drawing.labels import Label
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.shapes import Shape

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.drawing.shapes import Font, Point, Rect
 from ilsvrc_core.support.arrays import NONE, Floats
 
@@ -47,7 +47,7 @@ class ViewOptions:
     """The position of the divider between ground truth and prediction, as a fraction of width."""
     label: int = NONE
     """The class to highlight, or NONE. Boxes of other classes are faded."""
-    in_question: frozenset[int] = frozenset()
+    highlighted_ids: frozenset[int] = frozenset()
     """The `mark_id`s of the marks to highlight. If there are any, they override `label`."""
     hovered: int = NONE
     """The `mark_id` of the mark under the pointer."""

@@ -33,7 +33,7 @@ from ilsvrc_core.workflows.corrections import Corrected, correction_layer
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import Note, describe_correction, note_table
 from ilsvrc_core.workflows.run_summary import RunSummary
-from ilsvrc_core.workflows.runs import FailedRun, keep_of_each, without_bad
+from ilsvrc_core.workflows.runs import FailedRun, keep_of_each, without_failed
 
 _WORST_FAILURES = 12
 _CURVES = 12
@@ -82,7 +82,7 @@ def save_report(
             run_summaries.append(RunSummary.of(evaluation))
         return Section(name, evaluation.to_json(), html)
 
-    sections, bad = without_bad(keep_of_each(paths, section))
+    sections, bad = without_failed(keep_of_each(paths, section))
     comparison = None
     with suppress(InspectorError):
         comparison = Comparison(run_summaries)

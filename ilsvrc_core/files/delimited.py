@@ -23,7 +23,7 @@ from ilsvrc_core.support.errors import UnreadableError, reason
 from ilsvrc_core.support.progress import report
 
 
-class Known(NamedTuple):
+class DatasetLookups(NamedTuple):
     """Dataset lookups that help to distinguish a table's data rows from its header."""
 
     is_name: Callable[[str], bool]
@@ -100,7 +100,7 @@ class TableStart(NamedTuple):
     """The cells of the first rows."""
 
     @classmethod
-    def of(cls, head: bytes, known: Known, separator: str = "") -> "TableStart | None":
+    def of(cls, head: bytes, known: DatasetLookups, separator: str = "") -> "TableStart | None":
         """Detect the layout from a file's first bytes, or return None if it is not delimited."""
         text = head.replace(b"\0", b"").decode("utf-8-sig", "ignore")
         for each in separator or _SEPARATORS:
@@ -113,7 +113,7 @@ class TableStart(NamedTuple):
 
     @classmethod
     def _of_records(
-        cls, records: list[_Record], separator: str, known: Known, line_count: int
+        cls, records: list[_Record], separator: str, known: DatasetLookups, line_count: int
     ) -> "TableStart":
         columns = _RowProfile(_data_rows(records), known.is_name)
         filled = [each for each in records if not each.is_comment]

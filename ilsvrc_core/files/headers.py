@@ -164,7 +164,7 @@ def numbered_series(names: Sequence[str]) -> list[list[int]]:
     return [each for each in series if each]
 
 
-def names_shapes(names: Sequence[str]) -> bool:
+def has_shape_columns(names: Sequence[str]) -> bool:
     """Return whether a header has box, mask or track columns, and not only class labels."""
     header = _Header(names)
     has_corners = bool(header.corners()) and all(header.corners())

@@ -1,4 +1,4 @@
-"""Read a long JSON list of objects in batches ("runs") that can be parsed independently."""
+"""Read a long JSON list of objects in batches that can be parsed independently."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _BETWEEN_RECORDS = re.compile(rb"\}[ \t\r\n]*,[ \t\r\n]*\{")
 _BATCH_BYTES = 900_000
 
 
-class Run(NamedTuple):
+class JsonBatch(NamedTuple):
     """A batch of complete records from a JSON list, as text with the commas between them."""
 
     text: bytes
@@ -57,7 +57,7 @@ class Run(NamedTuple):
         return table.column(0).chunk(0).flatten() if table.num_rows == 1 else None
 
 
-def runs_of_list(file: TextFile) -> Iterator[Run]:
+def batches_of_list(file: TextFile) -> Iterator[JsonBatch]:
     """Yield batches of records from a file that starts with a JSON list of objects.
 
     The text is split at `}, {`. If that falls inside a record, as in a nested list of objects, the
@@ -69,11 +69,11 @@ def runs_of_list(file: TextFile) -> Iterator[Run]:
         is_first = False
         limits.WHOLE_FILE_BYTES.enforce(len(pending), file.path)
         if gap := _last_gap(pending, len(chunk)):
-            yield Run(pending[: gap.start() + 1], done)
+            yield JsonBatch(pending[: gap.start() + 1], done)
             pending = pending[gap.end() - 1 :]
     file.require_unchanged()
     last = pending.rstrip()
-    for run in (Run(last[:-1], 1.0), Run(last.rstrip(b","), 1.0, True)):
+    for run in (JsonBatch(last[:-1], 1.0), JsonBatch(last.rstrip(b","), 1.0, True)):
         with suppress(ValueError, RecursionError):
             if (run.is_cut_off or last.endswith(b"]")) and run.records() is not None:
                 yield run
@@ -81,7 +81,9 @@ def runs_of_list(file: TextFile) -> Iterator[Run]:
     if _is_followed_by_text(last):
         raise ValueError("there is extra text after the list of records")
     # A file that ends with `}]` is not truncated, so the damage is inside the last batch.
-    yield Run(last[:-1], 1.0) if re.search(rb"\}[\s,]*\]$", last) else Run(b"", 1.0, True)
+    yield (
+        JsonBatch(last[:-1], 1.0) if re.search(rb"\}[\s,]*\]$", last) else JsonBatch(b"", 1.0, True)
+    )
 
 
 def _is_followed_by_text(last_records: bytes) -> bool:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 _SPLIT_IN_NAME = re.compile(r"(?:^|[_-])(train|val|test)(?:ing|idation)?(?=$|[_-])")
+_SPLIT_WORD = re.compile(r"(?<![a-z])(?:mini)?(train|val|test)(?:ing|id|idation|set)?(?![a-z])")
 _SPLIT_NAME = re.compile(
     r"(\w*img_)?(train(ing)?|val(id(ation)?)?|test(ing)?)([_-]?(\d+|set|dev\d*|images|data))?",
     re.IGNORECASE,
@@ -14,6 +15,15 @@ _BULK_SUFFIXES = (".jpeg", ".jpg", ".png", ".xml", ".mp4")
 def splits_in(name: str) -> set[str]:
     """Return which of "train", "val" and "test" occur in a name such as `ILSVRC2012_img_val`."""
     return set(_SPLIT_IN_NAME.findall(name))
+
+
+def usual_split_name(name: str) -> str:
+    """Return "train", "val" or "test" for a name such as `valid` or `instances_val2017.json`.
+
+    The result is empty if the name mentions no split, or several.
+    """
+    found = set(_SPLIT_WORD.findall(name.lower()))
+    return found.pop() if len(found) == 1 else ""
 
 
 def is_split_name(name: str) -> bool:

@@ -1,29 +1,41 @@
-"""The ways in which data sets lie on disk. A new one is a module here and a place in LAYOUTS."""
+"""The formats in which datasets and predictions are saved: a module or a folder for each.
 
-from ilsvrc_core.formats import (
-    caffe,
-    class_folders,
-    kaggle,
-    places,
-    scene_parsing,
-    tiny,
-    torchvision,
-    vidvrd,
-)
-from ilsvrc_core.formats.coco import dataset as coco
-from ilsvrc_core.formats.ilsvrc import devkit as ilsvrc
+A new dataset format is a module with a `DatasetFormat`, and a line in FORMATS.
+"""
 
-LAYOUTS = (
-    kaggle.LAYOUT,
-    ilsvrc.LAYOUT,
-    places.LAYOUT,
-    tiny.LAYOUT,
-    scene_parsing.LAYOUT,
-    torchvision.LAYOUT,
-    kaggle.TREE_LAYOUT,
-    caffe.LAYOUT,
-    vidvrd.LAYOUT,
-    coco.LAYOUT,
-    class_folders.LAYOUT,
-)
-"""Where several recognise a folder, the first wins."""
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+
+class ListedFormat(NamedTuple):
+    """Where to find a `DatasetFormat`, which is imported only for a path that has its marker."""
+
+    name: str
+    """The format's "module:attribute". A leading dot stands for this package."""
+    marker: str
+    """A regular expression for the name of a file or subfolder that such a dataset must have."""
+    is_fallback: bool = False
+    """Other datasets contain its marker too, so it is tried only if no other format fits."""
+
+    def load(self) -> Any:
+        """Import and return the `DatasetFormat`."""
+        return resolve_name(__name__ + self.name if self.name.startswith(".") else self.name)
+
+
+ILSVRC_CLASS_LISTS = r"meta(_(clsloc|det|vid))?\.mat|map_(clsloc|det|vid)\.txt"
+PACKED_DEVKIT = r"ILSVRC\d*_devkit.*\.(tar|tgz|tar\.gz|zip)"
+
+FORMATS = [
+    ListedFormat(".kaggle:FORMAT", r"LOC_synset_mapping\.txt"),
+    ListedFormat(".ilsvrc.devkit:FORMAT", ILSVRC_CLASS_LISTS),
+    ListedFormat(".places:FORMAT", r"categories(_places365)?\.txt"),
+    ListedFormat(".tiny:FORMAT", r"wnids\.txt"),
+    ListedFormat(".scene_parsing:FORMAT", r"objectInfo150\.txt"),
+    ListedFormat(".torchvision:FORMAT", PACKED_DEVKIT, is_fallback=True),
+    ListedFormat(".kaggle:TREE_FORMAT", "Annotations|Data", is_fallback=True),
+    ListedFormat(".caffe:FORMAT", r"val\.txt", is_fallback=True),
+    ListedFormat(".vidvrd:FORMAT", r".*\.json|test", is_fallback=True),
+    ListedFormat(".coco.dataset:FORMAT", ".*", is_fallback=True),
+    ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True),
+]
+"""If several formats recognise a folder, the first wins."""

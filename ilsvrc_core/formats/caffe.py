@@ -9,7 +9,7 @@ from ilsvrc_core.datasets.classes import (
     labels_from_zero,
     read_wnid_words,
 )
-from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import FOLDER_NAMES, GT_LABELS, ILSVRC_CLASSES, Notes, Readers
@@ -36,7 +36,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
 class CaffeDataset(Dataset):
     """The images of val.txt, in its order."""
 
-    form = Form.NO_SERVER
+    form = ServerFormat.NO_SERVER
     has_official_ids = False
 
     def __init__(self, classes: Classes, sources: Sources, file: Entry) -> None:
@@ -72,9 +72,8 @@ class CaffeDataset(Dataset):
         return [("True labels", True)]
 
 
-LAYOUT = DatasetFormat(
-    "synset_words.txt with val.txt",
-    lambda folder: "val.txt" in folder.files and any(e in folder.files for e in _CLASS_LISTS),
+FORMAT = DatasetFormat(
+    "Caffe's synset_words.txt with val.txt",
     _read_contents,
-    is_fallback=True,
+    lambda folder: any(name in folder.files for name in _CLASS_LISTS),
 )

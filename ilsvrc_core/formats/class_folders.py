@@ -15,7 +15,7 @@ from ilsvrc_core.datasets.classes import (
     imagenet,
     read_wnid_words,
 )
-from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList, key_of
@@ -34,7 +34,7 @@ from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.files.lists import WNID
-from ilsvrc_core.files.splits import is_split_name
+from ilsvrc_core.files.splits import is_split_name, usual_split_name
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats.ilsvrc import devkit as ilsvrc
 from ilsvrc_core.support.arrays import Ints
@@ -154,7 +154,7 @@ def _classes_of(folder_names: list[str], root: Entry, top: Entry) -> tuple[Class
 class FolderDataset(Dataset):
     """The pictures under `root`, in ImageFolder's order: folders and files sorted as text."""
 
-    form = Form.NO_SERVER
+    form = ServerFormat.NO_SERVER
     has_official_ids = False
 
     def __init__(self, root: Entry, top: Entry, sources: Sources) -> None:
@@ -183,7 +183,9 @@ class FolderDataset(Dataset):
                     n: self._folders.get(n, []) for n in sorted(e.name for e in other.folders)
                 }
         classes, self._rule = _classes_of(list(self._folders), root, top)
-        super().__init__(LABELLED_IMAGES, "val", classes, sources)
+        split = when(is_split_name(root.name), usual_split_name(root.name))
+        super().__init__(LABELLED_IMAGES, split or "val", classes, sources)
+        self.has_public_gt = True
 
     @property
     def title(self) -> str:
@@ -245,14 +247,12 @@ class FolderDataset(Dataset):
         return [(self._rule.rstrip("."), True)]
 
 
-LAYOUT = DatasetFormat(
-    "two or more class folders of pictures",
-    lambda top: bool(class_roots(top)),
+FORMAT = DatasetFormat(
+    "a folder of images for each class",
     _read_contents,
-    is_fallback=True,
+    lambda top: bool(class_roots(top)),
     may_be_data=True,
     reads_training=True,
 )
-
-NESTED_LAYOUT = LAYOUT._replace(recognise=lambda top: bool(_any_class_roots(top)))
-"""Classes whose images lie in subfolders. Each of those could be taken for a dataset of its own."""
+NESTED_FORMAT = FORMAT._replace(recognise=lambda top: bool(_any_class_roots(top)))
+"""Classes whose images lie in subfolders. Each class could be taken for a dataset of its own."""

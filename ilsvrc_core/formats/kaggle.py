@@ -5,14 +5,15 @@ from operator import itemgetter
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, TrueBoxes
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes
 from ilsvrc_core.datasets.classes import Classes, imagenet, read_wnid_words
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Form, Split
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS, KAGGLE_ORDER, Notes, Readers
-from ilsvrc_core.datasets.root import Contents, DatasetFormat, holding_a_file
+from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.lists import GAP, NAME, read_records
 from ilsvrc_core.files.store import Entry
@@ -66,10 +67,10 @@ def _parse_solution(file: Entry) -> Arrays:
 class KaggleDataset(Dataset):
     """A split of Kaggle's kit. `wnids` are in the order of its LOC_synset_mapping.txt."""
 
-    form = Form.KAGGLE
+    form = ServerFormat.KAGGLE
 
     def __init__(
-        self, split: Split, classes: Classes, sources: Sources, folder: Entry, wnids: Sequence[str]
+        self, split: str, classes: Classes, sources: Sources, folder: Entry, wnids: Sequence[str]
     ) -> None:
         super().__init__(LABELLED_IMAGES, split, classes, sources, 50_000 if split == "val" else 0)
         self._solution = folder / "LOC_val_solution.csv"
@@ -102,7 +103,7 @@ class KaggleDataset(Dataset):
             return ImageList.of(sorted({name for (name,) in records}))
         return ilsvrc.standard_list(self.split)
 
-    def _read_boxes(self, notes: Notes) -> TrueBoxes:
+    def _read_boxes(self, notes: Notes) -> Objects:
         if not self._solution.is_file:
             return self.annotations.complete_boxes()
         solution, rows = self._read_solution(), np.arange(len(self.images))
@@ -119,17 +120,14 @@ class KaggleDataset(Dataset):
         except KeyError as wnid:
             raise InspectorError(f"{self._solution} names the unknown class {wnid}.") from None
         label = np.array(labels, np.int32)[solution["wnid"][places]]
-        return TrueBoxes(image.astype(np.int32), label, Boxes(*solution["sides"]).take(places))
+        return Objects.ground_truth(
+            image.astype(np.int32), label, Boxes(*solution["sides"]).take(places)
+        )
 
     def gt_sources(self) -> list[tuple[str, bool]]:
         held = self._solution.is_file
         held = held or bool(self.annotation_files.present.all())
         return [("True labels and boxes" if held else f"No {self._solution.name}", held)]
-
-
-LAYOUT = DatasetFormat(
-    "LOC_synset_mapping.txt", holding_a_file(r"LOC_synset_mapping\.txt"), _read_contents
-)
 
 
 def _is_its_tree(folder: Entry) -> bool:
@@ -138,5 +136,6 @@ def _is_its_tree(folder: Entry) -> bool:
     return has_gt or (has_images and _MAPPING in folder.parent.files)
 
 
-TREE_LAYOUT = DatasetFormat("Annotations/CLS-LOC", _is_its_tree, _read_contents, is_fallback=True)
+FORMAT = DatasetFormat("Kaggle's LOC_synset_mapping.txt", _read_contents)
+TREE_FORMAT = DatasetFormat("Kaggle's Annotations/CLS-LOC", _read_contents, _is_its_tree)
 """The download's ILSVRC/ folder, without the class list that lies beside it."""

@@ -1,5 +1,6 @@
 """Recognising a devkit by what it holds."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ from ilsvrc_core.datasets.split_names import share_listed
 from ilsvrc_core.files.archives import open_entry
 from ilsvrc_core.files.splits import is_named_for_training
 from ilsvrc_core.files.store import Disk, Entry
-from ilsvrc_core.formats import LAYOUTS, class_folders
+from ilsvrc_core.formats import FORMATS, ListedFormat
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import Progress, report, watching
 from ilsvrc_core.support.wording import listed
@@ -18,6 +19,7 @@ from ilsvrc_core.support.wording import listed
 AnyPath = str | PathLike[str]
 
 
+_NESTED_FOLDERS = ListedFormat(".class_folders:NESTED_FORMAT", ".*")
 _DEEPEST = 4
 _SPLIT_FOLDERS = {"train", "val", "test"}
 _BULKY = {"Annotations", "Data", "images", "annotations", *_SPLIT_FOLDERS}
@@ -41,14 +43,17 @@ def open_devkit(
         apart = [open_entry(each, skip_training=not layout.reads_training) for each in data_paths]
         contents = layout.read(folder, Sources(kit, apart))
         versions = sorted(contents.versions, key=lambda each: each.is_last_resort)
-        found = [*contents.datasets, *(each.dataset for each in versions[:1])]
-        datasets = {(each.kind, each.split): each for each in found}
-    for (kind, split), dataset in datasets.items():
-        dataset.validation = datasets.get((kind, "val")) if split == "test" else None
+        datasets = [*contents.datasets, *(each.dataset for each in versions[:1])]
+
     if not datasets:
         raise InspectorError(f"{path} has the class names of a devkit, but lists no images.")
     own = Path(root.path) if isinstance(top.store, Disk) and root in kit else path
-    return DatasetRoot(contents.title, path, data_paths, datasets, own, versions)
+    opened = DatasetRoot(
+        contents.title, path, data_paths, datasets, own, versions, contents.other_splits
+    )
+    for dataset in datasets:
+        dataset.validation = None if dataset.has_public_gt else opened.with_gt(dataset.kind)
+    return opened
 
 
 def as_path(given: object, what: str) -> Path:
@@ -60,7 +65,7 @@ def as_path(given: object, what: str) -> Path:
     return Path(given)
 
 
-def layout_of(path: Path) -> DatasetFormat | None:
+def dataset_format_of(path: Path) -> DatasetFormat | None:
     """The layout that recognises this file, folder or archive, or a folder not far inside it."""
     try:
         _, found = _search(path)
@@ -71,12 +76,12 @@ def layout_of(path: Path) -> DatasetFormat | None:
 
 def names_images_of(path: Path, kit: Path) -> bool:
     """Whether the set at `path` is mostly of images that a kit of another layout lists."""
-    if (layout := layout_of(kit)) is None or layout.may_be_data:
+    if (layout := dataset_format_of(kit)) is None or layout.may_be_data:
         return False
     try:
-        own = next(iter(open_devkit(path).datasets.values())).images.names
+        own = open_devkit(path).datasets[0].images.names
         names = own[:: len(own) // 100 + 1]
-        return any(share_listed(names, each) > 0.5 for each in open_devkit(kit).datasets.values())
+        return any(share_listed(names, each) > 0.5 for each in open_devkit(kit).datasets)
     except InspectorError:
         return False
 
@@ -93,8 +98,19 @@ def _root_of(folder: Entry) -> Entry:
     return folder
 
 
+def _format_of(folder: Entry, formats: Sequence[ListedFormat]) -> DatasetFormat | None:
+    """The first of these formats that recognises this very folder or file."""
+    is_file = bool(folder.path) and folder.is_file
+    names = [*folder.files, *(each.name for each in folder.folders)]
+    # Only the fallback formats can be a single file.
+    formats = [each for each in formats if each.is_fallback or not is_file]
+    names += [folder.name] * is_file
+    marked = (e.load() for e in formats if any(map(re.compile(e.marker).fullmatch, names)))
+    return next((each for each in marked if each.recognise(folder)), None)
+
+
 def _recognised_folders(
-    top: Entry, layouts: Sequence[DatasetFormat], is_skipped: Callable[[str], bool]
+    top: Entry, formats: Sequence[ListedFormat], is_skipped: Callable[[str], bool]
 ) -> list[tuple[DatasetFormat, Entry]]:
     """The shallowest kits, by their roots' depth."""
     level, found = [top], []
@@ -102,9 +118,8 @@ def _recognised_folders(
         report(f"Opening {top.name}")
         below = []
         for folder in level:
-            fitting = [each for each in layouts if each.recognise(folder)]
-            if fitting:
-                found.append((fitting[0], folder))
+            if fitting := _format_of(folder, formats):
+                found.append((fitting, folder))
             else:
                 below += [child for child in folder.folders if not is_skipped(child.name)]
         level = below[:2000]
@@ -116,9 +131,9 @@ def _search(path: Path) -> tuple[Entry, list[tuple[DatasetFormat, Entry]]]:
     """The top of a path, and the kits in it."""
 
     def kits_in(top: Entry, *, is_fallback: bool) -> list[tuple[DatasetFormat, Entry]]:
-        layouts = [each for each in LAYOUTS if each.is_fallback == is_fallback]
-        return _recognised_folders(top, layouts, _is_bulky) or _recognised_folders(
-            top, layouts, lambda name: name in _SPLIT_FOLDERS
+        formats = [each for each in FORMATS if each.is_fallback == is_fallback]
+        return _recognised_folders(top, formats, _is_bulky) or _recognised_folders(
+            top, formats, lambda name: name in _SPLIT_FOLDERS
         )
 
     top = open_entry(path, skip_training=True)
@@ -126,8 +141,8 @@ def _search(path: Path) -> tuple[Entry, list[tuple[DatasetFormat, Entry]]]:
     if not isinstance(top.store, Disk) and (not found or found[0][0].reads_training):
         top = open_entry(path)
         found = kits_in(top, is_fallback=True)
-    if len(found) != 1 and all(layout is class_folders.LAYOUT for layout, _ in found):
-        found = _recognised_folders(top, [class_folders.NESTED_LAYOUT], _is_bulky) or found
+    if len(found) != 1 and all(each.read is _NESTED_FOLDERS.load().read for each, _ in found):
+        found = _recognised_folders(top, [_NESTED_FOLDERS], _is_bulky) or found
     return top, found
 
 
@@ -142,6 +157,6 @@ def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:
             "and comes before the submission."
         )
     if not found:
-        heuristics = listed([each.sign for each in LAYOUTS], "or", len(LAYOUTS))
+        heuristics = listed([each.load().sign for each in FORMATS], "or", len(FORMATS))
         raise InspectorError(f"{top} is not a devkit: it holds none of {heuristics}.")
     return top, *found[0]

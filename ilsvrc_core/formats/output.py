@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.columns import Columns
@@ -28,7 +28,7 @@ class Obstacle(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OutputForm(Generic[Rows]):
+class OutputFormat(Generic[Rows]):
     """A form in which a server takes a task's rows."""
 
     name: str
@@ -46,14 +46,14 @@ class OutputForm(Generic[Rows]):
     """Only its place tells a row's image."""
     task: str | None = None
     """The task whose file this is, if that may not be the original's."""
-    for_that_task: Callable[[Rows], Rows] = lambda written: written
+    for_that_task: Callable[[Any], Any] = lambda written: written
     """Written rows, as that other task would have read them."""
 
 
 class CopyRequest(NamedTuple, Generic[Rows]):
     """How a copy is to be written."""
 
-    form: OutputForm[Rows]
+    form: OutputFormat[Rows]
     options: Collection[RepairOption]
     is_in_step: bool
     """The truth has shown that the rows belong to the images that they are read for."""

@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, labels_from_zero, numbered_in_order
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Form, Split
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_LABELS, Notes, Readers
-from ilsvrc_core.datasets.root import Contents, DatasetFormat, holding_a_file
+from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_records
 from ilsvrc_core.files.store import Entry
@@ -33,9 +33,9 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
 class PlacesDataset(Dataset):
     """A split of Places365 or MiniPlaces, whose one list gives names and labels from 0."""
 
-    form = Form.PLACES
+    form = ServerFormat.PLACES
 
-    def __init__(self, split: Split, classes: Classes, sources: Sources, *, is_mini: bool) -> None:
+    def __init__(self, split: str, classes: Classes, sources: Sources, *, is_mini: bool) -> None:
         if is_mini:
             size, self._stem, self._name = 10_000, f"{split}/%08d.jpg", f"{split}.txt"
         else:
@@ -74,6 +74,4 @@ class PlacesDataset(Dataset):
         return [("True labels" if self._list else f"No {self._name}", bool(self._list))]
 
 
-LAYOUT = DatasetFormat(
-    "categories_places365.txt", holding_a_file(r"categories(_places365)?\.txt"), _read_contents
-)
+FORMAT = DatasetFormat("Places (categories_places365.txt)", _read_contents)

@@ -6,12 +6,12 @@ from collections import defaultdict
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, numbered_in_order
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Split
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList, key_of, natural_order
 from ilsvrc_core.datasets.kinds import SCENE_IMAGES
 from ilsvrc_core.datasets.parts import GT_MASKS, Notes, Readers
-from ilsvrc_core.datasets.root import Contents, DatasetFormat, holding_a_file
+from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources, with_suffixes
 from ilsvrc_core.files.lists import GAP, REST, WHOLE, read_records
 from ilsvrc_core.files.store import Entry
@@ -79,7 +79,7 @@ class SceneDataset(Dataset):
 
     image_suffixes = (".jpg", ".jpeg")
 
-    def __init__(self, split: Split, classes: Classes, sources: Sources) -> None:
+    def __init__(self, split: str, classes: Classes, sources: Sources) -> None:
         super().__init__(SCENE_IMAGES, split, classes, sources, 2000 if split == "val" else 0)
         own_name = "validation" if split == "val" else "testing"
         folders = [
@@ -138,4 +138,4 @@ class SceneDataset(Dataset):
         return [(f"{len(self.load(GT_MASKS).present):,} true masks", True)]
 
 
-LAYOUT = DatasetFormat("objectInfo150.txt", holding_a_file(r"objectInfo150\.txt"), _read_contents)
+FORMAT = DatasetFormat("scene parsing (objectInfo150.txt)", _read_contents)

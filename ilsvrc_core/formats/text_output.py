@@ -8,7 +8,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.lines import blocks_of_lines, opened_for_text
-from ilsvrc_core.formats.output import OutputForm
+from ilsvrc_core.formats.output import OutputFormat
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.columns import Columns
 
@@ -20,7 +20,7 @@ class _WithLines(Protocol):
     def line(self) -> Ints: ...
 
 
-def text_form(
+def text_format(
     name: str,
     title: str,
     lines: Callable[[Rows, Dataset], Any],
@@ -29,7 +29,7 @@ def text_form(
     header: str = "",
     between: str = "\n",
     footer: str = "\n",
-) -> OutputForm[Rows]:
+) -> OutputFormat[Rows]:
     """A form with one line a row. `lines` gives an Arrow string for each of some rows."""
 
     def write(rows: Rows, dataset: Dataset, path: Path) -> None:
@@ -48,4 +48,4 @@ def text_form(
         texts = lines(rows.take(first), dataset).to_pylist()
         return dict(zip(line[first].tolist(), texts, strict=True))
 
-    return OutputForm(name, title, suffix, write, preview)
+    return OutputFormat(name, title, suffix, write, preview)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, read_wnid_words
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Form, Split
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_LABELS, Notes, Readers
@@ -34,10 +34,10 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
 class TinyDataset(Dataset):
     """A split of Tiny ImageNet, whose classes are known only by their WNIDs."""
 
-    form = Form.TINY
+    form = ServerFormat.TINY
     has_official_ids = False
 
-    def __init__(self, split: Split, classes: Classes, sources: Sources) -> None:
+    def __init__(self, split: str, classes: Classes, sources: Sources) -> None:
         super().__init__(LABELLED_IMAGES, split, classes, sources, _SPLIT_SIZE)
 
     @lazy
@@ -93,4 +93,4 @@ def _is_tiny(folder: Entry) -> bool:
     return bool(re.fullmatch(r"val_\d+\.JPEG", next((f for f in files if ".JPEG" in f), "")))
 
 
-LAYOUT = DatasetFormat("wnids.txt", _is_tiny, _read_contents)
+FORMAT = DatasetFormat("Tiny ImageNet (wnids.txt)", _read_contents, _is_tiny)

@@ -8,36 +8,37 @@ from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.archives import open_entry
 from ilsvrc_core.files.store import Disk, Entry
+from ilsvrc_core.formats import ILSVRC_CLASS_LISTS, PACKED_DEVKIT
 from ilsvrc_core.formats.ilsvrc import devkit as ilsvrc
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
 
-_PACKED_DEVKIT = re.compile(r"ILSVRC\d*_devkit.*\.(tar|tgz|tar\.gz|zip)")
 _PACKED_IMAGES = "ILSVRC2012_img_val.tar"
 
 
 def _packed_devkits(folder: Entry) -> list[str]:
     """Those of classification come first. An archive inside another cannot be read in place."""
     names = when(
-        isinstance(folder.store, Disk), list(filter(_PACKED_DEVKIT.fullmatch, folder.files))
+        isinstance(folder.store, Disk),
+        list(filter(re.compile(PACKED_DEVKIT).fullmatch, folder.files)),
     )
     return sorted(names, key=lambda name: ("t12" not in name, name))
 
 
 def _read_contents(folder: Entry, sources: Sources) -> Contents:
     packed = open_entry(Path((folder / _packed_devkits(folder)[0]).path), skip_training=True)
-    inner = next(filter(ilsvrc.LAYOUT.recognise, packed.walk(bool)), None)
+    is_class_list = re.compile(ILSVRC_CLASS_LISTS).fullmatch
+    inner = next((e for e in packed.walk(bool) if any(map(is_class_list, e.files))), None)
     if inner is None:
         raise InspectorError(f"{packed} holds no class list such as data/meta.mat.")
     kit = [*sources.kit, packed]
     if _PACKED_IMAGES in folder.files and not (folder / "val").folders:
         kit.append(open_entry(Path((folder / _PACKED_IMAGES).path)))
-    return ilsvrc.LAYOUT.read(inner, replace(sources, kit=kit))
+    return ilsvrc.FORMAT.read(inner, replace(sources, kit=kit))
 
 
-LAYOUT = DatasetFormat(
-    "ILSVRC2012_devkit_t12.tar.gz",
-    lambda folder: bool(_packed_devkits(folder)),
+FORMAT = DatasetFormat(
+    "torchvision's ILSVRC2012_devkit_t12.tar.gz",
     _read_contents,
-    is_fallback=True,
+    lambda folder: bool(_packed_devkits(folder)),
 )

@@ -15,7 +15,7 @@ from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
-from ilsvrc_core.datasets.kinds import Kind
+from ilsvrc_core.datasets.kinds import RELATION_VIDEOS
 from ilsvrc_core.datasets.parts import SIZES, Notes, Part, Readers, rows_of_kept
 from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources, with_suffixes
@@ -37,8 +37,6 @@ from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import process_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted
-
-RELATION_VIDEOS = Kind("VidVRD", "Video relations", "frame")
 
 _VIDEO = re.compile(r"ILSVRC\d{4}_\w+_\d{8}")
 _FILES_AT_ONCE = 25
@@ -426,10 +424,9 @@ class RelationDataset(Dataset):
         ]
 
 
-LAYOUT = DatasetFormat(
+FORMAT = DatasetFormat(
     "VidVRD's test/*.json",
-    lambda top: _holds_videos(top) or bool(_relations_file(top)),
     _read_contents,
-    is_fallback=True,
+    lambda top: _holds_videos(top) or bool(_relations_file(top)),
     reads_training=True,
 )

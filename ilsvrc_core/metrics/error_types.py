@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.pairing import Overlap, Pairing
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, best_of_groups
 from ilsvrc_core.support.progress import report
@@ -42,8 +42,8 @@ _TARGETED = (BoxError.LOCALIZATION, BoxError.CLASSIFICATION)
 
 
 def classify_box_errors(
-    false: Detections,
-    gt: TrueBoxes,
+    false: Objects,
+    gt: Objects,
     inverted: Flags,
     overlap: Overlap,
     threshold: Floats,

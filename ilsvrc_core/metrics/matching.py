@@ -5,8 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections, TrueBoxes
-from ilsvrc_core.metrics.overlap import box_overlap
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.pairing import Overlap, Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.precision import ranked_rows
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, first_of_runs, is_alone
@@ -52,9 +51,9 @@ class GreedyMatcher:
         `rows` are the predictions, the most confident first, and `keys` has the key of each.
         """
         batches = pairing.batches(keys, rows, without=self._taken, progress=progress)
-        return Pairs.joined(self.claim(pairs) for pairs in batches if len(pairs))
+        return Pairs.joined(self.assign(pairs) for pairs in batches if len(pairs))
 
-    def claim(self, pairs: Pairs) -> Pairs:
+    def assign(self, pairs: Pairs) -> Pairs:
         """Those of the pairs that are matches, in the same order.
 
         The pairs come by prediction, the most confident first, and then by rising truth. None of
@@ -103,22 +102,22 @@ class GreedyMatcher:
 
 
 def match_detections(
-    detections: Detections,
-    gt: TrueBoxes,
+    detections: Objects,
+    gt: Objects,
     threshold: Floats,
     class_count: int,
-    overlap: Overlap | None = None,
+    overlap: Overlap,
+    ties: Literal["first", "last"] = "first",
 ) -> Ints:
     """(detections,): the true box of its image and class that each one claims, or NONE.
 
-    This is ILSVRC's rule. `threshold` is (true boxes,): the least overlap that each accepts.
-    `overlap` is the boxes' IoU, unless another measure is given.
+    `threshold` is (objects,): the least IoU that a match with each needs.
     """
     matched_gt = np.full(len(detections), NONE, np.int32)
     if not len(detections) or not len(gt):
         return matched_gt
     gt_keys = pair_keys(gt.image, gt.label, class_count)
-    pairing = Pairing(gt_keys, overlap or box_overlap(detections.boxes, gt.boxes), threshold)
+    pairing = Pairing(gt_keys, overlap, threshold)
     image_count = max(detections.image.max(), gt.image.max()) + 1
     has_gt = np.zeros(image_count * class_count, bool)
     has_gt[gt_keys] = True
@@ -135,9 +134,11 @@ def match_detections(
     candidates = np.concatenate(list(thread_map(rows_with_gt, starts)))
     parts = _split_by_key(candidates, keys_of(candidates), len(has_gt))
 
+    crowd = gt.is_crowd if gt.is_crowd.any() else None
+
     def match_part(number: int) -> None:
         rows = ranked_rows(parts[number], detections.confidence, detections.image)
-        matches = GreedyMatcher(len(gt)).match(
+        matches = GreedyMatcher(len(gt), ties=ties, ignored=crowd, crowd=crowd).match(
             pairing, keys_of(rows), rows, lambda _: report(_STAGE, number / len(parts))
         )
         matched_gt[matches.prediction] = matches.gt

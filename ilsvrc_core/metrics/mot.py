@@ -13,7 +13,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU, box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.tracks import number_tracks
@@ -49,7 +49,7 @@ class _FramePairs(Columns):
 
 
 def clear_mot(
-    detections: Detections, gt: TrueBoxes, video_of: Ints, class_count: int
+    detections: Objects, gt: Objects, video_of: Ints, class_count: int
 ) -> dict[str, float]:
     """MOTA, MOTP as the mean IoU of the matches, IDF1, and the counts behind them.
 
@@ -76,7 +76,7 @@ def clear_mot(
 
 
 def average_mot(
-    detections: Detections, gt: TrueBoxes, video_of: Ints, class_count: int
+    detections: Objects, gt: Objects, video_of: Ints, class_count: int
 ) -> dict[str, float]:
     """AMOTA and AMOTP by the rule of nuScenes' devkit, with 1 - IoU as the distance.
 
@@ -99,7 +99,7 @@ def average_mot(
 
 
 def _average_over_recall(
-    detections: Detections, gt: TrueBoxes, video_of: Ints, class_count: int
+    detections: Objects, gt: Objects, video_of: Ints, class_count: int
 ) -> tuple[float, float]:
     """One class's AMOTA and AMOTP. A level that is never reached counts 0 and 1, the worst.
 
@@ -149,7 +149,7 @@ def _track_means(confidence: Floats, track: Ints) -> Floats:
 
 
 def _close_pairs(
-    detections: Detections, gt: TrueBoxes, track: Ints, gt_track: Ints, class_count: int
+    detections: Objects, gt: Objects, track: Ints, gt_track: Ints, class_count: int
 ) -> _FramePairs:
     pairing = Pairing(
         pair_keys(gt.image, gt.label, class_count),

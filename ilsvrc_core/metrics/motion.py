@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.overlap import box_overlap, iou
 from ilsvrc_core.metrics.pairing import Pairing
 from ilsvrc_core.metrics.precision import envelope, mean_of_scored, rank_by_class
@@ -16,7 +16,7 @@ _REACH = 10
 _STAGE = "Scoring by motion"
 
 
-def box_motion(gt: TrueBoxes, video_of: Ints) -> Floats:
+def box_motion(gt: Objects, video_of: Ints) -> Floats:
     """Each box's mean IoU with its track 1 to 10 frames away, or NaN if the track is not there."""
     track = number_tracks(gt, video_of)
     order = np.argsort(track, kind="stable")
@@ -41,7 +41,7 @@ def speed_of(motion: Floats) -> Ints:
 
 
 def map_by_motion(
-    detections: Detections, gt: TrueBoxes, matched_gt: Ints, motion: Floats, class_count: int
+    detections: Objects, gt: Objects, matched_gt: Ints, motion: Floats, class_count: int
 ) -> dict[str, float]:
     """Mean AP over the true boxes of each speed. `matched_gt` comes from `match_detections`.
 
@@ -76,7 +76,7 @@ def map_by_motion(
     return scores
 
 
-def _false_weights(detections: Detections, false: Ints, gt: TrueBoxes, speed: Ints) -> Floats:
+def _false_weights(detections: Objects, false: Ints, gt: Objects, speed: Ints) -> Floats:
     """(speeds, detections): how much each of the `false` rows counts against each speed."""
     weight = np.zeros((len(SPEEDS), len(detections)))
     weight[:, false] = np.bincount(speed, minlength=len(SPEEDS))[:, None] / max(len(gt), 1)

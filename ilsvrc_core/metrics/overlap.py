@@ -1,59 +1,68 @@
-"""How much boxes overlap, and how much they must."""
+"""The intersection over union (IoU) of boxes and of objects.
+
+ILSVRC's and COCO's evaluators compute the same IoU, but in another order of operations. Each has
+a function here, because the rounding decides whether an IoU that equals its threshold passes.
+"""
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.pairing import Overlap
-from ilsvrc_core.support.arrays import Flags, Floats, Ints
+from ilsvrc_core.support.arrays import Floats, Ints
 
 DEFAULT_IOU = 0.5
-"""The IoU that a match needs where small objects get no slack."""
+"""The IoU that a match needs, unless a protocol or the user says otherwise."""
 
 
 def iou(first: Boxes, second: Boxes) -> Floats:
-    """The intersection over union of boxes, element by element. Their shapes broadcast.
-
-    The order of operations is the official evaluator's, so that exact ties agree.
-    """
+    """Return the IoU of two sets of boxes, element by element. Their shapes broadcast."""
     with np.errstate(all="ignore"):
-        width = np.minimum(first.xmax, second.xmax) - np.maximum(first.xmin, second.xmin) + 1
-        height = np.minimum(first.ymax, second.ymax) - np.maximum(first.ymin, second.ymin) + 1
+        width, height = _intersection(first, second)
         shared = width * height
         overlap = shared / (first.area + second.area - shared)
     return np.where((width > 0) & (height > 0), overlap, 0.0)
 
 
-def box_overlap(predicted: Boxes, true: Boxes) -> Overlap:
-    """The measure that gives the IoU of rows of `predicted` with rows of `true`."""
-
-    def rows_of(boxes: Boxes, rows: Ints) -> Boxes:
-        # For plain positions, NumPy's `take` is faster than the indexing that `Boxes.take` does.
-        return Boxes(*(side.take(rows) for side in boxes))
-
-    return lambda rows, gt_rows: iou(rows_of(predicted, rows), rows_of(true, gt_rows))
+def _intersection(first: Boxes, second: Boxes) -> tuple[Floats, Floats]:
+    width = np.minimum(first.xmax, second.xmax) - np.maximum(first.xmin, second.xmin) + 1
+    height = np.minimum(first.ymax, second.ymax) - np.maximum(first.ymin, second.ymin) + 1
+    return width, height
 
 
-def required_overlap(gt: Boxes) -> Floats:
-    """(boxes,): the IoU that ILSVRC demands of a detection of each true box.
+def _rows_of(boxes: Boxes, rows: Ints) -> Boxes:
+    # For plain positions, NumPy's `take` is faster than the indexing that `Boxes.take` does.
+    return Boxes(*(side.take(rows) for side in boxes))
 
-    It is 0.5, or less for a small object, which gets five pixels of slack on each side.
+
+def box_overlap(predicted: Boxes, gt: Boxes) -> Overlap:
+    """Return a function that gives the IoU of rows of `predicted` with rows of `gt`."""
+    return lambda rows, gt_rows: iou(_rows_of(predicted, rows), _rows_of(gt, gt_rows))
+
+
+def ilsvrc_overlap(predictions: Objects, gt: Objects) -> Overlap:
+    """Return the box IoU as ILSVRC's evaluator rounds it. Crowds are measured as in COCO."""
+    plain = box_overlap(predictions.boxes, gt.boxes)
+    if not gt.is_crowd.any():
+        return plain
+    with_crowds = coco_overlap(predictions, gt)
+    return lambda rows, gt_rows: np.where(
+        gt.is_crowd[gt_rows], with_crowds(rows, gt_rows), plain(rows, gt_rows)
+    )
+
+
+def coco_overlap(predictions: Objects, gt: Objects) -> Overlap:
+    """Return the box IoU as pycocotools rounds it.
+
+    Against a crowd region, the intersection is divided by the prediction's area, not the union.
     """
-    with np.errstate(all="ignore"):
-        return np.minimum(DEFAULT_IOU, gt.area / ((gt.width + 10) * (gt.height + 10)))
-
-
-def coco_box_overlap(
-    predicted: Boxes, area: Floats, true: Boxes, gt_area: Floats, crowd: Flags
-) -> Overlap:
-    """COCO's measure for boxes whose second corners are x + width and y + height.
-
-    There is no extra pixel. Against a crowd, the overlap is over the detection's area.
-    """
+    boxes, gt_boxes = predictions.boxes, gt.boxes
+    area, gt_area, crowd = predictions.box_area, gt.box_area, gt.is_crowd
 
     def overlap(rows: Ints, gt_rows: Ints) -> Floats:
         def shared_span(low: int, high: int) -> Floats:
-            ends = np.minimum(predicted[high].take(rows), true[high].take(gt_rows))
-            return ends - np.maximum(predicted[low].take(rows), true[low].take(gt_rows))
+            ends = np.minimum(boxes[high].take(rows), gt_boxes[high].take(gt_rows)) + 1
+            return ends - np.maximum(boxes[low].take(rows), gt_boxes[low].take(gt_rows))
 
         with np.errstate(all="ignore"):
             width, height, own = shared_span(0, 2), shared_span(1, 3), area.take(rows)

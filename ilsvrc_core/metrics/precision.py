@@ -1,10 +1,11 @@
 """Ranking detections, and average precision."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.support.arrays import (
     Array,
     Flags,
@@ -19,6 +20,9 @@ from ilsvrc_core.support.parallel import Answer, thread_map
 from ilsvrc_core.support.progress import report
 
 _ROWS_AT_ONCE = 1 << 18
+
+Recalls = Sequence[float] | None
+"""The recalls at which AP samples the precision, or None for the area under the curve."""
 
 
 def for_each_class(
@@ -78,6 +82,28 @@ def ranked_rows(rows: Ints, confidence: Floats, tie_break: Ints) -> Ints:
     return rows
 
 
+def ranked_within_limit(
+    detections: Objects, tie_break: Ints, class_count: int, limit: int
+) -> list[tuple[Ints, Ints]]:
+    """Rank each class's detections, keeping only the `limit` most confident of each image.
+
+    For each class it returns the ranked rows, and each row's place in its image from 0.
+    """
+    # Narrow keys get NumPy's radix sort.
+    narrow = np.min_scalar_type(int(detections.image.max(initial=0)))
+
+    def rank(own: Ints) -> tuple[Ints, Ints]:
+        rows = ranked_rows(own, detections.confidence, tie_break)
+        image = detections.image[rows].astype(narrow)
+        order = np.argsort(image, kind="stable")
+        position, place = np.arange(len(rows), dtype=np.int32), np.empty(len(rows), np.int32)
+        place[order] = position - np.maximum.accumulate(position * first_of_runs(image[order]))
+        is_within = place < min(limit, len(rows))
+        return rows[is_within], place[is_within].astype(np.min_scalar_type(min(limit, 1 << 30)))
+
+    return for_each_class(rank, detections.label, np.ones(len(detections), bool), class_count)
+
+
 def ranks_of_correct(
     label: Ints,
     confidence: Floats,
@@ -110,40 +136,33 @@ def envelope(precision: Array) -> Array:
     return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
 
 
-def precision_from_ranks(ranks: Ints, positives: int) -> float:
-    """AP: the area under the whole precision envelope, or NaN without truth.
+def precision_from_ranks(ranks: Ints, positives: int, recalls: Recalls = None) -> float:
+    """Return one class's AP, or NaN if it has no ground-truth objects (`positives` is 0).
 
-    `ranks` says where the correct detections stand, rising from 1. `positives` counts the truths.
+    `ranks` says where the true positives stand among the ranked detections, rising from 1. With
+    `recalls`, AP is the mean of the precision envelope there, and otherwise the area under it.
     """
     if not positives:
         return float("nan")
-    return float(envelope(np.arange(1, len(ranks) + 1) / ranks).sum() / positives)
+    best = envelope(np.arange(1, len(ranks) + 1) / ranks)
+    if recalls is None:
+        return float(best.sum() / positives)
+    # A recall that is never reached has the precision 0.
+    return float(np.append(best, 0).take(hits_that_reach(recalls, positives), mode="clip").mean())
 
 
-def hits_that_reach(recalls: Floats, positives: int) -> Ints:
+def hits_that_reach(recalls: Sequence[float] | Floats, positives: int) -> Ints:
     """(recalls,): the first hit, counted from 0, with which each recall is reached."""
     return np.searchsorted(np.arange(1, positives + 1) / positives, recalls)
 
 
-def average_precision(correct: Flags, positives: int, recalls: Floats | None = None) -> float:
-    """AP from whether each ranked detection is correct, and the number of truths.
-
-    With `recalls` it is the mean of the envelope there, and else the area under all of it.
-    """
-    ranks = np.flatnonzero(correct) + 1
-    if recalls is None or not positives:
-        return precision_from_ranks(ranks, positives)
-    # A recall that is never reached has the precision 0.
-    best = np.append(envelope(np.arange(1, len(ranks) + 1) / ranks), 0)
-    return float(best.take(hits_that_reach(recalls, positives), mode="clip").mean())
-
-
-ELEVEN_RECALLS = np.arange(11) / 10
-"""Those of PASCAL VOC 2007. They are quotients, since 0.1 * 3 is more than 3 / 10."""
+def average_precision(correct: Flags, positives: int, recalls: Recalls = None) -> float:
+    """Return AP from whether each ranked detection is correct. See `precision_from_ranks`."""
+    return precision_from_ranks(np.flatnonzero(correct) + 1, positives, recalls)
 
 
 def class_precisions(
-    ranking: list[Ints], correct: Flags, positives: Array, recalls: Floats | None = None
+    ranking: list[Ints], correct: Flags, positives: Array, recalls: Recalls = None
 ) -> Floats:
     """(classes,): the APs. `correct` is (rows,), and `positives` counts each class's truths."""
     pairs = zip(ranking, positives, strict=True)
@@ -200,7 +219,7 @@ class Ranked:
     gt_label: Ints
     """(truths,)."""
 
-    recalls: Floats | None = None
+    recalls: Recalls = None
     """Evenly spaced from 0 to 1: where AP samples the envelope, if it does not take all of it."""
 
     @lazy
@@ -212,6 +231,11 @@ class Ranked:
         """(classes,): the APs, with NaN for a class without truth."""
         return class_precisions(self.ranking, self.correct, self.positives, self.recalls)
 
+    def with_outcomes(self, correct: Flags, ignored: Flags | None) -> "Ranked":
+        """Return the same ranking with other outcomes, as at another IoU threshold."""
+        ranking = [rows if ignored is None else rows[~ignored[rows]] for rows in self.ranking]
+        return replace(self, ranking=ranking, correct=correct)
+
     def by_unit(self, unit_count: int) -> Floats:
         """(units,): the mean AP over the classes that each holds, or NaN if it holds none."""
         scores = np.full((unit_count, len(self.ranking)), np.nan)
@@ -221,5 +245,5 @@ class Ranked:
             positives = np.bincount(self.gt_unit[self.gt_label == label])
             for unit in np.flatnonzero(positives):
                 correct = self.correct[rows[bounds[unit] : bounds[unit + 1]]]
-                scores[unit, label] = average_precision(correct, positives[unit])
+                scores[unit, label] = average_precision(correct, positives[unit], self.recalls)
         return np.array([mean_of_scored(row) for row in scores])

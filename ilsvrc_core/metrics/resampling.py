@@ -100,7 +100,7 @@ def _running(counts: Ints) -> Ints:
     return np.cumsum(counts, axis=1, dtype=np.int32)
 
 
-def _recalls_reached(recalls: Floats, positives: Ints) -> Callable[[Ints], Array]:
+def _recalls_reached(recalls: Sequence[float], positives: Ints) -> Callable[[Ints], Array]:
     """For hits found so far, (resamples, hits): how many more of the recalls each one reaches."""
     distinct, row = np.unique(positives, return_inverse=True)
     reached = np.searchsorted(recalls, np.arange(distinct[-1] + 1) / distinct[:, None], "right")

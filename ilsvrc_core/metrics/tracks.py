@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.matching import GreedyMatcher
-from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
+from ilsvrc_core.metrics.overlap import box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
+from ilsvrc_core.metrics.protocols import ILSVRC
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, renumber
 from ilsvrc_core.support.progress import report
 
@@ -16,7 +17,7 @@ THRESHOLDS = (0.25, 0.5, 0.75)
 """The overlaps of tracks at which the official score is taken."""
 
 
-def number_tracks(rows: Detections | TrueBoxes, video_of: Ints) -> Ints:
+def number_tracks(rows: Objects, video_of: Ints) -> Ints:
     """Each row's track, numbered from 0 by snippet and then by track id."""
     if rows.track is None:
         raise ValueError("These boxes have no track ids.")
@@ -45,7 +46,7 @@ class Tracks:
         return len(self.label)
 
     @classmethod
-    def of(cls, rows: Detections | TrueBoxes, video_of: Ints) -> "Tracks":
+    def of(cls, rows: Objects, video_of: Ints) -> "Tracks":
         """Group boxes by snippet and track id. `video_of` is (images,): each frame's snippet."""
         track = number_tracks(rows, video_of)
         length = np.bincount(track)
@@ -70,10 +71,10 @@ class TrackPairs:
 
 
 def pair_tracks(
-    detections: Detections, predicted: Tracks, gt: TrueBoxes, true: Tracks, class_count: int
+    detections: Objects, predicted: Tracks, gt: Objects, true: Tracks, class_count: int
 ) -> TrackPairs:
     """The tracks that could match, with the share of either's frames in which their boxes do."""
-    threshold = required_overlap(gt.boxes)
+    threshold = ILSVRC.required_ious(gt)
     # Without a threshold, because frames that two tracks share count even if their boxes are apart.
     pairing = Pairing(
         pair_keys(gt.image, true.label[true.of_row], class_count),
@@ -106,7 +107,7 @@ def match_tracks(pairs: TrackPairs, confidence: Floats, gt_count: int, threshold
     rank = np.argsort(np.argsort(-confidence, kind="stable"))
     close = Pairs(pairs.predicted, pairs.true, pairs.overlap).where(pairs.overlap >= threshold)
     ranked = close.take(np.argsort(rank[close.prediction], kind="stable"))
-    matches = GreedyMatcher(gt_count).claim(ranked)
+    matches = GreedyMatcher(gt_count).assign(ranked)
     matched_gt = np.full(len(confidence), NONE)
     matched_gt[matches.prediction] = matches.gt
     return matched_gt

@@ -18,7 +18,7 @@ import pyarrow as pa
 from ilsvrc_core.data.run_lengths import NO_MASK, RunLengths, as_rle
 from ilsvrc_core.files.dialect import Dialect
 from ilsvrc_core.files.fields import as_numpy
-from ilsvrc_core.files.json_lists import Run, fixed_lists, runs_of_list
+from ilsvrc_core.files.json_lists import JsonBatch, batches_of_list, fixed_lists
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.predictions.columns import (
     BOX_ROW_NAMES,
@@ -28,7 +28,7 @@ from ilsvrc_core.predictions.columns import (
     Origin,
     Places,
     PredictionColumns,
-    SavedForm,
+    SavedFormat,
     Words,
 )
 from ilsvrc_core.predictions.json_files import read_json
@@ -147,7 +147,7 @@ def read_coco_results(file: TextFile) -> PredictionColumns:
     """Read a COCO results file. Rows are numbered by record, since it is usually a single line."""
     try:
         try:
-            if not (first_records := next(runs_of_list(file)).records()):
+            if not (first_records := next(batches_of_list(file)).records()):
                 raise ValueError("it ends before the first record is complete")
             read = partial(_read_in_runs, file, len(first_records))
             return _with_or_without_boxes(read, _Schema.of(first_records))
@@ -164,11 +164,11 @@ def read_coco_results(file: TextFile) -> PredictionColumns:
 
 
 def _read_in_runs(file: TextFile, first_count: int, schema: _Schema) -> PredictionColumns:
-    runs = runs_of_list(file)
+    runs = batches_of_list(file)
     last = head = next(runs)
     record_type, reader = schema.arrow_type, RecordReader(file, Dialect())
 
-    def parse(run: Run) -> tuple[Run, _Part]:
+    def parse(run: JsonBatch) -> tuple[JsonBatch, _Part]:
         part = _from_arrow(run.columns(record_type), schema)
         return run, part or _from_objects(run.records(), schema)
 
@@ -311,7 +311,7 @@ def _joined(
         [Column(rows[at], name, named[at]) for at, name in enumerate(BOX_ROW_NAMES)],
         field_counts,
         Places("record", np.arange(1, rows.length + 1, dtype=np.int32)),
-        SavedForm(container=COCO_JSON, first_fault=next(iter(faults.values()), "")),
+        SavedFormat(container=COCO_JSON, first_fault=next(iter(faults.values()), "")),
         instances=InstanceColumns(
             rows[len(BOX_ROW_NAMES)] if schema.has_boxes else None,
             RunLengths(text[0], *(masks[e] for e in _MASK_COLUMNS)) if schema.has_masks else None,

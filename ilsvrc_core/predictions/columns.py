@@ -192,7 +192,7 @@ class Container(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class SavedForm:
+class SavedFormat:
     """Details of how the predictions were saved that an evaluation server may reject.
 
     The defaults describe a file without any such problem.
@@ -246,11 +246,11 @@ class PredictionColumns:
     width: Ints
     """(rows,): how many fields each row has."""
     places: Places | None = None
-    saved: SavedForm = field(default_factory=SavedForm)
+    saved: SavedFormat = field(default_factory=SavedFormat)
     class_scores: ClassScores | None = None
     """A score for every class. If given, `columns` holds at most the image column."""
     instances: InstanceColumns | None = None
-    own_content: Any = None
+    task_content: Any = None
     """The parsed content of a task-specific format, which only that task can interpret."""
     unnamed_images: int = 0
     """The number of per-image lists, if the image column only numbers them from 1. Otherwise 0."""

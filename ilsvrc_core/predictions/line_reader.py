@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ilsvrc_core.files.dialect import Dialect
-from ilsvrc_core.files.json_lists import Run, runs_of_list
+from ilsvrc_core.files.json_lists import JsonBatch, batches_of_list
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.support.progress import report
 
@@ -54,8 +54,8 @@ class LineReader:
 class RecordReader(LineReader):
     """Re-reads records of a JSON list by number. `first_lines` has each block's first record."""
 
-    def _runs(self) -> Iterator[Run]:
-        return runs_of_list(self.file)
+    def _runs(self) -> Iterator[JsonBatch]:
+        return batches_of_list(self.file)
 
     def read(self, numbers: Iterable[int]) -> dict[int, str]:
         self.file.require_unchanged()

@@ -11,7 +11,7 @@ from ilsvrc_core.predictions.columns import (
     Origin,
     Places,
     PredictionColumns,
-    SavedForm,
+    SavedFormat,
     Words,
 )
 from ilsvrc_core.predictions.masks import StoredMask
@@ -45,7 +45,7 @@ def read_mask_files(path: Path, top: Entry) -> PredictionColumns:
         ],
         np.full(len(names), 2, np.uint8),
         Places("file", np.arange(1, len(names) + 1, dtype=np.int32), names),
-        SavedForm(
+        SavedFormat(
             other_files=[name for name in files if not is_mask_file(name)] + hidden,
             repeated_files=top.store.repeated,
         ),

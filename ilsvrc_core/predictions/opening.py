@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ilsvrc_core.files.archives import Zip, archive_type, open_entry
-from ilsvrc_core.files.delimited import Known, TableStart
+from ilsvrc_core.files.delimited import DatasetLookups, TableStart
 from ilsvrc_core.files.npy import is_numpy, is_pickle, open_numpy, pickle_refusal
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.files.text import TextFile
@@ -27,7 +27,7 @@ AnyPredictions = Any
 """A path, or model output in memory: an array, a tensor, a data frame, a mapping or records."""
 
 
-def open_saved(source: AnyPredictions, known: Known) -> PredictionColumns | RawTable:
+def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColumns | RawTable:
     """A submission if its format says what everything holds, and otherwise a table.
 
     A file that is neither raises UnreadableError.

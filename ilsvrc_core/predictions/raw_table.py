@@ -21,7 +21,7 @@ from ilsvrc_core.predictions.columns import (
     Origin,
     Places,
     PredictionColumns,
-    SavedForm,
+    SavedFormat,
 )
 from ilsvrc_core.support.arrays import Array, Ints
 from ilsvrc_core.support.errors import InspectorError, LimitError, UnreadableError, reason
@@ -85,7 +85,7 @@ class TableCells:
     """(rows,): how many cells each row has."""
     origin: Origin | None = None
     places: Places | None = None
-    saved: SavedForm = field(default_factory=SavedForm)
+    saved: SavedFormat = field(default_factory=SavedFormat)
 
 
 class RawTable(ABC):

@@ -121,7 +121,7 @@ class Roles:
     """One confidence column per label, or the columns that `class_scores` was made from."""
     class_scores: ClassScores | None = None
     gt: int | None = None
-    is_doubted: bool = False
+    has_ambiguous_labels: bool = False
     """Whether neither the header nor the user identifies the labels as predictions."""
     has_losses: bool = False
     """Whether a column is computed from the ground truth, which may then be in the table too."""
@@ -208,7 +208,7 @@ def _described(
     fields = listed([str(at + 1) for at in read], most=12)
     moved = when(is_text_format and is_moved, f"the predictions are in fields {fields}")
     saved = replace(rows.saved, choice_of_columns=note, rearrangement=moved)
-    ambiguous = option_name(table, roles.labels[0]) if roles.is_doubted else ""
+    ambiguous = option_name(table, roles.labels[0]) if roles.has_ambiguous_labels else ""
     return replace(rows, saved=saved, ambiguous_column=ambiguous, has_losses=roles.has_losses)
 
 

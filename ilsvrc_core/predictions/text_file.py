@@ -15,7 +15,7 @@ from ilsvrc_core.predictions.columns import (
     Origin,
     Places,
     PredictionColumns,
-    SavedForm,
+    SavedFormat,
     Words,
 )
 from ilsvrc_core.predictions.line_reader import LineReader
@@ -89,7 +89,7 @@ def read_text_file(file: TextFile) -> PredictionColumns:
         ],
         rows["width"],
         Places("line", rows["line"]),
-        SavedForm(
+        SavedFormat(
             dialect,
             decimal=decimal if decimal.any() else None,
             comments=np.concatenate(comments),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ilsvrc_core.files.delimited import Grid, Known, TableStart, read_grid
+from ilsvrc_core.files.delimited import DatasetLookups, Grid, TableStart, read_grid
 from ilsvrc_core.files.dialect import Dialect, sniff
 from ilsvrc_core.files.fields import as_numpy
 from ilsvrc_core.files.headers import prediction_fields
@@ -22,7 +22,7 @@ from ilsvrc_core.predictions.columns import (
     Origin,
     Places,
     PredictionColumns,
-    SavedForm,
+    SavedFormat,
     Words,
 )
 from ilsvrc_core.predictions.line_reader import LineReader
@@ -44,7 +44,7 @@ _NAME_AND_NUMBER = re.compile(r"\S+\.[A-Za-z]{3,4} +\S+")
 _SPACES = re.compile(rb"[ \t]+")
 
 
-def open_text_table(file: TextFile, start: TableStart | None, known: Known) -> RawTable:
+def open_text_table(file: TextFile, start: TableStart | None, known: DatasetLookups) -> RawTable:
     """Open a text file as a table. `start` holds its first rows if it is delimited, like CSV."""
     head = first_block(file).text
     dialect = sniff(head)
@@ -66,7 +66,7 @@ def _is_split_at_spaces_too(start: TableStart, dialect: Dialect) -> bool:
     return start.splits_values or is_mixed or (has_decimal_commas and not dialect.separator)
 
 
-def _is_one_column(head: bytes, known: Known) -> bool:
+def _is_one_column(head: bytes, known: DatasetLookups) -> bool:
     """Whether each line is one name, which may hold spaces, or the header is pandas' "0"."""
     lines = [e.strip(' "') for e in head[:10_000].decode("utf-8-sig", "ignore").splitlines()[:60]]
     names = [not line[:1].isdecimal() and known.is_name(line) for line in lines]
@@ -144,7 +144,7 @@ class _DelimitedTable(_SpacedTable):
         # Ids that are written like 3.0 make a column of floats.
         floats = [at for at, e in enumerate(grid.columns[:32]) if pa.types.is_floating(e.type)]
         decimal = np.full(len(grid.lines), sum(1 << at for at in floats), np.uint32)
-        saved = SavedForm(
+        saved = SavedFormat(
             dialect, decimal=decimal, comments=grid.comments, is_terminated=grid.is_terminated
         )
         origin = Origin(path.name, path, LineReader(self._file, dialect, [1], [0]))

@@ -1,32 +1,31 @@
-"""What a task consists of. Everything that differs between tasks is one of its methods."""
+"""The base class of tasks. Everything that differs between tasks is one of its methods."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import Flag, IntEnum, auto
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Flag, auto
 from types import MappingProxyType
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import Query
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
-from ilsvrc_core.datasets.dataset import Dataset, Split
-from ilsvrc_core.datasets.kinds import Kind
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import Part
 from ilsvrc_core.datasets.root import DatasetRoot
-from ilsvrc_core.datasets.split_names import split_of_names
+from ilsvrc_core.datasets.split_names import are_test_names
 from ilsvrc_core.diagnosis.convention import Family
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
-from ilsvrc_core.formats.output import CopyRequest, Draft, OutputForm
-from ilsvrc_core.predictions.columns import Origin, PredictionColumns
-from ilsvrc_core.predictions.opening import AnyPredictions
-from ilsvrc_core.predictions.raw_table import RawTable
-from ilsvrc_core.predictions.roles import Role
+from ilsvrc_core.formats.output import CopyRequest, Draft, OutputFormat
+from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import Flags
 from ilsvrc_core.support.columns import Columns
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.validation.catalogue import CATALOGUE, FindingKind
 from ilsvrc_core.validation.findings import Finding, Findings
+from ilsvrc_core.validation.parsed import ParsedPredictions, Written
 
 Rows = TypeVar("Rows", bound=Columns)
 Scored = TypeVar("Scored", bound=Result)
@@ -34,210 +33,169 @@ Scored = TypeVar("Scored", bound=Result)
 
 @dataclass(frozen=True)
 class Metric:
-    """One of a task's official figures."""
+    """The description of one metric that a task reports, such as mAP or the top-5 error."""
 
     key: str
-    """As in JSON."""
+    """The metric's key in JSON."""
     title: str
     pattern: str = ".3f"
-    """A format specification."""
+    """The format specification with which its value is shown."""
     examples: Query | None = None
-    """What it counts."""
+    """The query for the examples that the metric counts, if it is a simple count."""
     is_error: bool = False
-    """Lower is better."""
+    """Whether a lower value is better."""
     is_minor: bool = False
-    """One of many, which gives way where space is short."""
+    """Whether it is left out where space is short."""
     stands_in: bool = False
-    """It is the task's score where the official figure cannot be had."""
-
-
-class Fit(IntEnum):
-    """How well a submission's columns suit a task. Among the best, the truth decides."""
-
-    IMPOSSIBLE = 0
-    """The task cannot even read it."""
-    UNLIKELY = 1
-    ON_REQUEST = 2
-    """It is another task's, but may be scored as this one on purpose."""
-    POSSIBLE = 3
-    LIKELY = 4
+    """Whether it serves as the score where the official metric cannot be computed."""
 
 
 class Correctable(Flag):
-    """What reviewers can correct of a task's truth, so that it is scored again."""
+    """Which parts of a task's ground truth a reviewer can correct."""
 
     NOTHING = 0
     IMAGE_LABELS = auto()
     BOXES = auto()
-    """Their classes and corners, and whether they are there at all."""
+    """A box can be relabelled, redrawn, added or removed."""
 
 
 class InferredSplit(NamedTuple):
-    """The split that a submission's names, indices or length point to."""
+    """The split that a file's image names, image indices or length point to."""
 
-    split: Split
+    is_test: bool
     rules_out_other: bool = True
-
-
-@dataclass(frozen=True, eq=False)
-class ParsedPredictions(Generic[Rows]):
-    """A submission as one task reads it."""
-
-    written: Rows
-    """The readable rows, with the source's own indices and ids."""
-    findings: Findings
-    origin: Origin
-    fields: list[int] = field(default_factory=list)
-    """The field of a line that each column of a finding stands for."""
-    notes: list[str] = field(default_factory=list)
-    lacks_names: bool = False
-    """An array of fewer rows than images was taken in list order, for want of their names."""
+    """False if the file could be for the other split too."""
 
 
 class Validated(NamedTuple, Generic[Rows]):
-    """The rows that can be scored, and what reading and validating them has found."""
+    """The rows that can be scored, with the findings from reading and validating the file."""
 
     rows: Rows
     findings: Findings
 
 
-class Task(ABC, Generic[Rows, Scored]):
-    """A challenge's task, whose submissions have `Rows` and score as `Scored`.
+class Task(ABC, Generic[Written, Rows, Scored]):
+    """A kind of problem, such as detection, set up for one benchmark.
 
-    The methods come in the order in which the workflows call them.
+    It reads `Written` rows, validates them into `Rows`, and scores those as `Scored`. The methods
+    come in the order in which the workflows call them.
     """
 
-    name: str
-    """As `--task` takes it."""
-    title: str
-    kind: Kind
     parts: Sequence[Part[Any]]
-    """What it loads of a data set. The first is the truth without which a kit lacks this task."""
+    """The parts of a dataset that it loads. A dataset without the first lacks this task."""
     metrics: Sequence[Metric]
-    """The official figure comes first."""
+    """The metrics that it reports, with the headline first."""
     finding_kinds: Mapping[str, FindingKind] = MappingProxyType({})
-    """By code, those that the catalogue lacks."""
+    """The kinds of finding that only this task has, by code."""
     conventions: Mapping[str, Family] = MappingProxyType({})
-    """What a user may assume of a submission, by code."""
-    own_content: tuple[type, ...] = ()
-    """The types that its `open_own` puts into a submission."""
+    """The conventions that a user may state with `--assume`, by code."""
     correctable = Correctable.NOTHING
-    won_by_classes = False
-    """The challenge ranks entries by the classes that they win, not by the mean."""
+    protocol_names: Sequence[str] = ()
+    """The protocols among which the user may choose. With any, the IoU can be chosen too."""
+    max_detections: int | None = None
+    """The user's own limit on detections, if one was given."""
+    unofficial_rules = ""
+    """A few words on how the chosen protocol differs from the official one, if it does."""
 
-    def __init__(self) -> None:
+    def __init__(self, benchmark: Benchmark) -> None:
+        self.name, self.title, self.kind = benchmark.name, benchmark.title, benchmark.kind
+        self.protocol_name, self.won_by_classes = benchmark.protocol, benchmark.won_by_classes
         CATALOGUE.update(self.finding_kinds)
 
     # Choosing
 
-    def open_own(self, source: AnyPredictions) -> PredictionColumns | None:
-        """A path or an object as a submission, if it has a format that only this task has.
-
-        What does not fit into columns goes into `PredictionColumns.own_content`.
-        """
-        return None
-
-    def arrange(
-        self,
-        table: RawTable,
-        dataset_root: DatasetRoot,
-        stated: Mapping[int, Role],
-        names: Sequence[str],
-        fits_best: Callable[[], bool],
-    ) -> PredictionColumns | None:
-        """A table as this task's submission, if the task tells columns apart by their content.
-
-        `stated` has the user's roles by position, and `names` any images that are given apart.
-        `fits_best` says whether the table, read by its header alone, suits no other task as well.
-        """
-        return None
-
-    @abstractmethod
-    def fit(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
-        """Judge by the bulk of the rows: one stray row must not change the answer."""
+    def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
+        """Return the task set to score by another protocol or limit, or raise InspectorError."""
+        if name not in (None, self.protocol_name) or max_detections is not None:
+            raise InspectorError(
+                f"These predictions are read as {self.title.lower()}, which has fixed scoring "
+                "rules. A protocol or a limit on detections applies only to object detection."
+            )
+        return self
 
     def wins_tie(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
-        """Whether to choose this task where others fit as well, and the truth bears out none."""
+        """Return whether to choose this task if several fit and the ground truth favours none."""
         return False
 
     def infer_split(
-        self, predictions: PredictionColumns, dataset_root: DatasetRoot
+        self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
     ) -> InferredSplit:
-        """For a kit that has a validation split of this kind. By default, names tell it."""
-        return InferredSplit(split_of_names(predictions.leading_names(), self.kind, dataset_root))
+        """Tell whether the predictions are for `val` or the test split. By default, names tell."""
+        test = dataset_root.without_gt(self.kind)
+        return InferredSplit(are_test_names(predictions.leading_names(), val, test))
 
     def might_be_test(
-        self, written: Rows, on_val: Evidence, val: Dataset, test: Dataset
+        self, written: Written, on_val: Evidence, val: Dataset, test: Dataset
     ) -> SplitHint:
-        """Whether rows that the validation truth does not bear out are meant for the test split."""
+        """Tell whether rows that disagree with the ground truth of `val` are meant for `test`."""
         return SplitHint.NO
 
     # Checking
 
     @abstractmethod
-    def read(self, predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Rows]:
-        """Turn columns into written rows, and report those that cannot be read."""
+    def read(self, predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Written]:
+        """Turn columns into this task's rows, and report the rows that cannot be read."""
 
     @abstractmethod
-    def validate(self, written: Rows, dataset: Dataset, findings: Findings) -> Rows:
-        """The rows that can be scored, with positions for ids. Faults are added to `findings`."""
+    def validate(self, written: Written, dataset: Dataset, findings: Findings) -> Rows:
+        """Return the rows that can be scored, with ids looked up. Add faults to `findings`."""
 
     def validated(
-        self, parsed: ParsedPredictions[Rows], dataset: Dataset, rows: Rows | None = None
+        self, parsed: ParsedPredictions[Written], dataset: Dataset, rows: Written | None = None
     ) -> Validated[Rows]:
-        """Validate a reading's written rows, or else `rows`, which are a conversion of them."""
+        """Validate the rows of a parsed file, or else `rows`, which are a conversion of them."""
         findings = parsed.findings.copy()
         written = parsed.written if rows is None else rows
         return Validated(self.validate(written, dataset, findings), findings)
 
-    def infer_conventions(self, written: Rows, dataset: Dataset) -> Evidence:
-        """Which conventions the rows follow, by the truth or by their own signs."""
+    def infer_conventions(self, written: Written, dataset: Dataset) -> Evidence:
+        """Find the conventions that the rows follow, from the ground truth or from heuristics."""
         return Evidence(unverified=("the conventions",))
 
     @abstractmethod
-    def locate(self, finding: Finding, written: Rows, dataset: Dataset) -> Finding:
-        """A finding about all of these rows, with their lines or files and their images."""
+    def locate(self, finding: Finding, written: Written, dataset: Dataset) -> Finding:
+        """Return a finding about all of these rows, with their lines or files and images added."""
 
     # Scoring
 
     def metrics_of(self, result: Scored) -> Sequence[Metric]:
-        """Its metrics, with the one first that headlines this result."""
+        """Return the task's metrics, with the one that headlines this result first."""
         return self.metrics
 
     @abstractmethod
     def score(self, rows: Rows, dataset: Dataset) -> Scored:
-        """The result of validated rows. Without truth it has no metrics, but can be drawn."""
+        """Score validated rows. Without ground truth the result can only be drawn."""
 
     def check_columns(self, predictions: PredictionColumns, result: Scored) -> list[Finding]:
-        """What the result shows about the roles that `arrange` gave. May raise InspectorError."""
+        """Check the inferred roles of a table's columns by its score. May raise InspectorError."""
         return []
 
     def limited(self, rows: Rows, kept: Flags) -> Rows:
-        """The validated rows of the images that `kept` flags."""
+        """Return the validated rows of the images that `kept`, of shape (images,), flags."""
         return rows.where(kept[rows.image])
 
     @abstractmethod
     def analyse(self, result: Scored) -> Analysis:
-        """The causes of a result's failures."""
+        """Give each failure of a result its error type, and the gain from fixing each type."""
 
     def unofficial_metrics(self, result: Scored) -> list[UnofficialMetric]:
-        """The other figures that papers quote."""
+        """Compute the other metrics that papers quote, for `score --extra`."""
         return []
 
     # Writing
 
     @abstractmethod
-    def output_forms(self, written: Rows, dataset: Dataset) -> list[OutputForm[Rows]]:
-        """What these rows can be saved as. The first is the default."""
+    def output_formats(self, written: Written, dataset: Dataset) -> list[OutputFormat[Rows]]:
+        """List the formats in which these rows can be saved, with the default first."""
 
     def clipped(self, rows: Rows, dataset: Dataset) -> Rows:
-        """Validated rows with their boxes within their images. A task that has boxes gives this."""
+        """Return validated rows with any boxes clipped to their images."""
         return rows
 
     def draft(self, rows: Rows, dataset: Dataset, request: CopyRequest[Rows]) -> Draft[Rows]:
-        """What a copy of validated rows holds. By default, those rows as they are."""
+        """Plan the rows of a corrected copy. By default they are the validated rows, unchanged."""
         return Draft(rows, rows)
 
 
-AnyTask = Task[Any, Any]
+AnyTask = Task[Any, Any, Any]
 """A task as shared code sees it: rows and results only pass from one of its methods to the next."""

@@ -4,8 +4,9 @@ from functools import reduce
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, is_inverted
+from ilsvrc_core.data.boxes import Boxes, is_inverted
 from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import Flags, Ints, in_any, looked_up, share
 from ilsvrc_core.validation.findings import Finding, RowFlagger
@@ -49,12 +50,14 @@ def flag_boxes(
     flag("box-outside-image", outside, f"(has|have) a box that reaches past its image.{where}")
 
 
-def clipped_boxes(boxes: Boxes, sizes: Ints, *, is_inclusive: bool) -> Boxes:
-    """The boxes within their images. `sizes` is (rows, 2), with 0 where a size is unknown."""
-    width, height = np.where(sizes > 0, sizes - is_inclusive, np.inf).T
+def clipped_boxes(boxes: Boxes, image: Ints, dataset: Dataset) -> Boxes:
+    """Clip boxes to their images, where the size is known. `image` is (rows,)."""
+    sizes = dataset.sizes[image]
+    width, height = np.where(sizes > 0, sizes - dataset.has_inclusive_corners, np.inf).T
     if boxes.xmin.ndim == 2:
         width, height = width[:, None], height[:, None]
-    return Boxes(*map(np.clip, boxes, [0] * 4, [width, height] * 2))
+    written = dataset.boxes_as_written(boxes)
+    return dataset.inclusive_boxes(Boxes(*map(np.clip, written, [0] * 4, [width, height] * 2)))
 
 
 def check_box_shapes(boxes: Boxes, row_count: int) -> list[Finding]:

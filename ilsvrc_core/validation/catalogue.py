@@ -10,7 +10,7 @@ class Effect(Enum):
     """What a finding means for the score and for a repair."""
 
     NONE = "none"
-    FORM = "form"
+    FORMAT = "form"
     """`fix` mends it by writing the official form."""
     CONVERTS = "converts"
     """`fix` mends it by converting the rows."""
@@ -40,9 +40,9 @@ class FindingKind(NamedTuple):
     """Sound files often have it, so it is listed last."""
 
 
-def form_error(title: str, remedy: str) -> FindingKind:
+def format_error(title: str, remedy: str) -> FindingKind:
     """An error in how the file is saved, which the official form mends."""
-    return FindingKind("error", Effect.FORM, title, remedy)
+    return FindingKind("error", Effect.FORMAT, title, remedy)
 
 
 def convention_error(title: str, remedy: str) -> FindingKind:
@@ -85,24 +85,26 @@ _TO_GAPPED_IDS = "Write each class's id, and not its place in the list."
 _TO_IMAGE = "Scale to each image."
 
 CATALOGUE = {
-    "byte-order-mark": form_error("Byte-order mark", "Save as UTF-8 without a byte-order mark."),
-    "separator": form_error(
+    "byte-order-mark": format_error("Byte-order mark", "Save as UTF-8 without a byte-order mark."),
+    "separator": format_error(
         "Wrong separator", "Use spaces and decimal points. Kaggle also wants one comma."
     ),
-    "header": form_error("Header or title", "Write no header, or for Kaggle exactly its own."),
-    "comment": form_error("Comments", "Leave the comments out."),
-    "index-column": form_error("Column of row numbers", "Leave it out: index=False in pandas."),
-    "extra-column": form_error("Other columns", "Write only the official fields, in their order."),
-    "decimal-id": form_error(
+    "header": format_error("Header or title", "Write no header, or for Kaggle exactly its own."),
+    "comment": format_error("Comments", "Leave the comments out."),
+    "index-column": format_error("Column of row numbers", "Leave it out: index=False in pandas."),
+    "extra-column": format_error(
+        "Other columns", "Write only the official fields, in their order."
+    ),
+    "decimal-id": format_error(
         "Ids written as decimals", "Write ids as whole numbers: %d in savetxt."
     ),
-    "image-names": form_error("Images given by name", "Use the list's indices, or its order."),
-    "class-names": form_error("Classes given by name", "Write classes as the server takes them."),
-    "class-numbers": form_error(
+    "image-names": format_error("Images given by name", "Use the list's indices, or its order."),
+    "class-names": format_error("Classes given by name", "Write classes as the server takes them."),
+    "class-numbers": format_error(
         "Classes given by number", "Write classes as the server takes them."
     ),
-    "model-output": form_error("Model output", "Write the upload file from it."),
-    "coco-json": form_error("COCO results JSON", "Convert it to the official text form."),
+    "model-output": format_error("Model output", "Write the upload file from it."),
+    "coco-json": format_error("COCO results JSON", "Convert it to the official text form."),
     "field-count": bad_row(
         "Wrong number of fields", "Write exactly the official fields on each line."
     ),

@@ -17,7 +17,7 @@ _ENOUGH_ROWS = 20
 _SEPARATOR_NAMES = {b",": "commas", b";": "semicolons", b"|": "bars"}
 
 
-def form_findings(table: PredictionColumns, *, is_kaggle: bool = False) -> Findings:
+def format_findings(table: PredictionColumns, *, is_kaggle: bool = False) -> Findings:
     """Ways of saving that change no score, but that the server would not take."""
     dialect, findings = table.saved.dialect, Findings(table.place_noun)
     refusal = "The server would not take this form."

@@ -150,7 +150,7 @@ _WEIGHTIEST_FIRST = (
     Effect.SKIPS,
     Effect.NONE,
     Effect.CLIPS,
-    Effect.FORM,
+    Effect.FORMAT,
 )
 
 
@@ -175,7 +175,7 @@ def with_model_output_as_one(
     form = [
         each
         for each in findings
-        if each.effect is Effect.FORM and each.severity == "error" and each is not keep_apart
+        if each.effect is Effect.FORMAT and each.severity == "error" and each is not keep_apart
     ]
     container = next((each for each in form if each.code == MODEL_OUTPUT), None)
     if len(form) < 2 and not container:

@@ -1,9 +1,10 @@
 """Telling a submission's task and split. Each task says how well it fits, and the truth decides."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Split
+from ilsvrc_core.benchmarks import BENCHMARKS, benchmark_named
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.datasets.split_names import names_fit_both_splits
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
@@ -12,10 +13,11 @@ from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.wording import listed
-from ilsvrc_core.tasks import TASKS, task_named
-from ilsvrc_core.tasks.base import AnyTask, Fit, InferredSplit, ParsedPredictions
+from ilsvrc_core.tasks.base import AnyTask, InferredSplit
+from ilsvrc_core.tasks.benchmark import Benchmark, Fit
 from ilsvrc_core.validation.findings import Finding
-from ilsvrc_core.workflows.evaluation import Scoring
+from ilsvrc_core.validation.parsed import ParsedPredictions
+from ilsvrc_core.workflows.assessment import Scoring
 
 _MANY_ROWS = 200_000
 
@@ -49,89 +51,100 @@ class Choice:
             list(thread_map(self.__getattribute__, ["as_written", "evidence"]))
 
 
-def _fit(task: AnyTask, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
-    is_foreign = predictions.own_content is not None and not isinstance(
-        predictions.own_content, task.own_content
-    )
-    return Fit.IMPOSSIBLE if is_foreign else task.fit(predictions, dataset_root)
+class Wanted(NamedTuple):
+    """What the user has asked for. Whatever is None is inferred, or is the benchmark's own."""
+
+    task: str | None = None
+    split: str | None = None
+    protocol: str | None = None
+    max_detections: int | None = None
 
 
-def best_fitting_tasks(predictions: PredictionColumns, dataset_root: DatasetRoot) -> list[AnyTask]:
-    """The tasks that the columns suit best. Among those, any that the dataset has."""
-    return _best_of({task: _fit(task, predictions, dataset_root) for task in TASKS}, dataset_root)
+def _fit(benchmark: Benchmark, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
+    recogniser = benchmark.load_recogniser()
+    is_foreign = predictions.task_content is not None and recogniser.open_own is None
+    return Fit.IMPOSSIBLE if is_foreign else recogniser.fit(predictions, dataset_root)
 
 
-def _best_of(fits: dict[AnyTask, Fit], dataset_root: DatasetRoot) -> list[AnyTask]:
-    best = [task for task in TASKS if fits[task] == max(fits.values())]
-    return [task for task in best if _splits(task, dataset_root)] or best
+def best_fitting(predictions: PredictionColumns, dataset_root: DatasetRoot) -> list[Benchmark]:
+    """Return the benchmarks that the columns suit best, preferring those that the dataset has."""
+    fits: dict[Benchmark, Fit] = {}
+    for benchmark in sorted(BENCHMARKS, key=lambda each: -each.load_recogniser().best_fit):
+        if benchmark.load_recogniser().best_fit >= max(fits.values(), default=Fit.IMPOSSIBLE):
+            fits[benchmark] = _fit(benchmark, predictions, dataset_root)
+    best = [each for each in BENCHMARKS if fits.get(each) == max(fits.values())]
+    return [each for each in best if _splits(each, dataset_root)] or best
 
 
-def choose(
-    predictions: PredictionColumns,
-    dataset_root: DatasetRoot,
-    task_name: str | None = None,
-    split: Split | None = None,
-) -> Choice:
-    """Read a submission as the task and split that were asked for, or else as those that fit.
+def choose(predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: Wanted) -> Choice:
+    """Read predictions as the task and split that were asked for, or else as those that fit.
 
-    Where several fit, the truth decides. If it cannot, this raises AmbiguousError.
+    If several fit, the ground truth decides. If it cannot, this raises AmbiguousError.
     """
-    if split not in (None, *SPLITS):
-        raise InspectorError("The split is val or test.")
-    asked = task_named(task_name) if task_name else None
-    fits = {task: _fit(task, predictions, dataset_root) for task in TASKS}
-    best = _best_of(fits, dataset_root)
-    best = [task for task in best if split in _splits(task, dataset_root)] or best
-    tasks = [asked] if asked else best
+    asked = benchmark_named(wanted.task) if wanted.task else None
+    best = best_fitting(predictions, dataset_root)
+    with_split = [e for e in best if any(s.split == wanted.split for s in _splits(e, dataset_root))]
+    best = with_split or best
+    benchmarks = [asked] if asked else best
+    first, fit = benchmarks[0], _fit(benchmarks[0], predictions, dataset_root)
 
-    looks_like = f"The submission looks like {best[0].title.lower()} ({best[0].name})"
-    if fits[tasks[0]] is Fit.IMPOSSIBLE:
-        raise InspectorError(f"{looks_like}, and cannot be read as {tasks[0].name}.")
-    if not _splits(tasks[0], dataset_root):
-        lacking = f"{dataset_root.path} has no {tasks[0].title.lower()} task"
+    looks_like = f"The predictions look like {best[0].title.lower()} ({best[0].name})"
+    if fit is Fit.IMPOSSIBLE:
+        raise InspectorError(f"{looks_like}, and cannot be read as {first.name}.")
+    if not _splits(first, dataset_root):
+        lacking = f"{dataset_root.path} has no {first.title.lower()} task"
         raise InspectorError(f"{lacking}." if asked else f"{looks_like}, but {lacking}.")
-    choices = [_read_as(task, predictions, dataset_root, split) for task in tasks]
+
+    choices = [_read_as(each, predictions, dataset_root, wanted) for each in benchmarks]
     if len(choices) == 1:
         choice = choices[0]
         choice.diagnose_while_scoring()
     else:
         choice = _by_gt(choices, predictions, dataset_root)
-    if asked and asked not in best and fits[asked] is not Fit.ON_REQUEST:
+    if asked and asked not in best and fit is not Fit.ON_REQUEST:
         choice.ambiguities.insert(0, Finding("wrong-task", f"{looks_like}, not {asked.name}."))
-    if not split and choice.dataset.split == "val" and not choice.ambiguities:
+    if not wanted.split and choice.dataset.has_public_gt and not choice.ambiguities:
         return _on_the_right_split(choice, predictions, dataset_root)
     return choice
 
 
-def _splits(task: AnyTask, dataset_root: DatasetRoot) -> list[Split]:
-    """Those for which the kit has this task."""
-    datasets = (dataset_root.datasets.get((task.kind, split)) for split in SPLITS)
-    return [each.split for each in datasets if each and each.has(task.parts[0])]
+def _splits(benchmark: Benchmark, dataset_root: DatasetRoot) -> list[Dataset]:
+    """The splits that have this benchmark's task, those with public ground truth first."""
+    splits = dataset_root.splits(benchmark.kind)
+    return [each for each in splits if each.has(benchmark.load_task().parts[0])]
 
 
 def _read_as(
-    task: AnyTask, predictions: PredictionColumns, dataset_root: DatasetRoot, asked: Split | None
+    benchmark: Benchmark, predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: Wanted
 ) -> Choice:
-    splits, ambiguities = _splits(task, dataset_root), []
-    guess = (
-        task.infer_split(predictions, dataset_root) if "val" in splits else InferredSplit("test")
-    )
-    split = asked or guess.split
-    if not asked and split not in splits:
-        message = (
-            "The submission goes far beyond the validation list. It is for the test split, whose "
-            "list this devkit lacks, or for a later release with longer lists."
+    task: AnyTask = benchmark.load_task().with_protocol(wanted.protocol, wanted.max_detections)
+    splits, ambiguities = _splits(benchmark, dataset_root), []
+    inferred = InferredSplit(is_test=True)
+    if splits[0].has_public_gt:
+        inferred = task.infer_split(predictions, dataset_root, splits[0])
+    fitting = next((each for each in splits if each.has_public_gt != inferred.is_test), None)
+
+    if wanted.split is None:
+        dataset = fitting or splits[0]
+        if fitting is None:
+            message = (
+                f"The predictions go far beyond the image list of the {dataset.split} split. They "
+                "are for a split or a later release whose list this dataset does not have."
+            )
+            ambiguities = [Finding("wrong-split", message)]
+    elif named := [each for each in splits if each.split == wanted.split]:
+        dataset = named[0]
+        is_doubtful = (
+            dataset is not fitting and inferred.rules_out_other and dataset.split in SPLITS
         )
-        split, ambiguities = "val", [Finding("wrong-split", message)]
-    elif (
-        split != guess.split
-        and guess.rules_out_other
-        and not names_fit_both_splits(predictions.leading_names(), task.kind, dataset_root)
-    ):
-        ambiguities = [
-            Finding("wrong-split", f"The submission fits the {guess.split} split, not {split}.")
-        ]
-    dataset = dataset_root.dataset(task.kind, split)
+        if is_doubtful and not names_fit_both_splits(predictions.leading_names(), splits):
+            other = fitting.split if fitting else "test"
+            message = f"The predictions fit the {other} split, not {dataset.split}."
+            ambiguities = [Finding("wrong-split", message)]
+    else:
+        raise InspectorError(
+            f"{dataset_root.path} has no {wanted.split} list for {benchmark.title.lower()}."
+        )
     return Choice(task, dataset, _read(task, predictions, dataset), ambiguities)
 
 
@@ -157,7 +170,7 @@ def _by_gt(
         winners = [each for each in choices if each.task.wins_tie(predictions, dataset_root)]
         # A test split has no truth to fail against.
         unrefuted = [each for each in choices if not each.evidence.is_at_chance]
-        if not winners and len(unrefuted) == 1 and unrefuted[0].dataset.split == "test":
+        if not winners and len(unrefuted) == 1 and not unrefuted[0].dataset.has_public_gt:
             winners = unrefuted
     if len(winners) == 1:
         return winners[0]
@@ -170,7 +183,7 @@ def _on_the_right_split(
 ) -> Choice:
     """The same, or the reading as a test file if the validation truth does not bear it out."""
     task, val = on_val.task, on_val.dataset
-    test = dataset_root.datasets.get((task.kind, "test"))
+    test = dataset_root.without_gt(task.kind)
     if test is None or on_val.evidence.agrees_with_gt:
         return on_val
     hint = task.might_be_test(on_val.parsed.written, on_val.evidence, val, test)
@@ -180,9 +193,7 @@ def _on_the_right_split(
             "split. If it is meant for that, choose the split."
         )
         return Choice(task, test, _read(task, predictions, test, note))
-    if hint is SplitHint.PERHAPS or names_fit_both_splits(
-        predictions.leading_names(), task.kind, dataset_root
-    ):
+    if hint is SplitHint.PERHAPS or names_fit_both_splits(predictions.leading_names(), [val, test]):
         reason = "The content fits both splits, and the validation truth does not bear it out."
-        raise AmbiguousError(reason, "split", SPLITS)
+        raise AmbiguousError(reason, "split", (val.split, test.split))
     return on_val

@@ -27,7 +27,7 @@ def with_ids_looked_up(
         or dataset_root.any_split(COCO_IMAGES)
     ):
         return predictions, ""
-    sources = next(iter(dataset_root.datasets.values())).sources
+    sources = dataset_root.datasets[0].sources
     keys = {file: read_objects(file) for top in sources.data for file in annotation_files(top)}
     if not keys:
         return predictions, ""
@@ -37,12 +37,12 @@ def with_ids_looked_up(
     names = unpack_texts(key["class_names"])
     is_known = any(
         share(np.isfinite(list(map(each.classes.id_of, names)))) > 0.5
-        for each in dataset_root.datasets.values()
+        for each in dataset_root.datasets
     )
     # Where the key only repeats the devkit's ids, numbers stay, so that their conventions show.
     is_same = any(
         list(map(each.classes.id_of, names)) == key["class_ids"].tolist()
-        for each in dataset_root.datasets.values()
+        for each in dataset_root.datasets
     )
     is_known &= not is_same
     if is_known and not predictions.words_in(1):

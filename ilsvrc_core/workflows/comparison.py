@@ -15,7 +15,7 @@ from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import finite_or_none, listed, when
 from ilsvrc_core.workflows.difference import Difference
 from ilsvrc_core.workflows.run_summary import Interval, RunSummary
-from ilsvrc_core.workflows.runs import FailedRun, with_strangers_as_bad
+from ilsvrc_core.workflows.runs import FailedRun, mark_incomparable_as_failed
 
 
 def _on_one_metric(runs: list[RunSummary | FailedRun]) -> list[RunSummary | FailedRun]:
@@ -30,7 +30,7 @@ class Comparison:
 
     def __init__(self, runs: Sequence[RunSummary | FailedRun]) -> None:
         self.names = distinct_names([each.path for each in runs])
-        self.runs = _on_one_metric(with_strangers_as_bad(runs))
+        self.runs = _on_one_metric(mark_incomparable_as_failed(runs))
         self.scored = {at: e for at, e in enumerate(self.runs) if isinstance(e, RunSummary)}
         if len(self.scored) < 2:
             errors = (each.error for each in self.runs if isinstance(each, FailedRun))
@@ -169,6 +169,7 @@ class Comparison:
         return {
             "task": self.task.name,
             "split": first.dataset.split,
+            "protocol": self.task.protocol_name,
             "best": self.best,
             "baseline": baseline,
             "entries": [self._run_json(place, baseline) for place in range(len(self.runs))],

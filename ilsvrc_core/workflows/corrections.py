@@ -15,8 +15,9 @@ from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.scene import Scene
 from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.wording import counted, finite_or_none, format_value, when
+from ilsvrc_core.support.wording import counted, format_value, when
 from ilsvrc_core.tasks.base import Correctable
+from ilsvrc_core.workflows.document import json_metrics
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import Correction, Note, Subject, class_name, describe_correction
 
@@ -71,7 +72,7 @@ class Corrected:
     def to_json(self) -> dict[str, Any]:
         """The metrics, and the corrections that they rest on."""
         return {
-            "metrics": {key: finite_or_none(value) for key, value in self.metrics.items()},
+            "metrics": json_metrics(self.metrics),
             "corrections": correction_table(self.evaluation, self.notes).records(),
         }
 

@@ -13,7 +13,8 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import format_value, when
 from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.validation.findings import Finding
-from ilsvrc_core.workflows.evaluation import Evaluation, Scoring, errors_first
+from ilsvrc_core.workflows.assessment import Scoring, errors_first
+from ilsvrc_core.workflows.evaluation import Evaluation
 
 _SHARE_LEFT_OF_A_SYMPTOM = 0.2
 

@@ -9,7 +9,7 @@ import numpy as np
 from ilsvrc_core.analysis.facets import Facet, Outcome, outcome_facet
 from ilsvrc_core.analysis.outcome_table import CLASS, OUTCOME, OutcomeTable, Query, query
 from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
-from ilsvrc_core.data.objects import corners_of
+from ilsvrc_core.data.boxes import corners_of
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.metrics.significance import (
     ERROR_RATE,

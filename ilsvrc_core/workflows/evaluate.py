@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ilsvrc_core.datasets.attributes import read_attributes
-from ilsvrc_core.datasets.dataset import Split
 from ilsvrc_core.datasets.parts import GroundTruthFault
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
@@ -19,13 +18,14 @@ from ilsvrc_core.support.progress import Progress, watching
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.validation.findings import Finding
-from ilsvrc_core.workflows.choosing import Choice, choose
+from ilsvrc_core.workflows.assessment import Scoring, errors_first
+from ilsvrc_core.workflows.choosing import Choice, Wanted, choose
 from ilsvrc_core.workflows.coco_key import with_ids_looked_up
 from ilsvrc_core.workflows.diagnosing import diagnosed
-from ilsvrc_core.workflows.evaluation import Evaluation, Scoring, errors_first
+from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.opening import open_predictions
 from ilsvrc_core.workflows.subset import COVERED, Subset
-from ilsvrc_core.workflows.versions import narrowed, with_named_version
+from ilsvrc_core.workflows.versions import narrowed, with_named_version, with_split
 
 
 def evaluate(
@@ -33,7 +33,7 @@ def evaluate(
     submission: AnyPredictions,
     *,
     task: str | None = None,
-    split: Split | None = None,
+    split: str | None = None,
     data: AnyPath | Iterable[AnyPath] = (),
     like: AnyPredictions | None = None,
     assume: str | Iterable[str] = (),
@@ -43,45 +43,60 @@ def evaluate(
     only: Names | None = None,
     as_written: bool = False,
     truth: str | None = None,
+    protocol: str | None = None,
     iou: float | None = None,
+    max_detections: int | None = None,
     slices: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Validate and score a submission: a path, or model output in memory.
+    """Validate and score predictions against a dataset.
 
-    `columns` says what a table's columns hold, as "image=path,label=result" does.
-    `names` are the images of an array's rows, and `scores` belong to an array of labels.
-    `only` lists the images or snippets to score, or is "covered" for those that have rows.
-    A file that is not ready is scored with its proven conventions undone, unless `as_written`.
-    `like` is a validation file from the same code, whose proven conventions are carried over.
-    `assume` states conventions by their findings' codes, such as "sorted-wnid" or "letterbox=640".
-    `truth` names one of a root's several annotation files or folders, where the images do not tell.
-    `iou` is the overlap at which COCO's outcomes and causes are counted: 0.5 or 0.75.
-    `slices` is a CSV of the user's own attributes of images, within which to score too.
-    `progress` may raise to cancel. What prevents the work raises InspectorError.
+    Args:
+        devkit: The dataset's folder, archive or annotation file, or what `open_devkit` returned.
+        submission: The predictions: a path, or model output in memory.
+        task: The task's name, such as "det". By default the predictions' columns tell it.
+        split: The name of any split that the dataset has. By default the predictions tell it.
+        data: Folders or archives of images or annotations that are kept apart from the dataset.
+        like: Validation predictions from the same code, whose proven conventions carry over.
+        assume: Conventions by their finding codes, such as "sorted-wnid" or "letterbox=640".
+        columns: The roles of a table's columns, such as "image=path,label=result".
+        names: The images that an array's rows belong to.
+        scores: The confidences that belong to an array of labels.
+        only: The images or videos to score, or "covered" for those that have predictions.
+        as_written: Score a file that has errors without undoing its conventions.
+        truth: The name of the annotation file or split folder, if the dataset has several.
+        protocol: The rules that score boxes, "ilsvrc" or "coco". The default is the dataset's own.
+        iou: The IoU at which outcomes and error types are counted. It changes no metric.
+        max_detections: COCO's limit on the detections of a class in an image, in place of 100.
+        slices: A CSV of the user's own attributes of images, within which to score too.
+        progress: Called with the stage and the fraction that is done. It may raise to cancel.
+
+    Raises:
+        InspectorError: The work cannot be done. The message names the file and the reason.
     """
     with watching(progress):
         root = devkit if isinstance(devkit, DatasetRoot) else open_devkit(devkit, data)
         sibling = None
         if like is not None:
             sibling = evaluate(root, like, task=task, split="val", columns=columns)
-        if own := next((e for e in root.versions if e.name.split("/")[0] == split), None):
-            # A folder called test that has its truth is scored like any other.
-            truth, split = truth or own.name, None
+        chosen = root if truth is None else with_named_version(root, truth)
+        chosen = chosen if split is None else with_split(chosen, split)
         opened = open_predictions(
             submission,
-            root if truth is None else with_named_version(root, truth),
+            chosen,
             task_name=task,
             columns=columns,
             names=names,
             scores=scores,
         )
         opened, key_note = with_ids_looked_up(opened, root)
-        chosen = narrowed(root, opened, truth, split)
-        choice = choose(opened, chosen, task, split)
+        chosen = narrowed(chosen, opened)
+        # Each of several annotation files or folders is one split, so none is left to choose.
+        wanted = Wanted(task, None if chosen.versions else split, protocol, max_detections)
+        choice = choose(opened, chosen, wanted)
         choice.parsed.notes.extend(when(key_note, [key_note]))
         if len(root.versions) > 1:
-            choice.parsed.notes.append(f"The truth is {chosen.versions[0].name}.")
+            choice.parsed.notes.append(f"The ground truth is {chosen.versions[0].name}.")
         evaluation = scored(choice, chosen)
         # Conventions mean nothing in a file of another task or split.
         if choice.ambiguities and not evaluation.ready:
@@ -117,7 +132,7 @@ def _without_errors_of_form(evaluation: Evaluation) -> Evaluation:
     findings = [
         each
         for each in evaluation.findings
-        if each.effect is not Effect.FORM or each is evaluation.unproven_numbers
+        if each.effect is not Effect.FORMAT or each is evaluation.unproven_numbers
     ]
     evaluation = replace(evaluation, findings=findings)
     return replace(evaluation, conversion=None) if evaluation.ready else evaluation

@@ -7,9 +7,10 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
+from ilsvrc_core.benchmarks import BENCHMARKS, benchmark_named
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.root import DatasetRoot
-from ilsvrc_core.files.delimited import Known
+from ilsvrc_core.files.delimited import DatasetLookups
 from ilsvrc_core.files.headers import Hint, hint_of, image_fields
 from ilsvrc_core.predictions.arrays import with_one_box_a_row
 from ilsvrc_core.predictions.columns import PredictionColumns
@@ -19,8 +20,7 @@ from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import ColumnsOption, Role, stated_roles
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.tasks import TASKS, task_named
-from ilsvrc_core.workflows.choosing import best_fitting_tasks
+from ilsvrc_core.workflows.choosing import best_fitting
 
 _USUAL_NAMES = {Role.IMAGE: "image_name", Role.LABEL: "pred_label", Role.SCORE: "score"}
 _RIVAL_HINTS = {Role.IMAGE: Hint.IMAGE, Role.LABEL: Hint.PREDICTION, Role.SCORE: Hint.SCORE}
@@ -39,13 +39,15 @@ def open_predictions(
 
     `names` are the images of the rows, and `scores` belong to the labels, if they are kept apart.
     """
-    for task in TASKS:
-        if (own := task.open_own(source)) is not None:
+    for benchmark in BENCHMARKS:
+        open_own = benchmark.load_recogniser().open_own
+        if open_own and (own := open_own(source)) is not None:
             return own
     if names is not None and not isinstance(names, str | PathLike):
         names = list(names)
     saved = open_saved(
-        source, Known(partial(_is_name, dataset_root), partial(_is_image_count, dataset_root))
+        source,
+        DatasetLookups(partial(_is_name, dataset_root), partial(_is_image_count, dataset_root)),
     )
     if isinstance(saved, RawTable):
         row_names = [] if names is None else read_names(names)
@@ -65,18 +67,19 @@ def _arranged(
     stated: dict[int, Role],
     names: list[str],
 ) -> PredictionColumns:
-    for task in [task_named(task_name)] if task_name else TASKS:
+    for benchmark in [benchmark_named(task_name)] if task_name else BENCHMARKS:
 
-        def fits_best(task: object = task) -> bool:
+        def fits_best(benchmark: object = benchmark) -> bool:
             try:
-                return bool(task_name) or best_fitting_tasks(table.by_names(), dataset_root) == [
-                    task
+                return bool(task_name) or best_fitting(table.by_names(), dataset_root) == [
+                    benchmark
                 ]
             except InspectorError:
                 # Its names do not say what it holds, so only its content can.
                 return True
 
-        if (own := task.arrange(table, dataset_root, stated, names, fits_best)) is not None:
+        arrange = benchmark.load_recogniser().arrange
+        if arrange and (own := arrange(table, dataset_root, stated, names, fits_best)) is not None:
             return own
     if stated and not all(table.names[at] for at in stated):
         raise InspectorError("For boxes and masks, --columns needs a table with a header.")
@@ -109,15 +112,15 @@ def _usual_names(
 
 
 def _is_image(word: str, dataset_root: DatasetRoot) -> bool:
-    return any(each.images.position_of(word) != NONE for each in dataset_root.datasets.values())
+    return any(each.images.position_of(word) != NONE for each in dataset_root.datasets)
 
 
 def _is_image_count(dataset_root: DatasetRoot, count: int) -> bool:
-    return any(len(each.images) == count for each in dataset_root.datasets.values())
+    return any(len(each.images) == count for each in dataset_root.datasets)
 
 
 def _is_name(dataset_root: DatasetRoot, word: str) -> bool:
-    datasets = dataset_root.datasets.values()
+    datasets = dataset_root.datasets
     if any(not math.isnan(each.classes.id_of(word)) for each in datasets):
         return True
     # Nearly every image's name has a digit, and a header's names seldom have.

@@ -46,7 +46,7 @@ class Fingerprint(NamedTuple):
     """A digest of all the dataset's names and ground truth."""
 
 
-class Claim(Enum):
+class Ownership(Enum):
     """Whose a note is, as far as one dataset can tell."""
 
     OWN = auto()
@@ -74,7 +74,8 @@ class Owner:
 
     def _key_of(self, classes: list[str]) -> str:
         digest = _digest("\n".join(classes), 12)
-        return f"{self._dataset.kind.key}/{self._dataset.split}/{digest}"
+        split = "val" if self._dataset.has_public_gt else "test"
+        return f"{self._dataset.kind.key}/{split}/{digest}"
 
     @lazy
     def _keys_before_a_class_was_added(self) -> set[str]:
@@ -92,32 +93,32 @@ class Owner:
         """One digest for an image: that of its file, or without a file, that of the listing."""
         return self._file_digest(image) or self.listing
 
-    def claim(self, key: str, name: str, stored: Fingerprint | None) -> tuple[Claim, int]:
+    def claim(self, key: str, name: str, stored: Fingerprint | None) -> tuple[Ownership, int]:
         """Whose a note is, and its image's position here.
 
         The note has this dataset key and image name, and a fingerprint from version 3 on.
         """
         dataset, images = self._dataset, self._dataset.images
         if key.partition("/")[0] != dataset.kind.key:
-            return Claim.FOREIGN, NONE
+            return Ownership.FOREIGN, NONE
         if (image := self._position_of(name, stored)) == NONE:
-            return Claim.FOREIGN, NONE
+            return Ownership.FOREIGN, NONE
         is_published = key == self.key and self._is_published(image)
         # The organisers hand out a whole split in several sizes, under the same names.
         if is_published and dataset.full_size == len(images):
-            return Claim.OWN, image
+            return Ownership.OWN, image
         if stored and stored.file and (file := self._file_digest(image)):
-            return (Claim.OWN if file == stored.file else Claim.FOREIGN), image
+            return (Ownership.OWN if file == stored.file else Ownership.FOREIGN), image
         if is_published or (stored and stored.listing == self.listing):
-            return Claim.OWN, image
+            return Ownership.OWN, image
         if stored and stored.boxes:
             # One box may be the same by chance, as where it is the whole image.
             nearby = (self._box_digests(each) for each in self._from(image, 2 * _NEARBY_IMAGES))
             shared = len(set(stored.boxes).intersection(chain.from_iterable(nearby)))
             if shared != 1 or len(stored.boxes) == 1:
-                return (Claim.OWN if shared else Claim.FOREIGN), image
+                return (Ownership.OWN if shared else Ownership.FOREIGN), image
         could_be = key == self.key or key in self._keys_before_a_class_was_added
-        return (Claim.UNKNOWN if could_be else Claim.FOREIGN), image
+        return (Ownership.UNKNOWN if could_be else Ownership.FOREIGN), image
 
     def _position_of(self, name: str, stored: Fingerprint | None) -> int:
         images = self._dataset.images
@@ -178,7 +179,8 @@ class Owner:
             gt, name = dataset.load(GT_BOXES), key_of(dataset.images.names[image])
 
             def text_of(row: int) -> str:
-                corners = (f"{side:.1f}" for side in gt.boxes.corners(row))
+                written = dataset.boxes_as_written(gt.boxes.take([row]))
+                corners = (f"{side:.1f}" for side in written.corners(0))
                 return " ".join([name, dataset.classes.keys[gt.label[row]], *corners])
 
             return tuple(_digest(text_of(row), 8) for row in gt.rows_of(image))
@@ -191,7 +193,7 @@ class Owner:
         with suppress(InspectorError):
             gt = dataset.load(GT_LABELS).astype("<i4").tobytes()
         with suppress(InspectorError):
-            gt = gt or np.array(dataset.load(GT_BOXES).boxes, "<f8").tobytes()
+            gt = gt or np.array(dataset.gt_as_written().boxes, "<f8").tobytes()
         return _digest(f"{self.key} {_digest(chr(10).join(dataset.images.keys))} {_digest(gt)}")
 
 

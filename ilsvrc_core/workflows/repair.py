@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.benchmarks import benchmark_named
 from ilsvrc_core.diagnosis.convention import Aspect, convert_all
-from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, OutputForm, RepairOption
+from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, OutputFormat, RepairOption
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.output import check_target, whole_file
 from ilsvrc_core.support.wording import listed, when
-from ilsvrc_core.tasks import task_named
 from ilsvrc_core.tasks.base import AnyTask
 from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.validation.findings import Finding
@@ -34,7 +34,7 @@ class Repair:
     evaluation: Evaluation
     task_definition: AnyTask
     """That of the copy."""
-    form: OutputForm[Any]
+    form: OutputFormat[Any]
     draft: Draft[Any]
     changes: list[str]
     """What it does, in sentences."""
@@ -83,15 +83,21 @@ class Repair:
         check_target(path, force=force, inputs=[*originals, *source.dataset_root.inputs(path)])
         with whole_file(path) as unfinished:
             self.form.write(self.draft.rows, source.dataset, unfinished)
+        task = self.task_definition
         copy = evaluate(
-            source.dataset_root, path, task=self.task_definition.name, split=source.split
+            source.dataset_root,
+            path,
+            task=task.name,
+            split=source.split,
+            protocol=task.protocol_name,
+            max_detections=task.max_detections,
         )
         return replace(copy, like=source.like)
 
 
-def output_forms(evaluation: Evaluation) -> list[OutputForm[Any]]:
+def output_formats(evaluation: Evaluation) -> list[OutputFormat[Any]]:
     """What a copy can be saved as. The first is the default."""
-    return evaluation.task_definition.output_forms(evaluation.parsed.written, evaluation.dataset)
+    return evaluation.task_definition.output_formats(evaluation.parsed.written, evaluation.dataset)
 
 
 def plan_repair(
@@ -99,7 +105,9 @@ def plan_repair(
 ) -> Repair:
     """Work out a corrected copy in the named form, without writing it."""
     form, dataset = _form_named(form_name, evaluation), evaluation.dataset
-    task = task_named(form.task) if form.task else evaluation.task_definition
+    task = evaluation.task_definition
+    if form.task not in (None, task.name):
+        task = benchmark_named(form.task).load_task()
     diagnosis = evaluation.diagnosis
     converts_warnings = RepairOption.CONVERT_WARNINGS in options
     conventions = diagnosis.conventions if converts_warnings else diagnosis.required
@@ -118,7 +126,7 @@ def plan_repair(
     fixed = [
         each.title
         for each in findings
-        if each.effect is Effect.FORM and each.code not in form.leaves
+        if each.effect is Effect.FORMAT and each.code not in form.leaves
     ]
     changes = [
         *(f"Converted. As written: {each.statement}" for each in conventions),
@@ -157,8 +165,8 @@ def plan_repair(
     )
 
 
-def _form_named(name: str | None, evaluation: Evaluation) -> OutputForm[Any]:
-    forms = output_forms(evaluation)
+def _form_named(name: str | None, evaluation: Evaluation) -> OutputFormat[Any]:
+    forms = output_formats(evaluation)
     for form in forms:
         if name in (None, form.name):
             return form

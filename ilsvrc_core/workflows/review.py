@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 import platformdirs
 
 from ilsvrc_core.analysis.table import Column, Table
-from ilsvrc_core.data.objects import Boxes, Corners
+from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.gt_edits import SAME_BOX
 from ilsvrc_core.drawing.scene import Scene
@@ -22,7 +22,7 @@ from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.support.output import write_text
-from ilsvrc_core.workflows.ownership import Claim, Fingerprint, owner_of
+from ilsvrc_core.workflows.ownership import Fingerprint, Ownership, owner_of
 
 FORMAT = "ilsvrc-inspector-notes"
 VERSION = 3
@@ -162,7 +162,7 @@ class Found(NamedTuple):
     """The notes in a file that concern one dataset. Their subjects are in that dataset's terms."""
 
     own: list[Note]
-    unclaimed: list[Note]
+    unassigned: list[Note]
     """Those that may have been made on other images of the same names."""
     declined: list[Note]
     """Such notes of which the user has said that they were."""
@@ -185,14 +185,14 @@ class Notebook:
         for note in self._stored():
             about = note.subject
             claim, image = owner.claim(about.dataset, about.image, note.fingerprint)
-            if claim is Claim.FOREIGN:
+            if claim is Ownership.FOREIGN:
                 continue
-            if claim is Claim.OWN:
+            if claim is Ownership.OWN:
                 kept = found.own
             elif owner.mark(image) in note.not_for:
                 kept = found.declined
             else:
-                kept = found.unclaimed if self._is_own else found.own
+                kept = found.unassigned if self._is_own else found.own
             key = dataset.images.keys[image]
             subject = replace(about, dataset=owner.key, image=key, seen_in=dataset)
             kept.append(replace(note, subject=subject))
@@ -213,14 +213,14 @@ class Notebook:
         notes as they were, for `unsettle`.
         """
         found, position = self.find(dataset), dataset.images.position_of_key
-        unclaimed = {each.id: each for each in found.unclaimed or found.declined}
-        earlier = [each for each in self._stored() if each.id in unclaimed]
+        unassigned = {each.id: each for each in found.unassigned or found.declined}
+        earlier = [each for each in self._stored() if each.id in unassigned]
         if are_own:
             # Only a later version replaces a fingerprint that is there.
-            claimed = (e.edited() if e.fingerprint else e for e in unclaimed.values())
+            claimed = (e.edited() if e.fingerprint else e for e in unassigned.values())
             self._merge(list(map(_with_fingerprint, claimed)))
         else:
-            mark, images = owner_of(dataset).mark, (unclaimed[e.id].subject.image for e in earlier)
+            mark, images = owner_of(dataset).mark, (unassigned[e.id].subject.image for e in earlier)
             marks = (mark(position[image]) for image in images)
             self._merge([replace(e, not_for=(own,)) for e, own in zip(earlier, marks, strict=True)])
         return earlier

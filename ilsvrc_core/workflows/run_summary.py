@@ -118,8 +118,8 @@ class RunSummary(RunIdentity):
         return cls(
             run.to_json(),
             run.metric_values,
-            run.verdict + when(run.caveat, f" (score: {run.caveat})"),
-            when(run.converted, run.conversion_note),
+            run.summary.verdict + when(run.summary.caveat, f" (score: {run.summary.caveat})"),
+            when(run.converted, run.summary.conversion_note),
             mistakes[0] if mistakes and not run.converted else "",
             run.scored_images,
             int(is_scored.sum()),

@@ -90,7 +90,7 @@ def keep_of_each(paths: Sequence[Path], keep: Callable[[Path], Kept]) -> list[Ke
     return kept
 
 
-def with_strangers_as_bad(
+def mark_incomparable_as_failed(
     runs: Sequence[Member | FailedRun], usual: Member | None = None
 ) -> list[Member | FailedRun]:
     """Those of another task or other images than the `usual` entry cannot take part.
@@ -101,7 +101,7 @@ def with_strangers_as_bad(
     names = distinct_names([each.path for each in runs])
 
     def are_alike(one: Member, other: Member) -> bool:
-        return one.task is other.task and is_same_list(one.dataset, other.dataset)
+        return one.task.name == other.task.name and is_same_list(one.dataset, other.dataset)
 
     def votes(one: Member) -> tuple[int, int]:
         alike = [each for each in good if are_alike(one, each)]
@@ -113,7 +113,7 @@ def with_strangers_as_bad(
         if usual is None or isinstance(run, FailedRun) or are_alike(run, usual):
             return run
         other = names[runs.index(usual)]
-        if run.task is usual.task:
+        if run.task.name == usual.task.name:
             why = f"{name} and {other} are for different images."
         else:
             why = f"{name} is a {run.task.name} file, but {other} is {usual.task.name}."
@@ -122,7 +122,7 @@ def with_strangers_as_bad(
     return list(map(checked, runs, names))
 
 
-def without_bad(kept: Sequence[Kept | FailedRun]) -> tuple[list[Kept], list[FailedRun]]:
+def without_failed(kept: Sequence[Kept | FailedRun]) -> tuple[list[Kept], list[FailedRun]]:
     """The good entries and the bad. If none is good, this raises the first error."""
     bad = [each for each in kept if isinstance(each, FailedRun)]
     if len(bad) == len(kept):

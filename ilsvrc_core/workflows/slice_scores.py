@@ -1,18 +1,15 @@
 """The scores within each value of the user's own attributes."""
 
 import math
-from typing import TYPE_CHECKING
 
 from ilsvrc_core.analysis.outcome_table import Query
 from ilsvrc_core.analysis.table import Column, FilledColumn, Table
 from ilsvrc_core.datasets.attributes import Attribute
 from ilsvrc_core.support.progress import report
-
-if TYPE_CHECKING:
-    from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.assessment import Assessment
 
 
-def slice_score_table(evaluation: "Evaluation", attribute: Attribute) -> Table:
+def slice_score_table(evaluation: Assessment, attribute: Attribute) -> Table:
     """A row for each value, scored as if its images were the whole list."""
     dataset, counts, metrics = evaluation.result.dataset, [], []
 

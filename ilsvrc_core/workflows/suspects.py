@@ -23,7 +23,7 @@ from ilsvrc_core.analysis.outcome_table import (
     confusion_facets,
 )
 from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
-from ilsvrc_core.data.objects import Boxes, corners_of
+from ilsvrc_core.data.boxes import Boxes, corners_of
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.metrics.overlap import box_overlap

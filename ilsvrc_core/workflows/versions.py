@@ -1,10 +1,14 @@
 """Telling which of a kit's several truths a submission is for, by the images that it names."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
-from ilsvrc_core.datasets.dataset import Split
 from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.datasets.root import DatasetRoot, Version
+from ilsvrc_core.files.splits import is_split_name, usual_split_name
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
@@ -13,12 +17,35 @@ from ilsvrc_core.support.wording import listed, when
 _FITTING_SHARE = 0.9
 
 
-def narrowed(
-    dataset_root: DatasetRoot, predictions: PredictionColumns, name: str | None, split: Split | None
-) -> DatasetRoot:
-    """The kit with just the truth of this name, or the one that fits. In doubt, it asks."""
-    if name is not None:
-        return with_named_version(dataset_root, name)
+def with_split(dataset_root: DatasetRoot, name: str) -> DatasetRoot:
+    """Return the dataset with the split of this name open, or raise InspectorError."""
+    if versions := _versions_of_split(dataset_root.versions, name):
+        first = dataset_root.with_version(versions[0])
+        return replace(first, versions=versions)
+    if any(each.split == name for each in dataset_root.datasets):
+        return dataset_root
+    if datasets := [each for each in dataset_root.other_splits() if each.split == name]:
+        return replace(dataset_root, datasets=datasets)
+    names = listed(dataset_root.split_names(), most=12)
+    raise InspectorError(f"{dataset_root.path} has no split called {name!r}. It has {names}.")
+
+
+def _versions_of_split(versions: Sequence[Version], name: str) -> list[Version]:
+    """Go by file and folder names first, since reading a training file's annotations is slow."""
+    is_mentioned = re.compile(rf"(?<![a-z\d]){re.escape(name)}(?![a-z\d])", re.IGNORECASE).search
+    usual = [each for each in versions if not each.is_last_resort]
+    return (
+        [each for each in versions if each.name.split("/")[0] == name]
+        or [each for each in versions if usual_split_name(each.name) == name]
+        or [each for each in versions if is_split_name(name) and is_mentioned(each.name)]
+        or [each for each in usual or versions if each.dataset.split == name]
+        # "val" also stands for whichever split is there to be scored.
+        or [each for each in usual if name == "val" and each.dataset.has_public_gt]
+    )
+
+
+def narrowed(dataset_root: DatasetRoot, predictions: PredictionColumns) -> DatasetRoot:
+    """Keep the ground truth that lists the predictions' images, or raise AmbiguousError."""
     if len(dataset_root.versions) < 2:
         return dataset_root
     sample, likeliest = _images_of(predictions), None
@@ -28,7 +55,6 @@ def narrowed(
             return dataset_root.with_version(version)
     for is_last_resort in (False, True):
         versions = [each for each in dataset_root.versions if each.is_last_resort == is_last_resort]
-        versions = [each for each in versions if split in (None, each.dataset.split)]
         fits = {each: _fit(sample, len(predictions), each.dataset.images) for each in versions}
         best = max((listed for listed, _ in fits.values()), default=0)
         fitting = [each for each in versions if fits[each][0] >= _FITTING_SHARE * best > 0]

@@ -192,8 +192,8 @@ def test_mask_views(launch, demo):
     assert viewer.note.text() == f"Truth: {true}  ·  Predicted: {predicted}"
     user.choose(viewer.bar.masks, "Side by side")
     user.press(viewer.canvas, "Plus")
-    assert viewer.twin.isVisible()
-    assert viewer.twin.target.width() > viewer.twin.width()
+    assert viewer.gt_canvas.isVisible()
+    assert viewer.gt_canvas.target.width() > viewer.gt_canvas.width()
 
 
 def test_quick_typing_and_closing_lose_no_note(user, home):

@@ -108,7 +108,7 @@ def test_a_dropped_folder_is_a_new_set_unless_the_open_kit_lists_its_images(laun
     zipfile.ZipFile(demo / "submissions/clips.zip").extractall(tmp_path / "masks")
     user = launch(demo / "parsed-clips")
     user.drop(tmp_path / "masks")
-    assert (user.workspace.evaluation.task, user.workspace.evaluation.verdict) == (
+    assert (user.workspace.evaluation.task, user.workspace.evaluation.summary.verdict) == (
         "parsing",
         "Ready to upload",
     )

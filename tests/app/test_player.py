@@ -132,6 +132,6 @@ def test_a_clip_plays_and_saves_at_its_own_rate(user, tmp_path, answer_dialogs):
     wanted = 25 if list(tmp_path.rglob("clip_1.mp4")) else 30
     assert viewer.player.frame_rate == wanted
     saved = answer_dialogs(tmp_path / "saved.webm")
-    viewer.save_clip()
+    viewer.save_range_as_video()
     user.settle()
     assert Video(on_disk(saved)).rate == wanted

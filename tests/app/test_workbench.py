@@ -251,7 +251,7 @@ def test_scores_and_inspect_single_out_a_cause(user):
     assert f"Selected: {count}" in [each.accessibleName() for each in cards]
     page = user.go("Inspect")
     first = page.objects.marks[0]
-    assert first.mark_id in page.viewer.canvas.look.in_question
+    assert first.mark_id in page.viewer.canvas.look.highlighted_ids
     assert (first.outcome, first.overlap < first.threshold) == ("Poor box", True)
 
 

@@ -66,7 +66,7 @@ def peers(folder):
     diagnosis = statistics.median(
         timed(
             lambda: evaluation.task_definition.infer_conventions(
-                evaluation.reading.written, evaluation.dataset
+                evaluation.parsed.written, evaluation.dataset
             )
         )
         for _ in range(5)

@@ -24,7 +24,7 @@ TRACK_KIT = DATA / "vid-tracks.tar.gz"
 
 
 def dataset(kind=DETECTION_IMAGES):
-    return open_devkit(DEVKIT).dataset(kind, "val")
+    return open_devkit(DEVKIT).with_gt(kind)
 
 
 def detections(count, seed=0, val=None):

@@ -5,8 +5,8 @@ import os
 import subprocess
 
 from ilsvrc_core import evaluate
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
-from ilsvrc_core.tasks import TASKS
 from ilsvrc_core.tasks.base import Correctable
 from tests.benchmarks import inputs
 from tests.benchmarks.inputs import DATA, DEVKIT, TRACK_KIT, detections, write_rows
@@ -55,7 +55,7 @@ def write_large(task, folder):
 
 def _cases(folder):
     wanted = os.environ.get("TASKS", "").split()
-    for task in (each for each in TASKS if not wanted or each.name in wanted):
+    for task in (each for each in BENCHMARKS if not wanted or each.name in wanted):
         yield f"{task.name}, small", task, *SMALL[task.name]
         yield f"{task.name}, large", task, *write_large(task.name, folder)
 
@@ -78,7 +78,7 @@ def time_commands(task, kit, entry, folder):
         "--csv": ["failures", "--force", "--csv", folder / "out.csv"],
         "threshold": has_confidences and ["threshold"],
         "suspects": task.name not in ("track", "parsing", "relation") and ["suspects"],
-        "corrections": task.correctable is not Correctable.NOTHING and ["corrections"],
+        "corrections": task.load_task().correctable is not Correctable.NOTHING and ["corrections"],
         "compare": ["compare", entry],
         "report": ["report", *to, folder / "out.html"],
     }

@@ -24,7 +24,7 @@ def simulated_logits(val):
 
 def logits(folder):
     path = folder / "logits.npy"
-    np.save(path, simulated_logits(open_devkit(DEVKIT).dataset(LABELLED_IMAGES, "val")))
+    np.save(path, simulated_logits(open_devkit(DEVKIT).with_gt(LABELLED_IMAGES)))
     print(f"  the file has {path.stat().st_size / 2**20:.0f} MB")
     commands = {
         "ilsvrc score": [*ILSVRC, "score", DEVKIT, path, "--json"],
@@ -35,7 +35,7 @@ def logits(folder):
 
 def arrays(folder):
     kit = open_devkit(DEVKIT)
-    val = kit.dataset(LABELLED_IMAGES, "val")
+    val = kit.with_gt(LABELLED_IMAGES)
     labels = val.classes.sorted_by_key[np.argsort(-simulated_logits(val))[:, :5]] + 1
     np.savetxt(folder / "cls.txt", labels, "%d")
     cases = {"50,000 lines of cls": (folder / "cls.txt", {"labels": labels})}

@@ -32,8 +32,7 @@ def xml(folder):
         {"176,126 files, first score": run(command)} | in_turn({"second score": command}, rounds=3)
     )
     opens = [
-        timed(lambda: open_devkit(root).dataset(VIDEO_FRAMES, "val").load(GT_BOXES))
-        for _ in range(5)
+        timed(lambda: open_devkit(root).with_gt(VIDEO_FRAMES).load(GT_BOXES)) for _ in range(5)
     ]
     print(f"  second open of the truth alone: {statistics.median(opens):.2f} s")
 

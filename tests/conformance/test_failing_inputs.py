@@ -42,7 +42,7 @@ def judge(cases, dataset_root):
 )
 def test_refused_with_its_cause_alone(judge, name, code, words):
     evaluation = judge(name)
-    assert (codes(evaluation), evaluation.assurance[0]) == ({code}, [])
+    assert (codes(evaluation), evaluation.summary.assurance[0]) == ({code}, [])
     assert words in finding(evaluation, code).message
     assert plan_repair(evaluation).obstacle.overcome_by is None
 
@@ -133,7 +133,7 @@ def test_frames_per_snippet_need_a_list(judge, data, copy_of, tmp_path):
     gt = copy.dataset.load(GT_BOXES)
     hundredth = [copy.dataset.images.frame_number(image) % 100 == 0 for image in gt.image]
     # One row fits the end of one snippet as well as the start of the next, from the same video.
-    assert np.count_nonzero(copy.reading.written.image != gt.image[hundredth] + 1) <= 1
+    assert np.count_nonzero(copy.parsed.written.image != gt.image[hundredth] + 1) <= 1
 
 
 def test_transposed_masks(judge, data, copy_of):

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.mot import clear_mot
 
 NAMES = [
@@ -25,9 +26,10 @@ def read(path):
 @pytest.mark.parametrize("sequence", EXPECTED)
 def test_published_figures(data, sequence):
     folder = data / "extra" / "mot-tud" / sequence
-    gt = TrueBoxes(*read(folder / "gt.txt"))
+    *columns, gt_track = read(folder / "gt.txt")
+    gt = Objects.ground_truth(*columns, track=gt_track)
     frame, label, boxes, track = read(folder / "test.txt")
-    detections = Detections(frame, label, np.ones(len(frame)), boxes, np.arange(len(frame)), track)
+    detections = Objects(frame, label, np.ones(len(frame)), boxes, np.arange(len(frame)), track)
     scores = clear_mot(detections, gt, np.zeros(gt.image.max() + 1, int), 1)
     assert scores == pytest.approx(dict(zip(NAMES, EXPECTED[sequence], strict=True)), abs=5e-4)
 

@@ -32,7 +32,7 @@ def test_every_expected_case(data, ilsvrc):
 
 @pytest.mark.parametrize("kind", [LABELLED_IMAGES, DETECTION_IMAGES, VIDEO_FRAMES])
 def test_real_xml_agrees_with_the_cache(data, kind):
-    dataset = open_devkit(data / "ILSVRC").dataset(kind, "val")
+    dataset = open_devkit(data / "ILSVRC").with_gt(kind)
     from_xml = dataset.annotations.boxes
     cached = dataset.load(GT_BOXES).where(dataset.annotations.covered[dataset.load(GT_BOXES).image])
     assert len(cached) >= 20
@@ -141,7 +141,7 @@ def test_wordnet_heights_are_the_devkits(data):
 
     root = data / "ILSVRC2012_devkit_t12"
     synsets = loadmat(root / "data/meta.mat", squeeze_me=True)["synsets"]
-    hierarchy = open_devkit(root).dataset(LABELLED_IMAGES, "val").load(HIERARCHY)
+    hierarchy = open_devkit(root).with_gt(LABELLED_IMAGES).load(HIERARCHY)
     for first, second in np.random.default_rng(0).integers(1000, size=(50, 2)):
         shared = [
             node for node, members in enumerate(hierarchy.members) if {first, second} <= members

@@ -61,7 +61,7 @@ def test_single_det_lines(dataset_root, write, line, code):
 
 @pytest.mark.parametrize(("label", "code"), [(278, "sorted-wnid"), (279, "sorted-wnid-from-one")])
 def test_kit_fox(dataset_root, write, label, code):
-    dataset = dataset_root.dataset(LABELLED_IMAGES, "val")
+    dataset = dataset_root.with_gt(LABELLED_IMAGES)
     fox = dataset.images.keys[int(dataset.load(GT_LABELS).argmin())]
     assert code in codes(evaluate(dataset_root, write([(fox, label)])))
 
@@ -73,7 +73,7 @@ def test_name_of_two_classes_is_refused(dataset_root, write):
 
 
 def test_answers_for_images_one_three_and_four(dataset_root, write):
-    labels = dataset_root.dataset(LABELLED_IMAGES, "val").load(GT_LABELS) + 1
+    labels = dataset_root.with_gt(LABELLED_IMAGES).load(GT_LABELS) + 1
     assert (
         lines_of(
             evaluate(dataset_root, write([[labels[image]] for image in (0, 2, 3)])), "lines-shifted"
@@ -83,7 +83,7 @@ def test_answers_for_images_one_three_and_four(dataset_root, write):
 
 
 def test_48238_lines(data, dataset_root, write):
-    blacklisted = set(dataset_root.dataset(LABELLED_IMAGES, "val").load(BLACKLIST).image)
+    blacklisted = set(dataset_root.with_gt(LABELLED_IMAGES).load(BLACKLIST).image)
     lines = (data / "submissions/loc.txt").read_text().splitlines()
     evaluation = evaluate(
         dataset_root, write([line for image, line in enumerate(lines) if image not in blacklisted])
@@ -94,7 +94,7 @@ def test_48238_lines(data, dataset_root, write):
 
 @pytest.mark.parametrize("name", ["vid-ties.txt", "vid-model.txt"])
 def test_frames_numbered_per_snippet(data, dataset_root, write, name):
-    images = dataset_root.dataset(VIDEO_FRAMES, "val").images
+    images = dataset_root.with_gt(VIDEO_FRAMES).images
     rows = [line.split() for line in (data / "submissions" / name).read_text().splitlines()]
     evaluation = evaluate(
         dataset_root, write([[images.frame_number(int(row[0]) - 1) + 1, *row[1:]] for row in rows])
@@ -163,7 +163,7 @@ def test_det_demo_under_each_convention(data, dataset_root, write, code, spoil, 
 
 
 def test_real_features_find_the_same_kind_of_thing(data, dataset_root):
-    dataset = dataset_root.dataset(LABELLED_IMAGES, "val")
+    dataset = dataset_root.with_gt(LABELLED_IMAGES)
     neighbours = Neighbours.load(data / "extra/features.txt.gz", dataset.images)
     nearest = [neighbours.nearest(image, Distance.RAW, 1)[0][0] for image in neighbours.images]
     assert len(nearest) == 163
@@ -188,7 +188,7 @@ def test_shift_of_one_frame(data, dataset_root, write, name, shift):
 
 
 def test_filler_labels_are_an_error_and_filler_boxes_a_warning(dataset_root, write):
-    labels = dataset_root.dataset(LABELLED_IMAGES, "val").load(GT_LABELS) + 1
+    labels = dataset_root.with_gt(LABELLED_IMAGES).load(GT_LABELS) + 1
     assert codes(evaluate(dataset_root, write("1 2 3 4 5\n" * 100_000))) == {"placeholders"}
     one_box = evaluate(dataset_root, write([(label, 10, 10, 200, 200) for label in labels]))
     assert (one_box.ready, "filler-boxes" in codes(one_box, "warning")) == (True, True)
@@ -197,7 +197,7 @@ def test_filler_labels_are_an_error_and_filler_boxes_a_warning(dataset_root, wri
 def test_one_guess_in_fractions_of_the_image(data, write):
     dataset_root = open_devkit(data / "ILSVRC", [data / "extra"])
     rows = np.loadtxt(data / "submissions/loc.txt", int, usecols=range(5))
-    fractions = rows[:, 1:] / np.tile(dataset_root.dataset(LABELLED_IMAGES, "val").sizes, 2)
+    fractions = rows[:, 1:] / np.tile(dataset_root.with_gt(LABELLED_IMAGES).sizes, 2)
     evaluation = evaluate(
         dataset_root,
         write([[label, *box] for label, box in zip(rows[:, 0], fractions, strict=True)]),

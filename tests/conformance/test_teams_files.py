@@ -28,7 +28,10 @@ ZIP = "detections_test-dev2017_mine_results.zip"
 )
 def test_tables_have_their_top1_error(cases, dataset, file, error):
     evaluation = evaluate(cases / dataset, (cases / dataset).with_name(file))
-    assert (evaluation.verdict, evaluation.metrics["top1_error"]) == ("Ready", pytest.approx(error))
+    assert (evaluation.summary.verdict, evaluation.metrics["top1_error"]) == (
+        "Ready",
+        pytest.approx(error),
+    )
 
 
 def test_columns_of_class_scores_are_ranked(cases):

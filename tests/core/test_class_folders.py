@@ -52,7 +52,7 @@ def test_any_folder_of_class_folders_is_a_data_set(tmp_path, write, copy_of, pac
     rows = [f"{path},{guess}" for path, guess in zip(paths, ranked_labels(paths), strict=True)]
     found = evaluate(kit, write(rows[::-1], "guesses.csv"))
     assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
-    assert "upload" not in found.verdict
+    assert "upload" not in found.summary.verdict
     assert [each["name"] for each in found.classes] == CLASSES
     assert {found.dataset.image_files.read(image).shape for image in range(6)} == {(6, 8, 3)}
     assert copy_of(found).metrics == found.metrics
@@ -92,7 +92,7 @@ def test_columns_count_the_folders_as_the_truth_shows(repeated):
 def test_labels_from_one_are_still_a_mistake(repeated):
     root, paths = repeated
     found = evaluate(root, {"images": paths, "labels": np.array(ranked_labels(paths)) + 1})
-    assert (found.verdict[:9], found.converted) == ("Not ready", True)
+    assert (found.summary.verdict[:9], found.converted) == ("Not ready", True)
     assert found.metrics["top1_error"] == pytest.approx(1 / 3)
 
 
@@ -148,7 +148,7 @@ def test_rows_may_give_the_number_that_is_a_files_name(pets, write):
         f"{Path(path).stem},{path[:3]}" for path in sorted(pets[1], key=lambda e: int(Path(e).stem))
     ]
     found = evaluate(pets[0], write(["id,pred", *rows], "a.csv"))
-    assert (found.verdict, found.headline_metric) == ("Ready", "Top-1 error 0.000%")
+    assert (found.summary.verdict, found.summary.headline_metric) == ("Ready", "Top-1 error 0.000%")
 
 
 @pytest.mark.parametrize("header", ["filename,dog,ant,cat", "filename,prob_dog,prob_ant,prob_cat"])

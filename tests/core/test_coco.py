@@ -201,7 +201,7 @@ def test_a_large_list_is_read_in_runs_even_if_it_breaks_off(world, write):
     whole = evaluate(world[0], write(text, "whole.json"))
     assert whole.metrics == evaluate(world[0], results).metrics
     cut = evaluate(world[0], write(text[:-60], "cut.json"))
-    assert (codes(cut), len(cut.reading.written)) == ({"cut-off"}, len(results) - 1)
+    assert (codes(cut), len(cut.parsed.written)) == ({"cut-off"}, len(results) - 1)
     nested = [each | {"parts": [{"a": 1}] * 40} for each in results]
     assert evaluate(world[0], write(json.dumps(nested), "nested.json")).metrics == whole.metrics
     with pytest.raises(InspectorError, match="JSON"):

@@ -3,8 +3,10 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
-from ilsvrc_core.metrics.coco import coco_metrics
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.metrics.protocols import PROTOCOLS
+from ilsvrc_core.metrics.scoring import Scorer
 
 NAMES = [
     *("ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large"),
@@ -18,9 +20,9 @@ def score(predicted, true, class_count=1):
     predicted, true = np.reshape(predicted, (-1, 7)), np.reshape(true, (-1, 6))
     image, label = predicted[:, :2].T.astype(np.int32)
     boxes = Boxes.from_rows(predicted[:, 2:6])
-    detections = Detections(image, label, predicted[:, 6] * 1.0, boxes, np.arange(len(image)))
-    gt = TrueBoxes(*true[:, :2].T.astype(np.int32), Boxes.from_rows(true[:, 2:]))
-    return coco_metrics(detections, gt, class_count)
+    detections = Objects(image, label, predicted[:, 6] * 1.0, boxes, np.arange(len(image)))
+    gt = Objects.ground_truth(*true[:, :2].T.astype(np.int32), Boxes.from_rows(true[:, 2:]))
+    return Scorer(detections, gt, PROTOCOLS["coco"], class_count, image).scores()[0]
 
 
 def as_coco(rows, class_count):

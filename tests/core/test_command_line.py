@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.demo import CASES
-from ilsvrc_core.tasks import TASKS
 from tests.support.kits import put, wnid
 
 
@@ -76,7 +76,7 @@ assert "PySide6" not in sys.modules
 
 def test_help_names_every_task(ilsvrc):
     _, printed = ilsvrc("score", "--help")
-    assert ", ".join(task.name for task in TASKS) in " ".join(printed.split())
+    assert ", ".join(task.name for task in BENCHMARKS) in " ".join(printed.split())
 
 
 def test_fix_keeps_order_and_precision(kit, write, ilsvrc, tmp_path):
@@ -266,7 +266,7 @@ DEMO_FIGURES = {
 }
 
 
-@pytest.mark.parametrize("task", [task.name for task in TASKS])
+@pytest.mark.parametrize("task", [task.name for task in BENCHMARKS])
 def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
     case = next(each for each in CASES if each.name == task)
     root, good, weak = (demo / name for name in (case.dataset_root, *case.prediction_paths))

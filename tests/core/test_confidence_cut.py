@@ -7,7 +7,7 @@ import pytest
 
 from ilsvrc_core import evaluate
 from ilsvrc_core.analysis.outcome_table import query
-from ilsvrc_core.tasks.detection.matches import MISSED
+from ilsvrc_core.metrics.scoring import MISSED
 from tests.support import kits
 
 BOX = 10, 10, 109, 109

@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 
 from ilsvrc_core import InspectorError, evaluate, open_devkit
-from ilsvrc_core.data.objects import Boxes, TrueBoxes
-from ilsvrc_core.datasets import opening
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list
@@ -21,6 +21,7 @@ from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS, GT_MASKS, Part
 from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.files.archives import open_entry
+from ilsvrc_core.formats import FORMATS, ListedFormat, opening
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import MissingGroundTruthError
 
@@ -59,7 +60,7 @@ class ToyDataset(Dataset):
     def _read_boxes(self, notes):
         notes.append("The boxes are made up.")
         image = np.arange(len(self.images), dtype=np.int32)
-        return TrueBoxes(image, self.load(GT_LABELS), Boxes.from_rows(CORNERS))
+        return Objects.ground_truth(image, self.load(GT_LABELS), Boxes.from_rows(CORNERS))
 
     def _read_captions(self, notes):
         with notes.doing_without("it"):
@@ -75,6 +76,9 @@ def read_zoo(folder, sources):
     return Contents("Zoo", [ToyDataset(kind, classes, sources, folder / "zoo") for kind in kinds])
 
 
+ZOO = DatasetFormat("zoo/", read_zoo)
+
+
 def image_data(position):
     """A PNG whose width and colour tell which image it is."""
     content = io.BytesIO()
@@ -84,8 +88,7 @@ def image_data(position):
 
 @pytest.fixture
 def zoo(tmp_path, write, monkeypatch):
-    layout = DatasetFormat("zoo/", lambda folder: bool((folder / "zoo").folders), read_zoo)
-    monkeypatch.setattr(opening, "LAYOUTS", (*opening.LAYOUTS, layout))
+    monkeypatch.setattr(opening, "FORMATS", [*FORMATS, ListedFormat(f"{__name__}:ZOO", "zoo")])
     for position, name in enumerate(NAMES):
         write(image_data(position), f"download/kit/zoo/{name}")
     return tmp_path / "download"
@@ -112,7 +115,7 @@ def test_a_layout_needs_no_marker_file(zoo):
 
 
 def test_classes_may_be_a_subset_with_gaps_in_their_ids(zoo):
-    classes = open_devkit(zoo).dataset(DETECTION_IMAGES, "val").classes
+    classes = open_devkit(zoo).with_gt(DETECTION_IMAGES).classes
     assert classes.ids.tolist() == [3, 7, 12, 20, 45, 46, 90]
     assert classes.positions(np.array([90, 3, 2, 4, 91])).tolist() == [6, 0, NONE, NONE, NONE]
     assert classes.id_of("Hen") == 45
@@ -120,14 +123,14 @@ def test_classes_may_be_a_subset_with_gaps_in_their_ids(zoo):
 
 
 def test_images_are_found_by_indices_with_gaps_and_by_names_that_repeat(zoo):
-    images = open_devkit(zoo).dataset(DETECTION_IMAGES, "val").images
+    images = open_devkit(zoo).with_gt(DETECTION_IMAGES).images
     assert images.positions(np.array([10, 11, 13, 1])).tolist() == [0, NONE, 1, NONE]
     assert images.find("28") == images.position_of("C:\\data\\zoo\\cat\\0.JPEG") == 6
     assert images.position_of("0.png") == NONE
 
 
 def test_each_image_has_its_own_picture(zoo):
-    dataset = open_devkit(zoo).dataset(DETECTION_IMAGES, "val")
+    dataset = open_devkit(zoo).with_gt(DETECTION_IMAGES)
     assert [dataset.image_files.read(at)[0, 0, 0] for at in range(42)] == list(range(42))
     assert dataset.sizes.tolist() == [[60 + at, 50] for at in range(42)]
 
@@ -137,7 +140,7 @@ def test_pictures_are_found_at_different_depths(zoo, write, monkeypatch):
     for position, name in enumerate(names):
         write(image_data(position), f"download/kit/zoo/{name}")
     monkeypatch.setattr(ToyDataset, "_read_images", lambda *_: ImageList.of(names))
-    image_files = open_devkit(zoo).dataset(DETECTION_IMAGES, "val").image_files
+    image_files = open_devkit(zoo).with_gt(DETECTION_IMAGES).image_files
     assert [image_files.read(at)[0, 0, 0] for at in range(len(names))] == list(range(len(names)))
 
 
@@ -179,7 +182,7 @@ def test_guesses_are_scored_and_put_in_list_order(zoo, write, ilsvrc, tmp_path):
 
 
 def test_loading_a_part_leaves_the_notes_of_others_alone(zoo):
-    dataset = open_devkit(zoo).dataset(DETECTION_IMAGES, "val")
+    dataset = open_devkit(zoo).with_gt(DETECTION_IMAGES)
     assert dataset.notes_on(GT_BOXES) == ["The boxes are made up."]
     assert dataset.load(CAPTIONS)[0] == "bee/0"
     assert dataset.notes_on(CAPTIONS) == ["captions.txt is damaged. Done without it."]
@@ -197,7 +200,7 @@ def test_loading_a_part_leaves_an_earlier_evaluation_alone(zoo, write):
 
 
 def test_a_part_that_the_layout_lacks_is_named(zoo):
-    dataset = open_devkit(zoo).dataset(DETECTION_IMAGES, "val")
+    dataset = open_devkit(zoo).with_gt(DETECTION_IMAGES)
     assert not dataset.has(GT_MASKS)
     with pytest.raises(MissingGroundTruthError, match="has no true masks"):
         dataset.load(GT_MASKS)

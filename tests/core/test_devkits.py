@@ -100,7 +100,7 @@ def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
             Image.new("RGB", (40, 20), "white").convert(mode).save(path, form, exif=exif)
             archive.add(path, path.name)
     image_files = (
-        open_devkit(det_kit, [tmp_path / "images.tar"]).dataset(DETECTION_IMAGES, "val").image_files
+        open_devkit(det_kit, [tmp_path / "images.tar"]).with_gt(DETECTION_IMAGES).image_files
     )
     assert image_files.present.sum() == 3
     for image in range(3):
@@ -108,7 +108,7 @@ def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "cause"),
+    ("name", "content", "reason"),
     [
         (
             "Annotations/DET/val/ILSVRC2012_val_00000002.xml",
@@ -131,9 +131,9 @@ def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
         ("ImageSets/DET/val.txt", "", "no line like"),
     ],
 )
-def test_damage_is_named(det_kit, rows, name, content, error_type):
+def test_damage_is_named(det_kit, rows, name, content, reason):
     path = put(det_kit / name, [content])
-    with pytest.raises(InspectorError, match=f"{path.name}.*{error_type}"):
+    with pytest.raises(InspectorError, match=f"{path.name}.*{reason}"):
         evaluate(det_kit, rows)
 
 

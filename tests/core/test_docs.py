@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.validation.catalogue import CATALOGUE
 
 ROOT = Path(__file__).parents[2]
@@ -12,6 +13,8 @@ def test_every_finding_is_documented_with_its_severity_and_remedy():
         (ROOT / "docs/findings.md").read_text("utf-8"),
         re.MULTILINE,
     )
+    for benchmark in BENCHMARKS:
+        benchmark.load_task()
     assert set(rows) == {(code, entry.severity, entry.remedy) for code, entry in CATALOGUE.items()}
 
 

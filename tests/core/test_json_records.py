@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ilsvrc_core.files.json_lists import runs_of_list
+from ilsvrc_core.files.json_lists import batches_of_list
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.predictions.opening import open_saved
 from ilsvrc_core.support.errors import UnreadableError
@@ -85,7 +85,7 @@ def test_a_number_is_one_only_if_json_says_so(tmp_path, records, number, row):
 def test_whole_runs_of_irregular_records_need_no_python_objects(tmp_path):
     records = [{"score": row, "tags": [row] * (row % 3)} for row in range(60_000)]
     (tmp_path / "results.json").write_text(json.dumps(records))
-    runs = list(runs_of_list(TextFile(tmp_path / "results.json")))
+    runs = list(batches_of_list(TextFile(tmp_path / "results.json")))
     parts = [each.columns(pa.struct([("score", pa.float64())])) for each in runs]
     assert len(runs) > 2
     assert pa.concat_arrays(parts).field("score").to_pylist() == list(range(60_000))

@@ -1,17 +1,20 @@
 """Pairing and greedy matching, on shapes that are no boxes."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
-from ilsvrc_core.metrics.coco import Shapes, coco_metrics
-from ilsvrc_core.metrics.error_types import Fault, classify_box_errors
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.metrics.error_types import BoxError, classify_box_errors
 from ilsvrc_core.metrics.matching import GreedyMatcher, match_detections
 from ilsvrc_core.metrics.pairing import Pairing, Pairs
+from ilsvrc_core.metrics.protocols import COCO
+from ilsvrc_core.metrics.scoring import Scorer
 
 
 def interval_overlap(predicted, true, crowd=None):
@@ -93,8 +96,8 @@ def rows_without_shapes(count, gt_count):
     """Detections by falling confidence, and truths: of one image and class, with NaN for boxes."""
     zeros, gt_zeros = np.zeros(count, int), np.zeros(gt_count, int)
     boxes, gt_boxes = (Boxes(*np.full((4, each), np.nan)) for each in (count, gt_count))
-    detections = Detections(zeros, zeros, -np.arange(count, dtype=float), boxes, zeros)
-    return detections, TrueBoxes(gt_zeros, gt_zeros, gt_boxes)
+    detections = Objects(zeros, zeros, -np.arange(count, dtype=float), boxes, zeros)
+    return detections, Objects.ground_truth(gt_zeros, gt_zeros, gt_boxes)
 
 
 def test_detections_are_matched_and_explained_by_the_measure_given():
@@ -104,9 +107,9 @@ def test_detections_are_matched_and_explained_by_the_measure_given():
     assert match_detections(detections, gt, threshold, 1, overlap).tolist() == [-1, 0, -1, -1]
     faults = classify_box_errors(detections, gt, np.zeros(4, bool), overlap, threshold)
     assert faults.fault[[0, 2, 3]].tolist() == [
-        Fault.LOCALIZATION,
-        Fault.DUPLICATE,
-        Fault.BACKGROUND,
+        BoxError.LOCALIZATION,
+        BoxError.DUPLICATE,
+        BoxError.BACKGROUND,
     ]
 
 
@@ -115,5 +118,8 @@ def test_a_crowd_excuses_every_detection_on_it_and_need_not_be_found(is_crowd, a
     detections, gt = rows_without_shapes(3, 2)
     crowd = np.array([False, is_crowd])
     overlap = interval_overlap([(20, 25), (40, 45), (0, 10)], [(0, 10), (0, 100)], crowd)
-    shapes = Shapes(overlap, np.array([5.0, 5, 10]), np.array([10.0, 100]), crowd)
-    assert coco_metrics(detections, gt, 1, shapes)["coco_ap"] == pytest.approx(ap)
+    protocol = replace(COCO, box_overlap=lambda *_: overlap)
+    detections = replace(detections, written_area=np.array([5.0, 5, 10]))
+    gt = replace(gt, written_area=np.array([10.0, 100]), crowd=crowd)
+    metrics, _ = Scorer(detections, gt, protocol, 1, detections.image).scores()
+    assert metrics["coco_ap"] == pytest.approx(ap)

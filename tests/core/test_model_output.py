@@ -122,7 +122,10 @@ def test_every_form_gives_the_score_the_probabilities_and_an_upload_file(
     SAVED[name](model, tmp_path / name)
     evaluation = evaluate(model.kit, tmp_path / name)
     assert evaluation.metrics == pytest.approx(model.metrics)
-    assert (evaluation.verdict, evaluation.provisional) == ("Do not upload: model output", False)
+    assert (evaluation.summary.verdict, evaluation.provisional) == (
+        "Do not upload: model output",
+        False,
+    )
     shown = [mark.confidence for mark in evaluation.result.scene(3).marks if not mark.is_gt]
     assert shown == pytest.approx(model.top_probabilities[3], abs=1e-5)
     copy = copy_of(evaluation)
@@ -183,7 +186,7 @@ def test_converted_is_marked_and_as_written_is_one_switch(model, tmp_path, ilsvr
 
 
 def test_a_ready_file_is_scored_as_written(model, write):
-    ids = model.kit.dataset(LABELLED_IMAGES, "val").classes.sorted_by_key[model.top] + 1
+    ids = model.kit.with_gt(LABELLED_IMAGES).classes.sorted_by_key[model.top] + 1
     evaluation = evaluate(model.kit, write(ids[:, ::-1].tolist()))
     assert [each.code for each in evaluation.findings] == ["worst-first"]
     assert (evaluation.ready, evaluation.converted) == (True, False)
@@ -279,7 +282,7 @@ def test_a_pickle_is_named_and_never_loaded(model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("shape", "kind", "cause"),
+    ("shape", "kind", "reason"),
     [
         ((200_000_000, 7), "<f4", "100 million rows"),
         ((5_000_000, 1000), "<f4", "8 GB of arrays"),
@@ -287,10 +290,10 @@ def test_a_pickle_is_named_and_never_loaded(model, tmp_path):
         ((50, 12), "<f4", "cut off"),
     ],
 )
-def test_an_array_is_refused_from_its_header(model, tmp_path, shape, kind, error_type):
+def test_an_array_is_refused_from_its_header(model, tmp_path, shape, kind, reason):
     with (tmp_path / "big.npy").open("wb") as file:
         npy.write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": shape})
-    with pytest.raises(InspectorError, match=error_type):
+    with pytest.raises(InspectorError, match=reason):
         evaluate(model.kit, tmp_path / "big.npy")
 
 

@@ -2,7 +2,8 @@ import motmetrics
 import numpy as np
 import pytest
 
-from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.mot import average_mot, clear_mot
 from ilsvrc_core.metrics.overlap import iou
 
@@ -29,9 +30,9 @@ def columns(predicted, true):
         return frame.astype(int), label.astype(int), track.astype(int), boxes, confidence
 
     frame, label, track, boxes, confidence = split(predicted)
-    detections = Detections(frame, label, confidence, boxes, np.arange(len(frame)), track)
+    detections = Objects(frame, label, confidence, boxes, np.arange(len(frame)), track)
     frame, label, track, boxes, _ = split(sorted(true, key=lambda row: row[0]))
-    return detections, TrueBoxes(frame, label, boxes, track)
+    return detections, Objects.ground_truth(frame, label, boxes, track=track)
 
 
 def score(metric, predicted, true):

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
-from ilsvrc_core.data.objects import Boxes, Detections, TrueBoxes
-from ilsvrc_core.metrics.matching import match_detections
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.motion import SPEEDS, box_motion, map_by_motion, speed_of
-from ilsvrc_core.metrics.overlap import iou, required_overlap
+from ilsvrc_core.metrics.overlap import iou
+from ilsvrc_core.metrics.protocols import ILSVRC
+from ilsvrc_core.metrics.scoring import Scorer
 
 SLOW, MEDIUM, FAST = 0.95, 0.8, 0.3
 
@@ -18,15 +20,15 @@ def split(rows):
 
 def tracked(rows):
     frame, label, boxes, track = split(rows)
-    return TrueBoxes(frame, label, boxes, track.astype(int))
+    return Objects.ground_truth(frame, label, boxes, track=track.astype(int))
 
 
 def score(predicted, true):
     frame, label, boxes, confidence = split(predicted)
-    detections = Detections(frame, label, confidence, boxes, np.arange(len(frame)))
+    detections = Objects(frame, label, confidence, boxes, np.arange(len(frame)))
     *columns, motion = split(true)
-    gt = TrueBoxes(*columns)
-    matched_gt = match_detections(detections, gt, required_overlap(gt.boxes), 2)
+    gt = Objects.ground_truth(*columns)
+    matched_gt = Scorer(detections, gt, ILSVRC, 2, frame).match(0.5).matched_gt
     return map_by_motion(detections, gt, matched_gt, motion, 2)
 
 

@@ -47,7 +47,7 @@ def test_a_ground_truth_that_is_one_correction_behind_is_warned_of(folders, besi
 def test_a_perfect_model_that_says_so_has_no_warning(folders):
     dataset, paths, gt, _, _ = folders
     evaluation = evaluate(dataset, {"filename": paths, "label": gt, "pred": gt})
-    assert (evaluation.verdict, evaluation.metrics["top1_error"]) == ("Ready", 0)
+    assert (evaluation.summary.verdict, evaluation.metrics["top1_error"]) == ("Ready", 0)
 
 
 def test_two_models_in_one_table_are_asked_about(folders, tmp_path, ilsvrc):
@@ -92,7 +92,7 @@ def test_the_ground_truth_column_shows_how_classes_are_numbered(folders):
     from_one = {"file": paths, "target": gt + 1, "pred": predicted + 1}
     for table in (labels, scores, from_one):
         evaluation = evaluate(dataset, table)
-        assert (evaluation.verdict, evaluation.metrics["top1_error"]) == ("Ready", 0.2)
+        assert (evaluation.summary.verdict, evaluation.metrics["top1_error"]) == ("Ready", 0.2)
 
 
 def test_the_ground_truth_column_checks_the_join(folders):

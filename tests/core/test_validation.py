@@ -69,7 +69,7 @@ def test_line_numbers_hold_across_blocks(kit, write):
     rows[45_000], rows[100] = "1 2 three 4 5 6 7", ""
     evaluation = evaluate(kit.root, write(rows))
     assert lines_of(evaluation, "not-a-number") == [45_001]
-    assert evaluation.reading.origin.lines.read([45_001, 101]) == {
+    assert evaluation.parsed.origin.lines.read([45_001, 101]) == {
         101: "",
         45_001: "1 2 three 4 5 6 7",
     }

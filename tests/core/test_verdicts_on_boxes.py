@@ -59,7 +59,7 @@ def test_any_order_of_the_columns_is_restored(
     rows = box_kit.rows(split)
     evaluation = evaluate(dataset_root, write(rows[:, order]))
     assert (evaluation.split, {each.code for each in evaluation.conventions}) == (split, expected)
-    assert evaluation.assurance[0] == []
+    assert evaluation.summary.assurance[0] == []
     assert np.array_equal(np.loadtxt(copy_of(evaluation).path), rows)
 
 
@@ -173,7 +173,7 @@ def test_slight_system_is_a_warning_and_not_verified(box_kit, dataset_root, writ
     rows = box_kit.rows("val")
     evaluation = evaluate(dataset_root, write(with_boxes(rows, rows[:, 3:] + [0, 0, 12, 12])))
     assert (evaluation.ready, codes(evaluation, "warning")) == (True, {"box-bias"})
-    assert not any("box conventions" in fact for fact in evaluation.assurance[0])
+    assert not any("box conventions" in fact for fact in evaluation.summary.assurance[0])
 
 
 @SPLITS

@@ -34,7 +34,7 @@ def test_gap_is_an_error_on_test_and_a_warning_on_val(
     (gap,) = evaluation.findings
     assert (evaluation.split, evaluation.ready) == (split, split == "val")
     assert words in gap.message
-    assert not any("completeness" in fact for fact in evaluation.assurance[0])
+    assert not any("completeness" in fact for fact in evaluation.summary.assurance[0])
 
 
 @pytest.mark.parametrize("kept", [0.03, 0.3, 0.9])
@@ -100,8 +100,8 @@ def test_preview_scores_the_answers_and_reports_no_filling_unasked(kit, write):
 
 def test_score_at_chance_is_legal_and_the_verdict_says_so(kit, write):
     evaluation = evaluate(kit.root, write(kit.rows("cls", 0)))
-    assert (evaluation.ready, evaluation.verdict) == (True, "Ready, but scores at chance")
-    assert evaluation.assurance[0] == ["the format, ranges and completeness"]
+    assert (evaluation.ready, evaluation.summary.verdict) == (True, "Ready, but scores at chance")
+    assert evaluation.summary.assurance[0] == ["the format, ranges and completeness"]
 
 
 def test_one_guess_leaves_four_unused(kit, write):
@@ -149,7 +149,7 @@ def test_frames_per_snippet_need_a_list_of_snippets(write, copy_of, tmp_path):
         [f"val/clip_{s:02d} {10 * s + 1} 0 10" for s in range(40)], "VID_val_videos.txt"
     )
     copy = copy_of(evaluate(tmp_path / "kit", path, data=[listing]))
-    assert copy.reading.written.image.tolist() == [at for at, *_ in kept]
+    assert copy.parsed.written.image.tolist() == [at for at, *_ in kept]
 
 
 def test_test_lines_that_are_filler_or_repeat_a_shard(kit, write):

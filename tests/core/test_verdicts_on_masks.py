@@ -63,7 +63,7 @@ def test_transposed_test_masks_wait_for_the_user(judge, copy_of):
     assert plan_repair(evaluation).obstacle
     copy = copy_of(judge(np.transpose, "other_", assume="masks-transposed"))
     assert copy.findings == []
-    assert np.array_equal(copy.reading.written.pixels(1), GT["scene_1"])
+    assert np.array_equal(copy.parsed.written.pixels(1), GT["scene_1"])
 
 
 @pytest.mark.parametrize("prefix", ["", "other_"])

@@ -126,7 +126,7 @@ class Readers:
 
     def _features(self, content):
         path = self._file("features.npy" if content.startswith(b"\x93") else "features", content)
-        Neighbours.load(path, self.dataset_root.dataset(DETECTION_IMAGES, "val").images).nearest(
+        Neighbours.load(path, self.dataset_root.with_gt(DETECTION_IMAGES).images).nearest(
             0, Distance.RELU
         )
 

@@ -13,7 +13,7 @@ class Model:
 
     def __init__(self, demo):
         self.kit = open_devkit(demo / "ILSVRC")
-        val = self.kit.dataset(LABELLED_IMAGES, "val")
+        val = self.kit.with_gt(LABELLED_IMAGES)
         order = val.classes.sorted_by_key
         self.true = np.argsort(order)[val.load(GT_LABELS)]
         self.names = [f"{key}.JPEG" for key in val.images.keys]

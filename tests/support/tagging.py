@@ -25,13 +25,15 @@ from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.scene import Mark, Scene
 from ilsvrc_core.drawing.shapes import Disc, Stroke
 from ilsvrc_core.files.lines import joined_fields, numbers_as_text
-from ilsvrc_core.formats.text_output import text_form
+from ilsvrc_core.formats.text_output import text_format
 from ilsvrc_core.support.arrays import NONE, ratio
 from ilsvrc_core.support.columns import Columns
-from ilsvrc_core.tasks.base import Fit, Metric, ParsedPredictions, Task
+from ilsvrc_core.tasks.base import Metric, Task
+from ilsvrc_core.tasks.benchmark import Benchmark, Fit, Recogniser
 from ilsvrc_core.validation.catalogue import bad_row
-from ilsvrc_core.validation.fields import FieldChecker, form_findings
+from ilsvrc_core.validation.fields import FieldChecker, format_findings
 from ilsvrc_core.validation.findings import RowFlagger
+from ilsvrc_core.validation.parsed import ParsedPredictions
 
 OUTCOMES = (Outcome("right", "Right", Tone.CORRECT), Outcome("wrong", "Wrong", Tone.WRONG))
 ABSENT = ErrorType("absent", "Absent", "The image has no object of this class.")
@@ -102,20 +104,13 @@ def tag_lines(tags, dataset):
     return joined_fields(numbers_as_text(index), numbers_as_text(class_id), by=" has ")
 
 
-class Tagging(Task[Tags, TagResult]):
-    name = "tags"
-    title = "Tagging"
-    kind = DETECTION_IMAGES
+class Tagging(Task[Tags, Tags, TagResult]):
     parts = (GT_BOXES,)
     metrics = (Metric("precision", "Precision"),)
     finding_kinds = {"stray-tag": bad_row("Stray tag", "Use the devkit's ids.")}  # noqa: RUF012
 
-    def fit(self, predictions, dataset_root):
-        is_tags = predictions.usual_width == 3 and predictions.is_mostly_words(1)
-        return Fit.LIKELY if is_tags else Fit.IMPOSSIBLE
-
     def read(self, predictions, dataset):
-        findings, checker = form_findings(predictions), FieldChecker(predictions, dataset)
+        findings, checker = format_findings(predictions), FieldChecker(predictions, dataset)
         every = np.ones(len(predictions), bool)
         tags = Tags(checker.image(0, every), checker.label(2, every), predictions.line)
         checker.report(RowFlagger(findings, predictions.line))
@@ -145,5 +140,16 @@ class Tagging(Task[Tags, TagResult]):
         outcome_table = result.outcome_table.extended(facets, {COST: 1.0 - result.is_right})
         return Analysis(outcome_table, [impact], "Precision gain", "+.3f")
 
-    def output_forms(self, written, dataset):
-        return [text_form("tags", "the form of tags", tag_lines)]
+    def output_formats(self, written, dataset):
+        return [text_format("tags", "the form of tags", tag_lines)]
+
+
+def fit(predictions, dataset_root):
+    is_tags = predictions.usual_width == 3 and predictions.is_mostly_words(1)
+    return Fit.LIKELY if is_tags else Fit.IMPOSSIBLE
+
+
+RECOGNISER = Recogniser(fit)
+TAGGING = Benchmark(
+    "tags", "Tagging", DETECTION_IMAGES, f"{__name__}:Tagging", f"{__name__}:RECOGNISER", "tags"
+)

@@ -126,10 +126,10 @@ def mark_labels(boxes: _Placed, highlighted: set[int], options: ViewOptions) -> 
 def highlighted_marks(boxes: _Placed, options: ViewOptions) -> set[int]:
     """Return the ids of the marks to highlight.
 
-    They are the marks in `options.focus`, or else those in `options.in_question`, with their
+    They are the marks in `options.focus`, or else those in `options.highlighted_ids`, with their
     partners. If neither is shown, they are the marks of the class `options.label`, or all marks.
     """
-    for chosen in (options.focus, options.in_question):
+    for chosen in (options.focus, options.highlighted_ids):
         if partners := {mark.partner for mark, _ in boxes if mark.mark_id in chosen}:
             return partners | chosen
     return {mark.mark_id for mark, _ in boxes if options.label in (NONE, mark.label)}

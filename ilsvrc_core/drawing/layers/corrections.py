@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.drawing.labels import Label
 from ilsvrc_core.drawing.palette import INK, WHITE
 from ilsvrc_core.drawing.scene import Layer

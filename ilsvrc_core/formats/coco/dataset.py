@@ -8,17 +8,18 @@ from functools import partial
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.data.run_lengths import DAMAGED
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset, Split
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.datasets.instances import GT_INSTANCE_MASKS, GT_INSTANCES, TrueInstances
 from ilsvrc_core.datasets.kinds import COCO_IMAGES
 from ilsvrc_core.datasets.parts import (
     FILE_ORDER,
     GT_BOXES,
+    GT_INSTANCE_MASKS,
     HIERARCHY,
     SIZES,
     GroundTruthFault,
@@ -28,7 +29,7 @@ from ilsvrc_core.datasets.parts import (
 from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources, with_suffixes
 from ilsvrc_core.files.coco_annotations import is_annotation_file, read_object_masks, read_objects
-from ilsvrc_core.files.splits import is_split_name
+from ilsvrc_core.files.splits import is_split_name, usual_split_name
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import NONE, Ints, in_any
 from ilsvrc_core.support.cache import Arrays, unpack_texts
@@ -90,24 +91,30 @@ def image_list(objects: Arrays) -> ImageList:
 class CocoDataset(Dataset):
     """The images of one annotation file. Without annotations it is a test split."""
 
+    has_inclusive_corners = False
+
     def __init__(self, file: Entry, objects: Arrays, sources: Sources) -> None:
         self._file, self._objects = file, objects
         ids, names = objects["class_ids"], unpack_texts(objects["class_names"])
         owners = Counter(names)
         names = [n if owners[n] == 1 else f"{n} ({i})" for n, i in zip(names, ids, strict=True)]
-        split: Split = "test" if objects["written_objects"] == NONE else "val"
+        has_annotations = bool(objects["written_objects"] != NONE)
+        folder = when(is_split_name(file.parent.name), file.parent.name)
+        split = usual_split_name(file.name) or usual_split_name(folder)
         classes = Classes(names, names, ids, text_ids=unpack_texts(objects["class_text_ids"]))
-        super().__init__(COCO_IMAGES, split, classes, sources)
+        super().__init__(
+            COCO_IMAGES, split or ("val" if has_annotations else "test"), classes, sources
+        )
+        self.has_public_gt = has_annotations
 
     def _own_readers(self) -> Readers:
         readers: Readers = {
-            GT_INSTANCES: self._read_instances,
-            GT_BOXES: lambda _: self._load(GT_INSTANCES).value,
+            GT_BOXES: self._read_instances,
             SIZES: self._read_listed_sizes,
             HIERARCHY: lambda _: None,
             FILE_ORDER: lambda _: self._objects["file_order"],
         }
-        has_masks = self.split == "test" or self._objects["has_mask"].any()
+        has_masks = not self.has_public_gt or self._objects["has_mask"].any()
         return readers | ({GT_INSTANCE_MASKS: self._read_masks} if has_masks else {})
 
     def _read_images(self, notes: Notes) -> ImageList:
@@ -116,7 +123,7 @@ class CocoDataset(Dataset):
     def _read_listed_sizes(self, notes: Notes) -> Ints:
         return np.maximum(self._objects["sizes"], 0)
 
-    def _read_instances(self, notes: Notes) -> TrueInstances:
+    def _read_instances(self, notes: Notes) -> Objects:
         objects = self._objects
         x, y, width, height = np.ascontiguousarray(objects["boxes"].T)
         lacks_area, stray = np.isnan(objects["area"]), int(objects["written_objects"]) - len(x)
@@ -127,12 +134,12 @@ class CocoDataset(Dataset):
         ):
             notes += when(count, [f"Of the annotations in {self._file.name}, {count:,} {what}."])
         notes += map(GroundTruthFault, self._faults())
-        return TrueInstances(
+        return Objects.ground_truth(
             objects["image"],
             objects["label"],
-            Boxes(x, y, x + width, y + height),
-            box_area=width * height,
-            area=np.where(lacks_area, width * height, objects["area"]),
+            self.inclusive_boxes(Boxes(x, y, x + width, y + height)),
+            written_area=width * height,
+            annotated_area=np.where(lacks_area, width * height, objects["area"]),
             crowd=objects["crowd"],
             has_id_zero=objects["has_id_zero"],
         )
@@ -167,8 +174,8 @@ class CocoDataset(Dataset):
                 "the ground truth, as pycocotools takes them."
             )
 
-    def _read_masks(self, notes: Notes) -> TrueInstances:
-        gt, masks = self._load(GT_INSTANCES).value, read_object_masks(self._file)
+    def _read_masks(self, notes: Notes) -> Objects:
+        gt, masks = self._load(GT_BOXES).value, read_object_masks(self._file)
         sizes = np.column_stack([masks.width, masks.height])
         is_unusable = (masks.area == DAMAGED) | in_any(sizes != self.sizes[gt.image])
         if is_unusable.any():
@@ -205,11 +212,10 @@ class CocoDataset(Dataset):
         ]
 
 
-LAYOUT = DatasetFormat(
+FORMAT = DatasetFormat(
     "a COCO annotation file",
-    lambda top: bool(annotation_files(top)),
     _read_contents,
-    is_fallback=True,
+    lambda top: bool(annotation_files(top)),
     may_be_data=True,
     reads_training=True,
 )

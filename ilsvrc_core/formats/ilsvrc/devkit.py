@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from ilsvrc_core.data.objects import TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes, load_box_cache
 from ilsvrc_core.datasets.classes import Classes, read_class_map, read_meta_classes
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Split
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list, read_video_list
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES, Kind
 from ilsvrc_core.datasets.parts import (
@@ -21,8 +21,8 @@ from ilsvrc_core.datasets.parts import (
     Notes,
     Readers,
 )
-from ilsvrc_core.datasets.root import Contents, DatasetFormat, holding_a_file
-from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.datasets.root import Contents, DatasetFormat
+from ilsvrc_core.datasets.sources import ANY, Sources
 from ilsvrc_core.files.lists import GAP, WHOLE, WNID, read_records
 from ilsvrc_core.files.matlab import read_box_cache
 from ilsvrc_core.files.store import Entry
@@ -30,6 +30,8 @@ from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.wording import when
 
+# train_1.txt and the like mark one class's positive and negative images, and are not splits.
+_OTHER_LIST = re.compile(r"(?!(val|test|train_\d+)\.txt)\w+\.txt")
 _FILE_WORD = {LABELLED_IMAGES: "clsloc", DETECTION_IMAGES: "det", VIDEO_FRAMES: "vid"}
 _CLASS_COUNT = {LABELLED_IMAGES: 1000, DETECTION_IMAGES: 200, VIDEO_FRAMES: 30}
 _VAL_SIZE = {LABELLED_IMAGES: 50_000, DETECTION_IMAGES: 20_121, VIDEO_FRAMES: 176_126}
@@ -41,11 +43,23 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
         if classes := find_classes(folder, kind):
             candidates = (IlsvrcDataset(kind, split, classes, sources, folder) for split in SPLITS)
             datasets += [dataset for dataset in candidates if dataset.is_listed]
+
+    def other_splits() -> list[Dataset]:
+        """A split for each further list in ImageSets, such as train.txt or R-CNN's val2.txt."""
+        classes_of = {each.kind.key: (each.kind, each.classes) for each in datasets}
+        found: list[Dataset] = []
+        for lists, files in sources.folders(kind_key=ANY):
+            if lists.parent.name == "ImageSets" and lists.name in classes_of:
+                kind, classes = classes_of[lists.name]
+                names = (e.removesuffix(".txt") for e in files if _OTHER_LIST.fullmatch(e))
+                found += [IlsvrcDataset(kind, e, classes, sources, folder) for e in names]
+        return found
+
     if "meta.mat" in folder.files:
         years = "2012"
     else:
         years = "2015–2017" if any(f.startswith("map_") for f in folder.files) else "2013–2014"
-    return Contents(f"ILSVRC {years} devkit", datasets)
+    return Contents(f"ILSVRC {years} devkit", datasets, other_splits=other_splits)
 
 
 def find_classes(folder: Entry, kind: Kind) -> Classes | None:
@@ -65,7 +79,7 @@ def classes_among(sources: Sources) -> Classes | None:
     return find_classes(file.parent, LABELLED_IMAGES) if file else None
 
 
-def standard_list(split: Split) -> ImageList:
+def standard_list(split: str) -> ImageList:
     """The classification images, which never changed after 2012."""
     return ImageList.numbered(f"ILSVRC2012_{split}_%08d", 50_000 if split == "val" else 100_000)
 
@@ -74,7 +88,7 @@ class IlsvrcDataset(Dataset):
     """A split of an organisers' kit, whose class lists and truth lie in `folder`."""
 
     def __init__(
-        self, kind: Kind, split: Split, classes: Classes, sources: Sources, folder: Entry
+        self, kind: Kind, split: str, classes: Classes, sources: Sources, folder: Entry
     ) -> None:
         super().__init__(kind, split, classes, sources, _VAL_SIZE[kind] if split == "val" else 0)
         self._folder = folder
@@ -134,7 +148,7 @@ class IlsvrcDataset(Dataset):
         line_of_image = np.argsort(np.argsort(self.images.indices))
         return self.classes.positions(ids[line_of_image])
 
-    def _read_boxes(self, notes: Notes) -> TrueBoxes:
+    def _read_boxes(self, notes: Notes) -> Objects:
         without_cache = "There is no .mat file of true boxes."
         if self._cache:
             try:
@@ -152,7 +166,7 @@ class IlsvrcDataset(Dataset):
         except MissingGroundTruthError as partial:
             raise MissingGroundTruthError(f"{without_cache} {partial}") from None
 
-    def _with_tracks(self, cached: TrueBoxes, notes: Notes) -> TrueBoxes:
+    def _with_tracks(self, cached: Objects, notes: Notes) -> Objects:
         """The XML's boxes where they are the same, since they also know tracks and occlusion."""
         if self.kind is VIDEO_FRAMES:
             with notes.doing_without("the XML files"):
@@ -165,7 +179,7 @@ class IlsvrcDataset(Dataset):
         file = self._gt_file("blacklist.txt")
         if not file:
             is_2012 = "meta.mat" in self._folder.files
-            if self.kind is not VIDEO_FRAMES and not is_2012:
+            if self.kind is not VIDEO_FRAMES and not is_2012 and self.split == "val":
                 notes.append("The devkit lacks the blacklist of the official det and loc scores.")
             return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
         by_class = self.kind is not LABELLED_IMAGES
@@ -191,7 +205,7 @@ class IlsvrcDataset(Dataset):
         known = (image != NONE) & (label != NONE)
         return Blacklist(image[known], label[known])
 
-    def _read_tracks(self, notes: Notes) -> TrueBoxes:
+    def _read_tracks(self, notes: Notes) -> Objects:
         """Only the XML files have track ids."""
         boxes = self.annotations.complete_boxes()
         if boxes.track is None:
@@ -218,8 +232,4 @@ class IlsvrcDataset(Dataset):
         return facts
 
 
-LAYOUT = DatasetFormat(
-    "data/meta.mat or data/map_det.txt",
-    holding_a_file(r"meta(_(clsloc|det|vid))?\.mat|map_(clsloc|det|vid)\.txt"),
-    _read_contents,
-)
+FORMAT = DatasetFormat("an ILSVRC devkit (data/meta.mat or data/map_det.txt)", _read_contents)

@@ -16,7 +16,7 @@ from ilsvrc_core.analysis.outcome_table import (
     Query,
     confusion_facets,
 )
-from ilsvrc_core.data.objects import is_inverted
+from ilsvrc_core.data.boxes import is_inverted
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.hierarchy import Hierarchy
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS, HIERARCHY, Notes

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.support.arrays import NONE, Flags, in_any, is_repeat
 from ilsvrc_core.support.wording import counted
@@ -37,7 +37,7 @@ def validate_labels(written: RankedLabels, dataset: Dataset, findings: Findings)
     unknown = rows.given & ~rows.is_known
     message = label_range_message(dataset.classes)
     flagger.flag("label-range", in_any(unknown), message, columns[unknown.argmax(axis=1)])
-    if dataset.form is Form.PLACES:
+    if dataset.form is ServerFormat.PLACES:
         flagger.flag("too-few-guesses", rows.count < TOP_K, "(has|have) fewer than five labels.")
     repeats = _repeated_guesses(rows)
     message = "(repeats|repeat) a guess, which wastes one of the five."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_LABELS
 from ilsvrc_core.diagnosis.boxes import infer_box_conventions
@@ -86,7 +86,7 @@ def infer_label_conventions(written: RankedLabels, dataset: Dataset) -> Evidence
     return labels + replace(boxes, agrees_with_gt=False)
 
 
-def _one_box_each(rows: RankedLabels, dataset: Dataset, labels_fit: bool) -> Detections:
+def _one_box_each(rows: RankedLabels, dataset: Dataset, labels_fit: bool) -> PlacedBoxes:
     """Each row's guess with the true label, or else its first: later ones may be fillers."""
     assert rows.boxes is not None
     rows = rows.where(rows.count > 0)
@@ -99,7 +99,7 @@ def _one_box_each(rows: RankedLabels, dataset: Dataset, labels_fit: bool) -> Det
         guess = ((label == dataset.load(GT_LABELS)[image, None]) & rows.given).argmax(axis=1)
     cell = np.arange(len(rows)), guess
     assert rows.boxes is not None
-    return Detections(
+    return PlacedBoxes(
         image, label[cell], -guess.astype(np.float64), rows.boxes.take(cell), rows.line
     )
 

@@ -7,19 +7,19 @@ from ilsvrc_core.validation.catalogue import (
     beyond_repair,
     convention_error,
     error,
-    form_error,
+    format_error,
     warning,
 )
 
 _IN_LIST_ORDER = "Follow the list's order."
 
 CLASSIFICATION_FINDINGS = {
-    "name-form": form_error(
+    "name-form": format_error(
         "Names spelled differently", "Spell each name exactly as the list does."
     ),
-    "names-missing": form_error("No image names", "Begin each line with the image's name."),
-    "too-many-guesses": form_error("More than five guesses", "Keep the best five."),
-    "unranked-guesses": form_error("Labels not ranked", "Write the most probable label first."),
+    "names-missing": format_error("No image names", "Begin each line with the image's name."),
+    "too-many-guesses": format_error("More than five guesses", "Keep the best five."),
+    "unranked-guesses": format_error("Labels not ranked", "Write the most probable label first."),
     "unusable-scores": bad_row("Rows without usable scores", "Run the model on those images too."),
     "ambiguous-image": bad_row("Name of several images", "Write each name with its folder."),
     "other-images": warning("Rows of other images", "Check that this is the set that you meant."),
@@ -50,7 +50,10 @@ CLASSIFICATION_FINDINGS = {
         "warning", Effect.CONVERTS, "Guesses worst first", "Write the best guess first."
     ),
     "kaggle-wnids": FindingKind(
-        "warning", Effect.FORM, "WNIDs in a Kaggle file", "Write each class's line number, from 1."
+        "warning",
+        Effect.FORMAT,
+        "WNIDs in a Kaggle file",
+        "Write each class's line number, from 1.",
     ),
     "same-as-ground-truth": FindingKind(
         "warning",

@@ -50,7 +50,7 @@ def infer_label_order_without_gt(written: RankedLabels, dataset: Dataset) -> Evi
         misfits,
         int(counts.sum()),
     )
-    if not evidence.codes and not evidence.settled and dataset.split == "test":
+    if not evidence.codes and not evidence.settled and not dataset.has_public_gt:
         evidence += _weigh_companions(sample, dataset, relatedness, len(written))
     unverified = when(written.in_order, ("that the lines follow the list's order",))
     return evidence + Evidence(unverified=unverified)

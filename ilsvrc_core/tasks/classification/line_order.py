@@ -152,7 +152,7 @@ _FIXED_ORDERS = (
         "class-folder-order",
         "The lines go through the images class folder by class folder, as ImageFolder does.",
         _following(_class_folder_order),
-        lambda dataset: (len(dataset.images) * (dataset.split == "val"),),
+        lambda dataset: (len(dataset.images) * dataset.has_public_gt,),
         carries_over=False,
     ),
     _reordering(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ilsvrc_core.analysis.facets import NOT_SCORED, Outcome
-from ilsvrc_core.data.objects import TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_LABELS
 from ilsvrc_core.drawing.palette import Tone
@@ -37,7 +37,7 @@ ORDINALS = ("first", "second", "third", "fourth", "fifth")
 class Localization:
     """The guesses' boxes set against the true boxes."""
 
-    gt: TrueBoxes
+    gt: Objects
     overlaps: Floats
     """(rows, 5): each guess's IoU with the nearest true box of its image."""
     rank: Ints

@@ -11,7 +11,7 @@ from ilsvrc_core.analysis.outcome_table import (
     PROBABILITY,
     OutcomeTable,
 )
-from ilsvrc_core.data.objects import corners_of
+from ilsvrc_core.data.boxes import corners_of
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.calibration import BIN_COUNT, confidence_bins
 from ilsvrc_core.support.arrays import NONE, Floats, Ints

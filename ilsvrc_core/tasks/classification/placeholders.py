@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_LABELS
 from ilsvrc_core.diagnosis.gaps import empty_period, empty_stretches, stretch_minus_log_p
 from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
@@ -23,12 +23,12 @@ def check_answers(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
     is_filler = _is_filler(rows, dataset)
     findings = _placeholders(rows, is_filler | (rows.count == 0), dataset)
     # On val, the truth shows where lines are out of place.
-    if dataset.split == "test":
+    if not dataset.has_public_gt:
         findings += _repeated_stretch(rows, is_filler)
     real = rows.count[~is_filler & (rows.count > 0)]
     most = int(real.max(initial=0))
     has_room = 0 < most < min(TOP_K, len(dataset.classes))
-    if has_room and dataset.form not in (Form.PLACES, Form.NO_SERVER):
+    if has_room and dataset.form not in (ServerFormat.PLACES, ServerFormat.NO_SERVER):
         unused = counted(TOP_K - most, "guess", "guesses")
         message = (
             f"No line has more than {counted(most, 'guess', 'guesses')}, which leaves {unused} "
@@ -102,7 +102,7 @@ def _placeholders(rows: RankedLabels, is_placeholder: Flags, dataset: Dataset) -
     message = f"{len(lines):,} of {counted(len(rows), 'line')} {what}."
     if share(is_placeholder) > 0.5:
         code = "placeholders"
-    elif dataset.split == "test" and (gap := _gap(images, len(dataset.images))):
+    elif not dataset.has_public_gt and (gap := _gap(images, len(dataset.images))):
         code, message = "placeholders", f"{message} {gap}"
     else:
         code = "some-placeholders"

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER
 from ilsvrc_core.files.fields import BOX_ROW_WIDTHS
 from ilsvrc_core.files.headers import image_fields
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, is_repeat, renumber, share
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.base import ParsedPredictions
 from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_top_k_labels
 from ilsvrc_core.tasks.classification.local_sets import read_locally
 from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K, RankedLabels
@@ -23,9 +22,10 @@ from ilsvrc_core.validation.fields import (
     ends_inside_last_number,
     fields_of,
     flag_field_count,
-    form_findings,
+    format_findings,
 )
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
+from ilsvrc_core.validation.parsed import ParsedPredictions
 
 _TO_THE_END = 255
 _ENOUGH_ROWS = 20
@@ -110,8 +110,8 @@ def read_label_rows(
     layout = LabelColumns.of(table, dataset.classes)
     table, first, size = layout.table, int(layout.is_named), FIELDS_WITH_BOX if with_boxes else 1
     in_kaggle_form = with_boxes and layout.is_named and _looks_like_kaggle(table)
-    is_kaggle = in_kaggle_form or (with_boxes and dataset.form is Form.KAGGLE)
-    findings = form_findings(table, is_kaggle=is_kaggle)
+    is_kaggle = in_kaggle_form or (with_boxes and dataset.form is ServerFormat.KAGGLE)
+    findings = format_findings(table, is_kaggle=is_kaggle)
 
     count, leftover = np.divmod(table.width.astype(np.int32) - first, size)
     complete = (leftover == 0) & ((count > 0) | is_kaggle)
@@ -173,8 +173,8 @@ def read_label_rows(
     groups = "groups of a class and four corners" if with_boxes else "labels"
     expected = when(first, "a name and ") + f"1 to 5 {groups}"
     flag_field_count(table, flagger, ~complete, expected, is_cut=is_cut)
-    wants_names = is_kaggle or dataset.form is not Form.ILSVRC
-    wants_wnids = dataset.form is Form.TINY
+    wants_names = is_kaggle or dataset.form is not ServerFormat.ILSVRC
+    wants_wnids = dataset.form is ServerFormat.TINY
     checker.report(
         flagger,
         expected=when(wants_names, ["image-names"])
@@ -212,10 +212,10 @@ def read_label_rows(
         findings.append(Finding("class-numbers", message, len(table)))
     elif wants_wnids or is_kaggle:
         _flag_classes(layout, dataset, flagger, valid & (count > 0), is_kaggle=is_kaggle)
-    if dataset.form is Form.KAGGLE and not with_boxes:
+    if dataset.form is ServerFormat.KAGGLE and not with_boxes:
         message = "Kaggle takes only labels with boxes, and this file has no boxes."
         findings.append(Finding("boxes-missing", message, len(table), table.line))
-    if in_kaggle_form and dataset.form is not Form.KAGGLE:
+    if in_kaggle_form and dataset.form is not ServerFormat.KAGGLE:
         findings.append(
             Finding("kaggle-form", "Kaggle takes this form; the ILSVRC server does not.")
         )

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
 from ilsvrc_core.support.columns import Columns

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ilsvrc_core.analysis.facets import NOT_SCORED
 from ilsvrc_core.analysis.result import annotated_size, needed_overlap
-from ilsvrc_core.data.objects import Corners, is_inverted
+from ilsvrc_core.data.boxes import Corners, is_inverted
 from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.layers.boxes import BoxLayer

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ilsvrc_core.data.objects import TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.metrics.pairing import Pairing
 from ilsvrc_core.support.arrays import Flags, Floats, Ints
@@ -22,7 +22,7 @@ def label_hits(ranked_labels: RankedLabels, gt_labels: Ints) -> Flags:
     return (ranked_labels.label == gt_labels[ranked_labels.image][:, None]) & ranked_labels.given
 
 
-def predicted_box_ious(ranked_labels: RankedLabels, gt: TrueBoxes) -> Floats:
+def predicted_box_ious(ranked_labels: RankedLabels, gt: Objects) -> Floats:
     """(rows, 5): each guess's best IoU with any true box of its image."""
     best = np.zeros(ranked_labels.label.shape)
     if (boxes := ranked_labels.boxes) is None:

@@ -1,23 +1,20 @@
 """Classification, and localization, which adds a box to each guess."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import query
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
-from ilsvrc_core.datasets.dataset import Dataset, Form
-from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_LABELS, SIZES, Part
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
-from ilsvrc_core.formats.output import CopyRequest, Draft, OutputForm
-from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
-from ilsvrc_core.predictions.raw_table import RawTable
-from ilsvrc_core.predictions.roles import Role
+from ilsvrc_core.formats.output import CopyRequest, Draft, OutputFormat
+from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.base import Correctable, Fit, InferredSplit, Metric, ParsedPredictions, Task
+from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
 from ilsvrc_core.tasks.classification.analysis import analyse_classification
 from ilsvrc_core.tasks.classification.checks import validate_labels
 from ilsvrc_core.tasks.classification.conventions import (
@@ -26,28 +23,24 @@ from ilsvrc_core.tasks.classification.conventions import (
 )
 from ilsvrc_core.tasks.classification.evidence import infer_label_conventions
 from ilsvrc_core.tasks.classification.finding_kinds import CLASSIFICATION_FINDINGS
-from ilsvrc_core.tasks.classification.fit import RowShape, row_shape
 from ilsvrc_core.tasks.classification.heuristics import lines_might_be_test
 from ilsvrc_core.tasks.classification.matches import LATER, WRONG
 from ilsvrc_core.tasks.classification.reading import begins_with_image_names, read_label_rows
 from ilsvrc_core.tasks.classification.result import ClassificationResult
 from ilsvrc_core.tasks.classification.rows import RankedLabels
 from ilsvrc_core.tasks.classification.scoring import ABSENT
-from ilsvrc_core.tasks.classification.tables.arranging import arrange_labels
 from ilsvrc_core.tasks.classification.tables.checks import check_columns
 from ilsvrc_core.tasks.classification.unofficial import unofficial_classification_metrics
-from ilsvrc_core.tasks.classification.writing import LABEL_FORMS, draft_of_labels
+from ilsvrc_core.tasks.classification.writing import LABEL_FORMATS, draft_of_labels
 from ilsvrc_core.validation.boxes import clipped_boxes
 from ilsvrc_core.validation.findings import Finding, Findings
+from ilsvrc_core.validation.parsed import ParsedPredictions
 
 
-class Classification(Task[RankedLabels, ClassificationResult]):
+class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
     """Up to five labels an image."""
 
-    name = "cls"
     correctable = Correctable.IMAGE_LABELS
-    title = "Classification"
-    kind = LABELLED_IMAGES
     parts: Sequence[Part[Any]] = (GT_LABELS,)
     metrics: Sequence[Metric] = (
         Metric("top5_error", "Top-5 error", ".3%", query(rank=ABSENT), is_error=True),
@@ -55,27 +48,7 @@ class Classification(Task[RankedLabels, ClassificationResult]):
     )
     finding_kinds = CLASSIFICATION_FINDINGS
     conventions = CLASSIFICATION_FAMILIES
-    _shape = RowShape.LABELS
-
-    def arrange(
-        self,
-        table: RawTable,
-        dataset_root: DatasetRoot,
-        stated: Mapping[int, Role],
-        names: Sequence[str],
-        fits_best: Callable[[], bool],
-    ) -> PredictionColumns | None:
-        if self._shape is not RowShape.LABELS:
-            return None
-        return arrange_labels(table, dataset_root, stated, names, fits_best)
-
-    def fit(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
-        if ColumnName.MASK in predictions.names:
-            return Fit.IMPOSSIBLE
-        if predictions.class_scores:
-            return Fit.POSSIBLE if self._shape is RowShape.LABELS else Fit.IMPOSSIBLE
-        # Never LIKELY, so that rows which show another task's form go to that task.
-        return Fit.POSSIBLE if self._shape in row_shape(predictions, dataset_root) else Fit.UNLIKELY
+    _has_boxes = False
 
     def metrics_of(self, result: ClassificationResult) -> Sequence[Metric]:
         # Each top-5 metric stands before its top-1.
@@ -83,12 +56,11 @@ class Classification(Task[RankedLabels, ClassificationResult]):
         return top1_first if result.top_k == 1 else self.metrics
 
     def infer_split(
-        self, predictions: PredictionColumns, dataset_root: DatasetRoot
+        self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
     ) -> InferredSplit:
-        val = dataset_root.dataset(self.kind, "val")
         if begins_with_image_names(predictions, val.classes):
-            return super().infer_split(predictions, dataset_root)
-        return InferredSplit("test" if len(predictions) > len(val.images) / 0.9 + 2 else "val")
+            return super().infer_split(predictions, dataset_root, val)
+        return InferredSplit(is_test=len(predictions) > len(val.images) / 0.9 + 2)
 
     def might_be_test(
         self, written: RankedLabels, on_val: Evidence, val: Dataset, test: Dataset
@@ -98,7 +70,7 @@ class Classification(Task[RankedLabels, ClassificationResult]):
     def read(
         self, predictions: PredictionColumns, dataset: Dataset
     ) -> ParsedPredictions[RankedLabels]:
-        return read_label_rows(predictions, dataset, with_boxes=self._shape is RowShape.WITH_BOXES)
+        return read_label_rows(predictions, dataset, with_boxes=self._has_boxes)
 
     def validate(self, written: RankedLabels, dataset: Dataset, findings: Findings) -> RankedLabels:
         return validate_labels(written, dataset, findings)
@@ -123,10 +95,10 @@ class Classification(Task[RankedLabels, ClassificationResult]):
     def unofficial_metrics(self, result: ClassificationResult) -> list[UnofficialMetric]:
         return unofficial_classification_metrics(result)
 
-    def output_forms(
+    def output_formats(
         self, written: RankedLabels, dataset: Dataset
-    ) -> list[OutputForm[RankedLabels]]:
-        return [LABEL_FORMS[dataset.form]]
+    ) -> list[OutputFormat[RankedLabels]]:
+        return [LABEL_FORMATS[dataset.form]]
 
     def draft(
         self, rows: RankedLabels, dataset: Dataset, request: CopyRequest[RankedLabels]
@@ -137,9 +109,7 @@ class Classification(Task[RankedLabels, ClassificationResult]):
 class Localization(Classification):
     """Up to five labels an image, each with a box."""
 
-    name = "loc"
     correctable = Correctable.IMAGE_LABELS | Correctable.BOXES
-    title = "Localization"
     parts = (GT_BOXES, GT_LABELS, BLACKLIST, SIZES)
     metrics = (
         Metric("loc_top5_error", "Top-5 loc error", ".3%", query(outcome=WRONG), is_error=True),
@@ -149,15 +119,18 @@ class Localization(Classification):
         *Classification.metrics,
     )
     conventions = LOCALIZATION_FAMILIES
-    _shape = RowShape.WITH_BOXES
+    _has_boxes = True
 
     def clipped(self, rows: RankedLabels, dataset: Dataset) -> RankedLabels:
         assert rows.boxes is not None
-        sizes = dataset.sizes[rows.image]
-        return replace(rows, boxes=clipped_boxes(rows.boxes, sizes, is_inclusive=True))
+        return replace(rows, boxes=clipped_boxes(rows.boxes, rows.image, dataset))
 
-    def output_forms(
+    def output_formats(
         self, written: RankedLabels, dataset: Dataset
-    ) -> list[OutputForm[RankedLabels]]:
-        forms = [dataset.form, Form.KAGGLE, *when(dataset.has_official_ids, [Form.ILSVRC])]
-        return [LABEL_FORMS[form] for form in dict.fromkeys(forms)]
+    ) -> list[OutputFormat[RankedLabels]]:
+        forms = [
+            dataset.form,
+            ServerFormat.KAGGLE,
+            *when(dataset.has_official_ids, [ServerFormat.ILSVRC]),
+        ]
+        return [LABEL_FORMATS[form] for form in dict.fromkeys(forms)]

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.classes import imagenet
-from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER
 from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.files.lines import joined_fields, joined_groups, numbers_as_text
 from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, RepairOption
-from ilsvrc_core.formats.text_output import text_form
+from ilsvrc_core.formats.text_output import text_format
 from ilsvrc_core.support.arrays import NONE, Ints, take_or
 from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
@@ -24,15 +24,15 @@ def _picked(texts: Any, positions: Ints) -> Any:
     return texts_as_arrow(texts).take(as_arrow(positions))
 
 
-def _guess_lines(form: Form) -> Callable[[RankedLabels, Dataset], Any]:
+def _guess_lines(form: ServerFormat) -> Callable[[RankedLabels, Dataset], Any]:
     def lines(rows: RankedLabels, dataset: Dataset) -> Any:
         label = rows.label[rows.given]
-        if form is Form.TINY:
+        if form is ServerFormat.TINY:
             ranked_labels = _picked(dataset.classes.keys, label)
         elif rows.outside is not None and (rows.outside != NONE).any():
             index = take_or(np.asarray(dataset.classes.imagenet_index), label, NONE)
             ranked_labels = _picked(imagenet().keys, np.maximum(index, rows.outside[rows.given]))
-        elif form is Form.KAGGLE:
+        elif form is ServerFormat.KAGGLE:
             ranked_labels = numbers_as_text(np.argsort(dataset.load(KAGGLE_ORDER))[label] + 1)
         else:
             ranked_labels = numbers_as_text(dataset.classes.ids[label])
@@ -41,36 +41,41 @@ def _guess_lines(form: Form) -> Callable[[RankedLabels, Dataset], Any]:
                 ranked_labels, *map(numbers_as_text, rows.boxes.take(rows.given))
             )
         # Only names in class folders hold spaces.
-        gap = "," if form is Form.NO_SERVER else " "
+        gap = "," if form is ServerFormat.NO_SERVER else " "
         answers = joined_groups(ranked_labels, rows.count, gap)
-        if form is Form.ILSVRC:
+        if form is ServerFormat.ILSVRC:
             return answers
-        if form is Form.KAGGLE:
+        if form is ServerFormat.KAGGLE:
             return joined_fields(_picked(dataset.images.keys, rows.image), answers, by=",")
         return joined_fields(_picked(dataset.images.names, rows.image), answers, by=gap)
 
     return lines
 
 
-LABEL_FORMS = {
-    Form.ILSVRC: replace(
-        text_form("ilsvrc", "the ILSVRC form", _guess_lines(Form.ILSVRC)), in_list_order=True
+LABEL_FORMATS = {
+    ServerFormat.ILSVRC: replace(
+        text_format("ilsvrc", "the ILSVRC form", _guess_lines(ServerFormat.ILSVRC)),
+        in_list_order=True,
     ),
-    Form.KAGGLE: text_form(
+    ServerFormat.KAGGLE: text_format(
         "kaggle",
         "Kaggle's CSV form",
-        _guess_lines(Form.KAGGLE),
+        _guess_lines(ServerFormat.KAGGLE),
         suffix=".csv",
         header=",".join(KAGGLE_HEADER) + "\n",
     ),
-    Form.PLACES: text_form("places", "the Places form", _guess_lines(Form.PLACES)),
-    Form.NO_SERVER: text_form(
+    ServerFormat.PLACES: text_format(
+        "places", "the Places form", _guess_lines(ServerFormat.PLACES)
+    ),
+    ServerFormat.NO_SERVER: text_format(
         "names",
         "CSV, with each image's path and guesses",
-        _guess_lines(Form.NO_SERVER),
+        _guess_lines(ServerFormat.NO_SERVER),
         suffix=".csv",
     ),
-    Form.TINY: text_form("tiny", "the Tiny ImageNet form", _guess_lines(Form.TINY)),
+    ServerFormat.TINY: text_format(
+        "tiny", "the Tiny ImageNet form", _guess_lines(ServerFormat.TINY)
+    ),
 }
 
 
@@ -121,7 +126,7 @@ def _without_unknown_guesses(rows: RankedLabels) -> RankedLabels:
 def _with_placeholders(rows: RankedLabels, images: Ints, dataset: Dataset) -> RankedLabels:
     """These images get the first class, or as many of the first as the form demands."""
     shape = len(images), TOP_K
-    count = TOP_K if dataset.form is Form.PLACES else 1
+    count = TOP_K if dataset.form is ServerFormat.PLACES else 1
     return replace(
         rows,
         image=np.append(rows.image, images),

@@ -10,6 +10,7 @@ import numpy as np
 from ilsvrc_core.analysis.error_analysis import Analysis, slice_facets
 from ilsvrc_core.analysis.facets import Facet
 from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice, video_slices
+from ilsvrc_core.analysis.oracle_gains import OracleGains
 from ilsvrc_core.analysis.outcome_table import (
     COST,
     ERROR_TYPE,
@@ -18,9 +19,9 @@ from ilsvrc_core.analysis.outcome_table import (
     explainer_of_items,
 )
 from ilsvrc_core.metrics.error_types import BoxError, explainers, fixable_targets
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, IGNORED
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
-from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, IGNORED, Matches
-from ilsvrc_core.tasks.detection.oracle_gains import OracleGains
+from ilsvrc_core.tasks.detection.matches import Matches
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
 _PLAIN_MISS_UNDER_CUT = (
@@ -38,7 +39,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
         np.flatnonzero(matches.outcome == FALSE_POSITIVE),
         np.flatnonzero(matches.is_counted),
     )
-    faults = matches.faults(false, counted)
+    faults = matches.errors(false, counted)
     error_type = np.full(len(detections), NONE, np.int8)
     error_type[false] = faults.fault
     target = matches.matched_gt.copy()
@@ -103,7 +104,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
 
 def _areas(matches: Matches, target: Ints) -> Floats:
     """(items,): in square pixels, the area of each item's true box, or its own if it has none."""
-    own_area, gt_area = matches.areas()
+    own_area, gt_area = matches.detections.area, matches.gt.area
     # An inverted box has no size: its area is negative, or the product of two negative sides.
     own_area = np.where(matches.are_inverted(slice(None)), np.nan, own_area)
     area = np.where(target == NONE, own_area, take_or(gt_area, target, np.nan))

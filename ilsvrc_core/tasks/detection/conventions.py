@@ -1,10 +1,8 @@
 """The conventions that a det, vid or track file may follow."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.data.objects import PlacedBoxes, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import DET_CLASSES
 from ilsvrc_core.diagnosis.box_layouts import CONFIDENCE_FAMILIES
@@ -68,10 +66,10 @@ DETECTION_FAMILIES: dict[str, Family] = {
     **BOX_FAMILIES,
     **without_parameter(numbering.INDEX_FROM_ZERO, *LABEL_CONVENTIONS),
 }
-ANY_ID_FAMILIES = without_parameter(
+RECORD_FAMILIES = BOX_FAMILIES | without_parameter(
     *_OF_GAPPED_IDS, numbering.INDEX_FROM_ZERO, *numbering.OTHER_NUMBERS
 )
-"""For lists whose images and classes have ids of their own."""
+"""The conventions of formats such as COCO's, whose images and classes have ids of their own."""
 VIDEO_FAMILIES: dict[str, Family] = {
     **DETECTION_FAMILIES,
     "frames-shifted": numbering.frames_shifted,
@@ -79,12 +77,11 @@ VIDEO_FAMILIES: dict[str, Family] = {
 }
 
 
-def pool_of(written: Detections) -> Detections:
+def pool_of(written: WrittenBoxes) -> WrittenBoxes:
     """Rows from all over the file, as many as any test of fit needs."""
     return written.take(spread_sample(len(written), _POOL_ROWS))
 
 
-def in_positions(written: Detections, dataset: Dataset) -> Detections:
-    """The same rows with image and class positions, or NONE, for their indices and ids."""
-    image = written.image_positions(dataset.images)
-    return replace(written, image=image, label=dataset.classes.positions(written.label))
+def in_positions(written: WrittenBoxes, dataset: Dataset) -> PlacedBoxes:
+    """Return the rows with positions in the dataset's lists, or NONE, in place of their ids."""
+    return written.placed(dataset.images, dataset.classes)

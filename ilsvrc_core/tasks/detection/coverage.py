@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, Videos
 from ilsvrc_core.diagnosis.gaps import (
@@ -33,7 +33,7 @@ class _Gap(NamedTuple):
         return Finding(code, self.message, len(names), files=names, images=self.images)
 
 
-def check_coverage(rows: Detections, dataset: Dataset) -> list[Finding]:
+def check_coverage(rows: PlacedBoxes, dataset: Dataset) -> list[Finding]:
     """A lost shard is an error on test. On val it is a warning, since people run parts."""
     images = dataset.images
     covered = np.zeros(len(images), bool)
@@ -46,7 +46,7 @@ def check_coverage(rows: Detections, dataset: Dataset) -> list[Finding]:
         gap = _gap_in_video(covered, images, images.videos, class_share)
     else:
         gap = _gap_in_images(covered, images, class_share)
-    if gap and dataset.split == "test":
+    if gap and not dataset.has_public_gt:
         return [gap.finding("lost-shard", images)]
     if videos := images.videos:
         empty = np.flatnonzero(np.bincount(videos.of_image, covered) == 0)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections, is_inverted
+from ilsvrc_core.data.boxes import is_inverted
+from ilsvrc_core.data.objects import PlacedBoxes, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import likely_confidence
 from ilsvrc_core.diagnosis.boxes import infer_box_conventions, is_hopeless
@@ -38,9 +39,11 @@ from ilsvrc_core.tasks.detection.id_columns import possible_id_columns
 _CONFIDENT_ROWS, _OTHER_ROWS = 1500, 1000
 _ENOUGH_OF_A_CLASS = 10
 
+IDS_VERIFIED = "the conventions of image indices and class ids, against the ground truth"
+
 _IDS_FIT = Evidence(
     settled=frozenset({Aspect.ID_COLUMNS, Aspect.IMAGE, Aspect.LABEL}),
-    verified=("the conventions of indices and class ids, against the truth",),
+    verified=(IDS_VERIFIED,),
     agrees_with_gt=True,
 )
 _TOO_FEW = Evidence(unverified=("the conventions: there are too few objects to tell",))
@@ -50,7 +53,7 @@ class _Reading(NamedTuple):
     """A way to read the sample's indices and class ids."""
 
     chain: Chain
-    rows: Detections
+    rows: PlacedBoxes
     """With positions."""
     is_paired: Flags
     """The row's image has a true box of the row's class."""
@@ -58,7 +61,7 @@ class _Reading(NamedTuple):
     """The surprise that so many are paired."""
 
 
-def infer_detection_conventions(written: Detections, dataset: Dataset) -> Evidence:
+def infer_detection_conventions(written: WrittenBoxes, dataset: Dataset) -> Evidence:
     """How these rows are written. The truth tells where it can, and otherwise their signs."""
     if not len(written):
         return Evidence()
@@ -79,6 +82,11 @@ def infer_detection_conventions(written: Detections, dataset: Dataset) -> Eviden
         return _TOO_FEW
     heuristics = _by_signs(written, pool, dataset, index)
     rows = in_positions(convert_all(_sample_of(pool), heuristics.conventions, dataset), dataset)
+    # The order of a handful of rows proves nothing, unless the ground truth gains from it.
+    is_few = len(written) < ENOUGH_TO_TELL_CHANCE and _is_placed(as_written).all()
+    hits = _hits(as_written, index).sum()
+    if is_few and heuristics.conventions and 0 < hits >= _hits(rows, index).sum():
+        return _TOO_FEW
     if other_order := _weigh_class_order(rows, index, len(written)):
         return other_order
     units = np.unique(independent_units(rows.image[rows.image != NONE], dataset))
@@ -91,7 +99,7 @@ def infer_detection_conventions(written: Detections, dataset: Dataset) -> Eviden
 
 
 def _by_signs(
-    written: Detections, pool: Detections, dataset: Dataset, index: GroundTruthIndex | None
+    written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset, index: GroundTruthIndex | None
 ) -> Evidence:
     ids = infer_ids_without_gt(written, pool, dataset)
     if any(each.code == "ids-unclear" for each in ids.ambiguities):
@@ -105,13 +113,15 @@ def _by_signs(
     return ids + boxes
 
 
-def _sample_of(pool: Detections) -> Detections:
+def _sample_of(pool: WrittenBoxes) -> WrittenBoxes:
     """Mostly confident rows, since most of a large file is noise."""
     confident = highest(likely_confidence(pool), _CONFIDENT_ROWS)
     return pool.take(np.union1d(confident, spread_sample(len(pool), _OTHER_ROWS)))
 
 
-def _against_gt(written: Detections, pool: Detections, index: GroundTruthIndex) -> Evidence | None:
+def _against_gt(
+    written: WrittenBoxes, pool: WrittenBoxes, index: GroundTruthIndex
+) -> Evidence | None:
     """None if the truth bears out no reading."""
     dataset, sample = index.dataset, _sample_of(pool)
     readings = _readings(sample, (), written, index)
@@ -132,7 +142,7 @@ def _against_gt(written: Detections, pool: Detections, index: GroundTruthIndex) 
 
 
 def _weigh_reading(
-    reading: _Reading, written: Detections, pool: Detections, index: GroundTruthIndex
+    reading: _Reading, written: WrittenBoxes, pool: WrittenBoxes, index: GroundTruthIndex
 ) -> Evidence | None:
     """The evidence about the boxes and all else, if the truth bears out these ids."""
     dataset, classes_fit = index.dataset, reading.agreement >= CONVINCING
@@ -173,7 +183,7 @@ def _weigh_reading(
 
 
 def _readings(
-    sample: Detections, columns: Chain, written: Detections, index: GroundTruthIndex
+    sample: WrittenBoxes, columns: Chain, written: WrittenBoxes, index: GroundTruthIndex
 ) -> list[_Reading]:
     """The sample under every numbering of images and classes. The official one comes first."""
     dataset = index.dataset
@@ -192,7 +202,7 @@ def _readings(
         rows = convert_all(sample, columns + of_images, dataset)
         image, every = rows.image_positions(dataset.images), np.ones(len(rows), bool)
         for of_labels, label in label_numberings(rows, every, label_conventions(dataset), dataset):
-            chain, placed = columns + of_images + of_labels, replace(rows, image=image, label=label)
+            chain, placed = columns + of_images + of_labels, rows.placed_at(image, label)
             is_paired = index.counts(image, label) > 0
             # In a sound file every other reading is far behind, and needs no closer look.
             if (
@@ -207,7 +217,7 @@ def _readings(
     return readings
 
 
-def _is_placed(rows: Detections) -> Flags:
+def _is_placed(rows: PlacedBoxes) -> Flags:
     return (rows.image != NONE) & (rows.label != NONE)
 
 
@@ -228,7 +238,7 @@ def _merit(reading: _Reading, index: GroundTruthIndex) -> tuple[float, float]:
     return agreement * simplicity, _beyond_chance(reading, index) * simplicity
 
 
-def _agreement(rows: Detections, is_paired: Flags, index: GroundTruthIndex) -> float:
+def _agreement(rows: PlacedBoxes, is_paired: Flags, index: GroundTruthIndex) -> float:
     """The surprise that so many subjects are in their units, among the most confident or all."""
     placed = _is_placed(rows)
     rows = rows.where(placed)
@@ -255,11 +265,11 @@ def _is_better(other: _Reading, as_written: _Reading, index: GroundTruthIndex) -
     return _beyond_chance(other, index) > 1.5 * max(_beyond_chance(as_written, index), 0)
 
 
-def _hits(rows: Detections, index: GroundTruthIndex) -> Flags:
+def _hits(rows: PlacedBoxes, index: GroundTruthIndex) -> Flags:
     return index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU
 
 
-def _hit_their_own_images(pool: Detections, chain: Chain, index: GroundTruthIndex) -> bool:
+def _hit_their_own_images(pool: WrittenBoxes, chain: Chain, index: GroundTruthIndex) -> bool:
     """Whether the converted rows hit far more objects than they would in other images."""
     rows = in_positions(convert_all(_sample_of(pool), chain, index.dataset), index.dataset)
     elsewhere = np.random.default_rng(0).integers(len(index.dataset.images), size=_OTHER_ROWS * 3)
@@ -270,7 +280,7 @@ def _hit_their_own_images(pool: Detections, chain: Chain, index: GroundTruthInde
 
 
 def _with_parts_weighed(
-    evidence: Evidence, pool: Detections, index: GroundTruthIndex, row_count: int
+    evidence: Evidence, pool: WrittenBoxes, index: GroundTruthIndex, row_count: int
 ) -> Evidence:
     """For rows that fit on the whole: classes, stretches and confidences that do not."""
     dataset = index.dataset
@@ -284,7 +294,7 @@ def _with_parts_weighed(
     return evidence + rest + _weigh_confidences(spread, index, row_count)
 
 
-def _on_objects(rows: Detections, index: GroundTruthIndex) -> tuple[Detections, Ints]:
+def _on_objects(rows: PlacedBoxes, index: GroundTruthIndex) -> tuple[PlacedBoxes, Ints]:
     """The rows whose boxes lie on a true one of any class, and the class of that one."""
     rows = rows.where(index.can_pair(rows.image, None) & (rows.label != NONE))
     if not len(rows):
@@ -294,7 +304,7 @@ def _on_objects(rows: Detections, index: GroundTruthIndex) -> tuple[Detections, 
     return rows.where(is_hit), pairs.gt_label[pairs.nearest(rows.boxes)[is_hit]]
 
 
-def _are_most_classes_never_right(rows: Detections, index: GroundTruthIndex) -> bool:
+def _are_most_classes_never_right(rows: PlacedBoxes, index: GroundTruthIndex) -> bool:
     """A few snippets are too few to prove another numbering, but enough to refute this one."""
     rows, gt_label = _on_objects(rows, index)
     on_objects = np.bincount(rows.label)
@@ -303,7 +313,7 @@ def _are_most_classes_never_right(rows: Detections, index: GroundTruthIndex) -> 
 
 
 def _weigh_class_order(
-    rows: Detections, index: GroundTruthIndex, row_count: int
+    rows: PlacedBoxes, index: GroundTruthIndex, row_count: int
 ) -> Evidence | None:
     """A doubt, if boxes lie on objects whose classes they keep calling something else."""
     rows, gt_label = _on_objects(rows, index)
@@ -316,7 +326,7 @@ def _weigh_class_order(
     return found + Evidence(agrees_with_gt=True) if found.ambiguities else None
 
 
-def _weigh_stretches(rows: Detections, index: GroundTruthIndex) -> Evidence:
+def _weigh_stretches(rows: PlacedBoxes, index: GroundTruthIndex) -> Evidence:
     """A doubt, if the rows of one stretch of the list fit nothing, though the others do."""
     gt, indices = index.gt, index.dataset.images.indices
     is_used = np.bincount(rows.label[rows.label != NONE], minlength=len(index.dataset.classes)) > 0
@@ -334,7 +344,7 @@ def _weigh_stretches(rows: Detections, index: GroundTruthIndex) -> Evidence:
     return ambiguity("accuracy-collapse", message, int(last - first + 1))
 
 
-def _weigh_confidences(rows: Detections, index: GroundTruthIndex, row_count: int) -> Evidence:
+def _weigh_confidences(rows: PlacedBoxes, index: GroundTruthIndex, row_count: int) -> Evidence:
     """A doubt, if the rows of low confidence are the right ones."""
     rows = rows.where(_is_placed(rows))
     if len(rows) < 3 * ENOUGH_TO_TELL_CHANCE:

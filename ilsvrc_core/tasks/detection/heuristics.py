@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_heuristics import validation_gt
 from ilsvrc_core.diagnosis.class_orders import infer_class_order_without_gt, label_numberings
@@ -22,7 +22,7 @@ _FEWEST_CLASSES = 30
 _STRAY_SHARE = 0.2
 
 
-def infer_ids_without_gt(written: Detections, pool: Detections, dataset: Dataset) -> Evidence:
+def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
     """The evidence about the columns, the indices and the class ids. `pool` samples `written`."""
     choices = id_columns_without_gt(pool.take(spread_sample(len(pool), 3000)), dataset)
     choices = [] if numbering.starts_again(written, dataset) else choices
@@ -50,7 +50,7 @@ def infer_ids_without_gt(written: Detections, pool: Detections, dataset: Dataset
     return evidence + _weigh_labels(written, pool, dataset)
 
 
-def _weigh_labels(written: Detections, pool: Detections, dataset: Dataset) -> Evidence:
+def _weigh_labels(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
     gt, class_count = validation_gt(dataset), len(dataset.classes)
     gt_counts = None if gt is None else np.bincount(gt.label, minlength=class_count)
 
@@ -79,7 +79,7 @@ def _weigh_labels(written: Detections, pool: Detections, dataset: Dataset) -> Ev
     readings = label_numberings(pool, np.ones(len(pool), bool), label_conventions(dataset), dataset)
     fact = "the class order: frequencies follow the validation truth"
     evidence = infer_class_order_without_gt(readings, likeness, 0.2, fact, misfits, len(written))
-    if evidence.codes or evidence.settled or gt_counts is None or dataset.split == "val":
+    if evidence.codes or evidence.settled or gt_counts is None or dataset.has_public_gt:
         return evidence
     # A real model's classes are as uneven as the truth's. Only then does their order say anything.
     positions = readings[0][1][readings[0][1] != NONE]
@@ -95,7 +95,7 @@ def _weigh_labels(written: Detections, pool: Detections, dataset: Dataset) -> Ev
 
 
 def indices_might_be_test(
-    written: Detections, on_val: Evidence, val: Dataset, test: Dataset
+    written: WrittenBoxes, on_val: Evidence, val: Dataset, test: Dataset
 ) -> SplitHint:
     """Whether rows that the validation truth does not bear out are an unfinished test run."""
     if any(each.aspect is Aspect.IMAGE and each.needs(written, val) for each in on_val.conventions):

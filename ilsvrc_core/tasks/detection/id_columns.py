@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, Detections
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, whole_numbers
 from ilsvrc_core.support.arrays import NONE, Array, share
@@ -15,7 +16,7 @@ _BULK = 0.9
 _LONGER_THAN_ANY_SIDE = 8000
 
 
-def _fields(rows: Detections) -> list[Array]:
+def _fields(rows: WrittenBoxes) -> list[Array]:
     track = [] if rows.track is None else [rows.track]
     return [rows.image, rows.label, *track, rows.confidence, *rows.boxes]
 
@@ -23,7 +24,7 @@ def _fields(rows: Detections) -> list[Array]:
 def _ids_at(places: tuple[int, ...]) -> Convention:
     """`places` are the fields, from 0, of the index, the class id and any track id."""
 
-    def convert(rows: Detections, _: Dataset) -> Detections:
+    def convert(rows: WrittenBoxes, _: Dataset) -> WrittenBoxes:
         fields = _fields(rows)
         if needs(rows, _):
             return rows
@@ -33,7 +34,7 @@ def _ids_at(places: tuple[int, ...]) -> Convention:
         moved = replace(rows, image=image, label=label, track=next(iter(track), None))
         return replace(moved, confidence=confidence, boxes=Boxes(*corners))
 
-    def needs(rows: Detections, _: Dataset) -> str:
+    def needs(rows: WrittenBoxes, _: Dataset) -> str:
         width = len(_fields(rows))
         fits = len(places) == width - 5 and max(places) < width
         return "" if fits else f"The rows have {width} fields, of which {width - 5} are ids."
@@ -53,7 +54,7 @@ def named_id_columns(value: str) -> Convention:
     return _ids_at(tuple(place - 1 for place in places))
 
 
-def possible_id_columns(sample: Detections, dataset: Dataset) -> list[Convention]:
+def possible_id_columns(sample: WrittenBoxes, dataset: Dataset) -> list[Convention]:
     """Every other choice of columns whose values are in the ranges of indices and class ids."""
     fields = _fields(sample)
     whole = [at for at, each in enumerate(fields) if share(each == np.floor(each)) > _BULK]
@@ -78,17 +79,17 @@ def _changes(fields: list[Array], column: int, pair: tuple[int, int]) -> int:
     return len(np.unique(fields[column] * 1024.0 + fields[pair[1]]))
 
 
-def id_columns_without_gt(sample: Detections, dataset: Dataset) -> list[Convention]:
+def id_columns_without_gt(sample: WrittenBoxes, dataset: Dataset) -> list[Convention]:
     """Without truth: the choices whose indices go through the list, if the official one fails."""
 
-    def reach(rows: Detections) -> float:
+    def reach(rows: WrittenBoxes) -> float:
         """The share of the list's twenty parts that the rows touch."""
         image = rows.image_positions(dataset.images)
         return (
             len(np.unique(image[image != NONE].astype(np.int64) * 20 // len(dataset.images))) / 20
         )
 
-    def is_valid(rows: Detections) -> bool:
+    def is_valid(rows: WrittenBoxes) -> bool:
         is_label = (dataset.classes.positions(rows.label) != NONE) | (rows.label == 0)
         is_track = rows.track is None or share(rows.track == np.floor(rows.track)) > _BULK
         return share(is_label) > 0.8 and is_track

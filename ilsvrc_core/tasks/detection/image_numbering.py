@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, Videos
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
@@ -34,7 +34,7 @@ _COST_OF_A_HIDDEN_START = 0.01
 _EXPORT_AGAIN = "so it must be exported again."
 
 
-def _moved(rows: Detections, step: int) -> Detections:
+def _moved(rows: WrittenBoxes, step: int) -> WrittenBoxes:
     return replace(rows, image=rows.image + step)
 
 
@@ -49,7 +49,7 @@ INDEX_FROM_ZERO = Convention(
 def _renumbering(code: str, statement: str, numbers: Callable[[ImageList], Ints]) -> Convention:
     """`numbers` gives what such a file calls each listed image."""
 
-    def convert(rows: Detections, dataset: Dataset) -> Detections:
+    def convert(rows: WrittenBoxes, dataset: Dataset) -> WrittenBoxes:
         image = positions_among(numbers(dataset.images), rows.image)
         return replace(rows, image=take_or(dataset.images.indices, image, NONE))
 
@@ -79,7 +79,7 @@ def image_conventions(dataset: Dataset) -> list[Convention]:
     return [by_place, *when(has_numbers, [NAME_NUMBERS])]
 
 
-def are_name_numbers(rows: Detections, dataset: Dataset) -> bool:
+def are_name_numbers(rows: WrittenBoxes, dataset: Dataset) -> bool:
     """Whether every row's image is the number of a listed file."""
     return NAME_NUMBERS in image_conventions(dataset) and bool(
         np.isin(rows.image, dataset.images.name_numbers).all()
@@ -98,14 +98,14 @@ def frames_shifted(value: str) -> Convention:
     )
 
 
-def counts_from_zero(rows: Detections, dataset: Dataset) -> bool:
+def counts_from_zero(rows: WrittenBoxes, dataset: Dataset) -> bool:
     """One stray 0 is not enough, unless it leads the file and the last index is one short."""
     zeros = np.count_nonzero(rows.image == 0)
     short_by = dataset.images.indices.max() - rows.image.max()
     return bool((zeros > 1 and short_by > 0) or (rows.image[0] == 0 and short_by == 1))
 
 
-def find_shift(rows: Detections, index: GroundTruthIndex) -> Chain:
+def find_shift(rows: WrittenBoxes, index: GroundTruthIndex) -> Chain:
     """By how many frames the boxes are off. Neighbouring frames look alike, so IoU has to tell."""
     dataset = index.dataset
     sample = rows.take(spread_sample(len(rows), _ROWS_FOR_SHIFTS))
@@ -139,7 +139,7 @@ def find_shift(rows: Detections, index: GroundTruthIndex) -> Chain:
 # Indices that count snippets
 
 
-def _at_first_frames(rows: Detections, dataset: Dataset) -> Detections:
+def _at_first_frames(rows: WrittenBoxes, dataset: Dataset) -> WrittenBoxes:
     assert dataset.images.videos is not None
     first_indices = dataset.images.indices[np.sort(dataset.images.videos.starts)]
     number = np.clip(rows.image - (rows.image.min() != 0), 0, len(first_indices) - 1)
@@ -156,7 +156,7 @@ INDEX_PER_VIDEO = Convention(
 )
 
 
-def could_count_videos(rows: Detections, dataset: Dataset) -> bool:
+def could_count_videos(rows: WrittenBoxes, dataset: Dataset) -> bool:
     """Whether the indices end about where the snippets do, far short of the frames."""
     videos = dataset.images.videos
     count = len(videos.names) if videos else 0
@@ -166,7 +166,7 @@ def could_count_videos(rows: Detections, dataset: Dataset) -> bool:
 # Frames that are numbered within each snippet
 
 
-def _falls_back(rows: Detections) -> Flags:
+def _falls_back(rows: WrittenBoxes) -> Flags:
     return np.diff(rows.image, prepend=rows.image[:1]) < 0
 
 
@@ -182,12 +182,12 @@ def _spans(videos: Videos) -> tuple[Ints, Ints]:
     return videos.starts[order], videos.lengths[order]
 
 
-def _frames(rows: Detections) -> Ints:
+def _frames(rows: WrittenBoxes) -> Ints:
     """From 0, whether the file counts them from 0 or from 1."""
     return (rows.image - (rows.image.min() != 0)).astype(np.intp)
 
 
-def could_be_per_video(rows: Detections, dataset: Dataset) -> bool:
+def could_be_per_video(rows: WrittenBoxes, dataset: Dataset) -> bool:
     """Whether no index is past the longest snippet's length, or else a small part of the list."""
     if not dataset.images.is_video:
         return False
@@ -196,7 +196,7 @@ def could_be_per_video(rows: Detections, dataset: Dataset) -> bool:
     return longest < 0.7 * count and rows.image.min() >= 0 and share(rows.image > longest) < 0.001
 
 
-def starts_again(rows: Detections, dataset: Dataset) -> bool:
+def starts_again(rows: WrittenBoxes, dataset: Dataset) -> bool:
     """Whether the indices fall back about as often as there are snippets, or more often."""
     if not could_be_per_video(rows, dataset) or could_count_videos(rows, dataset):
         return False
@@ -210,7 +210,7 @@ def starts_again(rows: Detections, dataset: Dataset) -> bool:
 def _per_video(lines: Ints, video: Ints, first_frame: int) -> Convention:
     """From each of `lines` on, the rows belong to that `video`, counted in list order."""
 
-    def convert(rows: Detections, dataset: Dataset) -> Detections:
+    def convert(rows: WrittenBoxes, dataset: Dataset) -> WrittenBoxes:
         assert dataset.images.videos is not None
         starts, _ = _spans(dataset.images.videos)
         own = video[np.searchsorted(lines, rows.line, "right") - 1]
@@ -219,7 +219,7 @@ def _per_video(lines: Ints, video: Ints, first_frame: int) -> Convention:
     return replace(FRAMES_PER_VIDEO, convert=convert, needs=lambda *_: "")
 
 
-def _run_by_run(rows: Detections, dataset: Dataset) -> Convention | None:
+def _run_by_run(rows: WrittenBoxes, dataset: Dataset) -> Convention | None:
     """The conversion of a file that goes through every snippet in turn."""
     videos, falls = _listed_videos(dataset), _falls_back(rows)
     if videos is None or falls.sum() != len(videos.names) - 1:
@@ -230,7 +230,7 @@ def _run_by_run(rows: Detections, dataset: Dataset) -> Convention | None:
     return _per_video(lines, np.arange(len(lines)), int(rows.image.min() != 0))
 
 
-def _needs_videos(rows: Detections, dataset: Dataset) -> str:
+def _needs_videos(rows: WrittenBoxes, dataset: Dataset) -> str:
     if _run_by_run(rows, dataset):
         return ""
     if _listed_videos(dataset):
@@ -241,7 +241,7 @@ def _needs_videos(rows: Detections, dataset: Dataset) -> str:
     )
 
 
-def _converted_run_by_run(rows: Detections, dataset: Dataset) -> Detections:
+def _converted_run_by_run(rows: WrittenBoxes, dataset: Dataset) -> WrittenBoxes:
     exact = _run_by_run(rows, dataset)
     return exact.convert(rows, dataset) if exact else rows
 
@@ -255,7 +255,7 @@ FRAMES_PER_VIDEO = Convention(
 )
 
 
-def per_video_reading(rows: Detections, index: GroundTruthIndex) -> Convention | None:
+def per_video_reading(rows: WrittenBoxes, index: GroundTruthIndex) -> Convention | None:
     """The exact conversion of frames numbered per snippet, if the order or the truth gives it."""
     videos = _listed_videos(index.dataset)
     if videos is None or not could_be_per_video(rows, index.dataset):
@@ -263,7 +263,7 @@ def per_video_reading(rows: Detections, index: GroundTruthIndex) -> Convention |
     return _run_by_run(rows, index.dataset) or _aligned(rows, index, videos)
 
 
-def _aligned(rows: Detections, index: GroundTruthIndex, videos: Videos) -> Convention | None:
+def _aligned(rows: WrittenBoxes, index: GroundTruthIndex, videos: Videos) -> Convention | None:
     """Where some snippets have no rows, or just one frame's, the truth tells which is which."""
     falls, frames = _falls_back(rows), _frames(rows)
     starts, lengths = _spans(videos)

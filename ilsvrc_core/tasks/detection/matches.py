@@ -1,4 +1,4 @@
-"""The records of the official matching. Scores and overlays both come from them."""
+"""Detections with the objects that they matched. Counts and overlays both come from this."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,11 +14,13 @@ from ilsvrc_core.analysis.facets import (
     ErrorType,
     Outcome,
 )
-from ilsvrc_core.data.objects import Boxes, Corners, Detections, TrueBoxes, is_inverted
+from ilsvrc_core.data.boxes import is_inverted
+from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.metrics.error_types import BoxErrors, classify_box_errors
-from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
 from ilsvrc_core.metrics.pairing import Overlap
+from ilsvrc_core.metrics.protocols import Protocol
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import thread_map
@@ -27,137 +29,134 @@ from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_TITLE
 
 _ROWS_AT_ONCE = 1 << 18
 
-TRUE_POSITIVE, FALSE_POSITIVE, MISSED, IGNORED, UNSCORED = range(5)
 OUTCOMES = (
-    Outcome("correct", "Correct", Tone.CORRECT),
-    Outcome("false", "False", Tone.WRONG),
+    Outcome("correct", "True positive", Tone.CORRECT),
+    Outcome("false", "False positive", Tone.WRONG),
     Outcome("missed", "Missed", Tone.MISSED),
     Outcome("ignored", "Ignored", Tone.IGNORED),
     NOT_SCORED,
 )
-ERROR_TYPES = (
-    ErrorType(
-        "poor-box", "Poor box", "The right class, but too little overlap with the object.", BOX_OFF
-    ),
-    ErrorType(
-        "wrong-class", "Wrong class", "A good box on an object of another class.", WRONG_LABEL
-    ),
-    ErrorType(
-        "class-and-box",
-        "Class and box",
-        "Too little overlap, and with an object of another class.",
-        BOX_MISSING,
-    ),
-    ErrorType("duplicate", "Duplicate", "A good box on an object that was already claimed."),
-    ErrorType("background", "Background", "No true box is near.", BOX_MISSING),
-    ErrorType("inverted-box", INVERTED_TITLE, INVERTED_MEANING),
-    ErrorType(
-        "plainly-missed",
-        "Plainly missed",
-        "No detection is near it with its class, or fits it with another.",
-    ),
-)
-"""In the order of `metrics.error_types.BoxError`."""
+"""The outcomes in the order of their codes in `metrics.scoring`."""
+
+
+def _error_types(shape: str) -> tuple[ErrorType, ...]:
+    """TIDE's error types for a "box" or a "mask", in the order of `BoxError`."""
+    unusable = ErrorType("inverted-box", INVERTED_TITLE, INVERTED_MEANING)
+    if shape == "mask":
+        unusable = ErrorType("empty-mask", "Empty mask", "The mask has no pixels.")
+    return (
+        ErrorType(
+            f"poor-{shape}", "Localization", "The class is right, but the IoU is too low.", BOX_OFF
+        ),
+        ErrorType(
+            "wrong-class",
+            "Classification",
+            f"The {shape} fits an object of another class.",
+            WRONG_LABEL,
+        ),
+        ErrorType(
+            f"class-and-{shape}", "Both", "The class is wrong, and the IoU is too low.", BOX_MISSING
+        ),
+        ErrorType("duplicate", "Duplicate", "A more confident detection matched the same object."),
+        ErrorType("background", "Background", "No ground-truth object is near.", BOX_MISSING),
+        unusable,
+        ErrorType(
+            "plainly-missed",
+            "Missed",
+            "No detection of its class is near the object, and none of another class fits it.",
+        ),
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """Which true box each detection claimed, and the outcome that follows."""
+    """Each detection's matched object and outcome, under one protocol and at one IoU threshold."""
 
-    detections: Detections
-    gt: TrueBoxes
+    detections: Objects
+    gt: Objects
+    dataset: Dataset
+    protocol: Protocol
+    iou: float
     matched_gt: Ints
-    """(detections,): the row of `gt` that each one claimed, or NONE."""
+    """(detections,): the row of `gt` that each one matched, or NONE. It may be a crowd."""
     outcome: Ints
     """(detections,): each one's position in OUTCOMES."""
     is_counted: Flags
-    """(true boxes,): whether the score counts each one. The blacklist removes some."""
-    place_noun: str = "line"
-    """What the detections' `line` counts."""
-
-    # ILSVRC's rule. A subclass gives another.
-
-    @property
-    def error_types(self) -> Sequence[ErrorType]:
-        """In the order of `metrics.error_types.BoxError`."""
-        return ERROR_TYPES
+    """(objects,): whether each must be found. Crowds and blacklisted objects need not be."""
 
     @property
     def shape_noun(self) -> str:
-        """What is overlapped."""
-        return "box"
+        """What the IoU is measured on: "box" or "mask"."""
+        return "mask" if self.protocol.scores_masks else "box"
+
+    @lazy
+    def error_types(self) -> Sequence[ErrorType]:
+        """The types of error that these detections can have, in the order of `BoxError`."""
+        return _error_types(self.shape_noun)
 
     def measure(self, least: float = 0) -> Overlap:
-        """The IoU of rows of `detections` with rows of `gt`. Under `least` it may give 0."""
-        return box_overlap(self.detections.boxes, self.gt.boxes)
+        """Return the function that gives the IoU of a pair. It may give 0 below `least`."""
+        return self.protocol.overlap(self.detections, self.gt, least)
 
-    def thresholds(self, boxes: Ints) -> Floats:
-        """The IoU that each of these rows of `gt` needs."""
-        return required_overlap(self.gt.boxes.take(boxes))
-
-    def areas(self) -> tuple[Floats, Floats]:
-        """Those of the detections and of the true boxes, in square pixels."""
-        with np.errstate(all="ignore"):
-            return self.detections.boxes.area, self.gt.boxes.area
+    @lazy
+    def required_ious(self) -> Floats:
+        """(objects,): the IoU that a detection needs to match each ground-truth object."""
+        return self.protocol.required_ious(self.gt, self.iou)
 
     def are_inverted(self, rows: Ints | slice) -> Flags:
-        """Whether each of these detections has its second corner before its first."""
-        return is_inverted(self.detections.boxes.take(rows))
-
-    @property
-    def reach(self) -> int:
-        """How far a box's second corner lies past its last pixel."""
-        return 0
+        """Return whether each of these detections has an inverted box, or an empty mask."""
+        if self.protocol.scores_masks and self.detections.masks is not None:
+            return self.detections.masks.area[rows] == 0
+        return is_inverted(self.dataset.boxes_as_written(self.detections.boxes.take(rows)))
 
     def why_ignored(self, row: int, *, is_gt: bool) -> str:
-        """A sentence on a detection or true box that does not count."""
-        return "This class is blacklisted in this image, so it does not count."
-
-    # What follows from any rule.
-
-    def drawn_box(self, boxes: Boxes, row: int) -> Corners:
-        """The inclusive corners of a detection or true box."""
-        xmin, ymin, xmax, ymax = boxes.corners(row)
-        return xmin, ymin, xmax - self.reach, ymax - self.reach
+        """Return a sentence on why a detection, or a ground-truth object, does not count."""
+        if is_gt and self.gt.is_crowd[row]:
+            return "This is a crowd. It need not be found, and detections inside it are ignored."
+        if not is_gt and self.matched_gt[row] != NONE:
+            return "The detection lies inside a crowd of its class, so it is ignored."
+        if self.protocol.uses_blacklist:
+            return "This class is blacklisted in this image, so it is ignored."
+        if is_gt or self.detections.area[row] < 0:
+            return "Its area is negative, so it belongs to no object size and is ignored."
+        return (
+            f"Only the {self.protocol.max_detections:,} most confident detections of a class in "
+            "an image are scored, and this is not among them."
+        )
 
     def take(self, rows: Ints) -> Self:
-        """With only these detections. If they are the most confident, their outcomes stand."""
-        detections = self.detections.take(rows)
+        """Keep only these detections. Their outcomes stay valid if they are the most confident."""
         return replace(
             self,
-            detections=detections,
+            detections=self.detections.take(rows),
             matched_gt=self.matched_gt[rows],
             outcome=self.outcome[rows],
         )
 
-    def faults(self, rows: Ints, boxes: Ints, least: float = 0) -> BoxErrors:
-        """Why these detections would be false, given these rows of `gt` to aim at."""
-        measure, gt, threshold = (
-            self.measure(least),
-            self.gt.take(boxes),
-            self.thresholds(boxes),
-        )
+    def errors(self, rows: Ints, gt_rows: Ints) -> BoxErrors:
+        """Return the error type of these detections as false positives among these objects."""
+        measure, gt, required = self.measure(), self.gt.take(gt_rows), self.required_ious[gt_rows]
 
-        def of_part(own: Ints) -> BoxErrors:
+        def of_part(part: Ints) -> BoxErrors:
             return classify_box_errors(
-                self.detections.take(own),
+                self.detections.take(part),
                 gt,
-                self.are_inverted(own),
-                lambda ours, theirs: measure(own[ours], boxes[theirs]),
-                threshold,
+                self.are_inverted(part),
+                lambda ours, theirs: measure(part[ours], gt_rows[theirs]),
+                required,
             )
 
         part_count = len(rows) // _ROWS_AT_ONCE + 1
         parts: list[BoxErrors] = []
         for part in thread_map(of_part, np.array_split(rows, part_count)):
-            report("Finding causes", len(parts) / part_count)
+            report("Finding error types", len(parts) / part_count)
             parts.append(part)
-        faults = BoxErrors(*map(np.concatenate, zip(*parts, strict=True)))
-        return faults._replace(target=take_or(boxes, faults.target, NONE))
+        errors = BoxErrors(*map(np.concatenate, zip(*parts, strict=True)))
+        return errors._replace(target=take_or(gt_rows, errors.target, NONE))
 
     @lazy
     def matched_prediction(self) -> Ints:
-        """(true boxes,): the detection that claimed each one, or NONE."""
+        """(objects,): the detection that matched each ground-truth object, or NONE."""
         matched_prediction = np.full(len(self.gt), NONE, np.int32)
         rows = np.flatnonzero(self.matched_gt != NONE)
         matched_prediction[self.matched_gt[rows]] = rows
@@ -165,7 +164,7 @@ class Matches:
 
     @lazy
     def missed(self) -> Ints:
-        """The rows of `gt` that count and that no detection claimed, rising."""
+        """The rising rows of `gt` that must be found, and that no detection matched."""
         return np.flatnonzero(self.is_counted & (self.matched_prediction == NONE))
 
     @lazy
@@ -174,9 +173,9 @@ class Matches:
         track = self.detections.track
         return track is not None and bool((track != NONE).any())
 
-    def found(self, boxes: Ints, min_confidence: float) -> Flags:
-        """Whether each of these rows of `gt` is claimed at or above a confidence."""
-        matched_prediction = self.matched_prediction[boxes]
+    def found(self, gt_rows: Ints, min_confidence: float) -> Flags:
+        """Return whether each object is matched by a detection of at least this confidence."""
+        matched_prediction = self.matched_prediction[gt_rows]
         found = matched_prediction != NONE
         found[found] = self.detections.confidence[matched_prediction[found]] >= min_confidence
         return found

@@ -12,14 +12,15 @@ from ilsvrc_core.analysis.outcome_table import (
     video_facet,
 )
 from ilsvrc_core.data.objects import corners_among
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.arrays import NONE, Floats, Ints
-from ilsvrc_core.tasks.detection.matches import MISSED, OUTCOMES, Matches
+from ilsvrc_core.metrics.scoring import MISSED
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.tasks.detection.matches import OUTCOMES, Matches
 
 
-def detection_outcome_table(matches: Matches, dataset: Dataset) -> OutcomeTable:
+def detection_outcome_table(matches: Matches) -> OutcomeTable:
     """One item for each detection, in their order, and then one for each of `matches.missed`."""
     detections, gt, missed = matches.detections, matches.gt, matches.missed
+    dataset = matches.dataset
     image = np.append(detections.image, gt.image[missed])
     label = np.append(detections.label, gt.label[missed])
     outcome = np.append(matches.outcome, np.full(len(missed), MISSED, np.int8))
@@ -35,11 +36,6 @@ def detection_outcome_table(matches: Matches, dataset: Dataset) -> OutcomeTable:
     # Scenes number their marks by detection, and then by true box.
     mark_id = np.concatenate([np.arange(len(detections)), len(detections) + missed], dtype=np.int32)
 
-    def boxes(items: Ints) -> Floats:
-        corners = corners_among(detections, gt, mark_id[items])
-        corners[:, 2:] -= matches.reach
-        return corners
-
     return OutcomeTable(
         noun="object",
         image=image,
@@ -47,5 +43,5 @@ def detection_outcome_table(matches: Matches, dataset: Dataset) -> OutcomeTable:
         facets=facets,
         measures={CONFIDENCE: confidence, IOU: overlap},
         line=np.append(detections.line, np.zeros(len(missed), np.int32)),
-        boxes=boxes,
+        boxes=lambda items: corners_among(detections, gt, mark_id[items]),
     )

@@ -2,25 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from ilsvrc_core.analysis.result import needed_overlap
-from ilsvrc_core.data.objects import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.layers.boxes import BoxLayer
+from ilsvrc_core.drawing.layers.instances import InstanceLayer
 from ilsvrc_core.drawing.layers.trails import Trail, TrailLayer
 from ilsvrc_core.drawing.scene import Layer, Mark, Scene
 from ilsvrc_core.metrics.error_types import TOUCHING, BoxError
-from ilsvrc_core.support.arrays import NONE, Ints
-from ilsvrc_core.tasks.detection.matches import (
-    FALSE_POSITIVE,
-    IGNORED,
-    MISSED,
-    OUTCOMES,
-    TRUE_POSITIVE,
-    Matches,
-)
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, IGNORED, MISSED, TRUE_POSITIVE
+from ilsvrc_core.support.arrays import NONE, Flags, Ints
+from ilsvrc_core.tasks.detection.matches import OUTCOMES, Matches
 
 MOST_MARKS = 1000
 _TRAIL_FRAMES = 20
@@ -28,7 +24,6 @@ _TRAIL_FRAMES = 20
 
 def box_scene(
     matches: Matches,
-    dataset: Dataset,
     image: int,
     size: tuple[int, int] | None,
     min_confidence: float,
@@ -38,7 +33,7 @@ def box_scene(
     `size` is the annotated width and height, if known. A detection's `mark_id` is its row, and a
     true box's is its row plus the number of detections.
     """
-    detections, names = matches.detections, dataset.classes.names
+    detections, dataset, names = matches.detections, matches.dataset, matches.dataset.classes.names
     rows = np.flatnonzero(detections.image == image)
     rows = rows[detections.confidence[rows] >= min_confidence]
     rows = rows[np.argsort(-detections.confidence[rows], kind="stable")]
@@ -51,17 +46,26 @@ def box_scene(
         trails = _trails(matches.gt, gt_objects, dataset, image)
         layers.insert(0, TrailLayer(trails + _trails(detections, predicted, dataset, image)))
     note = f"{left_out:,} more boxes are not drawn." if left_out else ""
-    return Scene(image, size, [*gt_objects, *predicted], layers, note)
+    marks = [*gt_objects, *predicted]
+    if matches.protocol.scores_masks:
+        layers = [InstanceLayer.of(marks, partial(_mask_of, matches))]
+    return Scene(image, size, marks, layers, note)
+
+
+def _mask_of(matches: Matches, mark: Mark) -> Flags:
+    rows = matches.gt if mark.is_gt else matches.detections
+    assert rows.masks is not None
+    return rows.masks.pixels(mark.mark_id - mark.is_gt * len(matches.detections))
 
 
 def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]) -> list[Mark]:
-    shown, noun = matches.detections.take(rows), matches.place_noun.capitalize()
-    faults, matched_gt = matches.faults(rows, boxes), matches.matched_gt[rows]
+    shown, noun = matches.detections.take(rows), matches.detections.place_noun.capitalize()
+    faults, matched_gt = matches.errors(rows, boxes), matches.matched_gt[rows]
     target = np.where(matched_gt != NONE, matched_gt, faults.target)
     overlaps, thresholds = faults.overlap, np.full(len(rows), np.nan)
     aiming = np.flatnonzero(target != NONE)
     overlaps[aiming] = matches.measure()(rows[aiming], target[aiming])
-    thresholds[aiming] = matches.thresholds(target[aiming])
+    thresholds[aiming] = matches.required_ious[target[aiming]]
     marks = []
     for place, row in enumerate(rows):
         outcome, box, name = matches.outcome[row], int(target[place]), names[shown.label[place]]
@@ -89,7 +93,7 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
                 outcome=title,
                 tone=tone,
                 reason=f"{reason} {noun} {shown.line[place]:,}.",
-                box=matches.drawn_box(shown.boxes, place),
+                box=shown.boxes.corners(place),
                 confidence=float(shown.confidence[place]),
                 overlap=overlap,
                 threshold=threshold,
@@ -134,7 +138,7 @@ def _gt_objects(
     # Predictions come by falling confidence, and the most confident of a box's explains it.
     aiming = {mark.partner: mark for mark in reversed(predicted)}
     by_ref = {mark.mark_id: mark for mark in predicted}
-    marks, columns = [], (boxes, matches.found(boxes, min_confidence), matches.thresholds(boxes))
+    marks, columns = [], (boxes, matches.found(boxes, min_confidence), matches.required_ious[boxes])
     for box, found, threshold in zip(*(each.tolist() for each in columns), strict=True):
         mark_id, match = len(detections) + box, int(matches.matched_prediction[box])
         partner = by_ref.get(match) if found else aiming.get(mark_id)
@@ -160,7 +164,7 @@ def _gt_objects(
                 outcome=title,
                 tone=tone,
                 reason=reason,
-                box=matches.drawn_box(gt.boxes, box),
+                box=gt.boxes.corners(box),
                 overlap=partner.overlap if partner else math.nan,
                 threshold=threshold,
                 track=NONE if gt.track is None else int(gt.track[box]),
@@ -170,9 +174,7 @@ def _gt_objects(
     return marks
 
 
-def _trails(
-    rows: Detections | TrueBoxes, marks: list[Mark], dataset: Dataset, image: int
-) -> list[Trail]:
+def _trails(rows: Objects, marks: list[Mark], dataset: Dataset, image: int) -> list[Trail]:
     videos, tracked = dataset.images.videos, [mark for mark in marks if mark.track != NONE]
     if not tracked or videos is None:
         return []

@@ -1,137 +1,178 @@
-"""Detection in images, and on every frame of a video."""
+"""Object detection and instance segmentation, for any dataset, file format and protocol."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
-from ilsvrc_core.data.objects import Boxes, Detections
+from ilsvrc_core.data.objects import Objects, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, VIDEO_FRAMES
-from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, SIZES, Part
+from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
+from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_INSTANCE_MASKS, SIZES, Part
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
-from ilsvrc_core.formats.output import OutputForm
+from ilsvrc_core.formats.box_format import BoxFormat
+from ilsvrc_core.formats.output import OutputFormat
+from ilsvrc_core.metrics.protocols import PROTOCOLS, protocol_named
 from ilsvrc_core.predictions.columns import PredictionColumns
-from ilsvrc_core.support.arrays import without_binary_noise
-from ilsvrc_core.tasks.base import Correctable, Fit, InferredSplit, Metric, ParsedPredictions, Task
-from ilsvrc_core.tasks.detection.analysis import analyse_detections
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
+from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.tasks.detection.checks import validate_detections
-from ilsvrc_core.tasks.detection.conventions import DETECTION_FAMILIES, VIDEO_FAMILIES
+from ilsvrc_core.tasks.detection.conventions import (
+    DETECTION_FAMILIES,
+    RECORD_FAMILIES,
+    VIDEO_FAMILIES,
+)
 from ilsvrc_core.tasks.detection.evidence import infer_detection_conventions
 from ilsvrc_core.tasks.detection.finding_kinds import DETECTION_FINDINGS
-from ilsvrc_core.tasks.detection.fit import (
-    BoxRows,
-    box_row_fit,
+from ilsvrc_core.tasks.detection.heuristics import indices_might_be_test
+from ilsvrc_core.tasks.detection.mask_conventions import MASK_FAMILIES
+from ilsvrc_core.tasks.detection.recognition import (
     exceeds,
     keeps_to_video_classes,
     sampled_indices,
 )
-from ilsvrc_core.tasks.detection.heuristics import indices_might_be_test
-from ilsvrc_core.tasks.detection.reading import read_box_rows
+from ilsvrc_core.tasks.detection.record_evidence import infer_record_conventions
 from ilsvrc_core.tasks.detection.result import DetectionResult
-from ilsvrc_core.tasks.detection.unofficial import unofficial_detection_metrics
-from ilsvrc_core.tasks.detection.writing import DET_FORM, VID_2015, VID_2016
 from ilsvrc_core.validation.boxes import clipped_boxes
 from ilsvrc_core.validation.findings import Finding, Findings
+from ilsvrc_core.validation.parsed import ParsedPredictions
 
 Scored = TypeVar("Scored", bound=Result)
 
 
-class BoxRowTask(Task[Detections, Scored]):
-    """What all tasks with one box a row share, however they score."""
+class BoxTask(Task[WrittenBoxes, Objects, Scored]):
+    """The reading, diagnosis and writing that all tasks with one box in each row share."""
 
     parts: Sequence[Part[Any]] = (GT_BOXES, BLACKLIST, SIZES)
     finding_kinds = DETECTION_FINDINGS
-    sort: BoxRows
-    widths: tuple[int, ...]
-    """How many fields a row may have."""
 
-    def fit(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
-        return box_row_fit(predictions, dataset_root, self.sort)
+    def __init__(self, benchmark: Benchmark) -> None:
+        self.format: BoxFormat = benchmark.load_format()
+        self.finding_kinds = {**self.finding_kinds, **self.format.finding_kinds}
+        if self.format.has_keyed_records:
+            self.conventions = RECORD_FAMILIES
+        else:
+            is_video = benchmark.kind is VIDEO_FRAMES
+            self.conventions = VIDEO_FAMILIES if is_video else DETECTION_FAMILIES
+        super().__init__(benchmark)
+
+    def wins_tie(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
+        return self.kind is VIDEO_FRAMES and keeps_to_video_classes(predictions, dataset_root)
 
     def infer_split(
-        self, predictions: PredictionColumns, dataset_root: DatasetRoot
+        self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
     ) -> InferredSplit:
+        if val.images.has_own_ids:
+            return InferredSplit(is_test=False, rules_out_other=False)
         if predictions.leading_names():
-            split = super().infer_split(predictions, dataset_root).split
+            is_test = super().infer_split(predictions, dataset_root, val).is_test
         else:
-            # Indices from 0 would end one short, and those a frame late one past.
-            last = dataset_root.dataset(self.kind, "val").images.indices.max() + 1
-            split = "test" if exceeds(sampled_indices(predictions), last) else "val"
+            # Indices from 0 would end one short, and indices that are a frame late one past.
+            is_test = exceeds(sampled_indices(predictions), val.images.indices.max() + 1)
         # Low indices fit the test list as well as the validation list.
-        return InferredSplit(split, rules_out_other=split == "test")
+        return InferredSplit(is_test, rules_out_other=is_test)
 
     def might_be_test(
-        self, written: Detections, on_val: Evidence, val: Dataset, test: Dataset
+        self, written: WrittenBoxes, on_val: Evidence, val: Dataset, test: Dataset
     ) -> SplitHint:
         return indices_might_be_test(written, on_val, val, test)
 
     def read(
         self, predictions: PredictionColumns, dataset: Dataset
-    ) -> ParsedPredictions[Detections]:
-        parsed = read_box_rows(predictions, dataset, self.widths)
-        if predictions.instances is None:
-            return parsed
-        # mmdetection and mmtracking write w = xmax - xmin, without ILSVRC's extra pixel.
-        xmin, ymin, *sums = parsed.written.boxes
-        boxes = Boxes(xmin, ymin, *map(without_binary_noise, sums))
-        return replace(parsed, written=replace(parsed.written, boxes=boxes))
+    ) -> ParsedPredictions[WrittenBoxes]:
+        return self.format.read(predictions, dataset)
 
-    def infer_conventions(self, written: Detections, dataset: Dataset) -> Evidence:
+    def infer_conventions(self, written: WrittenBoxes, dataset: Dataset) -> Evidence:
+        if self.format.has_keyed_records:
+            return infer_record_conventions(written, dataset)
         return infer_detection_conventions(written, dataset)
 
-    def locate(self, finding: Finding, written: Detections, dataset: Dataset) -> Finding:
+    def locate(self, finding: Finding, written: WrittenBoxes, dataset: Dataset) -> Finding:
         return replace(finding, lines=written.line, images=written.image_positions(dataset.images))
 
-    def clipped(self, rows: Detections, dataset: Dataset) -> Detections:
-        sizes = dataset.sizes[rows.image]
-        return replace(rows, boxes=clipped_boxes(rows.boxes, sizes, is_inclusive=True))
+    def clipped(self, rows: Objects, dataset: Dataset) -> Objects:
+        if not rows.has_own_boxes:
+            return rows
+        boxes = clipped_boxes(rows.boxes, rows.image, dataset)
+        return replace(rows, boxes=boxes, written_area=None)
+
+    def output_formats(
+        self, written: WrittenBoxes, dataset: Dataset
+    ) -> list[OutputFormat[Objects]]:
+        return self.format.output_formats(written, dataset)
 
 
-class Detection(BoxRowTask[DetectionResult]):
-    """Any number of boxes an image, each with a class and a confidence."""
+class Detection(BoxTask[DetectionResult]):
+    """Object detection: any number of boxes in an image, each with a class and a confidence."""
 
-    name = "det"
     correctable = Correctable.BOXES
-    title = "Detection"
-    kind = DETECTION_IMAGES
-    metrics = (Metric("map", "mAP"), Metric("median_ap", "Median AP"))
-    conventions = DETECTION_FAMILIES
-    won_by_classes = True
-    sort = BoxRows.IN_IMAGES
-    widths: tuple[int, ...] = (7,)
+    protocol_names: Sequence[str] = tuple(PROTOCOLS)
 
-    def validate(self, written: Detections, dataset: Dataset, findings: Findings) -> Detections:
-        return validate_detections(written, dataset, findings)
+    def __init__(self, benchmark: Benchmark) -> None:
+        super().__init__(benchmark)
+        self.protocol = protocol_named(benchmark.protocol)
 
-    def score(self, rows: Detections, dataset: Dataset) -> DetectionResult:
-        return DetectionResult(rows, dataset)
+    def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
+        protocol = self.protocol if name in (None, self.protocol.name) else protocol_named(name)
+        if max_detections is not None:
+            protocol = protocol.with_max_detections(max_detections)
+        if protocol == self.protocol:
+            return self
+        changed = copy.copy(self)
+        changed.protocol, changed.protocol_name = protocol, protocol.name
+        changed.max_detections, changed.won_by_classes = max_detections, False
+        if protocol.name != self.protocol.name:
+            changed.unofficial_rules = f"{protocol.title} protocol"
+        if protocol.max_detections != protocol_named(protocol.name).max_detections:
+            limit = f"up to {protocol.max_detections:,} detections"
+            changed.unofficial_rules = ", ".join(filter(None, (changed.unofficial_rules, limit)))
+        return changed
+
+    @property
+    def metrics(self) -> Sequence[Metric]:  # type: ignore[override]
+        """The protocol's metrics, with the headline first."""
+        titles = self.protocol.metric_titles.items()
+        return [Metric(key, title, is_minor=at > 2) for at, (key, title) in enumerate(titles)]
+
+    def validate(self, written: WrittenBoxes, dataset: Dataset, findings: Findings) -> Objects:
+        limit = self.protocol.max_detections
+        return validate_detections(written, dataset, findings, self.format, limit)
+
+    def score(self, rows: Objects, dataset: Dataset) -> DetectionResult:
+        return DetectionResult(rows, dataset, self.protocol)
 
     def analyse(self, result: DetectionResult) -> Analysis:
+        from ilsvrc_core.tasks.detection.analysis import analyse_detections
+
         return analyse_detections(result)
 
     def unofficial_metrics(self, result: DetectionResult) -> list[UnofficialMetric]:
+        from ilsvrc_core.tasks.detection.unofficial import unofficial_detection_metrics
+
         return unofficial_detection_metrics(result)
 
-    def output_forms(self, written: Detections, dataset: Dataset) -> list[OutputForm[Detections]]:
-        return [DET_FORM]
 
+class InstanceSegmentation(Detection):
+    """Detection in which the IoU is that of each object's mask, not of its box."""
 
-class VideoDetection(Detection):
-    """Detection on every frame of a video."""
+    correctable = Correctable.NOTHING
+    parts = (GT_INSTANCE_MASKS, GT_BOXES)
 
-    name = "vid"
-    title = "Video detection"
-    kind = VIDEO_FRAMES
-    conventions = VIDEO_FAMILIES
-    sort = BoxRows.IN_VIDEO
-    widths = (7, 8)
+    def __init__(self, benchmark: Benchmark) -> None:
+        super().__init__(benchmark)
+        self.protocol = replace(self.protocol, scores_masks=True)
+        self.protocol_names = (self.protocol.name,)
+        self.conventions = {**self.conventions, **MASK_FAMILIES}
 
-    def wins_tie(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
-        return keeps_to_video_classes(predictions, dataset_root)
-
-    def output_forms(self, written: Detections, dataset: Dataset) -> list[OutputForm[Detections]]:
-        return [VID_2015, VID_2016] if written.track is None else [VID_2016, VID_2015]
+    def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
+        if name not in (None, self.protocol.name):
+            raise InspectorError(
+                f"The {protocol_named(name).title} protocol scores boxes, but these predictions "
+                "are read as instance masks. To score their boxes, choose the task coco-box."
+            )
+        return super().with_protocol(name, max_detections)

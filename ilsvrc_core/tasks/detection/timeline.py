@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.drawing.palette import Tone, track_colour
 from ilsvrc_core.drawing.scene import Lane, Timeline
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, TRUE_POSITIVE, UNSCORED
 from ilsvrc_core.support.arrays import NONE, Ints
-from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, TRUE_POSITIVE, UNSCORED, Matches
+from ilsvrc_core.tasks.detection.matches import Matches
 
 MOST_LANES = 60
 
@@ -15,10 +15,10 @@ _CORRECT, _UNSCORED, _FALSE, _MISSED = (
 )
 
 
-def build_timeline(
-    matches: Matches, classes: Classes, images: Ints, min_confidence: float
-) -> Timeline:
+def build_timeline(matches: Matches, images: Ints, min_confidence: float) -> Timeline:
     """A lane for each track, or for each class where boxes have no track ids."""
+
+    names = matches.dataset.classes.names
 
     def within(image: Ints) -> Ints:
         rows = np.flatnonzero((image >= images[0]) & (image <= images[-1]))
@@ -53,7 +53,7 @@ def build_timeline(
             worst = np.full(len(images), NONE, np.int8)
             own = key == values[each]
             np.maximum.at(worst, frame[own], state[own])
-            title, number = f"{side} {classes.names[label[first[each]]]}", int(values[each])
+            title, number = f"{side} {names[label[first[each]]]}", int(values[each])
             colour = track_colour(number, is_gt=is_gt)
             found.append(
                 Lane(title, "", worst, is_gt)

@@ -1,8 +1,7 @@
-"""The detection metrics that papers quote."""
+"""The other detection metrics that papers quote, for `score --extra`."""
 
+from dataclasses import replace
 from functools import partial
-
-import numpy as np
 
 from ilsvrc_core.analysis.object_slices import MOTION_NEEDS, gt_motion
 from ilsvrc_core.analysis.unofficial import (
@@ -11,61 +10,56 @@ from ilsvrc_core.analysis.unofficial import (
     dataset_statistics,
     titled_values,
 )
-from ilsvrc_core.metrics.coco import COCO_TITLES, coco_metrics
-from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.motion import map_by_motion
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
-from ilsvrc_core.metrics.precision import (
-    ELEVEN_RECALLS,
-    class_precisions,
-    mean_of_scored,
-)
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.metrics.precision import mean_of_scored
+from ilsvrc_core.metrics.protocols import COCO, ILSVRC
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
+_PLAIN = replace(ILSVRC, small_object_margin=0)
+# These are quotients, since 0.1 * 3 is more than 3 / 10.
+_ELEVEN_POINT = replace(_PLAIN, recall_points=tuple(step / 10 for step in range(11)))
 _MOTION_TITLES = {"map_slow": "mAP slow", "map_medium": "mAP medium", "map_fast": "mAP fast"}
 
 
 def unofficial_detection_metrics(result: DetectionResult) -> list[UnofficialMetric]:
-    """COCO's figures, AP at IoU 0.5, mAP by motion for video, and the truth's statistics."""
-    metrics = [_coco(result), *_at_plain_threshold(result)]
-    if result.dataset.images.is_video:
-        metrics.append(_by_motion(result))
+    """Return the dataset's statistics and, beside ILSVRC's mAP, the other usual kinds of AP."""
+    metrics = []
+    if result.protocol == ILSVRC:
+        metrics += [_coco(result), *_at_fixed_iou(result)]
+        if result.dataset.images.is_video:
+            metrics.append(_by_motion(result))
     return [*metrics, dataset_statistics(result.gt.image, result.gt.label, result.dataset)]
 
 
 def _coco(result: DetectionResult) -> UnofficialMetric:
-    values = coco_metrics(result.detections, result.gt, len(result.dataset.classes))
+    values, _ = result.scorer_under(COCO).scores()
+    titles = {key: f"COCO {title}" for key, title in COCO.metric_titles.items()}
     return UnofficialMetric(
         key="COCO",
         title="COCO",
-        why="Ten fixed IoU thresholds, 101 recall points, 100 detections an image and class, no "
-        "blacklist.",
-        metric_values=titled_values(
-            values, {key: f"COCO {title}" for key, title in COCO_TITLES.items()}
-        ),
+        why="COCO's protocol has ten fixed IoU thresholds, 101 recall points, at most 100 "
+        "detections for each image and class, and no blacklist.",
+        metric_values=titled_values(values, titles),
     )
 
 
-def _at_plain_threshold(result: DetectionResult) -> list[UnofficialMetric]:
-    ranking, positives = result.ranked.ranking, result.ranked.positives
-    threshold = np.where(result.matches.is_counted, DEFAULT_IOU, np.inf)
-    class_count = len(result.dataset.classes)
-    correct = match_detections(result.detections, result.gt, threshold, class_count) != NONE
-    whole = class_precisions(ranking, correct, positives)
-    sampled = class_precisions(ranking, correct, positives, ELEVEN_RECALLS)
+def _at_fixed_iou(result: DetectionResult) -> list[UnofficialMetric]:
+    plain, eleven_point = map(result.scorer_under, (_PLAIN, _ELEVEN_POINT))
+    matching = plain.match(DEFAULT_IOU)
+    whole, sampled = (mean_of_scored(each.class_aps(matching)) for each in (plain, eleven_point))
     return [
         UnofficialMetric(
             key="Plain AP",
             title="Plain AP",
-            why="IoU 0.5 for every object, with no slack for small ones.",
-            metric_values=[MetricValue("plain_map", "Plain mAP", mean_of_scored(whole))],
+            why="Every object needs IoU 0.5, without ILSVRC's lower threshold for small objects.",
+            metric_values=[MetricValue("plain_map", "Plain mAP", whole)],
         ),
         UnofficialMetric(
             key="11-point AP",
             title="11-point AP",
-            why="Plain AP sampled at recall 0, 0.1 … 1, as in PASCAL VOC 2007.",
-            metric_values=[MetricValue("map_11_point", "11-point mAP", mean_of_scored(sampled))],
+            why="This is plain AP sampled at recall 0, 0.1 … 1, as in PASCAL VOC 2007.",
+            metric_values=[MetricValue("map_11_point", "11-point mAP", sampled)],
         ),
     ]
 
@@ -74,9 +68,9 @@ def _by_motion(result: DetectionResult) -> UnofficialMetric:
     metric = partial(UnofficialMetric, key="mAP by motion", title="mAP by motion")
     if (motion := gt_motion(result.gt, result.dataset)) is None:
         return metric(why=MOTION_NEEDS)
-    matched_gt, class_count = result.matches.matched_gt, len(result.dataset.classes)
+    matched_gt, class_count = result.scorer.match(DEFAULT_IOU).matched_gt, len(result.class_scores)
     values = map_by_motion(result.detections, result.gt, matched_gt, motion, class_count)
     return metric(
-        why="Only the true boxes of one speed count; false detections have FGFA's weighting.",
+        why="Only the objects of one speed count. False positives are weighted as in FGFA.",
         metric_values=titled_values(values, _MOTION_TITLES),
     )

@@ -11,6 +11,7 @@ import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Analysis, Slice, slice_facets
 from ilsvrc_core.analysis.facets import Category, Facet
+from ilsvrc_core.analysis.oracle_gains import OracleGains
 from ilsvrc_core.analysis.outcome_table import (
     COST,
     ERROR_TYPE,
@@ -25,7 +26,6 @@ from ilsvrc_core.metrics.precision import Ranked
 from ilsvrc_core.support.arrays import NONE, Ints, is_among, take_or
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.detection.oracle_gains import OracleGains
 from ilsvrc_core.tasks.relations.error_types import (
     PLAIN_MISS,
     RELATION_ERROR_TYPES,

@@ -4,13 +4,13 @@ from ilsvrc_core.validation.catalogue import (
     bad_row,
     beyond_repair,
     convention_error,
-    form_error,
+    format_error,
     warning,
 )
 
 RELATION_FINDINGS = {
-    "no-results-key": form_error("No results key", 'Put the videos under "results".'),
-    "video-names": form_error(
+    "no-results-key": format_error("No results key", 'Put the videos under "results".'),
+    "video-names": format_error(
         "Videos given by file name", "Use the video id, without a folder or extension."
     ),
     "repeated-video": bad_row("Video listed twice", "Give each video one list."),

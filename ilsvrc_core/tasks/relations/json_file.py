@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ilsvrc_core.files.json_lists import Run
+from ilsvrc_core.files.json_lists import JsonBatch
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import NONE
@@ -37,7 +37,7 @@ class ResultsWalk:
         self._file, self._chunks = file, file.chunks(size=_RUN_BYTES)
         self._text, self._at, self._done = bytearray(), 0, 0.0
 
-    def runs(self) -> Iterator[tuple[int, Run]]:
+    def runs(self) -> Iterator[tuple[int, JsonBatch]]:
         """Yield (index in `videos`, consecutive records). Raise ValueError for malformed JSON."""
         try:
             self.has_bom = bool(self._expect(_OPEN_OBJECT, "{")[1])
@@ -109,7 +109,7 @@ class ResultsWalk:
             self._at += len(text[:length].encode(errors="surrogateescape"))
             return value
 
-    def _list(self, video: str) -> Iterator[tuple[int, Run]]:
+    def _list(self, video: str) -> Iterator[tuple[int, JsonBatch]]:
         self.videos.append(video)
         self._expect(_OPEN_LIST, "a list")
         has_more = self._text[self._at : self._at + 1] == b"{"
@@ -121,9 +121,9 @@ class ResultsWalk:
                     self._at = end = self._end_of_record()
                     has_more = bool(self._take(_NEXT_RECORD))
             except _TruncatedError:
-                yield len(self.videos) - 1, Run(bytes(self._text[:end]), 1.0)
+                yield len(self.videos) - 1, JsonBatch(bytes(self._text[:end]), 1.0)
                 raise
-            yield len(self.videos) - 1, Run(bytes(self._text[:end]), self._done)
+            yield len(self.videos) - 1, JsonBatch(bytes(self._text[:end]), self._done)
         self._expect(_CLOSE_LIST, "a record or ]")
 
     def _end_of_record(self) -> int:

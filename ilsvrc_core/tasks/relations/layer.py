@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ilsvrc_core.data.objects import Corners
+from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.drawing.labels import Label, label_width
 from ilsvrc_core.drawing.palette import INK, SHADE, WHITE, Colour, Tone, rgba
 from ilsvrc_core.drawing.scene import Layer, Mark

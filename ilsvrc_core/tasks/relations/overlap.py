@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.vidvrd import OBJECT_TRACKS, GroundTruthRelations
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges

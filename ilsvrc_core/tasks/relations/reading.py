@@ -14,12 +14,12 @@ from ilsvrc_core.formats.vidvrd import GT_RELATIONS, VOCABULARY
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, in_any, share, take_or
 from ilsvrc_core.support.wording import counted, listed, when
-from ilsvrc_core.tasks.base import ParsedPredictions
 from ilsvrc_core.tasks.relations.records import Records
 from ilsvrc_core.tasks.relations.rows import Relations
 from ilsvrc_core.validation.boxes import check_box_shapes
-from ilsvrc_core.validation.fields import form_findings
+from ilsvrc_core.validation.fields import format_findings
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
+from ilsvrc_core.validation.parsed import ParsedPredictions
 
 _MAX_NAMED_RECORDS = 10_000
 _SAMPLE_ROWS = 500
@@ -52,8 +52,8 @@ def read_relations(
     predictions: PredictionColumns, dataset: Dataset
 ) -> ParsedPredictions[Relations]:
     """Return the records that are readable and belong to a video in the dataset."""
-    records: Records = predictions.own_content
-    videos, findings, group = _videos(dataset), form_findings(predictions), records.group
+    records: Records = predictions.task_content
+    videos, findings, group = _videos(dataset), format_findings(predictions), records.group
     position_of = {name: position for position, name in enumerate(videos.names)}
     ids = [name if name in position_of else PureWindowsPath(name).stem for name in records.videos]
     video = np.array([position_of.get(each, NONE) for each in ids])[group]

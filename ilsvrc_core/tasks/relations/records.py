@@ -1,14 +1,10 @@
 """A results file, or the same in memory, as columns. No kit is known yet."""
 
 import codecs
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -17,7 +13,7 @@ import pyarrow as pa
 
 from ilsvrc_core.files.dialect import Dialect
 from ilsvrc_core.files.fields import as_numpy
-from ilsvrc_core.files.json_lists import Run, fixed_lists
+from ilsvrc_core.files.json_lists import JsonBatch, fixed_lists
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.predictions.columns import (
     Column,
@@ -25,11 +21,9 @@ from ilsvrc_core.predictions.columns import (
     Origin,
     Places,
     PredictionColumns,
-    SavedForm,
+    SavedFormat,
 )
-from ilsvrc_core.predictions.json_files import is_json
 from ilsvrc_core.predictions.line_reader import RecordReader
-from ilsvrc_core.predictions.opening import AnyPredictions
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
 from ilsvrc_core.support.errors import InspectorError, UnreadableError, reason
@@ -39,7 +33,6 @@ from ilsvrc_core.tasks.relations.json_file import ResultsWalk
 from ilsvrc_core.tasks.relations.rows import BoxTracks
 
 _KEYS = ("triplet", "score", "duration", "sub_traj", "obj_traj")
-_SIGN = re.compile(rb'"(triplet|sub_traj)"\s*:|"results"\s*:\s*\{\s*("[^"]*"\s*:\s*\[\s*\]|\})')
 _DECIMAL_FRAME = re.compile(rb'"duration"\s*:\s*\[[^\].eE]*[.eE]')
 _TRACK = pa.list_(pa.list_(pa.float64()))
 _RECORD = pa.struct(
@@ -94,19 +87,8 @@ class Records:
     """The rows whose duration is written like 30.0."""
 
 
-def open_relations(source: AnyPredictions) -> PredictionColumns | None:
-    """The submission, if it is a file or a mapping of relations."""
-    if isinstance(source, Mapping):
-        return _from_mapping(source)
-    if not isinstance(source, str | PathLike) or not os.path.isfile(source):  # noqa: PTH113
-        return None
-    file = TextFile(Path(source))
-    head = b""
-    # Any complaint about the file is for the reader that takes it.
-    with suppress(InspectorError):
-        head, _ = next(file.chunks(size=1 << 20), (b"", 0))
-    if not is_json(file.path, head) or not _SIGN.search(head):
-        return None
+def read_relations_file(file: TextFile, head: bytes) -> PredictionColumns:
+    """Read a JSON file of predicted relations, whose first bytes are `head`."""
     if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
         raise UnreadableError(f"{file.path} holds {_NO_VIDEO}")
     try:
@@ -117,24 +99,21 @@ def open_relations(source: AnyPredictions) -> PredictionColumns | None:
         ) from error
 
 
-def _from_mapping(content: Mapping[Any, Any]) -> PredictionColumns | None:
-    results = content.get("results", content)
-    lists = list(results.values()) if isinstance(results, Mapping) else []
-    first = next((each[0] for each in lists if isinstance(each, list) and each), None)
-    if not isinstance(first, Mapping) or "triplet" not in first:
-        return None
+def from_mapping(results: Mapping[Any, Any]) -> PredictionColumns:
+    """Read predicted relations in memory, as a list of records for each video id."""
+    lists = list(results.values())
     if not all(isinstance(each, list) for each in lists):
         raise InspectorError("Each video needs a list of relations.")
     records = _joined(
         enumerate(map(_from_objects, lists)), list(map(str, results)), Origin("records")
     )
-    return _predictions(records, Origin("records"), SavedForm())
+    return _predictions(records, Origin("records"), SavedFormat())
 
 
 def _read_file(file: TextFile) -> PredictionColumns:
     walk, reader = ResultsWalk(file), _RecordReader(file, Dialect())
 
-    def parse(item: tuple[int, Run]) -> tuple[int, _Part]:
+    def parse(item: tuple[int, JsonBatch]) -> tuple[int, _Part]:
         video, run = item
         report(f"Reading {file.path.name}", run.done)
         has_decimal_frames = _DECIMAL_FRAME.search(run.text)
@@ -153,21 +132,21 @@ def _read_file(file: TextFile) -> PredictionColumns:
     if walk.videos == ["results"]:
         raise UnreadableError(f"{file.path} holds {_NO_VIDEO}")
     records = replace(records, other_keys=walk.other_keys, has_results_key=walk.has_results_key)
-    saved = SavedForm(Dialect(has_bom=walk.has_bom), is_terminated=not walk.is_cut_off)
+    saved = SavedFormat(Dialect(has_bom=walk.has_bom), is_terminated=not walk.is_cut_off)
     return _predictions(records, origin, saved)
 
 
 class _RecordReader(RecordReader):
-    def _runs(self) -> Iterator[Run]:
+    def _runs(self) -> Iterator[JsonBatch]:
         return (run for _, run in ResultsWalk(self.file).runs())
 
 
-def _predictions(records: Records, origin: Origin, saved: SavedForm) -> PredictionColumns:
+def _predictions(records: Records, origin: Origin, saved: SavedFormat) -> PredictionColumns:
     count = len(records.score)
     places = Places("record", np.arange(1, count + 1, dtype=np.int32))
     columns = [Column(records.score, ColumnName.SCORE)]
     return PredictionColumns(
-        origin, columns, np.ones(count, np.uint8), places, saved, own_content=records
+        origin, columns, np.ones(count, np.uint8), places, saved, task_content=records
     )
 
 

@@ -16,15 +16,16 @@ from ilsvrc_core.analysis.outcome_table import (
     video_facet,
 )
 from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores
-from ilsvrc_core.data.objects import Boxes, Corners
+from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.scene import Scene, Timeline
 from ilsvrc_core.formats.vidvrd import GT_RELATIONS, GroundTruthRelations, Spans
 from ilsvrc_core.metrics.precision import Curve, Ranked, rank_by_class
 from ilsvrc_core.metrics.resampling import Resampler
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED, TRUE_POSITIVE
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, ratio
 from ilsvrc_core.support.lazy import fresh_copy, lazy
-from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, MISSED, OUTCOMES, TRUE_POSITIVE
+from ilsvrc_core.tasks.detection.matches import OUTCOMES
 from ilsvrc_core.tasks.relations.rows import Relations
 from ilsvrc_core.tasks.relations.scene import RelationScenes
 from ilsvrc_core.tasks.relations.scoring import match_relations, relation_metrics

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, Corners
+from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.vidvrd import Spans
 from ilsvrc_core.metrics.pairing import pair_keys

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ilsvrc_core.analysis.result import annotated_size, beside_threshold
-from ilsvrc_core.data.objects import Boxes, Corners
+from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.scene import Lane, Mark, Scene, Timeline

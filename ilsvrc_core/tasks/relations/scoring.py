@@ -86,7 +86,7 @@ def match_relations(rows: Relations, gt: GroundTruthRelations, dataset: Dataset)
     order = np.lexsort((pairs.prediction, -rows.confidence[pairs.prediction]))
 
     ranked = replace(pairs, overlap=by_role.min(axis=1)).take(order)
-    matches = GreedyMatcher(len(gt)).claim(ranked)
+    matches = GreedyMatcher(len(gt)).assign(ranked)
     matched_gt, overlap = np.full(len(rows), NONE), np.full((len(rows), len(ROLES)), np.nan)
     matched_gt[matches.prediction] = matches.gt
     is_match = matched_gt[pairs.prediction] == pairs.gt

@@ -7,13 +7,11 @@ import numpy as np
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
-from ilsvrc_core.formats.output import CopyRequest, Draft, OutputForm
-from ilsvrc_core.formats.vidvrd import GT_RELATIONS, RELATION_VIDEOS
+from ilsvrc_core.formats.output import CopyRequest, Draft, OutputFormat
+from ilsvrc_core.formats.vidvrd import GT_RELATIONS
 from ilsvrc_core.predictions.columns import PredictionColumns
-from ilsvrc_core.predictions.opening import AnyPredictions
-from ilsvrc_core.tasks.base import Fit, Metric, ParsedPredictions, Task
+from ilsvrc_core.tasks.base import Metric, Task
 from ilsvrc_core.tasks.relations.analysis import analyse_relations, zero_shot
 from ilsvrc_core.tasks.relations.conventions import RELATION_FAMILIES, infer_relation_conventions
 from ilsvrc_core.tasks.relations.finding_kinds import RELATION_FINDINGS
@@ -23,20 +21,17 @@ from ilsvrc_core.tasks.relations.reading import (
     read_relations,
     validate_relations,
 )
-from ilsvrc_core.tasks.relations.records import Records, open_relations
 from ilsvrc_core.tasks.relations.result import RelationResult
 from ilsvrc_core.tasks.relations.rows import Relations
 from ilsvrc_core.tasks.relations.scoring import PRECISION_RANKS, RECALL_RANKS
-from ilsvrc_core.tasks.relations.writing import RELATION_FORM
+from ilsvrc_core.tasks.relations.writing import RELATION_FORMAT
 from ilsvrc_core.validation.findings import Finding, Findings
+from ilsvrc_core.validation.parsed import ParsedPredictions
 
 
-class VideoRelations(Task[Relations, RelationResult]):
+class VideoRelations(Task[Relations, Relations, RelationResult]):
     """Triplets such as "dog chase frisbee", each with a duration and two tracks."""
 
-    name = "relation"
-    title = "Video relations"
-    kind = RELATION_VIDEOS
     parts = (GT_RELATIONS,)
     metrics = (
         Metric("map", "mAP"),
@@ -45,13 +40,6 @@ class VideoRelations(Task[Relations, RelationResult]):
     )
     finding_kinds = RELATION_FINDINGS
     conventions = RELATION_FAMILIES
-    own_content = (Records,)
-
-    def open_own(self, source: AnyPredictions) -> PredictionColumns | None:
-        return open_relations(source)
-
-    def fit(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
-        return Fit.IMPOSSIBLE if predictions.own_content is None else Fit.LIKELY
 
     def read(
         self, predictions: PredictionColumns, dataset: Dataset
@@ -78,8 +66,8 @@ class VideoRelations(Task[Relations, RelationResult]):
     def unofficial_metrics(self, result: RelationResult) -> list[UnofficialMetric]:
         return [zero_shot(result, {each.key: each.title for each in self.metrics})]
 
-    def output_forms(self, written: Relations, dataset: Dataset) -> list[OutputForm[Relations]]:
-        return [RELATION_FORM]
+    def output_formats(self, written: Relations, dataset: Dataset) -> list[OutputFormat[Relations]]:
+        return [RELATION_FORMAT]
 
     def draft(
         self, rows: Relations, dataset: Dataset, request: CopyRequest[Relations]

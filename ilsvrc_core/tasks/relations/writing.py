@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.lines import joined_fields, joined_groups, numbers_as_text, opened_for_text
-from ilsvrc_core.formats.output import OutputForm
+from ilsvrc_core.formats.output import OutputFormat
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -65,4 +65,4 @@ def _preview(relations: Relations, dataset: Dataset, most: int) -> dict[int, str
     }
 
 
-RELATION_FORM = OutputForm("vidvrd", "VidVRD's JSON", ".json", _write, _preview)
+RELATION_FORMAT = OutputFormat("vidvrd", "VidVRD's JSON", ".json", _write, _preview)

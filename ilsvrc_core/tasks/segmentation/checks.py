@@ -33,7 +33,7 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
     beyond = np.unique(counts.image[counts.predicted > last])
     flag("mask-range", f"Values past {last}, which count as wrong, occur in {{files}}.", beyond)
     constant = constant_masks(written)
-    is_broken = len(constant) > len(written) / 2 or dataset.split == "test"
+    is_broken = len(constant) > len(written) / 2 or not dataset.has_public_gt
     message = "Every pixel has the same value in {files}, as if no model had made them."
     flag("constant-masks" if is_broken else "some-constant-masks", message, constant)
     masks = written.where(~written.misfit)

@@ -32,10 +32,13 @@ MASK_FINDINGS = {
         "Resize each mask to its image's size, with nearest-neighbour interpolation.",
     ),
     "mask-subfolder": FindingKind(
-        "warning", Effect.FORM, "Masks in a subfolder", "Put the masks at the top level of the zip."
+        "warning",
+        Effect.FORMAT,
+        "Masks in a subfolder",
+        "Put the masks at the top level of the zip.",
     ),
     "stray-files": FindingKind(
-        "warning", Effect.FORM, "Files that are not masks", "Put only the masks in the zip."
+        "warning", Effect.FORMAT, "Files that are not masks", "Put only the masks in the zip."
     ),
     "some-constant-masks": warning("Some masks are constant", "Run the model on those images too."),
 }

@@ -23,7 +23,7 @@ from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
 
-RIGHT, WRONG, UNLABELLED, UNSCORED = range(4)
+CORRECT_PIXELS, WRONG, UNLABELLED, UNSCORED = range(4)
 OUTCOMES = (
     Outcome("right", "Correct", Tone.CORRECT),
     Outcome("wrong", "Wrong", Tone.WRONG),
@@ -60,7 +60,7 @@ def region_outcome_table(
     gt = counts.true.astype(np.int32) - 1
     predicted = np.where(counts.predicted <= len(names), counts.predicted - 1, NONE)
     label = np.where(gt == NONE, predicted, gt)
-    outcome = np.select([gt == NONE, gt == predicted], [UNLABELLED, RIGHT], default=WRONG)
+    outcome = np.select([gt == NONE, gt == predicted], [UNLABELLED, CORRECT_PIXELS], default=WRONG)
     labelled_pixels = max(int(counts.pixels[gt != NONE].sum()), 1)
     cost = np.where(outcome == WRONG, counts.pixels / labelled_pixels, 0)
     if not has_gt:

@@ -13,7 +13,7 @@ from ilsvrc_core.datasets.image_list import key_of
 from ilsvrc_core.datasets.parts import GT_MASKS, Notes
 from ilsvrc_core.files.images import ColourMaskError, Size, read_mask, read_size
 from ilsvrc_core.formats.scene_parsing import FULL_ADE20K
-from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns, SavedForm
+from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns, SavedFormat
 from ilsvrc_core.predictions.masks import MaskSource
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.errors import (
@@ -24,11 +24,11 @@ from ilsvrc_core.support.errors import (
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.base import ParsedPredictions
 from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks, PixelCounts, at_size, unadjusted
 from ilsvrc_core.tasks.segmentation.scoring import count_pairs
-from ilsvrc_core.validation.fields import form_findings
+from ilsvrc_core.validation.fields import format_findings
 from ilsvrc_core.validation.findings import Findings, file_finding
+from ilsvrc_core.validation.parsed import ParsedPredictions
 
 _MASKS_AT_ONCE = 8
 
@@ -48,7 +48,7 @@ def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredic
     if not predictions.places:
         sources = np.array([replace(e, name=name) for e, name in zip(sources, names, strict=True)])
     files: dict[str, MaskSource] = dict(zip(names, sources, strict=True))
-    findings = form_findings(predictions)
+    findings = format_findings(predictions)
     chosen = _match_names(names, predictions.saved, dataset, findings)
     path = predictions.origin.path
     gt = _gt_masks(dataset)
@@ -150,7 +150,7 @@ def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
 
 
 def _match_names(
-    names: Sequence[str], saved: SavedForm, dataset: Dataset, findings: Findings
+    names: Sequence[str], saved: SavedFormat, dataset: Dataset, findings: Findings
 ) -> dict[int, str]:
     chosen: dict[int, str] = {}
     extra, repeated = [], []

@@ -6,49 +6,38 @@ from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import query
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.kinds import SCENE_IMAGES
 from ilsvrc_core.datasets.parts import GT_MASKS
-from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
-from ilsvrc_core.formats.output import OutputForm
-from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
+from ilsvrc_core.formats.output import OutputFormat
+from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import Flags
-from ilsvrc_core.tasks.base import Fit, Metric, ParsedPredictions, Task
+from ilsvrc_core.tasks.base import Metric, Task
 from ilsvrc_core.tasks.segmentation.analysis import analyse_segmentation
 from ilsvrc_core.tasks.segmentation.checks import validate_masks
 from ilsvrc_core.tasks.segmentation.conventions import MASK_FAMILIES
 from ilsvrc_core.tasks.segmentation.evidence import infer_mask_conventions
 from ilsvrc_core.tasks.segmentation.finding_kinds import MASK_FINDINGS
-from ilsvrc_core.tasks.segmentation.outcome_table import RIGHT
+from ilsvrc_core.tasks.segmentation.outcome_table import CORRECT_PIXELS
 from ilsvrc_core.tasks.segmentation.reading import read_masks
 from ilsvrc_core.tasks.segmentation.result import SegmentationResult
 from ilsvrc_core.tasks.segmentation.rows import Masks
 from ilsvrc_core.tasks.segmentation.unofficial import unofficial_segmentation_metrics
 from ilsvrc_core.tasks.segmentation.writing import MASKS
 from ilsvrc_core.validation.findings import Finding, Findings
+from ilsvrc_core.validation.parsed import ParsedPredictions
 
 
-class SceneParsing(Task[Masks, SegmentationResult]):
+class SceneParsing(Task[Masks, Masks, SegmentationResult]):
     """A class for every pixel."""
 
-    name = "parsing"
-    title = "Scene parsing"
-    kind = SCENE_IMAGES
     parts = (GT_MASKS,)
     metrics = (
         Metric("score", "Final score", ".4f"),
-        Metric("pixel_accuracy", "Pixel accuracy", ".2%", query(outcome=RIGHT)),
+        Metric("pixel_accuracy", "Pixel accuracy", ".2%", query(outcome=CORRECT_PIXELS)),
         Metric("mean_iou", "Mean IoU", ".2%"),
     )
     finding_kinds = MASK_FINDINGS
     conventions = MASK_FAMILIES
-
-    def fit(self, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
-        return (
-            Fit.LIKELY
-            if predictions.names - {ColumnName.IMAGE} == {ColumnName.MASK}
-            else Fit.IMPOSSIBLE
-        )
 
     def read(self, predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Masks]:
         return read_masks(predictions, dataset)
@@ -75,5 +64,5 @@ class SceneParsing(Task[Masks, SegmentationResult]):
     def unofficial_metrics(self, result: SegmentationResult) -> list[UnofficialMetric]:
         return unofficial_segmentation_metrics(result)
 
-    def output_forms(self, written: Masks, dataset: Dataset) -> list[OutputForm[Masks]]:
+    def output_formats(self, written: Masks, dataset: Dataset) -> list[OutputFormat[Masks]]:
         return [MASKS]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.images import encode_mask, is_grey_png
-from ilsvrc_core.formats.output import OutputForm
+from ilsvrc_core.formats.output import OutputFormat
 from ilsvrc_core.predictions.masks import StoredMask
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -27,4 +27,4 @@ def _write_masks(masks: Masks, dataset: Dataset, path: Path) -> None:
             archive.writestr(f"{dataset.images.keys[masks.image[row]]}.png", image_data)
 
 
-MASKS = OutputForm("zip", "a flat zip of 8-bit PNGs", ".zip", _write_masks)
+MASKS = OutputFormat("zip", "a flat zip of 8-bit PNGs", ".zip", _write_masks)

@@ -10,6 +10,7 @@ import numpy as np
 from ilsvrc_core.analysis.error_analysis import Analysis, slice_facets
 from ilsvrc_core.analysis.facets import ErrorType, Facet
 from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice, video_slices
+from ilsvrc_core.analysis.oracle_gains import OracleGains
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,
     COST,
@@ -18,13 +19,12 @@ from ilsvrc_core.analysis.outcome_table import (
     confusion_facets,
     explainer_of_items,
 )
-from ilsvrc_core.data.objects import is_inverted
+from ilsvrc_core.data.boxes import is_inverted
 from ilsvrc_core.metrics.error_types import explainers
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED
 from ilsvrc_core.metrics.tracks import track_means
 from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups, take_or
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
-from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, MISSED
-from ilsvrc_core.tasks.detection.oracle_gains import OracleGains
 from ilsvrc_core.tasks.detection.result import DetectionResult
 from ilsvrc_core.tasks.tracking.matches import SHOWN, TrackMatches, middle_rows
 from ilsvrc_core.tasks.tracking.result import TrackResult

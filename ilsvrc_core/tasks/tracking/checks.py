@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.data.objects import Objects, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.box_format import BoxFormat
 from ilsvrc_core.metrics.tracks import number_tracks
 from ilsvrc_core.support.arrays import (
     Flags,
@@ -22,13 +23,15 @@ from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 _ENOUGH_ROWS = 50
 
 
-def validate_tracks(written: Detections, dataset: Dataset, findings: Findings) -> Detections:
+def validate_tracks(
+    written: WrittenBoxes, dataset: Dataset, findings: Findings, box_format: BoxFormat
+) -> Objects:
     """The rows that can be scored: each track has one class, and one box a frame."""
-    rows = validate_boxes(written, dataset, findings)
+    rows = validate_boxes(written, dataset, findings, box_format)
     videos = dataset.images.videos
     assert videos is not None
 
-    def without(code: str, bad: Flags, message: str, column: int) -> Detections:
+    def without(code: str, bad: Flags, message: str, column: int) -> Objects:
         RowFlagger(findings, rows.line, rows.image).flag(code, bad, message, column)
         return rows.where(~bad)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.tracks import (
     THRESHOLDS,
     TrackPairs,
@@ -25,8 +25,8 @@ SHOWN = THRESHOLDS.index(0.5)
 class TrackMatches:
     """Boxes grouped into tracks, and which true track each predicted one claims."""
 
-    detections: Detections
-    gt: TrueBoxes
+    detections: Objects
+    gt: Objects
     predicted: Tracks
     true: Tracks
     confidence: Floats
@@ -37,7 +37,7 @@ class TrackMatches:
 
     @classmethod
     def of(
-        cls, detections: Detections, gt: TrueBoxes, video_of_image: Ints, class_count: int
+        cls, detections: Objects, gt: Objects, video_of_image: Ints, class_count: int
     ) -> "TrackMatches":
         """Match at every threshold. `video_of_image` is (images,)."""
         predicted, true = (

@@ -13,8 +13,9 @@ from ilsvrc_core.analysis.outcome_table import (
 )
 from ilsvrc_core.data.objects import corners_among
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED, TRUE_POSITIVE
 from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, MISSED, OUTCOMES, TRUE_POSITIVE
+from ilsvrc_core.tasks.detection.matches import OUTCOMES
 from ilsvrc_core.tasks.tracking.matches import TrackMatches, middle_rows
 
 

@@ -9,7 +9,7 @@ from ilsvrc_core.analysis.confidence_threshold import ResultWithConfidences
 from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
 from ilsvrc_core.analysis.profile import Sample
 from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores
-from ilsvrc_core.data.objects import Detections, TrueBoxes
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_TRACKS
 from ilsvrc_core.drawing.scene import Scene, Timeline
@@ -25,7 +25,7 @@ from ilsvrc_core.tasks.tracking.outcome_table import track_outcome_table
 from ilsvrc_core.tasks.tracking.scene import with_track_outcomes
 
 
-def score_tracks(detections: Detections, dataset: Dataset) -> "TrackResult | DetectionResult":
+def score_tracks(detections: Objects, dataset: Dataset) -> "TrackResult | DetectionResult":
     """Score whole tracks; or, if the truth has no track ids, the boxes frame by frame."""
     try:
         return TrackResult(detections, dataset, dataset.load(GT_TRACKS))
@@ -42,10 +42,10 @@ class TrackResult(ResultWithConfidences):
     """Predicted tracks matched to true tracks, at each of the three thresholds of overlap."""
 
     class_score_title = "AP"
-    detections: Detections
-    gt: TrueBoxes
+    detections: Objects
+    gt: Objects
 
-    def __init__(self, detections: Detections, dataset: Dataset, gt: TrueBoxes) -> None:
+    def __init__(self, detections: Objects, dataset: Dataset, gt: Objects) -> None:
         videos, class_count = dataset.images.videos, len(dataset.classes)
         assert videos is not None
         self.dataset, self.detections, self.gt = dataset, detections, gt
@@ -77,13 +77,13 @@ class TrackResult(ResultWithConfidences):
     @lazy
     def frames(self) -> DetectionResult:
         """The same boxes scored frame by frame as a vid file, each by its own confidence."""
-        return DetectionResult(self.detections, self.dataset, self.gt)
+        return DetectionResult(self.detections, self.dataset, gt=self.gt)
 
     @lazy
     def _shown_frames(self) -> DetectionResult:
         """What the player shows. Boxes have their track's confidence, as the ledger's items do."""
         rows = replace(self.detections, confidence=self.ranking_confidence)
-        return DetectionResult(rows, self.dataset, self.gt)
+        return DetectionResult(rows, self.dataset, gt=self.gt)
 
     def comparable_scores(self) -> list[ComparableScore]:
         return [ComparableScore("track_map", "Tracking mAP", self.metrics["map"], ".3f")]

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Detections, TrueBoxes
-from ilsvrc_core.metrics.overlap import box_overlap, required_overlap
+from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.metrics.overlap import box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
+from ilsvrc_core.metrics.protocols import ILSVRC
 from ilsvrc_core.metrics.tracks import TrackPairs, Tracks
 from ilsvrc_core.support.arrays import Flags, best_of_groups, first_of_runs, is_among
 
@@ -32,7 +33,7 @@ def following(pairs: TrackPairs, predicted: Tracks, true: Tracks) -> Flags:
 
 
 def find_switches(
-    detections: Detections, predicted: Tracks, gt: TrueBoxes, true: Tracks, pairs: TrackPairs
+    detections: Objects, predicted: Tracks, gt: Objects, true: Tracks, pairs: TrackPairs
 ) -> dict[int, Switch]:
     """The first switch of each predicted track that follows several objects, by that track."""
     follows = following(pairs, predicted, true)
@@ -42,7 +43,7 @@ def find_switches(
     rows = rows[np.lexsort((detections.image[rows], predicted.of_row[rows]))]
 
     measure = box_overlap(detections.boxes, gt.boxes)
-    pairing = Pairing(gt.image, measure, required_overlap(gt.boxes))
+    pairing = Pairing(gt.image, measure, ILSVRC.required_ious(gt))
     boxes = Pairs.joined(pairing.batches(detections.image[rows], rows))
     keys = pair_keys(predicted.of_row[boxes.prediction], true.of_row[boxes.gt], len(true))
     boxes = boxes.where(is_among(keys, followed))

@@ -2,35 +2,26 @@
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
-from ilsvrc_core.data.objects import Detections
+from ilsvrc_core.data.objects import Objects, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
-from ilsvrc_core.formats.output import OutputForm
 from ilsvrc_core.tasks.base import Metric
-from ilsvrc_core.tasks.detection.conventions import VIDEO_FAMILIES
 from ilsvrc_core.tasks.detection.finding_kinds import DETECTION_FINDINGS
-from ilsvrc_core.tasks.detection.fit import BoxRows
 from ilsvrc_core.tasks.detection.result import DetectionResult
-from ilsvrc_core.tasks.detection.task import BoxRowTask
-from ilsvrc_core.tasks.detection.writing import VID_2015, VID_2016
+from ilsvrc_core.tasks.detection.task import BoxTask
 from ilsvrc_core.tasks.tracking.analysis import analyse_tracks
 from ilsvrc_core.tasks.tracking.checks import validate_tracks
 from ilsvrc_core.tasks.tracking.finding_kinds import TRACK_FINDINGS
 from ilsvrc_core.tasks.tracking.result import TrackResult, score_tracks
 from ilsvrc_core.tasks.tracking.unofficial import unofficial_track_metrics
-from ilsvrc_core.tasks.tracking.writing import TRACK_FORM
 from ilsvrc_core.validation.findings import Findings
 
 TrackedOrFrames = TrackResult | DetectionResult
 """A kit without true track ids can still score the boxes frame by frame."""
 
 
-class Tracking(BoxRowTask[TrackedOrFrames]):
+class Tracking(BoxTask[TrackedOrFrames]):
     """Video detection in which boxes are joined into tracks."""
 
-    name = "track"
-    title = "Tracking"
-    kind = VIDEO_FRAMES
     metrics = (
         Metric("map", "Tracking mAP"),
         Metric("map_25", "mAP at 0.25"),
@@ -41,14 +32,11 @@ class Tracking(BoxRowTask[TrackedOrFrames]):
         Metric("frame_median_ap", "Per-frame median AP"),
     )
     finding_kinds = DETECTION_FINDINGS | TRACK_FINDINGS
-    conventions = VIDEO_FAMILIES
-    sort = BoxRows.TRACKED
-    widths = (8,)
 
-    def validate(self, written: Detections, dataset: Dataset, findings: Findings) -> Detections:
-        return validate_tracks(written, dataset, findings)
+    def validate(self, written: WrittenBoxes, dataset: Dataset, findings: Findings) -> Objects:
+        return validate_tracks(written, dataset, findings, self.format)
 
-    def score(self, rows: Detections, dataset: Dataset) -> TrackedOrFrames:
+    def score(self, rows: Objects, dataset: Dataset) -> TrackedOrFrames:
         return score_tracks(rows, dataset)
 
     def analyse(self, result: TrackedOrFrames) -> Analysis:
@@ -56,6 +44,3 @@ class Tracking(BoxRowTask[TrackedOrFrames]):
 
     def unofficial_metrics(self, result: TrackedOrFrames) -> list[UnofficialMetric]:
         return unofficial_track_metrics(result)
-
-    def output_forms(self, written: Detections, dataset: Dataset) -> list[OutputForm[Detections]]:
-        return [TRACK_FORM, VID_2016, VID_2015]

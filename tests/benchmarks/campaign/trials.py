@@ -137,12 +137,12 @@ class Campaign:
         copy = repair.save(self._folder / f"copy{repair.form.suffix}", force=True)
         if copy.ready:
             is_same_task = (copy.task, copy.split) == (trial.task, trial.split)
-            is_right = is_same_task and _is_restored(copy.reading.written, valid)
+            is_right = is_same_task and _is_restored(copy.parsed.written, valid)
             trial.outcome = REPAIRED if is_right else WRONG_COPY
             # Where all else is mended, damage that leaves no sign is as if it stood alone.
             is_blind = "the class order" in copy.to_json()["unverified"]
             if not is_right and is_same_task and is_blind and not _relabels(evaluation):
-                is_rest_right = _is_restored(copy.reading.written, valid, with_labels=False)
+                is_rest_right = _is_restored(copy.parsed.written, valid, with_labels=False)
                 trial.outcome = READY if is_rest_right else WRONG_COPY
         return trial
 

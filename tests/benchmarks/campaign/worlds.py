@@ -38,7 +38,7 @@ class World:
 
     @property
     def dataset(self):
-        return self.dataset_root.dataset(self.kind, self.split)
+        return next(e for e in self.dataset_root.splits(self.kind) if e.split == self.split)
 
 
 def _table(gt):
@@ -100,7 +100,7 @@ def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_kit: bool):
     random, full = np.random.default_rng(0), open_devkit(data / "ILSVRC")
     real = World(full, kind, "val")
     table = real.gt = _table(real.dataset.load(GT_BOXES))
-    with_sizes = open_devkit(data / "ILSVRC", [data / "extra"]).dataset(kind, "val")
+    with_sizes = open_devkit(data / "ILSVRC", [data / "extra"]).with_gt(kind)
     sizes = real.sizes = _sizes(with_sizes, table)
     if videos := real.dataset.images.videos:
         early = np.arange(len(sizes)) - videos.starts[videos.of_image] < 40
@@ -114,11 +114,9 @@ def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_kit: bool):
     worlds = [World(cut, kind, s, _of_images(table, i), sizes[i]) for s, i in parts.items()]
     if with_full_kit:
         worlds.append(real)
-        if (kind, "test") in full.datasets:
+        if full.without_gt(kind):
             # In order, so that the images of 2013 follow those of 2012 as in the real list.
-            images = np.sort(
-                random.integers(len(sizes), size=len(full.dataset(kind, "test").images))
-            )
+            images = np.sort(random.integers(len(sizes), size=len(full.without_gt(kind).images)))
             images = (
                 random.permutation(images) if kind is LABELLED_IMAGES else _jumbled(images, random)
             )
@@ -133,7 +131,7 @@ def _jumbled(images, random):
 
 def track_world(data: Path):
     dataset_root = open_devkit(data / "vid-tracks.tar.gz")
-    dataset = dataset_root.dataset(VIDEO_FRAMES, "val")
+    dataset = dataset_root.with_gt(VIDEO_FRAMES)
     return World(dataset_root, VIDEO_FRAMES, "val", _table(dataset.load(GT_TRACKS)), dataset.sizes)
 
 

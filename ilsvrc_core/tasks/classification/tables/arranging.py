@@ -1,18 +1,17 @@
 """From a table as it was saved to a classifier's submission."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset, Form
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.files.dialect import Dialect
-from ilsvrc_core.files.headers import Hint, hint_of, names_shapes
+from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.predictions.arrays import as_column
 from ilsvrc_core.predictions.columns import Column, PredictionColumns
@@ -21,7 +20,6 @@ from ilsvrc_core.predictions.roles import Role, Roles, column_title, predictions
 from ilsvrc_core.support.arrays import NONE, positions_among
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
-from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K
 from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
 from ilsvrc_core.tasks.classification.tables.columns import Columns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
@@ -34,24 +32,20 @@ from ilsvrc_core.tasks.classification.tables.images import (
 from ilsvrc_core.tasks.classification.tables.long_form import long_table
 from ilsvrc_core.tasks.classification.tables.question import question
 from ilsvrc_core.tasks.classification.tables.roles import RoleFinder, with_stated_roles
-from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name, plainly_spelled
+from ilsvrc_core.tasks.classification.tables.spellings import normalised_column
 
-_MOST_FIELDS_WITH_BOXES = 2 + TOP_K * FIELDS_WITH_BOX
 _CLASS_LISTS = ("classes", "class_names", "label_names", "categories", "vocab")
 _TELLING = (Hint.IMAGE, Hint.PREDICTION, Hint.LABEL, Hint.SCORE)
 
 
 def arrange_labels(
     table: RawTable,
+    dataset: Dataset,
     dataset_root: DatasetRoot,
     stated: Mapping[int, Role],
     names: Sequence[str],
-    fits_only_labels: Callable[[], bool],
 ) -> PredictionColumns | None:
     """The submission that a table of labels or class scores holds. None for any other table."""
-    dataset = dataset_root.any_split(LABELLED_IMAGES)
-    if dataset is None or not _is_of_labels(table, dataset, dataset_root, stated, fits_only_labels):
-        return None
     if table.source.path and sum(map(is_image_file, table.names)) > 2:
         raise InspectorError(
             f"{table.source.name} has a column for each image. Transpose it, to a row for each."
@@ -94,12 +88,12 @@ def arrange_labels(
         own[each.at] = each.column
     if roles.gt is not None and isinstance(gt := table.cells.columns[roles.gt], Column):
         # Under is_cat, its numbers show what the predictions' numbers stand for.
-        own[roles.gt] = plainly_spelled("", gt, dataset.classes)
+        own[roles.gt] = normalised_column("", gt, dataset.classes)
     if class_names := dict(enumerate(_as_texts(class_list))) if class_list else table.class_list:
         roles = _with_class_list(table, roles, own, class_names)
     if table.is_plain_text and dataset.has_server and image is None:
         # A line for each image is the server's own layout, whatever it calls the classes.
-        roles = replace(roles, is_doubted=False)
+        roles = replace(roles, has_ambiguous_labels=False)
     predictions = predictions_of(table, roles, own)
     if long:
         saved = replace(predictions.saved, dialect=_without_index(predictions))
@@ -117,60 +111,10 @@ def _without_index(predictions: PredictionColumns) -> Dialect:
     return replace(predictions.saved.dialect, index_column=False)
 
 
-def _is_of_labels(
-    table: RawTable,
-    dataset: Dataset,
-    dataset_root: DatasetRoot,
-    stated: Mapping[int, Role],
-    fits_only_labels: Callable[[], bool],
-) -> bool:
-    """Whether a table holds no boxes or masks, and is in no official form.
-
-    The cheap signs come first: the header, the number of columns, and the form of the first rows.
-    Only numbers that could be boxes are left to `fits_only_labels`, which asks the other tasks.
-    """
-    classes, width = dataset.classes, len(table.names)
-    if names_shapes([name for name in table.names if not _is_named_for_class(name, dataset)]):
-        return False
-    if width > _MOST_FIELDS_WITH_BOXES or stated:
-        return True
-    has_boxes = dataset.has(GT_BOXES) or any(e != LABELLED_IMAGES for e, _ in dataset_root.datasets)
-    if 0 <= width - len(classes) <= 2 and (not has_boxes or len(classes) > FIELDS_WITH_BOX):
-        profiles = profiles_of(table, classes)
-        if sum(each.content is Content.FRACTIONS for each in profiles) == len(classes):
-            return True
-    if table.is_plain_text and dataset.has_server and _is_official(table, dataset):
-        return False
-    hints = {hint_of(name) for name in table.names}
-    if width < FIELDS_WITH_BOX or hints & {Hint.PREDICTION, Hint.GROUND_TRUTH}:
-        return True
-    if has_boxes:
-        return fits_only_labels()
-    has_words = any(table.first_words(at) for at in range(width))
-    return has_words or any(table.names) or 0 <= width - len(classes) <= 3 or fits_only_labels()
-
-
-def _is_named_for_class(name: str, dataset: Dataset) -> bool:
-    """A class may be called mask or box. Of two classes, pred_mask is then a flag."""
-    classes = dataset.classes
-    return not np.isnan(classes.id_of(name)) or (
-        len(classes) == 2 and any(classes_in_name(name, classes))
-    )
-
-
-def _is_official(table: RawTable, dataset: Dataset) -> bool:
-    """Whether plain text has the server's own columns, which are then read as they stand."""
-    if not table.names or not table.first_words(0):
-        return True
-    if dataset.form is Form.PLACES:
-        return len(table.names) > TOP_K
-    return dataset.form is Form.TINY and bool(table.first_words(1))
-
-
 def _candidates(dataset_root: DatasetRoot) -> list[Dataset]:
     """The splits that a table may be for."""
     usual = [each.dataset for each in dataset_root.versions if not each.is_last_resort]
-    splits = [each for (kind, _), each in dataset_root.datasets.items() if kind == LABELLED_IMAGES]
+    splits = dataset_root.splits(LABELLED_IMAGES)
     return list(dict.fromkeys([*splits, *usual]))
 
 

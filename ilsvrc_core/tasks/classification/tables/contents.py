@@ -19,8 +19,8 @@ from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.tables.spellings import (
     classes_in_name,
+    normalised_column,
     one_hot_numbers,
-    plainly_spelled,
 )
 
 _SAMPLE_ROWS = 2000
@@ -153,7 +153,7 @@ def profiles_of(table: RawTable, classes: Classes) -> list[Profile]:
     for at, (name, column) in enumerate(zip(table.names, table.cells.columns, strict=True)):
         if column is not None:
             is_present = None if widths is None or shortest > at else widths > at
-            normalised = plainly_spelled(name, column, classes)
+            normalised = normalised_column(name, column, classes)
             profile = Profile(at, name, hint_of(name), normalised, classes, is_present)
             # A class may be called "true" or "loss", and give its name to its column of scores.
             is_unclear = profile.hint in (Hint.MEASURE, Hint.GROUND_TRUTH)

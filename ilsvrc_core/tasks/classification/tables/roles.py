@@ -134,7 +134,7 @@ class RoleFinder:
             [each.at for each in labels],
             [each.at for each in scores],
             gt=self._gt_beside([*labels, *scores], is_named=labels[0].hint is Hint.PREDICTION),
-            is_doubted=all(each.hint is not Hint.PREDICTION for each in labels),
+            has_ambiguous_labels=all(each.hint is not Hint.PREDICTION for each in labels),
             has_losses=any(_NEEDS_GROUND_TRUTH.search(each.name) for each in self._columns.all),
         )
 

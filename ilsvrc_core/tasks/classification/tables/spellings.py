@@ -20,7 +20,7 @@ _GAP = re.compile(r"[\s_:.()\[\]=/-]+")
 _NEGATION = re.compile(r"(\b|_)(not?|non)(\b|_)", re.IGNORECASE)
 
 
-def plainly_spelled(name: str, column: Column | Lists, classes: Classes) -> Column | Lists:
+def normalised_column(name: str, column: Column | Lists, classes: Classes) -> Column | Lists:
     """Return the column with values such as LABEL_3, True or 93% as numbers or class names."""
     if not isinstance(column, Column):
         return _lists_unwrapped(column, classes)

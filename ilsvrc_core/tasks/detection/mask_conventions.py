@@ -5,22 +5,20 @@ from itertools import starmap
 
 import numpy as np
 
+from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.data.run_lengths import DAMAGED, Rle, RunLengths, encoded
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, without_parameter
 from ilsvrc_core.files.images import Size, image_window, resize_mask
 from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.coco.rows import Instances
-from ilsvrc_core.tasks.detection.conventions import ANY_ID_FAMILIES
 
 Redrawing = Callable[[Flags, Size], Flags]
 """From a written mask, and its image's width and height, to the mask that was meant."""
 
 
 def _redrawing(code: str, value: str, statement: str, redraw: Redrawing) -> Convention:
-    def convert(rows: Instances, dataset: Dataset) -> Instances:
+    def convert(rows: WrittenBoxes, dataset: Dataset) -> WrittenBoxes:
         if (masks := rows.masks) is None:
             return rows
         image = rows.image_positions(dataset.images)
@@ -81,7 +79,4 @@ def _resizing(value: str) -> Convention:
     raise ValueError(" or ".join(each.name for each in MASK_RESIZINGS))
 
 
-COCO_BOX_FAMILIES = BOX_FAMILIES | ANY_ID_FAMILIES
-COCO_MASK_FAMILIES = (
-    COCO_BOX_FAMILIES | without_parameter(*TURNINGS) | {"instances-resized": _resizing}
-)
+MASK_FAMILIES = without_parameter(*TURNINGS) | {"instances-resized": _resizing}

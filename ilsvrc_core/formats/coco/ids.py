@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.instances import GT_INSTANCES
 from ilsvrc_core.datasets.parts import FILE_ORDER
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU, box_overlap
 from ilsvrc_core.metrics.pairing import Pairing, Pairs
@@ -76,10 +75,10 @@ def _order_of_lists(table: PredictionColumns, dataset: Dataset) -> tuple[Ints, s
     orders = {"by rising image id": np.arange(len(images)), "in the annotations' order": by_file}
     if (np.diff(by_file) == 1).all():
         return by_file, "by rising image id"
-    if dataset.split == "test":
+    if not dataset.has_public_gt:
         raise InspectorError(_UNSORTED)
     # Each list's most confident box, whatever its class, lies on an object of the right image.
-    gt = dataset.load(GT_INSTANCES)
+    gt = dataset.gt_as_written()
     rows = best_of_groups(table.column(0), table.named(ColumnName.SCORE).values)
     boxes = Boxes(*(table.named(side).values[rows].astype(np.float64) for side in CORNER_NAMES))
     pairing = Pairing(gt.image, box_overlap(boxes, gt.boxes), DEFAULT_IOU)

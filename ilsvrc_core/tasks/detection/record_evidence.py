@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.data.objects import Boxes, is_inverted
+from ilsvrc_core.data.boxes import Boxes, is_inverted
+from ilsvrc_core.data.objects import Objects, PlacedBoxes, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.instances import GT_INSTANCE_MASKS, TrueInstances
+from ilsvrc_core.datasets.parts import GT_INSTANCE_MASKS
 from ilsvrc_core.diagnosis.box_layouts import ADDED_CORNERS, CENTRE_SIZE
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
@@ -19,18 +19,17 @@ from ilsvrc_core.metrics.overlap import DEFAULT_IOU, iou
 from ilsvrc_core.metrics.pairing import Pairing, pair_keys
 from ilsvrc_core.support.arrays import NONE, Floats, share
 from ilsvrc_core.support.errors import MissingGroundTruthError
-from ilsvrc_core.tasks.coco.checks import has_other_size
-from ilsvrc_core.tasks.coco.conventions import MASK_RESIZINGS, TURNINGS
-from ilsvrc_core.tasks.coco.rows import Instances
 from ilsvrc_core.tasks.detection.conventions import in_positions
-from ilsvrc_core.tasks.detection.evidence import infer_detection_conventions
+from ilsvrc_core.tasks.detection.evidence import IDS_VERIFIED, infer_detection_conventions
+from ilsvrc_core.tasks.detection.mask_checks import has_other_size
+from ilsvrc_core.tasks.detection.mask_conventions import MASK_RESIZINGS, TURNINGS
 
 _SAMPLE_MASKS = 120
 _ENOUGH_MASKS = 20
 _MASKS_FIT = "the masks' geometry: confident masks fit the true ones"
 
 
-def infer_instance_conventions(written: Instances, dataset: Dataset) -> Evidence:
+def infer_record_conventions(written: WrittenBoxes, dataset: Dataset) -> Evidence:
     """How these rows are written."""
     if written.masks is None:
         return _weigh_own_boxes(written, dataset)
@@ -51,7 +50,7 @@ def infer_instance_conventions(written: Instances, dataset: Dataset) -> Evidence
     return of_boxes + of_masks
 
 
-def _weigh_own_boxes(written: Instances, dataset: Dataset) -> Evidence:
+def _weigh_own_boxes(written: WrittenBoxes, dataset: Dataset) -> Evidence:
     """Where rows are too few for statistics, boxes that leave their images still tell."""
     evidence = infer_detection_conventions(written, dataset)
     if (
@@ -94,13 +93,13 @@ def _without_box_conventions(evidence: Evidence) -> Evidence:
     ambiguities = tuple(
         each for each in evidence.ambiguities if not each.code.startswith(("box", "suspect-"))
     )
-    verified = tuple(each for each in evidence.verified if "box" not in each)
+    verified = tuple(each for each in evidence.verified if each == IDS_VERIFIED)
     return replace(
         evidence, conventions=of_ids, ambiguities=ambiguities, verified=verified, unverified=()
     )
 
 
-def _weigh_masks(rows: Instances, dataset: Dataset, row_count: int) -> Evidence:
+def _weigh_masks(rows: WrittenBoxes, dataset: Dataset, row_count: int) -> Evidence:
     gt = None
     with suppress(MissingGroundTruthError):
         gt = dataset.load(GT_INSTANCE_MASKS)
@@ -116,7 +115,7 @@ def _weigh_masks(rows: Instances, dataset: Dataset, row_count: int) -> Evidence:
     def fits(chain: Chain) -> Floats:
         """(rows,): each mask's IoU with the nearest true one, or else with its own box."""
         placed = in_positions(convert_all(rows, chain, dataset), dataset)
-        assert isinstance(placed, Instances) and placed.masks is not None
+        assert placed.masks is not None
         overlaps = _overlaps(placed, gt, dataset)
         return np.where(has_other_size(placed.masks, placed.image, dataset), 0, overlaps)
 
@@ -157,7 +156,8 @@ def _weigh_masks(rows: Instances, dataset: Dataset, row_count: int) -> Evidence:
     return Evidence(unverified=("the masks' geometry: too few masks fit an object",))
 
 
-def _overlaps(rows: Any, gt: TrueInstances | None, dataset: Dataset) -> Floats:
+def _overlaps(rows: PlacedBoxes, gt: Objects | None, dataset: Dataset) -> Floats:
+    assert rows.masks is not None
     if gt is None:
         x, y, width, height = rows.masks.tight_boxes().T
         return iou(Boxes(x, y, x + width, y + height), rows.boxes)

@@ -1,17 +1,25 @@
 """Telling rows of boxes from guesses, and those of images from those of video."""
 
 from enum import Flag, auto
+from functools import partial
 
 import numpy as np
 
-from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES, Kind
+from ilsvrc_core.datasets.kinds import (
+    COCO_IMAGES,
+    DETECTION_IMAGES,
+    LABELLED_IMAGES,
+    VIDEO_FRAMES,
+    Kind,
+)
+from ilsvrc_core.datasets.parts import GT_INSTANCE_MASKS
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.datasets.split_names import share_listed
 from ilsvrc_core.diagnosis.box_layouts import is_fraction
 from ilsvrc_core.files.fields import BOX_ROW_WIDTHS
 from ilsvrc_core.predictions.columns import BOX_ROW_NAMES, ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import Array, share
-from ilsvrc_core.tasks.base import Fit
+from ilsvrc_core.tasks.benchmark import Fit, Recogniser
 from ilsvrc_core.validation.boxes import MORE_THAN_LABELS, share_in_order
 
 _BULK = 0.9
@@ -19,7 +27,7 @@ _ENOUGH_ROWS = 20
 _LARGEST_USUAL_CORNER, _LONGEST_LIST = 4000, 400_000
 
 
-class BoxRows(Flag):
+class _BoxRows(Flag):
     """What a submission's rows could be, if each is one box."""
 
     IN_IMAGES = auto()
@@ -27,7 +35,9 @@ class BoxRows(Flag):
     TRACKED = auto()
 
 
-def box_row_fit(predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: BoxRows) -> Fit:
+def _box_row_fit(
+    predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: _BoxRows
+) -> Fit:
     """How well a submission fits the task whose rows are of the `wanted` sort."""
     if (
         ColumnName.MASK in predictions.names
@@ -41,7 +51,7 @@ def box_row_fit(predictions: PredictionColumns, dataset_root: DatasetRoot, wante
     if wanted in possible:
         return Fit.LIKELY
     # Tracks may be scored frame by frame on purpose.
-    is_fair = (wanted, possible) == (BoxRows.IN_VIDEO, BoxRows.TRACKED)
+    is_fair = (wanted, possible) == (_BoxRows.IN_VIDEO, _BoxRows.TRACKED)
     return Fit.ON_REQUEST if is_fair else Fit.UNLIKELY
 
 
@@ -87,7 +97,7 @@ def _is_whole(values: Array, least_share: float = _BULK) -> bool:
     return share(values == np.floor(values)) > least_share
 
 
-def _sort_of_rows(predictions: PredictionColumns, dataset_root: DatasetRoot) -> BoxRows:
+def _sort_of_rows(predictions: PredictionColumns, dataset_root: DatasetRoot) -> _BoxRows:
     images, video = map(dataset_root.any_split, (DETECTION_IMAGES, VIDEO_FRAMES))
     columns = [predictions.sampled(at) for at in range(max(predictions.usual_width, 2))]
     # The third column holds track ids, unless the columns have another order.
@@ -96,21 +106,21 @@ def _sort_of_rows(predictions: PredictionColumns, dataset_root: DatasetRoot) -> 
     )
     if len(columns) == 8 and (id_count >= 3 or not images):
         has_no_tracks = any(share(each == -1) >= 0.5 for each in columns)
-        return BoxRows.IN_VIDEO if has_no_tracks else BoxRows.TRACKED
+        return _BoxRows.IN_VIDEO if has_no_tracks else _BoxRows.TRACKED
     if not images or not video:
-        return BoxRows.IN_VIDEO if video else BoxRows.IN_IMAGES
+        return _BoxRows.IN_VIDEO if video else _BoxRows.IN_IMAGES
     if names := predictions.leading_names():
-        return BoxRows.IN_IMAGES if share_listed(names, video) < 0.5 else BoxRows.IN_VIDEO
-    lists = (images, dataset_root.datasets.get((DETECTION_IMAGES, "test"), images))
+        return _BoxRows.IN_IMAGES if share_listed(names, video) < 0.5 else _BoxRows.IN_VIDEO
+    lists = dataset_root.splits(DETECTION_IMAGES)
     indices, labels = sampled_indices(predictions), columns[1]
     if all(exceeds(indices, each.images.indices.max()) for each in lists):
-        return BoxRows.IN_VIDEO
+        return _BoxRows.IN_VIDEO
     if exceeds(labels, images.classes.ids[-1]) or not _is_whole(labels, 0.5):
         # The ids have moved. Any column of small whole numbers may then be the class.
         labels = min(filter(_is_whole, columns), key=np.median, default=labels)
     if exceeds(labels, video.classes.ids[-1]) or not len(labels):
-        return BoxRows.IN_IMAGES
-    return BoxRows.IN_IMAGES | BoxRows.IN_VIDEO
+        return _BoxRows.IN_IMAGES
+    return _BoxRows.IN_IMAGES | _BoxRows.IN_VIDEO
 
 
 def keeps_to_video_classes(predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
@@ -144,3 +154,22 @@ def exceeds(values: Array, most: int) -> bool:
     """Whether more than stray rows lie beyond a range."""
     beyond = int((values > most).sum())
     return beyond > (1 - _BULK) * len(values) and (beyond > 1 or len(values) == 1)
+
+
+def _coco_fit(predictions: PredictionColumns, dataset_root: DatasetRoot, *, of_masks: bool) -> Fit:
+    fit = _box_row_fit(predictions, dataset_root, _BoxRows.IN_IMAGES)
+    if fit is not Fit.LIKELY and not predictions.has_only_masks:
+        return fit
+    if (dataset := dataset_root.any_split(COCO_IMAGES)) is None:
+        # The answer only serves to say which task the dataset lacks.
+        return Fit.LIKELY if predictions.has_only_masks else Fit.UNLIKELY
+    has_masks = predictions.instances is not None and predictions.instances.masks is not None
+    is_of_masks = has_masks and dataset.has(GT_INSTANCE_MASKS)
+    return Fit.LIKELY if is_of_masks == of_masks else Fit.ON_REQUEST
+
+
+IMAGE_BOXES = Recogniser(partial(_box_row_fit, wanted=_BoxRows.IN_IMAGES))
+VIDEO_BOXES = Recogniser(partial(_box_row_fit, wanted=_BoxRows.IN_VIDEO))
+TRACKED_BOXES = Recogniser(partial(_box_row_fit, wanted=_BoxRows.TRACKED))
+COCO_BOXES = Recogniser(partial(_coco_fit, of_masks=False))
+COCO_MASKS = Recogniser(partial(_coco_fit, of_masks=True))

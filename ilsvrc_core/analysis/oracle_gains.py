@@ -12,9 +12,9 @@ from ilsvrc_core.analysis.error_analysis import ErrorImpact
 from ilsvrc_core.analysis.facets import ErrorType
 from ilsvrc_core.analysis.outcome_table import query
 from ilsvrc_core.metrics.precision import Ranked, class_precisions, mean_of_scored, rank_by_class
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.detection.matches import FALSE_POSITIVE, MISSED
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

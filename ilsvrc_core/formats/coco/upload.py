@@ -5,12 +5,12 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.coco.writing import COCO_FORMAT
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.output import final_name
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.coco.rows import Instances
-from ilsvrc_core.tasks.coco.writing import COCO_FORM
 from ilsvrc_core.validation.findings import Finding
 
 _NAME = re.compile(r"\w+_test(-\w+?)?\d{4}_.+_results")
@@ -28,7 +28,7 @@ def zip_findings(table: PredictionColumns, dataset: Dataset) -> list[Finding]:
     elif member and others:
         message = f"The zip holds {counted(len(others), 'file')} besides the results."
         findings.append(Finding("zip-layout", message, len(others), files=others))
-    if dataset.split != "test" or path is None or table.instances is None:
+    if dataset.has_public_gt or path is None or table.instances is None:
         return findings
     if not member:
         message = f"COCO's test server takes the results in a zip, such as {_EXAMPLE}.zip."
@@ -39,18 +39,18 @@ def zip_findings(table: PredictionColumns, dataset: Dataset) -> list[Finding]:
     return findings
 
 
-def _write_zip(rows: Instances, dataset: Dataset, path: Path) -> None:
+def _write_zip(rows: Objects, dataset: Dataset, path: Path) -> None:
     text = path.with_suffix(".json")
     try:
-        COCO_FORM.write(rows, dataset, text)
+        COCO_FORMAT.write(rows, dataset, text)
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.write(text, f"{Path(final_name(path)).stem}.json")
     finally:
         text.unlink(missing_ok=True)
 
 
-ZIP_FORM = replace(
-    COCO_FORM,
+ZIP_FORMAT = replace(
+    COCO_FORMAT,
     name="zip",
     title="a zip of COCO results JSON",
     suffix=".zip",

@@ -4,16 +4,16 @@ import json
 from dataclasses import replace
 from typing import Any
 
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.fields import texts_as_arrow
 from ilsvrc_core.files.lines import joined_fields, numbers_as_text
-from ilsvrc_core.formats.text_output import text_form
+from ilsvrc_core.formats.text_output import text_format
 from ilsvrc_core.predictions.coco_results import COCO_JSON
 from ilsvrc_core.support.arrays import without_binary_noise
-from ilsvrc_core.tasks.coco.rows import Instances
 
 
-def _records(rows: Instances, dataset: Dataset) -> Any:
+def _records(rows: Objects, dataset: Dataset) -> Any:
     images = dataset.images
     image = numbers_as_text(images.indices[rows.image])
     if images.text_ids:
@@ -24,7 +24,7 @@ def _records(rows: Instances, dataset: Dataset) -> Any:
         label = texts_as_arrow(json.dumps(text_ids[each]) for each in rows.label.tolist())
     parts = ['{"image_id":', image, ',"category_id":', label]
     if rows.has_own_boxes:
-        x, y, xmax, ymax = rows.boxes
+        x, y, xmax, ymax = rows.boxes.grown(1)
         sides = x, y, without_binary_noise(xmax - x), without_binary_noise(ymax - y)
         parts += [',"bbox":[', joined_fields(*map(numbers_as_text, sides), by=","), "]"]
     if (masks := rows.masks) is not None:
@@ -34,7 +34,7 @@ def _records(rows: Instances, dataset: Dataset) -> Any:
     return joined_fields(*parts, ',"score":', numbers_as_text(rows.confidence), "}", by="")
 
 
-_RECORDS = text_form(
+_RECORDS = text_format(
     "coco", COCO_JSON.title, _records, suffix=".json", header="[\n", between=",\n", footer="\n]\n"
 )
-COCO_FORM = replace(_RECORDS, leaves=("not-zipped",))
+COCO_FORMAT = replace(_RECORDS, leaves=("not-zipped",))

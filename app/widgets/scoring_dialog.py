@@ -1,0 +1,66 @@
+"""The dialog that chooses how detections are scored: the protocol, the IoU and the limit."""
+
+from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QSpinBox, QWidget
+
+from app.widgets.basics import button, column, combo, configured, label, row
+from app.workspace import Workspace
+from ilsvrc_core.benchmarks import benchmark_named
+from ilsvrc_core.metrics.protocols import PROTOCOLS
+from ilsvrc_core.support.wording import when
+from ilsvrc_core.workflows.evaluation import Evaluation
+
+_EXPLANATION = (
+    "The IoU decides which detections count as true positives in tables and images, and changes "
+    "no metric. Another protocol or limit changes the metrics, which are then not official."
+)
+
+
+class ScoringDialog(QDialog):
+    """Shows how the open predictions are scored, and scores them again if that is changed."""
+
+    def __init__(self, parent: QWidget, workspace: Workspace, evaluation: Evaluation) -> None:
+        super().__init__(parent)
+        configured(self, windowTitle="Scoring options", minimumWidth=420)
+        self._workspace, task = workspace, evaluation.task_definition
+        self._official = benchmark_named(task.name).protocol
+        self._protocols = [PROTOCOLS[name] for name in task.protocol_names]
+        titles = (e.title + when(e.name == self._official, " (official)") for e in self._protocols)
+        self.protocol = combo("Protocol", self._show_limit, titles)
+        self.protocol.setCurrentIndex(task.protocol_names.index(task.protocol_name))
+        self.iou = configured(QDoubleSpinBox(), decimals=3, minimum=0.001, maximum=1.0)
+        configured(self.iou, singleStep=0.05, value=evaluation.result.iou)
+        self.limit = configured(QSpinBox(), minimum=1, maximum=1_000_000, singleStep=100)
+        self._form = QFormLayout()
+        self._form.addRow("&Protocol", self.protocol)
+        self._form.addRow("&IoU threshold", self.iou)
+        self._form.addRow("&Detections per class and image", self.limit)
+        self._show_limit()
+        self.limit.setValue(task.max_detections or self.limit.value())
+
+        self.apply = configured(button("Apply", self.accept, "primary"), default=True)
+        buttons = row(None, button("Cancel", self.reject), self.apply)
+        explanation = label(_EXPLANATION, "quiet", wrap=True)
+        self.setLayout(column(self._form, explanation, buttons, spacing=12, margin=16))
+        self.accepted.connect(self._score_again)
+        self.finished.connect(self.deleteLater)
+
+    def _show_limit(self) -> None:
+        usual = self._protocols[self.protocol.currentIndex()].max_detections
+        self._form.setRowVisible(self.limit, usual is not None)
+        self.limit.setValue(usual or 1)
+
+    def _score_again(self) -> None:
+        protocol, limit = self._protocols[self.protocol.currentIndex()], self.limit.value()
+        self._workspace.change(
+            protocol=None if protocol.name == self._official else protocol.name,
+            iou=self.iou.value(),
+            max_detections=None if protocol.max_detections in (None, limit) else limit,
+        )
+
+
+def ask_scoring_options(parent: QWidget, workspace: Workspace) -> None:
+    """Open the dialog, or say in the status bar that the open task has nothing to choose."""
+    if (evaluation := workspace.evaluation) and evaluation.task_definition.protocol_names:
+        ScoringDialog(parent, workspace, evaluation).open()
+    else:
+        workspace.said.emit("Only detection and instance segmentation have scoring options")

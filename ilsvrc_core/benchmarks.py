@@ -1,0 +1,97 @@
+"""The benchmarks that `--task` offers. Each joins a dataset kind, task, format and protocol."""
+
+from ilsvrc_core.datasets import kinds
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import listed
+from ilsvrc_core.tasks.benchmark import Benchmark
+
+BENCHMARKS = [
+    Benchmark(
+        "cls",
+        "Classification",
+        kinds.LABELLED_IMAGES,
+        task=".tasks.classification.task:Classification",
+        recogniser=".tasks.classification.recognition:LABELS",
+        protocol="top-k",
+    ),
+    Benchmark(
+        "loc",
+        "Localization",
+        kinds.LABELLED_IMAGES,
+        task=".tasks.classification.task:Localization",
+        recogniser=".tasks.classification.recognition:LABELS_WITH_BOXES",
+        protocol="ilsvrc",
+    ),
+    Benchmark(
+        "det",
+        "Detection",
+        kinds.DETECTION_IMAGES,
+        task=".tasks.detection.task:Detection",
+        recogniser=".tasks.detection.recognition:IMAGE_BOXES",
+        format=".formats.ilsvrc.boxes:DETECTIONS",
+        protocol="ilsvrc",
+        won_by_classes=True,
+    ),
+    Benchmark(
+        "vid",
+        "Video detection",
+        kinds.VIDEO_FRAMES,
+        task=".tasks.detection.task:Detection",
+        recogniser=".tasks.detection.recognition:VIDEO_BOXES",
+        format=".formats.ilsvrc.boxes:VIDEO_DETECTIONS",
+        protocol="ilsvrc",
+        won_by_classes=True,
+    ),
+    Benchmark(
+        "track",
+        "Tracking",
+        kinds.VIDEO_FRAMES,
+        task=".tasks.tracking.task:Tracking",
+        recogniser=".tasks.detection.recognition:TRACKED_BOXES",
+        format=".formats.ilsvrc.boxes:TRACKS",
+        protocol="ilsvrc",
+    ),
+    Benchmark(
+        "parsing",
+        "Scene parsing",
+        kinds.SCENE_IMAGES,
+        task=".tasks.segmentation.task:SceneParsing",
+        recogniser=".tasks.segmentation.recognition:MASKS",
+        protocol="ade20k",
+    ),
+    Benchmark(
+        "coco-box",
+        "COCO boxes",
+        kinds.COCO_IMAGES,
+        task=".tasks.detection.task:Detection",
+        recogniser=".tasks.detection.recognition:COCO_BOXES",
+        format=".formats.coco.results:BOXES",
+        protocol="coco",
+    ),
+    Benchmark(
+        "coco-mask",
+        "COCO masks",
+        kinds.COCO_IMAGES,
+        task=".tasks.detection.task:InstanceSegmentation",
+        recogniser=".tasks.detection.recognition:COCO_MASKS",
+        format=".formats.coco.results:MASKS",
+        protocol="coco",
+    ),
+    Benchmark(
+        "relation",
+        "Video relations",
+        kinds.RELATION_VIDEOS,
+        task=".tasks.relations.task:VideoRelations",
+        recogniser=".tasks.relations.recognition:RELATIONS",
+        protocol="vidvrd",
+    ),
+]
+
+
+def benchmark_named(name: str) -> Benchmark:
+    """Return the benchmark that `--task` calls `name`, or raise InspectorError."""
+    for benchmark in BENCHMARKS:
+        if benchmark.name == name:
+            return benchmark
+    names = listed([each.name for each in BENCHMARKS], "or", len(BENCHMARKS))
+    raise InspectorError(f"There is no task called {name!r}. Choose {names}.")

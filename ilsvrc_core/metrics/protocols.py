@@ -1,0 +1,136 @@
+"""Scoring protocols for object detection. Any of them scores any dataset of boxes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.metrics.masks import mask_overlap
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU, coco_overlap, ilsvrc_overlap
+from ilsvrc_core.metrics.pairing import Overlap
+from ilsvrc_core.support.arrays import Floats
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import listed
+
+SIZE_RANGES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
+"""COCO's object sizes, as closed ranges of area in square pixels."""
+
+HIGHEST_IOU = 1 - 1e-10
+"""As in pycocotools, rounding must not keep a perfect box from matching at IoU 1."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """The rules by which detections are matched to the ground truth and turned into AP.
+
+    Under every protocol, detections are matched greedily from the most confident down, and a
+    detection that matches only a crowd region is ignored.
+    """
+
+    name: str
+    """The name that `--protocol` takes."""
+    title: str
+    box_overlap: Callable[[Objects, Objects], Overlap]
+    iou_thresholds: tuple[float, ...] = (DEFAULT_IOU,)
+    """AP is the mean over these rising IoU thresholds."""
+    small_object_margin: float = 0
+    """A box this many pixels wider and taller than an object matches it, whatever its IoU."""
+    ties: Literal["first", "last"] = "first"
+    """Which ground-truth object a detection matches if it overlaps several equally."""
+    uses_blacklist: bool = False
+    """Whether the dataset's blacklisted pairs of image and class are ignored."""
+    max_detections: int | None = None
+    """How many of the most confident detections of one class in one image are scored."""
+    recall_points: tuple[float, ...] | None = None
+    """The recalls at which AP samples the precision. None takes the area under the curve."""
+    reports_sizes: bool = False
+    """Whether the metrics are COCO's AP and AR by size, in place of the mean and median AP."""
+    scores_masks: bool = False
+    """Whether IoU is that of instance masks, not of boxes."""
+
+    def __post_init__(self) -> None:
+        if self.reports_sizes and (
+            self.small_object_margin
+            or self.uses_blacklist
+            or not self.recall_points
+            or not self.max_detections
+        ):
+            raise ValueError(
+                "COCO's metrics need a limit and recall points, and no margin or blacklist."
+            )
+
+    def overlap(self, predictions: Objects, gt: Objects, least: float = 0) -> Overlap:
+        """Return the function that gives each pair's IoU. It may give 0 below `least`."""
+        if not self.scores_masks:
+            return self.box_overlap(predictions, gt)
+        assert predictions.masks is not None and gt.masks is not None
+        return mask_overlap(predictions.masks, gt.masks, gt.image, gt.is_crowd, least)
+
+    def required_ious(self, gt: Objects, iou: float = DEFAULT_IOU) -> Floats:
+        """Return the IoU that a match needs with each object: `iou`, or less for a small one."""
+        required = np.full(len(gt), min(iou, HIGHEST_IOU))
+        if margin := self.small_object_margin:
+            with np.errstate(all="ignore"):
+                with_margin = (gt.boxes.width + margin) * (gt.boxes.height + margin)
+                required = np.minimum(required, gt.boxes.area / with_margin)
+        return required
+
+    @property
+    def recall_limits(self) -> tuple[int, ...]:
+        """The numbers of detections per image and class at which average recall is reported."""
+        most = self.max_detections or 0
+        return (*(limit for limit in (1, 10, 100) if limit < most), most)
+
+    @property
+    def metric_titles(self) -> dict[str, str]:
+        """The title of each metric by its JSON key, with the headline metric first."""
+        if not self.reports_sizes:
+            return {"map": "mAP", "median_ap": "Median AP"}
+        return {
+            **{"coco_ap": "AP", "coco_ap50": "AP50", "coco_ap75": "AP75"},
+            **{f"coco_ap_{size}": f"AP {size}" for size in SIZE_RANGES},
+            **{f"coco_ar{limit}": f"AR{limit}" for limit in self.recall_limits},
+            **{f"coco_ar_{size}": f"AR {size}" for size in SIZE_RANGES},
+        }
+
+    def with_max_detections(self, limit: int) -> "Protocol":
+        """Return the protocol with another limit on detections, or raise InspectorError."""
+        if self.max_detections is None:
+            raise InspectorError(
+                f"The {self.title} protocol scores every detection, so it has no limit to change. "
+                "Leave the limit out, or choose the COCO protocol."
+            )
+        if isinstance(limit, bool) or not isinstance(limit, int | np.integer) or limit < 1:
+            raise InspectorError(
+                f"The limit on detections is {limit!r}, but must be a whole number from 1."
+            )
+        return replace(self, max_detections=int(limit))
+
+
+ILSVRC = Protocol("ilsvrc", "ILSVRC", ilsvrc_overlap, small_object_margin=10, uses_blacklist=True)
+"""The rules of ILSVRC's devkit (Russakovsky et al., 2015)."""
+
+COCO = Protocol(
+    "coco",
+    "COCO",
+    coco_overlap,
+    # The rounding of linspace decides exact ties, so these must not be written as decimals.
+    iou_thresholds=tuple(np.linspace(0.5, 0.95, 10).tolist()),
+    recall_points=tuple(np.linspace(0, 1, 101).tolist()),
+    ties="last",
+    max_detections=100,
+    reports_sizes=True,
+)
+"""The rules of pycocotools' COCOeval (Lin et al., 2014)."""
+
+PROTOCOLS = {protocol.name: protocol for protocol in (ILSVRC, COCO)}
+
+
+def protocol_named(name: str) -> Protocol:
+    """Return the protocol that `--protocol` calls `name`, or raise InspectorError."""
+    if name not in PROTOCOLS:
+        choices = listed(list(PROTOCOLS), "or", len(PROTOCOLS))
+        raise InspectorError(f"There is no protocol called {name!r}. Choose {choices}.")
+    return PROTOCOLS[name]

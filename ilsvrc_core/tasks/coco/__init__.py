@@ -1,1 +1,0 @@
-"""COCO's detection of boxes, and of instance masks."""

@@ -1,0 +1,261 @@
+"""The results for one file of predictions: its findings, and its scores."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ilsvrc_core.analysis.profile import Profile
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.datasets.attributes import Attributes
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.root import DatasetRoot
+from ilsvrc_core.diagnosis.convention import Aspect, Chain
+from ilsvrc_core.diagnosis.search import Diagnosis
+from ilsvrc_core.predictions.columns import Origin
+from ilsvrc_core.support.arrays import Flags
+from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
+from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.wording import finite_or_none
+from ilsvrc_core.tasks.base import AnyTask, Metric, Validated
+from ilsvrc_core.validation.catalogue import Effect
+from ilsvrc_core.validation.findings import (
+    MODEL_OUTPUT,
+    Finding,
+    by_weight,
+    with_model_output_as_one,
+)
+from ilsvrc_core.validation.parsed import ParsedPredictions
+from ilsvrc_core.workflows.subset import Subset
+
+_USUAL_IN_OUTPUT = (Effect.FORMAT, Effect.CONVERTS, Effect.UNCOVERS)
+
+
+class Scoring(NamedTuple):
+    """One reading of a submission's rows, validated and scored."""
+
+    validated: Validated[Any]
+    result: Result
+
+    @classmethod
+    def of(cls, validated: Validated[Any], task: AnyTask, dataset: Dataset) -> "Scoring":
+        """Score validated rows."""
+        return cls(validated, task.score(validated.rows, dataset))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment:
+    """The findings and the scores of one file of predictions. `Evaluation` builds on it."""
+
+    dataset_root: DatasetRoot
+    task_definition: AnyTask
+    dataset: Dataset
+    parsed: ParsedPredictions[Any]
+    findings: list[Finding]
+    """Errors come first."""
+    written: Scoring
+    """Of the file as it is written."""
+    diagnosis: Diagnosis[Any]
+    repairable: Validated[Any]
+    """With the conventions undone, but for those that are only warnings and were not stated."""
+    conversion: Scoring | None = None
+    """With every convention undone, if the file is not ready and that can be done exactly."""
+    shows_as_written: bool = False
+    """The user wants no conversion."""
+    only: Subset | None = None
+    """The images to which both scorings are limited."""
+    like: Origin | None = None
+    """The validation submission that vouches for this one."""
+    like_profile: Profile | None = None
+    attributes: Attributes = field(default_factory=Attributes)
+    """The user's own, by which to slice."""
+
+    @property
+    def converted(self) -> bool:
+        """Whether scores, pictures and failures are those of the converted rows."""
+        return self.conversion is not None and not self.shows_as_written
+
+    @property
+    def scoring(self) -> Scoring:
+        """The one that is shown."""
+        return self.conversion if self.conversion and self.converted else self.written
+
+    @property
+    def result(self) -> Result:
+        """The result that is shown: of the converted rows, or else of the file as written."""
+        return self.scoring.result
+
+    def scored_on(self, dataset: Dataset) -> Result:
+        """The rows that are shown, scored on a limited or edited copy of the data set."""
+        task, rows = self.task_definition, self.scoring.validated.rows
+        return task.score(
+            rows if dataset.kept is None else task.limited(rows, dataset.kept), dataset
+        )
+
+    @lazy
+    def scored_images(self) -> Flags:
+        """(images,): those on which the score rests."""
+        image_count = len(self.dataset.images)
+        if self.lacks_images:
+            return np.bincount(self.result.covered(), minlength=image_count) > 0
+        return self.only.kept if self.only else np.ones(image_count, bool)
+
+    def at_iou(self, threshold: float) -> Self:
+        """Return the same scores, with outcomes and error types counted at another IoU."""
+        if not self.task_definition.protocol_names:
+            raise InspectorError(
+                f"These predictions are read as {self.task_definition.title.lower()}, which has "
+                "no IoU threshold to choose. Only detection and instance segmentation have one."
+            )
+        if not isinstance(threshold, Real) or not 0 < threshold <= 1:
+            raise InspectorError(f"The IoU is {threshold}, but must be above 0 and at most 1.")
+
+        def recounted(scoring: Scoring) -> Scoring:
+            return scoring._replace(result=scoring.result.at_iou(threshold))
+
+        conversion = self.conversion and recounted(self.conversion)
+        return replace(self, written=recounted(self.written), conversion=conversion)
+
+    def by_top1(self) -> Self | None:
+        """The same, headlined by top-1. None unless it is now headlined by top-5."""
+        if (result := self.result.by_top1()) is None:
+            return None
+        scoring = self.scoring._replace(result=result)
+        return (
+            replace(self, conversion=scoring) if self.converted else replace(self, written=scoring)
+        )
+
+    @property
+    def as_written(self) -> dict[str, float]:
+        """The `metrics` of the rows as they are written."""
+        return self.written.result.metrics
+
+    @property
+    def origin(self) -> Origin:
+        """What the submission was read from."""
+        return self.parsed.origin
+
+    @property
+    def path(self) -> Path:
+        """The submission's file or folder. Arrays in memory have only a name."""
+        return self.origin.path or Path(self.origin.name)
+
+    @property
+    def conventions(self) -> Chain:
+        """Those that are proven or stated, in the order in which they are undone."""
+        return self.diagnosis.conventions
+
+    @property
+    def task(self) -> str:
+        """The task's name, such as "det"."""
+        return self.task_definition.name
+
+    @property
+    def split(self) -> str:
+        """The name of the dataset's split, such as "val"."""
+        return self.dataset.split
+
+    @property
+    def protocol(self) -> str:
+        """The name of the rules by which the predictions are scored, such as "coco"."""
+        return self.task_definition.protocol_name
+
+    @property
+    def ready(self) -> bool:
+        """Whether it is fit to upload: it may have warnings, but no errors."""
+        return all(finding.severity != "error" for finding in self.findings)
+
+    @property
+    def provisional(self) -> bool:
+        """Whether the score leaves out rows or images, or rests on unknown class numbers."""
+        skips_rows = any(each.effect is Effect.SKIPS for each in self.scoring.validated.findings)
+        return bool(self.metrics) and (
+            skips_rows or self.lacks_images or bool(self.unproven_numbers)
+        )
+
+    @property
+    def lacks_images(self) -> bool:
+        """Whether images that should be scored have no answer, and so are left out."""
+        if all(each.effect is not Effect.UNCOVERS for each in self.scoring.validated.findings):
+            return False
+        return self.only is None or len(self.result.covered()) < self.only.kept.sum()
+
+    @lazy
+    def coverage(self) -> Subset | None:
+        """What a run that was cut short has rows for, if `only` could score just that."""
+        is_short = any(each.code == "low-coverage" for each in self.findings)
+        if not is_short or self.only or not self.metrics:
+            return None
+        covered = Subset.covering(self.dataset.images, self.result.covered())
+        return None if covered.is_everything else covered
+
+    @property
+    def unproven_numbers(self) -> Finding | None:
+        """The finding of class numbers on a kit that has none, unless their order is known."""
+        known = self.diagnosis.evidence.settled | {each.aspect for each in self.conventions}
+        numbers = (each for each in self.findings if each.code == "class-numbers")
+        return None if Aspect.LABEL in known else next(numbers, None)
+
+    @property
+    def has_score(self) -> bool:
+        """Of its own task. A loc file without true boxes has only the label errors."""
+        return any(
+            metric == self.task_definition.metrics[0] or metric.stands_in
+            for metric, _ in self.metric_values
+        )
+
+    @property
+    def is_valid_model_output(self) -> bool:
+        """Whether it is model output with no errors but those that such output usually has."""
+        errors = (each for each in self.findings if each.severity == "error")
+        is_usual = all(each.effect in _USUAL_IN_OUTPUT or each.is_symptom for each in errors)
+        return self.is_model_output and is_usual and not self.unproven_numbers
+
+    @property
+    def is_model_output(self) -> bool:
+        """Whether it was saved for other programs, and not for a server."""
+        has_any_form = self.origin.path is None or not self.dataset.has_server
+        return has_any_form or any(each.code == MODEL_OUTPUT for each in self.findings_for_people)
+
+    @lazy
+    def findings_for_people(self) -> list[Finding]:
+        """The findings, weightiest first, with all that only makes it model output told as one."""
+        return by_weight(with_model_output_as_one(self.findings, keep_apart=self.unproven_numbers))
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The official figures by key, as unrounded fractions. Empty without truth."""
+        return self.result.metrics
+
+    @property
+    def metric_values(self) -> list[tuple[Metric, float]]:
+        """The metrics that could be computed, with the headline first."""
+        return [
+            (each, self.metrics[each.key])
+            for each in self.task_definition.metrics_of(self.result)
+            if each.key in self.metrics
+        ]
+
+    @property
+    def classes(self) -> list[dict[str, Any]]:
+        """Each class's id, name and score, in the order of the ids."""
+        classes = self.dataset.classes
+        pairs = zip(classes.ids.tolist(), classes.names, self.result.class_scores, strict=True)
+        return [
+            {"id": id_, "name": name, "score": finite_or_none(score)} for id_, name, score in pairs
+        ]
+
+    def require_score(self) -> None:
+        """Raise MissingGroundTruthError, with the cause, if there is no score."""
+        if not self.metrics:
+            raise MissingGroundTruthError(
+                f"{self.path.name} cannot be scored. {self.result.missing_gt}"
+            )
+
+
+def errors_first(findings: Iterable[Finding]) -> list[Finding]:
+    """The same findings with the errors before the warnings, and otherwise in their order."""
+    return sorted(findings, key=lambda finding: finding.severity != "error")
