@@ -12,7 +12,7 @@ from app.theme import THEMES
 from ilsvrc_core.workflows.review import user_folder
 from ilsvrc_core.workflows.subset import COVERED
 
-VERSION = 3
+VERSION = 4
 
 _MOST_RECENT = 8
 _STORED_KEYS = {"dataset_root": "devkit", "prediction_paths": "submissions"}

@@ -203,6 +203,14 @@ def test_settings_of_version_3_open_whole(launch, home):
     ]
 
 
+def test_settings_of_version_4_open_whole(launch, home):
+    shutil.copy(
+        Path(__file__).parents[1] / "fixtures/settings-version-4.ini", home / "settings.ini"
+    )
+    options = {"split": "train", "protocol": "coco", "iou": 0.3, "max_detections": 300}
+    assert launch().window.settings.recent == [Request(Path("val"), (Path("a.csv"),), **options)]
+
+
 def test_screenshot_option(demo, tmp_path):
     command = [sys.executable, "-m", "app", "--demo", "--screenshot", tmp_path / "window.png"]
     subprocess.run(command, check=True, timeout=120)
