@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QPushButton
 
 from app.menus import recent_titles
 from app.widgets.images import rgb_pixels
+from app.widgets.scoring_dialog import ScoringDialog
 from ilsvrc_core.drawing.palette import Tone
 from tests.support.coco import rle_of, save_json
 from tests.support.drawing import BACKDROP, SIZE, Drawing, blended, put_image
@@ -80,13 +81,16 @@ def test_instance_masks_are_filled_by_outcome_and_a_pair_shows_its_differences(l
 def test_the_iou_changes_outcomes_but_neither_the_score_nor_the_place(launch, masks):
     user = launch(*masks)
     score, page = user.window.header.score.text(), user.page
-    user.choose(page.viewer.bar.confidence.iou, "IoU 0.75")
+    user.click(page.viewer.bar.confidence.iou)
+    dialog = user.window.findChild(ScoringDialog)
+    dialog.iou.setValue(0.75)
+    user.click(dialog.apply)
     assert (user.page, user.window.header.score.text()) == (page, score)
     assert [each.outcome for each in page.objects.marks] == [
         "Missed",
         "Ignored",
         "Missed",
-        "Poor mask",
+        "Localization",
     ]
     assert "AP75" in user.go("Failures").gain.text()
     user.workspace.set_min_confidence(0.9)

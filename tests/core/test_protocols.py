@@ -1,0 +1,221 @@
+"""Either protocol on either kind of dataset, with any IoU and any limit on detections."""
+
+import contextlib
+import copy
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.metrics import protocols
+from ilsvrc_core.metrics.precision import mean_of_scored
+from tests.support import kits, reference
+from tests.support.coco import CLASS_IDS, generate, pycocotools_scores, save_json, without
+
+
+class World:
+    """One set of boxes, saved both as a COCO dataset and as an ILSVRC devkit."""
+
+    def __init__(self, folder, seed, **options):
+        self.gt, results = generate(seed, 12, per_image=9, **options)
+        self.results = without("segmentation", results)
+        self.coco = [save_json(folder / name, each) for name, each in self._coco_files()]
+        ids = sorted(each["id"] for each in self.gt["images"])
+        self.objects = [[] for _ in ids]
+        for each in self.gt["annotations"]:
+            self.objects[ids.index(each["image_id"])].append(self._label_and_corners(each))
+        self.rows = []
+        for each in self.results:
+            label, *corners = self._label_and_corners(each)
+            self.rows.append((ids.index(each["image_id"]) + 1, label, each["score"], *corners))
+        self._folder = folder
+
+    def _coco_files(self):
+        return ("instances.json", self.gt), ("results.json", self.results)
+
+    @staticmethod
+    def _label_and_corners(record):
+        x, y, width, height = record["bbox"]
+        return CLASS_IDS.index(record["category_id"]) + 1, x, y, x + width - 1, y + height - 1
+
+    def ilsvrc(self, blacklist=()):
+        named = {f"image_{at:04d}": each for at, each in enumerate(self.objects)}
+        lines = [f"{index} {kits.wnid(label)}" for index, label in blacklist]
+        root = kits.write_task(self._folder / "devkit", "det", named, len(CLASS_IDS), lines)
+        kits.put(self._folder / "det.txt", (" ".join(map(str, row)) for row in self.rows))
+        return root, self._folder / "det.txt"
+
+
+def run_pycocotools(gt, results, **parameters):
+    with contextlib.redirect_stdout(io.StringIO()):
+        annotations = COCO()
+        annotations.dataset = {"info": {}} | copy.deepcopy(gt)
+        annotations.createIndex()
+        run = COCOeval(annotations, annotations.loadRes(copy.deepcopy(results)), "bbox")
+        vars(run.params).update(parameters)
+        run.evaluate()
+        run.accumulate()
+    return run
+
+
+def mean_of_defined(values):
+    return values[values >= 0].mean()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_ilsvrcs_protocol_on_a_coco_dataset_is_that_of_the_plain_loop(tmp_path, seed):
+    world = World(tmp_path, seed, crowds=0, grid=[0, 8][seed % 2])
+    ours = evaluate(*world.coco, protocol="ilsvrc", as_written=True)
+    expected = np.array(reference.detection_scores(world.objects, world.rows, 8), float)
+    np.testing.assert_allclose(ours.result.class_scores, expected, atol=1e-12, rtol=0)
+    assert ours.metrics == pytest.approx(
+        {"map": np.nanmean(expected), "median_ap": np.nanmedian(expected)}, abs=1e-12
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cocos_protocol_on_a_devkit_is_that_of_pycocotools_whatever_the_blacklist(tmp_path, seed):
+    world = World(tmp_path, seed, crowds=0, grid=8)
+    for each in world.gt["annotations"]:
+        each["area"] = each["bbox"][2] * each["bbox"][3]
+    ours = evaluate(*world.ilsvrc([(1, 1), (2, 2)]), protocol="coco", as_written=True)
+    metrics, by_class = pycocotools_scores(world.gt, world.results, "bbox")
+    np.testing.assert_allclose(list(ours.metrics.values()), metrics, atol=1e-12, rtol=0)
+    np.testing.assert_allclose(ours.result.class_scores, by_class, atol=1e-12, rtol=0)
+
+
+def test_ilsvrcs_protocol_ignores_a_crowd_and_the_detections_inside_it(tmp_path):
+    def record(box, **rest):
+        return {"image_id": 1, "category_id": 1, "bbox": box, **rest}
+
+    objects = [record([0, 0, 50, 50], iscrowd=0), record([100, 0, 200, 200], iscrowd=1)]
+    gt = {
+        "images": [{"id": 1, "file_name": "a.jpg", "width": 400, "height": 400}],
+        "categories": [{"id": 1, "name": "person"}],
+        "annotations": [each | {"id": at + 1, "area": 2500} for at, each in enumerate(objects)],
+    }
+    boxes = [[110, 10, 20, 20], [150, 50, 20, 20], [0, 300, 50, 50], [0, 0, 50, 50]]
+    results = [record(box, score=0.9 - at / 10) for at, box in enumerate(boxes)]
+    files = save_json(tmp_path / "gt.json", gt), save_json(tmp_path / "r.json", results)
+    ours = evaluate(*files, protocol="ilsvrc")
+    assert ours.metrics["map"] == 0.5
+    assert ours.analysis.totals == {
+        **{"correct": 1, "false": 1, "missed": 0, "ignored": 2, "not-scored": 0}
+    }
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_protocols_rules_hold_without_cocos_size_metrics_too(tmp_path, seed):
+    world = World(tmp_path, seed, grid=16, crowds=0.25)
+    protocol = replace(protocols.COCO, reports_sizes=False, max_detections=3)
+    metrics, _ = evaluate(*world.coco, as_written=True).result.scorer_under(protocol).scores()
+    theirs = run_pycocotools(world.gt, world.results, maxDets=[3]).eval["precision"]
+    assert metrics["map"] == pytest.approx(mean_of_defined(theirs[:, :, :, 0, 0]), abs=1e-12)
+
+
+@pytest.mark.parametrize("iou", [0.05, 0.3, 0.55, 0.63, 0.9, 1])
+def test_outcomes_at_any_iou_are_those_of_pycocotools(tmp_path, iou):
+    world = World(tmp_path, 3, grid=16, crowds=0.25)
+    ours = evaluate(*world.coco, iou=iou, as_written=True)
+    run = run_pycocotools(world.gt, world.results, iouThrs=np.array([iou]))
+    images = [e for e in run.evalImgs if e and e["aRng"] == run.params.areaRng[0]]
+    matched, ignored = (np.hstack([e[key][0] for e in images]) for key in ("dtMatches", "dtIgnore"))
+    is_counted = ignored == 0
+    counts = ours.analysis.totals
+    assert counts["correct"] == np.count_nonzero((matched > 0) & is_counted) > 0
+    assert counts["false"] == np.count_nonzero((matched == 0) & is_counted)
+    assert ours.metrics == pytest.approx(
+        evaluate(*world.coco, as_written=True).metrics, nan_ok=True
+    )
+
+
+@pytest.mark.parametrize("iou", [0.3, 0.8])
+def test_another_iou_keeps_ilsvrcs_margin_for_small_objects_and_its_metrics(tmp_path, iou):
+    def needed(box):
+        return min(iou, reference.area(box) / ((box[2] - box[0] + 11) * (box[3] - box[1] + 11)))
+
+    world = World(tmp_path, 1, crowds=0, grid=8)
+    ours, official = (evaluate(*world.ilsvrc(), iou=e, as_written=True) for e in (iou, None))
+    expected = reference.detection_scores(world.objects, world.rows, 8, needed=needed)
+    counted = mean_of_scored(ours.result.ranked.precisions())
+    assert counted == pytest.approx(np.nanmean(np.array(expected, float)), abs=1e-12)
+    assert ours.metrics == official.metrics != pytest.approx({**ours.metrics, "map": counted})
+    every_image_once = np.ones((12, 1), np.uint8)
+    assert ours.result.resampled(every_image_once)[0] == pytest.approx(official.metrics["map"])
+
+
+@pytest.mark.parametrize("limit", [2, 10, 300])
+def test_another_limit_on_detections_is_that_of_pycocotools(tmp_path, limit):
+    world = World(tmp_path, 5, grid=16)
+    noise = [world.results[0] | {"bbox": [at, 1, 4, 4], "score": 1.5} for at in range(150)]
+    results = noise + world.results
+    ours = evaluate(
+        world.coco[0],
+        save_json(tmp_path / "r.json", results),
+        max_detections=limit,
+        as_written=True,
+    )
+    limits = sorted({*(each for each in (1, 10, 100) if each < limit), limit})
+    theirs = run_pycocotools(world.gt, results, maxDets=limits).eval
+    expected = {f"coco_ar{e}": theirs["recall"][:, :, 0, at] for at, e in enumerate(limits)}
+    expected["coco_ap"] = theirs["precision"][:, :, :, 0, -1]
+    for key, values in expected.items():
+        assert ours.metrics[key] == pytest.approx(mean_of_defined(values), abs=1e-12)
+    assert sum(key[7:].isdecimal() for key in ours.metrics if "_ar" in key) == len(limits)
+    assert ("over-100-rows" in {each.code for each in ours.findings}) == (limit < 300)
+    assert ours.summary.caveat.startswith(f"up to {limit} detections")
+
+
+def test_every_command_takes_the_protocol_and_says_that_it_is_not_official(tmp_path, ilsvrc):
+    world = World(tmp_path, 2)
+    worse = save_json(tmp_path / "worse.json", world.results[::2])
+    given = *world.coco, "--protocol", "ilsvrc", "--json"
+    expected = evaluate(*world.coco, protocol="ilsvrc").metrics
+    for command in (
+        ["score", "--extra"],
+        ["failures"],
+        ["threshold"],
+        ["fix", "-o", tmp_path / "f"],
+    ):
+        answer = ilsvrc(*command, *given)[1]
+        assert (answer["protocol"], answer["metrics"]) == ("ilsvrc", expected)
+        assert "not the official score" in answer["notes"][0]
+    answer = ilsvrc("compare", *world.coco, worse, *given[2:])[1]
+    assert (answer["protocol"], answer["differences"][0]["metric"]) == ("ilsvrc", "map")
+    assert ilsvrc("report", *given, "-o", tmp_path / "report.html")[0] == 0
+    assert "mAP (ILSVRC protocol)" in (tmp_path / "report.html").read_text()
+
+
+def test_naming_the_datasets_own_rules_changes_nothing(tmp_path):
+    files = World(tmp_path, 2).coco
+    stated = evaluate(*files, protocol="coco", max_detections=100)
+    assert stated.to_json() == evaluate(*files).to_json()
+    assert (stated.protocol, stated.summary.caveat) == ("coco", "")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "name", "options", "message"),
+    [
+        ("ILSVRC", "det.txt", {"protocol": "pascal"}, "no protocol called 'pascal'"),
+        ("ILSVRC", "det.txt", {"max_detections": 300}, "scores every detection"),
+        ("ILSVRC", "det.txt", {"protocol": "coco", "max_detections": 0}, "whole number from 1"),
+        ("ILSVRC", "det.txt", {"iou": 50}, "above 0 and at most 1"),
+        ("ILSVRC", "det.txt", {"iou": float("nan")}, "above 0 and at most 1"),
+        ("ILSVRC", "cls.txt", {"protocol": "coco"}, "only to object detection"),
+        ("ILSVRC", "track.txt", {"iou": 0.7}, "no IoU threshold to choose"),
+    ],
+)
+def test_options_that_cannot_apply_are_refused(demo, dataset, name, options, message):
+    with pytest.raises(InspectorError, match=message):
+        evaluate(demo / dataset, demo / "submissions" / name, **options)
+
+
+def test_masks_are_not_scored_by_a_protocol_for_boxes(tmp_path):
+    files = [save_json(tmp_path / f"{at}.json", e) for at, e in enumerate(generate())]
+    with pytest.raises(InspectorError, match="coco-box"):
+        evaluate(*files, protocol="ilsvrc")
+    assert evaluate(*files, protocol="ilsvrc", task="coco-box").metrics["map"] > 0.5
