@@ -1,4 +1,4 @@
-"""Validate, score and analyse submissions to the ImageNet challenges, without Qt."""
+"""Validate, score and analyse computer-vision predictions. This package does not use Qt."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

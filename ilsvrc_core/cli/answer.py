@@ -1,4 +1,4 @@
-"""What the commands share: opening their submissions, and the form of their answers."""
+"""What the commands share: evaluating their predictions, and the `Answer` that they return."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from ilsvrc_core.workflows.runs import runs_in
 
 @dataclass(frozen=True)
 class Answer:
-    """What a command has to say: as a JSON document, or shown in the terminal."""
+    """A command's result, which can be printed as a JSON document or shown as text."""
 
     document: Callable[[], dict[str, Any]]
     show: Callable[[], None]
@@ -27,7 +27,10 @@ class Answer:
 
 
 def expand_folders(options: Namespace) -> list[Path]:
-    """Put each folder's checkpoints in its place in the options, where `evaluator` guards them."""
+    """Replace each folder in `options.prediction_paths` with its runs, and return the paths.
+
+    The options are changed in place, so that `evaluator` protects those files from overwriting.
+    """
     options.prediction_paths = [each for path in options.prediction_paths for each in runs_in(path)]
     return options.prediction_paths
 
@@ -35,17 +38,17 @@ def expand_folders(options: Namespace) -> list[Path]:
 def evaluator(
     options: Namespace, output: Path | None = None, folder: Path | None = None
 ) -> Callable[[Path], Evaluation]:
-    """Open the devkit, check where the command will write, and give what evaluates a file.
+    """Open the dataset, check the output paths, and return a function that evaluates a file.
 
-    That is to be called once for each submission, in their order.
+    Call that function once for each predictions file, in the order of `options.prediction_paths`.
     """
     dataset_root = open_devkit(options.dataset_root, options.data)
     like, notes = getattr(options, "like", None), getattr(options, "notes", None)
     companions = like, notes, options.names, options.scores, options.only, options.slices
     inputs = [*options.prediction_paths, *(each for each in companions if isinstance(each, Path))]
     if options.scores and len(options.prediction_paths) > 1:
-        raise InspectorError("--scores belongs to one array of labels, so give one submission.")
-    # Before the work, so that nobody waits for a refusal.
+        raise InspectorError("--scores belongs to one array of labels. Give one predictions file.")
+    # Check the paths before evaluating, so that the user does not wait only to get an error.
     if notes and not notes.is_file():
         raise InspectorError(f"{notes} does not exist.")
     if output:
@@ -64,5 +67,5 @@ def evaluator(
 def one_evaluation(
     options: Namespace, output: Path | None = None, folder: Path | None = None
 ) -> Evaluation:
-    """That of a command's only submission."""
+    """Evaluate the predictions of a command that takes only one file."""
     return evaluator(options, output, folder)(options.prediction_paths[0])

@@ -24,7 +24,7 @@ def check(options: Namespace) -> Answer:
 
 
 def score(options: Namespace) -> Answer:
-    """`ilsvrc score`: the official figures and the class table."""
+    """`ilsvrc score`: the official metrics and the class table."""
     evaluation = one_evaluation(options)
     extras = evaluation.unofficial_metrics if options.extra and evaluation.metrics else []
 
@@ -59,13 +59,15 @@ def score(options: Namespace) -> Answer:
 def fix(options: Namespace) -> Answer:
     """`ilsvrc fix`: write a corrected copy, and give its verdict."""
     evaluation = one_evaluation(options, options.output)
-    form = options.to
-    if not form and (suffix := options.output.suffix) in (".csv", ".json", ".zip"):
-        form = next(
+    format_name = options.to
+    if not format_name and (suffix := options.output.suffix) in (".csv", ".json", ".zip"):
+        format_name = next(
             (each.name for each in output_formats(evaluation) if each.suffix == suffix), None
         )
     repair = plan_repair(
-        evaluation, form, [each for each in RepairOption if getattr(options, each.name.lower())]
+        evaluation,
+        format_name,
+        [each for each in RepairOption if getattr(options, each.name.lower())],
     )
     copy = repair.save(options.output, force=options.force)
 
@@ -85,7 +87,7 @@ def fix(options: Namespace) -> Answer:
 
 
 def failures(options: Namespace) -> Answer:
-    """`ilsvrc failures`: the causes of failure, and their examples."""
+    """`ilsvrc failures`: the failures by error type, and their examples."""
     from ilsvrc_core.cli.selecting import analysis_above_threshold, selection
     from ilsvrc_core.exports.selection import save_items_csv, save_items_images
 
@@ -110,7 +112,8 @@ def failures(options: Namespace) -> Answer:
             evaluation.result, outcome_table, drawn, options.pictures, force=options.force
         )
         done.append(
-            f"Drew {len(drawn):,} in {options.pictures}; {len(with_image):,} have an image."
+            f"Wrote {counted(len(drawn), 'overlay')} to {options.pictures}. "
+            f"An image file was found for {len(with_image):,} of the selected items."
         )
 
     def show() -> None:
@@ -124,7 +127,7 @@ def failures(options: Namespace) -> Answer:
                 outcome_table.describe_totals(),
                 when(
                     analysis is not evaluation.analysis,
-                    f" at confidence from {options.min_confidence:g}",
+                    f" at confidence threshold {options.min_confidence:g}",
                 ),
             )
             views.show_conversion(evaluation)
@@ -143,7 +146,7 @@ def failures(options: Namespace) -> Answer:
 
 
 def info(options: Namespace) -> Answer:
-    """`ilsvrc info`: what a devkit holds and lacks."""
+    """`ilsvrc info`: what a dataset contains and what is missing."""
     dataset_root = open_devkit(options.dataset_root, options.data)
     holdings = dataset_root.holdings()
     tasks = [
@@ -161,7 +164,7 @@ def info(options: Namespace) -> Answer:
 
 
 def demo(_: Namespace) -> Answer:
-    """`ilsvrc demo`: draw the demo if need be, and name its folder."""
+    """`ilsvrc demo`: generate the demo if it does not exist yet, and print its folder."""
     from ilsvrc_core.demo import demo_folder
 
     folder = demo_folder()
@@ -169,10 +172,10 @@ def demo(_: Namespace) -> Answer:
 
 
 def run(options: Namespace) -> Answer:
-    """Do the command that the options name."""
-    own = {each.__name__: each for each in (check, score, fix, failures, info, demo)}
-    if options.command in own:
-        return own[options.command](options)
+    """Run the command that the options name."""
+    basic = {each.__name__: each for each in (check, score, fix, failures, info, demo)}
+    if options.command in basic:
+        return basic[options.command](options)
     # Only these need reviews, comparisons and reports to be loaded.
     from ilsvrc_core.cli.deciding import compare, threshold
     from ilsvrc_core.cli.reviewing import corrections, report, suspects

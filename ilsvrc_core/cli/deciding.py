@@ -1,4 +1,4 @@
-"""The commands that help to decide: on an entry, and on a threshold."""
+"""The `compare` and `threshold` commands, which help to choose a run and a threshold."""
 
 import math
 from argparse import Namespace
@@ -18,7 +18,7 @@ _MOST_DIFFERENCES = 3
 
 
 def compare(options: Namespace) -> Answer:
-    """`ilsvrc compare`: several entries ranked, with their differences."""
+    """`ilsvrc compare`: several runs ranked, with their differences."""
     paths, evaluate = expand_folders(options), evaluator(options)
     comparison = Comparison(
         keep_of_each(paths, lambda path: RunSummary.of(evaluate(path), options.seed))
@@ -47,13 +47,13 @@ def compare(options: Namespace) -> Answer:
 
 
 def threshold(options: Namespace) -> Answer:
-    """`ilsvrc threshold`: the confidence that meets a goal, and what it keeps of each class."""
+    """`ilsvrc threshold`: the confidence threshold that meets a goal, with per-class results."""
     if options.at is not None and not math.isfinite(options.at):
         raise InspectorError("--at needs a finite number.")
     evaluation, goal = one_evaluation(options), Goal(options.precision, options.recall)
     evaluation.require_score()
     if (thresholds := evaluation.thresholds) is None:
-        raise InspectorError(f"The {evaluation.task} task has no confidence to cut by.")
+        raise InspectorError(f"The {evaluation.task} task has no confidences to threshold.")
     sweep = thresholds.overall
     point = goal.point_of(sweep) if options.at is None else sweep.at(options.at)
     table = thresholds.class_table(point.confidence if point else -math.inf, goal)
@@ -74,7 +74,10 @@ def threshold(options: Namespace) -> Answer:
                     for e in thresholds.metric_values(point)
                 )
             )
-            say(f"{point.correct:,} correct, {point.false:,} false and {point.missed:,} missed.")
+            say(
+                f"{counted(point.correct, 'true positive')}, "
+                f"{counted(point.false, 'false positive')} and {point.missed:,} missed."
+            )
         views.show_tables([table], options, most=10)
 
     def document() -> dict[str, Any]:

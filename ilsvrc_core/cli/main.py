@@ -1,6 +1,6 @@
 """The entry point: arguments in, an exit status out, and never a traceback for bad input.
 
-Most imports wait until `main` has seen to Ctrl-C, which would otherwise break into them.
+Most imports are delayed until `main` handles Ctrl-C, which would otherwise print a traceback.
 """
 
 import atexit
@@ -24,7 +24,7 @@ READY, HAS_ERRORS, CANNOT_RUN = 0, 1, 2
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the `ilsvrc` command, and return its exit status.
 
-    Without `argv` the process is the command's own, so it is tuned and its signals are handled.
+    Without `argv`, the command owns the process, so it also tunes it and handles its signals.
     """
     if argv is None:
         end_at_once_on_ctrl_c()
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = _parse_and_run(argv)
         output.flush()
         if output.failure:
-            _complain(f"The output could not be written: {reason(output.failure)}.")
+            _print_error(f"The output could not be written: {reason(output.failure)}.")
             status = CANNOT_RUN
         sys.stderr.flush()
     return status
@@ -48,7 +48,7 @@ def _parse_and_run(argv: Sequence[str] | None) -> int:
 
     try:
         options = build_parser().parse_args(argv)
-    except SystemExit as leaving:  # After --help, --version or a wrong call.
+    except SystemExit as leaving:  # After --help, --version or a usage error.
         return int(leaving.code or 0)
     import json
 
@@ -74,7 +74,7 @@ def _parse_and_run(argv: Sequence[str] | None) -> int:
         unusable = InspectorError(f"{error.filename} cannot be used: {reason(error)}.")
         return _report_failure(unusable, options)
     if answer.failure:
-        _complain(answer.failure)
+        _print_error(answer.failure)
         return CANNOT_RUN
     return READY if answer.ready else HAS_ERRORS
 
@@ -85,7 +85,7 @@ def _report_failure(error: InspectorError, options: "Namespace") -> int:
 
     from ilsvrc_core.workflows.repair import RepairRefusedError
 
-    _complain(str(error))
+    _print_error(str(error))
     if options.json:
         unreadable = {
             "code": "unreadable",
@@ -99,9 +99,9 @@ def _report_failure(error: InspectorError, options: "Namespace") -> int:
     return HAS_ERRORS if isinstance(error, UnreadableError | RepairRefusedError) else CANNOT_RUN
 
 
-def _complain(message: str) -> None:
+def _print_error(message: str) -> None:
     from ilsvrc_core.cli.terminal import printable
 
-    # So that the complaint comes last where both streams go to one file.
+    # Flush first, so that the error comes last where both streams go to one file.
     sys.stdout.flush()
     print(f"ilsvrc: {printable(message)}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The commands for reviewers: what to doubt, what was corrected, and the report on it all."""
+"""The commands for reviewing the ground truth: `suspects`, `corrections` and `report`."""
 
 import sys
 from argparse import Namespace
@@ -22,7 +22,7 @@ from ilsvrc_core.workflows.suspects import Disagreements, find_suspects, suspect
 
 
 def suspects(options: Namespace) -> Answer:
-    """`ilsvrc suspects`: likely errors in the truth."""
+    """`ilsvrc suspects`: likely errors in the ground truth."""
     paths, evaluate = expand_folders(options), evaluator(options)
 
     are_ready = []
@@ -39,8 +39,8 @@ def suspects(options: Namespace) -> Answer:
         if not options.format:
             say(
                 f"{counted(len(table.rows), 'suspect')} from "
-                f"{counted(len(runs), 'entry', 'entries')}, likeliest first. Models "
-                "share blind spots, so look before you correct."
+                f"{counted(len(runs), 'run')}, likeliest first. Models often make the same "
+                "mistakes, so look at each image before you correct it."
             )
             views.show_left_out(bad)
         for each in bad if options.format else ():
@@ -55,7 +55,7 @@ def suspects(options: Namespace) -> Answer:
 
 
 def corrections(options: Namespace) -> Answer:
-    """`ilsvrc corrections`: reviewers' corrections to the truth, and the score with them."""
+    """`ilsvrc corrections`: reviewers' corrections to the ground truth, and the new score."""
     evaluation = one_evaluation(options)
     evaluation.require_score()
     notebook = Notebook(options.notes)
@@ -73,7 +73,7 @@ def corrections(options: Namespace) -> Answer:
         elif corrected:
             views.show_tables([corrected.table, table], options)
         else:
-            say("The review notes hold no correction for this task.")
+            say("The review notes contain no corrections for this task.")
         keys = ("", *evaluation.dataset.classes.keys)
         lost = [e for e in notes if e.correction and e.correction.label not in keys]
         if lost and not options.format:
@@ -91,7 +91,7 @@ def corrections(options: Namespace) -> Answer:
 
 
 def report(options: Namespace) -> Answer:
-    """`ilsvrc report`: write one HTML file about one or more entries."""
+    """`ilsvrc report`: write one HTML file about one or more runs."""
     from ilsvrc_core.exports.report import save_report
 
     paths, evaluate = expand_folders(options), evaluator(options, options.output)

@@ -19,13 +19,13 @@ def end_at_once_on_ctrl_c() -> None:
 def unwinding_on_signals() -> Iterator[None]:
     """On a signal to stop, unwind the block, and exit with 128 plus the signal's number.
 
-    Unwinding runs the `finally` clauses that remove drafts and end worker processes.
+    Unwinding runs the `finally` clauses that remove temporary files and end worker processes.
     """
     received, raised_at = 0, float("-inf")
 
     def unwind(number: int, _: object) -> None:
         nonlocal received, raised_at
-        # `timeout` and impatient people signal twice, which must not cut the cleaning short.
+        # `timeout` and users may signal twice, which must not interrupt the clean-up.
         if time.monotonic() - raised_at > _SECONDS_FOR_CLEANING_UP:
             received, raised_at = number, time.monotonic()
             raise KeyboardInterrupt
@@ -40,6 +40,6 @@ def unwinding_on_signals() -> Iterator[None]:
     finally:
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
-        # Whatever is being raised, since a library that is loading may make an ImportError of it.
+        # Replace any exception: a library being imported may turn the interrupt into ImportError.
         if received:
             raise SystemExit(128 + received)

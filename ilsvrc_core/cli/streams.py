@@ -23,7 +23,7 @@ class GuardedStream(io.TextIOBase):
         self._stream = stream
         self.encoding = getattr(stream, "encoding", None) or self.encoding
         self.failure: OSError | None = None
-        """What lost output that was wanted. A reader that leaves, like `head`, is no failure."""
+        """The error that stopped the output, if any. A pipe closed by `head` does not count."""
 
     def write(self, text: str) -> int:
         """Write `text` if the stream still works, and return its length."""

@@ -19,7 +19,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """Text without control characters: names from users' files must not steer the terminal."""
+    """Replace control characters with "?", so that users' files cannot control the terminal."""
     return _CONTROL.sub("?", text)
 
 
@@ -43,32 +43,32 @@ def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
         console.print(" " * indent, wrapped, sep="", soft_wrap=True)
 
 
-def show_table(sheet: Table) -> None:
-    """Print a sheet under its title."""
+def show_table(table: Table) -> None:
+    """Print a table under its title."""
     from rich import box
     from rich.table import Table as RichTable
 
     cells = [
-        [each.title for each in sheet.columns],
-        *map(sheet.texts, range(min(len(sheet.rows), 50))),
+        [each.title for each in table.columns],
+        *map(table.texts, range(min(len(table.rows), 50))),
     ]
     if sum(max(map(len, each)) + 3 for each in zip(*cells, strict=True)) > _console().width:
-        sheet = sheet.narrowed()
-    table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column in sheet.columns:
-        table.add_column(
+        table = table.narrowed()
+    rich_table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in table.columns:
+        rich_table.add_column(
             printable(column.title), justify="right" if column.pattern else "left", overflow="fold"
         )
-    for row in range(len(sheet.rows)):
-        table.add_row(*map(printable, sheet.texts(row)))
+    for row in range(len(table.rows)):
+        rich_table.add_row(*map(printable, table.texts(row)))
     say()
-    say((sheet.title, "bold"))
-    _console().print(table)
+    say((table.title, "bold"))
+    _console().print(rich_table)
 
 
 @contextmanager
 def progress_line() -> Iterator[None]:
-    """A bar on standard error, once the work has taken a while and someone is watching."""
+    """Show a progress bar on standard error, if it is a terminal and the work takes a while."""
     started = time.monotonic()
     shown: dict[str, Any] = {}
 

@@ -1,4 +1,4 @@
-"""What each command prints for people."""
+"""The text output of the commands."""
 
 from argparse import Namespace
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ def show_verdict(evaluation: Evaluation) -> None:
 
 
 def verdict_line(evaluation: Evaluation, name: str) -> tuple[tuple[str, str], str]:
-    """The verdict with its style, and what it is about."""
+    """Return the verdict with its style, and a text with the run's name, task and split."""
     if not evaluation.ready:
         style = _STYLES["error"]
     else:
@@ -67,27 +67,27 @@ def show_check(evaluation: Evaluation) -> None:
         if facts:
             say((f"{lead}: ", "bold"), "; ".join(facts), ".")
     if unverified and not evaluation.dataset.has_public_gt and not evaluation.like:
-        say("To verify more, give --like a validation file from the same code.")
+        say("To verify more, pass validation predictions from the same code with --like.")
     for note in evaluation.notes:
         say(("Note: ", "bold"), note)
     if advice := repair_advice(evaluation):
         options = "".join(f" --{each.value}" for each in advice.options)
         if not advice.shortfall:
             is_for_upload = evaluation.is_model_output and evaluation.dataset.has_server
-            written = "the upload file" if is_for_upload else "a corrected copy"
+            written = "the submission file" if is_for_upload else "a corrected copy"
             say(f"`ilsvrc fix{options}` writes {written}.")
         else:
-            outcome = "cannot make it ready" if advice.can_write else "cannot write a copy"
+            outcome = "cannot make the file ready" if advice.can_write else "cannot write a copy"
             say(f"`ilsvrc fix` {outcome}. {advice.shortfall}")
 
 
 def show_metrics(evaluation: Evaluation) -> None:
-    """Print the task's figures, with the headline first."""
+    """Print the task's metrics, with the main one first."""
     if evaluation.metric_values:
         say()
     if evaluation.metric_values and evaluation.result.missing_gt:
         official = evaluation.task_definition.metrics[0]
-        say((f"{official.title}, the official figure, is not scored.", "yellow"))
+        say((f"{official.title}, the official metric, is not scored.", "yellow"))
     width = max((len(metric.title) for metric, _ in evaluation.metric_values), default=0)
     for place, (metric, value) in enumerate(evaluation.metric_values):
         # Scores of 0..1 get the six decimals that the organisers publish.
@@ -104,7 +104,7 @@ def show_metrics(evaluation: Evaluation) -> None:
     show_conversion(evaluation)
     if covered := evaluation.coverage:
         headline = limited(evaluation, COVERED).summary.headline_metric
-        say(f"It has rows for {covered.size}. On those alone: {headline} (--only covered).")
+        say(f"The predictions cover {covered.size}. On those alone: {headline} (--only covered).")
 
 
 def show_conversion(evaluation: Evaluation) -> None:
@@ -117,7 +117,7 @@ def show_conversion(evaluation: Evaluation) -> None:
 
 
 def tables_to_print(evaluation: Evaluation, *, whole: bool) -> list[Table]:
-    """The tables of `ilsvrc score`: whole and with counts, or else cut down to be read."""
+    """Return the tables of `ilsvrc score`: complete if `whole`, otherwise shortened."""
     result = evaluation.result
     if whole:
         return score_tables(result) if evaluation.metrics or result.dataset.images.is_video else []
@@ -135,13 +135,13 @@ def tables_to_print(evaluation: Evaluation, *, whole: bool) -> list[Table]:
             tables.append(classes.take(strongest, "Strongest classes"))
     if videos := video_table(result):
         covered = [row for row, share in enumerate(videos.cells(COVERAGE)) if share]
-        title = f"Snippets with rows: {len(covered):,} of {len(videos.rows):,}"
+        title = f"Videos with predictions: {len(covered):,} of {len(videos.rows):,}"
         tables.append(videos.take(covered, title))
     return tables
 
 
 def show_tables(tables: Iterable[Table], options: Namespace, *, most: int = _SHORT_TABLE) -> None:
-    """Print the sheets that have rows: in `--format`, or up to `most` rows unless `--all`."""
+    """Print the tables that have rows: in `--format`, or up to `most` rows unless `--all`."""
     for place, table in enumerate(table for table in tables if table.rows):
         if options.format:
             print(
@@ -158,13 +158,13 @@ def show_tables(tables: Iterable[Table], options: Namespace, *, most: int = _SHO
 
 
 def show_left_out(runs: Iterable["FailedRun"]) -> None:
-    """Print why each of these files took no part."""
+    """Print why each of these runs was left out."""
     for each in runs:
         say(("Left out", _STYLES["error"]), f"  {each.error}")
 
 
 def show_holdings(dataset_root: DatasetRoot, holdings: list[Holding]) -> None:
-    """Print what a devkit holds and lacks for each task."""
+    """Print what a dataset contains and what is missing, for each task."""
     say((dataset_root.title, "bold"), f"  {dataset_root.path}")
     for holding in holdings:
         say()

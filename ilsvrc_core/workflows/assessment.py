@@ -35,7 +35,7 @@ _USUAL_IN_OUTPUT = (Effect.FORMAT, Effect.CONVERTS, Effect.UNCOVERS)
 
 
 class Scoring(NamedTuple):
-    """One reading of a submission's rows, validated and scored."""
+    """The predictions under one interpretation (as written, or converted), with their score."""
 
     validated: Validated[Any]
     result: Result
@@ -55,32 +55,35 @@ class Assessment:
     dataset: Dataset
     parsed: ParsedPredictions[Any]
     findings: list[Finding]
-    """Errors come first."""
+    """All findings, with errors before warnings."""
     written: Scoring
-    """Of the file as it is written."""
+    """The validation and score of the predictions exactly as they are written."""
     diagnosis: Diagnosis[Any]
     repairable: Validated[Any]
-    """With the conventions undone, but for those that are only warnings and were not stated."""
+    """The rows that a repair starts from, with the required conventions undone.
+
+    Conventions that are only warnings are left as they are, unless the user stated them.
+    """
     conversion: Scoring | None = None
-    """With every convention undone, if the file is not ready and that can be done exactly."""
+    """The score with every convention undone. None if the file is ready or not convertible."""
     shows_as_written: bool = False
-    """The user wants no conversion."""
+    """Whether the user asked to see the predictions as written, without conversion."""
     only: Subset | None = None
-    """The images to which both scorings are limited."""
+    """The subset of images to which `written` and `conversion` are limited, if any."""
     like: Origin | None = None
-    """The validation submission that vouches for this one."""
+    """The validation predictions given as `like`, whose conventions are assumed here too."""
     like_profile: Profile | None = None
     attributes: Attributes = field(default_factory=Attributes)
-    """The user's own, by which to slice."""
+    """The user's own image attributes, by which the scores are sliced."""
 
     @property
     def converted(self) -> bool:
-        """Whether scores, pictures and failures are those of the converted rows."""
+        """Whether the scores, overlays and failures shown are of the converted predictions."""
         return self.conversion is not None and not self.shows_as_written
 
     @property
     def scoring(self) -> Scoring:
-        """The one that is shown."""
+        """The scoring that is shown: the converted one if it is in use, otherwise as written."""
         return self.conversion if self.conversion and self.converted else self.written
 
     @property
@@ -89,7 +92,7 @@ class Assessment:
         return self.scoring.result
 
     def scored_on(self, dataset: Dataset) -> Result:
-        """The rows that are shown, scored on a limited or edited copy of the data set."""
+        """Score the predictions that are shown on a subset or an edited copy of the dataset."""
         task, rows = self.task_definition, self.scoring.validated.rows
         return task.score(
             rows if dataset.kept is None else task.limited(rows, dataset.kept), dataset
@@ -97,7 +100,7 @@ class Assessment:
 
     @lazy
     def scored_images(self) -> Flags:
-        """(images,): those on which the score rests."""
+        """(images,): whether each image counts towards the score."""
         image_count = len(self.dataset.images)
         if self.lacks_images:
             return np.bincount(self.result.covered(), minlength=image_count) > 0
@@ -120,7 +123,7 @@ class Assessment:
         return replace(self, written=recounted(self.written), conversion=conversion)
 
     def by_top1(self) -> Self | None:
-        """The same, headlined by top-1. None unless it is now headlined by top-5."""
+        """Return a copy whose main metric is top-1, or None if the main metric is not top-5."""
         if (result := self.result.by_top1()) is None:
             return None
         scoring = self.scoring._replace(result=result)
@@ -135,17 +138,17 @@ class Assessment:
 
     @property
     def origin(self) -> Origin:
-        """What the submission was read from."""
+        """The file, folder or in-memory object that the predictions were read from."""
         return self.parsed.origin
 
     @property
     def path(self) -> Path:
-        """The submission's file or folder. Arrays in memory have only a name."""
+        """The predictions' file or folder. For arrays in memory, this is only a name."""
         return self.origin.path or Path(self.origin.name)
 
     @property
     def conventions(self) -> Chain:
-        """Those that are proven or stated, in the order in which they are undone."""
+        """The conventions that were proven or stated, in the order in which they are undone."""
         return self.diagnosis.conventions
 
     @property
@@ -165,7 +168,7 @@ class Assessment:
 
     @property
     def ready(self) -> bool:
-        """Whether it is fit to upload: it may have warnings, but no errors."""
+        """Whether the predictions are ready to upload: they may have warnings, but no errors."""
         return all(finding.severity != "error" for finding in self.findings)
 
     @property
@@ -178,30 +181,37 @@ class Assessment:
 
     @property
     def lacks_images(self) -> bool:
-        """Whether images that should be scored have no answer, and so are left out."""
+        """Whether some images that should be scored have no prediction, and so are left out."""
         if all(each.effect is not Effect.UNCOVERS for each in self.scoring.validated.findings):
             return False
         return self.only is None or len(self.result.covered()) < self.only.kept.sum()
 
     @lazy
     def coverage(self) -> Subset | None:
-        """What a run that was cut short has rows for, if `only` could score just that."""
-        is_short = any(each.code == "low-coverage" for each in self.findings)
-        if not is_short or self.only or not self.metrics:
+        """The images that an incomplete file covers, if `only="covered"` could score them."""
+        is_incomplete = any(each.code == "low-coverage" for each in self.findings)
+        if not is_incomplete or self.only or not self.metrics:
             return None
         covered = Subset.covering(self.dataset.images, self.result.covered())
         return None if covered.is_everything else covered
 
     @property
     def unproven_numbers(self) -> Finding | None:
-        """The finding of class numbers on a kit that has none, unless their order is known."""
+        """The "class-numbers" finding, unless the order of the classes is proven or stated.
+
+        That finding means that the predictions number their classes, but the dataset does not.
+        """
         known = self.diagnosis.evidence.settled | {each.aspect for each in self.conventions}
         numbers = (each for each in self.findings if each.code == "class-numbers")
         return None if Aspect.LABEL in known else next(numbers, None)
 
     @property
     def has_score(self) -> bool:
-        """Of its own task. A loc file without true boxes has only the label errors."""
+        """Whether the task's main metric, or an accepted substitute for it, was computed.
+
+        Localization predictions without ground-truth boxes have only classification errors, which
+        do not count.
+        """
         return any(
             metric == self.task_definition.metrics[0] or metric.stands_in
             for metric, _ in self.metric_values
@@ -209,25 +219,27 @@ class Assessment:
 
     @property
     def is_valid_model_output(self) -> bool:
-        """Whether it is model output with no errors but those that such output usually has."""
+        """Whether this is model output whose only errors are usual there, such as its format."""
         errors = (each for each in self.findings if each.severity == "error")
         is_usual = all(each.effect in _USUAL_IN_OUTPUT or each.is_symptom for each in errors)
         return self.is_model_output and is_usual and not self.unproven_numbers
 
     @property
     def is_model_output(self) -> bool:
-        """Whether it was saved for other programs, and not for a server."""
-        has_any_form = self.origin.path is None or not self.dataset.has_server
-        return has_any_form or any(each.code == MODEL_OUTPUT for each in self.findings_for_people)
+        """Whether the predictions are raw model output, not a file for an evaluation server."""
+        allows_any_format = self.origin.path is None or not self.dataset.has_server
+        return allows_any_format or any(
+            each.code == MODEL_OUTPUT for each in self.findings_for_people
+        )
 
     @lazy
     def findings_for_people(self) -> list[Finding]:
-        """The findings, weightiest first, with all that only makes it model output told as one."""
+        """The findings to display, most serious first, with those on model output merged."""
         return by_weight(with_model_output_as_one(self.findings, keep_apart=self.unproven_numbers))
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The official figures by key, as unrounded fractions. Empty without truth."""
+        """The official metrics by key, as unrounded fractions. Empty without ground truth."""
         return self.result.metrics
 
     @property
@@ -249,7 +261,7 @@ class Assessment:
         ]
 
     def require_score(self) -> None:
-        """Raise MissingGroundTruthError, with the cause, if there is no score."""
+        """Raise MissingGroundTruthError, with the reason, if there is no score."""
         if not self.metrics:
             raise MissingGroundTruthError(
                 f"{self.path.name} cannot be scored. {self.result.missing_gt}"
@@ -257,5 +269,5 @@ class Assessment:
 
 
 def errors_first(findings: Iterable[Finding]) -> list[Finding]:
-    """The same findings with the errors before the warnings, and otherwise in their order."""
+    """Return the findings with errors before warnings, and otherwise in the same order."""
     return sorted(findings, key=lambda finding: finding.severity != "error")

@@ -1,4 +1,4 @@
-"""Telling a submission's task and split. Each task says how well it fits, and the truth decides."""
+"""Infers the task and split of predictions, from their columns and then from the ground truth."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -24,17 +24,17 @@ _MANY_ROWS = 200_000
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """A submission, read as one task and split."""
+    """Predictions, parsed for one task and split."""
 
     task: AnyTask
     dataset: Dataset
     parsed: ParsedPredictions[Any]
     ambiguities: list[Finding] = field(default_factory=list)
-    """About the task or split. To be reported only if the submission turns out to have errors."""
+    """Findings that the task or split may be wrong. They are reported only if there are errors."""
 
     @lazy
     def evidence(self) -> Evidence:
-        """What the task's test of fit says of the written rows."""
+        """The evidence on which conventions the predictions, as written, follow."""
         return self.task.infer_conventions(self.parsed.written, self.dataset)
 
     @lazy
@@ -44,9 +44,9 @@ class Choice:
         return Scoring.of(validated, self.task, self.dataset)
 
     def diagnose_while_scoring(self) -> None:
-        """Work out both of those at once, where the rows are enough to repay the threads."""
+        """Compute `as_written` and `evidence` in parallel, if the file is large enough to gain."""
         if len(self.parsed.written) >= _MANY_ROWS:
-            # This loads the truth, which both would otherwise read.
+            # Load the ground truth first, so that the two threads do not both read it.
             self.dataset.notes_on(*self.task.parts)
             list(thread_map(self.__getattribute__, ["as_written", "evidence"]))
 
@@ -134,16 +134,16 @@ def _read_as(
             ambiguities = [Finding("wrong-split", message)]
     elif named := [each for each in splits if each.split == wanted.split]:
         dataset = named[0]
-        is_doubtful = (
+        seems_wrong = (
             dataset is not fitting and inferred.rules_out_other and dataset.split in SPLITS
         )
-        if is_doubtful and not names_fit_both_splits(predictions.leading_names(), splits):
+        if seems_wrong and not names_fit_both_splits(predictions.leading_names(), splits):
             other = fitting.split if fitting else "test"
             message = f"The predictions fit the {other} split, not {dataset.split}."
             ambiguities = [Finding("wrong-split", message)]
     else:
         raise InspectorError(
-            f"{dataset_root.path} has no {wanted.split} list for {benchmark.title.lower()}."
+            f"{dataset_root.path} has no {wanted.split} split for {benchmark.title.lower()}."
         )
     return Choice(task, dataset, _read(task, predictions, dataset), ambiguities)
 
@@ -159,29 +159,32 @@ def _read(
 def _by_gt(
     choices: list[Choice], predictions: PredictionColumns, dataset_root: DatasetRoot
 ) -> Choice:
-    """The one of several tasks that the truth bears out. A score at chance does not win."""
+    """Return the choice that the ground truth supports best, or raise AmbiguousError."""
     winners = [each for each in choices if each.evidence.agrees_with_gt]
     if winners:
-        # Five labels are also a label with a box, but the box then fits nothing.
+        # Five labels can also be read as a label and a box, but that box then matches nothing.
         most = max(len(each.evidence.settled) for each in winners)
         winners = [each for each in winners if len(each.evidence.settled) == most]
         winners = [each for each in winners if not each.evidence.conventions] or winners
     else:
         winners = [each for each in choices if each.task.wins_tie(predictions, dataset_root)]
-        # A test split has no truth to fail against.
+        # A task on a test split cannot be ruled out, since it has no ground truth.
         unrefuted = [each for each in choices if not each.evidence.is_at_chance]
         if not winners and len(unrefuted) == 1 and not unrefuted[0].dataset.has_public_gt:
             winners = unrefuted
     if len(winners) == 1:
         return winners[0]
     names = tuple(each.task.name for each in choices)
-    raise AmbiguousError(f"The content fits {listed(names)} alike.", "task", names)
+    raise AmbiguousError(f"The predictions fit {listed(names)} equally well.", "task", names)
 
 
 def _on_the_right_split(
     on_val: Choice, predictions: PredictionColumns, dataset_root: DatasetRoot
 ) -> Choice:
-    """The same, or the reading as a test file if the validation truth does not bear it out."""
+    """Keep the validation split, or switch to the test split if the predictions fit only that.
+
+    Raises AmbiguousError if they could be for either.
+    """
     task, val = on_val.task, on_val.dataset
     test = dataset_root.without_gt(task.kind)
     if test is None or on_val.evidence.agrees_with_gt:
@@ -189,11 +192,13 @@ def _on_the_right_split(
     hint = task.might_be_test(on_val.parsed.written, on_val.evidence, val, test)
     if hint is SplitHint.YES:
         note = (
-            "This is read as an unfinished test file, because it does not fit the validation "
-            "split. If it is meant for that, choose the split."
+            "The predictions do not fit the validation split, so they are read as an incomplete "
+            "file for the test split. If they are for the validation split, choose that split."
         )
         return Choice(task, test, _read(task, predictions, test, note))
     if hint is SplitHint.PERHAPS or names_fit_both_splits(predictions.leading_names(), [val, test]):
-        reason = "The content fits both splits, and the validation truth does not bear it out."
+        reason = (
+            "The predictions fit both splits, but do not agree with the validation ground truth."
+        )
         raise AmbiguousError(reason, "split", (val.split, test.split))
     return on_val

@@ -1,4 +1,4 @@
-"""A COCO annotation file as the key to the ids of results for an ILSVRC kit."""
+"""Uses a COCO annotation file to translate the ids in COCO results for an ILSVRC dataset."""
 
 from dataclasses import replace
 
@@ -17,9 +17,10 @@ from ilsvrc_core.support.cache import unpack_texts
 def with_ids_looked_up(
     predictions: PredictionColumns, dataset_root: DatasetRoot
 ) -> tuple[PredictionColumns, str]:
-    """COCO results with their images and classes by name, if a key among the data has their ids.
+    """Replace the image and category ids in COCO results with names from an annotation file.
 
-    The second value is a sentence that says so, or is empty.
+    The file is looked for in the dataset's `data` paths. Returns the predictions and a note that
+    names the file. If nothing was looked up, the predictions are unchanged and the note is empty.
     """
     if (
         predictions.instances is None
@@ -39,7 +40,7 @@ def with_ids_looked_up(
         share(np.isfinite(list(map(each.classes.id_of, names)))) > 0.5
         for each in dataset_root.datasets
     )
-    # Where the key only repeats the devkit's ids, numbers stay, so that their conventions show.
+    # If the file has the dataset's own ids, keep the numbers, so that conventions can be found.
     is_same = any(
         list(map(each.classes.id_of, names)) == key["class_ids"].tolist()
         for each in dataset_root.datasets
@@ -49,9 +50,8 @@ def with_ids_looked_up(
         columns[1] = _by_name(columns[1], key["class_ids"], names)
     what = "Image and category ids" if is_known else "Image ids"
     saved = replace(predictions.saved, has_ids_looked_up=True)
-    return replace(
-        predictions, columns=columns, saved=saved
-    ), f"{what} are looked up in {file.name}."
+    note = f"{what} are looked up in {file.name}."
+    return replace(predictions, columns=columns, saved=saved), note
 
 
 def _by_name(column: Column, ids: Ints, names: list[str]) -> Column:

@@ -1,4 +1,4 @@
-"""Several entries for one task, ranked, with those that chance cannot tell from the best."""
+"""Ranks several runs of one task, and tests which differ significantly from the best."""
 
 import math
 import os
@@ -19,14 +19,17 @@ from ilsvrc_core.workflows.runs import FailedRun, mark_incomparable_as_failed
 
 
 def _on_one_metric(runs: list[RunSummary | FailedRun]) -> list[RunSummary | FailedRun]:
-    """Beside a file of one label an image, five labels would win at top-5 by their number."""
+    """Compare all runs by top-1 if some have no top-5, which would favour five labels over one."""
     if len({each.metric for each in runs if isinstance(each, RunSummary)}) < 2:
         return runs
     return [e.by_top1 if isinstance(e, RunSummary) and e.by_top1 else e for e in runs]
 
 
 class Comparison:
-    """Entries are known by their places in the order given. A bad one has only its error."""
+    """A comparison of runs. Each run is identified by its `place`: its index in the given order.
+
+    A run that could not be evaluated is kept as a `FailedRun`, which has only its error.
+    """
 
     def __init__(self, runs: Sequence[RunSummary | FailedRun]) -> None:
         self.names = distinct_names([each.path for each in runs])
@@ -34,15 +37,15 @@ class Comparison:
         self.scored = {at: e for at, e in enumerate(self.runs) if isinstance(e, RunSummary)}
         if len(self.scored) < 2:
             errors = (each.error for each in self.runs if isinstance(each, FailedRun))
-            raise next(errors, InspectorError("A comparison needs at least two submissions."))
+            raise next(errors, InspectorError("A comparison needs at least two runs."))
         self.first = min(self.scored)
         self.task, self.metric = self.scored[self.first].task, self.scored[self.first].metric
 
     @lazy
     def comparable(self) -> list[int]:
-        """Those that can be ranked, the best first: not one that is scored on fewer images.
+        """The indices of the runs that can be ranked, best first.
 
-        Entries that are all scored on the very same part of the list can be.
+        A run can be ranked if it is scored on every image that any of the runs is scored on.
         """
         in_any = np.logical_or.reduce([each.scored_images for each in self.scored.values()])
         places = [
@@ -57,17 +60,17 @@ class Comparison:
 
     @property
     def best(self) -> int:
-        """The entry with the best headline figure."""
+        """The index of the run with the best main metric."""
         return next(iter(self.comparable), self.first)
 
     @lazy
     def order(self) -> list[int]:
-        """Every entry, the best first and the bad last."""
+        """The indices of all runs: ranked ones (best first), then unranked, then failed ones."""
         return list(dict.fromkeys([*self.comparable, *self.scored, *range(len(self.runs))]))
 
     @lazy
     def classes_won(self) -> list[int]:
-        """For each entry, the classes in which none beats it. A tie counts for all in it."""
+        """For each run, the number of classes in which it scores best. Tied runs all win."""
         scores = np.full((len(self.runs), len(self.scored[self.first].class_scores)), -1.0)
         for place in self.comparable:
             scores[place] = np.nan_to_num(self.scored[place].class_scores, nan=-1)
@@ -75,7 +78,7 @@ class Comparison:
 
     @lazy
     def ranks(self) -> list[int | None]:
-        """Each entry's rank by the challenge's rule, from 1; None if it is not comparable."""
+        """Each run's rank by the challenge's rule, from 1, or None if it cannot be ranked."""
         merit = self.classes_won.__getitem__ if self.task.won_by_classes else self._merit
         rivals = list(map(merit, self.comparable))
         return [
@@ -85,48 +88,47 @@ class Comparison:
 
     @lazy
     def intervals(self) -> dict[int, Interval]:
-        """Each scored entry's headline figure, with its own interval."""
+        """The main metric and its 95% confidence interval, by the index of each scored run."""
         return {at: each.interval for at, each in self.scored.items()}
 
     @lazy
     def tied_with_best(self) -> list[bool]:
-        """For each entry, whether its difference from the best could be chance."""
+        """For each run, whether its difference from the best run is not significant."""
         return [
             place in self.comparable and not self.difference(self.best, place).overall.is_real
             for place in range(len(self.runs))
         ]
 
     def difference(self, first: int, second: int) -> Difference:
-        """What changes from one scored entry to another."""
+        """Return the difference from the scored run at index `first` to the one at `second`."""
         incomplete = (self.names[each] for each in (first, second) if each not in self.comparable)
         old, new = self.scored[first], self.scored[second]
         names = self.names[first], self.names[second], next(incomplete, "")
         return Difference(old, new, *names, run_count=len(self.comparable))
 
     def differences_from(self, baseline: int) -> list[Difference]:
-        """To each of the other scored entries, the best first."""
+        """Return the difference from the baseline to each other scored run, best first."""
         return [
             self.difference(baseline, e) for e in self.order if e in self.scored and e != baseline
         ]
 
     def place_of(self, name: str) -> int:
-        """The scored entry with this name or path."""
+        """Return the index of the scored run with this name or path, or raise InspectorError."""
         for place, each in self.scored.items():
             if name == self.names[place] or os.path.realpath(name) == os.path.realpath(each.path):
                 return place
-        raise InspectorError(
-            f"The baseline is one of {listed([self.names[e] for e in self.scored], 'or')}."
-        )
+        names = listed([self.names[each] for each in self.scored], "or")
+        raise InspectorError(f"The baseline must be one of {names}.")
 
     def table(self, baseline: int) -> Table:
-        """A row for each entry in `order`, with its gain over the baseline."""
+        """Return a table with a row for each run in `order`, and its gain over the baseline."""
         metric, by_classes = self.metric, self.task.won_by_classes
         others = [
             each for each, _ in self.scored[self.first].metric_values[1:] if not each.is_minor
         ]
         gain = partial(Column, pattern=f"+{metric.pattern}", is_gain=True)
         columns = [
-            Column("entry", "Entry"),
+            Column("entry", "Run"),
             Column("rank", "Rank", "d"),
             Column(metric.key, metric.title, metric.pattern),
             *(Column(each.key, each.title, each.pattern, is_minor=True) for each in others),
@@ -160,11 +162,11 @@ class Comparison:
             ]
 
         ranked = when(by_classes, ", ranked by classes won")
-        title = f"Entries by {metric.title}{ranked}. Gains are over {self.names[baseline]}"
+        title = f"Runs by {metric.title}{ranked}. Gains are over {self.names[baseline]}"
         return Table("entries", title, columns, [[self.names[e], *cells(e)] for e in self.order])
 
     def to_json(self, baseline: int) -> dict[str, Any]:
-        """What `ilsvrc compare --json` prints."""
+        """Return what `ilsvrc compare --json` prints."""
         first = self.scored[self.first]
         return {
             "task": self.task.name,
@@ -183,14 +185,14 @@ class Comparison:
     def _run_json(self, place: int, baseline: int) -> dict[str, Any]:
         run = self.runs[place]
         if isinstance(run, FailedRun):
-            own = {"error": str(run.error), "ready": False, "metrics": {}}
+            details = {"error": str(run.error), "ready": False, "metrics": {}}
         else:
             gain = self.difference(baseline, place).overall.as_gain(self.metric)
             bounds = list(map(finite_or_none, self.intervals[place][1:]))
-            own = run.document | {"interval": bounds, "gain": gain.to_json()}
+            details = run.document | {"interval": bounds, "gain": gain.to_json()}
         return {
             "file": str(run.path),
-            **own,
+            **details,
             "classes_won": self.classes_won[place],
             "rank": self.ranks[place],
             "tied_with_best": self.tied_with_best[place],

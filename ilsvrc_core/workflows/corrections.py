@@ -1,4 +1,4 @@
-"""The score with reviewers' corrections to the truth. It only ever stands beside the official."""
+"""Scores with reviewers' corrections to the ground truth. They never replace the official score."""
 
 import math
 from collections import defaultdict
@@ -24,7 +24,7 @@ from ilsvrc_core.workflows.review import Correction, Note, Subject, class_name, 
 
 @dataclass(frozen=True, eq=False)
 class Corrected:
-    """An evaluation's metrics, as they would be if the truth had these corrections."""
+    """An evaluation's metrics, recomputed with the notes' corrections to the ground truth."""
 
     evaluation: Evaluation
     notes: Sequence[Note]
@@ -32,31 +32,31 @@ class Corrected:
 
     @classmethod
     def of(cls, evaluation: Evaluation, notes: Iterable[Note]) -> "Corrected | None":
-        """Score again. None without a score, or without a correction that this task can use."""
-        if not evaluation.metrics or not (own := corrections_for(evaluation, notes)):
+        """Rescore with the notes' corrections. None if there is no score or none applies."""
+        if not evaluation.metrics or not (applicable := corrections_for(evaluation, notes)):
             return None
         dataset = evaluation.result.dataset
-        edited = dataset.with_edits([_edit(note, dataset) for note in own])
-        return cls(evaluation, own, evaluation.scored_on(edited).metrics)
+        edited = dataset.with_edits([_edit(note, dataset) for note in applicable])
+        return cls(evaluation, applicable, evaluation.scored_on(edited).metrics)
 
     @property
     def headline(self) -> str:
-        """The first figure, such as "0.612"."""
+        """The corrected main metric as text, such as "0.612"."""
         metric = self.evaluation.metric_values[0][0]
         return format_value(self.metrics[metric.key], metric.pattern)
 
     @property
     def caption(self) -> str:
-        """Such as "with 3 corrections"."""
+        """A caption for the corrected score, such as "with 3 corrections"."""
         return f"with {counted(len(self.notes), 'correction')}"
 
     @property
     def table(self) -> Table:
-        """Each figure on the truth as it is published, and as it is corrected."""
+        """A table of each metric on the published and on the corrected ground truth."""
         columns = [
             Column("metric", "Metric"),
-            Column("published", "Published truth"),
-            Column("corrected", "Corrected truth"),
+            Column("published", "Published ground truth"),
+            Column("corrected", "Corrected ground truth"),
         ]
         rows = [
             [
@@ -70,7 +70,7 @@ class Corrected:
         return Table("corrected_scores", title, columns, rows)
 
     def to_json(self) -> dict[str, Any]:
-        """The metrics, and the corrections that they rest on."""
+        """Return the corrected metrics and the corrections that were applied."""
         return {
             "metrics": json_metrics(self.metrics),
             "corrections": correction_table(self.evaluation, self.notes).records(),
@@ -78,87 +78,100 @@ class Corrected:
 
 
 def corrections_for(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
-    """Those of `latest_corrections` that change something: the dataset may have been corrected."""
+    """Return the latest corrections, except those that the ground truth already includes."""
     has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
 
     def applies(note: Note) -> bool:
-        about, dataset = note.subject, evaluation.dataset
-        image = dataset.images.position_of_key[about.image]
+        subject, dataset = note.subject, evaluation.dataset
+        image = dataset.images.position_of_key[subject.image]
         if not has_boxes:
             return bool(_edit(note, dataset).label != dataset.load(GT_LABELS)[image])
-        if not (about.side == "truth" and about.box):
+        if not (subject.side == "truth" and subject.box):
             return True
-        # With no prediction left, the scene is quick to make.
-        return about.mark_in(evaluation.result.scene(image, math.inf), evaluation.dataset) != NONE
+        # An infinite confidence threshold leaves no predictions, so the scene is quick to build.
+        return subject.mark_in(evaluation.result.scene(image, math.inf), evaluation.dataset) != NONE
 
     return [each for each in latest_corrections(evaluation, notes) if applies(each)]
 
 
 def latest_corrections(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]:
-    """The notes whose corrections suit this task, oldest first. Of one thing's, the latest."""
-    can, dataset = evaluation.task_definition.correctable, evaluation.dataset
+    """Return the notes whose corrections apply to this task, oldest first.
+
+    Where several notes correct the same label or box, only the latest is returned.
+    """
+    correctable, dataset = evaluation.task_definition.correctable, evaluation.dataset
     latest: dict[str, list[Note]] = defaultdict(list)
     for note in sorted((e for e in notes if e.correction), key=lambda each: each.correction_time):
-        about, right = note.subject, note.correction
-        assert right is not None
-        is_known = about.image in dataset.images.position_of_key and (
-            not right.label or right.label in dataset.classes.position_of_key
+        subject, correction = note.subject, note.correction
+        assert correction is not None
+        is_known = subject.image in dataset.images.position_of_key and (
+            not correction.label or correction.label in dataset.classes.position_of_key
         )
-        is_of_box = Correctable.BOXES in can and bool(right.box or about.box)
+        is_of_box = Correctable.BOXES in correctable and bool(correction.box or subject.box)
         if is_known and (
-            is_of_box or (Correctable.IMAGE_LABELS in can and right.label not in ("", about.label))
+            is_of_box
+            or (
+                Correctable.IMAGE_LABELS in correctable
+                and correction.label not in ("", subject.label)
+            )
         ):
-            rivals = latest[about.image]
-            rivals[:] = [e for e in rivals if Correctable.BOXES in can and not _are_rivals(e, note)]
-            rivals.append(note)
+            of_image = latest[subject.image]
+            of_image[:] = [
+                e
+                for e in of_image
+                if Correctable.BOXES in correctable and not _have_same_target(e, note)
+            ]
+            of_image.append(note)
     return sorted(chain(*latest.values()), key=lambda each: each.correction_time)
 
 
-def _are_rivals(first: Note, second: Note) -> bool:
-    """Whether they correct the same true box or image label, or add the same box."""
+def _have_same_target(first: Note, second: Note) -> bool:
+    """Whether two notes correct the same ground-truth box or image label, or add the same box."""
 
     def target(note: Note) -> Subject:
-        about, right = note.subject, note.correction
-        assert right is not None
-        if about.side == "truth" and about.box:
-            return about
-        return replace(about, side="added", label=when(right.box, right.label), box=right.box)
+        subject, correction = note.subject, note.correction
+        assert correction is not None
+        if subject.side == "truth" and subject.box:
+            return subject
+        return replace(
+            subject, side="added", label=when(correction.box, correction.label), box=correction.box
+        )
 
     return target(first).likeness(target(second)) > 0
 
 
 def _edit(note: Note, dataset: Dataset) -> GroundTruthEdit:
-    about, right, position = note.subject, note.correction, dataset.classes.position_of_key
-    assert right is not None
+    subject, correction, position = note.subject, note.correction, dataset.classes.position_of_key
+    assert correction is not None
     return GroundTruthEdit(
-        dataset.images.position_of_key[about.image],
-        position.get(about.label, NONE),
-        about.box if about.side == "truth" else None,
-        position.get(right.label, NONE),
-        right.box,
+        dataset.images.position_of_key[subject.image],
+        position.get(subject.label, NONE),
+        subject.box if subject.side == "truth" else None,
+        position.get(correction.label, NONE),
+        correction.box,
     )
 
 
 def correction_table(evaluation: Evaluation, notes: Iterable[Note]) -> Table:
-    """A row for each note that `corrections_for` gave, to patch annotations with."""
+    """Return a table of the corrections from `corrections_for`, for patching annotation files."""
     dataset, rows = evaluation.dataset, []
     has_boxes = Correctable.BOXES in evaluation.task_definition.correctable
     keys = ["image", "change", "old_class", "class", "class_name"]
     corners = when(has_boxes, ["xmin", "ymin", "xmax", "ymax"])
     for note in notes:
-        edit, about = _edit(note, dataset), note.subject
+        edit, subject = _edit(note, dataset), note.subject
         assert note.correction is not None
         if not has_boxes or not (edit.box or edit.old_box):
             change, old = "label", dataset.classes.keys[dataset.load(GT_LABELS)[edit.image]]
         elif edit.old_box is None:
             change, old = "add", ""
         else:
-            change, old = "remove" if edit.label == NONE else "change", about.label
+            change, old = "remove" if edit.label == NONE else "change", subject.label
         sides = [*(edit.old_box or [None] * 4), *(edit.box or [None] * 4)]
         key = note.correction.label
         rows.append(
             [
-                about.image,
+                subject.image,
                 change,
                 old,
                 key,
@@ -173,7 +186,7 @@ def correction_table(evaluation: Evaluation, notes: Iterable[Note]) -> Table:
 
 
 def correction_layer(notes: Iterable[Note], dataset: Dataset, image: int) -> CorrectionLayer:
-    """What to draw of the corrections to one image's boxes."""
+    """Return the overlay layer that draws the corrections to one image's boxes."""
     key = dataset.images.keys[image]
     return CorrectionLayer(
         [
@@ -189,39 +202,42 @@ def correction_layer(notes: Iterable[Note], dataset: Dataset, image: int) -> Cor
 def propose(
     evaluation: Evaluation, scene: Scene, mark_id: int, label: int = NONE
 ) -> tuple[Subject, Correction] | None:
-    """The correction that gives a mark's object this label; or that makes its prediction right.
+    """Return a correction to the ground truth for a mark, or None if there is nothing to correct.
 
-    None if there is nothing to correct.
+    With `label`, the correction gives that class to the mark's object. Without it, the correction
+    makes the mark's prediction correct.
     """
-    dataset, can, mark = (
-        evaluation.dataset,
-        evaluation.task_definition.correctable,
-        scene.mark(mark_id),
-    )
-    if Correctable.IMAGE_LABELS in can:
+    dataset, correctable = evaluation.dataset, evaluation.task_definition.correctable
+    mark = scene.mark(mark_id)
+    if Correctable.IMAGE_LABELS in correctable:
         gt = next((each for each in scene.marks if each.is_gt), None)
-        guess = mark if mark and mark.rank else next((e for e in scene.marks if e.rank), None)
-    elif Correctable.BOXES in can and mark:
+        top1 = next((each for each in scene.marks if each.rank), None)
+        predicted = mark if mark and mark.rank else top1
+    elif Correctable.BOXES in correctable and mark:
         partner = scene.mark(mark.partner)
-        gt, guess = (mark, partner) if mark.is_gt else (partner, mark)
-        # A box that is taken, or is loosely another class's, belongs to another object.
-        is_apart = gt and guess and (guess.label == gt.label) == (guess.overlap >= guess.threshold)
-        if is_apart and gt and guess and guess.tone is Tone.WRONG:
-            # But a label that is typed for "cat as dog" is meant for the cat.
-            is_for_guess = label == NONE or (mark is guess and guess.label == gt.label)
-            gt = None if is_for_guess else gt
+        gt, predicted = (mark, partner) if mark.is_gt else (partner, mark)
+        # A ground-truth box that is already matched, or that has another class and a low IoU,
+        # belongs to another object.
+        is_apart = (
+            gt
+            and predicted
+            and (predicted.label == gt.label) == (predicted.overlap >= predicted.threshold)
+        )
+        if is_apart and gt and predicted and predicted.tone is Tone.WRONG:
+            # But a label that is typed for "cat, predicted as dog" is meant for the cat.
+            is_for_prediction = label == NONE or (mark is predicted and predicted.label == gt.label)
+            gt = None if is_for_prediction else gt
     else:
         return None
 
-    box = gt.box if gt else guess.box if guess else None
+    box = gt.box if gt else predicted.box if predicted else None
     is_typed = label != NONE
-    if not is_typed and guess:
-        label = guess.label
-        if gt and label == gt.label and guess.tone is Tone.WRONG:
-            box = guess.box
+    if not is_typed and predicted:
+        label = predicted.label
+        if gt and label == gt.label and predicted.tone is Tone.WRONG:
+            box = predicted.box
     is_right_already = gt and (label, box) == (gt.label, gt.box)
     if label == NONE or (is_right_already and not is_typed) or not (gt or box):
         return None
-    return Subject.of(dataset, scene.image, gt or guess), Correction(
-        dataset.classes.keys[label], box
-    )
+    subject = Subject.of(dataset, scene.image, gt or predicted)
+    return subject, Correction(dataset.classes.keys[label], box)

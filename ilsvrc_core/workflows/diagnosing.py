@@ -1,4 +1,4 @@
-"""Adding a submission's conventions, and the doubts about them, to its evaluation."""
+"""Adds the predictions' conventions, and any ambiguities about them, to their evaluation."""
 
 import math
 from collections.abc import Sequence
@@ -22,15 +22,12 @@ _SHARE_LEFT_OF_A_SYMPTOM = 0.2
 def diagnosed(
     evaluation: Evaluation, evidence: Evidence, assume: Sequence[str], like: Evaluation | None
 ) -> Evaluation:
-    """A scored evaluation, with a finding for each convention and doubt.
+    """Return the evaluation with a finding for each convention and each ambiguity.
 
-    `evidence` is what the task's test of fit says of the written rows.
+    `evidence` is the result of the task's `infer_conventions` on the predictions as written.
     """
-    task, dataset, written = (
-        evaluation.task_definition,
-        evaluation.dataset,
-        evaluation.parsed.written,
-    )
+    task, dataset = evaluation.task_definition, evaluation.dataset
+    written = evaluation.parsed.written
     sibling = None if like is None else _as_sibling(like, evaluation)
     diagnosis = diagnose(
         written, dataset, evidence, task.infer_conventions, task.conventions, assume, sibling
@@ -50,18 +47,17 @@ def diagnosed(
 
 
 def _as_sibling(like: Evaluation, evaluation: Evaluation) -> Sibling:
-    """What the validation file given as `like` can vouch for."""
+    """Return what the `like` file proves about conventions, or raise if it cannot be used."""
     like.require_score()
+    unusable = f"{like.path} cannot be used to verify another file."
     if like.task != evaluation.task:
-        raise InspectorError(
-            f"{like.path} is a {like.task} file, and cannot vouch for a {evaluation.task} file."
-        )
+        raise InspectorError(f"{unusable} It is for the {like.task} task, not {evaluation.task}.")
     diagnosis = like.diagnosis
     if not diagnosis.evidence.agrees_with_gt:
-        raise InspectorError(f"{like.path} gets too little right to vouch for another file.")
-    if unsound := [*diagnosis.disagreements, *diagnosis.evidence.errors]:
-        raise InspectorError(f"{like.path} cannot vouch for another file. {unsound[0].message}")
-    # A sign that the validation file shows too, and that its truth refutes, is no sign.
+        raise InspectorError(f"{unusable} Too few of its predictions are correct.")
+    if problems := [*diagnosis.disagreements, *diagnosis.evidence.errors]:
+        raise InspectorError(f"{unusable} {problems[0].message}")
+    # A heuristic is ignored if it also fires on the validation file, whose ground truth refutes it.
     heuristics = Evidence()
     if not diagnosis.lacking:
         heuristics = like.task_definition.infer_conventions(
@@ -71,7 +67,7 @@ def _as_sibling(like: Evaluation, evaluation: Evaluation) -> Sibling:
 
 
 def _converted(evaluation: Evaluation) -> tuple[Evaluation, str]:
-    """The evaluation with its converted rows validated, and a sentence on what they gain."""
+    """Validate and score the converted rows. Also return a sentence on how the score improves."""
     task, dataset, parsed = evaluation.task_definition, evaluation.dataset, evaluation.parsed
     diagnosis, proof = evaluation.diagnosis, ""
     converted = task.validated(parsed, dataset, diagnosis.converted)
@@ -85,7 +81,7 @@ def _converted(evaluation: Evaluation) -> tuple[Evaluation, str]:
         if conversion and not proof:
             conversion = Scoring.of(converted, task, dataset)
     if not proof:
-        # A convention that may be meant is not worth a warning unless undoing it gains something.
+        # A convention that may be intended gets a warning only if undoing it improves the score.
         diagnosis = replace(diagnosis, conventions=diagnosis.required)
     findings = _with_symptoms_marked(evaluation.findings, converted.findings, diagnosis)
     return replace(
@@ -101,17 +97,15 @@ def _convention_findings(evaluation: Evaluation, proof: str) -> list[Finding]:
     diagnosis, parsed = evaluation.diagnosis, evaluation.parsed
     reported, findings = {finding.code for finding in evaluation.findings}, []
     is_by_gt = diagnosis.evidence.agrees_with_gt
-    witness = "The truth shows it." if is_by_gt else "The values themselves show it."
+    basis = f"This was inferred from the {'ground truth' if is_by_gt else 'predicted values'}."
     for convention in diagnosis.conventions:
         source = diagnosis.sources.get(convention.code, "")
-        # Only a convention that can lack something says so.
+        # Say what is missing for an exact conversion only with the conventions that may need it.
         can_lack = convention.aspect in (Aspect.IMAGE, Aspect.SCALE) or source
         grounds = " ".join(filter(None, (source, proof, when(can_lack, diagnosis.lacking))))
         if convention.code not in reported:
-            message, noun = (
-                f"{convention.statement} {grounds or witness}",
-                parsed.findings.place_noun,
-            )
+            message = f"{convention.statement} {grounds or basis}"
+            noun = parsed.findings.place_noun
             finding = Finding(convention.code, message, len(parsed.written), place_noun=noun)
             findings.append(
                 evaluation.task_definition.locate(finding, parsed.written, evaluation.dataset)
@@ -122,26 +116,30 @@ def _convention_findings(evaluation: Evaluation, proof: str) -> list[Finding]:
 def _with_symptoms_marked(
     findings: list[Finding], remaining: list[Finding], diagnosis: Diagnosis[Any]
 ) -> list[Finding]:
-    """A finding that conversion all but removes must not be mended on its own.
+    """Mark as symptoms the findings that conversion nearly removes, so they are not fixed alone.
 
-    Whether a file is ruined or incomplete is told by its converted rows, if those are exact.
+    `remaining` are the findings of the converted rows. Findings that the file is broken or
+    incomplete are taken from those, and only if the conversion is exact.
     """
-    error_types, is_exact = {each.code for each in diagnosis.conventions}, not diagnosis.lacking
+    convention_codes, is_exact = (
+        {each.code for each in diagnosis.conventions},
+        not diagnosis.lacking,
+    )
     left = {each.code: each.count for each in remaining}
 
-    def is_told_once_converted(finding: Finding) -> bool:
+    def is_judged_after_conversion(finding: Finding) -> bool:
         return finding.effect is Effect.BLOCKS or finding.code == "low-coverage"
 
     def is_symptom(finding: Finding) -> bool:
         is_all_but_gone = left.get(finding.code, 0) < _SHARE_LEFT_OF_A_SYMPTOM * finding.count
-        return is_all_but_gone and finding.code not in error_types
+        return is_all_but_gone and finding.code not in convention_codes
 
     marked = [
         replace(each, is_symptom=is_symptom(each))
         for each in findings
-        if not is_told_once_converted(each)
+        if not is_judged_after_conversion(each)
     ]
-    return marked + [each for each in remaining if is_told_once_converted(each) and is_exact]
+    return marked + [each for each in remaining if is_judged_after_conversion(each) and is_exact]
 
 
 def _proof(before: Result, after: Result) -> str:
@@ -154,8 +152,8 @@ def _proof(before: Result, after: Result) -> str:
         return ""
     old, new = max(pairs, key=lambda pair: pair[1].value - pair[0].value)
     if math.isnan(old.value):
-        return f"Converted, {new.title.lower()} is {format_value(new.value, new.pattern)}."
+        return f"After conversion, {new.title.lower()} is {format_value(new.value, new.pattern)}."
     with_five_decimals = ".5%" if new.pattern.endswith("%") else ".5f"
     pattern = new.pattern if new.value - old.value > 0.002 else with_five_decimals
     written, converted = (format_value(each.value, pattern) for each in (old, new))
-    return f"{new.title} is {written} as written, and {converted} converted."
+    return f"{new.title} is {written} as written, and {converted} after conversion."

@@ -1,4 +1,4 @@
-"""What changes from one entry to another, and whether that is more than chance."""
+"""The difference between two runs, and whether it is statistically significant."""
 
 import math
 from dataclasses import dataclass
@@ -30,21 +30,21 @@ _NOTICEABLE = 0.01
 
 
 class Change(NamedTuple):
-    """A difference between two runs, with its 95% bounds and the outcome of its test."""
+    """A difference between two runs, with its 95% confidence interval and significance test."""
 
     value: float
     low: float = math.nan
     high: float = math.nan
     p_value: float = math.nan
-    """For this one difference, however many were tested."""
+    """The p-value of this difference alone, not corrected for multiple comparisons."""
     is_real: bool = False
     is_too_few: bool = False
-    """It rests on so few images or videos that nothing can be told."""
+    """Whether the runs differ on too few images or videos for the test to be significant."""
     differing: float = 0
-    """How many it rests on."""
+    """The number of images or videos on which the runs differ. The jackknife estimates it."""
 
     def as_gain(self, metric: Metric) -> "Change":
-        """A difference in this metric, with the sign under which more is better."""
+        """Return this change with its sign set so that a positive value is an improvement."""
         if not metric.is_error:
             return self
         # Subtracting from 0 gives no negative zero.
@@ -52,18 +52,18 @@ class Change(NamedTuple):
 
     @property
     def shown(self) -> tuple[float, float, float]:
-        """The difference and its bounds, for a table. Bounds that rest on too few say nothing."""
+        """The difference and its interval, for a table. The bounds are NaN if `is_too_few`."""
         return (self.value, math.nan, math.nan) if self.is_too_few else self[:3]
 
     @property
     def in_words(self) -> str:
-        """Whether it is real, for a table."""
+        """Whether the difference is significant, as a word or two for a table cell."""
         if math.isnan(self.p_value) or not self.differing:
             return "–"
         return "too few" if self.is_too_few else "yes" if self.is_real else "unsure"
 
     def to_json(self) -> dict[str, Any]:
-        """The difference, its bounds and its test, with null for NaN."""
+        """Return the difference, its interval and its test, with None in place of NaN."""
         keys = "difference", "low", "high", "p_value"
         numbers = dict(zip(keys, map(finite_or_none, self[:4]), strict=True))
         return numbers | {"real": self.is_real, "too_few": self.is_too_few}
@@ -78,26 +78,26 @@ def _changes(values: Array, test: Test, level: float) -> list[Change]:
 
 
 def _class_differences(old: Jackknife, new: Jackknife) -> Array:
-    """(classes, groups): each class's change without each group, or 0 if nothing is left."""
+    """(classes, groups): each class's change with each group left out, or 0 if nothing is left."""
     return np.nan_to_num(new.classes - old.classes)
 
 
 @dataclass(frozen=True, eq=False)
 class Difference:
-    """From the old entry, A, to the new one, B."""
+    """The difference from the old run, A, to the new run, B."""
 
     old: RunSummary
     new: RunSummary
     old_name: str
     new_name: str
     partial_name: str
-    """That of the one which is scored on fewer images, if either is."""
+    """The name of the run that is scored on fewer images, or "" if neither is."""
     run_count: int = 2
-    """How many runs are compared in all. Each pair of them is a chance to be fooled."""
+    """The number of runs compared in all. The Bonferroni correction counts every pair of them."""
 
     @lazy
     def overall(self) -> Change:
-        """Of the headline metric, as it is: for an error, less is better."""
+        """The change in the main metric, B minus A. For an error rate, negative is better."""
         old, new = self.old, self.new
         value = new.headline - old.headline
         if self.partial_name:
@@ -112,14 +112,14 @@ class Difference:
             test = jackknife_test(np.array(value), left_out, np.array(old.unit_count), level)
         else:
             fixed, broken, total = self._images_by_class.sum(axis=1)
-            # An error rises where images break.
+            # An error rate rises with each image that B gets wrong and A got right.
             rises, falls = (broken, fixed) if old.metric.is_error else (fixed, broken)
             test = accuracy_test(rises, falls, total, level)
         return _changes(np.array(value), test, level)[0]
 
     @lazy
     def classes(self) -> list[Change]:
-        """Of each class's score. The tests allow for the number of classes."""
+        """The change in each class's score, with a Bonferroni correction for the class count."""
         old, new = self.old, self.new
         values = new.class_scores - old.class_scores
         if self.partial_name:
@@ -135,7 +135,7 @@ class Difference:
 
     @lazy
     def _images_by_class(self) -> Ints:
-        """(3, classes): for an accuracy, the images that were fixed, broken and scored."""
+        """(3, classes): for an accuracy, the numbers of images fixed, broken and scored."""
         change, label = (
             self.new.gt_objects.score - self.old.gt_objects.score,
             self.old.gt_objects.label,
@@ -145,11 +145,11 @@ class Difference:
 
     @lazy
     def words(self) -> str:
-        """Which is better, by how much, and how surely."""
+        """Sentences on which run is better, by how much, and whether that is significant."""
         if self.partial_name:
             return (
-                f"{self.partial_name} does not answer every image, so the two cannot be "
-                "compared fairly."
+                f"{self.partial_name} does not have predictions for every image, so the two runs "
+                "cannot be compared fairly."
             )
         sentences = f"{self._verdict} {self._size}"
         for name, run in ((self.old_name, self.old), (self.new_name, self.new)):
@@ -168,14 +168,14 @@ class Difference:
         gain, old, new = self.overall.as_gain(self.old.metric), self.old_name, self.new_name
         if gain.is_real:
             how = "better" if gain.value > 0 else "worse"
-            return f"{new} is {how} than {old}, and the difference is real."
+            return f"{new} is {how} than {old}, and the difference is significant."
         if gain.is_too_few:
             about = when(self.old.jackknife and self.old.unit_count > 1, "about ")
             return (
-                f"The difference between {new} and {old} rests on {about}{gain.differing:,.0f} of "
+                f"{new} and {old} differ on {about}{gain.differing:,.0f} of "
                 f"{self._scored}, which is too few to tell which is better."
             )
-        return f"The difference between {new} and {old} could be chance."
+        return f"The difference between {new} and {old} could be due to chance."
 
     @property
     def _size(self) -> str:
@@ -191,7 +191,7 @@ class Difference:
         moved = f"{metric.title} {verb} by {amount(abs(change.value))}{when(is_share, ' points')}"
         if change.is_too_few or math.isnan(change.low):
             return f"{moved}."
-        among = when(self.run_count > 2, f", allowing for {self.run_count:,} runs")
+        among = when(self.run_count > 2, f", corrected for {self.run_count:,} runs")
         return (
             f"{moved} on {self._scored}. The 95% interval of the change is "
             f"{amount(change.low, '+')} to {amount(change.high, '+')}{among}."
@@ -199,7 +199,7 @@ class Difference:
 
     @lazy
     def changes(self) -> OutcomeTable:
-        """The truths that B does noticeably better or worse on, the most moved first."""
+        """The ground-truth items on which B is noticeably better or worse, largest change first."""
         before = self.old.gt_objects
         change = self.new.gt_objects.score - before.score
         moved = np.flatnonzero(np.abs(change) >= _NOTICEABLE)
@@ -209,7 +209,7 @@ class Difference:
             is_of_images=before.is_of_images,
             spans_frames=before.spans_frames,
             image=before.image[moved],
-            # The two entries' scenes number their marks differently.
+            # The two runs' scenes number their marks differently.
             mark_id=np.full(len(moved), NONE),
             facets={
                 CLASS: Facet.of_names("Class", self.old.dataset.classes.names, before.label[moved]),
@@ -220,13 +220,16 @@ class Difference:
 
     @lazy
     def table(self) -> Table:
-        """The classes, those that moved most first."""
+        """A table of each class's change in score, largest first."""
         title, pattern = self.old.class_score.title, self.old.class_score.pattern
         gains, lows, highs = ([each.shown[at] for each in self.classes] for at in range(3))
         columns: list[FilledColumn] = [
             (Column("class", "Class"), self.old.dataset.classes.names),
             (Column("change", "Change", f"+{pattern}", is_gain=True), gains),
-            (Column("real", "Real"), [each.in_words for each in self.classes]),
+            (
+                Column("real", "Significant", short_title="Signif."),
+                [each.in_words for each in self.classes],
+            ),
             *(
                 (Column(each.key, each.title, COUNT), self.changes.outcome_counts[:, code].tolist())
                 for code, each in enumerate(_OUTCOMES)
@@ -247,12 +250,12 @@ class Difference:
         def link(row: int, key: str) -> Query:
             return query(label=row, outcome=outcome_of_key.get(key))
 
-        heading = f"Classes that moved most: {title}"
+        heading = f"Classes that changed most: {title}"
         table = Table.from_columns("classes_that_moved_most", heading, columns, link)
         return table.take(np.argsort(-np.abs(gains), kind="stable").tolist())
 
     def to_json(self) -> dict[str, Any]:
-        """One of the `differences` of `ilsvrc compare --json`, but for the entries' places."""
+        """Return an item of `differences` in `ilsvrc compare --json`, without `from` and `to`."""
         fixed, broken = self.changes.outcome_totals.tolist()
         return {
             "metric": self.old.metric.key,

@@ -1,4 +1,4 @@
-"""The call that everything else builds on: open, choose the task, score and diagnose."""
+"""The `evaluate` function, which opens predictions, infers their task, and scores them."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -54,8 +54,8 @@ def evaluate(
     Args:
         devkit: The dataset's folder, archive or annotation file, or what `open_devkit` returned.
         submission: The predictions: a path, or model output in memory.
-        task: The task's name, such as "det". By default the predictions' columns tell it.
-        split: The name of any split that the dataset has. By default the predictions tell it.
+        task: The task's name, such as "det". By default it is inferred from the predictions.
+        split: The name of any split that the dataset has. By default it is inferred.
         data: Folders or archives of images or annotations that are kept apart from the dataset.
         like: Validation predictions from the same code, whose proven conventions carry over.
         assume: Conventions by their finding codes, such as "sorted-wnid" or "letterbox=640".
@@ -68,7 +68,7 @@ def evaluate(
         protocol: The rules that score boxes, "ilsvrc" or "coco". The default is the dataset's own.
         iou: The IoU at which outcomes and error types are counted. It changes no metric.
         max_detections: COCO's limit on the detections of a class in an image, in place of 100.
-        slices: A CSV of the user's own attributes of images, within which to score too.
+        slices: A CSV of the user's own attributes of images, by which to slice the scores.
         progress: Called with the stage and the fraction that is done. It may raise to cancel.
 
     Raises:
@@ -98,14 +98,16 @@ def evaluate(
         if len(root.versions) > 1:
             choice.parsed.notes.append(f"The ground truth is {chosen.versions[0].name}.")
         evaluation = scored(choice, chosen)
-        # Conventions mean nothing in a file of another task or split.
+        # Do not look for conventions if the task or split is probably wrong.
         if choice.ambiguities and not evaluation.ready:
             evaluation = replace(evaluation, findings=choice.ambiguities + evaluation.findings)
         else:
             assumed = [assume] if isinstance(assume, str) else list(assume)
             evaluation = diagnosed(evaluation, choice.evidence, assumed, sibling)
-        of_columns = choice.task.check_columns(opened, evaluation.result)
-        findings = errors_first([*evaluation.findings, *of_columns, *_faults_of_gt(choice)])
+        column_findings = choice.task.check_columns(opened, evaluation.result)
+        findings = errors_first(
+            [*evaluation.findings, *column_findings, *_gt_fault_findings(choice)]
+        )
         evaluation = replace(evaluation, findings=findings, shows_as_written=as_written)
         if sibling and sibling.profiles:
             evaluation = replace(evaluation, like_profile=sibling.profiles[0])
@@ -113,12 +115,12 @@ def evaluate(
             attributes = read_attributes(Path(slices), evaluation.dataset.images)
             evaluation = replace(evaluation, attributes=attributes)
         if evaluation.origin.path is None or not evaluation.dataset.has_server:
-            evaluation = _without_errors_of_form(evaluation)
+            evaluation = _without_format_findings(evaluation)
         evaluation = evaluation if only is None else limited(evaluation, only)
         return evaluation if iou is None else evaluation.at_iou(iou)
 
 
-def _faults_of_gt(choice: Choice) -> list[Finding]:
+def _gt_fault_findings(choice: Choice) -> list[Finding]:
     notes = choice.dataset.notes_on(*choice.task.parts)
     return [
         Finding("ground-truth-fault", str(each))
@@ -127,8 +129,8 @@ def _faults_of_gt(choice: Choice) -> list[Finding]:
     ]
 
 
-def _without_errors_of_form(evaluation: Evaluation) -> Evaluation:
-    """No form is wrong for arrays that have not been saved, or where there is no server."""
+def _without_format_findings(evaluation: Evaluation) -> Evaluation:
+    """Drop the format findings, which do not apply to arrays in memory or without a server."""
     findings = [
         each
         for each in evaluation.findings
@@ -139,7 +141,7 @@ def _without_errors_of_form(evaluation: Evaluation) -> Evaluation:
 
 
 def limited(evaluation: Evaluation, only: Names) -> Evaluation:
-    """The same verdict, with the scores of some images or snippets alone."""
+    """Return the evaluation rescored on only some images or videos. Its findings stay the same."""
     task, images = evaluation.task_definition, evaluation.dataset.images
     if isinstance(only, str) and only == COVERED:
         subset = Subset.covering(images, evaluation.result.covered())
@@ -160,7 +162,7 @@ def limited(evaluation: Evaluation, only: Names) -> Evaluation:
 
 
 def scored(choice: Choice, dataset_root: DatasetRoot) -> Evaluation:
-    """The evaluation of the rows as they are written, without looking for conventions."""
+    """Evaluate the predictions as they are written, without looking for conventions."""
     task, dataset, parsed = choice.task, choice.dataset, choice.parsed
     written = choice.as_written
     return Evaluation(

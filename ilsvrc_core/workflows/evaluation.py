@@ -46,12 +46,12 @@ class Evaluation(Assessment):
 
     @lazy
     def analysis(self) -> Analysis:
-        """The causes of its failures. Without a score this raises MissingGroundTruthError."""
+        """The failures by error type. Without a score this raises MissingGroundTruthError."""
         self.require_score()
         return self.task_definition.analyse(self.result).sliced_by(self.attributes.columns)
 
     def counting(self, selection: Query, min_confidence: float) -> Result:
-        """The result under a cut, with a ledger that has every facet of the selection."""
+        """Return the result at a confidence threshold, with every facet that `selection` uses."""
         result = self.result.above(min_confidence)
         if result.outcome_table.can_select(selection):
             return result
@@ -61,30 +61,33 @@ class Evaluation(Assessment):
 
     @lazy
     def slice_tables(self) -> list[Table]:
-        """For each of the user's attributes, the scores within its values. None without a score."""
+        """A table of scores for each of the user's attributes. Empty without a score."""
         return [slice_score_table(self, each) for each in self.attributes.columns if self.metrics]
 
     @lazy
     def thresholds(self) -> Thresholds | None:
-        """Precision and recall under every cut. None without a score, or confidences to cut by."""
+        """Precision and recall at every threshold. None without a score or confidences."""
         if not self.metrics or self.result.outcome_table.confidence_range is None:
             return None
         return Thresholds(self.result.outcome_table, int(self.scored_images.sum()))
 
     @lazy
     def profiles(self) -> tuple[Profile, Profile | None] | None:
-        """What the rows look like, and the `like` file or else the validation truth, if at hand."""
+        """Statistics of the predictions and of a reference, or None if the task has none.
+
+        The reference is the `like` file, or else the validation ground truth, or else None.
+        """
         if (sample := self.result.predicted_sample()) is None:
             return None
         reference, gt_holder = self.like_profile, self.dataset.validation or self.result.dataset
         with suppress(InspectorError):
             if not reference and (gt := self.result.gt_sample(gt_holder)):
-                reference = Profile.of("Validation truth", gt, gt_holder)
+                reference = Profile.of("Validation ground truth", gt, gt_holder)
         return Profile.of(self.origin.name, sample, self.dataset), reference
 
     @lazy
     def unofficial_metrics(self) -> list[UnofficialMetric]:
         """The unofficial metrics. Without a score this raises MissingGroundTruthError."""
         self.require_score()
-        own = self.task_definition.unofficial_metrics(self.result)
-        return [*own, self.thresholds.unofficial_metric] if self.thresholds else own
+        of_task = self.task_definition.unofficial_metrics(self.result)
+        return [*of_task, self.thresholds.unofficial_metric] if self.thresholds else of_task

@@ -1,4 +1,4 @@
-"""Exact nearest neighbours among a team's own image features."""
+"""Exact nearest-neighbour search among image features that the user supplies."""
 
 from enum import Enum
 from pathlib import Path
@@ -16,7 +16,7 @@ _ROUNDING = 1e-4
 
 
 class Distance(Enum):
-    """How features are compared. Euclidean ones are between unit vectors. Values are titles."""
+    """A distance between features. Euclidean ones use L2-normalised vectors. Values are titles."""
 
     RAW = "Euclidean, raw"
     RELU = "Euclidean, ReLU"
@@ -24,7 +24,7 @@ class Distance(Enum):
 
 
 class Neighbours:
-    """Searches `values` of shape (rows, dimensions). `images` is (rows,): each row's image."""
+    """A search index. `values` is (rows, dimensions); `images` is (rows,): each row's image."""
 
     def __init__(self, images: Ints, values: Array) -> None:
         self.images = images
@@ -44,7 +44,7 @@ class Neighbours:
             if len(values) != len(images):
                 raise InspectorError(
                     f"{path} has {len(values):,} rows, but needs one for each of the "
-                    f"{len(images):,} listed images, in order."
+                    f"{len(images):,} images of the dataset, in order."
                 )
             return cls(np.arange(len(images)), values)
         keys = (key_of(id_, max(images.key_depths, default=1)) for id_ in ids)
@@ -52,24 +52,27 @@ class Neighbours:
         listed = positions != NONE
         if not listed.any():
             raise InspectorError(
-                f"{path} names none of the listed images: its first is {ids[0][:60]}."
+                f"No image name in {path} is in the dataset. Its first name is {ids[0][:60]}."
             )
         return cls(positions[listed], values if listed.all() else values[listed])
 
     def nearest(self, image: int, distance: Distance, count: int = 24) -> tuple[Ints, Floats]:
-        """Up to `count` other images and their distances, rising; empty if it has no features."""
-        own = np.flatnonzero(self.images == image)
+        """Return up to `count` other images and their distances, nearest first.
+
+        Both arrays are empty if `image` has no features.
+        """
+        query_rows = np.flatnonzero(self.images == image)
         rows = np.flatnonzero(self.images != image)
-        if not len(own) or not len(rows):
+        if not len(query_rows) or not len(rows):
             return rows[:0], np.empty(0)
         if distance is Distance.SIGNS:
-            distances = np.bitwise_count(self._signs ^ self._signs[own[0]]).sum(axis=1)[rows]
+            distances = np.bitwise_count(self._signs ^ self._signs[query_rows[0]]).sum(axis=1)[rows]
         else:
             matrix, norms = self._matrices[distance], self._norms[distance]
             scale = 1 / np.where(norms > 0, norms, 1)
-            unit = matrix[own[0]] * scale[own[0]]
-            # One fast pass in float32 finds the few that could be nearest. Those are then exact.
-            # It is the squared distance less a constant: |a|² - 2 a·b, where |a| is 1 or 0.
+            unit = matrix[query_rows[0]] * scale[query_rows[0]]
+            # A fast float32 pass finds the candidates, whose distances are then computed exactly.
+            # `rough` is the squared distance minus a constant: |a|² - 2 a·b, where |a| is 1 or 0.
             cosine = (matrix @ unit.astype(np.float32)) * scale
             rough = (np.where(norms > 0, 1, 0) - 2 * cosine)[rows]
             last = min(count, len(rows)) - 1

@@ -1,4 +1,4 @@
-"""Opening predictions of any form, with the dataset at hand to tell what their columns hold."""
+"""Opens predictions in any format, using the dataset to infer what their columns contain."""
 
 import math
 from collections.abc import Mapping
@@ -37,12 +37,12 @@ def open_predictions(
 ) -> PredictionColumns:
     """Read predictions as columns in the official order.
 
-    `names` are the images of the rows, and `scores` belong to the labels, if they are kept apart.
+    `names` gives each row's image, and `scores` each label's confidence, if stored separately.
     """
     for benchmark in BENCHMARKS:
         open_own = benchmark.load_recogniser().open_own
-        if open_own and (own := open_own(source)) is not None:
-            return own
+        if open_own and (opened := open_own(source)) is not None:
+            return opened
     if names is not None and not isinstance(names, str | PathLike):
         names = list(names)
     saved = open_saved(
@@ -70,17 +70,20 @@ def _arranged(
     for benchmark in [benchmark_named(task_name)] if task_name else BENCHMARKS:
 
         def fits_best(benchmark: object = benchmark) -> bool:
+            if task_name:
+                return True
             try:
-                return bool(task_name) or best_fitting(table.by_names(), dataset_root) == [
-                    benchmark
-                ]
+                return best_fitting(table.by_names(), dataset_root) == [benchmark]
             except InspectorError:
-                # Its names do not say what it holds, so only its content can.
+                # The header does not identify the task, so the values must decide.
                 return True
 
         arrange = benchmark.load_recogniser().arrange
-        if arrange and (own := arrange(table, dataset_root, stated, names, fits_best)) is not None:
-            return own
+        if (
+            arrange
+            and (opened := arrange(table, dataset_root, stated, names, fits_best)) is not None
+        ):
+            return opened
     if stated and not all(table.names[at] for at in stated):
         raise InspectorError("For boxes and masks, --columns needs a table with a header.")
     predictions = table.by_names(_usual_names(table, dataset_root, stated))
@@ -92,11 +95,11 @@ def _arranged(
 def _usual_names(
     table: RawTable, dataset_root: DatasetRoot, stated: Mapping[int, Role]
 ) -> dict[str, str]:
-    """For a table of boxes or masks: the usual names for columns whose role is known otherwise."""
+    """Map a box or mask table's column names to standard ones, by stated or inferred roles."""
     roles = dict(stated)
     if Role.IMAGE not in roles.values() and any(table.names):
         texts = {at: e for at in range(len(table.names)) if (e := set(table.first_words(at)))}
-        # Looking names up reads the lists of images, which a clear header spares.
+        # Looking up names loads the image lists, so skip it if the header is clear.
         named = image_fields(table.names)
         if len(named) != 1 or (
             named[0] not in texts and hint_of(table.names[named[0]]) is Hint.INDEX
@@ -123,5 +126,5 @@ def _is_name(dataset_root: DatasetRoot, word: str) -> bool:
     datasets = dataset_root.datasets
     if any(not math.isnan(each.classes.id_of(word)) for each in datasets):
         return True
-    # Nearly every image's name has a digit, and a header's names seldom have.
+    # Nearly every image name contains a digit, and column names seldom do.
     return any(map(str.isdecimal, word)) and _is_image(word, dataset_root)

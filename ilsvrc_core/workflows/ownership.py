@@ -34,7 +34,7 @@ _OF_AN_IMAGENET_VARIANT = re.compile(r"(.*/)?([0-9a-f]{40}|[a-z]+_\d+|\d\.\d{6}_
 
 
 class Fingerprint(NamedTuple):
-    """What tells an image from others of its name. Each digest is empty where it is not known."""
+    """Digests that distinguish an image from others of the same name. Unknown ones are empty."""
 
     path: str
     """The image's name in its dataset, with its folders."""
@@ -43,15 +43,15 @@ class Fingerprint(NamedTuple):
     boxes: tuple[str, ...] = ()
     """A digest of each of its first ground-truth boxes, and of some in the images after it."""
     listing: str = ""
-    """A digest of all the dataset's names and ground truth."""
+    """A digest of all the dataset's image names and ground truth."""
 
 
 class Ownership(Enum):
-    """Whose a note is, as far as one dataset can tell."""
+    """Whether a note was made on a given dataset (OWN) or on another one (FOREIGN)."""
 
     OWN = auto()
     UNKNOWN = auto()
-    """It may be this dataset's: the image's name and the classes fit, and nothing more is known."""
+    """The image name and the classes match the dataset, but nothing more is known."""
     FOREIGN = auto()
 
 
@@ -61,7 +61,7 @@ def _digest(content: bytes | str, length: int = 16) -> str:
 
 
 class Owner:
-    """One dataset's side of the question. It reads only the images that it is asked about."""
+    """Decides which notes belong to one dataset. It reads image files only when they are needed."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset: Dataset = proxy(dataset)
@@ -69,7 +69,7 @@ class Owner:
 
     @lazy
     def key(self) -> str:
-        """The kind, split and classes, which are all that versions 1 and 2 know of a dataset."""
+        """The dataset's kind, split and class digest. Notes of versions 1 and 2 store only this."""
         return self._key_of(sorted(self._dataset.identity))
 
     def _key_of(self, classes: list[str]) -> str:
@@ -83,20 +83,23 @@ class Owner:
         return {self._key_of(classes[:at] + classes[at + 1 :]) for at in range(len(classes))}
 
     def fingerprint(self, image: int) -> Fingerprint:
-        """That of the image at this position."""
+        """Return the fingerprint of the image at this position in the image list."""
         known = Fingerprint(self._dataset.images.names[image], self._file_digest(image))
         if self._is_published(image):
             return known
         return known._replace(boxes=self._some_boxes(image), listing=self.listing)
 
     def mark(self, image: int) -> str:
-        """One digest for an image: that of its file, or without a file, that of the listing."""
+        """Return the digest of an image's file, or the `listing` digest if it has no file."""
         return self._file_digest(image) or self.listing
 
-    def claim(self, key: str, name: str, stored: Fingerprint | None) -> tuple[Ownership, int]:
-        """Whose a note is, and its image's position here.
+    def ownership_of(
+        self, key: str, name: str, stored: Fingerprint | None
+    ) -> tuple[Ownership, int]:
+        """Return whether a note belongs to this dataset, and its image's position (or NONE).
 
-        The note has this dataset key and image name, and a fingerprint from version 3 on.
+        `key`, `name` and `stored` are the note's dataset key, image name and fingerprint. Notes
+        before version 3 have no fingerprint.
         """
         dataset, images = self._dataset, self._dataset.images
         if key.partition("/")[0] != dataset.kind.key:
@@ -104,7 +107,7 @@ class Owner:
         if (image := self._position_of(name, stored)) == NONE:
             return Ownership.FOREIGN, NONE
         is_published = key == self.key and self._is_published(image)
-        # The organisers hand out a whole split in several sizes, under the same names.
+        # The organisers publish a whole split at several resolutions, under the same names.
         if is_published and dataset.full_size == len(images):
             return Ownership.OWN, image
         if stored and stored.file and (file := self._file_digest(image)):
@@ -139,24 +142,27 @@ class Owner:
         return positions
 
     def _from(self, image: int, count: int) -> list[int]:
-        """This image and those after it. The first follows the last."""
+        """Return `count` image positions from `image` on, wrapping around at the end."""
         total = len(self._dataset.images)
         return [(image + step) % total for step in range(min(count, total))]
 
     def _some_boxes(self, image: int) -> tuple[str, ...]:
-        """Its neighbours' boxes vouch for an image whose own are corrected, or that has none."""
-        own, *others = map(self._box_digests, self._from(image, _NEARBY_IMAGES))
-        return (*own[:_MOST_OWN_BOXES], *(each[0] for each in others if each))[:_MOST_BOXES]
+        """Return digests of the image's ground-truth boxes and of some in the next images.
+
+        The latter identify an image that has no boxes, or whose boxes have been corrected.
+        """
+        of_image, *others = map(self._box_digests, self._from(image, _NEARBY_IMAGES))
+        return (*of_image[:_MOST_OWN_BOXES], *(each[0] for each in others if each))[:_MOST_BOXES]
 
     def _is_published(self, image: int) -> bool:
-        """Whether everyone means the same image by its name."""
+        """Whether the image is from a public benchmark, so that its name alone identifies it."""
         dataset, name = self._dataset, self._dataset.images.keys[image]
         if _OF_A_CHALLENGE.search(name):
             return True
         if dataset.kind == COCO_IMAGES:
             return len(dataset.classes) == _COCO_CLASS_COUNT and bool(_OF_COCO.fullmatch(name))
         if dataset.has_server:
-            # A set that is known by its kind alone may as well be a team's own.
+            # A dataset that is identified only by its kind could be a private one.
             return list(dataset.identity) != [dataset.kind.key]
         is_variant = dataset.classes.imagenet_index is not None and len(dataset.classes) in (
             IMAGENET_CLASS_COUNT,

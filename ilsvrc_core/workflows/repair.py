@@ -1,4 +1,4 @@
-"""Writing a corrected copy of a submission."""
+"""Plans and writes a corrected copy of a predictions file."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -33,26 +33,26 @@ class Repair:
 
     evaluation: Evaluation
     task_definition: AnyTask
-    """That of the copy."""
+    """The task of the copy, which differs from the original's if the output format requires it."""
     form: OutputFormat[Any]
     draft: Draft[Any]
     changes: list[str]
-    """What it does, in sentences."""
+    """Sentences that describe each change."""
     bad_rows: list[Finding]
-    """What the copy would leave out."""
+    """The findings about invalid rows, which the copy would leave out."""
     offers: list[RepairOption]
-    """The options that would make a difference."""
+    """The repair options that would change the copy."""
     obstacle: Obstacle | None
     remaining_errors: list[Finding]
     """The errors that the copy would still have."""
 
     @lazy
     def result(self) -> Result:
-        """The score of the model's own answers, which placeholders would only hide."""
+        """The score of the copy's real predictions, without any placeholders."""
         return self.task_definition.score(self.draft.answers, self.evaluation.dataset)
 
     def changed_lines(self) -> list[tuple[int, str, str]]:
-        """The first lines that differ: the number, the text before and the text after."""
+        """Return the first lines that change, as (line number, text before, text after)."""
         reader = self.evaluation.origin.lines
         if reader is None:
             return []
@@ -72,11 +72,12 @@ class Repair:
         source = self.evaluation
         if self.obstacle:
             reason, option = self.obstacle
-            way_out = f" Mend that, or use --{option.value}." if option else ""
-            raise RepairRefusedError(f"No copy was written. {reason}{way_out}")
+            remedy = f" Fix that, or use --{option.value}." if option else ""
+            raise RepairRefusedError(f"No copy was written. {reason}{remedy}")
         if path.suffix in _ARCHIVE_SUFFIXES and path.suffix != self.form.suffix:
             raise InspectorError(
-                f"The copy is a {self.form.suffix} file, so {path} is the wrong name."
+                f"The copy is a {self.form.suffix} file, so it cannot be saved as {path}. "
+                f"Use a name that ends in {self.form.suffix}."
             )
         originals = [each.path for each in (source.origin, source.like) if each and each.path]
         originals += source.origin.companions
@@ -96,15 +97,15 @@ class Repair:
 
 
 def output_formats(evaluation: Evaluation) -> list[OutputFormat[Any]]:
-    """What a copy can be saved as. The first is the default."""
+    """Return the formats in which a copy can be saved. The first is the default."""
     return evaluation.task_definition.output_formats(evaluation.parsed.written, evaluation.dataset)
 
 
 def plan_repair(
-    evaluation: Evaluation, form_name: str | None = None, options: Collection[RepairOption] = ()
+    evaluation: Evaluation, format_name: str | None = None, options: Collection[RepairOption] = ()
 ) -> Repair:
-    """Work out a corrected copy in the named form, without writing it."""
-    form, dataset = _form_named(form_name, evaluation), evaluation.dataset
+    """Plan a corrected copy in the named format, without writing it."""
+    form, dataset = _format_named(format_name, evaluation), evaluation.dataset
     task = evaluation.task_definition
     if form.task not in (None, task.name):
         task = benchmark_named(form.task).load_task()
@@ -118,8 +119,8 @@ def plan_repair(
     outside = [each for each in findings if each.effect is Effect.CLIPS]
     if outside and converts_warnings:
         rows = task.clipped(rows, dataset)
-    is_in_step = Aspect.IMAGE in diagnosis.evidence.settled
-    draft = task.draft(rows, dataset, CopyRequest(form, options, is_in_step))
+    is_image_order_proven = Aspect.IMAGE in diagnosis.evidence.settled
+    draft = task.draft(rows, dataset, CopyRequest(form, options, is_image_order_proven))
 
     bad_rows = [each for each in findings if each.effect is Effect.SKIPS]
     drops = RepairOption.DROP_BAD_ROWS in options
@@ -130,14 +131,14 @@ def plan_repair(
     ]
     changes = [
         *(f"Converted. As written: {each.statement}" for each in conventions),
-        *when(fixed, [f"Mended: {'; '.join(fixed)}."]),
+        *when(fixed, [f"Fixed: {'; '.join(fixed)}."]),
         *(f"Dropped: {each.message}" for each in bad_rows if drops),
         *when(outside and converts_warnings, ["Clipped: boxes now end at their images' edges."]),
         *draft.changes,
         f"Written in {form.title}.",
         *when(
             task is not evaluation.task_definition,
-            [f"The copy is for {task.title.lower()}, and holds only what that needs."],
+            [f"The copy is for {task.title.lower()}, and has only what that task needs."],
         ),
     ]
     offers = [
@@ -153,7 +154,7 @@ def plan_repair(
         obstacles.append(Obstacle(reason, RepairOption.DROP_BAD_ROWS))
     if not len(draft.answers):
         obstacles.append(Obstacle("No row can be read, so there is nothing to write."))
-    # One that no option overcomes is told first.
+    # Report first an obstacle that no option can overcome.
     obstacle = min(
         [*obstacles, *draft.obstacles], key=lambda e: e.overcome_by is not None, default=None
     )
@@ -165,12 +166,12 @@ def plan_repair(
     )
 
 
-def _form_named(name: str | None, evaluation: Evaluation) -> OutputFormat[Any]:
-    forms = output_formats(evaluation)
-    for form in forms:
-        if name in (None, form.name):
-            return form
-    names = listed([each.name for each in forms], "or")
+def _format_named(name: str | None, evaluation: Evaluation) -> OutputFormat[Any]:
+    formats = output_formats(evaluation)
+    for each in formats:
+        if name in (None, each.name):
+            return each
+    names = listed([each.name for each in formats], "or")
     raise InspectorError(f"This file can be written as {names}, not {name}.")
 
 
@@ -179,13 +180,13 @@ class Advice(NamedTuple):
 
     can_write: bool
     options: list[RepairOption]
-    """Those that a ready copy needs."""
+    """The options that are needed to make the copy ready to upload."""
     shortfall: str
     """Why no copy can be written, or why it would not be ready."""
 
 
 def repair_advice(evaluation: Evaluation) -> Advice | None:
-    """None if no finding is of a kind that a repair mends."""
+    """Return what a repair can do, or None if no finding is of a kind that it can fix."""
     if any(each.candidates for each in evaluation.findings if each.severity == "error"):
         return Advice(False, [], "The convention must be stated first.")
     if not any(each.effect.is_fixable for each in evaluation.findings):
@@ -203,7 +204,7 @@ def repair_advice(evaluation: Evaluation) -> Advice | None:
 
 
 def _obstacles(evaluation: Evaluation) -> list[Obstacle]:
-    """What no option of the repair can overcome."""
+    """Return the obstacles to a repair that no option can overcome."""
     blocking = [each for each in evaluation.findings if each.effect is Effect.BLOCKS]
     reasons = [
         each.message
@@ -211,5 +212,5 @@ def _obstacles(evaluation: Evaluation) -> list[Obstacle]:
         for each in blocking
     ]
     if numbers := evaluation.unproven_numbers:
-        reasons.append(f"{numbers.message} Nothing shows that order: state it with --assume.")
+        reasons.append(f"{numbers.message} That order cannot be verified. State it with --assume.")
     return [Obstacle(reason) for reason in (*reasons, evaluation.diagnosis.lacking) if reason]

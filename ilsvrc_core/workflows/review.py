@@ -27,7 +27,7 @@ from ilsvrc_core.workflows.ownership import Fingerprint, Ownership, owner_of
 FORMAT = "ilsvrc-inspector-notes"
 VERSION = 3
 TAGS = ("label error", "ambiguous", "model error")
-"""As they are stored, so they must not change."""
+"""The tags that a note can have. They are stored in files, so they must not change."""
 
 
 def user_folder() -> Path:
@@ -54,20 +54,23 @@ class Marked(Protocol):
 
 @dataclass(frozen=True)
 class Subject:
-    """What a note is about. It names no file or line, so it outlives a re-export."""
+    """The image, label or box that a note is about.
+
+    It refers to no file or line, so it stays valid when the predictions are exported again.
+    """
 
     dataset: str
     image: str
     side: str = "image"
-    """Or "truth", "prediction", or "added" for a box that the reviewer drew."""
+    """One of "image", "truth", "prediction", or "added" for a box that the reviewer drew."""
     label: str = ""
     box: Corners | None = None
     seen_in: Dataset | None = field(default=None, compare=False, repr=False)
-    """The open dataset whose image it is. That is not stored."""
+    """The open dataset that contains the image. This field is not stored."""
 
     @classmethod
     def of(cls, dataset: Dataset, image: int, mark: Marked | None = None) -> "Subject":
-        """The subject for a mark of an image's scene, or for the whole image."""
+        """Return the subject for a mark in an image's scene, or for the whole image."""
         whole = cls(dataset_key(dataset), dataset.images.keys[image], seen_in=dataset)
         if mark is None:
             return whole
@@ -77,14 +80,14 @@ class Subject:
         )
 
     def mark_in(self, scene: Scene, dataset: Dataset) -> int:
-        """The `mark_id` of the scene's mark that this is about, or NONE."""
+        """Return the `mark_id` of the scene's mark that best matches this subject, or NONE."""
         likeness = {
             e.mark_id: self.likeness(Subject.of(dataset, scene.image, e)) for e in scene.marks
         }
         return max(filter(likeness.get, likeness), key=likeness.__getitem__, default=NONE)
 
     def likeness(self, other: "Subject") -> float:
-        """1 for the same thing, a little less for a re-exported box, and 0 for another thing."""
+        """Return 1 for the same subject, the IoU if only the box differs slightly, else 0."""
         if self.image != other.image or replace(self, box=other.box) != other:
             return 0.0
         if self.box == other.box or not self.box or not other.box:
@@ -103,10 +106,10 @@ def current_author() -> str:
 
 @dataclass(frozen=True)
 class Correction:
-    """What the truth should say of a note's subject."""
+    """The label and box that the ground truth should have for a note's subject."""
 
     label: str
-    """A class's key; or nothing, for a true box that should not be there."""
+    """The key of the correct class, or "" for a ground-truth box that should be removed."""
     box: Corners | None = None
 
 
@@ -122,26 +125,26 @@ class Note:
     modified: str = "1970-01-01T00:00:00+00:00"
     correction: Correction | None = None
     corrected: str | None = None
-    """When the correction was made. None stands for `modified`."""
+    """When the correction was made, in ISO 8601. None means the same time as `modified`."""
     fingerprint: Fingerprint | None = None
-    """Of the subject's image. Notes of versions 1 and 2 have none."""
+    """The fingerprint of the subject's image. Notes of versions 1 and 2 have none."""
     not_for: tuple[str, ...] = ()
-    """The `Owner.mark` of each image on which the user has said that it was not made."""
+    """The `Owner.mark` digests of images that the user has said this note is not about."""
 
     @property
     def is_deleted(self) -> bool:
-        """Whether it was emptied. It stays in the file, so that no merge brings it back."""
+        """Whether the note was emptied. It stays in the file, so that no merge restores it."""
         return not self.tag and not self.text and not self.correction
 
     def is_at(self, box: Corners) -> bool:
-        """Whether it is about this box, or corrects the truth at about its place."""
+        """Whether the note is about this box, or corrects a box that overlaps it (IoU >= 0.5)."""
         if self.correction is None:
             return self.subject.likeness(replace(self.subject, box=box)) > 0
         boxes = Boxes.from_rows(list(filter(None, (self.subject.box, self.correction.box))))
         return bool((iou(boxes, Boxes.from_rows(box)) >= 0.5).any())
 
     def edited(self, **changes: Any) -> "Note":
-        """With these fields changed. It is later than this version, even if the clock is not."""
+        """Return a changed copy with a later `modified` time, even if the clock has gone back."""
         time = max(datetime.now(UTC), self.time + timedelta(microseconds=1))
         corrected = time if "correction" in changes else self.correction_time
         changes = {"corrected": corrected.isoformat(), **changes}
@@ -149,7 +152,7 @@ class Note:
 
     @property
     def time(self) -> datetime:
-        """When it was last changed, in UTC."""
+        """When the note was last changed, in UTC."""
         return datetime.fromisoformat(self.modified).astimezone(UTC)
 
     @property
@@ -159,20 +162,20 @@ class Note:
 
 
 class Found(NamedTuple):
-    """The notes in a file that concern one dataset. Their subjects are in that dataset's terms."""
+    """The notes that concern one dataset, with subjects that use that dataset's image keys."""
 
     own: list[Note]
     unassigned: list[Note]
-    """Those that may have been made on other images of the same names."""
+    """Notes that may have been made on other images with the same names."""
     declined: list[Note]
-    """Such notes of which the user has said that they were."""
+    """Notes that the user has said were made on another dataset."""
 
 
 class Notebook:
     """A file of notes. Each change is merged in under a lock, so windows can share it.
 
-    Without a path it is the user's own. A file that the user names is meant for the dataset at
-    hand, so its unclaimed notes count too.
+    Without a path, the user's default file is used. A file that the user names is assumed to be for
+    the open dataset, so notes of unknown ownership in it count as that dataset's own.
     """
 
     def __init__(self, path: Path | None = None) -> None:
@@ -180,14 +183,14 @@ class Notebook:
         self._is_own = path is None
 
     def find(self, dataset: Dataset) -> Found:
-        """The notes on a dataset, with the deleted ones."""
+        """Return the notes that may concern a dataset, including deleted ones."""
         owner, found = owner_of(dataset), Found([], [], [])
         for note in self._stored():
             about = note.subject
-            claim, image = owner.claim(about.dataset, about.image, note.fingerprint)
-            if claim is Ownership.FOREIGN:
+            ownership, image = owner.ownership_of(about.dataset, about.image, note.fingerprint)
+            if ownership is Ownership.FOREIGN:
                 continue
-            if claim is Ownership.OWN:
+            if ownership is Ownership.OWN:
                 kept = found.own
             elif owner.mark(image) in note.not_for:
                 kept = found.declined
@@ -207,26 +210,27 @@ class Notebook:
         self._merge([each if each.fingerprint else _with_fingerprint(each) for each in notes])
 
     def settle(self, dataset: Dataset, *, are_own: bool) -> list[Note]:
-        """Store the user's answer on whether the unclaimed notes were made on this dataset.
+        """Store the user's answer to whether the unassigned notes were made on this dataset.
 
-        If there are none, the answer is about those that were declined before. The result is the
-        notes as they were, for `unsettle`.
+        If no notes are unassigned, the answer applies to those that were declined before. Returns
+        the notes as they were before the answer, to pass to `unsettle`.
         """
         found, position = self.find(dataset), dataset.images.position_of_key
         unassigned = {each.id: each for each in found.unassigned or found.declined}
         earlier = [each for each in self._stored() if each.id in unassigned]
         if are_own:
-            # Only a later version replaces a fingerprint that is there.
-            claimed = (e.edited() if e.fingerprint else e for e in unassigned.values())
-            self._merge(list(map(_with_fingerprint, claimed)))
+            # A stored fingerprint is replaced only by a later version of the note.
+            adopted = (e.edited() if e.fingerprint else e for e in unassigned.values())
+            self._merge(list(map(_with_fingerprint, adopted)))
         else:
             mark, images = owner_of(dataset).mark, (unassigned[e.id].subject.image for e in earlier)
             marks = (mark(position[image]) for image in images)
-            self._merge([replace(e, not_for=(own,)) for e, own in zip(earlier, marks, strict=True)])
+            pairs = zip(earlier, marks, strict=True)
+            self._merge([replace(note, not_for=(digest,)) for note, digest in pairs])
         return earlier
 
     def unsettle(self, earlier: Sequence[Note]) -> None:
-        """Take back an answer. What has been written in the notes since then stays."""
+        """Undo `settle`, given the notes that it returned. Later edits to them are kept."""
         with self._locked("written"):
             notes = {note.id: note for note in read_notes(self.path)}
             for each in earlier:
@@ -239,7 +243,7 @@ class Notebook:
             _write(self.path, notes.values())
 
     def merge_from(self, path: Path) -> int:
-        """Take in another file's notes, and return how many were new or newer."""
+        """Merge in another file's notes, and return how many were new or newer."""
         return self._merge(read_notes(path))
 
     def export(self, dataset: Dataset, path: Path) -> None:
@@ -283,11 +287,13 @@ def _with_fingerprint(note: Note) -> Note:
 
 
 def _merged(stored: Note, incoming: Note) -> Note:
-    """The later of two versions of a note, with all that either knows of whose it is."""
+    """Return the later of two versions of a note, with the ownership information of both."""
     earlier, later = sorted((incoming, stored), key=lambda each: each.time)
-    knowing = later if later.fingerprint or not earlier.fingerprint else earlier
+    fingerprinted = later if later.fingerprint or not earlier.fingerprint else earlier
     not_for = tuple(dict.fromkeys((*stored.not_for, *incoming.not_for)))
-    return replace(later, subject=knowing.subject, fingerprint=knowing.fingerprint, not_for=not_for)
+    return replace(
+        later, subject=fingerprinted.subject, fingerprint=fingerprinted.fingerprint, not_for=not_for
+    )
 
 
 def read_notes(path: Path) -> list[Note]:
@@ -355,30 +361,36 @@ def _write(path: Path, notes: Iterable[Note]) -> None:
 
 
 def class_name(key: str, dataset: Dataset) -> str:
-    """The name of the class with this key, or nothing if the data set has none."""
+    """Return the name of the class with this key, or "" if the dataset has no such class."""
     position = dataset.classes.position_of_key.get(key)
     return "" if position is None else dataset.classes.names[position]
 
 
 def describe_correction(note: Note, dataset: Dataset) -> str:
-    """A note's correction in a few words, or nothing."""
-    about, right = note.subject, note.correction
-    if right is None:
+    """Describe a note's correction in a few words, or return "" if it has none."""
+    about, correction = note.subject, note.correction
+    if correction is None:
         return ""
-    name = class_name(right.label, dataset)
-    if not right.label:
+    name = class_name(correction.label, dataset)
+    if not correction.label:
         return f"No {class_name(about.label, dataset)} here"
-    if about.side != "truth" and right.box:
+    if about.side != "truth" and correction.box:
         return f"Added {name}"
-    return f"Right label: {name}" if right.box == about.box or not right.box else f"New box: {name}"
+    has_new_box = correction.box and correction.box != about.box
+    return f"New box: {name}" if has_new_box else f"New label: {name}"
+
+
+def _describe_subject(subject: Subject, dataset: Dataset) -> str:
+    side = "ground truth" if subject.side == "truth" else subject.side
+    return f"{side} {class_name(subject.label, dataset)}".strip()
 
 
 def note_table(notes: Iterable[Note], dataset: Dataset) -> Table:
-    """A row for each note, in the order given."""
+    """Return a table with a row for each note, in the order given."""
     rows = [
         [
             note.subject.image,
-            f"{note.subject.side} {class_name(note.subject.label, dataset)}".strip(),
+            _describe_subject(note.subject, dataset),
             note.tag,
             describe_correction(note, dataset),
             note.text,

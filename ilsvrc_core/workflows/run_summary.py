@@ -1,4 +1,4 @@
-"""What a comparison keeps of an entry: its scores, also under resampling, and none of its rows."""
+"""What a comparison keeps of a run: its scores and their jackknife, but not its predictions."""
 
 import math
 from dataclasses import dataclass
@@ -25,11 +25,11 @@ GROUPS = 250
 """The jackknife leaves out one image or video at a time, or if there are more, a random group."""
 _GROUPS_AT_ONCE = 50
 _FEWEST_UNITS = 6
-"""Fewer images or videos than this show little of how a score varies."""
+"""The fewest images or videos from which a confidence interval is estimated."""
 
 
 class Interval(NamedTuple):
-    """A score, and the bounds of its 95% interval. They are NaN where too little is scored."""
+    """A score and its 95% confidence interval. The bounds are NaN if too little is scored."""
 
     value: float
     low: float
@@ -37,18 +37,22 @@ class Interval(NamedTuple):
 
 
 class Jackknife(NamedTuple):
-    """A run's scores without each group of its images, or its videos, in turn."""
+    """A run's scores with each group of images or videos left out in turn."""
 
     headline: Floats
-    """(groups,)."""
+    """(groups,): the main metric with each group left out."""
     classes: Array
-    """(classes, groups), with NaN where a class has nothing left to score."""
+    """(classes, groups): each class's score, or NaN where the class has nothing left to score."""
     units_by_class: Ints
     """(classes,): how many images or videos have each class."""
 
     @classmethod
     def of(cls, result: Result, is_scored: Flags, seed: int, most_groups: int) -> "Jackknife":
-        """`is_scored` is (units,). Runs on the same units get the same groups."""
+        """Rescore a result with each of up to `most_groups` random groups left out.
+
+        `is_scored` is (units,), where a unit is an image or a video. Runs with the same scored
+        units and seed get the same groups.
+        """
         count = min(int(is_scored.sum()), most_groups)
         group = np.full(len(is_scored), NONE)
         group[is_scored] = np.random.default_rng(seed).permutation(is_scored.sum()) % max(count, 1)
@@ -63,7 +67,7 @@ class Jackknife(NamedTuple):
         parts = [without(0)]
         for part in thread_map(without, range(_GROUPS_AT_ONCE, count, _GROUPS_AT_ONCE)):
             parts.append(part)
-            report("Finding intervals", len(parts) * _GROUPS_AT_ONCE / count)
+            report("Computing confidence intervals", len(parts) * _GROUPS_AT_ONCE / count)
         overall, classes = zip(*parts, strict=True)
         return cls(np.hstack(overall), np.hstack(classes), _units_by_class(result))
 
@@ -72,7 +76,7 @@ def _units_by_class(result: Result) -> Ints:
     gt_objects, class_count = result.gt_scores(), len(result.class_scores)
     image, label = gt_objects.image, np.where(np.isfinite(gt_objects.score), gt_objects.label, NONE)
     if gt_objects.is_of_images:
-        # An image of masks has many classes.
+        # In semantic segmentation, one image has many classes.
         image, label = result.outcome_table.image, result.outcome_table.facets[CLASS].codes
     is_counted = (label >= 0) & (label < class_count)
     unit = result.dataset.images.unit_of(image[is_counted])
@@ -87,15 +91,15 @@ def _scored_units(images: ImageList, scored_images: Flags) -> Flags:
 
 @dataclass(frozen=True, eq=False)
 class RunSummary(RunIdentity):
-    """One scored entry, in a few megabytes."""
+    """The scores of one run, in a few megabytes, with all that a comparison needs."""
 
     document: dict[str, Any]
-    """`Evaluation.to_json`."""
+    """The result of `Evaluation.to_json`."""
     metric_values: list[tuple[Metric, float]]
     verdict: str
     conversion_note: str
     unrepaired: str
-    """A mistake of convention that its scores still suffer from, if any."""
+    """A sentence on a convention that was not undone and so lowers the scores, or ""."""
     scored_images: Flags
     unit_count: int
     """How many images, or videos, are scored."""
@@ -103,13 +107,13 @@ class RunSummary(RunIdentity):
     class_scores: Floats
     gt_objects: GroundTruthScores
     jackknife: Jackknife | None
-    """None for an accuracy, which has exact tests."""
+    """The jackknife scores. None if the metric is an accuracy, which has exact tests."""
     by_top1: "RunSummary | None"
-    """Of an entry that is headlined by top-5, for a comparison with one that cannot be."""
+    """The top-1 summary of a run whose main metric is top-5, to compare with top-1 runs."""
 
     @classmethod
     def of(cls, run: Evaluation, seed: int = 0, groups: int = GROUPS) -> "RunSummary":
-        """Resample an entry. Without a score this raises MissingGroundTruthError."""
+        """Summarise and resample a run. Without a score this raises MissingGroundTruthError."""
         result, by_top1 = run.result, run.by_top1()
         if not run.has_score:
             raise MissingGroundTruthError(f"{run.path.name} cannot be scored. {result.missing_gt}")
@@ -133,7 +137,7 @@ class RunSummary(RunIdentity):
 
     @property
     def metric(self) -> Metric:
-        """That by which entries are compared."""
+        """The main metric, by which runs are compared."""
         return self.metric_values[0][0]
 
     @property
@@ -143,7 +147,7 @@ class RunSummary(RunIdentity):
 
     @property
     def interval(self) -> Interval:
-        """The headline, with the range in which other images of the same kind would put it."""
+        """The main metric with its 95% confidence interval over the choice of images or videos."""
         bounds: Any = math.nan, math.nan
         if self.jackknife is None and math.isfinite(self.headline):
             total = np.isfinite(self.gt_objects.score).sum()

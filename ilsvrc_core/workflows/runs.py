@@ -1,4 +1,4 @@
-"""Many entries, taken one at a time, so that memory does not grow with their rows."""
+"""Evaluates many runs one at a time, so that only one run's predictions are in memory."""
 
 import gc
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ _SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".npy", ".npz", ".gz", "
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RunIdentity:
-    """What decides whether an entry can be set beside others."""
+    """The properties of a run that decide whether it can be compared with others."""
 
     path: Path
     task: AnyTask
@@ -36,7 +36,7 @@ Member = TypeVar("Member", bound=RunIdentity)
 
 
 def identity_fields(evaluation: Evaluation) -> dict[str, Any]:
-    """Those of an `RunIdentity`, as keywords for one of its subclasses."""
+    """Return an evaluation's `RunIdentity` fields, as keyword arguments for a subclass."""
     return {
         "path": evaluation.path,
         "task": evaluation.task_definition,
@@ -46,7 +46,7 @@ def identity_fields(evaluation: Evaluation) -> dict[str, Any]:
 
 
 class FailedRun(NamedTuple):
-    """A file that cannot take part, and why."""
+    """A run that could not be evaluated or compared, with the error."""
 
     path: Path
     error: InspectorError
@@ -57,9 +57,9 @@ class FailedRun(NamedTuple):
 
 
 def runs_in(path: Path) -> list[Path]:
-    """The submissions in a folder of checkpoints or its subfolders, in natural order.
+    """Return the predictions files in a folder and its subfolders, in natural order.
 
-    A file, or a folder that mostly holds masks, is one entry itself.
+    A file, or a folder that mostly contains masks, is itself one run.
     """
     if not path.is_dir():
         return [path]
@@ -75,17 +75,20 @@ def runs_in(path: Path) -> list[Path]:
 
 
 def keep_of_each(paths: Sequence[Path], keep: Callable[[Path], Kept]) -> list[Kept | FailedRun]:
-    """`keep` evaluates a file and takes what is wanted of it. Its rows are then let go."""
+    """Call `keep` on each path, and return its results, with a `FailedRun` for each error.
+
+    `keep` evaluates a file and returns only what is needed. The predictions are then freed.
+    """
     kept: list[Kept | FailedRun] = []
     for number, path in enumerate(paths, 1):
         try:
-            with leading(when(len(paths) > 1, f"Entry {number} of {len(paths)}: ")):
+            with leading(when(len(paths) > 1, f"Run {number} of {len(paths)}: ")):
                 kept.append(keep(path))
         except InspectorError as error:
             # Its traceback would hold on to the rows.
             error.__cause__ = error.__context__ = None
             kept.append(FailedRun(path, error.with_traceback(None)))
-        # Results hold their arrays in cycles.
+        # Results have reference cycles, which keep their arrays alive until a collection.
         gc.collect()
     return kept
 
@@ -93,9 +96,10 @@ def keep_of_each(paths: Sequence[Path], keep: Callable[[Path], Kept]) -> list[Ke
 def mark_incomparable_as_failed(
     runs: Sequence[Member | FailedRun], usual: Member | None = None
 ) -> list[Member | FailedRun]:
-    """Those of another task or other images than the `usual` entry cannot take part.
+    """Replace each run whose task or images differ from the `usual` run's with a `FailedRun`.
 
-    By default that is like most of those that get something right, so that logs cannot outvote.
+    By default `usual` is from the group with the most runs that agree with the ground truth, so
+    that stray files, such as logs, cannot outvote real predictions.
     """
     good = [each for each in runs if not isinstance(each, FailedRun)]
     names = distinct_names([each.path for each in runs])
@@ -116,14 +120,14 @@ def mark_incomparable_as_failed(
         if run.task.name == usual.task.name:
             why = f"{name} and {other} are for different images."
         else:
-            why = f"{name} is a {run.task.name} file, but {other} is {usual.task.name}."
+            why = f"{name} is for the {run.task.name} task, but {other} is for {usual.task.name}."
         return FailedRun(run.path, InspectorError(why))
 
     return list(map(checked, runs, names))
 
 
 def without_failed(kept: Sequence[Kept | FailedRun]) -> tuple[list[Kept], list[FailedRun]]:
-    """The good entries and the bad. If none is good, this raises the first error."""
+    """Return the successful runs and the failed ones. If all failed, raise the first error."""
     bad = [each for each in kept if isinstance(each, FailedRun)]
     if len(bad) == len(kept):
         raise bad[0].error

@@ -10,7 +10,7 @@ from ilsvrc_core.workflows.assessment import Assessment
 
 
 def slice_score_table(evaluation: Assessment, attribute: Attribute) -> Table:
-    """A row for each value, scored as if its images were the whole list."""
+    """Return a table of the metrics for each value of an attribute, scored on its images alone."""
     dataset, counts, metrics = evaluation.result.dataset, [], []
 
     for code in range(len(attribute.values)):
@@ -25,12 +25,12 @@ def slice_score_table(evaluation: Assessment, attribute: Attribute) -> Table:
     for place, (metric, _) in enumerate(evaluation.metric_values):
         values = [each.get(metric.key, math.nan) for each in metrics]
         if metric.is_error:
-            # Papers give slices as accuracies.
+            # Papers report slices as accuracies. Every error metric has "error" in key and title.
             key, title = (each.replace("error", "accuracy") for each in (metric.key, metric.title))
             accuracy = Column(key, title, metric.pattern, is_score=place == 0)
             columns.append((accuracy, [1 - each for each in values]))
-        is_lead = place == 0 and not metric.is_error
-        column = Column(metric.key, metric.title, metric.pattern, is_lead, is_minor=not is_lead)
+        is_main = place == 0 and not metric.is_error
+        column = Column(metric.key, metric.title, metric.pattern, is_main, is_minor=not is_main)
         columns.append((column, values))
     return Table.from_columns(
         "scores_by_slice",

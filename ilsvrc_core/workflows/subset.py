@@ -1,4 +1,4 @@
-"""Scoring only some of the images or snippets, as of a run that is half done."""
+"""A subset of the images or videos to score, such as those that an unfinished run covers."""
 
 from dataclasses import dataclass
 
@@ -11,36 +11,36 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
 
 COVERED = "covered"
-"""As `only`: the images or snippets that the submission has rows for."""
+"""The value of `only` that selects the images or videos that have predictions."""
 
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Some of a list's images."""
+    """A subset of an image list."""
 
     images: ImageList
     kept: Flags
-    """(images,)."""
+    """(images,): whether each image is in the subset."""
 
     @classmethod
     def covering(cls, images: ImageList, covered: Ints) -> "Subset":
-        """The images at these positions. Of video, their whole snippets."""
+        """Select the images at these positions. For frames, select their whole videos."""
         if videos := images.videos:
             return cls(images, np.isin(videos.of_image, videos.of_image[covered]))
         return cls(images, np.bincount(covered, minlength=len(images)) > 0)
 
     @classmethod
     def listed(cls, images: ImageList, source: Names) -> "Subset":
-        """The images or snippets with these names, or the images with these indices."""
+        """Select the images or videos with these names, or the images with these indices."""
         names, kept = read_names(source), np.zeros(len(images), bool)
         if not names:
-            raise InspectorError("The list of the only images to score is empty.")
+            raise InspectorError("The list of images to score is empty.")
         for name in names:
-            if not len(own := images.named(name)):
+            if not len(positions := images.named(name)):
                 raise InspectorError(
-                    f"Only listed images can be scored, and {name[:80]!r} is none."
+                    f"The list of images to score has {name[:80]!r}, which is not in the dataset."
                 )
-            kept[own] = True
+            kept[positions] = True
         return cls(images, kept)
 
     @property
@@ -50,11 +50,11 @@ class Subset:
 
     @property
     def size(self) -> str:
-        """Such as "23 of 555 snippets"."""
+        """The size in words, such as "23 of 555 videos"."""
         if videos := self.images.videos:
             kept_frames = np.bincount(videos.of_image, self.kept)
             if ((kept_frames == 0) | (kept_frames == videos.lengths)).all():
-                whole = counted(len(videos.names), "snippet")
+                whole = counted(len(videos.names), "video")
                 return f"{np.count_nonzero(kept_frames):,} of {whole}"
         noun = "frame" if videos else "image"
         return f"{np.count_nonzero(self.kept):,} of {counted(len(self.kept), noun)}"

@@ -104,8 +104,8 @@ class Summary:
         """Two lists of phrases: what was verified about the file, and what could not be."""
         results, evidence = self._results, self._results.diagnosis.evidence
         is_whole = all(finding.code not in _INCOMPLETE for finding in results.findings)
-        form = "the format, ranges and completeness" if is_whole else "the format and ranges"
-        verified = when(results.ready, [form])
+        checked = "the format, ranges and completeness" if is_whole else "the format and ranges"
+        verified = when(results.ready, [checked])
         # The evidence is about the converted rows, and so verifies nothing of the file itself.
         if results.conventions or any(each.effect is Effect.BLOCKS for each in results.findings):
             return verified, list(evidence.unverified)

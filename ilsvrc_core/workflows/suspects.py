@@ -1,4 +1,4 @@
-"""Likely errors in the truth: where entries confidently agree against it."""
+"""Finds suspects: likely errors in the ground truth, which runs confidently agree to contradict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ from ilsvrc_core.workflows.runs import RunIdentity, identity_fields
 
 AGREEING = "agreeing"
 _MOST_DISAGREEMENTS = 20_000
-"""Of one entry's, the most confident."""
+"""The most disagreements that are kept of one run. The most confident ones are kept."""
 _SAME_PLACE = 0.6
 _LEAST_PROBABILITY, _LEAST_DETECTION_CONFIDENCE = 0.5, 0.05
 _ENOUGH_FOR_A_THRESHOLD = 20
@@ -46,31 +46,32 @@ _OUTCOME = Outcome("suspect", "Suspect", Tone.WRONG)
 
 @dataclass(frozen=True, eq=False)
 class Disagreements(Columns, RunIdentity):
-    """The predictions of an entry that would be right if the truth were wrong."""
+    """A run's confident predictions that would be correct if the ground truth were wrong."""
 
     label: Ints
     gt_label: Ints
-    """That which a wrong label would replace, else NONE."""
+    """The ground-truth label if it is suspected to be wrong, otherwise NONE."""
     suspicion: Ints
     confidence: Floats
-    """From 0 to 1."""
+    """The confidence of each prediction, scaled to the range 0 to 1."""
     mark_id: Ints
     boxes: Boxes | None
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "Disagreements":
-        """Take them from an entry, which need not then be kept."""
+        """Extract a run's disagreements, so that its evaluation can be freed."""
+        if not can_have_suspects(evaluation):
+            raise InspectorError(
+                f"Suspects cannot be found for the {evaluation.task} task. They are found only "
+                "among image labels and boxes."
+            )
         analysis, class_count = evaluation.analysis, len(evaluation.dataset.classes)
         outcome_table = analysis.outcome_table
-        true, predicted = outcome_table.gt_classes, outcome_table.facets[PREDICTED].codes
+        gt, predicted = outcome_table.gt_classes, outcome_table.facets[PREDICTED].codes
         suspicion = np.full(len(outcome_table), NONE, np.int8)
-        if outcome_table.is_of_images and can_have_suspects(evaluation):
-            is_confused = (true != NONE) & (true != predicted) & (predicted < class_count)
+        if outcome_table.is_of_images:
+            is_confused = (gt != NONE) & (gt != predicted) & (predicted < class_count)
             suspicion[is_confused] = SUSPICIONS.index(WRONG_LABEL)
-        elif not can_have_suspects(evaluation):
-            raise InspectorError(
-                f"Suspects are labels and boxes, and are not sought for the {evaluation.task} task."
-            )
         for impact in analysis.error_types:
             if impact.error_type.suspicion:
                 suspicion[outcome_table.select(impact.examples)] = SUSPICIONS.index(
@@ -84,7 +85,7 @@ class Disagreements(Columns, RunIdentity):
         return cls(
             outcome_table.image[items],
             predicted[items],
-            np.where(is_label, true[items], NONE),
+            np.where(is_label, gt[items], NONE),
             suspicion[items],
             confidence[items],
             outcome_table.mark_id[items],
@@ -93,7 +94,10 @@ class Disagreements(Columns, RunIdentity):
         )
 
     def agreeing_with(self, others: "Disagreements", class_count: int) -> Pairs:
-        """Each of these with each of the others that says the same."""
+        """Return the pairs that have the same image, the same class and overlapping boxes.
+
+        In each pair, `prediction` indexes these disagreements and `gt` indexes `others`.
+        """
         own_keys, other_keys = (pair_keys(e.image, e.label, class_count) for e in (self, others))
         if self.boxes and others.boxes:
             pairing = Pairing(other_keys, box_overlap(self.boxes, others.boxes), _SAME_PLACE)
@@ -103,10 +107,10 @@ class Disagreements(Columns, RunIdentity):
 
 
 def _are_confident(evaluation: Evaluation) -> Flags:
-    """(items,): the predictions that the model stands by. Only these speak against a label.
+    """(items,): whether each prediction is confident enough to count against the ground truth.
 
-    A probability must be more likely than not. Detectors are seldom calibrated, so a detection
-    must reach the confidence at which its model has its best F1, if enough are correct to tell it.
+    A class probability must be at least 0.5. Detectors are seldom calibrated, so a detection must
+    reach its model's best-F1 threshold, if there are enough true positives to estimate it.
     """
     outcome_table = evaluation.analysis.outcome_table
     confidence = outcome_table.measures.get(CONFIDENCE)
@@ -123,9 +127,9 @@ def _are_confident(evaluation: Evaluation) -> Flags:
 
 
 def _confidences(outcome_table: OutcomeTable) -> Floats:
-    """(items,): probabilities as they are, and other scores by rank, so that entries compare."""
+    """(items,): confidences from 0 to 1. Scores outside that range are replaced by their ranks."""
     if CONFIDENCE not in outcome_table.measures:
-        # Without scores, a guess is the surer the further down it has put the truth.
+        # Without scores, the lower the ground-truth label is ranked, the higher the confidence.
         cost = outcome_table.measures[COST]
         return cost / max(cost.max(), 1e-300)
     confidence = outcome_table.measures[CONFIDENCE]
@@ -137,23 +141,23 @@ def _confidences(outcome_table: OutcomeTable) -> Floats:
 
 
 def find_suspects(runs: Sequence[Disagreements], lead: int | None = None) -> OutcomeTable:
-    """What most entries object to, by the confidence that most of them reach: the highest first.
+    """Return the disagreements that most runs share, by falling median confidence over the runs.
 
-    The entries are of one task and list. With `lead`, only that entry's objections are put forward,
-    and marks are those of its scenes.
+    All runs must have the same task and images. With `lead`, only the disagreements of the run at
+    that index are candidates, and the mark ids refer to that run's scenes.
     """
     dataset = runs[0].dataset
     class_count = len(dataset.classes)
     proposed = _joined(runs) if lead is None else runs[lead]
     support = np.zeros((len(runs), len(proposed)))
-    for own, run in zip(support, runs, strict=True):
+    for run_support, run in zip(support, runs, strict=True):
         pairs = proposed.agreeing_with(run, class_count)
-        np.maximum.at(own, pairs.prediction, run.confidence[pairs.gt])
+        np.maximum.at(run_support, pairs.prediction, run.confidence[pairs.gt])
     strength = np.sort(support, axis=0)[(len(runs) - 1) // 2]
     order = np.lexsort((-proposed.confidence, -strength))
     order = order[strength[order] > 0]
 
-    # Of those that say the same, the first stands for all.
+    # Keep only the first of each group of disagreements that agree with each other.
     ranked = proposed.take(order)
     twins = ranked.agreeing_with(ranked, class_count)
     order = np.delete(order, twins.prediction[twins.gt < twins.prediction])
@@ -162,8 +166,8 @@ def find_suspects(runs: Sequence[Disagreements], lead: int | None = None) -> Out
     counts = [f"{count} of {len(runs)}" for count in range(len(runs) + 1)]
 
     def title(item: int) -> str:
-        true, name = found.gt_label[item], names[found.label[item]]
-        return name if true == NONE else f"{name}, not {names[true]}"
+        gt, name = found.gt_label[item], names[found.label[item]]
+        return name if gt == NONE else f"{names[gt]}, predicted as {name}"
 
     return OutcomeTable(
         noun="suspect",
@@ -174,7 +178,7 @@ def find_suspects(runs: Sequence[Disagreements], lead: int | None = None) -> Out
             OUTCOME: outcome_facet([_OUTCOME], np.zeros(len(found), np.int8)),
             ERROR_TYPE: Facet.of_categories("Suspicion", SUSPICIONS, found.suspicion),
             **confusion_facets(names, found.gt_label, found.label),
-            AGREEING: Facet.of_names("Entries", counts, agreeing),
+            AGREEING: Facet.of_names("Runs", counts, agreeing),
         },
         measures={CONFIDENCE: strength[order]},
         line=np.ones(len(found), np.int8),
@@ -185,7 +189,7 @@ def find_suspects(runs: Sequence[Disagreements], lead: int | None = None) -> Out
 
 
 def with_slices(suspects: OutcomeTable, analysis: Analysis) -> OutcomeTable:
-    """The suspects with the slices of the entry that put them forward, to select them by."""
+    """Add the facets of the lead run's analysis to the suspects, so that they can be filtered."""
     outcome_table = analysis.outcome_table
     if not outcome_table.is_of_images:
         span = int(outcome_table.mark_id.max(initial=0)) + 1
@@ -194,12 +198,12 @@ def with_slices(suspects: OutcomeTable, analysis: Analysis) -> OutcomeTable:
         keys, wanted = outcome_table.image, suspects.image
     order = np.argsort(keys, kind="stable")
     items = order[np.searchsorted(keys, wanted, sorter=order)]
-    own = {
+    slices = {
         key: replace(facet, codes=facet.codes[items])
         for key, facet in outcome_table.facets.items()
         if key not in suspects.facets
     }
-    return suspects.extended(own)
+    return suspects.extended(slices)
 
 
 def _joined(runs: Sequence[Disagreements]) -> Disagreements:
@@ -212,7 +216,7 @@ def _joined(runs: Sequence[Disagreements]) -> Disagreements:
 
 
 def suspect_table(suspects: OutcomeTable, dataset: Dataset, most: int | None = None) -> Table:
-    """A row for each suspect, likeliest first. In video, for each run of frames."""
+    """Return a table of suspects, likeliest first. Consecutive frames of a video share a row."""
     images, facets = dataset.images, suspects.facets
     items, frames = (
         e[:most] for e in group_mistakes(suspects, np.arange(len(suspects)), images.videos)
@@ -229,10 +233,10 @@ def suspect_table(suspects: OutcomeTable, dataset: Dataset, most: int | None = N
             Column("suspicion", "Suspicion"),
             [facets[ERROR_TYPE].keys[e] for e in facets[ERROR_TYPE].codes[items]],
         ),
-        (Column("truth", "Truth"), values(GT_CLASS)),
+        (Column("truth", "Ground truth"), values(GT_CLASS)),
         (Column("suggested", "Suggested"), values(PREDICTED)),
         (Column("confidence", "Confidence", ".3f"), suspects.measures[CONFIDENCE][items].tolist()),
-        (Column("agreeing", "Entries that agree", "d"), facets[AGREEING].codes[items].tolist()),
+        (Column("agreeing", "Runs that agree", "d"), facets[AGREEING].codes[items].tolist()),
     ]
     if images.is_video:
         columns.append((Column("frames", "Frames", ","), frames.tolist()))
@@ -245,7 +249,7 @@ def suspect_table(suspects: OutcomeTable, dataset: Dataset, most: int | None = N
 
 
 def suspicion_table(suspects: OutcomeTable, scope: Query) -> Table:
-    """How many suspects there are in all, and of each kind."""
+    """Return a table of the number of suspects, in all and of each kind."""
     counts = suspects.tabulate(ERROR_TYPE, OUTCOME, scope)[:, 0]
     kinds = np.flatnonzero(counts).tolist()
     rows = [["All", int(counts.sum())], *([SUSPICIONS[e].title, int(counts[e])] for e in kinds)]
@@ -259,7 +263,7 @@ def suspicion_table(suspects: OutcomeTable, scope: Query) -> Table:
 
 
 def can_have_suspects(evaluation: Evaluation) -> bool:
-    """Whether its truth is of labels or objects."""
+    """Whether suspects can be found for this task, which needs image labels or objects."""
     is_of_labels = Correctable.IMAGE_LABELS in evaluation.task_definition.correctable
     return is_of_labels or any(
         each.error_type.suspicion for each in evaluation.analysis.error_types

@@ -1,4 +1,4 @@
-"""Telling which of a kit's several truths a submission is for, by the images that it names."""
+"""Chooses among a dataset's annotation files or split folders, by the predictions' images."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def with_split(dataset_root: DatasetRoot, name: str) -> DatasetRoot:
 
 
 def _versions_of_split(versions: Sequence[Version], name: str) -> list[Version]:
-    """Go by file and folder names first, since reading a training file's annotations is slow."""
+    """Find a split's versions, by name first, since reading training annotations is slow."""
     is_mentioned = re.compile(rf"(?<![a-z\d]){re.escape(name)}(?![a-z\d])", re.IGNORECASE).search
     usual = [each for each in versions if not each.is_last_resort]
     return (
@@ -59,32 +59,39 @@ def narrowed(dataset_root: DatasetRoot, predictions: PredictionColumns) -> Datas
         best = max((listed for listed, _ in fits.values()), default=0)
         fitting = [each for each in versions if fits[each][0] >= _FITTING_SHARE * best > 0]
         if best >= _FITTING_SHARE:
-            return dataset_root.with_version(_the_one(fitting, [fits[each][1] for each in fitting]))
+            return dataset_root.with_version(
+                _best_covered(fitting, [fits[each][1] for each in fitting])
+            )
         likeliest = likeliest or next(iter(fitting or versions), None)
     return dataset_root.with_version(likeliest or dataset_root.versions[0])
 
 
 def with_named_version(dataset_root: DatasetRoot, name: str) -> DatasetRoot:
-    """The dataset with just the ground truth whose name is, or contains, this one."""
+    """Return the dataset with only the ground truth whose name equals or contains `name`."""
     names = [each.name for each in dataset_root.versions]
     found = [e for e in dataset_root.versions if e.name == name] or [
         e for e in dataset_root.versions if name in e.name
     ]
     if len(found) != 1:
-        choice = f"one of {listed(names, 'or', 20)}" if names else "the only one, and has no name"
-        raise InspectorError(f"The truth in {dataset_root.path} is {choice}.")
+        if not names:
+            raise InspectorError(
+                f"{dataset_root.path} has only one ground truth, so it cannot be chosen by name."
+            )
+        raise InspectorError(
+            f"The ground truth in {dataset_root.path} must be one of {listed(names, 'or', 20)}."
+        )
     return dataset_root.with_version(found[0])
 
 
 def _images_of(predictions: PredictionColumns) -> Array | None:
-    """The distinct ids or names that the rows begin with. None if they only follow the list."""
+    """Return the predictions' distinct image ids or names, or None if rows are in list order."""
     if (words := predictions.words_in(0)) and predictions.is_mostly_words(0):
         return np.array(words.texts.unique().to_pylist(), object)
     return np.unique(predictions.column(0)) if ColumnName.IMAGE in predictions.names else None
 
 
 def _fit(named: Array | None, row_count: int, images: ImageList) -> tuple[float, float]:
-    """The share of the submission's images that are listed, and of the list that it covers."""
+    """Return the share of predicted images that are in the list, and of the list covered."""
     if named is None:
         return (float(row_count == len(images)),) * 2
     if images.text_ids and named.dtype != object:
@@ -99,11 +106,11 @@ def _fit(named: Array | None, row_count: int, images: ImageList) -> tuple[float,
     return found / len(named), found / len(images)
 
 
-def _the_one(versions: list[Version], coverage: list[float]) -> Version:
-    """Where lists share their ids, a run that covers one of them whole is for that one."""
-    covered = [each for each, own in zip(versions, coverage, strict=True) if own > 0.8]
+def _best_covered(versions: list[Version], coverage: list[float]) -> Version:
+    """Return the only version that fits or is almost fully covered, or raise AmbiguousError."""
+    covered = [each for each, share in zip(versions, coverage, strict=True) if share > 0.8]
     if len(versions) == 1 or (len(covered) == 1 and max(coverage) >= 0.95):
         return (covered or versions)[0]
     names = tuple(each.name for each in covered or versions)
     names = names if len(names) > 1 else tuple(each.name for each in versions)
-    raise AmbiguousError(f"The images fit {listed(names)} alike.", "truth", names)
+    raise AmbiguousError(f"The images fit {listed(names)} equally well.", "truth", names)
