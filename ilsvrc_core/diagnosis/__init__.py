@@ -1,1 +1,1 @@
-"""Finding the conventions that a file follows, and how far the evidence bears them out."""
+"""Detecting which conventions a predictions file follows, and how strong the evidence is."""

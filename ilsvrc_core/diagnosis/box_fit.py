@@ -1,7 +1,8 @@
-"""Testing boxes against the truth: is what is left over noise, or a system?
+"""Inferring the box format by comparing predicted boxes with the ground truth.
 
-Confident rows are paired with the true boxes of their class and image. Every layout is tried with
-every resizing, whose size is fitted. What the best of them leaves over must look like noise.
+Confident rows are paired with the ground-truth boxes of their class and image. Every layout is
+tried with every resizing, whose size is fitted. The best of these interpretations is accepted only
+if its remaining errors look like noise, and not like a systematic error.
 """
 
 from dataclasses import dataclass, replace
@@ -19,9 +20,9 @@ from ilsvrc_core.diagnosis.box_layouts import (
     possible_layouts,
 )
 from ilsvrc_core.diagnosis.box_residuals import (
-    Paired,
+    PairedRows,
     find_poor_stretch,
-    find_system,
+    find_systematic_error,
     varies_in_scale,
 )
 from ilsvrc_core.diagnosis.box_scales import (
@@ -54,30 +55,34 @@ _SHORTLIST = 8
 _SUBJECTS_TO_FIT_A_SCALE = 8
 _CLOSE_FIT = 0.7
 _LARGEST_INPUT = 20_000
-# In mean IoU: what a reading must gain over the file as written, and a resizing over none.
-_GAIN_OF_A_READING, _GAIN_OF_A_RESIZING = 0.05, 0.02
-# As shares of a fitted size. Corners that were cut to whole pixels bias it by the first.
+# The least gain in mean IoU: of an interpretation over the file as written, and of a resizing over
+# no resizing.
+_LEAST_GAIN, _GAIN_OF_A_RESIZING = 0.05, 0.02
+# Bounds on the relative error of a fitted size. The lower bound is the bias that comes from
+# truncating corners to whole pixels.
 _LEAST_ERROR, _MOST_ERROR = 0.003, 0.02
 
 _FITS = Evidence(
     settled=LAYOUT_ASPECTS | {Aspect.SCALE},
-    verified=("the box conventions: confident boxes fit the true ones, with no scale or offset",),
+    verified=(
+        "the box conventions: confident boxes fit the ground truth, with no scale or offset",
+    ),
     agrees_with_gt=True,
 )
 
 
 @dataclass(frozen=True, eq=False)
-class _Reading:
-    """A layout, perhaps with a resizing, and how the paired rows fare under it."""
+class _BoxInterpretation:
+    """A layout with an optional resizing, and the boxes and IoUs that it gives the paired rows."""
 
     layout: Layout
     scale: Convention | None
     resizing: Resizing | None
-    """That of `scale`, if its size was fitted."""
+    """The resizing behind `scale`, if its size was fitted."""
     is_precise: bool
     boxes: Boxes
     control: Boxes
-    """The rows' boxes shuffled, and then read the same way."""
+    """The rows' boxes, shuffled among the rows and then converted like `boxes`."""
     overlaps: Floats
 
     @property
@@ -90,7 +95,7 @@ class _Reading:
 
 
 def _cost(layout: Layout, resizing: Resizing | None) -> float:
-    """What a reading must gain in mean IoU to beat a simpler one."""
+    """Return the gain in mean IoU that this layout and resizing need to beat simpler ones."""
     cost = 0.002 * ((layout != OFFICIAL) + (not layout.is_customary))
     if resizing:
         cost += _GAIN_OF_A_RESIZING + 0.0003 * RESIZINGS.index(resizing)
@@ -101,7 +106,10 @@ def _cost(layout: Layout, resizing: Resizing | None) -> float:
 def infer_box_format_from_gt(
     sample: PlacedBoxes, index: GroundTruthIndex, row_count: int, *, has_confidence: bool
 ) -> Evidence | None:
-    """How the boxes of sampled rows, which hold positions, are written. None if it is not clear."""
+    """Infer the box format of sampled rows from the ground truth. Return None if it is unclear.
+
+    `row_count` is the number of rows in the whole file, which findings report.
+    """
     rows = sample.where(index.can_pair(sample.image, sample.label))
     # Most rows of a large file are noise, which would hide any gain.
     most = min(max(len(rows) // 2, 400), _MOST_ROWS) if has_confidence else _MOST_ROWS
@@ -112,20 +120,20 @@ def infer_box_format_from_gt(
     report("Trying other conventions")
     with np.errstate(all="ignore"):
         overlaps = paired.pairs.best_overlaps(rows.boxes)
-        written = _Reading(
+        written = _BoxInterpretation(
             OFFICIAL, None, None, True, rows.boxes, paired.shuffled(rows.boxes), overlaps
         )
         shortlist = _shortlist(paired, index, has_confidence=has_confidence)
-        readings = [_read(paired, layout, resizing) for layout, resizing in shortlist]
-        readings = [each for each in readings if not _is_mere_bias(each, paired)]
-        best = max([written, *readings], key=lambda reading: reading.merit)
+        candidates = [_interpret(paired, layout, resizing) for layout, resizing in shortlist]
+        candidates = [each for each in candidates if not _is_mere_bias(each, paired)]
+        best = max([written, *candidates], key=lambda each: each.merit)
         if _is_evident(best, written, paired) and (
-            explanation := _explanation(best, written, readings, paired, index, row_count)
+            explanation := _explanation(best, written, candidates, paired, index, row_count)
         ):
             return explanation
         if not _has_sizes(paired, index) and varies_in_scale(paired, written.boxes, CONVINCING):
-            return _resized_somehow(paired, written.boxes, row_count)
-        if system := find_system(paired, written.boxes, row_count):
+            return _diagnose_unknown_resizing(paired, written.boxes, row_count)
+        if system := find_systematic_error(paired, written.boxes, row_count):
             return system + Evidence(agrees_with_gt=True)
         if (
             stretch := find_poor_stretch(paired, rows.boxes, index.dataset.images.indices)
@@ -136,20 +144,23 @@ def infer_box_format_from_gt(
     return None
 
 
-def _paired(rows: PlacedBoxes, index: GroundTruthIndex) -> Paired:
+def _paired(rows: PlacedBoxes, index: GroundTruthIndex) -> PairedRows:
     dataset = index.dataset
     pairs = index.pairs(rows.image, rows.label)
-    return Paired(rows, pairs, subjects_of(rows, dataset), image_sizes(rows.image, dataset))
+    return PairedRows(rows, pairs, subjects_of(rows, dataset), image_sizes(rows.image, dataset))
 
 
 def _centres(boxes: Boxes) -> Floats:
-    """(2, ...): x and y. Boxes that are merely too large or too small keep their centres."""
+    """Return the centres' x and y, shape (2, ...). Too large or small boxes keep their centres."""
     return np.array([boxes.xmin + boxes.xmax, boxes.ymin + boxes.ymax]) / 2
 
 
-def _side_estimates(resizing: Resizing, written: Boxes, true: Boxes, sizes: Floats) -> Floats:
-    """(2, readings, estimates): the side for x and for y, as each pair of boxes would have it."""
-    expected = np.maximum(resizing.in_unit_input(_centres(true), sizes), 1e-9)
+def _side_estimates(resizing: Resizing, written: Boxes, gt_boxes: Boxes, sizes: Floats) -> Floats:
+    """Estimate the resizing's side in x and y from each pair of written and ground-truth boxes.
+
+    The result has shape (2, layouts, estimates).
+    """
+    expected = np.maximum(resizing.in_unit_input(_centres(gt_boxes), sizes), 1e-9)
     estimates = _centres(written).reshape(2, -1, expected.shape[1]) / expected[:, None]
     if resizing.has_two_sides:
         return estimates
@@ -157,33 +168,37 @@ def _side_estimates(resizing: Resizing, written: Boxes, true: Boxes, sizes: Floa
 
 
 def _shortlist(
-    paired: Paired, index: GroundTruthIndex, *, has_confidence: bool
+    paired: PairedRows, index: GroundTruthIndex, *, has_confidence: bool
 ) -> list[tuple[Layout, Resizing | None]]:
-    """The most promising of all layouts and resizings, tried at once on a few rows."""
-    # A row with one true box to go by tells the most.
+    """Try all layouts and resizings on a few rows, and return the most promising combinations."""
+    # Rows with only one ground-truth box to compare with are the most informative.
     crowding = np.bincount(paired.pairs.row)
-    plain: Ints = np.flatnonzero(crowding <= np.sort(crowding)[:_ROWS_TO_SHORTLIST].max())
-    few = _paired(paired.rows.take(plain[spread_sample(len(plain), _ROWS_TO_SHORTLIST)]), index)
+    uncrowded: Ints = np.flatnonzero(crowding <= np.sort(crowding)[:_ROWS_TO_SHORTLIST].max())
+    few = _paired(
+        paired.rows.take(uncrowded[spread_sample(len(uncrowded), _ROWS_TO_SHORTLIST)]), index
+    )
     layouts, boxes = possible_layouts(few.rows, has_confidence=has_confidence)
     merits: dict[tuple[Layout, Resizing | None], float] = {}
 
-    def note(resizing: Resizing | None, converted: Boxes) -> None:
+    def record_merits(resizing: Resizing | None, converted: Boxes) -> None:
         means = few.pairs.best_overlaps(converted).mean(axis=1)
         for layout, mean in zip(layouts, means, strict=True):
             merits[layout, resizing] = mean - _cost(layout, resizing)
 
     is_unit = np.array([is_in_unit_square(boxes.take(at)) for at in range(len(layouts))])
     in_pixels = SQUARE.to_pixels(boxes, np.ones(2), few.sizes)
-    note(None, Boxes(*np.where(is_unit[:, None], in_pixels, boxes)))
+    record_merits(None, Boxes(*np.where(is_unit[:, None], in_pixels, boxes)))
     if paired.subject_count >= _SUBJECTS_TO_FIT_A_SCALE:
         pair_row = few.pairs.row
         written = boxes.take((..., pair_row))
         for resizing in RESIZINGS:
-            estimates = _side_estimates(resizing, written, few.pairs.true, few.sizes[:, pair_row])
+            estimates = _side_estimates(
+                resizing, written, few.pairs.gt_boxes, few.sizes[:, pair_row]
+            )
             sides = np.median(estimates, axis=2, keepdims=True)
-            note(resizing, resizing.to_pixels(boxes, sides, few.sizes))
+            record_merits(resizing, resizing.to_pixels(boxes, sides, few.sizes))
     ranked = sorted(merits, key=merits.__getitem__, reverse=True)
-    # Fitted sizes are rough on so few rows, so the best layout gets every resizing again.
+    # Sizes fitted on so few rows are imprecise, so the best layout is kept with every resizing.
     leader, is_resized = ranked[0]
     again = [(leader, each) for each in (None, *RESIZINGS) if is_resized]
     return (
@@ -193,7 +208,7 @@ def _shortlist(
     )
 
 
-def _read(paired: Paired, layout: Layout, resizing: Resizing | None) -> _Reading:
+def _interpret(paired: PairedRows, layout: Layout, resizing: Resizing | None) -> _BoxInterpretation:
     boxes, scale, is_precise = layout.boxes(paired.rows), None, True
     both = [boxes, paired.shuffled(boxes)]
     if resizing:
@@ -205,15 +220,15 @@ def _read(paired: Paired, layout: Layout, resizing: Resizing | None) -> _Reading
         scale = UNIT_COORDINATES
     boxes, control = both
     overlaps = paired.pairs.best_overlaps(boxes)
-    return _Reading(layout, scale, resizing, is_precise, boxes, control, overlaps)
+    return _BoxInterpretation(layout, scale, resizing, is_precise, boxes, control, overlaps)
 
 
-def _fitted_sides(paired: Paired, boxes: Boxes, resizing: Resizing) -> tuple[list[float], bool]:
-    """The sides for x and y, and whether the rows determine them well enough to convert by."""
+def _fitted_sides(paired: PairedRows, boxes: Boxes, resizing: Resizing) -> tuple[list[float], bool]:
+    """Fit the resizing's sides in x and y, and say whether they are precise enough to convert."""
     pairs, sizes = paired.pairs, paired.sizes
-    rough = _side_estimates(resizing, boxes.take(pairs.row), pairs.true, sizes[:, pairs.row])
+    rough = _side_estimates(resizing, boxes.take(pairs.row), pairs.gt_boxes, sizes[:, pairs.row])
     fitted = np.median(rough, axis=2)
-    # Once each row's own true box can be told, the rows that miss it are left out.
+    # Refit with each row's nearest ground-truth box, leaving out the rows that miss theirs.
     for _ in range(3):
         converted = resizing.to_pixels(boxes, fitted, sizes)
         overlaps = pairs.best_overlaps(converted)
@@ -222,15 +237,15 @@ def _fitted_sides(paired: Paired, boxes: Boxes, resizing: Resizing) -> tuple[lis
         exact = overlaps >= 0.8
         if exact.sum() >= max(20, np.count_nonzero((overlaps >= 0.6) & ~exact)):
             close = exact
-        true = pairs.true.take(pairs.nearest(converted)[close])
-        by_axis = _side_estimates(resizing, boxes.take(close), true, sizes[:, close])
+        gt_boxes = pairs.gt_boxes.take(pairs.nearest(converted)[close])
+        by_axis = _side_estimates(resizing, boxes.take(close), gt_boxes, sizes[:, close])
         fitted = np.median(by_axis, axis=2)
     sides, is_precise = [], True
     for estimates in by_axis[:, 0]:
         low, middle, high = np.quantile(estimates, [0.25, 0.5, 0.75])
         if not 1e-6 < middle < _LARGEST_INPUT:
             return [1, 1], False
-        # Three standard errors of a median. In video, the rows of a subject err together.
+        # Three standard errors of a median. In video, the rows of a subject have correlated errors.
         independent = min(len(estimates), 10 * paired.subject_count)
         error = max(2.8 * (high - low) / middle / np.sqrt(independent), _LEAST_ERROR)
         side = resizing.customary_side(middle, error) if error <= _MOST_ERROR else None
@@ -239,22 +254,22 @@ def _fitted_sides(paired: Paired, boxes: Boxes, resizing: Resizing) -> tuple[lis
     return sides, is_precise
 
 
-def _is_mere_bias(reading: _Reading, paired: Paired) -> bool:
-    """Whether a resizing only makes up for a few pixels, or for a shift."""
-    if not reading.resizing:
+def _is_mere_bias(candidate: _BoxInterpretation, paired: PairedRows) -> bool:
+    """Whether a resizing only compensates for a shift, or for an error of a few pixels."""
+    if not candidate.resizing:
         return False
-    boxes = reading.layout.boxes(paired.rows)
+    boxes = candidate.layout.boxes(paired.rows)
     right, down = np.median(_centres(paired.nearest(boxes)) - _centres(boxes), axis=1)
     shifted = Boxes(boxes.xmin + right, boxes.ymin + down, boxes.xmax + right, boxes.ymax + down)
-    is_shift = paired.pairs.best_overlaps(shifted).mean() >= reading.overlaps.mean()
-    return bool(is_shift or np.nan_to_num(iou(boxes, reading.boxes)).mean() > 0.92)
+    is_shift = paired.pairs.best_overlaps(shifted).mean() >= candidate.overlaps.mean()
+    return bool(is_shift or np.nan_to_num(iou(boxes, candidate.boxes)).mean() > 0.92)
 
 
-def _is_evident(best: _Reading, written: _Reading, paired: Paired) -> bool:
-    """Whether a reading fits the truth, and fits it better than luck could explain."""
+def _is_evident(best: _BoxInterpretation, written: _BoxInterpretation, paired: PairedRows) -> bool:
+    """Whether the best interpretation fits the ground truth better than chance could explain."""
     before, after = (paired.by_subject(each.overlaps) for each in (written, best))
     is_broken = share(is_inverted(written.boxes)) > 0.2 or is_fraction(written.boxes.ymax)
-    # A few rows that are faulty as written, and all right converted, need no statistics.
+    # A few rows that are broken as written, and all fit once converted, need no statistical test.
     is_simple = best.layout.is_customary or paired.subject_count >= 3
     if (
         (is_broken or after.min() >= 0.9)
@@ -262,10 +277,10 @@ def _is_evident(best: _Reading, written: _Reading, paired: Paired) -> bool:
         and after.min() >= DEFAULT_IOU > before.mean()
     ):
         return True
-    gains_enough = after.mean() > min(before.mean() + _GAIN_OF_A_READING, 1.5 * before.mean())
-    luck = max(share(before >= DEFAULT_IOU), 0.1)
-    by_hits = minus_log_p((after >= DEFAULT_IOU).sum(), len(after), luck)
-    # One filler box for every image also fits better once enlarged, but it follows no object.
+    gains_enough = after.mean() > min(before.mean() + _LEAST_GAIN, 1.5 * before.mean())
+    chance_rate = max(share(before >= DEFAULT_IOU), 0.1)
+    by_hits = minus_log_p((after >= DEFAULT_IOU).sum(), len(after), chance_rate)
+    # A constant filler box also fits better once enlarged, but no better than shuffled boxes.
     lift_before, lift_after = (paired.lifts(e.boxes, e.control).mean() for e in (written, best))
     return bool(
         gains_enough
@@ -276,54 +291,58 @@ def _is_evident(best: _Reading, written: _Reading, paired: Paired) -> bool:
 
 
 def _explanation(
-    best: _Reading,
-    written: _Reading,
-    others: list[_Reading],
-    paired: Paired,
+    best: _BoxInterpretation,
+    written: _BoxInterpretation,
+    others: list[_BoxInterpretation],
+    paired: PairedRows,
     index: GroundTruthIndex,
     row_count: int,
 ) -> Evidence | None:
-    """The best reading as proven, or as one of several candidates. None if it explains nothing."""
-    borne_out = Evidence(agrees_with_gt=True)
+    """Report the best interpretation as proven, or as one of several candidates.
+
+    Return None if the converted boxes still have a systematic error.
+    """
+    agreement = Evidence(agrees_with_gt=True)
     if not _has_sizes(paired, index) and is_in_unit_square(best.layout.boxes(paired.rows)):
-        return Evidence((*best.layout.conventions, UNIT_COORDINATES)) + borne_out
-    if best.resizing and find_system(paired, best.boxes, row_count):
+        return Evidence((*best.layout.conventions, UNIT_COORDINATES)) + agreement
+    if best.resizing and find_systematic_error(paired, best.boxes, row_count):
         return None
     if best.resizing and _has_sizes(paired, index) and varies_in_scale(paired, best.boxes, LIKELY):
         return None
     if best.scale and not _has_sizes(paired, index):
         if best.resizing is not ONE_FACTOR:
-            return Evidence(best.chain) + borne_out
+            return Evidence(best.chain) + agreement
         if varies_in_scale(paired, best.boxes, LIKELY / 2):
-            resized = _resized_somehow(paired, best.layout.boxes(paired.rows), row_count)
+            resized = _diagnose_unknown_resizing(paired, best.layout.boxes(paired.rows), row_count)
             return Evidence(best.layout.conventions) + resized
         others = [each for each in others if each.resizing in (None, ONE_FACTOR)]
     gains = best.overlaps - written.overlaps
     is_lost = (written.overlaps >= _CLOSE_FIT) & (gains < -0.3)
     if is_lost.sum() > 2 + np.count_nonzero(gains > 0.3) / 25:
         message = (
-            "The boxes are not all written alike. Some fit the truth as they are, and others only "
-            f"if this holds: {' '.join(each.statement for each in best.chain)}"
+            "The boxes do not all follow the same convention. Some fit the ground truth as "
+            "written, and others fit only with this interpretation: "
+            f"{' '.join(each.statement for each in best.chain)}"
         )
-        return ambiguity("boxes-misfit", message, row_count) + borne_out
+        return ambiguity("boxes-misfit", message, row_count) + agreement
     rivals = [each for each in others if _is_rival(each, best, paired)]
     if rivals or not best.is_precise:
         message = (
-            f"As written, {share(written.overlaps >= DEFAULT_IOU):.0%} of the confident boxes "
-            f"fit an object of their class, and converted {share(best.overlaps >= 0.5):.0%}. But "
-            "they are too few or too rough to tell the exact conversion."
+            f"As written, {share(written.overlaps >= DEFAULT_IOU):.0%} of the confident boxes fit "
+            f"an object of their class. After conversion, {share(best.overlaps >= 0.5):.0%} do. "
+            "But the boxes are too few or too imprecise to determine the exact conversion."
         )
-        readings = [each.chain for each in (best, *rivals)]
-        return ambiguity("boxes-unclear", message, row_count, readings) + borne_out
+        chains = [each.chain for each in (best, *rivals)]
+        return ambiguity("boxes-unclear", message, row_count, chains) + agreement
     return replace(_FITS, conventions=best.chain)
 
 
-def _has_sizes(paired: Paired, index: GroundTruthIndex) -> bool:
+def _has_sizes(paired: PairedRows, index: GroundTruthIndex) -> bool:
     return share(index.dataset.sizes[paired.rows.image] > 0) > 0.9
 
 
-def _resized_somehow(paired: Paired, boxes: Boxes, row_count: int) -> Evidence:
-    """For boxes whose scale differs from image to image, where the images' sizes are unknown."""
+def _diagnose_unknown_resizing(paired: PairedRows, boxes: Boxes, row_count: int) -> Evidence:
+    """Diagnose boxes whose scale differs from image to image, when the image sizes are unknown."""
     factors = _centres(boxes) / np.maximum(_centres(paired.nearest(boxes)), 1)
     if np.median(factors.max(axis=0) / factors.min(axis=0)) > 1.15:
         # The longer side is squashed the most, and in most images it has the usual length.
@@ -332,19 +351,20 @@ def _resized_somehow(paired: Paired, boxes: Boxes, row_count: int) -> Evidence:
             side = SQUARE.customary_side(fitted, 0.01) or round(fitted)
             return Evidence((SQUARE.convention(side, side),), agrees_with_gt=True)
     message = (
-        "Coordinates refer to a resized input, at a scale that differs from image to image and is "
-        f"often {np.median(factors):.3g} times their own. Telling which needs the images' sizes: "
-        "add the images, their XML or an image_sizes.txt as data."
+        "The coordinates refer to a resized input. The scale differs from image to image, and is "
+        f"typically {np.median(factors):.3g} times the original. Image sizes are needed to "
+        "identify the resizing: add the images, their XML annotations or an image_sizes.txt as "
+        "data."
     )
     return ambiguity("boxes-misfit", message, row_count) + Evidence(agrees_with_gt=True)
 
 
-def _is_rival(other: _Reading, best: _Reading, paired: Paired) -> bool:
-    """Whether another reading gives other boxes, which the truth likes about as well."""
+def _is_rival(other: _BoxInterpretation, best: _BoxInterpretation, paired: PairedRows) -> bool:
+    """Whether `other` gives different boxes from `best` that fit the ground truth about as well."""
     if not other.chain or other.merit < best.merit - 0.015:
         return False
     if other.layout == best.layout and (not best.resizing or other.resizing is RESIZINGS[-1]):
-        # It has the same layout and more to fit, so it cannot do worse.
+        # The same layout with more free parameters cannot fit worse, so it is not a rival.
         return False
     is_different = iou(other.boxes, best.boxes) < 0.8
     gains = paired.by_subject(best.overlaps - other.overlaps)

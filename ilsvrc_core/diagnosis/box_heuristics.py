@@ -1,4 +1,4 @@
-"""Telling how boxes are written without their truth, by their likeness to validation truth."""
+"""Inferring the box format without ground truth, from similarity to the validation boxes."""
 
 import numpy as np
 
@@ -31,22 +31,22 @@ _ROWS_TO_COMPARE = 1000
 _ENOUGH_ROWS = 20
 _ENOUGH_FOR_STATISTICS = 200
 _LEVELS = (np.arange(20) + 0.5) / 20
-# The organisers' own det demo has 3% of its boxes inverted.
+# In the ILSVRC organisers' own detection demo, 3% of the boxes are inverted.
 _MOST_INVERTED = 0.12
-# Distances from the validation truth: of boxes that are much like it, and of any real boxes.
+# The largest `_distances` to the validation ground truth: for similar boxes, and for real boxes.
 _CLOSE, _PLAUSIBLE = 0.1, 0.45
 
 
 def validation_gt(dataset: Dataset) -> PlacedBoxes | None:
-    """The true boxes of this data set or of its validation split, if the kit has them."""
+    """Return the validation split's ground-truth boxes, else the dataset's own. None if missing."""
     try:
         return (dataset.validation or dataset).gt_as_written()
     except MissingGroundTruthError:
         return None
 
 
-def _any_boxes() -> Boxes:
-    """Boxes of all sizes anywhere in a photograph, for a kit that has no true ones."""
+def _random_boxes() -> Boxes:
+    """Return random boxes of all sizes in a 500 x 375 image, for a dataset without ground truth."""
     random, image = np.random.default_rng(0), np.array([[500], [375]])
     sides = (random.uniform(0.1, 0.9, 4000) * random.lognormal(0, 0.3, (2, 4000))).clip(0, 1)
     starts = random.random((2, 4000)) * (1 - sides)
@@ -54,10 +54,10 @@ def _any_boxes() -> Boxes:
 
 
 def _features(boxes: Boxes) -> tuple[Floats, Floats, Floats]:
-    """What boxes of shape (readings, rows) are like, whatever their scale.
+    """Return scale-independent features of boxes of shape (layouts, rows), and their scale.
 
-    Returns six values per box, as (6, readings, rows); how closely height goes with width, per
-    reading; and how far the boxes reach, per reading.
+    The results are each box's normalised corners, log width and log height, (6, layouts, rows); the
+    correlation of log width and log height, (layouts,); and the typical extent, (layouts,).
     """
     reach = np.maximum(np.quantile([boxes.xmax, boxes.ymax], 0.9, axis=-1, keepdims=True), 1e-9)
     (xmin, ymin), (xmax, ymax) = np.array(boxes[:2]) / reach, np.array(boxes[2:]) / reach
@@ -68,15 +68,17 @@ def _features(boxes: Boxes) -> tuple[Floats, Floats, Floats]:
 
 
 def _distances(boxes: Boxes, gt: Boxes) -> tuple[Floats, Floats]:
-    """How unlike the truth each reading's boxes are, from 0: in shape, and in scale."""
+    """Return the distance of each layout's boxes from `gt`, in shape and in scale. 0 is alike."""
     values, squareness, reach = _features(boxes)
-    true_values, gt_squareness, gt_reach = _features(gt)
+    gt_values, gt_squareness, gt_reach = _features(gt)
     picks = (_LEVELS * values.shape[-1]).astype(np.intp)
     quantiles = np.sort(values, axis=-1)[..., picks]
-    # Where each quantile would stand among the true values, give or take a pixel or two.
+    # Find each quantile's rank among the ground-truth values, with a tolerance of a pixel or two.
     gaps = []
-    for ours, theirs in zip(quantiles, np.sort(true_values, axis=-1), strict=True):
-        low, high = (np.searchsorted(theirs, ours + slack) / len(theirs) for slack in (-0.01, 0.01))
+    for predicted, expected in zip(quantiles, np.sort(gt_values, axis=-1), strict=True):
+        low, high = (
+            np.searchsorted(expected, predicted + slack) / len(expected) for slack in (-0.01, 0.01)
+        )
         gaps.append(np.maximum(np.maximum(low - _LEVELS, _LEVELS - high), 0).mean(axis=-1))
     far_outside = (values[:2] < -0.1).any(axis=0).mean(axis=-1)
     inverted = is_inverted(boxes).mean(axis=-1)
@@ -87,7 +89,10 @@ def _distances(boxes: Boxes, gt: Boxes) -> tuple[Floats, Floats]:
 def infer_box_format_without_gt(
     sample: PlacedBoxes, dataset: Dataset, row_count: int, *, has_confidence: bool
 ) -> Evidence:
-    """How the boxes of confident rows, which hold positions, are written."""
+    """Infer the box format of confident rows by heuristics, without their ground truth.
+
+    `row_count` is the number of rows in the whole file, which findings report.
+    """
     unknown = Evidence(unverified=("the box conventions",))
     if not len(sample):
         return unknown
@@ -95,9 +100,9 @@ def infer_box_format_without_gt(
     if gt is not None:
         gt = gt.take(spread_sample(len(gt), 20_000))
         gt = gt if len(gt) >= _ENOUGH_FOR_STATISTICS else None
-    if (mixture := _weigh_mixture(sample, dataset, row_count)).ambiguities:
+    if (mixture := _detect_mixed_formats(sample, dataset, row_count)).ambiguities:
         return unknown + mixture
-    usual = _any_boxes() if gt is None else gt.boxes.take(spread_sample(len(gt), 4000))
+    usual = _random_boxes() if gt is None else gt.boxes.take(spread_sample(len(gt), 4000))
     rows = sample.take(spread_sample(len(sample), _ROWS_TO_COMPARE))
     with np.errstate(all="ignore"):
         layouts, boxes = possible_layouts(rows, has_confidence=has_confidence)
@@ -115,22 +120,23 @@ def infer_box_format_without_gt(
         else:
             found = OFFICIAL
         converted = found.boxes(sample)
-        axes, is_y_first = _weigh_axes(converted, sample, gt, row_count)
+        axes, is_y_first = _test_axis_order(converted, sample, gt, row_count)
         if is_y_first:
             found, converted = found.mirrored, found.mirrored.boxes(sample)
         is_close = in_shape[layouts.index(found)] < _CLOSE
         scale = infer_scale_without_gt(
             converted, sample.image, gt, dataset, row_count, is_like_gt=is_close
         )
-        # The fractions may be those of a padded input, which the images' sizes would have shown.
+        # The fractions may refer to a padded input. If so, the image sizes have already shown it.
         is_of_input = any(each.code != SQUARE.code for each in scale.conventions)
         if is_in_unit_square(converted) and not is_of_input:
             scale = Evidence((UNIT_COORDINATES,), settled=frozenset({Aspect.SCALE}))
     layout = Evidence(found.conventions)
     if len(rows) >= _ENOUGH_FOR_STATISTICS and (is_close or fault):
+        fact = "that boxes are two corners, with shapes like the validation ground truth"
         layout += Evidence(
             settled=LAYOUT_ASPECTS - {Aspect.CORNER_ORDER},
-            verified=when(gt, ("that boxes are two corners, shaped like the validation truth's",)),
+            verified=when(gt, (fact,)),
         )
     else:
         layout += Evidence(unverified=("that boxes are two corners",))
@@ -138,30 +144,31 @@ def infer_box_format_without_gt(
 
 
 def _margin(row_count: int) -> float:
-    """The difference in distance that luck, and a model's own ways, may cause in so many rows.
+    """Return the difference in distance that chance and a model's bias may cause in so many rows.
 
-    A layout that no well-known tool writes is set back by about as much.
+    A layout that no well-known tool writes gets a penalty of about this size.
     """
     return 0.025 + 0.7 / float(np.sqrt(row_count))
 
 
-def _weigh_mixture(sample: PlacedBoxes, dataset: Dataset, row_count: int) -> Evidence:
-    """A doubt, if impossible boxes are common in one part of the list and rare in the rest."""
+def _detect_mixed_formats(sample: PlacedBoxes, dataset: Dataset, row_count: int) -> Evidence:
+    """Report an ambiguity if impossible boxes are common in only one part of the image list."""
     rows = sample.take(best_of_groups(independent_units(sample.image, dataset), sample.confidence))
     far, sizes = np.transpose(rows.boxes[2:]), dataset.sizes[rows.image]
     is_empty = (rows.boxes.xmax == rows.boxes.xmin) | (rows.boxes.ymax == rows.boxes.ymin)
     faults = {
         "are inverted": is_inverted(rows.boxes),
         "are empty": is_empty,
-        "lie within 0..1": far.max(axis=1) <= 1.5,
-        "reach well past their image": in_any((sizes > 0) & (far > 1.15 * sizes)),
+        "have coordinates between 0 and 1": far.max(axis=1) <= 1.5,
+        "extend well beyond their image": in_any((sizes > 0) & (far > 1.15 * sizes)),
     }
     for what, is_faulty in faults.items():
         if found := find_change(is_faulty):
             first, last = dataset.images.indices[rows.image[[found.start, found.end - 1]]]
             message = (
-                f"The boxes are not all written alike. From about index {first:,} to {last:,}, "
-                f"{found.inside:.0%} {what}, and {found.elsewhere:.0%} elsewhere."
+                "The boxes do not all follow the same convention. From about image index "
+                f"{first:,} to {last:,}, {found.inside:.0%} of them {what}, compared with "
+                f"{found.elsewhere:.0%} elsewhere."
             )
             return ambiguity("boxes-misfit", message, row_count)
     return Evidence()
@@ -170,22 +177,26 @@ def _weigh_mixture(sample: PlacedBoxes, dataset: Dataset, row_count: int) -> Evi
 def _fault(
     rows: PlacedBoxes, cost_of: dict[Layout, float], *, has_gt: bool, has_confidence: bool
 ) -> str:
-    """What shows that the layout is not the official one. Odd boxes alone show nothing."""
+    """Return a sentence on why the layout cannot be the official one, or else an empty string.
+
+    Boxes that are only unusual are not enough evidence.
+    """
     fractions = [is_fraction(side) for side in rows.boxes]
     if has_confidence and sum(fractions) == 1 and not is_fraction(rows.confidence):
         return (
-            "One of the corners lies in 0..1, as a confidence would, and the confidence does not."
+            "One box column has values between 0 and 1, like a confidence, but the confidence "
+            "column does not."
         )
     if len(rows) < _ENOUGH_ROWS:
         return ""
     inverted = share(is_inverted(rows.boxes))
     if inverted > _MOST_INVERTED and min(cost_of.values()) < cost_of[OFFICIAL] - _CLOSE:
-        return f"Of the confident boxes, {inverted:.0%} are inverted."
+        return f"{inverted:.0%} of the confident boxes are inverted."
     best = min(cost_of.values())
     is_comparable = has_gt and len(rows) >= _ENOUGH_FOR_STATISTICS
     as_written = min(cost_of[OFFICIAL], cost_of.get(OFFICIAL.mirrored, np.inf))
     if is_comparable and best < 1.5 * _CLOSE and as_written > best + _CLOSE:
-        return "The boxes look like the validation truth's only if they are read another way."
+        return "The boxes resemble the validation ground truth only if read in another format."
     return ""
 
 
@@ -196,8 +207,8 @@ def _layout_for(
     gt: PlacedBoxes | None,
     row_count: int,
 ) -> Layout | Evidence:
-    """The one layout that mends the fault, or else a doubt that names the candidates."""
-    # Exchanging x and y changes too little to be told here, so one layout stands for both.
+    """Return the only layout that fixes `fault`, or else an ambiguity that lists the candidates."""
+    # Swapping x and y changes too little to be detected here, so one layout represents both.
     ranked: list[Layout] = []
     for layout in sorted(cost_of, key=cost_of.__getitem__):
         upright = min(layout, layout.mirrored, key=lambda each: each.order)
@@ -205,7 +216,7 @@ def _layout_for(
             ranked.append(upright)
     costs = [min(cost_of[each], cost_of.get(each.mirrored, np.inf)) for each in ranked]
     margin = _margin(min(len(sample), _ROWS_TO_COMPARE))
-    # If only the confidence has moved, the boxes get the same trust as those of any sound file.
+    # If only the confidence has moved, the boxes are trusted like those of any valid file.
     for layout, cost in zip(ranked, costs, strict=True):
         is_only_moved = layout.confidence_at and layout == Layout(layout.confidence_at)
         if is_only_moved and is_fraction(sample.boxes[layout.confidence_at - 1]):
@@ -220,28 +231,33 @@ def _layout_for(
         if cost < min(costs[0] + margin, _PLAUSIBLE)
     ]
     if not leaders:
-        return ambiguity("boxes-unclear", f"{fault} No other reading makes real boxes.", row_count)
-    leaders = _by_plain_signs(leaders, sample)
+        return ambiguity(
+            "boxes-unclear", f"{fault} No other known format gives plausible boxes.", row_count
+        )
+    leaders = _narrow_by_validity(leaders, sample)
     best = leaders[0]
     leaning = _x_comes_first(best.boxes(sample), sample, gt)
-    # Where the four numbers keep their order, x comes first as surely as in any sound file.
+    # If the four numbers keep their order, x is assumed to come first, as in any valid file.
     if len(leaders) == 1 and (leaning or best.order == OFFICIAL_ORDER):
         return best.mirrored if leaning < 0 and best.order != OFFICIAL_ORDER else best
-    readings = [
+    chains = [
         each.conventions
         for layout in leaders[:3]
-        for sign, each in ((1, layout), (-1, layout.mirrored))
-        if sign * _x_comes_first(layout.boxes(sample), sample, gt) >= 0
+        for direction, each in ((1, layout), (-1, layout.mirrored))
+        if direction * _x_comes_first(layout.boxes(sample), sample, gt) >= 0
     ]
-    message = f"{fault} Without truth, several readings fit about as well."
-    return ambiguity("boxes-unclear", message, row_count, readings)
+    message = (
+        f"{fault} Several formats are about equally plausible, and ground truth is needed to "
+        "choose between them."
+    )
+    return ambiguity("boxes-unclear", message, row_count, chains)
 
 
-def _by_plain_signs(leaders: list[Layout], sample: PlacedBoxes) -> list[Layout]:
-    """Of customary layouts that are about as like the truth, the one that a plain sign picks."""
+def _narrow_by_validity(leaders: list[Layout], sample: PlacedBoxes) -> list[Layout]:
+    """Narrow down equally plausible layouts by checking which of them give valid boxes."""
     if any(each.order != OFFICIAL_ORDER for each in leaders):
         return leaders
-    # Each of these would fail for some boxes if it were wrong, and sizes from a corner never fail.
+    # If wrongly assumed, these shapes give some invalid boxes. Corner and size never does.
     for shape in (CORNERS, CENTRE_SIZE):
         for layout in (each for each in leaders if each.shape is shape):
             boxes = layout.boxes(sample)
@@ -253,7 +269,7 @@ def _by_plain_signs(leaders: list[Layout], sample: PlacedBoxes) -> list[Layout]:
 
 
 def _aspects_agree(boxes: Boxes, sample: PlacedBoxes, gt: PlacedBoxes) -> float:
-    """In standard errors, how far the classes that are wide in the truth are wide here too."""
+    """Return the z-score of the correlation of per-class aspect ratios in `boxes` and in `gt`."""
 
     def by_class(some: Boxes, label: Ints) -> tuple[Floats, Ints]:
         valid = (label != NONE) & (some.xmax > some.xmin) & (some.ymax > some.ymin)
@@ -262,17 +278,17 @@ def _aspects_agree(boxes: Boxes, sample: PlacedBoxes, gt: PlacedBoxes) -> float:
         counts = np.bincount(label[valid], minlength=length)
         return np.bincount(label[valid], aspect.clip(-2, 2), length) / np.maximum(counts, 1), counts
 
-    ours, our_counts = by_class(boxes, sample.label)
-    theirs, their_counts = by_class(gt.boxes, gt.label)
-    shared = (our_counts >= 2) & (their_counts >= 5)
-    if shared.sum() < 15 or not ours[shared].std() or not theirs[shared].std():
+    aspects, row_counts = by_class(boxes, sample.label)
+    gt_aspects, gt_counts = by_class(gt.boxes, gt.label)
+    shared = (row_counts >= 2) & (gt_counts >= 5)
+    if shared.sum() < 15 or not aspects[shared].std() or not gt_aspects[shared].std():
         return 0.0
-    correlation = np.corrcoef(ours[shared], theirs[shared])[0, 1].clip(-0.99, 0.99)
+    correlation = np.corrcoef(aspects[shared], gt_aspects[shared])[0, 1].clip(-0.99, 0.99)
     return float(np.arctanh(correlation) * np.sqrt(shared.sum() - 3))
 
 
 def _lean(boxes: Boxes) -> float:
-    """How much further boxes reach in x than in y, as a share. Most photographs are wide."""
+    """Return how much further boxes extend in x than in y, as a fraction. Most photos are wide."""
     reach = np.array([np.sort(side)[: len(side) * 19 // 20].mean() for side in boxes[2:]])
     return float((reach[0] - reach[1]) / max(reach.max(), 1e-9))
 
@@ -281,7 +297,7 @@ _PROVEN, _LEANING = 2, 1
 
 
 def _x_comes_first(boxes: Boxes, sample: PlacedBoxes, gt: PlacedBoxes | None) -> int:
-    """_PROVEN, _LEANING or 0 for how sure that is, and their negatives if y comes first."""
+    """Return how certain it is that x comes first: _PROVEN, _LEANING or 0. Negative means y."""
     if gt is None:
         return 0
     agreement = _aspects_agree(boxes, sample, gt)
@@ -294,18 +310,19 @@ def _x_comes_first(boxes: Boxes, sample: PlacedBoxes, gt: PlacedBoxes | None) ->
     return 0 if abs(relative) < 0.6 else _LEANING if relative > 0 else -_LEANING
 
 
-def _weigh_axes(
+def _test_axis_order(
     boxes: Boxes, sample: PlacedBoxes, gt: PlacedBoxes | None, row_count: int
 ) -> tuple[Evidence, bool]:
-    """The evidence about x and y, and whether it proves that they are exchanged."""
+    """Return the evidence on the order of x and y, and whether it proves that they are swapped."""
     certainty = _x_comes_first(boxes, sample, gt)
     if abs(certainty) == _PROVEN:
-        fact = "that x comes before y: the wide classes are those of the validation truth"
+        fact = "that x comes before y: the same classes are wide in the validation ground truth"
         return Evidence(settled=frozenset({Aspect.CORNER_ORDER}), verified=(fact,)), certainty < 0
     evidence = Evidence(unverified=("that x comes before y",))
     if certainty < 0:
         message = (
-            "Boxes reach further in y than in x, or the reverse, unlike the validation truth's."
+            "The boxes extend further along one axis, and the validation ground truth along the "
+            "other. The x and y coordinates may be swapped."
         )
         evidence += ambiguity("suspect-axes", message, row_count, [(Y_BEFORE_X,)])
     return evidence, False

@@ -1,4 +1,4 @@
-"""Other ways to write a box: any order of its numbers, as corners, or with a width and height."""
+"""Box layouts: the order of a box's numbers, and whether they are corners, sizes or a centre."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -33,13 +33,13 @@ ToCorners = Callable[[Array, Array, Array, Array], tuple[Array, Array, Array, Ar
 
 
 def with_corners(rows: Any, corners: Sequence[Array]) -> Any:
-    """The rows with these four computed sides for their boxes."""
+    """Return the rows with new boxes (xmin, ymin, xmax, ymax), with float noise rounded off."""
     return replace(rows, boxes=Boxes(*map(without_binary_noise, corners)))
 
 
 @dataclass(frozen=True)
 class Shape:
-    """What a box's four numbers mean."""
+    """The meaning of a box's four numbers: two corners, corner and size, or centre and size."""
 
     names: tuple[str, ...]
     corners: ToCorners
@@ -48,7 +48,7 @@ class Shape:
 
     @property
     def convention(self) -> Convention:
-        """Of any shape but the official one."""
+        """The convention that converts this shape to corners. CORNERS itself does not have one."""
 
         def convert(rows: Any, _: object) -> Any:
             return with_corners(rows, self.corners(*rows.boxes))
@@ -61,7 +61,7 @@ WIDTH_HEIGHT = Shape(
     ("x", "y", "width", "height"),
     lambda x, y, width, height: (x, y, x + width, y + height),
     "width-height",
-    "Boxes give width and height for the second corner, as COCO does.",
+    "Boxes give a width and height instead of the second corner, as COCO does.",
 )
 CENTRE_SIZE = Shape(
     ("x", "y", "width", "height"),
@@ -73,8 +73,8 @@ CENTRE_SIZE = Shape(
 ADDED_CORNERS = Convention(
     "corners-as-sizes",
     Aspect.ADDED_CORNERS,
-    "What is read as a corner and a size, such as COCO's bbox, is not that. Most often it holds "
-    "both corners.",
+    "A field that should hold a corner and a size, such as COCO's bbox, holds something else. "
+    "Most often it holds both corners.",
     lambda rows, _: with_corners(rows, _without_added_corner(rows.boxes)),
 )
 
@@ -84,7 +84,7 @@ def _without_added_corner(boxes: Boxes) -> Boxes:
 
 
 def _corner_order(order: tuple[int, ...], names: tuple[str, ...] = _SIDES) -> Convention:
-    """`order` gives the place, among the four written numbers, of xmin, ymin, xmax and ymax."""
+    """Return the convention with xmin, ymin, xmax and ymax written at the positions `order`."""
 
     def convert(rows: Any, _: object) -> Any:
         return replace(rows, boxes=Boxes(*(rows.boxes[place] for place in order)))
@@ -93,7 +93,7 @@ def _corner_order(order: tuple[int, ...], names: tuple[str, ...] = _SIDES) -> Co
         statement = "Boxes give y before x, as TensorFlow models do."
         return Convention("y-before-x", Aspect.CORNER_ORDER, statement, convert)
     written = np.argsort(order)
-    statement = f"A box's numbers stand as {' '.join(names[side] for side in written)}."
+    statement = f"Boxes are written in the order {' '.join(names[side] for side in written)}."
     value = ",".join(_SIDES[side] for side in written)
     return Convention("corner-order", Aspect.CORNER_ORDER, statement, convert, value)
 
@@ -106,7 +106,7 @@ def _named_corner_order(value: str) -> Convention:
 
 
 def _confidence_at(place: int) -> Convention:
-    """`place` counts the five numbers after the ids from 0."""
+    """Return the convention with the confidence at `place` (0 to 4) of a row's five numbers."""
 
     def convert(rows: BoxColumns, _: object) -> BoxColumns:
         numbers = [rows.confidence, *rows.boxes]
@@ -117,14 +117,14 @@ def _confidence_at(place: int) -> Convention:
     return Convention(
         "confidence-column",
         Aspect.CONFIDENCE_COLUMN,
-        f"The confidence stands after {where}.",
+        f"The confidence comes after {where}.",
         convert,
         "" if place == _LAST else str(place),
     )
 
 
 def _named_confidence_place(value: str) -> Convention:
-    example = "confidence-column=2, with the count of a box's numbers that precede it"
+    example = "confidence-column=2, if 2 of the box's numbers come before the confidence"
     (place,) = whole_numbers(value or str(_LAST), [1], example)
     if place > _LAST:
         raise ValueError(example)
@@ -142,7 +142,7 @@ CONFIDENCE_FAMILIES: dict[str, Family] = {"confidence-column": _named_confidence
 
 @dataclass(frozen=True)
 class Layout:
-    """One reading of the confidence and the four numbers of a box."""
+    """One interpretation of a row's five numbers as a confidence and a box."""
 
     confidence_at: int = 0
     order: tuple[int, ...] = OFFICIAL_ORDER
@@ -151,7 +151,7 @@ class Layout:
 
     @property
     def conventions(self) -> Chain:
-        """None for the official layout."""
+        """The conventions that make up this layout. The official layout has none."""
         chain = [_confidence_at(self.confidence_at)] if self.confidence_at else []
         if self.has_added_corners:
             chain.append(ADDED_CORNERS)
@@ -163,16 +163,16 @@ class Layout:
 
     @property
     def is_customary(self) -> bool:
-        """Whether well-known tools write it."""
+        """Whether well-known tools write this layout."""
         return self.order in (OFFICIAL_ORDER, _Y_FIRST) and self.confidence_at in (0, _LAST)
 
     @property
     def mirrored(self) -> "Layout":
-        """The same with x and y exchanged."""
+        """This layout with x and y swapped."""
         return replace(self, order=tuple(self.order[side] for side in _Y_FIRST))
 
     def boxes(self, rows: BoxColumns) -> Boxes:
-        """The rows' corners, if this is their layout."""
+        """Return the rows' boxes as corners, assuming that they are written in this layout."""
         numbers = [rows.confidence, *rows.boxes]
         del numbers[self.confidence_at]
         if self.has_added_corners:
@@ -193,7 +193,7 @@ def _layouts(confidence_at: int) -> list[Layout]:
 
 
 def is_fraction(values: Array) -> bool:
-    """Whether these look like probabilities, or like coordinates in 0..1."""
+    """Whether the values look like probabilities, or like coordinates between 0 and 1."""
     return share(np.abs(values - 0.5) <= 0.6) > 0.95 and share((values > 0) & (values < 1)) > 0.5
 
 
@@ -203,18 +203,18 @@ def _fraction_columns(rows: BoxColumns) -> list[int]:
 
 
 def likely_confidence(rows: BoxColumns) -> Array:
-    """The column to choose confident rows by: the only one in 0..1, or else the official one."""
+    """Return the likely confidence column: the only one in 0..1, or else the official one."""
     fractions = _fraction_columns(rows)
     return [rows.confidence, *rows.boxes][fractions[0] if len(fractions) == 1 else 0]
 
 
 def possible_layouts(rows: BoxColumns, *, has_confidence: bool) -> tuple[list[Layout], Boxes]:
-    """The official layout, and all others under which few boxes are inverted.
+    """Return the official layout and all others that invert few boxes, with the boxes they give.
 
-    Returns them with the rows' corners under each: four arrays of (layouts, rows).
+    The boxes are four arrays of shape (layouts, rows).
     """
     fractions = _fraction_columns(rows)
-    # Among pixels, one column of fractions can only be the confidence.
+    # Next to pixel coordinates, a single column of fractions can only be the confidence.
     places = [0] if not has_confidence else fractions if len(fractions) == 1 else range(_LAST + 1)
     others = [each for at in places for each in _layouts(at) if each != OFFICIAL]
     layouts = [OFFICIAL, *others]

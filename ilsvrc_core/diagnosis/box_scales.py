@@ -1,4 +1,4 @@
-"""Coordinates that refer to a model's input, and not to the image: each way of resizing."""
+"""Ways to resize an image, for coordinates that refer to a model's input and not the image."""
 
 import math
 from collections.abc import Callable
@@ -14,15 +14,16 @@ from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
 
 _USUAL_PHOTOGRAPH, _USUAL_FRAME = (500, 375), (1280, 720)
-# Detectron and mmdetection cap the longer side so: 800 and 1333, or 600 and 1000.
+# Detectron and mmdetection cap the longer side at this ratio: 800 and 1333, or 600 and 1000.
 _LONGEST_PER_SHORTEST = 1333 / 800
 _CUSTOMARY_SIDES = (227, 299, 331, 1333)
 
 
 def image_sizes(image: Ints, dataset: Dataset) -> Floats:
-    """(2, images): width and height. A usual size stands in for an unknown one.
+    """Return the images' widths and heights in pixels, shape (2, images).
 
-    That is close enough to recognise a resizing, though not to undo it.
+    A typical size replaces an unknown one. That is close enough to recognise a resizing, but not to
+    undo it.
     """
     sizes = dataset.sizes[image]
     usual = _USUAL_FRAME if dataset.images.is_video else _USUAL_PHOTOGRAPH
@@ -34,24 +35,24 @@ def _needs_sizes(rows: Any, dataset: Dataset) -> str:
     has_rows = np.bincount(image[image != NONE], minlength=len(dataset.images)) > 0
     if unknown := np.count_nonzero(has_rows & ~dataset.sizes.all(axis=1)):
         return (
-            f"Rescaling needs the sizes of {unknown:,} more images: add the images, their XML or "
-            "an image_sizes.txt as data."
+            f"Rescaling needs the sizes of {unknown:,} more images: add the images, their XML "
+            "annotations or an image_sizes.txt as data."
         )
     return ""
 
 
 @dataclass(frozen=True)
 class Resizing:
-    """A way to resize an image, up to one number, its `side`, which may differ between x and y.
+    """A way to resize an image, with one parameter, `side`, which may differ between x and y.
 
     A pixel position in the image is written as `side * (position * zoom + padding)`.
     """
 
     code: str
     statement: str
-    """With {} for the side."""
+    """The sentence that describes the resizing to the user, with {} in place of each side."""
     zoom: Callable[[Floats], Floats]
-    """From image sizes, (2, images), to a factor for x and y, in a shape that broadcasts."""
+    """Maps image sizes, shape (2, images), to factors for x and y that broadcast to that shape."""
     is_centred: bool = False
     uses_sizes: bool = True
     has_two_sides: bool = False
@@ -60,22 +61,22 @@ class Resizing:
         return (1 - sizes * self.zoom(sizes)) / 2 if self.is_centred else 0.0
 
     def in_unit_input(self, points: Floats, sizes: Floats) -> Floats:
-        """Where points of the images, (2, images), come to lie if the side is 1."""
+        """Map points in image pixels, shape (2, images), to a resized input whose side is 1."""
         return points * self.zoom(sizes) + self._padding(sizes)
 
     def to_pixels(self, boxes: Boxes, side: Array, sizes: Floats) -> Boxes:
-        """The boxes in their images' pixels. `side[0]` is for x, and `side[1]` for y."""
+        """Convert boxes from the resized input to image pixels. `side` holds the x and y sides."""
         zoom = np.broadcast_to(self.zoom(sizes), sizes.shape)
         padding = np.broadcast_to(self._padding(sizes), sizes.shape)
         pairs = zip(boxes, (0, 1, 0, 1), strict=True)
         return Boxes(*((each / side[axis] - padding[axis]) / zoom[axis] for each, axis in pairs))
 
     def convention(self, width: float, height: float) -> Convention:
-        """The convention of this resizing with these sides, which are mostly the same."""
+        """Return the convention for this resizing with these sides, which are usually equal."""
 
         def convert(rows: Any, dataset: Dataset) -> Any:
             sizes = image_sizes(rows.image_positions(dataset.images), dataset)
-            # A loc row has five boxes in one image.
+            # A localization row has five boxes in one image.
             sizes = sizes.reshape(sizes.shape + (1,) * (rows.label.ndim - 1))
             return with_corners(rows, self.to_pixels(rows.boxes, np.array([width, height]), sizes))
 
@@ -85,7 +86,7 @@ class Resizing:
         return Convention(self.code, Aspect.SCALE, statement, convert, value, needs)
 
     def named(self, value: str) -> Convention:
-        """The convention for a parameter such as 512, or 640x480."""
+        """Return the convention for an `--assume` parameter such as "512" or "640x480"."""
         example = f"{self.code}={512 if self.uses_sizes else 1.5}"
         try:
             sides = list(map(float, value.split("x")))
@@ -96,9 +97,9 @@ class Resizing:
         return self.convention(sides[0], sides[-1])
 
     def customary_side(self, fitted: float, error: float) -> float | None:
-        """The roundest side within the share `error` of the fitted one. None if two are as round.
+        """Return the roundest side within the relative `error` of `fitted`, or None on a tie.
 
-        People choose round sizes, so that is more exact than the fit itself.
+        People choose round input sizes, so the rounded side is more accurate than the fitted one.
         """
         low, high = fitted * (1 - error), fitted * (1 + error)
         if self.uses_sizes and fitted > 20:
@@ -110,7 +111,7 @@ class Resizing:
             inverses = {1 / each for each in _multiples(1 / high, 1 / low, 1)}
             choices = [_multiples(low, high, 0.5) | inverses, _multiples(low, high, 0.05)]
         for roundest in filter(None, choices):
-            # Between 299 and 300 it hardly matters.
+            # Sides as close as 299 and 300 do not count as a tie.
             is_one = max(roundest) < 1.005 * min(roundest)
             return min(roundest, key=lambda side: abs(side - fitted)) if is_one else None
         return float(f"{fitted:.{4 if fitted >= 1000 else 3}g}")
@@ -126,7 +127,7 @@ def _multiples(low: float, high: float, *steps: float) -> set[float]:
 
 ONE_FACTOR = Resizing(
     "scaled-coordinates",
-    "Coordinates are {} times the image's own.",
+    "Coordinates are {} times the image's pixel coordinates.",
     np.ones_like,
     uses_sizes=False,
 )
@@ -161,12 +162,12 @@ RESIZINGS = (
     ),
     RECTANGLE,
 )
-"""The simplest comes first, and wins where several fit alike."""
+"""All known resizings, from the simplest. The earliest wins if several fit equally well."""
 
 UNIT_COORDINATES = Convention(
     "unit-coordinates",
     Aspect.SCALE,
-    "Coordinates are fractions of the image, not pixels.",
+    "Coordinates are fractions of the image size, not pixels.",
     SQUARE.convention(1, 1).convert,
     needs=_needs_sizes,
 )
@@ -178,6 +179,6 @@ SCALE_FAMILIES: dict[str, Family] = {
 
 
 def is_in_unit_square(boxes: Boxes) -> bool:
-    """Whether the corners are fractions of the image, and no fillers like 0 0 1 1."""
+    """Whether the corners are fractions of the image size, and not fillers such as 0 0 1 1."""
     far = np.maximum(boxes.xmax, boxes.ymax)
     return bool(np.mean(far <= 1.5) > 0.95 and np.mean(boxes.xmax % 1 + boxes.xmin % 1 > 0) > 0.5)

@@ -1,4 +1,4 @@
-"""Telling how boxes are written, by the truth where it can tell and by their signs where not."""
+"""Inferring box conventions from the ground truth, or from heuristics where that fails."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ilsvrc_core.support.arrays import NONE, Floats, share
 
 BOX_FAMILIES = LAYOUT_FAMILIES | SCALE_FAMILIES
 
-_ROWS_FOR_SIGNS = 6000
+_ROWS_FOR_HEURISTICS = 6000
 
 
 def infer_box_conventions(
@@ -28,13 +28,14 @@ def infer_box_conventions(
     has_confidence: bool,
     classes_fit: bool,
 ) -> Evidence:
-    """The evidence about the boxes of sampled rows, which hold image and class positions.
+    """Return the evidence about the box conventions of rows sampled from a file of `row_count`.
 
-    `classes_fit` says that the truth has borne out the rows' images and classes.
+    `sample` holds image and class positions, not ids. `classes_fit` says that the ground truth has
+    confirmed the rows' images and classes.
     """
     boxes = sample.boxes
     if share((boxes.xmin == boxes.xmax) & (boxes.ymin == boxes.ymax)) > 0.9:
-        # Points are no boxes in any convention, though some would fit by luck as sizes.
+        # Points are not boxes in any convention, though some would fit by chance if read as sizes.
         return Evidence()
     if index and (
         fit := infer_box_format_from_gt(sample, index, row_count, has_confidence=has_confidence)
@@ -43,20 +44,20 @@ def infer_box_conventions(
     rows = sample.where(sample.image != NONE)
     if not len(rows):
         return Evidence()
-    # Choosing by a column that is no confidence would bend the very shapes that are compared.
+    # Selecting rows by a column that is not the confidence would bias the shapes being compared.
     confidence = likely_confidence(rows)
     if has_confidence and is_fraction(confidence) and not is_in_unit_square(rows.boxes):
-        rows = rows.take(highest(confidence, max(len(rows) // 4, _ROWS_FOR_SIGNS // 3)))
-    rows = rows.take(spread_sample(len(rows), _ROWS_FOR_SIGNS))
+        rows = rows.take(highest(confidence, max(len(rows) // 4, _ROWS_FOR_HEURISTICS // 3)))
+    rows = rows.take(spread_sample(len(rows), _ROWS_FOR_HEURISTICS))
     heuristics = infer_box_format_without_gt(
         rows, dataset, row_count, has_confidence=has_confidence
     )
     if index is None:
         return heuristics
-    return _beside_gt(heuristics, sample, index, row_count, classes_fit=classes_fit)
+    return _qualify_heuristics(heuristics, sample, index, row_count, classes_fit=classes_fit)
 
 
-def _beside_gt(
+def _qualify_heuristics(
     heuristics: Evidence,
     sample: PlacedBoxes,
     index: GroundTruthIndex,
@@ -64,8 +65,8 @@ def _beside_gt(
     *,
     classes_fit: bool,
 ) -> Evidence:
-    """What the signs are worth where there is truth, but it bears out no reading of the boxes."""
-    # Boxes that fit nothing are reported as that, and not also as unusual.
+    """Qualify the heuristics' evidence when the ground truth confirms no box interpretation."""
+    # Boxes that fit nothing get one finding for that, and none for looking unusual.
     heuristics = heuristics.without({"suspect-scale", "suspect-axes"})
     evidence = Evidence(unverified=("the box conventions: too few boxes fit an object",))
     rows = sample.where(index.can_pair(sample.image, sample.label))
@@ -76,21 +77,25 @@ def _beside_gt(
         and share(overlaps >= 0.7) > 0.1
     ):
         message = (
-            "Some boxes fit the truth as they are, and others look as if they needed converting."
+            "Some boxes fit the ground truth as written, but others appear to need converting."
         )
         return evidence + ambiguity("boxes-unclear", message, row_count, [heuristics.conventions])
     evidence += Evidence(heuristics.conventions, heuristics.ambiguities)
     subject_count = len(np.unique(subjects_of(rows, index.dataset)))
     if classes_fit and not heuristics.errors and is_hopeless(overlaps, subject_count / 3):
-        message = "The classes fit the truth, but the boxes fit other images as well as their own."
+        message = (
+            "The classes agree with the ground truth, but the boxes fit their own images no "
+            "better than they fit other images."
+        )
         evidence += ambiguity("chance-score", message, row_count)
     return evidence
 
 
 def is_hopeless(overlaps: Floats, tries: float) -> bool:
-    """Whether rows that the truth does not bear out are enough to say that they are at chance.
+    """Whether there are enough rows that miss the ground truth to call them chance level.
 
-    `tries` counts the independent ones. A video has few, but then its rows may all miss.
+    `overlaps` is each row's best IoU, and `tries` is the number of independent rows. A video has
+    few independent rows, so it is also enough if nearly all rows miss.
     """
     is_all_wrong = len(overlaps) >= 20 and (overlaps >= DEFAULT_IOU).sum() < len(overlaps) / 10 - 1
     return tries >= ENOUGH_TO_TELL_CHANCE or is_all_wrong

@@ -1,4 +1,4 @@
-"""Other ways to number the classes, and telling them with and without truth."""
+"""Other ways to number the classes, and detecting them with and without ground truth."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -25,16 +25,16 @@ def _labels(rows: Any, _: Dataset) -> Array:
 
 @dataclass(frozen=True)
 class ClassOrder:
-    """A numbering in which `first` stands for the class at `positions(dataset)[0]`, and so on."""
+    """A class numbering: the number `first + i` means the class at `positions(dataset)[i]`."""
 
     code: str
     statement: str
     first: int
     positions: Callable[[Dataset], Ints | None]
-    """None where the kit cannot have this numbering."""
+    """Returns the class positions in this order, or None if the dataset cannot be numbered so."""
 
     def ids(self, numbers: Array, dataset: Dataset) -> Ints:
-        """The kit's id for each number, and NONE for a number that stands for no class."""
+        """Return the dataset's class id for each number, or NONE if the number is not a class."""
         positions = self.positions(dataset)
         if positions is None:
             return np.full(numbers.shape, NONE, np.int32)
@@ -46,20 +46,20 @@ class ClassOrder:
         return np.where(is_class, dataset.classes.ids[position], others).astype(np.int32)
 
     def convention(self, numbers: Callable[[Any, Dataset], Array] = _labels) -> Convention:
-        """`numbers` gives the labels of some rows as their file has them."""
+        """Return this numbering as a convention. `numbers` returns rows' labels as written."""
 
         def convert(rows: Any, dataset: Dataset) -> Any:
             return replace(rows, label=self.ids(numbers(rows, dataset), dataset))
 
         def needs(_: object, dataset: Dataset) -> str:
             lacking = self.positions(dataset) is None
-            return "This kit does not have that numbering of its classes." if lacking else ""
+            return "This class numbering does not apply to this dataset." if lacking else ""
 
         return Convention(self.code, Aspect.LABEL, self.statement, convert, needs=needs)
 
 
 def as_listed(dataset: Dataset) -> Ints:
-    """The classes in the order of the kit's own list."""
+    """Return the class positions in the order of the dataset's own class list."""
     return np.arange(len(dataset.classes))
 
 
@@ -87,10 +87,10 @@ CLASS_ORDERS = (
         _by_wnid,
     ),
     ClassOrder(
-        "ids-from-zero", "Class ids count from 0, but the devkit's count from 1.", 0, as_listed
+        "ids-from-zero", "Class ids count from 0, but the dataset's ids count from 1.", 0, as_listed
     ),
     ClassOrder(
-        "ids-from-one", "Class ids count from 1, but the devkit's count from 0.", 1, as_listed
+        "ids-from-one", "Class ids count from 1, but the dataset's ids count from 0.", 1, as_listed
     ),
     ClassOrder(
         "ids-sorted-as-text",
@@ -111,55 +111,55 @@ CLASS_ORDERS = (
 def label_numberings(
     sample: Any, given: Array, conventions: Iterable[Convention], dataset: Dataset
 ) -> list[tuple[Chain, Ints]]:
-    """The sample's class positions as written, and under each convention that could suit it.
+    """Return the sample's class positions as written, and under each convention that may apply.
 
-    `given` flags the labels that count. Of conventions that give the same positions, the first
-    stands for all.
+    `given` flags the labels to consider. If several conventions give the same positions, only the
+    first is returned.
     """
-    readings: list[tuple[Chain, Ints]] = [((), dataset.classes.positions(sample.label))]
+    numberings: list[tuple[Chain, Ints]] = [((), dataset.classes.positions(sample.label))]
     for convention in conventions:
         positions = dataset.classes.positions(convention.convert(sample, dataset).label)
-        is_new = not any(np.array_equal(positions[given], seen[given]) for _, seen in readings)
+        is_new = not any(np.array_equal(positions[given], seen[given]) for _, seen in numberings)
         if is_new and share(positions[given] == NONE) < 0.5:
-            readings.append(((convention,), positions))
-    return readings
+            numberings.append(((convention,), positions))
+    return numberings
 
 
 def detect_unknown_class_order(
-    predicted: Ints, true: Ints, dataset: Dataset, row_count: int
+    predicted: Ints, gt: Ints, dataset: Dataset, row_count: int
 ) -> Evidence:
-    """Whether the predicted classes stand for other classes, by a mapping that nobody has named.
+    """Report an ambiguity if the predicted classes are an unknown permutation of the right ones.
 
-    The arrays hold the predicted and the true class position of independent objects.
+    `predicted` and `gt` hold the class positions of independent objects, shape (objects,).
     """
     class_count = len(dataset.classes)
-    predicted, true = predicted[predicted != NONE], true[predicted != NONE]
-    cells, counts = np.unique(predicted.astype(np.int64) * class_count + true, return_counts=True)
+    predicted, gt = predicted[predicted != NONE], gt[predicted != NONE]
+    cells, counts = np.unique(predicted.astype(np.int64) * class_count + gt, return_counts=True)
     commonest = best_of_groups(cells // class_count, counts)
     said, meant = np.divmod(cells[commonest], class_count)
     together = counts[commonest]
     said_counts = np.bincount(predicted, minlength=class_count)
-    gt_shares = np.bincount(true, minlength=class_count) / max(len(true), 1)
-    right = np.bincount(predicted[predicted == true], minlength=class_count)
-    # Any of the classes may be the commonest by luck.
+    gt_shares = np.bincount(gt, minlength=class_count) / max(len(gt), 1)
+    right = np.bincount(predicted[predicted == gt], minlength=class_count)
+    # Correct for multiple tests: any class may be the most frequent one by chance.
     needed = math.log(class_count) + 4
-    # Where much is right as it stands, a class that never is has to be seen more often.
-    least = 3 if right.sum() < len(true) / 10 else 8
+    # If many labels are correct as written, a class that is never correct needs more examples.
+    least = 3 if right.sum() < len(gt) / 10 else 8
     moved = [
         cell
         for cell in np.flatnonzero((together >= least) & (together > 10 * right[said]))
         if minus_log_p(together[cell], said_counts[said[cell]], gt_shares[meant[cell]]) > needed
     ]
-    # A model of a few classes takes each for one look-alike, and never for the same one as another.
+    # Count distinct targets: a model that knows few classes predicts each for only one look-alike.
     distinct = len(np.unique(meant[moved]))
     fewest = max(_FEWEST_MOVED_CLASSES, len(said) / 20)
     if distinct < fewest or together[moved].sum() < right.sum() / 10:
         return Evidence()
     example, names = max(moved, key=together.__getitem__), dataset.classes.names
     message = (
-        f"The labels follow the truth, but in a numbering that is not known: at least "
-        f"{counted(distinct, 'class', 'classes')} stand for another. For one, "
-        f"{names[said[example]]} is mostly given for {names[meant[example]]}."
+        "The labels agree with the ground truth, but in an unknown numbering: at least "
+        f"{counted(distinct, 'class', 'classes')} are predicted as another class. The most "
+        f"frequent case is {names[meant[example]]}, predicted as {names[said[example]]}."
     )
     if not dataset.has_official_ids:
         message += " If the numbers are ILSVRC ids, add an ILSVRC devkit as data."
@@ -167,22 +167,22 @@ def detect_unknown_class_order(
 
 
 def infer_class_order_without_gt(
-    readings: list[tuple[Chain, Ints]],
+    numberings: list[tuple[Chain, Ints]],
     plausibility: Callable[[Ints], float],
     margin: float,
     fact: str,
     misfits: Callable[[Chain], int],
     label_count: int,
 ) -> Evidence:
-    """Choose among `label_numberings` without truth.
+    """Choose among the results of `label_numberings` by a heuristic, without ground truth.
 
-    `plausibility` is 0 for positions that say nothing, and a reading has to lead by the share
-    `margin`. `fact` says what it has shown. `misfits` counts the labels of the whole file that are
-    no class under a reading, out of `label_count`.
+    `plausibility` scores class positions, and is 0 if they are uninformative. The winner must lead
+    by the fraction `margin`, and `fact` is then reported as verified. `misfits` counts the labels
+    that are not a class under a numbering, out of the `label_count` labels of the whole file.
     """
-    merits = {chain: plausibility(positions) for chain, positions in readings}
+    merits = {chain: plausibility(positions) for chain, positions in numberings}
     misfit_counts = {chain: misfits(chain) for chain in merits}
-    # Readings that differ by one look alike, and the range of the numbers decides between them.
+    # Numberings that differ by one look alike, so the range of the numbers decides between them.
     in_range = [c for c in merits if misfit_counts[c] <= min(misfit_counts.values()) + 1]
     best = max(in_range, key=merits.__getitem__)
     leaders = [chain for chain in in_range if merits[chain] >= (1 - margin) * merits[best]]
@@ -197,7 +197,9 @@ def infer_class_order_without_gt(
     return unverified + unclear_order(leaders if is_plausible else in_range, label_count)
 
 
-def unclear_order(readings: list[Chain], count: int) -> Evidence:
-    """The doubt about labels that are not the kit's ids, where nothing shows what they are."""
-    message = "The class numbers are not the devkit's, and nothing shows which order they follow."
-    return ambiguity("class-order-unclear", message, count, filter(None, readings))
+def unclear_order(chains: list[Chain], count: int) -> Evidence:
+    """Report an ambiguity for `count` labels whose numbering is unknown and not the dataset's."""
+    message = (
+        "The class numbers are not the dataset's ids, and their order could not be determined."
+    )
+    return ambiguity("class-order-unclear", message, count, filter(None, chains))

@@ -1,4 +1,4 @@
-"""What a convention is, and undoing a chain of them."""
+"""Conventions, which are other ways to write the same predictions, and how to convert them."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ Rows = TypeVar("Rows")
 
 
 class Aspect(IntEnum):
-    """What a convention is about. A file has at most one of each, undone in this order."""
+    """The part of a file's format that a convention affects.
+
+    A file has at most one convention for each aspect, and they are undone in this order.
+    """
 
     ID_COLUMNS = 0
     CONFIDENCE_COLUMN = 1
@@ -34,37 +37,37 @@ class Convention:
     """Another way to write the same predictions, such as PyTorch's class order."""
 
     code: str
-    """That of its finding."""
+    """The finding code, such as "y-before-x"."""
     aspect: Aspect
     statement: str
     convert: Callable[[Any, Dataset], Any]
-    """From written rows to written rows that follow the official convention."""
+    """Converts rows that follow this convention to rows that follow the official one."""
     value: str = ""
-    """Its parameter, such as the 512 of a 512 x 512 input."""
+    """The convention's parameter, such as "512" for a 512 x 512 input."""
     needs: Callable[[Any, Dataset], str] = lambda rows, dataset: ""
-    """What is lacking for an exact conversion, as a sentence, if anything is."""
+    """Returns a sentence on what is missing for an exact conversion, or else an empty string."""
     carries_over: bool = True
-    """Whether a test file from the same code has it too."""
+    """Whether a test file that the same code wrote follows this convention too."""
 
     @property
     def name(self) -> str:
-        """As `--assume` takes it."""
+        """The name that `--assume` takes, such as "letterbox=640"."""
         return f"{self.code}={self.value}" if self.value else self.code
 
     @property
     def is_optional(self) -> bool:
-        """A convention that is only a warning may be meant, so it is undone on request."""
+        """Whether this is only a warning: it may be intended, so it is undone only on request."""
         return CATALOGUE[self.code].severity == "warning"
 
 
 Chain = tuple[Convention, ...]
 
 Family = Callable[[str], Convention]
-"""Makes a convention from its parameter. It raises ValueError, with an example, for a bad one."""
+"""Builds a convention from its parameter, or raises ValueError with a valid example."""
 
 
 def without_parameter(*conventions: Convention) -> dict[str, Family]:
-    """Conventions that take no parameter, as families by code."""
+    """Return a `Family` for each of these conventions that take no parameter, by finding code."""
 
     def family_of(convention: Convention) -> Family:
         def build(value: str) -> Convention:
@@ -78,7 +81,10 @@ def without_parameter(*conventions: Convention) -> dict[str, Family]:
 
 
 def whole_numbers(value: str, count: Iterable[int], example: str) -> list[int]:
-    """A parameter such as "4,32", with one of the allowed counts of positive whole numbers."""
+    """Parse positive integers such as "4,32" or "4x32", or raise `ValueError(example)`.
+
+    `count` lists how many numbers are allowed.
+    """
     parts = value.replace("x", ",").split(",")
     if len(parts) not in count or not all(p.isdecimal() and 0 < int(p) < 1e6 for p in parts):
         raise ValueError(example)
@@ -86,18 +92,18 @@ def whole_numbers(value: str, count: Iterable[int], example: str) -> list[int]:
 
 
 def in_order(conventions: Iterable[Convention]) -> Chain:
-    """The conventions in the order in which they are undone."""
+    """Sort conventions into the order in which they are undone."""
     return tuple(sorted(conventions, key=lambda each: each.aspect))
 
 
 def as_candidate(conventions: Iterable[Convention]) -> Candidate:
-    """A reading that the user may pick."""
+    """Return the conventions as one interpretation that the user can choose."""
     chain = in_order(conventions)
     return Candidate(tuple(e.name for e in chain), " ".join(e.statement for e in chain))
 
 
 def convert_all(rows: Rows, conventions: Iterable[Convention], dataset: Dataset) -> Rows:
-    """Written rows with these conventions undone."""
+    """Convert rows that follow these conventions to the official format."""
     with np.errstate(all="ignore"):
         for convention in in_order(conventions):
             rows = convention.convert(rows, dataset)
@@ -105,7 +111,7 @@ def convert_all(rows: Rows, conventions: Iterable[Convention], dataset: Dataset)
 
 
 def lacking_for(rows: object, conventions: Iterable[Convention], dataset: Dataset) -> str:
-    """What keeps these conventions from being undone exactly, if anything does."""
+    """Return a sentence on what is missing to convert the rows exactly, or an empty string."""
     for convention in in_order(conventions):
         if lacking := convention.needs(rows, dataset):
             return lacking

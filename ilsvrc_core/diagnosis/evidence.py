@@ -1,4 +1,4 @@
-"""What the truth, or the values themselves, say about how a file is written."""
+"""Evidence about a file's conventions, from the ground truth or from the file's own values."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -8,11 +8,11 @@ from ilsvrc_core.diagnosis.convention import Aspect, Chain, as_candidate
 from ilsvrc_core.validation.findings import Finding
 
 ENOUGH_TO_TELL_CHANCE = 30
-"""With fewer independent rows, a weak model cannot be told from a random one."""
+"""The fewest independent rows with which a weak model can be distinguished from a random one."""
 
 
 class SplitHint(Enum):
-    """Whether a file that the validation truth does not bear out is meant for the test split."""
+    """Whether a file that does not fit the validation ground truth is meant for the test split."""
 
     NO = "no"
     PERHAPS = "perhaps"
@@ -21,21 +21,21 @@ class SplitHint(Enum):
 
 @dataclass(frozen=True)
 class Evidence:
-    """The outcome of one test of fit, or, added up, of several."""
+    """The result of testing which conventions a file follows. `+` combines several results."""
 
     conventions: Chain = ()
-    """Those that the evidence proves."""
+    """The conventions that the file is proven to follow."""
     ambiguities: tuple[Finding, ...] = ()
-    """What looks wrong, and no proven convention explains."""
+    """Findings about what looks wrong and is not explained by a proven convention."""
     settled: frozenset[Aspect] = frozenset()
-    """The aspects that are proven to be as `conventions` says, or else official."""
+    """The aspects whose format is proven: the one in `conventions`, or else the official one."""
     verified: tuple[str, ...] = ()
-    """What was tested and passed, once the conventions are undone."""
+    """Phrases to print after "Verified: ", for the checks that the converted rows passed."""
     unverified: tuple[str, ...] = ()
     agrees_with_gt: bool = False
-    """So read, the rows agree with the truth far more often than chance would have it."""
+    """Whether the converted rows agree with the ground truth far more often than by chance."""
     is_at_chance: bool = False
-    """There are enough rows to tell, and they agree with the truth under no reading."""
+    """Whether there are enough rows to judge, and no interpretation fits the ground truth."""
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(
@@ -50,16 +50,16 @@ class Evidence:
 
     @property
     def codes(self) -> set[str]:
-        """Those of its conventions and doubts."""
+        """The finding codes of the conventions and the ambiguities."""
         return {each.code for each in self.conventions} | {each.code for each in self.ambiguities}
 
     @property
     def errors(self) -> list[Finding]:
-        """The doubts that forbid an upload."""
+        """The ambiguities that are errors, and so prevent an upload."""
         return [each for each in self.ambiguities if each.severity == "error"]
 
     def without(self, codes: Collection[str]) -> "Evidence":
-        """The same evidence, less the conventions and doubts that have these codes."""
+        """Return a copy without the conventions and ambiguities that have these finding codes."""
         return replace(
             self,
             conventions=tuple(each for each in self.conventions if each.code not in codes),
@@ -68,19 +68,19 @@ class Evidence:
         )
 
 
-def ambiguity(code: str, message: str, count: int, readings: Iterable[Chain] = ()) -> Evidence:
-    """Evidence that only says what is seen in `count` rows, and which readings might explain it."""
-    candidates = tuple(dict.fromkeys(map(as_candidate, readings)))
+def ambiguity(code: str, message: str, count: int, chains: Iterable[Chain] = ()) -> Evidence:
+    """Return evidence of one finding about `count` rows, with the `chains` that may explain it."""
+    candidates = tuple(dict.fromkeys(map(as_candidate, chains)))
     return Evidence(ambiguities=(Finding(code, message, count, candidates=candidates),))
 
 
 def at_chance(what: str, count: int) -> Evidence:
-    """The evidence of rows that agree with the truth under no reading. `what` is a plural."""
+    """Return evidence that `count` rows are no better than chance. `what` is a plural noun."""
     message = (
-        f"The {what} agree with the truth no more often than random ones would, under any "
-        "convention that is known."
+        f"The {what} agree with the ground truth no more often than random ones would, under "
+        "every known convention."
     )
-    unverified = ("the conventions: too little is right under any that is known",)
+    unverified = ("the conventions: too few predictions fit under any known convention",)
     return ambiguity("chance-score", message, count) + Evidence(
         unverified=unverified, is_at_chance=True
     )

@@ -1,4 +1,4 @@
-"""Finding images without rows that the file's own rate of empty images cannot explain."""
+"""Finding runs and periodic patterns of images without predictions that are not due to chance."""
 
 import math
 from typing import NamedTuple
@@ -9,12 +9,12 @@ from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
 from ilsvrc_core.support.arrays import Flags, Ints
 
 SHORT_PERIODS = (*range(2, 65), 75, 90, 100, 120)
-# Whole batches may go round the GPUs too.
+# The longer periods arise when whole batches are dealt out to several GPUs in turn.
 PERIODS = (*SHORT_PERIODS, 80, 96, 128, 160, 192, 200, 256, 384, 400, 512, 1024, 2048)
 
 
 def empty_stretches(covered: Flags) -> tuple[Ints, Ints]:
-    """The start and end of every run of places that are not covered, the longest first."""
+    """Return the starts and exclusive ends of the runs of False in `covered`, longest first."""
     edges = np.flatnonzero(np.diff(covered, prepend=True, append=True))
     starts, ends = edges[::2], edges[1::2]
     order = np.argsort(starts - ends, kind="stable")
@@ -22,9 +22,9 @@ def empty_stretches(covered: Flags) -> tuple[Ints, Ints]:
 
 
 def stretch_minus_log_p(covered: Flags, start: int, end: int) -> float:
-    """-log of the probability that so long a stretch is empty anywhere, by luck.
+    """Return -log p that a run as long as `start:end` is uncovered anywhere by chance.
 
-    The rate is that of the stretch's surroundings, since it may drift along the list.
+    The rate of coverage is estimated around the run, because it may drift along the list.
     """
     flank = max(5 * (end - start), 200)
     around = covered[max(start - flank, 0) : end + flank]
@@ -35,16 +35,19 @@ def stretch_minus_log_p(covered: Flags, start: int, end: int) -> float:
 
 
 class Period(NamedTuple):
-    """Of every `length` places, the same `empty_count` are never covered."""
+    """A periodic gap: in every `length` positions, the same `empty_count` are never covered."""
 
     length: int
     empty_count: int
     is_empty: Flags
-    """For each place."""
+    """Whether each position falls in the periodic gap, shape (positions,)."""
 
 
 def empty_period(covered: Flags, number: Ints, periods: tuple[int, ...] = PERIODS) -> Period | None:
-    """The period of the places' `number` that luck explains least, if it cannot explain it."""
+    """Return the most significant periodic gap in `covered`, or None if chance explains them all.
+
+    `number` is each position's sequence number, such as its frame, in which the period is sought.
+    """
     filled = number[covered]
     some = filled[spread_sample(len(filled), 3000)]
     found, highest = None, CONVINCING + math.log(len(periods))
@@ -55,7 +58,7 @@ def empty_period(covered: Flags, number: Ints, periods: tuple[int, ...] = PERIOD
         is_never = np.bincount(filled % length, minlength=length) == 0
         if not is_never.any():
             continue
-        # A lost batch is one run of places, which luck has far fewer ways to give.
+        # A lost batch is one consecutive run, which chance can produce in far fewer ways.
         starts, ends = empty_stretches(~is_never)
         is_batch = (np.arange(length) >= starts[0]) & (np.arange(length) < ends[0])
         for residues, ways in (

@@ -1,4 +1,4 @@
-"""Looking up the true boxes that sampled rows could be about."""
+"""Looking up the ground-truth boxes that sampled predictions could match."""
 
 from dataclasses import dataclass
 
@@ -19,13 +19,13 @@ from ilsvrc_core.support.arrays import (
 )
 from ilsvrc_core.support.lazy import lazy
 
-# In a larger crowd, nearly any box overlaps some true one.
+# With more ground-truth boxes than this, nearly any box overlaps one of them.
 _MOST_BOXES = 30
 _FRAMES_OF_AN_UNLISTED_VIDEO = 300
 
 
 def independent_units(image: Ints, dataset: Dataset) -> Ints:
-    """Each image itself, or a frame's snippet: rows of different units are independent."""
+    """Return each image's unit: itself, or its video. Rows of different units are independent."""
     videos = dataset.images.videos
     if videos is None:
         return image
@@ -34,9 +34,10 @@ def independent_units(image: Ints, dataset: Dataset) -> Ints:
 
 
 def subjects_of(rows: PlacedBoxes, dataset: Dataset) -> Ints:
-    """Numbers from 0 for the (unit, class) pairs of rows that hold positions.
+    """Return each row's subject, numbered from 0. A subject is one class in one image or video.
 
-    A model is right or wrong about a subject in most of its rows at once, so tests count these.
+    A model tends to be right or wrong in all the rows of a subject at once, so statistical tests
+    count subjects and not rows.
     """
     return renumber(
         pair_keys(independent_units(rows.image, dataset), rows.label, len(dataset.classes))
@@ -44,31 +45,35 @@ def subjects_of(rows: PlacedBoxes, dataset: Dataset) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Counterparts:
-    """Each of some rows with each true box that it could be about. Every row has a pair."""
+class GroundTruthPairs:
+    """Pairs of a predicted row and a ground-truth box that it could match. Every row has a pair."""
 
     row: Ints
-    """(pairs,), rising."""
-    true: Boxes
+    """The predicted row of each pair, in ascending order. Shape (pairs,)."""
+    gt_boxes: Boxes
     gt_label: Ints
 
     def _overlaps(self, boxes: Boxes) -> Floats:
-        overlaps = iou(boxes.take((..., self.row)), self.true)
+        overlaps = iou(boxes.take((..., self.row)), self.gt_boxes)
         # Inverted boxes can give any number.
         return np.where((overlaps > 0) & (overlaps <= 1), overlaps, 0)
 
     def best_overlaps(self, boxes: Boxes) -> Floats:
-        """Each row's highest IoU, for boxes of shape (rows,) or (readings, rows)."""
+        """Return each row's highest IoU, for boxes of shape (rows,) or (layouts, rows)."""
         starts = np.flatnonzero(np.diff(self.row, prepend=NONE))
         return np.maximum.reduceat(self._overlaps(boxes), starts, axis=-1)
 
     def nearest(self, boxes: Boxes) -> Ints:
-        """The pair in which each row's box has its highest IoU."""
+        """Return the index of the pair in which each row's box has its highest IoU."""
         return best_of_groups(self.row, self._overlaps(boxes))
 
 
 class GroundTruthIndex:
-    """A data set's true boxes by image and class. Making it raises MissingGroundTruthError."""
+    """A dataset's ground-truth boxes, indexed by image and class.
+
+    The constructor raises MissingGroundTruthError if the dataset has no ground truth. In the
+    methods, a `label` of None means any class.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.gt = dataset, dataset.gt_as_written()
@@ -80,7 +85,7 @@ class GroundTruthIndex:
         return GroundTruthByKey(self.gt.image)
 
     def _groups(self, image: Ints, label: Ints | None) -> tuple[GroundTruthByKey, Ints]:
-        """The lookup to use, and each row's group in it. No label means any class."""
+        """Return the lookup to use, and each row's group in it. A `label` of None is any class."""
         if label is None:
             return self._by_image, self._by_image.groups(image)
         keys = pair_keys(image, label, len(self.dataset.classes))
@@ -88,23 +93,23 @@ class GroundTruthIndex:
         return self._by_image_and_class, self._by_image_and_class.groups(keys)
 
     def counts(self, image: Ints, label: Ints | None) -> Ints:
-        """How many true boxes of that class each of these images has."""
+        """Return the number of ground-truth boxes of each row's image and class."""
         gt_objects, groups = self._groups(image, label)
         return gt_objects.counts(groups)
 
     def can_pair(self, image: Ints, label: Ints | None) -> Flags:
-        """Which rows have true boxes to be compared with, and no whole crowd of them."""
+        """Flag the rows with at least one ground-truth box to compare with, but not too many."""
         counts = self.counts(image, label)
         return (counts > 0) & (counts <= _MOST_BOXES)
 
-    def pairs(self, image: Ints, label: Ints | None) -> Counterparts:
-        """For rows that `can_pair`."""
+    def pairs(self, image: Ints, label: Ints | None) -> GroundTruthPairs:
+        """Pair each row with its ground-truth boxes. Every row must pass `can_pair`."""
         gt_objects, groups = self._groups(image, label)
         row, box = gt_objects.members(groups)
-        return Counterparts(row, self.gt.boxes.take(box), self.gt.label[box])
+        return GroundTruthPairs(row, self.gt.boxes.take(box), self.gt.label[box])
 
     def overlaps(self, image: Ints, label: Ints, boxes: Boxes) -> Floats:
-        """Each row's highest IoU with a true box of its class, and 0 where there is none."""
+        """Return each row's highest IoU with a ground-truth box of its class, or 0 if unpaired."""
         best, paired = np.zeros(len(image)), np.flatnonzero(self.can_pair(image, label))
         if len(paired):
             pairs = self.pairs(image[paired], label[paired])
@@ -113,7 +118,7 @@ class GroundTruthIndex:
 
     @lazy
     def _subjects(self) -> tuple[Ints, Ints]:
-        """The unit and class of each true subject, by unit."""
+        """The distinct pairs of unit (image or video) and class in the ground truth, by unit."""
         class_count = len(self.dataset.classes)
         image, label = np.divmod(self._by_image_and_class.keys, class_count)
         if not self.dataset.images.is_video:
@@ -122,7 +127,10 @@ class GroundTruthIndex:
         return np.divmod(np.flatnonzero(np.bincount(keys)), class_count)
 
     def class_shares(self, images: Ints | None = None) -> Floats:
-        """For each class, the share of units with it: of all, or of these images' span."""
+        """Return the fraction of images or videos that contain each class, shape (classes,).
+
+        With `images`, only the range from the first to the last of these images is counted.
+        """
         unit, label = self._subjects
         bounds = np.array([0, len(self.dataset.images) - 1]) if images is None else images
         units = independent_units(bounds, self.dataset)

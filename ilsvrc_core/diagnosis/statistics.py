@@ -1,4 +1,4 @@
-"""Sampling rows, and telling a real effect from luck."""
+"""Deterministic sampling of rows, and statistical tests that separate real effects from chance."""
 
 import math
 from typing import NamedTuple
@@ -8,9 +8,9 @@ import numpy as np
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, first_of_runs, share
 
 CONVINCING = math.log(1e6)
-"""A surprise that luck would cause about once in a million tries."""
+"""The -log p of a result that occurs by chance about once in a million trials."""
 LIKELY = math.log(1e3)
-"""A surprise that luck would cause about once in a thousand tries."""
+"""The -log p of a result that occurs by chance about once in a thousand trials."""
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 _CLEAR_ACCURACY = 0.2
@@ -18,25 +18,25 @@ _COLLAPSE = 4
 
 
 def spread_sample(count: int, most: int) -> Ints:
-    """Up to `most` rising positions from all over `range(count)`."""
+    """Return up to `most` ascending positions, spread evenly over `range(count)`."""
     if count <= most:
         return np.arange(count)
-    # Steps of the golden ratio spread evenly, and fall in with no period of the file's.
+    # Steps of the golden ratio spread evenly, and do not align with any period in the file.
     rows = np.sort((np.arange(most) * _GOLDEN_RATIO % 1 * count).astype(np.intp))
     return rows[first_of_runs(rows)]
 
 
 def scrambled(count: int) -> Ints:
-    """`range(count)` in a fixed order that has nothing to do with any file's."""
+    """Return a fixed pseudo-random permutation of `range(count)`."""
     mixed = np.arange(count, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return np.argsort((mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9))
 
 
 def highest(values: Array, most: int) -> Ints:
-    """The rising positions of up to `most` of the highest values."""
+    """Return the positions of the `most` highest values, in ascending order of position."""
     if len(values) <= most:
         return np.arange(len(values))
-    # Ties are common, and must not all fall to one end of the file.
+    # Ties are common, and the chosen ones must not all come from one end of the file.
     if np.count_nonzero(is_in := values >= np.partition(values, -most)[-most]) == most:
         return np.flatnonzero(is_in)
     shuffled = np.flatnonzero(is_in)[scrambled(int(is_in.sum()))]
@@ -44,7 +44,7 @@ def highest(values: Array, most: int) -> Ints:
 
 
 def minus_log_p(successes: float, trials: float, rate: float) -> float:
-    """A lower bound on -log of the probability of so many successes at that rate (Chernoff)."""
+    """Return the Chernoff lower bound on -log p of at least `successes` in binomial `trials`."""
     rate = max(rate, 1e-9)
     if successes <= rate * trials:
         return 0.0
@@ -55,37 +55,40 @@ def minus_log_p(successes: float, trials: float, rate: float) -> float:
 
 
 def sign_test(gains: Floats, least: float = 0.0) -> float:
-    """The surprise of so many more gains than losses, counting those larger than `least`."""
+    """Return -log p of a one-sided sign test that gains outnumber losses, each above `least`."""
     wins, losses = np.count_nonzero(gains > least), np.count_nonzero(gains < -least)
     return minus_log_p(int(wins), int(wins + losses), 0.5)
 
 
 def standard_score(gains: Floats, group: Ints) -> float:
-    """How many standard errors the total gain lies above 0. A group's rows may move together."""
+    """Return the z-score of the total gain, allowing for correlated rows within each group."""
     totals = np.bincount(group, gains)
     return float(totals.sum() / max(np.sqrt(np.square(totals).sum()), 1e-12))
 
 
 def group_means(values: Array, group: Ints) -> Floats:
-    """The mean of each group, numbered from 0. An empty one has 0."""
+    """Return the mean value of each group. Groups are numbered from 0, and an empty one gets 0."""
     return np.bincount(group, values) / np.maximum(np.bincount(group), 1)
 
 
 def gains_much(before: Flags, after: Flags, least_share: float) -> bool:
-    """A wrong conversion loses more hits than it gains. The right one loses next to none."""
+    """Whether a conversion gains far more hits than it loses, as only the right one does.
+
+    `before` and `after` flag the hits. At least `least_share` of the hits in `after` must be new.
+    """
     gained, lost = np.count_nonzero(after & ~before), np.count_nonzero(before & ~after)
     return bool(gained > 3 * lost and gained >= least_share * np.count_nonzero(after))
 
 
 def best_stretch(gains: Array) -> tuple[int, int]:
-    """The start and end of the run of rows with the greatest sum."""
+    """Return the start and exclusive end of the consecutive rows with the greatest sum."""
     total = np.concatenate([[0], np.cumsum(gains)])
     end = int((total - np.minimum.accumulate(total)).argmax())
     return int(total[: end + 1].argmin()), end
 
 
 class Stretch(NamedTuple):
-    """The rows from `start` up to `end`, with the share that is flagged in them and in the rest."""
+    """The rows `start:end`, with the fraction of flagged rows inside them and elsewhere."""
 
     start: int
     end: int
@@ -94,11 +97,11 @@ class Stretch(NamedTuple):
 
 
 def find_collapse(hits: Flags) -> Stretch | None:
-    """A stretch with under a quarter of the others' hits, if luck cannot explain it."""
+    """Find a range of rows whose hit rate is under a quarter of the rest's, beyond chance."""
     overall = float(hits.mean()) if len(hits) else 0.0
     if not 0 < overall < 1:
         return None
-    # The log-likelihood, row by row, of a collapsed rate against the file's own.
+    # Each row's log-likelihood ratio of a collapsed hit rate to the file's overall rate.
     collapsed = overall / (2 * _COLLAPSE)
     odds = np.where(hits, math.log(collapsed / overall), math.log((1 - collapsed) / (1 - overall)))
     start, end = best_stretch(odds)
@@ -112,7 +115,7 @@ def find_collapse(hits: Flags) -> Stretch | None:
 
 
 def find_change(is_faulty: Flags) -> Stretch | None:
-    """A stretch in which a fault is common, if it is rare in a fair part of the rest."""
+    """Find a range of rows where a fault is common while it is rare in the rest, beyond chance."""
     start, end = best_stretch(is_faulty - max(share(is_faulty) / 2, 0.1))
     rest = np.delete(is_faulty, np.s_[start:end])
     inside, elsewhere = share(is_faulty[start:end]), share(rest)
@@ -120,7 +123,7 @@ def find_change(is_faulty: Flags) -> Stretch | None:
         return None
     # Either part may be the short one.
     overall = share(is_faulty)
-    luck = minus_log_p(is_faulty[start:end].sum(), end - start, overall)
-    luck += minus_log_p((~rest).sum(), len(rest), 1 - overall)
-    is_real = luck >= CONVINCING + 2 * math.log(len(is_faulty))
+    significance = minus_log_p(is_faulty[start:end].sum(), end - start, overall)
+    significance += minus_log_p((~rest).sum(), len(rest), 1 - overall)
+    is_real = significance >= CONVINCING + 2 * math.log(len(is_faulty))
     return Stretch(start, end, inside, elsewhere) if is_real else None

@@ -1,1 +1,1 @@
-"""The scoring rules: arrays in, arrays out, no files."""
+"""Matching rules and metrics, computed on arrays without reading or writing files."""

@@ -1,4 +1,4 @@
-"""How well a classifier's confidence matches how often it is right."""
+"""Calibration: how well a classifier's confidence matches its accuracy."""
 
 from typing import NamedTuple
 
@@ -10,21 +10,21 @@ BIN_COUNT = 15
 
 
 def confidence_bins(confidence: Floats) -> Ints:
-    """Each probability's bin, from 0. The bins are equally wide, and hold their upper edge."""
+    """Return each probability's bin, from 0. Bins are equally wide and include their upper edge."""
     return np.clip(np.ceil(confidence * BIN_COUNT) - 1, 0, BIN_COUNT - 1).astype(np.int8)
 
 
 class Reliability(NamedTuple):
-    """First guesses by their confidence. Each array is (bins,), with NaN for an empty bin."""
+    """A reliability diagram of top-1 predictions. Arrays are (bins,), with NaN for empty means."""
 
     counts: Ints
     confidence: Floats
-    """The mean."""
+    """The mean confidence in each bin."""
     accuracy: Floats
 
     @classmethod
     def of(cls, confidence: Floats, is_right: Flags) -> "Reliability":
-        """From each first guess's probability, and whether it is right."""
+        """Build the diagram from each top-1 prediction's probability and whether it is correct."""
         bins = confidence_bins(confidence)
         counts = np.bincount(bins, minlength=BIN_COUNT)
         sums = (np.bincount(bins, each, BIN_COUNT) for each in (confidence, is_right))
@@ -32,6 +32,6 @@ class Reliability(NamedTuple):
 
     @property
     def expected_error(self) -> float:
-        """ECE: the gap between confidence and accuracy, averaged over the guesses."""
+        """The expected calibration error (ECE): the count-weighted mean gap over the bins."""
         gaps = self.counts * np.abs(self.confidence - self.accuracy)
         return float(np.nansum(gaps) / self.counts.sum())

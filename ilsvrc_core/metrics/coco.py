@@ -1,4 +1,4 @@
-"""COCO's twelve figures, as pycocotools computes them, for boxes or any other shapes."""
+"""COCO's twelve AP and AR metrics, as pycocotools computes them, for boxes or masks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,15 +28,15 @@ from ilsvrc_core.support.arrays import (
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
-_STAGE = "Computing COCO's figures"
+_STAGE = "Computing COCO metrics"
 _AREAS = {"all": (0, 1e10), **SIZE_RANGES}
 _ROWS_AT_ONCE = 1 << 16
 
 
 class CocoMatching:
-    """Detections ranked once, and paired with the objects that they could match at any of `ious`.
+    """Matches detections by COCO's rules at several IoU thresholds, ranking and pairing only once.
 
-    Inside this class a detection is known by its rank, which is its position in `rows`.
+    The methods identify a detection by its rank, which is its position in `rows`.
     """
 
     def __init__(
@@ -58,10 +58,10 @@ class CocoMatching:
         limit = protocol.max_detections or len(detections)
         ranking = ranked_within_limit(detections, tie_break, class_count, limit)
         self.rows: Ints = np.concatenate([rows for rows, _ in ranking])
-        """The rows that are scored, by class and then by falling confidence."""
+        """The detection rows that are scored, by class and then by descending confidence."""
         self._place_in_image = np.concatenate([places for _, places in ranking])
         self.class_starts = np.cumsum([0, *(len(rows) for rows, _ in ranking)])
-        self._pairs = self._without_hopeless(self._paired(detections, class_count))
+        self._pairs = self._without_unmatchable(self._paired(detections, class_count))
 
     def _paired(self, detections: Objects, class_count: int) -> Pairs:
         gt_keys = pair_keys(self._gt.image, self._gt.label, class_count)
@@ -70,7 +70,7 @@ class CocoMatching:
         rank = np.full(len(detections), NONE, np.int32)
         rank[self.rows] = np.arange(len(self.rows), dtype=np.int32)
 
-        # In the file's order, which keeps an image's rows together.
+        # Work in file order, which keeps an image's rows together.
         def pair_part(start: int) -> Pairs:
             rows = np.flatnonzero(rank[start : start + _ROWS_AT_ONCE] != NONE) + start
             keys = pair_keys(detections.image[rows], detections.label[rows], class_count)
@@ -83,36 +83,41 @@ class CocoMatching:
         pairs = replace(pairs, prediction=rank[pairs.prediction])
         return pairs.take(stable_order(pairs.prediction))
 
-    def _without_hopeless(self, pairs: Pairs) -> Pairs:
-        """A truth is never left to a detection if an earlier one, with no other choice, reaches
-        the same thresholds.
+    def _without_unmatchable(self, pairs: Pairs) -> Pairs:
+        """Drop the pairs that can never be matches.
+
+        An object is never left for a detection if a more confident detection, which has no other
+        object to choose, reaches the same IoU thresholds with it.
         """
         reached = np.searchsorted(self._ious, pairs.overlap, "right")
         by_gt = stable_order(pairs.gt)
-        # The offset lets one running maximum start afresh with each truth.
+        # The offset makes a single running maximum restart at each ground-truth object.
         offset = pairs.gt[by_gt] * (len(self._ious) + 1)
         surely_taken = np.maximum.accumulate(offset + (reached * is_alone(pairs.prediction))[by_gt])
-        is_hopeless = np.zeros(len(pairs), bool)
-        is_hopeless[by_gt[1:]] = (offset + reached[by_gt])[1:] <= surely_taken[:-1]
-        return pairs.where(~is_hopeless | self._crowd[pairs.gt])
+        is_unmatchable = np.zeros(len(pairs), bool)
+        is_unmatchable[by_gt[1:]] = (offset + reached[by_gt])[1:] <= surely_taken[:-1]
+        return pairs.where(~is_unmatchable | self._crowd[pairs.gt])
 
     def ignored(self, size: str = "all") -> Flags:
-        """(truths,): the crowds, and those of another size."""
+        """Flag the ignored ground truth, shape (objects,): crowds, and objects of another size."""
         return self._crowd | ~_has_size(self._gt.area, size)
 
     def counts_if_unmatched(self, size: str = "all") -> Flags:
-        """(ranks,): a detection that matches nothing is false only if it has the size."""
+        """Flag the ranked detections of this size. Only these are false positives if unmatched."""
         return looked_up(_has_size(self._area, size), self.rows)
 
     def matches(self, threshold: float, ignored: Sequence[Flags]) -> list[Pairs]:
-        """The ranks and truths that match, by rank, under each of some sets of ignored truths."""
+        """Return the matches at an IoU threshold, sorted by rank, for each mask in `ignored`.
+
+        Each mask has shape (objects,), and flags the ground-truth objects to ignore.
+        """
         close = self._pairs.where(self._pairs.overlap >= min(threshold, HIGHEST_IOU))
 
         def assign(pairs: Pairs, flags: Flags | None) -> Pairs:
             count, ties = len(self._gt), self._protocol.ties
             return GreedyMatcher(count, ties=ties, ignored=flags, crowd=self._crowd).assign(pairs)
 
-        # What is ignored matters only around detections that have a choice.
+        # Ignoring objects changes the matching only where a detection has several to choose from.
         is_contested = np.zeros(len(self._gt), bool)
         is_contested[close.gt[~is_alone(close.prediction)]] = True
         plain = assign(close.where(~is_contested[close.gt]), None)
@@ -121,7 +126,10 @@ class CocoMatching:
         return [each.take(np.argsort(each.prediction, kind="stable")) for each in joined]
 
     def scores(self, uncredited: Flags | None = None) -> tuple[dict[str, float], Floats]:
-        """The figures. A match to one of the `uncredited` truths is counted as no match."""
+        """Return the metrics by their JSON keys, and each class's AP (NaN without objects).
+
+        A match to an object that `uncredited` flags counts as no match.
+        """
         sizes = list(
             thread_map(lambda size: _SizeRange(self, size, self._gt.label, self._protocol), _AREAS)
         )
@@ -161,7 +169,7 @@ def _has_size(area: Floats, size: str) -> Flags:
 
 
 class _SizeRange:
-    """What scoring one range of sizes needs at every threshold."""
+    """Computes AP and recall for one range of object sizes, at any IoU threshold."""
 
     def __init__(
         self, matching: CocoMatching, size: str, gt_label: Ints, protocol: Protocol
@@ -177,14 +185,14 @@ class _SizeRange:
         self._reaching_hit = np.array([hits_that_reach(recalls, each) for each in self._positives])
 
     def scores(self, matches: Pairs, place_in_image: Ints) -> tuple[Floats, Floats]:
-        """AP, (classes,), and recall under each limit, (limits, classes)."""
+        """Return AP, shape (classes,), and recall at each detection limit, (limits, classes)."""
         is_hit = ~self.ignored[matches.gt]
         hits = matches.prediction[is_hit]
         first_hit = np.searchsorted(hits, self._class_starts)
         found = np.diff(first_hit)
         label = np.repeat(np.arange(len(found)), found)
 
-        # A detection is false if it has the size in question and matches no truth at all.
+        # A detection is a false positive if it is in the size range and matches no object at all.
         excused_before = np.append(0, np.cumsum(self._has_size[matches.prediction]))
         false_before = self._of_size_before[hits] - excused_before[:-1][is_hit]
         before_class = self._of_size_before[self._class_starts]
@@ -194,7 +202,7 @@ class _SizeRange:
         so_far = np.arange(1, len(hits) + 1) - first_hit[label]
         precision = so_far / (so_far + false_before - before_class[label])
 
-        # The offset lets one envelope end with each class. A recall that is never reached gives 0.
+        # The offset keeps the classes apart in one envelope. A recall never reached gives 0.
         best = np.append(envelope(precision - 2 * label) + 2 * label, 0)
         is_reached = self._reaching_hit < found[:, None]
         sampled = best[np.where(is_reached, first_hit[:-1, None] + self._reaching_hit, -1)]

@@ -1,4 +1,4 @@
-"""Why a detection is false, and which missed box it accounts for."""
+"""The error type of each false positive, and the missed ground-truth box that it explains."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -11,11 +11,11 @@ from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, best_of_groups
 from ilsvrc_core.support.progress import report
 
 TOUCHING = 0.1
-"""Below this IoU with every true box, a detection lies on the background."""
+"""A detection whose IoU with every ground-truth box is below this is a Background error."""
 
 
 class BoxError(IntEnum):
-    """The causes of a false detection, and last that of a miss which none of them explains."""
+    """The error types of false positives, and MISSED for an object that none of them explains."""
 
     LOCALIZATION = 0
     CLASSIFICATION = 1
@@ -27,48 +27,53 @@ class BoxError(IntEnum):
 
 
 class BoxErrors(NamedTuple):
-    """Why each of some false detections is false. Each array is (detections,)."""
+    """The error types of false positives. Each array has shape (detections,)."""
 
     fault: Ints
-    """A `BoxError`."""
+    """Each detection's error type, as a `BoxError` value."""
     target: Ints
-    """The true box that each detection was aiming at, or NONE."""
+    """The row of the ground-truth box that each detection was aiming at, or NONE."""
     overlap: Floats
-    """The IoU with the target, or else with the nearest true box."""
+    """The IoU with the target, or with the nearest ground-truth box if there is no target."""
 
 
 _TARGETED = (BoxError.LOCALIZATION, BoxError.CLASSIFICATION)
-"""Fixing one of these makes a detection match its target. Any other is only removed."""
+"""The error types whose fix makes a detection match its target. Other errors are only removed."""
 
 
 def classify_box_errors(
-    false: Objects,
+    false_positives: Objects,
     gt: Objects,
     inverted: Flags,
     overlap: Overlap,
     threshold: Floats,
 ) -> BoxErrors:
-    """Why each false detection is false.
+    """Assign an error type to each false positive.
 
-    The types and their order are TIDE's (Bolya et al., 2020). The first that holds counts:
-    the nearest box of its own class is touched but not overlapped enough (localization); one of
-    another class is overlapped enough (classification); one of its own is (duplicate); any box is
-    touched (both); none is (background).
+    The types and their order follow TIDE (Bolya et al., 2020). The first that applies is used:
 
-    `inverted` is (detections,): whether a box's second corner lies before its first. That goes
-    before all else. `overlap` and `threshold` are those of the matching.
+    - Localization: the best IoU with a box of its own class is from TOUCHING up to the threshold.
+    - Classification: its IoU with a box of another class reaches the threshold.
+    - Duplicate: its IoU with a box of its own class reaches the threshold.
+    - Both: its IoU with any box reaches TOUCHING.
+    - Background: none of these applies.
+
+    `inverted`, shape (detections,), flags boxes whose second corner lies before the first. That
+    type overrides all others. `overlap` and `threshold`, shape (objects,), are as in the matching.
     """
-    fault = np.full(len(false), BoxError.BACKGROUND, np.int8)
-    target = np.full(len(false), NONE, np.int32)
-    target_overlap = np.zeros(len(false))
+    error_type = np.full(len(false_positives), BoxError.BACKGROUND, np.int8)
+    target = np.full(len(false_positives), NONE, np.int32)
+    target_overlap = np.zeros(len(false_positives))
     pairing = Pairing(gt.image, overlap)
-    for batch in pairing.batches(false.image, progress=lambda _: report("Finding causes")):
+    for batch in pairing.batches(
+        false_positives.image, progress=lambda _: report("Finding error types")
+    ):
         pairs = batch.where(batch.overlap > 0)
         # Inverted boxes can give any number.
         pair_overlap = np.minimum(pairs.overlap, 1)
-        is_same_class = false.label[pairs.prediction] == gt.label[pairs.gt]
+        is_same_class = false_positives.label[pairs.prediction] == gt.label[pairs.gt]
         is_enough = pair_overlap >= threshold[pairs.gt]
-        is_duplicate = np.zeros(len(false), bool)
+        is_duplicate = np.zeros(len(false_positives), bool)
         is_duplicate[pairs.prediction[is_enough & is_same_class]] = True
         is_touching = pair_overlap >= TOUCHING
         cases = {
@@ -78,28 +83,29 @@ def classify_box_errors(
             BoxError.BOTH: is_touching,
         }
         place = np.select(list(cases.values()), range(len(cases)), len(cases))
-        # An overlap is at most 1, so it decides only between equal faults.
+        # An IoU is at most 1, so it only breaks ties between pairs of the same error type.
         best = best_of_groups(pairs.prediction, pair_overlap - 2 * place)
-        detection, best_fault = (
+        detection, best_type = (
             pairs.prediction[best],
             np.array([*cases, BoxError.BACKGROUND])[place[best]],
         )
-        fault[detection] = best_fault
-        target[detection] = np.where(best_fault == BoxError.BACKGROUND, NONE, pairs.gt[best])
+        error_type[detection] = best_type
+        target[detection] = np.where(best_type == BoxError.BACKGROUND, NONE, pairs.gt[best])
         target_overlap[detection] = pair_overlap[best]
-    fault[inverted], target[inverted] = BoxError.INVERTED, NONE
-    return BoxErrors(fault, target, target_overlap)
+    error_type[inverted], target[inverted] = BoxError.INVERTED, NONE
+    return BoxErrors(error_type, target, target_overlap)
 
 
-def fixable_targets(fault: Ints, target: Ints) -> Ints:
-    """(detections,): the true box that each would match if its fault were fixed, or NONE."""
-    return np.where(np.isin(fault, _TARGETED), target, NONE)
+def fixable_targets(error_type: Ints, target: Ints) -> Ints:
+    """Return the ground-truth box that each detection would match with its error fixed, or NONE."""
+    return np.where(np.isin(error_type, _TARGETED), target, NONE)
 
 
 def explainers(target: Ints, confidence: Floats, unmatched: Flags) -> Ints:
-    """(true boxes,): the most confident false detection that aimed at each missed one, or NONE.
+    """Return the most confident false positive that aimed at each missed object, or NONE.
 
-    `target` and `confidence` are (detections,). `unmatched` is (true boxes,), and flags the missed.
+    `target` and `confidence` have shape (detections,). `unmatched` flags the missed objects, and
+    has shape (objects,) like the result.
     """
     rows = np.flatnonzero(target != NONE)
     rows = rows[unmatched[target[rows]]]

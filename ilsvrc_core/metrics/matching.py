@@ -1,4 +1,4 @@
-"""Greedy matching: each prediction, from the most confident down, claims the best free truth."""
+"""Greedy matching: from the most confident down, each prediction takes the best free object."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -18,14 +18,14 @@ _CANDIDATES_AT_ONCE = 1 << 15
 
 
 class GreedyMatcher:
-    """One greedy matching against `gt_count` truths. It remembers which of them are taken.
+    """One greedy matching against `gt_count` ground-truth objects. It remembers which are taken.
 
-    A prediction claims the free truth that it overlaps most. The options are where rules differ:
+    Each prediction matches the free object that it overlaps most. The options differ by protocol:
 
-    - `ties`: whether the first or the last truth wins among equal overlaps. ILSVRC takes the
+    - `ties`: whether the first or the last object wins among equal overlaps. ILSVRC takes the
       first, and COCO the last.
-    - `ignored`, (truths,): these are claimed only by a prediction that can claim no other.
-    - `crowd`, (truths,): these are never used up. COCO's crowds are `ignored` too.
+    - `ignored`, shape (objects,): these are matched only by a prediction that has no other match.
+    - `crowd`, shape (objects,): these can be matched many times. COCO's crowds are `ignored` too.
     """
 
     def __init__(
@@ -46,25 +46,26 @@ class GreedyMatcher:
         rows: Ints,
         progress: Callable[[float], None] | None = None,
     ) -> Pairs:
-        """Pair and claim in bounded memory, and return the matches in the order of `rows`.
+        """Pair and match predictions in bounded memory. Return the matches in the order of `rows`.
 
-        `rows` are the predictions, the most confident first, and `keys` has the key of each.
+        `rows` are the predictions, the most confident first, and `keys` holds the pairing key of
+        each.
         """
         batches = pairing.batches(keys, rows, without=self._taken, progress=progress)
         return Pairs.joined(self.assign(pairs) for pairs in batches if len(pairs))
 
     def assign(self, pairs: Pairs) -> Pairs:
-        """Those of the pairs that are matches, in the same order.
+        """Match greedily among `pairs`, and return the matched pairs in their original order.
 
-        The pairs come by prediction, the most confident first, and then by rising truth. None of
-        their truths may be taken yet.
+        The pairs must be sorted by prediction, the most confident first, and then by ground-truth
+        row. None of their objects may be taken yet.
         """
         undecided = self._in_order_of_preference(pairs)
         prediction, gt = pairs.prediction, pairs.gt[undecided]
         is_match = np.zeros(len(pairs), bool)
         first_to_want = np.empty(len(self._taken), np.intp)
-        # Instead of one prediction at a time, a round settles all those whose first choice no
-        # earlier prediction can still want.
+        # Instead of one prediction at a time, each round settles all the predictions whose first
+        # choice no more confident prediction can still take.
         while len(undecided):
             position = np.arange(len(undecided))
             first_to_want[gt] = len(undecided)
@@ -85,18 +86,18 @@ class GreedyMatcher:
         return pairs.where(is_match)
 
     def _in_order_of_preference(self, pairs: Pairs) -> Ints:
-        """Positions in `pairs` that keep the predictions' order, but put each one's best first."""
+        """Return positions in `pairs` that keep the predictions' order, each one's best first."""
         order = np.arange(len(pairs))
         # Most predictions have a single pair, and need no sorting.
         with_choice = np.flatnonzero(~is_alone(pairs.prediction))
         rank = np.cumsum(first_of_runs(pairs.prediction[with_choice]))
-        # The sort is stable, so whichever truth goes into it first wins a tie.
+        # The sort is stable, so the object that enters it first wins a tie.
         direction = 1 if self._ties == "first" else -1
         choices = with_choice[::direction]
         criteria: list[Array] = [-pairs.overlap[choices]]
         if self._ignored is not None:
             criteria.append(self._ignored[pairs.gt[choices]])
-        # The last criterion of `lexsort` weighs most.
+        # The last criterion of `lexsort` is the primary sort key.
         order[with_choice] = choices[np.lexsort([*criteria, rank[::direction]])]
         return order
 
@@ -109,9 +110,10 @@ def match_detections(
     overlap: Overlap,
     ties: Literal["first", "last"] = "first",
 ) -> Ints:
-    """(detections,): the true box of its image and class that each one claims, or NONE.
+    """Return the row of the ground-truth object that each detection matches, or NONE.
 
-    `threshold` is (objects,): the least IoU that a match with each needs.
+    A match needs the same image and class. `threshold` is the least IoU for a match with each
+    object, shape (objects,). The result has shape (detections,).
     """
     matched_gt = np.full(len(detections), NONE, np.int32)
     if not len(detections) or not len(gt):
@@ -129,7 +131,7 @@ def match_detections(
         report(_STAGE, 0)
         return np.flatnonzero(has_gt.take(keys_of(slice(start, start + _ROWS_AT_ONCE)))) + start
 
-    # Most rows of a large file have no true box of their class, so only the rest are sorted.
+    # Most rows of a large file have no object of their class, so only the others are sorted.
     starts = range(0, len(detections), _ROWS_AT_ONCE)
     candidates = np.concatenate(list(thread_map(rows_with_gt, starts)))
     parts = _split_by_key(candidates, keys_of(candidates), len(has_gt))
@@ -148,7 +150,7 @@ def match_detections(
 
 
 def _split_by_key(rows: Ints, keys: Ints, key_count: int) -> list[Ints]:
-    """Parts that share no key, and so do not compete. Each is small enough for the CPU's cache."""
+    """Split rows into parts that share no key, so do not compete, and that fit the CPU's cache."""
     part_count = len(rows) // _CANDIDATES_AT_ONCE + 1
     # Narrow keys get NumPy's radix sort.
     part = (keys * part_count // key_count).astype(np.uint16)

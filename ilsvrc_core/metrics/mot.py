@@ -1,7 +1,7 @@
-"""Multi-object tracking: CLEAR MOT, IDF1, AMOTA and AMOTP.
+"""Multi-object tracking metrics: CLEAR MOT, IDF1, AMOTA and AMOTP.
 
-A match needs the same class and an IoU of at least 0.5. Track ids belong to their snippet, and a
-track has at most one box in a frame. CLEAR MOT and IDF1 pool their counts over all snippets and
+A match needs the same class and an IoU of at least 0.5. Track ids are local to their video, and a
+track has at most one box in a frame. CLEAR MOT and IDF1 pool their counts over all videos and
 classes. AMOTA and AMOTP are means over the classes.
 """
 
@@ -31,7 +31,7 @@ from ilsvrc_core.support.arrays import (
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.progress import report
 
-_STAGE = "Following tracks"
+_STAGE = "Computing tracking metrics"
 _MOSTLY_TRACKED, _MOSTLY_LOST = 0.8, 0.2
 # Rounded, so that a recall of exactly 0.4 reaches the level 0.4.
 _RECALL_LEVELS = np.linspace(0.1, 1, 40).round(12)
@@ -39,7 +39,7 @@ _RECALL_LEVELS = np.linspace(0.1, 1, 40).round(12)
 
 @dataclass(frozen=True, eq=False)
 class _FramePairs(Columns):
-    """True boxes and detections that could match, sorted by true box and so by frame."""
+    """Ground-truth boxes and detections that could match, sorted by box and so by frame."""
 
     box: Ints
     detection: Ints
@@ -51,9 +51,9 @@ class _FramePairs(Columns):
 def clear_mot(
     detections: Objects, gt: Objects, video_of: Ints, class_count: int
 ) -> dict[str, float]:
-    """MOTA, MOTP as the mean IoU of the matches, IDF1, and the counts behind them.
+    """Return MOTA, MOTP (the mean IoU of the matches), IDF1, and the counts behind them.
 
-    `video_of` is (images,): each frame's snippet.
+    `video_of` is each frame's video, shape (images,).
     """
     gt_track, track = number_tracks(gt, video_of), number_tracks(detections, video_of)
     pairs = _close_pairs(detections, gt, track, gt_track, class_count)
@@ -78,10 +78,10 @@ def clear_mot(
 def average_mot(
     detections: Objects, gt: Objects, video_of: Ints, class_count: int
 ) -> dict[str, float]:
-    """AMOTA and AMOTP by the rule of nuScenes' devkit, with 1 - IoU as the distance.
+    """Return AMOTA and AMOTP as the nuScenes devkit defines them, with 1 - IoU as the distance.
 
-    Each is a mean over 40 recall levels within a class, and then over the classes that have a true
-    box; without any it is NaN. `video_of` is (images,): each frame's snippet.
+    Each is a mean over 40 recall levels within a class, and then over the classes that have ground
+    truth, or NaN if none has. `video_of` is each frame's video, shape (images,).
     """
     if not len(gt):
         return {"amota": float("nan"), "amotp": float("nan")}
@@ -101,10 +101,10 @@ def average_mot(
 def _average_over_recall(
     detections: Objects, gt: Objects, video_of: Ints, class_count: int
 ) -> tuple[float, float]:
-    """One class's AMOTA and AMOTP. A level that is never reached counts 0 and 1, the worst.
+    """Return one class's AMOTA and AMOTP. An unreached recall level scores the worst, 0 and 1.
 
-    Each recall level sets a threshold on the tracks' mean confidence, and the tracks at or above
-    it are matched afresh. As in nuScenes, a match that switches identity is no true positive.
+    Each recall level sets a threshold on the tracks' mean confidence, and the tracks at or above it
+    are matched again. As in nuScenes, a match that switches identity is not a true positive.
     """
     gt_track, track = number_tracks(gt, video_of), number_tracks(detections, video_of)
     pairs = _close_pairs(detections, gt, track, gt_track, class_count)
@@ -118,7 +118,7 @@ def _average_over_recall(
     for video in _by_video(pairs, video_of):
         pair_confidence = confidence[video.track]
         dropped = np.searchsorted(np.sort(pair_confidence), thresholds)
-        # Most levels keep the same tracks of a snippet as the level before.
+        # Most levels keep the same tracks of a video as the level before.
         for level in np.flatnonzero(first_of_runs(dropped) & (dropped < len(video))):
             kept = video.take(np.flatnonzero(pair_confidence >= thresholds[level]))
             matches = kept.where(_matched(kept))
@@ -135,7 +135,7 @@ def _average_over_recall(
 
 
 def _recall_thresholds(true_positive_confidence: Floats, gt_count: int) -> Floats:
-    """The confidence at which recall reaches each level, interpolated; only for those reached."""
+    """Return the interpolated confidence threshold for each recall level that is reached."""
     falling = np.sort(true_positive_confidence)[::-1]
     recall = np.arange(1, len(falling) + 1) / gt_count
     return np.interp(_RECALL_LEVELS[recall[-1] >= _RECALL_LEVELS], recall, falling)
@@ -167,8 +167,8 @@ def _by_video(pairs: _FramePairs, video_of: Ints) -> Iterator[_FramePairs]:
     starts = np.flatnonzero(first_of_runs(video_of[pairs.image])).tolist()
     for start, end in pairwise([*starts, len(pairs)]):
         report(_STAGE, start / len(pairs))
-        own = pairs.take(slice(start, end))
-        yield replace(own, detection=renumber(own.detection))
+        video = pairs.take(slice(start, end))
+        yield replace(video, detection=renumber(video.detection))
 
 
 def _all_matches(pairs: _FramePairs, video_of: Ints) -> _FramePairs:
@@ -177,12 +177,12 @@ def _all_matches(pairs: _FramePairs, video_of: Ints) -> _FramePairs:
 
 
 def _matched(pairs: _FramePairs) -> Flags:
-    """Which pairs CLEAR MOT matches.
+    """Flag the pairs that CLEAR MOT matches.
 
-    A true track stays with the track that it last matched, however long ago, while the two are
-    close. What remains of a frame is assigned optimally.
+    A ground-truth track keeps the predicted track that it last matched, however long ago, whenever
+    their boxes overlap enough. The remaining boxes of a frame are assigned optimally.
     """
-    # A pair without a rival matches whatever came before, so only the other boxes are walked.
+    # A pair without a rival always matches, so the loop visits only the contested boxes.
     matched = is_alone(pairs.box) & (np.bincount(pairs.detection)[pairs.detection] == 1)
     bounds = np.append(np.flatnonzero(first_of_runs(pairs.box)), len(pairs))
     starts, ends = bounds[:-1], bounds[1:]
@@ -199,8 +199,8 @@ def _matched(pairs: _FramePairs) -> Flags:
         if not done % 4096:
             report(_STAGE)
         held, open_pairs = set(), []
-        for _, start, end, own_track, uncontested in frame:
-            last = max(uncontested, last_contested.get(own_track, NONE))
+        for _, start, end, box_track, uncontested in frame:
+            last = max(uncontested, last_contested.get(box_track, NONE))
             try:
                 pair = NONE if last == NONE else track.index(track[last], start, end)
             except ValueError:
@@ -209,15 +209,17 @@ def _matched(pairs: _FramePairs) -> Flags:
                 open_pairs.append(range(start, end))
             else:
                 held.add(detection[pair])
-                matched[pair], last_contested[own_track] = True, pair
-        if rest := [pair for own in open_pairs for pair in own if detection[pair] not in held]:
+                matched[pair], last_contested[box_track] = True, pair
+        if rest := [
+            pair for box_pairs in open_pairs for pair in box_pairs if detection[pair] not in held
+        ]:
             for pair in _assign(pairs, rest):
                 matched[pair], last_contested[pairs.gt_track.item(pair)] = True, pair
     return matched
 
 
 def _last_match(gt_track: Ints, matched: Flags) -> Ints:
-    """For each true box, the latest matched box of its track so far, or NONE."""
+    """Return the latest matched box of each ground-truth box's track up to that box, or NONE."""
     order = np.argsort(gt_track, kind="stable")
     stops = matched[order] | first_of_runs(gt_track[order])
     latest = np.empty_like(order)
@@ -227,7 +229,7 @@ def _last_match(gt_track: Ints, matched: Flags) -> Ints:
 
 
 def _assign(pairs: _FramePairs, rivals: list[int]) -> list[int]:
-    """The most matches that `rivals` allow, and among those the most overlap."""
+    """Choose among the pairs `rivals` to maximise the number of matches, and then the total IoU."""
     if pairs.box[rivals[0]] == pairs.box[rivals[-1]] or not np.ptp(pairs.detection[rivals]):
         return [max(rivals, key=pairs.overlap.item)]
     rows: dict[int, int] = {}
@@ -250,7 +252,7 @@ def _assign(pairs: _FramePairs, rivals: list[int]) -> list[int]:
 
 
 def _is_switch(matches: _FramePairs) -> Flags:
-    """Whether each match has another track than its true track's previous match."""
+    """Flag identity switches: the predicted track differs from the object's previous match."""
     order = np.argsort(matches.gt_track, kind="stable")
     changed = np.empty(len(matches), bool)
     changed[order] = first_of_runs(matches.track[order]) & ~first_of_runs(matches.gt_track[order])
@@ -258,7 +260,7 @@ def _is_switch(matches: _FramePairs) -> Flags:
 
 
 def _identity_matches(pairs: _FramePairs) -> int:
-    """The most frames that match when each true track is tied to one track for life."""
+    """Return IDTP: the matched boxes under the best one-to-one assignment of whole tracks."""
     if not len(pairs):
         return 0
     from scipy.sparse import csr_matrix, hstack, identity
@@ -266,7 +268,8 @@ def _identity_matches(pairs: _FramePairs) -> int:
 
     report(_STAGE)
     gain = csr_matrix((np.ones(len(pairs)), (pairs.gt_track, pairs.track)))
-    # The solver must place every true track, so each gets a stand-in, worth 1 like any partner.
+    # The solver must assign every ground-truth track, so each gets a dummy partner worth 1, and
+    # real partners are worth 1 more.
     gain.data += 1
     gain = hstack([gain, identity(gain.shape[0])], format="csr")
     rows, columns = min_weight_full_bipartite_matching(gain, maximize=True)

@@ -1,4 +1,4 @@
-"""Video detection by how fast the objects move, as in Flow-Guided Feature Aggregation (FGFA)."""
+"""Video detection mAP by object speed, as in Flow-Guided Feature Aggregation (FGFA)."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _STAGE = "Scoring by motion"
 
 
 def box_motion(gt: Objects, video_of: Ints) -> Floats:
-    """Each box's mean IoU with its track 1 to 10 frames away, or NaN if the track is not there."""
+    """Return each box's mean IoU with its track's boxes 1 to 10 frames away, or NaN if none."""
     track = number_tracks(gt, video_of)
     order = np.argsort(track, kind="stable")
     track, frame, boxes = track[order], gt.image[order].astype(np.int64), gt.boxes.take(order)
@@ -36,23 +36,23 @@ def box_motion(gt: Objects, video_of: Ints) -> Floats:
 
 
 def speed_of(motion: Floats) -> Ints:
-    """Each box's position in SPEEDS, from its `box_motion`. A box whose motion is NaN is fast."""
+    """Return each box's position in SPEEDS, from its `box_motion`. NaN counts as fast."""
     return np.select([motion > _SLOW_ABOVE, motion >= _FAST_BELOW], [0, 1], 2)
 
 
 def map_by_motion(
     detections: Objects, gt: Objects, matched_gt: Ints, motion: Floats, class_count: int
 ) -> dict[str, float]:
-    """Mean AP over the true boxes of each speed. `matched_gt` comes from `match_detections`.
+    """Return the mAP for the objects of each speed. `matched_gt` comes from `match_detections`.
 
-    A detection that claims a box of another speed is left out. One that claims nothing is weighed
-    as FGFA's evaluator does, by the true boxes of its frame, whatever their class:
+    A detection that matches a box of another speed is ignored. An unmatched one is a false
+    positive, weighted as in FGFA's evaluator by the ground-truth boxes of any class in its frame:
 
     - 1 if the box that it overlaps most has this speed, and 0 if it has another;
-    - on a tie between the two kinds, as when it touches neither, the share of the frame's boxes
+    - on a tie between the two kinds, as when it overlaps neither, the fraction of the frame's boxes
       that have *another* speed;
-    - 1 or 0 if the frame has only the one kind or only the other, even if it touches none;
-    - in a frame without boxes, the share of all true boxes that have this speed.
+    - 1 if all the frame's boxes have this speed and 0 if none has, even if it overlaps none;
+    - in a frame without boxes, the fraction of all ground-truth boxes that have this speed.
     """
     speed = speed_of(motion)
     hit = matched_gt != NONE
@@ -76,12 +76,12 @@ def map_by_motion(
     return scores
 
 
-def _false_weights(detections: Objects, false: Ints, gt: Objects, speed: Ints) -> Floats:
-    """(speeds, detections): how much each of the `false` rows counts against each speed."""
+def _false_weights(detections: Objects, unmatched: Ints, gt: Objects, speed: Ints) -> Floats:
+    """Return the false-positive weight of the `unmatched` rows, shape (speeds, detections)."""
     weight = np.zeros((len(SPEEDS), len(detections)))
-    weight[:, false] = np.bincount(speed, minlength=len(SPEEDS))[:, None] / max(len(gt), 1)
+    weight[:, unmatched] = np.bincount(speed, minlength=len(SPEEDS))[:, None] / max(len(gt), 1)
     pairing = Pairing(gt.image, box_overlap(detections.boxes, gt.boxes))
-    for pairs in pairing.batches(detections.image[false], false):
+    for pairs in pairing.batches(detections.image[unmatched], unmatched):
         report(_STAGE)
         starts = np.flatnonzero(first_of_runs(pairs.prediction))
         rows, box_counts = pairs.prediction[starts], np.diff(starts, append=len(pairs))

@@ -65,9 +65,11 @@ def coco_overlap(predictions: Objects, gt: Objects) -> Overlap:
             return ends - np.maximum(boxes[low].take(rows), gt_boxes[low].take(gt_rows))
 
         with np.errstate(all="ignore"):
-            width, height, own = shared_span(0, 2), shared_span(1, 3), area.take(rows)
+            width, height, row_area = shared_span(0, 2), shared_span(1, 3), area.take(rows)
             shared = width * height
-            union = np.where(crowd.take(gt_rows), own, own + gt_area.take(gt_rows) - shared)
+            union = np.where(
+                crowd.take(gt_rows), row_area, row_area + gt_area.take(gt_rows) - shared
+            )
             return np.where((width > 0) & (height > 0), shared / union, 0.0)
 
     return overlap

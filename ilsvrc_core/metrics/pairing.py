@@ -1,6 +1,6 @@
-"""Pairing predictions with the truths that they could match, under any measure of overlap.
+"""Pairing predictions with the ground-truth objects that they could match.
 
-Nothing here knows what a row is. Boxes, masks and tracks differ only in their `Overlap`.
+The code works for any kind of row. Boxes, masks and tracks differ only in their `Overlap`.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,22 +11,22 @@ import numpy as np
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges
 
 Overlap = Callable[[Ints, Ints], Floats]
-"""A measure: `overlap(prediction_rows, gt_rows)` gives each pair's IoU. All are (pairs,).
+"""A function `overlap(prediction_rows, gt_rows)` that returns each pair's IoU, shape (pairs,).
 
-A prediction's pairs come together in one call, and several threads may call at once.
+All the pairs of one prediction come in one call, and several threads may call it at once.
 """
 
 _PAIRS_AT_ONCE = 1 << 15
 
 
 def pair_keys(image: Ints, label: Ints, class_count: int) -> Ints:
-    """(rows,): one number for each (image, class) pair, which sorts by image and then by class."""
+    """Return one integer key for each (image, class) pair. Keys sort by image and then by class."""
     return image.astype(np.int64) * class_count + label
 
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """Rows of predictions and of truths, with their overlap. Each array is (pairs,)."""
+    """Pairs of a prediction row and a ground-truth row, with their overlap. Arrays are (pairs,)."""
 
     prediction: Ints
     gt: Ints
@@ -36,16 +36,16 @@ class Pairs:
         return len(self.prediction)
 
     def take(self, which: Ints) -> "Pairs":
-        """The pairs at these positions."""
+        """Return the pairs at the positions `which`."""
         return Pairs(self.prediction[which], self.gt[which], self.overlap[which])
 
     def where(self, keep: Flags) -> "Pairs":
-        """The pairs that `keep` flags, in the same order."""
+        """Return the pairs that `keep` flags, in the same order."""
         return self.take(np.flatnonzero(keep))
 
     @classmethod
     def joined(cls, batches: Iterator["Pairs"]) -> "Pairs":
-        """All the batches as one, in their order."""
+        """Concatenate batches of pairs in order."""
         parts = [cls(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)), *batches]
         return cls(
             np.concatenate([part.prediction for part in parts]),
@@ -55,45 +55,44 @@ class Pairs:
 
 
 class GroundTruthByKey:
-    """Finds the truths that have a key. `gt_keys` is (truths,), of integers."""
+    """Looks up ground-truth objects by an integer key. `gt_keys` has shape (objects,)."""
 
     def __init__(self, gt_keys: Ints) -> None:
         self._order = np.argsort(gt_keys, kind="stable")
         self.keys, starts, counts = np.unique(
             gt_keys[self._order], return_index=True, return_counts=True
         )
-        # One more group, without truths, takes the keys that no truth has.
+        # An extra, empty group stands for the keys that no object has.
         self._starts, self._counts = np.append(starts, 0), np.append(counts, 0)
 
     def groups(self, keys: Ints) -> Ints:
-        """(rows,): each key's group of truths, to be given to `counts` and `members`."""
+        """Return the number of each key's group of objects, to pass to `counts` and `members`."""
         if not len(self.keys):
             return np.zeros(len(keys), np.intp)
         nearest = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
         return np.where(self.keys[nearest] == keys, nearest, len(self.keys))
 
     def counts(self, groups: Ints) -> Ints:
-        """(rows,): how many truths each group has."""
+        """Return the number of ground-truth objects in each of these groups."""
         return self._counts[groups]
 
     def members(self, groups: Ints) -> tuple[Ints, Ints]:
-        """Each position in `groups` with each of that group's truths. Both are (pairs,)."""
+        """Return the position in `groups` and the ground-truth row of each member of each group."""
         position, place = expand_ranges(self._starts[groups], self._counts[groups])
         return position, self._order[place]
 
 
 class Pairing:
-    """Pairs each prediction with the truths that have its key and that it overlaps enough.
+    """Pairs each prediction with the ground-truth objects that have its key and overlap it enough.
 
-    `gt_keys` is (truths,): integers, such as an image or the `pair_keys` of image and class.
-    `threshold` is the least overlap that makes a pair: one for all, or (truths,). Without one,
-    every pair is kept, and `overlap` may return several values for each, as (pairs, values).
+    `gt_keys` holds integers, shape (objects,), such as images or the `pair_keys` of image and
+    class. `threshold` is the least overlap for a pair: one number, or shape (objects,). Without it
+    every pair is kept, and `overlap` may return several values for each, shape (pairs, values).
     """
 
     def __init__(
         self, gt_keys: Ints, overlap: Overlap, threshold: Floats | float | None = None
     ) -> None:
-        self.gt_count = len(gt_keys)
         self._overlap, self._threshold = overlap, threshold
         self._gt_objects = GroundTruthByKey(gt_keys)
 
@@ -105,14 +104,14 @@ class Pairing:
         without: Flags | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Iterator[Pairs]:
-        """The pairs of the predictions with these `keys`: in that order, and then by rising truth.
+        """Yield the pairs of the predictions with these `keys`, in order, then by ground-truth row.
 
-        A batch is bounded, so that crowded images cannot exhaust memory, but it never divides a
+        A batch is bounded, so that crowded images cannot exhaust memory, but it never splits a
         prediction's pairs. It may be empty.
 
-        `rows` says which prediction each key belongs to, if not 0, 1, 2 and so on. `without` is
-        (truths,), and flags those not to be measured; it may change between batches. `progress`
-        is told the share of the keys that is done, before each batch.
+        `rows` gives the prediction row of each key, by default 0, 1, 2 and so on. `without`, shape
+        (objects,), flags objects to skip, and may change between batches. `progress` is called
+        before each batch with the fraction of the keys that is done.
         """
         for position, gt in self._candidates(keys):
             if progress:
@@ -129,7 +128,7 @@ class Pairing:
             yield pairs
 
     def _candidates(self, keys: Ints) -> Iterator[tuple[Ints, Ints]]:
-        """Batches of positions in `keys`, each with every truth that has that key."""
+        """Yield batches of positions in `keys`, each paired with every object that has that key."""
         groups = self._gt_objects.groups(keys)
         with_gt = np.flatnonzero(groups < len(self._gt_objects.keys))
         groups = groups[with_gt]

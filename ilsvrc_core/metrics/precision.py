@@ -28,7 +28,7 @@ Recalls = Sequence[float] | None
 def for_each_class(
     work: Callable[[Ints], Answer], label: Ints, counted: Flags, class_count: int
 ) -> list[Answer]:
-    """`work` on each class's counted rows."""
+    """Call `work` on the `counted` rows of each class, in parallel, and return the results."""
 
     def grouped(start: int) -> tuple[Ints, list[int]]:
         part = slice(start, start + _ROWS_AT_ONCE)
@@ -57,14 +57,14 @@ def for_each_class(
 def rank_by_class(
     label: Ints, confidence: Floats, tie_break: Ints, counted: Flags, class_count: int
 ) -> list[Ints]:
-    """Each class's counted rows by falling confidence, then `tie_break`, then row."""
+    """Return each class's `counted` rows, sorted by descending confidence, `tie_break` and row."""
     return for_each_class(
         lambda rows: ranked_rows(rows, confidence, tie_break), label, counted, class_count
     )
 
 
 def ranked_rows(rows: Ints, confidence: Floats, tie_break: Ints) -> Ints:
-    """These rows by falling confidence, then by rising `tie_break`, then by row.
+    """Sort `rows` by descending confidence, then by ascending `tie_break`, then by row.
 
     `confidence` and `tie_break` are whole columns, which `rows` index.
     """
@@ -92,8 +92,8 @@ def ranked_within_limit(
     # Narrow keys get NumPy's radix sort.
     narrow = np.min_scalar_type(int(detections.image.max(initial=0)))
 
-    def rank(own: Ints) -> tuple[Ints, Ints]:
-        rows = ranked_rows(own, detections.confidence, tie_break)
+    def rank(class_rows: Ints) -> tuple[Ints, Ints]:
+        rows = ranked_rows(class_rows, detections.confidence, tie_break)
         image = detections.image[rows].astype(narrow)
         order = np.argsort(image, kind="stable")
         position, place = np.arange(len(rows), dtype=np.int32), np.empty(len(rows), np.int32)
@@ -112,27 +112,27 @@ def ranks_of_correct(
     correct: Flags,
     class_count: int,
 ) -> list[Ints]:
-    """Where each class's correct rows stand in its ranking, from 1.
+    """Return the ranks, from 1, of each class's true positives among its `counted` rows.
 
-    AP needs no more, and sorting bare values to search among is much faster than ranking rows.
+    AP needs only these, and searching sorted confidences is much faster than ranking all rows.
     """
 
     def ranks(rows: Ints) -> Ints:
         falling = -confidence[rows]
-        ordered, own = np.sort(falling), np.sort(falling[correct[rows]])
-        ahead = np.searchsorted(ordered, own)
-        is_tied = np.searchsorted(ordered, own, "right") > ahead + 1
+        ordered, of_tp = np.sort(falling), np.sort(falling[correct[rows]])
+        ahead = np.searchsorted(ordered, of_tp)
+        is_tied = np.searchsorted(ordered, of_tp, "right") > ahead + 1
         if is_tied.any():
-            ties = ranked_rows(rows[is_among(falling, own[is_tied])], confidence, tie_break)
+            ties = ranked_rows(rows[is_among(falling, of_tp[is_tied])], confidence, tie_break)
             places = np.flatnonzero(correct[ties])
-            ahead[is_tied] += places - np.searchsorted(-confidence[ties], own[is_tied])
+            ahead[is_tied] += places - np.searchsorted(-confidence[ties], of_tp[is_tied])
         return ahead + 1
 
     return for_each_class(ranks, label, counted, class_count)
 
 
 def envelope(precision: Array) -> Array:
-    """The best precision at each point or beyond, along the last axis."""
+    """Return the interpolated precision: the maximum at or after each point of the last axis."""
     return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
 
 
@@ -152,32 +152,35 @@ def precision_from_ranks(ranks: Ints, positives: int, recalls: Recalls = None) -
 
 
 def hits_that_reach(recalls: Sequence[float] | Floats, positives: int) -> Ints:
-    """(recalls,): the first hit, counted from 0, with which each recall is reached."""
+    """Return the index, from 0, of the first true positive that reaches each recall."""
     return np.searchsorted(np.arange(1, positives + 1) / positives, recalls)
 
 
 def average_precision(correct: Flags, positives: int, recalls: Recalls = None) -> float:
-    """Return AP from whether each ranked detection is correct. See `precision_from_ranks`."""
+    """Return one class's AP. `correct` flags the true positives among its ranked detections.
+
+    `positives` counts the ground-truth objects. For `recalls`, see `precision_from_ranks`.
+    """
     return precision_from_ranks(np.flatnonzero(correct) + 1, positives, recalls)
 
 
 def class_precisions(
     ranking: list[Ints], correct: Flags, positives: Array, recalls: Recalls = None
 ) -> Floats:
-    """(classes,): the APs. `correct` is (rows,), and `positives` counts each class's truths."""
+    """Return each class's AP. `correct` flags true positives, and `positives` counts objects."""
     pairs = zip(ranking, positives, strict=True)
     return np.array([average_precision(correct[rows], count, recalls) for rows, count in pairs])
 
 
 def mean_of_scored(scores: Floats) -> float:
-    """The mean without the NaNs, which classes without truth have. NaN if there is no other."""
+    """Return the mean without the NaNs of classes that lack ground truth. NaN if all are NaN."""
     scored = scores[~np.isnan(scores)]
     return float(scored.mean()) if len(scored) else float("nan")
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Precision and recall after each ranked detection."""
+    """A precision-recall curve, with one point after each ranked detection."""
 
     recall: Floats
     precision: Floats
@@ -185,19 +188,19 @@ class Curve:
 
     @classmethod
     def of(cls, correct: Flags, confidence: Floats, positives: int) -> "Curve":
-        """From the ranked detections of one class, and the number of its truths."""
+        """Build one class's curve from its ranked detections and its number of objects."""
         found = np.cumsum(correct)
         return cls(found / max(positives, 1), found / np.arange(1, len(found) + 1), confidence)
 
     def at(self, confidence: float) -> tuple[float, float] | None:
-        """Recall and precision of the detections at or above a confidence, if there are any."""
+        """Return recall and precision at a confidence threshold, or None if it keeps nothing."""
         count = len(self.confidence) - int(np.searchsorted(self.confidence[::-1], confidence))
         if not count:
             return None
         return float(self.recall[count - 1]), float(self.precision[count - 1])
 
     def outline(self, points: int = 400) -> tuple[Floats, Floats]:
-        """Recalls and the precision envelope there, at most `points` of each, for drawing."""
+        """Return up to `points` recalls and the interpolated precision at each, for drawing."""
         steps = np.flatnonzero(first_of_runs(self.recall))
         if len(steps) > points:
             steps = steps[np.linspace(0, len(steps) - 1, points).astype(int)]
@@ -206,29 +209,29 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
-    """Ranked detections or tracks, with the unit (image or snippet) that each belongs to."""
+    """Ranked detections or tracks, with the unit (image or video) that each belongs to."""
 
     ranking: list[Ints]
     """For each class, its rows from the most confident down."""
     correct: Flags
-    """(rows,)."""
+    """Whether each row is a true positive, shape (rows,)."""
     unit: Ints
-    """(rows,)."""
+    """Each row's image or video, shape (rows,)."""
     gt_unit: Ints
-    """(truths,)."""
+    """Each ground-truth object's image or video, shape (objects,)."""
     gt_label: Ints
-    """(truths,)."""
+    """Each ground-truth object's class, shape (objects,)."""
 
     recalls: Recalls = None
-    """Evenly spaced from 0 to 1: where AP samples the envelope, if it does not take all of it."""
+    """The evenly spaced recalls, 0 to 1, at which AP samples precision. None takes the area."""
 
     @lazy
     def positives(self) -> Ints:
-        """(classes,): the number of truths."""
+        """The number of ground-truth objects of each class, shape (classes,)."""
         return np.bincount(self.gt_label, minlength=len(self.ranking))
 
     def precisions(self) -> Floats:
-        """(classes,): the APs, with NaN for a class without truth."""
+        """Return each class's AP, shape (classes,), with NaN for a class without ground truth."""
         return class_precisions(self.ranking, self.correct, self.positives, self.recalls)
 
     def with_outcomes(self, correct: Flags, ignored: Flags | None) -> "Ranked":
@@ -237,7 +240,7 @@ class Ranked:
         return replace(self, ranking=ranking, correct=correct)
 
     def by_unit(self, unit_count: int) -> Floats:
-        """(units,): the mean AP over the classes that each holds, or NaN if it holds none."""
+        """Return each image's or video's mAP over its ground-truth classes, or NaN if none."""
         scores = np.full((unit_count, len(self.ranking)), np.nan)
         for label, rows in enumerate(self.ranking):
             rows = rows[np.argsort(self.unit[rows], kind="stable")]

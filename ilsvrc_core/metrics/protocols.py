@@ -48,7 +48,7 @@ class Protocol:
     reports_sizes: bool = False
     """Whether the metrics are COCO's AP and AR by size, in place of the mean and median AP."""
     scores_masks: bool = False
-    """Whether IoU is that of instance masks, not of boxes."""
+    """Whether IoU is computed on instance masks instead of boxes."""
 
     def __post_init__(self) -> None:
         if self.reports_sizes and (
@@ -58,7 +58,8 @@ class Protocol:
             or not self.max_detections
         ):
             raise ValueError(
-                "COCO's metrics need a limit and recall points, and no margin or blacklist."
+                "COCO's metrics need a detection limit and recall points, and cannot use a "
+                "small-object margin or a blacklist."
             )
 
     def overlap(self, predictions: Objects, gt: Objects, least: float = 0) -> Overlap:
@@ -104,7 +105,7 @@ class Protocol:
             )
         if isinstance(limit, bool) or not isinstance(limit, int | np.integer) or limit < 1:
             raise InspectorError(
-                f"The limit on detections is {limit!r}, but must be a whole number from 1."
+                f"The limit on detections is {limit!r}, but must be a whole number of at least 1."
             )
         return replace(self, max_detections=int(limit))
 

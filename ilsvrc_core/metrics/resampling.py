@@ -1,4 +1,4 @@
-"""Average precision when images or snippets are drawn with replacement."""
+"""Average precision under the bootstrap, which draws images or videos with replacement."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -11,28 +11,30 @@ from ilsvrc_core.support.progress import report_again
 
 
 class Verdicts(NamedTuple):
-    """How ranked rows fare at one threshold of overlap. The arrays are (rows,)."""
+    """Which rows are true positives, and which are ignored, at one IoU threshold. Shape (rows,)."""
 
     correct: Flags
     ignored: Flags | None = None
 
 
-class _Class(NamedTuple):
-    """A class's marked rows: those that are correct or ignored at some threshold."""
+class _MarkedRows(NamedTuple):
+    """One class's marked rows, which are true positives or ignored at some IoU threshold."""
 
     units: Ints
-    """(marked,)."""
+    """The image or video of each marked row, shape (marked,)."""
     rows_up_to: Any
-    """Sparse (marked, units): how many rows follow the marked one before, up to and with each."""
+    """Sparse (marked, units): the number of rows after the previous marked row, up to this one."""
     hits: list[Ints]
-    """For each threshold, places among the marked rows."""
+    """For each IoU threshold, the positions of the true positives among the marked rows."""
     ignored: list[Ints]
 
 
 class Resampler:
-    """Only the hits' weights and the false weight between them matter: a sparse product.
+    """Computes AP for many resamples of the units (images or videos) at once.
 
-    AP is the mean over `verdicts`, or else that of `ranked` itself.
+    AP depends only on the weights of the true positives and on the weight of the false positives
+    between them, which is a sparse matrix product. It is averaged over the IoU thresholds in
+    `verdicts`. Without `verdicts`, the outcomes in `ranked` are used.
     """
 
     def __init__(self, ranked: Ranked, unit_count: int, verdicts: Sequence[Verdicts] = ()) -> None:
@@ -48,12 +50,12 @@ class Resampler:
             is_marked |= correct if ignored is None else correct | ignored
         self._recalls = ranked.recalls
         self._gt_objects = counts(ranked.gt_label, ranked.gt_unit, len(ranked.ranking))
-        self._classes: dict[int, _Class] = {}
+        self._classes: dict[int, _MarkedRows] = {}
         for label, rows in enumerate(ranked.ranking):
             if len(places := np.flatnonzero(is_marked[rows])):
                 units, marked = ranked.unit[rows[: places[-1] + 1]], rows[places]
                 next_marked = np.repeat(np.arange(len(places)), np.diff(places, prepend=-1))
-                self._classes[label] = _Class(
+                self._classes[label] = _MarkedRows(
                     units[places],
                     counts(next_marked, units, len(places)),
                     [np.flatnonzero(each.correct[marked]) for each in verdicts],
@@ -61,26 +63,30 @@ class Resampler:
                 )
 
     def __call__(self, draws: Array) -> tuple[Floats, Floats]:
-        """The mean APs, (resamples,), and the classes', (classes, resamples).
+        """Return the mAP, shape (resamples,), and each class's AP, shape (classes, resamples).
 
         Each unit is drawn `draws[unit, resample]` times.
         """
         weights = draws.astype(np.float32, copy=False)
         positives = (self._gt_objects @ weights).astype(np.int64)
         scores = np.zeros(positives.shape)
-        for label, own in self._classes.items():
+        for label, class_rows in self._classes.items():
             report_again()
-            scores[label] = self._scores_of(own, draws, weights, np.maximum(positives[label], 1))
+            scores[label] = self._scores_of(
+                class_rows, draws, weights, np.maximum(positives[label], 1)
+            )
         scores[positives == 0] = np.nan
         return np.array([mean_of_scored(column) for column in scores.T]), scores
 
-    def _scores_of(self, own: _Class, draws: Array, weights: Array, positives: Ints) -> Floats:
-        # (resamples, marked), in whole numbers, along which sums run fastest.
-        weight = draws[own.units].T.astype(np.int32, order="C")
-        seen_up_to = _running((own.rows_up_to @ weights).T.astype(np.int32, order="C"))
+    def _scores_of(
+        self, class_rows: _MarkedRows, draws: Array, weights: Array, positives: Ints
+    ) -> Floats:
+        # Integers of shape (resamples, marked), for which cumulative sums are fastest.
+        weight = draws[class_rows.units].T.astype(np.int32, order="C")
+        seen_up_to = _running((class_rows.rows_up_to @ weights).T.astype(np.int32, order="C"))
         reached = None if self._recalls is None else _recalls_reached(self._recalls, positives)
         total = np.zeros(len(positives))
-        for hits, ignored in zip(own.hits, own.ignored, strict=True):
+        for hits, ignored in zip(class_rows.hits, class_rows.ignored, strict=True):
             if not len(hits):
                 continue
             gained, seen = weight.take(hits, 1), seen_up_to.take(hits, 1)
@@ -89,11 +95,15 @@ class Resampler:
                 seen -= excused.take(np.searchsorted(ignored, hits), 1)
             found = _running(gained)
             precision = found.astype(np.float32) / np.maximum(seen, 1).astype(np.float32)
-            # Positive floats order as their bits do, and whole numbers are compared faster.
+            # Positive floats sort like their bit patterns, and integers are compared faster.
             best = envelope(precision.view(np.int32)).view(np.float32)
             steps = gained.astype(np.float32) if reached is None else reached(found)
             total += np.einsum("rh,rh->r", best, steps)
-        return total / len(own.hits) / (positives if self._recalls is None else len(self._recalls))
+        return (
+            total
+            / len(class_rows.hits)
+            / (positives if self._recalls is None else len(self._recalls))
+        )
 
 
 def _running(counts: Ints) -> Ints:
@@ -101,7 +111,10 @@ def _running(counts: Ints) -> Ints:
 
 
 def _recalls_reached(recalls: Sequence[float], positives: Ints) -> Callable[[Ints], Array]:
-    """For hits found so far, (resamples, hits): how many more of the recalls each one reaches."""
+    """Return a function that counts the `recalls` that each true positive newly reaches.
+
+    The function takes the cumulative number of true positives, shape (resamples, hits).
+    """
     distinct, row = np.unique(positives, return_inverse=True)
     reached = np.searchsorted(recalls, np.arange(distinct[-1] + 1) / distinct[:, None], "right")
     reached[:, 0] = 0

@@ -26,18 +26,18 @@ class Matching(NamedTuple):
     """How detections match the ground truth at one IoU threshold."""
 
     matched_gt: Ints
-    """(detections,): the row of the object that each one matched, or NONE."""
+    """The row of the object that each detection matched, or NONE. Shape (detections,)."""
     outcome: Ints
-    """(detections,): TRUE_POSITIVE, FALSE_POSITIVE or IGNORED."""
+    """Each detection's outcome: TRUE_POSITIVE, FALSE_POSITIVE or IGNORED. Shape (detections,)."""
     is_counted: Flags
-    """(objects,): whether each must be found. Crowds and blacklisted objects need not be."""
+    """Whether each object counts towards recall, (objects,). Crowds and blacklisted ones do not."""
 
 
 class Scorer:
     """Scores one set of detections against the ground truth, under one protocol.
 
-    `tie_break` is (detections,), and orders those of equal confidence. `blacklist` holds the
-    positions of the images and the classes of the pairs that the dataset wants ignored.
+    `tie_break`, shape (detections,), orders detections of equal confidence. `blacklist` holds the
+    image and class positions of the (image, class) pairs that the dataset marks as ignored.
     """
 
     def __init__(
@@ -82,7 +82,9 @@ class Scorer:
         positives = np.bincount(self._gt.label[matching.is_counted], minlength=self._class_count)
         recalls = self._protocol.recall_points
         pairs = zip(ranks, positives, strict=True)
-        return np.array([precision_from_ranks(own, count, recalls) for own, count in pairs])
+        return np.array(
+            [precision_from_ranks(tp_ranks, count, recalls) for tp_ranks, count in pairs]
+        )
 
     def match(self, iou: float) -> Matching:
         """Match the detections to the ground truth at any IoU threshold."""
@@ -125,8 +127,8 @@ class Scorer:
         if self._blacklist is None or not len(self._blacklist[0]) or not len(rows):
             return is_blacklisted
         # Few images have a blacklisted class, and only their rows need the search.
-        has_entry = np.bincount(self._blacklist[0], minlength=rows.image.max() + 1) > 0
-        suspects = np.flatnonzero(looked_up(has_entry, rows.image))
+        has_blacklisted = np.bincount(self._blacklist[0], minlength=rows.image.max() + 1) > 0
+        suspects = np.flatnonzero(looked_up(has_blacklisted, rows.image))
         keys = pair_keys(rows.image[suspects], rows.label[suspects], self._class_count)
         is_blacklisted[suspects] = is_among(keys, pair_keys(*self._blacklist, self._class_count))
         return is_blacklisted

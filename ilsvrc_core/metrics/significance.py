@@ -12,29 +12,29 @@ import numpy as np
 from ilsvrc_core.support.arrays import Array, Floats, Ints
 
 ERROR_RATE = 0.05
-"""How often equally good runs may be called different."""
+"""The significance level: how often equally good runs may be called different."""
 _ROUNDING = 1e-12
-"""A variance below this comes of computing scores in float32."""
+"""A variance below this is rounding error from computing scores in float32."""
 
 
 class Test(NamedTuple):
-    """The outcome of some tests, as arrays of one shape."""
+    """The results of several significance tests, as arrays of the same shape."""
 
     low: Floats
     high: Floats
-    """The bounds of the difference. They exclude 0 only where it is significant."""
+    """`low` and `high` bound the difference. They exclude 0 only where it is significant."""
     p_value: Floats
     differing: Array
-    """How many units the difference rests on. For a jackknife it is an effective number."""
+    """The number of images or videos on which the runs differ. A jackknife estimates it."""
 
 
 def least_p_value(count: Array) -> Floats:
-    """That of a sign test in which so many units all favour the same run."""
+    """Return the p-value of a two-sided sign test in which all `count` units favour one run."""
     return np.minimum(np.exp2(1.0 - count), 1)
 
 
 def share_interval(count: Array, total: Array, level: float = ERROR_RATE) -> tuple[Floats, Floats]:
-    """The Clopper-Pearson bounds of `count / total`."""
+    """Return the Clopper-Pearson interval of `count / total`, with coverage `1 - level`."""
     from scipy.special import betaincinv
 
     low = betaincinv(np.maximum(count, 1), total - count + 1, level / 2)
@@ -43,7 +43,10 @@ def share_interval(count: Array, total: Array, level: float = ERROR_RATE) -> tup
 
 
 def accuracy_test(fixed: Ints, broken: Ints, total: Ints, level: float) -> Test:
-    """McNemar's exact test of a rise in accuracy, from the images that were fixed and broken."""
+    """Test a change in accuracy with McNemar's exact test, at the significance `level`.
+
+    Of `total` images, `fixed` went from wrong to correct, and `broken` from correct to wrong.
+    """
     from scipy.special import bdtr, ndtri
 
     differing, total = fixed + broken, np.maximum(total, 1)
@@ -51,7 +54,7 @@ def accuracy_test(fixed: Ints, broken: Ints, total: Ints, level: float) -> Test:
     low, high = (
         (2 * each - 1) * differing / total for each in share_interval(fixed, differing, level)
     )
-    # Those bounds take the number of differing images as given. Wald's allow for its own spread.
+    # Those bounds treat the number of differing images as fixed. Wald's allow for its variance.
     rise = (fixed - broken) / total
     margin = ndtri(1 - level / 2) * np.sqrt(np.maximum(differing / total - rise**2, 0) / total)
     low, high = np.minimum(low, rise - margin), np.maximum(high, rise + margin)
@@ -59,10 +62,10 @@ def accuracy_test(fixed: Ints, broken: Ints, total: Ints, level: float) -> Test:
 
 
 def jackknife_error(left_out: Array) -> tuple[Floats, Floats]:
-    """A statistic's standard error, and its degrees of freedom by Satterthwaite's rule.
+    """Return a statistic's jackknife standard error and its Satterthwaite degrees of freedom.
 
-    The last axis of `left_out` has its value without each group of units in turn. The degrees of
-    freedom are about the number of groups that move it, where a few move it much more than others.
+    The last axis of `left_out` holds the statistic with each group of units left out in turn. If a
+    few groups dominate the statistic, the degrees of freedom are about the number of those groups.
     """
     count = left_out.shape[-1]
     squares = np.square(left_out - left_out.mean(axis=-1, keepdims=True, dtype=np.float64))
@@ -74,16 +77,17 @@ def jackknife_error(left_out: Array) -> tuple[Floats, Floats]:
 
 
 def jackknife_test(difference: Floats, left_out: Array, unit_count: Ints, level: float) -> Test:
-    """Student's t-test, with the jackknife's standard error. See `jackknife_error`.
+    """Test a difference with Student's t-test, using the jackknife standard error.
 
-    `unit_count` is how many units there are to differ on.
+    `left_out` is as in `jackknife_error`. `unit_count` is the number of images or videos on which
+    the runs could differ.
     """
     from scipy.special import stdtr, stdtrit
 
     error, freedom = jackknife_error(left_out)
     p_value = 2 * stdtr(freedom, -np.abs(difference) / np.maximum(error, 1e-9))
     p_value = np.maximum(p_value, least_p_value(unit_count))
-    # One unit shows nothing of how the difference varies.
+    # The variance cannot be estimated from a single unit.
     margin = np.where(unit_count > 1, stdtrit(freedom, 1 - level / 2) * error, np.nan)
     is_same = (np.abs(difference) < 1e-12) & (error**2 <= _ROUNDING)
     differing = np.where(is_same, 0, np.minimum(freedom.round(), unit_count))
@@ -91,7 +95,7 @@ def jackknife_test(difference: Floats, left_out: Array, unit_count: Ints, level:
 
 
 def _settled(low: Floats, high: Floats, p_value: Floats, differing: Array, level: float) -> Test:
-    """With bounds that agree with the test, within -1..1. Where no unit differs, both are 0."""
+    """Return a Test whose bounds agree with its p-value, lie in -1..1, and are 0 if none differ."""
     is_chance = p_value > level
     low = np.where(is_chance, np.minimum(low, 0), low).clip(-1)
     high = np.where(is_chance, np.maximum(high, 0), high).clip(max=1)

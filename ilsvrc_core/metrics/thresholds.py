@@ -1,4 +1,4 @@
-"""Precision, recall and F1 of the predictions at or above a confidence."""
+"""Precision, recall and F1 as functions of the confidence threshold."""
 
 from decimal import ROUND_FLOOR, Context
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from ilsvrc_core.support.arrays import Floats, ratio
 
 
 class OperatingPoint(NamedTuple):
-    """What one cut keeps."""
+    """The true positives (`correct`), false positives and misses at one confidence threshold."""
 
     confidence: float
     correct: int
@@ -18,12 +18,12 @@ class OperatingPoint(NamedTuple):
 
     @property
     def precision(self) -> float:
-        """The share of the kept predictions that are correct; NaN if none is kept."""
+        """The fraction of the kept predictions that are true positives, or NaN if none is kept."""
         return float(ratio(self.correct, self.correct + self.false))
 
     @property
     def recall(self) -> float:
-        """The share of the truths that are found; NaN if there are none."""
+        """The fraction of the ground-truth objects that are found, or NaN if there are none."""
         return float(ratio(self.correct, self.correct + self.missed))
 
     @property
@@ -33,35 +33,39 @@ class OperatingPoint(NamedTuple):
 
 
 class Sweep:
-    """Every cut, from the confidences of the correct and the false predictions.
+    """Precision, recall and F1 at every confidence threshold.
 
-    Lowering a cut to take in only false predictions gains nothing, so the cuts that are searched
-    are the confidences of the correct ones.
+    `tp_confidence` and `fp_confidence` are the confidences of the true and the false positives.
+    Lowering a threshold to add only false positives gains nothing, so only the confidences of the
+    true positives are searched.
     """
 
-    def __init__(self, correct: Floats, false: Floats, gt_count: int) -> None:
-        self._correct, self._false, self._gt_count = (
-            np.sort(correct),
-            np.sort(false),
-            gt_count,
-        )
-        self.cuts = np.unique(self._correct)[::-1]
-        """Falling."""
-        found, wrong = self._kept(self.cuts)
-        self.precision, self.recall = ratio(found, found + wrong), ratio(found, gt_count)
-        self.f1 = ratio(2 * found, found + wrong + gt_count)
+    def __init__(self, tp_confidence: Floats, fp_confidence: Floats, gt_count: int) -> None:
+        self._tp_confidence, self._fp_confidence = np.sort(tp_confidence), np.sort(fp_confidence)
+        self._gt_count = gt_count
+        self.cuts = np.unique(self._tp_confidence)[::-1]
+        """The confidence thresholds that are searched, in descending order."""
+        tp, fp = self._kept(self.cuts)
+        self.precision, self.recall = ratio(tp, tp + fp), ratio(tp, gt_count)
+        self.f1 = ratio(2 * tp, tp + fp + gt_count)
 
-    def _kept(self, cuts: Floats | float) -> tuple[Any, Any]:
-        correct, false = (len(e) - np.searchsorted(e, cuts) for e in (self._correct, self._false))
-        return correct, false
+    def _kept(self, thresholds: Floats | float) -> tuple[Any, Any]:
+        tp, fp = (
+            len(e) - np.searchsorted(e, thresholds)
+            for e in (self._tp_confidence, self._fp_confidence)
+        )
+        return tp, fp
 
     def at(self, confidence: float) -> OperatingPoint:
-        """The point of any cut."""
-        found, wrong = map(int, self._kept(confidence))
-        return OperatingPoint(float(confidence), found, wrong, self._gt_count - found)
+        """Return the operating point of the predictions at or above `confidence`."""
+        tp, fp = map(int, self._kept(confidence))
+        return OperatingPoint(float(confidence), tp, fp, self._gt_count - tp)
 
-    def _at_round_cut(self, confidence: float) -> OperatingPoint:
-        """The same point with a cut that is short enough to be shown, and typed again."""
+    def _at_round_threshold(self, confidence: float) -> OperatingPoint:
+        """Return the operating point at `confidence`, with an equivalent, shorter threshold.
+
+        The threshold is rounded down so that it can be shown and typed again.
+        """
         exact = self.at(confidence)
         for digits in range(6, 17):
             shorter = Context(digits, ROUND_FLOOR).create_decimal(repr(exact.confidence))
@@ -70,15 +74,15 @@ class Sweep:
         return exact
 
     def best_f1(self) -> OperatingPoint | None:
-        """The highest of the cuts with the best F1. None if no prediction is correct."""
-        return self._at_round_cut(self.cuts[self.f1.argmax()]) if len(self.cuts) else None
+        """Return the highest threshold's point with the best F1, or None without true positives."""
+        return self._at_round_threshold(self.cuts[self.f1.argmax()]) if len(self.cuts) else None
 
     def for_precision(self, precision: float) -> OperatingPoint | None:
-        """The cut that finds most with at least this precision, if any does."""
+        """Return the point with the highest recall that has at least this precision, or None."""
         fitting = self.cuts[self.precision >= precision]
-        return self._at_round_cut(fitting[-1]) if len(fitting) else None
+        return self._at_round_threshold(fitting[-1]) if len(fitting) else None
 
     def for_recall(self, recall: float) -> OperatingPoint | None:
-        """The highest cut with at least this recall, if any has it."""
+        """Return the point with the highest threshold that has at least this recall, or None."""
         fitting = self.cuts[self.recall >= recall]
-        return self._at_round_cut(fitting[0]) if len(fitting) else None
+        return self._at_round_threshold(fitting[0]) if len(fitting) else None

@@ -1,4 +1,4 @@
-"""The official matching of predicted tracks to true ones."""
+"""Matching predicted tracks to ground-truth tracks by ILSVRC's rules for video tracking."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +14,11 @@ from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, renumber
 from ilsvrc_core.support.progress import report
 
 THRESHOLDS = (0.25, 0.5, 0.75)
-"""The overlaps of tracks at which the official score is taken."""
+"""The track overlap thresholds at which ILSVRC's tracking mAP is computed."""
 
 
 def number_tracks(rows: Objects, video_of: Ints) -> Ints:
-    """Each row's track, numbered from 0 by snippet and then by track id."""
+    """Return each row's track, numbered from 0 by video and then by track id."""
     if rows.track is None:
         raise ValueError("These boxes have no track ids.")
     ids = renumber(rows.track)
@@ -26,28 +26,28 @@ def number_tracks(rows: Objects, video_of: Ints) -> Ints:
 
 
 def track_means(confidence: Floats, track: Ints) -> Floats:
-    """(tracks,): each track's mean confidence, from the confidence and track of each box."""
+    """Return each track's mean confidence, shape (tracks,). The arguments have shape (boxes,)."""
     return np.bincount(track, confidence) / np.bincount(track)
 
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
-    """The tracks that boxes form, numbered from 0. The arrays are (tracks,) but for `of_row`."""
+    """Boxes grouped into tracks, numbered from 0. All arrays but `of_row` have shape (tracks,)."""
 
     of_row: Ints
-    """(boxes,): each box's track."""
+    """Each box's track, shape (boxes,)."""
     video: Ints
     label: Ints
-    """The class of its first box."""
+    """The class of each track's first box."""
     length: Ints
-    """In frames."""
+    """The number of frames in each track."""
 
     def __len__(self) -> int:
         return len(self.label)
 
     @classmethod
     def of(cls, rows: Objects, video_of: Ints) -> "Tracks":
-        """Group boxes by snippet and track id. `video_of` is (images,): each frame's snippet."""
+        """Group boxes by video and track id. `video_of` is each frame's video, shape (images,)."""
         track = number_tracks(rows, video_of)
         length = np.bincount(track)
         first = np.full(len(length), len(track))
@@ -57,52 +57,54 @@ class Tracks:
 
 @dataclass(frozen=True, eq=False)
 class TrackPairs:
-    """Predicted and true tracks of one class that match in some frame.
+    """Pairs of a predicted and a ground-truth track of one class whose boxes match in some frame.
 
-    Each array is (pairs,), sorted by predicted and then by true track.
+    Each array has shape (pairs,), sorted by predicted and then by ground-truth track.
     """
 
     predicted: Ints
     true: Ints
     matched: Ints
-    """Frames in which their boxes match."""
+    """The number of frames in which the two tracks' boxes match."""
     overlap: Floats
-    """Those frames, as a share of the frames that either track is in."""
+    """The matched frames, as a fraction of the frames that contain either track."""
 
 
 def pair_tracks(
-    detections: Objects, predicted: Tracks, gt: Objects, true: Tracks, class_count: int
+    detections: Objects, predicted: Tracks, gt: Objects, gt_tracks: Tracks, class_count: int
 ) -> TrackPairs:
-    """The tracks that could match, with the share of either's frames in which their boxes do."""
+    """Return the predicted and ground-truth tracks that could match, with their overlap."""
     threshold = ILSVRC.required_ious(gt)
-    # Without a threshold, because frames that two tracks share count even if their boxes are apart.
+    # No threshold: frames that two tracks share count even if their boxes do not overlap.
     pairing = Pairing(
-        pair_keys(gt.image, true.label[true.of_row], class_count),
+        pair_keys(gt.image, gt_tracks.label[gt_tracks.of_row], class_count),
         box_overlap(detections.boxes, gt.boxes),
     )
     keys = pair_keys(detections.image, detections.label, class_count)
     parts: list[Ints] = [np.empty((3, 0), np.int64)]
     for boxes in pairing.batches(keys, progress=partial(report, "Matching tracks")):
-        tracks = pair_keys(predicted.of_row[boxes.prediction], true.of_row[boxes.gt], len(true))
+        tracks = pair_keys(
+            predicted.of_row[boxes.prediction], gt_tracks.of_row[boxes.gt], len(gt_tracks)
+        )
         is_close = boxes.overlap >= threshold[boxes.gt]
         parts.append(_totals(tracks, np.ones(len(tracks)), is_close))
     totals = _totals(*np.concatenate(parts, axis=1))
     tracks, shared_frames, matched_frames = totals[:, totals[-1] > 0]
-    track, gt_track = np.divmod(tracks, max(len(true), 1))
-    frames_of_either = predicted.length[track] + true.length[gt_track] - shared_frames
+    track, gt_track = np.divmod(tracks, max(len(gt_tracks), 1))
+    frames_of_either = predicted.length[track] + gt_tracks.length[gt_track] - shared_frames
     return TrackPairs(track, gt_track, matched_frames, matched_frames / frames_of_either)
 
 
 def _totals(keys: Ints, *weights: Array) -> Ints:
-    """(1 + weights, distinct keys): the distinct keys, and then each weight's sum for each."""
+    """Return the distinct keys and each weight's sum by key, shape (1 + weights, distinct keys)."""
     distinct, which = np.unique(keys, return_inverse=True)
     return np.array([distinct, *(np.bincount(which, each).astype(np.int64) for each in weights)])
 
 
 def match_tracks(pairs: TrackPairs, confidence: Floats, gt_count: int, threshold: float) -> Ints:
-    """(predicted tracks,): the true track that each claims, or NONE.
+    """Return the ground-truth track that each predicted track matches greedily, or NONE.
 
-    `confidence` is (predicted tracks,), and `threshold` is the least overlap of a match.
+    `confidence` has shape (predicted tracks,). `threshold` is the least track overlap of a match.
     """
     rank = np.argsort(np.argsort(-confidence, kind="stable"))
     close = Pairs(pairs.predicted, pairs.true, pairs.overlap).where(pairs.overlap >= threshold)
