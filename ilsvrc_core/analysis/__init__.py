@@ -1,1 +1,1 @@
-"""What every task speaks in: findings, results, their ledger, scenes, and tables for display."""
+"""The types that all tasks share: results, outcome tables, error analysis and display tables."""

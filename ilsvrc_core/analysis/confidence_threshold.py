@@ -1,4 +1,4 @@
-"""Counting under a confidence cut, for the results whose predictions have confidences."""
+"""Counting outcomes at a confidence threshold, for predictions that have confidences."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -12,9 +12,10 @@ from ilsvrc_core.support.columns import Columns
 
 
 class ResultWithConfidences(Result):
-    """A result of detections or tracks. A cut counts afresh the rows that it keeps.
+    """A result of detections or tracks, which can be counted again at a confidence threshold.
 
-    Counts, causes and slices under a cut thus need no rules of their own.
+    The rows that a threshold keeps make a new result, so counts, error types and slices need no
+    special rules for thresholds.
     """
 
     detections: Columns
@@ -24,25 +25,28 @@ class ResultWithConfidences(Result):
     @property
     @abstractmethod
     def ranking_confidence(self) -> Floats:
-        """(detections,): the confidence by which the score ranks each row, and a cut drops it."""
+        """(detections,): the confidence by which each row is ranked and thresholded."""
 
     @abstractmethod
     def _with_only(self, kept: Ints) -> Self:
-        """The result of these rows alone, which are the most confident, for counting."""
+        """Return a result of only the rows `kept`, the most confident ones, for counting."""
 
     def above(self, min_confidence: float) -> Self:
-        """See `Result.above`. The latest cut is kept, since every page asks for the same one."""
+        """Return the result without the predictions below a confidence. See `Result.above`.
+
+        The latest one is cached, because every page asks for the same threshold.
+        """
         if min_confidence == -np.inf:
             return self
-        cut = self._latest_above
-        if cut is None or cut.outcome_table.min_confidence != min_confidence:
+        above = self._latest_above
+        if above is None or above.outcome_table.min_confidence != min_confidence:
             kept = np.flatnonzero(self.ranking_confidence >= min_confidence)
-            cut = self._with_only(kept)
-            # Marks are numbered by detection and then by true box, and a cut renumbers none.
-            uncut_ref = np.append(kept, len(self.detections) + np.arange(len(self.gt)))
-            mark_id = uncut_ref[cut.outcome_table.mark_id]
-            cut.outcome_table = replace(
-                cut.outcome_table, mark_id=mark_id, min_confidence=min_confidence
+            above = self._with_only(kept)
+            # Marks number all detections and then the ground-truth boxes, whatever the threshold.
+            original_mark_id = np.append(kept, len(self.detections) + np.arange(len(self.gt)))
+            mark_id = original_mark_id[above.outcome_table.mark_id]
+            above.outcome_table = replace(
+                above.outcome_table, mark_id=mark_id, min_confidence=min_confidence
             )
-            self._latest_above = cut
-        return cut
+            self._latest_above = above
+        return above

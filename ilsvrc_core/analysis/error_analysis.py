@@ -1,4 +1,4 @@
-"""The causes of a result's failures, in terms that are the same for every task."""
+"""Error analysis for every task: error types, confusions and slices."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -37,67 +37,70 @@ _MOST_PAIRS_IN_JSON = 20
 
 @dataclass(frozen=True, eq=False)
 class ErrorImpact:
-    """What one cause of failure does to a result: its examples, and its oracle gain."""
+    """The effect of one error type on a result: its examples and its oracle gain."""
 
     error_type: ErrorType
     examples: Query
     gain: float
-    """The oracle gain: how much the score would rise if this cause alone were put right."""
+    """The oracle gain: how much the score would rise if only this error type were fixed."""
     class_gains: Floats
-    """(classes,): the same for each class's score."""
+    """(classes,): the oracle gain of each class's score."""
     explained: Query | None = None
-    """The missed truths that this cause's false predictions account for."""
+    """Selects the missed ground truth that this error type's false positives explain."""
 
 
 class Slice(NamedTuple):
-    """A property of the truth, such as object size, by which outcomes are broken down."""
+    """A ground-truth property, such as object size, by which outcomes are broken down."""
 
     key: str
-    """The facet's key in the ledger, and the slice's in JSON."""
+    """The facet's key in the outcome table, and the slice's key in JSON."""
     column_key: str
-    """The key of the column that names each row of the slice's sheet."""
+    """The key of the column that names each row of the slice's table."""
     facet: Facet
 
 
 def slice_facets(slices: Sequence[Slice]) -> dict[str, Facet]:
-    """The slices' facets by key, to extend a ledger with."""
+    """Return the slices' facets by key, for `OutcomeTable.extended`."""
     return {each.key: each.facet for each in slices}
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """A result's ledger with a cause for each failure, and the tables that count them."""
+    """A result's outcome table with each failure's error type, and the tables that count them.
+
+    An "amount" is a number of items, or of pixels if the outcome table counts pixels.
+    """
 
     outcome_table: OutcomeTable
-    """It has the facets CAUSE, TRUE, PREDICTED and those of `slices`, and the measure COST."""
+    """Has the facets ERROR_TYPE, GT_CLASS, PREDICTED and those of `slices`, and measure COST."""
     error_types: Sequence[ErrorImpact]
     gain_title: str
     gain_pattern: str
     slices: Sequence[Slice] = ()
     hierarchy: Hierarchy | None = None
     hint: str = ""
-    """What more could be said with more data."""
+    """Tells the user which additional data would allow more analysis."""
     analyse_above: "Callable[[float], Analysis] | None" = None
-    """Analyses the same result under a confidence cut. None where there are no confidences."""
+    """Analyses the same result at a confidence threshold. None if there are no confidences."""
     selection: Query = EVERYTHING
-    """What the tables obey. Each leaves out the terms that it breaks down itself."""
+    """The filter on the tables. Each table ignores the terms on the facets that it breaks down."""
     _latest_above: "dict[float, Analysis]" = field(default_factory=dict, init=False)
 
     def above(self, min_confidence: float) -> "Analysis":
-        """The analysis without the predictions below a confidence, as `Result.above` counts."""
+        """Return the analysis without the predictions below a confidence, like `Result.above`."""
         if self.analyse_above is None or min_confidence == -np.inf:
             return self
-        cut = self._latest_above.get(min_confidence) or self.analyse_above(min_confidence)
+        above = self._latest_above.get(min_confidence) or self.analyse_above(min_confidence)
         self._latest_above.clear()
-        self._latest_above[min_confidence] = cut
-        return cut
+        self._latest_above[min_confidence] = above
+        return above
 
     def within(self, selection: Query) -> "Analysis":
-        """The analysis whose tables obey a selection."""
+        """Return the analysis with its tables filtered by `selection`."""
         return self if selection == self.selection else replace(self, selection=selection)
 
     def sliced_by(self, attributes: Sequence[Attribute]) -> "Analysis":
-        """With a slice for each of the user's own attributes, before the others."""
+        """Return the analysis with a slice for each user attribute, before the built-in slices."""
         if not attributes:
             return self
         slices = [
@@ -111,11 +114,11 @@ class Analysis:
             self,
             outcome_table=self.outcome_table.extended(slice_facets(slices)),
             slices=[*slices, *self.slices],
-            analyse_above=analyse and (lambda cut: analyse(cut).sliced_by(attributes)),
+            analyse_above=analyse and (lambda threshold: analyse(threshold).sliced_by(attributes)),
         )
 
     def prepare(self) -> None:
-        """Do the counting now, so that a window need not wait for it."""
+        """Compute and cache the tables, so that the window does not have to wait for them."""
         _ = self.error_type_table, self.class_table, self.pair_table, self.slice_tables, self.totals
         _ = self.outcome_counts, self.hierarchy and self.hierarchy.roots
 
@@ -130,7 +133,7 @@ class Analysis:
 
     @lazy
     def _class_counts(self) -> list[Ints]:
-        """For each cause, (classes + 1,): the amount of its examples."""
+        """For each error type, (classes + 1,): the amount of its examples in each class."""
         return [
             self.outcome_table.amounts_by_class(self._any_class & each.examples)
             for each in self.error_types
@@ -138,7 +141,7 @@ class Analysis:
 
     @lazy
     def _explained_counts(self) -> list[Ints | None]:
-        """For each cause that can explain misses, (classes + 1,): how many it explains."""
+        """For each error type, (classes + 1,): the misses that it explains, or None."""
         return [
             None
             if each.explained is None
@@ -148,19 +151,22 @@ class Analysis:
 
     @lazy
     def confusion(self) -> Ints:
-        """(classes + 1, classes + 1): amounts by true and predicted class. The last is nothing."""
+        """(classes + 1, classes + 1): amounts by ground-truth class (rows) and predicted class.
+
+        The last row and column stand for "nothing": false positives and misses.
+        """
         return self.outcome_table.tabulate(
             GT_CLASS, PREDICTED, self.selection.without(GT_CLASS, PREDICTED)
         )
 
     @lazy
     def gt_totals(self) -> Ints:
-        """(classes + 1,): the amount of each true class, of which a confusion is a share."""
+        """(classes + 1,): the amount of each ground-truth class, to normalise confusions."""
         return self.outcome_table.tabulate(GT_CLASS, PREDICTED, self._any_class).sum(axis=1)
 
     @property
     def has_gains(self) -> bool:
-        """Whether they are known for the selection: over all classes or one, but not in a slice."""
+        """Whether oracle gains are known for the selection: all classes or one, and no slice."""
         return not self._any_class.terms and len(self.selection.codes(CLASS)) <= 1
 
     @property
@@ -169,7 +175,7 @@ class Analysis:
 
     @lazy
     def error_type_table(self) -> Table:
-        """Each cause's amount, oracle gain and meaning."""
+        """A table of each error type's amount, oracle gain and meaning."""
         labels = list(self.selection.codes(CLASS))
 
         def total(by_class: Ints | None) -> int | None:
@@ -189,7 +195,7 @@ class Analysis:
             for each in self.error_types
         ]
         columns: list[FilledColumn] = [
-            (Column(NAME, "Cause"), [each.error_type.title for each in self.error_types]),
+            (Column(NAME, "Error type"), [each.error_type.title for each in self.error_types]),
             (Column(AMOUNT, self._amount_title, COUNT), list(map(total, self._class_counts))),
             (Column(GAIN, self.gain_title, self.gain_pattern), gains),
         ]
@@ -198,11 +204,11 @@ class Analysis:
             columns.append((Column(EXPLAINS, "Misses explained", COUNT), explained))
         meanings = [each.error_type.description for each in self.error_types]
         columns.append((Column(MEANING, "Meaning"), meanings))
-        return Table.from_columns("causes", "Causes", columns, link)
+        return Table.from_columns("causes", "Error types", columns, link)
 
     @lazy
     def class_table(self) -> Table:
-        """A row for each class, with a column for the amount of each cause."""
+        """A table with a row for each class and a column for the amount of each error type."""
         columns: list[FilledColumn] = [
             (Column(CLASS, "Class"), self.outcome_table.facets[CLASS].values)
         ]
@@ -218,34 +224,34 @@ class Analysis:
         def link(row: int, key: str) -> Query:
             return (self._any_class & examples.get(key, EVERYTHING)).where(CLASS, row)
 
-        return Table.from_columns("causes_by_class", "Causes by class", columns, link)
+        return Table.from_columns("causes_by_class", "Error types by class", columns, link)
 
     @lazy
     def pair_table(self) -> Table:
-        """The pairs of a true and another predicted class, the most confused first."""
+        """A table of pairs of a ground-truth class and another predicted class, commonest first."""
         between_classes = self.confusion[:-1, :-1].copy()
         np.fill_diagonal(between_classes, 0)
-        true, predicted = np.nonzero(between_classes)
-        order = np.argsort(-between_classes[true, predicted], kind="stable")[:_MOST_PAIRS]
-        true, predicted = true[order], predicted[order]
+        gt, predicted = np.nonzero(between_classes)
+        order = np.argsort(-between_classes[gt, predicted], kind="stable")[:_MOST_PAIRS]
+        gt, predicted = gt[order], predicted[order]
         names = self.outcome_table.facets[CLASS].values
         amount_key = "count" if self.outcome_table.pixels is None else "pixels"
-        amounts = between_classes[true, predicted].tolist()
+        amounts = between_classes[gt, predicted].tolist()
         columns: list[FilledColumn] = [
-            (Column("truth", "Truth"), [names[label] for label in true.tolist()]),
+            (Column("truth", "Ground truth"), [names[label] for label in gt.tolist()]),
             (Column("predicted", "Predicted"), [names[label] for label in predicted.tolist()]),
             (Column(amount_key, self._amount_title, COUNT), amounts),
-            (Column("rate", "Of that truth", ".1%"), (amounts / self.gt_totals[true]).tolist()),
+            (Column("rate", "Share of class", ".1%"), (amounts / self.gt_totals[gt]).tolist()),
         ]
 
         def link(row: int, key: str) -> Query:
-            return self.selection.where(GT_CLASS, true[row]).where(PREDICTED, predicted[row])
+            return self.selection.where(GT_CLASS, gt[row]).where(PREDICTED, predicted[row])
 
         return Table.from_columns("most_confused_pairs", "Most confused pairs", columns, link)
 
     @lazy
     def slice_tables(self) -> list[Table]:
-        """For each slice and each of its values, amounts and rates."""
+        """One table for each slice, with the amounts and rates of each of its values."""
         return [slice_table(self.outcome_table, *each[:2], self.selection) for each in self.slices]
 
     @lazy
@@ -255,7 +261,7 @@ class Analysis:
         return dict(zip(self.outcome_table.facets[OUTCOME].keys, amounts, strict=True))
 
     def to_json(self) -> dict[str, Any]:
-        """What `ilsvrc failures --json` adds: counts, causes, confused pairs and slices."""
+        """Return what `ilsvrc failures --json` adds: counts, error types, confusions and slices."""
         counts = {json_key(key): n for key, n in self.totals.items() if key != NOT_SCORED.key}
         error_types = [
             {
@@ -272,7 +278,7 @@ class Analysis:
         ]
         slices = sorted(
             zip(self.slices, self.slice_tables, strict=True),
-            # The user's own come last, and so win a name that one of ours has too.
+            # The user's slices come last, so they replace a built-in slice of the same name.
             key=lambda pair: pair[0].key.startswith(OWN_SLICE),
         )
         return {

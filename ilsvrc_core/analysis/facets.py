@@ -1,10 +1,11 @@
-"""The properties by which a ledger's items are grouped: class, outcome, cause, size and so on."""
+"""Facets: the properties that group an outcome table's items, such as class, outcome or size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.wording import counted
 
 
 @dataclass(frozen=True)
@@ -12,24 +13,32 @@ class Category:
     """One of the fixed values of a facet, such as the size "small"."""
 
     key: str
-    """Lower case with hyphens, as the command line takes it. It stays when the title changes."""
+    """The stable name that the command line takes, in lower case with hyphens."""
     title: str
 
 
 @dataclass(frozen=True)
 class Outcome(Category):
-    """How the score counts an item, such as correct, false or missed."""
+    """How the score counts an item, such as true positive, false positive or missed."""
 
     tone: Tone
+    plural: str = ""
+    """The plural of a title that is a noun, such as "False positives". Empty for "Missed"."""
+    short_title: str = ""
+    """An abbreviation for narrow column headers, such as "FP"."""
+
+    def counted(self, count: int) -> str:
+        """Return a count in words, such as "3 false positives" or "2 missed"."""
+        return counted(count, self.title, self.plural or self.title).lower()
 
 
 @dataclass(frozen=True)
 class ErrorType(Category):
-    """A reason for failure, such as a poor box."""
+    """A kind of failure, such as a localization error."""
 
     description: str
     suspicion: Category | None = None
-    """One of SUSPICIONS: what would be wrong with the truth, if such a prediction were right."""
+    """One of SUSPICIONS: the ground-truth error that is implied if such a prediction is right."""
 
 
 SUSPICIONS = WRONG_LABEL, BOX_MISSING, BOX_OFF = (
@@ -40,47 +49,51 @@ SUSPICIONS = WRONG_LABEL, BOX_MISSING, BOX_OFF = (
 
 
 NOT_SCORED = Outcome("not-scored", "Not scored", Tone.UNSCORED)
-"""The outcome, in every task, where there is no truth to compare with."""
+"""The outcome, in every task, of an item that has no ground truth to compare with."""
 NOTHING = Category("nothing", "(nothing)")
-"""What follows the classes in a confusion matrix: a false item's truth, or a miss's prediction."""
+"""The last row and column of a confusion matrix, for false positives and for misses."""
 
 
 @dataclass(frozen=True, eq=False)
 class Facet:
-    """A property that gives each item of a ledger at most one of a list of values."""
+    """A property that gives each item of an outcome table at most one of a list of values."""
 
     title: str
     keys: Sequence[str]
-    """What names each value in code, in JSON and on the command line."""
+    """The name of each value in code, in JSON and on the command line."""
     values: Sequence[str]
     """Each value as it is shown."""
     codes: Ints
     """(items,): each item's position in `values`, or NONE where the facet does not apply."""
-    tones: Sequence[Tone] = ()
-    """The colour of each value. Only outcomes have them."""
+    outcomes: Sequence[Outcome] = ()
+    """The outcome that each value stands for. Empty except in the facet of outcomes."""
+
+    @property
+    def tones(self) -> list[Tone]:
+        """The colour of each outcome. Empty except in the facet of outcomes."""
+        return [each.tone for each in self.outcomes]
 
     @classmethod
     def of_categories(cls, title: str, categories: Sequence[Category], codes: Ints) -> "Facet":
-        """A facet with fixed values. `codes` is (items,), of positions in `categories`."""
+        """Build a facet with fixed values. `codes` is (items,), of positions in `categories`."""
         keys = [each.key for each in categories]
         return cls(title, keys, [each.title for each in categories], codes)
 
     @classmethod
     def of_names(cls, title: str, names: Sequence[str], codes: Ints) -> "Facet":
-        """A facet of the data set's own names, such as its snippets'. They are their own keys."""
+        """Build a facet whose keys and values are names from the dataset, such as video names."""
         return cls(title, names, names, codes)
 
     def value(self, item: int) -> str:
-        """An item's value as it is shown, or "" where the facet does not apply."""
+        """Return an item's value as it is shown, or "" where the facet does not apply."""
         return "" if self.codes[item] == NONE else self.values[self.codes[item]]
 
 
 def outcome_facet(outcomes: Sequence[Outcome], codes: Ints) -> Facet:
-    """The facet of outcomes. `codes` is (items,), of positions in `outcomes`."""
-    keys, titles = [each.key for each in outcomes], [each.title for each in outcomes]
-    return Facet("Outcome", keys, titles, codes, [each.tone for each in outcomes])
+    """Build the facet of outcomes. `codes` is (items,), of positions in `outcomes`."""
+    return replace(Facet.of_categories("Outcome", outcomes, codes), outcomes=outcomes)
 
 
 def json_key(key: str) -> str:
-    """A category's key as JSON objects spell it: "right-first" is "right_first"."""
+    """Return a category's key as JSON objects spell it: "right-first" becomes "right_first"."""
     return key.replace("-", "_")

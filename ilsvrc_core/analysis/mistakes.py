@@ -1,4 +1,4 @@
-"""Grouping a ledger's items as a person counts mistakes, so that each is shown once."""
+"""Grouping the items of an outcome table that are the same mistake, so that it is shown once."""
 
 from typing import NamedTuple
 
@@ -20,25 +20,26 @@ class Mistakes(NamedTuple):
     """Groups of items, as columns of shape (groups,)."""
 
     items: Ints
-    """The one that stands for each."""
+    """The item that represents each group."""
     frames: Ints
-    """For how many frames it lasts."""
+    """The number of frames that each group lasts."""
 
 
 def group_mistakes(outcome_table: OutcomeTable, items: Ints, videos: Videos | None) -> Mistakes:
-    """Join each miss to the false prediction that explains it, and in video each run of one error.
+    """Group each miss with the false positive that explains it, and repeated errors in video.
 
-    `items` are in the order to show. A group stands where its first item stood.
+    A repeated error is the same error in consecutive frames. `items` are in display order, and each
+    group takes the position of its first item.
     """
     if outcome_table.explainer is not None:
         items = _with_misses_joined(items, outcome_table.explainer[items], len(outcome_table))
     if videos is None or outcome_table.spans_frames or not len(items):
         return Mistakes(items, np.ones(len(items), np.int8))
-    run = _runs(outcome_table, items, videos)
-    first = np.full(run.max() + 1, len(items))
-    np.minimum.at(first, run, np.arange(len(items)))
+    streak = _streak_ids(outcome_table, items, videos)
+    first = np.full(streak.max() + 1, len(items))
+    np.minimum.at(first, streak, np.arange(len(items)))
     first.sort()
-    return Mistakes(items[first], np.bincount(run)[run[first]])
+    return Mistakes(items[first], np.bincount(streak)[streak[first]])
 
 
 def _with_misses_joined(items: Ints, explainer: Ints, item_count: int) -> Ints:
@@ -54,8 +55,8 @@ def _with_misses_joined(items: Ints, explainer: Ints, item_count: int) -> Ints:
     return shown[shown != NONE]
 
 
-def _runs(outcome_table: OutcomeTable, items: Ints, videos: Videos) -> Ints:
-    """(items,): a number that those share which are the same error in consecutive frames."""
+def _streak_ids(outcome_table: OutcomeTable, items: Ints, videos: Videos) -> Ints:
+    """Return (items,): a group number, shared by the same error in consecutive frames."""
     image = outcome_table.image[items].astype(np.int64)
     kind = videos.of_image[image].astype(np.int64)
     for key in (CLASS, OUTCOME, ERROR_TYPE, GT_CLASS, PREDICTED):
@@ -63,15 +64,15 @@ def _runs(outcome_table: OutcomeTable, items: Ints, videos: Videos) -> Ints:
             kind = kind * (len(facet.values) + 1) + facet.codes[items] + 1
     if outcome_table.track is not None:
         kind = renumber(kind) * len(items) + renumber(outcome_table.track[items])
-    # A gap between kinds keeps one's last frame from joining the next one's first.
+    # Leave a gap between kinds, so that the last frame of one never joins the first of the next.
     span = len(videos.of_image) + 1
     place = renumber(kind) * span + image
 
-    # Several like errors in one frame begin as many runs.
+    # Several errors of one kind in the same frame go into separate streaks.
     order = np.argsort(place, kind="stable")
     starts = np.maximum.accumulate(np.where(first_of_runs(place[order]), np.arange(len(order)), 0))
     place[order] += (np.arange(len(order)) - starts) * (place.max() + span)
     order = np.argsort(place)
-    run = np.empty(len(items), np.intp)
-    run[order] = np.cumsum(np.diff(place[order], prepend=place[order[0]]) > 1)
-    return run
+    streak = np.empty(len(items), np.intp)
+    streak[order] = np.cumsum(np.diff(place[order], prepend=place[order[0]]) > 1)
+    return streak

@@ -1,4 +1,4 @@
-"""Properties of the truth by which outcomes are sliced."""
+"""Slices by properties of the ground truth: object size, crowding, occlusion and motion."""
 
 import numpy as np
 
@@ -11,7 +11,10 @@ from ilsvrc_core.metrics.motion import SPEEDS, box_motion, speed_of
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
 
 MOTION_FILE = "imagenet_vid_groundtruth_motion_iou.mat"
-MOTION_NEEDS = f"Motion needs every frame's XML, or FGFA's {MOTION_FILE} among the data."
+MOTION_NEEDS = (
+    "To analyse by motion, add the XML annotation of every frame, "
+    f"or FGFA's {MOTION_FILE}, to the dataset."
+)
 
 _SIZES = (
     Category("small", "Small (under 32² px)"),
@@ -30,15 +33,15 @@ _SPEEDS = tuple(Category(key, key.capitalize()) for key in SPEEDS)
 
 
 def size_slice(area: Floats) -> Slice:
-    """COCO's three sizes. `area` is (items,), in square pixels, and NaN for an item with none."""
+    """Slice by COCO's three object sizes. `area` is (items,), in square pixels, or NaN if none."""
     codes = np.where(np.isnan(area), NONE, np.digitize(area, [32**2, 96**2])).astype(np.int8)
     return Slice("size", "object_size", Facet.of_categories("Object size", _SIZES, codes))
 
 
 def crowd_slice(gt_image: Ints, dataset: Dataset, item_image: Ints) -> Slice:
-    """How many true objects are in each item's image.
+    """Slice by the number of ground-truth objects in each item's image.
 
-    `gt_image` is (true objects,) and `item_image` is (items,), both of positions of images.
+    `gt_image` is (ground-truth objects,) and `item_image` is (items,). Both hold image positions.
     """
     objects = np.bincount(gt_image, minlength=len(dataset.images))
     codes = np.digitize(objects, [1, 2, 4, 10]).astype(np.int8)[item_image]
@@ -47,7 +50,10 @@ def crowd_slice(gt_image: Ints, dataset: Dataset, item_image: Ints) -> Slice:
 
 
 def gt_motion(gt: Objects, dataset: Dataset) -> Floats | None:
-    """(true boxes,): FGFA's motion IoU, from true tracks or from FGFA's file; None with neither."""
+    """Return FGFA's motion IoU of each ground-truth box, as (boxes,), or None if it is unknown.
+
+    It is computed from the ground-truth tracks, or else read from FGFA's file.
+    """
     videos = dataset.images.videos
     if videos is None:
         return None
@@ -62,20 +68,20 @@ def gt_motion(gt: Objects, dataset: Dataset) -> Floats | None:
 
 
 def video_slices(gt: Objects, dataset: Dataset, gt_box: Ints) -> tuple[list[Slice], str]:
-    """Occlusion and motion where they are known, and a hint on what the others need.
+    """Return the occlusion and motion slices that are available, and a hint on the missing ones.
 
     `gt_box` is (items,): the row of `gt` that each item stands for, or NONE.
     """
-    slices, lacking = [], []
+    slices, hints = [], []
     if gt.occluded is not None:
         codes = take_or(gt.occluded.astype(np.int8), gt_box, NONE)
         facet = Facet.of_categories("Occlusion", _OCCLUSIONS, codes)
         slices.append(Slice("occlusion", "occlusion", facet))
     elif dataset.images.is_video:
-        lacking.append("Occlusion needs every frame's XML.")
+        hints.append("To analyse by occlusion, add the XML annotation of every frame.")
     if (motion := gt_motion(gt, dataset)) is not None:
         codes = take_or(speed_of(motion).astype(np.int8), gt_box, NONE)
         slices.append(Slice("motion", "motion", Facet.of_categories("Motion", _SPEEDS, codes)))
     elif dataset.images.is_video:
-        lacking.append(MOTION_NEEDS)
-    return slices, " ".join(lacking)
+        hints.append(MOTION_NEEDS)
+    return slices, " ".join(hints)

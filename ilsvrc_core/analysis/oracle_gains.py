@@ -1,4 +1,4 @@
-"""Oracle gains, as in TIDE: how much AP would rise if one cause of failure were put right.
+"""Oracle gains, as in TIDE (Bolya et al., 2020): the rise in AP if one error type were fixed.
 
 A prediction here is a detection or a whole track.
 """
@@ -19,29 +19,32 @@ from ilsvrc_core.support.progress import report
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OracleGains:
-    """Ranked predictions with the cause of each failure, from which gains and costs follow."""
+    """Computes oracle gains and costs from ranked predictions and each failure's error type."""
 
     ranked: Ranked
     label: Ints
-    """(predictions,)."""
+    """(predictions,): the class of each prediction."""
     confidence: Floats
-    """(predictions,)."""
+    """(predictions,): the confidence of each prediction."""
     tie_break: Ints
-    """(predictions,): what orders those of equal confidence."""
+    """(predictions,): the sort key for predictions of equal confidence."""
     error_type: Ints
-    """(predictions,): the cause of each false one, else NONE."""
+    """(predictions,): the error type of each false positive, or NONE for other predictions."""
     missed_label: Ints
-    """(misses,): the class of each missed truth."""
+    """(misses,): the class of each missed ground-truth object or track."""
     missed_error_type: Ints
-    """(misses,)."""
+    """(misses,): the error type of each miss."""
     explainer: Ints
-    """(misses,): the false prediction that accounts for each miss, or NONE."""
+    """(misses,): the false positive that explains each miss, or NONE."""
 
     def impacts(self, error_types: Sequence[ErrorType]) -> list[ErrorImpact]:
-        """Each cause's examples and gain. The last must be that of a miss that nothing explains."""
+        """Return the examples and oracle gain of each error type.
+
+        The last of `error_types` must be the one for misses that no false positive explains.
+        """
         before, impacts = self.ranked.precisions(), []
         for code, error_type in enumerate(error_types):
-            report("Weighing causes", code / len(error_types))
+            report("Analysing error types", code / len(error_types))
             misses = query(error_type=code, outcome=MISSED)
             if code == len(error_types) - 1:
                 gains = self._precisions_without_misses(code, before) - before
@@ -55,9 +58,9 @@ class OracleGains:
         return impacts
 
     def _precisions_with_oracle(self, error_type: int) -> Floats:
-        """(classes,): AP if the cause's predictions matched the misses that they explain.
+        """Return (classes,): AP if this error type's predictions matched the misses they explain.
 
-        Those that explain no miss are dropped.
+        Its predictions that explain no miss are dropped.
         """
         is_recovered = (self.missed_error_type == error_type) & (self.explainer != NONE)
         corrected = self.explainer[is_recovered]
@@ -67,7 +70,7 @@ class OracleGains:
         has_other_error_type = (self.error_type != NONE) & (self.error_type != error_type)
         keep: Flags = correct | has_other_error_type
         if np.array_equal(label[corrected], self.label[corrected]):
-            # No prediction changes class, which spares sorting them again.
+            # No prediction changes class, so there is no need to sort again.
             ranking = [rows[keep[rows]] for rows in self.ranked.ranking]
         else:
             class_count = len(self.ranked.ranking)
@@ -75,7 +78,10 @@ class OracleGains:
         return class_precisions(ranking, correct, self.ranked.positives, self.ranked.recalls)
 
     def _precisions_without_misses(self, error_type: int, before: Floats) -> Floats:
-        """(classes,): AP if the cause's misses left the truth. A class left empty keeps its AP."""
+        """Return (classes,): AP if this error type's misses were removed from the ground truth.
+
+        A class that is left without ground truth keeps its AP from `before`.
+        """
         removed = np.bincount(
             self.missed_label[self.missed_error_type == error_type], minlength=len(before)
         )
@@ -86,12 +92,12 @@ class OracleGains:
         return np.where(np.isnan(after), before, after)
 
     def costs(self) -> Floats:
-        """(predictions + misses,): about how much of the mean AP each one costs on its own."""
+        """Return (predictions + misses,): an estimate of the mAP that each one costs on its own."""
         ranked, positives = self.ranked, np.maximum(self.ranked.positives, 1)
         prediction_costs = np.zeros(len(self.label))
         for label, rows in enumerate(ranked.ranking):
             correct = ranked.correct[rows]
-            # Without a false prediction, each later correct one would stand one place higher, and
+            # Without a false positive, each later true positive would rank one place higher, and
             # its precision would rise from hits / rank to hits / (rank - 1).
             hits, rank = np.cumsum(correct), np.arange(1, len(rows) + 1)
             rise = np.where(correct, hits / (rank * np.maximum(rank - 1, 1)), 0)

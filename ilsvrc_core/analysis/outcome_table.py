@@ -1,7 +1,7 @@
-"""One row for each thing that a score counts.
+"""The outcome table, with one row for each item that a score counts, and queries on it.
 
-Every count that the product shows is a query of the ledger, and so is every gallery. That is why
-a number opens exactly the examples that it counts.
+Every count and every gallery is a query of this table. That is why clicking a number opens exactly
+the examples that it counts.
 """
 
 import math
@@ -20,7 +20,7 @@ from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, listed
 
-# The keys of facets, as `--where` takes them. Every ledger has the first two.
+# The keys of facets, as `--where` takes them. Every outcome table has the first two.
 CLASS = "class"
 OUTCOME = "outcome"
 ERROR_TYPE = "cause"
@@ -37,17 +37,18 @@ IOU = "iou"
 COST = "cost"
 
 
-_HOW_IT_FARED = OUTCOME, ERROR_TYPE, GT_CLASS, PREDICTED, PROBABILITY, KINSHIP
+# The facets that depend on how an item was predicted.
+_RESULT_FACETS = OUTCOME, ERROR_TYPE, GT_CLASS, PREDICTED, PROBABILITY, KINSHIP
 
 
 @dataclass(frozen=True)
 class Query:
-    """Which items of a ledger are wanted: for each named facet, the codes that may pass."""
+    """A filter on an outcome table's items: the allowed codes for each facet that it names."""
 
     terms: tuple[tuple[str, tuple[int, ...]], ...] = ()
 
     def where(self, facet: str, codes: int | Iterable[int] | None) -> "Query":
-        """The query with these values of a facet for any that it had. None lets all through."""
+        """Return the query with its term on `facet` set to `codes`. None removes the term."""
         terms = dict(self.terms)
         terms.pop(facet, None)
         if codes is not None:
@@ -55,33 +56,33 @@ class Query:
         return replace(self, terms=tuple(sorted(terms.items())))
 
     def without(self, *facets: str) -> "Query":
-        """The query without its terms on these facets."""
+        """Return the query without its terms on these facets."""
         return Query(tuple(term for term in self.terms if term[0] not in facets))
 
     def __and__(self, other: "Query") -> "Query":
-        """Both queries' terms. Where they name one facet, the other's stands."""
+        """Combine two queries' terms. If both name a facet, the term of `other` is used."""
         return Query(tuple(sorted((dict(self.terms) | dict(other.terms)).items())))
 
     @property
     def scope(self) -> "Query":
-        """The terms that say where to look, such as a class or a slice, and not how it fared."""
-        return self.without(*_HOW_IT_FARED)
+        """The query with only its terms on where to look (class, slice), not on how items did."""
+        return self.without(*_RESULT_FACETS)
 
     def codes(self, facet: str) -> tuple[int, ...]:
-        """The codes that the query asks of a facet: none, if it does not name the facet."""
+        """Return the codes that the query allows for a facet, or () if it has no such term."""
         return dict(self.terms).get(facet, ())
 
 
 EVERYTHING = Query()
 _FEW_CODES = 4
-"""Comparing with so few is quicker than looking every item up."""
+"""Up to this many codes, comparing with each code is faster than a lookup table."""
 
 
 _KEYS_BY_KEYWORD = {"label": CLASS, "error_type": ERROR_TYPE}
 
 
 def query(**terms: Any) -> Query:
-    """A query from facets' keys and their codes. `label` is for "class", which Python reserves."""
+    """Build a query from facet keys and codes. `label` means CLASS and `error_type` ERROR_TYPE."""
     built = Query()
     for facet, codes in terms.items():
         built = built.where(_KEYS_BY_KEYWORD.get(facet, facet), codes)
@@ -92,8 +93,8 @@ def query(**terms: Any) -> Query:
 class OutcomeTable:
     """The items that a result counts, as columns of shape (items,).
 
-    An item is an image, an object, a track or a region of a label map, as the task has it.
-    Its *amount* is 1, or its pixels if the ledger has them.
+    Depending on the task, an item is an image, an object, a track or a region of a segmentation
+    mask. Its *amount* is 1, or its number of pixels if the table has `pixels`.
     """
 
     noun: str
@@ -104,28 +105,31 @@ class OutcomeTable:
     """The `Mark.mark_id` of the mark that stands for each item in its image's scene."""
     facets: dict[str, Facet]
     measures: dict[str, Floats] = field(default_factory=dict)
-    """What items sort by: any of CONFIDENCE, IOU and COST. NaN where an item has none."""
+    """The values to sort by: any of CONFIDENCE, IOU and COST. NaN where an item has no value."""
     line: Ints | None = None
-    """Each item's line in the submission, from 1, or 0 if it has none."""
+    """Each item's line in the predictions file, counted from 1, or 0 if it has none."""
     pixels: Ints | None = None
     boxes: Callable[[Ints], Floats] = lambda items: corners_of(None, items)
-    """Gives the corners of some items, as (items, 4), with NaN where one has no box."""
+    """Returns the corners of the given items, as (items, 4), with NaN for an item without a box."""
     title: Callable[[int], str] = lambda item: ""
-    """What an item is called, if its class does not say it all."""
+    """Returns an item's title, or "" if its class name is enough."""
     region: Callable[[int], Callable[[], Flags] | None] = lambda item: None
-    """For an item that is no box, a way to get its pixels. Equal items give equal ones."""
+    """Returns a function that gives an item's pixel mask, or None for a box.
+
+    Equal items give functions that compare equal.
+    """
     min_confidence: float = -math.inf
-    """The confidence cut under which the items were counted, and their scenes must be drawn."""
+    """The confidence threshold at which the items were counted. Draw their scenes at it too."""
     is_of_images: bool = False
     """Whether each item is a whole image."""
     spans_frames: bool = False
-    """Whether an item of video lasts, as a track does, and is not of one frame."""
+    """Whether each item covers several video frames, as a track does."""
     explainer: Ints | None = None
-    """For a miss, the false item that is the same mistake; else NONE."""
+    """For a miss, the false-positive item that is the same mistake. NONE for other items."""
     track: Ints | None = None
-    """The id of the true track that each item is about, or NONE."""
+    """The id of the ground-truth track that each item belongs to, or NONE."""
     target_class: Ints | None = None
-    """The class of the object that each item lies on, where the facet TRUE leaves some out."""
+    """The class of the ground-truth object that each item overlaps, if GT_CLASS omits some."""
 
     def __len__(self) -> int:
         return len(self.image)
@@ -133,29 +137,29 @@ class OutcomeTable:
     def extended(
         self, facets: dict[str, Facet], measures: dict[str, Floats] | None = None, **fields: Any
     ) -> "OutcomeTable":
-        """The same items with more facets and measures, which replace any of the same key."""
+        """Return a copy with more facets and measures, which replace any that have the same key."""
         measures = self.measures | (measures or {})
         return replace(self, facets=self.facets | facets, measures=measures, **fields)
 
     def can_select(self, wanted: Query) -> bool:
-        """Whether it has every facet that a query names."""
+        """Return whether the table has every facet that a query names."""
         return all(key in self.facets for key, _ in wanted.terms)
 
     def is_gt(self, item: int) -> bool:
-        """Whether an item stands for something true, and not for a prediction."""
+        """Return whether an item stands for ground truth rather than for a prediction."""
         return self.is_of_images or self.line is None or not self.line[item]
 
     def has_boxes(self, items: Ints) -> bool:
-        """Whether the first of these items has a box."""
+        """Return whether the first of these items has a box."""
         return bool(len(items)) and self.box(int(items[0])) is not None
 
     def box(self, item: int) -> Corners | None:
-        """One item's corners, if it has a box."""
+        """Return an item's corners, or None if it has no box."""
         xmin, ymin, xmax, ymax = self.boxes(np.array([item]))[0].tolist()
         return None if math.isnan(xmin) else (xmin, ymin, xmax, ymax)
 
     def select(self, wanted: Query) -> Ints:
-        """The positions of the items that fit a query, rising."""
+        """Return the positions of the items that match a query, in ascending order."""
         keep = np.ones(len(self), bool)
         for key, codes in wanted.terms:
             facet = self.facets[key]
@@ -168,27 +172,30 @@ class OutcomeTable:
         return np.flatnonzero(keep)
 
     def ordered(self, items: Ints, measure: str, *, falling: bool = True) -> Ints:
-        """Positions of items, sorted by a measure. Ties keep their order, and NaN comes last."""
+        """Return `items` sorted by a measure. Ties keep their order, and NaN comes last."""
         values = self.measures[measure][items]
         values *= -1 if falling else 1
         return items[np.argsort(values, kind="stable")]
 
     def amount(self, items: Ints) -> int:
-        """How many these items are, or their pixels if the ledger counts pixels."""
+        """Return the number of these items, or of their pixels if the table counts pixels."""
         return len(items) if self.pixels is None else int(self.pixels[items].sum())
 
     def tabulate(self, rows: str, columns: str, wanted: Query = EVERYTHING) -> Ints:
-        """(values of facet `rows`, values of facet `columns`): the amount of wanted items."""
+        """Cross-tabulate the wanted items' amounts by two facets: (row values, column values)."""
         facet = self.facets[rows]
         return self.tabulate_groups(facet.codes, len(facet.values), columns, wanted)
 
     def tabulate_groups(
         self, group: Ints, group_count: int, columns: str, wanted: Query = EVERYTHING
     ) -> Ints:
-        """(groups, values of facet `columns`): the same by `group`, which is (items,)."""
+        """Cross-tabulate the wanted items' amounts, as (groups, values of the facet `columns`).
+
+        `group` is (items,): each item's group, or NONE to leave it out.
+        """
         facet = self.facets[columns]
         items = slice(None) if wanted == EVERYTHING else self.select(wanted)
-        # Adding 1 gives NONE a first row and column of its own, which are cut off at the end.
+        # Adding 1 gives NONE a first row and column of its own, which are dropped at the end.
         height, width = group_count + 1, len(facet.values) + 1
         cells = (group[items].astype(np.intp) + 1) * width + facet.codes[items] + 1
         weights = None if self.pixels is None else self.pixels[items]
@@ -196,7 +203,7 @@ class OutcomeTable:
         return table[1:, 1:].astype(np.int64)
 
     def amounts_by_class(self, wanted: Query) -> Ints:
-        """(classes + 1,): the amount of the wanted items. The last is of those without a class."""
+        """Return (classes + 1,): the wanted items' amount by class. The last is for "no class"."""
         facet, items = self.facets[CLASS], self.select(wanted)
         weights = None if self.pixels is None else self.pixels[items]
         amounts = np.bincount(facet.codes[items] + 1, weights, len(facet.values) + 1)
@@ -209,18 +216,18 @@ class OutcomeTable:
 
     @lazy
     def outcome_totals(self) -> Ints:
-        """(outcomes,): the amount of each outcome, with the items that have no class."""
+        """(outcomes,): the amount of each outcome, including the items that have no class."""
         return self.totals_within(EVERYTHING)
 
     def totals_within(self, wanted: Query) -> Ints:
-        """(outcomes,): the same among the wanted items."""
+        """Return (outcomes,): the amount of each outcome among the wanted items."""
         outcome, items = self.facets[OUTCOME], self.select(wanted) if wanted.terms else slice(None)
         weights = None if self.pixels is None else self.pixels[items]
         return np.bincount(outcome.codes[items], weights, len(outcome.values)).astype(np.int64)
 
     @lazy
     def possible_outcomes(self) -> list[int]:
-        """The codes of the outcomes that occur, or that a confidence cut would bring about."""
+        """The codes of the outcomes that occur, or that could occur at a confidence threshold."""
         tones = self.facets[OUTCOME].tones
         present = {tones[code] for code in np.flatnonzero(self.outcome_totals).tolist()}
         can_miss = Tone.CORRECT in present and CONFIDENCE in self.measures
@@ -232,9 +239,9 @@ class OutcomeTable:
 
     @lazy
     def confidence_range(self) -> tuple[float, float] | None:
-        """0 to 1 if that holds every confidence, else the least and greatest.
+        """The range of a confidence threshold: (0, 1) if all confidences fit, else (min, max).
 
-        None if there are none to cut by. An image is not dropped for its guess's confidence.
+        None if there are no confidences, or if the items are images, which no threshold drops.
         """
         confidence = self.measures.get(CONFIDENCE, np.empty(0))
         if self.is_of_images or np.isnan(confidence).all():
@@ -243,12 +250,12 @@ class OutcomeTable:
         return (0.0, 1.0) if low >= 0 and high <= 1 else (low, high)
 
     def tone(self, item: int) -> Tone:
-        """The colour of an item's outcome."""
+        """Return the colour of an item's outcome."""
         outcome = self.facets[OUTCOME]
         return outcome.tones[outcome.codes[item]]
 
     def caption(self, item: int) -> tuple[str, str]:
-        """Two lines for a tile: the item's class or confusion, and how it fared."""
+        """Return a tile's two caption lines: the item's class or confusion, and its outcome."""
         error_type = self.facets[ERROR_TYPE].value(item) if ERROR_TYPE in self.facets else ""
         facts = [error_type or self.facets[OUTCOME].value(item)]
         if self.pixels is not None:
@@ -256,55 +263,57 @@ class OutcomeTable:
         for measure, prefix in ((CONFIDENCE, ""), (IOU, "IoU ")):
             if measure in self.measures and not math.isnan(self.measures[measure][item]):
                 value = self.measures[measure][item]
-                # Rounded up, an overlap that just fails would read as the one that passes.
+                # Round IoU down, so that one just below the threshold does not seem to reach it.
                 value = math.floor(value * 100 + 1e-9) / 100 if measure == IOU else value
                 facts.append(f"{prefix}{value:.2f}")
-        return self.title(item) or self._confusion(item) or self.facets[CLASS].value(
-            item
-        ), " · ".join(facts)
+        title = self.title(item) or self._confusion(item) or self.facets[CLASS].value(item)
+        return title, " · ".join(facts)
 
     @property
     def gt_classes(self) -> Ints:
-        """(items,): the ground-truth class that each is about, even if several share an object."""
+        """(items,): each item's ground-truth class, even if several items share one object."""
         return self.facets[GT_CLASS].codes if self.target_class is None else self.target_class
 
     def _confusion(self, item: int) -> str:
-        """Such as "cat as dog", or "" unless one class was taken for another."""
+        """Return a text such as "cat, predicted as dog", or "" if no two classes were confused."""
         if GT_CLASS not in self.facets:
             return ""
         names = self.facets[CLASS].values
-        true, predicted = self.gt_classes[item], self.facets[PREDICTED].codes[item]
-        are_classes = 0 <= true < len(names) and 0 <= predicted < len(names)
-        # Two classes can share a name, and "crane as crane" would only puzzle.
-        if not are_classes or names[true] == names[predicted]:
+        gt, predicted = self.gt_classes[item], self.facets[PREDICTED].codes[item]
+        are_classes = 0 <= gt < len(names) and 0 <= predicted < len(names)
+        # Two classes can share a name, and "crane, predicted as crane" would be confusing.
+        if not are_classes or names[gt] == names[predicted]:
             return ""
-        return f"{names[true]} as {names[predicted]}"
+        return f"{names[gt]}, predicted as {names[predicted]}"
 
     def describe_values(self, key: str, codes: Sequence[int]) -> str:
-        """Some values of a facet in words."""
+        """Return some values of a facet in words, such as "cat or dog"."""
         return listed([self.facets[key].values[code] for code in codes], "or", 3)
 
     def describe(self, wanted: Query) -> str:
-        """A query in words, with the confidence cut if there is one."""
+        """Return a query in words, with the confidence threshold if there is one."""
         parts = [
             f"{self.facets[key].title}: {self.describe_values(key, codes)}"
             for key, codes in wanted.terms
         ]
         if self.min_confidence > -math.inf:
-            parts.append(f"confidence from {self.min_confidence:.3g}")
+            parts.append(f"confidence ≥ {self.min_confidence:.3g}")
         return " · ".join(parts) or "Everything"
 
     def describe_totals(self) -> str:
-        """The amount of each outcome that occurs, such as "12 correct, 3 false"."""
-        totals = zip(self.facets[OUTCOME].values, self.outcome_totals.tolist(), strict=True)
-        return ", ".join(f"{amount:,} {title.lower()}" for title, amount in totals if amount)
+        """Return the amounts of the outcomes in words, such as "12 true positives, 2 missed"."""
+        totals = zip(self.facets[OUTCOME].outcomes, self.outcome_totals.tolist(), strict=True)
+        return ", ".join(outcome.counted(amount) for outcome, amount in totals if amount)
 
     def describe_outcome(self, amounts: Ints, outcome: int) -> str:
-        """One outcome of an image in words, such as "3 false". `amounts` is (outcomes,)."""
-        title = self.facets[OUTCOME].values[outcome]
+        """Return one outcome of an image in words, such as "3 false positives" or "12% wrong".
+
+        `amounts` is (outcomes,), and `outcome` is a position in it.
+        """
+        kind = self.facets[OUTCOME].outcomes[outcome]
         if self.pixels is not None:
-            return f"{amounts[outcome] / amounts.sum():.0%} {title.lower()}"
-        return title if self.is_of_images else f"{amounts[outcome]:,} {title.lower()}"
+            return f"{amounts[outcome] / amounts.sum():.0%} {kind.title.lower()}"
+        return kind.title if self.is_of_images else kind.counted(int(amounts[outcome]))
 
     @property
     def unit(self) -> str:
@@ -312,31 +321,34 @@ class OutcomeTable:
         return self.noun if self.pixels is None else "pixel"
 
     def summarise(self, items: Ints) -> str:
-        """How many these items are, such as "3 objects" or "900 pixels in 2 regions"."""
+        """Return the number of items in words, such as "3 objects" or "900 pixels in 2 regions"."""
         pixels = "" if self.pixels is None else f"{counted(self.amount(items), 'pixel')} in "
         return pixels + counted(len(items), self.noun)
 
 
 def confusion_facets(names: Sequence[str], true: Ints, predicted: Ints) -> dict[str, Facet]:
-    """The two axes of a confusion matrix of the classes `names`.
+    """Build the facets GT_CLASS and PREDICTED, the axes of a confusion matrix of classes `names`.
 
-    `true` and `predicted` are (items,): a class, `len(names)` for nothing, or NONE to leave the
+    `true` and `predicted` are (items,): a class, `len(names)` for "nothing", or NONE to leave the
     item out of the matrix.
     """
     keys, values = [*names, NOTHING.key], [*names, NOTHING.title]
     return {
-        GT_CLASS: Facet("Truth", keys, values, true),
+        GT_CLASS: Facet("Ground truth", keys, values, true),
         PREDICTED: Facet("Predicted", keys, values, predicted),
     }
 
 
 def video_facet(images: ImageList, image: Ints) -> dict[str, Facet]:
-    """The facet of the snippets that items' images are in; or nothing, for still images."""
+    """Return the facet of each item's video under its key, or {} for a dataset of still images."""
     if (videos := images.videos) is None:
         return {}
-    return {VIDEO: Facet.of_names("Snippet", videos.names, videos.of_image[image])}
+    return {VIDEO: Facet.of_names("Video", videos.names, videos.of_image[image])}
 
 
 def explainer_of_items(prediction_count: int, explainer: Ints) -> Ints:
-    """`OutcomeTable.explainer` where the predictions come first. `explainer` is (misses,)."""
+    """Build `OutcomeTable.explainer` for a table that lists the predictions and then the misses.
+
+    `explainer` is (misses,): the prediction that explains each miss, or NONE.
+    """
     return np.concatenate([np.full(prediction_count, NONE), explainer], dtype=np.int32)

@@ -1,4 +1,4 @@
-"""What a file's rows look like without any truth, to set beside a sound file or the truth."""
+"""Distributions of predictions, to compare with those of a valid file or of the ground truth."""
 
 from typing import NamedTuple
 
@@ -8,14 +8,14 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
 
-_MOST_STRETCHES = 160
+_MOST_SEGMENTS = 160
 SIDE_EDGES = 2.0 ** np.arange(2, 11.1, 0.5)
-"""In pixels, of a square as large as the box. Those beyond either end count at that end."""
+"""The histogram edges for the square root of box area, in pixels. Outliers go in the end bins."""
 CONFIDENCE_BINS = 20
 
 
 class Sample(NamedTuple):
-    """Predictions or true objects, as columns of shape (rows,)."""
+    """Predictions or ground-truth objects, as columns of shape (rows,)."""
 
     image: Ints
     label: Ints
@@ -24,14 +24,17 @@ class Sample(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """Four distributions. Each of the last three sums to 1."""
+    """How rows are distributed along the image list, and over classes, box sizes and confidences.
+
+    `class_shares`, `sides` and `confidences` are histograms that each sum to 1.
+    """
 
     name: str
     image_count: int
     rows_along: Floats
-    """(stretches,): rows per image in each equal stretch of the list."""
+    """(segments,): the mean number of rows per image in each equal segment of the image list."""
     empty_along: Floats
-    """(stretches,): the share of its images that have no row."""
+    """(segments,): the share of each segment's images that have no row."""
     class_shares: Floats
     sides: Floats | None
     confidences: Floats | None
@@ -39,11 +42,11 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, name: str, sample: Sample, dataset: Dataset) -> "Profile":
-        """Count a sample of the data set's images and classes."""
+        """Compute the profile of a sample whose images and labels refer to `dataset`."""
         count = len(dataset.images)
         rows = np.bincount(sample.image, minlength=count)
-        stretch = np.arange(count) * min(_MOST_STRETCHES, count) // count
-        along, empty = (np.bincount(stretch, e) / np.bincount(stretch) for e in (rows, rows == 0))
+        segment = np.arange(count) * min(_MOST_SEGMENTS, count) // count
+        along, empty = (np.bincount(segment, e) / np.bincount(segment) for e in (rows, rows == 0))
         labels = np.bincount(sample.label[sample.label != NONE], minlength=len(dataset.classes))
 
         sides, confidences, span = None, None, (0.0, 1.0)

@@ -1,4 +1,4 @@
-"""What every task's result can do."""
+"""The base class of every task's result, and the types that its methods return."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -20,7 +20,7 @@ FAILING = (Tone.WRONG, Tone.MISSED, Tone.NEARLY)
 
 
 class ComparableScore(NamedTuple):
-    """A score for which higher is better, to set a file as written beside its conversion."""
+    """A score for which higher is better, used to compare a file before and after conversion."""
 
     key: str
     title: str
@@ -38,9 +38,9 @@ class ImageScore(NamedTuple):
 
 
 class GroundTruthScores(NamedTuple):
-    """How well an entry did on each true object, track or image, as columns of shape (truths,).
+    """How well a run did on each ground-truth object, track or image, as columns of equal length.
 
-    Every entry gives them in the same order, so two can be compared truth by truth.
+    The order is the same for every run, so two runs can be compared row by row.
     """
 
     noun: str
@@ -54,11 +54,11 @@ class GroundTruthScores(NamedTuple):
 
 
 class Result(ABC):
-    """A scored submission: its metrics, the ledger of what they count, and each image's scene."""
+    """Scored predictions: their metrics, their outcome table, and a scene for each image."""
 
     dataset: Dataset
     metrics: dict[str, float]
-    """The figures by their keys in JSON. Empty without truth."""
+    """The metrics by their JSON keys. Empty without ground truth."""
     class_scores: Floats
     """(classes,): higher is better, and NaN where a class is not scored."""
     class_score_title: str
@@ -69,48 +69,49 @@ class Result(ABC):
     iou = np.nan
     """The IoU threshold at which outcomes are counted. It is NaN where the user has no choice."""
     is_accuracy = False
-    """The headline is the share of images that are correct, or of those that are not."""
+    """Whether the headline metric is the share of images that are correct, or that are wrong."""
 
     @abstractmethod
     def _build_outcome_table(self) -> OutcomeTable: ...
 
     @abstractmethod
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
-        """What to draw and list for an image, with the outcomes that `above` counts."""
+        """Return what to draw and list for an image, with the outcomes that `above` counts."""
 
     def above(self, min_confidence: float) -> "Result":
-        """The result without the predictions below a confidence; itself if it has no confidences.
+        """Return the result without the predictions below a confidence, if they have any.
 
-        What only they had claimed is then missed. Count with the result that is returned, and take
-        scores and scenes from this one: its ledger's `mark_id` names marks of `self.scene`.
+        Ground truth that only those predictions matched becomes missed. Use the returned result for
+        counts, and this one for scores and scenes: the `mark_id` column of the returned outcome
+        table refers to the marks of `self.scene`.
         """
         return self
 
     def at_iou(self, threshold: float) -> "Result":
-        """The same scores, with the ledger and scenes counted at another IoU."""
+        """Return a result with the same scores, but outcomes and scenes at another IoU."""
         return self
 
     def by_top1(self) -> "Result | None":
-        """The same result, headlined by top-1. None unless it is now headlined by top-5."""
+        """Return the result with top-1 as its headline metric, or None unless that is top-5."""
         return None
 
     def notes(self) -> list[str]:
-        """What scoring has found that bears on the figures."""
+        """Return notes from scoring that help the user to interpret the metrics."""
         return []
 
     @abstractmethod
     def comparable_scores(self) -> list[ComparableScore]:
-        """The scores by which to show that a conversion helps. Empty without truth."""
+        """Return the scores that show whether a conversion helps. Empty without ground truth."""
 
     @abstractmethod
     def gt_scores(self) -> GroundTruthScores:
-        """How well each true object, track or image was predicted."""
+        """Return how well each ground-truth object, track or image was predicted."""
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
-        """The headline figure, (resamples,), and class scores, (classes, resamples), under weights.
+        """Return the headline metric, (resamples,), and the class scores, (classes, resamples).
 
-        `draws` is (units, resamples): how often each image, or snippet of video, counts.
-        Every result needs this, unless it `is_accuracy`.
+        `draws` is (units, resamples): how often each image, or each video, counts in each bootstrap
+        resample. Every result must implement this, unless `is_accuracy` is true.
         """
         raise NotImplementedError
 
@@ -121,7 +122,7 @@ class Result(ABC):
 
     @lazy
     def failures(self) -> Query:
-        """The query for every item that is false, missed or only nearly right."""
+        """The query for every item that is wrong, missed or only nearly correct."""
         tones = self.outcome_table.facets[OUTCOME].tones
         return Query().where(OUTCOME, [code for code, tone in enumerate(tones) if tone in FAILING])
 
@@ -133,7 +134,7 @@ class Result(ABC):
         )
 
     def outcomes_by_unit(self, wanted: Query) -> Ints:
-        """(units, outcomes): the amount of the wanted items in each image, or snippet of video."""
+        """Return (units, outcomes): the wanted items' amount in each image, or in each video."""
         outcome_table, videos = self.outcome_table, self.dataset.images.videos
         if videos is None:
             return outcome_table.tabulate_groups(
@@ -143,9 +144,9 @@ class Result(ABC):
         return outcome_table.tabulate_groups(video, len(videos.names), OUTCOME, wanted)
 
     def failure_amounts(self, wanted: Query) -> Array:
-        """(images,): the amount of failures among the wanted items, to put the worst first.
+        """Return (images,): the amount of failures among the wanted items, for ranking images.
 
-        An item that is nearly right counts a half.
+        An item that is nearly correct counts as half a failure.
         """
         outcome_table, outcome = self.outcome_table, self.outcome_table.facets[OUTCOME]
         failing = outcome_table.select(wanted.where(OUTCOME, self.failures.codes(OUTCOME)))
@@ -158,65 +159,68 @@ class Result(ABC):
         return np.bincount(outcome_table.image[failing], weights, len(self.dataset.images))
 
     def selected(self, selection: Query) -> Query:
-        """A selection that only says where to look means the failures there."""
+        """Return the query for a selection. One that only gives a scope selects its failures."""
         if selection != selection.scope:
             return selection
         return selection.where(OUTCOME, self.failures.codes(OUTCOME))
 
     def predicted_sample(self) -> Sample | None:
-        """The predictions, for a profile; None if the task has none."""
+        """Return the predictions as a sample for a `Profile`, or None if the task has none."""
         return None
 
     def gt_sample(self, dataset: Dataset) -> Sample | None:
-        """The like of a data set's truth. It may raise MissingGroundTruthError."""
+        """Return a dataset's ground truth as a sample for a `Profile`, or None if there is none.
+
+        Raises MissingGroundTruthError if the ground truth is needed but not available.
+        """
         return None
 
     def weakest_first(self) -> Ints:
-        """(classes,): the classes by rising score. Those that say nothing of the model are last."""
+        """Return (classes,): the classes by ascending score, with uninformative classes last."""
         return np.argsort(self.class_scores, kind="stable")
 
     def curve(self, label: int) -> Curve | None:
-        """A class's precision against recall; None without confidences, or truth of the class."""
+        """Return a class's precision-recall curve, or None without confidences or ground truth."""
         return None
 
     def reliability(self) -> Reliability | None:
-        """Accuracy by confidence, whose bins are the ledger's facet PROBABILITY; or None."""
+        """Return accuracy by confidence bin, or None. The bins are the facet PROBABILITY."""
         return None
 
     def in_counts(self) -> str:
-        """The figures as counts in a few words, where they are simple shares; else nothing."""
+        """Return the metrics as counts in a few words if they are simple ratios, or else ""."""
         return ""
 
     def video_scores(self) -> Floats | None:
-        """(snippets,): each snippet scored on its own; None without video or truth."""
+        """Return (videos,): each video's own score, or None without videos or ground truth."""
         return None
 
     def image_scores(self) -> list[ImageScore]:
-        """The scores that each image has on its own, where the task has any."""
+        """Return the per-image scores, if the task has any."""
         return []
 
     def covered(self) -> Ints:
-        """The positions of the images that the submission has rows for."""
+        """Return the positions of the images that have predictions."""
         return np.unique(self.outcome_table.image)
 
     def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
-        """A snippet's outcomes frame by frame, for the player; None without video."""
+        """Return a video's outcomes frame by frame, for the player, or None without videos."""
         return None
 
 
 def annotated_size(dataset: Dataset, image: int) -> tuple[int, int] | None:
-    """The width and height in pixels that an image's boxes refer to, if both are known."""
+    """Return the width and height in pixels that an image's boxes refer to, or None if unknown."""
     width, height = map(int, dataset.sizes[image])
     return (width, height) if width and height else None
 
 
 def beside_threshold(overlap: float, threshold: float) -> tuple[str, str]:
-    """An IoU and its threshold, in digits enough that a near miss is no tie."""
+    """Format an IoU and its threshold with enough digits (2 to 6) to tell them apart."""
     digits = next((d for d in range(2, 7) if f"{overlap:.{d}f}" != f"{threshold:.{d}f}"), 2)
     return f"{overlap:.{digits}f}", f"{threshold:.{digits}f}"
 
 
 def needed_overlap(overlap: float, threshold: float, what: str) -> str:
-    """A sentence on an IoU and its threshold."""
+    """Return a sentence that gives the IoU with `what`, and the threshold for a match."""
     value, needed = beside_threshold(overlap, threshold)
-    return f"IoU {value} with {what}; it needed {needed}."
+    return f"IoU {value} with {what}; a match needs {needed}."

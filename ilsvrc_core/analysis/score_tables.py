@@ -1,4 +1,4 @@
-"""The tables that every result has: its scores by class, and by snippet or image."""
+"""The tables that every result has: its scores by class, and by video or image."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +20,7 @@ from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.support.arrays import Ints
 
-# The keys of the sheets, and of the columns that other code looks up.
+# The keys of the tables, and of the columns that other code looks up.
 CLASSES = "classes"
 VIDEOS = "snippets"
 IMAGES = "images"
@@ -32,22 +32,24 @@ COVERAGE = "coverage"
 def with_outcome_counts(
     table: Table, outcome_table: OutcomeTable, facet: str, scope: Query, counts: Ints | None = None
 ) -> Table:
-    """Add a linked column for each outcome that occurs, to a sheet with a row per facet value.
+    """Add a linked count column for each outcome that occurs, to a table with a row per value.
 
-    `counts` are those within `scope`, if they are at hand.
+    The rows must be the values of `facet`. `counts` is (values, outcomes): the amounts within
+    `scope`, if the caller has already computed them.
     """
     scope = scope.without(facet)
     counts = outcome_table.tabulate(facet, OUTCOME, scope) if counts is None else counts
-    outcomes = outcome_table.facets[OUTCOME]
+    outcomes = outcome_table.facets[OUTCOME].outcomes
     key_suffix, title_suffix = ("", "") if outcome_table.pixels is None else ("_px", " px")
     present = np.flatnonzero(outcome_table.outcome_totals).tolist()
-    outcome_of_key = {json_key(outcomes.keys[code]) + key_suffix: code for code in present}
+    outcome_of_key = {json_key(outcomes[code].key) + key_suffix: code for code in present}
     columns = [
         Column(
             key,
-            outcomes.values[code] + title_suffix,
+            (outcomes[code].plural or outcomes[code].title) + title_suffix,
             COUNT,
-            is_minor=outcomes.tones[code] is Tone.IGNORED,
+            is_minor=outcomes[code].tone is Tone.IGNORED,
+            short_title=outcomes[code].short_title,
         )
         for key, code in outcome_of_key.items()
     ]
@@ -66,7 +68,7 @@ def _score_column(result: Result, scores: Sequence[float]) -> FilledColumn:
 
 
 def class_table(result: Result) -> Table:
-    """Each class's id, name and score. It has no counts, so the ledger need not be built."""
+    """Return a table of each class's id, name and score, without building the outcome table."""
     classes = result.dataset.classes
     columns: list[FilledColumn] = [
         (Column(ID, "Id", "d"), classes.ids.tolist()),
@@ -78,19 +80,22 @@ def class_table(result: Result) -> Table:
 
 
 def video_table(result: Result) -> Table | None:
-    """Each snippet's frames, the share of them that have rows, and its score; None if no video."""
+    """Return a table of each video's frame count, coverage and score, or None without videos.
+
+    Coverage is the share of a video's frames that have predictions.
+    """
     videos = result.dataset.images.videos
     if videos is None:
         return None
     covered = np.bincount(videos.of_image[result.covered()], minlength=len(videos.names))
     columns: list[FilledColumn] = [
-        (Column("name", "Snippet"), videos.names),
+        (Column("name", "Video"), videos.names),
         (Column("frames", "Frames", ","), videos.lengths.tolist()),
         (Column(COVERAGE, "Covered", ".0%"), (covered / videos.lengths).tolist()),
     ]
     if (scores := result.video_scores()) is not None:
         columns.append(_score_column(result, scores.tolist()))
-    return Table.from_columns(VIDEOS, "Snippets", columns)
+    return Table.from_columns(VIDEOS, "Videos", columns)
 
 
 def _image_table(result: Result) -> Table | None:
@@ -105,7 +110,7 @@ def _image_table(result: Result) -> Table | None:
 
 
 def breakdowns(result: Result) -> dict[str, list[dict[str, Any]]]:
-    """The scores by snippet or image, for JSON."""
+    """Return the scores by video or image, as records for JSON."""
     tables = video_table(result), _image_table(result)
     return {table.key: table.records() for table in tables if table}
 
@@ -113,9 +118,10 @@ def breakdowns(result: Result) -> dict[str, list[dict[str, Any]]]:
 def score_tables(
     result: Result, outcome_table: OutcomeTable | None = None, scope: Query = EVERYTHING
 ) -> list[Table]:
-    """Scores and outcome counts by class, and by snippet or image where the task has them.
+    """Return tables of scores and outcome counts by class, and by video or image if available.
 
-    The `outcome_table` of a confidence cut, and a `scope`, change the counts and never the scores.
+    Pass the `outcome_table` of a confidence threshold, or a `scope`, to change the counts. The
+    scores stay the same.
     """
     outcome_table = result.outcome_table if outcome_table is None else outcome_table
     by_facet = {

@@ -1,4 +1,4 @@
-"""How the items of each value of a slice fared, in amounts and in rates."""
+"""Tables of the outcome counts and rates for each value of a slice."""
 
 from ilsvrc_core.analysis.outcome_table import OUTCOME, OutcomeTable, Query
 from ilsvrc_core.analysis.score_tables import with_outcome_counts
@@ -8,7 +8,11 @@ from ilsvrc_core.support.arrays import Ints, ratio
 
 
 def slice_table(outcome_table: OutcomeTable, key: str, column_key: str, selection: Query) -> Table:
-    """Every outcome; or, if the selection asks for one kind of item, the share of that kind."""
+    """Return a table with a row for each value of the slice whose facet is `key`.
+
+    It has the amount of every outcome. If `selection` asks for one kind of item, such as an error
+    type, it has the share of that kind instead.
+    """
     facet, wanted = outcome_table.facets[key], selection.without(key)
     names: FilledColumn = Column(column_key, facet.title), facet.values
     counts = outcome_table.tabulate(key, OUTCOME, wanted.scope)
@@ -29,17 +33,20 @@ def slice_table(outcome_table: OutcomeTable, key: str, column_key: str, selectio
 
 
 def _rates(outcome_table: OutcomeTable, counts: Ints) -> list[FilledColumn]:
-    """Precision and recall where things can be missed, and else the share that is right."""
+    """Return precision and recall columns if the task has misses, or else an accuracy column."""
     outcome = outcome_table.facets[OUTCOME]
-    right, nearly, false, missed = (
+    correct, nearly, wrong, missed = (
         counts[:, [tone is wanted for tone in outcome.tones]].sum(axis=1)
         for wanted in (Tone.CORRECT, Tone.NEARLY, Tone.WRONG, Tone.MISSED)
     )
     if Tone.MISSED not in outcome.tones:
         return [
-            (Column("accuracy", "Accuracy", ".1%"), ratio(right, right + nearly + false).tolist())
+            (
+                Column("accuracy", "Accuracy", ".1%"),
+                ratio(correct, correct + nearly + wrong).tolist(),
+            )
         ]
     return [
-        (Column("precision", "Precision", ".1%"), ratio(right, right + false).tolist()),
-        (Column("recall", "Recall", ".1%"), ratio(right, right + missed).tolist()),
+        (Column("precision", "Precision", ".1%"), ratio(correct, correct + wrong).tolist()),
+        (Column("recall", "Recall", ".1%"), ratio(correct, correct + missed).tolist()),
     ]

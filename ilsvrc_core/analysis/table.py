@@ -1,4 +1,4 @@
-"""A table of figures, ready for the terminal, the window, the report or a file."""
+"""A table of values that can be shown in the terminal, the window or the report, or saved."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,27 +9,27 @@ from ilsvrc_core.analysis.outcome_table import Query
 from ilsvrc_core.support.wording import format_value
 
 COUNT = ",d"
-"""The pattern of a column of counts, which open the examples that they count."""
+"""The number format that marks a column of counts, whose cells link to their examples."""
 THRESHOLD_PATTERN = ".15g"
-"""That of a confidence cut, which must keep the same predictions when it is typed again."""
+"""The number format of a confidence threshold, exact enough to keep the same rows if retyped."""
 
 
 class Column(NamedTuple):
-    """One column of a sheet: how code finds it, and how people see it."""
+    """The key, title and display options of one column of a table."""
 
     key: str
-    """Unique in its sheet. JSON and links use it, so it stays when the title changes."""
+    """The stable name that JSON and links use. It is unique within the table."""
     title: str
     pattern: str = ""
-    """A number's format. Text has none."""
+    """The format specification for numbers. Empty for a text column."""
     is_score: bool = False
-    """A fraction that may be drawn as a bar."""
+    """Whether the values are fractions that may be drawn as bars."""
     is_minor: bool = False
-    """It gives way on a screen that is too narrow. Exports always have it."""
+    """Whether the column is hidden when space is short. Exports always include it."""
     short_title: str = ""
-    """For such a screen."""
+    """The title to use when space is short."""
     is_gain: bool = False
-    """A difference that is above 0 for the better, and is coloured by that."""
+    """Whether the values are differences, coloured as better above 0 and as worse below 0."""
 
     @property
     def is_count(self) -> bool:
@@ -37,13 +37,13 @@ class Column(NamedTuple):
         return self.pattern == COUNT
 
     def tone_of(self, value: Any) -> str:
-        """For a gain that is not 0, "better" or "worse"; else nothing."""
+        """Return "better" or "worse" for a non-zero value in a gain column, or else ""."""
         if not self.is_gain or is_gap(value) or not value:
             return ""
         return "better" if value > 0 else "worse"
 
     def text(self, value: Any) -> str:
-        """A cell's value as it is shown."""
+        """Format a cell's value for display."""
         if self.pattern and not isinstance(value, str):
             return format_value(value, self.pattern)
         return str(value)
@@ -53,7 +53,7 @@ FilledColumn = tuple[Column, Sequence[Any]]
 """A column with its cells, one for each row."""
 
 Link = Callable[[int, str], Query | None]
-"""From a row's number and a column's key to the examples that the cell counts, if any."""
+"""Maps a row number and a column key to the query for that cell's examples, or to None."""
 
 
 def _no_link(row: int, key: str) -> None:
@@ -65,7 +65,7 @@ class Table:
     """A table of unformatted values. Each row has one for each column, in the columns' order."""
 
     key: str
-    """Names the table in code, and the file that it is saved to."""
+    """The table's name in code, and the name of the file that it is saved to."""
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Any]]
@@ -75,7 +75,7 @@ class Table:
     def from_columns(
         cls, key: str, title: str, filled: Sequence[FilledColumn], link: Link = _no_link
     ) -> "Table":
-        """A sheet of columns whose cells are equal in number."""
+        """Build a table from columns that all have the same number of cells."""
         rows = list(zip(*(cells for _, cells in filled), strict=True))
         return cls(key, title, [column for column, _ in filled], rows, link)
 
@@ -85,27 +85,27 @@ class Table:
         return [column.key for column in self.columns]
 
     def cells(self, key: str) -> list[Any]:
-        """The values of one column, from top to bottom."""
+        """Return the values of one column, from top to bottom."""
         position = self.keys.index(key)
         return [row[position] for row in self.rows]
 
     def record(self, row: int) -> dict[str, Any]:
-        """A row's values by column key, with None for a gap."""
+        """Return a row's values by column key, with None for a missing value."""
         values = (None if is_gap(value) else value for value in self.rows[row])
         return dict(zip(self.keys, values, strict=True))
 
     def records(self) -> list[dict[str, Any]]:
-        """Every row as a record, for JSON."""
+        """Return every row as a dictionary by column key, for JSON."""
         return [self.record(row) for row in range(len(self.rows))]
 
     def texts(self, row: int) -> list[str]:
-        """A row's cells as they are shown, from left to right."""
+        """Return a row's cells formatted for display, from left to right."""
         return [
             column.text(value) for column, value in zip(self.columns, self.rows[row], strict=True)
         ]
 
     def order(self, key: str, *, falling: bool = False) -> list[int]:
-        """Row numbers sorted by a column, with its gaps last either way."""
+        """Return the row numbers sorted by a column. Missing values always come last."""
         values = self.cells(key)
         gaps = [row for row, value in enumerate(values) if is_gap(value)]
         filled = [row for row, value in enumerate(values) if not is_gap(value)]
@@ -115,7 +115,7 @@ class Table:
         return sorted(filled, key=lambda row: values[row], reverse=falling) + gaps
 
     def narrowed(self) -> "Table":
-        """The same rows for a narrow place."""
+        """Return the table with short titles and without minor columns, for a narrow display."""
         columns = [
             (each._replace(title=each.short_title or each.title), self.cells(each.key))
             for each in self.columns
@@ -124,7 +124,7 @@ class Table:
         return Table.from_columns(self.key, self.title, columns, self.link)
 
     def take(self, rows: Sequence[int], title: str = "") -> "Table":
-        """These rows in this order, with their links, and under another title if one is given."""
+        """Return a table of these rows in this order, with their links and an optional title."""
         return Table(
             self.key,
             title or self.title,
@@ -138,5 +138,5 @@ EMPTY_TABLE = Table("", "", [], [])
 
 
 def is_gap(value: Any) -> bool:
-    """Whether a cell has no value: it is None or NaN."""
+    """Return whether a cell's value is missing: None or NaN."""
     return value is None or (isinstance(value, float) and math.isnan(value))

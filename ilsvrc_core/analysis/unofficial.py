@@ -1,4 +1,4 @@
-"""The metrics that papers quote, none of which is official."""
+"""Unofficial metrics: those that papers often report beside a benchmark's official metric."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,18 +24,18 @@ class MetricValue(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class UnofficialMetric:
-    """A family of figures, such as COCO's twelve; or none, if the data for them is lacking."""
+    """A group of related metrics, such as COCO's twelve. It has no values if data is missing."""
 
     key: str
-    """Names it in the JSON's `extra_notes`. Some read like titles, but scripts rely on them."""
+    """Its key in the JSON's `extra_notes`. Some keys look like titles, but scripts rely on them."""
     title: str
     why: str
-    """How it differs from the official figure; or, without figures, what it needs."""
+    """How it differs from the official metric or, if it has no values, which data it needs."""
     metric_values: Sequence[MetricValue] = ()
 
 
 def unofficial_table(metrics: Sequence[UnofficialMetric]) -> Table:
-    """A row for each figure. A metric's explanation stands beside its first."""
+    """Return a table with a row for each value. A group's explanation is in its first row."""
     rows = []
     for metric in metrics:
         metric_values = metric.metric_values or [MetricValue("", metric.title, np.nan)]
@@ -46,7 +46,7 @@ def unofficial_table(metrics: Sequence[UnofficialMetric]) -> Table:
     columns = [
         Column("metric", "Metric"),
         Column("value", "Value"),
-        Column("why", "Why it is not the official figure"),
+        Column("why", "Why it is not the official metric"),
     ]
     return Table("other_metrics_not_official", "Other metrics (not official)", columns, rows)
 
@@ -54,7 +54,7 @@ def unofficial_table(metrics: Sequence[UnofficialMetric]) -> Table:
 def titled_values(
     values: Mapping[str, float], titles: Mapping[str, str], pattern: str = ".3f"
 ) -> list[MetricValue]:
-    """Figures from values and titles of the same keys. Integers are shown as counts."""
+    """Pair values with the titles that have the same keys. Integers are formatted as counts."""
     return [
         MetricValue(key, titles[key], value, COUNT if isinstance(value, int) else pattern)
         for key, value in values.items()
@@ -64,7 +64,10 @@ def titled_values(
 def dataset_statistics(
     image: Ints, label: Ints, dataset: Dataset, noun: str = "Objects"
 ) -> UnofficialMetric:
-    """How large and how crowded the truth is. `image` and `label` are (true objects,)."""
+    """Return statistics of the ground truth, such as the number of objects per image.
+
+    `image` and `label` are (ground-truth objects,).
+    """
     images, counts = len(dataset.images), np.bincount(label, minlength=len(dataset.classes))
     pairs = len(np.unique(pair_keys(image, label, len(dataset.classes))))
     commonest = dataset.classes.names[int(counts.argmax())]
@@ -74,8 +77,8 @@ def dataset_statistics(
         MetricValue("classes_per_image", "Classes per image", pairs / images),
         MetricValue("objects_per_image", f"{noun} per image", len(label) / images),
         MetricValue(
-            "commonest_class_objects", f"Commonest class: {commonest}", int(counts.max()), COUNT
+            "commonest_class_objects", f"Most common class: {commonest}", int(counts.max()), COUNT
         ),
     ]
-    why = "From the truth alone, before any blacklist."
-    return UnofficialMetric(key="Data set", title="Data set", why=why, metric_values=metric_values)
+    why = "Computed from the ground truth alone, before any blacklist is applied."
+    return UnofficialMetric(key="Data set", title="Dataset", why=why, metric_values=metric_values)

@@ -1,4 +1,4 @@
-"""Rules for ids and boxes that hold in every text format."""
+"""Checks of class ids and boxes that apply to every text format."""
 
 from functools import reduce
 
@@ -13,18 +13,22 @@ from ilsvrc_core.validation.findings import Finding, RowFlagger
 
 _ENOUGH_BOXES = 10
 _ROUNDING = 0.02
-"""In pixels. A box that was clipped in float32, or saved with two decimals, is off by less."""
+"""The tolerance in pixels. Clipping in float32 or saving two decimals gives a smaller error."""
 
 
 def label_range_message(classes: Classes) -> str:
-    """The message of `label-range`, as `RowFlagger.flag` takes it."""
+    """Return the message of the finding `label-range`, as `RowFlagger.flag` takes it."""
     return f"(has|have) a class id that is not one of {classes.id_range}."
 
 
 def flag_boxes(
     flagger: RowFlagger, boxes: Boxes, image: Ints, sizes: Ints, used: Flags, columns: Ints
 ) -> None:
-    """Boxes and `used` are (rows, boxes a row), and `columns` says where each box starts."""
+    """Add findings for inverted boxes, negative coordinates and boxes outside their image.
+
+    `boxes` and `used` are (rows, boxes per row), `image` is (rows,), and `sizes` is (images, 2):
+    width and height in pixels, or 0 if unknown. `columns` gives the first column of each box.
+    """
 
     def flag(code: str, flags: Flags, message: str) -> None:
         flags &= used
@@ -34,20 +38,20 @@ def flag_boxes(
     flag(
         "inverted-box",
         is_inverted(boxes),
-        "(has|have) a box whose second corner lies before its first. Such a box matches nothing.",
+        "(has|have) a box with xmax < xmin or ymax < ymin. Such a box cannot match any object.",
     )
     flag(
         "negative-coordinate",
         reduce(np.logical_or, (side < -_ROUNDING for side in boxes)),
-        "(has|have) a negative coordinate. The part outside the image lowers the overlap.",
+        "(has|have) a negative coordinate. The part outside the image lowers the IoU.",
     )
     known = ~in_any(sizes == 0)
     width, height = np.where(known, sizes.T + _ROUNDING, np.inf).astype(np.float32)
-    # One pixel of slack, for those who count corners from 1.
+    # This allows one extra pixel, for files whose coordinates start at 1.
     outside = boxes.xmax > looked_up(width, image)[:, None]
     outside |= boxes.ymax > looked_up(height, image)[:, None]
     where = "" if known.all() else f" Sizes are known for {known.sum():,} of {len(known):,} images."
-    flag("box-outside-image", outside, f"(has|have) a box that reaches past its image.{where}")
+    flag("box-outside-image", outside, f"(has|have) a box that extends outside its image.{where}")
 
 
 def clipped_boxes(boxes: Boxes, image: Ints, dataset: Dataset) -> Boxes:
@@ -61,7 +65,10 @@ def clipped_boxes(boxes: Boxes, image: Ints, dataset: Dataset) -> Boxes:
 
 
 def check_box_shapes(boxes: Boxes, row_count: int) -> list[Finding]:
-    """Whether most of a file's boxes are no boxes. `boxes` is a sample, with one for each row."""
+    """Return a finding if many boxes are inverted, empty, identical or start at the origin.
+
+    `boxes` is a sample with one box per row. Counts are scaled to the file's `row_count` rows.
+    """
     if len(boxes.xmin) < _ENOUGH_BOXES:
         return []
     is_empty = (boxes.xmax == boxes.xmin) | (boxes.ymax == boxes.ymin)
@@ -69,33 +76,38 @@ def check_box_shapes(boxes: Boxes, row_count: int) -> list[Finding]:
     if empty + inverted > 0.5:
         what = "have no width or height" if empty > inverted else "are inverted"
         what = "are inverted or empty" if min(empty, inverted) > 0.05 else what
-        message = f"Of the boxes {empty + inverted:.0%} {what}, so they can match nothing."
+        message = f"{empty + inverted:.0%} of the boxes {what}, so they cannot match any object."
         return [Finding("ruined-boxes", message, round(row_count * (empty + inverted)))]
     middle = [np.median(side) for side in boxes]
     same = share(np.all([side == at for side, at in zip(boxes, middle, strict=True)], axis=0))
     if same > 0.5 and len(boxes.xmin) >= 5 * _ENOUGH_BOXES:
-        message = f"Of the boxes {same:.0%} are {' '.join(f'{side:g}' for side in middle)}."
+        message = (
+            f"{same:.0%} of the boxes are the same box: {' '.join(f'{side:g}' for side in middle)}."
+        )
         return [Finding("filler-boxes", message, round(row_count * same))]
     at_origin = share((boxes.xmin == 0) & (boxes.ymin == 0))
     if at_origin > 0.9 and len(boxes.xmin) >= 5 * _ENOUGH_BOXES:
-        message = f"Of the boxes {at_origin:.0%} begin at 0 0, as if only their sizes were written."
+        message = f"{at_origin:.0%} of the boxes start at 0 0, as if only their sizes were written."
         return [Finding("filler-boxes", message, round(row_count * at_origin))]
     if empty > 0.05:
-        message = f"Of the boxes {empty:.0%} have no width or height."
+        message = f"{empty:.0%} of the boxes have no width or height."
         return [Finding("filler-boxes", message, round(row_count * empty))]
     return []
 
 
 INVERTED_TITLE = "Inverted box"
-INVERTED_MEANING = "Its second corner lies before its first, so it matches nothing."
+INVERTED_MEANING = "The box has xmax < xmin or ymax < ymin, so it cannot match any object."
 
 
-# Four labels pass for corners in order a quarter of the time, and real corners nearly always do.
+# A threshold for `share_in_order`, which is about 0.25 for four labels and near 1 for real boxes.
 MORE_THAN_LABELS = 0.45
 
 
 def share_in_order(table: PredictionColumns, first: int) -> float:
-    """Of the four columns from `first`, taken as corners."""
+    """Return the share of sampled rows in which the four columns from `first` could be a box.
+
+    They could if, read as xmin ymin xmax ymax, they have xmin <= xmax and ymin <= ymax.
+    """
     rows = table.sample_rows[table.width[table.sample_rows] >= first + 4]
     xmin, ymin, xmax, ymax = (table.column(first + side)[rows] for side in range(4))
     return share((xmin <= xmax) & (ymin <= ymax))

@@ -1,4 +1,4 @@
-"""The kinds of finding. docs/findings.md is checked against them."""
+"""The catalogue of finding codes. A test checks that docs/findings.md agrees with it."""
 
 from enum import Enum
 from typing import Literal, NamedTuple
@@ -7,25 +7,25 @@ Severity = Literal["error", "warning"]
 
 
 class Effect(Enum):
-    """What a finding means for the score and for a repair."""
+    """What a finding means for the score and for `ilsvrc fix`."""
 
     NONE = "none"
     FORMAT = "form"
-    """`fix` mends it by writing the official form."""
+    """`fix` corrects it by writing the official format."""
     CONVERTS = "converts"
-    """`fix` mends it by converting the rows."""
+    """`fix` corrects it by converting the rows."""
     CLIPS = "clips"
     """`fix` clips such boxes to their images, if it is asked to."""
     SKIPS = "skips"
     """Rows were left out, so the score is provisional."""
     UNCOVERS = "uncovers"
-    """Images have no answer, so the score is provisional."""
+    """Some images have no predictions, so the score is provisional."""
     BLOCKS = "blocks"
-    """No copy could be known to be right, so `fix` writes none."""
+    """`fix` writes no copy, because it cannot know what the correct file would be."""
 
     @property
     def is_fixable(self) -> bool:
-        """Whether a repair can do something about it, be it only with an option."""
+        """Whether `fix` can correct the finding, possibly only with an extra option."""
         return self not in (Effect.NONE, Effect.BLOCKS)
 
 
@@ -37,102 +37,115 @@ class FindingKind(NamedTuple):
     title: str
     remedy: str
     is_slight: bool = False
-    """Sound files often have it, so it is listed last."""
+    """Whether valid files often have this finding, in which case it is listed last."""
 
 
 def format_error(title: str, remedy: str) -> FindingKind:
-    """An error in how the file is saved, which the official form mends."""
+    """Define an error in how the file is saved, which writing the official format fixes."""
     return FindingKind("error", Effect.FORMAT, title, remedy)
 
 
 def convention_error(title: str, remedy: str) -> FindingKind:
-    """An error of convention, which converting the rows mends."""
+    """Define an error of convention, which converting the rows fixes."""
     return FindingKind("error", Effect.CONVERTS, title, remedy)
 
 
 def bad_row(title: str, remedy: str) -> FindingKind:
-    """An error in rows that cannot be scored, and are left out."""
+    """Define an error in rows that cannot be scored and are left out."""
     return FindingKind("error", Effect.SKIPS, title, remedy)
 
 
 def warning(title: str, remedy: str) -> FindingKind:
-    """Something to know of that does not forbid the upload."""
+    """Define a warning, which does not prevent the file from being uploaded."""
     return FindingKind("warning", Effect.NONE, title, remedy)
 
 
 def remark(title: str, remedy: str) -> FindingKind:
-    """A warning of what sound files often have."""
+    """Define a minor warning that valid files often have."""
     return warning(title, remedy)._replace(is_slight=True)
 
 
-def _outside(title: str) -> FindingKind:
+def _clippable(title: str) -> FindingKind:
     return remark(title, "Clip boxes to the image.")._replace(effect=Effect.CLIPS)
 
 
 def error(title: str, remedy: str) -> FindingKind:
-    """An error that a repair neither mends nor stops at."""
+    """Define an error that `fix` does not correct, but that does not stop it either."""
     return FindingKind("error", Effect.NONE, title, remedy)
 
 
 def beyond_repair(title: str, remedy: str) -> FindingKind:
-    """An error with which no copy is written."""
+    """Define an error that stops `fix` from writing a copy."""
     return FindingKind("error", Effect.BLOCKS, title, remedy)
 
 
-STATE_IT = "Check the code that wrote the file, and state what it does with --assume."
-MAP_TO_DEVKIT_IDS = "Map the model's outputs to devkit ids."
-_TO_GAPPED_IDS = "Write each class's id, and not its place in the list."
-_TO_IMAGE = "Scale to each image."
+STATE_IT = "Check the code that wrote the file, and state its convention with --assume."
+MAP_TO_DEVKIT_IDS = "Map the model's outputs to the dataset's class ids."
+_TO_GAPPED_IDS = "Write each class's id, not its position in the class list."
+_TO_IMAGE = "Scale the boxes back to each image's original size."
 
 CATALOGUE = {
     "byte-order-mark": format_error("Byte-order mark", "Save as UTF-8 without a byte-order mark."),
     "separator": format_error(
-        "Wrong separator", "Use spaces and decimal points. Kaggle also wants one comma."
+        "Wrong separator",
+        "Use spaces between fields, and decimal points. Kaggle needs one comma after the name.",
     ),
-    "header": format_error("Header or title", "Write no header, or for Kaggle exactly its own."),
-    "comment": format_error("Comments", "Leave the comments out."),
-    "index-column": format_error("Column of row numbers", "Leave it out: index=False in pandas."),
+    "header": format_error(
+        "Header or title", "Remove the header. For Kaggle, write exactly Kaggle's header."
+    ),
+    "comment": format_error("Comments", "Remove the comments."),
+    "index-column": format_error(
+        "Column of row numbers", "Remove the column. In pandas, pass index=False."
+    ),
     "extra-column": format_error(
-        "Other columns", "Write only the official fields, in their order."
+        "Extra or reordered columns", "Write only the official fields, in the official order."
     ),
     "decimal-id": format_error(
-        "Ids written as decimals", "Write ids as whole numbers: %d in savetxt."
+        "Ids written as decimals", "Write ids as integers. In numpy.savetxt, use the format %d."
     ),
-    "image-names": format_error("Images given by name", "Use the list's indices, or its order."),
-    "class-names": format_error("Classes given by name", "Write classes as the server takes them."),
+    "image-names": format_error(
+        "Images given by name", "Use the indices or the order of the image list."
+    ),
+    "class-names": format_error(
+        "Classes given by name", "Write classes as the evaluation server expects them."
+    ),
     "class-numbers": format_error(
-        "Classes given by number", "Write classes as the server takes them."
+        "Classes given by number", "Write classes as the evaluation server expects them."
     ),
-    "model-output": format_error("Model output", "Write the upload file from it."),
-    "coco-json": format_error("COCO results JSON", "Convert it to the official text form."),
+    "model-output": format_error("Model output", "Convert it to the submission format."),
+    "coco-json": format_error("COCO results JSON", "Convert it to the official text format."),
     "field-count": bad_row(
         "Wrong number of fields", "Write exactly the official fields on each line."
     ),
     "bad-record": bad_row("Incomplete records", "Give every record the same keys."),
-    "cut-off": bad_row("Cut-off last line", "Write the file again, and let the writer close it."),
+    "cut-off": bad_row("Truncated file", "Write the file again, and make sure that it is closed."),
     "not-a-number": bad_row("Text in place of a number", "Keep log output out of the file."),
     "not-finite": bad_row("NaN or infinity", "Find where the model overflows, or drop the rows."),
-    "unknown-image": bad_row("Unknown image", "Use the names in the devkit's list."),
-    "unknown-class": bad_row("Unknown class", "Use the devkit's class ids."),
-    "ambiguous-class": bad_row("Name of several classes", "Write the class's id or WNID."),
-    "index-range": bad_row("Image index not in the list", "Use the indices in the devkit's list."),
-    "label-range": bad_row("Class id out of range", "Use the devkit's class ids."),
-    "repeated-image": bad_row("Image answered twice", "Give each image one line or mask."),
-    "unreadable": error("Not a submission", "Export the file again, as UTF-8 text."),
+    "unknown-image": bad_row("Unknown image", "Use the names in the dataset's image list."),
+    "unknown-class": bad_row("Unknown class", "Use the dataset's class ids."),
+    "ambiguous-class": bad_row("Ambiguous class name", "Write the class's id or WNID."),
+    "index-range": bad_row(
+        "Image index not in the list", "Use the indices in the dataset's image list."
+    ),
+    "label-range": bad_row("Class id out of range", "Use the dataset's class ids."),
+    "repeated-image": bad_row("Repeated image", "Give each image one line or mask."),
+    "unreadable": error("Unreadable file", "Export the file again, as UTF-8 text."),
     "confidence-column": convention_error(
         "Confidence in another column", "Write the confidence before the corners."
     ),
     "sorted-wnid-then-text": convention_error("Numbered folders sorted as text", MAP_TO_DEVKIT_IDS),
     "corner-order": convention_error("Corners in another order", "Write xmin ymin xmax ymax."),
     "corners-as-sizes": convention_error(
-        "Corners taken for sizes", "Write x y w h in a bbox, and corners in text."
+        "Corners in place of sizes", "Write x y w h in a COCO bbox, and corners in a text file."
     ),
-    "scaled-coordinates": convention_error("Coordinates at another scale", "Divide by the factor."),
+    "scaled-coordinates": convention_error(
+        "Coordinates at another scale", "Divide the coordinates by the scale factor."
+    ),
     "longer-side": convention_error("Coordinates at a resized longer side", _TO_IMAGE),
     "shorter-side": convention_error("Coordinates at a resized shorter side", _TO_IMAGE),
     "shorter-side-capped": convention_error("Coordinates at a capped shorter side", _TO_IMAGE),
     "letterbox": convention_error(
-        "Coordinates of a letterboxed input", "Undo the padding and scale."
+        "Coordinates of a letterboxed input", "Undo the letterbox padding and scaling."
     ),
     "sorted-wnid": convention_error("Sorted-WNID class order", MAP_TO_DEVKIT_IDS),
     "sorted-wnid-from-one": convention_error(
@@ -143,23 +156,27 @@ CATALOGUE = {
     "class-positions": convention_error("Classes counted from 0", _TO_GAPPED_IDS),
     "class-positions-from-one": convention_error("Classes counted from 1", _TO_GAPPED_IDS),
     "ids-sorted-as-text": convention_error(
-        "Class folders sorted as text", "Map them back to their ids."
+        "Class folders sorted as text", "Map the folder positions back to class ids."
     ),
     "y-before-x": convention_error("y before x", "Write xmin ymin xmax ymax."),
     "width-height": convention_error(
-        "Width and height for a corner", "Write x + width and y + height."
+        "Width and height in place of a corner", "Write x + width as xmax and y + height as ymax."
     ),
-    "centre-size": convention_error("Centre and size for corners", "Write the two corners."),
-    "unit-coordinates": convention_error("Coordinates in 0..1", "Multiply by each image's size."),
+    "centre-size": convention_error(
+        "Centre and size in place of corners", "Write xmin ymin xmax ymax."
+    ),
+    "unit-coordinates": convention_error(
+        "Coordinates in 0..1", "Multiply the coordinates by each image's width and height."
+    ),
     "input-coordinates": convention_error("Coordinates of the model's input", _TO_IMAGE),
     "wrong-task": beyond_repair(
-        "Another task's file", "Choose the task that fits, or another file."
+        "File is for another task", "Choose the matching task, or another file."
     ),
     "wrong-split": beyond_repair(
-        "Another split's file", "Choose the split or devkit release that fits."
+        "File is for another split", "Choose the matching split or devkit release."
     ),
     "class-order-unclear": beyond_repair(
-        "Class order unclear", "Check it with --like, or state it with --assume."
+        "Class order unclear", "Check the class order with --like, or state it with --assume."
     ),
     "class-order-unknown": beyond_repair("Classes in an unknown order", MAP_TO_DEVKIT_IDS),
     "boxes-unclear": beyond_repair("Box convention unclear", STATE_IT),
@@ -167,37 +184,51 @@ CATALOGUE = {
         "Boxes are systematically off", "Check how boxes are mapped back to the image."
     ),
     "unexplained": beyond_repair("The conversion does not explain the file", STATE_IT),
-    "assumption-refuted": beyond_repair("Assumption refuted", "Take the assumption back."),
+    "assumption-refuted": beyond_repair("Assumption contradicted", "Remove the assumption."),
     "ruined-boxes": beyond_repair(
-        "Most boxes are no boxes", "Write xmin ymin xmax ymax of real boxes."
+        "Most boxes are invalid", "Write xmin ymin xmax ymax, with xmin < xmax and ymin < ymax."
     ),
     "missing-images": FindingKind(
-        "error", Effect.UNCOVERS, "Images without an answer", "Answer every listed image."
+        "error",
+        Effect.UNCOVERS,
+        "Images without predictions",
+        "Write predictions for every listed image.",
     ),
     "like-conflict": FindingKind(
         "warning",
         Effect.BLOCKS,
         "Not written like the validation file",
-        "Give a validation file from the very same code, or none.",
+        "Use a validation file that the same code wrote, or do not use one.",
     ),
     "ground-truth-fault": warning(
-        "A fault in the ground truth",
-        "Correct the dataset's file. The predictions are not at fault.",
+        "Error in the ground truth",
+        "Correct the dataset's file. The problem is not in the predictions.",
     ),
     "inverted-box": remark("Inverted boxes", "Write xmin ymin xmax ymax, smaller corner first."),
-    "negative-coordinate": _outside("Negative coordinates"),
-    "box-outside-image": _outside("Boxes outside the image"),
-    "low-coverage": warning("Few images covered", "Check that the run went through the list."),
+    "negative-coordinate": _clippable("Negative coordinates"),
+    "box-outside-image": _clippable("Boxes outside the image"),
+    "low-coverage": warning(
+        "Few images covered", "Check that the model ran on the whole image list."
+    ),
     "accuracy-collapse": warning("Accuracy collapses", "Check the order of these lines."),
-    "suspect-axes": warning("Boxes may be y before x", "Check it with --like."),
+    "suspect-axes": warning("Boxes may be y before x", "Check the coordinate order with --like."),
     "chance-score": warning(
-        "No better than chance", "Unless that is meant, check the split, and the order of things."
+        "No better than chance",
+        "If this is not intended, check the split and the order of the images and classes.",
     ),
     "box-bias": warning("Boxes are slightly off", "Check how boxes are mapped back to the image."),
-    "suspect-class-order": warning("Classes may have another order", "Check it with --like."),
-    "suspect-scale": warning("Boxes may have another scale", "Check it with --like."),
-    "filler-boxes": warning("Filler boxes", "Give each guess or detection its own box."),
-    "some-placeholders": warning("Some placeholders", "Run the model on those images too."),
-    "first-guess-not-best": warning("Guesses are not ranked", "Write the best guess first."),
+    "suspect-class-order": warning(
+        "Classes may be in another order", "Check the class order with --like."
+    ),
+    "suspect-scale": warning("Boxes may have another scale", "Check the scale with --like."),
+    "filler-boxes": warning(
+        "Placeholder boxes", "Give each predicted label or detection its own box."
+    ),
+    "some-placeholders": warning(
+        "Some placeholder predictions", "Run the model on those images too."
+    ),
+    "first-guess-not-best": warning(
+        "Predicted labels are not ranked", "Write the most confident label first."
+    ),
 }
-"""By code: the kinds that tasks share. Making a `Task` adds its own."""
+"""The kinds of finding that tasks share, by code. Creating a `Task` adds that task's own kinds."""

@@ -1,4 +1,4 @@
-"""Reading ids and numbers from a submission's columns, and the faults in how it was saved."""
+"""Reading ids and numbers from columns of predictions, and checking the file's format."""
 
 from collections.abc import Sequence
 
@@ -14,13 +14,13 @@ from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 KAGGLE_HEADER = ("ImageId", "PredictionString")
 
 _ENOUGH_ROWS = 20
-_SEPARATOR_NAMES = {b",": "commas", b";": "semicolons", b"|": "bars"}
+_SEPARATOR_NAMES = {b",": "commas", b";": "semicolons", b"|": "vertical bars"}
 
 
 def format_findings(table: PredictionColumns, *, is_kaggle: bool = False) -> Findings:
-    """Ways of saving that change no score, but that the server would not take."""
+    """Return the format errors that change no score, but that an evaluation server would reject."""
     dialect, findings = table.saved.dialect, Findings(table.place_noun)
-    refusal = "The server would not take this form."
+    refusal = "The evaluation server would reject this format."
 
     def add(code: str, message: str, lines: Array) -> None:
         findings.append(Finding(code, f"{message} {refusal}", max(len(lines), 1), lines))
@@ -32,16 +32,16 @@ def format_findings(table: PredictionColumns, *, is_kaggle: bool = False) -> Fin
     titles = np.array(dialect.title_lines, np.int32)
     if is_kaggle:
         if dialect.header != KAGGLE_HEADER or len(titles) != 1:
-            add("header", f"The file must begin with {','.join(KAGGLE_HEADER)} alone.", titles)
+            add("header", f"The file must have one header line: {','.join(KAGGLE_HEADER)}.", titles)
         if dialect.separator != b",":
-            add("separator", "No comma follows the image's name.", table.line)
+            add("separator", "There is no comma after the image name.", table.line)
         elif (lines := table.origin.lines) and "".join(lines.read(table.line[:1]).values()).count(
             ","
         ) > 1:
-            add("separator", "Commas stand between the numbers too.", table.line)
+            add("separator", "The numbers are separated by commas instead of spaces.", table.line)
     else:
         if len(titles):
-            add("header", f"The rows follow {counted(len(titles), 'line')} of text.", titles)
+            add("header", f"The data comes after {counted(len(titles), 'line')} of text.", titles)
         if dialect.separator:
             separators = _SEPARATOR_NAMES[dialect.separator]
             add("separator", f"Fields are separated by {separators}.", table.line)
@@ -55,19 +55,20 @@ def format_findings(table: PredictionColumns, *, is_kaggle: bool = False) -> Fin
             table.saved.comments,
         )
     if table.saved.rearrangement:
-        add("extra-column", f"Going by the header, {table.saved.rearrangement}.", table.line)
+        message = f"The columns differ from the official format: {table.saved.rearrangement}."
+        add("extra-column", message, table.line)
     if table.saved.row_numbers is not None:
-        add("index-column", "Each line begins with its number.", table.line)
+        add("index-column", "Each line begins with a row number.", table.line)
     return findings
 
 
 def fields_of(table: PredictionColumns) -> list[int]:
-    """The field of a line that each column came from, for marking a finding's field."""
+    """Return the field of a line that each column came from, so that findings can mark it."""
     return [column.field for column in table.columns]
 
 
 class FieldChecker:
-    """Reads a table's columns, noting the first fault of each kind in each row."""
+    """Reads the columns of predictions, and records the first error of each kind in each row."""
 
     def __init__(self, table: PredictionColumns, dataset: Dataset) -> None:
         self._table = table
@@ -80,7 +81,7 @@ class FieldChecker:
             first[flags & (first == NONE)] = column
 
     def number(self, column: int, used: Flags) -> Array:
-        """(rows,): a column of finite numbers. Only the `used` rows can be at fault."""
+        """Return a column as (rows,), and record text, NaN and infinity in the `used` rows."""
         values = self._table.column(column)
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             is_word = self._table.is_word(column)
@@ -89,7 +90,7 @@ class FieldChecker:
         return values
 
     def whole(self, column: int, used: Flags) -> Array:
-        """(rows,): a column of ids, which a server wants without a decimal point."""
+        """Return a column of ids as (rows,), and record ids like 1.0, which servers reject."""
         values = self.number(column, used)
         if self._table.saved.decimal is not None:
             self._note(
@@ -100,7 +101,7 @@ class FieldChecker:
         return values
 
     def image(self, column: int, used: Flags) -> Array:
-        """Indices, also where the file gives names."""
+        """Return a column of image indices as (rows,), looking up any image names."""
         words = self._table.words_in(column)
         if words is None:
             return self.whole(column, used)
@@ -109,17 +110,17 @@ class FieldChecker:
         )
 
     def label(self, column: int, used: Flags) -> Array:
-        """Ids, also where the file gives WNIDs or names."""
+        """Return a column of class ids as (rows,), looking up any WNIDs or class names."""
         words = self._table.words_in(column)
         if words is None:
             return self.whole(column, used)
         return self._looked_up(column, used, words.translate(self._dataset.classes.id_of), "class")
 
-    def _looked_up(self, column: int, used: Flags, meanings: Array, what: str) -> Array:
+    def _looked_up(self, column: int, used: Flags, ids: Array, what: str) -> Array:
         is_word = self._table.is_word(column)
         self.whole(column, used & ~is_word)
         values = self._table.column(column).astype(np.float64)
-        values[is_word] = meanings
+        values[is_word] = ids
         is_word &= used
         names_are_usual = is_word.sum() > used.sum() / 2
         unknown = f"unknown-{what}" if names_are_usual else "not-a-number"
@@ -130,15 +131,15 @@ class FieldChecker:
 
     @property
     def spoiled(self) -> Flags:
-        """The rows that cannot be read."""
+        """(rows,): whether each row has an error that makes it unreadable."""
         spoiled = np.zeros(len(self._table), bool)
-        for code, _, spoils in _FIELD_FAULTS:
-            if spoils and code in self._faults:
+        for code, _, is_fatal in _FIELD_FAULTS:
+            if is_fatal and code in self._faults:
                 spoiled |= self._faults[code] != NONE
         return spoiled
 
     def report(self, flagger: RowFlagger, *, expected: Sequence[str] = ()) -> None:
-        """Add the findings, except the `expected` kinds."""
+        """Add a finding for each kind of error that was recorded, except the `expected` codes."""
         for code, message, _ in _FIELD_FAULTS:
             is_looked_up = self._table.saved.has_ids_looked_up and code.endswith("-names")
             if code in self._faults and code not in expected and not is_looked_up:
@@ -155,24 +156,37 @@ class FieldChecker:
 
 
 _QUOTES_THE_WORD = ("not-a-number", "unknown-image", "unknown-class", "ambiguous-class")
+# Each kind's finding code, its message, and whether it makes the row unreadable.
 _FIELD_FAULTS = (
-    ("not-a-number", "(has|have) text where a number belongs.", True),
-    ("not-finite", "(holds|hold) NaN or infinity.", True),
-    ("unknown-image", "(names|name) an image that is not in the list.", True),
-    ("unknown-class", "(names|name) a class that the devkit does not have.", True),
+    ("not-a-number", "(has|have) text where a number is expected.", True),
+    ("not-finite", "(contains|contain) NaN or infinity.", True),
+    ("unknown-image", "(names|name) an image that is not in the image list.", True),
+    ("unknown-class", "(names|name) a class that is not in the dataset.", True),
     ("ambiguous-class", "(uses|use) a name that several classes share.", True),
-    ("decimal-id", "(has|have) an id written like 1.0, which the server would not take.", False),
-    ("image-names", "(gives|give) the image by name, which the server would not take.", False),
+    (
+        "decimal-id",
+        "(has|have) an id written like 1.0, which the evaluation server would reject.",
+        False,
+    ),
+    (
+        "image-names",
+        "(gives|give) the image by name, which the evaluation server would reject.",
+        False,
+    ),
     (
         "class-names",
-        "(gives|give) the class by name or WNID, which the server would not take.",
+        "(gives|give) the class by name or WNID, which the evaluation server would reject.",
         False,
     ),
 )
 
 
 def ends_inside_last_number(table: PredictionColumns, is_upside_down: Flags) -> bool:
-    """A last line without its end, whose `ymax` alone of many is too small, has lost digits."""
+    """Return whether the file seems to be truncated inside the `ymax` of its last line.
+
+    The evidence is that the last line has no line ending, and is the only one of many with ymax <
+    ymin. `is_upside_down` is (rows,) and flags the rows with ymax < ymin.
+    """
     if table.saved.is_terminated or table.instances or len(table) <= _ENOUGH_ROWS:
         return False
     return bool(is_upside_down[-1] and not is_upside_down[:-1].any())
@@ -186,9 +200,9 @@ def flag_field_count(
     *,
     is_cut: bool = False,
 ) -> None:
-    """Report the `wrong` rows, which lack the `expected` fields, and a cut-off last line.
+    """Add findings for the `wrong` rows, which lack the `expected` fields, and for truncation.
 
-    `is_cut` says that the last line is cut off although it has all its fields.
+    `is_cut` says that the last line is truncated although it has all its fields.
     """
     if table.instances:
         _flag_records(table, flagger, wrong)
@@ -196,15 +210,15 @@ def flag_field_count(
     wrong = wrong.copy()
     if wrong[-1] and (table.ends_short or is_cut):
         wrong[-1] = False
-        message = f"The file ends in the middle of line {table.line[-1]:,}, and may lack more."
+        message = f"The file ends in the middle of line {table.line[-1]:,} and may be incomplete."
         flagger.findings.append(Finding("cut-off", message, lines=table.line[-1:]))
     found = f" The first of them has {counted(table.width[wrong.argmax()], 'field')}."
     flagger.flag("field-count", wrong, f"(does|do) not have {expected}.{found}")
 
 
 def _flag_records(table: PredictionColumns, flagger: RowFlagger, wrong: Flags) -> None:
-    message = f"(is|are) not like the others. The first {table.saved.first_fault}."
+    message = f"(is|are) malformed. The first one {table.saved.first_fault}."
     flagger.flag("bad-record", wrong, message)
     if not table.saved.is_terminated:
-        message = f"The list breaks off after record {len(table):,}, and may lack more."
+        message = f"The list ends abruptly after record {len(table):,} and may be incomplete."
         flagger.findings.append(Finding("cut-off", message))

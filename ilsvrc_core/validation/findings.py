@@ -1,4 +1,4 @@
-"""What is wrong with a submission, and where."""
+"""Findings: what is wrong with a file of predictions, and where."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,24 +19,24 @@ def _nothing() -> Ints:
 
 
 class Candidate(NamedTuple):
-    """A reading that might explain a finding, for the user to pick."""
+    """An interpretation of the file that might explain a finding, which the user can choose."""
 
     assume: tuple[str, ...]
-    """Its conventions, as `--assume` takes them."""
+    """The names of the interpretation's conventions, as `--assume` takes them."""
     meaning: str
 
     @property
     def options(self) -> str:
-        """As they are typed on the command line."""
+        """The `--assume` options that select this interpretation on the command line."""
         return " ".join(f"--assume {name}" for name in self.assume)
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """One kind of fault in a submission, with all the places where it occurs."""
+    """One kind of problem in a file of predictions, with all the places where it occurs."""
 
     code: str
-    """Its key in the catalogue."""
+    """The finding code, such as "y-before-x": a key of `CATALOGUE`."""
     message: str
     count: int = 1
     lines: Ints = field(default_factory=_nothing)
@@ -47,36 +47,36 @@ class Finding:
     """The first bad column of each line. Empty where the whole line is meant."""
     column_span: int = 1
     is_symptom: bool = False
-    """It comes of a convention that another finding names."""
+    """Whether it is caused by a convention that another finding reports."""
     candidates: tuple[Candidate, ...] = ()
-    """The readings that might explain it."""
+    """The interpretations of the file that might explain the finding."""
     place_noun: str = "line"
-    """What `lines` counts."""
+    """What the numbers in `lines` refer to, such as "line" or "record"."""
 
     @property
     def severity(self) -> Severity:
-        """An error forbids the upload, and a warning does not."""
+        """Either "error", which means that the file must not be uploaded, or "warning"."""
         return CATALOGUE[self.code].severity
 
     @property
     def effect(self) -> Effect:
-        """What it means for the score and for a repair."""
+        """What the finding means for the score and for `ilsvrc fix`."""
         return CATALOGUE[self.code].effect
 
     @property
     def title(self) -> str:
-        """A few words that name its kind."""
+        """A short name for this kind of finding."""
         return CATALOGUE[self.code].title
 
     @property
     def remedy(self) -> str:
-        """What to do about it, as a sentence."""
+        """A sentence that tells the user what to do about the finding."""
         if self.is_symptom:
-            return "This comes of the convention named above, and goes when the file is converted."
+            return "This is caused by the convention reported above. Converting the file fixes it."
         return CATALOGUE[self.code].remedy
 
     def places(self, most: int = 8) -> str:
-        """The first lines or files, in words."""
+        """Return the first few affected lines or files in words, such as "Lines 3, 7"."""
         if self.files:
             return listed(self.files, most=most // 2)
         if not len(self.lines):
@@ -86,7 +86,7 @@ class Finding:
         return f"{self.place_noun.capitalize()}{'s' * (len(self.lines) > 1)} {numbers}{more}"
 
     def to_json(self) -> dict[str, Any]:
-        """As the commands print it, with the first hundred places."""
+        """Return the finding as the commands print it in JSON, with its first 100 places."""
         return {
             "code": self.code,
             "severity": self.severity,
@@ -100,14 +100,14 @@ class Finding:
 
 
 class Findings(list[Finding]):
-    """The findings of one submission, whose rows are lines, records, or whatever its source has."""
+    """The findings of one predictions file. `place_noun` names its rows, such as "line"."""
 
     def __init__(self, place_noun: str, found: Iterable[Finding] = ()) -> None:
         super().__init__(found)
         self.place_noun = place_noun
 
     def copy(self) -> "Findings":
-        """Another list, to which findings may be added without changing this one."""
+        """Return a copy, to which findings can be added without changing this list."""
         return Findings(self.place_noun, self)
 
 
@@ -122,7 +122,12 @@ class RowFlagger:
     def flag(
         self, code: str, flags: Flags, message: str, column: int | Ints | None = None, span: int = 1
     ) -> None:
-        """`message` begins where "3 lines" ends, with `(one|many)` for the word that follows."""
+        """Add a finding for the rows where `flags`, of shape (rows,), is true, if there are any.
+
+        `message` continues a sentence that starts with a count, such as "3 lines". Its first word
+        gives both verb forms, as in "(has|have)". `column` is the first bad column, for all rows or
+        for each, and `span` is the number of bad columns.
+        """
         rows = np.flatnonzero(flags)
         if not len(rows):
             return
@@ -143,7 +148,7 @@ class RowFlagger:
         )
 
 
-_WEIGHTIEST_FIRST = (
+_MOST_SERIOUS_FIRST = (
     Effect.BLOCKS,
     Effect.CONVERTS,
     Effect.UNCOVERS,
@@ -155,14 +160,14 @@ _WEIGHTIEST_FIRST = (
 
 
 def by_weight(findings: Iterable[Finding]) -> list[Finding]:
-    """Errors before warnings, and causes before symptoms; then by harm, and by count."""
+    """Sort findings: errors first, symptoms and minor findings last, then by effect and count."""
     return sorted(
         findings,
         key=lambda each: (
             each.severity != "error",
             each.is_symptom or CATALOGUE[each.code].is_slight,
-            # That a file is model output explains all that can be mended in it.
-            0.5 if each.code == MODEL_OUTPUT else _WEIGHTIEST_FIRST.index(each.effect),
+            # Being raw model output explains all the fixable findings, so it comes before them.
+            0.5 if each.code == MODEL_OUTPUT else _MOST_SERIOUS_FIRST.index(each.effect),
             -each.count,
         ),
     )
@@ -171,29 +176,36 @@ def by_weight(findings: Iterable[Finding]) -> list[Finding]:
 def with_model_output_as_one(
     findings: Sequence[Finding], *, keep_apart: Finding | None = None
 ) -> list[Finding]:
-    """Several errors of form are one fact to a person: the file was not saved for a server."""
-    form = [
+    """Merge the format errors, except `keep_apart`, into one `model-output` finding.
+
+    To a user they are one fact: the file was not saved for an evaluation server. A single format
+    error of another kind is left as it is.
+    """
+    format_errors = [
         each
         for each in findings
         if each.effect is Effect.FORMAT and each.severity == "error" and each is not keep_apart
     ]
-    container = next((each for each in form if each.code == MODEL_OUTPUT), None)
-    if len(form) < 2 and not container:
+    container = next((each for each in format_errors if each.code == MODEL_OUTPUT), None)
+    if len(format_errors) < 2 and not container:
         return list(findings)
-    message = "This is model output, and not yet an upload file."
+    message = "This file is model output that is not yet in the submission format."
     if not container:
-        message += f" It differs in this: {'; '.join(each.title for each in form)}."
-    # Its lines are shown whole, since no one field is at fault.
-    longest = max(form, key=lambda each: len(each.lines))
+        message += f" Differences: {'; '.join(each.title for each in format_errors)}."
+    # Its lines are shown whole, because the error is not in any single field.
+    longest = max(format_errors, key=lambda each: len(each.lines))
     as_one = replace(
         longest, code=MODEL_OUTPUT, message=message, columns=_nothing(), is_symptom=False
     )
-    return [as_one, *(each for each in findings if each not in form)]
+    return [as_one, *(each for each in findings if each not in format_errors)]
 
 
 def file_finding(code: str, message: str, files: Sequence[str], images: Any = ()) -> list[Finding]:
-    """No finding, or one whose message has the number of files in place of {files}."""
+    """Return a list with one finding about `files`, or an empty list if there are none.
+
+    "{files}" in `message` is replaced by their count, such as "3 files".
+    """
     if not files:
         return []
-    said = message.replace("{files}", counted(len(files), "file"), 1)
-    return [Finding(code, said, len(files), files=files, images=np.array(images, np.int32))]
+    text = message.replace("{files}", counted(len(files), "file"), 1)
+    return [Finding(code, text, len(files), files=files, images=np.array(images, np.int32))]
