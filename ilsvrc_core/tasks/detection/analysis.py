@@ -1,6 +1,6 @@
-"""Why detections fail.
+"""Error analysis of detections, with the error types of TIDE (Bolya et al., 2020).
 
-Arrays of shape (items,) follow the ledger: every detection, and then every missed box.
+Arrays of shape (items,) follow the outcome table: every detection, then every missed object.
 """
 
 from dataclasses import replace
@@ -24,35 +24,33 @@ from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
 from ilsvrc_core.tasks.detection.matches import Matches
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
-_PLAIN_MISS_UNDER_CUT = (
-    "No detection above the cut is near it with its class, or fits it with another."
+_MISSED_ABOVE_THRESHOLD = (
+    "Above the confidence threshold, no detection of its class is near the object, and none of "
+    "another class fits it."
 )
 
 
 def analyse_detections(result: DetectionResult) -> Analysis:
-    """Give each false detection and missed box of a det or vid result its cause and slices."""
+    """Assign an error type and slices to each false positive and each missed object."""
     matches, dataset, outcome_table = result.matches, result.dataset, result.outcome_table
     detections, gt, missed = matches.detections, matches.gt, matches.missed
 
-    # Each false detection has a cause, and most have a target: the true box that they aimed at.
-    false, counted = (
-        np.flatnonzero(matches.outcome == FALSE_POSITIVE),
-        np.flatnonzero(matches.is_counted),
-    )
-    faults = matches.errors(false, counted)
+    # Each false positive has an error type. Most also have a target: the ground-truth object that
+    # they came closest to matching.
+    false_positives = np.flatnonzero(matches.outcome == FALSE_POSITIVE)
+    errors = matches.errors(false_positives, np.flatnonzero(matches.is_counted))
     error_type = np.full(len(detections), NONE, np.int8)
-    error_type[false] = faults.fault
+    error_type[false_positives] = errors.fault
     target = matches.matched_gt.copy()
-    target[false] = faults.target
+    target[false_positives] = errors.target
 
-    # A missed box takes its cause, and its IoU, from the false detection that explains it.
+    # A missed object takes its error type and IoU from the false positive that explains it.
     false_target = fixable_targets(error_type, target)
-    explainer = explainers(false_target, detections.confidence, matches.matched_prediction == NONE)[
-        missed
-    ]
+    is_unmatched = matches.matched_prediction == NONE
+    explainer = explainers(false_target, detections.confidence, is_unmatched)[missed]
     missed_error_type = take_or(error_type, explainer, BoxError.MISSED.value)
     overlap = outcome_table.measures[IOU].copy()
-    overlap[false] = faults.overlap
+    overlap[false_positives] = errors.overlap
     overlap[len(detections) :] = take_or(overlap[: len(detections)], explainer, np.nan)
 
     gains = OracleGains(
@@ -68,22 +66,22 @@ def analyse_detections(result: DetectionResult) -> Analysis:
     error_types = list(matches.error_types)
     if outcome_table.min_confidence > -np.inf:
         error_types[BoxError.MISSED] = replace(
-            error_types[BoxError.MISSED], description=_PLAIN_MISS_UNDER_CUT
+            error_types[BoxError.MISSED], description=_MISSED_ABOVE_THRESHOLD
         )
     gt_box = np.append(target, missed)
-    of_video, hint = video_slices(gt, dataset, gt_box)
+    by_video, hint = video_slices(gt, dataset, gt_box)
     slices = [
         size_slice(_areas(matches, target)),
         crowd_slice(gt.image, dataset, outcome_table.image),
-        *of_video,
+        *by_video,
     ]
-    true, predicted = _confusion(matches, explainer, error_type, len(dataset.classes))
+    gt_class, predicted = _confusion(matches, explainer, error_type, len(dataset.classes))
     facets = {
         ERROR_TYPE: Facet.of_categories(
-            "Cause", error_types, np.append(error_type, missed_error_type)
+            "Error type", error_types, np.append(error_type, missed_error_type)
         ),
         **slice_facets(slices),
-        **confusion_facets(dataset.classes.names, true, predicted),
+        **confusion_facets(dataset.classes.names, gt_class, predicted),
     }
     return Analysis(
         outcome_table.extended(
@@ -98,36 +96,36 @@ def analyse_detections(result: DetectionResult) -> Analysis:
         gain_pattern="+.3f",
         slices=slices,
         hint=hint,
-        analyse_above=lambda cut: analyse_detections(result.above(cut)),
+        analyse_above=lambda threshold: analyse_detections(result.above(threshold)),
     )
 
 
 def _areas(matches: Matches, target: Ints) -> Floats:
-    """(items,): in square pixels, the area of each item's true box, or its own if it has none."""
-    own_area, gt_area = matches.detections.area, matches.gt.area
+    """(items,): the area in square pixels of each item's ground-truth object, or else its own."""
+    predicted_area, gt_area = matches.detections.area, matches.gt.area
     # An inverted box has no size: its area is negative, or the product of two negative sides.
-    own_area = np.where(matches.are_inverted(slice(None)), np.nan, own_area)
-    area = np.where(target == NONE, own_area, take_or(gt_area, target, np.nan))
+    predicted_area = np.where(matches.are_inverted(slice(None)), np.nan, predicted_area)
+    area = np.where(target == NONE, predicted_area, take_or(gt_area, target, np.nan))
     return np.append(area, gt_area[matches.missed])
 
 
 def _confusion(
-    matches: Matches, explainer: Ints, error_type: Ints, nothing: int
+    matches: Matches, explainer: Ints, error_type: Ints, background: int
 ) -> tuple[Ints, Ints]:
-    """(items,) each: the true and the predicted class, as `confusion_facets` takes them.
+    """Return each item's ground-truth and predicted class, both (items,), for `confusion_facets`.
 
-    Each ground-truth object counts once, so that a class's row adds up to its number of objects:
-    as found, as taken for another class, or as missed. Other false positives lie on nothing.
-    `explainer` is (misses,), and `error_type` is (detections,).
+    Each ground-truth object counts once, so that a class's row adds up to its number of objects: as
+    matched, as predicted as another class, or as missed. Other false positives get the ground-truth
+    class `background`. `explainer` is (misses,), and `error_type` is (detections,).
     """
     label, gt_label = matches.detections.label, matches.gt.label
-    true = np.where(error_type != NONE, nothing, take_or(gt_label, matches.matched_gt, NONE))
+    gt_class = np.where(error_type != NONE, background, take_or(gt_label, matches.matched_gt, NONE))
     is_confused = take_or(error_type, explainer, NONE) == BoxError.CLASSIFICATION
-    true[explainer[is_confused]] = gt_label[matches.missed[is_confused]]
+    gt_class[explainer[is_confused]] = gt_label[matches.missed[is_confused]]
     is_ignored = matches.outcome == IGNORED
-    true, predicted = np.where(is_ignored, NONE, true), np.where(is_ignored, NONE, label)
+    gt_class, predicted = np.where(is_ignored, NONE, gt_class), np.where(is_ignored, NONE, label)
     # A confusion is counted at the detection, and not again at the object that it missed.
     return (
-        np.concatenate([true, gt_label[matches.missed]], dtype=np.int32),
-        np.concatenate([predicted, np.where(is_confused, NONE, nothing)], dtype=np.int32),
+        np.concatenate([gt_class, gt_label[matches.missed]], dtype=np.int32),
+        np.concatenate([predicted, np.where(is_confused, NONE, background)], dtype=np.int32),
     )

@@ -83,7 +83,7 @@ def validate_boxes(
 
 
 def _unchanged_areas(rows: PlacedBoxes) -> Floats | None:
-    """The areas from the file, unless undoing a convention has changed the boxes."""
+    """Return the areas from the file, or None if undoing a convention has changed the boxes."""
     if rows.written_area is None:
         return None
     sample = spread_sample(len(rows), 1000)
@@ -113,10 +113,12 @@ def _repeated_rows(rows: PlacedBoxes) -> Flags:
 
     list(thread_map(digest_part, range(0, len(rows), _ROWS_AT_ONCE)))
     places = maybe_repeated(short)
-    suspects, repeated = rows.take(places), np.zeros(len(rows), bool)
-    track = [] if suspects.track is None else [suspects.track]
+    candidates, repeated = rows.take(places), np.zeros(len(rows), bool)
+    track = [] if candidates.track is None else [candidates.track]
     repeated[places] = is_repeat(
-        _digest([suspects.image, suspects.label, *track, suspects.confidence, *suspects.boxes])
+        _digest(
+            [candidates.image, candidates.label, *track, candidates.confidence, *candidates.boxes]
+        )
     )
     return repeated
 

@@ -1,4 +1,4 @@
-"""The conventions that a det, vid or track file may follow."""
+"""The conventions that a file of detections or tracks may follow."""
 
 import numpy as np
 
@@ -27,10 +27,10 @@ _DET_IDS = ClassOrder("det-ids", "The class ids are those of DET, not of VID.", 
 
 LABEL_CONVENTIONS = tuple(order.convention() for order in (*CLASS_ORDERS, _DET_IDS))
 
-_PLACES_FOR_IDS = tuple(
+_POSITIONS_AS_IDS = tuple(
     ClassOrder(
         code,
-        f"Classes are numbered by their place in the list, from {first}, and not by their ids.",
+        f"Classes are numbered by their position in the class list, from {first}, and not by id.",
         first,
         as_listed,
     ).convention()
@@ -42,22 +42,24 @@ def _shifted_ids(code: str, step: int) -> Convention:
     def positions(dataset: Dataset) -> Ints:
         return dataset.classes.positions(np.arange(dataset.classes.ids[-1] + 2) + step)
 
-    statement = f"Each class's number is its id {'less' if step > 0 else 'plus'} 1."
+    statement = f"Each class number is the class id {'minus' if step > 0 else 'plus'} 1."
     return ClassOrder(code, statement, 0, positions).convention()
 
 
-_OF_GAPPED_IDS = (
-    *_PLACES_FOR_IDS,
+_FOR_IDS_WITH_GAPS = (
+    *_POSITIONS_AS_IDS,
     _shifted_ids("ids-from-zero", 1),
     _shifted_ids("ids-from-one", -1),
 )
 
 
 def label_conventions(dataset: Dataset) -> tuple[Convention, ...]:
-    """The other numberings that a data set's classes could have."""
+    """Return the other class numberings that predictions for this dataset could use."""
     ids = dataset.classes.ids
-    runs_on = ids[0] <= 1 and ids[-1] - ids[0] < len(ids)
-    return LABEL_CONVENTIONS if runs_on or ids[-1] > _LARGEST_USUAL_ID else _OF_GAPPED_IDS
+    is_consecutive = ids[0] <= 1 and ids[-1] - ids[0] < len(ids)
+    return (
+        LABEL_CONVENTIONS if is_consecutive or ids[-1] > _LARGEST_USUAL_ID else _FOR_IDS_WITH_GAPS
+    )
 
 
 DETECTION_FAMILIES: dict[str, Family] = {
@@ -67,7 +69,7 @@ DETECTION_FAMILIES: dict[str, Family] = {
     **without_parameter(numbering.INDEX_FROM_ZERO, *LABEL_CONVENTIONS),
 }
 RECORD_FAMILIES = BOX_FAMILIES | without_parameter(
-    *_OF_GAPPED_IDS, numbering.INDEX_FROM_ZERO, *numbering.OTHER_NUMBERS
+    *_FOR_IDS_WITH_GAPS, numbering.INDEX_FROM_ZERO, *numbering.OTHER_NUMBERS
 )
 """The conventions of formats such as COCO's, whose images and classes have ids of their own."""
 VIDEO_FAMILIES: dict[str, Family] = {
@@ -78,7 +80,7 @@ VIDEO_FAMILIES: dict[str, Family] = {
 
 
 def pool_of(written: WrittenBoxes) -> WrittenBoxes:
-    """Rows from all over the file, as many as any test of fit needs."""
+    """Return a sample of rows from all over the file, large enough for inferring conventions."""
     return written.take(spread_sample(len(written), _POOL_ROWS))
 
 

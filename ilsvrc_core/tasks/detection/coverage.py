@@ -1,4 +1,4 @@
-"""Whether a file of boxes went through the whole list, or lost a part of it."""
+"""Checking that the detections cover the whole image list, and that no shard is missing."""
 
 import re
 from typing import NamedTuple
@@ -20,7 +20,8 @@ from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.validation.findings import Finding
 
-# One long video in which a model sees nothing is cut into several snippets.
+# The shortest gap that counts, as a share of all frames. ILSVRC splits a long recording into
+# several videos, and a model may detect nothing in any of them.
 _SHORTEST_LOST_VIDEO = 0.02
 
 
@@ -34,7 +35,11 @@ class _Gap(NamedTuple):
 
 
 def check_coverage(rows: PlacedBoxes, dataset: Dataset) -> list[Finding]:
-    """A lost shard is an error on test. On val it is a warning, since people run parts."""
+    """Return a finding if a suspicious part of the image list has no detections.
+
+    A lost shard is an error on a test split. Where the ground truth is public it is a warning,
+    since people often evaluate a subset.
+    """
     images = dataset.images
     covered = np.zeros(len(images), bool)
     covered[rows.image] = True
@@ -51,20 +56,21 @@ def check_coverage(rows: PlacedBoxes, dataset: Dataset) -> list[Finding]:
     if videos := images.videos:
         empty = np.flatnonzero(np.bincount(videos.of_image, covered) == 0)
         if len(empty):
-            total = counted(len(videos.names), "snippet")
-            message = f"No row falls in {len(empty):,} of {total}. {gap.message if gap else ''}"
+            total = counted(len(videos.names), "video")
+            message = f"There are no detections in {len(empty):,} of {total}."
+            message += f" {gap.message}" if gap else ""
             names, starts = [videos.names[each] for each in empty], videos.starts[empty]
-            return [
-                Finding("low-coverage", message.strip(), len(empty), files=names, images=starts)
-            ]
+            return [Finding("low-coverage", message, len(empty), files=names, images=starts)]
     if gap:
         return [gap.finding("low-coverage", images)]
-    # On a short list no gap is convincing, but a run that stopped early still deserves a word.
+    # On a short list no gap is significant, but inference that stopped early is worth a warning.
     end = int(np.flatnonzero(covered)[-1]) + 1
     has_stopped = len(covered) - end >= max(len(covered) / 5, 5) and covered[:end].mean() > 0.9
     if has_stopped and not images.is_video:
         return [
-            _stretch(covered, images, end, len(covered), "image").finding("low-coverage", images)
+            _contiguous_gap(covered, images, end, len(covered), "image").finding(
+                "low-coverage", images
+            )
         ]
     if covered.mean() < 0.5 and not images.is_video:
         message = f"Only {covered.sum():,} of {len(covered):,} images have a detection."
@@ -72,28 +78,28 @@ def check_coverage(rows: PlacedBoxes, dataset: Dataset) -> list[Finding]:
     return []
 
 
-def _is_specialist(covered: Flags, class_share: float) -> bool:
-    """A detector of a few classes, which has nothing to say of most images."""
+def _detects_few_classes(covered: Flags, class_share: float) -> bool:
+    """Whether the detector predicts only a few classes, and so nothing in most images."""
     return class_share <= 1 / 3 and covered.mean() < 0.5
 
 
 def _gap_in_images(covered: Flags, images: ImageList, class_share: float) -> _Gap | None:
-    judged = covered
-    if _is_specialist(covered, class_share):
+    checked = covered
+    if _detects_few_classes(covered, class_share):
         # DET's images of 2013 follow those of 2012 and are grouped by scene, so a class can be
         # absent from thousands in a row.
-        judged = covered[: _length_of_first_series(images)]
-    starts, ends = empty_stretches(judged)
-    if len(starts) and stretch_minus_log_p(judged, starts[0], ends[0]) >= CONVINCING:
-        # Regular stretches are batches, and are better told as a period.
+        checked = covered[: _length_of_first_series(images)]
+    starts, ends = empty_stretches(checked)
+    if len(starts) and stretch_minus_log_p(checked, starts[0], ends[0]) >= CONVINCING:
+        # Regular gaps are lost batches, and are better described by their period.
         if len(starts) < 4 or ends[3] - starts[3] < (ends[0] - starts[0]) / 2:
-            return _stretch(covered, images, starts[0], ends[0], "image")
+            return _contiguous_gap(covered, images, starts[0], ends[0], "image")
         period = empty_period(covered, np.arange(len(covered)))
         if not period:
-            return _stretch(covered, images, starts[0], ends[0], "image")
+            return _contiguous_gap(covered, images, starts[0], ends[0], "image")
     else:
         period = empty_period(covered, np.arange(len(covered)))
-    return period and _periodic(period, period.is_empty, images, "image")
+    return period and _periodic_gap(period, period.is_empty, images, "image")
 
 
 def _length_of_first_series(images: ImageList) -> int:
@@ -105,17 +111,21 @@ def _length_of_first_series(images: ImageList) -> int:
 def _gap_in_video(
     covered: Flags, images: ImageList, videos: Videos, class_share: float
 ) -> _Gap | None:
-    """The list is grouped by class, and a model sees or misses an object for a whole snippet."""
+    """Return the frames that seem to be lost, or None.
+
+    Long gaps can be natural: the list is grouped by class, and a model tends to detect or miss an
+    object for a whole video.
+    """
     position, has_rows = np.arange(len(covered)), np.bincount(videos.of_image, covered) > 0
-    # A detector that leaves out frames may count them along the list, or within each snippet.
+    # A detector that leaves out frames may count them along the list, or within each video.
     in_use = has_rows[videos.of_image]
     for number in (position - videos.starts[videos.of_image], position):
         if period := empty_period(covered[in_use], number[in_use], SHORT_PERIODS):
             is_empty = np.zeros(len(covered), bool)
             is_empty[in_use] = period.is_empty
-            return _periodic(period, is_empty, images, "frame")
+            return _periodic_gap(period, is_empty, images, "frame")
     if period := empty_period(has_rows, np.arange(len(has_rows)), SHORT_PERIODS):
-        return _periodic(period, period.is_empty[videos.of_image], images, "snippet")
+        return _periodic_gap(period, period.is_empty[videos.of_image], images, "video")
 
     starts, ends = empty_stretches(covered)
     lengths, start, end = ends - starts, int(starts[0]), int(ends[0])
@@ -123,7 +133,7 @@ def _gap_in_video(
     has_others_like_it = class_share < 0.9 and len(lengths) > 2 and lengths[2] > lengths[0] / 4
     if (
         lengths[0] < _SHORTEST_LOST_VIDEO * len(covered)
-        or _is_specialist(covered, class_share)
+        or _detects_few_classes(covered, class_share)
         or has_others_like_it
     ):
         return None
@@ -133,25 +143,27 @@ def _gap_in_video(
     if (is_dense and (len(lost) > 1 or lengths[0] > 0.15 * len(covered))) or (
         len(lost) and stretch_minus_log_p(has_rows, lost[0], lost[0] + len(lost)) >= CONVINCING
     ):
-        return _stretch(covered, images, start, end, "frame")
+        return _contiguous_gap(covered, images, start, end, "frame")
     return None
 
 
-def _stretch(covered: Flags, images: ImageList, start: int, end: int, noun: str) -> _Gap:
+def _contiguous_gap(covered: Flags, images: ImageList, start: int, end: int, noun: str) -> _Gap:
     elsewhere = covered.sum() / (len(covered) - (end - start))
     message = (
-        f"No row falls on indices {images.indices[start]:,} to {images.indices[end - 1]:,}, which "
-        f"are {counted(end - start, noun)} in a row, though {elsewhere:.0%} of the others have one."
+        f"There are no detections for {counted(end - start, noun)} in a row (indices "
+        f"{images.indices[start]:,} to {images.indices[end - 1]:,}), although {elsewhere:.0%} of "
+        f"the other {noun}s have detections."
     )
-    error_type = "The run may not have finished." if end == len(covered) else "A shard may be lost."
-    return _Gap(f"{message} {error_type}", np.arange(start, end))
+    hint = "Inference may not have finished." if end == len(covered) else "A shard may be missing."
+    return _Gap(f"{message} {hint}", np.arange(start, end))
 
 
-def _periodic(period: Period, is_empty: Flags, images: ImageList, noun: str) -> _Gap:
+def _periodic_gap(period: Period, is_empty: Flags, images: ImageList, noun: str) -> _Gap:
     empty = np.flatnonzero(is_empty)
     first = ", ".join(map(str, images.indices[empty[:4]]))
     message = (
-        f"No row falls on {period.empty_count} of every {period.length} {noun}s (indices {first} "
-        "and so on). The work of one GPU may be lost, or the rest was skipped."
+        f"There are no detections for {period.empty_count} of every {period.length} {noun}s "
+        f"(indices {first} and so on). The output of one GPU may be missing, or these {noun}s "
+        "were skipped."
     )
     return _Gap(message, empty)

@@ -1,4 +1,4 @@
-"""The kinds of finding that only rows of boxes can have."""
+"""The kinds of finding that are specific to predicted boxes and instance masks."""
 
 from ilsvrc_core.validation.catalogue import (
     STATE_IT,
@@ -11,47 +11,57 @@ from ilsvrc_core.validation.catalogue import (
     warning,
 )
 
-_AT_IMAGE_SIZE = "Resize each mask to its image, without any padding."
+_AT_IMAGE_SIZE = "Remove any padding, and resize each mask to the size of its image."
+_USE_IMAGE_IDS = "Write the id that each image has in the dataset."
 
 DETECTION_FINDINGS = {
     "stray-track-id": format_error(
         "Track id in a detection file", "Write -1 as every row's track id."
     ),
-    "track-id": bad_row("Invalid track id", "Give every row a whole track id from 0."),
+    "track-id": bad_row("Invalid track id", "Write each track id as a whole number from 0."),
     "label-column": convention_error(
-        "Ids in other columns", "Write the index, and then the class id."
+        "Ids in other columns", "Write the image index first, and then the class id."
     ),
     "index-from-zero": convention_error("Image indices from 0", "Add 1 to every index."),
     "frames-per-snippet": convention_error(
-        "Frames numbered per snippet", "Use the list's frame indices."
+        "Frames numbered per video", "Use the frame indices of the image list."
     ),
     "index-per-snippet": convention_error(
-        "Indices count snippets", "Use the list's frame indices."
+        "Indices count videos", "Use the frame indices of the image list."
     ),
     "det-ids": convention_error("DET ids in a video file", "Use the ids in map_vid.txt."),
     "ids-unclear": beyond_repair("Index and class columns unclear", STATE_IT),
-    "lost-shard": beyond_repair("Part of the list is lost", "Run the model on those images too."),
-    "frames-shifted": FindingKind(
-        "warning", Effect.CONVERTS, "Frames shifted", "Check how frames are counted."
+    "lost-shard": beyond_repair(
+        "Detections missing for some images", "Run the model on those images too."
     ),
-    "repeated-row": warning("Repeated rows", "Remove the copies: each counts as false."),
-    "rounded-confidence": warning("Rounded confidences", "Write confidences in full."),
-    "confidence-reversed": warning("Confidence is reversed", "Give better boxes higher numbers."),
-    "run-lengths": bad_row("Damaged run lengths", "Decode counts as ASCII, and write it whole."),
-    "instance-size": bad_row("Instance masks of another size", _AT_IMAGE_SIZE),
-    "instances-resized": convention_error("Masks of the model's input", _AT_IMAGE_SIZE),
-    "instances-transposed": convention_error("Masks transposed", "Encode height x width arrays."),
-    "size-swapped": convention_error("Width before height", "Write size as height, width."),
-    "image-stems": convention_error("Images by their file's number", "Write each image's id."),
-    "image-positions": convention_error("Images by their place", "Write each image's id."),
+    "frames-shifted": FindingKind(
+        "warning", Effect.CONVERTS, "Frames shifted", "Check how frames are numbered."
+    ),
+    "repeated-row": warning("Repeated rows", "Remove the copies: each counts as a false positive."),
+    "rounded-confidence": warning("Rounded confidences", "Write confidences with full precision."),
+    "confidence-reversed": warning(
+        "Confidence is reversed", "Give better boxes higher confidences."
+    ),
+    "run-lengths": bad_row(
+        "Invalid RLE masks", "Decode the RLE counts as ASCII, and write the whole string."
+    ),
+    "instance-size": bad_row("Instance masks of the wrong size", _AT_IMAGE_SIZE),
+    "instances-resized": convention_error("Masks at the model's input size", _AT_IMAGE_SIZE),
+    "instances-transposed": convention_error(
+        "Masks transposed", "Encode each mask as a height x width array."
+    ),
+    "size-swapped": convention_error(
+        "Width before height", "Write each mask's size as [height, width]."
+    ),
+    "image-stems": convention_error("File numbers as image ids", _USE_IMAGE_IDS),
+    "image-positions": convention_error("Image positions as image ids", _USE_IMAGE_IDS),
     "instances-unclear": beyond_repair("Mask geometry unclear", STATE_IT),
     "instances-misfit": beyond_repair(
         "Masks fit neither boxes nor objects", "Check how masks are pasted into the image."
     ),
-    "ruined-masks": beyond_repair(
-        "Most masks are no masks", "Threshold each mask before encoding."
-    ),
+    "ruined-masks": beyond_repair("Most masks are broken", "Threshold each mask before encoding."),
     "over-100-rows": warning(
-        "More detections than the limit", "Drop them, or raise the limit with --max-detections."
+        "More detections than the limit",
+        "Remove the extra detections, or raise the limit with --max-detections.",
     ),
 }

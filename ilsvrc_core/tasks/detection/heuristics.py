@@ -1,4 +1,4 @@
-"""Telling how the indices and class ids of a file of boxes are written, without its truth."""
+"""Inferring how image indices and class ids are written, without the ground truth."""
 
 from dataclasses import replace
 
@@ -23,11 +23,14 @@ _STRAY_SHARE = 0.2
 
 
 def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
-    """The evidence about the columns, the indices and the class ids. `pool` samples `written`."""
+    """Infer the id columns and the numbering of images and classes. `pool` samples `written`."""
     choices = id_columns_without_gt(pool.take(spread_sample(len(pool), 3000)), dataset)
     choices = [] if numbering.starts_again(written, dataset) else choices
     if len(choices) > 1:
-        message = "The first columns are no indices and class ids, and several others could be."
+        message = (
+            "The first two columns are not image indices and class ids, and several other "
+            "columns could be."
+        )
         return ambiguity("ids-unclear", message, len(written), [(each,) for each in choices[:6]])
     evidence = Evidence(tuple(choices), unverified=("that the indices belong to the right images",))
     written, pool = (convert_all(rows, choices, dataset) for rows in (written, pool))
@@ -45,17 +48,20 @@ def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dat
         and len(pool) >= _ENOUGH_ROWS / 10
         and not dataset.images.has_own_ids
     ):
-        message = f"Of the indices {unlisted:.0%} are not in the list: they count something else."
+        message = (
+            f"{unlisted:.0%} of the indices are not in the image list, so they seem to number "
+            "something else."
+        )
         return ambiguity("ids-unclear", message, len(written))
-    return evidence + _weigh_labels(written, pool, dataset)
+    return evidence + _infer_class_order(written, pool, dataset)
 
 
-def _weigh_labels(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
+def _infer_class_order(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
     gt, class_count = validation_gt(dataset), len(dataset.classes)
     gt_counts = None if gt is None else np.bincount(gt.label, minlength=class_count)
 
-    def likeness(positions: Ints) -> float:
-        """How far class frequencies follow the validation truth's, beyond what luck could give."""
+    def similarity(positions: Ints) -> float:
+        """Return how far class frequencies correlate with the validation split, beyond chance."""
         counts = np.bincount(positions[positions != NONE], minlength=class_count)
         if gt_counts is None or counts.sum() < _ENOUGH_ROWS or class_count < _FEWEST_CLASSES:
             return 0.0
@@ -76,19 +82,27 @@ def _weigh_labels(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -
         ids = convert_all(replace(pool, label=numbers), chain, dataset).label
         return int(counts[dataset.classes.positions(ids) == NONE].sum())
 
-    readings = label_numberings(pool, np.ones(len(pool), bool), label_conventions(dataset), dataset)
-    fact = "the class order: frequencies follow the validation truth"
-    evidence = infer_class_order_without_gt(readings, likeness, 0.2, fact, misfits, len(written))
+    numberings = label_numberings(
+        pool, np.ones(len(pool), bool), label_conventions(dataset), dataset
+    )
+    verified = (
+        "the class order, because the class frequencies follow those of the validation ground truth"
+    )
+    evidence = infer_class_order_without_gt(
+        numberings, similarity, 0.2, verified, misfits, len(written)
+    )
     if evidence.codes or evidence.settled or gt_counts is None or dataset.has_public_gt:
         return evidence
-    # A real model's classes are as uneven as the truth's. Only then does their order say anything.
-    positions = readings[0][1][readings[0][1] != NONE]
-    own_counts = np.bincount(positions, minlength=class_count)
-    by_frequency = np.argsort(gt_counts)[np.argsort(np.argsort(own_counts))]
-    is_uneven = own_counts.max() > 10 * own_counts.mean()
-    if is_uneven and likeness(by_frequency[positions]) > 0.3 and not likeness(positions):
+    # A real model's class frequencies are as uneven as the ground truth's. Only then do they say
+    # anything about the class order.
+    positions = numberings[0][1][numberings[0][1] != NONE]
+    predicted_counts = np.bincount(positions, minlength=class_count)
+    by_frequency = np.argsort(gt_counts)[np.argsort(np.argsort(predicted_counts))]
+    is_uneven = predicted_counts.max() > 10 * predicted_counts.mean()
+    if is_uneven and similarity(by_frequency[positions]) > 0.3 and not similarity(positions):
         message = (
-            "A few classes are far commoner than the rest, but not those of the validation truth."
+            "A few classes are predicted far more often than the rest, but they are not the most "
+            "common classes in the validation ground truth."
         )
         return evidence + ambiguity("suspect-class-order", message, len(written))
     return evidence
@@ -97,7 +111,7 @@ def _weigh_labels(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -
 def indices_might_be_test(
     written: WrittenBoxes, on_val: Evidence, val: Dataset, test: Dataset
 ) -> SplitHint:
-    """Whether rows that the validation truth does not bear out are an unfinished test run."""
+    """Whether rows that do not fit the validation split cover a part of the test split."""
     if any(each.aspect is Aspect.IMAGE and each.needs(written, val) for each in on_val.conventions):
         return SplitHint.NO
     rows = convert_all(written, on_val.conventions, val)
@@ -114,5 +128,5 @@ def indices_might_be_test(
     if is_short or stretch_minus_log_p(covered, start, len(covered)) < CONVINCING:
         return SplitHint.NO
     # A real model does not score at chance, so one whose classes look real has run on other images.
-    is_real_model = Aspect.LABEL in _weigh_labels(rows, pool_of(rows), test).settled
+    is_real_model = Aspect.LABEL in _infer_class_order(rows, pool_of(rows), test).settled
     return SplitHint.YES if is_real_model else SplitHint.PERHAPS

@@ -1,4 +1,4 @@
-"""Rows whose index, class id and track id stand in other columns."""
+"""The convention in which the image index, class id and track id are in other columns."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ def _fields(rows: WrittenBoxes) -> list[Array]:
 
 
 def _ids_at(places: tuple[int, ...]) -> Convention:
-    """`places` are the fields, from 0, of the index, the class id and any track id."""
+    """Return the convention with the index, class id and any track id in these 0-based fields."""
 
     def convert(rows: WrittenBoxes, _: Dataset) -> WrittenBoxes:
         fields = _fields(rows)
@@ -41,12 +41,12 @@ def _ids_at(places: tuple[int, ...]) -> Convention:
 
     where = [f"{name} in field {place + 1}" for name, place in zip(_NAMES, places, strict=False)]
     value = ",".join(str(place + 1) for place in places)
-    statement = f"The columns have another order, with {listed(where)}."
+    statement = f"The columns are in another order, with {listed(where)}."
     return Convention("label-column", Aspect.ID_COLUMNS, statement, convert, value, needs)
 
 
 def named_id_columns(value: str) -> Convention:
-    """The convention for a parameter such as 2,1."""
+    """Return the convention for the value of `label-column`, such as "2,1" (fields from 1)."""
     example = "label-column=2,1, with the fields of the index, the class id and any track id"
     places = whole_numbers(value, (2, 3), example)
     if len(set(places)) < len(places):
@@ -55,7 +55,7 @@ def named_id_columns(value: str) -> Convention:
 
 
 def possible_id_columns(sample: WrittenBoxes, dataset: Dataset) -> list[Convention]:
-    """Every other choice of columns whose values are in the ranges of indices and class ids."""
+    """Return each other choice of columns whose values could be indices and class ids."""
     fields = _fields(sample)
     whole = [at for at, each in enumerate(fields) if share(each == np.floor(each)) > _BULK]
     highest_index, last_id = dataset.images.indices.max(), dataset.classes.ids[-1]
@@ -69,21 +69,21 @@ def possible_id_columns(sample: WrittenBoxes, dataset: Dataset) -> list[Conventi
         if sample.track is None:
             choices.append(pair)
         elif others := [at for at in whole if at not in pair]:
-            # A track id stays the same from frame to frame, as no corner does.
-            choices.append((*pair, min(others, key=lambda at: _changes(fields, at, pair))))
+            # A track id stays the same from frame to frame, but box coordinates change.
+            choices.append((*pair, min(others, key=lambda at: _distinct_count(fields, at, pair))))
     return [_ids_at(places) for places in choices if places != tuple(range(len(places)))]
 
 
-def _changes(fields: list[Array], column: int, pair: tuple[int, int]) -> int:
-    """How many distinct values a column has beside each class id."""
+def _distinct_count(fields: list[Array], column: int, pair: tuple[int, int]) -> int:
+    """Count the distinct pairs of a value in `column` and a class id."""
     return len(np.unique(fields[column] * 1024.0 + fields[pair[1]]))
 
 
 def id_columns_without_gt(sample: WrittenBoxes, dataset: Dataset) -> list[Convention]:
-    """Without truth: the choices whose indices go through the list, if the official one fails."""
+    """Return the column choices whose indices span the image list, if the official one fails."""
 
-    def reach(rows: WrittenBoxes) -> float:
-        """The share of the list's twenty parts that the rows touch."""
+    def coverage(rows: WrittenBoxes) -> float:
+        """Divide the image list into 20 parts, and return the share of them that have rows."""
         image = rows.image_positions(dataset.images)
         return (
             len(np.unique(image[image != NONE].astype(np.int64) * 20 // len(dataset.images))) / 20
@@ -94,16 +94,18 @@ def id_columns_without_gt(sample: WrittenBoxes, dataset: Dataset) -> list[Conven
         is_track = rows.track is None or share(rows.track == np.floor(rows.track)) > _BULK
         return share(is_label) > 0.8 and is_track
 
-    written = reach(sample) * is_valid(sample)
-    if written >= _BULK:
+    as_written = coverage(sample) * is_valid(sample)
+    if as_written >= _BULK:
         return []
     choices = possible_id_columns(sample, dataset)
     if is_valid(sample) and len(dataset.images) < _LONGER_THAN_ANY_SIDE:
-        # Corners go through so short a list as well, but not in order.
+        # Box coordinates span such a short list too, but they are not sorted.
         choices = [
             e for e in choices if share(np.diff(e.convert(sample, dataset).image) >= 0) > _BULK
         ]
-    reaches = [reach(each.convert(sample, dataset)) for each in choices]
-    best = max(reaches, default=0)
-    leaders = [each for each, own in zip(choices, reaches, strict=True) if own >= _BULK * best]
-    return leaders if best > 3 * written and (best >= 0.5 or not is_valid(sample)) else []
+    coverages = [coverage(each.convert(sample, dataset)) for each in choices]
+    best = max(coverages, default=0)
+    leaders = [
+        each for each, covered in zip(choices, coverages, strict=True) if covered >= _BULK * best
+    ]
+    return leaders if best > 3 * as_written and (best >= 0.5 or not is_valid(sample)) else []

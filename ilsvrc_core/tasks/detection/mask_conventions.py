@@ -1,4 +1,4 @@
-"""The conventions that COCO results may follow. Those of ids and boxes are detection's."""
+"""The conventions that predicted instance masks may follow: resized, padded or transposed."""
 
 from collections.abc import Callable
 from itertools import starmap
@@ -13,11 +13,11 @@ from ilsvrc_core.files.images import Size, image_window, resize_mask
 from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.support.progress import report
 
-Redrawing = Callable[[Flags, Size], Flags]
-"""From a written mask, and its image's width and height, to the mask that was meant."""
+MaskTransform = Callable[[Flags, Size], Flags]
+"""A function from a mask as written and its image's (width, height) to the intended mask."""
 
 
-def _redrawing(code: str, value: str, statement: str, redraw: Redrawing) -> Convention:
+def _mask_convention(code: str, value: str, statement: str, transform: MaskTransform) -> Convention:
     def convert(rows: WrittenBoxes, dataset: Dataset) -> WrittenBoxes:
         if (masks := rows.masks) is None:
             return rows
@@ -29,44 +29,44 @@ def _redrawing(code: str, value: str, statement: str, redraw: Redrawing) -> Conv
             if done % 100 == 0:
                 report("Converting masks", done / len(valid))
             width, height = dataset.sizes[image[row]].tolist()
-            return encoded(redraw(masks.pixels(row), (width, height)))
+            return encoded(transform(masks.pixels(row), (width, height)))
 
-        redrawn = RunLengths.of(starmap(converted, enumerate(valid)))
-        return rows.with_masks(masks.replaced(valid, redrawn))
+        transformed = RunLengths.of(starmap(converted, enumerate(valid)))
+        return rows.with_masks(masks.replaced(valid, transformed))
 
     return Convention(code, Aspect.MASK_SHAPE, statement, convert, value)
 
 
-def _resized(padding: str) -> Redrawing:
-    def redraw(mask: Flags, size: Size) -> Flags:
+def _resized(padding: str) -> MaskTransform:
+    def transform(mask: Flags, size: Size) -> Flags:
         shown = mask[image_window(mask.shape, size, padding)] if padding else mask
         # Transposed, since run lengths go down the columns.
         return resize_mask(shown.T, size[::-1]).T
 
-    return redraw
+    return transform
 
 
-_INPUT = "Masks are those of the model's input, in which the image is "
+_INPUT = "The masks have the size of the model's input, in which the image is "
 MASK_RESIZINGS = tuple(
-    _redrawing("instances-resized", value, f"{_INPUT}{how}.", _resized(padding))
+    _mask_convention("instances-resized", value, f"{_INPUT}{how}.", _resized(padding))
     for value, padding, how in (
         ("stretched", "", "resized"),
         ("top-left", "top-left", "resized and at the top left"),
         ("centred", "centred", "resized and centred"),
-        ("unscaled", "unscaled", "at the top left"),
+        ("unscaled", "unscaled", "at the top left, not resized"),
     )
 )
-TURNINGS = (
-    _redrawing(
+MASK_TRANSPOSITIONS = (
+    _mask_convention(
         "instances-transposed",
         "",
-        "Masks are transposed: rows stand for columns.",
+        "The masks are transposed: rows and columns are swapped.",
         lambda m, _: m.T,
     ),
-    _redrawing(
+    _mask_convention(
         "size-swapped",
         "",
-        "Each size gives the width before the height.",
+        "Each mask's size gives the width before the height.",
         lambda mask, _: mask.T.reshape(mask.shape).T,
     ),
 )
@@ -79,4 +79,4 @@ def _resizing(value: str) -> Convention:
     raise ValueError(" or ".join(each.name for each in MASK_RESIZINGS))
 
 
-MASK_FAMILIES = without_parameter(*TURNINGS) | {"instances-resized": _resizing}
+MASK_FAMILIES = without_parameter(*MASK_TRANSPOSITIONS) | {"instances-resized": _resizing}

@@ -142,7 +142,7 @@ class Matches:
                 self.detections.take(part),
                 gt,
                 self.are_inverted(part),
-                lambda ours, theirs: measure(part[ours], gt_rows[theirs]),
+                lambda row, gt_row: measure(part[row], gt_rows[gt_row]),
                 required,
             )
 
@@ -164,7 +164,7 @@ class Matches:
 
     @lazy
     def missed(self) -> Ints:
-        """The rising rows of `gt` that must be found, and that no detection matched."""
+        """The rows of `gt`, in ascending order, that must be found but were not matched."""
         return np.flatnonzero(self.is_counted & (self.matched_prediction == NONE))
 
     @lazy

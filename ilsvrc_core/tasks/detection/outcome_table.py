@@ -1,4 +1,4 @@
-"""The ledger of a det or vid result: every detection, and then every true box that was missed."""
+"""The outcome table of detections: every detection, then every missed ground-truth object."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ilsvrc_core.tasks.detection.matches import OUTCOMES, Matches
 
 
 def detection_outcome_table(matches: Matches) -> OutcomeTable:
-    """One item for each detection, in their order, and then one for each of `matches.missed`."""
+    """Build the table: one item for each detection, then one for each of `matches.missed`."""
     detections, gt, missed = matches.detections, matches.gt, matches.missed
     dataset = matches.dataset
     image = np.append(detections.image, gt.image[missed])
@@ -33,7 +33,7 @@ def detection_outcome_table(matches: Matches) -> OutcomeTable:
     overlap = np.full(len(image), np.nan)
     hits = np.flatnonzero(matches.matched_gt != NONE)
     overlap[hits] = matches.measure()(hits, matches.matched_gt[hits])
-    # Scenes number their marks by detection, and then by true box.
+    # Scenes number their marks by detection, and then by ground-truth object.
     mark_id = np.concatenate([np.arange(len(detections)), len(detections) + missed], dtype=np.int32)
 
     return OutcomeTable(

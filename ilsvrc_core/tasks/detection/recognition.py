@@ -1,4 +1,4 @@
-"""Telling rows of boxes from guesses, and those of images from those of video."""
+"""Recognising predictions as detections in images, detections in video, or tracks."""
 
 from enum import Flag, auto
 from functools import partial
@@ -28,7 +28,7 @@ _LARGEST_USUAL_CORNER, _LONGEST_LIST = 4000, 400_000
 
 
 class _BoxRows(Flag):
-    """What a submission's rows could be, if each is one box."""
+    """The tasks that predictions with one box in each row could belong to."""
 
     IN_IMAGES = auto()
     IN_VIDEO = auto()
@@ -38,7 +38,7 @@ class _BoxRows(Flag):
 def _box_row_fit(
     predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: _BoxRows
 ) -> Fit:
-    """How well a submission fits the task whose rows are of the `wanted` sort."""
+    """Return how well the predictions fit the task whose rows are of the `wanted` kind."""
     if (
         ColumnName.MASK in predictions.names
         or predictions.class_scores
@@ -47,12 +47,12 @@ def _box_row_fit(
         return Fit.IMPOSSIBLE
     if not _has_one_box_a_row(predictions, dataset_root):
         return Fit.UNLIKELY
-    possible = _sort_of_rows(predictions, dataset_root)
+    possible = _possible_row_kinds(predictions, dataset_root)
     if wanted in possible:
         return Fit.LIKELY
     # Tracks may be scored frame by frame on purpose.
-    is_fair = (wanted, possible) == (_BoxRows.IN_VIDEO, _BoxRows.TRACKED)
-    return Fit.ON_REQUEST if is_fair else Fit.UNLIKELY
+    is_allowed = (wanted, possible) == (_BoxRows.IN_VIDEO, _BoxRows.TRACKED)
+    return Fit.ON_REQUEST if is_allowed else Fit.UNLIKELY
 
 
 def _has_one_box_a_row(predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
@@ -67,14 +67,15 @@ def _has_one_box_a_row(predictions: PredictionColumns, dataset_root: DatasetRoot
         return False
     has_confidence = any(is_fraction(predictions.sampled(at)) for at in range(1, width))
     if width not in BOX_ROW_WIDTHS:
-        # With a field too few or too many, an index still shows by outgrowing the class ids.
+        # Even with a field too few or too many, image indices show by exceeding the class ids.
         has_decimals = any(share(predictions.sampled(at) % 1 != 0) > 0.1 for at in range(1, width))
         return (
             has_decimals and share(predictions.sampled(0) > 1.01 * labelled.classes.ids[-1]) > 0.5
         )
     if not dataset_root.any_split(DETECTION_IMAGES) and not dataset_root.any_split(VIDEO_FRAMES):
         return has_confidence and not predictions.leading_names()
-    # Whole numbers that make no boxes, on as many lines as there are images, are too many labels.
+    # One line per image, of whole numbers that do not form boxes, is a classification file with too
+    # many labels.
     return (
         has_confidence
         or share_in_order(predictions, width - 4) > MORE_THAN_LABELS
@@ -83,7 +84,10 @@ def _has_one_box_a_row(predictions: PredictionColumns, dataset_root: DatasetRoot
 
 
 def _names_labelled_images(predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
-    """A localizer's one guess an image has the same columns as a detection."""
+    """Whether the rows name images of the classification split, not of the detection split.
+
+    A localization file with one prediction per image has the same columns as a detection file.
+    """
     names = predictions.leading_names()
 
     def is_listed(kind: Kind) -> bool:
@@ -97,7 +101,7 @@ def _is_whole(values: Array, least_share: float = _BULK) -> bool:
     return share(values == np.floor(values)) > least_share
 
 
-def _sort_of_rows(predictions: PredictionColumns, dataset_root: DatasetRoot) -> _BoxRows:
+def _possible_row_kinds(predictions: PredictionColumns, dataset_root: DatasetRoot) -> _BoxRows:
     images, video = map(dataset_root.any_split, (DETECTION_IMAGES, VIDEO_FRAMES))
     columns = [predictions.sampled(at) for at in range(max(predictions.usual_width, 2))]
     # The third column holds track ids, unless the columns have another order.
@@ -116,7 +120,7 @@ def _sort_of_rows(predictions: PredictionColumns, dataset_root: DatasetRoot) -> 
     if all(exceeds(indices, each.images.indices.max()) for each in lists):
         return _BoxRows.IN_VIDEO
     if exceeds(labels, images.classes.ids[-1]) or not _is_whole(labels, 0.5):
-        # The ids have moved. Any column of small whole numbers may then be the class.
+        # The ids are in other columns. Any column of small whole numbers may be the class.
         labels = min(filter(_is_whole, columns), key=np.median, default=labels)
     if exceeds(labels, video.classes.ids[-1]) or not len(labels):
         return _BoxRows.IN_IMAGES
@@ -124,7 +128,10 @@ def _sort_of_rows(predictions: PredictionColumns, dataset_root: DatasetRoot) -> 
 
 
 def keeps_to_video_classes(predictions: PredictionColumns, dataset_root: DatasetRoot) -> bool:
-    """A detector of DET's many classes would hardly use all of the first few, and no others."""
+    """Whether the predictions use most of VID's class ids, and so are likely to be for video.
+
+    A detector of DET's many classes would hardly use all of the first few ids, and no others.
+    """
     images, video = map(dataset_root.any_split, (DETECTION_IMAGES, VIDEO_FRAMES))
     labels = predictions.sampled(1)
     if not images or not video or len(images.classes) <= 2 * len(video.classes):
@@ -133,10 +140,10 @@ def keeps_to_video_classes(predictions: PredictionColumns, dataset_root: Dataset
 
 
 def sampled_indices(predictions: PredictionColumns) -> Array:
-    """A sample of the first column, or of another if that plainly holds the images' indices."""
+    """Return a sample of the first column, or of another that clearly holds the image indices."""
 
     def index_likeness(values: Array, fewest_distinct: int = _ENOUGH_ROWS) -> tuple[bool, bool]:
-        """Whether they are too large for corners, and whether they go through a list."""
+        """Whether the values are too large for box coordinates, and whether they ascend."""
         if len(values) < _ENOUGH_ROWS or not _is_whole(values):
             return False, False
         is_large = _LARGEST_USUAL_CORNER < np.sort(values)[len(values) // 2] < _LONGEST_LIST
@@ -151,7 +158,7 @@ def sampled_indices(predictions: PredictionColumns) -> Array:
 
 
 def exceeds(values: Array, most: int) -> bool:
-    """Whether more than stray rows lie beyond a range."""
+    """Whether more than a few stray values are greater than `most`."""
     beyond = int((values > most).sum())
     return beyond > (1 - _BULK) * len(values) and (beyond > 1 or len(values) == 1)
 

@@ -1,4 +1,4 @@
-"""The test of fit for COCO results. Ids and boxes are judged as detection's, and then any masks."""
+"""Inferring the conventions of COCO results: first of ids and boxes, then of any masks."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -22,36 +22,39 @@ from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.tasks.detection.conventions import in_positions
 from ilsvrc_core.tasks.detection.evidence import IDS_VERIFIED, infer_detection_conventions
 from ilsvrc_core.tasks.detection.mask_checks import has_other_size
-from ilsvrc_core.tasks.detection.mask_conventions import MASK_RESIZINGS, TURNINGS
+from ilsvrc_core.tasks.detection.mask_conventions import MASK_RESIZINGS, MASK_TRANSPOSITIONS
 
 _SAMPLE_MASKS = 120
 _ENOUGH_MASKS = 20
-_MASKS_FIT = "the masks' geometry: confident masks fit the true ones"
+_MASKS_FIT = "the masks' geometry, because confident masks fit the ground-truth masks"
 
 
 def infer_record_conventions(written: WrittenBoxes, dataset: Dataset) -> Evidence:
-    """How these rows are written."""
+    """Infer the conventions of the ids, boxes and masks in COCO-style records."""
     if written.masks is None:
-        return _weigh_own_boxes(written, dataset)
+        return _infer_from_boxes(written, dataset)
     written = written.where(written.masks.area > 0)
     if not len(written):
         return Evidence()
     if written.has_own_boxes:
-        of_boxes = _weigh_own_boxes(written, dataset)
+        of_boxes = _infer_from_boxes(written, dataset)
     else:
         of_boxes = _without_box_conventions(infer_detection_conventions(written, dataset))
     sample = written.take(spread_sample(len(written), 50 * _SAMPLE_MASKS))
     sample = convert_all(sample, of_boxes.conventions, dataset)
     sample = sample.where(sample.image_positions(dataset.images) != NONE)
-    of_masks = _weigh_masks(sample, dataset, len(written))
+    of_masks = _infer_mask_geometry(sample, dataset, len(written))
     if not written.has_own_boxes and (of_masks.conventions or of_masks.errors):
-        # The tight boxes of misplaced masks say nothing more.
+        # The boxes were derived from the misplaced masks, so their findings add nothing.
         of_boxes = replace(of_boxes, ambiguities=(), is_at_chance=False)
     return of_boxes + of_masks
 
 
-def _weigh_own_boxes(written: WrittenBoxes, dataset: Dataset) -> Evidence:
-    """Where rows are too few for statistics, boxes that leave their images still tell."""
+def _infer_from_boxes(written: WrittenBoxes, dataset: Dataset) -> Evidence:
+    """Infer the conventions of ids and boxes, for records that have a bbox.
+
+    If there are too few rows for statistics, boxes outside their images still reveal the format.
+    """
     evidence = infer_detection_conventions(written, dataset)
     if (
         evidence.errors
@@ -63,14 +66,14 @@ def _weigh_own_boxes(written: WrittenBoxes, dataset: Dataset) -> Evidence:
     rows = in_positions(convert_all(sample, evidence.conventions, dataset), dataset)
     rows = rows.where((rows.image != NONE) & dataset.sizes[rows.image].all(axis=1))
 
-    def share_astray(boxes: Boxes) -> float:
+    def share_outside(boxes: Boxes) -> float:
         width, height = 1.05 * dataset.sizes[rows.image].T
         return share((boxes.xmax > width) | (boxes.ymax > height) | is_inverted(boxes))
 
-    if (astray := share_astray(rows.boxes)) <= 0.4:
+    if (outside := share_outside(rows.boxes)) <= 0.4:
         return evidence
     chains = [(ADDED_CORNERS,), (ADDED_CORNERS, CENTRE_SIZE.convention)]
-    chains = [e for e in chains if share_astray(convert_all(rows, e, dataset).boxes) < 0.05]
+    chains = [e for e in chains if share_outside(convert_all(rows, e, dataset).boxes) < 0.05]
     evidence = replace(evidence.without({"chance-score"}), is_at_chance=False)
     with suppress(MissingGroundTruthError):
         index = GroundTruthIndex(dataset)
@@ -82,13 +85,14 @@ def _weigh_own_boxes(written: WrittenBoxes, dataset: Dataset) -> Evidence:
         if chains and hits(best := max(chains, key=hits)) > 2 * hits(()):
             return evidence + Evidence(best, agrees_with_gt=True)
     message = (
-        f"Of the boxes {astray:.0%} reach well past their images, if bbox is x y width height."
+        f"{outside:.0%} of the boxes reach far outside their images if bbox is read as x y width "
+        "height."
     )
     return evidence + ambiguity("boxes-unclear", message, len(written), chains)
 
 
 def _without_box_conventions(evidence: Evidence) -> Evidence:
-    """Tight boxes are not written, so no way of writing boxes can explain them."""
+    """Drop the evidence about box formats, which cannot apply to boxes derived from masks."""
     of_ids = tuple(each for each in evidence.conventions if each.aspect <= Aspect.LABEL)
     ambiguities = tuple(
         each for each in evidence.ambiguities if not each.code.startswith(("box", "suspect-"))
@@ -99,7 +103,7 @@ def _without_box_conventions(evidence: Evidence) -> Evidence:
     )
 
 
-def _weigh_masks(rows: WrittenBoxes, dataset: Dataset, row_count: int) -> Evidence:
+def _infer_mask_geometry(rows: WrittenBoxes, dataset: Dataset, row_count: int) -> Evidence:
     gt = None
     with suppress(MissingGroundTruthError):
         gt = dataset.load(GT_INSTANCE_MASKS)
@@ -112,48 +116,58 @@ def _weigh_masks(rows: WrittenBoxes, dataset: Dataset, row_count: int) -> Eviden
     if not len(rows):
         return Evidence(unverified=("the masks' geometry",))
 
-    def fits(chain: Chain) -> Floats:
-        """(rows,): each mask's IoU with the nearest true one, or else with its own box."""
+    def ious(chain: Chain) -> Floats:
+        """(rows,): each mask's best IoU with a ground-truth mask, or else with its own bbox."""
         placed = in_positions(convert_all(rows, chain, dataset), dataset)
         assert placed.masks is not None
         overlaps = _overlaps(placed, gt, dataset)
         return np.where(has_other_size(placed.masks, placed.image, dataset), 0, overlaps)
 
-    as_written = fits(())
-    misfit = share(has_other_size(rows.masks, rows.image_positions(dataset.images), dataset))
-    is_judged = gt is not None or rows.has_own_boxes
-    if misfit < 0.1 and (not is_judged or share(as_written >= DEFAULT_IOU) > 0.2):
+    as_written = ious(())
+    wrong_size_share = share(
+        has_other_size(rows.masks, rows.image_positions(dataset.images), dataset)
+    )
+    can_compare = gt is not None or rows.has_own_boxes
+    if wrong_size_share < 0.1 and (not can_compare or share(as_written >= DEFAULT_IOU) > 0.2):
         if gt is None:
             return Evidence(unverified=("that the masks lie on objects",))
         return Evidence(
             settled=frozenset({Aspect.MASK_SHAPE}), verified=(_MASKS_FIT,), agrees_with_gt=True
         )
 
-    readings = {each: fits((each,)) for each in (*TURNINGS, *MASK_RESIZINGS)}
-    best = max(readings, key=lambda each: readings[each].mean().round(2))
-    hits, hits_before = (each >= DEFAULT_IOU for each in (readings[best], as_written))
+    ious_under = {each: ious((each,)) for each in (*MASK_TRANSPOSITIONS, *MASK_RESIZINGS)}
+    best = max(ious_under, key=lambda each: ious_under[each].mean().round(2))
+    hits, hits_before = (each >= DEFAULT_IOU for each in (ious_under[best], as_written))
     # Where a mask is small or central, a wrong geometry fits it too.
     is_best = all(
-        np.allclose(other, readings[best], atol=0.05) or sign_test(readings[best] - other, 0.02) > 2
-        for other in readings.values()
+        np.allclose(other, ious_under[best], atol=0.05)
+        or sign_test(ious_under[best] - other, 0.02) > 2
+        for other in ious_under.values()
     )
-    if is_judged and is_best and share(hits) > 0.3 and gains_much(hits_before, hits, 0.2):
+    if can_compare and is_best and share(hits) > 0.3 and gains_much(hits_before, hits, 0.2):
         settled = frozenset({Aspect.MASK_SHAPE})
         return Evidence((best,), settled=settled, agrees_with_gt=gt is not None)
-    if misfit > 0.5:
-        message = "The masks are not of their images' size, and nothing shows how they were made."
-        is_turned = (
+    if wrong_size_share > 0.5:
+        message = (
+            "The masks differ in size from their images, and how they were resized could not be "
+            "inferred."
+        )
+        is_transposed = (
             rows.masks.width == dataset.sizes[rows.image_positions(dataset.images), 1]
         ).all()
-        candidates = [(each,) for each in (TURNINGS if is_turned else MASK_RESIZINGS)]
+        candidates = [
+            (each,) for each in (MASK_TRANSPOSITIONS if is_transposed else MASK_RESIZINGS)
+        ]
         return ambiguity("instances-unclear", message, row_count, candidates)
     in_own_boxes = _overlaps(in_positions(rows, dataset), None, dataset) >= 0.2
     if rows.has_own_boxes and len(rows) >= _ENOUGH_MASKS and share(in_own_boxes) < 0.5:
-        message = f"Only {share(in_own_boxes):.0%} of the confident masks lie about their own bbox."
+        message = (
+            f"Only {share(in_own_boxes):.0%} of the confident masks overlap their own bbox well."
+        )
         return ambiguity("instances-misfit", message, row_count)
     if gt is not None and len(rows) >= _ENOUGH_MASKS and share(hits_before) < 0.05:
         return replace(at_chance("masks", row_count), is_at_chance=False)
-    return Evidence(unverified=("the masks' geometry: too few masks fit an object",))
+    return Evidence(unverified=("the masks' geometry, because too few masks fit an object",))
 
 
 def _overlaps(rows: PlacedBoxes, gt: Objects | None, dataset: Dataset) -> Floats:

@@ -185,13 +185,13 @@ class DetectionResult(ResultWithConfidences):
             return []
         if not (uncredited & ~self.gt.is_crowd).any():
             return []
-        theirs, _ = self.scorer.scores(uncredited)
+        reference, _ = self.scorer.scores(uncredited)
         lead = "An annotation has the id 0, and pycocotools counts a match to it as a miss."
-        if np.array_equal([*theirs.values()], [*self.metrics.values()], equal_nan=True):
+        if np.array_equal([*reference.values()], [*self.metrics.values()], equal_nan=True):
             return [f"{lead} Here that changes no metric."]
         return [
             f"{lead} These metrics count the match. pycocotools would give AP "
-            f"{theirs['coco_ap']:.6f} and AP50 {theirs['coco_ap50']:.6f}."
+            f"{reference['coco_ap']:.6f} and AP50 {reference['coco_ap50']:.6f}."
         ]
 
     def _build_outcome_table(self) -> OutcomeTable:

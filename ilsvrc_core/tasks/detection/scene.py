@@ -1,4 +1,4 @@
-"""One image's detections and true boxes, each with the reason for its outcome."""
+"""One image's detections and ground-truth objects, each with the reason for its outcome."""
 
 import math
 from collections.abc import Sequence
@@ -28,10 +28,10 @@ def box_scene(
     size: tuple[int, int] | None,
     min_confidence: float,
 ) -> Scene:
-    """The scene of one image: its true boxes, and its detections from `min_confidence` up.
+    """Build the scene of one image: its ground truth, and detections from `min_confidence` up.
 
     `size` is the annotated width and height, if known. A detection's `mark_id` is its row, and a
-    true box's is its row plus the number of detections.
+    ground-truth object's is its row plus the number of detections.
     """
     detections, dataset, names = matches.detections, matches.dataset, matches.dataset.classes.names
     rows = np.flatnonzero(detections.image == image)
@@ -60,30 +60,30 @@ def _mask_of(matches: Matches, mark: Mark) -> Flags:
 
 def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]) -> list[Mark]:
     shown, noun = matches.detections.take(rows), matches.detections.place_noun.capitalize()
-    faults, matched_gt = matches.errors(rows, boxes), matches.matched_gt[rows]
-    target = np.where(matched_gt != NONE, matched_gt, faults.target)
-    overlaps, thresholds = faults.overlap, np.full(len(rows), np.nan)
-    aiming = np.flatnonzero(target != NONE)
-    overlaps[aiming] = matches.measure()(rows[aiming], target[aiming])
-    thresholds[aiming] = matches.required_ious[target[aiming]]
+    errors, matched_gt = matches.errors(rows, boxes), matches.matched_gt[rows]
+    target = np.where(matched_gt != NONE, matched_gt, errors.target)
+    overlaps, thresholds = errors.overlap, np.full(len(rows), np.nan)
+    targeting = np.flatnonzero(target != NONE)
+    overlaps[targeting] = matches.measure()(rows[targeting], target[targeting])
+    thresholds[targeting] = matches.required_ious[target[targeting]]
     marks = []
     for place, row in enumerate(rows):
-        outcome, box, name = matches.outcome[row], int(target[place]), names[shown.label[place]]
+        outcome, gt_row, name = matches.outcome[row], int(target[place]), names[shown.label[place]]
         overlap = threshold = math.nan
         if outcome <= FALSE_POSITIVE or matched_gt[place] != NONE:
             overlap, threshold = float(overlaps[place]), float(thresholds[place])
         title, tone = OUTCOMES[outcome].title, OUTCOMES[outcome].tone
         if outcome == TRUE_POSITIVE:
-            reason = needed_overlap(overlap, threshold, f"the {name} that it claimed")
+            reason = needed_overlap(overlap, threshold, f"the {name} that it matched")
         elif outcome == FALSE_POSITIVE:
-            title = matches.error_types[faults.fault[place]].title
-            reason = _why_false(
-                matches, BoxError(faults.fault[place]), box, overlap, threshold, names
+            title = matches.error_types[errors.fault[place]].title
+            reason = _why_false_positive(
+                matches, BoxError(errors.fault[place]), gt_row, overlap, threshold, names
             )
         elif outcome == IGNORED:
             reason = matches.why_ignored(row, is_gt=False)
         else:
-            reason = "There is no truth to compare it with."
+            reason = "There is no ground truth to compare it with."
         marks.append(
             Mark(
                 mark_id=int(row),
@@ -98,32 +98,32 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
                 overlap=overlap,
                 threshold=threshold,
                 track=NONE if shown.track is None else int(shown.track[place]),
-                partner=NONE if math.isnan(threshold) else len(matches.detections) + box,
+                partner=NONE if math.isnan(threshold) else len(matches.detections) + gt_row,
             )
         )
     return marks
 
 
-def _why_false(
+def _why_false_positive(
     matches: Matches,
-    fault: BoxError,
-    box: int,
+    error_type: BoxError,
+    gt_row: int,
     overlap: float,
     threshold: float,
     names: Sequence[str],
 ) -> str:
-    if fault is BoxError.INVERTED:
-        return matches.error_types[fault].description
-    if fault is BoxError.BACKGROUND:
-        return f"No true {matches.shape_noun} overlaps it by IoU {TOUCHING:.2f} or more."
-    name = names[matches.gt.label[box]]
-    if fault is BoxError.DUPLICATE:
-        rival = matches.detections.confidence[matches.matched_prediction[box]]
-        return f"A detection of confidence {rival:.2f} had already claimed this {name}."
-    if fault is BoxError.CLASSIFICATION:
+    if error_type is BoxError.INVERTED:
+        return matches.error_types[error_type].description
+    if error_type is BoxError.BACKGROUND:
+        return f"No ground-truth {matches.shape_noun} overlaps it with IoU {TOUCHING:.2f} or more."
+    name = names[matches.gt.label[gt_row]]
+    if error_type is BoxError.DUPLICATE:
+        rival = matches.detections.confidence[matches.matched_prediction[gt_row]]
+        return f"A detection of confidence {rival:.2f} had already matched this {name}."
+    if error_type is BoxError.CLASSIFICATION:
         fit = f"The {matches.shape_noun} fits (IoU {overlap:.2f})"
-        return f"{fit}, but the object's true class is {name}."
-    other = ", which is another class" if fault is BoxError.BOTH else ""
+        return f"{fit}, but the ground-truth class is {name}."
+    other = ", which is another class" if error_type is BoxError.BOTH else ""
     return needed_overlap(overlap, threshold, f"the nearest {name}{other}")
 
 
@@ -135,39 +135,46 @@ def _gt_objects(
     min_confidence: float,
 ) -> list[Mark]:
     gt, detections = matches.gt, matches.detections
-    # Predictions come by falling confidence, and the most confident of a box's explains it.
-    aiming = {mark.partner: mark for mark in reversed(predicted)}
-    by_ref = {mark.mark_id: mark for mark in predicted}
+    # Detections are sorted by falling confidence. The most confident one that targets a missed
+    # object explains it.
+    targeting = {mark.partner: mark for mark in reversed(predicted)}
+    by_mark_id = {mark.mark_id: mark for mark in predicted}
     marks, columns = [], (boxes, matches.found(boxes, min_confidence), matches.required_ious[boxes])
-    for box, found, threshold in zip(*(each.tolist() for each in columns), strict=True):
-        mark_id, match = len(detections) + box, int(matches.matched_prediction[box])
-        partner = by_ref.get(match) if found else aiming.get(mark_id)
+    for gt_row, found, threshold in zip(*(each.tolist() for each in columns), strict=True):
+        mark_id, match = len(detections) + gt_row, int(matches.matched_prediction[gt_row])
+        partner = by_mark_id.get(match) if found else targeting.get(mark_id)
         title, tone = OUTCOMES[MISSED].title, OUTCOMES[MISSED].tone
-        if not matches.is_counted[box]:
+        if not matches.is_counted[gt_row]:
             title, tone = OUTCOMES[IGNORED].title, OUTCOMES[IGNORED].tone
-            reason, partner = matches.why_ignored(box, is_gt=True), None
+            reason, partner = matches.why_ignored(gt_row, is_gt=True), None
         elif found:
             title, tone = "Found", OUTCOMES[TRUE_POSITIVE].tone
-            reason = f"Claimed by a detection of confidence {detections.confidence[match]:.2f}."
+            reason = f"Matched by a detection of confidence {detections.confidence[match]:.2f}."
         elif match != NONE:
-            reason = f"Found only at confidence {detections.confidence[match]:.2f}, below the cut."
+            reason = (
+                f"Matched only by a detection of confidence {detections.confidence[match]:.2f}, "
+                "which is below the confidence threshold."
+            )
         elif partner:
-            reason = f"Nearest try: {partner.caption} ({partner.outcome.lower()}). {partner.reason}"
+            reason = (
+                f"Closest detection: {partner.caption} ({partner.outcome.lower()}). "
+                f"{partner.reason}"
+            )
         else:
-            reason = "No detection aimed at it."
+            reason = "No detection came close to matching it."
         marks.append(
             Mark(
                 mark_id=mark_id,
                 is_gt=True,
-                label=int(gt.label[box]),
-                name=names[gt.label[box]],
+                label=int(gt.label[gt_row]),
+                name=names[gt.label[gt_row]],
                 outcome=title,
                 tone=tone,
                 reason=reason,
-                box=gt.boxes.corners(box),
+                box=gt.boxes.corners(gt_row),
                 overlap=partner.overlap if partner else math.nan,
                 threshold=threshold,
-                track=NONE if gt.track is None else int(gt.track[box]),
+                track=NONE if gt.track is None else int(gt.track[gt_row]),
                 partner=partner.mark_id if partner else NONE,
             )
         )

@@ -72,7 +72,7 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
         if predictions.leading_names():
             is_test = super().infer_split(predictions, dataset_root, val).is_test
         else:
-            # Indices from 0 would end one short, and indices that are a frame late one past.
+            # Allow one past the last index: indices that are a frame late end there.
             is_test = exceeds(sampled_indices(predictions), val.images.indices.max() + 1)
         # Low indices fit the test list as well as the validation list.
         return InferredSplit(is_test, rules_out_other=is_test)

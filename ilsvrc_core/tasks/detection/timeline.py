@@ -1,4 +1,4 @@
-"""A snippet's outcomes, frame by frame."""
+"""The timeline of a video: its outcomes, frame by frame."""
 
 import numpy as np
 
@@ -10,14 +10,13 @@ from ilsvrc_core.tasks.detection.matches import Matches
 
 MOST_LANES = 60
 
-_CORRECT, _UNSCORED, _FALSE, _MISSED = (
+_TRUE_POSITIVE, _UNSCORED, _FALSE_POSITIVE, _MISSED = (
     Timeline.tones.index(tone) for tone in (Tone.CORRECT, Tone.UNSCORED, Tone.WRONG, Tone.MISSED)
 )
 
 
 def build_timeline(matches: Matches, images: Ints, min_confidence: float) -> Timeline:
-    """A lane for each track, or for each class where boxes have no track ids."""
-
+    """Build a timeline with a lane for each track, or for each class without track ids."""
     names = matches.dataset.classes.names
 
     def within(image: Ints) -> Ints:
@@ -29,13 +28,13 @@ def build_timeline(matches: Matches, images: Ints, min_confidence: float) -> Tim
     outcome = matches.outcome[rows]
     states = np.select(
         [outcome == TRUE_POSITIVE, outcome == FALSE_POSITIVE, outcome == UNSCORED],
-        [_CORRECT, _FALSE, _UNSCORED],
+        [_TRUE_POSITIVE, _FALSE_POSITIVE, _UNSCORED],
         NONE,
     )
     predicted = matches.detections.take(rows)
-    boxes = within(matches.gt.image)
-    gt = matches.gt.take(boxes)
-    gt_states = np.where(matches.found(boxes, min_confidence), _CORRECT, _MISSED)
+    gt_rows = within(matches.gt.image)
+    gt = matches.gt.take(gt_rows)
+    gt_states = np.where(matches.found(gt_rows, min_confidence), _TRUE_POSITIVE, _MISSED)
 
     counts = np.zeros((len(Timeline.tones), len(images)), np.int32)
     frame, gt_frame = (np.searchsorted(images, each.image) for each in (predicted, gt))
@@ -45,14 +44,14 @@ def build_timeline(matches: Matches, images: Ints, min_confidence: float) -> Tim
     def lanes(
         label: Ints, track: Ints | None, frame: Ints, state: Ints, *, is_gt: bool
     ) -> list[Lane]:
-        side = "True" if is_gt else "Predicted"
+        side = "GT" if is_gt else "Predicted"
         key = label if track is None else track
         values, first, lengths = np.unique(key, return_index=True, return_counts=True)
         found = []
         for each in np.sort(np.argsort(-lengths, kind="stable")[:MOST_LANES]):
             worst = np.full(len(images), NONE, np.int8)
-            own = key == values[each]
-            np.maximum.at(worst, frame[own], state[own])
+            in_lane = key == values[each]
+            np.maximum.at(worst, frame[in_lane], state[in_lane])
             title, number = f"{side} {names[label[first[each]]]}", int(values[each])
             colour = track_colour(number, is_gt=is_gt)
             found.append(
@@ -62,10 +61,10 @@ def build_timeline(matches: Matches, images: Ints, min_confidence: float) -> Tim
             )
         return found
 
-    own_tracks = predicted.track if matches.has_tracks else None
+    predicted_tracks = predicted.track if matches.has_tracks else None
     return Timeline(
         images,
         counts,
         lanes(gt.label, gt.track, gt_frame, gt_states, is_gt=True)
-        + lanes(predicted.label, own_tracks, frame, states, is_gt=False),
+        + lanes(predicted.label, predicted_tracks, frame, states, is_gt=False),
     )

@@ -1,4 +1,4 @@
-"""A results file, or the same in memory, as columns. No kit is known yet."""
+"""Reading predicted relations into columns, from a file or memory, without a dataset."""
 
 import codecs
 import re
@@ -43,44 +43,44 @@ _RECORD = pa.struct(
     )
 )
 _NO_VIDEO = (
-    "one list of relations, and not a list for each video. Save them as "
+    "a single list of relations, but each video needs its own list. Save them as "
     '{"results": {"<video_id>": [...]}}.'
 )
 
 
 class _Part(NamedTuple):
-    """Some records of one video."""
+    """A batch of records from one video."""
 
     names: list[str]
-    """Three for each record."""
+    """The subject, predicate and object of each record, in one flat list."""
     score: Floats
     duration: Floats
-    """(records, 2)."""
+    """(records, 2): the begin and end frame."""
     lengths: Ints
-    """(2, records): the boxes of the subjects, and of the objects."""
+    """(2, records): the number of boxes in each subject's track, and in each object's."""
     boxes: Array
-    """(boxes, 4): all subjects', and then all objects'."""
+    """(boxes, 4): the boxes of all subjects, followed by those of all objects."""
     faults: Mapping[int, str] = MappingProxyType({})
     decimal_frames: Sequence[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """Every record in the file's order. Arrays are (records,) unless they say otherwise."""
+    """All predicted relations, in file order. Arrays are (records,) unless stated otherwise."""
 
     videos: list[str]
     group: Ints
-    """The place in `videos` of each one's list."""
+    """The position in `videos` of each record's video."""
     words: list[str]
     triplet: Ints
-    """(records, 3): places in `words`."""
+    """(records, 3): the positions in `words` of the subject, predicate and object."""
     score: Floats
     duration: Floats
-    """(records, 2)."""
+    """(records, 2): the begin and end frame."""
     tracks: BoxTracks
     is_finite: Flags
     faults: Mapping[int, str]
-    """By row, why a record cannot be read."""
+    """The reason why a record cannot be read, for each row that has one."""
     other_keys: Mapping[str, Any]
     has_results_key: bool
     decimal_frames: Sequence[int]
@@ -90,12 +90,12 @@ class Records:
 def read_relations_file(file: TextFile, head: bytes) -> PredictionColumns:
     """Read a JSON file of predicted relations, whose first bytes are `head`."""
     if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
-        raise UnreadableError(f"{file.path} holds {_NO_VIDEO}")
+        raise UnreadableError(f"{file.path} contains {_NO_VIDEO}")
     try:
         return _read_file(file)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(
-            f"{file.path} is not valid JSON of relations: {reason(error)}."
+            f"{file.path} is not a valid JSON file of relations: {reason(error)}."
         ) from error
 
 
@@ -114,11 +114,11 @@ def _read_file(file: TextFile) -> PredictionColumns:
     walk, reader = ResultsWalk(file), _RecordReader(file, Dialect())
 
     def parse(item: tuple[int, JsonBatch]) -> tuple[int, _Part]:
-        video, run = item
-        report(f"Reading {file.path.name}", run.done)
-        has_decimal_frames = _DECIMAL_FRAME.search(run.text)
-        regular = None if has_decimal_frames else _from_arrow(run.columns(_RECORD))
-        return video, regular or _from_objects(run.records())
+        video, batch = item
+        report(f"Reading {file.path.name}", batch.done)
+        has_decimal_frames = _DECIMAL_FRAME.search(batch.text)
+        regular = None if has_decimal_frames else _from_arrow(batch.columns(_RECORD))
+        return video, regular or _from_objects(batch.records())
 
     def parts() -> Iterator[tuple[int, _Part]]:
         count = 0
@@ -130,7 +130,7 @@ def _read_file(file: TextFile) -> PredictionColumns:
     origin = Origin(file.path.name, file.path, reader)
     records = _joined(parts(), walk.videos, origin)
     if walk.videos == ["results"]:
-        raise UnreadableError(f"{file.path} holds {_NO_VIDEO}")
+        raise UnreadableError(f"{file.path} contains {_NO_VIDEO}")
     records = replace(records, other_keys=walk.other_keys, has_results_key=walk.has_results_key)
     saved = SavedFormat(Dialect(has_bom=walk.has_bom), is_terminated=not walk.is_cut_off)
     return _predictions(records, origin, saved)
@@ -138,7 +138,7 @@ def _read_file(file: TextFile) -> PredictionColumns:
 
 class _RecordReader(RecordReader):
     def _runs(self) -> Iterator[JsonBatch]:
-        return (run for _, run in ResultsWalk(self.file).runs())
+        return (batch for _, batch in ResultsWalk(self.file).runs())
 
 
 def _predictions(records: Records, origin: Origin, saved: SavedFormat) -> PredictionColumns:
@@ -151,7 +151,7 @@ def _predictions(records: Records, origin: Origin, saved: SavedFormat) -> Predic
 
 
 def _from_arrow(records: Any) -> _Part | None:
-    """None unless every record is regular."""
+    """Convert records parsed by Arrow, or return None if any has a missing or malformed field."""
     if records is None or not len(records):
         return None
     triplet, score, duration, *tracks = columns = records.flatten()
@@ -175,7 +175,7 @@ def _lengths(lists: Any) -> Ints:
 
 
 def _narrowed(boxes: Floats) -> Array:
-    """In the smallest type that loses nothing. As float64, they could outweigh their text."""
+    """Convert to the smallest lossless dtype. As float64 they can exceed the file size."""
     with np.errstate(all="ignore"):
         for dtype in (np.int16, np.float32):
             if np.array_equal(boxes[:8], boxes[:8].astype(dtype)) and np.array_equal(
@@ -186,7 +186,7 @@ def _narrowed(boxes: Floats) -> Array:
 
 
 def _from_objects(records: Sequence[Any]) -> _Part:
-    """The slow way, which takes anything, and says what is wrong with a record."""
+    """Convert Python records one by one. This is slow, but reports why a record is invalid."""
     names, numbers, faults = [""] * 3 * len(records), np.zeros((len(records), 3)), {}
     tracks: list[list[Array]] = [[np.empty((0, 4))] * len(records) for _ in range(2)]
     decimal_frames = []
@@ -208,7 +208,7 @@ def _from_objects(records: Sequence[Any]) -> _Part:
             faults[row] = (
                 f"has no {key!r}"
                 if isinstance(error, KeyError)
-                else f"has a {key!r} of the wrong shape or kind"
+                else f"has a {key!r} of the wrong shape or type"
             )
             continue
         if any(isinstance(each, float) for each in record["duration"]):
@@ -226,7 +226,7 @@ def _from_objects(records: Sequence[Any]) -> _Part:
 
 
 def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origin) -> Records:
-    place_of: defaultdict[str, int] = defaultdict(lambda: len(place_of))
+    position_of: defaultdict[str, int] = defaultdict(lambda: len(position_of))
     blocks: list[Array] = []
     faults: dict[int, str] = {}
     columns, decimal_frames, count = [], [], 0
@@ -236,7 +236,7 @@ def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origi
         if part.boxes.dtype.kind == "f" and not np.isfinite(part.boxes).all():
             bad_boxes = np.flatnonzero(~np.isfinite(part.boxes).all(axis=1))
             is_finite[np.searchsorted(ends.ravel(), bad_boxes, "right") % len(is_finite)] = False
-        triplet = np.array([place_of[name] for name in part.names], np.int32).reshape(-1, 3)
+        triplet = np.array([position_of[name] for name in part.names], np.int32).reshape(-1, 3)
         same = (np.full(len(triplet), each, np.int32) for each in (video, len(blocks)))
         columns.append(
             (
@@ -255,8 +255,8 @@ def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origi
         count += len(triplet)
         limits.ROWS.enforce(count, origin.name)
     if len(faults) == count:
-        what = f"record 1 {faults[0]}" if count else 'it has no whole record under "results"'
-        raise UnreadableError(f"{origin.path or 'This'} holds no relations: {what}.")
+        what = f"record 1 {faults[0]}" if count else 'it has no complete record under "results"'
+        raise UnreadableError(f"{origin.path or 'The input'} contains no relations: {what}.")
     group, block, triplet, score, duration, start, length, is_finite = map(
         np.concatenate, zip(*columns, strict=True)
     )
@@ -264,7 +264,7 @@ def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origi
     return Records(
         videos,
         group,
-        list(place_of),
+        list(position_of),
         triplet,
         score,
         duration,

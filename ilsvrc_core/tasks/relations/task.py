@@ -30,7 +30,7 @@ from ilsvrc_core.validation.parsed import ParsedPredictions
 
 
 class VideoRelations(Task[Relations, Relations, RelationResult]):
-    """Triplets such as "dog chase frisbee", each with a duration and two tracks."""
+    """Detecting triplets such as "dog chase frisbee", each with a duration and two tracks."""
 
     parts = (GT_RELATIONS,)
     metrics = (

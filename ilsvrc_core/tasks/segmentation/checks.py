@@ -1,4 +1,4 @@
-"""Validating masks."""
+"""Validating predicted segmentation masks."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ _FEWEST_CONSTANT_MASKS = 3
 
 
 def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Masks:
-    """The masks that have their images' size. What is wrong is added to `findings`."""
+    """Return the masks that have their image's size, and add what is wrong to `findings`."""
 
     def flag(code: str, message: str, images: Ints) -> None:
         names = [written.file[written.row_of[image]].name for image in images.tolist()]
@@ -26,29 +26,40 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
         )
         flag(
             "mask-size",
-            f"The size is not the image's in {{files}}, such as {found} for {wanted}.",
+            f"The mask size differs from the image size in {{files}}, such as {found} instead of "
+            f"{wanted}.",
             written.image[written.misfit],
         )
     counts, last = written.counts, len(dataset.classes)
     beyond = np.unique(counts.image[counts.predicted > last])
-    flag("mask-range", f"Values past {last}, which count as wrong, occur in {{files}}.", beyond)
+    flag(
+        "mask-range",
+        f"Values above the last class, {last}, occur in {{files}}. Those pixels count as wrong.",
+        beyond,
+    )
     constant = constant_masks(written)
     is_broken = len(constant) > len(written) / 2 or not dataset.has_public_gt
-    message = "Every pixel has the same value in {files}, as if no model had made them."
+    message = (
+        "Every pixel has the same value in {files}. Check that the model's output was saved "
+        "correctly."
+    )
     flag("constant-masks" if is_broken else "some-constant-masks", message, constant)
     masks = written.where(~written.misfit)
     return replace(masks, counts=counts.where(np.isin(counts.image, masks.image)))
 
 
 def constant_masks(masks: Masks) -> Ints:
-    """The images whose masks have one value, unlike their truth, if those are no rare few."""
+    """Return the images whose predicted mask has a single value, unlike their ground truth.
+
+    Return none if only a few masks are constant, unless every mask is all zeros.
+    """
     counts = masks.counts
     firsts = np.flatnonzero(first_of_runs(counts.image))
     if not len(firsts):
         return masks.image[:0]
     lowest, highest = (each.reduceat(counts.predicted, firsts) for each in (np.minimum, np.maximum))
     labelled = counts.pixels * (counts.true > 0)
-    right = np.add.reduceat(labelled * (counts.true == counts.predicted), firsts)
-    is_constant = (lowest == highest) & (right <= 0.9 * np.add.reduceat(labelled, firsts))
+    correct = np.add.reduceat(labelled * (counts.true == counts.predicted), firsts)
+    is_constant = (lowest == highest) & (correct <= 0.9 * np.add.reduceat(labelled, firsts))
     is_many = is_constant.sum() >= max(_FEWEST_CONSTANT_MASKS, len(masks) / 10)
     return masks.image[is_constant] if is_many or not highest.any() else masks.image[:0]

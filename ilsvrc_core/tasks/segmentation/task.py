@@ -1,4 +1,4 @@
-"""Scene parsing."""
+"""The task of semantic segmentation."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ from ilsvrc_core.validation.parsed import ParsedPredictions
 
 
 class SceneParsing(Task[Masks, Masks, SegmentationResult]):
-    """A class for every pixel."""
+    """Semantic segmentation: a class per pixel, scored as in the scene parsing challenge."""
 
     parts = (GT_MASKS,)
     metrics = (

@@ -1,6 +1,6 @@
-"""Why tracks fail.
+"""Error analysis of tracks.
 
-Arrays of shape (items,) follow the ledger: every predicted track, and then every missed one.
+Arrays of shape (items,) follow the outcome table: every predicted track, then every missed one.
 """
 
 from typing import NamedTuple
@@ -31,105 +31,111 @@ from ilsvrc_core.tasks.tracking.result import TrackResult
 from ilsvrc_core.tasks.tracking.switches import following
 from ilsvrc_core.validation.boxes import INVERTED_TITLE
 
-_FRAGMENTED, _SWITCHED, _DRIFTED, _SPURIOUS, _INVERTED, _PLAIN_MISS = range(6)
+_FRAGMENTED, _SWITCHED, _DRIFTED, _SPURIOUS, _INVERTED, _MISSED = range(6)
 _ERROR_TYPES = (
     ErrorType(
-        "fragmented", "Fragmented", "One of several tracks that share a true track between them."
+        "fragmented",
+        "Fragmented",
+        "The track is one of several that each cover a part of one ground-truth track.",
     ),
-    ErrorType("switched", "Switched", "A track that follows one object and then another."),
-    ErrorType("drifted", "Drifted", "A track that matches its object in too few frames."),
+    ErrorType("switched", "Switched", "The track follows one object and then another."),
+    ErrorType("drifted", "Drifted", "The track matches its object in too few frames."),
     ErrorType(
-        "spurious", "Spurious", "A track that matches no true track of its class in any frame."
+        "spurious", "Spurious", "The track matches no ground-truth track of its class in any frame."
     ),
     ErrorType(
         "inverted-box",
         INVERTED_TITLE,
-        "A track in which most boxes have their second corner before their first.",
+        "Most boxes of the track have their second corner before their first.",
     ),
-    ErrorType("missed", "Missed", "A true track that no false track was following."),
+    ErrorType("missed", "Missed", "No false positive track follows this ground-truth track."),
 )
 
 
-class _Failures(NamedTuple):
+class _TrackErrors(NamedTuple):
     error_type: Ints
-    """(predicted tracks,): the cause of each false one, else NONE."""
+    """(predicted tracks,): the error type of each false positive, or NONE."""
     target: Ints
-    """(predicted tracks,): the true track that each claims, else matches longest, else NONE."""
+    """(predicted tracks,): the ground-truth track that each matched or fits longest, or NONE."""
     missed_error_type: Ints
-    """(missed tracks,)."""
+    """(missed tracks,): the error type of each missed track."""
     explainer: Ints
-    """(missed tracks,): the false track that accounts for each, or NONE."""
+    """(missed tracks,): the false positive track that explains each miss, or NONE."""
     same_mistake: Ints
-    """(missed tracks,): that one, or else the track that switched away from each."""
+    """(missed tracks,): the explainer, or else a track that switched to or from the object."""
 
 
 def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
-    """Give each false and missed track its cause and slices; without true tracks, each box."""
+    """Assign an error type and slices to each false positive track and each missed track.
+
+    If the ground truth has no track ids, analyse the boxes as detections.
+    """
     if isinstance(result, DetectionResult):
         return analyse_detections(result)
-    dataset, outcome_table, gt, matches = (
-        result.dataset,
-        result.outcome_table,
-        result.gt,
-        result.matches,
-    )
-    failures = _find_error_types(matches)
+    dataset, outcome_table = result.dataset, result.outcome_table
+    gt, matches = result.gt, result.matches
+    errors = _find_error_types(matches)
     gains = OracleGains(
         ranked=result.rankings[SHOWN],
         label=matches.predicted.label,
         confidence=matches.confidence,
         tie_break=matches.predicted.video,
-        error_type=failures.error_type,
-        missed_label=matches.true.label[matches.missed],
-        missed_error_type=failures.missed_error_type,
-        explainer=failures.explainer,
+        error_type=errors.error_type,
+        missed_label=matches.gt_tracks.label[matches.missed],
+        missed_error_type=errors.missed_error_type,
+        explainer=errors.explainer,
     )
 
-    # An item is sliced by its true track: by the mean area, and by the box in the middle frame.
-    gt_track = np.append(failures.target, matches.missed)
-    area = take_or(track_means(gt.boxes.area, matches.true.of_row), gt_track, np.nan)
-    gt_box = take_or(middle_rows(matches.true, gt.image), gt_track, NONE)
-    of_video, hint = video_slices(gt, dataset, gt_box)
-    slices = [size_slice(area), crowd_slice(gt.image, dataset, outcome_table.image), *of_video]
+    # An item's slices come from its ground-truth track: its mean area, and its middle box.
+    gt_track = np.append(errors.target, matches.missed)
+    area = take_or(track_means(gt.boxes.area, matches.gt_tracks.of_row), gt_track, np.nan)
+    gt_box = take_or(middle_rows(matches.gt_tracks, gt.image), gt_track, NONE)
+    by_video, hint = video_slices(gt, dataset, gt_box)
+    slices = [size_slice(area), crowd_slice(gt.image, dataset, outcome_table.image), *by_video]
 
-    error_type = np.append(failures.error_type, failures.missed_error_type)
+    error_type = np.append(errors.error_type, errors.missed_error_type)
     label, outcome = outcome_table.facets[CLASS].codes, outcome_table.facets[OUTCOME].codes
-    nothing = len(dataset.classes)
-    facets = {ERROR_TYPE: Facet.of_categories("Cause", _ERROR_TYPES, error_type)}
+    background = len(dataset.classes)
+    facets = {ERROR_TYPE: Facet.of_categories("Error type", _ERROR_TYPES, error_type)}
     facets |= confusion_facets(
         dataset.classes.names,
-        true=np.where(outcome == FALSE_POSITIVE, nothing, label),
-        predicted=np.where(outcome == MISSED, nothing, label),
+        np.where(outcome == FALSE_POSITIVE, background, label),
+        np.where(outcome == MISSED, background, label),
     )
     return Analysis(
         outcome_table.extended(
             facets | slice_facets(slices),
             {COST: gains.costs()},
-            explainer=explainer_of_items(len(matches.predicted), failures.same_mistake),
+            explainer=explainer_of_items(len(matches.predicted), errors.same_mistake),
         ),
         gains.impacts(_ERROR_TYPES),
         gain_title="AP gain at 0.5",
         gain_pattern="+.3f",
         slices=slices,
         hint=hint,
-        analyse_above=lambda cut: analyse_tracks(result.above(cut)),
+        analyse_above=lambda threshold: analyse_tracks(result.above(threshold)),
     )
 
 
-def _find_error_types(matches: TrackMatches) -> _Failures:
-    predicted, true, pairs, missed = matches.predicted, matches.true, matches.pairs, matches.missed
-    is_correct = matches.matched_gt != NONE
+def _find_error_types(matches: TrackMatches) -> _TrackErrors:
+    predicted, gt_tracks, pairs, missed = (
+        matches.predicted,
+        matches.gt_tracks,
+        matches.pairs,
+        matches.missed,
+    )
+    is_true_positive = matches.matched_gt != NONE
     longest = best_of_groups(pairs.predicted, pairs.matched)
     target = np.full(len(predicted), NONE)
     target[pairs.predicted[longest]] = pairs.true[longest]
 
-    is_following = following(pairs, predicted, true)
+    is_following = following(pairs, predicted, gt_tracks)
     objects_followed = np.bincount(pairs.predicted[is_following], minlength=len(predicted))
-    followers = np.bincount(pairs.true[is_following], minlength=len(true))
+    followers = np.bincount(pairs.true[is_following], minlength=len(gt_tracks))
     inverted = is_inverted(matches.detections.boxes).astype(float)
-    # The first condition that holds gives the cause.
+    # The first condition that holds gives the error type.
     conditions = {
-        NONE: is_correct,
+        NONE: is_true_positive,
         _INVERTED: track_means(inverted, predicted.of_row) > 0.5,
         _SPURIOUS: target == NONE,
         _SWITCHED: objects_followed > 1,
@@ -137,15 +143,15 @@ def _find_error_types(matches: TrackMatches) -> _Failures:
     }
     error_type = np.select(list(conditions.values()), list(conditions), default=_DRIFTED)
 
-    is_missed = np.isin(np.arange(len(true)), missed)
-    false_target = np.where(is_correct, NONE, target)
+    is_missed = np.isin(np.arange(len(gt_tracks)), missed)
+    false_target = np.where(is_true_positive, NONE, target)
     explainer = explainers(false_target, matches.confidence, is_missed)[missed]
-    missed_error_type = take_or(error_type, explainer, _PLAIN_MISS)
+    missed_error_type = take_or(error_type, explainer, _MISSED)
     # A switch also loses the object that the track spent less time on.
     is_switching = is_following & (objects_followed[pairs.predicted] > 1)
-    switcher = np.full(len(true), NONE)
+    switcher = np.full(len(gt_tracks), NONE)
     switcher[pairs.true[is_switching]] = pairs.predicted[is_switching]
     same_mistake = np.where(explainer == NONE, switcher[missed], explainer)
     missed_error_type[same_mistake != explainer] = _SWITCHED
-    target = np.where(is_correct, matches.matched_gt, target)
-    return _Failures(error_type, target, missed_error_type, explainer, same_mistake)
+    target = np.where(is_true_positive, matches.matched_gt, target)
+    return _TrackErrors(error_type, target, missed_error_type, explainer, same_mistake)

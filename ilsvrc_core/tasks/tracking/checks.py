@@ -1,4 +1,4 @@
-"""Validating the rows of a track submission."""
+"""Validating predicted tracks."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _ENOUGH_ROWS = 50
 def validate_tracks(
     written: WrittenBoxes, dataset: Dataset, findings: Findings, box_format: BoxFormat
 ) -> Objects:
-    """The rows that can be scored: each track has one class, and one box a frame."""
+    """Return the rows that can be scored: one class per track, and one box in each frame."""
     rows = validate_boxes(written, dataset, findings, box_format)
     videos = dataset.images.videos
     assert videos is not None
@@ -39,14 +39,23 @@ def validate_tracks(
     report("Checking tracks")
     track = number_tracks(rows, videos.of_image)
     other_class = rows.label != _commonest(track, rows.label, len(dataset.classes))[track]
-    rows = without("track-classes", other_class, "(differs|differ) in class from the track's.", 1)
+    rows = without(
+        "track-classes",
+        other_class,
+        "(has|have) a class that differs from the most common class of the track.",
+        1,
+    )
     report("Checking tracks")
     frames = track[~other_class].astype(np.int64) * len(dataset.images) + rows.image
-    message = "(repeats|repeat) a frame of a track. The evaluator would count it twice."
+    message = (
+        "(repeats|repeat) a frame of a track. The official evaluation code would count the frame "
+        "twice."
+    )
     rows = without("track-frame-twice", is_repeat(frames), message, 0)
     if len(track) >= _ENOUGH_ROWS and track.max() + 1 > 0.95 * len(track):
         message = (
-            f"The {len(track):,} rows have {track.max() + 1:,} track ids, so nothing is tracked."
+            f"The {len(track):,} rows have {track.max() + 1:,} different track ids, so the boxes "
+            "are not linked into tracks."
         )
         findings.append(Finding("unlinked-tracks", message, len(track)))
     findings += rounded_confidences(rows)

@@ -1,4 +1,4 @@
-"""The ledger of a track result: every predicted track, and then every true one that was missed."""
+"""The outcome table of tracks: every predicted track, then every missed ground-truth track."""
 
 import numpy as np
 
@@ -20,19 +20,19 @@ from ilsvrc_core.tasks.tracking.matches import TrackMatches, middle_rows
 
 
 def track_outcome_table(matches: TrackMatches, dataset: Dataset) -> OutcomeTable:
-    """One item for each predicted and each missed track, shown at its switch or midway."""
+    """Build the table. Each track is shown at its first switch, or else in its middle frame."""
     detections, gt, missed = matches.detections, matches.gt, matches.missed
 
     rows = middle_rows(matches.predicted, detections.image)
     rows[list(matches.switches)] = [each.row for each in matches.switches.values()]
-    gt_rows = middle_rows(matches.true, gt.image)[missed]
+    gt_rows = middle_rows(matches.gt_tracks, gt.image)[missed]
     image = np.append(detections.image[rows], gt.image[gt_rows])
-    label = np.append(matches.predicted.label, matches.true.label[missed])
+    label = np.append(matches.predicted.label, matches.gt_tracks.label[missed])
     outcome = np.append(
         np.where(matches.matched_gt == NONE, FALSE_POSITIVE, TRUE_POSITIVE),
         np.full(len(missed), MISSED),
     )
-    # Scenes number their marks by detection, and then by true box.
+    # Scenes number their marks by detection, and then by ground-truth box.
     mark_id = np.append(rows, len(detections) + gt_rows)
     return OutcomeTable(
         noun="track",

@@ -1,4 +1,4 @@
-"""The result of a track submission: its AP over whole tracks, at three thresholds of overlap."""
+"""The result of scoring tracks: ILSVRC's AP over whole tracks, at three overlap thresholds."""
 
 from dataclasses import replace
 from typing import Self
@@ -26,20 +26,20 @@ from ilsvrc_core.tasks.tracking.scene import with_track_outcomes
 
 
 def score_tracks(detections: Objects, dataset: Dataset) -> "TrackResult | DetectionResult":
-    """Score whole tracks; or, if the truth has no track ids, the boxes frame by frame."""
+    """Score whole tracks, or the boxes frame by frame if the ground truth has no track ids."""
     try:
         return TrackResult(detections, dataset, dataset.load(GT_TRACKS))
     except MissingGroundTruthError as missing:
         frames = DetectionResult(detections, dataset)
         frames.metrics = {f"frame_{key}": value for key, value in frames.metrics.items()}
         frames.missing_gt = frames.missing_gt or (
-            f"The tracking score needs true track ids, which only the XML files have. {missing}"
+            f"Tracking mAP needs ground-truth track ids, which only the XML files have. {missing}"
         )
         return frames
 
 
 class TrackResult(ResultWithConfidences):
-    """Predicted tracks matched to true tracks, at each of the three thresholds of overlap."""
+    """Predicted tracks matched to ground-truth tracks at overlaps of 0.25, 0.5 and 0.75."""
 
     class_score_title = "AP"
     detections: Objects
@@ -51,14 +51,14 @@ class TrackResult(ResultWithConfidences):
         self.dataset, self.detections, self.gt = dataset, detections, gt
         self._video_count = len(videos.names)
         self.matches = matches = TrackMatches.of(detections, gt, videos.of_image, class_count)
-        predicted, true = matches.predicted, matches.true
+        predicted, gt_tracks = matches.predicted, matches.gt_tracks
         every_track = np.ones(len(predicted), bool)
         ranking = rank_by_class(
             predicted.label, matches.confidence, predicted.video, every_track, class_count
         )
         self.rankings = [
-            Ranked(ranking, matched_gt != NONE, predicted.video, true.video, true.label)
-            for matched_gt in matches.claims
+            Ranked(ranking, matched_gt != NONE, predicted.video, gt_tracks.video, gt_tracks.label)
+            for matched_gt in matches.matched_gt_at
         ]
         by_threshold = [ranked.precisions() for ranked in self.rankings]
         self.class_scores = np.mean(by_threshold, axis=0)
@@ -68,7 +68,7 @@ class TrackResult(ResultWithConfidences):
 
     @property
     def ranking_confidence(self) -> Floats:
-        """(detections,): the mean confidence of each row's track. A cut never splits a track."""
+        """(detections,): the mean confidence of each box's track, so no threshold splits one."""
         return self.matches.confidence[self.matches.predicted.of_row]
 
     def _with_only(self, kept: Ints) -> Self:
@@ -76,12 +76,15 @@ class TrackResult(ResultWithConfidences):
 
     @lazy
     def frames(self) -> DetectionResult:
-        """The same boxes scored frame by frame as a vid file, each by its own confidence."""
+        """The boxes scored frame by frame as video detections, each with its own confidence."""
         return DetectionResult(self.detections, self.dataset, gt=self.gt)
 
     @lazy
     def _shown_frames(self) -> DetectionResult:
-        """What the player shows. Boxes have their track's confidence, as the ledger's items do."""
+        """The per-frame result that the player shows. Each box has its track's confidence.
+
+        The items of the outcome table have the same confidence, so a threshold affects both alike.
+        """
         rows = replace(self.detections, confidence=self.ranking_confidence)
         return DetectionResult(rows, self.dataset, gt=self.gt)
 
@@ -124,12 +127,12 @@ class TrackResult(ResultWithConfidences):
         return Resampler(self.rankings[SHOWN], self._video_count, verdicts)
 
     def gt_scores(self) -> GroundTruthScores:
-        true = self.matches.true
-        middle = self.gt.take(middle_rows(true, self.gt.image))
-        score = np.ones(len(true))
+        gt_tracks = self.matches.gt_tracks
+        middle = self.gt.take(middle_rows(gt_tracks, self.gt.image))
+        score = np.ones(len(gt_tracks))
         score[self.matches.missed] = 0
         return GroundTruthScores(
-            "track", middle.image, true.label, score, middle.boxes, spans_frames=True
+            "track", middle.image, gt_tracks.label, score, middle.boxes, spans_frames=True
         )
 
     def _build_outcome_table(self) -> OutcomeTable:

@@ -1,4 +1,4 @@
-"""A frame's boxes, each with how its whole track fared."""
+"""One frame's boxes, each with the outcome of its whole track."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from ilsvrc_core.tasks.tracking.matches import TrackMatches
 def with_track_outcomes(
     frame: Scene, matches: TrackMatches, dataset: Dataset, min_confidence: float
 ) -> Scene:
-    """The scene of a frame scored box by box, with each track's outcome added to the reasons."""
+    """Return a frame's scene with the outcome of each box's track added to the box's reason."""
     marks = [
         replace(
             mark,
@@ -26,29 +26,34 @@ def with_track_outcomes(
 
 
 def _switch(matches: TrackMatches, dataset: Dataset, mark: Mark) -> str:
-    """A sentence on where a mark's track switches, if it does."""
+    """Return a sentence on where a mark's track switches objects, or "" if it does not."""
     gt = matches.gt
     switch = None if mark.is_gt else matches.switches.get(matches.predicted.of_row[mark.mark_id])
     if switch is None or gt.track is None:
         return ""
-    left, taken = (f"{dataset.classes.names[gt.label[e]]} #{gt.track[e]}" for e in switch[1:])
+    before, after = (f"{dataset.classes.names[gt.label[e]]} #{gt.track[e]}" for e in switch[1:])
     frame = dataset.images.frame_number(matches.detections.image[switch.row])
-    return f"This track switches from the true {left} to the true {taken} at frame {frame}."
+    return f"This track switches from ground-truth {before} to {after} at frame {frame}."
 
 
 def _track_outcome(matches: TrackMatches, mark: Mark, min_confidence: float) -> str:
     if mark.is_gt:
-        track = matches.true.of_row[mark.mark_id - len(matches.detections)]
-        claim_confidences = matches.confidence[matches.matched_gt == track]
-        if (claim_confidences < min_confidence).any():
-            return "As a track it is missed: the track that claims it is below the cut."
-        state = "found" if len(claim_confidences) else "missed"
+        track = matches.gt_tracks.of_row[mark.mark_id - len(matches.detections)]
+        match_confidences = matches.confidence[matches.matched_gt == track]
+        if (match_confidences < min_confidence).any():
+            return (
+                "The whole track is missed, because the track that matches it is below the "
+                "confidence threshold."
+            )
+        state = "found" if len(match_confidences) else "missed"
         return _sentence(state, matches.gt_overlap[track])
     track = matches.predicted.of_row[mark.mark_id]
-    state = "false" if matches.matched_gt[track] == NONE else "correct"
-    own = f"This box alone has confidence {matches.detections.confidence[mark.mark_id]:.2f}."
-    return f"{own} {_sentence(state, matches.predicted_overlap[track])}"
+    state = "a false positive" if matches.matched_gt[track] == NONE else "a true positive"
+    box_confidence = (
+        f"This box alone has confidence {matches.detections.confidence[mark.mark_id]:.2f}."
+    )
+    return f"{box_confidence} {_sentence(state, matches.predicted_overlap[track])}"
 
 
 def _sentence(state: str, overlap: float) -> str:
-    return f"As a track it is {state} at 0.5, with {overlap:.0%} of the frames matching."
+    return f"The whole track is {state} at overlap 0.5, with {overlap:.0%} of the frames matching."

@@ -1,4 +1,4 @@
-"""Where a false track passes from one object to another."""
+"""Identity switches: where a predicted track passes from one object to another."""
 
 from typing import NamedTuple
 
@@ -19,25 +19,25 @@ class Switch(NamedTuple):
     """The first frame in which a track matches its second object."""
 
     row: int
-    """Of the track's own box there."""
-    left: int
-    """The row of the true box that it matched last."""
-    taken: int
-    """The row of the true box that it matches there."""
+    """The row of the track's predicted box in the frame of the switch."""
+    gt_before: int
+    """The row of the ground-truth box that the track matched last before the switch."""
+    gt_after: int
+    """The row of the ground-truth box that the track matches in the frame of the switch."""
 
 
-def following(pairs: TrackPairs, predicted: Tracks, true: Tracks) -> Flags:
-    """(pairs,): whether the predicted track follows the true one."""
-    shorter_length = np.minimum(predicted.length[pairs.predicted], true.length[pairs.true])
+def following(pairs: TrackPairs, predicted: Tracks, gt_tracks: Tracks) -> Flags:
+    """(pairs,): whether the predicted track follows the ground-truth track."""
+    shorter_length = np.minimum(predicted.length[pairs.predicted], gt_tracks.length[pairs.true])
     return pairs.matched >= FOLLOWING_SHARE * shorter_length
 
 
 def find_switches(
-    detections: Objects, predicted: Tracks, gt: Objects, true: Tracks, pairs: TrackPairs
+    detections: Objects, predicted: Tracks, gt: Objects, gt_tracks: Tracks, pairs: TrackPairs
 ) -> dict[int, Switch]:
-    """The first switch of each predicted track that follows several objects, by that track."""
-    follows = following(pairs, predicted, true)
-    followed = pair_keys(pairs.predicted[follows], pairs.true[follows], len(true))
+    """Map each predicted track that follows several objects to its first switch."""
+    follows = following(pairs, predicted, gt_tracks)
+    followed = pair_keys(pairs.predicted[follows], pairs.true[follows], len(gt_tracks))
     has_several = np.bincount(pairs.predicted[follows], minlength=len(predicted)) > 1
     rows = np.flatnonzero(has_several[predicted.of_row])
     rows = rows[np.lexsort((detections.image[rows], predicted.of_row[rows]))]
@@ -45,12 +45,12 @@ def find_switches(
     measure = box_overlap(detections.boxes, gt.boxes)
     pairing = Pairing(gt.image, measure, ILSVRC.required_ious(gt))
     boxes = Pairs.joined(pairing.batches(detections.image[rows], rows))
-    keys = pair_keys(predicted.of_row[boxes.prediction], true.of_row[boxes.gt], len(true))
+    keys = pair_keys(predicted.of_row[boxes.prediction], gt_tracks.of_row[boxes.gt], len(gt_tracks))
     boxes = boxes.where(is_among(keys, followed))
     boxes = boxes.take(best_of_groups(np.cumsum(first_of_runs(boxes.prediction)), boxes.overlap))
 
     track = predicted.of_row[boxes.prediction]
-    changes = np.flatnonzero(first_of_runs(true.of_row[boxes.gt]) & ~first_of_runs(track))
+    changes = np.flatnonzero(first_of_runs(gt_tracks.of_row[boxes.gt]) & ~first_of_runs(track))
     return {
         int(track[at]): Switch(int(boxes.prediction[at]), *boxes.gt[at - 1 : at + 1].tolist())
         for at in changes[first_of_runs(track[changes])].tolist()

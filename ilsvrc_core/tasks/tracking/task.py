@@ -1,4 +1,4 @@
-"""Tracking."""
+"""The task of tracking objects in video."""
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
@@ -16,7 +16,7 @@ from ilsvrc_core.tasks.tracking.unofficial import unofficial_track_metrics
 from ilsvrc_core.validation.findings import Findings
 
 TrackedOrFrames = TrackResult | DetectionResult
-"""A kit without true track ids can still score the boxes frame by frame."""
+"""The result of tracking. Without ground-truth track ids, boxes are scored frame by frame."""
 
 
 class Tracking(BoxTask[TrackedOrFrames]):
@@ -27,7 +27,7 @@ class Tracking(BoxTask[TrackedOrFrames]):
         Metric("map_25", "mAP at 0.25"),
         Metric("map_50", "mAP at 0.5"),
         Metric("map_75", "mAP at 0.75"),
-        # In their place where the kit has boxes but no track ids.
+        # These replace the metrics above if the dataset has boxes but no track ids.
         Metric("frame_map", "Per-frame mAP", stands_in=True),
         Metric("frame_median_ap", "Per-frame median AP"),
     )

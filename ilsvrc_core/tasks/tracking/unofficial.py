@@ -21,7 +21,7 @@ _AMOTA_TITLES = {"amota": "AMOTA", "amotp": "AMOTP"}
 
 
 def unofficial_track_metrics(result: TrackResult | DetectionResult) -> list[UnofficialMetric]:
-    """CLEAR MOT and AMOTA where the truth has tracks, and the metrics of the boxes by frame."""
+    """Return the per-frame metrics, and CLEAR MOT and AMOTA if the ground truth has tracks."""
     if isinstance(result, DetectionResult):
         lacking = UnofficialMetric(
             key="CLEAR MOT and AMOTA", title="CLEAR MOT and AMOTA", why=result.missing_gt
@@ -34,20 +34,20 @@ def unofficial_track_metrics(result: TrackResult | DetectionResult) -> list[Unof
         UnofficialMetric(
             key="CLEAR MOT",
             title="CLEAR MOT",
-            why="Counts errors frame by frame at IoU 0.5, and ignores confidence.",
+            why="These metrics count errors frame by frame at IoU 0.5, and ignore confidence.",
             metric_values=titled_values(clear_mot(*arguments), _CLEAR_MOT_TITLES, ".1%"),
         ),
         UnofficialMetric(
             key="AMOTA",
             title="AMOTA",
-            why="As in nuScenes: means over 40 recall levels, and then over the classes. AMOTP is "
-            "a distance, so lower is better.",
+            why="As in nuScenes, these metrics are averaged over 40 recall levels and then over "
+            "the classes. AMOTP is a distance, so lower is better.",
             metric_values=titled_values(average_mot(*arguments), _AMOTA_TITLES),
         ),
         UnofficialMetric(
             key="Per-frame mAP",
             title="Per-frame mAP",
-            why="The video detection score of the same boxes, without tracks.",
+            why="This is the video detection mAP of the same boxes, ignoring their track ids.",
             metric_values=[MetricValue("frame_map", "Per-frame mAP", result.frames.metrics["map"])],
         ),
         *unofficial_detection_metrics(result.frames),
