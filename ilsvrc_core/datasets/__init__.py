@@ -1,1 +1,1 @@
-"""The images, classes and truth of a challenge, and the layouts in which they lie on disk."""
+"""Datasets: their images, classes and ground truth, independent of the format on disk."""

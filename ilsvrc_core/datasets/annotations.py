@@ -1,4 +1,4 @@
-"""True boxes, from the organisers' .mat caches or from XML files."""
+"""Ground-truth boxes, from PASCAL VOC XML files or from an ILSVRC devkit's .mat cache."""
 
 from dataclasses import dataclass
 
@@ -19,37 +19,37 @@ from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 
 @dataclass(frozen=True, eq=False)
 class Annotations:
-    """What the XML files at hand say."""
+    """The contents of a split's PASCAL VOC XML files, which may cover only some of its images."""
 
     file_index: FileIndex
     covered: Flags
-    """(images,): which have a file."""
+    """(images,): True for each image that has an XML file."""
     sizes: Ints
     """(images, 2): width and height in pixels, or 0 where no file gives them."""
     boxes: Objects
-    foreign: list[str]
-    """WNIDs that are none of this task's classes. Their boxes have the label NONE."""
+    unknown_wnids: list[str]
+    """WNIDs in the files that are not classes of this task. Their boxes have the label NONE."""
 
     def complete_boxes(self) -> Objects:
-        """The true boxes, if every image has a file and every class is known; else it raises."""
+        """Return the boxes. Raise an error if an image has no XML file or a class is unknown."""
         if not self.covered.all():
             first = self.file_index.images.keys[int(self.covered.argmin())]
             raise MissingGroundTruthError(
                 f"XML annotations cover {self.covered.sum():,} of {len(self.covered):,} listed "
-                f"images (the first without is {first})."
+                f"images. The first image without an XML file is {first}."
             )
-        if self.foreign:
-            first_foreign = self.boxes.image[self.boxes.label == NONE][0]
-            file = self.file_index.file(first_foreign)
+        if self.unknown_wnids:
+            first_unknown = self.boxes.image[self.boxes.label == NONE][0]
+            file = self.file_index.file(first_unknown)
             raise InspectorError(
-                f"{file} names a class that this task does not have. "
-                f"Are these another task's annotations? Unknown here: {self.foreign[0]!r}."
+                f"{file} names the class {self.unknown_wnids[0]!r}, which this task does not have. "
+                "Check that the annotations do not belong to another task."
             )
         return self.boxes
 
 
 def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
-    """Read the images' XML files, or take what they say from the cache."""
+    """Read the images' XML files, or load their contents from the cache."""
     count = len(file_index.images)
 
     def build() -> Arrays:
@@ -79,20 +79,24 @@ def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
         track=stored["tracks"] if has_tracks else None,
         occluded=stored["occluded"] if file_index.images.is_video else None,
     )
-    foreign = [wnid for wnid in wnids if wnid not in classes.position_of_key]
-    return Annotations(file_index, stored["covered"], stored["sizes"], boxes, foreign)
+    unknown_wnids = [wnid for wnid in wnids if wnid not in classes.position_of_key]
+    return Annotations(file_index, stored["covered"], stored["sizes"], boxes, unknown_wnids)
 
 
 def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> Objects:
-    """The true boxes of an organisers' .mat file. A stale one raises MissingGroundTruthError."""
+    """Read the ground-truth boxes from an ILSVRC devkit's .mat cache.
+
+    Raise MissingGroundTruthError if its image ids differ from those of the image list.
+    """
     stored = read_box_cache(file)
     ids, counts = stored["ids"], stored["counts"]
     if not np.array_equal(np.sort(ids), np.sort(images.indices)):
         raise MissingGroundTruthError(
-            f"{file.name} is stale: its {len(ids):,} image ids are not the list's {len(images):,}."
+            f"{file.name} is out of date: its {len(ids):,} image ids do not match the "
+            f"{len(images):,} in the image list."
         )
     if not np.isin(stored["labels"], np.arange(1, len(classes) + 1)).all():
-        raise InspectorError(f"{file} holds class ids outside 1..{len(classes)}.")
+        raise InspectorError(f"{file} contains class ids outside 1..{len(classes)}.")
     order = np.argsort(images.positions(ids))
     image, rows = expand_ranges((np.cumsum(counts) - counts)[order], counts[order])
     return Objects.ground_truth(
@@ -103,8 +107,10 @@ def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> Objects:
 
 
 def labels_of_first_boxes(gt: Objects, image_count: int) -> Ints:
-    """(images,): each image's class, for a kit that gives it only with the boxes."""
+    """Return the class of each image's first box, shape (images,), as the image's label."""
     first = first_of_runs(gt.image)
     if first.sum() < image_count:
-        raise MissingGroundTruthError("Some images have neither a true label nor a true box.")
+        raise MissingGroundTruthError(
+            "Some images have no ground-truth label and no ground-truth box."
+        )
     return gt.label[first]

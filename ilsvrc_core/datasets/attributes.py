@@ -1,4 +1,4 @@
-"""The user's own attributes of images, from a CSV, by which to slice the scores."""
+"""Image attributes from the user's CSV file, such as weather, by which metrics are sliced."""
 
 import csv
 import io
@@ -22,41 +22,41 @@ from ilsvrc_core.support.wording import counted, when
 OWN_SLICE = "slice:"
 MOST_VALUES = 200
 _MOST_NUMBERS = 20
-"""A column with more distinct numbers than this is cut into ranges."""
+"""A column with more distinct numbers than this is grouped into ranges."""
 _RANGES = 5
 _IMAGE_TITLE = re.compile(r"(image|img|file|snippet|video)[ _]?(name|id|path)?|path|name", re.I)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 # What pandas, R and spreadsheets write for a missing value.
-_GAP = re.compile(r"|nan|NaN|NA|[Nn]/[Aa]|null|NULL|#N/A|#[A-Z/0]+[!?]")
+_MISSING_VALUE = re.compile(r"|nan|NaN|NA|[Nn]/[Aa]|null|NULL|#N/A|#[A-Z/0]+[!?]")
 
 
 class Attribute(NamedTuple):
-    """One column of the table."""
+    """One column of the attributes file, with its distinct values."""
 
     name: str
     values: list[str]
     codes: Ints
-    """(images,): positions in `values`, or NONE."""
+    """(images,): each image's value as a position in `values`, or NONE if it has no value."""
 
     @property
     def key(self) -> str:
-        """Its facet's, which cannot be that of one of ours."""
+        """The facet key, whose prefix keeps it distinct from the keys of built-in facets."""
         return OWN_SLICE + self.name
 
 
 class Attributes(NamedTuple):
-    """The columns that slice, and what is worth knowing of the table."""
+    """The attributes that can be used as slices, and notes for the user about the file."""
 
     columns: Sequence[Attribute] = ()
     notes: Sequence[str] = ()
 
 
 def read_attributes(path: Path, images: ImageList) -> Attributes:
-    """Read a table with a header, whose rows name images, or snippets for all of their frames."""
-    titles, rows = _table(path)
+    """Read a CSV file with a header and one row per image, or one row for all frames of a video."""
+    titles, rows = _read_csv(path)
     named = [at for at, title in enumerate(titles) if _IMAGE_TITLE.fullmatch(title)]
     sample = rows[:: len(rows) // 200 + 1]
-    # Row numbers would pass for indices, so a column of names is better than any of numbers.
+    # Row numbers look like image indices, so a column of names is preferred to one of numbers.
     image_column = max(
         named or range(len(titles)),
         key=lambda at: sum(
@@ -65,56 +65,60 @@ def read_attributes(path: Path, images: ImageList) -> Attributes:
     )
     row_of, unknown = np.full(len(images), NONE), []
     for place, (line, row) in enumerate(rows):
-        own = images.named(row[image_column])
-        if not len(own):
+        matched = images.named(row[image_column])
+        if not len(matched):
             unknown.append(row[image_column])
-        elif (earlier := row_of[own].max()) != NONE and rows[earlier][1] != row:
+        elif (earlier := row_of[matched].max()) != NONE and rows[earlier][1] != row:
             raise InspectorError(
-                f"{path} gives {row[image_column][:80]} on lines {rows[earlier][0]:,} and "
+                f"{path} lists {row[image_column][:80]} on both lines {rows[earlier][0]:,} and "
                 f"{line:,}. "
                 "Give each image one row, and each attribute a column."
             )
-        row_of[own] = place
+        row_of[matched] = place
     if len(unknown) == len(rows):
         raise InspectorError(
-            f"{path} names none of the listed images: its first is {unknown[0][:80]!r}."
+            f"No row of {path} names an image of the dataset. "
+            f"The first row names {unknown[0][:80]!r}."
         )
     if not named and len(images.named(titles[image_column])):
         raise InspectorError(f"{path} has no header. Begin it with a line such as image,weather.")
 
     notes = when(
-        unknown, [f"{path.name} has {counted(len(unknown), 'row')} of images that are not listed."]
+        unknown, [f"{path.name} has {counted(len(unknown), 'row')} for images not in the dataset."]
     )
     used, columns = np.unique(row_of[row_of != NONE]).tolist(), []
     for at, title in enumerate(titles):
-        # pandas leaves its row numbers untitled.
+        # pandas writes its row numbers in a column without a title.
         if at == image_column or not title:
             continue
-        values, codes = _coded([rows[place][1][at] for place in used])
+        values, codes = _encode_column([rows[place][1][at] for place in used])
         if len(values) > MOST_VALUES:
-            notes.append(f"{title} has over {MOST_VALUES} values, and so makes no slices.")
+            notes.append(f"The column {title} is not used: it has over {MOST_VALUES} values.")
         elif values:
             by_row = np.full(len(rows), NONE, np.int16)
             by_row[used] = codes
             columns.append(Attribute(title, values, take_or(by_row, row_of, NONE)))
     if not columns:
         raise InspectorError(
-            f"{path} has no column of up to {MOST_VALUES} values beside the images."
+            f"{path} has no usable attribute. Besides the image names, it needs a column with "
+            f"1 to {MOST_VALUES} distinct values."
         )
     return Attributes(columns, notes)
 
 
-def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The titles, and each row with its line."""
+def _read_csv(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """Return a CSV file's column titles, and its rows with their line numbers."""
     text = read_text(on_disk(path))
-    # The line that is the header, if a title stands above it, is the first with a separator.
+    # There may be a title above the header, so take the first line that has a separator.
     header = re.search(r".*[,;\t].*", text)
     separator = max(",;\t", key=header[0].count if header else len)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
-        raise InspectorError(f"{path} is no CSV, at line {reader.line_num:,}: {error}.") from error
+        raise InspectorError(
+            f"Line {reader.line_num:,} of {path} is not valid CSV: {error}."
+        ) from error
     rows = [(line, row) for line, row in rows if any(row)]
     rows = list(dropwhile(lambda each: not any(each[1][1:]), rows))
     if len(rows) < 2 or len(rows[0][1]) < 2:
@@ -130,12 +134,12 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     return titles, rows[1:]
 
 
-def _coded(cells: list[str]) -> tuple[list[str], Ints]:
-    """A column's distinct values in order, or ranges of its numbers, and each cell's among them."""
+def _encode_column(cells: list[str]) -> tuple[list[str], Ints]:
+    """Return a column's sorted distinct values or ranges, and each cell's position among them."""
     cells = [unicodedata.normalize("NFC", each) for each in cells]
-    values = sorted(filterfalse(_GAP.fullmatch, set(cells)), key=natural_order)
+    values = sorted(filterfalse(_MISSING_VALUE.fullmatch, set(cells)), key=natural_order)
     with suppress(ValueError):
-        # Among 950 and 1,200 the comma groups thousands, but among 0,950 and 1,200 it cannot.
+        # The comma separates thousands in (950; 1,200), but is a decimal mark in (0,950; 1,200).
         is_grouped = all(_GROUPED.fullmatch(value) for value in values if "," in value)
         number_of = {each: float(each.replace(",", "" if is_grouped else ".")) for each in values}
         values.sort(key=number_of.__getitem__)
@@ -146,7 +150,7 @@ def _coded(cells: list[str]) -> tuple[list[str], Ints]:
 
 
 def _ranges(numbers: Floats) -> tuple[list[str], Ints]:
-    """Ranges that hold about as many numbers each."""
+    """Split numbers into quantile ranges. Return the ranges' titles and each number's range."""
     known = np.sort(numbers[~np.isnan(numbers)])
     lows = np.unique(known[np.arange(_RANGES) * len(known) // _RANGES])
     highs = known[np.append(np.searchsorted(known, lows[1:]), len(known)) - 1]

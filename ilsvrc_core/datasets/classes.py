@@ -1,4 +1,4 @@
-"""A challenge's classes: their ids, names and WNIDs."""
+"""A dataset's classes: their ids, names and WordNet ids (WNIDs)."""
 
 import math
 import re
@@ -23,28 +23,31 @@ from ilsvrc_core.support.resources import resource
 IMAGENET_CLASS_COUNT = 1000
 
 SHARED_NAME = -math.inf
-"""What `Classes.id_of` gives for a name that several classes have."""
+"""The value that `Classes.id_of` returns for a name that several classes share."""
 
 
 OUTSIDE = -1_000_000
-"""ImageNet's class i has the id `OUTSIDE - i` in a set that lacks it. It is a wrong guess."""
+"""In a dataset that lacks ImageNet's class i, that class has the id `OUTSIDE - i`.
+
+A prediction of such a class is valid, but always wrong.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class Classes:
-    """A class list. A class's position in it counts from 0, and its id is what files call it."""
+    """A list of classes. A class's position counts from 0, and its id is its number in files."""
 
     names: Sequence[str]
     keys: Sequence[str]
-    """WNIDs, or a Places kit's paths."""
+    """Each class's identifier: its WNID, its Places category path, or else its name."""
     ids: Ints
-    """(classes,), rising. They may have gaps."""
+    """(classes,): the class ids in ascending order, possibly with gaps."""
     synonyms: Sequence[str] = ()
     """Each class's names, separated by commas."""
     imagenet_index: Ints | None = None
-    """(classes,): where a set is drawn from ImageNet's 1,000, each one's sorted-WNID index."""
+    """(classes,): for a subset of ImageNet-1k, each class's index among its sorted WNIDs."""
     text_ids: Sequence[str] = ()
-    """What the annotations give as ids, if that is text."""
+    """The class ids as written in the annotations, if they are strings there."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -53,7 +56,7 @@ class Classes:
     def from_synonyms(
         cls, synonyms: Sequence[str], keys: Sequence[str], ids: Ints | None = None
     ) -> "Classes":
-        """Classes that are each named by their first synonym. Without `ids` they count from 1."""
+        """Create classes named by their first synonyms. Without `ids`, the ids count from 1."""
         ids = np.arange(1, len(keys) + 1) if ids is None else ids
         names = [each.partition(",")[0].strip().replace("_", " ") for each in synonyms]
         owners = Counter(names)
@@ -64,7 +67,7 @@ class Classes:
         return cls(names, keys, ids, synonyms)
 
     def subset(self, positions: Ints) -> "Classes":
-        """The classes at these rising positions, with the ids that they have here."""
+        """Return the classes at these ascending positions, with their ids unchanged."""
 
         def taken(texts: Sequence[str]) -> list[str]:
             return [texts[position] for position in positions] if texts else []
@@ -74,29 +77,29 @@ class Classes:
         )
 
     def positions(self, ids: Array) -> Ints:
-        """Where each id stands in the list, or NONE for a number that is no class's id."""
+        """Return the position of each class id in the list, or NONE for an unknown id."""
         return positions_among(self.ids, ids)
 
     def are_known(self, ids: Array) -> Flags:
-        """Whether each number is a class's id, or stands for one of ImageNet's other classes."""
+        """Return whether each id belongs to a class here or to another ImageNet class (OUTSIDE)."""
         return (self.positions(ids) != NONE) | (self.outside_index(ids) != NONE)
 
     def outside_index(self, ids: Array) -> Ints:
-        """The ImageNet index that each id from OUTSIDE down stands for, and NONE for any other."""
+        """Return the ImageNet index i for each id that equals `OUTSIDE - i`, or else NONE."""
         count = 0 if self.imagenet_index is None else IMAGENET_CLASS_COUNT
         is_outside = (ids <= OUTSIDE) & (ids > OUTSIDE - count)
         return np.where(is_outside, OUTSIDE - ids, NONE).astype(np.int16)
 
     @lazy
     def ids_by_imagenet_index(self) -> Ints:
-        """(1000,): the id here of each of ImageNet's classes."""
+        """(1000,): the id that each ImageNet class has in this dataset, in sorted-WNID order."""
         ids = OUTSIDE - np.arange(IMAGENET_CLASS_COUNT)
         ids[self.imagenet_index] = self.ids
         return ids
 
     @property
     def id_range(self) -> str:
-        """The ids in words, such as "1..200"."""
+        """The range of the ids as text for messages, such as "1..200"."""
         span = f"{self.ids[0]}..{self.ids[-1]}"
         has_gaps = self.ids[-1] - self.ids[0] >= len(self)
         return f"the {len(self)} ids in {span}" if has_gaps else span
@@ -113,14 +116,14 @@ class Classes:
 
     @lazy
     def sorted_by_key(self) -> Ints:
-        """Positions in the order that a sorted list of class folders has."""
+        """The class positions sorted by key, which is the order of sorted class folders."""
         return np.argsort(self.keys)
 
     def _ids_by(self, spelling: Callable[[str], str]) -> dict[str, float]:
-        """Each key, name and synonym in this spelling, with its class's id or SHARED_NAME."""
+        """Map each key, name and synonym, normalised by `spelling`, to its id or SHARED_NAME."""
         ids: dict[str, float] = {}
         synonyms = [[each, *each.split(",")] for each in self.synonyms]
-        # A class's own name outranks another's synonym.
+        # A class's name takes priority over another class's synonym.
         for spellings in (synonyms, [[name] for name in self.names], [[key] for key in self.keys]):
             owners = defaultdict(set)
             for position, words in enumerate(spellings):
@@ -139,10 +142,10 @@ class Classes:
         return self._ids_by(_spaced)
 
     def id_of(self, word: str) -> float:
-        """The id for a WNID or a name: NaN if no class has it, SHARED_NAME if several do.
+        """Return the id for a WNID or name: NaN if no class has it, SHARED_NAME if several do.
 
-        Letter case matters only where it tells two classes apart, as the dog Cardigan from the
-        cardigan.
+        Letter case matters only where it distinguishes two classes, such as "Cardigan" (the dog)
+        and "cardigan" (the garment).
         """
         if self.imagenet_index is not None and math.isfinite(index := imagenet().id_of(word)):
             return float(self.ids_by_imagenet_index[int(index)])
@@ -155,7 +158,7 @@ class Classes:
 
 @cache
 def imagenet() -> Classes:
-    """ImageNet's 1,000 classes, with their sorted-WNID indices for ids."""
+    """Return ImageNet's 1,000 classes, whose ids are their indices among the sorted WNIDs."""
     lines = resource("imagenet/classes.txt").read_text("utf-8").splitlines()
     wnids, words = zip(*(line.split(" ", 1) for line in lines), strict=True)
     return Classes.from_synonyms(words, wnids, np.arange(len(wnids)))
@@ -166,19 +169,19 @@ def _spaced(name: str) -> str:
 
 
 def numbered_in_order(file: Entry, ids: Sequence[str], first_id: int) -> list[int]:
-    """The order that sorts a class list by id, once its ids are known to have no gap."""
+    """Return the order that sorts `ids`. Raise an error unless they count up from `first_id`."""
     order = sorted(range(len(ids)), key=lambda row: int(ids[row]))
     for expected, row in enumerate(order, first_id):
         if int(ids[row]) != expected:
             problem = (
                 f"lacks id {expected}" if int(ids[row]) > expected else f"repeats id {ids[row]}"
             )
-            raise InspectorError(f"{file} {problem}: its class ids must run on from {first_id}.")
+            raise InspectorError(f"{file} {problem}: class ids must count up from {first_id}.")
     return order
 
 
 def read_class_map(file: Entry) -> Classes:
-    """The classes of a file like map_det.txt, whose lines are `wnid id name`."""
+    """Read the classes from a file such as map_det.txt, whose lines are `wnid id name`."""
     records = read_records(file, GAP.join((WNID, WHOLE, REST)), "n02119789 1 kit_fox")
     wnids, ids, names = zip(*records, strict=True)
     order = numbered_in_order(file, ids, 1)
@@ -186,7 +189,7 @@ def read_class_map(file: Entry) -> Classes:
 
 
 def read_meta_classes(file: Entry, most: int) -> Classes:
-    """The first `most` classes of a file like meta.mat, without their WordNet ancestors."""
+    """Read up to `most` classes from a file such as meta.mat, without their WordNet ancestors."""
     synsets = read_synsets(file)
     # The competition's classes come first, and their ancestors after them.
     ancestors = synsets["parent"][synsets["parent"] > synsets["child"].min(initial=most)]
@@ -197,14 +200,17 @@ def read_meta_classes(file: Entry, most: int) -> Classes:
 
 
 def read_wnid_words(file: Entry) -> dict[str, str]:
-    """The words of each WNID in a file like synset_words.txt, in its order."""
+    """Read each WNID's names from a file such as synset_words.txt, in the file's order."""
     records = read_records(file, WNID + GAP + REST, "n01440764 tench, Tinca tinca")
     require_distinct(file, [wnid for wnid, _ in records])
     return {record[0]: record[1] for record in records}
 
 
 def classes_of_wnids(wnids: Sequence[str], words: Mapping[str, str], ids: Ints) -> Classes:
-    """Classes named by these words, or else by ImageNet's, and knowing their place among those."""
+    """Create classes for WNIDs, with names from `words` or else from ImageNet.
+
+    If all of them are ImageNet-1k classes, `imagenet_index` is set too.
+    """
     known = imagenet()
     index = [known.position_of_key.get(wnid, NONE) for wnid in wnids]
     synonyms = [
@@ -216,8 +222,8 @@ def classes_of_wnids(wnids: Sequence[str], words: Mapping[str, str], ids: Ints) 
 
 
 def labels_from_zero(file: Entry, written: Sequence[str], classes: Classes) -> Ints:
-    """The labels of a list that counts its classes from 0."""
+    """Parse a file's zero-based labels. Raise an error if one is beyond the last class."""
     labels = np.array(list(map(int, written)), np.int32)
     if labels.max() >= len(classes):
-        raise InspectorError(f"{file} holds labels outside 0..{len(classes) - 1}.")
+        raise InspectorError(f"{file} contains labels outside 0..{len(classes) - 1}.")
     return labels

@@ -1,4 +1,4 @@
-"""One split of one challenge. Everything but the classes is read when it is first needed."""
+"""`Dataset`: one split of a dataset. Everything except the classes is read on first use."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -44,14 +44,14 @@ SPLITS = ("val", "test")
 
 
 class ServerFormat(Enum):
-    """How the kit's server wants images and classes to be named."""
+    """A dataset's evaluation server, which decides how a submission names images and classes."""
 
     ILSVRC = "ILSVRC"
     KAGGLE = "Kaggle"
     PLACES = "Places"
     TINY = "Tiny ImageNet"
     NO_SERVER = "no server"
-    """The set is scored only locally, so any form will do."""
+    """The dataset is only scored locally, so any format of predictions is accepted."""
 
 
 class _Loaded(NamedTuple):
@@ -63,20 +63,21 @@ _IMAGES = Part[ImageList]("listed images", is_gt=False)
 
 
 class Dataset(ABC):
-    """One split of one kind of images. A layout subclasses it, and says which parts it can read.
+    """The images, classes and ground truth of one split. Each dataset format subclasses it.
 
-    Loading a part changes nothing else: what its reader has to say comes back from `notes_on`.
+    A subclass declares which parts (see `Part`) it can read. Loading a part has no side effects:
+    the notes from its reader are available from `notes_on`.
     """
 
     form = ServerFormat.ILSVRC
     has_inclusive_corners = True
     """False if the format's second corner is x + width, one pixel past the box, as in COCO."""
     has_official_ids = True
-    """The classes' ids are those that the server takes, and not just their lines in a list."""
+    """True if the class ids are the evaluation server's, and not just line numbers in a list."""
     frame_rates: Mapping[str, float] = MappingProxyType({})
-    """By snippet, where the annotations give them."""
+    """Frames per second by video name, if the annotations give them."""
     knows_video_lengths = True
-    """Otherwise a video is listed only as far as its ground truth goes."""
+    """False if a video's frames are listed only up to the end of its ground truth."""
     image_suffixes: tuple[str, ...] = IMAGE_SUFFIXES
 
     def __init__(
@@ -92,19 +93,19 @@ class Dataset(ABC):
         self.full_size = full_size
         """How many images the published split has, or 0 if that is not known."""
         self.validation: Dataset | None = None
-        """A test split's sibling, whose truth says what a sound file looks like."""
+        """For a test split, the matching validation split, which shows what is plausible."""
         self.kept: Flags | None = None
-        """(images,): those that are scored, if `limited_to` has left out others."""
+        """(images,): the mask of scored images set by `limited_to`, or None for all images."""
         self._edits: Sequence[GroundTruthEdit] = ()
         self._loaded: dict[Part[Any], _Loaded] = {}
 
     @abstractmethod
     def _read_images(self, notes: Notes) -> ImageList:
-        """The layout's list of this split's images."""
+        """Read the list of this split's images."""
 
     @abstractmethod
     def _own_readers(self) -> Readers:
-        """The layout's readers of truth, and of any other part that it knows better."""
+        """Return this format's readers, which add to the default readers or replace them."""
 
     @lazy
     def _readers(self) -> Readers:
@@ -118,11 +119,11 @@ class Dataset(ABC):
         }
 
     def has(self, part: Part[Any]) -> bool:
-        """Whether this layout has such a part at all. Its files may still be missing."""
+        """Return whether this format can provide a part. The part's files may still be missing."""
         return part in self._readers
 
     def load(self, part: Part[Value]) -> Value:
-        """A part, read on first use. Truth that is not at hand raises MissingGroundTruthError."""
+        """Return a part, reading it on first use. Raise MissingGroundTruthError if unavailable."""
         value = self._load(part).value
         if part.edited and self._edits:
             value = part.edited(value, self._edits)
@@ -143,19 +144,19 @@ class Dataset(ABC):
         return PlacedBoxes(gt.image, gt.label, gt.confidence, boxes, gt.line)
 
     def limited_to(self, kept: Flags) -> Self:
-        """The same list, with truth only for the images that `kept` flags."""
+        """Return a copy with the same images, but ground truth only where `kept` is True."""
         limited = copy.copy(self)
         limited.kept = kept
         return limited
 
     def with_edits(self, edits: Sequence[GroundTruthEdit]) -> Self:
-        """The same list, with these changes to its truth."""
+        """Return a copy with these corrections applied to its ground truth."""
         edited = copy.copy(self)
         edited._edits = edits
         return edited
 
     def notes_on(self, *parts: Part[Any]) -> list[str]:
-        """What is worth knowing about the image list, and about those parts that can be loaded."""
+        """Return the readers' notes on the image list and on those `parts` that can be loaded."""
         notes: list[str] = []
         for part in (_IMAGES, *parts):
             with suppress(InspectorError):
@@ -165,39 +166,39 @@ class Dataset(ABC):
     def _load(self, part: Part[Any]) -> _Loaded:
         if part in self._loaded:
             return self._loaded[part]
-        is_secret, notes = part.is_gt and not self.has_public_gt, Notes()
-        if self.has(part) and not is_secret:
+        is_withheld, notes = part.is_gt and not self.has_public_gt, Notes()
+        if self.has(part) and not is_withheld:
             value = self._readers[part](notes)
         elif part.default:
             value = part.default()
-        elif is_secret:
+        elif is_withheld:
             raise MissingGroundTruthError(f"The {self.split} split has no public ground truth.")
         else:
-            raise MissingGroundTruthError(f"This devkit has no {part.name}.")
-        # If two threads have read it, both go on with the same one.
+            raise MissingGroundTruthError(f"This dataset has no {part.name}.")
+        # If two threads read the part at the same time, both use the first result.
         return self._loaded.setdefault(part, _Loaded(value, tuple(notes)))
 
     def without_gt(self) -> Self:
-        """This validation split as if it were a test split, to see what signs alone would say."""
+        """Return a copy with hidden ground truth, like a test split, to try heuristics alone."""
         _ = self.images, self.sizes
-        blind = copy.copy(self)
-        blind.has_public_gt, blind.validation = False, self
-        blind._loaded = {part: held for part, held in self._loaded.items() if not part.is_gt}
-        return blind
+        hidden = copy.copy(self)
+        hidden.has_public_gt, hidden.validation = False, self
+        hidden._loaded = {part: loaded for part, loaded in self._loaded.items() if not part.is_gt}
+        return hidden
 
     @property
     def title(self) -> str:
-        """The tasks that it serves, in words."""
+        """The tasks that the dataset is for, as display text such as "Detection"."""
         return self.kind.title
 
     @property
     def has_server(self) -> bool:
-        """Whether results are uploaded, and so must have one form."""
+        """Whether the dataset has an evaluation server, which requires one submission format."""
         return self.form is not ServerFormat.NO_SERVER
 
     @property
     def images(self) -> ImageList:
-        """The images or frames, in the order that submissions refer to."""
+        """The images or video frames, in the order that predictions refer to."""
         return self.load(_IMAGES)
 
     @property
@@ -207,21 +208,21 @@ class Dataset(ABC):
 
     @property
     def is_subset(self) -> bool:
-        """Whether it lists fewer images than the published split has."""
+        """Whether this split has fewer images than the published split."""
         return len(self.images) < self.full_size
 
     @property
     def share_of_full_set(self) -> str:
-        """Of a set that is cut down, such as "30 of 2,000 images"."""
+        """The size of a subset as text, such as "30 of 2,000 images"."""
         return f"{len(self.images):,} of {self.full_size:,} images"
 
     @property
     def identity(self) -> Sequence[str]:
-        """What tells it from other sets of its kind in review notes. It must never change."""
+        """The strings that identify this dataset in review notes. They must never change."""
         return self.classes.keys
 
     def gt_sources(self) -> list[tuple[str, bool]]:
-        """Statements of what truth there is, each with whether it is at hand. It reads little."""
+        """Summarise the ground truth as (text, is available) pairs, without reading much."""
         return []
 
     def _files(self, *suffixes: str) -> FileIndex:
@@ -231,19 +232,19 @@ class Dataset(ABC):
 
     @lazy
     def annotation_files(self) -> FileIndex:
-        """The images' PASCAL VOC files."""
+        """The images' PASCAL VOC XML files."""
         return self._files(".xml")
 
     @lazy
     def annotations(self) -> Annotations:
-        """What the images' PASCAL VOC files say, however few of them there are."""
+        """The contents of the images' PASCAL VOC XML files, even if some files are missing."""
         return load_annotations(self.annotation_files, self.classes)
 
     @lazy
     def image_files(self) -> ImageFiles:
-        """The images' files or videos, as far as they are at hand."""
-        clips = self._files(".mp4").folders if self.images.is_video else []
-        videos = {file[: -len(".mp4")]: folder / file for folder, files in clips for file in files}
+        """The image files and video files that were found for this split."""
+        folders = self._files(".mp4").folders if self.images.is_video else []
+        videos = {f[: -len(".mp4")]: folder / f for folder, files in folders for f in files}
         return ImageFiles(self._files(*self.image_suffixes), videos, self.frame_rates)
 
     def _read_sizes(self, notes: Notes) -> Ints:
@@ -274,5 +275,5 @@ class Dataset(ABC):
 
 
 def is_same_list(first: Dataset, second: Dataset) -> bool:
-    """Whether two data sets list the same images in the same order."""
+    """Return whether two datasets list the same images in the same order."""
     return first is second or first.images.keys == second.images.keys

@@ -1,4 +1,4 @@
-"""Which file each listed image has."""
+"""Match the images of a list to their files: images, annotations or masks."""
 
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -15,39 +15,40 @@ from ilsvrc_core.support.progress import report
 
 @dataclass(frozen=True, eq=False)
 class FileIndex:
-    """The file of one kind that each listed image has, if any."""
+    """A lookup from each listed image to its file of one type, such as its XML file."""
 
     images: ImageList
     folders: list[tuple[Entry, list[str]]]
-    """With the names of the candidate files in each."""
+    """The folders to search, each with the names of its candidate files."""
     official: Collection[Entry] = ()
-    """The folders that stand where the organisers put them. They win over all others."""
+    """The folders that are in the dataset's standard locations. They take priority over others."""
 
-    is_the_list: bool = False
-    """The folders' files, in their order, are the listed images themselves."""
+    matches_list_order: bool = False
+    """True if the files in `folders` are exactly the listed images, in the same order."""
 
     @lazy
-    def _places(self) -> tuple[Ints, Ints]:
-        """(images,) each: the position in `folders`, and among that folder's files, or NONE."""
-        if self.is_the_list:
+    def _locations(self) -> tuple[Ints, Ints]:
+        """Each image's position in `folders` and in that folder's files: two (images,), or NONE."""
+        if self.matches_list_order:
             counts = np.array([len(files) for _, files in self.folders])
             return expand_ranges(np.zeros_like(counts), counts)
         folder_of, file_of = (np.full(len(self.images), NONE, np.int32) for _ in range(2))
         found = [self._positions(folder, files) for folder, files in self.folders]
-        # Both of an image's XML files may be at hand. The folder that covers more is this task's.
-        merits = [
+        # An image may have XML files for two tasks. The folder that covers more images is taken to
+        # belong to this task.
+        priorities = [
             (folder in self.official, int((each != NONE).sum()))
             for (folder, _), each in zip(self.folders, found, strict=True)
         ]
         # The best folder comes last, and so overwrites the others.
-        for number in sorted(range(len(found)), key=merits.__getitem__):
+        for number in sorted(range(len(found)), key=priorities.__getitem__):
             listed = np.flatnonzero(found[number] != NONE)
             folder_of[found[number][listed]] = number
             file_of[found[number][listed]] = listed
         return folder_of, file_of
 
     def _positions(self, folder: Entry, files: list[str]) -> Ints:
-        """(files,): the image that each file of a folder belongs to, or NONE."""
+        """Return the position of the image that each file in a folder belongs to, or NONE."""
         position_of = self.images.position_of_key.get
         parents = folder.path.split("/")
         positions = np.full(len(files), NONE, np.int32)
@@ -62,21 +63,21 @@ class FileIndex:
 
     @lazy
     def present(self) -> Flags:
-        """(images,): which have a file."""
-        return self._places[0] != NONE
+        """(images,): True for each image that has a file."""
+        return self._locations[0] != NONE
 
     def file(self, image: int) -> Entry | None:
-        """The file of the image at this position, if it has one."""
-        folder_of, file_of = self._places
+        """Return the file of the image at this position, or None if it has no file."""
+        folder_of, file_of = self._locations
         if folder_of[image] == NONE:
             return None
         folder, files = self.folders[folder_of[image]]
         return folder / files[file_of[image]]
 
     def in_reading_order(self, wanted: Flags) -> tuple[Ints, list[Entry]]:
-        """The wanted images that have a file, and their files, in the order fastest to read.
+        """Return the wanted images that have a file, and their files, in the fastest read order.
 
-        `wanted` is (images,).
+        `wanted` is a boolean mask of shape (images,).
         """
         images = np.flatnonzero(wanted).tolist()
         pairs = [(image, file) for image in images if (file := self.file(image))]
@@ -84,7 +85,7 @@ class FileIndex:
         return np.array([image for image, _ in pairs], np.intp), [file for _, file in pairs]
 
     def stamps(self) -> Iterator[bytes]:
-        """Bytes that change whenever the list or any candidate file does, for a cache's key."""
+        """Yield bytes for a cache key, which change if the image list or a candidate file does."""
         yield "\n".join(self.images.keys).encode(errors="surrogateescape")
         for number, (folder, files) in enumerate(self.folders):
             report("Looking for changed files", number / len(self.folders))

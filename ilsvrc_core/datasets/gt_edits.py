@@ -1,4 +1,4 @@
-"""Changes to a copy of the truth, from reviewers' corrections. No file is ever changed."""
+"""Apply reviewers' corrections to a copy of the ground truth. Files are never changed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,26 +12,26 @@ from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.support.arrays import NONE, Ints
 
 SAME_BOX = 0.9
-"""From this IoU, two boxes of one class in one image are taken for the same one."""
+"""The minimum IoU at which two boxes of the same class and image count as the same box."""
 
 
 class GroundTruthEdit(NamedTuple):
-    """One change. Classes are positions, and boxes are inclusive corners."""
+    """One correction. Images and classes are positions, and boxes have inclusive corners."""
 
     image: int
     old_label: int
     old_box: Corners | None
-    """None where a box is added, or the label is the whole image's."""
+    """None if the edit adds a box or changes the label of the whole image."""
     label: int
-    """NONE removes the box."""
+    """The new class, or NONE to remove the box."""
     box: Corners | None
 
 
 def edited_labels(labels: Ints, edits: Sequence[GroundTruthEdit]) -> Ints:
-    """(images,): the true labels after these edits, of which later ones win."""
+    """Return the ground-truth labels, shape (images,), after these edits. Later edits win."""
     labels = labels.copy()
     for edit in edits:
-        # A box that is only redrawn or added says nothing of its image's label.
+        # Redrawing or adding a box does not change the image's label.
         if edit.label not in (NONE, edit.old_label):
             labels[edit.image] = edit.label
     return labels

@@ -1,4 +1,4 @@
-"""The classes' WordNet ancestors, where the kit has them."""
+"""The WordNet hierarchy of the classes, for datasets that include it."""
 
 from dataclasses import dataclass
 
@@ -22,12 +22,12 @@ class Hierarchy:
     names: list[str]
     children: list[list[int]]
     heights: list[int]
-    """The longest path to a leaf of the whole of WordNet, as the kit gives it."""
+    """Each node's longest path to a leaf in the full WordNet, as given by the devkit."""
     class_count: int
 
     @lazy
     def roots(self) -> list[int]:
-        """The nodes that have no parent, and some class at or below them."""
+        """The nodes that have no parent and have at least one class at or below them."""
         below = {child for children in self.children for child in children}
         return [node for node in range(len(self.names)) if node not in below and self.members[node]]
 
@@ -38,7 +38,7 @@ class Hierarchy:
 
         def below(node: int) -> frozenset[int]:
             if node not in known:
-                # Set first, so that a damaged file's cycle ends here.
+                # Set before recursing, so that a cycle in a damaged file does not loop forever.
                 known[node] = frozenset({node} if node < self.class_count else ())
                 known[node] = known[node].union(*map(below, self.children[node]))
             return known[node]
@@ -47,7 +47,7 @@ class Hierarchy:
 
     @lazy
     def distance(self) -> Ints:
-        """(classes, classes): the height of the lowest common ancestor, and 0 to itself."""
+        """(classes, classes): the height of the lowest common ancestor, and 0 on the diagonal."""
         distance = np.full((self.class_count, self.class_count), max(self.heights), np.int16)
         for node in np.argsort(self.heights)[::-1]:
             positions = np.fromiter(self.members[node], np.intp)
@@ -57,7 +57,7 @@ class Hierarchy:
 
 
 def read_hierarchy(file: Entry, classes: Classes) -> Hierarchy | None:
-    """The hierarchy in a file like meta.mat, or None if it has none that covers these classes."""
+    """Read the hierarchy from a file such as meta.mat, or return None if it lacks these classes."""
     synsets = read_synsets(file)
     wnids = unpack_texts(synsets["wnids"])
     if (

@@ -1,4 +1,4 @@
-"""The pictures of a split, from image files or from videos."""
+"""Read the images of a split from image files or from video files."""
 
 import threading
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ USUAL_FRAME_RATE = 30
 
 
 class ImageFiles:
-    """Reads the picture of any listed image. `videos` has the snippets' files, by name."""
+    """Reads the pixels of any listed image. `videos` maps video names to their MP4 files."""
 
     def __init__(
         self, files: FileIndex, videos: dict[str, Entry], rates: Mapping[str, float] | None = None
@@ -29,38 +29,40 @@ class ImageFiles:
         self.files = files
         self._videos = videos
         self._images = files.images
-        # One open video a thread, so that thumbnails do not make the player seek.
+        # Each thread has its own open video, so that thumbnails do not make the player seek.
         self._open = threading.local()
 
     @lazy
     def present(self) -> Flags:
-        """(images,): which have a picture, in a file or in a video."""
+        """(images,): True for each image that is available as a file or as a frame of a video."""
         if not (videos := self._images.videos):
             return self.files.present
         has_video = np.array([name in self._videos for name in videos.names])
         return self.files.present | has_video[videos.of_image]
 
     def first(self, images: Ints) -> Ints:
-        """The order that puts those with a picture first, and otherwise changes nothing."""
+        """Return the stable order that moves the available ones among `images` to the front."""
         return np.argsort(~self.present[images], kind="stable")
 
     def read(self, image: int, smallest: int = 0) -> Array:
-        """An image as (height, width, 3) RGB. It may shrink to about `smallest` pixels a side."""
+        """Read an image as (height, width, 3) RGB, possibly reduced to about `smallest` pixels."""
         if file := self.files.file(image):
             return read_image(file, smallest)
         key = self._images.keys[image]
-        if not (clip := self._videos.get(key.rpartition("/")[0])):
-            raise InspectorError(f"No picture of {key} is at hand. Add its folder or tar as data.")
-        return self._video(clip).frame(self._images.frame_number(image))
+        if not (video_file := self._videos.get(key.rpartition("/")[0])):
+            raise InspectorError(
+                f"The image {key} was not found. Add the folder or archive that contains it."
+            )
+        return self._video(video_file).frame(self._images.frame_number(image))
 
-    def _video(self, clip: Entry) -> Video:
-        if getattr(self._open, "clip", None) != clip:
-            self._open.video = Video(clip)
-            self._open.clip = clip
+    def _video(self, video_file: Entry) -> Video:
+        if getattr(self._open, "video_file", None) != video_file:
+            self._open.video = Video(video_file)
+            self._open.video_file = video_file
         return self._open.video
 
     def frame_rate(self, video: str) -> float:
-        """Frames a second: its video's, else what the annotations say, else USUAL_FRAME_RATE."""
+        """Return frames per second from the video file, the annotations or USUAL_FRAME_RATE."""
         rate = self._rates.get(video, 0)
         if video in self._videos:
             with suppress(InspectorError):
@@ -68,21 +70,21 @@ class ImageFiles:
         return rate if 0.5 <= rate <= 240 else USUAL_FRAME_RATE
 
     def sizes(self, wanted: Flags) -> Ints:
-        """(images, 2): width and height from the wanted files' headers, and 0 for the rest."""
+        """Read width and height, shape (images, 2), from the `wanted` files. Other rows are 0."""
 
         def build() -> Arrays:
             sizes = np.zeros((len(self._images), 2), np.int32)
             images, files = self.files.in_reading_order(wanted)
             videos = self._images.videos
-            size_of_scene: dict[int, tuple[int, int]] = {}
+            size_of_unit: dict[int, tuple[int, int]] = {}
             for done, (image, file) in enumerate(zip(images, files, strict=True)):
                 report("Measuring images", done / len(files))
-                # The frames of a snippet have one size, so only its first is read.
-                scene = videos.of_image[image] if videos else image
+                # All frames of a video have the same size, so only the first is read.
+                unit = videos.of_image[image] if videos else image
                 try:
-                    if scene not in size_of_scene:
-                        size_of_scene[scene] = read_size(file)
-                    sizes[image] = size_of_scene[scene]
+                    if unit not in size_of_unit:
+                        size_of_unit[unit] = read_size(file)
+                    sizes[image] = size_of_unit[unit]
                 except InspectorError:
                     continue  # It does not affect the score, and the viewer says what is wrong.
             return {"sizes": sizes}

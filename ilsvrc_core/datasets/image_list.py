@@ -1,4 +1,4 @@
-"""The images or frames of a split, in the order that submissions refer to."""
+"""The images or video frames of a split, in the order that predictions refer to."""
 
 import math
 import re
@@ -25,9 +25,9 @@ _SUFFIXES = frozenset((*IMAGE_SUFFIXES, ".xml"))
 
 
 def key_of(name: str, depth: int = 1) -> str:
-    """A file's name without its suffix, and with only its last `depth - 1` folders."""
+    """Return a file's name without its suffix, keeping only its last `depth - 1` folders."""
     if not name.isascii():
-        # macOS stores an accent apart from its letter.
+        # macOS stores an accented letter as two code points.
         name = unicodedata.normalize("NFC", name)
     if "." in name:
         name = name.removesuffix(_suffix_of(name))
@@ -42,38 +42,38 @@ def _suffix_of(name: str) -> str:
 
 
 def natural_order(name: str) -> list[Any]:
-    """A sort key under which frame2 comes before frame10."""
+    """Return a sort key that puts frame2 before frame10."""
     parts = re.split(r"(\d+)", name.lower())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 @dataclass(frozen=True, eq=False)
 class Videos:
-    """The video clips that the frames of an image list belong to."""
+    """The videos that the frames of an image list belong to."""
 
     names: list[str]
-    """Sorted."""
+    """The names of the videos, sorted."""
     of_image: Ints
-    """(images,): each frame's snippet, as a position in `names`."""
+    """(images,): each frame's video, as a position in `names`."""
 
     @lazy
     def lengths(self) -> Ints:
-        """(snippets,): the number of frames."""
+        """(videos,): the number of frames in each video."""
         return np.bincount(self.of_image)
 
     @lazy
     def starts(self) -> Ints:
-        """(snippets,): the position of each one's first frame in the image list."""
+        """(videos,): the position of each video's first frame in the image list."""
         return np.unique(self.of_image, return_index=True)[1]
 
     def find(self, name: str) -> int:
-        """The snippet with this name, whatever its folders, or NONE."""
+        """Return the position of the video with this name, ignoring its folders, or NONE."""
         key = key_of(name.removesuffix(".mp4"))
         position = bisect_left(self.names, key)
         return position if self.names[position : position + 1] == [key] else NONE
 
     def images(self, video: int) -> Ints:
-        """The rising positions of one snippet's frames in the image list."""
+        """Return the positions of one video's frames in the image list, in ascending order."""
         return np.flatnonzero(self.of_image == video)
 
 
@@ -81,29 +81,30 @@ class Videos:
 class ImageList:
     """The images of a split.
 
-    An image's position counts from 0. Submissions call it by its index or by its name.
+    An image's position is its place in this list, from 0. Its index is the number that the dataset
+    gives it. Predictions refer to an image by its index or by its name.
     """
 
     names: Sequence[str]
-    """As the kit spells them."""
+    """The image names as written in the dataset."""
     keys: Sequence[str]
-    """Distinct: each name without its suffix, and with just the folders that tell it apart."""
+    """A unique key per image: its name without the suffix and without unnecessary folders."""
     indices: Ints
-    """(images,): distinct, in any order, and perhaps with gaps."""
+    """(images,): each image's unique index or id. They may be unsorted and have gaps."""
     is_video: bool = False
     text_ids: Sequence[str] = ()
-    """What submissions call the images, if that is neither a name nor a number."""
+    """The image ids as text, if the annotations' ids are strings or very large numbers."""
     has_own_ids: bool = False
-    """The indices are ids that the annotations give, which may come written as text."""
+    """True if the indices are ids from the annotations, which predictions may write as text."""
     quotes_ids: bool = False
-    """The `text_ids` stand in quotes in JSON. Otherwise they are very large numbers."""
+    """True if `text_ids` are strings in the JSON file, and False if they are very large numbers."""
 
     def __len__(self) -> int:
         return len(self.names)
 
     @classmethod
     def of(cls, names: Sequence[str]) -> "ImageList":
-        """Images with indices from 1. Where base names repeat, the keys keep their folders."""
+        """Create a list with indices from 1. If base names repeat, the keys keep their folders."""
         depth, keys = 1, list(map(key_of, names))
         if len(set(keys)) == len(keys):
             return cls(names, keys, np.arange(1, len(names) + 1))
@@ -112,34 +113,34 @@ class ImageList:
             depth += 1
             keys = [key_of(name, depth) for name in names]
         if len(set(keys)) < len(keys):
-            # Such as a.jpg and a.png.
+            # Names such as a.jpg and a.png differ only in their suffixes, so keep those.
             owners = Counter(keys)
             keys = [k + _suffix_of(n) * (owners[k] > 1) for k, n in zip(keys, names, strict=True)]
         return cls(names, keys, np.arange(1, len(names) + 1))
 
     @classmethod
     def numbered(cls, stem: str, count: int, suffix: str = "", first: int = 1) -> "ImageList":
-        """Images whose keys are `stem % number`, for numbers from `first`, with indices from 1."""
+        """Create a list with the keys `stem % number`, from `first` on, and indices from 1."""
         keys = [stem % number for number in range(first, first + count)]
         return cls([key + suffix for key in keys], keys, np.arange(1, count + 1))
 
     @lazy
     def position_of_key(self) -> dict[str, int]:
         """Each image's position, by its key."""
-        # Unlike `dict(zip(...))`, a loop lets a window's thread run in between.
+        # Unlike `dict(zip(...))`, a loop releases the GIL, so the window stays responsive.
         return {key: position for position, key in enumerate(self.keys)}
 
     @lazy
     def _position_of_text_id(self) -> dict[str, int]:
         texts = self.text_ids or map(str, self.indices.tolist())
         position_of = {text: position for position, text in enumerate(texts)}
-        # Results often give the id "0007" as the number 7.
+        # Predictions often write the id "0007" as the number 7.
         padded = [e for e in self.text_ids if e.startswith("0") and e.isdecimal()]
         return {str(int(text)): position_of[text] for text in padded} | position_of
 
     @lazy
     def name_numbers(self) -> Ints:
-        """(images,): each name as a number, or NONE where it is none."""
+        """(images,): each image's name as an integer, or NONE if the name is not a number."""
         return np.array([int(k) if k.isdecimal() and len(k) < 16 else NONE for k in self.keys])
 
     @lazy
@@ -148,18 +149,18 @@ class ImageList:
         return bool(np.array_equal(self.indices, np.arange(1, len(self) + 1)))
 
     def positions(self, indices: Array) -> Ints:
-        """Where each index stands in the list, or NONE."""
+        """Return the position of each image index in the list, or NONE for an unknown index."""
         return positions_among(self.indices, indices)
 
     @lazy
     def key_depths(self) -> list[int]:
-        """How many parts the keys have, the most first. A frame's has two, with its snippet."""
+        """The keys' numbers of path components, largest first. A frame has two: video/frame."""
         if self.is_video:
             return [2]
         return sorted({key.count("/") + 1 for key in self.keys}, reverse=True)
 
     def position_of(self, name: str) -> int:
-        """The image with this name, whatever its suffix and further folders, or NONE."""
+        """Return the named image's position, ignoring its suffix and extra folders, or NONE."""
         if self.has_own_ids and name in self._position_of_text_id:
             return self._position_of_text_id[name]
         for depth in self.key_depths:
@@ -173,11 +174,11 @@ class ImageList:
         return set(map(key_of, self.names)) if self.key_depths != [1] else set(self.keys)
 
     def has_base_name(self, name: str) -> bool:
-        """Whether any image has this name, if folders and suffixes are left aside."""
+        """Return whether any image has this name, ignoring folders and suffixes."""
         return key_of(name) in self._base_names
 
     def named(self, name: str) -> Ints:
-        """The frames of the snippet with this name, or else the image with this name or index."""
+        """Return the positions of the named video's frames, or the image with this name or id."""
         if self.videos and (video := self.videos.find(name)) != NONE:
             return self.videos.images(video)
         position = self.position_of(name)
@@ -186,13 +187,13 @@ class ImageList:
         return np.array(when(position != NONE, [position]), np.intp)
 
     def index_of(self, name: str) -> float:
-        """The index of the image with this name, or NaN if there is none."""
+        """Return the index of the image with this name, or NaN if there is none."""
         position = self.position_of(name)
         return math.nan if position == NONE else float(self.indices[position])
 
     @lazy
     def videos(self) -> Videos | None:
-        """The frames' clips, or None for still images."""
+        """The videos that the frames belong to, or None for still images."""
         if not self.is_video:
             return None
         folders = [key.rpartition("/")[0] for key in self.keys]
@@ -201,27 +202,27 @@ class ImageList:
 
     @property
     def unit_count(self) -> int:
-        """How many things are independent of each other: the snippets of video, else the images."""
+        """The number of statistically independent units: videos if there are any, else images."""
         return len(self.videos.names) if self.videos else len(self)
 
     def unit_of(self, positions: Ints) -> Ints:
-        """The unit that each of these images belongs to: its video, or else itself."""
+        """Return each image's independent unit: its video, or the image itself for still images."""
         return self.videos.of_image[positions] if self.videos else positions
 
     def frame_number(self, position: int) -> int:
-        """A frame's number within its snippet, as its name gives it, or else 0."""
+        """Return a frame's number within its video, taken from the end of its name, or else 0."""
         digits = re.search(r"\d+$", self.keys[position])
         return int(digits[0]) if digits else 0
 
     def title(self, position: int) -> str:
-        """An image's name and index, for showing to the user."""
+        """Return an image's name and index as display text."""
         index, key = self.indices[position], self.keys[position]
         if not self.is_video:
             return f"{key} ({'id' if self.has_own_ids else 'index'} {index})"
         return f"{key.rpartition('/')[0]}, frame {self.frame_number(position)} (index {index})"
 
     def find(self, text: str) -> int | None:
-        """The image that a person means by an index, a name, or part of one."""
+        """Return the position of the image that a typed index, name or part of a name refers to."""
         text = text.strip()
         digits = text.replace(",", "")
         if digits.isdecimal() and len(digits) < 10 and not digits.startswith("0"):
@@ -262,7 +263,7 @@ def read_image_list(file: Entry, *, is_video: bool = False) -> ImageList:
 
 
 def read_video_list(file: Entry) -> ImageList:
-    """FGFA's list of videos: lines of `folder first_index first_frame frame_count`."""
+    """Read a video list in FGFA's format: lines of `folder first_index first_frame frame_count`."""
     pattern = GAP.join((NAME, WHOLE, WHOLE, WHOLE))
     records = read_records(file, pattern, "val/ILSVRC2015_val_00000000 1 0 464")
     limits.ROWS.enforce(sum(int(count) for *_, count in records), file)

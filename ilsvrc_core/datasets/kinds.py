@@ -1,13 +1,13 @@
-"""The sets of images that tasks are about. Tasks of one kind share their lists and classes."""
+"""The kinds of dataset. Tasks of the same kind share their image lists and classes."""
 
 from typing import NamedTuple
 
 
 class Kind(NamedTuple):
-    """A set of images with its classes. A layout may define its own."""
+    """A kind of dataset, such as ILSVRC DET or COCO. A dataset format may define its own."""
 
     key: str
-    """Names ILSVRC's folders, and is stored in review notes: it must never change."""
+    """The name of ILSVRC's folders, such as "DET". Review notes store it, so it must not change."""
     title: str
     noun: str = "image"
 

@@ -1,7 +1,7 @@
-"""What a data set may hold besides its images and classes, each part with its own type.
+"""The parts that a dataset may have besides its images and classes, each with its own type.
 
-A task asks for the parts that it needs, as in `dataset.load(GT_BOXES)`. A new kind of truth is a
-new `Part`, which its layout and its task share. Nothing else has to know it.
+A task loads the parts that it needs, as in `dataset.load(GT_BOXES)`. A new type of ground truth
+needs only a new `Part`, shared by its dataset format and its task.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -31,43 +31,43 @@ class GroundTruthFault(str):
 
 
 class Notes(list[str]):
-    """What a reader has to say of its part without failing, such as that a file was passed over."""
+    """Messages from a reader about problems that are not errors, such as a skipped file."""
 
     @contextmanager
     def doing_without(self, what: str) -> Iterator[None]:
-        """Turn an InspectorError in the block into a note: for a file that no score needs."""
+        """Turn an InspectorError in the block into a note. Use it for files that no score needs."""
         try:
             yield
         except InspectorError as error:
-            self.append(f"{error} Done without {what}.")
+            self.append(f"{error} Continuing without {what}.")
 
 
 @dataclass(frozen=True, eq=False)
 class Part(Generic[Value]):
-    """The key to one part of a data set. `Value` is what loading it gives."""
+    """The key for loading one part of a dataset. `Value` is the type of the loaded part."""
 
     name: str
-    """A plural, as in "this devkit has no true labels"."""
+    """The name in messages, as in "This dataset has no ground-truth labels"."""
     is_gt: bool = True
-    """The test split never has it."""
+    """True for ground truth, which a test split never has."""
     default: Callable[[], Value] | None = None
-    """Gives the value where the dataset has none. Without it, loading then raises an error."""
+    """Returns the value for a dataset that lacks the part. If None, loading raises an error."""
     limited: Callable[[Value, Flags], Value] | None = None
-    """Leaves out the truth of images that are not kept, if it would count as missed."""
+    """Removes the ground truth of images that are not kept, so that it does not count as missed."""
     edited: Callable[[Value, Sequence[GroundTruthEdit]], Value] | None = None
-    """Applies reviewers' corrections to a copy."""
+    """Returns a copy of the value with reviewers' corrections applied."""
 
 
 Readers = dict[Part[Any], Callable[[Notes], Any]]
-"""How a layout reads each of the parts that it has."""
+"""The function that reads each part of a dataset format."""
 
 
 class Blacklist(NamedTuple):
-    """What the official score leaves out, as positions: images, or classes in images."""
+    """The images, or (image, class) pairs, that the official score excludes, as positions."""
 
     image: Ints
     label: Ints
-    """Empty where whole images are left out."""
+    """The excluded class in each image. Empty if whole images are excluded."""
 
 
 def _empty_blacklist() -> Blacklist:
@@ -75,18 +75,18 @@ def _empty_blacklist() -> Blacklist:
 
 
 def rows_of_kept(gt: Rows, kept: Flags) -> Rows:
-    """The `limited` of a part that has rows."""
+    """Return the ground-truth rows of the images for which `kept`, shape (images,), is True."""
     return gt.where(kept[gt.image])
 
 
-GT_LABELS = Part[Ints]("true labels", edited=edited_labels)
+GT_LABELS = Part[Ints]("ground-truth labels", edited=edited_labels)
 """(images,): each image's class position."""
-GT_BOXES = Part[Objects]("true boxes", limited=rows_of_kept, edited=edited_boxes)
-GT_TRACKS = Part[Objects]("true tracks", limited=rows_of_kept)
-"""The true boxes, with their track ids."""
+GT_BOXES = Part[Objects]("ground-truth boxes", limited=rows_of_kept, edited=edited_boxes)
+GT_TRACKS = Part[Objects]("ground-truth tracks", limited=rows_of_kept)
+"""The ground-truth boxes, with their track ids."""
 GT_INSTANCE_MASKS = Part[Objects]("ground-truth instance masks", limited=rows_of_kept)
 """The ground-truth objects, with their masks."""
-GT_MASKS = Part[FileIndex]("true masks")
+GT_MASKS = Part[FileIndex]("ground-truth masks")
 BLACKLIST = Part("blacklisted images", default=_empty_blacklist)
 
 SIZES = Part[Ints]("image sizes", is_gt=False)
@@ -95,14 +95,14 @@ HIERARCHY = Part[Hierarchy | None]("WordNet ancestors", is_gt=False)
 KAGGLE_ORDER = Part[Ints]("Kaggle's class numbers", is_gt=False)
 """(classes,): the class position on each line of Kaggle's LOC_synset_mapping.txt."""
 ILSVRC_CLASSES = Part[Classes | None]("ILSVRC ids", is_gt=False, default=lambda: None)
-"""Of a set that lacks those ids: the classes of an ILSVRC devkit that is among the data."""
+"""For a dataset without ILSVRC's class ids: the classes of a devkit given as extra data, if any."""
 FOLDER_NAMES = Part[Sequence[str]]("class folders", is_gt=False)
-"""(classes,): the name of each one's folder."""
+"""(classes,): the name of each class's folder."""
 SPLIT_FOLDER = Part[str]("split folder", is_gt=False, default=str)
 """The name of the folder that holds the class folders."""
 DET_CLASSES = Part[Classes | None]("DET classes", is_gt=False, default=lambda: None)
-"""Of a VID data set: the same kit's DET classes, whose ids get into video files by mistake."""
+"""For a VID dataset: the devkit's DET classes, whose ids are sometimes used for VID by mistake."""
 HIDDEN_IMAGES = Part[list[str]]("hidden images", is_gt=False, default=list)
-"""The paths of those in hidden files and folders. They are no part of the dataset."""
+"""The paths of images that are hidden files or in hidden folders. The dataset excludes them."""
 FILE_ORDER = Part[Ints]("listed images", is_gt=False)
 """The images' positions in the order of their annotation file, which is not always by id."""

@@ -1,4 +1,4 @@
-"""An opened devkit, whatever its layout."""
+"""An opened dataset folder or archive, and the interface that each dataset format implements."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -18,22 +18,22 @@ from ilsvrc_core.support.wording import counted
 
 @dataclass(frozen=True, eq=False)
 class Version:
-    """One of several truths that lie side by side, such as COCO's annotation files."""
+    """One of several alternative ground truths in a folder, such as one COCO annotation file."""
 
     name: str
-    """As `--truth` takes it."""
+    """The value of `--truth` that selects this version."""
     read: Callable[[], Dataset]
     is_last_resort: bool = False
-    """It is for training: large, and seldom meant. It is read only if no other fits."""
+    """True for training data, which is large and rarely wanted. It is read only if needed."""
 
     @lazy
     def dataset(self) -> Dataset:
-        """It is read on first use."""
+        """The dataset with this ground truth, read on first use."""
         return self.read()
 
 
 class Contents(NamedTuple):
-    """What a layout finds in a folder: its data sets, or else versions of one to choose from."""
+    """What a format finds in a folder: datasets, or ground-truth versions to choose from."""
 
     title: str
     datasets: Iterable[Dataset] = ()
@@ -43,21 +43,21 @@ class Contents(NamedTuple):
 
 
 class DatasetFormat(NamedTuple):
-    """One way in which a data set lies on disk."""
+    """A format in which a dataset is stored on disk, with functions to recognise and read it."""
 
-    sign: str
-    """What it is recognised by, for the message about a folder that is no devkit."""
+    description: str
+    """The format's name and typical files, shown to the user in the list of supported formats."""
     read: Callable[[Entry, Sources], Contents]
     recognise: Callable[[Entry], bool] = lambda folder: True
     """Whether a folder that has the format's marker (see `FORMATS`) really is in this format."""
     may_be_data: bool = False
-    """What it recognises may as well be the pictures, masks or key of another kit."""
+    """True if a folder in this format could also be another dataset's images, masks or labels."""
     reads_training: bool = False
-    """It needs files of an archive that are named as if they were for training."""
+    """True if it needs archive members with training names, which are otherwise skipped."""
 
 
 class Holding(NamedTuple):
-    """What a devkit has for one kind of task: statements, each of something held or lacking."""
+    """A summary of one kind of dataset for the user, as (text, is available) pairs in `facts`."""
 
     title: str
     facts: list[tuple[str, bool]]
@@ -65,40 +65,43 @@ class Holding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DatasetRoot:
-    """An opened folder or archive, with a data set for each kind of images and each split."""
+    """An opened folder or archive, with a `Dataset` for each kind of dataset and each split."""
 
     title: str
     path: Path
     data: tuple[Path, ...]
     datasets: Sequence[Dataset]
-    own: Path
-    """Its own folder or archive."""
+    top: Path
+    """The dataset's top folder or its archive, which may differ from the `path` that was opened."""
     versions: Sequence[Version] = ()
-    """Where there are several, `datasets` holds the first alone."""
+    """The alternative ground truths. If there are several, `datasets` has only the first."""
     other_splits: Callable[[], list[Dataset]] = list
 
     def with_version(self, version: Version) -> "DatasetRoot":
-        """The kit as if it held only this one of its truths."""
+        """Return a copy that has only this version of the ground truth."""
         dataset = version.dataset
         if not dataset.has_public_gt:
             usual = (each.dataset for each in self.versions if not each.is_last_resort)
-            alike = (e for e in usual if e.has_public_gt and e.classes.keys == dataset.classes.keys)
-            dataset.validation = next(alike, None)
+            same_classes = (
+                e for e in usual if e.has_public_gt and e.classes.keys == dataset.classes.keys
+            )
+            dataset.validation = next(same_classes, None)
         return replace(self, datasets=[dataset], versions=[version])
 
     def inputs(self, target: Path) -> list[Path]:
-        """The paths that writing `target` must keep out of.
+        """Return the input paths that must be protected when `target` is written.
 
-        A folder of data may take new files, but lose none.
+        New files may be written into a folder of extra data, but its data files must not be
+        replaced.
         """
         # Unlike `Path.is_file`, this does not raise for a name that is too long.
         is_data = os.path.isfile(target) and is_data_file(target.name)  # noqa: PTH113
-        return [self.own, *(path for path in self.data if is_data or path.is_file())]
+        return [self.top, *(path for path in self.data if is_data or path.is_file())]
 
     def splits(self, kind: Kind) -> list[Dataset]:
-        """Return the open splits of one kind of images, those with public ground truth first."""
-        own = (each for each in self.datasets if each.kind == kind)
-        return sorted(own, key=lambda each: not each.has_public_gt)
+        """Return the open splits of one kind of dataset, those with public ground truth first."""
+        of_kind = (each for each in self.datasets if each.kind == kind)
+        return sorted(of_kind, key=lambda each: not each.has_public_gt)
 
     def any_split(self, kind: Kind) -> Dataset | None:
         """Return a split of this kind, with ground truth if possible, or None if there is none."""
@@ -119,7 +122,7 @@ class DatasetRoot:
         return list(dict.fromkeys(filter(None, [*(each.split for each in datasets), *named])))
 
     def holdings(self) -> list[Holding]:
-        """What it holds and lacks for each kind of images, for showing to the user."""
+        """Summarise what is available and what is missing, for each kind of dataset or version."""
         if len(self.versions) > 1:
             return [self._version_holding(each) for each in self.versions]
         kinds = dict.fromkeys(each.kind for each in self.datasets)
@@ -127,30 +130,32 @@ class DatasetRoot:
 
     def _version_holding(self, version: Version) -> Holding:
         if version.is_last_resort:
-            return Holding(version.name, [("Read only for results that fit no other", True)])
+            return Holding(
+                version.name, [("Used only if the predictions fit no other file or folder", True)]
+            )
         try:
             return self.with_version(version).holdings()[0]._replace(title=version.name)
         except InspectorError as error:
             return Holding(version.name, [(str(error), False)])
 
     def _holding(self, kind: Kind) -> Holding:
-        val, test, some = self.with_gt(kind), self.without_gt(kind), self.splits(kind)[0]
-        facts = [(counted(len(some.classes), "class", "classes"), True)]
+        val, test, first = self.with_gt(kind), self.without_gt(kind), self.splits(kind)[0]
+        facts = [(counted(len(first.classes), "class", "classes"), True)]
         try:
             if val:
                 count, with_image = len(val.images), int(val.image_files.present.sum())
                 part = f" ({val.share_of_full_set})" if val.is_subset else ""
                 facts.append((f"Validation list of {counted(count, kind.noun)}{part}", True))
                 facts += val.gt_sources()
-                facts.append((f"Pictures for {with_image:,} of {count:,}", with_image == count))
+                facts.append((f"Images found: {with_image:,} of {count:,}", with_image == count))
             else:
                 facts.append(("No annotations" if self.versions else "No validation list", False))
             listed = (
                 f"Test list of {counted(len(test.images), kind.noun)}" if test else "No test list"
             )
-            # A version is one split or the other, and a set without a server has no test.
-            if test or (some.has_server and not self.versions):
+            # A version is a single split, and a dataset without a server has no test split.
+            if test or (first.has_server and not self.versions):
                 facts.append((listed, test is not None))
         except InspectorError as error:
             facts.append((str(error), False))
-        return Holding(some.title, facts)
+        return Holding(first.title, facts)

@@ -1,4 +1,4 @@
-"""Finding a split's files in a devkit's folders and in the data kept apart from it."""
+"""Find a split's files in the dataset's folders and in the extra data that the user added."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.progress import report
 
 ANY = "*"
-"""In place of a split or a kind of images, this lets the folders of every one be searched."""
+"""A wildcard for a split or a kind key, which searches the folders of all splits or kinds."""
 
 _KIND_IN_NAME = re.compile(r"(?:^|[_/])(CLS-LOC|DET|VID)(?=$|[_/.])")
 _DATA_FILE = re.compile(
@@ -20,14 +20,14 @@ _DATA_FILE = re.compile(
 
 
 def is_data_file(name: str) -> bool:
-    """Whether a file of this name could be read from a folder of data, and so is an input."""
+    """Return whether a file with this name could be read as input from a folder of extra data."""
     return bool(_DATA_FILE.fullmatch(name))
 
 
 def with_suffixes(
     folders: Iterable[tuple[Entry, list[str]]], suffixes: Collection[str]
 ) -> list[tuple[Entry, list[str]]]:
-    """The folders that have files with one of these suffixes, and those files."""
+    """Return the folders that have files with one of these suffixes, each with those files."""
     endings = tuple(each for suffix in suffixes for each in (suffix, suffix.upper()))
     fitting = ((folder, [f for f in files if f.endswith(endings)]) for folder, files in folders)
     return [(folder, files) for folder, files in fitting if files]
@@ -35,17 +35,18 @@ def with_suffixes(
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """The places in which a data set's files are looked for.
+    """The folders and archives in which to look for a dataset's files.
 
-    A `kind_key` is the `Kind.key` that ILSVRC's folders are named for, such as "DET".
+    A `kind_key` argument is the `Kind.key` that names ILSVRC's folders, such as "DET".
     """
 
-    kit: Sequence[Entry]
+    roots: Sequence[Entry]
+    """The dataset's own folders and archives."""
     data: Sequence[Entry]
-    """The folders, archives and files that the user gave beside the devkit."""
+    """The extra folders, archives and files that the user added, as with `--data`."""
 
     def folders(self, split: str = "", kind_key: str = "") -> Iterator[tuple[Entry, list[str]]]:
-        """Each folder with its files, skipping those named for another split or task."""
+        """Yield each folder with its files, skipping folders named after another split or kind."""
 
         def belongs(name: str) -> bool:
             splits, kind_keys = splits_in(name), _KIND_IN_NAME.findall(name)
@@ -54,7 +55,7 @@ class Sources:
             )
 
         seen = set()
-        for root in (*self.kit, *self.data):
+        for root in (*self.roots, *self.data):
             if root.path and root.is_file:
                 yield root.parent, [root.name]
             for folder in root.walk(belongs):
@@ -78,7 +79,7 @@ class Sources:
         )
 
     def find(self, pattern: str, split: str = "", kind_key: str = "") -> Entry | None:
-        """The first file whose path ends like `pattern`."""
+        """Return the first file whose path ends with the regular expression `pattern`, or None."""
         folder_pattern, _, file_pattern = pattern.rpartition("/")
         matches = re.compile(file_pattern).fullmatch
         for folder, files in self.folders(split, kind_key):

@@ -1,4 +1,4 @@
-"""Telling a submission's split by the names of its images."""
+"""Infer the split that predictions are for from their image names."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _SAYS_TEST = re.compile(r"(^|[_/])test[_/]\d")
 
 
 def share_listed(names: Sequence[str], dataset: Dataset) -> float:
-    """The share of these names that are those of the data set's images."""
+    """Return the fraction of these names that belong to images of the dataset."""
     return share(np.array([dataset.images.position_of(name) != NONE for name in names]))
 
 
@@ -21,7 +21,7 @@ def are_test_names(names: Sequence[str], val: Dataset, test: Dataset | None) -> 
     """Return whether most of these image names belong to the test split, and not to `val`."""
     says_test = share(np.array([bool(_SAYS_TEST.search(name)) for name in names])) > 0.5
     in_val = share_listed(names, val) > 0.5
-    # MiniPlaces tells its splits apart only by their folders.
+    # MiniPlaces uses the same file names in each split, so only the folders differ.
     if not names or (in_val and not says_test):
         return False
     return (test is not None and share_listed(names, test) > 0.5) or (says_test and not in_val)

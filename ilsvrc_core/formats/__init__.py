@@ -15,7 +15,7 @@ class ListedFormat(NamedTuple):
     marker: str
     """A regular expression for the name of a file or subfolder that such a dataset must have."""
     is_fallback: bool = False
-    """Other datasets contain its marker too, so it is tried only if no other format fits."""
+    """True if other formats have this marker too, so it is tried only if no other format fits."""
 
     def load(self) -> Any:
         """Import and return the `DatasetFormat`."""
@@ -38,4 +38,4 @@ FORMATS = [
     ListedFormat(".coco.dataset:FORMAT", ".*", is_fallback=True),
     ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True),
 ]
-"""If several formats recognise a folder, the first wins."""
+"""The dataset formats in order of priority: the first that recognises a folder is used."""

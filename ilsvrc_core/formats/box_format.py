@@ -1,4 +1,4 @@
-"""What a file format for predicted boxes consists of, and the reading that such formats share."""
+"""The interface of a file format for predicted boxes, and a row reader that the formats share."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ from ilsvrc_core.validation.parsed import ParsedPredictions
 
 @dataclass(frozen=True)
 class BoxFormat:
-    """How a benchmark wants predicted boxes to be saved. It says nothing about scoring."""
+    """The file format that a benchmark requires for predicted boxes, independent of scoring."""
 
     read: Callable[[PredictionColumns, Dataset], ParsedPredictions[WrittenBoxes]]
     """Reads boxes from any file, and reports how that file differs from this format."""

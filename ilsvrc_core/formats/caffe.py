@@ -1,4 +1,4 @@
-"""Caffe's lists: synset_words.txt, and val.txt with each image's sorted-WNID index."""
+"""Caffe's ImageNet format: synset_words.txt, and val.txt with each image's sorted-WNID index."""
 
 import numpy as np
 
@@ -30,11 +30,11 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     else:
         words = {w: "" for (w,) in read_records(folder / _CLASS_LISTS[1], WNID, "n01440764")}
     classes = classes_of_wnids(list(words), words, np.arange(len(words)))
-    return Contents("set of Caffe's lists", [CaffeDataset(classes, sources, folder / "val.txt")])
+    return Contents("Caffe dataset", [CaffeDataset(classes, sources, folder / "val.txt")])
 
 
 class CaffeDataset(Dataset):
-    """The images of val.txt, in its order."""
+    """The images listed in Caffe's val.txt, in that file's order."""
 
     form = ServerFormat.NO_SERVER
     has_official_ids = False
@@ -62,18 +62,20 @@ class CaffeDataset(Dataset):
         }
 
     def _read_images(self, notes: Notes) -> ImageList:
-        notes.append(f"Each label in {self._file.name} is a line of the class list, from 0.")
+        notes.append(
+            f"The labels in {self._file.name} are lines of the class list, counted from 0."
+        )
         return ImageList.of([name for name, _ in self._records])
 
     def _read_labels(self, notes: Notes) -> Ints:
         return labels_from_zero(self._file, [label for _, label in self._records], self.classes)
 
     def gt_sources(self) -> list[tuple[str, bool]]:
-        return [("True labels", True)]
+        return [("Ground-truth labels", True)]
 
 
 FORMAT = DatasetFormat(
-    "Caffe's synset_words.txt with val.txt",
+    "Caffe (synset_words.txt and val.txt)",
     _read_contents,
     lambda folder: any(name in folder.files for name in _CLASS_LISTS),
 )

@@ -1,4 +1,4 @@
-"""A folder of pictures for each class, as torchvision's ImageFolder reads it."""
+"""Datasets with a folder of images for each class, as read by torchvision's ImageFolder."""
 
 import re
 from collections.abc import Callable
@@ -43,18 +43,19 @@ from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import listed, when
 
 _WORD_LISTS = ("synset_words.txt", "LOC_synset_mapping.txt", "words.txt")
-# Folders with such names hold pictures too, but stand for no class.
-_NO_CLASS = re.compile(
+# Folders with these names contain images, but are not classes.
+_NOT_A_CLASS = re.compile(
     r"(images?|imgs?|annotations?|masks?|labels?|predictions?|data)", re.IGNORECASE
 )
-_OF_IMAGES = re.compile(r"(original|rgb|input)?_?(images?|imgs?|frames|rgb)", re.IGNORECASE)
-_OF_MASKS = re.compile(r"mask|label|annot|truth|seg|gt", re.IGNORECASE)
-# Those of Pascal VOC, mmsegmentation and Cityscapes.
-_OF_SEGMENTATION = re.compile(
+_IMAGE_FOLDER = re.compile(r"(original|rgb|input)?_?(images?|imgs?|frames|rgb)", re.IGNORECASE)
+_MASK_FOLDER = re.compile(r"mask|label|annot|truth|seg|gt", re.IGNORECASE)
+# Folder names used by PASCAL VOC, mmsegmentation and Cityscapes.
+_SEGMENTATION_FOLDER = re.compile(
     r"JPEGImages|Segmentation(Class|Object)\w*|(img|ann)_dir|leftImg8bit|gt(Fine|Coarse)"
 )
 _IN_A_DATASET = re.compile(
-    rf"{WNID}|{_OF_SEGMENTATION.pattern}|VOC\d+|img1|gt|annotations?|masks?|labels?", re.IGNORECASE
+    rf"{WNID}|{_SEGMENTATION_FOLDER.pattern}|VOC\d+|img1|gt|annotations?|masks?|labels?",
+    re.IGNORECASE,
 )
 _FOLDERS_TO_JUDGE = 30
 _DEEPEST_IMAGES = 4
@@ -66,33 +67,33 @@ def _images_in(folder: Entry) -> list[str]:
 
 
 def _has_class_folders(folder: Entry, depth: int = 0) -> bool:
-    """Whether its subfolders are classes, with images up to `depth` folders further down."""
-    some = folder.folders[:_FOLDERS_TO_JUDGE]
-    if _is_of_segmentation(folder, some):
+    """Return whether the subfolders are classes, with images up to `depth` levels below them."""
+    sample = folder.folders[:_FOLDERS_TO_JUDGE]
+    if _is_segmentation_dataset(folder, sample):
         return False
 
-    def is_filled(own: Entry) -> bool:
+    def is_filled(child: Entry) -> bool:
         # Tiny ImageNet keeps a class's images one folder further down.
-        below = own.walk(lambda name: depth or name == "images", max(depth, 1))
+        below = child.walk(lambda name: depth or name == "images", max(depth, 1))
         return any(map(_images_in, below))
 
-    filled = list(filter(is_filled, some))
-    named = [e for e in filled if not is_split_name(e.name) and not _NO_CLASS.fullmatch(e.name)]
-    is_usual = all(re.fullmatch(WNID, e.name) or e.name.isdecimal() for e in some)
-    return len(some) > 1 and bool(named) and (is_usual or len(filled) > 1 + (len(some) > 4))
+    filled = list(filter(is_filled, sample))
+    named = [e for e in filled if not is_split_name(e.name) and not _NOT_A_CLASS.fullmatch(e.name)]
+    is_usual = all(re.fullmatch(WNID, e.name) or e.name.isdecimal() for e in sample)
+    return len(sample) > 1 and bool(named) and (is_usual or len(filled) > 1 + (len(sample) > 4))
 
 
-def _is_of_segmentation(folder: Entry, children: list[Entry]) -> bool:
-    """Images in one folder and their masks in another look like two classes."""
+def _is_segmentation_dataset(folder: Entry, children: list[Entry]) -> bool:
+    """Detect a folder of images next to a folder of masks, which would look like two classes."""
     names = (*folder.path.split("/")[-2:], *(each.name for each in children))
-    if any(map(_OF_SEGMENTATION.fullmatch, names)):
+    if any(map(_SEGMENTATION_FOLDER.fullmatch, names)):
         return True
-    if (images := next((e for e in children if _OF_IMAGES.fullmatch(e.name)), None)) is None:
+    if (images := next((e for e in children if _IMAGE_FOLDER.fullmatch(e.name)), None)) is None:
         return False
-    own = _images_in(images)[:20]
-    stems, is_png = tuple(map(key_of, own)), any(each.lower().endswith(".png") for each in own)
+    files = _images_in(images)[:20]
+    stems, is_png = tuple(map(key_of, files)), any(e.lower().endswith(".png") for e in files)
     return any(
-        _OF_MASKS.search(each.name) or (name.lower().endswith(".png") and not is_png)
+        _MASK_FOLDER.search(each.name) or (name.lower().endswith(".png") and not is_png)
         for each in children
         for name in _images_in(each)[:1]
         if each != images and name.startswith(stems)
@@ -100,7 +101,7 @@ def _is_of_segmentation(folder: Entry, children: list[Entry]) -> bool:
 
 
 def _has_nested_class_folders(folder: Entry) -> bool:
-    """ImageFolder takes a class's images from any depth. Datasets side by side are no classes."""
+    """Detect classes with images in subfolders, as ImageFolder allows, but not sibling datasets."""
     inner = (e.name for each in folder.folders[:_FOLDERS_TO_JUDGE] for e in each.folders[:3])
     holds_datasets = any(is_split_name(name) or _IN_A_DATASET.fullmatch(name) for name in inner)
     return not holds_datasets and _has_class_folders(folder, _DEEPEST_IMAGES)
@@ -109,7 +110,10 @@ def _has_nested_class_folders(folder: Entry) -> bool:
 def class_roots(
     top: Entry, holds_classes: Callable[[Entry], bool] = _has_class_folders
 ) -> list[Entry]:
-    """The splits under a folder that have class folders, validation first; or else itself."""
+    """Return the split folders that contain class folders, validation first, or else `top`.
+
+    The list is empty if `top` has no class folders either.
+    """
     splits = [e for e in top.folders if is_split_name(e.name) and holds_classes(e)]
     splits.sort(key=lambda each: "val" not in each.name.lower())
     return splits or when(holds_classes(top), [top])
@@ -124,11 +128,11 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
         Version(root.name, partial(FolderDataset, root, top, sources), "train" in root.name.lower())
         for root in _any_class_roots(top)
     ]
-    return Contents("set of class folders", versions=versions)
+    return Contents("ImageFolder dataset", versions=versions)
 
 
 def _classes_of(folder_names: list[str], root: Entry, top: Entry) -> tuple[Classes, str]:
-    """The classes of folders that are sorted as text, and a sentence on the rule that gave them."""
+    """Return the classes for alphabetically sorted folder names, and a note on the rule used."""
     if all(re.fullmatch(WNID, name) for name in folder_names):
         lists = [top / name for name in _WORD_LISTS if name in top.files]
         words = read_wnid_words(lists[0]) if lists else {}
@@ -152,7 +156,7 @@ def _classes_of(folder_names: list[str], root: Entry, top: Entry) -> tuple[Class
 
 
 class FolderDataset(Dataset):
-    """The pictures under `root`, in ImageFolder's order: folders and files sorted as text."""
+    """The images under `root`, in ImageFolder's order: folders and files sorted as text."""
 
     form = ServerFormat.NO_SERVER
     has_official_ids = False
@@ -164,7 +168,7 @@ class FolderDataset(Dataset):
             report("Listing class folders", done / len(children))
             found = [(each, _images_in(each)) for each in folder.walk(bool)]
             self._folders[folder.name] = [(each, files) for each, files in found if files]
-        # An empty folder keeps its place among a model's classes, unless it is plainly none.
+        # An empty folder still takes a class index, unless it is clearly not a class.
         filled = [name for name, found in self._folders.items() if found]
         usual = next((p for p in (WNID, r"\d+") if all(re.fullmatch(p, n) for n in filled)), None)
         self._left_out = [
@@ -204,7 +208,8 @@ class FolderDataset(Dataset):
     def _read_images(self, notes: Notes) -> ImageList:
         notes.append(self._rule)
         notes += when(
-            self._left_out, [f"Without pictures, and so no class: {listed(self._left_out)}."]
+            self._left_out,
+            [f"These folders have no images, so they are not classes: {listed(self._left_out)}."],
         )
         start = len(self._root.path)
         return ImageList.of(
@@ -222,8 +227,8 @@ class FolderDataset(Dataset):
             folder = folders.pop()
             listing, place = folder.store.listing(folder.path), folder.path[len(self._root.path) :]
             folders += [folder / name for name in listing.folders if place.count("/") < 8]
-            own = (f"{place.lstrip('/')}/{name}" for name in listing.files)
-            paths += [e for e in own if "/." in e and is_image_file(e)]
+            inside = (f"{place.lstrip('/')}/{name}" for name in listing.files)
+            paths += [e for e in inside if "/." in e and is_image_file(e)]
         return sorted(paths)
 
     def _read_folder_names(self, notes: Notes) -> list[str]:
@@ -239,20 +244,20 @@ class FolderDataset(Dataset):
 
     @lazy
     def image_files(self) -> ImageFiles:
-        """The files that make the list."""
+        """The image files in the class folders."""
         folders = [each for found in self._folders.values() for each in found]
-        return ImageFiles(FileIndex(self.images, folders, is_the_list=True), {})
+        return ImageFiles(FileIndex(self.images, folders, matches_list_order=True), {})
 
     def gt_sources(self) -> list[tuple[str, bool]]:
         return [(self._rule.rstrip("."), True)]
 
 
 FORMAT = DatasetFormat(
-    "a folder of images for each class",
+    "ImageFolder (a folder of images for each class)",
     _read_contents,
     lambda top: bool(class_roots(top)),
     may_be_data=True,
     reads_training=True,
 )
 NESTED_FORMAT = FORMAT._replace(recognise=lambda top: bool(_any_class_roots(top)))
-"""Classes whose images lie in subfolders. Each class could be taken for a dataset of its own."""
+"""Class folders with images in subfolders, where each class could be mistaken for a dataset."""

@@ -35,7 +35,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     else:
         words = dict(zip(imagenet().keys, imagenet().synonyms, strict=True))
     wnids, names = list(words), list(words.values())
-    # Kaggle's files do not hold the ILSVRC ids, but a devkit among the data does.
+    # Kaggle's files lack the ILSVRC class ids, but a devkit in the extra data has them.
     official = ilsvrc.classes_among(sources)
     if official and set(official.keys) != set(wnids):
         official = None
@@ -43,11 +43,11 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     datasets = [KaggleDataset(split, classes, sources, folder, wnids) for split in SPLITS]
     for dataset in datasets:
         dataset.has_official_ids = official is not None
-    return Contents("Kaggle localization kit", datasets)
+    return Contents("Kaggle localization dataset", datasets)
 
 
 def _parse_solution(file: Entry) -> Arrays:
-    """The sorted names, each one's number of objects, and each object's WNID and box."""
+    """Parse LOC_val_solution.csv into sorted image names, object counts, WNIDs and boxes."""
     example = "ILSVRC2012_val_00048981,n03995372 85 1 499 272"
     records = sorted(read_records(file, NAME + GAP + _OBJECTS, example), key=itemgetter(0))
     names, objects = ([each[field] for each in records] for field in (0, 1))
@@ -65,7 +65,7 @@ def _parse_solution(file: Entry) -> Arrays:
 
 
 class KaggleDataset(Dataset):
-    """A split of Kaggle's kit. `wnids` are in the order of its LOC_synset_mapping.txt."""
+    """A split of Kaggle's dataset. `wnids` are in the order of its LOC_synset_mapping.txt."""
 
     form = ServerFormat.KAGGLE
 
@@ -90,14 +90,14 @@ class KaggleDataset(Dataset):
         return cached("kaggle", [self._solution.stamp], lambda: _parse_solution(self._solution))
 
     @lazy
-    def _solved_images(self) -> list[str]:
+    def _solution_images(self) -> list[str]:
         return unpack_texts(self._read_solution()["names"])
 
     def _read_images(self, notes: Notes) -> ImageList:
         if file := self.sources.find(rf"ImageSets/CLS-LOC/{self.split}\.txt", kind_key="CLS-LOC"):
             return read_image_list(file)
         if self.split == "val" and self._solution.is_file:
-            return ImageList.of(self._solved_images)
+            return ImageList.of(self._solution_images)
         if self.split == "test" and self._sample.is_file:
             records = read_records(self._sample, f"{NAME}(?:{GAP}.*)?", "ILSVRC2012_test_00000001,")
             return ImageList.of(sorted({name for (name,) in records}))
@@ -108,8 +108,8 @@ class KaggleDataset(Dataset):
             return self.annotations.complete_boxes()
         solution, rows = self._read_solution(), np.arange(len(self.images))
         counts, wnids = solution["counts"], unpack_texts(solution["wnids"])
-        if self.images.keys != self._solved_images:
-            row_of = {name: row for row, name in enumerate(self._solved_images)}
+        if self.images.keys != self._solution_images:
+            row_of = {name: row for row, name in enumerate(self._solution_images)}
             try:
                 rows = np.array([row_of[key] for key in self.images.keys])
             except KeyError as key:
@@ -125,17 +125,24 @@ class KaggleDataset(Dataset):
         )
 
     def gt_sources(self) -> list[tuple[str, bool]]:
-        held = self._solution.is_file
-        held = held or bool(self.annotation_files.present.all())
-        return [("True labels and boxes" if held else f"No {self._solution.name}", held)]
+        is_available = self._solution.is_file
+        is_available = is_available or bool(self.annotation_files.present.all())
+        return [
+            (
+                "Ground-truth labels and boxes" if is_available else f"No {self._solution.name}",
+                is_available,
+            )
+        ]
 
 
-def _is_its_tree(folder: Entry) -> bool:
+def _is_kaggle_tree(folder: Entry) -> bool:
     has_images = bool((folder / "Data" / "CLS-LOC").folders)
     has_gt = bool((folder / "Annotations" / "CLS-LOC" / "val").files)
     return has_gt or (has_images and _MAPPING in folder.parent.files)
 
 
-FORMAT = DatasetFormat("Kaggle's LOC_synset_mapping.txt", _read_contents)
-TREE_FORMAT = DatasetFormat("Kaggle's Annotations/CLS-LOC", _read_contents, _is_its_tree)
-"""The download's ILSVRC/ folder, without the class list that lies beside it."""
+FORMAT = DatasetFormat("Kaggle ImageNet (LOC_synset_mapping.txt)", _read_contents)
+TREE_FORMAT = DatasetFormat(
+    "Kaggle's ILSVRC folder (Annotations/CLS-LOC)", _read_contents, _is_kaggle_tree
+)
+"""The ILSVRC/ folder of Kaggle's download, which does not contain the class list itself."""

@@ -1,7 +1,8 @@
-"""Recognising a devkit by what it holds."""
+"""Recognise a dataset's format from the files in its folder or archive, and open it."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
@@ -9,18 +10,20 @@ from ilsvrc_core.datasets.root import DatasetFormat, DatasetRoot
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.datasets.split_names import share_listed
 from ilsvrc_core.files.archives import open_entry
+from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.files.splits import is_named_for_training
 from ilsvrc_core.files.store import Disk, Entry
 from ilsvrc_core.formats import FORMATS, ListedFormat
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import Progress, report, watching
-from ilsvrc_core.support.wording import listed
+from ilsvrc_core.support.wording import counted, listed
 
 AnyPath = str | PathLike[str]
 
 
 _NESTED_FOLDERS = ListedFormat(".class_folders:NESTED_FORMAT", ".*")
 _DEEPEST = 4
+_MOST_COUNTED_FOLDERS = 200
 _SPLIT_FOLDERS = {"train", "val", "test"}
 _BULKY = {"Annotations", "Data", "images", "annotations", *_SPLIT_FOLDERS}
 
@@ -28,28 +31,33 @@ _BULKY = {"Annotations", "Data", "images", "annotations", *_SPLIT_FOLDERS}
 def open_devkit(
     path: AnyPath, data: AnyPath | Iterable[AnyPath] = (), *, progress: Progress | None = None
 ) -> DatasetRoot:
-    """Open a devkit's folder or archive. `data` holds images or XML that are kept apart."""
+    """Open a dataset's folder, archive or annotation file.
+
+    `data` gives extra folders or archives with images or XML files that are stored elsewhere.
+    """
     path = as_path(path, "The dataset")
     several = data if isinstance(data, Iterable) and not isinstance(data, str) else [data]
     data_paths = tuple(as_path(each, "Each item of data") for each in several)
     with watching(progress):
         report(f"Opening {path.name}")
-        top, layout, folder = _recognise(path)
+        top, dataset_format, folder = _recognise(path)
         root = _root_of(folder)
-        # Above the chosen folder only the kit's own parts are searched: it may be anywhere.
+        # The chosen folder may be anywhere, so above it only the dataset's own files are searched.
         beside = [root / name for name in ("ImageSets", "Annotations", "Data", "images")]
         beside += [root / name for name in root.files if name.startswith("places365_")]
-        kit = [top, *([root] if root.path.startswith(top.path) else beside)]
-        apart = [open_entry(each, skip_training=not layout.reads_training) for each in data_paths]
-        contents = layout.read(folder, Sources(kit, apart))
+        roots = [top, *([root] if root.path.startswith(top.path) else beside)]
+        extra = [
+            open_entry(each, skip_training=not dataset_format.reads_training) for each in data_paths
+        ]
+        contents = dataset_format.read(folder, Sources(roots, extra))
         versions = sorted(contents.versions, key=lambda each: each.is_last_resort)
         datasets = [*contents.datasets, *(each.dataset for each in versions[:1])]
 
     if not datasets:
-        raise InspectorError(f"{path} has the class names of a devkit, but lists no images.")
-    own = Path(root.path) if isinstance(top.store, Disk) and root in kit else path
+        raise InspectorError(f"The dataset in {path} has a class list, but no images are listed.")
+    top_path = Path(root.path) if isinstance(top.store, Disk) and root in roots else path
     opened = DatasetRoot(
-        contents.title, path, data_paths, datasets, own, versions, contents.other_splits
+        contents.title, path, data_paths, datasets, top_path, versions, contents.other_splits
     )
     for dataset in datasets:
         dataset.validation = None if dataset.has_public_gt else opened.with_gt(dataset.kind)
@@ -57,16 +65,16 @@ def open_devkit(
 
 
 def as_path(given: object, what: str) -> Path:
-    """A path that a caller gave. Anything else raises InspectorError."""
+    """Convert an argument to a Path, or raise an InspectorError that calls the argument `what`."""
     if not isinstance(given, str | PathLike):
         raise InspectorError(
-            f"{what} must be the path of a file or folder, and not of type {type(given).__name__}."
+            f"{what} must be the path of a file or folder, not of type {type(given).__name__}."
         )
     return Path(given)
 
 
 def dataset_format_of(path: Path) -> DatasetFormat | None:
-    """The layout that recognises this file, folder or archive, or a folder not far inside it."""
+    """Return the dataset format of a file, folder or archive or of a shallow subfolder, or None."""
     try:
         _, found = _search(path)
     except InspectorError:
@@ -74,14 +82,17 @@ def dataset_format_of(path: Path) -> DatasetFormat | None:
     return found[0][0] if found else None
 
 
-def names_images_of(path: Path, kit: Path) -> bool:
-    """Whether the set at `path` is mostly of images that a kit of another layout lists."""
-    if (layout := dataset_format_of(kit)) is None or layout.may_be_data:
+def names_images_of(path: Path, other: Path) -> bool:
+    """Return whether most images of the dataset at `path` are listed by the dataset at `other`.
+
+    The result is False if `other` has a format that could itself be extra data (`may_be_data`).
+    """
+    if (dataset_format := dataset_format_of(other)) is None or dataset_format.may_be_data:
         return False
     try:
-        own = open_devkit(path).datasets[0].images.names
-        names = own[:: len(own) // 100 + 1]
-        return any(share_listed(names, each) > 0.5 for each in open_devkit(kit).datasets)
+        names = open_devkit(path).datasets[0].images.names
+        sample = names[:: len(names) // 100 + 1]
+        return any(share_listed(sample, each) > 0.5 for each in open_devkit(other).datasets)
     except InspectorError:
         return False
 
@@ -91,7 +102,7 @@ def _is_bulky(name: str) -> bool:
 
 
 def _root_of(folder: Entry) -> Entry:
-    """The kit's top folder, given the one that was recognised, such as its devkit/data."""
+    """Return the dataset's top folder, given the recognised folder, such as its devkit/data."""
     for part in ("data", "devkit"):
         if folder.name == part:
             folder = folder.parent
@@ -99,7 +110,7 @@ def _root_of(folder: Entry) -> Entry:
 
 
 def _format_of(folder: Entry, formats: Sequence[ListedFormat]) -> DatasetFormat | None:
-    """The first of these formats that recognises this very folder or file."""
+    """Return the first of these formats that recognises this folder or file itself, or None."""
     is_file = bool(folder.path) and folder.is_file
     names = [*folder.files, *(each.name for each in folder.folders)]
     # Only the fallback formats can be a single file.
@@ -112,7 +123,7 @@ def _format_of(folder: Entry, formats: Sequence[ListedFormat]) -> DatasetFormat 
 def _recognised_folders(
     top: Entry, formats: Sequence[ListedFormat], is_skipped: Callable[[str], bool]
 ) -> list[tuple[DatasetFormat, Entry]]:
-    """The shallowest kits, by their roots' depth."""
+    """Find the datasets whose top folders are nearest to `top`, each with its format."""
     level, found = [top], []
     for _ in range(_DEEPEST + 1):
         report(f"Opening {top.name}")
@@ -128,19 +139,19 @@ def _recognised_folders(
 
 
 def _search(path: Path) -> tuple[Entry, list[tuple[DatasetFormat, Entry]]]:
-    """The top of a path, and the kits in it."""
+    """Open a path, and return it with the format and folder of each dataset found in it."""
 
-    def kits_in(top: Entry, *, is_fallback: bool) -> list[tuple[DatasetFormat, Entry]]:
+    def datasets_in(top: Entry, *, is_fallback: bool) -> list[tuple[DatasetFormat, Entry]]:
         formats = [each for each in FORMATS if each.is_fallback == is_fallback]
         return _recognised_folders(top, formats, _is_bulky) or _recognised_folders(
             top, formats, lambda name: name in _SPLIT_FOLDERS
         )
 
     top = open_entry(path, skip_training=True)
-    found = kits_in(top, is_fallback=False) or kits_in(top, is_fallback=True)
+    found = datasets_in(top, is_fallback=False) or datasets_in(top, is_fallback=True)
     if not isinstance(top.store, Disk) and (not found or found[0][0].reads_training):
         top = open_entry(path)
-        found = kits_in(top, is_fallback=True)
+        found = datasets_in(top, is_fallback=True)
     if len(found) != 1 and all(each.read is _NESTED_FOLDERS.load().read for each, _ in found):
         found = _recognised_folders(top, [_NESTED_FOLDERS], _is_bulky) or found
     return top, found
@@ -148,15 +159,42 @@ def _search(path: Path) -> tuple[Entry, list[tuple[DatasetFormat, Entry]]]:
 
 def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:
     top, found = _search(path)
-    roots = sorted({_root_of(folder).path.removeprefix(top.path).strip("/") for _, folder in found})
-    if len(roots) > 1:
-        raise InspectorError(f"{top} holds several devkits ({listed(roots)}). Choose one of them.")
+    paths = sorted({_root_of(folder).path.removeprefix(top.path).strip("/") for _, folder in found})
+    if len(paths) > 1:
+        raise InspectorError(
+            f"{top} contains several datasets ({listed(paths)}). Open one of them."
+        )
     if not found and top.path and top.is_file:
         raise InspectorError(
-            f"{top} is not a devkit, which is a folder, an archive or a COCO annotation file, "
-            "and comes before the submission."
+            f"{top} is not a dataset. A dataset is a folder, an archive or a COCO annotation file. "
+            "Give the dataset first, and then the predictions."
         )
     if not found:
-        heuristics = listed([each.load().sign for each in FORMATS], "or", len(FORMATS))
-        raise InspectorError(f"{top} is not a devkit: it holds none of {heuristics}.")
+        formats = listed([each.load().description for each in FORMATS], most=len(FORMATS))
+        raise InspectorError(
+            f"No dataset was recognised in {top}. {_describe_files(top)} "
+            f"Supported formats: {formats}."
+        )
     return top, *found[0]
+
+
+def _describe_files(top: Entry) -> str:
+    """Return a sentence that counts the images and possible annotation files below a folder."""
+    folders = list(islice(top.walk(bool, _MOST_COUNTED_FOLDERS), _MOST_COUNTED_FOLDERS + 1))
+    names = [
+        name.lower()
+        for folder in folders[:_MOST_COUNTED_FOLDERS]
+        for name in folder.files
+        if not name.startswith(".")
+    ]
+    image_count = sum(map(is_image_file, names))
+    images = counted(image_count, "image") if image_count else "no images"
+    others = [
+        counted(count, noun)
+        for suffix, noun in ((".xml", "XML file"), (".json", "JSON file"), (".txt", "text file"))
+        if (count := sum(name.endswith(suffix) for name in names))
+    ]
+    contents = listed([images, *(others or ["no XML, JSON or text files"])])
+    if len(folders) > _MOST_COUNTED_FOLDERS:
+        return f"Its first {_MOST_COUNTED_FOLDERS} folders have {contents}."
+    return f"It has {contents}."

@@ -1,4 +1,4 @@
-"""What a corrected copy is made of: its form, the options asked for, and its draft."""
+"""The types that `fix` uses to write a fixed copy of predictions: format, options and draft."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ Rows = TypeVar("Rows", bound=Columns)
 
 
 class RepairOption(Enum):
-    """What a repair does only when asked. The values are the command's options."""
+    """A change that `fix` makes only on request. The values are its command-line options."""
 
     DROP_BAD_ROWS = "drop-bad-rows"
     FILL_MISSING = "fill-missing"
@@ -29,44 +29,44 @@ class Obstacle(NamedTuple):
 
 @dataclass(frozen=True)
 class OutputFormat(Generic[Rows]):
-    """A form in which a server takes a task's rows."""
+    """A file format in which a task's predictions can be written for an evaluation server."""
 
     name: str
-    """As `--to` takes it."""
+    """The value of `--to` that selects this format."""
     title: str
     suffix: str
     write: Callable[[Rows, Dataset, Path], None]
     preview: Callable[[Rows, Dataset, int], dict[int, str]] = lambda rows, dataset, most: {}
-    """The text of the first few rows, by the line that each came from, if the form has lines."""
+    """Returns the text of the first few rows by source line number. Empty for non-text formats."""
     stem: str = ""
-    """The name that the server wants, if it has a rule, with {} for the model's."""
+    """The file name that the server requires, if any, with {} in place of the model's name."""
     leaves: Collection[str] = ()
-    """The codes of findings on a file's form that this form does not fix."""
+    """The codes of the format findings that writing in this format does not fix."""
     in_list_order: bool = False
-    """Only its place tells a row's image."""
+    """True if rows do not name their images, so they must follow the order of the image list."""
     task: str | None = None
-    """The task whose file this is, if that may not be the original's."""
+    """The task that the written file is for, if it can differ from the original file's task."""
     for_that_task: Callable[[Any], Any] = lambda written: written
-    """Written rows, as that other task would have read them."""
+    """Converts parsed rows to the rows that `task` would have read."""
 
 
 class CopyRequest(NamedTuple, Generic[Rows]):
-    """How a copy is to be written."""
+    """The format and options with which to write a fixed copy."""
 
     form: OutputFormat[Rows]
     options: Collection[RepairOption]
     is_in_step: bool
-    """The truth has shown that the rows belong to the images that they are read for."""
+    """True if the ground truth confirms that the rows are aligned with the right images."""
 
 
 @dataclass(frozen=True, eq=False)
 class Draft(Generic[Rows]):
-    """The rows of a copy, with what their task had to do to them."""
+    """The rows of a fixed copy before it is written, with the changes that were made to them."""
 
     rows: Rows
     answers: Rows
-    """The same without placeholders."""
+    """The rows without the placeholders that were added for missing images."""
     changes: Sequence[str] = ()
     offers: Sequence[RepairOption] = ()
-    """The options that would make a difference."""
+    """The options that would change the copy if they were chosen."""
     obstacles: Sequence[Obstacle] = ()

@@ -1,4 +1,4 @@
-"""Places365 and MiniPlaces."""
+"""The Places365 and MiniPlaces dataset formats."""
 
 import re
 
@@ -31,7 +31,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
 
 
 class PlacesDataset(Dataset):
-    """A split of Places365 or MiniPlaces, whose one list gives names and labels from 0."""
+    """A split of Places365 or MiniPlaces. One list gives its image names and zero-based labels."""
 
     form = ServerFormat.PLACES
 
@@ -71,7 +71,7 @@ class PlacesDataset(Dataset):
         return labels_from_zero(self._list, labels, self.classes)
 
     def gt_sources(self) -> list[tuple[str, bool]]:
-        return [("True labels" if self._list else f"No {self._name}", bool(self._list))]
+        return [("Ground-truth labels" if self._list else f"No {self._name}", bool(self._list))]
 
 
 FORMAT = DatasetFormat("Places (categories_places365.txt)", _read_contents)

@@ -1,4 +1,4 @@
-"""The scene parsing challenge's ADE20K subset."""
+"""The ADE20K subset of the MIT Scene Parsing challenge (ADEChallengeData2016)."""
 
 import re
 from collections import defaultdict
@@ -18,8 +18,8 @@ from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 
 FULL_ADE20K = (
-    "The truth is the full ADE20K's colour masks, not the challenge's. Use the annotations of "
-    "ADEChallengeData2016, which have one channel and 150 classes."
+    "The ground truth has the colour masks of the full ADE20K dataset. Use the annotations of "
+    "the scene parsing challenge (ADEChallengeData2016), which have one channel and 150 classes."
 )
 
 _MOST_CLASSES = 254
@@ -33,20 +33,23 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     pattern = rf"{WHOLE}{GAP}(?:\d[\d.eE%-]*{GAP})*{REST}"
     records = read_records(file, pattern, "1 0.1576 11664 1172 wall")
     if len(records) > _MOST_CLASSES:
-        raise InspectorError(f"{file} lists more classes than a mask can hold.")
+        raise InspectorError(
+            f"{file} lists {len(records):,} classes, but a mask can have at most {_MOST_CLASSES}."
+        )
     order = numbered_in_order(file, [id_ for id_, _ in records], 1)
     names = [records[row][1].replace(";", ",") for row in order]
     classes = Classes.from_synonyms(names, names)
     datasets = (SceneDataset(split, classes, sources) for split in SPLITS)
-    return Contents("Scene parsing kit", [dataset for dataset in datasets if dataset.keys])
+    return Contents("Scene parsing dataset", [dataset for dataset in datasets if dataset.keys])
 
 
 def _gt_folders(
     folders: list[tuple[Entry, list[str]]], sources: Sources
 ) -> tuple[list[tuple[Entry, list[str]]], bool]:
-    """The folder of true masks with their names, or one for each clip; and whether it is clips.
+    """Return the folders of ground-truth masks with their files, and whether they are videos.
 
-    A team's own masks may lie in the kit or the data, and must not pass for the truth.
+    There is one folder for still images, or one for each video. Predicted masks may also be stored
+    in the dataset or the extra data, and must not be mistaken for ground truth.
     """
     given = set(map(str, sources.data))
 
@@ -56,61 +59,70 @@ def _gt_folders(
         is_given = str(folder) in given or (
             folder.name == "validation" and str(folder.parent) in given
         )
-        in_kit = any(folder.store is each.store for each in sources.kit)
-        # The devkit's few sample masks give way to any other truth.
-        order = is_sample, not in_kit, not is_named, folder.path.count("/")
+        in_dataset = any(folder.store is each.store for each in sources.roots)
+        # The devkit's few sample masks are used only if there is no other ground truth.
+        order = is_sample, not in_dataset, not is_named, folder.path.count("/")
         return order if is_named or is_sample or is_given else None
 
     found = defaultdict(list)
     for folder, masks in with_suffixes(folders, [".png"]):
-        own = rank(folder)
-        home = folder if own else folder.parent
-        if order := own or rank(home):
+        folder_rank = rank(folder)
+        home = folder if folder_rank else folder.parent
+        if order := folder_rank or rank(home):
             found[order, home is not folder, str(home)].append((folder, masks))
     if not found:
         return [], False
-    # Under one folder there may be clips and a stray picture, or masks and a stray folder.
+    # A folder may have videos and a stray image, or masks and a stray subfolder.
     best = min(found, key=lambda key: (key[0], -sum(len(masks) for _, masks in found[key])))
     return found[best], best[1]
 
 
 class SceneDataset(Dataset):
-    """A split of the scene parsing kit. It has no list, so its images are the files at hand."""
+    """A split of the scene parsing dataset. It has no image list, so the files found define it."""
 
     image_suffixes = (".jpg", ".jpeg")
 
     def __init__(self, split: str, classes: Classes, sources: Sources) -> None:
         super().__init__(SCENE_IMAGES, split, classes, sources, 2000 if split == "val" else 0)
-        own_name = "validation" if split == "val" else "testing"
+        split_folder = "validation" if split == "val" else "testing"
         folders = [
             (folder, [f for f in files if not f.startswith(".")])
             for folder, files in sources.folders(split)
         ]
-        self._mask_folders, has_clips = (
+        self._mask_folders, has_videos = (
             _gt_folders(folders, sources) if split == "val" else ([], False)
         )
         is_listed = re.compile(rf"ADE_{split}_\d{{8}}\.jpg").fullmatch
 
-        def is_own(folder: Entry) -> bool:
-            return (folder.parent.name, folder.name) == ("images", own_name)
+        def is_split_folder(folder: Entry) -> bool:
+            return (folder.parent.name, folder.name) == ("images", split_folder)
 
-        photos = with_suffixes(folders, self.image_suffixes)
-        clips = [(folder, files) for folder, files in photos if is_own(folder.parent)]
+        image_folders = with_suffixes(folders, self.image_suffixes)
+        videos = [
+            (folder, files) for folder, files in image_folders if is_split_folder(folder.parent)
+        ]
         if not self._mask_folders:
-            has_clips = bool(clips)
-        # The full ADE20K sorts its pictures into a folder for each kind of scene.
-        self._is_video = has_clips and not any(
+            has_videos = bool(videos)
+        # The full ADE20K has a folder for each scene category. Those folders are not videos.
+        self._is_video = has_videos and not any(
             file.startswith("ADE_")
-            for _, files in (*clips, *self._mask_folders)
+            for _, files in (*videos, *self._mask_folders)
             for file in files[:1]
         )
         if self._is_video:
             keys = {
-                f"{e.name}/{key_of(f)}" for e, files in (*self._mask_folders, *clips) for f in files
+                f"{e.name}/{key_of(f)}"
+                for e, files in (*self._mask_folders, *videos)
+                for f in files
             }
         else:
             keys = {key_of(mask) for _, masks in self._mask_folders for mask in masks}
-            keys |= {key_of(f) for e, files in photos for f in files if is_own(e) or is_listed(f)}
+            keys |= {
+                key_of(f)
+                for e, files in image_folders
+                for f in files
+                if is_split_folder(e) or is_listed(f)
+            }
         self.keys = sorted(keys, key=natural_order if self._is_video else None)
         self.full_size *= not self._is_video
 
@@ -120,7 +132,7 @@ class SceneDataset(Dataset):
     def _read_images(self, notes: Notes) -> ImageList:
         for folder, masks in self._mask_folders:
             if colour_mask := next((m for m in masks if m.endswith(_FULL_ADE20K_SUFFIX)), None):
-                raise InspectorError(f"{folder / colour_mask} is no true mask. {FULL_ADE20K}")
+                raise InspectorError(f"{folder / colour_mask} is not a valid mask. {FULL_ADE20K}")
         if self._is_video:
             return ImageList(self.keys, self.keys, np.arange(1, len(self.keys) + 1), is_video=True)
         return ImageList.of(self.keys)
@@ -129,13 +141,14 @@ class SceneDataset(Dataset):
         file_index = FileIndex(self.images, self._mask_folders)
         if not file_index.present.all():
             raise MissingGroundTruthError(
-                f"True masks cover {file_index.present.sum():,} of {len(self.images):,} images "
-                f"(the first without is {self.keys[int(file_index.present.argmin())]})."
+                f"Ground-truth masks cover {file_index.present.sum():,} of {len(self.images):,} "
+                "images. The first image without a mask is "
+                f"{self.keys[int(file_index.present.argmin())]}."
             )
         return file_index
 
     def gt_sources(self) -> list[tuple[str, bool]]:
-        return [(f"{len(self.load(GT_MASKS).present):,} true masks", True)]
+        return [(f"{len(self.load(GT_MASKS).present):,} ground-truth masks", True)]
 
 
-FORMAT = DatasetFormat("scene parsing (objectInfo150.txt)", _read_contents)
+FORMAT = DatasetFormat("ADE20K scene parsing (objectInfo150.txt)", _read_contents)

@@ -1,4 +1,4 @@
-"""Writing validated rows as lines of text."""
+"""Write validated predictions as lines of text."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -30,7 +30,7 @@ def text_format(
     between: str = "\n",
     footer: str = "\n",
 ) -> OutputFormat[Rows]:
-    """A form with one line a row. `lines` gives an Arrow string for each of some rows."""
+    """Create an output format with one line per row. `lines` converts rows to Arrow strings."""
 
     def write(rows: Rows, dataset: Dataset, path: Path) -> None:
         blocks = blocks_of_lines(

@@ -49,9 +49,9 @@ class TinyDataset(Dataset):
             records = read_records(file, pattern, "val_0.JPEG n03444034 0 32 44 62")
             require_distinct(file, [name for name, _ in records])
             if unknown := {wnid for _, wnid in records} - set(self.classes.keys):
-                raise InspectorError(f"{file} names {min(unknown)}, which wnids.txt lacks.")
+                raise InspectorError(f"{file} names {min(unknown)}, which is not in wnids.txt.")
             return {record[0]: record[1] for record in records}
-        # Regrouping scripts often delete the annotations. The folders then say the same.
+        # Regrouping scripts often delete the annotations, but the class folders give the labels.
         found: dict[str, str] = {}
         for folder, files in self.sources.folders("val"):
             wnid = folder.parent.name if folder.name == "images" else folder.name
@@ -74,16 +74,21 @@ class TinyDataset(Dataset):
     def _read_labels(self, notes: Notes) -> Ints:
         if not self._wnid_of:
             raise MissingGroundTruthError(
-                "The kit has neither val_annotations.txt nor class folders."
+                "The dataset has neither val_annotations.txt nor class folders."
             )
         return np.array([self.classes.position_of_key[w] for w in self._wnid_of.values()], np.int32)
 
     def gt_sources(self) -> list[tuple[str, bool]]:
-        return [("True labels" if self._wnid_of else "No val_annotations.txt", bool(self._wnid_of))]
+        return [
+            (
+                "Ground-truth labels" if self._wnid_of else "No val_annotations.txt",
+                bool(self._wnid_of),
+            )
+        ]
 
 
 def _is_tiny(folder: Entry) -> bool:
-    """Other sets of class folders come with a wnids.txt too, but not with pictures so named."""
+    """Recognise Tiny ImageNet. Other datasets have a wnids.txt too, but other image names."""
     if "wnids.txt" not in folder.files:
         return False
     roots = [each for each in class_roots(folder) if "train" not in each.name]

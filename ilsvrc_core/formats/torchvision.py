@@ -1,4 +1,4 @@
-"""torchvision's root: the 2012 devkit, still packed, beside the validation pictures."""
+"""The root folder of torchvision's ImageNet: the packed 2012 devkit and the validation images."""
 
 import re
 from dataclasses import replace
@@ -17,7 +17,10 @@ _PACKED_IMAGES = "ILSVRC2012_img_val.tar"
 
 
 def _packed_devkits(folder: Entry) -> list[str]:
-    """Those of classification come first. An archive inside another cannot be read in place."""
+    """List a folder's devkit archives, those for classification (t12) first.
+
+    The folder must be on disk, because an archive inside another cannot be read in place.
+    """
     names = when(
         isinstance(folder.store, Disk),
         list(filter(re.compile(PACKED_DEVKIT).fullmatch, folder.files)),
@@ -30,15 +33,15 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     is_class_list = re.compile(ILSVRC_CLASS_LISTS).fullmatch
     inner = next((e for e in packed.walk(bool) if any(map(is_class_list, e.files))), None)
     if inner is None:
-        raise InspectorError(f"{packed} holds no class list such as data/meta.mat.")
-    kit = [*sources.kit, packed]
+        raise InspectorError(f"{packed} does not contain a class list, such as data/meta.mat.")
+    roots = [*sources.roots, packed]
     if _PACKED_IMAGES in folder.files and not (folder / "val").folders:
-        kit.append(open_entry(Path((folder / _PACKED_IMAGES).path)))
-    return ilsvrc.FORMAT.read(inner, replace(sources, kit=kit))
+        roots.append(open_entry(Path((folder / _PACKED_IMAGES).path)))
+    return ilsvrc.FORMAT.read(inner, replace(sources, roots=roots))
 
 
 FORMAT = DatasetFormat(
-    "torchvision's ILSVRC2012_devkit_t12.tar.gz",
+    "torchvision ImageNet (ILSVRC2012_devkit_t12.tar.gz)",
     _read_contents,
     lambda folder: bool(_packed_devkits(folder)),
 )

@@ -40,28 +40,28 @@ from ilsvrc_core.support.wording import counted
 
 _VIDEO = re.compile(r"ILSVRC\d{4}_\w+_\d{8}")
 _FILES_AT_ONCE = 25
-_WORTH_WORKERS = 50
+_MIN_FILES_FOR_WORKERS = 50
 
 Triplet = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False)
 class Spans(Columns):
-    """Relations that each last for some frames of one video. `image` is that video's first."""
+    """Relations that each span some frames of one video. `image` is the video's first frame."""
 
     video: Ints
     subject: Ints
     label: Ints
-    """The predicate."""
+    """The predicate, as a class position."""
     object: Ints
     begin: Ints
     end: Ints
-    """The frame after the last, counted from 0 within the video."""
+    """The exclusive end frame, counted from 0 within the video."""
 
 
 @dataclass(frozen=True, eq=False)
 class GroundTruthRelations(Spans):
-    """Sorted by video. `subject` and `object` are positions in the Vocabulary's objects."""
+    """Ground-truth relations sorted by video. `subject` and `object` index Vocabulary.objects."""
 
     subject_track: Ints
     object_track: Ints
@@ -71,24 +71,24 @@ class GroundTruthTracks(NamedTuple):
     """Every object of every video, with a box for each of that video's frames."""
 
     video: Ints
-    """(tracks,)."""
+    """(tracks,): the position of each track's video."""
     category: Ints
     start: Ints
-    """(tracks,): where its first frame is in `boxes`."""
+    """(tracks,): the column of `boxes` that has each track's first frame."""
     boxes: Floats
-    """(4, boxes): inclusive corners, or NaN where it is out of sight."""
+    """(4, boxes): inclusive corners, or NaN in frames where the object is not visible."""
 
 
 class Vocabulary(NamedTuple):
-    """The names that the kit knows. Its predicates are the data set's classes."""
+    """The dataset's object categories. Its predicates are stored separately, as its classes."""
 
     objects: list[str]
     is_whole: bool
-    """It comes from the lists or the training videos, and not just from the videos at hand."""
+    """True if the names come from name lists or training data, not only from the test videos."""
 
 
-GT_RELATIONS = Part[GroundTruthRelations]("true relations", limited=rows_of_kept)
-OBJECT_TRACKS = Part[GroundTruthTracks]("true tracks")
+GT_RELATIONS = Part[GroundTruthRelations]("ground-truth relations", limited=rows_of_kept)
+OBJECT_TRACKS = Part[GroundTruthTracks]("ground-truth tracks")
 VOCABULARY = Part[Vocabulary]("object names", is_gt=False)
 TRAINING_TRIPLETS = Part[set[Triplet]]("training triplets", is_gt=False)
 
@@ -112,7 +112,7 @@ def _holds_videos(top: Entry) -> bool:
 
 
 def _relations_file(top: Entry) -> Entry | None:
-    """The one file into which VidVRD-helper gathers every video's true relations, if it is here."""
+    """Find the single JSON file of ground-truth relations that VidVRD-helper exports, if any."""
     files = [top] if top.path and top.is_file else [top / e for e in _annotation_files(top)[:10]]
     for file in (each for each in files if each.name.endswith(".json")):
         with suppress(InspectorError):
@@ -126,16 +126,16 @@ def _relations_file(top: Entry) -> Entry | None:
 def _read_contents(top: Entry, sources: Sources) -> Contents:
     if not _holds_videos(top) and (file := _relations_file(top)):
         version = Version(file.name, partial(RelationDataset, file, sources))
-        return Contents("file of true relations", versions=[version])
+        return Contents("VidVRD ground-truth file", versions=[version])
     folder = top / "test" if _holds_annotations(top / "test") else top
     if folder is top and top.name == "test":
-        sources = replace(sources, kit=[top, top.parent / "videos"])
+        sources = replace(sources, roots=[top, top.parent / "videos"])
     version = Version("test", partial(RelationDataset, folder, sources))
-    return Contents("ImageNet-VidVRD kit", versions=[version])
+    return Contents("ImageNet-VidVRD dataset", versions=[version])
 
 
 def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
-    """The arrays of some videos' annotations, given with names. Tracks count on across them."""
+    """Parse (name, annotation) pairs into arrays. Tracks are numbered across all the videos."""
     videos, names, boxes, relations, predicates = [], [], [], [], []
     categories: list[str] = []
     for name, content in files:
@@ -145,10 +145,10 @@ def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
             count = max(int(video["frame_count"]), len(frames), 1)
             limits.ROWS.enforce(count * max(len(listed), 1), name)
             track_of = {each["tid"]: place for place, each in enumerate(listed)}
-            own = np.full((len(listed), count, 4), np.nan)
+            track_boxes = np.full((len(listed), count, 4), np.nan)
             for frame, seen in enumerate(frames):
                 for each in seen:
-                    own[track_of[each["tid"]], frame] = [
+                    track_boxes[track_of[each["tid"]], frame] = [
                         float(each["bbox"][side]) for side in CORNER_NAMES
                     ]
             for each in video["relation_instances"]:
@@ -177,9 +177,9 @@ def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
                 if isinstance(error, KeyError)
                 else reason(error)
             )
-            raise ParseError(f"{name} is no VidVRD annotation: {fault}.") from error
+            raise ParseError(f"{name} is not a valid VidVRD annotation file: {fault}.") from error
         names.append(str(video.get("video_id") or Path(name).stem))
-        boxes.append(own.reshape(-1, 4))
+        boxes.append(track_boxes.reshape(-1, 4))
     return {
         "names": pack_texts(names),
         "videos": np.array(videos, np.float64).reshape(-1, 5),
@@ -191,17 +191,17 @@ def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
 
 
 def _as_video(name: str, relations: list[Any]) -> dict[str, Any]:
-    """Relations that carry their own boxes, as a video's annotation file would have them."""
+    """Convert relations that include their boxes to the structure of a video's annotation file."""
     frame_count = max((int(each["duration"][1]) for each in relations), default=1)
     limits.ROWS.enforce(frame_count, name)
     tracks: list[tuple[Any, str, dict[int, Any]]] = []
 
     def track_of(tid: Any, category: str, boxes: dict[int, Any]) -> int:
-        """Relations share a track where they give it one id, and never two boxes in a frame."""
-        for place, (own_tid, own_category, own) in enumerate(tracks):
-            is_same = tid is not None and (own_tid, own_category) == (tid, category)
-            if is_same and all(own.get(frame, box) == box for frame, box in boxes.items()):
-                own |= boxes
+        """Return a track's position, reusing one with the same id and category if boxes agree."""
+        for place, (known_tid, known_category, known) in enumerate(tracks):
+            is_same = tid is not None and (known_tid, known_category) == (tid, category)
+            if is_same and all(known.get(frame, box) == box for frame, box in boxes.items()):
+                known |= boxes
                 return place
         tracks.append((tid, category, boxes))
         return len(tracks) - 1
@@ -234,7 +234,7 @@ def _read_relations_file(file: Entry) -> Arrays:
             return parse_videos([(name, _as_video(name, each)) for name, each in videos])
         except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
             fault = f"{error} is missing" if isinstance(error, KeyError) else reason(error)
-            raise ParseError(f"{file} is no file of true relations: {fault}.") from error
+            raise ParseError(f"{file} is not a valid VidVRD ground-truth file: {fault}.") from error
 
     return cached("vidvrd", [file.stamp], build)
 
@@ -249,7 +249,7 @@ def _read_videos(folder: Entry, *, with_boxes: bool) -> Arrays:
                 some = (folder / name for name in files[start : start + _FILES_AT_ONCE])
                 yield [(str(each), each.read()) for each in some]
 
-        if len(files) < _WORTH_WORKERS:
+        if len(files) < _MIN_FILES_FOR_WORKERS:
             parts = list(map(parse_videos, batches()))
         else:
             parts = list(
@@ -274,7 +274,7 @@ def _triplets_in(arrays: Arrays) -> list[Triplet]:
 
 
 class RelationDataset(Dataset):
-    """The videos of one folder of annotations, or of one file of relations, sorted by name."""
+    """A VidVRD dataset from a folder of annotations or one file of relations, sorted by video."""
 
     def __init__(self, folder: Entry, sources: Sources) -> None:
         is_one_file = bool(folder.path) and folder.is_file
@@ -323,7 +323,7 @@ class RelationDataset(Dataset):
 
     @property
     def identity(self) -> Sequence[str]:
-        """Which predicates are known depends on the lists at hand."""
+        """A constant, because the classes (predicates) depend on which name lists are available."""
         return [self.kind.key]
 
     @property
@@ -346,18 +346,19 @@ class RelationDataset(Dataset):
     def _read_training_triplets(self, notes: Notes) -> set[Triplet]:
         if self._training is None:
             raise MissingGroundTruthError(
-                "It needs the kit's train/ folder, or train_triplets.txt as data."
+                "The training triplets were not found. Add the dataset's train/ folder or "
+                "train_triplets.txt as extra data."
             )
         subjects = {subject for subject, _, _ in _triplets_in(self._arrays)}
         if any(predicate in subjects for _, predicate, _ in self._training):
             raise MissingGroundTruthError(
-                "The training triplets must be: subject, predicate, object."
+                "The training triplets must be in this order: subject, predicate, object."
             )
         return self._training
 
     @lazy
     def _by_name(self) -> Ints:
-        """(videos, 5): each one's frames, width, height, rate and tracks."""
+        """(videos, 5): frame count, width, height, frame rate and track count, sorted by name."""
         return self._arrays["videos"][np.argsort(self._video)].astype(np.int64)
 
     def _read_images(self, notes: Notes) -> ImageList:
@@ -397,14 +398,16 @@ class RelationDataset(Dataset):
         return relations.take(np.argsort(video, kind="stable"))
 
     def _files(self, *suffixes: str) -> FileIndex:
-        # Its videos come from both of ILSVRC's splits, so a folder's split says nothing here.
+        # VidVRD's videos come from both ILSVRC splits, so folders of every split are searched.
         wanted = set(self._names)
 
         def enter(name: str) -> bool:
             is_other_video = _VIDEO.fullmatch(name) and name not in wanted
             return not is_other_video and name not in ("Annotations", "DET", "CLS-LOC")
 
-        folders = (e for top in (*self.sources.kit, *self.sources.data) for e in top.walk(enter, 7))
+        folders = (
+            e for top in (*self.sources.roots, *self.sources.data) for e in top.walk(enter, 7)
+        )
         return FileIndex(self.images, with_suffixes(((e, e.files) for e in folders), suffixes))
 
     def gt_sources(self) -> list[tuple[str, bool]]:
@@ -412,20 +415,22 @@ class RelationDataset(Dataset):
         return [
             (
                 (
-                    f"{counted(len(self._triplets), 'true relation')} in "
+                    f"{counted(len(self._triplets), 'ground-truth relation')} in "
                     f"{counted(len(self._names), 'video')}"
                 ),
                 True,
             ),
             (
-                "Training triplets, for zero-shot" if has_training else "No training triplets",
+                "Training triplets for zero-shot metrics"
+                if has_training
+                else "No training triplets",
                 has_training,
             ),
         ]
 
 
 FORMAT = DatasetFormat(
-    "VidVRD's test/*.json",
+    "ImageNet-VidVRD (test/*.json)",
     _read_contents,
     lambda top: _holds_videos(top) or bool(_relations_file(top)),
     reads_training=True,

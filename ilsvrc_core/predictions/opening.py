@@ -1,4 +1,4 @@
-"""Telling a submission's source, and opening it."""
+"""Detect the type of a predictions file or in-memory object, and open it."""
 
 import os
 from contextlib import suppress
@@ -28,9 +28,9 @@ AnyPredictions = Any
 
 
 def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColumns | RawTable:
-    """A submission if its format says what everything holds, and otherwise a table.
+    """Open predictions as columns if their format defines each field, or else as a raw table.
 
-    A file that is neither raises UnreadableError.
+    Raise UnreadableError if the file cannot be read as either.
     """
     if not isinstance(source, str | PathLike):
         return _open_model_output(source, IN_MEMORY)
@@ -53,11 +53,11 @@ def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColum
 
 
 def _open_folder_or_archive(path: Path) -> PredictionColumns:
-    """Masks, or COCO's results in the zip that its test server takes."""
+    """Read segmentation masks, or COCO results zipped for COCO's evaluation server."""
     try:
         top = open_entry(path)
     except InspectorError as error:
-        # A limit stays a limit. Any other fault makes this no submission.
+        # Keep specific errors such as LimitError. Any other means that the file is unreadable.
         raise (UnreadableError(str(error)) if type(error) is InspectorError else error) from None
     if not isinstance(top.store, Zip) or (member := zipped_results(top)) is None:
         return read_mask_files(path, top)
@@ -68,7 +68,7 @@ def _open_folder_or_archive(path: Path) -> PredictionColumns:
 
 
 def zipped_results(top: Entry) -> str | None:
-    """The path of an archive's one file of COCO results. None if it has none, or several."""
+    """Return the path of an archive's only JSON file if it has COCO results, and otherwise None."""
     files = mask_files(top)
     names = [e for e in files if e.lower().endswith(".json") and "/." not in f"/{e}"]
     with suppress(InspectorError):

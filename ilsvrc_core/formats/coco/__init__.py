@@ -1,1 +1,1 @@
-"""COCO's annotation files and results."""
+"""COCO's formats for annotations and for results (predictions)."""

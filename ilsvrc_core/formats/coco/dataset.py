@@ -1,4 +1,4 @@
-"""COCO's annotation files, alone or in a folder with their pictures."""
+"""Datasets from COCO annotation files, given alone or in a folder with their images."""
 
 import re
 from collections import Counter
@@ -36,14 +36,14 @@ from ilsvrc_core.support.cache import Arrays, unpack_texts
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import counted, when
 
-# COCO's other files of the same images, which hold no instances or only those of people.
+# COCO's annotation files for other tasks, which have no instances or only people.
 _OTHER_TASKS = re.compile("captions|keypoints|stuff|panoptic|densepose")
 _IMAGE_FOLDERS = re.compile(r"images?|imgs?|pictures|jpegimages|data", re.IGNORECASE)
 _MOST_SUBFOLDERS = _MOST_FILES = 40
 
 
 def annotation_files(top: Entry) -> list[Entry]:
-    """The file itself, or those in a folder and in its folders of annotations or splits."""
+    """Find COCO annotation files: `top` itself, or those in it and its annotation/split folders."""
     if top.path and top.is_file:
         return when(is_annotation_file(top), [top])
     below = [e for e in top.folders if "annotation" in e.name.lower() or is_split_name(e.name)]
@@ -65,7 +65,7 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
         Version(name_of(file), partial(_open, file, sources), is_last_resort=is_training(file))
         for file in annotation_files(top)
     ]
-    return Contents("COCO data set", versions=versions)
+    return Contents("COCO dataset", versions=versions)
 
 
 def _open(file: Entry, sources: Sources) -> "CocoDataset":
@@ -73,7 +73,7 @@ def _open(file: Entry, sources: Sources) -> "CocoDataset":
 
 
 def image_list(objects: Arrays) -> ImageList:
-    """The images of an annotation file, with their ids for indices."""
+    """Return the images of a parsed annotation file, with their COCO ids as indices."""
     ids, listed = objects["image_ids"], ImageList.of(unpack_texts(objects["file_names"]))
     keys = listed.keys
     if len(set(keys)) < len(keys):
@@ -89,7 +89,7 @@ def image_list(objects: Arrays) -> ImageList:
 
 
 class CocoDataset(Dataset):
-    """The images of one annotation file. Without annotations it is a test split."""
+    """The dataset in one COCO annotation file. A file without annotations is a test split."""
 
     has_inclusive_corners = False
 
@@ -128,11 +128,11 @@ class CocoDataset(Dataset):
         x, y, width, height = np.ascontiguousarray(objects["boxes"].T)
         lacks_area, stray = np.isnan(objects["area"]), int(objects["written_objects"]) - len(x)
         for count, what in (
-            (stray, "belong to no listed image or category, and are left out"),
-            (int(lacks_area.sum()), "have no area, so that of their box is taken"),
-            (int(objects["without_boxes"]), "have no bbox, so that of their mask is taken"),
+            (stray, "with an unlisted image or category. Such annotations are left out"),
+            (int(lacks_area.sum()), "without an area, so the box's area is used"),
+            (int(objects["without_boxes"]), "without a bbox, so the mask's box is used"),
         ):
-            notes += when(count, [f"Of the annotations in {self._file.name}, {count:,} {what}."])
+            notes += when(count, [f"{self._file.name} has {counted(count, 'annotation')} {what}."])
         notes += map(GroundTruthFault, self._faults())
         return Objects.ground_truth(
             objects["image"],
@@ -148,30 +148,30 @@ class CocoDataset(Dataset):
         objects, name = self._objects, self._file.name
         if count := int(objects["respelled_objects"]):
             yield (
-                f"In {name}, {counted(count, 'annotation')} give an id as text that the images or "
-                "categories give as a number, or the reverse. They are scored here, but "
-                "pycocotools drops them in silence."
+                f"{name} has {counted(count, 'annotation')} with an id that is a string where the "
+                "image or category has a number, or the reverse. Such annotations are scored here, "
+                "but pycocotools silently drops them."
             )
         if count := int(objects["repeated_ids"]):
             yield (
-                f"Of the annotations in {name}, {count:,} lack an id of their own. Each is scored "
-                "here, but pycocotools needs the ids to differ, and would give another score."
+                f"{name} has {counted(count, 'annotation')} without a unique id. All are scored "
+                "here, but pycocotools needs unique ids, and would give a different score."
             )
         if len(swapped := np.flatnonzero(objects["swapped_sizes"])):
             yield (
                 f"In {name}, the width and height of {counted(len(swapped), 'image')} are swapped, "
-                f"as the objects in them show. The first is {self.images.title(swapped[0])}. They "
-                "are swapped back here, but pycocotools would draw their polygons wrongly."
+                f"judging by their objects. The first is {self.images.title(swapped[0])}. The "
+                "sizes are corrected here, but pycocotools would draw the polygons wrongly."
             )
         if len(objects["crowd"]) and objects["crowd"].all():
             yield (
                 f"In {name}, every annotation has iscrowd 1. Crowds are ignored, so there is "
-                "nothing to score. A single object has iscrowd 0."
+                "nothing to score. Set iscrowd to 0 for single objects."
             )
         if objects["has_scores"]:
             yield (
-                f"Every annotation in {name} has a score, as predictions have. They are taken for "
-                "the ground truth, as pycocotools takes them."
+                f"Every annotation in {name} has a score, so the file may contain predictions. It "
+                "is used as the ground truth anyway, as it would be in pycocotools."
             )
 
     def _read_masks(self, notes: Notes) -> Objects:
@@ -182,38 +182,41 @@ class CocoDataset(Dataset):
             first = self.images.title(gt.image[is_unusable.argmax()])
             raise MissingGroundTruthError(
                 f"In {self._file.name}, the segmentation of {counted(is_unusable.sum(), 'object')} "
-                f"is missing, damaged or not of its image's size. The first is in {first}."
+                f"is missing, damaged or of a different size than the image. "
+                f"The first is in {first}."
             )
         return replace(gt, masks=masks)
 
     def _files(self, *suffixes: str) -> FileIndex:
-        # The file may lie anywhere, so only folders that are named for its pictures are searched.
+        # The file may be anywhere, so only folders whose names suggest its images are searched.
         home = self._file.parent
         root = home.parent if "annotation" in home.name.lower() else home
         in_names = {part for name in self.images.names[:100] for part in name.split("/")[:-1]}
 
-        def is_own(name: str) -> bool:
+        def is_referenced(name: str) -> bool:
             return name in in_names or (len(name) > 2 and name in self._file.name)
 
         def enter(name: str) -> bool:
             is_split = is_split_name(name) and "train" not in name
-            return is_own(name) or is_split or bool(_IMAGE_FOLDERS.fullmatch(name))
+            return is_referenced(name) or is_split or bool(_IMAGE_FOLDERS.fullmatch(name))
 
         folders = [*root.walk(enter, 3), *(e for top in self.sources.data for e in top.walk(bool))]
-        own = {each for each in folders if is_own(each.name) or each == home}
-        return FileIndex(self.images, with_suffixes(((e, e.files) for e in folders), suffixes), own)
+        preferred = {each for each in folders if is_referenced(each.name) or each == home}
+        return FileIndex(
+            self.images, with_suffixes(((e, e.files) for e in folders), suffixes), preferred
+        )
 
     def gt_sources(self) -> list[tuple[str, bool]]:
         crowds, has_masks = int(self._objects["crowd"].sum()), self.has(GT_INSTANCE_MASKS)
-        objects = counted(len(self._objects["image"]), "true object")
+        objects = counted(len(self._objects["image"]), "ground-truth object")
         return [
             (objects + when(crowds, f", of which {crowds:,} are crowds"), True),
-            ("True masks" if has_masks else "No true masks", has_masks),
+            ("Ground-truth masks" if has_masks else "No ground-truth masks", has_masks),
         ]
 
 
 FORMAT = DatasetFormat(
-    "a COCO annotation file",
+    "COCO (a JSON annotation file)",
     _read_contents,
     lambda top: bool(annotation_files(top)),
     may_be_data=True,

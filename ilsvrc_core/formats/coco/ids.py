@@ -1,4 +1,4 @@
-"""The ids in COCO results, where they are not plain numbers like those of the annotations."""
+"""Resolve ids in COCO results that are missing or written differently from the annotations."""
 
 from dataclasses import replace
 
@@ -23,15 +23,15 @@ from ilsvrc_core.support.wording import counted, listed
 from ilsvrc_core.validation.findings import Finding
 
 _UNSORTED = (
-    "The annotations do not list their images by rising id, so the order of the predictions is "
-    "unclear. Give each list of boxes its image_id."
+    "The annotations are not sorted by image id, so the order of the predictions is "
+    "ambiguous. Give each list of boxes its image_id."
 )
 
 
 def with_listed_ids(
     table: PredictionColumns, dataset: Dataset
 ) -> tuple[PredictionColumns, list[str]]:
-    """The rows with ids that can be looked up, and notes on how they were found."""
+    """Return the predictions with ids that match the dataset's, and notes on any assumptions."""
     if len(table.columns) < 2:
         return table, []
     image, label, *others = table.columns
@@ -41,7 +41,7 @@ def with_listed_ids(
         order, how = _order_of_lists(table, dataset)
         ids = np.array(dataset.images.text_ids or dataset.images.indices)
         image = as_column(ColumnName.IMAGE, ids[order][image.values - 1])
-        notes.append(f"The predictions name no images, and are taken {how}.")
+        notes.append(f"The predictions have no image ids, so they are matched to images {how}.")
     if dataset.images.text_ids and not (image.words and len(image.words.rows) == len(table)):
         texts = [e if isinstance(e, str) else f"{e:.15g}" for e in image.as_written().tolist()]
         image = replace(image, words=Words.of(texts))
@@ -49,7 +49,7 @@ def with_listed_ids(
 
 
 def _class_ids(column: Column, dataset: Dataset) -> Column:
-    """Text that is a category's id stands for that id, even if it is another's name."""
+    """Convert text that is a category id to that id, even if it is also a category's name."""
     classes = dataset.classes
     if column.words is None:
         return column
@@ -65,19 +65,23 @@ def _class_ids(column: Column, dataset: Dataset) -> Column:
 
 
 def _order_of_lists(table: PredictionColumns, dataset: Dataset) -> tuple[Ints, str]:
-    """The image of each list of boxes. Loaders go by rising id, or by the annotation file."""
+    """Infer the image of each unnamed list of boxes. Return the positions and a description.
+
+    Data loaders iterate either by ascending image id or in the order of the annotation file.
+    """
     images, by_file = dataset.images, dataset.load(FILE_ORDER)
     if table.unnamed_images != len(images):
         raise InspectorError(
             f"There are {counted(table.unnamed_images, 'list')} of boxes for "
-            f"{counted(len(images), 'image')}. Give each its image_id, or give the images' names."
+            f"{counted(len(images), 'image')}. Give each list its image_id, "
+            "or provide the image names."
         )
-    orders = {"by rising image id": np.arange(len(images)), "in the annotations' order": by_file}
+    orders = {"by ascending id": np.arange(len(images)), "in annotation order": by_file}
     if (np.diff(by_file) == 1).all():
-        return by_file, "by rising image id"
+        return by_file, "by ascending id"
     if not dataset.has_public_gt:
         raise InspectorError(_UNSORTED)
-    # Each list's most confident box, whatever its class, lies on an object of the right image.
+    # In the right order, each list's most confident box should overlap an object of any class.
     gt = dataset.gt_as_written()
     rows = best_of_groups(table.column(0), table.named(ColumnName.SCORE).values)
     boxes = Boxes(*(table.named(side).values[rows].astype(np.float64) for side in CORNER_NAMES))
@@ -95,21 +99,24 @@ def _order_of_lists(table: PredictionColumns, dataset: Dataset) -> tuple[Ints, s
 
 
 def id_findings(table: PredictionColumns, dataset: Dataset) -> list[Finding]:
-    """pycocotools compares ids as Python does, so "7" is not 7, and "007" is not "7"."""
+    """Report ids that pycocotools would not match: for it, "7" is not 7 and "007" is not "7"."""
     if table.instances is None or table.saved.container is None:
         return []
     images, words = dataset.images, table.words_in(0)
     is_quoted = {"image_id": images.quotes_ids, "category_id": bool(dataset.classes.text_ids)}
-    is_unlike = {key: (key in table.instances.quoted_ids) != own for key, own in is_quoted.items()}
-    # Text for a number, or a name for an id, has a finding of its own.
-    is_unlike["image_id"] &= bool(images.text_ids)
-    is_unlike["category_id"] &= _class_ids(table.columns[1], dataset).words is None
+    differs_by_key = {
+        key: (key in table.instances.quoted_ids) != expected for key, expected in is_quoted.items()
+    }
+    # A string in place of a number, or a name in place of an id, has a separate finding.
+    differs_by_key["image_id"] &= bool(images.text_ids)
+    differs_by_key["category_id"] &= _class_ids(table.columns[1], dataset).words is None
     if images.text_ids and words:
         exact = set(images.text_ids)
         is_respelled = words.translate(lambda e: e not in exact and images.position_of(e) != NONE)
-        is_unlike["image_id"] |= bool(is_respelled.any())
+        differs_by_key["image_id"] |= bool(is_respelled.any())
     message = (
-        "Each {} is not written as the annotations write it, so pycocotools would not find it."
+        "The {} values are written differently in the annotations, so pycocotools would not "
+        "match them."
     )
-    keys = [key for key, differs in is_unlike.items() if differs]
+    keys = [key for key, differs in differs_by_key.items() if differs]
     return [Finding("id-form", message.format(listed(keys)), len(table))] if keys else []

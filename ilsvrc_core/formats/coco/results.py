@@ -25,15 +25,18 @@ from ilsvrc_core.validation.parsed import ParsedPredictions
 _ZIP_IT = "Put the JSON file in a zip by itself."
 _FINDING_KINDS = {
     "not-coco-json": format_error("Not COCO results JSON", "Write a JSON list of records."),
-    "id-form": format_error("Ids written differently", "Write each id as the annotations do."),
-    "stops-pycocotools": format_error(
-        "pycocotools would stop", "Give every record the same keys, and only those of its task."
+    "id-form": format_error(
+        "Ids written differently", "Write each id exactly as in the annotations."
     ),
-    "zip-layout": format_error("Results not alone at the top of the zip", _ZIP_IT),
+    "stops-pycocotools": format_error(
+        "pycocotools would fail",
+        "Give every record the same keys, and only those that the task needs.",
+    ),
+    "zip-layout": format_error("Extra files or folders in the zip", _ZIP_IT),
     "not-zipped": FindingKind("warning", Effect.FORMAT, "Not in a zip", _ZIP_IT),
     "zip-name": warning(
-        "Not named as the server wants",
-        "Give the zip and its JSON file that name. `fix` names the JSON file after the zip.",
+        "Wrong file name for the server",
+        "Give the zip and its JSON file the required name. `fix` names the JSON after the zip.",
     ),
     "mask-form": format_error("Masks not compressed", "Encode them with pycocotools.mask.encode."),
     "boxes-as-masks": warning("Boxes in place of masks", "Give each record a segmentation."),
@@ -43,23 +46,23 @@ _FINDING_KINDS = {
 def _read(
     table: PredictionColumns, dataset: Dataset, *, with_masks: bool
 ) -> ParsedPredictions[WrittenBoxes]:
-    """Read the rows. They keep their masks if masks are scored, or if they have no boxes."""
-    has_text_ids, of_ids = bool(dataset.images.text_ids), id_findings(table, dataset)
+    """Read COCO results. Masks are kept if they are to be scored or if there are no boxes."""
+    has_text_ids, id_problems = bool(dataset.images.text_ids), id_findings(table, dataset)
     table, notes = with_listed_ids(table, dataset)
     parsed = read_box_rows(table, dataset)
     written, records = parsed.written, table.instances
     expected = [COCO_JSON.code, *when(has_text_ids, ["image-names"])]
     findings = Findings(table.place_noun, (e for e in parsed.findings if e.code not in expected))
-    findings += [*of_ids, *zip_findings(table, dataset)]
+    findings += [*id_problems, *zip_findings(table, dataset)]
     if records and records.stops_loading:
-        message = f"{records.stops_loading} The official evaluator would stop."
+        message = f"{records.stops_loading} The official evaluator would fail."
         findings.append(Finding("stops-pycocotools", message))
     if table.saved.container is None:
-        message = "The file is not JSON, and COCO's evaluation server takes only JSON."
+        message = "The file is not JSON, and COCO's evaluation server accepts only JSON."
         findings.append(Finding("not-coco-json", message, len(table)))
 
-    is_whole = len(written) == len(table)
-    source = slice(None) if is_whole else np.searchsorted(table.line, written.line)
+    all_readable = len(written) == len(table)
+    source = slice(None) if all_readable else np.searchsorted(table.line, written.line)
     if records:
         area = None if records.box_area is None else records.box_area[source]
         written = replace(written, written_area=area, has_own_boxes=area is not None)
@@ -76,14 +79,14 @@ def _with_polygons_drawn(
     records: InstanceColumns, table: PredictionColumns, dataset: Dataset, findings: Findings
 ) -> RunLengths:
     assert records.masks is not None
-    is_plain = np.zeros(len(table), bool)
-    is_plain[[*records.polygons, *records.plain_runs]] = True
-    message = "(has|have) polygons or uncompressed run lengths, which the server does not take."
-    RowFlagger(findings, table.line).flag("mask-form", is_plain, message)
+    is_uncompressed = np.zeros(len(table), bool)
+    is_uncompressed[[*records.polygons, *records.plain_runs]] = True
+    message = "(has|have) polygons or uncompressed run lengths, which the server rejects."
+    RowFlagger(findings, table.line).flag("mask-form", is_uncompressed, message)
     if not records.polygons:
         return records.masks
     rows = np.array(list(records.polygons))
-    image = dataset.images.positions(FieldChecker(table, dataset).image(0, is_plain)[rows])
+    image = dataset.images.positions(FieldChecker(table, dataset).image(0, is_uncompressed)[rows])
     drawn = masks_of_polygons(list(records.polygons.values()), dataset.sizes[image])
     return records.masks.replaced(rows, drawn)
 
@@ -92,7 +95,7 @@ def _flag_unknown_ids(
     written: WrittenBoxes, placed: PlacedBoxes, _: Dataset, flagger: RowFlagger
 ) -> None:
     for code, key, ids, positions, effect in (
-        ("unknown-image", "an image_id", written.image, placed.image, "stops at such records"),
+        ("unknown-image", "an image_id", written.image, placed.image, "fails on such records"),
         ("unknown-class", "a category_id", written.label, placed.label, "silently drops them"),
     ):
         if (is_unknown := positions == NONE).any():

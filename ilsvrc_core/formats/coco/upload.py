@@ -1,4 +1,4 @@
-"""The zip that COCO's test server takes: one JSON file at its top, with the zip's own name."""
+"""The zip for COCO's evaluation server: one top-level JSON file with the same name as the zip."""
 
 import re
 import zipfile
@@ -19,22 +19,25 @@ _EXAMPLE = _STEM.format("mine")
 
 
 def zip_findings(table: PredictionColumns, dataset: Dataset) -> list[Finding]:
-    """What the test server would object to in how results are packed."""
+    """Report problems with the zip or its name that COCO's evaluation server would not accept."""
     member, others, path = table.saved.zip_member, table.saved.other_files, table.origin.path
     findings = []
     if "/" in member:
-        message = f"The results lie in a subfolder of the zip, as {member}."
+        message = f"The results are in a subfolder of the zip, as {member}."
         findings.append(Finding("zip-layout", message, files=[member]))
     elif member and others:
-        message = f"The zip holds {counted(len(others), 'file')} besides the results."
+        message = f"The zip contains {counted(len(others), 'file')} besides the results."
         findings.append(Finding("zip-layout", message, len(others), files=others))
     if dataset.has_public_gt or path is None or table.instances is None:
         return findings
     if not member:
-        message = f"COCO's test server takes the results in a zip, such as {_EXAMPLE}.zip."
+        message = f"COCO's evaluation server requires a zip file, such as {_EXAMPLE}.zip."
         findings.append(Finding("not-zipped", message))
     elif not _NAME.fullmatch(path.stem) or member.rpartition("/")[2] != f"{path.stem}.json":
-        message = f"COCO's test server wants one name for the zip and its JSON, such as {_EXAMPLE}."
+        message = (
+            "COCO's evaluation server requires the zip and its JSON file to have the same name, "
+            f"which must follow the pattern {_EXAMPLE}."
+        )
         findings.append(Finding("zip-name", message))
     return findings
 

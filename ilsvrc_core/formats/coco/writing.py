@@ -1,4 +1,4 @@
-"""COCO results JSON, with one record a line."""
+"""Write COCO results JSON, with one record per line."""
 
 import json
 from dataclasses import replace

@@ -1,1 +1,1 @@
-"""ILSVRC's devkits and text submissions."""
+"""ILSVRC's devkits and its text formats for predictions."""

@@ -21,12 +21,12 @@ from ilsvrc_core.validation.findings import RowFlagger
 from ilsvrc_core.validation.parsed import ParsedPredictions
 
 _SEVEN_COLUMNS = (
-    "The file has the 7 columns that the 2015 server took. From 2016 on, the server expects -1 "
+    "The file has the 7 columns of the 2015 evaluation server. Since 2016, the server expects -1 "
     "after the class id."
 )
 _EIGHT_COLUMNS = (
-    "The file has the 8 columns that the server takes from 2016 on. The 2015 server took no "
-    "track id."
+    "The file has the 8 columns that the evaluation server expects since 2016. The 2015 format "
+    "has no track id."
 )
 
 
@@ -49,13 +49,15 @@ def _flag_unknown_ids(
     _: WrittenBoxes, placed: PlacedBoxes, dataset: Dataset, flagger: RowFlagger
 ) -> None:
     span = f"{dataset.images.indices.min()}..{dataset.images.indices.max()}"
-    message = f"(has|have) an image index that is not in the image list, which has {span}."
+    message = f"(has|have) an image index that is not in the image list, whose indices are {span}."
     flagger.flag("index-range", placed.image == NONE, message, 0)
     flagger.flag("label-range", placed.label == NONE, label_range_message(dataset.classes), 1)
 
 
-def _form(name: str, title: str, track: Callable[[Objects], list[Array]]) -> OutputFormat[Objects]:
-    """Lines of image index, class id, the columns that `track` gives, confidence and corners."""
+def _line_format(
+    name: str, title: str, track: Callable[[Objects], list[Array]]
+) -> OutputFormat[Objects]:
+    """Create a format with lines of image index, class id, `track` columns, confidence, corners."""
 
     def lines(rows: Objects, dataset: Dataset) -> Any:
         ids = [dataset.images.indices[rows.image], dataset.classes.ids[rows.label]]
@@ -65,15 +67,21 @@ def _form(name: str, title: str, track: Callable[[Objects], list[Array]]) -> Out
     return text_format(name, title, lines)
 
 
-def _for_video_detection(form: OutputFormat[Objects]) -> OutputFormat[Objects]:
-    return replace(form, task="vid", for_that_task=lambda written: replace(written, track=None))
+def _for_video_detection(output_format: OutputFormat[Objects]) -> OutputFormat[Objects]:
+    return replace(
+        output_format, task="vid", for_that_task=lambda written: replace(written, track=None)
+    )
 
 
-_PLAIN = _form("ilsvrc", "the ILSVRC format", lambda rows: [])
-_TRACKED = _form("ilsvrc", "the ILSVRC format", lambda rows: [np.asarray(rows.track)])
-_VID_2015 = _for_video_detection(_form("vid2015", "the 7-column format of 2015", lambda rows: []))
+_PLAIN = _line_format("ilsvrc", "the ILSVRC format", lambda rows: [])
+_TRACKED = _line_format("ilsvrc", "the ILSVRC format", lambda rows: [np.asarray(rows.track)])
+_VID_2015 = _for_video_detection(
+    _line_format("vid2015", "the 7-column format of 2015", lambda rows: [])
+)
 _VID_2016 = _for_video_detection(
-    _form("vid2016", "the 8-column format of 2016 on", lambda rows: [np.full(len(rows), -1)])
+    _line_format(
+        "vid2016", "the 8-column format used since 2016", lambda rows: [np.full(len(rows), -1)]
+    )
 )
 
 DETECTIONS = BoxFormat(partial(_read, (7,)), _flag_unknown_ids, lambda *_: [_PLAIN])

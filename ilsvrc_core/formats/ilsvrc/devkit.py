@@ -1,4 +1,4 @@
-"""The organisers' kits of 2012 to 2017."""
+"""The official ILSVRC devkits of 2012 to 2017."""
 
 import re
 
@@ -45,7 +45,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
             datasets += [dataset for dataset in candidates if dataset.is_listed]
 
     def other_splits() -> list[Dataset]:
-        """A split for each further list in ImageSets, such as train.txt or R-CNN's val2.txt."""
+        """Return a split for each other list in ImageSets, like train.txt or R-CNN's val2.txt."""
         classes_of = {each.kind.key: (each.kind, each.classes) for each in datasets}
         found: list[Dataset] = []
         for lists, files in sources.folders(kind_key=ANY):
@@ -63,7 +63,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
 
 
 def find_classes(folder: Entry, kind: Kind) -> Classes | None:
-    """The classes of this kind, from the map or the .mat file in a kit's data folder, if any."""
+    """Read one kind's classes from the map or .mat file in a devkit's data folder, if any."""
     word = _FILE_WORD[kind]
     if f"map_{word}.txt" in folder.files:
         return read_class_map(folder / f"map_{word}.txt")
@@ -74,18 +74,18 @@ def find_classes(folder: Entry, kind: Kind) -> Classes | None:
 
 
 def classes_among(sources: Sources) -> Classes | None:
-    """The classification classes of any ILSVRC devkit in these sources, for their ids."""
+    """Return the classification classes, with official ids, of any ILSVRC devkit in `sources`."""
     file = sources.find(r"map_clsloc\.txt|meta(_clsloc)?\.mat")
     return find_classes(file.parent, LABELLED_IMAGES) if file else None
 
 
 def standard_list(split: str) -> ImageList:
-    """The classification images, which never changed after 2012."""
+    """Return the standard list of classification images, which has not changed since 2012."""
     return ImageList.numbered(f"ILSVRC2012_{split}_%08d", 50_000 if split == "val" else 100_000)
 
 
 class IlsvrcDataset(Dataset):
-    """A split of an organisers' kit, whose class lists and truth lie in `folder`."""
+    """A split of an ILSVRC devkit, whose class lists and ground truth are in `folder`."""
 
     def __init__(
         self, kind: Kind, split: str, classes: Classes, sources: Sources, folder: Entry
@@ -112,7 +112,7 @@ class IlsvrcDataset(Dataset):
         return readers
 
     def _gt_file(self, ending: str) -> Entry | None:
-        # The 2012 kit has one task, and does not name it.
+        # The 2012 devkit has only one task, so its file names do not include the task.
         word = f"(_{_FILE_WORD[self.kind]}){'?' if self.kind is LABELLED_IMAGES else ''}"
         pattern = re.compile(rf"[^._]+{word}_validation_{re.escape(ending)}")
         names = [name for name in self._folder.files if pattern.fullmatch(name)]
@@ -143,13 +143,13 @@ class IlsvrcDataset(Dataset):
                 f"{file} has {len(ids):,} labels, but {len(self.images):,} images are listed."
             )
         if ids.min() < 1 or ids.max() > len(self.classes):
-            raise InspectorError(f"{file} holds class ids outside 1..{len(self.classes)}.")
-        # The labels go by index, in whatever order the list names them.
+            raise InspectorError(f"{file} contains class ids outside 1..{len(self.classes)}.")
+        # The labels are in order of image index, even if the image list is not.
         line_of_image = np.argsort(np.argsort(self.images.indices))
         return self.classes.positions(ids[line_of_image])
 
     def _read_boxes(self, notes: Notes) -> Objects:
-        without_cache = "There is no .mat file of true boxes."
+        without_cache = "There is no .mat file of ground-truth boxes."
         if self._cache:
             try:
                 return self._with_tracks(
@@ -167,12 +167,14 @@ class IlsvrcDataset(Dataset):
             raise MissingGroundTruthError(f"{without_cache} {partial}") from None
 
     def _with_tracks(self, cached: Objects, notes: Notes) -> Objects:
-        """The XML's boxes where they are the same, since they also know tracks and occlusion."""
+        """Return the XML boxes if they equal `cached`, since they add tracks and occlusion."""
         if self.kind is VIDEO_FRAMES:
             with notes.doing_without("the XML files"):
                 full = self.annotations.boxes
-                ours, theirs = ((each.image, each.label, *each.boxes) for each in (cached, full))
-                return full if all(map(np.array_equal, ours, theirs)) else cached
+                from_cache, from_xml = (
+                    (each.image, each.label, *each.boxes) for each in (cached, full)
+                )
+                return full if all(map(np.array_equal, from_cache, from_xml)) else cached
         return cached
 
     def _read_blacklist(self, notes: Notes) -> Blacklist:
@@ -180,17 +182,21 @@ class IlsvrcDataset(Dataset):
         if not file:
             is_2012 = "meta.mat" in self._folder.files
             if self.kind is not VIDEO_FRAMES and not is_2012 and self.split == "val":
-                notes.append("The devkit lacks the blacklist of the official det and loc scores.")
+                notes.append(
+                    "The devkit has no blacklist, which the official detection and localization "
+                    "scores use to exclude some images."
+                )
             return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
         by_class = self.kind is not LABELLED_IMAGES
         pattern, example = (WHOLE + GAP + WNID, "46 n00007846") if by_class else (WHOLE, "36")
 
         def report_skipped(number: int, line: str) -> None:
-            # Nothing else would show that an entry was lost, and the official score with it.
+            # A skipped line would otherwise change the score without any warning.
             notes.append(
                 GroundTruthFault(
-                    f"Line {number} of {file.name}, {line[:40]!r}, is not like {example!r} and "
-                    "is skipped. If it stands for a blacklisted image, the score is not official."
+                    f"Line {number} of {file.name}, {line[:40]!r}, is skipped because it does not "
+                    f"look like {example!r}. If it names a blacklisted image, the score differs "
+                    "from the official one."
                 )
             )
 
@@ -206,30 +212,32 @@ class IlsvrcDataset(Dataset):
         return Blacklist(image[known], label[known])
 
     def _read_tracks(self, notes: Notes) -> Objects:
-        """Only the XML files have track ids."""
+        """Read the boxes from the XML files, because only those have track ids."""
         boxes = self.annotations.complete_boxes()
         if boxes.track is None:
-            raise MissingGroundTruthError("The XML annotations lack <trackid>.")
+            raise MissingGroundTruthError("The XML annotations have no <trackid> elements.")
         return boxes
 
     def gt_sources(self) -> list[tuple[str, bool]]:
         facts = []
         if self.kind is LABELLED_IMAGES:
-            held = bool(self._gt_file("ground_truth.txt"))
-            facts.append(("True labels" if held else "No file of true labels", held))
+            has_labels = bool(self._gt_file("ground_truth.txt"))
+            facts.append(
+                ("Ground-truth labels" if has_labels else "No ground-truth label file", has_labels)
+            )
         count, annotated = len(self.images), int(self.annotation_files.present.sum())
         coverage = f"XML for {annotated:,} of {count:,}"
         if self._cache and annotated < count:
             facts.append(
-                (f"{len(self.load(GT_BOXES)):,} true boxes from the .mat cache; {coverage}", True)
+                (f"{len(self.load(GT_BOXES)):,} ground-truth boxes (.mat file); {coverage}", True)
             )
         else:
-            facts.append((f"True boxes: {coverage}", annotated == count))
+            facts.append((f"Ground-truth boxes: {coverage}", annotated == count))
         if self.kind is VIDEO_FRAMES and annotated < count:
-            facts.append(("No track ids: they need every frame's XML", False))
+            facts.append(("No track ids: they need XML for every frame", False))
         if blacklisted := len(self.load(BLACKLIST).image):
             facts.append((f"Blacklist of {blacklisted:,}", True))
         return facts
 
 
-FORMAT = DatasetFormat("an ILSVRC devkit (data/meta.mat or data/map_det.txt)", _read_contents)
+FORMAT = DatasetFormat("ILSVRC devkit (data/meta.mat or data/map_det.txt)", _read_contents)
