@@ -1,1 +1,1 @@
-"""Classification and localization: up to five labels an image, perhaps each with a box."""
+"""Classification (cls) and localization (loc): up to five labels per image, with boxes in loc."""

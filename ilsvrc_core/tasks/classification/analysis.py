@@ -1,4 +1,4 @@
-"""Why classification and localization fail."""
+"""Error analysis for classification and localization."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -28,31 +28,37 @@ from ilsvrc_core.tasks.classification.scoring import ABSENT, label_hits
 from ilsvrc_core.validation.boxes import INVERTED_TITLE
 
 NEAR_SHARE = 0.05
-"""Two classes are near if an ancestor of both covers at most this share of all classes."""
+"""Two classes are near if a common WordNet ancestor covers at most this fraction of all classes."""
 
 _SMALL_FAMILY = 4
-"""An ancestor of so few classes makes them near, however few classes there are in all."""
+"""Classes under an ancestor with at most this many classes are near, even in a small dataset."""
 
 _RANK_ERROR_TYPES = (
     *(
-        ErrorType(f"ranked-{each}", f"Ranked {each}", f"The true class is the {each} guess.")
+        ErrorType(f"ranked-{each}", f"Ranked {each}", f"The ground-truth class is ranked {each}.")
         for each in ORDINALS[1:]
     ),
-    ErrorType("not-guessed", "Not guessed", "The true class is not among the guesses."),
-)
-_WRONG_LABEL, _POOR_BOX, _INVERTED, _FOUND_LATE = range(4)
-_BOX_ERROR_TYPES = (
-    ErrorType("wrong-label", "Wrong label", "The true class is not among the guesses."),
     ErrorType(
-        "poor-box", "Poor box", "The true class was guessed, but its box overlaps too little."
+        "not-guessed", "Not predicted", "The ground-truth class is not among the predicted labels."
+    ),
+)
+_CLASSIFICATION, _LOCALIZATION, _INVERTED, _RANKED_LOWER = range(4)
+_BOX_ERROR_TYPES = (
+    ErrorType(
+        "wrong-label", "Classification", "The ground-truth class is not among the predicted labels."
+    ),
+    ErrorType(
+        "poor-box", "Localization", "The class is correct, but the IoU of its box is too low."
     ),
     ErrorType(
         "inverted-box",
         INVERTED_TITLE,
-        "The true class was guessed, but its second corner lies before its first.",
+        "The class is correct, but its box has xmax < xmin or ymax < ymin.",
     ),
     ErrorType(
-        "found-late", "Found late", "A later guess is right, which costs only the top-1 figure."
+        "found-late",
+        "Ranked lower",
+        "A prediction other than the first is correct. This affects only the top-1 error.",
     ),
 )
 _NEAR, _FAR = range(2)
@@ -60,16 +66,18 @@ _KINSHIP_ERROR_TYPES = (
     ErrorType(
         "near-confusion",
         "Near confusion",
-        "The first guess is a close relative of the truth in WordNet.",
+        "The top-1 prediction is closely related to the ground-truth class in WordNet.",
     ),
     ErrorType(
-        "far-confusion", "Far confusion", "The first guess is unrelated to the truth in WordNet."
+        "far-confusion",
+        "Far confusion",
+        "The top-1 prediction is not closely related to the ground-truth class in WordNet.",
     ),
 )
 
 
 def analyse_classification(result: ClassificationResult) -> Analysis:
-    """Give each failed image of a cls or loc result its cause, confusion and slices."""
+    """Assign an error type, a confusion and slices to the images of a cls or loc result."""
     dataset, matches = result.dataset, result.matches
     gt_label, class_count = dataset.load(GT_LABELS), len(dataset.classes)
     error_types = _BOX_ERROR_TYPES if matches.localization else _RANK_ERROR_TYPES
@@ -77,12 +85,12 @@ def analyse_classification(result: ClassificationResult) -> Analysis:
         _box_error_types(matches, gt_label) if matches.localization else _rank_error_types(matches)
     )
 
-    facets = {ERROR_TYPE: Facet.of_categories("Cause", error_types, error_type)}
-    guess, nothing = matches.top1, class_count
+    facets = {ERROR_TYPE: Facet.of_categories("Error type", error_types, error_type)}
+    top1, nothing = matches.top1, class_count
     facets |= confusion_facets(
         dataset.classes.names,
         true=np.where(matches.is_scored, gt_label, NONE),
-        predicted=np.where(guess == NONE, nothing, guess),
+        predicted=np.where(top1 == NONE, nothing, top1),
     )
     if hierarchy := dataset.load(HIERARCHY):
         kinship = _kinship(matches, gt_label, hierarchy, class_count)
@@ -97,14 +105,14 @@ def analyse_classification(result: ClassificationResult) -> Analysis:
     class_sizes = np.bincount(gt_label[matches.is_scored], minlength=class_count)
     impacts = _impacts(outcome_table, ERROR_TYPE, error_types, class_sizes)
     if matches.localization and result.top_k > 1:
-        # The gain is in the top-5 figure, for which these images are right already.
-        late = impacts[_FOUND_LATE]
-        impacts[_FOUND_LATE] = replace(late, gain=0.0, class_gains=late.class_gains * 0)
+        # The gain is measured in top-5 error, where these images already count as correct.
+        late = impacts[_RANKED_LOWER]
+        impacts[_RANKED_LOWER] = replace(late, gain=0.0, class_gains=late.class_gains * 0)
     elif hierarchy and not matches.localization:
         impacts += _impacts(outcome_table, KINSHIP, _KINSHIP_ERROR_TYPES, class_sizes)
     hint = " ".join(hints)
     if not hierarchy and dataset.has(GT_BOXES):
-        hint += " Near and far confusions need the 2012 or 2014 devkit among the data."
+        hint += " To tell near from far confusions, add the 2012 or 2014 devkit as data."
     return Analysis(
         outcome_table,
         impacts,
@@ -117,40 +125,40 @@ def analyse_classification(result: ClassificationResult) -> Analysis:
 
 
 def _rank_error_types(matches: LabelMatches) -> Ints:
-    """(images,): positions in _RANK_CAUSES, which starts at the second guess; or NONE."""
+    """Return (images,) indices into _RANK_ERROR_TYPES. NONE if top-1 correct or not scored."""
     return np.where(matches.is_scored & (matches.outcome != FIRST), matches.label_rank - 1, NONE)
 
 
 def _box_error_types(matches: LabelMatches, gt_label: Ints) -> Ints:
-    """(images,): positions in _BOX_CAUSES, or NONE."""
+    """Return (images,) indices into _BOX_ERROR_TYPES. NONE if top-1 correct or not scored."""
     assert matches.ranked_labels.boxes is not None
     hits = label_hits(matches.ranked_labels, gt_label)
     has_box_in_order = in_any(hits & ~is_inverted(matches.ranked_labels.boxes))
-    # The first condition that holds gives the cause.
+    # The first condition that holds gives the error type.
     conditions = {
-        _FOUND_LATE: matches.outcome == LATER,
+        _RANKED_LOWER: matches.outcome == LATER,
         NONE: matches.outcome != WRONG,
-        _WRONG_LABEL: matches.label_rank == ABSENT,
+        _CLASSIFICATION: matches.label_rank == ABSENT,
         _INVERTED: ~matches.by_image(has_box_in_order, False),
     }
-    return np.select(list(conditions.values()), list(conditions), default=_POOR_BOX)
+    return np.select(list(conditions.values()), list(conditions), default=_LOCALIZATION)
 
 
 def _kinship(matches: LabelMatches, gt_label: Ints, hierarchy: Hierarchy, class_count: int) -> Ints:
-    """(images,): _NEAR or _FAR where the first guess is another class, else NONE."""
+    """Return (images,): _NEAR or _FAR where the top-1 prediction is a wrong class, else NONE."""
     are_near = np.zeros((class_count, class_count), bool)
     for members in hierarchy.members:
         if len(members) <= max(NEAR_SHARE * class_count, _SMALL_FAMILY):
             are_near[np.ix_(list(members), list(members))] = True
-    guess = matches.top1
-    confused = np.flatnonzero(matches.is_scored & (guess != gt_label) & (guess != NONE))
-    kinship = np.full(len(guess), NONE)
-    kinship[confused] = np.where(are_near[gt_label[confused], guess[confused]], _NEAR, _FAR)
+    top1 = matches.top1
+    confused = np.flatnonzero(matches.is_scored & (top1 != gt_label) & (top1 != NONE))
+    kinship = np.full(len(top1), NONE)
+    kinship[confused] = np.where(are_near[gt_label[confused], top1[confused]], _NEAR, _FAR)
     return kinship
 
 
 def _slices(dataset: Dataset) -> list[Slice]:
-    """The images by the size of their largest true box, and by how many they have."""
+    """Slice the images by the size of their largest ground-truth box and by their box count."""
     gt, images = dataset.load(GT_BOXES), np.arange(len(dataset.images))
     largest = np.full(len(images), np.nan)
     np.fmax.at(largest, gt.image, gt.boxes.area)
@@ -158,9 +166,10 @@ def _slices(dataset: Dataset) -> list[Slice]:
 
 
 def _costs(matches: LabelMatches) -> Floats:
-    """(images,): an order for failures, which all cost the score the same.
+    """Return (images,) costs that serve to sort errors, which all lower the score equally.
 
-    Wrong ranks above late, and then the further the true class was from the top, the worse.
+    A wrong image costs more than a top-5 correct one. Within an outcome, the cost grows with the
+    rank of the ground-truth class.
     """
     severity = np.where(matches.is_scored, matches.outcome + matches.label_rank / 10, 0)
     return severity / max(int(matches.is_scored.sum()), 1)
@@ -169,7 +178,10 @@ def _costs(matches: LabelMatches) -> Floats:
 def _impacts(
     outcome_table: OutcomeTable, facet: str, error_types: tuple[ErrorType, ...], class_sizes: Ints
 ) -> list[ErrorImpact]:
-    """The causes that are a facet's values. Each one's gain is its share of the scored images."""
+    """Return the impact of each of a facet's error types. Its gain is its fraction of images.
+
+    `class_sizes` is (classes,): the number of scored images in each class.
+    """
     impacts = []
     for code, error_type in enumerate(error_types):
         examples = Query().where(facet, code)

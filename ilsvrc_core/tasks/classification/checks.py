@@ -1,4 +1,4 @@
-"""Validating the rows of cls and loc files."""
+"""Validation of the rows of classification and localization files."""
 
 from dataclasses import replace
 
@@ -8,28 +8,33 @@ from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.support.arrays import NONE, Flags, in_any, is_repeat
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.classification.placeholders import check_answers
+from ilsvrc_core.tasks.classification.placeholders import check_placeholders
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 from ilsvrc_core.validation.boxes import check_box_shapes, flag_boxes, label_range_message
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 
 def validate_labels(written: RankedLabels, dataset: Dataset, findings: Findings) -> RankedLabels:
-    """A guess that is no class stays in its place, as a guess that is wrong."""
+    """Add the problems of the rows to `findings`, and return the rows that can be scored.
+
+    Class ids become class indices. An unknown label keeps its rank and counts as wrong.
+    """
     wanted = len(dataset.images)
     surplus = written.image >= wanted
     flagger = RowFlagger(findings, written.line, np.where(surplus, NONE, written.image))
     message = (
-        f"(is|are) beyond the list's {counted(wanted, 'image')}: the file has {written.answers:,}."
+        f"(is|are) past the end of the image list, which has {counted(wanted, 'image')}. The file "
+        f"has {counted(written.answers, 'line')}."
     )
     flagger.flag("extra-lines", surplus, message)
     again = is_repeat(written.image)
-    flagger.flag("repeated-image", again, "(answers|answer) an image again. The first counts.", 0)
+    message = "(repeats|repeat) an earlier image. Only the first prediction for it is scored."
+    flagger.flag("repeated-image", again, message, 0)
     rows = written.where(~surplus & ~again)
     if dataset.classes.imagenet_index is not None:
         rows = replace(rows, outside=dataset.classes.outside_index(rows.label * rows.given))
     rows = replace(rows, label=np.where(rows.given, dataset.classes.positions(rows.label), NONE))
-    findings += _uncovered(rows, dataset)
+    findings += _missing_images(rows, dataset)
 
     flagger = RowFlagger(findings, rows.line, rows.image)
     size = 1 if rows.boxes is None else 5
@@ -39,21 +44,24 @@ def validate_labels(written: RankedLabels, dataset: Dataset, findings: Findings)
     flagger.flag("label-range", in_any(unknown), message, columns[unknown.argmax(axis=1)])
     if dataset.form is ServerFormat.PLACES:
         flagger.flag("too-few-guesses", rows.count < TOP_K, "(has|have) fewer than five labels.")
-    repeats = _repeated_guesses(rows)
-    message = "(repeats|repeat) a guess, which wastes one of the five."
+    repeats = _repeated_predictions(rows)
+    message = "(repeats|repeat) a prediction, which wastes one of the five."
     flagger.flag("repeated-label", in_any(repeats), message, columns[repeats.argmax(axis=1)], size)
     if rows.boxes is not None:
         flag_boxes(flagger, rows.boxes, rows.image, dataset.sizes, rows.given, columns + 1)
-        # Later guesses are often fillers.
-        answered = np.flatnonzero(rows.count > 0)
-        first_boxes = rows.boxes.take((answered[spread_sample(len(answered), 5000)], 0))
-        findings += check_box_shapes(first_boxes, len(answered))
-    findings += check_answers(rows, dataset)
+        # Check only the top-1 boxes, because lower-ranked ones are often placeholders.
+        predicted = np.flatnonzero(rows.count > 0)
+        first_boxes = rows.boxes.take((predicted[spread_sample(len(predicted), 5000)], 0))
+        findings += check_box_shapes(first_boxes, len(predicted))
+    findings += check_placeholders(rows, dataset)
     return rows
 
 
-def _repeated_guesses(rows: RankedLabels) -> Flags:
-    """In loc, one label with different boxes is a fair strategy, and no repeat."""
+def _repeated_predictions(rows: RankedLabels) -> Flags:
+    """Return (rows, 5) flags for the predictions that repeat a higher-ranked one in their row.
+
+    In localization, the same label with a different box is a valid strategy and not a repeat.
+    """
     repeats = np.zeros(rows.label.shape, bool)
     for later in range(1, TOP_K):
         same = np.ones((len(rows), later), bool)
@@ -63,7 +71,7 @@ def _repeated_guesses(rows: RankedLabels) -> Flags:
     return repeats & (rows.label != NONE)
 
 
-def _uncovered(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
+def _missing_images(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
     images = dataset.images
     if rows.in_order and rows.answers < len(images):
         message = (
@@ -73,6 +81,8 @@ def _uncovered(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
     missing = np.flatnonzero(np.bincount(rows.image, minlength=len(images)) == 0)
     if not len(missing):
         return []
-    message = f"There is no usable answer for {len(missing):,} of {counted(len(images), 'image')}."
+    message = (
+        f"There is no usable prediction for {len(missing):,} of {counted(len(images), 'image')}."
+    )
     names = [images.names[image] for image in missing.tolist()]
     return [Finding("missing-images", message, len(missing), files=names, images=missing)]

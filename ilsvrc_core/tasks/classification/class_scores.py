@@ -1,4 +1,4 @@
-"""From a score for every class to each image's five best guesses, with their probabilities."""
+"""Conversion of per-class scores to each image's top-5 labels and their probabilities."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,18 +16,18 @@ from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.rows import TOP_K
 
-# Halves lose this much in a sum of a thousand.
+# A sum of 1,000 float16 probabilities can be this far from 1.
 _SUM_TOLERANCE = 0.02
 
 
 def is_masked(scores: ClassScores, classes: Classes) -> bool:
-    """Whether the scores are of ImageNet's 1,000 classes, and the set has only some of those."""
+    """Return whether the scores cover ImageNet's 1,000 classes but the dataset has only some."""
     is_wide = scores.values.shape[1] - IMAGENET_CLASS_COUNT in (0, 1)
     return is_wide and classes.imagenet_index is not None and len(classes) < IMAGENET_CLASS_COUNT
 
 
 def column_ids(scores: ClassScores, classes: Classes) -> Ints | None:
-    """(columns,): each column's class id, where that is known from more than their order."""
+    """Return the (columns,) class id of each score column, or None if only their order is known."""
     named = _ids_in_header(scores, classes)
     if named is not None or not is_masked(scores, classes):
         return named
@@ -36,38 +36,41 @@ def column_ids(scores: ClassScores, classes: Classes) -> Ints | None:
 
 
 def _ids_in_header(scores: ClassScores, classes: Classes) -> Ints | None:
-    """(columns,): each column's class id, if every column is named for a class of its own."""
+    """Return (columns,) class ids if each column is named after a different class, else None."""
     ids = np.array([classes.id_of(name) for name in scores.column_names])
     is_clear = len(ids) and np.isfinite(ids).all() and len(set(ids.tolist())) == len(ids)
     return ids.astype(np.int32) if is_clear else None
 
 
 def with_top_k_labels(predictions: PredictionColumns, dataset: Dataset) -> PredictionColumns:
-    """The same rows with labels and probabilities. A label is its column's number, from 0.
+    """Replace the class scores of `predictions` with columns of top-5 labels and probabilities.
 
-    A row with NaN, or with one score for every class, has NaN for its probabilities.
+    A label is a class id if `column_ids` knows the ids, and otherwise a 0-based column index. A row
+    that contains NaN, or has the same score for all classes, gets NaN probabilities.
     """
     scores, classes = predictions.class_scores, dataset.classes
     assert scores is not None
     row_count, column_count = scores.values.shape
-    # TensorFlow's models put a background class first. It is no answer, but keeps its number.
+    # TensorFlow models put a background class first. It is never ranked, but it keeps index 0.
     skipped = column_count - len(classes)
     ids, kept = column_ids(scores, classes), None
     if ids is not None and is_masked(scores, classes):
         kept, skipped = np.flatnonzero(classes.positions(ids) != NONE), 0
         ids = ids[kept]
-    # Class folders may as well lack a class that the model has, and then it is not known which.
+    # With class folders, an extra column could also be any class that has no folder.
     may_have_background = dataset.has_server or len(classes) == IMAGENET_CLASS_COUNT
     if skipped not in (0, may_have_background):
-        advice = " Give the set an empty folder for each class that only the model has."
-        misfit = _misfit(predictions, row_count, column_count, len(classes))
-        raise InspectorError(misfit + when(skipped > 0 and not dataset.has_server, advice))
+        advice = " Add an empty folder to the dataset for each class that only the model has."
+        mismatch = _shape_mismatch(predictions, row_count, column_count, len(classes))
+        raise InspectorError(mismatch + when(skipped > 0 and not dataset.has_server, advice))
     parts, done = [], 0
-    for part in thread_map(lambda block: _best_of(block, kept, skipped), row_blocks(scores.values)):
+    for part in thread_map(
+        lambda block: _top_scores(block, kept, skipped), row_blocks(scores.values)
+    ):
         parts.append(part)
         done += len(part[0])
         report("Ranking classes", done / row_count)
-    best = _Best(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+    best = _TopScores(*(np.concatenate(each) for each in zip(*parts, strict=True)))
     labels, probabilities = best.columns, best.probabilities
     if ids is not None:
         labels = ids[labels]
@@ -80,42 +83,45 @@ def with_top_k_labels(predictions: PredictionColumns, dataset: Dataset) -> Predi
     return replace(predictions, columns=columns, width=width, class_scores=None)
 
 
-def _misfit(
+def _shape_mismatch(
     predictions: PredictionColumns, row_count: int, column_count: int, class_count: int
 ) -> str:
     message = (
-        f"The scores of {predictions.origin.name} have the shape ({row_count}, {column_count}), "
-        "but "
-        f"this kit's classes need (images, {class_count})."
+        f"The scores in {predictions.origin.name} have the shape ({row_count}, {column_count}), "
+        f"but this dataset needs (images, {class_count})."
     )
     if row_count == class_count:
         return f"{message} Transpose them."
     if column_count <= 2 * TOP_K:
-        return f"{message} If they belong to an array of labels, open that, with these as --scores."
+        return (
+            f"{message} If they belong to an array of labels, open that array and pass this file "
+            "with --scores."
+        )
     return message
 
 
-class _Best(NamedTuple):
-    """The best classes of some rows. Each array has one entry for each row."""
+class _TopScores(NamedTuple):
+    """The top-5 classes of a block of rows, with (rows,) statistics of each row's scores."""
 
     columns: Ints
-    """(rows, 5): the best first, and the first on a tie."""
+    """(rows, 5): column indices, highest score first. A tie goes to the lower index."""
     scores: Floats
-    """(rows, 5): as they are written."""
+    """(rows, 5): the top-5 scores as written in the file."""
     softmax: Floats
-    """(rows, 5): their probabilities, if the scores are logits."""
+    """(rows, 5): the top-5 probabilities if the scores are logits."""
     lowest: Floats
     highest: Floats
     total: Floats
-    """The sum of all the scores."""
+    """(rows,): the sum of the scores of all columns."""
     kept_total: Floats
-    """The sum of those of the dataset's classes."""
+    """(rows,): the sum of the scores of the dataset's classes."""
 
     @property
     def probabilities(self) -> Floats:
-        """(rows, 5), with NaN in a row that is unusable. One rule serves the whole array.
+        """(rows, 5): the top-5 probabilities, or NaN in an unusable row.
 
-        Probabilities of masked classes add up to 1 again, as those of masked logits do.
+        The whole array is interpreted in one way: as probabilities, percentages or logits. After
+        masking to the dataset's classes, probabilities are normalised again, as softmax would do.
         """
         is_usable = (self.lowest < self.highest) & ~np.isposinf(self.highest)
         lowest, highest, total = (e[is_usable] for e in (self.lowest, self.highest, self.total))
@@ -131,7 +137,7 @@ class _Best(NamedTuple):
         return np.where(is_usable[:, None], probabilities, np.nan)
 
 
-def _best_of(block: Array, kept: Ints | None, skipped: int) -> _Best:
+def _top_scores(block: Array, kept: Ints | None, skipped: int) -> _TopScores:
     """Rank a block of rows among the `kept` columns, or among all but the first `skipped`."""
     own = block if kept is None else block[:, kept]
     work = np.array(own, np.float64 if block.dtype.itemsize > 4 else np.float32, order="C")
@@ -144,7 +150,7 @@ def _best_of(block: Array, kept: Ints | None, skipped: int) -> _Best:
         shifted = work - highest[:, None]
         softmax_sum = np.exp(shifted, out=shifted).sum(axis=1)
         # Five passes of argmax over a block in the cache are faster than one of argpartition.
-        # Masked classes are raised just enough to rank above those that are taken.
+        # Scores of -inf are raised just enough to rank above the columns that are already taken.
         if np.isneginf(lowest).any():
             np.maximum(work, np.finfo(np.float32).min, out=work)
         work[:, :skipped] = -np.inf
@@ -154,4 +160,4 @@ def _best_of(block: Array, kept: Ints | None, skipped: int) -> _Best:
             score[:, place] = work[rows, column]
             work[rows, column] = -np.inf
         softmax = np.exp(score - highest[:, None]) / softmax_sum[:, None]
-    return _Best(best, score, softmax, lowest, highest, total, kept_total)
+    return _TopScores(best, score, softmax, lowest, highest, total, kept_total)

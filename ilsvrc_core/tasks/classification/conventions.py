@@ -1,4 +1,4 @@
-"""The conventions that a cls or loc file may follow."""
+"""The conventions that a classification or localization file may follow."""
 
 import numpy as np
 
@@ -31,13 +31,13 @@ def _best_first(rows: RankedLabels, _: Dataset) -> RankedLabels:
 WORST_FIRST = Convention(
     "worst-first",
     Aspect.LABEL_RANKING,
-    "The guesses run from worst to best, as argsort gives them.",
+    "The labels are ordered from worst to best, as argsort returns them.",
     _best_first,
 )
 
 _ILSVRC_IDS = ClassOrder(
     "ilsvrc-ids",
-    "The numbers are ILSVRC ids, but Kaggle's are lines of LOC_synset_mapping.txt.",
+    "The class numbers are ILSVRC ids, but Kaggle expects line numbers of LOC_synset_mapping.txt.",
     1,
     _ilsvrc_order,
 ).convention(_numbers_in_file)
@@ -45,7 +45,7 @@ _LABEL_CONVENTIONS = tuple(order.convention(_numbers_in_file) for order in CLASS
 
 
 def label_conventions(rows: RankedLabels) -> tuple[Convention, ...]:
-    """The other numberings that these rows' classes could have."""
+    """Return the conventions for the other class numberings that these rows could use."""
     return (_ILSVRC_IDS, *_LABEL_CONVENTIONS) if rows.has_kaggle_numbers else _LABEL_CONVENTIONS
 
 

@@ -1,4 +1,4 @@
-"""The test of fit for cls and loc files. Labels are judged first, and then any boxes."""
+"""Inference of the conventions of a cls or loc file: first for labels, then for any boxes."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -27,7 +27,7 @@ from ilsvrc_core.tasks.classification.conventions import WORST_FIRST, label_conv
 from ilsvrc_core.tasks.classification.heuristics import infer_label_order_without_gt
 from ilsvrc_core.tasks.classification.line_order import (
     find_disorder,
-    find_lines_out_of_step,
+    find_shifted_lines,
     possible_line_orders,
 )
 from ilsvrc_core.tasks.classification.rows import RankedLabels
@@ -38,32 +38,32 @@ _LEAST_ACCURACY_OF_AN_ORDER = 0.02
 
 _LABELS_FIT = Evidence(
     settled=frozenset({Aspect.IMAGE, Aspect.LABEL}),
-    verified=("the conventions of image order and class ids, against the truth",),
+    verified=("the conventions of image order and class ids, against the ground truth",),
     agrees_with_gt=True,
 )
 
 
-class _Reading(NamedTuple):
-    """A way to read the sample's lines and labels."""
+class _LabelInterpretation(NamedTuple):
+    """One interpretation of a sample's line order and labels, with how well it fits."""
 
     chain: Chain
     hits: Flags
-    """The first guess is right."""
+    """(rows,): whether the top-1 prediction is correct."""
     chance: float
-    """The share that would be, with the same guesses given to other images."""
+    """The expected top-1 accuracy if the same predictions were assigned to random images."""
 
     @property
     def merit(self) -> float:
-        """Simpler is better."""
+        """The accuracy above chance, reduced by 5% for each convention so that simpler wins."""
         return float((self.hits.mean() - self.chance) * (1 - 0.05 * len(self.chain)))
 
 
 def infer_label_conventions(written: RankedLabels, dataset: Dataset) -> Evidence:
-    """How these rows are written. The truth tells where it can, and otherwise their signs."""
+    """Infer the rows' conventions from the ground truth, or from heuristics if it is missing."""
     if not len(written):
         return Evidence()
     try:
-        labels = _against_gt(written, dataset)
+        labels = _infer_from_gt(written, dataset)
     except MissingGroundTruthError:
         labels = infer_label_order_without_gt(written, dataset)
     if written.boxes is None:
@@ -75,140 +75,153 @@ def infer_label_conventions(written: RankedLabels, dataset: Dataset) -> Evidence
     sample = written.take(spread_sample(len(written), _ROWS_WITH_BOXES))
     sample = convert_all(sample, labels.conventions, dataset)
     boxes = infer_box_conventions(
-        _one_box_each(sample, dataset, labels.agrees_with_gt),
+        _one_box_per_row(sample, dataset, labels.agrees_with_gt),
         dataset,
         index,
         len(written),
         has_confidence=False,
         classes_fit=labels.agrees_with_gt,
     )
-    # Right boxes for the few labels that are right by luck bear nothing out.
+    # Correct boxes for the few labels that are correct by chance do not confirm the file.
     return labels + replace(boxes, agrees_with_gt=False)
 
 
-def _one_box_each(rows: RankedLabels, dataset: Dataset, labels_fit: bool) -> PlacedBoxes:
-    """Each row's guess with the true label, or else its first: later ones may be fillers."""
+def _one_box_per_row(rows: RankedLabels, dataset: Dataset, labels_fit: bool) -> PlacedBoxes:
+    """Return each row's box with the ground-truth label if `labels_fit`, or else its top-1 box.
+
+    The other boxes are left out because they may be placeholders.
+    """
     assert rows.boxes is not None
     rows = rows.where(rows.count > 0)
     image, label = (
         rows.image_positions(dataset.images),
         dataset.classes.positions(rows.label),
     )
-    guess = np.zeros(len(rows), np.intp)
+    rank = np.zeros(len(rows), np.intp)
     if labels_fit:
-        guess = ((label == dataset.load(GT_LABELS)[image, None]) & rows.given).argmax(axis=1)
-    cell = np.arange(len(rows)), guess
+        rank = ((label == dataset.load(GT_LABELS)[image, None]) & rows.given).argmax(axis=1)
+    cell = np.arange(len(rows)), rank
     assert rows.boxes is not None
     return PlacedBoxes(
-        image, label[cell], -guess.astype(np.float64), rows.boxes.take(cell), rows.line
+        image, label[cell], -rank.astype(np.float64), rows.boxes.take(cell), rows.line
     )
 
 
-def _against_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
+def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
     best, as_written = _search(written.take(spread_sample(len(written), _SAMPLE_ROWS)), dataset)
-    if best.chain and _is_evident(best, as_written, written, dataset):
-        # Under any other numbering a few classes come out right.
-        _, guess, true = _first_guesses(convert_all(written, best.chain, dataset), dataset)
+    if best.chain and _is_clearly_better(best, as_written, written, dataset):
+        # A few classes are correct under any numbering, so rule out an unknown class order.
+        _, top1, gt = _top1_and_gt(convert_all(written, best.chain, dataset), dataset)
         relabels = any(each.aspect is Aspect.LABEL for each in best.chain)
         if (
             not relabels
-            or not detect_unknown_class_order(guess, true, dataset, len(written)).ambiguities
+            or not detect_unknown_class_order(top1, gt, dataset, len(written)).ambiguities
         ):
             settled = _LABELS_FIT.settled | {each.aspect for each in best.chain}
             return replace(_LABELS_FIT, conventions=best.chain, settled=settled)
 
-    if written.in_order and (shifted := find_lines_out_of_step(written, dataset)):
+    if written.in_order and (shifted := find_shifted_lines(written, dataset)):
         return Evidence(ambiguities=(shifted,), agrees_with_gt=True)
-    rows, top1, true = _first_guesses(written, dataset)
-    by_place = (dataset.classes.positions(rows.label) == true[:, None]) & rows.given
-    hits, chance = by_place[:, 0], _chance(top1, _class_shares(dataset))
-    # A guess that is right in any place shows the numbering to be the kit's.
-    best_guess = np.where(in_any(by_place), true, top1)
-    other_order = detect_unknown_class_order(best_guess, true, dataset, len(written))
+    rows, top1, gt = _top1_and_gt(written, dataset)
+    hits_by_rank = (dataset.classes.positions(rows.label) == gt[:, None]) & rows.given
+    hits, chance = hits_by_rank[:, 0], _chance(top1, _class_shares(dataset))
+    # A correct label at any rank shows that the file uses the dataset's class numbering.
+    best_label = np.where(in_any(hits_by_rank), gt, top1)
+    other_order = detect_unknown_class_order(best_label, gt, dataset, len(written))
     if other_order.ambiguities:
         return other_order + Evidence(agrees_with_gt=True)
-    if disorder := find_disorder(rows, hits, true):
+    if disorder := find_disorder(rows, hits, gt):
         return Evidence(ambiguities=(disorder,), agrees_with_gt=True)
-    counts = by_place.sum(axis=0)
+    counts = hits_by_rank.sum(axis=0)
     if max(minus_log_p(count, len(hits), chance) for count in counts) >= CONVINCING:
-        return _LABELS_FIT + _weigh_ranking(counts, len(hits), len(written))
+        return _LABELS_FIT + _check_ranking(counts, len(hits), len(written))
 
     heuristics = infer_label_order_without_gt(written, dataset)
     evidence = Evidence(heuristics.conventions, heuristics.ambiguities)
-    # A few right answers, or one answer that is right everywhere, prove nothing either way.
+    # A small sample, or one label that is correct for most images, proves nothing either way.
     if len(hits) < ENOUGH_TO_TELL_CHANCE or hits.mean() > 0.6:
         return evidence + Evidence(unverified=("the conventions: there are too few rows to tell",))
-    no_fit = at_chance("first guesses", len(written))
+    no_fit = at_chance("top-1 predictions", len(written))
     return evidence + (replace(no_fit, ambiguities=()) if heuristics.errors else no_fit)
 
 
-def _weigh_ranking(hits_by_place: Ints, scored: int, row_count: int) -> Evidence:
-    """Whether the first of the five guesses is the best."""
-    first, later = int(hits_by_place[0]), hits_by_place[1:]
-    # A model that is nearly always right in five is right at once in far more than half of those.
+def _check_ranking(hit_counts: Ints, scored: int, row_count: int) -> Evidence:
+    """Test whether labels are ranked best first. `hit_counts` is (5,): correct labels per rank."""
+    first, later = int(hit_counts[0]), hit_counts[1:]
+    # A model with high top-5 accuracy is top-1 correct for far more than half of those images.
     is_spread = first + later.sum() > max(0.75 * scored, 200) and later.sum() > 1.3 * first
     if not is_spread and minus_log_p(first, first + int(later.max()), 0.5) >= LIKELY:
         return Evidence(settled=frozenset({Aspect.LABEL_RANKING}))
     if not is_spread and (first > 1.15 * later.mean() or later.sum() < 200):
         return Evidence()
-    message = "The true class is among the guesses far more often than it is the first."
+    message = (
+        "The ground-truth class is among the predicted labels far more often than it is the "
+        "first of them."
+    )
     return ambiguity("first-guess-not-best", message, row_count)
 
 
-def _first_guesses(written: RankedLabels, dataset: Dataset) -> tuple[RankedLabels, Ints, Ints]:
-    """The rows that answer a listed image, with their first and their true class position."""
+def _top1_and_gt(written: RankedLabels, dataset: Dataset) -> tuple[RankedLabels, Ints, Ints]:
+    """Return the rows that predict a listed image, and their top-1 and ground-truth classes."""
     rows = written.where((written.image_positions(dataset.images) != NONE) & (written.count > 0))
     return rows, dataset.classes.positions(rows.label[:, 0]), dataset.load(GT_LABELS)[rows.image]
 
 
 def _class_shares(dataset: Dataset) -> Floats:
-    return np.bincount(dataset.load(GT_LABELS), minlength=len(dataset.classes)) / len(
-        dataset.load(GT_LABELS)
+    gt = dataset.load(GT_LABELS)
+    return np.bincount(gt, minlength=len(dataset.classes)) / len(gt)
+
+
+def _chance(top1: Ints, class_shares: Floats) -> float:
+    return float(class_shares[top1[top1 != NONE]].sum() / max(len(top1), 1))
+
+
+def _search(
+    sample: RankedLabels, dataset: Dataset
+) -> tuple[_LabelInterpretation, _LabelInterpretation]:
+    """Return the best interpretation of the sample, and the interpretation as written.
+
+    The search covers line orders, class numberings and the direction of the ranking.
+    """
+    shares, rows = _class_shares(dataset), np.arange(len(sample))
+    candidates: list[tuple[Chain, Ints]] = []
+    for chain, label in label_numberings(sample, sample.given, label_conventions(sample), dataset):
+        label = np.where(sample.given, label, NONE)
+        candidates.append((chain, label[:, 0]))
+        if sample.count.max() > 1:
+            candidates.append(((*chain, WORST_FIRST), label[rows, np.maximum(sample.count - 1, 0)]))
+    table = np.array([top1 for _, top1 in candidates])
+    chances = np.array([_chance(top1, shares) for top1 in table])
+    simplicity = np.array([1 - 0.05 * len(chain) for chain, _ in candidates])
+
+    def hits_under(order: Chain) -> Flags:
+        """Return (candidates, rows) top-1 hits. A line that is dropped as padding is not a hit."""
+        placed = convert_all(replace(sample, line=rows, boxes=None), order, dataset)
+        image, gt = placed.image_positions(dataset.images), np.full(len(sample), NONE - 1)
+        gt[placed.line] = np.where(image == NONE, NONE - 1, dataset.load(GT_LABELS)[image])
+        return table == gt
+
+    def best_under(order: Chain) -> _LabelInterpretation:
+        hits = hits_under(order)
+        at = int(((np.count_nonzero(hits, axis=1) / len(rows) - chances) * simplicity).argmax())
+        return _LabelInterpretation(order + candidates[at][0], hits[at], chances[at])
+
+    interpretations = [best_under(())]
+    # No other order leaves more than half of the lines in place, unless it leaves out images.
+    if interpretations[0].hits.mean() < 0.6 or sample.answers != len(dataset.images):
+        for order in possible_line_orders(sample, dataset):
+            report("Trying other conventions")
+            interpretations.append(best_under((order,)))
+    return max(interpretations, key=lambda each: each.merit), _LabelInterpretation(
+        (), hits_under(())[0], chances[0]
     )
 
 
-def _chance(guess: Ints, class_shares: Floats) -> float:
-    return float(class_shares[guess[guess != NONE]].sum() / max(len(guess), 1))
-
-
-def _search(sample: RankedLabels, dataset: Dataset) -> tuple[_Reading, _Reading]:
-    """The best of all orders of lines, classes and guesses, and the reading as written."""
-    shares, rows = _class_shares(dataset), np.arange(len(sample))
-    ranked_labels: list[tuple[Chain, Ints]] = []
-    for chain, label in label_numberings(sample, sample.given, label_conventions(sample), dataset):
-        label = np.where(sample.given, label, NONE)
-        ranked_labels.append((chain, label[:, 0]))
-        if sample.count.max() > 1:
-            ranked_labels.append(
-                ((*chain, WORST_FIRST), label[rows, np.maximum(sample.count - 1, 0)])
-            )
-    table = np.array([guess for _, guess in ranked_labels])
-    chances = np.array([_chance(guess, shares) for guess in table])
-    simplicity = np.array([1 - 0.05 * len(chain) for chain, _ in ranked_labels])
-
-    def hits_under(order: Chain) -> Flags:
-        """(guesses, rows). A line that the order drops as padding has no hit."""
-        placed = convert_all(replace(sample, line=rows, boxes=None), order, dataset)
-        image, true = placed.image_positions(dataset.images), np.full(len(sample), NONE - 1)
-        true[placed.line] = np.where(image == NONE, NONE - 1, dataset.load(GT_LABELS)[image])
-        return table == true
-
-    def best_under(order: Chain) -> _Reading:
-        hits = hits_under(order)
-        at = int(((np.count_nonzero(hits, axis=1) / len(rows) - chances) * simplicity).argmax())
-        return _Reading(order + ranked_labels[at][0], hits[at], chances[at])
-
-    readings = [best_under(())]
-    # No other order leaves more than half of the lines in place, unless it leaves out images.
-    if readings[0].hits.mean() < 0.6 or sample.answers != len(dataset.images):
-        for order in possible_line_orders(sample, dataset):
-            report("Trying other conventions")
-            readings.append(best_under((order,)))
-    return max(readings, key=lambda each: each.merit), _Reading((), hits_under(())[0], chances[0])
-
-
-def _is_evident(
-    best: _Reading, as_written: _Reading, written: RankedLabels, dataset: Dataset
+def _is_clearly_better(
+    best: _LabelInterpretation,
+    as_written: _LabelInterpretation,
+    written: RankedLabels,
+    dataset: Dataset,
 ) -> bool:
     if not gains_much(as_written.hits, best.hits, 0.2):
         return False
@@ -216,10 +229,10 @@ def _is_evident(
         written.answers < len(dataset.images)
         or not dataset.classes.are_known(written.label[written.given]).all()
     )
-    # A few rows that are faulty as written, and all right converted, need less proof.
+    # Less evidence is needed if the rows are invalid as written and all correct once converted.
     needed = CONVINCING / 4 if is_broken and best.hits.all() else CONVINCING
     if any(each.aspect is Aspect.IMAGE and each.value for each in best.chain):
-        # Hundreds of orders were tried, and a near one puts a few lines in their places too.
+        # Hundreds of orders were tried, and a nearly right one also places a few lines correctly.
         if best.hits.mean() < _LEAST_ACCURACY_OF_AN_ORDER:
             return False
         needed += CONVINCING / 3

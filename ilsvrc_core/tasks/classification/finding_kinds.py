@@ -1,4 +1,4 @@
-"""The kinds of finding that only lists of guesses can have."""
+"""The kinds of finding that are specific to classification and localization."""
 
 from ilsvrc_core.validation.catalogue import (
     Effect,
@@ -11,49 +11,58 @@ from ilsvrc_core.validation.catalogue import (
     warning,
 )
 
-_IN_LIST_ORDER = "Follow the list's order."
+_IN_LIST_ORDER = "Write the lines in the order of the image list."
 
 CLASSIFICATION_FINDINGS = {
     "name-form": format_error(
-        "Names spelled differently", "Spell each name exactly as the list does."
+        "Names spelled differently", "Spell each name exactly as in the image list."
     ),
     "names-missing": format_error("No image names", "Begin each line with the image's name."),
-    "too-many-guesses": format_error("More than five guesses", "Keep the best five."),
+    "too-many-guesses": format_error("More than five labels", "Keep the best five."),
     "unranked-guesses": format_error("Labels not ranked", "Write the most probable label first."),
     "unusable-scores": bad_row("Rows without usable scores", "Run the model on those images too."),
-    "ambiguous-image": bad_row("Name of several images", "Write each name with its folder."),
-    "other-images": warning("Rows of other images", "Check that this is the set that you meant."),
+    "ambiguous-image": bad_row("Ambiguous image name", "Write each name with its folder."),
+    "other-images": warning("Rows for other images", "Check that you chose the right dataset."),
     "hidden-images": warning("Hidden images", "Delete the hidden copies, and run the model again."),
     "extra-lines": bad_row("More lines than images", "Write one line for each listed image."),
     "too-few-guesses": error("Fewer than five labels", "Give exactly five labels for each image."),
     "ilsvrc-ids": convention_error(
-        "ILSVRC ids in a Kaggle file", "Write each class's line number, from 1."
+        "ILSVRC ids in a Kaggle file",
+        "Write each class's line number in LOC_synset_mapping.txt, from 1.",
     ),
-    "rank-order": convention_error("Lines GPU by GPU", _IN_LIST_ORDER),
-    "interleaved-order": convention_error("Lines of several parts in turn", _IN_LIST_ORDER),
+    "rank-order": convention_error("Lines grouped by GPU", _IN_LIST_ORDER),
+    "interleaved-order": convention_error("Lines interleaved from shards", _IN_LIST_ORDER),
     "text-order": convention_error("Lines sorted as text", _IN_LIST_ORDER),
-    "reversed-order": convention_error("Lines in reverse", _IN_LIST_ORDER),
-    "blacklist-skipped": convention_error("Blacklisted images left out", "Give them lines too."),
+    "reversed-order": convention_error("Lines in reverse order", _IN_LIST_ORDER),
+    "blacklist-skipped": convention_error(
+        "Blacklisted images left out", "Write a line for each blacklisted image too."
+    ),
     "class-folder-order": convention_error("Lines in class-folder order", _IN_LIST_ORDER),
     "row-order": beyond_repair(
-        "Row numbers out of sequence", "Put the rows in list order, or name the images."
+        "Row numbers out of sequence",
+        "Put the rows in the order of the image list, or add the image names.",
     ),
     "lines-shifted": beyond_repair(
-        "Lines out of step", "Restore the lost line, or remove the extra one."
+        "Lines shifted", "Restore the missing line, or remove the extra one."
     ),
-    "placeholders": beyond_repair("Answers are placeholders", "Run the model on those images too."),
+    "placeholders": beyond_repair(
+        "Predictions are placeholders", "Run the model on those images too."
+    ),
     "boxes-missing": beyond_repair("Labels without boxes", "Give each label a box."),
     "missing-lines": FindingKind(
         "error", Effect.UNCOVERS, "Fewer lines than images", "Write one line for each listed image."
     ),
     "worst-first": FindingKind(
-        "warning", Effect.CONVERTS, "Guesses worst first", "Write the best guess first."
+        "warning",
+        Effect.CONVERTS,
+        "Labels ordered worst first",
+        "Write the most probable label first.",
     ),
     "kaggle-wnids": FindingKind(
         "warning",
         Effect.FORMAT,
         "WNIDs in a Kaggle file",
-        "Write each class's line number, from 1.",
+        "Write each class's line number in LOC_synset_mapping.txt, from 1.",
     ),
     "same-as-ground-truth": FindingKind(
         "warning",
@@ -62,12 +71,14 @@ CLASSIFICATION_FINDINGS = {
         "Check that the file holds the model's output.",
     ),
     "ground-truth-differs": warning(
-        "Another ground truth in the file", "Check that the file was made on this dataset."
+        "Different ground truth in the file", "Check that the predictions are for this dataset."
     ),
-    "kaggle-form": warning("Kaggle's form", "Upload it to Kaggle, or convert it for ILSVRC."),
-    "repeated-label": warning("Repeated guesses", "Use each of the five for something new."),
-    "unused-guesses": warning("Guesses left unused", "Give five: a wrong one costs nothing."),
+    "kaggle-form": warning("Kaggle format", "Upload it to Kaggle, or convert it for ILSVRC."),
+    "repeated-label": warning("Repeated labels", "Make all five predictions different."),
+    "unused-guesses": warning(
+        "Top-5 not fully used", "Give five labels. A wrong one has no penalty."
+    ),
     "repeated-stretch": warning(
-        "Lines repeat", "Check that each GPU ran its own part of the list."
+        "Repeated block of lines", "Check that each GPU ran a different part of the image list."
     ),
 }

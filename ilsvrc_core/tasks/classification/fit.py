@@ -1,4 +1,4 @@
-"""Telling five labels from one label with a box."""
+"""Heuristics that tell a row of five labels from a row of one label and a box."""
 
 from enum import Flag, auto
 
@@ -12,7 +12,7 @@ from ilsvrc_core.support.arrays import Floats, in_any, share
 from ilsvrc_core.tasks.classification.reading import LabelColumns
 from ilsvrc_core.validation.boxes import MORE_THAN_LABELS, share_in_order
 
-_DOUBTFUL = 0.6
+_MOSTLY = 0.6
 _NEARLY_ALWAYS = 0.8
 
 _GROUP = 5
@@ -21,25 +21,28 @@ _SMALLEST_USUAL_SIDE = 8
 
 
 class RowShape(Flag):
-    """What a submission's guesses could be."""
+    """What a row of predictions could hold: only labels, or labels with boxes."""
 
     LABELS = auto()
     WITH_BOXES = auto()
 
 
 def row_shape(predictions: PredictionColumns, dataset_root: DatasetRoot) -> RowShape:
-    """What the rows are if they are guesses at all, which any row of numbers or names could be."""
+    """Return what the rows hold, assuming that they are cls or loc predictions.
+
+    Any row of numbers or names could be such predictions, so that assumption is not tested.
+    """
     if ColumnName.LABEL in predictions.names:
         return RowShape.WITH_BOXES if ColumnName.XMIN in predictions.names else RowShape.LABELS
     dataset = dataset_root.any_split(LABELLED_IMAGES)
     if dataset is None:
-        # It only serves to say which task the kit lacks.
+        # This result is only used to tell the user which task the dataset lacks.
         return RowShape.LABELS if predictions.usual_width < 7 else RowShape.WITH_BOXES
     layout = LabelColumns.of(predictions, dataset.classes)
     table, first = layout.table, int(layout.is_named)
     widths = table.width[table.sample_rows].astype(np.intp) - first
     widths = widths[widths > 0]
-    if share(widths % _GROUP == 0) < _DOUBTFUL or table.is_mostly_words(first + 1):
+    if share(widths % _GROUP == 0) < _MOSTLY or table.is_mostly_words(first + 1):
         return RowShape.LABELS
     has_groups = share(widths > _GROUP) > 0.5
     rows = table.sample_rows[table.width[table.sample_rows] >= first + _GROUP]
@@ -47,7 +50,7 @@ def row_shape(predictions: PredictionColumns, dataset_root: DatasetRoot) -> RowS
     label, corners = columns[0].clip(-1e9, 1e9), columns[1:].clip(-1e9, 1e9)
     highest_id = max(len(dataset.classes), int(dataset.classes.ids[-1]))
     if not dataset.has(GT_BOXES):
-        # On such a kit, ten numbers are ten labels unless they cannot be.
+        # Without ground-truth boxes, ten numbers are ten labels unless that is impossible.
         is_boxes = has_groups and _cannot_be_labels(label, corners, highest_id)
         return RowShape.WITH_BOXES if is_boxes else RowShape.LABELS
     if table.is_mostly_words(first) or _cannot_be_labels(label, corners, highest_id):
@@ -64,26 +67,29 @@ def row_shape(predictions: PredictionColumns, dataset_root: DatasetRoot) -> RowS
         )
     return (
         RowShape.LABELS | RowShape.WITH_BOXES
-        if could_be_boxes and in_order > _DOUBTFUL
+        if could_be_boxes and in_order > _MOSTLY
         else RowShape.LABELS
     )
 
 
 def _cannot_be_labels(label: Floats, corners: Floats, highest_id: int) -> bool:
-    no_label = (corners % 1 != 0) | (corners > highest_id + 1) | (corners < 0)
-    is_filler = (corners[0] == corners[1]) & (corners[2] == corners[3]) & (corners[0] != label)
-    return share(in_any(no_label.T) | is_filler) > 0.3
+    is_not_label = (corners % 1 != 0) | (corners > highest_id + 1) | (corners < 0)
+    is_placeholder = (corners[0] == corners[1]) & (corners[2] == corners[3]) & (corners[0] != label)
+    return share(in_any(is_not_label.T) | is_placeholder) > 0.3
 
 
 def _could_be_boxes(label: Floats, corners: Floats) -> bool:
-    """Labels that are sorted, or fillers like 1 2 3 4, are in order too."""
+    """Return whether (4, rows) `corners` look like boxes, and not like sorted labels.
+
+    Sorted labels and placeholders such as 1 2 3 4 also have xmin < xmax and ymin < ymax.
+    """
     is_sorted = share(~in_any(np.diff([label, *corners], axis=0).T <= 0)) > _NEARLY_ALWAYS
     has_extent = np.median(np.abs(corners[2:] - corners[:2])) >= _SMALLEST_USUAL_SIDE
     return bool(has_extent) and not (is_sorted and len(label) > _ENOUGH_ROWS)
 
 
 def _columns_differ(label: Floats, corners: Floats) -> bool:
-    """Labels look alike in every column. Boxes in any convention do not."""
+    """Return whether the columns differ in distribution, as those of boxes do but not of labels."""
     if len(label) <= _ENOUGH_ROWS or not np.ptp(corners, axis=1).all():
         return False
     starts_low = np.median(corners[:2]) < 0.6 * np.median(corners[2:])

@@ -1,4 +1,4 @@
-"""Lines of a cls or loc file that follow another order than the list's, or fall out of step."""
+"""Detection of cls or loc lines that are shifted or not in the order of the image list."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.classification.rows import RankedLabels
 from ilsvrc_core.validation.findings import Finding
 
-# A stretch that is out of step has next to no hits where it stands, so one ends it quickly.
+# A shifted block has almost no hits without the shift, so such a hit counts strongly against it.
 _COST_OF_A_HIT_IN_PLACE = 4.0
 _ABOVE_CHANCE = 3
 _CLEAR_ACCURACY = 0.2
@@ -39,14 +39,19 @@ def _reordering(
     *,
     carries_over: bool = True,
 ) -> Convention:
-    """`image_of_line` maps places in the file, from 0, to images. Past the list is padding."""
+    """Build a convention that assigns the lines to images in another order.
+
+    `image_of_line` maps 0-based line positions to image indices. An index past the end of the image
+    list is padding. `line_counts` gives the numbers of lines that the order allows.
+    """
 
     def needs(rows: RankedLabels, dataset: Dataset) -> str:
         if not rows.in_order:
-            return "The lines name their images, so their order does not matter."
+            return "The lines identify their images, so their order does not matter."
         if rows.answers not in line_counts(dataset):
             return (
-                f"That order has {line_counts(dataset)[0]:,} lines, and the file {rows.answers:,}."
+                f"That order needs {line_counts(dataset)[0]:,} lines, but the file has "
+                f"{rows.answers:,}."
             )
         return ""
 
@@ -64,18 +69,19 @@ def _following(order: Callable[[Dataset], Ints]) -> Callable[[Ints, RankedLabels
 
 
 def _padded_counts(gpus: int) -> Callable[[Dataset], tuple[int, ...]]:
-    """PyTorch's DistributedSampler repeats the first images, so that all GPUs get as many."""
+    """Allow for padding: PyTorch's DistributedSampler repeats images to give GPUs equal shares."""
     return lambda dataset: (len(dataset.images), -(-len(dataset.images) // gpus) * gpus)
 
 
-def _rank_order(gpus: int, batch: int = 0, *, is_cut: bool = False) -> Convention:
-    """Images were dealt round the GPUs, and the results joined GPU by GPU, perhaps per batch.
+def _rank_order(gpus: int, batch: int = 0, *, is_truncated: bool = False) -> Convention:
+    """Build the order of images that were dealt to GPUs in turn and then joined GPU by GPU.
 
-    `is_cut` says that the padded results were then cut to the list's length, which loses a few.
+    With `batch`, the results were joined after each batch of that size. `is_truncated` means that
+    the padded results were truncated to the length of the image list, which loses a few images.
     """
 
     def image_of_line(lines: Ints, rows: RankedLabels, _: Dataset) -> Ints:
-        total = -(-rows.answers // gpus) * gpus if is_cut else rows.answers
+        total = -(-rows.answers // gpus) * gpus if is_truncated else rows.answers
         block_size = gpus * batch or total
         block, place = np.divmod(lines.astype(np.int64), block_size)
         # In a short block, the first GPUs have one image more than the others.
@@ -90,25 +96,27 @@ def _rank_order(gpus: int, batch: int = 0, *, is_cut: bool = False) -> Conventio
 
     statement = f"The lines are the results of {gpus} GPUs, one GPU after another"
     statement += when(batch, f" for each batch of {batch}")
-    statement += when(is_cut, ", padded and then cut to the list's length") + "."
-    value = str(gpus) + when(batch, f",{batch}") + when(is_cut, ",cut")
+    statement += (
+        when(is_truncated, ", padded and then truncated to the length of the image list") + "."
+    )
+    value = str(gpus) + when(batch, f",{batch}") + when(is_truncated, ",cut")
     return _reordering("rank-order", statement, image_of_line, _padded_counts(gpus), value)
 
 
 def _named_rank_order(value: str) -> Convention:
     example = "rank-order=4 for four GPUs, rank-order=4,32 per batch, or rank-order=4,cut"
     numbers = whole_numbers(value.removesuffix(",cut"), (1, 2), example)
-    return _rank_order(*numbers, is_cut=value.endswith(",cut"))
+    return _rank_order(*numbers, is_truncated=value.endswith(",cut"))
 
 
 def _interleaved(shards: int) -> Convention:
-    """The list was cut into parts, and the results joined a line from each in turn."""
+    """Build the order that takes one line in turn from each contiguous shard of the image list."""
 
     def image_of_line(lines: Ints, rows: RankedLabels, _: Dataset) -> Ints:
         (step, shard), (fewer, fuller) = np.divmod(lines, shards), divmod(rows.answers, shards)
         return shard * fewer + np.minimum(shard, fuller) + step
 
-    statement = f"The lines come in turn from {shards} parts of the list."
+    statement = f"The lines are interleaved from {shards} shards of the image list."
     return _reordering(
         "interleaved-order", statement, image_of_line, _padded_counts(shards), str(shards)
     )
@@ -143,21 +151,22 @@ def _text_order(value: str) -> Convention:
 _FIXED_ORDERS = (
     _reordering(
         "blacklist-skipped",
-        "The blacklisted images were left out. They still need lines, to keep the rest in step.",
+        "The blacklisted images were left out. They still need lines, or all later lines are "
+        "shifted.",
         _following(_without_blacklisted),
         lambda dataset: (len(dataset.images) - len(dataset.load(BLACKLIST).image),),
         carries_over=False,
     ),
     _reordering(
         "class-folder-order",
-        "The lines go through the images class folder by class folder, as ImageFolder does.",
+        "The lines are ordered by class folder, as ImageFolder loads the images.",
         _following(_class_folder_order),
         lambda dataset: (len(dataset.images) * dataset.has_public_gt,),
         carries_over=False,
     ),
     _reordering(
         "reversed-order",
-        "The lines go through the list backwards.",
+        "The lines are in the reverse order of the image list.",
         lambda lines, rows, _: rows.answers - 1 - lines,
     ),
 )
@@ -173,13 +182,13 @@ LINE_ORDER_FAMILIES: dict[str, Family] = {
 
 
 def possible_line_orders(rows: RankedLabels, dataset: Dataset) -> Iterator[Convention]:
-    """Every other order that a file of so many lines could have, the commonest first."""
+    """Return the other line orders that a file of this length could have, most common first."""
     few = rows.answers // 2
     orders = [
         *_FIXED_ORDERS,
         *map(_text_order, _TEXT_ORDERS),
         *(_rank_order(gpus) for gpus in _GPU_COUNTS if gpus <= few),
-        *(_rank_order(g, is_cut=True) for g in _GPU_COUNTS if g <= few and rows.answers % g),
+        *(_rank_order(g, is_truncated=True) for g in _GPU_COUNTS if g <= few and rows.answers % g),
         *(_interleaved(shards) for shards in _GPU_COUNTS if shards <= few),
         *(
             _rank_order(gpus, batch)
@@ -191,8 +200,8 @@ def possible_line_orders(rows: RankedLabels, dataset: Dataset) -> Iterator[Conve
     return (each for each in orders if not each.needs(rows, dataset))
 
 
-def find_lines_out_of_step(rows: RankedLabels, dataset: Dataset) -> Finding | None:
-    """A stretch of lines that answer images a few places away."""
+def find_shifted_lines(rows: RankedLabels, dataset: Dataset) -> Finding | None:
+    """Find a block of lines whose predictions belong to images a few positions away."""
     labels, top1 = dataset.load(GT_LABELS), dataset.classes.positions(rows.label[:, 0])
 
     def hits(shift: int) -> Flags:
@@ -202,7 +211,7 @@ def find_lines_out_of_step(rows: RankedLabels, dataset: Dataset) -> Finding | No
 
     here, lacking = hits(0), len(labels) - rows.answers
     chance = min(float(np.square(np.bincount(labels) / len(labels)).sum()), 0.99)
-    # A wrong number of lines is already half of the proof.
+    # A wrong number of lines is already evidence of a shift, so less is needed.
     needed = (CONVINCING + math.log(len(rows))) / (4 if lacking else 1)
     stretches = []
     for shift in {-3, -2, -1, 1, 2, 3, lacking} - {0}:
@@ -219,18 +228,21 @@ def find_lines_out_of_step(rows: RankedLabels, dataset: Dataset) -> Finding | No
     if not stretches:
         return None
     start, end, shift = min(stretches)
-    where = f"{counted(abs(shift), 'place')} {'later' if shift > 0 else 'earlier'} in the list"
+    where = f"{counted(abs(shift), 'position')} {'later' if shift > 0 else 'earlier'} in the list"
     message = (
-        f"From about line {rows.line[start]:,}, accuracy collapses to "
-        f"{here[start:end].mean():.1%}: the lines answer images {where}."
+        f"From about line {rows.line[start]:,}, top-1 accuracy drops to "
+        f"{here[start:end].mean():.1%}. These lines match the images {where}."
     )
     return Finding("lines-shifted", message, end - start, rows.line[start:end])
 
 
 def find_disorder(rows: RankedLabels, hits: Flags, gt_labels: Ints) -> Finding | None:
-    """Lines that are right only in some stretch of the file, or only at regular places."""
+    """Report lines that are correct only in one part of the file or only at regular intervals.
+
+    `hits` (whether the top-1 prediction is correct) and `gt_labels` are both (rows,).
+    """
     collapse = find_collapse(hits)
-    # In a file that is sorted by class, a few hard classes are a collapse too.
+    # In a file that is sorted by class, a few hard classes also make the accuracy drop.
     if collapse and len(np.unique(gt_labels[collapse.start : collapse.end])) >= 10:
         lines = rows.line[collapse.start : collapse.end]
         message = (
@@ -240,14 +252,14 @@ def find_disorder(rows: RankedLabels, hits: Flags, gt_labels: Ints) -> Finding |
         return Finding("accuracy-collapse", message, len(lines), lines)
     if hits.sum() < 20 or hits.mean() >= 0.5:
         return None
-    # An order that is almost the list's leaves some lines in place, at regular distances. What is
-    # due to easy and hard classes is taken out first, since a list may be sorted by class.
+    # An almost correct order leaves some lines in place, at regular intervals. The accuracy of each
+    # class is subtracted first, since the image list may be sorted by class.
     residuals = hits - group_means(hits, gt_labels)[gt_labels]
     power = np.square(np.abs(np.fft.rfft(residuals)))[1:]
     if power.max() <= power.mean() * (CONVINCING + math.log(len(power))):
         return None
     message = (
-        f"The {hits.mean():.1%} of the lines that are right stand together or at regular places, "
-        "as if only they were in the list's order."
+        f"Only {hits.mean():.1%} of the lines are correct, and they occur in blocks or at regular "
+        "intervals. The other lines may not follow the order of the image list."
     )
     return Finding("accuracy-collapse", message, len(rows))

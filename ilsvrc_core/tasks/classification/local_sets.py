@@ -1,7 +1,7 @@
-"""Reading guesses for a set without a server, which prescribes no order and no class numbers.
+"""Reading of predictions for a dataset that has no evaluation server.
 
-Each usual way to list the images and to number the classes is as good as another. The truth tells
-which one a file follows, and a note says so.
+Such a dataset prescribes no image order and no class numbering, so all common ones are accepted.
+The ground truth shows which ones a file uses, and a note tells the user.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -37,43 +37,50 @@ from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 _TOP_K_NOTE = (
-    "The guesses were ranked among all 1,000 classes, and one outside this set counts as wrong. "
-    "Published figures mask the scores to the set's classes first: save every score to get those."
+    "The labels were ranked among all 1,000 ImageNet classes, and a label outside this dataset "
+    "counts as wrong. Published results first mask the scores to the dataset's classes. To "
+    "reproduce them, save the scores of all classes."
 )
 
 
 class Numbering(NamedTuple):
-    """What a file's class numbers may stand for."""
+    """A mapping from the class numbers in a file to the dataset's class ids."""
 
     ids: Ints
-    """The id for each number from 0, or NONE."""
+    """The class id for each number from 0, or NONE."""
     note: str = ""
 
     def of(self, numbers: Array) -> Array:
-        """The ids. A number that stands for no class stays what it is, if that is no id either."""
+        """Map numbers to class ids. An unmapped one is kept if above all ids, and else is NONE."""
         ids = take_or(self.ids, positions_among(np.arange(len(self.ids)), numbers), NONE)
         return np.where(ids != NONE, ids, np.where(numbers > self.ids.max(), numbers, NONE))
 
 
-class Placing(NamedTuple):
-    """Which image each row may belong to."""
+class RowAssignment(NamedTuple):
+    """One possible assignment of rows to images, as (rows,) image indices and a note."""
 
     image: Ints
     note: str = ""
 
 
 def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
-    """The usual ones, the likeliest first. Columns of scores can only count the set's classes."""
+    """Return the common class numberings, most likely first.
+
+    `are_columns` means that the numbers index score columns, which cover only the dataset's
+    classes.
+    """
     classes, folders = dataset.classes, dataset.load(FOLDER_NAMES)
 
     def by_folders(order: Callable[[str], Any], note: str) -> Numbering:
         places = sorted(range(len(folders)), key=lambda at: order(folders[at]))
-        return Numbering(classes.ids[places], f"Class numbers count the folders {note}, from 0.")
+        return Numbering(
+            classes.ids[places], f"Class numbers are 0-based indices of the folders {note}."
+        )
 
     found = [by_folders(str, "sorted as text"), by_folders(natural_order, "in natural order")]
-    own_order = Numbering(classes.ids)
-    if not np.array_equal(own_order.ids, found[0].ids) and not folders[0].isdecimal():
-        found.insert(0, own_order)
+    dataset_order = Numbering(classes.ids)
+    if not np.array_equal(dataset_order.ids, found[0].ids) and not folders[0].isdecimal():
+        found.insert(0, dataset_order)
     numbered = {int(e): id_ for e, id_ in zip(folders, classes.ids, strict=True) if e.isdecimal()}
     if numbered and max(numbered) < 1e6 and not are_columns:
         by_name = np.full(max(numbered) + 1, NONE)
@@ -81,7 +88,7 @@ def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
         found.insert(0, Numbering(by_name))
     if classes.imagenet_index is not None:
         is_whole = len(classes) == IMAGENET_CLASS_COUNT
-        note = "Class numbers are indices among ImageNet's sorted WNIDs."
+        note = "Class numbers are indices into ImageNet's sorted WNIDs."
         if is_whole or not are_columns:
             comes_first = is_whole or (classes.has_wnids and bool(numbered))
             found.insert(
@@ -93,16 +100,16 @@ def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
     return found
 
 
-def list_orders(dataset: Dataset) -> list[Placing]:
-    """The orders in which data loaders go through the images."""
+def list_orders(dataset: Dataset) -> list[RowAssignment]:
+    """Return the orders in which common data loaders go through the images."""
     names = dataset.images.names
     folder_of = [dataset.load(FOLDER_NAMES)[label] for label in dataset.load(GT_LABELS).tolist()]
     base = [name.rpartition("/")[2] for name in names]
     natural_folder = {folder: natural_order(folder) for folder in set(folder_of)}
 
-    def by(key: Callable[[int], Any], how: str) -> Placing:
+    def by(key: Callable[[int], Any], how: str) -> RowAssignment:
         order = np.array(sorted(range(len(names)), key=key), np.int32)
-        return Placing(order, f"The rows follow the images {how}.")
+        return RowAssignment(order, f"The rows follow the images {how}.")
 
     return [
         by(lambda at: (folder_of[at], names[at]), "folder by folder, sorted as text"),
@@ -118,72 +125,82 @@ def list_orders(dataset: Dataset) -> list[Placing]:
     ]
 
 
-def best_reading(
-    placings: Sequence[Placing], numberings: Sequence[Numbering], numbers: Array, dataset: Dataset
-) -> tuple[Placing, Numbering]:
-    """The pair with most first guesses right. Within luck, the one with fewest unknown numbers.
+def best_interpretation(
+    assignments: Sequence[RowAssignment],
+    numberings: Sequence[Numbering],
+    numbers: Array,
+    dataset: Dataset,
+) -> tuple[RowAssignment, Numbering]:
+    """Return the row assignment and class numbering with the highest top-1 accuracy.
 
-    `numbers` is (rows, guesses), with NaN where there is none.
+    Among pairs that differ only by chance, prefer the first with at most 1% unknown class numbers.
+    `numbers` is (rows, labels), with NaN where there is no number.
     """
     gt_ids, is_number = dataset.classes.ids[dataset.load(GT_LABELS)], ~np.isnan(numbers)
-    # Lines past the end of the list have no truth.
+    # Lines past the end of the image list have no ground truth.
     gt_ids = np.append(gt_ids, np.full(len(numbers), NONE - 1))
-    readings = [
+    interpretations = [
         (
-            placing,
+            assignment,
             numbering,
-            numbering.of(numbers[:, 0]) == take_or(gt_ids, placing.image, NONE - 1),
+            numbering.of(numbers[:, 0]) == take_or(gt_ids, assignment.image, NONE - 1),
         )
-        for placing in placings
+        for assignment in assignments
         for numbering in numberings
     ]
-    most = max((hits for *_, hits in readings), key=np.count_nonzero)
+    most = max((hits for *_, hits in interpretations), key=np.count_nonzero)
 
-    # Among readings that are all at chance, one leads by luck.
+    # If all interpretations are at chance level, one of them still leads by luck.
     is_real = minus_log_p(most.sum(), len(most), 1 / len(dataset.classes)) >= CONVINCING
     needed = LIKELY / 3 if is_real else LIKELY
 
-    def demerit(reading: tuple[Placing, Numbering, Flags]) -> tuple[bool, bool]:
-        _, numbering, hits = reading
+    def penalty(interpretation: tuple[RowAssignment, Numbering, Flags]) -> tuple[bool, bool]:
+        _, numbering, hits = interpretation
         gained, lost = int((most & ~hits).sum()), int((hits & ~most).sum())
         is_refuted = (gained > 1 and not lost) or minus_log_p(gained, gained + lost, 0.5) >= needed
         return is_refuted, share(
             ~dataset.classes.are_known(numbering.of(numbers[is_number]))
         ) > 0.01
 
-    return min(readings, key=demerit)[:2]
+    return min(interpretations, key=penalty)[:2]
 
 
-def _as_gt_column_shows(
+def _infer_from_gt_column(
     gt_column: GroundTruthColumn,
-    placings: Sequence[Placing],
+    assignments: Sequence[RowAssignment],
     usual: list[Numbering],
     dataset: Dataset,
-) -> tuple[Sequence[Placing], Numbering | None]:
-    """The placings that a table's own ground truth bears out, and how it numbers the classes."""
+) -> tuple[Sequence[RowAssignment], Numbering | None]:
+    """Return the row assignments and class numbering that fit a table's ground-truth column.
+
+    The numbering is None if the column does not decide it. If no assignment fits, all are returned.
+    """
     title, column = gt_column
     gt_ids = dataset.classes.ids[dataset.load(GT_LABELS)]
     values = column.values.astype(np.float64)
     if column.words:
         values[column.words.rows] = column.words.translate(dataset.classes.id_of)
-    learned: list[tuple[Placing, Numbering | None]] = []
-    for placing in placings:
-        is_placed = (placing.image != NONE) & (placing.image < len(gt_ids)) & np.isfinite(values)
-        numbers, ids = values[is_placed], gt_ids[placing.image[is_placed]]
+    learned: list[tuple[RowAssignment, Numbering | None]] = []
+    for assignment in assignments:
+        is_placed = (
+            (assignment.image != NONE) & (assignment.image < len(gt_ids)) & np.isfinite(values)
+        )
+        numbers, ids = values[is_placed], gt_ids[assignment.image[is_placed]]
         if column.words:
-            learned += when(np.array_equal(numbers, ids), [(placing, None)])
+            learned += when(np.array_equal(numbers, ids), [(assignment, None)])
         elif fitting := [each for each in usual if np.array_equal(each.of(numbers), ids)]:
-            return [placing], fitting[0] if len(fitting) < len(usual) else None
-        elif own := _one_number_for_each_class(numbers, ids, len(dataset.classes)):
-            learned.append((placing, Numbering(np.array(own), f"Classes count as in {title}.")))
+            return [assignment], fitting[0] if len(fitting) < len(usual) else None
+        elif id_of_number := _one_number_for_each_class(numbers, ids, len(dataset.classes)):
+            note = f"Classes are numbered as in {title}."
+            learned.append((assignment, Numbering(np.array(id_of_number), note)))
     if not learned:
-        return placings, None
-    # Folders of one size in another order look just like classes under other numbers.
+        return assignments, None
+    # Equally large folders in another order look like another class numbering, so take the first.
     return [learned[0][0]], learned[0][1]
 
 
 def _one_number_for_each_class(numbers: Array, ids: Ints, class_count: int) -> list[int]:
-    """The id for each number from 0, if the numbers count all the classes from 0 or 1. Else []."""
+    """Return each number's class id if `numbers` enumerate all classes from 0 or 1, else []."""
     distinct, partners = np.unique([numbers, ids], axis=1)
     counts_classes = len(distinct) == class_count and distinct[0] in (0, 1)
     if not counts_classes or (np.diff(distinct) != 1).any() or len(set(partners)) < class_count:
@@ -192,18 +209,22 @@ def _one_number_for_each_class(numbers: Array, ids: Ints, class_count: int) -> l
 
 
 def _is_no_worse(
-    shown: Numbering, other: Numbering, placing: Placing, numbers: Array, dataset: Dataset
+    gt_numbering: Numbering,
+    other: Numbering,
+    assignment: RowAssignment,
+    numbers: Array,
+    dataset: Dataset,
 ) -> bool:
-    """Whether the ground truth's numbering suits the predictions about as well as the other."""
+    """Return whether `gt_numbering` fits the predictions about as well as `other`, or better."""
     gt_ids = np.append(dataset.classes.ids[dataset.load(GT_LABELS)], NONE - 1)
-    gt_ids = gt_ids[np.where(placing.image < len(gt_ids), placing.image, NONE)]
-    own, rival = (each.of(numbers) == gt_ids for each in (shown, other))
-    gained, lost = int((rival & ~own).sum()), int((own & ~rival).sum())
+    gt_ids = gt_ids[np.where(assignment.image < len(gt_ids), assignment.image, NONE)]
+    hits, rival = (each.of(numbers) == gt_ids for each in (gt_numbering, other))
+    gained, lost = int((rival & ~hits).sum()), int((hits & ~rival).sum())
     return minus_log_p(gained, gained + lost, 0.5) < LIKELY
 
 
 def _are_of_other_split(paths: Words, image: Ints, dataset: Dataset) -> Flags:
-    """(paths,): those like test/cat/1.jpg, where val/cat/1.jpg is there too and is the image."""
+    """Flag paths such as test/cat/1.jpg if the file also has the dataset's own val/cat/1.jpg."""
     if np.bincount(image).max() < 2:
         return np.zeros(len(image), bool)
     folder = dataset.load(SPLIT_FOLDER)
@@ -212,17 +233,17 @@ def _are_of_other_split(paths: Words, image: Ints, dataset: Dataset) -> Flags:
 
 
 class NamedRows(NamedTuple):
-    """What the names in a file say of its rows."""
+    """The images that the names in a file's first column refer to."""
 
     image: Ints
-    """(rows,), or NONE where the name is unknown or that of several images."""
+    """(rows,): the image index, or NONE if the name is unknown or fits several images."""
     group: Ints
-    """(rows,): for a base name of several images, the first of them. Else NONE."""
+    """(rows,): the first image with the row's base name if several share it, else NONE."""
     group_of_image: Ints
 
     @classmethod
     def of(cls, table: PredictionColumns, dataset: Dataset) -> "NamedRows":
-        """Look up the first column. A name that has its class's folder must have the right one."""
+        """Look up the first column. If a name includes a class folder, the folder must match."""
         images, words = dataset.images, table.words_in(0)
         assert words is not None
         image, group = np.full((2, len(table)), NONE, np.int32)
@@ -243,8 +264,8 @@ class NamedRows(NamedTuple):
         image = np.where((image == NONE) & ~is_shared, group, image)
         return cls(image, np.where(is_shared, group, NONE), group_of_image)
 
-    def joins(self, dataset: Dataset) -> Iterator[Placing]:
-        """The ways in which a loader could have given a repeated name's rows to its images."""
+    def joins(self, dataset: Dataset) -> Iterator[RowAssignment]:
+        """Yield the ways to assign rows with a shared base name to images, by data loader order."""
         rows, gt = np.flatnonzero(self.group != NONE), dataset.load(GT_LABELS)
         rows = rows[np.argsort(self.group[rows], kind="stable")]
         group = self.group[rows]
@@ -257,17 +278,21 @@ class NamedRows(NamedTuple):
             image = self.image.copy()
             image[rows] = members[np.searchsorted(self.group_of_image[members], group) + turn]
             placed = image[image != NONE]
-            # In any order within a folder, but with no folder skipped or left half done.
+            # Any order within a folder is accepted, but no folder may be skipped or left
+            # incomplete.
             is_by_folder = np.array_equal(gt[placed], gt[order[: len(placed)]])
             is_by_name = len(placed) == len(order) and (
                 first_of_runs(self.group_of_image[placed]).sum() == np.count_nonzero(sizes)
             )
             if is_by_folder or is_by_name:
-                note = "Base names repeat, so rows are joined by order, as the truth bears out."
-                yield Placing(image, note)
+                note = (
+                    "Several images share a base name, so rows are matched to images by their "
+                    "order. The ground truth confirms this order."
+                )
+                yield RowAssignment(image, note)
 
-    def is_borne_out(self, image: Ints, top1: Ints, dataset: Dataset) -> bool:
-        """Whether more guesses are right than if each name's rows were dealt out at random."""
+    def beats_chance(self, image: Ints, top1: Ints, dataset: Dataset) -> bool:
+        """Return whether `image` gives more top-1 hits than shuffling each name's rows would."""
         rows, gt = self.group != NONE, dataset.load(GT_LABELS)
         hits, class_count = top1[rows] == gt[image[rows]], len(dataset.classes)
         gt_keys = pair_keys(self.group_of_image, gt, class_count)
@@ -276,8 +301,8 @@ class NamedRows(NamedTuple):
         return bool(hits.all()) or minus_log_p(hits.sum(), len(hits), chance) >= LIKELY
 
 
-class LocalReading(NamedTuple):
-    """Each row's image and class ids."""
+class ResolvedRows(NamedTuple):
+    """Each row's image index and class ids, with notes on how they were inferred."""
 
     image: Ints
     label: Array
@@ -285,7 +310,7 @@ class LocalReading(NamedTuple):
     notes: list[str]
 
 
-def read_locally(
+def resolve_rows(
     table: PredictionColumns,
     places: tuple[Ints, bool] | None,
     label: Array,
@@ -294,70 +319,84 @@ def read_locally(
     findings: Findings,
     *,
     are_columns: bool,
-) -> LocalReading:
-    """`places` has the images of unnamed rows in the list's own order, and whether only that told.
+) -> ResolvedRows:
+    """Infer each row's image and class ids, choosing the interpretation that fits best.
 
-    `label` is (rows, guesses), and `is_number` flags those that are not yet ids.
+    `places` is None if the rows have names. Otherwise it holds their (rows,) image indices under
+    the image list's order, and whether these come from row order alone. `label` is (rows, labels),
+    and `is_number` flags the labels that are not class ids yet.
     """
     numbers = np.where(is_number, label, np.nan)
     known = numberings(dataset, are_columns=are_columns)
 
-    def settled(placings: Sequence[Placing]) -> tuple[Placing, Array, str]:
-        shown = None
+    def resolve(assignments: Sequence[RowAssignment]) -> tuple[RowAssignment, Array, str]:
+        gt_numbering = None
         if table.gt_column:
-            placings, shown = _as_gt_column_shows(table.gt_column, placings, known, dataset)
+            assignments, gt_numbering = _infer_from_gt_column(
+                table.gt_column, assignments, known, dataset
+            )
         if not is_number.any():
-            own = Numbering(np.arange(dataset.classes.ids[-1] + 1))
-            return best_reading(placings, [own], label, dataset)[0], label, ""
-        placing, numbering = best_reading(placings, known, numbers, dataset)
-        if shown and are_columns and shown.ids[0] == NONE:
+            identity = Numbering(np.arange(dataset.classes.ids[-1] + 1))
+            return best_interpretation(assignments, [identity], label, dataset)[0], label, ""
+        assignment, numbering = best_interpretation(assignments, known, numbers, dataset)
+        if gt_numbering and are_columns and gt_numbering.ids[0] == NONE:
             # Labels may count from 1, but columns count from 0.
-            shown = shown._replace(ids=shown.ids[1:])
-        if shown and _is_no_worse(shown, numbering, placing, numbers[:, 0], dataset):
-            numbering = shown
-        return placing, np.where(is_number, numbering.of(numbers), label), numbering.note
+            gt_numbering = gt_numbering._replace(ids=gt_numbering.ids[1:])
+        if gt_numbering and _is_no_worse(
+            gt_numbering, numbering, assignment, numbers[:, 0], dataset
+        ):
+            numbering = gt_numbering
+        return assignment, np.where(is_number, numbering.of(numbers), label), numbering.note
 
     if places is not None:
         lines, in_order = places
-        placings = [Placing(lines)]
+        assignments = [RowAssignment(lines)]
         if in_order and len(lines) > len(dataset.images):
-            placings = _around_hidden_images(table, dataset, findings) or placings
-        by_name: list[Placing] = []
+            assignments = _around_hidden_images(table, dataset, findings) or assignments
+        by_name: list[RowAssignment] = []
         if table.saved.row_numbers is not None:
             by_stem = positions_among(dataset.images.name_numbers, table.saved.row_numbers)
             if share(by_stem != NONE) > 0.9:
-                by_name = [Placing(by_stem, "Images go by the numbers that are their names.")]
+                by_name = [
+                    RowAssignment(
+                        by_stem, "The number in each row is read as the image's file name."
+                    )
+                ]
         if in_order and lines.max() < len(dataset.images):
-            placings += [Placing(take_or(o, lines, NONE), note) for o, note in list_orders(dataset)]
-        # pandas numbers its rows whatever the images are called.
+            assignments += [
+                RowAssignment(take_or(o, lines, NONE), note) for o, note in list_orders(dataset)
+            ]
+        # A pandas index only counts rows, whatever the images are called, so try it as a name last.
         is_counting = table.saved.dialect.index_column
-        placing, ids, note = settled(placings + by_name if is_counting else by_name + placings)
-        in_order &= placing.image is lines
+        assignment, ids, note = resolve(
+            assignments + by_name if is_counting else by_name + assignments
+        )
+        in_order &= assignment.image is lines
     else:
         named, in_order = NamedRows.of(table, dataset), False
         is_shared = named.group != NONE
         joins = list(named.joins(dataset)) if is_shared.any() else []
-        placing, ids, note = settled(joins or [Placing(named.image)])
+        assignment, ids, note = resolve(joins or [RowAssignment(named.image)])
         top1 = dataset.classes.positions(ids[:, 0])
-        if joins and not named.is_borne_out(placing.image, top1, dataset):
-            placing, ids, note = settled([Placing(named.image)])
-        _flag_names(table, placing.image, is_shared, dataset, findings)
+        if joins and not named.beats_chance(assignment.image, top1, dataset):
+            assignment, ids, note = resolve([RowAssignment(named.image)])
+        _flag_names(table, assignment.image, is_shared, dataset, findings)
     is_unmasked = (dataset.classes.outside_index(ids) != NONE).any()
-    notes = [placing.note, note, when(is_unmasked, _TOP_K_NOTE)]
-    return LocalReading(placing.image, ids, in_order, list(filter(None, notes)))
+    notes = [assignment.note, note, when(is_unmasked, _TOP_K_NOTE)]
+    return ResolvedRows(assignment.image, ids, in_order, list(filter(None, notes)))
 
 
 def _around_hidden_images(
     table: PredictionColumns, dataset: Dataset, findings: Findings
-) -> list[Placing]:
-    """ImageFolder's order, if the rows also count hidden copies such as Jupyter's."""
+) -> list[RowAssignment]:
+    """Return ImageFolder's order if the rows include hidden images, such as Jupyter's copies."""
     names, hidden = dataset.images.names, dataset.load(HIDDEN_IMAGES)
     if not hidden:
         return []
     paths = [*names, *hidden]
     message = (
         f"The class folders hold {counted(len(hidden), 'hidden image')}, such as {hidden[0]}. "
-        "ImageFolder loads hidden images, but they are no part of the dataset."
+        "ImageFolder loads hidden images, but they are not part of the dataset."
     )
     if len(table) != len(paths):
         findings.append(Finding("hidden-images", message, len(hidden), files=hidden))
@@ -370,7 +409,7 @@ def _around_hidden_images(
         return paths[at].partition("/")[0], folder, file
 
     order = np.array(sorted(range(len(paths)), key=by_folder_and_file), np.int32)
-    return [Placing(np.where(order < len(names), order, NONE))]
+    return [RowAssignment(np.where(order < len(names), order, NONE))]
 
 
 def _flag_names(
@@ -378,16 +417,16 @@ def _flag_names(
 ) -> None:
     flagger, is_lost = RowFlagger(findings, table.line), image == NONE
     message = (
-        "(gives|give) only a base name that several folders have, and the truth does not bear out "
-        "joining them by order."
+        "(gives|give) only a base name that occurs in several folders. Matching by row order "
+        "does not fit the ground truth."
     )
     flagger.flag("ambiguous-image", is_lost & is_shared, message, 0)
-    # A run over all of ImageNet also answers a set that is a part of it.
+    # Predictions for all of ImageNet also cover a dataset that is a subset of it.
     is_whole = len(np.unique(image[~is_lost])) == len(dataset.images)
     code = "other-images" if is_whole else "unknown-image"
-    flagger.flag(code, is_lost & ~is_shared, "(names|name) an image that is not in the set.", 0)
-    own = dataset.load(SPLIT_FOLDER)
+    flagger.flag(code, is_lost & ~is_shared, "(names|name) an image that is not in the dataset.", 0)
+    split = dataset.load(SPLIT_FOLDER)
     named = {"".join(key_of(path, 3).split("/")[:-2]) for path in table.leading_names()}
-    if len(named) == 1 and splits_in(other := named.pop()) and splits_in(own):
-        message = f"(gives|give) a path in {other}, but the dataset is {own}."
-        flagger.flag("other-images", ~is_lost & (splits_in(other) != splits_in(own)), message, 0)
+    if len(named) == 1 and splits_in(other := named.pop()) and splits_in(split):
+        message = f"(gives|give) a path in {other}, but the dataset is {split}."
+        flagger.flag("other-images", ~is_lost & (splits_in(other) != splits_in(split)), message, 0)

@@ -1,4 +1,4 @@
-"""Each image's guesses set against its truth. Scores, the ledger and scenes all come from this."""
+"""The comparison of predicted labels with the ground truth, used by all scores and views."""
 
 from dataclasses import dataclass, replace
 
@@ -23,10 +23,10 @@ from ilsvrc_core.tasks.classification.scoring import (
 
 FIRST, LATER, WRONG, UNANSWERED, BLACKLISTED, UNSCORED = range(6)
 OUTCOMES = (
-    Outcome("right-first", "Right first", Tone.CORRECT),
-    Outcome("right-in-five", "Right in five", Tone.NEARLY),
+    Outcome("right-first", "Top-1 correct", Tone.CORRECT),
+    Outcome("right-in-five", "Top-5 correct", Tone.NEARLY),
     Outcome("wrong", "Wrong", Tone.WRONG),
-    Outcome("no-answer", "No answer", Tone.IGNORED),
+    Outcome("no-answer", "No prediction", Tone.IGNORED),
     Outcome("blacklisted", "Blacklisted", Tone.IGNORED),
     NOT_SCORED,
 )
@@ -35,44 +35,44 @@ ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
 @dataclass(frozen=True, eq=False)
 class Localization:
-    """The guesses' boxes set against the true boxes."""
+    """The comparison of the predicted boxes with the ground-truth boxes."""
 
     gt: Objects
     overlaps: Floats
-    """(rows, 5): each guess's IoU with the nearest true box of its image."""
+    """(rows, 5): each predicted box's highest IoU with a ground-truth box of its image."""
     rank: Ints
-    """(images,): like `label_rank`, for the first guess that is right in both class and box."""
+    """(images,): the 0-based rank of the first correct label and box, or ABSENT, or NONE."""
     blacklisted: Ints
-    """The positions of the images that localization does not count. Their rank is NONE."""
+    """The indices of the images that localization does not score. Their rank is NONE."""
 
 
 @dataclass(frozen=True, eq=False)
 class LabelMatches:
-    """A submission's guesses, with as much of their comparison as the truth at hand allows."""
+    """Predicted labels, compared with as much of the ground truth as is available."""
 
     ranked_labels: RankedLabels
     row_of: Ints
     """(images,): each image's row of `ranked_labels`, or NONE."""
     label_rank: Ints
-    """(images,): which guess, from 0, is the true class; ABSENT if none; NONE if not scored."""
+    """(images,): the ground truth's 0-based rank. ABSENT if not predicted, NONE if unscored."""
     gt_label: Ints | None = None
-    """(images,), or None without truth."""
+    """(images,): the ground-truth class indices. None if there is no ground truth."""
     localization: Localization | None = None
-    """None unless both the guesses and the truth have boxes."""
+    """The box comparison. None unless both the predictions and the ground truth have boxes."""
     missing_gt: str = ""
 
     def by_image(self, values: Array, missing: float) -> Array:
-        """(images,) from `values` of shape (rows,), with `missing` for an unanswered image."""
+        """Map (rows,) `values` to (images,), with `missing` for images without a prediction."""
         return take_or(values, self.row_of, missing)
 
     @property
     def top1(self) -> Ints:
-        """(images,): the class of each image's first guess, or NONE."""
+        """(images,): the class index of each image's top-1 prediction, or NONE."""
         return self.by_image(self.ranked_labels.label[:, 0], NONE)
 
     @lazy
     def first_confidence(self) -> Floats | None:
-        """(images,): the score of each image's first guess, or NaN. None without scores."""
+        """(images,): the top-1 confidence, or NaN. None if the file has no confidences."""
         if self.ranked_labels.confidence is None:
             return None
         confidence = self.by_image(self.ranked_labels.confidence[:, 0], np.nan)
@@ -80,7 +80,7 @@ class LabelMatches:
 
     @lazy
     def has_probability(self) -> Flags:
-        """(images,): which are scored, and have a first guess whose score is a probability."""
+        """(images,): whether the image is scored and its top-1 confidence is a probability."""
         confidence = self.first_confidence
         if confidence is None or (confidence < 0).any() or (confidence > 1).any():
             return np.zeros(len(self.row_of), bool)
@@ -88,7 +88,7 @@ class LabelMatches:
 
     @lazy
     def outcome(self) -> Ints:
-        """(images,): each image's position in OUTCOMES, by localization where that is scored."""
+        """(images,): each image's index in OUTCOMES. If boxes are scored, they count too."""
         outcome = np.where(self.row_of == NONE, UNANSWERED, UNSCORED).astype(np.int8)
         rank = self.localization.rank if self.localization else self.label_rank
         outcome[rank == 0] = FIRST
@@ -100,17 +100,17 @@ class LabelMatches:
 
     @lazy
     def is_right(self) -> Flags:
-        """(images,): whether any of the five guesses is right."""
+        """(images,): whether any of the image's five predictions is correct."""
         return (self.outcome == FIRST) | (self.outcome == LATER)
 
     @lazy
     def is_scored(self) -> Flags:
-        """(images,): whether the image counts, as right or as wrong."""
+        """(images,): whether the image counts in the score, as either correct or wrong."""
         return self.is_right | (self.outcome == WRONG)
 
 
 def match_labels(ranked_labels: RankedLabels, dataset: Dataset) -> LabelMatches:
-    """Compare labels and then boxes, and stop at the first truth that is missing."""
+    """Compare the labels and then the boxes, stopping where the ground truth is missing."""
     row_of = np.full(len(dataset.images), NONE)
     row_of[ranked_labels.image] = np.arange(len(ranked_labels))
     matches = LabelMatches(ranked_labels, row_of, label_rank=np.full(len(row_of), NONE, np.int8))

@@ -1,4 +1,4 @@
-"""The ledger of a cls or loc result: one item for each listed image."""
+"""The outcome table of a cls or loc result, with one item for each listed image."""
 
 import numpy as np
 
@@ -23,7 +23,7 @@ RANK = "rank"
 
 _RANKS = (
     *(Category(key, key.capitalize()) for key in ORDINALS),
-    Category("not-guessed", "Not guessed"),
+    Category("not-guessed", "Not predicted"),
 )
 _BINS = [
     Category(f"bin-{place + 1}", f"{place / BIN_COUNT:.0%} to {(place + 1) / BIN_COUNT:.0%} sure")
@@ -32,7 +32,7 @@ _BINS = [
 
 
 def classification_outcome_table(matches: LabelMatches, dataset: Dataset) -> OutcomeTable:
-    """Every image under its true class; or, without truth, under its first guess."""
+    """Build the table. An image's class is its ground-truth label, or else its top-1 prediction."""
     gt_label, localization = matches.gt_label, matches.localization
     label = matches.top1 if gt_label is None else gt_label
     measures = {}
@@ -45,7 +45,7 @@ def classification_outcome_table(matches: LabelMatches, dataset: Dataset) -> Out
     facets = {
         CLASS: Facet.of_names("Class", dataset.classes.names, label),
         OUTCOME: outcome_facet(OUTCOMES, matches.outcome),
-        RANK: Facet.of_categories("True label's rank", _RANKS, matches.label_rank),
+        RANK: Facet.of_categories("Ground-truth rank", _RANKS, matches.label_rank),
     }
     if (confidence := matches.first_confidence) is not None:
         measures[CONFIDENCE] = confidence
@@ -53,7 +53,7 @@ def classification_outcome_table(matches: LabelMatches, dataset: Dataset) -> Out
             bins = np.where(
                 matches.has_probability, confidence_bins(np.nan_to_num(confidence)), NONE
             )
-            facets[PROBABILITY] = Facet.of_categories("First guess's probability", _BINS, bins)
+            facets[PROBABILITY] = Facet.of_categories("Top-1 probability", _BINS, bins)
 
     def first_gt_boxes(images: Ints) -> Floats:
         if not localization or not len(localization.gt):

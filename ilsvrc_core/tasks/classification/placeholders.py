@@ -1,4 +1,4 @@
-"""Answers that are no answers: empty ones, and the same filler for image after image."""
+"""Detection of placeholder predictions: empty rows, and the same labels for many images."""
 
 import numpy as np
 
@@ -16,62 +16,63 @@ _ENOUGH_ROWS = 20
 _LONGEST_RUN = 60
 
 
-def check_answers(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
-    """For validated rows: placeholders, and guesses that are left unused."""
+def check_placeholders(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
+    """Report placeholders, repeated blocks and unused top-5 ranks in validated rows."""
     if not len(rows):
         return []
-    is_filler = _is_filler(rows, dataset)
-    findings = _placeholders(rows, is_filler | (rows.count == 0), dataset)
-    # On val, the truth shows where lines are out of place.
+    is_constant = _is_constant(rows, dataset)
+    findings = _placeholders(rows, is_constant | (rows.count == 0), dataset)
+    # Where the ground truth is public, it already reveals misplaced lines.
     if not dataset.has_public_gt:
-        findings += _repeated_stretch(rows, is_filler)
-    real = rows.count[~is_filler & (rows.count > 0)]
+        findings += _repeated_stretch(rows, is_constant)
+    real = rows.count[~is_constant & (rows.count > 0)]
     most = int(real.max(initial=0))
     has_room = 0 < most < min(TOP_K, len(dataset.classes))
     if has_room and dataset.form not in (ServerFormat.PLACES, ServerFormat.NO_SERVER):
-        unused = counted(TOP_K - most, "guess", "guesses")
         message = (
-            f"No line has more than {counted(most, 'guess', 'guesses')}, which leaves {unused} "
-            f"unused. The top-5 error is then only the top-{most} error."
+            f"No line has more than {counted(most, 'label')}, which leaves {TOP_K - most} of the "
+            f"five unused. The top-5 error therefore equals the top-{most} error."
         )
         findings.append(Finding("unused-guesses", message, len(real)))
     return findings
 
 
-def _as_one_number(labels: Ints) -> Floats:
-    """(rows,): the same for rows with the same five labels, and nearly never for others."""
+def _row_hashes(labels: Ints) -> Floats:
+    """Hash (rows, 5) labels to (rows,) numbers. Different rows almost never get the same hash."""
     return (labels * np.float_power(1009, np.arange(TOP_K))).sum(axis=1)
 
 
-def _is_filler(rows: RankedLabels, dataset: Dataset) -> Flags:
-    """The rows whose labels no model would give so often, or so many times in a row."""
-    is_filler = np.zeros(len(rows), bool)
+def _is_constant(rows: RankedLabels, dataset: Dataset) -> Flags:
+    """Flag the rows whose labels repeat more often, or for longer, than a real model's would."""
+    is_constant = np.zeros(len(rows), bool)
     if len(rows) < _ENOUGH_ROWS:
-        return is_filler
+        return is_constant
     is_class = rows.label[:, 0] >= 0
-    # The same labels in any order, or just the same first one.
-    tests = [(_as_one_number(np.sort(rows.label)), 0.02), (rows.label[:, 0], 0.5)]
+    # Test for the same labels in any order, and for the same top-1 label.
+    tests = [(_row_hashes(np.sort(rows.label)), 0.02), (rows.label[:, 0], 0.5)]
     # With five classes or fewer, every full ranking has the same labels.
     for key, favoured in tests[len(dataset.classes) <= TOP_K :]:
         keys, counts = np.unique(key[spread_sample(len(rows), 2000)], return_counts=True)
-        # A weak model has its favourite classes.
+        # The limit is high because a weak model also favours some classes.
         if counts.max() / counts.sum() >= min(favoured + 5 / len(dataset.classes), 0.9):
-            is_filler |= (key == keys[counts.argmax()]) & is_class
+            is_constant |= (key == keys[counts.argmax()]) & is_class
     starts = np.flatnonzero(np.append(True, in_any(rows.label[1:] != rows.label[:-1])))
     lengths = np.diff(starts, append=len(rows))
     try:
-        # In a list that is sorted by class, or has just a few, the same answer may well be right.
-        is_right = rows.label[:, 0] == dataset.load(GT_LABELS)[rows.image]
+        # If the images are sorted by class, or have few classes, a repeated label may be correct.
+        is_correct = rows.label[:, 0] == dataset.load(GT_LABELS)[rows.image]
     except MissingGroundTruthError:
-        is_right = np.zeros(len(rows), bool)
-    is_filler |= np.repeat(lengths >= _LONGEST_RUN, lengths) & is_class
-    return is_filler & (is_filler.sum() >= _ENOUGH_ROWS / 2 and share(is_right[is_filler]) < 0.5)
+        is_correct = np.zeros(len(rows), bool)
+    is_constant |= np.repeat(lengths >= _LONGEST_RUN, lengths) & is_class
+    return is_constant & (
+        is_constant.sum() >= _ENOUGH_ROWS / 2 and share(is_correct[is_constant]) < 0.5
+    )
 
 
-def _repeated_stretch(rows: RankedLabels, is_filler: Flags) -> list[Finding]:
-    """Lines that repeat earlier ones in the same order, as when every GPU runs the same part."""
-    key = _as_one_number(rows.label)
-    # A few lines in a row identify a place, even where each has one guess.
+def _repeated_stretch(rows: RankedLabels, is_constant: Flags) -> list[Finding]:
+    """Find a block of lines that repeats an earlier one, as when all GPUs run the same shard."""
+    key = _row_hashes(rows.label)
+    # Three consecutive lines identify a position, even if each has only one label.
     windows = key[:-2] + np.pi * key[1:-1] + np.e * key[2:]
     order = np.argsort(windows, kind="stable")
     distances = np.diff(order)[np.diff(windows[order]) == 0]
@@ -79,23 +80,23 @@ def _repeated_stretch(rows: RankedLabels, is_filler: Flags) -> list[Finding]:
     if len(distances) < _LONGEST_RUN:
         return []
     distance = int(np.bincount(distances).argmax())
-    starts, ends = empty_stretches((key[distance:] != key[:-distance]) | is_filler[distance:])
+    starts, ends = empty_stretches((key[distance:] != key[:-distance]) | is_constant[distance:])
     if not len(starts) or ends[0] - starts[0] < 2 * _LONGEST_RUN:
         return []
     lines = rows.line[distance + starts[0] : distance + ends[0]]
-    message = f"Lines {lines[0]:,} to {lines[-1]:,} repeat those {distance:,} places before them."
+    message = f"Lines {lines[0]:,} to {lines[-1]:,} repeat the block {distance:,} lines earlier."
     return [Finding("repeated-stretch", message, len(lines), lines)]
 
 
 def _placeholders(rows: RankedLabels, is_placeholder: Flags, dataset: Dataset) -> list[Finding]:
-    # Localization does not count blacklisted images, so nothing is lost on them.
+    # Localization does not score blacklisted images, so placeholders are harmless there.
     if rows.boxes is not None and is_placeholder.any():
         is_placeholder = is_placeholder & ~np.isin(rows.image, dataset.load(BLACKLIST).image)
     if not is_placeholder.any():
         return []
     lines, images = rows.line[is_placeholder], rows.image[is_placeholder]
     what = (
-        "give the same labels, or the same first one"
+        "have the same labels, or the same top-1 label"
         if rows.count[is_placeholder].any()
         else "are empty"
     )
@@ -109,12 +110,12 @@ def _placeholders(rows: RankedLabels, is_placeholder: Flags, dataset: Dataset) -
     return [Finding(code, message, len(lines), lines, images=images)]
 
 
-def _gap(unanswered: np.ndarray, image_count: int) -> str:
-    """Where the unanswered images lie, if that shows a lost shard."""
-    covered = np.bincount(unanswered, minlength=image_count) == 0
+def _gap(missing: np.ndarray, image_count: int) -> str:
+    """Return a sentence on where the `missing` images are, or "" unless a shard seems lost."""
+    covered = np.bincount(missing, minlength=image_count) == 0
     starts, ends = empty_stretches(covered)
     if stretch_minus_log_p(covered, starts[0], ends[0]) >= CONVINCING:
-        return f"They include all of the list's images {starts[0] + 1:,} to {ends[0]:,}."
+        return f"They include all images from {starts[0] + 1:,} to {ends[0]:,} in the image list."
     if period := empty_period(covered, np.arange(image_count)):
         return f"They include {period.empty_count} of every {period.length} images."
     return ""

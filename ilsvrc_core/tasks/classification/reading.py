@@ -1,4 +1,4 @@
-"""Reading cls and loc files, whether in list order or keyed by name or number."""
+"""Reading of cls and loc files, whose rows identify images by order, name or number."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, is_repeat, renumber, share
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_top_k_labels
-from ilsvrc_core.tasks.classification.local_sets import read_locally
+from ilsvrc_core.tasks.classification.local_sets import resolve_rows
 from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K, RankedLabels
 from ilsvrc_core.validation.fields import (
     FieldChecker,
@@ -29,25 +29,25 @@ from ilsvrc_core.validation.parsed import ParsedPredictions
 
 _TO_THE_END = 255
 _ENOUGH_ROWS = 20
-_MASKED = "Of ImageNet's 1,000 scores, only those of this set's classes are kept and ranked."
+_MASKED = "Only the scores of this dataset's classes are ranked, out of ImageNet's 1,000."
 _TAKEN_IN_ORDER = (
-    "The rows have no names, and are taken for the list's first images. "
-    "If they are others, give their names with --names."
+    "The rows have no image names, so they are assumed to be the dataset's first images. If they "
+    "are for other images, give the names with --names."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class LabelColumns:
-    """A table without the image numbers and probabilities that may stand beside its labels."""
+    """A table of labels, with any columns of image numbers and scores separated out."""
 
     table: PredictionColumns
     is_named: bool
     scores: list[Array]
-    """The columns of probabilities or logits that were set aside, from left to right."""
+    """The columns of probabilities or logits that were separated out, from left to right."""
 
     @classmethod
     def of(cls, table: PredictionColumns, classes: Classes) -> "LabelColumns":
-        """Tell a submission's columns apart. Its first may hold names of classes, not of images."""
+        """Separate the columns of `table`. Its first column may name images or classes."""
         is_named = begins_with_image_names(table, classes)
         if not table.is_mostly_words(0) and _begins_with_image_numbers(table, classes):
             table = table.with_row_numbers_set_aside()
@@ -59,7 +59,7 @@ class LabelColumns:
 
 
 def begins_with_image_names(table: PredictionColumns, classes: Classes) -> bool:
-    """Whether the first column holds words, and these are not the names of classes."""
+    """Return whether the first column holds words that are not class names."""
     sample = table.leading_names()
     if sample and table.columns[0].name:
         return table.columns[0].name is ColumnName.IMAGE
@@ -67,7 +67,7 @@ def begins_with_image_names(table: PredictionColumns, classes: Classes) -> bool:
 
 
 def _score_columns(table: PredictionColumns, first: int) -> list[int]:
-    """The columns from `first` on that hold a probability or logit, and no label or corner."""
+    """Return the indices of the columns, from `first` on, that hold probabilities or logits."""
     if named := [at for at, column in enumerate(table.columns) if column.name is ColumnName.SCORE]:
         return named
     rows, fractions, decimals, small = table.sample_rows, [], [], 0
@@ -80,10 +80,10 @@ def _score_columns(table: PredictionColumns, first: int) -> list[int]:
         if share(finite % 1 != 0) > 0.1:
             decimals.append(column)
         small += share(values < 2) > 0.5
-    # One score for each label can be nothing else, whatever its range.
+    # If exactly half of the columns have decimals, they are the labels' scores, in any range.
     if 2 * len(decimals) == len(present):
         return decimals
-    # Corners in 0..1 outnumber their labels, as probabilities never do.
+    # Normalised box coordinates outnumber their labels, but probabilities never do.
     return [] if small > len(present) / 2 and small >= 4 else fractions
 
 
@@ -95,7 +95,7 @@ def _begins_with_image_numbers(table: PredictionColumns, classes: Classes) -> bo
         return False
     if 0 <= field < len(header) and image_fields([header[field]]):
         return True
-    # Labels would have to repeat.
+    # With more rows than classes, a column of labels would contain repeats.
     first = table.column(0)[table.sample_rows]
     return len(first) > max(len(classes) + 1, _ENOUGH_ROWS) and not is_repeat(renumber(first)).any()
 
@@ -103,19 +103,19 @@ def _begins_with_image_numbers(table: PredictionColumns, classes: Classes) -> bo
 def read_label_rows(
     table: PredictionColumns, dataset: Dataset, *, with_boxes: bool
 ) -> ParsedPredictions[RankedLabels]:
-    """Up to five guesses for each row that can be read, with the file's own class numbers."""
+    """Read up to five labels from each readable row. Class numbers are not validated yet."""
     class_scores = table.class_scores
     table = with_top_k_labels(table, dataset) if class_scores else table
     has_ids = class_scores is not None and column_ids(class_scores, dataset.classes) is not None
     layout = LabelColumns.of(table, dataset.classes)
     table, first, size = layout.table, int(layout.is_named), FIELDS_WITH_BOX if with_boxes else 1
-    in_kaggle_form = with_boxes and layout.is_named and _looks_like_kaggle(table)
-    is_kaggle = in_kaggle_form or (with_boxes and dataset.form is ServerFormat.KAGGLE)
+    in_kaggle_format = with_boxes and layout.is_named and _looks_like_kaggle(table)
+    is_kaggle = in_kaggle_format or (with_boxes and dataset.form is ServerFormat.KAGGLE)
     findings = format_findings(table, is_kaggle=is_kaggle)
 
     count, leftover = np.divmod(table.width.astype(np.int32) - first, size)
     complete = (leftover == 0) & ((count > 0) | is_kaggle)
-    # A last line that is whole in itself was still cut off, if it alone is short.
+    # A well-formed last line was still truncated if it is the only short line.
     if table.ends_short and len(table) > _ENOUGH_ROWS and count[:-1].min() > count[-1]:
         complete[-1] = False
     is_cut = with_boxes and ends_inside_last_number(
@@ -124,11 +124,11 @@ def read_label_rows(
     complete[-1] &= not is_cut
     checker = FieldChecker(table, dataset)
     labels, corners = [], []
-    # A guess past the fifth may have one of the five best scores.
+    # A label after the fifth may have one of the five highest scores.
     label_counts = {(width - first) // size for width in (table.usual_width, len(table.columns))}
     is_scored = len(layout.scores) in label_counts - {0}
-    for guess in range(max(TOP_K, is_scored * len(layout.scores))):
-        column, used = first + guess * size, complete & (count > guess)
+    for rank in range(max(TOP_K, is_scored * len(layout.scores))):
+        column, used = first + rank * size, complete & (count > rank)
         labels.append(checker.label(column, used))
         corners.append([checker.number(column + side, used) for side in range(1, size)])
     label = np.stack(labels, axis=1)
@@ -142,7 +142,7 @@ def read_label_rows(
         scores = _score_table(layout.scores, count, len(labels))
         # Ties keep the file's order.
         ranking = np.argsort(-scores, axis=1, kind="stable")[:, :TOP_K]
-        # So does a row in which a guess has no score to be ranked by.
+        # A row also keeps its order if one of its labels has no score.
         ranking[np.count_nonzero(scores > -np.inf, axis=1) < np.minimum(count, len(labels))] = (
             range(TOP_K)
         )
@@ -157,12 +157,12 @@ def read_label_rows(
         image, in_order = places = _places(table, dataset, ~complete | checker.spoiled, findings)
     if not dataset.has_server:
         is_number = ~is_word & (np.arange(TOP_K) < count[:, None]) & (not has_ids)
-        image, label, in_order, notes = read_locally(
+        image, label, in_order, notes = resolve_rows(
             table, places, label, is_number, dataset, findings, are_columns=bool(class_scores)
         )
         if 0 < count.max() < min(TOP_K, len(dataset.classes)):
             notes.append(
-                f"No row has five guesses, so the top-5 error is the top-{count.max()} error."
+                f"No row has five labels, so the top-5 error equals the top-{count.max()} error."
             )
         notes += when(class_scores and is_masked(class_scores, dataset.classes), [_MASKED])
     elif layout.is_named:
@@ -170,7 +170,7 @@ def read_label_rows(
         image, in_order = dataset.images.positions(checker.image(0, every_row)), False
 
     flagger = RowFlagger(findings, table.line, np.where(image < len(dataset.images), image, NONE))
-    groups = "groups of a class and four corners" if with_boxes else "labels"
+    groups = "groups of a class and four box coordinates" if with_boxes else "labels"
     expected = when(first, "a name and ") + f"1 to 5 {groups}"
     flag_field_count(table, flagger, ~complete, expected, is_cut=is_cut)
     wants_names = is_kaggle or dataset.form is not ServerFormat.ILSVRC
@@ -183,7 +183,9 @@ def read_label_rows(
     valid = complete & ~checker.spoiled
     if class_scores:
         is_unusable = np.isnan(layout.scores[0])
-        message = "(has|have) NaN, infinity or one score for every class, as if never filled in."
+        message = (
+            "(has|have) NaN, infinity or the same score for all classes, as if never filled in."
+        )
         flagger.flag("unusable-scores", valid & is_unusable, message)
         valid &= ~is_unusable
     if dataset.has_server or not layout.is_named:
@@ -191,7 +193,7 @@ def read_label_rows(
         is_lost = valid & (image == NONE) & (places is None or not places[1])
         flagger.flag("index-range", is_lost, "(does|do) not begin with a listed image.")
     valid &= image != NONE
-    message = "(has|have) more than five guesses. Those past the fifth are ignored."
+    message = "(has|have) more than five labels. Only the top five are scored."
     flagger.flag(
         "too-many-guesses",
         valid & (count > TOP_K),
@@ -200,25 +202,29 @@ def read_label_rows(
         _TO_THE_END,
     )
     if layout.scores and not table.saved.rearrangement and not table.saved.container:
-        message = "Probabilities stand beside the labels. The server would not take this form."
+        message = (
+            "The file has probabilities next to the labels. The evaluation server does not "
+            "accept them."
+        )
         findings.append(Finding("extra-column", message, len(table), table.line))
     if was_unranked:
-        message = "The labels are not in the order of their probabilities, and are ranked by them."
+        message = (
+            "The labels are not sorted by their probabilities, so they were sorted before scoring."
+        )
         findings.append(Finding("unranked-guesses", message, len(table), table.line))
     if wants_names:
         _flag_names(layout, dataset, flagger, valid, is_kaggle=is_kaggle)
     if class_scores and not has_ids and dataset.has_server:
-        message = "A class is known only by its column, and the columns' order is not stated."
+        message = "The score columns have no class names, and the file does not state their order."
         findings.append(Finding("class-numbers", message, len(table)))
     elif wants_wnids or is_kaggle:
         _flag_classes(layout, dataset, flagger, valid & (count > 0), is_kaggle=is_kaggle)
     if dataset.form is ServerFormat.KAGGLE and not with_boxes:
-        message = "Kaggle takes only labels with boxes, and this file has no boxes."
+        message = "Kaggle accepts only labels with boxes, but this file has no boxes."
         findings.append(Finding("boxes-missing", message, len(table), table.line))
-    if in_kaggle_form and dataset.form is not ServerFormat.KAGGLE:
-        findings.append(
-            Finding("kaggle-form", "Kaggle takes this form; the ILSVRC server does not.")
-        )
+    if in_kaggle_format and dataset.form is not ServerFormat.KAGGLE:
+        message = "The file is in Kaggle's format, which the ILSVRC server does not accept."
+        findings.append(Finding("kaggle-form", message))
 
     written = RankedLabels(
         image=image,
@@ -241,16 +247,16 @@ def read_label_rows(
 
 
 def _has_box_upside_down(table: PredictionColumns, first: int, count: Ints) -> Flags:
-    """(rows,): whether the `ymax` of any guess is less than its `ymin`."""
+    """Return (rows,) flags for the rows that have a box with ymax < ymin."""
     found = np.zeros(len(table), bool)
-    for guess in range(TOP_K):
-        label = first + guess * FIELDS_WITH_BOX
-        found |= (count > guess) & (table.column(label + 4) < table.column(label + 2))
+    for rank in range(TOP_K):
+        label = first + rank * FIELDS_WITH_BOX
+        found |= (count > rank) & (table.column(label + 4) < table.column(label + 2))
     return found
 
 
 def _sides(corners: list[list[Array]]) -> Floats:
-    """(4, rows, guesses), from the four columns of each guess."""
+    """Stack the four coordinate columns of each predicted box into a (4, rows, boxes) array."""
     sides = np.empty((4, len(corners[0][0]), len(corners)))
     for side, columns in zip(sides, zip(*corners, strict=True), strict=True):
         np.stack(columns, axis=1, out=side)
@@ -258,7 +264,7 @@ def _sides(corners: list[list[Array]]) -> Floats:
 
 
 def _looks_like_kaggle(table: PredictionColumns) -> bool:
-    """Of a file whose lines begin with a name: it has Kaggle's header, or a comma and WNIDs."""
+    """Return whether a file with image names has Kaggle's header, or commas and WNIDs."""
     has_header = [name.casefold() for name in table.saved.dialect.header[1:]] == [
         "predictionstring"
     ]
@@ -266,14 +272,14 @@ def _looks_like_kaggle(table: PredictionColumns) -> bool:
 
 
 def renumbered(numbers: Array, order: Ints) -> Array:
-    """Each number n from 1 as `order[n - 1] + 1`. What is no such number stays as it is."""
+    """Map each 1-based number n to `order[n - 1] + 1`. Leave all other values unchanged."""
     is_listed = (numbers >= 1) & (numbers <= len(order)) & (numbers == np.floor(numbers))
     place = np.where(is_listed, numbers - 1, 0).astype(np.intp)
     return np.where(is_listed, order[place] + 1, numbers)
 
 
 def _score_table(scores: list[Array], count: Ints, label_count: int) -> Floats:
-    """(rows, guess_count): each guess's score, and minus infinity where it has none."""
+    """Return the (rows, label_count) scores of the labels, with -inf where there is none."""
     table = np.full((len(count), label_count), -np.inf)
     table[:, : len(scores)] = np.stack(scores, axis=1)
     table[np.isnan(table) | (np.arange(label_count) >= count[:, None])] = -np.inf
@@ -283,12 +289,13 @@ def _score_table(scores: list[Array], count: Ints, label_count: int) -> Floats:
 def _places(
     table: PredictionColumns, dataset: Dataset, unreadable: Flags, findings: Findings
 ) -> tuple[Ints, bool]:
-    """The image of each row that has no name, and whether only the order told it."""
+    """Return the image index of each unnamed row, and whether it comes from row order alone."""
     numbers, in_order = table.saved.row_numbers, np.arange(len(table), dtype=np.int32)
     if numbers is not None and np.isfinite(numbers).any():
         falls_back = np.append(False, numbers[1:] <= numbers[:-1])
         if table.saved.dialect.index_column and falls_back.any():
-            # pandas keeps its numbers through a sort, so either they or the order may be right.
+            # pandas keeps its index when sorting, so either the index or the row order may be
+            # right.
             message = (
                 "(has|have) a row number out of sequence, so the order of the images is unclear."
             )
@@ -297,7 +304,7 @@ def _places(
         if not np.array_equal(numbers, in_order) and not np.array_equal(numbers, in_order + 1):
             from_zero = (numbers == 0).any()
             return dataset.images.positions(numbers + from_zero), False
-    # A log line must not put all later rows out of step.
+    # A stray log line must not shift all later rows.
     if len(table) > len(dataset.images) == np.count_nonzero(~unreadable):
         return np.where(unreadable, NONE, np.cumsum(~unreadable) - 1).astype(np.int32), True
     return in_order, True
@@ -309,35 +316,43 @@ def _flag_names(
     words = layout.table.words_in(0)
     if not layout.is_named or words is None:
         flagger.flag(
-            "names-missing", valid, "(lacks|lack) the image's name. List order is assumed."
+            "names-missing",
+            valid,
+            "(has|have) no image name. The order of the image list is assumed.",
         )
         return
     spellings = dataset.images.keys if is_kaggle else dataset.images.names
     exact = np.zeros(len(valid), bool)
     exact[words.rows] = words.translate(set(spellings).__contains__)
-    flagger.flag("name-form", valid & ~exact, f"(does|do) not spell names like {spellings[0]}.", 0)
+    flagger.flag(
+        "name-form",
+        valid & ~exact,
+        f"(does|do) not spell the image name as the dataset does, such as {spellings[0]}.",
+        0,
+    )
 
 
 def _flag_classes(
     layout: LabelColumns, dataset: Dataset, flagger: RowFlagger, valid: Flags, *, is_kaggle: bool
 ) -> None:
-    """Tiny ImageNet wants WNIDs, and Kaggle the numbers of its own class list."""
+    """Flag classes in the wrong notation: Tiny ImageNet needs WNIDs, and Kaggle line numbers."""
     column = int(layout.is_named)
     is_wnid = np.zeros(len(valid), bool)
     if words := layout.table.words_in(column):
         is_wnid[words.rows] = words.translate(dataset.classes.position_of_key.__contains__)
     is_word = layout.table.is_word(column)
-    message = f"(gives|give) a name for a {'class number' if is_kaggle else 'WNID'}."
+    message = f"(gives|give) a class name instead of a {'class number' if is_kaggle else 'WNID'}."
     flagger.flag("class-names", valid & is_word & ~is_wnid, message, column)
     if is_kaggle:
         message = (
-            "(gives|give) a WNID, as Kaggle's solution files do. Its submissions hold the class's "
-            "line in LOC_synset_mapping.txt, and its server is not known to take WNIDs."
+            "(gives|give) a WNID, as Kaggle's solution files do. Kaggle submissions use the "
+            "class's line number in LOC_synset_mapping.txt, and Kaggle is not known to accept "
+            "WNIDs."
         )
         flagger.flag("kaggle-wnids", valid & is_wnid, message, column)
     if dataset.has_official_ids or (is_kaggle and layout.is_named):
         return
-    message = "(gives|give) a number, which is read as a line of the kit's class list, from 1."
+    message = "(gives|give) a number, which is read as a line of the dataset's class list, from 1."
     if is_kaggle:
         message += " If the numbers are ILSVRC ids, add an ILSVRC devkit as data."
     flagger.flag("class-numbers", valid & ~is_word, message, column)

@@ -1,4 +1,4 @@
-"""Telling whether predictions are a classifier's labels, or a localizer's labels with boxes."""
+"""Recognition of classification predictions (labels) and localization ones (labels and boxes)."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -54,10 +54,10 @@ def _is_of_labels(
     stated: Mapping[int, Role],
     fits_only_labels: Callable[[], bool],
 ) -> bool:
-    """Whether a table holds no boxes or masks, and is in no official form.
+    """Return whether a table has no boxes or masks and is not in an official format.
 
-    The cheap signs come first: the header, the number of columns, and the form of the first rows.
-    Only numbers that could be boxes are left to `fits_only_labels`, which asks the other tasks.
+    The cheap heuristics come first: the header, the number of columns and the first rows. Only
+    numbers that could be boxes are left to `fits_only_labels`, which asks the other tasks.
     """
     classes, width = dataset.classes, len(table.names)
     if has_shape_columns([name for name in table.names if not _is_named_for_class(name, dataset)]):
@@ -83,7 +83,10 @@ def _is_of_labels(
 
 
 def _is_named_for_class(name: str, dataset: Dataset) -> bool:
-    """A class may be called mask or box. Of two classes, pred_mask is then a flag."""
+    """Return whether a column is named after a class, which may be called "mask" or "box".
+
+    With two classes, a name that contains a class, such as pred_mask, is a binary prediction.
+    """
     classes = dataset.classes
     return not np.isnan(classes.id_of(name)) or (
         len(classes) == 2 and any(classes_in_name(name, classes))
@@ -91,7 +94,7 @@ def _is_named_for_class(name: str, dataset: Dataset) -> bool:
 
 
 def _is_official(table: RawTable, dataset: Dataset) -> bool:
-    """Whether plain text has the server's own columns, which are then read as they stand."""
+    """Return whether plain text has the evaluation server's columns, and needs no rearranging."""
     if not table.names or not table.first_words(0):
         return True
     if dataset.form is ServerFormat.PLACES:
@@ -99,6 +102,6 @@ def _is_official(table: RawTable, dataset: Dataset) -> bool:
     return dataset.form is ServerFormat.TINY and bool(table.first_words(1))
 
 
-# Any row of numbers could be labels. So these never fit as well as another task's own format.
+# Any row of numbers could be labels, so these never fit as well as another task's own format.
 LABELS = Recogniser(partial(_fit, with_boxes=False), Fit.POSSIBLE, arrange=_arrange)
 LABELS_WITH_BOXES = Recogniser(partial(_fit, with_boxes=True), Fit.POSSIBLE)

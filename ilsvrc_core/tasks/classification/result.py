@@ -1,4 +1,4 @@
-"""The result of a cls or loc submission: its top-1 and top-5 errors, overall and by class."""
+"""The result of classification or localization: top-1 and top-5 errors, overall and by class."""
 
 import copy
 from contextlib import suppress
@@ -23,7 +23,7 @@ from ilsvrc_core.tasks.classification.scene import classification_scene
 
 
 class ClassificationResult(Result):
-    """Up to five guesses an image, scored by label, and by box too if they have boxes."""
+    """The scores of up to five labels per image, and of their boxes if they have any."""
 
     class_score_pattern = ".1%"
     is_accuracy = True
@@ -38,7 +38,8 @@ class ClassificationResult(Result):
         if matches.localization:
             self.metrics["loc_top1_error"] = _top_k_error(matches.localization.rank, 1)
             self.metrics["loc_top5_error"] = _top_k_error(matches.localization.rank, 5)
-        # Top-5 is the servers' metric. It says nothing of one label an image, or of five classes.
+        # Evaluation servers use top-5, but it is meaningless with one label per image or five
+        # classes.
         has_several = len(ranked_labels) and ranked_labels.count.max() > 1
         is_top5 = dataset.has_server and has_several
         self._headline_by(TOP_K if is_top5 and self._top5_can_fail else 1)
@@ -49,8 +50,8 @@ class ClassificationResult(Result):
 
     def _headline_by(self, top_k: int) -> None:
         self.top_k = top_k
-        """How many of an image's predicted labels count for the headline and the class scores."""
-        measure = "located" if self.matches.localization else "accuracy"
+        """How many of an image's predicted labels count for the main metric and class scores."""
+        measure = "loc accuracy" if self.matches.localization else "accuracy"
         self.class_score_title = f"Top-{top_k} {measure}"
         self.class_scores = np.full(len(self.dataset.classes), np.nan)
         if self.matches.gt_label is not None:
@@ -65,23 +66,23 @@ class ClassificationResult(Result):
 
     @property
     def _is_hit(self) -> Flags:
-        """(images,): which are correct by the headline."""
+        """(images,): whether the image is correct within its first `top_k` predictions."""
         return self.matches.outcome == FIRST if self.top_k == 1 else self.matches.is_right
 
     def weakest_first(self) -> Ints:
-        """Many classes are always right in five, and among them the first guess decides."""
+        """Sort the classes by score. Top-1 accuracy breaks ties, which are common in top-5."""
         if self.matches.gt_label is None:
             return super().weakest_first()
         return np.lexsort((self._share_by_class(self.matches.label_rank == 0), self.class_scores))
 
-    def _share_by_class(self, is_right: Flags) -> Floats:
-        """(classes,): the share of each true class's scored images that are right."""
+    def _share_by_class(self, is_correct: Flags) -> Floats:
+        """Return (classes,): the fraction of each class's scored images that are correct."""
         label, is_scored = np.asarray(self.matches.gt_label), self.matches.is_scored
-        right, scored = (
+        correct, scored = (
             np.bincount(label[each], minlength=len(self.dataset.classes))
-            for each in (is_right & is_scored, is_scored)
+            for each in (is_correct & is_scored, is_scored)
         )
-        return ratio(right, scored)
+        return ratio(correct, scored)
 
     def comparable_scores(self) -> list[ComparableScore]:
         accuracies = (
@@ -113,15 +114,15 @@ class ClassificationResult(Result):
             return ""
         first, in_five = np.count_nonzero(rank == 0), np.count_nonzero(rank < TOP_K)
         has_lower_ranks = self.matches.ranked_labels.count.max() > 1
-        return f"{first:,} of {len(rank):,} right at 1" + when(
-            has_lower_ranks, f", and {in_five:,} at 5"
+        return f"{first:,} of {len(rank):,} top-1 correct" + when(
+            has_lower_ranks, f", {in_five:,} in the top 5"
         )
 
     def covered(self) -> Ints:
         return self.matches.ranked_labels.image
 
     def predicted_sample(self) -> Sample:
-        """Each image's first guess."""
+        """Return each image's top-1 prediction."""
         rows, first = self.matches.ranked_labels, (slice(None), 0)
         confidence = None if rows.confidence is None else rows.confidence[first]
         return Sample(
@@ -142,5 +143,5 @@ class ClassificationResult(Result):
 
 
 def _top_k_error(rank: Ints, k: int) -> float:
-    """The share of scored images whose first right guess, `rank` from 0, is not in the first k."""
+    """Return the fraction of scored images with no correct label in the top k. `rank` is from 0."""
     return float(ratio((rank >= k).sum(), (rank != NONE).sum()))

@@ -1,4 +1,4 @@
-"""The rows of a cls or loc submission."""
+"""The rows of a classification or localization file."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,45 +12,45 @@ from ilsvrc_core.support.columns import Columns
 
 TOP_K = 5
 FIELDS_WITH_BOX = 5
-"""A predicted label and its four corners."""
+"""The number of fields in a localization prediction: label, xmin, ymin, xmax, ymax."""
 
 
 @dataclass(frozen=True, eq=False)
 class RankedLabels(Columns):
-    """Up to five guesses for each image, best first."""
+    """Up to five predicted labels for each image, best first."""
 
     label: Array
-    """(rows, 5). Only the first `count` of a row were given."""
+    """(rows, 5): class ids as written, or class indices once validated. Padded after `count`."""
     count: Ints
     line: Ints
     boxes: Boxes | None = None
-    """Each side is (rows, 5)."""
+    """The predicted boxes, if any. Each coordinate array is (rows, 5)."""
     confidence: Floats | None = None
-    """(rows, 5): each guess's probability or other score, and minus infinity where it has none."""
+    """(rows, 5): each label's probability or other score, or -inf if it has none."""
     outside: Ints | None = None
-    """(rows, 5), once validated: the ImageNet index of a guess that the set lacks, else NONE."""
+    """(rows, 5), once validated: the ImageNet index of a label outside the dataset, else NONE."""
     in_order: bool = True
-    """A row's place in the file, not a name, told its image."""
+    """Whether each row's image follows from its position in the file, and not from a name."""
     is_numbered: bool = False
-    """A number in each row told its image."""
+    """Whether each row identifies its image by a number."""
     answers: int = 0
-    """How many places such a file takes up, with its unreadable lines."""
+    """The number of image positions that the file's lines take up, including unreadable lines."""
     first_column: int = 0
     has_kaggle_numbers: bool = False
-    """The file gave lines of Kaggle's class list, which reading has turned into the kit's ids."""
+    """Whether the file had line numbers of Kaggle's class list, which were read as class ids."""
 
     @property
     def given(self) -> Flags:
-        """(rows, guesses): which of the places hold a guess, and are not padding."""
+        """(rows, 5): True for a predicted label, False for padding."""
         return np.arange(self.label.shape[1]) < self.count[:, None]
 
     @property
     def is_known(self) -> Flags:
-        """(rows, guesses), once validated: which name a class, be it one that the set lacks."""
+        """(rows, 5), once validated: whether a label is a class of the dataset or of ImageNet."""
         return (self.label != NONE) | (self.outside is not None and self.outside != NONE)
 
     def reordered(self, places: Ints) -> Self:
-        """The same rows with their guesses in another order. `places` is (rows, 5)."""
+        """Return the rows with their labels reordered by the (rows, 5) indices `places`."""
         moved = np.arange(len(self))[:, None], places
         return replace(
             self,
@@ -61,5 +61,5 @@ class RankedLabels(Columns):
         )
 
     def image_positions(self, images: ImageList) -> Ints:
-        """For written rows: each row's image, or NONE for a line past the end of the list."""
+        """Return each unvalidated row's image index, or NONE past the end of the image list."""
         return np.where(self.image < len(images), self.image, NONE)

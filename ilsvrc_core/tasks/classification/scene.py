@@ -1,4 +1,4 @@
-"""One image's truth and guesses, each with the reason for its outcome."""
+"""The scene of one image: its ground truth and predictions, each with its outcome explained."""
 
 import math
 from collections.abc import Sequence
@@ -26,26 +26,26 @@ from ilsvrc_core.tasks.classification.scoring import ABSENT
 from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_TITLE
 
 GT_REF = 0
-"""The mark of the true class, or of its first box. The guesses are 1 to 5; other boxes follow."""
+"""The mark id of the ground-truth class or first box. Predictions are 1 to 5, then other boxes."""
 
 
 def classification_scene(matches: LabelMatches, dataset: Dataset, image: int) -> Scene:
-    """An image's boxes if the guesses have any, and their ranking unless boxes are scored."""
+    """Build an image's scene: any boxes, and the label ranking unless boxes are scored."""
     names, row = dataset.classes.names, matches.row_of[image]
     label_count = 0 if row == NONE else matches.ranked_labels.count[row]
-    ranked_labels = [_guess_mark(matches, names, image, place) for place in range(label_count)]
+    ranked_labels = [_prediction_mark(matches, names, image, place) for place in range(label_count)]
     gt_objects = _gt_marks(matches, names, image)
     has_boxes = matches.ranked_labels.boxes is not None
     layers: list[Layer] = [BoxLayer([*gt_objects, *ranked_labels])] if has_boxes else []
     if matches.localization is None:
         layers.append(RankingLayer(gt_objects[0] if gt_objects else None, ranked_labels))
     size = annotated_size(dataset, image) if has_boxes else None
-    note = "The submission has no usable answer for this image." if row == NONE else ""
+    note = "There is no usable prediction for this image." if row == NONE else ""
     return Scene(image, size, [*gt_objects, *ranked_labels], layers, note)
 
 
 def _gt_marks(matches: LabelMatches, names: Sequence[str], image: int) -> list[Mark]:
-    """A mark for each true box, or one for the true class if there are no boxes."""
+    """Return a mark for each ground-truth box, or one for the class if there are no boxes."""
     if matches.gt_label is None:
         return []
     label = int(matches.gt_label[image])
@@ -54,12 +54,12 @@ def _gt_marks(matches: LabelMatches, names: Sequence[str], image: int) -> list[M
     if outcome == WRONG:
         title, tone = "Missed", Tone.MISSED
     if outcome == BLACKLISTED:
-        reason = "The image is blacklisted, so localization does not count it."
+        reason = "The image is blacklisted, so it is not scored for localization."
     elif rank in (NONE, ABSENT):
-        reason = "The true class is not among the guesses."
+        reason = "The ground-truth class is not among the predicted labels."
     else:
-        reason = f"The true class is the {ORDINALS[rank]} guess"
-        reason += ", but no box for it overlaps enough." if outcome == WRONG else "."
+        reason = f"The ground-truth class is ranked {ORDINALS[rank]}"
+        reason += ", but no box for it has a high enough IoU." if outcome == WRONG else "."
     boxes: list[Corners | None] = []
     if matches.localization:
         gt = matches.localization.gt
@@ -79,8 +79,8 @@ def _gt_marks(matches: LabelMatches, names: Sequence[str], image: int) -> list[M
     ]
 
 
-def _guess_mark(matches: LabelMatches, names: Sequence[str], image: int, place: int) -> Mark:
-    """The mark of an image's guess at `place`, from 0."""
+def _prediction_mark(matches: LabelMatches, names: Sequence[str], image: int, place: int) -> Mark:
+    """Return the mark of an image's prediction at the 0-based rank `place`."""
     row, boxes, localization = (
         matches.row_of[image],
         matches.ranked_labels.boxes,
@@ -94,14 +94,16 @@ def _guess_mark(matches: LabelMatches, names: Sequence[str], image: int, place: 
         outcome, tone, reason = NOT_SCORED.title, NOT_SCORED.tone, matches.missing_gt
     elif label != matches.gt_label[image]:
         outcome, tone = "Wrong label", Tone.WRONG
-        reason = f"The true class is {names[matches.gt_label[image]]}."
+        reason = f"The ground-truth class is {names[matches.gt_label[image]]}."
     elif localization is None:
-        outcome, tone, reason = "Right label", Tone.CORRECT, "This is the true class."
+        outcome, tone, reason = "Correct label", Tone.CORRECT, "This is the ground-truth class."
     elif boxes and is_inverted(boxes.take((row, place))):
         outcome, tone, reason = INVERTED_TITLE, Tone.WRONG, INVERTED_MEANING
     else:
         is_enough = overlap >= DEFAULT_IOU
-        outcome, tone = ("Correct", Tone.CORRECT) if is_enough else ("Poor box", Tone.WRONG)
+        outcome, tone = (
+            ("Correct", Tone.CORRECT) if is_enough else ("Localization error", Tone.WRONG)
+        )
         reason = needed_overlap(overlap, DEFAULT_IOU, f"the nearest {names[label]}")
     return Mark(
         mark_id=place + 1,
@@ -121,4 +123,4 @@ def _guess_mark(matches: LabelMatches, names: Sequence[str], image: int, place: 
 
 def _outside_name(ranked_labels: RankedLabels, row: int, place: int) -> str:
     index = NONE if ranked_labels.outside is None else ranked_labels.outside[row, place]
-    return "(no such class)" if index == NONE else f"{imagenet().names[index]} (not in this set)"
+    return "(no such class)" if index == NONE else f"{imagenet().names[index]} (not in dataset)"

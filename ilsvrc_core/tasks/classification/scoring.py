@@ -1,4 +1,4 @@
-"""The classification and localization rules."""
+"""The ILSVRC scoring rules for classification and localization."""
 
 import numpy as np
 
@@ -9,27 +9,27 @@ from ilsvrc_core.support.arrays import Flags, Floats, Ints
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 
 ABSENT = TOP_K
-"""The rank of a truth that is not among the guesses."""
+"""The rank given to a ground-truth class that is not among the predicted labels."""
 
 
 def first_hit(hits: Flags) -> Ints:
-    """(rows,): the rank from 0 of each row's first hit, or ABSENT. `hits` is (rows, 5)."""
+    """Return the (rows,) 0-based rank of the first True in (rows, 5) `hits`, or ABSENT."""
     return np.where(hits.any(axis=1), hits.argmax(axis=1), ABSENT).astype(np.int8)
 
 
 def label_hits(ranked_labels: RankedLabels, gt_labels: Ints) -> Flags:
-    """(rows, 5): whether each guess names its image's class. `gt_labels` is (images,)."""
+    """Return (rows, 5) flags for the correct predicted labels. `gt_labels` is (images,)."""
     return (ranked_labels.label == gt_labels[ranked_labels.image][:, None]) & ranked_labels.given
 
 
 def predicted_box_ious(ranked_labels: RankedLabels, gt: Objects) -> Floats:
-    """(rows, 5): each guess's best IoU with any true box of its image."""
+    """Return (rows, 5): each predicted box's highest IoU with a ground-truth box of its image."""
     best = np.zeros(ranked_labels.label.shape)
     if (boxes := ranked_labels.boxes) is None:
         return best
 
     def overlap(row: Ints, gt_box: Ints) -> Floats:
-        # (pairs, 5): a row's guesses share their image, so they are paired together.
+        # The result is (pairs, 5): a row's boxes share an image, so they are paired together.
         return iou(boxes.take(row), gt.boxes.take(gt_box[:, None]))
 
     for pairs in Pairing(gt.image, overlap).batches(ranked_labels.image):

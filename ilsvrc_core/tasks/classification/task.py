@@ -1,4 +1,4 @@
-"""Classification, and localization, which adds a box to each guess."""
+"""The classification task, and the localization task, which adds a box to each label."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ from ilsvrc_core.validation.parsed import ParsedPredictions
 
 
 class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
-    """Up to five labels an image."""
+    """Image classification, with up to five predicted labels per image."""
 
     correctable = Correctable.IMAGE_LABELS
     parts: Sequence[Part[Any]] = (GT_LABELS,)
@@ -51,7 +51,7 @@ class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
     _has_boxes = False
 
     def metrics_of(self, result: ClassificationResult) -> Sequence[Metric]:
-        # Each top-5 metric stands before its top-1.
+        # Swap each pair: `metrics` lists every top-5 metric just before its top-1 metric.
         top1_first = [self.metrics[at ^ 1] for at in range(len(self.metrics))]
         return top1_first if result.top_k == 1 else self.metrics
 
@@ -107,7 +107,7 @@ class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
 
 
 class Localization(Classification):
-    """Up to five labels an image, each with a box."""
+    """Single-object localization, with up to five predicted labels per image, each with a box."""
 
     correctable = Correctable.IMAGE_LABELS | Correctable.BOXES
     parts = (GT_BOXES, GT_LABELS, BLACKLIST, SIZES)
@@ -128,9 +128,9 @@ class Localization(Classification):
     def output_formats(
         self, written: RankedLabels, dataset: Dataset
     ) -> list[OutputFormat[RankedLabels]]:
-        forms = [
+        formats = [
             dataset.form,
             ServerFormat.KAGGLE,
             *when(dataset.has_official_ids, [ServerFormat.ILSVRC]),
         ]
-        return [LABEL_FORMATS[form] for form in dict.fromkeys(forms)]
+        return [LABEL_FORMATS[form] for form in dict.fromkeys(formats)]

@@ -1,4 +1,4 @@
-"""The classification metrics that papers quote."""
+"""Unofficial classification metrics that papers report."""
 
 import json
 from functools import partial
@@ -17,7 +17,7 @@ from ilsvrc_core.tasks.classification.result import ClassificationResult
 
 
 def unofficial_classification_metrics(result: ClassificationResult) -> list[UnofficialMetric]:
-    """ECE, error without the blacklist, ReaL accuracy, hierarchical error and the truth's size."""
+    """Return ECE, error without the blacklist, ReaL, hierarchical error and dataset statistics."""
     metrics = [_calibration(result)]
     if result.dataset.has(GT_BOXES):
         metrics += [_without_blacklist(result), _reassessed(result), _hierarchical(result)]
@@ -28,8 +28,10 @@ def _calibration(result: ClassificationResult) -> UnofficialMetric:
     title = "Expected calibration error"
     metric = partial(UnofficialMetric, key="ECE", title=title)
     if (reliability := result.reliability()) is None:
-        return metric(why="Needs the guesses' probabilities, or a score for every class.")
-    why = f"The gap between the first guess's probability and its accuracy, in {BIN_COUNT} bins."
+        return metric(
+            why="Needs the probabilities of the predicted labels, or a score for every class."
+        )
+    why = f"The gap between top-1 probability and top-1 accuracy, averaged over {BIN_COUNT} bins."
     return metric(
         why=why, metric_values=[MetricValue("ece", title, reliability.expected_error, ".2%")]
     )
@@ -72,21 +74,22 @@ def _reassessed(result: ClassificationResult) -> UnofficialMetric:
     dataset, title = result.dataset, "ReaL accuracy"
     metric = partial(UnofficialMetric, key="ReaL accuracy", title=title)
     if not (file := dataset.sources.find(r"real\.json")):
-        return metric(why="Needs real.json, the reassessed labels, among the data.")
+        return metric(why="Needs the reassessed labels: add real.json as data.")
     # real.json numbers the classes in the order of their sorted WNIDs.
     sorted_position = np.argsort(dataset.classes.sorted_by_key)
-    guess = take_or(sorted_position, result.matches.top1, NONE).tolist()
+    top1 = take_or(sorted_position, result.matches.top1, NONE).tolist()
     try:
         lists = json.loads(read_text(file))
-        if len(lists) != len(guess):
+        if len(lists) != len(top1):
             return metric(
-                why=f"{file.name} has {len(lists):,} images, but the list {len(guess):,}."
+                why=f"{file.name} has {len(lists):,} images, but the dataset has {len(top1):,}."
             )
-        hits = [guess[image] in lists[image] for image in result.covered().tolist() if lists[image]]
+        hits = [top1[image] in lists[image] for image in result.covered().tolist() if lists[image]]
     except (InspectorError, ValueError, TypeError, KeyError, RecursionError) as error:
         return metric(why=f"{file} is not a list of label lists: {reason(error)}.")
     why = (
-        "The first guess may be any of an image's reassessed labels; images with none are left out."
+        "The top-1 prediction is correct if it is any of the image's reassessed labels. Images "
+        "without such labels are left out."
     )
     accuracy = mean_of_scored(np.array(hits, float))
     return metric(why=why, metric_values=[MetricValue("real_accuracy", title, accuracy, ".3%")])
@@ -100,6 +103,9 @@ def _hierarchical(result: ClassificationResult) -> UnofficialMetric:
     gt_label = result.dataset.load(GT_LABELS)[ranked_labels.image]
     heights = hierarchy.distance[gt_label[:, None], ranked_labels.label]
     least = np.where(ranked_labels.label == NONE, hierarchy.distance.max(), heights).min(axis=1)
-    why = "A wrong guess costs the height of its lowest common ancestor with the truth, not 1."
+    why = (
+        "A wrong label costs the height of its lowest common ancestor with the ground-truth "
+        "class, instead of 1."
+    )
     error = mean_of_scored(least.astype(float))
     return metric(why=why, metric_values=[MetricValue("hierarchical_error", title, error)])

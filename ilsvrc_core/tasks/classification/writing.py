@@ -1,4 +1,4 @@
-"""Guesses in the forms that the servers take."""
+"""Writing of cls and loc predictions in the formats that the evaluation servers accept."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,57 +24,55 @@ def _picked(texts: Any, positions: Ints) -> Any:
     return texts_as_arrow(texts).take(as_arrow(positions))
 
 
-def _guess_lines(form: ServerFormat) -> Callable[[RankedLabels, Dataset], Any]:
+def _line_writer(form: ServerFormat) -> Callable[[RankedLabels, Dataset], Any]:
     def lines(rows: RankedLabels, dataset: Dataset) -> Any:
         label = rows.label[rows.given]
         if form is ServerFormat.TINY:
-            ranked_labels = _picked(dataset.classes.keys, label)
+            fields = _picked(dataset.classes.keys, label)
         elif rows.outside is not None and (rows.outside != NONE).any():
             index = take_or(np.asarray(dataset.classes.imagenet_index), label, NONE)
-            ranked_labels = _picked(imagenet().keys, np.maximum(index, rows.outside[rows.given]))
+            fields = _picked(imagenet().keys, np.maximum(index, rows.outside[rows.given]))
         elif form is ServerFormat.KAGGLE:
-            ranked_labels = numbers_as_text(np.argsort(dataset.load(KAGGLE_ORDER))[label] + 1)
+            fields = numbers_as_text(np.argsort(dataset.load(KAGGLE_ORDER))[label] + 1)
         else:
-            ranked_labels = numbers_as_text(dataset.classes.ids[label])
+            fields = numbers_as_text(dataset.classes.ids[label])
         if rows.boxes is not None:
-            ranked_labels = joined_fields(
-                ranked_labels, *map(numbers_as_text, rows.boxes.take(rows.given))
-            )
-        # Only names in class folders hold spaces.
+            fields = joined_fields(fields, *map(numbers_as_text, rows.boxes.take(rows.given)))
+        # Use commas for class folders, the only datasets whose names may contain spaces.
         gap = "," if form is ServerFormat.NO_SERVER else " "
-        answers = joined_groups(ranked_labels, rows.count, gap)
+        predictions = joined_groups(fields, rows.count, gap)
         if form is ServerFormat.ILSVRC:
-            return answers
+            return predictions
         if form is ServerFormat.KAGGLE:
-            return joined_fields(_picked(dataset.images.keys, rows.image), answers, by=",")
-        return joined_fields(_picked(dataset.images.names, rows.image), answers, by=gap)
+            return joined_fields(_picked(dataset.images.keys, rows.image), predictions, by=",")
+        return joined_fields(_picked(dataset.images.names, rows.image), predictions, by=gap)
 
     return lines
 
 
 LABEL_FORMATS = {
     ServerFormat.ILSVRC: replace(
-        text_format("ilsvrc", "the ILSVRC form", _guess_lines(ServerFormat.ILSVRC)),
+        text_format("ilsvrc", "the ILSVRC format", _line_writer(ServerFormat.ILSVRC)),
         in_list_order=True,
     ),
     ServerFormat.KAGGLE: text_format(
         "kaggle",
-        "Kaggle's CSV form",
-        _guess_lines(ServerFormat.KAGGLE),
+        "Kaggle's CSV format",
+        _line_writer(ServerFormat.KAGGLE),
         suffix=".csv",
         header=",".join(KAGGLE_HEADER) + "\n",
     ),
     ServerFormat.PLACES: text_format(
-        "places", "the Places form", _guess_lines(ServerFormat.PLACES)
+        "places", "the Places format", _line_writer(ServerFormat.PLACES)
     ),
     ServerFormat.NO_SERVER: text_format(
         "names",
-        "CSV, with each image's path and guesses",
-        _guess_lines(ServerFormat.NO_SERVER),
+        "CSV, with each image's path and labels",
+        _line_writer(ServerFormat.NO_SERVER),
         suffix=".csv",
     ),
     ServerFormat.TINY: text_format(
-        "tiny", "the Tiny ImageNet form", _guess_lines(ServerFormat.TINY)
+        "tiny", "the Tiny ImageNet format", _line_writer(ServerFormat.TINY)
     ),
 }
 
@@ -82,41 +80,44 @@ LABEL_FORMATS = {
 def draft_of_labels(
     rows: RankedLabels, dataset: Dataset, request: CopyRequest[RankedLabels]
 ) -> Draft[RankedLabels]:
-    """With the placeholders that were asked for or that keep lines in step, in the form's order."""
+    """Prepare the rows of a fixed copy, in the order that the output format needs.
+
+    Missing images get placeholders if the user asked for them or if later lines would shift.
+    """
     in_list_order, image_count = request.form.in_list_order, len(dataset.images)
     fills = RepairOption.FILL_MISSING in request.options
-    answers = _without_unknown_guesses(rows)
-    answers = answers.where(answers.count > 0) if in_list_order else answers
+    predictions = _without_unknown_labels(rows)
+    predictions = predictions.where(predictions.count > 0) if in_list_order else predictions
     obstacles, changes = [], []
     surplus = rows.answers - image_count if rows.in_order else 0
     if (surplus > 0 or (surplus and fills)) and not request.is_in_step:
         reason = (
             f"The file has {counted(rows.answers, 'line')} for {counted(image_count, 'image')}, "
-            "and nothing shows where it falls out of step."
+            "and it is not clear where lines are missing or extra."
         )
         obstacles.append(Obstacle(reason))
-    missing = np.setdiff1d(np.arange(image_count), answers.image)
+    missing = np.setdiff1d(np.arange(image_count), predictions.image)
     offers = when(len(missing), [RepairOption.FILL_MISSING])
     if not fills:
-        # In list order, a gap would put every later line out of step.
-        reach = rows.answers if rows.in_order else answers.image.max(initial=0)
+        # If line order identifies the images, a gap would shift all later lines.
+        reach = rows.answers if rows.in_order else predictions.image.max(initial=0)
         missing = missing[(missing < reach) & in_list_order]
         if len(missing) and not rows.in_order:
             reason = (
-                f"{counted(len(missing), 'image')} in the midst of the list would have no line."
+                f"{counted(len(missing), 'image')} in the middle of the list would have no line."
             )
             obstacles.append(Obstacle(reason, RepairOption.FILL_MISSING))
             missing = missing[:0]
     if len(missing) and (fills or RepairOption.DROP_BAD_ROWS in request.options):
-        why = when(not fills, ", to keep the later lines in step")
-        changes.append(f"Filled: {counted(len(missing), 'image')} got a placeholder guess{why}.")
-    whole = _with_placeholders(answers, missing, dataset) if len(missing) else answers
+        why = when(not fills, ", so that later lines do not shift")
+        changes.append(f"Filled: {counted(len(missing), 'image')} got a placeholder label{why}.")
+    whole = _with_placeholders(predictions, missing, dataset) if len(missing) else predictions
     whole = whole.take(np.argsort(whole.image, kind="stable")) if in_list_order else whole
-    return Draft(whole, answers, changes, offers, obstacles)
+    return Draft(whole, predictions, changes, offers, obstacles)
 
 
-def _without_unknown_guesses(rows: RankedLabels) -> RankedLabels:
-    """Later guesses move up, and a row with none left goes."""
+def _without_unknown_labels(rows: RankedLabels) -> RankedLabels:
+    """Remove unknown labels, moving later ones up. Drop the rows that lose all their labels."""
     known = rows.is_known
     compact = rows.reordered(np.argsort(~known, axis=1, kind="stable"))
     compact = replace(compact, count=known.sum(axis=1))
@@ -124,7 +125,7 @@ def _without_unknown_guesses(rows: RankedLabels) -> RankedLabels:
 
 
 def _with_placeholders(rows: RankedLabels, images: Ints, dataset: Dataset) -> RankedLabels:
-    """These images get the first class, or as many of the first as the form demands."""
+    """Append rows for `images` that predict the first class, or the first five for Places."""
     shape = len(images), TOP_K
     count = TOP_K if dataset.form is ServerFormat.PLACES else 1
     return replace(
