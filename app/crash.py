@@ -9,8 +9,7 @@ from types import TracebackType
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 from app.widgets.basics import button, column, configured, label, row
-from ilsvrc_core.version import __version__
-from ilsvrc_core.workflows.review import user_folder
+from ilsvrc_core.api import __version__, user_folder
 
 
 class CrashDialog(QDialog):

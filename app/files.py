@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from app.jobs import Policy
 from app.request import Role
 from app.workspace import Workspace
-from ilsvrc_core.support.output import check_outside, check_target
+from ilsvrc_core.api import check_outside, check_target
 
 T = TypeVar("T")
 

@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.progress import watching
+from ilsvrc_core.api import InspectorError, watching
 
 T = TypeVar("T")
 

@@ -29,10 +29,7 @@ from app.widgets.inputs import leave_menu_keys
 from app.widgets.progress import ProgressStrip
 from app.widgets.scope_bar import ScopeBar
 from app.workspace import Workspace
-from ilsvrc_core.analysis.outcome_table import PROBABILITY
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.naming import name_among
+from ilsvrc_core.api import NONE, PROBABILITY, InspectorError, name_among
 
 _MILLISECONDS_BETWEEN_PAGES = 100
 _TITLE_BAR_HEIGHT = 30

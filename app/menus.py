@@ -14,14 +14,19 @@ from app.navigation import PageName, Place
 from app.request import Request, demo_request
 from app.widgets.keys_dialog import KeysDialog
 from app.widgets.scoring_dialog import ask_scoring_options
-from ilsvrc_core.demo import CASES
-from ilsvrc_core.exports.tables import as_csv
-from ilsvrc_core.support.naming import short_names
-from ilsvrc_core.support.output import write_text
-from ilsvrc_core.support.resources import manual_folder
-from ilsvrc_core.support.wording import when
-from ilsvrc_core.version import __version__
-from ilsvrc_core.workflows.corrections import correction_table, corrections_for, latest_corrections
+from ilsvrc_core.api import (
+    CASES,
+    __version__,
+    as_csv,
+    correction_table,
+    corrections_for,
+    latest_corrections,
+    manual_folder,
+    save_report,
+    short_names,
+    when,
+    write_text,
+)
 
 
 def _add(
@@ -56,8 +61,6 @@ def export_report(context: Context) -> None:
         return
 
     def write(path: Path) -> None:
-        from ilsvrc_core.exports.report import save_report
-
         save_report(runs.paths, runs.evaluation, lambda _: notes, path)
 
     context.files.save("Export the report", f"{runs.paths[0].stem}-report.html", write)

@@ -6,8 +6,7 @@ from enum import Enum
 from PySide6.QtCore import QObject, Signal
 
 from app.tiles import Tiles
-from ilsvrc_core.analysis.outcome_table import EVERYTHING, Query
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.api import EVERYTHING, NONE, Query
 
 
 class PageName(Enum):

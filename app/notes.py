@@ -8,15 +8,15 @@ from PySide6.QtCore import QObject, Signal
 
 from app.jobs import Policy
 from app.workspace import Workspace
-from ilsvrc_core.data.boxes import Corners
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.wording import counted
-from ilsvrc_core.workflows.corrections import Corrected
-from ilsvrc_core.workflows.review import (
+from ilsvrc_core.api import (
+    Corners,
+    Corrected,
+    Dataset,
     Found,
     Note,
     Notebook,
     Subject,
+    counted,
     current_author,
     dataset_key,
     describe_correction,

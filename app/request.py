@@ -1,20 +1,12 @@
 """The files and options to open, and the rules that assign dropped paths their roles."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ilsvrc_core.datasets.sources import is_data_file
-from ilsvrc_core.demo import DemoCase, demo_folder, is_in_demo
-from ilsvrc_core.files.archives import archive_type, open_entry
-from ilsvrc_core.files.npy import is_numpy, is_pickle
-from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
-from ilsvrc_core.predictions.mask_files import is_mask_file
-from ilsvrc_core.predictions.opening import zipped_results
-from ilsvrc_core.workflows.runs import runs_in
+from ilsvrc_core.api import DemoCase, PathKind, demo_folder, is_in_demo, kinds_of_paths, runs_in
 
 Role = Literal["devkit", "submission", "entry", "data"]
 
@@ -102,14 +94,8 @@ class Request:
 
         Predictions get the role `files_as`. This reads archives, so it is slow.
         """
-        roles = [_role_of(path, files_as) for path in paths]
-        # Some roles depend on the dataset: folders of frames or masks look like class folders, and
-        # an annotation file may only be meant to map image ids to names.
-        dataset_root = self.dataset_root if "devkit" not in roles else paths[roles.index("devkit")]
-        roles = [
-            role or _role_given_dataset(dataset_root, path, files_as)
-            for path, role in zip(paths, roles, strict=True)
-        ]
+        role_of: dict[PathKind, Role] = {PathKind.DATASET: "devkit", PathKind.DATA: "data"}
+        roles = [role_of.get(kind, files_as) for kind in kinds_of_paths(paths, self.dataset_root)]
         request = self
         for role in ("devkit", "data", files_as):
             if matching := [path for path, each in zip(paths, roles, strict=True) if each == role]:
@@ -120,39 +106,6 @@ class Request:
 def _real(path: Path) -> Any:
     # Unlike `Path.resolve`, this does not raise on a symlink loop, so the file reader reports it.
     return Path(os.path.realpath(path))
-
-
-def _role_of(path: Path, files_as: Role) -> Role | None:
-    """Return a path's role, or None if it could be either a dataset or extra data for one."""
-    if is_numpy(path) or is_pickle(path):
-        return files_as
-    if layout := dataset_format_of(path):
-        return None if layout.may_be_data else "devkit"
-    if not path.is_dir() and not archive_type(path):
-        return "data" if is_data_file(path.name) else files_as
-    return _role_by_files(path, files_as)
-
-
-def _role_by_files(path: Path, files_as: Role) -> Role:
-    top = open_entry(path, skip_training=True)
-    if archive_type(path) and zipped_results(top):
-        return files_as
-    for folder in top.walk(lambda name: "train" not in name, depth=4):
-        if any(map(is_data_file, folder.files)):
-            return "data"
-        if any(map(is_mask_file, folder.files)):
-            return files_as
-    # The files in a checkpoint folder mostly share one suffix, unlike those of a damaged dataset.
-    suffixes = Counter(each.suffix for each in runs_in(path))
-    has_runs = any(count > 1 and count > 0.7 * suffixes.total() for count in suffixes.values())
-    return files_as if has_runs and not (path / "data").is_dir() else "devkit"
-
-
-def _role_given_dataset(dataset_root: Path | None, path: Path, files_as: Role) -> Role:
-    """Return a path's role. It is a new dataset unless it has or lists `dataset_root`'s images."""
-    if dataset_root is None or not names_images_of(path, dataset_root):
-        return "devkit"
-    return _role_by_files(path, files_as) if path.is_dir() or archive_type(path) else "data"
 
 
 def demo_request(case: DemoCase) -> Request:

@@ -9,27 +9,32 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from app.request import Request
-from ilsvrc_core.analysis.outcome_table import OutcomeTable
-from ilsvrc_core.analysis.score_tables import score_tables
-from ilsvrc_core.analysis.table import Table
-from ilsvrc_core.cli.arguments import SHARED_OPTIONS
-from ilsvrc_core.datasets.root import DatasetRoot
-from ilsvrc_core.files.archives import on_disk
-from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
-from ilsvrc_core.support.naming import distinct_names
-from ilsvrc_core.support.progress import report
-from ilsvrc_core.workflows.comparison import Comparison
-from ilsvrc_core.workflows.evaluate import evaluate
-from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.repair import Advice, repair_advice
-from ilsvrc_core.workflows.run_summary import RunSummary
-from ilsvrc_core.workflows.runs import (
+from ilsvrc_core.api import (
+    SHARED_OPTIONS,
+    Advice,
+    AmbiguousError,
+    Comparison,
+    DatasetRoot,
+    Disagreements,
+    Evaluation,
     FailedRun,
+    InspectorError,
+    OutcomeTable,
+    RunSummary,
+    Table,
+    UnclearColumnsError,
+    distinct_names,
+    evaluate,
+    find_suspects,
     keep_of_each,
     mark_incomparable_as_failed,
+    on_disk,
+    repair_advice,
+    report,
+    score_tables,
+    with_slices,
     without_failed,
 )
-from ilsvrc_core.workflows.suspects import Disagreements, find_suspects, with_slices
 
 Summary = TypeVar("Summary")
 Stamps = dict[Path, bytes]

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEventLoop, QTimer
 
 from app.widgets.images import save_png
-from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.output import check_target
+from ilsvrc_core.api import InspectorError, check_target
 
 if TYPE_CHECKING:
     from app.main_window import MainWindow

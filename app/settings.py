@@ -9,8 +9,7 @@ from PySide6.QtCore import QByteArray, QSettings
 
 from app.request import Request
 from app.theme import THEMES
-from ilsvrc_core.workflows.review import user_folder
-from ilsvrc_core.workflows.subset import COVERED
+from ilsvrc_core.api import COVERED, user_folder
 
 VERSION = 4
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette, QPixmapCache
 from PySide6.QtWidgets import QApplication, QWidget
 
-from ilsvrc_core.support.resources import resource
+from ilsvrc_core.api import resource
 
 THEMES = ("system", "light", "dark")
 

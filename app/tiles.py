@@ -4,13 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ilsvrc_core.analysis.mistakes import group_mistakes
-from ilsvrc_core.analysis.outcome_table import OutcomeTable
-from ilsvrc_core.analysis.result import Result
-from ilsvrc_core.data.boxes import Corners
-from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.support.arrays import NONE, Flags, Ints
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.api import (
+    NONE,
+    Corners,
+    Flags,
+    Ints,
+    OutcomeTable,
+    Result,
+    Tone,
+    group_mistakes,
+    when,
+)
 
 
 class Tile(NamedTuple):

@@ -13,14 +13,18 @@ from app.jobs import Jobs
 from app.request import Request, Role
 from app.runs import OpenRun, Runs, Stamps, take_stamps
 from app.settings import Settings
-from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.outcome_table import OutcomeTable
-from ilsvrc_core.datasets.root import DatasetRoot
-from ilsvrc_core.formats.opening import open_devkit
-from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
-from ilsvrc_core.support.progress import report
-from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.review import Notebook
+from ilsvrc_core.api import (
+    AmbiguousError,
+    Analysis,
+    DatasetRoot,
+    Evaluation,
+    InspectorError,
+    Notebook,
+    OutcomeTable,
+    UnclearColumnsError,
+    open_devkit,
+    report,
+)
 
 
 class _Loaded(NamedTuple):

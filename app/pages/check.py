@@ -28,11 +28,7 @@ from app.widgets.finding_lines import FindingLines
 from app.widgets.header import verdict_state
 from app.widgets.profile_charts import ProfileCharts
 from app.widgets.table_view import export_choices
-from ilsvrc_core.analysis.table import Column, Table
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.wording import listed
-from ilsvrc_core.validation.findings import MODEL_OUTPUT
-from ilsvrc_core.workflows.repair import output_formats
+from ilsvrc_core.api import MODEL_OUTPUT, NONE, Column, Table, listed, output_formats
 
 _CONTROLS = {
     "--assume": "State a convention",

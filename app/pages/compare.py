@@ -27,13 +27,19 @@ from app.widgets.basics import (
 )
 from app.widgets.run_chart import RunChart
 from app.widgets.table_view import TableView
-from ilsvrc_core.analysis.outcome_table import Query, query
-from ilsvrc_core.support.errors import InspectorError, UnclearColumnsError
-from ilsvrc_core.support.wording import when
-from ilsvrc_core.workflows.comparison import Comparison
-from ilsvrc_core.workflows.difference import BROKEN, FIXED, Difference
-from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.runs import FailedRun
+from ilsvrc_core.api import (
+    BROKEN,
+    FIXED,
+    Comparison,
+    Difference,
+    Evaluation,
+    FailedRun,
+    InspectorError,
+    Query,
+    UnclearColumnsError,
+    query,
+    when,
+)
 
 _INVITATION = (
     "Add or drop more prediction files for the same task, or a folder of checkpoints. You will "

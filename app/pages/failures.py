@@ -29,13 +29,19 @@ from app.widgets.focus import tab_in_layout_order
 from app.widgets.matrix import Matrix
 from app.widgets.selection_bar import SelectionBar
 from app.widgets.table_view import TableView, export_choices
-from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.outcome_table import EVERYTHING, GT_CLASS, OutcomeTable, Query
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.wording import when
-from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.review import note_table
-from ilsvrc_core.workflows.suspects import can_have_suspects, suspicion_table
+from ilsvrc_core.api import (
+    EVERYTHING,
+    GT_CLASS,
+    NONE,
+    Analysis,
+    Evaluation,
+    OutcomeTable,
+    Query,
+    can_have_suspects,
+    note_table,
+    suspicion_table,
+    when,
+)
 
 _ABOUT_SUSPECTS = (
     "Suspects are likely ground-truth errors: the runs confidently agree on a different answer. "

@@ -31,9 +31,7 @@ from app.widgets.basics import (
     tab_widget,
 )
 from app.widgets.selection_bar import SelectionBar
-from ilsvrc_core.analysis.outcome_table import CLASS, CONFIDENCE
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.api import CLASS, CONFIDENCE, NONE, when
 
 _STRIP_TILE = 130
 

@@ -22,13 +22,19 @@ from app.widgets.basics import (
     tool,
 )
 from app.widgets.table_view import TableView
-from ilsvrc_core.analysis.outcome_table import EVERYTHING
-from ilsvrc_core.analysis.table import Column, Table
-from ilsvrc_core.formats.output import OutputFormat, RepairOption
-from ilsvrc_core.support.arrays import Ints
-from ilsvrc_core.support.wording import format_value
-from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.repair import Repair, output_formats, plan_repair
+from ilsvrc_core.api import (
+    EVERYTHING,
+    Column,
+    Evaluation,
+    Ints,
+    OutputFormat,
+    Repair,
+    RepairOption,
+    Table,
+    format_value,
+    output_formats,
+    plan_repair,
+)
 
 _OPTION_TITLES = {
     RepairOption.DROP_BAD_ROWS: "Drop bad rows",

@@ -33,16 +33,26 @@ from app.widgets.focus import tab_in_layout_order
 from app.widgets.profile_charts import ProfileCharts
 from app.widgets.selection_bar import SelectionBar
 from app.widgets.table_view import TableView
-from ilsvrc_core.analysis.outcome_table import CLASS, EVERYTHING, OUTCOME, PROBABILITY, Query
-from ilsvrc_core.analysis.score_tables import CLASSES, score_tables
-from ilsvrc_core.analysis.table import THRESHOLD_PATTERN, Table
-from ilsvrc_core.analysis.unofficial import unofficial_table
-from ilsvrc_core.metrics.precision import Curve
-from ilsvrc_core.metrics.thresholds import OperatingPoint
-from ilsvrc_core.support.arrays import NONE, Ints
-from ilsvrc_core.support.wording import format_value, when
-from ilsvrc_core.tasks.base import Metric
-from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.api import (
+    CLASS,
+    CLASSES,
+    EVERYTHING,
+    NONE,
+    OUTCOME,
+    PROBABILITY,
+    THRESHOLD_PATTERN,
+    Curve,
+    Evaluation,
+    Ints,
+    Metric,
+    OperatingPoint,
+    Query,
+    Table,
+    format_value,
+    score_tables,
+    unofficial_table,
+    when,
+)
 
 _MOST_TABLES = 2
 _MOST_CARDS = 8
@@ -275,7 +285,8 @@ class ScoresPage(Page):
             outcome_table.describe_values(*e) for e in scope.terms if e[0] in outcome_table.facets
         )
         prefix = ", ".join(within) or f"{outcome_table.unit.capitalize()}s"
-        outcomes = zip(outcome_table.facets[OUTCOME].values, totals.tolist(), strict=True)
+        titles = (each.plural or each.title for each in outcome_table.facets[OUTCOME].outcomes)
+        outcomes = zip(titles, totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
             if amount and self.metric_values.count() < _MOST_CARDS:
                 self.metric_values.addWidget(

@@ -30,11 +30,7 @@ from app.widgets.basics import (
     set_state,
     tooltip,
 )
-from ilsvrc_core.benchmarks import BENCHMARKS
-from ilsvrc_core.datasets.root import Holding
-from ilsvrc_core.demo import CASES, DemoCase
-from ilsvrc_core.support.naming import distinct_names
-from ilsvrc_core.support.wording import listed
+from ilsvrc_core.api import BENCHMARKS, CASES, DatasetSummary, DemoCase, distinct_names, listed
 
 
 def _icon_label(name: str, side: int) -> QLabel:
@@ -157,8 +153,8 @@ class StartPage(Page):
         )
         self.split = combo("Split", self._override, [])
         self._splits: list[str | None] = []
-        self.holdings_title, self.recent_title = label("", "title"), label("Recent", "title")
-        self.holdings, self.recent = row(spacing=12), column(spacing=0)
+        self.summaries_title, self.recent_title = label("", "title"), label("Recent", "title")
+        self.summaries, self.recent = row(spacing=12), column(spacing=0)
 
         words = column(
             label("ILSVRC Inspector", "hero"),
@@ -173,8 +169,8 @@ class StartPage(Page):
                 row(_icon_label("app", 56), words, None, self.demo, spacing=12),
                 row((self.dataset_root, 1), (self.predictions, 1), (self.data, 1), spacing=12),
                 row(self.task, self.split, None),
-                self.holdings_title,
-                self.holdings,
+                self.summaries_title,
+                self.summaries,
                 self.recent_title,
                 self.recent,
                 label("Demos with synthetic images", "title"),
@@ -208,9 +204,9 @@ class StartPage(Page):
         self._offer_splits([each.split for each in dataset_root.datasets] if dataset_root else [])
         for override in (self.task, self.split):
             override.setVisible(bool(request.prediction_paths))
-        self.holdings_title.setVisible(dataset_root is not None)
-        self.holdings_title.setText(f"In this {dataset_root.title}" if dataset_root else "")
-        clear(self.holdings)
+        self.summaries_title.setVisible(dataset_root is not None)
+        self.summaries_title.setText(f"In this {dataset_root.title}" if dataset_root else "")
+        clear(self.summaries)
         clear(self.recent)
         recent = self.workspace.settings.recent
         self.recent_title.setVisible(bool(recent))
@@ -221,10 +217,10 @@ class StartPage(Page):
 
     def arrive(self, place: Place) -> None:
         dataset_root = self.workspace.dataset_root
-        if dataset_root and not self.holdings.count():
+        if dataset_root and not self.summaries.count():
             self._lane.submit(
-                lambda: (dataset_root.holdings(), dataset_root.split_names()),
-                lambda found: self._show_holdings(*found),
+                lambda: (dataset_root.summaries(), dataset_root.split_names()),
+                lambda found: self._show_summaries(*found),
             )
 
     def _offer_splits(self, names: list[str]) -> None:
@@ -233,10 +229,10 @@ class StartPage(Page):
         titles = (name or "Split: detect from the file" for name in self._splits)
         refill(self.split, titles, self._splits.index(chosen))
 
-    def _show_holdings(self, holdings: list[Holding], split_names: list[str]) -> None:
+    def _show_summaries(self, summaries: list[DatasetSummary], split_names: list[str]) -> None:
         self._offer_splits(split_names)
-        for each in holdings:
-            self.holdings.addWidget(_holding_card(each), 1)
+        for each in summaries:
+            self.summaries.addWidget(_summary_card(each), 1)
 
     def _override(self) -> None:
         task = [None, *(each.name for each in BENCHMARKS)][self.task.currentIndex()]
@@ -244,7 +240,7 @@ class StartPage(Page):
         self.workspace.open(replace(self.workspace.request, task=task, split=split))
 
 
-def _holding_card(held: Holding) -> QWidget:
+def _summary_card(held: DatasetSummary) -> QWidget:
     grid = configured(QGridLayout(), verticalSpacing=3, horizontalSpacing=8)
     grid.setColumnStretch(1, 1)
     for index, (fact, is_present) in enumerate(held.facts):

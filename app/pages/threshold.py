@@ -9,11 +9,7 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 from app.context import Context
 from app.widgets.basics import Elided, button, column, combo, configured, label, row
 from app.widgets.table_view import TableView
-from ilsvrc_core.analysis.table import THRESHOLD_PATTERN, Table
-from ilsvrc_core.analysis.thresholds import Goal
-from ilsvrc_core.metrics.precision import Curve
-from ilsvrc_core.metrics.thresholds import OperatingPoint
-from ilsvrc_core.support.wording import format_value
+from ilsvrc_core.api import THRESHOLD_PATTERN, Curve, Goal, OperatingPoint, Table, format_value
 
 _GOALS = "Best F1", "Precision of", "Recall of"
 
@@ -123,7 +119,9 @@ class ThresholdPanel(QWidget):
                 else f"No threshold gives {goal.title}"
             )
             self.grid.update_table(table)
-            self.measured.emit(Curve(sweep.recall, sweep.precision, sweep.cuts), point)
+            self.measured.emit(
+                Curve(sweep.recall, sweep.precision, sweep.confidence_thresholds), point
+            )
 
         self._lane.submit(
             lambda: (

@@ -10,11 +10,7 @@ from app.viewer.frames import Frame
 from app.viewer.painting import paint_frame
 from app.widgets.focus import paint_focus_ring
 from app.widgets.zooming import Viewport, ZoomingView
-from ilsvrc_core.data.boxes import Corners
-from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
-from ilsvrc_core.drawing.scene import Layer
-from ilsvrc_core.drawing.view import MaskView, ViewOptions
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.api import NONE, Corners, CorrectionLayer, Layer, MaskView, ViewOptions
 
 _WIPE_HANDLE_REACH = 14
 _STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1}

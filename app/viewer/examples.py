@@ -24,12 +24,21 @@ from app.widgets.basics import (
     refill,
     row,
 )
-from ilsvrc_core.analysis.outcome_table import CONFIDENCE, COST, IOU, OutcomeTable, Query
-from ilsvrc_core.analysis.result import Result
-from ilsvrc_core.drawing.scene import Scene
-from ilsvrc_core.exports.selection import save_items_csv, save_items_images
-from ilsvrc_core.support.arrays import NONE, Ints
-from ilsvrc_core.support.wording import counted, when
+from ilsvrc_core.api import (
+    CONFIDENCE,
+    COST,
+    IOU,
+    NONE,
+    Ints,
+    OutcomeTable,
+    Query,
+    Result,
+    Scene,
+    counted,
+    save_items_csv,
+    save_items_images,
+    when,
+)
 
 _MOST_IMAGES = 500
 _ORDERS = {

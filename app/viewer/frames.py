@@ -10,11 +10,7 @@ from PySide6.QtGui import QImage
 from app.jobs import Jobs, Policy
 from app.viewer.qt_shapes import RasterCache
 from app.widgets.images import rgb_image
-from ilsvrc_core.analysis.result import Result
-from ilsvrc_core.drawing.layers.masks import MaskLayer
-from ilsvrc_core.drawing.scene import Scene
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.api import NONE, InspectorError, MaskLayer, Result, Scene
 
 _FRAMES_KEPT = 3
 

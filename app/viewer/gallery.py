@@ -26,7 +26,7 @@ from app.viewer.tile_painting import paint_selection, paint_tile, thumbnail_rect
 from app.widgets.basics import configured, tooltip
 from app.widgets.inputs import Slider
 from app.widgets.tables import Role, TableModel
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.api import NONE
 
 MOST_SELECTED = 1000
 _TILE_WIDTHS = 110, 480

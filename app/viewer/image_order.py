@@ -7,12 +7,20 @@ from enum import Enum
 import numpy as np
 
 from app.tiles import Tile, Tiles
-from ilsvrc_core.analysis.outcome_table import CONFIDENCE, OUTCOME, OutcomeTable, Query
-from ilsvrc_core.analysis.result import FAILING, Result
-from ilsvrc_core.support.arrays import Array, Ints, best_of_groups
-from ilsvrc_core.support.wording import counted
-from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.subset import Subset
+from ilsvrc_core.api import (
+    CONFIDENCE,
+    FAILING,
+    OUTCOME,
+    Array,
+    Evaluation,
+    Ints,
+    OutcomeTable,
+    Query,
+    Result,
+    Subset,
+    best_of_groups,
+    counted,
+)
 
 
 class Order(Enum):

@@ -12,9 +12,7 @@ from app.tiles import Tile, Tiles
 from app.viewer.gallery import Gallery
 from app.viewer.image_order import image_tile
 from app.widgets.basics import button, column, combo, row
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.workflows.neighbours import Distance, Neighbours
+from ilsvrc_core.api import NONE, Dataset, Distance, Neighbours
 
 _FILE_FILTER = "Features (*.npy *.gz *.zip *.txt);;All files (*)"
 _PLACEHOLDER = (

@@ -12,9 +12,7 @@ from app.files import Files
 from app.widgets.basics import Elided, column, dot, label, menu_button, row, set_state, tooltip
 from app.widgets.table_view import export_choices
 from app.widgets.tables import Grid, Role, TableModel
-from ilsvrc_core.analysis.table import Column, Table, is_gap
-from ilsvrc_core.drawing.scene import Mark
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.api import NONE, Column, Mark, Table, is_gap
 
 _COLUMNS = (
     Column("object", "Object"),

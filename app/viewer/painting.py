@@ -7,11 +7,16 @@ from app import theme
 from app.viewer.frames import Frame
 from app.viewer.qt_shapes import draw_shapes, text_width
 from app.widgets.images import fitted
-from ilsvrc_core.drawing.display_list import build_display_list
-from ilsvrc_core.drawing.notice import Notice
-from ilsvrc_core.drawing.palette import BLANK, rgba
-from ilsvrc_core.drawing.shapes import Rect
-from ilsvrc_core.drawing.view import Transform, View, ViewOptions
+from ilsvrc_core.api import (
+    BLANK,
+    Notice,
+    Rect,
+    Transform,
+    View,
+    ViewOptions,
+    build_display_list,
+    rgba,
+)
 
 # Below this magnification an image looks better smoothed. Above it, its pixels should show.
 _SHARP_FROM = 2.0

@@ -10,10 +10,7 @@ from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, load_frame
 from app.widgets.basics import Elided, column, configured, label, row
 from app.widgets.zooming import Viewport
-from ilsvrc_core.analysis.result import Result
-from ilsvrc_core.data.boxes import Corners
-from ilsvrc_core.drawing.view import MaskView, ViewOptions
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.api import NONE, Corners, MaskView, Result, ViewOptions
 
 
 class CanvasPair(QWidget):

@@ -11,9 +11,7 @@ from app import theme
 from app.viewer.timeline import TimelineView
 from app.widgets.basics import Elided, button, column, combo, row, tool
 from app.workspace import Workspace
-from ilsvrc_core.datasets.image_files import USUAL_FRAME_RATE
-from ilsvrc_core.drawing.scene import Timeline
-from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.api import NONE, USUAL_FRAME_RATE, Ints, Timeline
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4)
 

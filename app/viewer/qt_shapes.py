@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainter, QPen
 from app import theme
 from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT
-from ilsvrc_core.drawing.shapes import (
+from ilsvrc_core.api import (
     DASH,
     DASH_GAP,
     Disc,

@@ -9,17 +9,17 @@ from app.context import Context
 from app.viewer.reviewer import LABEL_ERROR, Reviewer
 from app.viewer.viewer import Viewer
 from app.widgets.basics import Elided, button, clear, column, configured, label, row, say, tooltip
-from ilsvrc_core.data.boxes import Corners
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.base import Correctable
-from ilsvrc_core.workflows.review import (
+from ilsvrc_core.api import (
+    NONE,
     TAGS,
+    Corners,
+    Correctable,
     Correction,
     Note,
     Subject,
     current_author,
     describe_correction,
+    when,
 )
 
 _MOST_LISTED = 3

@@ -11,14 +11,20 @@ from app.context import Context
 from app.viewer.gallery import Gallery
 from app.widgets.basics import Action, button, native_keys, row, shortcut
 from app.widgets.class_dialog import ask_class
-from ilsvrc_core.drawing.scene import Scene
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.progress import report
-from ilsvrc_core.support.wording import counted, when
-from ilsvrc_core.tasks.base import Correctable
-from ilsvrc_core.workflows.corrections import propose
-from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.review import TAGS, Correction, Subject, current_author
+from ilsvrc_core.api import (
+    NONE,
+    TAGS,
+    Correctable,
+    Correction,
+    Evaluation,
+    Scene,
+    Subject,
+    counted,
+    current_author,
+    propose,
+    report,
+    when,
+)
 
 Targets = Callable[[], list[tuple[int, int]]]
 """A function that returns (image index, `mark_id`) for each selected object or image."""

@@ -14,15 +14,19 @@ from app.tiles import Tile, Tiles
 from app.viewer.frames import Frame, load_frame
 from app.viewer.painting import paint_frame
 from app.widgets.images import fitted
-from ilsvrc_core.analysis.result import Result
-from ilsvrc_core.drawing.layers.regions import RasterLayer
-from ilsvrc_core.drawing.palette import Tone, rgba
-from ilsvrc_core.drawing.scene import Mark
-from ilsvrc_core.drawing.shapes import IndexedPixels
-from ilsvrc_core.drawing.view import ViewOptions
-from ilsvrc_core.support.arrays import NONE, Flags
-from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.api import (
+    NONE,
+    Flags,
+    IndexedPixels,
+    InspectorError,
+    Mark,
+    RasterLayer,
+    Result,
+    Tone,
+    ViewOptions,
+    rgba,
+    when,
+)
 
 _MOST_KEPT_PIXELS = 8_000_000
 """The cache limit in device-independent pixels, which is more than the largest screen shows."""

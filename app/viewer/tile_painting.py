@@ -7,7 +7,7 @@ from app import theme
 from app.tiles import Tile
 from app.viewer.thumbnails import Thumbnail
 from app.widgets.tables import LEFT
-from ilsvrc_core.drawing.palette import SHADE, WHITE
+from ilsvrc_core.api import SHADE, WHITE
 
 _PADDING = 5
 _LINE = 17

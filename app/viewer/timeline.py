@@ -19,10 +19,7 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT
-from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.drawing.scene import Mark, Timeline
-from ilsvrc_core.support.arrays import NONE, Array, Flags
-from ilsvrc_core.support.wording import format_value, when
+from ilsvrc_core.api import NONE, Array, Flags, Mark, Timeline, Tone, format_value, when
 
 _NAMES, _LONG_NAMES = 150, 215
 _SUMMARY = 26

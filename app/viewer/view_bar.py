@@ -13,10 +13,7 @@ from app.widgets.confidence import ConfidenceSlider
 from app.widgets.inputs import Slider
 from app.widgets.tables import LEFT
 from app.workspace import Workspace
-from ilsvrc_core.analysis.outcome_table import OUTCOME, OutcomeTable
-from ilsvrc_core.drawing.palette import Tone, rgba
-from ilsvrc_core.drawing.shapes import Stroke
-from ilsvrc_core.drawing.view import MaskView, ViewOptions
+from ilsvrc_core.api import OUTCOME, MaskView, OutcomeTable, Stroke, Tone, ViewOptions, rgba
 
 _LEGEND = {
     Tone.CORRECT: "correct",

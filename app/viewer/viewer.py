@@ -17,14 +17,20 @@ from app.viewer.view_bar import Legend, ViewBar
 from app.widgets.basics import Elided, column, holding, menu_button, row, tool
 from app.widgets.images import rgb_pixels, save_png
 from app.widgets.zooming import ZOOM_STEP
-from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.drawing.scene import Lane, Mark
-from ilsvrc_core.drawing.view import MaskView, ViewOptions
-from ilsvrc_core.files.video import write_video
-from ilsvrc_core.support.arrays import NONE, Array
-from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.base import Correctable
-from ilsvrc_core.workflows.corrections import correction_layer, latest_corrections
+from ilsvrc_core.api import (
+    NONE,
+    Array,
+    Correctable,
+    Lane,
+    Mark,
+    MaskView,
+    Tone,
+    ViewOptions,
+    correction_layer,
+    latest_corrections,
+    report,
+    write_video,
+)
 
 
 class Viewer(QWidget):

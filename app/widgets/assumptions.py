@@ -7,10 +7,7 @@ from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton
 
 from app.widgets.basics import button, clear, column, configured, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.diagnosis.convention import Family
-from ilsvrc_core.validation.catalogue import CATALOGUE
-from ilsvrc_core.validation.findings import Candidate
-from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.api import CATALOGUE, Candidate, Evaluation, Family
 
 
 def _add_assumptions(workspace: Workspace, names: Sequence[str]) -> None:

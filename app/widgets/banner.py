@@ -12,12 +12,15 @@ from app.request import Request
 from app.widgets.basics import Action, button, clear, configured, label, row, set_state, tool
 from app.widgets.columns_dialog import ask_columns
 from app.workspace import Workspace
-from ilsvrc_core.benchmarks import BENCHMARKS
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.errors import AmbiguousError, UnclearColumnsError
-from ilsvrc_core.support.naming import name_among
-from ilsvrc_core.support.wording import counted
-from ilsvrc_core.workflows.review import Note
+from ilsvrc_core.api import (
+    BENCHMARKS,
+    AmbiguousError,
+    Dataset,
+    Note,
+    UnclearColumnsError,
+    counted,
+    name_among,
+)
 
 
 class Banner(QFrame):

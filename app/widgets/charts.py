@@ -11,10 +11,7 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.widgets.basics import tooltip
 from app.widgets.tables import RIGHT
-from ilsvrc_core.metrics.calibration import BIN_COUNT, Reliability
-from ilsvrc_core.metrics.precision import Curve
-from ilsvrc_core.support.arrays import NONE, Floats
-from ilsvrc_core.support.wording import counted
+from ilsvrc_core.api import BIN_COUNT, NONE, Curve, Floats, Reliability, counted
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 

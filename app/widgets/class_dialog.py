@@ -5,9 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QWidget
 
 from app.widgets.basics import button, column, configured, row, shortcut
-from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.api import NONE, Classes, when
 
 
 class ClassDialog(QDialog):

@@ -8,10 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from app import theme
 from app.widgets.basics import configured
 from app.widgets.tables import RIGHT
-from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.outcome_table import CLASS, OUTCOME, Query
-from ilsvrc_core.support.arrays import ratio
-from ilsvrc_core.support.wording import format_value
+from ilsvrc_core.api import CLASS, OUTCOME, Analysis, Query, format_value, ratio
 
 _LEVELS_OPEN = 4
 _NODE = Qt.ItemDataRole.UserRole

@@ -9,9 +9,7 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QScrollArea, QWidget
 from app.request import Request
 from app.widgets.basics import button, column, combo, configured, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.predictions.roles import Role
-from ilsvrc_core.support.errors import TablePreview, UnclearColumnsError
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.api import Role, TablePreview, UnclearColumnsError, when
 
 ROLE_TITLES = {
     Role.IGNORE: "Ignore",

@@ -8,8 +8,7 @@ from app.widgets.basics import button, configured, label, row
 from app.widgets.inputs import Slider
 from app.widgets.scoring_dialog import ask_scoring_options
 from app.workspace import Workspace
-from ilsvrc_core.analysis.table import THRESHOLD_PATTERN
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.api import THRESHOLD_PATTERN, when
 
 _STEPS = 200
 

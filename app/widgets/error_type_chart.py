@@ -7,9 +7,7 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.widgets.focus import paint_focus_ring
 from app.widgets.tables import LEFT, RIGHT
-from ilsvrc_core.analysis.error_analysis import AMOUNT, EXPLAINS, GAIN, MEANING, NAME
-from ilsvrc_core.analysis.table import EMPTY_TABLE, Table
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.api import AMOUNT, EMPTY_TABLE, EXPLAINS, GAIN, MEANING, NAME, NONE, Table
 
 
 class ErrorTypeChart(QWidget):

@@ -10,10 +10,7 @@ from app import theme
 from app.jobs import Lane
 from app.widgets.basics import Action
 from app.widgets.tables import LEFT, Grid, Index, Role, TableModel
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.validation.findings import Finding
-from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.api import NONE, Evaluation, Finding, InspectorError
 
 _PAGE = 100
 _TEXT = 1

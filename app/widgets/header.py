@@ -20,8 +20,7 @@ from app.widgets.basics import (
     set_state,
     tool,
 )
-from ilsvrc_core.support.wording import when
-from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.api import Evaluation, when
 
 
 def verdict_state(evaluation: Evaluation) -> str:

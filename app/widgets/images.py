@@ -7,8 +7,7 @@ import numpy as np
 from PySide6.QtCore import QBuffer, QIODevice, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QImage
 
-from ilsvrc_core.support.arrays import Array
-from ilsvrc_core.support.output import whole_file
+from ilsvrc_core.api import Array, whole_file
 
 
 def _wrapped(pixels: Array, pixel_format: QImage.Format) -> QImage:

@@ -11,10 +11,7 @@ from app import theme
 from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT, RIGHT
 from app.widgets.zooming import ZoomingView
-from ilsvrc_core.analysis.outcome_table import query
-from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.support.arrays import Ints, ratio
-from ilsvrc_core.support.wording import format_value, when
+from ilsvrc_core.api import Ints, Tone, format_value, query, ratio, when
 
 _LEVELS = 127
 _MARGIN = 86

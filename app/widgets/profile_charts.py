@@ -10,9 +10,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from app import theme
 from app.widgets.basics import Elided, column, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.analysis.profile import SIDE_EDGES, Profile
-from ilsvrc_core.support.arrays import Floats
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.api import SIDE_EDGES, Floats, Profile, when
 
 _EMPTY_COLOUR = QColor(229, 72, 77, 190)
 

@@ -9,9 +9,7 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.widgets.basics import tooltip
 from app.widgets.tables import LEFT, RIGHT
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.wording import format_value
-from ilsvrc_core.workflows.comparison import Comparison
+from ilsvrc_core.api import NONE, Comparison, format_value
 
 
 class RunChart(QWidget):

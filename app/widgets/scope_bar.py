@@ -4,8 +4,7 @@ from PySide6.QtWidgets import QFrame
 
 from app.context import Context
 from app.widgets.basics import button, configured, label, row, say, set_state
-from ilsvrc_core.support.wording import when
-from ilsvrc_core.workflows.subset import COVERED
+from ilsvrc_core.api import COVERED, when
 
 
 class ScopeBar(QFrame):

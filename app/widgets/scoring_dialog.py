@@ -4,10 +4,7 @@ from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QSpinBox, QW
 
 from app.widgets.basics import button, column, combo, configured, label, row
 from app.workspace import Workspace
-from ilsvrc_core.benchmarks import benchmark_named
-from ilsvrc_core.metrics.protocols import PROTOCOLS
-from ilsvrc_core.support.wording import when
-from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.api import PROTOCOLS, Evaluation, benchmark_named, when
 
 _EXPLANATION = (
     "The IoU decides which detections count as true positives in tables and images, and changes "

@@ -21,9 +21,7 @@ from app.widgets.basics import (
     searchable,
     tooltip,
 )
-from ilsvrc_core.analysis.outcome_table import CLASS, EVERYTHING, OUTCOME, Query
-from ilsvrc_core.analysis.table import THRESHOLD_PATTERN
-from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.api import CLASS, EVERYTHING, NONE, OUTCOME, THRESHOLD_PATTERN, Query
 
 _LONGEST_CHIP = 190
 

@@ -27,12 +27,17 @@ from app.widgets.basics import (
     tooltip,
 )
 from app.widgets.tables import ROW_HEIGHT, Grid, Index, Role, TableModel
-from ilsvrc_core.analysis.outcome_table import Query
-from ilsvrc_core.analysis.score_tables import ID
-from ilsvrc_core.analysis.table import EMPTY_TABLE, Table, is_gap
-from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat
-from ilsvrc_core.support.arrays import NONE
-from ilsvrc_core.support.output import write_text
+from ilsvrc_core.api import (
+    EMPTY_TABLE,
+    ID,
+    NONE,
+    TABLE_FORMATS,
+    Query,
+    Table,
+    TableFormat,
+    is_gap,
+    write_text,
+)
 
 _BAR_WIDTH = 64
 _WIDEST_TEXT = 640

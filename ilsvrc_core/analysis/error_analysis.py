@@ -18,7 +18,7 @@ from ilsvrc_core.analysis.outcome_table import (
 )
 from ilsvrc_core.analysis.slice_tables import slice_table
 from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
-from ilsvrc_core.datasets.attributes import OWN_SLICE, Attribute
+from ilsvrc_core.datasets.attributes import ATTRIBUTE_PREFIX, Attribute
 from ilsvrc_core.datasets.hierarchy import Hierarchy
 from ilsvrc_core.support.arrays import Floats, Ints
 from ilsvrc_core.support.lazy import lazy
@@ -279,12 +279,14 @@ class Analysis:
         slices = sorted(
             zip(self.slices, self.slice_tables, strict=True),
             # The user's slices come last, so they replace a built-in slice of the same name.
-            key=lambda pair: pair[0].key.startswith(OWN_SLICE),
+            key=lambda pair: pair[0].key.startswith(ATTRIBUTE_PREFIX),
         )
         return {
             "min_confidence": finite_or_none(self.outcome_table.min_confidence),
             "counts": counts,
             "causes": error_types,
             "confused": self.pair_table.records()[:_MOST_PAIRS_IN_JSON],
-            "slices": {e.key.removeprefix(OWN_SLICE): table.records() for e, table in slices},
+            "slices": {
+                e.key.removeprefix(ATTRIBUTE_PREFIX): table.records() for e, table in slices
+            },
         }

@@ -326,15 +326,15 @@ class OutcomeTable:
         return pixels + counted(len(items), self.noun)
 
 
-def confusion_facets(names: Sequence[str], true: Ints, predicted: Ints) -> dict[str, Facet]:
+def confusion_facets(names: Sequence[str], gt: Ints, predicted: Ints) -> dict[str, Facet]:
     """Build the facets GT_CLASS and PREDICTED, the axes of a confusion matrix of classes `names`.
 
-    `true` and `predicted` are (items,): a class, `len(names)` for "nothing", or NONE to leave the
+    `gt` and `predicted` are (items,): a class, `len(names)` for "nothing", or NONE to leave the
     item out of the matrix.
     """
     keys, values = [*names, NOTHING.key], [*names, NOTHING.title]
     return {
-        GT_CLASS: Facet("Ground truth", keys, values, true),
+        GT_CLASS: Facet("Ground truth", keys, values, gt),
         PREDICTED: Facet("Predicted", keys, values, predicted),
     }
 

@@ -214,7 +214,7 @@ def annotated_size(dataset: Dataset, image: int) -> tuple[int, int] | None:
     return (width, height) if width and height else None
 
 
-def beside_threshold(overlap: float, threshold: float) -> tuple[str, str]:
+def format_iou_and_threshold(overlap: float, threshold: float) -> tuple[str, str]:
     """Format an IoU and its threshold with enough digits (2 to 6) to tell them apart."""
     digits = next((d for d in range(2, 7) if f"{overlap:.{d}f}" != f"{threshold:.{d}f}"), 2)
     return f"{overlap:.{digits}f}", f"{threshold:.{digits}f}"
@@ -222,5 +222,5 @@ def beside_threshold(overlap: float, threshold: float) -> tuple[str, str]:
 
 def needed_overlap(overlap: float, threshold: float, what: str) -> str:
     """Return a sentence that gives the IoU with `what`, and the threshold for a match."""
-    value, needed = beside_threshold(overlap, threshold)
+    value, needed = format_iou_and_threshold(overlap, threshold)
     return f"IoU {value} with {what}; a match needs {needed}."

@@ -148,18 +148,18 @@ def failures(options: Namespace) -> Answer:
 def info(options: Namespace) -> Answer:
     """`ilsvrc info`: what a dataset contains and what is missing."""
     dataset_root = open_devkit(options.dataset_root, options.data)
-    holdings = dataset_root.holdings()
+    summaries = dataset_root.summaries()
     tasks = [
         {
             "title": title,
             "holds": [f for f, held in facts if held],
             "lacks": [f for f, held in facts if not held],
         }
-        for title, facts in holdings
+        for title, facts in summaries
     ]
     return Answer(
         lambda: {"devkit": dataset_root.title, "tasks": tasks},
-        lambda: views.show_holdings(dataset_root, holdings),
+        lambda: views.show_dataset_summaries(dataset_root, summaries),
     )
 
 

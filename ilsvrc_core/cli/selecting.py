@@ -14,14 +14,14 @@ from ilsvrc_core.analysis.outcome_table import (
     PREDICTED,
     Query,
 )
-from ilsvrc_core.datasets.attributes import OWN_SLICE
+from ilsvrc_core.datasets.attributes import ATTRIBUTE_PREFIX
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed, when
 from ilsvrc_core.workflows.evaluation import Evaluation
 
 
 def _as_key(typed: str) -> str:
-    """Normalise case and spacing, and drop a remark in brackets: "Poor box" gives "poor-box"."""
+    """Normalise case and spacing, and drop any brackets: "Wrong class" gives "wrong-class"."""
     without_remark = re.sub(r" \(.*", "", typed)
     return re.sub(r"\W+", "-", without_remark.casefold()).strip("-")
 
@@ -41,14 +41,15 @@ def selection(evaluation: Evaluation, options: Namespace) -> Query:
     analysis, wanted = evaluation.analysis, evaluation.result.failures
     if options.cause:
         examples = {each.error_type.key: each.examples for each in analysis.error_types}
-        if _as_key(options.cause) not in examples:
+        by_title = {_as_key(each.error_type.title): each.examples for each in analysis.error_types}
+        if _as_key(options.cause) not in by_title | examples:
             raise InspectorError(f"--cause must be one of {listed(list(examples), 'or', 12)}.")
-        wanted = examples[_as_key(options.cause)]
+        wanted = (by_title | examples)[_as_key(options.cause)]
     terms = [(CLASS, options.label), (OUTCOME, options.outcome)]
     for term in options.where:
         facet, _, value = term.partition("=")
-        is_own = OWN_SLICE + facet in analysis.outcome_table.facets
-        terms.append((when(is_own, OWN_SLICE) + facet, value))
+        is_own = ATTRIBUTE_PREFIX + facet in analysis.outcome_table.facets
+        terms.append((when(is_own, ATTRIBUTE_PREFIX) + facet, value))
     for facet, value in terms:
         if value is not None:
             wanted = wanted.where(facet, _code(evaluation, facet, value))
@@ -59,7 +60,7 @@ def _code(evaluation: Evaluation, facet: str, value: str) -> int:
     """Return the index of the typed value among a facet's values, or raise InspectorError."""
     facets, classes = evaluation.analysis.outcome_table.facets, evaluation.dataset.classes
     if facet not in facets:
-        offered = [key.removeprefix(OWN_SLICE) for key in facets if key != ERROR_TYPE]
+        offered = [key.removeprefix(ATTRIBUTE_PREFIX) for key in facets if key != ERROR_TYPE]
         raise InspectorError(f"The facet must be one of {listed(offered, 'or', 12)}.")
     if facet in (CLASS, GT_CLASS, PREDICTED) and _as_key(value) != NOTHING.key:
         id_ = int(value) if value.isdecimal() else classes.id_of(value)
@@ -71,6 +72,7 @@ def _code(evaluation: Evaluation, facet: str, value: str) -> int:
         return facets[facet].keys.index(value)
     # The keys of videos and images are the dataset's own names, so normalise them too.
     keys = [_as_key(key) for key in facets[facet].keys]
-    if _as_key(value) not in keys:
-        raise InspectorError(f"The value of {facet} must be one of {listed(keys, 'or', 12)}.")
-    return keys.index(_as_key(value))
+    for spellings in (keys, [_as_key(title) for title in facets[facet].values]):
+        if _as_key(value) in spellings:
+            return spellings.index(_as_key(value))
+    raise InspectorError(f"The value of {facet} must be one of {listed(keys, 'or', 12)}.")

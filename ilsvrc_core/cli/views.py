@@ -13,7 +13,7 @@ from ilsvrc_core.analysis.score_tables import (
 )
 from ilsvrc_core.analysis.table import Table, is_gap
 from ilsvrc_core.cli.terminal import say, show_table
-from ilsvrc_core.datasets.root import DatasetRoot, Holding
+from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
 from ilsvrc_core.exports.tables import TABLE_FORMATS
 from ilsvrc_core.support.wording import format_value, when
 from ilsvrc_core.workflows.evaluate import limited
@@ -163,10 +163,10 @@ def show_left_out(runs: Iterable["FailedRun"]) -> None:
         say(("Left out", _STYLES["error"]), f"  {each.error}")
 
 
-def show_holdings(dataset_root: DatasetRoot, holdings: list[Holding]) -> None:
+def show_dataset_summaries(dataset_root: DatasetRoot, summaries: list[DatasetSummary]) -> None:
     """Print what a dataset contains and what is missing, for each task."""
     say((dataset_root.title, "bold"), f"  {dataset_root.path}")
-    for holding in holdings:
+    for holding in summaries:
         say()
         say((holding.title, "bold"))
         for fact, held in holding.facts:

@@ -19,7 +19,7 @@ from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, when
 
-OWN_SLICE = "slice:"
+ATTRIBUTE_PREFIX = "slice:"
 MOST_VALUES = 200
 _MOST_NUMBERS = 20
 """A column with more distinct numbers than this is grouped into ranges."""
@@ -41,7 +41,7 @@ class Attribute(NamedTuple):
     @property
     def key(self) -> str:
         """The facet key, whose prefix keeps it distinct from the keys of built-in facets."""
-        return OWN_SLICE + self.name
+        return ATTRIBUTE_PREFIX + self.name
 
 
 class Attributes(NamedTuple):

@@ -249,12 +249,12 @@ class Dataset(ABC):
 
     def _read_sizes(self, notes: Notes) -> Ints:
         sizes = np.zeros((len(self.images), 2), np.int32)
-        with notes.doing_without("the XML files"):
+        with notes.continuing_without("the XML files"):
             sizes = np.maximum(self.annotations.sizes, 0)
         if not sizes.all() and self.image_files.files.folders:
             sizes = np.where(sizes > 0, sizes, self.image_files.sizes(in_any(sizes == 0)))
         if not sizes.all() and (file := self.sources.find(r"image_sizes\.txt", self.split)):
-            with notes.doing_without("it"):
+            with notes.continuing_without("it"):
                 self._add_listed_sizes(sizes, file)
         return sizes
 
@@ -268,7 +268,7 @@ class Dataset(ABC):
     def _read_hierarchy(self, notes: Notes) -> Hierarchy | None:
         for folder, files in self.sources.folders():
             for name in ("meta.mat", "meta_clsloc.mat"):
-                with notes.doing_without("its hierarchy"):
+                with notes.continuing_without("its hierarchy"):
                     if name in files and (found := read_hierarchy(folder / name, self.classes)):
                         return found
         return None

@@ -34,7 +34,7 @@ class Notes(list[str]):
     """Messages from a reader about problems that are not errors, such as a skipped file."""
 
     @contextmanager
-    def doing_without(self, what: str) -> Iterator[None]:
+    def continuing_without(self, what: str) -> Iterator[None]:
         """Turn an InspectorError in the block into a note. Use it for files that no score needs."""
         try:
             yield

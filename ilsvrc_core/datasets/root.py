@@ -56,7 +56,7 @@ class DatasetFormat(NamedTuple):
     """True if it needs archive members with training names, which are otherwise skipped."""
 
 
-class Holding(NamedTuple):
+class DatasetSummary(NamedTuple):
     """A summary of one kind of dataset for the user, as (text, is available) pairs in `facts`."""
 
     title: str
@@ -121,24 +121,24 @@ class DatasetRoot:
         named = [usual_split_name(each.name) for each in self.versions]
         return list(dict.fromkeys(filter(None, [*(each.split for each in datasets), *named])))
 
-    def holdings(self) -> list[Holding]:
+    def summaries(self) -> list[DatasetSummary]:
         """Summarise what is available and what is missing, for each kind of dataset or version."""
         if len(self.versions) > 1:
             return [self._version_holding(each) for each in self.versions]
         kinds = dict.fromkeys(each.kind for each in self.datasets)
         return [self._holding(kind) for kind in kinds]
 
-    def _version_holding(self, version: Version) -> Holding:
+    def _version_holding(self, version: Version) -> DatasetSummary:
         if version.is_last_resort:
-            return Holding(
+            return DatasetSummary(
                 version.name, [("Used only if the predictions fit no other file or folder", True)]
             )
         try:
-            return self.with_version(version).holdings()[0]._replace(title=version.name)
+            return self.with_version(version).summaries()[0]._replace(title=version.name)
         except InspectorError as error:
-            return Holding(version.name, [(str(error), False)])
+            return DatasetSummary(version.name, [(str(error), False)])
 
-    def _holding(self, kind: Kind) -> Holding:
+    def _holding(self, kind: Kind) -> DatasetSummary:
         val, test, first = self.with_gt(kind), self.without_gt(kind), self.splits(kind)[0]
         facts = [(counted(len(first.classes), "class", "classes"), True)]
         try:
@@ -158,4 +158,4 @@ class DatasetRoot:
                 facts.append((listed, test is not None))
         except InspectorError as error:
             facts.append((str(error), False))
-        return Holding(first.title, facts)
+        return DatasetSummary(first.title, facts)

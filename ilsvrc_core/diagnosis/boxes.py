@@ -82,7 +82,7 @@ def _qualify_heuristics(
         return evidence + ambiguity("boxes-unclear", message, row_count, [heuristics.conventions])
     evidence += Evidence(heuristics.conventions, heuristics.ambiguities)
     subject_count = len(np.unique(subjects_of(rows, index.dataset)))
-    if classes_fit and not heuristics.errors and is_hopeless(overlaps, subject_count / 3):
+    if classes_fit and not heuristics.errors and is_clearly_at_chance(overlaps, subject_count / 3):
         message = (
             "The classes agree with the ground truth, but the boxes fit their own images no "
             "better than they fit other images."
@@ -91,7 +91,7 @@ def _qualify_heuristics(
     return evidence
 
 
-def is_hopeless(overlaps: Floats, tries: float) -> bool:
+def is_clearly_at_chance(overlaps: Floats, tries: float) -> bool:
     """Whether there are enough rows that miss the ground truth to call them chance level.
 
     `overlaps` is each row's best IoU, and `tries` is the number of independent rows. A video has

@@ -9,7 +9,6 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from ilsvrc_core.analysis.outcome_table import COST, OUTCOME
@@ -59,6 +58,8 @@ def save_report(
 
     The report includes a comparison if several runs are scored on the same task.
     """
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resource("report")),
         autoescape=True,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.analysis.outcome_table import CLASS, IMAGE, OutcomeTable
+from ilsvrc_core.analysis.outcome_table import CLASS, ERROR_TYPE, IMAGE, OUTCOME, OutcomeTable
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.exports.tables import CSV_LINE_END, csv_field, csv_line
 from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
@@ -34,7 +34,11 @@ def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, pat
     }
     corners = ["xmin", "ymin", "xmax", "ymax"] if outcome_table.has_boxes(items) else []
     image_keys = texts_as_arrow(map(csv_field, images.keys))
-    values = {name: texts_as_arrow(map(csv_field, each.values)) for name, each in facets.items()}
+    # Programs read this file, so outcomes and error types are keys, which are never reworded.
+    values = {
+        name: texts_as_arrow(map(csv_field, e.keys if name in (OUTCOME, ERROR_TYPE) else e.values))
+        for name, e in facets.items()
+    }
 
     def lines_of(part: slice) -> Any:
         block = items[part]

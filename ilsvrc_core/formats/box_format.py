@@ -58,15 +58,15 @@ def read_box_rows(
     )
 
     boxes = Boxes(*corners)
-    is_cut = ends_inside_last_number(table, boxes.ymax < boxes.ymin)
-    complete[-1] &= not is_cut
+    is_truncated = ends_inside_last_number(table, boxes.ymax < boxes.ymin)
+    complete[-1] &= not is_truncated
     flagger = RowFlagger(findings, table.line, dataset.images.positions(image))
     names = "index, class id" + (", track id" if width == 8 else "")
     expected = f"{width} fields: {names}, confidence, four corners"
-    flag_field_count(table, flagger, ~complete, expected, is_cut=is_cut)
+    flag_field_count(table, flagger, ~complete, expected, is_truncated=is_truncated)
     checker.report(flagger)
 
     noun = table.place_noun
     written = WrittenBoxes(image, label, confidence, boxes, table.line, track, place_noun=noun)
-    readable = written.where(complete & ~checker.spoiled)
+    readable = written.where(complete & ~checker.unreadable_rows)
     return ParsedPredictions(readable, findings, table.origin, fields_of(table))

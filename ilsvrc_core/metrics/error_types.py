@@ -10,7 +10,7 @@ from ilsvrc_core.metrics.pairing import Overlap, Pairing
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, best_of_groups
 from ilsvrc_core.support.progress import report
 
-TOUCHING = 0.1
+MIN_TOUCHING_IOU = 0.1
 """A detection whose IoU with every ground-truth box is below this is a Background error."""
 
 
@@ -29,7 +29,7 @@ class BoxError(IntEnum):
 class BoxErrors(NamedTuple):
     """The error types of false positives. Each array has shape (detections,)."""
 
-    fault: Ints
+    error_type: Ints
     """Each detection's error type, as a `BoxError` value."""
     target: Ints
     """The row of the ground-truth box that each detection was aiming at, or NONE."""
@@ -75,7 +75,7 @@ def classify_box_errors(
         is_enough = pair_overlap >= threshold[pairs.gt]
         is_duplicate = np.zeros(len(false_positives), bool)
         is_duplicate[pairs.prediction[is_enough & is_same_class]] = True
-        is_touching = pair_overlap >= TOUCHING
+        is_touching = pair_overlap >= MIN_TOUCHING_IOU
         cases = {
             BoxError.LOCALIZATION: is_touching & is_same_class & ~is_duplicate[pairs.prediction],
             BoxError.CLASSIFICATION: is_enough & ~is_same_class,

@@ -10,7 +10,7 @@ from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
 from ilsvrc_core.support.progress import report_again
 
 
-class Verdicts(NamedTuple):
+class RowOutcomes(NamedTuple):
     """Which rows are true positives, and which are ignored, at one IoU threshold. Shape (rows,)."""
 
     correct: Flags
@@ -37,14 +37,16 @@ class Resampler:
     `verdicts`. Without `verdicts`, the outcomes in `ranked` are used.
     """
 
-    def __init__(self, ranked: Ranked, unit_count: int, verdicts: Sequence[Verdicts] = ()) -> None:
+    def __init__(
+        self, ranked: Ranked, unit_count: int, verdicts: Sequence[RowOutcomes] = ()
+    ) -> None:
         from scipy.sparse import csr_array
 
         def counts(rows: Ints, units: Ints, row_count: int) -> Any:
             ones = np.ones(len(rows), np.float32)
             return csr_array((ones, (rows, units)), (row_count, unit_count))
 
-        verdicts = verdicts or [Verdicts(ranked.correct)]
+        verdicts = verdicts or [RowOutcomes(ranked.correct)]
         is_marked = np.zeros_like(ranked.correct)
         for correct, ignored in verdicts:
             is_marked |= correct if ignored is None else correct | ignored

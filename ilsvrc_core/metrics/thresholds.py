@@ -43,9 +43,9 @@ class Sweep:
     def __init__(self, tp_confidence: Floats, fp_confidence: Floats, gt_count: int) -> None:
         self._tp_confidence, self._fp_confidence = np.sort(tp_confidence), np.sort(fp_confidence)
         self._gt_count = gt_count
-        self.cuts = np.unique(self._tp_confidence)[::-1]
+        self.confidence_thresholds = np.unique(self._tp_confidence)[::-1]
         """The confidence thresholds that are searched, in descending order."""
-        tp, fp = self._kept(self.cuts)
+        tp, fp = self._kept(self.confidence_thresholds)
         self.precision, self.recall = ratio(tp, tp + fp), ratio(tp, gt_count)
         self.f1 = ratio(2 * tp, tp + fp + gt_count)
 
@@ -75,14 +75,18 @@ class Sweep:
 
     def best_f1(self) -> OperatingPoint | None:
         """Return the highest threshold's point with the best F1, or None without true positives."""
-        return self._at_round_threshold(self.cuts[self.f1.argmax()]) if len(self.cuts) else None
+        return (
+            self._at_round_threshold(self.confidence_thresholds[self.f1.argmax()])
+            if len(self.confidence_thresholds)
+            else None
+        )
 
     def for_precision(self, precision: float) -> OperatingPoint | None:
         """Return the point with the highest recall that has at least this precision, or None."""
-        fitting = self.cuts[self.precision >= precision]
+        fitting = self.confidence_thresholds[self.precision >= precision]
         return self._at_round_threshold(fitting[-1]) if len(fitting) else None
 
     def for_recall(self, recall: float) -> OperatingPoint | None:
         """Return the point with the highest threshold that has at least this recall, or None."""
-        fitting = self.cuts[self.recall >= recall]
+        fitting = self.confidence_thresholds[self.recall >= recall]
         return self._at_round_threshold(fitting[0]) if len(fitting) else None

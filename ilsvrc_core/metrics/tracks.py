@@ -63,7 +63,7 @@ class TrackPairs:
     """
 
     predicted: Ints
-    true: Ints
+    gt_track: Ints
     matched: Ints
     """The number of frames in which the two tracks' boxes match."""
     overlap: Floats
@@ -107,7 +107,7 @@ def match_tracks(pairs: TrackPairs, confidence: Floats, gt_count: int, threshold
     `confidence` has shape (predicted tracks,). `threshold` is the least track overlap of a match.
     """
     rank = np.argsort(np.argsort(-confidence, kind="stable"))
-    close = Pairs(pairs.predicted, pairs.true, pairs.overlap).where(pairs.overlap >= threshold)
+    close = Pairs(pairs.predicted, pairs.gt_track, pairs.overlap).where(pairs.overlap >= threshold)
     ranked = close.take(np.argsort(rank[close.prediction], kind="stable"))
     matches = GreedyMatcher(gt_count).assign(ranked)
     matched_gt = np.full(len(confidence), NONE)

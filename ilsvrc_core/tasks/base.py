@@ -42,12 +42,17 @@ class Metric:
     """The format specification with which its value is shown."""
     examples: Query | None = None
     """The query for the examples that the metric counts, if it is a simple count."""
-    is_error: bool = False
-    """Whether a lower value is better."""
+    accuracy_title: str = ""
+    """For an error rate, the title of 1 minus its value. Other metrics have none."""
     is_minor: bool = False
     """Whether it is left out where space is short."""
     stands_in: bool = False
     """Whether it serves as the score where the official metric cannot be computed."""
+
+    @property
+    def is_error(self) -> bool:
+        """Whether the metric is an error rate, of which a lower value is better."""
+        return bool(self.accuracy_title)
 
 
 class Correctable(Flag):

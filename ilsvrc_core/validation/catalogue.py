@@ -18,7 +18,7 @@ class Effect(Enum):
     """`fix` clips such boxes to their images, if it is asked to."""
     SKIPS = "skips"
     """Rows were left out, so the score is provisional."""
-    UNCOVERS = "uncovers"
+    MISSES_IMAGES = "uncovers"
     """Some images have no predictions, so the score is provisional."""
     BLOCKS = "blocks"
     """`fix` writes no copy, because it cannot know what the correct file would be."""
@@ -190,7 +190,7 @@ CATALOGUE = {
     ),
     "missing-images": FindingKind(
         "error",
-        Effect.UNCOVERS,
+        Effect.MISSES_IMAGES,
         "Images without predictions",
         "Write predictions for every listed image.",
     ),

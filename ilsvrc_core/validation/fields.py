@@ -130,13 +130,13 @@ class FieldChecker:
         return values
 
     @property
-    def spoiled(self) -> Flags:
+    def unreadable_rows(self) -> Flags:
         """(rows,): whether each row has an error that makes it unreadable."""
-        spoiled = np.zeros(len(self._table), bool)
+        unreadable_rows = np.zeros(len(self._table), bool)
         for code, _, is_fatal in _FIELD_FAULTS:
             if is_fatal and code in self._faults:
-                spoiled |= self._faults[code] != NONE
-        return spoiled
+                unreadable_rows |= self._faults[code] != NONE
+        return unreadable_rows
 
     def report(self, flagger: RowFlagger, *, expected: Sequence[str] = ()) -> None:
         """Add a finding for each kind of error that was recorded, except the `expected` codes."""
@@ -198,17 +198,17 @@ def flag_field_count(
     wrong: Flags,
     expected: str,
     *,
-    is_cut: bool = False,
+    is_truncated: bool = False,
 ) -> None:
     """Add findings for the `wrong` rows, which lack the `expected` fields, and for truncation.
 
-    `is_cut` says that the last line is truncated although it has all its fields.
+    `is_truncated` says that the last line is truncated although it has all its fields.
     """
     if table.instances:
         _flag_records(table, flagger, wrong)
         return
     wrong = wrong.copy()
-    if wrong[-1] and (table.ends_short or is_cut):
+    if wrong[-1] and (table.ends_short or is_truncated):
         wrong[-1] = False
         message = f"The file ends in the middle of line {table.line[-1]:,} and may be incomplete."
         flagger.findings.append(Finding("cut-off", message, lines=table.line[-1:]))

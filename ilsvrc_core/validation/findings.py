@@ -151,7 +151,7 @@ class RowFlagger:
 _MOST_SERIOUS_FIRST = (
     Effect.BLOCKS,
     Effect.CONVERTS,
-    Effect.UNCOVERS,
+    Effect.MISSES_IMAGES,
     Effect.SKIPS,
     Effect.NONE,
     Effect.CLIPS,
@@ -159,7 +159,7 @@ _MOST_SERIOUS_FIRST = (
 )
 
 
-def by_weight(findings: Iterable[Finding]) -> list[Finding]:
+def most_serious_first(findings: Iterable[Finding]) -> list[Finding]:
     """Sort findings: errors first, symptoms and minor findings last, then by effect and count."""
     return sorted(
         findings,

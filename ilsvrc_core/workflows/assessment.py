@@ -25,13 +25,13 @@ from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.validation.findings import (
     MODEL_OUTPUT,
     Finding,
-    by_weight,
+    most_serious_first,
     with_model_output_as_one,
 )
 from ilsvrc_core.validation.parsed import ParsedPredictions
 from ilsvrc_core.workflows.subset import Subset
 
-_USUAL_IN_OUTPUT = (Effect.FORMAT, Effect.CONVERTS, Effect.UNCOVERS)
+_USUAL_IN_OUTPUT = (Effect.FORMAT, Effect.CONVERTS, Effect.MISSES_IMAGES)
 
 
 class Scoring(NamedTuple):
@@ -182,7 +182,7 @@ class Assessment:
     @property
     def lacks_images(self) -> bool:
         """Whether some images that should be scored have no prediction, and so are left out."""
-        if all(each.effect is not Effect.UNCOVERS for each in self.scoring.validated.findings):
+        if all(each.effect is not Effect.MISSES_IMAGES for each in self.scoring.validated.findings):
             return False
         return self.only is None or len(self.result.covered()) < self.only.kept.sum()
 
@@ -235,7 +235,9 @@ class Assessment:
     @lazy
     def findings_for_people(self) -> list[Finding]:
         """The findings to display, most serious first, with those on model output merged."""
-        return by_weight(with_model_output_as_one(self.findings, keep_apart=self.unproven_numbers))
+        return most_serious_first(
+            with_model_output_as_one(self.findings, keep_apart=self.unproven_numbers)
+        )
 
     @property
     def metrics(self) -> dict[str, float]:

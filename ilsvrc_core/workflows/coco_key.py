@@ -6,9 +6,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.kinds import COCO_IMAGES
 from ilsvrc_core.datasets.root import DatasetRoot
-from ilsvrc_core.files.coco_annotations import read_objects
 from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
-from ilsvrc_core.formats.coco.dataset import annotation_files
 from ilsvrc_core.predictions.columns import Column, PredictionColumns, Words
 from ilsvrc_core.support.arrays import NONE, Ints, positions_among, share
 from ilsvrc_core.support.cache import unpack_texts
@@ -28,6 +26,9 @@ def with_ids_looked_up(
         or dataset_root.any_split(COCO_IMAGES)
     ):
         return predictions, ""
+    from ilsvrc_core.files.coco_annotations import read_objects
+    from ilsvrc_core.formats.coco.dataset import annotation_files
+
     sources = dataset_root.datasets[0].sources
     keys = {file: read_objects(file) for top in sources.data for file in annotation_files(top)}
     if not keys:

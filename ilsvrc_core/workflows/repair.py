@@ -160,7 +160,7 @@ def plan_repair(
     )
     remaining_errors = [e for e in findings if e.severity == "error" and e.effect is Effect.NONE]
     if len(draft.rows) < len(dataset.images) or len(draft.answers) < len(dataset.images) / 2:
-        remaining_errors += [each for each in findings if each.effect is Effect.UNCOVERS]
+        remaining_errors += [each for each in findings if each.effect is Effect.MISSES_IMAGES]
     return Repair(
         evaluation, task, form, draft, changes, bad_rows, offers, obstacle, remaining_errors
     )

@@ -25,8 +25,8 @@ def slice_score_table(evaluation: Assessment, attribute: Attribute) -> Table:
     for place, (metric, _) in enumerate(evaluation.metric_values):
         values = [each.get(metric.key, math.nan) for each in metrics]
         if metric.is_error:
-            # Papers report slices as accuracies. Every error metric has "error" in key and title.
-            key, title = (each.replace("error", "accuracy") for each in (metric.key, metric.title))
+            # Papers report slices as accuracies.
+            key, title = metric.key.replace("_error", "_accuracy"), metric.accuracy_title
             accuracy = Column(key, title, metric.pattern, is_score=place == 0)
             columns.append((accuracy, [1 - each for each in values]))
         is_main = place == 0 and not metric.is_error

@@ -173,7 +173,7 @@ def scale(folder):
 def awkward(folder):
     valid = write_rows(folder / "sound.txt", detections(ROWS))
     text = valid.read_bytes()
-    spoiled = {
+    unreadable_rows = {
         "every line lacks a field": b"\n".join(
             line.rpartition(b" ")[0] for line in text.split(b"\n")
         ),
@@ -184,7 +184,7 @@ def awkward(folder):
         "sound, but padded with spaces": text.replace(b"\n", b" \n"),
     }
     commands = {"sound": [*ILSVRC, "score", DEVKIT, valid]}
-    for name, content in spoiled.items():
+    for name, content in unreadable_rows.items():
         (folder / name).write_bytes(content)
         commands[name] = [*ILSVRC, "score", DEVKIT, folder / name]
     show(in_turn(commands, rounds=3), "sound")

@@ -83,7 +83,7 @@ def time_commands(task, kit, entry, folder):
         "report": ["report", *to, folder / "out.html"],
     }
     # These fill the truth cache.
-    evaluate(kit, entry).dataset_root.holdings()
+    evaluate(kit, entry).dataset_root.summaries()
     runs = {"info": run([*ILSVRC, "info", kit])}
     runs |= {
         name: call and run([*ILSVRC, call[0], kit, entry, *call[1:]])

@@ -215,10 +215,10 @@ def _stepping(window):
         viewer.shown.disconnect(loop.quit)
         settle(window, 4)
         memory += [resident_megabytes()] * (step in (399, 1399))
-    cuts = statistics.quantiles(seconds, n=100)
+    confidence_thresholds = statistics.quantiles(seconds, n=100)
     print(
-        f"  next image, painted: median {cuts[49] * 1000:.0f} ms, 95% within "
-        f"{cuts[94] * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms"
+        f"  next image, painted: median {confidence_thresholds[49] * 1000:.0f} ms, 95% within "
+        f"{confidence_thresholds[94] * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms"
     )
     print(f"  memory after 400 images {memory[0]:.0f} MB, after 1,000 more {memory[1]:.0f} MB")
 

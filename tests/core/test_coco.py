@@ -164,10 +164,10 @@ def padded(pixels):
 def test_a_convention_is_named_and_its_copy_is_ready(world, run, copy_of, code, dropped, spoil):
     valid = without(dropped, world[2])
     wanted = run(valid).metrics
-    spoiled = run([spoil(each, world[1]) for each in valid])
-    assert code in codes(spoiled)
-    assert spoiled.metrics == pytest.approx(wanted, abs=1e-9)
-    copy = copy_of(spoiled)
+    unreadable_rows = run([spoil(each, world[1]) for each in valid])
+    assert code in codes(unreadable_rows)
+    assert unreadable_rows.metrics == pytest.approx(wanted, abs=1e-9)
+    copy = copy_of(unreadable_rows)
     assert copy.ready
     records = json.loads(copy.path.read_text())
     metric_values, _ = pycocotools_scores(world[1], records, TASKS[copy.task])

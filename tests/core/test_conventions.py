@@ -47,14 +47,16 @@ def spoil(kit, task, rows, mistakes):
             [f for at in range(0, 25, 5) for f in (label(row[at]), *box(row[at + 1 : at + 5], i))]
             for i, row in enumerate(rows)
         ]
-    spoiled = []
+    unreadable_rows = []
     for index, value, *track, confidence, a, b, c, d in rows:
         corners = box([a, b, c, d], index - 1)
         numbers = (
             [*corners, confidence] if "confidence-column" in mistakes else [confidence, *corners]
         )
-        spoiled.append([index - ("index-from-zero" in mistakes), label(value), *track, *numbers])
-    return spoiled
+        unreadable_rows.append(
+            [index - ("index-from-zero" in mistakes), label(value), *track, *numbers]
+        )
+    return unreadable_rows
 
 
 def named(evaluation):
@@ -84,9 +86,13 @@ def test_repair_restores_the_score(kit, dataset_root, write, tmp_path, case):
     rows = kit.rows(task, skill, seed)
     clean = evaluate(dataset_root, write(rows))
     assert (clean.ready, named(clean)) == (True, set())
-    spoiled = evaluate(dataset_root, write(spoil(kit, task, rows, mistakes), "spoiled.txt"))
-    assert (spoiled.task, named(spoiled), spoiled.ready) == (task, mistakes, not mistakes)
-    copy = plan_repair(spoiled).save(tmp_path / "copy.txt", force=True)
+    unreadable_rows = evaluate(dataset_root, write(spoil(kit, task, rows, mistakes), "spoiled.txt"))
+    assert (unreadable_rows.task, named(unreadable_rows), unreadable_rows.ready) == (
+        task,
+        mistakes,
+        not mistakes,
+    )
+    copy = plan_repair(unreadable_rows).save(tmp_path / "copy.txt", force=True)
     assert copy.ready
     assert copy.metrics == pytest.approx(clean.metrics, abs=1e-9)
 
@@ -119,23 +125,27 @@ def test_the_finding_gives_the_score_as_written_and_converted(kit, dataset_root,
 )
 def test_class_in_another_column(kit, dataset_root, write, order):
     rows = kit.rows("det")
-    spoiled = evaluate(
+    unreadable_rows = evaluate(
         dataset_root,
         write([[row[place] for place in order] for row in rows], "moved.txt"),
         task="det",
     )
-    assert "label-column" in codes(spoiled)
-    assert plan_repair(spoiled).result.metrics == evaluate(dataset_root, write(rows)).metrics
+    assert "label-column" in codes(unreadable_rows)
+    assert (
+        plan_repair(unreadable_rows).result.metrics == evaluate(dataset_root, write(rows)).metrics
+    )
 
 
 def test_rescaling_without_sizes_says_what_is_needed(kit, write, tmp_path):
     root = kits.write_task(
         tmp_path / "kit", "det", kit.gt["det"], 60, sizes=dict.fromkeys(kit.sizes, (0, 0))
     )
-    spoiled = evaluate(root, write(spoil(kit, "det", kit.rows("det"), {"unit-coordinates"})))
-    assert "needs the sizes" in finding(spoiled, "unit-coordinates").message
+    unreadable_rows = evaluate(
+        root, write(spoil(kit, "det", kit.rows("det"), {"unit-coordinates"}))
+    )
+    assert "needs the sizes" in finding(unreadable_rows, "unit-coordinates").message
     with pytest.raises(InspectorError, match="needs the sizes"):
-        plan_repair(spoiled).save(tmp_path / "copy.txt")
+        plan_repair(unreadable_rows).save(tmp_path / "copy.txt")
 
 
 def test_frames_numbered_per_snippet(kit, dataset_root, write):
@@ -211,10 +221,10 @@ def test_det_ids_in_a_video_file(demo, write):
         for word in ("det", "vid")
     }
     rows = [line.split() for line in (demo / "submissions/vid.txt").read_text().splitlines()]
-    spoiled = [
+    unreadable_rows = [
         [row[0], ids["det"].index(ids["vid"][int(row[1]) - 1]) + 1, *row[2:]] for row in rows
     ]
-    assert named(evaluate(demo / "ILSVRC", write(spoiled))) == {"det-ids"}
+    assert named(evaluate(demo / "ILSVRC", write(unreadable_rows))) == {"det-ids"}
 
 
 def twice_as_long(kit, task):

@@ -63,7 +63,7 @@ class ToyDataset(Dataset):
         return Objects.ground_truth(image, self.load(GT_LABELS), Boxes.from_rows(CORNERS))
 
     def _read_captions(self, notes):
-        with notes.doing_without("it"):
+        with notes.continuing_without("it"):
             raise InspectorError("captions.txt is damaged.")
         return list(self.images.keys)
 
@@ -111,7 +111,7 @@ def numbers_in(path):
 def test_a_layout_needs_no_marker_file(zoo):
     dataset_root = open_devkit(zoo)
     assert dataset_root.title == "Zoo"
-    assert ("Pictures for 42 of 42", True) in dataset_root.holdings()[0].facts
+    assert ("Pictures for 42 of 42", True) in dataset_root.summaries()[0].facts
 
 
 def test_classes_may_be_a_subset_with_gaps_in_their_ids(zoo):

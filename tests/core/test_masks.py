@@ -89,8 +89,8 @@ def test_every_fault_lists_its_files(scenes, tmp_path):
 
 
 def test_masks_from_zero_resized_and_nested_become_a_flat_zip(scenes, tmp_path):
-    spoiled = {f"out/{name}": mask[::5, ::5] - 1 for name, mask in FILLED.items()}
-    evaluation = evaluate(scenes, write_masks(tmp_path / "masks", spoiled))
+    unreadable_rows = {f"out/{name}": mask[::5, ::5] - 1 for name, mask in FILLED.items()}
+    evaluation = evaluate(scenes, write_masks(tmp_path / "masks", unreadable_rows))
     assert codes(evaluation) == {"masks-from-zero", "mask-size"}
     copy = plan_repair(evaluation).save(tmp_path / "upload.zip")
     assert (copy.findings, copy.metrics["pixel_accuracy"]) == ([], 1)
@@ -113,10 +113,10 @@ def test_test_masks_are_sized_by_their_photographs(scenes, tmp_path):
     mask = FILLED["scene_0"]
     valid = evaluate(scenes, write_masks(tmp_path / "sound.zip", {"a": mask, "b": mask}))
     assert (valid.split, valid.findings, valid.metrics) == ("test", [], {})
-    spoiled = evaluate(
+    unreadable_rows = evaluate(
         scenes, write_masks(tmp_path / "spoiled.zip", {"a": mask - 1, "b": mask[::2, ::2] - 1})
     )
-    assert codes(spoiled) == {"mask-size", "masks-from-zero"}
+    assert codes(unreadable_rows) == {"mask-size", "masks-from-zero"}
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def test_detections_are_matched_and_explained_by_the_measure_given():
     threshold = np.array([0.75])
     assert match_detections(detections, gt, threshold, 1, overlap).tolist() == [-1, 0, -1, -1]
     faults = classify_box_errors(detections, gt, np.zeros(4, bool), overlap, threshold)
-    assert faults.fault[[0, 2, 3]].tolist() == [
+    assert faults.error_type[[0, 2, 3]].tolist() == [
         BoxError.LOCALIZATION,
         BoxError.DUPLICATE,
         BoxError.BACKGROUND,

@@ -74,10 +74,13 @@ def moved(begin, end):
 def test_a_convention_is_named_and_undone(world, run, copy_of, names, change):
     valid = run(world[1])
     assert (valid.ready, valid.conventions) == (True, ())
-    spoiled = run(respelled(world[1], change))
-    assert ([each.code for each in spoiled.conventions], spoiled.ready) == (names, False)
-    assert spoiled.metrics == pytest.approx(valid.metrics)
-    copy = copy_of(spoiled)
+    unreadable_rows = run(respelled(world[1], change))
+    assert ([each.code for each in unreadable_rows.conventions], unreadable_rows.ready) == (
+        names,
+        False,
+    )
+    assert unreadable_rows.metrics == pytest.approx(valid.metrics)
+    copy = copy_of(unreadable_rows)
     assert copy.ready
     written = json.loads(copy.path.read_text())["results"]
     assert plain_scores(world[0], written)[0] == pytest.approx(valid.metrics)

@@ -131,7 +131,7 @@ class Readers:
         )
 
     def _archive(self, content):
-        open_devkit(self._file("kit.tar", content)).holdings()
+        open_devkit(self._file("kit.tar", content)).summaries()
 
     def seeds(self):
         record = '{"image_id": 1, "category_id": 4, "score": 0.5, "bbox": [1, 2, 3, 4]}'

@@ -114,7 +114,7 @@ class Tagging(Task[Tags, Tags, TagResult]):
         every = np.ones(len(predictions), bool)
         tags = Tags(checker.image(0, every), checker.label(2, every), predictions.line)
         checker.report(RowFlagger(findings, predictions.line))
-        return ParsedPredictions(tags.where(~checker.spoiled), findings, predictions.origin)
+        return ParsedPredictions(tags.where(~checker.unreadable_rows), findings, predictions.origin)
 
     def validate(self, written, dataset, findings):
         image = dataset.images.positions(written.image)

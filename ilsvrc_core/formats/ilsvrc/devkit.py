@@ -169,7 +169,7 @@ class IlsvrcDataset(Dataset):
     def _with_tracks(self, cached: Objects, notes: Notes) -> Objects:
         """Return the XML boxes if they equal `cached`, since they add tracks and occlusion."""
         if self.kind is VIDEO_FRAMES:
-            with notes.doing_without("the XML files"):
+            with notes.continuing_without("the XML files"):
                 full = self.annotations.boxes
                 from_cache, from_xml = (
                     (each.image, each.label, *each.boxes) for each in (cached, full)

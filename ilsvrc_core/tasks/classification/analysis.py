@@ -89,14 +89,14 @@ def analyse_classification(result: ClassificationResult) -> Analysis:
     top1, nothing = matches.top1, class_count
     facets |= confusion_facets(
         dataset.classes.names,
-        true=np.where(matches.is_scored, gt_label, NONE),
+        gt=np.where(matches.is_scored, gt_label, NONE),
         predicted=np.where(top1 == NONE, nothing, top1),
     )
     if hierarchy := dataset.load(HIERARCHY):
         kinship = _kinship(matches, gt_label, hierarchy, class_count)
         facets[KINSHIP] = Facet.of_categories("Kinship", _KINSHIP_ERROR_TYPES, kinship)
     hints, slices = Notes(dataset.notes_on(HIERARCHY)), []
-    with hints.doing_without("slices"), suppress(MissingGroundTruthError):
+    with hints.continuing_without("slices"), suppress(MissingGroundTruthError):
         slices = _slices(dataset)
     outcome_table = result.outcome_table.extended(
         facets | slice_facets(slices), {COST: _costs(matches)}

@@ -50,7 +50,10 @@ CLASSIFICATION_FINDINGS = {
     ),
     "boxes-missing": beyond_repair("Labels without boxes", "Give each label a box."),
     "missing-lines": FindingKind(
-        "error", Effect.UNCOVERS, "Fewer lines than images", "Write one line for each listed image."
+        "error",
+        Effect.MISSES_IMAGES,
+        "Fewer lines than images",
+        "Write one line for each listed image.",
     ),
     "worst-first": FindingKind(
         "warning",

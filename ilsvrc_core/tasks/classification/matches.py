@@ -71,7 +71,7 @@ class LabelMatches:
         return self.by_image(self.ranked_labels.label[:, 0], NONE)
 
     @lazy
-    def first_confidence(self) -> Floats | None:
+    def top1_confidence(self) -> Floats | None:
         """(images,): the top-1 confidence, or NaN. None if the file has no confidences."""
         if self.ranked_labels.confidence is None:
             return None
@@ -81,7 +81,7 @@ class LabelMatches:
     @lazy
     def has_probability(self) -> Flags:
         """(images,): whether the image is scored and its top-1 confidence is a probability."""
-        confidence = self.first_confidence
+        confidence = self.top1_confidence
         if confidence is None or (confidence < 0).any() or (confidence > 1).any():
             return np.zeros(len(self.row_of), bool)
         return (self.label_rank != NONE) & ~np.isnan(confidence)

@@ -47,7 +47,7 @@ def classification_outcome_table(matches: LabelMatches, dataset: Dataset) -> Out
         OUTCOME: outcome_facet(OUTCOMES, matches.outcome),
         RANK: Facet.of_categories("Ground-truth rank", _RANKS, matches.label_rank),
     }
-    if (confidence := matches.first_confidence) is not None:
+    if (confidence := matches.top1_confidence) is not None:
         measures[CONFIDENCE] = confidence
         if matches.has_probability.any():
             bins = np.where(

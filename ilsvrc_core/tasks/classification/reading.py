@@ -118,10 +118,10 @@ def read_label_rows(
     # A well-formed last line was still truncated if it is the only short line.
     if table.ends_short and len(table) > _ENOUGH_ROWS and count[:-1].min() > count[-1]:
         complete[-1] = False
-    is_cut = with_boxes and ends_inside_last_number(
+    is_truncated = with_boxes and ends_inside_last_number(
         table, _has_box_upside_down(table, first, count)
     )
-    complete[-1] &= not is_cut
+    complete[-1] &= not is_truncated
     checker = FieldChecker(table, dataset)
     labels, corners = [], []
     # A label after the fifth may have one of the five highest scores.
@@ -154,7 +154,9 @@ def read_label_rows(
     places = None
     notes: list[str] = []
     if not layout.is_named:
-        image, in_order = places = _places(table, dataset, ~complete | checker.spoiled, findings)
+        image, in_order = places = _places(
+            table, dataset, ~complete | checker.unreadable_rows, findings
+        )
     if not dataset.has_server:
         is_number = ~is_word & (np.arange(TOP_K) < count[:, None]) & (not has_ids)
         image, label, in_order, notes = resolve_rows(
@@ -172,7 +174,7 @@ def read_label_rows(
     flagger = RowFlagger(findings, table.line, np.where(image < len(dataset.images), image, NONE))
     groups = "groups of a class and four box coordinates" if with_boxes else "labels"
     expected = when(first, "a name and ") + f"1 to 5 {groups}"
-    flag_field_count(table, flagger, ~complete, expected, is_cut=is_cut)
+    flag_field_count(table, flagger, ~complete, expected, is_truncated=is_truncated)
     wants_names = is_kaggle or dataset.form is not ServerFormat.ILSVRC
     wants_wnids = dataset.form is ServerFormat.TINY
     checker.report(
@@ -180,7 +182,7 @@ def read_label_rows(
         expected=when(wants_names, ["image-names"])
         + when(wants_wnids or is_kaggle, ["class-names"]),
     )
-    valid = complete & ~checker.spoiled
+    valid = complete & ~checker.unreadable_rows
     if class_scores:
         is_unusable = np.isnan(layout.scores[0])
         message = (

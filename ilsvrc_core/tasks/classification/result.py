@@ -101,7 +101,7 @@ class ClassificationResult(Result):
         return GroundTruthScores("image", np.arange(len(score)), label, score, is_of_images=True)
 
     def reliability(self) -> Reliability | None:
-        confidence, counted = self.matches.first_confidence, self.matches.has_probability
+        confidence, counted = self.matches.top1_confidence, self.matches.has_probability
         if confidence is None or not counted.any():
             return None
         return Reliability.of(confidence[counted], self.matches.label_rank[counted] == 0)

@@ -43,8 +43,10 @@ class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
     correctable = Correctable.IMAGE_LABELS
     parts: Sequence[Part[Any]] = (GT_LABELS,)
     metrics: Sequence[Metric] = (
-        Metric("top5_error", "Top-5 error", ".3%", query(rank=ABSENT), is_error=True),
-        Metric("top1_error", "Top-1 error", ".3%", query(rank=range(1, ABSENT + 1)), is_error=True),
+        Metric("top5_error", "Top-5 error", ".3%", query(rank=ABSENT), "Top-5 accuracy"),
+        Metric(
+            "top1_error", "Top-1 error", ".3%", query(rank=range(1, ABSENT + 1)), "Top-1 accuracy"
+        ),
     )
     finding_kinds = CLASSIFICATION_FINDINGS
     conventions = CLASSIFICATION_FAMILIES
@@ -112,9 +114,15 @@ class Localization(Classification):
     correctable = Correctable.IMAGE_LABELS | Correctable.BOXES
     parts = (GT_BOXES, GT_LABELS, BLACKLIST, SIZES)
     metrics = (
-        Metric("loc_top5_error", "Top-5 loc error", ".3%", query(outcome=WRONG), is_error=True),
         Metric(
-            "loc_top1_error", "Top-1 loc error", ".3%", query(outcome=(LATER, WRONG)), is_error=True
+            "loc_top5_error", "Top-5 loc error", ".3%", query(outcome=WRONG), "Top-5 loc accuracy"
+        ),
+        Metric(
+            "loc_top1_error",
+            "Top-1 loc error",
+            ".3%",
+            query(outcome=(LATER, WRONG)),
+            "Top-1 loc accuracy",
         ),
         *Classification.metrics,
     )

@@ -40,7 +40,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
     false_positives = np.flatnonzero(matches.outcome == FALSE_POSITIVE)
     errors = matches.errors(false_positives, np.flatnonzero(matches.is_counted))
     error_type = np.full(len(detections), NONE, np.int8)
-    error_type[false_positives] = errors.fault
+    error_type[false_positives] = errors.error_type
     target = matches.matched_gt.copy()
     target[false_positives] = errors.target
 

@@ -9,7 +9,7 @@ from ilsvrc_core.data.boxes import is_inverted
 from ilsvrc_core.data.objects import PlacedBoxes, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import likely_confidence
-from ilsvrc_core.diagnosis.boxes import infer_box_conventions, is_hopeless
+from ilsvrc_core.diagnosis.boxes import infer_box_conventions, is_clearly_at_chance
 from ilsvrc_core.diagnosis.class_orders import detect_unknown_class_order, label_numberings
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
 from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, ambiguity, at_chance
@@ -90,7 +90,7 @@ def infer_detection_conventions(written: WrittenBoxes, dataset: Dataset) -> Evid
     if other_order := _test_class_order(rows, index, len(written)):
         return other_order
     units = np.unique(independent_units(rows.image[rows.image != NONE], dataset))
-    if not is_hopeless(index.overlaps(rows.image, rows.label, rows.boxes), len(units)):
+    if not is_clearly_at_chance(index.overlaps(rows.image, rows.label, rows.boxes), len(units)):
         return Evidence(heuristics.conventions, heuristics.ambiguities) + _TOO_FEW
     chance = at_chance("detections", len(written))
     return Evidence(heuristics.conventions, heuristics.ambiguities) + (

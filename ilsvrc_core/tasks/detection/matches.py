@@ -30,8 +30,8 @@ from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_TITLE
 _ROWS_AT_ONCE = 1 << 18
 
 OUTCOMES = (
-    Outcome("correct", "True positive", Tone.CORRECT),
-    Outcome("false", "False positive", Tone.WRONG),
+    Outcome("correct", "True positive", Tone.CORRECT, "True positives", "TP"),
+    Outcome("false", "False positive", Tone.WRONG, "False positives", "FP"),
     Outcome("missed", "Missed", Tone.MISSED),
     Outcome("ignored", "Ignored", Tone.IGNORED),
     NOT_SCORED,

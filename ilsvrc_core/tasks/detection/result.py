@@ -17,7 +17,7 @@ from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_INSTANCE_MASKS
 from ilsvrc_core.drawing.scene import Scene, Timeline
 from ilsvrc_core.metrics.precision import Curve, Ranked, rank_by_class
 from ilsvrc_core.metrics.protocols import ILSVRC, Protocol
-from ilsvrc_core.metrics.resampling import Resampler, Verdicts
+from ilsvrc_core.metrics.resampling import Resampler, RowOutcomes
 from ilsvrc_core.metrics.scoring import IGNORED, TRUE_POSITIVE, UNSCORED, Matching, Scorer
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
 from ilsvrc_core.support.errors import MissingGroundTruthError
@@ -127,12 +127,12 @@ class DetectionResult(ResultWithConfidences):
         )
 
     @lazy
-    def _ranked_at_each_iou(self) -> tuple[Ranked, list[Verdicts]]:
+    def _ranked_at_each_iou(self) -> tuple[Ranked, list[RowOutcomes]]:
         """One ranking, and its outcomes at each of the protocol's thresholds, whatever `iou` is."""
         verdicts, is_scored = [], np.zeros(len(self.detections), bool)
         for iou in self.protocol.iou_thresholds:
             _, outcome, is_counted = self.scorer.match(iou)
-            verdicts.append(Verdicts(outcome == TRUE_POSITIVE, outcome == IGNORED))
+            verdicts.append(RowOutcomes(outcome == TRUE_POSITIVE, outcome == IGNORED))
             is_scored |= outcome != IGNORED
         return self._ranked(is_scored, outcome, is_counted), verdicts
 

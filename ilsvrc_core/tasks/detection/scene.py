@@ -13,7 +13,7 @@ from ilsvrc_core.drawing.layers.boxes import BoxLayer
 from ilsvrc_core.drawing.layers.instances import InstanceLayer
 from ilsvrc_core.drawing.layers.trails import Trail, TrailLayer
 from ilsvrc_core.drawing.scene import Layer, Mark, Scene
-from ilsvrc_core.metrics.error_types import TOUCHING, BoxError
+from ilsvrc_core.metrics.error_types import MIN_TOUCHING_IOU, BoxError
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, IGNORED, MISSED, TRUE_POSITIVE
 from ilsvrc_core.support.arrays import NONE, Flags, Ints
 from ilsvrc_core.tasks.detection.matches import OUTCOMES, Matches
@@ -76,9 +76,9 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
         if outcome == TRUE_POSITIVE:
             reason = needed_overlap(overlap, threshold, f"the {name} that it matched")
         elif outcome == FALSE_POSITIVE:
-            title = matches.error_types[errors.fault[place]].title
+            title = matches.error_types[errors.error_type[place]].title
             reason = _why_false_positive(
-                matches, BoxError(errors.fault[place]), gt_row, overlap, threshold, names
+                matches, BoxError(errors.error_type[place]), gt_row, overlap, threshold, names
             )
         elif outcome == IGNORED:
             reason = matches.why_ignored(row, is_gt=False)
@@ -115,7 +115,7 @@ def _why_false_positive(
     if error_type is BoxError.INVERTED:
         return matches.error_types[error_type].description
     if error_type is BoxError.BACKGROUND:
-        return f"No ground-truth {matches.shape_noun} overlaps it with IoU {TOUCHING:.2f} or more."
+        return f"Its IoU with every ground-truth object is under {MIN_TOUCHING_IOU:.2f}."
     name = names[matches.gt.label[gt_row]]
     if error_type is BoxError.DUPLICATE:
         rival = matches.detections.confidence[matches.matched_prediction[gt_row]]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ilsvrc_core.analysis.facets import ErrorType
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.error_types import TOUCHING
+from ilsvrc_core.metrics.error_types import MIN_TOUCHING_IOU
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -108,7 +108,7 @@ def _diagnose_in_video(matches: RelationMatches, rows: Ints, dataset: Dataset) -
             REVERSED,
             swapped & same_predicate & (np.minimum(subject_crossed, object_crossed) >= MIN_VIOU),
         ),
-        (POOR_TRACK, same & (viou >= TOUCHING)),
+        (POOR_TRACK, same & (viou >= MIN_TOUCHING_IOU)),
         (WRONG_PREDICATE, same_pair & fits),
         (WRONG_NAME, same_predicate & fits),
         (WRONG_NAME, fits),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.analysis.result import annotated_size, beside_threshold
+from ilsvrc_core.analysis.result import annotated_size, format_iou_and_threshold
 from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
@@ -222,7 +222,7 @@ class RelationScenes:
         if error_type == UNRELATED:
             return "No ground-truth relation has this triplet or similar tracks."
         role, gt_title = int(overlap.argmin()), " ".join(self.words(target, is_gt=True))
-        value, needed = beside_threshold(overlap[role], MIN_VIOU)
+        value, needed = format_iou_and_threshold(overlap[role], MIN_VIOU)
         weakest = f"the {('subject', 'object')[role]}'s vIoU is {value}; a match needs {needed}."
         if error_type == POOR_DURATION:
             predicted_frames, gt_frames = (

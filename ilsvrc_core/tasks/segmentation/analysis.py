@@ -36,7 +36,7 @@ def analyse_segmentation(result: SegmentationResult) -> Analysis:
     for code, each in enumerate(_ERROR_TYPES):
         # The oracle gives the pixels of this error type their ground-truth class.
         corrected = replace(
-            counts, predicted=np.where(error_type == code, counts.true, counts.predicted)
+            counts, predicted=np.where(error_type == code, counts.gt_value, counts.predicted)
         )
         accuracy, class_iou = ClassAreas.of(corrected, result.dataset).scores()
         gain = float(accuracy + class_iou.mean()) / 2 - result.metrics["score"]
@@ -46,7 +46,7 @@ def analyse_segmentation(result: SegmentationResult) -> Analysis:
 
     # All the pixels of one ground-truth class in one image count as an object.
     labelled = result.areas.labelled
-    area = np.where(counts.true > 0, labelled[counts.image, counts.true - 1], np.nan)
+    area = np.where(counts.gt_value > 0, labelled[counts.image, counts.gt_value - 1], np.nan)
     image_of_object, _ = np.nonzero(labelled)
     slices = [size_slice(area), crowd_slice(image_of_object, result.dataset, counts.image)]
     facets = {
@@ -93,10 +93,10 @@ def _split_by_error_type(whole: PixelCounts, boundary: PixelCounts) -> tuple[Pix
     remaining = whole.pixels.copy()
     remaining[row_in_whole] -= boundary.pixels
     rest = replace(whole, pixels=remaining).where(remaining > 0)
-    is_wrong = (rest.true != rest.predicted) & (rest.true > 0)
+    is_wrong = (rest.gt_value != rest.predicted) & (rest.gt_value > 0)
     counts = PixelCounts(
         image=np.append(boundary.image, rest.image),
-        true=np.append(boundary.true, rest.true),
+        gt_value=np.append(boundary.gt_value, rest.gt_value),
         predicted=np.append(boundary.predicted, rest.predicted),
         pixels=np.append(boundary.pixels, rest.pixels),
     )
@@ -105,4 +105,4 @@ def _split_by_error_type(whole: PixelCounts, boundary: PixelCounts) -> tuple[Pix
 
 
 def _sort_keys(counts: PixelCounts) -> Array:
-    return (counts.image.astype(np.int64) * 256 + counts.true) * 256 + counts.predicted
+    return (counts.image.astype(np.int64) * 256 + counts.gt_value) * 256 + counts.predicted

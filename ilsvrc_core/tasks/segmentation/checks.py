@@ -19,8 +19,8 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
         names = [written.file[written.row_of[image]].name for image in images.tolist()]
         findings.extend(file_finding(code, message, names, images))
 
-    if written.misfit.any():
-        row = int(written.misfit.argmax())
+    if written.has_wrong_size.any():
+        row = int(written.has_wrong_size.argmax())
         found, wanted = (
             "{} x {}".format(*size) for size in (written.stored(row).shape[::-1], written.size[row])
         )
@@ -28,7 +28,7 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
             "mask-size",
             f"The mask size differs from the image size in {{files}}, such as {found} instead of "
             f"{wanted}.",
-            written.image[written.misfit],
+            written.image[written.has_wrong_size],
         )
     counts, last = written.counts, len(dataset.classes)
     beyond = np.unique(counts.image[counts.predicted > last])
@@ -44,7 +44,7 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
         "correctly."
     )
     flag("constant-masks" if is_broken else "some-constant-masks", message, constant)
-    masks = written.where(~written.misfit)
+    masks = written.where(~written.has_wrong_size)
     return replace(masks, counts=counts.where(np.isin(counts.image, masks.image)))
 
 
@@ -58,8 +58,8 @@ def constant_masks(masks: Masks) -> Ints:
     if not len(firsts):
         return masks.image[:0]
     lowest, highest = (each.reduceat(counts.predicted, firsts) for each in (np.minimum, np.maximum))
-    labelled = counts.pixels * (counts.true > 0)
-    correct = np.add.reduceat(labelled * (counts.true == counts.predicted), firsts)
+    labelled = counts.pixels * (counts.gt_value > 0)
+    correct = np.add.reduceat(labelled * (counts.gt_value == counts.predicted), firsts)
     is_constant = (lowest == highest) & (correct <= 0.9 * np.add.reduceat(labelled, firsts))
     is_many = is_constant.sum() >= max(_FEWEST_CONSTANT_MASKS, len(masks) / 10)
     return masks.image[is_constant] if is_many or not highest.any() else masks.image[:0]

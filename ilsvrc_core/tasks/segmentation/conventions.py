@@ -27,7 +27,7 @@ MASKS_RESIZED = Convention(
     "mask-size",
     Aspect.SCALE,
     "Masks do not have the same size as their images.",
-    lambda masks, _: replace(masks, misfit=np.zeros_like(masks.misfit)),
+    lambda masks, _: replace(masks, has_wrong_size=np.zeros_like(masks.has_wrong_size)),
 )
 
 

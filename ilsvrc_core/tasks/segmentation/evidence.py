@@ -35,7 +35,11 @@ def infer_mask_conventions(written: Masks, dataset: Dataset) -> Evidence:
 
 def _sample_rows(masks: Masks) -> Array:
     """Sample some rows. If any masks have the wrong size, sample those, as they get converted."""
-    rows = np.flatnonzero(masks.misfit) if masks.misfit.any() else np.arange(len(masks))
+    rows = (
+        np.flatnonzero(masks.has_wrong_size)
+        if masks.has_wrong_size.any()
+        else np.arange(len(masks))
+    )
     return rows[spread_sample(len(rows), _SAMPLE_MASKS)]
 
 
@@ -80,7 +84,7 @@ def _infer_with_gt(written: Masks, dataset: Dataset) -> Evidence:
     accuracies = {each: _accuracies(stack + step, gt) for each, stack in by_adjustment.items()}
     best = max(accuracies, key=lambda each: accuracies[each].mean())
     gains = accuracies[best] - accuracies[None]
-    resized: Chain = when(written.misfit.any(), (MASKS_RESIZED,))
+    resized: Chain = when(written.has_wrong_size.any(), (MASKS_RESIZED,))
     if best and not _is_clear_gain(
         gains, is_obvious=bool(resized) or accuracies[best].min() > 0.95
     ):
@@ -89,11 +93,13 @@ def _infer_with_gt(written: Masks, dataset: Dataset) -> Evidence:
                 "The masks differ from their images in shape. It is unclear if they were stretched."
             )
             candidates = [resized, (best, *resized)]
-            return ambiguity("masks-unclear", message, int(written.misfit.sum()), candidates)
+            return ambiguity(
+                "masks-unclear", message, int(written.has_wrong_size.sum()), candidates
+            )
         best = None
     if resized and _look_cropped(by_adjustment[best] + step, gt_masks, gt):
         message = "The masks cover only the centre of their images. The rest has no prediction."
-        return ambiguity("masks-cropped", message, int(written.misfit.sum()))
+        return ambiguity("masks-cropped", message, int(written.has_wrong_size.sum()))
     if not follows_gt(by_adjustment[best] + step):
         evidence = Evidence(resized) + _test_class_order(written, dataset)
         if evidence.ambiguities or len(rows) < _MIN_MASKS_TO_DECIDE:
@@ -153,9 +159,9 @@ def _test_class_order(masks: Masks, dataset: Dataset) -> Evidence:
     """
     counts = masks.counts
     is_class = (counts.predicted > 0) & (counts.predicted <= len(dataset.classes))
-    counts = counts.where(is_class & (counts.true > 0))
+    counts = counts.where(is_class & (counts.gt_value > 0))
     main = best_of_groups(counts.image.astype(np.int64) * 256 + counts.predicted, counts.pixels)
-    predicted, gt = (each[main].astype(np.intp) - 1 for each in (counts.predicted, counts.true))
+    predicted, gt = (each[main].astype(np.intp) - 1 for each in (counts.predicted, counts.gt_value))
     return detect_unknown_class_order(predicted, gt, dataset, len(masks))
 
 
@@ -175,7 +181,7 @@ def _infer_without_gt(written: Masks, dataset: Dataset) -> Evidence:
     ):
         message = "Most pixels have rare classes instead of common ones, such as wall and sky."
         evidence += ambiguity("suspect-class-order", message, len(written))
-    if not written.misfit.any():
+    if not written.has_wrong_size.any():
         return evidence
 
     rows = _sample_rows(written)
@@ -203,7 +209,7 @@ def _infer_without_gt(written: Masks, dataset: Dataset) -> Evidence:
         f"The masks differ from their images in shape. {observation} "
         "Without ground truth, the correct conversion cannot be determined."
     )
-    unclear = ambiguity("masks-unclear", message, int(written.misfit.sum()), candidates)
+    unclear = ambiguity("masks-unclear", message, int(written.has_wrong_size.sum()), candidates)
     return evidence + unclear
 
 

@@ -27,7 +27,7 @@ MASK_FINDINGS = {
     "masks-cropped": beyond_repair("Masks of a centre crop", "Predict the whole image."),
     "mask-size": FindingKind(
         "error",
-        Effect.UNCOVERS,
+        Effect.MISSES_IMAGES,
         "Masks of the wrong size",
         "Resize each mask to its image's size, with nearest-neighbour interpolation.",
     ),

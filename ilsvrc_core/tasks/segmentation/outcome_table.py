@@ -57,7 +57,7 @@ def region_outcome_table(
     """
     names = dataset.classes.names
     # A mask value is the class index plus 1, so 0 (unlabelled) becomes NONE.
-    gt = counts.true.astype(np.int32) - 1
+    gt = counts.gt_value.astype(np.int32) - 1
     predicted = np.where(counts.predicted <= len(names), counts.predicted - 1, NONE)
     label = np.where(gt == NONE, predicted, gt)
     outcome = np.select([gt == NONE, gt == predicted], [UNLABELLED, CORRECT_PIXELS], default=WRONG)
@@ -68,7 +68,9 @@ def region_outcome_table(
     nothing = len(names)
 
     def region(item: int) -> _Region:
-        return _Region(read_region, counts.image[item], counts.true[item], counts.predicted[item])
+        return _Region(
+            read_region, counts.image[item], counts.gt_value[item], counts.predicted[item]
+        )
 
     return OutcomeTable(
         noun="region",

@@ -37,7 +37,7 @@ class _Scan(NamedTuple):
     problem: str = ""
     detail: str = ""
     size: Size = (0, 0)
-    misfit: bool = False
+    has_wrong_size: bool = False
     pairs: tuple[Ints, ...] = ()
 
 
@@ -144,7 +144,7 @@ def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
         image=image,
         file=np.array(files, object),
         size=np.array([each.size for each in scans], np.int32).reshape(-1, 2),
-        misfit=np.array([each.misfit for each in scans], bool),
+        has_wrong_size=np.array([each.has_wrong_size for each in scans], bool),
         counts=PixelCounts(owner, gt_value.astype(np.int16), predicted.astype(np.int16), pixels),
     )
 
@@ -227,7 +227,7 @@ def _scan(
             adjust(mask, mask.shape[::-1]).shape,
         )
         if image_file:
-            with notes.doing_without("its size"):
+            with notes.continuing_without("its size"):
                 shape = read_size(image_file)[::-1]
         gt_mask = np.zeros(shape, np.uint8)
     size = gt_mask.shape[1], gt_mask.shape[0]
@@ -235,6 +235,6 @@ def _scan(
     return _Scan(
         detail=" ".join(notes),
         size=size,
-        misfit=mask.shape != gt_mask.shape,
+        has_wrong_size=mask.shape != gt_mask.shape,
         pairs=count_pairs(gt_mask, at_size(mask, size)),
     )

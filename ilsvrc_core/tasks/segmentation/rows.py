@@ -15,7 +15,7 @@ from ilsvrc_core.support.lazy import lazy
 class PixelCounts(Columns):
     """How many pixels of each image have each pair of ground-truth and predicted mask values."""
 
-    true: Ints
+    gt_value: Ints
     predicted: Ints
     pixels: Ints
 
@@ -37,7 +37,7 @@ class Masks(Columns):
     """(masks,): the `MaskSource` that each mask is read from."""
     size: Ints
     """(masks, 2): the width and height of each mask's image."""
-    misfit: Flags
+    has_wrong_size: Flags
     """(masks,): whether the mask differs from its image in size, and was resized for counting."""
     counts: PixelCounts
     shift: int = 0

@@ -30,7 +30,7 @@ def mask_scene(
     if layer.predicted is None:
         return Scene(image, size, [], [layer], "There is no usable predicted mask for this image.")
     counts = counts.take(counts.image == image)
-    pixels_by_value = np.bincount(counts.true, counts.pixels, 256)
+    pixels_by_value = np.bincount(counts.gt_value, counts.pixels, 256)
     pixels_by_value += np.bincount(counts.predicted, counts.pixels, 256)
     pixels_by_class = pixels_by_value[1 : len(layer.names) + 1]
     marks = [
@@ -68,7 +68,7 @@ def _class_mark(
             outcome = f"{correct / labelled:.0%} correct"
             tone = Tone.CORRECT if overlap >= GOOD_IOU else Tone.NEARLY
         reason = f"{correct:,.0f} of its {labelled:,.0f} pixels are correct."
-        lost = counts.take((counts.true == value) & (counts.predicted != value))
+        lost = counts.take((counts.gt_value == value) & (counts.predicted != value))
         if len(lost):
             most = lost.pixels.argmax()
             other = layer.name(lost.predicted[most])

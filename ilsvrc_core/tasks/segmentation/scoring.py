@@ -28,7 +28,7 @@ def count_pairs(gt: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
 
 def class_areas(counts: PixelCounts, image_count: int, class_count: int) -> tuple[Floats, ...]:
     """Return the correct, ground-truth and predicted pixel counts, each (images, classes)."""
-    counts = counts.where(counts.true > 0)
+    counts = counts.where(counts.gt_value > 0)
 
     def summed(value: Ints, keep: Array) -> Array:
         cell = counts.image[keep].astype(np.intp) * class_count + value[keep] - 1
@@ -36,8 +36,8 @@ def class_areas(counts: PixelCounts, image_count: int, class_count: int) -> tupl
         return total.reshape(image_count, class_count)
 
     return (
-        summed(counts.true, counts.true == counts.predicted),
-        summed(counts.true, counts.true > 0),
+        summed(counts.gt_value, counts.gt_value == counts.predicted),
+        summed(counts.gt_value, counts.gt_value > 0),
         summed(counts.predicted, (counts.predicted > 0) & (counts.predicted <= class_count)),
     )
 

@@ -127,11 +127,11 @@ def _find_error_types(matches: TrackMatches) -> _TrackErrors:
     is_true_positive = matches.matched_gt != NONE
     longest = best_of_groups(pairs.predicted, pairs.matched)
     target = np.full(len(predicted), NONE)
-    target[pairs.predicted[longest]] = pairs.true[longest]
+    target[pairs.predicted[longest]] = pairs.gt_track[longest]
 
     is_following = following(pairs, predicted, gt_tracks)
     objects_followed = np.bincount(pairs.predicted[is_following], minlength=len(predicted))
-    followers = np.bincount(pairs.true[is_following], minlength=len(gt_tracks))
+    followers = np.bincount(pairs.gt_track[is_following], minlength=len(gt_tracks))
     inverted = is_inverted(matches.detections.boxes).astype(float)
     # The first condition that holds gives the error type.
     conditions = {
@@ -150,7 +150,7 @@ def _find_error_types(matches: TrackMatches) -> _TrackErrors:
     # A switch also loses the object that the track spent less time on.
     is_switching = is_following & (objects_followed[pairs.predicted] > 1)
     switcher = np.full(len(gt_tracks), NONE)
-    switcher[pairs.true[is_switching]] = pairs.predicted[is_switching]
+    switcher[pairs.gt_track[is_switching]] = pairs.predicted[is_switching]
     same_mistake = np.where(explainer == NONE, switcher[missed], explainer)
     missed_error_type[same_mistake != explainer] = _SWITCHED
     target = np.where(is_true_positive, matches.matched_gt, target)

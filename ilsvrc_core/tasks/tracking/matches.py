@@ -72,12 +72,12 @@ class TrackMatches:
     @lazy
     def gt_overlap(self) -> Floats:
         """(ground-truth tracks,): each one's overlap with its match, or else its best overlap."""
-        return self._overlap_by(self.pairs.true, len(self.gt_tracks))
+        return self._overlap_by(self.pairs.gt_track, len(self.gt_tracks))
 
     def _overlap_by(self, track_of_pair: Ints, track_count: int) -> Floats:
         overlap = np.zeros(track_count)
         np.maximum.at(overlap, track_of_pair, self.pairs.overlap)
-        is_match = self.matched_gt[self.pairs.predicted] == self.pairs.true
+        is_match = self.matched_gt[self.pairs.predicted] == self.pairs.gt_track
         overlap[track_of_pair[is_match]] = self.pairs.overlap[is_match]
         return overlap
 

@@ -14,7 +14,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_TRACKS
 from ilsvrc_core.drawing.scene import Scene, Timeline
 from ilsvrc_core.metrics.precision import Curve, Ranked, mean_of_scored, rank_by_class
-from ilsvrc_core.metrics.resampling import Resampler, Verdicts
+from ilsvrc_core.metrics.resampling import Resampler, RowOutcomes
 from ilsvrc_core.metrics.tracks import THRESHOLDS
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.support.errors import MissingGroundTruthError
@@ -123,7 +123,7 @@ class TrackResult(ResultWithConfidences):
 
     @lazy
     def _resampler(self) -> Resampler:
-        verdicts = [Verdicts(each.correct) for each in self.rankings]
+        verdicts = [RowOutcomes(each.correct) for each in self.rankings]
         return Resampler(self.rankings[SHOWN], self._video_count, verdicts)
 
     def gt_scores(self) -> GroundTruthScores:

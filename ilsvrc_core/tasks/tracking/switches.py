@@ -28,7 +28,7 @@ class Switch(NamedTuple):
 
 def following(pairs: TrackPairs, predicted: Tracks, gt_tracks: Tracks) -> Flags:
     """(pairs,): whether the predicted track follows the ground-truth track."""
-    shorter_length = np.minimum(predicted.length[pairs.predicted], gt_tracks.length[pairs.true])
+    shorter_length = np.minimum(predicted.length[pairs.predicted], gt_tracks.length[pairs.gt_track])
     return pairs.matched >= FOLLOWING_SHARE * shorter_length
 
 
@@ -37,7 +37,7 @@ def find_switches(
 ) -> dict[int, Switch]:
     """Map each predicted track that follows several objects to its first switch."""
     follows = following(pairs, predicted, gt_tracks)
-    followed = pair_keys(pairs.predicted[follows], pairs.true[follows], len(gt_tracks))
+    followed = pair_keys(pairs.predicted[follows], pairs.gt_track[follows], len(gt_tracks))
     has_several = np.bincount(pairs.predicted[follows], minlength=len(predicted)) > 1
     rows = np.flatnonzero(has_several[predicted.of_row])
     rows = rows[np.lexsort((detections.image[rows], predicted.of_row[rows]))]

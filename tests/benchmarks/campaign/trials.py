@@ -118,14 +118,19 @@ class Campaign:
         random = np.random.default_rng([2, order])
         world = next(each for each in self._worlds["det"] if each.split == split)
         rows = models.detections(world, "strong", random)
-        spoiled = damage.five_numbers_reordered(rows, world, random, order)
+        unreadable_rows = damage.five_numbers_reordered(rows, world, random, order)
         return self._judged(
-            Trial(order, "det", split, "strong", "order of the five numbers"), world, rows, spoiled
+            Trial(order, "det", split, "strong", "order of the five numbers"),
+            world,
+            rows,
+            unreadable_rows,
         )
 
-    def _judged(self, trial, world, valid, spoiled):
+    def _judged(self, trial, world, valid, unreadable_rows):
         try:
-            evaluation = evaluate(world.dataset_root, self._write(trial.task, world, spoiled))
+            evaluation = evaluate(
+                world.dataset_root, self._write(trial.task, world, unreadable_rows)
+            )
         except InspectorError as question:
             trial.outcome, trial.details = ASKED, str(question)
             return trial

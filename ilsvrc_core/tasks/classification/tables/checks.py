@@ -22,7 +22,7 @@ def _looks_like_ground_truth(table: PredictionColumns, matches: LabelMatches) ->
     accuracy, more evidence is needed: a column of losses, or a low mean confidence.
     """
     accuracy = share(matches.label_rank[matches.ranked_labels.image] == 0)
-    confidence = matches.first_confidence
+    confidence = matches.top1_confidence
     has_low_confidence = False
     if confidence is not None and matches.has_probability.any():
         has_low_confidence = bool(confidence[matches.has_probability].mean() < _LOW_CONFIDENCE)

@@ -1,0 +1,130 @@
+"""Everything that the window may use of the core. `app/` imports no other core module.
+
+The core's files can thus move without touching the window. The command line does not import this
+module, since it loads only what each command needs. Programs use the names in `ilsvrc_core`.
+"""
+
+from ilsvrc_core.analysis.error_analysis import AMOUNT, EXPLAINS, GAIN, MEANING, NAME, Analysis
+from ilsvrc_core.analysis.mistakes import group_mistakes
+from ilsvrc_core.analysis.outcome_table import (
+    CLASS,
+    CONFIDENCE,
+    COST,
+    EVERYTHING,
+    GT_CLASS,
+    IOU,
+    OUTCOME,
+    PROBABILITY,
+    OutcomeTable,
+    Query,
+    query,
+)
+from ilsvrc_core.analysis.profile import SIDE_EDGES, Profile
+from ilsvrc_core.analysis.result import FAILING, Result
+from ilsvrc_core.analysis.score_tables import CLASSES, ID, score_tables
+from ilsvrc_core.analysis.table import EMPTY_TABLE, THRESHOLD_PATTERN, Column, Table, is_gap
+from ilsvrc_core.analysis.thresholds import Goal
+from ilsvrc_core.analysis.unofficial import unofficial_table
+from ilsvrc_core.benchmarks import BENCHMARKS, benchmark_named
+from ilsvrc_core.cli.arguments import SHARED_OPTIONS
+from ilsvrc_core.data.boxes import Corners
+from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.image_files import USUAL_FRAME_RATE
+from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
+from ilsvrc_core.demo import CASES, DemoCase, demo_folder, is_in_demo
+from ilsvrc_core.diagnosis.convention import Family
+from ilsvrc_core.drawing.display_list import build_display_list
+from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
+from ilsvrc_core.drawing.layers.masks import MaskLayer
+from ilsvrc_core.drawing.layers.regions import RasterLayer
+from ilsvrc_core.drawing.notice import Notice
+from ilsvrc_core.drawing.palette import BLANK, SHADE, WHITE, Tone, rgba
+from ilsvrc_core.drawing.scene import Lane, Layer, Mark, Scene, Timeline
+from ilsvrc_core.drawing.shapes import (
+    DASH,
+    DASH_GAP,
+    Disc,
+    Font,
+    IndexedPixels,
+    Polyline,
+    Raster,
+    Rect,
+    Rectangle,
+    Shape,
+    Stroke,
+    TextPanel,
+)
+from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
+from ilsvrc_core.exports.report import save_report
+from ilsvrc_core.exports.selection import save_items_csv, save_items_images
+from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat, as_csv
+from ilsvrc_core.files.archives import on_disk
+from ilsvrc_core.files.video import write_video
+from ilsvrc_core.formats.opening import open_devkit
+from ilsvrc_core.formats.output import OutputFormat, RepairOption
+from ilsvrc_core.metrics.calibration import BIN_COUNT, Reliability
+from ilsvrc_core.metrics.precision import Curve
+from ilsvrc_core.metrics.protocols import PROTOCOLS
+from ilsvrc_core.metrics.thresholds import OperatingPoint
+from ilsvrc_core.predictions.roles import Role
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, best_of_groups, ratio
+from ilsvrc_core.support.errors import (
+    AmbiguousError,
+    InspectorError,
+    TablePreview,
+    UnclearColumnsError,
+)
+from ilsvrc_core.support.naming import distinct_names, name_among, short_names
+from ilsvrc_core.support.output import check_outside, check_target, whole_file, write_text
+from ilsvrc_core.support.progress import report, watching
+from ilsvrc_core.support.resources import manual_folder, resource
+from ilsvrc_core.support.wording import counted, format_value, listed, when
+from ilsvrc_core.tasks.base import Correctable, Metric
+from ilsvrc_core.validation.catalogue import CATALOGUE
+from ilsvrc_core.validation.findings import MODEL_OUTPUT, Candidate, Finding
+from ilsvrc_core.version import __version__
+from ilsvrc_core.workflows.comparison import Comparison
+from ilsvrc_core.workflows.corrections import (
+    Corrected,
+    correction_layer,
+    correction_table,
+    corrections_for,
+    latest_corrections,
+    propose,
+)
+from ilsvrc_core.workflows.difference import BROKEN, FIXED, Difference
+from ilsvrc_core.workflows.evaluate import evaluate
+from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.neighbours import Distance, Neighbours
+from ilsvrc_core.workflows.path_kinds import PathKind, kinds_of_paths
+from ilsvrc_core.workflows.repair import Advice, Repair, output_formats, plan_repair, repair_advice
+from ilsvrc_core.workflows.review import (
+    TAGS,
+    Correction,
+    Found,
+    Note,
+    Notebook,
+    Subject,
+    current_author,
+    dataset_key,
+    describe_correction,
+    note_table,
+    user_folder,
+)
+from ilsvrc_core.workflows.run_summary import RunSummary
+from ilsvrc_core.workflows.runs import (
+    FailedRun,
+    keep_of_each,
+    mark_incomparable_as_failed,
+    runs_in,
+    without_failed,
+)
+from ilsvrc_core.workflows.subset import COVERED, Subset
+from ilsvrc_core.workflows.suspects import (
+    Disagreements,
+    can_have_suspects,
+    find_suspects,
+    suspicion_table,
+    with_slices,
+)

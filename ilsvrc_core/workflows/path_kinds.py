@@ -1,0 +1,65 @@
+"""Telling from its content whether a path is a dataset, extra data for one, or predictions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum, auto
+from pathlib import Path
+
+from ilsvrc_core.datasets.sources import is_data_file
+from ilsvrc_core.files.archives import archive_type, open_entry
+from ilsvrc_core.files.npy import is_numpy, is_pickle
+from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
+from ilsvrc_core.predictions.mask_files import is_mask_file
+from ilsvrc_core.predictions.opening import zipped_results
+from ilsvrc_core.workflows.runs import runs_in
+
+
+class PathKind(Enum):
+    """What a file, folder or archive is to be opened as."""
+
+    DATASET = auto()
+    DATA = auto()
+    """Images or annotations that are kept apart from the dataset."""
+    PREDICTIONS = auto()
+
+
+def kinds_of_paths(paths: Sequence[Path], open_dataset: Path | None) -> list[PathKind]:
+    """Return the kind of each path, given the dataset that is open. Reading archives is slow."""
+    kinds = list(map(_kind_of, paths))
+    # Some kinds depend on the dataset: folders of frames or masks look like class folders, and
+    # an annotation file may only be meant to map image ids to names.
+    dataset = paths[kinds.index(PathKind.DATASET)] if PathKind.DATASET in kinds else open_dataset
+    return [kind or _kind_beside(dataset, path) for path, kind in zip(paths, kinds, strict=True)]
+
+
+def _kind_of(path: Path) -> PathKind | None:
+    """Return None for a path that could be either a dataset or extra data for one."""
+    if is_numpy(path) or is_pickle(path):
+        return PathKind.PREDICTIONS
+    if dataset_format := dataset_format_of(path):
+        return None if dataset_format.may_be_data else PathKind.DATASET
+    if not path.is_dir() and not archive_type(path):
+        return PathKind.DATA if is_data_file(path.name) else PathKind.PREDICTIONS
+    return _kind_by_files(path)
+
+
+def _kind_by_files(path: Path) -> PathKind:
+    top = open_entry(path, skip_training=True)
+    if archive_type(path) and zipped_results(top):
+        return PathKind.PREDICTIONS
+    for folder in top.walk(lambda name: "train" not in name, depth=4):
+        if any(map(is_data_file, folder.files)):
+            return PathKind.DATA
+        if any(map(is_mask_file, folder.files)):
+            return PathKind.PREDICTIONS
+    # The files in a folder of runs mostly share one suffix, unlike those of a damaged dataset.
+    suffixes = Counter(each.suffix for each in runs_in(path))
+    has_runs = any(count > 1 and count > 0.7 * suffixes.total() for count in suffixes.values())
+    return PathKind.PREDICTIONS if has_runs and not (path / "data").is_dir() else PathKind.DATASET
+
+
+def _kind_beside(dataset: Path | None, path: Path) -> PathKind:
+    """A path is a new dataset, unless it has or lists the images of `dataset`."""
+    if dataset is None or not names_images_of(path, dataset):
+        return PathKind.DATASET
+    return _kind_by_files(path) if path.is_dir() or archive_type(path) else PathKind.DATA
