@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from app.request import Request
 from ilsvrc_core.api import (
+    DEFAULT_IOU,
     SHARED_OPTIONS,
     Advice,
     AmbiguousError,
@@ -111,16 +112,15 @@ class Runs:
             and before.request.columns_of(path) == request.columns_of(path)
         }
         is_parsed_alike = replace(old, as_written=request.as_written, iou=request.iou) == request
-        # Returning to the task's default IoU threshold needs a new evaluation.
-        drops_iou = old.iou and not request.iou
-        if drops_iou or not is_parsed_alike or not unchanged.issuperset(request.companions):
+        if not is_parsed_alike or not unchanged.issuperset(request.companions):
             return
         for path, evaluation in list(before._evaluations.items()):
             if path in unchanged:
                 shown = evaluation
                 if old != request:
                     shown = replace(evaluation, shows_as_written=request.as_written)
-                    shown = shown.at_iou(request.iou) if request.iou else shown
+                if old.iou != request.iou:
+                    shown = shown.at_iou(request.iou or DEFAULT_IOU)
                 self._evaluations[path] = shown
                 self._inherited.append(shown)
         if old == request:

@@ -79,7 +79,7 @@ def _request_of(record: dict[str, Any]) -> Request:
     """Build a request from a stored record of any settings version.
 
     Version 1 stores only "devkit", "submissions", "data", "task" and "split". Version 2 has no
-    "columns".
+    "columns". Version 3 has no "protocol" and no "max_detections".
     """
     keys = {name: _STORED_KEYS.get(name, name) for name in vars(Request())}
     fields = {name: record[key] for name, key in keys.items() if key in record}

@@ -64,6 +64,7 @@ from ilsvrc_core.files.video import write_video
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.formats.output import OutputFormat, RepairOption
 from ilsvrc_core.metrics.calibration import BIN_COUNT, Reliability
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.metrics.protocols import PROTOCOLS
 from ilsvrc_core.metrics.thresholds import OperatingPoint

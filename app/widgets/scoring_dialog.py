@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QSpinBox, QW
 
 from app.widgets.basics import button, column, combo, configured, label, row
 from app.workspace import Workspace
-from ilsvrc_core.api import PROTOCOLS, Evaluation, benchmark_named, when
+from ilsvrc_core.api import DEFAULT_IOU, PROTOCOLS, Evaluation, benchmark_named, when
 
 _EXPLANATION = (
     "The IoU decides which detections count as true positives in tables and images, and changes "
@@ -50,7 +50,7 @@ class ScoringDialog(QDialog):
         protocol, limit = self._protocols[self.protocol.currentIndex()], self.limit.value()
         self._workspace.change(
             protocol=None if protocol.name == self._official else protocol.name,
-            iou=self.iou.value(),
+            iou=None if self.iou.value() == DEFAULT_IOU else self.iou.value(),
             max_detections=None if protocol.max_detections in (None, limit) else limit,
         )
 

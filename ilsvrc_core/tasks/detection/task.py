@@ -16,9 +16,10 @@ from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
 from ilsvrc_core.formats.box_format import BoxFormat
 from ilsvrc_core.formats.output import OutputFormat
-from ilsvrc_core.metrics.protocols import PROTOCOLS, protocol_named
+from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol, protocol_named
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
 from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.tasks.detection.checks import validate_detections
@@ -115,29 +116,28 @@ class Detection(BoxTask[DetectionResult]):
 
     def __init__(self, benchmark: Benchmark) -> None:
         super().__init__(benchmark)
-        self.protocol = protocol_named(benchmark.protocol)
+        self._use(protocol_named(benchmark.protocol))
+
+    def _use(self, protocol: Protocol) -> None:
+        self.protocol, self.protocol_name = protocol, protocol.name
+        titles = enumerate(protocol.metric_titles.items())
+        self.metrics = [Metric(key, title, is_minor=place > 2) for place, (key, title) in titles]
 
     def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
-        protocol = self.protocol if name in (None, self.protocol.name) else protocol_named(name)
-        if max_detections is not None:
+        protocol, differences = self.protocol, []
+        if name not in (None, protocol.name):
+            protocol = protocol_named(name)
+            differences.append(f"{protocol.title} protocol")
+        if max_detections not in (None, protocol.max_detections):
             protocol = protocol.with_max_detections(max_detections)
-        if protocol == self.protocol:
+            differences.append(f"up to {counted(max_detections, 'detection')}")
+        if not differences:
             return self
         changed = copy.copy(self)
-        changed.protocol, changed.protocol_name = protocol, protocol.name
+        changed._use(protocol)
         changed.max_detections, changed.won_by_classes = max_detections, False
-        if protocol.name != self.protocol.name:
-            changed.unofficial_rules = f"{protocol.title} protocol"
-        if protocol.max_detections != protocol_named(protocol.name).max_detections:
-            limit = f"up to {protocol.max_detections:,} detections"
-            changed.unofficial_rules = ", ".join(filter(None, (changed.unofficial_rules, limit)))
+        changed.unofficial_rules = ", ".join(differences)
         return changed
-
-    @property
-    def metrics(self) -> Sequence[Metric]:  # type: ignore[override]
-        """The protocol's metrics, with the headline first."""
-        titles = self.protocol.metric_titles.items()
-        return [Metric(key, title, is_minor=at > 2) for at, (key, title) in enumerate(titles)]
 
     def validate(self, written: WrittenBoxes, dataset: Dataset, findings: Findings) -> Objects:
         limit = self.protocol.max_detections
@@ -165,7 +165,7 @@ class InstanceSegmentation(Detection):
 
     def __init__(self, benchmark: Benchmark) -> None:
         super().__init__(benchmark)
-        self.protocol = replace(self.protocol, scores_masks=True)
+        self._use(replace(self.protocol, scores_masks=True))
         self.protocol_names = (self.protocol.name,)
         self.conventions = {**self.conventions, **MASK_FAMILIES}
 
