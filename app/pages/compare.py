@@ -188,7 +188,7 @@ class ComparePage(Page):
             self._parts.setStretch(0, 2 if len(comparison.runs) <= 5 else 3)
             has_intervals = any(math.isfinite(each.low) for each in comparison.intervals.values())
             bars = when(has_intervals, ", with 95% intervals")
-            self.plot_title.setText(f"{comparison.metric.title} by checkpoint{bars}")
+            self.plot_title.setText(f"{comparison.metric.title} by run{bars}")
             refill(self.first, comparison.names, comparison.best)
             refill(self.second, comparison.names, comparison.order[1])
             self._compare()

@@ -284,7 +284,9 @@ class ScoresPage(Page):
         within = (
             outcome_table.describe_values(*e) for e in scope.terms if e[0] in outcome_table.facets
         )
-        prefix = ", ".join(within) or f"{outcome_table.unit.capitalize()}s"
+        # A false positive is not an object, so the counts of objects need no unit.
+        unit = when(outcome_table.unit != "object", f"{outcome_table.unit.capitalize()}s")
+        prefix = ", ".join(within) or unit
         titles = (each.plural or each.title for each in outcome_table.facets[OUTCOME].outcomes)
         outcomes = zip(titles, totals.tolist(), strict=True)
         for code, (title, amount) in enumerate(outcomes):
@@ -292,7 +294,7 @@ class ScoresPage(Page):
                 self.metric_values.addWidget(
                     self._card(
                         f"{amount:,}",
-                        f"{prefix}: {title.lower()}{at_threshold}",
+                        (f"{prefix}: {title.lower()}" if prefix else title) + at_threshold,
                         scope.where(OUTCOME, code),
                         # The cards are narrow, and the filter chips already show the rest.
                         short_title=when(at_threshold or scope.terms, title),

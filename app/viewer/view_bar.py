@@ -17,7 +17,7 @@ from ilsvrc_core.api import OUTCOME, MaskView, OutcomeTable, Stroke, Tone, ViewO
 
 _LEGEND = {
     Tone.CORRECT: "correct",
-    Tone.NEARLY: "top-5 correct",
+    Tone.NEARLY: "top-5 only",
     Tone.WRONG: "wrong",
     Tone.MISSED: "missed",
     Tone.IGNORED: "ignored",

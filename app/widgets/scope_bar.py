@@ -39,6 +39,7 @@ class ScopeBar(QFrame):
             evaluation.parsed.lacks_names,
         )
         sentences = [
+            evaluation.summary.rules_note,
             when(lacks_names, "The rows are assumed to be the dataset's first images."),
             f"Only {only.size} are scored, so the score is not official." if only else "",
             f"The predictions cover only {coverage.size}. The others count as missed."

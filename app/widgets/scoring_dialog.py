@@ -27,6 +27,8 @@ class ScoringDialog(QDialog):
         self.iou = configured(QDoubleSpinBox(), decimals=3, minimum=0.001, maximum=1.0)
         configured(self.iou, singleStep=0.05, value=evaluation.result.iou)
         self.limit = configured(QSpinBox(), minimum=1, maximum=1_000_000, singleStep=100)
+        for field in (self.iou, self.limit):
+            field.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self._form = QFormLayout()
         self._form.addRow("&Protocol", self.protocol)
         self._form.addRow("&IoU threshold", self.iou)

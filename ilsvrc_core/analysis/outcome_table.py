@@ -306,14 +306,15 @@ class OutcomeTable:
         return ", ".join(outcome.counted(amount) for outcome, amount in totals if amount)
 
     def describe_outcome(self, amounts: Ints, outcome: int) -> str:
-        """Return one outcome of an image in words, such as "3 false positives" or "12% wrong".
+        """Return one outcome of an image briefly, such as "3 FP" or "12% wrong".
 
         `amounts` is (outcomes,), and `outcome` is a position in it.
         """
         kind = self.facets[OUTCOME].outcomes[outcome]
         if self.pixels is not None:
             return f"{amounts[outcome] / amounts.sum():.0%} {kind.title.lower()}"
-        return kind.title if self.is_of_images else kind.counted(int(amounts[outcome]))
+        brief = f"{amounts[outcome]:,} {kind.short_title or kind.title.lower()}"
+        return kind.title if self.is_of_images else brief
 
     @property
     def unit(self) -> str:

@@ -100,7 +100,7 @@ class Task(ABC, Generic[Written, Rows, Scored]):
     max_detections: int | None = None
     """The user's own limit on detections, if one was given."""
     unofficial_rules = ""
-    """A few words on how the chosen protocol differs from the official one, if it does."""
+    """How the chosen rules differ from the official ones, such as "the COCO protocol"."""
 
     def __init__(self, benchmark: Benchmark) -> None:
         self.name, self.title, self.kind = benchmark.name, benchmark.title, benchmark.kind

@@ -130,7 +130,10 @@ def plan_repair(
         if each.effect is Effect.FORMAT and each.code not in form.leaves
     ]
     changes = [
-        *(f"Converted. As written: {each.statement}" for each in conventions),
+        *(
+            f"Converted to the official convention. In the original file: {each.statement}"
+            for each in conventions
+        ),
         *when(fixed, [f"Fixed: {'; '.join(fixed)}."]),
         *(f"Dropped: {each.message}" for each in bad_rows if drops),
         *when(outside and converts_warnings, ["Clipped: boxes now end at their images' edges."]),

@@ -45,7 +45,7 @@ class Summary:
         if not results.metric_values:
             return ""
         caveats = (
-            results.task_definition.unofficial_rules,
+            when(results.task_definition.unofficial_rules, "not official"),
             when(results.converted, "converted"),
             f"on {results.only.size}" if results.only else "",
             "provisional" if results.provisional else when(results.result.missing_gt, "partial"),
@@ -69,6 +69,12 @@ class Summary:
         return " ".join([lead, *(each.statement for each in results.conventions)])
 
     @property
+    def rules_note(self) -> str:
+        """A sentence on how the chosen protocol differs from the official one, or "" if not."""
+        rules = self._results.task_definition.unofficial_rules
+        return when(rules, f"This is not the official score, since it uses {rules}.")
+
+    @property
     def notes(self) -> list[str]:
         """Sentences on what affects the score without being a fault of the predictions."""
         results = self._results
@@ -83,9 +89,7 @@ class Summary:
         ]
 
     def _notes_on_scope(self) -> list[str]:
-        results, notes = self._results, []
-        if rules := results.task_definition.unofficial_rules:
-            notes.append(f"This is not the official score, since it uses other rules: {rules}.")
+        results, notes = self._results, when(self.rules_note, [self.rules_note])
         if results.only:
             notes.append(f"Only {results.only.size} are scored, so this is not an official score.")
         if results.dataset.is_subset:

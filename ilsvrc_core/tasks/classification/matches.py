@@ -24,7 +24,7 @@ from ilsvrc_core.tasks.classification.scoring import (
 FIRST, LATER, WRONG, UNANSWERED, BLACKLISTED, UNSCORED = range(6)
 OUTCOMES = (
     Outcome("right-first", "Top-1 correct", Tone.CORRECT),
-    Outcome("right-in-five", "Top-5 correct", Tone.NEARLY),
+    Outcome("right-in-five", "Top-5 only", Tone.NEARLY),
     Outcome("wrong", "Wrong", Tone.WRONG),
     Outcome("no-answer", "No prediction", Tone.IGNORED),
     Outcome("blacklisted", "Blacklisted", Tone.IGNORED),

@@ -127,16 +127,16 @@ class Detection(BoxTask[DetectionResult]):
         protocol, differences = self.protocol, []
         if name not in (None, protocol.name):
             protocol = protocol_named(name)
-            differences.append(f"{protocol.title} protocol")
+            differences.append(f"the {protocol.title} protocol")
         if max_detections not in (None, protocol.max_detections):
             protocol = protocol.with_max_detections(max_detections)
-            differences.append(f"up to {counted(max_detections, 'detection')}")
+            differences.append(f"up to {counted(max_detections, 'detection')} per class and image")
         if not differences:
             return self
         changed = copy.copy(self)
         changed._use(protocol)
         changed.max_detections, changed.won_by_classes = max_detections, False
-        changed.unofficial_rules = ", ".join(differences)
+        changed.unofficial_rules = " and ".join(differences)
         return changed
 
     def validate(self, written: WrittenBoxes, dataset: Dataset, findings: Findings) -> Objects:
