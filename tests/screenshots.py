@@ -1,4 +1,4 @@
-"""python -m tests.screenshots: redraws the pictures in docs/images from the demo."""
+"""python -m tests.screenshots: redraws the screenshots in docs/images from the demo."""
 
 import os
 import tempfile

@@ -10,7 +10,7 @@ from app.navigation import PageName
 
 
 class Driver:
-    """Uses the real window as a person would, and waits for it to settle after each act."""
+    """Operates the real window as a user would, and waits for its jobs after each action."""
 
     def __init__(self, qtbot, window):
         self.qtbot, self.window, self.workspace = qtbot, window, window.workspace
@@ -80,7 +80,7 @@ class Driver:
         return [each.accessibleName().removeprefix("Remove ") for each in self.page.selection.chips]
 
     def menu(self, title, text):
-        # Not by `QAction.menu`, whose answer PySide6 6.8 takes for deleted once the action is.
+        # Avoid `QAction.menu`: PySide6 6.8 treats its result as deleted once the action is deleted.
         menus = self.window.menuBar().findChildren(QMenu)
         (menu,) = [each for each in menus if each.title() == f"&{title}"]
         self.trigger(menu, text)
@@ -88,18 +88,18 @@ class Driver:
     def drop(self, *paths, onto=None):
         content = QMimeData()
         content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        facts = (
+        event_arguments = (
             Qt.DropAction.CopyAction,
             content,
             Qt.MouseButton.LeftButton,
             Qt.KeyboardModifier.NoModifier,
         )
         try:
-            entering = QDragEnterEvent(QPointF(5, 5), *facts)
+            entering = QDragEnterEvent(QPointF(5, 5), *event_arguments)
         except TypeError:  # PySide6 6.8 takes only a QPoint, which later ones deprecate.
-            entering = QDragEnterEvent(QPoint(5, 5), *facts)
+            entering = QDragEnterEvent(QPoint(5, 5), *event_arguments)
         QApplication.sendEvent(onto or self.window, entering)
-        QApplication.sendEvent(onto or self.window, QDropEvent(QPointF(5, 5), *facts))
+        QApplication.sendEvent(onto or self.window, QDropEvent(QPointF(5, 5), *event_arguments))
         self.settle()
 
 
@@ -125,7 +125,7 @@ def launch(qtbot):
 
 @pytest.fixture
 def answer_dialogs(monkeypatch):
-    """Makes every file dialog answer with a path."""
+    """Return a function that makes every file dialog answer with the given path."""
 
     def answer(path):
         monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))

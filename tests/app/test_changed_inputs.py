@@ -14,9 +14,9 @@ MASK = np.arange(64, dtype=np.uint8).reshape(8, 8) % 3 + 1
 
 @pytest.fixture
 def with_like(launch, kit, write):
-    """The window on a submission and a validation file that vouches for it."""
+    """A window with predictions open, and the validation file (`--like`) that verifies them."""
     user, like = launch(kit.root, write(kit.rows("det"))), write(kit.rows("det"), "like.txt")
-    # Before it is opened, since a new link counts as a change to the file.
+    # Link the file before it is opened, since a new link counts as a change to the file.
     like.with_name("alias.txt").hardlink_to(like)
     user.workspace.open(replace(user.workspace.request, like=like))
     user.settle()
@@ -55,10 +55,10 @@ def test_changed_like_file_is_read_again_on_the_next_opening(with_like, kit, wri
 @pytest.mark.parametrize("subfolder", ["", "run/masks"])
 def test_rewritten_mask_offers_to_reload(launch, tmp_path, qtbot, subfolder):
     root = kits.write_parsing_kit(tmp_path / "kit", {"a": MASK, "b": MASK})
-    folder = kits.write_masks(tmp_path / "entry" / subfolder, {"a": MASK + 1, "b": MASK})
+    folder = kits.write_masks(tmp_path / "predictions" / subfolder, {"a": MASK + 1, "b": MASK})
     # A file from a machine whose clock is ahead must not hide changes to the others.
     os.utime(folder / "b.png", (4e9, 4e9))
-    user = launch(root, tmp_path / "entry")
+    user = launch(root, tmp_path / "predictions")
     assert user.workspace.evaluation.metrics["pixel_accuracy"] == 0.5
     kits.write_masks(folder, {"a": MASK})
     qtbot.waitUntil(user.window.banner.isVisible, timeout=10_000)

@@ -30,7 +30,9 @@ def test_faulty_file_is_previewed_and_saved(launch, demo, tmp_path, answer_dialo
     assert not dialog.save.isEnabled()
     assert "Drop bad rows" in dialog.obstacle.text()
     before, after = (canvas.frame.scene.marks for canvas in dialog.pair.canvases)
-    assert sum(m.outcome == "Correct" for m in after) > sum(m.outcome == "Correct" for m in before)
+    assert sum(m.outcome == "True positive" for m in after) > sum(
+        m.outcome == "True positive" for m in before
+    )
     assert dialog.lines.shown.rows[0][0] == 1
     user.click(dialog.options[RepairOption.DROP_BAD_ROWS])
     copy = answer_dialogs(tmp_path / "copy.txt")
@@ -38,7 +40,9 @@ def test_faulty_file_is_previewed_and_saved(launch, demo, tmp_path, answer_dialo
     assert (user.workspace.evaluation.path, user.workspace.evaluation.ready) == (copy, True)
 
 
-def test_test_file_says_what_is_unverified_until_given_a_like(launch, kit, write, answer_dialogs):
+def test_test_file_says_what_is_unverified_until_given_a_like_file(
+    launch, kit, write, answer_dialogs
+):
     shifted = [[label - 1 for label in row] for row in kit.rows("cls")]
     user = launch(kit.root, write(shifted * 2))
     assert "Could not be verified: the class order" in user.page.facts.text()
@@ -89,7 +93,7 @@ def test_candidate_is_picked_repaired_and_taken_back(launch, kit, write, tmp_pat
         "ids-from-zero",
         True,
     )
-    user.trigger(page.assume.menu(), "Take back")
+    user.trigger(page.assume.menu(), "Remove all assumptions")
     assert page.code.text() == "class-order-unclear"
     user.trigger(page.assume.menu(), "Class ids from 0")
     user.click(page.repair)
@@ -99,13 +103,13 @@ def test_candidate_is_picked_repaired_and_taken_back(launch, kit, write, tmp_pat
     assert (user.workspace.evaluation.ready, user.workspace.request.assume) == (True, ())
 
 
-def test_split_is_asked_for_where_the_truth_cannot_tell(launch, box_kit, write):
+def test_split_is_asked_for_where_the_ground_truth_cannot_tell(launch, box_kit, write):
     rows = box_kit.rows("test")[:500]
     rows[:, 1] = range(500)
     rows[:, 1] = rows[:, 1] % 60 + 1
     user = launch(box_kit.root / "kit", write(rows))
     banner = user.window.banner
-    assert "Which split is it for?" in banner.message.text()
+    assert "Which split are the predictions for?" in banner.message.text()
     user.click(banner.offers.itemAt(1).widget())
     assert (user.workspace.evaluation.split, user.page.code.text()) == ("test", "lost-shard")
 
@@ -113,7 +117,7 @@ def test_split_is_asked_for_where_the_truth_cannot_tell(launch, box_kit, write):
 def test_preview_agrees_with_the_finding_on_a_partial_run(launch, data):
     user = launch(data / "ILSVRC", data / "outputs/resnet50-top5.csv")
     user.go("Check").findings.setCurrentRow(1)
-    assert "79.8% converted" in user.page.message.text()
+    assert "79.8% after conversion" in user.page.message.text()
     user.click(user.page.preview)
     dialog = user.page.dialog
     assert (dialog.scores.text(), "Filled" in dialog.changes.text()) == (

@@ -1,4 +1,4 @@
-"""Every page counts and draws under the one confidence cut."""
+"""Every page counts and draws with the same confidence threshold."""
 
 import pytest
 from PySide6.QtCore import Qt
@@ -15,7 +15,7 @@ def slide(user, control, step=HALF_WAY):
 
 
 def thumbnail_misses(strip):
-    """The sum of the "3 missed" in the thumbnails' captions."""
+    """Return the total of the counts such as "3 missed" in the thumbnails' captions."""
     facts = [
         fact
         for place in range(strip.count)
@@ -25,14 +25,14 @@ def thumbnail_misses(strip):
 
 
 def cards(page):
-    names = (page.metric_values.itemAt(n).widget() for n in range(page.metric_values.count()))
-    return {card.accessibleName(): card for card in names}
+    widgets = (page.metric_values.itemAt(n).widget() for n in range(page.metric_values.count()))
+    return {card.accessibleName(): card for card in widgets}
 
 
-def test_missed_filter_thumbnails_and_pictures_agree(launch, demo):
+def test_missed_filter_thumbnails_and_images_agree(launch, demo):
     user = launch(demo / "ILSVRC", demo / "submissions/det.txt")
     page = user.page
-    uncut = thumbnail_misses(page.strip)
+    without_threshold = thumbnail_misses(page.strip)
     slide(user, page.viewer.bar.confidence, 150)
     missed = thumbnail_misses(page.strip)
     user.filter("Outcome", "Missed")
@@ -41,7 +41,7 @@ def test_missed_filter_thumbnails_and_pictures_agree(launch, demo):
         drawn.append(sum(mark.outcome == "Missed" for mark in page.objects.marks))
         user.press(page.viewer.canvas, "PageDown")
     assert page.summary.text() == f"{missed} objects in {len(drawn)} images"
-    assert sum(drawn) == missed > uncut
+    assert sum(drawn) == missed > without_threshold
     assert min(drawn) > 0
 
 
@@ -61,13 +61,17 @@ def test_scores_failures_and_inspect_count_the_same_misses(launch, kit, write, i
 
     user.click(cards(scores)[f"{noun.capitalize()}s: missed at ≥ 0.5: {missed}"])
     failures = user.page
-    *false, plain = failures.error_types.table.rows
-    assert len(failures.examples.items) == plain[1] + sum(row[3] for row in false) == missed
+    *false_positives, missed_row = failures.error_types.table.rows
+    assert (
+        len(failures.examples.items)
+        == missed_row[1] + sum(row[3] for row in false_positives)
+        == missed
+    )
     assert thumbnail_misses(user.go("Inspect").strip) == missed
     assert user.window.header.score.text() == headline
 
 
-def test_a_box_that_only_the_cut_misses_opens_as_missed(launch, tmp_path, write):
+def test_a_box_that_only_the_threshold_misses_opens_as_missed(launch, tmp_path, write):
     box = 10, 10, 109, 109
     root = kits.write_task(tmp_path / "kit", "det", {"image_1": [(1, *box)]}, 1)
     user = launch(root, write([(1, 1, 0.3, *box)]))
@@ -76,7 +80,10 @@ def test_a_box_that_only_the_cut_misses_opens_as_missed(launch, tmp_path, write)
     assert gallery.count == 0
     slide(user, page.confidence)
     user.press(gallery, "Home")
-    assert "Found only at confidence 0.30, below the cut" in page.examples.reason.text()
+    assert (
+        "only by a detection of confidence 0.30, which is below the confidence threshold"
+        in page.examples.reason.text()
+    )
     user.press(gallery, "Return")
     (mark,) = user.page.objects.marks
     assert (mark.outcome, mark.mark_id) == ("Missed", user.page.viewer.look.selected)
@@ -86,7 +93,7 @@ def test_a_box_that_only_the_cut_misses_opens_as_missed(launch, tmp_path, write)
     assert (user.page.strip.count, user.go("Failures").examples.gallery.count) == (0, 0)
 
 
-def test_class_table_keeps_its_order_and_class_as_the_cut_moves(launch, kit, write):
+def test_class_table_keeps_its_order_and_class_as_the_threshold_moves(launch, kit, write):
     user = launch(kit.root, write(kit.rows("det", 0.6)))
     page = user.go("Scores")
     view = page.tables[0]
@@ -99,7 +106,7 @@ def test_class_table_keeps_its_order_and_class_as_the_cut_moves(launch, kit, wri
     assert view.shown.rows[view.grid.currentIndex().row()][0] == 8
 
 
-def test_predictions_without_truth_follow_the_cut(launch, kit, write):
+def test_predictions_without_ground_truth_follow_the_threshold(launch, kit, write):
     rows = kit.rows("det")
     user = launch(kit.root, write(rows), "--split", "test")
     page = user.go("Failures")

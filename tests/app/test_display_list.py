@@ -63,7 +63,7 @@ def result(qapp, tmp_path, monkeypatch, toy):
 
 @pytest.fixture(params=["Qt", "Pillow"])
 def draw(request, result):
-    """Gives the scene as drawn at a multiple of its size."""
+    """A function that draws the scene at a multiple of its size."""
 
     def draw(scale):
         if request.param == "Pillow":
@@ -75,20 +75,16 @@ def draw(request, result):
 
 
 def test_a_layer_that_no_back_end_knows_is_drawn(draw):
-    image_data, grey = draw(2), drawing.blended(WHITE, 0.5)
-    assert (image_data.outline(RED, FOUND), image_data.outline(GREEN, MISSED)) == (
+    drawn, grey = draw(2), drawing.blended(WHITE, 0.5)
+    assert (drawn.outline(RED, FOUND), drawn.outline(GREEN, MISSED)) == (
         "solid",
         "dashed",
     )
-    assert image_data.stroke(YELLOW, (145, 110, 235, 110)) == 1
-    assert image_data.share(RED, (297, 237, 303, 243)) == 1
-    assert (
-        image_data.share(grey, (40, 200, 80, 240))
-        == image_data.share(grey, (80, 240, 100, 280))
-        == 1
-    )
+    assert drawn.stroke(YELLOW, (145, 110, 235, 110)) == 1
+    assert drawn.share(RED, (297, 237, 303, 243)) == 1
+    assert drawn.share(grey, (40, 200, 80, 240)) == drawn.share(grey, (80, 240, 100, 280)) == 1
     for clear_or_clipped in ((80, 200, 120, 240), (100, 240, 120, 280)):
-        assert image_data.share(drawing.BACKDROP, clear_or_clipped) == 1
+        assert drawn.share(drawing.BACKDROP, clear_or_clipped) == 1
 
 
 @pytest.mark.parametrize("scale", [1, 3])

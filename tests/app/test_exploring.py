@@ -18,26 +18,27 @@ def column_of(view, title):
 def test_three_clicks_from_a_class_to_an_object_and_back(user, qtbot):
     view = user.go("Scores").tables[0]
     view.grid.sortByColumn(
-        column_of(view, "False"), view.grid.horizontalHeader().sortIndicatorOrder().DescendingOrder
+        column_of(view, "False positives"),
+        view.grid.horizontalHeader().sortIndicatorOrder().DescendingOrder,
     )
     name, count = (
         view.shown.rows[0][1],
-        int(user.click_cell(view.grid, 0, column_of(view, "False"))),
+        int(user.click_cell(view.grid, 0, column_of(view, "False positives"))),
     )
     page = user.page
     assert (user.page_name, page.examples.gallery.count, user.chips) == (
         "Failures",
         count,
-        [f"Class: {name}", "Outcome: False"],
+        [f"Class: {name}", "Outcome: False positive"],
     )
 
     place = max(range(5), key=lambda row: page.error_types.table.rows[row][1])
-    error_type, of_error_type = page.error_types.table.rows[place][:2]
+    error_type, error_count = page.error_types.table.rows[place][:2]
     user.click(
         page.error_types,
         page.error_types.row_rect(place).topLeft() + page.error_types.row_rect(0).center() / 4,
     )
-    assert page.examples.gallery.count == of_error_type > 0
+    assert page.examples.gallery.count == error_count > 0
     user.click(page.examples.gallery.viewport(), page.examples.gallery.tile_rect(0).center())
     reason = page.examples.reason.text().splitlines()[1]
     user.press(page.examples.gallery, "Return")
@@ -46,11 +47,11 @@ def test_three_clicks_from_a_class_to_an_object_and_back(user, qtbot):
     ]
     assert (mark.name, mark.outcome, mark.reason) == (name, error_type, reason)
 
-    for expected in (of_error_type, count):
+    for expected in (error_count, count):
         user.click(user.window.header.back)
         assert page.examples.gallery.count == expected
     user.click(user.window.header.forward)
-    assert page.examples.gallery.count == of_error_type
+    assert page.examples.gallery.count == error_count
 
 
 def test_a_class_row_shows_its_curve_and_holds_on_the_next_pages(user, kit):
@@ -64,7 +65,7 @@ def test_a_class_row_shows_its_curve_and_holds_on_the_next_pages(user, kit):
     assert "thing bb27" in [mark.name for mark in user.page.objects.marks]
 
 
-def test_figure_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
+def test_metric_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
     card = user.go("Scores").metric_values.itemAt(4).widget()
     user.click(card)
     page, gallery = user.page, user.page.examples.gallery
@@ -135,10 +136,10 @@ def test_other_metrics_and_copying_a_table(user):
 
 def test_compare(user, tmp_path, answer_dialogs):
     page = user.go("Compare")
-    assert "a.txt is worse than b.txt, and the difference is real" in page.words.text()
+    assert "a.txt is worse than b.txt, and the difference is significant" in page.words.text()
     user.choose(page.first, "a.txt")
     user.choose(page.second, "b.txt")
-    assert "b.txt is better than a.txt, and the difference is real" in page.words.text()
+    assert "b.txt is better than a.txt, and the difference is significant" in page.words.text()
     for toggle, outcomes in zip(
         page.changes.values(), (["Missed", "Found"], ["Found", "Missed"]), strict=True
     ):

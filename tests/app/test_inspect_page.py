@@ -77,10 +77,10 @@ def test_box_and_row_are_linked_and_say_why(user):
     smallest = min(marks, key=lambda m: (m.box[2] - m.box[0]) * (m.box[3] - m.box[1]))
     user.click(viewer.canvas, on_screen(viewer.canvas, smallest.box[0] + 4, smallest.box[1] + 4))
     assert page.objects.grid.currentIndex().row() == marks.index(smallest)
-    poor = next(place for place, mark in enumerate(marks) if mark.outcome == "Poor box")
-    user.click_cell(page.objects.grid, poor, 0)
-    assert viewer.canvas.look.selected == marks[poor].mark_id
-    assert "; it needed 0.50" in page.objects.reason.text()
+    mislocalized = next(place for place, mark in enumerate(marks) if mark.outcome == "Localization")
+    user.click_cell(page.objects.grid, mislocalized, 0)
+    assert viewer.canvas.look.selected == marks[mislocalized].mark_id
+    assert "; a match needs 0.50" in page.objects.reason.text()
 
 
 def test_filters_and_worst_first(user):
@@ -102,10 +102,10 @@ def test_filters_and_worst_first(user):
     assert set(page.strip.tiles.images) == expected != set()
 
 
-def test_five_guesses_stand_beside_the_truth(launch, demo):
+def test_five_predicted_labels_stand_beside_the_ground_truth(launch, demo):
     table = launch(demo / "ILSVRC", demo / "submissions/cls.txt").page.objects.grid.model()
     assert [table.index(row, 0).data().split()[0] for row in range(table.rowCount())] == [
-        "True",
+        "GT",
         "1.",
         "2.",
         "3.",
@@ -114,7 +114,7 @@ def test_five_guesses_stand_beside_the_truth(launch, demo):
     ]
 
 
-def test_missing_and_damaged_pictures_keep_their_boxes(launch, demo, tmp_path):
+def test_missing_and_damaged_images_keep_their_boxes(launch, demo, tmp_path):
     root = shutil.copytree(demo / "ILSVRC", tmp_path / "kit")
     first, second = sorted((root / "Data/DET/val").iterdir())[:2]
     first.write_bytes(first.read_bytes()[:900])
@@ -125,7 +125,7 @@ def test_missing_and_damaged_pictures_keep_their_boxes(launch, demo, tmp_path):
     assert pixels_of(viewer.canvas, Tone.CORRECT) > 100
     user.page.jump.setText("2")
     user.press(user.page.jump, "Return")
-    assert "No picture" in viewer.frame.problem
+    assert f"The image {second.stem} was not found" in viewer.frame.problem
 
 
 def test_notes_are_saved_at_once_and_reach_another_window(user, launch, demo, home, qtbot):
@@ -168,7 +168,7 @@ def test_look_alikes(launch, demo, answer_dialogs):
     nearest = np.linalg.norm(units - units[0], axis=1).argsort()[1]
     assert (
         panel.gallery.tiles.tile(0).image,
-        panel.gallery.tiles.tile(0).subtitle in ("Right first", "Right in five", "Wrong"),
+        panel.gallery.tiles.tile(0).subtitle in ("Top-1 correct", "Top-5 only", "Wrong"),
     ) == (nearest, True)
     user.press(panel.gallery, "Home")
     user.press(panel.gallery, "Return")
@@ -178,7 +178,7 @@ def test_look_alikes(launch, demo, answer_dialogs):
 def test_mask_views(launch, demo):
     user = launch(demo / "ADEChallengeData2016", demo / "submissions/parsing-baseline.zip")
     viewer, seen = user.page.viewer, set()
-    for view in ("Truth", "Errors only", "Wipe", "Prediction"):
+    for view in ("Ground truth", "Errors only", "Wipe", "Prediction"):
         user.choose(viewer.bar.masks, view)
         seen.add(rgb_pixels(viewer.canvas.grab().toImage())[40:].tobytes())
     user.click_cell(user.page.objects.grid, 0, 0)
@@ -188,8 +188,8 @@ def test_mask_views(launch, demo):
     masks = viewer.frame.masks
     y, x = np.argwhere((masks.gt != masks.predicted) & (masks.gt > 0))[0]
     viewer.canvas.hover(on_screen(viewer.canvas, x + 0.5, y + 0.5))
-    true, predicted = (masks.name(each[y, x]) for each in (masks.gt, masks.predicted))
-    assert viewer.note.text() == f"Truth: {true}  ·  Predicted: {predicted}"
+    gt, predicted = (masks.name(each[y, x]) for each in (masks.gt, masks.predicted))
+    assert viewer.note.text() == f"Ground truth: {gt}  ·  Predicted: {predicted}"
     user.choose(viewer.bar.masks, "Side by side")
     user.press(viewer.canvas, "Plus")
     assert viewer.gt_canvas.isVisible()

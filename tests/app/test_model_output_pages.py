@@ -1,4 +1,4 @@
-"""Model output in the window: the model is shown, marked, with a way to the upload file."""
+"""Raw model output in the window: it is marked as converted and can be saved for upload."""
 
 import numpy as np
 import pytest
@@ -22,9 +22,9 @@ def test_it_opens_on_the_model_and_one_switch_shows_the_file(launch, model, logi
     user = launch(model.kit.path)
     user.drop(logits)
     bar, header = user.window.scope_bar, user.window.header
-    right = np.count_nonzero(model.top[:, 0] == model.true)
+    correct = np.count_nonzero(model.top[:, 0] == model.true)
     assert (user.page_name, header.caveat.text()) == ("Inspect", "converted")
-    assert bar.counts.text().startswith(f"{right} of {len(model.true)} right at 1")
+    assert bar.counts.text().startswith(f"{correct} of {len(model.true)} top-1 correct")
     assert "sorted-WNID" in bar.message.text()
     captions = [mark.caption for mark in user.page.viewer.frame.scene.marks[1:]]
     assert [each.split()[-1] for each in captions] == [
@@ -70,8 +70,8 @@ def test_names_are_asked_for_and_watched(launch, model, write, answer_dialogs, t
     user = launch(model.kit.path, path)
     names = answer_dialogs(write(model.names[-50:], "names.txt"))
     user.click(user.window.scope_bar.names)
-    right = np.count_nonzero((model.top[:, 0] == model.true)[-50:])
-    assert user.window.scope_bar.counts.text().startswith(f"{right} of 50")
+    correct = np.count_nonzero((model.top[:, 0] == model.true)[-50:])
+    assert user.window.scope_bar.counts.text().startswith(f"{correct} of 50")
     assert names in user.workspace.inputs(names)
     assert user.go("Inspect").viewer.image == len(model.names) - 50
 

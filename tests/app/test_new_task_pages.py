@@ -1,4 +1,4 @@
-"""The window needs no change for a task that it never met."""
+"""The window needs no change for a task that it does not know."""
 
 from tests.support.tagging import DOT_COLOUR
 
@@ -9,5 +9,5 @@ def test_every_page_shows_it(launch, demo, tags, write):
     for page in driver.window.header.pages:
         assert driver.go(page.value).isVisible()
     assert driver.workspace.analysis.totals == {"right": 30, "wrong": 10}
-    image_data = driver.go("Inspect").viewer.canvas.grab().toImage()
-    assert image_data.pixelColor(120, 120).getRgb() == DOT_COLOUR
+    screenshot = driver.go("Inspect").viewer.canvas.grab().toImage()
+    assert screenshot.pixelColor(120, 120).getRgb() == DOT_COLOUR

@@ -63,15 +63,14 @@ def test_dropping_in_any_order(launch, kit, write, tmp_path):
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (64, 42)).save(tmp_path / "photos/ILSVRC2012_val_00000001.JPEG")
     user.drop(tmp_path / "photos")
-    assert "Pictures for 1 of 300" in texts(user.go("Start"))
+    assert "Images found: 1 of 300" in texts(user.go("Start"))
 
 
 @pytest.mark.parametrize(
-    ("content", "error_type"), [(b"", "is empty"), (b"\0\1\2", "binary"), (None, "not a devkit")]
+    ("content", "reason"),
+    [(b"", "is empty"), (b"\0\1\2", "binary"), (None, "No dataset was recognised")],
 )
-def test_bad_input_is_named_and_what_was_open_stays(
-    launch, kit, write, tmp_path, content, error_type
-):
+def test_bad_input_is_named_and_what_was_open_stays(launch, kit, write, tmp_path, content, reason):
     user = launch(kit.root, write(kit.rows("det")))
     before, bad = user.workspace.evaluation, tmp_path / "<b>bad"
     bad.mkdir() if content is None else bad.write_bytes(content)
@@ -79,7 +78,7 @@ def test_bad_input_is_named_and_what_was_open_stays(
     message = user.window.banner.message
     assert (message.isVisible(), message.textFormat()) == (True, Qt.TextFormat.PlainText)
     assert "<b>bad" in message.text()
-    assert error_type in message.text()
+    assert reason in message.text()
     assert user.workspace.evaluation is before
 
 
@@ -214,8 +213,8 @@ def test_settings_of_version_4_open_whole(launch, home):
 def test_screenshot_option(demo, tmp_path):
     command = [sys.executable, "-m", "app", "--demo", "--screenshot", tmp_path / "window.png"]
     subprocess.run(command, check=True, timeout=120)
-    with Image.open(tmp_path / "window.png") as image_data:
-        assert len(image_data.getcolors(1 << 24)) > 5000
+    with Image.open(tmp_path / "window.png") as screenshot:
+        assert len(screenshot.getcolors(1 << 24)) > 5000
     assert subprocess.run(command, timeout=120, capture_output=True).returncode == 2
 
 

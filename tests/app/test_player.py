@@ -1,4 +1,4 @@
-"""With a clip whose frames show their own number."""
+"""The video player, tested with a video whose frames show their own number."""
 
 import numpy as np
 import pytest
@@ -50,7 +50,7 @@ def user(request, launch, tmp_path, write):
 
 
 def shown(viewer):
-    """The number in the picture, which must be the overlay's too."""
+    """Return the number in the frame that is shown, and check that the overlay has the same."""
     number = number_on(rgb_pixels(viewer.frame.image_data))
     assert {mark.box[0] for mark in viewer.frame.scene.marks} == {number}
     assert f"clip_1, frame {number} (index {number + 1})" == viewer.title.text()
@@ -69,7 +69,7 @@ def test_overlay_is_that_of_the_frame_shown_after_any_seek(user):
 def test_timeline_marks_errors_and_a_key_finds_them(user):
     viewer = user.page.viewer
     assert [lane.title for lane in viewer.player.view.timeline.lanes] == [
-        "True thing bb1 #0",
+        "GT thing bb1 #0",
         "Predicted thing bb1 #3",
     ]
     for modifier, frame in (
@@ -102,15 +102,15 @@ def test_saving_a_view_and_a_range(user, tmp_path, answer_dialogs):
         user.press(viewer.canvas, key)
     answer_dialogs(tmp_path / "rangé.webm")
     user.trigger(viewer.save.menu(), "video")
-    clip = Video(on_disk(tmp_path / "rangé.webm"))
-    assert [number_on(clip.frame(frame)) for frame in range(10)] == list(range(20, 30))
+    video = Video(on_disk(tmp_path / "rangé.webm"))
+    assert [number_on(video.frame(frame)) for frame in range(10)] == list(range(20, 30))
     answer_dialogs(tmp_path / "view.png")
     user.trigger(viewer.save.menu(), "PNG")
-    with Image.open(tmp_path / "view.png") as image_data:
-        assert image_data.size == (viewer.canvas.width(), viewer.canvas.height())
+    with Image.open(tmp_path / "view.png") as screenshot:
+        assert screenshot.size == (viewer.canvas.width(), viewer.canvas.height())
 
 
-def test_real_snippets_whole_partial_and_mp4(launch, data):
+def test_real_videos_whole_partial_and_mp4(launch, data):
     user = launch(data / "ILSVRC", data / "submissions/vid-model.txt")
     for name, has_image in (
         ("00007010/000100", True),
@@ -127,7 +127,7 @@ def test_real_snippets_whole_partial_and_mp4(launch, data):
         )
 
 
-def test_a_clip_plays_and_saves_at_its_own_rate(user, tmp_path, answer_dialogs):
+def test_a_video_plays_and_saves_at_its_own_rate(user, tmp_path, answer_dialogs):
     viewer = user.page.viewer
     wanted = 25 if list(tmp_path.rglob("clip_1.mp4")) else 30
     assert viewer.player.frame_rate == wanted

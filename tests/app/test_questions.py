@@ -98,7 +98,10 @@ def offers(user):
 def test_an_old_note_is_asked_about_once_for_each_dataset(launch, tmp_path, home):
     ours, theirs = project(tmp_path / "a", 0), project(tmp_path / "b", 1)
     write_version_2(home / "notes.json", ours)
-    for files, answer, count in ((theirs, "No, another one", 0), (ours, "Yes, show the notes", 1)):
+    for files, answer, count in (
+        (theirs, "No, another dataset", 0),
+        (ours, "Yes, show the notes", 1),
+    ):
         user = launch(*files)
         assert user.window.context.notes.all == []
         assert "private" not in user.window.banner.message.text()
@@ -112,9 +115,9 @@ def test_a_mistaken_no_can_be_taken_back(launch, tmp_path, home, ilsvrc):
     files = project(tmp_path / "a", 0)
     stored = write_version_2(home / "notes.json", files)
     user = launch(*files)
-    user.click(offers(user)["No, another one"])
+    user.click(offers(user)["No, another dataset"])
     assert ilsvrc("corrections", *files, "--notes", stored, "--json")[1]["corrected"] is None
-    user.menu("Review", "Claim older notes")
+    user.menu("Review", "Assign older notes to this dataset")
     user.click(offers(user)["Yes, show the notes"])
     assert [each.text for each in user.window.context.notes.all] == ["private to A"]
 

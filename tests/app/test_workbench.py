@@ -1,4 +1,4 @@
-"""Following a question, reviewing by key, and choosing a threshold or a checkpoint."""
+"""Following a question, reviewing by key, and choosing a threshold or a run."""
 
 import csv
 import gc
@@ -41,10 +41,10 @@ def answer_class(name):
 
 
 def test_chips_hold_across_pages_and_can_be_removed(user):
-    user.filter("Cause", "Poor box")
+    user.filter("Error type", "Localization")
     user.filter("Object size", "Medium")
     count, chips = len(user.page.examples.items), user.chips
-    assert chips == ["Cause: Poor box", "Outcome: False", "Object size: Medium"]
+    assert chips == ["Error type: Localization", "Outcome: False positive", "Object size: Medium"]
     assert user.go("Inspect").summary.text().startswith(f"{count} objects in")
     user.go("Scores")
     assert user.chips == chips
@@ -53,7 +53,7 @@ def test_chips_hold_across_pages_and_can_be_removed(user):
 
 
 def test_an_example_opens_in_its_queue(user):
-    user.filter("Cause", "Poor box")
+    user.filter("Error type", "Localization")
     gallery = user.page.examples.gallery
     gallery.choose(1)
     user.press(gallery, "Return")
@@ -88,7 +88,7 @@ def test_tags_go_to_every_selected_tile_and_can_be_undone(user):
 
 def test_corrections_stand_beside_the_official_score(user, tmp_path, answer_dialogs):
     header, official = user.window.header, user.window.header.score.text()
-    user.filter("Cause", "Wrong class")
+    user.filter("Error type", "Classification")
     gallery = user.page.examples.gallery
     user.press(gallery, "A", CONTROL)
     user.press(gallery, "A")
@@ -143,10 +143,10 @@ def test_suspects_are_a_queue(launch, demo):
     page.examples.gallery.choose(0)
     user.press(page.examples.gallery, "Return")
     assert user.page.viewer.selected_mark.outcome in (
-        "Wrong class",
-        "Poor box",
+        "Classification",
+        "Localization",
         "Background",
-        "Class and box",
+        "Both",
     )
 
 
@@ -183,7 +183,7 @@ def test_the_grid_takes_the_whole_width(user):
     assert gallery.tile_rect(0).width() > 2 * small
 
 
-def test_a_folder_of_checkpoints_is_ranked_without_keeping_its_rows(
+def test_a_folder_of_runs_is_ranked_without_keeping_its_rows(
     launch, kit, write, tmp_path, monkeypatch
 ):
     for epoch, skill in ((1, 0.3), (2, 0.6), (3, 0.9), (10, 0.9), (11, 0.5)):
@@ -233,32 +233,32 @@ def test_a_lost_shard_is_drawn_on_the_check_page(launch, kit, write):
     user = launch(kit.root, write(rows), "--split", "test", "--page", "check")
     chart = user.page.profile.along
     gap = round(150 / len(user.workspace.evaluation.dataset.images) * len(chart.values))
-    image_data = chart.grab().toImage()
+    screenshot = chart.grab().toImage()
     lost, kept = (
-        image_data.pixelColor(
+        screenshot.pixelColor(
             round((e + 0.5) / len(chart.values) * chart.width()), chart.height() - 22
         )
         for e in (gap, 3)
     )
     assert (lost.red() > lost.blue(), kept.red() > kept.blue()) == (True, False)
-    assert "Line: Validation truth" in user.page.profile.key.text()
+    assert "Line: Validation ground truth" in user.page.profile.key.text()
 
 
-def test_scores_and_inspect_single_out_a_cause(user):
-    user.filter("Cause", "Poor box")
+def test_scores_and_inspect_single_out_an_error_type(user):
+    user.filter("Error type", "Localization")
     count = len(user.page.examples.items)
     cards = user.go("Scores").findChildren(QPushButton)
     assert f"Selected: {count}" in [each.accessibleName() for each in cards]
     page = user.go("Inspect")
     first = page.objects.marks[0]
     assert first.mark_id in page.viewer.canvas.look.highlighted_ids
-    assert (first.outcome, first.overlap < first.threshold) == ("Poor box", True)
+    assert (first.outcome, first.overlap < first.threshold) == ("Localization", True)
 
 
 def test_a_selection_does_not_widen_the_window(launch, demo):
     (case,) = (each for each in CASES if each.name == "coco-box")
     user = launch(demo / case.dataset_root, demo / case.prediction_paths[0], "--page", "failures")
-    user.filter("Cause", "Poor box")
+    user.filter("Error type", "Localization")
     user.filter("Object size", "Medium")
     user.workspace.set_min_confidence(0.123456)
     user.go("Scores")
@@ -288,7 +288,7 @@ def test_a_track_stays_selected_from_frame_to_frame(launch, demo):
     assert after.mark_id != before.mark_id
 
 
-def test_a_smaller_data_set_replaces_one_whose_last_image_is_on_show(user, demo):
+def test_a_smaller_dataset_replaces_one_whose_last_image_is_on_show(user, demo):
     page = user.go("Inspect")
     page.viewer.show_image(last := len(user.workspace.evaluation.dataset.images) - 1)
     user.settle()

@@ -24,7 +24,7 @@ def read(path):
 
 
 @pytest.mark.parametrize("sequence", EXPECTED)
-def test_published_figures(data, sequence):
+def test_published_metrics(data, sequence):
     folder = data / "extra" / "mot-tud" / sequence
     *columns, gt_track = read(folder / "gt.txt")
     gt = Objects.ground_truth(*columns, track=gt_track)

@@ -1,4 +1,4 @@
-"""The organisers' own scores, and the published figures of the other metrics."""
+"""The organisers' own scores, and the published values of the other metrics."""
 
 import json
 
@@ -46,15 +46,15 @@ def test_det_demo_findings_and_counts(data, ilsvrc):
     _, answer = ilsvrc("failures", data / "ILSVRC", data / DET_DEMO, "--json")
     assert (answer["findings"][0]["code"], answer["findings"][0]["count"]) == ("inverted-box", 1692)
     assert answer["counts"] == {"correct": 40_444, "false": 7851, "ignored": 718, "missed": 14_165}
-    *false, plain = answer["causes"]
-    assert sum(each["count"] for each in false) == 7851
-    assert sum(each["explains"] for each in false) + plain["count"] == 14_165
-    counts = {each["cause"]: each["count"] for each in false}
+    *false_positives, missed = answer["causes"]
+    assert sum(each["count"] for each in false_positives) == 7851
+    assert sum(each["explains"] for each in false_positives) + missed["count"] == 14_165
+    counts = {each["cause"]: each["count"] for each in false_positives}
     assert (counts["inverted-box"], counts["background"]) == (1677, 554)
     assert sum(each["false"] for each in answer["slices"]["size"]) == 7851 - 1677
 
 
-def test_2012_kit_does_what_it_can_for_a_loc_file(data):
+def test_2012_devkit_does_what_it_can_for_a_loc_file(data):
     root = data / "ILSVRC2012_devkit_t12"
     evaluation = evaluate(root, root / "evaluation/demo.val.pred.det.txt")
     assert (evaluation.task, evaluation.ready) == ("loc", True)
@@ -87,17 +87,17 @@ def test_tiny_imagenet(data, write):
     assert (evaluation.ready, evaluation.metrics["top1_error"]) == (True, 0)
 
 
-def test_track_file_gets_per_frame_ap_without_true_track_ids(data, write):
+def test_track_file_gets_per_frame_ap_without_ground_truth_track_ids(data, write):
     rows = [line.split() for line in (data / "submissions/vid-model.txt").read_text().splitlines()]
     evaluation = evaluate(
         data / "ILSVRC", write([[*row[:2], place, *row[3:]] for place, row in enumerate(rows)])
     )
     assert (evaluation.task, "map" in evaluation.metrics) == ("track", False)
     assert evaluation.metrics["frame_map"] == pytest.approx(0.0444458529177408, abs=1e-9)
-    assert "needs true track ids" in evaluation.notes[0]
+    assert "needs ground-truth track ids" in evaluation.notes[0]
 
 
-def test_coco_figures_and_statistics(data, ilsvrc):
+def test_coco_metrics_and_statistics(data, ilsvrc):
     _, answer = ilsvrc(
         "score", data / "ILSVRC", data / "submissions/det-ties.txt", "--extra", "--json"
     )

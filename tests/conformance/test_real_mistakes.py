@@ -20,7 +20,7 @@ def test_pytorch_files_are_explained_repaired_and_compared(data, ilsvrc, tmp_pat
     _, answer = ilsvrc("check", data / "ILSVRC", data / "submissions/ResNet50.csv", "--json")
     assert answer["findings"][0]["message"] == (
         "The labels follow sorted-WNID order, as PyTorch models do. Top-1 accuracy is 0.1% as "
-        "written, and 76.1% converted."
+        "written, and 76.1% after conversion."
     )
     for name, reassessed in (("ResNet50", 0.829579), ("ViT", 0.839870)):
         assert (
@@ -72,7 +72,7 @@ def test_name_of_two_classes_is_refused(dataset_root, write):
     ) == [2]
 
 
-def test_answers_for_images_one_three_and_four(dataset_root, write):
+def test_predictions_for_images_one_three_and_four(dataset_root, write):
     labels = dataset_root.with_gt(LABELLED_IMAGES).load(GT_LABELS) + 1
     assert (
         lines_of(
@@ -93,7 +93,7 @@ def test_48238_lines(data, dataset_root, write):
 
 
 @pytest.mark.parametrize("name", ["vid-ties.txt", "vid-model.txt"])
-def test_frames_numbered_per_snippet(data, dataset_root, write, name):
+def test_frames_numbered_per_video(data, dataset_root, write, name):
     images = dataset_root.with_gt(VIDEO_FRAMES).images
     rows = [line.split() for line in (data / "submissions" / name).read_text().splitlines()]
     evaluation = evaluate(
@@ -121,7 +121,7 @@ def test_class_order_without_labels(data, dataset_root, write, tmp_path, shift, 
         "submissions/cls.txt",
     ],
 )
-def test_sound_files_raise_no_alarm_without_labels(data, dataset_root, write, name):
+def test_valid_files_raise_no_alarm_without_labels(data, dataset_root, write, name):
     lines = (data / name).read_text().splitlines()
     # The test lists are twice as long.
     again = [f"{40_153 - int(line.split()[0])} {line.partition(' ')[2]}" for line in lines]
@@ -132,7 +132,7 @@ def test_sound_files_raise_no_alarm_without_labels(data, dataset_root, write, na
 
 
 @pytest.mark.parametrize(
-    ("code", "spoil"),
+    ("code", "rewrite"),
     [
         ("ids-from-zero", lambda i, c, s, a, b, x, y: (i, c - 1, s, a, b, x, y)),
         ("width-height", lambda i, c, s, a, b, x, y: (i, c, s, a, b, x - a, y - b)),
@@ -144,11 +144,11 @@ def test_sound_files_raise_no_alarm_without_labels(data, dataset_root, write, na
     ],
 )
 @pytest.mark.parametrize("split", ["val", "test"])
-def test_det_demo_under_each_convention(data, dataset_root, write, code, spoil, split):
+def test_det_demo_under_each_convention(data, dataset_root, write, code, rewrite, split):
     columns = np.loadtxt(data / "ILSVRC/devkit/evaluation/demo.val.pred.det.txt").T
     rows = [
         f"{i:.0f} {c:.0f} " + " ".join(map(str, rest))
-        for i, c, *rest in np.transpose(spoil(*columns)).tolist()
+        for i, c, *rest in np.transpose(rewrite(*columns)).tolist()
     ]
     evaluation = evaluate(dataset_root, write(rows), split=split)
     if split == "val":
@@ -194,7 +194,7 @@ def test_filler_labels_are_an_error_and_filler_boxes_a_warning(dataset_root, wri
     assert (one_box.ready, "filler-boxes" in codes(one_box, "warning")) == (True, True)
 
 
-def test_one_guess_in_fractions_of_the_image(data, write):
+def test_one_prediction_in_fractions_of_the_image(data, write):
     dataset_root = open_devkit(data / "ILSVRC", [data / "extra"])
     rows = np.loadtxt(data / "submissions/loc.txt", int, usecols=range(5))
     fractions = rows[:, 1:] / np.tile(dataset_root.with_gt(LABELLED_IMAGES).sizes, 2)

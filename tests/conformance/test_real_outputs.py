@@ -1,4 +1,4 @@
-"""What timm, transformers and NumPy really wrote, to the figures that their authors' code gives."""
+"""Real output of timm, transformers and NumPy gets the metrics that their authors' code gives."""
 
 import pytest
 
@@ -27,10 +27,10 @@ def dataset_root(data):
 def test_the_163_images(data, dataset_root, name, first, in_five):
     names = data / "outputs/resnet18-logits-names.txt" if name.endswith(".npy") else None
     evaluation = evaluate(dataset_root, data / "outputs" / name, names=names)
-    assert evaluation.result.in_counts() == f"{first} of 163 right at 1, and {in_five} at 5"
+    assert evaluation.result.in_counts() == f"{first} of 163 top-1 correct, {in_five} in the top 5"
 
 
-def ranked_labels(evaluation, image):
+def labels_and_confidences(evaluation, image):
     marks = [each for each in evaluation.result.scene(image).marks if not each.is_gt]
     return [each.label for each in marks], [each.confidence for each in marks]
 
@@ -43,16 +43,18 @@ def ranked_labels(evaluation, image):
         ("hf-image-classification.json", "resnet50-logits.npz"),
     ],
 )
-def test_twelve_images_are_guessed_as_in_the_whole_run(data, dataset_root, name, twin):
+def test_twelve_images_are_predicted_as_in_the_whole_run(data, dataset_root, name, twin):
     short, whole = (evaluate(dataset_root, data / "outputs" / each) for each in (name, twin))
     for image in range(12):
-        assert ranked_labels(short, image)[0][0] == ranked_labels(whole, image)[0][0]
-        assert ranked_labels(short, image)[1] == pytest.approx(
-            ranked_labels(whole, image)[1], abs=0.02
+        assert (
+            labels_and_confidences(short, image)[0][0] == labels_and_confidences(whole, image)[0][0]
+        )
+        assert labels_and_confidences(short, image)[1] == pytest.approx(
+            labels_and_confidences(whole, image)[1], abs=0.02
         )
 
 
-def test_a_description_of_two_classes_is_not_guessed_at(data, dataset_root):
+def test_a_description_of_two_classes_is_reported_as_ambiguous(data, dataset_root):
     named, numbered = (
         evaluate(dataset_root, data / "outputs" / each)
         for each in ("timm-default.csv", "timm-top5-index.csv")
@@ -61,7 +63,10 @@ def test_a_description_of_two_classes_is_not_guessed_at(data, dataset_root):
     assert (finding.count, "'crane'" in finding.message) == (2, True)
     assert len(named.result.covered()) == 161
     for image in named.result.covered():
-        assert ranked_labels(named, image)[0] == ranked_labels(numbered, image)[0][:1]
+        assert (
+            labels_and_confidences(named, image)[0]
+            == labels_and_confidences(numbered, image)[0][:1]
+        )
 
 
 def test_unsorted_labels_in_class_folder_order(data, dataset_root):
@@ -76,22 +81,22 @@ def test_unsorted_labels_in_class_folder_order(data, dataset_root):
 def test_models_rank_by_their_converted_scores(data, ilsvrc):
     files = (data / "submissions" / name for name in ("ResNet50.csv", "ViT.csv"))
     status, answer = ilsvrc("compare", data / "ILSVRC", *files, "--json")
-    assert (status, [entry["rank"] for entry in answer["entries"]]) == (1, [2, 1])
+    assert (status, [run["rank"] for run in answer["entries"]]) == (1, [2, 1])
 
 
 def test_only_a_comparison_as_written_asks_for_a_repair(data, dataset_root):
     for as_written in (False, True):
-        entries = [
+        runs = [
             evaluate(dataset_root, data / "outputs" / name, as_written=as_written)
             for name in ("resnet50-top5.csv", "timm-top5-index.json")
         ]
-        words = compared(entries).difference(0, 1).words
+        words = compared(runs).difference(0, 1).words
         assert ("As written:" in words) == as_written
 
 
-def test_a_run_on_a_few_snippets_is_offered_its_own_score(data, ilsvrc):
+def test_a_run_on_a_few_videos_is_offered_its_own_score(data, ilsvrc):
     arguments = "score", data / "ILSVRC", data / "submissions/vid-model.txt"
     score = ilsvrc(*arguments, "--only", "covered", "--json")[1]["metrics"]["map"]
     printed = " ".join(ilsvrc(*arguments)[1].split())
-    assert f"rows for 23 of 555 snippets. On those alone: mAP {score:.3f}" in printed
+    assert f"cover 23 of 555 videos. On those alone: mAP {score:.3f}" in printed
     assert score > 0.4

@@ -6,13 +6,13 @@ from ilsvrc_core import evaluate, open_devkit
 from tests.support.relations import respelled, with_boxes
 
 
-@pytest.mark.parametrize("kit", ["vidvrd", "vidvrd/vidvrd-dataset"])
-def test_the_evaluators_figures(data, ilsvrc, kit):
+@pytest.mark.parametrize("folder", ["vidvrd", "vidvrd/vidvrd-dataset"])
+def test_the_evaluators_metrics(data, ilsvrc, folder):
     wanted = json.loads((data / "vidvrd/expected.json").read_text())
     triplets = data / "vidvrd/train_triplets.txt"
     status, found = ilsvrc(
         "score",
-        data / kit,
+        data / folder,
         data / "vidvrd/prediction.json",
         "--extra",
         "--json",
@@ -28,21 +28,21 @@ def test_the_evaluators_figures(data, ilsvrc, kit):
 
 
 def test_sizes_for_corners_with_frames_from_one_are_undone(data):
-    kit = open_devkit(data / "vidvrd")
-    results = json.loads((kit.path / "prediction.json").read_text())["results"]
+    dataset = open_devkit(data / "vidvrd")
+    results = json.loads((dataset.path / "prediction.json").read_text())["results"]
     sized = respelled(results, with_boxes(lambda x, y, u, v: [x, y, u - x, v - y]))
     found = evaluate(
-        kit, respelled(sized, lambda e: {"duration": [e["duration"][0] + 1, e["duration"][1]]})
+        dataset, respelled(sized, lambda e: {"duration": [e["duration"][0] + 1, e["duration"][1]]})
     )
     assert [each.code for each in found.conventions] == [
         "inclusive-ends",
         "frames-from-one",
         "width-height",
     ]
-    assert found.metrics == evaluate(kit, results).metrics
+    assert found.metrics == evaluate(dataset, results).metrics
 
 
 def test_the_baselines_rows_without_a_video_are_refused_for_that(data, ilsvrc):
     status, said = ilsvrc("check", data / "vidvrd", data / "vidvrd/baseline-xywh-real.json.gz")
     assert status == 1
-    assert "not a list for each video" in said
+    assert "a single list of relations, but each video needs its own list" in said

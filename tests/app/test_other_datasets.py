@@ -1,4 +1,4 @@
-"""Class folders, COCO and parsed clips, in the real window."""
+"""Class folders, COCO and segmented videos, in the real window."""
 
 import shutil
 import zipfile
@@ -15,7 +15,7 @@ from ilsvrc_core.drawing.palette import Tone
 from tests.support.coco import rle_of, save_json
 from tests.support.drawing import BACKDROP, SIZE, Drawing, blended, put_image
 
-GT_CLASS, PREDICTED, CROWD, MISSED = (
+GT_BOX, PREDICTED, CROWD, MISSED = (
     (40, 40, 160, 140),
     (70, 40, 190, 140),
     (240, 40, 380, 140),
@@ -37,7 +37,7 @@ def masks(tmp_path):
         "images": [{"id": 5, "file_name": "a.jpg", "width": SIZE[0], "height": SIZE[1]}],
         "categories": [{"id": 3, "name": "<b>cat</b>"}],
         "annotations": [
-            instance(GT_CLASS, id=1),
+            instance(GT_BOX, id=1),
             instance(CROWD, id=2, iscrowd=1),
             instance(MISSED, id=3),
         ],
@@ -99,16 +99,18 @@ def test_the_iou_changes_outcomes_but_neither_the_score_nor_the_place(launch, ma
 
 
 def test_the_window_asks_which_annotation_file_is_meant(launch, masks):
-    root, run = masks
+    root, predictions = masks
     shutil.copy(root / "annotations/instances_val.json", root / "annotations/relabelled.json")
     user = launch()
-    user.drop(run, root)
+    user.drop(predictions, root)
     offers = user.window.banner.findChildren(QPushButton)
     user.click(next(each for each in offers if "relabelled" in each.text()))
-    assert "The truth is annotations/relabelled.json." in user.workspace.run.notes
+    assert "The ground truth is annotations/relabelled.json." in user.workspace.run.notes
 
 
-def test_a_dropped_folder_is_a_new_set_unless_the_open_kit_lists_its_images(launch, demo, tmp_path):
+def test_a_dropped_folder_is_a_new_dataset_unless_the_open_one_lists_its_images(
+    launch, demo, tmp_path
+):
     zipfile.ZipFile(demo / "submissions/clips.zip").extractall(tmp_path / "masks")
     user = launch(demo / "parsed-clips")
     user.drop(tmp_path / "masks")
@@ -120,7 +122,7 @@ def test_a_dropped_folder_is_a_new_set_unless_the_open_kit_lists_its_images(laun
     assert (user.window.header.verdict.text(), user.page_name) == ("Ready", "Inspect")
 
 
-def test_label_maps_play_with_each_frames_pixel_error(launch, demo):
+def test_segmentation_masks_play_with_each_frames_pixel_error(launch, demo):
     user = launch(demo / "parsed-clips", demo / "submissions/clips.zip")
     viewer, result = user.page.viewer, user.workspace.evaluation.result
     timeline, (accuracy, _) = viewer.player.view.timeline, result.image_scores()

@@ -1,4 +1,4 @@
-"""Entries whose files share a name are told apart throughout the window."""
+"""Runs whose files share a name are told apart throughout the window."""
 
 from PySide6.QtWidgets import QPushButton
 
@@ -9,7 +9,7 @@ def items(box):
     return [box.itemText(place) for place in range(box.count())]
 
 
-def test_namesakes_have_their_folders(launch, kit, write, qtbot):
+def test_runs_with_the_same_file_name_show_their_folders(launch, kit, write, qtbot):
     files = [
         write(kit.rows("det", skill), name) for skill, name in zip((0.4, 0.9), NAMES, strict=True)
     ]
@@ -29,7 +29,7 @@ def test_a_file_that_is_given_twice_is_numbered(launch, kit, write):
     assert [title.text() for title in page.pair.titles] == ["A: pred.txt (1)", "B: pred.txt (2)"]
 
 
-def test_recent_namesakes_have_their_folders(launch, kit, write):
+def test_recent_files_with_the_same_name_show_their_folders(launch, kit, write):
     first, second = (write(kit.rows("det"), name) for name in NAMES)
     user = launch(kit.root, first)
     user.drop(second)
