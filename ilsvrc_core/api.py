@@ -1,7 +1,8 @@
-"""Everything that the window may use of the core. `app/` imports no other core module.
+"""Everything that the window may use of the core.
 
-The core's files can thus move without touching the window. The command line does not import this
-module, since it loads only what each command needs. Programs use the names in `ilsvrc_core`.
+The core's files can thus move without touching the window. Only `app/__main__.py`, which must
+start quickly, imports a few light modules directly. The command line does not import this module,
+since it loads only what each command needs. Programs use the names in `ilsvrc_core`.
 """
 
 from ilsvrc_core.analysis.error_analysis import AMOUNT, EXPLAINS, GAIN, MEANING, NAME, Analysis

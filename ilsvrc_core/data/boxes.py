@@ -14,8 +14,8 @@ class Boxes(NamedTuple):
     """Bounding boxes as four float64 arrays of one shape, in pixels.
 
     Corners are inclusive: xmax is the last column of pixels in the box, so the width is
-    xmax - xmin + 1. Exports and review notes use the same corners. COCO's x + width converts to
-    them and back without rounding, which would not hold for the opposite conversion.
+    xmax - xmin + 1. Exports and review notes use the same corners. COCO's x + width, from half a
+    pixel up, converts to them and back without rounding. The opposite conversion would round.
     """
 
     xmin: Floats

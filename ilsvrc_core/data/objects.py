@@ -38,6 +38,8 @@ class BoxColumns(Columns):
     """Width times height, if the file gave those. Computing it from corners would round."""
     has_own_boxes: bool = True
     """False if the file gave only masks, so that `boxes` are the tight boxes around them."""
+    has_inclusive_corners: bool = True
+    """False while xmax is x + width, as read from COCO's format. `Objects` always has True."""
     place_noun: str = "line"
     """What `line` counts in messages: "line", "record" or "row"."""
 
@@ -103,9 +105,10 @@ class Objects(BoxColumns):
 class PlacedBoxes(BoxColumns):
     """Boxes with their file's own four numbers, but positions (or NONE) for images and classes."""
 
-    def as_objects(self, boxes: Boxes) -> Objects:
-        """Return these rows as objects, given their boxes with inclusive corners."""
-        return Objects(**vars(replace(self, boxes=boxes)))
+    def as_objects(self) -> Objects:
+        """Return these rows as objects, with their corners made inclusive."""
+        boxes = self.boxes if self.has_inclusive_corners else self.boxes.grown(-1)
+        return Objects(**vars(replace(self, boxes=boxes, has_inclusive_corners=True)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,6 +50,9 @@ class ServerFormat(Enum):
     KAGGLE = "Kaggle"
     PLACES = "Places"
     TINY = "Tiny ImageNet"
+    COCO = "COCO"
+    SCENE_PARSING = "scene parsing"
+    VIDVRD = "VidVRD"
     NO_SERVER = "no server"
     """The dataset is only scored locally, so any format of predictions is accepted."""
 
@@ -69,7 +72,7 @@ class Dataset(ABC):
     the notes from its reader are available from `notes_on`.
     """
 
-    form = ServerFormat.ILSVRC
+    form = ServerFormat.NO_SERVER
     has_inclusive_corners = True
     """False if the format's second corner is x + width, one pixel past the box, as in COCO."""
     has_official_ids = True
@@ -140,8 +143,8 @@ class Dataset(ABC):
     def gt_as_written(self) -> PlacedBoxes:
         """Load the ground-truth boxes with the format's own corners, to compare with a file's."""
         gt = self.load(GT_BOXES)
-        boxes = self.boxes_as_written(gt.boxes)
-        return PlacedBoxes(gt.image, gt.label, gt.confidence, boxes, gt.line)
+        columns = gt.image, gt.label, gt.confidence, self.boxes_as_written(gt.boxes), gt.line
+        return PlacedBoxes(*columns, has_inclusive_corners=self.has_inclusive_corners)
 
     def limited_to(self, kept: Flags) -> Self:
         """Return a copy with the same images, but ground truth only where `kept` is True."""

@@ -1,15 +1,14 @@
 """Apply reviewers' corrections to a copy of the ground truth. Files are never changed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.overlap import iou
-from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.arrays import NONE, Array, Ints
 
 SAME_BOX = 0.9
 """The minimum IoU at which two boxes of the same class and image count as the same box."""
@@ -57,18 +56,24 @@ def edited_boxes(gt: Objects, edits: Sequence[GroundTruthEdit]) -> Objects:
             if edit.box and edit.box != edit.old_box:
                 sides[row], has_moved[row] = edit.box, True
 
-    # A new row starts as a copy of the first, so that it has every column.
-    edited = gt.take(np.append(np.arange(len(gt)), np.zeros(len(added), np.intp)))
     boxes = Boxes.from_rows(np.vstack([sides, *(box for _, _, box in added)]))
     is_new = np.append(has_moved, np.ones(len(added), bool))
-    edited = replace(
-        edited,
-        image=np.append(gt.image, [each[0] for each in added]).astype(gt.image.dtype),
-        label=np.append(label, [each[1] for each in added]).astype(label.dtype),
-        boxes=boxes,
-        written_area=np.where(is_new, boxes.area, edited.box_area),
-        annotated_area=np.where(is_new, boxes.area, edited.area),
-        crowd=edited.is_crowd & ~is_new,
+
+    def extended(column: Array, values: Any = 0) -> Array:
+        return np.append(column, np.broadcast_to(values, len(added))).astype(column.dtype)
+
+    # An added object is in a track of its own, and has none of the flags.
+    new_tracks = 1 + np.arange(len(added)) + (0 if gt.track is None else gt.track.max(initial=0))
+    edited = Objects.ground_truth(
+        extended(gt.image, [each[0] for each in added]),
+        extended(label, [each[1] for each in added]),
+        boxes,
+        written_area=np.where(is_new, boxes.area, extended(gt.box_area)),
+        annotated_area=np.where(is_new, boxes.area, extended(gt.area)),
+        crowd=extended(gt.is_crowd) & ~is_new,
+        track=None if gt.track is None else extended(gt.track, new_tracks),
+        occluded=None if gt.occluded is None else extended(gt.occluded),
+        has_id_zero=None if gt.has_id_zero is None else extended(gt.has_id_zero),
     )
     kept = np.flatnonzero(edited.label != NONE)
     return edited.take(kept[np.argsort(edited.image[kept], kind="stable")])

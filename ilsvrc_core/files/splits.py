@@ -4,7 +4,9 @@ import re
 from functools import lru_cache
 
 _SPLIT_IN_NAME = re.compile(r"(?:^|[_-])(train|val|test)(?:ing|idation)?(?=$|[_-])")
-_SPLIT_WORD = re.compile(r"(?<![a-z])(?:mini)?(train|val|test)(?:ing|id|idation|set)?(?![a-z])")
+_SPLIT_WORD = re.compile(
+    r"(?<![a-z])(?:mini)?(trainval|train|val|test)(?:ing|id|idation|set)?(?![a-z])"
+)
 _SPLIT_NAME = re.compile(
     r"(\w*img_)?(train(ing)?|val(id(ation)?)?|test(ing)?)([_-]?(\d+|set|dev\d*|images|data))?",
     re.IGNORECASE,
@@ -18,9 +20,10 @@ def splits_in(name: str) -> set[str]:
 
 
 def usual_split_name(name: str) -> str:
-    """Return "train", "val" or "test" for a name such as `valid` or `instances_val2017.json`.
+    """Return the split in a name such as `valid` or `instances_val2017.json`, here "val".
 
-    The result is empty if the name mentions no split, or several.
+    The result is "train", "val", "trainval" or "test". It is empty if the name mentions no split,
+    or several.
     """
     found = set(_SPLIT_WORD.findall(name.lower()))
     return found.pop() if len(found) == 1 else ""

@@ -9,7 +9,7 @@ from ilsvrc_core.datasets.classes import (
     labels_from_zero,
     read_wnid_words,
 )
-from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import FOLDER_NAMES, GT_LABELS, ILSVRC_CLASSES, Notes, Readers
@@ -36,7 +36,6 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
 class CaffeDataset(Dataset):
     """The images listed in Caffe's val.txt, in that file's order."""
 
-    form = ServerFormat.NO_SERVER
     has_official_ids = False
 
     def __init__(self, classes: Classes, sources: Sources, file: Entry) -> None:

@@ -15,7 +15,7 @@ from ilsvrc_core.datasets.classes import (
     imagenet,
     read_wnid_words,
 )
-from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList, key_of
@@ -158,7 +158,6 @@ def _classes_of(folder_names: list[str], root: Entry, top: Entry) -> tuple[Class
 class FolderDataset(Dataset):
     """The images under `root`, in ImageFolder's order: folders and files sorted as text."""
 
-    form = ServerFormat.NO_SERVER
     has_official_ids = False
 
     def __init__(self, root: Entry, top: Entry, sources: Sources) -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, numbered_in_order
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList, key_of, natural_order
 from ilsvrc_core.datasets.kinds import SCENE_IMAGES
@@ -80,6 +80,7 @@ def _gt_folders(
 class SceneDataset(Dataset):
     """A split of the scene parsing dataset. It has no image list, so the files found define it."""
 
+    form = ServerFormat.SCENE_PARSING
     image_suffixes = (".jpg", ".jpeg")
 
     def __init__(self, split: str, classes: Classes, sources: Sources) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import RELATION_VIDEOS
@@ -275,6 +275,8 @@ def _triplets_in(arrays: Arrays) -> list[Triplet]:
 
 class RelationDataset(Dataset):
     """A VidVRD dataset from a folder of annotations or one file of relations, sorted by video."""
+
+    form = ServerFormat.VIDVRD
 
     def __init__(self, folder: Entry, sources: Sources) -> None:
         is_one_file = bool(folder.path) and folder.is_file

@@ -27,6 +27,10 @@ def as_json(results: Assessment, summary: Summary, slice_tables: Sequence[Table]
         "metrics": json_metrics(results.metrics),
         "converted": results.converted,
     }
+    if results.task_definition.protocol_names:
+        document["iou"] = results.result.iou
+    if limit := results.task_definition.max_detections:
+        document["max_detections"] = int(limit)
     if results.converted:
         document["conversions"] = [each.name for each in results.conventions]
         document["as_written"] = json_metrics(results.as_written)

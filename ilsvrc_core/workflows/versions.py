@@ -8,7 +8,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.datasets.root import DatasetRoot, Version
-from ilsvrc_core.files.splits import is_split_name, usual_split_name
+from ilsvrc_core.files.splits import usual_split_name
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
@@ -37,7 +37,7 @@ def _versions_of_split(versions: Sequence[Version], name: str) -> list[Version]:
     return (
         [each for each in versions if each.name.split("/")[0] == name]
         or [each for each in versions if usual_split_name(each.name) == name]
-        or [each for each in versions if is_split_name(name) and is_mentioned(each.name)]
+        or [each for each in versions if is_mentioned(each.name)]
         or [each for each in usual or versions if each.dataset.split == name]
         # "val" also stands for whichever split is there to be scored.
         or [each for each in usual if name == "val" and each.dataset.has_public_gt]

@@ -11,9 +11,9 @@ from tests.support.coco import generate, pycocotools_scores, save_json, without
 
 @pytest.fixture
 def coco(tmp_path):
-    """Three splits that share their image ids, with the AP of one file of results on each."""
+    """Five splits that share their image ids, with the AP of one file of results on each."""
     results, scores = without("segmentation", generate(0)[1]), {}
-    for step, name in enumerate(("train2017", "val2017", "test"), 1):
+    for step, name in enumerate(("train2017", "val2017", "test", "trainval", "holdout"), 1):
         gt = generate(0)[0]
         gt["annotations"] = gt["annotations"][::step]
         save_json(tmp_path / f"coco/annotations/instances_{name}.json", gt)
@@ -28,6 +28,8 @@ def coco(tmp_path):
         ("val", "val2017", "val"),
         ("val2017", "val2017", "val"),
         ("test", "test", "test"),
+        ("trainval", "trainval", "trainval"),
+        ("holdout", "holdout", "val"),
     ],
 )
 def test_a_split_chooses_its_annotation_file(coco, ilsvrc, tmp_path, asked, file, reported):

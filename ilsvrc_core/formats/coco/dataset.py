@@ -12,7 +12,7 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.data.run_lengths import DAMAGED
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import COCO_IMAGES
@@ -91,6 +91,7 @@ def image_list(objects: Arrays) -> ImageList:
 class CocoDataset(Dataset):
     """The dataset in one COCO annotation file. A file without annotations is a test split."""
 
+    form = ServerFormat.COCO
     has_inclusive_corners = False
 
     def __init__(self, file: Entry, objects: Arrays, sources: Sources) -> None:

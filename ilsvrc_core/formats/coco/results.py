@@ -50,7 +50,7 @@ def _read(
     has_text_ids, id_problems = bool(dataset.images.text_ids), id_findings(table, dataset)
     table, notes = with_listed_ids(table, dataset)
     parsed = read_box_rows(table, dataset)
-    written, records = parsed.written, table.instances
+    written, records = replace(parsed.written, has_inclusive_corners=False), table.instances
     expected = [COCO_JSON.code, *when(has_text_ids, ["image-names"])]
     findings = Findings(table.place_noun, (e for e in parsed.findings if e.code not in expected))
     findings += [*id_problems, *zip_findings(table, dataset)]

@@ -7,7 +7,7 @@ import numpy as np
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes, load_box_cache
 from ilsvrc_core.datasets.classes import Classes, read_class_map, read_meta_classes
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list, read_video_list
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES, Kind
 from ilsvrc_core.datasets.parts import (
@@ -86,6 +86,8 @@ def standard_list(split: str) -> ImageList:
 
 class IlsvrcDataset(Dataset):
     """A split of an ILSVRC devkit, whose class lists and ground truth are in `folder`."""
+
+    form = ServerFormat.ILSVRC
 
     def __init__(
         self, kind: Kind, split: str, classes: Classes, sources: Sources, folder: Entry

@@ -79,7 +79,7 @@ def validate_boxes(
     if placed.has_own_boxes:
         _check_boxes(placed, dataset, findings)
     findings += check_coverage(placed, dataset)
-    return placed.as_objects(dataset.inclusive_boxes(placed.boxes))
+    return placed.as_objects()
 
 
 def _unchanged_areas(rows: PlacedBoxes) -> Floats | None:

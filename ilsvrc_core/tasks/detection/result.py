@@ -22,6 +22,7 @@ from ilsvrc_core.metrics.scoring import IGNORED, TRUE_POSITIVE, UNSCORED, Matchi
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import fresh_copy, lazy
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.detection.matches import Matches
 from ilsvrc_core.tasks.detection.outcome_table import detection_outcome_table
 
@@ -180,6 +181,11 @@ class DetectionResult(ResultWithConfidences):
         return GroundTruthScores("object", gt.image, gt.label, score, gt.boxes)
 
     def notes(self) -> list[str]:
+        counted_at = f"Outcomes are counted at IoU {self.iou:g}. This does not change the metrics."
+        is_other_iou = self.metrics and self.iou != self.protocol.iou_thresholds[0]
+        return [*when(is_other_iou, [counted_at]), *self._notes_on_id_zero()]
+
+    def _notes_on_id_zero(self) -> list[str]:
         uncredited = self.gt.has_id_zero
         if not self.metrics or not self.protocol.reports_sizes or uncredited is None:
             return []

@@ -17,8 +17,8 @@ from ilsvrc_core.metrics.protocols import COCO, ILSVRC
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
 _PLAIN = replace(ILSVRC, small_object_margin=0)
-# These are quotients, since 0.1 * 3 is more than 3 / 10.
-_ELEVEN_POINT = replace(_PLAIN, recall_points=tuple(step / 10 for step in range(11)))
+# These are products, as in VOC's evaluator. 3 * 0.1 is more than 0.3, which decides exact ties.
+_ELEVEN_POINT = replace(_PLAIN, recall_points=tuple(step * 0.1 for step in range(11)))
 _MOTION_TITLES = {"map_slow": "mAP slow", "map_medium": "mAP medium", "map_fast": "mAP fast"}
 
 
