@@ -47,8 +47,8 @@ def test_a_copy_has_grey_masks_and_keeps_the_bytes_of_those_that_were(scenes, tm
     folder = write_masks(tmp_path / "masks", {n: store(mask) for n, mask in FILLED.items()})
     plan_repair(evaluate(scenes, folder)).save(tmp_path / "copy.zip")
     with zipfile.ZipFile(tmp_path / "copy.zip") as copy:
-        image_data = Image.open(copy.open("scene_0.png"))
-        assert image_data.mode == "L" and np.array_equal(image_data, FILLED["scene_0"])
+        image = Image.open(copy.open("scene_0.png"))
+        assert image.mode == "L" and np.array_equal(image, FILLED["scene_0"])
         is_same = copy.read("scene_0.png") == (folder / "scene_0.png").read_bytes()
     assert is_same == (store is np.asarray)
 
@@ -84,13 +84,13 @@ def test_every_fault_lists_its_files(scenes, tmp_path):
         "mask-subfolder": ["out/scene_3.png"],
         "stray-files": ["__MACOSX/"],
     }
-    assert "15 x 10 for 30 x 20" in finding(evaluation, "mask-size").message
+    assert "15 x 10 instead of 30 x 20" in finding(evaluation, "mask-size").message
     assert evaluation.provisional
 
 
 def test_masks_from_zero_resized_and_nested_become_a_flat_zip(scenes, tmp_path):
-    unreadable_rows = {f"out/{name}": mask[::5, ::5] - 1 for name, mask in FILLED.items()}
-    evaluation = evaluate(scenes, write_masks(tmp_path / "masks", unreadable_rows))
+    masks = {f"out/{name}": mask[::5, ::5] - 1 for name, mask in FILLED.items()}
+    evaluation = evaluate(scenes, write_masks(tmp_path / "masks", masks))
     assert codes(evaluation) == {"masks-from-zero", "mask-size"}
     copy = plan_repair(evaluation).save(tmp_path / "upload.zip")
     assert (copy.findings, copy.metrics["pixel_accuracy"]) == ([], 1)
@@ -98,31 +98,36 @@ def test_masks_from_zero_resized_and_nested_become_a_flat_zip(scenes, tmp_path):
         assert archive.namelist() == [f"{name}.png" for name in GT]
 
 
-def test_truth_all_three_and_prediction_all_two(tmp_path):
+def test_ground_truth_all_three_and_prediction_all_two(tmp_path):
     root = write_parsing_kit(tmp_path / "kit", {"a": np.full((4, 4), 3, np.uint8)})
     evaluation = evaluate(
         root, write_masks(tmp_path / "masks", {"a": np.full((4, 4), 2, np.uint8)})
     )
-    assert "0.0% as written, and 100.0% converted" in finding(evaluation, "masks-from-zero").message
+    assert (
+        "0.0% as written, and 100.0% after conversion"
+        in finding(evaluation, "masks-from-zero").message
+    )
 
 
-def test_test_masks_are_sized_by_their_photographs(scenes, tmp_path):
+def test_test_masks_are_sized_by_their_images(scenes, tmp_path):
     (scenes / "images/testing").mkdir(parents=True)
     for name in ("a", "b"):
         Image.new("RGB", (30, 20)).save(scenes / f"images/testing/{name}.jpg")
     mask = FILLED["scene_0"]
-    valid = evaluate(scenes, write_masks(tmp_path / "sound.zip", {"a": mask, "b": mask}))
+    valid = evaluate(scenes, write_masks(tmp_path / "valid.zip", {"a": mask, "b": mask}))
     assert (valid.split, valid.findings, valid.metrics) == ("test", [], {})
-    unreadable_rows = evaluate(
-        scenes, write_masks(tmp_path / "spoiled.zip", {"a": mask - 1, "b": mask[::2, ::2] - 1})
+    broken = evaluate(
+        scenes, write_masks(tmp_path / "broken.zip", {"a": mask - 1, "b": mask[::2, ::2] - 1})
     )
-    assert codes(unreadable_rows) == {"mask-size", "masks-from-zero"}
+    assert codes(broken) == {"mask-size", "masks-from-zero"}
 
 
 @pytest.mark.parametrize(
     "place", ["kit/results/validation", "kit/results/annotations/validation", "own"]
 )
-def test_own_masks_never_pass_for_the_truth(scenes, tmp_path, place):
-    own = write_masks(tmp_path / place, {name: np.full_like(mask, 99) for name, mask in GT.items()})
-    Image.new("RGB", (9, 9)).save(own / "ADE_val_00000001_overlay.jpg")
-    assert evaluate(scenes, own, data=[own]).metrics["pixel_accuracy"] == 0
+def test_predicted_masks_are_never_taken_for_the_ground_truth(scenes, tmp_path, place):
+    predicted = write_masks(
+        tmp_path / place, {name: np.full_like(mask, 99) for name, mask in GT.items()}
+    )
+    Image.new("RGB", (9, 9)).save(predicted / "ADE_val_00000001_overlay.jpg")
+    assert evaluate(scenes, predicted, data=[predicted]).metrics["pixel_accuracy"] == 0

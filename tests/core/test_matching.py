@@ -1,4 +1,4 @@
-"""Pairing and greedy matching, on shapes that are no boxes."""
+"""Pairing and greedy matching, on shapes that are not boxes."""
 
 import tracemalloc
 from dataclasses import replace
@@ -17,12 +17,12 @@ from ilsvrc_core.metrics.protocols import COCO
 from ilsvrc_core.metrics.scoring import Scorer
 
 
-def interval_overlap(predicted, true, crowd=None):
+def interval_overlap(predicted, gt, crowd=None):
     """The IoU of (start, end) intervals. Against a crowd it is over the prediction's length."""
-    predicted, true = (np.array(each, float).reshape(-1, 2) for each in (predicted, true))
+    predicted, gt = (np.array(each, float).reshape(-1, 2) for each in (predicted, gt))
 
     def overlap(rows, gt_rows):
-        (start, end), (gt_start, gt_end) = predicted[rows].T, true[gt_rows].T
+        (start, end), (gt_start, gt_end) = predicted[rows].T, gt[gt_rows].T
         shared = np.maximum(np.minimum(end, gt_end) - np.maximum(start, gt_start), 0)
         union = (end - start) + (gt_end - gt_start) - shared
         return shared / (union if crowd is None else np.where(crowd[gt_rows], end - start, union))
@@ -34,16 +34,16 @@ def match_one_by_one(ranked, keys, gt_keys, overlap, threshold, ties, ignored, c
     matches, taken = [], set()
     for row in ranked:
         choices = [
-            (not ignored[true], value, true if ties == "last" else -true, true)
-            for true, key in enumerate(gt_keys)
-            if key == keys[row] and true not in taken
-            if (value := overlap(row, true)) >= threshold[true]
+            (not ignored[gt_row], value, gt_row if ties == "last" else -gt_row, gt_row)
+            for gt_row, key in enumerate(gt_keys)
+            if key == keys[row] and gt_row not in taken
+            if (value := overlap(row, gt_row)) >= threshold[gt_row]
         ]
         if choices:
-            true = max(choices)[-1]
-            matches.append((row, true))
-            if not crowd[true]:
-                taken.add(true)
+            gt_row = max(choices)[-1]
+            matches.append((row, gt_row))
+            if not crowd[gt_row]:
+                taken.add(gt_row)
     return matches
 
 
@@ -59,13 +59,13 @@ THRESHOLDS = st.sampled_from([0.25, 0.5, np.inf])
     st.lists(st.tuples(KEYS, INTERVALS, THRESHOLDS, st.booleans(), st.booleans()), min_size=1),
     st.sampled_from(["first", "last"]),
 )
-def test_intervals_match_as_they_would_one_by_one(predictions, gt_objects, ties):
+def test_intervals_match_as_they_would_one_by_one(predictions, gt, ties):
     keys, intervals, confidence = map(np.array, zip(*predictions, strict=True))
-    gt_keys, gt_intervals, threshold, ignored, crowd = map(np.array, zip(*gt_objects, strict=True))
+    gt_keys, gt_intervals, threshold, ignored, crowd = map(np.array, zip(*gt, strict=True))
     overlap = interval_overlap(intervals, gt_intervals, crowd)
     ranked = np.argsort(-confidence, kind="stable")
 
-    matcher = GreedyMatcher(len(gt_objects), ties=ties, ignored=ignored, crowd=crowd)
+    matcher = GreedyMatcher(len(gt), ties=ties, ignored=ignored, crowd=crowd)
     matches = matcher.match(Pairing(gt_keys, overlap, threshold), keys[ranked], ranked)
 
     assert list(zip(matches.prediction, matches.gt, strict=True)) == match_one_by_one(
@@ -74,7 +74,7 @@ def test_intervals_match_as_they_would_one_by_one(predictions, gt_objects, ties)
     assert matches.overlap.tolist() == overlap(matches.prediction, matches.gt).tolist()
 
 
-def test_without_truth_there_are_no_pairs():
+def test_without_ground_truth_there_are_no_pairs():
     pairing = Pairing(np.empty(0, int), interval_overlap([(0, 1)], []), 0.5)
     assert len(Pairs.joined(pairing.batches(np.array([0])))) == 0
 
@@ -93,7 +93,7 @@ def test_a_crowded_image_is_matched_in_bounded_memory():
 
 
 def rows_without_shapes(count, gt_count):
-    """Detections by falling confidence, and truths: of one image and class, with NaN for boxes."""
+    """Return ranked detections and ground truth of one image and class, with NaN for boxes."""
     zeros, gt_zeros = np.zeros(count, int), np.zeros(gt_count, int)
     boxes, gt_boxes = (Boxes(*np.full((4, each), np.nan)) for each in (count, gt_count))
     detections = Objects(zeros, zeros, -np.arange(count, dtype=float), boxes, zeros)
@@ -105,8 +105,8 @@ def test_detections_are_matched_and_explained_by_the_measure_given():
     overlap = interval_overlap([(0, 6), (0, 9), (0, 10), (20, 30)], [(0, 10)])
     threshold = np.array([0.75])
     assert match_detections(detections, gt, threshold, 1, overlap).tolist() == [-1, 0, -1, -1]
-    faults = classify_box_errors(detections, gt, np.zeros(4, bool), overlap, threshold)
-    assert faults.error_type[[0, 2, 3]].tolist() == [
+    errors = classify_box_errors(detections, gt, np.zeros(4, bool), overlap, threshold)
+    assert errors.error_type[[0, 2, 3]].tolist() == [
         BoxError.LOCALIZATION,
         BoxError.DUPLICATE,
         BoxError.BACKGROUND,

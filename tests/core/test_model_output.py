@@ -1,4 +1,4 @@
-"""A classifier's output scores the same however it is saved, and shows the model."""
+"""A classifier's output scores the same however it is saved, and is converted for scoring."""
 
 import json
 import pickle
@@ -33,7 +33,7 @@ SAVED = {
     "log-probabilities.npy": lambda m, p: np.save(p, np.log(m.probabilities)),
     "percent.npy": lambda m, p: np.save(p, 100 * m.probabilities),
     "unnamed.npz": lambda m, p: np.savez(p, m.logits),
-    "with-truth.npz": lambda m, p: np.savez_compressed(p, logits=m.logits, labels=m.true),
+    "with-gt.npz": lambda m, p: np.savez_compressed(p, logits=m.logits, labels=m.true),
     "trainer.npz": lambda m, p: np.savez(p, predictions=m.logits, label_ids=m.true),
     "reversed.npz": lambda m, p: np.savez(p, scores=m.logits[::-1], paths=m.names[::-1]),
     "topk.npz": lambda m, p: np.savez(
@@ -57,7 +57,7 @@ SAVED = {
     "sizes.csv": lambda m, p: m.wide_frame.assign(width=500, height=375, pred=m.top[:, 0]).to_csv(
         p
     ),
-    "truth-first.csv": lambda m, p: (
+    "gt-first.csv": lambda m, p: (
         m.frame.rename(columns={"index": "top5_indices"})
         .assign(label=m.true)
         .iloc[:, ::-1]
@@ -116,7 +116,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("name", SAVED)
-def test_every_form_gives_the_score_the_probabilities_and_an_upload_file(
+def test_every_format_gives_the_score_the_probabilities_and_a_submission(
     model, name, tmp_path, copy_of
 ):
     SAVED[name](model, tmp_path / name)
@@ -145,7 +145,7 @@ def test_frames_and_pipelines_in_memory(model):
 @pytest.mark.parametrize(
     "name", ["top1_pred", "pred_name", "model_prediction", "y_hat", "argmax", "output", "guess"]
 )
-def test_the_truth_beside_a_prediction_is_never_scored(model, name, tmp_path):
+def test_the_ground_truth_beside_a_prediction_is_never_scored(model, name, tmp_path):
     frame = pd.DataFrame({"filename": model.names, "label": model.true, name: model.top[:, 0]})
     frame.to_csv(tmp_path / "out.csv", index=False)
     for source in (frame, tmp_path / "out.csv"):
@@ -154,7 +154,7 @@ def test_the_truth_beside_a_prediction_is_never_scored(model, name, tmp_path):
         assert f"Read: filename and {name}. Ground truth: label." in evaluation.notes
 
 
-def test_a_background_class_is_no_answer(model):
+def test_a_background_class_is_never_predicted(model):
     logits = np.column_stack([np.full(len(model.logits), 9.5), model.logits])
     assert evaluate(model.kit, logits).metrics == pytest.approx(model.metrics)
 
@@ -177,7 +177,7 @@ def test_converted_is_marked_and_as_written_is_one_switch(model, tmp_path, ilsvr
     assert plain["metrics"] == answer["as_written"] != answer["metrics"]
     for command in ("score", "failures"):
         assert (
-            "Converted, to show the model. The labels follow"
+            "The scores are of converted predictions. The labels follow"
             in ilsvrc(command, model.kit.path, path)[1]
         )
     ilsvrc("report", model.kit.path, path, "-o", report := tmp_path / "report.html")
@@ -193,7 +193,7 @@ def test_a_ready_file_is_scored_as_written(model, write):
     assert evaluation.metrics["top1_error"] > 0.9
 
 
-def test_errors_of_form_are_one_fact_but_keep_their_codes(model, tmp_path, ilsvrc):
+def test_format_errors_are_one_fact_but_keep_their_codes(model, tmp_path, ilsvrc):
     model.wide_frame.to_csv(path := tmp_path / "wide.csv")
     codes = {
         each["code"] for each in ilsvrc("check", model.kit.path, path, "--json")[1]["findings"]
@@ -202,16 +202,16 @@ def test_errors_of_form_are_one_fact_but_keep_their_codes(model, tmp_path, ilsvr
     printed = ilsvrc("check", model.kit.path, path)[1]
     assert "[model-output]" in printed
     assert "[header]" not in printed
-    assert "`ilsvrc fix` writes the upload file." in printed
+    assert "`ilsvrc fix` writes the submission file." in printed
 
 
 def test_columns_of_an_unproven_order_are_never_written(model, copy_of):
-    # No class 0, so every number is also an id of the kit's.
+    # No class 0, so every number is also a class id of the dataset.
     logits = np.random.default_rng(1).normal(size=model.logits.shape)
     logits[:, 0] = -9
     evaluation = evaluate(model.kit, logits, split="val")
     assert (evaluation.ready, evaluation.provisional) == (False, True)
-    with pytest.raises(InspectorError, match="state it with --assume"):
+    with pytest.raises(InspectorError, match=r"cannot be verified\. State it with --assume"):
         copy_of(evaluation)
 
 
@@ -221,24 +221,24 @@ def test_rows_that_were_never_filled_in_are_left_out(model):
     evaluation = evaluate(model.kit, logits)
     (finding,) = [each for each in evaluation.findings if each.code == "unusable-scores"]
     assert (finding.count, finding.lines[0], evaluation.provisional) == (21, 5, True)
-    assert f" of {len(logits) - 21} right" in evaluation.result.in_counts()
+    assert f" of {len(logits) - 21} top-1 correct" in evaluation.result.in_counts()
 
 
 def test_calibration_is_that_of_a_plain_loop(model, tmp_path, ilsvrc):
-    confidence, right = model.top_probabilities[:, 0], model.top[:, 0] == model.true
+    confidence, correct = model.top_probabilities[:, 0], model.top[:, 0] == model.true
     expected = 0
     for low in np.arange(15) / 15:
         if (inside := (confidence > low) & (confidence <= low + 1 / 15)).any():
-            expected += inside.mean() * abs(confidence[inside].mean() - right[inside].mean())
+            expected += inside.mean() * abs(confidence[inside].mean() - correct[inside].mean())
     np.save(path := tmp_path / "logits.npy", model.logits)
     answer = ilsvrc("score", model.kit.path, path, "--extra", "--json")[1]
     assert answer["extra"]["ece"] == pytest.approx(expected, abs=1e-6)
     ilsvrc("failures", model.kit.path, path, "--sort", "confidence", "--csv", tmp_path / "f.csv")
     listed = pd.read_csv(tmp_path / "f.csv")["confidence"]
-    assert listed.tolist() == pytest.approx(sorted(confidence[~right], reverse=True), abs=1e-5)
+    assert listed.tolist() == pytest.approx(sorted(confidence[~correct], reverse=True), abs=1e-5)
 
 
-def test_scores_that_are_no_probabilities_rank_but_give_no_ece(model):
+def test_scores_that_are_not_probabilities_rank_but_give_no_ece(model):
     logits = np.take_along_axis(model.logits, model.top, axis=1)
     evaluation = evaluate(model.kit, model.top[:, ::-1], scores=logits[:, ::-1])
     assert evaluation.metrics == pytest.approx(model.metrics)
@@ -256,7 +256,7 @@ def test_names_and_scores_are_kept_apart(model, write, tmp_path, ilsvrc):
     assert ilsvrc("fix", *arguments, "--fill-missing", "--force", "-o", names)[0] == 2
     with pytest.raises(InspectorError, match=f"3 names for the {len(some)} rows"):
         evaluate(model.kit, labels, names=model.names[:3])
-    with pytest.raises(InspectorError, match="need the labels' shape"):
+    with pytest.raises(InspectorError, match="must have the labels' shape"):
         evaluate(model.kit, labels, scores=np.ones((3, 5)))
 
 
@@ -287,7 +287,7 @@ def test_a_pickle_is_named_and_never_loaded(model, tmp_path):
         ((200_000_000, 7), "<f4", "100 million rows"),
         ((5_000_000, 1000), "<f4", "8 GB of arrays"),
         ((2, 20_000, 20_000), "|u1", "100 megapixels"),
-        ((50, 12), "<f4", "cut off"),
+        ((50, 12), "<f4", "damaged or truncated"),
     ],
 )
 def test_an_array_is_refused_from_its_header(model, tmp_path, shape, kind, reason):
@@ -298,7 +298,7 @@ def test_an_array_is_refused_from_its_header(model, tmp_path, shape, kind, reaso
 
 
 def test_lists_that_were_printed_short_are_refused(model, write):
-    with pytest.raises(InspectorError, match="values left out"):
+    with pytest.raises(InspectorError, match=r"some values were printed as '\.\.\.'"):
         evaluate(model.kit, write(f"file,logits\n{model.names[0]},[0.1 0.2 ... 0.3]\n", "a.csv"))
 
 

@@ -21,7 +21,7 @@ SAME_NAMES = {
 }
 
 
-def columns(predicted, true):
+def columns(predicted, gt_rows):
     """Rows are (frame, label, track, left, confidence), of boxes 100 pixels square."""
 
     def split(rows):
@@ -31,12 +31,12 @@ def columns(predicted, true):
 
     frame, label, track, boxes, confidence = split(predicted)
     detections = Objects(frame, label, confidence, boxes, np.arange(len(frame)), track)
-    frame, label, track, boxes, _ = split(sorted(true, key=lambda row: row[0]))
+    frame, label, track, boxes, _ = split(sorted(gt_rows, key=lambda row: row[0]))
     return detections, Objects.ground_truth(frame, label, boxes, track=track)
 
 
-def score(metric, predicted, true):
-    return metric(*columns(predicted, true), VIDEO_OF, 2)
+def score(metric, predicted, gt_rows):
+    return metric(*columns(predicted, gt_rows), VIDEO_OF, 2)
 
 
 def still(frames, track, left=0, confidence=1, label=0):
@@ -61,10 +61,12 @@ def identities(rows):
 def accumulate(detections, gt):
     events = motmetrics.MOTAccumulator(auto_id=True)
     for frame in range(len(VIDEO_OF)):
-        true, found = gt.take(gt.image == frame), detections.take(detections.image == frame)
-        overlap = iou(true.boxes.take(np.s_[:, None]), found.boxes)
-        allowed = (overlap >= 0.5) & (true.label[:, None] == found.label)
-        events.update(identities(true), identities(found), np.where(allowed, 1 - overlap, np.nan))
+        frame_gt, found = gt.take(gt.image == frame), detections.take(detections.image == frame)
+        overlap = iou(frame_gt.boxes.take(np.s_[:, None]), found.boxes)
+        allowed = (overlap >= 0.5) & (frame_gt.label[:, None] == found.label)
+        events.update(
+            identities(frame_gt), identities(found), np.where(allowed, 1 - overlap, np.nan)
+        )
     return events
 
 
@@ -117,20 +119,20 @@ def test_averages_agree_with_scoring_every_class_and_level_in_full(seed):
     assert average_mot(detections, gt, VIDEO_OF, 2) == pytest.approx(expected)
 
 
-def test_a_rare_class_weighs_as_much_as_a_common_one():
+def test_a_rare_class_counts_as_much_as_a_common_one():
     common, rare = still(range(12), 0), still([0], 1, left=500, label=1)
     assert score(average_mot, common, common + rare) == pytest.approx({"amota": 0.5, "amotp": 0.5})
 
 
-def test_a_class_without_truth_is_left_out_of_the_averages():
-    true = still(range(12), 0)
-    assert score(average_mot, true + still(range(12), 1, label=1), true)["amota"] == 1
+def test_a_class_without_ground_truth_is_left_out_of_the_averages():
+    gt = still(range(12), 0)
+    assert score(average_mot, gt + still(range(12), 1, label=1), gt)["amota"] == 1
 
 
 def test_accuracy_goes_by_the_recall_that_was_measured():
     # Every level keeps both tracks, and so has 10 true and 2 false positives.
-    true = still(range(10), 0)
-    assert score(average_mot, true + still(range(2), 1, 500), true)["amota"] == pytest.approx(0.8)
+    gt = still(range(10), 0)
+    assert score(average_mot, gt + still(range(2), 1, 500), gt)["amota"] == pytest.approx(0.8)
 
 
 def test_a_switch_adds_nothing_to_the_recall():
@@ -144,7 +146,7 @@ def test_a_match_survives_a_gap_and_a_closer_rival():
     assert (scores["switches"], scores["false_positives"], scores["motp"]) == (0, 1, 0.6)
 
 
-def test_track_ids_start_afresh_in_each_snippet():
+def test_track_ids_start_afresh_in_each_video():
     last, first = FRAMES - 1, FRAMES
     scores = score(clear_mot, still([last], 1) + still([first], 2), still([last, first], 0))
     assert (scores["switches"], scores["idf1"], scores["mostly_tracked"]) == (0, 1, 2)
@@ -169,8 +171,8 @@ def test_unreached_levels_take_the_worst_values():
 
 
 def test_tracks_of_one_confidence_tie_whatever_their_length():
-    true = still(range(3), 0, confidence=0.1)
-    assert score(average_mot, true + still(range(10), 1, 500, 0.1), true)["amota"] == 0
+    gt = still(range(3), 0, confidence=0.1)
+    assert score(average_mot, gt + still(range(10), 1, 500, 0.1), gt)["amota"] == 0
 
 
 def test_no_detections():
@@ -181,7 +183,7 @@ def test_no_detections():
 
 
 @pytest.mark.parametrize("predicted", [[], still(range(3), 0)])
-def test_no_truth(predicted):
+def test_no_ground_truth(predicted):
     scores = score(clear_mot, predicted, []) | score(average_mot, predicted, [])
     assert scores["false_positives"] == len(predicted)
     assert np.isnan([scores[name] for name in ("mota", "motp", "amota", "amotp")]).all()

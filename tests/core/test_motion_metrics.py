@@ -23,10 +23,10 @@ def tracked(rows):
     return Objects.ground_truth(frame, label, boxes, track=track.astype(int))
 
 
-def score(predicted, true):
+def score(predicted, gt_rows):
     frame, label, boxes, confidence = split(predicted)
     detections = Objects(frame, label, confidence, boxes, np.arange(len(frame)))
-    *columns, motion = split(true)
+    *columns, motion = split(gt_rows)
     gt = Objects.ground_truth(*columns)
     matched_gt = Scorer(detections, gt, ILSVRC, 2, frame).match(0.5).matched_gt
     return map_by_motion(detections, gt, matched_gt, motion, 2)
@@ -37,7 +37,7 @@ def test_motion_reaches_ten_frames_each_way():
     assert box_motion(gt, np.zeros(23, int)) == pytest.approx([0.6, 0.8, 1, np.nan], nan_ok=True)
 
 
-def test_motion_keeps_to_its_track_and_snippet():
+def test_motion_keeps_to_its_track_and_video():
     random = np.random.default_rng(0)
     video_of = np.repeat([0, 1], 30)
     rows = [(frame, 0, random.uniform(0, 150), track) for frame in range(60) for track in range(3)]
@@ -64,16 +64,16 @@ def test_the_borders_are_medium():
         pytest.param(2, 900, 1 / 5, 3 / 5, id="in an empty frame"),
     ],
 )
-def test_weight_of_a_false_detection(frame, left, against_slow, against_fast):
-    true = [(0, 0, 0, SLOW), (0, 0, 200, FAST), (0, 0, 400, FAST), (0, 1, 600, MEDIUM)]
-    true.append((1, 0, 0, FAST))
-    perfect = [(*row[:3], 0.5) for row in true]
-    assert score([*perfect, (frame, 0, left, 0.9)], true) == pytest.approx(
+def test_weight_of_a_false_positive(frame, left, against_slow, against_fast):
+    gt_rows = [(0, 0, 0, SLOW), (0, 0, 200, FAST), (0, 0, 400, FAST), (0, 1, 600, MEDIUM)]
+    gt_rows.append((1, 0, 0, FAST))
+    perfect = [(*row[:3], 0.5) for row in gt_rows]
+    assert score([*perfect, (frame, 0, left, 0.9)], gt_rows) == pytest.approx(
         {"map_slow": 1 / (1 + against_slow), "map_medium": 1, "map_fast": 3 / (3 + against_fast)}
     )
 
 
-def test_a_box_of_another_class_can_excuse_a_false_detection():
+def test_a_box_of_another_class_can_excuse_a_false_positive():
     scores = score([(0, 0, 200, 0.9), (0, 0, 0, 0.5)], [(0, 0, 0, SLOW), (0, 1, 200, FAST)])
     assert (scores["map_slow"], scores["map_fast"]) == (1, 0)
     assert np.isnan(scores["map_medium"])

@@ -39,7 +39,7 @@ def test_neighbours_are_exact(tmp_path, distance, name, digest):
 
 
 @pytest.mark.parametrize(
-    ("content", "error_type"),
+    ("content", "message"),
     [
         (VALUES[:9], "has 9 rows"),
         (VALUES * np.nan, "NaN"),
@@ -47,20 +47,20 @@ def test_neighbours_are_exact(tmp_path, distance, name, digest):
         (VALUES[0], "not a matrix"),
     ],
 )
-def test_unusable_matrix(tmp_path, content, error_type):
+def test_unusable_matrix(tmp_path, content, message):
     np.save(tmp_path / "features.npy", content)
-    with pytest.raises(InspectorError, match=error_type):
+    with pytest.raises(InspectorError, match=message):
         Neighbours.load(tmp_path / "features.npy", IMAGES)
 
 
 @pytest.mark.parametrize(
-    ("text", "error_type"),
+    ("text", "message"),
     [
-        ("a\tb\t1\n", "none of the listed"),
+        ("a\tb\t1\n", "No image name in .* is in the dataset"),
         ("a b 1\nc d 1 2\n", "differ"),
         ("a b x\n", "cannot be read"),
     ],
 )
-def test_unusable_text(write, text, error_type):
-    with pytest.raises(InspectorError, match=error_type):
+def test_unusable_text(write, text, message):
+    with pytest.raises(InspectorError, match=message):
         Neighbours.load(write(text), IMAGES)

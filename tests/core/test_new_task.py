@@ -6,7 +6,7 @@ from PIL import Image
 from tests.support.tagging import DOT_COLOUR
 
 
-def test_it_is_told_from_content_and_scored(demo, tags, ilsvrc):
+def test_it_is_inferred_from_content_and_scored(demo, tags, ilsvrc):
     status, answer = ilsvrc("score", demo / "ILSVRC", tags, "--json")
     assert (status, answer["task"], answer["metrics"]) == (0, "tags", {"precision": 0.75})
     assert "Precision" in ilsvrc("score", demo / "ILSVRC", tags, "--task", "tags")[1]
@@ -30,7 +30,7 @@ def test_its_own_finding_is_reported_and_repaired(demo, tags, write, ilsvrc, tmp
 
 
 def test_its_failures_are_counted_and_drawn(demo, tags, ilsvrc, tmp_path):
-    folder = tmp_path / "pictures"
+    folder = tmp_path / "images"
     _, answer = ilsvrc("failures", demo / "ILSVRC", tags, "--json", "--pictures", folder)
     assert answer["counts"] == {"right": 30, "wrong": 10}
     assert [(e["cause"], e["count"], e["gain"]) for e in answer["causes"]] == [("absent", 10, 0.25)]
@@ -41,7 +41,7 @@ def test_its_failures_are_counted_and_drawn(demo, tags, ilsvrc, tmp_path):
 def test_it_is_compared_and_reported(demo, tags, write, ilsvrc, tmp_path):
     better = write(tags.read_text().splitlines()[:30], "better.txt")
     _, answer = ilsvrc("compare", demo / "ILSVRC", tags, better, "--json")
-    assert [entry["rank"] for entry in answer["entries"]] == [2, 1]
+    assert [run["rank"] for run in answer["entries"]] == [2, 1]
     report = tmp_path / "report.html"
     assert ilsvrc("report", demo / "ILSVRC", tags, better, "-o", report)[0] == 0
     assert "The image has no object of this class." in report.read_text()

@@ -56,7 +56,7 @@ def test_notes_follow_a_dataset_that_is_moved_packed_or_given_a_class(tmp_path):
     assert texts_on(moved, predictions) == ["private to A"]
 
 
-def test_coco_annotations_without_images_are_told_by_their_boxes(tmp_path):
+def test_coco_annotations_without_images_are_identified_by_their_boxes(tmp_path):
     def files(name, seed, **changes):
         gt, results = coco.generate(seed, 10)
         return coco.save_json(tmp_path / f"{name}.json", gt | changes), results
@@ -122,6 +122,6 @@ def test_the_stored_digests_keep_their_recipes(tmp_path):
         "categories": [{"id": 1}],
         "annotations": [box],
     }
-    assert texts_on(coco.save_json(tmp_path / "truth.json", gt), [box | {"score": 1}]) == [
+    assert texts_on(coco.save_json(tmp_path / "gt.json", gt), [box | {"score": 1}]) == [
         "by its box"
     ]

@@ -45,9 +45,9 @@ def test_hidden_copies_are_named_and_their_rows_left_out(tmp_path):
         ("train/seq1/img1", "train/seq2/img1"),
     ],
 )
-def test_images_beside_their_masks_are_no_classes(tmp_path, folders):
+def test_images_beside_their_masks_are_not_classes(tmp_path, folders):
     touch(tmp_path, [f"{folder}/{n}.png" for folder in folders for n in range(3)])
-    with pytest.raises(InspectorError, match="is not a devkit"):
+    with pytest.raises(InspectorError, match="No dataset was recognised in"):
         open_devkit(tmp_path)
 
 
@@ -75,16 +75,16 @@ def test_a_zip_may_hold_utf8_names_without_saying_so(tmp_path, form):
 
 
 @pytest.mark.parametrize("into_header", [0, 100])
-def test_a_tar_that_is_cut_between_members_is_damaged(tmp_path, into_header):
+def test_a_tar_that_is_truncated_between_members_is_damaged(tmp_path, into_header):
     root = touch(tmp_path / "val", [f"{name}/{n}.jpg" for name in "abc" for n in range(3)])
     with tarfile.open(tmp_path / "whole.tar", "w") as archive:
         archive.add(root, "val")
     with tarfile.open(tmp_path / "whole.tar") as archive:
         end = archive.getmember("val/c").offset + into_header
-    (tmp_path / "cut.tar").write_bytes((tmp_path / "whole.tar").read_bytes()[:end])
-    assert open_devkit(tmp_path / "whole.tar").title == "set of class folders"
-    with pytest.raises(InspectorError, match="damaged or cut off"):
-        open_devkit(tmp_path / "cut.tar")
+    (tmp_path / "truncated.tar").write_bytes((tmp_path / "whole.tar").read_bytes()[:end])
+    assert open_devkit(tmp_path / "whole.tar").title == "ImageFolder dataset"
+    with pytest.raises(InspectorError, match="damaged or truncated"):
+        open_devkit(tmp_path / "truncated.tar")
 
 
 def test_a_line_of_the_blacklist_that_is_skipped_is_reported(tmp_path, write):
@@ -112,7 +112,7 @@ def test_a_coco_key_keeps_the_first_class_of_ids_from_zero(kit, write, tmp_path)
     assert evaluation.metrics == pytest.approx(evaluate(kit.root, write(rows)).metrics)
 
 
-def test_true_relations_may_lie_in_one_file(tmp_path):
+def test_ground_truth_relations_may_lie_in_one_file(tmp_path):
     gt, results = relations.generate(tmp_path / "kit")
     file = save_json(tmp_path / "gt.json", gt)
     evaluation = evaluate(file, save_json(tmp_path / "out.json", {"results": results}))

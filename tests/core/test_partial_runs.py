@@ -29,7 +29,7 @@ def test_a_perfect_run_on_a_part_is_perfect_there(demo, task):
     assert [each.code for each in only.findings] == [each.code for each in plain.findings]
     assert only.analysis.totals["missed"] == 0
     assert only.to_json()["full_set"] is False
-    assert "(on " in only.headline
+    assert "(on " in only.summary.headline
 
 
 def test_listed_images_that_have_no_rows_count_as_missed(demo):
@@ -40,24 +40,24 @@ def test_listed_images_that_have_no_rows_count_as_missed(demo):
     assert 0 < evaluation.analysis.totals["missed"] <= np.count_nonzero(gt.image < 10)
 
 
-def test_snippets_are_listed_by_name(demo, write, ilsvrc):
+def test_videos_are_listed_by_name(demo, write, ilsvrc):
     path = demo / "submissions/vid.txt"
     whole = evaluate(demo / "ILSVRC", path)
     listing = write(whole.dataset.images.videos.names[1:2], "only.txt")
     answer = ilsvrc("score", demo / "ILSVRC", path, "--only", listing, "--json")[1]
     assert answer["metrics"]["map"] == pytest.approx(whole.result.video_scores()[1])
-    with pytest.raises(InspectorError, match="'nowhere' is none"):
+    with pytest.raises(InspectorError, match="'nowhere', which is not in the dataset"):
         evaluate(whole.dataset_root, path, only=["nowhere"])
 
 
 def test_one_mask_scores_as_it_does_alone(demo):
-    kit, path = demo / "ADEChallengeData2016", demo / "submissions/parsing.zip"
-    whole = evaluate(kit, path)
-    only = evaluate(kit, path, only=whole.dataset.images.keys[2:3])
+    root, path = demo / "ADEChallengeData2016", demo / "submissions/parsing.zip"
+    whole = evaluate(root, path)
+    only = evaluate(root, path, only=whole.dataset.images.keys[2:3])
     assert only.metrics["pixel_accuracy"] == whole.result.image_scores()[0].values[2]
 
 
-def test_entries_compare_only_on_the_same_images(demo):
+def test_runs_compare_only_on_the_same_images(demo):
     labels = np.loadtxt(demo / "submissions/cls.txt", int)
     first, same, fewer = (
         evaluate(demo / "ILSVRC", rows) for rows in (labels[:40], labels[:40, ::-1], labels[:30])

@@ -21,7 +21,7 @@ COMMAND = "import sys; from ilsvrc_core.cli.main import main; sys.exit(main())"
 
 @pytest.fixture(scope="module")
 def needs_workers(tmp_path_factory):
-    """A kit with a .mat file and many XML files, and a perfect submission."""
+    """A dataset with a .mat file and many XML files, and perfect predictions."""
     folder = tmp_path_factory.mktemp("workers")
     gt = {f"val_{n}": [(1, 10, 10, 60, 60)] for n in range(FILES_WORTH_PROCESSES)}
     root = kits.write_task(folder / "kit", "det", gt, 1)
@@ -97,7 +97,7 @@ def test_worker_that_dies_is_explained(needs_workers, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setenv("ILSVRC_INSPECTOR_CACHE", str(tmp_path))
     evaluation = evaluate(*needs_workers)
-    assert any("The process that was reading stopped" in note for note in evaluation.notes)
+    assert any("The process that was reading the file stopped" in note for note in evaluation.notes)
 
 
 @pytest.mark.parametrize("options", [[], ["--json"], ["--format", "csv"]])

@@ -202,7 +202,12 @@ def test_naming_the_datasets_own_rules_changes_nothing(tmp_path):
     [
         ("ILSVRC", "det.txt", {"protocol": "pascal"}, "no protocol called 'pascal'"),
         ("ILSVRC", "det.txt", {"max_detections": 300}, "scores every detection"),
-        ("ILSVRC", "det.txt", {"protocol": "coco", "max_detections": 0}, "whole number from 1"),
+        (
+            "ILSVRC",
+            "det.txt",
+            {"protocol": "coco", "max_detections": 0},
+            "whole number of at least 1",
+        ),
         ("ILSVRC", "det.txt", {"iou": 50}, "above 0 and at most 1"),
         ("ILSVRC", "det.txt", {"iou": float("nan")}, "above 0 and at most 1"),
         ("ILSVRC", "cls.txt", {"protocol": "coco"}, "only to object detection"),

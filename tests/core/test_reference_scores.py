@@ -46,7 +46,7 @@ def scene(seed, spacing):
 def scored(tmp_path, write, ilsvrc):
     def score(task, seed, spacing=15):
         gt, tracked = scene(seed, spacing)
-        names = [f"clip_{video}/{at % FRAMES:06d}" for at, video in enumerate(VIDEO_OF)]
+        names = [f"video_{video}/{at % FRAMES:06d}" for at, video in enumerate(VIDEO_OF)]
         sizes = dict.fromkeys(names, (4000, 400))
         named = dict(zip(names, gt, strict=True))
         root = kits.write_task(tmp_path / "kit", "vid", named, CLASSES, sizes=sizes)
@@ -86,7 +86,7 @@ def test_video_detection_against_plain_loops(scored, seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_cocos_figures_of_a_devkits_boxes_against_pycocotools(scored, seed):
+def test_cocos_metrics_of_a_devkits_boxes_against_pycocotools(scored, seed):
     def record(index, label, xmin, ymin, xmax, ymax):
         width, height = xmax - xmin + 1, ymax - ymin + 1
         box = {"bbox": [xmin, ymin, width, height], "area": width * height, "iscrowd": 0}
@@ -114,16 +114,16 @@ def trackeval_scores(metric_type, run):
     metric, sequences = metric_type({"PRINT_CONFIG": False}), {}
     for video, label in np.ndindex(VIDEOS, CLASSES):
         indices = range(video * FRAMES + 1, (video + 1) * FRAMES + 1)
-        true = [[(e[5], e[1:5]) for e in run.gt[at - 1] if e[0] == label + 1] for at in indices]
+        gt = [[(e[5], e[1:5]) for e in run.gt[at - 1] if e[0] == label + 1] for at in indices]
         found = [[(e[2], e[4:]) for e in run.tracked if e[:2] == (at, label + 1)] for at in indices]
         data = {"num_timesteps": FRAMES}
-        for side, frames in (("gt", true), ("tracker", found)):
+        for side, frames in (("gt", gt), ("tracker", found)):
             ids = sorted({track for frame in frames for track, _ in frame})
             data[f"{side}_ids"] = [np.array([ids.index(e) for e, _ in f], int) for f in frames]
             data |= {f"num_{side}_ids": len(ids), f"num_{side}_dets": sum(map(len, frames))}
         data["similarity_scores"] = [
             np.reshape([reference.iou(a, b) for _, a in t for _, b in f], (len(t), len(f))) * 1.0
-            for t, f in zip(true, found, strict=True)
+            for t, f in zip(gt, found, strict=True)
         ]
         sequences[video, label] = metric.eval_sequence(data)
     return metric.combine_sequences(sequences)

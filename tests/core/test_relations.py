@@ -26,8 +26,10 @@ def world(tmp_path):
 @pytest.fixture
 def run(world, tmp_path):
     def run(results, **options):
-        entry = save_json(tmp_path / "entry.json", {"version": "VERSION 1.0", "results": results})
-        return evaluate(tmp_path / "kit", entry, **options)
+        path = save_json(
+            tmp_path / "predictions.json", {"version": "VERSION 1.0", "results": results}
+        )
+        return evaluate(tmp_path / "kit", path, **options)
 
     return run
 
@@ -35,14 +37,16 @@ def run(world, tmp_path):
 @given(
     seed=st.integers(0, 10**6), noise=st.sampled_from([0, 4, 14]), copies=st.sampled_from([1, 6])
 )
-def test_figures_are_those_of_a_plain_implementation(tmp_path_factory, seed, noise, copies):
+def test_metrics_are_those_of_a_plain_implementation(tmp_path_factory, seed, noise, copies):
     root = tmp_path_factory.mktemp("relations")
     gt, results = generate(root, seed, noise=noise)
     results = {name: rows * copies for name, rows in results.items() if name != SECOND}
     results[FIRST][0] = results[FIRST][0] | {"triplet": ["cat", "nap", "mat"]}
     results[FIRST][1] = results[FIRST][1] | {"sub_traj": results[FIRST][1]["sub_traj"] * 2}
     wanted, by_video = plain_scores(gt, results)
-    found = evaluate(root, save_json(root / "entry.json", {"results": results}), as_written=True)
+    found = evaluate(
+        root, save_json(root / "predictions.json", {"results": results}), as_written=True
+    )
     assert found.metrics == pytest.approx(wanted, abs=1e-12)
     scored = {e["name"]: e["score"] for e in found.to_json()["snippets"] if e["score"] is not None}
     assert scored == pytest.approx(by_video, abs=1e-12)
@@ -74,13 +78,13 @@ def moved(begin, end):
 def test_a_convention_is_named_and_undone(world, run, copy_of, names, change):
     valid = run(world[1])
     assert (valid.ready, valid.conventions) == (True, ())
-    unreadable_rows = run(respelled(world[1], change))
-    assert ([each.code for each in unreadable_rows.conventions], unreadable_rows.ready) == (
+    converted = run(respelled(world[1], change))
+    assert ([each.code for each in converted.conventions], converted.ready) == (
         names,
         False,
     )
-    assert unreadable_rows.metrics == pytest.approx(valid.metrics)
-    copy = copy_of(unreadable_rows)
+    assert converted.metrics == pytest.approx(valid.metrics)
+    copy = copy_of(converted)
     assert copy.ready
     written = json.loads(copy.path.read_text())["results"]
     assert plain_scores(world[0], written)[0] == pytest.approx(valid.metrics)
@@ -129,21 +133,21 @@ def test_a_file_is_read_however_it_is_laid_out(world, run, write, tmp_path):
     bare = evaluate(tmp_path / "kit", write(json.dumps(results), "bare.json"))
     assert (codes(bare), bare.metrics) == ({"no-results-key"}, wanted)
     for end in range(len(text) - 60, len(text) // 2, -len(text) // 11):
-        assert codes(evaluate(tmp_path / "kit", write(text[:end], "cut.json"))) == {"cut-off"}
-    with pytest.raises(InspectorError, match="not a list for each video"):
+        assert codes(evaluate(tmp_path / "kit", write(text[:end], "truncated.json"))) == {"cut-off"}
+    with pytest.raises(InspectorError, match="each video needs its own list"):
         evaluate(tmp_path / "kit", write(json.dumps(results[FIRST]), "list.json"))
 
 
 def test_reading_reports_progress_and_can_be_cancelled(world, run):
     def cancel(stage, fraction):
-        if stage == "Reading entry.json" and fraction:
+        if stage == "Reading predictions.json" and fraction:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         run(world[1], progress=cancel)
 
 
-def test_each_cause_is_told_with_its_reason_and_gain(tmp_path):
+def test_each_error_type_is_reported_with_its_reason_and_gain(tmp_path):
     generate(tmp_path, videos=2, seed=3)
     file = tmp_path / f"test/{FIRST}.json"
     video = json.loads(file.read_text())
@@ -155,7 +159,7 @@ def test_each_cause_is_told_with_its_reason_and_gain(tmp_path):
     dog, ball = (
         [list(frame[tid]["bbox"].values()) for frame in video["trajectories"]] for tid in (0, 1)
     )
-    right = {
+    correct = {
         "triplet": ["dog", "chase", "ball"],
         "score": 0.5,
         "duration": [0, 24],
@@ -164,21 +168,29 @@ def test_each_cause_is_told_with_its_reason_and_gain(tmp_path):
     }
     narrow = [[x, y, x + (u - x + 1) * 0.41 - 1, v] for x, y, u, v in dog]
     for error_type, change, reason in (
-        ("wrong-predicate", {"triplet": ["dog", "bite", "ball"]}, "the truth is dog chase ball"),
-        ("wrong-subject-or-object", {"triplet": ["fox", "chase", "ball"]}, "the truth is dog"),
+        (
+            "wrong-predicate",
+            {"triplet": ["dog", "bite", "ball"]},
+            "the ground truth is dog chase ball",
+        ),
+        (
+            "wrong-subject-or-object",
+            {"triplet": ["fox", "chase", "ball"]},
+            "the ground truth is dog",
+        ),
         (
             "reversed-pair",
             {"triplet": ["ball", "chase", "dog"], "sub_traj": ball, "obj_traj": dog},
-            "other way",
+            "The tracks match when swapped",
         ),
-        ("poor-track", {"sub_traj": narrow}, "The subject's vIoU is 0.41; it needed 0.50."),
+        ("poor-track", {"sub_traj": narrow}, "The subject's vIoU is 0.41; a match needs 0.50."),
         (
             "poor-duration",
             {"duration": [0, 6], "sub_traj": dog[:6], "obj_traj": ball[:6]},
             "0 to 5",
         ),
     ):
-        found = evaluate(tmp_path, {FIRST: [right | change]}, only=[FIRST])
+        found = evaluate(tmp_path, {FIRST: [correct | change]}, only=[FIRST])
         error_types = {e["cause"]: e for e in found.analysis.to_json()["causes"] if e["count"]}
         assert (
             list(error_types),
@@ -186,8 +198,8 @@ def test_each_cause_is_told_with_its_reason_and_gain(tmp_path):
             error_types[error_type]["gain"],
         ) == ([error_type], 1, 1)
         assert all(reason in mark.reason for mark in found.result.scene(24).marks)
-    twice = evaluate(tmp_path, {FIRST: [right, right]}, only=[FIRST]).analysis.to_json()["causes"]
-    assert [e["cause"] for e in twice if e["count"]] == ["duplicate"]
+    twice = evaluate(tmp_path, {FIRST: [correct, correct]}, only=[FIRST]).analysis.to_json()
+    assert [e["cause"] for e in twice["causes"] if e["count"]] == ["duplicate"]
 
 
 def test_zero_shot_uses_the_training_annotations(world, run, tmp_path):
@@ -213,16 +225,16 @@ def test_zero_shot_uses_the_training_annotations(world, run, tmp_path):
 def test_frames_come_from_vids_training_folders_in_an_archive(world, tmp_path):
     put_image(tmp_path / f"vid/Data/VID/train/ILSVRC2015_VID_train_0000/{FIRST}/000003.JPEG")
     frames = shutil.make_archive(tmp_path / "vid", "tar", tmp_path / "vid")
-    kit = shutil.make_archive(tmp_path / "packed", "zip", tmp_path / "kit")
-    dataset = evaluate(kit, world[1], data=frames).dataset
+    packed = shutil.make_archive(tmp_path / "packed", "zip", tmp_path / "kit")
+    dataset = evaluate(packed, world[1], data=frames).dataset
     assert np.flatnonzero(dataset.image_files.present).tolist() == [27]
     assert dataset.image_files.frame_rate(FIRST) == 25
 
 
 def test_other_keys_and_braces_in_texts_change_nothing(world, run, tmp_path):
     noted = {video: [{"note": 'a"}{'} | e for e in records] for video, records in world[1].items()}
-    entry = save_json(tmp_path / "noted.json", {"config": [{"lr": 1}], "results": noted})
-    evaluation = evaluate(tmp_path / "kit", entry)
+    path = save_json(tmp_path / "noted.json", {"config": [{"lr": 1}], "results": noted})
+    evaluation = evaluate(tmp_path / "kit", path)
     assert (evaluation.ready, evaluation.metrics) == (True, run(world[1]).metrics)
 
 
@@ -236,6 +248,6 @@ def test_other_keys_and_braces_in_texts_change_nothing(world, run, tmp_path):
     ],
 )
 def test_what_the_evaluator_could_not_load_alike_is_refused(world, tmp_path, damage):
-    (tmp_path / "entry.json").write_text(damage(json.dumps({"results": world[1]})))
-    with pytest.raises(InspectorError, match="not valid JSON"):
-        evaluate(tmp_path / "kit", tmp_path / "entry.json")
+    (tmp_path / "predictions.json").write_text(damage(json.dumps({"results": world[1]})))
+    with pytest.raises(InspectorError, match="not a valid JSON file"):
+        evaluate(tmp_path / "kit", tmp_path / "predictions.json")

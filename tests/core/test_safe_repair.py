@@ -1,4 +1,4 @@
-"""A copy that is called ready must be right, above all where no truth can tell."""
+"""A copy that is called ready must be right, above all where no ground truth can check it."""
 
 import numpy as np
 import pytest
@@ -12,31 +12,31 @@ EVERY_OPTION = list(RepairOption)
 
 
 @pytest.fixture
-def answers(kit):
+def cls_rows(kit):
     return kit.rows("cls") + kit.rows("cls", seed=1)
 
 
-def test_log_line_that_starts_with_a_number(kit, write, answers, tmp_path):
-    evaluation = evaluate(kit.root, write([*answers[:10], "12 images done", *answers[10:]]))
+def test_log_line_that_starts_with_a_number(kit, write, cls_rows, tmp_path):
+    evaluation = evaluate(kit.root, write([*cls_rows[:10], "12 images done", *cls_rows[10:]]))
     plan_repair(evaluation, options=EVERY_OPTION).save(tmp_path / "copy.txt")
-    assert np.loadtxt(tmp_path / "copy.txt").tolist() == answers
+    assert np.loadtxt(tmp_path / "copy.txt").tolist() == cls_rows
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    "damage",
     [
         lambda rows: rows[:10] + rows[11:],
         lambda rows: [[0, 1, 2, 3, 4], *rows],
         lambda rows: [*rows[:9], "", *rows[9:-1]],
     ],
 )
-def test_test_file_of_the_wrong_length_is_neither_filled_nor_trimmed(kit, write, answers, spoil):
-    repair = plan_repair(evaluate(kit.root, write(spoil(answers))), options=EVERY_OPTION)
-    assert "nothing shows where" in repair.obstacle.reason
+def test_test_file_of_the_wrong_length_is_neither_filled_nor_trimmed(kit, write, cls_rows, damage):
+    repair = plan_repair(evaluate(kit.root, write(damage(cls_rows))), options=EVERY_OPTION)
+    assert "not clear where lines are missing or extra" in repair.obstacle.reason
 
 
-def test_shuffled_pandas_rows_are_not_guessed_at(kit, write, answers):
-    lines = [",".join(map(str, [place, *row])) for place, row in enumerate(answers)]
+def test_shuffled_pandas_rows_are_not_repaired(kit, write, cls_rows):
+    lines = [",".join(map(str, [place, *row])) for place, row in enumerate(cls_rows)]
     with pytest.raises(InspectorError, match="out of sequence"):
         evaluate(kit.root, write([",0,1,2,3,4", *reversed(lines)]))
     lines = [",".join(map(str, [place, *row])) for place, row in enumerate(kit.rows("loc"))]
@@ -45,9 +45,9 @@ def test_shuffled_pandas_rows_are_not_guessed_at(kit, write, answers):
     assert "order of the images is unclear" in plan_repair(evaluation).obstacle.reason
 
 
-@pytest.mark.parametrize(("header", "ranked_labels"), [(["id label"], 1), ([], 4), ([], 5)])
-def test_numbered_images_in_any_order(kit, write, header, ranked_labels):
-    rows = [row[:ranked_labels] for row in kit.rows("cls")]
+@pytest.mark.parametrize(("header", "label_count"), [(["id label"], 1), ([], 4), ([], 5)])
+def test_numbered_images_in_any_order(kit, write, header, label_count):
+    rows = [row[:label_count] for row in kit.rows("cls")]
     numbered = evaluate(
         kit.root,
         write([*header, *reversed([[n, *row] for n, row in enumerate(rows, 1)])], "numbered.txt"),
@@ -85,11 +85,11 @@ def test_one_stray_zero_does_not_shift_a_test_file(kit, write):
     assert codes(evaluate(kit.root, write([*rows, [0, *rows[0][1:]]]))) == {"index-range"}
 
 
-def test_nothing_is_verified_by_a_file_that_is_mostly_wrong(kit, write, answers):
+def test_nothing_is_verified_by_a_file_that_is_mostly_wrong(kit, write, cls_rows):
     hopeless = write(kit.rows("cls", 0), "val.txt")
     assert "conventions" in evaluate(kit.root, hopeless).to_json()["unverified"][0]
-    with pytest.raises(InspectorError, match="too little right"):
-        evaluate(kit.root, write(answers), like=hopeless)
+    with pytest.raises(InspectorError, match="Too few of its predictions are correct"):
+        evaluate(kit.root, write(cls_rows), like=hopeless)
 
 
 def test_placeholders_alone_are_no_repair(kit, write):
@@ -112,12 +112,12 @@ def test_frames_are_shifted_only_on_request(kit, write):
     assert plan_repair(evaluation, options=[RepairOption.CONVERT_WARNINGS]).draft.rows.image[0] == 0
 
 
-def test_last_line_that_alone_is_short_was_cut_off(kit, write):
+def test_last_line_that_alone_is_short_was_truncated(kit, write):
     text = write(kit.rows("cls")).read_text()
     assert lines_of(evaluate(kit.root, write(text[: text.rindex(" ")])), "cut-off") == [600]
 
 
-def test_entry_that_skips_images_is_not_ranked(kit, write):
+def test_run_that_skips_images_is_not_ranked(kit, write):
     few = write([[objects[0][0]] for objects in kit.gt["clsloc"].values()][:5], "few.txt")
     comparison = compared([evaluate(kit.root, each) for each in (write(kit.rows("cls")), few)])
     assert (comparison.ranks, comparison.difference(0, 1).overall.is_real) == ([1, None], False)
@@ -134,14 +134,15 @@ def test_notes_data_and_folders_are_never_written_over(kit, write, ilsvrc, tmp_p
     assert (notes.read_text(), sizes.read_text()) == ("{}", "image_1,5,5\n")
 
 
-def test_ids_from_zero_in_an_unknown_order_are_not_guessed_at(kit, write, answers):
-    evaluation = evaluate(kit.root, write([[label - 1 for label in row] for row in answers]))
+def test_ids_from_zero_in_an_unknown_order_are_not_repaired(kit, write, cls_rows):
+    evaluation = evaluate(kit.root, write([[label - 1 for label in row] for row in cls_rows]))
     assert (
-        "nothing shows which order" in plan_repair(evaluation, options=EVERY_OPTION).obstacle.reason
+        "their order could not be determined"
+        in plan_repair(evaluation, options=EVERY_OPTION).obstacle.reason
     )
 
 
-def test_guesses_worst_first_are_a_warning_that_can_be_converted(kit, write):
+def test_labels_worst_first_are_a_warning_that_can_be_converted(kit, write):
     rows = kit.rows("cls")
     evaluation = evaluate(kit.root, write([row[::-1] for row in rows], "reversed.txt"))
     assert (evaluation.ready, codes(evaluation, "warning")) == (True, {"worst-first"})

@@ -92,7 +92,7 @@ def beside_test_rows(run):
 
 
 # The classes, how many labels an image gets, and what is saved.
-FORMS = {
+FORMATS = {
     "one-hot y_true": (SEVEN, 5, lambda r: {"y_true": r.one_hot[r.gt], "y_pred": r.probs}),
     "one-hot y_test": (TWO, 5, lambda r: {"y_test": r.one_hot[r.gt], "y_pred": r.probs}),
     "one-hot cells": (
@@ -204,9 +204,9 @@ def saved(content, folder):
     return folder / "run.json"
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_each_form_gives_the_models_errors(tmp_path, form):
-    classes, places, content = FORMS[form]
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_each_format_gives_the_models_errors(tmp_path, file_format):
+    classes, places, content = FORMATS[file_format]
     run = simulated(tmp_path / "val", classes)
     hits = run.ranking[:, :places] == run.gt[:, None]
     expected = {"top1_error": 1 - hits[:, 0].mean(), "top5_error": 1 - hits.any(axis=1).mean()}
@@ -253,7 +253,7 @@ def test_one_hot_ground_truth_checks_the_order_of_the_rows(tmp_path):
         evaluate(run.root, {"y_true": run.one_hot[run.gt][order], "y_pred": run.probs[order]})
 
 
-def test_a_first_row_of_0_and_1_beside_a_date_is_no_header(tmp_path):
+def test_a_first_row_of_0_and_1_beside_a_date_is_not_a_header(tmp_path):
     run = simulated(tmp_path / "val", TWO)
     best = np.append(1, run.best[1:])
     rows = pd.DataFrame({"day": ["2026-04-30", *["2026-05-01"] * 39]})
@@ -270,7 +270,7 @@ def test_a_flag_that_may_mean_either_class_is_asked_about(tmp_path, classes, nam
         evaluate(run.root, saved(table(run, **{name: run.best == 0}), tmp_path))
 
 
-def test_numbers_that_lie_apart_in_a_row_are_no_ranking(tmp_path):
+def test_numbers_that_lie_apart_in_a_row_are_not_a_ranking(tmp_path):
     run = simulated(tmp_path / "val", [f"kind {number:03d}" for number in range(100)])
     loss = run.random.uniform(0, 3, 2000)
     milliseconds = (run.best + run.random.integers(1, 99, 2000)) % 100
@@ -293,7 +293,7 @@ def test_labels_that_may_list_the_classes_are_asked_about(tmp_path):
         (tmp_path / path).parent.mkdir()
         (tmp_path / path).touch()
     probs = 0.05 + 0.65 * np.eye(7)[[6, 5, 4, 3, 2, 0, 1]]
-    with pytest.raises(UnclearColumnsError, match="call it classes"):
+    with pytest.raises(UnclearColumnsError, match="rename it to 'classes'"):
         evaluate(tmp_path, {"labels": SEVEN[::-1], "files": paths, "probs": probs})
 
 
@@ -316,7 +316,7 @@ def test_two_columns_of_one_table_are_compared(tmp_path, ilsvrc):
     worse = np.where(np.arange(140) % 2, run.best, run.ranking[:, 1])
     file = saved(table(run, old=worse, new=run.best), tmp_path)
     options = ["--columns", "label=old", "--columns", "label=new", "--json"]
-    entries = ilsvrc("compare", run.root, file, file, *options)[1]["entries"]
-    errors = [each["metrics"]["top1_error"] for each in entries]
+    runs = ilsvrc("compare", run.root, file, file, *options)[1]["entries"]
+    errors = [each["metrics"]["top1_error"] for each in runs]
     assert errors == pytest.approx([np.mean(each != run.gt) for each in (worse, run.best)])
     assert ilsvrc("compare", run.root, file, file, file, *options)[0] == 2

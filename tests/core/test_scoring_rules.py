@@ -64,12 +64,12 @@ tracks = st.dictionaries(
 )
 
 
-@given(true=tracks, predicted=tracks)
-def test_tracking(tmp_path_factory, write, true, predicted):
-    # The later snippet is listed first: ties go by name, not by place.
-    names = [f"clip_{1 - video}/{frame:06d}" for video in range(2) for frame in range(4)]
+@given(gt_tracks=tracks, predicted=tracks)
+def test_tracking(tmp_path_factory, write, gt_tracks, predicted):
+    # The later video is listed first: ties go by name, not by place.
+    names = [f"video_{1 - video}/{frame:06d}" for video in range(2) for frame in range(4)]
     gt = [[] for _ in names]
-    for (video, track), (each, _, frames) in true.items():
+    for (video, track), (each, _, frames) in gt_tracks.items():
         for frame, box in frames.items():
             gt[4 * video + frame].append((each, *box, track))
     rows = [
@@ -80,9 +80,10 @@ def test_tracking(tmp_path_factory, write, true, predicted):
     root = kits.write_task(
         tmp_path_factory.mktemp("kit"), "vid", dict(zip(names, gt, strict=True)), 2
     )
-    evaluation = evaluate(root, write(rows))
+    # Random rows can look as if their frames were numbered within each video, and be converted.
+    evaluation = evaluate(root, write(rows), as_written=True)
     for needed in (25, 50, 75):
-        scores = reference.track_scores(gt, [name[:6] for name in names], rows, 2, needed / 100)
+        scores = reference.track_scores(gt, [name[:7] for name in names], rows, 2, needed / 100)
         expected = np.mean([score for score in scores if score is not None])
         assert evaluation.metrics[f"map_{needed}"] == pytest.approx(expected, abs=1e-12)
 
@@ -100,15 +101,13 @@ def test_tracking(tmp_path_factory, write, true, predicted):
 )
 def test_classification_and_localization(tmp_path_factory, write, images):
     gt = [[(each, *box) for box in boxes] for each, boxes, _ in images]
-    answers = [[(each, *box) for each, box in ranked_labels] for _, _, ranked_labels in images]
+    predictions = [[(each, *box) for each, box in ranked] for _, _, ranked in images]
     named = {f"image_{index}": objects for index, objects in enumerate(gt)}
     root = kits.write_task(tmp_path_factory.mktemp("kit"), "clsloc", named, 3, [2])
-    expected = reference.top_k_errors(gt, answers, {2})
-    located = evaluate(
-        root, write([sum(ranked_labels, ()) for ranked_labels in answers]), task="loc"
-    )
+    expected = reference.top_k_errors(gt, predictions, {2})
+    located = evaluate(root, write([sum(ranked, ()) for ranked in predictions]), task="loc")
     assert located.metrics == pytest.approx(expected)
-    labelled = evaluate(root, write([[guess[0] for guess in each] for each in answers]), task="cls")
+    labelled = evaluate(root, write([[box[0] for box in each] for each in predictions]), task="cls")
     assert labelled.metrics == pytest.approx(
         {key: expected[key] for key in ("top1_error", "top5_error")}
     )
@@ -117,29 +116,27 @@ def test_classification_and_localization(tmp_path_factory, write, images):
 @pytest.mark.parametrize("seed", range(4))
 def test_parsing(tmp_path, seed):
     random = np.random.default_rng(seed)
-    gt_objects, predictions = (
+    gt, predictions = (
         [random.choice(np.uint8([0, 1, 2, 150]), (n, 7)) for n in (3, 5)] for _ in range(2)
     )
-    root = kits.write_parsing_kit(tmp_path / "kit", dict(zip("ab", gt_objects, strict=True)))
+    root = kits.write_parsing_kit(tmp_path / "kit", dict(zip("ab", gt, strict=True)))
     masks = kits.write_masks(tmp_path / "masks.zip", dict(zip("ab", predictions, strict=True)))
-    assert evaluate(root, masks).metrics == pytest.approx(
-        reference.parsing_scores(gt_objects, predictions)
-    )
+    assert evaluate(root, masks).metrics == pytest.approx(reference.parsing_scores(gt, predictions))
 
 
 def test_list_indices_need_not_be_consecutive(tmp_path, write):
     gt = {"image_a1": [(1, 0, 0, 50, 50)], "image_b1": [(1, 60, 60, 99, 99)]}
     root = kits.write_task(tmp_path / "kit", "det", gt, 1)
     kits.put(root / "ImageSets/DET/val.txt", ["image_a1 40", "image_b1 7"])
-    # The tie goes to the lower index, which is false.
+    # The tie goes to the lower index, which is a false positive.
     rows = [(40, 1, 0.5, 0, 0, 50, 50), (7, 1, 0.5, 0, 0, 50, 50)]
     assert evaluate(root, write(rows)).metrics["map"] == 0.25
 
 
-def test_class_without_truth_is_left_out_and_said_so(tmp_path, write):
+def test_class_without_ground_truth_is_left_out_and_said_so(tmp_path, write):
     root = kits.write_task(tmp_path / "kit", "det", {"image_1": [(1, 0, 0, 50, 50)]}, 2)
     evaluation = evaluate(root, write([(1, 1, 0.5, 0, 0, 50, 50), (1, 2, 0.9, 0, 0, 50, 50)]))
     assert class_scores(evaluation) == [1, None]
     assert evaluation.metrics["map"] == 1
-    assert "without a score" in " ".join(evaluation.notes)
+    assert "1 class has no ground truth here, and so no score" in " ".join(evaluation.notes)
     assert "not the full validation set" in " ".join(evaluation.notes)

@@ -67,13 +67,13 @@ def test_rare_classes_that_do_not_change_hide_no_clear_gain(tmp_path, write):
 
 
 def test_only_the_videos_that_are_scored_count(tmp_path, write):
-    gt = {f"clip_{n // 40}/{n % 40:06d}": [(1, 0, 0, 50, 50, 0)] for n in range(800)}
+    gt = {f"video_{n // 40}/{n % 40:06d}": [(1, 0, 0, 50, 50, 0)] for n in range(800)}
     root = kits.write_task(tmp_path / "kit", "vid", gt, 1)
     rows = [(n + 1, 1, 1 - n / 99, 0, 0, 50, 50) for n in range(40)]
-    runs = [evaluate(root, write(rows[:n], f"{n}.txt"), only=["clip_0"]) for n in (10, 40)]
+    runs = [evaluate(root, write(rows[:n], f"{n}.txt"), only=["video_0"]) for n in (10, 40)]
     comparison = compared(runs)
     change = comparison.difference(0, 1).to_json()
-    assert "rests on 1 of 1 video, which is too few to tell" in change["message"]
+    assert "differ on 1 of 1 video, which is too few to tell" in change["message"]
     assert (change["real"], change["low"], comparison.tied_with_best) == (False, None, [True, True])
     assert comparison.to_json(0)["entries"][0]["interval"] == [None, None]
 
@@ -82,7 +82,7 @@ def test_one_label_an_image_is_compared_with_five_by_top1(kit, write, ilsvrc):
     five, one = kit.rows("cls", 0.6), [row[:1] for row in kit.rows("cls", 0.7, 1)]
     files = write(five, "five.txt"), write(one, "one.txt")
     alone = [evaluate(kit.root, each) for each in files]
-    assert [each.headline_metric[:5] for each in alone] == ["Top-5", "Top-1"]
+    assert [each.summary.headline_metric[:5] for each in alone] == ["Top-5", "Top-1"]
     answer = ilsvrc("compare", kit.root, *files, "--json")[1]
     errors = [each.metrics["top1_error"] for each in alone]
     assert (answer["differences"][0]["metric"], answer["best"]) == ("top1_error", np.argmin(errors))

@@ -8,7 +8,7 @@ from ilsvrc_core.analysis.table import Column, Table
 from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric
 from ilsvrc_core.demo import CASES
 
-SOUND_CASES = {case.name: case for case in CASES if case.name != "faulty"}
+VALID_CASES = {case.name: case for case in CASES if case.name != "faulty"}
 REWORDED = "Reworded"
 
 
@@ -23,10 +23,10 @@ def reword_titles(monkeypatch):
     return reword
 
 
-@pytest.mark.parametrize("name", SOUND_CASES)
+@pytest.mark.parametrize("name", VALID_CASES)
 def test_json_is_unchanged_when_titles_change(demo, ilsvrc, reword_titles, name):
-    dataset_root = demo / SOUND_CASES[name].dataset_root
-    first, second = (demo / each for each in SOUND_CASES[name].prediction_paths)
+    dataset_root = demo / VALID_CASES[name].dataset_root
+    first, second = (demo / each for each in VALID_CASES[name].prediction_paths)
 
     def documents():
         _, failures = ilsvrc("failures", dataset_root, first, "--json")
@@ -58,7 +58,7 @@ def test_json_is_unchanged_when_titles_change(demo, ilsvrc, reword_titles, name)
     ],
 )
 def test_options_select_the_same_when_titles_change(demo, ilsvrc, reword_titles, name, options):
-    case = SOUND_CASES[name]
+    case = VALID_CASES[name]
     command = (
         "failures",
         demo / case.dataset_root,

@@ -41,7 +41,7 @@ def test_a_ground_truth_that_is_one_correction_behind_is_warned_of(folders, besi
     dataset, paths, gt, _, _ = folders
     table = pd.DataFrame({"file": paths, "label": np.where(np.arange(60), gt, 1), **beside})
     assert "59 of 60 rows" in finding(evaluate(dataset, table), "same-as-ground-truth").message
-    assert evaluate(dataset, table[["file", "label"]].assign(prob=0.97)).verdict == "Ready"
+    assert evaluate(dataset, table[["file", "label"]].assign(prob=0.97)).summary.verdict == "Ready"
 
 
 def test_a_perfect_model_that_says_so_has_no_warning(folders):
@@ -68,7 +68,7 @@ def test_two_models_in_one_table_are_asked_about(folders, tmp_path, ilsvrc):
 
 
 @pytest.mark.parametrize(
-    ("option", "error_type"),
+    ("option", "message"),
     [
         ("guess=pred", "ROLE=NAME"),
         ("label=result", "no such column"),
@@ -78,9 +78,9 @@ def test_two_models_in_one_table_are_asked_about(folders, tmp_path, ilsvrc):
         ("image=1,image=2", "only one column"),
     ],
 )
-def test_a_wrong_option_is_named(folders, option, error_type):
+def test_a_wrong_option_is_named(folders, option, message):
     dataset, paths, _, predicted, _ = folders
-    with pytest.raises(InspectorError, match=error_type):
+    with pytest.raises(InspectorError, match=message):
         evaluate(dataset, {"file": paths, "pred": predicted}, columns=option)
 
 
@@ -164,13 +164,13 @@ def test_one_score_for_two_classes(tmp_path, name):
     second = np.where(np.arange(40) % 4, gt, 1 - gt) * 0.6 + 0.2
     # A tie goes to the first class.
     second[1] = 0.5
-    forms = {"logit": np.log(second / (1 - second)), "percent": 100.25 * second - 0.125}
-    values = forms.get(name, 1 - second if name == "p_ant" else second)
+    formats = {"logit": np.log(second / (1 - second)), "percent": 100.25 * second - 0.125}
+    values = formats.get(name, 1 - second if name == "p_ant" else second)
     values[1] += 0.01 * (name == "p_ant")
     assert error_of(dataset, {"file": paths, "label": gt, name: values}) == 0.25
 
 
-def test_the_column_names_that_pandas_makes_up_are_no_row(folders, tmp_path):
+def test_the_column_names_that_pandas_makes_up_are_not_a_row(folders, tmp_path):
     dataset, _, _, predicted, _ = folders
     for columns in ([predicted], [predicted, (predicted + 1) % 3]):
         for header in (True, False):
@@ -192,5 +192,5 @@ def test_a_table_of_boxes_finds_its_images_and_takes_roles(kit, write):
 
 
 def test_a_dataset_of_the_wrong_type_is_named():
-    with pytest.raises(InspectorError, match="path of a file or folder, and not of type ndarray"):
+    with pytest.raises(InspectorError, match="path of a file or folder, not of type ndarray"):
         evaluate(np.zeros(3), [1, 2, 3])

@@ -5,7 +5,7 @@ from tests.support.findings import codes, finding, lines_of
 
 
 @pytest.mark.parametrize("task", ["cls", "loc", "det", "vid", "track"])
-def test_sound_file_has_no_finding_and_its_task_is_told(kit, write, task):
+def test_valid_file_has_no_finding_and_its_task_is_inferred(kit, write, task):
     evaluation = evaluate(kit.root, write(kit.rows(task)))
     assert (evaluation.task, evaluation.split, evaluation.findings) == (task, "val", [])
     assert not evaluation.provisional
@@ -75,7 +75,7 @@ def test_line_numbers_hold_across_blocks(kit, write):
     }
 
 
-def test_cut_off_last_line(kit, write):
+def test_truncated_last_line(kit, write):
     text = write(kit.rows("det")).read_text()
     evaluation = evaluate(kit.root, write(text + "300 4 0.5 10"))
     assert lines_of(evaluation, "cut-off") == [text.count("\n") + 1]
@@ -129,17 +129,17 @@ def test_track_faults(kit, write):
     ] == [[5], [8], [len(rows) + 1]]
 
 
-def test_both_vid_forms_score_alike_and_name_their_server(kit, write):
+def test_both_vid_formats_score_alike_and_name_their_server(kit, write):
     rows = kit.rows("vid")
     new = evaluate(kit.root, write(rows))
     old = evaluate(kit.root, write([row[:2] + row[3:] for row in rows]))
     assert (old.task, old.ready, old.metrics) == ("vid", True, new.metrics)
-    assert "2015 server" in " ".join(old.notes)
+    assert "2015 evaluation server" in " ".join(old.notes)
     rows[3][2] = 5
     assert lines_of(evaluate(kit.root, write(rows)), "stray-track-id") == [4]
 
 
-def test_snippet_coverage(kit, write):
+def test_video_coverage(kit, write):
     evaluation = evaluate(kit.root, write(kit.rows("vid")[:20]))
     assert finding(evaluation, "low-coverage").count == 11
     assert [each["coverage"] for each in evaluation.to_json()["snippets"][:2]] == [0.5, 0]
@@ -156,7 +156,7 @@ def test_test_split_is_validated_but_has_no_score(kit, write):
 
 def test_wrong_split_and_task_say_which_fits(kit, write):
     assert (
-        "fits the test split"
+        "fit the test split"
         in finding(
             evaluate(kit.root, write(kit.rows("cls") * 2), split="val"), "wrong-split"
         ).message
@@ -167,7 +167,7 @@ def test_wrong_split_and_task_say_which_fits(kit, write):
     )
 
 
-def test_one_guess_loc_is_told_from_five_labels(kit, write):
+def test_loc_with_one_box_is_distinguished_from_five_labels(kit, write):
     assert evaluate(kit.root, write([row[:5] for row in kit.rows("loc")])).task == "loc"
     assert (
         evaluate(kit.root, write([[row[0], 1, 2, 3, 4] for row in kit.rows("cls")])).task == "cls"

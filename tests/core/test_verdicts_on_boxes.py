@@ -1,4 +1,4 @@
-"""Boxes that are written another way, or ruined: the verdict, and what a repair may do."""
+"""Boxes that are written another way, or broken: the verdict, and what a repair may do."""
 
 import json
 
@@ -33,7 +33,7 @@ def is_refused(evaluation):
 
 
 @SPLITS
-def test_sound_file_is_ready_and_says_what_was_tested(box_kit, dataset_root, write, split):
+def test_valid_file_is_ready_and_says_what_was_tested(box_kit, dataset_root, write, split):
     answer = evaluate(dataset_root, write(box_kit.rows(split))).to_json()
     assert (answer["split"], answer["findings"]) == (split, [])
     is_fit_verified = any("confident boxes fit" in fact for fact in answer["verified"])
@@ -121,7 +121,7 @@ def test_only_one_factor_is_undone_without_sizes(box_kit, dataset_root, write, c
         assert is_refused(evaluation)
 
 
-def test_one_factor_without_truth_or_sizes_waits_for_the_user(
+def test_one_factor_without_ground_truth_or_sizes_waits_for_the_user(
     box_kit, dataset_root, write, copy_of
 ):
     path = write(resized(box_kit, "test", "scaled-coordinates=0.5"))
@@ -160,7 +160,7 @@ def test_fix_is_offered_only_where_it_will_work(box_kit, write, ilsvrc):
     ],
     ids=["offset", "mirrored", "scaled and offset"],
 )
-def test_system_that_no_convention_covers_is_an_error(box_kit, sized, write, change):
+def test_systematic_shift_that_no_convention_covers_is_an_error(box_kit, sized, write, change):
     rows = box_kit.rows("val")
     evaluation = evaluate(
         sized, write(with_boxes(rows, change(rows[:, 3:], box_kit.sizes_of(rows, "val"))))
@@ -169,7 +169,7 @@ def test_system_that_no_convention_covers_is_an_error(box_kit, sized, write, cha
     assert is_refused(evaluation)
 
 
-def test_slight_system_is_a_warning_and_not_verified(box_kit, dataset_root, write):
+def test_slight_systematic_shift_is_a_warning_and_not_verified(box_kit, dataset_root, write):
     rows = box_kit.rows("val")
     evaluation = evaluate(dataset_root, write(with_boxes(rows, rows[:, 3:] + [0, 0, 12, 12])))
     assert (evaluation.ready, codes(evaluation, "warning")) == (True, {"box-bias"})
@@ -208,7 +208,7 @@ def test_row_of_units_is_one_bad_line(box_kit, dataset_root, write):
         assert (evaluation.split, bad) == ("val", [[2]])
 
 
-def test_truth_refutes_a_wrong_assumption(box_kit, dataset_root, write):
+def test_ground_truth_refutes_a_wrong_assumption(box_kit, dataset_root, write):
     evaluation = evaluate(dataset_root, write(box_kit.rows("val")), assume=["width-height"])
     assert (codes(evaluation), is_refused(evaluation)) == ({"assumption-refuted"}, True)
 
@@ -216,7 +216,7 @@ def test_truth_refutes_a_wrong_assumption(box_kit, dataset_root, write):
 @pytest.mark.parametrize(
     ("assume", "words"),
     [
-        (["upside-down"], "cannot be assumed of this file. It can be"),
+        (["upside-down"], "cannot be assumed for this file. Choose centre-size"),
         (["letterbox"], "like letterbox=512"),
         (["letterbox=-3"], "like letterbox=512"),
         (["corner-order=x,y"], "like corner-order=xmin,xmax,ymin,ymax"),

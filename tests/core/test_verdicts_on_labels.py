@@ -98,7 +98,7 @@ def test_ten_labels_are_too_many_and_no_boxes(miniplaces, write, copy_of):
     assert copy_of(evaluation).path.read_text().startswith("test/00000001.jpg 1 4 7 10 13\n")
 
 
-def test_names_that_fit_both_splits_go_by_the_truth_or_the_user(miniplaces, write, copy_of):
+def test_names_that_fit_both_splits_go_by_the_ground_truth_or_the_user(miniplaces, write, copy_of):
     right = [[f"{n:08d}.jpg", *((n + k) % 50 for k in range(5))] for n in range(1, 201)]
     assert evaluate(miniplaces, write(right)).split == "val"
     random = np.random.default_rng(0)
@@ -127,13 +127,13 @@ def kaggle_lines(kit, spell=lambda label: BY_WNID.index(label) + 1):
     return lines
 
 
-@pytest.mark.parametrize("form", ["{1},{0}", "{0},{1},{2}", "{3},{0},{2},{1}"])
-def test_kaggle_columns_are_found_by_name(kit, kaggle, write, copy_of, form):
+@pytest.mark.parametrize("template", ["{1},{0}", "{0},{1},{2}", "{3},{0},{2},{1}"])
+def test_kaggle_columns_are_found_by_name(kit, kaggle, write, copy_of, template):
     header, *rows = (line.split(",") for line in kaggle_lines(kit))
-    lines = [form.format(*header, "remark", "")]
-    lines += [form.format(*row, '"7, or so"', number) for number, row in enumerate(rows)]
+    lines = [template.format(*header, "remark", "")]
+    lines += [template.format(*row, '"7, or so"', number) for number, row in enumerate(rows)]
     found, clean = (
-        evaluate(kaggle, write(lines, "entry.csv")),
+        evaluate(kaggle, write(lines, "predictions.csv")),
         write(kaggle_lines(kit), "clean.csv"),
     )
     assert (found.task, codes(found)) == ("loc", {"extra-column"})
@@ -143,7 +143,7 @@ def test_kaggle_columns_are_found_by_name(kit, kaggle, write, copy_of, form):
 
 def test_kaggle_numbers_are_lines_of_its_class_list(kit, kaggle, write, copy_of):
     path, expected = (
-        write(kaggle_lines(kit), "entry.csv"),
+        write(kaggle_lines(kit), "predictions.csv"),
         evaluate(kit.root, write(kit.rows("loc"))),
     )
     for data in ([], [kit.root / "devkit"]):
@@ -166,7 +166,7 @@ def test_other_classes_in_a_kaggle_file_become_its_numbers(
     kit, kaggle, write, copy_of, spell, code
 ):
     evaluation = evaluate(
-        kaggle, write(kaggle_lines(kit, spell), "entry.csv"), data=[kit.root / "devkit"]
+        kaggle, write(kaggle_lines(kit, spell), "predictions.csv"), data=[kit.root / "devkit"]
     )
     assert (finding(evaluation, code).severity == "warning", evaluation.ready) == (
         spell is wnid,
@@ -184,8 +184,8 @@ def test_kaggle_takes_only_boxes_and_no_empty_file(kit, kaggle, write):
     assert codes(evaluate(kaggle, write(commas, "commas.csv"))) == {"separator"}
 
 
-def related_guesses():
-    """Test answers whose five guesses are near each other in WNID order, as a real model's are."""
+def related_labels():
+    """Return test predictions whose five labels are close in WNID order, as a real model's are."""
     random = np.random.default_rng(0)
     steps = np.where(
         random.random((1200, 5)) < 0.4, np.arange(5), random.integers(20, 380, (1200, 5))
@@ -196,17 +196,17 @@ def related_guesses():
 
 
 def test_assume_picks_among_the_candidates(kit, write, ilsvrc, tmp_path):
-    answers = related_guesses()[:, :1]
-    path, copy = write([[BY_WNID.index(label)] for (label,) in answers]), tmp_path / "copy.txt"
+    labels = related_labels()[:, :1]
+    path, copy = write([[BY_WNID.index(label)] for (label,) in labels]), tmp_path / "copy.txt"
     status, answer = ilsvrc("check", kit.root, path, "--json")
     assert (status, answer["findings"][0]["candidates"][0]["assume"]) == (1, ["sorted-wnid"])
     status, printed = ilsvrc("fix", kit.root, path, "-o", copy, "--drop-bad-rows")
     assert (status, copy.exists(), "--assume sorted-wnid" in printed) == (1, False, True)
     assert ilsvrc("fix", kit.root, path, "-o", copy, "--assume", "sorted-wnid")[0] == 0
-    assert np.array_equal(np.loadtxt(copy, ndmin=2), answers)
+    assert np.array_equal(np.loadtxt(copy, ndmin=2), labels)
 
 
-def test_assumption_that_the_truth_refutes_is_an_error(kit, write, ilsvrc):
+def test_assumption_that_the_ground_truth_refutes_is_an_error(kit, write, ilsvrc):
     path = write([[BY_WNID.index(label) + 1 for label in row] for row in kit.rows("cls")])
     for assumed, refuted in (("sorted-wnid", True), ("sorted-wnid-from-one", False)):
         status, answer = ilsvrc("score", kit.root, path, "--assume", assumed, "--json")
@@ -215,7 +215,7 @@ def test_assumption_that_the_truth_refutes_is_an_error(kit, write, ilsvrc):
     assert ilsvrc("check", kit.root, path, "--assume", "nonsense")[0] == 2
 
 
-def test_like_never_overrules_the_files_own_signs(kit, write):
+def test_like_never_overrules_the_files_own_evidence(kit, write):
     def pytorch(rows, first):
         return [[BY_WNID.index(label) + first for label in row] for row in rows]
 
@@ -223,7 +223,7 @@ def test_like_never_overrules_the_files_own_signs(kit, write):
         write(kit.rows("cls"), "good"),
         write(pytorch(kit.rows("cls"), 1), "plus1"),
     )
-    pairs = [(pytorch(related_guesses()[:, :1], 0), good_val), (related_guesses(), shifted_val)]
+    pairs = [(pytorch(related_labels()[:, :1], 0), good_val), (related_labels(), shifted_val)]
     for rows, like in pairs:
         evaluation = evaluate(kit.root, write(rows), like=like)
         assert (evaluation.conventions, finding(evaluation, "like-conflict").severity) == (
@@ -233,7 +233,7 @@ def test_like_never_overrules_the_files_own_signs(kit, write):
         assert plan_repair(evaluation, options=list(RepairOption)).obstacle
 
 
-def test_results_of_gpus_that_were_padded_and_cut(kit, write, copy_of):
+def test_results_of_gpus_that_were_padded_and_truncated(kit, write, copy_of):
     rows, order = kit.rows("cls"), (np.arange(602) % 600).reshape(-1, 7).T.ravel()[:600]
     evaluation = evaluate(kit.root, write([rows[at] for at in order]))
     assert [each.name for each in evaluation.conventions] == ["rank-order=7,cut"]
@@ -242,18 +242,18 @@ def test_results_of_gpus_that_were_padded_and_cut(kit, write, copy_of):
     assert sum(new != old for new, old in zip(restored, rows, strict=True)) == 1
 
 
-def test_next_class_as_the_usual_wrong_answer_is_no_other_order(kit, write):
+def test_next_class_as_the_usual_wrong_label_is_not_another_order(kit, write):
     labels = [objects[0][0] for objects in kit.gt["clsloc"].values()]
     evaluation = evaluate(kit.root, write([[label % 400 + 1, label] for label in labels]))
     assert "class-order-unknown" not in codes(evaluation)
     assert (evaluation.ready, evaluation.metrics["top5_error"]) == (True, 0)
 
 
-def test_guesses_in_no_order_are_a_warning(kit, write):
+def test_labels_in_no_order_are_a_warning(kit, write):
     shuffled = np.random.default_rng(0).permuted(kit.rows("cls", 1), axis=1)
     assert codes(evaluate(kit.root, write(shuffled)), "warning") == {"first-guess-not-best"}
 
 
-def test_truth_refutes_worst_first(kit, write):
+def test_ground_truth_refutes_worst_first(kit, write):
     evaluation = evaluate(kit.root, write(kit.rows("cls")), assume="worst-first")
     assert codes(evaluation) == {"assumption-refuted"}

@@ -38,7 +38,7 @@ def test_gap_is_an_error_on_test_and_a_warning_on_val(
 
 
 @pytest.mark.parametrize("kept", [0.03, 0.3, 0.9])
-def test_sparse_test_file_is_no_lost_shard(box_kit, dataset_root, write, kept):
+def test_sparse_test_file_is_not_a_lost_shard(box_kit, dataset_root, write, kept):
     rows = box_kit.rows("test")
     assert evaluate(dataset_root, write(rows[rows[:, 2] < kept])).ready
 
@@ -88,7 +88,7 @@ def test_copy_that_is_mostly_filled_in_is_not_ready(kit, write, copy_of):
     assert finding(copy, "some-placeholders").count == 100
 
 
-def test_preview_scores_the_answers_and_reports_no_filling_unasked(kit, write):
+def test_preview_scores_the_predictions_and_reports_no_filling_unasked(kit, write):
     named = [[name, *row] for name, row in zip(kit.gt["clsloc"], kit.rows("cls"), strict=True)]
     evaluation = evaluate(kit.root, write(named[::4]))
     unasked, asked = (
@@ -104,13 +104,13 @@ def test_score_at_chance_is_legal_and_the_verdict_says_so(kit, write):
     assert evaluation.summary.assurance[0] == ["the format, ranges and completeness"]
 
 
-def test_one_guess_leaves_four_unused(kit, write):
+def test_one_label_leaves_four_unused(kit, write):
     evaluation = evaluate(kit.root, write([row[:1] for row in kit.rows("cls")]))
     assert evaluation.ready
-    assert "4 guesses unused" in finding(evaluation, "unused-guesses").message
+    assert "leaves 4 of the five unused" in finding(evaluation, "unused-guesses").message
 
 
-def test_one_class_file_is_told_from_video_by_the_truth(kit, write):
+def test_one_class_file_is_distinguished_from_video_by_the_ground_truth(kit, write):
     perfect = kit.rows("det", 1)
     label = max(range(1, 9), key=[row[1] for row in perfect].count)
     rows = [[row[0], label, 1, *row[3:]] for row in perfect if row[1] == label]
@@ -120,43 +120,43 @@ def test_one_class_file_is_told_from_video_by_the_truth(kit, write):
     assert evaluation.classes[label - 1]["score"] == 1
 
 
-def test_indices_that_count_snippets(kit, write):
+def test_indices_that_count_videos(kit, write):
     names = list(kit.gt["vid"])
     firsts = [row for row in kit.rows("vid", 1) if names[row[0] - 1].endswith("/000000")]
     evaluation = evaluate(
         kit.root, write([[int(names[row[0] - 1][-9:-7]) + 1, *row[1:]] for row in firsts])
     )
     assert codes(evaluation) == {"index-per-snippet"}
-    assert "exported again" in plan_repair(evaluation).obstacle.reason
+    assert "export the predictions again" in plan_repair(evaluation).obstacle.reason
 
 
-def test_frames_per_snippet_need_a_list_of_snippets(write, copy_of, tmp_path):
+def test_frames_per_video_need_a_list_of_videos(write, copy_of, tmp_path):
     random = np.random.default_rng(0)
     objects = [(s % 8 + 1, *(random.integers(0, 200, 2).tolist()), 400, 300) for s in range(40)]
-    gt = {f"clip_{s:02d}/{f:06d}": [objects[s]] for s in range(40) for f in range(10)}
+    gt = {f"video_{s:02d}/{f:06d}": [objects[s]] for s in range(40) for f in range(10)}
     kits.put(
         tmp_path / "kit/devkit/data/map_vid.txt", (f"{kits.wnid(n)} {n} thing" for n in range(1, 9))
     )
     kits.write_box_cache(tmp_path / "kit", "vid", gt)
-    # One snippet has no rows, so the order alone does not tell which is which.
+    # One video has no rows, so the order alone does not tell which is which.
     kept = [
         (at, name, *own[0]) for at, (name, own) in enumerate(gt.items(), 1) if "_07" not in name
     ]
     path = write([[int(name[-6:]), label, at / 1000, *box] for at, name, label, *box in kept])
     unlisted = evaluate(tmp_path / "kit", path)
-    assert "list of snippets" in plan_repair(unlisted, options=list(RepairOption)).obstacle.reason
+    assert "list of videos" in plan_repair(unlisted, options=list(RepairOption)).obstacle.reason
     listing = write(
-        [f"val/clip_{s:02d} {10 * s + 1} 0 10" for s in range(40)], "VID_val_videos.txt"
+        [f"val/video_{s:02d} {10 * s + 1} 0 10" for s in range(40)], "VID_val_videos.txt"
     )
     copy = copy_of(evaluate(tmp_path / "kit", path, data=[listing]))
     assert copy.parsed.written.image.tolist() == [at for at, *_ in kept]
 
 
 def test_test_lines_that_are_filler_or_repeat_a_shard(kit, write):
-    answers = kit.rows("cls") + kit.rows("cls", seed=1)
-    filled = evaluate(kit.root, write(answers[:-70] + [[1, 2, 3, 4, 5]] * 70))
-    assert "images 1,131 to 1,200" in finding(filled, "placeholders").message
-    repeated = evaluate(kit.root, write(answers[:300] * 2 + answers[600:]))
+    rows = kit.rows("cls") + kit.rows("cls", seed=1)
+    filled = evaluate(kit.root, write(rows[:-70] + [[1, 2, 3, 4, 5]] * 70))
+    assert "images from 1,131 to 1,200" in finding(filled, "placeholders").message
+    repeated = evaluate(kit.root, write(rows[:300] * 2 + rows[600:]))
     assert "Lines 301 to 600 repeat" in finding(repeated, "repeated-stretch").message
 
 
@@ -170,28 +170,28 @@ def test_shard_of_empty_or_unit_boxes_on_test(box_kit, dataset_root, write, fact
     rows = box_kit.rows("test")
     rows[-len(rows) // 3 :, 3:] *= factor
     assert (
-        "not all written alike"
+        "do not all follow the same convention"
         in finding(evaluate(dataset_root, write(rows)), "boxes-misfit").message
     )
 
 
 def test_a_short_list_that_is_half_done_is_not_called_complete(demo, tmp_path):
     lines = (demo / "submissions/det.txt").read_text().splitlines()
-    entry = kits.put(tmp_path / "half.txt", (e for e in lines if int(e.split()[0]) <= 30))
-    found = evaluate(demo / "ILSVRC", entry, task="det")
+    path = kits.put(tmp_path / "half.txt", (e for e in lines if int(e.split()[0]) <= 30))
+    found = evaluate(demo / "ILSVRC", path, task="det")
     assert [each.code for each in found.findings] == ["low-coverage"]
     assert "completeness" not in " ".join(found.to_json()["verified"])
 
 
-def test_a_file_that_ends_inside_its_last_number_is_cut_off(demo, tmp_path):
-    entry = tmp_path / "cut.txt"
-    entry.write_text((demo / "submissions/det.txt").read_text() + "48 1 0.5 100 120 200 2")
-    found = evaluate(demo / "ILSVRC", entry)
+def test_a_file_that_ends_inside_its_last_number_is_truncated(demo, tmp_path):
+    path = tmp_path / "truncated.txt"
+    path.write_text((demo / "submissions/det.txt").read_text() + "48 1 0.5 100 120 200 2")
+    found = evaluate(demo / "ILSVRC", path)
     assert (found.ready, [each.code for each in found.findings]) == (False, ["cut-off"])
 
 
-def test_a_loc_file_that_ends_inside_its_last_number_is_cut_off(demo, tmp_path):
-    entry = tmp_path / "cut.txt"
-    entry.write_text((demo / "submissions/loc.txt").read_text().rpartition(" ")[0] + " 0")
-    found = evaluate(demo / "ILSVRC", entry)
+def test_a_loc_file_that_ends_inside_its_last_number_is_truncated(demo, tmp_path):
+    path = tmp_path / "truncated.txt"
+    path.write_text((demo / "submissions/loc.txt").read_text().rpartition(" ")[0] + " 0")
+    found = evaluate(demo / "ILSVRC", path)
     assert not found.ready and "cut-off" in [each.code for each in found.findings]

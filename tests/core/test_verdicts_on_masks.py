@@ -1,4 +1,4 @@
-"""Masks that are turned, padded or constant, and truth that is not the challenge's."""
+"""Masks that are turned, padded or constant, and ground truth that is not the challenge's."""
 
 import numpy as np
 import pytest
@@ -74,14 +74,14 @@ def test_constant_masks_are_an_error(judge, prefix, value):
 
 
 @pytest.mark.parametrize("suffix", ["_seg", ""])
-def test_colour_truth_is_not_blamed_on_the_submission(tmp_path, suffix):
+def test_colour_ground_truth_is_not_blamed_on_the_predictions(tmp_path, suffix):
     mask = GT["scene_0"]
     root = write_parsing_kit(tmp_path / "kit", {f"ADE_val_00000001{suffix}": np.dstack([mask] * 3)})
-    with pytest.raises(InspectorError, match="full ADE20K's colour masks"):
+    with pytest.raises(InspectorError, match="colour masks of the full ADE20K"):
         evaluate(root, write_masks(tmp_path / "masks", {"ADE_val_00000001": mask}))
 
 
-def test_sample_masks_of_the_devkit_are_its_truth(tmp_path):
+def test_sample_masks_of_the_devkit_are_its_ground_truth(tmp_path):
     root = write_parsing_kit(tmp_path / "kit", {})
     samples = write_masks(root / "sampleData/annotations", GT)
     for data in ([], [samples]):
@@ -89,7 +89,7 @@ def test_sample_masks_of_the_devkit_are_its_truth(tmp_path):
         assert evaluation.metrics["pixel_accuracy"] == 1
 
 
-def test_blank_masks_among_sound_ones_are_lost_work(scenes, tmp_path):
+def test_blank_masks_among_valid_ones_are_lost_work(scenes, tmp_path):
     for prefix, expected in (("", "some-constant-masks"), ("other_", "constant-masks")):
         masks = {prefix + name: mask * (name < "scene_5") for name, mask in GT.items()}
         evaluation = evaluate(scenes, write_masks(tmp_path / f"{prefix}masks", masks))

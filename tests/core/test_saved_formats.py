@@ -55,17 +55,17 @@ TASKS = ["cls", "loc", "det", "vid", "track"]
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("form", ACCEPTED)
-def test_forms_that_need_no_finding(kit, write, task, form):
+@pytest.mark.parametrize("file_format", ACCEPTED)
+def test_formats_that_need_no_finding(kit, write, task, file_format):
     clean = write(kit.rows(task))
-    saved = evaluate(kit.root, write(ACCEPTED[form](clean.read_text()), "saved.txt"))
+    saved = evaluate(kit.root, write(ACCEPTED[file_format](clean.read_text()), "saved.txt"))
     assert (saved.findings, saved.metrics) == ([], evaluate(kit.root, clean).metrics)
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("form", REFUSED)
-def test_forms_that_the_server_refuses_and_fix_mends(kit, write, tmp_path, task, form):
-    clean, (save, expected) = write(kit.rows(task)), REFUSED[form]
+@pytest.mark.parametrize("file_format", REFUSED)
+def test_formats_that_the_server_refuses_and_fix_repairs(kit, write, tmp_path, task, file_format):
+    clean, (save, expected) = write(kit.rows(task)), REFUSED[file_format]
     metrics = evaluate(kit.root, clean).metrics
     saved = evaluate(kit.root, write(save(clean.read_text()), "saved.csv"))
     assert (codes(saved), saved.metrics, saved.provisional) == (expected, metrics, False)
@@ -131,23 +131,23 @@ def test_coco_results(kit, write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "error_type"),
+    ("content", "reason"),
     [
         (b"", "is empty"),
         (b"\n \n", "only blank lines"),
         (bytes(range(256)) * 9, "binary"),
         ("1 2 0.5 1 1 9 9\n".encode("utf-16"), "not UTF-8"),
         ("caf\xe9 1 2\n".encode("latin-1"), "not UTF-8"),
-        (gzip.compress(b"1 2 0.5 1 1 9 9\n" * 999, mtime=0)[:-20], "cut off"),
-        (b"PK\x03\x04 and no more", "cut off"),
+        (gzip.compress(b"1 2 0.5 1 1 9 9\n" * 999, mtime=0)[:-20], "damaged or truncated"),
+        (b"PK\x03\x04 and no more", "damaged or truncated"),
         (b'[{"image_id": 1, "category_id": 1}]', "no 'bbox'"),
-        (b'[{"image_id": 1}]', "No column is clearly the predictions"),
+        (b'[{"image_id": 1}]', "not clear which column holds the predictions"),
         (b'[{"image_id": 1, "bbox"', "not COCO results"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_no_submission_is_named_with_its_cause(kit, write, content, error_type):
-    with pytest.raises(InspectorError, match=f"odd.txt.*{error_type}"):
+def test_a_file_without_readable_predictions_is_named_with_the_reason(kit, write, content, reason):
+    with pytest.raises(InspectorError, match=f"odd.txt.*{reason}"):
         evaluate(kit.root, write(content, "odd.txt"))
 
 
@@ -160,7 +160,7 @@ def test_header_says_which_columns_to_read(kit, write):
     assert saved.metrics == evaluate(kit.root, write(rows)).metrics
 
 
-def test_column_of_true_labels_is_not_taken_for_a_guess(kit, write):
+def test_column_of_ground_truth_labels_is_not_taken_for_predictions(kit, write):
     rows = kit.rows("cls")
     pairs = zip(kit.gt["clsloc"].items(), rows, strict=True)
     lines = [f"{objects[0][0]},{name},{row[0]}" for (name, objects), row in pairs]
@@ -168,7 +168,7 @@ def test_column_of_true_labels_is_not_taken_for_a_guess(kit, write):
     assert saved.metrics == evaluate(kit.root, write([row[:1] for row in rows])).metrics
 
 
-def test_empty_cell_does_not_move_later_guesses_up(kit, write):
+def test_empty_cell_does_not_move_later_labels_up(kit, write):
     lines = [",".join(map(str, row)) for row in kit.rows("cls")]
     lines[7], lines[8] = "5,,6,7,8", "5,6,,,"
     assert lines_of(evaluate(kit.root, write(lines)), "not-a-number") == [8]
