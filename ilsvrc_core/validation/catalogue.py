@@ -95,7 +95,7 @@ CATALOGUE = {
     ),
     "comment": format_error("Comments", "Remove the comments."),
     "index-column": format_error(
-        "Column of row numbers", "Remove the column. In pandas, pass index=False."
+        "Column of row numbers", "Remove the row numbers. In pandas, pass index=False."
     ),
     "extra-column": format_error(
         "Extra or reordered columns", "Write only the official fields, in the official order."
@@ -112,8 +112,10 @@ CATALOGUE = {
     "class-numbers": format_error(
         "Classes given by number", "Write classes as the evaluation server expects them."
     ),
-    "model-output": format_error("Model output", "Convert it to the submission format."),
-    "coco-json": format_error("COCO results JSON", "Convert it to the official text format."),
+    "model-output": format_error(
+        "Model output", "Convert the model's output to the submission format."
+    ),
+    "coco-json": format_error("COCO results JSON", "Convert the JSON to the official text format."),
     "field-count": bad_row(
         "Wrong number of fields", "Write exactly the official fields on each line."
     ),
@@ -128,7 +130,7 @@ CATALOGUE = {
         "Image index not in the list", "Use the indices in the dataset's image list."
     ),
     "label-range": bad_row("Class id out of range", "Use the dataset's class ids."),
-    "repeated-image": bad_row("Repeated image", "Give each image one line or mask."),
+    "repeated-image": bad_row("Repeated image", "Give each image only one line or one mask."),
     "unreadable": error("Unreadable file", "Export the file again, as UTF-8 text."),
     "confidence-column": convention_error(
         "Confidence in another column", "Write the confidence before the corners."
@@ -176,15 +178,19 @@ CATALOGUE = {
         "File is for another split", "Choose the matching split or devkit release."
     ),
     "class-order-unclear": beyond_repair(
-        "Class order unclear", "Check the class order with --like, or state it with --assume."
+        "Class order unclear",
+        "State the class order with --assume, or give --like a validation file from the same code.",
     ),
     "class-order-unknown": beyond_repair("Classes in an unknown order", MAP_TO_DEVKIT_IDS),
     "boxes-unclear": beyond_repair("Box convention unclear", STATE_IT),
     "boxes-misfit": beyond_repair(
-        "Boxes are systematically off", "Check how boxes are mapped back to the image."
+        "Boxes are systematically off",
+        "Check how boxes are scaled from the model's input back to the original image.",
     ),
     "unexplained": beyond_repair("The conversion does not explain the file", STATE_IT),
-    "assumption-refuted": beyond_repair("Assumption contradicted", "Remove the assumption."),
+    "assumption-refuted": beyond_repair(
+        "Assumption contradicted", "Remove the convention that you stated with --assume."
+    ),
     "ruined-boxes": beyond_repair(
         "Most boxes are invalid", "Write xmin ymin xmax ymax, with xmin < xmax and ymin < ymax."
     ),
@@ -198,7 +204,7 @@ CATALOGUE = {
         "warning",
         Effect.BLOCKS,
         "Not written like the validation file",
-        "Use a validation file that the same code wrote, or do not use one.",
+        "Give --like a validation file that the same code wrote, or leave the option out.",
     ),
     "ground-truth-fault": warning(
         "Error in the ground truth",
@@ -210,22 +216,34 @@ CATALOGUE = {
     "low-coverage": warning(
         "Few images covered", "Check that the model ran on the whole image list."
     ),
-    "accuracy-collapse": warning("Accuracy collapses", "Check the order of these lines."),
-    "suspect-axes": warning("Boxes may be y before x", "Check the coordinate order with --like."),
+    "accuracy-collapse": warning(
+        "Accuracy collapses", "Check that the lines are in the order of the image list."
+    ),
+    "suspect-axes": warning(
+        "Boxes may be y before x",
+        "Check the order of x and y: give --like a validation file that the same code wrote.",
+    ),
     "chance-score": warning(
         "No better than chance",
         "If this is not intended, check the split and the order of the images and classes.",
     ),
-    "box-bias": warning("Boxes are slightly off", "Check how boxes are mapped back to the image."),
-    "suspect-class-order": warning(
-        "Classes may be in another order", "Check the class order with --like."
+    "box-bias": warning(
+        "Boxes are slightly off",
+        "Check how boxes are scaled from the model's input back to the original image.",
     ),
-    "suspect-scale": warning("Boxes may have another scale", "Check the scale with --like."),
+    "suspect-class-order": warning(
+        "Classes may be in another order",
+        "Check the class order: give --like a validation file that the same code wrote.",
+    ),
+    "suspect-scale": warning(
+        "Boxes may have another scale",
+        "Check the scale: give --like a validation file that the same code wrote.",
+    ),
     "filler-boxes": warning(
         "Placeholder boxes", "Give each predicted label or detection its own box."
     ),
     "some-placeholders": warning(
-        "Some placeholder predictions", "Run the model on those images too."
+        "Some placeholder predictions", "Run the model on every image in the dataset's image list."
     ),
     "first-guess-not-best": warning(
         "Predicted labels are not ranked", "Write the most confident label first."

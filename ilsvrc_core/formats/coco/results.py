@@ -38,7 +38,9 @@ _FINDING_KINDS = {
         "Wrong file name for the server",
         "Give the zip and its JSON file the required name. `fix` names the JSON after the zip.",
     ),
-    "mask-form": format_error("Masks not compressed", "Encode them with pycocotools.mask.encode."),
+    "mask-form": format_error(
+        "Masks not compressed", "Encode each mask with pycocotools.mask.encode."
+    ),
     "boxes-as-masks": warning("Boxes in place of masks", "Give each record a segmentation."),
 }
 

@@ -15,13 +15,17 @@ _IN_LIST_ORDER = "Write the lines in the order of the image list."
 
 CLASSIFICATION_FINDINGS = {
     "name-form": format_error(
-        "Names spelled differently", "Spell each name exactly as in the image list."
+        "Names spelled differently", "Spell each image's name exactly as in the image list."
     ),
     "names-missing": format_error("No image names", "Begin each line with the image's name."),
-    "too-many-guesses": format_error("More than five labels", "Keep the best five."),
+    "too-many-guesses": format_error(
+        "More than five labels", "Keep the five most probable labels for each image."
+    ),
     "unranked-guesses": format_error("Labels not ranked", "Write the most probable label first."),
-    "unusable-scores": bad_row("Rows without usable scores", "Run the model on those images too."),
-    "ambiguous-image": bad_row("Ambiguous image name", "Write each name with its folder."),
+    "unusable-scores": bad_row(
+        "Rows without usable scores", "Run the model on every image in the dataset's image list."
+    ),
+    "ambiguous-image": bad_row("Ambiguous image name", "Write each image's name with its folder."),
     "other-images": warning("Rows for other images", "Check that you chose the right dataset."),
     "hidden-images": warning("Hidden images", "Delete the hidden copies, and run the model again."),
     "extra-lines": bad_row("More lines than images", "Write one line for each listed image."),
@@ -46,7 +50,7 @@ CLASSIFICATION_FINDINGS = {
         "Lines shifted", "Restore the missing line, or remove the extra one."
     ),
     "placeholders": beyond_repair(
-        "Predictions are placeholders", "Run the model on those images too."
+        "Predictions are placeholders", "Run the model on every image in the dataset's image list."
     ),
     "boxes-missing": beyond_repair("Labels without boxes", "Give each label a box."),
     "missing-lines": FindingKind(
@@ -76,10 +80,12 @@ CLASSIFICATION_FINDINGS = {
     "ground-truth-differs": warning(
         "Different ground truth in the file", "Check that the predictions are for this dataset."
     ),
-    "kaggle-form": warning("Kaggle format", "Upload it to Kaggle, or convert it for ILSVRC."),
-    "repeated-label": warning("Repeated labels", "Make all five predictions different."),
+    "kaggle-form": warning(
+        "Kaggle format", "Upload the file to Kaggle, or convert it to ILSVRC's format."
+    ),
+    "repeated-label": warning("Repeated labels", "Give each image five different labels."),
     "unused-guesses": warning(
-        "Top-5 not fully used", "Give five labels. A wrong one has no penalty."
+        "Top-5 not fully used", "Give each image five labels. A wrong extra label costs nothing."
     ),
     "repeated-stretch": warning(
         "Repeated block of lines", "Check that each GPU ran a different part of the image list."

@@ -22,22 +22,30 @@ DETECTION_FINDINGS = {
     "label-column": convention_error(
         "Ids in other columns", "Write the image index first, and then the class id."
     ),
-    "index-from-zero": convention_error("Image indices from 0", "Add 1 to every index."),
+    "index-from-zero": convention_error("Image indices from 0", "Add 1 to every image index."),
     "frames-per-snippet": convention_error(
         "Frames numbered per video", "Use the frame indices of the image list."
     ),
     "index-per-snippet": convention_error(
         "Indices count videos", "Use the frame indices of the image list."
     ),
-    "det-ids": convention_error("DET ids in a video file", "Use the ids in map_vid.txt."),
+    "det-ids": convention_error(
+        "DET ids in a video file", "Use the class ids in the devkit's map_vid.txt."
+    ),
     "ids-unclear": beyond_repair("Index and class columns unclear", STATE_IT),
     "lost-shard": beyond_repair(
-        "Detections missing for some images", "Run the model on those images too."
+        "Detections missing for some images",
+        "Run the model on every image in the dataset's image list.",
     ),
     "frames-shifted": FindingKind(
-        "warning", Effect.CONVERTS, "Frames shifted", "Check how frames are numbered."
+        "warning",
+        Effect.CONVERTS,
+        "Frames shifted",
+        "Check that each frame index is the one in the image list.",
     ),
-    "repeated-row": warning("Repeated rows", "Remove the copies: each counts as a false positive."),
+    "repeated-row": warning(
+        "Repeated rows", "Remove the repeated rows, since each counts as a false positive."
+    ),
     "rounded-confidence": warning("Rounded confidences", "Write confidences with full precision."),
     "confidence-reversed": warning(
         "Confidence is reversed", "Give better boxes higher confidences."

@@ -13,18 +13,28 @@ from ilsvrc_core.validation.catalogue import (
 
 MASK_FINDINGS = {
     "mask-colour": bad_row("Masks in colour", "Save class indices in one channel."),
-    "mask-damaged": bad_row("Damaged masks", "Write these files again, as PNG."),
+    "mask-damaged": bad_row("Damaged masks", "Save the damaged masks again, as PNG."),
     "mask-extra": bad_row("Masks of unknown images", "Name each mask after its image."),
     "mask-range": error("Mask values out of range", "Use only the class ids, or 0."),
-    "masks-transposed": convention_error("Masks transposed", "Save arrays of height x width."),
-    "masks-reshaped": convention_error("Masks wrongly reshaped", "Reshape to height x width."),
-    "masks-flipped": convention_error("Masks mirrored", "Undo the flip before saving."),
-    "masks-rotated": convention_error("Masks rotated", "Undo the rotation before saving."),
-    "masks-padded": convention_error("Masks with padding", "Crop the padding before saving."),
-    "masks-from-zero": convention_error("Classes numbered from 0", "Add 1 to every pixel."),
+    "masks-transposed": convention_error(
+        "Masks transposed", "Save each mask as an array of height x width."
+    ),
+    "masks-reshaped": convention_error(
+        "Masks wrongly reshaped", "Reshape each mask to height x width."
+    ),
+    "masks-flipped": convention_error("Masks mirrored", "Flip each mask back before saving it."),
+    "masks-rotated": convention_error("Masks rotated", "Rotate each mask back before saving it."),
+    "masks-padded": convention_error(
+        "Masks with padding", "Crop the padding from each mask before saving it."
+    ),
+    "masks-from-zero": convention_error(
+        "Classes numbered from 0", "Add 1 to the class id in every pixel."
+    ),
     "masks-unclear": beyond_repair("Mask geometry unclear", STATE_IT),
     "constant-masks": beyond_repair("Masks are constant", "Save the class index of each pixel."),
-    "masks-cropped": beyond_repair("Masks of a centre crop", "Predict the whole image."),
+    "masks-cropped": beyond_repair(
+        "Masks of a centre crop", "Predict a mask for the whole image, without cropping it."
+    ),
     "mask-size": FindingKind(
         "error",
         Effect.MISSES_IMAGES,
@@ -40,5 +50,7 @@ MASK_FINDINGS = {
     "stray-files": FindingKind(
         "warning", Effect.FORMAT, "Files that are not masks", "Put only the masks in the zip."
     ),
-    "some-constant-masks": warning("Some masks are constant", "Run the model on those images too."),
+    "some-constant-masks": warning(
+        "Some masks are constant", "Run the model on every image in the dataset's image list."
+    ),
 }
