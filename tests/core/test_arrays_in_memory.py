@@ -1,4 +1,4 @@
-"""A submission need not be a file: the same rows score the same as arrays."""
+"""Predictions given as arrays score the same as a file with the same rows."""
 
 import zipfile
 
@@ -14,8 +14,8 @@ def as_arrays(task, rows):
     if task == "cls":
         return {"labels": rows.astype(int)}
     if task == "loc":
-        ranked_labels = rows.reshape(len(rows), 5, 5)
-        return {"labels": ranked_labels[..., 0].astype(int), "boxes": ranked_labels[..., 1:]}
+        top5 = rows.reshape(len(rows), 5, 5)
+        return {"labels": top5[..., 0].astype(int), "boxes": top5[..., 1:]}
     arrays = {
         "images": rows[:, 0],
         "labels": rows[:, 1],
@@ -111,30 +111,33 @@ def test_a_finding_counts_rows(demo):
 
 
 @pytest.mark.parametrize(
-    ("arrays", "error_type"),
+    ("arrays", "reason"),
     [
         ({}, "no columns"),
         ({"weights": [1], "biases": [2]}, "in weights or biases"),
         (3, "not of type int"),
         ({"labels": 3}, "a single value"),
         ({"labels": []}, "no rows"),
-        ({"labels": np.empty((3, 0))}, r"\(rows, guesses\)"),
-        ({"labels": np.ones((2, 2, 2))}, r"\(rows, guesses\)"),
-        (np.ones((2, 3, 4, 4)), r"\(2, 3, 4, 4\) fits no task. Scores are \(images, classes\)"),
-        (np.full((40, 77), 0.5), r"\(40, 77\), but this kit's classes need \(images, 12\)"),
+        ({"labels": np.empty((3, 0))}, r"must be \(rows,\) or \(rows, k\)"),
+        ({"labels": np.ones((2, 2, 2))}, r"must be \(rows,\) or \(rows, k\)"),
+        (
+            np.ones((2, 3, 4, 4)),
+            r"\(2, 3, 4, 4\) does not fit any task. Use the shape \(images, classes\) for scores",
+        ),
+        (np.full((40, 77), 0.5), r"\(40, 77\), but this dataset needs \(images, 12\)"),
         (np.full((12, 40), 0.5), "Transpose"),
         ({"scores": [np.ones((4, 12)), np.ones((3, 12))]}, "Join batches"),
         ({"labels": [1, 2], "images": [1]}, "same number of rows"),
-        ({"labels": [1, 2], "boxes": np.ones((2, 3))}, r"\(2, 3\), not \(rows, 4\)"),
-        ({"labels": [1], "scores": [0.5], "boxes": [[1, 2, 3, 4]]}, "need their images"),
+        ({"labels": [1, 2], "boxes": np.ones((2, 3))}, r"\(2, 3\), but must be \(rows, 4\)"),
+        ({"labels": [1], "scores": [0.5], "boxes": [[1, 2, 3, 4]]}, "detections have no images"),
         ({"labels": [[1, 2, 3]], "scores": [[0.5, 0.4]]}, "as many scores"),
         ({"labels": [1, 2], "tracks": [1, 2]}, "scores and boxes"),
-        ({"masks": [np.full((2, 2), 0.5)], "images": ["a"]}, "whole numbers"),
-        ({"masks": [np.ones((2, 2), int)], "images": ["a"], "labels": [1]}, "take no labels"),
-        ({"masks": 3, "images": ["a"]}, "whole numbers"),
+        ({"masks": [np.full((2, 2), 0.5)], "images": ["a"]}, "array of integers"),
+        ({"masks": [np.ones((2, 2), int)], "images": ["a"], "labels": [1]}, "cannot have labels"),
+        ({"masks": 3, "images": ["a"]}, "array of integers"),
         ({"masks": [np.ones((2, 2), int)], "images": ["a", "b"]}, "same number of rows"),
     ],
 )
-def test_wrong_arrays_are_refused_with_the_cause(demo, arrays, error_type):
-    with pytest.raises(InspectorError, match=error_type):
+def test_wrong_arrays_are_refused_with_the_reason(demo, arrays, reason):
+    with pytest.raises(InspectorError, match=reason):
         evaluate(demo / "ILSVRC", arrays)

@@ -19,7 +19,7 @@ LATIN_1 = os.fsdecode(b"r\xe9sultat")
 
 @pytest.fixture
 def small(tmp_path, write):
-    """A kit that the test may change, and a ready submission."""
+    """A dataset that the test may change, and valid predictions for it."""
     root = kits.write_task(tmp_path / "kit", "det", {"val_1": [(1, 10, 10, 60, 60)]}, 1)
     return root, write(["1 1 0.9 10 10 60 60"])
 
@@ -60,18 +60,18 @@ def test_link_loop_near_the_devkit_is_passed_over(small, ilsvrc, tmp_path, folde
     "call",
     [
         "info BAD",
-        "score KIT BAD",
-        "score KIT ENTRY --data BAD",
-        "check KIT ENTRY --like BAD",
-        "fix KIT ENTRY -o BAD",
-        "report KIT ENTRY -o BAD",
-        "failures KIT ENTRY --csv BAD",
-        "failures KIT ENTRY --pictures BAD",
+        "score DATASET BAD",
+        "score DATASET PREDICTIONS --data BAD",
+        "check DATASET PREDICTIONS --like BAD",
+        "fix DATASET PREDICTIONS -o BAD",
+        "report DATASET PREDICTIONS -o BAD",
+        "failures DATASET PREDICTIONS --csv BAD",
+        "failures DATASET PREDICTIONS --pictures BAD",
     ],
 )
 def test_impossible_path_is_named(small, ilsvrc, tmp_path, call, name):
     loop(tmp_path / "loop")
-    paths = {"KIT": small[0], "ENTRY": small[1], "BAD": tmp_path / name}
+    paths = {"DATASET": small[0], "PREDICTIONS": small[1], "BAD": tmp_path / name}
     status, printed = ilsvrc(*(paths.get(word, word) for word in call.split()))
     assert (status, str(paths["BAD"]) in printed) == (2, True)
 
@@ -80,45 +80,51 @@ def test_impossible_path_is_named(small, ilsvrc, tmp_path, call, name):
 @pytest.mark.parametrize(
     "call",
     [
-        "info KIT",
-        "check KIT ENTRY",
-        "score KIT ENTRY --format latex",
-        "score KIT ENTRY --json",
-        "compare KIT ENTRY ENTRY",
-        "fix KIT ENTRY -o OUT",
-        "report KIT ENTRY ENTRY -o OUT",
-        "failures KIT ENTRY --csv OUT",
-        "failures KIT ENTRY --pictures OUT",
+        "info DATASET",
+        "check DATASET PREDICTIONS",
+        "score DATASET PREDICTIONS --format latex",
+        "score DATASET PREDICTIONS --json",
+        "compare DATASET PREDICTIONS PREDICTIONS",
+        "fix DATASET PREDICTIONS -o OUT",
+        "report DATASET PREDICTIONS PREDICTIONS -o OUT",
+        "failures DATASET PREDICTIONS --csv OUT",
+        "failures DATASET PREDICTIONS --pictures OUT",
     ],
 )
 def test_latin_1_names_work_in_every_command(small, ilsvrc, tmp_path, task, call):
     folder = tmp_path / LATIN_1
     if task == "det":
         root = shutil.copytree(small[0], folder / f"{LATIN_1}-kit")
-        entry = kits.put(folder / f"{LATIN_1}.txt", ["1 1 0.9 10 10 60 60", "1 1 0.5 1 1 9 9"])
+        predictions = kits.put(
+            folder / f"{LATIN_1}.txt", ["1 1 0.9 10 10 60 60", "1 1 0.5 1 1 9 9"]
+        )
     else:
         mask = np.arange(64, dtype=np.uint8).reshape(8, 8) % 3 + 1
         root = kits.write_parsing_kit(folder / f"{LATIN_1}-kit", {LATIN_1: mask})
-        entry = kits.write_masks(folder / LATIN_1, {LATIN_1: np.minimum(mask, 2)})
-    paths = {"KIT": root, "ENTRY": entry, "OUT": folder / f"{LATIN_1}-out"}
+        predictions = kits.write_masks(folder / LATIN_1, {LATIN_1: np.minimum(mask, 2)})
+    paths = {"DATASET": root, "PREDICTIONS": predictions, "OUT": folder / f"{LATIN_1}-out"}
     status, printed = ilsvrc(*(paths.get(word, word) for word in call.split()))
     if call.startswith("fix") and task == "parsing":
-        # A zip's names are Unicode, so it cannot hold this kit's mask.
+        # A zip's names are Unicode, so it cannot hold this dataset's mask.
         assert (status, "could not be written" in printed) == (2, True)
     else:
         assert (status, paths["OUT"].exists()) == (0, "OUT" in call), printed
 
 
 @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="It lists the open files in /proc.")
-@pytest.mark.parametrize("form", ["zip", "gztar"])
-def test_an_archive_on_show_is_not_held_open_and_its_replacement_is_noticed(demo, tmp_path, form):
+@pytest.mark.parametrize("archive_format", ["zip", "gztar"])
+def test_an_evaluated_archive_is_not_held_open_and_its_replacement_is_noticed(
+    demo, tmp_path, archive_format
+):
     shutil.unpack_archive(demo / "submissions/parsing.zip", tmp_path / "masks")
-    entry = Path(shutil.make_archive(tmp_path / "entry", form, tmp_path / "masks"))
-    evaluation = evaluate(demo / "ADEChallengeData2016", entry)
-    assert entry not in [each.resolve() for each in Path("/proc/self/fd").iterdir()]
+    predictions = Path(
+        shutil.make_archive(tmp_path / "predictions", archive_format, tmp_path / "masks")
+    )
+    evaluation = evaluate(demo / "ADEChallengeData2016", predictions)
+    assert predictions not in [each.resolve() for each in Path("/proc/self/fd").iterdir()]
 
-    file = UnheldFile(entry)
-    Path(shutil.copy(entry, tmp_path / "later")).replace(entry)
+    file = UnheldFile(predictions)
+    Path(shutil.copy(predictions, tmp_path / "later")).replace(predictions)
     with pytest.raises(InspectorError, match="changed while it was being read"):
         file.read(1)
-    assert evaluate(evaluation.dataset_root, entry).metrics == evaluation.metrics
+    assert evaluate(evaluation.dataset_root, predictions).metrics == evaluation.metrics

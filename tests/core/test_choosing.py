@@ -32,16 +32,16 @@ def det(kit, write):
 
 @pytest.mark.parametrize("task", ["cls", "loc", "det", "vid", "track"])
 def test_a_slice_scores_as_its_images_alone(kit, write, tmp_path, task):
-    entry = write(kit.rows(task, 0.6))
-    images = evaluate(kit.root, entry).dataset.images
+    predictions = write(kit.rows(task, 0.6))
+    images = evaluate(kit.root, predictions).dataset.images
     names = images.videos.names if images.videos else images.keys
     table = tmp_path / "own.csv"
     table.write_text(
         "id;part\n" + "".join(f"{name};{'ab'[at % 2]}\n" for at, name in enumerate(names))
     )
-    records = evaluate(kit.root, entry, slices=table).to_json()["slices"]["part"]
+    records = evaluate(kit.root, predictions, slices=table).to_json()["slices"]["part"]
     for record, own in zip(records, (names[::2], names[1::2]), strict=True):
-        alone = evaluate(kit.root, entry, only=own).metrics
+        alone = evaluate(kit.root, predictions, only=own).metrics
         assert {key: record[key] for key in alone} == pytest.approx(alone)
 
 
@@ -58,14 +58,14 @@ def test_numbers_become_ranges_and_slices_select_failures(kit, det, tmp_path, il
     assert [each["images"] for each in blur] == [60] * 5
     assert answer["selected"] == blur[0]["false"] + blur[0]["missed"]
     assert [(e["value"], e["images"]) for e in answer["slices"]["class"]] == [("1", 150)]
-    assert "hash has over 200 values" in answer["notes"][-1]
+    assert "hash is not used: it has over 200 values" in answer["notes"][-1]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("image,a\nnobody,x\n", "names none of the listed images"),
-        ("image,a\n1,x\n1,y\n", "on lines 2 and 3"),
+        ("image,a\nnobody,x\n", "No row of .* names an image of the dataset"),
+        ("image,a\n1,x\n1,y\n", "on both lines 2 and 3"),
         ("1,x\n2,y\n", "has no header"),
         ("image,a\n1,x,y\n", "Line 2 .* more cells"),
         ("image\n1\n", "needs a header"),
@@ -79,18 +79,18 @@ def test_a_bad_table_of_slices_names_its_fault(kit, det, tmp_path, text, message
 
 
 @given(seed=st.integers(0, 1000))
-def test_thresholds_are_those_of_counting_every_cut(kit, tmp_path_factory, seed):
+def test_thresholds_agree_with_counting_at_every_confidence(kit, tmp_path_factory, seed):
     rows = np.array(kit.rows("det", 0.6, seed), float)
     rows[:, 2] = rows[:, 2].round(1)
-    entry = tmp_path_factory.mktemp("cuts") / "entry.txt"
-    np.savetxt(entry, rows, "%g")
-    evaluation = evaluate(kit.root, entry)
+    predictions = tmp_path_factory.mktemp("thresholds") / "predictions.txt"
+    np.savetxt(predictions, rows, "%g")
+    evaluation = evaluate(kit.root, predictions)
     counts = {
-        cut: evaluation.result.above(cut).outcome_table.outcome_totals[:3]
-        for cut in np.unique(rows[:, 2])
+        threshold: evaluation.result.above(threshold).outcome_table.outcome_totals[:3]
+        for threshold in np.unique(rows[:, 2])
     }
     sweep = evaluation.thresholds.overall
-    assert all(sweep.at(cut)[1:] == tuple(own) for cut, own in counts.items())
+    assert all(sweep.at(threshold)[1:] == tuple(own) for threshold, own in counts.items())
     assert sweep.best_f1().f1 == max(2 * c / (2 * c + f + m) for c, f, m in counts.values())
     found = [c for c, f, _ in counts.values() if c and c / (c + f) >= 0.5]
     point = sweep.for_precision(0.5)
@@ -122,11 +122,11 @@ def test_a_shortlist_keeps_its_order_and_its_bad_files(kit, write, tmp_path, ils
         write(kit.rows("cls", skill, epoch), f"run/{epoch}/pred.txt")
     write(kit.rows("det"), "run/3/pred.txt")
     status, answer = ilsvrc("compare", kit.root, tmp_path / "run", "--json")
-    weak, _, stranger, _ = entries = answer["entries"]
-    assert [each["tied_with_best"] for each in entries] == [False, True, False, True]
-    assert (status, "is a det file" in stranger["error"]) == (1, True)
+    weak, _, other_task, _ = runs = answer["entries"]
+    assert [each["tied_with_best"] for each in runs] == [False, True, False, True]
+    assert (status, "is for the det task" in other_task["error"]) == (1, True)
     assert weak["interval"][0] < weak["metrics"]["top5_error"] < weak["interval"][1]
-    # Errors fall from the first entry, which is a gain for the others.
+    # Errors fall from the first run, which is a gain for the others.
     assert [(e["from"], e["to"], e["difference"] < 0) for e in answer["differences"]] == [
         (0, 1, True),
         (0, 3, True),
@@ -142,16 +142,16 @@ def small(tmp_path):
     return kits.write_task(tmp_path / "small", "det", gt, 3)
 
 
-WRONG_CLASS, UNANNOTATED, POOR = (
+WRONG_CLASS, UNANNOTATED, MISPLACED = (
     (1, 3, 0.9, 0, 0, 50, 50),
     (2, 1, 0.8, 200, 0, 250, 50),
     (3, 2, 0.7, 125, 100, 175, 150),
 )
 
 
-def test_suspects_are_what_most_entries_say_against_the_truth(small, write, ilsvrc):
-    first = write([WRONG_CLASS, UNANNOTATED, POOR, (4, 3, 0.99, 300, 0, 350, 50)], "a.txt")
-    second = write([(1, 3, 0.5, 1, 1, 50, 50), (2, 1, 0.95, 202, 0, 250, 50), POOR], "b.txt")
+def test_suspects_are_where_most_runs_disagree_with_the_ground_truth(small, write, ilsvrc):
+    first = write([WRONG_CLASS, UNANNOTATED, MISPLACED, (4, 3, 0.99, 300, 0, 350, 50)], "a.txt")
+    second = write([(1, 3, 0.5, 1, 1, 50, 50), (2, 1, 0.95, 202, 0, 250, 50), MISPLACED], "b.txt")
     suspects = ilsvrc("suspects", small, first, second, "--json")[1]["suspects"]
     assert [(e["image"], e["suspicion"], e["confidence"], e["agreeing"]) for e in suspects] == [
         ("image_1", "missing-box", 0.8, 2),
@@ -160,9 +160,9 @@ def test_suspects_are_what_most_entries_say_against_the_truth(small, write, ilsv
     ]
 
 
-def test_corrections_score_as_a_kit_that_has_them(small, write, tmp_path, ilsvrc):
-    entry = write([WRONG_CLASS, UNANNOTATED, POOR, (4, 1, 0.6, 0, 0, 50, 50)])
-    evaluation = evaluate(small, entry)
+def test_corrections_score_as_a_dataset_that_has_them(small, write, tmp_path, ilsvrc):
+    predictions = write([WRONG_CLASS, UNANNOTATED, MISPLACED, (4, 1, 0.6, 0, 0, 50, 50)])
+    evaluation = evaluate(small, predictions)
     proposals = [propose(evaluation, evaluation.result.scene(row), row) for row in range(4)]
     assert proposals.pop() is None
     last = evaluation.result.scene(3).marks[1]
@@ -172,23 +172,32 @@ def test_corrections_score_as_a_kit_that_has_them(small, write, tmp_path, ilsvrc
     Notebook().save(*notes, Note(proposals[1][0], author="other", correction=proposals[1][1]))
 
     one, two = (1, 0, 0, 50, 50), (2, 100, 100, 150, 150)
-    gt = [[(3, *one[1:]), two], [one, two, (1, *UNANNOTATED[3:])], [one, (2, *POOR[3:])], [one]]
+    gt = [
+        [(3, *one[1:]), two],
+        [one, two, (1, *UNANNOTATED[3:])],
+        [one, (2, *MISPLACED[3:])],
+        [one],
+    ]
     fixed = kits.write_task(
-        tmp_path / "mended", "det", {f"image_{n}": e for n, e in enumerate(gt)}, 3
+        tmp_path / "fixed", "det", {f"image_{n}": e for n, e in enumerate(gt)}, 3
     )
-    _, answer = ilsvrc("corrections", small, entry, "--json")
+    _, answer = ilsvrc("corrections", small, predictions, "--json")
     assert answer["metrics"] == evaluation.metrics
-    assert answer["corrected"]["metrics"] == evaluate(fixed, entry).metrics != evaluation.metrics
-    table = csv.DictReader(io.StringIO(ilsvrc("corrections", small, entry, "--format", "csv")[1]))
+    assert (
+        answer["corrected"]["metrics"] == evaluate(fixed, predictions).metrics != evaluation.metrics
+    )
+    table = csv.DictReader(
+        io.StringIO(ilsvrc("corrections", small, predictions, "--format", "csv")[1])
+    )
     assert sorted(each["change"] for each in table) == ["add", "change", "change", "remove"]
 
 
 @pytest.mark.parametrize(
-    ("kit_name", "entry", "key", "best"),
+    ("dataset_name", "predictions", "key", "best"),
     [("ILSVRC", "cls.txt", "top1_error", 0), ("coco", "coco-box.json", "coco_ap50", 0.9)],
 )
-def test_accepting_every_prediction_leaves_few_errors(demo, kit_name, entry, key, best):
-    evaluation = evaluate(demo / kit_name, demo / "submissions" / entry)
+def test_accepting_every_prediction_leaves_few_errors(demo, dataset_name, predictions, key, best):
+    evaluation = evaluate(demo / dataset_name, demo / "submissions" / predictions)
     outcome_table = evaluation.result.outcome_table
     places = zip(outcome_table.image.tolist(), outcome_table.mark_id.tolist(), strict=True)
     proposals = (
@@ -200,7 +209,7 @@ def test_accepting_every_prediction_leaves_few_errors(demo, kit_name, entry, key
     assert corrected != evaluation.metrics[key]
 
 
-def test_a_mistake_and_a_run_of_it_are_shown_once(tmp_path, write):
+def test_a_mistake_in_consecutive_frames_is_shown_once(tmp_path, write):
     gt = {f"clip/{n:06d}": [(1, 0, 0, 50, 50)] for n in range(10)}
     root = kits.write_task(tmp_path / "clips", "vid", gt, 2)
     rows = [(n + 1, 1, 0.9, *((0, 0, 50, 50) if n == 4 else (30, 0, 80, 50))) for n in range(10)]
@@ -210,12 +219,8 @@ def test_a_mistake_and_a_run_of_it_are_shown_once(tmp_path, write):
     for items in (failures, failures[::-1]):
         shown, frames = group_mistakes(outcome_table, items, videos)
         assert (len(items), sorted(frames), outcome_table.line[shown].all()) == (18, [4, 5], True)
-    assert group_mistakes(
-        outcome_table, outcome_table.select(query(outcome=2)), videos
-    ).frames.tolist() == [
-        4,
-        5,
-    ]
+    missed = outcome_table.select(query(outcome=2))
+    assert group_mistakes(outcome_table, missed, videos).frames.tolist() == [4, 5]
 
 
 def test_a_threshold_keeps_the_same_predictions_when_typed_as_shown():
@@ -241,7 +246,7 @@ def test_logs_and_plots_beside_checkpoints_take_no_part(demo, tmp_path, capsys, 
     assert [Path(each["file"]).name for each in bad] == ["log.csv"] * 2
 
 
-def test_a_folder_of_masks_with_a_text_in_it_is_one_entry(demo, tmp_path):
+def test_a_folder_of_masks_with_a_text_in_it_is_one_run(demo, tmp_path):
     shutil.unpack_archive(demo / "submissions/parsing.zip", tmp_path / "run/pred")
     kits.put(tmp_path / "run/readme.txt", ["Our best."])
     assert runs_in(tmp_path / "run") == [tmp_path / "run"]

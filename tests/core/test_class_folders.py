@@ -22,8 +22,8 @@ def make(root, paths):
     return root
 
 
-def ranked_labels(paths, classes=CLASSES):
-    """Every third is wrong."""
+def predicted_labels(paths, classes=CLASSES):
+    """Return a predicted label for each path. Every third label is wrong."""
     gt = [classes.index(path.split("/")[0]) for path in paths]
     return [(each + (place % 3 == 0)) % len(classes) for place, each in enumerate(gt)]
 
@@ -35,7 +35,7 @@ def repeated(tmp_path):
 
 
 @pytest.mark.parametrize("packing", ["", "zip", "gztar"])
-def test_any_folder_of_class_folders_is_a_data_set(tmp_path, write, copy_of, packing):
+def test_any_folder_of_class_folders_is_a_dataset(tmp_path, write, copy_of, packing):
     files = [
         "it's a (1).jpg",
         "0.01_digital clock _ x.png",
@@ -48,26 +48,26 @@ def test_any_folder_of_class_folders_is_a_data_set(tmp_path, write, copy_of, pac
     root = make(
         tmp_path / "set", [f"{split}/{path}" for path in paths for split in ("train", "val")]
     )
-    kit = shutil.make_archive(tmp_path / "packed", packing, root) if packing else root
-    rows = [f"{path},{guess}" for path, guess in zip(paths, ranked_labels(paths), strict=True)]
-    found = evaluate(kit, write(rows[::-1], "guesses.csv"))
+    dataset = shutil.make_archive(tmp_path / "packed", packing, root) if packing else root
+    rows = [f"{path},{label}" for path, label in zip(paths, predicted_labels(paths), strict=True)]
+    found = evaluate(dataset, write(rows[::-1], "predictions.csv"))
     assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
     assert "upload" not in found.summary.verdict
     assert [each["name"] for each in found.classes] == CLASSES
     assert {found.dataset.image_files.read(image).shape for image in range(6)} == {(6, 8, 3)}
     assert copy_of(found).metrics == found.metrics
     spaced = [
-        f"val/{path} {guess}" for path, guess in zip(paths, ranked_labels(paths), strict=True)
+        f"val/{path} {label}" for path, label in zip(paths, predicted_labels(paths), strict=True)
     ]
-    assert evaluate(kit, write(spaced)).metrics == found.metrics
+    assert evaluate(dataset, write(spaced)).metrics == found.metrics
 
 
-def test_repeated_base_names_are_joined_by_order_only_if_the_truth_bears_it_out(repeated):
+def test_repeated_base_names_are_matched_by_order_only_if_the_ground_truth_confirms_it(repeated):
     root, paths = repeated
-    names, labels = [path.split("/")[1] for path in paths], np.array(ranked_labels(paths))
-    joined = evaluate(root, {"images": names, "labels": labels})
-    assert (joined.ready, joined.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
-    assert "joined by order" in " ".join(joined.notes)
+    names, labels = [path.split("/")[1] for path in paths], np.array(predicted_labels(paths))
+    matched = evaluate(root, {"images": names, "labels": labels})
+    assert (matched.ready, matched.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
+    assert "matched to images by their order" in " ".join(matched.notes)
     for order in (
         np.random.default_rng(0).permutation(54),
         np.roll(np.arange(54), 27),
@@ -77,13 +77,13 @@ def test_repeated_base_names_are_joined_by_order_only_if_the_truth_bears_it_out(
         assert "ambiguous-image" in codes(mixed)
 
 
-def test_columns_count_the_folders_as_the_truth_shows(repeated):
+def test_columns_count_the_folders_as_the_ground_truth_shows(repeated):
     root, paths = repeated
     for classes, rule in (
         (CLASSES, "sorted as text"),
         (sorted(CLASSES, key=natural_order), "natural order"),
     ):
-        logits = np.eye(6)[ranked_labels(paths, classes)] * 4 + np.linspace(0, 1, 6)
+        logits = np.eye(6)[predicted_labels(paths, classes)] * 4 + np.linspace(0, 1, 6)
         found = evaluate(root, logits)
         assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
         assert rule in " ".join(found.notes)
@@ -91,7 +91,7 @@ def test_columns_count_the_folders_as_the_truth_shows(repeated):
 
 def test_labels_from_one_are_still_a_mistake(repeated):
     root, paths = repeated
-    found = evaluate(root, {"images": paths, "labels": np.array(ranked_labels(paths)) + 1})
+    found = evaluate(root, {"images": paths, "labels": np.array(predicted_labels(paths)) + 1})
     assert (found.summary.verdict[:9], found.converted) == ("Not ready", True)
     assert found.metrics["top1_error"] == pytest.approx(1 / 3)
 
@@ -101,12 +101,12 @@ def test_numbered_folders_go_by_number_or_by_text(tmp_path):
     paths = sorted(f"{name}/{name}-{file}.png" for name in numbers for file in range(3))
     root = make(tmp_path / "digits", paths)
     for classes in (numbers, sorted(numbers)):
-        found = evaluate(root, {"images": paths, "labels": ranked_labels(paths, classes)})
+        found = evaluate(root, {"images": paths, "labels": predicted_labels(paths, classes)})
         assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
     assert found.classes[10]["name"] == "10"
 
 
-def test_a_guess_outside_a_subset_of_imagenet_is_wrong_and_named(tmp_path, copy_of):
+def test_a_predicted_label_outside_a_subset_of_imagenet_is_wrong_and_named(tmp_path, copy_of):
     root = make(tmp_path / "set", ["n01440764/a.jpg", "n01484850/b.jpg", "n01491361/c.jpg"])
     for labels in (
         [[0, 1], [1, 2], [3, 900]],
@@ -115,7 +115,7 @@ def test_a_guess_outside_a_subset_of_imagenet_is_wrong_and_named(tmp_path, copy_
         found = evaluate(root, {"images": ["a.jpg", "b.jpg", "c.jpg"], "labels": labels})
         assert found.ready
         assert found.metrics == {"top1_error": pytest.approx(1 / 3), "top5_error": 0}
-        assert found.result.scene(1).marks[1].name == "goldfish (not in this set)"
+        assert found.result.scene(1).marks[1].name == "goldfish (not in dataset)"
         assert copy_of(found).metrics == found.metrics
 
 
@@ -127,14 +127,14 @@ def test_the_names_tell_a_test_folder_from_the_validation_folder(tmp_path):
     for split, own in paths.items():
         found = evaluate(root, {"images": own, "labels": range(6)})
         assert (found.ready, found.metrics["top1_error"]) == (True, 0)
-        assert f"The truth is {split}." in found.notes
+        assert f"The ground truth is {split}." in found.notes
     with pytest.raises(AmbiguousError, match="--truth"):
         evaluate(root, np.eye(6))
 
 
 @pytest.fixture
 def pets(tmp_path):
-    """Files that are named by numbers, in an order that is not the list's."""
+    """A dataset whose files are named by numbers, in another order than the image list."""
     paths = [
         f"{name}/{3 * number + at}.jpg"
         for at, name in enumerate(["ant", "cat", "dog"])

@@ -44,28 +44,32 @@ def run(world, tmp_path):
     dropped=st.sampled_from(["", "bbox", "segmentation"]),
     grid=st.sampled_from([0, 12.1, 16, 40]),
 )
-def test_figures_are_those_of_pycocotools(tmp_path_factory, seed, task, dropped, grid):
+def test_metrics_are_those_of_pycocotools(tmp_path_factory, seed, task, dropped, grid):
     gt, results = generate(seed, 6, grid=grid, crowds=0.25, per_image=9)
     results, folder = without(dropped, results), tmp_path_factory.mktemp("coco")
     files = save_json(folder / "truth.json", gt), save_json(folder / "results.json", results)
     ours = evaluate(*files, task=task, as_written=True)
-    metric_values, by_class = pycocotools_scores(gt, results, TASKS[task])
-    np.testing.assert_allclose(list(ours.metrics.values()), metric_values, atol=1e-12, rtol=0)
+    reference_metrics, by_class = pycocotools_scores(gt, results, TASKS[task])
+    np.testing.assert_allclose(list(ours.metrics.values()), reference_metrics, atol=1e-12, rtol=0)
     np.testing.assert_allclose(ours.result.class_scores, by_class, atol=1e-12, rtol=0)
     for iou, key in ((0.5, "coco_ap50"), (0.75, "coco_ap75")):
         counted = ours.at_iou(iou).result.ranked.precisions()
         assert np.nanmean(counted) == pytest.approx(ours.metrics[key], abs=1e-12)
     every_image_once = np.ones((len(gt["images"]), 1), np.int16)
-    assert ours.result.resampled(every_image_once)[0] == pytest.approx(metric_values[0], abs=1e-6)
+    assert ours.result.resampled(every_image_once)[0] == pytest.approx(
+        reference_metrics[0], abs=1e-6
+    )
 
 
 @given(st.integers(0, 10**6))
-def test_a_damaged_mask_is_told_from_any_sound_one(seed):
+def test_a_damaged_mask_is_told_from_any_valid_one(seed):
     random = np.random.default_rng(seed)
     masks = [random.random((9, 400)) < share for share in (0, 1, 0.5, 0.01, 0.999)]
     valid = [coco_mask.encode(np.asfortranarray(each, np.uint8)) for each in masks]
-    cut = [each | {"counts": each["counts"][:-1]} for each in valid]
-    runs = RunLengths.of([*valid, *cut, valid[2] | {"counts": b"{" + valid[2]["counts"]}, *valid])
+    truncated = [each | {"counts": each["counts"][:-1]} for each in valid]
+    runs = RunLengths.of(
+        [*valid, *truncated, valid[2] | {"counts": b"{" + valid[2]["counts"]}, *valid]
+    )
     areas = [int(each.sum()) for each in masks]
     assert runs.area.tolist()[:5] == runs.area.tolist()[-5:] == areas
     assert runs.area[[5, 6, 10]].tolist() == [DAMAGED] * 3
@@ -140,7 +144,7 @@ def padded(pixels):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(
-    ("code", "dropped", "spoil"),
+    ("code", "dropped", "convert"),
     [
         ("class-positions", "segmentation", change_classes(0)),
         ("class-positions-from-one", "bbox", change_classes(1)),
@@ -161,17 +165,17 @@ def padded(pixels):
         ("mask-form", "", lambda e, _: e | {"segmentation": triangle(e["bbox"])}),
     ],
 )
-def test_a_convention_is_named_and_its_copy_is_ready(world, run, copy_of, code, dropped, spoil):
+def test_a_convention_is_named_and_its_copy_is_ready(world, run, copy_of, code, dropped, convert):
     valid = without(dropped, world[2])
     wanted = run(valid).metrics
-    unreadable_rows = run([spoil(each, world[1]) for each in valid])
-    assert code in codes(unreadable_rows)
-    assert unreadable_rows.metrics == pytest.approx(wanted, abs=1e-9)
-    copy = copy_of(unreadable_rows)
+    evaluation = run([convert(each, world[1]) for each in valid])
+    assert code in codes(evaluation)
+    assert evaluation.metrics == pytest.approx(wanted, abs=1e-9)
+    copy = copy_of(evaluation)
     assert copy.ready
     records = json.loads(copy.path.read_text())
-    metric_values, _ = pycocotools_scores(world[1], records, TASKS[copy.task])
-    assert metric_values == pytest.approx(list(wanted.values()), abs=1e-9)
+    reference_metrics, _ = pycocotools_scores(world[1], records, TASKS[copy.task])
+    assert reference_metrics == pytest.approx(list(wanted.values()), abs=1e-9)
 
 
 def test_bad_records_are_named_and_the_rest_is_scored(world, run, copy_of):
@@ -185,14 +189,14 @@ def test_bad_records_are_named_and_the_rest_is_scored(world, run, copy_of):
     found = run(results)
     in_order = "unknown-image unknown-class run-lengths instance-size not-finite bad-record"
     assert [lines_of(found, code) for code in in_order.split()] == [[2], [3], [4], [5], [6], [7]]
-    assert "in silence" in finding(found, "unknown-class").message
+    assert "silently drops" in finding(found, "unknown-class").message
     assert found.provisional
     assert found.metrics == run(results[:1] + results[7:]).metrics
     assert json.loads(run(results).origin.lines.read([3])[3])["category_id"] == 4
     assert copy_of(run(results), None, [RepairOption.DROP_BAD_ROWS]).ready
 
 
-def test_a_large_list_is_read_in_runs_even_if_it_breaks_off(world, write):
+def test_a_large_list_is_read_in_batches_even_if_it_is_truncated(world, write):
     results = [
         e | {"note": [{"a": 1}], "score": e["score"] + n / 1e7} for n in range(12) for e in world[2]
     ]
@@ -200,13 +204,13 @@ def test_a_large_list_is_read_in_runs_even_if_it_breaks_off(world, write):
     assert len(text) > 2**20
     whole = evaluate(world[0], write(text, "whole.json"))
     assert whole.metrics == evaluate(world[0], results).metrics
-    cut = evaluate(world[0], write(text[:-60], "cut.json"))
-    assert (codes(cut), len(cut.parsed.written)) == ({"cut-off"}, len(results) - 1)
+    truncated = evaluate(world[0], write(text[:-60], "truncated.json"))
+    assert (codes(truncated), len(truncated.parsed.written)) == ({"cut-off"}, len(results) - 1)
     nested = [each | {"parts": [{"a": 1}] * 40} for each in results]
     assert evaluate(world[0], write(json.dumps(nested), "nested.json")).metrics == whole.metrics
     with pytest.raises(InspectorError, match="JSON"):
         evaluate(world[0], write(text.replace('"score"', "score", 1), "damaged.json"))
-    with pytest.raises(InspectorError, match="other text follows"):
+    with pytest.raises(InspectorError, match="extra text after the list"):
         evaluate(world[0], write(text + "\nDone.", "logged.json"))
 
 
@@ -221,7 +225,7 @@ def test_rows_past_the_hundredth_of_a_class_do_not_count(world, run):
     )
 
 
-def test_a_match_to_annotation_id_zero_is_right_and_pycocotools_figure_is_given(tmp_path):
+def test_a_match_to_annotation_id_zero_is_right_and_pycocotools_value_is_given(tmp_path):
     gt, results = generate(crowds=0, image_count=5)
     right = pycocotools_scores(gt, results, "bbox")[0][0]
     gt["annotations"][0]["id"] = 0
@@ -246,12 +250,12 @@ def test_several_annotation_files_are_told_apart_or_asked_about(world, tmp_path,
     assert (for_test.split, for_test.ready, for_test.metrics) == ("test", True, {})
 
     save_json(file.with_name("relabelled.json"), gt | {"annotations": gt["annotations"][::2]})
-    entry = save_json(tmp_path / "r.json", results)
-    status, said = ilsvrc("score", root, entry)
+    predictions = save_json(tmp_path / "r.json", results)
+    status, said = ilsvrc("score", root, predictions)
     assert status == 2
     assert "--truth annotations/relabelled.json" in said
-    _, answer = ilsvrc("score", root, entry, "--truth", "instances_val", "--json")
-    assert answer["metrics"] == evaluate(file, entry).metrics
+    _, answer = ilsvrc("score", root, predictions, "--truth", "instances_val", "--json")
+    assert answer["metrics"] == evaluate(file, predictions).metrics
 
 
 def test_ids_may_be_text(tmp_path, copy_of):
@@ -276,23 +280,23 @@ def test_arrays_of_instance_masks_score_as_their_records(world, run):
     assert evaluate(world[0], arrays).metrics == run(results).metrics
 
 
-def test_causes_follow_the_chosen_iou(world, tmp_path, ilsvrc):
-    entry = save_json(tmp_path / "r.json", world[2])
+def test_error_types_follow_the_chosen_iou(world, tmp_path, ilsvrc):
+    predictions = save_json(tmp_path / "r.json", world[2])
     loose, strict = (
-        ilsvrc("failures", world[0], entry, "--iou", e, "--json")[1] for e in (0.5, 0.75)
+        ilsvrc("failures", world[0], predictions, "--iou", e, "--json")[1] for e in (0.5, 0.75)
     )
     assert loose["metrics"] == strict["metrics"]
     assert strict["counts"]["correct"] < loose["counts"]["correct"]
-    poor = [
+    localization = [
         {c["cause"]: c["count"] for c in each["causes"]}["poor-mask"] for each in (loose, strict)
     ]
-    assert poor[0] < poor[1]
+    assert localization[0] < localization[1]
     assert loose["counts"]["ignored"] > 0
 
 
-def test_an_annotation_file_is_the_key_to_ids_for_an_ilsvrc_kit(demo, tmp_path):
-    kit, text = demo / "ILSVRC", demo / "submissions/vid.txt"
-    wanted = evaluate(kit, text)
+def test_an_annotation_file_is_the_key_to_ids_for_an_ilsvrc_dataset(demo, tmp_path):
+    root, text = demo / "ILSVRC", demo / "submissions/vid.txt"
+    wanted = evaluate(root, text)
     names, classes = wanted.dataset.images.names, wanted.dataset.classes.names
     key = {
         "images": [
@@ -310,15 +314,17 @@ def test_an_annotation_file_is_the_key_to_ids_for_an_ilsvrc_kit(demo, tmp_path):
         }
         for i, c, _, s, x, y, u, v in np.loadtxt(text).tolist()
     ]
-    found = evaluate(kit, results, data=save_json(tmp_path / "key.json", key))
+    found = evaluate(root, results, data=save_json(tmp_path / "key.json", key))
     assert (found.task, found.metrics) == ("vid", wanted.metrics)
     assert "looked up in key.json" in " ".join(found.notes)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("ruin", [np.zeros_like, np.ones_like, lambda pixels: 1 - pixels])
-def test_masks_that_outline_nothing_are_not_ready(world, run, ruin):
-    assert "ruined-masks" in codes(run([redrawn(ruin)(e, None) for e in without("bbox", world[2])]))
+@pytest.mark.parametrize("break_mask", [np.zeros_like, np.ones_like, lambda pixels: 1 - pixels])
+def test_masks_that_outline_nothing_are_not_ready(world, run, break_mask):
+    assert "ruined-masks" in codes(
+        run([redrawn(break_mask)(e, None) for e in without("bbox", world[2])])
+    )
 
 
 def test_corners_are_told_on_two_images(tmp_path):

@@ -111,12 +111,15 @@ def test_annotations_that_pycocotools_takes_are_taken(tmp_path):
 def test_faults_of_the_annotations_are_not_blamed_on_the_predictions(tmp_path):
     gt, results = generate(image_count=30)
     swapped = [e | {"width": e["height"], "height": e["width"]} for e in gt["images"]]
-    for other, error_type in (
-        (gt | {"annotations": changed(gt["annotations"], "image_id", str)}, "as text"),
+    for other, reason in (
+        (
+            gt | {"annotations": changed(gt["annotations"], "image_id", str)},
+            "a string where the image or category has a number",
+        ),
         (gt | {"images": swapped}, "30 images are swapped"),
     ):
         evaluation = opened(tmp_path, other, results)
-        assert error_type in finding(evaluation, "ground-truth-fault").message
+        assert reason in finding(evaluation, "ground-truth-fault").message
         assert (evaluation.ready, evaluation.metrics["coco_ap"]) == (
             True,
             ap_of(gt, results, "segm"),

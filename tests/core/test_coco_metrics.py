@@ -15,14 +15,14 @@ NAMES = [
 SQUARE, ELSEWHERE = (0, 0, 9, 9), (50, 50, 59, 59)
 
 
-def score(predicted, true, class_count=1):
-    """Rows are (image, label, *corners), and a predicted one ends with its confidence."""
-    predicted, true = np.reshape(predicted, (-1, 7)), np.reshape(true, (-1, 6))
+def score(predicted, gt, class_count=1):
+    """Return the COCO metrics. Rows are (image, label, *corners); predictions add a confidence."""
+    predicted, gt = np.reshape(predicted, (-1, 7)), np.reshape(gt, (-1, 6))
     image, label = predicted[:, :2].T.astype(np.int32)
     boxes = Boxes.from_rows(predicted[:, 2:6])
     detections = Objects(image, label, predicted[:, 6] * 1.0, boxes, np.arange(len(image)))
-    gt = Objects.ground_truth(*true[:, :2].T.astype(np.int32), Boxes.from_rows(true[:, 2:]))
-    return Scorer(detections, gt, PROTOCOLS["coco"], class_count, image).scores()[0]
+    objects = Objects.ground_truth(*gt[:, :2].T.astype(np.int32), Boxes.from_rows(gt[:, 2:]))
+    return Scorer(detections, objects, PROTOCOLS["coco"], class_count, image).scores()[0]
 
 
 def as_coco(rows, class_count):
@@ -58,19 +58,19 @@ def random_rows(random, count, images, classes, sides):
 def test_agrees_with_pycocotools(seed):
     random = np.random.default_rng(seed)
     sides = [24, 32, 40, 88, 96, 104] if seed % 3 else [24, 32, 40]
-    true = random_rows(random, 40, 3, 2, sides)
-    true = true[np.argsort(true[:, 0], kind="stable")]
+    gt = random_rows(random, 40, 3, 2, sides)
+    gt = gt[np.argsort(gt[:, 0], kind="stable")]
     count = 1300 if seed < 2 else 150
     predicted = random_rows(random, count, 4, 3, [-8, *sides])
     predicted = np.c_[predicted, random.integers(0, 9, count)]
 
-    reference = COCOeval(as_coco(true.tolist(), 3), as_coco(predicted.tolist(), 3), "bbox")
+    reference = COCOeval(as_coco(gt.tolist(), 3), as_coco(predicted.tolist(), 3), "bbox")
     reference.evaluate()
     reference.accumulate()
     reference.summarize()
     stats = np.where(reference.stats < 0, np.nan, reference.stats)
     expected = {f"coco_{name}": value for name, value in zip(NAMES, stats, strict=True)}
-    assert score(predicted, true, 3) == pytest.approx(expected, abs=1e-12, nan_ok=True)
+    assert score(predicted, gt, 3) == pytest.approx(expected, abs=1e-12, nan_ok=True)
 
 
 @pytest.mark.parametrize(("ahead", "recall"), [(99, 1), (100, 0)])
@@ -80,12 +80,12 @@ def test_only_a_hundred_detections_count_in_an_image_and_class(ahead, recall):
     assert scores["coco_ap"] == pytest.approx(recall / 100)
 
 
-def test_no_detections_score_zero_where_there_is_truth():
+def test_no_detections_score_zero_where_there_is_ground_truth():
     scores = score([], [(0, 0, *SQUARE)])
     assert scores["coco_ap"] == scores["coco_ar_small"] == 0
     assert np.isnan(scores["coco_ap_large"])
 
 
 @pytest.mark.parametrize("predicted", [[], [(0, 0, *SQUARE, 1)]])
-def test_nothing_is_defined_without_truth(predicted):
+def test_nothing_is_defined_without_ground_truth(predicted):
     assert np.isnan(list(score(predicted, []).values())).all()

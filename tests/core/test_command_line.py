@@ -164,15 +164,15 @@ def test_failures_exports_exactly_the_selection(demo, ilsvrc, tmp_path):
     )
     rows = list(csv.DictReader((tmp_path / "a.csv").read_text().splitlines()))
     assert len(rows) == len(list((tmp_path / "p").iterdir())) == answer["causes"][0]["count"] > 0
-    assert {row["cause"] for row in rows} == {"Poor box"}
+    assert {row["cause"] for row in rows} == {"poor-box"}
     assert [row["confidence"] for row in rows] == sorted(
         (row["confidence"] for row in rows), reverse=True
     )
     assert "one of" in ilsvrc("failures", *arguments, "--where", "size=enormous")[1]
 
 
-class MetricValues(NamedTuple):
-    """What the demo's entries give, as recorded. The conformance tests vouch for the rules."""
+class DemoResults(NamedTuple):
+    """The recorded results of the demo's runs. The conformance tests verify the scoring rules."""
 
     key: str
     good: float
@@ -186,8 +186,23 @@ def box_error_types(*counts):
     return dict(zip(names, counts, strict=True))
 
 
-DEMO_FIGURES = {
-    "cls": MetricValues(
+# The error types whose titles are not their keys written as words.
+ERROR_TYPE_TITLES = {
+    "not-guessed": "Not predicted",
+    "found-late": "Ranked lower",
+    "wrong-label": "Classification",
+    "wrong-class": "Classification",
+    "poor-box": "Localization",
+    "poor-mask": "Localization",
+    "poor-track": "Localization",
+    "poor-duration": "Wrong duration",
+    "class-and-box": "Both",
+    "class-and-mask": "Both",
+    "plainly-missed": "Missed",
+}
+
+DEMO_RESULTS = {
+    "cls": DemoResults(
         "top5_error",
         0.0833,
         0.2,
@@ -200,21 +215,21 @@ DEMO_FIGURES = {
             "far-confusion": 7,
         },
     ),
-    "loc": MetricValues(
+    "loc": DemoResults(
         "loc_top5_error",
         0.2241,
         0.3448,
         {"hierarchical_error": 0.2},
         {"wrong-label": 5, "poor-box": 8, "found-late": 8},
     ),
-    "det": MetricValues(
+    "det": DemoResults(
         "map", 0.7177, 0.5126, {"coco_ap": 0.6065}, box_error_types(11, 11, 13, 11, 21, 21)
     ),
-    "vid": MetricValues(
+    "vid": DemoResults(
         "map", 0.7758, 0.5106, {"coco_ap": 0.6506}, box_error_types(35, 24, 34, 26, 59, 53)
     ),
-    "track": MetricValues("map", 0.8056, 0.5926, {"mota": 0.8385}, {"fragmented": 1, "missed": 1}),
-    "coco-box": MetricValues(
+    "track": DemoResults("map", 0.8056, 0.5926, {"mota": 0.8385}, {"fragmented": 1, "missed": 1}),
+    "coco-box": DemoResults(
         "coco_ap",
         0.7359,
         0.5404,
@@ -228,7 +243,7 @@ DEMO_FIGURES = {
             "plainly-missed": 5,
         },
     ),
-    "coco-mask": MetricValues(
+    "coco-mask": DemoResults(
         "coco_ap",
         0.6664,
         0.4781,
@@ -242,7 +257,7 @@ DEMO_FIGURES = {
             "plainly-missed": 4,
         },
     ),
-    "relation": MetricValues(
+    "relation": DemoResults(
         "map",
         0.6057,
         0.2499,
@@ -256,7 +271,7 @@ DEMO_FIGURES = {
             "missed": 5,
         },
     ),
-    "parsing": MetricValues(
+    "parsing": DemoResults(
         "score",
         0.8304,
         0.7513,
@@ -270,7 +285,7 @@ DEMO_FIGURES = {
 def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
     case = next(each for each in CASES if each.name == task)
     root, good, weak = (demo / name for name in (case.dataset_root, *case.prediction_paths))
-    metric_values = DEMO_FIGURES[task]
+    expected = DEMO_RESULTS[task]
 
     def run(*arguments):
         status, answer = ilsvrc(*arguments)
@@ -279,10 +294,10 @@ def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
 
     # The demo is drawn by Pillow, whose versions may differ in a few pixels.
     scored = run("score", root, good, "--extra", "--json")
-    score = scored["metrics"][metric_values.key]
-    assert score == pytest.approx(metric_values.good, abs=1e-3)
-    assert {key: scored["extra"][key] for key in metric_values.extra} == pytest.approx(
-        metric_values.extra, abs=1e-3
+    score = scored["metrics"][expected.key]
+    assert score == pytest.approx(expected.good, abs=1e-3)
+    assert {key: scored["extra"][key] for key in expected.extra} == pytest.approx(
+        expected.extra, abs=1e-3
     )
     as_percent = task in ("cls", "loc")
     printed = run("score", root, good, "--extra", "--all")
@@ -301,16 +316,17 @@ def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
 
     error_types = run("failures", root, good, "--json")["causes"]
     counts = {each["cause"]: each["count"] for each in error_types if each["count"]}
-    assert counts == pytest.approx(metric_values.error_types, rel=0.01)
+    assert counts == pytest.approx(expected.error_types, rel=0.01)
     printed = run("failures", root, good, "--all")
-    assert "Causes by class" in printed
+    assert "Error types by class" in printed
     for error_type, count in counts.items():
-        assert re.search(rf"{error_type.replace('-', ' ')} +{count:,} ", printed, re.IGNORECASE)
+        title = ERROR_TYPE_TITLES.get(error_type, error_type.replace("-", " ").capitalize())
+        assert re.search(rf"^{title} +{count:,} ", printed, re.MULTILINE)
 
     compared = run("compare", root, good, weak, "--json")
     (change,) = compared["differences"]
     assert [each["rank"] for each in compared["entries"]] == [1, 2]
-    assert change["difference"] == pytest.approx(metric_values.weak - metric_values.good, abs=2e-3)
+    assert change["difference"] == pytest.approx(expected.weak - expected.good, abs=2e-3)
     assert change["low"] <= change["difference"] <= change["high"]
     assert change["message"] in " ".join(run("compare", root, good, weak).split())
 

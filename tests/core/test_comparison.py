@@ -7,7 +7,7 @@ from tests.support.findings import compared
 
 
 @pytest.fixture
-def entries(kit, write):
+def runs(kit, write):
     return lambda task, *skills: [
         evaluate(kit.root, write(kit.rows(task, skill, seed), f"{seed}.txt"))
         for seed, skill in enumerate(skills)
@@ -15,19 +15,19 @@ def entries(kit, write):
 
 
 @pytest.mark.parametrize("task", ["cls", "loc", "det", "vid", "track"])
-def test_large_difference_is_real_and_none_is_not(entries, task):
-    weak, strong = entries(task, 0.4, 0.9)
+def test_large_difference_is_significant_and_none_is_not(runs, task):
+    weak, strong = runs(task, 0.4, 0.9)
     comparison = compared([weak, strong, strong])
     better, same = comparison.difference(0, 1), comparison.difference(1, 2)
-    assert "1.txt (2) is better than 0.txt, and the difference is real" in better.words
+    assert "1.txt (2) is better than 0.txt, and the difference is significant" in better.words
     assert better.overall.low <= better.overall.value <= better.overall.high
     assert (same.overall[:3], len(same.changes)) == ((0, 0, 0), 0)
-    assert "could be chance" in same.words
+    assert "could be due to chance" in same.words
     assert comparison.ranks == [3, 1, 1]
 
 
-def test_the_jackknife_is_seeded(entries):
-    pair = entries("det", 0.7, 0.7)
+def test_the_jackknife_is_seeded(runs):
+    pair = runs("det", 0.7, 0.7)
     first, again, other = (compared(pair, seed).difference(0, 1).overall for seed in (0, 0, 1))
     assert first == again != other
 
@@ -53,7 +53,7 @@ def test_classes_won_decide_and_a_tie_gives_the_class_to_each(tmp_path, write, i
     gt = {f"image_{n}": [(label, 0, 0, 50, 50) for label in (1, 2, 3, 4)] for n in range(4)}
     root = kits.write_task(tmp_path / "kit", "det", gt, 4)
 
-    def finding(name, *counts):
+    def run_that_finds(name, *counts):
         return write(
             [
                 (n + 1, label, 0.5 + n / 10, 0, 0, 50, 50)
@@ -64,7 +64,7 @@ def test_classes_won_decide_and_a_tie_gives_the_class_to_each(tmp_path, write, i
         )
 
     _, answer = ilsvrc(
-        "compare", root, finding("a", 4, 1, 1, 2), finding("b", 0, 2, 2, 2), "--json"
+        "compare", root, run_that_finds("a", 4, 1, 1, 2), run_that_finds("b", 0, 2, 2, 2), "--json"
     )
     assert [(e["metrics"]["map"], e["classes_won"], e["rank"]) for e in answer["entries"]] == [
         (0.5, 2, 2),
@@ -74,7 +74,7 @@ def test_classes_won_decide_and_a_tie_gives_the_class_to_each(tmp_path, write, i
 
 
 def test_different_tasks_are_refused(kit, write):
-    with pytest.raises(InspectorError, match=r"loc\.txt is a loc file"):
+    with pytest.raises(InspectorError, match=r"loc\.txt is for the loc task"):
         compared(
             [evaluate(kit.root, write(kit.rows(task), f"{task}.txt")) for task in ("cls", "loc")]
         )
@@ -93,7 +93,7 @@ def test_different_tasks_are_refused(kit, write):
         (["p", "p", "p (2)"], ["p (1)", "p (2) (2)", "p (2) (3)"]),
     ],
 )
-def test_no_two_entries_share_a_name(tmp_path, write, ilsvrc, paths, names):
+def test_no_two_runs_share_a_name(tmp_path, write, ilsvrc, paths, names):
     root = kits.write_task(tmp_path / "kit", "det", {"image_1": [(1, 0, 0, 50, 50)]}, 1)
     files = [write([(1, 1, 0.9, 0, 0, 50, 50)], path) for path in paths]
     _, table = ilsvrc("compare", root, *files, "--format", "csv")
@@ -107,7 +107,9 @@ def test_no_two_entries_share_a_name(tmp_path, write, ilsvrc, paths, names):
         assert f"<h2>{name} <span" in page
 
 
-def test_a_refusal_tells_namesakes_apart(kit, write, ilsvrc):
+def test_a_refusal_tells_files_of_the_same_name_apart(kit, write, ilsvrc):
     files = [write(kit.rows(task), f"{task}/out/pred.txt") for task in ("cls", "loc")]
     _, answer = ilsvrc("compare", kit.root, *files, "--json")
-    assert answer["error"] == "loc/out/pred.txt is a loc file, but cls/out/pred.txt is cls."
+    assert (
+        answer["error"] == "loc/out/pred.txt is for the loc task, but cls/out/pred.txt is for cls."
+    )

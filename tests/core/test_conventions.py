@@ -24,7 +24,7 @@ SHAPES = {
 }
 
 
-def spoil(kit, task, rows, mistakes):
+def with_mistakes(kit, task, rows, mistakes):
     word = {"cls": "clsloc", "loc": "clsloc", "det": "det"}.get(task, "vid")
     order, names = sorted(range(1, kit.CLASSES[word] + 1), key=kits.wnid), list(kit.gt[word])
 
@@ -47,16 +47,16 @@ def spoil(kit, task, rows, mistakes):
             [f for at in range(0, 25, 5) for f in (label(row[at]), *box(row[at + 1 : at + 5], i))]
             for i, row in enumerate(rows)
         ]
-    unreadable_rows = []
+    changed_rows = []
     for index, value, *track, confidence, a, b, c, d in rows:
         corners = box([a, b, c, d], index - 1)
         numbers = (
             [*corners, confidence] if "confidence-column" in mistakes else [confidence, *corners]
         )
-        unreadable_rows.append(
+        changed_rows.append(
             [index - ("index-from-zero" in mistakes), label(value), *track, *numbers]
         )
-    return unreadable_rows
+    return changed_rows
 
 
 def named(evaluation):
@@ -86,13 +86,15 @@ def test_repair_restores_the_score(kit, dataset_root, write, tmp_path, case):
     rows = kit.rows(task, skill, seed)
     clean = evaluate(dataset_root, write(rows))
     assert (clean.ready, named(clean)) == (True, set())
-    unreadable_rows = evaluate(dataset_root, write(spoil(kit, task, rows, mistakes), "spoiled.txt"))
-    assert (unreadable_rows.task, named(unreadable_rows), unreadable_rows.ready) == (
+    mistaken = evaluate(
+        dataset_root, write(with_mistakes(kit, task, rows, mistakes), "mistaken.txt")
+    )
+    assert (mistaken.task, named(mistaken), mistaken.ready) == (
         task,
         mistakes,
         not mistakes,
     )
-    copy = plan_repair(unreadable_rows).save(tmp_path / "copy.txt", force=True)
+    copy = plan_repair(mistaken).save(tmp_path / "copy.txt", force=True)
     assert copy.ready
     assert copy.metrics == pytest.approx(clean.metrics, abs=1e-9)
 
@@ -106,7 +108,7 @@ def test_merely_bad_model_gets_no_diagnosis(kit, dataset_root, write, task, seed
 
 def test_the_finding_gives_the_score_as_written_and_converted(kit, dataset_root, write):
     evaluation = evaluate(
-        dataset_root, write(spoil(kit, "cls", kit.rows("cls"), {"sorted-wnid-from-one"}))
+        dataset_root, write(with_mistakes(kit, "cls", kit.rows("cls"), {"sorted-wnid-from-one"}))
     )
     assert evaluation.as_written["top1_error"] > 0.98
     written, converted = (
@@ -114,7 +116,7 @@ def test_the_finding_gives_the_score_as_written_and_converted(kit, dataset_root,
         1 - evaluate(dataset_root, write(kit.rows("cls"))).metrics["top1_error"],
     )
     assert (
-        f"is {written:.1%} as written, and {converted:.1%} converted."
+        f"is {written:.1%} as written, and {converted:.1%} after conversion."
         in evaluation.findings[0].message
     )
 
@@ -125,37 +127,35 @@ def test_the_finding_gives_the_score_as_written_and_converted(kit, dataset_root,
 )
 def test_class_in_another_column(kit, dataset_root, write, order):
     rows = kit.rows("det")
-    unreadable_rows = evaluate(
+    mistaken = evaluate(
         dataset_root,
         write([[row[place] for place in order] for row in rows], "moved.txt"),
         task="det",
     )
-    assert "label-column" in codes(unreadable_rows)
-    assert (
-        plan_repair(unreadable_rows).result.metrics == evaluate(dataset_root, write(rows)).metrics
-    )
+    assert "label-column" in codes(mistaken)
+    assert plan_repair(mistaken).result.metrics == evaluate(dataset_root, write(rows)).metrics
 
 
 def test_rescaling_without_sizes_says_what_is_needed(kit, write, tmp_path):
     root = kits.write_task(
         tmp_path / "kit", "det", kit.gt["det"], 60, sizes=dict.fromkeys(kit.sizes, (0, 0))
     )
-    unreadable_rows = evaluate(
-        root, write(spoil(kit, "det", kit.rows("det"), {"unit-coordinates"}))
+    mistaken = evaluate(
+        root, write(with_mistakes(kit, "det", kit.rows("det"), {"unit-coordinates"}))
     )
-    assert "needs the sizes" in finding(unreadable_rows, "unit-coordinates").message
+    assert "needs the sizes" in finding(mistaken, "unit-coordinates").message
     with pytest.raises(InspectorError, match="needs the sizes"):
-        plan_repair(unreadable_rows).save(tmp_path / "copy.txt")
+        plan_repair(mistaken).save(tmp_path / "copy.txt")
 
 
-def test_frames_numbered_per_snippet(kit, dataset_root, write):
+def test_frames_numbered_per_video(kit, dataset_root, write):
     rows, names = kit.rows("vid"), list(kit.gt["vid"])
     restarting = [[int(names[row[0] - 1][-6:]) + 1, *row[1:]] for row in rows]
     in_order = evaluate(dataset_root, write(restarting, "restarting.txt"))
     assert codes(in_order) == {"frames-per-snippet"}
     assert plan_repair(in_order).result.metrics == evaluate(dataset_root, write(rows)).metrics
     shuffled = evaluate(dataset_root, write(sorted(restarting, key=lambda row: row[3])))
-    assert "exported again" in finding(shuffled, "frames-per-snippet").message
+    assert "export the predictions again" in finding(shuffled, "frames-per-snippet").message
 
 
 def test_one_frame_late_is_a_warning(kit, dataset_root, write):
@@ -173,7 +173,8 @@ def test_lost_line_is_located(kit, dataset_root, write):
     assert codes(evaluation) == {"missing-lines", "lines-shifted"}
     assert abs(finding(evaluation, "lines-shifted").lines[0] - 250) <= 3
     assert (
-        "collapses" in plan_repair(evaluation, options=[RepairOption.FILL_MISSING]).obstacle.reason
+        "accuracy drops to"
+        in plan_repair(evaluation, options=[RepairOption.FILL_MISSING]).obstacle.reason
     )
 
 
@@ -199,7 +200,7 @@ def test_blacklisted_images_still_need_lines(kit, dataset_root, write, tmp_path)
 
 
 def test_lines_in_class_folder_order(kit, dataset_root, write):
-    rows = spoil(kit, "cls", kit.rows("cls"), {"sorted-wnid"})
+    rows = with_mistakes(kit, "cls", kit.rows("cls"), {"sorted-wnid"})
     folders = [kits.wnid(objects[0][0]) for objects in kit.gt["clsloc"].values()]
     evaluation = evaluate(
         dataset_root,
@@ -221,10 +222,10 @@ def test_det_ids_in_a_video_file(demo, write):
         for word in ("det", "vid")
     }
     rows = [line.split() for line in (demo / "submissions/vid.txt").read_text().splitlines()]
-    unreadable_rows = [
+    with_det_ids = [
         [row[0], ids["det"].index(ids["vid"][int(row[1]) - 1]) + 1, *row[2:]] for row in rows
     ]
-    assert named(evaluate(demo / "ILSVRC", write(unreadable_rows))) == {"det-ids"}
+    assert named(evaluate(demo / "ILSVRC", write(with_det_ids))) == {"det-ids"}
 
 
 def twice_as_long(kit, task):
@@ -248,15 +249,15 @@ def twice_as_long(kit, task):
 )
 def test_det_without_labels(kit, dataset_root, write, mistake):
     evaluation = evaluate(
-        dataset_root, write(spoil(kit, "det", twice_as_long(kit, "det"), {mistake}))
+        dataset_root, write(with_mistakes(kit, "det", twice_as_long(kit, "det"), {mistake}))
     )
     assert (evaluation.split, named(evaluation)) == ("test", {mistake} - {None})
 
 
 def test_like_carries_over_what_no_test_file_could_show(kit, dataset_root, write, tmp_path):
     mistakes, rows = {"sorted-wnid-from-one", "y-before-x"}, twice_as_long(kit, "loc")
-    val = write(spoil(kit, "loc", kit.rows("loc"), mistakes), "val.txt")
-    evaluation = evaluate(dataset_root, write(spoil(kit, "loc", rows, mistakes)), like=val)
+    val = write(with_mistakes(kit, "loc", kit.rows("loc"), mistakes), "val.txt")
+    evaluation = evaluate(dataset_root, write(with_mistakes(kit, "loc", rows, mistakes)), like=val)
     assert codes(evaluation) == mistakes
     plan_repair(evaluation).save(tmp_path / "copy.txt")
     assert np.array_equal(np.loadtxt(tmp_path / "copy.txt"), rows)

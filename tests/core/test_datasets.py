@@ -1,4 +1,4 @@
-"""What a new layout may rely on, shown by a toy one that shares no habit with the challenge's kits.
+"""What a new dataset format may rely on, shown by a toy format that is unlike ILSVRC's.
 
 It has no marker file, holds only some of its classes, has gaps in its class ids and its image
 indices, and uses the same base names in every folder.
@@ -36,7 +36,7 @@ CAPTIONS = Part[list[str]]("captions")
 
 
 class ToyDataset(Dataset):
-    """Its pictures lie in `zoo/<class name>/`."""
+    """A dataset whose images are in `zoo/<class name>/`."""
 
     def __init__(self, kind, classes, sources, zoo):
         super().__init__(kind, "val", classes, sources)
@@ -79,8 +79,8 @@ def read_zoo(folder, sources):
 ZOO = DatasetFormat("zoo/", read_zoo)
 
 
-def image_data(position):
-    """A PNG whose width and colour tell which image it is."""
+def png_bytes(position):
+    """Return a PNG whose width and colour tell which image it is."""
     content = io.BytesIO()
     Image.new("RGB", (60 + position, 50), (position, 0, 0)).save(content, "PNG")
     return content.getvalue()
@@ -90,7 +90,7 @@ def image_data(position):
 def zoo(tmp_path, write, monkeypatch):
     monkeypatch.setattr(opening, "FORMATS", [*FORMATS, ListedFormat(f"{__name__}:ZOO", "zoo")])
     for position, name in enumerate(NAMES):
-        write(image_data(position), f"download/kit/zoo/{name}")
+        write(png_bytes(position), f"download/kit/zoo/{name}")
     return tmp_path / "download"
 
 
@@ -99,8 +99,8 @@ def perfect_detections():
     return [(at, ID_OF[animal], round(1 - at / 200, 3), *box) for at, animal, box in gt]
 
 
-def guesses_for(animal):
-    """Five class ids, with this animal's first."""
+def top5_for(animal):
+    """Return five class ids, with this animal's first."""
     return [ID_OF[HELD[(HELD.index(animal) + step) % len(HELD)]] for step in range(5)]
 
 
@@ -108,10 +108,10 @@ def numbers_in(path):
     return [tuple(map(float, line.split())) for line in path.read_text().splitlines()]
 
 
-def test_a_layout_needs_no_marker_file(zoo):
+def test_a_format_needs_no_marker_file(zoo):
     dataset_root = open_devkit(zoo)
     assert dataset_root.title == "Zoo"
-    assert ("Pictures for 42 of 42", True) in dataset_root.summaries()[0].facts
+    assert ("Images found: 42 of 42", True) in dataset_root.summaries()[0].facts
 
 
 def test_classes_may_be_a_subset_with_gaps_in_their_ids(zoo):
@@ -129,22 +129,22 @@ def test_images_are_found_by_indices_with_gaps_and_by_names_that_repeat(zoo):
     assert images.position_of("0.png") == NONE
 
 
-def test_each_image_has_its_own_picture(zoo):
+def test_each_image_has_its_own_file(zoo):
     dataset = open_devkit(zoo).with_gt(DETECTION_IMAGES)
     assert [dataset.image_files.read(at)[0, 0, 0] for at in range(42)] == list(range(42))
     assert dataset.sizes.tolist() == [[60 + at, 50] for at in range(42)]
 
 
-def test_pictures_are_found_at_different_depths(zoo, write, monkeypatch):
+def test_images_are_found_at_different_depths(zoo, write, monkeypatch):
     names = ["bee/0.png", "cat/0.png", "0.png", "cat/young/0.png", "bee/young/0.png", "lone.png"]
     for position, name in enumerate(names):
-        write(image_data(position), f"download/kit/zoo/{name}")
+        write(png_bytes(position), f"download/kit/zoo/{name}")
     monkeypatch.setattr(ToyDataset, "_read_images", lambda *_: ImageList.of(names))
     image_files = open_devkit(zoo).with_gt(DETECTION_IMAGES).image_files
     assert [image_files.read(at)[0, 0, 0] for at in range(len(names))] == list(range(len(names)))
 
 
-def test_detections_are_scored_by_the_data_sets_own_ids(zoo, write):
+def test_detections_are_scored_by_the_datasets_own_ids(zoo, write):
     rows = perfect_detections()[:-3]
     evaluation = evaluate(zoo, write(rows), task="det")
     assert evaluation.ready
@@ -160,7 +160,7 @@ def test_ids_in_the_gaps_are_unknown(zoo, write):
     assert evaluation.metrics["map"] == 1
 
 
-def test_fix_turns_names_into_the_data_sets_own_ids(zoo, write, ilsvrc, tmp_path):
+def test_fix_turns_names_into_the_datasets_own_ids(zoo, write, ilsvrc, tmp_path):
     rows = perfect_detections()
     named = [(*names, *row[2:]) for *names, row in zip(NAMES, ANIMALS, rows, strict=True)]
     status, said = ilsvrc("fix", zoo, write(named), "--task", "det", "-o", tmp_path / "copy.txt")
@@ -168,13 +168,13 @@ def test_fix_turns_names_into_the_data_sets_own_ids(zoo, write, ilsvrc, tmp_path
     assert numbers_in(tmp_path / "copy.txt") == rows
 
 
-def test_guesses_are_scored_and_put_in_list_order(zoo, write, ilsvrc, tmp_path):
-    ranked_labels = [guesses_for(animal) for animal in ANIMALS]
-    ranked_labels[6].reverse()
-    named = write([(name, *five) for name, five in zip(NAMES, ranked_labels, strict=True)][::-1])
+def test_predicted_labels_are_scored_and_put_in_list_order(zoo, write, ilsvrc, tmp_path):
+    predicted_labels = [top5_for(animal) for animal in ANIMALS]
+    predicted_labels[6].reverse()
+    named = write([(name, *five) for name, five in zip(NAMES, predicted_labels, strict=True)][::-1])
     status, said = ilsvrc("fix", zoo, named, "--task", "cls", "-o", tmp_path / "copy.txt")
     assert status == 0, said
-    assert numbers_in(tmp_path / "copy.txt") == list(map(tuple, ranked_labels))
+    assert numbers_in(tmp_path / "copy.txt") == list(map(tuple, predicted_labels))
     evaluation = evaluate(zoo, tmp_path / "copy.txt")
     assert evaluation.ready
     assert evaluation.metrics["top1_error"] == pytest.approx(1 / 42)
@@ -185,13 +185,13 @@ def test_loading_a_part_leaves_the_notes_of_others_alone(zoo):
     dataset = open_devkit(zoo).with_gt(DETECTION_IMAGES)
     assert dataset.notes_on(GT_BOXES) == ["The boxes are made up."]
     assert dataset.load(CAPTIONS)[0] == "bee/0"
-    assert dataset.notes_on(CAPTIONS) == ["captions.txt is damaged. Done without it."]
+    assert dataset.notes_on(CAPTIONS) == ["captions.txt is damaged. Continuing without it."]
     assert dataset.notes_on(GT_BOXES) == ["The boxes are made up."]
     assert dataset.notes_on(GT_LABELS) == []
 
 
 def test_loading_a_part_leaves_an_earlier_evaluation_alone(zoo, write):
-    evaluation = evaluate(zoo, write([guesses_for(animal) for animal in ANIMALS]))
+    evaluation = evaluate(zoo, write([top5_for(animal) for animal in ANIMALS]))
     before = evaluation.to_json()
     for part in GT_BOXES, CAPTIONS:
         evaluation.dataset.load(part)
@@ -199,10 +199,10 @@ def test_loading_a_part_leaves_an_earlier_evaluation_alone(zoo, write):
     assert evaluation.to_json() == before
 
 
-def test_a_part_that_the_layout_lacks_is_named(zoo):
+def test_a_part_that_the_dataset_lacks_is_named(zoo):
     dataset = open_devkit(zoo).with_gt(DETECTION_IMAGES)
     assert not dataset.has(GT_MASKS)
-    with pytest.raises(MissingGroundTruthError, match="has no true masks"):
+    with pytest.raises(MissingGroundTruthError, match="has no ground-truth masks"):
         dataset.load(GT_MASKS)
 
 

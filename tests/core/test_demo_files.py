@@ -57,11 +57,11 @@ def test_listed_images_exist_and_hold_their_boxes(folder, task):
                 assert image.size == size
 
 
-@pytest.mark.parametrize(("entry", "task"), [("det", "DET"), ("vid", "VID"), ("track", "VID")])
+@pytest.mark.parametrize(("run", "task"), [("det", "DET"), ("vid", "VID"), ("track", "VID")])
 @pytest.mark.parametrize("suffix", ["", "-baseline"])
-def test_submitted_boxes_lie_inside_their_images(folder, entry, task, suffix):
+def test_predicted_boxes_lie_inside_their_images(folder, run, task, suffix):
     sizes = [annotation(folder, task, name)[0] for name in listed(folder, task)]
-    rows = np.loadtxt(folder / f"submissions/{entry}{suffix}.txt")
+    rows = np.loadtxt(folder / f"submissions/{run}{suffix}.txt")
     assert all(inside(row[-4:], sizes[int(row[0]) - 1]) for row in rows)
     assert len(np.unique(rows, axis=0)) == len(rows)
 

@@ -32,13 +32,13 @@ def expected(kit, rows):
 
 
 @pytest.mark.parametrize("part", ["..", ".", "devkit", "devkit/data"])
-def test_any_of_a_kits_folders_opens_it(det_kit, rows, expected, part):
+def test_any_of_a_datasets_folders_opens_it(det_kit, rows, expected, part):
     assert evaluate(det_kit / part, rows).classes == expected
 
 
-@pytest.mark.parametrize("form", ["tar", "gztar", "zip"])
-def test_archive_is_read_in_place(det_kit, rows, expected, tmp_path, form):
-    archive = shutil.make_archive(tmp_path / "download", form, det_kit.parent)
+@pytest.mark.parametrize("archive_format", ["tar", "gztar", "zip"])
+def test_archive_is_read_in_place(det_kit, rows, expected, tmp_path, archive_format):
+    archive = shutil.make_archive(tmp_path / "download", archive_format, det_kit.parent)
     shutil.rmtree(det_kit)
     assert evaluate(archive, rows).classes == expected
 
@@ -48,12 +48,12 @@ def test_cache_and_xml_agree_and_a_stale_cache_is_not_used(kit, det_kit, rows, e
     assert evaluate(det_kit, rows).classes == expected
     shutil.rmtree(det_kit / "Annotations")
     stale = evaluate(det_kit, rows)
-    assert (stale.metrics, "is stale" in stale.notes[0]) == ({}, True)
+    assert (stale.metrics, "is out of date" in stale.notes[0]) == ({}, True)
     kits.write_box_cache(det_kit, "det", kit.gt["det"])
     assert evaluate(det_kit, rows).classes == expected
 
 
-def test_partial_truth_is_never_scored(det_kit, rows, ilsvrc):
+def test_partial_ground_truth_is_never_scored(det_kit, rows, ilsvrc):
     next((det_kit / "Annotations/DET/val").glob("*007.xml")).unlink()
     assert ilsvrc("check", det_kit, rows)[0] == 0
     status, printed = ilsvrc("score", det_kit, rows)
@@ -78,7 +78,7 @@ def test_each_tasks_xml_is_told_apart_among_the_data(kit, det_kit, rows, expecte
         ).classes
         == expected
     )
-    with pytest.raises(InspectorError, match="another task's annotations"):
+    with pytest.raises(InspectorError, match="annotations do not belong to another task"):
         evaluate(det_kit, rows, data=[tmp_path / "val"])
 
 
@@ -89,15 +89,15 @@ def test_many_xml_files_are_parsed_by_workers(tmp_path, write):
     assert evaluate(root, write(rows)).metrics["map"] == 1
 
 
-def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
+def test_images_of_every_kind_from_a_tar(det_kit, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     with tarfile.open(tmp_path / "images.tar", "w") as archive:
-        for number, (mode, form) in enumerate(
+        for number, (mode, image_format) in enumerate(
             [("L", "JPEG"), ("CMYK", "JPEG"), ("RGBA", "PNG")], 1
         ):
             path = tmp_path / f"ILSVRC2012_val_{number:08d}.JPEG"
-            Image.new("RGB", (40, 20), "white").convert(mode).save(path, form, exif=exif)
+            Image.new("RGB", (40, 20), "white").convert(mode).save(path, image_format, exif=exif)
             archive.add(path, path.name)
     image_files = (
         open_devkit(det_kit, [tmp_path / "images.tar"]).with_gt(DETECTION_IMAGES).image_files
@@ -113,7 +113,7 @@ def test_pictures_of_every_kind_from_a_tar(det_kit, tmp_path):
         (
             "Annotations/DET/val/ILSVRC2012_val_00000002.xml",
             "<annotation><obj",
-            "not a usable annotation",
+            "not a valid annotation",
         ),
         (
             "Annotations/DET/val/ILSVRC2012_val_00000002.xml",
@@ -148,22 +148,22 @@ def test_lists_as_people_save_them(det_kit, rows, expected):
     assert evaluate(det_kit, rows).classes == expected
 
 
-def test_what_is_no_devkit(tmp_path, det_kit):
+def test_a_path_that_is_not_one_dataset_is_refused(tmp_path, det_kit):
     (tmp_path / "empty").mkdir()
-    with pytest.raises(InspectorError, match="empty is not a devkit"):
+    with pytest.raises(InspectorError, match=r"No dataset was recognised in .*empty\. "):
         open_devkit(tmp_path / "empty")
     shutil.copytree(det_kit, det_kit.with_name("other"))
-    with pytest.raises(InspectorError, match="several devkits"):
+    with pytest.raises(InspectorError, match="several datasets"):
         open_devkit(det_kit.parent)
-    archive = tmp_path / "cut.tar.gz"
+    archive = tmp_path / "partial.tar.gz"
     archive.write_bytes(
         Path(shutil.make_archive(tmp_path / "a", "gztar", det_kit)).read_bytes()[:3000]
     )
-    with pytest.raises(InspectorError, match=r"cut.tar.gz is damaged or cut off"):
+    with pytest.raises(InspectorError, match=r"partial.tar.gz is damaged or truncated"):
         open_devkit(archive)
 
 
-def test_2014_kit(kit, det_kit, rows, expected, tmp_path):
+def test_2014_devkit(kit, det_kit, rows, expected, tmp_path):
     data = tmp_path / "old/data"
     put(data / "det_lists/val.txt", (det_kit / "ImageSets/DET/val.txt").read_text().splitlines())
     put(data / "ILSVRC2014_det_validation_blacklist.txt", [f"2 {wnid(1)}"])
@@ -175,9 +175,9 @@ def test_2014_kit(kit, det_kit, rows, expected, tmp_path):
     assert evaluate(data.parent, rows, data=[det_kit / "Annotations"]).classes == expected
 
 
-def test_holdings_say_what_is_lacking(det_kit, ilsvrc):
+def test_info_says_what_is_lacking(det_kit, ilsvrc):
     _, answer = ilsvrc("info", det_kit, "--json")
-    assert answer["tasks"][0]["lacks"] == ["Pictures for 0 of 300", "No test list"]
+    assert answer["tasks"][0]["lacks"] == ["Images found: 0 of 300", "No test list"]
 
 
 @pytest.fixture
@@ -270,7 +270,7 @@ def test_archive_is_told_by_content_and_may_hold_hard_links(det_kit, rows, expec
     assert evaluate(archive.rename(tmp_path / "kit.tar(1).gz"), rows).classes == expected
 
 
-def test_true_labels_go_by_index_not_by_place_in_the_list(kit, write, tmp_path):
+def test_ground_truth_labels_go_by_index_not_by_place_in_the_list(kit, write, tmp_path):
     root = kits.write_task(tmp_path / "kit", "clsloc", kit.gt["clsloc"], 400, kit.BLACKLISTED)
     listing, rows = root / "ImageSets/CLS-LOC/val.txt", kit.rows("loc")
     expected = evaluate(root, write(rows)).metrics
@@ -278,7 +278,7 @@ def test_true_labels_go_by_index_not_by_place_in_the_list(kit, write, tmp_path):
     assert evaluate(root, write(rows[::-1])).metrics == expected
 
 
-def test_loc_without_true_boxes_has_only_label_errors(kit, write, ilsvrc, tmp_path):
+def test_loc_without_ground_truth_boxes_has_only_label_errors(kit, write, ilsvrc, tmp_path):
     root = kits.write_task(tmp_path / "kit", "clsloc", kit.gt["clsloc"], 400)
     shutil.rmtree(root / "Annotations")
     status, answer = ilsvrc("score", root, write(kit.rows("loc")), "--json")

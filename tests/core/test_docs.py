@@ -15,7 +15,7 @@ def test_every_finding_is_documented_with_its_severity_and_remedy():
     )
     for benchmark in BENCHMARKS:
         benchmark.load_task()
-    assert set(rows) == {(code, entry.severity, entry.remedy) for code, entry in CATALOGUE.items()}
+    assert set(rows) == {(code, kind.severity, kind.remedy) for code, kind in CATALOGUE.items()}
 
 
 def test_links_lead_somewhere():

@@ -34,16 +34,16 @@ def test_a_confusion_is_a_share_of_the_ground_truth_objects(tmp_path):
     sheep = [{"id": n, "image_id": n, "category_id": 1, **box} for n in range(1, 5)]
     categories = [{"id": 1, "name": "sheep"}, {"id": 2, "name": "cow"}]
     gt = {"images": images, "annotations": sheep, "categories": categories}
-    # The first is found, the second is thrice taken for a cow, and the first is too.
-    said = [(1, 1, 0.9), (1, 2, 0.8), (2, 2, 0.7), (2, 2, 0.6), (2, 2, 0.5)]
-    results = [{"image_id": i, "category_id": c, "score": s, **box} for i, c, s in said]
+    # The first sheep is found and also predicted as cow. The second is predicted as cow 3 times.
+    predicted = [(1, 1, 0.9), (1, 2, 0.8), (2, 2, 0.7), (2, 2, 0.6), (2, 2, 0.5)]
+    results = [{"image_id": i, "category_id": c, "score": s, **box} for i, c, s in predicted]
     analysis = evaluate(save_json(tmp_path / "truth.json", gt), results).analysis
     (pair,) = analysis.to_json()["confused"]
     assert pair == {"truth": "sheep", "predicted": "cow", "count": 1, "rate": 0.25}
     assert analysis.confusion[0].tolist() == [1, 1, 2]
 
 
-def test_every_object_stands_once_in_the_confusion_matrix(tmp_path):
+def test_every_object_appears_once_in_the_confusion_matrix(tmp_path):
     gt, results = confused_files(tmp_path, 0, "bbox")
     objects = Counter(
         each["category_id"] for each in generate(0, crowds=0, per_image=6)[0]["annotations"]

@@ -16,7 +16,7 @@ def cell(place, height=99):
     return 200 * place, 0, 200 * place + 99, height
 
 
-def test_each_false_detection_has_one_cause(tmp_path, write):
+def test_each_false_positive_has_one_error_type(tmp_path, write):
     gt = {"image_1": [(1, *cell(place)) for place in range(5)] + [(2, *cell(5))]}
     rows = [
         (1, 1, 0.9, *cell(0)),
@@ -39,14 +39,14 @@ def test_each_false_detection_has_one_cause(tmp_path, write):
     }
     assert found["background"]["class_gains"] == pytest.approx([0.1, 0])
     reasons = [mark.reason for mark in evaluation.result.scene(0).marks]
-    assert "IoU 0.43 with the nearest thing bb1; it needed 0.50. Line 3." in reasons
+    assert "IoU 0.43 with the nearest thing bb1; a match needs 0.50. Line 3." in reasons
 
     rows[2] = (1, 1, 0.7, *cell(1))
     fixed = evaluate(tmp_path / "kit", write(rows)).metrics["map"]
     assert found["poor-box"]["gain"] == pytest.approx(fixed - evaluation.metrics["map"])
 
 
-def test_track_causes(tmp_path, write):
+def test_track_error_types(tmp_path, write):
     gt = {
         f"clip_1/{frame:06d}": [(1, *cell(track), track) for track in range(5)]
         for frame in range(12)
@@ -67,7 +67,7 @@ def test_track_causes(tmp_path, write):
     }
 
 
-def test_loc_causes(tmp_path, write):
+def test_loc_error_types(tmp_path, write):
     root = kits.write_task(
         tmp_path / "kit", "clsloc", {f"image_{n}": [(1, *cell(0))] for n in range(4)}, 2
     )
@@ -85,7 +85,7 @@ def test_loc_causes(tmp_path, write):
 
 
 @pytest.mark.parametrize("box", [(99, 0, 0, 99), (0, 99, 99, 0), (99, 99, 0, 0), (50.5, 0, 50, 99)])
-def test_inverted_detection_has_its_own_cause_and_no_size(tmp_path, write, box):
+def test_inverted_detection_has_its_own_error_type_and_no_size(tmp_path, write, box):
     root = kits.write_task(tmp_path / "kit", "det", {"image_1": [(1, *cell(0))]}, 1)
     evaluation = evaluate(root, write([(1, 1, 0.9, *box), (1, 1, 0.8, *cell(0))]))
     assert {
@@ -93,7 +93,7 @@ def test_inverted_detection_has_its_own_cause_and_no_size(tmp_path, write, box):
     } == {"inverted-box": 0.5}
     assert [each["false"] for each in evaluation.analysis.to_json()["slices"]["size"]] == [0, 0, 0]
     outcomes = [mark.outcome for mark in evaluation.result.scene(0).marks]
-    assert outcomes == ["Found", "Inverted box", "Correct"]
+    assert outcomes == ["Found", "Inverted box", "True positive"]
 
 
 def test_track_of_inverted_boxes_is_not_spurious(tmp_path, write):
@@ -104,7 +104,7 @@ def test_track_of_inverted_boxes_is_not_spurious(tmp_path, write):
     assert (found["inverted-box"]["count"], found["spurious"]["count"]) == (1, 1)
 
 
-def test_inverted_loc_box_is_not_a_poor_box(tmp_path, write):
+def test_inverted_loc_box_is_not_a_localization_error(tmp_path, write):
     inverted = 99, 0, 0, 99
     rows = [
         (1, *inverted),
@@ -122,8 +122,8 @@ def test_inverted_loc_box_is_not_a_poor_box(tmp_path, write):
         "wrong-label": 1,
         "found-late": 1,
     }
-    ranked_labels = evaluation.result.scene(2).marks[1:]
-    assert [mark.outcome for mark in ranked_labels] == ["Inverted box", "Poor box"]
+    predicted_marks = evaluation.result.scene(2).marks[1:]
+    assert [mark.outcome for mark in predicted_marks] == ["Inverted box", "Localization error"]
 
 
 def test_parsing_boundary_against_interior(tmp_path):
@@ -149,13 +149,13 @@ def scored(request, demo):
     return evaluate(demo / request.param.dataset_root, demo / request.param.prediction_paths[0])
 
 
-@pytest.mark.parametrize("narrowed", ["", "class", "cause", "slice"])
+@pytest.mark.parametrize("narrowed", ["", "class", "error type", "slice"])
 def test_every_count_opens_exactly_what_it_counts(scored, narrowed):
     analysis, outcome_table = scored.analysis, scored.analysis.outcome_table
     selection = {
         "": query(),
         "class": query(label=int(outcome_table.outcome_counts.sum(axis=1).argmax())),
-        "cause": analysis.error_types[0].examples,
+        "error type": analysis.error_types[0].examples,
         "slice": query(crowd=[1, 2, 3]) if "crowd" in outcome_table.facets else query(),
     }[narrowed]
     analysis = analysis.within(selection)
@@ -175,10 +175,10 @@ def test_every_count_opens_exactly_what_it_counts(scored, narrowed):
                 assert outcome_table.amount(outcome_table.select(examples)) == value, table.title
                 checked += value > 0
     assert checked > 10
-    for (true, predicted), count in np.ndenumerate(analysis.confusion):
+    for (gt, predicted), count in np.ndenumerate(analysis.confusion):
         assert (
             outcome_table.amount(
-                outcome_table.select(selection & query(true=true, predicted=predicted))
+                outcome_table.select(selection & query(true=gt, predicted=predicted))
             )
             == count
         )
@@ -193,7 +193,7 @@ def test_every_item_is_a_mark_of_its_scene(scored):
         assert outcome_table.box(item) in (None, marks[outcome_table.mark_id[item]].box)
 
 
-def test_overlay_names_the_cause_that_was_counted(kit, write):
+def test_overlay_names_the_error_type_that_was_counted(kit, write):
     evaluation = evaluate(kit.root, write(kit.rows("det", 0.5)))
     outcome_table = evaluation.analysis.outcome_table
     for item in outcome_table.select(query(outcome=1)):

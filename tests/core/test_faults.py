@@ -1,4 +1,4 @@
-"""Limits, and what goes wrong around the work rather than in it."""
+"""Size limits, and faults of the environment: changed files, full disks and cancellation."""
 
 import errno
 import gzip
@@ -55,11 +55,11 @@ def too_many_members(path):
     [
         (too_many_rows, "100 million rows"),
         (too_much_text, "8 GB"),
-        (too_long_a_line, "1 MB a line"),
+        (too_long_a_line, "1 MB per line"),
         (too_many_members, "10 million archive"),
     ],
 )
-def test_oversized_submission_is_refused_by_name_in_little_memory(kit, tmp_path, make, limit):
+def test_oversized_predictions_are_refused_by_name_in_little_memory(kit, tmp_path, make, limit):
     make(tmp_path / "huge")
     done = run_capped("check", kit.root, tmp_path / "huge")
     assert (done.returncode, limit in done.stderr) == (2, True), done.stderr
@@ -82,7 +82,7 @@ def test_oversized_image(tmp_path):
 def test_oversized_xml(tmp_path, write):
     root = kits.write_task(tmp_path / "kit", "det", {"image_1": []}, 1)
     (root / "Annotations/DET/val/image_1.xml").write_bytes(b" " * (17 << 20))
-    with pytest.raises(InspectorError, match="16 MB an XML file"):
+    with pytest.raises(InspectorError, match="16 MB per XML file"):
         evaluate(root, write(["1 1 0.5 1 1 9 9"]))
 
 
@@ -101,20 +101,20 @@ def test_crowded_image_fits_in_little_memory(tmp_path, write):
 
 
 @pytest.mark.parametrize(
-    ("disturb", "error_type"),
+    ("disturb", "reason"),
     [
         (lambda path: path.write_text("1"), "changed while"),
         (lambda path: path.unlink(), "does not exist"),
     ],
 )
-def test_submission_that_changes_or_vanishes_while_read(kit, write, disturb, error_type):
+def test_predictions_that_change_or_vanish_while_read(kit, write, disturb, reason):
     path, done = write(kit.rows("det") * 400), []
 
     def progress(stage, _):
         if stage == "Reading submission.txt" and not done:
             done.append(disturb(path))
 
-    with pytest.raises(InspectorError, match=error_type):
+    with pytest.raises(InspectorError, match=reason):
         evaluate(kit.root, path, progress=progress)
 
 

@@ -82,12 +82,12 @@ def test_a_number_is_one_only_if_json_says_so(tmp_path, records, number, row):
     assert_read_as_python_reads(tmp_path / "results.json", text)
 
 
-def test_whole_runs_of_irregular_records_need_no_python_objects(tmp_path):
+def test_whole_batches_of_irregular_records_need_no_python_objects(tmp_path):
     records = [{"score": row, "tags": [row] * (row % 3)} for row in range(60_000)]
     (tmp_path / "results.json").write_text(json.dumps(records))
-    runs = list(batches_of_list(TextFile(tmp_path / "results.json")))
-    parts = [each.columns(pa.struct([("score", pa.float64())])) for each in runs]
-    assert len(runs) > 2
+    batches = list(batches_of_list(TextFile(tmp_path / "results.json")))
+    parts = [each.columns(pa.struct([("score", pa.float64())])) for each in batches]
+    assert len(batches) > 2
     assert pa.concat_arrays(parts).field("score").to_pylist() == list(range(60_000))
 
 

@@ -1,4 +1,4 @@
-"""Under a confidence cut, counts, selections and pictures all tell of the same objects."""
+"""Under a confidence threshold, counts, selections and scenes describe the same objects."""
 
 import csv
 from collections import Counter
@@ -13,40 +13,42 @@ from tests.support import kits
 BOX = 10, 10, 109, 109
 
 
-def kept_rows(rows, task, cut, kit):
+def kept_rows(rows, task, threshold, kit):
     if task != "track":
-        return [row for row in rows if row[-5] >= cut]
+        return [row for row in rows if row[-5] >= threshold]
     video_of = [name.partition("/")[0] for name in kit.gt["vid"]]
     confidences = {}
     for index, _, track, confidence, *_ in rows:
         confidences.setdefault((video_of[index - 1], track), []).append(confidence)
     means = {track: sum(each) / len(each) for track, each in confidences.items()}
-    return [row for row in rows if means[video_of[row[0] - 1], row[2]] >= cut]
+    return [row for row in rows if means[video_of[row[0] - 1], row[2]] >= threshold]
 
 
 @pytest.mark.parametrize("task", ["det", "vid", "track"])
-def test_a_cut_counts_like_a_file_without_the_rows_below_it(kit, write, ilsvrc, task):
+def test_a_threshold_counts_like_a_file_without_the_rows_below_it(kit, write, ilsvrc, task):
     rows = kit.rows(task, 0.6)
     arguments = "failures", "--task", task, "--json", kit.root
     _, whole = ilsvrc(*arguments, write(rows))
-    _, cut = ilsvrc(*arguments, write(rows), "--min-confidence", 0.5)
+    _, filtered = ilsvrc(*arguments, write(rows), "--min-confidence", 0.5)
     _, shortened = ilsvrc(*arguments, write(kept_rows(rows, task, 0.5, kit)))
     for key in ("counts", "causes", "confused", "slices", "selected"):
-        assert cut[key] == shortened[key], key
-    assert cut["counts"]["missed"] > whole["counts"]["missed"]
-    assert cut["metrics"] == whole["metrics"]
-    assert (cut["min_confidence"], whole["min_confidence"]) == (0.5, None)
+        assert filtered[key] == shortened[key], key
+    assert filtered["counts"]["missed"] > whole["counts"]["missed"]
+    assert filtered["metrics"] == whole["metrics"]
+    assert (filtered["min_confidence"], whole["min_confidence"]) == (0.5, None)
 
 
 @pytest.mark.parametrize("task", ["det", "vid", "track"])
-def test_a_cut_above_every_prediction_misses_everything(kit, write, ilsvrc, task):
+def test_a_threshold_above_every_prediction_misses_everything(kit, write, ilsvrc, task):
     arguments = "failures", kit.root, write(kit.rows(task)), "--json"
-    whole, cut = ilsvrc(*arguments)[1]["counts"], ilsvrc(*arguments, "--min-confidence", 2)[1]
-    assert cut["selected"] == cut["counts"]["missed"] == whole["correct"] + whole["missed"]
+    whole, filtered = ilsvrc(*arguments)[1]["counts"], ilsvrc(*arguments, "--min-confidence", 2)[1]
+    assert (
+        filtered["selected"] == filtered["counts"]["missed"] == whole["correct"] + whole["missed"]
+    )
 
 
 @pytest.mark.parametrize("task", ["det", "vid"])
-def test_each_item_is_a_mark_of_the_scene_under_the_same_cut(kit, write, task):
+def test_each_item_is_a_mark_of_the_scene_under_the_same_threshold(kit, write, task):
     evaluation = evaluate(kit.root, write(kit.rows(task, 0.6)))
     outcome_table = evaluation.analysis.above(0.5).outcome_table
     drawn = {
@@ -66,33 +68,36 @@ def test_each_item_is_a_mark_of_the_scene_under_the_same_cut(kit, write, task):
     }
 
 
-def test_a_track_is_cut_whole_in_the_ledger_the_picture_and_the_timeline(tmp_path, write):
+def test_a_track_is_filtered_whole_in_the_outcome_table_the_scene_and_the_timeline(tmp_path, write):
     gt = {f"clip_1/{frame:06d}": [(1, *BOX, 0)] for frame in range(4)}
     rows = [(n + 1, 1, 7, confidence, *BOX) for n, confidence in enumerate((0.9, 0.9, 0.1, 0.1))]
     result = evaluate(kits.write_task(tmp_path / "kit", "vid", gt, 1), write(rows)).result
-    for cut, missed, outcomes, verdict in (
-        (0.4, 0, {"Found": 4, "Correct": 4}, "As a track it is found"),
-        (0.6, 1, {"Missed": 4}, "As a track it is missed"),
+    for threshold, missed, outcomes, reason in (
+        (0.4, 0, {"Found": 4, "True positive": 4}, "The whole track is found"),
+        (0.6, 1, {"Missed": 4}, "The whole track is missed"),
     ):
-        marks = [mark for frame in range(4) for mark in result.scene(frame, cut).marks]
-        assert len(result.above(cut).outcome_table.select(query(outcome=MISSED))) == missed
+        marks = [mark for frame in range(4) for mark in result.scene(frame, threshold).marks]
+        assert len(result.above(threshold).outcome_table.select(query(outcome=MISSED))) == missed
         assert Counter(mark.outcome for mark in marks) == outcomes
-        assert verdict in marks[0].reason
-        assert result.timeline(0, cut).errors.tolist() == [missed] * 4
+        assert reason in marks[0].reason
+        assert result.timeline(0, threshold).errors.tolist() == [missed] * 4
 
 
-def test_export_lists_the_box_whose_claimer_is_cut(tmp_path, write, ilsvrc):
+def test_export_lists_the_box_whose_match_is_below_the_threshold(tmp_path, write, ilsvrc):
     root = kits.write_task(tmp_path / "kit", "det", {"image_1": [(1, *BOX)]}, 1)
     path, table = write([(1, 1, 0.3, 11, 11, 110, 110)]), tmp_path / "missed.csv"
     _, printed = ilsvrc("failures", root, path, "--min-confidence", 0.5, "--csv", table)
     (row,) = csv.DictReader(table.read_text().splitlines())
-    assert (row["outcome"], row["xmin"]) == ("Missed", "10")
-    assert "mAP 1.000  1 missed at confidence from 0.5" in printed
+    assert (row["outcome"], row["xmin"]) == ("missed", "10")
+    assert "mAP 1.000  1 missed at confidence threshold 0.5" in printed
 
 
 @pytest.mark.parametrize(
-    ("task", "cut", "message"), [("cls", 0.5, "no confidence"), ("det", "nan", "finite number")]
+    ("task", "threshold", "message"),
+    [("cls", 0.5, "no confidence"), ("det", "nan", "finite number")],
 )
-def test_a_cut_that_means_nothing_is_refused(kit, write, ilsvrc, task, cut, message):
-    status, printed = ilsvrc("failures", kit.root, write(kit.rows(task)), "--min-confidence", cut)
+def test_a_threshold_that_means_nothing_is_refused(kit, write, ilsvrc, task, threshold, message):
+    status, printed = ilsvrc(
+        "failures", kit.root, write(kit.rows(task)), "--min-confidence", threshold
+    )
     assert (status, message in printed) == (2, True)
