@@ -16,6 +16,8 @@ _STAGE = "Matching boxes"
 _ROWS_AT_ONCE = 1 << 17
 _CANDIDATES_AT_ONCE = 1 << 15
 
+Ties = Literal["first", "last"]
+
 
 class GreedyMatcher:
     """One greedy matching against `gt_count` ground-truth objects. It remembers which are taken.
@@ -32,7 +34,7 @@ class GreedyMatcher:
         self,
         gt_count: int,
         *,
-        ties: Literal["first", "last"] = "first",
+        ties: Ties = "first",
         ignored: Flags | None = None,
         crowd: Flags | None = None,
     ) -> None:
@@ -108,12 +110,14 @@ def match_detections(
     threshold: Floats,
     class_count: int,
     overlap: Overlap,
-    ties: Literal["first", "last"] = "first",
+    ties: Ties = "first",
+    ignored: Flags | None = None,
 ) -> Ints:
     """Return the row of the ground-truth object that each detection matches, or NONE.
 
     A match needs the same image and class. `threshold` is the least IoU for a match with each
-    object, shape (objects,). The result has shape (detections,).
+    object, shape (objects,). `ties` and `ignored` are the options of `GreedyMatcher`. The result
+    has shape (detections,). No pairs are kept, so memory stays bounded in crowded images.
     """
     matched_gt = np.full(len(detections), NONE, np.int32)
     if not len(detections) or not len(gt):
@@ -140,7 +144,7 @@ def match_detections(
 
     def match_part(number: int) -> None:
         rows = ranked_rows(parts[number], detections.confidence, detections.image)
-        matches = GreedyMatcher(len(gt), ties=ties, ignored=crowd, crowd=crowd).match(
+        matches = GreedyMatcher(len(gt), ties=ties, ignored=ignored, crowd=crowd).match(
             pairing, keys_of(rows), rows, lambda _: report(_STAGE, number / len(parts))
         )
         matched_gt[matches.prediction] = matches.gt

@@ -3,7 +3,7 @@
 The code works for any kind of row. Boxes, masks and tracks differ only in their `Overlap`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +44,7 @@ class Pairs:
         return self.take(np.flatnonzero(keep))
 
     @classmethod
-    def joined(cls, batches: Iterator["Pairs"]) -> "Pairs":
+    def joined(cls, batches: Iterable["Pairs"]) -> "Pairs":
         """Concatenate batches of pairs in order."""
         parts = [cls(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)), *batches]
         return cls(

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.masks import mask_overlap
+from ilsvrc_core.metrics.matching import Ties
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU, coco_overlap, ilsvrc_overlap
 from ilsvrc_core.metrics.pairing import Overlap
-from ilsvrc_core.support.arrays import Floats
+from ilsvrc_core.support.arrays import Flags, Floats
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
 
@@ -26,7 +26,7 @@ class Protocol:
     """The rules by which detections are matched to the ground truth and turned into AP.
 
     Under every protocol, detections are matched greedily from the most confident down, and a
-    detection that matches only a crowd region is ignored.
+    detection that matches only a crowd region is ignored. Each rule can be changed on its own.
     """
 
     name: str
@@ -37,30 +37,20 @@ class Protocol:
     """AP is the mean over these rising IoU thresholds."""
     small_object_margin: float = 0
     """A box this many pixels wider and taller than an object matches it, whatever its IoU."""
-    ties: Literal["first", "last"] = "first"
+    ties: Ties = "first"
     """Which ground-truth object a detection matches if it overlaps several equally."""
     uses_blacklist: bool = False
     """Whether the dataset's blacklisted pairs of image and class are ignored."""
     max_detections: int | None = None
     """How many of the most confident detections of one class in one image are scored."""
+    area_range: tuple[float, float] | None = None
+    """Objects and unmatched detections are ignored outside this closed range of square pixels."""
     recall_points: tuple[float, ...] | None = None
     """The recalls at which AP samples the precision. None takes the area under the curve."""
     reports_sizes: bool = False
     """Whether the metrics are COCO's AP and AR by size, in place of the mean and median AP."""
     scores_masks: bool = False
     """Whether IoU is computed on instance masks instead of boxes."""
-
-    def __post_init__(self) -> None:
-        if self.reports_sizes and (
-            self.small_object_margin
-            or self.uses_blacklist
-            or not self.recall_points
-            or not self.max_detections
-        ):
-            raise ValueError(
-                "COCO's metrics need a detection limit and recall points, and cannot use a "
-                "small-object margin or a blacklist."
-            )
 
     def overlap(self, predictions: Objects, gt: Objects, least: float = 0) -> Overlap:
         """Return the function that gives each pair's IoU. It may give 0 below `least`."""
@@ -81,8 +71,8 @@ class Protocol:
     @property
     def recall_limits(self) -> tuple[int, ...]:
         """The numbers of detections per image and class at which average recall is reported."""
-        most = self.max_detections or 0
-        return (*(limit for limit in (1, 10, 100) if limit < most), most)
+        usual, most = (1, 10, 100), self.max_detections
+        return usual if most is None else (*(limit for limit in usual if limit < most), most)
 
     @property
     def metric_titles(self) -> dict[str, str]:
@@ -122,11 +112,18 @@ COCO = Protocol(
     recall_points=tuple(np.linspace(0, 1, 101).tolist()),
     ties="last",
     max_detections=100,
+    area_range=(0, 1e10),
     reports_sizes=True,
 )
 """The rules of pycocotools' COCOeval (Lin et al., 2014)."""
 
 PROTOCOLS = {protocol.name: protocol for protocol in (ILSVRC, COCO)}
+
+
+def is_within(area: Floats, area_range: tuple[float, float]) -> Flags:
+    """Flag the areas that lie in a closed range, such as one of SIZE_RANGES."""
+    least, most = area_range
+    return (area >= least) & (area <= most)
 
 
 def protocol_named(name: str) -> Protocol:

@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.data.objects import Objects
-from ilsvrc_core.metrics.coco import CocoMatching
+from ilsvrc_core.metrics.coco import RankedPairs, coco_scores
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.precision import (
     mean_of_scored,
     precision_from_ranks,
-    ranked_within_limit,
     ranks_of_correct,
 )
-from ilsvrc_core.metrics.protocols import Protocol
+from ilsvrc_core.metrics.protocols import Protocol, is_within
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up
 from ilsvrc_core.support.lazy import lazy
 
@@ -60,7 +59,9 @@ class Scorer:
         """
         protocol = self._protocol
         if protocol.reports_sizes:
-            return self._coco.scores(uncredited)
+            return coco_scores(
+                self._ranked_pairs, self._is_counted, self._counts_if_unmatched, uncredited
+            )
         by_threshold = [self.class_aps(self.match(iou)) for iou in protocol.iou_thresholds]
         class_aps = np.mean(by_threshold, axis=0)
         scored = np.sort(class_aps[~np.isnan(class_aps)])
@@ -88,8 +89,6 @@ class Scorer:
 
     def match(self, iou: float) -> Matching:
         """Match the detections to the ground truth at any IoU threshold."""
-        if self._protocol.reports_sizes:
-            return self._match_by_size(iou)
         return self._at_first_iou if iou == self._protocol.iou_thresholds[0] else self._match(iou)
 
     @lazy
@@ -97,30 +96,81 @@ class Scorer:
         return self._match(self._protocol.iou_thresholds[0])
 
     def _match(self, iou: float) -> Matching:
+        matched_gt, outcome = self._matched_gt(iou), self._outcome_if_unmatched.copy()
+        rows = np.flatnonzero(matched_gt != NONE)
+        outcome[rows] = np.where(self._is_counted[matched_gt[rows]], TRUE_POSITIVE, IGNORED)
+        return Matching(matched_gt, outcome, self._is_counted)
+
+    def _matched_gt(self, iou: float) -> Ints:
+        """Return the row of the object that each detection matches, or NONE."""
         detections, gt, protocol = self._detections, self._gt, self._protocol
-        is_blacklisted, is_left_out = self._is_blacklisted(gt), self._is_blacklisted(detections)
-        if protocol.max_detections is not None:
-            is_surplus = np.ones(len(detections), bool)
-            for rows, _ in ranked_within_limit(
-                detections, self._tie_break, self._class_count, protocol.max_detections
-            ):
-                is_surplus[rows] = False
-            is_left_out |= is_surplus
-        matched_gt = match_detections(
-            detections,
-            gt,
-            np.where(is_blacklisted, np.inf, protocol.required_ious(gt, iou)),
+        if protocol.max_detections is None:
+            return match_detections(
+                detections,
+                gt,
+                self._required_ious(iou),
+                self._class_count,
+                protocol.overlap(detections, gt),
+                protocol.ties,
+                self._is_ignored if self._is_ignored.any() else None,
+            )
+        # A limit leaves few enough pairs to keep them for all the thresholds.
+        pairs = self._ranked_pairs if iou in protocol.iou_thresholds else self._paired_for((iou,))
+        (matches,) = pairs.matches(iou, [self._is_ignored])
+        matched_gt = np.full(len(detections), NONE, np.int32)
+        matched_gt[pairs.rows[matches.prediction]] = matches.gt
+        return matched_gt
+
+    @lazy
+    def _ranked_pairs(self) -> RankedPairs:
+        return self._paired_for(self._protocol.iou_thresholds)
+
+    def _paired_for(self, ious: tuple[float, ...]) -> RankedPairs:
+        return RankedPairs(
+            self._detections,
+            self._gt,
+            self._protocol,
             self._class_count,
-            protocol.overlap(detections, gt),
-            protocol.ties,
+            self._tie_break,
+            ious,
+            self._required_ious,
         )
-        # Matching goes by confidence, so surplus detections have taken nothing from the others.
-        matched_gt[is_left_out] = NONE
-        outcome = np.where(matched_gt == NONE, np.int8(FALSE_POSITIVE), np.int8(TRUE_POSITIVE))
-        if gt.is_crowd.any():
-            is_left_out |= (matched_gt != NONE) & gt.is_crowd[matched_gt]
-        outcome[is_left_out] = IGNORED
-        return Matching(matched_gt, outcome, ~is_blacklisted & ~gt.is_crowd)
+
+    def _required_ious(self, iou: float) -> Floats:
+        """Return the IoU that a match needs with each object. No IoU matches a blacklisted one."""
+        required = self._protocol.required_ious(self._gt, iou)
+        return np.where(self._is_gt_blacklisted, np.inf, required)
+
+    @lazy
+    def _is_ignored(self) -> Flags:
+        """Whether each object may be matched but is not required, such as a crowd."""
+        return self._gt.is_crowd | self._is_out_of_range(self._gt)
+
+    @lazy
+    def _is_gt_blacklisted(self) -> Flags:
+        return self._is_blacklisted(self._gt)
+
+    @lazy
+    def _is_counted(self) -> Flags:
+        return ~(self._is_ignored | self._is_gt_blacklisted)
+
+    @lazy
+    def _counts_if_unmatched(self) -> Flags:
+        """Whether each detection is a false positive if it is within the limit but unmatched."""
+        return ~(self._is_blacklisted(self._detections) | self._is_out_of_range(self._detections))
+
+    @lazy
+    def _outcome_if_unmatched(self) -> Ints:
+        counts = self._counts_if_unmatched
+        if self._protocol.max_detections is not None:
+            is_within_limit = np.zeros(len(counts), bool)
+            is_within_limit[self._ranked_pairs.rows] = True
+            counts = counts & is_within_limit
+        return np.where(counts, np.int8(FALSE_POSITIVE), np.int8(IGNORED))
+
+    def _is_out_of_range(self, rows: Objects) -> Flags:
+        area_range = self._protocol.area_range
+        return ~is_within(rows.area, area_range) if area_range else np.zeros(len(rows), bool)
 
     def _is_blacklisted(self, rows: Objects) -> Flags:
         is_blacklisted = np.zeros(len(rows), bool)
@@ -132,23 +182,3 @@ class Scorer:
         keys = pair_keys(rows.image[suspects], rows.label[suspects], self._class_count)
         is_blacklisted[suspects] = is_among(keys, pair_keys(*self._blacklist, self._class_count))
         return is_blacklisted
-
-    @lazy
-    def _coco(self) -> CocoMatching:
-        return self._coco_at(self._protocol.iou_thresholds)
-
-    def _coco_at(self, ious: tuple[float, ...]) -> CocoMatching:
-        return CocoMatching(
-            self._detections, self._gt, self._protocol, self._class_count, self._tie_break, ious
-        )
-
-    def _match_by_size(self, iou: float) -> Matching:
-        coco = self._coco if iou in self._protocol.iou_thresholds else self._coco_at((iou,))
-        matched_gt = np.full(len(self._detections), NONE, np.int32)
-        outcome, is_ignored = np.full(len(matched_gt), IGNORED, np.int8), coco.ignored()
-        (pairs,) = coco.matches(iou, [is_ignored])
-        outcome[coco.rows[coco.counts_if_unmatched()]] = FALSE_POSITIVE
-        matched = coco.rows[pairs.prediction]
-        matched_gt[matched] = pairs.gt
-        outcome[matched] = np.where(is_ignored[pairs.gt], IGNORED, TRUE_POSITIVE)
-        return Matching(matched_gt, outcome, ~is_ignored)

@@ -224,3 +224,29 @@ def test_masks_are_not_scored_by_a_protocol_for_boxes(tmp_path):
     with pytest.raises(InspectorError, match="coco-box"):
         evaluate(*files, protocol="ilsvrc")
     assert evaluate(*files, protocol="ilsvrc", task="coco-box").metrics["map"] > 0.5
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {},
+        {"small_object_margin": 0},
+        {"uses_blacklist": False},
+        {"ties": "last"},
+        {"iou_thresholds": (0.3, 0.5, 0.8)},
+        {"recall_points": (0, 0.5, 1)},
+        {"area_range": (200, 5000)},
+    ],
+    ids=str,
+)
+def test_a_rule_gives_the_same_ap_with_a_limit_and_with_cocos_metrics(tmp_path, rule):
+    world = World(tmp_path, 4, crowds=0, grid=8)
+    blacklist = [row[:2] for row in world.rows[:30:5]]
+    result = evaluate(*world.ilsvrc(blacklist), as_written=True).result
+    protocol = replace(protocols.ILSVRC, **rule)
+    plain = result.scorer_under(protocol)
+    limited = result.scorer_under(replace(protocol, max_detections=1000))
+    by_size = result.scorer_under(replace(protocol, reports_sizes=True))
+    for other in (limited, by_size):
+        np.testing.assert_allclose(other.scores()[1], plain.scores()[1], atol=1e-12, rtol=0)
+        np.testing.assert_equal(other.match(0.7), plain.match(0.7))
