@@ -79,6 +79,13 @@ class Validated(NamedTuple, Generic[Rows]):
     findings: Findings
 
 
+def add_to_catalogue(finding_kinds: Mapping[str, FindingKind]) -> None:
+    """Add kinds of finding to CATALOGUE. Raise ValueError if a code has another meaning there."""
+    for code, kind in finding_kinds.items():
+        if CATALOGUE.setdefault(code, kind) != kind:
+            raise ValueError(f"The finding code {code!r} already has another meaning.")
+
+
 class Task(ABC, Generic[Written, Rows, Scored]):
     """A kind of problem, such as detection, set up for one benchmark.
 
@@ -105,7 +112,7 @@ class Task(ABC, Generic[Written, Rows, Scored]):
     def __init__(self, benchmark: Benchmark) -> None:
         self.name, self.title, self.kind = benchmark.name, benchmark.title, benchmark.kind
         self.protocol_name, self.won_by_classes = benchmark.protocol, benchmark.won_by_classes
-        CATALOGUE.update(self.finding_kinds)
+        add_to_catalogue(self.finding_kinds)
 
     # Choosing
 

@@ -20,7 +20,7 @@ from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol, protocol_named
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
+from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task, add_to_catalogue
 from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.tasks.detection.checks import validate_detections
 from ilsvrc_core.tasks.detection.conventions import (
@@ -54,7 +54,7 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
 
     def __init__(self, benchmark: Benchmark) -> None:
         self.format: BoxFormat = benchmark.load_format()
-        self.finding_kinds = {**self.finding_kinds, **self.format.finding_kinds}
+        add_to_catalogue(self.format.finding_kinds)
         if self.format.has_keyed_records:
             self.conventions = RECORD_FAMILIES
         else:
