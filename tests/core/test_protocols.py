@@ -250,3 +250,13 @@ def test_a_rule_gives_the_same_ap_with_a_limit_and_with_cocos_metrics(tmp_path, 
     for other in (limited, by_size):
         np.testing.assert_allclose(other.scores()[1], plain.scores()[1], atol=1e-12, rtol=0)
         np.testing.assert_equal(other.match(0.7), plain.match(0.7))
+
+
+def test_a_detection_beyond_cocos_largest_area_is_not_said_to_exceed_the_limit(tmp_path):
+    world = World(tmp_path, 2, crowds=0)
+    results = [*world.results, world.results[0] | {"bbox": [0, 0, 2e5, 2e5]}]
+    ours = evaluate(world.coco[0], save_json(tmp_path / "r.json", results), as_written=True)
+    last = len(results) - 1
+    scene = ours.result.scene(ours.result.detections.image[last])
+    (mark,) = (each for each in scene.marks if each.mark_id == last)
+    assert mark.reason.startswith("Its area is too large")

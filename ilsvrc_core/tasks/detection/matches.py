@@ -117,8 +117,11 @@ class Matches:
             return "The detection lies inside a crowd of its class, so it is ignored."
         if self.protocol.uses_blacklist:
             return "This class is blacklisted in this image, so it is ignored."
-        if is_gt or self.detections.area[row] < 0:
-            return "Its area is negative, so it belongs to no object size and is ignored."
+        area = (self.gt if is_gt else self.detections).area[row]
+        least, most = self.protocol.area_range or (-np.inf, np.inf)
+        if is_gt or not least <= area <= most:
+            fault = "negative" if area < 0 else "too large"
+            return f"Its area is {fault}, so it belongs to no object size and is ignored."
         return (
             f"Only the {self.protocol.max_detections:,} most confident detections of a class in "
             "an image are scored, and this is not among them."
