@@ -43,6 +43,11 @@ class BoxColumns(Columns):
     place_noun: str = "line"
     """What `line` counts in messages: "line", "record" or "row"."""
 
+    def in_field_order(self) -> list[Array]:
+        """Return the columns as in ILSVRC's text files: image, class, any track, score and box."""
+        track = [] if self.track is None else [self.track]
+        return [self.image, self.label, *track, self.confidence, *self.boxes]
+
 
 @dataclass(frozen=True, eq=False)
 class Objects(BoxColumns):

@@ -5,7 +5,7 @@ import numpy as np
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.overlap import box_overlap, iou
 from ilsvrc_core.metrics.pairing import Pairing
-from ilsvrc_core.metrics.precision import envelope, mean_of_scored, rank_by_class
+from ilsvrc_core.metrics.precision import mean_of_scored, precision_from_ranks, rank_by_class
 from ilsvrc_core.metrics.tracks import number_tracks
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, first_of_runs, ratio
 from ilsvrc_core.support.progress import report
@@ -65,14 +65,14 @@ def map_by_motion(
     )
     scores = {}
     for which, name in enumerate(SPEEDS):
-        area = np.zeros(class_count)
+        positives = np.bincount(gt.label[speed == which], minlength=class_count)
+        class_aps = np.empty(class_count)
         for label, rows in enumerate(ranking):
             report(_STAGE, (which + label / class_count) / len(SPEEDS))
             false_before = np.cumsum(false_weight[which, rows])[hit_speed[rows] == which]
-            found = np.arange(1, len(false_before) + 1)
-            area[label] = envelope(found / (found + false_before)).sum()
-        positives = np.bincount(gt.label[speed == which], minlength=class_count)
-        scores[f"map_{name}"] = mean_of_scored(ratio(area, positives))
+            ranks = np.arange(1, len(false_before) + 1) + false_before
+            class_aps[label] = precision_from_ranks(ranks, positives[label])
+        scores[f"map_{name}"] = mean_of_scored(class_aps)
     return scores
 
 

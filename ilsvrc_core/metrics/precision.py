@@ -136,7 +136,7 @@ def envelope(precision: Array) -> Array:
     return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
 
 
-def precision_from_ranks(ranks: Ints, positives: int, recalls: Recalls = None) -> float:
+def precision_from_ranks(ranks: Array, positives: int, recalls: Recalls = None) -> float:
     """Return one class's AP, or NaN if it has no ground-truth objects (`positives` is 0).
 
     `ranks` says where the true positives stand among the ranked detections, rising from 1. With

@@ -34,11 +34,11 @@ class Resampler:
 
     AP depends only on the weights of the true positives and on the weight of the false positives
     between them, which is a sparse matrix product. It is averaged over the IoU thresholds in
-    `verdicts`. Without `verdicts`, the outcomes in `ranked` are used.
+    `outcomes`. Without `outcomes`, the outcomes in `ranked` are used.
     """
 
     def __init__(
-        self, ranked: Ranked, unit_count: int, verdicts: Sequence[RowOutcomes] = ()
+        self, ranked: Ranked, unit_count: int, outcomes: Sequence[RowOutcomes] = ()
     ) -> None:
         from scipy.sparse import csr_array
 
@@ -46,9 +46,9 @@ class Resampler:
             ones = np.ones(len(rows), np.float32)
             return csr_array((ones, (rows, units)), (row_count, unit_count))
 
-        verdicts = verdicts or [RowOutcomes(ranked.correct)]
+        outcomes = outcomes or [RowOutcomes(ranked.correct)]
         is_marked = np.zeros_like(ranked.correct)
-        for correct, ignored in verdicts:
+        for correct, ignored in outcomes:
             is_marked |= correct if ignored is None else correct | ignored
         self._recalls = ranked.recalls
         self._gt_objects = counts(ranked.gt_label, ranked.gt_unit, len(ranked.ranking))
@@ -60,8 +60,8 @@ class Resampler:
                 self._classes[label] = _MarkedRows(
                     units[places],
                     counts(next_marked, units, len(places)),
-                    [np.flatnonzero(each.correct[marked]) for each in verdicts],
-                    [np.flatnonzero(e is not None and e[marked]) for _, e in verdicts],
+                    [np.flatnonzero(each.correct[marked]) for each in outcomes],
+                    [np.flatnonzero(e is not None and e[marked]) for _, e in outcomes],
                 )
 
     def __call__(self, draws: Array) -> tuple[Floats, Floats]:

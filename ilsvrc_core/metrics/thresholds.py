@@ -75,11 +75,9 @@ class Sweep:
 
     def best_f1(self) -> OperatingPoint | None:
         """Return the highest threshold's point with the best F1, or None without true positives."""
-        return (
-            self._at_round_threshold(self.confidence_thresholds[self.f1.argmax()])
-            if len(self.confidence_thresholds)
-            else None
-        )
+        if not len(self.f1):
+            return None
+        return self._at_round_threshold(self.confidence_thresholds[self.f1.argmax()])
 
     def for_precision(self, precision: float) -> OperatingPoint | None:
         """Return the point with the highest recall that has at least this precision, or None."""

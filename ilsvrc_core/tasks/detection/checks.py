@@ -113,13 +113,8 @@ def _repeated_rows(rows: PlacedBoxes) -> Flags:
 
     list(thread_map(digest_part, range(0, len(rows), _ROWS_AT_ONCE)))
     places = maybe_repeated(short)
-    candidates, repeated = rows.take(places), np.zeros(len(rows), bool)
-    track = [] if candidates.track is None else [candidates.track]
-    repeated[places] = is_repeat(
-        _digest(
-            [candidates.image, candidates.label, *track, candidates.confidence, *candidates.boxes]
-        )
-    )
+    repeated = np.zeros(len(rows), bool)
+    repeated[places] = is_repeat(_digest(rows.take(places).in_field_order()))
     return repeated
 
 

@@ -67,11 +67,8 @@ def check_coverage(rows: PlacedBoxes, dataset: Dataset) -> list[Finding]:
     end = int(np.flatnonzero(covered)[-1]) + 1
     has_stopped = len(covered) - end >= max(len(covered) / 5, 5) and covered[:end].mean() > 0.9
     if has_stopped and not images.is_video:
-        return [
-            _contiguous_gap(covered, images, end, len(covered), "image").finding(
-                "low-coverage", images
-            )
-        ]
+        gap = _contiguous_gap(covered, images, end, len(covered), "image")
+        return [gap.finding("low-coverage", images)]
     if covered.mean() < 0.5 and not images.is_video:
         message = f"Only {covered.sum():,} of {len(covered):,} images have a detection."
         return [Finding("low-coverage", message, int((~covered).sum()))]
@@ -90,16 +87,13 @@ def _gap_in_images(covered: Flags, images: ImageList, class_share: float) -> _Ga
         # absent from thousands in a row.
         checked = covered[: _length_of_first_series(images)]
     starts, ends = empty_stretches(checked)
-    if len(starts) and stretch_minus_log_p(checked, starts[0], ends[0]) >= CONVINCING:
-        # Regular gaps are lost batches, and are better described by their period.
-        if len(starts) < 4 or ends[3] - starts[3] < (ends[0] - starts[0]) / 2:
-            return _contiguous_gap(covered, images, starts[0], ends[0], "image")
-        period = empty_period(covered, np.arange(len(covered)))
-        if not period:
-            return _contiguous_gap(covered, images, starts[0], ends[0], "image")
-    else:
-        period = empty_period(covered, np.arange(len(covered)))
-    return period and _periodic_gap(period, period.is_empty, images, "image")
+    has_stretch = len(starts) and stretch_minus_log_p(checked, starts[0], ends[0]) >= CONVINCING
+    # Regular gaps are lost batches, and are better described by their period.
+    are_regular = len(starts) >= 4 and ends[3] - starts[3] >= (ends[0] - starts[0]) / 2
+    may_be_periodic = are_regular or not has_stretch
+    if may_be_periodic and (period := empty_period(covered, np.arange(len(covered)))):
+        return _periodic_gap(period, period.is_empty, images, "image")
+    return _contiguous_gap(covered, images, starts[0], ends[0], "image") if has_stretch else None
 
 
 def _length_of_first_series(images: ImageList) -> int:

@@ -16,16 +16,11 @@ _BULK = 0.9
 _LONGER_THAN_ANY_SIDE = 8000
 
 
-def _fields(rows: WrittenBoxes) -> list[Array]:
-    track = [] if rows.track is None else [rows.track]
-    return [rows.image, rows.label, *track, rows.confidence, *rows.boxes]
-
-
 def _ids_at(places: tuple[int, ...]) -> Convention:
     """Return the convention with the index, class id and any track id in these 0-based fields."""
 
     def convert(rows: WrittenBoxes, _: Dataset) -> WrittenBoxes:
-        fields = _fields(rows)
+        fields = rows.in_field_order()
         if needs(rows, _):
             return rows
         image, label, *track = (fields[place] for place in places)
@@ -35,7 +30,7 @@ def _ids_at(places: tuple[int, ...]) -> Convention:
         return replace(moved, confidence=confidence, boxes=Boxes(*corners))
 
     def needs(rows: WrittenBoxes, _: Dataset) -> str:
-        width = len(_fields(rows))
+        width = len(rows.in_field_order())
         fits = len(places) == width - 5 and max(places) < width
         return "" if fits else f"The rows have {width} fields, of which {width - 5} are ids."
 
@@ -56,7 +51,7 @@ def named_id_columns(value: str) -> Convention:
 
 def possible_id_columns(sample: WrittenBoxes, dataset: Dataset) -> list[Convention]:
     """Return each other choice of columns whose values could be indices and class ids."""
-    fields = _fields(sample)
+    fields = sample.in_field_order()
     whole = [at for at, each in enumerate(fields) if share(each == np.floor(each)) > _BULK]
     highest_index, last_id = dataset.images.indices.max(), dataset.classes.ids[-1]
     # Either may count from 0.

@@ -94,9 +94,9 @@ class Matches:
         """The types of error that these detections can have, in the order of `BoxError`."""
         return _error_types(self.shape_noun)
 
-    def measure(self, least: float = 0) -> Overlap:
-        """Return the function that gives the IoU of a pair. It may give 0 below `least`."""
-        return self.protocol.overlap(self.detections, self.gt, least)
+    def measure(self) -> Overlap:
+        """Return the function that gives the IoU of detection rows with ground-truth rows."""
+        return self.protocol.overlap(self.detections, self.gt)
 
     @lazy
     def required_ious(self) -> Floats:

@@ -130,17 +130,17 @@ class DetectionResult(ResultWithConfidences):
     @lazy
     def _ranked_at_each_iou(self) -> tuple[Ranked, list[RowOutcomes]]:
         """One ranking, and its outcomes at each of the protocol's thresholds, whatever `iou` is."""
-        verdicts, is_scored = [], np.zeros(len(self.detections), bool)
+        outcomes, is_scored = [], np.zeros(len(self.detections), bool)
         for iou in self.protocol.iou_thresholds:
             _, outcome, is_counted = self.scorer.match(iou)
-            verdicts.append(RowOutcomes(outcome == TRUE_POSITIVE, outcome == IGNORED))
+            outcomes.append(RowOutcomes(outcome == TRUE_POSITIVE, outcome == IGNORED))
             is_scored |= outcome != IGNORED
-        return self._ranked(is_scored, outcome, is_counted), verdicts
+        return self._ranked(is_scored, outcome, is_counted), outcomes
 
     @lazy
     def _resampler(self) -> Resampler:
-        ranked, verdicts = self._ranked_at_each_iou
-        return Resampler(ranked, self.dataset.images.unit_count, verdicts)
+        ranked, outcomes = self._ranked_at_each_iou
+        return Resampler(ranked, self.dataset.images.unit_count, outcomes)
 
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
         return self._resampler(draws)
@@ -149,8 +149,8 @@ class DetectionResult(ResultWithConfidences):
         videos = self.dataset.images.videos
         if not videos or not self.metrics:
             return None
-        ranked, verdicts = self._ranked_at_each_iou
-        by_iou = (ranked.with_outcomes(*each).by_unit(len(videos.names)) for each in verdicts)
+        ranked, outcomes = self._ranked_at_each_iou
+        by_iou = (ranked.with_outcomes(*each).by_unit(len(videos.names)) for each in outcomes)
         return np.mean(list(by_iou), axis=0)
 
     def comparable_scores(self) -> list[ComparableScore]:

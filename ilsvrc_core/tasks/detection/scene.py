@@ -1,7 +1,6 @@
 """One image's detections and ground-truth objects, each with the reason for its outcome."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -33,20 +32,20 @@ def box_scene(
     `size` is the annotated width and height, if known. A detection's `mark_id` is its row, and a
     ground-truth object's is its row plus the number of detections.
     """
-    detections, dataset, names = matches.detections, matches.dataset, matches.dataset.classes.names
+    detections, dataset = matches.detections, matches.dataset
     rows = np.flatnonzero(detections.image == image)
     rows = rows[detections.confidence[rows] >= min_confidence]
     rows = rows[np.argsort(-detections.confidence[rows], kind="stable")]
-    boxes = np.array(matches.gt.rows_of(image), np.intp)
-    left_out = max(len(rows) - MOST_MARKS, 0) + max(len(boxes) - MOST_MARKS, 0)
-    predicted = _predictions(matches, rows[:MOST_MARKS], boxes[matches.is_counted[boxes]], names)
-    gt_objects = _gt_objects(matches, boxes[:MOST_MARKS], predicted, names, min_confidence)
-    layers: list[Layer] = [BoxLayer([*gt_objects, *predicted])]
+    gt_rows = np.array(matches.gt.rows_of(image), np.intp)
+    left_out = max(len(rows) - MOST_MARKS, 0) + max(len(gt_rows) - MOST_MARKS, 0)
+    predicted = _detection_marks(matches, rows[:MOST_MARKS], gt_rows[matches.is_counted[gt_rows]])
+    gt_marks = _gt_marks(matches, gt_rows[:MOST_MARKS], predicted, min_confidence)
+    marks = [*gt_marks, *predicted]
+    layers: list[Layer] = [BoxLayer(marks)]
     if dataset.images.is_video:
-        trails = _trails(matches.gt, gt_objects, dataset, image)
+        trails = _trails(matches.gt, gt_marks, dataset, image)
         layers.insert(0, TrailLayer(trails + _trails(detections, predicted, dataset, image)))
     note = f"{left_out:,} more boxes are not drawn." if left_out else ""
-    marks = [*gt_objects, *predicted]
     if matches.protocol.scores_masks:
         layers = [InstanceLayer.of(marks, partial(_mask_of, matches))]
     return Scene(image, size, marks, layers, note)
@@ -58,9 +57,10 @@ def _mask_of(matches: Matches, mark: Mark) -> Flags:
     return rows.masks.pixels(mark.mark_id - mark.is_gt * len(matches.detections))
 
 
-def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]) -> list[Mark]:
+def _detection_marks(matches: Matches, rows: Ints, gt_rows: Ints) -> list[Mark]:
+    names = matches.dataset.classes.names
     shown, noun = matches.detections.take(rows), matches.detections.place_noun.capitalize()
-    errors, matched_gt = matches.errors(rows, boxes), matches.matched_gt[rows]
+    errors, matched_gt = matches.errors(rows, gt_rows), matches.matched_gt[rows]
     target = np.where(matched_gt != NONE, matched_gt, errors.target)
     overlaps, thresholds = errors.overlap, np.full(len(rows), np.nan)
     targeting = np.flatnonzero(target != NONE)
@@ -78,7 +78,7 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
         elif outcome == FALSE_POSITIVE:
             title = matches.error_types[errors.error_type[place]].title
             reason = _why_false_positive(
-                matches, BoxError(errors.error_type[place]), gt_row, overlap, threshold, names
+                matches, BoxError(errors.error_type[place]), gt_row, overlap, threshold
             )
         elif outcome == IGNORED:
             reason = matches.why_ignored(row, is_gt=False)
@@ -105,18 +105,13 @@ def _predictions(matches: Matches, rows: Ints, boxes: Ints, names: Sequence[str]
 
 
 def _why_false_positive(
-    matches: Matches,
-    error_type: BoxError,
-    gt_row: int,
-    overlap: float,
-    threshold: float,
-    names: Sequence[str],
+    matches: Matches, error_type: BoxError, gt_row: int, overlap: float, threshold: float
 ) -> str:
     if error_type is BoxError.INVERTED:
         return matches.error_types[error_type].description
     if error_type is BoxError.BACKGROUND:
         return f"Its IoU with every ground-truth object is under {MIN_TOUCHING_IOU:.2f}."
-    name = names[matches.gt.label[gt_row]]
+    name = matches.dataset.classes.names[matches.gt.label[gt_row]]
     if error_type is BoxError.DUPLICATE:
         rival = matches.detections.confidence[matches.matched_prediction[gt_row]]
         return f"A detection of confidence {rival:.2f} had already matched this {name}."
@@ -127,19 +122,18 @@ def _why_false_positive(
     return needed_overlap(overlap, threshold, f"the nearest {name}{other}")
 
 
-def _gt_objects(
-    matches: Matches,
-    boxes: Ints,
-    predicted: list[Mark],
-    names: Sequence[str],
-    min_confidence: float,
+def _gt_marks(
+    matches: Matches, gt_rows: Ints, predicted: list[Mark], min_confidence: float
 ) -> list[Mark]:
-    gt, detections = matches.gt, matches.detections
+    gt, detections, names = matches.gt, matches.detections, matches.dataset.classes.names
     # Detections are sorted by falling confidence. The most confident one that targets a missed
     # object explains it.
     targeting = {mark.partner: mark for mark in reversed(predicted)}
     by_mark_id = {mark.mark_id: mark for mark in predicted}
-    marks, columns = [], (boxes, matches.found(boxes, min_confidence), matches.required_ious[boxes])
+    marks, columns = (
+        [],
+        (gt_rows, matches.found(gt_rows, min_confidence), matches.required_ious[gt_rows]),
+    )
     for gt_row, found, threshold in zip(*(each.tolist() for each in columns), strict=True):
         mark_id, match = len(detections) + gt_row, int(matches.matched_prediction[gt_row])
         partner = by_mark_id.get(match) if found else targeting.get(mark_id)
