@@ -125,15 +125,15 @@ class WrittenBoxes(BoxColumns):
         return images.positions(self.image)
 
     def placed(self, images: _IdList, classes: _IdList) -> PlacedBoxes:
-        """Return the rows with each id replaced by its position in these lists, or by NONE."""
+        """Return the rows with each id replaced by its position in the dataset, or by NONE."""
         return self.placed_at(images.positions(self.image), classes.positions(self.label))
 
     def placed_at(self, image: Ints, label: Ints) -> PlacedBoxes:
-        """Return the rows with these positions in place of their image and class ids."""
+        """Return the rows with the positions `image` and `label` in place of their ids."""
         return PlacedBoxes(**vars(replace(self, image=image, label=label)))
 
     def with_masks(self, masks: RunLengths) -> Self:
-        """Return the rows with these masks. Rows without their own boxes get the masks' boxes."""
+        """Return the rows with `masks`. Rows without their own boxes get the masks' boxes."""
         boxes = self.boxes if self.has_own_boxes else cast(Boxes, _TightBoxes(masks))
         return replace(self, masks=masks, boxes=boxes)
 

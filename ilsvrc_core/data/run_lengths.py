@@ -78,7 +78,7 @@ class RunLengths:
         return RunLengths(self.text, *(column[which] for column in columns))
 
     def replaced(self, rows: Ints, masks: "RunLengths") -> "RunLengths":
-        """Return a copy in which these rows are replaced by `masks`."""
+        """Return a copy in which the masks in `rows` are replaced by `masks`."""
 
         def merged(current: Ints, replacement: Ints) -> Ints:
             column = current.copy()
@@ -95,7 +95,7 @@ class RunLengths:
         )
 
     def rles(self, rows: Any = slice(None)) -> list[Rle]:
-        """Return the masks in these rows as pycocotools RLE dictionaries."""
+        """Return the masks in `rows` as pycocotools RLE dictionaries."""
         text, columns = self.text.data, (self.start, self.end, self.height, self.width)
         return [
             {"size": (height, width), "counts": bytes(text[start:end])}
@@ -110,7 +110,7 @@ class RunLengths:
         return flags.reshape(self.width[row], self.height[row]).T
 
     def spans(self, rows: Ints) -> Spans:
-        """Return the foreground spans of the masks in these rows, which must not be damaged."""
+        """Return the foreground spans of the masks in `rows`, which must not be damaged."""
         lengths, bounds, _ = self._runs(rows)
         ends = np.cumsum(lengths.astype(np.int64))
         origin = np.append(0, ends[bounds[1:-1] - 1])

@@ -95,7 +95,7 @@ class _BoxInterpretation:
 
 
 def _cost(layout: Layout, resizing: Resizing | None) -> float:
-    """Return the gain in mean IoU that this layout and resizing need to beat simpler ones."""
+    """Return the gain in mean IoU that `layout` and `resizing` need to beat simpler choices."""
     cost = 0.002 * ((layout != OFFICIAL) + (not layout.is_customary))
     if resizing:
         cost += _GAIN_OF_A_RESIZING + 0.0003 * RESIZINGS.index(resizing)

@@ -144,7 +144,7 @@ def infer_box_format_without_gt(
 
 
 def _margin(row_count: int) -> float:
-    """Return the difference in distance that chance and a model's bias may cause in so many rows.
+    """Return the gap between layouts' distances that chance and bias may cause in `row_count` rows.
 
     A layout that no well-known tool writes gets a penalty of about this size.
     """

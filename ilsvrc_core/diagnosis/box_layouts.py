@@ -106,7 +106,7 @@ def _named_corner_order(value: str) -> Convention:
 
 
 def _confidence_at(place: int) -> Convention:
-    """Return the convention with the confidence at `place` (0 to 4) of a row's five numbers."""
+    """Return the convention with the confidence at `place` (0 to 4) among itself and the box."""
 
     def convert(rows: BoxColumns, _: object) -> BoxColumns:
         numbers = [rows.confidence, *rows.boxes]
@@ -142,7 +142,7 @@ CONFIDENCE_FAMILIES: dict[str, Family] = {"confidence-column": _named_confidence
 
 @dataclass(frozen=True)
 class Layout:
-    """One interpretation of a row's five numbers as a confidence and a box."""
+    """One way to interpret the numbers after a row's ids as a confidence and a box."""
 
     confidence_at: int = 0
     order: tuple[int, ...] = OFFICIAL_ORDER

@@ -44,7 +44,7 @@ class PairedRows:
         return int(self.subject.max()) + 1
 
     def by_subject(self, values: Floats) -> Floats:
-        """Return the mean of `values`, shape (rows,), for each subject: shape (subjects,)."""
+        """Average `values`, (rows,), over each subject: one class in one image or video."""
         return group_means(values, self.subject)
 
     def shuffled(self, boxes: Boxes) -> Boxes:
@@ -53,6 +53,8 @@ class PairedRows:
 
     def lifts(self, boxes: Boxes, control: Boxes | None = None) -> Floats:
         """Return each subject's mean IoU minus its mean IoU with shuffled boxes.
+
+        A subject is one class in one image or video.
 
         A conversion that uses the image sizes must pass its own `control`, converted after the
         shuffle, because the size of an image alone says something about where its objects are.
@@ -108,7 +110,7 @@ def find_systematic_error(paired: PairedRows, boxes: Boxes, row_count: int) -> E
 def _mapped_to_gt(boxes: Boxes, gt_boxes: Boxes, paired: PairedRows) -> Boxes:
     """Apply the linear map of corners and image size that best predicts the ground-truth boxes.
 
-    The fit is cross-validated: each quarter of the subjects gets the map fitted to the others.
+    The fit is cross-validated: each quarter of the data gets the map fitted to the other three.
     """
     fold = paired.subject % 4
     corners = np.nan_to_num(np.column_stack(boxes)).clip(-_FARTHEST, _FARTHEST)

@@ -72,7 +72,7 @@ class Resizing:
         return Boxes(*((each / side[axis] - padding[axis]) / zoom[axis] for each, axis in pairs))
 
     def convention(self, width: float, height: float) -> Convention:
-        """Return the convention for this resizing with these sides, which are usually equal."""
+        """Return the convention for this resizing to an input of `width` x `height` pixels."""
 
         def convert(rows: Any, dataset: Dataset) -> Any:
             sizes = image_sizes(rows.image_positions(dataset.images), dataset)

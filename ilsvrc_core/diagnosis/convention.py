@@ -15,7 +15,7 @@ Rows = TypeVar("Rows")
 
 
 class Aspect(IntEnum):
-    """The part of a file's format that a convention affects.
+    """The part of a file's format that a convention affects, such as its class ids.
 
     A file has at most one convention for each aspect, and they are undone in this order.
     """
@@ -67,7 +67,7 @@ Family = Callable[[str], Convention]
 
 
 def without_parameter(*conventions: Convention) -> dict[str, Family]:
-    """Return a `Family` for each of these conventions that take no parameter, by finding code."""
+    """Return a `Family` by finding code for each of `conventions`, which take no parameter."""
 
     def family_of(convention: Convention) -> Family:
         def build(value: str) -> Convention:
@@ -103,7 +103,7 @@ def as_candidate(conventions: Iterable[Convention]) -> Candidate:
 
 
 def convert_all(rows: Rows, conventions: Iterable[Convention], dataset: Dataset) -> Rows:
-    """Convert rows that follow these conventions to the official format."""
+    """Convert rows that follow `conventions` to the official format."""
     with np.errstate(all="ignore"):
         for convention in in_order(conventions):
             rows = convention.convert(rows, dataset)

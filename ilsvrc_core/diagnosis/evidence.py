@@ -59,7 +59,7 @@ class Evidence:
         return [each for each in self.ambiguities if each.severity == "error"]
 
     def without(self, codes: Collection[str]) -> "Evidence":
-        """Return a copy without the conventions and ambiguities that have these finding codes."""
+        """Return a copy without the conventions and ambiguities whose finding code is in `codes`."""
         return replace(
             self,
             conventions=tuple(each for each in self.conventions if each.code not in codes),
@@ -69,7 +69,10 @@ class Evidence:
 
 
 def ambiguity(code: str, message: str, count: int, chains: Iterable[Chain] = ()) -> Evidence:
-    """Return evidence of one finding about `count` rows, with the `chains` that may explain it."""
+    """Return evidence of one finding about `count` rows, which no proven convention explains.
+
+    Each of `chains` is a sequence of conventions that may explain it, for the user to choose.
+    """
     candidates = tuple(dict.fromkeys(map(as_candidate, chains)))
     return Evidence(ambiguities=(Finding(code, message, count, candidates=candidates),))
 

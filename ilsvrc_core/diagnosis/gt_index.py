@@ -129,7 +129,7 @@ class GroundTruthIndex:
     def class_shares(self, images: Ints | None = None) -> Floats:
         """Return the fraction of images or videos that contain each class, shape (classes,).
 
-        With `images`, only the range from the first to the last of these images is counted.
+        With `images`, only the range from the first to the last of `images` is counted.
         """
         unit, label = self._subjects
         bounds = np.array([0, len(self.dataset.images) - 1]) if images is None else images

@@ -45,7 +45,7 @@ class Sibling(NamedTuple):
     conventions: Chain
     settled: frozenset[Aspect]
     heuristics: Evidence
-    """What heuristics report on the converted rows. These are valid, so it is all false alarms."""
+    """What heuristics report on the converted rows. The rows are valid, so all are false alarms."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,14 +52,15 @@ def classify_box_errors(
 
     The types and their order follow TIDE (Bolya et al., 2020). The first that applies is used:
 
-    - Localization: the best IoU with a box of its own class is from TOUCHING up to the threshold.
+    - Localization: the best IoU with a box of its own class is from 0.1 up to the threshold.
     - Classification: its IoU with a box of another class reaches the threshold.
     - Duplicate: its IoU with a box of its own class reaches the threshold.
-    - Both: its IoU with any box reaches TOUCHING.
+    - Both: its IoU with any box reaches 0.1 (MIN_TOUCHING_IOU).
     - Background: none of these applies.
 
     `inverted`, shape (detections,), flags boxes whose second corner lies before the first. That
-    type overrides all others. `overlap` and `threshold`, shape (objects,), are as in the matching.
+    type overrides all others. `overlap` gives the IoU of a false positive with an object, and
+    `threshold`, shape (objects,), is the IoU that a match needs with each object.
     """
     error_type = np.full(len(false_positives), BoxError.BACKGROUND, np.int8)
     target = np.full(len(false_positives), NONE, np.int32)
@@ -104,8 +105,8 @@ def fixable_targets(error_type: Ints, target: Ints) -> Ints:
 def explainers(target: Ints, confidence: Floats, unmatched: Flags) -> Ints:
     """Return the most confident false positive that aimed at each missed object, or NONE.
 
-    `target` and `confidence` have shape (detections,). `unmatched` flags the missed objects, and
-    has shape (objects,) like the result.
+    `target`, shape (detections,), is the object that each would match with its error fixed, or
+    NONE. `unmatched` flags the missed objects, and has shape (objects,) like the result.
     """
     rows = np.flatnonzero(target != NONE)
     rows = rows[unmatched[target[rows]]]

@@ -17,7 +17,10 @@ _STAGE = "Scoring by motion"
 
 
 def box_motion(gt: Objects, video_of: Ints) -> Floats:
-    """Return each box's mean IoU with its track's boxes 1 to 10 frames away, or NaN if none."""
+    """Return each box's mean IoU with its track's boxes 1 to 10 frames away, or NaN if none.
+
+    `video_of` is each frame's video, shape (images,).
+    """
     track = number_tracks(gt, video_of)
     order = np.argsort(track, kind="stable")
     track, frame, boxes = track[order], gt.image[order].astype(np.int64), gt.boxes.take(order)
@@ -43,7 +46,10 @@ def speed_of(motion: Floats) -> Ints:
 def map_by_motion(
     detections: Objects, gt: Objects, matched_gt: Ints, motion: Floats, class_count: int
 ) -> dict[str, float]:
-    """Return the mAP for the objects of each speed. `matched_gt` comes from `match_detections`.
+    """Return the mAP for the objects of each speed: slow, medium and fast.
+
+    `matched_gt` is the object that each detection matched, or NONE. `motion` is each object's
+    `box_motion`.
 
     A detection that matches a box of another speed is ignored. An unmatched one is a false
     positive, weighted as in FGFA's evaluator by the ground-truth boxes of any class in its frame:

@@ -73,7 +73,7 @@ class GroundTruthByKey:
         return np.where(self.keys[nearest] == keys, nearest, len(self.keys))
 
     def counts(self, groups: Ints) -> Ints:
-        """Return the number of ground-truth objects in each of these groups."""
+        """Return the number of ground-truth objects in each group, as numbered by `groups()`."""
         return self._counts[groups]
 
     def members(self, groups: Ints) -> tuple[Ints, Ints]:

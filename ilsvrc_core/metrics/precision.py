@@ -152,14 +152,15 @@ def precision_from_ranks(ranks: Array, positives: int, recalls: Recalls = None) 
 
 
 def hits_that_reach(recalls: Sequence[float] | Floats, positives: int) -> Ints:
-    """Return the index, from 0, of the first true positive that reaches each recall."""
+    """Return the index of the first true positive to reach each recall of `positives` objects."""
     return np.searchsorted(np.arange(1, positives + 1) / positives, recalls)
 
 
 def average_precision(correct: Flags, positives: int, recalls: Recalls = None) -> float:
     """Return one class's AP. `correct` flags the true positives among its ranked detections.
 
-    `positives` counts the ground-truth objects. For `recalls`, see `precision_from_ranks`.
+    `positives` counts the ground-truth objects. AP is the mean interpolated precision at
+    `recalls`, or without them the area under the curve.
     """
     return precision_from_ranks(np.flatnonzero(correct) + 1, positives, recalls)
 
@@ -167,7 +168,10 @@ def average_precision(correct: Flags, positives: int, recalls: Recalls = None) -
 def class_precisions(
     ranking: list[Ints], correct: Flags, positives: Array, recalls: Recalls = None
 ) -> Floats:
-    """Return each class's AP. `correct` flags true positives, and `positives` counts objects."""
+    """Return each class's AP, from its rows in `ranking`, which has the most confident first.
+
+    `correct` flags the rows that are true positives, and `positives` counts each class's objects.
+    """
     pairs = zip(ranking, positives, strict=True)
     return np.array([average_precision(correct[rows], count, recalls) for rows, count in pairs])
 
@@ -223,7 +227,7 @@ class Ranked:
     """Each ground-truth object's class, shape (objects,)."""
 
     recalls: Recalls = None
-    """The evenly spaced recalls, 0 to 1, at which AP samples precision. None takes the area."""
+    """The recalls at which AP samples the precision. None takes the area under the curve."""
 
     @lazy
     def positives(self) -> Ints:
@@ -235,7 +239,7 @@ class Ranked:
         return class_precisions(self.ranking, self.correct, self.positives, self.recalls)
 
     def with_outcomes(self, correct: Flags, ignored: Flags | None) -> "Ranked":
-        """Return the same ranking with other outcomes, as at another IoU threshold."""
+        """Return a copy with the true positives `correct`, and without the `ignored` rows."""
         ranking = [rows if ignored is None else rows[~ignored[rows]] for rows in self.ranking]
         return replace(self, ranking=ranking, correct=correct)
 

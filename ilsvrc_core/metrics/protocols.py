@@ -53,7 +53,7 @@ class Protocol:
     """Whether IoU is computed on instance masks instead of boxes."""
 
     def overlap(self, predictions: Objects, gt: Objects, least: float = 0) -> Overlap:
-        """Return the function that gives each pair's IoU. It may give 0 below `least`."""
+        """Return a function from pairs of rows to IoUs. It may give 0 for an IoU below `least`."""
         if not self.scores_masks:
             return self.box_overlap(predictions, gt)
         assert predictions.masks is not None and gt.masks is not None

@@ -33,8 +33,8 @@ class Resampler:
     """Computes AP for many resamples of the units (images or videos) at once.
 
     AP depends only on the weights of the true positives and on the weight of the false positives
-    between them, which is a sparse matrix product. It is averaged over the IoU thresholds in
-    `outcomes`. Without `outcomes`, the outcomes in `ranked` are used.
+    between them, which is a sparse matrix product. It is averaged over the IoU thresholds, of
+    which `outcomes` has one item each. Without `outcomes`, `ranked.correct` is used.
     """
 
     def __init__(

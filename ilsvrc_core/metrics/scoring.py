@@ -55,7 +55,8 @@ class Scorer:
     def scores(self, uncredited: Flags | None = None) -> tuple[dict[str, float], Floats]:
         """Return the metrics by their JSON keys, and each class's AP (NaN without objects).
 
-        In COCO's metrics, a match to an object that `uncredited` flags counts as no match.
+        In COCO's metrics, a match to an object that `uncredited` flags counts as no match, as in
+        pycocotools for an annotation whose id is 0.
         """
         protocol = self._protocol
         if protocol.reports_sizes:

@@ -79,8 +79,9 @@ def jackknife_error(left_out: Array) -> tuple[Floats, Floats]:
 def jackknife_test(difference: Floats, left_out: Array, unit_count: Ints, level: float) -> Test:
     """Test a difference with Student's t-test, using the jackknife standard error.
 
-    `left_out` is as in `jackknife_error`. `unit_count` is the number of images or videos on which
-    the runs could differ.
+    The last axis of `left_out` holds the difference with each group of images left out in turn.
+    `unit_count` is the number of images or videos on which the runs could differ, and `level` is
+    the significance level.
     """
     from scipy.special import stdtr, stdtrit
 

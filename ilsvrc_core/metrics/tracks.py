@@ -18,16 +18,16 @@ THRESHOLDS = (0.25, 0.5, 0.75)
 
 
 def number_tracks(rows: Objects, video_of: Ints) -> Ints:
-    """Return each row's track, numbered from 0 by video and then by track id."""
+    """Return each row's track, numbered from 0 by video and id. `video_of` maps frame to video."""
     if rows.track is None:
         raise ValueError("These boxes have no track ids.")
     ids = renumber(rows.track)
     return renumber(pair_keys(video_of[rows.image], ids, int(ids.max(initial=0)) + 1))
 
 
-def track_means(confidence: Floats, track: Ints) -> Floats:
-    """Return each track's mean confidence, shape (tracks,). The arguments have shape (boxes,)."""
-    return np.bincount(track, confidence) / np.bincount(track)
+def track_means(values: Floats, track: Ints) -> Floats:
+    """Return each track's mean value, shape (tracks,). `values` and `track` are (boxes,)."""
+    return np.bincount(track, values) / np.bincount(track)
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,15 +39,15 @@ class Metric:
     """The metric's key in JSON."""
     title: str
     pattern: str = ".3f"
-    """The format specification with which its value is shown."""
+    """The format specification with which the metric's value is shown."""
     examples: Query | None = None
     """The query for the examples that the metric counts, if it is a simple count."""
     accuracy_title: str = ""
     """For an error rate, the title of 1 minus its value. Other metrics have none."""
     is_minor: bool = False
-    """Whether it is left out where space is short."""
+    """Whether the metric is left out where space is short."""
     stands_in: bool = False
-    """Whether it serves as the score where the official metric cannot be computed."""
+    """Whether the metric serves as the score where the official metric cannot be computed."""
 
     @property
     def is_error(self) -> bool:
@@ -94,9 +94,9 @@ class Task(ABC, Generic[Written, Rows, Scored]):
     """
 
     parts: Sequence[Part[Any]]
-    """The parts of a dataset that it loads. A dataset without the first lacks this task."""
+    """The kinds of ground truth that the task loads. A dataset without the first lacks the task."""
     metrics: Sequence[Metric]
-    """The metrics that it reports, with the headline first."""
+    """The metrics that the task reports, with the headline first."""
     finding_kinds: Mapping[str, FindingKind] = MappingProxyType({})
     """The kinds of finding that only this task has, by code."""
     conventions: Mapping[str, Family] = MappingProxyType({})
@@ -132,7 +132,7 @@ class Task(ABC, Generic[Written, Rows, Scored]):
     def infer_split(
         self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
     ) -> InferredSplit:
-        """Tell whether the predictions are for `val` or the test split. By default, names tell."""
+        """Tell whether the predictions are for `val` or the test split, by their image names."""
         test = dataset_root.without_gt(self.kind)
         return InferredSplit(are_test_names(predictions.leading_names(), val, test))
 
@@ -155,18 +155,18 @@ class Task(ABC, Generic[Written, Rows, Scored]):
     def validated(
         self, parsed: ParsedPredictions[Written], dataset: Dataset, rows: Written | None = None
     ) -> Validated[Rows]:
-        """Validate the rows of a parsed file, or else `rows`, which are a conversion of them."""
+        """Validate the rows of a parsed file, or else `rows`: a converted copy of the file's."""
         findings = parsed.findings.copy()
         written = parsed.written if rows is None else rows
         return Validated(self.validate(written, dataset, findings), findings)
 
     def infer_conventions(self, written: Written, dataset: Dataset) -> Evidence:
-        """Find the conventions that the rows follow, from the ground truth or from heuristics."""
+        """Find how the rows differ from the official format, such as by giving x y w h."""
         return Evidence(unverified=("the conventions",))
 
     @abstractmethod
     def locate(self, finding: Finding, written: Written, dataset: Dataset) -> Finding:
-        """Return a finding about all of these rows, with their lines or files and images added."""
+        """Add the lines or files, and the images, of every row in `written` to the finding."""
 
     # Scoring
 
@@ -198,7 +198,7 @@ class Task(ABC, Generic[Written, Rows, Scored]):
 
     @abstractmethod
     def output_formats(self, written: Written, dataset: Dataset) -> list[OutputFormat[Rows]]:
-        """List the formats in which these rows can be saved, with the default first."""
+        """List the formats in which the predictions can be saved, with the default first."""
 
     def clipped(self, rows: Rows, dataset: Dataset) -> Rows:
         """Return validated rows with any boxes clipped to their images."""

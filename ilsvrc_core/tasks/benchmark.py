@@ -39,7 +39,7 @@ class Recogniser:
     fit: Callable[[PredictionColumns, DatasetRoot], Fit]
     """Judges by the bulk of the rows, so that one stray row does not change the answer."""
     best_fit: Fit = Fit.LIKELY
-    """The most that `fit` ever returns. It is not called once another benchmark fits better."""
+    """The most that `fit` ever returns, so that `fit` is skipped if another benchmark beats it."""
     open_own: Callable[[AnyPredictions], PredictionColumns | None] | None = None
     """Opens a path or an object if it has a format that only this benchmark has.
 
@@ -48,8 +48,8 @@ class Recogniser:
     arrange: Arrange | None = None
     """Gives a table's columns their roles by content, or returns None for another task's table.
 
-    It gets the user's roles by column, any image names that were given apart, and a function
-    that says whether the table's header suits no other benchmark as well.
+    Its arguments are the table, the dataset, the user's roles by column, any image names from a
+    separate file, and a function that says whether the header suits no other benchmark as well.
     """
 
 

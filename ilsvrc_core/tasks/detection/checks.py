@@ -103,7 +103,8 @@ def _check_boxes(rows: PlacedBoxes, dataset: Dataset, findings: Findings) -> Non
 
 
 def _repeated_rows(rows: PlacedBoxes) -> Flags:
-    """A short hash of three columns finds the candidates, and a long hash of all confirms them."""
+    """Flag the rows that repeat an earlier row exactly."""
+    # A short hash of three columns finds the candidates, and a long hash of all confirms them.
     short = np.empty(len(rows), np.uint32)
 
     def digest_part(start: int) -> None:

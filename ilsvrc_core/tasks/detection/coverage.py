@@ -37,8 +37,8 @@ class _Gap(NamedTuple):
 def check_coverage(rows: PlacedBoxes, dataset: Dataset) -> list[Finding]:
     """Return a finding if a suspicious part of the image list has no detections.
 
-    A lost shard is an error on a test split. Where the ground truth is public it is a warning,
-    since people often evaluate a subset.
+    A lost shard, such as one GPU's output, is an error on a test split. Where the ground truth is
+    public it is a warning, since people often evaluate a subset.
     """
     images = dataset.images
     covered = np.zeros(len(images), bool)

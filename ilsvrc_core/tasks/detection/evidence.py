@@ -58,11 +58,11 @@ class _IdInterpretation(NamedTuple):
     is_paired: Flags
     """(rows,): whether the row's image has a ground-truth box of the row's class."""
     agreement: float
-    """-log p that this many predicted classes occur in their images by chance."""
+    """-log p that so many predicted classes occur in their images by chance, as in `is_paired`."""
 
 
 def infer_detection_conventions(written: WrittenBoxes, dataset: Dataset) -> Evidence:
-    """Infer the conventions of these rows, from the ground truth or else by heuristics."""
+    """Infer how a file numbers its ids and writes its boxes, by ground truth or heuristics."""
     if not len(written):
         return Evidence()
     pool = pool_of(written)
@@ -144,7 +144,7 @@ def _infer_from_gt(
 def _test_interpretation(
     candidate: _IdInterpretation, written: WrittenBoxes, pool: WrittenBoxes, index: GroundTruthIndex
 ) -> Evidence | None:
-    """Return the evidence on all conventions, or None if the ground truth rejects these ids."""
+    """Return the evidence on all conventions, or None if the ground truth rejects `candidate`."""
     dataset, classes_fit = index.dataset, candidate.agreement >= CONVINCING
 
     def with_boxes(ids: Chain) -> Evidence:
@@ -299,7 +299,7 @@ def _with_further_tests(
 ) -> Evidence:
     """Add tests of the class order, of each part of the list and of the confidences.
 
-    These apply to rows that agree with the ground truth overall.
+    The tests apply to rows that agree with the ground truth overall.
     """
     dataset = index.dataset
     rows = in_positions(_sample_of(pool), dataset)
@@ -325,7 +325,7 @@ def _on_objects(rows: PlacedBoxes, index: GroundTruthIndex) -> tuple[PlacedBoxes
 def _are_most_classes_never_right(rows: PlacedBoxes, index: GroundTruthIndex) -> bool:
     """Whether most predicted classes never equal the class of the object under the box.
 
-    A few videos are too few to prove another numbering, but enough to refute this one.
+    A few videos are too few to prove another class numbering, but enough to refute the current one.
     """
     rows, gt_label = _on_objects(rows, index)
     on_objects = np.bincount(rows.label)

@@ -17,7 +17,7 @@ _LONGER_THAN_ANY_SIDE = 8000
 
 
 def _ids_at(places: tuple[int, ...]) -> Convention:
-    """Return the convention with the index, class id and any track id in these 0-based fields."""
+    """Return the convention with image index, class id and any track id at `places`, from 0."""
 
     def convert(rows: WrittenBoxes, _: Dataset) -> WrittenBoxes:
         fields = rows.in_field_order()
@@ -50,7 +50,7 @@ def named_id_columns(value: str) -> Convention:
 
 
 def possible_id_columns(sample: WrittenBoxes, dataset: Dataset) -> list[Convention]:
-    """Return each other choice of columns whose values could be indices and class ids."""
+    """Return each unofficial choice of columns that could hold image indices and class ids."""
     fields = sample.in_field_order()
     whole = [at for at, each in enumerate(fields) if share(each == np.floor(each)) > _BULK]
     highest_index, last_id = dataset.images.indices.max(), dataset.classes.ids[-1]

@@ -12,7 +12,7 @@ _ENOUGH_MASKS = 10
 
 
 def has_other_size(masks: RunLengths, image: Ints, dataset: Dataset) -> Flags:
-    """(masks,): whether each differs in size from its image. False if that size is unknown."""
+    """Flag the masks whose size differs from their image's, where the image's size is known."""
     width, height = (side.take(image) for side in dataset.sizes.T)
     return (image != NONE) & (width > 0) & ((masks.width != width) | (masks.height != height))
 

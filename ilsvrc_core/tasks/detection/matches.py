@@ -91,7 +91,7 @@ class Matches:
 
     @lazy
     def error_types(self) -> Sequence[ErrorType]:
-        """The types of error that these detections can have, in the order of `BoxError`."""
+        """The types of error that a detection can have, in the order of `BoxError`."""
         return _error_types(self.shape_noun)
 
     def measure(self) -> Overlap:
@@ -104,7 +104,7 @@ class Matches:
         return self.protocol.required_ious(self.gt, self.iou)
 
     def are_inverted(self, rows: Ints | slice) -> Flags:
-        """Return whether each of these detections has an inverted box, or an empty mask."""
+        """Return whether each detection in `rows` has an inverted box, or an empty mask."""
         if self.protocol.scores_masks and self.detections.masks is not None:
             return self.detections.masks.area[rows] == 0
         return is_inverted(self.dataset.boxes_as_written(self.detections.boxes.take(rows)))
@@ -128,7 +128,7 @@ class Matches:
         )
 
     def take(self, rows: Ints) -> Self:
-        """Keep only these detections. Their outcomes stay valid if they are the most confident."""
+        """Keep the detections in `rows`. Outcomes stay valid if those are the most confident."""
         return replace(
             self,
             detections=self.detections.take(rows),
@@ -137,7 +137,7 @@ class Matches:
         )
 
     def errors(self, rows: Ints, gt_rows: Ints) -> BoxErrors:
-        """Return the error type of these detections as false positives among these objects."""
+        """Return the error types of the detections `rows`, compared with the objects `gt_rows`."""
         measure, gt, required = self.measure(), self.gt.take(gt_rows), self.required_ious[gt_rows]
 
         def of_part(part: Ints) -> BoxErrors:

@@ -59,14 +59,14 @@ class DetectionResult(ResultWithConfidences):
             self.metrics, self.class_scores = self.scorer.scores()
 
     def scorer_under(self, protocol: Protocol) -> Scorer:
-        """Return a scorer of the same detections and ground truth under any protocol."""
+        """Return a scorer of this result's detections and ground truth under any protocol."""
         blacklist = self.dataset.load(BLACKLIST) if protocol.uses_blacklist else None
         class_count = len(self.dataset.classes)
         return Scorer(self.detections, self.gt, protocol, class_count, self.tie_break, blacklist)
 
     @lazy
     def tie_break(self) -> Ints:
-        """(detections,): the rank of each one's image id, which orders equal confidences."""
+        """(detections,): the rank of each detection's image id, which orders equal confidences."""
         indices, image = self.dataset.images.indices, self.detections.image
         return image if (np.diff(indices) > 0).all() else np.argsort(np.argsort(indices))[image]
 

@@ -130,10 +130,8 @@ def _gt_marks(
     # object explains it.
     targeting = {mark.partner: mark for mark in reversed(predicted)}
     by_mark_id = {mark.mark_id: mark for mark in predicted}
-    marks, columns = (
-        [],
-        (gt_rows, matches.found(gt_rows, min_confidence), matches.required_ious[gt_rows]),
-    )
+    columns = gt_rows, matches.found(gt_rows, min_confidence), matches.required_ious[gt_rows]
+    marks = []
     for gt_row, found, threshold in zip(*(each.tolist() for each in columns), strict=True):
         mark_id, match = len(detections) + gt_row, int(matches.matched_prediction[gt_row])
         partner = by_mark_id.get(match) if found else targeting.get(mark_id)

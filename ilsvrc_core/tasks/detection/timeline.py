@@ -16,7 +16,10 @@ _TRUE_POSITIVE, _UNSCORED, _FALSE_POSITIVE, _MISSED = (
 
 
 def build_timeline(matches: Matches, images: Ints, min_confidence: float) -> Timeline:
-    """Build a timeline with a lane for each track, or for each class without track ids."""
+    """Build a timeline with a lane for each track, or for each class without track ids.
+
+    `images` holds the positions of one video's frames, in ascending order.
+    """
     names = matches.dataset.classes.names
 
     def within(image: Ints) -> Ints:
