@@ -21,6 +21,7 @@ from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import Kind
 from ilsvrc_core.datasets.parts import (
+    FOLDER_NAMES,
     GT_BOXES,
     HIERARCHY,
     KAGGLE_ORDER,
@@ -116,6 +117,7 @@ class Dataset(ABC):
             _IMAGES: self._read_images,
             SIZES: self._read_sizes,
             HIERARCHY: self._read_hierarchy,
+            FOLDER_NAMES: lambda _: self.classes.keys,
             # Kaggle's own list is sorted by WNID.
             KAGGLE_ORDER: lambda _: self.classes.sorted_by_key,
             **self._own_readers(),

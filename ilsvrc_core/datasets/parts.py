@@ -97,7 +97,7 @@ KAGGLE_ORDER = Part[Ints]("Kaggle's class numbers", is_gt=False)
 ILSVRC_CLASSES = Part[Classes | None]("ILSVRC ids", is_gt=False, default=lambda: None)
 """For a dataset without ILSVRC's class ids: the classes of a devkit given as extra data, if any."""
 FOLDER_NAMES = Part[Sequence[str]]("class folders", is_gt=False)
-"""(classes,): the name of each class's folder."""
+"""(classes,): the name of each class's folder, or its key if the format has no class folders."""
 SPLIT_FOLDER = Part[str]("split folder", is_gt=False, default=str)
 """The name of the folder that holds the class folders."""
 DET_CLASSES = Part[Classes | None]("DET classes", is_gt=False, default=lambda: None)

@@ -12,7 +12,7 @@ from ilsvrc_core.datasets.classes import (
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import FOLDER_NAMES, GT_LABELS, ILSVRC_CLASSES, Notes, Readers
+from ilsvrc_core.datasets.parts import GT_LABELS, ILSVRC_CLASSES, Notes, Readers
 from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.lists import GAP, PATH, WHOLE, WNID, read_records
@@ -56,7 +56,6 @@ class CaffeDataset(Dataset):
     def _own_readers(self) -> Readers:
         return {
             GT_LABELS: self._read_labels,
-            FOLDER_NAMES: lambda _: self.classes.keys,
             ILSVRC_CLASSES: lambda _: ilsvrc.classes_among(self.sources),
         }
 

@@ -26,7 +26,7 @@ def test_a_devkit_is_scored_by_cocos_protocol_and_then_by_its_own_again(launch, 
     expected = evaluate(*files, protocol="coco", max_detections=300).metrics
     assert user.workspace.evaluation.metrics == pytest.approx(expected, nan_ok=True)
     assert header.score.text() == f"AP {expected['coco_ap']:.3f}"
-    assert header.caveat.text() == "COCO protocol, up to 300 detections"
+    assert header.caveat.text() == "not official"
     assert "AP30" in user.go("Failures").gain.text()
     for page in ("Scores", "Inspect", "Check"):
         assert user.go(page).isVisible()

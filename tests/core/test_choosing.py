@@ -23,6 +23,7 @@ from ilsvrc_core.workflows.corrections import Corrected, propose
 from ilsvrc_core.workflows.review import Correction, Note, Notebook, Subject
 from ilsvrc_core.workflows.runs import runs_in
 from tests.support import kits
+from tests.support.coco import save_json
 
 
 @pytest.fixture
@@ -274,3 +275,20 @@ def test_a_correction_of_a_box_that_is_not_there_does_not_count(demo):
         for each in (subject, replace(subject, box=(1, 1, 3, 3)))
     )
     assert Corrected.of(evaluation, [real, stray]).notes == [real]
+
+
+def test_an_added_box_takes_nothing_from_other_annotations(tmp_path):
+    box = {"image_id": 1, "category_id": 1, "bbox": [60, 60, 30, 30]}
+    gt = {
+        "images": [{"id": 1, "file_name": "a.jpg", "width": 100, "height": 100}],
+        "categories": [{"id": 1, "name": "cat"}],
+        "annotations": [box | {"id": 0, "bbox": [0, 0, 30, 30], "iscrowd": 1}],
+    }
+    files = (
+        save_json(tmp_path / "gt.json", gt),
+        save_json(tmp_path / "r.json", [box | {"score": 1}]),
+    )
+    evaluation = evaluate(*files, as_written=True)
+    added = Note(Subject.of(evaluation.dataset, 0), correction=Correction("cat", (60, 60, 89, 89)))
+    corrected = Corrected.of(evaluation, [added])
+    assert corrected.metrics["coco_ap"] == pytest.approx(1)

@@ -15,7 +15,7 @@ from ilsvrc_core import InspectorError, evaluate, open_devkit
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS, GT_MASKS, Part
@@ -36,7 +36,9 @@ CAPTIONS = Part[list[str]]("captions")
 
 
 class ToyDataset(Dataset):
-    """A dataset whose images are in `zoo/<class name>/`."""
+    """A dataset whose images are in `zoo/<class name>/`, and whose server takes ILSVRC's format."""
+
+    form = ServerFormat.ILSVRC
 
     def __init__(self, kind, classes, sources, zoo):
         super().__init__(kind, "val", classes, sources)

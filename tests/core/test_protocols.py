@@ -144,6 +144,10 @@ def test_another_iou_keeps_ilsvrcs_margin_for_small_objects_and_its_metrics(tmp_
     counted = mean_of_scored(ours.result.ranked.precisions())
     assert counted == pytest.approx(np.nanmean(np.array(expected, float)), abs=1e-12)
     assert ours.metrics == official.metrics != pytest.approx({**ours.metrics, "map": counted})
+    assert (ours.to_json()["iou"], official.to_json()["iou"]) == (iou, 0.5)
+    assert set(ours.to_json()["notes"]) - set(official.to_json()["notes"]) == {
+        f"Outcomes are counted at IoU {iou}. This does not change the metrics."
+    }
     every_image_once = np.ones((12, 1), np.uint8)
     assert ours.result.resampled(every_image_once)[0] == pytest.approx(official.metrics["map"])
 
@@ -167,7 +171,9 @@ def test_another_limit_on_detections_is_that_of_pycocotools(tmp_path, limit):
         assert ours.metrics[key] == pytest.approx(mean_of_defined(values), abs=1e-12)
     assert sum(key[7:].isdecimal() for key in ours.metrics if "_ar" in key) == len(limits)
     assert ("over-100-rows" in {each.code for each in ours.findings}) == (limit < 300)
-    assert ours.summary.caveat.startswith(f"up to {limit} detections")
+    assert ours.summary.caveat == "not official"
+    assert f"up to {limit} detections" in ours.summary.rules_note
+    assert ours.to_json()["max_detections"] == limit
 
 
 def test_every_command_takes_the_protocol_and_says_that_it_is_not_official(tmp_path, ilsvrc):
@@ -187,7 +193,7 @@ def test_every_command_takes_the_protocol_and_says_that_it_is_not_official(tmp_p
     answer = ilsvrc("compare", *world.coco, worse, *given[2:])[1]
     assert (answer["protocol"], answer["differences"][0]["metric"]) == ("ilsvrc", "map")
     assert ilsvrc("report", *given, "-o", tmp_path / "report.html")[0] == 0
-    assert "mAP (ILSVRC protocol)" in (tmp_path / "report.html").read_text()
+    assert "since it uses the ILSVRC protocol" in (tmp_path / "report.html").read_text()
 
 
 def test_naming_the_datasets_own_rules_changes_nothing(tmp_path):
