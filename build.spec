@@ -84,7 +84,7 @@ if sys.platform == "darwin":
             # These can be dropped on its icon. It is never the default program for them.
             "CFBundleDocumentTypes": [
                 {
-                    "CFBundleTypeName": "Data sets and submissions",
+                    "CFBundleTypeName": "Datasets and predictions",
                     "CFBundleTypeRole": "Viewer",
                     "LSHandlerRank": "Alternate",
                     "LSItemContentTypes": ["public.folder", "public.data"],

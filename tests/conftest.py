@@ -65,7 +65,7 @@ def demo(_own_cache):
 
 @pytest.fixture(scope="session")
 def kit(tmp_path_factory):
-    """A generated kit with every ILSVRC task. Tests must not change it."""
+    """A generated devkit with every ILSVRC task. Tests must not change it."""
     return Kit.generate(tmp_path_factory.mktemp("kit"))
 
 
@@ -76,7 +76,7 @@ def box_kit(tmp_path_factory):
 
 @pytest.fixture
 def copy_of(tmp_path):
-    """Saves an evaluation's corrected copy, and gives the copy's evaluation."""
+    """A function that saves an evaluation's fixed copy and returns the copy's evaluation."""
 
     def copy_of(evaluation, *arguments):
         repair = plan_repair(evaluation, *arguments)
@@ -103,7 +103,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def ilsvrc(capsys):
-    """Runs the command, and gives its status with its JSON or with all that it printed."""
+    """A function that runs `ilsvrc` and returns its exit status and its JSON or printed text."""
 
     def run(*arguments):
         status = main(list(map(str, arguments)))
@@ -117,7 +117,7 @@ def ilsvrc(capsys):
 
 @pytest.fixture
 def tags(demo, write):
-    """Adds the toy task by its one line, and gives a file with 30 right tags and 10 wrong ones."""
+    """Register the toy tagging task, and yield a file with 30 correct and 10 wrong tags."""
     kinds_before = set(CATALOGUE)
     BENCHMARKS.append(TAGGING)
     val = open_devkit(demo / "ILSVRC").with_gt(DETECTION_IMAGES)

@@ -1,4 +1,4 @@
-"""What a bundle holds for people to read: the manual and the licences."""
+"""Writing a bundle's manual and licences."""
 
 import shutil
 from collections.abc import Iterable

@@ -65,7 +65,7 @@ def _wheels(files: set[Path]) -> Iterator[Component]:
         if kept := _KEPT_TEXTS.get(wheel.name.lower().replace("-", "_")):
             texts = sorted((TEMPLATES / "licences" / kept).iterdir())
         else:
-            # That of a library which is compiled in may lie outside the wheel's metadata.
+            # The licence of a library that is compiled in may lie outside the wheel's metadata.
             texts = [
                 file
                 for file in own

@@ -14,9 +14,9 @@ from scripts.installers.layout import DIST, ICON, RELEASE, TEMPLATES
 
 def package(folder: Path) -> list[Path]:
     installer = DIST / f"{RELEASE}-windows-x64-setup.exe"
-    with tempfile.TemporaryDirectory() as scratch, Image.open(ICON) as picture:
+    with tempfile.TemporaryDirectory() as scratch, Image.open(ICON) as image:
         icon = Path(scratch, "app.ico")
-        picture.save(icon)
+        image.save(icon)
         names = {"VERSION": __version__, "FOLDER": folder, "ICON": icon, "OUTPUT": installer}
         defines = [f"-D{name}={value}" for name, value in names.items()]
         subprocess.run([_makensis(), "-V2", *defines, TEMPLATES / "installer.nsi"], check=True)

@@ -59,19 +59,19 @@ class Programs:
 
     def screenshot(self, target: Path, *arguments: str | Path) -> None:
         self.run("ilsvrc-inspector", *arguments, "--screenshot", target, "--force")
-        require(target.read_bytes().startswith(b"\x89PNG"), f"{target} is no PNG")
+        require(target.read_bytes().startswith(b"\x89PNG"), f"{target} is not a PNG")
 
-    def export_frames(self, devkit: Path, submission: Path, snippet: str, target: Path) -> None:
-        """Export overlays of a snippet, and require that they show its frames."""
+    def export_frames(self, devkit: Path, predictions: Path, video: str, target: Path) -> None:
+        """Export overlays of a video, and require that they show its frames."""
         from PIL import Image
 
-        selection = "--where", f"snippet={snippet}", "--limit", "2"
-        self.run("ilsvrc", "failures", devkit, submission, *selection, "--pictures", target)
-        pictures = [file for file in target.iterdir() if file.suffix in (".jpg", ".png")]
-        require(pictures, f"no frame of {snippet} was exported")
-        for file in pictures:
-            with Image.open(file) as picture:
-                shades = picture.convert("L").histogram()
+        selection = "--where", f"snippet={video}", "--limit", "2"
+        self.run("ilsvrc", "failures", devkit, predictions, *selection, "--pictures", target)
+        images = [file for file in target.iterdir() if file.suffix in (".jpg", ".png")]
+        require(images, f"no frame of {video} was exported")
+        for file in images:
+            with Image.open(file) as image:
+                shades = image.convert("L").histogram()
             # A frame that cannot be read is drawn blank, in one shade, under its boxes.
             require(max(shades) < sum(shades) / 2, f"{file} shows a blank frame")
 

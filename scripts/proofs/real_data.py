@@ -1,7 +1,7 @@
-"""Usage: python -m scripts.proofs.real_data FOLDER DATA PICTURES
+"""Usage: python -m scripts.proofs.real_data FOLDER DATA IMAGES
 
-Holds the programs in FOLDER to the official scores in DATA's expected.json files, and saves an
-mp4's frames and screenshots in PICTURES.
+Checks the programs in FOLDER against the official scores in DATA's expected.json files, and saves
+an mp4's frames and screenshots in the folder IMAGES.
 """
 
 import json
@@ -11,41 +11,43 @@ from typing import Any
 
 from scripts.proofs.programs import Programs, programs_in, require
 
-_MP4_ONLY_SNIPPET = "ILSVRC2015_val_00013002"
+_MP4_ONLY_VIDEO = "ILSVRC2015_val_00013002"
 
 
 def _score_every_case(programs: Programs, data: Path) -> None:
     def expected(folder: Path) -> Any:
         return json.loads((folder / "expected.json").read_bytes())
 
-    def hold(case: Any, kit: Path, entry: Path, *more: str, tolerance: float = 1e-9) -> None:
-        answer = programs.json("score", kit, entry, *more)
+    def check(
+        case: Any, dataset: Path, predictions: Path, *more: str, tolerance: float = 1e-9
+    ) -> None:
+        answer = programs.json("score", dataset, predictions, *more)
         for name, official in case["metrics"].items():
             found = answer["metrics"][name]
             require(abs(found - official) < tolerance, f"{name} is {found}, not {official}")
         name, value = next(iter(answer["metrics"].items()))
-        print(f"ok: {answer['task']} {name} {value:.6f} {entry.name}", flush=True)
+        print(f"ok: {answer['task']} {name} {value:.6f} {predictions.name}", flush=True)
 
     for case in expected(data):
-        hold(case, data / case["devkit"], data / case["submission"])
+        check(case, data / case["devkit"], data / case["submission"])
     coco, vidvrd = data / "coco", data / "vidvrd"
     for case in expected(coco):
         if not case["bbox_key_removed"]:
             task = "coco-box" if case["iou_type"] == "bbox" else "coco-mask"
-            hold(case, coco / case["truth"], coco / case["results"], "--task", task)
+            check(case, coco / case["truth"], coco / case["results"], "--task", task)
     # VidVRD's evaluator computes in single precision.
-    hold(expected(vidvrd), vidvrd, vidvrd / "prediction.json", tolerance=1e-7)
+    check(expected(vidvrd), vidvrd, vidvrd / "prediction.json", tolerance=1e-7)
 
 
-def main(folder: Path, data: Path, pictures: Path) -> None:
+def main(folder: Path, data: Path, images: Path) -> None:
     devkit = data / "ILSVRC"
     with programs_in(folder) as programs:
         _score_every_case(programs, data)
         video = data / "submissions" / "vid-model.txt"
-        programs.export_frames(devkit, video, _MP4_ONLY_SNIPPET, pictures / "frames")
+        programs.export_frames(devkit, video, _MP4_ONLY_VIDEO, images / "frames")
         print("ok: frames of the mp4", flush=True)
         detections = devkit / "devkit" / "evaluation" / "demo.val.pred.det.txt"
-        programs.screenshot(pictures / "inspect.png", devkit, detections, "--page", "inspect")
+        programs.screenshot(images / "inspect.png", devkit, detections, "--page", "inspect")
         print("ok: the window", flush=True)
 
 

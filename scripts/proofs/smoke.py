@@ -11,7 +11,7 @@ from ilsvrc_core.files.voc import FILES_WORTH_PROCESSES
 from ilsvrc_core.version import __version__
 from scripts.proofs.programs import Programs, programs_in, require
 
-_MP4_ONLY_SNIPPET = "ILSVRC2015_val_00000003"
+_MP4_ONLY_VIDEO = "ILSVRC2015_val_00000003"
 _ANNOTATION = """<annotation><size><width>100</width><height>100</height></size>
 <object><name>n00000001</name>
 <bndbox><xmin>10</xmin><ymin>10</ymin><xmax>60</xmax><ymax>60</ymax></bndbox>
@@ -40,15 +40,15 @@ def smoke_test(folder: Path) -> None:
 
 
 def require_frozen_worker(folder: Path) -> None:
-    """Fail unless a bundle's worker starts. Without one the scores are right, so none shows it."""
+    """Fail unless a bundle's worker starts. The scores cannot show it: they need no worker."""
     with programs_in(folder) as programs:
         require("worker ready" in programs.run("ilsvrc", "--worker"), "no worker process starts")
 
 
 def _case(demo: Path, name: str) -> list[Path]:
-    """The devkit, then its submissions."""
+    """Return the paths of a demo case: its dataset, then its predictions."""
     case = next(case for case in CASES if case.name == name)
-    return [demo / path for path in (case.devkit, *case.submissions)]
+    return [demo / path for path in (case.dataset_root, *case.prediction_paths)]
 
 
 def _every_task(programs: Programs, demo: Path) -> None:
@@ -71,21 +71,21 @@ def _every_command(programs: Programs, demo: Path) -> None:
         programs.run("ilsvrc", command, *detection)
     report = programs.scratch / "report.html"
     programs.run("ilsvrc", "report", *detection, "-o", report)
-    require(b"data:image/" in report.read_bytes(), "the report has no pictures")
+    require(b"data:image/" in report.read_bytes(), "the report has no images")
 
 
 def _video(programs: Programs, demo: Path) -> None:
-    devkit, submission, _ = _case(demo, "vid")
-    programs.export_frames(devkit, submission, _MP4_ONLY_SNIPPET, programs.scratch / "frames")
+    devkit, predictions, _ = _case(demo, "vid")
+    programs.export_frames(devkit, predictions, _MP4_ONLY_VIDEO, programs.scratch / "frames")
 
 
 def _worker_processes(programs: Programs, _: Path) -> None:
     """Each program parses enough XML to need workers, from a devkit that is not yet cached."""
-    devkit, submission = _write_large_devkit(programs.scratch / "for the command line")
-    answer = programs.json("score", devkit, submission)
+    devkit, predictions = _write_large_devkit(programs.scratch / "for the command line")
+    answer = programs.json("score", devkit, predictions)
     require(answer["metrics"]["map"] > 0.999, f"perfect boxes scored {answer['metrics']}")
-    devkit, submission = _write_large_devkit(programs.scratch / "for the window")
-    programs.screenshot(programs.scratch / "workers.png", devkit, submission)
+    devkit, predictions = _write_large_devkit(programs.scratch / "for the window")
+    programs.screenshot(programs.scratch / "workers.png", devkit, predictions)
 
 
 def _write_large_devkit(folder: Path) -> tuple[Path, Path]:

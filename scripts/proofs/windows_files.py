@@ -17,20 +17,22 @@ _ROOT = Path("C:/")
 
 
 def _replacing_an_open_archive(demo: Path) -> None:
-    entry, later = _ROOT / "masks.zip", _ROOT / "later.zip"
-    shutil.copy(demo / "submissions/parsing.zip", entry)
+    archive, later = _ROOT / "masks.zip", _ROOT / "later.zip"
+    shutil.copy(demo / "submissions/parsing.zip", archive)
     shutil.copy(demo / "submissions/parsing-baseline.zip", later)
-    first = evaluate(demo / "ADEChallengeData2016", entry)
+    first = evaluate(demo / "ADEChallengeData2016", archive)
     first.result.scene(0)
-    later.replace(entry)
-    require(evaluate(first.devkit, entry).metrics != first.metrics, "the old archive was scored")
+    later.replace(archive)
+    require(
+        evaluate(first.dataset_root, archive).metrics != first.metrics, "the old archive was scored"
+    )
 
 
 def _a_file_in_the_root_of_a_drive(demo: Path) -> None:
-    truth = Path(shutil.copy(next(demo.glob("coco/annotations/*.json")), _ROOT))
+    gt = Path(shutil.copy(next(demo.glob("coco/annotations/*.json")), _ROOT))
     # "C:" alone would now mean this folder.
     os.chdir(_ROOT / "windows")
-    require(evaluate(truth, demo / "submissions/coco-box.json").metrics, "it has no score")
+    require(evaluate(gt, demo / "submissions/coco-box.json").metrics, "the file has no score")
 
 
 def _reading_notes_while_they_are_saved(demo: Path) -> None:

@@ -23,7 +23,7 @@ BENCHMARKS = {
 
 
 def run_one(name):
-    # This process is set up as the programs are. The peers' settings stay their own.
+    # Tune this process as the programs tune theirs, but keep those settings from the peers.
     environment = dict(os.environ)
     tune_process()
     benchmark = getattr(import_module(f"tests.benchmarks.{BENCHMARKS[name]}"), name)
@@ -42,11 +42,11 @@ if __name__ == "__main__":
         sys.exit(
             f"No benchmark is called {', '.join(unknown)}. Choose from: {' '.join(BENCHMARKS)}"
         )
-    # As pip does when it installs, and did for the peers.
+    # Compile the byte code, as pip did when it installed the peers.
     compileall.compile_dir(Path(ilsvrc_core.__file__).parent, quiet=1)
     if len(names) == 1:
         run_one(names[0])
     else:
-        # Each in a new process, so that none inherits another's memory.
+        # Run each benchmark in a new process, so that none inherits another's memory.
         for name in names:
             subprocess.run([sys.executable, "-m", "tests.benchmarks", name], check=True)

@@ -1,4 +1,4 @@
-"""`ilsvrc` as a whole process, from files on disk, validation included."""
+"""Benchmarks of `ilsvrc` as a whole process that reads and validates files on disk."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from ilsvrc_core import evaluate
 from tests.benchmarks.inputs import (
     DATA,
     DEVKIT,
-    TRACK_KIT,
+    TRACK_DEVKIT,
     detections,
     tracks,
     write_coco,
@@ -43,23 +43,23 @@ def _peer_commands(names, *arguments):
 
 
 def _show_against_better_peer(runs):
-    """Its time is the lesser of theirs, and so is its memory."""
+    """Print the runs relative to the lowest time and the lowest memory of the fast peers."""
     better = Run(*map(min, *(runs[name] for name in FAST_PEERS)))
     show(runs | {"the better peer": better}, "the better peer")
 
 
-def _contest(folder, *names):
+def _scoring_commands(folder, *names):
     columns = detections(ROWS)
     path, coco = write_rows(folder / "det.txt", columns), write_coco(folder, columns)
     return path, {"ilsvrc score": [*ILSVRC, "score", DEVKIT, path]} | _peer_commands(names, *coco)
 
 
 def peers(folder):
-    path, commands = _contest(folder, *FAST_PEERS)
+    path, commands = _scoring_commands(folder, *FAST_PEERS)
     commands["Arrow's CSV reader alone"] = [sys.executable, "-c", _ONLY_READING, path]
     runs = in_turn(commands, rounds=9)
     shutil.rmtree(os.environ["ILSVRC_INSPECTOR_CACHE"])
-    runs["ilsvrc score, cold truth cache"] = run(commands["ilsvrc score"])
+    runs["ilsvrc score, cold cache"] = run(commands["ilsvrc score"])
     _show_against_better_peer(runs)
     evaluation = evaluate(DEVKIT, path)
     print(f"  our mAP {evaluation.metrics['map']:.4f}; hotcoco: {runs['hotcoco'].output.strip()}")
@@ -75,7 +75,7 @@ def peers(folder):
 
 
 def slow_peers(folder):
-    _, commands = _contest(folder, *FAST_PEERS, "faster-coco-eval", "pycocotools")
+    _, commands = _scoring_commands(folder, *FAST_PEERS, "faster-coco-eval", "pycocotools")
     _show_against_better_peer({name: run(command) for name, command in commands.items()})
 
 
@@ -92,15 +92,15 @@ def coco(folder):
         commands = {ours: [*ILSVRC, "score", *files, "--json"]}
         runs = in_turn(commands | _peer_commands(FAST_PEERS, *files, kind))
         _show_against_better_peer(runs)
-        theirs = [runs[name].output.split()[-1] for name in FAST_PEERS]
-        print(f"  our AP {json.loads(runs[ours].output)['metrics']['coco_ap']}; theirs {theirs}")
+        peer_aps = [runs[name].output.split()[-1] for name in FAST_PEERS]
+        print(f"  our AP {json.loads(runs[ours].output)['metrics']['coco_ap']}; theirs {peer_aps}")
 
 
 def commands(folder):
     first, *others = (write_rows(folder / f"{e}.txt", detections(ROWS, e)) for e in range(5))
     tracked = write_rows(folder / "tracks.txt", tracks(1_300_000))
     to = ["--force", "-o"]
-    for kit, entry, work in (
+    for root, path, work in (
         (
             DEVKIT,
             first,
@@ -115,7 +115,7 @@ def commands(folder):
             },
         ),
         (
-            TRACK_KIT,
+            TRACK_DEVKIT,
             tracked,
             {
                 "tracks, --extra": ["score", "--extra"],
@@ -124,22 +124,22 @@ def commands(folder):
         ),
     ):
         calls = {
-            name: [*ILSVRC, verb, kit, entry, *rest]
+            name: [*ILSVRC, verb, root, path, *rest]
             for name, (verb, *rest) in ({"score": ["score"]} | work).items()
         }
         show(in_turn(calls, rounds=3), "score")
 
 
 def kaggle(folder):
-    kit, entry = write_kaggle(folder)
-    command = [*ILSVRC, "score", kit, entry]
-    show({"500,000 lines, cold truth cache": run(command)} | in_turn({"warm": command}, rounds=3))
+    root, path = write_kaggle(folder)
+    command = [*ILSVRC, "score", root, path]
+    show({"500,000 lines, cold cache": run(command)} | in_turn({"warm": command}, rounds=3))
 
 
 def relations(folder):
-    kit, entry = write_relations(folder)
-    load = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", entry]
-    ours = in_turn({"ilsvrc score, 1 GB": [*ILSVRC, "score", kit, entry]}, rounds=1)
+    root, path = write_relations(folder)
+    load = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", path]
+    ours = in_turn({"ilsvrc score, 1 GB": [*ILSVRC, "score", root, path]}, rounds=1)
     show(ours | {"json.load": run(load)}, "json.load")
 
 
@@ -156,7 +156,7 @@ def scale(folder):
     frames = 315_176
     names = [f"ILSVRC2015_test_{n // 340:08d}/{n % 340:06d}" for n in range(frames)]
     root = kits.write_task(
-        folder / "kit", "vid", {"clip_1/000000": [(1, 0, 0, 9, 9, 0)]}, 30, test_names=names
+        folder / "devkit", "vid", {"clip_1/000000": [(1, 0, 0, 9, 9, 0)]}, 30, test_names=names
     )
     for task in ("vid", "track"):
         random, parts = np.random.default_rng(0), []
@@ -171,9 +171,9 @@ def scale(folder):
 
 
 def awkward(folder):
-    valid = write_rows(folder / "sound.txt", detections(ROWS))
+    valid = write_rows(folder / "valid.txt", detections(ROWS))
     text = valid.read_bytes()
-    unreadable_rows = {
+    variants = {
         "every line lacks a field": b"\n".join(
             line.rpartition(b" ")[0] for line in text.split(b"\n")
         ),
@@ -181,19 +181,19 @@ def awkward(folder):
         "every line has NaN": b"\n".join(
             line and line.rpartition(b" ")[0] + b" nan" for line in text.split(b"\n")
         ),
-        "sound, but padded with spaces": text.replace(b"\n", b" \n"),
+        "valid, but padded with spaces": text.replace(b"\n", b" \n"),
     }
-    commands = {"sound": [*ILSVRC, "score", DEVKIT, valid]}
-    for name, content in unreadable_rows.items():
+    commands = {"valid": [*ILSVRC, "score", DEVKIT, valid]}
+    for name, content in variants.items():
         (folder / name).write_bytes(content)
         commands[name] = [*ILSVRC, "score", DEVKIT, folder / name]
-    show(in_turn(commands, rounds=3), "sound")
+    show(in_turn(commands, rounds=3), "valid")
 
     (folder / "loc.txt").write_bytes((DATA / "submissions/loc.txt").read_bytes() * 2)
     random = np.random.default_rng(0)
     boxes = np.hstack([random.integers(0, 60, (55_000, 2)), random.integers(300, 360, (55_000, 2))])
     root = kits.write_task(
-        folder / "kit", "det", {"image_1": [(1, *box) for box in boxes[:5000]]}, 1
+        folder / "devkit", "det", {"image_1": [(1, *box) for box in boxes[:5000]]}, 1
     )
     ones = np.ones(50_000, int)
     crowd = write_rows(folder / "crowd.txt", [ones, ones, random.random(50_000), *boxes[5000:].T])

@@ -1,4 +1,4 @@
-"""Generated submissions for the real validation truth."""
+"""Generated predictions for the real validation ground truth."""
 
 import io
 import itertools
@@ -20,7 +20,7 @@ from tests.support import kits
 
 DATA = Path(__file__).resolve().parents[3] / "shared/data"
 DEVKIT = DATA / "ILSVRC"
-TRACK_KIT = DATA / "vid-tracks.tar.gz"
+TRACK_DEVKIT = DATA / "vid-tracks.tar.gz"
 
 
 def dataset(kind=DETECTION_IMAGES):
@@ -28,7 +28,7 @@ def dataset(kind=DETECTION_IMAGES):
 
 
 def detections(count, seed=0, val=None):
-    """As a detector writes them: image by image, a fifth around true boxes and the rest noise."""
+    """Return columns of detections in image order. A fifth lie near ground-truth boxes."""
     random, val = np.random.default_rng(seed), val or dataset()
     gt, near = val.load(GT_BOXES), count // 5
     source = random.integers(len(gt), size=near)
@@ -50,7 +50,7 @@ def detections(count, seed=0, val=None):
 
 
 def tracks(count, seed=0):
-    """The real tracker's output many times over: one copy in five near it, and the rest astray."""
+    """Return columns of many copies of a real tracker's output. Four in five are moved far off."""
     random = np.random.default_rng(seed)
     frame, label, track, confidence, *corners = np.loadtxt(DATA / "submissions/track-model.txt").T
     track, copies = track.astype(int), []
@@ -60,50 +60,54 @@ def tracks(count, seed=0):
         boxes = corners + shift[[0, 1, 0, 1]][:, track] + random.normal(size=(4, len(frame))) * 3
         boxes = np.sort(np.maximum(boxes, 0).reshape(2, 2, -1), axis=0).reshape(4, -1).round(1)
         own_label = label if is_near else (label + copy) % 30 + 1
-        trust = random.random(track.max() + 1)[track] * (1 if is_near else 0.4)
+        confidence_scale = random.random(track.max() + 1)[track] * (1 if is_near else 0.4)
         own_track = track + copy * (track.max() + 1)
-        copies.append([frame, own_label, own_track, (confidence * trust).round(6), *boxes])
+        copies.append(
+            [frame, own_label, own_track, (confidence * confidence_scale).round(6), *boxes]
+        )
     columns = np.hstack(copies)
     columns = columns[:, np.argsort(columns[0], kind="stable")]
     return [*columns[:3].astype(int), *columns[3:]]
 
 
 def write_kaggle(folder, count=500_000, seed=0):
-    """Kaggle's real truth repeated to `count` images, and five guesses for each."""
-    random, kit = np.random.default_rng(seed), folder / "kaggle"
-    kit.mkdir(exist_ok=True)
-    shutil.copy(DATA / "kaggle/LOC_synset_mapping.txt", kit)
-    wnids = [line[:9] for line in (kit / "LOC_synset_mapping.txt").read_text().splitlines()]
+    """Write Kaggle's real ground truth, repeated to `count` images, and five predictions each."""
+    random, root = np.random.default_rng(seed), folder / "kaggle"
+    root.mkdir(exist_ok=True)
+    shutil.copy(DATA / "kaggle/LOC_synset_mapping.txt", root)
+    wnids = [line[:9] for line in (root / "LOC_synset_mapping.txt").read_text().splitlines()]
     label_of = {wnid: label for label, wnid in enumerate(wnids, 1)}
     header, *real = (DATA / "kaggle/LOC_val_solution.csv").read_text().splitlines()
-    answers = [real[number % len(real)].partition(",")[2] for number in range(count)]
-    ranked_labels = random.integers(1, 1001, (count, 5, 5))
-    ranked_labels[:, :, 1:] = np.sort(random.integers(0, 300, (count, 5, 4)))
+    solutions = [real[number % len(real)].partition(",")[2] for number in range(count)]
+    predicted = random.integers(1, 1001, (count, 5, 5))
+    predicted[:, :, 1:] = np.sort(random.integers(0, 300, (count, 5, 4)))
     right = np.flatnonzero(random.random(count) < 0.85)
-    gt_objects = np.array([[label_of[each[:9]], *map(int, each.split()[1:5])] for each in answers])
+    gt_objects = np.array(
+        [[label_of[each[:9]], *map(int, each.split()[1:5])] for each in solutions]
+    )
     gt_objects[:, 1:] = np.maximum(gt_objects[:, 1:] + random.normal(size=(count, 4)) * 9, 0)
-    ranked_labels[right, random.geometric(0.7, len(right)).clip(max=5) - 1] = gt_objects[right]
+    predicted[right, random.geometric(0.7, len(right)).clip(max=5) - 1] = gt_objects[right]
 
     def write(path, texts):
         lines = (f"ILSVRC2012_val_{number:08d},{text}\n" for number, text in enumerate(texts, 1))
         path.write_text(f"{header}\n{''.join(lines)}")
         return path
 
-    write(kit / "LOC_val_solution.csv", answers)
-    rows = ranked_labels.reshape(count, -1).tolist()
-    return kit, write(folder / "loc.csv", (" ".join(map(str, row)) for row in rows))
+    write(root / "LOC_val_solution.csv", solutions)
+    rows = predicted.reshape(count, -1).tolist()
+    return root, write(folder / "loc.csv", (" ".join(map(str, row)) for row in rows))
 
 
 def write_caffe(folder, count, seed=0):
-    """Caffe's two lists for ImageNet's classes, and each image's name with five class numbers."""
-    random, kit = np.random.default_rng(seed), folder / "caffe"
-    names = [f"val/picture_{number:07d}.jpg" for number in range(count)]
+    """Write an ImageNet dataset as Caffe's two lists, and five predicted labels for each image."""
+    random, root = np.random.default_rng(seed), folder / "caffe"
+    names = [f"val/image_{number:07d}.jpg" for number in range(count)]
     ranked_labels = (random.integers(1000, size=(count, 1)) + np.arange(5) * 7) % 1000
     rank = random.geometric(0.7, count).clip(max=6) - 1
-    true = (ranked_labels[:, 0] + rank * 7) % 1000
-    kits.put(kit / "synsets.txt", sorted(imagenet().keys))
-    kits.put(kit / "val.txt", map("{} {}".format, names, true))
-    return kit, kits.put(
+    gt_labels = (ranked_labels[:, 0] + rank * 7) % 1000
+    kits.put(root / "synsets.txt", sorted(imagenet().keys))
+    kits.put(root / "val.txt", map("{} {}".format, names, gt_labels))
+    return root, kits.put(
         folder / "cls.csv", map("{},{},{},{},{},{}".format, names, *ranked_labels.T)
     )
 
@@ -119,27 +123,27 @@ def write_rows(path, *parts):
     return path
 
 
-def write_label_maps(folder, count, height=1):
-    """The real true masks repeated, each `height` times as high, and a zip of them shifted."""
+def write_segmentation_masks(folder, count, height=1):
+    """Write real ground-truth masks, `height` times as tall, and a zip of shifted copies."""
     real = sorted((DATA / "ADEChallengeData2016/annotations/validation").iterdir())
-    gt_objects = [np.asarray(Image.open(path)).repeat(height, axis=0) for path in real[:30]]
-    kit = kits.write_parsing_kit(folder / f"kit{height}", {})
-    (kit / "annotations/validation").mkdir(parents=True, exist_ok=True)
+    gt_masks = [np.asarray(Image.open(path)).repeat(height, axis=0) for path in real[:30]]
+    root = kits.write_parsing_kit(folder / f"scenes{height}", {})
+    (root / "annotations/validation").mkdir(parents=True, exist_ok=True)
 
     def png(mask):
         Image.fromarray(mask).save(content := io.BytesIO(), "PNG")
         return content.getvalue()
 
-    pairs = [(png(each), png(np.roll(each, 5, axis=1))) for each in gt_objects]
-    with zipfile.ZipFile(entry := folder / f"masks{height}.zip", "w") as archive:
-        for number, (true, shifted) in zip(range(count), itertools.cycle(pairs)):
-            (kit / f"annotations/validation/scene_{number}.png").write_bytes(true)
+    pairs = [(png(each), png(np.roll(each, 5, axis=1))) for each in gt_masks]
+    with zipfile.ZipFile(predictions := folder / f"masks{height}.zip", "w") as archive:
+        for number, (gt_png, shifted) in zip(range(count), itertools.cycle(pairs)):
+            (root / f"annotations/validation/scene_{number}.png").write_bytes(gt_png)
             archive.writestr(f"scene_{number}.png", shifted)
-    return kit, entry
+    return root, predictions
 
 
 def write_coco(folder, columns):
-    """The truth and the same boxes as COCO JSON."""
+    """Write the validation ground truth and the given detections as COCO JSON."""
     val = dataset()
     gt = val.load(GT_BOXES)
 
@@ -161,7 +165,7 @@ def write_coco(folder, columns):
     ]
     images = [{"id": index, "width": 500, "height": 500} for index in val.images.indices.tolist()]
     categories = [{"id": n, "name": name} for n, name in enumerate(val.classes.names, 1)]
-    (folder / "truth.json").write_text(
+    (folder / "gt.json").write_text(
         json.dumps(
             {"info": {}, "images": images, "categories": categories, "annotations": annotations}
         )
@@ -169,11 +173,11 @@ def write_coco(folder, columns):
     rows = zip(*(each.tolist() for each in columns[:3]), sized(*columns[3:]), strict=True)
     results = [{"image_id": i, "category_id": c, "bbox": box, "score": s} for i, c, s, box in rows]
     (folder / "results.json").write_text(json.dumps(results))
-    return folder / "truth.json", folder / "results.json"
+    return folder / "gt.json", folder / "results.json"
 
 
 def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
-    """COCO's real polygons on repeated images, and masks as a segmenter's: 2 in 5 on an object."""
+    """Write COCO's real polygons on repeated images, and predicted masks, 40% on an object."""
     from pycocotools import mask
 
     random = np.random.default_rng(seed)
@@ -211,32 +215,32 @@ def write_instance_masks(folder, image_count=5000, per_image=100, seed=0):
                     "segmentation": drawn | {"counts": drawn["counts"].decode()},
                 }
             )
-    gt, entry = folder / "instances.json", folder / "masks.json"
+    gt, predictions = folder / "instances.json", folder / "masks.json"
     gt.write_text(json.dumps(real | {"images": images, "annotations": annotations}))
-    entry.write_text(json.dumps(results))
-    return gt, entry
+    predictions.write_text(json.dumps(results))
+    return gt, predictions
 
 
 def write_relations(folder, size=10**9, decimals=0, seed=0):
-    """The real VidVRD videos, repeated to 200, and `size` bytes of results on their tracks."""
-    random, kit = np.random.default_rng(seed), folder / "vidvrd/test"
-    kit.mkdir(parents=True, exist_ok=True)
+    """Write the real VidVRD videos, repeated to 200, and `size` bytes of predicted relations."""
+    random, root = np.random.default_rng(seed), folder / "vidvrd/test"
+    root.mkdir(parents=True, exist_ok=True)
     real = [
         json.loads(e.read_text()) for e in sorted((DATA / "vidvrd/vidvrd-dataset/test").iterdir())
     ]
     predicates = sorted(
         {each["predicate"] for video in real for each in video["relation_instances"]}
     )
-    with (entry := folder / "relations.json").open("w") as file:
+    with (predictions := folder / "relations.json").open("w") as file:
         file.write('{"version": "VERSION 1.0", "results": {')
         for number in range(200):
             name, video = f"video_{number:03d}", real[number % len(real)]
-            (kit / f"{name}.json").write_text(json.dumps(video | {"video_id": name}))
+            (root / f"{name}.json").write_text(json.dumps(video | {"video_id": name}))
             kinds = {each["tid"]: each["category"] for each in video["subject/objects"]}
             pairs = []
-            for true in video["relation_instances"][:40]:
-                frames = video["trajectories"][true["begin_fid"] : true["end_fid"]]
-                tids, tracks = (true["subject_tid"], true["object_tid"]), []
+            for relation in video["relation_instances"][:40]:
+                frames = video["trajectories"][relation["begin_fid"] : relation["end_fid"]]
+                tids, tracks = (relation["subject_tid"], relation["object_tid"]), []
                 for tid in tids:
                     boxes = [
                         list(e["bbox"].values())
@@ -246,21 +250,25 @@ def write_relations(folder, size=10**9, decimals=0, seed=0):
                     ]
                     boxes = (boxes + random.normal(size=(len(boxes), 4)) * 12).round(decimals)
                     tracks.append(json.dumps((boxes if decimals else boxes.astype(int)).tolist()))
-                pairs.append((true, [kinds[tid] for tid in tids], tracks))
+                pairs.append((relation, [kinds[tid] for tid in tids], tracks))
             file.write(f'{", " * bool(number)}"{name}": [')
             for count in itertools.count():
                 if file.tell() > size * (number + 1) / 200:
                     break
-                true, (subject, object_), tracks = pairs[count % len(pairs)]
+                relation, (subject, object_), tracks = pairs[count % len(pairs)]
                 predicate = (
-                    true["predicate"] if random.random() < 0.1 else str(random.choice(predicates))
+                    relation["predicate"]
+                    if random.random() < 0.1
+                    else str(random.choice(predicates))
                 )
                 head = {"triplet": [subject, predicate, object_], "score": random.random()}
-                head = json.dumps(head | {"duration": [true["begin_fid"], true["end_fid"]]})[:-1]
+                head = json.dumps(
+                    head | {"duration": [relation["begin_fid"], relation["end_fid"]]}
+                )[:-1]
                 file.write(
                     f"{', ' * bool(count)}{head}, "
                     f'"sub_traj": {tracks[0]}, "obj_traj": {tracks[1]}}}'
                 )
             file.write("]")
         file.write("}}")
-    return kit.parent, entry
+    return root.parent, predictions

@@ -1,4 +1,4 @@
-"""Every command and every page for every task, on a small input and on a very large one."""
+"""Timing every command and page for every task, on a small input and a very large one."""
 
 import json
 import os
@@ -9,11 +9,11 @@ from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
 from ilsvrc_core.tasks.base import Correctable
 from tests.benchmarks import inputs
-from tests.benchmarks.inputs import DATA, DEVKIT, TRACK_KIT, detections, write_rows
+from tests.benchmarks.inputs import DATA, DEVKIT, TRACK_DEVKIT, detections, write_rows
 from tests.benchmarks.measuring import ILSVRC, run
 from tests.benchmarks.window import in_own_process, tour
 
-# No other benchmark has it, so nothing was tuned to these very inputs.
+# No other benchmark uses this seed, so nothing was tuned on these inputs.
 SEED = 17
 COCO = DATA / "coco/tiny-val2017"
 SMALL = {
@@ -21,7 +21,7 @@ SMALL = {
     "loc": (DEVKIT, DATA / "submissions/loc.txt"),
     "det": (DEVKIT, DATA / "submissions/det-ties.txt"),
     "vid": (DEVKIT, DATA / "submissions/vid-ties.txt"),
-    "track": (TRACK_KIT, DATA / "submissions/track-model.txt"),
+    "track": (TRACK_DEVKIT, DATA / "submissions/track-model.txt"),
     "parsing": (DATA / "ADEChallengeData2016", DATA / "submissions/parsing.zip"),
     "coco-box": (COCO, COCO / "detr-resnet-50-bbox.json"),
     "coco-mask": (COCO, COCO / "synthetic-segm-seed1.json"),
@@ -30,7 +30,7 @@ SMALL = {
 
 
 def write_large(task, folder):
-    """A kit and an entry of ten times the usual size."""
+    """Return the paths of a dataset and of predictions of ten times the usual size."""
     match task:
         case "cls":
             return inputs.write_caffe(folder, 500_000, SEED)
@@ -42,9 +42,9 @@ def write_large(task, folder):
             rows = detections(10_000_000, SEED, inputs.dataset(VIDEO_FRAMES))
             return DEVKIT, write_rows(folder / "vid.txt", rows)
         case "track":
-            return TRACK_KIT, write_rows(folder / "track.txt", inputs.tracks(5_000_000, SEED))
+            return TRACK_DEVKIT, write_rows(folder / "track.txt", inputs.tracks(5_000_000, SEED))
         case "parsing":
-            return inputs.write_label_maps(folder, 20_000)
+            return inputs.write_segmentation_masks(folder, 20_000)
         case "coco-box":
             return inputs.write_coco(folder, detections(5_000_000, SEED))
         case "coco-mask":
@@ -67,43 +67,43 @@ def _print_table(rows):
         print(f"| {title} | {' | '.join(cells.values())} |", flush=True)
 
 
-def time_commands(task, kit, entry, folder):
+def time_commands(task, root, path, folder):
     to, has_confidences = ["--force", "-o"], task.name not in ("cls", "loc", "parsing")
     calls = {
         "check": ["check"],
         "score": ["score"],
         "--extra": ["score", "--extra"],
-        "fix": ["fix", "--drop-bad-rows", *to, folder / f"copy{entry.suffix}"],
+        "fix": ["fix", "--drop-bad-rows", *to, folder / f"copy{path.suffix}"],
         "failures": ["failures"],
         "--csv": ["failures", "--force", "--csv", folder / "out.csv"],
         "threshold": has_confidences and ["threshold"],
         "suspects": task.name not in ("track", "parsing", "relation") and ["suspects"],
         "corrections": task.load_task().correctable is not Correctable.NOTHING and ["corrections"],
-        "compare": ["compare", entry],
+        "compare": ["compare", path],
         "report": ["report", *to, folder / "out.html"],
     }
-    # These fill the truth cache.
-    evaluate(kit, entry).dataset_root.summaries()
-    runs = {"info": run([*ILSVRC, "info", kit])}
+    # Fill the ground-truth cache.
+    evaluate(root, path).dataset_root.summaries()
+    runs = {"info": run([*ILSVRC, "info", root])}
     runs |= {
-        name: call and run([*ILSVRC, call[0], kit, entry, *call[1:]])
+        name: call and run([*ILSVRC, call[0], root, path, *call[1:]])
         for name, call in calls.items()
     }
     cells = {name: f"{each.seconds:.1f}" if each else "–" for name, each in runs.items()}
     return cells | {"Most MB": f"{max(each.megabytes for each in runs.values() if each):,.0f}"}
 
 
-def time_pages(kit, entry):
-    return json.loads(in_own_process(tour, kit, entry, stdout=subprocess.PIPE))
+def time_pages(root, path):
+    return json.loads(in_own_process(tour, root, path, stdout=subprocess.PIPE))
 
 
 def matrix(folder):
     by_page = []
 
     def by_command():
-        for title, task, kit, entry in _cases(folder):
-            yield title, time_commands(task, kit, entry, folder)
-            by_page.append((title, time_pages(kit, entry)))
+        for title, task, root, path in _cases(folder):
+            yield title, time_commands(task, root, path, folder)
+            by_page.append((title, time_pages(root, path)))
 
     _print_table(by_command())
     print()

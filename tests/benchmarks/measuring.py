@@ -1,4 +1,4 @@
-"""Timing whole processes, in turn."""
+"""Measuring the time and memory of whole processes."""
 
 import resource
 import statistics
@@ -40,7 +40,7 @@ def _cpu_of_children():
 
 
 def run(command):
-    """Memory is the sum of the resident peaks of the process and its workers, on Linux."""
+    """Measure a command. Its memory is the summed peak RSS of it and its workers (Linux only)."""
     with tempfile.TemporaryFile("w+") as output:
         start, cpu_before, peaks = time.perf_counter(), _cpu_of_children(), {}
         process = subprocess.Popen(list(map(str, command)), stdout=output)
@@ -57,12 +57,12 @@ def run(command):
 
 
 def in_turn(commands, rounds=5):
-    """The median of each, after one round that warms the caches."""
+    """Run the commands in turn and return their medians, after one round to warm the caches."""
     runs = [{name: run(each) for name, each in commands.items()} for _ in range(rounds + 1)][1:]
     medians = {}
     for name in commands:
-        *metric_values, outputs = zip(*(each[name] for each in runs), strict=True)
-        medians[name] = Run(*map(statistics.median, metric_values), outputs[0])
+        *measurements, outputs = zip(*(each[name] for each in runs), strict=True)
+        medians[name] = Run(*map(statistics.median, measurements), outputs[0])
     return medians
 
 

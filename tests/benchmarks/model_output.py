@@ -1,4 +1,4 @@
-"""Arrays against plain NumPy, and against the same rows as text."""
+"""Benchmarks of scoring arrays, compared with plain NumPy and with the same rows as text."""
 
 import statistics
 import sys
@@ -15,10 +15,10 @@ PLAIN_NUMPY = "import sys, numpy; numpy.argpartition(numpy.load(sys.argv[1]), -5
 
 
 def simulated_logits(val):
-    """In sorted-WNID order, and right at 1 about three times in four."""
-    true = np.argsort(val.classes.sorted_by_key)[val.load(GT_LABELS)]
-    values = np.random.default_rng(0).standard_normal((len(true), len(val.classes)), np.float32)
-    values[np.arange(len(true)), true] += 4
+    """Return (images, classes) logits in sorted-WNID order, with about 75% top-1 accuracy."""
+    gt = np.argsort(val.classes.sorted_by_key)[val.load(GT_LABELS)]
+    values = np.random.default_rng(0).standard_normal((len(gt), len(val.classes)), np.float32)
+    values[np.arange(len(gt)), gt] += 4
     return values
 
 
@@ -34,8 +34,8 @@ def logits(folder):
 
 
 def arrays(folder):
-    kit = open_devkit(DEVKIT)
-    val = kit.with_gt(LABELLED_IMAGES)
+    devkit = open_devkit(DEVKIT)
+    val = devkit.with_gt(LABELLED_IMAGES)
     labels = val.classes.sorted_by_key[np.argsort(-simulated_logits(val))[:, :5]] + 1
     np.savetxt(folder / "cls.txt", labels, "%d")
     cases = {"50,000 lines of cls": (folder / "cls.txt", {"labels": labels})}
@@ -50,6 +50,6 @@ def arrays(folder):
         }
         cases[f"{count:,} det rows"] = path, given
     for name, sources in cases.items():
-        rounds = [[timed(lambda e=e: evaluate(kit, e)) for e in sources] for _ in range(10)][1:]
+        rounds = [[timed(lambda e=e: evaluate(devkit, e)) for e in sources] for _ in range(10)][1:]
         text, in_memory = map(statistics.median, zip(*rounds, strict=True))
         print(f"  {name:<24}{in_memory:6.3f} s, {in_memory / text:.2f} of the time from text")

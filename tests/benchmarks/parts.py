@@ -1,4 +1,4 @@
-"""XML truth, masks and look-alikes."""
+"""Benchmarks of XML ground truth, segmentation masks and the search for look-alikes."""
 
 import shutil
 import statistics
@@ -13,20 +13,20 @@ from ilsvrc_core.datasets.kinds import VIDEO_FRAMES
 from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.support.parallel import CORES
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
-from tests.benchmarks.inputs import DATA, dataset, write_label_maps
+from tests.benchmarks.inputs import DATA, dataset, write_segmentation_masks
 from tests.benchmarks.measuring import ILSVRC, in_turn, run, show, timed
 from tests.support import kits
 
 
 def xml(folder):
     video = dataset(VIDEO_FRAMES)
-    true = video.load(GT_BOXES)
-    rows = np.column_stack([true.label + 1, *true.boxes]).astype(int).tolist()
+    objects = video.load(GT_BOXES)
+    rows = np.column_stack([objects.label + 1, *objects.boxes]).astype(int).tolist()
     gt = {
-        key: [(*rows[row], track) for track, row in enumerate(true.rows_of(image))]
+        key: [(*rows[row], track) for track, row in enumerate(objects.rows_of(image))]
         for image, key in enumerate(video.images.keys)
     }
-    root = kits.write_task(folder / "kit", "vid", gt, 30)
+    root = kits.write_task(folder / "devkit", "vid", gt, 30)
     command = [*ILSVRC, "score", root, DATA / "submissions/vid-model.txt"]
     show(
         {"176,126 files, first score": run(command)} | in_turn({"second score": command}, rounds=3)
@@ -34,13 +34,13 @@ def xml(folder):
     opens = [
         timed(lambda: open_devkit(root).with_gt(VIDEO_FRAMES).load(GT_BOXES)) for _ in range(5)
     ]
-    print(f"  second open of the truth alone: {statistics.median(opens):.2f} s")
+    print(f"  second open of the ground truth alone: {statistics.median(opens):.2f} s")
 
 
 def masks(folder):
     commands = {}
     for name, height in (("2,000 masks of 4 times the pixels", 4), ("2,000 masks", 1)):
-        root, path = write_label_maps(folder, 2000, height)
+        root, path = write_segmentation_masks(folder, 2000, height)
         commands[name] = [*ILSVRC, "score", root, path]
     show(in_turn(commands, rounds=3))
     shutil.unpack_archive(path, folder / "unpacked")

@@ -1,6 +1,7 @@
-"""python peer.py NAME TRUTH RESULTS [bbox|segm]: another evaluator.
+"""python peer.py NAME GROUND_TRUTH RESULTS [bbox|segm]: score with another evaluator.
 
-With a type it computes COCO's twelve figures. Without, it scores boxes at IoU 0.5 and one area.
+With an IoU type, it computes COCO's twelve metrics. Without one, it scores boxes at IoU 0.5 in a
+single area range.
 """
 
 import sys

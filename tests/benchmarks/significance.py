@@ -6,13 +6,13 @@ from tests.support.equal_runs import classifier_runs, detector_runs, share_foole
 
 POOLS, RUNS, TRIALS = 4, 100, 400
 SETTINGS = {
-    "classifier, 1,000 images, 10 of them unsure": (classifier_runs, 1000, 10),
-    "classifier, 1,000 images, 40 of them unsure": (classifier_runs, 1000, 40),
-    "classifier, 1,000 images, 500 of them unsure": (classifier_runs, 1000, 500),
+    "classifier, 1,000 images, 10 of them vary": (classifier_runs, 1000, 10),
+    "classifier, 1,000 images, 40 of them vary": (classifier_runs, 1000, 40),
+    "classifier, 1,000 images, 500 of them vary": (classifier_runs, 1000, 500),
     "detector, 10 images": (detector_runs, 10),
     "detector, 30 images": (detector_runs, 30),
     "detector, 300 images": (detector_runs, 300),
-    "detector, 300 images, 8 of them unsure": (detector_runs, 300, 1, 3, 8),
+    "detector, 300 images, 8 of them vary": (detector_runs, 300, 1, 3, 8),
     "detector, 50 images, 40 classes": (detector_runs, 50, 1, 40),
     "video detector, 3 videos": (detector_runs, 3, 40),
     "video detector, 8 videos": (detector_runs, 8, 40),

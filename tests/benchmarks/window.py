@@ -1,4 +1,4 @@
-"""The real window at full scale. Run it under a display or Xvfb, so that painting counts."""
+"""Benchmarks of the window at full scale. Use a display or Xvfb, so that painting counts."""
 
 import gc
 import json
@@ -53,7 +53,7 @@ def settle(window, quiet_for=30):
 
 @contextmanager
 def beating(window):
-    """Gives a list that gets the longest gap between the beats of a timer on the GUI thread."""
+    """Yield a list that, on exit, holds the longest gap in ms of a timer on the GUI thread."""
     beats, timer = [time.perf_counter()], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: beats.append(time.perf_counter()))
     timer.start()
@@ -79,7 +79,7 @@ def resident_megabytes(field="VmRSS"):
 
 
 def in_own_process(work, *paths, stdout=None):
-    """So that generating the inputs does not count as the window's memory."""
+    """Run `work` in a new process, so that generating its inputs does not add to its memory."""
     command = [sys.executable, "-c", _AS_THE_PROGRAM_STARTS, work.__name__, *paths]
     return subprocess.run(command, check=True, stdout=stdout).stdout
 
@@ -177,15 +177,15 @@ def explore_masks(gt, run):
 
 def rank_runs(*paths):
     window = new_window()
-    with stalls("30 entries of 500,000 rows", window):
+    with stalls("30 runs of 500,000 rows", window):
         seconds = timed(lambda: (window.workspace.open(Request(DEVKIT, paths)), settle(window)))
     assert len(window.page(PageName.COMPARE).comparison.scored) == len(paths)
     print(f"  ranked in {seconds:.1f} s")
     window.close()
 
 
-def tour(kit, run):
-    """Print the seconds until an entry is open, and then until each page has all it shows."""
+def tour(root, run):
+    """Print the seconds taken to open the predictions, and then to fill each page."""
     window, cells = new_window(), {}
     # The pages are built in the window's first second.
     wait(1000)
@@ -194,7 +194,7 @@ def tour(kit, run):
         cells[name] = f"{timed(lambda: (act(), settle(window, 6))):.1f}"
 
     with beating(window) as longest:
-        time_until_idle("Open", lambda: window.workspace.open(Request(kit, (run, run))))
+        time_until_idle("Open", lambda: window.workspace.open(Request(root, (run, run))))
         assert window.workspace.evaluation.metrics
         for page in list(PageName)[1:]:
             time_until_idle(page.value, partial(window.navigator.go, Place(page)))
@@ -215,10 +215,10 @@ def _stepping(window):
         viewer.shown.disconnect(loop.quit)
         settle(window, 4)
         memory += [resident_megabytes()] * (step in (399, 1399))
-    confidence_thresholds = statistics.quantiles(seconds, n=100)
+    percentiles = statistics.quantiles(seconds, n=100)
     print(
-        f"  next image, painted: median {confidence_thresholds[49] * 1000:.0f} ms, 95% within "
-        f"{confidence_thresholds[94] * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms"
+        f"  next image, painted: median {percentiles[49] * 1000:.0f} ms, 95% within "
+        f"{percentiles[94] * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms"
     )
     print(f"  memory after 400 images {memory[0]:.0f} MB, after 1,000 more {memory[1]:.0f} MB")
 
@@ -248,10 +248,10 @@ def playback(folder):
     val = window.workspace.evaluation.dataset
     first = val.images.find("ILSVRC2015_val_00007010/000000")
     frames = [val.image_files.read(first + number) for number in range(144)]
-    (folder / "clips").mkdir()
-    # The same frames as the only picture of another snippet.
-    write_video(folder / "clips/ILSVRC2015_val_00007011.mp4", frames, 30)
-    window.workspace.give("data", [folder / "clips"])
+    (folder / "videos").mkdir()
+    # The same frames become an mp4, which is the only source of another video's images.
+    write_video(folder / "videos/ILSVRC2015_val_00007011.mp4", frames, 30)
+    window.workspace.give("data", [folder / "videos"])
     settle(window)
     viewer, shown = visit(window, PageName.INSPECT).viewer, []
     viewer.shown.connect(lambda: (viewer.canvas.repaint(), shown.append(time.perf_counter())))

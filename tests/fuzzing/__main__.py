@@ -18,7 +18,7 @@ readers, seen = Readers(folder), set()
 
 
 def feed(content):
-    """Keeps one input for each place that fails, and carries on."""
+    """Feed one input, and save it if it is the first to crash at its line of the source."""
     try:
         readers.feed(content)
     except Exception as error:

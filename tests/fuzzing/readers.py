@@ -1,4 +1,4 @@
-"""Feeds bytes to each of the project's readers. Only an InspectorError may come back."""
+"""Feeds bytes to each of the project's readers. They may raise only InspectorError."""
 
 import io
 import json
@@ -22,7 +22,7 @@ from tests.support import coco, kits, relations
 
 GT = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
 FRAMES = {f"clip_{n // 4}/{n % 4:06d}": [(1, n, 5, 60, 90, 0)] for n in range(12)}
-KIT_FILES = (
+DEVKIT_FILES = (
     "ImageSets/DET/val.txt",
     "devkit/data/map_det.txt",
     "devkit/data/ILSVRC2015_det_validation_blacklist.txt",
@@ -51,30 +51,30 @@ class Readers:
         vidvrd = folder / "vidvrd", coco.save_json(folder / "vrd.json", {"results": related})
         kits.put(folder / "caffe/synsets.txt", ["n01440764", "n01443537"])
         listed = kits.put(folder / "caffe/val.txt", ["a1.JPEG 0", "a2.JPEG 1"])
-        ranked_labels = kits.put(folder / "guesses.csv", ["a1.JPEG,n01440764", "a2.JPEG,n01440764"])
+        labels = kits.put(folder / "labels.csv", ["a1.JPEG,n01440764", "a2.JPEG,n01440764"])
         kits.put(folder / "kaggle/LOC_synset_mapping.txt", ["n01440764 tench", "n01443537 carp"])
         solved = ["a1,n01440764 1 2 30 40", "a2,n01443537 1 2 3 4 n01443537 5 6 7 8"]
         solution = kits.put(folder / "kaggle/LOC_val_solution.csv", solved)
         slices = kits.put(folder / "slices.csv", ["image,light,n", "image_1,dark,1", "image_2,,0"])
         np.savez(logits := folder / "logits.npz", logits=np.eye(2), names=["a1", "a2"])
-        # A file to overwrite, and the devkit, submission and slices to evaluate it with.
+        # A file to overwrite, and the dataset, predictions and slices to evaluate it with.
         self.scenarios = [
             *((each, *coco_files, None) for each in coco_files),
             (vidvrd[1], *vidvrd, None),
             (max((folder / "vidvrd/test").iterdir()), *vidvrd, None),
-            (listed, listed.parent, ranked_labels, None),
-            (ranked_labels, listed.parent, ranked_labels, None),
+            (listed, listed.parent, labels, None),
+            (labels, listed.parent, labels, None),
             (logits, listed.parent, logits, None),
-            (solution, solution.parent, ranked_labels, None),
+            (solution, solution.parent, labels, None),
             (slices, self.root, self.rows, slices),
         ]
 
     def feed(self, content):
-        """The first byte chooses the reader."""
+        """Feed the reader that the first byte chooses, and return "result" or "message"."""
         readers = (
             *[self._predictions] * 4,
             self._masks,
-            self._kit_file,
+            self._devkit_file,
             self._notes,
             self._features,
             self._archive,
@@ -109,8 +109,8 @@ class Readers:
     def _masks(self, content):
         self._use(evaluate(self.scenes, self._file("masks.zip", content)))
 
-    def _kit_file(self, content):
-        path = self.root / KIT_FILES[sum(content[:1]) % len(KIT_FILES)]
+    def _devkit_file(self, content):
+        path = self.root / DEVKIT_FILES[sum(content[:1]) % len(DEVKIT_FILES)]
         self._scenario(path, self.root, self.rows, None, content[1:], task="det")
 
     def _scenario(self, path, dataset_root, predictions, slices, content, task=None):
@@ -155,7 +155,7 @@ class Readers:
             ).read_bytes()
         )
         yield from (
-            bytes([5, n]) + (self.root / name).read_bytes() for n, name in enumerate(KIT_FILES)
+            bytes([5, n]) + (self.root / name).read_bytes() for n, name in enumerate(DEVKIT_FILES)
         )
         for notes in sorted((Path(__file__).parents[1] / "fixtures").glob("notes-*.json")):
             yield b"\6" + notes.read_bytes()
@@ -165,6 +165,6 @@ class Readers:
         matrix, archive = io.BytesIO(), io.BytesIO()
         np.save(matrix, np.ones((6, 2), np.float32))
         with tarfile.open(fileobj=archive, mode="w", format=tarfile.USTAR_FORMAT) as tar:
-            tar.add(self.root / KIT_FILES[0], KIT_FILES[0])
-            tar.add(self.root / KIT_FILES[1], KIT_FILES[1])
+            tar.add(self.root / DEVKIT_FILES[0], DEVKIT_FILES[0])
+            tar.add(self.root / DEVKIT_FILES[1], DEVKIT_FILES[1])
         yield from (b"\7" + matrix.getvalue(), b"\x08" + archive.getvalue()[:3072])

@@ -1,4 +1,4 @@
-"""A generated det kit whose boxes have the looks that real ones have, and files for it."""
+"""A generated detection devkit with realistic box statistics, and predictions for it."""
 
 from dataclasses import dataclass, field
 
@@ -12,11 +12,11 @@ VAL_IMAGES, TEST_IMAGES, CLASSES = 600, 1200, 60
 
 @dataclass
 class BoxKit:
-    """Its classes differ in frequency and aspect, and large objects end at the image's edge."""
+    """A devkit whose classes differ in frequency and shape, with boxes clipped to the image."""
 
     root: object
     gt: dict = field(repr=False)
-    """By split, rows of index, class id and corners."""
+    """For each split, rows of image index, class id and corners."""
     sizes: dict = field(repr=False)
 
     @classmethod
@@ -56,7 +56,7 @@ class BoxKit:
         return open_devkit(self.root / "kit", [self.root / "sizes"] * with_sizes)
 
     def rows(self, split):
-        """A strong detector's: index, class id, confidence and corners."""
+        """Return a strong detector's rows of image index, class id, confidence and corners."""
         random, gt = np.random.default_rng(1), self.gt[split]
         corners = gt[:, 2:] + random.normal(0, 1.5, (len(gt), 4))
         corners = corners.clip(0, np.tile(self.sizes_of(gt, split), 2) - 1)

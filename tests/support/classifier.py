@@ -1,4 +1,4 @@
-"""A simulated classifier, and the arrangements in which its output is held."""
+"""A simulated classifier, with its output as arrays, data frames and pipeline records."""
 
 import numpy as np
 import pandas as pd

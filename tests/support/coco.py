@@ -35,7 +35,7 @@ def outline(box, image):
 
 
 def generate(seed=0, image_count=60, *, grid=0.0, crowds=0.1, per_image=4):
-    """Truth and results with boxes and masks. A coarse `grid` makes overlaps and scores tie."""
+    """Return ground truth and results with boxes and masks. A `grid` makes IoUs and scores tie."""
     random = np.random.default_rng(seed)
     classes = CLASS_IDS[:2] if grid else CLASS_IDS
 
@@ -81,7 +81,7 @@ def without(key, records):
 
 
 def pycocotools_scores(gt, results, iou_type):
-    """The twelve figures and each class's AP, with NaN where pycocotools has -1."""
+    """Return the twelve metrics and each class's AP, with NaN where pycocotools has -1."""
     with contextlib.redirect_stdout(io.StringIO()):
         reference = COCO()
         reference.dataset = {"info": {}} | copy.deepcopy(gt)

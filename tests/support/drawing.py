@@ -1,4 +1,4 @@
-"""Tiny kits with plain pictures, on which every stroke of an overlay has a known place."""
+"""Tiny datasets with plain images, on which every stroke of an overlay has a known position."""
 
 import base64
 import io
@@ -19,7 +19,7 @@ GT_VALUE, WRONG_VALUE = 1, 3
 
 
 def rgb(colour):
-    """Of a Tone, a hex string or three numbers."""
+    """Return [red, green, blue] for a Tone, a hex string or three numbers."""
     colour = getattr(colour, "value", colour)
     return list(bytes.fromhex(colour[1:])) if isinstance(colour, str) else list(map(int, colour))
 
@@ -40,7 +40,7 @@ class Drawing:
         return self.pixels.shape[1] / self.pixels.shape[0]
 
     def matching(self, colour, area, margin=0):
-        """Which pixels of an area have about a colour, as it is or as compression leaves it."""
+        """Flag the pixels of an area that are close to a colour, allowing for lossy compression."""
         edges = np.multiply(area, np.tile(self.scale, 2)) + np.array([-1, -1, 1, 1]) * margin
         left, top, right, bottom = np.maximum(edges.round().astype(int), 0)
         # JPEG and mp4 keep hue at half resolution, so a thin line takes on half of the backdrop's.
@@ -52,13 +52,13 @@ class Drawing:
         return self.matching(colour, area).mean()
 
     def stroke(self, colour, line):
-        """The share of a level or upright line, given by its ends, that is drawn in a colour."""
+        """Return the share of a horizontal or vertical line (x1, y1, x2, y2) in a colour."""
         return self.matching(colour, line, 3).any(axis=int(line[0] == line[2])).mean()
 
     def outline(self, colour, box):
         """Whether all four sides of a box are "solid", "dashed" or "absent" in a colour."""
         left, top, right, bottom = np.add(box, [0, 0, 1, 1])
-        # Labels lie on the left of the level sides, and at the ends of the upright ones.
+        # Labels lie on the left of the horizontal sides, and at the ends of the vertical ones.
         x, y, end = (left + right) / 2 + 10, top + 10, bottom - 20
         sides = (x, top, right, top), (x, bottom, right, bottom)
         sides += (left, y, left, end), (right, y, right, end)
@@ -96,7 +96,7 @@ def _case(folder, word, gt, rows, image_size):
 
 
 def det_case(folder, image_size=SIZE):
-    """A devkit and a submission with one found, one missed and one false box."""
+    """Write a devkit and predictions with a true positive, a missed box and a false positive."""
     gt = {"image_1": [(1, *FOUND), (2, *MISSED)]}
     rows = [(1, 1, 0.4, *FOUND_AS), (1, 1, 0.9, *FALSE)]
     return _case(folder, "det", gt, rows, image_size)
@@ -111,19 +111,19 @@ def false_track_box(frame):
 
 
 def track_case(folder, image_size=SIZE):
-    """True track 0 is missed and predicted track 1 is false. Both move 30 pixels a frame."""
+    """Write missed track 0 and false-positive track 1. Both move 30 pixels a frame."""
     gt = {f"clip_1/{n:06d}": [(1, *gt_track_box(n), 0)] for n in range(FRAMES)}
     rows = [(n + 1, 1, 1, 0.9, *false_track_box(n)) for n in range(FRAMES)]
     return _case(folder, "vid", gt, rows, image_size)
 
 
 def cls_case(folder):
-    """The first guess is wrong, and the second is right."""
+    """Write one image whose top-1 prediction is wrong and whose second label is correct."""
     return _case(folder, "clsloc", {"image_1": [(1, *FOUND)]}, [(2, 1)], SIZE)
 
 
 def parsing_case(folder, image_size=SIZE):
-    """The truth is all one class, and the prediction has another in the box `MISSED`."""
+    """Write a ground-truth mask of one class, and a prediction with another class in `MISSED`."""
     gt = np.full(SIZE[::-1], GT_VALUE, np.uint8)
     predicted, (left, top, right, bottom) = gt.copy(), MISSED
     predicted[top : bottom + 1, left : right + 1] = WRONG_VALUE

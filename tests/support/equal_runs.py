@@ -1,4 +1,4 @@
-"""Simulated runs of one skill on one dataset, to count how often a comparison is fooled."""
+"""Equally good simulated runs, to measure how often a comparison calls them different."""
 
 import numpy as np
 
@@ -9,21 +9,22 @@ from tests.support import kits
 from tests.support.tables import class_folders
 
 
-def classifier_runs(folder, random, count, image_count, unsure_count, skill=0.5):
-    """All runs agree but for `unsure_count` images, which each gets right with chance `skill`."""
+def classifier_runs(folder, random, count, image_count, varying_count, skill=0.5):
+    """Yield runs that differ on `varying_count` images, each correct with probability `skill`."""
     dataset, paths, gt, _ = class_folders(folder, 4, image_count)
     for _ in range(count):
         is_right = np.arange(image_count) % 10 > 0
-        is_right[-unsure_count:] = random.random(unsure_count) < skill
+        is_right[-varying_count:] = random.random(varying_count) < skill
         predicted = np.where(is_right, gt, (gt + 1) % 4)
         yield RunSummary.of(evaluate(dataset, {"images": paths, "pred": predicted}))
 
 
-def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, unsure_count=None):
-    """Images, or videos of up to `frames`. A run has good and bad videos, each of its own.
+def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, varying_count=None):
+    """Yield runs on `unit_count` images, or videos of up to `frames` frames.
 
-    Classes are ever rarer. With `unsure_count`, the runs find the same objects in all other images,
-    at slightly other confidences.
+    Each run does well or badly on different videos. Class k has a frequency proportional to 1/k.
+    With `varying_count`, only that many images vary: in the others, all runs find the same objects
+    at slightly different confidences.
     """
     lengths = random.integers(1, frames + 1, unit_count)
     unit = np.repeat(np.arange(unit_count), lengths)
@@ -39,7 +40,7 @@ def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, un
     dataset = open_devkit(kits.write_task(folder, task, gt, class_count))
 
     def drawn():
-        """(frames, 3): each box's confidence, or 0. The third box lies on nothing."""
+        """Return (frames, 3) confidences, 0 for no detection. The third box is on background."""
         skill = random.beta(3, 1.5, unit_count)[unit, None]
         is_given = random.random((len(unit), 3)) < np.hstack([skill, skill, 1 - skill])
         is_given[0, 0] = True
@@ -48,8 +49,10 @@ def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, un
     shared = drawn()
     for _ in range(count):
         scores = drawn()
-        if unsure_count:
-            scores[unsure_count:] = (shared * random.uniform(0.999, 1, shared.shape))[unsure_count:]
+        if varying_count:
+            scores[varying_count:] = (shared * random.uniform(0.999, 1, shared.shape))[
+                varying_count:
+            ]
         image, place = np.nonzero(scores)
         rows = {"images": image + 1, "labels": label[image, place % 2], "boxes": boxes[place]}
         rows["scores"] = scores[image, place]
@@ -57,7 +60,7 @@ def detector_runs(folder, random, count, unit_count, frames=1, class_count=3, un
 
 
 def share_fooled(runs, random, group_size, trials):
-    """Of random groups of these equally good runs, the share in which any is called worse."""
+    """Return the share of random groups of these runs in which any run is called worse."""
     groups = (random.choice(len(runs), group_size, replace=False) for _ in range(trials))
     return np.mean(
         [not all(Comparison([runs[at] for at in each]).tied_with_best) for each in groups]

@@ -1,4 +1,4 @@
-"""Generated devkits, and models of chosen strength that answer them."""
+"""Generated devkits, and predictions of a chosen accuracy for them."""
 
 import zipfile
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ FOLDERS = {"clsloc": "CLS-LOC", "det": "DET", "vid": "VID"}
 
 
 def wnid(label):
-    """Not in the order of the ids, as in the real kits."""
+    """Return a WNID for a class id. As in the real devkits, WNIDs do not sort in id order."""
     return f"n{label * 7919 % 1009:08d}"
 
 
@@ -23,7 +23,7 @@ def put(path, lines):
 
 
 def annotation(objects, size=(500, 375)):
-    """Objects are (label, xmin, ymin, xmax, ymax), and for video then a track id."""
+    """Return VOC XML for objects (label, xmin, ymin, xmax, ymax), with a track id for video."""
     parts = [f"<annotation><size><width>{size[0]}</width><height>{size[1]}</height></size>"]
     for label, xmin, ymin, xmax, ymax, *track in objects:
         tracking = (
@@ -35,7 +35,7 @@ def annotation(objects, size=(500, 375)):
 
 
 def write_task(root, word, gt, class_count, blacklist=(), sizes=None, test_names=()):
-    """`gt` maps each image's name to its objects."""
+    """Write one task's files of a devkit. `gt` maps each image's name to its objects."""
     data, folder = root / "devkit/data", FOLDERS[word]
     put(
         data / f"map_{word}.txt",
@@ -60,7 +60,7 @@ def write_task(root, word, gt, class_count, blacklist=(), sizes=None, test_names
 
 
 def write_box_cache(root, word, gt):
-    """The organisers' .mat form, with the narrow integers that it really has."""
+    """Write the ground truth in the organisers' .mat format, with its narrow integer types."""
     labels, boxes = (np.empty((1, len(gt)), object) for _ in range(2))
     for place, objects in enumerate(gt.values()):
         labels[0, place] = np.array([[each[0] for each in objects]], np.uint8)
@@ -81,7 +81,7 @@ def write_parsing_kit(root, masks):
 
 
 def write_masks(path, masks):
-    """Into a folder, or a zip if the path ends so."""
+    """Write masks as PNGs into a folder, and also into a zip if `path` ends in .zip."""
     folder = path.with_suffix("")
     for name, mask in masks.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -140,10 +140,10 @@ class Kit:
         return cls(root, gt, sizes)
 
     def rows(self, task, skill=0.8, seed=0):
-        """A valid submission that gets about `skill` of the truth right."""
+        """Return valid predictions, of which a share of about `skill` is correct."""
         random = np.random.default_rng(seed)
         if task in ("cls", "loc"):
-            return [self._guesses(random, name, skill, task) for name in self.gt["clsloc"]]
+            return [self._top5(random, name, skill, task) for name in self.gt["clsloc"]]
         word, rows = "det" if task == "det" else "vid", []
         for index, (name, objects) in enumerate(self.gt[word].items(), 1):
             for label, *box in objects:
@@ -163,7 +163,7 @@ class Kit:
         limits = np.tile(self.sizes[name], 2) - 1
         return np.clip(box + random.normal(0, 1.5, 4), 0, limits).round(2).tolist()
 
-    def _guesses(self, random, name, skill, task):
+    def _top5(self, random, name, skill, task):
         label, *box = self.gt["clsloc"][name][0]
         labels = [
             each for each in (random.choice(400, 6, replace=False) + 1).tolist() if each != label

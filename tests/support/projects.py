@@ -10,7 +10,7 @@ from ilsvrc_core.workflows.review import dataset_key
 
 
 def project(root, seed, classes=("cat", "dog")):
-    """Class folders, and beside them predictions that take cat/img_0 for a dog."""
+    """Write class folders, and beside them predictions with cat/img_0 predicted as dog."""
     random = np.random.default_rng(seed)
     rows = ["file,pred"]
     for name in classes:
@@ -24,7 +24,7 @@ def project(root, seed, classes=("cat", "dog")):
 
 
 def write_version_2(path, files, text="private to A"):
-    """One note that corrects cat/img_0 to a dog."""
+    """Write a version 2 notes file with one note, which corrects cat/img_0 to dog."""
     key = dataset_key(evaluate(*files).dataset)
     subject = {"dataset": key, "image": "cat/img_0", "side": "image", "label": "", "box": None}
     note = {"subject": subject, "tag": "label error", "text": text, "author": "first", "id": "a1"}

@@ -1,4 +1,4 @@
-"""The official rules, written plainly and slowly."""
+"""Simple, slow reference implementations of the official scoring rules."""
 
 from collections import defaultdict
 from itertools import accumulate
@@ -27,8 +27,8 @@ def average_precision(outcomes, positives):
     return sum(max(precisions[rank:]) for rank, hit in enumerate(outcomes) if hit) / positives
 
 
-def claim(candidates, taken):
-    """The first free candidate of the highest overlap, from (key, overlap) pairs."""
+def match_best(candidates, taken):
+    """Take and return the first unmatched key with the highest overlap, of (key, overlap) pairs."""
     best = max(
         (pair for pair in candidates if pair[0] not in taken), key=lambda p: p[1], default=None
     )
@@ -39,10 +39,10 @@ def claim(candidates, taken):
 
 
 def detection_outcomes(gt, rows, label, blacklist=(), needed=threshold):
-    """One class's rows in their ranking, each with the box that it claims; and all its boxes.
+    """Return one class's ranked rows, each with its matched box, and its ground-truth boxes.
 
-    `gt` lists each image's objects; a row is (index, label, confidence, *box). A box is known
-    by its image's index and its place there.
+    `gt` lists each image's objects; a row is (index, label, confidence, *box). A box is identified
+    by its image's index and its position among that image's objects.
     """
     boxes = {
         (index, place): each[1:5]
@@ -58,7 +58,7 @@ def detection_outcomes(gt, rows, label, blacklist=(), needed=threshold):
             for key, box in boxes.items()
             if key[0] == row[0] and iou(row[3:], box) >= needed(box)
         ]
-        outcomes.append((row, claim(near, taken)))
+        outcomes.append((row, match_best(near, taken)))
     return outcomes, list(boxes)
 
 
@@ -115,7 +115,7 @@ def speeds(gt, videos):
 
 
 def map_at_speed(gt, videos, rows, class_count, speed):
-    """With the weights that FGFA's evaluator gives to false positives."""
+    """Return the mAP at one speed, weighting false positives as FGFA's evaluator does."""
     is_own = {key: each == speed for key, each in speeds(gt, videos).items()}
 
     def weight(row):
@@ -142,55 +142,59 @@ def map_at_speed(gt, videos, rows, class_count, speed):
 
 
 def track_scores(gt, videos, rows, class_count, needed):
-    true, predicted, confidences = defaultdict(dict), defaultdict(dict), defaultdict(list)
+    gt_tracks, predicted, confidences = defaultdict(dict), defaultdict(dict), defaultdict(list)
     for index, objects in enumerate(gt, 1):
         for label, *box, track in objects:
-            true[videos[index - 1], track, label][index] = box
+            gt_tracks[videos[index - 1], track, label][index] = box
     for index, label, track, confidence, *box in rows:
         predicted[videos[index - 1], track, label][index] = box
         confidences[videos[index - 1], track, label].append(confidence)
 
-    def overlap(ours, theirs):
+    def overlap(track, gt_track):
         matched = [
-            f for f in ours if f in theirs and iou(ours[f], theirs[f]) >= threshold(theirs[f])
+            f
+            for f in track
+            if f in gt_track and iou(track[f], gt_track[f]) >= threshold(gt_track[f])
         ]
-        return len(matched) / len({*ours, *theirs})
+        return len(matched) / len({*track, *gt_track})
 
     scores = []
     for label in range(1, class_count + 1):
-        targets = sorted(key for key in true if key[2] == label)
+        targets = sorted(key for key in gt_tracks if key[2] == label)
         own = [key for key in predicted if key[2] == label]
         taken, outcomes = set(), []
         for key in sorted(
             own, key=lambda key: (-sum(confidences[key]) / len(confidences[key]), key)
         ):
             near = [
-                (each, overlap(predicted[key], true[each])) for each in targets if each[0] == key[0]
+                (each, overlap(predicted[key], gt_tracks[each]))
+                for each in targets
+                if each[0] == key[0]
             ]
-            outcomes.append(bool(claim([pair for pair in near if pair[1] >= needed], taken)))
+            outcomes.append(bool(match_best([pair for pair in near if pair[1] >= needed], taken)))
         scores.append(average_precision(outcomes, len(targets)))
     return scores
 
 
-def top_k_errors(gt, answers, blacklist):
-    """An answer lists (label, *box) guesses."""
+def top_k_errors(gt, predictions, blacklist):
+    """Return the top-1 and top-5 errors. `predictions` has ranked (label, *box) for each image."""
     errors = {}
     for k in (1, 5):
         labelled, located = [], []
-        for index, (objects, ranked_labels) in enumerate(zip(gt, answers, strict=True), 1):
-            right = [guess for guess in ranked_labels[:k] if guess[0] == objects[0][0]]
+        for index, (objects, ranked) in enumerate(zip(gt, predictions, strict=True), 1):
+            right = [each for each in ranked[:k] if each[0] == objects[0][0]]
             labelled.append(not right)
             if index not in blacklist:
-                located.append(not any(iou(g[1:], o[1:]) >= 0.5 for g in right for o in objects))
+                located.append(not any(iou(p[1:], o[1:]) >= 0.5 for p in right for o in objects))
         errors[f"top{k}_error"] = sum(labelled) / len(labelled)
         errors[f"loc_top{k}_error"] = sum(located) / len(located)
     return errors
 
 
-def parsing_scores(gt_objects, predictions):
+def parsing_scores(gt_masks, predictions):
     pairs = [
         (t, p)
-        for a, b in zip(gt_objects, predictions, strict=True)
+        for a, b in zip(gt_masks, predictions, strict=True)
         for t, p in zip(a.flat, b.flat, strict=True)
         if t
     ]

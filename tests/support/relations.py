@@ -1,4 +1,4 @@
-"""Generated VidVRD data, and its rules written out plainly."""
+"""Generated VidVRD data, and a simple reference implementation of its scoring rules."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ OBJECTS, PREDICATES = ["dog", "ball"], ["chase", "left", "watch"]
 
 
 def generate(root, seed=0, videos=4, noise=2.0, frames=24):
-    """Writes a kit. Returns each video's true relations, as records, and some predicted ones."""
+    """Write a dataset, and return each video's ground-truth and predicted relations as records."""
     random, gt, results = np.random.default_rng(seed), {}, {}
     for number in range(videos):
         name, kinds = f"ILSVRC2015_train_{number:08d}", random.choice(OBJECTS, 3).tolist()
@@ -69,18 +69,18 @@ def _area(box):
     return (box[2] - box[0] + 1) * (box[3] - box[1] + 1)
 
 
-def _viou(row, true, key):
+def _viou(row, relation, key):
     shared = 0
-    for frame in set(range(*row["duration"])) & set(range(*true["duration"])):
-        a, b = (each[key][frame - each["duration"][0]] for each in (row, true))
+    for frame in set(range(*row["duration"])) & set(range(*relation["duration"])):
+        a, b = (each[key][frame - each["duration"][0]] for each in (row, relation))
         shared += max(min(a[2], b[2]) - max(a[0], b[0]) + 1, 0) * max(
             min(a[3], b[3]) - max(a[1], b[1]) + 1, 0
         )
-    return shared / (sum(map(_area, row[key] + true[key])) - shared)
+    return shared / (sum(map(_area, row[key] + relation[key])) - shared)
 
 
 def plain_scores(gt, results):
-    """The six figures, and each video's AP."""
+    """Return the six official metrics and each video's AP."""
     precisions, hits_by_video, tags = {}, [], []
     for name, relations in gt.items():
         if not relations:
@@ -104,8 +104,10 @@ def plain_scores(gt, results):
             relations
         )
         hits_by_video.append(hits)
-        true = {tuple(each["triplet"]) for each in relations}
-        tags.append([each in true for each in dict.fromkeys(tuple(row["triplet"]) for row in rows)])
+        gt_triplets = {tuple(each["triplet"]) for each in relations}
+        tags.append(
+            [each in gt_triplets for each in dict.fromkeys(tuple(row["triplet"]) for row in rows)]
+        )
     count = sum(map(len, gt.values()))
     return {
         "map": np.mean(list(precisions.values())),
@@ -118,7 +120,7 @@ def plain_scores(gt, results):
 
 
 def respelled(results, change):
-    """The results with each record changed."""
+    """Return the results with each record updated by `change(record)`."""
     return {name: [each | change(each) for each in rows] for name, rows in results.items()}
 
 

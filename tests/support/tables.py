@@ -17,12 +17,12 @@ WORDS = ["ant", "mask", "label", "no mask", "St. Bernard", "None", "Bär", "imag
 
 
 def class_names(count):
-    """Sorted, as a model counts them. Some look like the names of columns, or like empty cells."""
+    """Return class names in sorted order. Some look like column names or like empty cells."""
     return sorted(WORDS[:count] + [f"kind {number:04d}" for number in range(count - len(WORDS))])
 
 
 def class_folders(root, class_count, image_count):
-    """Empty files will do, since scoring opens no image."""
+    """Write class folders of empty files, which suffice because scoring opens no image."""
     classes = class_names(class_count)
     gt = np.sort(np.arange(image_count) % class_count)
     paths = [f"{classes[label]}/shot {number:04d}.jpg" for number, label in enumerate(gt)]
@@ -38,16 +38,16 @@ def letters(number):
 
 
 @dataclass
-class DatasetFormat:
+class SavedTable:
     text: str
     top1_error: float
     top5_error: float
     columns: str
-    """What a user who is asked would answer."""
+    """The `--columns` value that gives every column's role."""
 
 
 def random_layout(random, paths, gt, classes):
-    """`gt` is each path's class number. The expected errors are counted here, plainly."""
+    """Return a table in a random layout and its errors. `gt` is each path's class number."""
 
     def pick(options):
         return options[random.integers(len(options))]
@@ -55,7 +55,7 @@ def random_layout(random, paths, gt, classes):
     count, rows = len(classes), np.arange(len(paths))
     logits = random.normal(size=(len(paths), count))
     logits[rows, gt] += pick([1.5, 2.5]) + np.log10(count)
-    # No run is perfect, which would make its labels the ground truth's.
+    # Make one prediction wrong, because perfect labels would look like the ground truth.
     logits[0, gt[0]] -= 20
     probabilities = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
     ranking = np.argsort(-logits, axis=1)
@@ -103,7 +103,7 @@ def random_layout(random, paths, gt, classes):
     hits = ranking[:, :places] == gt[:, None]
     answer = ",".join(f"{role}=#{at}" for at, (role, _, _) in enumerate(columns, 1))
     text = _as_text(random, pick, columns, order)
-    return DatasetFormat(text, 1 - hits[:, 0].mean(), 1 - hits.any(axis=1).mean(), answer)
+    return SavedTable(text, 1 - hits[:, 0].mean(), 1 - hits.any(axis=1).mean(), answer)
 
 
 def _as_text(random, pick, columns, order):

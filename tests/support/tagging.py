@@ -1,6 +1,6 @@
-"""A task that the product lacks, written as a new one would be: which classes are in each image?
+"""A toy task, written as a maintainer would add one: which classes are in each image?
 
-A row is an image's index, the word "has" and a class id. The score is the share of right tags.
+A row is an image's index, the word "has" and a class id. The score is the share of correct tags.
 """
 
 from dataclasses import dataclass, replace
@@ -132,7 +132,9 @@ class Tagging(Task[Tags, Tags, TagResult]):
     def analyse(self, result):
         names, label = result.dataset.classes.names, result.tags.label
         facets = {
-            ERROR_TYPE: Facet.of_categories("Cause", [ABSENT], np.where(result.is_right, NONE, 0)),
+            ERROR_TYPE: Facet.of_categories(
+                "Error type", [ABSENT], np.where(result.is_right, NONE, 0)
+            ),
             **confusion_facets(names, np.where(result.is_right, label, len(names)), label),
         }
         gains = 1 - result.metrics["precision"], 1 - result.class_scores
@@ -141,7 +143,7 @@ class Tagging(Task[Tags, Tags, TagResult]):
         return Analysis(outcome_table, [impact], "Precision gain", "+.3f")
 
     def output_formats(self, written, dataset):
-        return [text_format("tags", "the form of tags", tag_lines)]
+        return [text_format("tags", "the tag format", tag_lines)]
 
 
 def fit(predictions, dataset_root):

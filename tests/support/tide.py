@@ -1,11 +1,11 @@
-"""TIDE's error types as hotcoco gives them, and ours in the same form."""
+"""TIDE's error types as hotcoco gives them, and ours in the same structure."""
 
 import hotcoco
 import pytest
 
 
 def tide_by_hotcoco(gt, results, iou_type):
-    """The count and the gain of each type, in the order of our causes."""
+    """Return the count and the AP gain of each error type, in the order of our error types."""
     reference = hotcoco.COCO(str(gt))
     run = hotcoco.COCOeval(reference, reference.loadRes(str(results)), iou_type)
     run.evaluate()

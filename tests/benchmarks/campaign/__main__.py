@@ -9,7 +9,8 @@ from pathlib import Path
 from tests.benchmarks.campaign import trials
 from tests.benchmarks.inputs import DATA
 
-DAMAGED, SOUND = 1200, 1000
+DAMAGED, VALID = 1200, 1000
+_ROW_TITLES = {"masks turned": "masks flipped or rotated"}
 
 
 def table(first_column, done, row_of, outcomes):
@@ -18,7 +19,7 @@ def table(first_column, done, row_of, outcomes):
     print("|---" + "|---:" * (len(outcomes) + 1) + "|")
     for row in sorted({row for row, _ in counts}):
         cells = [counts[row, outcome] for outcome in outcomes]
-        print(f"| {row} | {sum(cells)} | {' | '.join(map(str, cells))} |")
+        print(f"| {_ROW_TITLES.get(row, row)} | {sum(cells)} | {' | '.join(map(str, cells))} |")
     totals = Counter(trial.outcome for trial in done)
     print(f"| **all** | {len(done)} | {' | '.join(str(totals[each]) for each in outcomes)} |")
 
@@ -31,12 +32,12 @@ def main(first_seed):
         damaged += [
             campaign.reordered(order, s) for order in range(1, 120) for s in ("val", "test")
         ]
-        valid = [campaign.valid(first_seed + seed) for seed in range(SOUND)]
+        valid = [campaign.valid(first_seed + seed) for seed in range(VALID)]
     outcomes = [trials.REPAIRED, trials.REFUSED, trials.ASKED, trials.WARNED, trials.READY]
     for split in ("val", "test"):
         own = [trial for trial in damaged if trial.split == split]
         table(f"Damage, {split} split", own, lambda t: t.damage, [*outcomes, trials.WRONG_COPY])
-    table("Sound model", valid, lambda trial: trial.model, outcomes[:0:-1])
+    table("Valid predictions", valid, lambda trial: trial.model, outcomes[:0:-1])
     print("\nThe trials that miss the goal:")
     for trial in damaged:
         if trial.outcome in (trials.READY, trials.WRONG_COPY):

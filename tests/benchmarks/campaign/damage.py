@@ -1,4 +1,4 @@
-"""What is done to a sound file. Each function gives the damaged numbers or masks."""
+"""Ways to damage valid predictions. Each function returns the damaged numbers or masks."""
 
 from itertools import permutations
 
@@ -38,7 +38,7 @@ def corners_reordered(boxes, _, random):
 
 
 def broken(boxes, _, random):
-    """Empty boxes, one box for all, or corners in no order."""
+    """Make all boxes empty or identical, or shuffle the coordinates of each."""
     kinds = [
         boxes * 0,
         np.tile(boxes[..., :2], 2),
@@ -49,7 +49,7 @@ def broken(boxes, _, random):
 
 
 def distorted(boxes, sizes, random):
-    """In ways that no convention covers: shifted, mirrored, inflated, or of a centre crop."""
+    """Shift, mirror, inflate or centre-crop the boxes. No convention describes these."""
     sides, limits = np.tile(boxes[..., 2:] - boxes[..., :2], 2), np.tile(sizes, 2)
     shorter = sizes.min(axis=-1, keepdims=True)
     mirrored = boxes.copy()
@@ -64,7 +64,7 @@ def distorted(boxes, sizes, random):
 
 
 def _class_numbers(world, random):
-    """What stands for each class id in another numbering, at that id's place."""
+    """Return a lookup table from each class id to its number in another common numbering."""
     classes = world.dataset.classes
     ids, by_wnid = np.arange(1, len(classes) + 1), np.argsort(classes.sorted_by_key)
     as_text = np.argsort(np.argsort((ids - 1).astype(str)))
@@ -84,7 +84,7 @@ def _shuffled_classes(world, random):
 
 
 def _lost(images, world, random):
-    """Which of these images, from 0, lie in a lost stretch or period of the list."""
+    """Flag the images (0-based positions) that lie in a lost part of the image list."""
     count, parts = len(world.dataset.images), random.choice([2, 3, 4, 8, 16])
     part, kind = random.integers(parts), random.integers(5)
     return [
@@ -136,12 +136,12 @@ def _several(rows, world, random):
 
 
 def _partly(rows, world, random):
-    """One shard was written by other code."""
+    """Change the box format of the last rows only, as if other code wrote one shard."""
     changed = [_on_boxes(as_sizes), _on_boxes(corners_reordered)][random.integers(2)](
         rows, world, random
     )
-    cut = int(len(rows) * random.uniform(0.2, 0.8))
-    return np.vstack([rows[:cut], changed[cut:]])
+    boundary = int(len(rows) * random.uniform(0.2, 0.8))
+    return np.vstack([rows[:boundary], changed[boundary:]])
 
 
 def _indices_from_zero(rows, world, random):
@@ -160,12 +160,12 @@ DETECTION_DAMAGE = {
     "lost shards": lambda rows, world, random: rows[~_lost(rows[:, 0] - 1, world, random)],
     "order of the five numbers": five_numbers_reordered,
     "order of all columns": _all_columns_reordered,
-    "sizes for corners": _on_boxes(as_sizes),
+    "sizes in place of corners": _on_boxes(as_sizes),
     "scales": _on_boxes(resized),
     "class numbering": _on_labels(_class_numbers),
     "image numbering": _indices_from_zero,
     "several conventions": _several,
-    "empty or filler answers": _on_boxes(broken),
+    "empty or placeholder predictions": _on_boxes(broken),
     "no convention: boxes": _on_boxes(distorted),
     "no convention: one shard differs": _partly,
     "no convention: classes shuffled": _on_labels(_shuffled_classes),
@@ -173,27 +173,27 @@ DETECTION_DAMAGE = {
 }
 
 
-# Guesses
+# Top-5 predictions, with or without boxes
 
 
-def _on_guess_boxes(change):
-    def damage(answers, world, random):
-        boxes = change(answers[..., 1:], world.sizes[:, None], random)
-        return np.concatenate([answers[..., :1], boxes], axis=2)
-
-    return damage
-
-
-def _on_guess_labels(numbers):
-    def damage(answers, world, random):
-        labels = numbers(world, random)[answers[..., :1].astype(int)]
-        return np.concatenate([labels, answers[..., 1:]], axis=2)
+def _on_top5_boxes(change):
+    def damage(top5, world, random):
+        boxes = change(top5[..., 1:], world.sizes[:, None], random)
+        return np.concatenate([top5[..., :1], boxes], axis=2)
 
     return damage
 
 
-def _lines_reordered(answers, world, random):
-    count, gpus = len(answers), random.choice([2, 3, 4, 7, 8, 16, 24])
+def _on_top5_labels(numbers):
+    def damage(top5, world, random):
+        labels = numbers(world, random)[top5[..., :1].astype(int)]
+        return np.concatenate([labels, top5[..., 1:]], axis=2)
+
+    return damage
+
+
+def _lines_reordered(top5, world, random):
+    count, gpus = len(top5), random.choice([2, 3, 4, 7, 8, 16, 24])
     images, padded = np.arange(count), np.arange(-(-count // gpus) * gpus) % count
     batch = random.choice([16, 32, 64, 128])
     labels = world.gt[np.searchsorted(world.gt[:, 0], images), 1].astype(int)
@@ -205,49 +205,47 @@ def _lines_reordered(answers, world, random):
         np.argsort(np.argsort(world.dataset.classes.sorted_by_key)[labels], kind="stable"),
         images[::-1],
     ]
-    return answers[orders[random.integers(len(orders))]]
+    return top5[orders[random.integers(len(orders))]]
 
 
-def _lines_mixed_up(answers, _, random):
-    images, start = np.arange(len(answers)), random.integers(len(answers) // 2)
+def _lines_mixed_up(top5, _, random):
+    images, start = np.arange(len(top5)), random.integers(len(top5) // 2)
     orders = [
         random.permutation(images),
         np.append(images[:start], random.permutation(images[start:])),
         np.roll(images, random.integers(1, 500)),
         np.lexsort((images, images % 5, images // 65)),
     ]
-    return answers[orders[random.integers(len(orders))]]
+    return top5[orders[random.integers(len(orders))]]
 
 
-def _filled(answers, world, random):
-    filled = answers.copy()
-    filled[_lost(np.arange(len(answers)), world, random)] = answers[0]
+def _filled(top5, world, random):
+    filled = top5.copy()
+    filled[_lost(np.arange(len(top5)), world, random)] = top5[0]
     return filled
 
 
-GUESS_DAMAGE = {
-    "lost shards": lambda answers, world, random: answers[
-        ~_lost(np.arange(len(answers)), world, random)
-    ],
-    "empty or filler answers": _filled,
-    "class numbering": _on_guess_labels(_class_numbers),
+TOP5_DAMAGE = {
+    "lost shards": lambda top5, world, random: top5[~_lost(np.arange(len(top5)), world, random)],
+    "empty or placeholder predictions": _filled,
+    "class numbering": _on_top5_labels(_class_numbers),
     "lines in another order": _lines_reordered,
-    "no convention: classes shuffled": _on_guess_labels(_shuffled_classes),
+    "no convention: classes shuffled": _on_top5_labels(_shuffled_classes),
     "images mixed up": _lines_mixed_up,
 }
-GUESS_BOX_DAMAGE = {
-    "order of the five numbers": _on_guess_boxes(corners_reordered),
-    "sizes for corners": _on_guess_boxes(as_sizes),
-    "scales": _on_guess_boxes(resized),
-    "empty or filler answers": _on_guess_boxes(broken),
-    "no convention: boxes": _on_guess_boxes(distorted),
+TOP5_BOX_DAMAGE = {
+    "order of the five numbers": _on_top5_boxes(corners_reordered),
+    "sizes in place of corners": _on_top5_boxes(as_sizes),
+    "scales": _on_top5_boxes(resized),
+    "empty or placeholder predictions": _on_top5_boxes(broken),
+    "no convention: boxes": _on_top5_boxes(distorted),
 }
 
 
 # Masks
 
 
-def _masks_turned(masks, _, random):
+def _masks_flipped_or_rotated(masks, _, random):
     turn = [np.transpose, np.fliplr, np.flipud, np.rot90][random.integers(4)]
     return list(map(turn, masks))
 
@@ -273,10 +271,10 @@ def _masks_resized(masks, _, random):
 
 
 MASK_DAMAGE = {
-    "masks turned": _masks_turned,
+    "masks turned": _masks_flipped_or_rotated,
     "masks resized or padded": _masks_resized,
     "class numbering": lambda masks, _, random: [mask - 1 for mask in masks],
-    "empty or filler answers": lambda masks, _, random: [
+    "empty or placeholder predictions": lambda masks, _, random: [
         m * 0 + int(random.integers(2)) for m in masks
     ],
     "lost shards": lambda masks, _, random: masks[: random.integers(10, 28)],

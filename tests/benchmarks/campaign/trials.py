@@ -1,4 +1,4 @@
-"""One trial: a model writes a file, perhaps damaged, and the verdict and repair are judged."""
+"""Trials: a model writes a file, which may be damaged, and the verdict and fix are checked."""
 
 import re
 import shutil
@@ -16,9 +16,9 @@ from tests.benchmarks.inputs import write_rows
 from tests.support.kits import write_masks
 
 TASK_SHARES = {"det": 0.42, "vid": 0.16, "track": 0.05, "cls": 0.12, "loc": 0.17, "parsing": 0.08}
-READY, WARNED, ASKED, REFUSED = "plainly ready", "warned", "asked", "refused"
+READY, WARNED, ASKED, REFUSED = "ready", "warned", "asked", "refused"
 REPAIRED, WRONG_COPY = "repaired", "wrong copy"
-# What real models cause in sound files too, and so does not count as a warning.
+# Real models get these findings in valid files too, so they do not count as warnings.
 _ROUTINE = {
     *("negative-coordinate", "box-outside-image", "repeated-label", "repeated-row"),
     *("rounded-confidence", "unused-guesses"),
@@ -41,35 +41,35 @@ class Campaign:
         self._folder = folder
         kinds = {"det": DETECTION_IMAGES, "vid": VIDEO_FRAMES, "cls": LABELLED_IMAGES}
         self._worlds = {
-            task: box_worlds(data, folder, kind, with_full_kit=with_full_kits)
+            task: box_worlds(data, folder, kind, with_full_devkit=with_full_kits)
             for task, kind in kinds.items()
         }
         self._worlds |= {"loc": self._worlds["cls"], "track": [track_world(data)]}
         self._worlds["parsing"] = parsing_worlds(data, folder)
 
     def _draw(self, random, *, is_damaged):
-        """A task, a world, a model's character and its output."""
+        """Return a random task, world and kind of model, and that model's predictions."""
         task = str(random.choice(list(TASK_SHARES), p=list(TASK_SHARES.values())))
-        # The cut-down kits come first, and are drawn more often since they are quicker.
+        # The subsets come first, and are drawn more often because they are quicker.
         worlds = self._worlds[task]
         world = worlds[
             random.integers(len(worlds) if random.random() < 0.5 else min(len(worlds), 2))
         ]
-        characters = {"cls": models.GUESS_MODELS, "loc": models.GUESS_MODELS}.get(task)
-        characters = characters or (models.MASK_MODELS if task == "parsing" else models.BOX_MODELS)
-        # Damage to a random entry is still a random entry.
+        choices = {"cls": models.TOP5_MODELS, "loc": models.TOP5_MODELS}.get(task)
+        choices = choices or (models.MASK_MODELS if task == "parsing" else models.BOX_MODELS)
+        # Random predictions are still random when they are damaged.
         if is_damaged or task == "track":
-            characters = ["strong", *(each for each in characters if each != "random")]
-        character = str(random.choice(characters))
+            choices = ["strong", *(each for each in choices if each != "random")]
+        model = str(random.choice(choices))
         if task == "parsing":
-            return task, world, character, models.masks(world, character, random)
+            return task, world, model, models.masks(world, model, random)
         if task in ("cls", "loc"):
-            answers = models.ranked_labels(world, character, random, with_boxes=task == "loc")
-            return task, world, character, answers
-        rows = models.detections(world, character, random, with_tracks=task == "track")
+            top5 = models.top5_predictions(world, model, random, with_boxes=task == "loc")
+            return task, world, model, top5
+        rows = models.detections(world, model, random, with_tracks=task == "track")
         if len(rows) < 100:
             return self._draw(random, is_damaged=is_damaged)
-        return task, world, character, rows
+        return task, world, model, rows
 
     def _write(self, task, world, output):
         if task == "parsing":
@@ -77,16 +77,16 @@ class Campaign:
             named = zip(world.dataset.images.keys, output, strict=False)
             return write_masks(self._folder / "masks", dict(named))
         columns = list(output.reshape(len(output), -1).T)
-        return write_rows(self._folder / "entry.txt", columns)
+        return write_rows(self._folder / "predictions.txt", columns)
 
     def valid(self, seed):
         random = np.random.default_rng([0, seed])
-        task, world, character, output = self._draw(random, is_damaged=False)
+        task, world, model, output = self._draw(random, is_damaged=False)
         if task in ("det", "vid", "track") and world.split == "val" and random.random() < 0.15:
             part = output[output[:, 0] < output[-1, 0] * random.uniform(0.1, 0.7)]
-            if character != "random" and len(part):
-                character, output = "run on a part", part
-        trial = Trial(seed, task, world.split, character, "")
+            if model != "random" and len(part):
+                model, output = "part of the image list", part
+        trial = Trial(seed, task, world.split, model, "")
         try:
             evaluation = evaluate(world.dataset_root, self._write(task, world, output))
         except InspectorError as question:
@@ -99,43 +99,41 @@ class Campaign:
 
     def damaged(self, seed):
         random = np.random.default_rng([1, seed])
-        task, world, character, output = self._draw(random, is_damaged=True)
+        task, world, model, output = self._draw(random, is_damaged=True)
         kinds = {
-            "cls": [*damage.GUESS_DAMAGE.items()],
-            "loc": [*damage.GUESS_DAMAGE.items(), *2 * [*damage.GUESS_BOX_DAMAGE.items()]],
+            "cls": [*damage.TOP5_DAMAGE.items()],
+            "loc": [*damage.TOP5_DAMAGE.items(), *2 * [*damage.TOP5_BOX_DAMAGE.items()]],
             "parsing": [*damage.MASK_DAMAGE.items()],
         }.get(task, [*damage.DETECTION_DAMAGE.items()])
-        kind, spoil = kinds[random.integers(len(kinds))]
+        kind, apply_damage = kinds[random.integers(len(kinds))]
         return self._judged(
-            Trial(seed, task, world.split, character, kind),
+            Trial(seed, task, world.split, model, kind),
             world,
             output,
-            spoil(output, world, random),
+            apply_damage(output, world, random),
         )
 
     def reordered(self, order, split):
-        """A strong detector's file, with its five numbers in each of their 119 other orders."""
+        """Run a trial with the confidence and corners in another order, from 1 to 119."""
         random = np.random.default_rng([2, order])
         world = next(each for each in self._worlds["det"] if each.split == split)
         rows = models.detections(world, "strong", random)
-        unreadable_rows = damage.five_numbers_reordered(rows, world, random, order)
+        damaged = damage.five_numbers_reordered(rows, world, random, order)
         return self._judged(
             Trial(order, "det", split, "strong", "order of the five numbers"),
             world,
             rows,
-            unreadable_rows,
+            damaged,
         )
 
-    def _judged(self, trial, world, valid, unreadable_rows):
+    def _judged(self, trial, world, valid, damaged):
         try:
-            evaluation = evaluate(
-                world.dataset_root, self._write(trial.task, world, unreadable_rows)
-            )
+            evaluation = evaluate(world.dataset_root, self._write(trial.task, world, damaged))
         except InspectorError as question:
             trial.outcome, trial.details = ASKED, str(question)
             return trial
         trial.outcome, trial.details = _verdict(evaluation), _details(evaluation)
-        if trial.outcome == WARNED and self._warns_of_sound_file(evaluation, trial, world, valid):
+        if trial.outcome == WARNED and self._warns_of_valid_file(evaluation, trial, world, valid):
             trial.outcome = READY
         if evaluation.ready or (repair := plan_repair(evaluation)).obstacle:
             return trial
@@ -144,15 +142,15 @@ class Campaign:
             is_same_task = (copy.task, copy.split) == (trial.task, trial.split)
             is_right = is_same_task and _is_restored(copy.parsed.written, valid)
             trial.outcome = REPAIRED if is_right else WRONG_COPY
-            # Where all else is mended, damage that leaves no sign is as if it stood alone.
+            # If only an unverifiable class order is still wrong, count it as undetected damage.
             is_blind = "the class order" in copy.to_json()["unverified"]
             if not is_right and is_same_task and is_blind and not _relabels(evaluation):
                 is_rest_right = _is_restored(copy.parsed.written, valid, with_labels=False)
                 trial.outcome = READY if is_rest_right else WRONG_COPY
         return trial
 
-    def _warns_of_sound_file(self, evaluation, trial, world, valid):
-        """A warning that the sound file gets too, in the same words, says nothing of the damage."""
+    def _warns_of_valid_file(self, evaluation, trial, world, valid):
+        """Whether the valid file gets all the same warnings, which then reveal no damage."""
 
         def said(each):
             return {
@@ -184,7 +182,7 @@ def _relabels(evaluation):
 
 
 def _is_restored(rows, valid, *, with_labels=True):
-    """Ids and confidences are the same, and corners within 2% and a pixel."""
+    """Whether ids and confidences are equal, and 99% of corners within 2% plus 1.5 pixels."""
     if len(rows) != len(valid):
         return False
     if isinstance(valid, list):

@@ -1,6 +1,6 @@
-"""The kits of the campaign, with the real truth that simulated models answer.
+"""The campaign's datasets, with the real ground truth on which models are simulated.
 
-The test split's truth is secret, so other validation images stand in for it.
+The test split's ground truth is secret, so other validation images stand in for it.
 """
 
 import shutil
@@ -26,14 +26,14 @@ _FOLDERS = {LABELLED_IMAGES: "clsloc", DETECTION_IMAGES: "det", VIDEO_FRAMES: "v
 
 @dataclass
 class World:
-    """One split of one kit. `gt` is a table of image, label, xmin, ymin, xmax, ymax, track."""
+    """One split of a dataset. `gt` has rows of image, label, xmin, ymin, xmax, ymax and track."""
 
     dataset_root: object
     kind: Kind
     split: str
     gt: np.ndarray = None
     sizes: np.ndarray = None
-    """The images' real widths and heights, whether or not the kit knows them."""
+    """The images' real widths and heights, whether or not the dataset knows them."""
     masks: list = None
 
     @property
@@ -47,14 +47,14 @@ def _table(gt):
 
 
 def _of_images(table, images):
-    """The truth of these images, renumbered in their order."""
+    """Return the ground truth of these images, with the images renumbered in the given order."""
     starts, ends = (np.searchsorted(table[:, 0], images, side) for side in ("left", "right"))
     rows = np.concatenate([np.arange(a, b) for a, b in zip(starts, ends, strict=True)])
     return np.column_stack([np.repeat(np.arange(len(images)), ends - starts), table[rows, 1:]])
 
 
 def _sizes(dataset, table):
-    """Where the real size is unknown: the usual one, or as much more as the boxes need."""
+    """Return (images, 2) sizes. An unknown one is a usual size, enlarged to hold the boxes."""
     reach = np.zeros((len(dataset.images), 2))
     np.maximum.at(reach, table[:, 0].astype(int), table[:, 4:6] + 1)
     if videos := dataset.images.videos:
@@ -67,7 +67,7 @@ def _sizes(dataset, table):
     return np.where(dataset.sizes > 0, dataset.sizes, np.maximum(reach, usual)).astype(int)
 
 
-def _write_cut_down(root, real, kind, parts, table, sizes):
+def _write_subset(root, real, kind, parts, table, sizes):
     word, data = _FOLDERS[kind], root / "devkit/data"
     data.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(
@@ -95,8 +95,8 @@ def _write_cut_down(root, real, kind, parts, table, sizes):
     put(root / "image_sizes.txt", lines)
 
 
-def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_kit: bool):
-    """A cut-down kit that knows its images' sizes, and perhaps the full one, which does not."""
+def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_devkit: bool):
+    """Return the splits of a subset with image sizes, and optionally the full devkit without."""
     random, full = np.random.default_rng(0), open_devkit(data / "ILSVRC")
     real = World(full, kind, "val")
     table = real.gt = _table(real.dataset.load(GT_BOXES))
@@ -109,10 +109,10 @@ def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_kit: bool):
     else:
         parts = {"val": np.arange(2500), "test": np.arange(2500, 7500)}
     root = folder / kind.key
-    _write_cut_down(root, real, kind, parts, table, sizes)
-    cut = open_devkit(root)
-    worlds = [World(cut, kind, s, _of_images(table, i), sizes[i]) for s, i in parts.items()]
-    if with_full_kit:
+    _write_subset(root, real, kind, parts, table, sizes)
+    subset = open_devkit(root)
+    worlds = [World(subset, kind, s, _of_images(table, i), sizes[i]) for s, i in parts.items()]
+    if with_full_devkit:
         worlds.append(real)
         if full.without_gt(kind):
             # In order, so that the images of 2013 follow those of 2012 as in the real list.
@@ -125,7 +125,7 @@ def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_kit: bool):
 
 
 def _jumbled(images, random):
-    """Shuffled among their neighbours, so that an image and its copy do not stand together."""
+    """Shuffle the images among their neighbours, so that an image and its copy are apart."""
     return images[np.argsort(images + random.uniform(0, 200, len(images)))]
 
 
@@ -136,7 +136,7 @@ def track_world(data: Path):
 
 
 def parsing_worlds(data: Path, folder: Path):
-    """Both splits have the same scenes, at half their size."""
+    """Return val and test splits that both hold the same real scenes, at half their size."""
     source, root, masks = data / "ADEChallengeData2016", folder / "parsing", []
     for part in ("annotations/validation", "images/testing"):
         (root / part).mkdir(parents=True)
