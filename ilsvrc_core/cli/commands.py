@@ -131,6 +131,7 @@ def failures(options: Namespace) -> Answer:
                 ),
             )
             views.show_conversion(evaluation)
+            views.show_iou(options)
         views.show_tables(tables + when(options.all, [analysis.class_table]), options, most=10)
         for line in filter(None, [] if options.format else [analysis.hint, *done]):
             say()

@@ -32,6 +32,7 @@ def compare(options: Namespace) -> Answer:
             print()
             views.show_tables([each.table for each in differences], options)
             return
+        views.show_iou(options)
         for place, run in comparison.scored.items():
             if run.conversion_note:
                 say((f"{comparison.names[place]}: ", "bold"), run.conversion_note)
@@ -62,6 +63,7 @@ def threshold(options: Namespace) -> Answer:
         if not options.format:
             views.show_verdict(evaluation)
             views.show_conversion(evaluation)
+            views.show_iou(options)
         if point and not options.format:
             say()
             say(

@@ -42,6 +42,7 @@ def suspects(options: Namespace) -> Answer:
                 f"{counted(len(runs), 'run')}, likeliest first. Models often make the same "
                 "mistakes, so look at each image before you correct it."
             )
+            views.show_iou(options)
             views.show_left_out(bad)
         for each in bad if options.format else ():
             print(printable(f"Left out: {each.error}"), file=sys.stderr)

@@ -107,6 +107,12 @@ def show_metrics(evaluation: Evaluation) -> None:
         say(f"The predictions cover {covered.size}. On those alone: {headline} (--only covered).")
 
 
+def show_iou(options: Namespace) -> None:
+    """Print the IoU at which outcomes are counted, if the user chose one."""
+    if options.iou is not None and not options.format:
+        say(f"Outcomes are counted at IoU {options.iou:g}.")
+
+
 def show_conversion(evaluation: Evaluation) -> None:
     """Print what was converted, if anything was."""
     if evaluation.converted and evaluation.metrics:

@@ -59,6 +59,8 @@ class Objects(BoxColumns):
     """The `area` field of COCO's annotations, in square pixels."""
     has_id_zero: Flags | None = None
     """Whether each annotation has the id 0, which pycocotools never credits as a match."""
+    written_ends: Floats | None = None
+    """(rows, 2): x + width and y + height, in the rare case that inclusive corners round them."""
 
     @classmethod
     def ground_truth(cls, image: Ints, label: Ints, boxes: Boxes, **optional: Any) -> "Objects":
@@ -107,8 +109,11 @@ class PlacedBoxes(BoxColumns):
 
     def as_objects(self) -> Objects:
         """Return these rows as objects, with their corners made inclusive."""
-        boxes = self.boxes if self.has_inclusive_corners else self.boxes.grown(-1)
-        return Objects(**vars(replace(self, boxes=boxes, has_inclusive_corners=True)))
+        if self.has_inclusive_corners:
+            return Objects(**vars(self))
+        inclusive = replace(self, boxes=self.boxes.grown(-1), has_inclusive_corners=True)
+        ends = ends_if_rounded(self.boxes) if self.has_own_boxes else None
+        return Objects(**vars(inclusive), written_ends=ends)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +136,12 @@ class WrittenBoxes(BoxColumns):
         """Return the rows with these masks. Rows without their own boxes get the masks' boxes."""
         boxes = self.boxes if self.has_own_boxes else cast(Boxes, _TightBoxes(masks))
         return replace(self, masks=masks, boxes=boxes)
+
+
+def ends_if_rounded(written: Boxes) -> Floats | None:
+    """Return xmax and ymax as (rows, 2) if subtracting 1 would round any of them, or else None."""
+    tiny = np.concatenate([end[end < 0.5] for end in (written.xmax, written.ymax)])
+    return np.column_stack([written.xmax, written.ymax]) if (tiny - 1 + 1 != tiny).any() else None
 
 
 def corners_among(predictions: Objects, gt: Objects, rows: Ints) -> Floats:

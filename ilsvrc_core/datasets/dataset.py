@@ -231,9 +231,10 @@ class Dataset(ABC):
         return []
 
     def _files(self, *suffixes: str) -> FileIndex:
-        return self.sources.index(
-            self.images, usual_split_name(self.split) or ANY, self.kind.key, suffixes
-        )
+        # The files of a split such as "trainval" lie in the folders of other splits.
+        usual = usual_split_name(self.split)
+        split = ANY if usual in ("", "trainval") else usual
+        return self.sources.index(self.images, split, self.kind.key, suffixes)
 
     @lazy
     def annotation_files(self) -> FileIndex:

@@ -145,7 +145,8 @@ class DatasetRoot:
             if val:
                 count, with_image = len(val.images), int(val.image_files.present.sum())
                 part = f" ({val.share_of_full_set})" if val.is_subset else ""
-                facts.append((f"Validation list of {counted(count, kind.noun)}{part}", True))
+                name = "Validation" if val.split == "val" else val.split.capitalize()
+                facts.append((f"{name} list of {counted(count, kind.noun)}{part}", True))
                 facts += val.gt_sources()
                 facts.append((f"Images found: {with_image:,} of {count:,}", with_image == count))
             else:

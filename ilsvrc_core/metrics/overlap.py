@@ -60,12 +60,12 @@ def coco_overlap(predictions: Objects, gt: Objects) -> Overlap:
     area, gt_area, crowd = predictions.box_area, gt.box_area, gt.is_crowd
 
     def overlap(rows: Ints, gt_rows: Ints) -> Floats:
-        def shared_span(low: int, high: int) -> Floats:
-            ends = np.minimum(boxes[high].take(rows), gt_boxes[high].take(gt_rows)) + 1
-            return ends - np.maximum(boxes[low].take(rows), gt_boxes[low].take(gt_rows))
+        def shared_span(axis: int) -> Floats:
+            ends = np.minimum(_ends(predictions, axis, rows), _ends(gt, axis, gt_rows))
+            return ends - np.maximum(boxes[axis].take(rows), gt_boxes[axis].take(gt_rows))
 
         with np.errstate(all="ignore"):
-            width, height, row_area = shared_span(0, 2), shared_span(1, 3), area.take(rows)
+            width, height, row_area = shared_span(0), shared_span(1), area.take(rows)
             shared = width * height
             union = np.where(
                 crowd.take(gt_rows), row_area, row_area + gt_area.take(gt_rows) - shared
@@ -73,3 +73,10 @@ def coco_overlap(predictions: Objects, gt: Objects) -> Overlap:
             return np.where((width > 0) & (height > 0), shared / union, 0.0)
 
     return overlap
+
+
+def _ends(objects: Objects, axis: int, rows: Ints) -> Floats:
+    """Return x + width (axis 0) or y + height (axis 1) of some rows, as pycocotools has it."""
+    if objects.written_ends is not None:
+        return objects.written_ends[rows, axis]
+    return objects.boxes[axis + 2].take(rows) + 1

@@ -36,7 +36,7 @@ class Protocol:
     iou_thresholds: tuple[float, ...] = (DEFAULT_IOU,)
     """AP is the mean over these rising IoU thresholds."""
     small_object_margin: float = 0
-    """A box this many pixels wider and taller than an object matches it, whatever its IoU."""
+    """A box this many pixels wider and taller than an object matches it, even below IoU 0.5."""
     ties: Literal["first", "last"] = "first"
     """Which ground-truth object a detection matches if it overlaps several equally."""
     uses_blacklist: bool = False
@@ -74,8 +74,10 @@ class Protocol:
         required = np.full(len(gt), min(iou, HIGHEST_IOU))
         if margin := self.small_object_margin:
             with np.errstate(all="ignore"):
-                with_margin = (gt.boxes.width + margin) * (gt.boxes.height + margin)
-                required = np.minimum(required, gt.boxes.area / with_margin)
+                lowered = gt.boxes.area / ((gt.boxes.width + margin) * (gt.boxes.height + margin))
+            # An object without area overlaps nothing, and must not get a threshold of 0.
+            is_small = (lowered > 0) & (lowered < DEFAULT_IOU) & ~gt.is_crowd
+            required = np.where(is_small, np.minimum(required, lowered), required)
         return required
 
     @property

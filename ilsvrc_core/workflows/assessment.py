@@ -114,10 +114,12 @@ class Assessment:
                 "no IoU threshold to choose. Only detection and instance segmentation have one."
             )
         if not isinstance(threshold, Real) or not 0 < threshold <= 1:
-            raise InspectorError(f"The IoU is {threshold}, but must be above 0 and at most 1.")
+            raise InspectorError(
+                f"The IoU must be a number above 0 and at most 1, not {threshold!r}."
+            )
 
         def recounted(scoring: Scoring) -> Scoring:
-            return scoring._replace(result=scoring.result.at_iou(threshold))
+            return scoring._replace(result=scoring.result.at_iou(float(threshold)))
 
         conversion = self.conversion and recounted(self.conversion)
         return replace(self, written=recounted(self.written), conversion=conversion)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ilsvrc_core.formats.opening import AnyPath, open_devkit
 from ilsvrc_core.predictions.companions import Names
 from ilsvrc_core.predictions.opening import AnyPredictions
 from ilsvrc_core.predictions.roles import ColumnsOption
+from ilsvrc_core.support.errors import AmbiguousError
 from ilsvrc_core.support.progress import Progress, watching
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.validation.catalogue import Effect
@@ -76,11 +78,9 @@ def evaluate(
     """
     with watching(progress):
         root = devkit if isinstance(devkit, DatasetRoot) else open_devkit(devkit, data)
-        sibling = None
-        if like is not None:
-            sibling = evaluate(root, like, task=task, split="val", columns=columns)
+        sibling = None if like is None else _evaluate_like(root, like, task, columns, truth)
         chosen = root if truth is None else with_named_version(root, truth)
-        chosen = chosen if split is None else with_split(chosen, split)
+        chosen = chosen if split is None else with_split(chosen, str(split))
         opened = open_predictions(
             submission,
             chosen,
@@ -118,6 +118,21 @@ def evaluate(
             evaluation = _without_format_findings(evaluation)
         evaluation = evaluation if only is None else limited(evaluation, only)
         return evaluation if iou is None else evaluation.at_iou(iou)
+
+
+def _evaluate_like(
+    root: DatasetRoot, like: Any, task: str | None, columns: ColumnsOption | None, truth: str | None
+) -> Evaluation:
+    """Evaluate the validation predictions of `--like`, which have no option for their own split."""
+    evaluate_on = partial(evaluate, root, like, task=task, split="val", columns=columns)
+    try:
+        return evaluate_on()
+    except AmbiguousError as error:
+        if error.option != "truth":
+            raise
+        # Each of these lists the images, so any can show the conventions.
+        preferred = (name for name in error.choices if truth and truth in name)
+        return evaluate_on(truth=next(preferred, error.choices[0]))
 
 
 def _gt_fault_findings(choice: Choice) -> list[Finding]:

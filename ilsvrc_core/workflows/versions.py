@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.datasets.root import DatasetRoot, Version
 from ilsvrc_core.files.splits import usual_split_name
@@ -27,7 +28,8 @@ def with_split(dataset_root: DatasetRoot, name: str) -> DatasetRoot:
     if datasets := [each for each in dataset_root.other_splits() if each.split == name]:
         return replace(dataset_root, datasets=datasets)
     names = listed(dataset_root.split_names(), most=12)
-    raise InspectorError(f"{dataset_root.path} has no split called {name!r}. It has {names}.")
+    where = dataset_root.versions[0].name if len(dataset_root.versions) == 1 else dataset_root.path
+    raise InspectorError(f"{where} has no split called {name!r}. It has {names}.")
 
 
 def _versions_of_split(versions: Sequence[Version], name: str) -> list[Version]:
@@ -40,8 +42,12 @@ def _versions_of_split(versions: Sequence[Version], name: str) -> list[Version]:
         or [each for each in versions if is_mentioned(each.name)]
         or [each for each in usual or versions if each.dataset.split == name]
         # "val" also stands for whichever split is there to be scored.
-        or [each for each in usual if name == "val" and each.dataset.has_public_gt]
+        or [each for each in usual if name == "val" and _is_held_out(each.dataset)]
     )
+
+
+def _is_held_out(dataset: Dataset) -> bool:
+    return dataset.has_public_gt and dataset.split != "train"
 
 
 def narrowed(dataset_root: DatasetRoot, predictions: PredictionColumns) -> DatasetRoot:

@@ -136,7 +136,8 @@ def test_outcomes_at_any_iou_are_those_of_pycocotools(tmp_path, iou):
 @pytest.mark.parametrize("iou", [0.3, 0.8])
 def test_another_iou_keeps_ilsvrcs_margin_for_small_objects_and_its_metrics(tmp_path, iou):
     def needed(box):
-        return min(iou, reference.area(box) / ((box[2] - box[0] + 11) * (box[3] - box[1] + 11)))
+        lowered = reference.area(box) / ((box[2] - box[0] + 11) * (box[3] - box[1] + 11))
+        return min(iou, lowered) if lowered < 0.5 else iou
 
     world = World(tmp_path, 1, crowds=0, grid=8)
     ours, official = (evaluate(*world.ilsvrc(), iou=e, as_written=True) for e in (iou, None))
@@ -230,3 +231,42 @@ def test_masks_are_not_scored_by_a_protocol_for_boxes(tmp_path):
     with pytest.raises(InspectorError, match="coco-box"):
         evaluate(*files, protocol="ilsvrc")
     assert evaluate(*files, protocol="ilsvrc", task="coco-box").metrics["map"] > 0.5
+
+
+def one_image(folder, objects, boxes):
+    """Save COCO annotations and results for one image, and return their content and paths."""
+    ids = {"image_id": 1, "category_id": 1}
+    gt = {
+        "images": [{"id": 1, "file_name": "a.jpg", "width": 400, "height": 400}],
+        "categories": [{"id": 1, "name": "cat"}],
+        "annotations": [
+            ids | {"id": at, "bbox": box, "area": box[2] * box[3], "iscrowd": crowd}
+            for at, (box, crowd) in enumerate(objects, 1)
+        ],
+    }
+    results = [ids | {"bbox": box, "score": 1 / at} for at, box in enumerate(boxes, 1)]
+    return gt, results, (save_json(folder / "g.json", gt), save_json(folder / "r.json", results))
+
+
+@pytest.mark.parametrize("side", [0.2, 0.6, 0.7, 0.9, 1.3])
+def test_an_iou_of_exactly_a_half_rounds_as_in_pycocotools_below_one_pixel(tmp_path, side):
+    gt, results, files = one_image(tmp_path, [([0, 0, side, side], 0)], [[0, 0, side / 2, side]])
+    expected = pycocotools_scores(gt, results, "bbox")[0][1]
+    assert evaluate(*files, as_written=True).metrics["coco_ap50"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("objects", "boxes", "expected"),
+    [
+        pytest.param([([10, 10, 0, 20], 0)], [[300, 300, 50, 50]], 0, id="object without area"),
+        pytest.param(
+            [([10, 10, 4, 4], 1), ([100, 100, 50, 50], 0)],
+            [[10, 10, 10, 10], [100, 100, 50, 50]],
+            0.5,
+            id="small crowd",
+        ),
+    ],
+)
+def test_ilsvrcs_margin_is_only_for_small_objects(tmp_path, objects, boxes, expected):
+    files = one_image(tmp_path, objects, boxes)[2]
+    assert evaluate(*files, protocol="ilsvrc", as_written=True).metrics["map"] == expected

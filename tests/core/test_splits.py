@@ -66,7 +66,10 @@ def test_a_split_chooses_its_class_folders(tmp_path, asked, error):
     assert (found.split, found.metrics["top1_error"]) == (asked[:5].replace("valid", "val"), error)
 
 
-@pytest.mark.parametrize(("split", "folder"), [("val2", "val"), ("train", "train/part_0")])
+@pytest.mark.parametrize(
+    ("split", "folder"),
+    [("val2", "val"), ("val-small", "val"), ("train", "train/part_0"), ("trainval", "train")],
+)
 def test_any_list_in_a_devkits_image_sets_is_a_split(tmp_path, write, split, folder):
     val = {f"val_{at}": [(1, 10, 10, 90, 90)] for at in range(3)}
     root = kits.write_task(tmp_path / "kit", "det", val, 2)
@@ -77,3 +80,10 @@ def test_any_list_in_a_devkits_image_sets_is_a_split(tmp_path, write, split, fol
     found = evaluate(root, write([(1, 2, 0.9, 0, 0, 80, 80)]), split=split)
     assert (found.split, found.metrics["map"]) == (split, 0.5)
     assert np.isnan(found.result.class_scores[0])
+
+
+def test_like_needs_no_choice_among_annotations_that_list_its_images(coco):
+    folder, results, scores = coco
+    save_json(folder / "annotations/instances_val2014.json", generate(0)[0])
+    found = evaluate(folder, results, truth="val2017", like=results)
+    assert found.metrics["coco_ap"] == pytest.approx(scores["val2017"], abs=1e-12)

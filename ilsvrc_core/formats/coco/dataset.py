@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
-from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.data.objects import Objects, ends_if_rounded
 from ilsvrc_core.data.run_lengths import DAMAGED
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
@@ -135,10 +135,12 @@ class CocoDataset(Dataset):
         ):
             notes += when(count, [f"{self._file.name} has {counted(count, 'annotation')} {what}."])
         notes += map(GroundTruthFault, self._faults())
+        written = Boxes(x, y, x + width, y + height)
         return Objects.ground_truth(
             objects["image"],
             objects["label"],
-            self.inclusive_boxes(Boxes(x, y, x + width, y + height)),
+            self.inclusive_boxes(written),
+            written_ends=ends_if_rounded(written),
             written_area=width * height,
             annotated_area=np.where(lacks_area, width * height, objects["area"]),
             crowd=objects["crowd"],

@@ -31,7 +31,7 @@ from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.wording import when
 
 # train_1.txt and the like mark one class's positive and negative images, and are not splits.
-_OTHER_LIST = re.compile(r"(?!(val|test|train_\d+)\.txt)\w+\.txt")
+_OTHER_LIST = re.compile(r"(?!(val|test|train_(pos_|neg_|partial_)?\d+)\.txt)[\w-]+\.txt")
 _FILE_WORD = {LABELLED_IMAGES: "clsloc", DETECTION_IMAGES: "det", VIDEO_FRAMES: "vid"}
 _CLASS_COUNT = {LABELLED_IMAGES: 1000, DETECTION_IMAGES: 200, VIDEO_FRAMES: 30}
 _VAL_SIZE = {LABELLED_IMAGES: 50_000, DETECTION_IMAGES: 20_121, VIDEO_FRAMES: 176_126}
@@ -45,14 +45,13 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
             datasets += [dataset for dataset in candidates if dataset.is_listed]
 
     def other_splits() -> list[Dataset]:
-        """Return a split for each other list in ImageSets, like train.txt or R-CNN's val2.txt."""
-        classes_of = {each.kind.key: (each.kind, each.classes) for each in datasets}
+        """Return a split for each other image list, like train.txt or R-CNN's val2.txt."""
         found: list[Dataset] = []
         for lists, files in sources.folders(kind_key=ANY):
-            if lists.parent.name == "ImageSets" and lists.name in classes_of:
-                kind, classes = classes_of[lists.name]
-                names = (e.removesuffix(".txt") for e in files if _OTHER_LIST.fullmatch(e))
-                found += [IlsvrcDataset(kind, e, classes, sources, folder) for e in names]
+            for kind, classes in {each.kind: each.classes for each in datasets}.items():
+                if re.search(f"{_list_folder(kind)}$", lists.path):
+                    names = (e.removesuffix(".txt") for e in files if _OTHER_LIST.fullmatch(e))
+                    found += [IlsvrcDataset(kind, e, classes, sources, folder) for e in names]
         return found
 
     if "meta.mat" in folder.files:
@@ -60,6 +59,11 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     else:
         years = "2015–2017" if any(f.startswith("map_") for f in folder.files) else "2013–2014"
     return Contents(f"ILSVRC {years} devkit", datasets, other_splits=other_splits)
+
+
+def _list_folder(kind: Kind) -> str:
+    """Return a regular expression for the folder of image lists, since 2015 or before."""
+    return f"(ImageSets/{kind.key}|{_FILE_WORD[kind]}_lists)"
 
 
 def find_classes(folder: Entry, kind: Kind) -> Classes | None:
@@ -94,8 +98,7 @@ class IlsvrcDataset(Dataset):
     ) -> None:
         super().__init__(kind, split, classes, sources, _VAL_SIZE[kind] if split == "val" else 0)
         self._folder = folder
-        lists = f"(ImageSets/{kind.key}|{_FILE_WORD[kind]}_lists)"
-        self._list = sources.find(rf"{lists}/{split}\.txt", kind_key=kind.key)
+        self._list = sources.find(rf"{_list_folder(kind)}/{split}\.txt", kind_key=kind.key)
         self._video_list = None
         if kind is VIDEO_FRAMES and not self._list:
             self._list = sources.find(rf"VID_{split}_frames\.txt", kind_key=kind.key)

@@ -100,7 +100,7 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
         if not rows.has_own_boxes:
             return rows
         boxes = clipped_boxes(rows.boxes, rows.image, dataset)
-        return replace(rows, boxes=boxes, written_area=None)
+        return replace(rows, boxes=boxes, written_area=None, written_ends=None)
 
     def output_formats(
         self, written: WrittenBoxes, dataset: Dataset
@@ -154,7 +154,7 @@ class Detection(BoxTask[DetectionResult]):
     def unofficial_metrics(self, result: DetectionResult) -> list[UnofficialMetric]:
         from ilsvrc_core.tasks.detection.unofficial import unofficial_detection_metrics
 
-        return unofficial_detection_metrics(result)
+        return unofficial_detection_metrics(result, is_official=not self.unofficial_rules)
 
 
 class InstanceSegmentation(Detection):

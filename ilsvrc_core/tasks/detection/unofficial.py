@@ -22,10 +22,12 @@ _ELEVEN_POINT = replace(_PLAIN, recall_points=tuple(step * 0.1 for step in range
 _MOTION_TITLES = {"map_slow": "mAP slow", "map_medium": "mAP medium", "map_fast": "mAP fast"}
 
 
-def unofficial_detection_metrics(result: DetectionResult) -> list[UnofficialMetric]:
-    """Return the dataset's statistics and, beside ILSVRC's mAP, the other usual kinds of AP."""
+def unofficial_detection_metrics(
+    result: DetectionResult, *, is_official: bool = True
+) -> list[UnofficialMetric]:
+    """Return the dataset's statistics and, beside ILSVRC's official mAP, other kinds of AP."""
     metrics = []
-    if result.protocol == ILSVRC:
+    if is_official and result.protocol == ILSVRC:
         metrics += [_coco(result), *_at_fixed_iou(result)]
         if result.dataset.images.is_video:
             metrics.append(_by_motion(result))
