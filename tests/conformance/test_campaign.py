@@ -6,7 +6,7 @@ from tests.benchmarks.campaign import trials
 
 # These kinds of damage may be undetectable on the test split, whose ground truth is secret.
 NEED_GT = ("class numbering", "image numbering", "lines in another order", "images mixed up")
-NEED_GT += ("masks turned", "no convention: boxes", "no convention: classes shuffled")
+NEED_GT += ("masks flipped or rotated", "no convention: boxes", "no convention: classes shuffled")
 
 
 @pytest.fixture(scope="module")

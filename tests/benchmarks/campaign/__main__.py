@@ -10,7 +10,6 @@ from tests.benchmarks.campaign import trials
 from tests.benchmarks.inputs import DATA
 
 DAMAGED, VALID = 1200, 1000
-_ROW_TITLES = {"masks turned": "masks flipped or rotated"}
 
 
 def table(first_column, done, row_of, outcomes):
@@ -19,7 +18,7 @@ def table(first_column, done, row_of, outcomes):
     print("|---" + "|---:" * (len(outcomes) + 1) + "|")
     for row in sorted({row for row, _ in counts}):
         cells = [counts[row, outcome] for outcome in outcomes]
-        print(f"| {_ROW_TITLES.get(row, row)} | {sum(cells)} | {' | '.join(map(str, cells))} |")
+        print(f"| {row} | {sum(cells)} | {' | '.join(map(str, cells))} |")
     totals = Counter(trial.outcome for trial in done)
     print(f"| **all** | {len(done)} | {' | '.join(str(totals[each]) for each in outcomes)} |")
 

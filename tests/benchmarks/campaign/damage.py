@@ -271,7 +271,7 @@ def _masks_resized(masks, _, random):
 
 
 MASK_DAMAGE = {
-    "masks turned": _masks_flipped_or_rotated,
+    "masks flipped or rotated": _masks_flipped_or_rotated,
     "masks resized or padded": _masks_resized,
     "class numbering": lambda masks, _, random: [mask - 1 for mask in masks],
     "empty or placeholder predictions": lambda masks, _, random: [
