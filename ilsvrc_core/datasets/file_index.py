@@ -12,13 +12,16 @@ from ilsvrc_core.support.arrays import NONE, Flags, Ints, expand_ranges
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.progress import report
 
+FilesByFolder = list[tuple[Entry, list[str]]]
+"""Folders, each with the names of some of its files."""
+
 
 @dataclass(frozen=True, eq=False)
 class FileIndex:
     """A lookup from each listed image to its file of one type, such as its XML file."""
 
     images: ImageList
-    folders: list[tuple[Entry, list[str]]]
+    folders: FilesByFolder
     """The folders to search, each with the names of its candidate files."""
     official: Collection[Entry] = ()
     """The folders that are in the dataset's standard locations. They take priority over others."""

@@ -20,12 +20,15 @@ USUAL_FRAME_RATE = 30
 
 
 class ImageFiles:
-    """Reads the pixels of any listed image. `videos` maps video names to their MP4 files."""
+    """Reads the pixels of any listed image.
+
+    By video name, `videos` gives the MP4 file and `rates` the annotated frames per second.
+    """
 
     def __init__(
-        self, files: FileIndex, videos: dict[str, Entry], rates: Mapping[str, float] | None = None
+        self, files: FileIndex, videos: dict[str, Entry], rates: Mapping[str, float]
     ) -> None:
-        self._rates = rates or {}
+        self._rates = rates
         self.files = files
         self._videos = videos
         self._images = files.images

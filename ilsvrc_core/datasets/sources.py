@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.files.splits import splits_in
 from ilsvrc_core.files.store import Entry
@@ -26,7 +26,7 @@ def is_data_file(name: str) -> bool:
 
 def with_suffixes(
     folders: Iterable[tuple[Entry, list[str]]], suffixes: Collection[str]
-) -> list[tuple[Entry, list[str]]]:
+) -> FilesByFolder:
     """Return the folders that have files with one of these suffixes, each with those files."""
     endings = tuple(each for suffix in suffixes for each in (suffix, suffix.upper()))
     fitting = ((folder, [f for f in files if f.endswith(endings)]) for folder, files in folders)
@@ -56,7 +56,7 @@ class Sources:
 
         seen = set()
         for root in (*self.roots, *self.data):
-            if root.path and root.is_file:
+            if root.is_file:
                 yield root.parent, [root.name]
             for folder in root.walk(belongs):
                 if str(folder) not in seen:

@@ -148,6 +148,11 @@ class Entry:
         return self.store.listing(self.path).files
 
     @property
+    def visible_files(self) -> list[str]:
+        """The sorted names of the files in this folder, without those that start with a dot."""
+        return [name for name in self.files if name[:1] != "."]
+
+    @property
     def folders(self) -> list["Entry"]:
         """The subfolders, without hidden ones and those that macOS adds to archives."""
         names = self.store.listing(self.path).folders
@@ -155,8 +160,8 @@ class Entry:
 
     @property
     def is_file(self) -> bool:
-        """Whether the path exists and is not a folder."""
-        return self.name in self.parent.files
+        """Whether the path exists and is not a folder. An archive's root counts as a folder."""
+        return bool(self.path) and self.name in self.parent.files
 
     @property
     def stamp(self) -> bytes:
@@ -167,8 +172,8 @@ class Entry:
         """Read the file, or its first `most` bytes. Raise LimitError if it exceeds `limit`."""
         return self.store.read(self.path, limit, most)
 
-    def walk(self, enter: Callable[[str], object], depth: int = 6) -> Iterator["Entry"]:
-        """Yield this folder and, down to `depth` levels, the subfolders that `enter` accepts."""
+    def walk(self, enter: Callable[[str], object] = bool, depth: int = 6) -> Iterator["Entry"]:
+        """Yield this folder and `depth` levels of subfolders, whose names `enter` may refuse."""
         yield self
         if depth:
             for folder in self.folders:

@@ -16,7 +16,7 @@ from ilsvrc_core.datasets.classes import (
     read_wnid_words,
 )
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
 from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
@@ -63,7 +63,7 @@ _PLAIN_NUMBER = re.compile(r"\d{1,9}", re.ASCII)
 
 
 def _images_in(folder: Entry) -> list[str]:
-    return [f for f in folder.files if is_image_file(f) and f[0] != "."]
+    return list(filter(is_image_file, folder.visible_files))
 
 
 def _has_class_folders(folder: Entry, depth: int = 0) -> bool:
@@ -162,10 +162,10 @@ class FolderDataset(Dataset):
 
     def __init__(self, root: Entry, top: Entry, sources: Sources) -> None:
         self._root = root
-        self._folders: dict[str, list[tuple[Entry, list[str]]]] = {}
+        self._folders: dict[str, FilesByFolder] = {}
         for done, folder in enumerate(children := sorted(root.folders, key=attrgetter("name"))):
             report("Listing class folders", done / len(children))
-            found = [(each, _images_in(each)) for each in folder.walk(bool)]
+            found = [(each, _images_in(each)) for each in folder.walk()]
             self._folders[folder.name] = [(each, files) for each, files in found if files]
         # An empty folder still takes a class index, unless it is clearly not a class.
         filled = [name for name, found in self._folders.items() if found]
@@ -245,7 +245,7 @@ class FolderDataset(Dataset):
     def image_files(self) -> ImageFiles:
         """The image files in the class folders."""
         folders = [each for found in self._folders.values() for each in found]
-        return ImageFiles(FileIndex(self.images, folders, matches_list_order=True), {})
+        return ImageFiles(FileIndex(self.images, folders, matches_list_order=True), {}, {})
 
     def gt_sources(self) -> list[tuple[str, bool]]:
         return [(self._rule.rstrip("."), True)]

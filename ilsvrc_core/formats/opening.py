@@ -111,11 +111,10 @@ def _root_of(folder: Entry) -> Entry:
 
 def _format_of(folder: Entry, formats: Sequence[ListedFormat]) -> DatasetFormat | None:
     """Return the first of these formats that recognises this folder or file itself, or None."""
-    is_file = bool(folder.path) and folder.is_file
     names = [*folder.files, *(each.name for each in folder.folders)]
-    # Only the fallback formats can be a single file.
-    formats = [each for each in formats if each.is_fallback or not is_file]
-    names += [folder.name] * is_file
+    if folder.is_file:
+        # Only the fallback formats can be a single file.
+        names, formats = [*names, folder.name], [each for each in formats if each.is_fallback]
     marked = (e.load() for e in formats if any(map(re.compile(e.marker).fullmatch, names)))
     return next((each for each in marked if each.recognise(folder)), None)
 
@@ -164,7 +163,7 @@ def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:
         raise InspectorError(
             f"{top} contains several datasets ({listed(paths)}). Open one of them."
         )
-    if not found and top.path and top.is_file:
+    if not found and top.is_file:
         raise InspectorError(
             f"{top} is not a dataset. A dataset is a folder, an archive or a COCO annotation file. "
             "Give the dataset first, and then the predictions."
@@ -180,13 +179,8 @@ def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:
 
 def _describe_files(top: Entry) -> str:
     """Return a sentence that counts the images and possible annotation files below a folder."""
-    folders = list(islice(top.walk(bool, _MOST_COUNTED_FOLDERS), _MOST_COUNTED_FOLDERS + 1))
-    names = [
-        name.lower()
-        for folder in folders[:_MOST_COUNTED_FOLDERS]
-        for name in folder.files
-        if not name.startswith(".")
-    ]
+    folders = list(islice(top.walk(depth=_MOST_COUNTED_FOLDERS), _MOST_COUNTED_FOLDERS + 1))
+    names = [name.lower() for e in folders[:_MOST_COUNTED_FOLDERS] for name in e.visible_files]
     image_count = sum(map(is_image_file, names))
     images = counted(image_count, "image") if image_count else "no images"
     others = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, numbered_in_order
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
-from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
 from ilsvrc_core.datasets.image_list import ImageList, key_of, natural_order
 from ilsvrc_core.datasets.kinds import SCENE_IMAGES
 from ilsvrc_core.datasets.parts import GT_MASKS, Notes, Readers
@@ -43,9 +43,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     return Contents("Scene parsing dataset", [dataset for dataset in datasets if dataset.keys])
 
 
-def _gt_folders(
-    folders: list[tuple[Entry, list[str]]], sources: Sources
-) -> tuple[list[tuple[Entry, list[str]]], bool]:
+def _gt_folders(folders: FilesByFolder, sources: Sources) -> tuple[FilesByFolder, bool]:
     """Return the folders of ground-truth masks with their files, and whether they are videos.
 
     There is one folder for still images, or one for each video. Predicted masks may also be stored

@@ -94,7 +94,7 @@ def _is_tiny(folder: Entry) -> bool:
     roots = [each for each in class_roots(folder) if "train" not in each.name]
     if "val_annotations.txt" in (folder / "val").files or not roots:
         return True
-    files = (file for each in roots[0].walk(bool) for file in each.files)
+    files = (file for each in roots[0].walk() for file in each.files)
     return bool(re.fullmatch(r"val_\d+\.JPEG", next((f for f in files if ".JPEG" in f), "")))
 
 

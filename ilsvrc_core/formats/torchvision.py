@@ -11,7 +11,6 @@ from ilsvrc_core.files.store import Disk, Entry
 from ilsvrc_core.formats import ILSVRC_CLASS_LISTS, PACKED_DEVKIT
 from ilsvrc_core.formats.ilsvrc import devkit as ilsvrc
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.wording import when
 
 _PACKED_IMAGES = "ILSVRC2012_img_val.tar"
 
@@ -21,17 +20,16 @@ def _packed_devkits(folder: Entry) -> list[str]:
 
     The folder must be on disk, because an archive inside another cannot be read in place.
     """
-    names = when(
-        isinstance(folder.store, Disk),
-        list(filter(re.compile(PACKED_DEVKIT).fullmatch, folder.files)),
-    )
+    if not isinstance(folder.store, Disk):
+        return []
+    names = filter(re.compile(PACKED_DEVKIT).fullmatch, folder.files)
     return sorted(names, key=lambda name: ("t12" not in name, name))
 
 
 def _read_contents(folder: Entry, sources: Sources) -> Contents:
     packed = open_entry(Path((folder / _packed_devkits(folder)[0]).path), skip_training=True)
     is_class_list = re.compile(ILSVRC_CLASS_LISTS).fullmatch
-    inner = next((e for e in packed.walk(bool) if any(map(is_class_list, e.files))), None)
+    inner = next((e for e in packed.walk() if any(map(is_class_list, e.files))), None)
     if inner is None:
         raise InspectorError(f"{packed} does not contain a class list, such as data/meta.mat.")
     roots = [*sources.roots, packed]

@@ -94,7 +94,7 @@ TRAINING_TRIPLETS = Part[set[Triplet]]("training triplets", is_gt=False)
 
 
 def _annotation_files(folder: Entry) -> list[str]:
-    return [name for name in folder.files if name.endswith(".json") and name[0] != "."]
+    return [name for name in folder.visible_files if name.endswith(".json")]
 
 
 def _holds_annotations(folder: Entry) -> bool:
@@ -113,7 +113,7 @@ def _holds_videos(top: Entry) -> bool:
 
 def _relations_file(top: Entry) -> Entry | None:
     """Find the single JSON file of ground-truth relations that VidVRD-helper exports, if any."""
-    files = [top] if top.path and top.is_file else [top / e for e in _annotation_files(top)[:10]]
+    files = [top] if top.is_file else [top / e for e in _annotation_files(top)[:10]]
     for file in (each for each in files if each.name.endswith(".json")):
         with suppress(InspectorError):
             head = file.read(limits.TEXT_BYTES, 1 << 20)
@@ -274,19 +274,18 @@ def _triplets_in(arrays: Arrays) -> list[Triplet]:
 
 
 class RelationDataset(Dataset):
-    """A VidVRD dataset from a folder of annotations or one file of relations, sorted by video."""
+    """VidVRD data, sorted by video. `place` is a folder of annotations or a relations file."""
 
     form = ServerFormat.VIDVRD
 
-    def __init__(self, folder: Entry, sources: Sources) -> None:
-        is_one_file = bool(folder.path) and folder.is_file
+    def __init__(self, place: Entry, sources: Sources) -> None:
         arrays = (
-            _read_relations_file(folder) if is_one_file else _read_videos(folder, with_boxes=True)
+            _read_relations_file(place) if place.is_file else _read_videos(place, with_boxes=True)
         )
-        self._arrays, self.knows_video_lengths = arrays, not is_one_file
+        self._arrays, self.knows_video_lengths = arrays, not place.is_file
         self._names, self._triplets = unpack_texts(arrays["names"]), _triplets_in(arrays)
-        require_distinct(folder, self._names)
-        self._training = self._read_training(folder.parent / "train", sources)
+        require_distinct(place, self._names)
+        self._training = self._read_training(place.parent / "train", sources)
         known = [*self._triplets, *(self._training or ())]
         objects, predicates = (self._listed(e, sources) for e in ("objects", "predicates"))
         self._vocabulary = Vocabulary(
@@ -351,7 +350,7 @@ class RelationDataset(Dataset):
                 "The training triplets were not found. Add the dataset's train/ folder or "
                 "train_triplets.txt as extra data."
             )
-        subjects = {subject for subject, _, _ in _triplets_in(self._arrays)}
+        subjects = {subject for subject, _, _ in self._triplets}
         if any(predicate in subjects for _, predicate, _ in self._training):
             raise MissingGroundTruthError(
                 "The training triplets must be in this order: subject, predicate, object."

@@ -44,12 +44,12 @@ _MOST_SUBFOLDERS = _MOST_FILES = 40
 
 def annotation_files(top: Entry) -> list[Entry]:
     """Find COCO annotation files: `top` itself, or those in it and its annotation/split folders."""
-    if top.path and top.is_file:
+    if top.is_file:
         return when(is_annotation_file(top), [top])
     below = [e for e in top.folders if "annotation" in e.name.lower() or is_split_name(e.name)]
     found: list[Entry] = []
     for folder in [top, *below[:_MOST_SUBFOLDERS]]:
-        names = [name for name in folder.files if ".json" in name and not name.startswith(".")]
+        names = [name for name in folder.visible_files if ".json" in name]
         found += filter(is_annotation_file, (folder / name for name in names[:_MOST_FILES]))
     return [each for each in found if not _OTHER_TASKS.search(each.name)] or found
 
@@ -62,14 +62,12 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
         return "train" in name_of(file).lower().replace("trainval", "")
 
     versions = [
-        Version(name_of(file), partial(_open, file, sources), is_last_resort=is_training(file))
+        Version(
+            name_of(file), partial(CocoDataset, file, sources), is_last_resort=is_training(file)
+        )
         for file in annotation_files(top)
     ]
     return Contents("COCO dataset", versions=versions)
-
-
-def _open(file: Entry, sources: Sources) -> "CocoDataset":
-    return CocoDataset(file, read_objects(file), sources)
 
 
 def image_list(objects: Arrays) -> ImageList:
@@ -94,7 +92,8 @@ class CocoDataset(Dataset):
     form = ServerFormat.COCO
     has_inclusive_corners = False
 
-    def __init__(self, file: Entry, objects: Arrays, sources: Sources) -> None:
+    def __init__(self, file: Entry, sources: Sources) -> None:
+        objects = read_objects(file)
         self._file, self._objects = file, objects
         ids, names = objects["class_ids"], unpack_texts(objects["class_names"])
         owners = Counter(names)
@@ -201,7 +200,7 @@ class CocoDataset(Dataset):
             is_split = is_split_name(name) and "train" not in name
             return is_referenced(name) or is_split or bool(_IMAGE_FOLDERS.fullmatch(name))
 
-        folders = [*root.walk(enter, 3), *(e for top in self.sources.data for e in top.walk(bool))]
+        folders = [*root.walk(enter, 3), *(e for top in self.sources.data for e in top.walk())]
         preferred = {each for each in folders if is_referenced(each.name) or each == home}
         return FileIndex(
             self.images, with_suffixes(((e, e.files) for e in folders), suffixes), preferred
