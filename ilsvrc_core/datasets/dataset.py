@@ -19,7 +19,7 @@ from ilsvrc_core.datasets.gt_edits import GroundTruthEdit
 from ilsvrc_core.datasets.hierarchy import Hierarchy, read_hierarchy
 from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.datasets.kinds import Kind
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES, Kind
 from ilsvrc_core.datasets.parts import (
     FOLDER_NAMES,
     GT_BOXES,
@@ -56,6 +56,15 @@ class ServerFormat(Enum):
     VIDVRD = "VidVRD"
     NO_SERVER = "no server"
     """The dataset is only scored locally, so any format of predictions is accepted."""
+
+
+Fact = tuple[str, bool]
+"""A line of a dataset's summary, and whether the thing that it describes is available."""
+
+
+def availability(is_available: object, found: str, missing: str) -> Fact:
+    """Return a line of a dataset's summary: `found` if the thing is available, else `missing`."""
+    return (found, True) if is_available else (missing, False)
 
 
 class _Loaded(NamedTuple):
@@ -194,7 +203,8 @@ class Dataset(ABC):
     @property
     def title(self) -> str:
         """The tasks that the dataset is for, as display text such as "Detection"."""
-        return self.kind.title
+        has_only_labels = self.kind == LABELLED_IMAGES and not self.has(GT_BOXES)
+        return "Classification" if has_only_labels else self.kind.title
 
     @property
     def has_server(self) -> bool:
@@ -226,8 +236,8 @@ class Dataset(ABC):
         """The strings that identify this dataset in review notes. They must never change."""
         return self.classes.keys
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
-        """Summarise the ground truth as (text, is available) pairs, without reading much."""
+    def gt_sources(self) -> list[Fact]:
+        """Summarise which ground truth is available, without reading much of it."""
         return []
 
     def _files(self, *suffixes: str) -> FileIndex:

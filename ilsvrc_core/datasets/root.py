@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.dataset import Dataset, Fact
 from ilsvrc_core.datasets.kinds import Kind
 from ilsvrc_core.datasets.sources import Sources, is_data_file
 from ilsvrc_core.files.splits import usual_split_name
@@ -57,10 +57,10 @@ class DatasetFormat(NamedTuple):
 
 
 class DatasetSummary(NamedTuple):
-    """A summary of one kind of dataset for the user, as (text, is available) pairs in `facts`."""
+    """What is available and what is missing for one kind of dataset or ground-truth version."""
 
     title: str
-    facts: list[tuple[str, bool]]
+    facts: list[Fact]
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +124,11 @@ class DatasetRoot:
     def summaries(self) -> list[DatasetSummary]:
         """Summarise what is available and what is missing, for each kind of dataset or version."""
         if len(self.versions) > 1:
-            return [self._version_holding(each) for each in self.versions]
+            return [self._summary_of_version(each) for each in self.versions]
         kinds = dict.fromkeys(each.kind for each in self.datasets)
-        return [self._holding(kind) for kind in kinds]
+        return [self._summary_of_kind(kind) for kind in kinds]
 
-    def _version_holding(self, version: Version) -> DatasetSummary:
+    def _summary_of_version(self, version: Version) -> DatasetSummary:
         if version.is_last_resort:
             return DatasetSummary(
                 version.name, [("Used only if the predictions fit no other file or folder", True)]
@@ -138,7 +138,7 @@ class DatasetRoot:
         except InspectorError as error:
             return DatasetSummary(version.name, [(str(error), False)])
 
-    def _holding(self, kind: Kind) -> DatasetSummary:
+    def _summary_of_kind(self, kind: Kind) -> DatasetSummary:
         val, test, first = self.with_gt(kind), self.without_gt(kind), self.splits(kind)[0]
         facts = [(counted(len(first.classes), "class", "classes"), True)]
         try:
@@ -150,12 +150,11 @@ class DatasetRoot:
                 facts.append((f"Images found: {with_image:,} of {count:,}", with_image == count))
             else:
                 facts.append(("No annotations" if self.versions else "No validation list", False))
-            listed = (
-                f"Test list of {counted(len(test.images), kind.noun)}" if test else "No test list"
-            )
+            if test:
+                facts.append((f"Test list of {counted(len(test.images), kind.noun)}", True))
             # A version is a single split, and a dataset without a server has no test split.
-            if test or (first.has_server and not self.versions):
-                facts.append((listed, test is not None))
+            elif first.has_server and not self.versions:
+                facts.append(("No test list", False))
         except InspectorError as error:
             facts.append((str(error), False))
         return DatasetSummary(first.title, facts)

@@ -9,7 +9,7 @@ from ilsvrc_core.datasets.classes import (
     labels_from_zero,
     read_wnid_words,
 )
-from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.dataset import Dataset, Fact
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_LABELS, ILSVRC_CLASSES, Notes, Readers
@@ -49,10 +49,6 @@ class CaffeDataset(Dataset):
         require_distinct(self._file, [name for name, _ in records])
         return records
 
-    @property
-    def title(self) -> str:
-        return "Classification"
-
     def _own_readers(self) -> Readers:
         return {
             GT_LABELS: self._read_labels,
@@ -68,7 +64,7 @@ class CaffeDataset(Dataset):
     def _read_labels(self, notes: Notes) -> Ints:
         return labels_from_zero(self._file, [label for _, label in self._records], self.classes)
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         return [("Ground-truth labels", True)]
 
 

@@ -15,7 +15,7 @@ from ilsvrc_core.datasets.classes import (
     imagenet,
     read_wnid_words,
 )
-from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.dataset import Dataset, Fact
 from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
 from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList, key_of
@@ -190,10 +190,6 @@ class FolderDataset(Dataset):
         super().__init__(LABELLED_IMAGES, split or "val", classes, sources)
         self.has_public_gt = True
 
-    @property
-    def title(self) -> str:
-        return "Classification"
-
     def _own_readers(self) -> Readers:
         return {
             GT_LABELS: self._read_labels,
@@ -247,7 +243,7 @@ class FolderDataset(Dataset):
         folders = [each for found in self._folders.values() for each in found]
         return ImageFiles(FileIndex(self.images, folders, matches_list_order=True), {}, {})
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         return [(self._rule.rstrip("."), True)]
 
 

@@ -9,7 +9,7 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes
 from ilsvrc_core.datasets.classes import Classes, imagenet, read_wnid_words
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS, KAGGLE_ORDER, Notes, Readers
@@ -124,15 +124,9 @@ class KaggleDataset(Dataset):
             image.astype(np.int32), label, Boxes(*solution["sides"]).take(places)
         )
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
-        is_available = self._solution.is_file
-        is_available = is_available or bool(self.annotation_files.present.all())
-        return [
-            (
-                "Ground-truth labels and boxes" if is_available else f"No {self._solution.name}",
-                is_available,
-            )
-        ]
+    def gt_sources(self) -> list[Fact]:
+        has_gt = self._solution.is_file or self.annotation_files.present.all()
+        return [availability(has_gt, "Ground-truth labels and boxes", f"No {self._solution.name}")]
 
 
 def _is_kaggle_tree(folder: Entry) -> bool:

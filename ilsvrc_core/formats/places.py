@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, labels_from_zero, numbered_in_order
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_LABELS, Notes, Readers
@@ -53,10 +53,6 @@ class PlacesDataset(Dataset):
         require_distinct(self._list, [record[0] for record in records])
         return records
 
-    @property
-    def title(self) -> str:
-        return "Classification"
-
     def _own_readers(self) -> Readers:
         return {GT_LABELS: self._read_labels}
 
@@ -70,8 +66,8 @@ class PlacesDataset(Dataset):
         assert self._list is not None
         return labels_from_zero(self._list, labels, self.classes)
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
-        return [("Ground-truth labels" if self._list else f"No {self._name}", bool(self._list))]
+    def gt_sources(self) -> list[Fact]:
+        return [availability(self._list, "Ground-truth labels", f"No {self._name}")]
 
 
 FORMAT = DatasetFormat("Places (categories_places365.txt)", _read_contents)

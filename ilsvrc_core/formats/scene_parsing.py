@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, numbered_in_order
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat
 from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
 from ilsvrc_core.datasets.image_list import ImageList, key_of, natural_order
 from ilsvrc_core.datasets.kinds import SCENE_IMAGES
@@ -146,7 +146,7 @@ class SceneDataset(Dataset):
             )
         return file_index
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         return [(f"{len(self.load(GT_MASKS).present):,} ground-truth masks", True)]
 
 

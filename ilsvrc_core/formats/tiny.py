@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, read_wnid_words
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_LABELS, Notes, Readers
@@ -59,10 +59,6 @@ class TinyDataset(Dataset):
                 found |= {file: wnid for file in files if file.startswith("val_")}
         return {name: found[name] for name in sorted(found, key=lambda name: (len(name), name))}
 
-    @property
-    def title(self) -> str:
-        return "Classification"
-
     def _own_readers(self) -> Readers:
         return {GT_LABELS: self._read_labels}
 
@@ -78,13 +74,8 @@ class TinyDataset(Dataset):
             )
         return np.array([self.classes.position_of_key[w] for w in self._wnid_of.values()], np.int32)
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
-        return [
-            (
-                "Ground-truth labels" if self._wnid_of else "No val_annotations.txt",
-                bool(self._wnid_of),
-            )
-        ]
+    def gt_sources(self) -> list[Fact]:
+        return [availability(self._wnid_of, "Ground-truth labels", "No val_annotations.txt")]
 
 
 def _is_tiny(folder: Entry) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList, require_distinct
 from ilsvrc_core.datasets.kinds import RELATION_VIDEOS
@@ -411,22 +411,12 @@ class RelationDataset(Dataset):
         )
         return FileIndex(self.images, with_suffixes(((e, e.files) for e in folders), suffixes))
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
-        has_training = self._training is not None
+    def gt_sources(self) -> list[Fact]:
+        relations = counted(len(self._triplets), "ground-truth relation")
+        training = "Training triplets for zero-shot metrics"
         return [
-            (
-                (
-                    f"{counted(len(self._triplets), 'ground-truth relation')} in "
-                    f"{counted(len(self._names), 'video')}"
-                ),
-                True,
-            ),
-            (
-                "Training triplets for zero-shot metrics"
-                if has_training
-                else "No training triplets",
-                has_training,
-            ),
+            (f"{relations} in {counted(len(self._names), 'video')}", True),
+            availability(self._training is not None, training, "No training triplets"),
         ]
 
 

@@ -12,7 +12,7 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.data.run_lengths import DAMAGED
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import COCO_IMAGES
@@ -206,12 +206,12 @@ class CocoDataset(Dataset):
             self.images, with_suffixes(((e, e.files) for e in folders), suffixes), preferred
         )
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         crowds, has_masks = int(self._objects["crowd"].sum()), self.has(GT_INSTANCE_MASKS)
         objects = counted(len(self._objects["image"]), "ground-truth object")
         return [
             (objects + when(crowds, f", of which {crowds:,} are crowds"), True),
-            ("Ground-truth masks" if has_masks else "No ground-truth masks", has_masks),
+            availability(has_masks, "Ground-truth masks", "No ground-truth masks"),
         ]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes, load_box_cache
 from ilsvrc_core.datasets.classes import Classes, read_class_map, read_meta_classes
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list, read_video_list
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES, Kind
 from ilsvrc_core.datasets.parts import (
@@ -220,13 +220,11 @@ class IlsvrcDataset(Dataset):
             raise MissingGroundTruthError("The XML annotations have no <trackid> elements.")
         return boxes
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         facts = []
         if self.kind is LABELLED_IMAGES:
-            has_labels = bool(self._gt_file("ground_truth.txt"))
-            facts.append(
-                ("Ground-truth labels" if has_labels else "No ground-truth label file", has_labels)
-            )
+            file = self._gt_file("ground_truth.txt")
+            facts.append(availability(file, "Ground-truth labels", "No ground-truth label file"))
         count, annotated = len(self.images), int(self.annotation_files.present.sum())
         coverage = f"XML for {annotated:,} of {count:,}"
         if self._cache and annotated < count:
