@@ -6,13 +6,13 @@ import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
-from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.datasets.classes import Classes, labels_of_ids
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.files.matlab import read_box_cache
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.files.voc import read_annotations
-from ilsvrc_core.support.arrays import NONE, Flags, Ints, expand_ranges, first_of_runs
+from ilsvrc_core.support.arrays import NONE, Flags, Ints, expand_ranges, first_of_runs, starts_of
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 
@@ -70,7 +70,7 @@ def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
 
     stored = cached("xml", file_index.stamps(), build) if file_index.folders else build()
     wnids = unpack_texts(stored["wnids"])
-    labels = np.array([classes.position_of_key.get(wnid, NONE) for wnid in wnids], np.int32)
+    labels = classes.positions_of_keys(wnids)
     has_tracks = file_index.images.is_video and bool((stored["tracks"] != NONE).all())
     boxes = Objects.ground_truth(
         image=stored["image"],
@@ -95,13 +95,12 @@ def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> Objects:
             f"{file.name} is out of date: its {len(ids):,} image ids do not match the "
             f"{len(images):,} in the image list."
         )
-    if not np.isin(stored["labels"], np.arange(1, len(classes) + 1)).all():
-        raise InspectorError(f"{file} contains class ids outside 1..{len(classes)}.")
+    labels = labels_of_ids(file, stored["labels"], classes)
     order = np.argsort(images.positions(ids))
-    image, rows = expand_ranges((np.cumsum(counts) - counts)[order], counts[order])
+    image, rows = expand_ranges(starts_of(counts)[order], counts[order])
     return Objects.ground_truth(
         image=image.astype(np.int32),
-        label=stored["labels"][rows].astype(np.int32) - 1,
+        label=labels[rows],
         boxes=Boxes.from_rows(stored["boxes"][rows]),
     )
 

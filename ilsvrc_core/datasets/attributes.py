@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.datasets.image_list import ImageList, natural_order, require_distinct
+from ilsvrc_core.datasets.image_list import ImageList, natural_order
 from ilsvrc_core.files.archives import on_disk
-from ilsvrc_core.files.lists import read_text
+from ilsvrc_core.files.lists import read_text, require_distinct
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, take_or
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, when

@@ -4,14 +4,14 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ilsvrc_core.datasets.image_list import require_distinct
-from ilsvrc_core.files.lists import GAP, REST, WHOLE, WNID, read_records
+from ilsvrc_core.files.lists import GAP, REST, WHOLE, WNID, read_keyed_records, read_records
 from ilsvrc_core.files.matlab import read_synsets
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, positions_among
@@ -59,12 +59,7 @@ class Classes:
         """Create classes named by their first synonyms. Without `ids`, the ids count from 1."""
         ids = np.arange(1, len(keys) + 1) if ids is None else ids
         names = [each.partition(",")[0].strip().replace("_", " ") for each in synonyms]
-        owners = Counter(names)
-        names = [
-            name if owners[name] == 1 else f"{name} ({id_})"
-            for id_, name in zip(ids, names, strict=True)
-        ]
-        return cls(names, keys, ids, synonyms)
+        return cls(distinct_class_names(names, ids), keys, ids, synonyms)
 
     def subset(self, positions: Ints) -> "Classes":
         """Return the classes at these ascending positions, with their ids unchanged."""
@@ -79,6 +74,10 @@ class Classes:
     def positions(self, ids: Array) -> Ints:
         """Return the position of each class id in the list, or NONE for an unknown id."""
         return positions_among(self.ids, ids)
+
+    def positions_of_keys(self, keys: Iterable[str]) -> Ints:
+        """Return the position of each WNID or other class key, or NONE for an unknown key."""
+        return np.array([self.position_of_key.get(key, NONE) for key in keys], np.int32)
 
     def are_known(self, ids: Array) -> Flags:
         """Return whether each id belongs to a class here or to another ImageNet class (OUTSIDE)."""
@@ -156,6 +155,14 @@ class Classes:
         return self._ids_in_exact_case.get(_spaced(word), found) if found == SHARED_NAME else found
 
 
+def distinct_class_names(names: Sequence[str], ids: Ints) -> list[str]:
+    """Append the class id to each name that several classes share, as in "crane (134)"."""
+    uses = Counter(names)
+    return [
+        name if uses[name] == 1 else f"{name} ({id_})" for name, id_ in zip(names, ids, strict=True)
+    ]
+
+
 @cache
 def imagenet() -> Classes:
     """Return ImageNet's 1,000 classes, whose ids are their indices among the sorted WNIDs."""
@@ -201,8 +208,7 @@ def read_meta_classes(file: Entry, most: int) -> Classes:
 
 def read_wnid_words(file: Entry) -> dict[str, str]:
     """Read each WNID's names from a file such as synset_words.txt, in the file's order."""
-    records = read_records(file, WNID + GAP + REST, "n01440764 tench, Tinca tinca")
-    require_distinct(file, [wnid for wnid, _ in records])
+    records = read_keyed_records(file, WNID + GAP + REST, "n01440764 tench, Tinca tinca")
     return {record[0]: record[1] for record in records}
 
 
@@ -221,9 +227,12 @@ def classes_of_wnids(wnids: Sequence[str], words: Mapping[str, str], ids: Ints) 
     return classes if NONE in index else replace(classes, imagenet_index=np.array(index))
 
 
-def labels_from_zero(file: Entry, written: Sequence[str], classes: Classes) -> Ints:
-    """Parse a file's zero-based labels. Raise an error if one is beyond the last class."""
-    labels = np.array(list(map(int, written)), np.int32)
-    if labels.max() >= len(classes):
-        raise InspectorError(f"{file} contains labels outside 0..{len(classes) - 1}.")
+def labels_of_ids(file: Entry, ids: ArrayLike, classes: Classes, noun: str = "class ids") -> Ints:
+    """Convert the class ids read from a ground-truth file to positions, and refuse unknown ids.
+
+    `noun` is what the error message calls the ids.
+    """
+    labels = classes.positions(np.asarray(ids))
+    if (labels == NONE).any():
+        raise InspectorError(f"{file} contains {noun} outside {classes.id_range}.")
     return labels

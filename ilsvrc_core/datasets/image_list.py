@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ilsvrc_core.files.images import IMAGE_SUFFIXES
-from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_records
+from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_records, require_distinct
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import NONE, Array, Ints, positions_among
@@ -123,6 +123,11 @@ class ImageList:
         """Create a list with the keys `stem % number`, from `first` on, and indices from 1."""
         keys = [stem % number for number in range(first, first + count)]
         return cls([key + suffix for key in keys], keys, np.arange(1, count + 1))
+
+    @classmethod
+    def of_frames(cls, keys: Sequence[str]) -> "ImageList":
+        """Create a list of video frames, with indices from 1, from keys such as "video/000007"."""
+        return cls(keys, keys, np.arange(1, len(keys) + 1), is_video=True)
 
     @lazy
     def position_of_key(self) -> dict[str, int]:
@@ -237,17 +242,11 @@ class ImageList:
         return None
 
 
-def require_distinct(file: Entry, values: Sequence[object]) -> None:
-    """Raise an InspectorError that names the file if it lists a value twice."""
-    if len(set(values)) < len(values):
-        raise InspectorError(f"{file} lists {Counter(values).most_common(1)[0][0]} twice.")
-
-
 def read_image_list(file: Entry, *, is_video: bool = False) -> ImageList:
     """Read a list whose lines are `name index`, or names alone."""
 
     def build() -> Arrays:
-        pattern = rf"([^\s,;|]*\d[^\s,;|]*)(?:{GAP}{WHOLE})?"
+        pattern = f"{NAME}(?:{GAP}{WHOLE})?"
         names, indices = zip(*read_records(file, pattern, "ILSVRC2012_val_00000001 1"), strict=True)
         if any(indices) and not all(indices):
             raise InspectorError(f"{file} gives no index for {names[indices.index(None)]}.")

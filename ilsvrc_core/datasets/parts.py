@@ -17,11 +17,10 @@ from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.gt_edits import GroundTruthEdit, edited_boxes, edited_labels
 from ilsvrc_core.datasets.hierarchy import Hierarchy
 from ilsvrc_core.support.arrays import Flags, Ints
-from ilsvrc_core.support.columns import Columns
+from ilsvrc_core.support.columns import Rows
 from ilsvrc_core.support.errors import InspectorError
 
 Value = TypeVar("Value")
-Rows = TypeVar("Rows", bound=Columns)
 
 
 class GroundTruthFault(str):
@@ -65,13 +64,9 @@ Readers = dict[Part[Any], Callable[[Notes], Any]]
 class Blacklist(NamedTuple):
     """The images, or (image, class) pairs, that the official score excludes, as positions."""
 
-    image: Ints
-    label: Ints
+    image: Ints = np.empty(0, np.int32)
+    label: Ints = np.empty(0, np.int32)
     """The excluded class in each image. Empty if whole images are excluded."""
-
-
-def _empty_blacklist() -> Blacklist:
-    return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
 
 
 def rows_of_kept(gt: Rows, kept: Flags) -> Rows:
@@ -87,7 +82,7 @@ GT_TRACKS = Part[Objects]("ground-truth tracks", limited=rows_of_kept)
 GT_INSTANCE_MASKS = Part[Objects]("ground-truth instance masks", limited=rows_of_kept)
 """The ground-truth objects, with their masks."""
 GT_MASKS = Part[FileIndex]("ground-truth masks")
-BLACKLIST = Part("blacklisted images", default=_empty_blacklist)
+BLACKLIST = Part[Blacklist]("blacklisted images", default=Blacklist)
 
 SIZES = Part[Ints]("image sizes", is_gt=False)
 """(images, 2): the width and height in pixels that boxes refer to, or 0 where they are unknown."""

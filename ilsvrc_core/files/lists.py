@@ -1,7 +1,8 @@
 """Read a dataset's small text files that have one record per line."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.errors import InspectorError
@@ -66,3 +67,16 @@ def read_records(
     if not records and (titles or not may_be_empty):
         raise InspectorError(f"{file} has no line like {example!r}.")
     return records
+
+
+def read_keyed_records(file: Entry, pattern: str, example: str) -> list[tuple[str, ...]]:
+    """Read a file with `read_records`, and refuse it if two lines have the same first field."""
+    records = read_records(file, pattern, example)
+    require_distinct(file, [record[0] for record in records])
+    return records
+
+
+def require_distinct(file: Entry, values: Sequence[object]) -> None:
+    """Raise an InspectorError that names the file if it lists a value twice."""
+    if len(set(values)) < len(values):
+        raise InspectorError(f"{file} lists {Counter(values).most_common(1)[0][0]} twice.")

@@ -6,16 +6,16 @@ from ilsvrc_core.datasets.classes import (
     IMAGENET_CLASS_COUNT,
     Classes,
     classes_of_wnids,
-    labels_from_zero,
+    labels_of_ids,
     read_wnid_words,
 )
 from ilsvrc_core.datasets.dataset import Dataset, Fact
-from ilsvrc_core.datasets.image_list import ImageList, require_distinct
+from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_LABELS, ILSVRC_CLASSES, Notes, Readers
 from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.files.lists import GAP, PATH, WHOLE, WNID, read_records
+from ilsvrc_core.files.lists import GAP, PATH, WHOLE, WNID, read_keyed_records, read_records
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats.ilsvrc import devkit as ilsvrc
 from ilsvrc_core.support.arrays import Ints
@@ -45,9 +45,7 @@ class CaffeDataset(Dataset):
 
     @lazy
     def _records(self) -> list[tuple[str, ...]]:
-        records = read_records(self._file, PATH + GAP + WHOLE, "ILSVRC2012_val_00000001.JPEG 65")
-        require_distinct(self._file, [name for name, _ in records])
-        return records
+        return read_keyed_records(self._file, PATH + GAP + WHOLE, "ILSVRC2012_val_00000001.JPEG 65")
 
     def _own_readers(self) -> Readers:
         return {
@@ -62,7 +60,8 @@ class CaffeDataset(Dataset):
         return ImageList.of([name for name, _ in self._records])
 
     def _read_labels(self, notes: Notes) -> Ints:
-        return labels_from_zero(self._file, [label for _, label in self._records], self.classes)
+        ids = [int(label) for _, label in self._records]
+        return labels_of_ids(self._file, ids, self.classes, "labels")
 
     def gt_sources(self) -> list[Fact]:
         return [("Ground-truth labels", True)]

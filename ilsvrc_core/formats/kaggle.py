@@ -10,15 +10,15 @@ from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes
 from ilsvrc_core.datasets.classes import Classes, imagenet, read_wnid_words
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
-from ilsvrc_core.datasets.image_list import ImageList, read_image_list, require_distinct
+from ilsvrc_core.datasets.image_list import ImageList, read_image_list
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS, KAGGLE_ORDER, Notes, Readers
 from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.files.lists import GAP, NAME, read_records
+from ilsvrc_core.files.lists import GAP, NAME, read_records, require_distinct
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats.ilsvrc import devkit as ilsvrc
-from ilsvrc_core.support.arrays import expand_ranges
+from ilsvrc_core.support.arrays import NONE, expand_ranges, starts_of
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
@@ -81,9 +81,7 @@ class KaggleDataset(Dataset):
         return {
             GT_BOXES: self._read_boxes,
             GT_LABELS: lambda _: labels_of_first_boxes(self.load(GT_BOXES), len(self.images)),
-            KAGGLE_ORDER: lambda _: np.array(
-                [self.classes.position_of_key[w] for w in self._wnids]
-            ),
+            KAGGLE_ORDER: lambda _: self.classes.positions_of_keys(self._wnids),
         }
 
     def _read_solution(self) -> Arrays:
@@ -114,12 +112,12 @@ class KaggleDataset(Dataset):
                 rows = np.array([row_of[key] for key in self.images.keys])
             except KeyError as key:
                 raise MissingGroundTruthError(f"{self._solution} has no row for {key}.") from None
-        image, places = expand_ranges((np.cumsum(counts) - counts)[rows], counts[rows])
-        try:
-            labels = [self.classes.position_of_key[wnid] for wnid in wnids]
-        except KeyError as wnid:
-            raise InspectorError(f"{self._solution} names the unknown class {wnid}.") from None
-        label = np.array(labels, np.int32)[solution["wnid"][places]]
+        image, places = expand_ranges(starts_of(counts)[rows], counts[rows])
+        labels = self.classes.positions_of_keys(wnids)
+        if NONE in labels:
+            unknown = wnids[labels.tolist().index(NONE)]
+            raise InspectorError(f"{self._solution} names the unknown class {unknown!r}.")
+        label = labels[solution["wnid"][places]]
         return Objects.ground_truth(
             image.astype(np.int32), label, Boxes(*solution["sides"]).take(places)
         )

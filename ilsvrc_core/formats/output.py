@@ -4,12 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.columns import Columns
-
-Rows = TypeVar("Rows", bound=Columns)
+from ilsvrc_core.support.columns import Rows
 
 
 class RepairOption(Enum):

@@ -4,14 +4,14 @@ import re
 
 import numpy as np
 
-from ilsvrc_core.datasets.classes import Classes, labels_from_zero, numbered_in_order
+from ilsvrc_core.datasets.classes import Classes, labels_of_ids, numbered_in_order
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
-from ilsvrc_core.datasets.image_list import ImageList, require_distinct
+from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_LABELS, Notes, Readers
 from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_records
+from ilsvrc_core.files.lists import GAP, NAME, WHOLE, read_keyed_records, read_records
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.errors import MissingGroundTruthError
@@ -49,9 +49,7 @@ class PlacesDataset(Dataset):
         if not self._list:
             raise MissingGroundTruthError(f"The devkit has no {self._name}.")
         label = GAP + WHOLE if self.split == "val" else f"(?:{GAP}.*)?"
-        records = read_records(self._list, NAME + label, f"{self._stem % 1} 71")
-        require_distinct(self._list, [record[0] for record in records])
-        return records
+        return read_keyed_records(self._list, NAME + label, f"{self._stem % 1} 71")
 
     def _own_readers(self) -> Readers:
         return {GT_LABELS: self._read_labels}
@@ -62,9 +60,9 @@ class PlacesDataset(Dataset):
         return ImageList.of([self._stem % number for number in range(1, self.full_size + 1)])
 
     def _read_labels(self, notes: Notes) -> Ints:
-        labels = [label for _, label in self._records]
+        ids = [int(label) for _, label in self._records]
         assert self._list is not None
-        return labels_from_zero(self._list, labels, self.classes)
+        return labels_of_ids(self._list, ids, self.classes, "labels")
 
     def gt_sources(self) -> list[Fact]:
         return [availability(self._list, "Ground-truth labels", f"No {self._name}")]

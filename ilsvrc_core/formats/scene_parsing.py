@@ -3,8 +3,6 @@
 import re
 from collections import defaultdict
 
-import numpy as np
-
 from ilsvrc_core.datasets.classes import Classes, numbered_in_order
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat
 from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
@@ -132,9 +130,7 @@ class SceneDataset(Dataset):
         for folder, masks in self._mask_folders:
             if colour_mask := next((m for m in masks if m.endswith(_FULL_ADE20K_SUFFIX)), None):
                 raise InspectorError(f"{folder / colour_mask} is not a valid mask. {FULL_ADE20K}")
-        if self._is_video:
-            return ImageList(self.keys, self.keys, np.arange(1, len(self.keys) + 1), is_video=True)
-        return ImageList.of(self.keys)
+        return ImageList.of_frames(self.keys) if self._is_video else ImageList.of(self.keys)
 
     def _read_masks(self, notes: Notes) -> FileIndex:
         file_index = FileIndex(self.images, self._mask_folders)

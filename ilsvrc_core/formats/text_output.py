@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.lines import blocks_of_lines, opened_for_text
 from ilsvrc_core.formats.output import OutputFormat
 from ilsvrc_core.support.arrays import Ints
-from ilsvrc_core.support.columns import Columns
-
-Rows = TypeVar("Rows", bound=Columns)
+from ilsvrc_core.support.columns import Rows
 
 
 class _WithLines(Protocol):

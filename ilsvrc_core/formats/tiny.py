@@ -2,16 +2,14 @@
 
 import re
 
-import numpy as np
-
 from ilsvrc_core.datasets.classes import Classes, read_wnid_words
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
-from ilsvrc_core.datasets.image_list import ImageList, require_distinct
+from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import GT_LABELS, Notes, Readers
 from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.files.lists import GAP, NAME, WNID, read_records
+from ilsvrc_core.files.lists import GAP, NAME, WNID, read_keyed_records
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats.class_folders import class_roots
 from ilsvrc_core.support.arrays import Ints
@@ -22,11 +20,8 @@ _SPLIT_SIZE = 10_000
 
 
 def _read_contents(folder: Entry, sources: Sources) -> Contents:
-    wnids = [wnid for (wnid,) in read_records(folder / "wnids.txt", WNID, "n02124075")]
-    require_distinct(folder / "wnids.txt", wnids)
-    words = {}
-    if "words.txt" in folder.files:
-        words = read_wnid_words(folder / "words.txt")
+    wnids = [wnid for (wnid,) in read_keyed_records(folder / "wnids.txt", WNID, "n02124075")]
+    words = read_wnid_words(folder / "words.txt") if "words.txt" in folder.files else {}
     classes = Classes.from_synonyms([words.get(wnid, wnid) for wnid in wnids], wnids)
     return Contents("Tiny ImageNet", [TinyDataset(split, classes, sources) for split in SPLITS])
 
@@ -46,8 +41,7 @@ class TinyDataset(Dataset):
             return {}
         if file := self.sources.find(r"val_annotations\.txt", "val"):
             pattern = f"{NAME}{GAP}{WNID}(?:{GAP}.*)?"
-            records = read_records(file, pattern, "val_0.JPEG n03444034 0 32 44 62")
-            require_distinct(file, [name for name, _ in records])
+            records = read_keyed_records(file, pattern, "val_0.JPEG n03444034 0 32 44 62")
             if unknown := {wnid for _, wnid in records} - set(self.classes.keys):
                 raise InspectorError(f"{file} names {min(unknown)}, which is not in wnids.txt.")
             return {record[0]: record[1] for record in records}
@@ -72,7 +66,7 @@ class TinyDataset(Dataset):
             raise MissingGroundTruthError(
                 "The dataset has neither val_annotations.txt nor class folders."
             )
-        return np.array([self.classes.position_of_key[w] for w in self._wnid_of.values()], np.int32)
+        return self.classes.positions_of_keys(self._wnid_of.values())
 
     def gt_sources(self) -> list[Fact]:
         return [availability(self._wnid_of, "Ground-truth labels", "No val_annotations.txt")]

@@ -14,16 +14,16 @@ import numpy as np
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.file_index import FileIndex
-from ilsvrc_core.datasets.image_list import ImageList, require_distinct
+from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import RELATION_VIDEOS
 from ilsvrc_core.datasets.parts import SIZES, Notes, Part, Readers, rows_of_kept
 from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources, with_suffixes
-from ilsvrc_core.files.lists import GAP, read_records
+from ilsvrc_core.files.lists import GAP, read_records, require_distinct
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.predictions.columns import CORNER_NAMES
 from ilsvrc_core.support import limits
-from ilsvrc_core.support.arrays import Floats, Ints
+from ilsvrc_core.support.arrays import Floats, Ints, starts_of
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import (
@@ -365,7 +365,7 @@ class RelationDataset(Dataset):
     def _read_images(self, notes: Notes) -> ImageList:
         videos = zip(sorted(self._names), self._by_name[:, 0].tolist(), strict=True)
         keys = [f"{name}/{frame:06d}" for name, count in videos for frame in range(count)]
-        return ImageList(keys, keys, np.arange(1, len(keys) + 1), is_video=True)
+        return ImageList.of_frames(keys)
 
     def _read_listed_sizes(self, notes: Notes) -> Ints:
         return np.repeat(self._by_name[:, 1:3], self._by_name[:, 0], axis=0).astype(np.int32)
@@ -378,15 +378,15 @@ class RelationDataset(Dataset):
         )
         boxes = np.ascontiguousarray(self._arrays["boxes"].T)
         return GroundTruthTracks(
-            np.repeat(self._video, track_counts), category, np.cumsum(lengths) - lengths, boxes
+            np.repeat(self._video, track_counts), category, starts_of(lengths), boxes
         )
 
     def _read_relations(self, notes: Notes) -> GroundTruthRelations:
         tracks, (first, second, begin, end) = self.load(OBJECT_TRACKS), self._arrays["relations"].T
-        label = np.array([self.classes.position_of_key[e] for _, e, _ in self._triplets], np.int32)
+        label = self.classes.positions_of_keys(predicate for _, predicate, _ in self._triplets)
         video, frames = tracks.video[first], self._by_name[:, 0]
         relations = GroundTruthRelations(
-            (np.cumsum(frames) - frames)[video],
+            starts_of(frames)[video],
             video,
             tracks.category[first],
             label,

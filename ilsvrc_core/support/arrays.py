@@ -51,6 +51,11 @@ def looked_up(table: Array, positions: Ints) -> Array:
     return values
 
 
+def starts_of(counts: Ints) -> Ints:
+    """Return the offset of each group, if groups with `counts` members are stored end to end."""
+    return np.cumsum(counts) - counts
+
+
 def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Concatenate the integer ranges from `start` to `start + count - 1`.
 
@@ -58,13 +63,12 @@ def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     1] and [5, 6, 9].
     """
     owner = np.repeat(np.arange(len(counts)), counts)
-    members_before = np.cumsum(counts) - counts
-    return owner, np.arange(len(owner)) + (starts - members_before)[owner]
+    return owner, np.arange(len(owner)) + (starts - starts_of(counts))[owner]
 
 
 def batches_by_size(sizes: Ints, about: int) -> list[slice]:
     """Split items into slices whose total size exceeds `about` by at most one item."""
-    starts = np.flatnonzero(first_of_runs((np.cumsum(sizes) - sizes) // about)).tolist()
+    starts = np.flatnonzero(first_of_runs(starts_of(sizes) // about)).tolist()
     return [slice(start, end) for start, end in pairwise([*starts, len(sizes)])]
 
 

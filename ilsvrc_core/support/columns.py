@@ -1,7 +1,7 @@
 """Tables stored as NumPy columns of equal length, to avoid a Python object per row."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -32,3 +32,6 @@ class Columns:
     def where(self, keep: Flags) -> Self:
         """Return the rows where `keep` is true. Nothing is copied if all rows are kept."""
         return self if keep.all() else self.take(keep)
+
+
+Rows = TypeVar("Rows", bound=Columns)

@@ -1,7 +1,6 @@
 """Datasets from COCO annotation files, given alone or in a folder with their images."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,7 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.data.run_lengths import DAMAGED
-from ilsvrc_core.datasets.classes import Classes
+from ilsvrc_core.datasets.classes import Classes, distinct_class_names
 from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
@@ -95,9 +94,8 @@ class CocoDataset(Dataset):
     def __init__(self, file: Entry, sources: Sources) -> None:
         objects = read_objects(file)
         self._file, self._objects = file, objects
-        ids, names = objects["class_ids"], unpack_texts(objects["class_names"])
-        owners = Counter(names)
-        names = [n if owners[n] == 1 else f"{n} ({i})" for n, i in zip(names, ids, strict=True)]
+        ids = objects["class_ids"]
+        names = distinct_class_names(unpack_texts(objects["class_names"]), ids)
         has_annotations = bool(objects["written_objects"] != NONE)
         folder = when(is_split_name(file.parent.name), file.parent.name)
         split = usual_split_name(file.name) or usual_split_name(folder)

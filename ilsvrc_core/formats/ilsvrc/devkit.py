@@ -6,7 +6,7 @@ import numpy as np
 
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes, load_box_cache
-from ilsvrc_core.datasets.classes import Classes, read_class_map, read_meta_classes
+from ilsvrc_core.datasets.classes import Classes, labels_of_ids, read_class_map, read_meta_classes
 from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list, read_video_list
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES, Kind
@@ -144,11 +144,9 @@ class IlsvrcDataset(Dataset):
             raise MissingGroundTruthError(
                 f"{file} has {len(ids):,} labels, but {len(self.images):,} images are listed."
             )
-        if ids.min() < 1 or ids.max() > len(self.classes):
-            raise InspectorError(f"{file} contains class ids outside 1..{len(self.classes)}.")
         # The labels are in order of image index, even if the image list is not.
         line_of_image = np.argsort(np.argsort(self.images.indices))
-        return self.classes.positions(ids[line_of_image])
+        return labels_of_ids(file, ids[line_of_image], self.classes)
 
     def _read_boxes(self, notes: Notes) -> Objects:
         without_cache = "There is no .mat file of ground-truth boxes."
@@ -188,7 +186,7 @@ class IlsvrcDataset(Dataset):
                     "The devkit has no blacklist, which the official detection and localization "
                     "scores use to exclude some images."
                 )
-            return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
+            return Blacklist()
         by_class = self.kind is not LABELLED_IMAGES
         pattern, example = (WHOLE + GAP + WNID, "46 n00007846") if by_class else (WHOLE, "36")
 
@@ -208,8 +206,8 @@ class IlsvrcDataset(Dataset):
         notes += when(not records, [f"{file.name} is empty."])
         image = self.images.positions(np.array([int(each[0]) for each in records], np.int32))
         if not by_class:
-            return Blacklist(image[image != NONE], np.empty(0, np.int32))
-        label = np.array([self.classes.position_of_key.get(w, NONE) for _, w in records], np.int32)
+            return Blacklist(image[image != NONE])
+        label = self.classes.positions_of_keys(wnid for _, wnid in records)
         known = (image != NONE) & (label != NONE)
         return Blacklist(image[known], label[known])
 
