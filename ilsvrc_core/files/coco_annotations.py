@@ -17,7 +17,7 @@ from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import LARGEST_EXACT, NONE, Flags, Floats, Ints
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts
-from ilsvrc_core.support.errors import InspectorError, ParseError, reason
+from ilsvrc_core.support.errors import BAD_JSON, InspectorError, ParseError, reason
 from ilsvrc_core.support.parallel import process_map
 from ilsvrc_core.support.progress import report
 
@@ -95,7 +95,7 @@ def _as_parse_error() -> Iterator[None]:
         yield
     except KeyError as error:
         raise ParseError(f"the key {error} is missing") from error
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except BAD_JSON as error:
         raise ParseError(reason(error)) from error
 
 

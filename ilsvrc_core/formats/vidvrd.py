@@ -27,6 +27,7 @@ from ilsvrc_core.support.arrays import Floats, Ints, starts_of
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import (
+    BAD_JSON,
     InspectorError,
     LimitError,
     MissingGroundTruthError,
@@ -164,14 +165,7 @@ def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
             size = int(video["width"]), int(video["height"])
             videos.append([count, *size, float(video.get("fps") or 0), len(listed)])
             categories += [str(each["category"]) for each in listed]
-        except (
-            LookupError,
-            ValueError,
-            TypeError,
-            OverflowError,
-            RecursionError,
-            LimitError,
-        ) as error:
+        except (*BAD_JSON, LimitError) as error:
             fault = (
                 f"the key or tid {error} is missing"
                 if isinstance(error, KeyError)
@@ -232,7 +226,7 @@ def _read_relations_file(file: Entry) -> Arrays:
         try:
             videos = json.loads(file.read()).items()
             return parse_videos([(name, _as_video(name, each)) for name, each in videos])
-        except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+        except BAD_JSON as error:
             fault = f"{error} is missing" if isinstance(error, KeyError) else reason(error)
             raise ParseError(f"{file} is not a valid VidVRD ground-truth file: {fault}.") from error
 

@@ -75,6 +75,10 @@ def reason(error: BaseException) -> str:
     return text.splitlines()[0].rstrip(".")
 
 
+BAD_JSON = (LookupError, ValueError, TypeError, AttributeError, OverflowError, RecursionError)
+"""What Python raises when JSON is invalid, or lacks the structure that its reader expects."""
+
+
 def read_error(source: object, error: OSError) -> InspectorError:
     """Return the user-facing error for a file or folder that the system could not read."""
     return InspectorError(f"{source} could not be read: {reason(error)}.")

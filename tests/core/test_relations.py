@@ -251,3 +251,10 @@ def test_what_the_evaluator_could_not_load_alike_is_refused(world, tmp_path, dam
     (tmp_path / "predictions.json").write_text(damage(json.dumps({"results": world[1]})))
     with pytest.raises(InspectorError, match="not a valid JSON file"):
         evaluate(tmp_path / "kit", tmp_path / "predictions.json")
+
+
+def test_deeply_nested_ground_truth_file_is_refused(tmp_path):
+    path = tmp_path / "gt.json"
+    path.write_text('{"video": [{"triplet": [], "sub_traj": ' + "[" * 100_000)
+    with pytest.raises(InspectorError, match="not a valid VidVRD ground-truth file"):
+        evaluate(path, {"results": {}})
