@@ -86,7 +86,7 @@ def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
 def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> Objects:
     """Read the ground-truth boxes from an ILSVRC devkit's .mat cache.
 
-    Raise MissingGroundTruthError if its image ids differ from those of the image list.
+    Raise MissingGroundTruthError if the file's image ids differ from the indices of `images`.
     """
     stored = read_box_cache(file)
     ids, counts = stored["ids"], stored["counts"]

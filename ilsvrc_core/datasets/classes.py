@@ -80,7 +80,7 @@ class Classes:
         return np.array([self.position_of_key.get(key, NONE) for key in keys], np.int32)
 
     def are_known(self, ids: Array) -> Flags:
-        """Return whether each id belongs to a class here or to another ImageNet class (OUTSIDE)."""
+        """Flag the ids of this dataset's classes, and of ImageNet classes it lacks (OUTSIDE)."""
         return (self.positions(ids) != NONE) | (self.outside_index(ids) != NONE)
 
     def outside_index(self, ids: Array) -> Ints:
@@ -176,7 +176,7 @@ def _spaced(name: str) -> str:
 
 
 def numbered_in_order(file: Entry, ids: Sequence[str], first_id: int) -> list[int]:
-    """Return the order that sorts `ids`. Raise an error unless they count up from `first_id`."""
+    """Return the order that sorts a file's class `ids`, which must count up from `first_id`."""
     order = sorted(range(len(ids)), key=lambda row: int(ids[row]))
     for expected, row in enumerate(order, first_id):
         if int(ids[row]) != expected:

@@ -133,11 +133,11 @@ class Dataset(ABC):
         }
 
     def has(self, part: Part[Any]) -> bool:
-        """Return whether this format can provide a part. The part's files may still be missing."""
+        """Return whether this format can read a part, such as GT_BOXES, if its files exist."""
         return part in self._readers
 
     def load(self, part: Part[Value]) -> Value:
-        """Return a part, reading it on first use. Raise MissingGroundTruthError if unavailable."""
+        """Return a part, such as GT_BOXES, read on first use. May raise MissingGroundTruthError."""
         value = self._load(part).value
         if part.edited and self._edits:
             value = part.edited(value, self._edits)
@@ -148,11 +148,11 @@ class Dataset(ABC):
         return written if self.has_inclusive_corners else written.grown(-1)
 
     def boxes_as_written(self, boxes: Boxes) -> Boxes:
-        """Convert inclusive corners to the numbers that this dataset's format has for them."""
+        """Convert inclusive corners to the corners that this dataset's format writes."""
         return boxes if self.has_inclusive_corners else boxes.grown(1)
 
     def gt_as_written(self) -> PlacedBoxes:
-        """Load the ground-truth boxes with the format's own corners, to compare with a file's."""
+        """Load the ground-truth boxes with the format's own corners, like unvalidated rows."""
         gt = self.load(GT_BOXES)
         columns = gt.image, gt.label, gt.confidence, self.boxes_as_written(gt.boxes), gt.line
         return PlacedBoxes(*columns, has_inclusive_corners=self.has_inclusive_corners)
@@ -241,6 +241,7 @@ class Dataset(ABC):
         return []
 
     def _files(self, *suffixes: str) -> FileIndex:
+        """Find each image's file with one of these suffixes. A format may search elsewhere."""
         return self.sources.index(
             self.images, usual_split_name(self.split) or ANY, self.kind.key, suffixes
         )

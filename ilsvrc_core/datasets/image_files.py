@@ -44,11 +44,11 @@ class ImageFiles:
         return self.files.present | has_video[videos.of_image]
 
     def first(self, images: Ints) -> Ints:
-        """Return the stable order that moves the available ones among `images` to the front."""
+        """Return the stable argsort of `images` that puts images with a file or video first."""
         return np.argsort(~self.present[images], kind="stable")
 
     def read(self, image: int, smallest: int = 0) -> Array:
-        """Read an image as (height, width, 3) RGB, possibly reduced to about `smallest` pixels."""
+        """Read an image as (height, width, 3) RGB, maybe reduced to about `smallest` px a side."""
         if file := self.files.file(image):
             return read_image(file, smallest)
         key = self._images.keys[image]
@@ -73,7 +73,7 @@ class ImageFiles:
         return rate if 0.5 <= rate <= 240 else USUAL_FRAME_RATE
 
     def sizes(self, wanted: Flags) -> Ints:
-        """Read width and height, shape (images, 2), from the `wanted` files. Other rows are 0."""
+        """Read (images, 2) widths and heights where the mask `wanted` is True. Others are 0."""
 
         def build() -> Arrays:
             sizes = np.zeros((len(self._images), 2), np.int32)

@@ -49,7 +49,7 @@ class DatasetFormat(NamedTuple):
     """The format's name and typical files, shown to the user in the list of supported formats."""
     read: Callable[[Entry, Sources], Contents]
     recognise: Callable[[Entry], bool] = lambda folder: True
-    """Whether a folder that has the format's marker (see `FORMATS`) really is in this format."""
+    """Whether a folder is in this format, given that it has the file that `FORMATS` requires."""
     may_be_data: bool = False
     """True if a folder in this format could also be another dataset's images, masks or labels."""
     reads_training: bool = False

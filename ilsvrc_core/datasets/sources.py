@@ -46,7 +46,7 @@ class Sources:
     """The extra folders, archives and files that the user added, as with `--data`."""
 
     def folders(self, split: str = "", kind_key: str = "") -> Iterator[tuple[Entry, list[str]]]:
-        """Yield each folder with its files, skipping folders named after another split or kind."""
+        """Yield each folder with its files, unless named for another `split` or `kind_key`."""
 
         def belongs(name: str) -> bool:
             splits, kind_keys = splits_in(name), _KIND_IN_NAME.findall(name)

@@ -28,6 +28,6 @@ def are_test_names(names: Sequence[str], val: Dataset, test: Dataset | None) -> 
 
 
 def names_fit_both_splits(names: Sequence[str], splits: Sequence[Dataset]) -> bool:
-    """Return whether several splits list these names, as MiniPlaces' do without their folders."""
+    """Return whether several splits list most of the image `names`, as in MiniPlaces."""
     names = [name for name in names if not _SAYS_SPLIT.search(name)]
     return bool(names) and sum(share_listed(names, each) > 0.5 for each in splits) > 1

@@ -147,7 +147,7 @@ class Tar(Archive):
         return {"names": pack_texts(names), "offsets": offsets, "sizes": sizes}
 
     def _list_files(self, also: set[str]) -> tuple[list[str], list[tuple[int, int]], set[str]]:
-        """List the wanted files and those named in `also`.
+        """List the tar's files, without the skipped training files that `also` does not name.
 
         Returns their names, their (offset, size) pairs in bytes, and the names of the skipped
         training files that hard links point to.

@@ -101,7 +101,7 @@ class TableStart(NamedTuple):
 
     @classmethod
     def of(cls, head: bytes, known: DatasetLookups, separator: str = "") -> "TableStart | None":
-        """Detect the layout from a file's first bytes, or return None if it is not delimited."""
+        """Detect the layout from `head`, a file's first bytes. Return None if not delimited."""
         text = head.replace(b"\0", b"").decode("utf-8-sig", "ignore")
         for each in separator or _SEPARATORS:
             records = _first_records(text, each) if each in text or separator else []

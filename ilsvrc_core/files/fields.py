@@ -74,7 +74,7 @@ def texts_as_arrow(texts: Iterable[str]) -> Any:
 
 
 def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: bool) -> Fields:
-    """Split lines into at most `most_columns` columns. With `is_first`, skip the title lines."""
+    """Split lines into at most `most_columns` columns. A file's first block loses its titles."""
     if is_first:
         titles = max(dialect.title_lines, default=0)
         *top, rest = text.removeprefix(codecs.BOM_UTF8).split(b"\n", titles)

@@ -216,6 +216,7 @@ def prediction_fields(names: Sequence[str], widths: Sequence[int] = ()) -> Field
 
 
 def _labels(header: _Header, taken: set[int], *, prefers_index: bool) -> list[int]:
+    """Return the columns of predicted labels, skipping `taken`, the columns with other roles."""
     free = [at for at in range(len(header.names)) if at not in taken]
     # Next to a prediction column, a label column is ground truth and must not be scored.
     ranked_labels = [

@@ -73,10 +73,10 @@ def batches_of_list(file: TextFile) -> Iterator[JsonBatch]:
             pending = pending[gap.end() - 1 :]
     file.require_unchanged()
     last = pending.rstrip()
-    for run in (JsonBatch(last[:-1], 1.0), JsonBatch(last.rstrip(b","), 1.0, True)):
+    for batch in (JsonBatch(last[:-1], 1.0), JsonBatch(last.rstrip(b","), 1.0, True)):
         with suppress(ValueError, RecursionError):
-            if (run.is_cut_off or last.endswith(b"]")) and run.records() is not None:
-                yield run
+            if (batch.is_cut_off or last.endswith(b"]")) and batch.records() is not None:
+                yield batch
                 return
     if _is_followed_by_text(last):
         raise ValueError("there is extra text after the list of records")

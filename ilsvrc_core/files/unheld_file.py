@@ -43,7 +43,7 @@ class UnheldFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        """Move as in any file, and return the new position."""
+        """Move to an offset from the start, position or end, and return the new position."""
         origin = (0, self._position, self._start + len(self._tail))[whence]
         if origin + offset < 0:
             raise OSError("an archive member has a negative offset")
@@ -51,7 +51,7 @@ class UnheldFile(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        """Fill `buffer` from the file or from the tail, and return the number of bytes read."""
+        """Fill `buffer` from the file or the bytes that replace its end. Return the count read."""
         if self._position < self._start:
             try:
                 file = io.FileIO(self._path)

@@ -76,7 +76,7 @@ def member_records(path: Path, directory: Directory) -> Iterator[tuple[str, byte
 
 
 def filtered_directory(directory: Directory, records: Iterable[bytes]) -> Arrays:
-    """Build a central directory that has only these records, as arrays that can be cached.
+    """Build a zip's central directory from raw member `records`, as arrays that can be cached.
 
     `start` is the directory's offset in the file, and `tail` holds the bytes to put there instead.
     """

@@ -112,7 +112,7 @@ def class_roots(
 ) -> list[Entry]:
     """Return the split folders that contain class folders, validation first, or else `top`.
 
-    The list is empty if `top` has no class folders either.
+    The list is empty if `top` has no class folders either. `holds_classes` tests one folder.
     """
     splits = [e for e in top.folders if is_split_name(e.name) and holds_classes(e)]
     splits.sort(key=lambda each: "val" not in each.name.lower())
@@ -132,7 +132,10 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
 
 
 def _classes_of(folder_names: list[str], root: Entry, top: Entry) -> tuple[Classes, str]:
-    """Return the classes for alphabetically sorted folder names, and a note on the rule used."""
+    """Return the classes for the sorted folder names in `root`, and a note on the rule used.
+
+    `top` is the dataset's top folder, which may have a list of the WNIDs' names.
+    """
     if all(re.fullmatch(WNID, name) for name in folder_names):
         lists = [top / name for name in _WORD_LISTS if name in top.files]
         words = read_wnid_words(lists[0]) if lists else {}

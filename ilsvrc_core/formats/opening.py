@@ -110,7 +110,7 @@ def _root_of(folder: Entry) -> Entry:
 
 
 def _format_of(folder: Entry, formats: Sequence[ListedFormat]) -> DatasetFormat | None:
-    """Return the first of these formats that recognises this folder or file itself, or None."""
+    """Return the first of `formats` that recognises `folder`, which may be a file, or None."""
     names = [*folder.files, *(each.name for each in folder.folders)]
     if folder.is_file:
         # Only the fallback formats can be a single file.

@@ -45,7 +45,7 @@ class OutputFormat(Generic[Rows]):
     task: str | None = None
     """The task that the written file is for, if it can differ from the original file's task."""
     for_that_task: Callable[[Any], Any] = lambda written: written
-    """Converts parsed rows to the rows that `task` would have read."""
+    """Converts parsed rows to the rows that the written file's task (`task`) would read."""
 
 
 class CopyRequest(NamedTuple, Generic[Rows]):

@@ -184,7 +184,7 @@ def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
     }
 
 
-def _as_video(name: str, relations: list[Any]) -> dict[str, Any]:
+def _as_annotation(name: str, relations: list[Any]) -> dict[str, Any]:
     """Convert relations that include their boxes to the structure of a video's annotation file."""
     frame_count = max((int(each["duration"][1]) for each in relations), default=1)
     limits.ROWS.enforce(frame_count, name)
@@ -225,7 +225,7 @@ def _read_relations_file(file: Entry) -> Arrays:
         report(f"Reading {file.name}")
         try:
             videos = json.loads(file.read()).items()
-            return parse_videos([(name, _as_video(name, each)) for name, each in videos])
+            return parse_videos([(name, _as_annotation(name, each)) for name, each in videos])
         except BAD_JSON as error:
             fault = f"{error} is missing" if isinstance(error, KeyError) else reason(error)
             raise ParseError(f"{file} is not a valid VidVRD ground-truth file: {fault}.") from error
@@ -281,7 +281,7 @@ class RelationDataset(Dataset):
         require_distinct(place, self._names)
         self._training = self._read_training(place.parent / "train", sources)
         known = [*self._triplets, *(self._training or ())]
-        objects, predicates = (self._listed(e, sources) for e in ("objects", "predicates"))
+        objects, predicates = (self._read_name_list(e, sources) for e in ("objects", "predicates"))
         self._vocabulary = Vocabulary(
             sorted(
                 {
@@ -300,7 +300,7 @@ class RelationDataset(Dataset):
         self.frame_rates = dict(zip(self._names, arrays["videos"][:, 3].tolist(), strict=True))
 
     @staticmethod
-    def _listed(what: str, sources: Sources) -> list[str]:
+    def _read_name_list(what: str, sources: Sources) -> list[str]:
         file = sources.find(rf"{what}\.txt")
         return [name for (name,) in read_records(file, r"([A-Za-z]\S*)", "dog")] if file else []
 
@@ -352,17 +352,19 @@ class RelationDataset(Dataset):
         return self._training
 
     @lazy
-    def _by_name(self) -> Ints:
+    def _video_table(self) -> Ints:
         """(videos, 5): frame count, width, height, frame rate and track count, sorted by name."""
         return self._arrays["videos"][np.argsort(self._video)].astype(np.int64)
 
     def _read_images(self, notes: Notes) -> ImageList:
-        videos = zip(sorted(self._names), self._by_name[:, 0].tolist(), strict=True)
+        videos = zip(sorted(self._names), self._video_table[:, 0].tolist(), strict=True)
         keys = [f"{name}/{frame:06d}" for name, count in videos for frame in range(count)]
         return ImageList.of_frames(keys)
 
     def _read_listed_sizes(self, notes: Notes) -> Ints:
-        return np.repeat(self._by_name[:, 1:3], self._by_name[:, 0], axis=0).astype(np.int32)
+        return np.repeat(self._video_table[:, 1:3], self._video_table[:, 0], axis=0).astype(
+            np.int32
+        )
 
     def _read_tracks(self, notes: Notes) -> GroundTruthTracks:
         frames, track_counts = self._arrays["videos"][:, [0, 4]].T.astype(np.int64)
@@ -378,7 +380,7 @@ class RelationDataset(Dataset):
     def _read_relations(self, notes: Notes) -> GroundTruthRelations:
         tracks, (first, second, begin, end) = self.load(OBJECT_TRACKS), self._arrays["relations"].T
         label = self.classes.positions_of_keys(predicate for _, predicate, _ in self._triplets)
-        video, frames = tracks.video[first], self._by_name[:, 0]
+        video, frames = tracks.video[first], self._video_table[:, 0]
         relations = GroundTruthRelations(
             starts_of(frames)[video],
             video,

@@ -67,7 +67,7 @@ def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
 
 
 def batches_by_size(sizes: Ints, about: int) -> list[slice]:
-    """Split items into slices whose total size exceeds `about` by at most one item."""
+    """Split items with these `sizes` into slices that exceed `about` by at most one item."""
     starts = np.flatnonzero(first_of_runs(starts_of(sizes) // about)).tolist()
     return [slice(start, end) for start, end in pairwise([*starts, len(sizes)])]
 
@@ -88,7 +88,7 @@ def stable_order(keys: Ints) -> Ints:
 
 
 def best_of_groups(group: Ints, merit: Array) -> Ints:
-    """Return the index of the highest `merit` in each group, by group. Ties go to the first."""
+    """Return the row with the highest `merit` in each group, by group id. The first wins a tie."""
     order = np.argsort(group, kind="stable")
     merit, starts = merit[order], np.flatnonzero(first_of_runs(group[order]))
     best = np.repeat(np.fmax.reduceat(merit, starts), np.diff(starts, append=len(order)))

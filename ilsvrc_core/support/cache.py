@@ -29,8 +29,9 @@ def cache_folder() -> Path:
 
 
 def cached(kind: str, sources: Iterable[bytes], build: Callable[[], Arrays]) -> Arrays:
-    """Return the cached arrays for these `sources`, or call `build` and cache its result.
+    """Return the cached result of `build`, or call it and cache the result.
 
+    `sources` are fingerprints of the inputs, such as `Entry.stamp`, and make up the cache key.
     `kind` is the prefix of the cache file's name. Failures to read or write the cache are ignored.
     """
     key = hashlib.sha256(f"{__version__} {_REVISION}".encode())

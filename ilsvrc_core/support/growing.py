@@ -21,7 +21,7 @@ class Growing:
         self.arrays: dict[str | int, Array] = {}
 
     def append(self, count: int, parts: Mapping[Any, Array]) -> None:
-        """Add `count` rows. A column that `parts` lacks gets zeros."""
+        """Add `count` rows, given by column name in `parts`. A column not given gets zeros."""
         end = self.length + count
         if end > self.capacity:
             self.capacity = 2 * end

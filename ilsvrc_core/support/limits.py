@@ -12,7 +12,7 @@ class Limit(NamedTuple):
     wording: str
 
     def enforce(self, amount: float, source: object) -> None:
-        """Raise a LimitError that names `source` if `amount` exceeds the limit."""
+        """Raise a LimitError that names the input file `source` if `amount` exceeds the limit."""
         if amount > self.most:
             raise LimitError(f"{source} exceeds the limit of {self.wording}.")
 

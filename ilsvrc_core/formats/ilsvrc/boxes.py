@@ -57,7 +57,10 @@ def _flag_unknown_ids(
 def _line_format(
     name: str, title: str, track: Callable[[Objects], list[Array]]
 ) -> OutputFormat[Objects]:
-    """Create a format with lines of image index, class id, `track` columns, confidence, corners."""
+    """Create a format whose lines have image index, class id, track id, confidence and corners.
+
+    `track` returns the column of track ids in a list, which is empty for a format without them.
+    """
 
     def lines(rows: Objects, dataset: Dataset) -> Any:
         ids = [dataset.images.indices[rows.image], dataset.classes.ids[rows.label]]

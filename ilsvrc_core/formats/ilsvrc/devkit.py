@@ -114,6 +114,7 @@ class IlsvrcDataset(Dataset):
         return readers
 
     def _gt_file(self, ending: str) -> Entry | None:
+        """Find the validation split's file whose name has an `ending` such as "blacklist.txt"."""
         # The 2012 devkit has only one task, so its file names do not include the task.
         word = f"(_{_FILE_WORD[self.kind]}){'?' if self.kind is LABELLED_IMAGES else ''}"
         pattern = re.compile(rf"[^._]+{word}_validation_{re.escape(ending)}")
@@ -167,7 +168,7 @@ class IlsvrcDataset(Dataset):
             raise MissingGroundTruthError(f"{without_cache} {partial}") from None
 
     def _with_tracks(self, cached: Objects, notes: Notes) -> Objects:
-        """Return the XML boxes if they equal `cached`, since they add tracks and occlusion."""
+        """Return the .mat file's boxes, `cached`, or equal XML boxes with tracks and occlusion."""
         if self.kind is VIDEO_FRAMES:
             with notes.continuing_without("the XML files"):
                 full = self.annotations.boxes
