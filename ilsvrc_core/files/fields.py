@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ilsvrc_core.files.dialect import COMMENT, Dialect
-from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, starts_of
+from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
 from ilsvrc_core.support.growing import as_whole_if_exact
 
 BOX_ROW_WIDTHS = (7, 8)
@@ -148,7 +148,7 @@ def _ragged(text: bytes, most_columns: int) -> Fields:
     kind = np.maximum.reduceat(kinds, starts)
     values, is_word = _numbers(tokens, kind != _LETTER, np.frombuffer(text, np.uint8)[ends - 1])
 
-    first = starts_of(width)
+    first = np.cumsum(width) - width
     decimal = np.zeros(len(line), np.uint32)
     columns, words = [], {}
     for column in range(min(width.max(), most_columns)):
