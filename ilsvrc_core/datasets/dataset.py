@@ -19,7 +19,7 @@ from ilsvrc_core.datasets.gt_edits import GroundTruthEdit
 from ilsvrc_core.datasets.hierarchy import Hierarchy, read_hierarchy
 from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList
-from ilsvrc_core.datasets.kinds import Kind
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES, Kind
 from ilsvrc_core.datasets.parts import (
     FOLDER_NAMES,
     GT_BOXES,
@@ -56,6 +56,15 @@ class ServerFormat(Enum):
     VIDVRD = "VidVRD"
     NO_SERVER = "no server"
     """The dataset is only scored locally, so any format of predictions is accepted."""
+
+
+Fact = tuple[str, bool]
+"""A line of a dataset's summary, and whether the thing that it describes is available."""
+
+
+def availability(is_available: object, found: str, missing: str) -> Fact:
+    """Return a line of a dataset's summary: `found` if the thing is available, else `missing`."""
+    return (found, True) if is_available else (missing, False)
 
 
 class _Loaded(NamedTuple):
@@ -124,11 +133,11 @@ class Dataset(ABC):
         }
 
     def has(self, part: Part[Any]) -> bool:
-        """Return whether this format can provide a part. The part's files may still be missing."""
+        """Return whether this format can read a part, such as GT_BOXES, if its files exist."""
         return part in self._readers
 
     def load(self, part: Part[Value]) -> Value:
-        """Return a part, reading it on first use. Raise MissingGroundTruthError if unavailable."""
+        """Return a part, such as GT_BOXES, read on first use. May raise MissingGroundTruthError."""
         value = self._load(part).value
         if part.edited and self._edits:
             value = part.edited(value, self._edits)
@@ -139,11 +148,11 @@ class Dataset(ABC):
         return written if self.has_inclusive_corners else written.grown(-1)
 
     def boxes_as_written(self, boxes: Boxes) -> Boxes:
-        """Convert inclusive corners to the numbers that this dataset's format has for them."""
+        """Convert inclusive corners to the corners that this dataset's format writes."""
         return boxes if self.has_inclusive_corners else boxes.grown(1)
 
     def gt_as_written(self) -> PlacedBoxes:
-        """Load the ground-truth boxes with the format's own corners, to compare with a file's."""
+        """Load the ground-truth boxes with the format's own corners, like unvalidated rows."""
         gt = self.load(GT_BOXES)
         columns = gt.image, gt.label, gt.confidence, self.boxes_as_written(gt.boxes), gt.line
         return PlacedBoxes(*columns, has_inclusive_corners=self.has_inclusive_corners)
@@ -194,7 +203,8 @@ class Dataset(ABC):
     @property
     def title(self) -> str:
         """The tasks that the dataset is for, as display text such as "Detection"."""
-        return self.kind.title
+        has_only_labels = self.kind == LABELLED_IMAGES and not self.has(GT_BOXES)
+        return "Classification" if has_only_labels else self.kind.title
 
     @property
     def has_server(self) -> bool:
@@ -226,11 +236,12 @@ class Dataset(ABC):
         """The strings that identify this dataset in review notes. They must never change."""
         return self.classes.keys
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
-        """Summarise the ground truth as (text, is available) pairs, without reading much."""
+    def gt_sources(self) -> list[Fact]:
+        """Summarise which ground truth is available, without reading much of it."""
         return []
 
     def _files(self, *suffixes: str) -> FileIndex:
+        """Find each image's file with one of these suffixes. A format may search elsewhere."""
         # The files of a split such as "trainval" lie in the folders of other splits.
         usual = usual_split_name(self.split)
         split = ANY if usual in ("", "trainval") else usual

@@ -3,11 +3,9 @@
 import re
 from collections import defaultdict
 
-import numpy as np
-
 from ilsvrc_core.datasets.classes import Classes, numbered_in_order
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
-from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat
+from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
 from ilsvrc_core.datasets.image_list import ImageList, key_of, natural_order
 from ilsvrc_core.datasets.kinds import SCENE_IMAGES
 from ilsvrc_core.datasets.parts import GT_MASKS, Notes, Readers
@@ -43,9 +41,7 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     return Contents("Scene parsing dataset", [dataset for dataset in datasets if dataset.keys])
 
 
-def _gt_folders(
-    folders: list[tuple[Entry, list[str]]], sources: Sources
-) -> tuple[list[tuple[Entry, list[str]]], bool]:
+def _gt_folders(folders: FilesByFolder, sources: Sources) -> tuple[FilesByFolder, bool]:
     """Return the folders of ground-truth masks with their files, and whether they are videos.
 
     There is one folder for still images, or one for each video. Predicted masks may also be stored
@@ -134,9 +130,7 @@ class SceneDataset(Dataset):
         for folder, masks in self._mask_folders:
             if colour_mask := next((m for m in masks if m.endswith(_FULL_ADE20K_SUFFIX)), None):
                 raise InspectorError(f"{folder / colour_mask} is not a valid mask. {FULL_ADE20K}")
-        if self._is_video:
-            return ImageList(self.keys, self.keys, np.arange(1, len(self.keys) + 1), is_video=True)
-        return ImageList.of(self.keys)
+        return ImageList.of_frames(self.keys) if self._is_video else ImageList.of(self.keys)
 
     def _read_masks(self, notes: Notes) -> FileIndex:
         file_index = FileIndex(self.images, self._mask_folders)
@@ -148,7 +142,7 @@ class SceneDataset(Dataset):
             )
         return file_index
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         return [(f"{len(self.load(GT_MASKS).present):,} ground-truth masks", True)]
 
 

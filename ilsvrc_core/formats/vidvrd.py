@@ -12,21 +12,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
+from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.file_index import FileIndex
-from ilsvrc_core.datasets.image_list import ImageList, require_distinct
+from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import RELATION_VIDEOS
 from ilsvrc_core.datasets.parts import SIZES, Notes, Part, Readers, rows_of_kept
 from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources, with_suffixes
-from ilsvrc_core.files.lists import GAP, read_records
+from ilsvrc_core.files.lists import GAP, read_records, require_distinct
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.predictions.columns import CORNER_NAMES
 from ilsvrc_core.support import limits
-from ilsvrc_core.support.arrays import Floats, Ints
+from ilsvrc_core.support.arrays import Floats, Ints, starts_of
 from ilsvrc_core.support.cache import Arrays, cached, pack_texts, unpack_texts
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import (
+    BAD_JSON,
     InspectorError,
     LimitError,
     MissingGroundTruthError,
@@ -94,7 +95,7 @@ TRAINING_TRIPLETS = Part[set[Triplet]]("training triplets", is_gt=False)
 
 
 def _annotation_files(folder: Entry) -> list[str]:
-    return [name for name in folder.files if name.endswith(".json") and name[0] != "."]
+    return [name for name in folder.visible_files if name.endswith(".json")]
 
 
 def _holds_annotations(folder: Entry) -> bool:
@@ -113,7 +114,7 @@ def _holds_videos(top: Entry) -> bool:
 
 def _relations_file(top: Entry) -> Entry | None:
     """Find the single JSON file of ground-truth relations that VidVRD-helper exports, if any."""
-    files = [top] if top.path and top.is_file else [top / e for e in _annotation_files(top)[:10]]
+    files = [top] if top.is_file else [top / e for e in _annotation_files(top)[:10]]
     for file in (each for each in files if each.name.endswith(".json")):
         with suppress(InspectorError):
             head = file.read(limits.TEXT_BYTES, 1 << 20)
@@ -164,14 +165,7 @@ def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
             size = int(video["width"]), int(video["height"])
             videos.append([count, *size, float(video.get("fps") or 0), len(listed)])
             categories += [str(each["category"]) for each in listed]
-        except (
-            LookupError,
-            ValueError,
-            TypeError,
-            OverflowError,
-            RecursionError,
-            LimitError,
-        ) as error:
+        except (*BAD_JSON, LimitError) as error:
             fault = (
                 f"the key or tid {error} is missing"
                 if isinstance(error, KeyError)
@@ -190,7 +184,7 @@ def parse_videos(files: Sequence[tuple[str, bytes | dict[str, Any]]]) -> Arrays:
     }
 
 
-def _as_video(name: str, relations: list[Any]) -> dict[str, Any]:
+def _as_annotation(name: str, relations: list[Any]) -> dict[str, Any]:
     """Convert relations that include their boxes to the structure of a video's annotation file."""
     frame_count = max((int(each["duration"][1]) for each in relations), default=1)
     limits.ROWS.enforce(frame_count, name)
@@ -231,8 +225,8 @@ def _read_relations_file(file: Entry) -> Arrays:
         report(f"Reading {file.name}")
         try:
             videos = json.loads(file.read()).items()
-            return parse_videos([(name, _as_video(name, each)) for name, each in videos])
-        except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+            return parse_videos([(name, _as_annotation(name, each)) for name, each in videos])
+        except BAD_JSON as error:
             fault = f"{error} is missing" if isinstance(error, KeyError) else reason(error)
             raise ParseError(f"{file} is not a valid VidVRD ground-truth file: {fault}.") from error
 
@@ -274,21 +268,20 @@ def _triplets_in(arrays: Arrays) -> list[Triplet]:
 
 
 class RelationDataset(Dataset):
-    """A VidVRD dataset from a folder of annotations or one file of relations, sorted by video."""
+    """VidVRD data, sorted by video. `place` is a folder of annotations or a relations file."""
 
     form = ServerFormat.VIDVRD
 
-    def __init__(self, folder: Entry, sources: Sources) -> None:
-        is_one_file = bool(folder.path) and folder.is_file
+    def __init__(self, place: Entry, sources: Sources) -> None:
         arrays = (
-            _read_relations_file(folder) if is_one_file else _read_videos(folder, with_boxes=True)
+            _read_relations_file(place) if place.is_file else _read_videos(place, with_boxes=True)
         )
-        self._arrays, self.knows_video_lengths = arrays, not is_one_file
+        self._arrays, self.knows_video_lengths = arrays, not place.is_file
         self._names, self._triplets = unpack_texts(arrays["names"]), _triplets_in(arrays)
-        require_distinct(folder, self._names)
-        self._training = self._read_training(folder.parent / "train", sources)
+        require_distinct(place, self._names)
+        self._training = self._read_training(place.parent / "train", sources)
         known = [*self._triplets, *(self._training or ())]
-        objects, predicates = (self._listed(e, sources) for e in ("objects", "predicates"))
+        objects, predicates = (self._read_name_list(e, sources) for e in ("objects", "predicates"))
         self._vocabulary = Vocabulary(
             sorted(
                 {
@@ -307,7 +300,7 @@ class RelationDataset(Dataset):
         self.frame_rates = dict(zip(self._names, arrays["videos"][:, 3].tolist(), strict=True))
 
     @staticmethod
-    def _listed(what: str, sources: Sources) -> list[str]:
+    def _read_name_list(what: str, sources: Sources) -> list[str]:
         file = sources.find(rf"{what}\.txt")
         return [name for (name,) in read_records(file, r"([A-Za-z]\S*)", "dog")] if file else []
 
@@ -351,7 +344,7 @@ class RelationDataset(Dataset):
                 "The training triplets were not found. Add the dataset's train/ folder or "
                 "train_triplets.txt as extra data."
             )
-        subjects = {subject for subject, _, _ in _triplets_in(self._arrays)}
+        subjects = {subject for subject, _, _ in self._triplets}
         if any(predicate in subjects for _, predicate, _ in self._training):
             raise MissingGroundTruthError(
                 "The training triplets must be in this order: subject, predicate, object."
@@ -359,17 +352,19 @@ class RelationDataset(Dataset):
         return self._training
 
     @lazy
-    def _by_name(self) -> Ints:
+    def _video_table(self) -> Ints:
         """(videos, 5): frame count, width, height, frame rate and track count, sorted by name."""
         return self._arrays["videos"][np.argsort(self._video)].astype(np.int64)
 
     def _read_images(self, notes: Notes) -> ImageList:
-        videos = zip(sorted(self._names), self._by_name[:, 0].tolist(), strict=True)
+        videos = zip(sorted(self._names), self._video_table[:, 0].tolist(), strict=True)
         keys = [f"{name}/{frame:06d}" for name, count in videos for frame in range(count)]
-        return ImageList(keys, keys, np.arange(1, len(keys) + 1), is_video=True)
+        return ImageList.of_frames(keys)
 
     def _read_listed_sizes(self, notes: Notes) -> Ints:
-        return np.repeat(self._by_name[:, 1:3], self._by_name[:, 0], axis=0).astype(np.int32)
+        return np.repeat(self._video_table[:, 1:3], self._video_table[:, 0], axis=0).astype(
+            np.int32
+        )
 
     def _read_tracks(self, notes: Notes) -> GroundTruthTracks:
         frames, track_counts = self._arrays["videos"][:, [0, 4]].T.astype(np.int64)
@@ -379,15 +374,15 @@ class RelationDataset(Dataset):
         )
         boxes = np.ascontiguousarray(self._arrays["boxes"].T)
         return GroundTruthTracks(
-            np.repeat(self._video, track_counts), category, np.cumsum(lengths) - lengths, boxes
+            np.repeat(self._video, track_counts), category, starts_of(lengths), boxes
         )
 
     def _read_relations(self, notes: Notes) -> GroundTruthRelations:
         tracks, (first, second, begin, end) = self.load(OBJECT_TRACKS), self._arrays["relations"].T
-        label = np.array([self.classes.position_of_key[e] for _, e, _ in self._triplets], np.int32)
-        video, frames = tracks.video[first], self._by_name[:, 0]
+        label = self.classes.positions_of_keys(predicate for _, predicate, _ in self._triplets)
+        video, frames = tracks.video[first], self._video_table[:, 0]
         relations = GroundTruthRelations(
-            (np.cumsum(frames) - frames)[video],
+            starts_of(frames)[video],
             video,
             tracks.category[first],
             label,
@@ -412,22 +407,12 @@ class RelationDataset(Dataset):
         )
         return FileIndex(self.images, with_suffixes(((e, e.files) for e in folders), suffixes))
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
-        has_training = self._training is not None
+    def gt_sources(self) -> list[Fact]:
+        relations = counted(len(self._triplets), "ground-truth relation")
+        training = "Training triplets for zero-shot metrics"
         return [
-            (
-                (
-                    f"{counted(len(self._triplets), 'ground-truth relation')} in "
-                    f"{counted(len(self._names), 'video')}"
-                ),
-                True,
-            ),
-            (
-                "Training triplets for zero-shot metrics"
-                if has_training
-                else "No training triplets",
-                has_training,
-            ),
+            (f"{relations} in {counted(len(self._names), 'video')}", True),
+            availability(self._training is not None, training, "No training triplets"),
         ]
 
 

@@ -1,7 +1,6 @@
 """Datasets from COCO annotation files, given alone or in a folder with their images."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,8 +10,8 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects, ends_if_rounded
 from ilsvrc_core.data.run_lengths import DAMAGED
-from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
+from ilsvrc_core.datasets.classes import Classes, distinct_class_names
+from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import COCO_IMAGES
@@ -44,12 +43,12 @@ _MOST_SUBFOLDERS = _MOST_FILES = 40
 
 def annotation_files(top: Entry) -> list[Entry]:
     """Find COCO annotation files: `top` itself, or those in it and its annotation/split folders."""
-    if top.path and top.is_file:
+    if top.is_file:
         return when(is_annotation_file(top), [top])
     below = [e for e in top.folders if "annotation" in e.name.lower() or is_split_name(e.name)]
     found: list[Entry] = []
     for folder in [top, *below[:_MOST_SUBFOLDERS]]:
-        names = [name for name in folder.files if ".json" in name and not name.startswith(".")]
+        names = [name for name in folder.visible_files if ".json" in name]
         found += filter(is_annotation_file, (folder / name for name in names[:_MOST_FILES]))
     return [each for each in found if not _OTHER_TASKS.search(each.name)] or found
 
@@ -62,14 +61,12 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
         return "train" in name_of(file).lower().replace("trainval", "")
 
     versions = [
-        Version(name_of(file), partial(_open, file, sources), is_last_resort=is_training(file))
+        Version(
+            name_of(file), partial(CocoDataset, file, sources), is_last_resort=is_training(file)
+        )
         for file in annotation_files(top)
     ]
     return Contents("COCO dataset", versions=versions)
-
-
-def _open(file: Entry, sources: Sources) -> "CocoDataset":
-    return CocoDataset(file, read_objects(file), sources)
 
 
 def image_list(objects: Arrays) -> ImageList:
@@ -94,11 +91,11 @@ class CocoDataset(Dataset):
     form = ServerFormat.COCO
     has_inclusive_corners = False
 
-    def __init__(self, file: Entry, objects: Arrays, sources: Sources) -> None:
+    def __init__(self, file: Entry, sources: Sources) -> None:
+        objects = read_objects(file)
         self._file, self._objects = file, objects
-        ids, names = objects["class_ids"], unpack_texts(objects["class_names"])
-        owners = Counter(names)
-        names = [n if owners[n] == 1 else f"{n} ({i})" for n, i in zip(names, ids, strict=True)]
+        ids = objects["class_ids"]
+        names = distinct_class_names(unpack_texts(objects["class_names"]), ids)
         has_annotations = bool(objects["written_objects"] != NONE)
         folder = when(is_split_name(file.parent.name), file.parent.name)
         split = usual_split_name(file.name) or usual_split_name(folder)
@@ -203,18 +200,18 @@ class CocoDataset(Dataset):
             is_split = is_split_name(name) and "train" not in name
             return is_referenced(name) or is_split or bool(_IMAGE_FOLDERS.fullmatch(name))
 
-        folders = [*root.walk(enter, 3), *(e for top in self.sources.data for e in top.walk(bool))]
+        folders = [*root.walk(enter, 3), *(e for top in self.sources.data for e in top.walk())]
         preferred = {each for each in folders if is_referenced(each.name) or each == home}
         return FileIndex(
             self.images, with_suffixes(((e, e.files) for e in folders), suffixes), preferred
         )
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         crowds, has_masks = int(self._objects["crowd"].sum()), self.has(GT_INSTANCE_MASKS)
         objects = counted(len(self._objects["image"]), "ground-truth object")
         return [
             (objects + when(crowds, f", of which {crowds:,} are crowds"), True),
-            ("Ground-truth masks" if has_masks else "No ground-truth masks", has_masks),
+            availability(has_masks, "Ground-truth masks", "No ground-truth masks"),
         ]
 
 

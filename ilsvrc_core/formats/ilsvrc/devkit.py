@@ -6,8 +6,8 @@ import numpy as np
 
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.annotations import labels_of_first_boxes, load_box_cache
-from ilsvrc_core.datasets.classes import Classes, read_class_map, read_meta_classes
-from ilsvrc_core.datasets.dataset import SPLITS, Dataset, ServerFormat
+from ilsvrc_core.datasets.classes import Classes, labels_of_ids, read_class_map, read_meta_classes
+from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat, availability
 from ilsvrc_core.datasets.image_list import ImageList, read_image_list, read_video_list
 from ilsvrc_core.datasets.kinds import DETECTION_IMAGES, LABELLED_IMAGES, VIDEO_FRAMES, Kind
 from ilsvrc_core.datasets.parts import (
@@ -117,6 +117,7 @@ class IlsvrcDataset(Dataset):
         return readers
 
     def _gt_file(self, ending: str) -> Entry | None:
+        """Find the validation split's file whose name has an `ending` such as "blacklist.txt"."""
         # The 2012 devkit has only one task, so its file names do not include the task.
         word = f"(_{_FILE_WORD[self.kind]}){'?' if self.kind is LABELLED_IMAGES else ''}"
         pattern = re.compile(rf"[^._]+{word}_validation_{re.escape(ending)}")
@@ -147,11 +148,9 @@ class IlsvrcDataset(Dataset):
             raise MissingGroundTruthError(
                 f"{file} has {len(ids):,} labels, but {len(self.images):,} images are listed."
             )
-        if ids.min() < 1 or ids.max() > len(self.classes):
-            raise InspectorError(f"{file} contains class ids outside 1..{len(self.classes)}.")
         # The labels are in order of image index, even if the image list is not.
         line_of_image = np.argsort(np.argsort(self.images.indices))
-        return self.classes.positions(ids[line_of_image])
+        return labels_of_ids(file, ids[line_of_image], self.classes)
 
     def _read_boxes(self, notes: Notes) -> Objects:
         without_cache = "There is no .mat file of ground-truth boxes."
@@ -172,7 +171,7 @@ class IlsvrcDataset(Dataset):
             raise MissingGroundTruthError(f"{without_cache} {partial}") from None
 
     def _with_tracks(self, cached: Objects, notes: Notes) -> Objects:
-        """Return the XML boxes if they equal `cached`, since they add tracks and occlusion."""
+        """Return the .mat file's boxes, `cached`, or equal XML boxes with tracks and occlusion."""
         if self.kind is VIDEO_FRAMES:
             with notes.continuing_without("the XML files"):
                 full = self.annotations.boxes
@@ -191,7 +190,7 @@ class IlsvrcDataset(Dataset):
                     "The devkit has no blacklist, which the official detection and localization "
                     "scores use to exclude some images."
                 )
-            return Blacklist(np.empty(0, np.int32), np.empty(0, np.int32))
+            return Blacklist()
         by_class = self.kind is not LABELLED_IMAGES
         pattern, example = (WHOLE + GAP + WNID, "46 n00007846") if by_class else (WHOLE, "36")
 
@@ -211,8 +210,8 @@ class IlsvrcDataset(Dataset):
         notes += when(not records, [f"{file.name} is empty."])
         image = self.images.positions(np.array([int(each[0]) for each in records], np.int32))
         if not by_class:
-            return Blacklist(image[image != NONE], np.empty(0, np.int32))
-        label = np.array([self.classes.position_of_key.get(w, NONE) for _, w in records], np.int32)
+            return Blacklist(image[image != NONE])
+        label = self.classes.positions_of_keys(wnid for _, wnid in records)
         known = (image != NONE) & (label != NONE)
         return Blacklist(image[known], label[known])
 
@@ -223,13 +222,11 @@ class IlsvrcDataset(Dataset):
             raise MissingGroundTruthError("The XML annotations have no <trackid> elements.")
         return boxes
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         facts = []
         if self.kind is LABELLED_IMAGES:
-            has_labels = bool(self._gt_file("ground_truth.txt"))
-            facts.append(
-                ("Ground-truth labels" if has_labels else "No ground-truth label file", has_labels)
-            )
+            file = self._gt_file("ground_truth.txt")
+            facts.append(availability(file, "Ground-truth labels", "No ground-truth label file"))
         count, annotated = len(self.images), int(self.annotation_files.present.sum())
         coverage = f"XML for {annotated:,} of {count:,}"
         if self._cache and annotated < count:
