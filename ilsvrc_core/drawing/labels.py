@@ -37,6 +37,12 @@ def label_width(view: View, text: str) -> float:
     return view.text_width(one_line(text), _FONT) + 2 * _PADDING
 
 
+def centred_anchor(view: View, text: str, x: float, y: float) -> Rect:
+    """Return an anchor that centres a label horizontally on a point, given in output pixels."""
+    half = label_width(view, text) / 2
+    return Rect(x - half, y, x + half, y + 1)
+
+
 def fixed_label(
     view: View, left: float, top: float, text: str, fill: Colour, ink: Colour
 ) -> TextPanel:

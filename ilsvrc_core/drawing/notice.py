@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ilsvrc_core.drawing.labels import one_line
 from ilsvrc_core.drawing.palette import INK, SHADE, WHITE, Colour, Tone, rgba
 from ilsvrc_core.drawing.shapes import Font, Rect, TextLine, TextPanel
 from ilsvrc_core.drawing.view import View
@@ -44,7 +45,7 @@ def notice_panel(view: View, notice: Notice, taken: Sequence[Rect]) -> TextPanel
 
 def _wrap(view: View, text: str, width: float) -> list[str]:
     """Wrap text to `width` pixels, breaking after a space or path separator where possible."""
-    lines, rest = [], " ".join(text.split())
+    lines, rest = [], one_line(text)
     while len(rest) > 1 and (needed := view.text_width(rest, _FONT)) > width:
         end = max(int(len(rest) * width / needed), 1)
         while end > 1 and view.text_width(rest[:end], _FONT) > width:

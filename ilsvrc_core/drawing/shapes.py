@@ -67,6 +67,10 @@ class Stroke(NamedTuple):
     is_smooth: bool = True
     """Whether to use antialiasing. Hundreds of lines are drawn much faster without it."""
 
+    def edged(self, edge: Colour) -> tuple["Stroke", "Stroke"]:
+        """Return a wider stroke of a dark colour and then this one, to show on a bright image."""
+        return self._replace(colour=edge, width=self.width + 2), self
+
 
 class Font(NamedTuple):
     """A size, in pixels, and a weight of the bundled typeface."""

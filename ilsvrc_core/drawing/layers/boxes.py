@@ -151,10 +151,7 @@ def _strokes(
     opacity, is_dashed = 0.4 if is_faded else 1, not is_gt
     width = focus_width or (1 if is_crowd and not is_gt else 2)
     line = Stroke(faded(rgba(tone.value), opacity), width, is_dashed, is_smooth=not is_crowd)
-    if is_crowd:
-        return (line,)
-    # A dark edge keeps a bright line visible on a bright image.
-    return Stroke(faded(_EDGE, opacity), width + 2, is_dashed), line
+    return (line,) if is_crowd else line.edged(faded(_EDGE, opacity))
 
 
 def _label(mark: Mark, area: Rect, options: ViewOptions) -> Label:

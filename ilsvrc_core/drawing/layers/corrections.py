@@ -21,5 +21,5 @@ class CorrectionLayer(Layer):
     def shapes(self, view: View) -> Iterator[Shape | Label]:
         for box, text in when(view.options.gt, list(self.boxes)):
             area = view.transform.box(box).grown(2)
-            yield from (Rectangle(area, each) for each in (Stroke(INK, 4), Stroke(WHITE)))
+            yield from (Rectangle(area, each) for each in Stroke(WHITE).edged(INK))
             yield from when(text, [Label(text[:48], WHITE, INK, area, is_required=True)])

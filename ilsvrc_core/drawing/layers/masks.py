@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from ilsvrc_core.drawing.labels import LABEL_HEIGHT, Label, fixed_label, label_width
+from ilsvrc_core.drawing.labels import LABEL_HEIGHT, Label, centred_anchor, fixed_label, label_width
 from ilsvrc_core.drawing.layers.regions import CLEAR, large_regions, outlines_of, stripes
 from ilsvrc_core.drawing.palette import INK, SHADE, WHITE, Colour, Tone, faded, mask_colours, rgba
 from ilsvrc_core.drawing.scene import Layer
@@ -100,9 +100,9 @@ class MaskLayer(Layer):
                 if is_wrong:
                     text = f"{self.name(gt_value)[:_LONGEST_NAME]}, predicted as {text}"
                 fill, ink = (rgba(Tone.WRONG.value), INK) if is_wrong else (SHADE, WHITE)
-                (across, down), half = view.transform.point(x, y), label_width(view, text) / 2
-                below = down + LABEL_HEIGHT / 2
-                yield Label(text, fill, ink, Rect(across - half, below, across + half, below + 1))
+                across, down = view.transform.point(x, y)
+                anchor = centred_anchor(view, text, across, down + LABEL_HEIGHT / 2)
+                yield Label(text, fill, ink, anchor)
 
     def _wipe(self, view: View) -> Iterator[Shape]:
         visible = view.transform.visible

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ilsvrc_core.data.boxes import Corners
-from ilsvrc_core.drawing.labels import Label, label_width
+from ilsvrc_core.drawing.labels import Label, centred_anchor
 from ilsvrc_core.drawing.palette import INK, SHADE, WHITE, Colour, Tone, rgba
 from ilsvrc_core.drawing.scene import Layer, Mark
 from ilsvrc_core.drawing.shapes import Disc, Polyline, Rect, Rectangle, Shape, Stroke
@@ -18,6 +18,8 @@ _EDGE: Colour = 0, 0, 0, 130
 _MAX_PAIRS = 4
 _CONFIDENT_PREDICTIONS = 3
 _ARROW_HEAD, _SIDESTEP = 11, 9
+_UNPLACED = Rect(0, 0, 0, 0)
+"""The anchor of an arrow's label, until `_arrow` moves the label onto the arrow."""
 
 
 class Relation(NamedTuple):
@@ -45,16 +47,13 @@ class RelationLayer(Layer):
         options, by_id = view.options, {each.mark.mark_id: each for each in self.links}
         focus = by_id.get(options.hovered) or by_id.get(options.selected)
         if focus is None:
-            yield from self._overview(view)
+            overview = self._overview(view)
+            yield from overview if options.labels else _without_labels(overview)
             return
         partner = by_id.get(focus.mark.partner)
         if partner and options.shows(partner.mark.is_gt):
             # The partner is named in the mark's reason. Its labels would hide the focused ones.
-            yield from (
-                e
-                for e in _relation_shapes(view, partner, is_focus=False)
-                if not isinstance(e, Label)
-            )
+            yield from _without_labels(_relation_shapes(view, partner, is_focus=False))
         yield from _relation_shapes(view, focus, is_focus=True)
 
     def _overview(self, view: View) -> Iterator[Shape | Label]:
@@ -78,16 +77,18 @@ class RelationLayer(Layer):
             relations = [each for each in gt_links if is_crowded and each.subject == box]
             count, colour = _matched_count(relations) if relations else ("", WHITE)
             area, text = transform.box(box), name + when(relations, f": {count}")
-            yield from (Rectangle(area, each) for each in (Stroke(_EDGE, 4), Stroke(colour)))
-            yield from when(options.labels, [Label(text, colour, INK, area)])
+            yield from (Rectangle(area, each) for each in Stroke(colour).edged(_EDGE))
+            yield Label(text, colour, INK, area)
         for (subject, object_), relations in when(not is_crowded, list(pairs.items())):
             count, colour = _matched_count(relations)
             text = relations[0].words[1] if len(relations) == 1 else f"{count} found"
-            for shape in _arrow(
-                view, subject, object_, Stroke(colour), Label(text, SHADE, colour, Rect(0, 0, 0, 0))
-            ):
-                if options.labels or not isinstance(shape, Label):
-                    yield shape
+            yield from _arrow(
+                view, subject, object_, Stroke(colour), Label(text, SHADE, colour, _UNPLACED)
+            )
+
+
+def _without_labels(shapes: Iterator[Shape | Label]) -> Iterator[Shape]:
+    return (each for each in shapes if not isinstance(each, Label))
 
 
 def _matched_count(gt_links: Sequence[Relation]) -> tuple[str, Colour]:
@@ -106,12 +107,11 @@ def _relation_shapes(view: View, link: Relation, *, is_focus: bool) -> Iterator[
     for name, box in ((subject, link.subject), (object_, link.object)):
         if box:
             area = view.transform.box(box)
-            yield Rectangle(area, stroke._replace(colour=_EDGE, width=stroke.width + 2))
-            yield Rectangle(area, stroke)
+            yield from (Rectangle(area, each) for each in stroke.edged(_EDGE))
             yield Label(name[:48], fill, ink, area, box is link.object, is_required=True)
     if link.subject and link.object:
         text = f"{predicate[:40]} {mark.confidence_text}".rstrip()
-        label = Label(text, fill, ink, Rect(0, 0, 0, 0), mark.is_gt, is_required=True)
+        label = Label(text, fill, ink, _UNPLACED, mark.is_gt, is_required=True)
         yield from _arrow(view, link.subject, link.object, stroke, label)
 
 
@@ -128,9 +128,7 @@ def _arrow(
     head = [end - _ARROW_HEAD * along * (1 + 0.45j), end, end - _ARROW_HEAD * along * (1 - 0.45j)]
     for points, style in (([start, end], stroke), (head, stroke._replace(is_dashed=False))):
         line = [(each.real, each.imag) for each in points]
-        yield Polyline(line, style._replace(colour=_EDGE, width=style.width + 2))
-        yield Polyline(line, style)
+        yield from (Polyline(line, each) for each in style.edged(_EDGE))
     yield Disc((start.real, start.imag), 3.5, Stroke(INK, 1), stroke.colour)
     at = start + (end - start) * 0.4
-    half = label_width(view, label.text) / 2
-    yield label._replace(anchor=Rect(at.real - half, at.imag, at.real + half, at.imag + 1))
+    yield label._replace(anchor=centred_anchor(view, label.text, at.real, at.imag))
