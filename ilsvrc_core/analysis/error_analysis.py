@@ -75,7 +75,9 @@ class Analysis:
     """Has the facets ERROR_TYPE, GT_CLASS, PREDICTED and those of `slices`, and measure COST."""
     error_types: Sequence[ErrorImpact]
     gain_title: str
-    gain_pattern: str
+    """The heading of the oracle gains, such as "AP gain"."""
+    gain_pattern: str = "+.3f"
+    """The number format of the oracle gains."""
     slices: Sequence[Slice] = ()
     hierarchy: Hierarchy | None = None
     hint: str = ""
@@ -252,7 +254,10 @@ class Analysis:
     @lazy
     def slice_tables(self) -> list[Table]:
         """One table for each slice, with the amounts and rates of each of its values."""
-        return [slice_table(self.outcome_table, *each[:2], self.selection) for each in self.slices]
+        return [
+            slice_table(self.outcome_table, each.key, each.column_key, self.selection)
+            for each in self.slices
+        ]
 
     @lazy
     def totals(self) -> dict[str, int]:

@@ -8,9 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.analysis.error_analysis import ErrorImpact
-from ilsvrc_core.analysis.facets import ErrorType
-from ilsvrc_core.analysis.outcome_table import query
+from ilsvrc_core.analysis.error_analysis import ErrorImpact, Slice, slice_facets
+from ilsvrc_core.analysis.facets import ErrorType, Facet
+from ilsvrc_core.analysis.outcome_table import (
+    CLASS,
+    COST,
+    ERROR_TYPE,
+    OutcomeTable,
+    confusion_facets,
+    explainer_of_items,
+    query,
+)
 from ilsvrc_core.metrics.precision import Ranked, class_precisions, mean_of_scored, rank_by_class
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
@@ -36,6 +44,28 @@ class OracleGains:
     """(misses,): the error type of each miss."""
     explainer: Ints
     """(misses,): the false positive that explains each miss, or NONE."""
+
+    def annotated(
+        self,
+        outcome_table: OutcomeTable,
+        error_types: Sequence[ErrorType],
+        slices: Sequence[Slice],
+        *,
+        gt_class: Ints,
+        predicted_class: Ints,
+    ) -> OutcomeTable:
+        """Add all that `Analysis` needs to a table built by `predictions_then_misses`.
+
+        `gt_class` and `predicted_class` are (items,), as `confusion_facets` takes them.
+        """
+        codes = np.append(self.error_type, self.missed_error_type)
+        facets = {
+            ERROR_TYPE: Facet.of_categories("Error type", error_types, codes),
+            **confusion_facets(outcome_table.facets[CLASS].values, gt_class, predicted_class),
+            **slice_facets(slices),
+        }
+        explainer = explainer_of_items(len(self.label), self.explainer)
+        return outcome_table.extended(facets, {COST: self.costs()}, explainer=explainer)
 
     def impacts(self, error_types: Sequence[ErrorType]) -> list[ErrorImpact]:
         """Return the examples and oracle gain of each error type.

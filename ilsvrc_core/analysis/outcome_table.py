@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.analysis.facets import NOTHING, Facet
+from ilsvrc_core.analysis.facets import NOTHING, Facet, Outcome, outcome_facet
 from ilsvrc_core.data.boxes import Corners, corners_of
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.metrics.scoring import MISSED
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, listed
@@ -49,11 +51,10 @@ class Query:
 
     def where(self, facet: str, codes: int | Iterable[int] | None) -> "Query":
         """Return the query with its term on `facet` set to `codes`. None removes the term."""
-        terms = dict(self.terms)
-        terms.pop(facet, None)
-        if codes is not None:
-            terms[facet] = tuple(map(int, codes)) if isinstance(codes, Iterable) else (int(codes),)
-        return replace(self, terms=tuple(sorted(terms.items())))
+        if codes is None:
+            return self.without(facet)
+        allowed = tuple(map(int, codes)) if isinstance(codes, Iterable) else (int(codes),)
+        return self & Query(((facet, allowed),))
 
     def without(self, *facets: str) -> "Query":
         """Return the query without its terms on these facets."""
@@ -193,21 +194,25 @@ class OutcomeTable:
 
         `group` is (items,): each item's group, or NONE to leave it out.
         """
-        facet = self.facets[columns]
-        items = slice(None) if wanted == EVERYTHING else self.select(wanted)
+        facet, items = self.facets[columns], self._index_of(wanted)
         # Adding 1 gives NONE a first row and column of its own, which are dropped at the end.
         height, width = group_count + 1, len(facet.values) + 1
         cells = (group[items].astype(np.intp) + 1) * width + facet.codes[items] + 1
-        weights = None if self.pixels is None else self.pixels[items]
-        table = np.bincount(cells, weights, height * width).reshape(height, width)
-        return table[1:, 1:].astype(np.int64)
+        return self._amounts(items, cells, height * width).reshape(height, width)[1:, 1:].copy()
 
     def amounts_by_class(self, wanted: Query) -> Ints:
         """Return (classes + 1,): the wanted items' amount by class. The last is for "no class"."""
-        facet, items = self.facets[CLASS], self.select(wanted)
+        facet, items = self.facets[CLASS], self._index_of(wanted)
+        return np.roll(self._amounts(items, facet.codes[items] + 1, len(facet.values) + 1), -1)
+
+    def _index_of(self, wanted: Query) -> Ints | slice:
+        """Like `select`, but an empty query gives a slice, with which no column is copied."""
+        return self.select(wanted) if wanted.terms else slice(None)
+
+    def _amounts(self, items: Ints | slice, group: Ints, group_count: int) -> Ints:
+        """Return (groups,): the amount in each group. `group` has a value for each of `items`."""
         weights = None if self.pixels is None else self.pixels[items]
-        amounts = np.bincount(facet.codes[items] + 1, weights, len(facet.values) + 1)
-        return np.roll(amounts.astype(np.int64), -1)
+        return np.bincount(group, weights, group_count).astype(np.int64, copy=False)
 
     @lazy
     def outcome_counts(self) -> Ints:
@@ -221,9 +226,8 @@ class OutcomeTable:
 
     def totals_within(self, wanted: Query) -> Ints:
         """Return (outcomes,): the amount of each outcome among the wanted items."""
-        outcome, items = self.facets[OUTCOME], self.select(wanted) if wanted.terms else slice(None)
-        weights = None if self.pixels is None else self.pixels[items]
-        return np.bincount(outcome.codes[items], weights, len(outcome.values)).astype(np.int64)
+        outcome, items = self.facets[OUTCOME], self._index_of(wanted)
+        return self._amounts(items, outcome.codes[items], len(outcome.values))
 
     @lazy
     def possible_outcomes(self) -> list[int]:
@@ -345,6 +349,39 @@ def video_facet(images: ImageList, image: Ints) -> dict[str, Facet]:
     if (videos := images.videos) is None:
         return {}
     return {VIDEO: Facet.of_names("Video", videos.names, videos.of_image[image])}
+
+
+def predictions_then_misses(
+    dataset: Dataset,
+    outcomes: Sequence[Outcome],
+    *,
+    outcome: Ints,
+    confidence: Floats,
+    line: Ints,
+    image: Ints,
+    label: Ints,
+    overlap: Floats,
+    class_title: str = "Class",
+    **fields: Any,
+) -> OutcomeTable:
+    """Build a table that lists every prediction, and then the ground truth that was missed.
+
+    `outcome` (a position in `outcomes`), `confidence` and `line` are (predictions,). `image`,
+    `label` and `overlap` (the IoU) are (predictions + misses,). `fields` go to `OutcomeTable`.
+    """
+    miss_count = len(image) - len(outcome)
+    outcome = np.append(outcome, np.full(miss_count, MISSED, np.int8))
+    return OutcomeTable(
+        image=image,
+        facets={
+            CLASS: Facet.of_names(class_title, dataset.classes.names, label),
+            OUTCOME: outcome_facet(outcomes, outcome),
+            **video_facet(dataset.images, image),
+        },
+        measures={CONFIDENCE: np.append(confidence, np.full(miss_count, np.nan)), IOU: overlap},
+        line=np.append(line, np.zeros(miss_count, np.int32)),
+        **fields,
+    )
 
 
 def explainer_of_items(prediction_count: int, explainer: Ints) -> Ints:

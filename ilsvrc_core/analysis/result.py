@@ -135,13 +135,9 @@ class Result(ABC):
 
     def outcomes_by_unit(self, wanted: Query) -> Ints:
         """Return (units, outcomes): the wanted items' amount in each image, or in each video."""
-        outcome_table, videos = self.outcome_table, self.dataset.images.videos
-        if videos is None:
-            return outcome_table.tabulate_groups(
-                outcome_table.image, len(self.dataset.images), OUTCOME, wanted
-            )
-        video = videos.of_image[outcome_table.image]
-        return outcome_table.tabulate_groups(video, len(videos.names), OUTCOME, wanted)
+        outcome_table, images = self.outcome_table, self.dataset.images
+        unit = images.unit_of(outcome_table.image)
+        return outcome_table.tabulate_groups(unit, images.unit_count, OUTCOME, wanted)
 
     def failure_amounts(self, wanted: Query) -> Array:
         """Return (images,): the amount of failures among the wanted items, for ranking images.

@@ -3,20 +3,18 @@
 Arrays of shape (items,) follow the outcome table: every predicted track, then every missed one.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.analysis.error_analysis import Analysis, slice_facets
-from ilsvrc_core.analysis.facets import ErrorType, Facet
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.facets import ErrorType
 from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice, video_slices
 from ilsvrc_core.analysis.oracle_gains import OracleGains
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,
-    COST,
-    ERROR_TYPE,
     OUTCOME,
-    confusion_facets,
     explainer_of_items,
 )
 from ilsvrc_core.data.boxes import is_inverted
@@ -93,24 +91,20 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
     by_video, hint = video_slices(gt, dataset, gt_box)
     slices = [size_slice(area), crowd_slice(gt.image, dataset, outcome_table.image), *by_video]
 
-    error_type = np.append(errors.error_type, errors.missed_error_type)
     label, outcome = outcome_table.facets[CLASS].codes, outcome_table.facets[OUTCOME].codes
     background = len(dataset.classes)
-    facets = {ERROR_TYPE: Facet.of_categories("Error type", _ERROR_TYPES, error_type)}
-    facets |= confusion_facets(
-        dataset.classes.names,
-        np.where(outcome == FALSE_POSITIVE, background, label),
-        np.where(outcome == MISSED, background, label),
+    outcome_table = gains.annotated(
+        outcome_table,
+        _ERROR_TYPES,
+        slices,
+        gt_class=np.where(outcome == FALSE_POSITIVE, background, label),
+        predicted_class=np.where(outcome == MISSED, background, label),
     )
+    same_mistake = explainer_of_items(len(matches.predicted), errors.same_mistake)
     return Analysis(
-        outcome_table.extended(
-            facets | slice_facets(slices),
-            {COST: gains.costs()},
-            explainer=explainer_of_items(len(matches.predicted), errors.same_mistake),
-        ),
+        replace(outcome_table, explainer=same_mistake),
         gains.impacts(_ERROR_TYPES),
         gain_title="AP gain at 0.5",
-        gain_pattern="+.3f",
         slices=slices,
         hint=hint,
         analyse_above=lambda threshold: analyse_tracks(result.above(threshold)),
@@ -118,12 +112,9 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
 
 
 def _find_error_types(matches: TrackMatches) -> _TrackErrors:
-    predicted, gt_tracks, pairs, missed = (
-        matches.predicted,
-        matches.gt_tracks,
-        matches.pairs,
-        matches.missed,
-    )
+    """Give each false positive track, and each missed ground-truth track, its error type."""
+    predicted, gt_tracks = matches.predicted, matches.gt_tracks
+    pairs, missed = matches.pairs, matches.missed
     is_true_positive = matches.matched_gt != NONE
     longest = best_of_groups(pairs.predicted, pairs.matched)
     target = np.full(len(predicted), NONE)

@@ -5,13 +5,9 @@ import numpy as np
 from ilsvrc_core.data.objects import Objects, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.box_format import BoxFormat
+from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.tracks import number_tracks
-from ilsvrc_core.support.arrays import (
-    Flags,
-    Ints,
-    best_of_groups,
-    is_repeat,
-)
+from ilsvrc_core.support.arrays import Flags, Ints, best_of_groups, is_repeat
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.detection.checks import (
     rounded_confidences,
@@ -38,7 +34,7 @@ def validate_tracks(
     rows = with_valid_track_ids(rows, 0, findings)
     report("Checking tracks")
     track = number_tracks(rows, videos.of_image)
-    other_class = rows.label != _commonest(track, rows.label, len(dataset.classes))[track]
+    other_class = rows.label != _commonest_class(track, rows.label, len(dataset.classes))[track]
     rows = without(
         "track-classes",
         other_class,
@@ -46,7 +42,7 @@ def validate_tracks(
         1,
     )
     report("Checking tracks")
-    frames = track[~other_class].astype(np.int64) * len(dataset.images) + rows.image
+    frames = pair_keys(track[~other_class], rows.image, len(dataset.images))
     message = (
         "(repeats|repeat) a frame of a track. The official evaluation code would count the frame "
         "twice."
@@ -62,6 +58,7 @@ def validate_tracks(
     return rows
 
 
-def _commonest(group: Ints, label: Ints, class_count: int) -> Ints:
-    pairs, counts = np.unique(group.astype(np.int64) * class_count + label, return_counts=True)
+def _commonest_class(track: Ints, label: Ints, class_count: int) -> Ints:
+    """Return (tracks,): each track's most common class. `track` and `label` are (boxes,)."""
+    pairs, counts = np.unique(pair_keys(track, label, class_count), return_counts=True)
     return pairs[best_of_groups(pairs // class_count, counts)] % class_count

@@ -2,18 +2,13 @@
 
 import numpy as np
 
-from ilsvrc_core.analysis.facets import Facet, outcome_facet
 from ilsvrc_core.analysis.outcome_table import (
-    CLASS,
-    CONFIDENCE,
-    IOU,
-    OUTCOME,
     OutcomeTable,
-    video_facet,
+    predictions_then_misses,
 )
 from ilsvrc_core.data.objects import corners_among
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED, TRUE_POSITIVE
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, TRUE_POSITIVE
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.tasks.detection.matches import OUTCOMES
 from ilsvrc_core.tasks.tracking.matches import TrackMatches, middle_rows
@@ -26,28 +21,19 @@ def track_outcome_table(matches: TrackMatches, dataset: Dataset) -> OutcomeTable
     rows = middle_rows(matches.predicted, detections.image)
     rows[list(matches.switches)] = [each.row for each in matches.switches.values()]
     gt_rows = middle_rows(matches.gt_tracks, gt.image)[missed]
-    image = np.append(detections.image[rows], gt.image[gt_rows])
-    label = np.append(matches.predicted.label, matches.gt_tracks.label[missed])
-    outcome = np.append(
-        np.where(matches.matched_gt == NONE, FALSE_POSITIVE, TRUE_POSITIVE),
-        np.full(len(missed), MISSED),
-    )
     # Scenes number their marks by detection, and then by ground-truth box.
     mark_id = np.append(rows, len(detections) + gt_rows)
-    return OutcomeTable(
+    return predictions_then_misses(
+        dataset,
+        OUTCOMES,
         noun="track",
         spans_frames=True,
-        image=image,
+        outcome=np.where(matches.matched_gt == NONE, FALSE_POSITIVE, TRUE_POSITIVE),
+        confidence=matches.confidence,
+        line=detections.line[rows],
+        image=np.append(detections.image[rows], gt.image[gt_rows]),
+        label=np.append(matches.predicted.label, matches.gt_tracks.label[missed]),
+        overlap=np.append(matches.predicted_overlap, matches.gt_overlap[missed]),
         mark_id=mark_id,
-        facets={
-            CLASS: Facet.of_names("Class", dataset.classes.names, label),
-            OUTCOME: outcome_facet(OUTCOMES, outcome),
-            **video_facet(dataset.images, image),
-        },
-        measures={
-            CONFIDENCE: np.append(matches.confidence, np.full(len(missed), np.nan)),
-            IOU: np.append(matches.predicted_overlap, matches.gt_overlap[missed]),
-        },
-        line=np.append(detections.line[rows], np.zeros(len(missed), np.int32)),
         boxes=lambda items: corners_among(detections, gt, mark_id[items]),
     )

@@ -49,7 +49,6 @@ class TrackResult(ResultWithConfidences):
         videos, class_count = dataset.images.videos, len(dataset.classes)
         assert videos is not None
         self.dataset, self.detections, self.gt = dataset, detections, gt
-        self._video_count = len(videos.names)
         self.matches = matches = TrackMatches.of(detections, gt, videos.of_image, class_count)
         predicted, gt_tracks = matches.predicted, matches.gt_tracks
         every_track = np.ones(len(predicted), bool)
@@ -99,7 +98,8 @@ class TrackResult(ResultWithConfidences):
         return Curve.of(ranked.correct[tracks], self.matches.confidence[tracks], positives)
 
     def video_scores(self) -> Floats:
-        return np.mean([ranked.by_unit(self._video_count) for ranked in self.rankings], axis=0)
+        video_count = self.dataset.images.unit_count
+        return np.mean([ranked.by_unit(video_count) for ranked in self.rankings], axis=0)
 
     def covered(self) -> Ints:
         return self._shown_frames.covered()
@@ -123,8 +123,8 @@ class TrackResult(ResultWithConfidences):
 
     @lazy
     def _resampler(self) -> Resampler:
-        verdicts = [RowOutcomes(each.correct) for each in self.rankings]
-        return Resampler(self.rankings[SHOWN], self._video_count, verdicts)
+        outcomes = [RowOutcomes(each.correct) for each in self.rankings]
+        return Resampler(self.rankings[SHOWN], self.dataset.images.unit_count, outcomes)
 
     def gt_scores(self) -> GroundTruthScores:
         gt_tracks = self.matches.gt_tracks
