@@ -9,15 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from ilsvrc_core.analysis.error_analysis import Analysis, Slice, slice_facets
+from ilsvrc_core.analysis.error_analysis import Analysis, Slice
 from ilsvrc_core.analysis.facets import Category, Facet
 from ilsvrc_core.analysis.oracle_gains import OracleGains
 from ilsvrc_core.analysis.outcome_table import (
-    COST,
-    ERROR_TYPE,
     IOU,
-    confusion_facets,
-    explainer_of_items,
 )
 from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric
 from ilsvrc_core.formats.vidvrd import TRAINING_TRIPLETS
@@ -46,17 +42,11 @@ def analyse_relations(result: RelationResult) -> Analysis:
     """Give each false positive and missed relation an error type, and slice by duration."""
     matches, dataset, outcome_table = result.matches, result.dataset, result.outcome_table
     rows, gt, missed = matches.rows, matches.gt, matches.missed
-    false_positives = np.flatnonzero(matches.matched_gt == NONE)
-    diagnoses = diagnose_relations(matches, false_positives, dataset)
-    error_type, target = np.full(len(rows), NONE, np.int8), matches.matched_gt.copy()
-    error_type[false_positives], target[false_positives] = diagnoses.error_type, diagnoses.target
+    error_type, target, overlap_by_role = diagnose_relations(matches, np.arange(len(rows)), dataset)
     false_target = np.where(error_type != NONE, target, NONE)
-    explainer = explainers(false_target, rows.confidence, matches.matched_prediction == NONE)[
-        missed
-    ]
+    is_unmatched = matches.matched_prediction == NONE
+    explainer = explainers(false_target, rows.confidence, is_unmatched)[missed]
     missed_error_type = take_or(error_type, explainer, PLAIN_MISS)
-    overlap = matches.overlap.min(axis=1)
-    overlap[false_positives] = diagnoses.overlap.min(axis=1)
 
     # The official mAP is a mean over videos, so videos replace classes in the overall gains.
     def gains(ranked: Ranked, group: Ints, gt_group: Ints, row_error_type: Ints) -> OracleGains:
@@ -85,32 +75,27 @@ def analyse_relations(result: RelationResult) -> Analysis:
         )
     ]
 
-    nothing, gt_label = len(dataset.classes), take_or(gt.label, target, NONE)
-    is_on_gt = (error_type == NONE) | (error_type == WRONG_PREDICATE)
-    confusion = confusion_facets(
-        dataset.classes.names,
-        np.append(np.where(is_on_gt, gt_label, nothing), gt.label[missed]),
-        np.append(label, np.where(missed_error_type == WRONG_PREDICATE, NONE, nothing)),
-    )
     gt_length = gt.end - gt.begin
     length = np.where(target == NONE, rows.end - rows.begin, take_or(gt_length, target, 0))
     codes = np.digitize(np.append(length, gt_length[missed]), [31, 121])
     slices = [Slice("duration", "duration", Facet.of_categories("Duration", _LENGTHS, codes))]
-    facets = {
-        ERROR_TYPE: Facet.of_categories(
-            "Error type", RELATION_ERROR_TYPES, np.append(error_type, missed_error_type)
-        )
-    }
-    measures = {IOU: np.append(overlap, take_or(overlap, explainer, np.nan)), COST: overall.costs()}
-    return Analysis(
-        outcome_table.extended(
-            facets | confusion | slice_facets(slices),
-            measures,
-            explainer=explainer_of_items(len(rows), explainer),
+
+    nothing, gt_label = len(dataset.classes), take_or(gt.label, target, NONE)
+    is_on_gt = (error_type == NONE) | (error_type == WRONG_PREDICATE)
+    outcome_table = overall.annotated(
+        outcome_table,
+        RELATION_ERROR_TYPES,
+        slices,
+        gt_class=np.append(np.where(is_on_gt, gt_label, nothing), gt.label[missed]),
+        predicted_class=np.append(
+            label, np.where(missed_error_type == WRONG_PREDICATE, NONE, nothing)
         ),
+    )
+    overlap = overlap_by_role.min(axis=1)
+    return Analysis(
+        outcome_table.extended({}, {IOU: np.append(overlap, take_or(overlap, explainer, np.nan))}),
         impacts,
         gain_title="mAP gain",
-        gain_pattern="+.3f",
         slices=slices,
         analyse_above=lambda threshold: analyse_relations(result.above(threshold)),
     )
@@ -124,7 +109,8 @@ def zero_shot(result: RelationResult, titles: Mapping[str, str]) -> UnofficialMe
     except MissingGroundTruthError as missing:
         return metric(why=str(missing))
     rows, gt = result.detections, result.gt
-    gt = gt.where(np.array([rows.title(gt, e) not in seen for e in range(len(gt))], bool))
+    is_unseen = [" ".join(rows.triplet(gt, row)) not in seen for row in range(len(gt))]
+    gt = gt.where(np.array(is_unseen, bool))
     keys_without_video = (
         rows.triplet_keys(replace(e, video=np.zeros_like(e.video))) for e in (rows, gt)
     )

@@ -60,20 +60,23 @@ class Diagnoses(NamedTuple):
     """The error types of some predictions, with one row per prediction in each array."""
 
     error_type: Ints
+    """A position in RELATION_ERROR_TYPES, or NONE for a true positive."""
     target: Ints
-    """The index of the ground-truth relation that best explains the prediction, or NONE."""
+    """The ground-truth relation that the prediction matched or came closest to, or NONE."""
     overlap: Floats
     """(rows, roles): the vIoUs with the target, or NaN. Roles are swapped for a reversed pair."""
 
 
 def diagnose_relations(matches: RelationMatches, rows: Ints, dataset: Dataset) -> Diagnoses:
-    """Find the error types of the unmatched predictions `rows`, which are in ascending order."""
+    """Find the error type and target of the predictions `rows`, which are in ascending order."""
+    is_false_positive = matches.matched_gt[rows] == NONE
     diagnoses = Diagnoses(
-        np.full(len(rows), UNRELATED, np.int8),
-        np.full(len(rows), NONE),
-        np.full((len(rows), 2), np.nan),
+        np.where(is_false_positive, UNRELATED, NONE).astype(np.int8),
+        matches.matched_gt[rows],
+        matches.overlap[rows],
     )
-    batches = matches.rows.batches(rows[np.isin(matches.rows.video[rows], matches.gt.video)])
+    video_has_gt = np.isin(matches.rows.video[rows], matches.gt.video)
+    batches = matches.rows.batches(rows[is_false_positive & video_has_gt])
 
     def diagnose(number: int) -> None:
         report("Finding error types", number / len(batches))

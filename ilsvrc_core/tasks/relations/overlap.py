@@ -8,7 +8,7 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.vidvrd import OBJECT_TRACKS, GroundTruthRelations
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges
-from ilsvrc_core.tasks.relations.rows import Relations
+from ilsvrc_core.tasks.relations.rows import Relations, videos_of
 
 MIN_VIOU = 0.5
 
@@ -23,8 +23,7 @@ class Overlaps:
         self, predicted: Relations, rows: Ints, gt: GroundTruthRelations, dataset: Dataset
     ) -> None:
         video, self._tracks = predicted.video[rows[0]], dataset.load(OBJECT_TRACKS)
-        assert dataset.images.videos is not None
-        self._frame_count = int(dataset.images.videos.lengths[video])
+        self._frame_count = int(videos_of(dataset).lengths[video])
         self.gt_rows = np.arange(*np.searchsorted(gt.video, [video, video + 1]))
         self._gt = gt.take(self.gt_rows)
         self._predicted, self._rows = predicted, rows

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.image_list import Videos
 from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.formats.vidvrd import GT_RELATIONS, VOCABULARY
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, in_any, share, take_or
 from ilsvrc_core.support.wording import counted, listed, when
 from ilsvrc_core.tasks.relations.records import Records
-from ilsvrc_core.tasks.relations.rows import Relations
+from ilsvrc_core.tasks.relations.rows import Relations, image_of_frame, videos_of
 from ilsvrc_core.validation.boxes import check_box_shapes
 from ilsvrc_core.validation.fields import format_findings
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
@@ -43,17 +42,12 @@ class _Flagger(NamedTuple):
             )
 
 
-def _videos(dataset: Dataset) -> Videos:
-    assert dataset.images.videos is not None
-    return dataset.images.videos
-
-
 def read_relations(
     predictions: PredictionColumns, dataset: Dataset
 ) -> ParsedPredictions[Relations]:
     """Return the records that are readable and belong to a video in the dataset."""
     records: Records = predictions.task_content
-    videos, findings, group = _videos(dataset), format_findings(predictions), records.group
+    videos, findings, group = videos_of(dataset), format_findings(predictions), records.group
     position_of = {name: position for position, name in enumerate(videos.names)}
     ids = [name if name in position_of else PureWindowsPath(name).stem for name in records.videos]
     video = np.array([position_of.get(each, NONE) for each in ids])[group]
@@ -143,29 +137,26 @@ def faulty_spans(rows: Relations, dataset: Dataset) -> tuple[Flags, Flags]:
     is_outside = (
         (rows.begin < 0)
         | (rows.end <= rows.begin)
-        | ((rows.end > _videos(dataset).lengths[rows.video]) & dataset.knows_video_lengths)
+        | ((rows.end > videos_of(dataset).lengths[rows.video]) & dataset.knows_video_lengths)
     )
     return is_outside, in_any(rows.tracks.length != (rows.end - rows.begin)[:, None])
 
 
 def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> _Flagger:
     """Return a flagger that adds findings about these rows, whose videos are in the dataset."""
-    videos = _videos(dataset)
-    image = rows.image + rows.begin.clip(0, videos.lengths[rows.video] - 1)
+    videos = videos_of(dataset)
     return _Flagger(
         findings,
         rows.line,
-        image,
+        image_of_frame(rows, rows.begin, dataset),
         lambda row: f"{videos.names[rows.video[row]]}, record {rows.place[row]}",
     )
 
 
 def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) -> Relations:
     """Add problems to `findings`. Return all rows, as the official evaluator scores what it can."""
-    flagger, (is_outside, is_unequal) = (
-        flagger_of(rows, dataset, findings),
-        faulty_spans(rows, dataset),
-    )
+    flagger = flagger_of(rows, dataset, findings)
+    is_outside, is_unequal = faulty_spans(rows, dataset)
     flagger.flag(
         "duration-range",
         is_outside,
@@ -185,7 +176,7 @@ def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) ->
     sample = rows.take(spread_sample(len(rows), _SAMPLE_ROWS))
     findings += check_box_shapes(sample.first_boxes(dataset), len(rows))
 
-    videos = _videos(dataset)
+    videos = videos_of(dataset)
     absent = np.setdiff1d(dataset.load(GT_RELATIONS).video, rows.video)
     if len(absent) and len(rows):
         message = (

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -81,10 +81,11 @@ class Records:
     is_finite: Flags
     faults: Mapping[int, str]
     """The reason why a record cannot be read, for each row that has one."""
-    other_keys: Mapping[str, Any]
-    has_results_key: bool
     decimal_frames: Sequence[int]
     """The rows whose duration is written like 30.0."""
+    other_keys: Mapping[str, Any] = field(default_factory=dict)
+    """The file's top-level JSON keys other than "results", with their values."""
+    has_results_key: bool = True
 
 
 def read_relations_file(file: TextFile, head: bytes) -> PredictionColumns:
@@ -104,10 +105,9 @@ def from_mapping(results: Mapping[Any, Any]) -> PredictionColumns:
     lists = list(results.values())
     if not all(isinstance(each, list) for each in lists):
         raise InspectorError("Each video needs a list of relations.")
-    records = _joined(
-        enumerate(map(_from_objects, lists)), list(map(str, results)), Origin("records")
-    )
-    return _predictions(records, Origin("records"), SavedFormat())
+    origin = Origin("records")
+    records = _joined(enumerate(map(_from_objects, lists)), list(map(str, results)), origin)
+    return _predictions(records, origin, SavedFormat())
 
 
 def _read_file(file: TextFile) -> PredictionColumns:
@@ -261,17 +261,7 @@ def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origi
         np.concatenate, zip(*columns, strict=True)
     )
     tracks = BoxTracks(blocks, block, start, length)
+    words = list(position_of)
     return Records(
-        videos,
-        group,
-        list(position_of),
-        triplet,
-        score,
-        duration,
-        tracks,
-        is_finite,
-        faults,
-        {},
-        True,
-        decimal_frames,
+        videos, group, words, triplet, score, duration, tracks, is_finite, faults, decimal_frames
     )

@@ -8,11 +8,15 @@ import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.image_list import Videos
 from ilsvrc_core.formats.vidvrd import Spans
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.support.arrays import Array, Floats, Ints, first_of_runs, without_binary_noise
 
 SUBJECT, OBJECT = ROLES = range(2)
+"""A role says which of a relation's two tracks is meant."""
+
+_BOXES_AT_ONCE = 1 << 16
 
 BoxAdjustment = Callable[[Floats, Ints], Sequence[Floats]]
 """Converts written boxes, shape (4, boxes), to corners, given the video's width and height."""
@@ -90,10 +94,10 @@ class Relations(Spans):
                 corners = without_binary_noise(np.array(adjust(corners, size)))
         return corners
 
-    def title(self, spans: Spans, row: int) -> str:
-        """Return "subject predicate object" for a row of `spans`, predicted or ground truth."""
-        subject, object_ = (self.objects[each[row]] for each in (spans.subject, spans.object))
-        return f"{subject} {self.predicates[spans.label[row]]} {object_}"
+    def triplet(self, spans: Spans, row: int) -> tuple[str, str, str]:
+        """Name the subject, predicate and object of a row of `spans`, predicted or ground truth."""
+        subject, object_ = self.objects[spans.subject[row]], self.objects[spans.object[row]]
+        return subject, self.predicates[spans.label[row]], object_
 
     def triplet_keys(self, spans: Spans) -> Ints:
         """Encode the video and triplet of each of `spans` (predicted or ground truth) as an int."""
@@ -104,10 +108,21 @@ class Relations(Spans):
         )
         return pair_keys(key, spans.label, len(self.predicates))
 
-    def batches(self, rows: Ints, most_boxes: int = 1 << 16) -> list[Ints]:
+    def batches(self, rows: Ints) -> list[Ints]:
         """Split `rows` into batches that each lie in one video and fit in the CPU cache."""
         rows = rows[np.argsort(self.video[rows], kind="stable")]
         # Comparing a row with every ground-truth relation costs about as much as 50 more boxes.
-        part = np.cumsum(self.tracks.length[rows].max(axis=1, initial=0) + 50) // most_boxes
+        part = np.cumsum(self.tracks.length[rows].max(axis=1, initial=0) + 50) // _BOXES_AT_ONCE
         starts = np.flatnonzero(first_of_runs(part) | first_of_runs(self.video[rows]))
         return np.split(rows, starts)[1:]
+
+
+def videos_of(dataset: Dataset) -> Videos:
+    """Return the videos of a dataset of relations, which never has still images."""
+    assert dataset.images.videos is not None
+    return dataset.images.videos
+
+
+def image_of_frame(spans: Spans, frame: Ints, dataset: Dataset) -> Ints:
+    """Return (spans,): the image position of `frame`, which is clamped to each span's video."""
+    return spans.image + frame.clip(0, videos_of(dataset).lengths[spans.video] - 1)

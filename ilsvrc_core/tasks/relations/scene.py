@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.scene import Lane, Mark, Scene, Timeline
 from ilsvrc_core.formats.vidvrd import OBJECT_TRACKS, Spans
-from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.relations.error_types import (
@@ -24,54 +25,59 @@ from ilsvrc_core.tasks.relations.error_types import (
     UNRELATED,
     WRONG_NAME,
     WRONG_PREDICATE,
-    Diagnoses,
     diagnose_relations,
 )
 from ilsvrc_core.tasks.relations.layer import Relation, RelationLayer
 from ilsvrc_core.tasks.relations.overlap import MIN_VIOU
-from ilsvrc_core.tasks.relations.rows import ROLES
+from ilsvrc_core.tasks.relations.rows import ROLES, videos_of
 from ilsvrc_core.tasks.relations.scoring import RelationMatches
 
 MAX_PREDICTIONS = 200
 """How many of the most confident predictions a frame or timeline lists. All TPs are listed too."""
 
+_TRUE_POSITIVE, _FALSE_POSITIVE, _MISSED = (
+    Timeline.tones.index(tone) for tone in (Tone.CORRECT, Tone.WRONG, Tone.MISSED)
+)
+
+
+class _Diagnosed(NamedTuple):
+    """Some predictions of one video, by descending confidence, with the columns of `Diagnoses`."""
+
+    row: Ints
+    error_type: Ints
+    target: Ints
+    overlap: Floats
+
+    def take(self, which: Any) -> "_Diagnosed":
+        return _Diagnosed(*(column[which] for column in self))
+
+    def listed(self) -> "_Diagnosed":
+        """Keep the MAX_PREDICTIONS most confident predictions, and every true positive."""
+        return self.take((np.arange(len(self.row)) < MAX_PREDICTIONS) | (self.error_type == NONE))
+
 
 class RelationScenes:
-    """Builds scenes and timelines, and caches the error types of the most recent video."""
+    """Builds scenes and timelines, and caches the error types of the most recent video.
+
+    A prediction's `mark_id` is its row. A ground-truth relation's is its row plus the number of
+    predictions.
+    """
 
     def __init__(self, matches: RelationMatches, dataset: Dataset) -> None:
-        assert dataset.images.videos is not None
-        self._matches, self._dataset, self._videos = matches, dataset, dataset.images.videos
+        self._matches, self._dataset, self._videos = matches, dataset, videos_of(dataset)
         self._rows, self._gt = matches.rows, matches.gt
-        self._latest: tuple[int, Ints, Diagnoses] | None = None
+        self._latest: tuple[int, _Diagnosed] | None = None
 
-    def _diagnosed_rows(self, video: int) -> tuple[Ints, Diagnoses]:
-        """Return a video's prediction rows by descending confidence, with their diagnoses.
-
-        A true positive has the error type NONE, and its target is the relation that it matched.
-        """
-        latest, matches = self._latest, self._matches
+    def _diagnosed(self, video: int, min_confidence: float) -> _Diagnosed:
+        """Return a video's predictions from `min_confidence` up."""
+        latest, confidence = self._latest, self._rows.confidence
         if latest is None or latest[0] != video:
             rows = np.flatnonzero(self._rows.video == video)
-            is_false_positive = matches.matched_gt[rows] == NONE
-            diagnoses = Diagnoses(
-                np.full(len(rows), NONE), matches.matched_gt[rows], matches.overlap[rows]
-            )
-            for column, values in zip(
-                diagnoses,
-                diagnose_relations(matches, rows[is_false_positive], self._dataset),
-                strict=True,
-            ):
-                column[is_false_positive] = values
-            order = np.argsort(-self._rows.confidence[rows], kind="stable")
-            latest = self._latest = (
-                video,
-                rows[order],
-                Diagnoses(
-                    diagnoses.error_type[order], diagnoses.target[order], diagnoses.overlap[order]
-                ),
-            )
-        return latest[1:]
+            unsorted = _Diagnosed(rows, *diagnose_relations(self._matches, rows, self._dataset))
+            order = np.argsort(-confidence[rows], kind="stable")
+            latest = self._latest = video, unsorted.take(order)
+        _, in_video = latest
+        return in_video.take(confidence[in_video.row] >= min_confidence)
 
     @lazy
     def _object_names(self) -> list[str]:
@@ -85,67 +91,58 @@ class RelationScenes:
             names.append(self._rows.objects[kind[1]] + when(totals[kind] > 1, f" {seen[kind]}"))
         return names
 
-    def words(self, row: int, *, is_gt: bool) -> tuple[str, str, str]:
+    def _words(self, mark_id: int) -> tuple[str, str, str]:
         """Return the names of a relation's subject, predicate and object."""
         rows, gt = self._rows, self._gt
-        if is_gt:
-            names, predicate = self._object_names, rows.predicates[gt.label[row]]
-            return names[gt.subject_track[row]], predicate, names[gt.object_track[row]]
-        predicate = rows.predicates[rows.label[row]]
-        return rows.objects[rows.subject[row]], predicate, rows.objects[rows.object[row]]
+        if mark_id < len(rows):
+            return rows.triplet(rows, mark_id)
+        row, names = mark_id - len(rows), self._object_names
+        predicate = rows.predicates[gt.label[row]]
+        return names[gt.subject_track[row]], predicate, names[gt.object_track[row]]
+
+    def title(self, mark_id: int) -> str:
+        """Return a relation in words, such as "dog 2 chase frisbee"."""
+        return " ".join(self._words(mark_id))
 
     def _gt_box(self, track: int, frame: int) -> Corners | None:
         tracks = self._dataset.load(OBJECT_TRACKS)
         corners = Boxes(*tracks.boxes).corners(tracks.start[track] + frame)
         return None if math.isnan(corners[0]) else corners
 
-    def _boxes(self, row: int, image: int, *, is_gt: bool) -> list[Corners | None]:
+    def _boxes(self, mark_id: int, image: int) -> list[Corners | None]:
         """Return the boxes of a relation's subject and object in an image of its video."""
-        frame = image - (self._gt if is_gt else self._rows).image[row]
-        if is_gt:
-            return [
-                self._gt_box(e[row], frame) for e in (self._gt.subject_track, self._gt.object_track)
-            ]
-        return [self._rows.box(row, role, frame, self._dataset.sizes[image]) for role in ROLES]
+        rows, gt = self._rows, self._gt
+        if mark_id < len(rows):
+            frame, size = image - rows.image[mark_id], self._dataset.sizes[image]
+            return [rows.box(mark_id, role, frame, size) for role in ROLES]
+        row = mark_id - len(rows)
+        tracks = gt.subject_track[row], gt.object_track[row]
+        return [self._gt_box(track, image - gt.image[row]) for track in tracks]
 
-    def box_around(self, row: int, image: int, *, is_gt: bool) -> Corners | None:
-        """Return the box that encloses a relation's subject and object in an image of its video."""
-        return _enclosing_box(self._boxes(row, image, is_gt=is_gt))
+    def boxes_around(self, mark_id: Ints, image: Ints, *, absent: float) -> Floats:
+        """Return (relations, 4): the box around each relation's subject and object in its `image`.
+
+        A relation that has neither box there gets four times the value `absent`.
+        """
+        boxes = map(_enclosing_box, map(self._boxes, mark_id.tolist(), image.tolist()))
+        return np.reshape([box or [absent] * 4 for box in boxes], (-1, 4))
 
     def scene(self, image: int, min_confidence: float) -> Scene:
         """Build a frame's scene, with its ground truth and predictions from `min_confidence` up."""
         video = int(self._videos.of_image[image])
         frame, gt = image - int(self._videos.starts[video]), self._gt
-        rows, diagnoses = self._diagnosed_rows(video)
-        is_kept = self._rows.confidence[rows] >= min_confidence
+        kept = self._diagnosed(video, min_confidence)
         # A prediction with an invalid duration is still listed, in the nearest frame.
-        last = self._videos.lengths[video] - 1
-        begin = self._rows.begin[rows].clip(0, last)
-        is_here = (begin <= frame) & (frame <= np.maximum(self._rows.end[rows] - 1, begin))
-        positions = np.flatnonzero(is_kept & is_here)
-        shown = _most_confident(positions, diagnoses)
-        closest_by_gt = {
-            int(diagnoses.target[at]): at for at in np.flatnonzero(is_kept)[::-1].tolist()
-        }
-        closest_by_gt |= {
-            int(diagnoses.target[at]): at
-            for at in np.flatnonzero(is_kept & (diagnoses.error_type == NONE)).tolist()
-        }
+        begin = self._rows.begin[kept.row].clip(0, self._videos.lengths[video] - 1)
+        last = np.maximum(self._rows.end[kept.row] - 1, begin)
+        here = kept.take((begin <= frame) & (frame <= last))
+        shown = here.listed()
+
         gt_rows = np.flatnonzero((gt.video == video) & (gt.begin <= frame) & (frame < gt.end))
-        gt_rows = gt_rows[
-            np.lexsort(
-                (
-                    gt.label[gt_rows],
-                    gt.object_track[gt_rows],
-                    gt.subject_track[gt_rows],
-                )
-            )
-        ]
-        links = [
-            self._gt_link(row, image, rows, diagnoses, closest_by_gt.get(row))
-            for row in gt_rows.tolist()
-        ]
-        links += [self._predicted_link(image, rows, diagnoses, at) for at in shown.tolist()]
+        sort_keys = [each[gt_rows] for each in (gt.label, gt.object_track, gt.subject_track)]
+        gt_rows = gt_rows[np.lexsort(sort_keys)]
+        links = [self._gt_link(row, image, kept) for row in gt_rows.tolist()]
+        links += [self._predicted_link(image, shown, at) for at in range(len(shown.row))]
 
         tracks = self._dataset.load(OBJECT_TRACKS)
         objects = [
@@ -153,18 +150,18 @@ class RelationScenes:
             for track in np.flatnonzero(tracks.video == video).tolist()
             if (box := self._gt_box(track, frame))
         ]
-        hidden = len(positions) - len(shown)
+        hidden = len(here.row) - len(shown.row)
         note = when(hidden, f"{hidden:,} less confident relations are not listed.")
-        size = annotated_size(self._dataset, image)
-        return Scene(
-            image, size, [each.mark for each in links], [RelationLayer(links, objects)], note
-        )
+        size, marks = annotated_size(self._dataset, image), [each.mark for each in links]
+        return Scene(image, size, marks, [RelationLayer(links, objects)], note)
 
     def _link(self, row: int, image: int, *, is_gt: bool, **facts: Any) -> Relation:
-        spans, words = self._gt if is_gt else self._rows, self.words(row, is_gt=is_gt)
-        boxes, label = self._boxes(row, image, is_gt=is_gt), int(spans.label[row])
+        """Return a relation as it is drawn in an image. `facts` are further fields of its mark."""
+        mark_id = row + is_gt * len(self._rows)
+        words, boxes = self._words(mark_id), self._boxes(mark_id, image)
+        label = int((self._gt if is_gt else self._rows).label[row])
         mark = Mark(
-            mark_id=row + is_gt * len(self._rows),
+            mark_id=mark_id,
             is_gt=is_gt,
             label=label if label < len(self._dataset.classes) else NONE,
             name=" ".join(words),
@@ -173,61 +170,61 @@ class RelationScenes:
         )
         return Relation(mark, words, *boxes)
 
-    def _predicted_link(self, image: int, rows: Ints, diagnoses: Diagnoses, at: int) -> Relation:
-        row, error_type, target = int(rows[at]), diagnoses.error_type[at], int(diagnoses.target[at])
+    def _predicted_link(self, image: int, predictions: _Diagnosed, at: int) -> Relation:
+        row, error_type, target, overlap = (column[at] for column in predictions)
+        outcome = "True positive" if error_type == NONE else RELATION_ERROR_TYPES[error_type].title
         return self._link(
-            row,
+            int(row),
             image,
             is_gt=False,
-            outcome=(
-                "True positive" if error_type == NONE else RELATION_ERROR_TYPES[error_type].title
-            ),
+            outcome=outcome,
             tone=Tone.CORRECT if error_type == NONE else Tone.WRONG,
             reason=(
-                f"{self._reason(rows, diagnoses, at)} The prediction is record "
+                f"{self._reason(predictions, at)} The prediction is record "
                 f"{self._rows.place[row]:,} of this video."
             ),
             confidence=float(self._rows.confidence[row]),
-            overlap=float(diagnoses.overlap[at].min()),
-            partner=NONE if target == NONE else len(self._rows) + target,
+            overlap=float(overlap.min()),
+            partner=NONE if target == NONE else len(self._rows) + int(target),
         )
 
-    def _gt_link(
-        self, row: int, image: int, rows: Ints, diagnoses: Diagnoses, at: int | None
-    ) -> Relation:
-        facts: dict[str, Any] = {
-            "outcome": "Missed",
-            "tone": Tone.MISSED,
-            "reason": "No prediction is similar to this relation.",
-        }
-        if at is not None:
-            other = int(rows[at])
-            score = f"{self._rows.confidence[other]:.2f}"
-            lead = f"Closest prediction: {self._rows.title(self._rows, other)} ({score})."
-            if diagnoses.error_type[at] == NONE:
-                facts, lead = (
-                    {"outcome": "Found", "tone": Tone.CORRECT},
-                    f"Matched by a prediction with confidence {score}.",
-                )
-            facts |= {"reason": f"{lead} {self._reason(rows, diagnoses, at)}", "partner": other}
-            facts["overlap"] = float(diagnoses.overlap[at].min())
-        return self._link(row, image, is_gt=True, **facts)
-
-    def _reason(self, rows: Ints, diagnoses: Diagnoses, at: int) -> str:
-        error_type, target, overlap = (
-            diagnoses.error_type[at],
-            diagnoses.target[at],
-            diagnoses.overlap[at],
+    def _gt_link(self, row: int, image: int, predictions: _Diagnosed) -> Relation:
+        """Return a ground-truth relation, explained by the closest of its video's `predictions`."""
+        closest = _targeting(predictions, row)
+        if not len(closest.row):
+            reason = "No prediction is similar to this relation."
+            return self._link(
+                row, image, is_gt=True, outcome="Missed", tone=Tone.MISSED, reason=reason
+            )
+        partner, is_found = int(closest.row[0]), closest.error_type[0] == NONE
+        score = f"{self._rows.confidence[partner]:.2f}"
+        if is_found:
+            lead = f"Matched by a prediction with confidence {score}."
+        else:
+            lead = f"Closest prediction: {self.title(partner)} ({score})."
+        return self._link(
+            row,
+            image,
+            is_gt=True,
+            outcome="Found" if is_found else "Missed",
+            tone=Tone.CORRECT if is_found else Tone.MISSED,
+            reason=f"{lead} {self._reason(closest, 0)}",
+            overlap=float(closest.overlap[0].min()),
+            partner=partner,
         )
+
+    def _reason(self, predictions: _Diagnosed, at: int) -> str:
+        """Return a sentence that explains the outcome of the prediction at position `at`."""
+        row, error_type, target, overlap = (column[at] for column in predictions)
         if error_type == UNRELATED:
             return "No ground-truth relation has this triplet or similar tracks."
-        role, gt_title = int(overlap.argmin()), " ".join(self.words(target, is_gt=True))
+        role, gt_title = int(overlap.argmin()), self.title(len(self._rows) + target)
         value, needed = format_iou_and_threshold(overlap[role], MIN_VIOU)
         weakest = f"the {('subject', 'object')[role]}'s vIoU is {value}; a match needs {needed}."
         if error_type == POOR_DURATION:
             predicted_frames, gt_frames = (
-                f"{e.begin[row]} to {e.end[row] - 1}"
-                for e, row in ((self._rows, rows[at]), (self._gt, target))
+                f"{spans.begin[each]} to {spans.end[each] - 1}"
+                for spans, each in ((self._rows, row), (self._gt, target))
             )
             return (
                 f"The prediction covers frames {predicted_frames} and the ground truth covers "
@@ -255,56 +252,41 @@ class RelationScenes:
         Each ground-truth relation is followed by the predictions that match or target it. Unrelated
         predictions come last.
         """
-        images, (rows, diagnoses) = self._videos.images(video), self._diagnosed_rows(video)
-        kept = np.flatnonzero(self._rows.confidence[rows] >= min_confidence)
-        true_positive, false_positive, missed = map(
-            Timeline.tones.index, (Tone.CORRECT, Tone.WRONG, Tone.MISSED)
-        )
-        counts, frames = (
-            np.zeros((len(Timeline.tones), len(images)), np.int32),
-            np.arange(len(images)),
-        )
-        for at in kept.tolist():
-            span = slice(max(self._rows.begin[rows[at]], 0), max(self._rows.end[rows[at]], 0))
-            counts[true_positive if diagnoses.error_type[at] == NONE else false_positive, span] += 1
+        images, rows, gt = self._videos.images(video), self._rows, self._gt
+        kept, frames = self._diagnosed(video, min_confidence), np.arange(len(images))
+        counts = np.zeros((len(Timeline.tones), len(images)), np.int32)
+        for row, state in _rows_and_states(kept):
+            counts[state, max(rows.begin[row], 0) : max(rows.end[row], 0)] += 1
 
-        def lane(spans: Spans, row: int, state: int, *, is_gt: bool) -> Lane:
-            states = np.where((spans.begin[row] <= frames) & (frames < spans.end[row]), state, NONE)
-            title = " ".join(self.words(row, is_gt=is_gt)) + (
-                "" if is_gt else f" {self._rows.confidence[row]:.2f}"
-            )
-            return Lane(title, "", states, is_gt, mark_id=row + is_gt * len(self._rows))
+        def states(spans: Spans, row: int, state: int) -> Ints:
+            return np.where((spans.begin[row] <= frames) & (frames < spans.end[row]), state, NONE)
 
-        def predicted_lanes(target: int) -> list[Lane]:
-            positions = shown[diagnoses.target[shown] == target]
-            positions = positions[
-                np.argsort(diagnoses.error_type[positions] != NONE, kind="stable")
-            ].tolist()
-            return [
-                lane(
-                    self._rows,
-                    int(rows[at]),
-                    true_positive if diagnoses.error_type[at] == NONE else false_positive,
-                    is_gt=False,
-                )
-                for at in positions
-            ]
+        def predicted_lane(row: int, state: int) -> Lane:
+            title = f"{self.title(row)} {rows.confidence[row]:.2f}"
+            return Lane(title, "", states(rows, row, state), is_gt=False, mark_id=row)
 
-        shown, lanes = _most_confident(kept, diagnoses), []
-        matched_gt = set(diagnoses.target[kept][diagnoses.error_type[kept] == NONE].tolist())
-        for row in np.flatnonzero(self._gt.video == video).tolist():
-            lanes.append(
-                lane(self._gt, row, true_positive if row in matched_gt else missed, is_gt=True)
-            )
-            counts[missed] += lanes[-1].states == missed
-            lanes += predicted_lanes(row)
-        return Timeline(images, counts, lanes + predicted_lanes(NONE), noun="relations")
+        shown, lanes = kept.listed(), []
+        for row in np.flatnonzero(gt.video == video).tolist():
+            closest, mark_id = _targeting(shown, row), len(rows) + row
+            gt_states = states(gt, row, _TRUE_POSITIVE if NONE in closest.error_type else _MISSED)
+            counts[_MISSED] += gt_states == _MISSED
+            lanes.append(Lane(self.title(mark_id), "", gt_states, mark_id=mark_id))
+            lanes += starmap(predicted_lane, _rows_and_states(closest))
+        lanes += starmap(predicted_lane, _rows_and_states(_targeting(shown, NONE)))
+        return Timeline(images, counts, lanes, noun="relations")
 
 
-def _most_confident(positions: Ints, diagnoses: Diagnoses) -> Ints:
-    return positions[
-        (np.arange(len(positions)) < MAX_PREDICTIONS) | (diagnoses.error_type[positions] == NONE)
-    ]
+def _targeting(predictions: _Diagnosed, gt_row: int) -> _Diagnosed:
+    """Keep the predictions whose target is `gt_row`, and move the one that matched it first."""
+    positions = np.flatnonzero(predictions.target == gt_row)
+    is_false_positive = predictions.error_type[positions] != NONE
+    return predictions.take(positions[np.argsort(is_false_positive, kind="stable")])
+
+
+def _rows_and_states(predictions: _Diagnosed) -> Iterator[tuple[int, int]]:
+    """Pair each prediction's row with the position of its outcome in `Timeline.tones`."""
+    states = np.where(predictions.error_type == NONE, _TRUE_POSITIVE, _FALSE_POSITIVE)
+    return zip(predictions.row.tolist(), states.tolist(), strict=True)
 
 
 def _enclosing_box(boxes: Sequence[Corners | None]) -> Corners | None:

@@ -37,10 +37,8 @@ class RelationMatches:
     @lazy
     def matched_prediction(self) -> Ints:
         """(ground-truth relations,): the index of the prediction that matched each, or NONE."""
-        matched_prediction, hits = (
-            np.full(len(self.gt), NONE),
-            np.flatnonzero(self.matched_gt != NONE),
-        )
+        matched_prediction = np.full(len(self.gt), NONE)
+        hits = np.flatnonzero(self.matched_gt != NONE)
         matched_prediction[self.matched_gt[hits]] = hits
         return matched_prediction
 

@@ -12,7 +12,7 @@ from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.relations.rows import ROLES, Relations
+from ilsvrc_core.tasks.relations.rows import ROLES, Relations, videos_of
 
 
 def _records(relations: Relations, rows: Ints, dataset: Dataset) -> list[str]:
@@ -24,11 +24,8 @@ def _records(relations: Relations, rows: Ints, dataset: Dataset) -> list[str]:
         return joined_groups(boxes, relations.tracks.length[rows, role], "],[").to_pylist()
 
     def head(row: int) -> str:
-        subject, object_ = (
-            relations.objects[e[row]] for e in (relations.subject, relations.object)
-        )
         record = {
-            "triplet": [subject, relations.predicates[relations.label[row]], object_],
+            "triplet": relations.triplet(relations, row),
             "score": float(relations.confidence[row]),
             "duration": [int(relations.begin[row]), int(relations.end[row])],
         }
@@ -41,7 +38,6 @@ def _records(relations: Relations, rows: Ints, dataset: Dataset) -> list[str]:
 
 
 def _write(relations: Relations, dataset: Dataset, path: Path) -> None:
-    assert dataset.images.videos is not None
     batches, video = relations.batches(np.arange(len(relations))), NONE
     texts = thread_map(lambda rows: ",\n".join(_records(relations, rows, dataset)), batches)
     with opened_for_text(path) as write:
@@ -53,7 +49,7 @@ def _write(relations: Relations, dataset: Dataset, path: Path) -> None:
                 write(",\n")
             else:
                 video = relations.video[rows[0]]
-                write(when(done, "],\n") + json.dumps(dataset.images.videos.names[video]) + ": [\n")
+                write(when(done, "],\n") + json.dumps(videos_of(dataset).names[video]) + ": [\n")
             write(text)
         write("]}}\n")
 
