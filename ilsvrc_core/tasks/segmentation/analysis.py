@@ -8,13 +8,17 @@ from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact, slice_fac
 from ilsvrc_core.analysis.facets import ErrorType, Facet
 from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice
 from ilsvrc_core.analysis.outcome_table import ERROR_TYPE, query
+from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.tasks.segmentation.areas import ClassAreas
 from ilsvrc_core.tasks.segmentation.result import SegmentationResult
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
-from ilsvrc_core.tasks.segmentation.scoring import count_pairs
+from ilsvrc_core.tasks.segmentation.scoring import (
+    ClassAreas,
+    count_pairs,
+    final_score,
+)
 
 BOUNDARY_PIXELS = 4
 
@@ -39,7 +43,7 @@ def analyse_segmentation(result: SegmentationResult) -> Analysis:
             counts, predicted=np.where(error_type == code, counts.gt_value, counts.predicted)
         )
         accuracy, class_iou = ClassAreas.of(corrected, result.dataset).scores()
-        gain = float(accuracy + class_iou.mean()) / 2 - result.metrics["score"]
+        gain = float(final_score(accuracy, class_iou)) - result.metrics["score"]
         impacts.append(
             ErrorImpact(each, query(error_type=code), gain, class_iou - result.class_scores)
         )
@@ -57,7 +61,6 @@ def analyse_segmentation(result: SegmentationResult) -> Analysis:
         result.outcome_table_of(counts).extended(facets),
         impacts,
         gain_title="Score gain",
-        gain_pattern="+.3f",
         slices=slices,
     )
 
@@ -105,4 +108,4 @@ def _split_by_error_type(whole: PixelCounts, boundary: PixelCounts) -> tuple[Pix
 
 
 def _sort_keys(counts: PixelCounts) -> Array:
-    return (counts.image.astype(np.int64) * 256 + counts.gt_value) * 256 + counts.predicted
+    return pair_keys(pair_keys(counts.image, counts.gt_value, 256), counts.predicted, 256)

@@ -222,11 +222,8 @@ def _scan(
     if gt:
         gt_mask = read_gt_mask(gt, image, dataset)
     else:
-        image_file, shape = (
-            image_files and image_files.file(image),
-            adjust(mask, mask.shape[::-1]).shape,
-        )
-        if image_file:
+        shape = adjust(mask, mask.shape[::-1]).shape
+        if image_file := image_files and image_files.file(image):
             with notes.continuing_without("its size"):
                 shape = read_size(image_file)[::-1]
         gt_mask = np.zeros(shape, np.uint8)

@@ -16,12 +16,16 @@ from ilsvrc_core.metrics.precision import mean_of_scored
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, ratio
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
-from ilsvrc_core.tasks.segmentation.areas import ClassAreas
 from ilsvrc_core.tasks.segmentation.outcome_table import region_outcome_table
 from ilsvrc_core.tasks.segmentation.reading import read_gt_mask
 from ilsvrc_core.tasks.segmentation.rows import Masks, PixelCounts
 from ilsvrc_core.tasks.segmentation.scene import mask_scene
-from ilsvrc_core.tasks.segmentation.scoring import parsing_scores
+from ilsvrc_core.tasks.segmentation.scoring import (
+    ClassAreas,
+    accuracy_and_iou,
+    final_score,
+    pixel_iou,
+)
 from ilsvrc_core.tasks.segmentation.timeline import pixel_timeline
 
 
@@ -41,18 +45,17 @@ class SegmentationResult(Result):
             self.missing_gt = str(missing)
             return
         accuracy, self.class_scores = self.areas.scores()
-        mean_iou = float(self.class_scores.mean()) if len(masks) else math.nan
         self.metrics = {
-            "score": (accuracy + mean_iou) / 2,
-            "pixel_accuracy": accuracy,
-            "mean_iou": mean_iou,
+            "score": float(final_score(accuracy, self.class_scores)),
+            "pixel_accuracy": float(accuracy),
+            "mean_iou": float(self.class_scores.mean()) if len(masks) else math.nan,
         }
 
     def image_scores(self) -> list[ImageScore]:
         return list(self._image_scores) if self.metrics else []
 
     @lazy
-    def _image_scores(self) -> tuple[ImageScore, ImageScore]:
+    def _image_scores(self) -> list[ImageScore]:
         return self.areas.image_scores()
 
     def comparable_scores(self) -> list[ComparableScore]:
@@ -74,17 +77,17 @@ class SegmentationResult(Result):
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
         if videos := self.dataset.images.videos:
             draws = draws[videos.of_image]
-        accuracy, class_iou = parsing_scores(*(area.T @ draws for area in self.areas))
-        return (accuracy + class_iou.mean(axis=0)) / 2, class_iou
+        accuracy, class_iou = accuracy_and_iou(*(area.T @ draws for area in self.areas))
+        return final_score(accuracy, class_iou), class_iou
 
     def video_scores(self) -> Floats | None:
         videos = self.dataset.images.videos
         if videos is None or not self.metrics:
             return None
         in_video = np.eye(len(videos.names), dtype=np.int8)[videos.of_image]
-        correct, labelled, predicted = (area.T @ in_video for area in self.areas)
+        class_iou = pixel_iou(*(area.T @ in_video for area in self.areas))
         # Average over the classes that occur in the video, since most dataset classes do not.
-        return np.array(list(map(mean_of_scored, ratio(correct, labelled + predicted - correct).T)))
+        return np.array(list(map(mean_of_scored, class_iou.T)))
 
     def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
         if (videos := self.dataset.images.videos) is None:

@@ -49,9 +49,13 @@ class Masks(Columns):
         """Maps the index of each image that has a mask to its row."""
         return {image: row for row, image in enumerate(self.image.tolist())}
 
+    def size_of(self, row: int) -> Size:
+        """Return the width and height of a mask's image."""
+        return self.size[row, 0], self.size[row, 1]
+
     def stored(self, row: int) -> Array:
         """Read a mask and apply `shift` and `adjust`, without resizing it."""
-        mask = self.adjust(self.file[row].read(), (self.size[row, 0], self.size[row, 1]))
+        mask = self.adjust(self.file[row].read(), self.size_of(row))
         return _as_bytes(np.minimum(mask, 255 - self.shift)) + np.uint8(self.shift)
 
     @property
@@ -61,7 +65,7 @@ class Masks(Columns):
 
     def pixels(self, row: int) -> Array:
         """Read a mask, apply `shift` and `adjust`, and resize it to the size of its image."""
-        return at_size(self.stored(row), (self.size[row, 0], self.size[row, 1]))
+        return at_size(self.stored(row), self.size_of(row))
 
 
 def _as_bytes(mask: Array) -> Array:

@@ -1,6 +1,5 @@
 """The scene of one image: its ground-truth and predicted masks, and each class's outcome."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,8 +9,8 @@ from ilsvrc_core.analysis.result import ImageScore
 from ilsvrc_core.drawing.layers.masks import MaskLayer
 from ilsvrc_core.drawing.palette import Tone, mask_colours
 from ilsvrc_core.drawing.scene import Mark, Scene
-from ilsvrc_core.tasks.segmentation.areas import ClassAreas
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
+from ilsvrc_core.tasks.segmentation.scoring import ClassAreas, pixel_iou
 
 GOOD_IOU = 0.5
 
@@ -52,8 +51,7 @@ def _class_mark(
 ) -> Mark:
     value = label + 1
     correct, labelled, predicted = (area[image, label] for area in areas)
-    union = labelled + predicted - correct
-    overlap = correct / union if union else math.nan
+    overlap = float(pixel_iou(correct, labelled, predicted))
     if missing_gt:
         outcome, tone, reason = NOT_SCORED.title, NOT_SCORED.tone, missing_gt
     elif not labelled:

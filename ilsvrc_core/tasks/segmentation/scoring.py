@@ -1,7 +1,12 @@
 """Pixel accuracy and class IoU, as the MIT Scene Parsing (ADE20K) benchmark defines them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ilsvrc_core.analysis.result import ImageScore
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.support.arrays import Array, Floats, Ints, ratio
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
 
@@ -26,26 +31,62 @@ def count_pairs(gt: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
     return gt_value, predicted_value, totals[pairs].astype(np.int64)
 
 
-def class_areas(counts: PixelCounts, image_count: int, class_count: int) -> tuple[Floats, ...]:
-    """Return the correct, ground-truth and predicted pixel counts, each (images, classes)."""
-    counts = counts.where(counts.gt_value > 0)
+class ClassAreas(NamedTuple):
+    """Pixel counts of shape (images, classes): correct, in the ground truth, and predicted.
 
-    def summed(value: Ints, keep: Array) -> Array:
-        cell = counts.image[keep].astype(np.intp) * class_count + value[keep] - 1
-        total = np.bincount(cell, counts.pixels[keep], image_count * class_count)
-        return total.reshape(image_count, class_count)
+    Every segmentation metric is computed from them. Pixels that are unlabelled in the ground truth
+    are not counted.
+    """
 
-    return (
-        summed(counts.gt_value, counts.gt_value == counts.predicted),
-        summed(counts.gt_value, counts.gt_value > 0),
-        summed(counts.predicted, (counts.predicted > 0) & (counts.predicted <= class_count)),
-    )
+    correct: Floats
+    labelled: Floats
+    predicted: Floats
+
+    @classmethod
+    def of(cls, counts: PixelCounts, dataset: Dataset) -> "ClassAreas":
+        """Sum the counts of pairs of mask values by image and class."""
+        image_count, class_count = len(dataset.images), len(dataset.classes)
+        counts = counts.where(counts.gt_value > 0)
+
+        def summed(value: Ints, keep: Array) -> Array:
+            cell = pair_keys(counts.image[keep], value[keep] - 1, class_count)
+            total = np.bincount(cell, counts.pixels[keep], image_count * class_count)
+            return total.reshape(image_count, class_count)
+
+        return cls(
+            summed(counts.gt_value, counts.gt_value == counts.predicted),
+            summed(counts.gt_value, counts.gt_value > 0),
+            summed(counts.predicted, (counts.predicted > 0) & (counts.predicted <= class_count)),
+        )
+
+    def image_scores(self) -> list[ImageScore]:
+        """Return each image's pixel accuracy, and its mean IoU over the classes in either mask."""
+        accuracy, class_iou = accuracy_and_iou(*(area.T for area in self))
+        classes_present = np.count_nonzero(self.labelled + self.predicted, axis=1)
+        return [
+            ImageScore("pixel_accuracy", "Pixel accuracy", accuracy),
+            ImageScore("mean_iou", "Mean IoU", ratio(class_iou.sum(axis=0), classes_present)),
+        ]
+
+    def scores(self) -> tuple[Floats, Floats]:
+        """Return the pixel accuracy over all images, a scalar, and the IoUs of shape (classes,)."""
+        return accuracy_and_iou(*(area.sum(axis=0) for area in self))
 
 
-def parsing_scores(correct: Floats, labelled: Floats, predicted: Floats) -> tuple[Floats, Floats]:
+def pixel_iou(correct: Floats, labelled: Floats, predicted: Floats) -> Floats:
+    """Return the IoU from pixel counts of any one shape, or NaN where the union is empty."""
+    return ratio(correct, labelled + predicted - correct)
+
+
+def accuracy_and_iou(correct: Floats, labelled: Floats, predicted: Floats) -> tuple[Floats, Floats]:
     """Return pixel accuracy and class IoUs from pixel counts whose first axis is the class.
 
     A class that is in neither the ground truth nor the predictions has IoU 0.
     """
-    overlap = np.nan_to_num(ratio(correct, labelled + predicted - correct))
-    return ratio(correct.sum(axis=0), labelled.sum(axis=0)), overlap
+    class_iou = np.nan_to_num(pixel_iou(correct, labelled, predicted))
+    return ratio(correct.sum(axis=0), labelled.sum(axis=0)), class_iou
+
+
+def final_score(accuracy: Floats, class_iou: Floats) -> Floats:
+    """Return the mean of pixel accuracy and mean IoU. `class_iou` has the class as first axis."""
+    return (accuracy + class_iou.mean(axis=0)) / 2

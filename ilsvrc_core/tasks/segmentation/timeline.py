@@ -6,8 +6,11 @@ from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.drawing.palette import Tone, mask_colours
 from ilsvrc_core.drawing.scene import Lane, Timeline
 from ilsvrc_core.support.arrays import NONE, Ints, ratio
-from ilsvrc_core.tasks.segmentation.areas import ClassAreas
 from ilsvrc_core.tasks.segmentation.scene import GOOD_IOU
+from ilsvrc_core.tasks.segmentation.scoring import (
+    ClassAreas,
+    pixel_iou,
+)
 
 _MAX_LANES = 30
 
@@ -15,7 +18,7 @@ _MAX_LANES = 30
 def pixel_timeline(areas: ClassAreas, images: Ints, classes: Classes) -> Timeline:
     """Build a timeline of each frame's pixel error, with lanes for the largest classes."""
     correct, labelled, predicted = (area[images] for area in areas)
-    overlap = ratio(correct, labelled + predicted - correct)
+    overlap = pixel_iou(correct, labelled, predicted)
     tones = Tone.CORRECT, Tone.MISSED, Tone.WRONG
     states = np.select(
         [overlap >= GOOD_IOU, labelled > predicted, predicted > 0],

@@ -17,8 +17,7 @@ def _write_masks(masks: Masks, dataset: Dataset, path: Path) -> None:
         source = masks.file[row]
         may_copy = masks.are_as_saved and isinstance(source, StoredMask)
         stored = source.file.read() if may_copy else b""
-        size = masks.size[row, 0], masks.size[row, 1]
-        return stored if is_grey_png(stored, size) else encode_mask(masks.pixels(row))
+        return stored if is_grey_png(stored, masks.size_of(row)) else encode_mask(masks.pixels(row))
 
     image_files = thread_map(png_of, range(len(masks)))
     with zipfile.ZipFile(path, "w") as archive:
