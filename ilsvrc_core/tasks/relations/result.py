@@ -140,7 +140,7 @@ class RelationResult(ResultWithConfidences):
             overlap=np.append(matches.overlap.min(axis=1), np.full(len(missed), np.nan)),
             mark_id=mark_id,
             boxes=lambda items: scenes.boxes_around(mark_id[items], image[items], absent=np.nan),
-            title=lambda item: scenes.title(mark_id[item]),
+            title=lambda item: scenes.title(int(mark_id[item])),
         )
 
     @lazy
