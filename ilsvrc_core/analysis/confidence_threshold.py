@@ -29,12 +29,12 @@ class ResultWithConfidences(Result):
 
     @abstractmethod
     def _with_only(self, kept: Ints) -> Self:
-        """Return a result of only the rows `kept`, the most confident ones, for counting."""
+        """Return a result for counting, of only the detections `kept` by a threshold."""
 
     def above(self, min_confidence: float) -> Self:
         """Return the result without the predictions below a confidence. See `Result.above`.
 
-        The latest one is cached, because every page asks for the same threshold.
+        The latest result is cached, because every page asks for the same threshold.
         """
         if min_confidence == -np.inf:
             return self

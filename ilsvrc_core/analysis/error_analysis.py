@@ -37,7 +37,7 @@ _MOST_PAIRS_IN_JSON = 20
 
 @dataclass(frozen=True, eq=False)
 class ErrorImpact:
-    """The effect of one error type on a result: its examples and its oracle gain."""
+    """One error type's examples in a result, and how much fixing them would raise the score."""
 
     error_type: ErrorType
     examples: Query
@@ -85,7 +85,7 @@ class Analysis:
     analyse_above: "Callable[[float], Analysis] | None" = None
     """Analyses the same result at a confidence threshold. None if there are no confidences."""
     selection: Query = EVERYTHING
-    """The filter on the tables. Each table ignores the terms on the facets that it breaks down."""
+    """The filter on the tables. A table by class, for example, ignores its term on the class."""
     _latest_above: "dict[float, Analysis]" = field(default_factory=dict, init=False)
 
     def above(self, min_confidence: float) -> "Analysis":
@@ -102,7 +102,7 @@ class Analysis:
         return self if selection == self.selection else replace(self, selection=selection)
 
     def sliced_by(self, attributes: Sequence[Attribute]) -> "Analysis":
-        """Return the analysis with a slice for each user attribute, before the built-in slices."""
+        """Return the analysis with a first slice for each of the user's image attributes."""
         if not attributes:
             return self
         slices = [
@@ -126,11 +126,12 @@ class Analysis:
 
     @lazy
     def _any_class(self) -> Query:
+        """The terms of `selection` on where to look, such as a slice, except the class."""
         return self.selection.scope.without(CLASS)
 
     @lazy
     def outcome_counts(self) -> Ints:
-        """(classes, outcomes): the amount of each outcome in each class."""
+        """(classes, outcomes): the items or pixels with each outcome, in the selected slices."""
         return self.outcome_table.tabulate(CLASS, OUTCOME, self._any_class)
 
     @lazy
@@ -143,7 +144,7 @@ class Analysis:
 
     @lazy
     def _explained_counts(self) -> list[Ints | None]:
-        """For each error type, (classes + 1,): the misses that it explains, or None."""
+        """For each error type, (classes + 1,): the misses due to its false positives, or None."""
         return [
             None
             if each.explained is None
@@ -168,7 +169,7 @@ class Analysis:
 
     @property
     def has_gains(self) -> bool:
-        """Whether oracle gains are known for the selection: all classes or one, and no slice."""
+        """Whether oracle gains apply to `selection`. It may name one class, but no slice."""
         return not self._any_class.terms and len(self.selection.codes(CLASS)) <= 1
 
     @property
@@ -261,7 +262,7 @@ class Analysis:
 
     @lazy
     def totals(self) -> dict[str, int]:
-        """The amount of each outcome, by its key."""
+        """The number of items or pixels with each outcome, by its key. `selection` is ignored."""
         amounts = self.outcome_table.outcome_totals.tolist()
         return dict(zip(self.outcome_table.facets[OUTCOME].keys, amounts, strict=True))
 

@@ -38,7 +38,7 @@ class ErrorType(Category):
 
     description: str
     suspicion: Category | None = None
-    """One of SUSPICIONS: the ground-truth error that is implied if such a prediction is right."""
+    """One of SUSPICIONS: how the ground truth is wrong if a prediction of this type is right."""
 
 
 SUSPICIONS = WRONG_LABEL, BOX_MISSING, BOX_OFF = (

@@ -43,6 +43,11 @@ def group_mistakes(outcome_table: OutcomeTable, items: Ints, videos: Videos | No
 
 
 def _with_misses_joined(items: Ints, explainer: Ints, item_count: int) -> Ints:
+    """Drop each miss whose false positive is among `items`, which then takes the earlier place.
+
+    `explainer` is (items,): the false positive that explains each item, or NONE. `item_count` is
+    the length of the whole outcome table.
+    """
     place_of = np.full(item_count, NONE, np.int32)
     place_of[items] = np.arange(len(items))
     explainer_place = take_or(place_of, explainer, NONE)

@@ -88,9 +88,9 @@ class OracleGains:
         return impacts
 
     def _precisions_with_oracle(self, error_type: int) -> Floats:
-        """Return (classes,): AP if this error type's predictions matched the misses they explain.
+        """Return (classes,): AP if the false positives of `error_type` were fixed.
 
-        Its predictions that explain no miss are dropped.
+        One that explains a miss becomes a true positive for it, and the others are dropped.
         """
         is_recovered = (self.missed_error_type == error_type) & (self.explainer != NONE)
         corrected = self.explainer[is_recovered]
@@ -108,7 +108,7 @@ class OracleGains:
         return class_precisions(ranking, correct, self.ranked.positives, self.ranked.recalls)
 
     def _precisions_without_misses(self, error_type: int, before: Floats) -> Floats:
-        """Return (classes,): AP if this error type's misses were removed from the ground truth.
+        """Return (classes,): AP if the misses of `error_type` were removed from the ground truth.
 
         A class that is left without ground truth keeps its AP from `before`.
         """
@@ -122,7 +122,7 @@ class OracleGains:
         return np.where(np.isnan(after), before, after)
 
     def costs(self) -> Floats:
-        """Return (predictions + misses,): an estimate of the mAP that each one costs on its own."""
+        """Return (predictions + misses,): about how much mAP would rise without each one."""
         ranked, positives = self.ranked, np.maximum(self.ranked.positives, 1)
         prediction_costs = np.zeros(len(self.label))
         for label, rows in enumerate(ranked.ranking):

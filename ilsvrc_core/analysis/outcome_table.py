@@ -45,7 +45,11 @@ _RESULT_FACETS = OUTCOME, ERROR_TYPE, GT_CLASS, PREDICTED, PROBABILITY, KINSHIP
 
 @dataclass(frozen=True)
 class Query:
-    """A filter on an outcome table's items: the allowed codes for each facet that it names."""
+    """A filter on an outcome table's items.
+
+    Each term pairs a facet's key, such as "class", with the codes (positions among the facet's
+    values) that are allowed. An item must meet every term.
+    """
 
     terms: tuple[tuple[str, tuple[int, ...]], ...] = ()
 
@@ -57,7 +61,7 @@ class Query:
         return self & Query(((facet, allowed),))
 
     def without(self, *facets: str) -> "Query":
-        """Return the query without its terms on these facets."""
+        """Return the query without its terms on the facets whose keys are given."""
         return Query(tuple(term for term in self.terms if term[0] not in facets))
 
     def __and__(self, other: "Query") -> "Query":
@@ -130,7 +134,7 @@ class OutcomeTable:
     track: Ints | None = None
     """The id of the ground-truth track that each item belongs to, or NONE."""
     target_class: Ints | None = None
-    """The class of the ground-truth object that each item overlaps, if GT_CLASS omits some."""
+    """The class of the ground-truth object that each item overlaps, even if GT_CLASS has none."""
 
     def __len__(self) -> int:
         return len(self.image)
@@ -151,7 +155,7 @@ class OutcomeTable:
         return self.is_of_images or self.line is None or not self.line[item]
 
     def has_boxes(self, items: Ints) -> bool:
-        """Return whether the first of these items has a box."""
+        """Return whether the first of `items` has a box, or False if there are no items."""
         return bool(len(items)) and self.box(int(items[0])) is not None
 
     def box(self, item: int) -> Corners | None:
@@ -179,18 +183,18 @@ class OutcomeTable:
         return items[np.argsort(values, kind="stable")]
 
     def amount(self, items: Ints) -> int:
-        """Return the number of these items, or of their pixels if the table counts pixels."""
+        """Return the number of `items`, or of their pixels if the table counts pixels."""
         return len(items) if self.pixels is None else int(self.pixels[items].sum())
 
     def tabulate(self, rows: str, columns: str, wanted: Query = EVERYTHING) -> Ints:
-        """Cross-tabulate the wanted items' amounts by two facets: (row values, column values)."""
+        """Count the wanted items or their pixels, by the two facets keyed `rows` and `columns`."""
         facet = self.facets[rows]
         return self.tabulate_groups(facet.codes, len(facet.values), columns, wanted)
 
     def tabulate_groups(
         self, group: Ints, group_count: int, columns: str, wanted: Query = EVERYTHING
     ) -> Ints:
-        """Cross-tabulate the wanted items' amounts, as (groups, values of the facet `columns`).
+        """Count the wanted items or their pixels, as (groups, values of the facet `columns`).
 
         `group` is (items,): each item's group, or NONE to leave it out.
         """
@@ -259,7 +263,7 @@ class OutcomeTable:
         return outcome.tones[outcome.codes[item]]
 
     def caption(self, item: int) -> tuple[str, str]:
-        """Return a tile's two caption lines: the item's class or confusion, and its outcome."""
+        """Return a thumbnail's two lines of text: the item's class or confusion, and outcome."""
         error_type = self.facets[ERROR_TYPE].value(item) if ERROR_TYPE in self.facets else ""
         facts = [error_type or self.facets[OUTCOME].value(item)]
         if self.pixels is not None:
@@ -291,7 +295,7 @@ class OutcomeTable:
         return f"{names[gt]}, predicted as {names[predicted]}"
 
     def describe_values(self, key: str, codes: Sequence[int]) -> str:
-        """Return some values of a facet in words, such as "cat or dog"."""
+        """Return the values `codes` of the facet `key` in words, such as "cat or dog"."""
         return listed([self.facets[key].values[code] for code in codes], "or", 3)
 
     def describe(self, wanted: Query) -> str:
@@ -322,7 +326,7 @@ class OutcomeTable:
 
     @property
     def unit(self) -> str:
-        """What an amount counts, as a noun."""
+        """The noun for what is counted: "pixel" if the table has `pixels`, or else `noun`."""
         return self.noun if self.pixels is None else "pixel"
 
     def summarise(self, items: Ints) -> str:
@@ -345,7 +349,7 @@ def confusion_facets(names: Sequence[str], gt: Ints, predicted: Ints) -> dict[st
 
 
 def video_facet(images: ImageList, image: Ints) -> dict[str, Facet]:
-    """Return the facet of each item's video under its key, or {} for a dataset of still images."""
+    """Return {VIDEO: facet} for items in the images `image`, (items,), or {} without videos."""
     if (videos := images.videos) is None:
         return {}
     return {VIDEO: Facet.of_names("Video", videos.names, videos.of_image[image])}

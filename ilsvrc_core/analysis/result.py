@@ -88,11 +88,11 @@ class Result(ABC):
         return self
 
     def at_iou(self, threshold: float) -> "Result":
-        """Return a result with the same scores, but outcomes and scenes at another IoU."""
+        """Return a result whose outcomes and scenes use this IoU threshold. Scores stay."""
         return self
 
     def by_top1(self) -> "Result | None":
-        """Return the result with top-1 as its headline metric, or None unless that is top-5."""
+        """Return a top-5 result with top-1 as its headline metric. Other results give None."""
         return None
 
     def notes(self) -> list[str]:
@@ -134,7 +134,7 @@ class Result(ABC):
         )
 
     def outcomes_by_unit(self, wanted: Query) -> Ints:
-        """Return (units, outcomes): the wanted items' amount in each image, or in each video."""
+        """Return (units, outcomes): the wanted items or pixels in each image, or each video."""
         outcome_table, images = self.outcome_table, self.dataset.images
         unit = images.unit_of(outcome_table.image)
         return outcome_table.tabulate_groups(unit, images.unit_count, OUTCOME, wanted)
@@ -155,7 +155,7 @@ class Result(ABC):
         return np.bincount(outcome_table.image[failing], weights, len(self.dataset.images))
 
     def selected(self, selection: Query) -> Query:
-        """Return the query for a selection. One that only gives a scope selects its failures."""
+        """Return `selection`, limited to failures if it only names classes or slices."""
         if selection != selection.scope:
             return selection
         return selection.where(OUTCOME, self.failures.codes(OUTCOME))
@@ -217,6 +217,6 @@ def format_iou_and_threshold(overlap: float, threshold: float) -> tuple[str, str
 
 
 def needed_overlap(overlap: float, threshold: float, what: str) -> str:
-    """Return a sentence that gives the IoU with `what`, and the threshold for a match."""
+    """Return a sentence such as "IoU 0.41 with `what`; a match needs 0.50"."""
     value, needed = format_iou_and_threshold(overlap, threshold)
     return f"IoU {value} with {what}; a match needs {needed}."

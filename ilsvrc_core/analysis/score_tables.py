@@ -32,10 +32,10 @@ COVERAGE = "coverage"
 def with_outcome_counts(
     table: Table, outcome_table: OutcomeTable, facet: str, scope: Query, counts: Ints | None = None
 ) -> Table:
-    """Add a linked count column for each outcome that occurs, to a table with a row per value.
+    """Add a column of counts for each outcome that occurs. Its cells link to their examples.
 
-    The rows must be the values of `facet`. `counts` is (values, outcomes): the amounts within
-    `scope`, if the caller has already computed them.
+    `table` must have a row for each value of the facet whose key is `facet`. Only the items that
+    match `scope` count. `counts` is (values, outcomes), if the caller has already computed them.
     """
     scope = scope.without(facet)
     counts = outcome_table.tabulate(facet, OUTCOME, scope) if counts is None else counts

@@ -10,7 +10,9 @@ from ilsvrc_core.support.arrays import Ints, ratio
 def slice_table(outcome_table: OutcomeTable, key: str, column_key: str, selection: Query) -> Table:
     """Return a table with a row for each value of the slice whose facet is `key`.
 
-    It has the amount of every outcome. If `selection` asks for one kind of item, such as an error
+    `column_key` is the key of the table and of its first column, which names the values.
+
+    The table counts every outcome. If `selection` asks for one kind of item, such as an error
     type, it has the share of that kind instead.
     """
     facet, wanted = outcome_table.facets[key], selection.without(key)

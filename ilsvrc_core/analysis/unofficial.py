@@ -54,7 +54,7 @@ def unofficial_table(metrics: Sequence[UnofficialMetric]) -> Table:
 def titled_values(
     values: Mapping[str, float], titles: Mapping[str, str], pattern: str = ".3f"
 ) -> list[MetricValue]:
-    """Pair values with the titles that have the same keys. Integers are formatted as counts."""
+    """Give each value the title under its key. Floats get the format `pattern`; ints are counts."""
     return [
         MetricValue(key, titles[key], value, COUNT if isinstance(value, int) else pattern)
         for key, value in values.items()

@@ -97,7 +97,7 @@ class Scene:
         return next((each for each in found if each != NONE), NONE)
 
     def with_layers(self, layers: Sequence[Layer]) -> "Scene":
-        """Return the scene with these layers added on top."""
+        """Return the scene with `layers` added on top."""
         return replace(self, layers=[*self.layers, *layers]) if layers else self
 
     def mark(self, mark_id: int) -> Mark | None:

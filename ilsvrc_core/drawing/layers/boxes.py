@@ -70,9 +70,9 @@ class BoxLayer(Layer):
 def marks_on_tile(marks: Sequence[Mark], highlighted: set[int], options: ViewOptions) -> set[int]:
     """Return the ids of the marks to draw on a thumbnail.
 
-    If a mark is in focus, they are the highlighted marks, the top-1 prediction and any ranked label
-    of the focused class. Otherwise they are the highlighted ground truth and the most confident
-    highlighted predictions.
+    If a mark is hovered or selected, they are the `highlighted` marks, the top-1 prediction and any
+    ranked label of that mark's class. Otherwise they are the highlighted ground truth and the most
+    confident highlighted predictions.
     """
     if labels := {mark.label for mark in marks if mark.mark_id in options.focus}:
         ranked_labels = (e for e in marks if e.rank == 1 or (e.rank and e.label in labels))
@@ -85,7 +85,10 @@ def marks_on_tile(marks: Sequence[Mark], highlighted: set[int], options: ViewOpt
 def outline_strokes(
     mark: Mark, options: ViewOptions, is_highlighted: bool, mark_count: int
 ) -> tuple[Stroke, ...]:
-    """Return the strokes of a mark's outline, back to front, among `mark_count` shown marks."""
+    """Return the strokes of a mark's outline, back to front.
+
+    `mark_count` is the number of marks that are shown. With many, the lines are thin and plain.
+    """
     # An export fades nothing, so only the line width distinguishes the mark in focus.
     focus_width = 4 if options.is_export else 2 if options.is_tile else 3
     return _strokes(

@@ -1,4 +1,4 @@
-"""Instance masks coloured by outcome. A selected mask shows how it differs from its partner."""
+"""Instance masks coloured by outcome. A selected one is compared with its closest mask."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

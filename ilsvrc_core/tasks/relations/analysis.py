@@ -102,7 +102,10 @@ def analyse_relations(result: RelationResult) -> Analysis:
 
 
 def zero_shot(result: RelationResult, titles: Mapping[str, str]) -> UnofficialMetric:
-    """Compute the six VidVRD metrics on the triplets that occur in no training video."""
+    """Compute VidVRD's metrics on the triplets that occur in no training video.
+
+    `titles` maps each metric's key to its title.
+    """
     metric = partial(UnofficialMetric, key="zero-shot", title="Zero-shot")
     try:
         seen = {" ".join(each) for each in result.dataset.load(TRAINING_TRIPLETS)}

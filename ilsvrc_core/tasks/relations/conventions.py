@@ -134,8 +134,8 @@ def _best_overlaps(
 ) -> Floats:
     """Return each prediction's best vIoU with a ground-truth relation, shape (rows,).
 
-    The vIoU of two relations is the lower of the subjects' and the objects'. With `of_triplet`,
-    only ground-truth relations with the predicted triplet are compared.
+    The vIoU (IoU over all frames) of two relations is the lower of the subjects' and the objects'.
+    With `of_triplet`, only ground-truth relations with the predicted triplet are compared.
     """
     best, keys, gt_keys = np.zeros(len(rows)), rows.triplet_keys(rows), rows.triplet_keys(gt)
     for batch in rows.batches(np.arange(len(rows))):

@@ -10,7 +10,7 @@ from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import NONE
 
-_RUN_BYTES = 1 << 19
+_BATCH_BYTES = 1 << 19
 _LOOKAHEAD = 1 << 16
 _TEXT = re.compile(rb'"(?:[^"\\]|\\.)*"')
 _KEY, _COMMA = re.compile(rb"\s*(%s)\s*:\s*" % _TEXT.pattern), re.compile(rb"\s*,")
@@ -34,10 +34,10 @@ class ResultsWalk:
         """The video names read so far, in file order."""
         self.other_keys: dict[str, Any] = {}
         self.has_results_key = self.has_bom = self.is_cut_off = False
-        self._file, self._chunks = file, file.chunks(size=_RUN_BYTES)
+        self._file, self._chunks = file, file.chunks(size=_BATCH_BYTES)
         self._text, self._at, self._done = bytearray(), 0, 0.0
 
-    def runs(self) -> Iterator[tuple[int, JsonBatch]]:
+    def batches(self) -> Iterator[tuple[int, JsonBatch]]:
         """Yield (index in `videos`, consecutive records). Raise ValueError for malformed JSON."""
         try:
             self.has_bom = bool(self._expect(_OPEN_OBJECT, "{")[1])
@@ -99,7 +99,7 @@ class ResultsWalk:
             try:
                 value, length = json.JSONDecoder().raw_decode(text)
             except ValueError:
-                if len(text) > 32 * _RUN_BYTES:
+                if len(text) > 32 * _BATCH_BYTES:
                     raise
                 if not self._read_more():
                     if text.rstrip().endswith("}"):
@@ -117,7 +117,7 @@ class ResultsWalk:
             del self._text[: self._at]
             self._at = end = 0
             try:
-                while has_more and end < _RUN_BYTES:
+                while has_more and end < _BATCH_BYTES:
                     self._at = end = self._end_of_record()
                     has_more = bool(self._take(_NEXT_RECORD))
             except _TruncatedError:
@@ -127,6 +127,7 @@ class ResultsWalk:
         self._expect(_CLOSE_LIST, "a record or ]")
 
     def _end_of_record(self) -> int:
+        """Return the offset after the JSON object that starts at the current position."""
         text, at, depth, close = self._text, self._at + 1, 1, NONE
         while depth:
             while close < at and (close := text.find(b"}", at)) < 0:

@@ -42,6 +42,7 @@ class RelationLayer(Layer):
 
     links: Sequence[Relation]
     objects: Sequence[tuple[str, Corners]]
+    """The name and box of each ground-truth object in the frame."""
 
     def shapes(self, view: View) -> Iterator[Shape | Label]:
         options, by_id = view.options, {each.mark.mark_id: each for each in self.links}
@@ -92,7 +93,7 @@ def _without_labels(shapes: Iterator[Shape | Label]) -> Iterator[Shape]:
 
 
 def _matched_count(gt_links: Sequence[Relation]) -> tuple[str, Colour]:
-    """Return a count such as "3 of 9", and a colour that shows whether all were matched."""
+    """Count the matched relations, as in "3 of 9". The colour shows whether all are matched."""
     found = sum(each.mark.tone is Tone.CORRECT for each in gt_links)
     tone = Tone.CORRECT if found == len(gt_links) else Tone.MISSED
     return f"{found} of {len(gt_links)}", rgba(tone.value)

@@ -14,7 +14,7 @@ MIN_VIOU = 0.5
 
 
 class Overlaps:
-    """Compares some predictions of one video with all of its ground-truth relations.
+    """Compares the predictions `rows`, all of one video, with that video's ground-truth relations.
 
     Results have shape (predictions, ground-truth relations).
     """
@@ -40,8 +40,8 @@ class Overlaps:
     def of(self, role: int, gt_roles: Sequence[int]) -> list[tuple[Floats, Floats]]:
         """Compare the predicted tracks of `role` with the ground-truth tracks of `gt_roles`.
 
-        Return a pair for each of `gt_roles`: the vIoU of the whole tracks, and the vIoU within the
-        frames that they share.
+        A role is SUBJECT or OBJECT. Return a pair for each of `gt_roles`: the vIoU of the whole
+        tracks, and the vIoU within the frames that they share.
         """
         lengths = self._predicted.tracks.length[self._rows, role]
         boxes = Boxes(*self._predicted.boxes(self._rows, role, self._size))

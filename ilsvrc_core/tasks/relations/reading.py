@@ -24,8 +24,8 @@ _MAX_NAMED_RECORDS = 10_000
 _SAMPLE_ROWS = 500
 
 
-class _Flagger(NamedTuple):
-    """Makes findings that name each record by its video and its position there."""
+class RecordFlagger(NamedTuple):
+    """Makes findings that name each record by its video and its position in that video's list."""
 
     findings: Findings
     line: Ints
@@ -33,6 +33,7 @@ class _Flagger(NamedTuple):
     name_of: Callable[[int], str]
 
     def flag(self, code: str, flags: Flags, message: str) -> None:
+        """Add a finding for the records where `flags` is true, as `RowFlagger.flag` does."""
         if flags.any():
             RowFlagger(self.findings, self.line, self.image).flag(code, flags, message)
             found, rows = self.findings.pop(), np.flatnonzero(flags)[:_MAX_NAMED_RECORDS]
@@ -53,7 +54,7 @@ def read_relations(
     video = np.array([position_of.get(each, NONE) for each in ids])[group]
     place = np.arange(len(group)) - np.searchsorted(group, group) + 1
     image = take_or(videos.starts, video, NONE)
-    flagger = _Flagger(
+    flagger = RecordFlagger(
         findings,
         predictions.line,
         image,
@@ -121,9 +122,10 @@ def read_relations(
 def _name_indices(
     records: Records, places: list[int], known: Sequence[str]
 ) -> tuple[Ints, list[str]]:
-    """Convert the words at `places` in each triplet to indices, shape (places, records).
+    """Convert some words of each triplet to indices, shape (places, records).
 
-    Also return the list that they index: the `known` names, followed by the unknown ones.
+    `places` are 0 for the subject, 1 for the predicate and 2 for the object. Also return the list
+    that the indices refer to: the `known` names, followed by the unknown ones.
     """
     used = [records.words[each] for each in np.unique(records.triplet[:, places]).tolist()]
     names = list(dict.fromkeys([*known, *used]))
@@ -142,10 +144,10 @@ def faulty_spans(rows: Relations, dataset: Dataset) -> tuple[Flags, Flags]:
     return is_outside, in_any(rows.tracks.length != (rows.end - rows.begin)[:, None])
 
 
-def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> _Flagger:
-    """Return a flagger that adds findings about these rows, whose videos are in the dataset."""
+def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> RecordFlagger:
+    """Return a flagger that adds to `findings`. The videos of `rows` must be in the dataset."""
     videos = videos_of(dataset)
-    return _Flagger(
+    return RecordFlagger(
         findings,
         rows.line,
         image_of_frame(rows, rows.begin, dataset),
@@ -190,7 +192,7 @@ def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) ->
     return rows
 
 
-def _flag_names(rows: Relations, dataset: Dataset, flagger: _Flagger) -> None:
+def _flag_names(rows: Relations, dataset: Dataset, flagger: RecordFlagger) -> None:
     vocabulary, predicate_count = dataset.load(VOCABULARY), len(dataset.classes)
     is_unknown = np.maximum(rows.subject, rows.object) >= len(vocabulary.objects)
     is_unknown |= rows.label >= predicate_count

@@ -122,7 +122,7 @@ def _read_file(file: TextFile) -> PredictionColumns:
 
     def parts() -> Iterator[tuple[int, _Part]]:
         count = 0
-        for video, part in thread_map(parse, walk.runs()):
+        for video, part in thread_map(parse, walk.batches()):
             reader.first_lines.append(count + 1)
             count += len(part.score)
             yield video, part
@@ -138,7 +138,7 @@ def _read_file(file: TextFile) -> PredictionColumns:
 
 class _RecordReader(RecordReader):
     def _runs(self) -> Iterator[JsonBatch]:
-        return (batch for _, batch in ResultsWalk(self.file).runs())
+        return (batch for _, batch in ResultsWalk(self.file).batches())
 
 
 def _predictions(records: Records, origin: Origin, saved: SavedFormat) -> PredictionColumns:
@@ -175,7 +175,7 @@ def _lengths(lists: Any) -> Ints:
 
 
 def _narrowed(boxes: Floats) -> Array:
-    """Convert to the smallest lossless dtype. As float64 they can exceed the file size."""
+    """Convert boxes to the smallest lossless dtype. As float64 they can exceed the file's size."""
     with np.errstate(all="ignore"):
         for dtype in (np.int16, np.float32):
             if np.array_equal(boxes[:8], boxes[:8].astype(dtype)) and np.array_equal(
@@ -226,6 +226,7 @@ def _from_objects(records: Sequence[Any]) -> _Part:
 
 
 def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origin) -> Records:
+    """Join batches, each paired with its video's position in `videos`. Raise if none is valid."""
     position_of: defaultdict[str, int] = defaultdict(lambda: len(position_of))
     blocks: list[Array] = []
     faults: dict[int, str] = {}

@@ -64,7 +64,10 @@ class Relations(Spans):
     """The conversions that undo box conventions. They are applied whenever boxes are read."""
 
     def boxes(self, rows: Ints, role: int, size: Ints) -> Floats:
-        """Concatenate the tracks of `rows` to (4, boxes). `size` is the video's (width, height)."""
+        """Concatenate the subject's or object's tracks of `rows`, as corners of shape (4, boxes).
+
+        `role` is SUBJECT or OBJECT, and `size` is the video's (width, height).
+        """
         tracks = self.tracks
         columns = tracks.block[rows], tracks.start[rows, role], tracks.length[rows, role]
         parts = [

@@ -81,7 +81,7 @@ class RelationScenes:
 
     @lazy
     def _object_names(self) -> list[str]:
-        """The class name of each ground-truth track, numbered if its video has several such."""
+        """Each ground-truth track's class name, numbered if the class repeats in its video."""
         tracks = self._dataset.load(OBJECT_TRACKS)
         kinds = list(zip(tracks.video.tolist(), tracks.category.tolist(), strict=True))
         totals, names = Counter(kinds), []

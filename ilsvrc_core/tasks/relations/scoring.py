@@ -1,4 +1,4 @@
-"""The matching rule and the six metrics of ImageNet-VidVRD (Shang et al., 2017)."""
+"""The matching rule and the metrics of ImageNet-VidVRD (Shang et al., 2017)."""
 
 from dataclasses import dataclass, replace
 
@@ -48,7 +48,7 @@ class RelationMatches:
         return np.flatnonzero(self.matched_prediction == NONE)
 
     def take(self, rows: Ints) -> "RelationMatches":
-        """Keep only the predictions `rows`. Their matches are valid if they rank highest."""
+        """Keep only the predictions `rows`. Matches stay valid if they are the most confident."""
         return RelationMatches(
             self.rows.take(rows), self.gt, self.matched_gt[rows], self.overlap[rows]
         )

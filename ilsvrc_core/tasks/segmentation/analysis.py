@@ -90,7 +90,10 @@ def _boundary_errors(result: SegmentationResult) -> PixelCounts:
 
 
 def _split_by_error_type(whole: PixelCounts, boundary: PixelCounts) -> tuple[PixelCounts, Ints]:
-    """Split `whole` into boundary errors and the rest, with each row's error type or NONE."""
+    """Split the counts of all pixels, `whole`, into the errors near a `boundary` and the rest.
+
+    Also return the error type of each new row, or NONE if its pixels are not wrong.
+    """
     # Both are sorted by image and then by pair of values.
     row_in_whole = np.searchsorted(_sort_keys(whole), _sort_keys(boundary))
     remaining = whole.pixels.copy()

@@ -51,7 +51,7 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
 def constant_masks(masks: Masks) -> Ints:
     """Return the images whose predicted mask has a single value, unlike their ground truth.
 
-    Return none if only a few masks are constant, unless every mask is all zeros.
+    The result is empty if only a few masks are constant, unless every mask is all zeros.
     """
     counts = masks.counts
     firsts = np.flatnonzero(first_of_runs(counts.image))

@@ -34,7 +34,7 @@ def infer_mask_conventions(written: Masks, dataset: Dataset) -> Evidence:
 
 
 def _sample_rows(masks: Masks) -> Array:
-    """Sample some rows. If any masks have the wrong size, sample those, as they get converted."""
+    """Sample rows of `masks`, only among the masks of the wrong size if there are any."""
     rows = (
         np.flatnonzero(masks.has_wrong_size)
         if masks.has_wrong_size.any()
@@ -121,7 +121,10 @@ def _infer_with_gt(written: Masks, dataset: Dataset) -> Evidence:
 
 
 def _look_cropped(predicted: Array, gt_masks: list[Array], gt: Array) -> bool:
-    """Return whether the thumbnails match the ground truth better once it is centre-cropped."""
+    """Return whether the predictions match the ground truth better once it is centre-cropped.
+
+    `predicted` and `gt` are thumbnails, (masks, height, width). `gt_masks` are at full size.
+    """
 
     def centre(mask: Array, share_of_side: float) -> Array:
         side = max(round(min(mask.shape) * share_of_side), 1)
@@ -137,7 +140,8 @@ def _look_cropped(predicted: Array, gt_masks: list[Array], gt: Array) -> bool:
 def _is_clear_gain(gains: Floats, *, is_obvious: bool) -> bool:
     """Return whether the sampled masks' gains in accuracy are consistent enough to trust.
 
-    With `is_obvious`, there is other evidence, so one mask is enough.
+    `gains` is (masks,): how much a conversion raises each one's pixel accuracy. With `is_obvious`,
+    there is other evidence for the conversion, so one mask is enough.
     """
     wins, losses = np.count_nonzero(gains > 0.001), np.count_nonzero(gains < -0.001)
     is_steady = losses <= wins / 5 or gains.mean() > 3 * gains.std() / np.sqrt(len(gains))
@@ -223,7 +227,10 @@ def _keep_their_aspect(shapes: Array, sizes: Array) -> bool:
 
 
 def _look_padded(masks: list[Array], sizes: Array) -> bool:
-    """Return whether most masks have almost a single value where the padding would be."""
+    """Return whether most masks have almost a single value where the padding would be.
+
+    `sizes` is (masks, 2): the width and height of each mask's image.
+    """
     for padding in ("top-left", "centred"):
         is_blank = []
         for mask, (width, height) in zip(masks, sizes, strict=True):

@@ -37,7 +37,7 @@ RegionReader = Callable[[int, int, int], Flags]
 
 @dataclass(frozen=True)
 class _Region:
-    """Reads a region when called. Unlike a closure it compares by value, as caches need."""
+    """Reads a region's pixels when called. Unlike a closure it compares by value, for caches."""
 
     read: RegionReader
     image: int

@@ -34,11 +34,16 @@ _MASKS_AT_ONCE = 8
 
 
 class _Scan(NamedTuple):
+    """What reading one predicted mask gave."""
+
     problem: str = ""
+    """The finding code if the mask cannot be used."""
     detail: str = ""
+    """The error message that goes with `problem`, or else a note for the user."""
     size: Size = (0, 0)
     has_wrong_size: bool = False
     pairs: tuple[Ints, ...] = ()
+    """The result of `count_pairs`."""
 
 
 def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Masks]:
@@ -152,6 +157,7 @@ def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
 def _match_names(
     names: Sequence[str], saved: SavedFormat, dataset: Dataset, findings: Findings
 ) -> dict[int, str]:
+    """Map each image to the name of its mask file, and report extra and missing files."""
     chosen: dict[int, str] = {}
     extra, repeated = [], []
     for name in names:

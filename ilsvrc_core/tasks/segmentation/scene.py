@@ -23,7 +23,11 @@ def mask_scene(
     scores: Sequence[ImageScore],
     missing_gt: str,
 ) -> Scene:
-    """Build an image's scene with a mark per class, largest first. `counts` covers all images."""
+    """Build an image's scene with a mark per class, largest first.
+
+    `counts`, `areas` and `scores` cover all images. `missing_gt` says why there is no ground truth,
+    or is empty.
+    """
     some_mask = layer.gt if layer.predicted is None else layer.predicted
     size = None if some_mask is None else (some_mask.shape[1], some_mask.shape[0])
     if layer.predicted is None:

@@ -60,7 +60,7 @@ class _TrackErrors(NamedTuple):
     explainer: Ints
     """(missed tracks,): the false positive track that explains each miss, or NONE."""
     same_mistake: Ints
-    """(missed tracks,): the explainer, or else a track that switched to or from the object."""
+    """(missed tracks,): `explainer`, or else a track that switched to or from the missed one."""
 
 
 def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:

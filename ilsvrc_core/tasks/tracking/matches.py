@@ -50,7 +50,7 @@ class TrackMatches:
 
     @property
     def matched_gt(self) -> Ints:
-        """(predicted tracks,): the ground-truth track that each matched at 0.5, or NONE."""
+        """(predicted tracks,): the ground-truth track matched at overlap 0.5, or NONE."""
         return self.matched_gt_at[SHOWN]
 
     @lazy

@@ -15,7 +15,10 @@ from ilsvrc_core.tasks.tracking.matches import TrackMatches, middle_rows
 
 
 def track_outcome_table(matches: TrackMatches, dataset: Dataset) -> OutcomeTable:
-    """Build the table. Each track is shown at its first switch, or else in its middle frame."""
+    """Build the outcome table of tracks.
+
+    A track is shown where it first switches to another object, or else in its middle frame.
+    """
     detections, gt, missed = matches.detections, matches.gt, matches.missed
 
     rows = middle_rows(matches.predicted, detections.image)

@@ -82,7 +82,7 @@ class TrackResult(ResultWithConfidences):
     def _shown_frames(self) -> DetectionResult:
         """The per-frame result that the player shows. Each box has its track's confidence.
 
-        The items of the outcome table have the same confidence, so a threshold affects both alike.
+        The outcome table also uses the track's confidence, so a threshold affects both alike.
         """
         rows = replace(self.detections, confidence=self.ranking_confidence)
         return DetectionResult(rows, self.dataset, gt=self.gt)

@@ -27,7 +27,7 @@ class Switch(NamedTuple):
 
 
 def following(pairs: TrackPairs, predicted: Tracks, gt_tracks: Tracks) -> Flags:
-    """(pairs,): whether the predicted track follows the ground-truth track."""
+    """(pairs,): whether the two tracks match in FOLLOWING_SHARE of the shorter one's frames."""
     shorter_length = np.minimum(predicted.length[pairs.predicted], gt_tracks.length[pairs.gt_track])
     return pairs.matched >= FOLLOWING_SHARE * shorter_length
 
