@@ -8,9 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilsvrc_core.analysis.error_analysis import ErrorImpact
-from ilsvrc_core.analysis.facets import ErrorType
-from ilsvrc_core.analysis.outcome_table import query
+from ilsvrc_core.analysis.error_analysis import ErrorImpact, Slice, slice_facets
+from ilsvrc_core.analysis.facets import ErrorType, Facet
+from ilsvrc_core.analysis.outcome_table import (
+    CLASS,
+    COST,
+    ERROR_TYPE,
+    OutcomeTable,
+    confusion_facets,
+    explainer_of_items,
+    query,
+)
 from ilsvrc_core.metrics.precision import Ranked, class_precisions, mean_of_scored, rank_by_class
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
@@ -37,6 +45,28 @@ class OracleGains:
     explainer: Ints
     """(misses,): the false positive that explains each miss, or NONE."""
 
+    def annotated(
+        self,
+        outcome_table: OutcomeTable,
+        error_types: Sequence[ErrorType],
+        slices: Sequence[Slice],
+        *,
+        gt_class: Ints,
+        predicted_class: Ints,
+    ) -> OutcomeTable:
+        """Add all that `Analysis` needs to a table built by `predictions_then_misses`.
+
+        `gt_class` and `predicted_class` are (items,), as `confusion_facets` takes them.
+        """
+        codes = np.append(self.error_type, self.missed_error_type)
+        facets = {
+            ERROR_TYPE: Facet.of_categories("Error type", error_types, codes),
+            **confusion_facets(outcome_table.facets[CLASS].values, gt_class, predicted_class),
+            **slice_facets(slices),
+        }
+        explainer = explainer_of_items(len(self.label), self.explainer)
+        return outcome_table.extended(facets, {COST: self.costs()}, explainer=explainer)
+
     def impacts(self, error_types: Sequence[ErrorType]) -> list[ErrorImpact]:
         """Return the examples and oracle gain of each error type.
 
@@ -58,9 +88,9 @@ class OracleGains:
         return impacts
 
     def _precisions_with_oracle(self, error_type: int) -> Floats:
-        """Return (classes,): AP if this error type's predictions matched the misses they explain.
+        """Return (classes,): AP if the false positives of `error_type` were fixed.
 
-        Its predictions that explain no miss are dropped.
+        One that explains a miss becomes a true positive for it, and the others are dropped.
         """
         is_recovered = (self.missed_error_type == error_type) & (self.explainer != NONE)
         corrected = self.explainer[is_recovered]
@@ -78,7 +108,7 @@ class OracleGains:
         return class_precisions(ranking, correct, self.ranked.positives, self.ranked.recalls)
 
     def _precisions_without_misses(self, error_type: int, before: Floats) -> Floats:
-        """Return (classes,): AP if this error type's misses were removed from the ground truth.
+        """Return (classes,): AP if the misses of `error_type` were removed from the ground truth.
 
         A class that is left without ground truth keeps its AP from `before`.
         """
@@ -92,7 +122,7 @@ class OracleGains:
         return np.where(np.isnan(after), before, after)
 
     def costs(self) -> Floats:
-        """Return (predictions + misses,): an estimate of the mAP that each one costs on its own."""
+        """Return (predictions + misses,): about how much mAP would rise without each one."""
         ranked, positives = self.ranked, np.maximum(self.ranked.positives, 1)
         prediction_costs = np.zeros(len(self.label))
         for label, rows in enumerate(ranked.ranking):

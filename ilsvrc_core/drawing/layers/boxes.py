@@ -70,9 +70,9 @@ class BoxLayer(Layer):
 def marks_on_tile(marks: Sequence[Mark], highlighted: set[int], options: ViewOptions) -> set[int]:
     """Return the ids of the marks to draw on a thumbnail.
 
-    If a mark is in focus, they are the highlighted marks, the top-1 prediction and any ranked label
-    of the focused class. Otherwise they are the highlighted ground truth and the most confident
-    highlighted predictions.
+    If a mark is hovered or selected, they are the `highlighted` marks, the top-1 prediction and any
+    ranked label of that mark's class. Otherwise they are the highlighted ground truth and the most
+    confident highlighted predictions.
     """
     if labels := {mark.label for mark in marks if mark.mark_id in options.focus}:
         ranked_labels = (e for e in marks if e.rank == 1 or (e.rank and e.label in labels))
@@ -85,7 +85,10 @@ def marks_on_tile(marks: Sequence[Mark], highlighted: set[int], options: ViewOpt
 def outline_strokes(
     mark: Mark, options: ViewOptions, is_highlighted: bool, mark_count: int
 ) -> tuple[Stroke, ...]:
-    """Return the strokes of a mark's outline, back to front, among `mark_count` shown marks."""
+    """Return the strokes of a mark's outline, back to front.
+
+    `mark_count` is the number of marks that are shown. With many, the lines are thin and plain.
+    """
     # An export fades nothing, so only the line width distinguishes the mark in focus.
     focus_width = 4 if options.is_export else 2 if options.is_tile else 3
     return _strokes(
@@ -151,10 +154,7 @@ def _strokes(
     opacity, is_dashed = 0.4 if is_faded else 1, not is_gt
     width = focus_width or (1 if is_crowd and not is_gt else 2)
     line = Stroke(faded(rgba(tone.value), opacity), width, is_dashed, is_smooth=not is_crowd)
-    if is_crowd:
-        return (line,)
-    # A dark edge keeps a bright line visible on a bright image.
-    return Stroke(faded(_EDGE, opacity), width + 2, is_dashed), line
+    return (line,) if is_crowd else line.edged(faded(_EDGE, opacity))
 
 
 def _label(mark: Mark, area: Rect, options: ViewOptions) -> Label:
