@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import pytest
 
@@ -46,3 +47,14 @@ def test_the_baselines_rows_without_a_video_are_refused_for_that(data, ilsvrc):
     status, said = ilsvrc("check", data / "vidvrd", data / "vidvrd/baseline-xywh-real.json.gz")
     assert status == 1
     assert "a single list of relations, but each video needs its own list" in said
+
+
+def test_the_confusions_count_each_ground_truth_relation_once(data):
+    found = evaluate(data / "vidvrd", data / "vidvrd/prediction.json")
+    predicates = Counter(
+        relation["predicate"]
+        for path in (data / "vidvrd/vidvrd-dataset/test").glob("*.json")
+        for relation in json.loads(path.read_text())["relation_instances"]
+    )
+    by_class = found.analysis.confusion[:-1].sum(axis=1)
+    assert by_class.tolist() == [predicates[name] for name in found.dataset.classes.keys]

@@ -81,7 +81,9 @@ def analyse_relations(result: RelationResult) -> Analysis:
     slices = [Slice("duration", "duration", Facet.of_categories("Duration", _LENGTHS, codes))]
 
     nothing, gt_label = len(dataset.classes), take_or(gt.label, target, NONE)
-    is_on_gt = (error_type == NONE) | (error_type == WRONG_PREDICATE)
+    # Each relation counts once in the confusions: as matched, as confused, or as missed.
+    is_on_gt = error_type == NONE
+    is_on_gt[explainer[missed_error_type == WRONG_PREDICATE]] = True
     outcome_table = overall.annotated(
         outcome_table,
         RELATION_ERROR_TYPES,
