@@ -1,29 +1,45 @@
 """What the commands share: evaluating their predictions, and the `Answer` that they return."""
 
+import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.cli.arguments import SHARED_OPTIONS, columns_of_each
+from ilsvrc_core.cli.terminal import printable
+from ilsvrc_core.exports.tables import TABLE_FORMATS
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.output import check_outside, check_target
 from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.runs import runs_in
+from ilsvrc_core.workflows.runs import FailedRun, runs_in
 
 
 @dataclass(frozen=True)
 class Answer:
-    """A command's result, which can be printed as a JSON document or shown as text."""
+    """A command's result, which can be printed as JSON, as text, or as tables alone."""
 
     document: Callable[[], dict[str, Any]]
     show: Callable[[], None]
     ready: bool = True
     failure: str = ""
     """Why the command could do only part of its work."""
+    tables: Callable[[], Sequence[Table]] = list
+    """Returns the tables that `--format` prints."""
+    left_out: Sequence[FailedRun] = ()
+    """The runs that are missing from `tables`."""
+
+    def print_tables(self, format_name: str) -> None:
+        """Print the tables that have rows, and name on standard error the runs that they lack."""
+        for run in self.left_out:
+            print(printable(f"Left out: {run.error}"), file=sys.stderr)
+        render = TABLE_FORMATS[format_name].render
+        text = "\n".join(render(table) for table in self.tables() if table.rows)
+        print(text.replace("\r\n", "\n"), end="")
 
 
 def expand_folders(options: Namespace) -> list[Path]:
@@ -40,7 +56,8 @@ def evaluator(
 ) -> Callable[[Path], Evaluation]:
     """Open the dataset, check the output paths, and return a function that evaluates a file.
 
-    Call that function once for each predictions file, in the order of `options.prediction_paths`.
+    `output` is a file and `folder` is a folder that the command is going to write.
+    Call the returned function once for each of `options.prediction_paths`, in their order.
     """
     dataset_root = open_devkit(options.dataset_root, options.data)
     like, notes = getattr(options, "like", None), getattr(options, "notes", None)
@@ -67,5 +84,5 @@ def evaluator(
 def one_evaluation(
     options: Namespace, output: Path | None = None, folder: Path | None = None
 ) -> Evaluation:
-    """Evaluate the predictions of a command that takes only one file."""
+    """Evaluate a command's only predictions file. The parameters are those of `evaluator`."""
     return evaluator(options, output, folder)(options.prediction_paths[0])

@@ -4,6 +4,7 @@ import operator
 from argparse import Namespace
 from typing import Any
 
+from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, one_evaluation
@@ -38,22 +39,17 @@ def score(options: Namespace) -> Answer:
         )
 
     def show() -> None:
-        if not options.format:
-            views.show_check(evaluation)
-            views.show_metrics(evaluation)
-        views.show_tables(
-            views.tables_to_print(evaluation, whole=options.all or bool(options.format)), options
-        )
-        if options.format and (extras or evaluation.slice_tables):
-            print()
+        views.show_check(evaluation)
+        views.show_metrics(evaluation)
+        views.show_tables(views.class_and_video_tables(evaluation, whole=options.all), options)
         views.show_tables([*evaluation.slice_tables, unofficial_table(extras)], options, most=100)
 
-    failure = (
-        ""
-        if evaluation.has_score
-        else f"There is no official score. {evaluation.result.missing_gt}"
-    )
-    return Answer(document, show, evaluation.ready, failure)
+    def tables() -> list[Table]:
+        official = views.class_and_video_tables(evaluation, whole=True)
+        return [*official, *evaluation.slice_tables, unofficial_table(extras)]
+
+    reason = f"There is no official score. {evaluation.result.missing_gt}"
+    return Answer(document, show, evaluation.ready, when(not evaluation.has_score, reason), tables)
 
 
 def fix(options: Namespace) -> Answer:
@@ -116,23 +112,20 @@ def failures(options: Namespace) -> Answer:
             f"An image file was found for {len(with_image):,} of the selected items."
         )
 
-    def show() -> None:
+    def tables() -> list[Table]:
         narrowed = analysis.within(wanted.scope)
-        tables = [narrowed.error_type_table, narrowed.pair_table, *narrowed.slice_tables]
-        if not options.format:
-            views.show_verdict(evaluation)
-            say(
-                (evaluation.summary.headline, "bold"),
-                "  ",
-                outcome_table.describe_totals(),
-                when(
-                    analysis is not evaluation.analysis,
-                    f" at confidence threshold {options.min_confidence:g}",
-                ),
-            )
-            views.show_conversion(evaluation)
-        views.show_tables(tables + when(options.all, [analysis.class_table]), options, most=10)
-        for line in filter(None, [] if options.format else [analysis.hint, *done]):
+        usual = [narrowed.error_type_table, narrowed.pair_table, *narrowed.slice_tables]
+        return usual + when(options.all, [analysis.class_table])
+
+    def show() -> None:
+        views.show_verdict(evaluation)
+        at_threshold = f" at confidence threshold {options.min_confidence:g}"
+        totals = outcome_table.describe_totals()
+        totals += when(analysis is not evaluation.analysis, at_threshold)
+        say((evaluation.summary.headline, "bold"), "  ", totals)
+        views.show_conversion(evaluation)
+        views.show_tables(tables(), options, most=10)
+        for line in filter(None, [analysis.hint, *done]):
             say()
             say(line)
 
@@ -142,7 +135,7 @@ def failures(options: Namespace) -> Answer:
             counts["slices"][name] = list(map(operator.or_, records, counts["slices"][name]))
         return scores | counts | {"selected": len(items)}
 
-    return Answer(document, show, evaluation.ready)
+    return Answer(document, show, evaluation.ready, tables=tables)
 
 
 def info(options: Namespace) -> Answer:
@@ -176,7 +169,7 @@ def run(options: Namespace) -> Answer:
     basic = {each.__name__: each for each in (check, score, fix, failures, info, demo)}
     if options.command in basic:
         return basic[options.command](options)
-    # Only these need reviews, comparisons and reports to be loaded.
+    # Only the remaining commands need reviews, comparisons and reports to be loaded.
     from ilsvrc_core.cli.deciding import compare, threshold
     from ilsvrc_core.cli.reviewing import corrections, report, suspects
 

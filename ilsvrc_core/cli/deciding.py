@@ -4,6 +4,7 @@ import math
 from argparse import Namespace
 from typing import Any
 
+from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.analysis.thresholds import Goal
 from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, evaluator, expand_folders, one_evaluation
@@ -28,10 +29,6 @@ def compare(options: Namespace) -> Answer:
     def show() -> None:
         views.show_tables([comparison.table(baseline)], options, most=len(paths))
         differences = comparison.differences_from(baseline)
-        if options.format:
-            print()
-            views.show_tables([each.table for each in differences], options)
-            return
         for place, run in comparison.scored.items():
             if run.conversion_note:
                 say((f"{comparison.names[place]}: ", "bold"), run.conversion_note)
@@ -42,8 +39,12 @@ def compare(options: Namespace) -> Answer:
             say(each.words, f" B fixed {counted(fixed, each.changes.noun)} and broke {broken:,}.")
             views.show_tables([each.table], options, most=10)
 
+    def tables() -> list[Table]:
+        differences = comparison.differences_from(baseline)
+        return [comparison.table(baseline), *(each.table for each in differences)]
+
     are_ready = (isinstance(e, RunSummary) and e.document["ready"] for e in comparison.runs)
-    return Answer(lambda: comparison.to_json(baseline), show, all(are_ready))
+    return Answer(lambda: comparison.to_json(baseline), show, all(are_ready), tables=tables)
 
 
 def threshold(options: Namespace) -> Answer:
@@ -59,10 +60,9 @@ def threshold(options: Namespace) -> Answer:
     table = thresholds.class_table(point.confidence if point else -math.inf, goal)
 
     def show() -> None:
-        if not options.format:
-            views.show_verdict(evaluation)
-            views.show_conversion(evaluation)
-        if point and not options.format:
+        views.show_verdict(evaluation)
+        views.show_conversion(evaluation)
+        if point:
             say()
             say(
                 (f"Threshold {point.confidence!r}", "bold"),
@@ -88,4 +88,4 @@ def threshold(options: Namespace) -> Answer:
         }
 
     failure = when(point is None, f"No threshold gives {goal.title} over all classes.")
-    return Answer(document, show, evaluation.ready, failure)
+    return Answer(document, show, evaluation.ready, failure, lambda: [table])

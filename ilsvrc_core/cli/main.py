@@ -59,10 +59,12 @@ def _parse_and_run(argv: Sequence[str] | None) -> int:
         with unwinding_on_signals() if argv is None else nullcontext(), progress_line():
             answer = run(options)
             document = answer.document() if options.json else None
-        if document is None:
-            answer.show()
-        else:
+        if document is not None:
             print(json.dumps(document | ({"error": answer.failure} if answer.failure else {})))
+        elif table_format := getattr(options, "format", None):
+            answer.print_tables(table_format)
+        else:
+            answer.show()
     except InspectorError as error:
         return _report_failure(error, options)
     except MemoryError:

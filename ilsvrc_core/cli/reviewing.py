@@ -1,13 +1,12 @@
 """The commands for reviewing the ground truth: `suspects`, `corrections` and `report`."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, evaluator, expand_folders, one_evaluation
-from ilsvrc_core.cli.terminal import printable, say
+from ilsvrc_core.cli.terminal import say
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.workflows.corrections import Corrected, correction_table
@@ -36,21 +35,20 @@ def suspects(options: Namespace) -> Answer:
     table = suspect_table(find_suspects(runs), runs[0].dataset, options.limit)
 
     def show() -> None:
-        if not options.format:
-            say(
-                f"{counted(len(table.rows), 'suspect')} from "
-                f"{counted(len(runs), 'run')}, likeliest first. Models often make the same "
-                "mistakes, so look at each image before you correct it."
-            )
-            views.show_left_out(bad)
-        for each in bad if options.format else ():
-            print(printable(f"Left out: {each.error}"), file=sys.stderr)
+        say(
+            f"{counted(len(table.rows), 'suspect')} from {counted(len(runs), 'run')}, likeliest "
+            "first. Models often make the same mistakes, so look at each image before you correct "
+            "it."
+        )
+        views.show_left_out(bad)
         views.show_tables([table], options)
 
     return Answer(
         lambda: {"suspects": table.records(), "left_out": [each.to_json() for each in bad]},
         show,
         not bad and all(are_ready),
+        tables=lambda: [table],
+        left_out=bad,
     )
 
 
@@ -65,20 +63,17 @@ def corrections(options: Namespace) -> Answer:
     table = correction_table(evaluation, corrected.notes if corrected else [])
 
     def show() -> None:
-        if not options.format:
-            views.show_verdict(evaluation)
-            views.show_metrics(evaluation)
-        if options.format:
-            views.show_tables([table], options)
-        elif corrected:
+        views.show_verdict(evaluation)
+        views.show_metrics(evaluation)
+        if corrected:
             views.show_tables([corrected.table, table], options)
         else:
             say("The review notes contain no corrections for this task.")
         keys = ("", *evaluation.dataset.classes.keys)
         lost = [e for e in notes if e.correction and e.correction.label not in keys]
-        if lost and not options.format:
+        if lost:
             say(f"Left out: {counted(len(lost), 'correction')} to a class that the dataset lacks.")
-        if unassigned and not options.format:
+        if unassigned:
             say(
                 f"Left out: {counted(len(unassigned), 'note')} that may have been made on another "
                 f"dataset. If they belong here, say so in the window or add --notes {notebook.path}"
@@ -87,7 +82,7 @@ def corrections(options: Namespace) -> Answer:
     def document() -> dict[str, Any]:
         return evaluation.to_json() | {"corrected": corrected and corrected.to_json()}
 
-    return Answer(document, show, evaluation.ready)
+    return Answer(document, show, evaluation.ready, tables=lambda: [table])
 
 
 def report(options: Namespace) -> Answer:

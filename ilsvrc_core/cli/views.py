@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from ilsvrc_core.analysis.score_tables import (
     COVERAGE,
@@ -14,15 +13,12 @@ from ilsvrc_core.analysis.score_tables import (
 from ilsvrc_core.analysis.table import Table, is_gap
 from ilsvrc_core.cli.terminal import say, show_table
 from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
-from ilsvrc_core.exports.tables import TABLE_FORMATS
 from ilsvrc_core.support.wording import format_value, when
 from ilsvrc_core.workflows.evaluate import limited
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import repair_advice
+from ilsvrc_core.workflows.runs import FailedRun
 from ilsvrc_core.workflows.subset import COVERED
-
-if TYPE_CHECKING:
-    from ilsvrc_core.workflows.runs import FailedRun
 
 _SHORT_TABLE = 30
 _EXTREMES = 5
@@ -108,7 +104,7 @@ def show_metrics(evaluation: Evaluation) -> None:
 
 
 def show_conversion(evaluation: Evaluation) -> None:
-    """Print what was converted, if anything was."""
+    """Print the conventions that were undone before scoring, if there are any."""
     if evaluation.converted and evaluation.metrics:
         say(
             (evaluation.summary.conversion_note, "yellow"),
@@ -116,7 +112,7 @@ def show_conversion(evaluation: Evaluation) -> None:
         )
 
 
-def tables_to_print(evaluation: Evaluation, *, whole: bool) -> list[Table]:
+def class_and_video_tables(evaluation: Evaluation, *, whole: bool) -> list[Table]:
     """Return the tables of `ilsvrc score`: complete if `whole`, otherwise shortened."""
     result = evaluation.result
     if whole:
@@ -141,15 +137,9 @@ def tables_to_print(evaluation: Evaluation, *, whole: bool) -> list[Table]:
 
 
 def show_tables(tables: Iterable[Table], options: Namespace, *, most: int = _SHORT_TABLE) -> None:
-    """Print the tables that have rows: in `--format`, or up to `most` rows unless `--all`."""
-    for place, table in enumerate(table for table in tables if table.rows):
-        if options.format:
-            print(
-                when(place, "\n")
-                + TABLE_FORMATS[options.format].render(table).replace("\r\n", "\n"),
-                end="",
-            )
-        elif options.all or len(table.rows) <= most:
+    """Print the tables that have rows, with up to `most` rows each unless `--all` is given."""
+    for table in (each for each in tables if each.rows):
+        if options.all or len(table.rows) <= most:
             show_table(table)
         else:
             show_table(
@@ -157,8 +147,8 @@ def show_tables(tables: Iterable[Table], options: Namespace, *, most: int = _SHO
             )
 
 
-def show_left_out(runs: Iterable["FailedRun"]) -> None:
-    """Print why each of these runs was left out."""
+def show_left_out(runs: Iterable[FailedRun]) -> None:
+    """Print the error for which each failed run was left out."""
     for each in runs:
         say(("Left out", _STYLES["error"]), f"  {each.error}")
 
@@ -166,8 +156,8 @@ def show_left_out(runs: Iterable["FailedRun"]) -> None:
 def show_dataset_summaries(dataset_root: DatasetRoot, summaries: list[DatasetSummary]) -> None:
     """Print what a dataset contains and what is missing, for each task."""
     say((dataset_root.title, "bold"), f"  {dataset_root.path}")
-    for holding in summaries:
+    for summary in summaries:
         say()
-        say((holding.title, "bold"))
-        for fact, held in holding.facts:
+        say((summary.title, "bold"))
+        for fact, held in summary.facts:
             say(("+ ", "green") if held else ("- ", "yellow"), fact, indent=2)
