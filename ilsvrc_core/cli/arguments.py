@@ -35,6 +35,15 @@ class _TaskNames:
         return (benchmark.name for benchmark in BENCHMARKS)
 
 
+class _ProtocolNames:
+    """The names in the help of --protocol. The protocols are loaded only to show that help."""
+
+    def __str__(self) -> str:
+        from ilsvrc_core.metrics.protocols import PROTOCOLS
+
+        return " or ".join(PROTOCOLS)
+
+
 def _count(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
@@ -57,7 +66,10 @@ def _only(text: str) -> Path | str:
 
 
 def columns_of_each(options: Namespace) -> list[str]:
-    """Return the `--columns` value for each predictions file. Raise if the counts differ."""
+    """Return the `--columns` value for each predictions file.
+
+    Raises InspectorError unless the option is given once for all files, or once for each.
+    """
     given, count = options.columns, len(options.prediction_paths)
     if len(given) <= 1 or count == 1:
         return [",".join(given)] * count
@@ -70,7 +82,7 @@ def columns_of_each(options: Namespace) -> list[str]:
 
 
 def add_shared_options(parser: ArgumentParser) -> None:
-    """Add the options that the window takes too."""
+    """Add the options that both `ilsvrc` and `ilsvrc-inspector` take."""
     parser.add_argument(
         "--task",
         choices=_TaskNames(),
@@ -85,10 +97,12 @@ def add_shared_options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="the annotation file or split folder to use as ground truth, if several fit",
     )
-    parser.add_argument(
-        "--protocol", metavar="NAME",
-        help="score boxes by the rules of ilsvrc or coco (default: the dataset's own)",
-    )  # fmt: skip
+    # These are not `choices`, since a task with fixed rules also accepts the name of its own.
+    # argparse fills in a help text from the attributes of its action.
+    vars(parser.add_argument("--protocol", metavar="NAME")).update(
+        help="score boxes by the rules of %(protocols)s (default: the dataset's own)",
+        protocols=_ProtocolNames(),
+    )
     parser.add_argument(
         "--iou", type=float, metavar="X",
         help="the IoU at which outcomes are counted; it changes no metric (default: 0.5)",
