@@ -14,7 +14,6 @@ from ilsvrc_core.analysis.table import Table, is_gap
 from ilsvrc_core.cli.terminal import say, show_table
 from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
 from ilsvrc_core.support.wording import format_value, when
-from ilsvrc_core.workflows.evaluate import limited
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import repair_advice
 from ilsvrc_core.workflows.runs import FailedRun
@@ -99,7 +98,7 @@ def show_metrics(evaluation: Evaluation) -> None:
         say(f"{counts}.")
     show_conversion(evaluation)
     if covered := evaluation.coverage:
-        headline = limited(evaluation, COVERED).summary.headline_metric
+        headline = evaluation.limited_to(COVERED).summary.headline_metric
         say(f"The predictions cover {covered.size}. On those alone: {headline} (--only covered).")
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import assert_never
 
@@ -32,14 +33,10 @@ class PillowBackend:
         self._image = image
         # In this mode, colours with alpha are blended with the image.
         self._draw = ImageDraw.Draw(image, "RGBA")
-        self._fonts: dict[Font, ImageFont.FreeTypeFont] = {}
-        self._widths: dict[tuple[str, Font], float] = {}
-
-    def text_width(self, text: str, font: Font) -> float:
-        """The width of one line of text, in pixels."""
-        if (text, font) not in self._widths:
-            self._widths[text, font] = self._font(font).getlength(text)
-        return self._widths[text, font]
+        self._font = font_of = cache(_load_font)
+        # A cached method would make a reference cycle, which would keep the image in memory.
+        self.text_width = cache(lambda text, font: font_of(font).getlength(text))
+        """Returns the width in pixels of one line of text in a `Font`."""
 
     def draw(self, shapes: Iterable[Shape]) -> None:
         """Draw the shapes in their order."""
@@ -57,12 +54,6 @@ class PillowBackend:
                     self._panel(shape)
                 case _:
                     assert_never(shape)
-
-    def _font(self, font: Font) -> ImageFont.FreeTypeFont:
-        if font not in self._fonts:
-            path = resource(f"fonts/Inter-{'SemiBold' if font.is_bold else 'Regular'}.otf")
-            self._fonts[font] = ImageFont.truetype(path, font.size)
-        return self._fonts[font]
 
     def _rectangle(self, shape: Rectangle) -> None:
         area, stroke = shape.area, shape.stroke
@@ -122,6 +113,11 @@ class PillowBackend:
         for area, text, colour in panel.lines:
             start = round(area.left), round(area.top + area.height / 2)
             self._draw.text(start, text, colour, self._font(panel.font), "lm")
+
+
+def _load_font(font: Font) -> ImageFont.FreeTypeFont:
+    path = resource(f"fonts/Inter-{'SemiBold' if font.is_bold else 'Regular'}.otf")
+    return ImageFont.truetype(path, font.size)
 
 
 def _pixels_of(area: Rect) -> tuple[int, int, int, int]:

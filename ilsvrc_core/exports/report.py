@@ -20,7 +20,7 @@ from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.exports.overlays import Overlay, draw_overlay
 from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.predictions.mask_files import mask_files
-from ilsvrc_core.support.errors import InspectorError, reason
+from ilsvrc_core.support.errors import InspectorError, read_error
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.output import write_text
 from ilsvrc_core.support.progress import report
@@ -56,7 +56,8 @@ def save_report(
 ) -> tuple[list[Section], list[FailedRun]]:
     """Write the report to `path`, and return its sections and the runs that failed.
 
-    The report includes a comparison if several runs are scored on the same task.
+    `evaluate` is called once for each predictions file in `paths`, and `notes_of` returns a
+    dataset's review notes. The report compares the runs if several are scored on the same task.
     """
     import jinja2
 
@@ -156,15 +157,15 @@ def file_digest(path: Path) -> str:
                 report(f"Hashing {path.name}")
                 digest.update(chunk)
     except OSError as error:
-        raise InspectorError(f"{path} could not be read: {reason(error)}.") from error
+        raise read_error(path, error) from error
     return digest.hexdigest()
 
 
 def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> dict[str, Any]:
     digest = file_digest(evaluation.path)
     # The digest is only valid if the file has not changed since it was scored.
-    if evaluation.parsed.origin.lines:
-        evaluation.parsed.origin.lines.file.require_unchanged()
+    if evaluation.origin.lines:
+        evaluation.origin.lines.file.require_unchanged()
     scored = bool(evaluation.metrics)
     failures = _worst_failures(evaluation) if scored else []
     return {
@@ -227,16 +228,12 @@ def _worst_failures(evaluation: Evaluation) -> list[dict[str, Any]]:
 
     Failures whose image file is missing are used only if there are no others.
     """
-    result, outcome_table, dataset = (
-        evaluation.result,
-        evaluation.analysis.outcome_table,
-        evaluation.dataset,
-    )
+    result, dataset = evaluation.result, evaluation.dataset
+    outcome_table = evaluation.analysis.outcome_table
     items = outcome_table.ordered(outcome_table.select(result.failures), COST)
     with_image = items[dataset.image_files.present[outcome_table.image[items]]]
     items = with_image if len(with_image) else items
-    videos = dataset.images.videos
-    units = videos.of_image[outcome_table.image[items]] if videos else outcome_table.image[items]
+    units = dataset.images.unit_of(outcome_table.image[items])
     failures: list[dict[str, Any]] = []
     _, first_of_each_unit = np.unique(units, return_index=True)
     for item in items[np.sort(first_of_each_unit)[:_WORST_FAILURES]]:

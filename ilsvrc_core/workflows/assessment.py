@@ -1,7 +1,8 @@
 """The results for one file of predictions: its findings, and its scores."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -16,6 +17,7 @@ from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.convention import Aspect, Chain
 from ilsvrc_core.diagnosis.search import Diagnosis
 from ilsvrc_core.predictions.columns import Origin
+from ilsvrc_core.predictions.companions import Names
 from ilsvrc_core.support.arrays import Flags
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
@@ -29,7 +31,7 @@ from ilsvrc_core.validation.findings import (
     with_model_output_as_one,
 )
 from ilsvrc_core.validation.parsed import ParsedPredictions
-from ilsvrc_core.workflows.subset import Subset
+from ilsvrc_core.workflows.subset import COVERED, Subset
 
 _USUAL_IN_OUTPUT = (Effect.FORMAT, Effect.CONVERTS, Effect.MISSES_IMAGES)
 
@@ -71,8 +73,9 @@ class Assessment:
     only: Subset | None = None
     """The subset of images to which `written` and `conversion` are limited, if any."""
     like: Origin | None = None
-    """The validation predictions given as `like`, whose conventions are assumed here too."""
+    """The validation predictions given as `like`, whose conventions this file shares."""
     like_profile: Profile | None = None
+    """The statistics of the `like` predictions, to compare with those of this file."""
     attributes: Attributes = field(default_factory=Attributes)
     """The user's own image attributes, by which the scores are sliced."""
 
@@ -91,9 +94,12 @@ class Assessment:
         """The result that is shown: of the converted rows, or else of the file as written."""
         return self.scoring.result
 
-    def scored_on(self, dataset: Dataset) -> Result:
-        """Score the predictions that are shown on a subset or an edited copy of the dataset."""
-        task, rows = self.task_definition, self.scoring.validated.rows
+    def scored_on(self, dataset: Dataset, scoring: Scoring | None = None) -> Result:
+        """Score the rows of `scoring` on a subset or an edited copy of the dataset.
+
+        By default these are the rows of the scoring that is shown.
+        """
+        task, rows = self.task_definition, (scoring or self.scoring).validated.rows
         return task.score(
             rows if dataset.kept is None else task.limited(rows, dataset.kept), dataset
         )
@@ -107,7 +113,7 @@ class Assessment:
         return self.only.kept if self.only else np.ones(image_count, bool)
 
     def at_iou(self, threshold: float) -> Self:
-        """Return the same scores, with outcomes and error types counted at another IoU."""
+        """Return a copy that counts outcomes at another IoU threshold. No metric changes."""
         if not self.task_definition.protocol_names:
             raise InspectorError(
                 f"These predictions are read as {self.task_definition.title.lower()}, which has "
@@ -115,12 +121,30 @@ class Assessment:
             )
         if not isinstance(threshold, Real) or not 0 < threshold <= 1:
             raise InspectorError(f"The IoU is {threshold}, but must be above 0 and at most 1.")
+        return self._with_results(lambda scoring: scoring.result.at_iou(threshold))
 
-        def recounted(scoring: Scoring) -> Scoring:
-            return scoring._replace(result=scoring.result.at_iou(threshold))
+    def limited_to(self, only: Names) -> Self:
+        """Return a copy that is scored on only some images or videos, with the same findings.
 
-        conversion = self.conversion and recounted(self.conversion)
-        return replace(self, written=recounted(self.written), conversion=conversion)
+        `only` lists their names, or is "covered" for those that have predictions.
+        """
+        if isinstance(only, str) and only == COVERED:
+            subset = Subset.covering(self.dataset.images, self.result.covered())
+        else:
+            subset = Subset.listed(self.dataset.images, only)
+        if subset.is_everything:
+            return self
+        dataset = self.dataset.limited_to(subset.kept)
+        return replace(self._with_results(partial(self.scored_on, dataset)), only=subset)
+
+    def _with_results(self, result_of: Callable[[Scoring], Result]) -> Self:
+        """Return a copy with a new result for the written rows, and for any converted rows."""
+        written, conversion = self.written, self.conversion
+        return replace(
+            self,
+            conversion=conversion and conversion._replace(result=result_of(conversion)),
+            written=written._replace(result=result_of(written)),
+        )
 
     def by_top1(self) -> Self | None:
         """Return a copy whose main metric is top-1, or None if the main metric is not top-5."""
@@ -225,10 +249,14 @@ class Assessment:
         return self.is_model_output and is_usual and not self.unproven_numbers
 
     @property
+    def allows_any_format(self) -> bool:
+        """Whether no upload format applies: the predictions are in memory, or have no server."""
+        return self.origin.path is None or not self.dataset.has_server
+
+    @property
     def is_model_output(self) -> bool:
         """Whether the predictions are raw model output, not a file for an evaluation server."""
-        allows_any_format = self.origin.path is None or not self.dataset.has_server
-        return allows_any_format or any(
+        return self.allows_any_format or any(
             each.code == MODEL_OUTPUT for each in self.findings_for_people
         )
 

@@ -86,7 +86,7 @@ def corrections_for(evaluation: Evaluation, notes: Iterable[Note]) -> list[Note]
         image = dataset.images.position_of_key[subject.image]
         if not has_boxes:
             return bool(_edit(note, dataset).label != dataset.load(GT_LABELS)[image])
-        if not (subject.side == "truth" and subject.box):
+        if not subject.gt_box:
             return True
         # An infinite confidence threshold leaves no predictions, so the scene is quick to build.
         return subject.mark_in(evaluation.result.scene(image, math.inf), evaluation.dataset) != NONE
@@ -100,6 +100,8 @@ def latest_corrections(evaluation: Evaluation, notes: Iterable[Note]) -> list[No
     Where several notes correct the same label or box, only the latest is returned.
     """
     correctable, dataset = evaluation.task_definition.correctable, evaluation.dataset
+    has_boxes = Correctable.BOXES in correctable
+    has_labels = Correctable.IMAGE_LABELS in correctable
     latest: dict[str, list[Note]] = defaultdict(list)
     for note in sorted((e for e in notes if e.correction), key=lambda each: each.correction_time):
         subject, correction = note.subject, note.correction
@@ -107,21 +109,12 @@ def latest_corrections(evaluation: Evaluation, notes: Iterable[Note]) -> list[No
         is_known = subject.image in dataset.images.position_of_key and (
             not correction.label or correction.label in dataset.classes.position_of_key
         )
-        is_of_box = Correctable.BOXES in correctable and bool(correction.box or subject.box)
-        if is_known and (
-            is_of_box
-            or (
-                Correctable.IMAGE_LABELS in correctable
-                and correction.label not in ("", subject.label)
-            )
-        ):
-            of_image = latest[subject.image]
-            of_image[:] = [
-                e
-                for e in of_image
-                if Correctable.BOXES in correctable and not _have_same_target(e, note)
-            ]
-            of_image.append(note)
+        is_of_box = has_boxes and bool(correction.box or subject.box)
+        is_of_label = has_labels and correction.label not in ("", subject.label)
+        if is_known and (is_of_box or is_of_label):
+            # Without boxes an image has only one label, so it keeps only one correction.
+            earlier = when(has_boxes, latest[subject.image])
+            latest[subject.image] = [*(e for e in earlier if not _have_same_target(e, note)), note]
     return sorted(chain(*latest.values()), key=lambda each: each.correction_time)
 
 
@@ -131,7 +124,7 @@ def _have_same_target(first: Note, second: Note) -> bool:
     def target(note: Note) -> Subject:
         subject, correction = note.subject, note.correction
         assert correction is not None
-        if subject.side == "truth" and subject.box:
+        if subject.gt_box:
             return subject
         return replace(
             subject, side="added", label=when(correction.box, correction.label), box=correction.box
@@ -146,7 +139,7 @@ def _edit(note: Note, dataset: Dataset) -> GroundTruthEdit:
     return GroundTruthEdit(
         dataset.images.position_of_key[subject.image],
         position.get(subject.label, NONE),
-        subject.box if subject.side == "truth" else None,
+        subject.gt_box,
         position.get(correction.label, NONE),
         correction.box,
     )
@@ -202,10 +195,10 @@ def correction_layer(notes: Iterable[Note], dataset: Dataset, image: int) -> Cor
 def propose(
     evaluation: Evaluation, scene: Scene, mark_id: int, label: int = NONE
 ) -> tuple[Subject, Correction] | None:
-    """Return a correction to the ground truth for a mark, or None if there is nothing to correct.
+    """Return a correction to the ground truth for a scene's mark, or None if it needs none.
 
-    With `label`, the correction gives that class to the mark's object. Without it, the correction
-    makes the mark's prediction correct.
+    With `label`, a position in the class list, the correction gives that class to the mark's
+    object. Without it, the correction makes the mark's prediction correct.
     """
     dataset, correctable = evaluation.dataset, evaluation.task_definition.correctable
     mark = scene.mark(mark_id)

@@ -15,16 +15,14 @@ from ilsvrc_core.predictions.companions import Names
 from ilsvrc_core.predictions.opening import AnyPredictions
 from ilsvrc_core.predictions.roles import ColumnsOption
 from ilsvrc_core.support.progress import Progress, watching
-from ilsvrc_core.support.wording import when
 from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.validation.findings import Finding
-from ilsvrc_core.workflows.assessment import Scoring, errors_first
+from ilsvrc_core.workflows.assessment import errors_first
 from ilsvrc_core.workflows.choosing import Choice, Wanted, choose
 from ilsvrc_core.workflows.coco_key import with_ids_looked_up
 from ilsvrc_core.workflows.diagnosing import diagnosed
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.opening import open_predictions
-from ilsvrc_core.workflows.subset import COVERED, Subset
 from ilsvrc_core.workflows.versions import narrowed, with_named_version, with_split
 
 
@@ -94,10 +92,11 @@ def evaluate(
         # Each of several annotation files or folders is one split, so none is left to choose.
         wanted = Wanted(task, None if chosen.versions else split, protocol, max_detections)
         choice = choose(opened, chosen, wanted)
-        choice.parsed.notes.extend(when(key_note, [key_note]))
+        if key_note:
+            choice.parsed.notes.append(key_note)
         if len(root.versions) > 1:
             choice.parsed.notes.append(f"The ground truth is {chosen.versions[0].name}.")
-        evaluation = scored(choice, chosen)
+        evaluation = _undiagnosed(choice, chosen)
         # Do not look for conventions if the task or split is probably wrong.
         if choice.ambiguities and not evaluation.ready:
             evaluation = replace(evaluation, findings=choice.ambiguities + evaluation.findings)
@@ -114,9 +113,9 @@ def evaluate(
         if slices is not None:
             attributes = read_attributes(Path(slices), evaluation.dataset.images)
             evaluation = replace(evaluation, attributes=attributes)
-        if evaluation.origin.path is None or not evaluation.dataset.has_server:
+        if evaluation.allows_any_format:
             evaluation = _without_format_findings(evaluation)
-        evaluation = evaluation if only is None else limited(evaluation, only)
+        evaluation = evaluation if only is None else evaluation.limited_to(only)
         return evaluation if iou is None else evaluation.at_iou(iou)
 
 
@@ -140,28 +139,7 @@ def _without_format_findings(evaluation: Evaluation) -> Evaluation:
     return replace(evaluation, conversion=None) if evaluation.ready else evaluation
 
 
-def limited(evaluation: Evaluation, only: Names) -> Evaluation:
-    """Return the evaluation rescored on only some images or videos. Its findings stay the same."""
-    task, images = evaluation.task_definition, evaluation.dataset.images
-    if isinstance(only, str) and only == COVERED:
-        subset = Subset.covering(images, evaluation.result.covered())
-    else:
-        subset = Subset.listed(images, only)
-    if subset.is_everything:
-        return evaluation
-    dataset = evaluation.dataset.limited_to(subset.kept)
-
-    def rescored(scoring: Scoring) -> Scoring:
-        rows = task.limited(scoring.validated.rows, subset.kept)
-        return scoring._replace(result=task.score(rows, dataset))
-
-    conversion = evaluation.conversion and rescored(evaluation.conversion)
-    return replace(
-        evaluation, written=rescored(evaluation.written), conversion=conversion, only=subset
-    )
-
-
-def scored(choice: Choice, dataset_root: DatasetRoot) -> Evaluation:
+def _undiagnosed(choice: Choice, dataset_root: DatasetRoot) -> Evaluation:
     """Evaluate the predictions as they are written, without looking for conventions."""
     task, dataset, parsed = choice.task, choice.dataset, choice.parsed
     written = choice.as_written

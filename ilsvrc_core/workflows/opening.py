@@ -20,6 +20,7 @@ from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import ColumnsOption, Role, stated_roles
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.workflows.choosing import best_fitting
 
 _USUAL_NAMES = {Role.IMAGE: "image_name", Role.LABEL: "pred_label", Role.SCORE: "score"}
@@ -37,6 +38,7 @@ def open_predictions(
 ) -> PredictionColumns:
     """Read predictions as columns in the official order.
 
+    `columns` states the roles of a table's columns, such as "image=path,label=result".
     `names` gives each row's image, and `scores` each label's confidence, if stored separately.
     """
     for benchmark in BENCHMARKS:
@@ -47,7 +49,9 @@ def open_predictions(
         names = list(names)
     saved = open_saved(
         source,
-        DatasetLookups(partial(_is_name, dataset_root), partial(_is_image_count, dataset_root)),
+        DatasetLookups(
+            partial(_is_class_or_image, dataset_root), partial(_is_image_count, dataset_root)
+        ),
     )
     if isinstance(saved, RawTable):
         row_names = [] if names is None else read_names(names)
@@ -67,17 +71,12 @@ def _arranged(
     stated: dict[int, Role],
     names: list[str],
 ) -> PredictionColumns:
+    """Give each column of a table its role, and return the columns in the official order.
+
+    `stated` has the roles from `--columns` by column position, and `names` each row's image.
+    """
     for benchmark in [benchmark_named(task_name)] if task_name else BENCHMARKS:
-
-        def fits_best(benchmark: object = benchmark) -> bool:
-            if task_name:
-                return True
-            try:
-                return best_fitting(table.by_names(), dataset_root) == [benchmark]
-            except InspectorError:
-                # The header does not identify the task, so the values must decide.
-                return True
-
+        fits_best = partial(_fits_best, benchmark, table, dataset_root, is_stated=bool(task_name))
         arrange = benchmark.load_recogniser().arrange
         if (
             arrange
@@ -90,6 +89,17 @@ def _arranged(
     return (
         replace(predictions, ambiguous_column="") if Role.LABEL in stated.values() else predictions
     )
+
+
+def _fits_best(
+    benchmark: Benchmark, table: RawTable, dataset_root: DatasetRoot, *, is_stated: bool
+) -> bool:
+    """Whether the user chose the benchmark, or else the table's header suits no other as well."""
+    try:
+        return is_stated or best_fitting(table.by_names(), dataset_root) == [benchmark]
+    except InspectorError:
+        # The header does not identify the task, so the values must decide.
+        return True
 
 
 def _usual_names(
@@ -122,7 +132,7 @@ def _is_image_count(dataset_root: DatasetRoot, count: int) -> bool:
     return any(len(each.images) == count for each in dataset_root.datasets)
 
 
-def _is_name(dataset_root: DatasetRoot, word: str) -> bool:
+def _is_class_or_image(dataset_root: DatasetRoot, word: str) -> bool:
     datasets = dataset_root.datasets
     if any(not math.isnan(each.classes.id_of(word)) for each in datasets):
         return True

@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import platformdirs
 
@@ -17,7 +17,7 @@ from ilsvrc_core.analysis.table import Column, Table
 from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.gt_edits import SAME_BOX
-from ilsvrc_core.drawing.scene import Scene
+from ilsvrc_core.drawing.scene import Mark, Scene
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError, reason
@@ -41,17 +41,6 @@ def dataset_key(dataset: Dataset) -> str:
     return owner_of(dataset).key
 
 
-class Marked(Protocol):
-    """Something in an image that a note can be about, such as a `Mark`."""
-
-    @property
-    def is_gt(self) -> bool: ...
-    @property
-    def label(self) -> int: ...
-    @property
-    def box(self) -> Corners | None: ...
-
-
 @dataclass(frozen=True)
 class Subject:
     """The image, label or box that a note is about.
@@ -69,7 +58,7 @@ class Subject:
     """The open dataset that contains the image. This field is not stored."""
 
     @classmethod
-    def of(cls, dataset: Dataset, image: int, mark: Marked | None = None) -> "Subject":
+    def of(cls, dataset: Dataset, image: int, mark: Mark | None = None) -> "Subject":
         """Return the subject for a mark in an image's scene, or for the whole image."""
         whole = cls(dataset_key(dataset), dataset.images.keys[image], seen_in=dataset)
         if mark is None:
@@ -78,6 +67,11 @@ class Subject:
         return replace(
             whole, side="truth" if mark.is_gt else "prediction", label=label, box=mark.box
         )
+
+    @property
+    def gt_box(self) -> Corners | None:
+        """The box if the subject is a ground-truth box, otherwise None."""
+        return self.box if self.side == "truth" else None
 
     def mark_in(self, scene: Scene, dataset: Dataset) -> int:
         """Return the `mark_id` of the scene's mark that best matches this subject, or NONE."""
@@ -153,12 +147,12 @@ class Note:
     @property
     def time(self) -> datetime:
         """When the note was last changed, in UTC."""
-        return datetime.fromisoformat(self.modified).astimezone(UTC)
+        return _in_utc(self.modified)
 
     @property
     def correction_time(self) -> datetime:
-        """When its correction was made, in UTC. Editing its text or tag does not change that."""
-        return datetime.fromisoformat(self.corrected or self.modified).astimezone(UTC)
+        """When the correction was made, in UTC. Editing the note's text or tag keeps it."""
+        return _in_utc(self.corrected or self.modified)
 
 
 class Found(NamedTuple):
@@ -180,7 +174,7 @@ class Notebook:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or user_folder() / "notes.json"
-        self._is_own = path is None
+        self._is_default = path is None
 
     def find(self, dataset: Dataset) -> Found:
         """Return the notes that may concern a dataset, including deleted ones."""
@@ -195,7 +189,7 @@ class Notebook:
             elif owner.mark(image) in note.not_for:
                 kept = found.declined
             else:
-                kept = found.unassigned if self._is_own else found.own
+                kept = found.unassigned if self._is_default else found.own
             key = dataset.images.keys[image]
             subject = replace(about, dataset=owner.key, image=key, seen_in=dataset)
             kept.append(replace(note, subject=subject))
@@ -223,10 +217,11 @@ class Notebook:
             adopted = (e.edited() if e.fingerprint else e for e in unassigned.values())
             self._merge(list(map(_with_fingerprint, adopted)))
         else:
-            mark, images = owner_of(dataset).mark, (unassigned[e.id].subject.image for e in earlier)
-            marks = (mark(position[image]) for image in images)
-            pairs = zip(earlier, marks, strict=True)
-            self._merge([replace(note, not_for=(digest,)) for note, digest in pairs])
+            owner, declined = owner_of(dataset), []
+            for note in earlier:
+                image = position[unassigned[note.id].subject.image]
+                declined.append(replace(note, not_for=(owner.mark(image),)))
+            self._merge(declined)
         return earlier
 
     def unsettle(self, earlier: Sequence[Note]) -> None:
@@ -254,11 +249,12 @@ class Notebook:
         if not self.path.exists():
             return []
         # Windows cannot replace a file while another window has it open for reading.
-        with self._locked("read") if self._is_own else nullcontext():
+        with self._locked("read") if self._is_default else nullcontext():
             return read_notes(self.path)
 
     @contextmanager
     def _locked(self, verb: str) -> Iterator[None]:
+        """Lock the notes file. `verb`, "read" or "written", goes into the message of an error."""
         from filelock import FileLock
 
         try:
@@ -315,27 +311,27 @@ def read_notes(path: Path) -> list[Note]:
 
 def _note(record: dict[str, Any]) -> Note:
     about = record["subject"]
-
     dataset, image, side, label = (str(about[key]) for key in ("dataset", "image", "side", "label"))
     subject = Subject(dataset, image, side, label, _box(about["box"]))
     tag, text, author, id_ = (str(record[key]) for key in ("tag", "text", "author", "id"))
-    note = Note(subject, tag, text, author, id_, str(record["modified"]))
+    modified = _in_utc(str(record["modified"])).isoformat()
     # Version 1 has no corrections.
     stored = record.get("correction")
     correction = Correction(str(stored["label"]), _box(stored["box"])) if stored else None
-    note = replace(note, modified=note.time.isoformat(), correction=correction)
     # Versions 1 and 2 have none of the rest.
-    note = replace(note, corrected=record.get("corrected"))
     fingerprint = None
     if known := record.get("fingerprint"):
         path, file, listing = (str(known[key]) for key in ("path", "file", "listing"))
         fingerprint = Fingerprint(path, file, tuple(map(str, known["boxes"])), listing)
-    return replace(
-        note,
-        corrected=note.correction_time.isoformat(),
-        fingerprint=fingerprint,
-        not_for=tuple(map(str, record.get("not_for", ()))),
+    corrected = _in_utc(record.get("corrected") or modified).isoformat()
+    not_for = tuple(map(str, record.get("not_for", ())))
+    return Note(
+        subject, tag, text, author, id_, modified, correction, corrected, fingerprint, not_for
     )
+
+
+def _in_utc(iso_time: str) -> datetime:
+    return datetime.fromisoformat(iso_time).astimezone(UTC)
 
 
 def _box(stored: Any) -> Corners | None:

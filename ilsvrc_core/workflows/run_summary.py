@@ -21,7 +21,7 @@ from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.runs import RunIdentity, identity_fields
 
-GROUPS = 250
+_MOST_GROUPS = 250
 """The jackknife leaves out one image or video at a time, or if there are more, a random group."""
 _GROUPS_AT_ONCE = 50
 _FEWEST_UNITS = 6
@@ -47,13 +47,13 @@ class Jackknife(NamedTuple):
     """(classes,): how many images or videos have each class."""
 
     @classmethod
-    def of(cls, result: Result, is_scored: Flags, seed: int, most_groups: int) -> "Jackknife":
-        """Rescore a result with each of up to `most_groups` random groups left out.
+    def of(cls, result: Result, is_scored: Flags, seed: int) -> "Jackknife":
+        """Rescore a result with each random group of images or videos left out in turn.
 
         `is_scored` is (units,), where a unit is an image or a video. Runs with the same scored
         units and seed get the same groups.
         """
-        count = min(int(is_scored.sum()), most_groups)
+        count = min(int(is_scored.sum()), _MOST_GROUPS)
         group = np.full(len(is_scored), NONE)
         group[is_scored] = np.random.default_rng(seed).permutation(is_scored.sum()) % max(count, 1)
 
@@ -98,12 +98,14 @@ class RunSummary(RunIdentity):
     metric_values: list[tuple[Metric, float]]
     verdict: str
     conversion_note: str
+    """Sentences on the conventions that were undone before scoring, or ""."""
     unrepaired: str
     """A sentence on a convention that was not undone and so lowers the scores, or ""."""
     scored_images: Flags
     unit_count: int
     """How many images, or videos, are scored."""
     class_score: Column
+    """The title and number format of `class_scores`."""
     class_scores: Floats
     gt_objects: GroundTruthScores
     jackknife: Jackknife | None
@@ -112,8 +114,8 @@ class RunSummary(RunIdentity):
     """The top-1 summary of a run whose main metric is top-5, to compare with top-1 runs."""
 
     @classmethod
-    def of(cls, run: Evaluation, seed: int = 0, groups: int = GROUPS) -> "RunSummary":
-        """Summarise and resample a run. Without a score this raises MissingGroundTruthError."""
+    def of(cls, run: Evaluation, seed: int = 0) -> "RunSummary":
+        """Summarise a run, or raise MissingGroundTruthError. `seed` picks jackknife groups."""
         result, by_top1 = run.result, run.by_top1()
         if not run.has_score:
             raise MissingGroundTruthError(f"{run.path.name} cannot be scored. {result.missing_gt}")
@@ -130,7 +132,7 @@ class RunSummary(RunIdentity):
             Column("score", result.class_score_title, result.class_score_pattern),
             result.class_scores,
             result.gt_scores(),
-            None if result.is_accuracy else Jackknife.of(result, is_scored, seed, groups),
+            None if result.is_accuracy else Jackknife.of(result, is_scored, seed),
             cls.of(by_top1) if by_top1 else None,
             **identity_fields(run),
         )
