@@ -19,18 +19,17 @@ from ilsvrc_core.demo.catalogue import (
     PARSING_IDS,
     VID_CLASSES,
 )
-from ilsvrc_core.demo.models import ImageAnnotation
 from ilsvrc_core.demo.other_datasets import write_class_folders, write_coco
 from ilsvrc_core.demo.prediction_files import (
     add_parsing_masks,
     prepared,
     save_image,
+    save_video,
     write_ilsvrc_predictions,
     write_rows,
 )
 from ilsvrc_core.demo.relations import write_relations
-from ilsvrc_core.demo.scenes import FRAMES, VIDEOS, Scene
-from ilsvrc_core.files.video import write_video
+from ilsvrc_core.demo.scenes import FRAMES, VIDEOS, ImageAnnotation, Scene
 from ilsvrc_core.support.progress import report
 
 _DEVKIT = "ILSVRC/devkit/data"
@@ -59,11 +58,12 @@ def _write_clsloc(folder: Path) -> list[ImageAnnotation]:
     kinds = rng.sample(CLSLOC_CLASSES * 5, len(CLSLOC_CLASSES) * 5)
     names = _write_lists(folder, "CLS-LOC", "ILSVRC2012", len(kinds))
     drawn = _with_progress((scenes.portrait(kind, rng) for kind in kinds), len(kinds), 0, 0.25)
-    annotations, features, portraits = [], [], list(drawn)
+    portraits = list(drawn)
     write_class_folders(folder, portraits)
-    for name, scene in zip(names, portraits, strict=True):
-        annotations.append(_write_scene(folder, "CLS-LOC", name, scene))
-        features.append(_feature_vector(scene))
+    annotations = [
+        _write_scene(folder, "CLS-LOC", *pair) for pair in zip(names, portraits, strict=True)
+    ]
+    features = list(map(_feature_vector, portraits))
     np.save(folder / "features.npy", np.array(features, dtype=np.float32))
     stem = folder / _DEVKIT / "ILSVRC2015_clsloc_validation"
     write_rows(Path(f"{stem}_ground_truth.txt"), ([CLSLOC_CLASSES.index(k) + 1] for k in kinds))
@@ -110,8 +110,7 @@ def _write_vid(folder: Path) -> list[ImageAnnotation]:
             annotations.append(_write_scene(folder, "VID", name, scene, with_image=not as_video))
         filmed.append((Path(name).parent.name, frames))
         if as_video:
-            video_path = prepared(folder / f"ILSVRC/Data/VID/snippets/val/{filmed[-1][0]}.mp4")
-            write_video(video_path, (np.asarray(each.image) for each in frames), 24)
+            save_video(frames, folder / f"ILSVRC/Data/VID/snippets/val/{filmed[-1][0]}.mp4")
     write_relations(folder, filmed)
     return annotations
 
@@ -186,7 +185,7 @@ def _write_scene(
         lines.append("\t" + _tags(object=body))
     path = folder / f"ILSVRC/Annotations/{task}/val/{name}.xml"
     write_rows(path, ([line] for line in (*lines, "</annotation>")))
-    return scene.image.size, scene.objects
+    return scene.annotation
 
 
 def _tags(**elements: object) -> str:

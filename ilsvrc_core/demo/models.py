@@ -1,4 +1,4 @@
-"""Simulated predictions: the ground truth, with the kinds of error that gt_name models make."""
+"""Simulated predictions: the ground truth, with the kinds of error that real models make."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,8 @@ import numpy as np
 from PIL import Image
 
 from ilsvrc_core.demo.catalogue import CLSLOC_CLASSES, KINDS, PARSING_IDS, VID_CLASSES
-from ilsvrc_core.demo.scenes import FRAME_SIZE, FRAMES, Box, GroundTruth, Size, clip
+from ilsvrc_core.demo.scenes import FRAME_SIZE, FRAMES, Box, ImageAnnotation, Size, clip
 
-ImageAnnotation = tuple[Size, list[GroundTruth]]
 Row = tuple[int | str, ...]
 
 
@@ -46,6 +45,7 @@ BASELINE = Model(
     | {(2, 1): "fragmented", (2, 2): "missed", (3, 1): "missed", (3, 2): "drifted"},
     (("mountain", "hill"), ("car", "bus"), ("water", "sky"), ("tree", "hill"), ("hill", "grass")),
 )
+MODELS = MAIN, BASELINE
 _DETECTION_FAULTS = "localization", "classification", "duplicate", "missed", "background", "both"
 
 

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from ilsvrc_core.data.run_lengths import RunLengths, encoded
 from ilsvrc_core.demo.catalogue import CLSLOC_CLASSES, DET_CLASSES, KINDS
-from ilsvrc_core.demo.models import BASELINE, MAIN, detections, ranked_labels
+from ilsvrc_core.demo.models import MODELS, detections, ranked_labels
 from ilsvrc_core.demo.prediction_files import prepared, save_image
 from ilsvrc_core.demo.scenes import Scene
 from ilsvrc_core.support.arrays import Flags
@@ -28,15 +28,12 @@ def write_class_folders(folder: Path, portraits: Sequence[Scene]) -> None:
     for number, scene in enumerate(portraits):
         names.append(f"{scene.objects[0].kind}/{number:03d}.jpg")
         save_image(scene.image, folder / "class-folders/val" / names[-1])
-    for model in (MAIN, BASELINE):
-        rng, logits = (
-            Random(f"logits{model.suffix}"),
-            np.zeros((len(names), len(classes)), np.float32),
-        )
+    for model in MODELS:
+        rng = Random(f"logits{model.suffix}")
+        logits = np.zeros((len(names), len(classes)), np.float32)
         for row, scene in zip(logits, portraits, strict=True):
             top5 = [
-                CLSLOC_CLASSES[int(e[0]) - 1]
-                for e in ranked_labels(model, (scene.image.size, scene.objects), rng)
+                CLSLOC_CLASSES[int(e[0]) - 1] for e in ranked_labels(model, scene.annotation, rng)
             ]
             lead = rng.uniform(1, 5) if top5[0] == scene.objects[0].kind else rng.uniform(0.1, 3)
             row[list(map(classes.index, top5))] = 3 + lead, 3, 2, 1.4, 1
@@ -69,8 +66,8 @@ def write_coco(folder: Path, drawn: Sequence[Scene]) -> None:
     gt = {"images": images, "annotations": annotations, "categories": categories}
     prepared(folder / "coco/annotations/instances_val2017.json").write_text(json.dumps(gt))
 
-    gt_by_image = [(scene.image.size, scene.objects) for scene in drawn]
-    for model in (MAIN, BASELINE):
+    gt_by_image = [scene.annotation for scene in drawn]
+    for model in MODELS:
         masks = []
         for index, label, score, *box in detections(
             model, gt_by_image, DET_CLASSES, Random(f"coco{model.suffix}")

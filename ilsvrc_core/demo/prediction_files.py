@@ -7,11 +7,16 @@ from pathlib import Path
 from random import Random
 from zipfile import ZipFile, ZipInfo
 
+import numpy as np
 from PIL import Image
 
 from ilsvrc_core.demo import models
 from ilsvrc_core.demo.catalogue import DET_CLASSES, VID_CLASSES
-from ilsvrc_core.demo.models import BASELINE, MAIN, ImageAnnotation, Row
+from ilsvrc_core.demo.models import MAIN, MODELS, Row
+from ilsvrc_core.demo.scenes import ImageAnnotation, Scene
+from ilsvrc_core.files.video import write_video
+
+FRAME_RATE = 24
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[object]], separator: str = " ") -> None:
@@ -33,7 +38,7 @@ def write_ilsvrc_predictions(
     frames: list[ImageAnnotation],
 ) -> None:
     """Write each model's cls, loc, det, vid and track files, and one det file with faults."""
-    for model in (MAIN, BASELINE):
+    for model in MODELS:
         rng = Random(f"guesses{model.suffix}")
         ranked_labels = [models.ranked_labels(model, each, rng) for each in portraits]
         det = list(models.detections(model, det_images, DET_CLASSES, Random(f"det{model.suffix}")))
@@ -71,12 +76,20 @@ def save_image(image: Image.Image, path: Path) -> None:
     image.save(prepared(path), "JPEG", quality=90, subsampling=0)
 
 
+def save_video(frames: Iterable[Scene], path: Path) -> None:
+    """Write the images of scenes as a video, creating its folder if necessary."""
+    write_video(prepared(path), (np.asarray(each.image) for each in frames), FRAME_RATE)
+
+
 def add_parsing_masks(stem: Path, name: str, gt: Image.Image, first: bool) -> None:
-    """Add each model's predicted mask for one image to its zip file. `first` starts a new zip."""
+    """Add each model's predicted mask for the image `name` to that model's zip file.
+
+    A zip's path is `stem` plus the model's suffix. `first` starts a new zip.
+    """
     # In a video, 12 consecutive frames share a seed, so that errors persist.
     video, _, frame = name.rpartition("/")
     seed = f"{video}{int(frame) // 12}" if video else name
-    for model in (MAIN, BASELINE):
+    for model in MODELS:
         png = BytesIO()
         mask = models.segmentation(model, gt, Random(seed + model.suffix))
         mask.save(png, "PNG", compress_level=1)

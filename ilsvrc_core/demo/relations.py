@@ -11,10 +11,9 @@ import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.demo.catalogue import KINDS
-from ilsvrc_core.demo.models import BASELINE, MAIN, Model, box_near
-from ilsvrc_core.demo.prediction_files import prepared, write_rows
+from ilsvrc_core.demo.models import MODELS, Model, box_near
+from ilsvrc_core.demo.prediction_files import FRAME_RATE, prepared, save_video, write_rows
 from ilsvrc_core.demo.scenes import FRAME_SIZE, Scene
-from ilsvrc_core.files.video import write_video
 from ilsvrc_core.predictions.columns import CORNER_NAMES
 from ilsvrc_core.support.arrays import Ints
 
@@ -26,6 +25,7 @@ _OPPOSITE = {
     "beneath": "above",
     "larger": "taller",
 }
+_RELATION_KEYS = "subject_tid", "predicate", "object_tid", "begin_fid", "end_fid"
 _FAULTS = "predicate", "track", "name", "duration", "reversed", "duplicate", "missed"
 
 
@@ -33,11 +33,7 @@ def write_relations(folder: Path, videos: Sequence[tuple[str, Sequence[Scene]]])
     """Write each video, its VidVRD annotation file, and each model's predicted relations."""
     gt_by_video = {}
     for name, frames in videos:
-        write_video(
-            prepared(folder / f"vidvrd/videos/{name}.mp4"),
-            (np.asarray(e.image) for e in frames),
-            24,
-        )
+        save_video(frames, folder / f"vidvrd/videos/{name}.mp4")
         tracks = np.array([[each.box for each in frame.objects] for frame in frames]).swapaxes(0, 1)
         kinds = [each.kind for each in frames[0].objects]
         relations = list(_gt_relations(tracks))
@@ -45,7 +41,7 @@ def write_relations(folder: Path, videos: Sequence[tuple[str, Sequence[Scene]]])
         annotation = {
             "video_id": name,
             "frame_count": len(frames),
-            "fps": 24,
+            "fps": FRAME_RATE,
             "width": FRAME_SIZE[0],
             "height": FRAME_SIZE[1],
             "subject/objects": [{"tid": tid, "category": kind} for tid, kind in enumerate(kinds)],
@@ -57,14 +53,7 @@ def write_relations(folder: Path, videos: Sequence[tuple[str, Sequence[Scene]]])
                 for frame in tracks.swapaxes(0, 1).tolist()
             ],
             "relation_instances": [
-                dict(
-                    zip(
-                        ("subject_tid", "predicate", "object_tid", "begin_fid", "end_fid"),
-                        each,
-                        strict=True,
-                    )
-                )
-                for each in relations
+                dict(zip(_RELATION_KEYS, each, strict=True)) for each in relations
             ],
         }
         prepared(folder / f"vidvrd/test/{name}.json").write_text(json.dumps(annotation))
@@ -72,7 +61,7 @@ def write_relations(folder: Path, videos: Sequence[tuple[str, Sequence[Scene]]])
         (a, predicate, b) for a in KINDS for predicate in _OPPOSITE for b in KINDS if a != "fox"
     ]
     write_rows(folder / "vidvrd/train_triplets.txt", [*seen, ("dog", "taller", "fox")])
-    for model in (MAIN, BASELINE):
+    for model in MODELS:
         rng, faults = Random(f"relations{model.suffix}"), cycle(_FAULTS)
         results = {
             name: list(_predictions(model, *video, rng, faults))

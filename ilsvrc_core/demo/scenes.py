@@ -31,6 +31,10 @@ class GroundTruth(NamedTuple):
     occluded: bool
 
 
+ImageAnnotation = tuple[Size, list[GroundTruth]]
+"""An image's (width, height) and its objects."""
+
+
 @dataclass(frozen=True)
 class Actor:
     """An object to be drawn: its class name, place and pose."""
@@ -56,6 +60,11 @@ class Scene:
     owners: Image.Image
     """The instance mask: each pixel is its object's number, counted from 1, or 0 for background."""
     labels: Image.Image | None = None
+
+    @property
+    def annotation(self) -> ImageAnnotation:
+        """The ground truth without any pixels, from which predictions are simulated."""
+        return self.image.size, self.objects
 
 
 _SHOWPIECE = (
@@ -110,7 +119,10 @@ def portrait(kind: str, rng: Random) -> Scene:
 
 
 def crowds(counts: Sequence[int], rng: Random, labelled: bool = False) -> Iterator[Scene]:
-    """Draw an image for each object count in `counts`, using all classes about equally often."""
+    """Draw an image for each object count in `counts`, using all classes about equally often.
+
+    With `labelled`, each scene also has a segmentation mask.
+    """
     uses = dict.fromkeys(KINDS, 0)
     for number, count in enumerate(counts):
         setting, light = SETTINGS[number % len(SETTINGS)], LIGHTS[number % len(LIGHTS)]
@@ -128,7 +140,10 @@ def crowds(counts: Sequence[int], rng: Random, labelled: bool = False) -> Iterat
 def film(
     setting: Setting, light: Light, cast: Sequence[Actor], rng: Random, labelled: bool = False
 ) -> Iterator[Scene]:
-    """Draw the frames of a video. Every frame lists its objects in the order of `cast`."""
+    """Draw the frames of a video. Every frame lists its objects in the order of `cast`.
+
+    With `labelled`, each frame also has a segmentation mask.
+    """
     backdrop, labels = paint_backdrop(FRAME_SIZE, setting, light, rng, labelled)
     for frame in range(FRAMES):
         actors = [_advance(actor, frame) for actor in cast]
