@@ -15,11 +15,13 @@ class Kind:
     draw: Callable[[Pen, str, float], None]
     colours: tuple[str, ...]
     habitat: str
+    """Where the object is placed: "land", "road", "water" or "sky"."""
     size: float
-    """The side of the square that it is drawn in, as a percentage of the image height."""
+    """The side of the object's square, as a percentage of the image height."""
     look_alike: str
-    """The class that the simulated models confuse it with."""
+    """The class that the simulated models predict in place of this one."""
     parsing_class: str | None
+    """The object's class in segmentation masks, or None if it is unlabelled there."""
 
 
 _PAINTS = "#e8504f", "#2f8fdd", "#f6b332", "#1fae9b", "#8d68d6", "#f27d42"

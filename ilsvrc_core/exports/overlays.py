@@ -39,7 +39,8 @@ def draw_overlay(
     """Draw the scene of one image over that image, keeping the image's aspect ratio.
 
     `image` is a position in the image list, `focus` is the `mark_id` of the mark to highlight, and
-    `longest_side` is in pixels. `above` holds extra layers to draw on top.
+    `longest_side` is in pixels. Predictions below `min_confidence` are hidden. `above` holds extra
+    layers to draw on top.
     """
     scene, image_data = result.scene(image, min_confidence), None
     with suppress(InspectorError):

@@ -66,7 +66,10 @@ def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, pat
 def save_items_images(
     result: Result, outcome_table: OutcomeTable, items: Ints, folder: Path, *, force: bool = False
 ) -> None:
-    """Save each item's image as a JPEG with its overlay, at the table's confidence threshold."""
+    """Save each item's image as a JPEG with its overlay, at the table's confidence threshold.
+
+    `items` index the outcome table. `force` allows replacing existing files.
+    """
     from ilsvrc_core.exports.overlays import draw_overlay
 
     def name(place: int, item: int) -> str:

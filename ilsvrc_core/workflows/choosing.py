@@ -67,7 +67,7 @@ def _fit(benchmark: Benchmark, predictions: PredictionColumns, dataset_root: Dat
 
 
 def best_fitting(predictions: PredictionColumns, dataset_root: DatasetRoot) -> list[Benchmark]:
-    """Return the benchmarks that the columns suit best, preferring those that the dataset has."""
+    """Return the benchmarks that best fit the columns, preferring any that the dataset has."""
     fits: dict[Benchmark, Fit] = {}
     for benchmark in sorted(BENCHMARKS, key=lambda each: -each.load_recogniser().best_fit):
         if benchmark.load_recogniser().best_fit >= max(fits.values(), default=Fit.IMPOSSIBLE):
@@ -109,7 +109,7 @@ def choose(predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: Wa
 
 
 def _splits(benchmark: Benchmark, dataset_root: DatasetRoot) -> list[Dataset]:
-    """The splits that have this benchmark's task, those with public ground truth first."""
+    """Return the splits that have the benchmark's task, with public ground truth first."""
     splits = dataset_root.splits(benchmark.kind)
     return [each for each in splits if each.has(benchmark.load_task().parts[0])]
 

@@ -35,7 +35,7 @@ def with_ids_looked_up(
         return predictions, ""
     file = max(keys, key=lambda e: np.isin(predictions.sampled(0), keys[e]["image_ids"]).sum())
     key, columns = keys[file], list(predictions.columns)
-    columns[0] = _by_name(columns[0], key["image_ids"], unpack_texts(key["file_names"]))
+    columns[0] = _ids_as_names(columns[0], key["image_ids"], unpack_texts(key["file_names"]))
     names = unpack_texts(key["class_names"])
     is_known = any(
         share(np.isfinite(list(map(each.classes.id_of, names)))) > 0.5
@@ -48,14 +48,15 @@ def with_ids_looked_up(
     )
     is_known &= not is_same
     if is_known and not predictions.words_in(1):
-        columns[1] = _by_name(columns[1], key["class_ids"], names)
+        columns[1] = _ids_as_names(columns[1], key["class_ids"], names)
     what = "Image and category ids" if is_known else "Image ids"
     saved = replace(predictions.saved, has_ids_looked_up=True)
     note = f"{what} are looked up in {file.name}."
     return replace(predictions, columns=columns, saved=saved), note
 
 
-def _by_name(column: Column, ids: Ints, names: list[str]) -> Column:
+def _ids_as_names(column: Column, ids: Ints, names: list[str]) -> Column:
+    """Replace each id in a column with its name. `ids` and `names` are in the same order."""
     distinct, which = np.unique(column.values, return_inverse=True)
     texts = [
         f"id {value:.15g}" if position == NONE else names[position]

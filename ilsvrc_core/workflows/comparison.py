@@ -107,7 +107,7 @@ class Comparison:
         return Difference(old, new, *names, run_count=len(self.comparable))
 
     def differences_from(self, baseline: int) -> list[Difference]:
-        """Return the difference from the baseline to each other scored run, best first."""
+        """Return the difference from run `baseline` to each other scored run, best first."""
         return [
             self.difference(baseline, e) for e in self.order if e in self.scored and e != baseline
         ]
@@ -121,7 +121,7 @@ class Comparison:
         raise InspectorError(f"The baseline must be one of {names}.")
 
     def table(self, baseline: int) -> Table:
-        """Return a table with a row for each run in `order`, and its gain over the baseline."""
+        """Return a table of the runs, best first, with gains over the run at index `baseline`."""
         metric, by_classes = self.metric, self.task.won_by_classes
         others = [
             each for each, _ in self.scored[self.first].metric_values[1:] if not each.is_minor
@@ -166,7 +166,7 @@ class Comparison:
         return Table("entries", title, columns, [[self.names[e], *cells(e)] for e in self.order])
 
     def to_json(self, baseline: int) -> dict[str, Any]:
-        """Return what `ilsvrc compare --json` prints."""
+        """Return what `ilsvrc compare --json` prints. Gains are over the run at `baseline`."""
         first = self.scored[self.first]
         return {
             "task": self.task.name,

@@ -25,6 +25,8 @@ def diagnosed(
     """Return the evaluation with a finding for each convention and each ambiguity.
 
     `evidence` is the result of the task's `infer_conventions` on the predictions as written.
+    `assume` names the conventions that the user stated. `like` is the evaluation of validation
+    predictions from the same code, whose proven conventions carry over.
     """
     task, dataset = evaluation.task_definition, evaluation.dataset
     written = evaluation.parsed.written
@@ -94,6 +96,7 @@ def _converted(evaluation: Evaluation) -> tuple[Evaluation, str]:
 
 
 def _convention_findings(evaluation: Evaluation, proof: str) -> list[Finding]:
+    """Return a finding for each convention that has none. `proof` says how the score improves."""
     diagnosis, parsed = evaluation.diagnosis, evaluation.parsed
     reported, findings = {finding.code for finding in evaluation.findings}, []
     is_by_gt = diagnosis.evidence.agrees_with_gt
@@ -119,12 +122,10 @@ def _with_symptoms_marked(
     """Mark as symptoms the findings that conversion nearly removes, so they are not fixed alone.
 
     `remaining` are the findings of the converted rows. Findings that the file is broken or
-    incomplete are taken from those, and only if the conversion is exact.
+    incomplete are taken from `remaining`, and only if the conversion is exact.
     """
-    convention_codes, is_exact = (
-        {each.code for each in diagnosis.conventions},
-        not diagnosis.lacking,
-    )
+    convention_codes = {each.code for each in diagnosis.conventions}
+    is_exact = not diagnosis.lacking
     left = {each.code: each.count for each in remaining}
 
     def is_judged_after_conversion(finding: Finding) -> bool:
@@ -143,6 +144,7 @@ def _with_symptoms_marked(
 
 
 def _proof(before: Result, after: Result) -> str:
+    """Return a sentence on the score that conversion raises most, or "" if it raises none."""
     pairs = [
         (old, new)
         for old, new in zip(before.comparable_scores(), after.comparable_scores(), strict=True)

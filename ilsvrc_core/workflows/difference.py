@@ -38,6 +38,7 @@ class Change(NamedTuple):
     p_value: float = math.nan
     """The p-value of this difference alone, not corrected for multiple comparisons."""
     is_real: bool = False
+    """Whether the difference is significant, after correcting for multiple comparisons."""
     is_too_few: bool = False
     """Whether the runs differ on too few images or videos for the test to be significant."""
     differing: float = 0
@@ -135,11 +136,9 @@ class Difference:
 
     @lazy
     def _images_by_class(self) -> Ints:
-        """(3, classes): for an accuracy, the numbers of images fixed, broken and scored."""
-        change, label = (
-            self.new.gt_objects.score - self.old.gt_objects.score,
-            self.old.gt_objects.label,
-        )
+        """(3, classes): for an accuracy, the images that B fixed, that B broke, and in all."""
+        change = self.new.gt_objects.score - self.old.gt_objects.score
+        label = self.old.gt_objects.label
         kinds, class_count = (change > 0, change < 0, ~np.isnan(change)), len(self.old.class_scores)
         return np.array([np.bincount(label[each], minlength=class_count) for each in kinds])
 

@@ -16,7 +16,7 @@ def json_metrics(metrics: Mapping[str, float]) -> dict[str, float | None]:
 
 
 def as_json(results: Assessment, summary: Summary, slice_tables: Sequence[Table]) -> dict[str, Any]:
-    """Build the document. `slice_tables` has a table for each of the user's own attributes."""
+    """Return what `check --json` prints. `slice_tables` has a table for each user attribute."""
     document: dict[str, Any] = {
         "task": results.task,
         "split": results.split,

@@ -51,7 +51,11 @@ class Evaluation(Assessment):
         return self.task_definition.analyse(self.result).sliced_by(self.attributes.columns)
 
     def counting(self, selection: Query, min_confidence: float) -> Result:
-        """Return the result at a confidence threshold, with every facet that `selection` uses."""
+        """Return the result at a confidence threshold, in which `selection` can be counted.
+
+        If the query uses a facet that only the analysis has, such as the error type, the result
+        gets the analysis's outcome table.
+        """
         result = self.result.above(min_confidence)
         if result.outcome_table.can_select(selection):
             return result

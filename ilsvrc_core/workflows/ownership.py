@@ -39,9 +39,9 @@ class Fingerprint(NamedTuple):
     path: str
     """The image's name in its dataset, with its folders."""
     file: str = ""
-    """A digest of its file's bytes."""
+    """A digest of the image file's bytes."""
     boxes: tuple[str, ...] = ()
-    """A digest of each of its first ground-truth boxes, and of some in the images after it."""
+    """Digests of the image's first ground-truth boxes, and of some in the images after it."""
     listing: str = ""
     """A digest of all the dataset's image names and ground truth."""
 
@@ -90,7 +90,7 @@ class Owner:
         return known._replace(boxes=self._some_boxes(image), listing=self.listing)
 
     def mark(self, image: int) -> str:
-        """Return the digest of an image's file, or the `listing` digest if it has no file."""
+        """Return the digest of an image's file, or without a file that of the whole dataset."""
         return self._file_digest(image) or self.listing
 
     def ownership_of(

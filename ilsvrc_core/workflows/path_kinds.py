@@ -33,7 +33,7 @@ def kinds_of_paths(paths: Sequence[Path], open_dataset: Path | None) -> list[Pat
 
 
 def _kind_of(path: Path) -> PathKind | None:
-    """Return None for a path that could be either a dataset or extra data for one."""
+    """Return a path's kind, or None if it could be either a dataset or extra data for one."""
     if is_numpy(path) or is_pickle(path):
         return PathKind.PREDICTIONS
     if dataset_format := dataset_format_of(path):

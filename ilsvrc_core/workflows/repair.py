@@ -43,6 +43,7 @@ class Repair:
     offers: list[RepairOption]
     """The repair options that would change the copy."""
     obstacle: Obstacle | None
+    """Why the copy cannot be saved, or None if it can."""
     remaining_errors: list[Finding]
     """The errors that the copy would still have."""
 
@@ -68,7 +69,10 @@ class Repair:
         ]
 
     def save(self, path: Path, *, force: bool = False) -> Evaluation:
-        """Write the copy, and validate it. An obstacle raises RepairRefusedError."""
+        """Write the copy, and return its evaluation. `force` allows replacing an existing file.
+
+        Raises RepairRefusedError if the plan has an `obstacle`.
+        """
         source = self.evaluation
         if self.obstacle:
             reason, option = self.obstacle
@@ -104,7 +108,11 @@ def output_formats(evaluation: Evaluation) -> list[OutputFormat[Any]]:
 def plan_repair(
     evaluation: Evaluation, format_name: str | None = None, options: Collection[RepairOption] = ()
 ) -> Repair:
-    """Plan a corrected copy in the named format, without writing it."""
+    """Plan a corrected copy, without writing it.
+
+    `format_name` is one of `output_formats`, by default the first. `options` are the changes that
+    the user allows, such as dropping invalid rows.
+    """
     form, dataset = _format_named(format_name, evaluation), evaluation.dataset
     task = evaluation.task_definition
     if form.task not in (None, task.name):

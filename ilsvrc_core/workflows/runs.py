@@ -52,7 +52,7 @@ class FailedRun(NamedTuple):
     error: InspectorError
 
     def to_json(self) -> dict[str, str]:
-        """The file and its error."""
+        """Return the run's path and error message, for JSON."""
         return {"file": str(self.path), "error": str(self.error)}
 
 
@@ -85,7 +85,7 @@ def keep_of_each(paths: Sequence[Path], keep: Callable[[Path], Kept]) -> list[Ke
             with leading(when(len(paths) > 1, f"Run {number} of {len(paths)}: ")):
                 kept.append(keep(path))
         except InspectorError as error:
-            # Its traceback would hold on to the rows.
+            # The error's traceback would hold on to the rows.
             error.__cause__ = error.__context__ = None
             kept.append(FailedRun(path, error.with_traceback(None)))
         # Results have reference cycles, which keep their arrays alive until a collection.

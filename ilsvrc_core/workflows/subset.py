@@ -24,14 +24,14 @@ class Subset:
 
     @classmethod
     def covering(cls, images: ImageList, covered: Ints) -> "Subset":
-        """Select the images at these positions. For frames, select their whole videos."""
+        """Select the images at the positions `covered`, or for frames their whole videos."""
         if videos := images.videos:
             return cls(images, np.isin(videos.of_image, videos.of_image[covered]))
         return cls(images, np.bincount(covered, minlength=len(images)) > 0)
 
     @classmethod
     def listed(cls, images: ImageList, source: Names) -> "Subset":
-        """Select the images or videos with these names, or the images with these indices."""
+        """Select the images or videos that `source`, a list or file, gives by name or index."""
         names, kept = read_names(source), np.zeros(len(images), bool)
         if not names:
             raise InspectorError("The list of images to score is empty.")

@@ -132,7 +132,7 @@ class Summary:
         return f"<p><b>{escape(heading)}</b></p><table>{rows}</table><ul>{items}</ul>"
 
     def _parts(self) -> tuple[str, list[tuple[str, str]], list[str]]:
-        """A heading, each metric's title and value, and the sentences below them."""
+        """Return a heading, each metric's title and value, and the findings and notes."""
         results, caveat = self._results, when(self.caveat, f" ({self.caveat})")
         task = results.task_definition.title.lower()
         heading = f"{self.verdict} ({results.origin.name}: {task}, {results.split} split)"

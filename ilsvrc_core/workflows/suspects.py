@@ -52,6 +52,7 @@ class Disagreements(Columns, RunIdentity):
     gt_label: Ints
     """The ground-truth label if it is suspected to be wrong, otherwise NONE."""
     suspicion: Ints
+    """The kind of ground-truth error that is suspected, as an index into `SUSPICIONS`."""
     confidence: Floats
     """The confidence of each prediction, scaled to the range 0 to 1."""
     mark_id: Ints
@@ -189,7 +190,10 @@ def find_suspects(runs: Sequence[Disagreements], lead: int | None = None) -> Out
 
 
 def with_slices(suspects: OutcomeTable, analysis: Analysis) -> OutcomeTable:
-    """Add the facets of the lead run's analysis to the suspects, so that they can be filtered."""
+    """Add an analysis's facets, such as object size, to the suspects, for filtering them.
+
+    `analysis` must be of the run that was given to `find_suspects` as `lead`.
+    """
     outcome_table = analysis.outcome_table
     if not outcome_table.is_of_images:
         span = int(outcome_table.mark_id.max(initial=0)) + 1
@@ -216,7 +220,7 @@ def _joined(runs: Sequence[Disagreements]) -> Disagreements:
 
 
 def suspect_table(suspects: OutcomeTable, dataset: Dataset, most: int | None = None) -> Table:
-    """Return a table of suspects, likeliest first. Consecutive frames of a video share a row."""
+    """Return a table of up to `most` suspects, likeliest first. Adjacent frames share a row."""
     images, facets = dataset.images, suspects.facets
     items, frames = (
         e[:most] for e in group_mistakes(suspects, np.arange(len(suspects)), images.videos)
@@ -249,7 +253,7 @@ def suspect_table(suspects: OutcomeTable, dataset: Dataset, most: int | None = N
 
 
 def suspicion_table(suspects: OutcomeTable, scope: Query) -> Table:
-    """Return a table of the number of suspects, in all and of each kind."""
+    """Return a table of how many suspects match `scope`, in all and of each kind."""
     counts = suspects.tabulate(ERROR_TYPE, OUTCOME, scope)[:, 0]
     kinds = np.flatnonzero(counts).tolist()
     rows = [["All", int(counts.sum())], *([SUSPICIONS[e].title, int(counts[e])] for e in kinds)]

@@ -31,7 +31,7 @@ def with_split(dataset_root: DatasetRoot, name: str) -> DatasetRoot:
 
 
 def _versions_of_split(versions: Sequence[Version], name: str) -> list[Version]:
-    """Find a split's versions, by name first, since reading training annotations is slow."""
+    """Return the annotation files or folders of a split. Names go first: reading is slow."""
     is_mentioned = re.compile(rf"(?<![a-z\d]){re.escape(name)}(?![a-z\d])", re.IGNORECASE).search
     usual = [each for each in versions if not each.is_last_resort]
     return (
@@ -56,7 +56,7 @@ def narrowed(dataset_root: DatasetRoot, predictions: PredictionColumns) -> Datas
     for is_last_resort in (False, True):
         versions = [each for each in dataset_root.versions if each.is_last_resort == is_last_resort]
         fits = {each: _fit(sample, len(predictions), each.dataset.images) for each in versions}
-        best = max((listed for listed, _ in fits.values()), default=0)
+        best = max((share for share, _ in fits.values()), default=0)
         fitting = [each for each in versions if fits[each][0] >= _FITTING_SHARE * best > 0]
         if best >= _FITTING_SHARE:
             return dataset_root.with_version(
@@ -91,7 +91,10 @@ def _images_of(predictions: PredictionColumns) -> Array | None:
 
 
 def _fit(named: Array | None, row_count: int, images: ImageList) -> tuple[float, float]:
-    """Return the share of predicted images that are in the list, and of the list covered."""
+    """Return the share of predicted images that are in `images`, and of `images` predicted.
+
+    `named` has the predictions' distinct image ids or names, or is None if rows are in list order.
+    """
     if named is None:
         return (float(row_count == len(images)),) * 2
     if images.text_ids and named.dtype != object:
@@ -107,7 +110,10 @@ def _fit(named: Array | None, row_count: int, images: ImageList) -> tuple[float,
 
 
 def _best_covered(versions: list[Version], coverage: list[float]) -> Version:
-    """Return the only version that fits or is almost fully covered, or raise AmbiguousError."""
+    """Return the only version that fits or is almost fully covered, or raise AmbiguousError.
+
+    `coverage` is, for each version of the ground truth, the share of its images with predictions.
+    """
     covered = [each for each, share in zip(versions, coverage, strict=True) if share > 0.8]
     if len(versions) == 1 or (len(covered) == 1 and max(coverage) >= 0.95):
         return (covered or versions)[0]
