@@ -124,6 +124,7 @@ def failures(options: Namespace) -> Answer:
         totals += when(analysis is not evaluation.analysis, at_threshold)
         say((evaluation.summary.headline, "bold"), "  ", totals)
         views.show_conversion(evaluation)
+        views.show_iou(options)
         views.show_tables(tables(), options, most=10)
         for line in filter(None, [analysis.hint, *done]):
             say()

@@ -29,6 +29,7 @@ def compare(options: Namespace) -> Answer:
     def show() -> None:
         views.show_tables([comparison.table(baseline)], options, most=len(paths))
         differences = comparison.differences_from(baseline)
+        views.show_iou(options)
         for place, run in comparison.scored.items():
             if run.conversion_note:
                 say((f"{comparison.names[place]}: ", "bold"), run.conversion_note)
@@ -62,6 +63,7 @@ def threshold(options: Namespace) -> Answer:
     def show() -> None:
         views.show_verdict(evaluation)
         views.show_conversion(evaluation)
+        views.show_iou(options)
         if point:
             say()
             say(

@@ -40,6 +40,7 @@ def suspects(options: Namespace) -> Answer:
             "first. Models often make the same mistakes, so look at each image before you correct "
             "it."
         )
+        views.show_iou(options)
         views.show_left_out(bad)
         views.show_tables([table], options)
 

@@ -120,8 +120,10 @@ class Assessment:
                 "no IoU threshold to choose. Only detection and instance segmentation have one."
             )
         if not isinstance(threshold, Real) or not 0 < threshold <= 1:
-            raise InspectorError(f"The IoU is {threshold}, but must be above 0 and at most 1.")
-        return self._with_results(lambda scoring: scoring.result.at_iou(threshold))
+            raise InspectorError(
+                f"The IoU must be a number above 0 and at most 1, not {threshold!r}."
+            )
+        return self._with_results(lambda scoring: scoring.result.at_iou(float(threshold)))
 
     def limited_to(self, only: Names) -> Self:
         """Return a copy that is scored on only some images or videos, with the same findings.
