@@ -19,13 +19,13 @@ _PREDICTION_FILES = (
     "Predictions (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.gz *.zip);;All files (*)"
 )
 _DIALOG_BY_ROLE = {
-    "devkit": (
+    "dataset": (
         "Open a dataset",
         f"Archives and annotations (*.json {_ARCHIVE_PATTERNS});;All files (*)",
     ),
     "data": ("Add images or XML", f"Archives ({_ARCHIVE_PATTERNS});;All files (*)"),
-    "submission": ("Open predictions", _PREDICTION_FILES),
-    "entry": ("Add runs to compare", _PREDICTION_FILES),
+    "predictions": ("Open predictions", _PREDICTION_FILES),
+    "run": ("Add runs to compare", _PREDICTION_FILES),
 }
 _TITLE_BY_OPTION = {
     "names": "Choose a file with the image name of each row",

@@ -159,7 +159,7 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         is_comparing = self.navigator.place.page is PageName.COMPARE
-        self.workspace.drop(dropped_paths(event), "entry" if is_comparing else "submission")
+        self.workspace.drop(dropped_paths(event), "run" if is_comparing else "predictions")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         steps = {Qt.MouseButton.BackButton: -1, Qt.MouseButton.ForwardButton: 1}

@@ -127,10 +127,10 @@ class _ShortcutBlocker(QObject):
 
 def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu, files, workspace = window.menuBar().addMenu("&File"), context.files, context.workspace
-    _add(menu, "Open &dataset folder…", lambda: files.choose("devkit", folder=True), "Ctrl+D")
-    _add(menu, "Open dataset a&rchive or annotations…", lambda: files.choose("devkit"))
-    _add(menu, "&Open predictions…", lambda: files.choose("submission"), "Ctrl+O")
-    _add(menu, "Open folder of &masks…", lambda: files.choose("submission", folder=True))
+    _add(menu, "Open &dataset folder…", lambda: files.choose("dataset", folder=True), "Ctrl+D")
+    _add(menu, "Open dataset a&rchive or annotations…", lambda: files.choose("dataset"))
+    _add(menu, "&Open predictions…", lambda: files.choose("predictions"), "Ctrl+O")
+    _add(menu, "Open folder of &masks…", lambda: files.choose("predictions", folder=True))
     recent = menu.addMenu("Open re&cent")
 
     def fill_recent() -> None:
@@ -148,8 +148,8 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
     needs_run = [
         _add(menu, "Scoring o&ptions…", lambda: ask_scoring_options(window, workspace)),
-        _add(menu, "&Add run to compare…", lambda: files.choose("entry"), "Ctrl+Shift+O"),
-        _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("entry", folder=True)),
+        _add(menu, "&Add run to compare…", lambda: files.choose("run"), "Ctrl+Shift+O"),
+        _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("run", folder=True)),
         _add(menu, "Add your o&wn slices…", lambda: files.choose_companion("slices")),
         _add(menu, "Add image &names for the rows…", lambda: files.choose_companion("names")),
         _add(menu, "Add &scores for the labels…", lambda: files.choose_companion("scores")),

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ilsvrc_core.api import DemoCase, PathKind, demo_folder, is_in_demo, kinds_of_paths, runs_in
 
-Role = Literal["devkit", "submission", "entry", "data"]
+Role = Literal["dataset", "predictions", "run", "data"]
 
 
 @dataclass(frozen=True)
@@ -75,29 +75,29 @@ class Request:
     def given(self, role: Role, paths: Sequence[Path]) -> "Request":
         """Return a copy that uses `paths` in the given role.
 
-        "devkit" sets the dataset, and starts a new request if there already is one. "data" adds
-        images or XML, "entry" adds runs to compare, and "submission" replaces the predictions.
+        "dataset" sets the dataset, and starts a new request if there already is one. "data" adds
+        images or XML, "run" adds runs to compare, and "predictions" replaces the predictions.
         """
-        if role == "devkit":
+        if role == "dataset":
             # Keep files that were opened before any dataset, but drop those of another dataset.
             return replace(self if self.dataset_root is None else Request(), dataset_root=paths[0])
         if role == "data":
             return replace(self, data=tuple(dict.fromkeys((*self.data, *paths))))
-        if role == "entry":
+        if role == "run":
             return replace(
                 self, prediction_paths=tuple(dict.fromkeys((*self.prediction_paths, *paths)))
             )
         return Request(self.dataset_root, tuple(paths), self.data, slices=self.slices)
 
-    def with_dropped(self, paths: Sequence[Path], files_as: Role = "submission") -> "Request":
+    def with_dropped(self, paths: Sequence[Path], files_as: Role = "predictions") -> "Request":
         """Return a copy that uses each dropped path in the role that its content suggests.
 
         Predictions get the role `files_as`. This reads archives, so it is slow.
         """
-        role_of: dict[PathKind, Role] = {PathKind.DATASET: "devkit", PathKind.DATA: "data"}
+        role_of: dict[PathKind, Role] = {PathKind.DATASET: "dataset", PathKind.DATA: "data"}
         roles = [role_of.get(kind, files_as) for kind in kinds_of_paths(paths, self.dataset_root)]
         request = self
-        for role in ("devkit", "data", files_as):
+        for role in ("dataset", "data", files_as):
             if matching := [path for path, each in zip(paths, roles, strict=True) if each == role]:
                 request = request.given(role, matching)
         return request

@@ -125,9 +125,9 @@ class Workspace(QObject):
     def give(self, role: Role, paths: Sequence[Path]) -> None:
         """Open the paths that the user chose, in the given role (see `Request.given`)."""
         if paths:
-            self._amend(lambda request: request.given(role, paths), afresh=role == "devkit")
+            self._amend(lambda request: request.given(role, paths), afresh=role == "dataset")
 
-    def drop(self, paths: Sequence[Path], files_as: Role = "submission") -> None:
+    def drop(self, paths: Sequence[Path], files_as: Role = "predictions") -> None:
         """Open dropped paths, using their content to tell datasets from predictions."""
         self._amend(lambda request: request.with_dropped(paths, files_as))
 

@@ -120,7 +120,7 @@ class ComparePage(Page):
             canvas.stepped.connect(lambda by: self.gallery.choose(self.gallery.current + by))
 
     def _add_button(self) -> QPushButton:
-        choose = partial(self.context.files.choose, "entry")
+        choose = partial(self.context.files.choose, "run")
         return menu_button(
             "Add runs",
             [("Files…", choose), ("A folder of checkpoints…", partial(choose, folder=True))],

@@ -106,7 +106,7 @@ class StartPage(Page):
         self._lane = self.workspace.jobs.lane(shows_progress=True)
         self.dataset_root = DropCard(
             context,
-            "devkit",
+            "dataset",
             "folder",
             (
                 "Dataset",
@@ -118,7 +118,7 @@ class StartPage(Page):
         )
         self.predictions = DropCard(
             context,
-            "submission",
+            "predictions",
             "file",
             (
                 "Predictions",
