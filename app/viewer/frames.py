@@ -20,7 +20,7 @@ class Frame:
     """An image's pixels and its scene (the overlay), ready to paint."""
 
     scene: Scene
-    image_data: QImage | None
+    qimage: QImage | None
     size: QSizeF
     """The image size in scene coordinates. The overlay is scaled from this to `drawn_size`."""
     drawn_size: QSizeF
@@ -47,9 +47,9 @@ def load_frame(result: Result, image: int, min_confidence: float, smallest: int 
         pixels, problem = result.dataset.image_files.read(image, smallest if can_shrink else 0), ""
     except InspectorError as error:
         pixels, problem = None, str(error)
-    image_data = None if pixels is None else rgb_image(pixels)
+    qimage = None if pixels is None else rgb_image(pixels)
     size, drawn_size = QSizeF(*scene.frame_size(pixels)), QSizeF(*scene.drawn_size(pixels))
-    return Frame(scene, image_data, size, drawn_size, problem or scene.shape_warning(pixels))
+    return Frame(scene, qimage, size, drawn_size, problem or scene.shape_warning(pixels))
 
 
 class FrameLoader:

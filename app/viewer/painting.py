@@ -27,16 +27,14 @@ def paint_frame(
 ) -> None:
     """Paint a frame's image, overlay and any warning into `target`. `view` is the visible area."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    if frame.image_data is None:
+    if frame.qimage is None:
         painter.fillRect(target, QColor(BLANK))
     else:
-        is_smooth = target.width() < _SHARP_FROM * frame.image_data.width()
+        is_smooth = target.width() < _SHARP_FROM * frame.qimage.width()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_smooth)
-        painter.drawImage(target, frame.image_data)
+        painter.drawImage(target, frame.qimage)
     transform = Transform((frame.size.width(), frame.size.height()), _rect(target), _rect(view))
-    notice = Notice(
-        frame.problem, rgba(theme.DARK.warning if frame.image_data else theme.DARK.quiet)
-    )
+    notice = Notice(frame.problem, rgba(theme.DARK.warning if frame.qimage else theme.DARK.quiet))
     shapes = build_display_list(frame.scene, View(transform, look, text_width), notice)
     draw_shapes(painter, shapes, frame.rasters)
 

@@ -49,7 +49,7 @@ class ThumbnailRequest(NamedTuple):
 class Thumbnail(NamedTuple):
     """A rendered thumbnail, and a short label for any problem with its image."""
 
-    image_data: QImage | None
+    qimage: QImage | None
     problem: str = ""
 
 
@@ -109,20 +109,20 @@ def _make(result: Result, min_confidence: float, request: ThumbnailRequest) -> T
 
     view, whole = QRectF(0, 0, request.width, request.height), QRectF(QPointF(), frame.drawn_size)
     part = whole
-    if is_cropped and focus and frame.image_data and not any(each.rank for each in scene.marks):
+    if is_cropped and focus and frame.qimage and not any(each.rank for each in scene.marks):
         part = _crop_around([focus, *filter(None, [scene.mark(focus.partner)])], frame)
     area = fitted(part.size(), view)
     scale = area.width() / part.width()
     target = QRectF(area.topLeft() - part.topLeft() * scale, whole.size() * scale)
 
-    if frame.image_data and (width := round(target.width() * ratio)) < frame.image_data.width() / 2:
+    if frame.qimage and (width := round(target.width() * ratio)) < frame.qimage.width() / 2:
         # QPainter samples only neighbouring pixels, so a large reduction would look grainy.
         smooth = Qt.TransformationMode.SmoothTransformation
-        frame = replace(frame, image_data=frame.image_data.scaledToWidth(max(width, 1), smooth))
-    image_data = QImage((view.size() * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
-    image_data.setDevicePixelRatio(ratio)
-    image_data.fill(Qt.GlobalColor.transparent)
-    with QPainter(image_data) as painter:
+        frame = replace(frame, qimage=frame.qimage.scaledToWidth(max(width, 1), smooth))
+    qimage = QImage((view.size() * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
+    qimage.setDevicePixelRatio(ratio)
+    qimage.fill(Qt.GlobalColor.transparent)
+    with QPainter(qimage) as painter:
         painter.setClipRect(area)
         look = ViewOptions(
             selected=focus.mark_id if focus else NONE,
@@ -130,10 +130,10 @@ def _make(result: Result, min_confidence: float, request: ThumbnailRequest) -> T
             is_tile=True,
         )
         paint_frame(painter, area, target, frame, look)
-    if frame.image_data:
-        return Thumbnail(image_data, when(frame.problem, "Shape mismatch"))
+    if frame.qimage:
+        return Thumbnail(qimage, when(frame.problem, "Shape mismatch"))
     return Thumbnail(
-        image_data, "Damaged" if result.dataset.image_files.present[tile.image] else "No image"
+        qimage, "Damaged" if result.dataset.image_files.present[tile.image] else "No image"
     )
 
 

@@ -43,8 +43,8 @@ def paint_tile(
     """Paint a tile's thumbnail if it is ready, its caption, and a badge for its review notes."""
     colours, image_area = theme.colours(), thumbnail_rect(cell)
     painter.fillRect(image_area, QColor(colours.hover))
-    if thumbnail and thumbnail.image_data:
-        painter.drawImage(image_area.topLeft(), thumbnail.image_data)
+    if thumbnail and thumbnail.qimage:
+        painter.drawImage(image_area.topLeft(), thumbnail.qimage)
     painter.setFont(theme.font(11, bold=True))
     if thumbnail and thumbnail.problem:
         _tag(

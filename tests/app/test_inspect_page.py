@@ -29,7 +29,7 @@ def test_real_det_demo(launch, data):
     user = launch(data / "ILSVRC", data / "ILSVRC/devkit/evaluation/demo.val.pred.det.txt")
     header, viewer = user.window.header, user.page.viewer
     assert (header.verdict.text(), header.score.text()) == ("Ready, with warnings", "mAP 0.590")
-    assert (user.page.summary.text(), viewer.frame.image_data.width()) == ("111 images", 500)
+    assert (user.page.summary.text(), viewer.frame.qimage.width()) == ("111 images", 500)
     assert pixels_of(viewer.canvas, Tone.CORRECT) > 500
 
 

@@ -51,7 +51,7 @@ def user(request, launch, tmp_path, write):
 
 def shown(viewer):
     """Return the number in the frame that is shown, and check that the overlay has the same."""
-    number = number_on(rgb_pixels(viewer.frame.image_data))
+    number = number_on(rgb_pixels(viewer.frame.qimage))
     assert {mark.box[0] for mark in viewer.frame.scene.marks} == {number}
     assert f"clip_1, frame {number} (index {number + 1})" == viewer.title.text()
     return number
@@ -120,7 +120,7 @@ def test_real_videos_whole_partial_and_mp4(launch, data):
         user.page.jump.setText(f"ILSVRC2015_val_{name}")
         user.press(user.page.jump, "Return")
         frame = user.page.viewer.frame
-        assert (frame.image_data is not None, bool(frame.problem), bool(frame.scene.marks)) == (
+        assert (frame.qimage is not None, bool(frame.problem), bool(frame.scene.marks)) == (
             has_image,
             not has_image,
             True,

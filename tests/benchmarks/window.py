@@ -264,7 +264,7 @@ def playback(folder):
             viewer.player.toggle()
             wait(3000 if speed == "1×" else 900)
             viewer.player.pause()
-            size = f"{viewer.frame.image_data.width()} x {viewer.frame.image_data.height()}"
+            size = f"{viewer.frame.qimage.width()} x {viewer.frame.qimage.height()}"
             print(
                 f"  {size} {title} at {speed}: {(len(shown) - 1) / (shown[-1] - shown[0]):.1f} "
                 "frames a second"
