@@ -56,9 +56,10 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
 
 def open_window(options: Namespace) -> "MainWindow":
     """Show the main window and start loading the files named on the command line."""
+    from app.demo import demo_request
     from app.main_window import MainWindow
     from app.navigation import PageName
-    from app.request import Request, demo_request
+    from ilsvrc_core.api import Request
 
     window = MainWindow()
     window.landing = options.page and PageName[options.page.upper()]

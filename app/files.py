@@ -8,9 +8,8 @@ from PySide6.QtCore import QStandardPaths
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.jobs import Policy
-from app.request import Role
 from app.workspace import Workspace
-from ilsvrc_core.api import check_outside, check_target
+from ilsvrc_core.api import PathRole, check_outside, check_target
 
 T = TypeVar("T")
 
@@ -72,7 +71,7 @@ class Files:
         chosen = QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
         return [Path(chosen)] if chosen else []
 
-    def choose(self, role: Role, *, folder: bool = False) -> None:
+    def choose(self, role: PathRole, *, folder: bool = False) -> None:
         """Ask for a dataset, extra data or predictions, depending on `role`, and open them."""
         title, name_filter = _DIALOG_BY_ROLE[role]
         self._workspace.give(

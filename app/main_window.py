@@ -29,7 +29,7 @@ from app.widgets.inputs import leave_menu_keys
 from app.widgets.progress import ProgressStrip
 from app.widgets.scope_bar import ScopeBar
 from app.workspace import Workspace
-from ilsvrc_core.api import NONE, PROBABILITY, InspectorError, name_among
+from ilsvrc_core.api import NONE, PROBABILITY, InspectorError
 
 _MILLISECONDS_BETWEEN_PAGES = 100
 _TITLE_BAR_HEIGHT = 30
@@ -123,7 +123,7 @@ class MainWindow(QMainWindow):
     def _show_landing_page(self) -> None:
         evaluation, page = self.workspace.evaluation, self.navigator.place.page
         path = evaluation.path if evaluation else None
-        name = name_among(path, self.workspace.request.prediction_paths) if path else ""
+        name = self.workspace.request.name_of(path) if path else ""
         self.setWindowTitle(f"{name} – ILSVRC Inspector" if name else "ILSVRC Inspector")
         is_new = self._shown_path not in self.workspace.request.prediction_paths
         if evaluation is None:

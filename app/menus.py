@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
 
 from app import theme
 from app.context import Context
+from app.demo import demo_request, is_demo
 from app.navigation import PageName, Place
-from app.request import Request, demo_request
 from app.widgets.keys_dialog import KeysDialog
 from app.widgets.scoring_dialog import ask_scoring_options
 from ilsvrc_core.api import (
     CASES,
+    Request,
     __version__,
     as_csv,
     correction_table,
@@ -50,7 +51,7 @@ def recent_titles(requests: Sequence[Request]) -> list[str]:
         )
         # A single & would mark a shortcut.
         title = f"{more}  ·  ".join(name_of[path] for path in pair).replace("&", "&&")
-        titles.append(when(request.is_demo, "Demo: ") + title)
+        titles.append(when(is_demo(request), "Demo: ") + title)
     return titles
 
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from PySide6.QtCore import QByteArray, QSettings
 
-from app.request import Request
 from app.theme import THEMES
-from ilsvrc_core.api import COVERED, user_folder
+from ilsvrc_core.api import COVERED, Request, user_folder
 
 VERSION = 4
 

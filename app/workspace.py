@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.jobs import Jobs
-from app.request import Request, Role
-from app.runs import OpenRun, Runs, Stamps, take_stamps
 from app.settings import Settings
 from ilsvrc_core.api import (
     AmbiguousError,
@@ -20,7 +18,11 @@ from ilsvrc_core.api import (
     Evaluation,
     InspectorError,
     Notebook,
+    OpenRun,
     OutcomeTable,
+    PathRole,
+    Request,
+    Runs,
     UnclearColumnsError,
     open_devkit,
     report,
@@ -65,7 +67,8 @@ class Workspace(QObject):
         self._analysing = self.jobs.lane(shows_progress=True)
         self._watching = self.jobs.lane()
         self._pending: tuple[Callable[[], Request], bool] | None = None
-        self._announced: Stamps = {}
+        self._announced: dict[Path, bytes] = {}
+        """The digest of each input file when it was read, or when its change was announced."""
         # Polling also sees a file that is replaced by renaming, and works on network drives.
         self._watch = QTimer(self, interval=1500)
         self._watch.timeout.connect(self._look_for_changes)
@@ -122,12 +125,12 @@ class Workspace(QObject):
         base, was_afresh = self._pending or (lambda: installed, False)
         self.open(lambda: change(base()), afresh=afresh or was_afresh)
 
-    def give(self, role: Role, paths: Sequence[Path]) -> None:
+    def give(self, role: PathRole, paths: Sequence[Path]) -> None:
         """Open the paths that the user chose, in the given role (see `Request.given`)."""
         if paths:
             self._amend(lambda request: request.given(role, paths), afresh=role == "dataset")
 
-    def drop(self, paths: Sequence[Path], files_as: Role = "predictions") -> None:
+    def drop(self, paths: Sequence[Path], files_as: PathRole = "predictions") -> None:
         """Open dropped paths, using their content to tell datasets from predictions."""
         self._amend(lambda request: request.with_dropped(paths, files_as))
 
@@ -213,16 +216,14 @@ class Workspace(QObject):
         self.analysed.emit()
 
     def _look_for_changes(self) -> None:
-        paths = list(self._announced)
-
-        def compare(stamps: Stamps) -> None:
-            modified = [path for path in paths if stamps[path] != self._announced[path]]
+        def compare(stamps: dict[Path, bytes]) -> None:
+            modified = [path for path in stamps if stamps[path] != self._announced[path]]
             self._announced = stamps
             if modified:
                 self.outdated.emit(modified[0])
 
-        if paths and not self._loading.is_busy:
-            self._watching.submit(lambda: take_stamps(paths), compare)
+        if self.runs and not self._loading.is_busy:
+            self._watching.submit(self.runs.current_stamps, compare)
 
 
 def _load(

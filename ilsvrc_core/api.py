@@ -22,19 +22,17 @@ from ilsvrc_core.analysis.outcome_table import (
 )
 from ilsvrc_core.analysis.profile import SIDE_EDGES, Profile
 from ilsvrc_core.analysis.result import FAILING, Result
-from ilsvrc_core.analysis.score_tables import CLASSES, ID, score_tables
+from ilsvrc_core.analysis.score_tables import CLASSES, ID
 from ilsvrc_core.analysis.table import EMPTY_TABLE, THRESHOLD_PATTERN, Column, Table, is_gap
 from ilsvrc_core.analysis.thresholds import Goal
 from ilsvrc_core.analysis.unofficial import unofficial_table
-from ilsvrc_core.benchmarks import BENCHMARKS, benchmark_named
-from ilsvrc_core.cli.arguments import SHARED_OPTIONS
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_files import USUAL_FRAME_RATE
 from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
 from ilsvrc_core.demo import CASES, DemoCase, demo_folder, is_in_demo
-from ilsvrc_core.diagnosis.convention import Family
 from ilsvrc_core.drawing.display_list import build_display_list
 from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
 from ilsvrc_core.drawing.layers.masks import MaskLayer
@@ -60,14 +58,11 @@ from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
 from ilsvrc_core.exports.report import save_report
 from ilsvrc_core.exports.selection import save_items_csv, save_items_images
 from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat, as_csv
-from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.files.video import write_video
 from ilsvrc_core.formats.opening import open_devkit
-from ilsvrc_core.formats.output import OutputFormat, RepairOption
+from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.metrics.calibration import BIN_COUNT, Reliability
-from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.precision import Curve
-from ilsvrc_core.metrics.protocols import PROTOCOLS
 from ilsvrc_core.metrics.thresholds import OperatingPoint
 from ilsvrc_core.predictions.roles import Role
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, best_of_groups, ratio
@@ -77,13 +72,12 @@ from ilsvrc_core.support.errors import (
     TablePreview,
     UnclearColumnsError,
 )
-from ilsvrc_core.support.naming import distinct_names, name_among, short_names
+from ilsvrc_core.support.naming import distinct_names, short_names
 from ilsvrc_core.support.output import check_outside, check_target, whole_file, write_text
 from ilsvrc_core.support.progress import report, watching
 from ilsvrc_core.support.resources import manual_folder, resource
 from ilsvrc_core.support.wording import counted, format_value, listed, when
 from ilsvrc_core.tasks.base import Correctable, Metric
-from ilsvrc_core.validation.catalogue import CATALOGUE
 from ilsvrc_core.validation.findings import MODEL_OUTPUT, Candidate, Finding
 from ilsvrc_core.version import __version__
 from ilsvrc_core.workflows.comparison import Comparison
@@ -96,11 +90,11 @@ from ilsvrc_core.workflows.corrections import (
     propose,
 )
 from ilsvrc_core.workflows.difference import BROKEN, FIXED, Difference
-from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
-from ilsvrc_core.workflows.path_kinds import PathKind, kinds_of_paths
-from ilsvrc_core.workflows.repair import Advice, Repair, output_formats, plan_repair, repair_advice
+from ilsvrc_core.workflows.open_runs import OpenRun, Runs
+from ilsvrc_core.workflows.repair_preview import RepairPreview
+from ilsvrc_core.workflows.request import PathRole, Request
 from ilsvrc_core.workflows.review import (
     TAGS,
     Correction,
@@ -114,19 +108,6 @@ from ilsvrc_core.workflows.review import (
     note_table,
     user_folder,
 )
-from ilsvrc_core.workflows.run_summary import RunSummary
-from ilsvrc_core.workflows.runs import (
-    FailedRun,
-    keep_of_each,
-    mark_incomparable_as_failed,
-    runs_in,
-    without_failed,
-)
+from ilsvrc_core.workflows.runs import FailedRun
 from ilsvrc_core.workflows.subset import COVERED, Subset
-from ilsvrc_core.workflows.suspects import (
-    Disagreements,
-    can_have_suspects,
-    find_suspects,
-    suspicion_table,
-    with_slices,
-)
+from ilsvrc_core.workflows.suspects import can_have_suspects, suspicion_table

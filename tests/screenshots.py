@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from app import theme
+from app.demo import demo_request
 from app.navigation import PageName
-from app.request import demo_request
 from ilsvrc_core.demo import CASES
 from tests.benchmarks.window import new_window, settle, visit
 

@@ -28,7 +28,7 @@ from app.widgets.finding_lines import FindingLines
 from app.widgets.header import verdict_state
 from app.widgets.profile_charts import ProfileCharts
 from app.widgets.table_view import export_choices
-from ilsvrc_core.api import MODEL_OUTPUT, NONE, Column, Table, listed, output_formats
+from ilsvrc_core.api import MODEL_OUTPUT, NONE, Column, Table, listed
 
 _CONTROLS = {
     "--assume": "State a convention",
@@ -132,12 +132,9 @@ class CheckPage(Page):
             )
             facts.append(f"{outcome}. {run.advice.shortfall}")
         say(self.facts, "\n\n".join([*facts, *run.notes]))
-        self.assume.refresh(evaluation)
+        self.assume.refresh(run)
         self.like.setVisible(not evaluation.dataset.has_public_gt)
-        can_convert = len(output_formats(evaluation)) > 1 or evaluation.path.is_dir()
-        self.repair.setVisible(
-            run.advice.can_write if run.advice else can_convert and evaluation.ready
-        )
+        self.repair.setVisible(run.can_write_copy)
         self.export.setVisible(bool(evaluation.findings))
         self.findings.setVisible(bool(evaluation.findings))
         self.repair.setText("Convert…" if evaluation.ready else "Corrected copy…")
@@ -215,8 +212,8 @@ class CheckPage(Page):
         )
 
     def _preview(self) -> None:
-        if evaluation := self.workspace.evaluation:
-            self.dialog.preview(evaluation)
+        if run := self.workspace.run:
+            self.dialog.preview(run)
 
     def _write_upload_file(self) -> None:
         """Save the submission, with a preview only if the user has an option to choose.
@@ -228,7 +225,7 @@ class CheckPage(Page):
         if run.advice is None or run.advice.options:
             self._preview()
         else:
-            self.dialog.save_without_preview(run.evaluation)
+            self.dialog.save_without_preview(run)
 
     def _ask_like(self) -> None:
         if paths := self.context.files.ask_files(

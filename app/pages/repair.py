@@ -1,10 +1,5 @@
 """The dialog that previews a corrected copy of the predictions and saves it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 from PySide6.QtWidgets import QDialog, QWidget
 
 from app.context import Context
@@ -23,17 +18,10 @@ from app.widgets.basics import (
 )
 from app.widgets.table_view import TableView
 from ilsvrc_core.api import (
-    EVERYTHING,
-    Column,
     Evaluation,
-    Ints,
-    OutputFormat,
-    Repair,
+    OpenRun,
     RepairOption,
-    Table,
-    format_value,
-    output_formats,
-    plan_repair,
+    RepairPreview,
 )
 
 _OPTION_TITLES = {
@@ -41,13 +29,6 @@ _OPTION_TITLES = {
     RepairOption.FILL_MISSING: "Fill in missing images",
     RepairOption.CONVERT_WARNINGS: "Convert warnings too",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class _Preview:
-    repair: Repair
-    lines: Table
-    images: Ints
 
 
 class RepairDialog(QDialog):
@@ -59,8 +40,8 @@ class RepairDialog(QDialog):
         self.resize(1080, 660)
         self._context = context
         self._lane = context.workspace.jobs.lane(shows_progress=True)
-        self._evaluation: Evaluation | None = None
-        self._preview: _Preview | None = None
+        self._run: OpenRun | None = None
+        self._preview: RepairPreview | None = None
         self._image_index = 0
         self.scores, self.changes = label("", "title"), label("", "quiet", wrap=True)
         self.obstacle = label("", "lacking", wrap=True)
@@ -97,10 +78,10 @@ class RepairDialog(QDialog):
             canvas.stepped.connect(self._step)
         context.workspace.jobs.failed.connect(lambda error: say(self.obstacle, str(error)))
 
-    def preview(self, evaluation: Evaluation) -> None:
-        """Open the dialog for an evaluation, with all repair options off."""
-        self._evaluation = evaluation
-        refill(self.form, [f"Save in {form.title}" for form in output_formats(evaluation)])
+    def preview(self, run: OpenRun) -> None:
+        """Open the dialog for a run, with all repair options off."""
+        self._run = run
+        refill(self.form, [f"Save in {each.title}" for each in run.output_formats])
         self.form.setVisible(self.form.count() > 1)
         for option in self.options.values():
             option.setChecked(False)
@@ -112,59 +93,24 @@ class RepairDialog(QDialog):
 
     def _forget(self) -> None:
         self._lane.cancel()
-        self._evaluation = self._preview = None
+        self._run = self._preview = None
         self.pair.clear()
         self.lines.set_table(None)
 
     def _plan(self) -> None:
-        if (evaluation := self._evaluation) is None:
+        if (run := self._run) is None:
             return
-        form = output_formats(evaluation)[self.form.currentIndex()]
         options = [each for each, box in self.options.items() if box.isChecked()]
-
-        def work() -> _Preview:
-            repair = plan_repair(evaluation, form.name, options)
-            columns = [
-                Column("line", "Line", ","),
-                Column("written", "As written"),
-                Column("corrected", "Corrected"),
-            ]
-            covered = repair.result.covered()
-            if evaluation.metrics:
-                # Show the most improved images first, because they best illustrate the repair.
-                before, after = (
-                    each.failure_amounts(EVERYTHING)
-                    for each in (evaluation.written.result, repair.result)
-                )
-                covered = covered[np.argsort((after - before)[covered], kind="stable")]
-            images = covered[evaluation.dataset.image_files.first(covered)]
-            return _Preview(
-                repair,
-                Table(
-                    "the_first_changed_lines",
-                    "The first changed lines",
-                    columns,
-                    repair.changed_lines(),
-                ),
-                images,
-            )
-
+        preview = RepairPreview(
+            run.evaluation, run.output_formats[self.form.currentIndex()], options
+        )
         self.save.setEnabled(False)
         say(self.obstacle, "")
-        self._lane.submit(work, self._show)
+        self._lane.submit(preview.prepared, self._show)
 
-    def _show(self, preview: _Preview) -> None:
+    def _show(self, preview: RepairPreview) -> None:
         self._preview, repair = preview, preview.repair
-        before, after = (
-            repair.evaluation.written.result.comparable_scores(),
-            repair.result.comparable_scores(),
-        )
-        metric_pairs = ((a, b) for a in before for b in after if a.key == b.key)
-        score_changes = [
-            f"{b.title}: {format_value(a.value, a.pattern)} → {format_value(b.value, b.pattern)}"
-            for a, b in metric_pairs
-        ]
-        self.scores.setText("   ·   ".join(score_changes) or "The corrected copy")
+        self.scores.setText("   ·   ".join(preview.score_changes) or "The corrected copy")
         self.changes.setText("\n".join(repair.changes))
         reason, option = repair.obstacle or ("", None)
         say(
@@ -180,33 +126,24 @@ class RepairDialog(QDialog):
 
     def _step(self, by: int) -> None:
         if self._preview and len(self._preview.images):
-            repair, images = self._preview.repair, self._preview.images
+            images = self._preview.images
             self._image_index = (self._image_index + by) % len(images)
-            self.pair.show_image(
-                [repair.evaluation.written.result, repair.result], int(images[self._image_index])
-            )
+            self.pair.show_image(self._preview.results, int(images[self._image_index]))
 
     def _save(self) -> None:
         if self._preview:
-            repair = self._preview.repair
-            self._ask_and_save(repair.evaluation, repair.form, lambda: repair)
+            self._ask_and_save(self._preview)
 
-    def save_without_preview(self, evaluation: Evaluation) -> None:
+    def save_without_preview(self, run: OpenRun) -> None:
         """Ask for a path, and save the corrected copy there in the default format."""
-        self._ask_and_save(
-            evaluation, output_formats(evaluation)[0], lambda: plan_repair(evaluation)
-        )
+        self._ask_and_save(RepairPreview(run.evaluation, run.output_formats[0]))
 
-    def _ask_and_save(
-        self, original: Evaluation, form: OutputFormat[Any], plan: Callable[[], Repair]
-    ) -> None:
-        stem = original.path.name.removesuffix(".gz").rsplit(".", 1)[0]
-        ending = "upload" if original.is_model_output else "corrected"
+    def _ask_and_save(self, preview: RepairPreview) -> None:
         self._context.files.save(
             "Save the copy",
-            (form.stem.format(stem) or f"{stem}-{ending}") + form.suffix,
-            lambda path: plan().save(path, force=True),
-            lambda copy: self._open_copy(original, copy),
+            preview.file_name,
+            lambda path: preview.repair.save(path, force=True),
+            lambda copy: self._open_copy(preview.evaluation, copy),
         )
 
     def _open_copy(self, original: Evaluation, copy: Evaluation) -> None:

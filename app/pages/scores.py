@@ -49,7 +49,6 @@ from ilsvrc_core.api import (
     Query,
     Table,
     format_value,
-    score_tables,
     unofficial_table,
     when,
 )
@@ -203,38 +202,25 @@ class ScoresPage(Page):
         self._recount()
 
     def _recount(self) -> None:
-        evaluation = self.workspace.evaluation
+        run = self.workspace.run
         wanted = selection, threshold = self.navigator.selection, self.workspace.min_confidence
-        scope = selection.scope
         self._counting.cancel()
-        if (
-            evaluation is None
-            or wanted == self._counted
-            or self.navigator.place.page is not PageName.SCORES
-        ):
+        is_shown = self.navigator.place.page is PageName.SCORES
+        if run is None or wanted == self._counted or not is_shown:
             return
-
-        def count() -> tuple[int, Ints, list[Table]]:
-            outcome_table = evaluation.counting(selection, threshold).outcome_table
-            selected = outcome_table.amount(outcome_table.select(selection))
-            return (
-                selected,
-                outcome_table.totals_within(scope),
-                score_tables(evaluation.result, outcome_table, scope),
-            )
 
         def show(counts: tuple[int, Ints, list[Table]]) -> None:
             self._counted, (self._selected, totals, tables) = wanted, counts
-            self._show_cards(evaluation, totals)
+            self._show_cards(run.evaluation, totals)
             for view, table in zip(self.tables, tables, strict=False):
                 view.update_table(table)
             if labels := selection.codes(CLASS):
                 self.tables[0].select(labels[0])
-            notes = self.workspace.run.notes if self.workspace.run else []
-            say(self.notes, " ".join([*when(scope.without(CLASS).terms, [_ONLY_COUNTS]), *notes]))
+            is_sliced = selection.scope.without(CLASS).terms
+            say(self.notes, " ".join([*when(is_sliced, [_ONLY_COUNTS]), *run.notes]))
             tab_in_layout_order(self)
 
-        self._counting.submit(count, show)
+        self._counting.submit(lambda: run.count(selection, threshold), show)
 
     def _select_row(self, view: TableView, row: int) -> None:
         """Add the class, video or slice of the clicked table row to the selection."""

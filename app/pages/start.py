@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QPushButton, QWidget
 
 from app import theme
 from app.context import Context
+from app.demo import demo_request
 from app.menus import recent_titles
 from app.navigation import Place
 from app.pages.page import Page
-from app.request import Role, demo_request
 from app.widgets.basics import (
     Elided,
     button,
@@ -30,7 +30,15 @@ from app.widgets.basics import (
     set_state,
     tooltip,
 )
-from ilsvrc_core.api import BENCHMARKS, CASES, DatasetSummary, DemoCase, distinct_names, listed
+from ilsvrc_core.api import (
+    BENCHMARKS,
+    CASES,
+    DatasetSummary,
+    DemoCase,
+    PathRole,
+    distinct_names,
+    listed,
+)
 
 
 def _icon_label(name: str, side: int) -> QLabel:
@@ -49,7 +57,7 @@ class DropCard(QFrame):
     def __init__(
         self,
         context: Context,
-        role: Role,
+        role: PathRole,
         icon: str,
         texts: tuple[str, str],
         choices: dict[str, bool],

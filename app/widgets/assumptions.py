@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton
 
 from app.widgets.basics import button, clear, column, configured, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.api import CATALOGUE, Candidate, Evaluation, Family
+from ilsvrc_core.api import Candidate, OpenRun
 
 
 def _add_assumptions(workspace: Workspace, names: Sequence[str]) -> None:
@@ -49,34 +49,23 @@ class AssumeButton(QPushButton):
         self.setProperty("role", "menu")
         self._workspace = workspace
 
-    def refresh(self, evaluation: Evaluation) -> None:
-        """Fill the menu with the conventions of this evaluation's task."""
+    def refresh(self, run: OpenRun) -> None:
+        """Fill the menu with the conventions of the run's task."""
         menu = self.menu()
         menu.clear()
         if self._workspace.request.assume:
             menu.addAction("Remove all assumptions", partial(self._workspace.assume, ()))
             menu.addSeparator()
-        families = evaluation.task_definition.conventions
-        for code in sorted(families, key=lambda code: CATALOGUE[code].title):
-            example = _example(families[code])
+        for code, title, example in run.conventions:
             act = (
-                partial(self._ask, code, example)
+                partial(self._ask, code, title, example)
                 if example
                 else partial(_add_assumptions, self._workspace, [code])
             )
-            menu.addAction(CATALOGUE[code].title + ("…" if example else ""), act)
+            menu.addAction(title + ("…" if example else ""), act)
 
-    def _ask(self, code: str, example: str) -> None:
-        prompt = f"{CATALOGUE[code].title}.\nEnter its value, for example {example}:"
+    def _ask(self, code: str, title: str, example: str) -> None:
+        prompt = f"{title}.\nEnter its value, for example {example}:"
         text, is_given = QInputDialog.getText(self, self.text(), prompt, text=f"{code}=")
         if is_given and text.strip():
             _add_assumptions(self._workspace, [text if "=" in text else f"{code}={text}"])
-
-
-def _example(family: Family) -> str:
-    """Return an example value for a convention that needs a parameter, or "" if it needs none."""
-    try:
-        family("")
-    except ValueError as example:
-        return str(example)
-    return ""

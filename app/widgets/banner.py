@@ -8,7 +8,6 @@ from pathlib import Path
 from PySide6.QtWidgets import QFrame
 
 from app.notes import Notes
-from app.request import Request
 from app.widgets.basics import Action, button, clear, configured, label, row, set_state, tool
 from app.widgets.columns_dialog import ask_columns
 from app.workspace import Workspace
@@ -17,9 +16,9 @@ from ilsvrc_core.api import (
     AmbiguousError,
     Dataset,
     Note,
+    Request,
     UnclearColumnsError,
     counted,
-    name_among,
 )
 
 
@@ -65,7 +64,7 @@ class Banner(QFrame):
         )
 
     def _offer_reload(self, path: Path) -> None:
-        name = name_among(path, self._workspace.request.prediction_paths)
+        name = self._workspace.request.name_of(path)
         self.tell(
             f"{name} has changed on disk. The window still shows the earlier version.",
             [("Reload", self._workspace.reload)],

@@ -6,10 +6,9 @@ from itertools import groupby
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QGridLayout, QScrollArea, QWidget
 
-from app.request import Request
 from app.widgets.basics import button, column, combo, configured, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.api import Role, TablePreview, UnclearColumnsError, when
+from ilsvrc_core.api import Request, Role, TablePreview, UnclearColumnsError, when
 
 ROLE_TITLES = {
     Role.IGNORE: "Ignore",

@@ -37,7 +37,7 @@ class ConfidenceSlider(QWidget):
         run, threshold = self._workspace.run, self._workspace.min_confidence
         span = run.confidence_range if run else None
         self.setVisible(span is not None)
-        self.iou.setVisible(bool(run and run.evaluation.task_definition.protocol_names))
+        self.iou.setVisible(bool(run and run.protocols))
         self.iou.setText(f"IoU {run.evaluation.result.iou:g}…" if run else "")
         self._low, self._high = span or (0.0, 1.0)
         # Halve the values, since the difference of two huge confidences may overflow.

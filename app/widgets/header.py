@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from app.context import Context
+from app.demo import is_demo
 from app.navigation import PageName, Place
 from app.widgets.basics import (
     Elided,
@@ -92,7 +93,7 @@ class Header(QFrame):
             tab.setEnabled(run is not None or page is PageName.START)
         for widget in (self.task, self.verdict, self.score):
             widget.setVisible(run is not None)
-        self.demo.setVisible(self._workspace.request.is_demo)
+        self.demo.setVisible(is_demo(self._workspace.request))
         self.file.setVisible(len(runs) == 1)
         self.runs.setVisible(len(runs) > 1)
         if run:

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QSpinBox, QW
 
 from app.widgets.basics import button, column, combo, configured, label, row
 from app.workspace import Workspace
-from ilsvrc_core.api import DEFAULT_IOU, PROTOCOLS, Evaluation, benchmark_named, when
+from ilsvrc_core.api import OpenRun, when
 
 _EXPLANATION = (
     "The IoU decides which detections count as true positives in tables and images, and changes "
@@ -15,17 +15,16 @@ _EXPLANATION = (
 class ScoringDialog(QDialog):
     """Shows how the open predictions are scored, and scores them again if that is changed."""
 
-    def __init__(self, parent: QWidget, workspace: Workspace, evaluation: Evaluation) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, run: OpenRun) -> None:
         super().__init__(parent)
         configured(self, windowTitle="Scoring options", minimumWidth=420)
-        self._workspace, task = workspace, evaluation.task_definition
-        self._official = benchmark_named(task.name).protocol
-        self._protocols = [PROTOCOLS[name] for name in task.protocol_names]
-        titles = (e.title + when(e.name == self._official, " (official)") for e in self._protocols)
+        self._workspace, self._run, self._protocols = workspace, run, run.protocols
+        task, official = run.evaluation.task_definition, run.official_protocol
+        titles = (e.title + when(e.name == official, " (official)") for e in self._protocols)
         self.protocol = combo("Protocol", self._show_limit, titles)
         self.protocol.setCurrentIndex(task.protocol_names.index(task.protocol_name))
         self.iou = configured(QDoubleSpinBox(), decimals=3, minimum=0.001, maximum=1.0)
-        configured(self.iou, singleStep=0.05, value=evaluation.result.iou)
+        configured(self.iou, singleStep=0.05, value=run.evaluation.result.iou)
         self.limit = configured(QSpinBox(), minimum=1, maximum=1_000_000, singleStep=100)
         for field in (self.iou, self.limit):
             field.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
@@ -49,17 +48,14 @@ class ScoringDialog(QDialog):
         self.limit.setValue(usual or 1)
 
     def _score_again(self) -> None:
-        protocol, limit = self._protocols[self.protocol.currentIndex()], self.limit.value()
-        self._workspace.change(
-            protocol=None if protocol.name == self._official else protocol.name,
-            iou=None if self.iou.value() == DEFAULT_IOU else self.iou.value(),
-            max_detections=None if protocol.max_detections in (None, limit) else limit,
-        )
+        protocol = self._protocols[self.protocol.currentIndex()]
+        options = self._run.scoring_options(protocol, self.iou.value(), self.limit.value())
+        self._workspace.change(**options)
 
 
 def ask_scoring_options(parent: QWidget, workspace: Workspace) -> None:
     """Open the dialog, or say in the status bar that the open task has nothing to choose."""
-    if (evaluation := workspace.evaluation) and evaluation.task_definition.protocol_names:
-        ScoringDialog(parent, workspace, evaluation).open()
+    if (run := workspace.run) and run.protocols:
+        ScoringDialog(parent, workspace, run).open()
     else:
         workspace.said.emit("Only detection and instance segmentation have scoring options")

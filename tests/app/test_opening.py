@@ -13,10 +13,10 @@ from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QWidget
 from app import theme
 from app.crash import CrashDialog
 from app.navigation import PageName
-from app.request import Request
 from ilsvrc_core import evaluate
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.workflows.request import Request
 
 
 def texts(widget):

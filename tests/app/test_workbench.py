@@ -11,10 +11,10 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
-from app.request import Request
 from ilsvrc_core import evaluate
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.workflows.request import Request
 from ilsvrc_core.workflows.review import Notebook
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -196,7 +196,7 @@ def test_a_folder_of_runs_is_ranked_without_keeping_its_rows(
         read.append(weakref.ref(evaluation.result))
         return evaluation
 
-    monkeypatch.setattr("app.runs.evaluate", watched)
+    monkeypatch.setattr("ilsvrc_core.workflows.open_runs.evaluate", watched)
     user = launch(kit.root)
     user.drop(tmp_path / "run")
     page, table = user.page, user.page.runs.shown

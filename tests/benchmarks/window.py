@@ -16,9 +16,9 @@ from PySide6.QtWidgets import QApplication
 
 from app.__main__ import open_window, parse_arguments, start_application
 from app.navigation import PageName, Place
-from app.request import Request
 from ilsvrc_core.analysis.outcome_table import Query, query
 from ilsvrc_core.files.video import write_video
+from ilsvrc_core.workflows.request import Request
 from tests.benchmarks.inputs import (
     DATA,
     DEVKIT,

@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ilsvrc_core.api import DemoCase, PathKind, demo_folder, is_in_demo, kinds_of_paths, runs_in
+from ilsvrc_core.support.naming import name_among
+from ilsvrc_core.workflows.path_kinds import PathKind, kinds_of_paths
+from ilsvrc_core.workflows.runs import runs_in
 
-Role = Literal["dataset", "predictions", "run", "data"]
+PathRole = Literal["dataset", "predictions", "run", "data"]
+"""What a path is opened as: the dataset, its predictions, one more run, or images and XML."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,6 @@ class Request:
     """The column roles that the user chose, as (file or folder, `--columns` value) pairs."""
 
     @property
-    def is_demo(self) -> bool:
-        """Whether the dataset is a demo dataset, whose images and predictions are synthetic."""
-        return self.dataset_root is not None and is_in_demo(self.dataset_root)
-
-    @property
     def companions(self) -> list[Path]:
         """The files, other than the dataset and predictions, that every evaluation depends on."""
         files = self.like, self.names, self.scores, self.only, self.slices
@@ -63,6 +61,16 @@ class Request:
             columns=tuple((_real(path), roles) for path, roles in self.columns),
         )
 
+    def name_of(self, path: Path) -> str:
+        """Return the shortest name that tells a file from the request's predictions files."""
+        return name_among(path, self.prediction_paths)
+
+    def options_for(self, path: Path) -> dict[str, Any]:
+        """Return the keyword arguments of `evaluate` for one of the predictions files."""
+        inputs = "dataset_root", "prediction_paths", "data"
+        options = {key: value for key, value in vars(self).items() if key not in inputs}
+        return options | {"columns": self.columns_of(path)}
+
     def columns_of(self, path: Path) -> str:
         """Return the column roles chosen for a predictions file, in `--columns` syntax, or ""."""
         return next((roles for where, roles in self.columns if path.is_relative_to(where)), "")
@@ -72,7 +80,7 @@ class Request:
         others = (each for each in self.columns if each[0] != path)
         return replace(self, columns=((path, roles), *others))
 
-    def given(self, role: Role, paths: Sequence[Path]) -> "Request":
+    def given(self, role: PathRole, paths: Sequence[Path]) -> "Request":
         """Return a copy that uses `paths` in the given role.
 
         "dataset" sets the dataset, and starts a new request if there already is one. "data" adds
@@ -89,12 +97,12 @@ class Request:
             )
         return Request(self.dataset_root, tuple(paths), self.data, slices=self.slices)
 
-    def with_dropped(self, paths: Sequence[Path], files_as: Role = "predictions") -> "Request":
+    def with_dropped(self, paths: Sequence[Path], files_as: PathRole = "predictions") -> "Request":
         """Return a copy that uses each dropped path in the role that its content suggests.
 
         Predictions get the role `files_as`. This reads archives, so it is slow.
         """
-        role_of: dict[PathKind, Role] = {PathKind.DATASET: "dataset", PathKind.DATA: "data"}
+        role_of: dict[PathKind, PathRole] = {PathKind.DATASET: "dataset", PathKind.DATA: "data"}
         roles = [role_of.get(kind, files_as) for kind in kinds_of_paths(paths, self.dataset_root)]
         request = self
         for role in ("dataset", "data", files_as):
@@ -106,11 +114,3 @@ class Request:
 def _real(path: Path) -> Any:
     # Unlike `Path.resolve`, this does not raise on a symlink loop, so the file reader reports it.
     return Path(os.path.realpath(path))
-
-
-def demo_request(case: DemoCase) -> Request:
-    """Return the request that opens a demo case, generating the demo files on first use."""
-    folder = demo_folder()
-    return Request(
-        folder / case.dataset_root, tuple(folder / name for name in case.prediction_paths)
-    )

@@ -1,55 +1,65 @@
-"""Loads and caches the runs of a request on demand. Use this only on worker threads."""
+"""Loads and caches the runs of a request on demand, for a program that keeps them open."""
 
 import hashlib
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
-from app.request import Request
-from ilsvrc_core.api import (
-    DEFAULT_IOU,
-    SHARED_OPTIONS,
-    Advice,
-    AmbiguousError,
-    Comparison,
-    DatasetRoot,
-    Disagreements,
-    Evaluation,
+from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
+from ilsvrc_core.analysis.score_tables import score_tables
+from ilsvrc_core.analysis.table import Table
+from ilsvrc_core.benchmarks import benchmark_named
+from ilsvrc_core.datasets.root import DatasetRoot
+from ilsvrc_core.diagnosis.convention import Family
+from ilsvrc_core.files.archives import on_disk
+from ilsvrc_core.formats.output import OutputFormat
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
+from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol
+from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
+from ilsvrc_core.support.naming import distinct_names
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.validation.catalogue import CATALOGUE
+from ilsvrc_core.workflows.comparison import Comparison
+from ilsvrc_core.workflows.evaluate import evaluate
+from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.repair import Advice, output_formats, repair_advice
+from ilsvrc_core.workflows.request import Request
+from ilsvrc_core.workflows.run_summary import RunSummary
+from ilsvrc_core.workflows.runs import (
     FailedRun,
-    InspectorError,
-    OutcomeTable,
-    RunSummary,
-    Table,
-    UnclearColumnsError,
-    distinct_names,
-    evaluate,
-    find_suspects,
     keep_of_each,
     mark_incomparable_as_failed,
-    on_disk,
-    repair_advice,
-    report,
-    score_tables,
-    with_slices,
     without_failed,
 )
+from ilsvrc_core.workflows.suspects import Disagreements, find_suspects, with_slices
 
 Summary = TypeVar("Summary")
 Stamps = dict[Path, bytes]
 """A digest for each file or folder, which changes when any file in it changes."""
 
 
+class ConventionChoice(NamedTuple):
+    """A convention that the user can state with `assume`, such as "letterbox"."""
+
+    code: str
+    title: str
+    example: str
+    """An example of the convention's parameter, or "" if it takes none."""
+
+
 @dataclass(frozen=True, eq=False)
 class OpenRun:
-    """An evaluation plus precomputed values that the pages need, so that no page has to wait."""
+    """An evaluation, its slow values computed in advance, and the choices that it offers."""
 
     evaluation: Evaluation
     tables: list[Table]
     notes: list[str]
     assurance: tuple[list[str], list[str]]
+    """The checks that were verified, and the checks that could not be, in words."""
     advice: Advice | None
     confidence_range: tuple[float, float] | None
     has_all_images: bool
@@ -70,12 +80,78 @@ class OpenRun:
             bool(evaluation.dataset.image_files.present.all()),
         )
 
+    @property
+    def output_formats(self) -> list[OutputFormat[Any]]:
+        """The formats in which a corrected copy can be saved. The first is the default."""
+        return output_formats(self.evaluation)
+
+    @property
+    def can_write_copy(self) -> bool:
+        """Whether a corrected copy, or a copy in another format, can be written."""
+        if self.advice:
+            return self.advice.can_write
+        can_convert = len(self.output_formats) > 1 or self.evaluation.path.is_dir()
+        return can_convert and self.evaluation.ready
+
+    @property
+    def conventions(self) -> list[ConventionChoice]:
+        """The conventions of the run's task, sorted by title."""
+        families = self.evaluation.task_definition.conventions
+        choices = (
+            ConventionChoice(code, CATALOGUE[code].title, _example(families[code]))
+            for code in families
+        )
+        return sorted(choices, key=lambda each: each.title)
+
+    @property
+    def protocols(self) -> list[Protocol]:
+        """The protocols that can score the run. Only tasks that match boxes or masks have any."""
+        return [PROTOCOLS[name] for name in self.evaluation.task_definition.protocol_names]
+
+    @property
+    def official_protocol(self) -> str | None:
+        """The name of the benchmark's own protocol."""
+        return benchmark_named(self.evaluation.task_definition.name).protocol
+
+    def scoring_options(self, protocol: Protocol, iou: float, limit: int) -> dict[str, Any]:
+        """Return the `Request` fields for a protocol, an IoU and a limit on detections.
+
+        A field is None if its value is the default.
+        """
+        return {
+            "protocol": None if protocol.name == self.official_protocol else protocol.name,
+            "iou": None if iou == DEFAULT_IOU else iou,
+            "max_detections": None if protocol.max_detections in (None, limit) else limit,
+        }
+
+    def count(self, selection: Query, min_confidence: float) -> tuple[int, Ints, list[Table]]:
+        """Count the outcomes at a confidence threshold. This is slow.
+
+        Return the amount that matches `selection`. Then, for the selection's classes and slices
+        whatever the outcome, return the total of each outcome and the score tables.
+        """
+        outcome_table = self.evaluation.counting(selection, min_confidence).outcome_table
+        return (
+            outcome_table.amount(outcome_table.select(selection)),
+            outcome_table.totals_within(selection.scope),
+            score_tables(self.evaluation.result, outcome_table, selection.scope),
+        )
+
+
+def _example(family: Family) -> str:
+    """Return an example value for a convention that needs a parameter, or "" if it needs none."""
+    try:
+        family("")
+    except ValueError as example:
+        return str(example)
+    return ""
+
 
 class Runs:
     """The runs of a request, each evaluated on demand.
 
     A run's full evaluation stays in memory only while it is in use. For the other runs, only small
-    summaries are cached.
+    summaries are cached. Results are reused from `before`, the runs that were open until now.
     """
 
     def __init__(self, dataset_root: DatasetRoot, request: Request, before: "Runs | None") -> None:
@@ -90,14 +166,19 @@ class Runs:
             request.prediction_paths,
         )
         self.names = distinct_names(self.paths)
-        self.stamps = take_stamps([*self.paths, *request.companions])
+        self.stamps = self.current_stamps()
         """The digests of the input files, taken before any of them is read."""
         self._evaluations: MutableMapping[Path, Evaluation] = WeakValueDictionary()
         self._run_summaries: dict[Path, RunSummary] = {}
         self._disagreements: dict[Path, Disagreements] = {}
         self._inherited: list[Evaluation] = []
+        """Keeps the reused evaluations in memory until a run has been opened."""
         if before and before.dataset_root is dataset_root:
             self._inherit(before)
+
+    def current_stamps(self) -> Stamps:
+        """Return a digest of the present state on disk of each input, except the dataset."""
+        return {path: _stamp(path) for path in (*self.paths, *self.request.companions)}
 
     def _inherit(self, before: "Runs") -> None:
         """Reuse cached results that a change of IoU, conversion or run list leaves valid."""
@@ -134,10 +215,8 @@ class Runs:
     def evaluation(self, path: Path) -> Evaluation:
         """Return a run's evaluation, reading the file unless the evaluation is still in memory."""
         if (evaluation := self._evaluations.get(path)) is None:
-            options = {key: getattr(self.request, key) for key in SHARED_OPTIONS}
-            options |= {"like": self.request.like, "columns": self.request.columns_of(path)}
             try:
-                evaluation = evaluate(self.dataset_root, path, **options)
+                evaluation = evaluate(self.dataset_root, path, **self.request.options_for(path))
             except UnclearColumnsError as error:
                 error.path = path
                 raise
@@ -188,11 +267,6 @@ class Runs:
             return cache[path]
 
         return keep_of_each(self.paths, summarise_one)
-
-
-def take_stamps(paths: Sequence[Path]) -> Stamps:
-    """Return a digest of the current state of each file or folder."""
-    return {path: _stamp(path) for path in paths}
 
 
 def _stamp(path: Path) -> bytes:
