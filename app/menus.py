@@ -16,12 +16,9 @@ from app.widgets.keys_dialog import KeysDialog
 from app.widgets.scoring_dialog import ask_scoring_options
 from ilsvrc_core.api import (
     CASES,
+    TABLE_FORMATS,
     Request,
     __version__,
-    as_csv,
-    correction_table,
-    corrections_for,
-    latest_corrections,
     manual_folder,
     save_report,
     short_names,
@@ -69,12 +66,10 @@ def export_report(context: Context) -> None:
 
 def export_corrections(context: Context) -> None:
     """Ask where to save the ground-truth corrections, and write them there as CSV."""
-    evaluation, notes = context.workspace.evaluation, context.notes.all
-    if evaluation and evaluation.metrics and latest_corrections(evaluation, notes):
+    if (review := context.notes.review) and review.has_corrections:
 
         def write(path: Path) -> None:
-            table = correction_table(evaluation, corrections_for(evaluation, notes))
-            write_text(path, as_csv(table))
+            write_text(path, TABLE_FORMATS["csv"].render(review.correction_table()))
 
         context.files.save("Export the corrections", "corrections.csv", write)
     else:

@@ -9,17 +9,15 @@ from PySide6.QtCore import QObject, Signal
 from app.jobs import Policy
 from app.workspace import Workspace
 from ilsvrc_core.api import (
-    Corners,
     Corrected,
     Dataset,
+    Edits,
     Found,
     Note,
     Notebook,
-    Subject,
+    Review,
     counted,
-    current_author,
     dataset_key,
-    describe_correction,
 )
 
 
@@ -35,9 +33,10 @@ class Notes(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.all: list[Note] = []
+        self.review: Review | None = None
+        """The notes in `all` with the open evaluation, or None if there is none."""
         self.corrected: Corrected | None = None
         self.notebook = Notebook()
-        self._by_image: dict[str, list[Note]] = {}
         self._history: list[list[Note]] = []
         self._before_answer: list[Note] = []
         """The notes that the user was last asked about, as they were before the answer."""
@@ -65,31 +64,10 @@ class Notes(QObject):
         self._show(self.all)
         self.refresh()
 
-    def on_image(self, image: int) -> list[Note]:
-        """Return all authors' notes on the image with this index and on its objects."""
-        evaluation = self._workspace.evaluation
-        return self._by_image.get(evaluation.dataset.images.keys[image], []) if evaluation else []
-
-    def summary(self, image: int, box: Corners | None) -> str:
-        """Return a short description of the latest note on an image, or on `box` if given."""
-        notes, evaluation = self.on_image(image), self._workspace.evaluation
-        notes = [each for each in notes if box is None or each.is_at(box)]
-        if not notes or not evaluation:
-            return ""
-        note = max(notes, key=lambda each: each.time)
-        return describe_correction(note, evaluation.dataset) or note.tag.capitalize() or "Note"
-
-    def about(self, subject: Subject) -> list[Note]:
-        """Return all authors' notes on a subject (an image or an object in it)."""
-        return [e for e in self._by_image.get(subject.image, []) if e.subject.likeness(subject)]
-
-    def own(self, subject: Subject) -> Note:
-        """Return the current user's note on a subject, or a blank note if there is none."""
-        author = current_author()
-        own_notes = [note for note in self.about(subject) if note.author == author]
-        return max(
-            own_notes, key=lambda note: note.subject.likeness(subject), default=Note(subject)
-        )
+    def apply(self, edits: Edits) -> None:
+        """Edit the current user's notes on these subjects, as one undo step."""
+        if review := self.review:
+            self.write((review.own(subject), fields) for subject, fields in edits.items())
 
     def write(
         self, changes: Iterable[tuple[Note, dict[str, Any]]], *, is_undoable: bool = True
@@ -206,9 +184,7 @@ class Notes(QObject):
         # Compare by identity, because another dataset may have the same image names and classes.
         dataset = evaluation and evaluation.dataset
         self.all = [e for e in merged.values() if not e.is_deleted and e.subject.seen_in is dataset]
-        self._by_image = {}
-        for note in self.all:
-            self._by_image.setdefault(note.subject.image, []).append(note)
+        self.review = Review(evaluation, self.all) if evaluation else None
         self.changed.emit()
 
         notes = [note for note in self.all if note.correction]

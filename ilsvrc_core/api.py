@@ -39,7 +39,7 @@ from ilsvrc_core.drawing.layers.masks import MaskLayer
 from ilsvrc_core.drawing.layers.regions import RasterLayer
 from ilsvrc_core.drawing.notice import Notice
 from ilsvrc_core.drawing.palette import BLANK, SHADE, WHITE, Tone, rgba
-from ilsvrc_core.drawing.scene import Lane, Layer, Mark, Scene, Timeline
+from ilsvrc_core.drawing.scene import Lane, Mark, Scene, Timeline
 from ilsvrc_core.drawing.shapes import (
     DASH,
     DASH_GAP,
@@ -57,7 +57,7 @@ from ilsvrc_core.drawing.shapes import (
 from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
 from ilsvrc_core.exports.report import save_report
 from ilsvrc_core.exports.selection import save_items_csv, save_items_images
-from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat, as_csv
+from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat
 from ilsvrc_core.files.video import write_video
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.formats.output import RepairOption
@@ -81,14 +81,7 @@ from ilsvrc_core.tasks.base import Correctable, Metric
 from ilsvrc_core.validation.findings import MODEL_OUTPUT, Candidate, Finding
 from ilsvrc_core.version import __version__
 from ilsvrc_core.workflows.comparison import Comparison
-from ilsvrc_core.workflows.corrections import (
-    Corrected,
-    correction_layer,
-    correction_table,
-    corrections_for,
-    latest_corrections,
-    propose,
-)
+from ilsvrc_core.workflows.corrections import Corrected
 from ilsvrc_core.workflows.difference import BROKEN, FIXED, Difference
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
@@ -97,17 +90,14 @@ from ilsvrc_core.workflows.repair_preview import RepairPreview
 from ilsvrc_core.workflows.request import PathRole, Request
 from ilsvrc_core.workflows.review import (
     TAGS,
-    Correction,
     Found,
     Note,
     Notebook,
     Subject,
-    current_author,
     dataset_key,
-    describe_correction,
-    note_table,
     user_folder,
 )
+from ilsvrc_core.workflows.reviewing import Edits, Review
 from ilsvrc_core.workflows.runs import FailedRun
 from ilsvrc_core.workflows.subset import COVERED, Subset
 from ilsvrc_core.workflows.suspects import can_have_suspects, suspicion_table

@@ -38,7 +38,6 @@ from ilsvrc_core.api import (
     OutcomeTable,
     Query,
     can_have_suspects,
-    note_table,
     suspicion_table,
     when,
 )
@@ -286,8 +285,8 @@ class FailuresPage(Page):
         self.examples.clear(f"The search was cancelled. Choose {what} again to restart it.")
 
     def _list_notes(self) -> None:
-        if self.isVisible() and (evaluation := self.workspace.evaluation):
-            self.notes.set_table(note_table(self.context.notes.all, evaluation.dataset))
+        if self.isVisible() and (review := self.context.notes.review):
+            self.notes.set_table(review.note_table())
 
     def _open_note(self, index: int) -> None:
         if evaluation := self.workspace.evaluation:

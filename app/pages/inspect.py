@@ -302,8 +302,8 @@ class InspectPage(Page):
             self.navigator.amend(Place(PageName.INSPECT, None, image))
 
     def _mark_notes(self) -> None:
-        evaluation, frame, noted = self.workspace.evaluation, self.viewer.frame, set()
-        if evaluation and frame:
-            notes = self.context.notes.on_image(frame.scene.image)
-            noted = {each.subject.mark_in(frame.scene, evaluation.dataset) for each in notes}
+        review, frame, noted = self.context.notes.review, self.viewer.frame, set()
+        if review and frame:
+            notes, dataset = review.on_image(frame.scene.image), review.evaluation.dataset
+            noted = {each.subject.mark_in(frame.scene, dataset) for each in notes}
         self.objects.set_noted(noted)

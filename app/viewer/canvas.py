@@ -10,7 +10,7 @@ from app.viewer.frames import Frame
 from app.viewer.painting import paint_frame
 from app.widgets.focus import paint_focus_ring
 from app.widgets.zooming import Viewport, ZoomingView
-from ilsvrc_core.api import NONE, Corners, CorrectionLayer, Layer, MaskView, ViewOptions
+from ilsvrc_core.api import NONE, Corners, CorrectionLayer, MaskView, ViewOptions
 
 _WIPE_HANDLE_REACH = 14
 _STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1}
@@ -33,13 +33,13 @@ class Canvas(ZoomingView):
         self.frame: Frame | None = None
         self.look = ViewOptions()
         self.placeholder = ""
-        self._above: list[Layer] = []
+        self._corrections: list[CorrectionLayer] = []
         self._is_drawing = False
         self._dragged: list[QPointF] = []
 
-    def set_layers_above(self, layers: list[Layer]) -> None:
-        """Set extra layers to draw on top of the scene's layers."""
-        self._above = layers
+    def set_corrections(self, layers: list[CorrectionLayer]) -> None:
+        """Set the layers of corrected boxes, which are drawn on top of the scene's layers."""
+        self._corrections = layers
         self.update()
 
     def set_drawing(self, is_drawing: bool) -> None:
@@ -80,7 +80,7 @@ class Canvas(ZoomingView):
             if self.frame:
                 band = [CorrectionLayer([(box, "")])] if (box := self._dragged_box()) else []
                 frame = replace(
-                    self.frame, scene=self.frame.scene.with_layers([*self._above, *band])
+                    self.frame, scene=self.frame.scene.with_layers([*self._corrections, *band])
                 )
                 paint_frame(painter, self.area, self.target, frame, self.look)
             else:

@@ -179,7 +179,8 @@ class Gallery(QTableView):
         self._lay_out()
 
     def _badge(self, tile: Tile) -> str:
-        return self._context.notes.summary(tile.image, tile.box)
+        review = self._context.notes.review
+        return review.badge(tile.image, tile.box) if review else ""
 
     def _describe(self, place: int) -> str:
         if not self.tiles or place >= self.count:

@@ -1,12 +1,11 @@
 """Tagging, annotating and correcting an object or image. Every change is saved at once."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
 from app.context import Context
-from app.viewer.reviewer import LABEL_ERROR, Reviewer
+from app.viewer.reviewer import Reviewer
 from app.viewer.viewer import Viewer
 from app.widgets.basics import Elided, button, clear, column, configured, label, row, say, tooltip
 from ilsvrc_core.api import (
@@ -14,11 +13,8 @@ from ilsvrc_core.api import (
     TAGS,
     Corners,
     Correctable,
-    Correction,
     Note,
     Subject,
-    current_author,
-    describe_correction,
     when,
 )
 
@@ -113,31 +109,24 @@ class ReviewPanel(QWidget):
             self._refresh()
 
     def _refresh(self) -> None:
-        subject, evaluation, frame = (
-            self._subject,
-            self._context.workspace.evaluation,
-            self._viewer.frame,
-        )
-        self._note = note = self._notes.own(subject) if subject else None
+        subject, review, frame = self._subject, self._notes.review, self._viewer.frame
+        self._note = note = review.own(subject) if review and subject else None
         for tag, toggle in self.tags.items():
             toggle.setChecked(note is not None and note.tag == tag)
         if (text := note.text if note else "") != self.text.toPlainText():
             self.text.blockSignals(True)
             self.text.setPlainText(text)
             self.text.blockSignals(False)
-        others = (
-            [e for e in self._notes.about(subject) if e.id != note.id] if subject and note else []
-        )
+        about = review.about(subject) if review and subject else []
+        others = [each for each in about if note and each.id != note.id]
         lines = [f"{e.author}: {'. '.join(filter(None, (e.tag, e.text)))}"[:300] for e in others]
         say(self.others, "\n".join(lines[:4]))
 
         clear(self.corrections)
-        if evaluation and frame:
-            for each in [e for e in self._notes.on_image(frame.scene.image) if e.correction][
-                -_MOST_LISTED:
-            ]:
-                text = describe_correction(each, evaluation.dataset)
-                is_own = each.author == current_author()
+        if review and frame:
+            correcting = [each for each in review.on_image(frame.scene.image) if each.correction]
+            for each in correcting[-_MOST_LISTED:]:
+                text, is_own = review.describe(each), review.is_own(each)
                 title = text.replace("&", "&&") + when(is_own, "  ×")
                 hint = f"{text}, by {each.author}." + when(
                     is_own, " Click to remove this correction."
@@ -159,14 +148,9 @@ class ReviewPanel(QWidget):
         if self._note:
             self._notes.write([(self._note, {"text": self.text.toPlainText()})], is_undoable=False)
 
-    def _correct(self, subject: Subject, correction: Correction) -> None:
-        self._notes.write(
-            [(self._notes.own(subject), {"tag": LABEL_ERROR, "correction": correction})]
-        )
-
     def _remove(self) -> None:
-        if self._subject:
-            self._correct(self._subject, Correction(""))
+        if self._subject and (review := self._notes.review):
+            self._notes.apply(review.remove_box(self._subject))
 
     def _start_drawing(self) -> None:
         self._viewer.player.pause()
@@ -185,21 +169,15 @@ class ReviewPanel(QWidget):
     def _save_box(self, box: Corners) -> None:
         """Save a drawn box as a correction of the selected ground-truth box, or as a new box."""
         self._stop_drawing()
-        evaluation, subject, frame = (
-            self._context.workspace.evaluation,
-            self._subject,
-            self._viewer.frame,
-        )
-        if not (evaluation and subject and frame):
+        review, subject, frame = self._notes.review, self._subject, self._viewer.frame
+        if not (review and subject and frame):
             return
         if subject.side == "truth":
-            earlier = self._notes.own(subject).correction
-            self._correct(subject, Correction((earlier and earlier.label) or subject.label, box))
+            self._notes.apply(review.redraw_box(subject, box))
             return
         if Correctable.IMAGE_LABELS in self._reviewer.correctable:
             label = next((each.label for each in frame.scene.marks if each.is_gt), NONE)
         else:
             label = self._reviewer.ask_label("Choose the class of the new box")
         if label != NONE:
-            key = evaluation.dataset.classes.keys[label]
-            self._correct(replace(subject, side="added", label=key, box=box), Correction(key, box))
+            self._notes.apply(review.add_box(subject, label, box))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
@@ -15,21 +14,15 @@ from ilsvrc_core.api import (
     NONE,
     TAGS,
     Correctable,
-    Correction,
-    Evaluation,
+    Edits,
+    Review,
     Scene,
-    Subject,
     counted,
-    current_author,
-    propose,
-    report,
     when,
 )
 
 Targets = Callable[[], list[tuple[int, int]]]
 """A function that returns (image index, `mark_id`) for each selected object or image."""
-Change = tuple[Subject, dict[str, Any]]
-LABEL_ERROR = TAGS[0]
 
 
 class Reviewer(QObject):
@@ -66,44 +59,17 @@ class Reviewer(QObject):
 
     def tag(self, tag: str) -> None:
         """Tag the selected objects or images."""
-        self._change(lambda e, scene, mark_id: [(_subject(e, scene, mark_id), {"tag": tag})])
+        self._change(partial(Review.tag, tag=tag))
 
     def clear(self) -> None:
         """Remove the user's tags and corrections from the selection, but keep the notes' text."""
-        notes = self._context.notes
-
-        def changes(evaluation: Evaluation, scene: Scene, mark_id: int) -> list[Change]:
-            mark = scene.mark(mark_id)
-            own = (
-                e
-                for e in notes.on_image(scene.image)
-                if not (mark and mark.box) or e.is_at(mark.box)
-            )
-            return [
-                (e.subject, {"tag": "", "correction": None})
-                for e in own
-                if e.author == current_author()
-            ]
-
-        self._change(changes)
+        self._change(Review.clear)
 
     def accept(self, label: int = NONE) -> None:
         """Change the ground truth to match the selected predictions, or to `label` if given."""
-
-        def changes(evaluation: Evaluation, scene: Scene, mark_id: int) -> list[Change]:
-            if (proposal := propose(evaluation, scene, mark_id, label)) is None:
-                return []
-            subject, correction = proposal
-            earlier = self._context.notes.own(subject).correction
-            if label != NONE and earlier and earlier.box:
-                correction = Correction(correction.label, earlier.box)
-            if subject.side == "truth" and correction == Correction(subject.label, subject.box):
-                return when(earlier, [(subject, {"tag": "", "correction": None})])
-            return [(subject, {"tag": LABEL_ERROR, "correction": correction})]
-
         if self.correctable:
             self._change(
-                changes,
+                partial(Review.accept, label=label),
                 "There is nothing to correct. Select a wrong prediction or a ground-truth box.",
             )
 
@@ -124,26 +90,20 @@ class Reviewer(QObject):
         self._last_label = max(label, 0)
         return label
 
-    def _change(
-        self, changes_of: Callable[[Evaluation, Scene, int], list[Change]], if_none: str = ""
-    ) -> None:
+    def _change(self, action: Callable[[Review, Scene, int], Edits], if_none: str = "") -> None:
+        """Apply an action to each target in the background. Say `if_none` if it edits nothing."""
         workspace, notes = self._context.workspace, self._context.notes
         evaluation, min_confidence = workspace.evaluation, workspace.min_confidence
         targets = self._targets()
         if evaluation is None or not targets:
             return
 
-        def work() -> dict[Subject, dict[str, Any]]:
-            changes: dict[Subject, dict[str, Any]] = {}
-            for done, (image, mark_id) in enumerate(targets):
-                report("Writing notes", done / len(targets))
-                changes |= dict(
-                    changes_of(evaluation, evaluation.result.scene(image, min_confidence), mark_id)
-                )
-            return changes
+        def work() -> Edits:
+            # Read the notes only now, since an action that was queued earlier may have edited them.
+            return Review(evaluation, notes.all).edit_each(action, targets, min_confidence)
 
-        def write(changes: dict[Subject, dict[str, Any]]) -> None:
-            notes.write((notes.own(subject), fields) for subject, fields in changes.items())
+        def write(changes: Edits) -> None:
+            notes.apply(changes)
             corrects = any(each.get("correction") for each in changes.values())
             is_framewise = corrects and evaluation.dataset.images.is_video
             caveat = when(is_framewise, " A correction applies to one frame only.")
@@ -152,10 +112,6 @@ class Reviewer(QObject):
 
         notes.steps.submit(work, write)
         self._move_on()
-
-
-def _subject(evaluation: Evaluation, scene: Scene, mark_id: int) -> Subject:
-    return Subject.of(evaluation.dataset, scene.image, scene.mark(mark_id))
 
 
 class ReviewBar(QWidget):

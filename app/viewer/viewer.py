@@ -20,14 +20,11 @@ from app.widgets.zooming import ZOOM_STEP
 from ilsvrc_core.api import (
     NONE,
     Array,
-    Correctable,
     Lane,
     Mark,
     MaskView,
     Tone,
     ViewOptions,
-    correction_layer,
-    latest_corrections,
     report,
     write_video,
 )
@@ -95,16 +92,8 @@ class Viewer(QWidget):
         context.notes.changed.connect(self._draw_corrections)
 
     def _draw_corrections(self) -> None:
-        evaluation, layers = self._workspace.evaluation, []
-        if (
-            evaluation
-            and self.frame
-            and Correctable.BOXES in evaluation.task_definition.correctable
-        ):
-            image = self.frame.scene.image
-            notes = latest_corrections(evaluation, self._context.notes.on_image(image))
-            layers.append(correction_layer(notes, evaluation.dataset, image))
-        self.canvas.set_layers_above(list(layers))
+        review, frame = self._context.notes.review, self.frame
+        self.canvas.set_corrections(review.layers(frame.scene.image) if review and frame else [])
 
     def clear(self, placeholder: str = "") -> None:
         """Stop loading and playing, and show the placeholder."""
