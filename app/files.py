@@ -57,14 +57,10 @@ class Files:
 
     def ask_files(self, title: str, name_filter: str = _PREDICTION_FILES) -> list[Path]:
         """Ask the user to choose files, and return their paths. The list is empty on Cancel."""
-        return list(
-            map(
-                Path,
-                QFileDialog.getOpenFileNames(self._window, title, str(self._folder()), name_filter)[
-                    0
-                ],
-            )
+        names, _ = QFileDialog.getOpenFileNames(
+            self._window, title, str(self._folder()), name_filter
         )
+        return list(map(Path, names))
 
     def ask_folder(self, title: str) -> list[Path]:
         """Ask the user to choose a folder, and return it in a list. The list is empty on Cancel."""
@@ -120,7 +116,8 @@ class Files:
     ) -> None:
         """Check that `path` may be written, and call `write` with it on a worker thread.
 
-        `done` receives the return value of `write` on the GUI thread.
+        `done` receives the return value of `write` on the GUI thread. `force` allows an existing
+        file to be overwritten, and `is_folder` means that `write` saves files into `path`.
         """
         inputs = self._workspace.inputs(path)
 

@@ -190,7 +190,7 @@ class Jobs(QObject):
         self._heartbeat.timeout.connect(self.note_gui_is_free)
 
     def note_gui_is_free(self) -> None:
-        """Record the time at which the GUI thread was last free, and repeat while jobs run."""
+        """Record that the GUI thread is free now. A timer repeats this while jobs run."""
         self._gui_was_free_at = time.monotonic()
         if not self.is_idle:
             self._heartbeat.start()

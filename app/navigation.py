@@ -29,7 +29,7 @@ class Place:
     """The selection (filter) that all pages share. None keeps the current selection."""
     image: int = NONE
     mark_id: int = field(default=NONE, compare=False)
-    """The `Mark.mark_id` of the object to select in the image."""
+    """The `Mark.mark_id` of the object to select in the image, or NONE."""
     queue: Tiles | None = None
     """The examples to step through, instead of the images that match the selection."""
     position: int = 0

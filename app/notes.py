@@ -66,8 +66,9 @@ class Notes(QObject):
 
     def apply(self, edits: Edits) -> None:
         """Edit the current user's notes on these subjects, as one undo step."""
-        if review := self.review:
-            self.write((review.own(subject), fields) for subject, fields in edits.items())
+        # The dataset may have been closed while the edits were being made, and none must be lost.
+        own = self.review.own if self.review else Note
+        self.write((own(subject), fields) for subject, fields in edits.items())
 
     def write(
         self, changes: Iterable[tuple[Note, dict[str, Any]]], *, is_undoable: bool = True

@@ -28,6 +28,7 @@ class Tile(NamedTuple):
     box: Corners | None = None
     """The box of the tile's object. Without a `mark_id`, it identifies a ground-truth box."""
     region: Callable[[], Flags] | None = None
+    """Returns the (height, width) mask of the pixels to highlight, for a segmentation error."""
     highlighted_ids: frozenset[int] = frozenset()
 
 
@@ -51,9 +52,7 @@ class Tiles:
         return True
 
     @classmethod
-    def of_items(
-        cls, result: Result, outcome_table: OutcomeTable, items: Ints, summary: str = ""
-    ) -> "Tiles":
+    def of_items(cls, result: Result, outcome_table: OutcomeTable, items: Ints) -> "Tiles":
         """Return one tile per mistake among `items`, which are row indices of the outcome table.
 
         Rows that describe the same mistake share a tile. This is slow for many rows.
@@ -73,9 +72,10 @@ class Tiles:
                 outcome_table.region(item),
             )
 
+        summary = outcome_table.summarise(items)
         return cls(result, outcome_table.min_confidence, outcome_table.image[shown], tile, summary)
 
-    def place_of(self, image: int) -> int:
+    def index_of(self, image: int) -> int:
         """Return the index of the first tile of this image or of its video, or NONE."""
         videos = self.result.dataset.images.videos
         video_of = videos.of_image if videos else None

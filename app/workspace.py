@@ -48,8 +48,11 @@ class Workspace(QObject):
     analysed = Signal()
     confidence_changed = Signal()
     outdated = Signal(object)
+    """Emits the path of an input file that has changed on disk."""
     choice_needed = Signal(object, object)
+    """Emits a request, and the error whose question the user must answer before it can open."""
     said = Signal(str)
+    """Emits a message for the status bar."""
 
     def __init__(self, parent: QObject, settings: Settings) -> None:
         super().__init__(parent)
@@ -58,7 +61,7 @@ class Workspace(QObject):
         self.dataset_root: DatasetRoot | None = None
         self.runs: Runs | None = None
         self.run: OpenRun | None = None
-        self.place = 0
+        self.run_index = 0
         """The index of `run` in `request.prediction_paths`."""
         self.analysis: Analysis | None = None
         self.min_confidence = -math.inf
@@ -101,13 +104,13 @@ class Workspace(QObject):
         With `afresh`, the dataset and all runs are read again, even if they are already open.
         """
         before, dataset_root, runs = self.request, None if afresh else self.dataset_root, self.runs
+        make_request = request if callable(request) else lambda: request
+        index = self.run_index
         asked: list[Request] = []
-        self._pending = (request if callable(request) else lambda: request), afresh
-
-        index = self.place
+        self._pending = make_request, afresh
 
         def work() -> _Loaded:
-            asked.append((request() if callable(request) else request).resolved())
+            asked.append(make_request().resolved())
             return _load(asked[0], before, dataset_root, runs, index)
 
         def failed(error: InspectorError) -> None:
@@ -133,10 +136,6 @@ class Workspace(QObject):
     def drop(self, paths: Sequence[Path], files_as: PathRole = "predictions") -> None:
         """Open dropped paths, using their content to tell datasets from predictions."""
         self._amend(lambda request: request.with_dropped(paths, files_as))
-
-    def assume(self, names: Sequence[str]) -> None:
-        """Reload the predictions assuming these conventions, instead of any assumed before."""
-        self.change(assume=tuple(names))
 
     def change(self, **options: Any) -> None:
         """Reload the predictions with these fields of the request changed."""
@@ -164,7 +163,7 @@ class Workspace(QObject):
 
     def ask_about_columns_again(self) -> None:
         """Clear the column roles chosen for the selected run, so that the user is asked again."""
-        path = self.request.prediction_paths[self.place]
+        path = self.request.prediction_paths[self.run_index]
         if self.request.columns_of(path):
             self.open(self.request.with_columns(path, ""))
         else:
@@ -175,7 +174,7 @@ class Workspace(QObject):
         before = self.evaluation
         if not (run and before and run.evaluation.parsed is before.parsed):
             self.min_confidence = -math.inf
-        self.place, self.run, self.analysis = index, run, None
+        self.run_index, self.run, self.analysis = index, run, None
         self._analysing.cancel()
         self.changed.emit()
         self.analyse()
@@ -233,6 +232,7 @@ def _load(
     earlier: Runs | None,
     index: int,
 ) -> _Loaded:
+    """Open a request, and reuse the dataset, runs and selected `index` of the request `before`."""
     if request.dataset_root is None:
         return _Loaded(request)
     if dataset_root is None or (request.dataset_root, request.data) != (

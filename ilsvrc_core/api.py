@@ -38,8 +38,8 @@ from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
 from ilsvrc_core.drawing.layers.masks import MaskLayer
 from ilsvrc_core.drawing.layers.regions import RasterLayer
 from ilsvrc_core.drawing.notice import Notice
-from ilsvrc_core.drawing.palette import BLANK, SHADE, WHITE, Tone, rgba
-from ilsvrc_core.drawing.scene import Lane, Mark, Scene, Timeline
+from ilsvrc_core.drawing.palette import BLANK, SHADE, Tone, rgba
+from ilsvrc_core.drawing.scene import Mark, Scene, Timeline
 from ilsvrc_core.drawing.shapes import (
     DASH,
     DASH_GAP,
@@ -57,28 +57,23 @@ from ilsvrc_core.drawing.shapes import (
 from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
 from ilsvrc_core.exports.report import save_report
 from ilsvrc_core.exports.selection import save_items_csv, save_items_images
-from ilsvrc_core.exports.tables import TABLE_FORMATS, TableFormat
+from ilsvrc_core.exports.tables import TABLE_FORMATS
 from ilsvrc_core.files.video import write_video
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.formats.output import RepairOption
-from ilsvrc_core.metrics.calibration import BIN_COUNT, Reliability
+from ilsvrc_core.metrics.calibration import Reliability
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.metrics.thresholds import OperatingPoint
 from ilsvrc_core.predictions.roles import Role
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, best_of_groups, ratio
-from ilsvrc_core.support.errors import (
-    AmbiguousError,
-    InspectorError,
-    TablePreview,
-    UnclearColumnsError,
-)
+from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
 from ilsvrc_core.support.naming import distinct_names, short_names
 from ilsvrc_core.support.output import check_outside, check_target, whole_file, write_text
 from ilsvrc_core.support.progress import report, watching
 from ilsvrc_core.support.resources import manual_folder, resource
 from ilsvrc_core.support.wording import counted, format_value, listed, when
-from ilsvrc_core.tasks.base import Correctable, Metric
-from ilsvrc_core.validation.findings import MODEL_OUTPUT, Candidate, Finding
+from ilsvrc_core.tasks.base import Correctable
+from ilsvrc_core.validation.findings import MODEL_OUTPUT, Finding
 from ilsvrc_core.version import __version__
 from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.corrections import Corrected

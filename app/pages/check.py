@@ -178,7 +178,7 @@ class CheckPage(Page):
             else "The checks found no problems in these predictions."
         )
         say(self.remedy, f"Remedy: {_with_control_names(finding.remedy)}" if finding else "")
-        self.candidates.show_all(finding.candidates if finding else ())
+        self.candidates.show_all(finding)
         is_fixable = finding is not None and finding.effect.is_fixable
         can_write = is_fixable and not self.repair.isHidden()
         is_output = finding is not None and finding.code == MODEL_OUTPUT
@@ -193,11 +193,9 @@ class CheckPage(Page):
         )
 
     def _show_image(self) -> None:
-        evaluation, image, line = (
-            self.workspace.evaluation,
-            self.lines.current_image,
-            self.lines.current_line,
-        )
+        evaluation = self.workspace.evaluation
+        image = self.lines.current_image
+        line = self.lines.current_line
         if evaluation is None or image == NONE:
             return
         outcome_table = evaluation.result.outcome_table

@@ -278,7 +278,7 @@ class ComparePage(Page):
         def work() -> Tiles:
             items = outcome_table.select(examples)
             items = items[result.dataset.image_files.first(outcome_table.image[items])]
-            return Tiles.of_items(result, outcome_table, items, outcome_table.summarise(items))
+            return Tiles.of_items(result, outcome_table, items)
 
         def show(tiles: Tiles) -> None:
             self.summary.setText(f"{tiles.summary}  ·  {outcome_table.describe(examples)}")

@@ -79,10 +79,8 @@ class FailuresPage(Page):
         self.error_types, self.matrix, self.tree = ErrorTypeChart(), Matrix(), ClassTree()
         self.cell, self.hint = Elided("quiet"), label("", "quiet", wrap=True)
         self.pairs = TableView(files, "Confused pairs", searchable=False)
-        self.by_class, self.notes = (
-            TableView(files, "Error types by class"),
-            TableView(files, "Review notes"),
-        )
+        self.by_class = TableView(files, "Error types by class")
+        self.notes = TableView(files, "Review notes")
         self.notes.bar.insertWidget(
             2, button("Export corrections…", partial(export_corrections, context))
         )
@@ -137,7 +135,7 @@ class FailuresPage(Page):
         self.suspects.linked.connect(lambda wanted: self._narrow_suspects(wanted))
         self.tabs.currentChanged.connect(self._show_examples)
         self.tabs.currentChanged.connect(self._lay_out)
-        self.examples.widened.connect(self._lay_out)
+        self.examples.wide.clicked.connect(self._lay_out)
         shortcut(self, "G", self.examples.wide.click)
         context.notes.changed.connect(self._list_notes)
         self.workspace.analysed.connect(self._update)
@@ -207,7 +205,7 @@ class FailuresPage(Page):
             self.examples.show_examples(result, self._outcome_table, wanted)
 
     def _show_suspects(self, evaluation: Evaluation, selection: Query) -> None:
-        runs, run_index = self.workspace.runs, self.workspace.place
+        runs, run_index = self.workspace.runs, self.workspace.run_index
 
         def keep(found: tuple[OutcomeTable, int]) -> None:
             self._suspects, count = found

@@ -63,11 +63,9 @@ class InspectPage(Page):
         self.strip = Gallery(context, "Images", 200)
         self.size_slider = self.strip.size_slider()
         self.viewer, self.objects = Viewer(context), ObjectList(context.files)
-        self.reviewer = Reviewer(context, self, self._reviewed, self._move_on)
-        self.review, self.look_alikes = (
-            ReviewPanel(context, self.viewer, self.reviewer),
-            LookAlikes(context),
-        )
+        self.reviewer = Reviewer(context, self, self._review_targets, self._move_on)
+        self.review = ReviewPanel(context, self.viewer, self.reviewer)
+        self.look_alikes = LookAlikes(context)
         self.tabs = tab_widget("About this image")
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self.look_alikes, "Look-alikes")
@@ -162,7 +160,8 @@ class InspectPage(Page):
         is_gallery = self.tabs.currentWidget() is self.look_alikes
         self._side.setStretchFactor(self.tabs, 6 if is_gallery else 1)
 
-    def _reviewed(self) -> list[tuple[int, int]]:
+    def _review_targets(self) -> list[tuple[int, int]]:
+        """Return (image index, `mark_id`) for each object or image that a review key acts on."""
         if self.grid.isChecked() or self.strip.selected - {self.strip.current}:
             return selected_in(self.strip)
         return when(self.viewer.image != NONE, [(self.viewer.image, self.viewer.wanted_mark)])
@@ -230,6 +229,7 @@ class InspectPage(Page):
         )
 
     def _select(self, image: int = NONE, mark_id: int = NONE, *, stay: bool = False) -> None:
+        """Filter the thumbnails, then show `image` or the first one. `stay` keeps the view."""
         if (evaluation := self.workspace.evaluation) is None:
             return
         self._filters = filters = self._current_filters()
@@ -297,7 +297,7 @@ class InspectPage(Page):
             self.look_alikes.set_image(image)
         # While a key is held down, the thumbnail strip is ahead of the frame that has just loaded.
         if frame and tiles and not self._queue and image == self.viewer.image:
-            if (index := tiles.place_of(image)) != self.strip.current:
+            if (index := tiles.index_of(image)) != self.strip.current:
                 self.strip.set_current(index)
             self.navigator.amend(Place(PageName.INSPECT, None, image))
 

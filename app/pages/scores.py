@@ -1,7 +1,6 @@
 """The Scores page, which shows the official metrics, per-class tables and curves."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtWidgets import QGridLayout, QWidget
@@ -44,7 +43,6 @@ from ilsvrc_core.api import (
     Curve,
     Evaluation,
     Ints,
-    Metric,
     OperatingPoint,
     Query,
     Table,
@@ -232,10 +230,8 @@ class ScoresPage(Page):
             self._show_cards(evaluation, self._totals)
 
     def _show_cards(self, evaluation: Evaluation, totals: Ints) -> None:
-        outcome_table, self._totals = (
-            self.workspace.outcome_table or evaluation.result.outcome_table,
-            totals,
-        )
+        outcome_table = self.workspace.outcome_table or evaluation.result.outcome_table
+        self._totals = totals
         selection, confidence = self._counted
         scope = selection.scope
         clear(self.metric_values)
@@ -262,8 +258,8 @@ class ScoresPage(Page):
                         corrected.headline, corrected.caption.capitalize(), None, "not official"
                     )
                 )
-        if minor := [each for each in evaluation.metric_values if each[0].is_minor]:
-            self.metric_values.addWidget(_minor_metrics_card(minor))
+        if any(metric.is_minor for metric, _ in evaluation.metric_values):
+            self.metric_values.addWidget(_minor_metrics_card(evaluation))
         at_threshold = when(confidence > -math.inf, f" at ≥ {confidence:{THRESHOLD_PATTERN}}")
         if selection != scope:
             self.metric_values.addWidget(self._card(f"{self._selected:,}", "Selected", selection))
@@ -381,11 +377,12 @@ class ScoresPage(Page):
             )
 
 
-def _minor_metrics_card(metric_values: Sequence[tuple[Metric, float]]) -> QWidget:
-    """Return one card that lists several metrics, three per column."""
+def _minor_metrics_card(evaluation: Evaluation) -> QWidget:
+    """Return one card that lists the minor metrics, three per column."""
     grid = configured(QGridLayout(), verticalSpacing=0, horizontalSpacing=8)
     grid.setContentsMargins(14, 6, 14, 6)
-    for index, (metric, value) in enumerate(metric_values):
+    minor = [(metric, value) for metric, value in evaluation.metric_values if metric.is_minor]
+    for index, (metric, value) in enumerate(minor):
         across, down = divmod(index, 3)
         grid.addWidget(label(metric.title, "quiet"), down, 2 * across)
         grid.addWidget(

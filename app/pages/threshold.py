@@ -78,24 +78,23 @@ class ThresholdPanel(QWidget):
                 self._workspace.set_min_confidence(point.confidence)
             self._count()
 
+        def search() -> OperatingPoint | None:
+            thresholds = evaluation.thresholds if evaluation else None
+            return goal.point_of(thresholds.overall) if thresholds else None
+
         if evaluation:
-            self._seeking.submit(
-                lambda: (
-                    goal.point_of(thresholds.overall)
-                    if (thresholds := evaluation.thresholds)
-                    else None
-                ),
-                found,
-            )
+            self._seeking.submit(search, found)
 
     def _count(self) -> None:
-        evaluation, threshold, goal = (
-            self._workspace.evaluation,
-            self._workspace.min_confidence,
-            self._goal,
-        )
+        evaluation = self._workspace.evaluation
+        threshold = self._workspace.min_confidence
+        goal = self._goal
         if evaluation is None or not self.isVisible():
             return
+
+        def work() -> Table | None:
+            thresholds = evaluation.thresholds
+            return thresholds.class_table(threshold, goal) if thresholds else None
 
         def show(table: Table | None) -> None:
             if table is None or (thresholds := evaluation.thresholds) is None:
@@ -123,11 +122,4 @@ class ThresholdPanel(QWidget):
                 Curve(sweep.recall, sweep.precision, sweep.confidence_thresholds), point
             )
 
-        self._lane.submit(
-            lambda: (
-                thresholds.class_table(threshold, goal)
-                if (thresholds := evaluation.thresholds)
-                else None
-            ),
-            show,
-        )
+        self._lane.submit(work, show)

@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from app.context import Context
@@ -56,8 +55,6 @@ class Examples(QWidget):
     The user can review the items, open them on the Inspect page and export them.
     """
 
-    widened = Signal(bool)
-
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, jobs = context, context.workspace.jobs
@@ -80,9 +77,7 @@ class Examples(QWidget):
         )
         self.gallery = Gallery(context, "Examples")
         self.size_slider = self.gallery.size_slider()
-        self.wide = button(
-            "Full width", lambda: self.widened.emit(self.wide.isChecked()), checkable=True
-        )
+        self.wide = button("Full width", checkable=True)
         self.wide.setToolTip("Expand the gallery to the full width of the window (G)")
         self.reason = label(wrap=True)
         self.reason.setMinimumHeight(36)
@@ -105,7 +100,7 @@ class Examples(QWidget):
         context.navigator.moved.connect(self._follow_queue)
 
     def _follow_queue(self, place: Place) -> None:
-        """After a return from stepping through these tiles, select the one last viewed."""
+        """On a return from the Inspect page, select the example that was last viewed there."""
         left = self._context.navigator.left
         if left.queue and left.queue is self.gallery.tiles and place.queue is None:
             self.gallery.choose(left.position)
@@ -144,10 +139,8 @@ class Examples(QWidget):
         if self._source is None:
             return
         result, outcome_table, wanted = self._source
-        order, with_image_first = (
-            self._orders[self.order.currentIndex()],
-            self.with_image_first.isChecked(),
-        )
+        order = self._orders[self.order.currentIndex()]
+        with_image_first = self.with_image_first.isChecked()
 
         def work() -> tuple[Ints, Tiles]:
             items: Ints = outcome_table.select(wanted).astype(np.int32)
@@ -155,9 +148,7 @@ class Examples(QWidget):
                 items = outcome_table.ordered(items, order[0], falling=order[1])
             if with_image_first:
                 items = items[result.dataset.image_files.first(outcome_table.image[items])]
-            return items, Tiles.of_items(
-                result, outcome_table, items, outcome_table.summarise(items)
-            )
+            return items, Tiles.of_items(result, outcome_table, items)
 
         def show(selected: tuple[Ints, Tiles]) -> None:
             self.items, tiles = selected

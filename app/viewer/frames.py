@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 from PySide6.QtCore import QSizeF
 from PySide6.QtGui import QImage
@@ -57,12 +57,13 @@ class FrameLoader:
 
     def __init__(self, jobs: Jobs) -> None:
         self._lane = jobs.lane(Policy.SKIP_WAITING)
-        self._recent: dict[tuple[Result, int, float], Frame] = {}
+        self._cached_load = lru_cache(_FRAMES_KEPT)(load_frame)
 
     def clear(self) -> None:
         """Cancel the loading, and forget the recent frames."""
         self._lane.cancel()
-        self._recent = {}
+        # Use a new cache, since a job that is still running would refill the old one.
+        self._cached_load = lru_cache(_FRAMES_KEPT)(load_frame)
 
     def load(
         self,
@@ -73,15 +74,10 @@ class FrameLoader:
         upcoming: int,
     ) -> None:
         """Call `done` with an image's frame, then prefetch image `upcoming` unless it is NONE."""
-        recent = self._recent
+        load = self._cached_load
 
         def fetch(image: int) -> Frame:
-            key = result, image, min_confidence
-            frame = recent.pop(key) if key in recent else load_frame(result, image, min_confidence)
-            recent[key] = frame
-            if len(recent) > _FRAMES_KEPT:
-                del recent[next(iter(recent))]
-            return frame
+            return load(result, image, min_confidence)
 
         def arrived(frame: Frame) -> None:
             if upcoming != NONE and not self._lane.is_busy:

@@ -25,7 +25,10 @@ _SHARP_FROM = 2.0
 def paint_frame(
     painter: QPainter, view: QRectF, target: QRectF, frame: Frame, look: ViewOptions
 ) -> None:
-    """Paint a frame's image, overlay and any warning into `target`. `view` is the visible area."""
+    """Paint a frame's image, overlay and any warning.
+
+    `target` is the rectangle that the whole image fills, and `view` is the visible area.
+    """
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     if frame.qimage is None:
         painter.fillRect(target, QColor(BLANK))

@@ -1,7 +1,5 @@
 """One image shown side by side with the results of two runs, with linked zoom."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
@@ -43,11 +41,10 @@ class CanvasPair(QWidget):
         for heading, title in zip(self.titles, titles, strict=True):
             heading.setText(title)
 
-    def clear(self, placeholder: str = "") -> None:
-        """Cancel the loading, and show the placeholder on both sides."""
+    def clear(self) -> None:
+        """Cancel the loading, and empty both sides."""
         self._lane.cancel()
         for canvas, caption in zip(self.canvases, self.captions, strict=True):
-            canvas.placeholder = placeholder
             canvas.show_frame(None)
             caption.clear()
 
@@ -59,8 +56,8 @@ class CanvasPair(QWidget):
             for canvas, caption, frame in zip(self.canvases, self.captions, frames, strict=True):
                 gt_objects = [mark for mark in frame.scene.marks if mark.is_gt and not mark.swatch]
                 mark = next((each for each in gt_objects if gt_box in (None, each.box)), None)
-                look = ViewOptions(masks=MaskView.ERRORS, opacity=0.85)
-                canvas.set_look(replace(look, selected=mark.mark_id if mark and gt_box else NONE))
+                selected = mark.mark_id if mark and gt_box else NONE
+                canvas.set_look(ViewOptions(masks=MaskView.ERRORS, opacity=0.85, selected=selected))
                 canvas.show_frame(frame)
                 caption.setText(f"{mark.outcome}. {mark.reason}" if mark else frame.scene.note)
 

@@ -27,7 +27,8 @@ class Player(QWidget):
         self._workspace = workspace
         self._lane = workspace.jobs.lane()
         self._video = self._image = NONE
-        self._requested_image = NONE
+        self.requested_image = NONE
+        """The image that the viewer was last asked to show. The next step starts from it."""
         self._started = 0.0, 0
         self.frame_rate: float = USUAL_FRAME_RATE
         """The frame rate of the current video, in frames per second."""
@@ -45,10 +46,8 @@ class Player(QWidget):
         self.mark_out.setToolTip("End the range at this frame (O). Press again to clear the range.")
         self.next_error = button("Next error", lambda: self.seek_error(1))
         self.next_error.setToolTip("Go to the next error (E). Shift+E goes to the previous one.")
-        previous, following = (
-            tool("previous", "Previous frame", lambda: self.step(-1)),
-            tool("next", "Next frame", lambda: self.step(1)),
-        )
+        previous = tool("previous", "Previous frame", lambda: self.step(-1))
+        following = tool("next", "Next frame", lambda: self.step(1))
         controls = row(
             previous,
             self.play,
@@ -106,11 +105,9 @@ class Player(QWidget):
         self._show_position()
 
     def _load(self) -> None:
-        evaluation, video, min_confidence = (
-            self._workspace.evaluation,
-            self._video,
-            self._workspace.min_confidence,
-        )
+        evaluation = self._workspace.evaluation
+        video = self._video
+        min_confidence = self._workspace.min_confidence
         if evaluation is None or video == NONE:
             return
 
@@ -139,10 +136,6 @@ class Player(QWidget):
             else ""
         )
         self.view.update()
-
-    def set_requested_image(self, image: int) -> None:
-        """Record the image that was last requested. The next step starts from it."""
-        self._requested_image = image
 
     def seek(self, position: int) -> None:
         """Request the frame at a 0-based position in the video, clamped to the video's length."""
@@ -205,7 +198,7 @@ class Player(QWidget):
 
     @property
     def _requested_position(self) -> int:
-        return int(np.searchsorted(self._images, self._requested_image))
+        return int(np.searchsorted(self._images, self.requested_image))
 
     def _scrub(self, position: int) -> None:
         self.seek(position)

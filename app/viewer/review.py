@@ -2,15 +2,15 @@
 
 from functools import partial
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
 from app.context import Context
-from app.viewer.reviewer import Reviewer
+from app.viewer.reviewer import Reviewer, tag_buttons
 from app.viewer.viewer import Viewer
 from app.widgets.basics import Elided, button, clear, column, configured, label, row, say, tooltip
 from ilsvrc_core.api import (
     NONE,
-    TAGS,
     Corners,
     Correctable,
     Note,
@@ -26,21 +26,14 @@ class ReviewPanel(QWidget):
 
     def __init__(self, context: Context, viewer: Viewer, reviewer: Reviewer) -> None:
         super().__init__()
-        self._context, self._notes, self._viewer, self._reviewer = (
-            context,
-            context.notes,
-            viewer,
-            reviewer,
-        )
+        self._context = context
+        self._notes = context.notes
+        self._viewer = viewer
+        self._reviewer = reviewer
         self._note: Note | None = None
         self._subject: Subject | None = None
         self.about = Elided("quiet")
-        self.tags = {
-            tag: button(
-                f"{tag.capitalize()}  {number}", partial(self._tag, tag), "key", checkable=True
-            )
-            for number, tag in enumerate(TAGS, 1)
-        }
+        self.tags = tag_buttons(self._tag, checkable=True)
         self.accept = button("Model is right", reviewer.accept, "key")
         self.relabel = button("Relabel…", reviewer.relabel, "key")
         self.draw = button("Draw box", self._start_drawing, "key", checkable=True)
@@ -79,11 +72,9 @@ class ReviewPanel(QWidget):
         context.workspace.jobs.escaped.connect(self._stop_drawing)
 
     def _follow(self) -> None:
-        evaluation, frame, mark = (
-            self._context.workspace.evaluation,
-            self._viewer.frame,
-            self._viewer.selected_mark,
-        )
+        evaluation = self._context.workspace.evaluation
+        frame = self._viewer.frame
+        mark = self._viewer.selected_mark
         subject = (
             Subject.of(evaluation.dataset, frame.scene.image, mark)
             if evaluation and frame
@@ -114,9 +105,8 @@ class ReviewPanel(QWidget):
         for tag, toggle in self.tags.items():
             toggle.setChecked(note is not None and note.tag == tag)
         if (text := note.text if note else "") != self.text.toPlainText():
-            self.text.blockSignals(True)
-            self.text.setPlainText(text)
-            self.text.blockSignals(False)
+            with QSignalBlocker(self.text):
+                self.text.setPlainText(text)
         about = review.about(subject) if review and subject else []
         others = [each for each in about if note and each.id != note.id]
         lines = [f"{e.author}: {'. '.join(filter(None, (e.tag, e.text)))}"[:300] for e in others]

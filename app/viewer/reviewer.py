@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from app.context import Context
 from app.viewer.gallery import Gallery
@@ -114,16 +114,21 @@ class Reviewer(QObject):
         self._move_on()
 
 
+def tag_buttons(act: Callable[[str], None], *, checkable: bool = False) -> dict[str, QPushButton]:
+    """Create a button for each review tag, labelled with its key, that calls `act` with the tag."""
+    return {
+        tag: button(f"{tag.capitalize()}  {number}", partial(act, tag), "key", checkable=checkable)
+        for number, tag in enumerate(TAGS, 1)
+    }
+
+
 class ReviewBar(QWidget):
     """The review buttons for a gallery's selected tiles, labelled with their keys."""
 
     def __init__(self, context: Context, reviewer: Reviewer) -> None:
         super().__init__()
         self._reviewer = reviewer
-        self.tags = {
-            tag: button(f"{tag.capitalize()}  {number}", partial(reviewer.tag, tag), "key")
-            for number, tag in enumerate(TAGS, 1)
-        }
+        self.tags = tag_buttons(reviewer.tag)
         self.accept = button("Model is right  A", reviewer.accept, "key")
         self.accept.setToolTip("Change the ground truth to match the prediction")
         self.relabel = button("Relabel…  R", reviewer.relabel, "key")

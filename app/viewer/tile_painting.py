@@ -7,7 +7,7 @@ from app import theme
 from app.tiles import Tile
 from app.viewer.thumbnails import Thumbnail
 from app.widgets.tables import LEFT
-from ilsvrc_core.api import SHADE, WHITE
+from ilsvrc_core.api import SHADE
 
 _PADDING = 5
 _LINE = 17
@@ -86,5 +86,5 @@ def _tag(painter: QPainter, room: QRectF, text: str, fill: QColor) -> None:
         room.left(), room.top(), painter.fontMetrics().horizontalAdvance(text) + 10, _LINE
     )
     painter.fillRect(area, fill)
-    painter.setPen(QColor(*WHITE))
+    painter.setPen(Qt.GlobalColor.white)
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)

@@ -38,7 +38,8 @@ class TimelineView(QWidget):
     """Draws a video's timeline. `sought` emits the frame position that the user scrubs to."""
 
     sought = Signal(int)
-    lane_chosen = Signal(object)
+    lane_chosen = Signal(int)
+    """Emits the index in `timeline.lanes` of the track that was clicked."""
 
     def __init__(self) -> None:
         super().__init__(accessibleName="Timeline")
@@ -53,12 +54,10 @@ class TimelineView(QWidget):
 
     def set_timeline(self, timeline: Timeline | None, with_image: Flags) -> None:
         """Show a timeline. `with_image` is (frames,), and True where a frame has an image file."""
-        self.timeline, self._with_image, self._first_lane, self._strips = (
-            timeline,
-            with_image,
-            0,
-            None,
-        )
+        self.timeline = timeline
+        self._with_image = with_image
+        self._first_lane = 0
+        self._strips = None
         is_long = timeline is not None and any(len(each.title) > 26 for each in timeline.lanes)
         self._names_width = _LONG_NAMES if is_long else _NAMES
         self._scroll_to_mark()
@@ -216,7 +215,7 @@ class TimelineView(QWidget):
         self.mouseMoveEvent(event)
         place = self._first_lane + int((event.position().y() - _SUMMARY - 7) // _LANE)
         if self.timeline and place in self.lanes_in_view:
-            self.lane_chosen.emit(self.timeline.lanes[place])
+            self.lane_chosen.emit(place)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._scroll_to(self._first_lane + (-1 if event.angleDelta().y() > 0 else 1))

@@ -20,7 +20,6 @@ from app.widgets.zooming import ZOOM_STEP
 from ilsvrc_core.api import (
     NONE,
     Array,
-    Lane,
     Mark,
     MaskView,
     Tone,
@@ -54,11 +53,9 @@ class Viewer(QWidget):
         self.steps_frames = True
         """Whether Left and Right step through a video's frames instead of through examples."""
 
-        self.bar, self.player, self.legend = (
-            ViewBar(self._workspace),
-            Player(self._workspace),
-            Legend(),
-        )
+        self.bar = ViewBar(self._workspace)
+        self.player = Player(self._workspace)
+        self.legend = Legend()
         self.canvas = Canvas("Image")
         self.gt_canvas = Canvas("Ground-truth mask", self.canvas.viewport)
         self.title, self.note = Elided("heading"), Elided("quiet")
@@ -113,7 +110,7 @@ class Viewer(QWidget):
         evaluation, min_confidence = self._workspace.evaluation, self._workspace.min_confidence
         if evaluation:
             self.image, self.wanted_mark = image, mark_id
-            self.player.set_requested_image(image)
+            self.player.requested_image = image
             if not keep_view:
                 self.player.pause()
             show = partial(self._show, mark_id=mark_id, keep_view=keep_view)
@@ -129,10 +126,13 @@ class Viewer(QWidget):
             upcoming=image + 1 if is_in_step and image + 1 in self.player.range_images else NONE,
         )
 
-    def _choose_lane(self, lane: Lane) -> None:
+    def _choose_lane(self, index: int) -> None:
         """Select a timeline lane's object, in the nearest frame that contains it."""
-        timeline, frames = self.player.view.timeline, np.flatnonzero(lane.states != NONE)
-        if timeline and len(frames) and lane.mark_id != NONE:
+        if (timeline := self.player.view.timeline) is None:
+            return
+        lane = timeline.lanes[index]
+        frames = np.flatnonzero(lane.states != NONE)
+        if len(frames) and lane.mark_id != NONE:
             images = timeline.images[frames]
             self.show_image(
                 int(images[np.abs(images - self.image).argmin()]), lane.mark_id, keep_view=True
@@ -242,11 +242,9 @@ class Viewer(QWidget):
 
     def save_range_as_video(self) -> None:
         """Ask for a file, and save the player's range as WebM at the current aspect ratio."""
-        evaluation, images, frame = (
-            self._workspace.evaluation,
-            self.player.range_images.tolist(),
-            self.frame,
-        )
+        evaluation = self._workspace.evaluation
+        images = self.player.range_images.tolist()
+        frame = self.frame
         if evaluation is None or frame is None:
             return
         self.player.pause()

@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton
 
 from app.widgets.basics import button, clear, column, configured, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.api import Candidate, OpenRun
+from ilsvrc_core.api import Finding, OpenRun
 
 
 def _add_assumptions(workspace: Workspace, names: Sequence[str]) -> None:
     """Add `--assume` names to the current ones. A new value replaces one with the same code."""
     by_code = {name.partition("=")[0]: name for name in (*workspace.request.assume, *names)}
-    workspace.assume(list(by_code.values()))
+    workspace.change(assume=tuple(by_code.values()))
 
 
 class Candidates(QFrame):
@@ -25,8 +25,9 @@ class Candidates(QFrame):
         self.setLayout(self._rows)
         self.buttons: list[QPushButton] = []
 
-    def show_all(self, candidates: Sequence[Candidate]) -> None:
-        """Show these candidates in place of the current ones. With none, the widget is hidden."""
+    def show_all(self, finding: Finding | None) -> None:
+        """List the possible interpretations of a finding. Without any, hide the widget."""
+        candidates = finding.candidates if finding else ()
         clear(self._rows)
         self.buttons = []
         for candidate in candidates:
@@ -54,7 +55,7 @@ class AssumeButton(QPushButton):
         menu = self.menu()
         menu.clear()
         if self._workspace.request.assume:
-            menu.addAction("Remove all assumptions", partial(self._workspace.assume, ()))
+            menu.addAction("Remove all assumptions", lambda: self._workspace.change(assume=()))
             menu.addSeparator()
         for code, title, example in run.conventions:
             act = (

@@ -46,7 +46,10 @@ Made = TypeVar("Made")
 
 
 def configured(made: Made, **properties: object) -> Made:
-    """Set Qt properties and return the object. Constructors' type stubs omit inherited ones."""
+    """Set Qt properties on an object, and return it.
+
+    Qt's constructors accept the same keywords, but their type stubs omit inherited properties.
+    """
     for name, value in properties.items():
         getattr(made, f"set{name[0].upper()}{name[1:]}")(value)
     return made

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.widgets.basics import tooltip
 from app.widgets.tables import RIGHT
-from ilsvrc_core.api import BIN_COUNT, NONE, Curve, Floats, Reliability, counted
+from ilsvrc_core.api import NONE, Curve, Floats, Reliability, counted
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 
@@ -40,6 +40,10 @@ class _UnitChart(QWidget):
 
     def x_fraction(self, event: QMouseEvent) -> float:
         return min(max((event.position().x() - self.plot.left()) / self.plot.width(), 0), 1)
+
+    def bar_at(self, event: QMouseEvent, count: int) -> int:
+        """Return the index of the bar under the pointer, among `count` bars of equal width."""
+        return min(int(self.x_fraction(event) * count), count - 1)
 
     def draw(self, painter: QPainter) -> None:
         """Paint the data over the axes."""
@@ -147,26 +151,26 @@ class ReliabilityChart(_UnitChart):
             return
         colours, counts = theme.colours(), self.reliability.counts
         for place in np.flatnonzero(counts):
-            top_left = self.point(place / BIN_COUNT, max(self.reliability.accuracy[place], 0.01))
-            bar = QRectF(top_left, self.point((place + 1) / BIN_COUNT, 0)).adjusted(1, 0, -1, 0)
+            top_left = self.point(place / len(counts), max(self.reliability.accuracy[place], 0.01))
+            bar = QRectF(top_left, self.point((place + 1) / len(counts), 0)).adjusted(1, 0, -1, 0)
             # A bin with few predictions is less reliable, so it is drawn fainter.
             strength = math.sqrt(counts[place] / counts.max())
             painter.fillRect(bar, _faded(colours.accent, round(60 + 170 * strength)))
         painter.setPen(QPen(QColor(colours.text), 1, Qt.PenStyle.DashLine))
         painter.drawLine(self.point(0, 0), self.point(1, 1))
 
-    def _bin_at(self, event: QMouseEvent) -> int:
-        return min(int(self.x_fraction(event) * BIN_COUNT), BIN_COUNT - 1)
-
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.reliability:
-            count, confidence, accuracy = (each[self._bin_at(event)] for each in self.reliability)
+            index = self.bar_at(event, len(self.reliability.counts))
+            count, confidence, accuracy = (each[index] for each in self.reliability)
             facts = f"mean confidence {confidence:.0%}, accuracy {accuracy:.0%}"
             self.setToolTip(f"{counted(count, 'image')}: {facts}" if count else "")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self.reliability and self.reliability.counts[self._bin_at(event)]:
-            self.chosen.emit(self._bin_at(event))
+        if self.reliability:
+            index = self.bar_at(event, len(self.reliability.counts))
+            if self.reliability.counts[index]:
+                self.chosen.emit(index)
 
 
 class SpreadChart(_UnitChart):
@@ -218,9 +222,7 @@ class SpreadChart(_UnitChart):
             )
 
     def _class_at(self, event: QMouseEvent) -> int:
-        return self._order[
-            min(int(self.x_fraction(event) * len(self._order)), len(self._order) - 1)
-        ]
+        return self._order[self.bar_at(event, len(self._order))]
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._order:

@@ -37,7 +37,7 @@ class ClassTree(QTreeWidget):
         self.itemActivated.connect(self._open)
 
     def set_analysis(self, analysis: Analysis | None, failures: Query) -> None:
-        """Show an analysis's hierarchy, if it has one, and count the outcomes of `failures`."""
+        """Show an analysis's class hierarchy, if any. `failures` selects the failing outcomes."""
         before, self._analysis, self._failures = self._analysis, analysis, failures
         # A click on a node does not change the counts, and must not collapse the tree.
         if analysis and before and np.array_equal(analysis.outcome_counts, before.outcome_counts):

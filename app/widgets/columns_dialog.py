@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QScrollArea, QWidget
 
 from app.widgets.basics import button, column, combo, configured, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.api import Request, Role, TablePreview, UnclearColumnsError, when
+from ilsvrc_core.api import Request, Role, UnclearColumnsError, when
 
 ROLE_TITLES = {
     Role.IGNORE: "Ignore",
@@ -29,10 +29,11 @@ _LONGEST_CELL = 32
 class ColumnsDialog(QDialog):
     """A table's first rows, with a drop-down list of roles above each column."""
 
-    def __init__(self, parent: QWidget, reason: str, preview: TablePreview) -> None:
+    def __init__(self, parent: QWidget, question: UnclearColumnsError) -> None:
         super().__init__(parent)
+        reason, preview = question.reason, question.preview
         configured(self, windowTitle="What do the columns contain?", minimumWidth=560)
-        self._groups = _column_groups(preview)
+        self._groups = _column_groups(question)
         grid = configured(QGridLayout(), horizontalSpacing=14, verticalSpacing=5)
         self.roles = {}
         for place, (at, *more) in enumerate(self._groups):
@@ -87,11 +88,12 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_CELL else f"…{text[1 - _LONGEST_CELL :]}"
 
 
-def _column_groups(preview: TablePreview) -> list[list[int]]:
+def _column_groups(question: UnclearColumnsError) -> list[list[int]]:
     """Group the column indices that share a drop-down list.
 
     In a wide table, adjacent score columns with similar names form one group.
     """
+    preview = question.preview
 
     def kind(at: int) -> object:
         name, cells = preview.names[at], [row[at] for row in preview.rows]
@@ -109,7 +111,7 @@ def ask_columns(
 ) -> None:
     """Show the dialog, and open the request again with the roles that the user chooses."""
     path = question.path or request.prediction_paths[0]
-    dialog = ColumnsDialog(parent, question.reason, question.preview)
+    dialog = ColumnsDialog(parent, question)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.accepted.connect(lambda: workspace.open(request.with_columns(path, dialog.option)))
     dialog.open()

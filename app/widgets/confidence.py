@@ -2,6 +2,7 @@
 
 import math
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from app.widgets.basics import button, configured, label, row
@@ -42,9 +43,8 @@ class ConfidenceSlider(QWidget):
         self._low, self._high = span or (0.0, 1.0)
         # Halve the values, since the difference of two huge confidences may overflow.
         share = (threshold / 2 - self._low / 2) / (self._high / 2 - self._low / 2 or 1)
-        self.slider.blockSignals(True)
-        self.slider.setValue(round(_STEPS * min(max(share, 0), 1)))
-        self.slider.blockSignals(False)
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(round(_STEPS * min(max(share, 0), 1)))
         self.value.setText(when(threshold > -math.inf, f"{threshold:{THRESHOLD_PATTERN}}"))
         self.value.setCursorPosition(0)
 

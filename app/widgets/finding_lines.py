@@ -61,10 +61,8 @@ class _LineModel(TableModel):
         parsed, finding = self.shown[0].parsed, self.shown[1]
         if not len(finding.columns) or parsed.origin.lines is None:
             return None
-        spans, column = (
-            parsed.origin.lines.dialect.spans(self._text(row)),
-            int(finding.columns[row]),
-        )
+        spans = parsed.origin.lines.dialect.spans(self._text(row))
+        column = int(finding.columns[row])
         first = parsed.fields[column] if column < len(parsed.fields) else len(spans)
         marked = spans[first : first + finding.column_span]
         return [marked[0][0], marked[-1][1]] if marked else None
@@ -77,11 +75,9 @@ class _Marker(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
-        colours, text, area = (
-            theme.colours(),
-            index.data() or "",
-            QRectF(option.rect).adjusted(8, 0, -4, 0),
-        )
+        colours = theme.colours()
+        text = index.data() or ""
+        area = QRectF(option.rect).adjusted(8, 0, -4, 0)
         start, end = index.data(Role.UserRole) or (len(text), len(text))
         measure = painter.fontMetrics().horizontalAdvance
         painter.save()

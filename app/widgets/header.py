@@ -98,7 +98,7 @@ class Header(QFrame):
         self.runs.setVisible(len(runs) > 1)
         if run:
             evaluation = run.evaluation
-            refill(self.runs, runs, self._workspace.place)
+            refill(self.runs, runs, self._workspace.run_index)
             self.file.setText(evaluation.path.name)
             subset = when(evaluation.dataset.is_subset and bool(evaluation.metrics), " · subset")
             self.task.setText(f"{evaluation.task_definition.title} · {evaluation.split}{subset}")

@@ -43,12 +43,10 @@ class RunChart(QWidget):
         values = [
             each for interval in intervals.values() for each in interval if math.isfinite(each)
         ]
-        low, high, plot, colours = (
-            min(values, default=0),
-            max(values, default=1),
-            self._plot,
-            theme.colours(),
-        )
+        low = min(values, default=0)
+        high = max(values, default=1)
+        plot = self._plot
+        colours = theme.colours()
 
         def y_of(value: float) -> float:
             return plot.bottom() - plot.height() * (

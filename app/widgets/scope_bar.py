@@ -33,11 +33,9 @@ class ScopeBar(QFrame):
         if (evaluation := self._workspace.evaluation) is None:
             self.hide()
             return
-        only, coverage, lacks_names = (
-            evaluation.only,
-            evaluation.coverage,
-            evaluation.parsed.lacks_names,
-        )
+        only = evaluation.only
+        coverage = evaluation.coverage
+        lacks_names = evaluation.parsed.lacks_names
         sentences = [
             evaluation.summary.rules_note,
             when(lacks_names, "The rows are assumed to be the dataset's first images."),

@@ -50,11 +50,9 @@ class SelectionBar(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        outcome_table, selection, min_confidence = (
-            self._workspace.outcome_table,
-            self._navigator.selection,
-            self._workspace.min_confidence,
-        )
+        outcome_table = self._workspace.outcome_table
+        selection = self._navigator.selection
+        min_confidence = self._workspace.min_confidence
         if outcome_table is None or not self.isVisible():
             return
         if self._names is not outcome_table.facets[CLASS].values:
@@ -104,11 +102,9 @@ class SelectionBar(QWidget):
             self._navigator.select(self._navigator.selection.where(CLASS, label))
 
     def _fill_menu(self) -> None:
-        menu, outcome_table, analysis = (
-            self.filters.menu(),
-            self._workspace.outcome_table,
-            self._workspace.analysis,
-        )
+        menu = self.filters.menu()
+        outcome_table = self._workspace.outcome_table
+        analysis = self._workspace.analysis
         for each in menu.findChildren(QMenu):
             each.deleteLater()
         menu.clear()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
+from PySide6.QtCore import QModelIndex, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QKeySequence, QPainter, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -34,7 +34,6 @@ from ilsvrc_core.api import (
     TABLE_FORMATS,
     Query,
     Table,
-    TableFormat,
     is_gap,
     write_text,
 )
@@ -86,20 +85,18 @@ class _Bars(QStyledItemDelegate):
 def export_choices(files: Files, table: Callable[[], Table]) -> list[tuple[str, Action]]:
     """Return (title, action) menu items that copy or save `table()` in each export format."""
 
-    def copy(table_format: TableFormat) -> None:
-        QApplication.clipboard().setText(table_format.render(table()))
+    def copy(render: Callable[[Table], str]) -> None:
+        QApplication.clipboard().setText(render(table()))
 
-    def save(table_format: TableFormat) -> None:
+    def save(render: Callable[[Table], str], suffix: str) -> None:
         shown = table()
-        name = shown.key.replace("_", "-") + table_format.suffix
-        files.save(
-            "Save the table", name, lambda path: write_text(path, table_format.render(shown))
-        )
+        name = shown.key.replace("_", "-") + suffix
+        files.save("Save the table", name, lambda path: write_text(path, render(shown)))
 
     formats = TABLE_FORMATS.values()
-    copies: list[tuple[str, Action]] = [(f"Copy as {f.title}", partial(copy, f)) for f in formats]
-    return copies + [
-        (f"Save as {table_format.title}…", partial(save, table_format)) for table_format in formats
+    return [
+        *((f"Copy as {e.title}", partial(copy, e.render)) for e in formats),
+        *((f"Save as {e.title}…", partial(save, e.render, e.suffix)) for e in formats),
     ]
 
 
@@ -125,7 +122,8 @@ class TableView(QWidget):
         """With `open_on_double_click`, a single click on a name only selects its row."""
         super().__init__()
         self._open_on_double_click = open_on_double_click
-        self._table = EMPTY_TABLE
+        self.table = EMPTY_TABLE
+        """The original table, before sorting and searching."""
         self._rows: list[int] = []
         self._first_order: list[int] | None = None
         self._widths: list[int] = []
@@ -162,11 +160,6 @@ class TableView(QWidget):
         shortcut(self, "Ctrl+Up Ctrl+Down", self._sort_by_current)
 
     @property
-    def table(self) -> Table:
-        """The original table, before sorting and searching."""
-        return self._table
-
-    @property
     def shown(self) -> Table:
         """The table as it is displayed, after sorting and searching."""
         return self._model.table
@@ -188,12 +181,11 @@ class TableView(QWidget):
         bar.setValue(scrolled)
 
     def _show(self, table: Table, sorted_by: int, order: Qt.SortOrder) -> None:
-        self._table = table
+        self.table = table
         self.title.setText(table.title)
         header = self.grid.horizontalHeader()
-        header.blockSignals(True)
-        header.setSortIndicator(sorted_by, order)
-        header.blockSignals(False)
+        with QSignalBlocker(header):
+            header.setSortIndicator(sorted_by, order)
         measure = self.fontMetrics().horizontalAdvance
         texts = [table.texts(row) for row in range(0, len(table.rows), len(table.rows) // 60 + 1)]
         self._widths = [
@@ -206,7 +198,7 @@ class TableView(QWidget):
 
     def fit_height(self, most: int) -> None:
         """Fix the height to fit the rows, up to `most` rows, for short tables that share space."""
-        self.grid.setFixedHeight(ROW_HEIGHT * min(len(self._table.rows), most) + 40)
+        self.grid.setFixedHeight(ROW_HEIGHT * min(len(self.table.rows), most) + 40)
 
     def select(self, row: int) -> None:
         """Select a row by its index in the original table, unless the search hides it."""
@@ -222,7 +214,7 @@ class TableView(QWidget):
 
         If space is short, hide the minor columns first, and then narrow the text columns.
         """
-        columns, measure = self._table.columns, self.fontMetrics().horizontalAdvance
+        columns, measure = self.table.columns, self.fontMetrics().horizontalAdvance
 
         def widths_under(titles: Sequence[str]) -> list[int]:
             pairs = zip(self._widths, titles, strict=True)
@@ -253,11 +245,11 @@ class TableView(QWidget):
 
     def _sort_key(self) -> str | None:
         """Return the key of the column that the user has sorted by, if any."""
-        section, keys = self.grid.horizontalHeader().sortIndicatorSection(), self._table.keys
+        section, keys = self.grid.horizontalHeader().sortIndicatorSection(), self.table.keys
         return keys[section] if 0 <= section < len(keys) else None
 
     def _arrange(self) -> None:
-        table, order = self._table, self.grid.horizontalHeader().sortIndicatorOrder()
+        table, order = self.table, self.grid.horizontalHeader().sortIndicatorOrder()
         if key := self._sort_key():
             rows = table.order(key, falling=order == Qt.SortOrder.DescendingOrder)
         else:
@@ -310,10 +302,8 @@ class TableView(QWidget):
             )
 
     def _open(self, row: int, column: int) -> None:
-        examples, is_count = (
-            self._model.link(row, column),
-            self.shown.columns[column].is_count,
-        )
+        examples = self._model.link(row, column)
+        is_count = self.shown.columns[column].is_count
         self.row_opened.emit(self._rows[row])
         if examples is not None:
             self.linked.emit(examples, is_count)

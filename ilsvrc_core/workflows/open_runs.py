@@ -160,11 +160,9 @@ class Runs:
                 "A separate scores file can be used with only one predictions file, "
                 f"but {len(request.prediction_paths):,} were given."
             )
-        self.dataset_root, self.request, self.paths = (
-            dataset_root,
-            request,
-            request.prediction_paths,
-        )
+        self.dataset_root = dataset_root
+        self.request = request
+        self.paths = request.prediction_paths
         self.names = distinct_names(self.paths)
         self.stamps = self.current_stamps()
         """The digests of the input files, taken before any of them is read."""
