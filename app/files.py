@@ -8,9 +8,8 @@ from PySide6.QtCore import QStandardPaths
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.jobs import Policy
-from app.request import Role
 from app.workspace import Workspace
-from ilsvrc_core.api import check_outside, check_target
+from ilsvrc_core.api import PathRole, check_outside, check_target
 
 T = TypeVar("T")
 
@@ -19,13 +18,13 @@ _PREDICTION_FILES = (
     "Predictions (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.gz *.zip);;All files (*)"
 )
 _DIALOG_BY_ROLE = {
-    "devkit": (
+    "dataset": (
         "Open a dataset",
         f"Archives and annotations (*.json {_ARCHIVE_PATTERNS});;All files (*)",
     ),
     "data": ("Add images or XML", f"Archives ({_ARCHIVE_PATTERNS});;All files (*)"),
-    "submission": ("Open predictions", _PREDICTION_FILES),
-    "entry": ("Add runs to compare", _PREDICTION_FILES),
+    "predictions": ("Open predictions", _PREDICTION_FILES),
+    "run": ("Add runs to compare", _PREDICTION_FILES),
 }
 _TITLE_BY_OPTION = {
     "names": "Choose a file with the image name of each row",
@@ -58,21 +57,17 @@ class Files:
 
     def ask_files(self, title: str, name_filter: str = _PREDICTION_FILES) -> list[Path]:
         """Ask the user to choose files, and return their paths. The list is empty on Cancel."""
-        return list(
-            map(
-                Path,
-                QFileDialog.getOpenFileNames(self._window, title, str(self._folder()), name_filter)[
-                    0
-                ],
-            )
+        names, _ = QFileDialog.getOpenFileNames(
+            self._window, title, str(self._folder()), name_filter
         )
+        return list(map(Path, names))
 
     def ask_folder(self, title: str) -> list[Path]:
         """Ask the user to choose a folder, and return it in a list. The list is empty on Cancel."""
         chosen = QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
         return [Path(chosen)] if chosen else []
 
-    def choose(self, role: Role, *, folder: bool = False) -> None:
+    def choose(self, role: PathRole, *, folder: bool = False) -> None:
         """Ask for a dataset, extra data or predictions, depending on `role`, and open them."""
         title, name_filter = _DIALOG_BY_ROLE[role]
         self._workspace.give(
@@ -121,7 +116,8 @@ class Files:
     ) -> None:
         """Check that `path` may be written, and call `write` with it on a worker thread.
 
-        `done` receives the return value of `write` on the GUI thread.
+        `done` receives the return value of `write` on the GUI thread. `force` allows an existing
+        file to be overwritten, and `is_folder` means that `write` saves files into `path`.
         """
         inputs = self._workspace.inputs(path)
 

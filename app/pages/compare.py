@@ -120,7 +120,7 @@ class ComparePage(Page):
             canvas.stepped.connect(lambda by: self.gallery.choose(self.gallery.current + by))
 
     def _add_button(self) -> QPushButton:
-        choose = partial(self.context.files.choose, "entry")
+        choose = partial(self.context.files.choose, "run")
         return menu_button(
             "Add runs",
             [("Files…", choose), ("A folder of checkpoints…", partial(choose, folder=True))],
@@ -278,7 +278,7 @@ class ComparePage(Page):
         def work() -> Tiles:
             items = outcome_table.select(examples)
             items = items[result.dataset.image_files.first(outcome_table.image[items])]
-            return Tiles.of_items(result, outcome_table, items, outcome_table.summarise(items))
+            return Tiles.of_items(result, outcome_table, items)
 
         def show(tiles: Tiles) -> None:
             self.summary.setText(f"{tiles.summary}  ·  {outcome_table.describe(examples)}")

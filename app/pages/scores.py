@@ -1,7 +1,6 @@
 """The Scores page, which shows the official metrics, per-class tables and curves."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtWidgets import QGridLayout, QWidget
@@ -44,12 +43,10 @@ from ilsvrc_core.api import (
     Curve,
     Evaluation,
     Ints,
-    Metric,
     OperatingPoint,
     Query,
     Table,
     format_value,
-    score_tables,
     unofficial_table,
     when,
 )
@@ -203,38 +200,25 @@ class ScoresPage(Page):
         self._recount()
 
     def _recount(self) -> None:
-        evaluation = self.workspace.evaluation
+        run = self.workspace.run
         wanted = selection, threshold = self.navigator.selection, self.workspace.min_confidence
-        scope = selection.scope
         self._counting.cancel()
-        if (
-            evaluation is None
-            or wanted == self._counted
-            or self.navigator.place.page is not PageName.SCORES
-        ):
+        is_shown = self.navigator.place.page is PageName.SCORES
+        if run is None or wanted == self._counted or not is_shown:
             return
-
-        def count() -> tuple[int, Ints, list[Table]]:
-            outcome_table = evaluation.counting(selection, threshold).outcome_table
-            selected = outcome_table.amount(outcome_table.select(selection))
-            return (
-                selected,
-                outcome_table.totals_within(scope),
-                score_tables(evaluation.result, outcome_table, scope),
-            )
 
         def show(counts: tuple[int, Ints, list[Table]]) -> None:
             self._counted, (self._selected, totals, tables) = wanted, counts
-            self._show_cards(evaluation, totals)
+            self._show_cards(run.evaluation, totals)
             for view, table in zip(self.tables, tables, strict=False):
                 view.update_table(table)
             if labels := selection.codes(CLASS):
                 self.tables[0].select(labels[0])
-            notes = self.workspace.run.notes if self.workspace.run else []
-            say(self.notes, " ".join([*when(scope.without(CLASS).terms, [_ONLY_COUNTS]), *notes]))
+            is_sliced = selection.scope.without(CLASS).terms
+            say(self.notes, " ".join([*when(is_sliced, [_ONLY_COUNTS]), *run.notes]))
             tab_in_layout_order(self)
 
-        self._counting.submit(count, show)
+        self._counting.submit(lambda: run.count(selection, threshold), show)
 
     def _select_row(self, view: TableView, row: int) -> None:
         """Add the class, video or slice of the clicked table row to the selection."""
@@ -246,10 +230,8 @@ class ScoresPage(Page):
             self._show_cards(evaluation, self._totals)
 
     def _show_cards(self, evaluation: Evaluation, totals: Ints) -> None:
-        outcome_table, self._totals = (
-            self.workspace.outcome_table or evaluation.result.outcome_table,
-            totals,
-        )
+        outcome_table = self.workspace.outcome_table or evaluation.result.outcome_table
+        self._totals = totals
         selection, confidence = self._counted
         scope = selection.scope
         clear(self.metric_values)
@@ -276,8 +258,8 @@ class ScoresPage(Page):
                         corrected.headline, corrected.caption.capitalize(), None, "not official"
                     )
                 )
-        if minor := [each for each in evaluation.metric_values if each[0].is_minor]:
-            self.metric_values.addWidget(_minor_metrics_card(minor))
+        if any(metric.is_minor for metric, _ in evaluation.metric_values):
+            self.metric_values.addWidget(_minor_metrics_card(evaluation))
         at_threshold = when(confidence > -math.inf, f" at ≥ {confidence:{THRESHOLD_PATTERN}}")
         if selection != scope:
             self.metric_values.addWidget(self._card(f"{self._selected:,}", "Selected", selection))
@@ -395,11 +377,12 @@ class ScoresPage(Page):
             )
 
 
-def _minor_metrics_card(metric_values: Sequence[tuple[Metric, float]]) -> QWidget:
-    """Return one card that lists several metrics, three per column."""
+def _minor_metrics_card(evaluation: Evaluation) -> QWidget:
+    """Return one card that lists the minor metrics, three per column."""
     grid = configured(QGridLayout(), verticalSpacing=0, horizontalSpacing=8)
     grid.setContentsMargins(14, 6, 14, 6)
-    for index, (metric, value) in enumerate(metric_values):
+    minor = [(metric, value) for metric, value in evaluation.metric_values if metric.is_minor]
+    for index, (metric, value) in enumerate(minor):
         across, down = divmod(index, 3)
         grid.addWidget(label(metric.title, "quiet"), down, 2 * across)
         grid.addWidget(

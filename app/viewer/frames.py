@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 from PySide6.QtCore import QSizeF
 from PySide6.QtGui import QImage
@@ -20,7 +20,7 @@ class Frame:
     """An image's pixels and its scene (the overlay), ready to paint."""
 
     scene: Scene
-    image_data: QImage | None
+    qimage: QImage | None
     size: QSizeF
     """The image size in scene coordinates. The overlay is scaled from this to `drawn_size`."""
     drawn_size: QSizeF
@@ -47,9 +47,9 @@ def load_frame(result: Result, image: int, min_confidence: float, smallest: int 
         pixels, problem = result.dataset.image_files.read(image, smallest if can_shrink else 0), ""
     except InspectorError as error:
         pixels, problem = None, str(error)
-    image_data = None if pixels is None else rgb_image(pixels)
+    qimage = None if pixels is None else rgb_image(pixels)
     size, drawn_size = QSizeF(*scene.frame_size(pixels)), QSizeF(*scene.drawn_size(pixels))
-    return Frame(scene, image_data, size, drawn_size, problem or scene.shape_warning(pixels))
+    return Frame(scene, qimage, size, drawn_size, problem or scene.shape_warning(pixels))
 
 
 class FrameLoader:
@@ -57,12 +57,13 @@ class FrameLoader:
 
     def __init__(self, jobs: Jobs) -> None:
         self._lane = jobs.lane(Policy.SKIP_WAITING)
-        self._recent: dict[tuple[Result, int, float], Frame] = {}
+        self._cached_load = lru_cache(_FRAMES_KEPT)(load_frame)
 
     def clear(self) -> None:
         """Cancel the loading, and forget the recent frames."""
         self._lane.cancel()
-        self._recent = {}
+        # Use a new cache, since a job that is still running would refill the old one.
+        self._cached_load = lru_cache(_FRAMES_KEPT)(load_frame)
 
     def load(
         self,
@@ -73,15 +74,10 @@ class FrameLoader:
         upcoming: int,
     ) -> None:
         """Call `done` with an image's frame, then prefetch image `upcoming` unless it is NONE."""
-        recent = self._recent
+        load = self._cached_load
 
         def fetch(image: int) -> Frame:
-            key = result, image, min_confidence
-            frame = recent.pop(key) if key in recent else load_frame(result, image, min_confidence)
-            recent[key] = frame
-            if len(recent) > _FRAMES_KEPT:
-                del recent[next(iter(recent))]
-            return frame
+            return load(result, image, min_confidence)
 
         def arrived(frame: Frame) -> None:
             if upcoming != NONE and not self._lane.is_busy:

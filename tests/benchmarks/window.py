@@ -16,9 +16,9 @@ from PySide6.QtWidgets import QApplication
 
 from app.__main__ import open_window, parse_arguments, start_application
 from app.navigation import PageName, Place
-from app.request import Request
 from ilsvrc_core.analysis.outcome_table import Query, query
 from ilsvrc_core.files.video import write_video
+from ilsvrc_core.workflows.request import Request
 from tests.benchmarks.inputs import (
     DATA,
     DEVKIT,
@@ -264,7 +264,7 @@ def playback(folder):
             viewer.player.toggle()
             wait(3000 if speed == "1×" else 900)
             viewer.player.pause()
-            size = f"{viewer.frame.image_data.width()} x {viewer.frame.image_data.height()}"
+            size = f"{viewer.frame.qimage.width()} x {viewer.frame.qimage.height()}"
             print(
                 f"  {size} {title} at {speed}: {(len(shown) - 1) / (shown[-1] - shown[0]):.1f} "
                 "frames a second"
