@@ -86,8 +86,8 @@ class Banner(QFrame):
             answers = [(e.replace("&", "&&"), replace(request, truth=e)) for e in question.choices]
         else:
             answers = [
-                ("Validation", replace(request, split="val")),
-                ("Test", replace(request, split="test")),
+                ("Validation" if e == "val" else e.capitalize(), replace(request, split=e))
+                for e in question.choices
             ]
         offers = [(title, partial(self._workspace.open, answer)) for title, answer in answers]
         noun = "ground truth" if question.option == "truth" else question.option
