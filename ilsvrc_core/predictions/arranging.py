@@ -56,10 +56,7 @@ def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> Prediction
             columns=columns,
             saved=replace(table.saved, rearrangement=f"the predictions are in fields {fields}"),
         )
-    table = with_columns_named(table, header, named)
-    if ColumnName.XMIN in table.names and gives_sizes(header):
-        return with_corners(table, len(order) - 4, is_centred=gives_centres(header))
-    return table
+    return with_corners(with_columns_named(table, header, named), header)
 
 
 def with_columns_named(
@@ -108,18 +105,21 @@ def _begins_with_row_numbers(table: PredictionColumns) -> bool:
     return changes_often or len(np.unique(table.column(1)[rows])) > _MORE_THAN_VIDEO_CLASSES
 
 
-def with_corners(table: PredictionColumns, first: int, *, is_centred: bool) -> PredictionColumns:
-    """Convert the four columns that start at `first` from x, y, width and height to corners.
+def with_corners(table: PredictionColumns, header: Sequence[str]) -> PredictionColumns:
+    """Convert every box to corners if `header` names its columns as x, y, width and height.
 
-    x and y are the box's centre if `is_centred`, and otherwise its top-left corner.
+    x and y are the box's top-left corner, unless `header` names them as its centre.
     """
-    sides = table.columns[first : first + 4]
-    x, y, width, height = (side.values for side in sides)
-    with np.errstate(all="ignore"):
-        if is_centred:
-            x, y = x - width / 2, y - height / 2
-        corners = map(without_binary_noise, (x, y, x + width, y + height))
-        sides = [replace(side, values=each) for side, each in zip(sides, corners, strict=True)]
+    if ColumnName.XMIN not in table.names or not gives_sizes(header):
+        return table
+    columns = list(table.columns)
+    for first in (at for at, each in enumerate(table.columns) if each.name is ColumnName.XMIN):
+        x, y, width, height = (side.values for side in columns[first : first + 4])
+        with np.errstate(all="ignore"):
+            if gives_centres(header):
+                x, y = x - width / 2, y - height / 2
+            for at, side in enumerate((x, y, x + width, y + height), first):
+                columns[at] = replace(columns[at], values=without_binary_noise(side))
     changes = filter(None, (table.saved.rearrangement, "the boxes are given by width and height"))
     saved = replace(table.saved, rearrangement=" and ".join(changes))
-    return replace(table, columns=[*table.columns[:first], *sides], saved=saved)
+    return replace(table, columns=columns, saved=saved)

@@ -12,8 +12,6 @@ import numpy as np
 
 from ilsvrc_core.files.headers import (
     MOST_LABEL_COLUMNS,
-    gives_centres,
-    gives_sizes,
     image_fields,
     is_prediction,
     prediction_fields,
@@ -24,7 +22,7 @@ from ilsvrc_core.predictions.arrays import as_column, from_arrays, from_bare_arr
 from ilsvrc_core.predictions.cells import as_array, side_by_side, values_per_row, with_lists_parsed
 from ilsvrc_core.predictions.class_lists import split_off_class_list
 from ilsvrc_core.predictions.coco_results import from_coco_records, holds_coco_records
-from ilsvrc_core.predictions.columns import CORNER_NAMES, ColumnName, PredictionColumns
+from ilsvrc_core.predictions.columns import CORNER_NAMES, PredictionColumns
 from ilsvrc_core.predictions.raw_table import RawTable, TableCells, table_column
 from ilsvrc_core.predictions.records import holds_records, record_columns, row_columns
 from ilsvrc_core.support.arrays import Array
@@ -125,11 +123,7 @@ def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -
             values[field]
         )
     predictions = from_arrays({key: side_by_side(key, each) for key, each in parts.items()})
-    predictions = with_columns_named(predictions, names, fields)
-    if ColumnName.XMIN in predictions.names and gives_sizes(header):
-        first = predictions.position(ColumnName.XMIN, 0)
-        return with_corners(predictions, first, is_centred=gives_centres(header))
-    return predictions
+    return with_corners(with_columns_named(predictions, names, fields), header)
 
 
 def _unclear(keys: Sequence[str]) -> InspectorError:

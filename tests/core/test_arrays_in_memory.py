@@ -67,6 +67,15 @@ def test_detections_come_in_any_arrangement(demo):
     assert evaluation.metrics == expected.metrics
 
 
+def test_every_box_of_a_ranking_is_converted_from_width_and_height(demo):
+    arrays = as_arrays("loc", np.loadtxt(demo / "submissions/loc.txt"))
+    expected = evaluate(demo / "ILSVRC", arrays)
+    starts, ends = np.split(arrays["boxes"], 2, axis=2)
+    sized = {"category_id": arrays["labels"], "bbox": np.dstack([starts, ends - starts])}
+    for given in (sized, {**sized, "score": np.tile([0.5, 0.2, 0.1, 0.05, 0.01], (len(ends), 1))}):
+        assert evaluate(expected.dataset_root, given).metrics == expected.metrics
+
+
 def test_a_tensor_is_detached_first(demo):
     class Tensor:
         def __init__(self, values, needs_detaching=True):
