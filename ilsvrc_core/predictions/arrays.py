@@ -54,11 +54,8 @@ def from_arrays(given: Mapping[str, Any]) -> PredictionColumns:
             arrays["scores"] = arrays.pop("labels")
     if _has_class_scores(arrays):
         return _of_class_scores(arrays)
-    cells = {
-        key: as_cells(key, np.asarray(array), (4,) if key == "boxes" else ())
-        for key, array in arrays.items()
-    }
-    _require_equal_rows({key: each.row_count for key, each in cells.items()})
+    cells = {key: as_cells(key, np.asarray(array)) for key, array in arrays.items()}
+    require_equal_rows({key: each.row_count for key, each in cells.items()})
     images, labels = cells.pop("images", None), cells["labels"]
     if images and images.counts is not None and (images.counts == 1).all():
         # torchvision gives each image's id as a tensor of one value.
@@ -115,8 +112,6 @@ def as_column(name: ColumnName | None, values: Array) -> Column:
     texts = [
         e.decode(errors="replace") if isinstance(e, bytes) else str(e) for e in values.tolist()
     ]
-    # A file name may contain bytes that are not valid UTF-8, which Arrow rejects.
-    texts = [each if each.isascii() else each.encode(errors="replace").decode() for each in texts]
     return column_of_words(Words.of(texts), name)
 
 
@@ -139,16 +134,17 @@ def _number_or_nan(text: str) -> float:
 def of_columns(columns: list[Column], width: Ints | None = None) -> PredictionColumns:
     """Build in-memory predictions. `width` is (rows,): each row's field count, by default all."""
     row_count = len(columns[0].values)
-    _require_equal_rows({"": row_count})
+    require_equal_rows({"": row_count})
     width = np.full(row_count, len(columns)) if width is None else width
     return PredictionColumns(_IN_MEMORY, columns, width.astype(np.uint8))
 
 
-def _require_equal_rows(row_counts: dict[str, int]) -> None:
+def require_equal_rows(row_counts: dict[str, int]) -> None:
+    """Raise InspectorError unless the row counts, by array name, are all equal and above 0."""
     if len(set(row_counts.values())) > 1:
         found = listed([f"{key} has {count:,}" for key, count in row_counts.items()], most=6)
         raise InspectorError(f"The arrays must have the same number of rows, but {found}.")
-    if 0 in row_counts.values():
+    if not any(row_counts.values()):
         raise InspectorError("There are no rows.")
 
 
@@ -202,13 +198,13 @@ def _of_class_scores(arrays: Mapping[str, Array | StoredArray]) -> PredictionCol
 
 def _image_columns(arrays: Mapping[str, Any], key: str, row_count: int) -> list[Column]:
     """Return the image column as a list of one or none. It must be as long as the `key` array."""
-    _require_equal_rows({key: row_count})
+    require_equal_rows({key: row_count})
     if "images" not in arrays:
         return []
     images = as_array("images", arrays["images"])
     if images.ndim != 1:
         raise InspectorError(_ONE_IMAGE_PER_ROW)
-    _require_equal_rows({key: row_count, "images": len(images)})
+    require_equal_rows({key: row_count, "images": len(images)})
     return [as_column(ColumnName.IMAGE, images)]
 
 
@@ -246,8 +242,8 @@ def with_one_box_a_row(ranked_labels: PredictionColumns) -> PredictionColumns:
         )
         for at in range(len(group))
     )
-    cells = {"labels": as_cells("labels", label), "scores": as_cells("scores", score)}
-    cells["boxes"] = as_cells("boxes", np.stack(corners, axis=2), (4,))
+    arrays = {"labels": label, "scores": score, "boxes": np.stack(corners, axis=2)}
+    cells = {key: as_cells(key, array) for key, array in arrays.items()}
     rows = _of_detections(Cells(ranked_labels.columns[0].as_written()) if first else None, cells)
     return replace(rows, origin=ranked_labels.origin, saved=ranked_labels.saved)
 
@@ -288,14 +284,14 @@ def _of_instance_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
         stack = pixels.reshape(-1, *pixels.shape[-2:]) if pixels.size else ()
         masks += [encoded(mask > 0.5) for mask in stack]
     cells = {
-        key: as_cells(key, as_array(key, arrays[key]), (4,) if key == "boxes" else ())
+        key: as_cells(key, as_array(key, arrays[key]))
         for key in ("images", "labels", "scores", "boxes")
         if key in arrays
     }
     boxes = cells.setdefault("boxes", Cells(np.zeros((len(masks), 4)))).values
     counts = {key: len(each.values) for key, each in cells.items() if key != "images"}
-    _require_equal_rows({"masks": len(masks), **counts})
-    _require_equal_rows({e: cells[e].row_count for e in ("images", "labels") if e in cells})
+    require_equal_rows({"masks": len(masks), **counts})
+    require_equal_rows({e: cells[e].row_count for e in ("images", "labels") if e in cells})
     area = np.prod(boxes[:, 2:] - boxes[:, :2].astype(np.float64), axis=1)
     instances = InstanceColumns(area if "boxes" in arrays else None, RunLengths.of(masks))
     return replace(_of_detections(cells.pop("images", None), cells), instances=instances)

@@ -120,9 +120,12 @@ def _parsed_list(key: str, text: str) -> Any:
     return numbers.reshape(inner_lists, -1) if is_nested else numbers
 
 
-def as_cells(key: str, array: Array, value_shape: Sequence[int] = ()) -> Cells:
-    """Convert rows of single values or of lists to `Cells`. `value_shape` is (4,) for boxes."""
-    value_shape = tuple(value_shape)
+def as_cells(key: str, array: Array) -> Cells:
+    """Convert rows of single values or of lists to `Cells`.
+
+    `key` names the array in errors. If it is "boxes", one value is four coordinates.
+    """
+    value_shape = (4,) if key == "boxes" else ()
     if array.dtype == object and array.ndim == 1 and any(map(_is_list, array[:1000])):
         rows = [as_array(key, row) for row in array]
         filled = [row.reshape(-1) if not row.ndim else row for row in rows if row.size]

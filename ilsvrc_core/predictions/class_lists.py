@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ilsvrc_core.predictions.records import holds_records
+from ilsvrc_core.predictions.records import is_nested
 
-ClassList = dict[int, str]
+ClassList = Mapping[int, str]
 """A mapping from class number to class name."""
 
 _BY_NUMBER = re.compile(r"(id|idx|index|int)_?(2|to)_?(label|class|name)s?", re.IGNORECASE)
@@ -21,17 +21,15 @@ def split_off_class_list(content: Mapping[str, Any]) -> tuple[dict[str, Any], Cl
 
     The list may be nested one level down, as in a model's `config`.
     """
-    # Next to arrays, a plain list could be a column, so it is recognised later, by its length.
-    takes_plain_list = any(
-        isinstance(each, Mapping) or (isinstance(each, list) and holds_records(each))
-        for each in content.values()
-    )
+    # Next to arrays, a plain list could be a column, so the task recognises it by its content.
+    takes_plain_list = any(map(is_nested, content.values()))
     if all(isinstance(each, Mapping) for each in content.values()) and (
         len({tuple(each) for each in content.values()}) == 1
     ):
         # pandas' JSON stores each column as a mapping from row number to value.
         return dict(content), {}
-    rest, found = {}, {}
+    rest = {}
+    found: ClassList = {}
     for key, value in content.items():
         class_list = _class_list(key, value, takes_plain_list=takes_plain_list)
         if not class_list and isinstance(value, Mapping) and len(value) < 500:

@@ -149,7 +149,7 @@ def read_coco_results(file: TextFile) -> PredictionColumns:
         try:
             if not (first_records := next(batches_of_list(file)).records()):
                 raise ValueError("it ends before the first record is complete")
-            read = partial(_read_in_runs, file, len(first_records))
+            read = partial(_read_in_batches, file, len(first_records))
             return _with_or_without_boxes(read, _Schema.of(first_records))
         except json.JSONDecodeError:
             # Records that contain lists of objects cannot be split into blocks, so parse the whole
@@ -157,25 +157,26 @@ def read_coco_results(file: TextFile) -> PredictionColumns:
             records = read_json(file)
             if not holds_coco_records(records):
                 raise ValueError("it is not a single list of records") from None
-            saved = from_coco_records(records)
+            predictions = from_coco_records(records)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"{file.path} is not COCO results JSON: {reason(error)}.") from error
-    return replace(saved, origin=Origin(file.path.name, file.path, RecordReader(file, Dialect())))
+    origin = Origin(file.path.name, file.path, RecordReader(file, Dialect()))
+    return replace(predictions, origin=origin)
 
 
-def _read_in_runs(file: TextFile, first_count: int, schema: _Schema) -> PredictionColumns:
-    runs = batches_of_list(file)
-    last = head = next(runs)
+def _read_in_batches(file: TextFile, first_count: int, schema: _Schema) -> PredictionColumns:
+    batches = batches_of_list(file)
+    last = head = next(batches)
     record_type, reader = schema.arrow_type, RecordReader(file, Dialect())
 
-    def parse(run: JsonBatch) -> tuple[JsonBatch, _Part]:
-        part = _from_arrow(run.columns(record_type), schema)
-        return run, part or _from_objects(run.records(), schema)
+    def parse(batch: JsonBatch) -> tuple[JsonBatch, _Part]:
+        part = _from_arrow(batch.columns(record_type), schema)
+        return batch, part or _from_objects(batch.records(), schema)
 
     def parts() -> Iterator[_Part]:
         nonlocal last
         count = 0
-        for last, part in thread_map(parse, chain([head], runs)):
+        for last, part in thread_map(parse, chain([head], batches)):
             report(f"Reading {file.path.name}", last.done)
             reader.first_lines.append(count + 1)
             count += len(part.numbers[0])
@@ -235,7 +236,7 @@ def _from_objects(records: Sequence[Any], schema: _Schema) -> _Part:
             if isinstance(value, str) or (
                 isinstance(value, Integral) and abs(int(value)) >= LARGEST_EXACT
             ):
-                words[place][row] = str(value).encode(errors="replace").decode()
+                words[place][row] = str(value)
                 ids[place] = math.nan
         try:
             numbers[row] = *ids, record["score"], *(record["bbox"] if schema.has_boxes else [0] * 4)

@@ -36,7 +36,10 @@ class Words:
 
     @classmethod
     def of(cls, texts: Sequence[str], rows: Ints | None = None) -> "Words":
-        """Build from strings and their row indices, which default to 0, 1, 2 and so on."""
+        """Build from strings and their row indices, which default to 0, 1, 2 and so on.
+
+        Characters that UTF-8 cannot encode, which a file name may contain, become "?".
+        """
         return cls(np.arange(len(texts)) if rows is None else rows, texts_as_arrow(texts))
 
     @classmethod
@@ -119,6 +122,16 @@ class Column:
         texts[self.words.rows] = self.words.texts.to_pylist()
         return texts
 
+    def translated(self, meaning: Callable[[str], float], otherwise: Any) -> Array:
+        """(rows,): `meaning(word)` where a cell is a word, and `otherwise` where it is a number.
+
+        `otherwise` is a scalar or a (rows,) array, and decides the type of the result.
+        """
+        values = np.full(len(self.values), otherwise)
+        if self.words:
+            values[self.words.rows] = self.words.translate(meaning)
+        return values
+
     @lazy
     def codes(self) -> Ints:
         """(rows,): an integer code from 0 for each cell. Equal cells have equal codes."""
@@ -131,10 +144,7 @@ class Column:
     @lazy
     def is_empty(self) -> Flags:
         """(rows,): True where the cell is empty."""
-        is_empty = np.zeros(len(self.values), bool)
-        if self.words:
-            is_empty[self.words.rows] = self.words.translate(EMPTY_CELL.__eq__)
-        return is_empty
+        return self.translated(EMPTY_CELL.__eq__, False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,14 +61,14 @@ class RecordReader(LineReader):
         self.file.require_unchanged()
         wanted = sorted(set(map(int, numbers)))
         found: dict[int, str] = {}
-        for (first, end), run in zip(
+        for (first, end), batch in zip(
             pairwise([*self.first_lines, math.inf]), self._runs(), strict=False
         ):
             report("Reading records")
             if not wanted or first > wanted[-1]:
                 break
             if in_block := [number for number in wanted if first <= number < end]:
-                records = dict(enumerate(run.records(), int(first)))
+                records = dict(enumerate(batch.records(), int(first)))
                 found |= {
                     n: json.dumps(records[n])[:_LONGEST_EXCERPT] for n in in_block if n in records
                 }

@@ -32,24 +32,25 @@ def read_mask_files(path: Path, top: Entry) -> PredictionColumns:
             f"{top} contains no PNG files and is not a zip of one JSON file. Masks must be PNG "
             "files. For predictions in a text file, give the path of that file."
         )
-    # The walk skips hidden folders, but they would be uploaded too.
-    hidden = [f"{name}/" for name in top.store.listing(top.path).folders if name == "__MACOSX"]
-    # Arrow accepts only valid UTF-8, and a file name may contain any bytes.
-    words = Words.of([name.encode(errors="replace").decode() for name in names])
     masks = np.array([StoredMask(files[name]) for name in names], object)
     return PredictionColumns(
         Origin(path.name, path),
         [
-            Column(np.full(len(names), np.nan), ColumnName.IMAGE, words),
+            Column(np.full(len(names), np.nan), ColumnName.IMAGE, Words.of(names)),
             Column(masks, ColumnName.MASK),
         ],
         np.full(len(names), 2, np.uint8),
         Places("file", np.arange(1, len(names) + 1, dtype=np.int32), names),
         SavedFormat(
-            other_files=[name for name in files if not is_mask_file(name)] + hidden,
+            other_files=[name for name in files if not is_mask_file(name)] + macos_folders(top),
             repeated_files=top.store.repeated,
         ),
     )
+
+
+def macos_folders(top: Entry) -> list[str]:
+    """List macOS's metadata folder, if `top` has one. A walk skips it, but it would be uploaded."""
+    return [f"{name}/" for name in top.store.listing(top.path).folders if name == "__MACOSX"]
 
 
 def mask_files(top: Entry) -> dict[str, Entry]:

@@ -23,8 +23,8 @@ from ilsvrc_core.predictions.cells import as_array, side_by_side, values_per_row
 from ilsvrc_core.predictions.class_lists import split_off_class_list
 from ilsvrc_core.predictions.coco_results import from_coco_records, holds_coco_records
 from ilsvrc_core.predictions.columns import CORNER_NAMES, PredictionColumns
-from ilsvrc_core.predictions.raw_table import RawTable, TableCells, table_column
-from ilsvrc_core.predictions.records import holds_records, record_columns, row_columns
+from ilsvrc_core.predictions.raw_table import PANDAS_INDEX_NAMES, RawTable, TableCells, table_column
+from ilsvrc_core.predictions.records import holds_records, is_nested, record_columns, row_columns
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
@@ -33,7 +33,6 @@ _KEY_OF = {"image": "images", "label": "labels", "track": "tracks", "score": "sc
 _KEY_OF |= {"box": "boxes", "mask": "masks"}
 _MOST_KEYS = 2000
 _UNNAMED_ARRAY = re.compile(r"arr_\d+")
-_ROW_NUMBERS = re.compile(r"|Unnamed: 0")
 
 
 def from_model_output(content: Any) -> PredictionColumns | RawTable:
@@ -82,8 +81,9 @@ class _NamedArrays(RawTable):
     def _read_cells(self) -> TableCells:
         return TableCells([table_column(name, each) for name, each in self._arrays.items()])
 
-    def _by_names(self, renamed: Mapping[str, str]) -> PredictionColumns:
-        return from_named_columns(self._arrays, renamed)
+    def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:
+        with self.source.explaining():
+            return self.source.marked(from_named_columns(self._arrays, renamed or {}))
 
 
 class _BareArray(RawTable):
@@ -101,13 +101,14 @@ class _BareArray(RawTable):
     def _read_cells(self) -> TableCells:
         return TableCells([table_column("The array", each) for each in self._columns])
 
-    def _by_names(self, renamed: Mapping[str, str]) -> PredictionColumns:
-        return from_bare_array(self._array)
+    def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:
+        with self.source.explaining():
+            return self.source.marked(from_bare_array(self._array))
 
 
 def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -> PredictionColumns:
     """Convert columns by name. If the names are not recognised, assume the official order."""
-    names = [name for name in columns if name in renamed or not _ROW_NUMBERS.fullmatch(name)]
+    names = [name for name in columns if name in renamed or name not in PANDAS_INDEX_NAMES]
     header, values = [renamed.get(name, name) for name in names], [columns[e] for e in names]
     fields = prediction_fields(header, list(map(values_per_row, values)))
     if fields is None:
@@ -175,10 +176,7 @@ def _from_mapping(content: dict[str, Any]) -> PredictionColumns | RawTable:
     if (is_named or len(keys) > 1) and _are_columns_by_index(values):
         columns = {key: [each[at] for at in values[0]] for key, each in content.items()}
         return _NamedArrays(_with_index(columns, list(values[0])))
-    is_wrapper = isinstance(values[0], Mapping) or (
-        isinstance(values[0], list) and holds_records(values[0])
-    )
-    if len(keys) == 1 and (is_wrapper or not is_named) and not image_fields(keys):
+    if len(keys) == 1 and (is_nested(values[0]) or not is_named) and not image_fields(keys):
         return from_model_output(values[0])
     return _NamedArrays(content)
 

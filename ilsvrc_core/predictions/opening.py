@@ -16,7 +16,7 @@ from ilsvrc_core.predictions.coco_results import is_coco, read_coco_results
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.predictions.json_files import is_json, read_json
 from ilsvrc_core.predictions.kaggle_columns import read_among_other_columns
-from ilsvrc_core.predictions.mask_files import mask_files, read_mask_files
+from ilsvrc_core.predictions.mask_files import macos_folders, mask_files, read_mask_files
 from ilsvrc_core.predictions.model_output import from_model_output
 from ilsvrc_core.predictions.raw_table import IN_MEMORY, RawTable, Source
 from ilsvrc_core.predictions.text_tables import open_text_table
@@ -62,8 +62,7 @@ def _open_folder_or_archive(path: Path) -> PredictionColumns:
     if not isinstance(top.store, Zip) or (member := zipped_results(top)) is None:
         return read_mask_files(path, top)
     results = read_coco_results(TextFile(path, member=top.store.member_name(member)))
-    others = [name for name in mask_files(top) if name != member]
-    others += [f"{name}/" for name in top.store.listing("").folders if name == "__MACOSX"]
+    others = [name for name in mask_files(top) if name != member] + macos_folders(top)
     return replace(results, saved=replace(results.saved, zip_member=member, other_files=others))
 
 

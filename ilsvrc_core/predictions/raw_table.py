@@ -30,6 +30,9 @@ from ilsvrc_core.support.lazy import lazy
 # The errors that NumPy and Python raise for rows of mixed types and shapes.
 _MISSHAPEN = (ValueError, TypeError, LookupError, RecursionError)
 
+PANDAS_INDEX_NAMES = ("", "Unnamed: 0")
+"""The names of a data frame's row index: as pandas saves it, and as it reads it back."""
+
 Lists = Array | StoredArray
 """A column with a list in each row: a matrix, or an object array if the lengths differ."""
 
@@ -106,23 +109,19 @@ class RawTable(ABC):
     @abstractmethod
     def _read_cells(self) -> TableCells: ...
 
-    @abstractmethod
-    def _by_names(self, renamed: Mapping[str, str]) -> PredictionColumns: ...
-
     @lazy
     def cells(self) -> TableCells:
         """Every row of every column."""
         with self.source.explaining():
             return self._read_cells()
 
+    @abstractmethod
     def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:
         """Convert to predictions by the columns' names, or else by the official field order.
 
         `renamed` maps a column's name to a standard one, where its role is known from something
         other than its name, such as `--columns`.
         """
-        with self.source.explaining():
-            return self.source.marked(self._by_names(renamed or {}))
 
 
 def table_column(name: str, given: Any) -> TableColumn:

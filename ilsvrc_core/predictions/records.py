@@ -61,6 +61,11 @@ def holds_records(rows: Sequence[Any]) -> bool:
     return isinstance(first[0] if isinstance(first, list) else first, Mapping)
 
 
+def is_nested(value: Any) -> bool:
+    """Whether a saved item is a mapping or a list of records, and not a plain array or value."""
+    return isinstance(value, Mapping) or (isinstance(value, list) and holds_records(value))
+
+
 def record_columns(rows: Sequence[Any]) -> dict[str, Any]:
     """Return a column for each key of the first record. Nested records are flattened."""
     first = _first_filled(rows)

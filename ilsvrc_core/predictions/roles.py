@@ -133,7 +133,6 @@ def predictions_of(table: RawTable, roles: Roles, columns: Sequence[object]) -> 
     `columns` replace the table's columns, index for index, such as after numbers became names.
     """
     cells = table.cells
-    read = [*when(roles.image is not None, [roles.image or 0]), *roles.labels, *roles.scores]
     image = None if roles.image is None else columns[roles.image]
     leading = [replace(image, name=ColumnName.IMAGE)] if isinstance(image, Column) else []
     labels, scores = ([columns[at] for at in each] for each in (roles.labels, roles.scores))
@@ -141,13 +140,13 @@ def predictions_of(table: RawTable, roles: Roles, columns: Sequence[object]) -> 
     with table.source.explaining():
         if roles.class_scores:
             rows = from_arrays({"scores": roles.class_scores.values})
-            rows = _after(leading, replace(rows, class_scores=roles.class_scores))
+            rows = _with_leading(leading, replace(rows, class_scores=roles.class_scores))
         elif len(single) == len(labels) + len(scores):
             rows = _of_single_values(leading, single[: len(labels)], single[len(labels) :], table)
         else:
             lists = {"labels": labels, "scores": scores}
             given = {key: _as_lists(key, each) for key, each in lists.items() if each}
-            rows = _after(leading, from_arrays(given))
+            rows = _with_leading(leading, from_arrays(given))
     is_text_format = cells.origin is not None and bool(single) and not roles.class_scores
     if not is_text_format:
         rows = table.source.marked(rows)
@@ -158,14 +157,14 @@ def predictions_of(table: RawTable, roles: Roles, columns: Sequence[object]) -> 
         rows = replace(rows, origin=cells.origin, places=cells.places, saved=saved)
     if roles.gt is not None and isinstance(column := columns[roles.gt], Column):
         rows = replace(rows, gt_column=GroundTruthColumn(column_title(table, roles.gt), column))
-    return _described(rows, table, roles, read, is_text_format=is_text_format)
+    return _with_notes(rows, table, roles, is_text_format=is_text_format)
 
 
 def _as_lists(key: str, columns: list[object]) -> object:
     return side_by_side(key, [e.as_written() if isinstance(e, Column) else e for e in columns])
 
 
-def _after(leading: list[Column], rows: PredictionColumns) -> PredictionColumns:
+def _with_leading(leading: list[Column], rows: PredictionColumns) -> PredictionColumns:
     return replace(rows, columns=[*leading, *rows.columns], width=rows.width + len(leading))
 
 
@@ -191,12 +190,14 @@ def _of_single_values(
     return of_columns(columns, width.clip(max=255))
 
 
-def _described(
-    rows: PredictionColumns, table: RawTable, roles: Roles, read: list[int], *, is_text_format: bool
+def _with_notes(
+    rows: PredictionColumns, table: RawTable, roles: Roles, *, is_text_format: bool
 ) -> PredictionColumns:
     """Add the notes on which columns were read, moved or ambiguous."""
-    columns = table.cells.columns
-    usual_width = len(columns) if any(table.names) else _usual_width(table)
+    read = [at for at in (roles.image, *roles.labels, *roles.scores) if at is not None]
+    widths, usual_width = table.cells.widths, len(table.names)
+    if widths is not None and not any(table.names):
+        usual_width = int(np.bincount(widths).argmax())
     unread = sorted(set(range(usual_width)) - {*read, roles.gt})
     note = columns_in_words(
         [column_title(table, at) for at in read],
@@ -210,8 +211,3 @@ def _described(
     saved = replace(rows.saved, choice_of_columns=note, rearrangement=moved)
     ambiguous = option_name(table, roles.labels[0]) if roles.has_ambiguous_labels else ""
     return replace(rows, saved=saved, ambiguous_column=ambiguous, has_losses=roles.has_losses)
-
-
-def _usual_width(table: RawTable) -> int:
-    widths = table.cells.widths
-    return len(table.names) if widths is None else int(np.bincount(widths).argmax())

@@ -28,6 +28,7 @@ from ilsvrc_core.predictions.columns import (
 from ilsvrc_core.predictions.line_reader import LineReader
 from ilsvrc_core.predictions.model_output import from_named_columns
 from ilsvrc_core.predictions.raw_table import (
+    PANDAS_INDEX_NAMES,
     RawTable,
     Source,
     TableCells,
@@ -106,11 +107,8 @@ class _SpacedTable(RawTable):
         self.names = [*self.names, *[""] * len(fields.columns)][: len(fields.columns)]
         return TableCells(fields.columns, fields.width, fields.origin, fields.places, fields.saved)
 
-    def _by_names(self, renamed: Mapping[str, str]) -> PredictionColumns:
-        return arranged(self._fields, renamed)
-
     def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:
-        return self._by_names(renamed or {})
+        return arranged(self._fields, renamed or {})
 
 
 class _DelimitedTable(_SpacedTable):
@@ -139,7 +137,7 @@ class _DelimitedTable(_SpacedTable):
             separator=start.separator.strip().encode(),
             title_lines=start.title_lines,
             header=tuple(start.names),
-            index_column=bool(start.names) and start.names[0] in ("", "Unnamed: 0"),
+            index_column=bool(start.names) and start.names[0] in PANDAS_INDEX_NAMES,
         )
         # Ids that are written like 3.0 make a column of floats.
         floats = [at for at, e in enumerate(grid.columns[:32]) if pa.types.is_floating(e.type)]

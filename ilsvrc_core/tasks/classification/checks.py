@@ -9,7 +9,7 @@ from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.support.arrays import NONE, Flags, in_any, is_repeat
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.classification.placeholders import check_placeholders
-from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
+from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K, RankedLabels
 from ilsvrc_core.validation.boxes import check_box_shapes, flag_boxes, label_range_message
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
@@ -21,7 +21,7 @@ def validate_labels(written: RankedLabels, dataset: Dataset, findings: Findings)
     """
     wanted = len(dataset.images)
     surplus = written.image >= wanted
-    flagger = RowFlagger(findings, written.line, np.where(surplus, NONE, written.image))
+    flagger = RowFlagger(findings, written.line, written.image_positions(dataset.images))
     message = (
         f"(is|are) past the end of the image list, which has {counted(wanted, 'image')}. The file "
         f"has {counted(written.answers, 'line')}."
@@ -37,7 +37,7 @@ def validate_labels(written: RankedLabels, dataset: Dataset, findings: Findings)
     findings += _missing_images(rows, dataset)
 
     flagger = RowFlagger(findings, rows.line, rows.image)
-    size = 1 if rows.boxes is None else 5
+    size = 1 if rows.boxes is None else FIELDS_WITH_BOX
     columns = rows.first_column + size * np.arange(TOP_K)
     unknown = rows.given & ~rows.is_known
     message = label_range_message(dataset.classes)

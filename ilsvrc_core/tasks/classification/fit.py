@@ -10,12 +10,12 @@ from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import Floats, in_any, share
 from ilsvrc_core.tasks.classification.reading import LabelColumns
+from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX
 from ilsvrc_core.validation.boxes import MORE_THAN_LABELS, share_in_order
 
 _MOSTLY = 0.6
 _NEARLY_ALWAYS = 0.8
 
-_GROUP = 5
 _ENOUGH_ROWS = 20
 _SMALLEST_USUAL_SIDE = 8
 
@@ -42,11 +42,11 @@ def row_shape(predictions: PredictionColumns, dataset_root: DatasetRoot) -> RowS
     table, first = layout.table, int(layout.is_named)
     widths = table.width[table.sample_rows].astype(np.intp) - first
     widths = widths[widths > 0]
-    if share(widths % _GROUP == 0) < _MOSTLY or table.is_mostly_words(first + 1):
+    if share(widths % FIELDS_WITH_BOX == 0) < _MOSTLY or table.is_mostly_words(first + 1):
         return RowShape.LABELS
-    has_groups = share(widths > _GROUP) > 0.5
-    rows = table.sample_rows[table.width[table.sample_rows] >= first + _GROUP]
-    columns = np.nan_to_num([table.column(first + each)[rows] for each in range(_GROUP)])
+    has_groups = share(widths > FIELDS_WITH_BOX) > 0.5
+    rows = table.sample_rows[table.width[table.sample_rows] >= first + FIELDS_WITH_BOX]
+    columns = np.nan_to_num([table.column(first + each)[rows] for each in range(FIELDS_WITH_BOX)])
     label, corners = columns[0].clip(-1e9, 1e9), columns[1:].clip(-1e9, 1e9)
     highest_id = max(len(dataset.classes), int(dataset.classes.ids[-1]))
     if not dataset.has(GT_BOXES):
@@ -62,7 +62,7 @@ def row_shape(predictions: PredictionColumns, dataset_root: DatasetRoot) -> RowS
     if has_groups:
         return (
             RowShape.WITH_BOXES
-            if share(widths > 2 * _GROUP) > 0.5 or in_order > MORE_THAN_LABELS
+            if share(widths > 2 * FIELDS_WITH_BOX) > 0.5 or in_order > MORE_THAN_LABELS
             else RowShape.LABELS
         )
     return (

@@ -126,7 +126,8 @@ def _without_blacklisted(dataset: Dataset) -> Ints:
     return np.setdiff1d(np.arange(len(dataset.images)), dataset.load(BLACKLIST).image)
 
 
-def _class_folder_order(dataset: Dataset) -> Ints:
+def class_folder_order(dataset: Dataset) -> Ints:
+    """Return the image indices grouped by class, with the classes sorted as their folders are."""
     return np.argsort(
         np.argsort(dataset.classes.sorted_by_key)[dataset.load(GT_LABELS)], kind="stable"
     )
@@ -160,7 +161,7 @@ _FIXED_ORDERS = (
     _reordering(
         "class-folder-order",
         "The lines are ordered by class folder, as ImageFolder loads the images.",
-        _following(_class_folder_order),
+        _following(class_folder_order),
         lambda dataset: (len(dataset.images) * dataset.has_public_gt,),
         carries_over=False,
     ),

@@ -22,7 +22,7 @@ from ilsvrc_core.datasets.parts import (
 from ilsvrc_core.diagnosis.statistics import CONVINCING, LIKELY, minus_log_p
 from ilsvrc_core.files.splits import splits_in
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.predictions.columns import GroundTruthColumn, PredictionColumns, Words
+from ilsvrc_core.predictions.columns import Column, GroundTruthColumn, PredictionColumns, Words
 from ilsvrc_core.support.arrays import (
     NONE,
     Array,
@@ -36,6 +36,8 @@ from ilsvrc_core.support.arrays import (
 from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
+# This differs from NONE, so that an unknown predicted class never counts as correct.
+_NO_GT = NONE - 1
 _TOP_K_NOTE = (
     "The labels were ranked among all 1,000 ImageNet classes, and a label outside this dataset "
     "counts as wrong. Published results first mask the scores to the dataset's classes. To "
@@ -61,6 +63,11 @@ class RowAssignment(NamedTuple):
 
     image: Ints
     note: str = ""
+
+    def gt_ids(self, dataset: Dataset) -> Ints:
+        """Return each row's ground-truth class id, or _NO_GT if the row has no listed image."""
+        image = np.where(self.image < len(dataset.images), self.image, NONE)
+        return take_or(dataset.classes.ids[dataset.load(GT_LABELS)], image, _NO_GT)
 
 
 def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
@@ -136,18 +143,11 @@ def best_interpretation(
     Among pairs that differ only by chance, prefer the first with at most 1% unknown class numbers.
     `numbers` is (rows, labels), with NaN where there is no number.
     """
-    gt_ids, is_number = dataset.classes.ids[dataset.load(GT_LABELS)], ~np.isnan(numbers)
-    # Lines past the end of the image list have no ground truth.
-    gt_ids = np.append(gt_ids, np.full(len(numbers), NONE - 1))
-    interpretations = [
-        (
-            assignment,
-            numbering,
-            numbering.of(numbers[:, 0]) == take_or(gt_ids, assignment.image, NONE - 1),
-        )
-        for assignment in assignments
-        for numbering in numberings
-    ]
+    is_number = ~np.isnan(numbers)
+    interpretations = []
+    for assignment in assignments:
+        gt_ids = assignment.gt_ids(dataset)
+        interpretations += [(assignment, e, e.of(numbers[:, 0]) == gt_ids) for e in numberings]
     most = max((hits for *_, hits in interpretations), key=np.count_nonzero)
 
     # If all interpretations are at chance level, one of them still leads by luck.
@@ -176,16 +176,12 @@ def _infer_from_gt_column(
     The numbering is None if the column does not decide it. If no assignment fits, all are returned.
     """
     title, column = gt_column
-    gt_ids = dataset.classes.ids[dataset.load(GT_LABELS)]
-    values = column.values.astype(np.float64)
-    if column.words:
-        values[column.words.rows] = column.words.translate(dataset.classes.id_of)
+    values = column.translated(dataset.classes.id_of, column.values.astype(np.float64))
     learned: list[tuple[RowAssignment, Numbering | None]] = []
     for assignment in assignments:
-        is_placed = (
-            (assignment.image != NONE) & (assignment.image < len(gt_ids)) & np.isfinite(values)
-        )
-        numbers, ids = values[is_placed], gt_ids[assignment.image[is_placed]]
+        gt_ids = assignment.gt_ids(dataset)
+        is_placed = (gt_ids != _NO_GT) & np.isfinite(values)
+        numbers, ids = values[is_placed], gt_ids[is_placed]
         if column.words:
             learned += when(np.array_equal(numbers, ids), [(assignment, None)])
         elif fitting := [each for each in usual if np.array_equal(each.of(numbers), ids)]:
@@ -208,16 +204,8 @@ def _one_number_for_each_class(numbers: Array, ids: Ints, class_count: int) -> l
     return [NONE] * int(distinct[0]) + partners.astype(int).tolist()
 
 
-def _is_no_worse(
-    gt_numbering: Numbering,
-    other: Numbering,
-    assignment: RowAssignment,
-    numbers: Array,
-    dataset: Dataset,
-) -> bool:
-    """Return whether `gt_numbering` fits the predictions about as well as `other`, or better."""
-    gt_ids = np.append(dataset.classes.ids[dataset.load(GT_LABELS)], NONE - 1)
-    gt_ids = gt_ids[np.where(assignment.image < len(gt_ids), assignment.image, NONE)]
+def _is_no_worse(gt_numbering: Numbering, other: Numbering, numbers: Array, gt_ids: Ints) -> bool:
+    """Return whether `gt_numbering` makes about as many top-1 `numbers` correct as `other`."""
     hits, rival = (each.of(numbers) == gt_ids for each in (gt_numbering, other))
     gained, lost = int((rival & ~hits).sum()), int((hits & ~rival).sum())
     return minus_log_p(gained, gained + lost, 0.5) < LIKELY
@@ -242,15 +230,14 @@ class NamedRows(NamedTuple):
     group_of_image: Ints
 
     @classmethod
-    def of(cls, table: PredictionColumns, dataset: Dataset) -> "NamedRows":
-        """Look up the first column. If a name includes a class folder, the folder must match."""
-        images, words = dataset.images, table.words_in(0)
+    def of(cls, names: Column, dataset: Dataset) -> "NamedRows":
+        """Look up a column of image names. If a name includes a class folder, that must match."""
+        images, words = dataset.images, names.words
         assert words is not None
-        image, group = np.full((2, len(table)), NONE, np.int32)
-        image[words.rows] = words.translate(images.position_of)
+        image = names.translated(images.position_of, np.int32(NONE))
         if (image != NONE).all():
             image[words.rows[_are_of_other_split(words, image[words.rows], dataset)]] = NONE
-            return cls(image, group, np.arange(len(images)))
+            return cls(image, np.full_like(image, NONE), np.arange(len(images)))
         bases, folders = list(map(key_of, images.names)), set(dataset.load(FOLDER_NAMES))
         first = {base: at for at, base in reversed(list(enumerate(bases)))}
         group_of_image = np.array([first[base] for base in bases], np.int32)
@@ -259,7 +246,7 @@ class NamedRows(NamedTuple):
             has_folder = key_of(name, 2).rpartition("/")[0] in folders
             return NONE if has_folder else first.get(key_of(name), NONE)
 
-        group[words.rows] = words.translate(by_base_name)
+        group = names.translated(by_base_name, np.int32(NONE))
         is_shared = (image == NONE) & (take_or(np.bincount(group_of_image), group, 0) > 1)
         image = np.where((image == NONE) & ~is_shared, group, image)
         return cls(image, np.where(is_shared, group, NONE), group_of_image)
@@ -343,7 +330,7 @@ def resolve_rows(
             # Labels may count from 1, but columns count from 0.
             gt_numbering = gt_numbering._replace(ids=gt_numbering.ids[1:])
         if gt_numbering and _is_no_worse(
-            gt_numbering, numbering, assignment, numbers[:, 0], dataset
+            gt_numbering, numbering, numbers[:, 0], assignment.gt_ids(dataset)
         ):
             numbering = gt_numbering
         return assignment, np.where(is_number, numbering.of(numbers), label), numbering.note
@@ -356,12 +343,8 @@ def resolve_rows(
         by_name: list[RowAssignment] = []
         if table.saved.row_numbers is not None:
             by_stem = positions_among(dataset.images.name_numbers, table.saved.row_numbers)
-            if share(by_stem != NONE) > 0.9:
-                by_name = [
-                    RowAssignment(
-                        by_stem, "The number in each row is read as the image's file name."
-                    )
-                ]
+            note = "The number in each row is read as the image's file name."
+            by_name = when(share(by_stem != NONE) > 0.9, [RowAssignment(by_stem, note)])
         if in_order and lines.max() < len(dataset.images):
             assignments += [
                 RowAssignment(take_or(o, lines, NONE), note) for o, note in list_orders(dataset)
@@ -373,7 +356,7 @@ def resolve_rows(
         )
         in_order &= assignment.image is lines
     else:
-        named, in_order = NamedRows.of(table, dataset), False
+        named, in_order = NamedRows.of(table.columns[0], dataset), False
         is_shared = named.group != NONE
         joins = list(named.joins(dataset)) if is_shared.any() else []
         assignment, ids, note = resolve(joins or [RowAssignment(named.image)])
@@ -394,15 +377,14 @@ def _around_hidden_images(
     if not hidden:
         return []
     paths = [*names, *hidden]
+    has_their_rows = len(table) == len(paths)
     message = (
         f"The class folders hold {counted(len(hidden), 'hidden image')}, such as {hidden[0]}. "
         "ImageFolder loads hidden images, but they are not part of the dataset."
-    )
-    if len(table) != len(paths):
-        findings.append(Finding("hidden-images", message, len(hidden), files=hidden))
-        return []
-    message += " Their rows are left out."
+    ) + when(has_their_rows, " Their rows are left out.")
     findings.append(Finding("hidden-images", message, len(hidden), files=hidden))
+    if not has_their_rows:
+        return []
 
     def by_folder_and_file(at: int) -> tuple[str, str, str]:
         folder, _, file = paths[at].rpartition("/")

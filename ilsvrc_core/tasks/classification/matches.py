@@ -86,14 +86,18 @@ class LabelMatches:
             return np.zeros(len(self.row_of), bool)
         return (self.label_rank != NONE) & ~np.isnan(confidence)
 
+    @property
+    def rank(self) -> Ints:
+        """(images,): the rank that is scored: `localization.rank` with boxes, else `label_rank`."""
+        return self.localization.rank if self.localization else self.label_rank
+
     @lazy
     def outcome(self) -> Ints:
         """(images,): each image's index in OUTCOMES. If boxes are scored, they count too."""
         outcome = np.where(self.row_of == NONE, UNANSWERED, UNSCORED).astype(np.int8)
-        rank = self.localization.rank if self.localization else self.label_rank
-        outcome[rank == 0] = FIRST
-        outcome[rank > 0] = LATER
-        outcome[rank == ABSENT] = WRONG
+        outcome[self.rank == 0] = FIRST
+        outcome[self.rank > 0] = LATER
+        outcome[self.rank == ABSENT] = WRONG
         if self.localization:
             outcome[self.localization.blacklisted] = BLACKLISTED
         return outcome

@@ -267,10 +267,9 @@ def _sides(corners: list[list[Array]]) -> Floats:
 
 def _looks_like_kaggle(table: PredictionColumns) -> bool:
     """Return whether a file with image names has Kaggle's header, or commas and WNIDs."""
-    has_header = [name.casefold() for name in table.saved.dialect.header[1:]] == [
-        "predictionstring"
-    ]
-    return has_header or (table.saved.dialect.separator == b"," and table.is_mostly_words(1))
+    dialect = table.saved.dialect
+    has_header = [name.casefold() for name in dialect.header[1:]] == ["predictionstring"]
+    return has_header or (dialect.separator == b"," and table.is_mostly_words(1))
 
 
 def renumbered(numbers: Array, order: Ints) -> Array:
@@ -315,8 +314,7 @@ def _places(
 def _flag_names(
     layout: LabelColumns, dataset: Dataset, flagger: RowFlagger, valid: Flags, *, is_kaggle: bool
 ) -> None:
-    words = layout.table.words_in(0)
-    if not layout.is_named or words is None:
+    if not layout.is_named:
         flagger.flag(
             "names-missing",
             valid,
@@ -324,8 +322,7 @@ def _flag_names(
         )
         return
     spellings = dataset.images.keys if is_kaggle else dataset.images.names
-    exact = np.zeros(len(valid), bool)
-    exact[words.rows] = words.translate(set(spellings).__contains__)
+    exact = layout.table.columns[0].translated(set(spellings).__contains__, False)
     flagger.flag(
         "name-form",
         valid & ~exact,

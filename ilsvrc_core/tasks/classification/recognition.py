@@ -13,12 +13,11 @@ from ilsvrc_core.files.headers import Hint, has_shape_columns, hint_of
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role
+from ilsvrc_core.predictions.text_file import MOST_FIELDS
 from ilsvrc_core.tasks.benchmark import Fit, Recogniser
 from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K
 from ilsvrc_core.tasks.classification.tables.contents import Content, profiles_of
 from ilsvrc_core.tasks.classification.tables.spellings import classes_in_name
-
-_MOST_FIELDS_WITH_BOXES = 2 + TOP_K * FIELDS_WITH_BOX
 
 
 def _fit(predictions: PredictionColumns, dataset_root: DatasetRoot, *, with_boxes: bool) -> Fit:
@@ -62,7 +61,7 @@ def _is_of_labels(
     classes, width = dataset.classes, len(table.names)
     if has_shape_columns([name for name in table.names if not _is_named_for_class(name, dataset)]):
         return False
-    if width > _MOST_FIELDS_WITH_BOXES or stated:
+    if width > MOST_FIELDS or stated:
         return True
     has_boxes = dataset.has(GT_BOXES) or any(
         e.kind != LABELLED_IMAGES for e in dataset_root.datasets

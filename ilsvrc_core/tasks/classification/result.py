@@ -20,6 +20,7 @@ from ilsvrc_core.tasks.classification.matches import FIRST, match_labels
 from ilsvrc_core.tasks.classification.outcome_table import classification_outcome_table
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 from ilsvrc_core.tasks.classification.scene import classification_scene
+from ilsvrc_core.tasks.classification.scoring import top_k_error
 
 
 class ClassificationResult(Result):
@@ -33,11 +34,11 @@ class ClassificationResult(Result):
         self.matches = matches = match_labels(ranked_labels, dataset)
         self.missing_gt = matches.missing_gt
         if matches.gt_label is not None:
-            self.metrics["top1_error"] = _top_k_error(matches.label_rank, 1)
-            self.metrics["top5_error"] = _top_k_error(matches.label_rank, 5)
+            self.metrics["top1_error"] = top_k_error(matches.label_rank, 1)
+            self.metrics["top5_error"] = top_k_error(matches.label_rank, 5)
         if matches.localization:
-            self.metrics["loc_top1_error"] = _top_k_error(matches.localization.rank, 1)
-            self.metrics["loc_top5_error"] = _top_k_error(matches.localization.rank, 5)
+            self.metrics["loc_top1_error"] = top_k_error(matches.localization.rank, 1)
+            self.metrics["loc_top5_error"] = top_k_error(matches.localization.rank, 5)
         # Evaluation servers use top-5, but it is meaningless with one label per image or five
         # classes.
         has_several = len(ranked_labels) and ranked_labels.count.max() > 1
@@ -107,9 +108,7 @@ class ClassificationResult(Result):
         return Reliability.of(confidence[counted], self.matches.label_rank[counted] == 0)
 
     def in_counts(self) -> str:
-        localization = self.matches.localization
-        rank = localization.rank if localization else self.matches.label_rank
-        rank = rank[rank != NONE]
+        rank = self.matches.rank[self.matches.rank != NONE]
         if not len(rank):
             return ""
         first, in_five = np.count_nonzero(rank == 0), np.count_nonzero(rank < TOP_K)
@@ -140,8 +139,3 @@ class ClassificationResult(Result):
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
         return classification_scene(self.matches, self.dataset, image)
-
-
-def _top_k_error(rank: Ints, k: int) -> float:
-    """Return the fraction of scored images with no correct label in the top k. `rank` is from 0."""
-    return float(ratio((rank >= k).sum(), (rank != NONE).sum()))

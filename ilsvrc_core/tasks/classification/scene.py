@@ -33,15 +33,15 @@ def classification_scene(matches: LabelMatches, dataset: Dataset, image: int) ->
     """Build an image's scene: any boxes, and the label ranking unless boxes are scored."""
     names, row = dataset.classes.names, matches.row_of[image]
     label_count = 0 if row == NONE else matches.ranked_labels.count[row]
-    ranked_labels = [_prediction_mark(matches, names, image, place) for place in range(label_count)]
-    gt_objects = _gt_marks(matches, names, image)
+    predicted = [_prediction_mark(matches, names, image, place) for place in range(label_count)]
+    gt = _gt_marks(matches, names, image)
     has_boxes = matches.ranked_labels.boxes is not None
-    layers: list[Layer] = [BoxLayer([*gt_objects, *ranked_labels])] if has_boxes else []
+    layers: list[Layer] = [BoxLayer([*gt, *predicted])] if has_boxes else []
     if matches.localization is None:
-        layers.append(RankingLayer(gt_objects[0] if gt_objects else None, ranked_labels))
+        layers.append(RankingLayer(gt[0] if gt else None, predicted))
     size = annotated_size(dataset, image) if has_boxes else None
     note = "There is no usable prediction for this image." if row == NONE else ""
-    return Scene(image, size, [*gt_objects, *ranked_labels], layers, note)
+    return Scene(image, size, [*gt, *predicted], layers, note)
 
 
 def _gt_marks(matches: LabelMatches, names: Sequence[str], image: int) -> list[Mark]:
@@ -81,13 +81,8 @@ def _gt_marks(matches: LabelMatches, names: Sequence[str], image: int) -> list[M
 
 def _prediction_mark(matches: LabelMatches, names: Sequence[str], image: int, place: int) -> Mark:
     """Return the mark of an image's prediction at the 0-based rank `place`."""
-    row, boxes, localization = (
-        matches.row_of[image],
-        matches.ranked_labels.boxes,
-        matches.localization,
-    )
-    label = int(matches.ranked_labels.label[row, place])
-    scores = matches.ranked_labels.confidence
+    rows, row, localization = matches.ranked_labels, matches.row_of[image], matches.localization
+    label, boxes, scores = int(rows.label[row, place]), rows.boxes, rows.confidence
     confidence = math.nan if scores is None else float(scores[row, place])
     overlap = float(localization.overlaps[row, place]) if localization else math.nan
     if matches.gt_label is None:
@@ -109,7 +104,7 @@ def _prediction_mark(matches: LabelMatches, names: Sequence[str], image: int, pl
         mark_id=place + 1,
         is_gt=False,
         label=label,
-        name=names[label] if label != NONE else _outside_name(matches.ranked_labels, row, place),
+        name=names[label] if label != NONE else _outside_name(rows, row, place),
         outcome=outcome,
         tone=Tone.IGNORED if matches.outcome[image] == BLACKLISTED else tone,
         reason=reason,

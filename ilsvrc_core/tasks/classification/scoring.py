@@ -5,7 +5,7 @@ import numpy as np
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.metrics.pairing import Pairing
-from ilsvrc_core.support.arrays import Flags, Floats, Ints
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 
 ABSENT = TOP_K
@@ -15,6 +15,14 @@ ABSENT = TOP_K
 def first_hit(hits: Flags) -> Ints:
     """Return the (rows,) 0-based rank of the first True in (rows, 5) `hits`, or ABSENT."""
     return np.where(hits.any(axis=1), hits.argmax(axis=1), ABSENT).astype(np.int8)
+
+
+def top_k_error(rank: Ints, k: int) -> float:
+    """Return the fraction of scored images whose first correct prediction is not in the top k.
+
+    `rank` is (images,): that prediction's rank from 0, or ABSENT. NONE marks an unscored image.
+    """
+    return float(ratio((rank >= k).sum(), (rank != NONE).sum()))
 
 
 def label_hits(ranked_labels: RankedLabels, gt_labels: Ints) -> Flags:

@@ -14,6 +14,7 @@ from ilsvrc_core.metrics.precision import mean_of_scored
 from ilsvrc_core.support.arrays import NONE, take_or
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.tasks.classification.result import ClassificationResult
+from ilsvrc_core.tasks.classification.scoring import top_k_error
 
 
 def unofficial_classification_metrics(result: ClassificationResult) -> list[UnofficialMetric]:
@@ -56,12 +57,11 @@ def _without_blacklist(result: ClassificationResult) -> UnofficialMetric:
     if not len(blacklisted):
         return metric(why="Needs a devkit with a blacklist: 2013 or later.")
     rank = np.delete(result.matches.label_rank, blacklisted)
-    rank = rank[rank != NONE]
     metric_values = [
         MetricValue(
             f"top{k}_error_without_blacklist",
             f"Top-{k} error without blacklist",
-            mean_of_scored((rank >= k).astype(float)),
+            top_k_error(rank, k),
             ".3%",
         )
         for k in (1, 5)

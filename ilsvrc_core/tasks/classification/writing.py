@@ -1,7 +1,7 @@
 """Writing of cls and loc predictions in the formats that the evaluation servers accept."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,55 +24,53 @@ def _picked(texts: Any, positions: Ints) -> Any:
     return texts_as_arrow(texts).take(as_arrow(positions))
 
 
-def _line_writer(form: ServerFormat) -> Callable[[RankedLabels, Dataset], Any]:
-    def lines(rows: RankedLabels, dataset: Dataset) -> Any:
-        label = rows.label[rows.given]
-        if form is ServerFormat.TINY:
-            fields = _picked(dataset.classes.keys, label)
-        elif rows.outside is not None and (rows.outside != NONE).any():
-            index = take_or(np.asarray(dataset.classes.imagenet_index), label, NONE)
-            fields = _picked(imagenet().keys, np.maximum(index, rows.outside[rows.given]))
-        elif form is ServerFormat.KAGGLE:
-            fields = numbers_as_text(np.argsort(dataset.load(KAGGLE_ORDER))[label] + 1)
-        else:
-            fields = numbers_as_text(dataset.classes.ids[label])
-        if rows.boxes is not None:
-            fields = joined_fields(fields, *map(numbers_as_text, rows.boxes.take(rows.given)))
-        # Use commas for class folders, the only datasets whose names may contain spaces.
-        gap = "," if form is ServerFormat.NO_SERVER else " "
-        predictions = joined_groups(fields, rows.count, gap)
-        if form is ServerFormat.ILSVRC:
-            return predictions
-        if form is ServerFormat.KAGGLE:
-            return joined_fields(_picked(dataset.images.keys, rows.image), predictions, by=",")
-        return joined_fields(_picked(dataset.images.names, rows.image), predictions, by=gap)
-
-    return lines
+def _lines(form: ServerFormat, rows: RankedLabels, dataset: Dataset) -> Any:
+    """Return an Arrow array with each validated row as a line in the format `form`."""
+    label = rows.label[rows.given]
+    if form is ServerFormat.TINY:
+        fields = _picked(dataset.classes.keys, label)
+    elif rows.outside is not None and (rows.outside != NONE).any():
+        index = take_or(np.asarray(dataset.classes.imagenet_index), label, NONE)
+        fields = _picked(imagenet().keys, np.maximum(index, rows.outside[rows.given]))
+    elif form is ServerFormat.KAGGLE:
+        fields = numbers_as_text(np.argsort(dataset.load(KAGGLE_ORDER))[label] + 1)
+    else:
+        fields = numbers_as_text(dataset.classes.ids[label])
+    if rows.boxes is not None:
+        fields = joined_fields(fields, *map(numbers_as_text, rows.boxes.take(rows.given)))
+    # Use commas for class folders, the only datasets whose names may contain spaces.
+    gap = "," if form is ServerFormat.NO_SERVER else " "
+    predictions = joined_groups(fields, rows.count, gap)
+    if form is ServerFormat.ILSVRC:
+        return predictions
+    if form is ServerFormat.KAGGLE:
+        return joined_fields(_picked(dataset.images.keys, rows.image), predictions, by=",")
+    return joined_fields(_picked(dataset.images.names, rows.image), predictions, by=gap)
 
 
 LABEL_FORMATS = {
     ServerFormat.ILSVRC: replace(
-        text_format("ilsvrc", "the ILSVRC format", _line_writer(ServerFormat.ILSVRC)),
+        text_format("ilsvrc", "the ILSVRC format", partial(_lines, ServerFormat.ILSVRC)),
         in_list_order=True,
     ),
     ServerFormat.KAGGLE: text_format(
         "kaggle",
         "Kaggle's CSV format",
-        _line_writer(ServerFormat.KAGGLE),
+        partial(_lines, ServerFormat.KAGGLE),
         suffix=".csv",
         header=",".join(KAGGLE_HEADER) + "\n",
     ),
     ServerFormat.PLACES: text_format(
-        "places", "the Places format", _line_writer(ServerFormat.PLACES)
+        "places", "the Places format", partial(_lines, ServerFormat.PLACES)
     ),
     ServerFormat.NO_SERVER: text_format(
         "names",
         "CSV, with each image's path and labels",
-        _line_writer(ServerFormat.NO_SERVER),
+        partial(_lines, ServerFormat.NO_SERVER),
         suffix=".csv",
     ),
     ServerFormat.TINY: text_format(
-        "tiny", "the Tiny ImageNet format", _line_writer(ServerFormat.TINY)
+        "tiny", "the Tiny ImageNet format", partial(_lines, ServerFormat.TINY)
     ),
 }
 

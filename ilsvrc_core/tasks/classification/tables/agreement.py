@@ -9,12 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import GT_LABELS
 from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS
 from ilsvrc_core.diagnosis.statistics import minus_log_p
 from ilsvrc_core.predictions.columns import Column
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups, renumber, share
-from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.tasks.classification.local_sets import numberings
 
 _FEWEST_REPEATS = 10
@@ -24,16 +22,14 @@ def class_numberings(column: Column, dataset: Dataset) -> list[Ints]:
     """Return a (rows,) array of class positions, or NONE, for each common class numbering."""
     numbers = np.nan_to_num(column.values.astype(np.float64), nan=NONE, posinf=NONE, neginf=NONE)
     words = column.words
-    named = (
-        None if words is None else np.nan_to_num(words.translate(dataset.classes.id_of), nan=NONE)
-    )
     candidates: list[Array] = [numbers]
     if words is None or len(words.rows) < len(numbers):
         candidates += [order.ids(numbers, dataset) for order in CLASS_ORDERS]
         if not dataset.has_server:
             usual = numberings(dataset, are_columns=False)
             candidates += [each.of(numbers - first) for each in usual for first in (0, 1)]
-    if words is not None and named is not None:
+    if words is not None:
+        named = np.nan_to_num(words.translate(dataset.classes.id_of), nan=NONE)
         candidates = [each.astype(np.float64) for each in candidates]
         for each in candidates:
             each[words.rows] = named
@@ -113,11 +109,3 @@ def beats_chance(column: Column, gt_labels: Sequence[Ints], dataset: Dataset, tr
             ):
                 return True
     return False
-
-
-def gt_labels_of(dataset: Dataset) -> Ints | None:
-    """Return the (images,) ground-truth labels, or None for a split without ground truth."""
-    try:
-        return dataset.load(GT_LABELS)
-    except MissingGroundTruthError:
-        return None

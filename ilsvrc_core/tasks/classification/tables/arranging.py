@@ -1,6 +1,5 @@
 """Conversion of a raw table to classification predictions."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -12,13 +11,13 @@ from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.files.images import is_image_file
-from ilsvrc_core.predictions.arrays import as_column
+from ilsvrc_core.predictions.arrays import as_column, require_equal_rows
+from ilsvrc_core.predictions.class_lists import ClassList
 from ilsvrc_core.predictions.columns import Column, PredictionColumns
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role, Roles, column_title, predictions_of
 from ilsvrc_core.support.arrays import NONE, positions_among
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
 from ilsvrc_core.tasks.classification.tables.columns import Columns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
@@ -56,9 +55,8 @@ def arrange_labels(
     profiles = profiles_of(table, dataset.classes)
     if _has_array_predictions(profiles):
         return None
-    class_list = _class_list(profiles, dataset.classes)
-    columns = _of_equal_length([each for each in profiles if each is not class_list], table)
-    columns = with_stated_roles(columns, stated)
+    columns, class_list = _split_off_class_column(profiles, dataset.classes)
+    columns = with_stated_roles(_of_equal_length(columns, table), stated)
     candidates = _candidate_columns(table, columns, _candidate_datasets(dataset_root), names)
     if candidates is None:
         if stated:
@@ -67,8 +65,8 @@ def arrange_labels(
     long = long_table(candidates)
     roles = long.roles if long else RoleFinder(candidates).roles()
     cells = _normalised_cells(table, columns, roles, dataset.classes)
-    if class_names := dict(enumerate(_as_texts(class_list))) if class_list else table.class_list:
-        roles = _with_class_list(table, roles, cells, class_names)
+    if class_list := class_list or table.class_list:
+        roles = _with_class_list(table, roles, cells, class_list)
     if table.is_plain_text and dataset.has_server and candidates.image is None:
         # One line per image is the evaluation server's own layout, however classes are written.
         roles = replace(roles, has_ambiguous_labels=False)
@@ -165,16 +163,21 @@ def _likeliest(datasets: list[Dataset], names: Sequence[str], row_count: int) ->
     return [each for each in best if each.classes.keys == best[0].classes.keys]
 
 
-def _class_list(columns: Sequence[Profile], classes: Classes) -> Profile | None:
-    """Find an array that lists the model's classes, among arrays with one row per image."""
+def _split_off_class_column(
+    columns: list[Profile], classes: Classes
+) -> tuple[list[Profile], ClassList]:
+    """Split off a column whose values list the model's classes. The list is empty if none does.
+
+    A list that its key alone identifies was split off earlier, and is in `RawTable.class_list`.
+    """
     # If all arrays have the same length, only its name tells a class list from a column.
     are_alike = len(set(map(len, columns))) == 1
     for each in columns:
         is_list = each.width == 1 and len(each) in fitting_widths(classes)
         is_list &= not are_alike or (len(columns) > 2 and each.name in _CLASS_LISTS)
         if is_list and each.hint is not Hint.PREDICTION and _names_classes(each):
-            return each
-    return None
+            return [e for e in columns if e is not each], dict(enumerate(_as_texts(each)))
+    return columns, {}
 
 
 def _names_classes(column: Profile) -> bool:
@@ -190,18 +193,14 @@ def _as_texts(column: Profile) -> list[str]:
 
 
 def _with_class_list(
-    table: RawTable, roles: Roles, columns: list[object], class_list: Mapping[int, str]
+    table: RawTable, roles: Roles, columns: list[object], class_list: ClassList
 ) -> Roles:
     """Apply a class list: name the score columns, or replace labels in `columns` in place."""
     class_names = list(class_list.values())
     if scores := roles.class_scores:
-        is_fit = scores.values.shape[1] == len(class_names) and not scores.column_names
-        return replace(
-            roles,
-            class_scores=replace(
-                scores, column_names=class_names if is_fit else scores.column_names
-            ),
-        )
+        if scores.values.shape[1] != len(class_names) or scores.column_names:
+            return roles
+        return replace(roles, class_scores=replace(scores, column_names=class_names))
     texts, numbers = np.array(class_names, object), np.array(list(class_list))
     of_classes = [*roles.labels, *([] if roles.gt is None else [roles.gt])]
     # Digits that were saved as text are already class names.
@@ -223,13 +222,8 @@ def _of_equal_length(columns: list[Profile], table: RawTable) -> list[Profile]:
         e for e in columns if e.hint in _PER_IMAGE_HINTS and e.name.lower() != "classes"
     ] or columns
     with table.source.explaining():
-        if len({len(each) for each in per_image}) > 1:
-            found = listed([f"{each.name} has {len(each):,}" for each in per_image])
-            raise InspectorError(f"The arrays must have the same number of rows, but {found}.")
-        if not per_image:
-            raise InspectorError("There are no rows.")
-    row_count = Counter(map(len, per_image)).most_common(1)[0][0]
-    return [each for each in columns if len(each) == row_count]
+        require_equal_rows({each.name: len(each) for each in per_image})
+    return [each for each in columns if len(each) == len(per_image[0])]
 
 
 def _require_rising(index: Profile, table: RawTable) -> None:

@@ -12,7 +12,7 @@ from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.headers import Hint, numbered_series
 from ilsvrc_core.files.npy import row_blocks
-from ilsvrc_core.predictions.columns import ClassScores, Column
+from ilsvrc_core.predictions.columns import Column
 from ilsvrc_core.predictions.raw_table import Lists
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, positions_among, share
 from ilsvrc_core.support.lazy import lazy
@@ -106,11 +106,6 @@ class ClassColumns:
         values = values.astype(np.result_type(values, np.float32), copy=False)
         values[rows, columns] = np.nextafter(highest.astype(values.dtype), np.inf)
         return replace(agreeing, computed=values)
-
-    @property
-    def scores(self) -> ClassScores:
-        """The scores and their class names, as `PredictionColumns` stores them."""
-        return ClassScores(self.values, self.class_names)
 
 
 def fitting_widths(classes: Classes) -> set[int]:

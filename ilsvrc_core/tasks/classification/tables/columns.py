@@ -1,6 +1,6 @@
 """Comparing a table's columns with the ground truth, and asking the user about unclear ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NoReturn
 
 from ilsvrc_core.datasets.dataset import Dataset
@@ -12,10 +12,7 @@ from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks.classification.rows import TOP_K
-from ilsvrc_core.tasks.classification.tables.agreement import (
-    beats_chance,
-    equals,
-)
+from ilsvrc_core.tasks.classification.tables.agreement import beats_chance, equals
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
 from ilsvrc_core.tasks.classification.tables.images import counts_rows, gt_labels_of_rows
 from ilsvrc_core.tasks.classification.tables.question import question
@@ -73,6 +70,14 @@ class Columns:
         """Return a copy with these columns ruled out."""
         others = [each for each in self.all if each not in columns]
         return Columns(self.table, others, self.image, self._names, self._datasets)
+
+    def stated_as(self, hint: Hint) -> list[Profile]:
+        """Return the columns to which `--columns` gave the role that `hint` stands for."""
+        return [each for each in self.all if each.is_stated and each.hint is hint]
+
+    def rivals_besides(self, used: Collection[Profile]) -> list[Profile]:
+        """Return the columns of classes outside `used` that could be the predicted labels."""
+        return [e for e in self.of_classes if e not in used and self.could_be_predictions(e)]
 
     def could_be_predictions(self, column: Profile) -> bool:
         """Whether a column of classes is neither named as the ground truth, nor equal to it."""

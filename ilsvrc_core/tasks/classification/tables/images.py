@@ -1,22 +1,22 @@
 """Finding the column that identifies each row's image, and each row's ground-truth label."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import GT_LABELS
 from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.files.images import is_image_file
-from ilsvrc_core.predictions.arrays import of_columns
 from ilsvrc_core.predictions.columns import Column
+from ilsvrc_core.predictions.raw_table import PANDAS_INDEX_NAMES
 from ilsvrc_core.support.arrays import NONE, Ints, positions_among, share, take_or
+from ilsvrc_core.support.errors import MissingGroundTruthError
+from ilsvrc_core.tasks.classification.line_order import class_folder_order
 from ilsvrc_core.tasks.classification.local_sets import NamedRows, list_orders
-from ilsvrc_core.tasks.classification.tables.agreement import gt_labels_of
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
 
 _ENOUGH_ROWS = 20
-_PANDAS_INDEX = re.compile(r"|Unnamed: 0")
 
 
 def images_named(words: Sequence[str], dataset: Dataset) -> float:
@@ -59,7 +59,7 @@ def _is_called_image(column: Profile) -> bool:
 def is_row_index(column: Profile, columns: Sequence[Profile]) -> bool:
     """Whether a column is the unnamed first column of row numbers that pandas or R writes."""
     has_header = any(each.name for each in columns)
-    return has_header and column is columns[0] and bool(_PANDAS_INDEX.fullmatch(column.name))
+    return has_header and column is columns[0] and column.name in PANDAS_INDEX_NAMES
 
 
 def counts_rows(column: Profile) -> bool:
@@ -90,16 +90,17 @@ def _merit_of_numbers(column: Profile, columns: Sequence[Profile], dataset: Data
 
 def gt_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) -> list[Ints]:
     """Return (rows,) ground-truth labels, or NONE, for each common way to match rows to images."""
-    if (gt := gt_labels_of(dataset)) is None:
+    try:
+        gt = dataset.load(GT_LABELS)
+    except MissingGroundTruthError:
         return []
     images, lines = dataset.images, np.arange(row_count)
     image_orders: list[Ints] = []
     if image is not None and image.words is not None and len(image.words.rows) > row_count / 2:
         if dataset.has_server:
-            image_orders.append(np.full(row_count, NONE))
-            image_orders[0][image.words.rows] = image.words.translate(images.position_of)
+            image_orders.append(image.translated(images.position_of, NONE))
         else:
-            named = NamedRows.of(of_columns([image]), dataset)
+            named = NamedRows.of(image, dataset)
             joins = named.joins(dataset) if (named.group != NONE).any() else ()
             image_orders += [named.image, *(each.image for each in joins)]
         return [take_or(gt, each, NONE) for each in image_orders]
@@ -109,8 +110,7 @@ def gt_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) ->
         image_orders += [images.positions(numbers + first) for first in (0, 1)]
     lines = np.where(lines < len(images), lines, NONE)
     if dataset.has_server:
-        by_folder = np.argsort(np.argsort(dataset.classes.sorted_by_key)[gt], kind="stable")
-        orders: list[Ints] = [np.arange(len(images)), by_folder]
+        orders: list[Ints] = [np.arange(len(images)), class_folder_order(dataset)]
     else:
         orders = [each.image for each in list_orders(dataset)]
     image_orders += [take_or(order, lines, NONE) for order in orders]

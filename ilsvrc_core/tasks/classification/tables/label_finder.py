@@ -7,13 +7,8 @@ from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.support.arrays import NONE, share
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.tasks.classification.rows import TOP_K
-from ilsvrc_core.tasks.classification.tables.agreement import (
-    class_numberings,
-    give_same_classes,
-)
-from ilsvrc_core.tasks.classification.tables.class_columns import (
-    ClassColumns,
-)
+from ilsvrc_core.tasks.classification.tables.agreement import class_numberings, give_same_classes
+from ilsvrc_core.tasks.classification.tables.class_columns import ClassColumns
 from ilsvrc_core.tasks.classification.tables.columns import Columns, numbered_in_turn
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
 from ilsvrc_core.tasks.classification.tables.score_finder import ScoreFinder
@@ -41,10 +36,10 @@ class LabelFinder:
     @lazy
     def named(self) -> Ranking:
         """The label columns that the user or the header marks as predictions, or a top-k list."""
-        if stated := [e for e in self._columns.all if e.is_stated and e.hint is Hint.PREDICTION]:
+        if stated := self._columns.stated_as(Hint.PREDICTION):
             is_one_score = len(stated) == 1 and stated[0].content is Content.FRACTIONS
             return [] if is_one_score else stated
-        if any(each.is_stated and each.hint is Hint.SCORE for each in self._columns.all):
+        if self._columns.stated_as(Hint.SCORE):
             return []
         in_scores = {each for scores in self._scores.groups for each in scores.columns}
         columns = [each for each in self._columns.all if each not in in_scores]
@@ -53,12 +48,7 @@ class LabelFinder:
         lists = [
             e for e in lists if e.hint in (Hint.LABEL, Hint.INDEX) or len(self._columns.all) == 1
         ]
-        rivals = [
-            e
-            for e in self._columns.of_classes
-            if e in columns and self._columns.could_be_predictions(e)
-        ]
-        if rivals or self._scores.groups:
+        if self._columns.rivals_besides(in_scores) or self._scores.groups:
             # A name such as predict_ms also contains "pred". If there is no other candidate, keep
             # the column, so that reading it reports what is wrong.
             named = [each for each in named if each.could_be_labels]
@@ -87,7 +77,11 @@ class LabelFinder:
 
     def unnamed(self) -> Ranking:
         """Return the label columns of a table in which no column is named as predictions."""
-        candidates = self._free_columns or self._labels_out_of_range()
+        candidates = [
+            each
+            for each in self._scores.label_candidates
+            if not each.is_stated and each.hint is not Hint.GROUND_TRUTH
+        ] or self._labels_out_of_range()
         are_unnamed = all(each.hint is Hint.NOTHING for each in candidates)
         if are_unnamed and len(candidates) > 1 and self._is_unnamed_ranking(candidates):
             return candidates
@@ -96,19 +90,6 @@ class LabelFinder:
         if len(rankings) == len(not_gt) == 1 and self._needs_no_evidence(not_gt[0]):
             return self._one_of(not_gt)
         return self._by_evidence(not_gt, rankings)
-
-    @lazy
-    def _free_columns(self) -> list[Profile]:
-        """The columns of classes to which neither their name nor the user gives another role."""
-        in_scores = {e for scores in self._scores.groups if scores.is_sure for e in scores.columns}
-        return [
-            each
-            for each in self._columns.of_classes
-            if each not in in_scores
-            and not each.is_stated
-            and each.hint is not Hint.GROUND_TRUTH
-            and not self._columns.counts_rows(each)
-        ]
 
     def _by_evidence(self, rankings: list[Ranking], all_rankings: list[Ranking]) -> Ranking:
         """Choose the ranking that agrees with the ground truth, such as `result` over `camera`."""

@@ -5,16 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ilsvrc_core.files.headers import Hint
-from ilsvrc_core.predictions.columns import Column
+from ilsvrc_core.predictions.columns import ClassScores, Column
 from ilsvrc_core.predictions.roles import Role, Roles, column_title
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.classification.tables.agreement import (
-    class_numberings,
-    give_same_classes,
-)
-from ilsvrc_core.tasks.classification.tables.class_columns import (
-    ClassColumns,
-)
+from ilsvrc_core.tasks.classification.tables.agreement import class_numberings, give_same_classes
+from ilsvrc_core.tasks.classification.tables.class_columns import ClassColumns
 from ilsvrc_core.tasks.classification.tables.columns import Columns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
 from ilsvrc_core.tasks.classification.tables.label_finder import LabelFinder, Ranking
@@ -52,8 +47,8 @@ class RoleFinder:
 
     def roles(self) -> Roles:
         """Return the roles. Raise UnclearColumnsError unless there is just one interpretation."""
-        for each in self._columns.all:
-            if each.is_stated and each.hint is Hint.SCORE and not each.is_numeric:
+        for each in self._columns.stated_as(Hint.SCORE):
+            if not each.is_numeric:
                 title = column_title(self._columns.table, each.at)
                 self._columns.ask(f"{title} is not numeric, so it cannot hold scores.", [each])
         named = self._labels.named
@@ -84,12 +79,7 @@ class RoleFinder:
         """Ask the user if the chosen labels are at chance level while another column is not."""
         if labels[0].is_stated:
             return
-        rivals = [
-            e
-            for e in self._columns.of_classes
-            if e not in labels and self._columns.could_be_predictions(e)
-        ]
-        alternatives = [(each, each.first) for each in rivals]
+        alternatives = [(each, each.first) for each in self._columns.rivals_besides(labels)]
         alternatives += [(each.columns[0], each.best) for each in self._scores.groups]
         if alternatives and not self._columns.beats_chance(labels[0].first):
             for rival, best in alternatives:
@@ -161,7 +151,7 @@ class RoleFinder:
         return Roles(
             self._columns.image.at if self._columns.image else None,
             scores=[each.at for each in scores.columns],
-            class_scores=scores.scores,
+            class_scores=ClassScores(scores.values, scores.class_names),
             gt=self._gt_beside([*scores.columns, *repeats], is_named=True),
         )
 
@@ -181,7 +171,7 @@ class RoleFinder:
             copies = [e for e in copies if self._columns.beats_chance(e.first)] or copies
         # Prefer numbers to names, since they also show how the classes are numbered.
         copies.sort(key=lambda each: each.content is not Content.WHOLE_NUMBERS)
-        stated = [e for e in self._columns.all if e.is_stated and e.hint is Hint.GROUND_TRUTH]
+        stated = self._columns.stated_as(Hint.GROUND_TRUTH)
         return next((each.at for each in (*stated, *copies, *named)), None)
 
     def _repeats(self, column: Profile, used: Sequence[Profile]) -> bool:

@@ -7,9 +7,7 @@ from ilsvrc_core.predictions.columns import Column
 from ilsvrc_core.support.arrays import share
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.classification.tables.agreement import (
-    equals,
-)
+from ilsvrc_core.tasks.classification.tables.agreement import equals
 from ilsvrc_core.tasks.classification.tables.class_columns import (
     ClassColumns,
     as_scores_of_first_class,
@@ -43,10 +41,8 @@ class ScoreFinder:
         single = [e for e in columns if e.content is Content.FRACTIONS and e.width == 1]
         single = [each for each in single if each.hint is not Hint.MEASURE]
         likely = [each for each in single if each.hint is not Hint.NOTHING] or single
-        is_meant = bool(stated) and not any(
-            e.is_stated and e.could_be_labels and e.hint is Hint.PREDICTION
-            for e in self._columns.all
-        )
+        has_labels = any(e.could_be_labels for e in self._columns.stated_as(Hint.PREDICTION))
+        is_meant = bool(stated) and not has_labels
         found = (two_class_columns(each, classes, is_meant=is_meant) for each in likely)
         return [self._with_likelier_class(each) for each in found if each]
 
@@ -92,15 +88,17 @@ class ScoreFinder:
                 self._columns.ask_which([groups[0].columns[0], other.columns[0]], other.columns)
         return next(iter(groups), None)
 
+    @lazy
+    def label_candidates(self) -> list[Profile]:
+        """The columns that may hold labels, and are neither row numbers nor clearly scores."""
+        in_scores = {e for each in self.groups if each.is_sure for e in each.columns}
+        others = [each for each in self._columns.of_classes if each not in in_scores]
+        return [each for each in others if not self._columns.counts_rows(each)]
+
     def are_unrivalled(self, scores: ClassColumns) -> bool:
         """Whether these scores are the predictions, and no label column could be instead."""
-        in_scores = {e for each in self.groups if each.is_sure for e in each.columns}
-        labels = [
-            e for e in self._columns.of_classes if e not in in_scores and e not in scores.columns
-        ]
-        labels = [
-            e for e in labels if e.hint is not Hint.MEASURE and not self._columns.counts_rows(e)
-        ]
+        labels = [e for e in self.label_candidates if e not in scores.columns]
+        labels = [e for e in labels if e.hint is not Hint.MEASURE]
         if scores.columns[0].is_stated or scores.columns[0].hint is Hint.PREDICTION or not labels:
             return True
         # A single value per row could also be a label's confidence or its loss.

@@ -61,9 +61,9 @@ def negative_and_positive_class(name: str, classes: Classes) -> list[str]:
     return sorted(classes.keys, key=lambda key: (classes.id_of(key) == class_id) != is_negated)
 
 
-def one_hot_numbers(column: Column | Lists, class_count: int) -> Column | None:
+def one_hot_numbers(column: Lists, class_count: int) -> Column | None:
     """Return the class numbers, from 0, if every row is one-hot, and otherwise None."""
-    if isinstance(column, Column) or column.shape[1:] != (class_count,):
+    if column.shape[1:] != (class_count,):
         return None
     numbers = []
     for block in row_blocks(column):
@@ -89,8 +89,7 @@ def _words_as_numbers(column: Column, classes: Classes) -> Column:
     assert column.words is not None
     if np.isnan([_number_of(word, classes) for word in column.words.sample(20)]).any():
         return column
-    values = column.values.copy()
-    values[column.words.rows] = column.words.translate(lambda word: _number_of(word, classes))
+    values = column.translated(lambda word: _number_of(word, classes), column.values)
     return replace(column, values=values, words=None)
 
 
