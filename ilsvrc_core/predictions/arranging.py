@@ -56,15 +56,16 @@ def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> Prediction
             columns=columns,
             saved=replace(table.saved, rearrangement=f"the predictions are in fields {fields}"),
         )
-    return with_corners(with_columns_named(table, header, named), header)
+    return with_corners(with_note_on_columns(table, header, named), header)
 
 
-def with_columns_named(
+def with_note_on_columns(
     table: PredictionColumns, header: Sequence[str], read: Fields
 ) -> PredictionColumns:
     """Add a note that lists the columns that were read, in case the user meant others.
 
-    Also record the label column as ambiguous if its name does not identify it as predictions.
+    `read` has the index in `header` and the role of each of them. Also record the label column as
+    ambiguous if its name does not identify it as predictions.
     """
     used = dict.fromkeys(header[at] for at, _ in read)
     note = columns_in_words(list(used), [name for name in header if name and name not in used])
@@ -78,7 +79,7 @@ def with_columns_named(
 
 
 def columns_in_words(read: Sequence[str], ignored: Sequence[str], gt: str = "") -> str:
-    """Return a note on which columns were read and which were not, or "" if all were read."""
+    """Return a note naming the read, ignored and ground-truth columns, or "" if all were read."""
     others = when(gt, f" Ground truth: {gt}.") + when(
         ignored, f" Ignored: {listed(ignored, most=8)}."
     )

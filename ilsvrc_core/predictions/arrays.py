@@ -197,7 +197,7 @@ def _of_class_scores(arrays: Mapping[str, Array | StoredArray]) -> PredictionCol
 
 
 def _image_columns(arrays: Mapping[str, Any], key: str, row_count: int) -> list[Column]:
-    """Return the image column as a list of one or none. It must be as long as the `key` array."""
+    """Return [the image column], or [] if there is none. It needs the `row_count` of `key`."""
     require_equal_rows({key: row_count})
     if "images" not in arrays:
         return []
@@ -209,7 +209,7 @@ def _image_columns(arrays: Mapping[str, Any], key: str, row_count: int) -> list[
 
 
 def _could_be_top_k(counts: Ints) -> bool:
-    """Whether every image has the same few boxes, as from a localizer but not a detector."""
+    """Whether all images have equally many boxes, at most five, as from a localization model."""
     return bool(counts.min() == counts.max() <= _TOP_K)
 
 
@@ -229,7 +229,10 @@ def _of_detections(images: Cells | None, cells: Mapping[str, Cells]) -> Predicti
 
 
 def with_one_box_a_row(ranked_labels: PredictionColumns) -> PredictionColumns:
-    """Convert top-k scored boxes per image to one box per row. Leave other predictions as is."""
+    """Convert rows that each hold an image's top-k scored boxes to one detection per row.
+
+    Predictions in any other layout are returned unchanged.
+    """
     names = [each.name for each in ranked_labels.columns]
     first = int(ColumnName.IMAGE in names)
     group = [ColumnName.LABEL, *CORNER_NAMES, ColumnName.SCORE]
@@ -251,8 +254,7 @@ def with_one_box_a_row(ranked_labels: PredictionColumns) -> PredictionColumns:
 def _of_ranked_labels(images: Cells | None, cells: Mapping[str, Cells]) -> PredictionColumns:
     """Build one row per image, with the label, corners and score of up to five predictions.
 
-    Of more than five, those with the highest scores are kept, or the first five if there are no
-    scores.
+    If an image has more, keep the five with the highest scores, or without scores the first five.
     """
     counts = cells["labels"].row_lengths
     if not counts.any():

@@ -58,7 +58,7 @@ def as_array(key: str, value: Any) -> Array:
 def with_lists_parsed(key: str, value: Any) -> Array | StoredArray:
     """Convert `value` to an array of rows, parsing printed lists such as "[3, 7]".
 
-    A numeric matrix that is stored in a file is not loaded, since it may be large.
+    `key` names the array in errors. A numeric matrix in a file is not loaded: it may be large.
     """
     if isinstance(value, StoredArray) and value.ndim == 2 and value.dtype.kind in "fiu":
         return value
@@ -143,7 +143,7 @@ def as_cells(key: str, array: Array) -> Cells:
 
 
 def side_by_side(key: str, columns: list[Any]) -> Any:
-    """Stack several columns into one that has a list in each row."""
+    """Stack columns into one with a list per row. `key` says what they hold, such as "boxes"."""
     if len(columns) == 1:
         return columns[0]
     arrays = [as_array(key, each) for each in columns]

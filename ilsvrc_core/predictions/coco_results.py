@@ -53,7 +53,7 @@ _MASK_COLUMNS = ("start", "end", "height", "width", "area")
 
 
 class _Schema(NamedTuple):
-    """The fields that most records have, inferred from the first 200."""
+    """The fields that most COCO result records have, inferred from the first 200 records."""
 
     has_boxes: bool
     has_masks: bool
@@ -61,6 +61,7 @@ class _Schema(NamedTuple):
     """The keys, out of image_id and category_id, whose values are strings."""
     begins_with_box: bool
     stops_loading: str
+    """A sentence on why pycocotools would fail to load the records, or ""."""
 
     @classmethod
     def of(cls, records: Sequence[Any]) -> "_Schema":
@@ -121,7 +122,7 @@ def _with_or_without_boxes(
 
 
 def is_coco(head: bytes) -> bool:
-    """Whether JSON that begins with these bytes is a list of records with COCO's keys."""
+    """Whether JSON whose first bytes are `head` is a list of records with COCO's keys."""
     keys = sum(f'"{key}"'.encode() in head for key in _KEYS)
     return keys >= 2 and bool(re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", head))
 

@@ -44,7 +44,7 @@ class Words:
 
     @classmethod
     def joined(cls, parts: Sequence["Words"]) -> "Words":
-        """Concatenate several parts in order."""
+        """Concatenate the words of consecutive blocks. Their row indices are kept unchanged."""
         texts = pa.concat_arrays([each.texts.cast(pa.large_string()) for each in parts])
         return cls(np.concatenate([each.rows for each in parts]), texts)
 
@@ -59,7 +59,7 @@ class Words:
 
     @property
     def distinct(self) -> int:
-        """How many different words there are."""
+        """The number of distinct words in the column."""
         return len(self._encoded.dictionary)
 
     @property
@@ -82,7 +82,7 @@ class Words:
 
 
 class ColumnName(StrEnum):
-    """What a column holds. A source that names its columns gives them in this order."""
+    """What a column of predictions holds, in the order of the fields of a row with one box."""
 
     IMAGE = "image"
     LABEL = "label"
@@ -152,7 +152,7 @@ class Places:
     """The location of each row in its source, so that a finding can point to it."""
 
     noun: str
-    """Such as "line", "record" or "file"."""
+    """The word for one row in messages, such as "line", "record" or "file"."""
     numbers: Ints
     """(rows,): each row's number, from 1. Lines are numbered as in a text editor."""
     names: Sequence[str] = ()
@@ -166,6 +166,7 @@ class ClassScores:
     values: Array | StoredArray
     """(rows, classes). A large array stays in its file until a task ranks the classes."""
     column_names: Sequence[str] = ()
+    """The class name of each score column. Empty if the file does not name them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,9 +181,9 @@ class InstanceColumns:
     plain_runs: Sequence[int] = ()
     """The rows whose RLE counts are uncompressed, that is, a list of numbers."""
     quoted_ids: Sequence[str] = ()
-    """The keys whose ids are text in most records."""
+    """The keys, out of image_id and category_id, whose values are text in most records."""
     stops_loading: str = ""
-    """A sentence on why pycocotools' `loadRes` would fail on these readable records, or ""."""
+    """A sentence on why pycocotools' `loadRes` would fail although the file is readable, or ""."""
 
 
 class GroundTruthColumn(NamedTuple):
@@ -211,7 +212,7 @@ class SavedFormat:
     dialect: Dialect = field(default_factory=Dialect)
     container: Container | None = None
     decimal: Ints | None = None
-    """(rows,): bit k is set where field k has a point or an exponent."""
+    """(rows,): bit masks. Bit k is set if field k is written with a decimal point or exponent."""
     comments: Ints = field(default_factory=lambda: np.empty(0, np.int32))
     """The numbers of the lines that have a comment."""
     is_terminated: bool = True
@@ -221,7 +222,7 @@ class SavedFormat:
     rearrangement: str = ""
     """A clause for a finding, on how the columns were reordered or converted. Empty if not."""
     choice_of_columns: str = ""
-    """A note on which columns were read. Empty if all were."""
+    """A note for the user on which columns were read or ignored. Empty if all were read."""
     has_ids_looked_up: bool = False
     """Whether the file's ids were replaced by names from an annotation file."""
     first_fault: str = ""
@@ -258,17 +259,20 @@ class PredictionColumns:
     places: Places | None = None
     saved: SavedFormat = field(default_factory=SavedFormat)
     class_scores: ClassScores | None = None
-    """A score for every class. If given, `columns` holds at most the image column."""
+    """A score for every class in every row. If set, `columns` holds at most the image column."""
     instances: InstanceColumns | None = None
     task_content: Any = None
     """The parsed content of a task-specific format, which only that task can interpret."""
     unnamed_images: int = 0
-    """The number of per-image lists, if the image column only numbers them from 1. Otherwise 0."""
+    """The number of images, if the detections came as one list per image without image names.
+
+    The image column then only numbers the lists from 1. For all other predictions this is 0.
+    """
     gt_column: GroundTruthColumn | None = None
     ambiguous_column: str = ""
-    """The name or number of the scored column, if nothing identifies it as predictions."""
+    """The name or number of the label column if it might be ground truth, and otherwise ""."""
     has_losses: bool = False
-    """Whether the table has a column such as loss or correct, which needs the ground truth."""
+    """Whether the table has a column that is computed from ground truth, such as "loss"."""
 
     def __len__(self) -> int:
         return len(self.width)
@@ -280,7 +284,7 @@ class PredictionColumns:
 
     @property
     def place_noun(self) -> str:
-        """The noun for what `line` counts: "line", "record", "file" or "row"."""
+        """The word for one row in messages: "line", "record", "file" or "row"."""
         return self.places.noun if self.places else "row"
 
     @property
@@ -312,7 +316,7 @@ class PredictionColumns:
         return {}
 
     def sampled(self, column: int) -> Array:
-        """Return a column's finite values in `sample_rows`."""
+        """Return the finite values of the column at this index, in an even sample of the rows."""
         if column not in self._samples:
             values = self.column(column)[self.sample_rows][self.width[self.sample_rows] > column]
             self._samples[column] = values[np.isfinite(values)]
@@ -366,5 +370,5 @@ class PredictionColumns:
         return replace(self, width=self.width - (self.width > column), columns=columns)
 
     def with_row_numbers_set_aside(self) -> "PredictionColumns":
-        """Return a copy with the first column, which numbers the rows, in `saved.row_numbers`."""
+        """Return a copy with the first column, of row numbers, moved to `saved.row_numbers`."""
         return replace(self.without(0), saved=replace(self.saved, row_numbers=self.column(0)))

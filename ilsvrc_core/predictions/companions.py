@@ -56,7 +56,7 @@ def read_names(source: Names) -> list[str]:
 
 
 def _first_of_each(names: Any) -> list[str]:
-    """Return each item's first value, since a dataset's samples are (name, class) pairs."""
+    """Return each item as text, or its first value if it is a pair such as (name, class)."""
     array = np.atleast_1d(as_array("names", list(names) if isinstance(names, dict) else names))
     firsts = array.reshape(len(array), -1)[:, 0] if array.size else array.ravel()
     return [os.fsdecode(each) if isinstance(each, bytes) else str(each) for each in firsts.tolist()]

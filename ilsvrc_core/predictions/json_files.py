@@ -12,7 +12,7 @@ _JSON_START = re.compile(rb"(\xef\xbb\xbf)?[\s\[]*\{")
 
 
 def is_json(path: Path, head: bytes) -> bool:
-    """Whether a file that begins with these bytes is JSON, or JSON lines."""
+    """Whether the file at `path`, whose first bytes are `head`, is JSON or JSON Lines."""
     # A .json file that begins with a comment is invalid JSON, but must not be read as a table.
     could_be = b"[" in head[:9] or head.startswith((b"//", b"/*", b"#"))
     return bool(_JSON_START.match(head)) or (".json" in path.suffixes and could_be)

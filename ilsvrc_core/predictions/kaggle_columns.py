@@ -15,8 +15,9 @@ from ilsvrc_core.predictions.text_file import read_text_file
 def read_among_other_columns(path: Path, start: TableStart) -> PredictionColumns | None:
     """Read only the image and PredictionString columns of a table.
 
-    Return None if either is missing, or if the table is already in Kaggle's layout. One cell holds
-    all of an image's predictions, so the columns must be selected before that cell is split.
+    `start` holds the table's header. Return None if either column is missing, or if the table is
+    already in Kaggle's layout. One cell holds all of an image's predictions, so the columns must be
+    selected before that cell is split.
     """
     header = start.names
     prediction_columns = [

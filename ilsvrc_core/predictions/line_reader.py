@@ -29,7 +29,7 @@ class LineReader:
     offsets: list[int] = field(default_factory=list)
 
     def read(self, numbers: Iterable[int]) -> dict[int, str]:
-        """Return the first 400 bytes of each of these lines as text, by line number from 1."""
+        """Return the text, up to 400 bytes, of each line in `numbers`. Lines count from 1."""
         self.file.require_unchanged()
         wanted = sorted(set(map(int, numbers)), reverse=True)
         found: dict[int, str] = {}

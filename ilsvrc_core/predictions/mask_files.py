@@ -24,7 +24,7 @@ def is_mask_file(name: str) -> bool:
 
 
 def read_mask_files(path: Path, top: Entry) -> PredictionColumns:
-    """List the PNG masks under `top` as predictions. The task decodes each one on demand."""
+    """List the PNG masks in `top`, the opened folder or archive at `path`, without decoding any."""
     files = mask_files(top)
     names = sorted(filter(is_mask_file, files), key=lambda name: (name.count("/"), name))
     if not names:

@@ -17,7 +17,7 @@ from ilsvrc_core.files.headers import (
     prediction_fields,
 )
 from ilsvrc_core.files.npy import StoredArray
-from ilsvrc_core.predictions.arranging import with_columns_named, with_corners
+from ilsvrc_core.predictions.arranging import with_corners, with_note_on_columns
 from ilsvrc_core.predictions.arrays import as_column, from_arrays, from_bare_array, of_columns
 from ilsvrc_core.predictions.cells import as_array, side_by_side, values_per_row, with_lists_parsed
 from ilsvrc_core.predictions.class_lists import split_off_class_list
@@ -107,7 +107,10 @@ class _BareArray(RawTable):
 
 
 def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -> PredictionColumns:
-    """Convert columns by name. If the names are not recognised, assume the official order."""
+    """Convert named arrays to predictions. Unrecognised names imply the official field order.
+
+    `renamed` maps a column's name to the standard name of its role, such as "result" to "label".
+    """
     names = [name for name in columns if name in renamed or name not in PANDAS_INDEX_NAMES]
     header, values = [renamed.get(name, name) for name in names], [columns[e] for e in names]
     fields = prediction_fields(header, list(map(values_per_row, values)))
@@ -124,7 +127,7 @@ def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -
             values[field]
         )
     predictions = from_arrays({key: side_by_side(key, each) for key, each in parts.items()})
-    return with_corners(with_columns_named(predictions, names, fields), header)
+    return with_corners(with_note_on_columns(predictions, names, fields), header)
 
 
 def _unclear(keys: Sequence[str]) -> InspectorError:
@@ -182,7 +185,7 @@ def _from_mapping(content: dict[str, Any]) -> PredictionColumns | RawTable:
 
 
 def _are_columns_by_index(values: Sequence[Any]) -> bool:
-    """Whether these are columns of pandas' default JSON: objects keyed by the frame's index."""
+    """Whether `values` are columns in pandas' default JSON: objects keyed by the frame's index."""
     if not all(isinstance(each, Mapping) and each.keys() == values[0].keys() for each in values):
         return False
     return len(values) > 1 or not holds_records(list(values[0].values()))

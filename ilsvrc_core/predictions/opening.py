@@ -30,7 +30,8 @@ AnyPredictions = Any
 def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColumns | RawTable:
     """Open predictions as columns if their format defines each field, or else as a raw table.
 
-    Raise UnreadableError if the file cannot be read as either.
+    `known` looks up the dataset's names, which tell a header from a first row. Raise
+    UnreadableError if the file cannot be read.
     """
     if not isinstance(source, str | PathLike):
         return _open_model_output(source, IN_MEMORY)
@@ -67,7 +68,7 @@ def _open_folder_or_archive(path: Path) -> PredictionColumns:
 
 
 def zipped_results(top: Entry) -> str | None:
-    """Return the path of an archive's only JSON file if it has COCO results, and otherwise None."""
+    """Return the path of the only JSON file in the archive `top` if it is COCO results, or None."""
     files = mask_files(top)
     names = [e for e in files if e.lower().endswith(".json") and "/." not in f"/{e}"]
     with suppress(InspectorError):

@@ -41,7 +41,7 @@ TableColumn = Column | Lists | None
 
 
 class Source(NamedTuple):
-    """The file that model output was saved in, if any."""
+    """The file that a table of predictions came from. `path` is None for arrays in memory."""
 
     path: Path | None
     saved_as: str
@@ -54,7 +54,7 @@ class Source(NamedTuple):
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Convert errors about the content to user-facing errors that name the file."""
+        """Within the `with` block, turn errors from misshapen data into errors naming the file."""
         try:
             yield
         except (LimitError, UnreadableError):
@@ -69,7 +69,7 @@ class Source(NamedTuple):
             raise InspectorError(message) from error
 
     def marked(self, predictions: PredictionColumns) -> PredictionColumns:
-        """Return the predictions with this file recorded as their origin and format."""
+        """Record this file as the origin of `predictions`, in a format that servers reject."""
         if self.path is None:
             return predictions
         saved = replace(predictions.saved, container=Container("model-output", self.saved_as))
@@ -100,18 +100,18 @@ class RawTable(ABC):
     class_list: Mapping[int, str] = MappingProxyType({})
     """The model's class names by number, if such a mapping was saved with the columns."""
     is_plain_text = False
-    """Whether it has no header and is separated by white space, like the official formats."""
+    """Whether the table has no header and is split at white space, like the official formats."""
 
     @abstractmethod
     def first_words(self, at: int) -> list[str]:
-        """Return the non-numeric cells in a column's first rows, reading as little as possible."""
+        """Return some text cells in the column at index `at`, reading as little as possible."""
 
     @abstractmethod
     def _read_cells(self) -> TableCells: ...
 
     @lazy
     def cells(self) -> TableCells:
-        """Every row of every column."""
+        """The table's whole content, which is read on first use."""
         with self.source.explaining():
             return self._read_cells()
 
@@ -125,7 +125,10 @@ class RawTable(ABC):
 
 
 def table_column(name: str, given: Any) -> TableColumn:
-    """Convert an array-like to a column of single values or of lists. None if it is neither."""
+    """Convert the array-like `given` to a column of single values or of lists, or else None.
+
+    `name` is the column's name, for errors and to decide whether to load an array of objects.
+    """
     if isinstance(given, str | Mapping) or not len(getattr(given, "shape", "1")):
         return None
     if isinstance(given, StoredArray) and given.dtype.hasobject and hint_of(name) is Hint.NOTHING:

@@ -21,7 +21,11 @@ def _first_filled(rows: Sequence[Any]) -> Any:
 
 
 def row_columns(rows: Sequence[Any]) -> dict[str, Any]:
-    """Convert per-image values, in any of the common layouts, to named columns."""
+    """Convert one value per image to columns named "labels", "scores" and so on.
+
+    A value may be a record, a mapping from class to score, (class, score) pairs or YOLO rows. Any
+    other values become the column "predictions".
+    """
     first = _first_filled(rows)
     if isinstance(first, Mapping) and not prediction_fields(list(map(str, first))):
         # Each row maps classes to scores.

@@ -44,7 +44,7 @@ _USAGE = f"--columns takes comma-separated ROLE=NAME pairs. ROLE is {listed(list
 
 
 def stated_roles(option: ColumnsOption | None, table: RawTable) -> dict[int, Role]:
-    """Return the role of each column that the option names, by index, in the order given."""
+    """Parse the `--columns` value `option` into a role by column index, in the order given."""
     stated: dict[int, Role] = {}
     for role, name in _pairs(option or {}):
         for at in _positions(name, table):
@@ -98,7 +98,7 @@ def _positions(name: str, table: RawTable) -> Sequence[int]:
 
 
 def option_name(table: RawTable, at: int) -> str:
-    """Return how to name a column in `--columns`: its name if simple and unique, or its number."""
+    """Return how `--columns` can name column `at`: by name if simple and unique, or by number."""
     name = table.names[at]
     if re.fullmatch(r"[\w.-]+", name) and table.names.count(name) == 1:
         return name
@@ -106,7 +106,7 @@ def option_name(table: RawTable, at: int) -> str:
 
 
 def column_title(table: RawTable, at: int) -> str:
-    """Return a column's name for messages, or "column N" if it has none."""
+    """Return the name of the column at index `at` for messages, or "column N" if it has none."""
     return table.names[at] or f"column {at + 1}"
 
 
@@ -130,7 +130,8 @@ class Roles:
 def predictions_of(table: RawTable, roles: Roles, columns: Sequence[object]) -> PredictionColumns:
     """Build predictions in the official field order from a table and its columns' roles.
 
-    `columns` replace the table's columns, index for index, such as after numbers became names.
+    `columns` has the values to use for each column of `table`. They may differ from the table's own
+    cells, such as where class numbers were replaced by class names.
     """
     cells = table.cells
     image = None if roles.image is None else columns[roles.image]
@@ -171,7 +172,7 @@ def _with_leading(leading: list[Column], rows: PredictionColumns) -> PredictionC
 def _of_single_values(
     leading: list[Column], labels: list[Column], scores: list[Column], table: RawTable
 ) -> PredictionColumns:
-    """Interleave label and score columns. A row ends after its last non-empty label."""
+    """Put each label and its score after the `leading` columns. A row ends at its last label."""
     cells, columns = table.cells, list(leading)
     count: Ints = np.zeros(len(labels[0].values), np.intp)
     for place, label in enumerate(labels):
@@ -193,7 +194,7 @@ def _of_single_values(
 def _with_notes(
     rows: PredictionColumns, table: RawTable, roles: Roles, *, is_text_format: bool
 ) -> PredictionColumns:
-    """Add the notes on which columns were read, moved or ambiguous."""
+    """Record in `rows` which columns of `table` were read, and whether any moved or is unclear."""
     read = [at for at in (roles.image, *roles.labels, *roles.scores) if at is not None]
     widths, usual_width = table.cells.widths, len(table.names)
     if widths is not None and not any(table.names):

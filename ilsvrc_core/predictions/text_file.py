@@ -31,7 +31,7 @@ MOST_FIELDS, _MOST_BOX_COLUMNS = 27, 9
 
 
 def first_block(file: TextFile, blocks: Iterator[Block] | None = None) -> Block:
-    """Return a file's first block. Raise UnreadableError if the file is empty."""
+    """Return a file's first block, from `blocks` if given. Raise UnreadableError if it is empty."""
     if (head := next(blocks or file.blocks(), None)) is None:
         raise UnreadableError(f"{file.path} is empty.")
     return head

@@ -46,7 +46,11 @@ _SPACES = re.compile(rb"[ \t]+")
 
 
 def open_text_table(file: TextFile, start: TableStart | None, known: DatasetLookups) -> RawTable:
-    """Open a text file as a table. `start` holds its first rows if it is delimited, like CSV."""
+    """Open a text file as a table.
+
+    `start` holds the first rows of a delimited file such as CSV, and is otherwise None. `known`
+    looks up the dataset's names, which tell a header from a first row.
+    """
     head = first_block(file).text
     dialect = sniff(head)
     if start and not _is_split_at_spaces_too(start, dialect):
@@ -184,6 +188,7 @@ class _DelimitedTable(_SpacedTable):
 
 
 def _is_prose(table: PredictionColumns) -> bool:
+    """Whether the lines are sentences: they vary in length and begin with ordinary words."""
     columns = range(max(min(table.usual_width, 3), 1))
     if not all(table.is_mostly_words(column) for column in columns):
         return False

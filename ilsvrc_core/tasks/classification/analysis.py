@@ -77,7 +77,7 @@ _KINSHIP_ERROR_TYPES = (
 
 
 def analyse_classification(result: ClassificationResult) -> Analysis:
-    """Assign an error type, a confusion and slices to the images of a cls or loc result."""
+    """Give each image its error type, its confusion, and its slices by box size and box count."""
     dataset, matches = result.dataset, result.matches
     gt_label, class_count = dataset.load(GT_LABELS), len(dataset.classes)
     error_types = _BOX_ERROR_TYPES if matches.localization else _RANK_ERROR_TYPES
@@ -178,8 +178,9 @@ def _costs(matches: LabelMatches) -> Floats:
 def _impacts(
     outcome_table: OutcomeTable, facet: str, error_types: tuple[ErrorType, ...], class_sizes: Ints
 ) -> list[ErrorImpact]:
-    """Return the impact of each of a facet's error types. Its gain is its fraction of images.
+    """Return how much accuracy would rise if each error type were fixed: its fraction of images.
 
+    `facet` is the key of the column of `outcome_table` that holds indices into `error_types`.
     `class_sizes` is (classes,): the number of scored images in each class.
     """
     impacts = []

@@ -15,7 +15,7 @@ from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
 
 
 def validate_labels(written: RankedLabels, dataset: Dataset, findings: Findings) -> RankedLabels:
-    """Add the problems of the rows to `findings`, and return the rows that can be scored.
+    """Add the problems of the rows as `written` to `findings`. Return those that can be scored.
 
     Class ids become class indices. An unknown label keeps its rank and counts as wrong.
     """

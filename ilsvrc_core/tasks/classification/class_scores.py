@@ -138,7 +138,7 @@ class _TopScores(NamedTuple):
 
 
 def _top_scores(block: Array, kept: Ints | None, skipped: int) -> _TopScores:
-    """Rank a block of rows among the `kept` columns, or among all but the first `skipped`."""
+    """Rank (rows, classes) scores among the columns `kept`, or all but the first `skipped`."""
     own = block if kept is None else block[:, kept]
     work = np.array(own, np.float64 if block.dtype.itemsize > 4 else np.float32, order="C")
     lowest, highest = work.min(axis=1), work.max(axis=1)

@@ -1,4 +1,4 @@
-"""Inference of the conventions of a cls or loc file: first for labels, then for any boxes."""
+"""Inference of the conventions of classification and localization files: labels, then boxes."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -59,7 +59,10 @@ class _LabelInterpretation(NamedTuple):
 
 
 def infer_label_conventions(written: RankedLabels, dataset: Dataset) -> Evidence:
-    """Infer the rows' conventions from the ground truth, or from heuristics if it is missing."""
+    """Infer how the rows differ from the official format, such as in class numbering or order.
+
+    The evidence comes from the ground truth, or from heuristics if that is missing.
+    """
     if not len(written):
         return Evidence()
     try:
@@ -146,7 +149,11 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
 
 
 def _check_ranking(hit_counts: Ints, scored: int, row_count: int) -> Evidence:
-    """Test whether labels are ranked best first. `hit_counts` is (5,): correct labels per rank."""
+    """Test whether labels are ranked best first.
+
+    `hit_counts` is (5,): the correct labels at each rank, among `scored` rows. `row_count` is the
+    number of rows that a finding reports.
+    """
     first, later = int(hit_counts[0]), hit_counts[1:]
     # A model with high top-5 accuracy is top-1 correct for far more than half of those images.
     is_spread = first + later.sum() > max(0.75 * scored, 200) and later.sum() > 1.3 * first

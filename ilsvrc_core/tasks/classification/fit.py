@@ -28,9 +28,9 @@ class RowShape(Flag):
 
 
 def row_shape(predictions: PredictionColumns, dataset_root: DatasetRoot) -> RowShape:
-    """Return what the rows hold, assuming that they are cls or loc predictions.
+    """Return whether the rows hold only labels, labels with boxes, or possibly either.
 
-    Any row of numbers or names could be such predictions, so that assumption is not tested.
+    Other tasks are not considered, since any row of numbers or names could be labels.
     """
     if ColumnName.LABEL in predictions.names:
         return RowShape.WITH_BOXES if ColumnName.XMIN in predictions.names else RowShape.LABELS

@@ -1,4 +1,4 @@
-"""Heuristics that infer the class numbering of a cls or loc file without ground truth."""
+"""Heuristics that infer the class numbering of predicted labels without ground truth."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -89,7 +89,10 @@ def _check_cooccurrence(
 def lines_might_be_test(
     written: RankedLabels, on_val: Evidence, val: Dataset, test: Dataset
 ) -> SplitHint:
-    """Return whether lines that do not fit the validation ground truth are for the test split."""
+    """Judge by their number and accuracy whether lines without image names are for the test split.
+
+    `on_val` is the result of comparing the lines with the validation ground truth.
+    """
     lines, val_length = written.answers, len(val.images)
     if not written.in_order or lines > len(test.images):
         return SplitHint.NO

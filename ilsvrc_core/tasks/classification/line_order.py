@@ -1,4 +1,4 @@
-"""Detection of cls or loc lines that are shifted or not in the order of the image list."""
+"""Detection of lines of predicted labels that are shifted or not in the order of the image list."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -42,7 +42,8 @@ def _reordering(
     """Build a convention that assigns the lines to images in another order.
 
     `image_of_line` maps 0-based line positions to image indices. An index past the end of the image
-    list is padding. `line_counts` gives the numbers of lines that the order allows.
+    list is padding. `line_counts` gives the numbers of lines that the order allows. The other
+    arguments become the fields of the `Convention`.
     """
 
     def needs(rows: RankedLabels, dataset: Dataset) -> str:

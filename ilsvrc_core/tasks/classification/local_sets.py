@@ -53,7 +53,7 @@ class Numbering(NamedTuple):
     note: str = ""
 
     def of(self, numbers: Array) -> Array:
-        """Map numbers to class ids. An unmapped one is kept if above all ids, and else is NONE."""
+        """Map class numbers to class ids. An unmapped number is NONE, or kept if above all ids."""
         ids = take_or(self.ids, positions_among(np.arange(len(self.ids)), numbers), NONE)
         return np.where(ids != NONE, ids, np.where(numbers > self.ids.max(), numbers, NONE))
 
@@ -108,7 +108,7 @@ def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
 
 
 def list_orders(dataset: Dataset) -> list[RowAssignment]:
-    """Return the orders in which common data loaders go through the images."""
+    """Return the image indices in each order in which common data loaders read class folders."""
     names = dataset.images.names
     folder_of = [dataset.load(FOLDER_NAMES)[label] for label in dataset.load(GT_LABELS).tolist()]
     base = [name.rpartition("/")[2] for name in names]
@@ -173,7 +173,8 @@ def _infer_from_gt_column(
 ) -> tuple[Sequence[RowAssignment], Numbering | None]:
     """Return the row assignments and class numbering that fit a table's ground-truth column.
 
-    The numbering is None if the column does not decide it. If no assignment fits, all are returned.
+    `usual` are the common numberings, which are tried first. The numbering is None if the column
+    does not decide it. If none of `assignments` fits, all are returned.
     """
     title, column = gt_column
     values = column.translated(dataset.classes.id_of, column.values.astype(np.float64))
@@ -228,6 +229,7 @@ class NamedRows(NamedTuple):
     group: Ints
     """(rows,): the first image with the row's base name if several share it, else NONE."""
     group_of_image: Ints
+    """(images,): the index of the first image that has the same base name."""
 
     @classmethod
     def of(cls, names: Column, dataset: Dataset) -> "NamedRows":
@@ -279,7 +281,7 @@ class NamedRows(NamedTuple):
                 yield RowAssignment(image, note)
 
     def beats_chance(self, image: Ints, top1: Ints, dataset: Dataset) -> bool:
-        """Return whether `image` gives more top-1 hits than shuffling each name's rows would."""
+        """Return whether the (rows,) assignment `image` beats shuffling rows that share a name."""
         rows, gt = self.group != NONE, dataset.load(GT_LABELS)
         hits, class_count = top1[rows] == gt[image[rows]], len(dataset.classes)
         gt_keys = pair_keys(self.group_of_image, gt, class_count)
@@ -311,7 +313,8 @@ def resolve_rows(
 
     `places` is None if the rows have names. Otherwise it holds their (rows,) image indices under
     the image list's order, and whether these come from row order alone. `label` is (rows, labels),
-    and `is_number` flags the labels that are not class ids yet.
+    and `is_number` flags the labels that are not class ids yet. `are_columns` means that those are
+    indices of score columns.
     """
     numbers = np.where(is_number, label, np.nan)
     known = numberings(dataset, are_columns=are_columns)

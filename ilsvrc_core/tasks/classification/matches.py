@@ -43,7 +43,7 @@ class Localization:
     rank: Ints
     """(images,): the 0-based rank of the first correct label and box, or ABSENT, or NONE."""
     blacklisted: Ints
-    """The indices of the images that localization does not score. Their rank is NONE."""
+    """The indices of the images that ILSVRC leaves out of localization. Their rank is NONE."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,7 @@ class LabelMatches:
     localization: Localization | None = None
     """The box comparison. None unless both the predictions and the ground truth have boxes."""
     missing_gt: str = ""
+    """A message on which ground truth is missing, or ""."""
 
     def by_image(self, values: Array, missing: float) -> Array:
         """Map (rows,) `values` to (images,), with `missing` for images without a prediction."""
@@ -104,7 +105,7 @@ class LabelMatches:
 
     @lazy
     def is_right(self) -> Flags:
-        """(images,): whether any of the image's five predictions is correct."""
+        """(images,): whether any of the image's top-5 predictions is correct."""
         return (self.outcome == FIRST) | (self.outcome == LATER)
 
     @lazy
@@ -114,7 +115,7 @@ class LabelMatches:
 
 
 def match_labels(ranked_labels: RankedLabels, dataset: Dataset) -> LabelMatches:
-    """Compare the labels and then the boxes, stopping where the ground truth is missing."""
+    """Compare predicted labels, and then any boxes, with as much ground truth as is available."""
     row_of = np.full(len(dataset.images), NONE)
     row_of[ranked_labels.image] = np.arange(len(ranked_labels))
     matches = LabelMatches(ranked_labels, row_of, label_rank=np.full(len(row_of), NONE, np.int8))

@@ -1,4 +1,4 @@
-"""The outcome table of a cls or loc result, with one item for each listed image."""
+"""The outcome table of classification or localization, with one row for each image."""
 
 import numpy as np
 
@@ -32,7 +32,10 @@ _BINS = [
 
 
 def classification_outcome_table(matches: LabelMatches, dataset: Dataset) -> OutcomeTable:
-    """Build the table. An image's class is its ground-truth label, or else its top-1 prediction."""
+    """Build the table of each image's outcome, from which all counts and galleries are taken.
+
+    An image's class is its ground-truth label, or without ground truth its top-1 prediction.
+    """
     gt_label, localization = matches.gt_label, matches.localization
     label = matches.top1 if gt_label is None else gt_label
     measures = {}

@@ -111,7 +111,7 @@ def _placeholders(rows: RankedLabels, is_placeholder: Flags, dataset: Dataset) -
 
 
 def _gap(missing: np.ndarray, image_count: int) -> str:
-    """Return a sentence on where the `missing` images are, or "" unless a shard seems lost."""
+    """Describe the `missing` image indices if they form a block or a pattern, or else return ""."""
     covered = np.bincount(missing, minlength=image_count) == 0
     starts, ends = empty_stretches(covered)
     if stretch_minus_log_p(covered, starts[0], ends[0]) >= CONVINCING:

@@ -1,4 +1,4 @@
-"""Reading of cls and loc files, whose rows identify images by order, name or number."""
+"""Reading classification and localization rows, with images given by order, name or number."""
 
 import math
 from dataclasses import dataclass
@@ -42,12 +42,13 @@ class LabelColumns:
 
     table: PredictionColumns
     is_named: bool
+    """Whether the first column holds image names."""
     scores: list[Array]
     """The columns of probabilities or logits that were separated out, from left to right."""
 
     @classmethod
     def of(cls, table: PredictionColumns, classes: Classes) -> "LabelColumns":
-        """Separate the columns of `table`. Its first column may name images or classes."""
+        """Split image numbers and scores off `table`. `classes` tell class from image names."""
         is_named = begins_with_image_names(table, classes)
         if not table.is_mostly_words(0) and _begins_with_image_numbers(table, classes):
             table = table.with_row_numbers_set_aside()
@@ -154,7 +155,7 @@ def read_label_rows(
     places = None
     notes: list[str] = []
     if not layout.is_named:
-        image, in_order = places = _places(
+        image, in_order = places = _images_of_unnamed_rows(
             table, dataset, ~complete | checker.unreadable_rows, findings
         )
     if not dataset.has_server:
@@ -287,10 +288,10 @@ def _score_table(scores: list[Array], count: Ints, label_count: int) -> Floats:
     return table
 
 
-def _places(
+def _images_of_unnamed_rows(
     table: PredictionColumns, dataset: Dataset, unreadable: Flags, findings: Findings
 ) -> tuple[Ints, bool]:
-    """Return the image index of each unnamed row, and whether it comes from row order alone."""
+    """Return the (rows,) image indices of rows without names, and whether only order gave them."""
     numbers, in_order = table.saved.row_numbers, np.arange(len(table), dtype=np.int32)
     if numbers is not None and np.isfinite(numbers).any():
         falls_back = np.append(False, numbers[1:] <= numbers[:-1])

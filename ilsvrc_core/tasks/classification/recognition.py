@@ -55,8 +55,9 @@ def _is_of_labels(
 ) -> bool:
     """Return whether a table has no boxes or masks and is not in an official format.
 
-    The cheap heuristics come first: the header, the number of columns and the first rows. Only
-    numbers that could be boxes are left to `fits_only_labels`, which asks the other tasks.
+    `stated` has the column roles from `--columns`. The cheap heuristics come first: the header, the
+    number of columns and the first rows. Only numbers that could be boxes are left to
+    `fits_only_labels`, which returns whether no other task fits the table as well.
     """
     classes, width = dataset.classes, len(table.names)
     if has_shape_columns([name for name in table.names if not _is_named_for_class(name, dataset)]):

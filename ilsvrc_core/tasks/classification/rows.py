@@ -22,6 +22,7 @@ class RankedLabels(Columns):
     label: Array
     """(rows, 5): class ids as written, or class indices once validated. Padded after `count`."""
     count: Ints
+    """(rows,): the number of predicted labels in each row."""
     line: Ints
     boxes: Boxes | None = None
     """The predicted boxes, if any. Each coordinate array is (rows, 5)."""
@@ -34,8 +35,9 @@ class RankedLabels(Columns):
     is_numbered: bool = False
     """Whether each row identifies its image by a number."""
     answers: int = 0
-    """The number of image positions that the file's lines take up, including unreadable lines."""
+    """The highest image index plus 1. For rows in list order, it is the number of lines."""
     first_column: int = 0
+    """The column of the top-1 label: 1 after a column of image names, and otherwise 0."""
     has_kaggle_numbers: bool = False
     """Whether the file had line numbers of Kaggle's class list, which were read as class ids."""
 

@@ -26,11 +26,14 @@ from ilsvrc_core.tasks.classification.scoring import ABSENT
 from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_TITLE
 
 GT_REF = 0
-"""The mark id of the ground-truth class or first box. Predictions are 1 to 5, then other boxes."""
+"""The id of the mark that draws the ground-truth class or the first ground-truth box.
+
+Predictions have the ids 1 to 5, and further ground-truth boxes count on from 6.
+"""
 
 
 def classification_scene(matches: LabelMatches, dataset: Dataset, image: int) -> Scene:
-    """Build an image's scene: any boxes, and the label ranking unless boxes are scored."""
+    """Build what is drawn over an image: any boxes, and the labels unless boxes are scored."""
     names, row = dataset.classes.names, matches.row_of[image]
     label_count = 0 if row == NONE else matches.ranked_labels.count[row]
     predicted = [_prediction_mark(matches, names, image, place) for place in range(label_count)]

@@ -1,4 +1,4 @@
-"""Writing of cls and loc predictions in the formats that the evaluation servers accept."""
+"""Writing classification and localization predictions in the formats of the evaluation servers."""
 
 from dataclasses import replace
 from functools import partial
@@ -78,7 +78,7 @@ LABEL_FORMATS = {
 def draft_of_labels(
     rows: RankedLabels, dataset: Dataset, request: CopyRequest[RankedLabels]
 ) -> Draft[RankedLabels]:
-    """Prepare the rows of a fixed copy, in the order that the output format needs.
+    """Prepare the rows for a corrected copy of the file, in the order that its format needs.
 
     Missing images get placeholders if the user asked for them or if later lines would shift.
     """

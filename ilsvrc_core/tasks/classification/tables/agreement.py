@@ -19,7 +19,10 @@ _FEWEST_REPEATS = 10
 
 
 def class_numberings(column: Column, dataset: Dataset) -> list[Ints]:
-    """Return a (rows,) array of class positions, or NONE, for each common class numbering."""
+    """Return the classes in `column` under each common class numbering, the dataset's own first.
+
+    Each result is (rows,): an index into the dataset's classes, or NONE for an unknown class.
+    """
     numbers = np.nan_to_num(column.values.astype(np.float64), nan=NONE, posinf=NONE, neginf=NONE)
     words = column.words
     candidates: list[Array] = [numbers]
@@ -69,7 +72,7 @@ def _under_commonest_mapping(numbers: Array, classes: Ints) -> Flags:
 
 
 def equals(column: Column, classes: Ints, dataset: Dataset) -> bool:
-    """Whether `column` reliably agrees with the class positions `classes` wherever not NONE."""
+    """Whether `column` reliably gives the (rows,) class indices `classes`, ignoring NONE rows."""
     is_known = classes != NONE
     agrees, is_trusted = agreeing_rows(column, classes, dataset)
     return is_trusted and bool(is_known.any() and agrees[is_known].all())

@@ -19,7 +19,7 @@ from ilsvrc_core.predictions.roles import Role, Roles, column_title, predictions
 from ilsvrc_core.support.arrays import NONE, positions_among
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
-from ilsvrc_core.tasks.classification.tables.columns import Columns
+from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
 from ilsvrc_core.tasks.classification.tables.images import (
     could_name_images,
@@ -46,6 +46,7 @@ def arrange_labels(
 ) -> PredictionColumns | None:
     """Convert a table of labels or class scores to predictions. Return None for other tables.
 
+    `dataset` supplies the classes, and `dataset_root` the splits that the table may be for.
     `stated` has the column roles from `--columns`, and `names` the image names from `--names`.
     """
     if table.source.path and sum(map(is_image_file, table.names)) > 2:
@@ -84,8 +85,8 @@ def _has_array_predictions(profiles: Sequence[Profile]) -> bool:
 
 def _candidate_columns(
     table: RawTable, columns: list[Profile], datasets: list[Dataset], names: Sequence[str]
-) -> Columns | None:
-    """Separate the image column from those that may hold predictions. None if there are none."""
+) -> CandidateColumns | None:
+    """Separate the image column from the possible predictions. None if no column is left."""
     image = next((e for e in columns if e.is_stated and e.hint is Hint.IMAGE), None)
     image = image or image_column([each for each in columns if not each.is_stated], datasets)
     if image and is_row_index(image, columns):
@@ -99,7 +100,7 @@ def _candidate_columns(
     row_count = len(others[0])
     given = as_column(None, np.array(names[-row_count:])) if len(names) >= row_count else None
     datasets = _likeliest(datasets, image.words if image else names[:200], row_count)
-    return Columns(table, others, image, given, datasets)
+    return CandidateColumns(table, others, image, given, datasets)
 
 
 def _reject_unknown_image_names(table: RawTable, columns: Sequence[Profile]) -> None:
@@ -195,7 +196,7 @@ def _as_texts(column: Profile) -> list[str]:
 def _with_class_list(
     table: RawTable, roles: Roles, columns: list[object], class_list: ClassList
 ) -> Roles:
-    """Apply a class list: name the score columns, or replace labels in `columns` in place."""
+    """Name the class scores after `class_list`, or turn labels in `columns` to names in place."""
     class_names = list(class_list.values())
     if scores := roles.class_scores:
         if scores.values.shape[1] != len(class_names) or scores.column_names:

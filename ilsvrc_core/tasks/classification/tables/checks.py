@@ -34,9 +34,10 @@ def _looks_like_ground_truth(table: PredictionColumns, matches: LabelMatches) ->
 
 
 def check_columns(table: PredictionColumns, result: ClassificationResult) -> list[Finding]:
-    """Report labels that look like ground truth, and a ground-truth column that is different.
+    """Report predictions that look like ground truth, or a ground-truth column that is wrong.
 
-    Raise InspectorError if that column shows that rows without image names are in the wrong order.
+    Raise InspectorError if the table's ground-truth column shows that rows without image names are
+    not in the dataset's order.
     """
     matches, findings = result.matches, Findings(table.place_noun)
     if matches.gt_label is None or not len(rows := matches.ranked_labels):

@@ -40,7 +40,7 @@ class ClassColumns:
 
     columns: Sequence[Profile]
     is_sure: bool
-    """Whether their names identify them as class scores, or they sum like probabilities."""
+    """Whether the columns are named as class scores, or sum like probabilities."""
     class_names: Sequence[str] = ()
     """The class name of each score, if it is known."""
     computed: Floats | None = None
@@ -117,21 +117,21 @@ def fitting_widths(classes: Classes) -> set[int]:
 
 
 def class_columns(columns: Sequence[Profile], classes: Classes) -> list[ClassColumns]:
-    """Return every group of these columns that could be the class scores, most likely first."""
+    """Return each group of `columns` that could hold a score per class, most likely first."""
     numeric = [e for e in columns if e.is_numeric and e.hint is not Hint.GROUND_TRUTH]
     single = [each for each in numeric if isinstance(each.column, Column)]
     found = [
         *_matrices([each for each in numeric if each not in single], classes),
         *_named_for_classes(single, classes),
     ]
-    found = found or list(_numbered(single, classes)) or list(_counted(single, classes))
+    found = found or list(_numbered(single, classes)) or list(_matched_by_count(single, classes))
     # With few classes, a top-k ranking lists them all, so its confidences look like class scores.
-    found = [each for each in found if not _are_of_ranking(each, columns)]
+    found = [each for each in found if not _are_top_k_confidences(each, columns)]
     # Prefer probabilities to logits, whose softmax temperature is unknown.
     return sorted(found, key=lambda each: (not each.is_sure, not _add_up(each.columns)))
 
 
-def _are_of_ranking(scores: ClassColumns, columns: Sequence[Profile]) -> bool:
+def _are_top_k_confidences(scores: ClassColumns, columns: Sequence[Profile]) -> bool:
     labels = [e for e in columns if e.could_be_labels and e not in scores.columns]
     if scores.class_names or width_of(labels) < (width := width_of(scores.columns)):
         return False
@@ -149,7 +149,7 @@ def _add_up(columns: Sequence[Profile]) -> bool:
 
 
 def _are_scores(columns: Sequence[Profile]) -> bool:
-    """Whether these are scores. Integers are labels unless one-hot, quantised or negative."""
+    """Whether `columns` hold scores. Integers are labels unless one-hot, quantised or negative."""
     if any(each.content is Content.FRACTIONS for each in columns):
         return True
     rows = first_rows(columns)
@@ -212,7 +212,7 @@ def _numbered(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColu
             yield ClassColumns(members, is_sure=True)
 
 
-def _counted(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
+def _matched_by_count(single: Sequence[Profile], classes: Classes) -> Iterator[ClassColumns]:
     """Yield a group with one numeric column per class, whatever the columns' names."""
     free = [each for each in single if each.hint in (Hint.NOTHING, *_OF_SCORES)]
     fractions = [each for each in free if each.content is Content.FRACTIONS]
@@ -283,7 +283,8 @@ def as_scores_of_first_class(scores: ClassColumns) -> ClassColumns | None:
 def scores_of_wrong_width(columns: Sequence[Profile], *, is_array: bool) -> ClassColumns | None:
     """Return columns that are clearly class scores, but too many or too few for the classes.
 
-    The mismatch is reported when they are read.
+    `is_array` means that `columns` come from one unnamed matrix. The mismatch is reported later,
+    when the scores are ranked.
     """
     fractions = [
         e for e in columns if e.content is Content.FRACTIONS and e.hint is not Hint.MEASURE

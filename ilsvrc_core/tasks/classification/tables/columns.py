@@ -18,12 +18,12 @@ from ilsvrc_core.tasks.classification.tables.images import counts_rows, gt_label
 from ilsvrc_core.tasks.classification.tables.question import question
 
 
-class Columns:
-    """The candidate columns of a table, with the dataset that they are compared with.
+class CandidateColumns:
+    """The columns of a table that may hold predictions, and the ground truth to compare them with.
 
-    `columns` excludes the `image` column and any that the user has ruled out. `names` gives the
-    image names if the table has no image column. The table may be for any of `datasets`, which have
-    the same classes.
+    `columns` excludes `image`, the column that identifies the images, and any that the user has
+    ruled out. `names` gives the image names if the table has no such column. `datasets` are the
+    splits that the table may be for, which all have the same classes.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class Columns:
 
     @lazy
     def gt_labels(self) -> list[Ints]:
-        """The (rows,) ground-truth labels for each common way to match rows to images."""
+        """One (rows,) array of ground-truth labels for each common way to match rows to images."""
         rows = len(self.all[0])
         return [e for each in self._datasets for e in gt_labels_of_rows(self._names, rows, each)]
 
@@ -50,7 +50,7 @@ class Columns:
 
     @lazy
     def of_classes(self) -> list[Profile]:
-        """The possible columns of classes that are not marked as predictions, scores or images."""
+        """The columns of class-like values that are not named as predictions, scores or images."""
         hints = (Hint.PREDICTION, Hint.SCORE, Hint.IMAGE)
         columns = [e for e in self.all if e.could_be_labels and e.hint not in hints]
         # Very many integer columns are quantised class scores, not labels.
@@ -66,10 +66,10 @@ class Columns:
             and any(equals(each.first, gt, self.dataset) for gt in self.gt_labels)
         ]
 
-    def without(self, columns: Sequence[Profile]) -> "Columns":
-        """Return a copy with these columns ruled out."""
+    def without(self, columns: Sequence[Profile]) -> "CandidateColumns":
+        """Return a copy in which `columns` are not candidates."""
         others = [each for each in self.all if each not in columns]
-        return Columns(self.table, others, self.image, self._names, self._datasets)
+        return CandidateColumns(self.table, others, self.image, self._names, self._datasets)
 
     def stated_as(self, hint: Hint) -> list[Profile]:
         """Return the columns to which `--columns` gave the role that `hint` stands for."""
@@ -102,7 +102,7 @@ class Columns:
         ]
 
     def ask_which(self, columns: Sequence[Profile], scores: Sequence[Profile] = ()) -> NoReturn:
-        """Raise UnclearColumnsError to ask which of these columns holds the predictions."""
+        """Raise UnclearColumnsError to ask which of `columns` to score, suggesting any `scores`."""
         titles = listed([column_title(self.table, each.at) for each in columns], "or")
         self.ask(f"It is not clear whether the predictions are in {titles}.", columns, scores)
 
@@ -111,8 +111,8 @@ class Columns:
     ) -> NoReturn:
         """Raise UnclearColumnsError with `reason` and suggested roles.
 
-        It suggests `scores` if given, and otherwise the last candidate that is not the ground
-        truth.
+        The suggested predictions are the columns `scores` if given, and otherwise the last of
+        `candidates` that is not the ground truth.
         """
         roles = {self.image.at: Role.IMAGE} if self.image else {}
         named_as_gt = [each for each in self.of_classes if each.hint is Hint.GROUND_TRUTH]

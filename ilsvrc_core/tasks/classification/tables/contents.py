@@ -60,12 +60,12 @@ class Profile:
 
     @lazy
     def width(self) -> int:
-        """How many values a row has."""
+        """The number of values in one cell: 1, or the length of its list."""
         return 1 if isinstance(self.column, Column) else values_per_row(self.column)
 
     @lazy
     def first(self) -> Column:
-        """Each row's first value."""
+        """The column itself or, if its cells are lists, a column of each list's first value."""
         if isinstance(self.column, Column):
             return self.column
         if self.column.ndim == 2:
@@ -81,7 +81,7 @@ class Profile:
 
     @lazy
     def sample(self) -> Array:
-        """The finite numbers in a sample of the rows."""
+        """The column's finite numbers in a sample of the rows, as a flat array."""
         if isinstance(self.column, Column):
             step = len(self) // _SAMPLE_ROWS + 1
             values = self.column.values[::step][self.is_filled[::step]]
@@ -140,14 +140,14 @@ class Profile:
 
 
 def are_in_range(numbers: Array, classes: Classes) -> Flags:
-    """Return a mask of the numbers that could be a class number under some numbering."""
+    """Flag the `numbers` from 0 to the highest class number that any numbering would use."""
     highest = max(len(classes), int(classes.ids[-1]), 1)
     highest = highest if classes.imagenet_index is None else IMAGENET_CLASS_COUNT
     return (numbers >= 0) & (numbers <= highest)
 
 
 def profiles_of(table: RawTable, classes: Classes) -> list[Profile]:
-    """Return a profile of each column that has any rows."""
+    """Describe each non-empty column of `table` by its name and the type of its values."""
     widths, profiles = table.cells.widths, []
     shortest = np.inf if widths is None else widths.min()
     for at, (name, column) in enumerate(zip(table.names, table.cells.columns, strict=True)):
@@ -185,7 +185,10 @@ def _with_one_hot_as_numbers(column: Profile, columns: Sequence[Profile]) -> Pro
 
 
 def first_rows(columns: Sequence[Profile]) -> Array:
-    """(rows, values): the finite rows among the first 200 of numeric columns or one matrix."""
+    """Return the first 200 rows as a (rows, values) array, leaving out any with NaN or infinity.
+
+    `columns` is either several numeric columns, or one column that holds a matrix.
+    """
     only = columns[0].column
     if isinstance(only, Column):
         rows = np.stack([each.first.values[:200] for each in columns], axis=1)
@@ -204,5 +207,5 @@ def are_falling(columns: Sequence[Profile]) -> bool:
 
 
 def width_of(columns: Sequence[Profile]) -> int:
-    """Return the total number of values per row in these columns."""
+    """Return the total number of values per row in `columns`, whose cells may hold lists."""
     return sum(each.width for each in columns)

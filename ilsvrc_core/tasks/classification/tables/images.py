@@ -20,7 +20,7 @@ _ENOUGH_ROWS = 20
 
 
 def images_named(words: Sequence[str], dataset: Dataset) -> float:
-    """Count the distinct images that these words name. A name shared by several counts 0.5."""
+    """Count the distinct images that `words` name. A name that fits several images counts 0.5."""
     images = dataset.images
     positions = {word: images.position_of(word) for word in words}
     shared = (word for word, at in positions.items() if at == NONE and images.has_base_name(word))
@@ -89,7 +89,11 @@ def _merit_of_numbers(column: Profile, columns: Sequence[Profile], dataset: Data
 
 
 def gt_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) -> list[Ints]:
-    """Return (rows,) ground-truth labels, or NONE, for each common way to match rows to images."""
+    """Return one (rows,) array of ground-truth labels for each common way to match rows to images.
+
+    `image` is the column of image names or numbers, if any. An unmatched row gets NONE. The list is
+    empty if the split has no ground truth.
+    """
     try:
         gt = dataset.load(GT_LABELS)
     except MissingGroundTruthError:

@@ -9,7 +9,7 @@ from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.tasks.classification.rows import TOP_K
 from ilsvrc_core.tasks.classification.tables.agreement import class_numberings, give_same_classes
 from ilsvrc_core.tasks.classification.tables.class_columns import ClassColumns
-from ilsvrc_core.tasks.classification.tables.columns import Columns, numbered_in_turn
+from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns, numbered_in_turn
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
 from ilsvrc_core.tasks.classification.tables.score_finder import ScoreFinder
 
@@ -30,12 +30,12 @@ _SAYS_IF_RIGHT = re.compile("correct|error|wrong", re.IGNORECASE)
 class LabelFinder:
     """Finds the predicted labels among one table's columns."""
 
-    def __init__(self, columns: Columns, scores: ScoreFinder) -> None:
+    def __init__(self, columns: CandidateColumns, scores: ScoreFinder) -> None:
         self._columns, self._scores = columns, scores
 
     @lazy
     def named(self) -> Ranking:
-        """The label columns that the user or the header marks as predictions, or a top-k list."""
+        """The label columns marked as predictions by `--columns`, by name or as top-k lists."""
         if stated := self._columns.stated_as(Hint.PREDICTION):
             is_one_score = len(stated) == 1 and stated[0].content is Content.FRACTIONS
             return [] if is_one_score else stated
@@ -56,7 +56,7 @@ class LabelFinder:
             [e for e in named if e.could_be_labels] or named
         ) or numbered_in_turn(lists)
         # A single top1 or top5 column may only say whether the prediction was correct.
-        labels = [each for each in rankings if not _is_flag(each)]
+        labels = [each for each in rankings if not _is_correctness_flag(each)]
         if labels or (len(self._columns.dataset.classes) > 2 and self._columns.copies_of_gt):
             rankings = labels
         return self._one_of(self._with_first_places(rankings))
@@ -92,7 +92,10 @@ class LabelFinder:
         return self._by_evidence(not_gt, rankings)
 
     def _by_evidence(self, rankings: list[Ranking], all_rankings: list[Ranking]) -> Ranking:
-        """Choose the ranking that agrees with the ground truth, such as `result` over `camera`."""
+        """Choose among `rankings` by agreement with the ground truth, as "result" over "camera".
+
+        `all_rankings` also has the copies of the ground truth, to offer if the user must choose.
+        """
 
         def is_likely(first: Profile) -> bool:
             # If the split has no ground truth, a column called "label" cannot be a copy of it.
@@ -116,7 +119,7 @@ class LabelFinder:
         return self._one_of(likely)
 
     def _needs_no_evidence(self, only: Ranking) -> bool:
-        """Whether the only column of classes can be accepted, because the table has little else."""
+        """Whether the table's `only` labels can be accepted without a test against ground truth."""
         if only[0].hint in (Hint.LABEL, Hint.INDEX, Hint.MEASURE):
             return only[0].hint is not Hint.MEASURE
         others = self._columns.unexplained(only)
@@ -134,7 +137,7 @@ class LabelFinder:
         return [each for each in columns if each.hint is Hint.LABEL] or columns
 
     def _is_unnamed_ranking(self, columns: Ranking) -> bool:
-        """Whether unnamed columns are each row's top-k labels in order, as in an array or `fix`."""
+        """Whether columns with uninformative names hold each row's top-k labels, best first."""
         if len({each.content for each in columns}) > 1 or not _is_ranking(columns):
             return False
         # The labels are adjacent, or each is followed by its score.
@@ -183,7 +186,10 @@ class LabelFinder:
         return max(rankings, key=merit, default=[])
 
     def gt_copy_as_last_resort(self, scores: ClassColumns | None) -> Ranking:
-        """Return a copy of the ground truth as the labels, or ask if another column might be."""
+        """Take a column that equals the ground truth as the predictions, if nothing else could be.
+
+        Raise UnclearColumnsError if other columns, or the class scores `scores`, could be instead.
+        """
         copies = [each for each in self._columns.copies_of_gt if not each.is_stated]
         others = self._columns.unexplained(self._columns.copies_of_gt)
         fractions = [each for each in others if each.content is Content.FRACTIONS]
@@ -198,7 +204,7 @@ class LabelFinder:
         return [min(copies, key=lambda each: (each.hint is not Hint.NOTHING, -each.at))]
 
 
-def _is_flag(ranking: Ranking) -> bool:
+def _is_correctness_flag(ranking: Ranking) -> bool:
     first = ranking[0]
     is_lone = len(ranking) == first.width == 1 and bool(_LONE_TOP_K.fullmatch(first.name))
     return is_lone and first.content is Content.WHOLE_NUMBERS and first.sample.max() <= 1

@@ -20,7 +20,7 @@ from ilsvrc_core.support.arrays import (
 )
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.classification.tables.agreement import beats_chance
-from ilsvrc_core.tasks.classification.tables.columns import Columns
+from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
 
 _FEW_ROWS = 0.02
@@ -37,7 +37,7 @@ class LongTable:
     rank: Profile | None
 
     def gathered(self, rows: PredictionColumns) -> PredictionColumns:
-        """Merge the rows of each image into one row of ranked labels."""
+        """Merge `rows`, which have one predicted label each, into one ranked row per image."""
         is_whole = rows.width == len(rows.columns)
         # A damaged row is not merged, so that it is reported.
         image = renumber(np.where(is_whole, self.image, len(rows) + np.arange(len(rows))))
@@ -65,7 +65,7 @@ class LongTable:
         )
 
 
-def long_table(columns: Columns) -> LongTable | None:
+def long_table(columns: CandidateColumns) -> LongTable | None:
     """Recognise a table with one row per predicted label. Return None for any other table.
 
     In such a table, an image repeats with different labels, each with a score or a rank.
@@ -103,7 +103,7 @@ def long_table(columns: Columns) -> LongTable | None:
 
 
 def _repeats_within_images(column: Profile, image: Ints) -> float:
-    """The share of rows whose value an earlier row of their image has too."""
+    """Return the fraction of rows that repeat the value of an earlier row of the same image."""
     codes = column.first.codes
     return share(is_repeat(pair_keys(image, codes, int(codes.max()) + 1)))
 
@@ -113,7 +113,7 @@ def _is_constant_per_image(column: Profile, image: Ints) -> bool:
 
 
 def _label_column(
-    columns: Columns, single: list[Profile], image: Ints, *, are_distinct: bool
+    columns: CandidateColumns, single: list[Profile], image: Ints, *, are_distinct: bool
 ) -> Profile | None:
     hints = (Hint.PREDICTION, Hint.LABEL, Hint.INDEX, Hint.NOTHING)
     labels = [each for each in single if each.could_be_labels and each.hint in hints]
@@ -139,7 +139,7 @@ def _label_column(
 
 
 def _score_column(
-    columns: Columns, single: list[Profile], image: Ints, label: Profile, *, has_rank: bool
+    columns: CandidateColumns, single: list[Profile], image: Ints, label: Profile, *, has_rank: bool
 ) -> Profile | None:
     def best_rows(score: Profile) -> Ints:
         return best_of_groups(image, score.first.values)

@@ -16,7 +16,7 @@ _LONGEST_CELL = 60
 
 
 def question(table: RawTable, reason: str, likeliest: Mapping[int, Role]) -> UnclearColumnsError:
-    """Return the error to raise, with the table's first rows and suggested roles by index."""
+    """Build the error that asks for column roles. `likeliest` suggests a role by column index."""
     columns = [_first_cells(each) for each in table.cells.columns]
     row_count = max(map(len, columns), default=0)
     rows = [[e[row] if row < len(e) else "" for e in columns] for row in range(row_count)]

@@ -10,7 +10,7 @@ from ilsvrc_core.predictions.roles import Role, Roles, column_title
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.tables.agreement import class_numberings, give_same_classes
 from ilsvrc_core.tasks.classification.tables.class_columns import ClassColumns
-from ilsvrc_core.tasks.classification.tables.columns import Columns
+from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
 from ilsvrc_core.tasks.classification.tables.label_finder import LabelFinder, Ranking
 from ilsvrc_core.tasks.classification.tables.score_finder import ScoreFinder
@@ -38,7 +38,7 @@ def with_stated_roles(columns: Sequence[Profile], stated: Mapping[int, Role]) ->
 class RoleFinder:
     """Decides whether to score a table's labels or its class scores, and finds its ground truth."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: CandidateColumns) -> None:
         scores = ScoreFinder(columns)
         if (gt := scores.one_hot_gt) and columns.unexplained(gt):
             scores = ScoreFinder(columns := columns.without(gt))
@@ -63,7 +63,7 @@ class RoleFinder:
             return self._of_scores(scores)
         if labels := self._labels.unnamed():
             agreeing = scores and scores.agreeing_with(labels[0], self._columns.dataset)
-            if scores and not agreeing and not self._outdoes(labels, scores):
+            if scores and not agreeing and not self._only_labels_beat_chance(labels, scores):
                 self._columns.ask_which([labels[0], scores.columns[0]], scores.columns)
             self._scores.require_no_surplus_scores(labels if scores is None else [])
             return self._of_scores(agreeing) if agreeing else self._of_labels(labels)
@@ -71,12 +71,12 @@ class RoleFinder:
             return self._of_scores(of_wrong_width)
         return self._of_labels(self._labels.gt_copy_as_last_resort(scores))
 
-    def _outdoes(self, labels: Ranking, scores: ClassColumns) -> bool:
+    def _only_labels_beat_chance(self, labels: Ranking, scores: ClassColumns) -> bool:
         beats_chance = self._columns.beats_chance
         return beats_chance(labels[0].first) and not beats_chance(scores.best)
 
     def _require_no_better_column(self, labels: Ranking) -> None:
-        """Ask the user if the chosen labels are at chance level while another column is not."""
+        """Raise UnclearColumnsError if `labels` are at chance level while another column is not."""
         if labels[0].is_stated:
             return
         alternatives = [(each, each.first) for each in self._columns.rivals_besides(labels)]
@@ -87,7 +87,11 @@ class RoleFinder:
                     self._columns.ask_which([labels[0], rival])
 
     def _require_clear_polarity(self, columns: Sequence[Profile], predicted: Column) -> None:
-        """Ask the user if a binary column seems inverted. In is_False, 1 may be either class."""
+        """Raise UnclearColumnsError if the 0 and 1 of a binary column seem to be swapped.
+
+        `predicted` has the top-1 classes read from `columns`. Under a name such as is_False, 1 may
+        mean either class.
+        """
         dataset, only = self._columns.dataset, columns[0]
         if len(dataset.classes) != 2 or width_of(columns) != 1 or only.is_stated:
             return
@@ -129,7 +133,10 @@ class RoleFinder:
         )
 
     def _require_no_class_list(self, labels: Sequence[Profile], scores: ClassColumns) -> None:
-        """Ask the user if a column could be a class list, as with exactly one image per class."""
+        """Raise UnclearColumnsError if one of `labels` names each class exactly once.
+
+        With one image per class, such a column may be either labels or the order of the `scores`.
+        """
         dataset = self._columns.dataset
         for each in labels:
             is_list = len(each) == each.distinct == len(dataset.classes) and each.words
@@ -158,13 +165,15 @@ class RoleFinder:
     def _gt_beside(self, used: Sequence[Profile], *, is_named: bool) -> int | None:
         """Return the index of the ground-truth column, which checks how rows match images.
 
-        If the predictions are named as such (`is_named`), a column called "label" counts as ground
-        truth.
+        `used` are the columns of the predictions. `is_named` means that their names mark them as
+        predictions, and then another column called "label" counts as ground truth.
         """
         columns = [e for e in self._columns.of_classes if e not in used and e.width == 1]
         hints = [Hint.GROUND_TRUTH, *when(is_named, [Hint.LABEL])]
         named = [each for hint in hints for each in columns if each.hint is hint]
-        named = [e for e in named if e.hint is not Hint.LABEL or not self._repeats(e, used)]
+        named = [
+            e for e in named if e.hint is not Hint.LABEL or not self._repeats_prediction(e, used)
+        ]
         copies = [e for e in columns if e in self._columns.copies_of_gt]
         if len(copies) > 1 and len(self._columns.dataset.classes) == 2:
             # With two classes, each one-hot column equals the ground truth under some numbering.
@@ -174,7 +183,7 @@ class RoleFinder:
         stated = self._columns.stated_as(Hint.GROUND_TRUTH)
         return next((each.at for each in (*stated, *copies, *named)), None)
 
-    def _repeats(self, column: Profile, used: Sequence[Profile]) -> bool:
+    def _repeats_prediction(self, column: Profile, used: Sequence[Profile]) -> bool:
         return used[0].could_be_labels and give_same_classes(
             column.first, used[0].first, self._columns.dataset
         )

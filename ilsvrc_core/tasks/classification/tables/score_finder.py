@@ -15,14 +15,14 @@ from ilsvrc_core.tasks.classification.tables.class_columns import (
     scores_of_wrong_width,
     two_class_columns,
 )
-from ilsvrc_core.tasks.classification.tables.columns import Columns, numbered_in_turn
+from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns, numbered_in_turn
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, first_rows, width_of
 
 
 class ScoreFinder:
     """Finds the class scores and the label confidences among one table's columns."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: CandidateColumns) -> None:
         self._columns = columns
 
     @lazy
@@ -80,7 +80,7 @@ class ScoreFinder:
         return scores_of_wrong_width(self._columns.all, is_array=is_array)
 
     def likeliest(self) -> ClassColumns | None:
-        """Return the class scores, or None. Ask the user if two groups of scores disagree."""
+        """Return the class scores, or None. Raise UnclearColumnsError if candidates disagree."""
         groups = [each for each in self.groups if each.is_sure] or self.groups
         for other in groups[1:]:
             # Probabilities that were rounded can tie where their logits do not.
@@ -96,7 +96,7 @@ class ScoreFinder:
         return [each for each in others if not self._columns.counts_rows(each)]
 
     def are_unrivalled(self, scores: ClassColumns) -> bool:
-        """Whether these scores are the predictions, and no label column could be instead."""
+        """Whether `scores` are clearly the predictions, since no label column could be instead."""
         labels = [e for e in self.label_candidates if e not in scores.columns]
         labels = [e for e in labels if e.hint is not Hint.MEASURE]
         if scores.columns[0].is_stated or scores.columns[0].hint is Hint.PREDICTION or not labels:
@@ -115,7 +115,10 @@ class ScoreFinder:
         return not any(self._columns.beats_chance(each.first) or each.width > 1 for each in rivals)
 
     def require_no_surplus_scores(self, labels: Sequence[Profile]) -> None:
-        """Ask the user if class scores seem to be mixed with up to three other float columns."""
+        """Raise UnclearColumnsError if class scores seem mixed with up to three other columns.
+
+        `labels` are the label columns that would be scored otherwise. A top-k ranking is accepted.
+        """
         fractions = [
             e for e in self._columns.all if e.content is Content.FRACTIONS and e.width == 1
         ]
@@ -125,7 +128,7 @@ class ScoreFinder:
             self._columns.ask("It is not clear which columns hold the class scores.", labels)
 
     def confidences_of(self, labels: Sequence[Profile]) -> list[Profile]:
-        """Return the columns with one confidence per label, or [] if the table has none."""
+        """Return the columns with a confidence for each label in `labels`, or [] if none fit."""
         numeric = [e for e in self._columns.all if e.is_numeric and e not in labels]
         named = [each for each in numeric if each.hint is Hint.SCORE]
         stated = [each for each in named if each.is_stated]

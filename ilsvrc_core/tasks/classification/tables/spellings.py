@@ -21,7 +21,10 @@ _NEGATION = re.compile(r"(\b|_)(not?|non)(\b|_)", re.IGNORECASE)
 
 
 def normalised_column(name: str, column: Column | Lists, classes: Classes) -> Column | Lists:
-    """Return the column with values such as LABEL_3, True or 93% as numbers or class names."""
+    """Return the column with values such as LABEL_3, True or 93% as numbers or class names.
+
+    With two classes, a `name` such as is_cat says which class the value 1 means.
+    """
     if not isinstance(column, Column):
         return _lists_unwrapped(column, classes)
     if column.words is not None:
