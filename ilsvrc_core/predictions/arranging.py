@@ -56,18 +56,16 @@ def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> Prediction
             columns=columns,
             saved=replace(table.saved, rearrangement=f"the predictions are in fields {fields}"),
         )
-    table = with_columns_named(table, header, named)
-    if ColumnName.XMIN in table.names and gives_sizes(header):
-        return with_corners(table, len(order) - 4, is_centred=gives_centres(header))
-    return table
+    return with_corners(with_note_on_columns(table, header, named), header)
 
 
-def with_columns_named(
+def with_note_on_columns(
     table: PredictionColumns, header: Sequence[str], read: Fields
 ) -> PredictionColumns:
     """Add a note that lists the columns that were read, in case the user meant others.
 
-    Also record the label column as ambiguous if its name does not identify it as predictions.
+    `read` has the index in `header` and the role of each of them. Also record the label column as
+    ambiguous if its name does not identify it as predictions.
     """
     used = dict.fromkeys(header[at] for at, _ in read)
     note = columns_in_words(list(used), [name for name in header if name and name not in used])
@@ -81,7 +79,7 @@ def with_columns_named(
 
 
 def columns_in_words(read: Sequence[str], ignored: Sequence[str], gt: str = "") -> str:
-    """Return a note on which columns were read and which were not, or "" if all were read."""
+    """Return a note naming the read, ignored and ground-truth columns, or "" if all were read."""
     others = when(gt, f" Ground truth: {gt}.") + when(
         ignored, f" Ignored: {listed(ignored, most=8)}."
     )
@@ -108,18 +106,21 @@ def _begins_with_row_numbers(table: PredictionColumns) -> bool:
     return changes_often or len(np.unique(table.column(1)[rows])) > _MORE_THAN_VIDEO_CLASSES
 
 
-def with_corners(table: PredictionColumns, first: int, *, is_centred: bool) -> PredictionColumns:
-    """Convert the four columns that start at `first` from x, y, width and height to corners.
+def with_corners(table: PredictionColumns, header: Sequence[str]) -> PredictionColumns:
+    """Convert every box to corners if `header` names its columns as x, y, width and height.
 
-    x and y are the box's centre if `is_centred`, and otherwise its top-left corner.
+    x and y are the box's top-left corner, unless `header` names them as its centre.
     """
-    sides = table.columns[first : first + 4]
-    x, y, width, height = (side.values for side in sides)
-    with np.errstate(all="ignore"):
-        if is_centred:
-            x, y = x - width / 2, y - height / 2
-        corners = map(without_binary_noise, (x, y, x + width, y + height))
-        sides = [replace(side, values=each) for side, each in zip(sides, corners, strict=True)]
+    if ColumnName.XMIN not in table.names or not gives_sizes(header):
+        return table
+    columns = list(table.columns)
+    for first in (at for at, each in enumerate(table.columns) if each.name is ColumnName.XMIN):
+        x, y, width, height = (side.values for side in columns[first : first + 4])
+        with np.errstate(all="ignore"):
+            if gives_centres(header):
+                x, y = x - width / 2, y - height / 2
+            for at, side in enumerate((x, y, x + width, y + height), first):
+                columns[at] = replace(columns[at], values=without_binary_noise(side))
     changes = filter(None, (table.saved.rearrangement, "the boxes are given by width and height"))
     saved = replace(table.saved, rearrangement=" and ".join(changes))
-    return replace(table, columns=[*table.columns[:first], *sides], saved=saved)
+    return replace(table, columns=columns, saved=saved)

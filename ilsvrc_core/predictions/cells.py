@@ -58,7 +58,7 @@ def as_array(key: str, value: Any) -> Array:
 def with_lists_parsed(key: str, value: Any) -> Array | StoredArray:
     """Convert `value` to an array of rows, parsing printed lists such as "[3, 7]".
 
-    A numeric matrix that is stored in a file is not loaded, since it may be large.
+    `key` names the array in errors. A numeric matrix in a file is not loaded: it may be large.
     """
     if isinstance(value, StoredArray) and value.ndim == 2 and value.dtype.kind in "fiu":
         return value
@@ -120,9 +120,12 @@ def _parsed_list(key: str, text: str) -> Any:
     return numbers.reshape(inner_lists, -1) if is_nested else numbers
 
 
-def as_cells(key: str, array: Array, value_shape: Sequence[int] = ()) -> Cells:
-    """Convert rows of single values or of lists to `Cells`. `value_shape` is (4,) for boxes."""
-    value_shape = tuple(value_shape)
+def as_cells(key: str, array: Array) -> Cells:
+    """Convert rows of single values or of lists to `Cells`.
+
+    `key` names the array in errors. If it is "boxes", one value is four coordinates.
+    """
+    value_shape = (4,) if key == "boxes" else ()
     if array.dtype == object and array.ndim == 1 and any(map(_is_list, array[:1000])):
         rows = [as_array(key, row) for row in array]
         filled = [row.reshape(-1) if not row.ndim else row for row in rows if row.size]
@@ -140,7 +143,7 @@ def as_cells(key: str, array: Array, value_shape: Sequence[int] = ()) -> Cells:
 
 
 def side_by_side(key: str, columns: list[Any]) -> Any:
-    """Stack several columns into one that has a list in each row."""
+    """Stack columns into one with a list per row. `key` says what they hold, such as "boxes"."""
     if len(columns) == 1:
         return columns[0]
     arrays = [as_array(key, each) for each in columns]

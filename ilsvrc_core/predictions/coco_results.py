@@ -53,7 +53,7 @@ _MASK_COLUMNS = ("start", "end", "height", "width", "area")
 
 
 class _Schema(NamedTuple):
-    """The fields that most records have, inferred from the first 200."""
+    """The fields that most COCO result records have, inferred from the first 200 records."""
 
     has_boxes: bool
     has_masks: bool
@@ -61,6 +61,7 @@ class _Schema(NamedTuple):
     """The keys, out of image_id and category_id, whose values are strings."""
     begins_with_box: bool
     stops_loading: str
+    """A sentence on why pycocotools would fail to load the records, or ""."""
 
     @classmethod
     def of(cls, records: Sequence[Any]) -> "_Schema":
@@ -121,7 +122,7 @@ def _with_or_without_boxes(
 
 
 def is_coco(head: bytes) -> bool:
-    """Whether JSON that begins with these bytes is a list of records with COCO's keys."""
+    """Whether JSON whose first bytes are `head` is a list of records with COCO's keys."""
     keys = sum(f'"{key}"'.encode() in head for key in _KEYS)
     return keys >= 2 and bool(re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", head))
 
@@ -149,7 +150,7 @@ def read_coco_results(file: TextFile) -> PredictionColumns:
         try:
             if not (first_records := next(batches_of_list(file)).records()):
                 raise ValueError("it ends before the first record is complete")
-            read = partial(_read_in_runs, file, len(first_records))
+            read = partial(_read_in_batches, file, len(first_records))
             return _with_or_without_boxes(read, _Schema.of(first_records))
         except json.JSONDecodeError:
             # Records that contain lists of objects cannot be split into blocks, so parse the whole
@@ -157,25 +158,26 @@ def read_coco_results(file: TextFile) -> PredictionColumns:
             records = read_json(file)
             if not holds_coco_records(records):
                 raise ValueError("it is not a single list of records") from None
-            saved = from_coco_records(records)
+            predictions = from_coco_records(records)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"{file.path} is not COCO results JSON: {reason(error)}.") from error
-    return replace(saved, origin=Origin(file.path.name, file.path, RecordReader(file, Dialect())))
+    origin = Origin(file.path.name, file.path, RecordReader(file, Dialect()))
+    return replace(predictions, origin=origin)
 
 
-def _read_in_runs(file: TextFile, first_count: int, schema: _Schema) -> PredictionColumns:
-    runs = batches_of_list(file)
-    last = head = next(runs)
+def _read_in_batches(file: TextFile, first_count: int, schema: _Schema) -> PredictionColumns:
+    batches = batches_of_list(file)
+    last = head = next(batches)
     record_type, reader = schema.arrow_type, RecordReader(file, Dialect())
 
-    def parse(run: JsonBatch) -> tuple[JsonBatch, _Part]:
-        part = _from_arrow(run.columns(record_type), schema)
-        return run, part or _from_objects(run.records(), schema)
+    def parse(batch: JsonBatch) -> tuple[JsonBatch, _Part]:
+        part = _from_arrow(batch.columns(record_type), schema)
+        return batch, part or _from_objects(batch.records(), schema)
 
     def parts() -> Iterator[_Part]:
         nonlocal last
         count = 0
-        for last, part in thread_map(parse, chain([head], runs)):
+        for last, part in thread_map(parse, chain([head], batches)):
             report(f"Reading {file.path.name}", last.done)
             reader.first_lines.append(count + 1)
             count += len(part.numbers[0])
@@ -235,7 +237,7 @@ def _from_objects(records: Sequence[Any], schema: _Schema) -> _Part:
             if isinstance(value, str) or (
                 isinstance(value, Integral) and abs(int(value)) >= LARGEST_EXACT
             ):
-                words[place][row] = str(value).encode(errors="replace").decode()
+                words[place][row] = str(value)
                 ids[place] = math.nan
         try:
             numbers[row] = *ids, record["score"], *(record["bbox"] if schema.has_boxes else [0] * 4)

@@ -12,21 +12,19 @@ import numpy as np
 
 from ilsvrc_core.files.headers import (
     MOST_LABEL_COLUMNS,
-    gives_centres,
-    gives_sizes,
     image_fields,
     is_prediction,
     prediction_fields,
 )
 from ilsvrc_core.files.npy import StoredArray
-from ilsvrc_core.predictions.arranging import with_columns_named, with_corners
+from ilsvrc_core.predictions.arranging import with_corners, with_note_on_columns
 from ilsvrc_core.predictions.arrays import as_column, from_arrays, from_bare_array, of_columns
 from ilsvrc_core.predictions.cells import as_array, side_by_side, values_per_row, with_lists_parsed
 from ilsvrc_core.predictions.class_lists import split_off_class_list
 from ilsvrc_core.predictions.coco_results import from_coco_records, holds_coco_records
-from ilsvrc_core.predictions.columns import CORNER_NAMES, ColumnName, PredictionColumns
-from ilsvrc_core.predictions.raw_table import RawTable, TableCells, table_column
-from ilsvrc_core.predictions.records import holds_records, record_columns, row_columns
+from ilsvrc_core.predictions.columns import CORNER_NAMES, PredictionColumns
+from ilsvrc_core.predictions.raw_table import PANDAS_INDEX_NAMES, RawTable, TableCells, table_column
+from ilsvrc_core.predictions.records import holds_records, is_nested, record_columns, row_columns
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
@@ -35,7 +33,6 @@ _KEY_OF = {"image": "images", "label": "labels", "track": "tracks", "score": "sc
 _KEY_OF |= {"box": "boxes", "mask": "masks"}
 _MOST_KEYS = 2000
 _UNNAMED_ARRAY = re.compile(r"arr_\d+")
-_ROW_NUMBERS = re.compile(r"|Unnamed: 0")
 
 
 def from_model_output(content: Any) -> PredictionColumns | RawTable:
@@ -84,8 +81,9 @@ class _NamedArrays(RawTable):
     def _read_cells(self) -> TableCells:
         return TableCells([table_column(name, each) for name, each in self._arrays.items()])
 
-    def _by_names(self, renamed: Mapping[str, str]) -> PredictionColumns:
-        return from_named_columns(self._arrays, renamed)
+    def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:
+        with self.source.explaining():
+            return self.source.marked(from_named_columns(self._arrays, renamed or {}))
 
 
 class _BareArray(RawTable):
@@ -103,13 +101,17 @@ class _BareArray(RawTable):
     def _read_cells(self) -> TableCells:
         return TableCells([table_column("The array", each) for each in self._columns])
 
-    def _by_names(self, renamed: Mapping[str, str]) -> PredictionColumns:
-        return from_bare_array(self._array)
+    def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:
+        with self.source.explaining():
+            return self.source.marked(from_bare_array(self._array))
 
 
 def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -> PredictionColumns:
-    """Convert columns by name. If the names are not recognised, assume the official order."""
-    names = [name for name in columns if name in renamed or not _ROW_NUMBERS.fullmatch(name)]
+    """Convert named arrays to predictions. Unrecognised names imply the official field order.
+
+    `renamed` maps a column's name to the standard name of its role, such as "result" to "label".
+    """
+    names = [name for name in columns if name in renamed or name not in PANDAS_INDEX_NAMES]
     header, values = [renamed.get(name, name) for name in names], [columns[e] for e in names]
     fields = prediction_fields(header, list(map(values_per_row, values)))
     if fields is None:
@@ -125,11 +127,7 @@ def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -
             values[field]
         )
     predictions = from_arrays({key: side_by_side(key, each) for key, each in parts.items()})
-    predictions = with_columns_named(predictions, names, fields)
-    if ColumnName.XMIN in predictions.names and gives_sizes(header):
-        first = predictions.position(ColumnName.XMIN, 0)
-        return with_corners(predictions, first, is_centred=gives_centres(header))
-    return predictions
+    return with_corners(with_note_on_columns(predictions, names, fields), header)
 
 
 def _unclear(keys: Sequence[str]) -> InspectorError:
@@ -181,16 +179,13 @@ def _from_mapping(content: dict[str, Any]) -> PredictionColumns | RawTable:
     if (is_named or len(keys) > 1) and _are_columns_by_index(values):
         columns = {key: [each[at] for at in values[0]] for key, each in content.items()}
         return _NamedArrays(_with_index(columns, list(values[0])))
-    is_wrapper = isinstance(values[0], Mapping) or (
-        isinstance(values[0], list) and holds_records(values[0])
-    )
-    if len(keys) == 1 and (is_wrapper or not is_named) and not image_fields(keys):
+    if len(keys) == 1 and (is_nested(values[0]) or not is_named) and not image_fields(keys):
         return from_model_output(values[0])
     return _NamedArrays(content)
 
 
 def _are_columns_by_index(values: Sequence[Any]) -> bool:
-    """Whether these are columns of pandas' default JSON: objects keyed by the frame's index."""
+    """Whether `values` are columns in pandas' default JSON: objects keyed by the frame's index."""
     if not all(isinstance(each, Mapping) and each.keys() == values[0].keys() for each in values):
         return False
     return len(values) > 1 or not holds_records(list(values[0].values()))

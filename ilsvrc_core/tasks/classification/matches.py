@@ -43,7 +43,7 @@ class Localization:
     rank: Ints
     """(images,): the 0-based rank of the first correct label and box, or ABSENT, or NONE."""
     blacklisted: Ints
-    """The indices of the images that localization does not score. Their rank is NONE."""
+    """The indices of the images that ILSVRC leaves out of localization. Their rank is NONE."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,7 @@ class LabelMatches:
     localization: Localization | None = None
     """The box comparison. None unless both the predictions and the ground truth have boxes."""
     missing_gt: str = ""
+    """A message on which ground truth is missing, or ""."""
 
     def by_image(self, values: Array, missing: float) -> Array:
         """Map (rows,) `values` to (images,), with `missing` for images without a prediction."""
@@ -86,21 +87,25 @@ class LabelMatches:
             return np.zeros(len(self.row_of), bool)
         return (self.label_rank != NONE) & ~np.isnan(confidence)
 
+    @property
+    def rank(self) -> Ints:
+        """(images,): the rank that is scored: `localization.rank` with boxes, else `label_rank`."""
+        return self.localization.rank if self.localization else self.label_rank
+
     @lazy
     def outcome(self) -> Ints:
         """(images,): each image's index in OUTCOMES. If boxes are scored, they count too."""
         outcome = np.where(self.row_of == NONE, UNANSWERED, UNSCORED).astype(np.int8)
-        rank = self.localization.rank if self.localization else self.label_rank
-        outcome[rank == 0] = FIRST
-        outcome[rank > 0] = LATER
-        outcome[rank == ABSENT] = WRONG
+        outcome[self.rank == 0] = FIRST
+        outcome[self.rank > 0] = LATER
+        outcome[self.rank == ABSENT] = WRONG
         if self.localization:
             outcome[self.localization.blacklisted] = BLACKLISTED
         return outcome
 
     @lazy
     def is_right(self) -> Flags:
-        """(images,): whether any of the image's five predictions is correct."""
+        """(images,): whether any of the image's top-5 predictions is correct."""
         return (self.outcome == FIRST) | (self.outcome == LATER)
 
     @lazy
@@ -110,7 +115,7 @@ class LabelMatches:
 
 
 def match_labels(ranked_labels: RankedLabels, dataset: Dataset) -> LabelMatches:
-    """Compare the labels and then the boxes, stopping where the ground truth is missing."""
+    """Compare predicted labels, and then any boxes, with as much ground truth as is available."""
     row_of = np.full(len(dataset.images), NONE)
     row_of[ranked_labels.image] = np.arange(len(ranked_labels))
     matches = LabelMatches(ranked_labels, row_of, label_rank=np.full(len(row_of), NONE, np.int8))

@@ -1,4 +1,4 @@
-"""Reading of cls and loc files, whose rows identify images by order, name or number."""
+"""Reading classification and localization rows, with images given by order, name or number."""
 
 import math
 from dataclasses import dataclass
@@ -42,12 +42,13 @@ class LabelColumns:
 
     table: PredictionColumns
     is_named: bool
+    """Whether the first column holds image names."""
     scores: list[Array]
     """The columns of probabilities or logits that were separated out, from left to right."""
 
     @classmethod
     def of(cls, table: PredictionColumns, classes: Classes) -> "LabelColumns":
-        """Separate the columns of `table`. Its first column may name images or classes."""
+        """Split image numbers and scores off `table`. `classes` tell class from image names."""
         is_named = begins_with_image_names(table, classes)
         if not table.is_mostly_words(0) and _begins_with_image_numbers(table, classes):
             table = table.with_row_numbers_set_aside()
@@ -154,7 +155,7 @@ def read_label_rows(
     places = None
     notes: list[str] = []
     if not layout.is_named:
-        image, in_order = places = _places(
+        image, in_order = places = _images_of_unnamed_rows(
             table, dataset, ~complete | checker.unreadable_rows, findings
         )
     if not dataset.has_server:
@@ -267,10 +268,9 @@ def _sides(corners: list[list[Array]]) -> Floats:
 
 def _looks_like_kaggle(table: PredictionColumns) -> bool:
     """Return whether a file with image names has Kaggle's header, or commas and WNIDs."""
-    has_header = [name.casefold() for name in table.saved.dialect.header[1:]] == [
-        "predictionstring"
-    ]
-    return has_header or (table.saved.dialect.separator == b"," and table.is_mostly_words(1))
+    dialect = table.saved.dialect
+    has_header = [name.casefold() for name in dialect.header[1:]] == ["predictionstring"]
+    return has_header or (dialect.separator == b"," and table.is_mostly_words(1))
 
 
 def renumbered(numbers: Array, order: Ints) -> Array:
@@ -288,10 +288,10 @@ def _score_table(scores: list[Array], count: Ints, label_count: int) -> Floats:
     return table
 
 
-def _places(
+def _images_of_unnamed_rows(
     table: PredictionColumns, dataset: Dataset, unreadable: Flags, findings: Findings
 ) -> tuple[Ints, bool]:
-    """Return the image index of each unnamed row, and whether it comes from row order alone."""
+    """Return the (rows,) image indices of rows without names, and whether only order gave them."""
     numbers, in_order = table.saved.row_numbers, np.arange(len(table), dtype=np.int32)
     if numbers is not None and np.isfinite(numbers).any():
         falls_back = np.append(False, numbers[1:] <= numbers[:-1])
@@ -315,8 +315,7 @@ def _places(
 def _flag_names(
     layout: LabelColumns, dataset: Dataset, flagger: RowFlagger, valid: Flags, *, is_kaggle: bool
 ) -> None:
-    words = layout.table.words_in(0)
-    if not layout.is_named or words is None:
+    if not layout.is_named:
         flagger.flag(
             "names-missing",
             valid,
@@ -324,8 +323,7 @@ def _flag_names(
         )
         return
     spellings = dataset.images.keys if is_kaggle else dataset.images.names
-    exact = np.zeros(len(valid), bool)
-    exact[words.rows] = words.translate(set(spellings).__contains__)
+    exact = layout.table.columns[0].translated(set(spellings).__contains__, False)
     flagger.flag(
         "name-form",
         valid & ~exact,

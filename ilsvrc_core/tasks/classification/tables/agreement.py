@@ -9,31 +9,30 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import GT_LABELS
 from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS
 from ilsvrc_core.diagnosis.statistics import minus_log_p
 from ilsvrc_core.predictions.columns import Column
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups, renumber, share
-from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.tasks.classification.local_sets import numberings
 
 _FEWEST_REPEATS = 10
 
 
 def class_numberings(column: Column, dataset: Dataset) -> list[Ints]:
-    """Return a (rows,) array of class positions, or NONE, for each common class numbering."""
+    """Return the classes in `column` under each common class numbering, the dataset's own first.
+
+    Each result is (rows,): an index into the dataset's classes, or NONE for an unknown class.
+    """
     numbers = np.nan_to_num(column.values.astype(np.float64), nan=NONE, posinf=NONE, neginf=NONE)
     words = column.words
-    named = (
-        None if words is None else np.nan_to_num(words.translate(dataset.classes.id_of), nan=NONE)
-    )
     candidates: list[Array] = [numbers]
     if words is None or len(words.rows) < len(numbers):
         candidates += [order.ids(numbers, dataset) for order in CLASS_ORDERS]
         if not dataset.has_server:
             usual = numberings(dataset, are_columns=False)
             candidates += [each.of(numbers - first) for each in usual for first in (0, 1)]
-    if words is not None and named is not None:
+    if words is not None:
+        named = np.nan_to_num(words.translate(dataset.classes.id_of), nan=NONE)
         candidates = [each.astype(np.float64) for each in candidates]
         for each in candidates:
             each[words.rows] = named
@@ -73,7 +72,7 @@ def _under_commonest_mapping(numbers: Array, classes: Ints) -> Flags:
 
 
 def equals(column: Column, classes: Ints, dataset: Dataset) -> bool:
-    """Whether `column` reliably agrees with the class positions `classes` wherever not NONE."""
+    """Whether `column` reliably gives the (rows,) class indices `classes`, ignoring NONE rows."""
     is_known = classes != NONE
     agrees, is_trusted = agreeing_rows(column, classes, dataset)
     return is_trusted and bool(is_known.any() and agrees[is_known].all())
@@ -113,11 +112,3 @@ def beats_chance(column: Column, gt_labels: Sequence[Ints], dataset: Dataset, tr
             ):
                 return True
     return False
-
-
-def gt_labels_of(dataset: Dataset) -> Ints | None:
-    """Return the (images,) ground-truth labels, or None for a split without ground truth."""
-    try:
-        return dataset.load(GT_LABELS)
-    except MissingGroundTruthError:
-        return None

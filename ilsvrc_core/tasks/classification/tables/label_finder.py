@@ -7,14 +7,9 @@ from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.support.arrays import NONE, share
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.tasks.classification.rows import TOP_K
-from ilsvrc_core.tasks.classification.tables.agreement import (
-    class_numberings,
-    give_same_classes,
-)
-from ilsvrc_core.tasks.classification.tables.class_columns import (
-    ClassColumns,
-)
-from ilsvrc_core.tasks.classification.tables.columns import Columns, numbered_in_turn
+from ilsvrc_core.tasks.classification.tables.agreement import class_numberings, give_same_classes
+from ilsvrc_core.tasks.classification.tables.class_columns import ClassColumns
+from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns, numbered_in_turn
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, width_of
 from ilsvrc_core.tasks.classification.tables.score_finder import ScoreFinder
 
@@ -35,16 +30,16 @@ _SAYS_IF_RIGHT = re.compile("correct|error|wrong", re.IGNORECASE)
 class LabelFinder:
     """Finds the predicted labels among one table's columns."""
 
-    def __init__(self, columns: Columns, scores: ScoreFinder) -> None:
+    def __init__(self, columns: CandidateColumns, scores: ScoreFinder) -> None:
         self._columns, self._scores = columns, scores
 
     @lazy
     def named(self) -> Ranking:
-        """The label columns that the user or the header marks as predictions, or a top-k list."""
-        if stated := [e for e in self._columns.all if e.is_stated and e.hint is Hint.PREDICTION]:
+        """The label columns marked as predictions by `--columns`, by name or as top-k lists."""
+        if stated := self._columns.stated_as(Hint.PREDICTION):
             is_one_score = len(stated) == 1 and stated[0].content is Content.FRACTIONS
             return [] if is_one_score else stated
-        if any(each.is_stated and each.hint is Hint.SCORE for each in self._columns.all):
+        if self._columns.stated_as(Hint.SCORE):
             return []
         in_scores = {each for scores in self._scores.groups for each in scores.columns}
         columns = [each for each in self._columns.all if each not in in_scores]
@@ -53,12 +48,7 @@ class LabelFinder:
         lists = [
             e for e in lists if e.hint in (Hint.LABEL, Hint.INDEX) or len(self._columns.all) == 1
         ]
-        rivals = [
-            e
-            for e in self._columns.of_classes
-            if e in columns and self._columns.could_be_predictions(e)
-        ]
-        if rivals or self._scores.groups:
+        if self._columns.rivals_besides(in_scores) or self._scores.groups:
             # A name such as predict_ms also contains "pred". If there is no other candidate, keep
             # the column, so that reading it reports what is wrong.
             named = [each for each in named if each.could_be_labels]
@@ -66,7 +56,7 @@ class LabelFinder:
             [e for e in named if e.could_be_labels] or named
         ) or numbered_in_turn(lists)
         # A single top1 or top5 column may only say whether the prediction was correct.
-        labels = [each for each in rankings if not _is_flag(each)]
+        labels = [each for each in rankings if not _is_correctness_flag(each)]
         if labels or (len(self._columns.dataset.classes) > 2 and self._columns.copies_of_gt):
             rankings = labels
         return self._one_of(self._with_first_places(rankings))
@@ -87,7 +77,11 @@ class LabelFinder:
 
     def unnamed(self) -> Ranking:
         """Return the label columns of a table in which no column is named as predictions."""
-        candidates = self._free_columns or self._labels_out_of_range()
+        candidates = [
+            each
+            for each in self._scores.label_candidates
+            if not each.is_stated and each.hint is not Hint.GROUND_TRUTH
+        ] or self._labels_out_of_range()
         are_unnamed = all(each.hint is Hint.NOTHING for each in candidates)
         if are_unnamed and len(candidates) > 1 and self._is_unnamed_ranking(candidates):
             return candidates
@@ -97,21 +91,11 @@ class LabelFinder:
             return self._one_of(not_gt)
         return self._by_evidence(not_gt, rankings)
 
-    @lazy
-    def _free_columns(self) -> list[Profile]:
-        """The columns of classes to which neither their name nor the user gives another role."""
-        in_scores = {e for scores in self._scores.groups if scores.is_sure for e in scores.columns}
-        return [
-            each
-            for each in self._columns.of_classes
-            if each not in in_scores
-            and not each.is_stated
-            and each.hint is not Hint.GROUND_TRUTH
-            and not self._columns.counts_rows(each)
-        ]
-
     def _by_evidence(self, rankings: list[Ranking], all_rankings: list[Ranking]) -> Ranking:
-        """Choose the ranking that agrees with the ground truth, such as `result` over `camera`."""
+        """Choose among `rankings` by agreement with the ground truth, as "result" over "camera".
+
+        `all_rankings` also has the copies of the ground truth, to offer if the user must choose.
+        """
 
         def is_likely(first: Profile) -> bool:
             # If the split has no ground truth, a column called "label" cannot be a copy of it.
@@ -135,7 +119,7 @@ class LabelFinder:
         return self._one_of(likely)
 
     def _needs_no_evidence(self, only: Ranking) -> bool:
-        """Whether the only column of classes can be accepted, because the table has little else."""
+        """Whether the table's `only` labels can be accepted without a test against ground truth."""
         if only[0].hint in (Hint.LABEL, Hint.INDEX, Hint.MEASURE):
             return only[0].hint is not Hint.MEASURE
         others = self._columns.unexplained(only)
@@ -153,7 +137,7 @@ class LabelFinder:
         return [each for each in columns if each.hint is Hint.LABEL] or columns
 
     def _is_unnamed_ranking(self, columns: Ranking) -> bool:
-        """Whether unnamed columns are each row's top-k labels in order, as in an array or `fix`."""
+        """Whether columns with uninformative names hold each row's top-k labels, best first."""
         if len({each.content for each in columns}) > 1 or not _is_ranking(columns):
             return False
         # The labels are adjacent, or each is followed by its score.
@@ -202,7 +186,10 @@ class LabelFinder:
         return max(rankings, key=merit, default=[])
 
     def gt_copy_as_last_resort(self, scores: ClassColumns | None) -> Ranking:
-        """Return a copy of the ground truth as the labels, or ask if another column might be."""
+        """Take a column that equals the ground truth as the predictions, if nothing else could be.
+
+        Raise UnclearColumnsError if other columns, or the class scores `scores`, could be instead.
+        """
         copies = [each for each in self._columns.copies_of_gt if not each.is_stated]
         others = self._columns.unexplained(self._columns.copies_of_gt)
         fractions = [each for each in others if each.content is Content.FRACTIONS]
@@ -217,7 +204,7 @@ class LabelFinder:
         return [min(copies, key=lambda each: (each.hint is not Hint.NOTHING, -each.at))]
 
 
-def _is_flag(ranking: Ranking) -> bool:
+def _is_correctness_flag(ranking: Ranking) -> bool:
     first = ranking[0]
     is_lone = len(ranking) == first.width == 1 and bool(_LONE_TOP_K.fullmatch(first.name))
     return is_lone and first.content is Content.WHOLE_NUMBERS and first.sample.max() <= 1
