@@ -49,7 +49,6 @@ def test_missed_filter_thumbnails_and_images_agree(launch, demo):
 def test_scores_failures_and_inspect_count_the_same_misses(launch, kit, write, ilsvrc, task):
     files = kit.root, write(kit.rows(task, 0.6))
     missed = ilsvrc("failures", *files, "--min-confidence", 0.5, "--json")[1]["counts"]["missed"]
-    noun = "track" if task == "track" else "object"
     user = launch(*files)
     user.go("Inspect")
     scores, headline = user.go("Scores"), user.window.header.score.text()
@@ -59,7 +58,8 @@ def test_scores_failures_and_inspect_count_the_same_misses(launch, kit, write, i
     column = [each.title for each in table.columns].index("Missed")
     assert sum(row[column] for row in table.rows) == missed
 
-    user.click(cards(scores)[f"{noun.capitalize()}s: missed at ≥ 0.5: {missed}"])
+    title = "Tracks: missed" if task == "track" else "Missed"
+    user.click(cards(scores)[f"{title} at ≥ 0.5: {missed}"])
     failures = user.page
     *false_positives, missed_row = failures.error_types.table.rows
     assert (

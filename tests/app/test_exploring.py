@@ -69,7 +69,7 @@ def test_metric_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
     card = user.go("Scores").metric_values.itemAt(4).widget()
     user.click(card)
     page, gallery = user.page, user.page.examples.gallery
-    assert card.accessibleName() == f"Objects: missed: {len(page.examples.items)}"
+    assert card.accessibleName() == f"Missed: {len(page.examples.items)}"
     user.click(page.selection.chips[0])
     page.tabs.setCurrentIndex(2)
     user.settle()
