@@ -10,17 +10,15 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
 
 from app import theme
 from app.context import Context
+from app.demo import demo_request, is_demo
 from app.navigation import PageName, Place
-from app.request import Request, demo_request
 from app.widgets.keys_dialog import KeysDialog
 from app.widgets.scoring_dialog import ask_scoring_options
 from ilsvrc_core.api import (
     CASES,
+    TABLE_FORMATS,
+    Request,
     __version__,
-    as_csv,
-    correction_table,
-    corrections_for,
-    latest_corrections,
     manual_folder,
     save_report,
     short_names,
@@ -50,7 +48,7 @@ def recent_titles(requests: Sequence[Request]) -> list[str]:
         )
         # A single & would mark a shortcut.
         title = f"{more}  ·  ".join(name_of[path] for path in pair).replace("&", "&&")
-        titles.append(when(request.is_demo, "Demo: ") + title)
+        titles.append(when(is_demo(request), "Demo: ") + title)
     return titles
 
 
@@ -68,12 +66,10 @@ def export_report(context: Context) -> None:
 
 def export_corrections(context: Context) -> None:
     """Ask where to save the ground-truth corrections, and write them there as CSV."""
-    evaluation, notes = context.workspace.evaluation, context.notes.all
-    if evaluation and evaluation.metrics and latest_corrections(evaluation, notes):
+    if (review := context.notes.review) and review.has_corrections:
 
         def write(path: Path) -> None:
-            table = correction_table(evaluation, corrections_for(evaluation, notes))
-            write_text(path, as_csv(table))
+            write_text(path, TABLE_FORMATS["csv"].render(review.correction_table()))
 
         context.files.save("Export the corrections", "corrections.csv", write)
     else:
@@ -127,10 +123,10 @@ class _ShortcutBlocker(QObject):
 
 def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu, files, workspace = window.menuBar().addMenu("&File"), context.files, context.workspace
-    _add(menu, "Open &dataset folder…", lambda: files.choose("devkit", folder=True), "Ctrl+D")
-    _add(menu, "Open dataset a&rchive or annotations…", lambda: files.choose("devkit"))
-    _add(menu, "&Open predictions…", lambda: files.choose("submission"), "Ctrl+O")
-    _add(menu, "Open folder of &masks…", lambda: files.choose("submission", folder=True))
+    _add(menu, "Open &dataset folder…", lambda: files.choose("dataset", folder=True), "Ctrl+D")
+    _add(menu, "Open dataset a&rchive or annotations…", lambda: files.choose("dataset"))
+    _add(menu, "&Open predictions…", lambda: files.choose("predictions"), "Ctrl+O")
+    _add(menu, "Open folder of &masks…", lambda: files.choose("predictions", folder=True))
     recent = menu.addMenu("Open re&cent")
 
     def fill_recent() -> None:
@@ -148,8 +144,8 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
     needs_run = [
         _add(menu, "Scoring o&ptions…", lambda: ask_scoring_options(window, workspace)),
-        _add(menu, "&Add run to compare…", lambda: files.choose("entry"), "Ctrl+Shift+O"),
-        _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("entry", folder=True)),
+        _add(menu, "&Add run to compare…", lambda: files.choose("run"), "Ctrl+Shift+O"),
+        _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("run", folder=True)),
         _add(menu, "Add your o&wn slices…", lambda: files.choose_companion("slices")),
         _add(menu, "Add image &names for the rows…", lambda: files.choose_companion("names")),
         _add(menu, "Add &scores for the labels…", lambda: files.choose_companion("scores")),

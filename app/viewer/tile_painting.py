@@ -7,7 +7,7 @@ from app import theme
 from app.tiles import Tile
 from app.viewer.thumbnails import Thumbnail
 from app.widgets.tables import LEFT
-from ilsvrc_core.api import SHADE, WHITE
+from ilsvrc_core.api import SHADE
 
 _PADDING = 5
 _LINE = 17
@@ -43,8 +43,8 @@ def paint_tile(
     """Paint a tile's thumbnail if it is ready, its caption, and a badge for its review notes."""
     colours, image_area = theme.colours(), thumbnail_rect(cell)
     painter.fillRect(image_area, QColor(colours.hover))
-    if thumbnail and thumbnail.image_data:
-        painter.drawImage(image_area.topLeft(), thumbnail.image_data)
+    if thumbnail and thumbnail.qimage:
+        painter.drawImage(image_area.topLeft(), thumbnail.qimage)
     painter.setFont(theme.font(11, bold=True))
     if thumbnail and thumbnail.problem:
         _tag(
@@ -86,5 +86,5 @@ def _tag(painter: QPainter, room: QRectF, text: str, fill: QColor) -> None:
         room.left(), room.top(), painter.fontMetrics().horizontalAdvance(text) + 10, _LINE
     )
     painter.fillRect(area, fill)
-    painter.setPen(QColor(*WHITE))
+    painter.setPen(Qt.GlobalColor.white)
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from app.context import Context
+from app.demo import is_demo
 from app.navigation import PageName, Place
 from app.widgets.basics import (
     Elided,
@@ -92,12 +93,12 @@ class Header(QFrame):
             tab.setEnabled(run is not None or page is PageName.START)
         for widget in (self.task, self.verdict, self.score):
             widget.setVisible(run is not None)
-        self.demo.setVisible(self._workspace.request.is_demo)
+        self.demo.setVisible(is_demo(self._workspace.request))
         self.file.setVisible(len(runs) == 1)
         self.runs.setVisible(len(runs) > 1)
         if run:
             evaluation = run.evaluation
-            refill(self.runs, runs, self._workspace.place)
+            refill(self.runs, runs, self._workspace.run_index)
             self.file.setText(evaluation.path.name)
             subset = when(evaluation.dataset.is_subset and bool(evaluation.metrics), " · subset")
             self.task.setText(f"{evaluation.task_definition.title} · {evaluation.split}{subset}")

@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ilsvrc_core.analysis.facets import NOTHING, Facet
+from ilsvrc_core.analysis.facets import NOTHING, Facet, Outcome, outcome_facet
 from ilsvrc_core.data.boxes import Corners, corners_of
+from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.metrics.scoring import MISSED
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, listed
@@ -43,20 +45,23 @@ _RESULT_FACETS = OUTCOME, ERROR_TYPE, GT_CLASS, PREDICTED, PROBABILITY, KINSHIP
 
 @dataclass(frozen=True)
 class Query:
-    """A filter on an outcome table's items: the allowed codes for each facet that it names."""
+    """A filter on an outcome table's items.
+
+    Each term pairs a facet's key, such as "class", with the codes (positions among the facet's
+    values) that are allowed. An item must meet every term.
+    """
 
     terms: tuple[tuple[str, tuple[int, ...]], ...] = ()
 
     def where(self, facet: str, codes: int | Iterable[int] | None) -> "Query":
         """Return the query with its term on `facet` set to `codes`. None removes the term."""
-        terms = dict(self.terms)
-        terms.pop(facet, None)
-        if codes is not None:
-            terms[facet] = tuple(map(int, codes)) if isinstance(codes, Iterable) else (int(codes),)
-        return replace(self, terms=tuple(sorted(terms.items())))
+        if codes is None:
+            return self.without(facet)
+        allowed = tuple(map(int, codes)) if isinstance(codes, Iterable) else (int(codes),)
+        return self & Query(((facet, allowed),))
 
     def without(self, *facets: str) -> "Query":
-        """Return the query without its terms on these facets."""
+        """Return the query without its terms on the facets whose keys are given."""
         return Query(tuple(term for term in self.terms if term[0] not in facets))
 
     def __and__(self, other: "Query") -> "Query":
@@ -129,7 +134,7 @@ class OutcomeTable:
     track: Ints | None = None
     """The id of the ground-truth track that each item belongs to, or NONE."""
     target_class: Ints | None = None
-    """The class of the ground-truth object that each item overlaps, if GT_CLASS omits some."""
+    """The class of the ground-truth object that each item overlaps, even if GT_CLASS has none."""
 
     def __len__(self) -> int:
         return len(self.image)
@@ -150,7 +155,7 @@ class OutcomeTable:
         return self.is_of_images or self.line is None or not self.line[item]
 
     def has_boxes(self, items: Ints) -> bool:
-        """Return whether the first of these items has a box."""
+        """Return whether the first of `items` has a box, or False if there are no items."""
         return bool(len(items)) and self.box(int(items[0])) is not None
 
     def box(self, item: int) -> Corners | None:
@@ -178,36 +183,40 @@ class OutcomeTable:
         return items[np.argsort(values, kind="stable")]
 
     def amount(self, items: Ints) -> int:
-        """Return the number of these items, or of their pixels if the table counts pixels."""
+        """Return the number of `items`, or of their pixels if the table counts pixels."""
         return len(items) if self.pixels is None else int(self.pixels[items].sum())
 
     def tabulate(self, rows: str, columns: str, wanted: Query = EVERYTHING) -> Ints:
-        """Cross-tabulate the wanted items' amounts by two facets: (row values, column values)."""
+        """Count the wanted items or their pixels, by the two facets keyed `rows` and `columns`."""
         facet = self.facets[rows]
         return self.tabulate_groups(facet.codes, len(facet.values), columns, wanted)
 
     def tabulate_groups(
         self, group: Ints, group_count: int, columns: str, wanted: Query = EVERYTHING
     ) -> Ints:
-        """Cross-tabulate the wanted items' amounts, as (groups, values of the facet `columns`).
+        """Count the wanted items or their pixels, as (groups, values of the facet `columns`).
 
         `group` is (items,): each item's group, or NONE to leave it out.
         """
-        facet = self.facets[columns]
-        items = slice(None) if wanted == EVERYTHING else self.select(wanted)
+        facet, items = self.facets[columns], self._index_of(wanted)
         # Adding 1 gives NONE a first row and column of its own, which are dropped at the end.
         height, width = group_count + 1, len(facet.values) + 1
         cells = (group[items].astype(np.intp) + 1) * width + facet.codes[items] + 1
-        weights = None if self.pixels is None else self.pixels[items]
-        table = np.bincount(cells, weights, height * width).reshape(height, width)
-        return table[1:, 1:].astype(np.int64)
+        return self._amounts(items, cells, height * width).reshape(height, width)[1:, 1:].copy()
 
     def amounts_by_class(self, wanted: Query) -> Ints:
         """Return (classes + 1,): the wanted items' amount by class. The last is for "no class"."""
-        facet, items = self.facets[CLASS], self.select(wanted)
+        facet, items = self.facets[CLASS], self._index_of(wanted)
+        return np.roll(self._amounts(items, facet.codes[items] + 1, len(facet.values) + 1), -1)
+
+    def _index_of(self, wanted: Query) -> Ints | slice:
+        """Like `select`, but an empty query gives a slice, with which no column is copied."""
+        return self.select(wanted) if wanted.terms else slice(None)
+
+    def _amounts(self, items: Ints | slice, group: Ints, group_count: int) -> Ints:
+        """Return (groups,): the amount in each group. `group` has a value for each of `items`."""
         weights = None if self.pixels is None else self.pixels[items]
-        amounts = np.bincount(facet.codes[items] + 1, weights, len(facet.values) + 1)
-        return np.roll(amounts.astype(np.int64), -1)
+        return np.bincount(group, weights, group_count).astype(np.int64, copy=False)
 
     @lazy
     def outcome_counts(self) -> Ints:
@@ -221,9 +230,8 @@ class OutcomeTable:
 
     def totals_within(self, wanted: Query) -> Ints:
         """Return (outcomes,): the amount of each outcome among the wanted items."""
-        outcome, items = self.facets[OUTCOME], self.select(wanted) if wanted.terms else slice(None)
-        weights = None if self.pixels is None else self.pixels[items]
-        return np.bincount(outcome.codes[items], weights, len(outcome.values)).astype(np.int64)
+        outcome, items = self.facets[OUTCOME], self._index_of(wanted)
+        return self._amounts(items, outcome.codes[items], len(outcome.values))
 
     @lazy
     def possible_outcomes(self) -> list[int]:
@@ -255,7 +263,7 @@ class OutcomeTable:
         return outcome.tones[outcome.codes[item]]
 
     def caption(self, item: int) -> tuple[str, str]:
-        """Return a tile's two caption lines: the item's class or confusion, and its outcome."""
+        """Return a thumbnail's two lines of text: the item's class or confusion, and outcome."""
         error_type = self.facets[ERROR_TYPE].value(item) if ERROR_TYPE in self.facets else ""
         facts = [error_type or self.facets[OUTCOME].value(item)]
         if self.pixels is not None:
@@ -287,7 +295,7 @@ class OutcomeTable:
         return f"{names[gt]}, predicted as {names[predicted]}"
 
     def describe_values(self, key: str, codes: Sequence[int]) -> str:
-        """Return some values of a facet in words, such as "cat or dog"."""
+        """Return the values `codes` of the facet `key` in words, such as "cat or dog"."""
         return listed([self.facets[key].values[code] for code in codes], "or", 3)
 
     def describe(self, wanted: Query) -> str:
@@ -318,7 +326,7 @@ class OutcomeTable:
 
     @property
     def unit(self) -> str:
-        """What an amount counts, as a noun."""
+        """The noun for what is counted: "pixel" if the table has `pixels`, or else `noun`."""
         return self.noun if self.pixels is None else "pixel"
 
     def summarise(self, items: Ints) -> str:
@@ -341,10 +349,43 @@ def confusion_facets(names: Sequence[str], gt: Ints, predicted: Ints) -> dict[st
 
 
 def video_facet(images: ImageList, image: Ints) -> dict[str, Facet]:
-    """Return the facet of each item's video under its key, or {} for a dataset of still images."""
+    """Return {VIDEO: facet} for items in the images `image`, (items,), or {} without videos."""
     if (videos := images.videos) is None:
         return {}
     return {VIDEO: Facet.of_names("Video", videos.names, videos.of_image[image])}
+
+
+def predictions_then_misses(
+    dataset: Dataset,
+    outcomes: Sequence[Outcome],
+    *,
+    outcome: Ints,
+    confidence: Floats,
+    line: Ints,
+    image: Ints,
+    label: Ints,
+    overlap: Floats,
+    class_title: str = "Class",
+    **fields: Any,
+) -> OutcomeTable:
+    """Build a table that lists every prediction, and then the ground truth that was missed.
+
+    `outcome` (a position in `outcomes`), `confidence` and `line` are (predictions,). `image`,
+    `label` and `overlap` (the IoU) are (predictions + misses,). `fields` go to `OutcomeTable`.
+    """
+    miss_count = len(image) - len(outcome)
+    outcome = np.append(outcome, np.full(miss_count, MISSED, np.int8))
+    return OutcomeTable(
+        image=image,
+        facets={
+            CLASS: Facet.of_names(class_title, dataset.classes.names, label),
+            OUTCOME: outcome_facet(outcomes, outcome),
+            **video_facet(dataset.images, image),
+        },
+        measures={CONFIDENCE: np.append(confidence, np.full(miss_count, np.nan)), IOU: overlap},
+        line=np.append(line, np.zeros(miss_count, np.int32)),
+        **fields,
+    )
 
 
 def explainer_of_items(prediction_count: int, explainer: Ints) -> Ints:

@@ -15,8 +15,8 @@ from ilsvrc_core.datasets.classes import (
     imagenet,
     read_wnid_words,
 )
-from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.dataset import Dataset, Fact
+from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
 from ilsvrc_core.datasets.image_files import ImageFiles
 from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
@@ -63,7 +63,7 @@ _PLAIN_NUMBER = re.compile(r"\d{1,9}", re.ASCII)
 
 
 def _images_in(folder: Entry) -> list[str]:
-    return [f for f in folder.files if is_image_file(f) and f[0] != "."]
+    return list(filter(is_image_file, folder.visible_files))
 
 
 def _has_class_folders(folder: Entry, depth: int = 0) -> bool:
@@ -112,7 +112,7 @@ def class_roots(
 ) -> list[Entry]:
     """Return the split folders that contain class folders, validation first, or else `top`.
 
-    The list is empty if `top` has no class folders either.
+    The list is empty if `top` has no class folders either. `holds_classes` tests one folder.
     """
     splits = [e for e in top.folders if is_split_name(e.name) and holds_classes(e)]
     splits.sort(key=lambda each: "val" not in each.name.lower())
@@ -132,7 +132,10 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
 
 
 def _classes_of(folder_names: list[str], root: Entry, top: Entry) -> tuple[Classes, str]:
-    """Return the classes for alphabetically sorted folder names, and a note on the rule used."""
+    """Return the classes for the sorted folder names in `root`, and a note on the rule used.
+
+    `top` is the dataset's top folder, which may have a list of the WNIDs' names.
+    """
     if all(re.fullmatch(WNID, name) for name in folder_names):
         lists = [top / name for name in _WORD_LISTS if name in top.files]
         words = read_wnid_words(lists[0]) if lists else {}
@@ -162,10 +165,10 @@ class FolderDataset(Dataset):
 
     def __init__(self, root: Entry, top: Entry, sources: Sources) -> None:
         self._root = root
-        self._folders: dict[str, list[tuple[Entry, list[str]]]] = {}
+        self._folders: dict[str, FilesByFolder] = {}
         for done, folder in enumerate(children := sorted(root.folders, key=attrgetter("name"))):
             report("Listing class folders", done / len(children))
-            found = [(each, _images_in(each)) for each in folder.walk(bool)]
+            found = [(each, _images_in(each)) for each in folder.walk()]
             self._folders[folder.name] = [(each, files) for each, files in found if files]
         # An empty folder still takes a class index, unless it is clearly not a class.
         filled = [name for name, found in self._folders.items() if found]
@@ -189,10 +192,6 @@ class FolderDataset(Dataset):
         split = when(is_split_name(root.name), usual_split_name(root.name))
         super().__init__(LABELLED_IMAGES, split or "val", classes, sources)
         self.has_public_gt = True
-
-    @property
-    def title(self) -> str:
-        return "Classification"
 
     def _own_readers(self) -> Readers:
         return {
@@ -245,9 +244,9 @@ class FolderDataset(Dataset):
     def image_files(self) -> ImageFiles:
         """The image files in the class folders."""
         folders = [each for found in self._folders.values() for each in found]
-        return ImageFiles(FileIndex(self.images, folders, matches_list_order=True), {})
+        return ImageFiles(FileIndex(self.images, folders, matches_list_order=True), {}, {})
 
-    def gt_sources(self) -> list[tuple[str, bool]]:
+    def gt_sources(self) -> list[Fact]:
         return [(self._rule.rstrip("."), True)]
 
 

@@ -4,12 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.columns import Columns
-
-Rows = TypeVar("Rows", bound=Columns)
+from ilsvrc_core.support.columns import Rows
 
 
 class RepairOption(Enum):
@@ -47,7 +45,7 @@ class OutputFormat(Generic[Rows]):
     task: str | None = None
     """The task that the written file is for, if it can differ from the original file's task."""
     for_that_task: Callable[[Any], Any] = lambda written: written
-    """Converts parsed rows to the rows that `task` would have read."""
+    """Converts parsed rows to the rows that the written file's task (`task`) would read."""
 
 
 class CopyRequest(NamedTuple, Generic[Rows]):

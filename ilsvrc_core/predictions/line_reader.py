@@ -29,7 +29,7 @@ class LineReader:
     offsets: list[int] = field(default_factory=list)
 
     def read(self, numbers: Iterable[int]) -> dict[int, str]:
-        """Return the first 400 bytes of each of these lines as text, by line number from 1."""
+        """Return the text, up to 400 bytes, of each line in `numbers`. Lines count from 1."""
         self.file.require_unchanged()
         wanted = sorted(set(map(int, numbers)), reverse=True)
         found: dict[int, str] = {}
@@ -61,14 +61,14 @@ class RecordReader(LineReader):
         self.file.require_unchanged()
         wanted = sorted(set(map(int, numbers)))
         found: dict[int, str] = {}
-        for (first, end), run in zip(
+        for (first, end), batch in zip(
             pairwise([*self.first_lines, math.inf]), self._runs(), strict=False
         ):
             report("Reading records")
             if not wanted or first > wanted[-1]:
                 break
             if in_block := [number for number in wanted if first <= number < end]:
-                records = dict(enumerate(run.records(), int(first)))
+                records = dict(enumerate(batch.records(), int(first)))
                 found |= {
                     n: json.dumps(records[n])[:_LONGEST_EXCERPT] for n in in_block if n in records
                 }

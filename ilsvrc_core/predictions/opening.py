@@ -16,7 +16,7 @@ from ilsvrc_core.predictions.coco_results import is_coco, read_coco_results
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.predictions.json_files import is_json, read_json
 from ilsvrc_core.predictions.kaggle_columns import read_among_other_columns
-from ilsvrc_core.predictions.mask_files import mask_files, read_mask_files
+from ilsvrc_core.predictions.mask_files import macos_folders, mask_files, read_mask_files
 from ilsvrc_core.predictions.model_output import from_model_output
 from ilsvrc_core.predictions.raw_table import IN_MEMORY, RawTable, Source
 from ilsvrc_core.predictions.text_tables import open_text_table
@@ -30,7 +30,8 @@ AnyPredictions = Any
 def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColumns | RawTable:
     """Open predictions as columns if their format defines each field, or else as a raw table.
 
-    Raise UnreadableError if the file cannot be read as either.
+    `known` looks up the dataset's names, which tell a header from a first row. Raise
+    UnreadableError if the file cannot be read.
     """
     if not isinstance(source, str | PathLike):
         return _open_model_output(source, IN_MEMORY)
@@ -62,13 +63,12 @@ def _open_folder_or_archive(path: Path) -> PredictionColumns:
     if not isinstance(top.store, Zip) or (member := zipped_results(top)) is None:
         return read_mask_files(path, top)
     results = read_coco_results(TextFile(path, member=top.store.member_name(member)))
-    others = [name for name in mask_files(top) if name != member]
-    others += [f"{name}/" for name in top.store.listing("").folders if name == "__MACOSX"]
+    others = [name for name in mask_files(top) if name != member] + macos_folders(top)
     return replace(results, saved=replace(results.saved, zip_member=member, other_files=others))
 
 
 def zipped_results(top: Entry) -> str | None:
-    """Return the path of an archive's only JSON file if it has COCO results, and otherwise None."""
+    """Return the path of the only JSON file in the archive `top` if it is COCO results, or None."""
     files = mask_files(top)
     names = [e for e in files if e.lower().endswith(".json") and "/." not in f"/{e}"]
     with suppress(InspectorError):

@@ -21,7 +21,11 @@ def _first_filled(rows: Sequence[Any]) -> Any:
 
 
 def row_columns(rows: Sequence[Any]) -> dict[str, Any]:
-    """Convert per-image values, in any of the common layouts, to named columns."""
+    """Convert one value per image to columns named "labels", "scores" and so on.
+
+    A value may be a record, a mapping from class to score, (class, score) pairs or YOLO rows. Any
+    other values become the column "predictions".
+    """
     first = _first_filled(rows)
     if isinstance(first, Mapping) and not prediction_fields(list(map(str, first))):
         # Each row maps classes to scores.
@@ -59,6 +63,11 @@ def holds_records(rows: Sequence[Any]) -> bool:
     """Whether rows are mappings, or lists of mappings as a transformers pipeline returns."""
     first = _first_filled(rows)
     return isinstance(first[0] if isinstance(first, list) else first, Mapping)
+
+
+def is_nested(value: Any) -> bool:
+    """Whether a saved item is a mapping or a list of records, and not a plain array or value."""
+    return isinstance(value, Mapping) or (isinstance(value, list) and holds_records(value))
 
 
 def record_columns(rows: Sequence[Any]) -> dict[str, Any]:

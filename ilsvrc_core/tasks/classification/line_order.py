@@ -1,4 +1,4 @@
-"""Detection of cls or loc lines that are shifted or not in the order of the image list."""
+"""Detection of lines of predicted labels that are shifted or not in the order of the image list."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -42,7 +42,8 @@ def _reordering(
     """Build a convention that assigns the lines to images in another order.
 
     `image_of_line` maps 0-based line positions to image indices. An index past the end of the image
-    list is padding. `line_counts` gives the numbers of lines that the order allows.
+    list is padding. `line_counts` gives the numbers of lines that the order allows. The other
+    arguments become the fields of the `Convention`.
     """
 
     def needs(rows: RankedLabels, dataset: Dataset) -> str:
@@ -126,7 +127,8 @@ def _without_blacklisted(dataset: Dataset) -> Ints:
     return np.setdiff1d(np.arange(len(dataset.images)), dataset.load(BLACKLIST).image)
 
 
-def _class_folder_order(dataset: Dataset) -> Ints:
+def class_folder_order(dataset: Dataset) -> Ints:
+    """Return the image indices grouped by class, with the classes sorted as their folders are."""
     return np.argsort(
         np.argsort(dataset.classes.sorted_by_key)[dataset.load(GT_LABELS)], kind="stable"
     )
@@ -160,7 +162,7 @@ _FIXED_ORDERS = (
     _reordering(
         "class-folder-order",
         "The lines are ordered by class folder, as ImageFolder loads the images.",
-        _following(_class_folder_order),
+        _following(class_folder_order),
         lambda dataset: (len(dataset.images) * dataset.has_public_gt,),
         carries_over=False,
     ),

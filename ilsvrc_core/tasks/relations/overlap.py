@@ -8,13 +8,13 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.vidvrd import OBJECT_TRACKS, GroundTruthRelations
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges
-from ilsvrc_core.tasks.relations.rows import Relations
+from ilsvrc_core.tasks.relations.rows import Relations, videos_of
 
 MIN_VIOU = 0.5
 
 
 class Overlaps:
-    """Compares some predictions of one video with all of its ground-truth relations.
+    """Compares the predictions `rows`, all of one video, with that video's ground-truth relations.
 
     Results have shape (predictions, ground-truth relations).
     """
@@ -23,8 +23,7 @@ class Overlaps:
         self, predicted: Relations, rows: Ints, gt: GroundTruthRelations, dataset: Dataset
     ) -> None:
         video, self._tracks = predicted.video[rows[0]], dataset.load(OBJECT_TRACKS)
-        assert dataset.images.videos is not None
-        self._frame_count = int(dataset.images.videos.lengths[video])
+        self._frame_count = int(videos_of(dataset).lengths[video])
         self.gt_rows = np.arange(*np.searchsorted(gt.video, [video, video + 1]))
         self._gt = gt.take(self.gt_rows)
         self._predicted, self._rows = predicted, rows
@@ -41,8 +40,8 @@ class Overlaps:
     def of(self, role: int, gt_roles: Sequence[int]) -> list[tuple[Floats, Floats]]:
         """Compare the predicted tracks of `role` with the ground-truth tracks of `gt_roles`.
 
-        Return a pair for each of `gt_roles`: the vIoU of the whole tracks, and the vIoU within the
-        frames that they share.
+        A role is SUBJECT or OBJECT. Return a pair for each of `gt_roles`: the vIoU of the whole
+        tracks, and the vIoU within the frames that they share.
         """
         lengths = self._predicted.tracks.length[self._rows, role]
         boxes = Boxes(*self._predicted.boxes(self._rows, role, self._size))

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.image_list import Videos
 from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.formats.vidvrd import GT_RELATIONS, VOCABULARY
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, in_any, share, take_or
 from ilsvrc_core.support.wording import counted, listed, when
 from ilsvrc_core.tasks.relations.records import Records
-from ilsvrc_core.tasks.relations.rows import Relations
+from ilsvrc_core.tasks.relations.rows import Relations, image_of_frame, videos_of
 from ilsvrc_core.validation.boxes import check_box_shapes
 from ilsvrc_core.validation.fields import format_findings
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
@@ -25,8 +24,8 @@ _MAX_NAMED_RECORDS = 10_000
 _SAMPLE_ROWS = 500
 
 
-class _Flagger(NamedTuple):
-    """Makes findings that name each record by its video and its position there."""
+class RecordFlagger(NamedTuple):
+    """Makes findings that name each record by its video and its position in that video's list."""
 
     findings: Findings
     line: Ints
@@ -34,6 +33,7 @@ class _Flagger(NamedTuple):
     name_of: Callable[[int], str]
 
     def flag(self, code: str, flags: Flags, message: str) -> None:
+        """Add a finding for the records where `flags` is true, as `RowFlagger.flag` does."""
         if flags.any():
             RowFlagger(self.findings, self.line, self.image).flag(code, flags, message)
             found, rows = self.findings.pop(), np.flatnonzero(flags)[:_MAX_NAMED_RECORDS]
@@ -43,23 +43,18 @@ class _Flagger(NamedTuple):
             )
 
 
-def _videos(dataset: Dataset) -> Videos:
-    assert dataset.images.videos is not None
-    return dataset.images.videos
-
-
 def read_relations(
     predictions: PredictionColumns, dataset: Dataset
 ) -> ParsedPredictions[Relations]:
     """Return the records that are readable and belong to a video in the dataset."""
     records: Records = predictions.task_content
-    videos, findings, group = _videos(dataset), format_findings(predictions), records.group
+    videos, findings, group = videos_of(dataset), format_findings(predictions), records.group
     position_of = {name: position for position, name in enumerate(videos.names)}
     ids = [name if name in position_of else PureWindowsPath(name).stem for name in records.videos]
     video = np.array([position_of.get(each, NONE) for each in ids])[group]
     place = np.arange(len(group)) - np.searchsorted(group, group) + 1
     image = take_or(videos.starts, video, NONE)
-    flagger = _Flagger(
+    flagger = RecordFlagger(
         findings,
         predictions.line,
         image,
@@ -127,9 +122,10 @@ def read_relations(
 def _name_indices(
     records: Records, places: list[int], known: Sequence[str]
 ) -> tuple[Ints, list[str]]:
-    """Convert the words at `places` in each triplet to indices, shape (places, records).
+    """Convert some words of each triplet to indices, shape (places, records).
 
-    Also return the list that they index: the `known` names, followed by the unknown ones.
+    `places` are 0 for the subject, 1 for the predicate and 2 for the object. Also return the list
+    that the indices refer to: the `known` names, followed by the unknown ones.
     """
     used = [records.words[each] for each in np.unique(records.triplet[:, places]).tolist()]
     names = list(dict.fromkeys([*known, *used]))
@@ -143,29 +139,26 @@ def faulty_spans(rows: Relations, dataset: Dataset) -> tuple[Flags, Flags]:
     is_outside = (
         (rows.begin < 0)
         | (rows.end <= rows.begin)
-        | ((rows.end > _videos(dataset).lengths[rows.video]) & dataset.knows_video_lengths)
+        | ((rows.end > videos_of(dataset).lengths[rows.video]) & dataset.knows_video_lengths)
     )
     return is_outside, in_any(rows.tracks.length != (rows.end - rows.begin)[:, None])
 
 
-def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> _Flagger:
-    """Return a flagger that adds findings about these rows, whose videos are in the dataset."""
-    videos = _videos(dataset)
-    image = rows.image + rows.begin.clip(0, videos.lengths[rows.video] - 1)
-    return _Flagger(
+def flagger_of(rows: Relations, dataset: Dataset, findings: Findings) -> RecordFlagger:
+    """Return a flagger that adds to `findings`. The videos of `rows` must be in the dataset."""
+    videos = videos_of(dataset)
+    return RecordFlagger(
         findings,
         rows.line,
-        image,
+        image_of_frame(rows, rows.begin, dataset),
         lambda row: f"{videos.names[rows.video[row]]}, record {rows.place[row]}",
     )
 
 
 def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) -> Relations:
     """Add problems to `findings`. Return all rows, as the official evaluator scores what it can."""
-    flagger, (is_outside, is_unequal) = (
-        flagger_of(rows, dataset, findings),
-        faulty_spans(rows, dataset),
-    )
+    flagger = flagger_of(rows, dataset, findings)
+    is_outside, is_unequal = faulty_spans(rows, dataset)
     flagger.flag(
         "duration-range",
         is_outside,
@@ -185,7 +178,7 @@ def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) ->
     sample = rows.take(spread_sample(len(rows), _SAMPLE_ROWS))
     findings += check_box_shapes(sample.first_boxes(dataset), len(rows))
 
-    videos = _videos(dataset)
+    videos = videos_of(dataset)
     absent = np.setdiff1d(dataset.load(GT_RELATIONS).video, rows.video)
     if len(absent) and len(rows):
         message = (
@@ -199,7 +192,7 @@ def validate_relations(rows: Relations, dataset: Dataset, findings: Findings) ->
     return rows
 
 
-def _flag_names(rows: Relations, dataset: Dataset, flagger: _Flagger) -> None:
+def _flag_names(rows: Relations, dataset: Dataset, flagger: RecordFlagger) -> None:
     vocabulary, predicate_count = dataset.load(VOCABULARY), len(dataset.classes)
     is_unknown = np.maximum(rows.subject, rows.object) >= len(vocabulary.objects)
     is_unknown |= rows.label >= predicate_count

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -81,10 +81,11 @@ class Records:
     is_finite: Flags
     faults: Mapping[int, str]
     """The reason why a record cannot be read, for each row that has one."""
-    other_keys: Mapping[str, Any]
-    has_results_key: bool
     decimal_frames: Sequence[int]
     """The rows whose duration is written like 30.0."""
+    other_keys: Mapping[str, Any] = field(default_factory=dict)
+    """The file's top-level JSON keys other than "results", with their values."""
+    has_results_key: bool = True
 
 
 def read_relations_file(file: TextFile, head: bytes) -> PredictionColumns:
@@ -104,10 +105,9 @@ def from_mapping(results: Mapping[Any, Any]) -> PredictionColumns:
     lists = list(results.values())
     if not all(isinstance(each, list) for each in lists):
         raise InspectorError("Each video needs a list of relations.")
-    records = _joined(
-        enumerate(map(_from_objects, lists)), list(map(str, results)), Origin("records")
-    )
-    return _predictions(records, Origin("records"), SavedFormat())
+    origin = Origin("records")
+    records = _joined(enumerate(map(_from_objects, lists)), list(map(str, results)), origin)
+    return _predictions(records, origin, SavedFormat())
 
 
 def _read_file(file: TextFile) -> PredictionColumns:
@@ -122,7 +122,7 @@ def _read_file(file: TextFile) -> PredictionColumns:
 
     def parts() -> Iterator[tuple[int, _Part]]:
         count = 0
-        for video, part in thread_map(parse, walk.runs()):
+        for video, part in thread_map(parse, walk.batches()):
             reader.first_lines.append(count + 1)
             count += len(part.score)
             yield video, part
@@ -138,7 +138,7 @@ def _read_file(file: TextFile) -> PredictionColumns:
 
 class _RecordReader(RecordReader):
     def _runs(self) -> Iterator[JsonBatch]:
-        return (batch for _, batch in ResultsWalk(self.file).runs())
+        return (batch for _, batch in ResultsWalk(self.file).batches())
 
 
 def _predictions(records: Records, origin: Origin, saved: SavedFormat) -> PredictionColumns:
@@ -175,7 +175,7 @@ def _lengths(lists: Any) -> Ints:
 
 
 def _narrowed(boxes: Floats) -> Array:
-    """Convert to the smallest lossless dtype. As float64 they can exceed the file size."""
+    """Convert boxes to the smallest lossless dtype. As float64 they can exceed the file's size."""
     with np.errstate(all="ignore"):
         for dtype in (np.int16, np.float32):
             if np.array_equal(boxes[:8], boxes[:8].astype(dtype)) and np.array_equal(
@@ -226,6 +226,7 @@ def _from_objects(records: Sequence[Any]) -> _Part:
 
 
 def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origin) -> Records:
+    """Join batches, each paired with its video's position in `videos`. Raise if none is valid."""
     position_of: defaultdict[str, int] = defaultdict(lambda: len(position_of))
     blocks: list[Array] = []
     faults: dict[int, str] = {}
@@ -261,17 +262,7 @@ def _joined(parts: Iterable[tuple[int, _Part]], videos: list[str], origin: Origi
         np.concatenate, zip(*columns, strict=True)
     )
     tracks = BoxTracks(blocks, block, start, length)
+    words = list(position_of)
     return Records(
-        videos,
-        group,
-        list(position_of),
-        triplet,
-        score,
-        duration,
-        tracks,
-        is_finite,
-        faults,
-        {},
-        True,
-        decimal_frames,
+        videos, group, words, triplet, score, duration, tracks, is_finite, faults, decimal_frames
     )
