@@ -106,7 +106,7 @@ def _named_corner_order(value: str) -> Convention:
 
 
 def _confidence_at(place: int) -> Convention:
-    """Return the convention with the confidence at `place` (0 to 4) among itself and the box."""
+    """Return the convention in which `place` (0 to 4) box numbers come before the confidence."""
 
     def convert(rows: BoxColumns, _: object) -> BoxColumns:
         numbers = [rows.confidence, *rows.boxes]

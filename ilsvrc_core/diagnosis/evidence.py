@@ -59,7 +59,7 @@ class Evidence:
         return [each for each in self.ambiguities if each.severity == "error"]
 
     def without(self, codes: Collection[str]) -> "Evidence":
-        """Return a copy without the conventions and ambiguities whose finding code is in `codes`."""
+        """Return a copy without the conventions and ambiguities whose code is in `codes`."""
         return replace(
             self,
             conventions=tuple(each for each in self.conventions if each.code not in codes),
