@@ -64,8 +64,8 @@ class Objects(BoxColumns):
     """The `area` field of COCO's annotations, in square pixels."""
     has_id_zero: Flags | None = None
     """Whether each annotation has the id 0, which pycocotools never credits as a match."""
-    written_ends: Floats | None = None
-    """(rows, 2): x + width and y + height, in the rare case that inclusive corners round them."""
+    written_boxes: Boxes | None = None
+    """The boxes with x + width as xmax, kept only if making them inclusive has rounded any."""
 
     @classmethod
     def ground_truth(cls, image: Ints, label: Ints, boxes: Boxes, **optional: Any) -> "Objects":
@@ -117,8 +117,8 @@ class PlacedBoxes(BoxColumns):
         if self.has_inclusive_corners:
             return Objects(**vars(self))
         inclusive = replace(self, boxes=self.boxes.grown(-1), has_inclusive_corners=True)
-        ends = ends_if_rounded(self.boxes) if self.has_own_boxes else None
-        return Objects(**vars(inclusive), written_ends=ends)
+        written = kept_if_rounded(self.boxes) if self.has_own_boxes else None
+        return Objects(**vars(inclusive), written_boxes=written)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,10 +143,10 @@ class WrittenBoxes(BoxColumns):
         return replace(self, masks=masks, boxes=boxes)
 
 
-def ends_if_rounded(written: Boxes) -> Floats | None:
-    """Return xmax and ymax as (rows, 2) if subtracting 1 would round any of them, or else None."""
+def kept_if_rounded(written: Boxes) -> Boxes | None:
+    """Return the boxes if subtracting 1 would round any xmax or ymax, and otherwise None."""
     tiny = np.concatenate([end[end < 0.5] for end in (written.xmax, written.ymax)])
-    return np.column_stack([written.xmax, written.ymax]) if (tiny - 1 + 1 != tiny).any() else None
+    return written if (tiny - 1 + 1 != tiny).any() else None
 
 
 def corners_among(predictions: Objects, gt: Objects, rows: Ints) -> Floats:

@@ -77,6 +77,6 @@ def coco_overlap(predictions: Objects, gt: Objects) -> Overlap:
 
 def _ends(objects: Objects, axis: int, rows: Ints) -> Floats:
     """Return x + width (axis 0) or y + height (axis 1) of some rows, as pycocotools has it."""
-    if objects.written_ends is not None:
-        return objects.written_ends[rows, axis]
+    if objects.written_boxes is not None:
+        return objects.written_boxes[axis + 2].take(rows)
     return objects.boxes[axis + 2].take(rows) + 1

@@ -106,12 +106,17 @@ def output_formats(evaluation: Evaluation) -> list[OutputFormat[Any]]:
 
 
 def plan_repair(
-    evaluation: Evaluation, format_name: str | None = None, options: Collection[RepairOption] = ()
+    evaluation: Evaluation,
+    format_name: str | None = None,
+    options: Collection[RepairOption] = (),
+    *,
+    only_for_advice: bool = False,
 ) -> Repair:
     """Plan a corrected copy, without writing it.
 
     `format_name` is one of `output_formats`, by default the first. `options` are the changes that
-    the user allows, such as dropping invalid rows.
+    the user allows, such as dropping invalid rows. `only_for_advice` skips the clipping of boxes,
+    which copies them all and changes no advice.
     """
     form, dataset = _format_named(format_name, evaluation), evaluation.dataset
     task = evaluation.task_definition
@@ -125,7 +130,7 @@ def plan_repair(
         converted = convert_all(evaluation.parsed.written, conventions, dataset)
         rows, findings = task.validated(evaluation.parsed, dataset, form.for_that_task(converted))
     outside = [each for each in findings if each.effect is Effect.CLIPS]
-    if outside and converts_warnings:
+    if outside and converts_warnings and not only_for_advice:
         rows = task.clipped(rows, dataset)
     is_image_order_proven = Aspect.IMAGE in diagnosis.evidence.settled
     draft = task.draft(rows, dataset, CopyRequest(form, options, is_image_order_proven))
@@ -202,7 +207,7 @@ def repair_advice(evaluation: Evaluation) -> Advice | None:
         return Advice(False, [], "The convention must be stated first.")
     if not any(each.effect.is_fixable for each in evaluation.findings):
         return None
-    repair = plan_repair(evaluation, options=list(RepairOption))
+    repair = plan_repair(evaluation, options=list(RepairOption), only_for_advice=True)
     if repair.obstacle:
         return Advice(False, [], repair.obstacle.reason)
     needed = list(repair.offers)

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
-from ilsvrc_core.data.objects import Objects, ends_if_rounded
+from ilsvrc_core.data.objects import Objects, kept_if_rounded
 from ilsvrc_core.data.run_lengths import DAMAGED
 from ilsvrc_core.datasets.classes import Classes, distinct_class_names
 from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
@@ -137,7 +137,7 @@ class CocoDataset(Dataset):
             objects["image"],
             objects["label"],
             self.inclusive_boxes(written),
-            written_ends=ends_if_rounded(written),
+            written_boxes=kept_if_rounded(written),
             written_area=width * height,
             annotated_area=np.where(lacks_area, width * height, objects["area"]),
             crowd=objects["crowd"],

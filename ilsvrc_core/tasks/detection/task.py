@@ -100,7 +100,7 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
         if not rows.has_own_boxes:
             return rows
         boxes = clipped_boxes(rows.boxes, rows.image, dataset)
-        return replace(rows, boxes=boxes, written_area=None, written_ends=None)
+        return replace(rows, boxes=boxes, written_area=None, written_boxes=None)
 
     def output_formats(
         self, written: WrittenBoxes, dataset: Dataset
