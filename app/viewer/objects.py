@@ -98,7 +98,7 @@ class ObjectList(QWidget):
 
     @property
     def marks(self) -> Sequence[Mark]:
-        """The marks listed, in the order of the rows."""
+        """The drawn predictions and ground-truth objects that are listed, in row order."""
         return self._model.marks
 
     def set_marks(self, marks: Sequence[Mark]) -> None:

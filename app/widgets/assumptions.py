@@ -51,7 +51,7 @@ class AssumeButton(QPushButton):
         self._workspace = workspace
 
     def refresh(self, run: OpenRun) -> None:
-        """Fill the menu with the conventions of the run's task."""
+        """Fill the menu with the ways of writing predictions, such as x y w h, to assume."""
         menu = self.menu()
         menu.clear()
         if self._workspace.request.assume:

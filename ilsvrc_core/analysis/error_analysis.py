@@ -136,7 +136,7 @@ class Analysis:
 
     @lazy
     def _class_counts(self) -> list[Ints]:
-        """For each error type, (classes + 1,): the amount of its examples in each class."""
+        """For each error type, its items or pixels by class. The last entry is for no class."""
         return [
             self.outcome_table.amounts_by_class(self._any_class & each.examples)
             for each in self.error_types

@@ -159,7 +159,9 @@ def _resolved(
         code, _, value = (part.strip() for part in name.partition("="))
         if code not in families:
             known = listed(sorted(families), "or", most=len(families))
-            raise InspectorError(f"{code!r} cannot be assumed for this file. Choose {known}.")
+            raise InspectorError(
+                f"{code!r} is not a convention that these predictions can have. Choose {known}."
+            )
         proven = [e for e in file_evidence.conventions if e.code == code and value in ("", e.value)]
         fitted = {each.partition("=")[2] for each in suggested if each.partition("=")[0] == code}
         if not value and len(fitted) == 1:

@@ -179,7 +179,7 @@ CATALOGUE = {
     ),
     "class-order-unclear": beyond_repair(
         "Class order unclear",
-        "State the class order with --assume, or give --like a validation file from the same code.",
+        "State the class order with --assume, or use --like with validation predictions.",
     ),
     "class-order-unknown": beyond_repair("Classes in an unknown order", MAP_TO_DEVKIT_IDS),
     "boxes-unclear": beyond_repair("Box convention unclear", STATE_IT),
@@ -204,7 +204,7 @@ CATALOGUE = {
         "warning",
         Effect.BLOCKS,
         "Not written like the validation file",
-        "Give --like a validation file that the same code wrote, or leave the option out.",
+        "Use --like only with validation predictions that were saved by the same script.",
     ),
     "ground-truth-fault": warning(
         "Error in the ground truth",
@@ -221,7 +221,7 @@ CATALOGUE = {
     ),
     "suspect-axes": warning(
         "Boxes may be y before x",
-        "Check the order of x and y: give --like a validation file that the same code wrote.",
+        "Check the order of x and y with --like and the same model's validation predictions.",
     ),
     "chance-score": warning(
         "No better than chance",
@@ -233,11 +233,11 @@ CATALOGUE = {
     ),
     "suspect-class-order": warning(
         "Classes may be in another order",
-        "Check the class order: give --like a validation file that the same code wrote.",
+        "Check the class order with --like and the same model's validation predictions.",
     ),
     "suspect-scale": warning(
         "Boxes may have another scale",
-        "Check the scale: give --like a validation file that the same code wrote.",
+        "Check the scale with --like and the same model's validation predictions.",
     ),
     "filler-boxes": warning(
         "Placeholder boxes", "Give each predicted label or detection its own box."

@@ -198,7 +198,8 @@ def _on_the_right_split(
         return Choice(task, test, _read(task, predictions, test, note))
     if hint is SplitHint.PERHAPS or names_fit_both_splits(predictions.leading_names(), [val, test]):
         reason = (
-            "The predictions fit both splits, but do not agree with the validation ground truth."
+            "The predictions could be for the images of either split, but do not agree with the "
+            "validation ground truth."
         )
         raise AmbiguousError(reason, "split", (val.split, test.split))
     return on_val

@@ -216,7 +216,7 @@ def test_ground_truth_refutes_a_wrong_assumption(box_kit, dataset_root, write):
 @pytest.mark.parametrize(
     ("assume", "words"),
     [
-        (["upside-down"], "cannot be assumed for this file. Choose centre-size"),
+        (["upside-down"], "that these predictions can have. Choose centre-size"),
         (["letterbox"], "like letterbox=512"),
         (["letterbox=-3"], "like letterbox=512"),
         (["corner-order=x,y"], "like corner-order=xmin,xmax,ymin,ymax"),

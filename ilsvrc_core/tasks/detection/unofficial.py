@@ -60,7 +60,7 @@ def _at_fixed_iou(result: DetectionResult) -> list[UnofficialMetric]:
         UnofficialMetric(
             key="11-point AP",
             title="11-point AP",
-            why="This is plain AP sampled at recall 0, 0.1 … 1, as in PASCAL VOC 2007.",
+            why="This is AP at IoU 0.5, sampled at recall 0, 0.1 … 1, as in PASCAL VOC 2007.",
             metric_values=[MetricValue("map_11_point", "11-point mAP", sampled)],
         ),
     ]
