@@ -70,7 +70,7 @@ class Reviewer(QObject):
         if self.correctable:
             self._change(
                 partial(Review.accept, label=label),
-                "There is nothing to correct. Select a wrong prediction or a ground-truth box.",
+                "Nothing was corrected. Select a wrong prediction, or relabel a ground-truth box.",
             )
 
     def relabel(self) -> None:

@@ -59,9 +59,11 @@ def paint_tile(
     line = QRectF(image_area.left(), image_area.bottom() + 2, image_area.width(), _LINE)
     painter.setFont(theme.font(12, bold=True))
     painter.setPen(QColor(colours.text))
-    title = painter.fontMetrics().elidedText(
-        tile.title, Qt.TextElideMode.ElideMiddle, int(line.width())
-    )
+    title, metrics = tile.title, painter.fontMetrics()
+    if metrics.horizontalAdvance(title) > line.width():
+        # In a confusion, the two class names matter more than the words between them.
+        title = title.replace(", predicted as ", " → ")
+    title = metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, int(line.width()))
     painter.drawText(line, LEFT, title)
     painter.setFont(theme.font(11))
     painter.setPen(QColor(colours.quiet))

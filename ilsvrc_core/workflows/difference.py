@@ -169,11 +169,12 @@ class Difference:
             how = "better" if gain.value > 0 else "worse"
             return f"{new} is {how} than {old}, and the difference is significant."
         if gain.is_too_few:
-            about = when(self.old.jackknife and self.old.unit_count > 1, "about ")
-            return (
-                f"{new} and {old} differ on {about}{gain.differing:,.0f} of "
-                f"{self._scored}, which is too few to tell which is better."
-            )
+            few = f"{gain.differing:,.0f} of {self._scored}"
+            few += ", which is too few to tell which is better."
+            # The jackknife counts how many units carry the difference, not how many differ at all.
+            if self.old.jackknife and self.old.unit_count > 1:
+                return f"Most of the difference between {new} and {old} comes from about {few}"
+            return f"{new} and {old} differ on {few}"
         return f"The difference between {new} and {old} could be due to chance."
 
     @property

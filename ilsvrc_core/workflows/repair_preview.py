@@ -38,10 +38,11 @@ class RepairPreview:
         """The planned copy, which can be saved."""
         return plan_repair(self.evaluation, self.output_format.name, self.options)
 
-    @property
+    @lazy
     def results(self) -> list[Result]:
-        """The result of the file as written, and the result of the copy."""
-        return [self.evaluation.written.result, self.repair.result]
+        """The results of the file as written and of the copy, with outcomes at the same IoU."""
+        written, copy = self.evaluation.written.result, self.repair.result
+        return [written, copy if np.isnan(written.iou) else copy.at_iou(written.iou)]
 
     @property
     def score_changes(self) -> list[str]:

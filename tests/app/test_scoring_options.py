@@ -54,3 +54,18 @@ def test_the_start_page_offers_the_datasets_own_splits(launch, tmp_path):
     user.choose(user.go("Start").split, "train")
     expected = pycocotools_scores(train, results, "bbox")[0][0]
     assert user.workspace.evaluation.metrics["coco_ap"] == pytest.approx(expected)
+
+
+def test_a_corrected_copy_is_previewed_at_the_chosen_iou(launch, demo, write):
+    lines = (demo / "submissions/det.txt").read_text().splitlines()
+    user = launch(demo / "ILSVRC", write([each.replace(" ", ",") for each in lines]))
+    dialog = open_dialog(user)
+    dialog.iou.setValue(0.95)
+    user.click(dialog.apply)
+    page = user.go("Check")
+    user.click(page.preview)
+    before, after = (
+        [mark.outcome for mark in canvas.frame.scene.marks] for canvas in page.dialog.pair.canvases
+    )
+    assert "Missed" in before
+    assert after == before
