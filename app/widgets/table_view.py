@@ -215,10 +215,13 @@ class TableView(QWidget):
         If space is short, hide the minor columns first, and then narrow the text columns.
         """
         columns, measure = self.table.columns, self.fontMetrics().horizontalAdvance
+        least = self.grid.horizontalHeader().minimumSectionSize()
 
         def widths_under(titles: Sequence[str]) -> list[int]:
             pairs = zip(self._widths, titles, strict=True)
-            return [min(max(width, measure(title) + 20), _WIDEST_TEXT) for width, title in pairs]
+            return [
+                min(max(width, measure(title) + 20, least), _WIDEST_TEXT) for width, title in pairs
+            ]
 
         titles = [each.title for each in columns]
         is_narrow = sum(widths_under(titles)) > self.width() - 18
