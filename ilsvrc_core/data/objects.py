@@ -39,7 +39,7 @@ class BoxColumns(Columns):
     has_own_boxes: bool = True
     """False if the file gave only masks, so that `boxes` are the tight boxes around them."""
     has_inclusive_corners: bool = True
-    """False while xmax is x + width, as read from COCO's format. `Objects` always has True."""
+    """False while xmax is x + width, as read from COCO's format. It is True once validated."""
     place_noun: str = "line"
     """What `line` counts in messages: "line", "record" or "row"."""
 
@@ -79,6 +79,14 @@ class Objects(BoxColumns):
         empty = np.empty(0, np.int32)
         return cls.ground_truth(empty, empty, Boxes.from_rows([]), masks=RunLengths.of([]))
 
+    def with_inclusive_corners(self) -> Self:
+        """Return the objects with inclusive corners. Readers of x + width must call this."""
+        if self.has_inclusive_corners:
+            return self
+        written = _kept_if_rounded(self.boxes) if self.has_own_boxes else None
+        boxes = self.boxes.grown(-1)
+        return replace(self, boxes=boxes, written_boxes=written, has_inclusive_corners=True)
+
     @lazy
     def is_crowd(self) -> Flags:
         """Whether each object is a crowd region. All are False if the format has no crowds."""
@@ -114,11 +122,7 @@ class PlacedBoxes(BoxColumns):
 
     def as_objects(self) -> Objects:
         """Return these rows as objects, with their corners made inclusive."""
-        if self.has_inclusive_corners:
-            return Objects(**vars(self))
-        inclusive = replace(self, boxes=self.boxes.grown(-1), has_inclusive_corners=True)
-        written = kept_if_rounded(self.boxes) if self.has_own_boxes else None
-        return Objects(**vars(inclusive), written_boxes=written)
+        return Objects(**vars(self)).with_inclusive_corners()
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +147,7 @@ class WrittenBoxes(BoxColumns):
         return replace(self, masks=masks, boxes=boxes)
 
 
-def kept_if_rounded(written: Boxes) -> Boxes | None:
+def _kept_if_rounded(written: Boxes) -> Boxes | None:
     """Return the boxes if subtracting 1 would round any xmax or ymax, and otherwise None."""
     tiny = np.concatenate([end[end < 0.5] for end in (written.xmax, written.ymax)])
     return written if (tiny - 1 + 1 != tiny).any() else None

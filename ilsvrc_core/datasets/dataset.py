@@ -143,10 +143,6 @@ class Dataset(ABC):
             value = part.edited(value, self._edits)
         return part.limited(value, self.kept) if part.limited and self.kept is not None else value
 
-    def inclusive_boxes(self, written: Boxes) -> Boxes:
-        """Convert corners from this dataset's format to the inclusive ones of `Boxes`."""
-        return written if self.has_inclusive_corners else written.grown(-1)
-
     def boxes_as_written(self, boxes: Boxes) -> Boxes:
         """Convert inclusive corners to the corners that this dataset's format writes."""
         return boxes if self.has_inclusive_corners else boxes.grown(1)

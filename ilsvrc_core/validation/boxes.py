@@ -57,11 +57,14 @@ def flag_boxes(
 def clipped_boxes(boxes: Boxes, image: Ints, dataset: Dataset) -> Boxes:
     """Clip boxes to their images, where the size is known. `image` is (rows,)."""
     sizes = dataset.sizes[image]
-    width, height = np.where(sizes > 0, sizes - dataset.has_inclusive_corners, np.inf).T
+    width, height = np.where(sizes > 0, sizes, np.inf).T
     if boxes.xmin.ndim == 2:
         width, height = width[:, None], height[:, None]
-    written = dataset.boxes_as_written(boxes)
-    return dataset.inclusive_boxes(Boxes(*map(np.clip, written, [0] * 4, [width, height] * 2)))
+    # A format with x + width can hold an empty box at either edge. Inclusive corners cannot.
+    slack = 0 if dataset.has_inclusive_corners else 1
+    lowest = 0, 0, -slack, -slack
+    highest = width - 1 + slack, height - 1 + slack, width - 1, height - 1
+    return Boxes(*map(np.clip, boxes, lowest, highest))
 
 
 def check_box_shapes(boxes: Boxes, row_count: int) -> list[Finding]:

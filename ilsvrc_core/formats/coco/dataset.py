@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
-from ilsvrc_core.data.objects import Objects, kept_if_rounded
+from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.data.run_lengths import DAMAGED
 from ilsvrc_core.datasets.classes import Classes, distinct_class_names
 from ilsvrc_core.datasets.dataset import Dataset, Fact, ServerFormat, availability
@@ -132,17 +132,16 @@ class CocoDataset(Dataset):
         ):
             notes += when(count, [f"{self._file.name} has {counted(count, 'annotation')} {what}."])
         notes += map(GroundTruthFault, self._faults())
-        written = Boxes(x, y, x + width, y + height)
         return Objects.ground_truth(
             objects["image"],
             objects["label"],
-            self.inclusive_boxes(written),
-            written_boxes=kept_if_rounded(written),
+            Boxes(x, y, x + width, y + height),
+            has_inclusive_corners=False,
             written_area=width * height,
             annotated_area=np.where(lacks_area, width * height, objects["area"]),
             crowd=objects["crowd"],
             has_id_zero=objects["has_id_zero"],
-        )
+        ).with_inclusive_corners()
 
     def _faults(self) -> Iterator[str]:
         objects, name = self._objects, self._file.name
