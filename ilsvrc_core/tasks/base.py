@@ -23,7 +23,7 @@ from ilsvrc_core.support.arrays import Flags
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.benchmark import Benchmark
-from ilsvrc_core.validation.catalogue import CATALOGUE, FindingKind
+from ilsvrc_core.validation.catalogue import FindingKind, add_to_catalogue
 from ilsvrc_core.validation.findings import Finding, Findings
 from ilsvrc_core.validation.parsed import ParsedPredictions, Written
 
@@ -77,13 +77,6 @@ class Validated(NamedTuple, Generic[Rows]):
 
     rows: Rows
     findings: Findings
-
-
-def add_to_catalogue(finding_kinds: Mapping[str, FindingKind]) -> None:
-    """Add kinds of finding to CATALOGUE. Raise ValueError if a code has another meaning there."""
-    for code, kind in finding_kinds.items():
-        if CATALOGUE.setdefault(code, kind) != kind:
-            raise ValueError(f"The finding code {code!r} already has another meaning.")
 
 
 class Task(ABC, Generic[Written, Rows, Scored]):

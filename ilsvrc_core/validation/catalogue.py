@@ -1,5 +1,6 @@
 """The catalogue of finding codes. A test checks that docs/findings.md agrees with it."""
 
+from collections.abc import Mapping
 from enum import Enum
 from typing import Literal, NamedTuple
 
@@ -250,3 +251,10 @@ CATALOGUE = {
     ),
 }
 """The kinds of finding that tasks share, by code. Creating a `Task` adds that task's own kinds."""
+
+
+def add_to_catalogue(finding_kinds: Mapping[str, FindingKind]) -> None:
+    """Add kinds of finding to CATALOGUE. Raise ValueError if a code has another meaning there."""
+    for code, kind in finding_kinds.items():
+        if CATALOGUE.setdefault(code, kind) != kind:
+            raise ValueError(f"The finding code {code!r} already has another meaning.")

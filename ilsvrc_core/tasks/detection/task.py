@@ -20,7 +20,7 @@ from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol, protocol_named
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task, add_to_catalogue
+from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
 from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.tasks.detection.checks import validate_detections
 from ilsvrc_core.tasks.detection.conventions import (
@@ -40,6 +40,7 @@ from ilsvrc_core.tasks.detection.recognition import (
 from ilsvrc_core.tasks.detection.record_evidence import infer_record_conventions
 from ilsvrc_core.tasks.detection.result import DetectionResult
 from ilsvrc_core.validation.boxes import clipped_boxes
+from ilsvrc_core.validation.catalogue import add_to_catalogue
 from ilsvrc_core.validation.findings import Finding, Findings
 from ilsvrc_core.validation.parsed import ParsedPredictions
 
