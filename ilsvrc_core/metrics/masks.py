@@ -4,7 +4,7 @@ import numpy as np
 
 from ilsvrc_core.data.run_lengths import CHARACTERS_AT_ONCE, RunLengths, Spans
 from ilsvrc_core.metrics.pairing import Overlap
-from ilsvrc_core.support.arrays import Flags, Floats, Ints, batches_by_size
+from ilsvrc_core.support.arrays import Flags, Floats, Ints, batches_by_size, starts_of
 
 
 def mask_overlap(
@@ -53,7 +53,7 @@ def mask_overlap(
 
         # Like `expand_ranges`, but without its array of owners, which would double the cost.
         counts = (end - first)[near]
-        starts = np.cumsum(counts) - counts
+        starts = starts_of(counts)
         edges = spans.edges.take(np.repeat(first[near] - starts, counts) + np.arange(counts.sum()))
         edges += np.repeat(shift[near], counts)
         shared = np.zeros(len(rows))

@@ -21,7 +21,7 @@ from ilsvrc_core.predictions.columns import (
     Words,
 )
 from ilsvrc_core.predictions.masks import MaskInMemory
-from ilsvrc_core.support.arrays import LARGEST_EXACT, Array, Ints, share
+from ilsvrc_core.support.arrays import LARGEST_EXACT, Array, Ints, share, starts_of
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
 
@@ -259,7 +259,7 @@ def _of_ranked_labels(images: Cells | None, cells: Mapping[str, Cells]) -> Predi
     counts = cells["labels"].row_lengths
     if not counts.any():
         raise InspectorError("No row has a label.")
-    starts, order = np.cumsum(counts) - counts, np.arange(counts.sum())
+    starts, order = starts_of(counts), np.arange(counts.sum())
     if "scores" in cells and counts.max() > _TOP_K:
         scores = as_column(None, cells["scores"].values).values
         order = np.lexsort((-scores, np.repeat(np.arange(len(counts)), counts)))

@@ -7,7 +7,7 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.vidvrd import OBJECT_TRACKS, GroundTruthRelations
-from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges
+from ilsvrc_core.support.arrays import Flags, Floats, Ints, expand_ranges, starts_of
 from ilsvrc_core.tasks.relations.rows import Relations, videos_of
 
 MIN_VIOU = 0.5
@@ -46,7 +46,7 @@ class Overlaps:
         lengths = self._predicted.tracks.length[self._rows, role]
         boxes = Boxes(*self._predicted.boxes(self._rows, role, self._size))
         frame = expand_ranges(self._begin[:, 0], lengths)[1].clip(0, self._frame_count - 1)
-        starts = (np.cumsum(lengths) - lengths)[:, None]
+        starts = starts_of(lengths)[:, None]
         # A track that is too short has no boxes for the last frames.
         low, high = (
             starts + (each - self._begin).clip(0, lengths[:, None])
