@@ -37,14 +37,8 @@ from ilsvrc_core.diagnosis.box_scales import (
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, subjects_of
-from ilsvrc_core.diagnosis.statistics import (
-    CONVINCING,
-    LIKELY,
-    highest,
-    minus_log_p,
-    sign_test,
-    spread_sample,
-)
+from ilsvrc_core.diagnosis.parameters import CONVINCING, LIKELY
+from ilsvrc_core.diagnosis.statistics import highest, minus_log_p, sign_test, spread_sample
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU, iou
 from ilsvrc_core.support.arrays import Floats, Ints, share
 from ilsvrc_core.support.progress import report

@@ -8,8 +8,8 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import GroundTruthPairs
+from ilsvrc_core.diagnosis.parameters import CONVINCING
 from ilsvrc_core.diagnosis.statistics import (
-    CONVINCING,
     find_collapse,
     group_means,
     minus_log_p,

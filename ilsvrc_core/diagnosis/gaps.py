@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
+from ilsvrc_core.diagnosis.parameters import CONVINCING
+from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.support.arrays import Flags, Ints
 
 SHORT_PERIODS = (*range(2, 65), 75, 90, 100, 120)

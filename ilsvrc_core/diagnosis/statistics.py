@@ -5,12 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.diagnosis.parameters import CONVINCING
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, first_of_runs, share
-
-CONVINCING = math.log(1e6)
-"""The -log p of a result that occurs by chance about once in a million trials."""
-LIKELY = math.log(1e3)
-"""The -log p of a result that occurs by chance about once in a thousand trials."""
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 _CLEAR_ACCURACY = 0.2
@@ -46,12 +42,24 @@ def highest(values: Array, most: int) -> Ints:
 def minus_log_p(successes: float, trials: float, rate: float) -> float:
     """Return the Chernoff lower bound on -log p of at least `successes` in binomial `trials`."""
     rate = max(rate, 1e-9)
-    if successes <= rate * trials:
+    if successes <= rate * trials or rate >= 1:
         return 0.0
-    failures = trials - successes
+    failures = max(trials - successes, 0)
     return successes * math.log(successes / (trials * rate)) + (
         failures and failures * math.log(failures / (trials * (1 - rate)))
     )
+
+
+def paired_minus_log_p(gains: Floats) -> float:
+    """Return -log p that independent `gains` have this high a sum, if their signs are random.
+
+    This is the normal approximation of Fisher's randomisation test.
+    """
+    z = float(gains.sum() / max(math.sqrt(np.square(gains).sum()), 1e-12))
+    if z <= 0:
+        return 0.0
+    # erfc underflows in the far tail, where its logarithm is close to -z^2 / 2.
+    return -math.log(math.erfc(z / math.sqrt(2))) if z < 30 else z * z / 2
 
 
 def sign_test(gains: Floats, least: float = 0.0) -> float:

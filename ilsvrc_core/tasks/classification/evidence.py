@@ -13,13 +13,8 @@ from ilsvrc_core.diagnosis.class_orders import detect_unknown_class_order, label
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
 from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
-from ilsvrc_core.diagnosis.statistics import (
-    CONVINCING,
-    LIKELY,
-    gains_much,
-    minus_log_p,
-    spread_sample,
-)
+from ilsvrc_core.diagnosis.parameters import CONVINCING, LIKELY
+from ilsvrc_core.diagnosis.statistics import gains_much, minus_log_p, spread_sample
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, in_any
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.progress import report

@@ -9,7 +9,8 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.class_orders import infer_class_order_without_gt, label_numberings
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint, ambiguity
-from ilsvrc_core.diagnosis.statistics import CONVINCING, minus_log_p, spread_sample
+from ilsvrc_core.diagnosis.parameters import CONVINCING
+from ilsvrc_core.diagnosis.statistics import minus_log_p, spread_sample
 from ilsvrc_core.support.arrays import NONE, Ints, in_any, share
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.conventions import label_conventions

@@ -15,7 +15,8 @@ from ilsvrc_core.diagnosis.convention import (
     whole_numbers,
     without_parameter,
 )
-from ilsvrc_core.diagnosis.statistics import CONVINCING, best_stretch, find_collapse, group_means
+from ilsvrc_core.diagnosis.parameters import CONVINCING
+from ilsvrc_core.diagnosis.statistics import best_stretch, find_collapse, group_means
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.classification.rows import RankedLabels

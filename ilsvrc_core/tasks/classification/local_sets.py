@@ -19,7 +19,8 @@ from ilsvrc_core.datasets.parts import (
     ILSVRC_CLASSES,
     SPLIT_FOLDER,
 )
-from ilsvrc_core.diagnosis.statistics import CONVINCING, LIKELY, minus_log_p
+from ilsvrc_core.diagnosis.parameters import CONVINCING, LIKELY
+from ilsvrc_core.diagnosis.statistics import minus_log_p
 from ilsvrc_core.files.splits import splits_in
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.predictions.columns import Column, GroundTruthColumn, PredictionColumns, Words

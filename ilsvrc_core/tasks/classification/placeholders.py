@@ -5,7 +5,8 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_LABELS
 from ilsvrc_core.diagnosis.gaps import empty_period, empty_stretches, stretch_minus_log_p
-from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
+from ilsvrc_core.diagnosis.parameters import CONVINCING
+from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, in_any, share
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import counted

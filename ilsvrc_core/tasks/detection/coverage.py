@@ -15,7 +15,8 @@ from ilsvrc_core.diagnosis.gaps import (
     empty_stretches,
     stretch_minus_log_p,
 )
-from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
+from ilsvrc_core.diagnosis.parameters import CONVINCING
+from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.validation.findings import Finding

@@ -14,8 +14,8 @@ from ilsvrc_core.diagnosis.class_orders import detect_unknown_class_order, label
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
 from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, independent_units, subjects_of
+from ilsvrc_core.diagnosis.parameters import CONVINCING
 from ilsvrc_core.diagnosis.statistics import (
-    CONVINCING,
     find_collapse,
     group_means,
     highest,

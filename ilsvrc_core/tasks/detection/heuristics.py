@@ -11,7 +11,8 @@ from ilsvrc_core.diagnosis.class_orders import infer_class_order_without_gt, lab
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint, ambiguity
 from ilsvrc_core.diagnosis.gaps import empty_stretches, stretch_minus_log_p
-from ilsvrc_core.diagnosis.statistics import CONVINCING, spread_sample
+from ilsvrc_core.diagnosis.parameters import CONVINCING
+from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.support.arrays import NONE, Ints, share
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.conventions import label_conventions, pool_of

@@ -15,7 +15,8 @@ from ilsvrc_core.diagnosis.convention import (
     without_parameter,
 )
 from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, at_chance
-from ilsvrc_core.diagnosis.statistics import CONVINCING, gains_much, highest, sign_test
+from ilsvrc_core.diagnosis.parameters import CONVINCING
+from ilsvrc_core.diagnosis.statistics import gains_much, highest, sign_test
 from ilsvrc_core.formats.vidvrd import GT_RELATIONS, GroundTruthRelations
 from ilsvrc_core.support.arrays import Floats, share
 from ilsvrc_core.support.progress import report
