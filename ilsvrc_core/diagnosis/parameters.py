@@ -42,6 +42,8 @@ SCORE_TOLERANCE = 0.005
 """The difference in score below which two readings of a file count as the same."""
 COLLAPSE = 4
 """How many times worse than the rest a part of the list must be. Hard parts are less extreme."""
+CLASS_ADVANTAGE = 1.5
+"""How many times better another class must fit a number than its own, for a mapping to move it."""
 PIXEL_PRECISION = 0.003
 """The relative error of any size that is told from boxes, since tools disagree by one pixel."""
 

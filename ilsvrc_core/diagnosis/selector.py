@@ -42,6 +42,8 @@ class Agreement:
     """The mean value that the same predictions would get on other images."""
     invalid_share: float = 0.0
     """The share of the rows that are impossible in this reading, such as unknown class ids."""
+    trials_per_unit: float = 1.0
+    """How many independent chances of a lucky hit a unit has. A crowded image has several."""
 
     @classmethod
     def of_rows(
@@ -76,10 +78,9 @@ class Agreement:
         """Whether too many rows are impossible for them to be strays."""
         return self.invalid_share > STRAY_SHARE
 
-    @property
-    def over_chance(self) -> float:
-        """-log p that the agreement is this high by chance."""
-        return minus_log_p(self.total, self.count, self.chance)
+    def exceeds(self, rate: float) -> float:
+        """Return -log p that the agreement is this high, if its expected mean is only `rate`."""
+        return self.trials_per_unit * minus_log_p(self.total, self.count, rate)
 
     @property
     def is_at_chance(self) -> bool:
@@ -213,8 +214,7 @@ class Selector(Generic[Reading]):
         if ours.total - theirs.total <= least_gain:
             return 0.0
         # A few hits prove little as a count of wins, but much where hits are rare by chance.
-        luck = max(ours.chance, theirs.total / ours.count)
-        by_luck = minus_log_p(ours.total, ours.count, luck)
+        by_luck = ours.exceeds(max(ours.chance, theirs.total / ours.count))
         return max(by_luck, paired_minus_log_p(ours.filled - theirs.filled))
 
     @lazy
@@ -228,10 +228,10 @@ def _penalty(tested: Tested[Reading]) -> float:
 
 
 def _beats_chance(tested: Tested[Reading]) -> bool:
-    agreement = tested.agreement
-    if agreement.mean >= MOSTLY and agreement.over_chance >= CLEAR_LEAD:
+    over_chance = tested.agreement.exceeds(tested.agreement.chance)
+    if tested.agreement.mean >= MOSTLY and over_chance >= CLEAR_LEAD:
         return True
-    return agreement.over_chance >= LIKELY + tested.cost * _NATS_PER_DIGIT
+    return over_chance >= LIKELY + tested.cost * _NATS_PER_DIGIT
 
 
 def _would_score_differently(one: Agreement, other: Agreement) -> bool:

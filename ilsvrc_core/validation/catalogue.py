@@ -150,6 +150,10 @@ CATALOGUE = {
     "letterbox": convention_error(
         "Coordinates of a letterboxed input", "Undo the letterbox padding and scaling."
     ),
+    "stride-letterbox": convention_error(
+        "Coordinates of a letterbox padded to a stride", "Undo the letterbox padding and scaling."
+    ),
+    "centre-crop": convention_error("Coordinates of a centre crop", _TO_IMAGE),
     "sorted-wnid": convention_error("Sorted-WNID class order", MAP_TO_DEVKIT_IDS),
     "sorted-wnid-from-one": convention_error(
         "Sorted-WNID class order, plus one", MAP_TO_DEVKIT_IDS
@@ -161,6 +165,8 @@ CATALOGUE = {
     "ids-sorted-as-text": convention_error(
         "Class folders sorted as text", "Map the folder positions back to class ids."
     ),
+    "coco-ids": convention_error("COCO's ids on renumbered classes", MAP_TO_DEVKIT_IDS),
+    "class-mapping": convention_error("Classes in another order", MAP_TO_DEVKIT_IDS),
     "y-before-x": convention_error("y before x", "Write xmin ymin xmax ymax."),
     "width-height": convention_error(
         "Width and height in place of a corner", "Write x + width as xmax and y + height as ymax."

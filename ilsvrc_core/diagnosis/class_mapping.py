@@ -1,0 +1,158 @@
+"""The flexible rival for classes: any one-to-one mapping of the file's class numbers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.convention import Aspect, Convention
+from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
+from ilsvrc_core.diagnosis.parameters import CLASS_ADVANTAGE, USUAL
+from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Selector
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, positions_among, renumber, share
+from ilsvrc_core.support.wording import counted, listed, when
+
+_EXAMPLES = 3
+
+Relabel = Callable[[Any, Callable[[Array], Array], Dataset], Any]
+"""Returns a task's rows after a function was applied to their class numbers."""
+
+
+def _relabel_column(rows: Any, mapped: Callable[[Array], Array], _: Dataset) -> Any:
+    return replace(rows, label=mapped(rows.label))
+
+
+def class_mapping(id_of_number: Mapping[int, int], relabel: Relabel) -> Convention:
+    """Return the convention in which some class numbers mean other ids. The rest are unchanged."""
+    numbers, ids = np.array(sorted(id_of_number.items())).T
+
+    def mapped(labels: Array) -> Array:
+        place = positions_among(numbers, labels)
+        return np.where(place == NONE, labels, ids[place])
+
+    def needs(_: object, dataset: Dataset) -> str:
+        unknown = ids[dataset.classes.positions(ids) == NONE]
+        return f"The dataset has no class with the id {unknown[0]}." if len(unknown) else ""
+
+    return Convention(
+        "class-mapping",
+        Aspect.LABEL,
+        f"{counted(len(numbers), 'class number stands', 'class numbers stand')} for another class.",
+        lambda rows, dataset: relabel(rows, mapped, dataset),
+        ",".join(f"{number}:{id_}" for number, id_ in zip(numbers, ids, strict=True)),
+        needs,
+    )
+
+
+def named_class_mapping(value: str, relabel: Relabel = _relabel_column) -> Convention:
+    """Return the convention for an `--assume` parameter such as "3:7,7:3"."""
+    pairs = [each.strip().split(":") for each in value.split(",")]
+    is_valid = all(len(e) == 2 and all(n.isdecimal() and len(n) < 16 for n in e) for e in pairs)
+    if not is_valid or len({int(number) for number, _ in pairs}) < len(pairs):
+        raise ValueError("class-mapping=3:7,7:3, with each number and the class id that it means")
+    return class_mapping({int(number): int(id_) for number, id_ in pairs}, relabel)
+
+
+def label_agreement(predicted: Ints, gt: Ints, unit: Ints, unit_count: int) -> Agreement:
+    """Return the share of correct labels in each unit. All are (rows,), with class positions."""
+    is_known = predicted != NONE
+    gt_shares = np.bincount(gt, minlength=predicted.max(initial=0) + 1) / max(len(gt), 1)
+    chance = float(gt_shares[predicted[is_known]].sum() / max(len(gt), 1))
+    return Agreement.of_rows(predicted == gt, unit, unit_count, chance, share(~is_known))
+
+
+def find_class_mapping(
+    numbers: Array,
+    accepted: Ints,
+    gt: Ints,
+    unit: Ints,
+    dataset: Dataset,
+    row_count: int,
+    relabel: Relabel = _relabel_column,
+) -> Evidence | None:
+    """Return an ambiguity if some mapping of the class numbers beats the accepted numbering.
+
+    Each row is an object or an image with its class number as written, the class position that
+    this has in the `accepted` numbering, the ground-truth position `gt`, and its image or video,
+    `unit`. `row_count` is the number of rows in the whole file, which the finding reports.
+    """
+    is_number = (numbers >= 0) & (numbers < 2**53) & (numbers == np.floor(numbers))
+    if not is_number.any():
+        return None
+    gt, unit = gt[is_number], renumber(unit[is_number])
+    distinct, first, number = np.unique(numbers[is_number], return_index=True, return_inverse=True)
+    as_accepted, unit_count = accepted[is_number][first], int(unit.max()) + 1
+
+    def fit(is_training: Flags) -> Ints:
+        rows = is_training[unit]
+        return _best_mapping(number[rows], gt[rows], as_accepted, len(dataset.classes))
+
+    def measure(mapping: Ints) -> Agreement:
+        # Unknown numbers are no evidence for this rival, which can always make them valid.
+        return replace(label_agreement(mapping[number], gt, unit, unit_count), invalid_share=0)
+
+    rival = Selector(measure, unit_count).winning_rival(as_accepted, [Hypothesis(fit, USUAL)])
+    if rival is None:
+        return None
+    classes, mapping = dataset.classes, rival.reading
+    as_written = classes.positions(distinct)
+    moved = np.flatnonzero((mapping != as_written) & (mapping != NONE))
+    if not len(moved):
+        return None
+    support = np.bincount(number, mapping[number] == gt)
+    shown = np.sort(moved[np.argsort(-support[moved], kind="stable")[:_EXAMPLES]])
+    said = [
+        f"the id {distinct[e]:.0f}" if as_written[e] == NONE else classes.names[as_written[e]]
+        for e in shown
+    ]
+    meant = [classes.names[each] for each in mapping[shown]]
+    unplaced = np.count_nonzero(support == 0)
+    message = (
+        f"The predictions for {counted(len(moved), 'class', 'classes')} fit another class. "
+        f"{when(len(moved) > len(shown), 'For example, predictions') or 'Predictions'} of "
+        f"{listed(said)} fit the ground truth of {listed(meant)}. With such a mapping, "
+        f"{rival.agreement.mean:.0%} of the labels are correct on images that it was not fitted "
+        f"to, against {measure(as_written).mean:.0%} as written."
+    ) + when(
+        unplaced,
+        f" The mapping is incomplete: {counted(unplaced, 'number is', 'numbers are')} too rare "
+        "or too often wrong to be placed.",
+    )
+    if classes.has_wnids and not dataset.has_official_ids:
+        message += " If the numbers are ILSVRC ids, add an ILSVRC devkit as data."
+    ids = classes.ids[mapping[moved]].tolist()
+    convention = class_mapping(dict(zip(map(int, distinct[moved]), ids, strict=True)), relabel)
+    found = ambiguity("class-order-unknown", message, row_count, [(convention,)])
+    return found + Evidence(agrees_with_gt=True)
+
+
+def _best_mapping(number: Ints, gt: Ints, as_accepted: Ints, class_count: int) -> Ints:
+    """Return a class position for each number, by greedy assignment on the confusion counts.
+
+    `number` and `gt` are (rows,). A number keeps its class in `as_accepted` unless the rows speak
+    clearly for another one.
+    """
+    cells, counts = np.unique(number.astype(np.int64) * class_count + gt, return_counts=True)
+    said, meant = np.divmod(cells, class_count)
+    is_right = as_accepted[number] == gt
+    right = np.bincount(number, is_right, len(as_accepted))
+    # In a file that is mostly right, a rare class needs more than one example to move.
+    claim = CLASS_ADVANTAGE * right + 2 * share(is_right)
+    class_claim = np.zeros(class_count + 1)
+    class_claim[as_accepted] = claim
+    # A weak model may predict one class for two. That is no reason to move it to the larger one.
+    gt_counts = np.bincount(gt, minlength=class_count + 1)
+    own_recall = right / np.maximum(gt_counts[as_accepted], 1)
+    is_better = (counts > claim[said]) & (
+        counts > CLASS_ADVANTAGE * own_recall[said] * gt_counts[meant]
+    )
+    moves = np.flatnonzero(is_better & (counts > class_claim[meant]))
+    mapping, placed, taken = as_accepted.copy(), set(), set()
+    for cell in moves[np.argsort(-counts[moves], kind="stable")].tolist():
+        if said[cell] not in placed and meant[cell] not in taken:
+            mapping[said[cell]] = meant[cell]
+            placed.add(said[cell])
+            taken.add(meant[cell])
+    return mapping
