@@ -1,50 +1,59 @@
-"""python -m tests.benchmarks.campaign [FIRST_SEED]. It prints the tables of docs/findings.md."""
+"""Measures the verdicts on damaged and valid files, and prints the tables of docs/findings.md."""
 
+import argparse
+import json
 import os
-import sys
 import tempfile
-from collections import Counter
+from dataclasses import asdict
+from itertools import count, islice
 from pathlib import Path
 
-from tests.benchmarks.campaign import trials
+from tests.benchmarks.campaign import report, trials
 from tests.benchmarks.inputs import DATA
 
-DAMAGED, VALID = 1200, 1000
+
+def _arguments():
+    parser = argparse.ArgumentParser("python -m tests.benchmarks.campaign", description=__doc__)
+    add = parser.add_argument
+    add("first_seed", type=int, nargs="?", default=0)
+    add("--damaged", type=int, default=1500, metavar="N", help="the number of damaged files")
+    add("--valid", type=int, default=900, metavar="N", help="the number of valid files")
+    add("--only", choices=trials.FAMILIES, help="use only the seeds of one family of datasets")
+    add("--seed-only", type=int, nargs="+", metavar="S", help="replay these seeds in full")
+    add("--keep", type=Path, metavar="FOLDER", help="leave the datasets and files in this folder")
+    add("--outcomes", type=Path, metavar="FILE.json", help="save the outcome of every trial")
+    return parser.parse_args()
 
 
-def table(first_column, done, row_of, outcomes):
-    counts = Counter((row_of(trial), trial.outcome) for trial in done)
-    print(f"\n| {first_column} | Files | {' | '.join(map(str.capitalize, outcomes))} |")
-    print("|---" + "|---:" * (len(outcomes) + 1) + "|")
-    for row in sorted({row for row, _ in counts}):
-        cells = [counts[row, outcome] for outcome in outcomes]
-        print(f"| {row} | {sum(cells)} | {' | '.join(map(str, cells))} |")
-    totals = Counter(trial.outcome for trial in done)
-    print(f"| **all** | {len(done)} | {' | '.join(str(totals[each]) for each in outcomes)} |")
+def _seeds(arguments, number):
+    seeds = (
+        s for s in count(arguments.first_seed) if arguments.only in (None, trials.family_of(s))
+    )
+    return arguments.seed_only if arguments.seed_only and number else islice(seeds, number)
 
 
-def main(first_seed):
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["ILSVRC_INSPECTOR_CACHE"] = f"{folder}/cache"
-        campaign = trials.Campaign(DATA, Path(folder), with_full_kits=True)
-        damaged = [campaign.damaged(first_seed + seed) for seed in range(DAMAGED)]
-        damaged += [
-            campaign.reordered(order, s) for order in range(1, 120) for s in ("val", "test")
-        ]
-        valid = [campaign.valid(first_seed + seed) for seed in range(VALID)]
-    outcomes = [trials.REPAIRED, trials.REFUSED, trials.ASKED, trials.WARNED, trials.READY]
-    for split in ("val", "test"):
-        own = [trial for trial in damaged if trial.split == split]
-        table(f"Damage, {split} split", own, lambda t: t.damage, [*outcomes, trials.WRONG_COPY])
-    table("Valid predictions", valid, lambda trial: trial.model, outcomes[:0:-1])
-    print("\nThe trials that miss the goal:")
-    for trial in damaged:
-        if trial.outcome in (trials.READY, trials.WRONG_COPY):
-            print(trial)
-    for trial in valid:
-        if trial.outcome in (trials.REFUSED, trials.ASKED):
-            print(trial)
+def _save(path, done):
+    """Write one trial per line, without the messages, so that two runs can be compared by diff."""
+    records = ({k: v for k, v in asdict(each).items() if k != "messages"} for each in done)
+    path.write_text("[\n" + ",\n".join(map(json.dumps, records)) + "\n]\n")
+
+
+def main():
+    arguments = _arguments()
+    with tempfile.TemporaryDirectory() as temporary:
+        os.environ["ILSVRC_INSPECTOR_CACHE"] = f"{temporary}/cache"
+        folder = arguments.keep or Path(temporary)
+        campaign = trials.Campaign(DATA, folder, keeps_files=bool(arguments.keep))
+        damaged = [campaign.damaged(seed) for seed in _seeds(arguments, arguments.damaged)]
+        valid = [campaign.valid(seed) for seed in _seeds(arguments, arguments.valid)]
+    if arguments.outcomes:
+        _save(arguments.outcomes, [*damaged, *valid])
+    if arguments.seed_only:
+        for trial in [*damaged, *valid]:
+            print(report.line(trial), *trial.messages, sep="\n    ")
+    else:
+        report.print_report(damaged, valid)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 0)
+    main()

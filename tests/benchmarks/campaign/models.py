@@ -5,15 +5,47 @@ import numpy as np
 BOX_MODELS = ("strong", "weak", "sparse", "one-class", "few classes", "small objects", "random")
 TOP5_MODELS = ("strong", "weak", "one label per image", "random")
 MASK_MODELS = ("strong", "weak")
+LOGIT_MODELS = ("strong", "weak", "uneven", "few classes", "random")
+RANDOM, PARTIAL = "random", "part of the image list"
 
 
-def _jittered(boxes, sizes, spread, random):
+def choose(kinds, random, *, is_damaged):
+    """Draw a kind of model. Random predictions are still random when they are damaged."""
+    if is_damaged:
+        kinds = ["strong", *(each for each in kinds if each != RANDOM)]
+    return str(random.choice(kinds))
+
+
+def sometimes_partial(world, model, rows, random):
+    """Return the model and its detections, which sometimes cover only the first images."""
+    part = rows[rows[:, 0] < rows[-1, 0] * random.uniform(0.1, 0.7)]
+    is_partial = world.split == "val" and model != RANDOM and len(part) and random.random() < 0.1
+    return (PARTIAL, part) if is_partial else (model, rows)
+
+
+def are_close(boxes, others):
+    """Whether 99% of the coordinates are within 2% plus 1.5 pixels of each other."""
+    is_close = np.isclose(boxes, others, rtol=0.02, atol=1.5)
+    return not is_close.size or is_close.mean() > 0.99
+
+
+def _jittered(boxes, limits, spread, random):
+    """Add noise with a mean of zero. Most models clip their boxes to the (x, y) `limits`."""
     sides = np.tile(boxes[:, 2:] - boxes[:, :2] + 1, 2)
     moved = boxes + random.normal(size=boxes.shape) * spread * sides
     if random.random() < 0.8:
-        moved = moved.clip(0, np.tile(sizes, 2) - 1)
+        moved = moved.clip(0, np.tile(limits, 2))
     moved = np.sort(moved.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
     return moved.round(random.choice([0, 2]))
+
+
+def _near_misses(found, known, random):
+    """Return second detections of some objects: duplicates, and some with a confusable class."""
+    again = found[random.random(len(found)) < random.uniform(0, 0.3)]
+    is_confused = random.random(len(again)) < 0.5
+    confusable = random.permutation(known)[np.searchsorted(known, again[:, 1])]
+    again[is_confused, 1] = confusable[is_confused]
+    return again
 
 
 def _anywhere(world, images, random):
@@ -25,11 +57,14 @@ def _anywhere(world, images, random):
 
 def detections(world, model, random, *, with_tracks=False):
     """Return rows of image index, class id, optional track id, confidence and corners."""
-    gt, class_count = world.gt, len(world.dataset.classes)
-    if world.dataset.images.is_video and len(gt) > 100_000:
+    gt, class_count = world.gt, world.class_count
+    known = np.arange(class_count)
+    if world.is_video and len(gt) > 100_000:
         gt = gt[random.random(len(gt)) < 0.15]
     if model in ("one-class", "few classes"):
-        known = random.choice(gt[:, 1], 1 if model == "one-class" else class_count // 6)
+        known = np.unique(
+            random.choice(gt[:, 1], 1 if model == "one-class" else max(class_count // 6, 2))
+        )
         gt = gt[np.isin(gt[:, 1], known)]
     if model == "small objects":
         gt = gt[gt[:, 4] - gt[:, 2] < np.median(gt[:, 4] - gt[:, 2])]
@@ -48,14 +83,23 @@ def detections(world, model, random, *, with_tracks=False):
         false_labels = random.choice(known, len(false_images))
     if model == "random":
         false_labels = random.integers(class_count, size=len(false_images))
-    images = np.append(found[:, 0], false_images).astype(int)
-    boxes = _jittered(np.vstack([found[:, 2:6], false_boxes]), world.sizes[images], spread, random)
-    confidence = np.append(random.beta(4, 2, len(found)), random.beta(2, 4, len(false_images)))
+    again = found[:0] if with_tracks else _near_misses(found, known, random)
+    images = np.concatenate([found[:, 0], again[:, 0], false_images]).astype(int)
+    confidence = np.append(
+        random.beta(4, 2, len(found)), random.beta(2, 4, len(images) - len(found))
+    )
+    # Confident boxes are more precise.
+    boxes = _jittered(
+        np.vstack([found[:, 2:6], again[:, 2:6], false_boxes]),
+        world.sizes[images] + world.last_pixel,
+        spread * (1.65 - confidence[:, None]),
+        random,
+    )
     style = random.choice(["probability", "logit", "percent"], p=[0.8, 0.1, 0.1])
     if style != "probability":
         confidence = np.log(confidence / (1 - confidence)) if style == "logit" else 100 * confidence
-    ids = [images + 1, np.append(found[:, 1], false_labels) + 1]
-    ids += [found[:, 6]] * with_tracks
+    ids = [images + 1, np.concatenate([found[:, 1], again[:, 1], false_labels]) + 1]
+    ids += [found[:, 6]] if with_tracks else []
     return np.column_stack([*ids, confidence.round(5), boxes])[np.argsort(images, kind="stable")]
 
 
@@ -83,9 +127,28 @@ def top5_predictions(world, model, random, *, with_boxes):
         images = np.repeat(np.arange(count), 5)
         astray = random.random(len(boxes)) < {"random": 1, "weak": 0.4}.get(model, 0.15)
         boxes[astray] = _anywhere(world, images[astray], random)[0]
-        corners = _jittered(boxes, world.sizes[images], spread, random).reshape(count, 5, 4)
+        corners = _jittered(boxes, world.sizes[images] - 1, spread, random).reshape(count, 5, 4)
         predicted = np.concatenate([predicted, corners], axis=2)
     return predicted[:, :1] if model == "one label per image" else predicted
+
+
+def logits(world, model, random):
+    """Return (images, classes) logits. Similar classes are confused, but none is preferred."""
+    count, labels = world.class_count, world.labels
+    lead = {"strong": (2.5, 5), "weak": (0.7, 1.6), RANDOM: (0, 0)}.get(model, (1.5, 3.5))
+    leads = np.full(count, random.uniform(*lead))
+    if model == "uneven":
+        leads *= random.uniform(0.2, 1.3, count)
+    similarity = random.uniform(0, 0.6, (count, count)) * (
+        random.random((count, count)) < 2 / count
+    )
+    similarity = np.maximum(similarity, similarity.T)
+    np.fill_diagonal(similarity, 1)
+    scores = (similarity * leads[:, None])[labels] + random.normal(size=(len(labels), count))
+    if model == "few classes":
+        unknown = random.permutation(count)[max(count // 3, 2) :]
+        scores[:, unknown] = random.normal(-10, 1, (len(labels), len(unknown)))
+    return (scores * random.uniform(0.7, 2.5)).astype(np.float32)
 
 
 def masks(world, model, random):

@@ -1,4 +1,4 @@
-"""The campaign's datasets, with the real ground truth on which models are simulated.
+"""ILSVRC's datasets, with the real ground truth on which models are simulated.
 
 The test split's ground truth is secret, so other validation images stand in for it.
 """
@@ -35,6 +35,25 @@ class World:
     sizes: np.ndarray = None
     """The images' real widths and heights, whether or not the dataset knows them."""
     masks: list = None
+    is_full: bool = False
+    last_pixel = -1
+    """The highest coordinate in an image, relative to its width or height."""
+
+    @property
+    def name(self):
+        return "full devkit" if self.is_full else "subset"
+
+    @property
+    def image_count(self):
+        return len(self.dataset.images)
+
+    @property
+    def class_count(self):
+        return len(self.dataset.classes)
+
+    @property
+    def is_video(self):
+        return self.dataset.images.is_video
 
     @property
     def dataset(self):
@@ -95,10 +114,10 @@ def _write_subset(root, real, kind, parts, table, sizes):
     put(root / "image_sizes.txt", lines)
 
 
-def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_devkit: bool):
-    """Return the splits of a subset with image sizes, and optionally the full devkit without."""
+def box_worlds(data: Path, folder: Path, kind: Kind):
+    """Return the splits of a subset with image sizes, and of the full devkit without."""
     random, full = np.random.default_rng(0), open_devkit(data / "ILSVRC")
-    real = World(full, kind, "val")
+    real = World(full, kind, "val", is_full=True)
     table = real.gt = _table(real.dataset.load(GT_BOXES))
     with_sizes = open_devkit(data / "ILSVRC", [data / "extra"]).with_gt(kind)
     sizes = real.sizes = _sizes(with_sizes, table)
@@ -112,15 +131,14 @@ def box_worlds(data: Path, folder: Path, kind: Kind, *, with_full_devkit: bool):
     _write_subset(root, real, kind, parts, table, sizes)
     subset = open_devkit(root)
     worlds = [World(subset, kind, s, _of_images(table, i), sizes[i]) for s, i in parts.items()]
-    if with_full_devkit:
-        worlds.append(real)
-        if full.without_gt(kind):
-            # In order, so that the images of 2013 follow those of 2012 as in the real list.
-            images = np.sort(random.integers(len(sizes), size=len(full.without_gt(kind).images)))
-            images = (
-                random.permutation(images) if kind is LABELLED_IMAGES else _jumbled(images, random)
-            )
-            worlds.append(World(full, kind, "test", _of_images(table, images), sizes[images]))
+    worlds.append(real)
+    if full.without_gt(kind):
+        # In order, so that the images of 2013 follow those of 2012 as in the real list.
+        images = np.sort(random.integers(len(sizes), size=len(full.without_gt(kind).images)))
+        images = random.permutation(images) if kind is LABELLED_IMAGES else _jumbled(images, random)
+        worlds.append(
+            World(full, kind, "test", _of_images(table, images), sizes[images], is_full=True)
+        )
     return worlds
 
 
@@ -139,7 +157,7 @@ def parsing_worlds(data: Path, folder: Path):
     """Return val and test splits that both hold the same real scenes, at half their size."""
     source, root, masks = data / "ADEChallengeData2016", folder / "parsing", []
     for part in ("annotations/validation", "images/testing"):
-        (root / part).mkdir(parents=True)
+        (root / part).mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source / "objectInfo150.txt", root / "objectInfo150.txt")
     for path in sorted((source / "annotations/validation").iterdir()):
         masks.append(np.asarray(Image.open(path))[::2, ::2])
