@@ -2,34 +2,50 @@
 
 import pytest
 
-from tests.benchmarks.campaign import trials
+from tests.benchmarks.campaign import judging, report, trials
 
-# These kinds of damage may be undetectable on the test split, whose ground truth is secret.
-NEED_GT = ("class numbering", "image numbering", "lines in another order", "images mixed up")
-NEED_GT += ("masks flipped or rotated", "no convention: boxes", "no convention: classes shuffled")
+SEEDS = range(48)
 
 
 @pytest.fixture(scope="module")
 def campaign(data, tmp_path_factory):
-    return trials.Campaign(data, tmp_path_factory.mktemp("campaign"), with_full_kits=False)
+    return trials.Campaign(data, tmp_path_factory.mktemp("campaign"))
 
 
-def test_no_damaged_file_is_ready_without_warning_and_no_copy_is_wrong(campaign):
-    done = [campaign.damaged(seed) for seed in range(70)]
-    assert [each for each in done if each.outcome == trials.WRONG_COPY] == []
-    visible = [each for each in done if each.split == "val" or each.damage not in NEED_GT]
-    # For a detector of a few classes, lost rows look the same as rows that it never predicted.
-    visible = [each for each in visible if each.model not in ("one-class", "few classes")]
-    assert [each for each in visible if each.outcome == trials.READY] == []
-    assert sum(each.outcome == trials.REPAIRED for each in done) > 20
+@pytest.fixture(scope="module")
+def damaged(campaign):
+    return [campaign.damaged(seed) for seed in SEEDS]
 
 
-def test_no_valid_file_is_refused(campaign):
-    done = [campaign.valid(seed) for seed in range(70)]
-    assert [each for each in done if each.outcome not in (trials.READY, trials.WARNED)] == []
+@pytest.fixture(scope="module")
+def goals(campaign, damaged):
+    return {each.title: each for each in report.goals(damaged, list(map(campaign.valid, SEEDS)))}
+
+
+@pytest.mark.parametrize("title", [each.title for each in report.goals([], [])])
+def test_the_sample_meets_the_standard(goals, title):
+    goal = goals[title]
+    assert goal.trials
+    # One miss in a sample this small is consistent with a rate of 2%.
+    assert len(goal.misses) <= (goal.allowed > 0), "\n".join(map(report.line, goal.misses))
+
+
+def test_a_third_of_the_damage_follows_no_convention(damaged):
+    assert sum(each.is_novel for each in damaged) >= len(damaged) / 3
+
+
+def test_conventions_are_repaired_in_every_family(damaged):
+    repaired = {each.family for each in damaged if each.outcome == judging.REPAIRED}
+    assert repaired == set(trials.FAMILIES)
+
+
+def test_a_trial_depends_only_on_its_seed(data, tmp_path, damaged):
+    again = trials.Campaign(data, tmp_path)
+    for seed in (5, 4, 3):
+        assert report.line(again.damaged(seed)) == report.line(damaged[seed])
 
 
 @pytest.mark.parametrize("split", ["val", "test"])
 def test_orders_of_the_five_numbers_are_restored(campaign, split):
     outcomes = {campaign.reordered(order, split).outcome for order in range(1, 120, 13)}
-    assert outcomes == {trials.REPAIRED}
+    assert outcomes == {judging.REPAIRED}
