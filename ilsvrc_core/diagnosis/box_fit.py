@@ -1,365 +1,257 @@
 """Inferring the box format by comparing predicted boxes with the ground truth.
 
-Confident rows are paired with the ground-truth boxes of their class and image. Every layout is
-tried with every resizing, whose size is fitted. The best of these interpretations is accepted only
-if its remaining errors look like noise, and not like a systematic error.
+Every layout is tried with every resizing on a few rows, and the selector tests the best of them.
+The reading that it accepts must then beat the flexible rivals.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.boxes import Boxes, is_inverted
-from ilsvrc_core.data.objects import PlacedBoxes
-from ilsvrc_core.diagnosis.box_layouts import (
-    LAYOUT_ASPECTS,
-    OFFICIAL,
-    Layout,
-    is_fraction,
-    likely_confidence,
-    possible_layouts,
-)
-from ilsvrc_core.diagnosis.box_residuals import (
-    PairedRows,
-    find_poor_stretch,
-    find_systematic_error,
-    varies_in_scale,
-)
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.diagnosis.box_layouts import LAYOUT_ASPECTS, OFFICIAL, Layout, possible_layouts
+from ilsvrc_core.diagnosis.box_rivals import find_systematic_error
+from ilsvrc_core.diagnosis.box_sample import BoxSample, credit
 from ilsvrc_core.diagnosis.box_scales import (
+    ADD_SIZES,
     ONE_FACTOR,
     RESIZINGS,
     SQUARE,
     UNIT_COORDINATES,
     Resizing,
-    image_sizes,
     is_in_unit_square,
 )
-from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
+from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
-from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, subjects_of
-from ilsvrc_core.diagnosis.parameters import CONVINCING, LIKELY
-from ilsvrc_core.diagnosis.statistics import highest, minus_log_p, sign_test, spread_sample
-from ilsvrc_core.metrics.overlap import DEFAULT_IOU, iou
-from ilsvrc_core.support.arrays import Floats, Ints, share
-from ilsvrc_core.support.progress import report
-
-_MOST_ROWS = 2000
-_ROWS_TO_SHORTLIST = 120
-_SHORTLIST = 8
-_SUBJECTS_TO_FIT_A_SCALE = 8
-_CLOSE_FIT = 0.7
-_LARGEST_INPUT = 20_000
-# The least gain in mean IoU: of an interpretation over the file as written, and of a resizing over
-# no resizing.
-_LEAST_GAIN, _GAIN_OF_A_RESIZING = 0.05, 0.02
-# Bounds on the relative error of a fitted size. The lower bound is the bias that comes from
-# truncating corners to whole pixels.
-_LEAST_ERROR, _MOST_ERROR = 0.003, 0.02
-
-_FITS = Evidence(
-    settled=LAYOUT_ASPECTS | {Aspect.SCALE},
-    verified=(
-        "the box conventions: confident boxes fit the ground truth, with no scale or offset",
-    ),
-    agrees_with_gt=True,
+from ilsvrc_core.diagnosis.parameters import (
+    FINALISTS,
+    GAIN_PER_DIGIT,
+    MOSTLY,
+    PIXEL_PRECISION,
+    SHORTLIST_ROWS,
+    STRAY_SHARE,
 )
+from ilsvrc_core.diagnosis.selector import Answer, Hypothesis, Selection, Selector, fixed
+from ilsvrc_core.diagnosis.statistics import find_collapse, spread_sample, weighted_median
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU, iou
+from ilsvrc_core.support.arrays import Flags, Floats, share
+from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
+
+_AGREES = Evidence(agrees_with_gt=True)
 
 
-@dataclass(frozen=True, eq=False)
-class _BoxInterpretation:
-    """A layout with an optional resizing, and the boxes and IoUs that it gives the paired rows."""
+class BoxReading(NamedTuple):
+    """A layout with an optional resizing, and the boxes that it gives the sampled rows."""
 
-    layout: Layout
-    scale: Convention | None
-    resizing: Resizing | None
-    """The resizing behind `scale`, if its size was fitted."""
-    is_precise: bool
     boxes: Boxes
-    control: Boxes
-    """The rows' boxes, shuffled among the rows and then converted like `boxes`."""
-    overlaps: Floats
+    layout: Layout = OFFICIAL
+    scale: Convention | None = None
+    doubt: str = ""
+    """A sentence on why undoing `scale` may not restore the file, if there is a reason."""
 
     @property
     def chain(self) -> Chain:
+        """The conventions that make up this reading."""
         return self.layout.conventions + ((self.scale,) if self.scale else ())
-
-    @property
-    def merit(self) -> float:
-        return float(self.overlaps.mean()) - _cost(self.layout, self.resizing)
-
-
-def _cost(layout: Layout, resizing: Resizing | None) -> float:
-    """Return the gain in mean IoU that `layout` and `resizing` need to beat simpler choices."""
-    cost = 0.002 * ((layout != OFFICIAL) + (not layout.is_customary))
-    if resizing:
-        cost += _GAIN_OF_A_RESIZING + 0.0003 * RESIZINGS.index(resizing)
-        cost += 0.005 * resizing.has_two_sides
-    return cost
 
 
 def infer_box_format_from_gt(
-    sample: PlacedBoxes, index: GroundTruthIndex, row_count: int, *, has_confidence: bool
-) -> Evidence | None:
-    """Infer the box format of sampled rows from the ground truth. Return None if it is unclear.
+    sample: BoxSample, row_count: int, *, has_confidence: bool
+) -> Evidence:
+    """Infer the box format of sampled rows. `agrees_with_gt` is false if no reading fits.
 
     `row_count` is the number of rows in the whole file, which findings report.
     """
-    rows = sample.where(index.can_pair(sample.image, sample.label))
-    # Most rows of a large file are noise, which would hide any gain.
-    most = min(max(len(rows) // 2, 400), _MOST_ROWS) if has_confidence else _MOST_ROWS
-    rows = rows.take(highest(likely_confidence(rows) if has_confidence else rows.confidence, most))
-    if not len(rows):
-        return None
-    paired = _paired(rows, index)
+    if not len(sample):
+        return Evidence()
     report("Trying other conventions")
+    selector: Selector[BoxReading] = Selector(
+        lambda reading: sample.agreement(reading.boxes), sample.unit_count
+    )
+    written = BoxReading(sample.rows.boxes)
     with np.errstate(all="ignore"):
-        overlaps = paired.pairs.best_overlaps(rows.boxes)
-        written = _BoxInterpretation(
-            OFFICIAL, None, None, True, rows.boxes, paired.shuffled(rows.boxes), overlaps
-        )
-        shortlist = _shortlist(paired, index, has_confidence=has_confidence)
-        candidates = [_interpret(paired, layout, resizing) for layout, resizing in shortlist]
-        candidates = [each for each in candidates if not _is_mere_bias(each, paired)]
-        best = max([written, *candidates], key=lambda each: each.merit)
-        if _is_evident(best, written, paired) and (
-            explanation := _explanation(best, written, candidates, paired, index, row_count)
-        ):
-            return explanation
-        if not _has_sizes(paired, index) and varies_in_scale(paired, written.boxes, CONVINCING):
-            return _diagnose_unknown_resizing(paired, written.boxes, row_count)
-        if system := find_systematic_error(paired, written.boxes, row_count):
-            return system + Evidence(agrees_with_gt=True)
-        if (
-            stretch := find_poor_stretch(paired, rows.boxes, index.dataset.images.indices)
-        ).ambiguities:
-            return stretch + Evidence(agrees_with_gt=True)
-        if paired.fits(written.boxes):
-            return _FITS
-    return None
+        selection = selector.select(written, [])
+        # Boxes that mostly fit can only be slightly off, and the rivals find that sooner.
+        if selection.best.agreement.mean >= MOSTLY:
+            evidence = _explained(selection, sample, row_count)
+            if evidence.settled:
+                return evidence
+        selection = selector.select(written, _shortlist(sample, has_confidence=has_confidence))
+        return _explained(selection, sample, row_count)
 
 
-def _paired(rows: PlacedBoxes, index: GroundTruthIndex) -> PairedRows:
-    dataset = index.dataset
-    pairs = index.pairs(rows.image, rows.label)
-    return PairedRows(rows, pairs, subjects_of(rows, dataset), image_sizes(rows.image, dataset))
+def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: int) -> Evidence:
+    """Report the selected reading, unless a rival beats it or it fits only part of the file."""
+    best, has_fit = selection.best.reading, selection.answer is not Answer.NONE
+    if not has_fit:
+        best = selection.default.reading
+    if best.scale is UNIT_COORDINATES and not sample.has_sizes:
+        return Evidence(best.chain) + _AGREES
+    if error := find_systematic_error(sample, best.boxes, is_converted=bool(best.chain)):
+        if best.chain:
+            return _unexplained(best, error.message, sample, row_count) + _AGREES
+        message = f"No known convention explains the error in these boxes. {error.message}"
+        code = "boxes-misfit" if error.is_severe else "box-bias"
+        return ambiguity(code, message + when(not sample.has_sizes, ADD_SIZES), row_count) + _AGREES
+    if not has_fit:
+        return Evidence(is_at_chance=selection.best.agreement.is_at_chance)
+    before, after = (sample.pairs.best_overlaps(e) for e in (sample.rows.boxes, best.boxes))
+    if selection.close or best.doubt:
+        message = (
+            f"As written, {share(before >= DEFAULT_IOU):.0%} of the confident boxes fit an object. "
+            f"After conversion, {share(after >= DEFAULT_IOU):.0%} do. "
+        ) + (best.doubt or "Several conversions fit about equally well.")
+        chains = [best.chain, *(each.reading.chain for each in selection.close)]
+        return ambiguity("boxes-unclear", message, row_count, filter(None, chains)) + _AGREES
+    if stretch := _poor_stretch(sample, selection.best.agreement.values):
+        if not best.chain:
+            return ambiguity("accuracy-collapse", stretch, row_count) + _AGREES
+        return _unexplained(best, stretch, sample, row_count) + _AGREES
+    measured = (
+        f"{np.count_nonzero(after >= DEFAULT_IOU):,} of {len(after):,} sampled confident boxes fit "
+        f"an object at IoU {DEFAULT_IOU}"
+    )
+    settled = LAYOUT_ASPECTS | {Aspect.SCALE}
+    return Evidence(best.chain, settled=settled, verified=(measured,)) + _AGREES
 
 
-def _centres(boxes: Boxes) -> Floats:
-    """Return the centres' x and y, shape (2, ...). Too large or small boxes keep their centres."""
-    return np.array([boxes.xmin + boxes.xmax, boxes.ymin + boxes.ymax]) / 2
+def _unexplained(best: BoxReading, remaining: str, sample: BoxSample, row_count: int) -> Evidence:
+    """Report boxes that fit better after a conversion, but still have the error `remaining`."""
+    names = " and ".join(each.name for each in best.chain)
+    message = (
+        f"The boxes do not fit as written. The closest known convention is {names}, but it leaves "
+        f"an error. {remaining}"
+    ) + when(not sample.has_sizes, ADD_SIZES)
+    return ambiguity("boxes-misfit", message, row_count, [best.chain])
 
 
-def _side_estimates(resizing: Resizing, written: Boxes, gt_boxes: Boxes, sizes: Floats) -> Floats:
-    """Estimate the resizing's side in x and y from each pair of written and ground-truth boxes.
+def _poor_stretch(sample: BoxSample, by_unit: Floats) -> str:
+    """Return a sentence on a range of the image list where the boxes fit far worse, or ""."""
+    if not (found := find_collapse(by_unit)):
+        return ""
+    images = sample.rows.image[(sample.unit >= found.start) & (sample.unit < found.end)]
+    first, last = sample.index.dataset.images.indices[[images.min(), images.max()]]
+    return (
+        f"From about image index {first:,} to {last:,}, the boxes fit the ground truth "
+        f"{found.inside / found.elsewhere:.0%} as well as elsewhere. Check whether that part was "
+        "written in another format."
+    )
 
-    The result has shape (2, layouts, estimates).
-    """
-    expected = np.maximum(resizing.in_unit_input(_centres(gt_boxes), sizes), 1e-9)
-    estimates = _centres(written).reshape(2, -1, expected.shape[1]) / expected[:, None]
-    if resizing.has_two_sides:
-        return estimates
-    return np.array([np.concatenate(estimates, axis=1)] * 2)
 
-
-def _shortlist(
-    paired: PairedRows, index: GroundTruthIndex, *, has_confidence: bool
-) -> list[tuple[Layout, Resizing | None]]:
-    """Try all layouts and resizings on a few rows, and return the most promising combinations."""
+def _shortlist(sample: BoxSample, *, has_confidence: bool) -> list[Hypothesis[BoxReading]]:
+    """Try all layouts and resizings on a few rows, and return the most promising of them."""
     # Rows with only one ground-truth box to compare with are the most informative.
-    crowding = np.bincount(paired.pairs.row)
-    uncrowded: Ints = np.flatnonzero(crowding <= np.sort(crowding)[:_ROWS_TO_SHORTLIST].max())
-    few = _paired(
-        paired.rows.take(uncrowded[spread_sample(len(uncrowded), _ROWS_TO_SHORTLIST)]), index
+    crowding = np.bincount(sample.pairs.row)
+    uncrowded = np.flatnonzero(crowding <= np.sort(crowding)[:SHORTLIST_ROWS].max())
+    few = replace(
+        sample, rows=sample.rows.take(uncrowded[spread_sample(len(uncrowded), SHORTLIST_ROWS)])
     )
     layouts, boxes = possible_layouts(few.rows, has_confidence=has_confidence)
-    merits: dict[tuple[Layout, Resizing | None], float] = {}
-
-    def record_merits(resizing: Resizing | None, converted: Boxes) -> None:
-        means = few.pairs.best_overlaps(converted).mean(axis=1)
-        for layout, mean in zip(layouts, means, strict=True):
-            merits[layout, resizing] = mean - _cost(layout, resizing)
-
+    resizings = RESIZINGS if sample.has_sizes else (ONE_FACTOR,)
     is_unit = np.array([is_in_unit_square(boxes.take(at)) for at in range(len(layouts))])
     in_pixels = SQUARE.to_pixels(boxes, np.ones(2), few.sizes)
-    record_merits(None, Boxes(*np.where(is_unit[:, None], in_pixels, boxes)))
-    if paired.subject_count >= _SUBJECTS_TO_FIT_A_SCALE:
-        pair_row = few.pairs.row
-        written = boxes.take((..., pair_row))
-        for resizing in RESIZINGS:
-            estimates = _side_estimates(
-                resizing, written, few.pairs.gt_boxes, few.sizes[:, pair_row]
-            )
-            sides = np.median(estimates, axis=2, keepdims=True)
-            record_merits(resizing, resizing.to_pixels(boxes, sides, few.sizes))
+    converted: dict[Resizing | None, Boxes] = {
+        None: Boxes(*np.where(is_unit[:, None], in_pixels, boxes))
+    }
+    for resizing in resizings:
+        converted[resizing] = resizing.to_pixels(
+            boxes, _rough_sides(few, boxes, resizing), few.sizes
+        )
+    merits = {
+        (layout, resizing): mean
+        * (1 - GAIN_PER_DIGIT * (layout.cost + (resizing.cost if resizing else 0)))
+        for resizing, each in converted.items()
+        for layout, mean in zip(layouts, few.credits(each).mean(axis=1), strict=True)
+    }
     ranked = sorted(merits, key=merits.__getitem__, reverse=True)
+    if ranked[0] == (OFFICIAL, None) and not is_unit[0]:
+        return []
     # Sizes fitted on so few rows are imprecise, so the best layout is kept with every resizing.
-    leader, is_resized = ranked[0]
-    again = [(leader, each) for each in (None, *RESIZINGS) if is_resized]
-    return (
-        []
-        if ranked[0] == (OFFICIAL, None) and not is_unit[0]
-        else [*dict.fromkeys(ranked[:_SHORTLIST] + again)]
-    )
+    again = [(ranked[0][0], each) for each in (None, *resizings)]
+    return [_hypothesis(sample, *each) for each in dict.fromkeys(ranked[:FINALISTS] + again)]
 
 
-def _interpret(paired: PairedRows, layout: Layout, resizing: Resizing | None) -> _BoxInterpretation:
-    boxes, scale, is_precise = layout.boxes(paired.rows), None, True
-    both = [boxes, paired.shuffled(boxes)]
+def _hypothesis(
+    sample: BoxSample, layout: Layout, resizing: Resizing | None
+) -> Hypothesis[BoxReading]:
+    reading = BoxReading(layout.boxes(sample.rows), layout)
     if resizing:
-        sides, is_precise = _fitted_sides(paired, boxes, resizing)
-        both = [resizing.to_pixels(each, np.array(sides), paired.sizes) for each in both]
-        scale = resizing.convention(*sides)
-    elif is_in_unit_square(boxes):
-        both = [SQUARE.to_pixels(each, np.ones(2), paired.sizes) for each in both]
-        scale = UNIT_COORDINATES
-    boxes, control = both
-    overlaps = paired.pairs.best_overlaps(boxes)
-    return _BoxInterpretation(layout, scale, resizing, is_precise, boxes, control, overlaps)
+        return Hypothesis(partial(_resized, sample, reading, resizing), layout.cost + resizing.cost)
+    if is_in_unit_square(reading.boxes):
+        boxes = SQUARE.to_pixels(reading.boxes, np.ones(2), sample.sizes)
+        reading = BoxReading(boxes, layout, UNIT_COORDINATES)
+    return fixed(reading, cost_of(reading.chain))
 
 
-def _fitted_sides(paired: PairedRows, boxes: Boxes, resizing: Resizing) -> tuple[list[float], bool]:
-    """Fit the resizing's sides in x and y, and say whether they are precise enough to convert."""
-    pairs, sizes = paired.pairs, paired.sizes
-    rough = _side_estimates(resizing, boxes.take(pairs.row), pairs.gt_boxes, sizes[:, pairs.row])
-    fitted = np.median(rough, axis=2)
-    # Refit with each row's nearest ground-truth box, leaving out the rows that miss theirs.
-    for _ in range(3):
-        converted = resizing.to_pixels(boxes, fitted, sizes)
-        overlaps = pairs.best_overlaps(converted)
-        close = overlaps >= min(0.3, np.median(overlaps))
-        # A model may place some boxes exactly and the rest anywhere.
-        exact = overlaps >= 0.8
-        if exact.sum() >= max(20, np.count_nonzero((overlaps >= 0.6) & ~exact)):
-            close = exact
-        gt_boxes = pairs.gt_boxes.take(pairs.nearest(converted)[close])
-        by_axis = _side_estimates(resizing, boxes.take(close), gt_boxes, sizes[:, close])
-        fitted = np.median(by_axis, axis=2)
-    sides, is_precise = [], True
-    for estimates in by_axis[:, 0]:
-        low, middle, high = np.quantile(estimates, [0.25, 0.5, 0.75])
-        if not 1e-6 < middle < _LARGEST_INPUT:
-            return [1, 1], False
-        # Three standard errors of a median. In video, the rows of a subject have correlated errors.
-        independent = min(len(estimates), 10 * paired.subject_count)
-        error = max(2.8 * (high - low) / middle / np.sqrt(independent), _LEAST_ERROR)
-        side = resizing.customary_side(middle, error) if error <= _MOST_ERROR else None
-        is_precise &= side is not None
-        sides.append(side or resizing.customary_side(middle, _LEAST_ERROR) or middle)
-    return sides, is_precise
+def _side_estimates(
+    resizing: Resizing, written: Boxes, gt: Boxes, sizes: Floats, side: Floats
+) -> tuple[Floats, Floats]:
+    """Estimate the resizing's side from the centres of each pair, given a first guess `side`.
 
-
-def _is_mere_bias(candidate: _BoxInterpretation, paired: PairedRows) -> bool:
-    """Whether a resizing only compensates for a shift, or for an error of a few pixels."""
-    if not candidate.resizing:
-        return False
-    boxes = candidate.layout.boxes(paired.rows)
-    right, down = np.median(_centres(paired.nearest(boxes)) - _centres(boxes), axis=1)
-    shifted = Boxes(boxes.xmin + right, boxes.ymin + down, boxes.xmax + right, boxes.ymax + down)
-    is_shift = paired.pairs.best_overlaps(shifted).mean() >= candidate.overlaps.mean()
-    return bool(is_shift or np.nan_to_num(iou(boxes, candidate.boxes)).mean() > 0.92)
-
-
-def _is_evident(best: _BoxInterpretation, written: _BoxInterpretation, paired: PairedRows) -> bool:
-    """Whether the best interpretation fits the ground truth better than chance could explain."""
-    before, after = (paired.by_subject(each.overlaps) for each in (written, best))
-    is_broken = share(is_inverted(written.boxes)) > 0.2 or is_fraction(written.boxes.ymax)
-    # A few rows that are broken as written, and all fit once converted, need no statistical test.
-    is_simple = best.layout.is_customary or paired.subject_count >= 3
-    if (
-        (is_broken or after.min() >= 0.9)
-        and is_simple
-        and after.min() >= DEFAULT_IOU > before.mean()
-    ):
-        return True
-    gains_enough = after.mean() > min(before.mean() + _LEAST_GAIN, 1.5 * before.mean())
-    chance_rate = max(share(before >= DEFAULT_IOU), 0.1)
-    by_hits = minus_log_p((after >= DEFAULT_IOU).sum(), len(after), chance_rate)
-    # A constant filler box also fits better once enlarged, but no better than shuffled boxes.
-    lift_before, lift_after = (paired.lifts(e.boxes, e.control).mean() for e in (written, best))
-    return bool(
-        gains_enough
-        and max(by_hits, sign_test(after - before, 0.02)) >= CONVINCING
-        and paired.fits(best.boxes, best.control)
-        and (lift_after > 1.05 * lift_before or after.mean() >= _CLOSE_FIT)
-    )
-
-
-def _explanation(
-    best: _BoxInterpretation,
-    written: _BoxInterpretation,
-    others: list[_BoxInterpretation],
-    paired: PairedRows,
-    index: GroundTruthIndex,
-    row_count: int,
-) -> Evidence | None:
-    """Report the best interpretation as proven, or as one of several candidates.
-
-    Return None if the converted boxes still have a systematic error.
+    Return the estimates for x and y, and weights that are inversely proportional to their errors.
     """
-    agreement = Evidence(agrees_with_gt=True)
-    if not _has_sizes(paired, index) and is_in_unit_square(best.layout.boxes(paired.rows)):
-        return Evidence((*best.layout.conventions, UNIT_COORDINATES)) + agreement
-    if best.resizing and find_systematic_error(paired, best.boxes, row_count):
-        return None
-    if best.resizing and _has_sizes(paired, index) and varies_in_scale(paired, best.boxes, LIKELY):
-        return None
-    if best.scale and not _has_sizes(paired, index):
-        if best.resizing is not ONE_FACTOR:
-            return Evidence(best.chain) + agreement
-        if varies_in_scale(paired, best.boxes, LIKELY / 2):
-            resized = _diagnose_unknown_resizing(paired, best.layout.boxes(paired.rows), row_count)
-            return Evidence(best.layout.conventions) + resized
-        others = [each for each in others if each.resizing in (None, ONE_FACTOR)]
-    gains = best.overlaps - written.overlaps
-    is_lost = (written.overlaps >= _CLOSE_FIT) & (gains < -0.3)
-    if is_lost.sum() > 2 + np.count_nonzero(gains > 0.3) / 25:
-        message = (
-            "The boxes do not all follow the same convention. Some fit the ground truth as "
-            "written, and others fit only with this interpretation: "
-            f"{' '.join(each.statement for each in best.chain)}"
+    centre, gt_centre = (np.array([e.xmin + e.xmax, e.ymin + e.ymax]) / 2 for e in (written, gt))
+    expected = resizing.in_unit_input(gt_centre, sizes, side)
+    # A small box far from the origin pins the scale down best.
+    weights = abs(expected) / resizing.zoom(sizes) / np.array([gt.width, gt.height]).clip(1)
+    if centre.ndim > gt_centre.ndim:
+        expected, weights = expected[:, None], weights[:, None]
+    return np.nan_to_num(centre / expected), np.broadcast_to(weights, centre.shape)
+
+
+def _pooled(values: Floats, resizing: Resizing) -> Floats:
+    """Join the values for x and y, (2, ..., n), along their last axis if they share one side."""
+    return values if resizing.has_two_sides else np.concatenate(values, axis=-1)[None]
+
+
+def _rough_sides(sample: BoxSample, boxes: Boxes, resizing: Resizing) -> Floats:
+    """Return (2, ..., 1) sides from all pairs, weighted by how well each fits at its own side."""
+    pairs = sample.pairs
+    written, sizes = boxes.take((..., pairs.row)), sample.sizes[:, pairs.row]
+    estimates, _ = _side_estimates(resizing, written, pairs.gt_boxes, sizes, np.zeros(2))
+    at_own_side = resizing.without_stride.to_pixels(written, estimates, sizes)
+    weights = credit(np.nan_to_num(iou(at_own_side, pairs.gt_boxes))) + PIXEL_PRECISION
+    weights = np.array([weights / np.bincount(pairs.row)[pairs.row]] * 2)
+    sides = weighted_median(_pooled(estimates, resizing), _pooled(weights, resizing))
+    return np.broadcast_to(sides[..., None], (2, *sides.shape[1:], 1))
+
+
+def _resized(
+    sample: BoxSample, reading: BoxReading, resizing: Resizing, is_training: Flags
+) -> BoxReading:
+    """Fit the resizing's sides on the training units, and round them if they are precise."""
+    boxes, pairs, sizes = reading.boxes, sample.pairs, sample.sizes
+    sides = _rough_sides(sample, boxes, resizing)[:, 0]
+    for _ in range(2):
+        converted = resizing.to_pixels(boxes, sides, sizes)
+        gt = pairs.gt_boxes.take(pairs.nearest(converted))
+        estimates, weights = _side_estimates(resizing, boxes, gt, sizes, sides)
+        # A row that misses its object says nothing about the scale.
+        trust = np.square(pairs.best_overlaps(converted)) * is_training[sample.unit]
+        estimates, weights, trust, unit = (
+            _pooled(np.broadcast_to(each, estimates.shape), resizing)
+            for each in (estimates, weights, trust, sample.unit)
         )
-        return ambiguity("boxes-misfit", message, row_count) + agreement
-    rivals = [each for each in others if _is_rival(each, best, paired)]
-    if rivals or not best.is_precise:
-        message = (
-            f"As written, {share(written.overlaps >= DEFAULT_IOU):.0%} of the confident boxes fit "
-            f"an object of their class. After conversion, {share(best.overlaps >= 0.5):.0%} do. "
-            "But the boxes are too few or too imprecise to determine the exact conversion."
-        )
-        chains = [each.chain for each in (best, *rivals)]
-        return ambiguity("boxes-unclear", message, row_count, chains) + agreement
-    return replace(_FITS, conventions=best.chain)
-
-
-def _has_sizes(paired: PairedRows, index: GroundTruthIndex) -> bool:
-    return share(index.dataset.sizes[paired.rows.image] > 0) > 0.9
-
-
-def _diagnose_unknown_resizing(paired: PairedRows, boxes: Boxes, row_count: int) -> Evidence:
-    """Diagnose boxes whose scale differs from image to image, when the image sizes are unknown."""
-    factors = _centres(boxes) / np.maximum(_centres(paired.nearest(boxes)), 1)
-    if np.median(factors.max(axis=0) / factors.min(axis=0)) > 1.15:
-        # The longer side is squashed the most, and in most images it has the usual length.
-        fitted = float(np.median(factors.min(axis=0)) * paired.sizes.max(axis=0).mean())
-        if 1e-6 < fitted < 1e6:
-            side = SQUARE.customary_side(fitted, 0.01) or round(fitted)
-            return Evidence((SQUARE.convention(side, side),), agrees_with_gt=True)
-    message = (
-        "The coordinates refer to a resized input. The scale differs from image to image, and is "
-        f"typically {np.median(factors):.3g} times the original. Image sizes are needed to "
-        "identify the resizing: add the images, their XML annotations or an image_sizes.txt as "
-        "data."
+        sides = np.broadcast_to(weighted_median(estimates, weights * trust), 2)
+    # No tool scales by nearly 1. That is a bias of the model, which the rivals describe.
+    is_bias = resizing is ONE_FACTOR and abs(sides[0] - 1) < STRAY_SHARE / 2
+    if is_bias or not (sides > 0).all() or not trust.any():
+        return reading
+    # Three standard errors of a weighted median, with the rows of a unit taken together.
+    deviations = (estimates / sides[: len(estimates), None] - 1) * weights
+    spread = 1.86 * weighted_median(abs(deviations), trust)
+    pulls = [np.bincount(unit[0], each) for each in np.sign(deviations) * weights * trust]
+    errors = 3 * spread * np.linalg.norm(pulls, axis=1) / (weights**2 * trust).sum(axis=1)
+    rounded = list(map(resizing.customary_side, sides, np.broadcast_to(errors, 2)))
+    width, height = (side for side, _ in rounded)
+    doubt = when(
+        not all(is_exact for _, is_exact in rounded),
+        "The boxes are too few or too imprecise to determine the exact size.",
     )
-    return ambiguity("boxes-misfit", message, row_count) + Evidence(agrees_with_gt=True)
-
-
-def _is_rival(other: _BoxInterpretation, best: _BoxInterpretation, paired: PairedRows) -> bool:
-    """Whether `other` gives different boxes from `best` that fit the ground truth about as well."""
-    if not other.chain or other.merit < best.merit - 0.015:
-        return False
-    if other.layout == best.layout and (not best.resizing or other.resizing is RESIZINGS[-1]):
-        # The same layout with more free parameters cannot fit worse, so it is not a rival.
-        return False
-    is_different = iou(other.boxes, best.boxes) < 0.8
-    gains = paired.by_subject(best.overlaps - other.overlaps)
-    return share(is_different) > 0.03 and sign_test(gains, 0.05) < LIKELY
+    if resizing.crop and np.max(boxes) <= resizing.crop * width + 1 and np.min(boxes) >= -1:
+        doubt = "The model saw only the centre of each image, so the rest has no predictions."
+    converted = resizing.to_pixels(boxes, np.array([width, height]), sizes)
+    return BoxReading(converted, reading.layout, resizing.convention(width, height), doubt)

@@ -15,9 +15,11 @@ from ilsvrc_core.diagnosis.convention import (
     Chain,
     Convention,
     Family,
+    cost_of,
     whole_numbers,
     without_parameter,
 )
+from ilsvrc_core.diagnosis.parameters import MOSTLY, RARE, SAMPLE_ROWS, STRAY_SHARE, USUAL
 from ilsvrc_core.support.arrays import Array, share, without_binary_noise
 
 LAYOUT_ASPECTS = frozenset(
@@ -75,12 +77,13 @@ ADDED_CORNERS = Convention(
     Aspect.ADDED_CORNERS,
     "A field that should hold a corner and a size, such as COCO's bbox, holds something else. "
     "Most often it holds both corners.",
-    lambda rows, _: with_corners(rows, _without_added_corner(rows.boxes)),
+    lambda rows, _: with_corners(rows, without_added_corner(*rows.boxes)),
 )
 
 
-def _without_added_corner(boxes: Boxes) -> Boxes:
-    return Boxes(boxes.xmin, boxes.ymin, boxes.xmax - boxes.xmin, boxes.ymax - boxes.ymin)
+def without_added_corner(xmin: Array, ymin: Array, xmax: Array, ymax: Array) -> Boxes:
+    """Undo the reading of four numbers as x y w h."""
+    return Boxes(xmin, ymin, xmax - xmin, ymax - ymin)
 
 
 def _corner_order(order: tuple[int, ...], names: tuple[str, ...] = _SIDES) -> Convention:
@@ -95,7 +98,7 @@ def _corner_order(order: tuple[int, ...], names: tuple[str, ...] = _SIDES) -> Co
     written = np.argsort(order)
     statement = f"Boxes are written in the order {' '.join(names[side] for side in written)}."
     value = ",".join(_SIDES[side] for side in written)
-    return Convention("corner-order", Aspect.CORNER_ORDER, statement, convert, value)
+    return Convention("corner-order", Aspect.CORNER_ORDER, statement, convert, value, cost=RARE)
 
 
 def _named_corner_order(value: str) -> Convention:
@@ -120,6 +123,7 @@ def _confidence_at(place: int) -> Convention:
         f"The confidence comes after {where}.",
         convert,
         "" if place == _LAST else str(place),
+        cost=USUAL if place == _LAST else RARE,
     )
 
 
@@ -162,9 +166,9 @@ class Layout:
         return tuple(chain)
 
     @property
-    def is_customary(self) -> bool:
-        """Whether well-known tools write this layout."""
-        return self.order in (OFFICIAL_ORDER, _Y_FIRST) and self.confidence_at in (0, _LAST)
+    def cost(self) -> float:
+        """The complexity of the layout's conventions, in decimal digits."""
+        return _cost(self)
 
     @property
     def mirrored(self) -> "Layout":
@@ -176,11 +180,16 @@ class Layout:
         numbers = [rows.confidence, *rows.boxes]
         del numbers[self.confidence_at]
         if self.has_added_corners:
-            numbers = list(_without_added_corner(Boxes(*numbers)))
+            numbers = list(without_added_corner(*numbers))
         return Boxes(*self.shape.corners(*(numbers[place] for place in self.order)))
 
 
 OFFICIAL = Layout()
+
+
+@cache
+def _cost(layout: Layout) -> float:
+    return cost_of(layout.conventions)
 
 
 @cache
@@ -194,11 +203,12 @@ def _layouts(confidence_at: int) -> list[Layout]:
 
 def is_fraction(values: Array) -> bool:
     """Whether the values look like probabilities, or like coordinates between 0 and 1."""
-    return share(np.abs(values - 0.5) <= 0.6) > 0.95 and share((values > 0) & (values < 1)) > 0.5
+    is_beyond = (values < -STRAY_SHARE) | (values > 1 + STRAY_SHARE)
+    return share(is_beyond) < STRAY_SHARE / 4 and share((values > 0) & (values < 1)) > MOSTLY
 
 
 def _fraction_columns(rows: BoxColumns) -> list[int]:
-    some = slice(None, None, len(rows) // 2000 + 1)
+    some = slice(None, None, len(rows) // SAMPLE_ROWS + 1)
     return [at for at, each in enumerate([rows.confidence, *rows.boxes]) if is_fraction(each[some])]
 
 
@@ -219,7 +229,7 @@ def possible_layouts(rows: BoxColumns, *, has_confidence: bool) -> tuple[list[La
     others = [each for at in places for each in _layouts(at) if each != OFFICIAL]
     layouts = [OFFICIAL, *others]
     xmin, ymin, xmax, ymax = corners = np.array([e.boxes(rows) for e in layouts]).swapaxes(0, 1)
-    is_possible = ((xmax < xmin) | (ymax < ymin)).mean(axis=1) < 0.25
+    is_possible = ((xmax < xmin) | (ymax < ymin)).mean(axis=1) <= STRAY_SHARE
     is_possible[0] = True
     kept = [each for each, possible in zip(layouts, is_possible, strict=True) if possible]
     return kept, Boxes(*corners[:, is_possible])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,25 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import with_corners
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
-from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
+from ilsvrc_core.diagnosis.parameters import (
+    MOSTLY,
+    PIXEL_PRECISION,
+    RARE,
+    STRAY_SHARE,
+    USUAL,
+    WIDEST_ERROR,
+)
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, share
 
-_USUAL_PHOTOGRAPH, _USUAL_FRAME = (500, 375), (1280, 720)
+ADD_SIZES = (
+    " To test resized inputs, add the images, their XML annotations or an image_sizes.txt as data."
+)
+
 # Detectron and mmdetection cap the longer side at this ratio: 800 and 1333, or 600 and 1000.
 _LONGEST_PER_SHORTEST = 1333 / 800
-_CUSTOMARY_SIDES = (227, 299, 331, 1333)
-
-
-def image_sizes(image: Ints, dataset: Dataset) -> Floats:
-    """Return the images' widths and heights in pixels, shape (2, images).
-
-    A typical size replaces an unknown one. That is close enough to recognise a resizing, but not to
-    undo it.
-    """
-    sizes = dataset.sizes[image]
-    usual = _USUAL_FRAME if dataset.images.is_video else _USUAL_PHOTOGRAPH
-    return np.where(sizes > 0, sizes, usual).T.astype(np.float64)
+_STRIDE = 32
+# torchvision's usual transform resizes to 256, and crops 224 of that.
+_USUAL_CROP = 7 / 8
 
 
 def _needs_sizes(rows: Any, dataset: Dataset) -> str:
@@ -53,21 +55,40 @@ class Resizing:
     """The sentence that describes the resizing to the user, with {} in place of each side."""
     zoom: Callable[[Floats], Floats]
     """Maps image sizes, shape (2, images), to factors for x and y that broadcast to that shape."""
+    cost: float = RARE
     is_centred: bool = False
+    """Whether the resized image lies in the middle of a square."""
+    crop: float = 0
+    """For a centre crop, the square's side as a share of `side`."""
+    stride: int = 0
+    """If set, the image is centred in the smallest input whose sides are multiples of this."""
     uses_sizes: bool = True
     has_two_sides: bool = False
 
-    def _padding(self, sizes: Floats) -> Floats | float:
-        return (1 - sizes * self.zoom(sizes)) / 2 if self.is_centred else 0.0
+    @property
+    def without_stride(self) -> "Resizing":
+        """This resizing without padding to a stride, which can be known only from a fitted side."""
+        return replace(self, stride=0)
 
-    def in_unit_input(self, points: Floats, sizes: Floats) -> Floats:
-        """Map points in image pixels, shape (2, images), to a resized input whose side is 1."""
-        return points * self.zoom(sizes) + self._padding(sizes)
+    def _padding(self, sizes: Floats, side: Array) -> Floats:
+        """Return the padding before the image, (2, ..., images), in units of `side`."""
+        resized = sizes * self.zoom(sizes)
+        if not self.stride:
+            return ((self.crop or 1) - resized) / 2 * self.is_centred
+        pixels = np.maximum(np.round(side[0] / self.stride), 1) * self.stride
+        spare = np.array([-np.round(each * pixels) % self.stride for each in resized])
+        return spare // 2 / pixels * np.any(side)
+
+    def in_unit_input(self, points: Floats, sizes: Floats, side: Array) -> Floats:
+        """Map points in image pixels, shape (2, images), to a resized input whose side is 1.
+
+        `side` holds the x and y sides. They matter only with a stride, and may be 0 if unknown.
+        """
+        return points * self.zoom(sizes) + self._padding(sizes, side)
 
     def to_pixels(self, boxes: Boxes, side: Array, sizes: Floats) -> Boxes:
         """Convert boxes from the resized input to image pixels. `side` holds the x and y sides."""
-        zoom = np.broadcast_to(self.zoom(sizes), sizes.shape)
-        padding = np.broadcast_to(self._padding(sizes), sizes.shape)
+        zoom, padding = np.broadcast_to(self.zoom(sizes), sizes.shape), self._padding(sizes, side)
         pairs = zip(boxes, (0, 1, 0, 1), strict=True)
         return Boxes(*((each / side[axis] - padding[axis]) / zoom[axis] for each, axis in pairs))
 
@@ -75,15 +96,17 @@ class Resizing:
         """Return the convention for this resizing to an input of `width` x `height` pixels."""
 
         def convert(rows: Any, dataset: Dataset) -> Any:
-            sizes = image_sizes(rows.image_positions(dataset.images), dataset)
+            # Where a size is unknown the result is not used, as `needs` says.
+            sizes = dataset.sizes[rows.image_positions(dataset.images)].T.clip(1).astype(float)
             # A localization row has five boxes in one image.
             sizes = sizes.reshape(sizes.shape + (1,) * (rows.label.ndim - 1))
             return with_corners(rows, self.to_pixels(rows.boxes, np.array([width, height]), sizes))
 
-        value = f"{width:g}" if width == height else f"{width:g}x{height:g}"
-        statement = self.statement.format(f"{width:g}", f"{height:g}")
+        second = round(self.crop * width, 6) or height
+        value = f"{width:g}" if width == second else f"{width:g}x{second:g}"
+        statement = self.statement.format(f"{width:g}", f"{second:g}")
         needs = _needs_sizes if self.uses_sizes else lambda rows, dataset: ""
-        return Convention(self.code, Aspect.SCALE, statement, convert, value, needs)
+        return Convention(self.code, Aspect.SCALE, statement, convert, value, needs, cost=self.cost)
 
     def named(self, value: str) -> Convention:
         """Return the convention for an `--assume` parameter such as "512" or "640x480"."""
@@ -92,29 +115,36 @@ class Resizing:
             sides = list(map(float, value.split("x")))
         except ValueError:
             raise ValueError(example) from None
-        if len(sides) > 1 + self.has_two_sides or not all(0 < each < math.inf for each in sides):
+        most = 2 if self.has_two_sides or self.crop else 1
+        if len(sides) > most or not all(0 < each < math.inf for each in sides):
             raise ValueError(example)
+        if self.stride and sides[0] % self.stride:
+            raise ValueError(f"{example}, with a multiple of {self.stride}")
+        if self.crop:
+            return replace(self, crop=sides[-1] / sides[0]).convention(sides[0], sides[0])
         return self.convention(sides[0], sides[-1])
 
-    def customary_side(self, fitted: float, error: float) -> float | None:
-        """Return the roundest side within the relative `error` of `fitted`, or None on a tie.
+    def customary_side(self, fitted: float, error: float) -> tuple[float, bool]:
+        """Round a side with the relative `error`, and say whether the result can be trusted.
 
-        People choose round input sizes, so the rounded side is more accurate than the fitted one.
+        People choose round input sizes, so a round side is more accurate than the fitted one.
         """
-        low, high = fitted * (1 - error), fitted * (1 + error)
-        if self.uses_sizes and fitted > 20:
-            choices = [
-                _multiples(low, high, 32, 100) | {s for s in _CUSTOMARY_SIDES if low <= s <= high},
-                *(_multiples(low, high, step) for step in (16, 10)),
-            ]
+        if self.stride:
+            side = max(round(fitted / self.stride), 1) * self.stride
+            return side, error * fitted < self.stride / 2
+        margin = min(max(np.nan_to_num(error, nan=1), PIXEL_PRECISION), WIDEST_ERROR)
+        low, high = fitted * (1 - margin), fitted * (1 + margin)
+        is_in_pixels = self.uses_sizes and fitted > _STRIDE
+        if is_in_pixels:
+            choices = [_multiples(low, high, _STRIDE, 100), _multiples(low, high, _STRIDE / 2)]
         else:
             inverses = {1 / each for each in _multiples(1 / high, 1 / low, 1)}
             choices = [_multiples(low, high, 0.5) | inverses, _multiples(low, high, 0.05)]
         for roundest in filter(None, choices):
-            # Sides as close as 299 and 300 do not count as a tie.
-            is_one = max(roundest) < 1.005 * min(roundest)
-            return min(roundest, key=lambda side: abs(side - fitted)) if is_one else None
-        return float(f"{fitted:.{4 if fitted >= 1000 else 3}g}")
+            side = min(roundest, key=lambda each: abs(each - fitted))
+            return side, len(roundest) == 1 and error <= WIDEST_ERROR
+        side = round(fitted) if is_in_pixels else float(f"{fitted:.3g}")
+        return side, error <= 2 * PIXEL_PRECISION
 
 
 def _multiples(low: float, high: float, *steps: float) -> set[float]:
@@ -133,26 +163,41 @@ ONE_FACTOR = Resizing(
 )
 _SQUASHED = "Coordinates refer to a {} x {} input, not to the image."
 SQUARE = Resizing("input-coordinates", _SQUASHED, lambda sizes: 1 / sizes)
-RECTANGLE = Resizing("input-coordinates", _SQUASHED, lambda sizes: 1 / sizes, has_two_sides=True)
-LONGER_SIDE = Resizing(
+_LONGER_SIDE = Resizing(
     "longer-side",
     "Coordinates refer to the image resized to a longer side of {}.",
     lambda sizes: 1 / sizes.max(axis=0),
 )
+_SHORTER_SIDE = Resizing(
+    "shorter-side",
+    "Coordinates refer to the image resized to a shorter side of {}.",
+    lambda sizes: 1 / sizes.min(axis=0),
+)
+_CENTRE_CROP = Resizing(
+    "centre-crop",
+    "Coordinates refer to the image resized to a shorter side of {0}, and then cropped to its "
+    "central {1} x {1} pixels.",
+    _SHORTER_SIDE.zoom,
+    is_centred=True,
+    crop=1,
+)
 RESIZINGS = (
     ONE_FACTOR,
     SQUARE,
-    LONGER_SIDE,
-    Resizing(
-        "shorter-side",
-        "Coordinates refer to the image resized to a shorter side of {}.",
-        lambda sizes: 1 / sizes.min(axis=0),
-    ),
+    _LONGER_SIDE,
+    _SHORTER_SIDE,
     Resizing(
         "letterbox",
         "Coordinates refer to the image letterboxed into a {} x {} input, as YOLO does.",
-        LONGER_SIDE.zoom,
+        _LONGER_SIDE.zoom,
         is_centred=True,
+    ),
+    Resizing(
+        "stride-letterbox",
+        "Coordinates refer to the image resized to a longer side of {}, and padded on both sides "
+        f"to a multiple of {_STRIDE}, as YOLO does when it predicts.",
+        _LONGER_SIDE.zoom,
+        stride=_STRIDE,
     ),
     Resizing(
         "shorter-side-capped",
@@ -160,9 +205,12 @@ RESIZINGS = (
         "capped at 5/3 of that, as Detectron and mmdetection do.",
         lambda sizes: np.minimum(1 / sizes.min(axis=0), _LONGEST_PER_SHORTEST / sizes.max(axis=0)),
     ),
-    RECTANGLE,
+    _CENTRE_CROP,
+    replace(_CENTRE_CROP, crop=_USUAL_CROP),
+    # The second side is one more choice.
+    replace(SQUARE, has_two_sides=True, cost=RARE + USUAL),
 )
-"""All known resizings, from the simplest. The earliest wins if several fit equally well."""
+"""All known resizings. Of several that give the same boxes, the earliest is reported."""
 
 UNIT_COORDINATES = Convention(
     "unit-coordinates",
@@ -178,7 +226,12 @@ SCALE_FAMILIES: dict[str, Family] = {
 }
 
 
+def is_subpixel(boxes: Boxes) -> Flags:
+    """Flag the boxes that end within about one pixel of the origin, as fractions do."""
+    return np.maximum(boxes.xmax, boxes.ymax) <= 1 + MOSTLY
+
+
 def is_in_unit_square(boxes: Boxes) -> bool:
     """Whether the corners are fractions of the image size, and not fillers such as 0 0 1 1."""
-    far = np.maximum(boxes.xmax, boxes.ymax)
-    return bool(np.mean(far <= 1.5) > 0.95 and np.mean(boxes.xmax % 1 + boxes.xmin % 1 > 0) > 0.5)
+    has_decimals = boxes.xmax % 1 + boxes.xmin % 1 > 0
+    return share(~is_subpixel(boxes)) < STRAY_SHARE / 4 and share(has_decimals) > MOSTLY

@@ -1,101 +1,70 @@
 """Inferring box conventions from the ground truth, or from heuristics where that fails."""
 
-import numpy as np
+from dataclasses import replace
 
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_fit import infer_box_format_from_gt
 from ilsvrc_core.diagnosis.box_heuristics import infer_box_format_without_gt
-from ilsvrc_core.diagnosis.box_layouts import LAYOUT_FAMILIES, is_fraction, likely_confidence
-from ilsvrc_core.diagnosis.box_scales import SCALE_FAMILIES, is_in_unit_square
-from ilsvrc_core.diagnosis.evidence import ENOUGH_TO_TELL_CHANCE, Evidence, ambiguity
-from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, subjects_of
-from ilsvrc_core.diagnosis.statistics import highest, spread_sample
-from ilsvrc_core.metrics.overlap import DEFAULT_IOU
-from ilsvrc_core.support.arrays import NONE, Floats, share
+from ilsvrc_core.diagnosis.box_layouts import LAYOUT_FAMILIES
+from ilsvrc_core.diagnosis.box_sample import BoxSample
+from ilsvrc_core.diagnosis.box_scales import SCALE_FAMILIES
+from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
+from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
+from ilsvrc_core.diagnosis.parameters import STRAY_SHARE
+from ilsvrc_core.support.arrays import share
 
 BOX_FAMILIES = LAYOUT_FAMILIES | SCALE_FAMILIES
 
-_ROWS_FOR_HEURISTICS = 6000
+
+def _are_points(rows: PlacedBoxes) -> bool:
+    """Whether the rows are no boxes in any convention, though some would fit if read as sizes."""
+    boxes = rows.boxes
+    return share((boxes.xmin != boxes.xmax) | (boxes.ymin != boxes.ymax)) < STRAY_SHARE
 
 
-def infer_box_conventions(
-    sample: PlacedBoxes,
-    dataset: Dataset,
-    index: GroundTruthIndex | None,
-    row_count: int,
-    *,
-    has_confidence: bool,
-    classes_fit: bool,
-) -> Evidence:
-    """Return the evidence about the box conventions of rows sampled from a file of `row_count`.
-
-    `sample` holds image and class positions, not ids. `classes_fit` says that the ground truth has
-    confirmed the rows' images and classes.
-    """
-    boxes = sample.boxes
-    if share((boxes.xmin == boxes.xmax) & (boxes.ymin == boxes.ymax)) > 0.9:
-        # Points are not boxes in any convention, though some would fit by chance if read as sizes.
-        return Evidence()
-    if index and (
-        fit := infer_box_format_from_gt(sample, index, row_count, has_confidence=has_confidence)
-    ):
-        return fit
-    rows = sample.where(sample.image != NONE)
-    if not len(rows):
-        return Evidence()
-    # Selecting rows by a column that is not the confidence would bias the shapes being compared.
-    confidence = likely_confidence(rows)
-    if has_confidence and is_fraction(confidence) and not is_in_unit_square(rows.boxes):
-        rows = rows.take(highest(confidence, max(len(rows) // 4, _ROWS_FOR_HEURISTICS // 3)))
-    rows = rows.take(spread_sample(len(rows), _ROWS_FOR_HEURISTICS))
-    heuristics = infer_box_format_without_gt(
-        rows, dataset, row_count, has_confidence=has_confidence
-    )
-    if index is None:
-        return heuristics
-    return _qualify_heuristics(heuristics, sample, index, row_count, classes_fit=classes_fit)
-
-
-def _qualify_heuristics(
-    heuristics: Evidence,
-    sample: PlacedBoxes,
+def fit_boxes(
+    rows: PlacedBoxes,
     index: GroundTruthIndex,
     row_count: int,
     *,
-    classes_fit: bool,
+    is_by_class: bool,
+    has_confidence: bool,
 ) -> Evidence:
-    """Qualify the heuristics' evidence when the ground truth confirms no box interpretation."""
-    # Boxes that fit nothing get one finding for that, and none for looking unusual.
-    heuristics = heuristics.without({"suspect-scale", "suspect-axes"})
-    evidence = Evidence(unverified=("the box conventions: too few boxes fit an object",))
-    rows = sample.where(index.can_pair(sample.image, sample.label))
-    overlaps = index.overlaps(rows.image, rows.label, rows.boxes)
-    if (
-        heuristics.conventions
-        and len(rows) >= ENOUGH_TO_TELL_CHANCE
-        and share(overlaps >= 0.7) > 0.1
-    ):
-        message = (
-            "Some boxes fit the ground truth as written, but others appear to need converting."
-        )
-        return evidence + ambiguity("boxes-unclear", message, row_count, [heuristics.conventions])
-    evidence += Evidence(heuristics.conventions, heuristics.ambiguities)
-    subject_count = len(np.unique(subjects_of(rows, index.dataset)))
-    if classes_fit and not heuristics.errors and is_clearly_at_chance(overlaps, subject_count / 3):
-        message = (
-            "The classes agree with the ground truth, but the boxes fit their own images no "
-            "better than they fit other images."
-        )
-        evidence += ambiguity("chance-score", message, row_count)
-    return evidence
+    """Return what the ground truth shows about the boxes of rows from a file of `row_count`.
 
-
-def is_clearly_at_chance(overlaps: Floats, tries: float) -> bool:
-    """Whether there are enough rows that miss the ground truth to call them chance level.
-
-    `overlaps` is each row's best IoU, and `tries` is the number of independent rows. A video has
-    few independent rows, so it is also enough if nearly all rows miss.
+    Without `is_by_class`, a box may fit an object of any class.
     """
-    is_all_wrong = len(overlaps) >= 20 and (overlaps >= DEFAULT_IOU).sum() < len(overlaps) / 10 - 1
-    return tries >= ENOUGH_TO_TELL_CHANCE or is_all_wrong
+    if _are_points(rows):
+        return Evidence()
+    sample = BoxSample.of(rows, index, is_by_class=is_by_class, has_confidence=has_confidence)
+    return infer_box_format_from_gt(sample, row_count, has_confidence=has_confidence)
+
+
+def guess_boxes(
+    rows: PlacedBoxes, dataset: Dataset, row_count: int, *, has_confidence: bool
+) -> Evidence:
+    """Return what the boxes' own values show, where there is no ground truth or it fits nothing."""
+    if _are_points(rows):
+        return Evidence()
+    found = infer_box_format_without_gt(rows, dataset, row_count, has_confidence=has_confidence)
+    if not dataset.has_public_gt:
+        return found
+    # Boxes that fit nothing get one finding for that, and none for looking unusual.
+    found = found.without({"suspect-scale", "suspect-axes"})
+    unverified = ("the box conventions: too few boxes fit an object",)
+    return Evidence(found.conventions, found.ambiguities, unverified=unverified)
+
+
+def with_boxes_at_chance(guessed: Evidence, row_count: int) -> Evidence:
+    """Qualify the result of `guess_boxes`, for rows whose classes fit while their boxes do not."""
+    if guessed.errors:
+        return replace(guessed, conventions=())
+    if guessed.conventions:
+        message = "The boxes are not plausible as written, and fit the ground truth in no format."
+        return ambiguity("boxes-unclear", message, row_count, [guessed.conventions])
+    message = (
+        "The classes agree with the ground truth, but the boxes fit their own images no better "
+        "than they fit other images."
+    )
+    return guessed + ambiguity("chance-score", message, row_count)

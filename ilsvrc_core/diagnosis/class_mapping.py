@@ -9,9 +9,9 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
-from ilsvrc_core.diagnosis.parameters import CLASS_ADVANTAGE, USUAL
-from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Selector
-from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, positions_among, renumber, share
+from ilsvrc_core.diagnosis.parameters import ADVANTAGE, USUAL
+from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Selector, evidence_needed
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups, positions_among, renumber, share
 from ilsvrc_core.support.wording import counted, listed, when
 
 _EXAMPLES = 3
@@ -95,7 +95,7 @@ def find_class_mapping(
 
     rival = Selector(measure, unit_count).winning_rival(as_accepted, [Hypothesis(fit, USUAL)])
     if rival is None:
-        return None
+        return _find_merged_classes(as_accepted[number], gt, unit, dataset, row_count)
     classes, mapping = dataset.classes, rival.reading
     as_written = classes.positions(distinct)
     moved = np.flatnonzero((mapping != as_written) & (mapping != NONE))
@@ -108,7 +108,7 @@ def find_class_mapping(
         for e in shown
     ]
     meant = [classes.names[each] for each in mapping[shown]]
-    unplaced = np.count_nonzero(support == 0)
+    unplaced = int(np.count_nonzero(support == 0))
     message = (
         f"The predictions for {counted(len(moved), 'class', 'classes')} fit another class. "
         f"{when(len(moved) > len(shown), 'For example, predictions') or 'Predictions'} of "
@@ -124,8 +124,54 @@ def find_class_mapping(
         message += " If the numbers are ILSVRC ids, add an ILSVRC devkit as data."
     ids = classes.ids[mapping[moved]].tolist()
     convention = class_mapping(dict(zip(map(int, distinct[moved]), ids, strict=True)), relabel)
-    found = ambiguity("class-order-unknown", message, row_count, [(convention,)])
+    code = "class-order-unknown" if rival.is_proven else "suspect-class-order"
+    found = ambiguity(code, message, row_count, [(convention,)])
     return found + Evidence(agrees_with_gt=True)
+
+
+def _find_merged_classes(
+    predicted: Ints, gt: Ints, unit: Ints, dataset: Dataset, row_count: int
+) -> Evidence | None:
+    """Return a warning if several classes are never predicted, and each gets one other's id.
+
+    No mapping of the numbers can undo this, so here it is the ground truth that is mapped. One
+    such class is no sign, since a model takes a class that it does not know for a similar one.
+    """
+    class_count, unit_count = len(dataset.classes), int(unit.max()) + 1
+    is_unused = np.bincount(predicted[predicted != NONE], minlength=class_count) == 0
+    rows = np.flatnonzero(is_unused[gt] & (predicted != NONE))
+    # The usual label of a merged class is as frequent as the right label is for the others.
+    usual_accuracy = share((predicted == gt)[~is_unused[gt]])
+
+    def fit(is_training: Flags) -> Ints:
+        some, mapping = rows[is_training[unit[rows]]], np.arange(class_count)
+        cells, counts = np.unique(gt[some].astype(np.int64) * class_count + predicted[some], return_counts=True)
+        meant, said = np.divmod(cells, class_count)
+        is_usual = ADVANTAGE * counts > np.maximum(usual_accuracy * np.bincount(gt[some])[meant], ADVANTAGE)
+        best = best_of_groups(meant[is_usual], counts[is_usual]) if is_usual.any() else []
+        mapping[meant[is_usual][best]] = said[is_usual][best]
+        return mapping
+
+    if not len(rows):
+        return None
+    # Chance is measured on these rows alone, where a model without the classes is only guessing.
+    selector: Selector[Ints] = Selector(
+        lambda mapping: label_agreement(predicted[rows], mapping[gt[rows]], unit[rows], unit_count),
+        unit_count,
+    )
+    rival = selector.winning_rival(np.arange(class_count), [Hypothesis(fit, USUAL)])
+    merged = np.flatnonzero(rival.reading != np.arange(class_count)) if rival else np.arange(0)
+    if not rival or len(set(rival.reading[merged])) < 2:
+        return None
+    if rival.agreement.exceeds(rival.agreement.chance) < evidence_needed(USUAL):
+        return None
+    names = dataset.classes.names
+    examples = [f"{names[e]} is predicted as {names[rival.reading[e]]}" for e in merged[:_EXAMPLES]]
+    message = (
+        f"{len(merged):,} classes are never predicted, and each usually gets one other class's "
+        f"id. For example, {listed(examples)}. Two ranges of ids may overlap."
+    )
+    return ambiguity("suspect-class-order", message, row_count) + Evidence(agrees_with_gt=True)
 
 
 def _best_mapping(number: Ints, gt: Ints, as_accepted: Ints, class_count: int) -> Ints:
@@ -139,14 +185,14 @@ def _best_mapping(number: Ints, gt: Ints, as_accepted: Ints, class_count: int) -
     is_right = as_accepted[number] == gt
     right = np.bincount(number, is_right, len(as_accepted))
     # In a file that is mostly right, a rare class needs more than one example to move.
-    claim = CLASS_ADVANTAGE * right + 2 * share(is_right)
+    claim = ADVANTAGE * right + 2 * share(is_right)
     class_claim = np.zeros(class_count + 1)
     class_claim[as_accepted] = claim
     # A weak model may predict one class for two. That is no reason to move it to the larger one.
     gt_counts = np.bincount(gt, minlength=class_count + 1)
     own_recall = right / np.maximum(gt_counts[as_accepted], 1)
     is_better = (counts > claim[said]) & (
-        counts > CLASS_ADVANTAGE * own_recall[said] * gt_counts[meant]
+        counts > ADVANTAGE * own_recall[said] * gt_counts[meant]
     )
     moves = np.flatnonzero(is_better & (counts > class_claim[meant]))
     mapping, placed, taken = as_accepted.copy(), set(), set()

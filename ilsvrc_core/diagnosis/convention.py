@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.parameters import USUAL
 from ilsvrc_core.validation.catalogue import CATALOGUE
 from ilsvrc_core.validation.findings import Candidate
 
@@ -48,6 +49,8 @@ class Convention:
     """Returns a sentence on what is missing for an exact conversion, or else an empty string."""
     carries_over: bool = True
     """Whether a test file that the same code wrote follows this convention too."""
+    cost: float = USUAL
+    """How much more complex than the official format this is, in decimal digits."""
 
     @property
     def name(self) -> str:
@@ -94,6 +97,11 @@ def whole_numbers(value: str, count: Iterable[int], example: str) -> list[int]:
 def in_order(conventions: Iterable[Convention]) -> Chain:
     """Sort conventions into the order in which they are undone."""
     return tuple(sorted(conventions, key=lambda each: each.aspect))
+
+
+def cost_of(conventions: Iterable[Convention]) -> float:
+    """Return the complexity of the conventions together, in decimal digits."""
+    return sum(each.cost for each in conventions)
 
 
 def as_candidate(conventions: Iterable[Convention]) -> Candidate:

@@ -7,9 +7,6 @@ from enum import Enum
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, as_candidate
 from ilsvrc_core.validation.findings import Finding
 
-ENOUGH_TO_TELL_CHANCE = 30
-"""The fewest independent rows with which a weak model can be distinguished from a random one."""
-
 
 class SplitHint(Enum):
     """Whether a file that does not fit the validation ground truth is meant for the test split."""
@@ -30,7 +27,7 @@ class Evidence:
     settled: frozenset[Aspect] = frozenset()
     """The aspects whose format is proven: the one in `conventions`, or else the official one."""
     verified: tuple[str, ...] = ()
-    """Phrases to print after "Verified: ", for the checks that the converted rows passed."""
+    """Phrases that say what was measured on the converted rows, to print after "Measured: "."""
     unverified: tuple[str, ...] = ()
     agrees_with_gt: bool = False
     """Whether the converted rows agree with the ground truth far more often than by chance."""
@@ -87,3 +84,7 @@ def at_chance(what: str, count: int) -> Evidence:
     return ambiguity("chance-score", message, count) + Evidence(
         unverified=unverified, is_at_chance=True
     )
+
+
+# TEMP
+ENOUGH_TO_TELL_CHANCE = 30

@@ -7,20 +7,19 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import GT_BOXES
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.metrics.pairing import GroundTruthByKey, pair_keys
 from ilsvrc_core.support.arrays import (
     NONE,
-    Flags,
     Floats,
     Ints,
     best_of_groups,
-    renumber,
+    first_of_runs,
 )
+from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
 
-# With more ground-truth boxes than this, nearly any box overlaps one of them.
-_MOST_BOXES = 30
 _FRAMES_OF_AN_UNLISTED_VIDEO = 300
 
 
@@ -33,15 +32,13 @@ def independent_units(image: Ints, dataset: Dataset) -> Ints:
     return videos.of_image[image] if is_listed else image // _FRAMES_OF_AN_UNLISTED_VIDEO
 
 
-def subjects_of(rows: PlacedBoxes, dataset: Dataset) -> Ints:
-    """Return each row's subject, numbered from 0. A subject is one class in one image or video.
-
-    A model tends to be right or wrong in all the rows of a subject at once, so statistical tests
-    count subjects and not rows.
-    """
-    return renumber(
-        pair_keys(independent_units(rows.image, dataset), rows.label, len(dataset.classes))
-    )
+def validation_gt(dataset: Dataset) -> PlacedBoxes | None:
+    """Return the validation split's ground-truth boxes, else the dataset's own. None if missing."""
+    try:
+        gt = (dataset.validation or dataset).gt_as_written()
+    except MissingGroundTruthError:
+        return None
+    return gt if len(gt) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +47,12 @@ class GroundTruthPairs:
 
     row: Ints
     """The predicted row of each pair, in ascending order. Shape (pairs,)."""
+    gt_row: Ints
     gt_boxes: Boxes
-    gt_label: Ints
+
+    @lazy
+    def _starts(self) -> Ints:
+        return np.flatnonzero(first_of_runs(self.row))
 
     def _overlaps(self, boxes: Boxes) -> Floats:
         overlaps = iou(boxes.take((..., self.row)), self.gt_boxes)
@@ -60,8 +61,7 @@ class GroundTruthPairs:
 
     def best_overlaps(self, boxes: Boxes) -> Floats:
         """Return each row's highest IoU, for boxes of shape (rows,) or (layouts, rows)."""
-        starts = np.flatnonzero(np.diff(self.row, prepend=NONE))
-        return np.maximum.reduceat(self._overlaps(boxes), starts, axis=-1)
+        return np.maximum.reduceat(self._overlaps(boxes), self._starts, axis=-1)
 
     def nearest(self, boxes: Boxes) -> Ints:
         """Return the index of the pair in which each row's box has its highest IoU."""
@@ -69,14 +69,15 @@ class GroundTruthPairs:
 
 
 class GroundTruthIndex:
-    """A dataset's ground-truth boxes, indexed by image and class.
+    """A dataset's ground-truth boxes, except crowds, indexed by image and class.
 
     The constructor raises MissingGroundTruthError if the dataset has no ground truth. In the
     methods, a `label` of None means any class.
     """
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.gt = dataset, dataset.gt_as_written()
+        self.dataset = dataset
+        self.gt = dataset.gt_as_written().where(~dataset.load(GT_BOXES).is_crowd)
         keys = pair_keys(self.gt.image, self.gt.label, len(dataset.classes))
         self._by_image_and_class = GroundTruthByKey(keys)
 
@@ -97,22 +98,17 @@ class GroundTruthIndex:
         gt_objects, groups = self._groups(image, label)
         return gt_objects.counts(groups)
 
-    def can_pair(self, image: Ints, label: Ints | None) -> Flags:
-        """Flag the rows with at least one ground-truth box to compare with, but not too many."""
-        counts = self.counts(image, label)
-        return (counts > 0) & (counts <= _MOST_BOXES)
-
     def pairs(self, image: Ints, label: Ints | None) -> GroundTruthPairs:
-        """Pair each row with its ground-truth boxes. Every row must pass `can_pair`."""
+        """Pair each row with its ground-truth boxes. Every row must have at least one."""
         gt_objects, groups = self._groups(image, label)
         row, box = gt_objects.members(groups)
-        return GroundTruthPairs(row, self.gt.boxes.take(box), self.gt.label[box])
+        return GroundTruthPairs(row, box, self.gt.boxes.take(box))
 
-    def overlaps(self, image: Ints, label: Ints, boxes: Boxes) -> Floats:
+    def overlaps(self, image: Ints, label: Ints | None, boxes: Boxes) -> Floats:
         """Return each row's highest IoU with a ground-truth box of its class, or 0 if unpaired."""
-        best, paired = np.zeros(len(image)), np.flatnonzero(self.can_pair(image, label))
+        best, paired = np.zeros(len(image)), np.flatnonzero(self.counts(image, label))
         if len(paired):
-            pairs = self.pairs(image[paired], label[paired])
+            pairs = self.pairs(image[paired], None if label is None else label[paired])
             best[paired] = pairs.best_overlaps(boxes.take(paired))
         return best
 
@@ -137,3 +133,7 @@ class GroundTruthIndex:
         first, last = units.min(), units.max()
         inside = slice(*np.searchsorted(unit, [first, last + 1]))
         return np.bincount(label[inside], minlength=len(self.dataset.classes)) / (last - first + 1)
+
+
+# TEMP
+GroundTruthIndex.can_pair = lambda self, i, l: self.counts(i, l) > 0

@@ -42,13 +42,21 @@ SCORE_TOLERANCE = 0.005
 """The difference in score below which two readings of a file count as the same."""
 COLLAPSE = 4
 """How many times worse than the rest a part of the list must be. Hard parts are less extreme."""
-CLASS_ADVANTAGE = 1.5
-"""How many times better another class must fit a number than its own, for a mapping to move it."""
+CLOSE_FIT = 0.85
+"""The IoU that a box hardly reaches by luck, even with an object of about its size."""
+LUCKY_HIT = 0.05
+"""The agreement that a box gets by luck, where a sample has too few other images to measure it."""
+WIDEST_ERROR = 0.02
+"""The relative error of a fitted size beyond which even a round size may be the wrong one."""
+ADVANTAGE = 1.5
+"""How many times one rate must exceed another to matter, such as a class's hits under a mapping."""
 PIXEL_PRECISION = 0.003
 """The relative error of any size that is told from boxes, since tools disagree by one pixel."""
 
 # Samples
 
+FEW_ROWS = 20
+"""The number of rows or images below which a pattern in them may be made of strays."""
 POOL_ROWS = 40_000
 """The rows that are drawn from a large file, so that diagnosis takes the same time for any size."""
 SAMPLE_ROWS = 2000

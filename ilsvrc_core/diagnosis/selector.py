@@ -17,11 +17,13 @@ from ilsvrc_core.diagnosis.parameters import (
     CLEAR_LEAD,
     FOLDS,
     GAIN_PER_DIGIT,
+    GAIN_PER_DIGIT_WITHOUT_GT,
     LEAST_SKILL,
     LIKELY,
     MOSTLY,
     SCORE_TOLERANCE,
     STRAY_SHARE,
+    USUAL,
 )
 from ilsvrc_core.diagnosis.statistics import minus_log_p, paired_minus_log_p, scrambled
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, ratio
@@ -47,11 +49,17 @@ class Agreement:
 
     @classmethod
     def of_rows(
-        cls, values: Array, unit: Ints, unit_count: int, chance: float, invalid_share: float = 0.0
+        cls,
+        values: Array,
+        unit: Ints,
+        unit_count: int,
+        chance: float,
+        invalid_share: float = 0.0,
+        trials_per_unit: float = 1.0,
     ) -> "Agreement":
         """Average `values`, (rows,), over each row's `unit`, a number below `unit_count`."""
         totals, counts = (np.bincount(unit, each, unit_count) for each in (values, None))
-        return cls(ratio(totals, counts), chance, invalid_share)
+        return cls(ratio(totals, counts), chance, invalid_share, trials_per_unit)
 
     @lazy
     def count(self) -> int:
@@ -81,6 +89,11 @@ class Agreement:
     def exceeds(self, rate: float) -> float:
         """Return -log p that the agreement is this high, if its expected mean is only `rate`."""
         return self.trials_per_unit * minus_log_p(self.total, self.count, rate)
+
+    def beats_chance(self, cost: float = 0.0) -> bool:
+        """Whether the agreement is too high for luck, for a reading of this cost."""
+        evidence = self.exceeds(self.chance)
+        return evidence >= (CLEAR_LEAD if self.mean >= MOSTLY else evidence_needed(cost))
 
     @property
     def is_at_chance(self) -> bool:
@@ -113,6 +126,19 @@ class Tested(NamedTuple, Generic[Reading]):
     cost: float
 
 
+class Rival(NamedTuple, Generic[Reading]):
+    """A flexible reading that fits held-out units better than the accepted one."""
+
+    reading: Reading
+    agreement: Agreement
+    lead: float
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the lead is enough to overrule the file as written, and not only to warn."""
+        return self.lead >= LIKELY
+
+
 class Answer(Enum):
     """Whether one reading fits the ground truth, several do, or none does."""
 
@@ -141,7 +167,8 @@ class Selector(Generic[Reading]):
     measure: Callable[[Reading], Agreement]
     """Applies a reading to a sample of the rows, and compares them with the ground truth."""
     unit_count: int
-    gain_per_digit: float = GAIN_PER_DIGIT
+    has_gt: bool = True
+    """False if the measure is a heuristic, in which a small difference proves nothing."""
 
     def select(
         self,
@@ -168,27 +195,29 @@ class Selector(Generic[Reading]):
             if not (is_prescribed and best is first)
             and each is not best
             and self.lead(best, each) < CLEAR_LEAD
-            and _would_score_differently(best.agreement, each.agreement)
+            and (not self.has_gt or _would_score_differently(best.agreement, each.agreement))
         ]
-        if not _beats_chance(best):
+        if not best.agreement.beats_chance(best.cost):
             return Selection(Answer.NONE, best, close, first, ranked)
         return Selection(Answer.AMBIGUOUS if close else Answer.ACCEPTED, best, close, first, ranked)
 
     def winning_rival(
-        self, accepted: Reading, rivals: Iterable[Hypothesis[Reading]], needed: float = LIKELY
-    ) -> Tested[Reading] | None:
-        """Return the best flexible rival that leads the `accepted` reading by `needed`, or None."""
-        champion = self.test(fixed(accepted))
-        winners = []
+        self, accepted: Reading, rivals: Iterable[Hypothesis[Reading]]
+    ) -> Rival[Reading] | None:
+        """Return the likeliest flexible rival with a clear lead over the `accepted` reading."""
+        champion, winners = self.test(fixed(accepted)), []
         for rival in rivals:
+            tested = self.test(replace(rival, has_parameters=False))
             # A rival that cannot win on the units that it was fitted to needs no held-out test.
-            overfitted = self.test(replace(rival, has_parameters=False))
-            if self.lead(overfitted, champion) >= needed:
-                held_out = self.test(rival)
-                if self.lead(held_out, champion) >= needed and _beats_chance(held_out):
-                    winners.append(held_out)
-        top = max(winners, key=lambda each: each.agreement.total, default=champion)
-        return min(winners, key=lambda each: self.lead(top, each), default=None)
+            if rival.has_parameters and self.lead(tested, champion) >= CLEAR_LEAD:
+                tested = self.test(rival)
+            if self.lead(tested, champion) >= CLEAR_LEAD and tested.agreement.beats_chance():
+                winners.append(tested)
+        if not winners:
+            return None
+        top = max(winners, key=lambda each: each.agreement.total)
+        best = min(winners, key=lambda each: self.lead(top, each))
+        return Rival(best.reading, best.agreement, max(self.lead(e, champion) for e in winners))
 
     def test(self, hypothesis: Hypothesis[Reading]) -> Tested[Reading]:
         """Fit a hypothesis, and measure each unit under a fit to which it did not contribute."""
@@ -210,8 +239,11 @@ class Selector(Generic[Reading]):
     def _evidence(self, one: Tested[Reading], other: Tested[Reading]) -> float:
         """Return -log p that `one` agrees this much better than `other` by luck."""
         ours, theirs = one.agreement, other.agreement
-        least_gain = self.gain_per_digit * max(one.cost - other.cost, 0) * ours.total
-        if ours.total - theirs.total <= least_gain:
+        if self.has_gt:
+            least_gain = GAIN_PER_DIGIT * max(one.cost - other.cost, 0)
+        else:
+            least_gain = GAIN_PER_DIGIT_WITHOUT_GT * max(one.cost - other.cost, USUAL)
+        if ours.total - theirs.total <= least_gain * ours.total:
             return 0.0
         # A few hits prove little as a count of wins, but much where hits are rare by chance.
         by_luck = ours.exceeds(max(ours.chance, theirs.total / ours.count))
@@ -222,16 +254,16 @@ class Selector(Generic[Reading]):
         return scrambled(self.unit_count) % FOLDS
 
 
+def evidence_needed(cost: float) -> float:
+    """Return the -log p that proves a hypothesis of this cost."""
+    return LIKELY + cost * _NATS_PER_DIGIT
+
+
 def _penalty(tested: Tested[Reading]) -> float:
     """Return the evidence that counts against a reading before it is compared with anything."""
-    return tested.cost * _NATS_PER_DIGIT + 2 * LIKELY * tested.agreement.is_invalid
-
-
-def _beats_chance(tested: Tested[Reading]) -> bool:
-    over_chance = tested.agreement.exceeds(tested.agreement.chance)
-    if tested.agreement.mean >= MOSTLY and over_chance >= CLEAR_LEAD:
-        return True
-    return over_chance >= LIKELY + tested.cost * _NATS_PER_DIGIT
+    # A reading in which most rows are impossible needs no ground truth to be overruled.
+    invalidity = min(tested.agreement.invalid_share / MOSTLY, 1)
+    return tested.cost * _NATS_PER_DIGIT + 2 * LIKELY * invalidity
 
 
 def _would_score_differently(one: Agreement, other: Agreement) -> bool:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.diagnosis.parameters import CONVINCING
-from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, first_of_runs, share
+from ilsvrc_core.diagnosis.parameters import COLLAPSE, CONVINCING, LEAST_SKILL
+from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, first_of_runs
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
-_CLEAR_ACCURACY = 0.2
-_COLLAPSE = 4
+_ROWS_OF_A_RUN = 20
 
 
 def spread_sample(count: int, most: int) -> Ints:
@@ -20,6 +19,15 @@ def spread_sample(count: int, most: int) -> Ints:
     # Steps of the golden ratio spread evenly, and do not align with any period in the file.
     rows = np.sort((np.arange(most) * _GOLDEN_RATIO % 1 * count).astype(np.intp))
     return rows[first_of_runs(rows)]
+
+
+def spread_runs(count: int, most: int) -> Ints:
+    """Like `spread_sample`, but in short runs, so that the rows of an image tend to stay together."""
+    if count <= most:
+        return np.arange(count)
+    runs = spread_sample(count // _ROWS_OF_A_RUN, max(most // _ROWS_OF_A_RUN, 1))
+    rows = (runs[:, None] * _ROWS_OF_A_RUN + np.arange(_ROWS_OF_A_RUN)).ravel()
+    return rows if len(rows) else np.arange(most)
 
 
 def scrambled(count: int) -> Ints:
@@ -62,30 +70,17 @@ def paired_minus_log_p(gains: Floats) -> float:
     return -math.log(math.erfc(z / math.sqrt(2))) if z < 30 else z * z / 2
 
 
-def sign_test(gains: Floats, least: float = 0.0) -> float:
-    """Return -log p of a one-sided sign test that gains outnumber losses, each above `least`."""
-    wins, losses = np.count_nonzero(gains > least), np.count_nonzero(gains < -least)
-    return minus_log_p(int(wins), int(wins + losses), 0.5)
-
-
-def standard_score(gains: Floats, group: Ints) -> float:
-    """Return the z-score of the total gain, allowing for correlated rows within each group."""
-    totals = np.bincount(group, gains)
-    return float(totals.sum() / max(np.sqrt(np.square(totals).sum()), 1e-12))
+def weighted_median(values: Floats, weights: Floats) -> Floats:
+    """Return the weighted median along the last axis. Both arguments have the same shape."""
+    order = np.argsort(values, axis=-1)
+    totals = np.take_along_axis(weights, order, axis=-1).cumsum(axis=-1)
+    middle = (totals >= totals[..., -1:] / 2).argmax(axis=-1, keepdims=True)
+    return np.take_along_axis(values, np.take_along_axis(order, middle, axis=-1), axis=-1)[..., 0]
 
 
 def group_means(values: Array, group: Ints) -> Floats:
     """Return the mean value of each group. Groups are numbered from 0, and an empty one gets 0."""
     return np.bincount(group, values) / np.maximum(np.bincount(group), 1)
-
-
-def gains_much(before: Flags, after: Flags, least_share: float) -> bool:
-    """Whether a conversion gains far more hits than it loses, as only the right one does.
-
-    `before` and `after` flag the hits. At least `least_share` of the hits in `after` must be new.
-    """
-    gained, lost = np.count_nonzero(after & ~before), np.count_nonzero(before & ~after)
-    return bool(gained > 3 * lost and gained >= least_share * np.count_nonzero(after))
 
 
 def best_stretch(gains: Array) -> tuple[int, int]:
@@ -104,34 +99,38 @@ class Stretch(NamedTuple):
     elsewhere: float
 
 
-def find_collapse(hits: Flags) -> Stretch | None:
-    """Find a range of rows whose hit rate is under a quarter of the rest's, beyond chance."""
+def find_collapse(hits: Array) -> Stretch | None:
+    """Find a range in which `hits`, from 0 to 1, are far rarer than in the rest, beyond chance."""
     overall = float(hits.mean()) if len(hits) else 0.0
     if not 0 < overall < 1:
         return None
     # Each row's log-likelihood ratio of a collapsed hit rate to the file's overall rate.
-    collapsed = overall / (2 * _COLLAPSE)
-    odds = np.where(hits, math.log(collapsed / overall), math.log((1 - collapsed) / (1 - overall)))
+    collapsed = overall / (2 * COLLAPSE)
+    if_hit, if_miss = math.log(collapsed / overall), math.log((1 - collapsed) / (1 - overall))
+    odds = hits * (if_hit - if_miss) + if_miss
     start, end = best_stretch(odds)
     if odds[start:end].sum() < CONVINCING + math.log(len(hits)):
         return None
     inside = float(hits[start:end].mean())
     elsewhere = float((hits.sum() - hits[start:end].sum()) / (len(hits) - (end - start)))
-    if elsewhere < max(_CLEAR_ACCURACY, _COLLAPSE * inside):
+    if elsewhere < max(LEAST_SKILL, COLLAPSE * inside):
         return None
     return Stretch(start, end, inside, elsewhere)
 
 
-def find_change(is_faulty: Flags) -> Stretch | None:
-    """Find a range of rows where a fault is common while it is rare in the rest, beyond chance."""
-    start, end = best_stretch(is_faulty - max(share(is_faulty) / 2, 0.1))
-    rest = np.delete(is_faulty, np.s_[start:end])
-    inside, elsewhere = share(is_faulty[start:end]), share(rest)
-    if inside < max(_CLEAR_ACCURACY, 2 * _COLLAPSE * elsewhere) or len(rest) < len(is_faulty) / 10:
-        return None
-    # Either part may be the short one.
-    overall = share(is_faulty)
-    significance = minus_log_p(is_faulty[start:end].sum(), end - start, overall)
-    significance += minus_log_p((~rest).sum(), len(rest), 1 - overall)
-    is_real = significance >= CONVINCING + 2 * math.log(len(is_faulty))
-    return Stretch(start, end, inside, elsewhere) if is_real else None
+# TEMP
+def sign_test(gains: Floats, least: float = 0.0) -> float:
+    """Return -log p of a one-sided sign test that gains outnumber losses, each above `least`."""
+    wins, losses = np.count_nonzero(gains > least), np.count_nonzero(gains < -least)
+    return minus_log_p(int(wins), int(wins + losses), 0.5)
+
+
+def gains_much(before: Flags, after: Flags, least_share: float) -> bool:
+    """Whether a conversion gains far more hits than it loses, as only the right one does.
+
+    `before` and `after` flag the hits. At least `least_share` of the hits in `after` must be new.
+    """
+    gained, lost = np.count_nonzero(after & ~before), np.count_nonzero(before & ~after)
+    return bool(gained > 3 * lost and gained >= least_share * np.count_nonzero(after))
+
+

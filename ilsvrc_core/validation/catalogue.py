@@ -189,6 +189,7 @@ CATALOGUE = {
         "State the class order with --assume, or use --like with validation predictions.",
     ),
     "class-order-unknown": beyond_repair("Classes in an unknown order", MAP_TO_DEVKIT_IDS),
+    "ids-unclear": beyond_repair("Image or class ids unclear", STATE_IT),
     "boxes-unclear": beyond_repair("Box convention unclear", STATE_IT),
     "boxes-misfit": beyond_repair(
         "Boxes are systematically off",

@@ -5,6 +5,7 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER
 from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
+from ilsvrc_core.diagnosis.class_mapping import named_class_mapping
 from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS, ClassOrder, as_listed
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
 from ilsvrc_core.support.arrays import Array, Ints
@@ -51,6 +52,7 @@ def label_conventions(rows: RankedLabels) -> tuple[Convention, ...]:
 
 CLASSIFICATION_FAMILIES: dict[str, Family] = {
     **LINE_ORDER_FAMILIES,
+    "class-mapping": named_class_mapping,
     **without_parameter(*_LABEL_CONVENTIONS, WORST_FIRST),
 }
 LOCALIZATION_FAMILIES = CLASSIFICATION_FAMILIES | BOX_FAMILIES | without_parameter(_ILSVRC_IDS)

@@ -1,6 +1,5 @@
-"""Detection of lines of predicted labels that are shifted or not in the order of the image list."""
+"""The conventions in which lines of predicted labels are not in the order of the image list."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -15,17 +14,11 @@ from ilsvrc_core.diagnosis.convention import (
     whole_numbers,
     without_parameter,
 )
-from ilsvrc_core.diagnosis.parameters import CONVINCING
-from ilsvrc_core.diagnosis.statistics import best_stretch, find_collapse, group_means
-from ilsvrc_core.support.arrays import Flags, Ints
-from ilsvrc_core.support.wording import counted, when
+from ilsvrc_core.diagnosis.parameters import RARE, USUAL
+from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.rows import RankedLabels
-from ilsvrc_core.validation.findings import Finding
 
-# A shifted block has almost no hits without the shift, so such a hit counts strongly against it.
-_COST_OF_A_HIT_IN_PLACE = 4.0
-_ABOVE_CHANCE = 3
-_CLEAR_ACCURACY = 0.2
 _GPU_COUNTS = (*range(2, 65), 96, 128, 256)
 _BATCHED_GPU_COUNTS = (2, 3, 4, 6, 8, 16)
 _BATCH_SIZES = (4, 8, 10, 16, 20, 24, 25, 32, 48, 50, 64, 96, 100, 125, 128, 200, 250, 256, 512)
@@ -63,7 +56,8 @@ def _reordering(
         moved = replace(rows, image=image_of_line(rows.image, rows, dataset), in_order=False)
         return moved.where(moved.image < len(dataset.images))
 
-    return Convention(code, Aspect.IMAGE, statement, convert, value, needs, carries_over)
+    cost = RARE if value else USUAL
+    return Convention(code, Aspect.IMAGE, statement, convert, value, needs, carries_over, cost)
 
 
 def _following(order: Callable[[Dataset], Ints]) -> Callable[[Ints, RankedLabels, Dataset], Ints]:
@@ -201,68 +195,3 @@ def possible_line_orders(rows: RankedLabels, dataset: Dataset) -> Iterator[Conve
         ),
     ]
     return (each for each in orders if not each.needs(rows, dataset))
-
-
-def find_shifted_lines(rows: RankedLabels, dataset: Dataset) -> Finding | None:
-    """Find a block of lines whose predictions belong to images a few positions away."""
-    labels, top1 = dataset.load(GT_LABELS), dataset.classes.positions(rows.label[:, 0])
-
-    def hits(shift: int) -> Flags:
-        image = rows.image + shift
-        listed = (image >= 0) & (image < len(labels))
-        return listed & (top1 == labels[np.where(listed, image, 0)])
-
-    here, lacking = hits(0), len(labels) - rows.answers
-    chance = min(float(np.square(np.bincount(labels) / len(labels)).sum()), 0.99)
-    # A wrong number of lines is already evidence of a shift, so less is needed.
-    needed = (CONVINCING + math.log(len(rows))) / (4 if lacking else 1)
-    stretches = []
-    for shift in {-3, -2, -1, 1, 2, 3, lacking} - {0}:
-        there = hits(shift)
-        start, end = best_stretch(there - _COST_OF_A_HIT_IN_PLACE * here - _ABOVE_CHANCE * chance)
-        fitting = there[start:end] & ~here[start:end]
-        is_long = fitting.sum() > min(20, len(rows) / 3)
-        if (
-            is_long
-            and fitting.sum() * -math.log(chance) >= needed
-            and fitting.mean() > _CLEAR_ACCURACY
-        ):
-            stretches.append((start, end, shift))
-    if not stretches:
-        return None
-    start, end, shift = min(stretches)
-    where = f"{counted(abs(shift), 'position')} {'later' if shift > 0 else 'earlier'} in the list"
-    message = (
-        f"From about line {rows.line[start]:,}, top-1 accuracy drops to "
-        f"{here[start:end].mean():.1%}. These lines match the images {where}."
-    )
-    return Finding("lines-shifted", message, end - start, rows.line[start:end])
-
-
-def find_disorder(rows: RankedLabels, hits: Flags, gt_labels: Ints) -> Finding | None:
-    """Report lines that are correct only in one part of the file or only at regular intervals.
-
-    `hits` (whether the top-1 prediction is correct) and `gt_labels` are both (rows,).
-    """
-    collapse = find_collapse(hits)
-    # In a file that is sorted by class, a few hard classes also make the accuracy drop.
-    if collapse and len(np.unique(gt_labels[collapse.start : collapse.end])) >= 10:
-        lines = rows.line[collapse.start : collapse.end]
-        message = (
-            f"Top-1 accuracy is {collapse.inside:.1%} from line {lines[0]:,} to line "
-            f"{lines[-1]:,}, and {collapse.elsewhere:.1%} elsewhere. Are those lines out of order?"
-        )
-        return Finding("accuracy-collapse", message, len(lines), lines)
-    if hits.sum() < 20 or hits.mean() >= 0.5:
-        return None
-    # An almost correct order leaves some lines in place, at regular intervals. The accuracy of each
-    # class is subtracted first, since the image list may be sorted by class.
-    residuals = hits - group_means(hits, gt_labels)[gt_labels]
-    power = np.square(np.abs(np.fft.rfft(residuals)))[1:]
-    if power.max() <= power.mean() * (CONVINCING + math.log(len(power))):
-        return None
-    message = (
-        f"Only {hits.mean():.1%} of the lines are correct, and they occur in blocks or at regular "
-        "intervals. The other lines may not follow the order of the image list."
-    )
-    return Finding("accuracy-collapse", message, len(rows))

@@ -7,14 +7,23 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import DET_CLASSES
 from ilsvrc_core.diagnosis.box_layouts import CONFIDENCE_FAMILIES
 from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
+from ilsvrc_core.diagnosis.class_mapping import named_class_mapping
 from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS, ClassOrder, as_listed
-from ilsvrc_core.diagnosis.convention import Convention, Family, without_parameter
-from ilsvrc_core.diagnosis.statistics import spread_sample
+from ilsvrc_core.diagnosis.convention import (
+    Chain,
+    Convention,
+    Family,
+    convert_all,
+    without_parameter,
+)
+from ilsvrc_core.diagnosis.parameters import POOL_ROWS
+from ilsvrc_core.diagnosis.statistics import spread_runs
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.id_columns import named_id_columns
 
-_POOL_ROWS = 40_000
+# The ids from 1 to 90 that COCO does not use.
+_COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _LARGEST_USUAL_ID = 1_000_000
 
 
@@ -25,7 +34,23 @@ def _by_detection_id(dataset: Dataset) -> Ints | None:
 
 _DET_IDS = ClassOrder("det-ids", "The class ids are those of DET, not of VID.", 1, _by_detection_id)
 
-LABEL_CONVENTIONS = tuple(order.convention() for order in (*CLASS_ORDERS, _DET_IDS))
+
+def _by_coco_id(dataset: Dataset) -> Ints | None:
+    is_used = ~np.isin(np.arange(1, 91), _COCO_GAPS)
+    fits = is_used.sum() == len(dataset.classes)
+    return np.where(is_used, np.cumsum(is_used) - 1, NONE) if fits else None
+
+
+_COCO_IDS = ClassOrder(
+    "coco-ids",
+    "The class ids are COCO's own, from 1 to 90, but the dataset numbers its 80 classes without "
+    "gaps.",
+    1,
+    _by_coco_id,
+).convention()
+
+LABEL_CONVENTIONS = (*(order.convention() for order in (*CLASS_ORDERS, _DET_IDS)), _COCO_IDS)
+
 
 _POSITIONS_AS_IDS = tuple(
     ClassOrder(
@@ -51,26 +76,34 @@ _FOR_IDS_WITH_GAPS = (
     _shifted_ids("ids-from-zero", 1),
     _shifted_ids("ids-from-one", -1),
 )
+_BY_ID = (*_FOR_IDS_WITH_GAPS[2:], _COCO_IDS)
 
 
 def label_conventions(dataset: Dataset) -> tuple[Convention, ...]:
     """Return the other class numberings that predictions for this dataset could use."""
     ids = dataset.classes.ids
     is_consecutive = ids[0] <= 1 and ids[-1] - ids[0] < len(ids)
-    return (
-        LABEL_CONVENTIONS if is_consecutive or ids[-1] > _LARGEST_USUAL_ID else _FOR_IDS_WITH_GAPS
-    )
+    if ids[-1] > _LARGEST_USUAL_ID:
+        return LABEL_CONVENTIONS
+    if dataset.images.has_own_ids or not is_consecutive:
+        return _BY_ID if is_consecutive else _FOR_IDS_WITH_GAPS
+    return LABEL_CONVENTIONS
 
 
 DETECTION_FAMILIES: dict[str, Family] = {
     "label-column": named_id_columns,
+    "class-mapping": named_class_mapping,
     **CONFIDENCE_FAMILIES,
     **BOX_FAMILIES,
     **without_parameter(numbering.INDEX_FROM_ZERO, *LABEL_CONVENTIONS),
 }
-RECORD_FAMILIES = BOX_FAMILIES | without_parameter(
-    *_FOR_IDS_WITH_GAPS, numbering.INDEX_FROM_ZERO, *numbering.OTHER_NUMBERS
-)
+RECORD_FAMILIES: dict[str, Family] = {
+    "class-mapping": named_class_mapping,
+    **BOX_FAMILIES,
+    **without_parameter(
+        *_FOR_IDS_WITH_GAPS, _COCO_IDS, numbering.INDEX_FROM_ZERO, *numbering.OTHER_NUMBERS
+    ),
+}
 """The conventions of formats such as COCO's, whose images and classes have ids of their own."""
 VIDEO_FAMILIES: dict[str, Family] = {
     **DETECTION_FAMILIES,
@@ -81,9 +114,14 @@ VIDEO_FAMILIES: dict[str, Family] = {
 
 def pool_of(written: WrittenBoxes) -> WrittenBoxes:
     """Return a sample of rows from all over the file, large enough for inferring conventions."""
-    return written.take(spread_sample(len(written), _POOL_ROWS))
+    return written.take(spread_runs(len(written), POOL_ROWS))
 
 
-def in_positions(written: WrittenBoxes, dataset: Dataset) -> PlacedBoxes:
-    """Return the rows with positions in the dataset's lists, or NONE, in place of their ids."""
-    return written.placed(dataset.images, dataset.classes)
+def placed_under(written: WrittenBoxes, conventions: Chain, dataset: Dataset) -> PlacedBoxes:
+    """Undo the conventions, and replace the ids by positions in the dataset's lists, or NONE."""
+    return convert_all(written, conventions, dataset).placed(dataset.images, dataset.classes)
+
+
+# TEMP
+def in_positions(w, d):
+    return placed_under(w, (), d)

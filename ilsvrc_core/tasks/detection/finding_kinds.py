@@ -32,7 +32,6 @@ DETECTION_FINDINGS = {
     "det-ids": convention_error(
         "DET ids in a video file", "Use the class ids in the devkit's map_vid.txt."
     ),
-    "ids-unclear": beyond_repair("Index and class columns unclear", STATE_IT),
     "lost-shard": beyond_repair(
         "Detections missing for some images",
         "Run the model on every image in the dataset's image list.",

@@ -6,26 +6,33 @@ import numpy as np
 
 from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.diagnosis.box_heuristics import validation_gt
 from ilsvrc_core.diagnosis.class_orders import infer_class_order_without_gt, label_numberings
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint, ambiguity
 from ilsvrc_core.diagnosis.gaps import empty_stretches, stretch_minus_log_p
-from ilsvrc_core.diagnosis.parameters import CONVINCING
+from ilsvrc_core.diagnosis.gt_index import validation_gt
+from ilsvrc_core.diagnosis.parameters import (
+    COLLAPSE,
+    CONVINCING,
+    MOSTLY,
+    SAMPLE_ROWS,
+    SHORTLIST_ROWS,
+    STRAY_SHARE,
+)
+from ilsvrc_core.diagnosis.selector import Agreement
 from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.support.arrays import NONE, Ints, share
+from ilsvrc_core.support.arrays import NONE, Floats, Ints, share
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.conventions import label_conventions, pool_of
 from ilsvrc_core.tasks.detection.id_columns import id_columns_without_gt
 
-_ENOUGH_ROWS = 200
-_FEWEST_CLASSES = 30
-_STRAY_SHARE = 0.2
+# Fewer rows or indices than this may all be strays.
+_FEW = 20
 
 
 def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
     """Infer the id columns and the numbering of images and classes. `pool` samples `written`."""
-    choices = id_columns_without_gt(pool.take(spread_sample(len(pool), 3000)), dataset)
+    choices = id_columns_without_gt(pool.take(spread_sample(len(pool), SAMPLE_ROWS)), dataset)
     choices = [] if numbering.starts_again(written, dataset) else choices
     if len(choices) > 1:
         message = (
@@ -36,19 +43,15 @@ def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dat
     evidence = Evidence(tuple(choices), unverified=("that the indices belong to the right images",))
     written, pool = (convert_all(rows, choices, dataset) for rows in (written, pool))
     unlisted = share(pool.image_positions(dataset.images) == NONE)
-    if numbering.could_count_videos(written, dataset) and len(np.unique(pool.image)) >= 30:
+    if numbering.could_count_videos(written, dataset) and len(np.unique(pool.image)) >= _FEW:
         evidence += Evidence((numbering.INDEX_PER_VIDEO,))
     elif numbering.starts_again(written, dataset):
         evidence += Evidence((numbering.FRAMES_PER_VIDEO,))
     elif dataset.images.indices.min() == 1 and numbering.counts_from_zero(written, dataset):
         evidence += Evidence((numbering.INDEX_FROM_ZERO,))
-    elif unlisted > _STRAY_SHARE and numbering.are_name_numbers(pool, dataset):
+    elif unlisted > STRAY_SHARE and numbering.are_name_numbers(pool, dataset):
         evidence += Evidence((numbering.NAME_NUMBERS,))
-    elif (
-        unlisted > _STRAY_SHARE
-        and len(pool) >= _ENOUGH_ROWS / 10
-        and not dataset.images.has_own_ids
-    ):
+    elif unlisted > STRAY_SHARE and len(pool) >= _FEW and not dataset.images.has_own_ids:
         message = (
             f"{unlisted:.0%} of the indices are not in the image list, so they seem to number "
             "something else."
@@ -59,16 +62,18 @@ def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dat
 
 def _infer_class_order(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
     gt, class_count = validation_gt(dataset), len(dataset.classes)
-    gt_counts = None if gt is None else np.bincount(gt.label, minlength=class_count)
+    gt_counts = np.bincount([] if gt is None else gt.label, minlength=class_count)
 
-    def similarity(positions: Ints) -> float:
-        """Return how far class frequencies correlate with the validation split, beyond chance."""
+    def similarity(positions: Ints) -> Agreement:
+        """Measure how nearly each predicted class has its validation rank by frequency."""
         counts = np.bincount(positions[positions != NONE], minlength=class_count)
-        if gt_counts is None or counts.sum() < _ENOUGH_ROWS or class_count < _FEWEST_CLASSES:
-            return 0.0
-        if not counts.std() or not gt_counts.std() or np.count_nonzero(counts) < class_count / 2:
-            return 0.0
-        return max(0.0, float(np.corrcoef(np.sqrt([counts, gt_counts]))[0, 1]) - 0.6)
+        ranks, gt_ranks = (_rank_shares(each) for each in (counts, gt_counts))
+        # A class agrees if it is within a quarter of the ranking.
+        values, by_chance = (
+            np.where(counts > 0, np.clip(1 - 4 * abs(ranks - each), 0, 1), np.nan)
+            for each in (gt_ranks, gt_ranks[spread_sample(class_count, SHORTLIST_ROWS), None])
+        )
+        return Agreement(values, float(np.nansum(by_chance) / max(np.isfinite(by_chance).sum(), 1)))
 
     is_small = (
         written.label.dtype.kind == "i" and 0 <= written.label.min() <= written.label.max() < 1e5
@@ -86,27 +91,32 @@ def _infer_class_order(written: WrittenBoxes, pool: WrittenBoxes, dataset: Datas
     numberings = label_numberings(
         pool, np.ones(len(pool), bool), label_conventions(dataset), dataset
     )
-    verified = (
-        "the class order, because the class frequencies follow those of the validation ground truth"
-    )
-    evidence = infer_class_order_without_gt(
-        numberings, similarity, 0.2, verified, misfits, len(written)
-    )
-    if evidence.codes or evidence.settled or gt_counts is None or dataset.has_public_gt:
+    measured = "the class frequencies follow those of the validation ground truth"
+    evidence = infer_class_order_without_gt(numberings, similarity, measured, misfits, len(written))
+    if evidence.codes or evidence.settled or dataset.has_public_gt:
         return evidence
     # A real model's class frequencies are as uneven as the ground truth's. Only then do they say
     # anything about the class order.
-    positions = numberings[0][1][numberings[0][1] != NONE]
-    predicted_counts = np.bincount(positions, minlength=class_count)
-    by_frequency = np.argsort(gt_counts)[np.argsort(np.argsort(predicted_counts))]
-    is_uneven = predicted_counts.max() > 10 * predicted_counts.mean()
-    if is_uneven and similarity(by_frequency[positions]) > 0.3 and not similarity(positions):
+    positions = numberings[0][1]
+    predicted = np.bincount(positions[positions != NONE], minlength=class_count)
+    is_uneven = all(
+        e.max() > COLLAPSE * e.mean() and share(e > 0) > MOSTLY for e in (predicted, gt_counts)
+    )
+    if is_uneven and similarity(positions).is_at_chance:
         message = (
             "A few classes are predicted far more often than the rest, but they are not the most "
             "common classes in the validation ground truth."
         )
         return evidence + ambiguity("suspect-class-order", message, len(written))
     return evidence
+
+
+def _rank_shares(counts: Ints) -> Floats:
+    """Return each count's rank among all, from 0 to 1. Equal counts share their mean rank."""
+    ordered = np.sort(counts)
+    return (
+        sum(np.searchsorted(ordered, counts, side) for side in ("left", "right")) / 2 / len(counts)
+    )
 
 
 def indices_might_be_test(
@@ -118,10 +128,10 @@ def indices_might_be_test(
     rows = convert_all(written, on_val.conventions, val)
     in_val, in_test = (rows.image_positions(each.images) for each in (val, test))
     only_in_test = np.unique(in_test[(in_val == NONE) & (in_test != NONE)])
-    if len(only_in_test) >= (3 if on_val.is_at_chance else 20):
+    if len(only_in_test) >= (3 if on_val.is_at_chance else _FEW):
         return SplitHint.YES
     covered = np.bincount(in_val[in_val != NONE], minlength=len(val.images)) > 0
-    if not on_val.is_at_chance or len(rows) < _ENOUGH_ROWS or covered[-1]:
+    if not on_val.is_at_chance or len(rows) < SHORTLIST_ROWS or covered[-1]:
         return SplitHint.NO
     starts, ends = empty_stretches(covered)
     start = int(starts[ends.argmax()])

@@ -8,6 +8,7 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, whole_numbers
+from ilsvrc_core.diagnosis.parameters import RARE
 from ilsvrc_core.support.arrays import NONE, Array, share
 from ilsvrc_core.support.wording import listed
 
@@ -37,7 +38,9 @@ def _ids_at(places: tuple[int, ...]) -> Convention:
     where = [f"{name} in field {place + 1}" for name, place in zip(_NAMES, places, strict=False)]
     value = ",".join(str(place + 1) for place in places)
     statement = f"The columns are in another order, with {listed(where)}."
-    return Convention("label-column", Aspect.ID_COLUMNS, statement, convert, value, needs)
+    return Convention(
+        "label-column", Aspect.ID_COLUMNS, statement, convert, value, needs, cost=RARE
+    )
 
 
 def named_id_columns(value: str) -> Convention:

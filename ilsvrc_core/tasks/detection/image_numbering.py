@@ -8,9 +8,9 @@ import numpy as np
 from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, Videos
-from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
+from ilsvrc_core.diagnosis.convention import Aspect, Convention
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
-from ilsvrc_core.diagnosis.statistics import spread_sample, standard_score
+from ilsvrc_core.diagnosis.parameters import RARE
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import (
     NONE,
@@ -25,10 +25,6 @@ from ilsvrc_core.support.arrays import (
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted, when
 
-_ROWS_FOR_SHIFTS = 20_000
-_FRAMES_THAT_MOVE_ALIKE = 5
-_STANDARD_ERRORS = 4.5
-_LONGEST_SHIFT = 30
 _MOST_BLOCKS, _ROWS_OF_A_BLOCK = 4000, 6
 _COST_OF_A_HIDDEN_START = 0.01
 _EXPORT_AGAIN = "so you must export the predictions again."
@@ -107,40 +103,6 @@ def counts_from_zero(rows: WrittenBoxes, dataset: Dataset) -> bool:
     zeros = np.count_nonzero(rows.image == 0)
     short_by = dataset.images.indices.max() - rows.image.max()
     return bool((zeros > 1 and short_by > 0) or (rows.image[0] == 0 and short_by == 1))
-
-
-def find_shift(rows: WrittenBoxes, index: GroundTruthIndex) -> Chain:
-    """Return the convention for boxes that are some frames off, or an empty chain.
-
-    Neighbouring frames hold the same classes, so the IoU with the ground truth has to decide.
-    """
-    dataset = index.dataset
-    sample = rows.take(spread_sample(len(rows), _ROWS_FOR_SHIFTS))
-    label = dataset.classes.positions(sample.label)
-    stretch = np.maximum(sample.image_positions(dataset.images), 0) // _FRAMES_THAT_MOVE_ALIKE
-
-    def overlaps(step: int) -> Floats:
-        image = _moved(sample, step).image_positions(dataset.images)
-        return index.overlaps(image, label, sample.boxes)
-
-    def gain(before: Floats, after: Floats) -> float:
-        is_on_object = np.maximum(before, after) >= DEFAULT_IOU
-        return standard_score(np.where(is_on_object, after - before, 0), stretch)
-
-    as_written = overlaps(0)
-    could_be_from_zero = rows.image.min() == 0 and rows.image.max() < dataset.images.indices.max()
-    if could_be_from_zero and gain(as_written, overlaps(1)) > 0:
-        return (INDEX_FROM_ZERO,)
-    for direction in (1, -1):
-        step, current = 0, as_written
-        while abs(step) < _LONGEST_SHIFT:
-            further = overlaps(step + direction)
-            if gain(current, further) <= (0 if step else _STANDARD_ERRORS):
-                break
-            step, current = step + direction, further
-        if step:
-            return (frames_shifted(str(step)),)
-    return ()
 
 
 # Indices that count videos
@@ -325,7 +287,7 @@ def _by_gt_overlap(
         "The order of the rows does not show the video of every row, so the ground truth was "
         "used to assign them."
     )
-    return replace(found, statement=f"{found.statement} {how}")
+    return replace(found, statement=f"{found.statement} {how}", cost=RARE)
 
 
 def _best_rising_path(scores: Floats, must_rise: Flags) -> Ints | None:

@@ -1,0 +1,119 @@
+"""Finding lines of predicted labels that belong to other images, in no known order."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import GT_LABELS
+from ilsvrc_core.diagnosis.parameters import (
+    COLLAPSE,
+    CONVINCING,
+    LEAST_SKILL,
+    MOSTLY,
+    SAMPLE_ROWS,
+)
+from ilsvrc_core.diagnosis.statistics import best_stretch, find_collapse, group_means, scrambled, spread_sample
+from ilsvrc_core.diagnosis.neighbours import window_of_misplaced_rows
+from ilsvrc_core.support.arrays import Flags, Floats, Ints
+from ilsvrc_core.support.wording import counted
+from ilsvrc_core.tasks.classification.rows import RankedLabels
+from ilsvrc_core.validation.findings import Finding
+
+# In a list that is sorted by class, a few hard classes in a row also make the accuracy drop.
+_CLASSES_OF_A_COLLAPSE = 10
+# A model may take a few neighbouring images for each other, but not this many in a row.
+_LINES_OF_A_SHIFT = 20
+
+
+def find_shifted_lines(rows: RankedLabels, dataset: Dataset) -> Finding | None:
+    """Find a block of lines whose predictions belong to images a few positions away."""
+    labels, top1 = dataset.load(GT_LABELS), dataset.classes.positions(rows.label[:, 0])
+
+    def hits(shift: int) -> Flags:
+        image = rows.image + shift
+        listed = (image >= 0) & (image < len(labels))
+        return listed & (top1 == labels[np.where(listed, image, 0)])
+
+    here, lacking = hits(0), len(labels) - rows.answers
+    chance = min(float(np.square(np.bincount(labels) / len(labels)).sum()), 0.99)
+    # A wrong number of lines is already evidence of a shift, so less is needed.
+    needed = (CONVINCING + math.log(len(rows))) / (4 if lacking else 1)
+    stretches = []
+    for shift in {-3, -2, -1, 1, 2, 3, lacking} - {0}:
+        there = hits(shift)
+        # A shifted block has almost no hits in place, so such a hit counts strongly against it.
+        start, end = best_stretch(there - COLLAPSE * (here + chance))
+        fitting = there[start:end] & ~here[start:end]
+        is_long = fitting.sum() > min(_LINES_OF_A_SHIFT, len(rows) / 3)
+        if is_long and fitting.sum() * -math.log(chance) >= needed and fitting.mean() > LEAST_SKILL:
+            stretches.append((start, end, shift))
+    if not stretches:
+        return None
+    start, end, shift = min(stretches)
+    where = f"{counted(abs(shift), 'position')} {'later' if shift > 0 else 'earlier'} in the list"
+    message = (
+        f"From about line {rows.line[start]:,}, top-1 accuracy drops to "
+        f"{here[start:end].mean():.1%}. These lines match the images {where}."
+    )
+    return Finding("lines-shifted", message, end - start, rows.line[start:end])
+
+
+def find_disorder(rows: RankedLabels, top1: Ints, gt_labels: Ints) -> Finding | None:
+    """Report lines that are correct only in one part of the file or only at regular intervals.
+
+    `top1` and `gt_labels` are class positions, both (rows,).
+    """
+    hits = top1 == gt_labels
+    collapse = find_collapse(hits)
+    if (
+        collapse
+        and len(np.unique(gt_labels[collapse.start : collapse.end])) >= _CLASSES_OF_A_COLLAPSE
+    ):
+        lines = rows.line[collapse.start : collapse.end]
+        message = (
+            f"Top-1 accuracy is {collapse.inside:.1%} from line {lines[0]:,} to line "
+            f"{lines[-1]:,}, and {collapse.elsewhere:.1%} elsewhere. Are those lines out of order?"
+        )
+        return Finding("accuracy-collapse", message, len(lines), lines)
+    if window := _window_of_misplaced_lines(top1, gt_labels):
+        message = (
+            f"Only {hits.mean():.1%} of the top-1 labels are correct. Many of the others are the "
+            f"class of another image, up to {window} rows away. The rows may be out of order."
+        )
+        return Finding("accuracy-collapse", message, len(rows))
+    if hits.sum() < _LINES_OF_A_SHIFT or hits.mean() >= MOSTLY:
+        return None
+    # An almost correct order leaves some lines in place, at regular intervals. The accuracy of each
+    # class is subtracted first, since the image list may be sorted by class.
+    residuals = hits - group_means(hits, gt_labels)[gt_labels]
+    power = np.square(np.abs(np.fft.rfft(residuals)))[1:]
+    if power.max() <= power.mean() * (CONVINCING + math.log(len(power))):
+        return None
+    message = (
+        f"Only {hits.mean():.1%} of the lines are correct, and they occur in blocks or at regular "
+        "intervals. The other lines may not follow the order of the image list."
+    )
+    return Finding("accuracy-collapse", message, len(rows))
+
+
+def _window_of_misplaced_lines(top1: Ints, gt_labels: Ints) -> int | None:
+    """Return the number of rows within which wrong labels are the classes of other images."""
+    count, rows = len(top1), spread_sample(len(top1), SAMPLE_ROWS)
+    # A list may be sorted by class, with similar classes side by side. The control is therefore
+    # another place of the same class.
+    by_class, shuffled = np.argsort(gt_labels, kind="stable"), scrambled(count)
+    other_place = np.empty(count, np.intp)
+    other_place[by_class] = shuffled[np.argsort(gt_labels[shuffled], kind="stable")]
+    # With gaps between the classes, the nearest key is always one of the same class, if any.
+    keys = np.append(gt_labels[by_class].astype(np.int64) * 3 * count + by_class, 2**62)
+
+    def occurs_around(places: Ints) -> Callable[[int], Floats]:
+        wanted = top1[rows].astype(np.int64) * 3 * count + places
+        after = np.searchsorted(keys, wanted)
+        distance = np.minimum(abs(keys[after] - wanted), abs(keys[after - 1] - wanted))
+        return lambda window: (distance <= min(window, count)).astype(np.float64)
+
+    hits = (top1 == gt_labels)[rows].astype(np.float64)
+    return window_of_misplaced_rows(hits, occurs_around(rows), occurs_around(other_place[rows]))
