@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from app.jobs import Jobs
 from app.settings import Settings
 from ilsvrc_core.api import (
+    ASK,
     AmbiguousError,
     Analysis,
     DatasetRoot,
@@ -149,7 +150,7 @@ class Workspace(QObject):
         """Load the run with this index in the background, then make it the selected run."""
         if runs := self.runs:
             self._choosing.submit(
-                lambda: OpenRun.of(runs.evaluation(runs.paths[index])),
+                lambda: runs.open(index),
                 lambda run: self._show(index, run),
                 lambda error: self.ask_or_tell(self.request, error),
             )
@@ -162,12 +163,12 @@ class Workspace(QObject):
             self.jobs.failed.emit(error)
 
     def ask_about_columns_again(self) -> None:
-        """Clear the column roles chosen for the selected run, so that the user is asked again."""
+        """Ask the user for the roles of the selected run's columns, if it is such a table."""
         path = self.request.prediction_paths[self.run_index]
-        if self.request.columns_of(path):
-            self.open(self.request.with_columns(path, ""))
+        if self.run and self.run.evaluation.parsed.has_column_roles:
+            self.open(self.request.with_columns(path, ASK))
         else:
-            self.said.emit(f"You have not chosen any column roles for {path.name}")
+            self.said.emit(f"{path.name} is not a table whose column roles can be chosen")
 
     def _show(self, index: int, run: OpenRun | None) -> None:
         """Select a run. The confidence threshold is reset unless the predictions are the same."""

@@ -64,14 +64,15 @@ from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.metrics.calibration import Reliability
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.metrics.thresholds import OperatingPoint
-from ilsvrc_core.predictions.roles import Role
+from ilsvrc_core.predictions.roles import ASK, Role
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, best_of_groups, ratio
+from ilsvrc_core.support.decisions import Alternative, Basis, Decision, Topic
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
 from ilsvrc_core.support.naming import distinct_names, short_names
 from ilsvrc_core.support.output import check_outside, check_target, whole_file, write_text
 from ilsvrc_core.support.progress import report, watching
 from ilsvrc_core.support.resources import manual_folder, resource
-from ilsvrc_core.support.wording import counted, format_value, listed, when
+from ilsvrc_core.support.wording import capitalised, counted, format_value, listed, when
 from ilsvrc_core.tasks.base import Correctable
 from ilsvrc_core.validation.findings import MODEL_OUTPUT, Finding
 from ilsvrc_core.version import __version__

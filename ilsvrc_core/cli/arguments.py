@@ -113,7 +113,7 @@ def add_shared_options(parser: ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument(
         "--assume", action="append", default=[], metavar="CODE",
-        help="state a convention by its finding's code, such as sorted-wnid; repeatable",
+        help="state a convention, such as sorted-wnid or image-order=paths; repeatable",
     )  # fmt: skip
     parser.add_argument(
         "--as-written", action="store_true", help="score the predictions without converting them"

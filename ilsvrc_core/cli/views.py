@@ -13,6 +13,7 @@ from ilsvrc_core.analysis.score_tables import (
 from ilsvrc_core.analysis.table import Table, is_gap
 from ilsvrc_core.cli.terminal import say, show_table
 from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
+from ilsvrc_core.support.decisions import Basis
 from ilsvrc_core.support.wording import format_value, when
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import repair_advice
@@ -42,7 +43,7 @@ def verdict_line(evaluation: Evaluation, name: str) -> tuple[tuple[str, str], st
 
 
 def show_check(evaluation: Evaluation) -> None:
-    """Print the verdict, each finding, what was verified, and whether `fix` can help."""
+    """Print the verdict, each finding, how the file was read, and whether `fix` can help."""
     show_verdict(evaluation)
     for finding in evaluation.findings_for_people:
         say()
@@ -57,12 +58,7 @@ def show_check(evaluation: Evaluation) -> None:
         for candidate in finding.candidates:
             say((candidate.options, "bold"), "  ", candidate.meaning, indent=4)
     say()
-    verified, unverified = evaluation.summary.assurance
-    for lead, facts in (("Verified", verified), ("Could not be verified", unverified)):
-        if facts:
-            say((f"{lead}: ", "bold"), "; ".join(facts), ".")
-    if unverified and not evaluation.dataset.has_public_gt and not evaluation.like:
-        say("To verify more, pass validation predictions from the same code with --like.")
+    _show_decisions(evaluation)
     for note in evaluation.notes:
         say(("Note: ", "bold"), note)
     if advice := repair_advice(evaluation):
@@ -74,6 +70,21 @@ def show_check(evaluation: Evaluation) -> None:
         else:
             outcome = "cannot make the file ready" if advice.can_write else "cannot write a copy"
             say(f"`ilsvrc fix` {outcome}. {advice.shortfall}")
+
+
+def _show_decisions(evaluation: Evaluation) -> None:
+    """Print the decisions that were inferred or assumed, and what was measured."""
+    summary = evaluation.summary
+    if decisions := summary.open_decisions:
+        say(("How this was read", "bold"))
+    width = max((len(each.what) for each in decisions), default=0)
+    for what, choice, basis, option, _ in decisions:
+        grounds = f"  ({basis}; {option})", "yellow" if basis is Basis.ASSUMED else "dim"
+        say(f"{what.capitalize():<{width}}  {choice}", grounds, indent=2)
+    for sentence in summary.measurements:
+        say((sentence, "dim"))
+    if summary.assurance[1] and not evaluation.dataset.has_public_gt and not evaluation.like:
+        say("To check more, pass validation predictions from the same code with --like.")
 
 
 def show_metrics(evaluation: Evaluation) -> None:

@@ -42,6 +42,8 @@ class OutputFormat(Generic[Rows]):
     """The codes of the format findings that writing in this format does not fix."""
     in_list_order: bool = False
     """True if rows do not name their images, so they must follow the order of the image list."""
+    assume: Callable[[Dataset], list[str]] = lambda dataset: []
+    """Returns the `--assume` names that say how the file is written, where no server defines it."""
     task: str | None = None
     """The task that the written file is for, if it can differ from the original file's task."""
     for_that_task: Callable[[Any], Any] = lambda written: written

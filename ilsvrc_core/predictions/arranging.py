@@ -15,6 +15,7 @@ from ilsvrc_core.files.headers import (
 )
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import share, without_binary_noise
+from ilsvrc_core.support.decisions import Basis, Decision, Topic
 from ilsvrc_core.support.wording import listed, when
 
 _MIN_SHARE_IN_SEQUENCE = 0.9
@@ -56,34 +57,35 @@ def arranged(table: PredictionColumns, renamed: Mapping[str, str]) -> Prediction
             columns=columns,
             saved=replace(table.saved, rearrangement=f"the predictions are in fields {fields}"),
         )
-    return with_corners(with_note_on_columns(table, header, named), header)
+    return with_corners(with_chosen_columns(table, header, named), header)
 
 
-def with_note_on_columns(
+def with_chosen_columns(
     table: PredictionColumns, header: Sequence[str], read: Fields
 ) -> PredictionColumns:
-    """Add a note that lists the columns that were read, in case the user meant others.
+    """Record the columns that were read, in case the user meant others.
 
     `read` has the index in `header` and the role of each of them. Also record the label column as
     ambiguous if its name does not identify it as predictions.
     """
     used = dict.fromkeys(header[at] for at, _ in read)
-    note = columns_in_words(list(used), [name for name in header if name and name not in used])
+    choice = columns_decision(list(used), [name for name in header if name and name not in used])
     labels = [header[at] for at, what in read if what == "label"]
     is_ambiguous = bool(labels) and hint_of(labels[0]) is not Hint.PREDICTION
     return replace(
         table,
-        saved=replace(table.saved, choice_of_columns=note),
+        saved=replace(table.saved, decisions=(choice,)),
         ambiguous_column=labels[0] if is_ambiguous else "",
     )
 
 
-def columns_in_words(read: Sequence[str], ignored: Sequence[str], gt: str = "") -> str:
-    """Return a note naming the read, ignored and ground-truth columns, or "" if all were read."""
-    others = when(gt, f" Ground truth: {gt}.") + when(
-        ignored, f" Ignored: {listed(ignored, most=8)}."
+def columns_decision(read: Sequence[str], ignored: Sequence[str], gt: str = "") -> Decision:
+    """Name the read, ignored and ground-truth columns. If all were read, there was no choice."""
+    others = when(gt, f"; ground truth: {gt}") + when(
+        ignored, f"; ignored: {listed(ignored, most=8)}"
     )
-    return when(others, f"Read: {listed(read, most=12)}.{others}")
+    basis = Basis.ASSUMED if others else Basis.FORMAT
+    return Decision(Topic.COLUMNS, listed(read, most=12) + others, basis, "--columns")
 
 
 def _begins_with_row_numbers(table: PredictionColumns) -> bool:
@@ -122,5 +124,7 @@ def with_corners(table: PredictionColumns, header: Sequence[str]) -> PredictionC
             for at, side in enumerate((x, y, x + width, y + height), first):
                 columns[at] = replace(columns[at], values=without_binary_noise(side))
     changes = filter(None, (table.saved.rearrangement, "the boxes are given by width and height"))
-    saved = replace(table.saved, rearrangement=" and ".join(changes))
+    corner = "centre x, centre y, width, height" if gives_centres(header) else "x y width height"
+    decisions = (*table.saved.decisions, Decision(Topic.BOX_FORMAT, corner, Basis.ASSUMED))
+    saved = replace(table.saved, rearrangement=" and ".join(changes), decisions=decisions)
     return replace(table, columns=columns, saved=saved)

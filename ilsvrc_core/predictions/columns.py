@@ -20,6 +20,7 @@ from ilsvrc_core.files.fields import as_arrow, as_numpy, texts_as_arrow
 from ilsvrc_core.files.npy import StoredArray
 from ilsvrc_core.predictions.line_reader import LineReader
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, renumber
+from ilsvrc_core.support.decisions import Decision
 from ilsvrc_core.support.lazy import lazy
 
 EMPTY_CELL = "?"
@@ -221,8 +222,10 @@ class SavedFormat:
     """(rows,): the values of a column of row numbers that was removed, if there was one."""
     rearrangement: str = ""
     """A clause for a finding, on how the columns were reordered or converted. Empty if not."""
-    choice_of_columns: str = ""
-    """A note for the user on which columns were read or ignored. Empty if all were read."""
+    decisions: tuple[Decision, ...] = ()
+    """Which columns were read, and what a header says about the boxes."""
+    roles: Mapping[int, str] = field(default_factory=dict)
+    """For a classifier's table: the role of each column that was used, by the column's index."""
     has_ids_looked_up: bool = False
     """Whether the file's ids were replaced by names from an annotation file."""
     first_fault: str = ""
@@ -273,6 +276,8 @@ class PredictionColumns:
     """The name or number of the label column if it might be ground truth, and otherwise ""."""
     has_losses: bool = False
     """Whether the table has a column that is computed from ground truth, such as "loss"."""
+    stated: Mapping[str, str] = field(default_factory=dict)
+    """The parameter of each `--assume` name by its code, for a reader that applies some itself."""
 
     def __len__(self) -> int:
         return len(self.width)

@@ -17,7 +17,7 @@ from ilsvrc_core.files.headers import (
     prediction_fields,
 )
 from ilsvrc_core.files.npy import StoredArray
-from ilsvrc_core.predictions.arranging import with_corners, with_note_on_columns
+from ilsvrc_core.predictions.arranging import with_chosen_columns, with_corners
 from ilsvrc_core.predictions.arrays import as_column, from_arrays, from_bare_array, of_columns
 from ilsvrc_core.predictions.cells import as_array, side_by_side, values_per_row, with_lists_parsed
 from ilsvrc_core.predictions.class_lists import split_off_class_list
@@ -127,7 +127,7 @@ def from_named_columns(columns: Mapping[str, Any], renamed: Mapping[str, str]) -
             values[field]
         )
     predictions = from_arrays({key: side_by_side(key, each) for key, each in parts.items()})
-    return with_corners(with_note_on_columns(predictions, names, fields), header)
+    return with_corners(with_chosen_columns(predictions, names, fields), header)
 
 
 def _unclear(keys: Sequence[str]) -> InspectorError:

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from ilsvrc_core.predictions.arranging import columns_in_words
+from ilsvrc_core.predictions.arranging import columns_decision
 from ilsvrc_core.predictions.arrays import from_arrays, of_columns
 from ilsvrc_core.predictions.cells import side_by_side
 from ilsvrc_core.predictions.columns import (
@@ -37,6 +37,9 @@ class Role(StrEnum):
 
 ColumnsOption = str | Mapping[str, str | int | Iterable[str | int]]
 """The `--columns` value, such as "image=path,label=result", or a mapping. Numbers start at 1."""
+
+ASK = "?"
+"""The `--columns` value that raises the question about the roles, even if they are clear."""
 
 _ROLE = re.compile(rf"(?:^|,)\s*({'|'.join(Role)})\s*=")
 _NUMBERS = re.compile(r"#?(\d{1,9})(?:-(\d{1,9}))?")
@@ -158,7 +161,7 @@ def predictions_of(table: RawTable, roles: Roles, columns: Sequence[object]) -> 
         rows = replace(rows, origin=cells.origin, places=cells.places, saved=saved)
     if roles.gt is not None and isinstance(column := columns[roles.gt], Column):
         rows = replace(rows, gt_column=GroundTruthColumn(column_title(table, roles.gt), column))
-    return _with_notes(rows, table, roles, is_text_format=is_text_format)
+    return _with_roles(rows, table, roles, is_text_format=is_text_format)
 
 
 def _as_lists(key: str, columns: list[object]) -> object:
@@ -191,7 +194,7 @@ def _of_single_values(
     return of_columns(columns, width.clip(max=255))
 
 
-def _with_notes(
+def _with_roles(
     rows: PredictionColumns, table: RawTable, roles: Roles, *, is_text_format: bool
 ) -> PredictionColumns:
     """Record in `rows` which columns of `table` were read, and whether any moved or is unclear."""
@@ -200,7 +203,7 @@ def _with_notes(
     if widths is not None and not any(table.names):
         usual_width = int(np.bincount(widths).argmax())
     unread = sorted(set(range(usual_width)) - {*read, roles.gt})
-    note = columns_in_words(
+    choice = columns_decision(
         [column_title(table, at) for at in read],
         # If there is a header, an unnamed column holds only row numbers.
         [column_title(table, at) for at in unread if table.names[at] or not any(table.names)],
@@ -209,6 +212,9 @@ def _with_notes(
     is_moved = read != list(range(len(read))) or len(read) < usual_width
     fields = listed([str(at + 1) for at in read], most=12)
     moved = when(is_text_format and is_moved, f"the predictions are in fields {fields}")
-    saved = replace(rows.saved, choice_of_columns=note, rearrangement=moved)
+    used = dict.fromkeys(roles.labels, Role.LABEL) | dict.fromkeys(roles.scores, Role.SCORE)
+    single = (roles.image, Role.IMAGE), (roles.gt, Role.GT)
+    used |= {at: role for at, role in single if at is not None}
+    saved = replace(rows.saved, decisions=(choice,), roles=used, rearrangement=moved)
     ambiguous = option_name(table, roles.labels[0]) if roles.has_ambiguous_labels else ""
     return replace(rows, saved=saved, ambiguous_column=ambiguous, has_losses=roles.has_losses)

@@ -25,19 +25,21 @@ class MissingGroundTruthError(InspectorError):
 
 
 class AmbiguousError(InspectorError):
-    """The predictions fit several tasks, splits or ground-truth versions. The user must choose.
+    """The predictions can be read in several ways, among which the user must choose.
 
-    `option` is the command-line option ("task", "split" or "truth"), and `choices` are the values
-    that fit.
+    `option` is the command-line option ("task", "split", "truth" or "assume"), and `choices` are
+    the values that fit. `titles` puts them into words, where the values do not explain themselves.
     """
 
-    def __init__(self, reason: str, option: str, choices: tuple[str, ...]) -> None:
+    def __init__(
+        self, reason: str, option: str, choices: tuple[str, ...], titles: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(f"{reason} Use {' or '.join(f'--{option} {e}' for e in choices)}.")
-        self.reason, self.option, self.choices = reason, option, choices
+        self.reason, self.option, self.choices, self.titles = reason, option, choices, titles
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Support pickling, so that the error can be passed back from a worker process."""
-        return type(self), (self.reason, self.option, self.choices)
+        return type(self), (self.reason, self.option, self.choices, self.titles)
 
 
 class TablePreview(NamedTuple):

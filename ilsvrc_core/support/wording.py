@@ -19,6 +19,16 @@ def listed(words: Sequence[str], last: str = "and", most: int = 6) -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def uncapitalised(title: str) -> str:
+    """Return a title as part of a sentence. An abbreviation such as "COCO" keeps its capitals."""
+    return title if title[:2].isupper() else title[:1].lower() + title[1:]
+
+
+def capitalised(phrase: str) -> str:
+    """Return a phrase with a capital first letter. Unlike `str.capitalize`, keep other capitals."""
+    return phrase[:1].upper() + phrase[1:]
+
+
 def format_value(value: float | None, pattern: str) -> str:
     """Format a number with a format specification, or return a dash for None and NaN."""
     return "–" if value is None or math.isnan(value) else format(value, pattern)

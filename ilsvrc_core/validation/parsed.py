@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from ilsvrc_core.predictions.columns import Origin
 from ilsvrc_core.support.columns import Columns
+from ilsvrc_core.support.decisions import Decision
 from ilsvrc_core.validation.findings import Findings
 
 Written = TypeVar("Written", bound=Columns)
@@ -23,3 +24,9 @@ class ParsedPredictions(Generic[Written]):
     notes: list[str] = field(default_factory=list)
     lacks_names: bool = False
     """True if an array with fewer rows than images had no names, and was taken in list order."""
+    decisions: list[Decision] = field(default_factory=list)
+    """How the file was read before its diagnosis. Of two on one topic, the later one holds."""
+    has_column_roles: bool = False
+    """Whether the file is a classifier's table, each of whose columns can be given a role."""
+    applied_codes: tuple[str, ...] = ()
+    """The `--assume` codes that the reader applies itself, so that they are not conventions."""

@@ -76,6 +76,8 @@ class Assessment:
     """The validation predictions given as `like`, whose conventions this file shares."""
     like_profile: Profile | None = None
     """The statistics of the `like` predictions, to compare with those of this file."""
+    like_settled: frozenset[Aspect] = frozenset()
+    """The aspects in which the `like` predictions are proven to follow the official format."""
     attributes: Attributes = field(default_factory=Attributes)
     """The user's own image attributes, by which the scores are sliced."""
 

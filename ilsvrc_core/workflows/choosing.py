@@ -9,15 +9,17 @@ from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.datasets.split_names import names_fit_both_splits
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
 from ilsvrc_core.predictions.columns import PredictionColumns
+from ilsvrc_core.support.decisions import Basis
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import thread_map
-from ilsvrc_core.support.wording import listed
+from ilsvrc_core.support.wording import listed, when
 from ilsvrc_core.tasks.base import AnyTask, InferredSplit
 from ilsvrc_core.tasks.benchmark import Benchmark, Fit
 from ilsvrc_core.validation.findings import Finding
 from ilsvrc_core.validation.parsed import ParsedPredictions
 from ilsvrc_core.workflows.assessment import Scoring
+from ilsvrc_core.workflows.interpretation import usual_decisions
 
 _MANY_ROWS = 200_000
 
@@ -29,6 +31,7 @@ class Choice:
     task: AnyTask
     dataset: Dataset
     parsed: ParsedPredictions[Any]
+    split_basis: Basis
     ambiguities: list[Finding] = field(default_factory=list)
     """Findings that the task or split may be wrong. They are reported only if there are errors."""
 
@@ -76,10 +79,13 @@ def best_fitting(predictions: PredictionColumns, dataset_root: DatasetRoot) -> l
     return [each for each in best if _splits(each, dataset_root)] or best
 
 
-def choose(predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: Wanted) -> Choice:
+def choose(
+    predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: Wanted
+) -> tuple[Choice, Basis]:
     """Read predictions as the task and split that were asked for, or else as those that fit.
 
-    If several fit, the ground truth decides. If it cannot, this raises AmbiguousError.
+    If several fit, the ground truth decides. If it cannot, this raises AmbiguousError. Also return
+    the basis on which the task was chosen.
     """
     asked = benchmark_named(wanted.task) if wanted.task else None
     best = best_fitting(predictions, dataset_root)
@@ -97,15 +103,16 @@ def choose(predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: Wa
 
     choices = [_read_as(each, predictions, dataset_root, wanted) for each in benchmarks]
     if len(choices) == 1:
-        choice = choices[0]
+        choice, basis = choices[0], Basis.STATED if asked else Basis.FORMAT
         choice.diagnose_while_scoring()
     else:
         choice = _by_gt(choices, predictions, dataset_root)
+        basis = Basis.EVIDENCE if choice.evidence.agrees_with_gt else Basis.ASSUMED
     if asked and asked not in best and fit is not Fit.ON_REQUEST:
         choice.ambiguities.insert(0, Finding("wrong-task", f"{looks_like}, not {asked.name}."))
     if not wanted.split and choice.dataset.has_public_gt and not choice.ambiguities:
-        return _on_the_right_split(choice, predictions, dataset_root)
-    return choice
+        choice = _on_the_right_split(choice, predictions, dataset_root)
+    return choice, basis
 
 
 def _splits(benchmark: Benchmark, dataset_root: DatasetRoot) -> list[Dataset]:
@@ -126,6 +133,9 @@ def _read_as(
 
     if wanted.split is None:
         dataset = fitting or splits[0]
+        # Predictions are read as validation ones, unless their images show otherwise.
+        basis = Basis.EVIDENCE if fitting and inferred.is_test else Basis.ASSUMED
+        basis = Basis.FORMAT if fitting and len(splits) == 1 else basis
         if fitting is None:
             message = (
                 f"The predictions go far beyond the image list of the {dataset.split} split. They "
@@ -133,7 +143,7 @@ def _read_as(
             )
             ambiguities = [Finding("wrong-split", message)]
     elif named := [each for each in splits if each.split == wanted.split]:
-        dataset = named[0]
+        dataset, basis = named[0], Basis.STATED
         seems_wrong = (
             dataset is not fitting and inferred.rules_out_other and dataset.split in SPLITS
         )
@@ -145,15 +155,16 @@ def _read_as(
         raise InspectorError(
             f"{dataset_root.path} has no {wanted.split} split for {benchmark.title.lower()}."
         )
-    return Choice(task, dataset, _read(task, predictions, dataset), ambiguities)
+    return Choice(task, dataset, _read(task, predictions, dataset), basis, ambiguities)
 
 
 def _read(
     task: AnyTask, predictions: PredictionColumns, dataset: Dataset, note: str = ""
 ) -> ParsedPredictions[Any]:
     parsed = task.read(predictions, dataset)
-    notes = filter(None, (*parsed.notes, predictions.saved.choice_of_columns, note))
-    return replace(parsed, notes=list(notes))
+    decisions = usual_decisions(task, predictions)
+    decisions += [*predictions.saved.decisions, *parsed.decisions]
+    return replace(parsed, notes=[*parsed.notes, *when(note, [note])], decisions=decisions)
 
 
 def _by_gt(
@@ -195,7 +206,7 @@ def _on_the_right_split(
             "The predictions do not fit the validation split, so they are read as an incomplete "
             "file for the test split. If they are for the validation split, choose that split."
         )
-        return Choice(task, test, _read(task, predictions, test, note))
+        return Choice(task, test, _read(task, predictions, test, note), Basis.ASSUMED)
     if hint is SplitHint.PERHAPS or names_fit_both_splits(predictions.leading_names(), [val, test]):
         reason = (
             "The predictions could be for the images of either split, but do not agree with the "

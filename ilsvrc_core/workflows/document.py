@@ -7,6 +7,7 @@ from ilsvrc_core.analysis.score_tables import breakdowns
 from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.support.wording import finite_or_none
 from ilsvrc_core.workflows.assessment import Assessment
+from ilsvrc_core.workflows.interpretation import interpretation_of
 from ilsvrc_core.workflows.summary import Summary
 
 
@@ -44,6 +45,7 @@ def as_json(results: Assessment, summary: Summary, slice_tables: Sequence[Table]
     return document | {
         "full_set": not results.dataset.is_subset and not results.only,
         "notes": summary.notes,
+        "interpretation": [each.to_json() for each in interpretation_of(results)],
         "verified": verified,
         "unverified": unverified,
     }

@@ -1,6 +1,6 @@
 """The `evaluate` function, which opens predictions, infers their task, and scores them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,11 @@ from ilsvrc_core.diagnosis.search import Diagnosis
 from ilsvrc_core.formats.opening import AnyPath, open_devkit
 from ilsvrc_core.predictions.companions import Names
 from ilsvrc_core.predictions.opening import AnyPredictions
-from ilsvrc_core.predictions.roles import ColumnsOption
+from ilsvrc_core.predictions.roles import ASK, ColumnsOption
+from ilsvrc_core.support.decisions import Basis, Decision, Topic
 from ilsvrc_core.support.errors import AmbiguousError
 from ilsvrc_core.support.progress import Progress, watching
+from ilsvrc_core.support.wording import uncapitalised
 from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.validation.findings import Finding
 from ilsvrc_core.workflows.assessment import errors_first
@@ -59,6 +61,7 @@ def evaluate(
         data: Folders or archives of images or annotations that are kept apart from the dataset.
         like: Validation predictions from the same code, whose proven conventions carry over.
         assume: Conventions by their finding codes, such as "sorted-wnid" or "letterbox=640".
+            For class folders, also orders such as "image-order=paths" or "class-order=natural".
         columns: The roles of a table's columns, such as "image=path,label=result".
         names: The images that an array's rows belong to.
         scores: The confidences that belong to an array of labels.
@@ -88,26 +91,33 @@ def evaluate(
             scores=scores,
         )
         opened, key_note = with_ids_looked_up(opened, root)
-        chosen = narrowed(chosen, opened)
+        assumed = [assume] if isinstance(assume, str) else list(assume)
+        opened = replace(opened, stated=dict(map(_code_and_value, assumed)))
+        chosen, gt_basis = narrowed(chosen, opened)
         # Each of several annotation files or folders is one split, so none is left to choose.
         wanted = Wanted(task, None if chosen.versions else split, protocol, max_detections)
-        choice = choose(opened, chosen, wanted)
+        choice, task_basis = choose(opened, chosen, wanted)
         if key_note:
             choice.parsed.notes.append(key_note)
-        if len(root.versions) > 1:
-            choice.parsed.notes.append(f"The ground truth is {chosen.versions[0].name}.")
+        given = {Topic.SPLIT: split, Topic.GT: truth, Topic.COLUMNS: columns != ASK and columns}
+        _record_decisions(choice, task_basis, chosen, gt_basis, given)
         evaluation = _undiagnosed(choice, chosen)
         # Do not look for conventions if the task or split is probably wrong.
         if choice.ambiguities and not evaluation.ready:
             evaluation = replace(evaluation, findings=choice.ambiguities + evaluation.findings)
         else:
-            assumed = [assume] if isinstance(assume, str) else list(assume)
+            applied = choice.parsed.applied_codes
+            assumed = [name for name in assumed if _code_and_value(name)[0] not in applied]
             evaluation = diagnosed(evaluation, choice.evidence, assumed, sibling)
         column_findings = choice.task.check_columns(opened, evaluation.result)
         findings = errors_first(
             [*evaluation.findings, *column_findings, *_gt_fault_findings(choice)]
         )
         evaluation = replace(evaluation, findings=findings, shows_as_written=as_written)
+        if sibling and all(each.code != "like-conflict" for each in findings):
+            # The conventions that do not carry over say nothing about this file.
+            own = {each.aspect for each in sibling.conventions}
+            evaluation = replace(evaluation, like_settled=sibling.diagnosis.evidence.settled - own)
         if sibling and sibling.profiles:
             evaluation = replace(evaluation, like_profile=sibling.profiles[0])
         if slices is not None:
@@ -117,6 +127,11 @@ def evaluate(
             evaluation = _without_format_findings(evaluation)
         evaluation = evaluation if only is None else evaluation.limited_to(only)
         return evaluation if iou is None else evaluation.at_iou(iou)
+
+
+def _code_and_value(name: str) -> tuple[str, str]:
+    code, _, value = name.partition("=")
+    return code.strip(), value.strip()
 
 
 def _evaluate_like(
@@ -132,6 +147,30 @@ def _evaluate_like(
         # Each of these lists the images, so any can show the conventions.
         preferred = (name for name in error.choices if truth and truth in name)
         return evaluate_on(truth=next(preferred, error.choices[0]))
+
+
+def _record_decisions(
+    choice: Choice,
+    task_basis: Basis,
+    chosen: DatasetRoot,
+    gt_basis: Basis,
+    given: Mapping[Topic, object],
+) -> None:
+    """Add the task, split and ground truth to the decisions. `given` has the user's options."""
+    decisions, split_basis = choice.parsed.decisions, choice.split_basis
+    if chosen.versions:
+        # Each annotation file or folder is one split, so choosing either decides the other.
+        if gt_basis is Basis.FORMAT and (given[Topic.SPLIT] or given[Topic.GT]):
+            gt_basis = Basis.STATED
+        split_basis = gt_basis
+        decisions.append(Decision(Topic.GT, chosen.versions[0].name, gt_basis, "--truth"))
+    decisions += [
+        Decision(Topic.TASK, uncapitalised(choice.task.title), task_basis, "--task"),
+        Decision(Topic.SPLIT, choice.dataset.split, split_basis, "--split"),
+    ]
+    decisions[:] = [
+        each._replace(basis=Basis.STATED) if given.get(each.what) else each for each in decisions
+    ]
 
 
 def _gt_fault_findings(choice: Choice) -> list[Finding]:

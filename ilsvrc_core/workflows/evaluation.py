@@ -11,10 +11,12 @@ from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.analysis.thresholds import Thresholds
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
+from ilsvrc_core.support.decisions import Decision
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.workflows.assessment import Assessment
 from ilsvrc_core.workflows.document import as_json
+from ilsvrc_core.workflows.interpretation import interpretation_of
 from ilsvrc_core.workflows.slice_scores import slice_score_table
 from ilsvrc_core.workflows.summary import Summary
 
@@ -32,6 +34,11 @@ class Evaluation(Assessment):
     def notes(self) -> list[str]:
         """Sentences on what affects the score without being a fault of the predictions."""
         return self.summary.notes
+
+    @property
+    def interpretation(self) -> list[Decision]:
+        """How the predictions were read: each decision with its basis and its option."""
+        return interpretation_of(self)
 
     def to_json(self) -> dict[str, Any]:
         """Return what `ilsvrc check --json` prints."""

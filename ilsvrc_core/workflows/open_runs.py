@@ -5,27 +5,27 @@ from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
 from ilsvrc_core.analysis.score_tables import score_tables
 from ilsvrc_core.analysis.table import Table
-from ilsvrc_core.benchmarks import benchmark_named
+from ilsvrc_core.benchmarks import BENCHMARKS, benchmark_named
 from ilsvrc_core.datasets.root import DatasetRoot
-from ilsvrc_core.diagnosis.convention import Family
 from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.formats.output import OutputFormat
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol
 from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.decisions import Alternative, Decision, Topic
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.validation.catalogue import CATALOGUE
 from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.evaluate import evaluate
 from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.interpretation import conventions_by_topic
 from ilsvrc_core.workflows.repair import Advice, output_formats, repair_advice
 from ilsvrc_core.workflows.request import Request
 from ilsvrc_core.workflows.run_summary import RunSummary
@@ -42,15 +42,6 @@ Stamps = dict[Path, bytes]
 """A digest for each file or folder, which changes when any file in it changes."""
 
 
-class ConventionChoice(NamedTuple):
-    """A convention that the user can state with `assume`, such as "letterbox"."""
-
-    code: str
-    title: str
-    example: str
-    """An example of the convention's parameter, or "" if it takes none."""
-
-
 @dataclass(frozen=True, eq=False)
 class OpenRun:
     """An evaluation, its slow values computed in advance, and the choices that it offers."""
@@ -58,14 +49,14 @@ class OpenRun:
     evaluation: Evaluation
     tables: list[Table]
     notes: list[str]
-    assurance: tuple[list[str], list[str]]
-    """The checks that were verified, and the checks that could not be, in words."""
+    decisions: list[Decision]
+    """How the run was read. Each decision has all the alternatives that the user can choose."""
     advice: Advice | None
     confidence_range: tuple[float, float] | None
     has_all_images: bool
 
     @classmethod
-    def of(cls, evaluation: Evaluation) -> "OpenRun":
+    def of(cls, evaluation: Evaluation, dataset_root: DatasetRoot) -> "OpenRun":
         """Compute the score tables and the other values for an evaluation. This is slow."""
         report("Counting outcomes")
         result = evaluation.result
@@ -74,7 +65,7 @@ class OpenRun:
             evaluation,
             score_tables(result),
             evaluation.notes,
-            evaluation.summary.assurance,
+            _with_alternatives(evaluation, dataset_root),
             repair_advice(evaluation),
             result.outcome_table.confidence_range,
             bool(evaluation.dataset.image_files.present.all()),
@@ -92,16 +83,6 @@ class OpenRun:
             return self.advice.can_write
         can_convert = len(self.output_formats) > 1 or self.evaluation.path.is_dir()
         return can_convert and self.evaluation.ready
-
-    @property
-    def conventions(self) -> list[ConventionChoice]:
-        """The conventions of the run's task, sorted by title."""
-        families = self.evaluation.task_definition.conventions
-        choices = (
-            ConventionChoice(code, CATALOGUE[code].title, _example(families[code]))
-            for code in families
-        )
-        return sorted(choices, key=lambda each: each.title)
 
     @property
     def protocols(self) -> list[Protocol]:
@@ -138,13 +119,19 @@ class OpenRun:
         )
 
 
-def _example(family: Family) -> str:
-    """Return an example value for a convention that needs a parameter, or "" if it needs none."""
-    try:
-        family("")
-    except ValueError as example:
-        return str(example)
-    return ""
+def _with_alternatives(evaluation: Evaluation, dataset_root: DatasetRoot) -> list[Decision]:
+    """Return the evaluation's decisions, with the values that their options can take."""
+    tasks = (each for each in BENCHMARKS if dataset_root.splits(each.kind))
+    offers = {
+        Topic.TASK: [Alternative(each.name, each.title) for each in tasks],
+        Topic.SPLIT: [Alternative(name, name) for name in dataset_root.split_names()],
+        Topic.GT: [Alternative(each.name, each.name) for each in dataset_root.versions],
+        **conventions_by_topic(evaluation.task_definition),
+    }
+    return [
+        each._replace(alternatives=(*each.alternatives, *offers.get(each.what, ())))
+        for each in evaluation.interpretation
+    ]
 
 
 class Runs:
@@ -221,6 +208,10 @@ class Runs:
             self._evaluations[path] = evaluation
         return evaluation
 
+    def open(self, index: int) -> OpenRun:
+        """Open the run at this index. This is slow."""
+        return OpenRun.of(self.evaluation(self.paths[index]), self.dataset_root)
+
     def open_first_good(self, wanted: int) -> tuple[int, OpenRun, InspectorError | None]:
         """Open the run at index `wanted`, or else the first run that can be opened.
 
@@ -230,7 +221,7 @@ class Runs:
         errors: list[InspectorError] = []
         for index in dict.fromkeys([wanted, *range(len(self.paths))]):
             try:
-                run = OpenRun.of(self.evaluation(self.paths[index]))
+                run = self.open(index)
             except InspectorError as error:
                 errors.append(error)
                 if isinstance(error, AmbiguousError | UnclearColumnsError):

@@ -16,8 +16,9 @@ from ilsvrc_core.predictions.arrays import with_one_box_a_row
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.predictions.companions import Names, read_names, with_names, with_scores
 from ilsvrc_core.predictions.opening import AnyPredictions, open_saved
+from ilsvrc_core.predictions.question import question
 from ilsvrc_core.predictions.raw_table import RawTable
-from ilsvrc_core.predictions.roles import ColumnsOption, Role, stated_roles
+from ilsvrc_core.predictions.roles import ASK, ColumnsOption, Role, stated_roles
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.benchmark import Benchmark
@@ -55,7 +56,11 @@ def open_predictions(
     )
     if isinstance(saved, RawTable):
         row_names = [] if names is None else read_names(names)
-        saved = _arranged(saved, dataset_root, task_name, stated_roles(columns, saved), row_names)
+        table, stated = saved, {} if columns == ASK else stated_roles(columns, saved)
+        saved = _arranged(table, dataset_root, task_name, stated, row_names)
+        if columns == ASK and saved.saved.roles:
+            roles = {at: Role(role) for at, role in saved.saved.roles.items()}
+            raise question(table, "These are the roles that its columns seem to have.", roles)
     predictions = saved
     if dataset_root.any_split(LABELLED_IMAGES) is None:
         predictions = with_one_box_a_row(predictions)

@@ -94,6 +94,7 @@ class Repair:
             path,
             task=task.name,
             split=source.split,
+            assume=self.form.assume(source.dataset),
             protocol=task.protocol_name,
             max_detections=task.max_detections,
         )
@@ -228,5 +229,5 @@ def _obstacles(evaluation: Evaluation) -> list[Obstacle]:
         for each in blocking
     ]
     if numbers := evaluation.unproven_numbers:
-        reasons.append(f"{numbers.message} That order cannot be verified. State it with --assume.")
+        reasons.append(f"{numbers.message} That order cannot be checked. State it with --assume.")
     return [Obstacle(reason) for reason in (*reasons, evaluation.diagnosis.lacking) if reason]

@@ -3,9 +3,11 @@
 from html import escape
 
 from ilsvrc_core.datasets.parts import GroundTruthFault
+from ilsvrc_core.support.decisions import Basis, Decision
 from ilsvrc_core.support.wording import counted, format_value, listed, when
 from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.workflows.assessment import Assessment
+from ilsvrc_core.workflows.interpretation import interpretation_of
 
 _INCOMPLETE = ("low-coverage", "some-placeholders")
 
@@ -105,7 +107,7 @@ class Summary:
 
     @property
     def assurance(self) -> tuple[list[str], list[str]]:
-        """Two lists of phrases: what was verified about the file, and what could not be."""
+        """The phrases of `verified` and `unverified` in JSON."""
         results, evidence = self._results, self._results.diagnosis.evidence
         is_whole = all(finding.code not in _INCOMPLETE for finding in results.findings)
         checked = "the format, ranges and completeness" if is_whole else "the format and ranges"
@@ -116,6 +118,21 @@ class Summary:
         if results.like and not evidence.ambiguities:
             return [*verified, f"the conventions, if it was written like {results.like.name}"], []
         return [*verified, *evidence.verified], list(evidence.unverified)
+
+    @property
+    def open_decisions(self) -> list[Decision]:
+        """The decisions that were inferred or assumed, which the user may want to check."""
+        decisions = interpretation_of(self._results)
+        return [each for each in decisions if each.basis in (Basis.EVIDENCE, Basis.ASSUMED)]
+
+    @property
+    def measurements(self) -> list[str]:
+        """A sentence on what the diagnosis measured, and one on what it could not check."""
+        results, evidence = self._results, self._results.diagnosis.evidence
+        # The evidence is about the converted rows, which may not be those that are shown.
+        measured = when(results.converted or not results.conventions, evidence.verified)
+        facts = ("Measured", measured), ("Could not be checked", self.assurance[1])
+        return [f"{lead}: {'; '.join(phrases)}." for lead, phrases in facts if phrases]
 
     def as_text(self) -> str:
         """Return the verdict, the metrics, the findings and the notes, one on each line."""
@@ -138,10 +155,12 @@ class Summary:
         heading = f"{self.verdict} ({results.origin.name}: {task}, {results.split} split)"
         values = [(e.title, format_value(v, e.pattern) + caveat) for e, v in results.metric_values]
         counts = results.result.in_counts()
+        read = "; ".join(f"{e.what}: {e.choice} ({e.basis})" for e in self.open_decisions)
         sentences = [
             when(counts, f"{counts}."),
             self.conversion_note,
             *(f"{e.severity} [{e.code}]: {e.message}" for e in results.findings_for_people),
+            when(read, f"How this was read: {read}."),
             *self.notes,
         ]
         return heading, values, list(filter(None, sentences))

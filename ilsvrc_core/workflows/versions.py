@@ -12,6 +12,7 @@ from ilsvrc_core.datasets.root import DatasetRoot, Version
 from ilsvrc_core.files.splits import usual_split_name
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array
+from ilsvrc_core.support.decisions import Basis
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.wording import listed, when
 
@@ -50,26 +51,30 @@ def _is_held_out(dataset: Dataset) -> bool:
     return dataset.has_public_gt and dataset.split != "train"
 
 
-def narrowed(dataset_root: DatasetRoot, predictions: PredictionColumns) -> DatasetRoot:
-    """Keep the ground truth that lists the predictions' images, or raise AmbiguousError."""
+def narrowed(
+    dataset_root: DatasetRoot, predictions: PredictionColumns
+) -> tuple[DatasetRoot, Basis]:
+    """Keep the ground truth that lists the predictions' images, or raise AmbiguousError.
+
+    Also return the basis of that choice.
+    """
     if len(dataset_root.versions) < 2:
-        return dataset_root
+        return dataset_root, Basis.FORMAT
     sample, likeliest = _images_of(predictions), None
     paths: list[str] = sample.tolist() if sample is not None and sample.dtype == object else []
     for version in when(len(paths), list(dataset_root.versions)):
         if all(version.name in path.replace("\\", "/").split("/")[:-1] for path in paths):
-            return dataset_root.with_version(version)
+            return dataset_root.with_version(version), Basis.EVIDENCE
     for is_last_resort in (False, True):
         versions = [each for each in dataset_root.versions if each.is_last_resort == is_last_resort]
         fits = {each: _fit(sample, len(predictions), each.dataset.images) for each in versions}
         best = max((share for share, _ in fits.values()), default=0)
         fitting = [each for each in versions if fits[each][0] >= _FITTING_SHARE * best > 0]
         if best >= _FITTING_SHARE:
-            return dataset_root.with_version(
-                _best_covered(fitting, [fits[each][1] for each in fitting])
-            )
+            version = _best_covered(fitting, [fits[each][1] for each in fitting])
+            return dataset_root.with_version(version), Basis.EVIDENCE
         likeliest = likeliest or next(iter(fitting or versions), None)
-    return dataset_root.with_version(likeliest or dataset_root.versions[0])
+    return dataset_root.with_version(likeliest or dataset_root.versions[0]), Basis.ASSUMED
 
 
 def with_named_version(dataset_root: DatasetRoot, name: str) -> DatasetRoot:

@@ -3,23 +3,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from ilsvrc_core import InspectorError, evaluate, open_devkit
 from ilsvrc_core.datasets.image_list import natural_order
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.support.errors import AmbiguousError
-from tests.support.findings import codes
+from tests.support.findings import codes, decided
 from tests.support.kits import put
+from tests.support.projects import blank_images
 
 CLASSES = ["Tiger cat", "bullet_train", "class10", "class2", "test_tube", "train"]
-
-
-def make(root, paths):
-    for path in paths:
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        Image.new("RGB", (8, 6)).save(root / path)
-    return root
 
 
 def predicted_labels(paths, classes=CLASSES):
@@ -31,7 +24,7 @@ def predicted_labels(paths, classes=CLASSES):
 @pytest.fixture
 def repeated(tmp_path):
     paths = [f"{name}/art_{number}.jpg" for name in CLASSES for number in range(9)]
-    return make(tmp_path / "set", paths), paths
+    return blank_images(tmp_path / "set", paths), paths
 
 
 @pytest.mark.parametrize("packing", ["", "zip", "gztar"])
@@ -45,7 +38,7 @@ def test_any_folder_of_class_folders_is_a_dataset(tmp_path, write, copy_of, pack
         "d.tif",
     ]
     paths = [f"{name}/{file}" for name in CLASSES for file in files]
-    root = make(
+    root = blank_images(
         tmp_path / "set", [f"{split}/{path}" for path in paths for split in ("train", "val")]
     )
     dataset = shutil.make_archive(tmp_path / "packed", packing, root) if packing else root
@@ -67,7 +60,7 @@ def test_repeated_base_names_are_matched_by_order_only_if_the_ground_truth_confi
     names, labels = [path.split("/")[1] for path in paths], np.array(predicted_labels(paths))
     matched = evaluate(root, {"images": names, "labels": labels})
     assert (matched.ready, matched.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
-    assert "matched to images by their order" in " ".join(matched.notes)
+    assert "and then folder by folder" in decided(matched)["image matching"][0]
     for order in (
         np.random.default_rng(0).permutation(54),
         np.roll(np.arange(54), 27),
@@ -86,7 +79,7 @@ def test_columns_count_the_folders_as_the_ground_truth_shows(repeated):
         logits = np.eye(6)[predicted_labels(paths, classes)] * 4 + np.linspace(0, 1, 6)
         found = evaluate(root, logits)
         assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
-        assert rule in " ".join(found.notes)
+        assert rule in decided(found)["class numbering"][0]
 
 
 def test_labels_from_one_are_still_a_mistake(repeated):
@@ -99,7 +92,7 @@ def test_labels_from_one_are_still_a_mistake(repeated):
 def test_numbered_folders_go_by_number_or_by_text(tmp_path):
     numbers = [str(each) for each in range(12)]
     paths = sorted(f"{name}/{name}-{file}.png" for name in numbers for file in range(3))
-    root = make(tmp_path / "digits", paths)
+    root = blank_images(tmp_path / "digits", paths)
     for classes in (numbers, sorted(numbers)):
         found = evaluate(root, {"images": paths, "labels": predicted_labels(paths, classes)})
         assert (found.ready, found.metrics["top1_error"]) == (True, pytest.approx(1 / 3))
@@ -107,7 +100,7 @@ def test_numbered_folders_go_by_number_or_by_text(tmp_path):
 
 
 def test_a_predicted_label_outside_a_subset_of_imagenet_is_wrong_and_named(tmp_path, copy_of):
-    root = make(tmp_path / "set", ["n01440764/a.jpg", "n01484850/b.jpg", "n01491361/c.jpg"])
+    root = blank_images(tmp_path / "set", ["n01440764/a.jpg", "n01484850/b.jpg", "n01491361/c.jpg"])
     for labels in (
         [[0, 1], [1, 2], [3, 900]],
         [["tench", "goldfish"], ["goldfish", "n01484850"], ["tiger shark", "hen"]],
@@ -121,13 +114,13 @@ def test_a_predicted_label_outside_a_subset_of_imagenet_is_wrong_and_named(tmp_p
 
 def test_the_names_tell_a_test_folder_from_the_validation_folder(tmp_path):
     paths = {e: [f"{name}/{e}{name}.jpg" for name in CLASSES] for e in ("val", "test")}
-    root = make(
+    root = blank_images(
         tmp_path / "set", [f"{split}/{path}" for split, own in paths.items() for path in own]
     )
     for split, own in paths.items():
         found = evaluate(root, {"images": own, "labels": range(6)})
         assert (found.ready, found.metrics["top1_error"]) == (True, 0)
-        assert f"The ground truth is {split}." in found.notes
+        assert decided(found)["ground truth"] == (split, "evidence")
     with pytest.raises(AmbiguousError, match="--truth"):
         evaluate(root, np.eye(6))
 
@@ -140,7 +133,7 @@ def pets(tmp_path):
         for at, name in enumerate(["ant", "cat", "dog"])
         for number in range(20)
     ]
-    return make(tmp_path / "pets/val", paths).parent, paths
+    return blank_images(tmp_path / "pets/val", paths).parent, paths
 
 
 def test_rows_may_give_the_number_that_is_a_files_name(pets, write):
@@ -166,7 +159,7 @@ def test_a_class_that_only_training_has_keeps_its_column(pets):
     logits = np.eye(4)[[["ant", "bee", "cat", "dog"].index(path[:3]) for path in paths]] * 0.9
     with pytest.raises(InspectorError, match="empty folder"):
         evaluate(root, logits, names=paths)
-    make(root / "train", [f"{name}/a.jpg" for name in ("ant", "bee", "cat", "dog")])
+    blank_images(root / "train", [f"{name}/a.jpg" for name in ("ant", "bee", "cat", "dog")])
     assert evaluate(root, logits, names=paths).metrics["top1_error"] == 0
 
 

@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 from ilsvrc_core import InspectorError, evaluate
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from tests.support.classifier import Model
+from tests.support.findings import decided
 
 
 @pytest.fixture(scope="module")
@@ -151,7 +152,7 @@ def test_the_ground_truth_beside_a_prediction_is_never_scored(model, name, tmp_p
     for source in (frame, tmp_path / "out.csv"):
         evaluation = evaluate(model.kit, source)
         assert evaluation.metrics["top1_error"] == pytest.approx(model.metrics["top1_error"])
-        assert f"Read: filename and {name}. Ground truth: label." in evaluation.notes
+        assert decided(evaluation)["columns"][0] == f"filename and {name}; ground truth: label"
 
 
 def test_a_background_class_is_never_predicted(model):
@@ -211,7 +212,7 @@ def test_columns_of_an_unproven_order_are_never_written(model, copy_of):
     logits[:, 0] = -9
     evaluation = evaluate(model.kit, logits, split="val")
     assert (evaluation.ready, evaluation.provisional) == (False, True)
-    with pytest.raises(InspectorError, match=r"cannot be verified\. State it with --assume"):
+    with pytest.raises(InspectorError, match=r"cannot be checked\. State it with --assume"):
         copy_of(evaluation)
 
 

@@ -17,3 +17,8 @@ def lines_of(evaluation, code):
 
 def compared(evaluations, seed=0):
     return Comparison([RunSummary.of(each, seed) for each in evaluations])
+
+
+def decided(evaluation):
+    """Return the choice and the basis of each decision about how the predictions were read."""
+    return {each.what: (each.choice, each.basis) for each in evaluation.interpretation}

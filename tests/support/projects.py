@@ -31,3 +31,11 @@ def write_version_2(path, files, text="private to A"):
     note |= {"modified": "2026-12-31T10:00:00+00:00", "correction": {"label": "dog", "box": None}}
     path.write_text(json.dumps({"format": "ilsvrc-inspector-notes", "version": 2, "notes": [note]}))
     return path
+
+
+def blank_images(root, paths):
+    """Save a small image at each path under `root`, and return `root`."""
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 6)).save(root / path)
+    return root

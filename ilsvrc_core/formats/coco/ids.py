@@ -18,6 +18,7 @@ from ilsvrc_core.predictions.columns import (
     Words,
 )
 from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups
+from ilsvrc_core.support.decisions import Basis, Decision, Topic
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, listed
 from ilsvrc_core.validation.findings import Finding
@@ -30,22 +31,22 @@ _UNSORTED = (
 
 def with_listed_ids(
     table: PredictionColumns, dataset: Dataset
-) -> tuple[PredictionColumns, list[str]]:
-    """Return the predictions with ids that match the dataset's, and notes on any assumptions."""
+) -> tuple[PredictionColumns, list[Decision]]:
+    """Return the predictions with ids that match the dataset's, and any decision on their order."""
     if len(table.columns) < 2:
         return table, []
     image, label, *others = table.columns
-    notes = []
+    decisions = []
     table = replace(table, columns=[image, _class_ids(label, dataset), *others])
     if table.unnamed_images:
         order, how = _order_of_lists(table, dataset)
         ids = np.array(dataset.images.text_ids or dataset.images.indices)
         image = as_column(ColumnName.IMAGE, ids[order][image.values - 1])
-        notes.append(f"The predictions have no image ids, so they are matched to images {how}.")
+        decisions.append(Decision(Topic.IMAGES, f"a list for each image, {how}", Basis.ASSUMED))
     if dataset.images.text_ids and not (image.words and len(image.words.rows) == len(table)):
         texts = [e if isinstance(e, str) else f"{e:.15g}" for e in image.as_written().tolist()]
         image = replace(image, words=Words.of(texts))
-    return replace(table, columns=[image, *table.columns[1:]]), notes
+    return replace(table, columns=[image, *table.columns[1:]]), decisions
 
 
 def _class_ids(column: Column, dataset: Dataset) -> Column:

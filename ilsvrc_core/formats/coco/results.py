@@ -50,7 +50,7 @@ def _read(
 ) -> ParsedPredictions[WrittenBoxes]:
     """Read COCO results. Masks are kept if they are to be scored or if there are no boxes."""
     has_text_ids, id_problems = bool(dataset.images.text_ids), id_findings(table, dataset)
-    table, notes = with_listed_ids(table, dataset)
+    table, decisions = with_listed_ids(table, dataset)
     parsed = read_box_rows(table, dataset)
     written, records = replace(parsed.written, has_inclusive_corners=False), table.instances
     expected = [COCO_JSON.code, *when(has_text_ids, ["image-names"])]
@@ -74,7 +74,7 @@ def _read(
     elif with_masks:
         message = "The predictions have no masks, so each box is scored as a filled rectangle."
         findings.append(Finding("boxes-as-masks", message, len(table)))
-    return ParsedPredictions(written, findings, table.origin, parsed.fields, notes)
+    return ParsedPredictions(written, findings, table.origin, parsed.fields, decisions=decisions)
 
 
 def _with_polygons_drawn(

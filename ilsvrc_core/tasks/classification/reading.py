@@ -1,7 +1,7 @@
 """Reading classification and localization rows, with images given by order, name or number."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from ilsvrc_core.files.fields import BOX_ROW_WIDTHS
 from ilsvrc_core.files.headers import image_fields
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, is_repeat, renumber, share
+from ilsvrc_core.support.decisions import BY_NAMES, Basis, Decision, Topic
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_top_k_labels
-from ilsvrc_core.tasks.classification.local_sets import resolve_rows
+from ilsvrc_core.tasks.classification.local_sets.numberings import CLASS_ORDER
+from ilsvrc_core.tasks.classification.local_sets.resolving import resolve_rows
+from ilsvrc_core.tasks.classification.local_sets.row_orders import IMAGE_ORDER
 from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K, RankedLabels
 from ilsvrc_core.validation.fields import (
     FieldChecker,
@@ -30,6 +33,11 @@ from ilsvrc_core.validation.parsed import ParsedPredictions
 _TO_THE_END = 255
 _ENOUGH_ROWS = 20
 _MASKED = "Only the scores of this dataset's classes are ranked, out of ImageNet's 1,000."
+_NOT_MASKED = (
+    "The labels were ranked among all 1,000 ImageNet classes, and a label outside this dataset "
+    "counts as wrong. Published results first mask the scores to the dataset's classes. To "
+    "reproduce them, save the scores of all classes."
+)
 _TAKEN_IN_ORDER = (
     "The rows have no image names, so they are assumed to be the dataset's first images. If they "
     "are for other images, give the names with --names."
@@ -105,7 +113,7 @@ def read_label_rows(
     table: PredictionColumns, dataset: Dataset, *, with_boxes: bool
 ) -> ParsedPredictions[RankedLabels]:
     """Read up to five labels from each readable row. Class numbers are not validated yet."""
-    class_scores = table.class_scores
+    class_scores, stated, has_roles = table.class_scores, table.stated, bool(table.saved.roles)
     table = with_top_k_labels(table, dataset) if class_scores else table
     has_ids = class_scores is not None and column_ids(class_scores, dataset.classes) is not None
     layout = LabelColumns.of(table, dataset.classes)
@@ -158,11 +166,15 @@ def read_label_rows(
         image, in_order = places = _images_of_unnamed_rows(
             table, dataset, ~complete | checker.unreadable_rows, findings
         )
+    is_number = ~is_word & (np.arange(TOP_K) < count[:, None]) & (not has_ids)
+    decisions = _decisions(places, is_number, is_ranked=count.max() > 1, is_scored=is_scored)
     if not dataset.has_server:
-        is_number = ~is_word & (np.arange(TOP_K) < count[:, None]) & (not has_ids)
-        image, label, in_order, notes = resolve_rows(
+        table = replace(table, stated=stated)
+        image, label, in_order, resolved = resolve_rows(
             table, places, label, is_number, dataset, findings, are_columns=bool(class_scores)
         )
+        decisions += resolved
+        notes += when((dataset.classes.outside_index(label) != NONE).any(), [_NOT_MASKED])
         if 0 < count.max() < min(TOP_K, len(dataset.classes)):
             notes.append(
                 f"No row has five labels, so the top-5 error equals the top-{count.max()} error."
@@ -242,11 +254,36 @@ def read_label_rows(
         first_column=first,
         has_kaggle_numbers=has_kaggle_numbers,
     )
+    if has_kaggle_numbers:
+        decisions.append(Decision(Topic.CLASSES, "lines of Kaggle's class list", Basis.ASSUMED))
     is_short_array = in_order and not table.origin.lines and len(table) < len(dataset.images)
     notes += when(is_short_array, [_TAKEN_IN_ORDER])
     return ParsedPredictions(
-        written.where(valid), findings, table.origin, fields_of(table), notes, is_short_array
+        written.where(valid),
+        findings,
+        table.origin,
+        fields_of(table),
+        notes,
+        is_short_array,
+        decisions,
+        has_roles,
+        when(not dataset.has_server, (IMAGE_ORDER, CLASS_ORDER)),
     )
+
+
+def _decisions(
+    places: tuple[Ints, bool] | None, is_number: Flags, *, is_ranked: bool, is_scored: bool
+) -> list[Decision]:
+    """Say how rows find their images and classes, and how their labels are ranked."""
+    images = Decision(Topic.IMAGES, BY_NAMES, Basis.FORMAT)
+    if places is not None:
+        how = "the order of the image list" if places[1] else "positions in the image list"
+        images = Decision(Topic.IMAGES, how, Basis.ASSUMED)
+    ranking = Decision(Topic.RANKING, "best first", Basis.ASSUMED)
+    if is_scored:
+        ranking = Decision(Topic.RANKING, "by score", Basis.FORMAT)
+    classes = Decision(Topic.CLASSES, BY_NAMES, Basis.FORMAT)
+    return [images, *when(not is_number.any(), [classes]), *when(is_ranked, [ranking])]
 
 
 def _has_box_upside_down(table: PredictionColumns, first: int, count: Ints) -> Flags:

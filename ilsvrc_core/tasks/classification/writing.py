@@ -16,6 +16,7 @@ from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, RepairOptio
 from ilsvrc_core.formats.text_output import text_format
 from ilsvrc_core.support.arrays import NONE, Ints, take_or
 from ilsvrc_core.support.wording import counted, when
+from ilsvrc_core.tasks.classification.local_sets.numberings import numbering_of_ids
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 from ilsvrc_core.validation.fields import KAGGLE_HEADER
 
@@ -63,11 +64,14 @@ LABEL_FORMATS = {
     ServerFormat.PLACES: text_format(
         "places", "the Places format", partial(_lines, ServerFormat.PLACES)
     ),
-    ServerFormat.NO_SERVER: text_format(
-        "names",
-        "CSV, with each image's path and labels",
-        partial(_lines, ServerFormat.NO_SERVER),
-        suffix=".csv",
+    ServerFormat.NO_SERVER: replace(
+        text_format(
+            "names",
+            "CSV, with each image's path and labels",
+            partial(_lines, ServerFormat.NO_SERVER),
+            suffix=".csv",
+        ),
+        assume=numbering_of_ids,
     ),
     ServerFormat.TINY: text_format(
         "tiny", "the Tiny ImageNet format", partial(_lines, ServerFormat.TINY)

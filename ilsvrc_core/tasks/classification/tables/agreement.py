@@ -13,7 +13,7 @@ from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS
 from ilsvrc_core.diagnosis.statistics import minus_log_p
 from ilsvrc_core.predictions.columns import Column
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups, renumber, share
-from ilsvrc_core.tasks.classification.local_sets import numberings
+from ilsvrc_core.tasks.classification.local_sets.numberings import numberings
 
 _FEWEST_REPEATS = 10
 

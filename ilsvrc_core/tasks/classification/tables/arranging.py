@@ -14,6 +14,7 @@ from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.predictions.arrays import as_column, require_equal_rows
 from ilsvrc_core.predictions.class_lists import ClassList
 from ilsvrc_core.predictions.columns import Column, PredictionColumns
+from ilsvrc_core.predictions.question import question
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role, Roles, column_title, predictions_of
 from ilsvrc_core.support.arrays import NONE, positions_among
@@ -28,7 +29,6 @@ from ilsvrc_core.tasks.classification.tables.images import (
     is_row_index,
 )
 from ilsvrc_core.tasks.classification.tables.long_form import long_table
-from ilsvrc_core.tasks.classification.tables.question import question
 from ilsvrc_core.tasks.classification.tables.roles import RoleFinder, with_stated_roles
 from ilsvrc_core.tasks.classification.tables.spellings import normalised_column
 

@@ -6,6 +6,7 @@ from typing import NoReturn
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.headers import Hint, numbered_series
 from ilsvrc_core.predictions.columns import Column
+from ilsvrc_core.predictions.question import question
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role, column_title
 from ilsvrc_core.support.arrays import Ints
@@ -15,7 +16,6 @@ from ilsvrc_core.tasks.classification.rows import TOP_K
 from ilsvrc_core.tasks.classification.tables.agreement import beats_chance, equals
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
 from ilsvrc_core.tasks.classification.tables.images import counts_rows, gt_labels_of_rows
-from ilsvrc_core.tasks.classification.tables.question import question
 
 
 class CandidateColumns:

@@ -13,7 +13,8 @@ from ilsvrc_core.predictions.raw_table import PANDAS_INDEX_NAMES
 from ilsvrc_core.support.arrays import NONE, Ints, positions_among, share, take_or
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.tasks.classification.line_order import class_folder_order
-from ilsvrc_core.tasks.classification.local_sets import NamedRows, list_orders
+from ilsvrc_core.tasks.classification.local_sets.named_rows import NamedRows
+from ilsvrc_core.tasks.classification.local_sets.row_orders import loader_orders
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile
 
 _ENOUGH_ROWS = 20
@@ -116,7 +117,7 @@ def gt_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) ->
     if dataset.has_server:
         orders: list[Ints] = [np.arange(len(images)), class_folder_order(dataset)]
     else:
-        orders = [each.image for each in list_orders(dataset)]
+        orders = [each.image for each in loader_orders(dataset)]
     image_orders += [take_or(order, lines, NONE) for order in orders]
     labels = (take_or(gt, each, NONE) for each in image_orders)
     return [each for each in labels if share(each != NONE) > 0.5]
