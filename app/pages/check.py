@@ -11,7 +11,7 @@ from app.context import Context
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
 from app.pages.repair import RepairDialog
-from app.widgets.assumptions import AssumeButton, Candidates
+from app.widgets.assumptions import Candidates
 from app.widgets.basics import (
     button,
     column,
@@ -21,18 +21,21 @@ from app.widgets.basics import (
     menu_button,
     row,
     say,
+    scrolling,
     set_state,
     split,
 )
+from app.widgets.decisions import Decisions
 from app.widgets.finding_lines import FindingLines
 from app.widgets.header import verdict_state
 from app.widgets.profile_charts import ProfileCharts
 from app.widgets.table_view import export_choices
-from ilsvrc_core.api import MODEL_OUTPUT, NONE, Column, Table, listed
+from ilsvrc_core.api import MODEL_OUTPUT, NONE, Column, Table
 
+_MOST_FINDINGS_IN_VIEW = 3.5
 _CONTROLS = {
-    "--assume": "State a convention",
-    "--like": "Verify with a validation file",
+    "--assume": "How this was read",
+    "--like": "Check with a validation file",
     "--names": "File › Add image names for the rows",
     "--scores": "File › Add scores for the labels",
 }
@@ -51,10 +54,11 @@ class CheckPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._finding_lane = self.workspace.jobs.lane()
-        self.verdict, self.facts = label("", "pill"), label("", "quiet", wrap=True)
-        self.like = button("Verify with a validation file…", self._ask_like)
+        self.verdict, self.shortfall = label("", "pill"), label("", "quiet", wrap=True)
+        self.facts = label("", "quiet", wrap=True)
+        self.like = button("Check with a validation file…", self._ask_like)
         self.repair = button("Corrected copy…", self._preview)
-        self.assume = AssumeButton(self.workspace)
+        self.decisions = Decisions(self.workspace)
         self.candidates = Candidates(self.workspace)
         self.export = menu_button("Export", export_choices(context.files, self._table))
         self.findings = configured(QListWidget(), accessibleName="Findings")
@@ -68,14 +72,16 @@ class CheckPage(Page):
 
         summary = holding(
             column(
-                row(self.verdict, None),
-                self.facts,
-                row(self.repair, self.assume, None),
-                row(self.like, self.export, None),
+                row(self.verdict, None, self.export),
+                self.shortfall,
+                row(self.repair, self.like, None, spacing=8),
                 margin=14,
             ),
             "card",
         )
+        heading = label("How this was read", "heading")
+        reading = holding(column(heading, self.decisions, self.facts, margin=14), "card")
+        left = scrolling(column(summary, self.findings, reading, None))
         detail = column(
             row(self.title, self.code, None),
             self.message,
@@ -88,12 +94,7 @@ class CheckPage(Page):
         right = column(holding(detail, "card"), (self.lines, 1), (self.profile, 2))
         self.setLayout(
             column(
-                split(
-                    "check",
-                    (column(summary, (self.findings, 1000), None), 400),
-                    (right, 850),
-                    growing=1,
-                ),
+                split("check", (left, 500), (right, 750), growing=1),
                 margin=MARGIN,
             )
         )
@@ -114,25 +115,19 @@ class CheckPage(Page):
     def refresh(self) -> None:
         if (run := self.workspace.run) is None:
             return
-        evaluation, (verified, unverified) = run.evaluation, run.assurance
+        evaluation, shortfall = run.evaluation, ""
         self.verdict.setText(evaluation.summary.verdict)
         set_state(self.verdict, verdict_state(evaluation))
-        facts = [
-            f"{prefix}: {'; '.join(checks)}."
-            for prefix, checks in (("Verified", verified), ("Could not be verified", unverified))
-            if checks
-        ]
-        if assumed := self.workspace.request.assume:
-            facts.insert(0, f"Assumed: {listed(assumed)}.")
         if run.advice and run.advice.shortfall:
             outcome = (
                 "A corrected copy would still not be ready"
                 if run.advice.can_write
                 else "No corrected copy can be written"
             )
-            facts.append(f"{outcome}. {run.advice.shortfall}")
-        say(self.facts, "\n\n".join([*facts, *run.notes]))
-        self.assume.refresh(run)
+            shortfall = f"{outcome}. {run.advice.shortfall}"
+        say(self.shortfall, shortfall)
+        say(self.facts, "\n".join([*evaluation.summary.measurements, *run.notes]))
+        self.decisions.show_all(run)
         self.like.setVisible(not evaluation.dataset.has_public_gt)
         self.repair.setVisible(run.can_write_copy)
         self.export.setVisible(bool(evaluation.findings))
@@ -144,6 +139,10 @@ class CheckPage(Page):
                 f"{finding.title}\n{finding.severity.capitalize()} · {finding.count:,}",
             )
             self.findings.addItem(item)
+        # The list is as high as its items, so that the decisions below it stay in view.
+        shown = min(self.findings.count(), _MOST_FINDINGS_IN_VIEW)
+        height = shown * self.findings.sizeHintForRow(0) + 2 * self.findings.frameWidth()
+        self.findings.setFixedHeight(int(height))
         self.findings.setCurrentRow(0)
         self._show_finding(0)
 

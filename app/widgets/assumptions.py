@@ -1,13 +1,13 @@
-"""Controls to state a file's convention when it cannot be inferred, as `--assume` does."""
+"""Buttons to state one of the conventions that a finding suggests, as `--assume` does."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton
+from PySide6.QtWidgets import QFrame, QPushButton
 
-from app.widgets.basics import button, clear, column, configured, holding, label, row
+from app.widgets.basics import button, clear, column, holding, label, row
 from app.workspace import Workspace
-from ilsvrc_core.api import Finding, OpenRun
+from ilsvrc_core.api import Finding
 
 
 def _add_assumptions(workspace: Workspace, names: Sequence[str]) -> None:
@@ -39,34 +39,3 @@ class Candidates(QFrame):
             self._rows.addWidget(holding(row(pick, (meaning, 1), spacing=12)))
             self.buttons.append(pick)
         self.setVisible(bool(candidates))
-
-
-class AssumeButton(QPushButton):
-    """A menu of all the open task's conventions, for those that cannot be detected in a file."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__("State a convention")
-        configured(self, autoDefault=False, menu=QMenu(self))
-        self.setProperty("role", "menu")
-        self._workspace = workspace
-
-    def refresh(self, run: OpenRun) -> None:
-        """Fill the menu with the ways of writing predictions, such as x y w h, to assume."""
-        menu = self.menu()
-        menu.clear()
-        if self._workspace.request.assume:
-            menu.addAction("Remove all assumptions", lambda: self._workspace.change(assume=()))
-            menu.addSeparator()
-        for code, title, example in run.conventions:
-            act = (
-                partial(self._ask, code, title, example)
-                if example
-                else partial(_add_assumptions, self._workspace, [code])
-            )
-            menu.addAction(title + ("…" if example else ""), act)
-
-    def _ask(self, code: str, title: str, example: str) -> None:
-        prompt = f"{title}.\nEnter its value, for example {example}:"
-        text, is_given = QInputDialog.getText(self, self.text(), prompt, text=f"{code}=")
-        if is_given and text.strip():
-            _add_assumptions(self._workspace, [text if "=" in text else f"{code}={text}"])

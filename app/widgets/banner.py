@@ -18,6 +18,7 @@ from ilsvrc_core.api import (
     Note,
     Request,
     UnclearColumnsError,
+    capitalised,
     counted,
 )
 
@@ -76,13 +77,21 @@ class Banner(QFrame):
             self.tell(question.reason, [("Choose the columns…", ask)])
             ask()
             return
-        if question.option == "task":
+        ending = f"Which {question.option} are the predictions for?"
+        if question.option == "assume":
+            ending = "Which one does the file use?"
+            answers = [
+                (capitalised(title), replace(request, assume=(*request.assume, name)))
+                for name, title in zip(question.choices, question.titles, strict=True)
+            ]
+        elif question.option == "task":
             answers = [
                 (e.title, replace(request, task=e.name))
                 for e in BENCHMARKS
                 if e.name in question.choices
             ]
         elif question.option == "truth":
+            ending = "Which ground truth are the predictions for?"
             answers = [(e.replace("&", "&&"), replace(request, truth=e)) for e in question.choices]
         else:
             answers = [
@@ -90,5 +99,4 @@ class Banner(QFrame):
                 for e in question.choices
             ]
         offers = [(title, partial(self._workspace.open, answer)) for title, answer in answers]
-        noun = "ground truth" if question.option == "truth" else question.option
-        self.tell(f"{question.reason} Which {noun} are the predictions for?", offers)
+        self.tell(f"{question.reason} {ending}", offers)

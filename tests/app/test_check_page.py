@@ -45,7 +45,7 @@ def test_test_file_says_what_is_unverified_until_given_a_like_file(
 ):
     shifted = [[label - 1 for label in row] for row in kit.rows("cls")]
     user = launch(kit.root, write(shifted * 2))
-    assert "Could not be verified: the class order" in user.page.facts.text()
+    assert "Could not be checked: the class order" in user.page.facts.text()
     answer_dialogs(write(shifted, "val.txt"))
     user.click(user.page.like)
     assert user.page.title.text() == "Class ids from 0"
@@ -89,13 +89,10 @@ def test_candidate_is_picked_repaired_and_taken_back(launch, kit, write, tmp_pat
     page = user.page
     assert (page.code.text(), page.repair.isVisible()) == ("class-order-unclear", False)
     user.click(page.candidates.buttons[1])
-    assert (page.code.text(), "Assumed: ids-from-zero." in page.facts.text()) == (
-        "ids-from-zero",
-        True,
-    )
-    user.trigger(page.assume.menu(), "Remove all assumptions")
+    assert page.code.text() == "ids-from-zero"
+    user.trigger(page.decisions.menus["class numbering"], "Automatic")
     assert page.code.text() == "class-order-unclear"
-    user.trigger(page.assume.menu(), "Class ids from 0")
+    user.trigger(page.decisions.menus["class numbering"], "Class ids from 0")
     user.click(page.repair)
     copy = answer_dialogs(tmp_path / "copy.txt")
     user.click(page.dialog.save)

@@ -14,6 +14,7 @@ from app.widgets.scoring_dialog import ScoringDialog
 from ilsvrc_core.drawing.palette import Tone
 from tests.support.coco import rle_of, save_json
 from tests.support.drawing import BACKDROP, SIZE, Drawing, blended, put_image
+from tests.support.findings import decided
 
 GT_BOX, PREDICTED, CROWD, MISSED = (
     (40, 40, 160, 140),
@@ -105,7 +106,7 @@ def test_the_window_asks_which_annotation_file_is_meant(launch, masks):
     user.drop(predictions, root)
     offers = user.window.banner.findChildren(QPushButton)
     user.click(next(each for each in offers if "relabelled" in each.text()))
-    assert "The ground truth is annotations/relabelled.json." in user.workspace.run.notes
+    assert decided(user.workspace.evaluation)["ground truth"][0] == "annotations/relabelled.json"
 
 
 def test_a_dropped_folder_is_a_new_dataset_unless_the_open_one_lists_its_images(
