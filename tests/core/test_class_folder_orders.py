@@ -63,8 +63,8 @@ def test_a_stated_row_order_leaves_named_rows_alone(fruit):
 
 def test_a_numbering_that_leads_only_by_luck_is_asked_for(tmp_path, write, ilsvrc, copy_of):
     paths = [f"{name}/{name}-{file}.jpg" for name in DIGITS for file in range(2)]
-    labels = [sorted(DIGITS).index("5")] * len(paths)
-    labels[:10] = [5] * 4 + [sorted(DIGITS).index(each) for each in "223"] + [0] * 3
+    labels = [(number + step) % 12 for number in range(12) for step in (5, 7)]
+    labels[4:7] = [sorted(DIGITS).index(name) for name in "223"]
     root, file = blank_images(tmp_path / "set", paths), write(list(zip(paths, labels, strict=True)))
     status, printed = ilsvrc("score", root, file)
     assert (status, "--assume class-order=text" in printed, "%" in printed) == (2, True, False)
@@ -72,7 +72,7 @@ def test_a_numbering_that_leads_only_by_luck_is_asked_for(tmp_path, write, ilsvr
         evaluate(root, file, assume=f"class-order={name}").metrics["top1_error"]
         for name in ("text", "folder-names")
     ]
-    assert errors == pytest.approx([19 / 24, 22 / 24])
+    assert errors == pytest.approx([21 / 24, 1])
     answered = evaluate(root, file, assume="class-order=folder-names")
     assert copy_of(answered).metrics == answered.metrics
 
