@@ -195,3 +195,29 @@ def test_a_loc_file_that_ends_inside_its_last_number_is_truncated(demo, tmp_path
     path.write_text((demo / "submissions/loc.txt").read_text().rpartition(" ")[0] + " 0")
     found = evaluate(demo / "ILSVRC", path)
     assert not found.ready and "cut-off" in [each.code for each in found.findings]
+
+
+@pytest.mark.parametrize(
+    "is_kept",
+    [lambda rows: rows[:, 2] > np.quantile(rows[:, 2], 0.9), lambda rows: rows[:, 1] == rows[0, 1]],
+    ids=["sparse", "one class"],
+)
+def test_a_detector_with_few_detections_is_complete(box_kit, dataset_root, write, is_kept):
+    rows = box_kit.rows("val")
+    evaluation = evaluate(dataset_root, write(rows[is_kept(rows)]), task="det", split="val")
+    assert "low-coverage" not in codes(evaluation, "warning")
+
+
+def test_a_random_subset_is_recognised_and_can_be_scored_alone(box_kit, dataset_root, write):
+    rows = box_kit.rows("val")
+    is_run = np.random.default_rng(0).random(int(rows[:, 0].max()) + 1) < 0.3
+    evaluation = evaluate(dataset_root, write(rows[is_run[rows[:, 0].astype(int)]]))
+    assert "may have run on a subset" in finding(evaluation, "low-coverage").message
+    assert evaluation.coverage is not None
+
+
+def test_a_video_in_which_nothing_was_found_is_no_gap(kit, write):
+    names = list(kit.gt["vid"])
+    missed = names[len(names) // 2].partition("/")[0]
+    rows = [row for row in kit.rows("vid") if not names[row[0] - 1].startswith(missed)]
+    assert "low-coverage" not in codes(evaluate(kit.root, write(rows)), "warning")

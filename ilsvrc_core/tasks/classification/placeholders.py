@@ -4,17 +4,18 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_LABELS
-from ilsvrc_core.diagnosis.gaps import empty_period, empty_stretches, stretch_minus_log_p
-from ilsvrc_core.diagnosis.parameters import CONVINCING
-from ilsvrc_core.diagnosis.statistics import spread_sample
+from ilsvrc_core.diagnosis.gaps import MOST_SHARDS, empty_stretches, find_gap
+from ilsvrc_core.diagnosis.parameters import COLLAPSE, CONVINCING, MOSTLY
+from ilsvrc_core.diagnosis.statistics import minus_log_p
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, in_any, share
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 from ilsvrc_core.validation.findings import Finding
 
-_ENOUGH_ROWS = 20
-_LONGEST_RUN = 60
+_OUTLIER = COLLAPSE**2
+"""How many times more often than any other prediction a placeholder occurs. It is high because
+a weak model also favours some classes."""
 
 
 def check_placeholders(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
@@ -44,30 +45,25 @@ def _row_hashes(labels: Ints) -> Floats:
 
 
 def _is_constant(rows: RankedLabels, dataset: Dataset) -> Flags:
-    """Flag the rows whose labels repeat more often, or for longer, than a real model's would."""
-    is_constant = np.zeros(len(rows), bool)
-    if len(rows) < _ENOUGH_ROWS:
-        return is_constant
-    is_class = rows.label[:, 0] >= 0
-    # Test for the same labels in any order, and for the same top-1 label.
-    tests = [(_row_hashes(np.sort(rows.label)), 0.02), (rows.label[:, 0], 0.5)]
-    # With five classes or fewer, every full ranking has the same labels.
-    for key, favoured in tests[len(dataset.classes) <= TOP_K :]:
-        keys, counts = np.unique(key[spread_sample(len(rows), 2000)], return_counts=True)
-        # The limit is high because a weak model also favours some classes.
-        if counts.max() / counts.sum() >= min(favoured + 5 / len(dataset.classes), 0.9):
-            is_constant |= (key == keys[counts.argmax()]) & is_class
+    """Flag the rows whose labels repeat far more often, or for far longer, than any others do."""
     starts = np.flatnonzero(np.append(True, in_any(rows.label[1:] != rows.label[:-1])))
-    lengths = np.diff(starts, append=len(rows))
+    is_class = rows.label[:, 0] >= 0
+    # Rows are grouped into runs, by their top-1 label, and by their labels in any order.
+    keys = [np.repeat(starts, np.diff(starts, append=len(rows))), rows.label[:, 0]]
+    # With five classes or fewer, every full ranking has the same labels.
+    if len(dataset.classes) > TOP_K:
+        keys.append(_row_hashes(np.sort(rows.label)))
+    is_constant = np.zeros(len(rows), bool)
+    for key in keys if is_class.any() else ():
+        values, counts = np.unique(key[is_class], return_counts=True)
+        if counts.max() >= _OUTLIER * np.delete(counts, counts.argmax()).max(initial=1):
+            is_constant |= (key == values[counts.argmax()]) & is_class
     try:
         # If the images are sorted by class, or have few classes, a repeated label may be correct.
         is_correct = rows.label[:, 0] == dataset.load(GT_LABELS)[rows.image]
     except MissingGroundTruthError:
-        is_correct = np.zeros(len(rows), bool)
-    is_constant |= np.repeat(lengths >= _LONGEST_RUN, lengths) & is_class
-    return is_constant & (
-        is_constant.sum() >= _ENOUGH_ROWS / 2 and share(is_correct[is_constant]) < 0.5
-    )
+        return is_constant
+    return is_constant & (share(is_correct[is_constant]) < MOSTLY)
 
 
 def _repeated_stretch(rows: RankedLabels, is_constant: Flags) -> list[Finding]:
@@ -78,11 +74,16 @@ def _repeated_stretch(rows: RankedLabels, is_constant: Flags) -> list[Finding]:
     order = np.argsort(windows, kind="stable")
     distances = np.diff(order)[np.diff(windows[order]) == 0]
     distances = distances[distances > 1]
-    if len(distances) < _LONGEST_RUN:
+    if not len(distances):
         return []
     distance = int(np.bincount(distances).argmax())
     starts, ends = empty_stretches((key[distance:] != key[:-distance]) | is_constant[distance:])
-    if not len(starts) or ends[0] - starts[0] < 2 * _LONGEST_RUN:
+    if not len(starts) or ends[0] - starts[0] < len(rows) / MOST_SHARDS:
+        return []
+    # Only lines that differ from the line before are trials. The block may be at any two places.
+    trials = int(np.count_nonzero(np.diff(key[starts[0] : ends[0]])))
+    luck = np.unique(key, return_counts=True)[1].max() / len(key)
+    if minus_log_p(trials, trials, luck) < CONVINCING + 2 * np.log(len(key)):
         return []
     lines = rows.line[distance + starts[0] : distance + ends[0]]
     message = f"Lines {lines[0]:,} to {lines[-1]:,} repeat the block {distance:,} lines earlier."
@@ -102,7 +103,7 @@ def _placeholders(rows: RankedLabels, is_placeholder: Flags, dataset: Dataset) -
         else "are empty"
     )
     message = f"{len(lines):,} of {counted(len(rows), 'line')} {what}."
-    if share(is_placeholder) > 0.5:
+    if share(is_placeholder) > MOSTLY:
         code = "placeholders"
     elif not dataset.has_public_gt and (gap := _gap(images, len(dataset.images))):
         code, message = "placeholders", f"{message} {gap}"
@@ -113,10 +114,9 @@ def _placeholders(rows: RankedLabels, is_placeholder: Flags, dataset: Dataset) -
 
 def _gap(missing: np.ndarray, image_count: int) -> str:
     """Describe the `missing` image indices if they form a block or a pattern, or else return ""."""
-    covered = np.bincount(missing, minlength=image_count) == 0
-    starts, ends = empty_stretches(covered)
-    if stretch_minus_log_p(covered, starts[0], ends[0]) >= CONVINCING:
-        return f"They include all images from {starts[0] + 1:,} to {ends[0]:,} in the image list."
-    if period := empty_period(covered, np.arange(image_count)):
-        return f"They include {period.empty_count} of every {period.length} images."
-    return ""
+    if not (gap := find_gap(np.bincount(missing, minlength=image_count) == 0)):
+        return ""
+    if gap.period:
+        return f"They include {gap.lost_per_period} of every {gap.period} images."
+    first, last = np.flatnonzero(gap.is_lost)[[0, -1]] + 1
+    return f"They include all images from {first:,} to {last:,} in the image list."

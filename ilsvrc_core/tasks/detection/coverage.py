@@ -1,164 +1,149 @@
 """Checking that the detections cover the whole image list, and that no shard is missing."""
 
-import re
-from typing import NamedTuple
+from contextlib import suppress
 
 import numpy as np
 
-from ilsvrc_core.data.objects import PlacedBoxes
+from ilsvrc_core.data.objects import Objects, PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.image_list import ImageList, Videos
-from ilsvrc_core.diagnosis.gaps import (
-    SHORT_PERIODS,
-    Period,
-    empty_period,
-    empty_stretches,
-    stretch_minus_log_p,
+from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.datasets.parts import GT_BOXES
+from ilsvrc_core.diagnosis.gaps import Gap, empty_block, find_gap, find_gap_in_videos
+from ilsvrc_core.diagnosis.parameters import (
+    CLEAR_LEAD,
+    COLLAPSE,
+    LEAST_SKILL,
+    LIKELY,
+    MOSTLY,
+    POOL_ROWS,
+    STRAY_SHARE,
 )
-from ilsvrc_core.diagnosis.parameters import CONVINCING
-from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.support.arrays import Flags, Ints
+from ilsvrc_core.diagnosis.statistics import group_means, minus_log_p, spread_sample
+from ilsvrc_core.metrics.pairing import pair_keys
+from ilsvrc_core.support.arrays import NONE, Flags, Ints, positions_among, share
+from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.validation.findings import Finding
 
-# The shortest gap that counts, as a share of all frames. ILSVRC splits a long recording into
-# several videos, and a model may detect nothing in any of them.
-_SHORTEST_LOST_VIDEO = 0.02
-
-
-class _Gap(NamedTuple):
-    message: str
-    images: Ints
-
-    def finding(self, code: str, listed: ImageList) -> Finding:
-        names = [listed.keys[image] for image in self.images.tolist()]
-        return Finding(code, self.message, len(names), files=names, images=self.images)
-
 
 def check_coverage(rows: PlacedBoxes, dataset: Dataset) -> list[Finding]:
-    """Return a finding if a suspicious part of the image list has no detections.
+    """Return a finding if a part of the image list has no detections, beyond the file's own rate.
 
     A lost shard, such as one GPU's output, is an error on a test split. Where the ground truth is
     public it is a warning, since people often evaluate a subset.
     """
     images = dataset.images
-    covered = np.zeros(len(images), bool)
-    covered[rows.image] = True
+    covered = _flags(rows.image, len(images))
     if covered.all() or not covered.any():
         return []
-    labels = rows.label[spread_sample(len(rows), 20_000)]
-    class_share = np.count_nonzero(np.bincount(labels)) / len(dataset.classes)
-    if images.videos:
-        gap = _gap_in_video(covered, images, images.videos, class_share)
+    is_predicted = _flags(rows.label[spread_sample(len(rows), POOL_ROWS)], len(dataset.classes))
+    # A model that predicts most classes knows them all. The others may be in the lost part.
+    is_predicted |= share(is_predicted) > MOSTLY
+    if (gt := _objects_of(is_predicted, dataset)) is None:
+        expected = np.ones(len(images), bool)
+        is_grouped = share(covered) < MOSTLY and _may_be_grouped(is_predicted, dataset)
     else:
-        gap = _gap_in_images(covered, images, class_share)
-    if gap and not dataset.has_public_gt:
-        return [gap.finding("lost-shard", images)]
-    if videos := images.videos:
-        empty = np.flatnonzero(np.bincount(videos.of_image, covered) == 0)
-        if len(empty):
-            total = counted(len(videos.names), "video")
-            message = f"There are no detections in {len(empty):,} of {total}."
-            message += f" {gap.message}" if gap else ""
-            names, starts = [videos.names[each] for each in empty], videos.starts[empty]
-            return [Finding("low-coverage", message, len(empty), files=names, images=starts)]
+        expected, is_grouped = _flags(gt.image, len(images)), False
+    if images.videos:
+        gap = find_gap_in_videos(covered, expected, images.videos, with_blocks=not is_grouped)
+    else:
+        gap = find_gap(covered, expected, with_blocks=not is_grouped)
+    lost: Ints
     if gap:
-        return [gap.finding("low-coverage", images)]
-    # On a short list no gap is significant, but inference that stopped early is worth a warning.
-    end = int(np.flatnonzero(covered)[-1]) + 1
-    has_stopped = len(covered) - end >= max(len(covered) / 5, 5) and covered[:end].mean() > 0.9
-    if has_stopped and not images.is_video:
-        gap = _contiguous_gap(covered, images, end, len(covered), "image")
-        return [gap.finding("low-coverage", images)]
-    if covered.mean() < 0.5 and not images.is_video:
-        message = f"Only {covered.sum():,} of {len(covered):,} images have a detection."
-        return [Finding("low-coverage", message, int((~covered).sum()))]
-    return []
+        message, lost = _describe(gap, covered, images), np.flatnonzero(gap.is_lost)
+    elif gt is not None and (message := _describe_subset(rows, gt, dataset)):
+        lost = np.flatnonzero(~covered)
+    else:
+        return []
+    videos = images.videos if dataset.has_public_gt else None
+    if videos and len(empty := np.flatnonzero(np.bincount(videos.of_image, covered) == 0)):
+        names, lost = [videos.names[each] for each in empty], videos.starts[empty]
+        of_videos = f"{len(empty):,} of {counted(len(videos.names), 'video')}"
+        message = f"There are no detections in {of_videos}. {message}" if gap else message
+    else:
+        names = [images.keys[image] for image in lost.tolist()]
+    code = "low-coverage" if dataset.has_public_gt else "lost-shard"
+    return [Finding(code, message, len(names), files=names, images=lost)]
 
 
-def _detects_few_classes(covered: Flags, class_share: float) -> bool:
-    """Whether the detector predicts only a few classes, and so nothing in most images."""
-    return class_share <= 1 / 3 and covered.mean() < 0.5
+def _flags(positions: Ints, count: int) -> Flags:
+    flags = np.zeros(count, bool)
+    flags[positions] = True
+    return flags
 
 
-def _gap_in_images(covered: Flags, images: ImageList, class_share: float) -> _Gap | None:
-    checked = covered
-    if _detects_few_classes(covered, class_share):
-        # DET's images of 2013 follow those of 2012 and are grouped by scene, so a class can be
-        # absent from thousands in a row.
-        checked = covered[: _length_of_first_series(images)]
-    starts, ends = empty_stretches(checked)
-    has_stretch = len(starts) and stretch_minus_log_p(checked, starts[0], ends[0]) >= CONVINCING
-    # Regular gaps are lost batches, and are better described by their period.
-    are_regular = len(starts) >= 4 and ends[3] - starts[3] >= (ends[0] - starts[0]) / 2
-    may_be_periodic = are_regular or not has_stretch
-    if may_be_periodic and (period := empty_period(covered, np.arange(len(covered)))):
-        return _periodic_gap(period, period.is_empty, images, "image")
-    return _contiguous_gap(covered, images, starts[0], ends[0], "image") if has_stretch else None
-
-
-def _length_of_first_series(images: ImageList) -> int:
-    series = re.sub(r"\d+$", "", images.keys[0])
-    others = (at for at, key in enumerate(images.keys) if not key.startswith(series))
-    return next(others, len(images))
-
-
-def _gap_in_video(
-    covered: Flags, images: ImageList, videos: Videos, class_share: float
-) -> _Gap | None:
-    """Return the frames that seem to be lost, or None.
-
-    Long gaps can be natural: the list is grouped by class, and a model tends to detect or miss an
-    object for a whole video.
-    """
-    position, has_rows = np.arange(len(covered)), np.bincount(videos.of_image, covered) > 0
-    # A detector that leaves out frames may count them along the list, or within each video.
-    in_use = has_rows[videos.of_image]
-    for number in (position - videos.starts[videos.of_image], position):
-        if period := empty_period(covered[in_use], number[in_use], SHORT_PERIODS):
-            is_empty = np.zeros(len(covered), bool)
-            is_empty[in_use] = period.is_empty
-            return _periodic_gap(period, is_empty, images, "frame")
-    if period := empty_period(has_rows, np.arange(len(has_rows)), SHORT_PERIODS):
-        return _periodic_gap(period, period.is_empty[videos.of_image], images, "video")
-
-    starts, ends = empty_stretches(covered)
-    lengths, start, end = ends - starts, int(starts[0]), int(ends[0])
-    # A detector of some classes leaves several long gaps, and a lost shard only one.
-    has_others_like_it = class_share < 0.9 and len(lengths) > 2 and lengths[2] > lengths[0] / 4
-    if (
-        lengths[0] < _SHORTEST_LOST_VIDEO * len(covered)
-        or _detects_few_classes(covered, class_share)
-        or has_others_like_it
-    ):
-        return None
-    lost = np.unique(videos.of_image[start:end])
-    lost = lost[~has_rows[lost]]
-    is_dense = covered.sum() / (len(covered) - lengths[0]) >= 0.9
-    if (is_dense and (len(lost) > 1 or lengths[0] > 0.15 * len(covered))) or (
-        len(lost) and stretch_minus_log_p(has_rows, lost[0], lost[0] + len(lost)) >= CONVINCING
-    ):
-        return _contiguous_gap(covered, images, start, end, "frame")
+def _objects_of(is_predicted: Flags, dataset: Dataset | None) -> Objects | None:
+    """Return the ground-truth objects of the flagged classes, or None without ground truth."""
+    with suppress(InspectorError):
+        if dataset:
+            gt = dataset.load(GT_BOXES)
+            return gt.where(is_predicted[gt.label])
     return None
 
 
-def _contiguous_gap(covered: Flags, images: ImageList, start: int, end: int, noun: str) -> _Gap:
-    elsewhere = covered.sum() / (len(covered) - (end - start))
-    message = (
-        f"There are no detections for {counted(end - start, noun)} in a row (indices "
-        f"{images.indices[start]:,} to {images.indices[end - 1]:,}), although {elsewhere:.0%} of "
-        f"the other {noun}s have detections."
-    )
-    hint = "Inference may not have finished." if end == len(covered) else "A shard may be missing."
-    return _Gap(f"{message} {hint}", np.arange(start, end))
+def _may_be_grouped(is_predicted: Flags, dataset: Dataset) -> bool:
+    """Whether the predicted classes may be absent from a long block of a list without ground truth.
+
+    Lists are often grouped by class or by source. The validation list shows whether this one is.
+    """
+    if is_predicted.all():
+        return False
+    gt = _objects_of(is_predicted, dataset.validation)
+    if gt is None or dataset.validation is None or dataset.images.is_video:
+        return True
+    has_objects = _flags(gt.image, len(dataset.validation.images))
+    return not len(gt) or bool(empty_block(has_objects, needed=CLEAR_LEAD))
 
 
-def _periodic_gap(period: Period, is_empty: Flags, images: ImageList, noun: str) -> _Gap:
-    empty = np.flatnonzero(is_empty)
-    first = ", ".join(map(str, images.indices[empty[:4]]))
-    message = (
-        f"There are no detections for {period.empty_count} of every {period.length} {noun}s "
-        f"(indices {first} and so on). The output of one GPU may be missing, or these {noun}s "
-        "were skipped."
+def _describe(gap: Gap, covered: Flags, images: ImageList) -> str:
+    lost = np.flatnonzero(gap.is_lost)
+    if gap.period:
+        first = ", ".join(map(str, images.indices[lost[:4]]))
+        return (
+            f"There are no detections for {gap.lost_per_period} of every {gap.period} {gap.noun}s "
+            f"(indices {first} and so on). The output of one GPU may be missing, or these "
+            f"{gap.noun}s were skipped."
+        )
+    hint = "Inference may not have finished." if gap.is_lost[-1] else "A shard may be missing."
+    return (
+        f"There are no detections for {counted(len(lost), gap.noun)} in a row (indices "
+        f"{images.indices[lost[0]]:,} to {images.indices[lost[-1]]:,}), although "
+        f"{share(covered[~gap.is_lost]):.0%} of the other {gap.noun}s have detections. {hint}"
     )
-    return _Gap(message, empty)
+
+
+def _describe_subset(rows: PlacedBoxes, gt: Objects, dataset: Dataset) -> str:
+    """Describe the covered images or videos if the model ran only on those, or else return ""."""
+    videos, class_count = dataset.images.videos, len(dataset.classes)
+    unit_of = videos.of_image if videos else np.arange(len(dataset.images))
+    gt_unit = unit_of[gt.image]
+    row_counts = np.bincount(unit_of, np.bincount(rows.image, minlength=len(unit_of)))
+    gt_counts = np.bincount(gt_unit, minlength=len(row_counts))
+    units = np.flatnonzero(gt_counts)
+    is_empty = row_counts[units] == 0
+    if is_empty.all() or minus_log_p(is_empty.sum(), len(units), STRAY_SHARE) < LIKELY:
+        return ""
+    if share((row_counts <= COLLAPSE * gt_counts)[units[~is_empty]]) <= MOSTLY:
+        seen = "has several times more detections than objects"
+    else:
+        # A model that finds only small or only large objects leaves the other images empty.
+        by_size = np.argsort(group_means(np.log1p(np.abs(gt.boxes.area)), gt_unit)[units])
+        best = ~min(np.array_split(is_empty[by_size], COLLAPSE), key=share)
+        is_selective = minus_log_p(best.sum(), len(best), share(~is_empty)) >= CLEAR_LEAD
+        if share(is_empty) <= MOSTLY or (is_selective and share(best) >= MOSTLY):
+            return ""
+        keys = pair_keys(gt_unit, gt.label, class_count)[row_counts[gt_unit] > 0]
+        keys, wanted = np.unique(keys, return_counts=True)
+        place = positions_among(keys, pair_keys(unit_of[rows.image], rows.label, class_count))
+        found = np.minimum(np.bincount(place[place != NONE], minlength=len(keys)), wanted)
+        # One hit is what makes a sparse model cover an image, so only the further ones count.
+        with_hits = len(np.unique(keys[found > 0] // class_count))
+        hits, trials = found.sum() - with_hits, wanted.sum() - with_hits
+        if hits < MOSTLY * trials or minus_log_p(hits, trials, LEAST_SKILL) < LIKELY:
+            return ""
+        seen = "predicts most of the objects"
+    noun = "video" if videos else "image"
+    return (
+        f"Only {np.count_nonzero(row_counts):,} of {counted(len(row_counts), noun)} have a "
+        f"detection, although the model {seen} in those. It may have run on a subset."
+    )
