@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core.files.images import resize_mask
 from ilsvrc_core.workflows.repair import plan_repair
 from tests.support.findings import codes, finding
 from tests.support.kits import write_masks, write_parsing_kit
@@ -99,3 +100,53 @@ def test_blank_masks_among_valid_ones_are_lost_work(scenes, tmp_path):
 def test_centre_crops_are_not_stretched(judge):
     evaluation = judge(lambda mask: mask[:, (mask.shape[1] - 32) // 2 :][:, :32])
     assert "only the centre" in plan_repair(evaluation).obstacle.reason
+
+
+def test_the_measured_agreement_is_reported(judge):
+    measured = "100% of the pixels in 9 sampled masks agree with the ground truth"
+    assert measured in judge(np.copy).to_json()["verified"]
+
+
+def test_a_class_mapping_is_shown_and_applied_only_on_request(judge, copy_of):
+    table = np.append(0, np.roll(np.arange(1, 20), 7)).astype(np.uint8)
+    evaluation = judge(table.take)
+    assert (codes(evaluation), evaluation.conventions) == ({"class-order-unknown"}, ())
+    assert plan_repair(evaluation).obstacle
+    copy = copy_of(judge(table.take, assume="class-mapping"))
+    assert (copy.findings, copy.metrics["pixel_accuracy"]) == ([], 1)
+
+
+def test_shifted_masks_are_not_ready(judge):
+    evaluation = judge(lambda mask: np.roll(mask, 4, axis=0))
+    assert "from -12% to 88% of its height" in finding(evaluation, "masks-unclear").message
+    assert plan_repair(evaluation).obstacle
+
+
+def test_random_masks_score_at_chance(judge):
+    random = np.random.default_rng(0)
+    evaluation = judge(lambda mask: random.integers(1, 20, mask.shape, np.uint8))
+    assert (codes(evaluation, "warning"), evaluation.conventions) == ({"chance-score"}, ())
+
+
+def test_masks_of_a_still_scene_are_not_at_chance(tmp_path):
+    gt = {f"frame_{n}": GT["scene_0"] for n in range(40)}
+    root = write_parsing_kit(tmp_path / "still", gt)
+    random = np.random.default_rng(0)
+    masks = {name: mask * (random.random(mask.shape) < 0.6) for name, mask in gt.items()}
+    assert evaluate(root, write_masks(tmp_path / "masks", masks)).findings == []
+
+
+def test_square_test_masks_may_be_crops_and_wait_for_the_user(judge, copy_of):
+    def stretched(mask):
+        return resize_mask(mask, (64, 64))
+
+    evaluation = judge(stretched, "other_")
+    assert finding(evaluation, "masks-unclear").candidates[0].assume == ("mask-size",)
+    assert plan_repair(evaluation).obstacle
+    copy = copy_of(judge(stretched, "other_", assume="mask-size"))
+    assert np.array_equal(copy.parsed.written.pixels(1), GT["scene_1"])
+
+
+def test_test_masks_are_compared_with_the_classes_of_the_validation_masks(judge):
+    assert judge(np.copy, "other_").findings == []
+    assert codes(judge(lambda mask: mask + 100, "other_"), "warning") == {"suspect-class-order"}

@@ -5,11 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.support.arrays import Ints, first_of_runs
+from ilsvrc_core.diagnosis.gaps import find_gap
+from ilsvrc_core.diagnosis.parameters import MOSTLY, STRAY_SHARE
+from ilsvrc_core.support.arrays import Ints, first_of_runs, share
 from ilsvrc_core.tasks.segmentation.rows import Masks
 from ilsvrc_core.validation.findings import Findings, file_finding
 
 _FEWEST_CONSTANT_MASKS = 3
+"""A valid model may see a single class in one or two images of a small dataset."""
 
 
 def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Masks:
@@ -38,7 +41,7 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
         beyond,
     )
     constant = constant_masks(written)
-    is_broken = len(constant) > len(written) / 2 or not dataset.has_public_gt
+    is_broken = len(constant) > MOSTLY * len(written) or not dataset.has_public_gt
     message = (
         "Every pixel has the same value in {files}. Check that the model's output was saved "
         "correctly."
@@ -51,7 +54,7 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
 def constant_masks(masks: Masks) -> Ints:
     """Return the images whose predicted mask has a single value, unlike their ground truth.
 
-    The result is empty if only a few masks are constant, unless every mask is all zeros.
+    The result is empty if only a few scattered masks are constant, unless all masks are all zeros.
     """
     counts = masks.counts
     firsts = np.flatnonzero(first_of_runs(counts.image))
@@ -60,6 +63,9 @@ def constant_masks(masks: Masks) -> Ints:
     lowest, highest = (each.reduceat(counts.predicted, firsts) for each in (np.minimum, np.maximum))
     labelled = counts.pixels * (counts.gt_value > 0)
     correct = np.add.reduceat(labelled * (counts.gt_value == counts.predicted), firsts)
-    is_constant = (lowest == highest) & (correct <= 0.9 * np.add.reduceat(labelled, firsts))
-    is_many = is_constant.sum() >= max(_FEWEST_CONSTANT_MASKS, len(masks) / 10)
+    is_wrong = correct <= (1 - STRAY_SHARE) * np.add.reduceat(labelled, firsts)
+    is_constant = (lowest == highest) & is_wrong
+    is_many = is_constant.sum() >= _FEWEST_CONSTANT_MASKS and (
+        share(is_constant) > STRAY_SHARE or find_gap(~is_constant)
+    )
     return masks.image[is_constant] if is_many or not highest.any() else masks.image[:0]

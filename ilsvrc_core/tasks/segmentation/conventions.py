@@ -1,27 +1,31 @@
 """The conventions that masks may follow: classes from 0, another size, orientation or padding."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.class_mapping import named_class_mapping
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
 from ilsvrc_core.files.images import Size, image_window
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.tasks.segmentation.reading import recounted
-from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks
+from ilsvrc_core.tasks.segmentation.rows import VALUE_COUNT, Adjustment, Masks
 
 
-def _plus_one(masks: Masks, _: Dataset) -> Masks:
-    counts = replace(masks.counts, predicted=np.minimum(masks.counts.predicted + 1, 255))
-    return replace(masks, counts=counts, shift=masks.shift + 1)
+def relabelled(masks: Masks, mapped: Callable[[Array], Array], _: Dataset) -> Masks:
+    """Return the masks after `mapped` was applied to the value of each pixel."""
+    table = np.minimum(mapped(np.arange(VALUE_COUNT)), VALUE_COUNT - 1).astype(np.uint8)
+    counts = replace(masks.counts, predicted=table[masks.counts.predicted].astype(np.int16))
+    return replace(masks, counts=counts, lookup=masks.lookup.translate(table.tobytes()))
 
 
 MASKS_FROM_ZERO = Convention(
     "masks-from-zero",
     Aspect.LABEL,
     "The masks number classes from 0, but the ground truth numbers them from 1.",
-    _plus_one,
+    lambda masks, dataset: relabelled(masks, lambda values: values + 1, dataset),
 )
 MASKS_RESIZED = Convention(
     "mask-size",
@@ -100,5 +104,6 @@ def _family(code: str) -> Family:
 
 MASK_FAMILIES: dict[str, Family] = {
     **without_parameter(MASKS_FROM_ZERO, MASKS_RESIZED),
+    "class-mapping": lambda value: named_class_mapping(value, relabelled),
     **{each.code: _family(each.code) for each in ADJUSTMENTS},
 }

@@ -1,243 +1,147 @@
-"""Inferring the conventions of predicted masks, with or without ground truth."""
+"""Inferring the conventions of predicted masks from the ground truth, by their pixel accuracy."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_MASKS
-from ilsvrc_core.diagnosis.class_orders import detect_unknown_class_order
+from ilsvrc_core.diagnosis.class_mapping import find_class_mapping
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
-from ilsvrc_core.diagnosis.statistics import spread_sample
-from ilsvrc_core.files.images import Size, image_window, resize_mask
-from ilsvrc_core.support.arrays import Array, Floats, best_of_groups, ratio, share
+from ilsvrc_core.diagnosis.gt_index import independent_units
+from ilsvrc_core.diagnosis.parameters import CLEAR_LEAD, LIKELY, MOSTLY, USUAL
+from ilsvrc_core.diagnosis.selector import Answer, Hypothesis, Selector, fixed
+from ilsvrc_core.support.arrays import NONE, Array, best_of_groups
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.segmentation.checks import constant_masks
-from ilsvrc_core.tasks.segmentation.conventions import ADJUSTMENTS, MASKS_FROM_ZERO, MASKS_RESIZED
+from ilsvrc_core.tasks.segmentation.conventions import ADJUSTMENTS, MASKS_FROM_ZERO, relabelled
+from ilsvrc_core.tasks.segmentation.heuristics import infer_mask_values, infer_resizing
 from ilsvrc_core.tasks.segmentation.reading import read_gt_mask
-from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks
+from ilsvrc_core.tasks.segmentation.rows import VALUE_COUNT, Masks, unadjusted
+from ilsvrc_core.tasks.segmentation.sample import MaskSample
+from ilsvrc_core.tasks.segmentation.thumbnails import (
+    WHOLE_IMAGE,
+    GroundTruthThumbnails,
+    Window,
+    thumbnails,
+)
 
-_SAMPLE_MASKS = 16
-_THUMBNAIL = (96, 96)
-_MIN_MASKS_TO_DECIDE = 6
+_CROPS = (1, 224 / 256)
+"""The share of the shorter side that a centre crop keeps: all of it, or that of torchvision."""
+
+
+class _MaskReading(NamedTuple):
+    """A key of `ADJUSTMENTS` or None, and the number that is added to each mask value."""
+
+    adjustment: Convention | None = None
+    added: int = 0
+
+    def chain(self, sample: MaskSample) -> Chain:
+        return sample.geometry(self.adjustment) + when(self.added, (MASKS_FROM_ZERO,))
 
 
 def infer_mask_conventions(written: Masks, dataset: Dataset) -> Evidence:
     """Infer the masks' conventions from the ground truth or, if there is none, by heuristics."""
     if not len(written):
         return Evidence()
+    sample = MaskSample(written)
     try:
-        return _infer_with_gt(written, dataset)
+        gt_files = dataset.load(GT_MASKS)
     except MissingGroundTruthError:
-        return _infer_without_gt(written, dataset)
+        return infer_mask_values(written, dataset) + infer_resizing(sample)
+    report("Trying other conventions")
+    gt = GroundTruthThumbnails([read_gt_mask(gt_files, e, dataset) for e in sample.image], dataset)
+    return _infer_with_gt(sample, gt, dataset)
 
 
-def _sample_rows(masks: Masks) -> Array:
-    """Sample rows of `masks`, only among the masks of the wrong size if there are any."""
-    rows = (
-        np.flatnonzero(masks.has_wrong_size)
-        if masks.has_wrong_size.any()
-        else np.arange(len(masks))
+def _infer_with_gt(sample: MaskSample, gt: GroundTruthThumbnails, dataset: Dataset) -> Evidence:
+    written = sample.written
+    stacks = {
+        each: thumbnails(sample.adjusted(ADJUSTMENTS[each] if each else unadjusted))
+        for each in (None, *ADJUSTMENTS)
+    }
+
+    def predicted(reading: _MaskReading) -> Array:
+        return stacks[reading.adjustment].astype(np.int16) + reading.added
+
+    additions = (0,) if 0 in dataset.classes.ids else (0, 1)
+    default, *others = (_MaskReading(each, added) for each in stacks for added in additions)
+    selector = Selector[_MaskReading](lambda e: gt.agreement(predicted(e)), len(sample.image))
+    selection = selector.select(
+        default,
+        [fixed(each, USUAL * (bool(each.adjustment) + each.added)) for each in others],
+        is_prescribed=sample.keeps_aspect,
     )
-    return rows[spread_sample(len(rows), _SAMPLE_MASKS)]
+    # A model is right or wrong in a whole run of pixels, so against chance a run is one part.
+    agreement = selection.best.agreement
+    repeated = np.repeat(agreement.values, round(np.sqrt(gt.runs)))
+    in_runs = replace(agreement, values=repeated, trials_per_unit=1)
+    needed = CLEAR_LEAD if agreement.mean >= MOSTLY else LIKELY + selection.best.cost * np.log(10)
+    fits = in_runs.exceeds(agreement.chance) >= needed
+    best = selection.best.reading if fits else default
+    if misplaced := _find_window(predicted(best), gt, sample):
+        return misplaced
+    # Adjusted masks have no pixel counts yet. They face this rival after their conversion.
+    if not best.adjustment and (mapping := _find_mapping(written, best.added, dataset)):
+        return mapping + Evidence(when(sample.keeps_aspect, sample.geometry(None)))
+    if fits and selection.answer is Answer.AMBIGUOUS:
+        chains = [each.reading.chain(sample) for each in (selection.best, *selection.close)]
+        message = f"The masks fit the ground truth about equally well in {len(chains)} ways."
+        return ambiguity("masks-unclear", message, len(written), chains)
+    if not fits:
+        # Constant masks have a finding of their own.
+        if in_runs.is_at_chance and not len(constant_masks(written)):
+            return infer_resizing(sample) + at_chance("masks", len(written))
+        too_few = ("the conventions: there are too few correct pixels to check them",)
+        return infer_resizing(sample) + Evidence(unverified=too_few)
+    measured = (
+        f"{agreement.mean:.0%} of the pixels in {counted(agreement.count, 'sampled mask')} agree "
+        "with the ground truth"
+    )
+    settled = frozenset({Aspect.IMAGE, *when(not best.adjustment, [Aspect.LABEL])})
+    return Evidence(best.chain(sample), settled=settled, verified=(measured,), agrees_with_gt=True)
 
 
-def _size(masks: Masks, row: int) -> Size:
-    return masks.size[row, 0], masks.size[row, 1]
-
-
-def _accuracies(predicted: Array, gt: Array) -> Floats:
-    """Return each mask's accuracy on labelled pixels, from two (masks, height, width) stacks."""
-    correct, labelled = ((each & (gt > 0)).sum(axis=(1, 2)) for each in (predicted == gt, True))
-    return np.nan_to_num(ratio(correct, labelled))
-
-
-def _infer_with_gt(written: Masks, dataset: Dataset) -> Evidence:
-    gt_files, rows = dataset.load(GT_MASKS), _sample_rows(written)
-    adjustments: dict[Convention | None, Adjustment] = {None: lambda mask, _: mask, **ADJUSTMENTS}  # type: ignore[dict-item]
-    gt_masks, thumbnails = [], []
-    for row in rows:
-        report("Trying other conventions")
-        mask, size = written.stored(row), _size(written, row)
-        gt_masks.append(read_gt_mask(gt_files, written.image[row], dataset))
-        thumbnails.append(
-            [resize_mask(each(mask, size), _THUMBNAIL) for each in adjustments.values()]
-        )
-    gt = np.array([resize_mask(each, _THUMBNAIL) for each in gt_masks])
-    stacks = np.array(thumbnails, np.int16).swapaxes(0, 1)
-    by_adjustment = dict(zip(adjustments, stacks, strict=True))
-
-    def follows_gt(predicted: Array) -> bool:
-        aligned, shuffled = (
-            _accuracies(predicted, np.roll(gt, by, axis=0)).mean() for by in (0, 1)
-        )
-        return bool(aligned > 0.6 or (len(rows) > 2 and aligned > 1.25 * shuffled + 0.03))
-
-    # Score each adjustment with the values as written, and plus 1. In a simple scene, a flip may
-    # get many pixels correct by luck.
-    as_written, plus_one = ([_accuracies(e + step, gt).mean() for e in stacks] for step in (0, 1))
-    is_from_zero = plus_one[0] >= max(*as_written, 3 * as_written[0], 0.01) or max(
-        plus_one
-    ) > 1.5 * max(as_written)
-    step = int(is_from_zero)
-    accuracies = {each: _accuracies(stack + step, gt) for each, stack in by_adjustment.items()}
-    best = max(accuracies, key=lambda each: accuracies[each].mean())
-    gains = accuracies[best] - accuracies[None]
-    resized: Chain = when(written.has_wrong_size.any(), (MASKS_RESIZED,))
-    if best and not _is_clear_gain(
-        gains, is_obvious=bool(resized) or accuracies[best].min() > 0.95
-    ):
-        if resized and gains.mean() > 0.02:
-            message = (
-                "The masks differ from their images in shape. It is unclear if they were stretched."
-            )
-            candidates = [resized, (best, *resized)]
-            return ambiguity(
-                "masks-unclear", message, int(written.has_wrong_size.sum()), candidates
-            )
-        best = None
-    if resized and _look_cropped(by_adjustment[best] + step, gt_masks, gt):
+def _find_window(
+    predicted: Array, gt: GroundTruthThumbnails, sample: MaskSample
+) -> Evidence | None:
+    """Return an ambiguity if the masks fit better as a centre crop, or shifted and scaled."""
+    # A mask of another shape is as likely to be a centre crop as to be stretched.
+    cost, needed = (USUAL, LIKELY) if sample.keeps_aspect else (0, CLEAR_LEAD)
+    rivals = [fixed(Window.centre_crop(sample.size, kept), cost) for kept in _CROPS]
+    rivals.append(Hypothesis(partial(gt.best_window, predicted), USUAL))
+    selector = Selector[Window](lambda each: gt.agreement(each.placed(predicted)), len(predicted))
+    rival = selector.winning_rival(WHOLE_IMAGE, rivals, needed)
+    if rival is None:
+        return None
+    if rival.reading.is_centre_crop:
         message = "The masks cover only the centre of their images. The rest has no prediction."
-        return ambiguity("masks-cropped", message, int(written.has_wrong_size.sum()))
-    if not follows_gt(by_adjustment[best] + step):
-        evidence = Evidence(resized) + _test_class_order(written, dataset)
-        if evidence.ambiguities or len(rows) < _MIN_MASKS_TO_DECIDE:
-            return evidence + Evidence(unverified=("the conventions: too few pixels are correct",))
-        return evidence + at_chance("masks", len(written))
-
-    if best and all(_fits_once_adjusted(written, row, ADJUSTMENTS[best]) for row in rows):
-        # The masks outside the sample are checked again after the conversion.
-        resized = ()
-    chain = ((best,) if best else ()) + when(step, (MASKS_FROM_ZERO,)) + resized
-    if not chain and (other_order := _test_class_order(written, dataset)).ambiguities:
-        return other_order
-    return Evidence(
-        chain,
-        settled=frozenset({Aspect.IMAGE, Aspect.LABEL}),
-        verified=("the mask values and orientation, against the ground truth",),
-        agrees_with_gt=True,
-    )
-
-
-def _look_cropped(predicted: Array, gt_masks: list[Array], gt: Array) -> bool:
-    """Return whether the predictions match the ground truth better once it is centre-cropped.
-
-    `predicted` and `gt` are thumbnails, (masks, height, width). `gt_masks` are at full size.
-    """
-
-    def centre(mask: Array, share_of_side: float) -> Array:
-        side = max(round(min(mask.shape) * share_of_side), 1)
-        top, left = ((length - side) // 2 for length in mask.shape)
-        return resize_mask(mask[top : top + side, left : left + side], _THUMBNAIL)
-
-    # torchvision's usual transform resizes to 256, and crops 224 of that.
-    crops = (np.array([centre(mask, kept) for mask in gt_masks]) for kept in (1, 224 / 256))
-    whole = _accuracies(predicted, gt)
-    return any(_is_clear_gain(_accuracies(predicted, e) - whole, is_obvious=True) for e in crops)
-
-
-def _is_clear_gain(gains: Floats, *, is_obvious: bool) -> bool:
-    """Return whether the sampled masks' gains in accuracy are consistent enough to trust.
-
-    `gains` is (masks,): how much a conversion raises each one's pixel accuracy. With `is_obvious`,
-    there is other evidence for the conversion, so one mask is enough.
-    """
-    wins, losses = np.count_nonzero(gains > 0.001), np.count_nonzero(gains < -0.001)
-    is_steady = losses <= wins / 5 or gains.mean() > 3 * gains.std() / np.sqrt(len(gains))
-    return bool(
-        gains.mean() >= 0.003 and is_steady and (wins >= _MIN_MASKS_TO_DECIDE or is_obvious)
-    )
-
-
-def _fits_once_adjusted(masks: Masks, row: int, adjust: Adjustment) -> bool:
-    size = _size(masks, row)
-    return adjust(masks.stored(row), size).shape[::-1] == size
-
-
-def _test_class_order(masks: Masks, dataset: Dataset) -> Evidence:
-    """Test whether the masks number the classes in a different order from the dataset.
-
-    The pixels of one predicted class in one image count as an object. Its ground-truth class is the
-    most common one among those pixels.
-    """
-    counts = masks.counts
-    is_class = (counts.predicted > 0) & (counts.predicted <= len(dataset.classes))
-    counts = counts.where(is_class & (counts.gt_value > 0))
-    main = best_of_groups(counts.image.astype(np.int64) * 256 + counts.predicted, counts.pixels)
-    predicted, gt = (each[main].astype(np.intp) - 1 for each in (counts.predicted, counts.gt_value))
-    return detect_unknown_class_order(predicted, gt, dataset, len(masks))
-
-
-def _infer_without_gt(written: Masks, dataset: Dataset) -> Evidence:
-    unverified = ("that the mask values are the correct class ids", "the masks' orientation")
-    evidence = Evidence(unverified=unverified)
-    # Class 1, wall, is the most common. Numbered from 0, it is 0 and the last id never occurs.
-    counts = written.counts.where(~np.isin(written.counts.image, constant_masks(written)))
-    pixels = np.bincount(counts.predicted, counts.pixels, 256)
-    if pixels[0] > 0.7 * pixels[1:].max() > 0 and not pixels[len(dataset.classes) :].any():
-        evidence += Evidence((MASKS_FROM_ZERO,))
-    # The challenge numbers its classes by descending area, and the first 30 cover most pixels.
-    elif (
-        len(written) >= 20
-        and np.count_nonzero(pixels) > 30
-        and pixels[:31].sum() < pixels.sum() / 2
-    ):
-        message = "Most pixels have rare classes instead of common ones, such as wall and sky."
-        evidence += ambiguity("suspect-class-order", message, len(written))
-    if not written.has_wrong_size.any():
-        return evidence
-
-    rows = _sample_rows(written)
-    masks, sizes = [written.stored(row) for row in rows], written.size[rows]
-    shapes = np.array([mask.shape[::-1] for mask in masks])
-    is_one_input = len(masks) > 1 and (shapes == shapes[0]).all()
-    if _keep_their_aspect(shapes, sizes) or (is_one_input and not _look_padded(masks, sizes)):
-        return evidence + Evidence((MASKS_RESIZED,))
-    if _keep_their_aspect(shapes[:, ::-1], sizes):
-        observation = "Their width and height are swapped."
-        fitting = [
-            e
-            for e in ADJUSTMENTS
-            if e.code in ("masks-transposed", "masks-reshaped") or e.value in ("90", "270")
-        ]
-        candidates: list[Chain] = []
-    else:
-        observation = "They may be stretched or padded."
-        fitting = [each for each in ADJUSTMENTS if each.code == "masks-padded"]
-        candidates = [(MASKS_RESIZED,)]
-    for each in fitting:
-        fits = all(_fits_once_adjusted(written, row, ADJUSTMENTS[each]) for row in rows)
-        candidates.append((each,) if fits else (each, MASKS_RESIZED))
+        return ambiguity("masks-cropped", message, len(sample.written))
+    (left, top), (width, height), _ = rival.reading
     message = (
-        f"The masks differ from their images in shape. {observation} "
-        "Without ground truth, the correct conversion cannot be determined."
+        f"The masks are shifted or scaled against their ground truth. They fit best from "
+        f"{left:.0%} to {left + width:.0%} of the image's width, and from {top:.0%} to "
+        f"{top + height:.0%} of its height. There, {rival.agreement.mean:.0%} of the sampled "
+        f"pixels are correct, against {gt.agreement(predicted).mean:.0%} otherwise."
     )
-    unclear = ambiguity("masks-unclear", message, int(written.has_wrong_size.sum()), candidates)
-    return evidence + unclear
+    return ambiguity("masks-unclear", message, len(sample.written))
 
 
-def _keep_their_aspect(shapes: Array, sizes: Array) -> bool:
-    """Return whether at least 90% of the masks have their image's aspect ratio, up to rounding.
+def _find_mapping(masks: Masks, added: int, dataset: Dataset) -> Evidence | None:
+    """Return an ambiguity if a mapping of the mask values beats the values plus `added`.
 
-    `shapes` (of masks) and `sizes` (of images) hold widths and heights, shape (masks, 2).
+    The pixels of one value in one mask count as an object. Its ground-truth class is the most
+    common one among those pixels.
     """
-    zoom = (shapes / sizes).mean(axis=1, keepdims=True)
-    return share(np.abs(shapes - zoom * sizes).max(axis=1) <= 1.01) >= 0.9
-
-
-def _look_padded(masks: list[Array], sizes: Array) -> bool:
-    """Return whether most masks have almost a single value where the padding would be.
-
-    `sizes` is (masks, 2): the width and height of each mask's image.
-    """
-    for padding in ("top-left", "centred"):
-        is_blank = []
-        for mask, (width, height) in zip(masks, sizes, strict=True):
-            is_padding = np.ones(mask.shape, bool)
-            is_padding[image_window(mask.shape, (width, height), padding)] = False
-            if is_padding.mean() > 0.05:
-                is_blank.append(np.bincount(mask[is_padding]).max() > 0.97 * is_padding.sum())
-        if share(np.array(is_blank, bool)) > 0.6:
-            return True
-    return False
+    positions = dataset.classes.positions
+    counts = masks.counts.where(positions(masks.counts.gt_value) != NONE)
+    objects = counts.image.astype(np.int64) * VALUE_COUNT + counts.predicted
+    main = counts.take(best_of_groups(objects, counts.pixels))
+    accepted, gt = positions(main.predicted + added), positions(main.gt_value)
+    unit = independent_units(main.image, dataset)
+    return find_class_mapping(main.predicted, accepted, gt, unit, dataset, len(masks), relabelled)

@@ -10,6 +10,10 @@ from ilsvrc_core.support.arrays import Array, Flags, Ints
 from ilsvrc_core.support.columns import Columns
 from ilsvrc_core.support.lazy import lazy
 
+VALUE_COUNT = 256
+"""The number of values that a pixel of an 8-bit mask can have."""
+_UNCHANGED = bytes(range(VALUE_COUNT))
+
 
 @dataclass(frozen=True, eq=False)
 class PixelCounts(Columns):
@@ -40,8 +44,8 @@ class Masks(Columns):
     has_wrong_size: Flags
     """(masks,): whether the mask differs from its image in size, and was resized for counting."""
     counts: PixelCounts
-    shift: int = 0
-    """The offset that is added to every stored mask value."""
+    lookup: bytes = _UNCHANGED
+    """The value that each stored mask value stands for."""
     adjust: Adjustment = unadjusted
 
     @lazy
@@ -54,17 +58,18 @@ class Masks(Columns):
         return self.size[row, 0], self.size[row, 1]
 
     def stored(self, row: int) -> Array:
-        """Read a mask and apply `shift` and `adjust`, without resizing it."""
+        """Read a mask and apply `lookup` and `adjust`, without resizing it."""
         mask = self.adjust(self.file[row].read(), self.size_of(row))
-        return _as_bytes(np.minimum(mask, 255 - self.shift)) + np.uint8(self.shift)
+        mask = _as_bytes(mask)
+        return mask if self.lookup == _UNCHANGED else np.frombuffer(self.lookup, np.uint8)[mask]
 
     @property
     def are_as_saved(self) -> bool:
-        """Whether the masks are used as saved, with no `shift` or `adjust` applied."""
-        return not self.shift and self.adjust is unadjusted
+        """Whether the masks are used as saved, with no `lookup` or `adjust` applied."""
+        return self.lookup == _UNCHANGED and self.adjust is unadjusted
 
     def pixels(self, row: int) -> Array:
-        """Read a mask, apply `shift` and `adjust`, and resize it to the size of its image."""
+        """Read a mask, apply `lookup` and `adjust`, and resize it to the size of its image."""
         return at_size(self.stored(row), self.size_of(row))
 
 
