@@ -90,6 +90,13 @@ def test_a_convention_is_named_and_undone(world, run, copy_of, names, change):
     assert plain_scores(world[0], written)[0] == pytest.approx(valid.metrics)
 
 
+@pytest.mark.parametrize("scale", [0.5, 0.6, 0.7])
+def test_scaled_boxes_are_not_taken_for_another_layout(world, run, scale):
+    found = run(respelled(world[1], with_boxes(lambda *box: [scale * each for each in box])))
+    assert found.conventions == ()
+    assert not any("vIoU" in each for each in found.to_json()["verified"])
+
+
 def test_each_fault_names_its_video_and_position(world, run, copy_of):
     results = copy.deepcopy(world[1]) | {"elsewhere": world[1][FIRST][:1]}
     rows = results[FIRST]

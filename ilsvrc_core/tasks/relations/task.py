@@ -13,7 +13,8 @@ from ilsvrc_core.formats.vidvrd import GT_RELATIONS
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.tasks.base import Metric, Task
 from ilsvrc_core.tasks.relations.analysis import analyse_relations, zero_shot
-from ilsvrc_core.tasks.relations.conventions import RELATION_FAMILIES, infer_relation_conventions
+from ilsvrc_core.tasks.relations.conventions import RELATION_FAMILIES
+from ilsvrc_core.tasks.relations.evidence import infer_relation_conventions
 from ilsvrc_core.tasks.relations.finding_kinds import RELATION_FINDINGS
 from ilsvrc_core.tasks.relations.reading import (
     faulty_spans,
