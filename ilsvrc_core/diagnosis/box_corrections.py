@@ -159,7 +159,9 @@ def described(sample: BoxSample, boxes: Boxes, corrected: Boxes) -> str:
         _centres_and_sizes(each.take(on_objects)) for each in (boxes, corrected)
     )
     faults = []
-    for axis, (side, back, forward) in enumerate([("width", "left", "right"), ("height", "up", "down")]):
+    for axis, (side, back, forward) in enumerate(
+        [("width", "left", "right"), ("height", "up", "down")]
+    ):
         centre, right_centre, right_size = centres[axis], right_centres[axis], right_sizes[axis] + 1
         ratio, shift = np.median((sizes[axis] + 1) / right_size), np.median(centre - right_centre)
         relative = abs(np.median((centre - right_centre) / right_size))

@@ -74,7 +74,9 @@ class BoxDensity:
         fit = self._along[start, size].sum(axis=0) + self._together[size[0], size[1]]
         spans = np.log(np.ptp([rows.confidence, *rows.boxes], axis=1).clip(1e-3))
         spread = 2 * log_reach.sum(axis=0) + spans[[e.confidence_at for e in layouts], None]
-        is_valid = ~is_inverted(boxes)
+        is_near = abs(np.array(boxes)).max(axis=0) < _SIZES[-1] * np.exp(log_reach.max(axis=0))
+        is_near &= np.ptp(log_reach, axis=0) < np.log(_SIZES[-1] ** 2)
+        is_valid = ~is_inverted(boxes) & is_near
         total = np.where(is_valid, fit - spread, -np.inf)
         best = np.median(total, axis=1).argmax()
         return np.nan_to_num(total + spread[best] - self._typical, nan=-np.inf).clip(

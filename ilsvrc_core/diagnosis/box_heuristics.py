@@ -24,6 +24,7 @@ from ilsvrc_core.diagnosis.convention import Aspect
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import independent_units, validation_gt
 from ilsvrc_core.diagnosis.parameters import (
+    COLLAPSE,
     FINALISTS,
     GAIN_PER_DIGIT_WITHOUT_GT,
     SAMPLE_ROWS,
@@ -33,7 +34,13 @@ from ilsvrc_core.diagnosis.parameters import (
 )
 from ilsvrc_core.diagnosis.scale_heuristics import infer_scale_without_gt
 from ilsvrc_core.diagnosis.selector import Agreement, Answer, Selector, evidence_needed, fixed
-from ilsvrc_core.diagnosis.statistics import find_collapse, group_means, highest, spread_sample
+from ilsvrc_core.diagnosis.statistics import (
+    find_collapse,
+    group_means,
+    highest,
+    minus_log_p,
+    spread_sample,
+)
 from ilsvrc_core.support.arrays import NONE, Floats, best_of_groups, renumber, share
 
 
@@ -58,7 +65,7 @@ def infer_box_format_without_gt(
         if mixture := _mixed_formats(rows, dataset):
             return unknown + ambiguity("boxes-misfit", mixture, row_count)
         layouts, evidence = _plausible_layouts(rows, gt, dataset, has_confidence=has_confidence)
-        layouts, axes = _oriented(layouts, rows, gt, row_count)
+        layouts, axes = _oriented(layouts, rows, gt, dataset, row_count)
         if len(layouts) > 1:
             message = (
                 "The boxes are not plausible as written. Several formats are about equally "
@@ -127,17 +134,24 @@ def _plausible_layouts(
 
 
 def _oriented(
-    layouts: list[Layout], rows: PlacedBoxes, gt: PlacedBoxes | None, row_count: int
+    layouts: list[Layout],
+    rows: PlacedBoxes,
+    gt: PlacedBoxes | None,
+    dataset: Dataset,
+    row_count: int,
 ) -> tuple[list[Layout], Evidence]:
     """Return each layout with x and y in the order, or the two orders, that may be right."""
     oriented, evidence = [], Evidence(unverified=("that x comes before y",))
     for layout in layouts:
         boxes = layout.boxes(rows)
-        is_swapped = None if gt is None else _are_axes_swapped(replace(rows, boxes=boxes), gt)
+        is_swapped = _do_swapped_boxes_fit(replace(rows, boxes=boxes), dataset)
+        measured = "the boxes lie inside their images only with x and y in this order"
+        if is_swapped is None and gt is not None:
+            is_swapped = _are_axes_swapped(replace(rows, boxes=boxes), gt)
+            measured = "the same classes have wide boxes as in the validation ground truth"
         lean = 0 if gt is None else _lean(boxes) * _lean(gt.boxes)
         if is_swapped is not None:
             oriented.append(layout.mirrored if is_swapped else layout)
-            measured = "the same classes have wide boxes as in the validation ground truth"
             evidence = Evidence(settled=frozenset({Aspect.CORNER_ORDER}), verified=(measured,))
         elif layout.order != OFFICIAL_ORDER:
             oriented += [e for sign, e in ((1, layout), (-1, layout.mirrored)) if sign * lean >= 0]
@@ -151,6 +165,22 @@ def _oriented(
                 )
                 evidence += ambiguity("suspect-axes", message, row_count, [(Y_BEFORE_X,)])
     return oriented, evidence
+
+
+def _do_swapped_boxes_fit(rows: PlacedBoxes, dataset: Dataset) -> bool | None:
+    """Whether boxes that leave their image would all fit with x and y swapped. None if unclear."""
+    sizes, far = dataset.sizes[rows.image].T, np.array(rows.boxes[2:])
+    straight, swapped = (
+        len(
+            np.unique(
+                rows.image[((sizes > 0) & (each > (1 + STRAY_SHARE / 2) * sizes)).any(axis=0)]
+            )
+        )
+        for each in (far, far[::-1])
+    )
+    more, fewer = max(straight, swapped), min(straight, swapped)
+    is_clear = minus_log_p(more, more + fewer, 1 / 2) >= evidence_needed(USUAL)
+    return straight > swapped if is_clear and COLLAPSE**2 * fewer < more else None
 
 
 def _are_axes_swapped(rows: PlacedBoxes, gt: PlacedBoxes) -> bool | None:
@@ -170,13 +200,9 @@ def _are_axes_swapped(rows: PlacedBoxes, gt: PlacedBoxes) -> bool | None:
     alike = widths(rows) * widths(gt)
     # A class of no particular shape says nothing, and is halfway.
     alike /= np.quantile(np.nan_to_num(abs(alike)), 1 - STRAY_SHARE) + 1e-12
-    selection = Selector(
-        lambda is_swapped: Agreement((1 + np.clip(-alike if is_swapped else alike, -1, 1)) / 2, 0),
-        class_count,
-        has_gt=False,
-    )
-    straight, swapped = (selection.test(fixed(each)) for each in (False, True))
-    lead = selection.lead(swapped, straight)
+    values = (1 + alike.clip(-1, 1)) / 2
+    selector = Selector[Floats](lambda each: Agreement(each, 1 / 2), class_count, has_gt=False)
+    lead = selector.lead(*(selector.test(fixed(each)) for each in (1 - values, values)))
     return None if abs(lead) < evidence_needed(USUAL) else lead > 0
 
 

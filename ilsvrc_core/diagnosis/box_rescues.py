@@ -11,7 +11,7 @@ import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.diagnosis.box_layouts import CENTRE_SIZE, WIDTH_HEIGHT, without_added_corner
-from ilsvrc_core.diagnosis.box_sample import BoxSample, credit
+from ilsvrc_core.diagnosis.box_sample import BoxSample
 from ilsvrc_core.diagnosis.parameters import ADVANTAGE, CLOSE_FIT, MOSTLY
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.support.arrays import Floats, best_of_groups
@@ -71,9 +71,9 @@ RESCUES = (
 def rescued(sample: BoxSample, boxes: Boxes, rescue: Rescue) -> tuple[Boxes, Boxes]:
     """Return the boxes under a rescue and under its control. Only a close fit changes a box."""
     pairs, credits = sample.pairs, sample.credits(boxes)
-    # An object that another box has found cannot be the one that this box was meant for.
-    is_found = np.isin(pairs.gt_row, pairs.gt_row[pairs.nearest(boxes)[credits >= MOSTLY]])
-    open_pairs = np.flatnonzero((credits[pairs.row] < MOSTLY) & ~is_found)
+    # Where some boxes fit, the others are ordinary mistakes among objects that are often alike.
+    is_near_a_hit = np.isin(pairs.gt_row, pairs.gt_row[credits[pairs.row] >= MOSTLY])
+    open_pairs = np.flatnonzero(~is_near_a_hit)
     if not len(open_pairs):
         return boxes, boxes
     row, gt = pairs.row[open_pairs], pairs.gt_boxes.take(open_pairs)

@@ -44,9 +44,10 @@ def find_systematic_error(
         return None
     before, after = (sample.pairs.best_overlaps(each) for each in (boxes, rival.reading.boxes))
     on_objects = np.maximum(before, after) >= DEFAULT_IOU
+    before, after = before[on_objects], after[on_objects]
     message = (
         f"{rival.reading.describe()} Without this error, the mean IoU of the confident boxes on "
-        f"objects would be {after[on_objects].mean():.2f} instead of {before[on_objects].mean():.2f}."
+        f"objects would be {after.mean():.2f} instead of {before.mean():.2f}."
     )
     as_given, corrected = (sample.agreement(each).mean for each in (boxes, rival.reading.boxes))
     return SystematicError(message, rival.is_proven and as_given < MOSTLY * corrected)
@@ -55,12 +56,18 @@ def find_systematic_error(
 def _winners(sample: BoxSample, boxes: Boxes, cost: float) -> Iterator[Rival[_Corrected] | None]:
     """Yield the winner of each kind of rival, or None, from the most specific description."""
     accepted, corrections = _Corrected(boxes), Corrections(sample, boxes)
-    selector: Selector[_Corrected] = Selector(lambda e: sample.agreement(e.boxes), sample.unit_count)
+    selector: Selector[_Corrected] = Selector(
+        lambda e: sample.agreement(e.boxes), sample.unit_count
+    )
     yield selector.winning_rival(accepted, _by_other_images(sample, corrections, cost))
 
     # Each object is now held out by itself, and so is a trial of its own, except in a video.
     def by_object(corrected: _Corrected) -> Agreement:
-        return replace(sample.agreement(corrected.boxes), values=sample.credits(corrected.boxes), trials_per_unit=1)
+        return replace(
+            sample.agreement(corrected.boxes),
+            values=sample.credits(corrected.boxes),
+            trials_per_unit=1,
+        )
 
     if not sample.index.dataset.images.is_video:
         selector = Selector(by_object, len(sample))
@@ -87,7 +94,9 @@ def _by_other_images(
 
     yield Hypothesis(partial(overall, corrections.linear), cost)
     # This has fewer parameters, and so needs fewer images.
-    yield Hypothesis(partial(overall, partial(corrections.by_group, np.zeros_like(sample.unit))), cost)
+    yield Hypothesis(
+        partial(overall, partial(corrections.by_group, np.zeros_like(sample.unit))), cost
+    )
     width, height = sample.sizes
     groups = {
         "whether the image is wide or tall": np.sign(width - height) * sample.has_sizes,

@@ -130,7 +130,7 @@ class Resizing:
         People choose round input sizes, so a round side is more accurate than the fitted one.
         """
         if self.stride:
-            side = max(round(fitted / self.stride), 1) * self.stride
+            side = float(max(round(fitted / self.stride), 1) * self.stride)
             return side, error * fitted < self.stride / 2
         margin = min(max(np.nan_to_num(error, nan=1), PIXEL_PRECISION), WIDEST_ERROR)
         low, high = fitted * (1 - margin), fitted * (1 + margin)

@@ -11,7 +11,15 @@ from ilsvrc_core.diagnosis.convention import Aspect, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.parameters import ADVANTAGE, USUAL
 from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Selector, evidence_needed
-from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups, positions_among, renumber, share
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Array,
+    Flags,
+    Ints,
+    positions_among,
+    renumber,
+    share,
+)
 from ilsvrc_core.support.wording import counted, listed, when
 
 _EXAMPLES = 3
@@ -60,7 +68,10 @@ def label_agreement(predicted: Ints, gt: Ints, unit: Ints, unit_count: int) -> A
     is_known = predicted != NONE
     gt_shares = np.bincount(gt, minlength=predicted.max(initial=0) + 1) / max(len(gt), 1)
     chance = float(gt_shares[predicted[is_known]].sum() / max(len(gt), 1))
-    return Agreement.of_rows(predicted == gt, unit, unit_count, chance, share(~is_known))
+    # A model errs alike on all the objects of one class in an image or video.
+    subjects = len(np.unique(unit * len(gt_shares) + gt)) if len(gt) > unit_count else 0
+    trials = max(subjects / unit_count, 1) ** 0.5
+    return Agreement.of_rows(predicted == gt, unit, unit_count, chance, share(~is_known), trials)
 
 
 def find_class_mapping(
@@ -145,11 +156,16 @@ def _find_merged_classes(
 
     def fit(is_training: Flags) -> Ints:
         some, mapping = rows[is_training[unit[rows]]], np.arange(class_count)
-        cells, counts = np.unique(gt[some].astype(np.int64) * class_count + predicted[some], return_counts=True)
+        cells, counts = np.unique(
+            gt[some].astype(np.int64) * class_count + predicted[some], return_counts=True
+        )
         meant, said = np.divmod(cells, class_count)
-        is_usual = ADVANTAGE * counts > np.maximum(usual_accuracy * np.bincount(gt[some])[meant], ADVANTAGE)
-        best = best_of_groups(meant[is_usual], counts[is_usual]) if is_usual.any() else []
-        mapping[meant[is_usual][best]] = said[is_usual][best]
+        is_usual = ADVANTAGE * counts > np.maximum(
+            usual_accuracy * np.bincount(gt[some])[meant], ADVANTAGE
+        )
+        # The most frequent label of a class is assigned last, and so stays.
+        usual = np.flatnonzero(is_usual)[np.argsort(counts[is_usual], kind="stable")]
+        mapping[meant[usual]] = said[usual]
         return mapping
 
     if not len(rows):
@@ -163,7 +179,7 @@ def _find_merged_classes(
     merged = np.flatnonzero(rival.reading != np.arange(class_count)) if rival else np.arange(0)
     if not rival or len(set(rival.reading[merged])) < 2:
         return None
-    if rival.agreement.exceeds(rival.agreement.chance) < evidence_needed(USUAL):
+    if rival.agreement.over_chance < evidence_needed(USUAL):
         return None
     names = dataset.classes.names
     examples = [f"{names[e]} is predicted as {names[rival.reading[e]]}" for e in merged[:_EXAMPLES]]
@@ -191,9 +207,7 @@ def _best_mapping(number: Ints, gt: Ints, as_accepted: Ints, class_count: int) -
     # A weak model may predict one class for two. That is no reason to move it to the larger one.
     gt_counts = np.bincount(gt, minlength=class_count + 1)
     own_recall = right / np.maximum(gt_counts[as_accepted], 1)
-    is_better = (counts > claim[said]) & (
-        counts > ADVANTAGE * own_recall[said] * gt_counts[meant]
-    )
+    is_better = (counts > claim[said]) & (counts > ADVANTAGE * own_recall[said] * gt_counts[meant])
     moves = np.flatnonzero(is_better & (counts > class_claim[meant]))
     mapping, placed, taken = as_accepted.copy(), set(), set()
     for cell in moves[np.argsort(-counts[moves], kind="stable")].tolist():

@@ -156,8 +156,3 @@ def unclear_order(chains: list[Chain], count: int) -> Evidence:
         "The class numbers are not the dataset's ids, and their order could not be determined."
     )
     return ambiguity("class-order-unclear", message, count, filter(None, chains))
-
-
-# TEMP
-def detect_unknown_class_order(*a):
-    return Evidence()

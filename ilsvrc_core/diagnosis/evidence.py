@@ -84,7 +84,3 @@ def at_chance(what: str, count: int) -> Evidence:
     return ambiguity("chance-score", message, count) + Evidence(
         unverified=unverified, is_at_chance=True
     )
-
-
-# TEMP
-ENOUGH_TO_TELL_CHANCE = 30

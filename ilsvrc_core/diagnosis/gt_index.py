@@ -133,7 +133,3 @@ class GroundTruthIndex:
         first, last = units.min(), units.max()
         inside = slice(*np.searchsorted(unit, [first, last + 1]))
         return np.bincount(label[inside], minlength=len(self.dataset.classes)) / (last - first + 1)
-
-
-# TEMP
-GroundTruthIndex.can_pair = lambda self, i, l: self.counts(i, l) > 0

@@ -24,8 +24,8 @@ from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import independent_units
 from ilsvrc_core.diagnosis.parameters import (
     ADVANTAGE,
-    FEW_ROWS,
     CONVINCING,
+    FEW_ROWS,
     PIXEL_PRECISION,
     SHORTLIST_ROWS,
     STRAY_SHARE,
@@ -145,7 +145,10 @@ def _by_validation(far: Floats, unit: Ints, gt_far: Floats, row_count: int) -> E
     piled, units = (len(np.unique(each)) for each in (unit[_end_at(far[0], edge)], unit))
     nearby = len(np.unique(unit[_end_at(far[0], edge * (1 - 3 * _EDGE_WIDTH))])) / units
     usual = max(nearby, share(_end_at(gt_far[0], edge)) * len(unit) / units, _EDGE_WIDTH)
-    has_own_edge = not _end_at(np.array(edge), gt_edge) and minus_log_p(piled, units, ADVANTAGE * usual) >= CONVINCING
+    has_own_edge = (
+        not _end_at(np.array(edge), gt_edge)
+        and minus_log_p(piled, units, ADVANTAGE * usual) >= CONVINCING
+    )
     reach, gt_reach = (np.quantile(e.max(axis=0), 1 - STRAY_SHARE / 2) for e in (far, gt_far))
     factor = edge / gt_edge if has_own_edge else reach / max(gt_reach, 1e-9)
     if not has_own_edge and abs(np.log(factor)) < 2 * STRAY_SHARE:

@@ -26,7 +26,7 @@ from ilsvrc_core.diagnosis.convention import (
 )
 from ilsvrc_core.diagnosis.evidence import Evidence
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.wording import listed
+from ilsvrc_core.support.wording import listed, when
 from ilsvrc_core.validation.findings import Candidate, Finding
 
 InferConventions = Callable[[Any, Dataset], Evidence]
@@ -68,6 +68,12 @@ class Diagnosis(Generic[Rows]):
     def required(self) -> Chain:
         """The conventions that must be undone: all except optional ones that were not stated."""
         return tuple(e for e in self.conventions if not e.is_optional or e.code in self.sources)
+
+    @property
+    def is_explained(self) -> bool:
+        """Whether the conventions explain the whole file, so that its converted score is right."""
+        is_refuted = any(each.code == "unexplained" for each in self.disagreements)
+        return not is_refuted and not self.evidence.errors
 
     @property
     def findings(self) -> list[Finding]:
@@ -240,7 +246,9 @@ def _unexplained(chain: Chain, after: Evidence, *, is_picked: bool) -> tuple[Fin
     that is an error needs no further finding, because it stops the repair by itself.
     """
     aspects = {each.aspect for each in chain}
-    after = after.without({code for code, about in _WARNINGS_ABOUT.items() if about not in aspects})
+    harmless = {code for code, about in _WARNINGS_ABOUT.items() if about not in aspects}
+    # What the ground truth shows about the classes is more than a heuristic's doubt.
+    after = after.without(harmless - set(when(after.agrees_with_gt, ["suspect-class-order"])))
     if Aspect.IMAGE in aspects and (
         collapse := [e for e in after.ambiguities if e.code == "accuracy-collapse"]
     ):

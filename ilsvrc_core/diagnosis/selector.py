@@ -90,16 +90,21 @@ class Agreement:
         """Return -log p that the agreement is this high, if its expected mean is only `rate`."""
         return self.trials_per_unit * minus_log_p(self.total, self.count, rate)
 
+    @property
+    def over_chance(self) -> float:
+        """-log p that the agreement is this high by chance."""
+        return self.exceeds(self.chance)
+
     def beats_chance(self, cost: float = 0.0) -> bool:
         """Whether the agreement is too high for luck, for a reading of this cost."""
-        evidence = self.exceeds(self.chance)
-        return evidence >= (CLEAR_LEAD if self.mean >= MOSTLY else evidence_needed(cost))
+        return self.over_chance >= (CLEAR_LEAD if self.mean >= MOSTLY else evidence_needed(cost))
 
     @property
     def is_at_chance(self) -> bool:
         """Whether there are enough units to rule out that the model has any real skill."""
         skilled = self.chance + LEAST_SKILL * (1 - self.chance)
-        return minus_log_p(self.count - self.total, self.count, 1 - skilled) >= LIKELY
+        evidence = minus_log_p(self.count - self.total, self.count, 1 - skilled)
+        return self.trials_per_unit * evidence >= LIKELY
 
 
 @dataclass(frozen=True, eq=False)

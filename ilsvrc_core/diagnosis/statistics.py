@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.diagnosis.parameters import COLLAPSE, CONVINCING, LEAST_SKILL
-from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, first_of_runs
+from ilsvrc_core.support.arrays import Array, Floats, Ints, first_of_runs
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 _ROWS_OF_A_RUN = 20
@@ -22,7 +22,7 @@ def spread_sample(count: int, most: int) -> Ints:
 
 
 def spread_runs(count: int, most: int) -> Ints:
-    """Like `spread_sample`, but in short runs, so that the rows of an image tend to stay together."""
+    """Like `spread_sample`, but in short runs, which tend to keep an image's rows together."""
     if count <= most:
         return np.arange(count)
     runs = spread_sample(count // _ROWS_OF_A_RUN, max(most // _ROWS_OF_A_RUN, 1))
@@ -58,7 +58,7 @@ def minus_log_p(successes: float, trials: float, rate: float) -> float:
     )
 
 
-def paired_minus_log_p(gains: Floats) -> float:
+def paired_minus_log_p(gains: Array) -> float:
     """Return -log p that independent `gains` have this high a sum, if their signs are random.
 
     This is the normal approximation of Fisher's randomisation test.
@@ -116,21 +116,3 @@ def find_collapse(hits: Array) -> Stretch | None:
     if elsewhere < max(LEAST_SKILL, COLLAPSE * inside):
         return None
     return Stretch(start, end, inside, elsewhere)
-
-
-# TEMP
-def sign_test(gains: Floats, least: float = 0.0) -> float:
-    """Return -log p of a one-sided sign test that gains outnumber losses, each above `least`."""
-    wins, losses = np.count_nonzero(gains > least), np.count_nonzero(gains < -least)
-    return minus_log_p(int(wins), int(wins + losses), 0.5)
-
-
-def gains_much(before: Flags, after: Flags, least_share: float) -> bool:
-    """Whether a conversion gains far more hits than it loses, as only the right one does.
-
-    `before` and `after` flag the hits. At least `least_share` of the hits in `after` must be new.
-    """
-    gained, lost = np.count_nonzero(after & ~before), np.count_nonzero(before & ~after)
-    return bool(gained > 3 * lost and gained >= least_share * np.count_nonzero(after))
-
-

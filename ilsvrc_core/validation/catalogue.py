@@ -259,6 +259,16 @@ CATALOGUE = {
 }
 """The kinds of finding that tasks share, by code. Creating a `Task` adds that task's own kinds."""
 
+_OF_CLASSES = ("label-range", "unknown-class")
+_OF_IMAGES = ("index-range", "unknown-image")
+_OF_BOXES = ("inverted-box", "negative-coordinate", "box-outside-image", "ruined-boxes")
+SYMPTOMS = {
+    **dict.fromkeys(("class-order-unclear", "class-order-unknown"), _OF_CLASSES),
+    **dict.fromkeys(("boxes-unclear", "boxes-misfit"), _OF_BOXES),
+    "ids-unclear": _OF_CLASSES + _OF_IMAGES + _OF_BOXES,
+}
+"""The findings about rows that each unexplained fault causes. A convention's are measured."""
+
 
 def add_to_catalogue(finding_kinds: Mapping[str, FindingKind]) -> None:
     """Add kinds of finding to CATALOGUE. Raise ValueError if a code has another meaning there."""

@@ -8,10 +8,11 @@ import numpy as np
 
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.wording import counted, listed, when
-from ilsvrc_core.validation.catalogue import CATALOGUE, Effect, Severity
+from ilsvrc_core.validation.catalogue import CATALOGUE, SYMPTOMS, Effect, Severity
 
 PLACES_IN_JSON = 100
 MODEL_OUTPUT = "model-output"
+_LONGEST_NAME = 40
 
 
 def _nothing() -> Ints:
@@ -28,7 +29,9 @@ class Candidate(NamedTuple):
     @property
     def options(self) -> str:
         """The `--assume` options that select this interpretation on the command line."""
-        return " ".join(f"--assume {name}" for name in self.assume)
+        # A fitted parameter is used if none is given, so a long one need not be typed.
+        names = (e if len(e) <= _LONGEST_NAME else e.partition("=")[0] for e in self.assume)
+        return " ".join(f"--assume {name}" for name in names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +174,17 @@ def most_serious_first(findings: Iterable[Finding]) -> list[Finding]:
             -each.count,
         ),
     )
+
+
+def with_symptoms_folded(findings: Sequence[Finding]) -> list[Finding]:
+    """Leave out the findings that an error among them causes, so that one fault is one finding.
+
+    Class ids that count from 0, for example, also put some ids out of range.
+    """
+    errors = [each for each in findings if each.severity == "error" and not each.is_symptom]
+    has_convention = any(each.effect is Effect.CONVERTS for each in errors)
+    caused = {code for each in errors for code in SYMPTOMS.get(each.code, ())}
+    return [e for e in findings if e.code not in caused and not (e.is_symptom and has_convention)]
 
 
 def with_model_output_as_one(

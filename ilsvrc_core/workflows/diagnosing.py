@@ -12,7 +12,7 @@ from ilsvrc_core.diagnosis.search import Diagnosis, Sibling, diagnose
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import format_value, when
 from ilsvrc_core.validation.catalogue import Effect
-from ilsvrc_core.validation.findings import Finding
+from ilsvrc_core.validation.findings import Finding, with_symptoms_folded
 from ilsvrc_core.workflows.assessment import Scoring, errors_first
 from ilsvrc_core.workflows.evaluation import Evaluation
 
@@ -37,15 +37,29 @@ def diagnosed(
     evaluation = replace(evaluation, diagnosis=diagnosis, like=like.origin if like else None)
     if diagnosis.conventions:
         evaluation, proof = _converted(evaluation)
-        named = _convention_findings(evaluation, proof)
+        # The score of a conversion that leaves an error is not the model's score.
+        named = _convention_findings(evaluation, when(diagnosis.is_explained, proof))
     else:
         named = []
-    findings = errors_first(named + diagnosis.findings + evaluation.findings)
+    unexplained = [_with_cost_of_mapping(each, evaluation) for each in diagnosis.findings]
+    findings = with_symptoms_folded(errors_first(named + unexplained + evaluation.findings))
     evaluation = replace(evaluation, findings=findings)
-    is_explained = all(each.code != "unexplained" for each in diagnosis.disagreements)
-    if evaluation.ready or not evaluation.conventions or not is_explained:
+    if evaluation.ready or not evaluation.conventions or not diagnosis.is_explained:
         return replace(evaluation, conversion=None)
     return evaluation
+
+
+def _with_cost_of_mapping(finding: Finding, evaluation: Evaluation) -> Finding:
+    """Add to a finding that offers a fitted class mapping the score that the mapping would give."""
+    task, dataset = evaluation.task_definition, evaluation.dataset
+    names = [name for each in finding.candidates for name in each.assume]
+    code, _, value = names[0].partition("=") if len(names) == 1 else ("", "", "")
+    if code != "class-mapping" or evaluation.diagnosis.lacking:
+        return finding
+    rows = convert_all(evaluation.diagnosis.converted, [task.conventions[code](value)], dataset)
+    mapped = Scoring.of(task.validated(evaluation.parsed, dataset, rows), task, dataset)
+    cost = _proof(evaluation.written.result, mapped.result, "with the mapping")
+    return replace(finding, message=f"{finding.message} {cost}".strip())
 
 
 def _as_sibling(like: Evaluation, evaluation: Evaluation) -> Sibling:
@@ -76,7 +90,7 @@ def _converted(evaluation: Evaluation) -> tuple[Evaluation, str]:
     conversion = None
     if not diagnosis.lacking:
         conversion = Scoring.of(converted, task, dataset)
-        proof = _proof(evaluation.written.result, conversion.result)
+        proof = _proof(evaluation.written.result, conversion.result, "after conversion")
     if diagnosis.required != diagnosis.conventions:
         rows = convert_all(parsed.written, diagnosis.required, dataset)
         converted = task.validated(parsed, dataset, rows)
@@ -143,8 +157,8 @@ def _with_symptoms_marked(
     return marked + [each for each in remaining if is_judged_after_conversion(each) and is_exact]
 
 
-def _proof(before: Result, after: Result) -> str:
-    """Return a sentence on the score that conversion raises most, or "" if it raises none."""
+def _proof(before: Result, after: Result, how: str) -> str:
+    """Return a sentence on the score that rises most, or "". `how` says what has changed."""
     pairs = [
         (old, new)
         for old, new in zip(before.comparable_scores(), after.comparable_scores(), strict=True)
@@ -154,8 +168,8 @@ def _proof(before: Result, after: Result) -> str:
         return ""
     old, new = max(pairs, key=lambda pair: pair[1].value - pair[0].value)
     if math.isnan(old.value):
-        return f"After conversion, {new.title.lower()} is {format_value(new.value, new.pattern)}."
+        return f"{new.title} is {format_value(new.value, new.pattern)} {how}."
     with_five_decimals = ".5%" if new.pattern.endswith("%") else ".5f"
     pattern = new.pattern if new.value - old.value > 0.002 else with_five_decimals
     written, converted = (format_value(each.value, pattern) for each in (old, new))
-    return f"{new.title} is {written} as written, and {converted} after conversion."
+    return f"{new.title} is {written} as written, and {converted} {how}."

@@ -7,7 +7,7 @@ import numpy as np
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_LABELS
-from ilsvrc_core.diagnosis.boxes import with_boxes_at_chance, fit_boxes, guess_boxes
+from ilsvrc_core.diagnosis.boxes import fit_boxes, guess_boxes, with_boxes_at_chance
 from ilsvrc_core.diagnosis.class_mapping import find_class_mapping
 from ilsvrc_core.diagnosis.class_orders import label_numberings
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of

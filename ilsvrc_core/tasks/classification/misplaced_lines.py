@@ -7,6 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_LABELS
+from ilsvrc_core.diagnosis.neighbours import window_of_misplaced_rows
 from ilsvrc_core.diagnosis.parameters import (
     COLLAPSE,
     CONVINCING,
@@ -14,8 +15,13 @@ from ilsvrc_core.diagnosis.parameters import (
     MOSTLY,
     SAMPLE_ROWS,
 )
-from ilsvrc_core.diagnosis.statistics import best_stretch, find_collapse, group_means, scrambled, spread_sample
-from ilsvrc_core.diagnosis.neighbours import window_of_misplaced_rows
+from ilsvrc_core.diagnosis.statistics import (
+    best_stretch,
+    find_collapse,
+    group_means,
+    scrambled,
+    spread_sample,
+)
 from ilsvrc_core.support.arrays import Flags, Floats, Ints
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.classification.rows import RankedLabels

@@ -120,8 +120,3 @@ def pool_of(written: WrittenBoxes) -> WrittenBoxes:
 def placed_under(written: WrittenBoxes, conventions: Chain, dataset: Dataset) -> PlacedBoxes:
     """Undo the conventions, and replace the ids by positions in the dataset's lists, or NONE."""
     return convert_all(written, conventions, dataset).placed(dataset.images, dataset.classes)
-
-
-# TEMP
-def in_positions(w, d):
-    return placed_under(w, (), d)

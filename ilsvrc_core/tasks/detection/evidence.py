@@ -11,13 +11,13 @@ import numpy as np
 from ilsvrc_core.data.objects import PlacedBoxes, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_sample import BoxSample
-from ilsvrc_core.diagnosis.boxes import with_boxes_at_chance, fit_boxes, guess_boxes
+from ilsvrc_core.diagnosis.boxes import fit_boxes, guess_boxes, with_boxes_at_chance
 from ilsvrc_core.diagnosis.class_mapping import find_class_mapping, label_agreement
 from ilsvrc_core.diagnosis.class_orders import label_numberings, unclear_order
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, independent_units
-from ilsvrc_core.diagnosis.parameters import ADVANTAGE, FEW_ROWS, USUAL, MOSTLY, RARE, SAMPLE_ROWS
+from ilsvrc_core.diagnosis.parameters import ADVANTAGE, FEW_ROWS, MOSTLY, SAMPLE_ROWS
 from ilsvrc_core.diagnosis.selector import Answer, Selector, evidence_needed, fixed
 from ilsvrc_core.diagnosis.statistics import highest, paired_minus_log_p, spread_sample
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
@@ -212,7 +212,3 @@ def _test_confidence_order(rows: PlacedBoxes, index: GroundTruthIndex, row_count
         f"only {share(hits[is_high]):.0%} of the most confident third do."
     )
     return ambiguity("confidence-reversed", message, row_count)
-
-
-# TEMP
-IDS_VERIFIED = ""

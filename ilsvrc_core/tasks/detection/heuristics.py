@@ -114,9 +114,8 @@ def _infer_class_order(written: WrittenBoxes, pool: WrittenBoxes, dataset: Datas
 def _rank_shares(counts: Ints) -> Floats:
     """Return each count's rank among all, from 0 to 1. Equal counts share their mean rank."""
     ordered = np.sort(counts)
-    return (
-        sum(np.searchsorted(ordered, counts, side) for side in ("left", "right")) / 2 / len(counts)
-    )
+    below, up_to = np.searchsorted(ordered, counts), np.searchsorted(ordered, counts, "right")
+    return (below + up_to) / (2 * len(counts))
 
 
 def indices_might_be_test(

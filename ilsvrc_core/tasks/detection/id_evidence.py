@@ -10,14 +10,22 @@ from ilsvrc_core.diagnosis.box_layouts import likely_confidence
 from ilsvrc_core.diagnosis.box_sample import credit
 from ilsvrc_core.diagnosis.class_orders import label_numberings
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of, in_order
+from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, independent_units
-from ilsvrc_core.diagnosis.parameters import CLOSE_FIT, SHORTLIST_ROWS, STRAY_SHARE, CLIP_FRAMES, LUCKY_HIT, MOSTLY, SAMPLE_ROWS
+from ilsvrc_core.diagnosis.neighbours import WINDOWS, window_of_misplaced_rows
+from ilsvrc_core.diagnosis.parameters import (
+    CLIP_FRAMES,
+    CLOSE_FIT,
+    LUCKY_HIT,
+    MOSTLY,
+    SAMPLE_ROWS,
+    SHORTLIST_ROWS,
+    STRAY_SHARE,
+)
 from ilsvrc_core.diagnosis.selector import Agreement, Answer, Selection, Selector, fixed
 from ilsvrc_core.diagnosis.statistics import highest, spread_sample
-from ilsvrc_core.support.arrays import NONE, Floats, Ints, best_of_groups, renumber, share
-from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
-from ilsvrc_core.diagnosis.neighbours import WINDOWS, window_of_misplaced_rows
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
+from ilsvrc_core.support.arrays import NONE, Floats, Ints, best_of_groups, renumber, share
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.conventions import label_conventions, placed_under
@@ -134,7 +142,7 @@ def select_images(
                 step, total = step + direction, further
             others += [shifted(step)] if step else []
     hypotheses = [fixed(each, cost_of(each)) for each in others]
-    chosen = Selector(measure, unit_count).select(default, hypotheses).best.reading
+    chosen = Selector[Chain](measure, unit_count).select(default, hypotheses).best.reading
     return in_order(ids + chosen) if chosen else ids
 
 
@@ -169,7 +177,8 @@ def find_misplaced_images(
         return within
 
     window = window_of_misplaced_rows(
-        as_written.astype(float), *map(hits_around, (missing.image, missing.image + image_count // 2))
+        as_written.astype(float),
+        *map(hits_around, (missing.image, missing.image + image_count // 2)),
     )
     if window is None:
         return None

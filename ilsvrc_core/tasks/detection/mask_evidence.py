@@ -21,7 +21,7 @@ from ilsvrc_core.metrics.pairing import Pairing, pair_keys
 from ilsvrc_core.support.arrays import Floats, renumber, share
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.detection.conventions import in_positions
+from ilsvrc_core.tasks.detection.conventions import placed_under
 from ilsvrc_core.tasks.detection.mask_checks import has_other_size
 from ilsvrc_core.tasks.detection.mask_conventions import MASK_RESIZINGS, MASK_TRANSPOSITIONS
 
@@ -37,7 +37,7 @@ def infer_mask_geometry(rows: WrittenBoxes, dataset: Dataset, row_count: int) ->
     gt = None
     with suppress(MissingGroundTruthError):
         gt = dataset.load(GT_INSTANCE_MASKS)
-        placed = in_positions(rows, dataset)
+        placed = placed_under(rows, (), dataset)
         rows = rows.where(GroundTruthIndex(dataset).counts(placed.image, placed.label) > 0)
     if not len(rows):
         return Evidence(unverified=("the masks' geometry",))
@@ -122,7 +122,7 @@ def _accepted(chain: Chain, agreement: Agreement, count: int, *, has_gt: bool) -
 
 def _ious(written: WrittenBoxes, gt: Objects | None, dataset: Dataset) -> Floats:
     """Return (rows,): each mask's best IoU with `gt`, or else that of its extent with its bbox."""
-    rows = in_positions(written, dataset)
+    rows = placed_under(written, (), dataset)
     assert rows.masks is not None
     if gt is None:
         x, y, width, height = rows.masks.tight_boxes().T

@@ -74,9 +74,7 @@ def infer_relation_conventions(written: Relations, dataset: Dataset) -> Evidence
         )
         return evidence + ambiguity("boxes-unclear", message, len(written), filter(None, chains))
     if selection.answer is Answer.NONE:
-        # Each part of a video is a trial, here as in the test against chance.
-        trials = np.repeat(agreement.values, round(agreement.trials_per_unit))
-        if replace(agreement, values=trials, trials_per_unit=1).is_at_chance:
+        if agreement.is_at_chance:
             return evidence + at_chance("tracks", len(written))
         too_few = ("the conventions: there are too few matching tracks to check them",)
         return evidence + Evidence(unverified=too_few)

@@ -12,7 +12,7 @@ from ilsvrc_core.diagnosis.class_mapping import find_class_mapping
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import independent_units
-from ilsvrc_core.diagnosis.parameters import CLEAR_LEAD, LIKELY, MOSTLY, USUAL
+from ilsvrc_core.diagnosis.parameters import RARE, USUAL
 from ilsvrc_core.diagnosis.selector import Answer, Hypothesis, Selector, fixed
 from ilsvrc_core.support.arrays import NONE, Array, best_of_groups
 from ilsvrc_core.support.errors import MissingGroundTruthError
@@ -79,10 +79,8 @@ def _infer_with_gt(sample: MaskSample, gt: GroundTruthThumbnails, dataset: Datas
     )
     # A model is right or wrong in a whole run of pixels, so against chance a run is one part.
     agreement = selection.best.agreement
-    repeated = np.repeat(agreement.values, round(np.sqrt(gt.runs)))
-    in_runs = replace(agreement, values=repeated, trials_per_unit=1)
-    needed = CLEAR_LEAD if agreement.mean >= MOSTLY else LIKELY + selection.best.cost * np.log(10)
-    fits = in_runs.exceeds(agreement.chance) >= needed
+    in_runs = replace(agreement, trials_per_unit=np.sqrt(gt.runs))
+    fits = in_runs.beats_chance(selection.best.cost)
     best = selection.best.reading if fits else default
     if misplaced := _find_window(predicted(best), gt, sample):
         return misplaced
@@ -112,11 +110,11 @@ def _find_window(
 ) -> Evidence | None:
     """Return an ambiguity if the masks fit better as a centre crop, or shifted and scaled."""
     # A mask of another shape is as likely to be a centre crop as to be stretched.
-    cost, needed = (USUAL, LIKELY) if sample.keeps_aspect else (0, CLEAR_LEAD)
+    cost = RARE if sample.keeps_aspect else 0
     rivals = [fixed(Window.centre_crop(sample.size, kept), cost) for kept in _CROPS]
-    rivals.append(Hypothesis(partial(gt.best_window, predicted), USUAL))
+    rivals.append(Hypothesis(partial(gt.best_window, predicted), max(cost, USUAL)))
     selector = Selector[Window](lambda each: gt.agreement(each.placed(predicted)), len(predicted))
-    rival = selector.winning_rival(WHOLE_IMAGE, rivals, needed)
+    rival = selector.winning_rival(WHOLE_IMAGE, rivals)
     if rival is None:
         return None
     if rival.reading.is_centre_crop:

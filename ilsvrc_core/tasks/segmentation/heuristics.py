@@ -8,7 +8,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_MASKS
 from ilsvrc_core.diagnosis.convention import Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
-from ilsvrc_core.diagnosis.parameters import GAIN_PER_DIGIT_WITHOUT_GT, LIKELY, MOSTLY, USUAL
+from ilsvrc_core.diagnosis.parameters import LIKELY, MOSTLY, USUAL
 from ilsvrc_core.diagnosis.selector import Agreement, Selector, fixed
 from ilsvrc_core.diagnosis.statistics import minus_log_p, spread_sample
 from ilsvrc_core.support.arrays import Floats, renumber
@@ -70,7 +70,7 @@ def infer_mask_values(written: Masks, dataset: Dataset) -> Evidence:
 
     as_written = measure(0)
     if may_be_from_zero and measure(1).mean > as_written.mean:
-        selector = Selector(measure, len(images), GAIN_PER_DIGIT_WITHOUT_GT)
+        selector = Selector(measure, len(images), has_gt=False)
         is_accepted = selector.winning_rival(0, [fixed(1, USUAL)])
         return evidence + (Evidence((MASKS_FROM_ZERO,)) if is_accepted else suggestion)
     among_gt = _intersections(gt[:, ids], gt[:, ids]) * (1 - np.eye(len(gt)))

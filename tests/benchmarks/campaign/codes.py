@@ -14,7 +14,7 @@ BOXES = (
 COLUMNS = (*BOXES, "confidence-column", "label-column", "ids-unclear")
 CLASSES = (
     *("class-order-*", "suspect-class-order", "sorted-wnid*", "class-positions*"),
-    *("ids-from-*", "ids-sorted-as-text", "ilsvrc-ids", "det-ids", "masks-from-zero"),
+    *("ids-from-*", "ids-sorted-as-text", "ilsvrc-ids", "det-ids", "coco-ids", "masks-from-zero"),
 )
 IMAGES = (
     *(CHANCE, "accuracy-collapse", "lines-shifted", "frames-shifted", "images-shifted"),
