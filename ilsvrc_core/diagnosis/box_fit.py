@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.boxes import Boxes, is_inverted
 from ilsvrc_core.diagnosis.box_layouts import LAYOUT_ASPECTS, OFFICIAL, Layout, possible_layouts
 from ilsvrc_core.diagnosis.box_rivals import find_systematic_error
 from ilsvrc_core.diagnosis.box_sample import BoxSample, credit
@@ -96,15 +96,27 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
         message = f"No known convention explains the error in these boxes. {error.message}"
         code = "boxes-misfit" if error.is_severe else "box-bias"
         return ambiguity(code, message + when(not sample.has_sizes, ADD_SIZES), row_count) + _AGREES
+    if best.chain and (inverted := share(is_inverted(best.boxes))) > STRAY_SHARE / 4:
+        return (
+            _unexplained(best, f"{inverted:.0%} of the boxes are inverted.", sample, row_count)
+            + _AGREES
+        )
     if not has_fit:
         return Evidence(is_at_chance=selection.best.agreement.is_at_chance)
     before, after = (sample.pairs.best_overlaps(e) for e in (sample.rows.boxes, best.boxes))
-    if selection.close or best.doubt:
+    # On a few boxes, a better fit may be too costly to win. It is still a reason not to convert.
+    least = (1 + STRAY_SHARE / 2) * selection.best.agreement.total
+    close = [
+        e
+        for e in selection.ranked
+        if any(e is each for each in selection.close) or e.agreement.total > least
+    ]
+    if best.chain and (close or best.doubt):
         message = (
             f"As written, {share(before >= DEFAULT_IOU):.0%} of the confident boxes fit an object. "
             f"After conversion, {share(after >= DEFAULT_IOU):.0%} do. "
         ) + (best.doubt or "Several conversions fit about equally well.")
-        chains = [best.chain, *(each.reading.chain for each in selection.close)]
+        chains = [best.chain, *(each.reading.chain for each in close)]
         return ambiguity("boxes-unclear", message, row_count, filter(None, chains)) + _AGREES
     if stretch := _poor_stretch(sample, selection.best.agreement.values):
         if not best.chain:

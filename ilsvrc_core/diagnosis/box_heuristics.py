@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.data.boxes import Boxes, is_inverted
+from ilsvrc_core.data.boxes import is_inverted
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_density import BoxDensity
@@ -27,6 +27,7 @@ from ilsvrc_core.diagnosis.parameters import (
     COLLAPSE,
     FINALISTS,
     GAIN_PER_DIGIT_WITHOUT_GT,
+    LIKELY,
     SAMPLE_ROWS,
     SHORTLIST_ROWS,
     STRAY_SHARE,
@@ -134,24 +135,17 @@ def _plausible_layouts(
 
 
 def _oriented(
-    layouts: list[Layout],
-    rows: PlacedBoxes,
-    gt: PlacedBoxes | None,
-    dataset: Dataset,
-    row_count: int,
+    layouts: list[Layout], rows: PlacedBoxes, gt: PlacedBoxes | None, dataset: Dataset, count: int
 ) -> tuple[list[Layout], Evidence]:
     """Return each layout with x and y in the order, or the two orders, that may be right."""
     oriented, evidence = [], Evidence(unverified=("that x comes before y",))
     for layout in layouts:
-        boxes = layout.boxes(rows)
-        is_swapped = _do_swapped_boxes_fit(replace(rows, boxes=boxes), dataset)
-        measured = "the boxes lie inside their images only with x and y in this order"
-        if is_swapped is None and gt is not None:
-            is_swapped = _are_axes_swapped(replace(rows, boxes=boxes), gt)
-            measured = "the same classes have wide boxes as in the validation ground truth"
-        lean = 0 if gt is None else _lean(boxes) * _lean(gt.boxes)
+        converted = replace(rows, boxes=layout.boxes(rows))
+        is_swapped = None if gt is None else _are_axes_swapped(converted, gt)
+        lean = _lean_by_sizes(converted, dataset) or (_lean(converted) * _lean(gt) if gt else 0)
         if is_swapped is not None:
             oriented.append(layout.mirrored if is_swapped else layout)
+            measured = "the same classes have wide boxes as in the validation ground truth"
             evidence = Evidence(settled=frozenset({Aspect.CORNER_ORDER}), verified=(measured,))
         elif layout.order != OFFICIAL_ORDER:
             oriented += [e for sign, e in ((1, layout), (-1, layout.mirrored)) if sign * lean >= 0]
@@ -160,27 +154,23 @@ def _oriented(
             oriented.append(layout)
             if lean < 0:
                 message = (
-                    "The boxes extend further along one axis, and the validation ground truth "
-                    "along the other. The x and y coordinates may be swapped."
+                    "The boxes extend further along one axis, and the images or the validation "
+                    "ground truth along the other. The x and y coordinates may be swapped."
                 )
-                evidence += ambiguity("suspect-axes", message, row_count, [(Y_BEFORE_X,)])
+                evidence += ambiguity("suspect-axes", message, count, [(Y_BEFORE_X,)])
     return oriented, evidence
 
 
-def _do_swapped_boxes_fit(rows: PlacedBoxes, dataset: Dataset) -> bool | None:
-    """Whether boxes that leave their image would all fit with x and y swapped. None if unclear."""
-    sizes, far = dataset.sizes[rows.image].T, np.array(rows.boxes[2:])
+def _lean_by_sizes(rows: PlacedBoxes, dataset: Dataset) -> int:
+    """Return -1 if boxes leave their images only as written, 1 if only when swapped, and else 0."""
+    limits, far = (1 + STRAY_SHARE / 2) * dataset.sizes[rows.image].T, np.array(rows.boxes[2:])
     straight, swapped = (
-        len(
-            np.unique(
-                rows.image[((sizes > 0) & (each > (1 + STRAY_SHARE / 2) * sizes)).any(axis=0)]
-            )
-        )
+        len(np.unique(rows.image[((limits > 0) & (each > limits)).any(axis=0)]))
         for each in (far, far[::-1])
     )
     more, fewer = max(straight, swapped), min(straight, swapped)
-    is_clear = minus_log_p(more, more + fewer, 1 / 2) >= evidence_needed(USUAL)
-    return straight > swapped if is_clear and COLLAPSE**2 * fewer < more else None
+    is_clear = minus_log_p(more, more + fewer, 1 / 2) >= LIKELY and COLLAPSE * fewer < more
+    return int(np.sign(swapped - straight)) * is_clear
 
 
 def _are_axes_swapped(rows: PlacedBoxes, gt: PlacedBoxes) -> bool | None:
@@ -206,9 +196,9 @@ def _are_axes_swapped(rows: PlacedBoxes, gt: PlacedBoxes) -> bool | None:
     return None if abs(lead) < evidence_needed(USUAL) else lead > 0
 
 
-def _lean(boxes: Boxes) -> int:
+def _lean(rows: PlacedBoxes) -> int:
     """Return 1 if boxes extend clearly further in x than in y, -1 if the reverse, and else 0."""
-    far = np.array(boxes[2:])[:, spread_sample(len(boxes.xmax), SAMPLE_ROWS)]
+    far = np.array(rows.boxes[2:])[:, spread_sample(len(rows), SAMPLE_ROWS)]
     lean = np.nan_to_num((far[0] - far[1]) / abs(far).sum(axis=0))
     is_clear = abs(lean.mean()) > GAIN_PER_DIGIT_WITHOUT_GT / 2 + 3 * lean.std() / len(lean) ** 0.5
     return int(np.sign(lean.mean())) * bool(is_clear)

@@ -24,6 +24,9 @@ class Rescue(NamedTuple):
     correct: Callable[[Floats, Floats], Floats]
     """Maps the corners of the boxes and of their objects to the corrected corners."""
     control: Callable[[Floats, Floats], Floats]
+    natural_gain: float = 0.0
+    """The share of agreement by which it may beat its control on a valid file. Objects that nobody
+    annotated are often like those beside them. These are twice what DETR gains on COCO."""
 
 
 def _scaled_about(origin: Floats | float, box: Floats, gt: Floats) -> Floats:
@@ -38,6 +41,11 @@ def _moved(growth: float, box: Floats, gt: Floats) -> Floats:
     # A box that overlaps its object is only imprecise, and its size says nothing new.
     is_elsewhere = (abs(centre - gt.mean(axis=0)) > (gt[1] - gt[0]) / 2).any(axis=0)
     return np.where(is_elsewhere, (box - centre) * growth + gt.mean(axis=0), box)
+
+
+def _unclipped(box: Floats, gt: Floats) -> Floats:
+    is_at_limit = box[1] >= box[1].max(axis=-1, keepdims=True) - 1
+    return np.array([box[0], np.where(is_at_limit, np.maximum(box[1], gt[1]), box[1])])
 
 
 def _reread(corners: Callable[..., tuple[Floats, ...]]) -> Rescue:
@@ -55,15 +63,20 @@ RESCUES = (
     *map(_reread, (WIDTH_HEIGHT.corners, CENTRE_SIZE.corners, without_added_corner)),
     _reread(lambda *box: CENTRE_SIZE.corners(*without_added_corner(*box))),
     Rescue(
+        "Many boxes stop at one limit, while their objects go on.", _unclipped, lambda box, _: box
+    ),
+    Rescue(
         "Many boxes have the size of an object, but are in another place in the image.",
         lambda box, gt: _moved(1, box, gt),
         lambda box, gt: _moved(ADVANTAGE**0.5, box, gt),
+        natural_gain=0.1,
     ),
     Rescue(
         "Many boxes fit an object only at another scale, which differs from image to image.",
         lambda box, gt: _scaled_about(0, box, gt),
         # This point is as far from the object as the origin is, on its other side.
         lambda box, gt: _scaled_about(gt.sum(axis=0), box, gt),
+        natural_gain=0.05,
     ),
 )
 

@@ -76,7 +76,9 @@ def _winners(sample: BoxSample, boxes: Boxes, cost: float) -> Iterator[Rival[_Co
     for rescue in RESCUES:
         own, control = rescued(sample, boxes, rescue)
         rival = fixed(_Corrected(own, partial(str, rescue.description)), cost)
-        yield selector.winning_rival(_Corrected(control), [rival])
+        gain = 1 - sample.credits(control).sum() / sample.credits(own).sum()
+        if gain > rescue.natural_gain:
+            yield selector.winning_rival(_Corrected(control), [rival])
 
 
 def _by_other_images(
@@ -98,8 +100,9 @@ def _by_other_images(
         partial(overall, partial(corrections.by_group, np.zeros_like(sample.unit))), cost
     )
     width, height = sample.sizes
+    is_large = width * height > np.mean(width * height)
     groups = {
-        "whether the image is wide or tall": np.sign(width - height) * sample.has_sizes,
+        "the shape and size of the image": (2 * (width < height) + is_large) * sample.has_sizes,
         "the size of the image": (width * 1e6 + height) * sample.has_sizes,
         "their class": sample.rows.label * sample.is_by_class,
     }

@@ -10,7 +10,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.parameters import ADVANTAGE, USUAL
-from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Selector, evidence_needed
+from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Selector
 from ilsvrc_core.support.arrays import (
     NONE,
     Array,
@@ -106,7 +106,7 @@ def find_class_mapping(
 
     rival = Selector(measure, unit_count).winning_rival(as_accepted, [Hypothesis(fit, USUAL)])
     if rival is None:
-        return _find_merged_classes(as_accepted[number], gt, unit, dataset, row_count)
+        return _find_merged_ranges(as_accepted[number], gt, unit, dataset, row_count)
     classes, mapping = dataset.classes, rival.reading
     as_written = classes.positions(distinct)
     moved = np.flatnonzero((mapping != as_written) & (mapping != NONE))
@@ -140,52 +140,41 @@ def find_class_mapping(
     return found + Evidence(agrees_with_gt=True)
 
 
-def _find_merged_classes(
+def _find_merged_ranges(
     predicted: Ints, gt: Ints, unit: Ints, dataset: Dataset, row_count: int
 ) -> Evidence | None:
-    """Return a warning if several classes are never predicted, and each gets one other's id.
+    """Return a warning if the classes that are never predicted get the ids of another range.
 
-    No mapping of the numbers can undo this, so here it is the ground truth that is mapped. One
-    such class is no sign, since a model takes a class that it does not know for a similar one.
+    No mapping of the numbers can undo this, so here it is the ground truth that is mapped. It takes
+    several classes with one offset, since a model takes any class that it lacks for a similar one.
     """
     class_count, unit_count = len(dataset.classes), int(unit.max()) + 1
     is_unused = np.bincount(predicted[predicted != NONE], minlength=class_count) == 0
     rows = np.flatnonzero(is_unused[gt] & (predicted != NONE))
-    # The usual label of a merged class is as frequent as the right label is for the others.
+    if len(np.unique(gt[rows])) < 2:
+        return None
     usual_accuracy = share((predicted == gt)[~is_unused[gt]])
+    predicted, gt, unit = predicted[rows], gt[rows], unit[rows]
 
-    def fit(is_training: Flags) -> Ints:
-        some, mapping = rows[is_training[unit[rows]]], np.arange(class_count)
-        cells, counts = np.unique(
-            gt[some].astype(np.int64) * class_count + predicted[some], return_counts=True
-        )
-        meant, said = np.divmod(cells, class_count)
-        is_usual = ADVANTAGE * counts > np.maximum(
-            usual_accuracy * np.bincount(gt[some])[meant], ADVANTAGE
-        )
-        # The most frequent label of a class is assigned last, and so stays.
-        usual = np.flatnonzero(is_usual)[np.argsort(counts[is_usual], kind="stable")]
-        mapping[meant[usual]] = said[usual]
-        return mapping
+    def fit(is_training: Flags) -> int:
+        steps = (predicted - gt + class_count)[is_training[unit]]
+        return int(np.bincount(steps, minlength=1).argmax()) - class_count
 
-    if not len(rows):
-        return None
-    # Chance is measured on these rows alone, where a model without the classes is only guessing.
-    selector: Selector[Ints] = Selector(
-        lambda mapping: label_agreement(predicted[rows], mapping[gt[rows]], unit[rows], unit_count),
-        unit_count,
+    selector = Selector[int](
+        lambda step: label_agreement(predicted, (gt + step).clip(0), unit, unit_count), unit_count
     )
-    rival = selector.winning_rival(np.arange(class_count), [Hypothesis(fit, USUAL)])
-    merged = np.flatnonzero(rival.reading != np.arange(class_count)) if rival else np.arange(0)
-    if not rival or len(set(rival.reading[merged])) < 2:
-        return None
-    if rival.agreement.over_chance < evidence_needed(USUAL):
+    rival = selector.winning_rival(0, [Hypothesis(fit, USUAL)])
+    merged = np.unique(gt[predicted - gt == rival.reading]) if rival else gt[:0]
+    if not rival or len(merged) < 2 or ADVANTAGE * rival.agreement.mean < usual_accuracy:
         return None
     names = dataset.classes.names
-    examples = [f"{names[e]} is predicted as {names[rival.reading[e]]}" for e in merged[:_EXAMPLES]]
+    examples = [
+        f"{names[e]} is predicted as {names[e + rival.reading]}" for e in merged[:_EXAMPLES]
+    ]
     message = (
-        f"{len(merged):,} classes are never predicted, and each usually gets one other class's "
-        f"id. For example, {listed(examples)}. Two ranges of ids may overlap."
+        f"{len(merged):,} classes are never predicted, and get the class that is "
+        f"{counted(abs(rival.reading), 'place')} {'later' if rival.reading > 0 else 'earlier'} in "
+        f"the list. For example, {listed(examples)}. Two ranges of class ids may overlap."
     )
     return ambiguity("suspect-class-order", message, row_count) + Evidence(agrees_with_gt=True)
 

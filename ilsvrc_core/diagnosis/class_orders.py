@@ -10,7 +10,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.parameters import MOSTLY, STRAY_SHARE
-from ilsvrc_core.diagnosis.selector import Agreement, Answer, Selector, fixed
+from ilsvrc_core.diagnosis.selector import Agreement, Answer, Selection, Selector, fixed
 from ilsvrc_core.support.arrays import NONE, Array, Ints, share
 
 
@@ -148,6 +148,19 @@ def infer_class_order_without_gt(
     if not leaders and len(in_range) == 1 and in_range[0] and not misfit_counts[in_range[0]]:
         return unverified + Evidence(in_range[0])
     return unverified + unclear_order(leaders or in_range, label_count)
+
+
+def suspected_order(selection: Selection[Chain], count: int) -> Evidence | None:
+    """Return a warning if another numbering or order fits better, on too few labels to prove it."""
+    if (suspected := selection.suspected) is None:
+        return None
+    message = (
+        f"{selection.default.agreement.mean:.0%} of the sampled labels are correct as written, "
+        f"and {suspected.agreement.mean:.0%} in another convention. They are too few to be sure."
+    )
+    relabels = any(each.aspect is Aspect.LABEL for each in suspected.reading)
+    code = "suspect-class-order" if relabels else "accuracy-collapse"
+    return ambiguity(code, message, count, [suspected.reading]) + Evidence(agrees_with_gt=True)
 
 
 def unclear_order(chains: list[Chain], count: int) -> Evidence:

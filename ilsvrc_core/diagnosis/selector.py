@@ -163,6 +163,8 @@ class Selection(NamedTuple, Generic[Reading]):
     default: Tested[Reading]
     ranked: list[Tested[Reading]]
     """All readings, from the likeliest."""
+    suspected: Tested[Reading] | None
+    """A reading with a clear lead over a prescribed default, but too small a one to overrule it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,9 +204,13 @@ class Selector(Generic[Reading]):
             and self.lead(best, each) < CLEAR_LEAD
             and (not self.has_gt or _would_score_differently(best.agreement, each.agreement))
         ]
+        answer = Answer.AMBIGUOUS if close else Answer.ACCEPTED
         if not best.agreement.beats_chance(best.cost):
-            return Selection(Answer.NONE, best, close, first, ranked)
-        return Selection(Answer.AMBIGUOUS if close else Answer.ACCEPTED, best, close, first, ranked)
+            answer = Answer.NONE
+        is_suspected = (
+            self.lead(ranked[0], best) >= CLEAR_LEAD and ranked[0].agreement.beats_chance()
+        )
+        return Selection(answer, best, close, first, ranked, ranked[0] if is_suspected else None)
 
     def winning_rival(
         self, accepted: Reading, rivals: Iterable[Hypothesis[Reading]]

@@ -93,6 +93,10 @@ RESIZINGS = {
         416 / sizes.max(1, keepdims=True),
         208 * (1 - sizes / sizes.max(1, keepdims=True)),
     ),
+    "stride-letterbox=416": lambda sizes: (
+        416 / sizes.max(1, keepdims=True),
+        -(416 * sizes / sizes.max(1, keepdims=True)).round() % 32 // 2,
+    ),
     "scaled-coordinates=0.5": lambda sizes: (0.5, 0),
 }
 
@@ -107,8 +111,14 @@ def resized(box_kit, split, name):
 @SPLITS
 @pytest.mark.parametrize("name", RESIZINGS)
 def test_any_resizing_is_named_and_undone(box_kit, sized, write, copy_of, split, name):
-    evaluation = evaluate(sized, write(resized(box_kit, split, name)))
-    assert codes(evaluation) == {name.partition("=")[0]}
+    path, code = write(resized(box_kit, split, name)), name.partition("=")[0]
+    evaluation = evaluate(sized, path)
+    if split == "test":
+        # Box edges alone can only suggest a scale.
+        suggested = [each.assume for each in finding(evaluation, "boxes-unclear").candidates]
+        assert ((name,) in suggested, is_refused(evaluation)) == (True, True)
+        evaluation = evaluate(sized, path, assume=code)
+    assert codes(evaluation) == {code}
     assert np.loadtxt(copy_of(evaluation).path) == pytest.approx(box_kit.rows(split), rel=0.006)
 
 
@@ -173,7 +183,7 @@ def test_slight_systematic_shift_is_a_warning_and_not_verified(box_kit, dataset_
     rows = box_kit.rows("val")
     evaluation = evaluate(dataset_root, write(with_boxes(rows, rows[:, 3:] + [0, 0, 12, 12])))
     assert (evaluation.ready, codes(evaluation, "warning")) == (True, {"box-bias"})
-    assert not any("box conventions" in fact for fact in evaluation.summary.assurance[0])
+    assert not any("confident boxes fit" in fact for fact in evaluation.summary.assurance[0])
 
 
 @SPLITS
@@ -216,7 +226,7 @@ def test_ground_truth_refutes_a_wrong_assumption(box_kit, dataset_root, write):
 @pytest.mark.parametrize(
     ("assume", "words"),
     [
-        (["upside-down"], "that these predictions can have. Choose centre-size"),
+        (["upside-down"], "that these predictions can have. Choose centre-crop"),
         (["letterbox"], "like letterbox=512"),
         (["letterbox=-3"], "like letterbox=512"),
         (["corner-order=x,y"], "like corner-order=xmin,xmax,ymin,ymax"),
@@ -248,5 +258,7 @@ def test_like_with_another_resizing_is_a_conflict(box_kit, sized, write):
 
 def test_fractions_of_a_padded_input_are_not_those_of_the_image(box_kit, sized, write, copy_of):
     rows = resized(box_kit, "test", "longer-side=1024")
-    evaluation = evaluate(sized, write(with_boxes(rows, rows[:, 3:] / 1024)))
+    path = write(with_boxes(rows, rows[:, 3:] / 1024))
+    (candidate,) = finding(evaluate(sized, path), "boxes-unclear").candidates
+    evaluation = evaluate(sized, path, assume=candidate.assume)
     assert np.loadtxt(copy_of(evaluation).path) == pytest.approx(box_kit.rows("test"))

@@ -9,11 +9,12 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_LABELS
 from ilsvrc_core.diagnosis.boxes import fit_boxes, guess_boxes, with_boxes_at_chance
 from ilsvrc_core.diagnosis.class_mapping import find_class_mapping
-from ilsvrc_core.diagnosis.class_orders import label_numberings
+from ilsvrc_core.diagnosis.class_orders import label_numberings, suspected_order
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
 from ilsvrc_core.diagnosis.parameters import (
+    ADVANTAGE,
     FINALISTS,
     GAIN_PER_DIGIT,
     LIKELY,
@@ -89,7 +90,10 @@ def _one_box_per_row(rows: RankedLabels, dataset: Dataset, labels_fit: bool) -> 
 
 def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
     selection = _select(written.take(spread_sample(len(written), SAMPLE_ROWS)), dataset)
-    chain = () if selection.answer is Answer.NONE else selection.best.reading
+    # With a few large classes, a wrong order can beat chance by getting one of them right.
+    accuracy, chance = selection.best.agreement.mean, selection.best.agreement.chance
+    is_skilled = accuracy >= min(ADVANTAGE * chance, 1 - STRAY_SHARE)
+    chain = selection.best.reading if selection.answer is not Answer.NONE and is_skilled else ()
     if not chain and written.in_order and (shifted := find_shifted_lines(written, dataset)):
         return Evidence(ambiguities=(shifted,)) + _AGREES
 
@@ -114,6 +118,9 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
         message = "Several orders of the lines or classes fit the ground truth about equally well."
         chains = [each.reading for each in (selection.best, *selection.close)]
         return ambiguity("ids-unclear", message, len(written), filter(None, chains)) + _AGREES
+    is_ranking = selection.suspected and WORST_FIRST in selection.suspected.reading
+    if not is_ranking and (suspected := suspected_order(selection, len(written))):
+        return suspected
     if not chain and (disorder := find_disorder(rows, label[:, 0], gt)):
         return Evidence(ambiguities=(disorder,)) + _AGREES
 

@@ -1,13 +1,12 @@
 """Finding lines of predicted labels that belong to other images, in no known order."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_LABELS
-from ilsvrc_core.diagnosis.neighbours import window_of_misplaced_rows
+from ilsvrc_core.diagnosis.neighbours import find_misplacement, steps_to_try
 from ilsvrc_core.diagnosis.parameters import (
     COLLAPSE,
     CONVINCING,
@@ -19,10 +18,9 @@ from ilsvrc_core.diagnosis.statistics import (
     best_stretch,
     find_collapse,
     group_means,
-    scrambled,
     spread_sample,
 )
-from ilsvrc_core.support.arrays import Flags, Floats, Ints
+from ilsvrc_core.support.arrays import Flags, Ints, first_of_runs, starts_of
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.classification.rows import RankedLabels
 from ilsvrc_core.validation.findings import Finding
@@ -83,10 +81,10 @@ def find_disorder(rows: RankedLabels, top1: Ints, gt_labels: Ints) -> Finding | 
             f"{lines[-1]:,}, and {collapse.elsewhere:.1%} elsewhere. Are those lines out of order?"
         )
         return Finding("accuracy-collapse", message, len(lines), lines)
-    if window := _window_of_misplaced_lines(top1, gt_labels):
+    if where := _where_wrong_labels_fit(top1, gt_labels):
         message = (
             f"Only {hits.mean():.1%} of the top-1 labels are correct. Many of the others are the "
-            f"class of another image, up to {window} rows away. The rows may be out of order."
+            f"class of the image that is {where} in the list. The rows may be out of order."
         )
         return Finding("accuracy-collapse", message, len(rows))
     if hits.sum() < _LINES_OF_A_SHIFT or hits.mean() >= MOSTLY:
@@ -104,22 +102,27 @@ def find_disorder(rows: RankedLabels, top1: Ints, gt_labels: Ints) -> Finding | 
     return Finding("accuracy-collapse", message, len(rows))
 
 
-def _window_of_misplaced_lines(top1: Ints, gt_labels: Ints) -> int | None:
-    """Return the number of rows within which wrong labels are the classes of other images."""
-    count, rows = len(top1), spread_sample(len(top1), SAMPLE_ROWS)
-    # A list may be sorted by class, with similar classes side by side. The control is therefore
-    # another place of the same class.
-    by_class, shuffled = np.argsort(gt_labels, kind="stable"), scrambled(count)
-    other_place = np.empty(count, np.intp)
-    other_place[by_class] = shuffled[np.argsort(gt_labels[shuffled], kind="stable")]
-    # With gaps between the classes, the nearest key is always one of the same class, if any.
-    keys = np.append(gt_labels[by_class].astype(np.int64) * 3 * count + by_class, 2**62)
-
-    def occurs_around(places: Ints) -> Callable[[int], Floats]:
-        wanted = top1[rows].astype(np.int64) * 3 * count + places
-        after = np.searchsorted(keys, wanted)
-        distance = np.minimum(abs(keys[after] - wanted), abs(keys[after - 1] - wanted))
-        return lambda window: (distance <= min(window, count)).astype(np.float64)
-
-    hits = (top1 == gt_labels)[rows].astype(np.float64)
-    return window_of_misplaced_rows(hits, occurs_around(rows), occurs_around(other_place[rows]))
+def _where_wrong_labels_fit(top1: Ints, gt_labels: Ints) -> str:
+    """Return a phrase on the nearby rows whose classes the wrong labels are, or ""."""
+    count, steps = len(top1), steps_to_try(len(top1))
+    rows = spread_sample(count, SAMPLE_ROWS)
+    wrong = rows[(top1 != gt_labels)[rows]]
+    if not len(wrong):
+        return ""
+    # A list may be sorted by class, with similar classes side by side. The controls are therefore
+    # other places of the same class.
+    by_class, sizes = np.argsort(gt_labels, kind="stable"), np.bincount(gt_labels)
+    turns = np.random.default_rng(0).random((SAMPLE_ROWS // len(wrong) + 1, len(wrong)))
+    of_class = gt_labels[wrong]
+    controls = by_class[starts_of(sizes)[of_class] + (turns * sizes[of_class]).astype(np.intp)]
+    nearby, elsewhere = (
+        (gt_labels.take(places[..., None] + steps, mode="wrap") == top1[wrong, None]).reshape(
+            -1, len(steps)
+        )
+        for places in (wrong, controls)
+    )
+    # Neighbouring images may be near copies, so a run of one mistake is one trial.
+    is_new = first_of_runs(top1) | first_of_runs(gt_labels)
+    return find_misplacement(
+        nearby, elsewhere, is_new.cumsum()[wrong], len(rows) - len(wrong), steps
+    )

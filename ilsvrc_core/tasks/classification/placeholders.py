@@ -58,6 +58,11 @@ def _is_constant(rows: RankedLabels, dataset: Dataset) -> Flags:
         values, counts = np.unique(key[is_class], return_counts=True)
         if counts.max() >= _OUTLIER * np.delete(counts, counts.argmax()).max(initial=1):
             is_constant |= (key == values[counts.argmax()]) & is_class
+    # A model that favours one class still scores each image differently.
+    if rows.confidence is not None and len(np.unique(rows.confidence[is_constant, 0])) > max(
+        1, MOSTLY * is_constant.sum()
+    ):
+        return np.zeros(len(rows), bool)
     try:
         # If the images are sorted by class, or have few classes, a repeated label may be correct.
         is_correct = rows.label[:, 0] == dataset.load(GT_LABELS)[rows.image]

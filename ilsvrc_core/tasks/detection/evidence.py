@@ -13,11 +13,17 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_sample import BoxSample
 from ilsvrc_core.diagnosis.boxes import fit_boxes, guess_boxes, with_boxes_at_chance
 from ilsvrc_core.diagnosis.class_mapping import find_class_mapping, label_agreement
-from ilsvrc_core.diagnosis.class_orders import label_numberings, unclear_order
+from ilsvrc_core.diagnosis.class_orders import label_numberings, suspected_order, unclear_order
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, independent_units
-from ilsvrc_core.diagnosis.parameters import ADVANTAGE, FEW_ROWS, MOSTLY, SAMPLE_ROWS
+from ilsvrc_core.diagnosis.parameters import (
+    ADVANTAGE,
+    FEW_ROWS,
+    MOSTLY,
+    SAMPLE_ROWS,
+    SHORTLIST_ROWS,
+)
 from ilsvrc_core.diagnosis.selector import Answer, Selector, evidence_needed, fixed
 from ilsvrc_core.diagnosis.statistics import highest, paired_minus_log_p, spread_sample
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
@@ -134,8 +140,11 @@ def _is_at_chance(pool: WrittenBoxes, index: GroundTruthIndex, are_classes_at_ch
     """Whether there are enough rows to say that their classes or their boxes show no skill."""
     rows = placed_under(pool, (), index.dataset)
     sample = BoxSample.of(rows, index, is_by_class=False, has_confidence=True)
-    return are_classes_at_chance or (
-        len(sample) > 0 and sample.agreement(sample.rows.boxes).is_at_chance
+    has_no_hit = len(rows) >= SHORTLIST_ROWS and not _hits(rows, index)
+    return (
+        has_no_hit
+        or are_classes_at_chance
+        or (len(sample) > 0 and sample.agreement(sample.rows.boxes).is_at_chance)
     )
 
 
@@ -182,9 +191,12 @@ def _infer_classes(rows: WrittenBoxes, index: GroundTruthIndex, row_count: int) 
         is_only_valid and best.agreement.mean > MOSTLY
     )
     accepted = best.reading if has_fit else ()
-    if mapping := find_class_mapping(rows.label, labels[accepted], gt, unit, dataset, row_count):
-        return mapping
-    if has_fit and selection.close:
+    mapping = find_class_mapping(rows.label, labels[accepted], gt, unit, dataset, row_count)
+    suspected = suspected_order(selection, row_count)
+    if doubt := (mapping if mapping and mapping.errors else suspected or mapping):
+        return doubt
+    # A detector that finds an object usually knows its class. A wrong numbering gets a few right.
+    if has_fit and (selection.close or (accepted and best.agreement.mean < MOSTLY)):
         return unclear_order([each.reading for each in (best, *selection.close)], row_count)
     right = np.count_nonzero(labels[accepted] == gt)
     measured = f"{right:,} of {len(gt):,} sampled boxes on an object have that object's class"

@@ -1,6 +1,6 @@
 """Testing which columns hold the ids of detections, and how images and classes are numbered."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -12,10 +12,9 @@ from ilsvrc_core.diagnosis.class_orders import label_numberings
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of, in_order
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, independent_units
-from ilsvrc_core.diagnosis.neighbours import WINDOWS, window_of_misplaced_rows
+from ilsvrc_core.diagnosis.neighbours import find_misplacement, steps_to_try
 from ilsvrc_core.diagnosis.parameters import (
     CLIP_FRAMES,
-    CLOSE_FIT,
     LUCKY_HIT,
     MOSTLY,
     SAMPLE_ROWS,
@@ -25,7 +24,7 @@ from ilsvrc_core.diagnosis.parameters import (
 from ilsvrc_core.diagnosis.selector import Agreement, Answer, Selection, Selector, fixed
 from ilsvrc_core.diagnosis.statistics import highest, spread_sample
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
-from ilsvrc_core.support.arrays import NONE, Floats, Ints, best_of_groups, renumber, share
+from ilsvrc_core.support.arrays import NONE, Flags, Ints, best_of_groups, renumber, share
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.conventions import label_conventions, placed_under
@@ -156,35 +155,25 @@ def find_misplaced_images(
     if dataset.images.is_video or not len(rows):
         return None
     rows = rows.take(best_of_groups(rows.image, rows.confidence))
-    rows = rows.take(spread_sample(len(rows), 2 * SHORTLIST_ROWS))
+    rows = rows.take(spread_sample(len(rows), SHORTLIST_ROWS))
     as_written = index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU
     missing = rows.where(~as_written)
     if len(missing) < STRAY_SHARE * len(rows):
         return None
-    steps = np.arange(1, max(w for w in WINDOWS if w == WINDOWS[0] or 4 * w < image_count) + 1)
-    each_step = missing.take(np.repeat(np.arange(len(missing)), 2 * len(steps)))
+    steps = steps_to_try(image_count)
+    each_step = missing.take(np.repeat(np.arange(len(missing)), len(steps)))
 
-    def hits_around(image: Ints) -> Callable[[int], Floats]:
-        others = (image[:, None, None] + np.outer(steps, [1, -1])).ravel() % image_count
+    def fit_around(image: Ints) -> Flags:
+        others = (image[:, None] + steps).ravel() % image_count
         overlaps = index.overlaps(others, each_step.label, each_step.boxes)
-        is_hit = overlaps.reshape(len(missing), -1) >= CLOSE_FIT - STRAY_SHARE / 2
+        return credit(overlaps).reshape(len(missing), -1) >= MOSTLY
 
-        def within(window: int) -> Floats:
-            hits = np.zeros(len(rows))
-            hits[~as_written] = is_hit[:, : 2 * window].any(axis=1)
-            return hits
-
-        return within
-
-    window = window_of_misplaced_rows(
-        as_written.astype(float),
-        *map(hits_around, (missing.image, missing.image + image_count // 2)),
-    )
-    if window is None:
+    nearby, elsewhere = map(fit_around, (missing.image, missing.image + image_count // 2))
+    if not (where := find_misplacement(nearby, elsewhere, missing.image, as_written.sum(), steps)):
         return None
     message = (
         f"Only {as_written.mean():.0%} of the images' most confident boxes fit an object. Many of "
-        f"the others fit an object in another image, up to {window} places away in the list. The "
-        "predictions may have been joined to the wrong image ids."
+        f"the others fit an object in the image that is {where} in the list. The predictions may "
+        "have been joined to the wrong image ids."
     )
     return ambiguity("accuracy-collapse", message, row_count) + Evidence(agrees_with_gt=True)

@@ -12,7 +12,7 @@ from ilsvrc_core.diagnosis.class_mapping import find_class_mapping
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import independent_units
-from ilsvrc_core.diagnosis.parameters import RARE, USUAL
+from ilsvrc_core.diagnosis.parameters import LEAST_SKILL, RARE, USUAL
 from ilsvrc_core.diagnosis.selector import Answer, Hypothesis, Selector, fixed
 from ilsvrc_core.support.arrays import NONE, Array, best_of_groups
 from ilsvrc_core.support.errors import MissingGroundTruthError
@@ -80,7 +80,9 @@ def _infer_with_gt(sample: MaskSample, gt: GroundTruthThumbnails, dataset: Datas
     # A model is right or wrong in a whole run of pixels, so against chance a run is one part.
     agreement = selection.best.agreement
     in_runs = replace(agreement, trials_per_unit=np.sqrt(gt.runs))
-    fits = in_runs.beats_chance(selection.best.cost)
+    # If hardly any pixel is right, a flip may double their number by luck.
+    is_weak = selection.best is not selection.default and agreement.mean < LEAST_SKILL
+    fits = in_runs.beats_chance(selection.best.cost) and not is_weak
     best = selection.best.reading if fits else default
     if misplaced := _find_window(predicted(best), gt, sample):
         return misplaced

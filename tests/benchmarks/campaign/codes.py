@@ -38,7 +38,7 @@ ROUTINE = (
 # A question describes the damage if it has one of the words of a code that the damage declares.
 _QUESTION_WORDS = {
     "boxes-unclear": ("boxes", "coordinates"),
-    "class-order-*": ("class order", "class numbers", "order of the classes"),
+    "class-order-*": ("class order", "class number", "order of the classes"),
     "accuracy-collapse": ("order of the rows", "order of the lines", "order of the images"),
     "label-column": ("column",),
     "lost-shard": ("fewer", "missing"),

@@ -55,7 +55,7 @@ class LabelSelector:
         """
         (default, _), *others = self._readings(orders, numberings)
         hypotheses = [fixed(*each) for each in others]
-        answer, best, close, first, ranked = self._selector.select(
+        answer, best, close, first, ranked, _ = self._selector.select(
             default, hypotheses, is_prescribed=is_prescribed
         )
         simplest = min(ranked, key=lambda each: (each.agreement.is_invalid, each.cost))
