@@ -16,6 +16,9 @@ _STARTS = np.array([-2, -0.15, -0.03, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1, 1.
 _SIZES = np.array([0, 0.04, 0.08, 0.15, 0.25, 0.4, 0.6, 0.8, 1.05, 1.4, 4])
 _SIZE_COUNT = len(_SIZES) - 1
 
+USUAL_BOX = 0.5
+"""The plausibility of a box that is as likely as the average one in the ground truth."""
+
 
 def _binned(boxes: Boxes) -> tuple[Ints, Ints, Floats]:
     """Return the bins of the starts and sizes, (2, ..., rows), and the log of each axis's reach."""
@@ -85,5 +88,5 @@ class BoxDensity:
 
     @staticmethod
     def plausibility(log_likelihoods: Floats) -> Floats:
-        """Map log likelihoods to 0 for an impossible box and 0.5 for a usual one."""
-        return (log_likelihoods + LIKELY) / (2 * LIKELY)
+        """Map log likelihoods to the range 0..1, in which an impossible box has 0."""
+        return USUAL_BOX * (1 + log_likelihoods / LIKELY)

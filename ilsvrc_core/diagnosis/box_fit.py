@@ -26,15 +26,24 @@ from ilsvrc_core.diagnosis.box_scales import (
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.parameters import (
+    CLEAR_LEAD,
+    CONVINCING,
     FINALISTS,
+    FOLDS,
     GAIN_PER_DIGIT,
     MOSTLY,
     PIXEL_PRECISION,
+    SAMPLE_ROWS,
     SHORTLIST_ROWS,
     STRAY_SHARE,
 )
 from ilsvrc_core.diagnosis.selector import Answer, Hypothesis, Selection, Selector, fixed
-from ilsvrc_core.diagnosis.statistics import find_collapse, spread_sample, weighted_median
+from ilsvrc_core.diagnosis.statistics import (
+    find_collapse,
+    scrambled,
+    spread_sample,
+    weighted_median,
+)
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU, iou
 from ilsvrc_core.support.arrays import Flags, Floats, share
 from ilsvrc_core.support.progress import report
@@ -65,7 +74,8 @@ def infer_box_format_from_gt(
 
     `row_count` is the number of rows in the whole file, which findings report.
     """
-    if not len(sample):
+    # Fractions cannot be compared with the ground truth without the sizes of the images.
+    if not len(sample) or (not sample.has_sizes and is_in_unit_square(sample.rows.boxes)):
         return Evidence()
     report("Trying other conventions")
     selector: Selector[BoxReading] = Selector(
@@ -88,9 +98,9 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
     best, has_fit = selection.best.reading, selection.answer is not Answer.NONE
     if not has_fit:
         best = selection.default.reading
-    if best.scale is UNIT_COORDINATES and not sample.has_sizes:
-        return Evidence(best.chain) + _AGREES
-    if error := find_systematic_error(sample, best.boxes, is_converted=bool(best.chain)):
+    if error := find_systematic_error(
+        sample, best.boxes, is_converted=bool(best.chain), has_fit=has_fit
+    ):
         if best.chain:
             return _unexplained(best, error.message, sample, row_count) + _AGREES
         message = f"No known convention explains the error in these boxes. {error.message}"
@@ -118,10 +128,11 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
         ) + (best.doubt or "Several conversions fit about equally well.")
         chains = [best.chain, *(each.reading.chain for each in close)]
         return ambiguity("boxes-unclear", message, row_count, filter(None, chains)) + _AGREES
-    if stretch := _poor_stretch(sample, selection.best.agreement.values):
-        if not best.chain:
-            return ambiguity("accuracy-collapse", stretch, row_count) + _AGREES
-        return _unexplained(best, stretch, sample, row_count) + _AGREES
+    if poor := _poor_part(sample, selection.best.agreement.values, is_rescaled=bool(best.scale)):
+        code, message = poor
+        if best.chain:
+            return _unexplained(best, message, sample, row_count) + _AGREES
+        return ambiguity(code, message, row_count) + _AGREES
     measured = (
         f"{np.count_nonzero(after >= DEFAULT_IOU):,} of {len(after):,} sampled confident boxes fit "
         f"an object at IoU {DEFAULT_IOU}"
@@ -140,17 +151,27 @@ def _unexplained(best: BoxReading, remaining: str, sample: BoxSample, row_count:
     return ambiguity("boxes-misfit", message, row_count, [best.chain])
 
 
-def _poor_stretch(sample: BoxSample, by_unit: Floats) -> str:
-    """Return a sentence on a range of the image list where the boxes fit far worse, or ""."""
-    if not (found := find_collapse(by_unit)):
-        return ""
-    images = sample.rows.image[(sample.unit >= found.start) & (sample.unit < found.end)]
-    first, last = sample.index.dataset.images.indices[[images.min(), images.max()]]
-    return (
-        f"From about image index {first:,} to {last:,}, the boxes fit the ground truth "
-        f"{found.inside / found.elsewhere:.0%} as well as elsewhere. Check whether that part was "
-        "written in another format."
-    )
+def _poor_part(sample: BoxSample, by_unit: Floats, *, is_rescaled: bool) -> tuple[str, str] | None:
+    """Return a finding code and a sentence if the boxes fit far worse in a range of the images."""
+    first_row = np.unique(sample.unit, return_index=True)[1]
+    indices = sample.index.dataset.images.indices[sample.rows.image[first_row]]
+    width, height = sample.sizes[:, first_row]
+    orders = [
+        ("accuracy-collapse", indices, "from about index {:,} to {:,}"),
+        ("box-bias", np.maximum(width, height), "with a longer side of {:,.0f} to {:,.0f} pixels"),
+        ("box-bias", width / height, "that are {:.2f} to {:.2f} times as wide as they are tall"),
+    ]
+    for code, keys, which in orders if sample.has_sizes else orders[:1]:
+        order = np.lexsort((scrambled(len(keys)), keys))
+        # A wrong resizing is right for the most common size, so the others must not fail at all.
+        needed = CLEAR_LEAD if is_rescaled and keys is not indices else CONVINCING
+        if found := find_collapse(by_unit[order], needed):
+            return code, (
+                f"In the images {which.format(*keys[order[[found.start, found.end - 1]]])}, the "
+                f"boxes fit the ground truth only {found.inside / found.elsewhere:.0%} as well as "
+                "in the others. Check whether those were written in another way."
+            )
+    return None
 
 
 def _shortlist(sample: BoxSample, *, has_confidence: bool) -> list[Hypothesis[BoxReading]]:
@@ -158,11 +179,12 @@ def _shortlist(sample: BoxSample, *, has_confidence: bool) -> list[Hypothesis[Bo
     # Rows with only one ground-truth box to compare with are the most informative.
     crowding = np.bincount(sample.pairs.row)
     uncrowded = np.flatnonzero(crowding <= np.sort(crowding)[:SHORTLIST_ROWS].max())
-    few = replace(
-        sample, rows=sample.rows.take(uncrowded[spread_sample(len(uncrowded), SHORTLIST_ROWS)])
-    )
+    most = min(SHORTLIST_ROWS, SAMPLE_ROWS // crowding[uncrowded].max() + 1)
+    few = replace(sample, rows=sample.rows.take(uncrowded[spread_sample(len(uncrowded), most)]))
     layouts, boxes = possible_layouts(few.rows, has_confidence=has_confidence)
     resizings = RESIZINGS if sample.has_sizes else (ONE_FACTOR,)
+    # A fitted size makes any one box fit, so it takes a few for each fold to test it.
+    resizings = when(len(sample) >= 2 * FOLDS, resizings)
     is_unit = np.array([is_in_unit_square(boxes.take(at)) for at in range(len(layouts))])
     in_pixels = SQUARE.to_pixels(boxes, np.ones(2), few.sizes)
     converted: dict[Resizing | None, Boxes] = {
@@ -250,7 +272,7 @@ def _resized(
         sides = np.broadcast_to(weighted_median(estimates, weights * trust), 2)
     # No tool scales by nearly 1. That is a bias of the model, which the rivals describe.
     is_bias = resizing is ONE_FACTOR and abs(sides[0] - 1) < STRAY_SHARE / 2
-    if is_bias or not (sides > 0).all() or not trust.any():
+    if is_bias or not ((sides > 1e-6) & (sides < 1e6)).all() or not trust.any():
         return reading
     # Three standard errors of a weighted median, with the rows of a unit taken together.
     deviations = (estimates / sides[: len(estimates), None] - 1) * weights

@@ -7,7 +7,7 @@ import numpy as np
 from ilsvrc_core.data.boxes import is_inverted
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.diagnosis.box_density import BoxDensity
+from ilsvrc_core.diagnosis.box_density import USUAL_BOX, BoxDensity
 from ilsvrc_core.diagnosis.box_layouts import (
     LAYOUT_ASPECTS,
     OFFICIAL,
@@ -54,8 +54,7 @@ def infer_box_format_without_gt(
     """
     unknown = Evidence(unverified=("the box conventions",))
     rows = rows.where(rows.image != NONE)
-    # Filler boxes say nothing about a format.
-    if len(np.unique(np.sum(rows.boxes, axis=0))) <= STRAY_SHARE * min(len(rows), SHORTLIST_ROWS):
+    if not len(rows):
         return unknown
     # Selecting rows by a column that is not the confidence would bias the shapes being compared.
     confidence = likely_confidence(rows)
@@ -123,9 +122,18 @@ def _plausible_layouts(
     selector = Selector(measure, unit_count, has_gt=False)
     selection = selector.select(OFFICIAL, [fixed(each, each.cost) for each in finalists])
     best = selection.best
-    if selection.answer is Answer.NONE and best.reading != Layout(best.reading.confidence_at):
+    # Boxes may be unusual for many reasons, so another layout must make them look usual. If many
+    # layouts do that equally well, the numbers are noise.
+    is_usual = (
+        best.agreement.mean > USUAL_BOX * (1 - STRAY_SHARE / 2)
+        or selection.default.agreement.is_invalid
+    )
+    is_unfounded = (
+        selection.answer is Answer.NONE or not is_usual or len(selection.close) > FINALISTS / 2
+    )
+    if is_unfounded and best.reading != Layout(best.reading.confidence_at):
         best = selection.default
-    if selection.answer is Answer.NONE or gt is None:
+    if is_unfounded or gt is None:
         evidence = Evidence(unverified=("that boxes are two corners",))
     else:
         measured = "the boxes have shapes like those of the validation ground truth"

@@ -11,7 +11,7 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.diagnosis.box_corrections import Corrections, described
 from ilsvrc_core.diagnosis.box_rescues import RESCUES, rescued
 from ilsvrc_core.diagnosis.box_sample import BoxSample
-from ilsvrc_core.diagnosis.parameters import FOLDS, MOSTLY, RARE, USUAL
+from ilsvrc_core.diagnosis.parameters import FEW_ROWS, FOLDS, LEAST_SKILL, MOSTLY, RARE, USUAL
 from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Rival, Selector, fixed
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import Flags, Ints, renumber
@@ -33,13 +33,21 @@ class SystematicError(NamedTuple):
 
 
 def find_systematic_error(
-    sample: BoxSample, boxes: Boxes, *, is_converted: bool
+    sample: BoxSample, boxes: Boxes, *, is_converted: bool, has_fit: bool
 ) -> SystematicError | None:
     """Return the error in `boxes` if a flexible correction fits held-out objects clearly better.
 
     Converted boxes must pass a stricter test, since a wrong copy does more harm than a question.
+    `has_fit` says that `boxes` beat chance.
     """
-    rival = next(filter(None, _winners(sample, boxes, USUAL if is_converted else RARE)), None)
+    if len(sample) < FEW_ROWS:
+        return None
+    # Random boxes also gain from being moved to where objects usually are, but they stay poor.
+    winners = filter(None, _winners(sample, boxes, USUAL if is_converted else RARE))
+    rival = next(
+        (e for e in winners if has_fit or e.agreement.mean - e.agreement.chance >= LEAST_SKILL),
+        None,
+    )
     if rival is None:
         return None
     before, after = (sample.pairs.best_overlaps(each) for each in (boxes, rival.reading.boxes))

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_fit import infer_box_format_from_gt
@@ -11,16 +13,18 @@ from ilsvrc_core.diagnosis.box_sample import BoxSample
 from ilsvrc_core.diagnosis.box_scales import SCALE_FAMILIES
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
-from ilsvrc_core.diagnosis.parameters import STRAY_SHARE
-from ilsvrc_core.support.arrays import share
+from ilsvrc_core.diagnosis.parameters import SHORTLIST_ROWS, STRAY_SHARE
+from ilsvrc_core.diagnosis.statistics import spread_sample
 
 BOX_FAMILIES = LAYOUT_FAMILIES | SCALE_FAMILIES
 
 
-def _are_points(rows: PlacedBoxes) -> bool:
-    """Whether the rows are no boxes in any convention, though some would fit if read as sizes."""
-    boxes = rows.boxes
-    return share((boxes.xmin != boxes.xmax) | (boxes.ymin != boxes.ymax)) < STRAY_SHARE
+def _are_fillers(rows: PlacedBoxes) -> bool:
+    """Whether the rows are points or a few repeated boxes, which say nothing about a format."""
+    boxes = rows.boxes.take(spread_sample(len(rows), SHORTLIST_ROWS))
+    is_point = (boxes.xmin == boxes.xmax) & (boxes.ymin == boxes.ymax)
+    distinct = len(np.unique(np.array(boxes)[:, ~is_point], axis=1).T)
+    return distinct <= STRAY_SHARE / 2 * len(is_point)
 
 
 def fit_boxes(
@@ -35,7 +39,7 @@ def fit_boxes(
 
     Without `is_by_class`, a box may fit an object of any class.
     """
-    if _are_points(rows):
+    if _are_fillers(rows):
         return Evidence()
     sample = BoxSample.of(rows, index, is_by_class=is_by_class, has_confidence=has_confidence)
     return infer_box_format_from_gt(sample, row_count, has_confidence=has_confidence)
@@ -45,7 +49,7 @@ def guess_boxes(
     rows: PlacedBoxes, dataset: Dataset, row_count: int, *, has_confidence: bool
 ) -> Evidence:
     """Return what the boxes' own values show, where there is no ground truth or it fits nothing."""
-    if _are_points(rows):
+    if _are_fillers(rows):
         return Evidence()
     found = infer_box_format_without_gt(rows, dataset, row_count, has_confidence=has_confidence)
     if not dataset.has_public_gt:

@@ -8,12 +8,14 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_BOXES
+from ilsvrc_core.diagnosis.parameters import FEW_ROWS, POOL_ROWS
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.metrics.pairing import GroundTruthByKey, pair_keys
 from ilsvrc_core.support.arrays import (
     NONE,
     Floats,
     Ints,
+    batches_by_size,
     best_of_groups,
     first_of_runs,
 )
@@ -98,6 +100,11 @@ class GroundTruthIndex:
         gt_objects, groups = self._groups(image, label)
         return gt_objects.counts(groups)
 
+    def affordable(self, most: int) -> int:
+        """Return how many rows to compare, up to `most`. In crowded images each row costs more."""
+        crowding = len(self.gt) / len(self.dataset.images)
+        return min(most, max(int(POOL_ROWS / max(crowding, 1)), FEW_ROWS))
+
     def pairs(self, image: Ints, label: Ints | None) -> GroundTruthPairs:
         """Pair each row with its ground-truth boxes. Every row must have at least one."""
         gt_objects, groups = self._groups(image, label)
@@ -106,10 +113,11 @@ class GroundTruthIndex:
 
     def overlaps(self, image: Ints, label: Ints | None, boxes: Boxes) -> Floats:
         """Return each row's highest IoU with a ground-truth box of its class, or 0 if unpaired."""
-        best, paired = np.zeros(len(image)), np.flatnonzero(self.counts(image, label))
-        if len(paired):
-            pairs = self.pairs(image[paired], None if label is None else label[paired])
-            best[paired] = pairs.best_overlaps(boxes.take(paired))
+        best, counts = np.zeros(len(image)), self.counts(image, label)
+        paired = np.flatnonzero(counts)
+        for rows in (paired[each] for each in batches_by_size(counts[paired], POOL_ROWS)):
+            pairs = self.pairs(image[rows], None if label is None else label[rows])
+            best[rows] = pairs.best_overlaps(boxes.take(rows))
         return best
 
     @lazy

@@ -44,7 +44,7 @@ COLLAPSE = 4
 """How many times worse than the rest a part of the list must be. Hard parts are less extreme."""
 CLOSE_FIT = 0.85
 """The IoU that a box hardly reaches by luck, even with an object of about its size."""
-LUCKY_HIT = 0.05
+LUCKY_HIT = 0.02
 """The agreement that a box gets by luck, where a sample has too few other images to measure it."""
 WIDEST_ERROR = 0.02
 """The relative error of a fitted size beyond which even a round size may be the wrong one."""

@@ -26,6 +26,7 @@ from ilsvrc_core.diagnosis.parameters import (
     ADVANTAGE,
     CONVINCING,
     FEW_ROWS,
+    FOLDS,
     PIXEL_PRECISION,
     SHORTLIST_ROWS,
     STRAY_SHARE,
@@ -55,8 +56,7 @@ def infer_scale_without_gt(
     )
     rows = rows.where((rows.boxes.xmax > 0) & (rows.boxes.ymax > 0))
     unit, far = independent_units(rows.image, dataset), np.array(rows.boxes[2:]).clip(0, 1e9)
-    # Filler boxes and a few long videos all end in the same few places.
-    if min(len(np.unique(unit)), len(np.unique(far[0]))) < FEW_ROWS:
+    if len(np.unique(unit)) < FOLDS or min(len(np.unique(each)) for each in far) < FEW_ROWS:
         return found + _UNVERIFIED
     start = np.minimum(rows.boxes.xmin, rows.boxes.ymin)
     if (before_edge := share(start < -STRAY_SHARE / 2 * np.median(far))) > 2 * STRAY_SHARE:
@@ -106,7 +106,9 @@ def _by_sizes(default: _Scaled, far: Floats, sizes: Floats, unit: Ints, row_coun
         sides = [
             _side(resizing, _edge(e)) for e in (ends if resizing.has_two_sides else [ends.ravel()])
         ]
-        full = np.array([sides[0], sides[-1]])
+        full = np.array(
+            [sides[0], sides[0] if _end_at(np.array(sides[-1]), sides[0]) else sides[-1]]
+        )
         edges = resizing.in_unit_input(sizes, sizes, full) * full[:, None]
         return _Scaled((resizing.convention(*full),), far / edges)
 
@@ -130,7 +132,8 @@ def _by_sizes(default: _Scaled, far: Floats, sizes: Floats, unit: Ints, row_coun
     # Even if boxes do not pile up at the edge, the furthest come close. Padding shortens one side.
     is_tall = sizes[1] > sizes[0]
     reach = np.quantile(np.where(is_tall, default.far[::-1], default.far), 0.99, axis=1)
-    if reach.min() > 1 - STRAY_SHARE / 2:
+    # The objects of a few videos may all stay away from the edges.
+    if reach.min() > 1 - STRAY_SHARE / 2 - 2 / unit_count:
         return _UNVERIFIED
     message = (
         f"The furthest boxes end at {reach[0]:.0%} of their image's longer side, and at "
@@ -151,7 +154,7 @@ def _by_validation(far: Floats, unit: Ints, gt_far: Floats, row_count: int) -> E
     )
     reach, gt_reach = (np.quantile(e.max(axis=0), 1 - STRAY_SHARE / 2) for e in (far, gt_far))
     factor = edge / gt_edge if has_own_edge else reach / max(gt_reach, 1e-9)
-    if not has_own_edge and abs(np.log(factor)) < 2 * STRAY_SHARE:
+    if not has_own_edge and abs(np.log(factor)) < 2 * STRAY_SHARE + 2 / units:
         return Evidence()
     factor = ONE_FACTOR.customary_side(factor, PIXEL_PRECISION * 2)[0]
     suggestion = ONE_FACTOR.convention(factor, factor)

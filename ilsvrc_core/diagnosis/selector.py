@@ -76,6 +76,11 @@ class Agreement:
         """The sum of the values."""
         return float(self.filled.sum())
 
+    @lazy
+    def excess(self) -> Floats:
+        """How far each value exceeds chance, with 0 for the units that were not compared."""
+        return np.where(np.isnan(self.values), 0, self.values - self.chance)
+
     @property
     def mean(self) -> float:
         """The mean value of the units that were compared, or 0 if there are none."""
@@ -97,7 +102,9 @@ class Agreement:
 
     def beats_chance(self, cost: float = 0.0) -> bool:
         """Whether the agreement is too high for luck, for a reading of this cost."""
-        return self.over_chance >= (CLEAR_LEAD if self.mean >= MOSTLY else evidence_needed(cost))
+        if self.mean >= MOSTLY:
+            return self.over_chance >= CLEAR_LEAD * max(cost, USUAL)
+        return self.over_chance >= evidence_needed(cost)
 
     @property
     def is_at_chance(self) -> bool:
@@ -191,7 +198,7 @@ class Selector(Generic[Reading]):
         """
         first = self.test(fixed(default))
         tested = [first, *map(self.test, hypotheses)]
-        top = max(tested, key=lambda each: each.agreement.total)
+        top = max(tested, key=lambda each: each.agreement.excess.sum())
         ranked = sorted(tested, key=lambda each: self.lead(top, each))
         best = ranked[0]
         if is_prescribed and self.lead(best, first) < LIKELY:
@@ -201,7 +208,7 @@ class Selector(Generic[Reading]):
             for each in ranked
             if not (is_prescribed and best is first)
             and each is not best
-            and self.lead(best, each) < CLEAR_LEAD
+            and round(self.lead(best, each) - CLEAR_LEAD, 9) < 0
             and (not self.has_gt or _would_score_differently(best.agreement, each.agreement))
         ]
         answer = Answer.AMBIGUOUS if close else Answer.ACCEPTED
@@ -226,7 +233,7 @@ class Selector(Generic[Reading]):
                 winners.append(tested)
         if not winners:
             return None
-        top = max(winners, key=lambda each: each.agreement.total)
+        top = max(winners, key=lambda each: each.agreement.excess.sum())
         best = min(winners, key=lambda each: self.lead(top, each))
         return Rival(best.reading, best.agreement, max(self.lead(e, champion) for e in winners))
 
@@ -254,11 +261,13 @@ class Selector(Generic[Reading]):
             least_gain = GAIN_PER_DIGIT * max(one.cost - other.cost, 0)
         else:
             least_gain = GAIN_PER_DIGIT_WITHOUT_GT * max(one.cost - other.cost, USUAL)
-        if ours.total - theirs.total <= least_gain * ours.total:
+        # A reading can also gain by turning predictions into those that are often right by chance.
+        gains = ours.excess - theirs.excess
+        if min(gains.sum(), ours.total) <= least_gain * ours.total:
             return 0.0
         # A few hits prove little as a count of wins, but much where hits are rare by chance.
         by_luck = ours.exceeds(max(ours.chance, theirs.total / ours.count))
-        return max(by_luck, paired_minus_log_p(ours.filled - theirs.filled))
+        return max(by_luck, paired_minus_log_p(gains))
 
     @lazy
     def _fold(self) -> Ints:

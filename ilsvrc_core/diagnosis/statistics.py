@@ -99,7 +99,7 @@ class Stretch(NamedTuple):
     elsewhere: float
 
 
-def find_collapse(hits: Array) -> Stretch | None:
+def find_collapse(hits: Array, needed: float = CONVINCING) -> Stretch | None:
     """Find a range in which `hits`, from 0 to 1, are far rarer than in the rest, beyond chance."""
     overall = float(hits.mean()) if len(hits) else 0.0
     if not 0 < overall < 1:
@@ -109,7 +109,7 @@ def find_collapse(hits: Array) -> Stretch | None:
     if_hit, if_miss = math.log(collapsed / overall), math.log((1 - collapsed) / (1 - overall))
     odds = hits * (if_hit - if_miss) + if_miss
     start, end = best_stretch(odds)
-    if odds[start:end].sum() < CONVINCING + math.log(len(hits)):
+    if odds[start:end].sum() < needed + math.log(len(hits)):
         return None
     inside = float(hits[start:end].mean())
     elsewhere = float((hits.sum() - hits[start:end].sum()) / (len(hits) - (end - start)))

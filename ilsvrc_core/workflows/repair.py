@@ -12,7 +12,7 @@ from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, OutputForma
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.output import check_target, whole_file
-from ilsvrc_core.support.wording import listed, when
+from ilsvrc_core.support.wording import listed, uncapitalised, when
 from ilsvrc_core.tasks.base import AnyTask
 from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.validation.findings import Finding
@@ -208,6 +208,8 @@ def repair_advice(evaluation: Evaluation) -> Advice | None:
         return Advice(False, [], "The convention must be stated first.")
     if not any(each.effect.is_fixable for each in evaluation.findings):
         return None
+    if blocking := [each.title for each in evaluation.findings if each.effect is Effect.BLOCKS]:
+        return Advice(False, [], f"This must be solved first: {uncapitalised(blocking[0])}.")
     repair = plan_repair(evaluation, options=list(RepairOption), only_for_advice=True)
     if repair.obstacle:
         return Advice(False, [], repair.obstacle.reason)

@@ -37,7 +37,7 @@ def evaluated(cases, dataset_root):
         ("test-zero-boxes.txt.gz", "ruined-boxes", "no width or height"),
         ("index-per-snippet", "index-per-snippet", "count videos, not frames"),
         ("unit-boxes", "unit-coordinates", "needs the sizes"),
-        ("square-input-512", "input-coordinates", "512 x 512"),
+        ("square-input-512", "boxes-misfit", "only at another scale"),
     ],
 )
 def test_refused_with_only_the_finding_that_explains_it(evaluated, name, code, words):

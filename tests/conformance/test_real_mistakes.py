@@ -88,8 +88,10 @@ def test_48238_lines(data, dataset_root, write):
     evaluation = evaluate(
         dataset_root, write([line for image, line in enumerate(lines) if image not in blacklisted])
     )
-    assert "48,238 lines" in finding(evaluation, "missing-lines").message
-    assert "blacklist-skipped" in codes(evaluation)
+    assert (codes(evaluation), finding(evaluation, "blacklist-skipped").count) == (
+        {"blacklist-skipped"},
+        48_238,
+    )
 
 
 @pytest.mark.parametrize("name", ["vid-ties.txt", "vid-model.txt"])

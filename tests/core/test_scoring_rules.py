@@ -34,7 +34,8 @@ def test_detection(tmp_path_factory, write, gt, rows, blacklist):
     lines = [f"{index} {kits.wnid(each)}" for index, each in blacklist]
     root = kits.write_task(tmp_path_factory.mktemp("kit"), "det", named, 3, lines)
     expected = reference.detection_scores(gt, rows, 3, blacklist)
-    assert class_scores(evaluate(root, write(rows))) == pytest.approx(expected, abs=1e-12)
+    evaluation = evaluate(root, write(rows), as_written=True)
+    assert class_scores(evaluation) == pytest.approx(expected, abs=1e-12)
 
 
 def test_crowd_that_spans_several_batches(tmp_path, write):

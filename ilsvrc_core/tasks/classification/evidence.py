@@ -15,6 +15,7 @@ from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
 from ilsvrc_core.diagnosis.parameters import (
     ADVANTAGE,
+    FEW_ROWS,
     FINALISTS,
     GAIN_PER_DIGIT,
     LIKELY,
@@ -222,4 +223,6 @@ def _select(sample: RankedLabels, dataset: Dataset) -> Selection[Chain]:
                 accuracies[order, *list(top1)[means.argmax()]] = means.max()
     ranked = sorted(accuracies, key=lambda e: -accuracies[e] * (1 - GAIN_PER_DIGIT * cost_of(e)))
     hypotheses = [fixed(each, cost_of(each)) for each in ranked[:FINALISTS] if each]
-    return Selector(measure, len(sample)).select((), hypotheses)
+    # A few rows that were typed to try the tool are no submission, and have no presumption.
+    is_whole = sample.in_order or len(sample) >= min(FEW_ROWS, len(dataset.images))
+    return Selector(measure, len(sample)).select((), hypotheses, is_prescribed=is_whole)

@@ -70,7 +70,8 @@ def _have_recurring_pairs(sample: RankedLabels, dataset: Dataset) -> bool:
     """Whether rows with the same top-1 label often share another, as a trained model's do."""
     position = dataset.classes.positions(sample.label)
     position = position[(position[:, :2] != NONE).all(axis=1) & (sample.count > 1)]
-    position = position[np.argsort(position[:, 0])]
+    # This sorts the rows by their top-1 label, and drops any that were written twice.
+    position = np.unique(position, axis=0)
     previous, following = position[:-1], position[1:]
     is_same_first = previous[:, 0] == following[:, 0]
     recurs = in_any(following[is_same_first, 1:] == previous[is_same_first, 1:2])

@@ -21,6 +21,7 @@ from ilsvrc_core.diagnosis.parameters import (
     ADVANTAGE,
     FEW_ROWS,
     MOSTLY,
+    POOL_ROWS,
     SAMPLE_ROWS,
     SHORTLIST_ROWS,
 )
@@ -138,7 +139,9 @@ def _without(chain: Chain, aspect: Aspect) -> Chain:
 
 def _is_at_chance(pool: WrittenBoxes, index: GroundTruthIndex, are_classes_at_chance: bool) -> bool:
     """Whether there are enough rows to say that their classes or their boxes show no skill."""
-    rows = placed_under(pool, (), index.dataset)
+    rows = placed_under(
+        pool.take(highest(pool.confidence, index.affordable(POOL_ROWS))), (), index.dataset
+    )
     sample = BoxSample.of(rows, index, is_by_class=False, has_confidence=True)
     has_no_hit = len(rows) >= SHORTLIST_ROWS and not _hits(rows, index)
     return (
@@ -207,7 +210,7 @@ def _infer_classes(rows: WrittenBoxes, index: GroundTruthIndex, row_count: int) 
 
 def _test_confidence_order(rows: PlacedBoxes, index: GroundTruthIndex, row_count: int) -> Evidence:
     """Return an ambiguity if boxes of low confidence fit objects more often than the others."""
-    rows = rows.take(spread_sample(len(rows), SAMPLE_ROWS))
+    rows = rows.take(spread_sample(len(rows), index.affordable(SAMPLE_ROWS)))
     rows = rows.where((rows.image != NONE) & (rows.label != NONE))
     if not len(rows):
         return Evidence()

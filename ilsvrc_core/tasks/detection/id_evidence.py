@@ -15,6 +15,7 @@ from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, independent_units
 from ilsvrc_core.diagnosis.neighbours import find_misplacement, steps_to_try
 from ilsvrc_core.diagnosis.parameters import (
     CLIP_FRAMES,
+    FEW_ROWS,
     LUCKY_HIT,
     MOSTLY,
     SAMPLE_ROWS,
@@ -26,6 +27,7 @@ from ilsvrc_core.diagnosis.statistics import highest, spread_sample
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, best_of_groups, renumber, share
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.conventions import label_conventions, placed_under
 from ilsvrc_core.tasks.detection.id_columns import possible_id_columns
@@ -43,9 +45,13 @@ def select_ids(
     """
     dataset = index.dataset
     unit_count = int(independent_units(np.arange(len(dataset.images)), dataset).max()) + 1
-    # Most of a large file is noise. But if the confidences are wrong, the rest has to show it.
-    confident = highest(likely_confidence(pool), SAMPLE_ROWS)
-    for rows in (confident, spread_sample(len(pool), SAMPLE_ROWS)):
+    # Most of a large file is noise, and nearly all of it if the objects are rare. But if the
+    # confidences are wrong, only the other rows can show the ids.
+    samples = [highest(likely_confidence(pool), SAMPLE_ROWS)]
+    samples += when(len(pool) > 2 * FEW_ROWS, [highest(likely_confidence(pool), FEW_ROWS)])
+    samples += when(len(pool) > SAMPLE_ROWS, [spread_sample(len(pool), SAMPLE_ROWS)])
+    selections = []
+    for rows in samples:
         sample = pool.take(rows)
 
         def measure(chain: Chain, sample: WrittenBoxes = sample) -> Agreement:
@@ -67,9 +73,10 @@ def select_ids(
         if selection.answer is Answer.NONE or as_written.mean < MOSTLY or as_written.is_invalid:
             chains = _id_readings(written, sample, index, tries_columns=not _is_sound(selection))
             selection = selector.select((), [fixed(each, cost_of(each)) for each in chains if each])
-        if selection.answer is not Answer.NONE or len(pool) <= SAMPLE_ROWS:
-            break
-    return selection
+        if selection.answer is not Answer.NONE:
+            return selection
+        selections.append(selection)
+    return selections[0]
 
 
 def _is_sound(selection: Selection[Chain]) -> bool:
@@ -107,7 +114,9 @@ def select_images(
     if any(each.aspect is Aspect.IMAGE for each in ids):
         return ids
     sample = convert_all(pool, ids + boxes, dataset)
-    sample = sample.take(highest(sample.confidence, min(2 * SAMPLE_ROWS, 2 * len(index.gt))))
+    sample = sample.take(
+        highest(sample.confidence, index.affordable(min(2 * SAMPLE_ROWS, 2 * len(index.gt) + 1)))
+    )
     is_video = dataset.images.is_video
     unit = renumber(sample.image // (CLIP_FRAMES if is_video else 1))
     unit_count = int(unit.max()) + 1
@@ -155,12 +164,16 @@ def find_misplaced_images(
     if dataset.images.is_video or not len(rows):
         return None
     rows = rows.take(best_of_groups(rows.image, rows.confidence))
-    rows = rows.take(spread_sample(len(rows), SHORTLIST_ROWS))
+    steps = steps_to_try(image_count)
+    rows = rows.take(
+        spread_sample(
+            len(rows), max(index.affordable(SHORTLIST_ROWS * len(steps)) // len(steps), FEW_ROWS)
+        )
+    )
     as_written = index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU
     missing = rows.where(~as_written)
     if len(missing) < STRAY_SHARE * len(rows):
         return None
-    steps = steps_to_try(image_count)
     each_step = missing.take(np.repeat(np.arange(len(missing)), len(steps)))
 
     def fit_around(image: Ints) -> Flags:

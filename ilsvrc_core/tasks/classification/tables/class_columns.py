@@ -243,7 +243,11 @@ def _are_alike(columns: Sequence[Profile]) -> bool:
     rows = rows[:, rows.any(axis=0)]
     ranges = {(column.min() >= 0, np.abs(column).max() <= 1) for column in rows.T}
     # The logits of a class that the model favours may never be negative.
-    if not any(e.name for e in columns) and not any(is_small for _, is_small in ranges):
+    if (
+        columns[0].at == 0
+        and not any(e.name for e in columns)
+        and not any(is_small for _, is_small in ranges)
+    ):
         return True
     # Small logits may all lie within 1, but those of every class are sometimes negative.
     return len(ranges) == 1 or not any(is_unsigned for is_unsigned, _ in ranges)
