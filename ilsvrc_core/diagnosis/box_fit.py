@@ -287,5 +287,6 @@ def _resized(
     )
     if resizing.crop and np.max(boxes) <= resizing.crop * width + 1 and np.min(boxes) >= -1:
         doubt = "The model saw only the centre of each image, so the rest has no predictions."
+    resizing = replace(resizing, crop=round(resizing.crop * width) / width)
     converted = resizing.to_pixels(boxes, np.array([width, height]), sizes)
     return BoxReading(converted, reading.layout, resizing.convention(width, height), doubt)

@@ -15,6 +15,7 @@ import numpy as np
 
 from ilsvrc_core.diagnosis.parameters import (
     CLEAR_LEAD,
+    FEW_ROWS,
     FOLDS,
     GAIN_PER_DIGIT,
     GAIN_PER_DIGIT_WITHOUT_GT,
@@ -111,7 +112,8 @@ class Agreement:
         """Whether there are enough units to rule out that the model has any real skill."""
         skilled = self.chance + LEAST_SKILL * (1 - self.chance)
         evidence = minus_log_p(self.count - self.total, self.count, 1 - skilled)
-        return self.trials_per_unit * evidence >= LIKELY
+        is_enough = self.trials_per_unit * self.count >= FEW_ROWS
+        return is_enough and self.trials_per_unit * evidence >= CLEAR_LEAD
 
 
 @dataclass(frozen=True, eq=False)
@@ -267,6 +269,13 @@ class Selector(Generic[Reading]):
             return 0.0
         # A few hits prove little as a count of wins, but much where hits are rare by chance.
         by_luck = ours.exceeds(max(ours.chance, theirs.total / ours.count))
+        # If one reading only repairs failures of the other, the rest of the units say nothing.
+        changes = ours.filled - theirs.filled
+        if self.has_gt and -changes[changes < 0].sum() <= STRAY_SHARE * changes.sum():
+            fails = theirs.filled < MOSTLY * ours.mean
+            there = replace(ours, values=ours.values[fails])
+            luck = max(ours.chance, theirs.filled[fails].sum() / max(there.count, 1))
+            by_luck = max(by_luck, there.exceeds(luck))
         return max(by_luck, paired_minus_log_p(gains))
 
     @lazy

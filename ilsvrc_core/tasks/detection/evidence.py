@@ -24,6 +24,7 @@ from ilsvrc_core.diagnosis.parameters import (
     POOL_ROWS,
     SAMPLE_ROWS,
     SHORTLIST_ROWS,
+    STRAY_SHARE,
 )
 from ilsvrc_core.diagnosis.selector import Answer, Selector, evidence_needed, fixed
 from ilsvrc_core.diagnosis.statistics import highest, paired_minus_log_p, spread_sample
@@ -199,7 +200,8 @@ def _infer_classes(rows: WrittenBoxes, index: GroundTruthIndex, row_count: int) 
     if doubt := (mapping if mapping and mapping.errors else suspected or mapping):
         return doubt
     # A detector that finds an object usually knows its class. A wrong numbering gets a few right.
-    if has_fit and (selection.close or (accepted and best.agreement.mean < MOSTLY)):
+    is_partial = best.agreement.mean < MOSTLY or best.agreement.invalid_share > STRAY_SHARE / 4
+    if has_fit and (selection.close or (accepted and is_partial)):
         return unclear_order([each.reading for each in (best, *selection.close)], row_count)
     right = np.count_nonzero(labels[accepted] == gt)
     measured = f"{right:,} of {len(gt):,} sampled boxes on an object have that object's class"
