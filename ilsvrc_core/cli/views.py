@@ -66,6 +66,8 @@ def show_check(evaluation: Evaluation) -> None:
         if not advice.shortfall:
             is_for_upload = evaluation.is_model_output and evaluation.dataset.has_server
             written = "the submission file" if is_for_upload else "a corrected copy"
+            if evaluation.ready and advice.options and not evaluation.conventions:
+                written = "a copy with the boxes clipped to their images"
             say(f"`ilsvrc fix{options}` writes {written}.")
         else:
             outcome = "cannot make the file ready" if advice.can_write else "cannot write a copy"

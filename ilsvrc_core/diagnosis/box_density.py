@@ -7,7 +7,13 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes, is_inverted
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.diagnosis.box_layouts import Layout
-from ilsvrc_core.diagnosis.parameters import LIKELY, POOL_ROWS, SHORTLIST_ROWS, STRAY_SHARE
+from ilsvrc_core.diagnosis.parameters import (
+    LIKELY,
+    MARGIN,
+    POOL_ROWS,
+    SHORTLIST_ROWS,
+    STRAY_SHARE,
+)
 from ilsvrc_core.diagnosis.statistics import spread_sample
 from ilsvrc_core.support.arrays import Floats, Ints
 
@@ -23,7 +29,7 @@ USUAL_BOX = 0.5
 def _binned(boxes: Boxes) -> tuple[Ints, Ints, Floats]:
     """Return the bins of the starts and sizes, (2, ..., rows), and the log of each axis's reach."""
     start, end = np.nan_to_num(np.reshape(boxes, (2, 2, *np.shape(boxes.xmin))))
-    reach = np.quantile(end, 1 - STRAY_SHARE / 2, axis=-1, keepdims=True).clip(1e-9)
+    reach = np.quantile(end, 1 - MARGIN, axis=-1, keepdims=True).clip(1e-9)
     return (
         np.searchsorted(_STARTS[1:-1], start / reach),
         np.searchsorted(_SIZES[1:-1], (end - start) / reach),

@@ -31,11 +31,12 @@ from ilsvrc_core.diagnosis.parameters import (
     FINALISTS,
     FOLDS,
     GAIN_PER_DIGIT,
+    MARGIN,
     MOSTLY,
     PIXEL_PRECISION,
     SAMPLE_ROWS,
     SHORTLIST_ROWS,
-    STRAY_SHARE,
+    TRACE_SHARE,
 )
 from ilsvrc_core.diagnosis.selector import Answer, Hypothesis, Selection, Selector, fixed
 from ilsvrc_core.diagnosis.statistics import (
@@ -103,10 +104,10 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
     ):
         if best.chain:
             return _unexplained(best, error.message, sample, row_count) + _AGREES
-        message = f"No known convention explains the error in these boxes. {error.message}"
+        message = f"{error.message} No known convention explains it."
         code = "boxes-misfit" if error.is_severe else "box-bias"
         return ambiguity(code, message + when(not sample.has_sizes, ADD_SIZES), row_count) + _AGREES
-    if best.chain and (inverted := share(is_inverted(best.boxes))) > STRAY_SHARE / 4:
+    if best.chain and (inverted := share(is_inverted(best.boxes))) > TRACE_SHARE:
         return (
             _unexplained(best, f"{inverted:.0%} of the boxes are inverted.", sample, row_count)
             + _AGREES
@@ -115,7 +116,7 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
         return Evidence(is_at_chance=selection.best.agreement.is_at_chance)
     before, after = (sample.pairs.best_overlaps(e) for e in (sample.rows.boxes, best.boxes))
     # On a few boxes, a better fit may be too costly to win. It is still a reason not to convert.
-    least = (1 + STRAY_SHARE / 2) * selection.best.agreement.total
+    least = (1 + MARGIN) * selection.best.agreement.total
     close = [
         e
         for e in selection.ranked
@@ -145,8 +146,8 @@ def _unexplained(best: BoxReading, remaining: str, sample: BoxSample, row_count:
     """Report boxes that fit better after a conversion, but still have the error `remaining`."""
     names = " and ".join(each.name for each in best.chain)
     message = (
-        f"The boxes do not fit as written. The closest known convention is {names}, but it leaves "
-        f"an error. {remaining}"
+        f"The boxes do not fit as written. The closest known convention is {names}, but it would "
+        f"not restore the file. After that conversion, this error remains. {remaining}"
     ) + when(not sample.has_sizes, ADD_SIZES)
     return ambiguity("boxes-misfit", message, row_count, [best.chain])
 
@@ -271,7 +272,7 @@ def _resized(
         )
         sides = np.broadcast_to(weighted_median(estimates, weights * trust), 2)
     # No tool scales by nearly 1. That is a bias of the model, which the rivals describe.
-    is_bias = resizing is ONE_FACTOR and abs(sides[0] - 1) < STRAY_SHARE / 2
+    is_bias = resizing is ONE_FACTOR and abs(sides[0] - 1) < MARGIN
     if is_bias or not ((sides > 1e-6) & (sides < 1e6)).all() or not trust.any():
         return reading
     # Three standard errors of a weighted median, with the rows of a unit taken together.

@@ -28,6 +28,7 @@ from ilsvrc_core.diagnosis.parameters import (
     FINALISTS,
     GAIN_PER_DIGIT_WITHOUT_GT,
     LIKELY,
+    MARGIN,
     SAMPLE_ROWS,
     SHORTLIST_ROWS,
     STRAY_SHARE,
@@ -125,8 +126,7 @@ def _plausible_layouts(
     # Boxes may be unusual for many reasons, so another layout must make them look usual. If many
     # layouts do that equally well, the numbers are noise.
     is_usual = (
-        best.agreement.mean > USUAL_BOX * (1 - STRAY_SHARE / 2)
-        or selection.default.agreement.is_invalid
+        best.agreement.mean > USUAL_BOX * (1 - MARGIN) or selection.default.agreement.is_invalid
     )
     is_unfounded = (
         selection.answer is Answer.NONE or not is_usual or len(selection.close) > FINALISTS / 2
@@ -171,7 +171,7 @@ def _oriented(
 
 def _lean_by_sizes(rows: PlacedBoxes, dataset: Dataset) -> int:
     """Return -1 if boxes leave their images only as written, 1 if only when swapped, and else 0."""
-    limits, far = (1 + STRAY_SHARE / 2) * dataset.sizes[rows.image].T, np.array(rows.boxes[2:])
+    limits, far = (1 + MARGIN) * dataset.sizes[rows.image].T, np.array(rows.boxes[2:])
     straight, swapped = (
         len(np.unique(rows.image[((limits > 0) & (each > limits)).any(axis=0)]))
         for each in (far, far[::-1])

@@ -16,10 +16,17 @@ from ilsvrc_core.diagnosis.convention import (
     Convention,
     Family,
     cost_of,
+    families_of,
     whole_numbers,
-    without_parameter,
 )
-from ilsvrc_core.diagnosis.parameters import MOSTLY, RARE, SAMPLE_ROWS, STRAY_SHARE, USUAL
+from ilsvrc_core.diagnosis.parameters import (
+    MOSTLY,
+    RARE,
+    SAMPLE_ROWS,
+    STRAY_SHARE,
+    TRACE_SHARE,
+    USUAL,
+)
 from ilsvrc_core.support.arrays import Array, share, without_binary_noise
 
 LAYOUT_ASPECTS = frozenset(
@@ -104,7 +111,7 @@ def _corner_order(order: tuple[int, ...], names: tuple[str, ...] = _SIDES) -> Co
 def _named_corner_order(value: str) -> Convention:
     written = value.replace(",", " ").split()
     if sorted(written) != sorted(_SIDES):
-        raise ValueError("corner-order=xmin,xmax,ymin,ymax")
+        raise ValueError(value)
     return _corner_order(tuple(map(written.index, _SIDES)))
 
 
@@ -128,20 +135,23 @@ def _confidence_at(place: int) -> Convention:
 
 
 def _named_confidence_place(value: str) -> Convention:
-    example = "confidence-column=2, if 2 of the box's numbers come before the confidence"
-    (place,) = whole_numbers(value or str(_LAST), [1], example)
+    (place,) = whole_numbers(value or str(_LAST), [1])
     if place > _LAST:
-        raise ValueError(example)
+        raise ValueError(value)
     return _confidence_at(place)
 
 
 Y_BEFORE_X = _corner_order(_Y_FIRST)
 
 LAYOUT_FAMILIES: dict[str, Family] = {
-    "corner-order": _named_corner_order,
-    **without_parameter(Y_BEFORE_X, WIDTH_HEIGHT.convention, CENTRE_SIZE.convention, ADDED_CORNERS),
+    "corner-order": Family(_named_corner_order, "xmin,xmax,ymin,ymax"),
+    **families_of(Y_BEFORE_X, WIDTH_HEIGHT.convention, CENTRE_SIZE.convention, ADDED_CORNERS),
 }
-CONFIDENCE_FAMILIES: dict[str, Family] = {"confidence-column": _named_confidence_place}
+CONFIDENCE_FAMILIES: dict[str, Family] = {
+    "confidence-column": Family(
+        _named_confidence_place, "2", ", if 2 of the box's numbers come before the confidence"
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -204,7 +214,7 @@ def _layouts(confidence_at: int) -> list[Layout]:
 def is_fraction(values: Array) -> bool:
     """Whether the values look like probabilities, or like coordinates between 0 and 1."""
     is_beyond = (values < -STRAY_SHARE) | (values > 1 + STRAY_SHARE)
-    return share(is_beyond) < STRAY_SHARE / 4 and share((values > 0) & (values < 1)) > MOSTLY
+    return share(is_beyond) < TRACE_SHARE and share((values > 0) & (values < 1)) > MOSTLY
 
 
 def _fraction_columns(rows: BoxColumns) -> list[int]:

@@ -13,7 +13,6 @@ from ilsvrc_core.diagnosis.box_rescues import RESCUES, rescued
 from ilsvrc_core.diagnosis.box_sample import BoxSample
 from ilsvrc_core.diagnosis.parameters import FEW_ROWS, FOLDS, LEAST_SKILL, MOSTLY, RARE, USUAL
 from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Rival, Selector, fixed
-from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import Flags, Ints, renumber
 
 
@@ -50,15 +49,12 @@ def find_systematic_error(
     )
     if rival is None:
         return None
-    before, after = (sample.pairs.best_overlaps(each) for each in (boxes, rival.reading.boxes))
-    on_objects = np.maximum(before, after) >= DEFAULT_IOU
-    before, after = before[on_objects], after[on_objects]
+    kept = sample.agreement(boxes).mean / sample.agreement(rival.reading.boxes).mean
     message = (
-        f"{rival.reading.describe()} Without this error, the mean IoU of the confident boxes on "
-        f"objects would be {after.mean():.2f} instead of {before.mean():.2f}."
+        f"{rival.reading.describe()} On the confident boxes, this costs about {1 - kept:.0%} of "
+        "the matches at IoU 0.5 to 0.95."
     )
-    as_given, corrected = (sample.agreement(each).mean for each in (boxes, rival.reading.boxes))
-    return SystematicError(message, rival.is_proven and as_given < MOSTLY * corrected)
+    return SystematicError(message, rival.is_proven and kept < MOSTLY)
 
 
 def _winners(sample: BoxSample, boxes: Boxes, cost: float) -> Iterator[Rival[_Corrected] | None]:
@@ -81,12 +77,14 @@ def _winners(sample: BoxSample, boxes: Boxes, cost: float) -> Iterator[Rival[_Co
         selector = Selector(by_object, len(sample))
     yield selector.winning_rival(accepted, _by_other_objects(sample, corrections, cost))
     # One box is enough to fit these rivals, so they must beat an equally flexible control.
+    winners = []
     for rescue in RESCUES:
         own, control = rescued(sample, boxes, rescue)
-        rival = fixed(_Corrected(own, partial(str, rescue.description)), cost)
         gain = 1 - sample.credits(control).sum() / sample.credits(own).sum()
         if gain > rescue.natural_gain:
-            yield selector.winning_rival(_Corrected(control), [rival])
+            rival = fixed(_Corrected(own, partial(str, rescue.description)), cost)
+            winners.append(selector.winning_rival(_Corrected(control), [rival]))
+    yield max(filter(None, winners), key=lambda each: each.agreement.total, default=None)
 
 
 def _by_other_images(
@@ -130,5 +128,8 @@ def _by_other_objects(
     fold = corrections.gt_row % FOLDS
     for is_held_out in (fold == each for each in range(FOLDS)):
         corners[:, is_held_out] = corrections.by_group(image, ~is_held_out).take(is_held_out)
-    message = "The boxes of an image are scaled, shifted or turned alike, but images differ."
+    message = (
+        "Each image's boxes are off by a scale or an offset of their own, as happens "
+        "if they are scaled by the size of a padded batch."
+    )
     yield fixed(_Corrected(Boxes(*corners), lambda: message), cost)

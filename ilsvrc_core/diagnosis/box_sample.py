@@ -47,9 +47,12 @@ class BoxSample:
         cls, rows: PlacedBoxes, index: GroundTruthIndex, *, is_by_class: bool, has_confidence: bool
     ) -> "BoxSample":
         """Sample the rows that are the likeliest to be true positives. There may be none."""
-        label = rows.label if is_by_class else None
-        counts = index.counts(rows.image, label)
         confidence = likely_confidence(rows) if has_confidence else rows.confidence
+        if not is_by_class:
+            # Nearly every row can then be paired, so the less confident ones are not needed.
+            confident = highest(confidence, 2 * SAMPLE_ROWS)
+            rows, confidence = rows.take(confident), confidence[confident]
+        counts = index.counts(rows.image, rows.label if is_by_class else None)
         key = pair_keys(rows.image, rows.label * is_by_class, len(index.dataset.classes))
         # Three objects can have only three true positives. Further rows would hide any gain.
         order = np.flatnonzero(counts)

@@ -10,16 +10,17 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import with_corners
-from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, families_of
 from ilsvrc_core.diagnosis.parameters import (
     MOSTLY,
     PIXEL_PRECISION,
     RARE,
-    STRAY_SHARE,
+    TRACE_SHARE,
     USUAL,
     WIDEST_ERROR,
 )
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, share
+from ilsvrc_core.support.wording import when
 
 ADD_SIZES = (
     " To test resized inputs, add the images, their XML annotations or an image_sizes.txt as data."
@@ -108,18 +109,20 @@ class Resizing:
         needs = _needs_sizes if self.uses_sizes else lambda rows, dataset: ""
         return Convention(self.code, Aspect.SCALE, statement, convert, value, needs, cost=self.cost)
 
-    def named(self, value: str) -> Convention:
-        """Return the convention for an `--assume` parameter such as "512" or "640x480"."""
-        example = f"{self.code}={512 if self.uses_sizes else 1.5}"
-        try:
-            sides = list(map(float, value.split("x")))
-        except ValueError:
-            raise ValueError(example) from None
-        most = 2 if self.has_two_sides or self.crop else 1
-        if len(sides) > most or not all(0 < each < math.inf for each in sides):
-            raise ValueError(example)
-        if self.stride and sides[0] % self.stride:
-            raise ValueError(f"{example}, with a multiple of {self.stride}")
+    @property
+    def family(self) -> Family:
+        """This resizing at any size, with an `--assume` parameter such as "512" or "640x480"."""
+        explanation = when(self.stride, f", with a multiple of {self.stride}")
+        return Family(self._named, "512" if self.uses_sizes else "1.5", explanation)
+
+    def _named(self, value: str) -> Convention:
+        sides, most = (
+            list(map(float, value.split("x"))),
+            2 if self.has_two_sides or self.crop else 1,
+        )
+        is_valid = len(sides) <= most and all(0 < each < math.inf for each in sides)
+        if not is_valid or (self.stride and sides[0] % self.stride):
+            raise ValueError(value)
         if self.crop:
             return replace(self, crop=sides[-1] / sides[0]).convention(sides[0], sides[0])
         return self.convention(sides[0], sides[-1])
@@ -221,17 +224,17 @@ UNIT_COORDINATES = Convention(
 )
 
 SCALE_FAMILIES: dict[str, Family] = {
-    **{each.code: each.named for each in RESIZINGS},
-    **without_parameter(UNIT_COORDINATES),
+    **{each.code: each.family for each in RESIZINGS},
+    **families_of(UNIT_COORDINATES),
 }
 
 
 def is_subpixel(boxes: Boxes) -> Flags:
     """Flag the boxes that end within about one pixel of the origin, as fractions do."""
-    return np.maximum(boxes.xmax, boxes.ymax) <= 1 + MOSTLY
+    return np.maximum(boxes.xmax, boxes.ymax) <= 1.5
 
 
 def is_in_unit_square(boxes: Boxes) -> bool:
     """Whether the corners are fractions of the image size, and not fillers such as 0 0 1 1."""
     has_decimals = boxes.xmax % 1 + boxes.xmin % 1 > 0
-    return share(~is_subpixel(boxes)) < STRAY_SHARE / 4 and share(has_decimals) > MOSTLY
+    return share(~is_subpixel(boxes)) < TRACE_SHARE and share(has_decimals) > MOSTLY

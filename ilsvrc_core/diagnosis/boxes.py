@@ -13,7 +13,7 @@ from ilsvrc_core.diagnosis.box_sample import BoxSample
 from ilsvrc_core.diagnosis.box_scales import SCALE_FAMILIES
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
-from ilsvrc_core.diagnosis.parameters import SHORTLIST_ROWS, STRAY_SHARE
+from ilsvrc_core.diagnosis.parameters import MARGIN, SHORTLIST_ROWS
 from ilsvrc_core.diagnosis.statistics import spread_sample
 
 BOX_FAMILIES = LAYOUT_FAMILIES | SCALE_FAMILIES
@@ -24,7 +24,7 @@ def _are_fillers(rows: PlacedBoxes) -> bool:
     boxes = rows.boxes.take(spread_sample(len(rows), SHORTLIST_ROWS))
     is_point = (boxes.xmin == boxes.xmax) & (boxes.ymin == boxes.ymax)
     distinct = len(np.unique(np.array(boxes)[:, ~is_point], axis=1).T)
-    return distinct <= STRAY_SHARE / 2 * len(is_point)
+    return distinct <= MARGIN * len(is_point)
 
 
 def fit_boxes(
@@ -56,7 +56,7 @@ def guess_boxes(
         return found
     # Boxes that fit nothing get one finding for that, and none for looking unusual.
     found = found.without({"suspect-scale", "suspect-axes"})
-    unverified = ("the box conventions: too few boxes fit an object",)
+    unverified = ("the box conventions, because too few boxes fit an object",)
     return Evidence(found.conventions, found.ambiguities, unverified=unverified)
 
 

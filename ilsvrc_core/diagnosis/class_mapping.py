@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.diagnosis.convention import Aspect, Convention
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
-from ilsvrc_core.diagnosis.parameters import ADVANTAGE, USUAL
+from ilsvrc_core.diagnosis.parameters import ADVANTAGE, TRACE_SHARE, USUAL
 from ilsvrc_core.diagnosis.selector import Agreement, Hypothesis, Selector
 from ilsvrc_core.support.arrays import (
     NONE,
@@ -36,6 +36,8 @@ def class_mapping(id_of_number: Mapping[int, int], relabel: Relabel) -> Conventi
     """Return the convention in which some class numbers mean other ids. The rest are unchanged."""
     numbers, ids = np.array(sorted(id_of_number.items())).T
 
+    pairs = [f"{number} for {id_}" for number, id_ in zip(numbers, ids, strict=True)]
+
     def mapped(labels: Array) -> Array:
         place = positions_among(numbers, labels)
         return np.where(place == NONE, labels, ids[place])
@@ -47,20 +49,24 @@ def class_mapping(id_of_number: Mapping[int, int], relabel: Relabel) -> Conventi
     return Convention(
         "class-mapping",
         Aspect.LABEL,
-        f"{counted(len(numbers), 'class number stands', 'class numbers stand')} for another class.",
+        f"Class numbers stand for other class ids: {listed(pairs, most=8)}.",
         lambda rows, dataset: relabel(rows, mapped, dataset),
         ",".join(f"{number}:{id_}" for number, id_ in zip(numbers, ids, strict=True)),
         needs,
     )
 
 
-def named_class_mapping(value: str, relabel: Relabel = _relabel_column) -> Convention:
-    """Return the convention for an `--assume` parameter such as "3:7,7:3"."""
-    pairs = [each.strip().split(":") for each in value.split(",")]
-    is_valid = all(len(e) == 2 and all(n.isdecimal() and len(n) < 16 for n in e) for e in pairs)
-    if not is_valid or len({int(number) for number, _ in pairs}) < len(pairs):
-        raise ValueError("class-mapping=3:7,7:3, with each number and the class id that it means")
-    return class_mapping({int(number): int(id_) for number, id_ in pairs}, relabel)
+def class_mappings(relabel: Relabel = _relabel_column) -> Family:
+    """Return the family of all class mappings, with an `--assume` parameter such as "3:7,7:3"."""
+
+    def build(value: str) -> Convention:
+        pairs = [each.strip().split(":") for each in value.split(",")]
+        is_valid = all(len(e) == 2 and all(n.isdecimal() and len(n) < 16 for n in e) for e in pairs)
+        if not is_valid or len({int(number) for number, _ in pairs}) < len(pairs):
+            raise ValueError(value)
+        return class_mapping({int(number): int(id_) for number, id_ in pairs}, relabel)
+
+    return Family(build, "3:7,7:3", ", with each number and the class id that it means")
 
 
 def label_agreement(predicted: Ints, gt: Ints, unit: Ints, unit_count: int) -> Agreement:
@@ -105,8 +111,10 @@ def find_class_mapping(
         return replace(label_agreement(mapping[number], gt, unit, unit_count), invalid_share=0)
 
     rival = Selector(measure, unit_count).winning_rival(as_accepted, [Hypothesis(fit, USUAL)])
-    if rival is None:
-        return _find_merged_ranges(as_accepted[number], gt, unit, dataset, row_count)
+    merged = _find_merged_ranges(as_accepted[number], gt, unit, dataset, row_count)
+    # Overlapping ranges cannot be mapped apart, though a mapping may still gain a little.
+    if rival is None or (merged and rival.agreement.mean < ADVANTAGE * measure(as_accepted).mean):
+        return merged
     classes, mapping = dataset.classes, rival.reading
     as_written = classes.positions(distinct)
     moved = np.flatnonzero((mapping != as_written) & (mapping != NONE))
@@ -114,30 +122,39 @@ def find_class_mapping(
         return None
     support = np.bincount(number, mapping[number] == gt)
     shown = np.sort(moved[np.argsort(-support[moved], kind="stable")[:_EXAMPLES]])
-    said = [
-        f"the id {distinct[e]:.0f}" if as_written[e] == NONE else classes.names[as_written[e]]
-        for e in shown
+    examples = [
+        f"{classes.names[mapping[each]]}, predicted as "
+        + (
+            f"the id {distinct[each]:.0f}"
+            if as_written[each] == NONE
+            else classes.names[as_written[each]]
+        )
+        for each in shown
     ]
-    meant = [classes.names[each] for each in mapping[shown]]
-    unplaced = int(np.count_nonzero(support == 0))
-    message = (
-        f"The predictions for {counted(len(moved), 'class', 'classes')} fit another class. "
-        f"{when(len(moved) > len(shown), 'For example, predictions') or 'Predictions'} of "
-        f"{listed(said)} fit the ground truth of {listed(meant)}. With such a mapping, "
-        f"{rival.agreement.mean:.0%} of the labels are correct on images that it was not fitted "
-        f"to, against {measure(as_written).mean:.0%} as written."
-    ) + when(
-        unplaced,
-        f" The mapping is incomplete: {counted(unplaced, 'number is', 'numbers are')} too rare "
-        "or too often wrong to be placed.",
+    unplaced = [f"{each:.0f}" for each in distinct[support == 0]]
+    caveat = when(
+        len(unplaced) > TRACE_SHARE * len(distinct),
+        f"The fitted mapping is incomplete. It leaves {counted(len(unplaced), 'number')} unchanged "
+        f"for lack of examples: {listed(unplaced, most=12)}.",
     )
-    if classes.has_wnids and not dataset.has_official_ids:
-        message += " If the numbers are ILSVRC ids, add an ILSVRC devkit as data."
+    sentences = [
+        f"The predictions of {counted(len(moved), 'class', 'classes')} fit another class"
+        f"{when(len(moved) > len(shown), ', for example')}: {'; '.join(examples)}.",
+        f"A mapping of the classes gets {rival.agreement.mean:.0%} of the labels right on images "
+        f"that it was not fitted to, against {measure(as_written).mean:.0%} without it.",
+        caveat,
+        when(
+            classes.has_wnids and not dataset.has_official_ids,
+            "If the numbers are ILSVRC ids, add an ILSVRC devkit as data.",
+        ),
+    ]
     ids = classes.ids[mapping[moved]].tolist()
     convention = class_mapping(dict(zip(map(int, distinct[moved]), ids, strict=True)), relabel)
-    code = "class-order-unknown" if rival.is_proven else "suspect-class-order"
-    found = ambiguity(code, message, row_count, [(convention,)])
-    return found + Evidence(agrees_with_gt=True)
+    # A valid model may take all of one class for a similar one, which the dataset hardly has.
+    is_look_alike = len(moved) == 1 and as_written[moved[0]] != NONE
+    code = "class-order-unknown" if rival.is_proven and not is_look_alike else "suspect-class-order"
+    found = ambiguity(code, " ".join(filter(None, sentences)), row_count, [(convention,)])
+    return found + Evidence(agrees_with_gt=True, caveats=when(caveat, ((convention.name, caveat),)))
 
 
 def _find_merged_ranges(

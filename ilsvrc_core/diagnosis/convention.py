@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -65,32 +65,59 @@ class Convention:
 
 Chain = tuple[Convention, ...]
 
-Family = Callable[[str], Convention]
-"""Builds a convention from its parameter, or raises ValueError with a valid example."""
+
+class Family(NamedTuple):
+    """The conventions that share a finding code, and differ in their parameter."""
+
+    build: Callable[[str], Convention]
+    """Builds the convention with a parameter as `--assume` takes it, or raises ValueError."""
+    example: str = ""
+    """A valid parameter."""
+    explanation: str = ""
+    """What follows the example in a message, such as ", with the number of GPUs"."""
+
+    @property
+    def aspect(self) -> Aspect:
+        """The part of the format that all these conventions affect."""
+        return self.build(self.example).aspect
+
+    @property
+    def usage(self) -> str:
+        """How to write one of these conventions, such as "letterbox=512"."""
+        return self.build(self.example).name + self.explanation
+
+    @property
+    def needs_parameter(self) -> bool:
+        """Whether the code alone names no convention."""
+        try:
+            self.build("")
+        except ValueError:
+            return True
+        return False
 
 
-def without_parameter(*conventions: Convention) -> dict[str, Family]:
-    """Return a `Family` by finding code for each of `conventions`, which take no parameter."""
+def families_of(*conventions: Convention) -> dict[str, Family]:
+    """Return a `Family` for each finding code, which offers just these conventions."""
 
-    def family_of(convention: Convention) -> Family:
+    def family_of(code: str) -> Family:
+        members = {each.value: each for each in conventions if each.code == code}
+
         def build(value: str) -> Convention:
-            if value:
-                raise ValueError(convention.code)
-            return convention
+            if value not in members:
+                raise ValueError(value)
+            return members[value]
 
-        return build
+        first, *others = members.values()
+        return Family(build, first.value, "".join(f" or {each.name}" for each in others))
 
-    return {each.code: family_of(each) for each in conventions}
+    return {each.code: family_of(each.code) for each in conventions}
 
 
-def whole_numbers(value: str, count: Iterable[int], example: str) -> list[int]:
-    """Parse positive integers such as "4,32" or "4x32", or raise `ValueError(example)`.
-
-    `count` lists how many numbers are allowed.
-    """
+def whole_numbers(value: str, count: Iterable[int]) -> list[int]:
+    """Parse positive integers such as "4,32", or raise ValueError. `count` says how many."""
     parts = value.replace("x", ",").split(",")
     if len(parts) not in count or not all(p.isdecimal() and 0 < int(p) < 1e6 for p in parts):
-        raise ValueError(example)
+        raise ValueError(value)
     return list(map(int, parts))
 
 

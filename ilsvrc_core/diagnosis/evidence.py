@@ -33,6 +33,8 @@ class Evidence:
     """Whether the converted rows agree with the ground truth far more often than by chance."""
     is_at_chance: bool = False
     """Whether there are enough rows to judge, and no interpretation fits the ground truth."""
+    caveats: tuple[tuple[str, str], ...] = ()
+    """The name of each offered convention that is incomplete, and a sentence on what it lacks."""
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(
@@ -43,6 +45,7 @@ class Evidence:
             self.unverified + other.unverified,
             self.agrees_with_gt or other.agrees_with_gt,
             self.is_at_chance or other.is_at_chance,
+            self.caveats + other.caveats,
         )
 
     @property
@@ -80,7 +83,7 @@ def at_chance(what: str, count: int) -> Evidence:
         f"The {what} agree with the ground truth no more often than random ones would, under "
         "every known convention."
     )
-    unverified = ("the conventions: too few predictions fit under any known convention",)
+    unverified = ("the conventions, because too few predictions fit under any of them",)
     return ambiguity("chance-score", message, count) + Evidence(
         unverified=unverified, is_at_chance=True
     )

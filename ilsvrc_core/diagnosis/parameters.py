@@ -38,6 +38,10 @@ LEAST_SKILL = 0.2
 """The share of the way from chance to perfect that must be ruled out to say "at chance"."""
 STRAY_SHARE = 0.2
 """The share of invalid rows up to which they count as strays. Above it, the reading is invalid."""
+TRACE_SHARE = 0.05
+"""The share of invalid rows that a right reading may leave. The organisers' own demo has 3%."""
+MARGIN = 0.1
+"""The relative difference in a length or an agreement that an ordinary model's bias can cause."""
 SCORE_TOLERANCE = 0.005
 """The difference in score below which two readings of a file count as the same."""
 COLLAPSE = 4

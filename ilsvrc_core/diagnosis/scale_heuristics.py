@@ -27,6 +27,7 @@ from ilsvrc_core.diagnosis.parameters import (
     CONVINCING,
     FEW_ROWS,
     FOLDS,
+    MARGIN,
     PIXEL_PRECISION,
     SHORTLIST_ROWS,
     STRAY_SHARE,
@@ -59,7 +60,7 @@ def infer_scale_without_gt(
     if len(np.unique(unit)) < FOLDS or min(len(np.unique(each)) for each in far) < FEW_ROWS:
         return found + _UNVERIFIED
     start = np.minimum(rows.boxes.xmin, rows.boxes.ymin)
-    if (before_edge := share(start < -STRAY_SHARE / 2 * np.median(far))) > 2 * STRAY_SHARE:
+    if (before_edge := share(start < -MARGIN * np.median(far))) > 2 * STRAY_SHARE:
         message = f"{before_edge:.0%} of the confident boxes start well outside their image."
         return _UNVERIFIED + ambiguity("boxes-unclear", message, row_count)
     sizes = dataset.sizes[rows.image].T.astype(np.float64)
@@ -121,10 +122,11 @@ def _by_sizes(default: _Scaled, far: Floats, sizes: Floats, unit: Ints, row_coun
     if selection.answer is not Answer.NONE and best is selection.default:
         measured = f"{best.agreement.mean:.0%} of the boxes' far sides lie on their image's edge"
         return Evidence(settled=frozenset({Aspect.SCALE}), verified=(measured,))
-    if selection.answer is not Answer.NONE:
+    if best is not selection.default and best.agreement.beats_chance():
         message = "Large boxes end at the edge of a resized input, not at the edge of their image."
         chains = [each.reading.chain for each in (best, *selection.close) if each.reading.chain]
-        return ambiguity("boxes-unclear", message, row_count, chains)
+        code = "suspect-scale" if selection.answer is Answer.NONE else "boxes-unclear"
+        return ambiguity(code, message, row_count, chains)
     if selection.default.agreement.is_invalid:
         outside = selection.default.agreement.invalid_share
         message = f"{outside:.0%} of the confident boxes extend well beyond their image."
@@ -133,7 +135,7 @@ def _by_sizes(default: _Scaled, far: Floats, sizes: Floats, unit: Ints, row_coun
     is_tall = sizes[1] > sizes[0]
     reach = np.quantile(np.where(is_tall, default.far[::-1], default.far), 0.99, axis=1)
     # The objects of a few videos may all stay away from the edges.
-    if reach.min() > 1 - STRAY_SHARE / 2 - 2 / unit_count:
+    if reach.min() > 1 - MARGIN - 2 / unit_count:
         return _UNVERIFIED
     message = (
         f"The furthest boxes end at {reach[0]:.0%} of their image's longer side, and at "
@@ -152,7 +154,7 @@ def _by_validation(far: Floats, unit: Ints, gt_far: Floats, row_count: int) -> E
         not _end_at(np.array(edge), gt_edge)
         and minus_log_p(piled, units, ADVANTAGE * usual) >= CONVINCING
     )
-    reach, gt_reach = (np.quantile(e.max(axis=0), 1 - STRAY_SHARE / 2) for e in (far, gt_far))
+    reach, gt_reach = (np.quantile(e.max(axis=0), 1 - MARGIN) for e in (far, gt_far))
     factor = edge / gt_edge if has_own_edge else reach / max(gt_reach, 1e-9)
     if not has_own_edge and abs(np.log(factor)) < 2 * STRAY_SHARE + 2 / units:
         return Evidence()

@@ -25,6 +25,7 @@ from ilsvrc_core.diagnosis.convention import (
     lacking_for,
 )
 from ilsvrc_core.diagnosis.evidence import Evidence
+from ilsvrc_core.diagnosis.parameters import WIDEST_ERROR
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed, when
 from ilsvrc_core.validation.findings import Candidate, Finding
@@ -139,6 +140,14 @@ def diagnose(
             disagreements.append(_conflict(like, carried, file_evidence))
             diagnosis = None
     diagnosis = diagnosis or attempt(assumed, ())
+    numbering = next((each for each in assumed if each.aspect is Aspect.LABEL), None)
+    if numbering and "class-order-unknown" in diagnosis.evidence.codes:
+        # The mapping that was fitted after this conversion is not one of the file's own numbers.
+        message = f"The ground truth contradicts the assumption {numbering.code}."
+        disagreements.append(Finding("assumption-refuted", message))
+        diagnosis = attempt(tuple(each for each in assumed if each is not numbering), ())
+    elif numbering and (caveat := dict(file_evidence.caveats).get(numbering.name)):
+        disagreements.append(Finding("incomplete-mapping", caveat))
     return replace(diagnosis, disagreements=(*disagreements, *diagnosis.disagreements))
 
 
@@ -173,10 +182,10 @@ def _resolved(
         if not value and len(fitted) == 1:
             (value,) = fitted
         try:
-            convention = proven[0] if proven else families[code](value)
-        except ValueError as example:
+            convention = proven[0] if proven else families[code].build(value)
+        except ValueError:
             raise InspectorError(
-                f"The assumption {name!r} is not valid. Write it like {example}."
+                f"The assumption {name!r} is not valid. Write it like {families[code].usage}."
             ) from None
         other = chain.setdefault(convention.aspect, convention)
         if other.name != convention.name:
@@ -207,7 +216,7 @@ def _are_alike(first: Any, second: Any) -> bool:
         if np.shape(left) != np.shape(right):
             return False
         if isinstance(left, Boxes):
-            if not np.allclose(left, right, rtol=0.02, atol=1):
+            if not np.allclose(left, right, rtol=WIDEST_ERROR, atol=1):
                 return False
         elif not np.array_equal(left, right):
             return False

@@ -153,7 +153,9 @@ CATALOGUE = {
     "stride-letterbox": convention_error(
         "Coordinates of a letterbox padded to a stride", "Undo the letterbox padding and scaling."
     ),
-    "centre-crop": convention_error("Coordinates of a centre crop", _TO_IMAGE),
+    "centre-crop": convention_error(
+        "Coordinates of a centre crop", "Undo the crop and the scaling."
+    ),
     "sorted-wnid": convention_error("Sorted-WNID class order", MAP_TO_DEVKIT_IDS),
     "sorted-wnid-from-one": convention_error(
         "Sorted-WNID class order, plus one", MAP_TO_DEVKIT_IDS
@@ -193,7 +195,7 @@ CATALOGUE = {
     "boxes-unclear": beyond_repair("Box convention unclear", STATE_IT),
     "boxes-misfit": beyond_repair(
         "Boxes are systematically off",
-        "Check how boxes are scaled from the model's input back to the original image.",
+        "Check how boxes are mapped from the model's input back to the original image.",
     ),
     "unexplained": beyond_repair("The conversion does not explain the file", STATE_IT),
     "assumption-refuted": beyond_repair(
@@ -236,12 +238,18 @@ CATALOGUE = {
         "If this is not intended, check the split and the order of the images and classes.",
     ),
     "box-bias": warning(
-        "Boxes are slightly off",
-        "Check how boxes are scaled from the model's input back to the original image.",
+        "Boxes have a bias",
+        "Check how boxes are mapped from the model's input back to the original image.",
     ),
     "suspect-class-order": warning(
         "Classes may be in another order",
         "Check the class order with --like and the same model's validation predictions.",
+    ),
+    "incomplete-mapping": FindingKind(
+        "warning",
+        Effect.BLOCKS,
+        "Class mapping is incomplete",
+        "State the whole mapping with --assume, or map the model's outputs in your own code.",
     ),
     "suspect-scale": warning(
         "Boxes may have another scale",

@@ -56,7 +56,9 @@ def _with_cost_of_mapping(finding: Finding, evaluation: Evaluation) -> Finding:
     code, _, value = names[0].partition("=") if len(names) == 1 else ("", "", "")
     if code != "class-mapping" or evaluation.diagnosis.lacking:
         return finding
-    rows = convert_all(evaluation.diagnosis.converted, [task.conventions[code](value)], dataset)
+    rows = convert_all(
+        evaluation.diagnosis.converted, [task.conventions[code].build(value)], dataset
+    )
     mapped = Scoring.of(task.validated(evaluation.parsed, dataset, rows), task, dataset)
     cost = _proof(evaluation.written.result, mapped.result, "with the mapping")
     return replace(finding, message=f"{finding.message} {cost}".strip())

@@ -1,6 +1,5 @@
 """Lists the decisions about how predictions were read, with the basis of each."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -60,11 +59,7 @@ def _meaning(aspect: Aspect, task: AnyTask) -> _Meaning:
 def _conventions_of(task: AnyTask) -> Iterator[tuple[Aspect, Alternative]]:
     """Yield each convention that a user can state for the task, with its aspect."""
     for code, family in task.conventions.items():
-        try:
-            aspect, example = family("").aspect, ""
-        except ValueError as error:
-            example = str(error)
-            aspect = family(re.split(r",? ", example)[0].partition("=")[2]).aspect
+        aspect, example = family.aspect, when(family.needs_parameter, family.usage)
         yield aspect, Alternative(code, CATALOGUE[code].title, example, aspect.name)
 
 

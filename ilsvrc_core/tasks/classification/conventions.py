@@ -5,9 +5,9 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import KAGGLE_ORDER
 from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
-from ilsvrc_core.diagnosis.class_mapping import named_class_mapping
+from ilsvrc_core.diagnosis.class_mapping import class_mappings
 from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS, ClassOrder, as_listed
-from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, families_of
 from ilsvrc_core.support.arrays import Array, Ints
 from ilsvrc_core.tasks.classification.line_order import LINE_ORDER_FAMILIES
 from ilsvrc_core.tasks.classification.reading import renumbered
@@ -52,7 +52,7 @@ def label_conventions(rows: RankedLabels) -> tuple[Convention, ...]:
 
 CLASSIFICATION_FAMILIES: dict[str, Family] = {
     **LINE_ORDER_FAMILIES,
-    "class-mapping": named_class_mapping,
-    **without_parameter(*_LABEL_CONVENTIONS, WORST_FIRST),
+    "class-mapping": class_mappings(),
+    **families_of(*_LABEL_CONVENTIONS, WORST_FIRST),
 }
-LOCALIZATION_FAMILIES = CLASSIFICATION_FAMILIES | BOX_FAMILIES | without_parameter(_ILSVRC_IDS)
+LOCALIZATION_FAMILIES = CLASSIFICATION_FAMILIES | BOX_FAMILIES | families_of(_ILSVRC_IDS)

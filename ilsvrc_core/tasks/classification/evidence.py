@@ -19,6 +19,7 @@ from ilsvrc_core.diagnosis.parameters import (
     FINALISTS,
     GAIN_PER_DIGIT,
     LIKELY,
+    MARGIN,
     MOSTLY,
     SAMPLE_ROWS,
     SHORTLIST_ROWS,
@@ -114,6 +115,10 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
             numbered.label[:, 0], label[:, 0], gt, rows.image, dataset, len(written)
         )
     ):
+        if written.in_order and (np.diff(gt) >= 0).all():
+            note = " The images are listed by class, so rows in another order can look the same."
+            noted = (replace(each, message=each.message + note) for each in mapping.ambiguities)
+            mapping = replace(mapping, ambiguities=tuple(noted))
         return Evidence(tuple(e for e in placing if e.aspect is Aspect.IMAGE)) + mapping
     if chain and selection.close:
         message = "Several orders of the lines or classes fit the ground truth about equally well."
@@ -136,7 +141,9 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
     heuristics = infer_label_order_without_gt(written, dataset)
     evidence = Evidence(heuristics.conventions, heuristics.ambiguities)
     if not by_rank[0].is_at_chance:
-        return evidence + Evidence(unverified=("the conventions: there are too few rows to tell",))
+        return evidence + Evidence(
+            unverified=("the conventions, because there are too few rows to tell",)
+        )
     no_fit = at_chance("top-1 predictions", len(written))
     return evidence + (replace(no_fit, ambiguities=()) if heuristics.errors else no_fit)
 
@@ -152,8 +159,7 @@ def _check_ranking(hit_counts: Ints, scored: int, row_count: int) -> Evidence:
     # A model that nearly always has the class among its labels has it first in most of those.
     is_strong = first + later.sum() > (1 - STRAY_SHARE) * scored
     is_spread = (
-        is_strong
-        and minus_log_p(later.sum(), hit_counts.sum(), 1 - MOSTLY + STRAY_SHARE / 2) >= LIKELY
+        is_strong and minus_log_p(later.sum(), hit_counts.sum(), 1 - MOSTLY + MARGIN) >= LIKELY
     )
     if is_first_best and not is_spread:
         return Evidence(settled=frozenset({Aspect.LABEL_RANKING}))
@@ -213,8 +219,11 @@ def _select(sample: RankedLabels, dataset: Dataset) -> Selection[Chain]:
 
     table = np.array(list(top1.values()))
     accuracies = dict(zip(top1, (table == gt_under(())).mean(axis=1), strict=True))
-    # No other order leaves most lines in place, unless it leaves out images.
-    if max(accuracies.values()) < 1 - STRAY_SHARE or sample.answers != len(dataset.images):
+    # No other order leaves most lines right, unless it leaves out images or the classes are few.
+    usual = MOSTLY + _chance(top1[()], shares)
+    if max(accuracies.values()) < min(usual, 1 - STRAY_SHARE) or sample.answers != len(
+        dataset.images
+    ):
         for order in possible_line_orders(sample, dataset):
             report("Trying other conventions")
             means = np.count_nonzero(table == gt_under((order,)), axis=1) / len(rows)

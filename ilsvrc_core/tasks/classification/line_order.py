@@ -11,8 +11,8 @@ from ilsvrc_core.diagnosis.convention import (
     Aspect,
     Convention,
     Family,
+    families_of,
     whole_numbers,
-    without_parameter,
 )
 from ilsvrc_core.diagnosis.parameters import RARE, USUAL
 from ilsvrc_core.support.arrays import Ints
@@ -100,8 +100,7 @@ def _rank_order(gpus: int, batch: int = 0, *, is_truncated: bool = False) -> Con
 
 
 def _named_rank_order(value: str) -> Convention:
-    example = "rank-order=4 for four GPUs, rank-order=4,32 per batch, or rank-order=4,cut"
-    numbers = whole_numbers(value.removesuffix(",cut"), (1, 2), example)
+    numbers = whole_numbers(value.removesuffix(",cut"), (1, 2))
     return _rank_order(*numbers, is_truncated=value.endswith(",cut"))
 
 
@@ -139,7 +138,7 @@ _TEXT_ORDERS: dict[str, tuple[str, Callable[[Dataset], Ints]]] = {
 def _text_order(value: str) -> Convention:
     value = value or "names"
     if value not in _TEXT_ORDERS:
-        raise ValueError("text-order=names, text-order=1 or text-order=0")
+        raise ValueError(value)
     what, order = _TEXT_ORDERS[value]
     statement = f"The lines follow the images' {what} sorted as text, with 10 before 2."
     return _reordering("text-order", statement, _following(order), value=value)
@@ -169,12 +168,12 @@ _FIXED_ORDERS = (
 )
 
 LINE_ORDER_FAMILIES: dict[str, Family] = {
-    **without_parameter(*_FIXED_ORDERS),
-    "text-order": _text_order,
-    "rank-order": _named_rank_order,
-    "interleaved-order": lambda value: _interleaved(
-        *whole_numbers(value, (1,), "interleaved-order=4")
+    **families_of(*_FIXED_ORDERS),
+    "text-order": Family(_text_order, "names", ", text-order=1 or text-order=0"),
+    "rank-order": Family(
+        _named_rank_order, "4", " for four GPUs, rank-order=4,32 per batch, or rank-order=4,cut"
     ),
+    "interleaved-order": Family(lambda value: _interleaved(*whole_numbers(value, (1,))), "4"),
 }
 
 

@@ -10,6 +10,7 @@ from ilsvrc_core.diagnosis.neighbours import find_misplacement, steps_to_try
 from ilsvrc_core.diagnosis.parameters import (
     COLLAPSE,
     CONVINCING,
+    FEW_ROWS,
     LEAST_SKILL,
     MOSTLY,
     SAMPLE_ROWS,
@@ -27,8 +28,6 @@ from ilsvrc_core.validation.findings import Finding
 
 # In a list that is sorted by class, a few hard classes in a row also make the accuracy drop.
 _CLASSES_OF_A_COLLAPSE = 10
-# A model may take a few neighbouring images for each other, but not this many in a row.
-_LINES_OF_A_SHIFT = 20
 
 
 def find_shifted_lines(rows: RankedLabels, dataset: Dataset) -> Finding | None:
@@ -50,7 +49,7 @@ def find_shifted_lines(rows: RankedLabels, dataset: Dataset) -> Finding | None:
         # A shifted block has almost no hits in place, so such a hit counts strongly against it.
         start, end = best_stretch(there - COLLAPSE * (here + chance))
         fitting = there[start:end] & ~here[start:end]
-        is_long = fitting.sum() > min(_LINES_OF_A_SHIFT, len(rows) / 3)
+        is_long = fitting.sum() > min(FEW_ROWS, len(rows) / 3)
         if is_long and fitting.sum() * -math.log(chance) >= needed and fitting.mean() > LEAST_SKILL:
             stretches.append((start, end, shift))
     if not stretches:
@@ -87,7 +86,7 @@ def find_disorder(rows: RankedLabels, top1: Ints, gt_labels: Ints) -> Finding | 
             f"class of the image that is {where} in the list. The rows may be out of order."
         )
         return Finding("accuracy-collapse", message, len(rows))
-    if hits.sum() < _LINES_OF_A_SHIFT or hits.mean() >= MOSTLY:
+    if hits.sum() < FEW_ROWS or hits.mean() >= MOSTLY:
         return None
     # An almost correct order leaves some lines in place, at regular intervals. The accuracy of each
     # class is subtracted first, since the image list may be sorted by class.

@@ -7,20 +7,20 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import DET_CLASSES
 from ilsvrc_core.diagnosis.box_layouts import CONFIDENCE_FAMILIES
 from ilsvrc_core.diagnosis.boxes import BOX_FAMILIES
-from ilsvrc_core.diagnosis.class_mapping import named_class_mapping
+from ilsvrc_core.diagnosis.class_mapping import class_mappings
 from ilsvrc_core.diagnosis.class_orders import CLASS_ORDERS, ClassOrder, as_listed
 from ilsvrc_core.diagnosis.convention import (
     Chain,
     Convention,
     Family,
     convert_all,
-    without_parameter,
+    families_of,
 )
 from ilsvrc_core.diagnosis.parameters import POOL_ROWS
 from ilsvrc_core.diagnosis.statistics import spread_runs
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.tasks.detection import image_numbering as numbering
-from ilsvrc_core.tasks.detection.id_columns import named_id_columns
+from ilsvrc_core.tasks.detection.id_columns import ID_COLUMNS
 
 # The ids from 1 to 90 that COCO does not use.
 _COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
@@ -91,24 +91,26 @@ def label_conventions(dataset: Dataset) -> tuple[Convention, ...]:
 
 
 DETECTION_FAMILIES: dict[str, Family] = {
-    "label-column": named_id_columns,
-    "class-mapping": named_class_mapping,
+    "label-column": ID_COLUMNS,
+    "class-mapping": class_mappings(),
     **CONFIDENCE_FAMILIES,
     **BOX_FAMILIES,
-    **without_parameter(numbering.INDEX_FROM_ZERO, *LABEL_CONVENTIONS),
+    **families_of(numbering.INDEX_FROM_ZERO, *LABEL_CONVENTIONS),
 }
 RECORD_FAMILIES: dict[str, Family] = {
-    "class-mapping": named_class_mapping,
+    "class-mapping": class_mappings(),
     **BOX_FAMILIES,
-    **without_parameter(
+    **families_of(
         *_FOR_IDS_WITH_GAPS, _COCO_IDS, numbering.INDEX_FROM_ZERO, *numbering.OTHER_NUMBERS
     ),
 }
 """The conventions of formats such as COCO's, whose images and classes have ids of their own."""
 VIDEO_FAMILIES: dict[str, Family] = {
     **DETECTION_FAMILIES,
-    "frames-shifted": numbering.frames_shifted,
-    **without_parameter(numbering.FRAMES_PER_VIDEO, numbering.INDEX_PER_VIDEO),
+    "frames-shifted": Family(
+        numbering.frames_shifted, "-1", ", with the number to add to each index"
+    ),
+    **families_of(numbering.FRAMES_PER_VIDEO, numbering.INDEX_PER_VIDEO),
 }
 
 

@@ -24,7 +24,7 @@ from ilsvrc_core.diagnosis.parameters import (
     POOL_ROWS,
     SAMPLE_ROWS,
     SHORTLIST_ROWS,
-    STRAY_SHARE,
+    TRACE_SHARE,
 )
 from ilsvrc_core.diagnosis.selector import Answer, Selector, evidence_needed, fixed
 from ilsvrc_core.diagnosis.statistics import highest, paired_minus_log_p, spread_sample
@@ -200,7 +200,7 @@ def _infer_classes(rows: WrittenBoxes, index: GroundTruthIndex, row_count: int) 
     if doubt := (mapping if mapping and mapping.errors else suspected or mapping):
         return doubt
     # A detector that finds an object usually knows its class. A wrong numbering gets a few right.
-    is_partial = best.agreement.mean < MOSTLY or best.agreement.invalid_share > STRAY_SHARE / 4
+    is_partial = best.agreement.mean < MOSTLY or best.agreement.invalid_share > TRACE_SHARE
     if has_fit and (selection.close or (accepted and is_partial)):
         return unclear_order([each.reading for each in (best, *selection.close)], row_count)
     right = np.count_nonzero(labels[accepted] == gt)

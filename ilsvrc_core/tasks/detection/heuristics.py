@@ -14,6 +14,7 @@ from ilsvrc_core.diagnosis.gt_index import validation_gt
 from ilsvrc_core.diagnosis.parameters import (
     COLLAPSE,
     CONVINCING,
+    FEW_ROWS,
     MOSTLY,
     SAMPLE_ROWS,
     SHORTLIST_ROWS,
@@ -25,9 +26,6 @@ from ilsvrc_core.support.arrays import NONE, Floats, Ints, share
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.conventions import label_conventions, pool_of
 from ilsvrc_core.tasks.detection.id_columns import id_columns_without_gt
-
-# Fewer rows or indices than this may all be strays.
-_FEW = 20
 
 
 def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
@@ -43,7 +41,7 @@ def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dat
     evidence = Evidence(tuple(choices), unverified=("that the indices belong to the right images",))
     written, pool = (convert_all(rows, choices, dataset) for rows in (written, pool))
     unlisted = share(pool.image_positions(dataset.images) == NONE)
-    if numbering.could_count_videos(written, dataset) and len(np.unique(pool.image)) >= _FEW:
+    if numbering.could_count_videos(written, dataset) and len(np.unique(pool.image)) >= FEW_ROWS:
         evidence += Evidence((numbering.INDEX_PER_VIDEO,))
     elif numbering.starts_again(written, dataset):
         evidence += Evidence((numbering.FRAMES_PER_VIDEO,))
@@ -51,7 +49,7 @@ def infer_ids_without_gt(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dat
         evidence += Evidence((numbering.INDEX_FROM_ZERO,))
     elif unlisted > STRAY_SHARE and numbering.are_name_numbers(pool, dataset):
         evidence += Evidence((numbering.NAME_NUMBERS,))
-    elif unlisted > STRAY_SHARE and len(pool) >= _FEW and not dataset.images.has_own_ids:
+    elif unlisted > STRAY_SHARE and len(pool) >= FEW_ROWS and not dataset.images.has_own_ids:
         message = (
             f"{unlisted:.0%} of the indices are not in the image list, so they seem to number "
             "something else."
@@ -127,7 +125,7 @@ def indices_might_be_test(
     rows = convert_all(written, on_val.conventions, val)
     in_val, in_test = (rows.image_positions(each.images) for each in (val, test))
     only_in_test = np.unique(in_test[(in_val == NONE) & (in_test != NONE)])
-    if len(only_in_test) >= (3 if on_val.is_at_chance else _FEW):
+    if len(only_in_test) >= (3 if on_val.is_at_chance else FEW_ROWS):
         return SplitHint.YES
     covered = np.bincount(in_val[in_val != NONE], minlength=len(val.images)) > 0
     if not on_val.is_at_chance or len(rows) < SHORTLIST_ROWS or covered[-1]:

@@ -7,13 +7,15 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.diagnosis.convention import Aspect, Convention, whole_numbers
-from ilsvrc_core.diagnosis.parameters import RARE
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, whole_numbers
+from ilsvrc_core.diagnosis.parameters import COLLAPSE, MARGIN, MOSTLY, RARE, STRAY_SHARE
 from ilsvrc_core.support.arrays import NONE, Array, share
 from ilsvrc_core.support.wording import listed
 
 _NAMES = ("the index", "the class id", "the track id")
-_BULK = 0.9
+_BULK = 1 - MARGIN
+_PARTS_OF_THE_LIST = 20
+# Box coordinates can be as high as the indices of a list that is shorter than this.
 _LONGER_THAN_ANY_SIDE = 8000
 
 
@@ -43,13 +45,16 @@ def _ids_at(places: tuple[int, ...]) -> Convention:
     )
 
 
-def named_id_columns(value: str) -> Convention:
-    """Return the convention for the value of `label-column`, such as "2,1" (fields from 1)."""
-    example = "label-column=2,1, with the fields of the index, the class id and any track id"
-    places = whole_numbers(value, (2, 3), example)
+def _named_id_columns(value: str) -> Convention:
+    places = whole_numbers(value, (2, 3))
     if len(set(places)) < len(places):
-        raise ValueError(example)
+        raise ValueError(value)
     return _ids_at(tuple(place - 1 for place in places))
+
+
+ID_COLUMNS = Family(
+    _named_id_columns, "2,1", ", with the fields of the index, the class id and any track id"
+)
 
 
 def possible_id_columns(sample: WrittenBoxes, dataset: Dataset) -> list[Convention]:
@@ -81,16 +86,15 @@ def id_columns_without_gt(sample: WrittenBoxes, dataset: Dataset) -> list[Conven
     """Return the column choices whose indices span the image list, if the official one fails."""
 
     def coverage(rows: WrittenBoxes) -> float:
-        """Divide the image list into 20 parts, and return the share of them that have rows."""
+        """Divide the image list into equal parts, and return the share of them that have rows."""
         image = rows.image_positions(dataset.images)
-        return (
-            len(np.unique(image[image != NONE].astype(np.int64) * 20 // len(dataset.images))) / 20
-        )
+        part = image[image != NONE].astype(np.int64) * _PARTS_OF_THE_LIST // len(dataset.images)
+        return len(np.unique(part)) / _PARTS_OF_THE_LIST
 
     def is_valid(rows: WrittenBoxes) -> bool:
         is_label = (dataset.classes.positions(rows.label) != NONE) | (rows.label == 0)
         is_track = rows.track is None or share(rows.track == np.floor(rows.track)) > _BULK
-        return share(is_label) > 0.8 and is_track
+        return share(~is_label) < STRAY_SHARE and is_track
 
     as_written = coverage(sample) * is_valid(sample)
     if as_written >= _BULK:
@@ -106,4 +110,6 @@ def id_columns_without_gt(sample: WrittenBoxes, dataset: Dataset) -> list[Conven
     leaders = [
         each for each, covered in zip(choices, coverages, strict=True) if covered >= _BULK * best
     ]
-    return leaders if best > 3 * as_written and (best >= 0.5 or not is_valid(sample)) else []
+    return (
+        leaders if best > COLLAPSE * as_written and (best >= MOSTLY or not is_valid(sample)) else []
+    )

@@ -115,7 +115,7 @@ def select_images(
         return ids
     sample = convert_all(pool, ids + boxes, dataset)
     sample = sample.take(
-        highest(sample.confidence, index.affordable(min(2 * SAMPLE_ROWS, 2 * len(index.gt) + 1)))
+        highest(sample.confidence, index.affordable(min(SAMPLE_ROWS, 2 * len(index.gt) + 1)))
     )
     is_video = dataset.images.is_video
     unit = renumber(sample.image // (CLIP_FRAMES if is_video else 1))

@@ -86,7 +86,7 @@ def are_name_numbers(rows: WrittenBoxes, dataset: Dataset) -> bool:
 def frames_shifted(value: str) -> Convention:
     """Return the convention that is undone by adding `value`, such as "-1", to each index."""
     if not value.removeprefix("-").isdecimal() or not 0 < abs(step := int(value)) < 1e6:
-        raise ValueError("frames-shifted=-1, with the number to add to each index")
+        raise ValueError(value)
     near = {1: "the next frame", -1: "the previous frame"}
     far = f"the ground truth {counted(abs(step), 'frame')} {'later' if step > 0 else 'earlier'}"
     statement = f"The boxes fit {near.get(step, far)} better than their own frame."

@@ -8,7 +8,7 @@ import numpy as np
 from ilsvrc_core.data.objects import WrittenBoxes
 from ilsvrc_core.data.run_lengths import DAMAGED, Rle, RunLengths, encoded
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.diagnosis.convention import Aspect, Convention, without_parameter
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, families_of
 from ilsvrc_core.files.images import Size, image_window, resize_mask
 from ilsvrc_core.support.arrays import NONE, Flags
 from ilsvrc_core.support.progress import report
@@ -72,11 +72,4 @@ MASK_TRANSPOSITIONS = (
 )
 
 
-def _resizing(value: str) -> Convention:
-    for each in MASK_RESIZINGS:
-        if each.value == value:
-            return each
-    raise ValueError(" or ".join(each.name for each in MASK_RESIZINGS))
-
-
-MASK_FAMILIES = without_parameter(*MASK_TRANSPOSITIONS) | {"instances-resized": _resizing}
+MASK_FAMILIES = families_of(*MASK_TRANSPOSITIONS, *MASK_RESIZINGS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import CENTRE_SIZE, WIDTH_HEIGHT
-from ilsvrc_core.diagnosis.convention import Aspect, Convention, without_parameter
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, families_of
 from ilsvrc_core.tasks.relations.rows import BoxAdjustment, Relations
 
 
@@ -58,6 +58,6 @@ UNIT_COORDINATES = _box_convention(
     "Box corners are normalised to 0..1, as the later VidVRD-II evaluator expects.",
     lambda boxes, size: list(boxes * np.tile(size, 2)[:, None]),
 )
-RELATION_FAMILIES = without_parameter(
+RELATION_FAMILIES = families_of(
     INCLUSIVE_ENDS, FRAMES_FROM_ONE, TRACKS_EXCHANGED, *BOX_LAYOUTS, UNIT_COORDINATES
 )

@@ -76,7 +76,7 @@ def infer_relation_conventions(written: Relations, dataset: Dataset) -> Evidence
     if selection.answer is Answer.NONE:
         if agreement.is_at_chance:
             return evidence + at_chance("tracks", len(written))
-        too_few = ("the conventions: there are too few matching tracks to check them",)
+        too_few = ("the conventions, because there are too few matching tracks to check them",)
         return evidence + Evidence(unverified=too_few)
     settled |= {
         Aspect.SHAPE,

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.diagnosis.class_mapping import named_class_mapping
-from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, without_parameter
+from ilsvrc_core.diagnosis.class_mapping import class_mappings
+from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, families_of
 from ilsvrc_core.files.images import Size, image_window
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.tasks.segmentation.reading import recounted
@@ -91,19 +91,7 @@ ADJUSTMENTS: dict[Convention, Adjustment] = {
 """Maps each convention about mask geometry to the function that undoes it for one mask."""
 
 
-def _family(code: str) -> Family:
-    members = {each.value: each for each in ADJUSTMENTS if each.code == code}
-
-    def build(value: str) -> Convention:
-        if value not in members:
-            raise ValueError(" or ".join(each.name for each in members.values()))
-        return members[value]
-
-    return build
-
-
 MASK_FAMILIES: dict[str, Family] = {
-    **without_parameter(MASKS_FROM_ZERO, MASKS_RESIZED),
-    "class-mapping": lambda value: named_class_mapping(value, relabelled),
-    **{each.code: _family(each.code) for each in ADJUSTMENTS},
+    **families_of(MASKS_FROM_ZERO, MASKS_RESIZED, *ADJUSTMENTS),
+    "class-mapping": class_mappings(relabelled),
 }

@@ -97,7 +97,7 @@ def _infer_with_gt(sample: MaskSample, gt: GroundTruthThumbnails, dataset: Datas
         # Constant masks have a finding of their own.
         if in_runs.is_at_chance and not len(constant_masks(written)):
             return infer_resizing(sample) + at_chance("masks", len(written))
-        too_few = ("the conventions: there are too few correct pixels to check them",)
+        too_few = ("the conventions, because there are too few correct pixels to check them",)
         return infer_resizing(sample) + Evidence(unverified=too_few)
     measured = (
         f"{agreement.mean:.0%} of the pixels in {counted(agreement.count, 'sampled mask')} agree "

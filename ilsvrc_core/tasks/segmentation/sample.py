@@ -10,7 +10,7 @@ from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.segmentation.conventions import ADJUSTMENTS, MASKS_RESIZED
 from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks, unadjusted
 
-SAMPLE_MASKS = 32
+SAMPLE_MASKS = 16
 """The masks that are decoded for diagnosis. Each has many parts, so few are needed."""
 
 

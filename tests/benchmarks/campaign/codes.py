@@ -9,7 +9,7 @@ CHANCE = "chance-score"
 BOXES = (
     *("boxes-misfit", "box-bias", "boxes-unclear", "ruined-boxes", "suspect-axes", "suspect-scale"),
     *("width-height", "centre-size", "corners-as-sizes", "y-before-x", "corner-order"),
-    *("*-coordinates", "longer-side", "shorter-side*", "*letterbox*", "*-crop", "boxes-cropped"),
+    *("*-coordinates", "longer-side", "shorter-side*", "*letterbox*", "*-crop"),
 )
 COLUMNS = (*BOXES, "confidence-column", "label-column", "ids-unclear")
 CLASSES = (
@@ -17,9 +17,9 @@ CLASSES = (
     *("ids-from-*", "ids-sorted-as-text", "ilsvrc-ids", "det-ids", "coco-ids", "masks-from-zero"),
 )
 IMAGES = (
-    *(CHANCE, "accuracy-collapse", "lines-shifted", "frames-shifted", "images-shifted"),
+    *(CHANCE, "accuracy-collapse", "lines-shifted", "frames-shifted"),
     *("class-folder-order", "rank-order", "interleaved-order", "text-order", "reversed-order"),
-    *("*path-order", "*name-order", "row-order*", "index-from-zero", "*-per-snippet"),
+    *("row-order*", "index-from-zero", "*-per-snippet"),
     *("image-positions", "image-stems", "ids-unclear"),
 )
 UNKNOWN_IMAGES = ("index-range", "unknown-image")

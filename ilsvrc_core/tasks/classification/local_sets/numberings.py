@@ -47,6 +47,7 @@ def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
     found = [
         by_folders("text", "sorted as text", str),
         by_folders("natural", "in natural order", natural_order),
+        by_folders("any-case", "sorted as text in any case", str.casefold),
     ]
     if not np.array_equal(classes.ids, found[0].ids) and not folders[0].isdecimal():
         found.insert(0, Numbering("listed", "the dataset's class list, from 0", classes.ids))
