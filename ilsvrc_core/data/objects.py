@@ -59,6 +59,8 @@ class Objects(BoxColumns):
 
     crowd: Flags | None = None
     """Whether each object is a crowd region (COCO's iscrowd), which is never required."""
+    difficult: Flags | None = None
+    """Whether each object is marked as difficult, as in Pascal VOC. It need not be found."""
     occluded: Flags | None = None
     annotated_area: Floats | None = None
     """The `area` field of COCO's annotations, in square pixels."""
@@ -91,6 +93,11 @@ class Objects(BoxColumns):
     def is_crowd(self) -> Flags:
         """Whether each object is a crowd region. All are False if the format has no crowds."""
         return np.zeros(len(self), bool) if self.crowd is None else self.crowd
+
+    @lazy
+    def is_difficult(self) -> Flags:
+        """Whether each object is difficult. All are False if the format has no such mark."""
+        return np.zeros(len(self), bool) if self.difficult is None else self.difficult
 
     @property
     def box_area(self) -> Floats:

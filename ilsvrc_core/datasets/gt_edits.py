@@ -71,6 +71,7 @@ def edited_boxes(gt: Objects, edits: Sequence[GroundTruthEdit]) -> Objects:
         written_area=np.where(is_new, boxes.area, extended(gt.box_area)),
         annotated_area=np.where(is_new, boxes.area, extended(gt.area)),
         crowd=extended(gt.is_crowd) & ~is_new,
+        difficult=extended(gt.is_difficult),
         track=None if gt.track is None else extended(gt.track, new_tracks),
         occluded=None if gt.occluded is None else extended(gt.occluded),
         has_id_zero=None if gt.has_id_zero is None else extended(gt.has_id_zero),

@@ -59,7 +59,7 @@ class BoxReading(NamedTuple):
     boxes: Boxes
     layout: Layout = OFFICIAL
     scale: Convention | None = None
-    doubt: str = ""
+    caveat: str = ""
     """A sentence on why undoing `scale` may not restore the file, if there is a reason."""
 
     @property
@@ -103,13 +103,13 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
         sample, best.boxes, is_converted=bool(best.chain), has_fit=has_fit
     ):
         if best.chain:
-            return _unexplained(best, error.message, sample, row_count) + _AGREES
+            return _remaining_error(best, error.message, sample, row_count) + _AGREES
         message = f"{error.message} No known convention explains it."
         code = "boxes-misfit" if error.is_severe else "box-bias"
         return ambiguity(code, message + when(not sample.has_sizes, ADD_SIZES), row_count) + _AGREES
     if best.chain and (inverted := share(is_inverted(best.boxes))) > TRACE_SHARE:
         return (
-            _unexplained(best, f"{inverted:.0%} of the boxes are inverted.", sample, row_count)
+            _remaining_error(best, f"{inverted:.0%} of the boxes are inverted.", sample, row_count)
             + _AGREES
         )
     if not has_fit:
@@ -122,17 +122,17 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
         for e in selection.ranked
         if any(e is each for each in selection.close) or e.agreement.total > least
     ]
-    if best.chain and (close or best.doubt):
+    if best.chain and (close or best.caveat):
         message = (
             f"As written, {share(before >= DEFAULT_IOU):.0%} of the confident boxes fit an object. "
             f"After conversion, {share(after >= DEFAULT_IOU):.0%} do. "
-        ) + (best.doubt or "Several conversions fit about equally well.")
+        ) + (best.caveat or "Several conversions fit about equally well.")
         chains = [best.chain, *(each.reading.chain for each in close)]
         return ambiguity("boxes-unclear", message, row_count, filter(None, chains)) + _AGREES
     if poor := _poor_part(sample, selection.best.agreement.values, is_rescaled=bool(best.scale)):
         code, message = poor
         if best.chain:
-            return _unexplained(best, message, sample, row_count) + _AGREES
+            return _remaining_error(best, message, sample, row_count) + _AGREES
         return ambiguity(code, message, row_count) + _AGREES
     measured = (
         f"{np.count_nonzero(after >= DEFAULT_IOU):,} of {len(after):,} sampled confident boxes fit "
@@ -142,7 +142,9 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
     return Evidence(best.chain, settled=settled, verified=(measured,)) + _AGREES
 
 
-def _unexplained(best: BoxReading, remaining: str, sample: BoxSample, row_count: int) -> Evidence:
+def _remaining_error(
+    best: BoxReading, remaining: str, sample: BoxSample, row_count: int
+) -> Evidence:
     """Report boxes that fit better after a conversion, but still have the error `remaining`."""
     names = " and ".join(each.name for each in best.chain)
     message = (
@@ -282,12 +284,12 @@ def _resized(
     errors = 3 * spread * np.linalg.norm(pulls, axis=1) / (weights**2 * trust).sum(axis=1)
     rounded = list(map(resizing.customary_side, sides, np.broadcast_to(errors, 2)))
     width, height = (side for side, _ in rounded)
-    doubt = when(
+    caveat = when(
         not all(is_exact for _, is_exact in rounded),
         "The boxes are too few or too imprecise to determine the exact size.",
     )
     if resizing.crop and np.max(boxes) <= resizing.crop * width + 1 and np.min(boxes) >= -1:
-        doubt = "The model saw only the centre of each image, so the rest has no predictions."
+        caveat = "The model saw only the centre of each image, so the rest has no predictions."
     resizing = replace(resizing, crop=round(resizing.crop * width) / width)
     converted = resizing.to_pixels(boxes, np.array([width, height]), sizes)
-    return BoxReading(converted, reading.layout, resizing.convention(width, height), doubt)
+    return BoxReading(converted, reading.layout, resizing.convention(width, height), caveat)

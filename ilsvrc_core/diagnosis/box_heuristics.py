@@ -22,8 +22,9 @@ from ilsvrc_core.diagnosis.box_sample import are_impossible
 from ilsvrc_core.diagnosis.box_scales import is_in_unit_square
 from ilsvrc_core.diagnosis.convention import Aspect
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
-from ilsvrc_core.diagnosis.gt_index import independent_units, validation_gt
+from ilsvrc_core.diagnosis.gt_index import independent_units, trials_per_unit, validation_gt
 from ilsvrc_core.diagnosis.parameters import (
+    BULK,
     COLLAPSE,
     FINALISTS,
     GAIN_PER_DIGIT_WITHOUT_GT,
@@ -117,7 +118,7 @@ def _plausible_layouts(
             # Next to pixel coordinates, a single column of fractions can only be the confidence.
             is_invalid |= not is_fraction([rows.confidence, *rows.boxes][layout.confidence_at])
         of_rows = values[layouts.index(layout)]
-        trials = float(np.sqrt(np.bincount(unit)).mean())
+        trials = trials_per_unit(unit)
         return Agreement.of_rows(of_rows, unit, unit_count, STRAY_SHARE, share(is_invalid), trials)
 
     selector = Selector(measure, unit_count, has_gt=False)
@@ -197,7 +198,7 @@ def _are_axes_swapped(rows: PlacedBoxes, gt: PlacedBoxes) -> bool | None:
 
     alike = widths(rows) * widths(gt)
     # A class of no particular shape says nothing, and is halfway.
-    alike /= np.quantile(np.nan_to_num(abs(alike)), 1 - STRAY_SHARE) + 1e-12
+    alike /= np.quantile(np.nan_to_num(abs(alike)), BULK) + 1e-12
     values = (1 + alike.clip(-1, 1)) / 2
     selector = Selector[Floats](lambda each: Agreement(each, 1 / 2), class_count, has_gt=False)
     lead = selector.lead(*(selector.test(fixed(each)) for each in (1 - values, values)))

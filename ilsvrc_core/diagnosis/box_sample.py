@@ -9,8 +9,20 @@ from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_layouts import likely_confidence
 from ilsvrc_core.diagnosis.box_scales import is_subpixel
-from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex, GroundTruthPairs, independent_units
-from ilsvrc_core.diagnosis.parameters import LUCKY_HIT, POOL_ROWS, SAMPLE_ROWS, STRAY_SHARE
+from ilsvrc_core.diagnosis.gt_index import (
+    GroundTruthIndex,
+    GroundTruthPairs,
+    independent_units,
+    trials_per_unit,
+)
+from ilsvrc_core.diagnosis.parameters import (
+    BULK,
+    LUCKY_HIT,
+    OVERHANG,
+    POOL_ROWS,
+    SAMPLE_ROWS,
+    STRAY_SHARE,
+)
 from ilsvrc_core.diagnosis.selector import Agreement
 from ilsvrc_core.diagnosis.statistics import highest, scrambled, spread_runs
 from ilsvrc_core.metrics.pairing import pair_keys
@@ -28,7 +40,7 @@ def credit(overlaps: Floats) -> Floats:
 
 def are_impossible(boxes: Boxes, image: Ints, dataset: Dataset) -> Flags:
     """Flag the boxes that are inverted, lie within one pixel, or reach far outside their image."""
-    width, height = (1 + STRAY_SHARE) * dataset.sizes[image].T
+    width, height = (1 + OVERHANG) * dataset.sizes[image].T
     is_outside = (width > 0) & ((boxes.xmax > width) | (boxes.ymax > height))
     return is_inverted(boxes) | is_subpixel(boxes) | is_outside
 
@@ -92,7 +104,7 @@ class BoxSample:
     def sizes(self) -> Floats:
         """(2, rows): each image's width and height, or else how far the ground truth reaches."""
         sizes = self.index.dataset.sizes[self.rows.image]
-        reach = np.quantile(self.pairs.gt_boxes[2:], 1 - STRAY_SHARE, axis=1).clip(1)
+        reach = np.quantile(self.pairs.gt_boxes[2:], BULK, axis=1).clip(1)
         return np.where(sizes > 0, sizes, reach).T.astype(np.float64)
 
     def credits(self, boxes: Boxes) -> Floats:
@@ -113,6 +125,5 @@ class BoxSample:
             self.unit_count,
             float(by_luck.sum() + LUCKY_HIT) / (len(by_luck) + 1),
             share(are_impossible(boxes, self.rows.image, self.index.dataset)),
-            # The rows of one image or video are neither all alike nor independent.
-            float(np.sqrt(np.bincount(self.unit)).mean()),
+            trials_per_unit(self.unit),
         )

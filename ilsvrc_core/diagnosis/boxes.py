@@ -45,7 +45,7 @@ def fit_boxes(
     return infer_box_format_from_gt(sample, row_count, has_confidence=has_confidence)
 
 
-def guess_boxes(
+def infer_boxes_by_heuristics(
     rows: PlacedBoxes, dataset: Dataset, row_count: int, *, has_confidence: bool
 ) -> Evidence:
     """Return what the boxes' own values show, where there is no ground truth or it fits nothing."""
@@ -61,7 +61,7 @@ def guess_boxes(
 
 
 def with_boxes_at_chance(guessed: Evidence, row_count: int) -> Evidence:
-    """Qualify the result of `guess_boxes`, for rows whose classes fit while their boxes do not."""
+    """Qualify what the heuristics found, for rows whose classes fit while their boxes do not."""
     if guessed.errors:
         return replace(guessed, conventions=())
     if guessed.conventions:

@@ -1,4 +1,4 @@
-"""The flexible rival for classes: any one-to-one mapping of the file's class numbers."""
+"""The flexible rival for classes: any mapping of the file's class numbers to classes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -69,15 +69,20 @@ def class_mappings(relabel: Relabel = _relabel_column) -> Family:
     return Family(build, "3:7,7:3", ", with each number and the class id that it means")
 
 
+def chance_accuracy(predicted: Ints, gt: Ints) -> float:
+    """Return the accuracy of these class positions on random images of `gt`. NONE is no class."""
+    class_count = int(max(predicted.max(initial=0), gt.max(initial=0))) + 1
+    said, meant = (np.bincount(e[e != NONE], minlength=class_count) for e in (predicted, gt))
+    return float(said @ meant) / max(len(predicted) * len(gt), 1)
+
+
 def label_agreement(predicted: Ints, gt: Ints, unit: Ints, unit_count: int) -> Agreement:
     """Return the share of correct labels in each unit. All are (rows,), with class positions."""
-    is_known = predicted != NONE
-    gt_shares = np.bincount(gt, minlength=predicted.max(initial=0) + 1) / max(len(gt), 1)
-    chance = float(gt_shares[predicted[is_known]].sum() / max(len(gt), 1))
+    chance, unknown = chance_accuracy(predicted, gt), share(predicted == NONE)
     # A model errs alike on all the objects of one class in an image or video.
-    subjects = len(np.unique(unit * len(gt_shares) + gt)) if len(gt) > unit_count else 0
+    subjects = len(np.unique(unit * (int(gt.max()) + 1) + gt)) if len(gt) > unit_count else 0
     trials = max(subjects / unit_count, 1) ** 0.5
-    return Agreement.of_rows(predicted == gt, unit, unit_count, chance, share(~is_known), trials)
+    return Agreement.of_rows(predicted == gt, unit, unit_count, chance, unknown, trials)
 
 
 def find_class_mapping(

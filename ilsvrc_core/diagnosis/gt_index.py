@@ -8,7 +8,7 @@ from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_BOXES
-from ilsvrc_core.diagnosis.parameters import FEW_ROWS, POOL_ROWS
+from ilsvrc_core.diagnosis.parameters import FEW_ROWS, POOL_ROWS, UNLISTED_VIDEO_FRAMES
 from ilsvrc_core.metrics.overlap import iou
 from ilsvrc_core.metrics.pairing import GroundTruthByKey, pair_keys
 from ilsvrc_core.support.arrays import (
@@ -22,8 +22,6 @@ from ilsvrc_core.support.arrays import (
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
 
-_FRAMES_OF_AN_UNLISTED_VIDEO = 300
-
 
 def independent_units(image: Ints, dataset: Dataset) -> Ints:
     """Return each image's unit: itself, or its video. Rows of different units are independent."""
@@ -31,7 +29,12 @@ def independent_units(image: Ints, dataset: Dataset) -> Ints:
     if videos is None:
         return image
     is_listed = len(videos.names) > 1
-    return videos.of_image[image] if is_listed else image // _FRAMES_OF_AN_UNLISTED_VIDEO
+    return videos.of_image[image] if is_listed else image // UNLISTED_VIDEO_FRAMES
+
+
+def trials_per_unit(unit: Ints) -> float:
+    """Return how many trials a unit's rows are worth. They are neither alike nor independent."""
+    return float(np.sqrt(np.bincount(unit)).mean())
 
 
 def validation_gt(dataset: Dataset) -> PlacedBoxes | None:

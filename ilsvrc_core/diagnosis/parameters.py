@@ -42,6 +42,10 @@ TRACE_SHARE = 0.05
 """The share of invalid rows that a right reading may leave. The organisers' own demo has 3%."""
 MARGIN = 0.1
 """The relative difference in a length or an agreement that an ordinary model's bias can cause."""
+OVERHANG = 0.2
+"""How far an unclipped box may extend past its image, as a share of the image's side."""
+BULK = 0.8
+"""The quantile that stands for the largest of some values, so that outliers do not count."""
 SCORE_TOLERANCE = 0.005
 """The difference in score below which two readings of a file count as the same."""
 COLLAPSE = 4
@@ -69,5 +73,7 @@ SHORTLIST_ROWS = 120
 """The rows on which hundreds of hypotheses are first ranked. Only large gains matter there."""
 FINALISTS = 8
 """How many of those hypotheses go on to the full test."""
+UNLISTED_VIDEO_FRAMES = 300
+"""The frames that count as one video if there is no list of videos: ten seconds of them."""
 CLIP_FRAMES = 10
 """The consecutive frames that count as one trial, where the position of boxes is tested."""

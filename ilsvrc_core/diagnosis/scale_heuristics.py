@@ -28,6 +28,7 @@ from ilsvrc_core.diagnosis.parameters import (
     FEW_ROWS,
     FOLDS,
     MARGIN,
+    OVERHANG,
     PIXEL_PRECISION,
     SHORTLIST_ROWS,
     STRAY_SHARE,
@@ -64,7 +65,8 @@ def infer_scale_without_gt(
         message = f"{before_edge:.0%} of the confident boxes start well outside their image."
         return _UNVERIFIED + ambiguity("boxes-unclear", message, row_count)
     sizes = dataset.sizes[rows.image].T.astype(np.float64)
-    if (known := sizes.all(axis=0)).sum() >= SHORTLIST_ROWS:
+    known = sizes.all(axis=0)
+    if known.sum() >= SHORTLIST_ROWS and len(np.unique(unit[known])) >= FOLDS:
         far, sizes = far[:, known], sizes[:, known]
         default = _Scaled(found.conventions, far if is_unit else far / sizes)
         evidence = _by_sizes(default, far, sizes, renumber(unit[known]), row_count)
@@ -99,7 +101,7 @@ def _by_sizes(default: _Scaled, far: Floats, sizes: Floats, unit: Ints, row_coun
         at_edge = _end_at(scaled.far, 1).mean(axis=0)
         # Just inside the edge, boxes end only by chance.
         chance = max(share(_end_at(scaled.far, 1 - 3 * _EDGE_WIDTH)), _EDGE_WIDTH)
-        outside = share(scaled.far.max(axis=0) > 1 + STRAY_SHARE)
+        outside = share(scaled.far.max(axis=0) > 1 + OVERHANG)
         return Agreement.of_rows(at_edge, unit, unit_count, chance, outside)
 
     def fit(resizing: Resizing, is_training: Flags) -> _Scaled:
@@ -156,7 +158,7 @@ def _by_validation(far: Floats, unit: Ints, gt_far: Floats, row_count: int) -> E
     )
     reach, gt_reach = (np.quantile(e.max(axis=0), 1 - MARGIN) for e in (far, gt_far))
     factor = edge / gt_edge if has_own_edge else reach / max(gt_reach, 1e-9)
-    if not has_own_edge and abs(np.log(factor)) < 2 * STRAY_SHARE + 2 / units:
+    if not has_own_edge and abs(np.log(factor)) < np.log(ADVANTAGE) + 2 / units:
         return Evidence()
     factor = ONE_FACTOR.customary_side(factor, PIXEL_PRECISION * 2)[0]
     suggestion = ONE_FACTOR.convention(factor, factor)

@@ -146,9 +146,24 @@ def diagnose(
         message = f"The ground truth contradicts the assumption {numbering.code}."
         disagreements.append(Finding("assumption-refuted", message))
         diagnosis = attempt(tuple(each for each in assumed if each is not numbering), ())
-    elif numbering and (caveat := dict(file_evidence.caveats).get(numbering.name)):
+    elif numbering and (caveat := _what_is_unmapped(numbering, file_evidence)):
         disagreements.append(Finding("incomplete-mapping", caveat))
     return replace(diagnosis, disagreements=(*disagreements, *diagnosis.disagreements))
+
+
+def _what_is_unmapped(stated: Convention, file_evidence: Evidence) -> str:
+    """Return a sentence on the classes that a stated mapping leaves wrong, or an empty string."""
+    for name in _suggested_names(file_evidence):
+        code, _, pairs = name.partition("=")
+        sources = {each.partition(":")[0] for each in stated.value.split(",")}
+        left = [each for each in pairs.split(",") if each.partition(":")[0] not in sources]
+        if code == stated.code == "class-mapping" and left:
+            return f"The stated mapping lacks {listed(left)}, which the ground truth also shows."
+    return dict(file_evidence.caveats).get(stated.name, "")
+
+
+def _suggested_names(evidence: Evidence) -> list[str]:
+    return [name for e in evidence.ambiguities for each in e.candidates for name in each.assume]
 
 
 def _looks_different(diagnosis: Diagnosis[Rows], like: Sibling) -> bool:
@@ -166,9 +181,7 @@ def _resolved(
     names: Iterable[str], families: Mapping[str, Family], file_evidence: Evidence
 ) -> Chain:
     """Parse `--assume` names into conventions. A name without a parameter takes the fitted one."""
-    suggested = [
-        name for e in file_evidence.ambiguities for each in e.candidates for name in each.assume
-    ]
+    suggested = _suggested_names(file_evidence)
     chain: dict[Aspect, Convention] = {}
     for name in names:
         code, _, value = (part.strip() for part in name.partition("="))

@@ -60,7 +60,8 @@ def _with_cost_of_mapping(finding: Finding, evaluation: Evaluation) -> Finding:
         evaluation.diagnosis.converted, [task.conventions[code].build(value)], dataset
     )
     mapped = Scoring.of(task.validated(evaluation.parsed, dataset, rows), task, dataset)
-    cost = _proof(evaluation.written.result, mapped.result, "with the mapping")
+    unmapped = evaluation.conversion or evaluation.written
+    cost = _proof(unmapped.result, mapped.result, "with it", "without the mapping")
     return replace(finding, message=f"{finding.message} {cost}".strip())
 
 
@@ -159,8 +160,8 @@ def _with_symptoms_marked(
     return marked + [each for each in remaining if is_judged_after_conversion(each) and is_exact]
 
 
-def _proof(before: Result, after: Result, how: str) -> str:
-    """Return a sentence on the score that rises most, or "". `how` says what has changed."""
+def _proof(before: Result, after: Result, how: str, first: str = "as written") -> str:
+    """Return a sentence on the score that rises most, or "". `first` and `how` name the two."""
     pairs = [
         (old, new)
         for old, new in zip(before.comparable_scores(), after.comparable_scores(), strict=True)
@@ -174,4 +175,4 @@ def _proof(before: Result, after: Result, how: str) -> str:
     with_five_decimals = ".5%" if new.pattern.endswith("%") else ".5f"
     pattern = new.pattern if new.value - old.value > 0.002 else with_five_decimals
     written, converted = (format_value(each.value, pattern) for each in (old, new))
-    return f"{new.title} is {written} as written, and {converted} {how}."
+    return f"{new.title} is {written} {first}, and {converted} {how}."

@@ -7,14 +7,15 @@ import numpy as np
 from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_LABELS
-from ilsvrc_core.diagnosis.boxes import fit_boxes, guess_boxes, with_boxes_at_chance
-from ilsvrc_core.diagnosis.class_mapping import find_class_mapping
+from ilsvrc_core.diagnosis.boxes import fit_boxes, infer_boxes_by_heuristics, with_boxes_at_chance
+from ilsvrc_core.diagnosis.class_mapping import chance_accuracy, find_class_mapping
 from ilsvrc_core.diagnosis.class_orders import label_numberings, suspected_order
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
 from ilsvrc_core.diagnosis.parameters import (
     ADVANTAGE,
+    BULK,
     FEW_ROWS,
     FINALISTS,
     GAIN_PER_DIGIT,
@@ -27,7 +28,7 @@ from ilsvrc_core.diagnosis.parameters import (
 )
 from ilsvrc_core.diagnosis.selector import Agreement, Answer, Selection, Selector, fixed
 from ilsvrc_core.diagnosis.statistics import minus_log_p, spread_sample
-from ilsvrc_core.support.arrays import NONE, Floats, Ints, share
+from ilsvrc_core.support.arrays import NONE, Ints, share
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.classification.conventions import WORST_FIRST, label_conventions
@@ -67,7 +68,7 @@ def infer_label_conventions(written: RankedLabels, dataset: Dataset) -> Evidence
         pass
     if not boxes.agrees_with_gt:
         is_at_chance = boxes.is_at_chance and do_labels_fit
-        boxes = guess_boxes(rows, dataset, len(written), has_confidence=False)
+        boxes = infer_boxes_by_heuristics(rows, dataset, len(written), has_confidence=False)
         boxes = with_boxes_at_chance(boxes, len(written)) if is_at_chance else boxes
     # Correct boxes for the few labels that are correct by chance do not confirm the file.
     return labels + replace(boxes, agrees_with_gt=False)
@@ -130,13 +131,15 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
     if not chain and (disorder := find_disorder(rows, label[:, 0], gt)):
         return Evidence(ambiguities=(disorder,)) + _AGREES
 
-    chance = _chance(label[:, 0], _class_shares(dataset))
+    chance = chance_accuracy(label[:, 0], dataset.load(GT_LABELS))
     by_rank = [Agreement(each.astype(np.float64), chance) for each in hits.T]
     if chain or any(each.beats_chance() for each in by_rank):
         settled = frozenset({Aspect.IMAGE, Aspect.LABEL, *(each.aspect for each in chain)})
         measured = f"{counts[0]:,} of {len(rows):,} top-1 labels agree with the ground truth"
         fit = Evidence(chain, settled=settled, verified=(measured,)) + _AGREES
-        return fit if chain else fit + _check_ranking(counts, len(rows), len(written))
+        if chain:
+            return fit
+        return fit + _check_ranking(counts, len(rows), len(written), len(dataset.classes))
 
     heuristics = infer_label_order_without_gt(written, dataset)
     evidence = Evidence(heuristics.conventions, heuristics.ambiguities)
@@ -148,7 +151,7 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
     return evidence + (replace(no_fit, ambiguities=()) if heuristics.errors else no_fit)
 
 
-def _check_ranking(hit_counts: Ints, scored: int, row_count: int) -> Evidence:
+def _check_ranking(hit_counts: Ints, scored: int, row_count: int, class_count: int) -> Evidence:
     """Test whether labels are ranked best first.
 
     `hit_counts` is (5,): the correct labels at each rank, among `scored` rows. `row_count` is the
@@ -157,7 +160,8 @@ def _check_ranking(hit_counts: Ints, scored: int, row_count: int) -> Evidence:
     first, later = int(hit_counts[0]), hit_counts[1:]
     is_first_best = minus_log_p(first, first + int(later.max()), 0.5) >= LIKELY
     # A model that nearly always has the class among its labels has it first in most of those.
-    is_strong = first + later.sum() > (1 - STRAY_SHARE) * scored
+    # That says nothing if the labels of a row are most of the classes.
+    is_strong = first + later.sum() > BULK * scored and len(hit_counts) < MOSTLY * class_count
     is_spread = (
         is_strong and minus_log_p(later.sum(), hit_counts.sum(), 1 - MOSTLY + MARGIN) >= LIKELY
     )
@@ -174,19 +178,9 @@ def _check_ranking(hit_counts: Ints, scored: int, row_count: int) -> Evidence:
     return ambiguity("first-guess-not-best", message, row_count)
 
 
-def _class_shares(dataset: Dataset) -> Floats:
-    gt = dataset.load(GT_LABELS)
-    return np.bincount(gt, minlength=len(dataset.classes)) / len(gt)
-
-
-def _chance(top1: Ints, class_shares: Floats) -> float:
-    """Return the expected top-1 accuracy if the same predictions were given to random images."""
-    return float(class_shares[top1[top1 != NONE]].sum() / max(len(top1), 1))
-
-
 def _select(sample: RankedLabels, dataset: Dataset) -> Selection[Chain]:
     """Select the order of the lines, the class numbering and the direction of the ranking."""
-    shares, rows = _class_shares(dataset), np.arange(len(sample))
+    all_gt, rows = dataset.load(GT_LABELS), np.arange(len(sample))
     top1: dict[Chain, Ints] = {}
     unknown: dict[Chain, float] = {}
     for chain, label in label_numberings(sample, sample.given, label_conventions(sample), dataset):
@@ -203,7 +197,7 @@ def _select(sample: RankedLabels, dataset: Dataset) -> Selection[Chain]:
     def gt_under(order: Chain) -> Ints:
         placed = convert_all(replace(sample, line=rows, boxes=None), order, dataset)
         image, gt = placed.image_positions(dataset.images), np.full(len(sample), _NO_IMAGE)
-        gt[placed.line] = np.where(image == NONE, _NO_IMAGE, dataset.load(GT_LABELS)[image])
+        gt[placed.line] = np.where(image == NONE, _NO_IMAGE, all_gt[image])
         return gt
 
     def measure(chain: Chain) -> Agreement:
@@ -215,12 +209,12 @@ def _select(sample: RankedLabels, dataset: Dataset) -> Selection[Chain]:
             unknown[tuple(e for e in labels if e is not WORST_FIRST)], is_short * STRAY_SHARE
         )
         hits = top1[labels] == gt_under(order)
-        return Agreement(hits.astype(np.float64), _chance(top1[labels], shares), invalid)
+        return Agreement(hits.astype(np.float64), chance_accuracy(top1[labels], all_gt), invalid)
 
     table = np.array(list(top1.values()))
     accuracies = dict(zip(top1, (table == gt_under(())).mean(axis=1), strict=True))
     # No other order leaves most lines right, unless it leaves out images or the classes are few.
-    usual = MOSTLY + _chance(top1[()], shares)
+    usual = MOSTLY + chance_accuracy(top1[()], all_gt)
     if max(accuracies.values()) < min(usual, 1 - STRAY_SHARE) or sample.answers != len(
         dataset.images
     ):

@@ -6,8 +6,10 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_LABELS
+from ilsvrc_core.diagnosis.class_mapping import chance_accuracy
 from ilsvrc_core.diagnosis.neighbours import find_misplacement, steps_to_try
 from ilsvrc_core.diagnosis.parameters import (
+    ADVANTAGE,
     COLLAPSE,
     CONVINCING,
     FEW_ROWS,
@@ -16,6 +18,7 @@ from ilsvrc_core.diagnosis.parameters import (
     SAMPLE_ROWS,
 )
 from ilsvrc_core.diagnosis.statistics import (
+    Stretch,
     best_stretch,
     find_collapse,
     group_means,
@@ -40,7 +43,7 @@ def find_shifted_lines(rows: RankedLabels, dataset: Dataset) -> Finding | None:
         return listed & (top1 == labels[np.where(listed, image, 0)])
 
     here, lacking = hits(0), len(labels) - rows.answers
-    chance = min(float(np.square(np.bincount(labels) / len(labels)).sum()), 0.99)
+    chance = min(chance_accuracy(labels, labels), 0.99)
     # A wrong number of lines is already evidence of a shift, so less is needed.
     needed = (CONVINCING + math.log(len(rows))) / (4 if lacking else 1)
     stretches = []
@@ -70,10 +73,7 @@ def find_disorder(rows: RankedLabels, top1: Ints, gt_labels: Ints) -> Finding | 
     """
     hits = top1 == gt_labels
     collapse = find_collapse(hits)
-    if (
-        collapse
-        and len(np.unique(gt_labels[collapse.start : collapse.end])) >= _CLASSES_OF_A_COLLAPSE
-    ):
+    if collapse and not _may_be_hard_classes(collapse, hits, gt_labels):
         lines = rows.line[collapse.start : collapse.end]
         message = (
             f"Top-1 accuracy is {collapse.inside:.1%} from line {lines[0]:,} to line "
@@ -99,6 +99,18 @@ def find_disorder(rows: RankedLabels, top1: Ints, gt_labels: Ints) -> Finding | 
         "intervals. The other lines may not follow the order of the image list."
     )
     return Finding("accuracy-collapse", message, len(rows))
+
+
+def _may_be_hard_classes(collapse: Stretch, hits: Flags, gt_labels: Ints) -> bool:
+    """Whether the stretch has only a few classes, which do no better in the rest of the list."""
+    classes = np.unique(gt_labels[collapse.start : collapse.end])
+    is_elsewhere = np.isin(gt_labels, classes)
+    is_elsewhere[collapse.start : collapse.end] = False
+    does_better = (
+        is_elsewhere.sum() >= FEW_ROWS
+        and ADVANTAGE * hits[is_elsewhere].mean() > collapse.elsewhere
+    )
+    return len(classes) < _CLASSES_OF_A_COLLAPSE and not does_better
 
 
 def _where_wrong_labels_fit(top1: Ints, gt_labels: Ints) -> str:

@@ -7,7 +7,7 @@ from ilsvrc_core.datasets.parts import BLACKLIST, GT_LABELS
 from ilsvrc_core.diagnosis.gaps import MOST_SHARDS, empty_stretches, find_gap
 from ilsvrc_core.diagnosis.parameters import COLLAPSE, CONVINCING, MOSTLY
 from ilsvrc_core.diagnosis.statistics import minus_log_p
-from ilsvrc_core.support.arrays import Flags, Floats, Ints, in_any, share
+from ilsvrc_core.support.arrays import Flags, Ints, in_any, share
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
@@ -39,9 +39,10 @@ def check_placeholders(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
     return findings
 
 
-def _row_hashes(labels: Ints) -> Floats:
+def _row_hashes(labels: Ints) -> Ints:
     """Hash (rows, 5) labels to (rows,) numbers. Different rows almost never get the same hash."""
-    return (labels * np.float_power(1009, np.arange(TOP_K))).sum(axis=1)
+    weights = np.random.default_rng(0).integers(1, 2**63, TOP_K)
+    return labels.astype(np.int64) @ weights
 
 
 def _is_constant(rows: RankedLabels, dataset: Dataset) -> Flags:

@@ -101,7 +101,11 @@ RECORD_FAMILIES: dict[str, Family] = {
     "class-mapping": class_mappings(),
     **BOX_FAMILIES,
     **families_of(
-        *_FOR_IDS_WITH_GAPS, _COCO_IDS, numbering.INDEX_FROM_ZERO, *numbering.OTHER_NUMBERS
+        *_FOR_IDS_WITH_GAPS,
+        _COCO_IDS,
+        numbering.INDEX_FROM_ZERO,
+        numbering.NAME_NUMBERS,
+        numbering.IMAGE_POSITIONS,
     ),
 }
 """The conventions of formats such as COCO's, whose images and classes have ids of their own."""

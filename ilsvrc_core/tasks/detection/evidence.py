@@ -11,7 +11,7 @@ import numpy as np
 from ilsvrc_core.data.objects import PlacedBoxes, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.box_sample import BoxSample
-from ilsvrc_core.diagnosis.boxes import fit_boxes, guess_boxes, with_boxes_at_chance
+from ilsvrc_core.diagnosis.boxes import fit_boxes, infer_boxes_by_heuristics, with_boxes_at_chance
 from ilsvrc_core.diagnosis.class_mapping import find_class_mapping, label_agreement
 from ilsvrc_core.diagnosis.class_orders import label_numberings, suspected_order, unclear_order
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of
@@ -38,6 +38,9 @@ from ilsvrc_core.tasks.detection.id_evidence import find_misplaced_images, selec
 
 _IMAGES_FIT = Evidence(settled=frozenset({Aspect.ID_COLUMNS, Aspect.IMAGE}), agrees_with_gt=True)
 _TOO_FEW = Evidence(unverified=("the conventions, because there are too few objects to test them",))
+_AS_GOOD_AS_CHANCE = Evidence(
+    unverified=("the conventions, because the boxes fit other images as well as their own",)
+)
 # Boxes are tested under this many readings of the ids, if the classes cannot decide between them.
 _ID_ATTEMPTS = 3
 
@@ -51,7 +54,11 @@ def infer_detection_conventions(written: WrittenBoxes, dataset: Dataset) -> Evid
         index = GroundTruthIndex(dataset)
     except MissingGroundTruthError:
         return _infer_by_heuristics(written, pool, dataset)
+    if not len(index.gt):
+        return _TOO_FEW
     evidence = _infer_from_gt(written, pool, index)
+    if evidence.conventions and _finds_less(evidence.conventions, pool, index):
+        return _AS_GOOD_AS_CHANCE
     if not evidence.conventions and (misplaced := find_misplaced_images(pool, index, len(written))):
         return misplaced
     if not evidence.agrees_with_gt and len(pool) < len(written):
@@ -74,6 +81,22 @@ def _hits(rows: PlacedBoxes, index: GroundTruthIndex) -> int:
     return int((index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU).sum())
 
 
+def _finds_less(conventions: Chain, pool: WrittenBoxes, index: GroundTruthIndex) -> bool:
+    """Whether the conventions leave far fewer images with a hit than the rows have as written.
+
+    If all images have their objects in one place, right rows are no better than chance. A reading
+    that moves them all to one image has no other images to be compared with, and would win.
+    """
+    sample = pool.take(highest(pool.confidence, index.affordable(SAMPLE_ROWS)))
+
+    def images_with_hits(chain: Chain) -> int:
+        rows = placed_under(sample, chain, index.dataset)
+        hits = index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU
+        return len(np.unique(rows.image[hits]))
+
+    return ADVANTAGE * images_with_hits(conventions) < images_with_hits(())
+
+
 def _infer_by_heuristics(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
     ids = infer_ids_without_gt(written, pool, dataset)
     if any(each.code == "ids-unclear" for each in ids.ambiguities):
@@ -81,7 +104,7 @@ def _infer_by_heuristics(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dat
     # Frames that are numbered per video can be converted only in the whole file, not in a sample.
     chain = tuple(each for each in ids.conventions if each is not numbering.FRAMES_PER_VIDEO)
     rows = placed_under(pool, chain, dataset)
-    return ids + guess_boxes(rows, dataset, len(written), has_confidence=True)
+    return ids + infer_boxes_by_heuristics(rows, dataset, len(written), has_confidence=True)
 
 
 def _infer_from_gt(written: WrittenBoxes, pool: WrittenBoxes, index: GroundTruthIndex) -> Evidence:
@@ -159,7 +182,7 @@ def _with_unfit_boxes(
     rows = placed_under(pool, ids, index.dataset)
     guessed = _test_confidence_order(rows, index, row_count)
     if not guessed.ambiguities:
-        guessed = guess_boxes(rows, index.dataset, row_count, has_confidence=True)
+        guessed = infer_boxes_by_heuristics(rows, index.dataset, row_count, has_confidence=True)
         guessed = with_boxes_at_chance(guessed, row_count) if boxes.is_at_chance else guessed
     return _IMAGES_FIT + Evidence(ids, settled=frozenset({Aspect.LABEL})) + guessed
 
@@ -167,7 +190,7 @@ def _with_unfit_boxes(
 def _infer_classes(rows: WrittenBoxes, index: GroundTruthIndex, row_count: int) -> Evidence:
     """Infer the class numbering from the object under each box, whatever its class."""
     dataset = index.dataset
-    # The file's own numbers stand in for the classes, which a sample of any class does not read.
+    # A sample of any class does not read the labels, so they can carry each row's position.
     numbered = rows.placed_at(rows.image_positions(dataset.images), np.arange(len(rows)))
     sample = BoxSample.of(numbered, index, is_by_class=False, has_confidence=True)
     if not len(sample):
@@ -197,8 +220,8 @@ def _infer_classes(rows: WrittenBoxes, index: GroundTruthIndex, row_count: int) 
     accepted = best.reading if has_fit else ()
     mapping = find_class_mapping(rows.label, labels[accepted], gt, unit, dataset, row_count)
     suspected = suspected_order(selection, row_count)
-    if doubt := (mapping if mapping and mapping.errors else suspected or mapping):
-        return doubt
+    if ambiguous := (mapping if mapping and mapping.errors else suspected or mapping):
+        return ambiguous
     # A detector that finds an object usually knows its class. A wrong numbering gets a few right.
     is_partial = best.agreement.mean < MOSTLY or best.agreement.invalid_share > TRACE_SHARE
     if has_fit and (selection.close or (accepted and is_partial)):

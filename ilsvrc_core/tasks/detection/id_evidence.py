@@ -71,7 +71,9 @@ def select_ids(
         selection = selector.select((), [])
         as_written = selection.best.agreement
         if selection.answer is Answer.NONE or as_written.mean < MOSTLY or as_written.is_invalid:
-            chains = _id_readings(written, sample, index, tries_columns=not _is_sound(selection))
+            chains = _id_readings(
+                written, sample, index, tries_columns=not _fits_as_written(selection)
+            )
             selection = selector.select((), [fixed(each, cost_of(each)) for each in chains if each])
         if selection.answer is not Answer.NONE:
             return selection
@@ -79,7 +81,7 @@ def select_ids(
     return selections[0]
 
 
-def _is_sound(selection: Selection[Chain]) -> bool:
+def _fits_as_written(selection: Selection[Chain]) -> bool:
     return selection.answer is not Answer.NONE and not selection.best.agreement.is_invalid
 
 

@@ -10,7 +10,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, Videos
 from ilsvrc_core.diagnosis.convention import Aspect, Convention
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
-from ilsvrc_core.diagnosis.parameters import RARE
+from ilsvrc_core.diagnosis.parameters import BULK, RARE
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.support.arrays import (
     NONE,
@@ -25,9 +25,20 @@ from ilsvrc_core.support.arrays import (
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted, when
 
+# With so few videos, or so few frames in each, the two kinds of number have similar ranges.
+_FEW = 4
+# A split without a list of videos is taken to have at least this many.
+_FEWEST_UNLISTED_VIDEOS = 20
+# Decoders disagree about a video's last frame, so this share of rows may lie past its end.
+_STRAY_FRAMES = 0.001
 _MOST_BLOCKS, _ROWS_OF_A_BLOCK = 4000, 6
 _COST_OF_A_HIDDEN_START = 0.01
 _EXPORT_AGAIN = "so you must export the predictions again."
+
+
+def _first_number(rows: WrittenBoxes) -> int:
+    """Return 0 if the file numbers any frame or video 0, and otherwise 1."""
+    return int(rows.image.min() != 0)
 
 
 def _moved(rows: WrittenBoxes, step: int) -> WrittenBoxes:
@@ -58,13 +69,10 @@ NAME_NUMBERS = _renumbering(
     "by their id.",
     lambda images: images.name_numbers,
 )
-OTHER_NUMBERS = (
-    NAME_NUMBERS,
-    _renumbering(
-        "image-positions",
-        "Images are numbered from 0 in the order of their ids, as a data loader counts them.",
-        lambda images: np.arange(len(images)),
-    ),
+IMAGE_POSITIONS = _renumbering(
+    "image-positions",
+    "Images are numbered from 0 in the order of their ids, as a data loader counts them.",
+    lambda images: np.arange(len(images)),
 )
 
 
@@ -72,7 +80,7 @@ def image_conventions(dataset: Dataset) -> list[Convention]:
     """Return the other numberings that predictions could use for a dataset's still images."""
     images = dataset.images
     has_numbers = images.keys[0].isdecimal() and (images.name_numbers != images.indices).any()
-    by_position = INDEX_FROM_ZERO if images.indices.max() == len(images) else OTHER_NUMBERS[1]
+    by_position = INDEX_FROM_ZERO if images.indices.max() == len(images) else IMAGE_POSITIONS
     return [by_position, *when(has_numbers, [NAME_NUMBERS])]
 
 
@@ -111,7 +119,7 @@ def counts_from_zero(rows: WrittenBoxes, dataset: Dataset) -> bool:
 def _at_first_frames(rows: WrittenBoxes, dataset: Dataset) -> WrittenBoxes:
     assert dataset.images.videos is not None
     first_indices = dataset.images.indices[np.sort(dataset.images.videos.starts)]
-    number = np.clip(rows.image - (rows.image.min() != 0), 0, len(first_indices) - 1)
+    number = np.clip(rows.image - _first_number(rows), 0, len(first_indices) - 1)
     return replace(rows, image=first_indices[number.astype(np.intp)])
 
 
@@ -129,7 +137,8 @@ def could_count_videos(rows: WrittenBoxes, dataset: Dataset) -> bool:
     """Whether the highest index is near the number of videos, and far below that of frames."""
     videos = dataset.images.videos
     count = len(videos.names) if videos else 0
-    return 4 < count < len(dataset.images) / 4 and 0.8 * count <= rows.image.max() <= count
+    is_telling = _FEW < count < len(dataset.images) / _FEW
+    return is_telling and BULK * count <= rows.image.max() <= count
 
 
 # Frames that are numbered within each video
@@ -153,7 +162,7 @@ def _spans(videos: Videos) -> tuple[Ints, Ints]:
 
 def _frames(rows: WrittenBoxes) -> Ints:
     """(rows,): the frame numbers from 0, whether the file counts them from 0 or from 1."""
-    return (rows.image - (rows.image.min() != 0)).astype(np.intp)
+    return (rows.image - _first_number(rows)).astype(np.intp)
 
 
 def could_be_per_video(rows: WrittenBoxes, dataset: Dataset) -> bool:
@@ -161,8 +170,9 @@ def could_be_per_video(rows: WrittenBoxes, dataset: Dataset) -> bool:
     if not dataset.images.is_video:
         return False
     videos, count = _listed_videos(dataset), len(dataset.images)
-    longest = videos.lengths.max() if videos else count / 20
-    return longest < 0.7 * count and rows.image.min() >= 0 and share(rows.image > longest) < 0.001
+    longest = videos.lengths.max() if videos else count / _FEWEST_UNLISTED_VIDEOS
+    is_within = rows.image.min() >= 0 and share(rows.image > longest) < _STRAY_FRAMES
+    return longest < BULK * count and is_within
 
 
 def starts_again(rows: WrittenBoxes, dataset: Dataset) -> bool:
@@ -173,7 +183,7 @@ def starts_again(rows: WrittenBoxes, dataset: Dataset) -> bool:
     if videos := _listed_videos(dataset):
         is_deep = bool(rows.image.max() >= np.median(videos.lengths))
         return is_deep and drops >= len(videos.names) / 2
-    return drops >= 20
+    return drops >= _FEWEST_UNLISTED_VIDEOS
 
 
 def _per_video(lines: Ints, video: Ints, first_frame: int) -> Convention:
@@ -195,10 +205,10 @@ def _by_row_order(rows: WrittenBoxes, dataset: Dataset) -> Convention | None:
     videos, drops = _listed_videos(dataset), _index_drops(rows)
     if videos is None or drops.sum() != len(videos.names) - 1:
         return None
-    if share(_frames(rows) >= _spans(videos)[1][np.cumsum(drops)]) > 0.001:
+    if share(_frames(rows) >= _spans(videos)[1][np.cumsum(drops)]) > _STRAY_FRAMES:
         return None
     lines = np.append(rows.line[0], rows.line[drops])
-    return _per_video(lines, np.arange(len(lines)), int(rows.image.min() != 0))
+    return _per_video(lines, np.arange(len(lines)), _first_number(rows))
 
 
 def _needs_videos(rows: WrittenBoxes, dataset: Dataset) -> str:
@@ -282,7 +292,7 @@ def _by_gt_overlap(
             )
             if overlaps.max() < DEFAULT_IOU:
                 return None
-    found = _per_video(rows.line[blocks], video, int(rows.image.min() != 0))
+    found = _per_video(rows.line[blocks], video, _first_number(rows))
     how = (
         "The order of the rows does not show the video of every row, so the ground truth was "
         "used to assign them."

@@ -23,7 +23,7 @@ from ilsvrc_core.tasks.classification.local_sets.row_orders import (
     RowOrder,
     orders_of_unnamed_rows,
 )
-from ilsvrc_core.tasks.classification.local_sets.selecting import Candidate, LabelSelector
+from ilsvrc_core.tasks.classification.local_sets.selecting import LabelSelector, TestedLabels
 from ilsvrc_core.validation.findings import Finding, Findings
 
 Order = TypeVar("Order", RowOrder, Numbering)
@@ -39,7 +39,7 @@ class ResolvedRows(NamedTuple):
 
 
 class _Selected(NamedTuple):
-    candidates: list[Candidate]
+    candidates: list[TestedLabels]
     """The best reading, and then those that are not ruled out."""
     stated: Mapping[str, str]
     """The orders that the user stated and that the ground truth does not refute, by code."""
@@ -114,7 +114,7 @@ def _select(
 ) -> _Selected:
     """Select among the readings that the user allows, unless the ground truth refutes them."""
 
-    def among(orders: Sequence[RowOrder], known: Sequence[Numbering]) -> list[Candidate]:
+    def among(orders: Sequence[RowOrder], known: Sequence[Numbering]) -> list[TestedLabels]:
         if table.gt_column is None:
             return selector.select(orders, known)
         order, numbering = fit_gt_column(table.gt_column, orders, known, selector.dataset)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.class_mapping import chance_accuracy
 from ilsvrc_core.diagnosis.parameters import CLEAR_LEAD, LIKELY, MOSTLY, RARE, USUAL
 from ilsvrc_core.diagnosis.selector import Agreement, Answer, Hypothesis, Selector, Tested, fixed
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints, best_of_groups, renumber, share
@@ -29,7 +30,7 @@ class LabelReading(NamedTuple):
     """The share of all predicted labels that are no class."""
 
 
-Candidate = Tested[LabelReading]
+TestedLabels = Tested[LabelReading]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class LabelSelector:
         numberings: Sequence[Numbering],
         *,
         is_prescribed: bool = False,
-    ) -> list[Candidate]:
+    ) -> list[TestedLabels]:
         """Return the best reading, and then any that score differently and are not ruled out.
 
         The first order and the first numbering are the default. If that `is_prescribed`, it stands
@@ -73,7 +74,7 @@ class LabelSelector:
             return [first]
         return [best, *close]
 
-    def refutes(self, best: Candidate, stated: Candidate) -> bool:
+    def refutes(self, best: TestedLabels, stated: TestedLabels) -> bool:
         """Whether `best` fits so much better than a `stated` reading that this must be wrong."""
         is_real = best.agreement.over_chance >= LIKELY
         return is_real and self._selector.lead(best, stated) >= LIKELY
@@ -102,7 +103,7 @@ class LabelSelector:
             found.setdefault((gt.tobytes(), top1.tobytes(), invalid), (reading, order_cost + cost))
         return list(found.values())
 
-    def _is_any_mapping_better(self, best: Candidate, default: LabelReading) -> bool:
+    def _is_any_mapping_better(self, best: TestedLabels, default: LabelReading) -> bool:
         """Whether the model is good under an unknown numbering, which `best` fits only in part.
 
         Any numbering gets a few whole classes right by luck, which looks like strong evidence.
@@ -127,7 +128,5 @@ class LabelSelector:
 
     def _measure(self, reading: LabelReading) -> Agreement:
         """Return whether each row's top-1 prediction is correct."""
-        top1, gt, class_count = reading.top1, reading.gt, len(self.dataset.classes)
-        predicted, true = (np.bincount(e[e != NONE], minlength=class_count) for e in (top1, gt))
-        chance = float(predicted @ true) / len(gt) ** 2
+        top1, gt, chance = reading.top1, reading.gt, chance_accuracy(reading.top1, reading.gt)
         return Agreement(((top1 == gt) & (gt != NONE)) * 1.0, chance, reading.invalid_share)
