@@ -59,7 +59,7 @@ def open_window(options: Namespace) -> "MainWindow":
     from app.demo import demo_request
     from app.main_window import MainWindow
     from app.navigation import PageName
-    from ilsvrc_core.api import Request
+    from ilsvrc_core.api import Request, stands_for_itself
 
     window = MainWindow()
     window.landing = options.page and PageName[options.page.upper()]
@@ -71,14 +71,18 @@ def open_window(options: Namespace) -> "MainWindow":
         }
         window.workspace.open(lambda: replace(demo_request(case), **overrides))
     elif options.dataset_root:
-        prediction_paths, data = tuple(options.prediction_paths), tuple(options.data)
         shared = {key: getattr(options, key) for key in SHARED_OPTIONS}
         shared["assume"] = tuple(options.assume)
 
         def request() -> Request:
-            stated = zip(prediction_paths, columns_of_each(options), strict=True)
+            dataset, data = options.dataset_root, tuple(options.data)
+            given = Namespace(**vars(options))
+            if stands_for_itself(dataset, next(iter(options.columns), "")):
+                dataset, given.prediction_paths = None, [dataset, *options.prediction_paths]
+            prediction_paths = tuple(given.prediction_paths)
+            stated = zip(prediction_paths, columns_of_each(given), strict=True)
             columns = tuple((path, roles) for path, roles in stated if roles)
-            return Request(options.dataset_root, prediction_paths, data, columns=columns, **shared)
+            return Request(dataset, prediction_paths, data, columns=columns, **shared)
 
         window.workspace.open(request)
     return window

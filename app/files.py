@@ -15,12 +15,13 @@ T = TypeVar("T")
 
 _ARCHIVE_PATTERNS = "*.tar *.tar.gz *.tgz *.zip"
 _PREDICTION_FILES = (
-    "Predictions (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.gz *.zip);;All files (*)"
+    "Predictions (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.parquet *.safetensors *.gz *.zip)"
+    ";;All files (*)"
 )
 _DIALOG_BY_ROLE = {
     "dataset": (
         "Open a dataset",
-        f"Archives and annotations (*.json {_ARCHIVE_PATTERNS});;All files (*)",
+        f"Datasets (*.json *.csv *.tsv *.parquet {_ARCHIVE_PATTERNS});;All files (*)",
     ),
     "data": ("Add images or XML", f"Archives ({_ARCHIVE_PATTERNS});;All files (*)"),
     "predictions": ("Open predictions", _PREDICTION_FILES),

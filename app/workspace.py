@@ -18,6 +18,7 @@ from ilsvrc_core.api import (
     DatasetRoot,
     Evaluation,
     InspectorError,
+    NoGroundTruthError,
     Notebook,
     OpenRun,
     OutcomeTable,
@@ -26,6 +27,7 @@ from ilsvrc_core.api import (
     Runs,
     UnclearColumnsError,
     open_devkit,
+    own_dataset,
     report,
 )
 
@@ -37,7 +39,7 @@ class _Loaded(NamedTuple):
     run_index: int = 0
     run: OpenRun | None = None
     error: InspectorError | None = None
-    """The error of the requested run, if another run is shown instead."""
+    """The error of the requested run, if another run or none is shown instead."""
 
 
 class Workspace(QObject):
@@ -209,7 +211,7 @@ class Workspace(QObject):
             self.settings.remember(request)
         self._show(loaded.run_index, loaded.run)
         if loaded.error:
-            self.jobs.failed.emit(loaded.error)
+            self.ask_or_tell(request, loaded.error)
 
     def _install_analysis(self, analysis: Analysis) -> None:
         self.analysis = analysis
@@ -235,14 +237,36 @@ def _load(
 ) -> _Loaded:
     """Open a request, and reuse the dataset, runs and selected `index` of the request `before`."""
     if request.dataset_root is None:
-        return _Loaded(request)
+        return _load_without_dataset(request, before, index)
     if dataset_root is None or (request.dataset_root, request.data) != (
         before.dataset_root,
         before.data,
     ):
         dataset_root = open_devkit(request.dataset_root, request.data)
-    if not (paths := request.prediction_paths):
+    if not request.prediction_paths:
         return _Loaded(request, dataset_root)
+    return _load_runs(request, before, dataset_root, earlier, index)
+
+
+def _load_without_dataset(request: Request, before: Request, index: int) -> _Loaded:
+    """Open tables by their own ground truth. If that fails, they wait for a dataset."""
+    if not (paths := request.prediction_paths):
+        return _Loaded(request)
+    try:
+        dataset_root = own_dataset(paths, list(map(request.columns_of, paths)), request.data)
+        return _load_runs(request, before, dataset_root, None, index)
+    except NoGroundTruthError:
+        return _Loaded(request)
+    except InspectorError as error:
+        if paths == before.prediction_paths and before.dataset_root is None:
+            raise
+        return _Loaded(request, error=error)
+
+
+def _load_runs(
+    request: Request, before: Request, dataset_root: DatasetRoot, earlier: Runs | None, index: int
+) -> _Loaded:
+    paths = request.prediction_paths
     shown = before.prediction_paths[index] if before.prediction_paths else None
     # A file that replaces the selected run, such as its corrected copy, stays selected.
     if len(paths) != len(before.prediction_paths) or (shown in paths and paths[index] != shown):

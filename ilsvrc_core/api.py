@@ -59,6 +59,7 @@ from ilsvrc_core.exports.report import save_report
 from ilsvrc_core.exports.selection import save_items_csv, save_items_images
 from ilsvrc_core.exports.tables import TABLE_FORMATS
 from ilsvrc_core.files.video import write_video
+from ilsvrc_core.formats.label_tables.own_gt import NoGroundTruthError
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.metrics.calibration import Reliability
@@ -97,3 +98,4 @@ from ilsvrc_core.workflows.reviewing import Edits, Review
 from ilsvrc_core.workflows.runs import FailedRun
 from ilsvrc_core.workflows.subset import COVERED, Subset
 from ilsvrc_core.workflows.suspects import can_have_suspects, suspicion_table
+from ilsvrc_core.workflows.tables import own_dataset, stands_for_itself

@@ -118,11 +118,12 @@ class StartPage(Page):
             "folder",
             (
                 "Dataset",
-                "A folder of class folders, such as ImageNet, -V2, -A or -R. A COCO annotation "
+                "A folder of class folders, such as ImageNet, -V2, -A or -R. A CSV of labels. "
+                "A COCO annotation "
                 "file, or its folder. A devkit or download of ILSVRC, Kaggle, Places, Tiny "
                 "ImageNet, scene parsing or VidVRD.",
             ),
-            {"Folder": True, "Archive or JSON": False},
+            {"Folder": True, "File": False},
         )
         self.predictions = DropCard(
             context,
@@ -130,8 +131,8 @@ class StartPage(Page):
             "file",
             (
                 "Predictions",
-                "Logits as .npy or .npz, a CSV or JSON of labels, COCO results, a folder or zip of "
-                "masks, a submission file, or a folder of checkpoints.",
+                "Logits, a table of labels, COCO results, a folder or zip of masks, a submission "
+                "file, or a folder of checkpoints. A table with ground truth needs no dataset.",
             ),
             {"File": False, "Folder": True},
         )

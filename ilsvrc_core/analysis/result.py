@@ -7,6 +7,7 @@ import numpy as np
 
 from ilsvrc_core.analysis.outcome_table import OUTCOME, OutcomeTable, Query
 from ilsvrc_core.analysis.profile import Sample
+from ilsvrc_core.analysis.table import FilledColumn
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
@@ -94,6 +95,14 @@ class Result(ABC):
     def by_top1(self) -> "Result | None":
         """Return a top-5 result with top-1 as its headline metric. Other results give None."""
         return None
+
+    def thresholded(self) -> tuple[OutcomeTable, str] | None:
+        """Return the items to choose a threshold on, and `Thresholds.meaning`. Or else None."""
+        return None if self.outcome_table.confidence_range is None else (self.outcome_table, "")
+
+    def class_metrics(self) -> list[FilledColumn]:
+        """Return the metrics that each class has besides its score, as columns of a table."""
+        return []
 
     def notes(self) -> list[str]:
         """Return notes from scoring that help the user to interpret the metrics."""

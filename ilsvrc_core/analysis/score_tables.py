@@ -76,6 +76,8 @@ def class_table(result: Result) -> Table:
     ]
     if result.metrics:
         columns.append(_score_column(result, result.class_scores.tolist()))
+        # A challenge's table has only its official score.
+        columns += [] if result.dataset.has_server else result.class_metrics()
     return Table.from_columns(CLASSES, "Classes", columns)
 
 

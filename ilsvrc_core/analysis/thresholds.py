@@ -45,7 +45,9 @@ class Goal(NamedTuple):
 class Thresholds:
     """Precision and recall at each confidence threshold. Ignored predictions are not counted."""
 
-    def __init__(self, outcome_table: OutcomeTable, image_count: int) -> None:
+    def __init__(self, outcome_table: OutcomeTable, meaning: str, image_count: int) -> None:
+        self.meaning = meaning
+        """A sentence on what the threshold decides, or "" if it just drops weak predictions."""
         self._outcome_table, self._image_count = outcome_table, image_count
         outcome = outcome_table.facets[OUTCOME]
         self._is_tp, self._is_fp, is_missed = (

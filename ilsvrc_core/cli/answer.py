@@ -10,6 +10,7 @@ from typing import Any
 from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.cli.arguments import SHARED_OPTIONS, columns_of_each
 from ilsvrc_core.cli.terminal import printable
+from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.exports.tables import TABLE_FORMATS
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.support.errors import InspectorError
@@ -42,6 +43,25 @@ class Answer:
         print(text.replace("\r\n", "\n"), end="")
 
 
+def settle_dataset(options: Namespace, *, takes_several: bool) -> None:
+    """Move the first path to `options.prediction_paths` if it is a run and not a dataset."""
+    first, others = options.dataset_root, options.prediction_paths
+    if others and not (takes_several and first.is_file()):
+        return
+    from ilsvrc_core.workflows.tables import stands_for_itself
+
+    if not others or stands_for_itself(first, next(iter(options.columns), "")):
+        options.dataset_root, options.prediction_paths = None, [first, *others]
+
+
+def _open_dataset(options: Namespace) -> DatasetRoot:
+    if options.dataset_root:
+        return open_devkit(options.dataset_root, options.data)
+    from ilsvrc_core.workflows.tables import own_dataset
+
+    return own_dataset(options.prediction_paths, columns_of_each(options), options.data)
+
+
 def expand_folders(options: Namespace) -> list[Path]:
     """Replace each folder in `options.prediction_paths` with its runs, and return the paths.
 
@@ -59,7 +79,7 @@ def evaluator(
     `output` is a file and `folder` is a folder that the command is going to write.
     Call the returned function once for each of `options.prediction_paths`, in their order.
     """
-    dataset_root = open_devkit(options.dataset_root, options.data)
+    dataset_root = _open_dataset(options)
     like, notes = getattr(options, "like", None), getattr(options, "notes", None)
     companions = like, notes, options.names, options.scores, options.only, options.slices
     inputs = [*options.prediction_paths, *(each for each in companions if isinstance(each, Path))]

@@ -175,9 +175,13 @@ def build_parser() -> ArgumentParser:
             "dataset_root",
             type=Path,
             metavar="DATASET",
-            help="the dataset's folder, archive or COCO annotation file",
+            help="the dataset's folder, archive, label table or COCO annotation file; leave it out "
+            "if the predictions are a table with a ground-truth column",
         )
-        sub.add_argument("prediction_paths", type=Path, nargs=count, metavar="PREDICTIONS")
+        # With an optional count, argparse would refuse an option between the two paths.
+        sub.add_argument(
+            "prediction_paths", type=Path, nargs=count, default=[], metavar="PREDICTIONS"
+        ).required = False
         add_shared_options(sub)
         if name in ("check", "fix"):
             sub.add_argument(
@@ -204,7 +208,7 @@ def build_parser() -> ArgumentParser:
 
     score = on_predictions("score", "compute the official score")
     score.add_argument(
-        "--extra", action="store_true", help="add unofficial metrics that papers often report"
+        "--extra", action="store_true", help="add other metrics that papers often report"
     )
 
     fix = on_predictions("fix", "write a corrected copy in the official format")

@@ -5,9 +5,8 @@ from argparse import Namespace
 from typing import Any
 
 from ilsvrc_core.analysis.table import Table
-from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.cli import views
-from ilsvrc_core.cli.answer import Answer, one_evaluation
+from ilsvrc_core.cli.answer import Answer, one_evaluation, settle_dataset
 from ilsvrc_core.cli.terminal import say
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.formats.output import RepairOption
@@ -34,19 +33,23 @@ def score(options: Namespace) -> Answer:
             each.key: finite_or_none(each.value) for extra in extras for each in extra.metric_values
         }
         notes = {extra.key: extra.why for extra in extras}
-        return evaluation.to_json() | (
-            {"extra": metric_values, "extra_notes": notes} if extras else {}
-        )
+        scores = evaluation.to_json()
+        for column, values in when(extras, evaluation.result.class_metrics()):
+            for record, value in zip(scores["classes"], values, strict=True):
+                record[column.key] = finite_or_none(value)
+        return scores | ({"extra": metric_values, "extra_notes": notes} if extras else {})
 
     def show() -> None:
         views.show_check(evaluation)
         views.show_metrics(evaluation)
         views.show_tables(views.class_and_video_tables(evaluation, whole=options.all), options)
-        views.show_tables([*evaluation.slice_tables, unofficial_table(extras)], options, most=100)
+        views.show_tables(
+            [*evaluation.slice_tables, evaluation.table_of(extras)], options, most=100
+        )
 
     def tables() -> list[Table]:
         official = views.class_and_video_tables(evaluation, whole=True)
-        return [*official, *evaluation.slice_tables, unofficial_table(extras)]
+        return [*official, *evaluation.slice_tables, evaluation.table_of(extras)]
 
     reason = f"There is no official score. {evaluation.result.missing_gt}"
     return Answer(document, show, evaluation.ready, when(not evaluation.has_score, reason), tables)
@@ -167,6 +170,8 @@ def demo(_: Namespace) -> Answer:
 
 def run(options: Namespace) -> Answer:
     """Run the command that the options name."""
+    if hasattr(options, "prediction_paths"):
+        settle_dataset(options, takes_several=options.command in ("compare", "report", "suspects"))
     basic = {each.__name__: each for each in (check, score, fix, failures, info, demo)}
     if options.command in basic:
         return basic[options.command](options)

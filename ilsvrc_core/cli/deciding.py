@@ -55,7 +55,9 @@ def threshold(options: Namespace) -> Answer:
     evaluation, goal = one_evaluation(options), Goal(options.precision, options.recall)
     evaluation.require_score()
     if (thresholds := evaluation.thresholds) is None:
-        raise InspectorError(f"The {evaluation.task} task has no confidences to threshold.")
+        raise InspectorError(
+            f"These {evaluation.task} predictions have no confidences to threshold."
+        )
     sweep = thresholds.overall
     point = goal.point_of(sweep) if options.at is None else sweep.at(options.at)
     table = thresholds.class_table(point.confidence if point else -math.inf, goal)
@@ -64,6 +66,8 @@ def threshold(options: Namespace) -> Answer:
         views.show_verdict(evaluation)
         views.show_conversion(evaluation)
         views.show_iou(options)
+        if thresholds.meaning:
+            say(thresholds.meaning)
         if point:
             say()
             say(

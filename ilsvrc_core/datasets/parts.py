@@ -4,7 +4,7 @@ A task loads the parts that it needs, as in `dataset.load(GT_BOXES)`. A new type
 needs only a new `Part`, shared by its dataset format and its task.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -16,6 +16,7 @@ from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.gt_edits import GroundTruthEdit, edited_boxes, edited_labels
 from ilsvrc_core.datasets.hierarchy import Hierarchy
+from ilsvrc_core.predictions.roles import Role
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.columns import Rows
 from ilsvrc_core.support.errors import InspectorError
@@ -69,6 +70,23 @@ class Blacklist(NamedTuple):
     """The excluded class in each image. Empty if whole images are excluded."""
 
 
+class TableLayout(NamedTuple):
+    """The orders of a table of labels, which a model's output may follow."""
+
+    image_of_row: Ints
+    """(rows,): each row's image position, or NONE for a row that was left out."""
+    classes_as_met: Ints
+    """(classes,): the class positions, in the order in which the table first names them."""
+
+
+class OwnColumns(NamedTuple):
+    """The columns of a table of predictions that a dataset was made from."""
+
+    header: Sequence[str]
+    roles: Mapping[int, Role]
+    """The roles by column index."""
+
+
 def rows_of_kept(gt: Rows, kept: Flags) -> Rows:
     """Return the ground-truth rows of the images for which `kept`, shape (images,), is True."""
     return gt.where(kept[gt.image])
@@ -95,6 +113,8 @@ FOLDER_NAMES = Part[Sequence[str]]("class folders", is_gt=False)
 """(classes,): the name of each class's folder, or its key if the format has no class folders."""
 SPLIT_FOLDER = Part[str]("split folder", is_gt=False, default=str)
 """The name of the folder that holds the class folders."""
+TABLE_LAYOUT = Part[TableLayout]("table of labels", is_gt=False)
+OWN_COLUMNS = Part[OwnColumns]("table of predictions", is_gt=False)
 DET_CLASSES = Part[Classes | None]("DET classes", is_gt=False, default=lambda: None)
 """For a VID dataset: the devkit's DET classes, whose ids are sometimes used for VID by mistake."""
 HIDDEN_IMAGES = Part[list[str]]("hidden images", is_gt=False, default=list)

@@ -14,7 +14,6 @@ import numpy as np
 from ilsvrc_core.analysis.outcome_table import COST, OUTCOME
 from ilsvrc_core.analysis.score_tables import score_tables
 from ilsvrc_core.analysis.table import is_gap
-from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.exports.overlays import Overlay, draw_overlay
@@ -176,7 +175,7 @@ def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> 
         "corrected": Corrected.of(evaluation, notes),
         "tables": [*evaluation.slice_tables, *score_tables(evaluation.result)] if scored else [],
         "analysis": evaluation.analysis if scored else None,
-        "extras": unofficial_table(evaluation.unofficial_metrics) if scored else None,
+        "extras": evaluation.table_of(evaluation.unofficial_metrics) if scored else None,
         "curves": _curves(evaluation),
         "reliability": _reliability_bars(evaluation),
         "failures": failures,

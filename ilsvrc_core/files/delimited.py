@@ -253,8 +253,11 @@ class Grid(NamedTuple):
     """Whether the last line ends with a newline."""
 
 
-def read_grid(file: TextFile, start: TableStart) -> Grid:
-    """Read the rows below the header. They may differ in length, and blank lines are skipped."""
+def read_grid(file: TextFile, start: TableStart, text_columns: Sequence[int] = ()) -> Grid:
+    """Read the rows below the header. They may differ in length, and blank lines are skipped.
+
+    The columns with the indices `text_columns` stay text, even if they look like numbers.
+    """
     blocks = []
     for block in file.blocks():
         report(f"Reading {file.path.name}", block.done)
@@ -268,10 +271,10 @@ def read_grid(file: TextFile, start: TableStart) -> Grid:
     line_count = body.count(b"\n")
     limits.ROWS.enforce(line_count, file.path)
     try:
-        columns = _regular_columns(body, start, line_count)
+        columns = _regular_columns(body, start, line_count, text_columns)
         if columns is None:
             body, lines, widths = _made_regular(body.decode(), start, comments)
-            columns = _parse_with_arrow(body, start)
+            columns = _parse_with_arrow(body, start, text_columns)
         else:
             lines = np.arange(line_count, dtype=np.int32) + start.first_line
             widths = np.full(line_count, len(columns))
@@ -282,7 +285,9 @@ def read_grid(file: TextFile, start: TableStart) -> Grid:
     return Grid(columns, lines, widths, np.array(comments, np.int32), blocks[-1].terminated)
 
 
-def _regular_columns(body: bytes, start: TableStart, line_count: int) -> list[Any] | None:
+def _regular_columns(
+    body: bytes, start: TableStart, line_count: int, text_columns: Sequence[int]
+) -> list[Any] | None:
     """Parse on the fast path. Return None unless each line is a full row without extra spaces."""
     separator = start.separator.encode()
     head = body[:100_000]
@@ -290,7 +295,7 @@ def _regular_columns(body: bytes, start: TableStart, line_count: int) -> list[An
     if is_padded or b"#" in body or body.endswith(separator * 2 + b"\n"):
         return None
     try:
-        columns = _parse_with_arrow(body, start)
+        columns = _parse_with_arrow(body, start, text_columns)
     except pa.ArrowInvalid:
         return None
     has_gaps = all(each.null_count for each in columns)
@@ -321,7 +326,7 @@ def _made_regular(text: str, start: TableStart, comments: list[int]) -> tuple[by
     return regular.getvalue().encode(), lines, np.array(widths)
 
 
-def _parse_with_arrow(body: bytes, start: TableStart) -> list[Any]:
+def _parse_with_arrow(body: bytes, start: TableStart, text_columns: Sequence[int]) -> list[Any]:
     import pyarrow.csv as arrow_csv
 
     table = arrow_csv.read_csv(
@@ -330,6 +335,7 @@ def _parse_with_arrow(body: bytes, start: TableStart) -> list[Any]:
         arrow_csv.ParseOptions(delimiter=start.separator, newlines_in_values=True),
         # A class may be called None, NA or True.
         arrow_csv.ConvertOptions(
+            column_types={f"f{at}": pa.string() for at in text_columns},
             decimal_point="," if start.has_decimal_commas else ".",
             null_values=[""],
             true_values=[],

@@ -41,6 +41,11 @@ def _head_and_first_member(path: Path) -> tuple[bytes, bytes]:
     return head, head[_ZIP_NAME : _ZIP_NAME + length]
 
 
+def first_bytes(path: Path) -> bytes:
+    """Return the start of a file, which shows its type. It is empty if it cannot be read."""
+    return _head_and_first_member(path)[0]
+
+
 def is_numpy(path: Path) -> bool:
     """Return whether a file's content is .npy or .npz, regardless of its name."""
     head, member = _head_and_first_member(path)
@@ -149,7 +154,7 @@ def _reporting_damage(name: object) -> Iterator[None]:
 
 def open_numpy(path: Path) -> StoredArray | dict[str, StoredArray]:
     """Open the array of a .npy file, or the arrays of an .npz file by key."""
-    if _head_and_first_member(path)[0].startswith(npy.MAGIC_PREFIX):
+    if first_bytes(path).startswith(npy.MAGIC_PREFIX):
         return StoredArray(str(path), lambda: path.open("rb"))
     with _reporting_damage(path):
         # The ZipFile closes itself when the last of its arrays is garbage-collected.

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from isal import igzip, isal_zlib
 
+from ilsvrc_core.files.store import Entry
 from ilsvrc_core.files.unheld_file import changed_error, identity_of
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError, UnreadableError, read_error, reason
@@ -142,3 +143,19 @@ class TextFile:
         if b"\r" in text:
             text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return self._rewrite(text)
+
+
+class EntryText(TextFile):
+    """A dataset's text file, which may lie in an archive, and so is read whole."""
+
+    def __init__(self, file: Entry) -> None:
+        self._content = file.read()
+        self.path, self._rewrite = Path(str(file)), bytes
+        self.is_gzipped, self.size = False, len(self._content)
+
+    def require_unchanged(self) -> None:
+        """Do nothing, since the file is not read again."""
+
+    def chunks(self, offset: int = 0, size: int = _BLOCK_BYTES) -> Iterator[tuple[bytes, float]]:
+        for start in range(offset, self.size, size):
+            yield self._content[start : start + size], min((start + size) / self.size, 1)

@@ -39,3 +39,7 @@ FORMATS = [
     ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True),
 ]
 """The dataset formats in order of priority: the first that recognises a folder is used."""
+
+TABLE_FILE = r"(?i:.*\.(csv|tsv|parquet))"
+LABEL_TABLES = ListedFormat(".label_tables.files:FORMAT", ".*", is_fallback=True)
+"""This is tried only where no other dataset is found, since any dataset may have a stray table."""

@@ -13,7 +13,7 @@ from ilsvrc_core.files.archives import open_entry
 from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.files.splits import is_named_for_training
 from ilsvrc_core.files.store import Disk, Entry
-from ilsvrc_core.formats import FORMATS, ListedFormat
+from ilsvrc_core.formats import FORMATS, LABEL_TABLES, ListedFormat
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import Progress, report, watching
 from ilsvrc_core.support.wording import counted, listed
@@ -36,8 +36,7 @@ def open_devkit(
     `data` gives extra folders or archives with images or XML files that are stored elsewhere.
     """
     path = as_path(path, "The dataset")
-    several = data if isinstance(data, Iterable) and not isinstance(data, str) else [data]
-    data_paths = tuple(as_path(each, "Each item of data") for each in several)
+    data_paths = as_data_paths(data)
     with watching(progress):
         report(f"Opening {path.name}")
         top, dataset_format, folder = _recognise(path)
@@ -71,6 +70,12 @@ def as_path(given: object, what: str) -> Path:
             f"{what} must be the path of a file or folder, not of type {type(given).__name__}."
         )
     return Path(given)
+
+
+def as_data_paths(data: AnyPath | Iterable[AnyPath]) -> tuple[Path, ...]:
+    """Convert the argument `data`, which is one path or several, to Paths."""
+    several = data if isinstance(data, Iterable) and not isinstance(data, str) else [data]
+    return tuple(as_path(each, "Each item of data") for each in several)
 
 
 def dataset_format_of(path: Path) -> DatasetFormat | None:
@@ -153,7 +158,7 @@ def _search(path: Path) -> tuple[Entry, list[tuple[DatasetFormat, Entry]]]:
         found = datasets_in(top, is_fallback=True)
     if len(found) != 1 and all(each.read is _NESTED_FOLDERS.load().read for each, _ in found):
         found = _recognised_folders(top, [_NESTED_FOLDERS], _is_bulky) or found
-    return top, found
+    return top, found or _recognised_folders(top, [LABEL_TABLES], lambda _: False)
 
 
 def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:
@@ -165,11 +170,12 @@ def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:
         )
     if not found and top.is_file:
         raise InspectorError(
-            f"{top} is not a dataset. A dataset is a folder, an archive or a COCO annotation file. "
-            "Give the dataset first, and then the predictions."
+            f"{top} is not a dataset. A dataset is a folder, an archive, a table of labels or a "
+            "COCO annotation file. Give the dataset first, and then the predictions."
         )
     if not found:
-        formats = listed([each.load().description for each in FORMATS], most=len(FORMATS))
+        known = [each.load().description for each in (*FORMATS, LABEL_TABLES)]
+        formats = listed(known, most=len(known))
         raise InspectorError(
             f"No dataset was recognised in {top}. {_describe_files(top)} "
             f"Supported formats: {formats}."

@@ -61,7 +61,7 @@ class Sweep:
         tp, fp = map(int, self._kept(confidence))
         return OperatingPoint(float(confidence), tp, fp, self._gt_count - tp)
 
-    def _at_round_threshold(self, confidence: float) -> OperatingPoint:
+    def at_round_threshold(self, confidence: float) -> OperatingPoint:
         """Return the operating point at `confidence`, with an equivalent, shorter threshold.
 
         The threshold is rounded down so that it can be shown and typed again.
@@ -77,14 +77,14 @@ class Sweep:
         """Return the highest threshold's point with the best F1, or None without true positives."""
         if not len(self.f1):
             return None
-        return self._at_round_threshold(self.confidence_thresholds[self.f1.argmax()])
+        return self.at_round_threshold(self.confidence_thresholds[self.f1.argmax()])
 
     def for_precision(self, precision: float) -> OperatingPoint | None:
         """Return the point with the highest recall that has at least this precision, or None."""
         fitting = self.confidence_thresholds[self.precision >= precision]
-        return self._at_round_threshold(fitting[-1]) if len(fitting) else None
+        return self.at_round_threshold(fitting[-1]) if len(fitting) else None
 
     def for_recall(self, recall: float) -> OperatingPoint | None:
         """Return the point with the highest threshold that has at least this recall, or None."""
         fitting = self.confidence_thresholds[self.recall >= recall]
-        return self._at_round_threshold(fitting[0]) if len(fitting) else None
+        return self.at_round_threshold(fitting[0]) if len(fitting) else None

@@ -120,6 +120,9 @@ def column_of_words(words: Words, name: ColumnName | None = None) -> Column:
     numbers = words.translate(_number_or_nan)
     if not (is_word := np.isnan(numbers)).any():
         return Column(numbers, name)
+    if share(is_word) > 0.5 and words.distinct > len(numbers) / 2:
+        # Among hexadecimal ids, one such as 0709652336e2 only looks like a number.
+        return Column(np.full(len(numbers), np.nan), name, words)
     return Column(numbers, name, words if is_word.all() else words.where(is_word))
 
 

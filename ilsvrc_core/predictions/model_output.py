@@ -23,7 +23,13 @@ from ilsvrc_core.predictions.cells import as_array, side_by_side, values_per_row
 from ilsvrc_core.predictions.class_lists import split_off_class_list
 from ilsvrc_core.predictions.coco_results import from_coco_records, holds_coco_records
 from ilsvrc_core.predictions.columns import CORNER_NAMES, PredictionColumns
-from ilsvrc_core.predictions.raw_table import PANDAS_INDEX_NAMES, RawTable, TableCells, table_column
+from ilsvrc_core.predictions.raw_table import (
+    PANDAS_INDEX_NAMES,
+    RawTable,
+    Source,
+    TableCells,
+    table_column,
+)
 from ilsvrc_core.predictions.records import holds_records, is_nested, record_columns, row_columns
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.support.errors import InspectorError
@@ -62,6 +68,13 @@ def from_model_output(content: Any) -> PredictionColumns | RawTable:
         "Predictions must be a path, an array, a data frame or a mapping of arrays, not of type "
         f"{type(content).__name__}."
     )
+
+
+def from_columns(columns: Mapping[str, Any], source: Source) -> RawTable:
+    """Return the table that has these named columns, such as those of a Parquet file."""
+    table = _NamedArrays(columns)
+    table.source = source
+    return table
 
 
 class _NamedArrays(RawTable):

@@ -9,15 +9,17 @@ from typing import Any
 
 from ilsvrc_core.files.archives import Zip, archive_type, open_entry
 from ilsvrc_core.files.delimited import DatasetLookups, TableStart
-from ilsvrc_core.files.npy import is_numpy, is_pickle, open_numpy, pickle_refusal
+from ilsvrc_core.files.npy import first_bytes, is_numpy, is_pickle, open_numpy, pickle_refusal
+from ilsvrc_core.files.parquet import is_parquet, read_parquet
 from ilsvrc_core.files.store import Entry
+from ilsvrc_core.files.tensors import is_safetensors, read_safetensors
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.predictions.coco_results import is_coco, read_coco_results
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.predictions.json_files import is_json, read_json
 from ilsvrc_core.predictions.kaggle_columns import read_among_other_columns
 from ilsvrc_core.predictions.mask_files import macos_folders, mask_files, read_mask_files
-from ilsvrc_core.predictions.model_output import from_model_output
+from ilsvrc_core.predictions.model_output import from_columns, from_model_output
 from ilsvrc_core.predictions.raw_table import IN_MEMORY, RawTable, Source
 from ilsvrc_core.predictions.text_tables import open_text_table
 from ilsvrc_core.support import limits
@@ -36,6 +38,11 @@ def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColum
     if not isinstance(source, str | PathLike):
         return _open_model_output(source, IN_MEMORY)
     path = Path(source)
+    if is_parquet(head := first_bytes(path)):
+        return from_columns(read_parquet(path), Source(path, "a Parquet file"))
+    # This comes before pickles, since the length of its header can look like their magic number.
+    if is_safetensors(head):
+        return _open_model_output(read_safetensors(path), Source(path, "a safetensors file"))
     if is_pickle(path):
         raise pickle_refusal(path)
     if is_numpy(path):

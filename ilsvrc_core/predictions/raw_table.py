@@ -115,6 +115,12 @@ class RawTable(ABC):
         with self.source.explaining():
             return self._read_cells()
 
+    def texts(self, at: int) -> list[str]:
+        """Return every cell of a column of single values as text. An id keeps its leading zeros."""
+        column = self.cells.columns[at]
+        assert isinstance(column, Column)
+        return [e if isinstance(e, str) else f"{e:.15g}" for e in column.as_written().tolist()]
+
     @abstractmethod
     def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:
         """Convert to predictions by the columns' names, or else by the official field order.

@@ -152,6 +152,12 @@ class _DelimitedTable(_SpacedTable):
         origin = Origin(path.name, path, LineReader(self._file, dialect, [1], [0]))
         return TableCells(columns, grid.widths, origin, Places("line", grid.lines), saved)
 
+    def texts(self, at: int) -> list[str]:
+        cells = self._grid.columns[at]
+        if cells.type != pa.string():
+            cells = read_grid(self._file, self._start, [at]).columns[at]
+        return [cell or EMPTY_CELL for cell in cells.to_pylist()]
+
     def _column(self, at: int, cells: Any) -> TableColumn:
         if not cells.null_count and cells.type in (pa.int64(), pa.float64()):
             values = as_numpy(cells, np.int64 if cells.type == pa.int64() else np.float64)

@@ -11,7 +11,7 @@ from ilsvrc_core.datasets.parts import GroundTruthFault
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
 from ilsvrc_core.diagnosis.search import Diagnosis
-from ilsvrc_core.formats.opening import AnyPath, open_devkit
+from ilsvrc_core.formats.opening import AnyPath, as_data_paths, open_devkit
 from ilsvrc_core.predictions.companions import Names
 from ilsvrc_core.predictions.opening import AnyPredictions
 from ilsvrc_core.predictions.roles import ASK, ColumnsOption
@@ -31,8 +31,8 @@ from ilsvrc_core.workflows.versions import narrowed, with_named_version, with_sp
 
 
 def evaluate(
-    devkit: AnyPath | DatasetRoot,
-    submission: AnyPredictions,
+    devkit: AnyPath | DatasetRoot | AnyPredictions,
+    submission: AnyPredictions = None,
     *,
     task: str | None = None,
     split: str | None = None,
@@ -55,6 +55,7 @@ def evaluate(
 
     Args:
         devkit: The dataset's folder, archive or annotation file, or what `open_devkit` returned.
+            Without `submission`, a file or data frame of predictions with a ground-truth column.
         submission: The predictions: a path, or model output in memory.
         task: The task's name, such as "det". By default it is inferred from the predictions.
         split: The name of any split that the dataset has. By default it is inferred.
@@ -78,6 +79,10 @@ def evaluate(
         InspectorError: The work cannot be done. The message names the file and the reason.
     """
     with watching(progress):
+        if submission is None and not isinstance(devkit, DatasetRoot):
+            from ilsvrc_core.formats.label_tables.predictions import open_own_gt
+
+            devkit, submission = open_own_gt([(devkit, columns)], as_data_paths(data)), devkit
         root = devkit if isinstance(devkit, DatasetRoot) else open_devkit(devkit, data)
         sibling = None if like is None else _evaluate_like(root, like, task, columns, truth)
         chosen = root if truth is None else with_named_version(root, truth)

@@ -1,7 +1,9 @@
 """What `evaluate` returns: the results for one file, with their analyses and their summary."""
 
 import copy
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ilsvrc_core.analysis.error_analysis import Analysis
@@ -10,7 +12,7 @@ from ilsvrc_core.analysis.profile import Profile
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.analysis.thresholds import Thresholds
-from ilsvrc_core.analysis.unofficial import UnofficialMetric
+from ilsvrc_core.analysis.unofficial import UnofficialMetric, unofficial_table
 from ilsvrc_core.support.decisions import Decision
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
@@ -78,9 +80,9 @@ class Evaluation(Assessment):
     @lazy
     def thresholds(self) -> Thresholds | None:
         """Precision and recall at every threshold. None without a score or confidences."""
-        if not self.metrics or self.result.outcome_table.confidence_range is None:
+        if not self.metrics or (thresholded := self.result.thresholded()) is None:
             return None
-        return Thresholds(self.result.outcome_table, int(self.scored_images.sum()))
+        return Thresholds(*thresholded, int(self.scored_images.sum()))
 
     @lazy
     def profiles(self) -> tuple[Profile, Profile | None] | None:
@@ -101,4 +103,14 @@ class Evaluation(Assessment):
         """The unofficial metrics. Without a score this raises MissingGroundTruthError."""
         self.require_score()
         of_task = self.task_definition.unofficial_metrics(self.result)
-        return [*of_task, self.thresholds.unofficial_metric] if self.thresholds else of_task
+        if self.result.is_accuracy or not self.thresholds:
+            return of_task
+        return [*of_task, self.thresholds.unofficial_metric]
+
+    def table_of(self, metrics: Sequence[UnofficialMetric]) -> Table:
+        """Return a table of `unofficial_metrics`. Without a server, no metric is official."""
+        table = unofficial_table(metrics)
+        if self.dataset.has_server:
+            return table
+        columns = [e._replace(title="Meaning") if e.key == "why" else e for e in table.columns]
+        return replace(table, title="Other metrics", columns=columns)

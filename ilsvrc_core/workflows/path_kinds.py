@@ -8,10 +8,12 @@ from pathlib import Path
 from ilsvrc_core.datasets.sources import is_data_file
 from ilsvrc_core.files.archives import archive_type, open_entry
 from ilsvrc_core.files.npy import is_numpy, is_pickle
+from ilsvrc_core.formats import LABEL_TABLES
 from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
 from ilsvrc_core.workflows.runs import runs_in
+from ilsvrc_core.workflows.tables import has_missing_images, is_new_table_dataset, is_table
 
 
 class PathKind(Enum):
@@ -23,20 +25,35 @@ class PathKind(Enum):
     PREDICTIONS = auto()
 
 
-def kinds_of_paths(paths: Sequence[Path], open_dataset: Path | None) -> list[PathKind]:
-    """Return the kind of each path, given the dataset that is open. Reading archives is slow."""
-    kinds = list(map(_kind_of, paths))
+def kinds_of_paths(
+    paths: Sequence[Path], open_dataset: Path | None, open_runs: Sequence[Path] = ()
+) -> list[PathKind]:
+    """Return the kind of each path, given what is open. Reading archives is slow."""
+    kinds = [_kind_of(path, open_dataset) for path in paths]
     # Some kinds depend on the dataset: folders of frames or masks look like class folders, and
     # an annotation file may only be meant to map image ids to names.
     dataset = paths[kinds.index(PathKind.DATASET)] if PathKind.DATASET in kinds else open_dataset
-    return [kind or _kind_beside(dataset, path) for path, kind in zip(paths, kinds, strict=True)]
+    table = dataset or next(filter(is_table, [*paths, *open_runs]), None)
+
+    def settled(path: Path, kind: PathKind | None) -> PathKind:
+        # A folder of images looks like masks or like class folders, unless a table names them.
+        could_be_images = kind is not PathKind.DATA and (path.is_dir() or archive_type(path))
+        if could_be_images and table and table != path and has_missing_images(path, table):
+            # Class folders are a better ground truth than a run's own column.
+            return PathKind.DATASET if kind is None and dataset is None else PathKind.DATA
+        return kind or _kind_beside(dataset, path)
+
+    return list(map(settled, paths, kinds))
 
 
-def _kind_of(path: Path) -> PathKind | None:
+def _kind_of(path: Path, open_dataset: Path | None) -> PathKind | None:
     """Return a path's kind, or None if it could be either a dataset or extra data for one."""
     if is_numpy(path) or is_pickle(path):
         return PathKind.PREDICTIONS
-    if dataset_format := dataset_format_of(path):
+    if (dataset_format := dataset_format_of(path)) is LABEL_TABLES.load():
+        if is_new_table_dataset(path, open_dataset):
+            return PathKind.DATASET
+    elif dataset_format:
         return None if dataset_format.may_be_data else PathKind.DATASET
     if not path.is_dir() and not archive_type(path):
         return PathKind.DATA if is_data_file(path.name) else PathKind.PREDICTIONS

@@ -29,7 +29,8 @@ class RepairPreview:
     def file_name(self) -> str:
         """The name to suggest for the copy, such as "det-corrected.txt"."""
         stem = self.evaluation.path.name.removesuffix(".gz").rsplit(".", 1)[0]
-        ending = "upload" if self.evaluation.is_model_output else "corrected"
+        is_for_upload = self.evaluation.is_model_output and self.evaluation.dataset.has_server
+        ending = "upload" if is_for_upload else "corrected"
         name = self.output_format.stem.format(stem) or f"{stem}-{ending}"
         return name + self.output_format.suffix
 

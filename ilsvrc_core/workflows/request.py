@@ -103,7 +103,10 @@ class Request:
         Predictions get the role `files_as`. This reads archives, so it is slow.
         """
         role_of: dict[PathKind, PathRole] = {PathKind.DATASET: "dataset", PathKind.DATA: "data"}
-        roles = [role_of.get(kind, files_as) for kind in kinds_of_paths(paths, self.dataset_root)]
+        roles = [
+            role_of.get(kind, files_as)
+            for kind in kinds_of_paths(paths, self.dataset_root, self.prediction_paths)
+        ]
         request = self
         for role in ("dataset", "data", files_as):
             if matching := [path for path, each in zip(paths, roles, strict=True) if each == role]:

@@ -19,7 +19,10 @@ from ilsvrc_core.workflows.evaluation import Evaluation
 
 Kept = TypeVar("Kept")
 
-_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".npy", ".npz", ".gz", ".zip")
+_SUFFIXES = (
+    *(".txt", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".zip"),
+    *(".npy", ".npz", ".parquet", ".safetensors"),
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

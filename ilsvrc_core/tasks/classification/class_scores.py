@@ -7,6 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import TABLE_LAYOUT
 from ilsvrc_core.files.npy import row_blocks
 from ilsvrc_core.predictions.columns import ClassScores, Column, ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, share
@@ -61,6 +62,10 @@ def with_top_k_labels(predictions: PredictionColumns, dataset: Dataset) -> Predi
     may_have_background = dataset.has_server or len(classes) == IMAGENET_CLASS_COUNT
     if skipped not in (0, may_have_background):
         advice = " Add an empty folder to the dataset for each class that only the model has."
+        if dataset.has(TABLE_LAYOUT):
+            advice = (
+                " The table of labels lacks some of the model's classes. Save predicted labels."
+            )
         mismatch = _shape_mismatch(predictions, row_count, column_count, len(classes))
         raise InspectorError(mismatch + when(skipped > 0 and not dataset.has_server, advice))
     parts, done = [], 0
@@ -140,7 +145,9 @@ class _TopScores(NamedTuple):
 def _top_scores(block: Array, kept: Ints | None, skipped: int) -> _TopScores:
     """Rank (rows, classes) scores among the columns `kept`, or all but the first `skipped`."""
     own = block if kept is None else block[:, kept]
-    work = np.array(own, np.float64 if block.dtype.itemsize > 4 else np.float32, order="C")
+    # In float32, confident probabilities of two classes would tie at 1, and change the ROC AUC.
+    is_precise = block.dtype.itemsize > 4 or own.shape[1] == 2
+    work = np.array(own, np.float64 if is_precise else np.float32, order="C")
     lowest, highest = work.min(axis=1), work.max(axis=1)
     rows, count = np.arange(len(work)), min(TOP_K, work.shape[1] - skipped)
     with np.errstate(all="ignore"):

@@ -9,18 +9,22 @@ import numpy as np
 from ilsvrc_core.analysis.outcome_table import CLASS, OutcomeTable
 from ilsvrc_core.analysis.profile import Sample
 from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, Result
+from ilsvrc_core.analysis.table import Column, FilledColumn
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS
 from ilsvrc_core.drawing.scene import Scene
 from ilsvrc_core.metrics.calibration import Reliability
+from ilsvrc_core.metrics.classification import ClassMetrics
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
 from ilsvrc_core.support.errors import MissingGroundTruthError
+from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.matches import FIRST, match_labels
 from ilsvrc_core.tasks.classification.outcome_table import classification_outcome_table
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 from ilsvrc_core.tasks.classification.scene import classification_scene
 from ilsvrc_core.tasks.classification.scoring import top_k_error
+from ilsvrc_core.tasks.classification.thresholds import threshold_outcomes
 
 
 class ClassificationResult(Result):
@@ -84,6 +88,28 @@ class ClassificationResult(Result):
             for each in (is_correct & is_scored, is_scored)
         )
         return ratio(correct, scored)
+
+    @lazy
+    def top1_metrics(self) -> ClassMetrics | None:
+        """Each class's precision, recall and F1 by top-1 labels. None without ground truth."""
+        if (gt := self.matches.gt_label) is None:
+            return None
+        scored = self.matches.label_rank != NONE
+        return ClassMetrics.of(gt[scored], self.matches.top1[scored], len(self.dataset.classes))
+
+    def class_metrics(self) -> list[FilledColumn]:
+        if (metrics := self.top1_metrics) is None:
+            return []
+        return [
+            (Column("precision", "Precision", ".1%"), metrics.precision.tolist()),
+            (Column("recall", "Recall", ".1%"), metrics.recall.tolist()),
+            (Column("f1", "F1", ".3f"), metrics.f1.tolist()),
+        ]
+
+    def thresholded(self) -> tuple[OutcomeTable, str] | None:
+        if self.matches.localization:
+            return None
+        return threshold_outcomes(self.matches, self.dataset.classes)
 
     def comparable_scores(self) -> list[ComparableScore]:
         accuracies = (

@@ -8,7 +8,7 @@ from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import query
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
-from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_LABELS, SIZES, Part
+from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_LABELS, OWN_COLUMNS, SIZES, Part
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
 from ilsvrc_core.formats.output import CopyRequest, Draft, OutputFormat
@@ -31,7 +31,7 @@ from ilsvrc_core.tasks.classification.rows import RankedLabels
 from ilsvrc_core.tasks.classification.scoring import ABSENT
 from ilsvrc_core.tasks.classification.tables.checks import check_columns
 from ilsvrc_core.tasks.classification.unofficial import unofficial_classification_metrics
-from ilsvrc_core.tasks.classification.writing import LABEL_FORMATS, draft_of_labels
+from ilsvrc_core.tasks.classification.writing import LABEL_FORMATS, draft_of_labels, format_with_gt
 from ilsvrc_core.validation.boxes import clipped_boxes
 from ilsvrc_core.validation.findings import Finding, Findings
 from ilsvrc_core.validation.parsed import ParsedPredictions
@@ -100,7 +100,9 @@ class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
     def output_formats(
         self, written: RankedLabels, dataset: Dataset
     ) -> list[OutputFormat[RankedLabels]]:
-        return [LABEL_FORMATS[dataset.form]]
+        return [
+            format_with_gt(written) if dataset.has(OWN_COLUMNS) else LABEL_FORMATS[dataset.form]
+        ]
 
     def draft(
         self, rows: RankedLabels, dataset: Dataset, request: CopyRequest[RankedLabels]

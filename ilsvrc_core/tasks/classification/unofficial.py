@@ -1,28 +1,72 @@
-"""Unofficial classification metrics that papers report."""
+"""The classification metrics that papers report besides the top-1 and top-5 errors."""
 
 import json
 from functools import partial
 
 import numpy as np
 
+from ilsvrc_core.analysis.table import THRESHOLD_PATTERN
 from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric, dataset_statistics
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_LABELS, HIERARCHY
 from ilsvrc_core.files.lists import read_text
 from ilsvrc_core.metrics.calibration import BIN_COUNT
+from ilsvrc_core.metrics.classification import Roc
 from ilsvrc_core.metrics.precision import mean_of_scored
 from ilsvrc_core.support.arrays import NONE, take_or
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.tasks.classification.result import ClassificationResult
 from ilsvrc_core.tasks.classification.scoring import top_k_error
+from ilsvrc_core.tasks.classification.thresholds import POSITIVE, positive_probability
 
 
 def unofficial_classification_metrics(result: ClassificationResult) -> list[UnofficialMetric]:
-    """Return ECE, error without the blacklist, ReaL, hierarchical error and dataset statistics."""
-    metrics = [_calibration(result)]
+    """Return class averages, ROC AUC, ECE, ILSVRC's other errors and dataset statistics."""
+    metrics = _class_averages(result)
+    if len(result.dataset.classes) == 2:
+        metrics.append(_roc(result))
+    metrics.append(_calibration(result))
     if result.dataset.has(GT_BOXES):
         metrics += [_without_blacklist(result), _reassessed(result), _hierarchical(result)]
     return [*metrics, _statistics(result.dataset)]
+
+
+def _class_averages(result: ClassificationResult) -> list[UnofficialMetric]:
+    assert result.top1_metrics is not None
+    averages = {
+        MetricValue("macro_f1", "Macro F1", result.top1_metrics.macro_f1): (
+            "The mean F1 of the top-1 predictions, over the classes that occur or are predicted."
+        ),
+        MetricValue(
+            "balanced_accuracy", "Balanced accuracy", result.top1_metrics.balanced_accuracy, ".3%"
+        ): "The mean top-1 recall of the classes that have ground truth.",
+    }
+    return [
+        UnofficialMetric(key=value.key, title=value.title, why=why, metric_values=[value])
+        for value, why in averages.items()
+    ]
+
+
+def _roc(result: ClassificationResult) -> UnofficialMetric:
+    metric = partial(UnofficialMetric, key="roc_auc", title="ROC AUC")
+    if (probability := positive_probability(result.matches)) is None:
+        return metric(why="Needs a probability or logit for every image.")
+    scored = ~np.isnan(probability)
+    is_positive = np.asarray(result.matches.gt_label)[scored] == POSITIVE
+    if is_positive.all() or not is_positive.any():
+        return metric(why="Needs images of both classes.")
+    roc = Roc.of(is_positive, probability[scored])
+    why = (
+        f"The positive class is {result.dataset.classes.names[POSITIVE]}. The threshold is on its "
+        "probability, and gives the largest sum of sensitivity and specificity on these images."
+    )
+    values = [
+        MetricValue("roc_auc", "ROC AUC", roc.auc, ".4f"),
+        MetricValue("roc_threshold", "Best threshold", roc.threshold, THRESHOLD_PATTERN),
+        MetricValue("roc_sensitivity", "Sensitivity there", roc.sensitivity, ".1%"),
+        MetricValue("roc_specificity", "Specificity there", roc.specificity, ".1%"),
+    ]
+    return metric(why=why, metric_values=values)
 
 
 def _calibration(result: ClassificationResult) -> UnofficialMetric:

@@ -1,5 +1,6 @@
 """Writing classification and localization predictions in the formats of the evaluation servers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,10 +10,10 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.classes import imagenet
 from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
-from ilsvrc_core.datasets.parts import KAGGLE_ORDER
+from ilsvrc_core.datasets.parts import GT_LABELS, KAGGLE_ORDER
 from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.files.lines import joined_fields, joined_groups, numbers_as_text
-from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, RepairOption
+from ilsvrc_core.formats.output import CopyRequest, Draft, Obstacle, OutputFormat, RepairOption
 from ilsvrc_core.formats.text_output import text_format
 from ilsvrc_core.support.arrays import NONE, Ints, take_or
 from ilsvrc_core.support.wording import counted, when
@@ -77,6 +78,28 @@ LABEL_FORMATS = {
         "tiny", "the Tiny ImageNet format", partial(_lines, ServerFormat.TINY)
     ),
 }
+
+
+def _quoted(texts: Sequence[str]) -> list[str]:
+    return ['"' + text.replace('"', '""') + '"' for text in texts]
+
+
+def _lines_with_gt(rows: RankedLabels, dataset: Dataset) -> Any:
+    keys = _quoted(dataset.classes.keys)
+    return joined_fields(
+        _picked(_quoted(dataset.images.names), rows.image),
+        _picked(keys, dataset.load(GT_LABELS)[rows.image]),
+        joined_groups(_picked(keys, rows.label[rows.given]), rows.count, ","),
+        by=",",
+    )
+
+
+def format_with_gt(written: RankedLabels) -> OutputFormat[RankedLabels]:
+    """Return a format that keeps the ground-truth column, so that the copy opens by itself too."""
+    ranks = range(1, written.count.max(initial=1) + 1)
+    header = ",".join(["image", "ground_truth", *(f"pred_{rank}" for rank in ranks)]) + "\n"
+    title = "CSV, with each image's path, ground truth and labels"
+    return text_format("names", title, _lines_with_gt, suffix=".csv", header=header)
 
 
 def draft_of_labels(

@@ -8,7 +8,7 @@ import numpy as np
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import natural_order
-from ilsvrc_core.datasets.parts import FOLDER_NAMES, ILSVRC_CLASSES
+from ilsvrc_core.datasets.parts import FOLDER_NAMES, ILSVRC_CLASSES, TABLE_LAYOUT
 from ilsvrc_core.support.arrays import NONE, Array, Ints, positions_among, take_or
 
 CLASS_ORDER = "class-order"
@@ -39,23 +39,29 @@ def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
     classes.
     """
     classes, folders = dataset.classes, dataset.load(FOLDER_NAMES)
+    noun = "labels" if dataset.has(TABLE_LAYOUT) else "folders"
 
     def by_folders(name: str, how: str, order: Callable[[str], Any]) -> Numbering:
         places = sorted(range(len(folders)), key=lambda at: order(folders[at]))
-        return Numbering(name, f"folders {how}, from 0", classes.ids[places])
+        return Numbering(name, f"{noun} {how}, from 0", classes.ids[places])
 
     found = [
         by_folders("text", "sorted as text", str),
         by_folders("natural", "in natural order", natural_order),
         by_folders("any-case", "sorted as text in any case", str.casefold),
     ]
-    if not np.array_equal(classes.ids, found[0].ids) and not folders[0].isdecimal():
+    # A table's numbers are sorted as numbers, but ImageFolder sorts its folders' as text.
+    is_listed = dataset.has(TABLE_LAYOUT) or not folders[0].isdecimal()
+    if is_listed and not np.array_equal(classes.ids, found[0].ids):
         found.insert(0, Numbering("listed", "the dataset's class list, from 0", classes.ids))
+    if dataset.has(TABLE_LAYOUT) and not folders[0].isdecimal():
+        as_met = classes.ids[dataset.load(TABLE_LAYOUT).classes_as_met]
+        found.append(Numbering("first-seen", "labels in the order of first use, from 0", as_met))
     numbered = {int(e): id_ for e, id_ in zip(folders, classes.ids, strict=True) if e.isdecimal()}
     if numbered and max(numbered) < _LARGEST_CLASS_NUMBER and not are_columns:
         by_name = np.full(max(numbered) + 1, NONE)
         by_name[list(numbered)] = list(numbered.values())
-        found.insert(0, Numbering("folder-names", "the folders' own numbers", by_name))
+        found.insert(0, Numbering("folder-names", f"the {noun}' own numbers", by_name))
     if classes.imagenet_index is not None:
         is_whole = len(classes) == IMAGENET_CLASS_COUNT
         if is_whole or not are_columns:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import natural_order
-from ilsvrc_core.datasets.parts import FOLDER_NAMES, GT_LABELS, HIDDEN_IMAGES
+from ilsvrc_core.datasets.parts import FOLDER_NAMES, GT_LABELS, HIDDEN_IMAGES, TABLE_LAYOUT
 from ilsvrc_core.diagnosis.parameters import RARE, STRAY_SHARE, USUAL
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Ints, positions_among, share, take_or
@@ -70,9 +70,14 @@ def orders_of_unnamed_rows(
     """
     title = "the order of the image list" if in_order else "positions in the image list"
     orders = [RowOrder("listed", title, lines)]
-    if in_order and lines.max() < len(dataset.images):
+    image_of_row = dataset.load(TABLE_LAYOUT).image_of_row if dataset.has(TABLE_LAYOUT) else ()
+    if in_order and len(dataset.images) < len(image_of_row) == len(lines):
+        # The model also saw the rows that were left out for a fault of the ground truth.
+        orders = [RowOrder("listed", "the rows of the table of labels", np.asarray(image_of_row))]
+    elif in_order and lines.max() < len(dataset.images):
         usual = [e._replace(image=take_or(e.image, lines, NONE)) for e in loader_orders(dataset)]
-        if np.array_equal(usual[0].gt_ids(dataset), orders[0].gt_ids(dataset)):
+        is_by_folder = np.array_equal(usual[0].gt_ids(dataset), orders[0].gt_ids(dataset))
+        if is_by_folder and not len(image_of_row):
             orders = [usual[0]._replace(image=lines), *usual[1:]]
         else:
             orders += usual

@@ -8,6 +8,7 @@ import numpy as np
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
+from ilsvrc_core.datasets.parts import OWN_COLUMNS
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.files.images import is_image_file
@@ -19,11 +20,13 @@ from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role, Roles, column_title, predictions_of
 from ilsvrc_core.support.arrays import NONE, positions_among
 from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.tasks.classification.local_sets.label_tables import ids_as_names, with_own_roles
 from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
 from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
 from ilsvrc_core.tasks.classification.tables.images import (
     could_name_images,
+    counts_rows,
     image_column,
     images_named,
     is_row_index,
@@ -54,12 +57,18 @@ def arrange_labels(
             f"{table.source.name} has one column per image. Transpose it to one row per image."
         )
     profiles = profiles_of(table, dataset.classes)
+    stated = with_own_roles(table, dataset, stated)
     if _has_array_predictions(profiles):
         return None
     columns, class_list = _split_off_class_column(profiles, dataset.classes)
     columns = with_stated_roles(_of_equal_length(columns, table), stated)
+    columns = [_with_ids_as_names(each, dataset_root) for each in columns]
     candidates = _candidate_columns(table, columns, _candidate_datasets(dataset_root), names)
     if candidates is None:
+        if dataset.has(OWN_COLUMNS):
+            raise InspectorError(
+                f"There are no predictions in {table.source.name}, only ground truth."
+            )
         if stated:
             raise InspectorError("--columns leaves no column for the predictions.")
         return None
@@ -75,6 +84,16 @@ def arrange_labels(
     if long:
         return long.gathered(_without_index(predictions))
     return _with_index_overridden(predictions, columns, candidates.image)
+
+
+def _with_ids_as_names(column: Profile, dataset_root: DatasetRoot) -> Profile:
+    is_id = column.hint is Hint.IMAGE or column.name.lower() == "id"
+    if not is_id or column.content is not Content.WHOLE_NUMBERS or column.width > 1:
+        return column
+    # 0, 1, 2 and so on may only count the rows, which the ground truth decides later.
+    if counts_rows(column) and not column.is_stated:
+        return column
+    return replace(column, column=ids_as_names(column.first, dataset_root))
 
 
 def _has_array_predictions(profiles: Sequence[Profile]) -> bool:

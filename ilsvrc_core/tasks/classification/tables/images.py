@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import GT_LABELS
+from ilsvrc_core.datasets.parts import GT_LABELS, TABLE_LAYOUT
 from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.predictions.columns import Column
@@ -118,6 +118,9 @@ def gt_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) ->
         orders: list[Ints] = [np.arange(len(images)), class_folder_order(dataset)]
     else:
         orders = [each.image for each in loader_orders(dataset)]
+    if dataset.has(TABLE_LAYOUT):
+        image_of_row = dataset.load(TABLE_LAYOUT).image_of_row
+        image_orders.append(image_of_row if len(image_of_row) == row_count else lines)
     image_orders += [take_or(order, lines, NONE) for order in orders]
     labels = (take_or(gt, each, NONE) for each in image_orders)
     return [each for each in labels if share(each != NONE) > 0.5]

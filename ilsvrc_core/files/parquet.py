@@ -1,0 +1,47 @@
+"""Read a Parquet file as NumPy columns."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ilsvrc_core.support import limits
+from ilsvrc_core.support.arrays import Array
+from ilsvrc_core.support.errors import UnreadableError, reason
+
+_PANDAS_INDEX = "__index_level_0__"
+
+
+def is_parquet(head: bytes) -> bool:
+    """Return whether a file that begins with these bytes is Parquet."""
+    # The magic number is followed by a binary page header, unlike a table's first word.
+    return head.startswith(b"PAR1") and not head[4:5].decode("latin-1").isprintable()
+
+
+def read_parquet(path: Path, content: bytes | None = None) -> dict[str, Array]:
+    """Return the (rows,) columns by name. `content` is the file's bytes, if it is in an archive.
+
+    A cell that holds a list is an array. An unnamed pandas index comes first, with the name "".
+    """
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path if content is None else pa.BufferReader(content)) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            limits.ROWS.enforce(file.metadata.num_rows, path)
+            limits.ARRAY_BYTES.enforce(sum(each.total_byte_size for each in groups), path)
+            table = file.read().flatten()
+        named = sorted(
+            zip(table.column_names, table.columns, strict=True),
+            key=lambda each: each[0] != _PANDAS_INDEX,
+        )
+        return {name.replace(_PANDAS_INDEX, ""): _as_numpy(column) for name, column in named}
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise UnreadableError(f"{path} is damaged or truncated: {reason(error)[:200]}.") from error
+
+
+def _as_numpy(column: Any) -> Array:
+    if pa.types.is_dictionary(column.type):
+        # Converted directly, a null in a categorical column would become one of the categories.
+        column = column.cast(column.type.value_type)
+    return column.to_numpy()

@@ -1,0 +1,101 @@
+"""Make a dataset from the ground-truth column of tables of predictions."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+from ilsvrc_core.datasets.parts import OWN_COLUMNS, OwnColumns, Readers
+from ilsvrc_core.datasets.root import DatasetRoot
+from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.files.archives import archive_type, on_disk, open_entry
+from ilsvrc_core.files.headers import Hint, has_shape_columns
+from ilsvrc_core.files.npy import first_bytes, is_numpy
+from ilsvrc_core.formats.label_tables.columns import fields_of, image_field
+from ilsvrc_core.formats.label_tables.dataset import LabelRows, TableDataset
+from ilsvrc_core.formats.label_tables.images import find_images
+from ilsvrc_core.formats.label_tables.labels import Labels, classes_of, labels_in
+from ilsvrc_core.formats.label_tables.model_classes import model_classes
+from ilsvrc_core.formats.label_tables.own_gt import gt_field, without_gt
+from ilsvrc_core.formats.label_tables.reading import WITHOUT_DATASET
+from ilsvrc_core.predictions.coco_results import is_coco
+from ilsvrc_core.predictions.opening import AnyPredictions, open_saved
+from ilsvrc_core.predictions.raw_table import RawTable
+from ilsvrc_core.predictions.roles import ASK, ColumnsOption, Role, stated_roles
+from ilsvrc_core.support.errors import InspectorError
+
+Run = tuple[AnyPredictions, ColumnsOption | None]
+"""Predictions, with the `--columns` value for them."""
+
+
+class _PredictionsDataset(TableDataset):
+    own_columns: OwnColumns
+
+    def _own_readers(self) -> Readers:
+        return {**super()._own_readers(), OWN_COLUMNS: lambda _: self.own_columns}
+
+
+def open_own_gt(runs: Sequence[Run], data: Iterable[Path] = ()) -> DatasetRoot:
+    """Return the dataset in the first run's ground-truth column, with every run's classes.
+
+    `data` has folders or archives of images. Raise NoGroundTruthError if there is no such column.
+    """
+    table, stated = _opened(*runs[0])
+    fields = fields_of(table)
+    gt = gt_field(table, fields, stated)
+    free = [each for each in fields if each.at not in stated and each is not gt]
+    image = next((e for e in fields if stated.get(e.at) is Role.IMAGE), None) or image_field(free)
+    twins = [each for each in free if each.hint is gt.hint is not Hint.NOTHING]
+    labels = labels_in(gt, [each for each in twins if each.could_be_labels])
+    # Numbers are the better check, since they also show how the model numbers its classes.
+    checked = next((e for e in twins if e.name == labels.title), gt)
+    roles = {checked.at: Role.GT} | {each.at: Role.IGNORE for each in free if each.is_row_index}
+    roles |= {image.at: Role.IMAGE} if image else {}
+
+    known = [labels, *model_classes(table, fields, {**roles, **stated}, labels)]
+    for run in runs[1:]:
+        known += _classes_of_run(run, labels)
+    names = image.texts if image else [f"row {row}" for row in range(1, len(gt.labels) + 1)]
+    path, data = table.source.path, tuple(data)
+    # A script saves paths relative to where it runs, which is often above its output.
+    bases = [Path(), *(path.absolute().parents[:3] if path else ())]
+    dataset = _PredictionsDataset(
+        LabelRows(table, names, labels),
+        range(len(names)),
+        "val",
+        classes_of(known),
+        Sources([], list(map(open_entry, data))),
+        partial(find_images, list(map(on_disk, bases)), []),
+    )
+    dataset.own_columns = OwnColumns(list(table.names), roles)
+    path = path or Path(table.source.name)
+    return DatasetRoot("table of predictions", path, data, [dataset], path)
+
+
+def _classes_of_run(run: Run, gt: Labels) -> list[Labels]:
+    # A run that cannot be read is reported when it is evaluated.
+    with suppress(InspectorError):
+        table, stated = _opened(*run)
+        return model_classes(table, fields_of(table), stated, gt)
+    return []
+
+
+def _opened(
+    source: AnyPredictions, columns: ColumnsOption | None
+) -> tuple[RawTable, dict[int, Role]]:
+    """Open a classifier's table, and parse its stated roles. Large files of boxes are not read."""
+    if isinstance(source, str | PathLike):
+        path = Path(source)
+        is_archive = archive_type(path) and not is_numpy(path)
+        if path.is_dir() or is_archive or is_coco(first_bytes(path)):
+            raise without_gt(str(path))
+    table = open_saved(source, WITHOUT_DATASET)
+    if not isinstance(table, RawTable):
+        raise without_gt(table.origin.name)
+    stated = {} if columns == ASK else stated_roles(columns, table)
+    # A class may be called "mask", so only a box's several columns rule a table out.
+    has_boxes = has_shape_columns([each for each in table.names if "mask" not in each.lower()])
+    if has_boxes or (table.is_plain_text and Role.GT not in stated.values()):
+        raise without_gt(table.source.name)
+    return table, stated

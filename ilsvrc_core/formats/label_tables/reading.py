@@ -1,0 +1,135 @@
+"""Read a CSV or Parquet file of images and their labels."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ilsvrc_core.files.delimited import DatasetLookups, TableStart
+from ilsvrc_core.files.headers import Hint, has_shape_columns, hint_of
+from ilsvrc_core.files.parquet import read_parquet
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.files.text import EntryText
+from ilsvrc_core.formats.label_tables.columns import (
+    Field,
+    fields_of,
+    image_field,
+    named_label_fields,
+    one_hot_fields,
+    splits_of_rows,
+)
+from ilsvrc_core.formats.label_tables.dataset import LabelRows
+from ilsvrc_core.formats.label_tables.labels import Labels, labels_in, one_hot_labels
+from ilsvrc_core.predictions.model_output import from_columns
+from ilsvrc_core.predictions.raw_table import RawTable, Source
+from ilsvrc_core.predictions.text_file import first_block
+from ilsvrc_core.predictions.text_tables import open_text_table
+from ilsvrc_core.support.errors import InspectorError, UnreadableError
+from ilsvrc_core.support.wording import listed
+
+_OF_PREDICTIONS = (Hint.PREDICTION, Hint.SCORE)
+
+
+def _could_be_value(word: str) -> bool:
+    return " " not in word and (bool(re.search(r"\d", word)) or hint_of(word) is Hint.NOTHING)
+
+
+WITHOUT_DATASET = DatasetLookups(_could_be_value, lambda _: False)
+"""Tells rows from a header before any images and classes are known."""
+
+
+class NoLabelTableError(InspectorError):
+    """A table can be read, but does not give images their labels."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelTable:
+    """A table of images and labels."""
+
+    file: Entry
+    choices: list[LabelRows]
+    """Its rows under each column that could be the labels. There is usually one."""
+    splits: Sequence[str]
+    """Each row's split. Empty if the table has no such column."""
+    has_named_labels: bool
+    """Whether the header says which column holds the labels."""
+    has_predictions: bool
+
+
+def read_label_table(file: Entry) -> LabelTable:
+    """Read a table, or raise NoLabelTableError if it has no column of images or of labels."""
+    try:
+        table = _open(file)
+        fields = fields_of(table)
+    except UnreadableError as error:
+        # That error stands for faulty predictions, but this is the dataset.
+        raise InspectorError(str(error)) from error
+    image = image_field(fields)
+    if image is None or not (any(table.names) or image.names_files):
+        raise _refusal(file, "no column names the images. Call that column image or id")
+    split, splits = splits_of_rows([each for each in fields if each is not image])
+    others = [each for each in fields if each not in (image, split)]
+    one_hot = one_hot_fields(others)
+    if has_shape_columns([e.name for e in others if e not in one_hot]):
+        raise _refusal(file, "it has boxes or masks, and a table can give only one label an image")
+    named = named_label_fields([each for each in others if each not in one_hot])
+    if named:
+        choices = _distinct_labels(named, others)
+    else:
+        choices = [one_hot_labels(one_hot)] if one_hot else _unnamed_labels(others, file)
+    has_predictions = any(hint_of(name) in _OF_PREDICTIONS for name in table.names) or (
+        bool(named) and has_rival_of(named[0], others)
+    )
+    rows = [LabelRows(table, image.texts, each) for each in choices]
+    return LabelTable(file, rows, splits, bool(named or one_hot), has_predictions)
+
+
+def has_rival_of(gt: Field, fields: Sequence[Field]) -> bool:
+    """Whether other columns look like a model's labels or class scores, whatever their names."""
+    if any(each.has_fractions and each.name in gt.values for each in fields):
+        return True
+    # Any flag agrees with two classes in about half of the rows.
+    least = 0.7 if gt.is_numeric and len(gt.values) == 2 else 0.4
+    others = (each for each in fields if each.could_be_labels and not each.says_the_same_as(gt))
+    return any(each.agreement_with(gt) > least for each in others)
+
+
+def _open(file: Entry) -> RawTable:
+    if file.name.lower().endswith(".parquet"):
+        path = Path(str(file))
+        return from_columns(read_parquet(path, file.read()), Source(path, "a Parquet file"))
+    text = EntryText(file)
+    start = TableStart.of(first_block(text).text, WITHOUT_DATASET)
+    if start is None:
+        raise _refusal(file, "it needs a column of images and one of labels")
+    return open_text_table(text, start, WITHOUT_DATASET)
+
+
+def _distinct_labels(named: Sequence[Field], fields: Sequence[Field]) -> list[Labels]:
+    """Read each of the columns `named`, merging those that give the same classes."""
+    twins = [e for e in fields if e.hint in (Hint.GROUND_TRUTH, Hint.LABEL) and e.could_be_labels]
+    return [
+        labels_in(field, twins)
+        for at, field in enumerate(named)
+        if not any(map(field.says_the_same_as, named[:at]))
+    ]
+
+
+def _unnamed_labels(fields: Sequence[Field], file: Entry) -> list[Labels]:
+    """Read each column, such as "breed" or "diagnosis", that could hold the labels."""
+    found = [e for e in fields if e.hint in (Hint.NOTHING, Hint.IMAGE) and e.could_be_labels]
+    if len(found) > 1:
+        found = [each for each in found if 1 < len(each.values) < len(each.labels)]
+    if len(found) > 2 and all(each.values <= {"0", "1"} for each in found):
+        raise _refusal(file, "many rows have several labels or none, and each image needs one")
+    if not found:
+        names = listed([each.name for each in fields if each.name], "or")
+        cause = f"{names} cannot be the labels" if names else "it has no labels"
+        raise _refusal(file, f"{cause}. They must be names or whole numbers in a column like label")
+    return [labels_in(each) for each in found]
+
+
+def _refusal(file: Entry, cause: str) -> NoLabelTableError:
+    return NoLabelTableError(
+        f"{file} is not a dataset: {cause}. Give the dataset first, and then the predictions."
+    )

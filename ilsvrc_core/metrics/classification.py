@@ -1,0 +1,61 @@
+"""Precision, recall, F1 and ROC AUC of a classifier, as scikit-learn defines them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.metrics.precision import mean_of_scored
+from ilsvrc_core.metrics.thresholds import Sweep
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
+
+
+class ClassMetrics(NamedTuple):
+    """(classes,) arrays. A value is NaN where it would divide by 0."""
+
+    precision: Floats
+    recall: Floats
+    f1: Floats
+
+    @classmethod
+    def of(cls, gt: Ints, predicted: Ints, class_count: int) -> "ClassMetrics":
+        """Compare (images,) class positions. A prediction of NONE is wrong, and of no class."""
+        correct, labelled, said = (
+            np.bincount(each, minlength=class_count)
+            for each in (gt[gt == predicted], gt, predicted[predicted != NONE])
+        )
+        return cls(
+            ratio(correct, said), ratio(correct, labelled), ratio(2 * correct, said + labelled)
+        )
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean F1 of the classes that are predicted or have ground truth."""
+        return mean_of_scored(self.f1)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that have ground truth."""
+        return mean_of_scored(self.recall)
+
+
+class Roc(NamedTuple):
+    """The area under a ROC curve, and its point with the largest Youden's J."""
+
+    auc: float
+    threshold: float
+    """The lowest score that counts as positive."""
+    sensitivity: float
+    specificity: float
+
+    @classmethod
+    def of(cls, is_positive: Flags, score: Floats) -> "Roc":
+        """Measure (images,) scores of the positive class. Both classes must occur."""
+        positives, negatives = score[is_positive], np.sort(score[~is_positive])
+        # The area is the chance that a positive outscores a negative, with half for a tie.
+        beaten = sum(np.searchsorted(negatives, positives, e).sum() for e in ("left", "right"))
+        sweep = Sweep(positives, negatives, len(positives))
+        specificity = np.searchsorted(negatives, sweep.confidence_thresholds) / len(negatives)
+        best = (sweep.recall + specificity).argmax()
+        point = sweep.at_round_threshold(sweep.confidence_thresholds[best])
+        auc = beaten / (2 * len(positives) * len(negatives))
+        return cls(float(auc), point.confidence, point.recall, float(specificity[best]))
