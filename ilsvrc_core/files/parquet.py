@@ -23,14 +23,17 @@ def read_parquet(path: Path, content: bytes | None = None) -> dict[str, Array]:
 
     A cell that holds a list is an array. An unnamed pandas index comes first, with the name "".
     """
-    from pyarrow.parquet import ParquetFile
+    # pyarrow.parquet would also load ssl and the cloud file systems, which the bundle leaves out.
+    from pyarrow._parquet import ParquetReader
 
     try:
-        with ParquetFile(path if content is None else pa.BufferReader(content)) as file:
+        with pa.OSFile(str(path)) if content is None else pa.BufferReader(content) as source:
+            file = ParquetReader()
+            file.open(source)
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             limits.ROWS.enforce(file.metadata.num_rows, path)
             limits.ARRAY_BYTES.enforce(sum(each.total_byte_size for each in groups), path)
-            table = file.read().flatten()
+            table = file.read_all().flatten()
         named = sorted(
             zip(table.column_names, table.columns, strict=True),
             key=lambda each: each[0] != _PANDAS_INDEX,

@@ -14,8 +14,8 @@ _UNUSED_PARTS = {
     "pyarrow": (
         "_acero _azurefs _cuda _dataset _dataset_orc _dataset_parquet _dataset_parquet_encryption "
         "_feather _flight _gcsfs _hdfs _orc _parquet_encryption _pyarrow_cpp_tests "
-        "_s3fs _substrait acero conftest cuda dataset feather flight orc "
-        "parquet.encryption substrait tests"
+        "_s3fs _substrait acero conftest cuda dataset feather flight fs orc parquet substrait "
+        "tests"
     ),
     "scipy": "cluster datasets differentiate integrate interpolate ndimage odr signal stats",
 }

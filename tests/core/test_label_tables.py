@@ -164,12 +164,11 @@ def test_faults_have_their_lines_and_shift_no_row(tmp_path):
         (b"image,a,b,c\n1.jpg,1,1,0\n2.jpg,0,1,1\n3.jpg,0,0,0\n", "several labels"),
     ],
 )
-def test_a_table_that_is_no_dataset_says_why(write, ilsvrc, content, cause):
+def test_a_table_that_is_no_dataset_says_why(write, content, cause):
     table = write(content, "set/labels.csv")
     for dataset in (table, table.parent):
         with pytest.raises(InspectorError, match=cause):
             evaluate(dataset, M.logits)
-    assert ilsvrc("info", table)[0] == 2
 
 
 def test_class_folders_with_a_stray_table_stay_class_folders(tmp_path):

@@ -11,14 +11,15 @@ from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.archives import archive_type, on_disk, open_entry
 from ilsvrc_core.files.headers import Hint, has_shape_columns
-from ilsvrc_core.files.npy import first_bytes, is_numpy
+from ilsvrc_core.files.npy import is_numpy
+from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.formats.label_tables.columns import fields_of, image_field
 from ilsvrc_core.formats.label_tables.dataset import LabelRows, TableDataset
 from ilsvrc_core.formats.label_tables.images import find_images
 from ilsvrc_core.formats.label_tables.labels import Labels, classes_of, labels_in
 from ilsvrc_core.formats.label_tables.model_classes import model_classes
 from ilsvrc_core.formats.label_tables.own_gt import gt_field, without_gt
-from ilsvrc_core.formats.label_tables.reading import WITHOUT_DATASET
+from ilsvrc_core.formats.label_tables.reading import lookups_from
 from ilsvrc_core.predictions.coco_results import is_coco
 from ilsvrc_core.predictions.opening import AnyPredictions, open_saved
 from ilsvrc_core.predictions.raw_table import RawTable
@@ -46,8 +47,10 @@ def open_own_gt(runs: Sequence[Run], data: Iterable[Path] = ()) -> DatasetRoot:
     gt = gt_field(table, fields, stated)
     free = [each for each in fields if each.at not in stated and each is not gt]
     image = next((e for e in fields if stated.get(e.at) is Role.IMAGE), None) or image_field(free)
-    twins = [each for each in free if each.hint is gt.hint is not Hint.NOTHING]
-    labels = labels_in(gt, [each for each in twins if each.could_be_labels])
+    twins = [
+        each for each in free if each.hint is gt.hint is not Hint.NOTHING and each.could_be_labels
+    ]
+    labels = labels_in(gt, twins)
     # Numbers are the better check, since they also show how the model numbers its classes.
     checked = next((e for e in twins if e.name == labels.title), gt)
     roles = {checked.at: Role.GT} | {each.at: Role.IGNORE for each in free if each.is_row_index}
@@ -85,12 +88,13 @@ def _opened(
     source: AnyPredictions, columns: ColumnsOption | None
 ) -> tuple[RawTable, dict[int, Role]]:
     """Open a classifier's table, and parse its stated roles. Large files of boxes are not read."""
+    head = b""
     if isinstance(source, str | PathLike):
         path = Path(source)
         is_archive = archive_type(path) and not is_numpy(path)
-        if path.is_dir() or is_archive or is_coco(first_bytes(path)):
+        if path.is_dir() or is_archive or is_coco(head := next(TextFile(path).chunks(), [b""])[0]):
             raise without_gt(str(path))
-    table = open_saved(source, WITHOUT_DATASET)
+    table = open_saved(source, lookups_from(head))
     if not isinstance(table, RawTable):
         raise without_gt(table.origin.name)
     stated = {} if columns == ASK else stated_roles(columns, table)

@@ -28,14 +28,22 @@ from ilsvrc_core.support.errors import InspectorError, UnreadableError
 from ilsvrc_core.support.wording import listed
 
 _OF_PREDICTIONS = (Hint.PREDICTION, Hint.SCORE)
+_HEAD_BYTES = 1 << 16
 
 
-def _could_be_value(word: str) -> bool:
-    return " " not in word and (bool(re.search(r"\d", word)) or hint_of(word) is Hint.NOTHING)
+def lookups_from(head: bytes) -> DatasetLookups:
+    """Tell a table's rows from its header without a dataset, by the file's first bytes.
 
+    The words below the first line of several cells stand in for the images' and classes' names.
+    """
+    lines = head[:_HEAD_BYTES].decode("utf-8-sig", "ignore").splitlines()
+    rows = ({each.strip(' "') for each in re.split("[,;|\t]", line)} - {""} for line in lines)
+    words = set().union(*[row for row in rows if len(row) > 1][1:])
 
-WITHOUT_DATASET = DatasetLookups(_could_be_value, lambda _: False)
-"""Tells rows from a header before any images and classes are known."""
+    def is_name(word: str) -> bool:
+        return word in words and (hint_of(word) is Hint.NOTHING or word[-3:].isdecimal())
+
+    return DatasetLookups(is_name, lambda _: False)
 
 
 class NoLabelTableError(InspectorError):
@@ -99,10 +107,11 @@ def _open(file: Entry) -> RawTable:
         path = Path(str(file))
         return from_columns(read_parquet(path, file.read()), Source(path, "a Parquet file"))
     text = EntryText(file)
-    start = TableStart.of(first_block(text).text, WITHOUT_DATASET)
+    known = lookups_from(head := first_block(text).text)
+    start = TableStart.of(head, known)
     if start is None:
         raise _refusal(file, "it needs a column of images and one of labels")
-    return open_text_table(text, start, WITHOUT_DATASET)
+    return open_text_table(text, start, known)
 
 
 def _distinct_labels(named: Sequence[Field], fields: Sequence[Field]) -> list[Labels]:

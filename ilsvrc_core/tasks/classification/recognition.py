@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import GT_BOXES
+from ilsvrc_core.datasets.parts import GT_BOXES, OWN_COLUMNS
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.files.headers import Hint, has_shape_columns, hint_of
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
@@ -60,6 +60,8 @@ def _is_of_labels(
     `fits_only_labels`, which returns whether no other task fits the table as well.
     """
     classes, width = dataset.classes, len(table.names)
+    if dataset.has(OWN_COLUMNS):
+        return True
     if has_shape_columns([name for name in table.names if not _is_named_for_class(name, dataset)]):
         return False
     if width > MOST_FIELDS or stated:
