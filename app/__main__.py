@@ -77,7 +77,9 @@ def open_window(options: Namespace) -> "MainWindow":
         def request() -> Request:
             dataset, data = options.dataset_root, tuple(options.data)
             given = Namespace(**vars(options))
-            if stands_for_itself(dataset, next(iter(options.columns), "")):
+            if stands_for_itself(
+                dataset, next(iter(options.columns), ""), options.prediction_paths
+            ):
                 dataset, given.prediction_paths = None, [dataset, *options.prediction_paths]
             prediction_paths = tuple(given.prediction_paths)
             stated = zip(prediction_paths, columns_of_each(given), strict=True)

@@ -50,7 +50,7 @@ def settle_dataset(options: Namespace, *, takes_several: bool) -> None:
         return
     from ilsvrc_core.workflows.tables import stands_for_itself
 
-    if not others or stands_for_itself(first, next(iter(options.columns), "")):
+    if not others or stands_for_itself(first, next(iter(options.columns), ""), others):
         options.dataset_root, options.prediction_paths = None, [first, *others]
 
 

@@ -13,7 +13,7 @@ from ilsvrc_core.formats import TABLE_FILE
 from ilsvrc_core.formats.label_tables.files import is_named_as_gt, table_files
 from ilsvrc_core.formats.label_tables.own_gt import NoGroundTruthError
 from ilsvrc_core.formats.label_tables.predictions import open_own_gt
-from ilsvrc_core.formats.label_tables.reading import read_label_table
+from ilsvrc_core.formats.label_tables.reading import LabelTable, read_label_table
 from ilsvrc_core.formats.opening import dataset_format_of, open_devkit
 from ilsvrc_core.support.errors import InspectorError, UnclearColumnsError
 
@@ -23,16 +23,19 @@ def is_table(path: Path) -> bool:
     return bool(re.fullmatch(TABLE_FILE, path.name)) and path.is_file()
 
 
-def stands_for_itself(path: Path, columns: str = "") -> bool:
+def stands_for_itself(path: Path, columns: str = "", others: Sequence[Path] = ()) -> bool:
     """Return whether a path in the place of the dataset is a run with its own ground truth.
 
-    `columns` is the `--columns` value that would apply to it.
+    `columns` is the `--columns` value that would apply to it, and `others` are the paths after it.
     """
     if is_table(path):
         with suppress(InspectorError):
-            if not read_label_table(on_disk(path)).has_predictions and (
-                is_named_as_gt(path.name) or "label=" not in columns
-            ):
+            table = read_label_table(on_disk(path))
+            # Without predictions of its own, it is a run only if the next run is just like it.
+            may_be_run = (table.has_one_score or "truth=" in columns) and not is_named_as_gt(
+                path.name
+            )
+            if not table.has_predictions and not (may_be_run and _is_like(table, others[:1])):
                 return False
     elif not is_numpy(path) and (path.is_dir() or archive_type(path) or dataset_format_of(path)):
         return False
@@ -41,6 +44,13 @@ def stands_for_itself(path: Path, columns: str = "") -> bool:
     except InspectorError as error:
         return isinstance(error, UnclearColumnsError) and not is_named_as_gt(path.name)
     return True
+
+
+def _is_like(table: LabelTable, others: Sequence[Path]) -> bool:
+    header = table.choices[0].table.names
+    with suppress(InspectorError):
+        return all(read_label_table(on_disk(e)).choices[0].table.names == header for e in others)
+    return False
 
 
 def own_dataset(paths: Sequence[Path], columns: Sequence[str], data: Sequence[Path]) -> DatasetRoot:

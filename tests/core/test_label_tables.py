@@ -171,6 +171,23 @@ def test_a_table_that_is_no_dataset_says_why(write, content, cause):
             evaluate(dataset, M.logits)
 
 
+def test_a_slip_in_one_cell_is_reported(tmp_path):
+    labels = NAMES[M.gt].tolist()
+    labels[0] = labels[0].upper()
+    flags = {name: ["", *each[1:]] for name, each in M.by_class(ONE_HOT).items()}
+    for columns, kept in (({"label": labels}, slice(None)), (flags, slice(1, None))):
+        table = save(tmp_path / "labels.csv", {"file": M.files, **columns})
+        assert error_of(table, M.logits) == M.error(kept)
+        assert "line 2 of labels.csv" in evaluate(table, M.logits).findings[0].message
+
+
+def test_an_annotators_score_does_not_make_a_table_a_run(tmp_path, ilsvrc):
+    table = save(tmp_path / "set/val.csv", LAYOUTS["names"][0] | {"confidence": EXTRA["blur"]})
+    runs = [save(tmp_path / e, {"file": M.files, "pred": M.top1}) for e in ("a.csv", "b.csv")]
+    for dataset in (table, table.parent):
+        assert len(ilsvrc("compare", dataset, *runs, "--json")[1]["entries"]) == 2
+
+
 def test_class_folders_with_a_stray_table_stay_class_folders(tmp_path):
     root, _ = project(tmp_path / "set/images", 0)
     for folder in (root, root.parent):

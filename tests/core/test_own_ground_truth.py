@@ -66,6 +66,15 @@ def test_a_column_that_may_not_be_ground_truth_is_asked_about(columns):
         evaluate(pd.DataFrame(columns))
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_a_model_that_guesses_is_scored_as_written(seed):
+    random = np.random.default_rng(seed)
+    gt, top1 = random.integers((2, 3, 12)[seed % 3], size=(2, (8, 40)[seed % 2])) + (seed % 5 == 0)
+    for spelled in (np.asarray, np.append(NAMES, "yak").__getitem__):
+        evaluation = evaluate({"y_true": spelled(gt), "y_pred": spelled(top1)})
+        assert evaluation.metrics["top1_error"] == pytest.approx(zero_one_loss(gt, top1))
+
+
 def test_stated_columns_and_no_ground_truth(tmp_path, ilsvrc):
     table = save(tmp_path / "out.csv", {"a": M.files, "b": GT, "c": TOP1}, header=False)
     document = ilsvrc("score", table, "--columns", "truth=2,label=3", "--json")[1]

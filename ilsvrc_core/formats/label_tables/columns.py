@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -51,7 +52,9 @@ class Field:
     def labels(self) -> list[str]:
         """Each cell as a label. A number has one spelling, so 3.0 and 03 are 3."""
         numbers = {text: _WHOLE_NUMBER.fullmatch(text) for text in set(self.texts)}
-        label_of = {text: str(int(e[1])) if e else text for text, e in numbers.items()}
+        label_of = {
+            text: str(int(e[1])) if e else normalize("NFC", text) for text, e in numbers.items()
+        }
         return [label_of[text] for text in self.texts]
 
     @lazy
@@ -148,9 +151,12 @@ def one_hot_fields(fields: Sequence[Field]) -> list[Field]:
     flags = [
         each
         for each in fields
-        if each.name and each.column.words is None and np.isin(each.column.values, (0, 1)).all()
+        if each.name
+        and not each.column.is_empty.all()
+        and not each.has_fractions
+        and share(np.isin(each.column.values, (0, 1)) | each.column.is_empty) > 0.9
     ]
-    ones = sum((each.column.values for each in flags), np.zeros(1))
+    ones = sum((each.column.values == 1 for each in flags), np.zeros(1))
     return flags if len(flags) > 1 and share(ones == 1) > 0.9 else []
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -110,7 +111,8 @@ class TableDataset(Dataset):
         if len(self._conflicts) > most or (self._conflicts and not self._kept):
             raise InspectorError(
                 f"{self._describe_conflicts()} Each image needs exactly one label. If these are "
-                "different images with the same name, give their paths."
+                "different images with the same name, give their paths. In predictions, you can "
+                "also leave the names out with --columns ignore=NAME."
             )
         if not self._kept:
             raise InspectorError(f"No row of {self._rows.name} has both an image and a label.")
@@ -141,15 +143,20 @@ class TableDataset(Dataset):
                 f"An image is listed again, with the same label, in {rows.places(repeats)}. "
                 "It counts once."
             )
+        if respelled := sorted(set(rows.labels.respelled).intersection(self._chosen)):
+            faults.append(
+                f"The label in {rows.places(respelled)} is written in another case than usual. "
+                f"It is read like the others, as in {rows.labels.of_row[respelled[0]]}."
+            )
         first_rows = {rows.labels.of_row[row]: row for row in reversed(self._kept)}
         by_spelling = defaultdict(list)
         for label in sorted(first_rows):
-            by_spelling[label.casefold()].append(label)
+            by_spelling[normalize("NFKC", label).casefold().rstrip(".")].append(label)
         # Single letters are classes of their own in datasets of handwriting.
         if alike := next((e for e in by_spelling.values() if len(e) > 1 < len(e[0])), None):
             faults.append(
                 f"{capitalised(rows.places([first_rows[e] for e in alike]))} have the labels "
-                f"{listed(alike)}, which differ only in case. They count as different classes."
+                f"{listed(alike)}, which are spelled almost alike. They count as different classes."
             )
         return faults
 
@@ -169,7 +176,7 @@ class TableDataset(Dataset):
 
     @property
     def _rule(self) -> str:
-        return f"The ground truth is {self._rows.labels.title} in {self._rows.name}"
+        return f"The ground truth is read from {self._rows.labels.title} in {self._rows.name}"
 
     def gt_sources(self) -> list[Fact]:
         return [(self._rule, True)]

@@ -57,7 +57,8 @@ def _tables_in(top: Entry) -> list[LabelTable]:
     for file in named or files:
         try:
             table = read_label_table(file)
-            tables += when(not table.has_predictions or is_named_as_gt(file.name), [table])
+            is_run = table.has_predictions or (table.has_one_score and not named)
+            tables += when(not is_run or is_named_as_gt(file.name), [table])
         except InspectorError as error:
             # A test list has no labels, but a damaged split must not be passed over.
             if named and not isinstance(error, NoLabelTableError):

@@ -1,6 +1,7 @@
 """Turn the labels in a table's columns into classes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ilsvrc_core.formats.label_tables.columns import Field
 from ilsvrc_core.predictions.roles import column_title
 
 _PLAIN_NUMBER = re.compile(r"\d{1,9}", re.ASCII)
+_FAR_COMMONER = 5
 _ONE_HOT_PREFIX = re.compile(r"^(label|class|target|category|is)_", re.IGNORECASE)
 
 
@@ -26,6 +28,8 @@ class Labels(NamedTuple):
     """Class names by key, where the table has both numbers and names."""
     listed: Sequence[str] = ()
     """The class keys in the order of the table's columns, if it has a column for each."""
+    respelled: Sequence[int] = ()
+    """The rows whose label was a rare spelling of a commoner one, such as "Cat" for "cat"."""
 
 
 def labels_in(field: Field, others: Sequence[Field] = ()) -> Labels:
@@ -41,7 +45,20 @@ def labels_in(field: Field, others: Sequence[Field] = ()) -> Labels:
         keys = ["0" if label == "-1" else label for label in field.labels]
         return Labels(title, keys, {"0": names.get("-1", "-1"), "1": names.get("1", "1")})
     # Otherwise -1 is the usual mark of an image without a label.
-    return Labels(title, ["" if label == "-1" else label for label in field.labels], names)
+    usual = _usual_spellings(field.labels) | {"-1": ""}
+    respelled = [row for row, label in enumerate(field.labels) if usual.get(label)]
+    return Labels(title, [usual.get(e, e) for e in field.labels], names, respelled=respelled)
+
+
+def _usual_spellings(labels: Sequence[str]) -> dict[str, str]:
+    """Map each label that differs only in case from a far commoner one to that one."""
+    counts, commonest, usual = Counter(labels), dict[str, str](), {}
+    for label, count in counts.most_common():
+        first = commonest.setdefault(label.casefold(), label)
+        # Single letters are classes of their own in datasets of handwriting.
+        if len(label) > 1 and counts[first] >= _FAR_COMMONER * count:
+            usual[label] = first
+    return usual
 
 
 def one_hot_labels(fields: Sequence[Field]) -> Labels:
@@ -49,7 +66,7 @@ def one_hot_labels(fields: Sequence[Field]) -> Labels:
     keys = [each.name for each in fields]
     if all(map(_ONE_HOT_PREFIX.match, keys)):
         keys = [_ONE_HOT_PREFIX.sub("", key) for key in keys]
-    flags = np.stack([each.column.values for each in fields], axis=1)
+    flags = np.stack([each.column.values == 1 for each in fields], axis=1)
     of_row = np.where(flags.sum(axis=1) == 1, np.array(keys)[flags.argmax(axis=1)], "")
     return Labels(f"{fields[0].name} to {fields[-1].name}", of_row.tolist(), {}, keys)
 

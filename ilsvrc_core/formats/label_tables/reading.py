@@ -27,7 +27,6 @@ from ilsvrc_core.predictions.text_tables import open_text_table
 from ilsvrc_core.support.errors import InspectorError, UnreadableError
 from ilsvrc_core.support.wording import listed
 
-_OF_PREDICTIONS = (Hint.PREDICTION, Hint.SCORE)
 _HEAD_BYTES = 1 << 16
 
 
@@ -62,6 +61,8 @@ class LabelTable:
     has_named_labels: bool
     """Whether the header says which column holds the labels."""
     has_predictions: bool
+    has_one_score: bool
+    """Whether it has a single column of scores, which may be a model's or an annotator's."""
 
 
 def read_label_table(file: Entry) -> LabelTable:
@@ -85,14 +86,15 @@ def read_label_table(file: Entry) -> LabelTable:
         choices = _distinct_labels(named, others)
     else:
         choices = [one_hot_labels(one_hot)] if one_hot else _unnamed_labels(others, file)
-    has_predictions = any(hint_of(name) in _OF_PREDICTIONS for name in table.names) or (
-        bool(named) and has_rival_of(named[0], others)
-    )
+    hints = list(map(hint_of, table.names))
+    has_one_score = hints.count(Hint.SCORE) == sum(e.hint is Hint.SCORE for e in fields) == 1
+    has_predictions = Hint.PREDICTION in hints or (Hint.SCORE in hints and not has_one_score)
+    has_predictions |= bool(named) and _has_rival(named[0], others)
     rows = [LabelRows(table, image.texts, each) for each in choices]
-    return LabelTable(file, rows, splits, bool(named or one_hot), has_predictions)
+    return LabelTable(file, rows, splits, bool(named or one_hot), has_predictions, has_one_score)
 
 
-def has_rival_of(gt: Field, fields: Sequence[Field]) -> bool:
+def _has_rival(gt: Field, fields: Sequence[Field]) -> bool:
     """Whether other columns look like a model's labels or class scores, whatever their names."""
     if any(each.has_fractions and each.name in gt.values for each in fields):
         return True
