@@ -119,7 +119,7 @@ class RawTable(ABC):
         """Return every cell of a column of single values as text. An id keeps its leading zeros."""
         column = self.cells.columns[at]
         assert isinstance(column, Column)
-        return [e if isinstance(e, str) else f"{e:.15g}" for e in column.as_written().tolist()]
+        return [e if isinstance(e, str) else f"{e:.17g}" for e in column.as_written().tolist()]
 
     @abstractmethod
     def by_names(self, renamed: Mapping[str, str] | None = None) -> PredictionColumns:

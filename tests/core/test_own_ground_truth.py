@@ -18,6 +18,8 @@ LAYOUTS = {
     "names": {"path": M.files, "label": GT, "pred": TOP1},
     "no images": {"y_true": M.gt, "y_pred": M.top1},
     "from one": {"id": np.arange(90)[::-1], "target": M.gt + 1, "prediction": M.top1 + 1},
+    "codes": {"id": np.arange(90) + 10**15, "target": M.gt + 10**9, "pred": M.top1 + 10**9},
+    "class called name": {"name": GT, "target": M.gt, "pred": M.top1},
     "label is predicted": {"id": M.ids, "target": GT, "label": TOP1},
     "names and numbers": {"file": M.files, "label": GT, "pred": M.top1},
     "both": {"true_name": GT, "true_id": M.gt, "pred_name": TOP1, "pred_id": M.top1},

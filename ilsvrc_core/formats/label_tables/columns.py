@@ -17,7 +17,7 @@ from ilsvrc_core.support.lazy import lazy
 
 # How R, pandas and spreadsheets write a missing value. "None" is a common class name.
 _MISSING = frozenset((EMPTY_CELL, "", "NA", "N/A", "#N/A", "nan", "NaN", "null", "NULL"))
-_WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0+)?", re.ASCII)
+_WHOLE_NUMBER = re.compile(r"(-?\d{1,18})(?:[.,]0+)?", re.ASCII)
 _NAMED_AS_ID = re.compile(r"id([\W_].*)?|.*(ima?ge?|file|photo|picture|sample).*", re.IGNORECASE)
 _NAMED_AS_SPLIT = re.compile(r"(data_?)?(split|subset|partition)", re.IGNORECASE)
 _SAMPLE_ROWS = 2000

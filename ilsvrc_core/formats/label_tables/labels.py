@@ -12,7 +12,6 @@ from ilsvrc_core.files.lists import WNID
 from ilsvrc_core.formats.label_tables.columns import Field
 from ilsvrc_core.predictions.roles import column_title
 
-_PLAIN_NUMBER = re.compile(r"\d{1,9}", re.ASCII)
 _FAR_COMMONER = 5
 _ONE_HOT_PREFIX = re.compile(r"^(label|class|target|category|is)_", re.IGNORECASE)
 
@@ -88,7 +87,8 @@ def classes_of(all_labels: Iterable[Labels]) -> Classes:
     ids = np.arange(len(keys))
     if all(re.fullmatch(WNID, key) for key in keys):
         return classes_of_wnids(keys, {}, ids)
-    if all(map(_PLAIN_NUMBER.fullmatch, keys)):
+    if all(re.fullmatch(r"\d{1,18}", key, re.ASCII) for key in keys):
         keys.sort(key=int)
-        ids = np.array(list(map(int, keys)))
+        # Larger numbers, such as product codes, are only names.
+        ids = np.array(list(map(int, keys))) if len(keys[-1]) < 7 else ids
     return Classes([names.get(key, key) for key in keys], keys, ids)

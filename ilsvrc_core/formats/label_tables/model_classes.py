@@ -76,8 +76,9 @@ def model_classes(
     for field in (each for each in predicted if each.is_numeric == is_numeric):
         labels = labels_in(field, predicted)
         new = {e for e in set(labels.of_row) - keys if e and np.isnan(classes.id_of(e))}
-        # Labels that are mostly unknown are spelled another way, and are reported as such.
-        if sum(each in new for each in labels.of_row) <= len(labels.of_row) / 2:
+        # Mostly unknown labels are spelled another way, unless a few rows just lack many classes.
+        is_small = len(gt.of_row) < 3 * len(keys) and field.hint is Hint.PREDICTION
+        if is_small or sum(each in new for each in labels.of_row) <= len(labels.of_row) / 2:
             found.append(labels._replace(of_row=[e for e in new if not e.startswith("-")]))
     with_scores = list(_class_score_fields(fields, keys))
     stored = _stored_scores(table)

@@ -18,7 +18,7 @@ from ilsvrc_core.formats.label_tables.dataset import LabelRows, TableDataset
 from ilsvrc_core.formats.label_tables.images import find_images
 from ilsvrc_core.formats.label_tables.labels import Labels, classes_of, labels_in
 from ilsvrc_core.formats.label_tables.model_classes import model_classes
-from ilsvrc_core.formats.label_tables.own_gt import gt_field, without_gt
+from ilsvrc_core.formats.label_tables.own_gt import NoGroundTruthError, gt_field, without_gt
 from ilsvrc_core.formats.label_tables.reading import lookups_from
 from ilsvrc_core.predictions.coco_results import is_coco
 from ilsvrc_core.predictions.opening import AnyPredictions, open_saved
@@ -54,7 +54,15 @@ def open_own_gt(runs: Sequence[Run], data: Iterable[Path] = ()) -> DatasetRoot:
     # Numbers are the better check, since they also show how the model numbers its classes.
     checked = next((e for e in twins if e.name == labels.title), gt)
     roles = {checked.at: Role.GT} | {each.at: Role.IGNORE for each in free if each.is_row_index}
-    roles |= {image.at: Role.IMAGE} if image else {}
+    if image:
+        roles[image.at] = Role.IMAGE
+    else:
+        roles |= {each.at: Role.IGNORE for each in free if each.hint is Hint.IMAGE}
+    if len(roles) == len(table.names):
+        raise NoGroundTruthError(
+            f"There are no predictions beside the ground truth in {table.source.name}. "
+            "Give the dataset and then the predictions."
+        )
 
     known = [labels, *model_classes(table, fields, {**roles, **stated}, labels)]
     for run in runs[1:]:

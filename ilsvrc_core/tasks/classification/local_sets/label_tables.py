@@ -1,18 +1,19 @@
 """What a dataset that is a table of labels says about the columns of a table of predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import OWN_COLUMNS, TABLE_LAYOUT
+from ilsvrc_core.datasets.parts import OWN_COLUMNS
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.parameters import BULK
 from ilsvrc_core.predictions.columns import Column, Words
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role
-from ilsvrc_core.support.arrays import NONE, share
+from ilsvrc_core.support.arrays import share
 
 
 def with_own_roles(
@@ -26,18 +27,22 @@ def with_own_roles(
 
 
 def ids_as_names(ids: Column, dataset_root: DatasetRoot) -> Column:
-    """Turn a column of numbers into image names, if a label table names its images by them."""
-    datasets: Sequence[Dataset] = dataset_root.datasets
-    if ids.words is not None or not datasets[0].has(TABLE_LAYOUT):
-        return ids
-    name_of = {
-        number: name
-        for each in [version.dataset for version in dataset_root.versions] or datasets
-        for number, name in zip(each.images.name_numbers.tolist(), each.images.keys, strict=True)
-        if number != NONE
-    }
-    numbers = ids.values.tolist()
-    if share(np.array([each in name_of for each in numbers])) < BULK:
-        return ids
-    names = [name_of.get(each, f"{each:.15g}") for each in numbers]
-    return replace(ids, values=np.full(len(names), np.nan), words=Words.of(names))
+    """Turn a column of numbers into image names, if the dataset names its images by them."""
+    splits = [each.dataset for each in dataset_root.versions] or dataset_root.datasets
+    return _as_names(ids, (key for each in splits for key in each.images.keys))
+
+
+def codes_as_names(codes: Column, classes: Classes) -> Column:
+    """Turn a column of numbers into class names, if they are too large to be the classes' ids."""
+    largest = classes.keys[-1]
+    are_names = largest.isdecimal() and int(largest) > max(classes.ids[-1], len(classes))
+    return _as_names(codes, classes.keys) if are_names else codes
+
+
+def _as_names(column: Column, names: Iterable[str]) -> Column:
+    name_of = {int(name): name for name in names if name.isdecimal() and len(name) < 19}
+    numbers = column.values.tolist()
+    if column.words or share(np.array([each in name_of for each in numbers])) < BULK:
+        return column
+    words = [name_of.get(each, f"{each:.17g}") for each in numbers]
+    return replace(column, values=np.full(len(words), np.nan), words=Words.of(words))

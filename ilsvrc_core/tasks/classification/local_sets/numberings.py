@@ -8,7 +8,7 @@ import numpy as np
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import natural_order
-from ilsvrc_core.datasets.parts import FOLDER_NAMES, ILSVRC_CLASSES, TABLE_LAYOUT
+from ilsvrc_core.datasets.parts import FOLDER_NAMES, ILSVRC_CLASSES, OWN_COLUMNS, TABLE_LAYOUT
 from ilsvrc_core.support.arrays import NONE, Array, Ints, positions_among, take_or
 
 CLASS_ORDER = "class-order"
@@ -62,6 +62,9 @@ def numberings(dataset: Dataset, *, are_columns: bool) -> list[Numbering]:
         by_name = np.full(max(numbered) + 1, NONE)
         by_name[list(numbered)] = list(numbered.values())
         found.insert(0, Numbering("folder-names", f"the {noun}' own numbers", by_name))
+        if dataset.has(OWN_COLUMNS):
+            # One table numbers its ground truth and its predictions alike.
+            return found[:1]
     if classes.imagenet_index is not None:
         is_whole = len(classes) == IMAGENET_CLASS_COUNT
         if is_whole or not are_columns:

@@ -8,7 +8,7 @@ import numpy as np
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
-from ilsvrc_core.datasets.parts import OWN_COLUMNS
+from ilsvrc_core.datasets.parts import TABLE_LAYOUT
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.files.headers import Hint
 from ilsvrc_core.files.images import is_image_file
@@ -20,7 +20,11 @@ from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role, Roles, column_title, predictions_of
 from ilsvrc_core.support.arrays import NONE, positions_among
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.tasks.classification.local_sets.label_tables import ids_as_names, with_own_roles
+from ilsvrc_core.tasks.classification.local_sets.label_tables import (
+    codes_as_names,
+    ids_as_names,
+    with_own_roles,
+)
 from ilsvrc_core.tasks.classification.tables.class_columns import fitting_widths
 from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, profiles_of
@@ -65,10 +69,6 @@ def arrange_labels(
     columns = [_with_ids_as_names(each, dataset_root) for each in columns]
     candidates = _candidate_columns(table, columns, _candidate_datasets(dataset_root), names)
     if candidates is None:
-        if dataset.has(OWN_COLUMNS):
-            raise InspectorError(
-                f"There are no predictions in {table.source.name}, only ground truth."
-            )
         if stated:
             raise InspectorError("--columns leaves no column for the predictions.")
         return None
@@ -87,9 +87,15 @@ def arrange_labels(
 
 
 def _with_ids_as_names(column: Profile, dataset_root: DatasetRoot) -> Profile:
-    is_id = column.hint is Hint.IMAGE or column.name.lower() == "id"
-    if not is_id or column.content is not Content.WHOLE_NUMBERS or column.width > 1:
+    """Read the numbers in a column as names, where a label table has such images or classes."""
+    if (
+        not dataset_root.datasets[0].has(TABLE_LAYOUT)
+        or column.width > 1
+        or column.content is not Content.WHOLE_NUMBERS
+    ):
         return column
+    if column.hint is not Hint.IMAGE and column.name.lower() != "id":
+        return replace(column, column=codes_as_names(column.first, column.classes))
     # 0, 1, 2 and so on may only count the rows, which the ground truth decides later.
     if counts_rows(column) and not column.is_stated:
         return column
