@@ -13,7 +13,7 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes, is_inverted
 from ilsvrc_core.diagnosis.box_layouts import LAYOUT_ASPECTS, OFFICIAL, Layout, possible_layouts
 from ilsvrc_core.diagnosis.box_rivals import find_systematic_error
-from ilsvrc_core.diagnosis.box_sample import BoxSample, credit
+from ilsvrc_core.diagnosis.box_sample import BoxSample, are_impossible, credit
 from ilsvrc_core.diagnosis.box_scales import (
     ADD_SIZES,
     ONE_FACTOR,
@@ -27,6 +27,7 @@ from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.parameters import (
     CLEAR_LEAD,
+    CLOSE_FIT,
     CONVINCING,
     FINALISTS,
     FOLDS,
@@ -38,6 +39,7 @@ from ilsvrc_core.diagnosis.parameters import (
     SHORTLIST_ROWS,
     TRACE_SHARE,
 )
+from ilsvrc_core.diagnosis.partly_written import RIGHT_AS_WRITTEN, is_partly_right_as_written
 from ilsvrc_core.diagnosis.selector import Answer, Hypothesis, Selection, Selector, fixed
 from ilsvrc_core.diagnosis.statistics import (
     find_collapse,
@@ -112,6 +114,8 @@ def _explained(selection: Selection[BoxReading], sample: BoxSample, row_count: i
             _remaining_error(best, f"{inverted:.0%} of the boxes are inverted.", sample, row_count)
             + _AGREES
         )
+    if best.chain and _is_partly_unconverted(sample, best.boxes):
+        return _remaining_error(best, RIGHT_AS_WRITTEN, sample, row_count) + _AGREES
     if not has_fit:
         return Evidence(is_at_chance=selection.best.agreement.is_at_chance)
     before, after = (sample.pairs.best_overlaps(e) for e in (sample.rows.boxes, best.boxes))
@@ -152,6 +156,19 @@ def _remaining_error(
         f"not restore the file. After that conversion, this error remains. {remaining}"
     ) + when(not sample.has_sizes, ADD_SIZES)
     return ambiguity("boxes-misfit", message, row_count, [best.chain])
+
+
+def _is_partly_unconverted(sample: BoxSample, converted: Boxes) -> bool:
+    """Whether some images, or images of some sizes, are right without the conversion."""
+    rows, dataset = sample.rows, sample.index.dataset
+    is_ruined = are_impossible(converted, rows.image, dataset) & (sample.credits(converted) == 0)
+    if (is_ruined & (sample.pairs.best_overlaps(rows.boxes) >= CLOSE_FIT)).sum() > 1:
+        return True
+    # The rows of a video are too alike to vote on each other.
+    orders = np.arange(len(rows)), np.argsort(sample.sizes.max(axis=0), kind="stable")
+    return not dataset.images.is_video and is_partly_right_as_written(
+        sample.credits(rows.boxes), sample.credits(converted), orders
+    )
 
 
 def _poor_part(sample: BoxSample, by_unit: Floats, *, is_rescaled: bool) -> tuple[str, str] | None:
@@ -249,7 +266,7 @@ def _rough_sides(sample: BoxSample, boxes: Boxes, resizing: Resizing) -> Floats:
     pairs = sample.pairs
     written, sizes = boxes.take((..., pairs.row)), sample.sizes[:, pairs.row]
     estimates, _ = _side_estimates(resizing, written, pairs.gt_boxes, sizes, np.zeros(2))
-    at_own_side = resizing.without_stride.to_pixels(written, estimates, sizes)
+    at_own_side = resizing.plain.to_pixels(written, estimates, sizes)
     weights = credit(np.nan_to_num(iou(at_own_side, pairs.gt_boxes))) + PIXEL_PRECISION
     weights = np.array([weights / np.bincount(pairs.row)[pairs.row]] * 2)
     sides = weighted_median(_pooled(estimates, resizing), _pooled(weights, resizing))

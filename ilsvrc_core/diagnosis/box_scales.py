@@ -29,6 +29,8 @@ ADD_SIZES = (
 # Detectron and mmdetection cap the longer side at this ratio: 800 and 1333, or 600 and 1000.
 _LONGEST_PER_SHORTEST = 1333 / 800
 _STRIDE = 32
+# The sides of Inception, DeepLab, DINOv2, HD video and Detectron, which are not round.
+_ODD_SIDES = (299, 513, 518, 1080, 1333)
 # torchvision's usual transform resizes to 256, and crops 224 of that.
 _USUAL_CROP = 7 / 8
 
@@ -63,33 +65,43 @@ class Resizing:
     """For a centre crop, the square's side as a share of `side`."""
     stride: int = 0
     """If set, the image is centred in the smallest input whose sides are multiples of this."""
+    fills_stride: bool = False
+    """Whether the image is stretched to those multiples, and not padded."""
+    only_shrinks: bool = False
+    """Whether an image that is smaller than the input keeps its size."""
     uses_sizes: bool = True
     has_two_sides: bool = False
 
     @property
-    def without_stride(self) -> "Resizing":
-        """This resizing without padding to a stride, which can be known only from a fitted side."""
-        return replace(self, stride=0)
+    def plain(self) -> "Resizing":
+        """This resizing without the details that can be known only from a fitted side."""
+        return replace(self, stride=0, only_shrinks=False)
 
-    def _padding(self, sizes: Floats, side: Array) -> Floats:
-        """Return the padding before the image, (2, ..., images), in units of `side`."""
-        resized = sizes * self.zoom(sizes)
-        if not self.stride:
-            return ((self.crop or 1) - resized) / 2 * self.is_centred
+    def _placement(self, sizes: Floats, side: Array, axis: int) -> tuple[Floats, Floats]:
+        """Return the zoom and the padding before the image along x or y, in units of `side`."""
+        zoom, is_known = np.broadcast_to(self.zoom(sizes), sizes.shape)[axis], np.any(side)
+        if self.only_shrinks and is_known:
+            zoom = np.minimum(zoom, 1 / side[0])
+        resized = sizes[axis] * zoom
+        if not self.stride or not is_known:
+            return zoom, ((self.crop or 1) - resized) / 2 * self.is_centred
         pixels = np.maximum(np.round(side[0] / self.stride), 1) * self.stride
-        spare = np.array([-np.round(each * pixels) % self.stride for each in resized])
-        return spare // 2 / pixels * np.any(side)
+        spare = -np.round(resized * pixels) % self.stride
+        if self.fills_stride:
+            return (np.round(resized * pixels) + spare) / pixels / sizes[axis], 0 * spare
+        return zoom, spare // 2 / pixels
 
     def in_unit_input(self, points: Floats, sizes: Floats, side: Array) -> Floats:
         """Map points in image pixels, shape (2, images), to a resized input whose side is 1.
 
-        `side` holds the x and y sides. They matter only with a stride, and may be 0 if unknown.
+        `side` holds the x and y sides. They matter only beyond `plain`, and may be 0 if unknown.
         """
-        return points * self.zoom(sizes) + self._padding(sizes, side)
+        placements = (self._placement(sizes, side, axis) for axis in (0, 1))
+        return np.array([p * zoom + pad for p, (zoom, pad) in zip(points, placements, strict=True)])
 
     def to_pixels(self, boxes: Boxes, side: Array, sizes: Floats) -> Boxes:
         """Convert boxes from the resized input to image pixels. `side` holds the x and y sides."""
-        zoom, padding = np.broadcast_to(self.zoom(sizes), sizes.shape), self._padding(sizes, side)
+        zoom, padding = zip(*(self._placement(sizes, side, axis) for axis in (0, 1)), strict=True)
         pairs = zip(boxes, (0, 1, 0, 1), strict=True)
         return Boxes(*((each / side[axis] - padding[axis]) / zoom[axis] for each, axis in pairs))
 
@@ -139,7 +151,9 @@ class Resizing:
         low, high = fitted * (1 - margin), fitted * (1 + margin)
         is_in_pixels = self.uses_sizes and fitted > _STRIDE
         if is_in_pixels:
-            choices = [_multiples(low, high, _STRIDE, 100), _multiples(low, high, _STRIDE / 2)]
+            odd = {each for each in _ODD_SIDES if low <= each <= high}
+            others = _multiples(low, high, _STRIDE / 2) | odd
+            choices = [_multiples(low, high, _STRIDE, 100), others]
         else:
             inverses = {1 / each for each in _multiples(1 / high, 1 / low, 1)}
             choices = [_multiples(low, high, 0.5) | inverses, _multiples(low, high, 0.05)]
@@ -147,7 +161,9 @@ class Resizing:
             side = min(roundest, key=lambda each: abs(each - fitted))
             return side, len(roundest) == 1 and error <= WIDEST_ERROR
         side = round(fitted) if is_in_pixels else float(f"{fitted:.3g}")
-        return side, error <= 2 * PIXEL_PRECISION
+        # An odd letterbox or limit is more likely a round one with an offset, or a slight bias.
+        must_be_round = is_in_pixels and (self.is_centred or self.only_shrinks)
+        return side, error <= 2 * PIXEL_PRECISION and not must_be_round
 
 
 def _multiples(low: float, high: float, *steps: float) -> set[float]:
@@ -201,6 +217,30 @@ RESIZINGS = (
         f"to a multiple of {_STRIDE}, as YOLO does when it predicts.",
         _LONGER_SIDE.zoom,
         stride=_STRIDE,
+    ),
+    Resizing(
+        "stride-stretch",
+        "Coordinates refer to the image resized to a longer side of {}, with its other side "
+        f"stretched to a multiple of {_STRIDE}.",
+        _LONGER_SIDE.zoom,
+        stride=_STRIDE,
+        cost=RARE + USUAL,
+        fills_stride=True,
+    ),
+    Resizing(
+        "shrunk-to-fit",
+        "Coordinates refer to the image shrunk to a longer side of {}, unless it was smaller.",
+        _LONGER_SIDE.zoom,
+        cost=RARE + USUAL,
+        only_shrinks=True,
+    ),
+    Resizing(
+        "shrunk-letterbox",
+        "Coordinates refer to the image centred in a {} x {} input, and shrunk only if larger.",
+        _LONGER_SIDE.zoom,
+        cost=RARE + USUAL,
+        is_centred=True,
+        only_shrinks=True,
     ),
     Resizing(
         "shorter-side-capped",

@@ -16,6 +16,7 @@ from ilsvrc_core.support.arrays import (
     Array,
     Flags,
     Ints,
+    best_of_groups,
     positions_among,
     renumber,
     share,
@@ -74,6 +75,12 @@ def chance_accuracy(predicted: Ints, gt: Ints) -> float:
     class_count = int(max(predicted.max(initial=0), gt.max(initial=0))) + 1
     said, meant = (np.bincount(e[e != NONE], minlength=class_count) for e in (predicted, gt))
     return float(said @ meant) / max(len(predicted) * len(gt), 1)
+
+
+def accuracy_of_best_mapping(numbers: Array, gt: Ints) -> float:
+    """Return the accuracy if each class number means the class that it most often meets."""
+    (said, _), counts = np.unique([renumber(numbers), gt], axis=1, return_counts=True)
+    return float(counts[best_of_groups(said, counts)].sum() / len(gt))
 
 
 def label_agreement(predicted: Ints, gt: Ints, unit: Ints, unit_count: int) -> Agreement:

@@ -153,6 +153,16 @@ CATALOGUE = {
     "stride-letterbox": convention_error(
         "Coordinates of a letterbox padded to a stride", "Undo the letterbox padding and scaling."
     ),
+    "stride-stretch": convention_error(
+        "Coordinates of an input stretched to a stride",
+        "Scale the boxes back to each image's original size.",
+    ),
+    "shrunk-to-fit": convention_error(
+        "Coordinates of a shrunk image", "Scale the boxes back to each image's original size."
+    ),
+    "shrunk-letterbox": convention_error(
+        "Coordinates of a letterbox that never enlarges", "Undo the letterbox padding and scaling."
+    ),
     "centre-crop": convention_error(
         "Coordinates of a centre crop", "Undo the crop and the scaling."
     ),

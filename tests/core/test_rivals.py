@@ -88,6 +88,49 @@ def test_a_centre_crop_is_undone_unless_it_has_cut_the_boxes(
         assert evaluation.metrics == pytest.approx(evaluate(sized, write(rows)).metrics)
 
 
+def shrunk(sizes):
+    return np.minimum(480 / sizes.max(axis=1, keepdims=True), 1)
+
+
+RARE_RESIZINGS = {
+    "shrunk-to-fit=480": lambda sizes: (shrunk(sizes), 0),
+    "shrunk-letterbox=480": lambda sizes: (shrunk(sizes), (480 - sizes * shrunk(sizes)) / 2),
+    "stride-stretch=256": lambda sizes: (
+        np.ceil((256 * sizes / sizes.max(axis=1, keepdims=True)).round() / 32) * 32 / sizes,
+        0,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RARE_RESIZINGS)
+def test_a_rare_resizing_is_not_taken_for_a_usual_one(box_kit, sized, write, rows, name):
+    sizes = box_kit.sizes_of(rows, "val")
+    zoom, shift = (np.tile(np.broadcast_to(e, sizes.shape), 2) for e in RARE_RESIZINGS[name](sizes))
+    evaluation = evaluate(sized, write(with_boxes(rows, rows[:, 3:] * zoom + shift)))
+    assert [each.name for each in evaluation.conventions] == [name]
+    assert evaluation.metrics == pytest.approx(evaluate(sized, write(rows)).metrics)
+
+
+@pytest.mark.parametrize("damage", ["fractions", "halved", "index"])
+def test_a_file_whose_first_images_are_right_is_not_converted(box_kit, sized, write, rows, damage):
+    damaged = {
+        "fractions": with_boxes(rows, rows[:, 3:] / np.tile(box_kit.sizes_of(rows, "val"), 2)),
+        "halved": with_boxes(rows, rows[:, 3:] / 2),
+        "index": rows - [1, 0, 0, 0, 0, 0, 0],
+    }[damage]
+    is_early = rows[:, :1] < np.quantile(rows[:, 0], 0.06)
+    evaluation = evaluate(sized, write(np.where(is_early, rows, damaged)))
+    assert (evaluation.ready, evaluation.converted) == (False, False)
+
+
+def test_half_of_a_mapping_gives_no_copy(sized, write, rows):
+    first, second = np.argsort(-np.bincount(rows[:, 1].astype(int)))[:2]
+    rows[:, 1] = np.select([rows[:, 1] == first, rows[:, 1] == second], [second, first], rows[:, 1])
+    evaluation = evaluate(sized, write(rows), assume=f"class-mapping={first}:{second}")
+    assert f"lacks {second}:{first}" in finding(evaluation, "incomplete-mapping").message
+    assert plan_repair(evaluation).obstacle
+
+
 def test_a_fitted_class_mapping_is_offered_and_applied_on_request(sized, write, copy_of, rows):
     first, second, third = np.argsort(-np.bincount(rows[:, 1].astype(int)))[:3]
     mapping, rotated = np.arange(61), rows.copy()
@@ -97,7 +140,7 @@ def test_a_fitted_class_mapping_is_offered_and_applied_on_request(sized, write, 
     evaluation = evaluate(sized, path)
     found = finding(evaluation, "class-order-unknown")
     assert ("of 3 classes" in found.message, evaluation.converted) == (True, False)
-    assert "with the mapping" in found.message
+    assert "without the mapping" in found.message
     for assume in ("class-mapping", found.candidates[0].assume):
         assert np.array_equal(np.loadtxt(copy_of(evaluate(sized, path, assume=assume)).path), rows)
 
@@ -150,6 +193,24 @@ def test_two_swapped_classes(two_folders):
     root, labels = two_folders
     logits = np.eye(2)[1 - labels] * 3 + np.random.default_rng(0).normal(size=(120, 2))
     assert codes(evaluate(root, logits)) & {"class-order-unknown"}
+
+
+def test_swapped_classes_of_similar_size_are_not_taken_for_reversed_rows(tmp_path):
+    labels = np.repeat([0, 1], [100, 90])
+    for at, label in enumerate(labels):
+        put_image(tmp_path / f"set/{('ant', 'bee')[label]}/{at:03d}.png", (4, 4))
+    logits = np.eye(2)[1 - labels] * 3 + np.random.default_rng(0).normal(size=(190, 2))
+    evaluation = evaluate(tmp_path / "set", logits)
+    offered = [each.assume for each in finding(evaluation, "class-order-unknown").candidates]
+    assert offered == [("class-mapping=0:1,1:0",), ("reversed-order",)]
+    assert not evaluation.converted
+
+
+def test_rows_that_go_wrong_inside_a_class(two_folders):
+    root, labels = two_folders
+    predicted = np.where(np.arange(120) < 80, labels, 0)
+    logits = np.eye(2)[predicted] * 9 + np.random.default_rng(0).normal(size=(120, 2))
+    assert codes(evaluate(root, logits)) == {"accuracy-collapse"}
 
 
 def test_a_model_that_favours_the_smaller_class_is_only_weak(two_folders):

@@ -8,9 +8,13 @@ from ilsvrc_core.data.objects import PlacedBoxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_LABELS
 from ilsvrc_core.diagnosis.boxes import fit_boxes, infer_boxes_by_heuristics, with_boxes_at_chance
-from ilsvrc_core.diagnosis.class_mapping import chance_accuracy, find_class_mapping
+from ilsvrc_core.diagnosis.class_mapping import (
+    accuracy_of_best_mapping,
+    chance_accuracy,
+    find_class_mapping,
+)
 from ilsvrc_core.diagnosis.class_orders import label_numberings, suspected_order
-from ilsvrc_core.diagnosis.convention import Aspect, Chain, convert_all, cost_of
+from ilsvrc_core.diagnosis.convention import Aspect, Chain, as_candidate, convert_all, cost_of
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import GroundTruthIndex
 from ilsvrc_core.diagnosis.parameters import (
@@ -100,6 +104,9 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
     if not chain and written.in_order and (shifted := find_shifted_lines(written, dataset)):
         return Evidence(ambiguities=(shifted,)) + _AGREES
 
+    if order := _order_or_mapping(written, chain, accuracy, dataset):
+        return order
+
     placing = tuple(each for each in chain if each.aspect is not Aspect.LABEL)
     numbered = convert_all(replace(written, boxes=None), placing, dataset)
     numbered = numbered.where(
@@ -149,6 +156,33 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
         )
     no_fit = at_chance("top-1 predictions", len(written))
     return evidence + (replace(no_fit, ambiguities=()) if heuristics.errors else no_fit)
+
+
+def _order_or_mapping(
+    written: RankedLabels, chain: Chain, accuracy: float, dataset: Dataset
+) -> Evidence | None:
+    """Return an ambiguity if swapped classes explain the rows as well as the order in `chain`.
+
+    In a list that is sorted by class, reversing the rows also reverses the classes.
+    """
+    if all(each.aspect is not Aspect.IMAGE for each in chain):
+        return None
+    rows = written.where((written.image_positions(dataset.images) != NONE) & (written.count > 0))
+    numbers, gt = rows.label[:, 0], dataset.load(GT_LABELS)[rows.image]
+    if (np.diff(gt) < 0).any():
+        return None
+    as_written = dataset.classes.positions(numbers)
+    mapping = find_class_mapping(numbers, as_written, gt, rows.image, dataset, len(written))
+    if mapping is None or accuracy_of_best_mapping(numbers, gt) < (1 - MARGIN) * accuracy:
+        return None
+    found = mapping.ambiguities[0]
+    found = replace(
+        found,
+        message=f"{found.message} The images are listed by class, so another order of the rows "
+        "fits about as well.",
+        candidates=(*found.candidates, as_candidate(chain)),
+    )
+    return replace(mapping, ambiguities=(found,))
 
 
 def _check_ranking(hit_counts: Ints, scored: int, row_count: int, class_count: int) -> Evidence:

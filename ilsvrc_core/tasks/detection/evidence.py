@@ -10,7 +10,7 @@ import numpy as np
 
 from ilsvrc_core.data.objects import PlacedBoxes, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.diagnosis.box_sample import BoxSample
+from ilsvrc_core.diagnosis.box_sample import BoxSample, credit
 from ilsvrc_core.diagnosis.boxes import fit_boxes, infer_boxes_by_heuristics, with_boxes_at_chance
 from ilsvrc_core.diagnosis.class_mapping import find_class_mapping, label_agreement
 from ilsvrc_core.diagnosis.class_orders import label_numberings, suspected_order, unclear_order
@@ -26,6 +26,7 @@ from ilsvrc_core.diagnosis.parameters import (
     SHORTLIST_ROWS,
     TRACE_SHARE,
 )
+from ilsvrc_core.diagnosis.partly_written import RIGHT_AS_WRITTEN, is_partly_right_as_written
 from ilsvrc_core.diagnosis.selector import Answer, Selector, evidence_needed, fixed
 from ilsvrc_core.diagnosis.statistics import highest, paired_minus_log_p, spread_sample
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
@@ -57,8 +58,8 @@ def infer_detection_conventions(written: WrittenBoxes, dataset: Dataset) -> Evid
     if not len(index.gt):
         return _TOO_FEW
     evidence = _infer_from_gt(written, pool, index)
-    if evidence.conventions and _finds_less(evidence.conventions, pool, index):
-        return _AS_GOOD_AS_CHANCE
+    if evidence.conventions and (refusal := _refuse_images(evidence, pool, index, len(written))):
+        return refusal
     if not evidence.conventions and (misplaced := find_misplaced_images(pool, index, len(written))):
         return misplaced
     if not evidence.agrees_with_gt and len(pool) < len(written):
@@ -81,20 +82,25 @@ def _hits(rows: PlacedBoxes, index: GroundTruthIndex) -> int:
     return int((index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU).sum())
 
 
-def _finds_less(conventions: Chain, pool: WrittenBoxes, index: GroundTruthIndex) -> bool:
-    """Whether the conventions leave far fewer images with a hit than the rows have as written.
-
-    If all images have their objects in one place, right rows are no better than chance. A reading
-    that moves them all to one image has no other images to be compared with, and would win.
-    """
+def _refuse_images(
+    evidence: Evidence, pool: WrittenBoxes, index: GroundTruthIndex, row_count: int
+) -> Evidence | None:
+    """Return other evidence if the conventions move rows away from the images that they fit."""
+    others = tuple(each for each in evidence.conventions if each.aspect > Aspect.IMAGE)
+    if others == evidence.conventions or index.dataset.images.is_video:
+        return None
     sample = pool.take(highest(pool.confidence, index.affordable(SAMPLE_ROWS)))
-
-    def images_with_hits(chain: Chain) -> int:
-        rows = placed_under(sample, chain, index.dataset)
-        hits = index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU
-        return len(np.unique(rows.image[hits]))
-
-    return ADVANTAGE * images_with_hits(conventions) < images_with_hits(())
+    rows = [placed_under(sample, each, index.dataset) for each in (others, evidence.conventions)]
+    credits = [credit(index.overlaps(e.image, e.label, e.boxes)) for e in rows]
+    before, after = (len(np.unique(e.image[c > 0])) for e, c in zip(rows, credits, strict=True))
+    # If all images have their objects in one place, right rows are no better than chance. A reading
+    # that moves them all to one image has no other images to be compared with, and would win.
+    if ADVANTAGE * after < before:
+        return _AS_GOOD_AS_CHANCE
+    if is_partly_right_as_written(credits[0], credits[1], [np.arange(len(sample))]):
+        message = f"Most rows fit only with another numbering of the images. {RIGHT_AS_WRITTEN}"
+        return ambiguity("ids-unclear", message, row_count) + Evidence(agrees_with_gt=True)
+    return None
 
 
 def _infer_by_heuristics(written: WrittenBoxes, pool: WrittenBoxes, dataset: Dataset) -> Evidence:
@@ -240,7 +246,9 @@ def _test_confidence_order(rows: PlacedBoxes, index: GroundTruthIndex, row_count
     if not len(rows):
         return Evidence()
     hits = index.overlaps(rows.image, rows.label, rows.boxes) >= DEFAULT_IOU
-    low, high = np.quantile(rows.confidence, [1 / 3, 2 / 3])
+    # In a file with many rows for each object, only that share of them can stand out.
+    part = np.clip(len(index.gt) / row_count, TRACE_SHARE, 1 / 3)
+    low, high = np.quantile(rows.confidence, [part, 1 - part])
     is_low, is_high = rows.confidence < low, rows.confidence > high
     gains = (hits - hits.mean()) * (is_low.astype(int) - is_high)
     by_unit = np.bincount(independent_units(rows.image, index.dataset), gains)
@@ -248,7 +256,7 @@ def _test_confidence_order(rows: PlacedBoxes, index: GroundTruthIndex, row_count
     if not is_reversed or paired_minus_log_p(by_unit) < evidence_needed(0):
         return Evidence()
     message = (
-        f"{share(hits[is_low]):.0%} of the least confident third of the boxes fit an object, but "
-        f"only {share(hits[is_high]):.0%} of the most confident third do."
+        f"{share(hits[is_low]):.0%} of the least confident boxes fit an object, but "
+        f"only {share(hits[is_high]):.0%} of the most confident ones do."
     )
     return ambiguity("confidence-reversed", message, row_count)

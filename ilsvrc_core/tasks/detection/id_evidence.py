@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from ilsvrc_core.data.objects import WrittenBoxes
+from ilsvrc_core.datasets.parts import FILE_ORDER
 from ilsvrc_core.diagnosis.box_layouts import likely_confidence
 from ilsvrc_core.diagnosis.box_sample import credit
 from ilsvrc_core.diagnosis.class_orders import label_numberings
@@ -160,7 +161,18 @@ def find_misplaced_images(
     pool: WrittenBoxes, index: GroundTruthIndex, row_count: int
 ) -> Evidence | None:
     """Return an ambiguity if many boxes fit a nearby image in the list, and not their own."""
-    dataset, image_count = index.dataset, len(index.dataset.images)
+    dataset = index.dataset
+    orders: list[Ints] = [np.arange(len(dataset.images))]
+    # A data loader may follow the annotation file, which is not always sorted by id.
+    if dataset.has(FILE_ORDER) and (dataset.load(FILE_ORDER) != orders[0]).any():
+        orders.append(dataset.load(FILE_ORDER))
+    return next(filter(None, (_find_misplaced(pool, index, e, row_count) for e in orders)), None)
+
+
+def _find_misplaced(
+    pool: WrittenBoxes, index: GroundTruthIndex, order: Ints, row_count: int
+) -> Evidence | None:
+    dataset, image_count = index.dataset, len(order)
     rows = placed_under(pool, (), dataset)
     rows = rows.where(rows.image != NONE)
     if dataset.images.is_video or not len(rows):
@@ -178,12 +190,13 @@ def find_misplaced_images(
         return None
     each_step = missing.take(np.repeat(np.arange(len(missing)), len(steps)))
 
-    def fit_around(image: Ints) -> Flags:
-        others = (image[:, None] + steps).ravel() % image_count
+    def fit_around(place: Ints) -> Flags:
+        others = order[(place[:, None] + steps).ravel() % image_count]
         overlaps = index.overlaps(others, each_step.label, each_step.boxes)
         return credit(overlaps).reshape(len(missing), -1) >= MOSTLY
 
-    nearby, elsewhere = map(fit_around, (missing.image, missing.image + image_count // 2))
+    places = np.argsort(order)[missing.image]
+    nearby, elsewhere = map(fit_around, (places, places + image_count // 2))
     if not (where := find_misplacement(nearby, elsewhere, missing.image, as_written.sum(), steps)):
         return None
     message = (
