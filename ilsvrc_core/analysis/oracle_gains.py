@@ -105,7 +105,7 @@ class OracleGains:
         else:
             class_count = len(self.ranked.ranking)
             ranking = rank_by_class(label, self.confidence, self.tie_break, keep, class_count)
-        return class_precisions(ranking, correct, self.ranked.positives, self.ranked.recalls)
+        return class_precisions(ranking, correct, self.ranked.positives, self.ranked.interpolation)
 
     def _precisions_without_misses(self, error_type: int, before: Floats) -> Floats:
         """Return (classes,): AP if the misses of `error_type` were removed from the ground truth.
@@ -117,7 +117,7 @@ class OracleGains:
         )
         ranked = self.ranked
         after = class_precisions(
-            ranked.ranking, ranked.correct, ranked.positives - removed, ranked.recalls
+            ranked.ranking, ranked.correct, ranked.positives - removed, ranked.interpolation
         )
         return np.where(np.isnan(after), before, after)
 

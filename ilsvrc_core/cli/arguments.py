@@ -41,7 +41,7 @@ class _ProtocolNames:
     def __str__(self) -> str:
         from ilsvrc_core.metrics.protocols import PROTOCOLS
 
-        return " or ".join(PROTOCOLS)
+        return ", ".join(PROTOCOLS)
 
 
 def _count(text: str) -> int:
@@ -100,7 +100,7 @@ def add_shared_options(parser: ArgumentParser) -> None:
     # These are not `choices`, since a task with fixed rules also accepts the name of its own.
     # argparse fills in a help text from the attributes of its action.
     vars(parser.add_argument("--protocol", metavar="NAME")).update(
-        help="score boxes by the rules of %(protocols)s (default: the dataset's own)",
+        help="the rules that score boxes: %(protocols)s (default: the dataset's own)",
         protocols=_ProtocolNames(),
     )
     parser.add_argument(

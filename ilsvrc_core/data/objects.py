@@ -99,6 +99,11 @@ class Objects(BoxColumns):
         """Whether each object is difficult. All are False if the format has no such mark."""
         return np.zeros(len(self), bool) if self.difficult is None else self.difficult
 
+    @lazy
+    def is_optional(self) -> Flags:
+        """Whether each object need not be found, as it is a crowd region or is difficult."""
+        return self.is_crowd | self.is_difficult
+
     @property
     def box_area(self) -> Floats:
         """The area of each object's box, in square pixels."""

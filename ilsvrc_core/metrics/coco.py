@@ -1,4 +1,4 @@
-"""COCO's twelve AP and AR metrics, as pycocotools computes them, for boxes or masks."""
+"""AP at many IoU thresholds at once, and COCO's twelve metrics as pycocotools computes them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,14 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.data.objects import Objects
-from ilsvrc_core.metrics.matching import GreedyMatcher
+from ilsvrc_core.metrics.interpolation import envelope
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
-from ilsvrc_core.metrics.precision import (
-    envelope,
-    hits_that_reach,
-    mean_of_scored,
-    ranked_within_limit,
-)
+from ilsvrc_core.metrics.precision import mean_of_scored, ranked_within_limit
 from ilsvrc_core.metrics.protocols import HIGHEST_IOU, SIZE_RANGES, Protocol, is_within
 from ilsvrc_core.support.arrays import (
     NONE,
@@ -28,7 +23,7 @@ from ilsvrc_core.support.arrays import (
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 
-_STAGE = "Computing COCO metrics"
+_STAGE = "Computing average precision"
 _ROWS_AT_ONCE = 1 << 16
 
 
@@ -97,7 +92,10 @@ class RankedPairs:
         surely_taken = np.maximum.accumulate(offset + (reached * is_alone(pairs.prediction))[by_gt])
         is_unmatchable = np.zeros(len(pairs), bool)
         is_unmatchable[by_gt[1:]] = (offset + reached[by_gt])[1:] <= surely_taken[:-1]
-        return ~is_unmatchable | self.gt.is_crowd[pairs.gt]
+        if not self.protocol.tries_next_best:
+            # A taken object still keeps a detection from its other objects.
+            is_unmatchable &= is_alone(pairs.prediction)
+        return ~is_unmatchable | self.gt.is_optional[pairs.gt]
 
     def matches(self, iou: float, ignored: Sequence[Flags]) -> list[Pairs]:
         """Return the matches at one of the IoU thresholds, by rank, for each array in `ignored`.
@@ -107,8 +105,7 @@ class RankedPairs:
         close = self._pairs.where(self._thresholds_reached > self._ious.index(iou))
 
         def assign(pairs: Pairs, flags: Flags | None) -> Pairs:
-            ties, crowd = self.protocol.ties, self.gt.is_crowd
-            return GreedyMatcher(len(self.gt), ties=ties, ignored=flags, crowd=crowd).assign(pairs)
+            return self.protocol.matcher(self.gt, flags).assign(pairs)
 
         # Ignoring objects changes the matching only where a detection has several to choose from.
         is_contested = np.zeros(len(self.gt), bool)
@@ -117,6 +114,20 @@ class RankedPairs:
         contested = close.where(is_contested[close.gt])
         joined = (Pairs.joined([plain, assign(contested, each)]) for each in ignored)
         return [each.take(np.argsort(each.prediction, kind="stable")) for each in joined]
+
+
+def aps_at_each_iou(pairs: RankedPairs, is_counted: Flags, counts_if_unmatched: Flags) -> Floats:
+    """Return AP, shape (thresholds, classes). The parameters are those of `coco_scores`."""
+    ious, all_sizes = (
+        pairs.protocol.iou_thresholds,
+        _SizeRange(pairs, is_counted, counts_if_unmatched),
+    )
+
+    def at_threshold(step: int) -> Floats:
+        report(_STAGE, step / len(ious))
+        return all_sizes.scores(*pairs.matches(ious[step], [all_sizes.ignored]))[0]
+
+    return np.array(list(thread_map(at_threshold, range(len(ious)))))
 
 
 def coco_scores(
@@ -175,7 +186,7 @@ class _SizeRange:
     """
 
     def __init__(self, pairs: RankedPairs, is_counted: Flags, has_size: Flags) -> None:
-        self._limits, recalls = pairs.protocol.recall_limits, pairs.protocol.recall_points
+        self._limits, self._rule = pairs.protocol.recall_limits, pairs.protocol.interpolation
         self._class_starts, self._place_in_image = pairs.class_starts, pairs.place_in_image
         self.ignored = ~is_counted
         self._has_size = looked_up(has_size, pairs.rows)
@@ -183,10 +194,7 @@ class _SizeRange:
         np.cumsum(self._has_size.astype(np.int32), dtype=np.int32, out=self._of_size_before[1:])
         class_count = len(self._class_starts) - 1
         self._positives = np.bincount(pairs.gt.label[is_counted], minlength=class_count)
-        self._reaching_hit = None
-        if recalls is not None:
-            points = np.array(recalls)
-            self._reaching_hit = np.array([hits_that_reach(points, e) for e in self._positives])
+        self._sampled_hit = np.array([self._rule.sampled_hits(e) for e in self._positives])
 
     def scores(self, matches: Pairs) -> tuple[Floats, Floats]:
         """Return AP, (classes,), and recall at each limit and overall, (limits + 1, classes)."""
@@ -208,14 +216,17 @@ class _SizeRange:
 
         # The offset keeps the classes apart in one envelope.
         best = envelope(precision - 2 * label) + 2 * label
-        if self._reaching_hit is None:
+        if not self._rule.recalls:
             class_aps = ratio(np.bincount(label, best, len(found)), self._positives)
         else:
             # A recall that is never reached takes the appended 0.
-            is_reached = self._reaching_hit < found[:, None]
-            points = np.where(is_reached, first_hit[:-1, None] + self._reaching_hit, -1)
-            sampled = np.append(best, 0)[points]
-            class_aps = np.where(self._positives > 0, sampled.mean(axis=1), np.nan)
+            is_reached = self._sampled_hit < found[:, None]
+            points = np.where(is_reached, first_hit[:-1, None] + self._sampled_hit, -1)
+            class_aps = self._rule.integral(np.append(best, 0)[points])
+            class_aps += self._rule.slope_area(
+                found, self._positives, found + np.diff(before_class)
+            )
+            class_aps[self._positives == 0] = np.nan
         places = self._place_in_image[hits].astype(np.int64)
         within = [
             np.bincount(label[places < limit], minlength=len(found)) for limit in self._limits

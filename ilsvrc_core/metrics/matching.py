@@ -27,7 +27,9 @@ class GreedyMatcher:
     - `ties`: whether the first or the last object wins among equal overlaps. ILSVRC takes the
       first, and COCO the last.
     - `ignored`, shape (objects,): these are matched only by a prediction that has no other match.
-    - `crowd`, shape (objects,): these can be matched many times. COCO's crowds are `ignored` too.
+    - `reusable`, shape (objects,): these can be matched many times, as crowds can.
+    - `tries_next_best`: if False, as in Pascal VOC, a prediction whose best object is taken
+      matches nothing.
     """
 
     def __init__(
@@ -36,9 +38,11 @@ class GreedyMatcher:
         *,
         ties: Ties = "first",
         ignored: Flags | None = None,
-        crowd: Flags | None = None,
+        reusable: Flags | None = None,
+        tries_next_best: bool = True,
     ) -> None:
-        self._ties, self._ignored, self._crowd = ties, ignored, crowd
+        self._ties, self._ignored, self._reusable = ties, ignored, reusable
+        self._tries_next_best = tries_next_best
         self._taken = np.zeros(gt_count, bool)
 
     def match(
@@ -53,17 +57,21 @@ class GreedyMatcher:
         `rows` are the predictions, the most confident first, and `keys` holds the pairing key of
         each.
         """
-        batches = pairing.batches(keys, rows, without=self._taken, progress=progress)
+        skipped = self._taken if self._tries_next_best else None
+        batches = pairing.batches(keys, rows, without=skipped, progress=progress)
         return Pairs.joined(self.assign(pairs) for pairs in batches if len(pairs))
 
     def assign(self, pairs: Pairs) -> Pairs:
         """Match greedily among `pairs`, and return the matched pairs in their original order.
 
         The pairs must be sorted by prediction, the most confident first, and then by ground-truth
-        row. None of their objects may be taken yet.
+        row. With `tries_next_best`, none of their objects may be taken yet.
         """
         undecided = self._in_order_of_preference(pairs)
         prediction, gt = pairs.prediction, pairs.gt[undecided]
+        if not self._tries_next_best:
+            best = np.flatnonzero(first_of_runs(prediction) & ~self._taken[gt])
+            undecided, prediction, gt = undecided[best], prediction[best], gt[best]
         is_match = np.zeros(len(pairs), bool)
         first_to_want = np.empty(len(self._taken), np.intp)
         # Instead of one prediction at a time, each round settles all the predictions whose first
@@ -74,12 +82,12 @@ class GreedyMatcher:
             np.minimum.at(first_to_want, gt, position)
             is_first_choice = first_of_runs(prediction)
             is_settled = is_first_choice & (first_to_want[gt] == position)
-            if self._crowd is None:
+            if self._reusable is None:
                 self._taken[gt[is_settled]] = True
             else:
-                is_crowd = self._crowd[gt]
-                self._taken[gt[is_settled & ~is_crowd]] = True
-                is_settled |= is_first_choice & is_crowd
+                is_reusable = self._reusable[gt]
+                self._taken[gt[is_settled & ~is_reusable]] = True
+                is_settled |= is_first_choice & is_reusable
             is_match[undecided[is_settled]] = True
             which_prediction = np.cumsum(is_first_choice) - 1
             has_matched = is_settled[is_first_choice][which_prediction]
@@ -110,14 +118,13 @@ def match_detections(
     threshold: Floats,
     class_count: int,
     overlap: Overlap,
-    ties: Ties = "first",
-    ignored: Flags | None = None,
+    new_matcher: Callable[[], GreedyMatcher],
 ) -> Ints:
     """Return the row of the ground-truth object that each detection matches, or NONE.
 
     A match needs the same image and class. `threshold` is the least IoU for a match with each
-    object, shape (objects,). `ties` and `ignored` are the options of `GreedyMatcher`. The result
-    has shape (detections,). No pairs are kept, so memory stays bounded in crowded images.
+    object, shape (objects,). `new_matcher` returns a matcher with the protocol's options. The
+    result has shape (detections,). No pairs are kept, so memory stays bounded in crowded images.
     """
     matched_gt = np.full(len(detections), NONE, np.int32)
     if not len(detections) or not len(gt):
@@ -140,11 +147,9 @@ def match_detections(
     candidates = np.concatenate(list(thread_map(rows_with_gt, starts)))
     parts = _split_by_key(candidates, keys_of(candidates), len(has_gt))
 
-    crowd = gt.is_crowd if gt.is_crowd.any() else None
-
     def match_part(number: int) -> None:
         rows = ranked_rows(parts[number], detections.confidence, detections.image)
-        matches = GreedyMatcher(len(gt), ties=ties, ignored=ignored, crowd=crowd).match(
+        matches = new_matcher().match(
             pairing, keys_of(rows), rows, lambda _: report(_STAGE, number / len(parts))
         )
         matched_gt[matches.prediction] = matches.gt

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.metrics.interpolation import AREA
 from ilsvrc_core.metrics.overlap import box_overlap, iou
 from ilsvrc_core.metrics.pairing import Pairing
-from ilsvrc_core.metrics.precision import mean_of_scored, precision_from_ranks, rank_by_class
+from ilsvrc_core.metrics.precision import mean_of_scored, rank_by_class
 from ilsvrc_core.metrics.tracks import number_tracks
 from ilsvrc_core.support.arrays import NONE, Floats, Ints, first_of_runs, ratio
 from ilsvrc_core.support.progress import report
@@ -77,7 +78,7 @@ def map_by_motion(
             report(_STAGE, (which + label / class_count) / len(SPEEDS))
             false_before = np.cumsum(false_weight[which, rows])[hit_speed[rows] == which]
             ranks = np.arange(1, len(false_before) + 1) + false_before
-            class_aps[label] = precision_from_ranks(ranks, positives[label])
+            class_aps[label] = AREA.average_precision(ranks, positives[label], len(rows))
         scores[f"map_{name}"] = mean_of_scored(class_aps)
     return scores
 

@@ -1,11 +1,12 @@
 """Ranking detections, and average precision."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.metrics.interpolation import AREA, Interpolation, envelope
 from ilsvrc_core.support.arrays import (
     Array,
     Flags,
@@ -20,9 +21,6 @@ from ilsvrc_core.support.parallel import Answer, thread_map
 from ilsvrc_core.support.progress import report
 
 _ROWS_AT_ONCE = 1 << 18
-
-Recalls = Sequence[float] | None
-"""The recalls at which AP samples the precision, or None for the area under the curve."""
 
 
 def for_each_class(
@@ -111,13 +109,13 @@ def ranks_of_correct(
     counted: Flags,
     correct: Flags,
     class_count: int,
-) -> list[Ints]:
-    """Return the ranks, from 1, of each class's true positives among its `counted` rows.
+) -> list[tuple[Ints, int]]:
+    """Return the ranks, from 1, of each class's true positives, and its number of `counted` rows.
 
     AP needs only these, and searching sorted confidences is much faster than ranking all rows.
     """
 
-    def ranks(rows: Ints) -> Ints:
+    def ranks(rows: Ints) -> tuple[Ints, int]:
         falling = -confidence[rows]
         ordered, of_tp = np.sort(falling), np.sort(falling[correct[rows]])
         ahead = np.searchsorted(ordered, of_tp)
@@ -126,54 +124,28 @@ def ranks_of_correct(
             ties = ranked_rows(rows[is_among(falling, of_tp[is_tied])], confidence, tie_break)
             places = np.flatnonzero(correct[ties])
             ahead[is_tied] += places - np.searchsorted(-confidence[ties], of_tp[is_tied])
-        return ahead + 1
+        return ahead + 1, len(rows)
 
     return for_each_class(ranks, label, counted, class_count)
 
 
-def envelope(precision: Array) -> Array:
-    """Return the interpolated precision: the maximum at or after each point of the last axis."""
-    return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
-
-
-def precision_from_ranks(ranks: Array, positives: int, recalls: Recalls = None) -> float:
-    """Return one class's AP, or NaN if it has no ground-truth objects (`positives` is 0).
-
-    `ranks` says where the true positives stand among the ranked detections, rising from 1. With
-    `recalls`, AP is the mean of the precision envelope there, and otherwise the area under it.
-    """
-    if not positives:
-        return float("nan")
-    best = envelope(np.arange(1, len(ranks) + 1) / ranks)
-    if recalls is None:
-        return float(best.sum() / positives)
-    # A recall that is never reached has the precision 0.
-    return float(np.append(best, 0).take(hits_that_reach(recalls, positives), mode="clip").mean())
-
-
-def hits_that_reach(recalls: Sequence[float] | Floats, positives: int) -> Ints:
-    """Return the index of the first true positive to reach each recall of `positives` objects."""
-    return np.searchsorted(np.arange(1, positives + 1) / positives, recalls)
-
-
-def average_precision(correct: Flags, positives: int, recalls: Recalls = None) -> float:
+def average_precision(correct: Flags, positives: int, interpolation: Interpolation = AREA) -> float:
     """Return one class's AP. `correct` flags the true positives among its ranked detections.
 
-    `positives` counts the ground-truth objects. AP is the mean interpolated precision at
-    `recalls`, or without them the area under the curve.
+    `positives` counts the ground-truth objects. Without any, AP is NaN.
     """
-    return precision_from_ranks(np.flatnonzero(correct) + 1, positives, recalls)
+    return interpolation.average_precision(np.flatnonzero(correct) + 1, positives, len(correct))
 
 
 def class_precisions(
-    ranking: list[Ints], correct: Flags, positives: Array, recalls: Recalls = None
+    ranking: list[Ints], correct: Flags, positives: Array, interpolation: Interpolation = AREA
 ) -> Floats:
     """Return each class's AP, from its rows in `ranking`, which has the most confident first.
 
     `correct` flags the rows that are true positives, and `positives` counts each class's objects.
     """
     pairs = zip(ranking, positives, strict=True)
-    return np.array([average_precision(correct[rows], count, recalls) for rows, count in pairs])
+    return np.array([average_precision(correct[rows], n, interpolation) for rows, n in pairs])
 
 
 def mean_of_scored(scores: Floats) -> float:
@@ -225,9 +197,7 @@ class Ranked:
     """Each ground-truth object's image or video, shape (objects,)."""
     gt_label: Ints
     """Each ground-truth object's class, shape (objects,)."""
-
-    recalls: Recalls = None
-    """The recalls at which AP samples the precision. None takes the area under the curve."""
+    interpolation: Interpolation = AREA
 
     @lazy
     def positives(self) -> Ints:
@@ -236,7 +206,7 @@ class Ranked:
 
     def precisions(self) -> Floats:
         """Return each class's AP, shape (classes,), with NaN for a class without ground truth."""
-        return class_precisions(self.ranking, self.correct, self.positives, self.recalls)
+        return class_precisions(self.ranking, self.correct, self.positives, self.interpolation)
 
     def with_outcomes(self, correct: Flags, ignored: Flags | None) -> "Ranked":
         """Return a copy with the true positives `correct`, and without the `ignored` rows."""
@@ -252,5 +222,7 @@ class Ranked:
             positives = np.bincount(self.gt_unit[self.gt_label == label])
             for unit in np.flatnonzero(positives):
                 correct = self.correct[rows[bounds[unit] : bounds[unit + 1]]]
-                scores[unit, label] = average_precision(correct, positives[unit], self.recalls)
+                scores[unit, label] = average_precision(
+                    correct, positives[unit], self.interpolation
+                )
         return np.array([mean_of_scored(row) for row in scores])

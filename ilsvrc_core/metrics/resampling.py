@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.metrics.precision import Ranked, envelope, mean_of_scored
+from ilsvrc_core.metrics.interpolation import Interpolation, envelope
+from ilsvrc_core.metrics.precision import Ranked, mean_of_scored
 from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints
 from ilsvrc_core.support.progress import report_again
 
@@ -23,7 +24,8 @@ class _MarkedRows(NamedTuple):
     units: Ints
     """The image or video of each marked row, shape (marked,)."""
     rows_up_to: Any
-    """Sparse (marked, units): the number of rows after the previous marked row, up to this one."""
+    """Sparse (marked + 1, units): the number of rows after the previous marked row, up to this one.
+    The last entry has the remaining rows, if the interpolation depends on them."""
     hits: list[Ints]
     """For each IoU threshold, the positions of the true positives among the marked rows."""
     ignored: list[Ints]
@@ -50,16 +52,17 @@ class Resampler:
         is_marked = np.zeros_like(ranked.correct)
         for correct, ignored in outcomes:
             is_marked |= correct if ignored is None else correct | ignored
-        self._recalls = ranked.recalls
+        self._interpolation = ranked.interpolation
         self._gt_objects = counts(ranked.gt_label, ranked.gt_unit, len(ranked.ranking))
         self._classes: dict[int, _MarkedRows] = {}
         for label, rows in enumerate(ranked.ranking):
             if len(places := np.flatnonzero(is_marked[rows])):
-                units, marked = ranked.unit[rows[: places[-1] + 1]], rows[places]
-                next_marked = np.repeat(np.arange(len(places)), np.diff(places, prepend=-1))
+                end = len(rows) if self._interpolation.slopes_to_zero else places[-1] + 1
+                units, marked = ranked.unit[rows[:end]], rows[places]
+                lengths = np.diff(places, prepend=-1, append=end - 1)
                 self._classes[label] = _MarkedRows(
                     units[places],
-                    counts(next_marked, units, len(places)),
+                    counts(np.repeat(np.arange(len(lengths)), lengths), units, len(lengths)),
                     [np.flatnonzero(each.correct[marked]) for each in outcomes],
                     [np.flatnonzero(e is not None and e[marked]) for _, e in outcomes],
                 )
@@ -86,40 +89,41 @@ class Resampler:
         # Integers of shape (resamples, marked), for which cumulative sums are fastest.
         weight = draws[class_rows.units].T.astype(np.int32, order="C")
         seen_up_to = _running((class_rows.rows_up_to @ weights).T.astype(np.int32, order="C"))
-        reached = None if self._recalls is None else _recalls_reached(self._recalls, positives)
+        interpolation = self._interpolation
+        sampled = _weight_of_steps(interpolation, positives) if interpolation.recalls else None
         total = np.zeros(len(positives))
         for hits, ignored in zip(class_rows.hits, class_rows.ignored, strict=True):
             if not len(hits):
                 continue
             gained, seen = weight.take(hits, 1), seen_up_to.take(hits, 1)
+            ranked_count = seen_up_to[:, -1]
             if len(ignored):
                 excused = np.pad(_running(weight.take(ignored, 1)), [(0, 0), (1, 0)])
                 seen -= excused.take(np.searchsorted(ignored, hits), 1)
+                ranked_count = ranked_count - excused[:, -1]
             found = _running(gained)
             precision = found.astype(np.float32) / np.maximum(seen, 1).astype(np.float32)
             # Positive floats sort like their bit patterns, and integers are compared faster.
             best = envelope(precision.view(np.int32)).view(np.float32)
-            steps = gained.astype(np.float32) if reached is None else reached(found)
-            total += np.einsum("rh,rh->r", best, steps)
-        return (
-            total
-            / len(class_rows.hits)
-            / (positives if self._recalls is None else len(self._recalls))
-        )
+            if sampled is None:
+                total += np.einsum("rh,rh->r", best, gained.astype(np.float32)) / positives
+            else:
+                total += np.einsum("rh,rh->r", best, sampled(found))
+                total += interpolation.slope_area(found[:, -1], positives, ranked_count)
+        return total / len(class_rows.hits)
 
 
 def _running(counts: Ints) -> Ints:
     return np.cumsum(counts, axis=1, dtype=np.int32)
 
 
-def _recalls_reached(recalls: Sequence[float], positives: Ints) -> Callable[[Ints], Array]:
-    """Return a function that counts the `recalls` that each true positive newly reaches.
+def _weight_of_steps(interpolation: Interpolation, positives: Ints) -> Callable[[Ints], Array]:
+    """Return a function that gives the weight of the samples on each true positive's step.
 
     The function takes the cumulative number of true positives, shape (resamples, hits).
     """
     distinct, row = np.unique(positives, return_inverse=True)
-    reached = np.searchsorted(recalls, np.arange(distinct[-1] + 1) / distinct[:, None], "right")
-    reached[:, 0] = 0
+    reached = interpolation.weight_up_to(np.arange(distinct[-1] + 1) / distinct[:, None])
     table, row_start = reached.astype(np.float32).ravel(), row[:, None] * reached.shape[1]
 
     def newly(found: Ints) -> Array:

@@ -5,15 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.data.objects import Objects
-from ilsvrc_core.metrics.coco import RankedPairs, coco_scores
+from ilsvrc_core.metrics.coco import RankedPairs, aps_at_each_iou, coco_scores
 from ilsvrc_core.metrics.matching import match_detections
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.metrics.precision import (
-    mean_of_scored,
-    precision_from_ranks,
-    ranks_of_correct,
-)
-from ilsvrc_core.metrics.protocols import Protocol, is_within
+from ilsvrc_core.metrics.precision import mean_of_scored, ranks_of_correct
+from ilsvrc_core.metrics.protocols import OptionalObjects, Protocol, Reported, is_within
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, is_among, looked_up
 from ilsvrc_core.support.lazy import lazy
 
@@ -29,14 +26,15 @@ class Matching(NamedTuple):
     outcome: Ints
     """Each detection's outcome: TRUE_POSITIVE, FALSE_POSITIVE or IGNORED. Shape (detections,)."""
     is_counted: Flags
-    """Whether each object counts towards recall, (objects,). Crowds and blacklisted ones do not."""
+    """Whether each object counts for recall, (objects,). Optional or blacklisted ones do not."""
 
 
 class Scorer:
     """Scores one set of detections against the ground truth, under one protocol.
 
-    `tie_break`, shape (detections,), orders detections of equal confidence. `blacklist` holds the
-    image and class positions of the (image, class) pairs that the dataset marks as ignored.
+    `image_rank`, shape (detections,), is the rank of each detection's image, by which a protocol
+    may order equal confidences. `blacklist` holds the image and class positions of the (image,
+    class) pairs that the dataset marks as ignored.
     """
 
     def __init__(
@@ -45,11 +43,11 @@ class Scorer:
         gt: Objects,
         protocol: Protocol,
         class_count: int,
-        tie_break: Ints,
+        image_rank: Ints,
         blacklist: tuple[Ints, Ints] | None = None,
     ) -> None:
         self._detections, self._gt, self._protocol = detections, gt, protocol
-        self._class_count, self._tie_break = class_count, tie_break
+        self._class_count, self._tie_break = class_count, protocol.tie_break(image_rank)
         self._blacklist = blacklist if protocol.uses_blacklist else None
 
     def scores(self, uncredited: Flags | None = None) -> tuple[dict[str, float], Floats]:
@@ -59,18 +57,27 @@ class Scorer:
         pycocotools for an annotation whose id is 0.
         """
         protocol = self._protocol
-        if protocol.reports_sizes:
+        if protocol.reported is Reported.BY_SIZE:
             return coco_scores(
                 self._ranked_pairs, self._is_counted, self._counts_if_unmatched, uncredited
             )
-        by_threshold = [self.class_aps(self.match(iou)) for iou in protocol.iou_thresholds]
-        class_aps = np.mean(by_threshold, axis=0)
+        class_aps = self.aps_at_each_iou.mean(axis=0)
         scored = np.sort(class_aps[~np.isnan(class_aps)])
         # Unlike `np.median`, this does not warn if no class is scored.
         middle = scored[(len(scored) - 1) // 2 : len(scored) // 2 + 1]
-        return {"map": mean_of_scored(class_aps), "median_ap": mean_of_scored(middle)}, class_aps
+        at_half = self.aps_at_each_iou[np.equal(protocol.iou_thresholds, DEFAULT_IOU)]
+        averaged = {"map": class_aps, "map50_95": class_aps, "map50": at_half, "median_ap": middle}
+        return {key: mean_of_scored(averaged[key]) for key in protocol.metric_titles}, class_aps
 
-    def class_aps(self, matching: Matching) -> Floats:
+    @lazy
+    def aps_at_each_iou(self) -> Floats:
+        """(thresholds, classes): AP at the protocol's IoU thresholds, or NaN without objects."""
+        ious = self._protocol.iou_thresholds
+        if len(ious) == 1:
+            return self._class_aps(self.match(ious[0]))[None]
+        return aps_at_each_iou(self._ranked_pairs, self._is_counted, self._counts_if_unmatched)
+
+    def _class_aps(self, matching: Matching) -> Floats:
         """Return each class's AP for a matching, with NaN for a class that has no objects."""
         detections, outcome = self._detections, matching.outcome
         ranks = ranks_of_correct(
@@ -82,11 +89,9 @@ class Scorer:
             self._class_count,
         )
         positives = np.bincount(self._gt.label[matching.is_counted], minlength=self._class_count)
-        recalls = self._protocol.recall_points
-        pairs = zip(ranks, positives, strict=True)
-        return np.array(
-            [precision_from_ranks(tp_ranks, count, recalls) for tp_ranks, count in pairs]
-        )
+        average_precision = self._protocol.interpolation.average_precision
+        by_class = zip(ranks, positives, strict=True)
+        return np.array([average_precision(hits, n, count) for (hits, count), n in by_class])
 
     def match(self, iou: float) -> Matching:
         """Match the detections to the ground truth at any IoU threshold."""
@@ -105,17 +110,17 @@ class Scorer:
     def _matched_gt(self, iou: float) -> Ints:
         """Return the row of the object that each detection matches, or NONE."""
         detections, gt, protocol = self._detections, self._gt, self._protocol
-        if protocol.max_detections is None:
+        is_one_of_many = len(protocol.iou_thresholds) > 1 and iou in protocol.iou_thresholds
+        if protocol.max_detections is None and not is_one_of_many:
+            ignored = self._is_ignored if self._is_ignored.any() else None
             return match_detections(
                 detections,
                 gt,
                 self._required_ious(iou),
                 self._class_count,
                 protocol.overlap(detections, gt),
-                protocol.ties,
-                self._is_ignored if self._is_ignored.any() else None,
+                lambda: protocol.matcher(gt, ignored),
             )
-        # A limit leaves few enough pairs to keep them for all the thresholds.
         pairs = self._ranked_pairs if iou in protocol.iou_thresholds else self._paired_for((iou,))
         (matches,) = pairs.matches(iou, [self._is_ignored])
         matched_gt = np.full(len(detections), NONE, np.int32)
@@ -138,22 +143,23 @@ class Scorer:
         )
 
     def _required_ious(self, iou: float) -> Floats:
-        """Return the IoU that a match needs with each object. No IoU matches a blacklisted one."""
-        required = self._protocol.required_ious(self._gt, iou)
-        return np.where(self._is_gt_blacklisted, np.inf, required)
+        """Return the IoU that a match needs with each object. No IoU matches a removed one."""
+        return np.where(self._is_removed, np.inf, self._protocol.required_ious(self._gt, iou))
 
     @lazy
     def _is_ignored(self) -> Flags:
         """Whether each object may be matched but is not required, such as a crowd."""
-        return self._gt.is_crowd | self._is_out_of_range(self._gt)
+        return self._gt.is_optional | self._is_out_of_range(self._gt)
 
     @lazy
-    def _is_gt_blacklisted(self) -> Flags:
-        return self._is_blacklisted(self._gt)
+    def _is_removed(self) -> Flags:
+        """Whether each object is scored as if it had not been annotated."""
+        removes_optional = self._protocol.optional_objects is OptionalObjects.REMOVED
+        return self._is_blacklisted(self._gt) | (self._gt.is_optional & removes_optional)
 
     @lazy
     def _is_counted(self) -> Flags:
-        return ~(self._is_ignored | self._is_gt_blacklisted)
+        return ~(self._is_ignored | self._is_removed)
 
     @lazy
     def _counts_if_unmatched(self) -> Flags:

@@ -68,7 +68,7 @@ def evaluate(
         only: The images or videos to score, or "covered" for those that have predictions.
         as_written: Score a file that has errors without undoing its conventions.
         truth: The name of the annotation file or split folder, if the dataset has several.
-        protocol: The rules that score boxes, "ilsvrc" or "coco". The default is the dataset's own.
+        protocol: The rules that score boxes, such as "coco". The default is the dataset's own.
         iou: The IoU at which outcomes and error types are counted. It changes no metric.
         max_detections: COCO's limit on the detections of a class in an image, in place of 100.
         slices: A CSV of the user's own attributes of images, by which to slice the scores.

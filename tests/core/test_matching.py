@@ -65,7 +65,7 @@ def test_intervals_match_as_they_would_one_by_one(predictions, gt, ties):
     overlap = interval_overlap(intervals, gt_intervals, crowd)
     ranked = np.argsort(-confidence, kind="stable")
 
-    matcher = GreedyMatcher(len(gt), ties=ties, ignored=ignored, crowd=crowd)
+    matcher = GreedyMatcher(len(gt), ties=ties, ignored=ignored, reusable=crowd)
     matches = matcher.match(Pairing(gt_keys, overlap, threshold), keys[ranked], ranked)
 
     assert list(zip(matches.prediction, matches.gt, strict=True)) == match_one_by_one(
@@ -104,7 +104,10 @@ def test_detections_are_matched_and_explained_by_the_measure_given():
     detections, gt = rows_without_shapes(4, 1)
     overlap = interval_overlap([(0, 6), (0, 9), (0, 10), (20, 30)], [(0, 10)])
     threshold = np.array([0.75])
-    assert match_detections(detections, gt, threshold, 1, overlap).tolist() == [-1, 0, -1, -1]
+    matched = match_detections(
+        detections, gt, threshold, 1, overlap, lambda: GreedyMatcher(len(gt))
+    )
+    assert matched.tolist() == [-1, 0, -1, -1]
     errors = classify_box_errors(detections, gt, np.zeros(4, bool), overlap, threshold)
     assert errors.error_type[[0, 2, 3]].tolist() == [
         BoxError.LOCALIZATION,

@@ -1,4 +1,4 @@
-"""Either protocol on either kind of dataset, with any IoU and any limit on detections."""
+"""ILSVRC's and COCO's protocols on either kind of dataset, at any IoU and limit on detections."""
 
 import contextlib
 import copy
@@ -11,7 +11,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.metrics import protocols
+from ilsvrc_core.metrics import interpolation, protocols
 from ilsvrc_core.metrics.precision import mean_of_scored
 from tests.support import kits, reference
 from tests.support.coco import CLASS_IDS, generate, pycocotools_scores, save_json, without
@@ -111,7 +111,7 @@ def test_ilsvrcs_protocol_ignores_a_crowd_and_the_detections_inside_it(tmp_path)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_protocols_rules_hold_without_cocos_size_metrics_too(tmp_path, seed):
     world = World(tmp_path, seed, grid=16, crowds=0.25)
-    protocol = replace(protocols.COCO, reports_sizes=False, max_detections=3)
+    protocol = replace(protocols.COCO, reported=protocols.Reported.MEAN, max_detections=3)
     metrics, _ = evaluate(*world.coco, as_written=True).result.scorer_under(protocol).scores()
     theirs = run_pycocotools(world.gt, world.results, maxDets=[3]).eval["precision"]
     assert metrics["map"] == pytest.approx(mean_of_defined(theirs[:, :, :, 0, 0]), abs=1e-12)
@@ -241,10 +241,14 @@ def test_masks_are_not_scored_by_a_protocol_for_boxes(tmp_path):
         {"uses_blacklist": False},
         {"ties": "last"},
         {"iou_thresholds": (0.3, 0.5, 0.8)},
-        {"recall_points": (0, 0.5, 1)},
+        {"interpolation": interpolation.ELEVEN_POINTS},
+        {"interpolation": interpolation.SLOPING_TRAPEZOID},
+        {"tries_next_best": False},
+        {"tries_next_best": False, "iou_thresholds": (0.3, 0.5, 0.8)},
+        {"ranks_ties_by_image": False},
         {"area_range": (200, 5000)},
     ],
-    ids=str,
+    ids=" and ".join,
 )
 def test_a_rule_gives_the_same_ap_with_a_limit_and_with_cocos_metrics(tmp_path, rule):
     world = World(tmp_path, 4, crowds=0, grid=8)
@@ -253,7 +257,7 @@ def test_a_rule_gives_the_same_ap_with_a_limit_and_with_cocos_metrics(tmp_path, 
     protocol = replace(protocols.ILSVRC, **rule)
     plain = result.scorer_under(protocol)
     limited = result.scorer_under(replace(protocol, max_detections=1000))
-    by_size = result.scorer_under(replace(protocol, reports_sizes=True))
+    by_size = result.scorer_under(replace(protocol, reported=protocols.Reported.BY_SIZE))
     for other in (limited, by_size):
         np.testing.assert_allclose(other.scores()[1], plain.scores()[1], atol=1e-12, rtol=0)
         np.testing.assert_equal(other.match(0.7), plain.match(0.7))

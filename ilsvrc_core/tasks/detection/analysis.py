@@ -46,12 +46,18 @@ def analyse_detections(result: DetectionResult) -> Analysis:
 
     # A missed object takes its error type and IoU from the false positive that explains it.
     false_target = fixable_targets(error_type, target)
+    if not matches.protocol.tries_next_best:
+        # A duplicate may fit a missed object too, which this protocol does not let it match.
+        duplicates = np.flatnonzero(error_type == BoxError.DUPLICATE)
+        false_target[duplicates] = matches.best_fitting(duplicates, missed)
     is_unmatched = matches.matched_prediction == NONE
     explainer = explainers(false_target, detections.confidence, is_unmatched)[missed]
     missed_error_type = take_or(error_type, explainer, BoxError.MISSED.value)
     overlap = outcome_table.measures[IOU].copy()
     overlap[false_positives] = errors.overlap
     overlap[len(detections) :] = take_or(overlap[: len(detections)], explainer, np.nan)
+    blocked = np.flatnonzero(missed_error_type == BoxError.DUPLICATE)
+    overlap[len(detections) + blocked] = matches.measure()(explainer[blocked], missed[blocked])
 
     gains = OracleGains(
         ranked=result.ranked,

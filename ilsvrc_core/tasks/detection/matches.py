@@ -19,9 +19,9 @@ from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.metrics.error_types import BoxErrors, classify_box_errors
-from ilsvrc_core.metrics.pairing import Overlap
-from ilsvrc_core.metrics.protocols import Protocol
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
+from ilsvrc_core.metrics.pairing import Overlap, Pairing, pair_keys
+from ilsvrc_core.metrics.protocols import OptionalObjects, Protocol
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, best_of_groups, take_or
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -78,11 +78,11 @@ class Matches:
     protocol: Protocol
     iou: float
     matched_gt: Ints
-    """(detections,): the row of `gt` that each one matched, or NONE. It may be a crowd."""
+    """(detections,): the row of `gt` that each one matched, or NONE. It may be ignored."""
     outcome: Ints
     """(detections,): each one's position in OUTCOMES."""
     is_counted: Flags
-    """(objects,): whether each must be found. Crowds and blacklisted objects need not be."""
+    """(objects,): whether each must be found. Optional and blacklisted objects need not be."""
 
     @property
     def shape_noun(self) -> str:
@@ -111,10 +111,11 @@ class Matches:
 
     def why_ignored(self, row: int, *, is_gt: bool) -> str:
         """Return a sentence on why a detection, or a ground-truth object, does not count."""
-        if is_gt and self.gt.is_crowd[row]:
-            return "This is a crowd. It need not be found, and detections inside it are ignored."
-        if not is_gt and self.matched_gt[row] != NONE:
-            return "The detection lies inside a crowd of its class, so it is ignored."
+        gt_row = row if is_gt else self.matched_gt[row]
+        if gt_row != NONE and self.gt.is_optional[gt_row]:
+            return self._why_optional(gt_row, is_gt=is_gt)
+        if not is_gt and gt_row != NONE:
+            return "The detection matches an object that is ignored, so it is ignored too."
         if self.protocol.uses_blacklist:
             return "This class is blacklisted in this image, so it is ignored."
         area = (self.gt if is_gt else self.detections).area[row]
@@ -126,6 +127,49 @@ class Matches:
             f"Only the {self.protocol.max_detections:,} most confident detections of a class in "
             "an image are scored, and this is not among them."
         )
+
+    def _why_optional(self, gt_row: int, *, is_gt: bool) -> str:
+        rule, is_crowd = self.protocol.optional_objects, self.gt.is_crowd[gt_row]
+        if is_crowd and rule is OptionalObjects.LAST_RESORT:
+            if is_gt:
+                return (
+                    "This is a crowd. It need not be found, and detections inside it are ignored."
+                )
+            return "The detection lies inside a crowd of its class, so it is ignored."
+        what = self.optional_noun(gt_row)
+        if not is_gt:
+            return f"The detection matches {what} of its class, so it is ignored."
+        if rule is OptionalObjects.REMOVED:
+            return (
+                f"This is {what}, which the {self.protocol.title} protocol leaves out. It need not "
+                "be found, but a detection on it is a false positive."
+            )
+        return f"This is {what}. It need not be found, and detections that match it are ignored."
+
+    def optional_noun(self, gt_row: int) -> str:
+        """Return what an object that need not be found is: "a crowd" or "a difficult object"."""
+        return "a crowd" if self.gt.is_crowd[gt_row] else "a difficult object"
+
+    def best_fitting(self, rows: Ints, gt_rows: Ints) -> Ints:
+        """Return the best of the objects `gt_rows` that each detection in `rows` fits, or NONE.
+
+        A detection fits an object of its class with which it has enough IoU for a match.
+        """
+        measure, class_count = self.measure(), len(self.dataset.classes)
+        keys, gt_keys = (
+            pair_keys(objects.image[which], objects.label[which], class_count)
+            for objects, which in ((self.detections, rows), (self.gt, gt_rows))
+        )
+        pairing = Pairing(
+            gt_keys,
+            lambda row, gt_row: measure(rows[row], gt_rows[gt_row]),
+            self.required_ious[gt_rows],
+        )
+        fitting = np.full(len(rows), NONE, np.int32)
+        for pairs in pairing.batches(keys):
+            best = best_of_groups(pairs.prediction, pairs.overlap)
+            fitting[pairs.prediction[best]] = gt_rows[pairs.gt[best]]
+        return fitting
 
     def take(self, rows: Ints) -> Self:
         """Keep the detections in `rows`. Outcomes stay valid if those are the most confident."""

@@ -16,7 +16,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_INSTANCE_MASKS
 from ilsvrc_core.drawing.scene import Scene, Timeline
 from ilsvrc_core.metrics.precision import Curve, Ranked, rank_by_class
-from ilsvrc_core.metrics.protocols import ILSVRC, Protocol
+from ilsvrc_core.metrics.protocols import ILSVRC, Protocol, Reported
 from ilsvrc_core.metrics.resampling import Resampler, RowOutcomes
 from ilsvrc_core.metrics.scoring import IGNORED, TRUE_POSITIVE, UNSCORED, Matching, Scorer
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints
@@ -62,11 +62,16 @@ class DetectionResult(ResultWithConfidences):
         """Return a scorer of this result's detections and ground truth under any protocol."""
         blacklist = self.dataset.load(BLACKLIST) if protocol.uses_blacklist else None
         class_count = len(self.dataset.classes)
-        return Scorer(self.detections, self.gt, protocol, class_count, self.tie_break, blacklist)
+        return Scorer(self.detections, self.gt, protocol, class_count, self._image_rank, blacklist)
+
+    @property
+    def tie_break(self) -> Ints:
+        """(detections,): the key by which the protocol orders equal confidences."""
+        return self.protocol.tie_break(self._image_rank)
 
     @lazy
-    def tie_break(self) -> Ints:
-        """(detections,): the rank of each detection's image id, which orders equal confidences."""
+    def _image_rank(self) -> Ints:
+        """(detections,): the rank of each detection's image id."""
         indices, image = self.dataset.images.indices, self.detections.image
         return image if (np.diff(indices) > 0).all() else np.argsort(np.argsort(indices))[image]
 
@@ -124,7 +129,7 @@ class DetectionResult(ResultWithConfidences):
             unit_of(detections.image),
             unit_of(gt.image[is_counted]),
             gt.label[is_counted],
-            self.protocol.recall_points,
+            self.protocol.interpolation,
         )
 
     @lazy
@@ -187,7 +192,7 @@ class DetectionResult(ResultWithConfidences):
 
     def _notes_on_id_zero(self) -> list[str]:
         uncredited = self.gt.has_id_zero
-        if not self.metrics or not self.protocol.reports_sizes or uncredited is None:
+        if not self.metrics or self.protocol.reported is not Reported.BY_SIZE or uncredited is None:
             return []
         if not (uncredited & ~self.gt.is_crowd).any():
             return []

@@ -13,8 +13,10 @@ from ilsvrc_core.drawing.layers.instances import InstanceLayer
 from ilsvrc_core.drawing.layers.trails import Trail, TrailLayer
 from ilsvrc_core.drawing.scene import Layer, Mark, Scene
 from ilsvrc_core.metrics.error_types import MIN_TOUCHING_IOU, BoxError
+from ilsvrc_core.metrics.protocols import OptionalObjects
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, IGNORED, MISSED, TRUE_POSITIVE
 from ilsvrc_core.support.arrays import NONE, Flags, Ints
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.detection.matches import OUTCOMES, Matches
 
 MOST_MARKS = 1000
@@ -38,7 +40,7 @@ def box_scene(
     rows = rows[np.argsort(-detections.confidence[rows], kind="stable")]
     gt_rows = np.array(matches.gt.rows_of(image), np.intp)
     left_out = max(len(rows) - MOST_MARKS, 0) + max(len(gt_rows) - MOST_MARKS, 0)
-    predicted = _detection_marks(matches, rows[:MOST_MARKS], gt_rows[matches.is_counted[gt_rows]])
+    predicted = _detection_marks(matches, rows[:MOST_MARKS], gt_rows)
     gt_marks = _gt_marks(matches, gt_rows[:MOST_MARKS], predicted, min_confidence)
     marks = [*gt_marks, *predicted]
     layers: list[Layer] = [BoxLayer(marks)]
@@ -60,7 +62,11 @@ def _mask_of(matches: Matches, mark: Mark) -> Flags:
 def _detection_marks(matches: Matches, rows: Ints, gt_rows: Ints) -> list[Mark]:
     names = matches.dataset.classes.names
     shown, noun = matches.detections.take(rows), matches.detections.place_noun.capitalize()
-    errors, matched_gt = matches.errors(rows, gt_rows), matches.matched_gt[rows]
+    is_counted, matched_gt = matches.is_counted[gt_rows], matches.matched_gt[rows]
+    errors = matches.errors(rows, gt_rows[is_counted])
+    removed = np.full(len(rows), NONE)
+    if matches.protocol.optional_objects is OptionalObjects.REMOVED:
+        removed = matches.best_fitting(rows, gt_rows[~is_counted])
     target = np.where(matched_gt != NONE, matched_gt, errors.target)
     overlaps, thresholds = errors.overlap, np.full(len(rows), np.nan)
     targeting = np.flatnonzero(target != NONE)
@@ -77,9 +83,13 @@ def _detection_marks(matches: Matches, rows: Ints, gt_rows: Ints) -> list[Mark]:
             reason = needed_overlap(overlap, threshold, f"the {name} that it matched")
         elif outcome == FALSE_POSITIVE:
             title = matches.error_types[errors.error_type[place]].title
-            reason = _why_false_positive(
-                matches, BoxError(errors.error_type[place]), gt_row, overlap, threshold
-            )
+            error_type = BoxError(errors.error_type[place])
+            reason = _why_false_positive(matches, error_type, gt_row, overlap, threshold)
+            if removed[place] != NONE:
+                reason += (
+                    f" It fits {matches.optional_noun(removed[place])}, which the "
+                    f"{matches.protocol.title} protocol leaves out."
+                )
         elif outcome == IGNORED:
             reason = matches.why_ignored(row, is_gt=False)
         else:
@@ -110,11 +120,15 @@ def _why_false_positive(
     if error_type is BoxError.INVERTED:
         return matches.error_types[error_type].description
     if error_type is BoxError.BACKGROUND:
-        return f"Its IoU with every ground-truth object is under {MIN_TOUCHING_IOU:.2f}."
+        objects = "object" + when(not matches.is_counted.all(), " that must be found")
+        return f"Its IoU with every ground-truth {objects} is under {MIN_TOUCHING_IOU:.2f}."
     name = matches.dataset.classes.names[matches.gt.label[gt_row]]
     if error_type is BoxError.DUPLICATE:
         rival = matches.detections.confidence[matches.matched_prediction[gt_row]]
-        return f"A detection of confidence {rival:.2f} had already matched this {name}."
+        only_best = f" The {matches.protocol.title} protocol tries no other object."
+        return f"A detection of confidence {rival:.2f} had already matched this {name}." + when(
+            not matches.protocol.tries_next_best, only_best
+        )
     if error_type is BoxError.CLASSIFICATION:
         fit = f"The {matches.shape_noun} fits (IoU {overlap:.2f})"
         return f"{fit}, but the ground-truth class is {name}."
@@ -147,6 +161,8 @@ def _gt_marks(
                 f"Matched only by a detection of confidence {detections.confidence[match]:.2f}, "
                 "which is below the confidence threshold."
             )
+        elif passed_over := _why_passed_over(matches, gt_row, predicted):
+            reason, partner = passed_over, None
         elif partner:
             reason = (
                 f"Closest detection: {partner.caption} ({partner.outcome.lower()}). "
@@ -171,6 +187,23 @@ def _gt_marks(
             )
         )
     return marks
+
+
+def _why_passed_over(matches: Matches, gt_row: int, predicted: list[Mark]) -> str:
+    """Return a sentence on a detection that fits a missed object but went to another, or ""."""
+    label = matches.gt.label[gt_row]
+    # The blacklist and the limit on detections leave a detection without an object.
+    rivals = [mark for mark in predicted if mark.label == label and mark.partner != NONE]
+    rows = np.array([mark.mark_id for mark in rivals], np.intp)
+    overlaps = matches.measure()(rows, np.full(len(rows), gt_row))
+    fitting = np.flatnonzero(overlaps >= matches.required_ious[gt_row])
+    if not len(fitting):
+        return ""
+    rival = rivals[fitting[0]]
+    return (
+        f"A detection of confidence {rival.confidence:.2f} has IoU {overlaps[fitting[0]]:.2f} with "
+        f"it, but was scored against another object ({rival.outcome.lower()})."
+    )
 
 
 def _trails(rows: Objects, marks: list[Mark], dataset: Dataset, image: int) -> list[Trail]:

@@ -127,7 +127,7 @@ class Detection(BoxTask[DetectionResult]):
     def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
         protocol, differences = self.protocol, []
         if name not in (None, protocol.name):
-            protocol = protocol_named(name)
+            protocol = replace(protocol_named(name), scores_masks=protocol.scores_masks)
             differences.append(f"the {protocol.title} protocol")
         if max_detections not in (None, protocol.max_detections):
             protocol = protocol.with_max_detections(max_detections)
@@ -163,17 +163,22 @@ class InstanceSegmentation(Detection):
 
     correctable = Correctable.NOTHING
     parts = (GT_INSTANCE_MASKS, GT_BOXES)
+    protocol_names: Sequence[str] = tuple(
+        name for name, each in PROTOCOLS.items() if each.allows_masks
+    )
 
     def __init__(self, benchmark: Benchmark) -> None:
         super().__init__(benchmark)
         self._use(replace(self.protocol, scores_masks=True))
-        self.protocol_names = (self.protocol.name,)
+        if self.protocol.name not in self.protocol_names:
+            self.protocol_names = (self.protocol.name, *self.protocol_names)
         self.conventions = {**self.conventions, **MASK_FAMILIES}
 
     def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
-        if name not in (None, self.protocol.name):
+        if name is not None and name not in self.protocol_names:
+            box_task = self.name.replace("mask", "box")
             raise InspectorError(
                 f"The {protocol_named(name).title} protocol scores boxes, but these predictions "
-                "are read as instance masks. To score their boxes, choose the task coco-box."
+                f"are read as instance masks. To score their boxes, choose the task {box_task}."
             )
         return super().with_protocol(name, max_detections)

@@ -10,15 +10,13 @@ from ilsvrc_core.analysis.unofficial import (
     dataset_statistics,
     titled_values,
 )
+from ilsvrc_core.metrics.interpolation import ELEVEN_POINTS
 from ilsvrc_core.metrics.motion import map_by_motion
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
-from ilsvrc_core.metrics.precision import mean_of_scored
 from ilsvrc_core.metrics.protocols import COCO, ILSVRC
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
 _PLAIN = replace(ILSVRC, small_object_margin=0)
-# These are products, as in VOC's evaluator. 3 * 0.1 is more than 0.3, which decides exact ties.
-_ELEVEN_POINT = replace(_PLAIN, recall_points=tuple(step * 0.1 for step in range(11)))
 _MOTION_TITLES = {"map_slow": "mAP slow", "map_medium": "mAP medium", "map_fast": "mAP fast"}
 
 
@@ -47,9 +45,9 @@ def _coco(result: DetectionResult) -> UnofficialMetric:
 
 
 def _at_fixed_iou(result: DetectionResult) -> list[UnofficialMetric]:
-    plain, eleven_point = map(result.scorer_under, (_PLAIN, _ELEVEN_POINT))
-    matching = plain.match(DEFAULT_IOU)
-    whole, sampled = (mean_of_scored(each.class_aps(matching)) for each in (plain, eleven_point))
+    # VOC 2007 has the same 11 points, but matches differently and has no blacklist.
+    protocols = _PLAIN, replace(_PLAIN, interpolation=ELEVEN_POINTS)
+    whole, sampled = (result.scorer_under(each).scores()[0]["map"] for each in protocols)
     return [
         UnofficialMetric(
             key="Plain AP",
