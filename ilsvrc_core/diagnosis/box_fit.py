@@ -292,6 +292,8 @@ def _resized(
         sides = np.broadcast_to(weighted_median(estimates, weights * trust), 2)
     # No tool scales by nearly 1. That is a bias of the model, which the rivals describe.
     is_bias = resizing is ONE_FACTOR and abs(sides[0] - 1) < MARGIN
+    if resizing.only_shrinks and not resizing.is_centred:
+        is_bias = sides[0] > (1 - MARGIN) * sizes.max()
     if is_bias or not ((sides > 1e-6) & (sides < 1e6)).all() or not trust.any():
         return reading
     # Three standard errors of a weighted median, with the rows of a unit taken together.

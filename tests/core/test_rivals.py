@@ -210,7 +210,7 @@ def test_rows_that_go_wrong_inside_a_class(two_folders):
     root, labels = two_folders
     predicted = np.where(np.arange(120) < 80, labels, 0)
     logits = np.eye(2)[predicted] * 9 + np.random.default_rng(0).normal(size=(120, 2))
-    assert codes(evaluate(root, logits)) == {"accuracy-collapse"}
+    assert codes(evaluate(root, logits), "warning") == {"accuracy-collapse"}
 
 
 def test_a_model_that_favours_the_smaller_class_is_only_weak(two_folders):

@@ -103,8 +103,9 @@ def find_disorder(rows: RankedLabels, top1: Ints, gt_labels: Ints) -> Finding | 
 
 def _may_be_hard_classes(collapse: Stretch, hits: Flags, gt_labels: Ints) -> bool:
     """Whether the stretch has only a few classes, which do no better in the rest of the list."""
-    classes = np.unique(gt_labels[collapse.start : collapse.end])
-    is_elsewhere = np.isin(gt_labels, classes)
+    classes, counts = np.unique(gt_labels[collapse.start : collapse.end], return_counts=True)
+    # A few mistakes in the next class may join the stretch by luck.
+    is_elsewhere = np.isin(gt_labels, classes[counts >= FEW_ROWS])
     is_elsewhere[collapse.start : collapse.end] = False
     does_better = (
         is_elsewhere.sum() >= FEW_ROWS
