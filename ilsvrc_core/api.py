@@ -26,7 +26,7 @@ from ilsvrc_core.analysis.score_tables import CLASSES, ID
 from ilsvrc_core.analysis.table import EMPTY_TABLE, THRESHOLD_PATTERN, Column, Table, is_gap
 from ilsvrc_core.analysis.thresholds import Goal
 from ilsvrc_core.analysis.unofficial import unofficial_table
-from ilsvrc_core.benchmarks import BENCHMARKS
+from ilsvrc_core.benchmarks import task_titles
 from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset

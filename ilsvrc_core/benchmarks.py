@@ -1,6 +1,7 @@
 """The benchmarks that `--task` offers. Each joins a dataset kind, task, format and protocol."""
 
 from ilsvrc_core.datasets import kinds
+from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks.benchmark import Benchmark
@@ -85,13 +86,38 @@ BENCHMARKS = [
         recogniser=".tasks.relations.recognition:RELATIONS",
         protocol="vidvrd",
     ),
+    Benchmark(
+        "det",
+        "Detection",
+        kinds.LOCAL_BOXES,
+        task=".tasks.detection.task:Detection",
+        recogniser=".tasks.detection.recognition:LOCAL_BOXES_FIT",
+        format=".formats.local_boxes.predictions:BOXES",
+        protocol="coco",
+        other_name="coco-box",
+    ),
+    Benchmark(
+        "coco-mask",
+        "Instance segmentation",
+        kinds.LOCAL_BOXES,
+        task=".tasks.detection.task:InstanceSegmentation",
+        recogniser=".tasks.detection.recognition:LOCAL_MASKS_FIT",
+        format=".formats.local_boxes.predictions:MASKS",
+        protocol="coco",
+    ),
 ]
+"""A name may stand for several benchmarks, if their kinds of dataset never occur together."""
 
 
-def benchmark_named(name: str) -> Benchmark:
-    """Return the benchmark that `--task` calls `name`, or raise InspectorError."""
-    for benchmark in BENCHMARKS:
-        if benchmark.name == name:
-            return benchmark
-    names = listed([each.name for each in BENCHMARKS], "or", len(BENCHMARKS))
-    raise InspectorError(f"There is no task called {name!r}. Choose {names}.")
+def task_titles() -> dict[str, str]:
+    """Return the title of each name that `--task` takes."""
+    return {each.name: benchmark_named(each.name).title for each in BENCHMARKS}
+
+
+def benchmark_named(name: str, dataset_root: DatasetRoot | None = None) -> Benchmark:
+    """Return the benchmark that `--task` calls `name` on a dataset, or raise InspectorError."""
+    named = [each for each in BENCHMARKS if name in (each.name, each.other_name)]
+    if not named:
+        names = listed(list(task_titles()), "or", len(BENCHMARKS))
+        raise InspectorError(f"There is no task called {name!r}. Choose {names}.")
+    return next((e for e in named if dataset_root and dataset_root.splits(e.kind)), named[0])

@@ -31,13 +31,13 @@ from app.widgets.basics import (
     tooltip,
 )
 from ilsvrc_core.api import (
-    BENCHMARKS,
     CASES,
     DatasetSummary,
     DemoCase,
     PathRole,
     distinct_names,
     listed,
+    task_titles,
 )
 
 
@@ -157,7 +157,7 @@ class StartPage(Page):
         self.task = combo(
             "Task",
             self._override,
-            ["Task: detect from the file", *(each.title for each in BENCHMARKS)],
+            ["Task: detect from the file", *task_titles().values()],
         )
         self.split = combo("Split", self._override, [])
         self._splits: list[str | None] = []
@@ -208,7 +208,7 @@ class StartPage(Page):
         self.dataset_root.show_chosen([request.dataset_root.name] if request.dataset_root else [])
         self.predictions.show_chosen(distinct_names(request.prediction_paths))
         self.data.show_chosen(distinct_names(request.data))
-        self.task.setCurrentIndex([None, *(each.name for each in BENCHMARKS)].index(request.task))
+        self.task.setCurrentIndex([None, *task_titles()].index(request.task))
         self._offer_splits([each.split for each in dataset_root.datasets] if dataset_root else [])
         for override in (self.task, self.split):
             override.setVisible(bool(request.prediction_paths))
@@ -243,7 +243,7 @@ class StartPage(Page):
             self.summaries.addWidget(_summary_card(each), 1)
 
     def _override(self) -> None:
-        task = [None, *(each.name for each in BENCHMARKS)][self.task.currentIndex()]
+        task = [None, *task_titles()][self.task.currentIndex()]
         split = self._splits[self.split.currentIndex()]
         self.workspace.open(replace(self.workspace.request, task=task, split=split))
 

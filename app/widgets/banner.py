@@ -12,7 +12,6 @@ from app.widgets.basics import Action, button, clear, configured, label, row, se
 from app.widgets.columns_dialog import ask_columns
 from app.workspace import Workspace
 from ilsvrc_core.api import (
-    BENCHMARKS,
     AmbiguousError,
     Dataset,
     Note,
@@ -20,6 +19,7 @@ from ilsvrc_core.api import (
     UnclearColumnsError,
     capitalised,
     counted,
+    task_titles,
 )
 
 
@@ -86,9 +86,7 @@ class Banner(QFrame):
             ]
         elif question.option == "task":
             answers = [
-                (e.title, replace(request, task=e.name))
-                for e in BENCHMARKS
-                if e.name in question.choices
+                (task_titles()[name], replace(request, task=name)) for name in question.choices
             ]
         elif question.option == "truth":
             ending = "Which ground truth are the predictions for?"

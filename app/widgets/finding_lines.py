@@ -37,7 +37,7 @@ class _LineModel(TableModel):
         if column == _TEXT:
             return finding.files[row] if finding.files else self._text(row)
         if column == 0:
-            return f"{row + 1 if finding.files else finding.lines[row]:,}"
+            return f"{finding.lines[row] if len(finding.lines) else row + 1:,}"
         return "" if self.image(row) == NONE else evaluation.dataset.images.title(self.image(row))
 
     def _text(self, row: int) -> str:
@@ -129,7 +129,11 @@ class FindingLines(Grid):
             (shown[1].files, shown[1].lines, shown[1].images) if shown else ((), (), ())
         )
         place = shown[1].place_noun if shown else ""
-        titles = ["", "Name", "Image"] if files else [place.capitalize(), "As written", "Image"]
+        titles = [
+            place.capitalize() if len(lines) else "",
+            "Name" if files else "As written",
+            "Image",
+        ]
         self._model.reshape(titles, [True, False, False], len(files) or len(lines))
         self.setColumnHidden(2, not len(images))
         title = shown[0].dataset.images.title(-1) if shown else ""

@@ -30,9 +30,9 @@ class _TaskNames:
     """The choices of --task. The tasks are loaded only to check the option or to show its help."""
 
     def __iter__(self) -> Iterator[str]:
-        from ilsvrc_core.benchmarks import BENCHMARKS
+        from ilsvrc_core.benchmarks import task_titles
 
-        return (benchmark.name for benchmark in BENCHMARKS)
+        return iter(task_titles())
 
 
 class _ProtocolNames:

@@ -52,6 +52,10 @@ class Boxes(NamedTuple):
         """Return the boxes with `pixels` added to xmax and ymax."""
         return Boxes(self.xmin, self.ymin, self.xmax + pixels, self.ymax + pixels)
 
+    def moved(self, pixels: int) -> "Boxes":
+        """Return the boxes with `pixels` added to all four sides."""
+        return Boxes(*(side + pixels for side in self)) if pixels else self
+
     def corners(self, which: Any) -> Corners:
         """Return the xmin, ymin, xmax and ymax of the box at one index."""
         xmin, ymin, xmax, ymax = (float(side[which]) for side in self)

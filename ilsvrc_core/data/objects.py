@@ -40,6 +40,8 @@ class BoxColumns(Columns):
     """False if the file gave only masks, so that `boxes` are the tight boxes around them."""
     has_inclusive_corners: bool = True
     """False while xmax is x + width, as read from COCO's format. It is True once validated."""
+    first_pixel: int = 0
+    """1 while the pixels are counted from 1, as in Pascal VOC. It is 0 once validated."""
     place_noun: str = "line"
     """What `line` counts in messages: "line", "record" or "row"."""
 
@@ -133,8 +135,11 @@ class PlacedBoxes(BoxColumns):
     """Boxes with their file's own four numbers, but positions (or NONE) for images and classes."""
 
     def as_objects(self) -> Objects:
-        """Return these rows as objects, with their corners made inclusive."""
-        return Objects(**vars(self)).with_inclusive_corners()
+        """Return these rows as objects, with inclusive corners that count from 0."""
+        rows = self
+        if self.first_pixel:
+            rows = replace(self, boxes=self.boxes.moved(-self.first_pixel), first_pixel=0)
+        return Objects(**vars(rows)).with_inclusive_corners()
 
 
 @dataclass(frozen=True, eq=False)

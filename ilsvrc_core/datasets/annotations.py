@@ -30,6 +30,21 @@ class Annotations:
     unknown_wnids: list[str]
     """WNIDs in the files that are not classes of this task. Their boxes have the label NONE."""
 
+    @classmethod
+    def of(cls, stored: Arrays, file_index: FileIndex, classes: Classes) -> "Annotations":
+        """Look up the classes of what `stored_annotations` returned for `file_index`."""
+        wnids, is_video = unpack_texts(stored["wnids"]), file_index.images.is_video
+        has_tracks = is_video and bool((stored["tracks"] != NONE).all())
+        boxes = Objects.ground_truth(
+            image=stored["image"],
+            label=classes.positions_of_keys(wnids)[stored["wnid"]],
+            boxes=Boxes.from_rows(stored["boxes"]),
+            track=stored["tracks"] if has_tracks else None,
+            occluded=stored["occluded"] if is_video else None,
+        )
+        unknown_wnids = [wnid for wnid in wnids if wnid not in classes.position_of_key]
+        return cls(file_index, stored["covered"], stored["sizes"], boxes, unknown_wnids)
+
     def complete_boxes(self) -> Objects:
         """Return the boxes. Raise an error if an image has no XML file or a class is unknown."""
         if not self.covered.all():
@@ -48,7 +63,7 @@ class Annotations:
         return self.boxes
 
 
-def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
+def stored_annotations(file_index: FileIndex) -> Arrays:
     """Read the images' XML files, or load their contents from the cache."""
     count = len(file_index.images)
 
@@ -60,7 +75,9 @@ def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
         image = np.repeat(images, read["counts"]).astype(np.int32)
         order = np.argsort(image, kind="stable")
         wnids, wnid = np.unique(read["wnids"], return_inverse=True)
-        return {name: read[name][order] for name in ("boxes", "tracks", "occluded")} | {
+        return {
+            name: read[name][order] for name in ("boxes", "tracks", "occluded", "difficult")
+        } | {
             "covered": file_index.present,
             "sizes": sizes,
             "image": image[order],
@@ -68,19 +85,7 @@ def load_annotations(file_index: FileIndex, classes: Classes) -> Annotations:
             "wnids": pack_texts(each.decode(errors="replace") for each in wnids),
         }
 
-    stored = cached("xml", file_index.stamps(), build) if file_index.folders else build()
-    wnids = unpack_texts(stored["wnids"])
-    labels = classes.positions_of_keys(wnids)
-    has_tracks = file_index.images.is_video and bool((stored["tracks"] != NONE).all())
-    boxes = Objects.ground_truth(
-        image=stored["image"],
-        label=labels[stored["wnid"]],
-        boxes=Boxes.from_rows(stored["boxes"]),
-        track=stored["tracks"] if has_tracks else None,
-        occluded=stored["occluded"] if file_index.images.is_video else None,
-    )
-    unknown_wnids = [wnid for wnid in wnids if wnid not in classes.position_of_key]
-    return Annotations(file_index, stored["covered"], stored["sizes"], boxes, unknown_wnids)
+    return cached("xml", file_index.stamps(), build) if file_index.folders else build()
 
 
 def load_box_cache(file: Entry, images: ImageList, classes: Classes) -> Objects:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
-from ilsvrc_core.data.objects import PlacedBoxes
-from ilsvrc_core.datasets.annotations import Annotations, load_annotations
+from ilsvrc_core.data.objects import BoxColumns, PlacedBoxes
+from ilsvrc_core.datasets.annotations import Annotations, stored_annotations
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.gt_edits import GroundTruthEdit
@@ -85,6 +85,14 @@ class Dataset(ABC):
     form = ServerFormat.NO_SERVER
     has_inclusive_corners = True
     """False if the format's second corner is x + width, one pixel past the box, as in COCO."""
+    first_pixel = 0
+    """The coordinate that the format gives the first row and column of pixels."""
+    follows_exif = False
+    """True if the boxes refer to each image as its EXIF orientation turns it."""
+    protocol = ""
+    """The name of the dataset's own protocol for boxes, if its benchmark has several."""
+    lists_every_class = True
+    """False if the classes are only those that occur in this split's ground truth."""
     has_official_ids = True
     """True if the class ids are the evaluation server's, and not just line numbers in a list."""
     frame_rates: Mapping[str, float] = MappingProxyType({})
@@ -145,13 +153,25 @@ class Dataset(ABC):
 
     def boxes_as_written(self, boxes: Boxes) -> Boxes:
         """Convert inclusive corners to the corners that this dataset's format writes."""
+        boxes = boxes.moved(self.first_pixel)
         return boxes if self.has_inclusive_corners else boxes.grown(1)
+
+    def with_corners_of(self, rows: BoxColumns) -> Self:
+        """Return a copy that writes its ground truth with the same kind of corners as `rows`."""
+        other = copy.copy(self)
+        other.has_inclusive_corners, other.first_pixel = (
+            rows.has_inclusive_corners,
+            rows.first_pixel,
+        )
+        return other
 
     def gt_as_written(self) -> PlacedBoxes:
         """Load the ground-truth boxes with the format's own corners, like unvalidated rows."""
         gt = self.load(GT_BOXES)
         columns = gt.image, gt.label, gt.confidence, self.boxes_as_written(gt.boxes), gt.line
-        return PlacedBoxes(*columns, has_inclusive_corners=self.has_inclusive_corners)
+        return PlacedBoxes(
+            *columns, has_inclusive_corners=self.has_inclusive_corners, first_pixel=self.first_pixel
+        )
 
     def limited_to(self, kept: Flags) -> Self:
         """Return a copy with the same images, but ground truth only where `kept` is True."""
@@ -251,14 +271,17 @@ class Dataset(ABC):
     @lazy
     def annotations(self) -> Annotations:
         """The contents of the images' PASCAL VOC XML files, even if some files are missing."""
-        return load_annotations(self.annotation_files, self.classes)
+        files = self.annotation_files
+        return Annotations.of(stored_annotations(files), files, self.classes)
 
     @lazy
     def image_files(self) -> ImageFiles:
         """The image files and video files that were found for this split."""
         folders = self._files(".mp4").folders if self.images.is_video else []
         videos = {f[: -len(".mp4")]: folder / f for folder, files in folders for f in files}
-        return ImageFiles(self._files(*self.image_suffixes), videos, self.frame_rates)
+        return ImageFiles(
+            self._files(*self.image_suffixes), videos, self.frame_rates, upright=self.follows_exif
+        )
 
     def _read_sizes(self, notes: Notes) -> Ints:
         sizes = np.zeros((len(self.images), 2), np.int32)

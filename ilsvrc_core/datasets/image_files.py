@@ -23,12 +23,18 @@ class ImageFiles:
     """Reads the pixels of any listed image.
 
     By video name, `videos` gives the MP4 file and `rates` the annotated frames per second.
+    `upright` turns each image as its EXIF orientation says.
     """
 
     def __init__(
-        self, files: FileIndex, videos: dict[str, Entry], rates: Mapping[str, float]
+        self,
+        files: FileIndex,
+        videos: dict[str, Entry],
+        rates: Mapping[str, float],
+        *,
+        upright: bool = False,
     ) -> None:
-        self._rates = rates
+        self._rates, self._upright = rates, upright
         self.files = files
         self._videos = videos
         self._images = files.images
@@ -50,7 +56,7 @@ class ImageFiles:
     def read(self, image: int, smallest: int = 0) -> Array:
         """Read an image as (height, width, 3) RGB, maybe reduced to about `smallest` px a side."""
         if file := self.files.file(image):
-            return read_image(file, smallest)
+            return read_image(file, smallest, upright=self._upright)
         key = self._images.keys[image]
         if not (video_file := self._videos.get(key.rpartition("/")[0])):
             raise InspectorError(
@@ -86,10 +92,11 @@ class ImageFiles:
                 unit = videos.of_image[image] if videos else image
                 try:
                     if unit not in size_of_unit:
-                        size_of_unit[unit] = read_size(file)
+                        size_of_unit[unit] = read_size(file, upright=self._upright)
                     sizes[image] = size_of_unit[unit]
                 except InspectorError:
                     continue  # It does not affect the score, and the viewer says what is wrong.
             return {"sizes": sizes}
 
-        return cached("sizes", [*self.files.stamps(), wanted.tobytes()], build)["sizes"]
+        key = [*self.files.stamps(), wanted.tobytes(), bytes([self._upright])]
+        return cached("sizes", key, build)["sizes"]

@@ -16,5 +16,7 @@ LABELLED_IMAGES = Kind("CLS-LOC", "Classification and localization")
 DETECTION_IMAGES = Kind("DET", "Detection")
 VIDEO_FRAMES = Kind("VID", "Video detection and tracking", "frame")
 COCO_IMAGES = Kind("COCO", "COCO boxes and instance masks")
+LOCAL_BOXES = Kind("boxes", "Detection")
+"""Boxes or instance masks without an evaluation server, in YOLO's or Pascal VOC's format."""
 SCENE_IMAGES = Kind("parsing", "Scene parsing")
 RELATION_VIDEOS = Kind("VidVRD", "Video relations", "frame")

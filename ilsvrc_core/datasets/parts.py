@@ -83,6 +83,8 @@ GT_INSTANCE_MASKS = Part[Objects]("ground-truth instance masks", limited=rows_of
 """The ground-truth objects, with their masks."""
 GT_MASKS = Part[FileIndex]("ground-truth masks")
 BLACKLIST = Part[Blacklist]("blacklisted images", default=Blacklist)
+LEFT_OUT = Part[Sequence[str]]("unscored images", default=list)
+"""The file names of images without usable ground truth. Predictions for them are not scored."""
 
 SIZES = Part[Ints]("image sizes", is_gt=False)
 """(images, 2): the width and height in pixels that boxes refer to, or 0 where they are unknown."""

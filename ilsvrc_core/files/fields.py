@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -120,8 +120,25 @@ def _regular(text: bytes, width: int) -> Fields | None:
     return Fields(count, np.arange(count, dtype=np.int32), np.full(count, width, np.uint8), columns)
 
 
-def _ragged(text: bytes, most_columns: int) -> Fields:
-    """Parse any block, including rows of different widths, words and comments."""
+class Tokens(NamedTuple):
+    """The fields of a block of text, one after another, and the rows that they belong to."""
+
+    line_count: int
+    line: Ints
+    """(rows,): each row's line index within the block, counted from 0."""
+    width: Ints
+    """(rows,): the number of fields."""
+    texts: Any
+    """An Arrow array of the fields."""
+    values: Floats
+    """(fields,): NaN for a word."""
+    is_word: Flags
+    is_decimal: Flags
+    comments: Ints
+
+
+def tokens_of(text: bytes) -> Tokens:
+    """Split whole lines at whitespace. Blank lines and comment lines are not rows."""
     comments: Ints = np.empty(0, np.int32)
     if b"#" in text:
         marked = COMMENT.sub(b"\0", text)
@@ -137,31 +154,37 @@ def _ragged(text: bytes, most_columns: int) -> Fields:
     newlines = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
     per_line = np.diff(np.searchsorted(starts, newlines), prepend=0)
     line = np.flatnonzero(per_line)
-    width = per_line[line]
-    if not len(line):
-        return Fields(len(newlines), line, width, [], comments=comments)
 
     offsets = np.zeros(len(starts) + 1, np.int32)
     np.cumsum(ends - starts, out=offsets[1:])
     packed = pa.py_buffer(text.translate(None, b" \t\n\f\v"))
-    tokens = pa.StringArray.from_buffers(len(starts), pa.py_buffer(offsets), packed)
+    texts = pa.StringArray.from_buffers(len(starts), pa.py_buffer(offsets), packed)
     kind = np.maximum.reduceat(kinds, starts)
-    values, is_word = _numbers(tokens, kind != _LETTER, np.frombuffer(text, np.uint8)[ends - 1])
+    values, is_word = _numbers(texts, kind != _LETTER, np.frombuffer(text, np.uint8)[ends - 1])
+    is_decimal = kind == _DECIMAL
+    return Tokens(len(newlines), line, per_line[line], texts, values, is_word, is_decimal, comments)
 
+
+def _ragged(text: bytes, most_columns: int) -> Fields:
+    """Parse any block, including rows of different widths, words and comments."""
+    line_count, line, width, texts, values, is_word, is_decimal, comments = tokens_of(text)
+    if not len(line):
+        return Fields(line_count, line, width, [], comments=comments)
     first = np.cumsum(width) - width
     decimal = np.zeros(len(line), np.uint32)
-    columns, words = [], {}
+    columns = []
+    words: dict[int, tuple[Ints, Any]] = {}
     for column in range(min(width.max(), most_columns)):
         rows = np.flatnonzero(width > column)
         token = first[rows] + column
         numbers = np.zeros(len(line))
         numbers[rows] = values[token]
         columns.append(as_whole_if_exact(numbers))
-        decimal[rows] |= (kind[token] == _DECIMAL).astype(np.uint32) << column
+        decimal[rows] |= is_decimal[token].astype(np.uint32) << column
         if (wordy := is_word[token]).any():
-            words[column] = rows[wordy], tokens.take(as_arrow(token[wordy]))
+            words[column] = rows[wordy], texts.take(as_arrow(token[wordy]))
     narrow = np.minimum(width, 255).astype(np.uint8)
-    return Fields(len(newlines), line, narrow, columns, decimal, words, comments)
+    return Fields(line_count, line, narrow, columns, decimal, words, comments)
 
 
 def _numbers(tokens: Any, numeric: Flags, last_bytes: Array) -> tuple[Floats, Flags]:

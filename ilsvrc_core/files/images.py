@@ -1,10 +1,10 @@
-"""Read and write images and segmentation masks. EXIF rotation and mask palettes are ignored."""
+"""Read and write images and segmentation masks. Palettes, and by default EXIF, are ignored."""
 
 import io
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ IMAGE_SUFFIXES = (".jpeg", ".jpg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tif
 """The file extensions that torchvision's ImageFolder accepts."""
 
 _HEADER_BYTES = 1 << 14
+_ORIENTATION = 0x0112
 # Pillow's decoders, by a file's first bytes. Anything else is treated as a JPEG.
 _DECODERS = {b"\x89P": "Png", b"BM": "Bmp", b"P5": "Ppm", b"P6": "Ppm", b"RI": "WebP"}
 _DECODERS |= {b"II": "Tiff", b"MM": "Tiff"}
@@ -54,24 +55,39 @@ def _opened(content: bytes, source: object) -> Iterator["Image"]:
         raise InspectorError(f"{source} is damaged or is not an image: {reason(error)}.") from error
 
 
-def read_size(file: Entry) -> Size:
-    """Read an image's width and height in pixels from its header."""
+def _orientation(image: "Image") -> int:
+    """Return the EXIF orientation from the header, or 1 if there is none that can be read."""
+    with suppress(Exception):
+        if "exif" in image.info and image.format != "TIFF":
+            return int(image.getexif().get(_ORIENTATION, 1))
+    return 1
+
+
+def read_size(file: Entry, *, upright: bool = False) -> Size:
+    """Read an image's width and height from its header. `upright` follows its EXIF orientation."""
+
+    def size_in(content: bytes) -> Size:
+        with _opened(content, file) as image:
+            return image.size[::-1] if upright and 5 <= _orientation(image) <= 8 else image.size
+
     try:
-        with _opened(file.read(most=_HEADER_BYTES), file) as image:
-            return image.size
+        return size_in(file.read(most=_HEADER_BYTES))
     except LimitError:
         raise
     except InspectorError:
         # Long metadata can push the size past the first bytes.
-        with _opened(file.read(), file) as image:
-            return image.size
+        return size_in(file.read())
 
 
-def read_image(file: Entry, smallest: int = 0) -> Array:
+def read_image(file: Entry, smallest: int = 0, *, upright: bool = False) -> Array:
     """Read a (height, width, 3) RGB image. A JPEG may be reduced to about `smallest` px a side."""
+    from PIL import ImageOps
+
     with _opened(file.read(), file) as image:
         if smallest:
             image.draft("RGB", (smallest, smallest))
+        if upright and _orientation(image) != 1:
+            ImageOps.exif_transpose(image, in_place=True)
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 

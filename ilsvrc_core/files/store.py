@@ -14,6 +14,8 @@ from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import read_error
 
 _NO_FOLDER_TO_LIST = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP)
+_FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_SMALL_FILE_BYTES = 1 << 16
 
 
 class Listing(NamedTuple):
@@ -36,6 +38,14 @@ class Store(ABC):
     @abstractmethod
     def read(self, name: str, limit: limits.Limit, most: int = -1) -> bytes:
         """Read a file, or its first `most` bytes. Raise LimitError if its size exceeds `limit`."""
+
+    def read_each(self, folder: str, files: Sequence[str], at_once: int) -> Iterator[list[bytes]]:
+        """Read small files of one folder in their given order, and yield `at_once` at a time."""
+        paths = [f"{folder}/{name}" if folder else name for name in files]
+        in_archive = sorted(paths, key=self.position)
+        read = {path: self.read(path, limits.WHOLE_FILE_BYTES) for path in in_archive}
+        for start in range(0, len(paths), at_once):
+            yield [read[path] for path in paths[start : start + at_once]]
 
     @abstractmethod
     def stamp(self, folder: str, files: Sequence[str]) -> bytes:
@@ -81,6 +91,24 @@ class Disk(Store):
                 return file.read(most)
         except OSError as error:
             raise read_error(name, error) from error
+
+    def read_each(self, folder: str, files: Sequence[str], at_once: int) -> Iterator[list[bytes]]:
+        def read(name: str) -> bytes:
+            # A file object, and asking for the size, would double the time for a small file.
+            path = f"{folder}/{name}"
+            try:
+                handle = os.open(path, _FOR_READING)
+                try:
+                    content = os.read(handle, _SMALL_FILE_BYTES)
+                finally:
+                    os.close(handle)
+            except OSError as error:
+                raise read_error(path, error) from error
+            is_whole = len(content) < _SMALL_FILE_BYTES
+            return content if is_whole else self.read(path, limits.WHOLE_FILE_BYTES)
+
+        for start in range(0, len(files), at_once):
+            yield list(map(read, files[start : start + at_once]))
 
     def stamp(self, folder: str, files: Sequence[str]) -> bytes:
         try:
@@ -171,6 +199,10 @@ class Entry:
     def read(self, limit: limits.Limit = limits.WHOLE_FILE_BYTES, most: int = -1) -> bytes:
         """Read the file, or its first `most` bytes. Raise LimitError if it exceeds `limit`."""
         return self.store.read(self.path, limit, most)
+
+    def read_each(self, files: Sequence[str], at_once: int) -> Iterator[list[bytes]]:
+        """Read these small files of the folder, and yield their contents `at_once` at a time."""
+        return self.store.read_each(self.path, files, at_once)
 
     def walk(self, enter: Callable[[str], object] = bool, depth: int = 6) -> Iterator["Entry"]:
         """Yield this folder and `depth` levels of subfolders, whose names `enter` may refuse."""

@@ -1,6 +1,7 @@
-"""Read PASCAL VOC XML annotations, as used by ILSVRC."""
+"""Read PASCAL VOC XML annotations, which ILSVRC uses too."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -18,6 +19,7 @@ from ilsvrc_core.support.progress import report
 
 FILES_WORTH_PROCESSES = 3000
 _BATCH_FILES = 500
+_LONGEST_NAME = 200
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 
 Batch = list[tuple[str, bytes]]
@@ -27,7 +29,7 @@ def read_annotations(files: Sequence[Entry]) -> Arrays:
     """Read VOC XML files into arrays.
 
     Per file: `sizes` (width, height) and `counts` of objects. Per object: `wnids`, `boxes` (xmin,
-    ymin, xmax, ymax), `tracks` and `occluded`.
+    ymin, xmax, ymax), `tracks`, `occluded` and `difficult`.
     """
     parts = [parse_batch([])]
 
@@ -69,8 +71,9 @@ class _NoDoctype(ElementTree.TreeBuilder):
 
 def parse_batch(batch: Batch) -> Arrays:
     """Parse (name, content) pairs into the arrays of `read_annotations`. May run in a worker."""
-    sizes, counts, wnids, boxes, tracks, occluded = [], [], [], [], [], []
+    sizes, counts, wnids, boxes, tracks, occluded, difficult = [], [], [], [], [], [], []
     for source, content in batch:
+        place = NONE
         try:
             root = ElementTree.fromstring(content, ElementTree.XMLParser(target=_NoDoctype()))
             if root.tag != "annotation":
@@ -79,13 +82,18 @@ def parse_batch(batch: Batch) -> Arrays:
             sizes.append([_number(size, side, default=0) for side in ("width", "height")])
             objects = root.findall("object")
             counts.append(len(objects))
-            for each in objects:
-                wnids.append(each.findtext("name", "").strip().encode()[:40])
+            for place, each in enumerate(objects):  # noqa: B007 (an error names the place)
+                if not (name := each.findtext("name", "").strip()):
+                    raise ValueError("an object has no <name>")
+                wnids.append(name[:_LONGEST_NAME].encode())
                 boxes.append(list(map(partial(_number, each.find("bndbox")), _SIDES)))
                 tracks.append(_number(each, "trackid", default=NONE))
-                occluded.append(_number(each, "occluded", default=0))
+                occluded.append(_flag(each, "occluded"))
+                difficult.append(_flag(each, "difficult"))
         except (ElementTree.ParseError, ValueError, LookupError) as error:
-            raise ParseError(f"{source} is not a valid annotation: {reason(error)}.") from None
+            line = "" if place == NONE else f" in line {line_of_object(content, place)}"
+            message = f"{source} is not a valid annotation{line}: {reason(error)}."
+            raise ParseError(message) from None
     return {
         "sizes": np.array(sizes, np.int32).reshape(-1, 2),
         "counts": np.array(counts, np.int64),
@@ -93,7 +101,18 @@ def parse_batch(batch: Batch) -> Arrays:
         "boxes": np.array(boxes, np.float64).reshape(-1, 4),
         "tracks": np.array(tracks, np.int32),
         "occluded": np.array(occluded, bool),
+        "difficult": np.array(difficult, bool),
     }
+
+
+def line_of_object(content: bytes, place: int) -> int:
+    """Return the number of the line in which a file's object at `place`, from 0, begins."""
+    starts = [each.start() for each in re.finditer(rb"<object[\s>]", content)]
+    return len(content[: starts[place] + 1].splitlines()) if place < len(starts) else 1
+
+
+def _flag(parent: ElementTree.Element, tag: str) -> bool:
+    return parent.findtext(tag, "").strip().lower() in ("1", "1.0", "true")
 
 
 def _number(parent: ElementTree.Element | None, tag: str, default: int | None = None) -> float:

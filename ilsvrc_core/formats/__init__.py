@@ -36,6 +36,8 @@ FORMATS = [
     ListedFormat(".caffe:FORMAT", r"val\.txt", is_fallback=True),
     ListedFormat(".vidvrd:FORMAT", r".*\.json|test", is_fallback=True),
     ListedFormat(".coco.dataset:FORMAT", ".*", is_fallback=True),
+    ListedFormat(".yolo.dataset:FORMAT", r".*\.(ya?ml|data)|classes\.txt|labels", is_fallback=True),
+    ListedFormat(".voc:FORMAT", ".*", is_fallback=True),
     ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True),
 ]
 """The dataset formats in order of priority: the first that recognises a folder is used."""

@@ -8,8 +8,16 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects, PlacedBoxes, WrittenBoxes
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.image_list import key_of
+from ilsvrc_core.datasets.parts import LEFT_OUT
 from ilsvrc_core.formats.output import OutputFormat
-from ilsvrc_core.predictions.columns import CORNER_NAMES, ColumnName, PredictionColumns
+from ilsvrc_core.predictions.columns import (
+    BOX_ROW_NAMES,
+    CORNER_NAMES,
+    ColumnName,
+    PredictionColumns,
+)
+from ilsvrc_core.support.arrays import Flags
 from ilsvrc_core.validation.catalogue import FindingKind
 from ilsvrc_core.validation.fields import (
     FieldChecker,
@@ -48,7 +56,8 @@ def read_box_rows(
     width = table.usual_width if table.usual_width in widths else widths[0]
     findings = format_findings(table)
     checker = FieldChecker(table, dataset)
-    complete = table.width == width
+    is_scored = ~left_out_rows(table, dataset)
+    complete = (table.width == width) & is_scored
     image = checker.image(table.position(ColumnName.IMAGE, 0), complete)
     label = checker.label(table.position(ColumnName.LABEL, 1), complete)
     track = checker.whole(table.position(ColumnName.TRACK, 2), complete) if width == 8 else None
@@ -63,10 +72,26 @@ def read_box_rows(
     flagger = RowFlagger(findings, table.line, dataset.images.positions(image))
     names = "index, class id" + (", track id" if width == 8 else "")
     expected = f"{width} fields: {names}, confidence, four corners"
-    flag_field_count(table, flagger, ~complete, expected, is_truncated=is_truncated)
+    flag_field_count(table, flagger, ~complete & is_scored, expected, is_truncated=is_truncated)
     checker.report(flagger)
 
     noun = table.place_noun
     written = WrittenBoxes(image, label, confidence, boxes, table.line, track, place_noun=noun)
     readable = written.where(complete & ~checker.unreadable_rows)
     return ParsedPredictions(readable, findings, table.origin, fields_of(table))
+
+
+def left_out_rows(table: PredictionColumns, dataset: Dataset) -> Flags:
+    """Flag the valid rows that cannot count, as their image or class has no ground truth."""
+    is_left_out = np.zeros(len(table), bool)
+    images, classes = (
+        table.words_in(table.position(n, at)) for at, n in enumerate(BOX_ROW_NAMES[:2])
+    )
+    if images and (keys := set(map(key_of, dataset.load(LEFT_OUT)))):
+        is_left_out[images.rows] = images.translate(lambda name: key_of(name) in keys)
+    if classes and not dataset.lists_every_class:
+        ids = classes.translate(dataset.classes.id_of)
+        # If a class has no predictions, an unknown name could be another spelling of it.
+        if np.isin(dataset.classes.ids, ids).all():
+            is_left_out[classes.rows] |= np.isnan(ids)
+    return is_left_out

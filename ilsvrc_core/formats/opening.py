@@ -165,8 +165,8 @@ def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:
         )
     if not found and top.is_file:
         raise InspectorError(
-            f"{top} is not a dataset. A dataset is a folder, an archive or a COCO annotation file. "
-            "Give the dataset first, and then the predictions."
+            f"{top} is not a dataset. A dataset is a folder, an archive, a COCO annotation file or "
+            "a data.yaml. Give the dataset first, and then the predictions."
         )
     if not found:
         formats = listed([each.load().description for each in FORMATS], most=len(FORMATS))

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ilsvrc_core.data.fractions import FractionShapes
 from ilsvrc_core.data.run_lengths import RunLengths
 from ilsvrc_core.files.dialect import Dialect
 from ilsvrc_core.files.fields import as_arrow, as_numpy, texts_as_arrow
@@ -230,12 +231,24 @@ class SavedFormat:
     """Whether the file's ids were replaced by names from an annotation file."""
     first_fault: str = ""
     """What is wrong with the first unreadable record, such as "has no 'score'"."""
+    row_fields: str = ""
+    """The fields that a row should have, as a phrase, if they are not the official ones."""
     other_files: Sequence[str] = ()
     """The files in the archive or folder that are not predictions."""
     zip_member: str = ""
     """The path of the file that was read, if it lies in a zip."""
     repeated_files: Collection[str] = ()
     """The names that an archive holds more than once."""
+
+
+class JoinedFiles(NamedTuple):
+    """Where each row came from, if many files were read as one whose lines count from 1."""
+
+    names: Sequence[str]
+    file: Ints
+    """(rows,): a position in `names`."""
+    line: Ints
+    """(rows,): the line number in that file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,6 +262,7 @@ class Origin:
     """Re-reads lines or records for excerpts. Only text and JSON files have one."""
     companions: Sequence[Path] = ()
     """The separate files of image names and scores that were read with the predictions."""
+    files: JoinedFiles | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -264,6 +278,8 @@ class PredictionColumns:
     class_scores: ClassScores | None = None
     """A score for every class in every row. If set, `columns` holds at most the image column."""
     instances: InstanceColumns | None = None
+    fractions: FractionShapes | None = None
+    """YOLO's shapes. If set, the corners are fractions of the image, and labels are positions."""
     task_content: Any = None
     """The parsed content of a task-specific format, which only that task can interpret."""
     unnamed_images: int = 0
@@ -326,6 +342,13 @@ class PredictionColumns:
             values = self.column(column)[self.sample_rows][self.width[self.sample_rows] > column]
             self._samples[column] = values[np.isfinite(values)]
         return self._samples[column]
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether the rows have instance masks, as run lengths or as polygons."""
+        if self.fractions:
+            return self.fractions.are_polygons
+        return self.instances is not None and self.instances.masks is not None
 
     @property
     def has_only_masks(self) -> bool:

@@ -29,8 +29,8 @@ def read_mask_files(path: Path, top: Entry) -> PredictionColumns:
     names = sorted(filter(is_mask_file, files), key=lambda name: (name.count("/"), name))
     if not names:
         raise UnreadableError(
-            f"{top} contains no PNG files and is not a zip of one JSON file. Masks must be PNG "
-            "files. For predictions in a text file, give the path of that file."
+            f"{top} contains no PNG files, no text file of boxes for each image or class, and no "
+            "COCO results. For predictions in one file, give the path of that file."
         )
     masks = np.array([StoredMask(files[name]) for name in names], object)
     return PredictionColumns(

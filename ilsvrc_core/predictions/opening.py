@@ -10,12 +10,13 @@ from typing import Any
 from ilsvrc_core.files.archives import Zip, archive_type, open_entry
 from ilsvrc_core.files.delimited import DatasetLookups, TableStart
 from ilsvrc_core.files.npy import is_numpy, is_pickle, open_numpy, pickle_refusal
-from ilsvrc_core.files.store import Entry
+from ilsvrc_core.files.store import Disk, Entry
 from ilsvrc_core.files.text import TextFile
 from ilsvrc_core.predictions.coco_results import is_coco, read_coco_results
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.predictions.json_files import is_json, read_json
 from ilsvrc_core.predictions.kaggle_columns import read_among_other_columns
+from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder, read_label_folder
 from ilsvrc_core.predictions.mask_files import macos_folders, mask_files, read_mask_files
 from ilsvrc_core.predictions.model_output import from_model_output
 from ilsvrc_core.predictions.raw_table import IN_MEMORY, RawTable, Source
@@ -54,14 +55,18 @@ def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColum
 
 
 def _open_folder_or_archive(path: Path) -> PredictionColumns:
-    """Read segmentation masks, or COCO results zipped for COCO's evaluation server."""
+    """Read a run's folder, text files of boxes, segmentation masks, or zipped COCO results."""
     try:
         top = open_entry(path)
     except InspectorError as error:
         # Keep specific errors such as LimitError. Any other means that the file is unreadable.
         raise (UnreadableError(str(error)) if type(error) is InspectorError else error) from None
+    if isinstance(top.store, Disk) and RESULTS_FILE in top.files:
+        results = read_coco_results(TextFile(path / RESULTS_FILE))
+        return replace(results, origin=replace(results.origin, name=path.name, path=path))
     if not isinstance(top.store, Zip) or (member := zipped_results(top)) is None:
-        return read_mask_files(path, top)
+        labels = find_label_folder(top)
+        return read_label_folder(path, labels) if labels else read_mask_files(path, top)
     results = read_coco_results(TextFile(path, member=top.store.member_name(member)))
     others = [name for name in mask_files(top) if name != member] + macos_folders(top)
     return replace(results, saved=replace(results.saved, zip_member=member, other_files=others))

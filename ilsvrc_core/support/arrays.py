@@ -135,6 +135,16 @@ def is_repeat(keys: Array) -> Flags:
     return repeat
 
 
+def digests(columns: list[Array]) -> Array:
+    """Return a 64-bit hash of each row of numeric columns."""
+    mixed = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        mixed ^= column.astype(np.float64, copy=False).view(np.uint64)
+        mixed ^= mixed >> np.uint64(32)
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+    return mixed ^ mixed >> np.uint64(32)
+
+
 def without_binary_noise(sums: Array) -> Array:
     """Round values below 1e5 to ten decimals, which removes only the rounding error of sums."""
     with np.errstate(all="ignore"):

@@ -105,6 +105,7 @@ class Task(ABC, Generic[Written, Rows, Scored]):
     def __init__(self, benchmark: Benchmark) -> None:
         self.name, self.title, self.kind = benchmark.name, benchmark.title, benchmark.kind
         self.protocol_name, self.won_by_classes = benchmark.protocol, benchmark.won_by_classes
+        self.official_protocol = benchmark.protocol
         add_to_catalogue(self.finding_kinds)
 
     # Choosing

@@ -1,7 +1,7 @@
 """The type of a benchmark's declaration, and the test that tells which benchmark a file is for."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pkgutil import resolve_name
 from typing import Any
@@ -69,9 +69,11 @@ class Benchmark:
     """The subclass of `Task` that validates, scores and analyses the predictions."""
     recogniser: str
     protocol: str
-    """The name of the official scoring rules."""
+    """The name of the official scoring rules, unless the dataset has its own."""
     format: str = ""
     """For a task of boxes, the `BoxFormat` that the evaluation server takes."""
+    other_name: str | None = None
+    """Another benchmark's name, which means this one on a dataset of this kind."""
     won_by_classes: bool = False
     """Whether the challenge ranks runs by the number of classes that they win, not by the mean."""
 
@@ -79,9 +81,9 @@ class Benchmark:
         """Import the test of whether a file is for this benchmark."""
         return _load(self.recogniser)
 
-    def load_task(self) -> Any:
-        """Import the benchmark's `Task` subclass, and return an instance for this benchmark."""
-        return _load(self.task)(self)
+    def load_task(self, protocol: str = "") -> Any:
+        """Import the benchmark's `Task`, and set it up. `protocol` is the dataset's own, if any."""
+        return _load(self.task)(replace(self, protocol=protocol or self.protocol))
 
     def load_format(self) -> Any:
         """Import the benchmark's `BoxFormat`."""

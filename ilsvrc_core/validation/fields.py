@@ -204,7 +204,7 @@ def flag_field_count(
 
     `is_truncated` says that the last line is truncated although it has all its fields.
     """
-    if table.instances:
+    if table.instances and not table.saved.row_fields:
         _flag_records(table, flagger, wrong)
         return
     wrong = wrong.copy()
@@ -212,8 +212,9 @@ def flag_field_count(
         wrong[-1] = False
         message = f"The file ends in the middle of line {table.line[-1]:,} and may be incomplete."
         flagger.findings.append(Finding("cut-off", message, lines=table.line[-1:]))
-    found = f" The first of them has {counted(table.width[wrong.argmax()], 'field')}."
-    flagger.flag("field-count", wrong, f"(does|do) not have {expected}.{found}")
+    fault = table.saved.first_fault or f"has {counted(table.width[wrong.argmax()], 'field')}"
+    message = f"(does|do) not have {table.saved.row_fields or expected}. The first of them {fault}."
+    flagger.flag("field-count", wrong, message)
 
 
 def _flag_records(table: PredictionColumns, flagger: RowFlagger, wrong: Flags) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.predictions.columns import JoinedFiles
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.wording import counted, listed, when
 from ilsvrc_core.validation.catalogue import CATALOGUE, SYMPTOMS, Effect, Severity
@@ -80,6 +81,10 @@ class Finding:
 
     def places(self, most: int = 8) -> str:
         """Return the first few affected lines or files in words, such as "Lines 3, 7"."""
+        if self.files and len(self.lines):
+            shown = zip(self.files[: most // 2], self.lines, strict=False)
+            more = when(len(self.files) > most // 2, f"; and {len(self.files) - most // 2:,} more")
+            return "; ".join(f"{name}, line {line}" for name, line in shown) + more
         if self.files:
             return listed(self.files, most=most // 2)
         if not len(self.lines):
@@ -87,6 +92,13 @@ class Finding:
         numbers = ", ".join(map(str, self.lines[:most]))
         more = when(len(self.lines) > most, f" and {len(self.lines) - most:,} more")
         return f"{self.place_noun.capitalize()}{'s' * (len(self.lines) > 1)} {numbers}{more}"
+
+    def in_files(self, files: JoinedFiles | None) -> "Finding":
+        """Return the finding with each line's own file and number, if many files were joined."""
+        if files is None or self.files or not len(self.lines):
+            return self
+        names = np.array(files.names, object)[files.file[self.lines - 1]]
+        return replace(self, files=names.tolist(), lines=files.line[self.lines - 1])
 
     def to_json(self) -> dict[str, Any]:
         """Return the finding as the commands print it in JSON, with its first 100 places."""

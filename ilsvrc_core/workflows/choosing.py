@@ -87,7 +87,7 @@ def choose(
     If several fit, the ground truth decides. If it cannot, this raises AmbiguousError. Also return
     the basis on which the task was chosen.
     """
-    asked = benchmark_named(wanted.task) if wanted.task else None
+    asked = benchmark_named(wanted.task, dataset_root) if wanted.task else None
     best = best_fitting(predictions, dataset_root)
     with_split = [e for e in best if any(s.split == wanted.split for s in _splits(e, dataset_root))]
     best = with_split or best
@@ -124,8 +124,9 @@ def _splits(benchmark: Benchmark, dataset_root: DatasetRoot) -> list[Dataset]:
 def _read_as(
     benchmark: Benchmark, predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: Wanted
 ) -> Choice:
-    task: AnyTask = benchmark.load_task().with_protocol(wanted.protocol, wanted.max_detections)
     splits, ambiguities = _splits(benchmark, dataset_root), []
+    task: AnyTask = benchmark.load_task(splits[0].protocol)
+    task = task.with_protocol(wanted.protocol, wanted.max_detections)
     inferred = InferredSplit(is_test=True)
     if splits[0].has_public_gt:
         inferred = task.infer_split(predictions, dataset_root, splits[0])

@@ -113,6 +113,7 @@ def evaluate(
         findings = errors_first(
             [*evaluation.findings, *column_findings, *_gt_fault_findings(choice)]
         )
+        findings = [each.in_files(opened.origin.files) for each in findings]
         evaluation = replace(evaluation, findings=findings, shows_as_written=as_written)
         if sibling and all(each.code != "like-conflict" for each in findings):
             # The conventions that do not carry over say nothing about this file.

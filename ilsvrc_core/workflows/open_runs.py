@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
 from ilsvrc_core.analysis.score_tables import score_tables
 from ilsvrc_core.analysis.table import Table
-from ilsvrc_core.benchmarks import BENCHMARKS, benchmark_named
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.formats.output import OutputFormat
@@ -92,7 +92,7 @@ class OpenRun:
     @property
     def official_protocol(self) -> str | None:
         """The name of the benchmark's own protocol."""
-        return benchmark_named(self.evaluation.task_definition.name).protocol
+        return self.evaluation.task_definition.official_protocol
 
     def scoring_options(self, protocol: Protocol, iou: float, limit: int) -> dict[str, Any]:
         """Return the `Request` fields for a protocol, an IoU and a limit on detections.

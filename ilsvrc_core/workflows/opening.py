@@ -80,7 +80,7 @@ def _arranged(
 
     `stated` has the roles from `--columns` by column position, and `names` each row's image.
     """
-    for benchmark in [benchmark_named(task_name)] if task_name else BENCHMARKS:
+    for benchmark in [benchmark_named(task_name, dataset_root)] if task_name else BENCHMARKS:
         fits_best = partial(_fits_best, benchmark, table, dataset_root, is_stated=bool(task_name))
         arrange = benchmark.load_recogniser().arrange
         if (

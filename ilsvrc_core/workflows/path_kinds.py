@@ -9,6 +9,7 @@ from ilsvrc_core.datasets.sources import is_data_file
 from ilsvrc_core.files.archives import archive_type, open_entry
 from ilsvrc_core.files.npy import is_numpy, is_pickle
 from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
+from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
 from ilsvrc_core.workflows.runs import runs_in
@@ -36,11 +37,25 @@ def _kind_of(path: Path) -> PathKind | None:
     """Return a path's kind, or None if it could be either a dataset or extra data for one."""
     if is_numpy(path) or is_pickle(path):
         return PathKind.PREDICTIONS
-    if dataset_format := dataset_format_of(path):
+    dataset_format = dataset_format_of(path)
+    # A run's folder may have images and subfolders, and so look like class folders.
+    if (not dataset_format or dataset_format.may_be_data) and _holds_runs_of_boxes(path):
+        return PathKind.PREDICTIONS
+    if dataset_format:
         return None if dataset_format.may_be_data else PathKind.DATASET
     if not path.is_dir() and not archive_type(path):
         return PathKind.DATA if is_data_file(path.name) else PathKind.PREDICTIONS
     return _kind_by_files(path)
+
+
+def _holds_runs_of_boxes(path: Path) -> bool:
+    """Whether a path is one run's folder of detections, or a folder of such folders."""
+    if not path.is_dir():
+        return bool(archive_type(path) and find_label_folder(open_entry(path)))
+    runs = runs_in(path)
+    return all(each.name == RESULTS_FILE or each.is_dir() for each in runs) and (
+        runs[0].is_file() or bool(find_label_folder(open_entry(runs[0])))
+    )
 
 
 def _kind_by_files(path: Path) -> PathKind:

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -9,7 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 from ilsvrc_core.datasets.dataset import Dataset, is_same_list
 from ilsvrc_core.datasets.image_list import natural_order
 from ilsvrc_core.files.archives import on_disk
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder
 from ilsvrc_core.predictions.mask_files import is_mask_file
+from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.progress import leading
@@ -57,21 +61,42 @@ class FailedRun(NamedTuple):
 
 
 def runs_in(path: Path) -> list[Path]:
-    """Return the predictions files in a folder and its subfolders, in natural order.
+    """Return the predictions in a folder and its subfolders, in natural order.
 
-    A file, or a folder that mostly contains masks, is itself one run.
+    A file is one run. So is a folder of masks, or of a text file for each image or class.
     """
     if not path.is_dir():
         return [path]
-    found: list[Path] = []
-    mask_count = 0
-    for folder in on_disk(path).walk(lambda name: not name.startswith("."), depth=3):
-        mask_count += sum(map(is_mask_file, folder.files))
-        names = [e for e in folder.files if e.lower().endswith(_SUFFIXES) and not e.startswith(".")]
-        found += [Path(str(folder / name)) for name in names]
-    if mask_count >= len(found):
+    top = on_disk(path)
+    if RESULTS_FILE not in top.files and find_label_folder(top):
         return [path]
-    return sorted(found, key=lambda each: natural_order(str(each)))
+    found: list[Entry] = []
+    mask_count = 0
+
+    def search(folder: Entry, depth: int) -> None:
+        nonlocal mask_count
+        has_results = RESULTS_FILE in folder.files
+        if not has_results and find_label_folder(folder):
+            found.append(folder)
+            return
+        # Ultralytics also saves plots, its table of metrics, and the same predictions as labels.
+        mask_count += 0 if has_results else sum(map(is_mask_file, folder.files))
+        files = (folder / e for e in folder.visible_files if e.lower().endswith(_SUFFIXES))
+        found.extend(each for each in files if not _is_table_of_metrics(each))
+        for child in folder.folders if depth else ():
+            if not (has_results and child.name == "labels"):
+                search(child, depth - 1)
+
+    search(top, depth=3)
+    if mask_count >= len(found) and all(each.is_file for each in found):
+        return [path]
+    return [Path(each) for each in sorted(map(str, found), key=natural_order)]
+
+
+def _is_table_of_metrics(file: Entry) -> bool:
+    with suppress(InspectorError):
+        return b"mAP50" in file.read(limits.TEXT_BYTES, 300)
+    return False
 
 
 def keep_of_each(paths: Sequence[Path], keep: Callable[[Path], Kept]) -> list[Kept | FailedRun]:

@@ -23,10 +23,18 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, listed
 from ilsvrc_core.validation.findings import Finding
 
+# The ids from 1 to 90 that COCO does not use.
+_COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _UNSORTED = (
     "The annotations are not sorted by image id, so the order of the predictions is "
     "ambiguous. Give each list of boxes its image_id."
 )
+
+
+def positions_by_coco_id(class_count: int) -> Ints | None:
+    """Return the class position or NONE for each of COCO's ids from 1, if there are 80 classes."""
+    is_used = ~np.isin(np.arange(1, 91), _COCO_GAPS)
+    return np.where(is_used, np.cumsum(is_used) - 1, NONE) if is_used.sum() == class_count else None
 
 
 def with_listed_ids(

@@ -6,7 +6,7 @@ from typing import Any
 
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.files.fields import texts_as_arrow
+from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.files.lines import joined_fields, numbers_as_text
 from ilsvrc_core.formats.text_output import text_format
 from ilsvrc_core.predictions.coco_results import COCO_JSON
@@ -19,6 +19,14 @@ def _records(rows: Objects, dataset: Dataset) -> Any:
     if images.text_ids:
         spelled = json.dumps if images.quotes_ids else str
         image = texts_as_arrow(spelled(images.text_ids[each]) for each in rows.image.tolist())
+    elif not dataset.has_server:
+        # Without ids, an image is written by its name, as Ultralytics does.
+        names = texts_as_arrow(json.dumps(key) for key in images.keys)
+        image = (
+            image
+            if (images.name_numbers == images.indices).all()
+            else names.take(as_arrow(rows.image))
+        )
     label = numbers_as_text(dataset.classes.ids[rows.label])
     if text_ids := dataset.classes.text_ids:
         label = texts_as_arrow(json.dumps(text_ids[each]) for each in rows.label.tolist())

@@ -11,9 +11,9 @@ from ilsvrc_core.formats.box_format import BoxFormat
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.support.arrays import (
     NONE,
-    Array,
     Flags,
     Floats,
+    digests,
     first_of_runs,
     is_among,
     is_repeat,
@@ -110,22 +110,13 @@ def _repeated_rows(rows: PlacedBoxes) -> Flags:
     def digest_part(start: int) -> None:
         report("Checking rows")
         part = slice(start, start + _ROWS_AT_ONCE)
-        short[part] = _digest([rows.image[part], rows.confidence[part], rows.boxes.xmin[part]])
+        short[part] = digests([rows.image[part], rows.confidence[part], rows.boxes.xmin[part]])
 
     list(thread_map(digest_part, range(0, len(rows), _ROWS_AT_ONCE)))
     places = maybe_repeated(short)
     repeated = np.zeros(len(rows), bool)
-    repeated[places] = is_repeat(_digest(rows.take(places).in_field_order()))
+    repeated[places] = is_repeat(digests(rows.take(places).in_field_order()))
     return repeated
-
-
-def _digest(columns: list[Array]) -> Array:
-    mixed = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        mixed ^= column.astype(np.float64, copy=False).view(np.uint64)
-        mixed ^= mixed >> np.uint64(32)
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-    return mixed ^ mixed >> np.uint64(32)
 
 
 def rounded_confidences(rows: BoxColumns) -> list[Finding]:

@@ -18,12 +18,11 @@ from ilsvrc_core.diagnosis.convention import (
 )
 from ilsvrc_core.diagnosis.parameters import POOL_ROWS
 from ilsvrc_core.diagnosis.statistics import spread_runs
+from ilsvrc_core.formats.coco.ids import positions_by_coco_id
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.tasks.detection import image_numbering as numbering
 from ilsvrc_core.tasks.detection.id_columns import ID_COLUMNS
 
-# The ids from 1 to 90 that COCO does not use.
-_COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _LARGEST_USUAL_ID = 1_000_000
 
 
@@ -35,18 +34,12 @@ def _by_detection_id(dataset: Dataset) -> Ints | None:
 _DET_IDS = ClassOrder("det-ids", "The class ids are those of DET, not of VID.", 1, _by_detection_id)
 
 
-def _by_coco_id(dataset: Dataset) -> Ints | None:
-    is_used = ~np.isin(np.arange(1, 91), _COCO_GAPS)
-    fits = is_used.sum() == len(dataset.classes)
-    return np.where(is_used, np.cumsum(is_used) - 1, NONE) if fits else None
-
-
 _COCO_IDS = ClassOrder(
     "coco-ids",
     "The class ids are COCO's own, from 1 to 90, but the dataset numbers its 80 classes without "
     "gaps.",
     1,
-    _by_coco_id,
+    lambda dataset: positions_by_coco_id(len(dataset.classes)),
 ).convention()
 
 LABEL_CONVENTIONS = (*(order.convention() for order in (*CLASS_ORDERS, _DET_IDS)), _COCO_IDS)

@@ -9,6 +9,7 @@ from ilsvrc_core.datasets.kinds import (
     COCO_IMAGES,
     DETECTION_IMAGES,
     LABELLED_IMAGES,
+    LOCAL_BOXES,
     VIDEO_FRAMES,
     Kind,
 )
@@ -163,20 +164,24 @@ def exceeds(values: Array, most: int) -> bool:
     return beyond > (1 - _BULK) * len(values) and (beyond > 1 or len(values) == 1)
 
 
-def _coco_fit(predictions: PredictionColumns, dataset_root: DatasetRoot, *, of_masks: bool) -> Fit:
+def _instance_fit(
+    predictions: PredictionColumns, dataset_root: DatasetRoot, kind: Kind, *, of_masks: bool
+) -> Fit:
+    """Return how well the predictions fit the boxes, or the masks, of a dataset that has both."""
     fit = _box_row_fit(predictions, dataset_root, _BoxRows.IN_IMAGES)
     if fit is not Fit.LIKELY and not predictions.has_only_masks:
         return fit
-    if (dataset := dataset_root.any_split(COCO_IMAGES)) is None:
+    if (dataset := dataset_root.any_split(kind)) is None:
         # The answer only serves to say which task the dataset lacks.
         return Fit.LIKELY if predictions.has_only_masks else Fit.UNLIKELY
-    has_masks = predictions.instances is not None and predictions.instances.masks is not None
-    is_of_masks = has_masks and dataset.has(GT_INSTANCE_MASKS)
+    is_of_masks = predictions.has_masks and dataset.has(GT_INSTANCE_MASKS)
     return Fit.LIKELY if is_of_masks == of_masks else Fit.ON_REQUEST
 
 
 IMAGE_BOXES = Recogniser(partial(_box_row_fit, wanted=_BoxRows.IN_IMAGES))
 VIDEO_BOXES = Recogniser(partial(_box_row_fit, wanted=_BoxRows.IN_VIDEO))
 TRACKED_BOXES = Recogniser(partial(_box_row_fit, wanted=_BoxRows.TRACKED))
-COCO_BOXES = Recogniser(partial(_coco_fit, of_masks=False))
-COCO_MASKS = Recogniser(partial(_coco_fit, of_masks=True))
+COCO_BOXES = Recogniser(partial(_instance_fit, kind=COCO_IMAGES, of_masks=False))
+COCO_MASKS = Recogniser(partial(_instance_fit, kind=COCO_IMAGES, of_masks=True))
+LOCAL_BOXES_FIT = Recogniser(partial(_instance_fit, kind=LOCAL_BOXES, of_masks=False))
+LOCAL_MASKS_FIT = Recogniser(partial(_instance_fit, kind=LOCAL_BOXES, of_masks=True))

@@ -20,7 +20,7 @@ from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol, protocol_named
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
+from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task, Validated
 from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.tasks.detection.checks import validate_detections
 from ilsvrc_core.tasks.detection.conventions import (
@@ -28,7 +28,6 @@ from ilsvrc_core.tasks.detection.conventions import (
     RECORD_FAMILIES,
     VIDEO_FAMILIES,
 )
-from ilsvrc_core.tasks.detection.evidence import infer_detection_conventions
 from ilsvrc_core.tasks.detection.finding_kinds import DETECTION_FINDINGS
 from ilsvrc_core.tasks.detection.heuristics import indices_might_be_test
 from ilsvrc_core.tasks.detection.mask_conventions import MASK_FAMILIES
@@ -69,7 +68,7 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
     def infer_split(
         self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
     ) -> InferredSplit:
-        if val.images.has_own_ids:
+        if val.images.has_own_ids or not val.has_server:
             return InferredSplit(is_test=False, rules_out_other=False)
         if predictions.leading_names():
             is_test = super().infer_split(predictions, dataset_root, val).is_test
@@ -87,12 +86,28 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
     def read(
         self, predictions: PredictionColumns, dataset: Dataset
     ) -> ParsedPredictions[WrittenBoxes]:
+        if predictions.fractions:
+            from ilsvrc_core.formats.yolo.predictions import in_dataset_terms
+
+            with_masks = GT_INSTANCE_MASKS in self.parts
+            predictions = in_dataset_terms(predictions, dataset, with_masks=with_masks)
         return self.format.read(predictions, dataset)
 
+    def validated(
+        self,
+        parsed: ParsedPredictions[WrittenBoxes],
+        dataset: Dataset,
+        rows: WrittenBoxes | None = None,
+    ) -> Validated[Objects]:
+        valid, findings = super().validated(parsed, dataset, rows)
+        if files := parsed.origin.files:
+            valid = replace(valid, line=files.line[valid.line - 1])
+        return Validated(valid, findings)
+
     def infer_conventions(self, written: WrittenBoxes, dataset: Dataset) -> Evidence:
-        if self.format.has_keyed_records:
-            return infer_record_conventions(written, dataset)
-        return infer_detection_conventions(written, dataset)
+        if written.first_pixel != dataset.first_pixel:
+            dataset = dataset.with_corners_of(written)
+        return infer_record_conventions(written, dataset)
 
     def locate(self, finding: Finding, written: WrittenBoxes, dataset: Dataset) -> Finding:
         return replace(finding, lines=written.line, images=written.image_positions(dataset.images))

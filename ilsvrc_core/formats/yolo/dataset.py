@@ -1,0 +1,158 @@
+"""YOLO datasets, given as their data.yaml or as the folder that has it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ilsvrc_core.data.fractions import in_pixels
+from ilsvrc_core.data.objects import Objects
+from ilsvrc_core.data.run_lengths import masks_of_polygons
+from ilsvrc_core.datasets.dataset import Fact, availability
+from ilsvrc_core.datasets.file_index import FileIndex
+from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.datasets.parts import (
+    GT_BOXES,
+    GT_INSTANCE_MASKS,
+    LEFT_OUT,
+    SIZES,
+    Notes,
+    Part,
+    Readers,
+)
+from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
+from ilsvrc_core.datasets.sources import Sources
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.formats.local_boxes.dataset import (
+    LocalBoxes,
+    classes_named,
+    fault_of,
+    images_named,
+)
+from ilsvrc_core.formats.yolo.labels import Labels, read_labels
+from ilsvrc_core.formats.yolo.listing import is_present, label_file_of, list_split
+from ilsvrc_core.formats.yolo.settings import CLASS_LIST, Settings, read_settings, settings_files
+from ilsvrc_core.support.arrays import Flags, Ints
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.wording import counted, listed, when
+
+
+class YoloDataset(LocalBoxes):
+    """One split. As in Ultralytics, an image with an invalid file is left out of the score."""
+
+    protocol = "ultralytics"
+    has_inclusive_corners = False
+
+    def __init__(self, settings: Settings, split: str, sources: Sources) -> None:
+        super().__init__(split, classes_named(settings.names, first_id=0), sources)
+        self._settings = settings
+        self._groups, self._missing = list_split(settings, split, sources)
+        if not self._groups:
+            reason = f" In {self._missing[0]}." if self._missing else ""
+            raise InspectorError(f"The {split} split of {settings.file} has no images.{reason}")
+        self.has_public_gt = any(
+            not set(labels.files).isdisjoint(map(label_file_of, names))
+            for _, names, labels in self._groups
+        )
+
+    def has(self, part: Part[Any]) -> bool:
+        if part is GT_INSTANCE_MASKS:
+            return not self.has_public_gt or self._labels.shapes.are_polygons
+        return super().has(part)
+
+    def _own_readers(self) -> Readers:
+        return super()._own_readers() | {
+            GT_BOXES: self._read_boxes,
+            GT_INSTANCE_MASKS: self._read_masks,
+            SIZES: lambda _: self.image_files.sizes(np.ones(len(self.images), bool)),
+            LEFT_OUT: lambda _: [self.images.names[each] for each in self._faults],
+        }
+
+    def _read_images(self, notes: Notes) -> ImageList:
+        notes += fault_of(self._missing, "listed image", "missing", "is|are not scored")
+        if len(self._groups) == 1:
+            return images_named(self._groups[0].names)
+        return images_named([f"{e.folder.path}/{name}" for e in self._groups for name in e.names])
+
+    def _files(self, *suffixes: str) -> FileIndex:
+        folders = when(suffixes == self.image_suffixes, [(e.folder, e.names) for e in self._groups])
+        return FileIndex(self.images, folders, matches_list_order=bool(folders))
+
+    @lazy
+    def _labels(self) -> Labels:
+        has_keypoints = self._settings.has_keypoints
+        return read_labels(self._groups, len(self.classes), has_keypoints=has_keypoints)
+
+    @lazy
+    def _faults(self) -> dict[int, str]:
+        """A phrase for each image that cannot be scored, by the image's position."""
+        damaged = np.flatnonzero(~self.sizes.all(axis=1)).tolist()
+        faults = {at: f"{self.images.names[at]} is damaged or is not an image" for at in damaged}
+        return dict(sorted((self._labels.faults | faults).items()))
+
+    @lazy
+    def _kept_rows(self) -> Ints:
+        is_faulty: Flags = np.isin(self._labels.image, list(self._faults))
+        return np.flatnonzero(~is_faulty)
+
+    def _read_boxes(self, notes: Notes) -> Objects:
+        faults, labels, rows = list(self._faults.values()), self._labels, self._kept_rows
+        if len(faults) == len(self.images):
+            raise InspectorError(f"No image of {self._settings.file} is valid. In {faults[0]}.")
+        notes += fault_of(faults, "image", "invalid", "is|are not scored, as in Ultralytics")
+        image = labels.image[rows]
+        boxes = in_pixels(labels.extents.take(rows), self.sizes[image])
+        gt = Objects.ground_truth(image, labels.label[rows], boxes, has_inclusive_corners=False)
+        return gt.with_inclusive_corners()
+
+    def _read_masks(self, notes: Notes) -> Objects:
+        gt = self._load(GT_BOXES).value
+        sizes = self.sizes[gt.image]
+        masks = masks_of_polygons(self._labels.shapes.take(self._kept_rows).polygons(sizes), sizes)
+        return replace(gt, masks=masks, annotated_area=masks.area.astype(np.float64))
+
+    def gt_sources(self) -> list[Fact]:
+        has_masks = self.has(GT_INSTANCE_MASKS)
+        return [
+            (counted(len(self._labels.image), "ground-truth object"), True),
+            availability(has_masks, "Ground-truth masks", "No ground-truth masks"),
+        ]
+
+
+def _read_contents(top: Entry, sources: Sources) -> Contents:
+    files = settings_files(top)
+    if len(files) > 1:
+        names = listed([each.name for each in files])
+        raise InspectorError(f"{top} describes several datasets ({names}). Open one of them.")
+    settings = read_settings(files[0])
+    versions = [
+        Version(split, partial(YoloDataset, settings, split, sources), split == "train")
+        for split in settings.splits
+        if is_present(settings, split, sources)
+    ]
+    if not versions:
+        paths = listed(list(dict.fromkeys(e for each in settings.splits.values() for e in each)))
+        raise InspectorError(
+            f"The images of {settings.file} were not found at {paths or 'any path'}. They give the "
+            "sizes that its labels refer to. Correct the path, or add their folder as data."
+        )
+    return Contents("YOLO dataset", versions=versions)
+
+
+def _recognise(top: Entry) -> bool:
+    """Whether `top` describes a dataset of label files, and not one of class folders."""
+    if not (files := settings_files(top)):
+        return False
+    if top.is_file:
+        return True
+    is_declared = files[0].name != CLASS_LIST
+    below = top.walk(depth=3) if is_declared else [top, *(top / "labels").walk(depth=1)]
+    texts = (name for folder in below for name in folder.files if name.endswith(".txt"))
+    return any(name != CLASS_LIST and not name.startswith("README") for name in texts) or (
+        is_declared and not top.folders
+    )
+
+
+FORMAT = DatasetFormat("YOLO (data.yaml)", _read_contents, _recognise, reads_training=True)

@@ -1,0 +1,45 @@
+"""Converts YOLO's predictions, which are fractions and class positions, for any dataset."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ilsvrc_core.data.boxes import Boxes
+from ilsvrc_core.data.fractions import in_pixels
+from ilsvrc_core.data.run_lengths import NO_MASK, RunLengths
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.formats.box_format import left_out_rows
+from ilsvrc_core.predictions.columns import InstanceColumns, PredictionColumns
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.wording import counted
+
+
+def in_dataset_terms(
+    table: PredictionColumns, dataset: Dataset, *, with_masks: bool
+) -> PredictionColumns:
+    """Return the rows with class ids and pixels. `with_masks` keeps polygons in place of boxes."""
+    image, label, score, *corners = table.columns
+    assert table.fractions is not None and image.words is not None
+    positions = image.words.translate(dataset.images.position_of).astype(np.intp)
+    # A row of an unknown image is reported later, and its size does not matter.
+    sizes = np.where(positions[:, None] == NONE, 1, dataset.sizes[positions])
+    lacking = positions[(sizes[:, 0] == 0) & ~left_out_rows(table, dataset)]
+    if len(lacking):
+        raise InspectorError(
+            f"{table.origin.name} has fractions of each image's size, but the size of "
+            f"{counted(len(np.unique(lacking)), 'image')} is unknown, such as "
+            f"{dataset.images.keys[lacking[0]]}. Add the images as data."
+        )
+    boxes = in_pixels(Boxes(*(each.values for each in corners)), sizes)
+    # Numbers past the end of the list stay past the last id, where validation finds them.
+    ids, place = dataset.classes.ids, np.nan_to_num(label.values).clip(0, len(dataset.classes) - 1)
+    numbers = ids[place.astype(np.intp)] + (label.values - np.floor(place))
+    columns = zip((label, *corners), (numbers, *boxes), strict=True)
+    label, *corners = (replace(column, values=values) for column, values in columns)
+    table = replace(table, columns=[image, label, score, *corners])
+    if not (with_masks and table.has_masks) or table.fractions is None:
+        return table
+    polygons = dict(enumerate(table.fractions.polygons(sizes)))
+    unset = RunLengths.of([NO_MASK]).take(np.zeros(len(table), np.intp))
+    return replace(table, instances=InstanceColumns(None, unset, polygons))
