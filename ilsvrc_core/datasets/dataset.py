@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
@@ -251,6 +252,10 @@ class Dataset(ABC):
     def identity(self) -> Sequence[str]:
         """The strings that identify this dataset in review notes. They must never change."""
         return self.classes.keys
+
+    def outside_folders(self) -> list[Path]:
+        """Return the folders of this split that need not lie in the one that was opened."""
+        return []
 
     def gt_sources(self) -> list[Fact]:
         """Summarise which ground truth is available, without reading much of it."""

@@ -22,7 +22,7 @@ from ilsvrc_core.predictions.columns import (
     SavedFormat,
     Words,
 )
-from ilsvrc_core.support.arrays import Flags, Floats, Ints, in_any, share
+from ilsvrc_core.support.arrays import Flags, Floats, Ints, share
 from ilsvrc_core.support.decisions import Basis, Decision, Topic
 from ilsvrc_core.support.errors import InspectorError, UnreadableError
 from ilsvrc_core.support.wording import counted
@@ -171,16 +171,7 @@ def _fraction_fields(rows: LabelRows, folder: Entry) -> tuple[FractionShapes, Fl
             length=np.where(is_whole, length, length[is_whole.argmax()]),
         )
         return shapes, rows.field(width - 1), is_whole, "class x1 y1 x2 y2 ... confidence"
-    # Some tools write the confidence second. Read as YOLO's, their boxes would leave the image.
-    later = shapes._replace(start=rows.start + 2)
-    if _share_outside(shapes) > 4 * _share_outside(later) + 0.2:
-        return later, rows.field(1), is_whole, "class confidence cx cy w h"
     return shapes, rows.field(width - 1), is_whole, "class cx cy w h confidence"
-
-
-def _share_outside(shapes: FractionShapes) -> float:
-    sample = shapes.take(np.arange(0, len(shapes.start), len(shapes.start) // 5000 + 1))
-    return share(in_any(abs(np.column_stack(sample.extents()) - 0.5) > 0.55))
 
 
 def _decisions(fields: str, shapes: FractionShapes | None) -> tuple[Decision, ...]:

@@ -14,6 +14,7 @@ from ilsvrc_core.support.process import tune_process
 BENCHMARKS = {
     **dict.fromkeys(("peers", "slow_peers", "coco", "commands"), "evaluator"),
     **dict.fromkeys(("kaggle", "relations", "scale", "awkward"), "evaluator"),
+    "label_files": "label_files",
     "matrix": "matrix",
     "significance": "significance",
     **dict.fromkeys(("xml", "masks", "neighbours"), "parts"),

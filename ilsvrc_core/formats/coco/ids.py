@@ -7,8 +7,7 @@ import numpy as np
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import FILE_ORDER
-from ilsvrc_core.metrics.overlap import DEFAULT_IOU, box_overlap
-from ilsvrc_core.metrics.pairing import Pairing, Pairs
+from ilsvrc_core.formats.gt_pairs import count_on_objects
 from ilsvrc_core.predictions.arrays import as_column
 from ilsvrc_core.predictions.columns import (
     CORNER_NAMES,
@@ -91,16 +90,10 @@ def _order_of_lists(table: PredictionColumns, dataset: Dataset) -> tuple[Ints, s
     if not dataset.has_public_gt:
         raise InspectorError(_UNSORTED)
     # In the right order, each list's most confident box should overlap an object of any class.
-    gt = dataset.gt_as_written()
     rows = best_of_groups(table.column(0), table.named(ColumnName.SCORE).values)
     boxes = Boxes(*(table.named(side).values[rows].astype(np.float64) for side in CORNER_NAMES))
-    pairing = Pairing(gt.image, box_overlap(boxes, gt.boxes), DEFAULT_IOU)
-    hits = {
-        how: len(
-            np.unique(Pairs.joined(pairing.batches(order[table.column(0)[rows] - 1])).prediction)
-        )
-        for how, order in orders.items()
-    }
+    lists = table.column(0)[rows] - 1
+    hits = {how: count_on_objects(boxes, order[lists], dataset) for how, order in orders.items()}
     if len(set(hits.values())) == 1:
         raise InspectorError(_UNSORTED)
     how = max(hits, key=hits.__getitem__)

@@ -11,8 +11,8 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import LEFT_OUT
 from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.formats.coco.ids import positions_by_coco_id
-from ilsvrc_core.metrics.overlap import DEFAULT_IOU, box_overlap
-from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
+from ilsvrc_core.formats.gt_pairs import count_on_objects, pairs_with_objects
+from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.predictions.columns import CORNER_NAMES, ColumnName, PredictionColumns, Words
 from ilsvrc_core.support.arrays import (
     NONE,
@@ -55,11 +55,9 @@ def _confident_rows(table: PredictionColumns, rows: Ints) -> Ints:
     return rows[np.argsort(-confidence, kind="stable")[:_SAMPLE_ROWS]]
 
 
-def _on_objects(table: PredictionColumns, rows: Ints, image: Ints, dataset: Dataset) -> Pairs:
-    """Pair `rows`, which are in the images `image`, with the objects of any class that they fit."""
-    gt, places = dataset.gt_as_written(), enumerate(CORNER_NAMES, 3)
-    boxes = Boxes(*(table.column(table.position(name, at))[rows] * 1.0 for at, name in places))
-    return Pairs.joined(Pairing(gt.image, box_overlap(boxes, gt.boxes), DEFAULT_IOU).batches(image))
+def _boxes(table: PredictionColumns, rows: Ints) -> Boxes:
+    places = enumerate(CORNER_NAMES, 3)
+    return Boxes(*(table.column(table.position(name, at))[rows] * 1.0 for at, name in places))
 
 
 def with_image_names(
@@ -97,10 +95,7 @@ def _list_order(table: PredictionColumns, at: int, dataset: Dataset) -> _Numberi
     rows: Ints = np.flatnonzero(np.isfinite(numbers))
     rows = _confident_rows(table, rows[best_of_groups(numbers[rows], score[rows])])
     orders = [_counted_from(first, len(dataset.images), "image") for first in (1, 0)]
-    fits = [
-        len(np.unique(_on_objects(table, rows, each.of(numbers[rows]), dataset).prediction))
-        for each in orders
-    ]
+    fits = [count_on_objects(_boxes(table, rows), e.of(numbers[rows]), dataset) for e in orders]
     # Under the other numbering each box meets the next image, which shows what luck gives.
     is_clear = max(fits) >= _LEAST_FIT * len(rows) and max(fits) > 2 * min(fits)
     return orders[fits.index(max(fits))] if is_clear else None
@@ -169,7 +164,7 @@ def _best_fitting(
         if words and len(words.rows) == len(table):
             names = words.texts.take(as_arrow(rows)).to_pylist()
             image = np.array(list(map(dataset.images.position_of, names)))
-        gt, pairs = dataset.gt_as_written(), _on_objects(table, rows, image, dataset)
+        gt, pairs = dataset.gt_as_written(), pairs_with_objects(_boxes(table, rows), image, dataset)
         present = pair_keys(gt.image, gt.label, len(dataset.classes))
         for name, each in numberings.items():
             label = each.of(numbers[rows])

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,9 @@ from ilsvrc_core.datasets.parts import (
 )
 from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.files.store import Entry
+from ilsvrc_core.files.images import is_image_file
+from ilsvrc_core.files.store import Disk, Entry
+from ilsvrc_core.formats.class_folders import class_roots
 from ilsvrc_core.formats.local_boxes.dataset import (
     LocalBoxes,
     classes_named,
@@ -32,6 +36,7 @@ from ilsvrc_core.formats.local_boxes.dataset import (
 )
 from ilsvrc_core.formats.yolo.labels import Labels, read_labels
 from ilsvrc_core.formats.yolo.listing import is_present, label_file_of, list_split
+from ilsvrc_core.formats.yolo.paths import label_folder_of
 from ilsvrc_core.formats.yolo.settings import CLASS_LIST, Settings, read_settings, settings_files
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.errors import InspectorError
@@ -113,6 +118,10 @@ class YoloDataset(LocalBoxes):
         masks = masks_of_polygons(self._labels.shapes.take(self._kept_rows).polygons(sizes), sizes)
         return replace(gt, masks=masks, annotated_area=masks.area.astype(np.float64))
 
+    def outside_folders(self) -> list[Path]:
+        folders = (e for group in self._groups for e in (group.folder, group.labels))
+        return [Path(each.path) for each in folders if isinstance(each.store, Disk)]
+
     def gt_sources(self) -> list[Fact]:
         has_masks = self.has(GT_INSTANCE_MASKS)
         return [
@@ -142,17 +151,19 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
 
 
 def _recognise(top: Entry) -> bool:
-    """Whether `top` describes a dataset of label files, and not one of class folders."""
+    """Whether `top` describes a dataset of label files. Class folders may have such a file too."""
     if not (files := settings_files(top)):
         return False
-    if top.is_file:
-        return True
     is_declared = files[0].name != CLASS_LIST
-    below = top.walk(depth=3) if is_declared else [top, *(top / "labels").walk(depth=1)]
-    texts = (name for folder in below for name in folder.files if name.endswith(".txt"))
-    return any(name != CLASS_LIST and not name.startswith("README") for name in texts) or (
-        is_declared and not top.folders
-    )
+    if is_declared and (top.is_file or not class_roots(top)):
+        return True
+    folders = top.walk(depth=2 if is_declared else 1)
+    return any(map(_has_labelled_image, chain(folders, (top / "images").walk(depth=1))))
+
+
+def _has_labelled_image(folder: Entry) -> bool:
+    images = filter(is_image_file, folder.files)
+    return not set(label_folder_of(folder).files).isdisjoint(map(label_file_of, images))
 
 
 FORMAT = DatasetFormat("YOLO (data.yaml)", _read_contents, _recognise, reads_training=True)
