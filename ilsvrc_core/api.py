@@ -21,11 +21,12 @@ from ilsvrc_core.analysis.outcome_table import (
     query,
 )
 from ilsvrc_core.analysis.profile import SIDE_EDGES, Profile
+from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 from ilsvrc_core.analysis.result import FAILING, Result
 from ilsvrc_core.analysis.score_tables import CLASSES, ID
 from ilsvrc_core.analysis.table import EMPTY_TABLE, THRESHOLD_PATTERN, Column, Table, is_gap
 from ilsvrc_core.analysis.thresholds import Goal
-from ilsvrc_core.analysis.unofficial import unofficial_table
+from ilsvrc_core.analysis.unofficial import unofficial_table, unofficial_title
 from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.data.boxes import Corners
 from ilsvrc_core.datasets.classes import Classes

@@ -9,6 +9,7 @@ from app.context import Context
 from app.menus import export_report
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
+from app.pages.protocols import ProtocolsPanel
 from app.pages.threshold import ThresholdPanel
 from app.widgets.basics import (
     Elided,
@@ -48,6 +49,7 @@ from ilsvrc_core.api import (
     Table,
     format_value,
     unofficial_table,
+    unofficial_title,
     when,
 )
 
@@ -77,7 +79,7 @@ class ScoresPage(Page):
         ]
         self.unofficial_metrics = TableView(context.files, "Other metrics", searchable=False)
         self.tabs = tab_widget("Tables")
-        self.threshold = ThresholdPanel(context)
+        self.threshold, self.protocols = ThresholdPanel(context), ProtocolsPanel(context)
         self.slices = TableView(
             context.files, "Scores by slice", searchable=False, open_on_double_click=True
         )
@@ -87,7 +89,8 @@ class ScoresPage(Page):
             self.tabs.addTab(view, "")
         self.tabs.addTab(self.slices, "Your slices")
         self.tabs.addTab(self.threshold, "Threshold")
-        self.tabs.addTab(self.unofficial_metrics, "Other metrics (not official)")
+        self.tabs.addTab(self.protocols, "Why mAP differs")
+        self.tabs.addTab(self.unofficial_metrics, "")
         for view in (*self.tables, self.slices, self.threshold.grid):
             view.linked.connect(self._open)
             view.row_clicked.connect(partial(self._select_row, view))
@@ -115,7 +118,9 @@ class ScoresPage(Page):
         self.profile = ProfileCharts(self.workspace)
         self.profile.hide()
         report = button("Export report…", lambda: export_report(context))
-        panes = split("scores", (self.tabs, 780), (column(self._charts, self.profile), 460))
+        beside = column(self._charts, self.profile, self.protocols.scores)
+        self.protocols.scores.hide()
+        panes = split("scores", (self.tabs, 780), (beside, 460))
         self.setLayout(
             column(
                 row(self.selection, None, report),
@@ -149,6 +154,7 @@ class ScoresPage(Page):
         self._counting.cancel()
         self._slicing.cancel()
         self.threshold.forget()
+        self.protocols.forget()
         for view in (*self.tables, self.slices, self.unofficial_metrics):
             view.set_table(None)
         self.curve.set_curve(None)
@@ -168,9 +174,10 @@ class ScoresPage(Page):
             self.tabs.setTabText(index, table.title if table else "")
             is_ranked = table is not None and table.key == CLASSES and bool(evaluation.metrics)
             view.set_table(table, result.weakest_first().tolist() if is_ranked else None)
-        self.tabs.setTabVisible(
-            self.tabs.indexOf(self.unofficial_metrics), bool(evaluation.metrics)
-        )
+        other_metrics = self.tabs.indexOf(self.unofficial_metrics)
+        self.tabs.setTabVisible(other_metrics, bool(evaluation.metrics))
+        self.tabs.setTabText(other_metrics, unofficial_title(evaluation.dataset))
+        self.tabs.setTabVisible(self.tabs.indexOf(self.protocols), evaluation.has_protocol_gap)
         attributes = when(evaluation.metrics, [each.name for each in evaluation.attributes.columns])
         refill(self.attribute, attributes)
         self.attribute.setVisible(len(attributes) > 1)
@@ -349,6 +356,10 @@ class ScoresPage(Page):
             self.point.setText("This class has no ground truth")
 
     def _follow_tab(self) -> None:
+        evaluation = self.workspace.evaluation
+        is_comparing = self.tabs.currentWidget() is self.protocols
+        self.protocols.scores.setVisible(is_comparing)
+        self._charts.setVisible(bool(evaluation and evaluation.metrics) and not is_comparing)
         if self.spread.current != NONE and self.tables[0].table.rows:
             self._show_class(self.spread.current)
         self._show_slices()
@@ -371,7 +382,7 @@ class ScoresPage(Page):
         ):
             self.unofficial_metrics.title.setText("Computing…")
             self._measuring.submit(
-                lambda: unofficial_table(evaluation.unofficial_metrics),
+                lambda: unofficial_table(evaluation.unofficial_metrics, evaluation.dataset),
                 self.unofficial_metrics.set_table,
                 stopped=lambda: self.unofficial_metrics.title.setText("Cancelled"),
             )

@@ -8,7 +8,7 @@ from ilsvrc_core.api import OpenRun, when
 
 _EXPLANATION = (
     "The IoU decides which detections count as true positives in tables and images, and changes "
-    "no metric. Another protocol or limit changes the metrics, which are then not official."
+    "no metric. Another protocol or limit changes the metrics."
 )
 
 
@@ -20,7 +20,8 @@ class ScoringDialog(QDialog):
         configured(self, windowTitle="Scoring options", minimumWidth=420)
         self._workspace, self._run, self._protocols = workspace, run, run.protocols
         task, official = run.evaluation.task_definition, run.official_protocol
-        titles = (e.title + when(e.name == official, " (official)") for e in self._protocols)
+        own = " (official)" if run.evaluation.dataset.has_server else " (the dataset's own)"
+        titles = (e.title + when(e.name == official, own) for e in self._protocols)
         self.protocol = combo("Protocol", self._show_limit, titles)
         self.protocol.setCurrentIndex(task.protocol_names.index(task.protocol_name))
         self.iou = configured(QDoubleSpinBox(), decimals=3, minimum=0.001, maximum=1.0)

@@ -10,7 +10,7 @@ from ilsvrc_core.analysis.table import COUNT, Column, Table
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.support.arrays import Ints
-from ilsvrc_core.support.wording import format_value
+from ilsvrc_core.support.wording import format_value, when
 
 
 class MetricValue(NamedTuple):
@@ -30,11 +30,11 @@ class UnofficialMetric:
     """Its key in the JSON's `extra_notes`. Some keys look like titles, but scripts rely on them."""
     title: str
     why: str
-    """How it differs from the official metric or, if it has no values, which data it needs."""
+    """How it differs from the headline metric or, if it has no values, which data it needs."""
     metric_values: Sequence[MetricValue] = ()
 
 
-def unofficial_table(metrics: Sequence[UnofficialMetric]) -> Table:
+def unofficial_table(metrics: Sequence[UnofficialMetric], dataset: Dataset) -> Table:
     """Return a table with a row for each value. A group's explanation is in its first row."""
     rows = []
     for metric in metrics:
@@ -46,9 +46,14 @@ def unofficial_table(metrics: Sequence[UnofficialMetric]) -> Table:
     columns = [
         Column("metric", "Metric"),
         Column("value", "Value"),
-        Column("why", "Why it is not the official metric"),
+        Column("why", "Explanation"),
     ]
-    return Table("other_metrics_not_official", "Other metrics (not official)", columns, rows)
+    return Table("other_metrics_not_official", unofficial_title(dataset), columns, rows)
+
+
+def unofficial_title(dataset: Dataset) -> str:
+    """Return the title of `unofficial_table`. Without a server, no metric is official."""
+    return "Other metrics" + when(dataset.has_server, " (not official)")
 
 
 def titled_values(
@@ -80,5 +85,5 @@ def dataset_statistics(
             "commonest_class_objects", f"Most common class: {commonest}", int(counts.max()), COUNT
         ),
     ]
-    why = "Computed from the ground truth alone, before any blacklist is applied."
+    why = "Computed from the ground truth alone, including any that the score ignores."
     return UnofficialMetric(key="Data set", title="Dataset", why=why, metric_values=metric_values)

@@ -206,6 +206,11 @@ def build_parser() -> ArgumentParser:
     score.add_argument(
         "--extra", action="store_true", help="add unofficial metrics that papers often report"
     )
+    score.add_argument(
+        "--against",
+        metavar="PROTOCOL",
+        help="say why this protocol gives boxes another score (default with --extra: coco)",
+    )
 
     fix = on_predictions("fix", "write a corrected copy in the official format")
     fix.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")

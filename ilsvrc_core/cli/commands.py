@@ -28,25 +28,30 @@ def score(options: Namespace) -> Answer:
     """`ilsvrc score`: the official metrics and the class table."""
     evaluation = one_evaluation(options)
     extras = evaluation.unofficial_metrics if options.extra and evaluation.metrics else []
+    extra_table = unofficial_table(extras, evaluation.dataset)
+    wants_gap = evaluation.metrics if options.against else extras and evaluation.has_protocol_gap
+    gap = evaluation.protocol_gap(options.against) if wants_gap else None
 
     def document() -> dict[str, Any]:
         metric_values = {
             each.key: finite_or_none(each.value) for extra in extras for each in extra.metric_values
         }
         notes = {extra.key: extra.why for extra in extras}
-        return evaluation.to_json() | (
-            {"extra": metric_values, "extra_notes": notes} if extras else {}
-        )
+        added = {"extra": metric_values, "extra_notes": notes} if extras else {}
+        return evaluation.to_json() | added | (gap.to_json() if gap else {})
 
     def show() -> None:
         views.show_check(evaluation)
         views.show_metrics(evaluation)
         views.show_tables(views.class_and_video_tables(evaluation, whole=options.all), options)
-        views.show_tables([*evaluation.slice_tables, unofficial_table(extras)], options, most=100)
+        views.show_tables([*evaluation.slice_tables, extra_table], options, most=100)
+        if gap:
+            views.show_protocol_gap(gap, options)
 
     def tables() -> list[Table]:
         official = views.class_and_video_tables(evaluation, whole=True)
-        return [*official, *evaluation.slice_tables, unofficial_table(extras)]
+        of_gap = [gap.cause_table, gap.score_table] if gap else []
+        return [*official, *evaluation.slice_tables, extra_table, *of_gap]
 
     reason = f"There is no official score. {evaluation.result.missing_gt}"
     return Answer(document, show, evaluation.ready, when(not evaluation.has_score, reason), tables)

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterable
 
+from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 from ilsvrc_core.analysis.score_tables import (
     COVERAGE,
     SCORE,
@@ -113,6 +114,15 @@ def show_metrics(evaluation: Evaluation) -> None:
     if covered := evaluation.coverage:
         headline = evaluation.limited_to(COVERED).summary.headline_metric
         say(f"The predictions cover {covered.size}. On those alone: {headline} (--only covered).")
+
+
+def show_protocol_gap(gap: ProtocolGap, options: Namespace) -> None:
+    """Print why another protocol gives another score, and the scores under every protocol."""
+    say()
+    say((gap.question, "bold"))
+    for sentence in (gap.answer, *gap.notes):
+        say(sentence)
+    show_tables([gap.cause_table, gap.score_table], options)
 
 
 def show_iou(options: Namespace) -> None:

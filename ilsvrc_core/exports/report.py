@@ -168,6 +168,7 @@ def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> 
         evaluation.origin.lines.file.require_unchanged()
     scored = bool(evaluation.metrics)
     failures = _worst_failures(evaluation) if scored else []
+    extras = evaluation.unofficial_metrics if scored else []
     return {
         "name": name,
         "evaluation": evaluation,
@@ -176,7 +177,8 @@ def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> 
         "corrected": Corrected.of(evaluation, notes),
         "tables": [*evaluation.slice_tables, *score_tables(evaluation.result)] if scored else [],
         "analysis": evaluation.analysis if scored else None,
-        "extras": unofficial_table(evaluation.unofficial_metrics) if scored else None,
+        "extras": unofficial_table(extras, evaluation.dataset) if extras else None,
+        "gap": evaluation.protocol_gap() if evaluation.has_protocol_gap else None,
         "curves": _curves(evaluation),
         "reliability": _reliability_bars(evaluation),
         "failures": failures,

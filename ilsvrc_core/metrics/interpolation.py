@@ -21,7 +21,8 @@ def envelope(precision: Array) -> Array:
 class Interpolation:
     """One rule for AP. Without `recalls` it is the area under the precision envelope."""
 
-    title: str
+    description: str
+    """What the rule does, in words that can follow a protocol's name."""
     recalls: tuple[float, ...] = ()
     """The evenly spaced recalls, from 0 to 1, at which the envelope is sampled."""
     is_trapezoid: bool = False
@@ -86,10 +87,17 @@ class Interpolation:
 _ELEVEN = tuple(step * 0.1 for step in range(11))
 _HUNDRED_AND_ONE = tuple(np.linspace(0, 1, 101).tolist())
 
-AREA = Interpolation("area under the curve")
-ELEVEN_POINTS = Interpolation("mean of 11 points", _ELEVEN)
-HUNDRED_AND_ONE_POINTS = Interpolation("mean of 101 points", _HUNDRED_AND_ONE)
-TRAPEZOID = Interpolation("trapezoids on 101 points", _HUNDRED_AND_ONE, is_trapezoid=True)
+AREA = Interpolation("takes the exact area under the precision-recall curve")
+ELEVEN_POINTS = Interpolation("averages the precision at 11 recalls", _ELEVEN)
+HUNDRED_AND_ONE_POINTS = Interpolation("averages the precision at 101 recalls", _HUNDRED_AND_ONE)
+TRAPEZOID = Interpolation(
+    "integrates over 101 recalls and ends at precision 0, so a perfect class scores 0.995",
+    _HUNDRED_AND_ONE,
+    is_trapezoid=True,
+)
 SLOPING_TRAPEZOID = Interpolation(
-    "trapezoids, extended to recall 1", _HUNDRED_AND_ONE, is_trapezoid=True, slopes_to_zero=True
+    "extends the curve in a straight line to recall 1, which credits recall never reached",
+    _HUNDRED_AND_ONE,
+    is_trapezoid=True,
+    slopes_to_zero=True,
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 from types import MappingProxyType
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import Query
@@ -26,6 +26,9 @@ from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.validation.catalogue import FindingKind, add_to_catalogue
 from ilsvrc_core.validation.findings import Finding, Findings
 from ilsvrc_core.validation.parsed import ParsedPredictions, Written
+
+if TYPE_CHECKING:
+    from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 
 Rows = TypeVar("Rows", bound=Columns)
 Scored = TypeVar("Scored", bound=Result)
@@ -186,6 +189,13 @@ class Task(ABC, Generic[Written, Rows, Scored]):
     def unofficial_metrics(self, result: Scored) -> list[UnofficialMetric]:
         """Compute the other metrics that papers quote, for `score --extra`."""
         return []
+
+    def protocol_gap(self, result: Scored, against: str | None) -> "ProtocolGap":
+        """Explain the gap to another protocol's score. Only a task with `protocol_names` can."""
+        raise InspectorError(
+            f"These predictions are read as {self.title.lower()}, which has one set of scoring "
+            "rules. Protocols can be compared only for object detection."
+        )
 
     # Writing
 

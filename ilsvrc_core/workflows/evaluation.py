@@ -2,7 +2,8 @@
 
 import copy
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import Query
@@ -19,6 +20,9 @@ from ilsvrc_core.workflows.document import as_json
 from ilsvrc_core.workflows.interpretation import interpretation_of
 from ilsvrc_core.workflows.slice_scores import slice_score_table
 from ilsvrc_core.workflows.summary import Summary
+
+if TYPE_CHECKING:
+    from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 
 
 class Evaluation(Assessment):
@@ -102,3 +106,18 @@ class Evaluation(Assessment):
         self.require_score()
         of_task = self.task_definition.unofficial_metrics(self.result)
         return [*of_task, self.thresholds.unofficial_metric] if self.thresholds else of_task
+
+    @property
+    def has_protocol_gap(self) -> bool:
+        """Whether the predictions have a score that other protocols could give too."""
+        return bool(self.metrics and self.task_definition.protocol_names)
+
+    def protocol_gap(self, against: str | None = None) -> "ProtocolGap":
+        """Score detections under every protocol, and say why the protocol `against` differs.
+
+        By default that is "coco", or "ultralytics" if COCO's is in use. This raises
+        InspectorError for other tasks, and MissingGroundTruthError without a score.
+        """
+        self.require_score()
+        gap = self.task_definition.protocol_gap(self.result, against)
+        return replace(gap, caveat=self.summary.caveat_under_any_rules)

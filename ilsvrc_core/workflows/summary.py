@@ -46,8 +46,18 @@ class Summary:
         results = self._results
         if not results.metric_values:
             return ""
+        other_rules = "not official" if results.dataset.has_server else "other rules"
         caveats = (
-            when(results.task_definition.unofficial_rules, "not official"),
+            when(results.task_definition.unofficial_rules, other_rules),
+            self.caveat_under_any_rules,
+        )
+        return ", ".join(filter(None, caveats))
+
+    @property
+    def caveat_under_any_rules(self) -> str:
+        """The part of `caveat` that is about the predictions and the images, not the protocol."""
+        results = self._results
+        caveats = (
             when(results.converted, "converted"),
             f"on {results.only.size}" if results.only else "",
             "provisional" if results.provisional else when(results.result.missing_gt, "partial"),
@@ -74,7 +84,8 @@ class Summary:
     def rules_note(self) -> str:
         """A sentence on how the chosen protocol differs from the official one, or "" if not."""
         rules = self._results.task_definition.unofficial_rules
-        return when(rules, f"This is not the official score, since it uses {rules}.")
+        score = "official" if self._results.dataset.has_server else "dataset's own"
+        return when(rules, f"This is not the {score} score, since it uses {rules}.")
 
     @property
     def notes(self) -> list[str]:

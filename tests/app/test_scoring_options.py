@@ -1,10 +1,14 @@
 """Choosing the protocol, the IoU, the limit on detections and the split in the window."""
 
+import numpy as np
 import pytest
+from PySide6.QtWidgets import QLabel
 
 from app.widgets.scoring_dialog import ScoringDialog
 from ilsvrc_core import evaluate
-from tests.support.coco import generate, pycocotools_scores, save_json, without
+from tests.support.box_world import World, as_lists
+from tests.support.coco import CLASS_IDS, generate, pycocotools_scores, save_json, without
+from tests.support.reference_protocols import AP_RULES, class_aps
 
 
 def open_dialog(user):
@@ -69,3 +73,35 @@ def test_a_corrected_copy_is_previewed_at_the_chosen_iou(launch, demo, write):
     )
     assert "Missed" in before
     assert after == before
+
+
+def test_the_scores_page_says_why_another_protocol_differs(launch, tmp_path):
+    world = World(tmp_path, 1, crowds=0.2)
+    user = launch(*world.coco)
+    page = user.go("Scores")
+    page.tabs.setCurrentWidget(panel := page.protocols)
+    user.settle()
+    coco = pycocotools_scores(world.gt, world.results, "bbox")[0][0]
+    lists = as_lists(world.gt, world.results)
+    expected = {name: np.nanmean(class_aps(name, *lists, CLASS_IDS)) for name in AP_RULES}
+    both = f"{coco:.4f} under COCO and {expected['ultralytics']:.4f} under Ultralytics"
+    assert both in panel.answer.text()
+    assert "Ignored objects" in [e.text() for e in panel.findChildren(QLabel) if e.isVisible()]
+    assert not page.curve.isVisible()
+
+    user.choose(panel.against, "VOC 2007")
+    assert f"{expected['voc07']:.4f} under VOC 2007" in panel.answer.text()
+    user.click_cell(panel.scores.grid, panel.scores.table.cells("protocol").index("VOC 2012"), 0)
+    assert panel.against.currentText() == "VOC 2012"
+    assert f"{expected['voc12']:.4f} under VOC 2012" in panel.answer.text()
+
+    dialog = open_dialog(user)
+    user.choose(dialog.protocol, "Ultralytics 8.4.36")
+    user.click(dialog.apply)
+    assert user.window.header.score.text() == f"mAP50-95 {expected['ultralytics-8.4.36']:.3f}"
+    assert user.go("Scores").curve.isVisible()
+    page.tabs.setCurrentWidget(panel)
+    user.settle()
+    assert panel.question.text() == "Why does my mAP differ from pycocotools?"
+    for name in ("Failures", "Inspect"):
+        assert user.go(name).isVisible()

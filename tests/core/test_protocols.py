@@ -13,41 +13,9 @@ from pycocotools.cocoeval import COCOeval
 from ilsvrc_core import InspectorError, evaluate
 from ilsvrc_core.metrics import interpolation, protocols
 from ilsvrc_core.metrics.precision import mean_of_scored
-from tests.support import kits, reference
-from tests.support.coco import CLASS_IDS, generate, pycocotools_scores, save_json, without
-
-
-class World:
-    """One set of boxes, saved both as a COCO dataset and as an ILSVRC devkit."""
-
-    def __init__(self, folder, seed, **options):
-        self.gt, results = generate(seed, 12, per_image=9, **options)
-        self.results = without("segmentation", results)
-        self.coco = [save_json(folder / name, each) for name, each in self._coco_files()]
-        ids = sorted(each["id"] for each in self.gt["images"])
-        self.objects = [[] for _ in ids]
-        for each in self.gt["annotations"]:
-            self.objects[ids.index(each["image_id"])].append(self._label_and_corners(each))
-        self.rows = []
-        for each in self.results:
-            label, *corners = self._label_and_corners(each)
-            self.rows.append((ids.index(each["image_id"]) + 1, label, each["score"], *corners))
-        self._folder = folder
-
-    def _coco_files(self):
-        return ("instances.json", self.gt), ("results.json", self.results)
-
-    @staticmethod
-    def _label_and_corners(record):
-        x, y, width, height = record["bbox"]
-        return CLASS_IDS.index(record["category_id"]) + 1, x, y, x + width - 1, y + height - 1
-
-    def ilsvrc(self, blacklist=()):
-        named = {f"image_{at:04d}": each for at, each in enumerate(self.objects)}
-        lines = [f"{index} {kits.wnid(label)}" for index, label in blacklist]
-        root = kits.write_task(self._folder / "devkit", "det", named, len(CLASS_IDS), lines)
-        kits.put(self._folder / "det.txt", (" ".join(map(str, row)) for row in self.rows))
-        return root, self._folder / "det.txt"
+from tests.support import reference
+from tests.support.box_world import World, one_image
+from tests.support.coco import generate, pycocotools_scores, save_json
 
 
 def run_pycocotools(gt, results, **parameters):
@@ -271,21 +239,6 @@ def test_a_detection_beyond_cocos_largest_area_is_not_said_to_exceed_the_limit(t
     scene = ours.result.scene(ours.result.detections.image[last])
     (mark,) = (each for each in scene.marks if each.mark_id == last)
     assert mark.reason.startswith("Its area is too large")
-
-
-def one_image(folder, objects, boxes):
-    """Save COCO annotations and results for one image, and return their content and paths."""
-    ids = {"image_id": 1, "category_id": 1}
-    gt = {
-        "images": [{"id": 1, "file_name": "a.jpg", "width": 400, "height": 400}],
-        "categories": [{"id": 1, "name": "cat"}],
-        "annotations": [
-            ids | {"id": at, "bbox": box, "area": box[2] * box[3], "iscrowd": crowd}
-            for at, (box, crowd) in enumerate(objects, 1)
-        ],
-    }
-    results = [ids | {"bbox": box, "score": 1 / at} for at, box in enumerate(boxes, 1)]
-    return gt, results, (save_json(folder / "g.json", gt), save_json(folder / "r.json", results))
 
 
 @pytest.mark.parametrize("side", [0.2, 0.6, 0.7, 0.9, 1.3])

@@ -25,8 +25,8 @@ from ilsvrc_core.tasks.detection.matches import Matches
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
 _MISSED_ABOVE_THRESHOLD = (
-    "Above the confidence threshold, no detection of its class is near the object, and none of "
-    "another class fits it."
+    "Above the confidence threshold, no unmatched detection of its class is near the object, and "
+    "none of another class fits it."
 )
 
 

@@ -63,7 +63,8 @@ def _error_types(shape: str) -> tuple[ErrorType, ...]:
         ErrorType(
             "plainly-missed",
             "Missed",
-            "No detection of its class is near the object, and none of another class fits it.",
+            "No unmatched detection of its class is near the object, and none of another class "
+            "fits it.",
         ),
     )
 

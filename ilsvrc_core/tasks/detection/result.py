@@ -53,13 +53,18 @@ class DetectionResult(ResultWithConfidences):
             self.missing_gt, gt = str(missing), Objects.none()
         self.detections, self.gt, self.dataset, self.protocol = detections, gt, dataset, protocol
         self.iou = protocol.iou_thresholds[0]
-        self.scorer = self.scorer_under(protocol)
+        self.scorer = self._new_scorer(protocol)
+        self.mean_aps_by_rules: dict[object, Floats] = {}
+        """The scores under other rules that `protocol_gap` has computed so far."""
         self.metrics, self.class_scores = {}, np.full(len(dataset.classes), np.nan)
         if not self.missing_gt:
             self.metrics, self.class_scores = self.scorer.scores()
 
     def scorer_under(self, protocol: Protocol) -> Scorer:
         """Return a scorer of this result's detections and ground truth under any protocol."""
+        return self.scorer if protocol == self.protocol else self._new_scorer(protocol)
+
+    def _new_scorer(self, protocol: Protocol) -> Scorer:
         blacklist = self.dataset.load(BLACKLIST) if protocol.uses_blacklist else None
         class_count = len(self.dataset.classes)
         return Scorer(self.detections, self.gt, protocol, class_count, self._image_rank, blacklist)
@@ -188,17 +193,19 @@ class DetectionResult(ResultWithConfidences):
     def notes(self) -> list[str]:
         counted_at = f"Outcomes are counted at IoU {self.iou:g}. This does not change the metrics."
         is_other_iou = self.metrics and self.iou != self.protocol.iou_thresholds[0]
-        return [*when(is_other_iou, [counted_at]), *self._notes_on_id_zero()]
+        return [*when(is_other_iou, [counted_at]), *self.notes_on_id_zero(self.protocol)]
 
-    def _notes_on_id_zero(self) -> list[str]:
+    def notes_on_id_zero(self, protocol: Protocol) -> list[str]:
+        """Return a note if pycocotools would not give COCO's metrics, under COCO's protocol."""
         uncredited = self.gt.has_id_zero
-        if not self.metrics or self.protocol.reported is not Reported.BY_SIZE or uncredited is None:
+        if not self.metrics or protocol.reported is not Reported.BY_SIZE or uncredited is None:
             return []
         if not (uncredited & ~self.gt.is_crowd).any():
             return []
-        reference, _ = self.scorer.scores(uncredited)
+        scorer = self.scorer_under(protocol)
+        (ours, _), (reference, _) = scorer.scores(), scorer.scores(uncredited)
         lead = "An annotation has the id 0, and pycocotools counts a match to it as a miss."
-        if np.array_equal([*reference.values()], [*self.metrics.values()], equal_nan=True):
+        if np.array_equal([*reference.values()], [*ours.values()], equal_nan=True):
             return [f"{lead} Here that changes no metric."]
         return [
             f"{lead} These metrics count the match. pycocotools would give AP "

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.data.objects import Objects, WrittenBoxes
@@ -124,10 +125,13 @@ class Detection(BoxTask[DetectionResult]):
         titles = enumerate(protocol.metric_titles.items())
         self.metrics = [Metric(key, title, is_minor=place > 2) for place, (key, title) in titles]
 
+    def _protocol_named(self, name: str) -> Protocol:
+        return protocol_named(name)
+
     def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
         protocol, differences = self.protocol, []
         if name not in (None, protocol.name):
-            protocol = replace(protocol_named(name), scores_masks=protocol.scores_masks)
+            protocol = self._protocol_named(name)
             differences.append(f"the {protocol.title} protocol")
         if max_detections not in (None, protocol.max_detections):
             protocol = protocol.with_max_detections(max_detections)
@@ -157,6 +161,12 @@ class Detection(BoxTask[DetectionResult]):
 
         return unofficial_detection_metrics(result, is_official=not self.unofficial_rules)
 
+    def protocol_gap(self, result: DetectionResult, against: str | None) -> ProtocolGap:
+        from ilsvrc_core.tasks.detection.protocol_scores import protocol_gap
+
+        protocols = [self._protocol_named(name) for name in self.protocol_names]
+        return protocol_gap(result, protocols, self._protocol_named(against) if against else None)
+
 
 class InstanceSegmentation(Detection):
     """Detection in which the IoU is that of each object's mask, not of its box."""
@@ -174,11 +184,12 @@ class InstanceSegmentation(Detection):
             self.protocol_names = (self.protocol.name, *self.protocol_names)
         self.conventions = {**self.conventions, **MASK_FAMILIES}
 
-    def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
-        if name is not None and name not in self.protocol_names:
-            box_task = self.name.replace("mask", "box")
+    def _protocol_named(self, name: str) -> Protocol:
+        protocol = protocol_named(name)
+        if name not in self.protocol_names:
             raise InspectorError(
-                f"The {protocol_named(name).title} protocol scores boxes, but these predictions "
-                f"are read as instance masks. To score their boxes, choose the task {box_task}."
+                f"The {protocol.title} protocol scores boxes, but these predictions are read as "
+                "instance masks. To score their boxes, choose the task "
+                f"{self.name.replace('mask', 'box')}."
             )
-        return super().with_protocol(name, max_detections)
+        return replace(protocol, scores_masks=True)

@@ -13,7 +13,9 @@ from ilsvrc_core.analysis.unofficial import (
 from ilsvrc_core.metrics.interpolation import ELEVEN_POINTS
 from ilsvrc_core.metrics.motion import map_by_motion
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
-from ilsvrc_core.metrics.protocols import COCO, ILSVRC
+from ilsvrc_core.metrics.protocols import COCO, ILSVRC, Reported
+from ilsvrc_core.metrics.smoothed_f1 import at_best_smoothed_f1
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.detection.result import DetectionResult
 
 _PLAIN = replace(ILSVRC, small_object_margin=0)
@@ -23,23 +25,44 @@ _MOTION_TITLES = {"map_slow": "mAP slow", "map_medium": "mAP medium", "map_fast"
 def unofficial_detection_metrics(
     result: DetectionResult, *, is_official: bool = True
 ) -> list[UnofficialMetric]:
-    """Return the dataset's statistics and, beside ILSVRC's official mAP, other kinds of AP."""
-    metrics = []
+    """Return the metrics that the protocol in use lacks, and the dataset's statistics."""
+    metrics, reported = [], result.protocol.reported
+    if reported is Reported.MEAN_AND_AP50:
+        metrics.append(_as_ultralytics_prints(result))
+    if reported is not Reported.BY_SIZE:
+        metrics.append(_coco(result))
     if is_official and result.protocol == ILSVRC:
-        metrics += [_coco(result), *_at_fixed_iou(result)]
+        metrics += _at_fixed_iou(result)
         if result.dataset.images.is_video:
             metrics.append(_by_motion(result))
     return [*metrics, dataset_statistics(result.gt.image, result.gt.label, result.dataset)]
 
 
+def _as_ultralytics_prints(result: DetectionResult) -> UnofficialMetric:
+    curves = map(result.at_iou(DEFAULT_IOU).curve, range(len(result.class_scores)))
+    precision, recall = at_best_smoothed_f1([each for each in curves if each])
+    return UnofficialMetric(
+        key="ultralytics",
+        title="Ultralytics",
+        why="As Ultralytics prints them: means over the classes at IoU 0.5, at the confidence with "
+        "the best smoothed F1.",
+        metric_values=[
+            MetricValue("precision", "Precision (P)", precision),
+            MetricValue("recall", "Recall (R)", recall),
+        ],
+    )
+
+
 def _coco(result: DetectionResult) -> UnofficialMetric:
-    values, _ = result.scorer_under(COCO).scores()
+    protocol = replace(COCO, scores_masks=result.protocol.scores_masks)
+    values, _ = result.scorer_under(protocol).scores()
     titles = {key: f"COCO {title}" for key, title in COCO.metric_titles.items()}
     return UnofficialMetric(
         key="COCO",
         title="COCO",
-        why="COCO's protocol has ten fixed IoU thresholds, 101 recall points, at most 100 "
-        "detections for each image and class, and no blacklist.",
+        why="COCO's protocol has ten fixed IoU thresholds, 101 recall points and at most 100 "
+        "detections for each image and class."
+        + when(result.protocol.uses_blacklist, " It has no blacklist."),
         metric_values=titled_values(values, titles),
     )
 
