@@ -124,6 +124,7 @@ def test_masks_are_compared_only_under_the_protocols_for_masks(tmp_path):
     gap = ours.protocol_gap()
     assert gap.against.ap == pytest.approx(pycocotools_scores(gt, results, "segm")[0][0], abs=1e-12)
     assert len(gap.scores) == 4
+    assert "lower resolution" in gap.to_json()["protocol_gap"]["text"]
     with pytest.raises(InspectorError, match="scores boxes"):
         ours.protocol_gap("voc07")
 

@@ -1,6 +1,6 @@
 """Detections with the objects that they matched. Counts and overlays both come from this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -19,7 +19,7 @@ from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.metrics.error_types import BoxErrors, classify_box_errors
-from ilsvrc_core.metrics.pairing import Overlap, Pairing, pair_keys
+from ilsvrc_core.metrics.pairing import Overlap, Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.protocols import OptionalObjects, Protocol
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, best_of_groups, take_or
 from ilsvrc_core.support.lazy import lazy
@@ -151,10 +151,10 @@ class Matches:
         """Return what an object that need not be found is: "a crowd" or "a difficult object"."""
         return "a crowd" if self.gt.is_crowd[gt_row] else "a difficult object"
 
-    def best_fitting(self, rows: Ints, gt_rows: Ints) -> Ints:
-        """Return the best of the objects `gt_rows` that each detection in `rows` fits, or NONE.
+    def fitting_pairs(self, rows: Ints, gt_rows: Ints) -> Iterator[Pairs]:
+        """Yield the pairs of one class that have enough IoU for a match, in the order of `rows`.
 
-        A detection fits an object of its class with which it has enough IoU for a match.
+        The pairs hold positions in the detections `rows` and in the objects `gt_rows`.
         """
         measure, class_count = self.measure(), len(self.dataset.classes)
         keys, gt_keys = (
@@ -166,8 +166,12 @@ class Matches:
             lambda row, gt_row: measure(rows[row], gt_rows[gt_row]),
             self.required_ious[gt_rows],
         )
+        return pairing.batches(keys)
+
+    def best_fitting(self, rows: Ints, gt_rows: Ints) -> Ints:
+        """Return the best of the objects `gt_rows` that each of `rows` could match, or NONE."""
         fitting = np.full(len(rows), NONE, np.int32)
-        for pairs in pairing.batches(keys):
+        for pairs in self.fitting_pairs(rows, gt_rows):
             best = best_of_groups(pairs.prediction, pairs.overlap)
             fitting[pairs.prediction[best]] = gt_rows[pairs.gt[best]]
         return fitting

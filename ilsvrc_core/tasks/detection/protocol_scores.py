@@ -36,8 +36,20 @@ def protocol_gap(
         scores[against],
         sorted(causes, key=lambda each: -abs(each.change)),
         list(scores.values()),
-        notes=[] if in_use.name == against.name else result.notes_on_id_zero(against),
+        notes=_notes(result, against),
     )
+
+
+def _notes(result: DetectionResult, against: Protocol) -> list[str]:
+    """Return sentences on where a protocol's own evaluator would print another number."""
+    pair = result.protocol, against
+    notes = [] if pair[0].name == against.name else result.notes_on_id_zero(against)
+    if against.scores_masks and any(each.reported is ULTRALYTICS.reported for each in pair):
+        notes.append(
+            "Masks are compared at their images' full size. Ultralytics' val compares them at a "
+            "lower resolution, so the mask mAP that it prints can differ much more."
+        )
+    return notes
 
 
 def _score(result: DetectionResult, protocol: Protocol) -> ProtocolScore:

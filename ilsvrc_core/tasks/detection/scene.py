@@ -144,6 +144,7 @@ def _gt_marks(
     # object explains it.
     targeting = {mark.partner: mark for mark in reversed(predicted)}
     by_mark_id = {mark.mark_id: mark for mark in predicted}
+    passed_over = _why_passed_over(matches, gt_rows, predicted)
     columns = gt_rows, matches.found(gt_rows, min_confidence), matches.required_ious[gt_rows]
     marks = []
     for gt_row, found, threshold in zip(*(each.tolist() for each in columns), strict=True):
@@ -161,8 +162,8 @@ def _gt_marks(
                 f"Matched only by a detection of confidence {detections.confidence[match]:.2f}, "
                 "which is below the confidence threshold."
             )
-        elif passed_over := _why_passed_over(matches, gt_row, predicted):
-            reason, partner = passed_over, None
+        elif gt_row in passed_over:
+            reason, partner = passed_over[gt_row], None
         elif partner:
             reason = (
                 f"Closest detection: {partner.caption} ({partner.outcome.lower()}). "
@@ -189,21 +190,23 @@ def _gt_marks(
     return marks
 
 
-def _why_passed_over(matches: Matches, gt_row: int, predicted: list[Mark]) -> str:
-    """Return a sentence on a detection that fits a missed object but went to another, or ""."""
-    label = matches.gt.label[gt_row]
-    # The blacklist and the limit on detections leave a detection without an object.
-    rivals = [mark for mark in predicted if mark.label == label and mark.partner != NONE]
+def _why_passed_over(matches: Matches, gt_rows: Ints, predicted: list[Mark]) -> dict[int, str]:
+    """Return a sentence for each unmatched object whose fitting detection went to another one."""
+    unmatched = gt_rows[matches.matched_prediction[gt_rows] == NONE]
+    # A detection beyond the limit on detections has no partner, and was never scored.
+    rivals = [mark for mark in predicted if mark.partner != NONE]
     rows = np.array([mark.mark_id for mark in rivals], np.intp)
-    overlaps = matches.measure()(rows, np.full(len(rows), gt_row))
-    fitting = np.flatnonzero(overlaps >= matches.required_ious[gt_row])
-    if not len(fitting):
-        return ""
-    rival = rivals[fitting[0]]
-    return (
-        f"A detection of confidence {rival.confidence:.2f} has IoU {overlaps[fitting[0]]:.2f} with "
-        f"it, but was scored against another object ({rival.outcome.lower()})."
-    )
+    reasons: dict[int, str] = {}
+    for pairs in matches.fitting_pairs(rows, unmatched):
+        for first in np.unique(pairs.gt, return_index=True)[1]:
+            rival = rivals[pairs.prediction[first]]
+            reasons.setdefault(
+                int(unmatched[pairs.gt[first]]),
+                f"A detection of confidence {rival.confidence:.2f} has IoU "
+                f"{pairs.overlap[first]:.2f} with it, but was scored against another object "
+                f"({rival.outcome.lower()}).",
+            )
+    return reasons
 
 
 def _trails(rows: Objects, marks: list[Mark], dataset: Dataset, image: int) -> list[Trail]:
