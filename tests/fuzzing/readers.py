@@ -100,7 +100,9 @@ class Readers:
         with suppress(InspectorError):
             repair.save(self.folder / "copy", force=True)
         json.dumps(evaluation.analysis.to_json(), allow_nan=False)
-        unofficial_table(evaluation.unofficial_metrics)
+        unofficial_table(evaluation.unofficial_metrics, evaluation.dataset)
+        if evaluation.has_protocol_gap:
+            evaluation.protocol_gap().to_json()
 
     def _predictions(self, content):
         task = (None, None, None, "cls", "loc", "det", "vid", "track")[len(content) % 8]
