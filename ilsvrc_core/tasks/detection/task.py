@@ -204,7 +204,6 @@ class InstanceSegmentation(Detection):
         if name not in self.protocol_names:
             raise InspectorError(
                 f"The {protocol.title} protocol scores boxes, but these predictions are read as "
-                "instance masks. To score their boxes, choose the task "
-                f"{self.name.replace('mask', 'box')}."
+                "instance masks. To score their boxes, choose the task coco-box."
             )
         return replace(protocol, scores_masks=True)
