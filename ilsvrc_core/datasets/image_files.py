@@ -86,8 +86,9 @@ class ImageFiles:
             images, files = self.files.in_reading_order(wanted)
             videos = self._images.videos
             size_of_unit: dict[int, tuple[int, int]] = {}
-            for done, (image, file) in enumerate(zip(images, files, strict=True)):
-                report("Measuring images", done / len(files))
+            for done, (image, file) in enumerate(zip(images.tolist(), files, strict=True)):
+                if done % 100 == 0:
+                    report("Measuring images", done / len(files))
                 # All frames of a video have the same size, so only the first is read.
                 unit = videos.of_image[image] if videos else image
                 try:

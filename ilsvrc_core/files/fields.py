@@ -1,7 +1,7 @@
 """Parse a block of text lines into columns with Arrow and NumPy, without a loop over lines."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -88,13 +88,21 @@ def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: b
 
 def _regular(text: bytes, width: int) -> Fields | None:
     """Parse a block of well-formed box rows quickly, or return None. Most large files qualify."""
+    types = [np.int32] * (width - 5) + [np.float64] * 5
+    if width not in BOX_ROW_WIDTHS or (columns := regular_columns(text, types)) is None:
+        return None
+    count = len(columns[0])
+    return Fields(count, np.arange(count, dtype=np.int32), np.full(count, width, np.uint8), columns)
+
+
+def regular_columns(text: bytes, types: Sequence[type[np.generic]]) -> list[Array] | None:
+    """Parse lines that each have exactly one number of each type, or else return None."""
     # Arrow would read 0x1F as a whole number.
-    if width not in BOX_ROW_WIDTHS or b"x" in text or b"X" in text:
+    if b"x" in text or b"X" in text:
         return None
     if text.endswith(b" \n"):
         text = text.replace(b" \n", b"\n")
-    types = [np.int32] * (width - 5) + [np.float64] * 5
-    names = [str(column) for column in range(width)]
+    names = [str(column) for column in range(len(types))]
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(text),
@@ -114,10 +122,8 @@ def _regular(text: bytes, width: int) -> Fields | None:
         )
     except pa.ArrowInvalid:
         return None
-    count = table.num_rows
     chunks = [column.chunks[0] for column in table.combine_chunks().columns]
-    columns = list(map(as_numpy, chunks, types))
-    return Fields(count, np.arange(count, dtype=np.int32), np.full(count, width, np.uint8), columns)
+    return list(map(as_numpy, chunks, types))
 
 
 class Tokens(NamedTuple):

@@ -26,6 +26,7 @@ IMAGE_SUFFIXES = (".jpeg", ".jpg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tif
 
 _HEADER_BYTES = 1 << 14
 _ORIENTATION = 0x0112
+_JPEG_SEGMENT = struct.Struct(">BBHBHH")
 # Pillow's decoders, by a file's first bytes. Anything else is treated as a JPEG.
 _DECODERS = {b"\x89P": "Png", b"BM": "Bmp", b"P5": "Ppm", b"P6": "Ppm", b"RI": "WebP"}
 _DECODERS |= {b"II": "Tiff", b"MM": "Tiff"}
@@ -63,6 +64,19 @@ def _orientation(image: "Image") -> int:
     return 1
 
 
+def _size_of_plain_jpeg(head: bytes) -> Size | None:
+    """Return the size of a JPEG without EXIF data, or None. Pillow takes several times as long."""
+    at = 2 if head.startswith(b"\xff\xd8") else len(head)
+    while at + 9 <= len(head):
+        mark, kind, length, _, height, width = _JPEG_SEGMENT.unpack_from(head, at)
+        if mark != 0xFF or kind in (0xE1, 0xDA, 0xFF):
+            break
+        if kind in (0xC0, 0xC1, 0xC2):
+            return (width, height) if 0 < width * height <= limits.PIXELS.most else None
+        at += 2 + length
+    return None
+
+
 def read_size(file: Entry, *, upright: bool = False) -> Size:
     """Read an image's width and height from its header. `upright` follows its EXIF orientation."""
 
@@ -70,8 +84,11 @@ def read_size(file: Entry, *, upright: bool = False) -> Size:
         with _opened(content, file) as image:
             return image.size[::-1] if upright and 5 <= _orientation(image) <= 8 else image.size
 
+    head = file.read(most=_HEADER_BYTES)
+    if size := _size_of_plain_jpeg(head):
+        return size
     try:
-        return size_in(file.read(most=_HEADER_BYTES))
+        return size_in(head)
     except LimitError:
         raise
     except InspectorError:

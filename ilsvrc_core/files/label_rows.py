@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ilsvrc_core.files.dialect import Dialect, sniff
-from ilsvrc_core.files.fields import as_arrow, texts_as_arrow, tokens_of
+from ilsvrc_core.files.fields import as_arrow, regular_columns, texts_as_arrow, tokens_of
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Floats, Ints, starts_of
@@ -72,12 +72,12 @@ def read_label_rows(
 
     def parse(batch: tuple[bytes, list[int]]) -> tuple[LabelRows, int]:
         text, line_counts = batch
-        tokens = tokens_of(dialects[0].spaced(text) if dialects else text)
+        text = dialects[0].spaced(text) if dialects else text
+        line, width, values, names = _fields(text, with_names=with_names)
         first_lines = starts_of(np.array(line_counts, np.intp))
-        file = np.searchsorted(first_lines, tokens.line, "right") - 1
-        names = _leading_texts(tokens.texts, tokens.width) if with_names else None
-        line = (tokens.line - first_lines[file] + 1).astype(np.int32)
-        return LabelRows(file, line, tokens.width, tokens.values, names), len(line_counts)
+        file = np.searchsorted(first_lines, line, "right") - 1
+        line = (line - first_lines[file] + 1).astype(np.int32)
+        return LabelRows(file, line, width, values, names), len(line_counts)
 
     parts, file_counts = zip(*thread_map(parse, chain([(b"", [])], texts())), strict=True)
     firsts = starts_of(np.array(file_counts))
@@ -88,6 +88,18 @@ def read_label_rows(
         np.concatenate([each.values for each in parts]),
         pa.concat_arrays([each.names for each in parts]) if with_names else None,
     )
+
+
+def _fields(text: bytes, *, with_names: bool) -> tuple[Ints, Ints, Floats, Any]:
+    """Return each row's line from 0 and its width, all the numbers, and any names."""
+    width = len(text[: text.find(b"\n")].split())
+    is_box = not with_names and width in (_NUMBERS_AFTER_A_NAME, _NUMBERS_AFTER_A_NAME + 1)
+    if is_box and (columns := regular_columns(text, [np.float64] * width)):
+        count = len(columns[0])
+        return np.arange(count), np.full(count, width), np.column_stack(columns).ravel(), None
+    tokens = tokens_of(text)
+    names = _leading_texts(tokens.texts, tokens.width) if with_names else None
+    return tokens.line, tokens.width, tokens.values, names
 
 
 def _joined(contents: list[bytes], folder: Entry, names: Sequence[str]) -> tuple[bytes, list[int]]:

@@ -68,8 +68,8 @@ def list_split(settings: Settings, split: str, sources: Sources) -> Listing:
         if not groups and not faults:
             faults.append(f"{settings.file.name}: {written} was not found")
         for folder, names, labels in groups:
-            earlier = found[folder].names if folder in found else []
-            found[folder] = ImageGroup(folder, sorted({*earlier, *names}), labels)
+            names = list({*found[folder].names, *names}) if folder in found else names
+            found[folder] = ImageGroup(folder, sorted(names), labels)
     groups = sorted(found.values(), key=lambda each: each.folder.path)
     return Listing([each for each in groups if each.names], faults)
 
