@@ -20,7 +20,7 @@ _PREDICTION_FILES = (
 _DIALOG_BY_ROLE = {
     "dataset": (
         "Open a dataset",
-        f"Archives and annotations (*.json {_ARCHIVE_PATTERNS});;All files (*)",
+        f"Archives and annotations (*.json *.yaml *.yml *.data {_ARCHIVE_PATTERNS});;All files (*)",
     ),
     "data": ("Add images or XML", f"Archives ({_ARCHIVE_PATTERNS});;All files (*)"),
     "predictions": ("Open predictions", _PREDICTION_FILES),

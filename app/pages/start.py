@@ -118,11 +118,10 @@ class StartPage(Page):
             "folder",
             (
                 "Dataset",
-                "A folder of class folders, such as ImageNet, -V2, -A or -R. A COCO annotation "
-                "file, or its folder. A devkit or download of ILSVRC, Kaggle, Places, Tiny "
-                "ImageNet, scene parsing or VidVRD.",
+                "A COCO, YOLO or Pascal VOC dataset, class folders, or a table of labels. A devkit "
+                "or download of ILSVRC, Kaggle, Places, Tiny ImageNet, scene parsing or VidVRD.",
             ),
-            {"Folder": True, "Archive or JSON": False},
+            {"Folder": True, "File": False},
         )
         self.predictions = DropCard(
             context,
@@ -130,8 +129,8 @@ class StartPage(Page):
             "file",
             (
                 "Predictions",
-                "Logits as .npy or .npz, a CSV or JSON of labels, COCO results, a folder or zip of "
-                "masks, a submission file, or a folder of checkpoints.",
+                "Logits, a table of labels, COCO results, a YOLO run, a folder or zip of masks, a "
+                "submission file, or a folder of checkpoints.",
             ),
             {"File": False, "Folder": True},
         )

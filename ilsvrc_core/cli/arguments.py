@@ -175,7 +175,7 @@ def build_parser() -> ArgumentParser:
             "dataset_root",
             type=Path,
             metavar="DATASET",
-            help="the dataset's folder, archive or COCO annotation file",
+            help="the dataset's folder, archive, data.yaml or COCO annotation file",
         )
         sub.add_argument("prediction_paths", type=Path, nargs=count, metavar="PREDICTIONS")
         add_shared_options(sub)

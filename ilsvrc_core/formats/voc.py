@@ -65,7 +65,7 @@ class VocDataset(LocalBoxes):
         names = [*known, *(each for each in used if each not in known)] or ["object"]
         super().__init__(split, classes_named(names, first_id=1), sources)
         self.has_public_gt = bool(self._stored["covered"].any())
-        self.protocol = "voc07" if "2007" in top.name and listed else "voc12"
+        self.protocol = "voc07" if "VOC2007" in top.name.upper() else "voc12"
 
     def _own_readers(self) -> Readers:
         return super()._own_readers() | {

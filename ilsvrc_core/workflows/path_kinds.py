@@ -6,7 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from ilsvrc_core.datasets.sources import is_data_file
-from ilsvrc_core.files.archives import archive_type, open_entry
+from ilsvrc_core.files.archives import archive_type, on_disk, open_entry
 from ilsvrc_core.files.npy import is_numpy, is_pickle
 from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
 from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder
@@ -52,9 +52,9 @@ def _holds_runs_of_boxes(path: Path) -> bool:
     """Whether a path is one run's folder of detections, or a folder of such folders."""
     if not path.is_dir():
         return bool(archive_type(path) and find_label_folder(open_entry(path)))
-    runs = runs_in(path)
-    return all(each.name == RESULTS_FILE or each.is_dir() for each in runs) and (
-        runs[0].is_file() or bool(find_label_folder(open_entry(runs[0])))
+    return all(
+        RESULTS_FILE in (run.name, *run.files) or find_label_folder(run)
+        for run in map(on_disk, runs_in(path))
     )
 
 

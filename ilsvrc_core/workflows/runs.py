@@ -88,7 +88,8 @@ def runs_in(path: Path) -> list[Path]:
                 search(child, depth - 1)
 
     search(top, depth=3)
-    if mask_count >= len(found) and all(each.is_file for each in found):
+    has_only_masks = mask_count >= len(found) and all(each.is_file for each in found)
+    if has_only_masks or found == [top / RESULTS_FILE]:
         return [path]
     return [Path(each) for each in sorted(map(str, found), key=natural_order)]
 

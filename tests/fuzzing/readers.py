@@ -19,6 +19,7 @@ from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.repair import plan_repair
 from ilsvrc_core.workflows.review import read_notes
 from tests.support import coco, kits, relations
+from tests.support.teams import Scenes
 
 GT = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
 FRAMES = {f"clip_{n // 4}/{n % 4:06d}": [(1, n, 5, 60, 90, 0)] for n in range(12)}
@@ -57,6 +58,9 @@ class Readers:
         solution = kits.put(folder / "kaggle/LOC_val_solution.csv", solved)
         slices = kits.put(folder / "slices.csv", ["image,light,n", "image_1,dark,1", "image_2,,0"])
         np.savez(logits := folder / "logits.npz", logits=np.eye(2), names=["a1", "a2"])
+        scenes = Scenes.generate(count=3)
+        yolo, voc = scenes.yolo(folder / "yolo"), scenes.voc(folder / "voc")
+        by_image, by_class = scenes.yolo_labels(folder / "run"), scenes.text_by_class(folder / "c4")
         # A file to overwrite, and the dataset, predictions and slices to evaluate it with.
         self.scenarios = [
             *((each, *coco_files, None) for each in coco_files),
@@ -67,6 +71,12 @@ class Readers:
             (logits, listed.parent, logits, None),
             (solution, solution.parent, labels, None),
             (slices, self.root, self.rows, slices),
+            (yolo / "data.yaml", yolo, by_image, None),
+            (min((yolo / "labels/val").iterdir()), yolo, by_image, None),
+            (min(by_image.iterdir()), yolo, by_image, None),
+            (min(by_class.iterdir()), voc, by_class, None),
+            (voc / "Annotations/img_001.xml", voc, by_class, None),
+            (voc / "ImageSets/Main/val.txt", voc, by_class, None),
         ]
 
     def feed(self, content):
