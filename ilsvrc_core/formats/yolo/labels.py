@@ -72,7 +72,7 @@ def _faults(
     has_polygons = np.bincount(rows.file, ~is_box) > 0
     return [
         (~is_whole, "it has {width} fields, but a box has 5, and a polygon 7, 9 or more"),
-        (np.isnan(label + sum(numbers)), "it has text in place of a number"),
+        (np.isnan([label, *numbers]).any(axis=0), "it has text in place of a number"),
         (
             (label < 0) | (label >= class_count) | (label != np.floor(label)),
             f"the class {{label:g}} is not one of 0..{class_count - 1}",
