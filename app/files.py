@@ -21,7 +21,8 @@ _PREDICTION_FILES = (
 _DIALOG_BY_ROLE = {
     "dataset": (
         "Open a dataset",
-        f"Datasets (*.json *.csv *.tsv *.parquet {_ARCHIVE_PATTERNS});;All files (*)",
+        f"Datasets (*.json *.yaml *.yml *.data *.csv *.tsv *.parquet {_ARCHIVE_PATTERNS})"
+        ";;All files (*)",
     ),
     "data": ("Add images or XML", f"Archives ({_ARCHIVE_PATTERNS});;All files (*)"),
     "predictions": ("Open predictions", _PREDICTION_FILES),

@@ -31,13 +31,13 @@ from app.widgets.basics import (
     tooltip,
 )
 from ilsvrc_core.api import (
-    BENCHMARKS,
     CASES,
     DatasetSummary,
     DemoCase,
     PathRole,
     distinct_names,
     listed,
+    task_titles,
 )
 
 
@@ -118,10 +118,8 @@ class StartPage(Page):
             "folder",
             (
                 "Dataset",
-                "A folder of class folders, such as ImageNet, -V2, -A or -R. A CSV of labels. "
-                "A COCO annotation "
-                "file, or its folder. A devkit or download of ILSVRC, Kaggle, Places, Tiny "
-                "ImageNet, scene parsing or VidVRD.",
+                "A COCO, YOLO or Pascal VOC dataset, class folders, or a table of labels. A devkit "
+                "or download of ILSVRC, Kaggle, Places, Tiny ImageNet, scene parsing or VidVRD.",
             ),
             {"Folder": True, "File": False},
         )
@@ -131,8 +129,9 @@ class StartPage(Page):
             "file",
             (
                 "Predictions",
-                "Logits, a table of labels, COCO results, a folder or zip of masks, a submission "
-                "file, or a folder of checkpoints. A table with ground truth needs no dataset.",
+                "Logits, a table of labels, COCO results, a YOLO run, a folder or zip of masks, a "
+                "submission file, or a folder of checkpoints. A table with ground truth needs no "
+                "dataset.",
             ),
             {"File": False, "Folder": True},
         )
@@ -158,7 +157,7 @@ class StartPage(Page):
         self.task = combo(
             "Task",
             self._override,
-            ["Task: detect from the file", *(each.title for each in BENCHMARKS)],
+            ["Task: detect from the file", *task_titles().values()],
         )
         self.split = combo("Split", self._override, [])
         self._splits: list[str | None] = []
@@ -209,7 +208,7 @@ class StartPage(Page):
         self.dataset_root.show_chosen([request.dataset_root.name] if request.dataset_root else [])
         self.predictions.show_chosen(distinct_names(request.prediction_paths))
         self.data.show_chosen(distinct_names(request.data))
-        self.task.setCurrentIndex([None, *(each.name for each in BENCHMARKS)].index(request.task))
+        self.task.setCurrentIndex([None, *task_titles()].index(request.task))
         self._offer_splits([each.split for each in dataset_root.datasets] if dataset_root else [])
         for override in (self.task, self.split):
             override.setVisible(bool(request.prediction_paths))
@@ -244,7 +243,7 @@ class StartPage(Page):
             self.summaries.addWidget(_summary_card(each), 1)
 
     def _override(self) -> None:
-        task = [None, *(each.name for each in BENCHMARKS)][self.task.currentIndex()]
+        task = [None, *task_titles()][self.task.currentIndex()]
         split = self._splits[self.split.currentIndex()]
         self.workspace.open(replace(self.workspace.request, task=task, split=split))
 

@@ -30,9 +30,9 @@ class _TaskNames:
     """The choices of --task. The tasks are loaded only to check the option or to show its help."""
 
     def __iter__(self) -> Iterator[str]:
-        from ilsvrc_core.benchmarks import BENCHMARKS
+        from ilsvrc_core.benchmarks import task_titles
 
-        return (benchmark.name for benchmark in BENCHMARKS)
+        return iter(task_titles())
 
 
 class _ProtocolNames:
@@ -41,7 +41,7 @@ class _ProtocolNames:
     def __str__(self) -> str:
         from ilsvrc_core.metrics.protocols import PROTOCOLS
 
-        return " or ".join(PROTOCOLS)
+        return ", ".join(PROTOCOLS)
 
 
 def _count(text: str) -> int:
@@ -100,7 +100,7 @@ def add_shared_options(parser: ArgumentParser) -> None:
     # These are not `choices`, since a task with fixed rules also accepts the name of its own.
     # argparse fills in a help text from the attributes of its action.
     vars(parser.add_argument("--protocol", metavar="NAME")).update(
-        help="score boxes by the rules of %(protocols)s (default: the dataset's own)",
+        help="the rules that score boxes: %(protocols)s (default: the dataset's own)",
         protocols=_ProtocolNames(),
     )
     parser.add_argument(
@@ -175,8 +175,8 @@ def build_parser() -> ArgumentParser:
             "dataset_root",
             type=Path,
             metavar="DATASET",
-            help="the dataset's folder, archive, label table or COCO annotation file; leave it out "
-            "if the predictions are a table with a ground-truth column",
+            help="the dataset's folder, archive, data.yaml, label table or COCO annotation file; "
+            "leave it out if the predictions are a table with a ground-truth column",
         )
         # With an optional count, argparse would refuse an option between the two paths.
         sub.add_argument(
@@ -209,6 +209,11 @@ def build_parser() -> ArgumentParser:
     score = on_predictions("score", "compute the official score")
     score.add_argument(
         "--extra", action="store_true", help="add other metrics that papers often report"
+    )
+    score.add_argument(
+        "--against",
+        metavar="PROTOCOL",
+        help="say why this protocol gives boxes another score (default with --extra: coco)",
     )
 
     fix = on_predictions("fix", "write a corrected copy in the official format")

@@ -5,6 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from ilsvrc_core.analysis.table import Table
+from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.cli import views
 from ilsvrc_core.cli.answer import Answer, one_evaluation, settle_dataset
 from ilsvrc_core.cli.terminal import say
@@ -27,6 +28,9 @@ def score(options: Namespace) -> Answer:
     """`ilsvrc score`: the official metrics and the class table."""
     evaluation = one_evaluation(options)
     extras = evaluation.unofficial_metrics if options.extra and evaluation.metrics else []
+    extra_table = unofficial_table(extras, evaluation.dataset)
+    wants_gap = evaluation.metrics if options.against else extras and evaluation.has_protocol_gap
+    gap = evaluation.protocol_gap(options.against) if wants_gap else None
 
     def document() -> dict[str, Any]:
         metric_values = {
@@ -37,19 +41,21 @@ def score(options: Namespace) -> Answer:
         for column, values in when(extras, evaluation.result.class_metrics()):
             for record, value in zip(scores["classes"], values, strict=True):
                 record[column.key] = finite_or_none(value)
-        return scores | ({"extra": metric_values, "extra_notes": notes} if extras else {})
+        added = {"extra": metric_values, "extra_notes": notes} if extras else {}
+        return scores | added | (gap.to_json() if gap else {})
 
     def show() -> None:
         views.show_check(evaluation)
         views.show_metrics(evaluation)
         views.show_tables(views.class_and_video_tables(evaluation, whole=options.all), options)
-        views.show_tables(
-            [*evaluation.slice_tables, evaluation.table_of(extras)], options, most=100
-        )
+        views.show_tables([*evaluation.slice_tables, extra_table], options, most=100)
+        if gap:
+            views.show_protocol_gap(gap, options)
 
     def tables() -> list[Table]:
         official = views.class_and_video_tables(evaluation, whole=True)
-        return [*official, *evaluation.slice_tables, evaluation.table_of(extras)]
+        of_gap = [gap.cause_table, gap.score_table] if gap else []
+        return [*official, *evaluation.slice_tables, extra_table, *of_gap]
 
     reason = f"There is no official score. {evaluation.result.missing_gt}"
     return Answer(document, show, evaluation.ready, when(not evaluation.has_score, reason), tables)

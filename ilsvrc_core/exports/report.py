@@ -14,6 +14,7 @@ import numpy as np
 from ilsvrc_core.analysis.outcome_table import COST, OUTCOME
 from ilsvrc_core.analysis.score_tables import score_tables
 from ilsvrc_core.analysis.table import is_gap
+from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.exports.overlays import Overlay, draw_overlay
@@ -167,6 +168,7 @@ def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> 
         evaluation.origin.lines.file.require_unchanged()
     scored = bool(evaluation.metrics)
     failures = _worst_failures(evaluation) if scored else []
+    extras = evaluation.unofficial_metrics if scored else []
     return {
         "name": name,
         "evaluation": evaluation,
@@ -175,7 +177,8 @@ def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> 
         "corrected": Corrected.of(evaluation, notes),
         "tables": [*evaluation.slice_tables, *score_tables(evaluation.result)] if scored else [],
         "analysis": evaluation.analysis if scored else None,
-        "extras": evaluation.table_of(evaluation.unofficial_metrics) if scored else None,
+        "extras": unofficial_table(extras, evaluation.dataset) if extras else None,
+        "gap": evaluation.protocol_gap() if evaluation.has_protocol_gap else None,
         "curves": _curves(evaluation),
         "reliability": _reliability_bars(evaluation),
         "failures": failures,

@@ -1,9 +1,9 @@
 """Parse a block of text lines into columns with Arrow and NumPy, without a loop over lines."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -88,13 +88,21 @@ def parse_block(text: bytes, dialect: Dialect, most_columns: int, *, is_first: b
 
 def _regular(text: bytes, width: int) -> Fields | None:
     """Parse a block of well-formed box rows quickly, or return None. Most large files qualify."""
+    types = [np.int32] * (width - 5) + [np.float64] * 5
+    if width not in BOX_ROW_WIDTHS or (columns := regular_columns(text, types)) is None:
+        return None
+    count = len(columns[0])
+    return Fields(count, np.arange(count, dtype=np.int32), np.full(count, width, np.uint8), columns)
+
+
+def regular_columns(text: bytes, types: Sequence[type[np.generic]]) -> list[Array] | None:
+    """Parse lines that each have exactly one number of each type, or else return None."""
     # Arrow would read 0x1F as a whole number.
-    if width not in BOX_ROW_WIDTHS or b"x" in text or b"X" in text:
+    if b"x" in text or b"X" in text:
         return None
     if text.endswith(b" \n"):
         text = text.replace(b" \n", b"\n")
-    types = [np.int32] * (width - 5) + [np.float64] * 5
-    names = [str(column) for column in range(width)]
+    names = [str(column) for column in range(len(types))]
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(text),
@@ -114,14 +122,29 @@ def _regular(text: bytes, width: int) -> Fields | None:
         )
     except pa.ArrowInvalid:
         return None
-    count = table.num_rows
     chunks = [column.chunks[0] for column in table.combine_chunks().columns]
-    columns = list(map(as_numpy, chunks, types))
-    return Fields(count, np.arange(count, dtype=np.int32), np.full(count, width, np.uint8), columns)
+    return list(map(as_numpy, chunks, types))
 
 
-def _ragged(text: bytes, most_columns: int) -> Fields:
-    """Parse any block, including rows of different widths, words and comments."""
+class Tokens(NamedTuple):
+    """The fields of a block of text, one after another, and the rows that they belong to."""
+
+    line_count: int
+    line: Ints
+    """(rows,): each row's line index within the block, counted from 0."""
+    width: Ints
+    """(rows,): the number of fields."""
+    texts: Any
+    """An Arrow array of the fields."""
+    values: Floats
+    """(fields,): NaN for a word."""
+    is_word: Flags
+    is_decimal: Flags
+    comments: Ints
+
+
+def tokens_of(text: bytes) -> Tokens:
+    """Split whole lines at whitespace. Blank lines and comment lines are not rows."""
     comments: Ints = np.empty(0, np.int32)
     if b"#" in text:
         marked = COMMENT.sub(b"\0", text)
@@ -137,31 +160,37 @@ def _ragged(text: bytes, most_columns: int) -> Fields:
     newlines = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
     per_line = np.diff(np.searchsorted(starts, newlines), prepend=0)
     line = np.flatnonzero(per_line)
-    width = per_line[line]
-    if not len(line):
-        return Fields(len(newlines), line, width, [], comments=comments)
 
     offsets = np.zeros(len(starts) + 1, np.int32)
     np.cumsum(ends - starts, out=offsets[1:])
     packed = pa.py_buffer(text.translate(None, b" \t\n\f\v"))
-    tokens = pa.StringArray.from_buffers(len(starts), pa.py_buffer(offsets), packed)
+    texts = pa.StringArray.from_buffers(len(starts), pa.py_buffer(offsets), packed)
     kind = np.maximum.reduceat(kinds, starts)
-    values, is_word = _numbers(tokens, kind != _LETTER, np.frombuffer(text, np.uint8)[ends - 1])
+    values, is_word = _numbers(texts, kind != _LETTER, np.frombuffer(text, np.uint8)[ends - 1])
+    is_decimal = kind == _DECIMAL
+    return Tokens(len(newlines), line, per_line[line], texts, values, is_word, is_decimal, comments)
 
+
+def _ragged(text: bytes, most_columns: int) -> Fields:
+    """Parse any block, including rows of different widths, words and comments."""
+    line_count, line, width, texts, values, is_word, is_decimal, comments = tokens_of(text)
+    if not len(line):
+        return Fields(line_count, line, width, [], comments=comments)
     first = np.cumsum(width) - width
     decimal = np.zeros(len(line), np.uint32)
-    columns, words = [], {}
+    columns = []
+    words: dict[int, tuple[Ints, Any]] = {}
     for column in range(min(width.max(), most_columns)):
         rows = np.flatnonzero(width > column)
         token = first[rows] + column
         numbers = np.zeros(len(line))
         numbers[rows] = values[token]
         columns.append(as_whole_if_exact(numbers))
-        decimal[rows] |= (kind[token] == _DECIMAL).astype(np.uint32) << column
+        decimal[rows] |= is_decimal[token].astype(np.uint32) << column
         if (wordy := is_word[token]).any():
-            words[column] = rows[wordy], tokens.take(as_arrow(token[wordy]))
+            words[column] = rows[wordy], texts.take(as_arrow(token[wordy]))
     narrow = np.minimum(width, 255).astype(np.uint8)
-    return Fields(len(newlines), line, narrow, columns, decimal, words, comments)
+    return Fields(line_count, line, narrow, columns, decimal, words, comments)
 
 
 def _numbers(tokens: Any, numeric: Flags, last_bytes: Array) -> tuple[Floats, Flags]:

@@ -1,10 +1,9 @@
 """What `evaluate` returns: the results for one file, with their analyses and their summary."""
 
 import copy
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import Query
@@ -12,7 +11,7 @@ from ilsvrc_core.analysis.profile import Profile
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.analysis.thresholds import Thresholds
-from ilsvrc_core.analysis.unofficial import UnofficialMetric, unofficial_table
+from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.support.decisions import Decision
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
@@ -21,6 +20,9 @@ from ilsvrc_core.workflows.document import as_json
 from ilsvrc_core.workflows.interpretation import interpretation_of
 from ilsvrc_core.workflows.slice_scores import slice_score_table
 from ilsvrc_core.workflows.summary import Summary
+
+if TYPE_CHECKING:
+    from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 
 
 class Evaluation(Assessment):
@@ -107,10 +109,17 @@ class Evaluation(Assessment):
             return of_task
         return [*of_task, self.thresholds.unofficial_metric]
 
-    def table_of(self, metrics: Sequence[UnofficialMetric]) -> Table:
-        """Return a table of `unofficial_metrics`. Without a server, no metric is official."""
-        table = unofficial_table(metrics)
-        if self.dataset.has_server:
-            return table
-        columns = [e._replace(title="Meaning") if e.key == "why" else e for e in table.columns]
-        return replace(table, title="Other metrics", columns=columns)
+    @property
+    def has_protocol_gap(self) -> bool:
+        """Whether the predictions have a score that other protocols could give too."""
+        return bool(self.metrics and self.task_definition.protocol_names)
+
+    def protocol_gap(self, against: str | None = None) -> "ProtocolGap":
+        """Score detections under every protocol, and say why the protocol `against` differs.
+
+        By default that is "coco", or "ultralytics" if COCO's is in use. This raises
+        InspectorError for other tasks, and MissingGroundTruthError without a score.
+        """
+        self.require_score()
+        gap = self.task_definition.protocol_gap(self.result, against)
+        return replace(gap, caveat=self.summary.caveat_under_any_rules)

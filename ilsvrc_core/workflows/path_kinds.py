@@ -6,10 +6,11 @@ from enum import Enum, auto
 from pathlib import Path
 
 from ilsvrc_core.datasets.sources import is_data_file
-from ilsvrc_core.files.archives import archive_type, open_entry
+from ilsvrc_core.files.archives import archive_type, on_disk, open_entry
 from ilsvrc_core.files.npy import is_numpy, is_pickle
 from ilsvrc_core.formats import LABEL_TABLES
 from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
+from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
 from ilsvrc_core.workflows.runs import runs_in
@@ -50,7 +51,11 @@ def _kind_of(path: Path, open_dataset: Path | None) -> PathKind | None:
     """Return a path's kind, or None if it could be either a dataset or extra data for one."""
     if is_numpy(path) or is_pickle(path):
         return PathKind.PREDICTIONS
-    if (dataset_format := dataset_format_of(path)) is LABEL_TABLES.load():
+    dataset_format = dataset_format_of(path)
+    # A run's folder may have images and subfolders, and so look like class folders.
+    if (not dataset_format or dataset_format.may_be_data) and _holds_runs_of_boxes(path):
+        return PathKind.PREDICTIONS
+    if dataset_format is LABEL_TABLES.load():
         if is_new_table_dataset(path, open_dataset):
             return PathKind.DATASET
     elif dataset_format:
@@ -58,6 +63,16 @@ def _kind_of(path: Path, open_dataset: Path | None) -> PathKind | None:
     if not path.is_dir() and not archive_type(path):
         return PathKind.DATA if is_data_file(path.name) else PathKind.PREDICTIONS
     return _kind_by_files(path)
+
+
+def _holds_runs_of_boxes(path: Path) -> bool:
+    """Whether a path is one run's folder of detections, or a folder of such folders."""
+    if not path.is_dir():
+        return bool(archive_type(path) and find_label_folder(open_entry(path)))
+    return all(
+        RESULTS_FILE in (run.name, *run.files) or find_label_folder(run)
+        for run in map(on_disk, runs_in(path))
+    )
 
 
 def _kind_by_files(path: Path) -> PathKind:

@@ -339,5 +339,5 @@ def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
     assert "Ready to upload" in run("fix", root, good, "-o", tmp_path / f"copy{good.suffix}")
     assert (
         run("check", root, tmp_path / f"copy{good.suffix}", "--json")["classes"]
-        == scored["classes"]
+        == run("score", root, good, "--json")["classes"]
     )

@@ -1,4 +1,4 @@
-"""Either protocol on either kind of dataset, with any IoU and any limit on detections."""
+"""ILSVRC's and COCO's protocols on either kind of dataset, at any IoU and limit on detections."""
 
 import contextlib
 import copy
@@ -11,43 +11,11 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from ilsvrc_core import InspectorError, evaluate
-from ilsvrc_core.metrics import protocols
+from ilsvrc_core.metrics import interpolation, protocols
 from ilsvrc_core.metrics.precision import mean_of_scored
-from tests.support import kits, reference
-from tests.support.coco import CLASS_IDS, generate, pycocotools_scores, save_json, without
-
-
-class World:
-    """One set of boxes, saved both as a COCO dataset and as an ILSVRC devkit."""
-
-    def __init__(self, folder, seed, **options):
-        self.gt, results = generate(seed, 12, per_image=9, **options)
-        self.results = without("segmentation", results)
-        self.coco = [save_json(folder / name, each) for name, each in self._coco_files()]
-        ids = sorted(each["id"] for each in self.gt["images"])
-        self.objects = [[] for _ in ids]
-        for each in self.gt["annotations"]:
-            self.objects[ids.index(each["image_id"])].append(self._label_and_corners(each))
-        self.rows = []
-        for each in self.results:
-            label, *corners = self._label_and_corners(each)
-            self.rows.append((ids.index(each["image_id"]) + 1, label, each["score"], *corners))
-        self._folder = folder
-
-    def _coco_files(self):
-        return ("instances.json", self.gt), ("results.json", self.results)
-
-    @staticmethod
-    def _label_and_corners(record):
-        x, y, width, height = record["bbox"]
-        return CLASS_IDS.index(record["category_id"]) + 1, x, y, x + width - 1, y + height - 1
-
-    def ilsvrc(self, blacklist=()):
-        named = {f"image_{at:04d}": each for at, each in enumerate(self.objects)}
-        lines = [f"{index} {kits.wnid(label)}" for index, label in blacklist]
-        root = kits.write_task(self._folder / "devkit", "det", named, len(CLASS_IDS), lines)
-        kits.put(self._folder / "det.txt", (" ".join(map(str, row)) for row in self.rows))
-        return root, self._folder / "det.txt"
+from tests.support import reference
+from tests.support.box_world import World, one_image
+from tests.support.coco import generate, pycocotools_scores, save_json
 
 
 def run_pycocotools(gt, results, **parameters):
@@ -111,7 +79,7 @@ def test_ilsvrcs_protocol_ignores_a_crowd_and_the_detections_inside_it(tmp_path)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_protocols_rules_hold_without_cocos_size_metrics_too(tmp_path, seed):
     world = World(tmp_path, seed, grid=16, crowds=0.25)
-    protocol = replace(protocols.COCO, reports_sizes=False, max_detections=3)
+    protocol = replace(protocols.COCO, reported=protocols.Reported.MEAN, max_detections=3)
     metrics, _ = evaluate(*world.coco, as_written=True).result.scorer_under(protocol).scores()
     theirs = run_pycocotools(world.gt, world.results, maxDets=[3]).eval["precision"]
     assert metrics["map"] == pytest.approx(mean_of_defined(theirs[:, :, :, 0, 0]), abs=1e-12)
@@ -241,10 +209,14 @@ def test_masks_are_not_scored_by_a_protocol_for_boxes(tmp_path):
         {"uses_blacklist": False},
         {"ties": "last"},
         {"iou_thresholds": (0.3, 0.5, 0.8)},
-        {"recall_points": (0, 0.5, 1)},
+        {"interpolation": interpolation.ELEVEN_POINTS},
+        {"interpolation": interpolation.SLOPING_TRAPEZOID},
+        {"tries_next_best": False},
+        {"tries_next_best": False, "iou_thresholds": (0.3, 0.5, 0.8)},
+        {"ranks_ties_by_image": False},
         {"area_range": (200, 5000)},
     ],
-    ids=str,
+    ids=" and ".join,
 )
 def test_a_rule_gives_the_same_ap_with_a_limit_and_with_cocos_metrics(tmp_path, rule):
     world = World(tmp_path, 4, crowds=0, grid=8)
@@ -253,7 +225,7 @@ def test_a_rule_gives_the_same_ap_with_a_limit_and_with_cocos_metrics(tmp_path, 
     protocol = replace(protocols.ILSVRC, **rule)
     plain = result.scorer_under(protocol)
     limited = result.scorer_under(replace(protocol, max_detections=1000))
-    by_size = result.scorer_under(replace(protocol, reports_sizes=True))
+    by_size = result.scorer_under(replace(protocol, reported=protocols.Reported.BY_SIZE))
     for other in (limited, by_size):
         np.testing.assert_allclose(other.scores()[1], plain.scores()[1], atol=1e-12, rtol=0)
         np.testing.assert_equal(other.match(0.7), plain.match(0.7))
@@ -267,21 +239,6 @@ def test_a_detection_beyond_cocos_largest_area_is_not_said_to_exceed_the_limit(t
     scene = ours.result.scene(ours.result.detections.image[last])
     (mark,) = (each for each in scene.marks if each.mark_id == last)
     assert mark.reason.startswith("Its area is too large")
-
-
-def one_image(folder, objects, boxes):
-    """Save COCO annotations and results for one image, and return their content and paths."""
-    ids = {"image_id": 1, "category_id": 1}
-    gt = {
-        "images": [{"id": 1, "file_name": "a.jpg", "width": 400, "height": 400}],
-        "categories": [{"id": 1, "name": "cat"}],
-        "annotations": [
-            ids | {"id": at, "bbox": box, "area": box[2] * box[3], "iscrowd": crowd}
-            for at, (box, crowd) in enumerate(objects, 1)
-        ],
-    }
-    results = [ids | {"bbox": box, "score": 1 / at} for at, box in enumerate(boxes, 1)]
-    return gt, results, (save_json(folder / "g.json", gt), save_json(folder / "r.json", results))
 
 
 @pytest.mark.parametrize("side", [0.2, 0.6, 0.7, 0.9, 1.3])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.data.objects import Objects, WrittenBoxes
@@ -20,7 +21,7 @@ from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol, protocol_named
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
+from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task, Validated
 from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.tasks.detection.checks import validate_detections
 from ilsvrc_core.tasks.detection.conventions import (
@@ -28,7 +29,6 @@ from ilsvrc_core.tasks.detection.conventions import (
     RECORD_FAMILIES,
     VIDEO_FAMILIES,
 )
-from ilsvrc_core.tasks.detection.evidence import infer_detection_conventions
 from ilsvrc_core.tasks.detection.finding_kinds import DETECTION_FINDINGS
 from ilsvrc_core.tasks.detection.heuristics import indices_might_be_test
 from ilsvrc_core.tasks.detection.mask_conventions import MASK_FAMILIES
@@ -69,7 +69,7 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
     def infer_split(
         self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
     ) -> InferredSplit:
-        if val.images.has_own_ids:
+        if val.images.has_own_ids or not val.has_server:
             return InferredSplit(is_test=False, rules_out_other=False)
         if predictions.leading_names():
             is_test = super().infer_split(predictions, dataset_root, val).is_test
@@ -87,12 +87,28 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
     def read(
         self, predictions: PredictionColumns, dataset: Dataset
     ) -> ParsedPredictions[WrittenBoxes]:
+        if predictions.fractions:
+            from ilsvrc_core.formats.yolo.predictions import in_dataset_terms
+
+            with_masks = GT_INSTANCE_MASKS in self.parts
+            predictions = in_dataset_terms(predictions, dataset, with_masks=with_masks)
         return self.format.read(predictions, dataset)
 
+    def validated(
+        self,
+        parsed: ParsedPredictions[WrittenBoxes],
+        dataset: Dataset,
+        rows: WrittenBoxes | None = None,
+    ) -> Validated[Objects]:
+        valid, findings = super().validated(parsed, dataset, rows)
+        if files := parsed.origin.files:
+            valid = replace(valid, line=files.line[valid.line - 1])
+        return Validated(valid, findings)
+
     def infer_conventions(self, written: WrittenBoxes, dataset: Dataset) -> Evidence:
-        if self.format.has_keyed_records:
-            return infer_record_conventions(written, dataset)
-        return infer_detection_conventions(written, dataset)
+        if written.first_pixel != dataset.first_pixel:
+            dataset = dataset.with_corners_of(written)
+        return infer_record_conventions(written, dataset)
 
     def locate(self, finding: Finding, written: WrittenBoxes, dataset: Dataset) -> Finding:
         return replace(finding, lines=written.line, images=written.image_positions(dataset.images))
@@ -124,10 +140,13 @@ class Detection(BoxTask[DetectionResult]):
         titles = enumerate(protocol.metric_titles.items())
         self.metrics = [Metric(key, title, is_minor=place > 2) for place, (key, title) in titles]
 
+    def _protocol_named(self, name: str) -> Protocol:
+        return protocol_named(name)
+
     def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
         protocol, differences = self.protocol, []
         if name not in (None, protocol.name):
-            protocol = protocol_named(name)
+            protocol = self._protocol_named(name)
             differences.append(f"the {protocol.title} protocol")
         if max_detections not in (None, protocol.max_detections):
             protocol = protocol.with_max_detections(max_detections)
@@ -157,23 +176,34 @@ class Detection(BoxTask[DetectionResult]):
 
         return unofficial_detection_metrics(result, is_official=not self.unofficial_rules)
 
+    def protocol_gap(self, result: DetectionResult, against: str | None) -> ProtocolGap:
+        from ilsvrc_core.tasks.detection.protocol_scores import protocol_gap
+
+        protocols = [self._protocol_named(name) for name in self.protocol_names]
+        return protocol_gap(result, protocols, self._protocol_named(against) if against else None)
+
 
 class InstanceSegmentation(Detection):
     """Detection in which the IoU is that of each object's mask, not of its box."""
 
     correctable = Correctable.NOTHING
     parts = (GT_INSTANCE_MASKS, GT_BOXES)
+    protocol_names: Sequence[str] = tuple(
+        name for name, each in PROTOCOLS.items() if each.allows_masks
+    )
 
     def __init__(self, benchmark: Benchmark) -> None:
         super().__init__(benchmark)
         self._use(replace(self.protocol, scores_masks=True))
-        self.protocol_names = (self.protocol.name,)
+        if self.protocol.name not in self.protocol_names:
+            self.protocol_names = (self.protocol.name, *self.protocol_names)
         self.conventions = {**self.conventions, **MASK_FAMILIES}
 
-    def with_protocol(self, name: str | None, max_detections: int | None) -> Self:
-        if name not in (None, self.protocol.name):
+    def _protocol_named(self, name: str) -> Protocol:
+        protocol = protocol_named(name)
+        if name not in self.protocol_names:
             raise InspectorError(
-                f"The {protocol_named(name).title} protocol scores boxes, but these predictions "
-                "are read as instance masks. To score their boxes, choose the task coco-box."
+                f"The {protocol.title} protocol scores boxes, but these predictions are read as "
+                "instance masks. To score their boxes, choose the task coco-box."
             )
-        return super().with_protocol(name, max_detections)
+        return replace(protocol, scores_masks=True)
