@@ -94,6 +94,8 @@ class Dataset(ABC):
     """The name of the dataset's own protocol for boxes, if its benchmark has several."""
     lists_every_class = True
     """False if the classes are only those that occur in this split's ground truth."""
+    keypoint_fields = 0
+    """How many numbers for keypoints follow each box in YOLO's labels. They are not scored."""
     has_official_ids = True
     """True if the class ids are the evaluation server's, and not just line numbers in a list."""
     frame_rates: Mapping[str, float] = MappingProxyType({})

@@ -39,7 +39,8 @@ def is_annotation_file(file: Entry) -> bool:
             if not head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
                 return False
             if _LIST_OF_OBJECTS.search(head):
-                return True
+                # Label Studio's notes.json lists only categories.
+                return len(head) >= most or bool(re.search(rb'"(images|annotations)"', head))
             if not _BEFORE_THE_LISTS.search(head):
                 return False
     return False

@@ -29,6 +29,8 @@ class DatasetLookups(NamedTuple):
     is_name: Callable[[str], bool]
     """Returns whether a word is the name of an image or a class in the dataset."""
     is_image_count: Callable[[int], bool]
+    keypoint_fields: int = 0
+    """How many fields follow each box in the labels of a dataset of poses."""
 
 
 # The comma is tried last, because it also occurs in decimal numbers and in class descriptions.

@@ -83,10 +83,10 @@ def parse_batch(batch: Batch) -> Arrays:
             objects = root.findall("object")
             counts.append(len(objects))
             for place, each in enumerate(objects):  # noqa: B007 (an error names the place)
+                boxes.append(list(map(partial(_number, each.find("bndbox")), _SIDES)))
                 if not (name := each.findtext("name", "").strip()):
                     raise ValueError("an object has no <name>")
                 wnids.append(name[:_LONGEST_NAME].encode())
-                boxes.append(list(map(partial(_number, each.find("bndbox")), _SIDES)))
                 tracks.append(_number(each, "trackid", default=NONE))
                 occluded.append(_flag(each, "occluded"))
                 difficult.append(_flag(each, "difficult"))

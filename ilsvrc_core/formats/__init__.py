@@ -24,6 +24,7 @@ class ListedFormat(NamedTuple):
 
 ILSVRC_CLASS_LISTS = r"meta(_(clsloc|det|vid))?\.mat|map_(clsloc|det|vid)\.txt"
 PACKED_DEVKIT = r"ILSVRC\d*_devkit.*\.(tar|tgz|tar\.gz|zip)"
+YOLO_MARKERS = r".*\.(ya?ml|data|labels)|classes\.txt|labels|train|val\w*|test"
 
 FORMATS = [
     ListedFormat(".kaggle:FORMAT", r"LOC_synset_mapping\.txt"),
@@ -36,7 +37,7 @@ FORMATS = [
     ListedFormat(".caffe:FORMAT", r"val\.txt", is_fallback=True),
     ListedFormat(".vidvrd:FORMAT", r".*\.json|test", is_fallback=True),
     ListedFormat(".coco.dataset:FORMAT", ".*", is_fallback=True),
-    ListedFormat(".yolo.dataset:FORMAT", r".*\.(ya?ml|data)|classes\.txt|labels", is_fallback=True),
+    ListedFormat(".yolo.dataset:FORMAT", YOLO_MARKERS, is_fallback=True),
     ListedFormat(".voc:FORMAT", ".*", is_fallback=True),
     ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True),
 ]

@@ -94,4 +94,5 @@ def left_out_rows(table: PredictionColumns, dataset: Dataset) -> Flags:
         # If a class has no predictions, an unknown name could be another spelling of it.
         if np.isin(dataset.classes.ids, ids).all():
             is_left_out[classes.rows] |= np.isnan(ids)
-    return is_left_out
+    # If nothing were left, the file would be for other images, and must be reported as such.
+    return is_left_out & ~is_left_out.all()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -38,7 +39,13 @@ _VOC_CLASSES = (
 )
 _XML_FOLDER = re.compile(r"annot\w*|anns?|labels?|xmls?", re.IGNORECASE)
 _IMAGE_FOLDER = re.compile(r"(jpeg|png)?images?|imgs?|pictures", re.IGNORECASE)
-_CLASS_LISTS = ("classes.txt", "predefined_classes.txt", "labels.txt", "label_list.txt")
+_CLASS_LISTS = (
+    "classes.txt",
+    "predefined_classes.txt",
+    "labels.txt",
+    "label_list.txt",
+    "labelmap.txt",
+)
 _MOST_LINES_LOOKED_UP = 10
 
 
@@ -59,8 +66,10 @@ class VocDataset(LocalBoxes):
         self._images = images_named(_names_in(listed) if listed else list(map(key_of, files)))
         self._xml = FileIndex(self._images, [(folder, files)], matches_list_order=not listed)
         self._stored = stored_annotations(self._xml)
-        used = sorted(filter(None, unpack_texts(self._stored["wnids"])))
-        known = _declared_classes([folder, home, top], used)
+        used = unpack_texts(self._stored["wnids"])
+        if not (known := _declared_classes([folder, home, top], used)):
+            # A model numbers the classes of all the splits, and this one may lack some.
+            used = sorted({*used, *_names_in_all_splits(top, (folder, len(self._images)))})
         self.lists_every_class = bool(known)
         names = [*known, *(each for each in used if each not in known)] or ["object"]
         super().__init__(split, classes_named(names, first_id=1), sources)
@@ -143,13 +152,26 @@ def _names_in(file: Entry) -> list[str]:
 def _declared_classes(folders: Sequence[Entry], used: Sequence[str]) -> list[str]:
     """Return the classes in a list beside the XML files, or VOC's own, or else none."""
     for file in (e / name for e in folders for name in _CLASS_LISTS if name in e.files):
-        lines = dict.fromkeys(map(str.strip, read_text(file).splitlines()))
+        # CVAT's labelmap.txt has a comment, and a colour after each name.
+        text = re.sub(r"(?m)^#.*|:[\d,]*:.*", "", read_text(file))
+        lines = dict.fromkeys(map(str.strip, text.splitlines()))
         names = [e for e in lines if e and e.strip("_").lower() not in ("background", "ignore")]
         if not set(names).isdisjoint(used):
             return names
     # A team's own cats and dogs are not VOC's, even in a folder that is named VOC2007.
     is_voc = set(used) <= set(_VOC_CLASSES) and 2 * len(used) >= len(_VOC_CLASSES)
     return when(is_voc or not used, list(_VOC_CLASSES))
+
+
+def _names_in_all_splits(top: Entry, known: tuple[Entry, int]) -> set[str]:
+    """Return the class names in a dataset's XML. `known` is a folder and its files already read."""
+    names: set[str] = set()
+    for folder in filter(None, map(_xml_folder, (top, *_split_folders(top)))):
+        if (folder, len(files := _xml_files(folder))) != known:
+            index = FileIndex(ImageList.of(files), [(folder, files)], matches_list_order=True)
+            with suppress(InspectorError):
+                names.update(unpack_texts(stored_annotations(index)["wnids"]))
+    return names
 
 
 def _xml_files(folder: Entry) -> list[str]:
@@ -171,6 +193,7 @@ def _xml_folder(home: Entry) -> Entry | None:
 def _split_lists(top: Entry) -> list[Entry]:
     """Return the lists of a devkit's splits, without those such as cat_val.txt of each class."""
     folder = top / "ImageSets" / "Main"
+    folder = folder if folder.files else folder.parent
     names = [name for name in folder.visible_files if name.endswith(".txt")]
     return [
         folder / name

@@ -35,7 +35,7 @@ class OptionalObjects(Enum):
 
     LAST_RESORT = auto()
     """As in COCO, a detection that has no other match may match one, and is then ignored. The IoU
-    with a crowd is the share of the detection that lies inside it."""
+    with it is the share of the detection that lies inside it."""
     COMPETING = auto()
     """As in Pascal VOC, one competes with the other objects by its plain IoU, and a detection that
     matches it is ignored."""
@@ -100,6 +100,9 @@ class Protocol:
         """Return a function from pairs of rows to IoUs. It may give 0 for an IoU below `least`."""
         if self.optional_objects is not OptionalObjects.LAST_RESORT:
             gt = replace(gt, crowd=None)
+        elif gt.difficult is not None:
+            # pycocotools can ignore only crowds, so converters mark difficult objects as such.
+            gt = replace(gt, crowd=gt.is_optional)
         if not self.scores_masks:
             return self.box_overlap(predictions, gt)
         assert predictions.masks is not None and gt.masks is not None

@@ -42,7 +42,7 @@ def _either(field: str, if_set: str, if_not: str) -> tuple[tuple[str], Callable[
 
 _OPTIONAL_OBJECTS = {
     OptionalObjects.LAST_RESORT: "ignores an otherwise unmatched detection that lies inside a "
-    "crowd or matches a difficult object",
+    "crowd or a difficult object",
     OptionalObjects.COMPETING: "ignores a detection whose best match by plain IoU is a crowd or a "
     "difficult object",
     OptionalObjects.REMOVED: "removes crowds and difficult objects, so a detection on one is a "

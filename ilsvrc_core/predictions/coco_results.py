@@ -44,6 +44,7 @@ from ilsvrc_core.support.wording import when
 COCO_JSON = Container("coco-json", "COCO results JSON")
 
 _KEYS = ("image_id", "category_id", "bbox", "segmentation")
+_FILE_NAME = "file_name"
 _NUMBERS = ("image", "label", "score", "x", "y", "width", "height")
 _HAS_CAPTION = 'The first record has a "caption", so pycocotools reads the file as captions.'
 _LACKS_BOXES = 'The first record has the key "bbox", so pycocotools needs a box in every record.'
@@ -62,6 +63,8 @@ class _Schema(NamedTuple):
     begins_with_box: bool
     stops_loading: str
     """A sentence on why pycocotools would fail to load the records, or ""."""
+    has_file_names: bool
+    """Whether the records name their image's file too, as Ultralytics' do."""
 
     @classmethod
     def of(cls, records: Sequence[Any]) -> "_Schema":
@@ -82,7 +85,8 @@ class _Schema(NamedTuple):
         begins_with_box = not isinstance(first_box, list) or bool(first_box)
         stops_loading = when(begins_with_box and not has_boxes, _LACKS_BOXES)
         stops_loading = _HAS_CAPTION if "caption" in first else stops_loading
-        return cls(has_boxes, has_masks, tuple(named), begins_with_box, stops_loading)
+        has_names = all(isinstance(each.get(_FILE_NAME), str) for each in sample)
+        return cls(has_boxes, has_masks, tuple(named), begins_with_box, stops_loading, has_names)
 
     @property
     def arrow_type(self) -> Any:
@@ -90,7 +94,8 @@ class _Schema(NamedTuple):
         mask = pa.struct([("size", pa.list_(pa.int32())), ("counts", pa.string())])
         box = when(self.has_boxes, [("bbox", pa.list_(pa.float64()))])
         masks = when(self.has_masks, [("segmentation", mask)])
-        return pa.struct([*ids, ("score", pa.float64()), *box, *masks])
+        name = when(self.has_file_names, [(_FILE_NAME, pa.string())])
+        return pa.struct([*ids, ("score", pa.float64()), *box, *masks, *name])
 
 
 class _Part(NamedTuple):
@@ -99,7 +104,7 @@ class _Part(NamedTuple):
     numbers: Sequence[Array]
     """One (rows,) array for each name in `_NUMBERS`."""
     words: Sequence[Words | None]
-    """The image ids and the category ids that are strings."""
+    """The image ids and the category ids that are strings, and the file names."""
     masks: RunLengths | None
     polygons: Mapping[int, Any] = MappingProxyType({})
     plain_runs: Sequence[int] = ()
@@ -218,13 +223,14 @@ def _from_arrow(records: Any, schema: _Schema) -> _Part | None:
     if np.abs(ids[0]).max() >= LARGEST_EXACT:
         return None
     words = [Words(np.arange(count), column[k]) if k in schema.named else None for k in _KEYS[:2]]
+    words.append(Words(np.arange(count), column[_FILE_NAME]) if schema.has_file_names else None)
     return _Part([*ids, as_numpy(column["score"], np.float64), *box], words, masks)
 
 
 def _from_objects(records: Sequence[Any], schema: _Schema) -> _Part:
     """Convert Python records one by one. This is slow, but records what is wrong with each."""
     numbers, masks = np.zeros((len(records), len(_NUMBERS))), [NO_MASK] * len(records)
-    words: list[dict[int, str]] = [{}, {}]
+    words: list[dict[int, str]] = [{}, {}, {}]
     polygons, plain_runs, faults, has_odd_sizes = {}, [], {}, False
     for row, record in enumerate(records):
         if row % 10_000 == 9999:
@@ -232,6 +238,8 @@ def _from_objects(records: Sequence[Any], schema: _Schema) -> _Part:
         if fault := _fault_of(record, schema):
             faults[row] = fault
             continue
+        if schema.has_file_names and isinstance(record.get(_FILE_NAME), str):
+            words[2][row] = record[_FILE_NAME]
         ids = [record[key] for key in _KEYS[:2]]
         for place, value in enumerate(ids):
             if isinstance(value, str) or (
@@ -274,7 +282,7 @@ def _joined(
     parts: Iterable[_Part], schema: _Schema, expected_rows: int, expected_bytes: int, origin: Origin
 ) -> PredictionColumns:
     rows, masks, text = Growing(expected_rows), Growing(expected_rows), Growing(expected_bytes)
-    words: list[list[Words]] = [[], []]
+    words: list[list[Words]] = [[], [], []]
     polygons: dict[int, Any] = {}
     faults: dict[int, str] = {}
     plain_runs, stops_loading = [], schema.stops_loading
@@ -307,7 +315,8 @@ def _joined(
         )
     field_counts = np.full(rows.length, len(BOX_ROW_NAMES), np.uint8)
     field_counts[list(faults)] = 0
-    named = [Words.joined(each) if each else None for each in words] + [None] * 5
+    *named, file_names = (Words.joined(each) if each else None for each in words)
+    named += [None] * 5
     return PredictionColumns(
         origin,
         [Column(rows[at], name, named[at]) for at, name in enumerate(BOX_ROW_NAMES)],
@@ -321,5 +330,6 @@ def _joined(
             plain_runs,
             schema.named,
             stops_loading,
+            file_names,
         ),
     )

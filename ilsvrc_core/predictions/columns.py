@@ -54,6 +54,11 @@ class Words:
     def _encoded(self) -> Any:
         return self.texts.dictionary_encode()
 
+    def in_row_order(self) -> "Words":
+        """Return the words sorted by their rows."""
+        order = np.argsort(self.rows)
+        return Words(self.rows[order], self.texts.take(as_arrow(order)))
+
     def where(self, keep: Flags) -> "Words":
         """Return the words that the (words,) mask `keep` selects."""
         places = np.flatnonzero(keep)
@@ -186,6 +191,7 @@ class InstanceColumns:
     """The keys, out of image_id and category_id, whose values are text in most records."""
     stops_loading: str = ""
     """A sentence on why pycocotools' `loadRes` would fail although the file is readable, or ""."""
+    file_names: Words | None = None
 
 
 class GroundTruthColumn(NamedTuple):

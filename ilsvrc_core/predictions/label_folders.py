@@ -46,6 +46,12 @@ class LabelFolder(NamedTuple):
     """True for YOLO's rows, and False for a name, a confidence and four corners in pixels."""
 
 
+def results_file_in(folder: Entry) -> str:
+    """Return the name of a run's results, such as YOLOv5's best_predictions.json, or ""."""
+    names = [each for each in folder.visible_files if each.endswith(RESULTS_FILE)]
+    return RESULTS_FILE if RESULTS_FILE in names else names[0] if len(names) == 1 else ""
+
+
 def find_label_folder(top: Entry) -> LabelFolder | None:
     """Return `top`, or the folder in it, that has a text file for each image or class."""
     while not (found := _as_label_folder(top / "labels") or _as_label_folder(top)):
@@ -105,8 +111,11 @@ def _kind_of_row(first: str, numbers: list[float]) -> str:
     return "pixels" if has_confidence or is_class_name else ""
 
 
-def read_label_folder(path: Path, found: LabelFolder) -> PredictionColumns:
-    """Read the files of `found`, which lies at `path` or inside it, as one row for each line."""
+def read_label_folder(path: Path, found: LabelFolder, keypoint_fields: int) -> PredictionColumns:
+    """Read the files of `found`, which lies at `path` or inside it, as one row for each line.
+
+    `keypoint_fields` is the number of fields that follow each box in a dataset of poses.
+    """
     try:
         rows = read_label_rows([found[:2]], with_names=not found.has_fractions)
     except InspectorError as error:
@@ -118,13 +127,13 @@ def read_label_folder(path: Path, found: LabelFolder) -> PredictionColumns:
     by_file = _words(of_files.take(as_arrow(rows.file)))
     shapes = None
     if found.has_fractions:
-        shapes, confidence, is_whole, fields = _fraction_fields(rows, found.folder)
+        shapes, confidence, is_whole, fields = _fraction_fields(rows, found.folder, keypoint_fields)
         ids, numbers = [by_file, Column(rows.field(0))], [confidence, *shapes.extents()]
     else:
         is_whole = rows.width >= _WIDTH_IN_PIXELS
         fields = f"{'image' if classes else 'class'} confidence xmin ymin xmax ymax"
         numbers = [rows.field(rows.width + place) for place in range(1 - _WIDTH_IN_PIXELS, 0)]
-        are_numbered = share(np.isnan(rows.field(0))) < 0.5
+        are_numbered = not np.isnan(rows.field(0)[is_whole & ~np.isnan(numbers[0])]).any()
         label = Column(rows.field(0)) if are_numbered else _words(rows.names)
         ids = [_words(rows.names), by_file] if classes else [by_file, label]
     first_bad = int(is_whole.argmin())
@@ -148,7 +157,9 @@ def _words(texts: Any) -> Column:
     return Column(np.full(len(texts), np.nan), words=Words(np.arange(len(texts)), texts))
 
 
-def _fraction_fields(rows: LabelRows, folder: Entry) -> tuple[FractionShapes, Floats, Flags, str]:
+def _fraction_fields(
+    rows: LabelRows, folder: Entry, keypoint_fields: int
+) -> tuple[FractionShapes, Floats, Flags, str]:
     """Return YOLO's shapes and confidences, which rows are complete, and the fields' names."""
     last = rows.field(rows.width - 1)
     # A tracker adds each box's track id, which is not scored.
@@ -156,13 +167,15 @@ def _fraction_fields(rows: LabelRows, folder: Entry) -> tuple[FractionShapes, Fl
     has_track_ids &= share(last % 1 == 0) > 0.5
     is_tracked = has_track_ids & (last % 1 == 0) & (rows.width > BOX_NUMBERS + 1)
     width = rows.width - is_tracked
-    is_whole = (width % 2 == 0) & (width >= BOX_NUMBERS + 2)
+    length: Ints = width - 2 - keypoint_fields * (width > BOX_NUMBERS + 2)
+    is_whole = (length % 2 == 0) & (length >= BOX_NUMBERS)
+    is_whole &= length == BOX_NUMBERS if keypoint_fields else True
     if share(is_whole) < 0.5:
         raise UnreadableError(
             f"The rows in {folder} have no confidences, so they cannot be ranked for AP. If they "
             "are predictions, save them again with save_conf=True."
         )
-    length: Ints = np.where(is_whole, width - 2, BOX_NUMBERS)
+    length = np.where(is_whole, length, BOX_NUMBERS)
     shapes = FractionShapes(rows.values, rows.start + 1, length)
     if (length > BOX_NUMBERS).any():
         # A row that is broken is not scored, and must not make the others count as mixed.

@@ -18,7 +18,11 @@ from ilsvrc_core.predictions.coco_results import is_coco, read_coco_results
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.predictions.json_files import is_json, read_json
 from ilsvrc_core.predictions.kaggle_columns import read_among_other_columns
-from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder, read_label_folder
+from ilsvrc_core.predictions.label_folders import (
+    find_label_folder,
+    read_label_folder,
+    results_file_in,
+)
 from ilsvrc_core.predictions.mask_files import macos_folders, mask_files, read_mask_files
 from ilsvrc_core.predictions.model_output import from_columns, from_model_output
 from ilsvrc_core.predictions.raw_table import IN_MEMORY, RawTable, Source
@@ -50,7 +54,7 @@ def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColum
         return _open_model_output(open_numpy(path), Source(path, "a NumPy file"))
     # Unlike `Path.is_dir`, this does not raise for a name that is too long.
     if os.path.isdir(path) or archive_type(path):  # noqa: PTH112
-        return _open_folder_or_archive(path)
+        return _open_folder_or_archive(path, known)
     file = TextFile(path)
     head, _ = next(file.chunks(), (b"", 0))
     if is_json(path, head):
@@ -61,19 +65,20 @@ def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColum
     return (start and read_among_other_columns(path, start)) or open_text_table(file, start, known)
 
 
-def _open_folder_or_archive(path: Path) -> PredictionColumns:
+def _open_folder_or_archive(path: Path, known: DatasetLookups) -> PredictionColumns:
     """Read a run's folder, text files of boxes, segmentation masks, or zipped COCO results."""
     try:
         top = open_entry(path)
     except InspectorError as error:
         # Keep specific errors such as LimitError. Any other means that the file is unreadable.
         raise (UnreadableError(str(error)) if type(error) is InspectorError else error) from None
-    if isinstance(top.store, Disk) and RESULTS_FILE in top.files:
-        results = read_coco_results(TextFile(path / RESULTS_FILE))
+    if isinstance(top.store, Disk) and (name := results_file_in(top)):
+        results = read_coco_results(TextFile(path / name))
         return replace(results, origin=replace(results.origin, name=path.name, path=path))
     if not isinstance(top.store, Zip) or (member := zipped_results(top)) is None:
-        labels = find_label_folder(top)
-        return read_label_folder(path, labels) if labels else read_mask_files(path, top)
+        if labels := find_label_folder(top):
+            return read_label_folder(path, labels, known.keypoint_fields)
+        return read_mask_files(path, top)
     results = read_coco_results(TextFile(path, member=top.store.member_name(member)))
     others = [name for name in mask_files(top) if name != member] + macos_folders(top)
     return replace(results, saved=replace(results.saved, zip_member=member, other_files=others))

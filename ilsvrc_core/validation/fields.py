@@ -6,6 +6,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import SHARED_NAME
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.image_list import key_of
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Flags
 from ilsvrc_core.support.wording import counted
@@ -152,6 +153,8 @@ class FieldChecker:
         if words is None or code not in _QUOTES_THE_WORD:
             return ""
         word = words.texts[int(np.searchsorted(words.rows, row))].as_py()
+        if code == "unknown-image" and key_of(word) in map(key_of, self._dataset.images.names):
+            return f" The first is {word[:40]!r}, which is the name of several images."
         return " The first is an empty cell." if word == "?" else f" The first is {word[:40]!r}."
 
 

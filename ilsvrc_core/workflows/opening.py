@@ -51,7 +51,9 @@ def open_predictions(
     saved = open_saved(
         source,
         DatasetLookups(
-            partial(_is_class_or_image, dataset_root), partial(_is_image_count, dataset_root)
+            partial(_is_class_or_image, dataset_root),
+            partial(_is_image_count, dataset_root),
+            dataset_root.datasets[0].keypoint_fields,
         ),
     )
     if isinstance(saved, RawTable):

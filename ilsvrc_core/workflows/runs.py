@@ -11,7 +11,7 @@ from ilsvrc_core.datasets.dataset import Dataset, is_same_list
 from ilsvrc_core.datasets.image_list import natural_order
 from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.files.store import Entry
-from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder
+from ilsvrc_core.predictions.label_folders import find_label_folder, results_file_in
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError
@@ -71,14 +71,14 @@ def runs_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     top = on_disk(path)
-    if RESULTS_FILE not in top.files and find_label_folder(top):
+    if not results_file_in(top) and find_label_folder(top):
         return [path]
     found: list[Entry] = []
     mask_count = 0
 
     def search(folder: Entry, depth: int) -> None:
         nonlocal mask_count
-        has_results = RESULTS_FILE in folder.files
+        has_results = bool(results_file_in(folder))
         if not has_results and find_label_folder(folder):
             found.append(folder)
             return
@@ -92,7 +92,7 @@ def runs_in(path: Path) -> list[Path]:
 
     search(top, depth=3)
     has_only_masks = mask_count >= len(found) and all(each.is_file for each in found)
-    if has_only_masks or found == [top / RESULTS_FILE]:
+    if has_only_masks or found == [top / results_file_in(top)]:
         return [path]
     return [Path(each) for each in sorted(map(str, found), key=natural_order)]
 

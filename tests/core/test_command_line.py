@@ -76,7 +76,7 @@ assert "PySide6" not in sys.modules
 
 def test_help_names_every_task(ilsvrc):
     _, printed = ilsvrc("score", "--help")
-    assert ", ".join(task.name for task in BENCHMARKS) in " ".join(printed.split())
+    assert ", ".join(dict.fromkeys(task.name for task in BENCHMARKS)) in " ".join(printed.split())
 
 
 def test_fix_keeps_order_and_precision(kit, write, ilsvrc, tmp_path):

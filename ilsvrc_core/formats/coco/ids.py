@@ -44,7 +44,9 @@ def with_listed_ids(
         return table, []
     image, label, *others = table.columns
     decisions = []
-    table = replace(table, columns=[image, _class_ids(label, dataset), *others])
+    # In the name of a file such as comp4_det_val_7.txt, a number is a class's name.
+    if table.origin.files is None:
+        table = replace(table, columns=[image, _class_ids(label, dataset), *others])
     if table.unnamed_images:
         order, how = _order_of_lists(table, dataset)
         ids = np.array(dataset.images.text_ids or dataset.images.indices)

@@ -1,5 +1,6 @@
 """The base of the datasets of boxes that have no evaluation server."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes, distinct_class_names
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.datasets.kinds import LOCAL_BOXES
 from ilsvrc_core.datasets.parts import FILE_ORDER, HIERARCHY, GroundTruthFault, Readers
 from ilsvrc_core.datasets.sources import Sources
@@ -40,6 +41,11 @@ def classes_named(names: Sequence[str], first_id: int) -> Classes:
 def images_named(names: Sequence[str]) -> ImageList:
     """List the images. If all names are numbers, those are their ids, as in COCO results."""
     images = ImageList.of(names)
+    if "/" in images.keys[0]:
+        # Predictions give no folders, so only the names that repeat keep theirs.
+        uses = Counter(bases := list(map(key_of, names)))
+        pairs = zip(bases, images.keys, strict=True)
+        images = replace(images, keys=[base if uses[base] == 1 else key for base, key in pairs])
     if not images.keys[0].isdecimal():
         return images
     numbers = images.name_numbers

@@ -1,6 +1,6 @@
 """Decides what the numbers of images and classes mean, where no server prescribes that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.image_list import key_of
 from ilsvrc_core.datasets.parts import LEFT_OUT
+from ilsvrc_core.datasets.split_names import share_listed
 from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.formats.coco.ids import positions_by_coco_id
 from ilsvrc_core.formats.gt_pairs import count_on_objects, pairs_with_objects
@@ -30,6 +32,7 @@ from ilsvrc_core.support.wording import listed
 CLASS_ORDER = "class-order"
 _FIRSTS = ("zero", "one")
 _SAMPLE_ROWS = 2000
+_STRAY_SHARE = 0.1
 # Numbers are taken for positions in the list only if this share of the boxes then fits an object.
 _LEAST_FIT = 0.3
 
@@ -66,39 +69,59 @@ def with_image_names(
     """Replace the numbers of images by names. Ultralytics writes the name "0042" as 42."""
     at = table.position(ColumnName.IMAGE, 0)
     column, is_number = table.columns[at], ~table.is_word(at)
-    if table.unnamed_images or not is_number.any():
+    words = table.instances.file_names if table.instances else None
+    if words and len(words.rows) == len(table) and share_listed(words.sample(), dataset):
+        decision = Decision(Topic.IMAGES, "file_name", Basis.FORMAT)
+    elif table.unnamed_images or not is_number.any():
         return table, []
-    numbers, which = np.unique(column.values[is_number], return_inverse=True)
-    keys = [*dataset.images.keys, *(e.rpartition(".")[0] for e in dataset.load(LEFT_OUT))]
-    # Converters drop the underscore of a name such as 2007_000027.
-    digits = ((key.replace("_", ""), key) for key in keys)
-    key_of = {int(text): key for text, key in digits if text.isdecimal() and len(text) < 20}
-    title, found = "the numbers in the file names", [key_of.get(e) for e in numbers.tolist()]
-    if 2 * found.count(None) > len(found) and (order := _list_order(table, at, dataset)):
-        title, found = order.title, [None if e == NONE else keys[e] for e in order.of(numbers)]
-    texts = [key or f"{number:.15g}" for key, number in zip(found, numbers.tolist(), strict=True)]
-    words = Words(np.flatnonzero(is_number), texts_as_arrow(texts).take(as_arrow(which)))
-    if column.words:
-        words = Words.joined([words, column.words])
-        order_of_rows = np.argsort(words.rows)
-        words = Words(words.rows[order_of_rows], words.texts.take(as_arrow(order_of_rows)))
+    else:
+        numbers, which = np.unique(column.values[is_number], return_inverse=True)
+        keys = [*dataset.images.keys, *map(key_of, dataset.load(LEFT_OUT))]
+        numbering = _image_numbering(table, at, keys, dataset)
+        pairs = zip(numbering.of(numbers).tolist(), numbers.tolist(), strict=True)
+        texts = [f"id {number:.15g}" if image == NONE else keys[image] for image, number in pairs]
+        words = Words(np.flatnonzero(is_number), texts_as_arrow(texts).take(as_arrow(which)))
+        words = Words.joined([words, column.words]).in_row_order() if column.words else words
+        decision = Decision(Topic.IMAGES, numbering.title, Basis.ASSUMED)
     columns = list(table.columns)
     columns[at] = replace(column, values=np.full(len(table), np.nan), words=words)
-    return replace(table, columns=columns), [Decision(Topic.IMAGES, title, Basis.ASSUMED)]
+    return replace(table, columns=columns), [decision]
 
 
-def _list_order(table: PredictionColumns, at: int, dataset: Dataset) -> _Numbering | None:
-    """Return the numbering by positions in the image list, if the ground truth confirms one."""
+def _by_file_names(keys: Sequence[str]) -> _Numbering:
+    """Return the numbers in the names of images, without any that several images share."""
+    plain: dict[int, set[str]] = {}
+    joined: dict[int, set[str]] = {}
+    for key in keys:
+        # Converters drop the underscore of a name such as 2007_000027.
+        if (digits := key.replace("_", "")).isdecimal() and len(digits) < 16:
+            (plain if digits == key else joined).setdefault(int(digits), set()).add(key)
+    position_of = {key: at for at, key in reversed(list(enumerate(keys)))}
+    found = {n: position_of[e.pop()] for n, e in (joined | plain).items() if len(e) == 1}
+    numbers, positions = np.array([(NONE, NONE), *sorted(found.items())]).T
+    return _Numbering("the numbers in the file names", numbers, positions)
+
+
+def _image_numbering(
+    table: PredictionColumns, at: int, keys: Sequence[str], dataset: Dataset
+) -> _Numbering:
+    """Return the numbers in the file names, unless positions in the list fit far better."""
+    by_names = _by_file_names(keys)
     if not dataset.has_public_gt:
-        return None
+        return by_names
     numbers, score = table.column(at), table.column(table.position(ColumnName.SCORE, 2))
-    rows: Ints = np.flatnonzero(np.isfinite(numbers))
+    rows: Ints = table.sample_rows[np.isfinite(numbers[table.sample_rows])]
+    if not len(rows):
+        return by_names
     rows = _confident_rows(table, rows[best_of_groups(numbers[rows], score[rows])])
     orders = [_counted_from(first, len(dataset.images), "image") for first in (1, 0)]
-    fits = [count_on_objects(_boxes(table, rows), e.of(numbers[rows]), dataset) for e in orders]
-    # Under the other numbering each box meets the next image, which shows what luck gives.
-    is_clear = max(fits) >= _LEAST_FIT * len(rows) and max(fits) > 2 * min(fits)
-    return orders[fits.index(max(fits))] if is_clear else None
+    named, *fits = (
+        count_on_objects(_boxes(table, rows), each.of(numbers[rows]), dataset)
+        for each in (by_names, *orders)
+    )
+    # Under the other count each box meets the next image, which shows what luck gives.
+    is_clear = max(fits) >= _LEAST_FIT * len(rows) and max(fits) > 2 * max(min(fits), named)
+    return orders[fits.index(max(fits))] if is_clear else by_names
 
 
 def _class_numberings(table: PredictionColumns, dataset: Dataset) -> dict[str, _Numbering]:
@@ -157,8 +180,12 @@ def _best_fitting(
     """
     rows = _confident_rows(table, table.sample_rows)
     words = table.words_in(table.position(ColumnName.IMAGE, 0))
-    distinct = np.unique(numbers[np.isfinite(numbers)])
-    merits = {name: [-share(each.of(distinct) == NONE)] for name, each in numberings.items()}
+    sample = numbers[table.sample_rows]
+    invalid = {name: share(each.of(sample) == NONE) for name, each in numberings.items()}
+    # A numbering that leaves many rows without a class can fit only by luck.
+    limit = min(invalid.values()) + _STRAY_SHARE
+    numberings = {name: each for name, each in numberings.items() if invalid[name] <= limit}
+    merits = {name: [-invalid[name]] for name in numberings}
     if dataset.has_public_gt:
         image = dataset.images.positions(table.column(0)[rows])
         if words and len(words.rows) == len(table):

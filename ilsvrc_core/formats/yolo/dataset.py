@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ from ilsvrc_core.datasets.parts import (
 from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.images import is_image_file
+from ilsvrc_core.files.splits import is_split_name
 from ilsvrc_core.files.store import Disk, Entry
 from ilsvrc_core.formats.class_folders import class_roots
 from ilsvrc_core.formats.local_boxes.dataset import (
@@ -37,9 +37,9 @@ from ilsvrc_core.formats.local_boxes.dataset import (
 from ilsvrc_core.formats.yolo.labels import Labels, read_labels
 from ilsvrc_core.formats.yolo.listing import is_present, label_file_of, list_split
 from ilsvrc_core.formats.yolo.paths import label_folder_of
-from ilsvrc_core.formats.yolo.settings import CLASS_LIST, Settings, read_settings, settings_files
+from ilsvrc_core.formats.yolo.settings import CLASS_LISTS, Settings, read_settings, settings_files
 from ilsvrc_core.support.arrays import Flags, Ints
-from ilsvrc_core.support.errors import InspectorError
+from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, listed, when
 
@@ -52,15 +52,16 @@ class YoloDataset(LocalBoxes):
 
     def __init__(self, settings: Settings, split: str, sources: Sources) -> None:
         super().__init__(split, classes_named(settings.names, first_id=0), sources)
-        self._settings = settings
+        self._settings, self.keypoint_fields = settings, settings.keypoint_fields
         self._groups, self._missing = list_split(settings, split, sources)
         if not self._groups:
             reason = f" In {self._missing[0]}." if self._missing else ""
             raise InspectorError(f"The {split} split of {settings.file} has no images.{reason}")
-        self.has_public_gt = any(
+        self._has_labels = any(
             not set(labels.files).isdisjoint(map(label_file_of, names))
             for _, names, labels in self._groups
         )
+        self.has_public_gt = self._has_labels or split != "test"
 
     def has(self, part: Part[Any]) -> bool:
         if part is GT_INSTANCE_MASKS:
@@ -87,7 +88,7 @@ class YoloDataset(LocalBoxes):
 
     @lazy
     def _labels(self) -> Labels:
-        has_keypoints = self._settings.has_keypoints
+        has_keypoints = bool(self.keypoint_fields)
         return read_labels(self._groups, len(self.classes), has_keypoints=has_keypoints)
 
     @lazy
@@ -103,6 +104,11 @@ class YoloDataset(LocalBoxes):
         return np.flatnonzero(~is_faulty)
 
     def _read_boxes(self, notes: Notes) -> Objects:
+        if not self._has_labels:
+            raise MissingGroundTruthError(
+                f"No label file was found for the images in {self._groups[0].folder}. They belong "
+                "in a folder named labels in place of images, or beside the images."
+            )
         faults, labels, rows = list(self._faults.values()), self._labels, self._kept_rows
         if len(faults) == len(self.images):
             raise InspectorError(f"No image of {self._settings.file} is valid. In {faults[0]}.")
@@ -135,10 +141,10 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
     if len(files) > 1:
         names = listed([each.name for each in files])
         raise InspectorError(f"{top} describes several datasets ({names}). Open one of them.")
-    settings = read_settings(files[0])
+    settings = read_settings(files[0], top)
     versions = [
         Version(split, partial(YoloDataset, settings, split, sources), split == "train")
-        for split in settings.splits
+        for split in sorted(settings.splits, key=lambda each: each != "val")
         if is_present(settings, split, sources)
     ]
     if not versions:
@@ -154,11 +160,11 @@ def _recognise(top: Entry) -> bool:
     """Whether `top` describes a dataset of label files. Class folders may have such a file too."""
     if not (files := settings_files(top)):
         return False
-    is_declared = files[0].name != CLASS_LIST
+    is_declared = files[0].name not in CLASS_LISTS
     if is_declared and (top.is_file or not class_roots(top)):
         return True
-    folders = top.walk(depth=2 if is_declared else 1)
-    return any(map(_has_labelled_image, chain(folders, (top / "images").walk(depth=1))))
+    folders = top.walk(lambda name: name == "images" or is_split_name(name), depth=2)
+    return any(map(_has_labelled_image, folders))
 
 
 def _has_labelled_image(folder: Entry) -> bool:

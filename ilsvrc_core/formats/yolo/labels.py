@@ -10,7 +10,7 @@ from ilsvrc_core.data.boxes import Boxes, is_inverted
 from ilsvrc_core.data.fractions import BOX_NUMBERS, FractionShapes
 from ilsvrc_core.files.label_rows import LabelRows, read_label_rows
 from ilsvrc_core.formats.yolo.listing import ImageGroup, label_file_of
-from ilsvrc_core.support.arrays import Flags, Ints, digests, is_repeat, starts_of
+from ilsvrc_core.support.arrays import Flags, Ints, digests, in_any, is_repeat, starts_of
 
 # Ultralytics allows for this much rounding.
 _LOWEST, _HIGHEST = -0.01, 1.01
@@ -72,7 +72,7 @@ def _faults(
     has_polygons = np.bincount(rows.file, ~is_box) > 0
     return [
         (~is_whole, "it has {width} fields, but a box has 5, and a polygon 7, 9 or more"),
-        (np.isnan([label, *numbers]).any(axis=0), "it has text in place of a number"),
+        (in_any(np.isnan([label, *numbers]).T), "it has text in place of a number"),
         (
             (label < 0) | (label >= class_count) | (label != np.floor(label)),
             f"the class {{label:g}} is not one of 0..{class_count - 1}",

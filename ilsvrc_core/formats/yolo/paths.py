@@ -26,13 +26,13 @@ def joined(base: Entry, written: str) -> Entry:
 def places_for(written: str, bases: Sequence[Entry]) -> list[Entry]:
     """Return where a path may be: as written, and then without more and more leading folders.
 
-    Those folders are another machine's, or Roboflow's `../`. A split's folder is never left out,
-    since the rest of the path could then be another split's.
+    Those folders are another machine's, or Roboflow's `../`. A split's folder is not left out of
+    `test/images`, since the rest could be another split's.
     """
     places = [joined(base, written) for base in bases]
     parts = [each for each in written.replace("\\", "/").split("/") if each not in ("", ".")]
     for first in range(1, len(parts)):
-        if is_split_name(parts[first - 1]):
+        if first >= len(parts) - 1 and is_split_name(parts[first - 1]):
             break
         places += [joined(base, "/".join(parts[first:])) for base in bases]
     return list(dict.fromkeys(places))

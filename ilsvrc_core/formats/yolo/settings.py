@@ -1,17 +1,20 @@
 """Reads the file that describes a YOLO dataset: data.yaml, Darknet's obj.data or classes.txt."""
 
+import math
 import re
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ilsvrc_core.files.lists import read_text
+from ilsvrc_core.files.splits import is_split_name, usual_split_name
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats.yolo.paths import located
 from ilsvrc_core.support.errors import InspectorError, reason
 
-CLASS_LIST = "classes.txt"
+CLASS_LISTS = ("classes.txt", "_darknet.labels")
 _SPLIT_KEYS = {"val": "val", "valid": "val", "validation": "val", "test": "test", "train": "train"}
 _HAS_CLASSES = re.compile(rb"(?m)^(\xef\xbb\xbf)?\s*[\"']?(names|nc)[\"']?\s*[:=]")
-_HAS_SPLIT = re.compile(rb"(?m)^(\xef\xbb\xbf)?\s*[\"']?(train|val\w*|test)[\"']?\s*[:=]")
+_HAS_SPLIT = re.compile(rb"(?mi)^(\xef\xbb\xbf)?\s*[\"']?(train|val\w*|test)[\"']?\s*[:=]")
 _MOST_CLASSES = 1_000_000
 
 
@@ -25,15 +28,16 @@ class Settings(NamedTuple):
     splits: dict[str, list[str]]
     """The folders and list files of each split, as they are written."""
     path: str = ""
-    has_keypoints: bool = False
+    keypoint_fields: int = 0
 
 
 def settings_files(top: Entry) -> list[Entry]:
     """Return `top` if it is such a file, or else those in the folder `top`."""
     files = [top] if top.is_file else [top / name for name in top.visible_files if _is_named(name)]
     found = [each for each in files if _is_named(each.name) and _describes_a_dataset(each)]
-    lists = [] if top.is_file else [top / CLASS_LIST, top / "labels" / CLASS_LIST]
-    return found or [each for each in lists if each.is_file][:1]
+    places = top.walk(lambda name: name == "labels" or is_split_name(name), depth=2)
+    lists = (each / name for each in places for name in CLASS_LISTS if name in each.files)
+    return found or list(islice(lists, 1))
 
 
 def _is_named(name: str) -> bool:
@@ -48,22 +52,28 @@ def _describes_a_dataset(file: Entry) -> bool:
     return bool(_HAS_CLASSES.search(head) and _HAS_SPLIT.search(head))
 
 
-def read_settings(file: Entry) -> Settings:
-    """Read one of `settings_files`, or raise InspectorError."""
-    if file.name == CLASS_LIST:
-        home = file.parent.parent if file.parent.name == "labels" else file.parent
-        images = "images" if any(each.name == "images" for each in home.folders) else "."
-        inner = {each.name for each in (home / images).folders}
-        splits = {split: [f"{images}/{key}"] for key, split in _SPLIT_KEYS.items() if key in inner}
-        return Settings(file, home, _lines(file), splits or {"val": [images]})
+def _by_folder_names(file: Entry, top: Entry) -> Settings:
+    """Describe the dataset in `top`, which has only a list of classes, by its usual layout."""
+    images = top / "images" if any(each.name == "images" for each in top.folders) else top
+    folders = (each for each in images.folders if is_split_name(each.name))
+    start = "." if images == top else "images"
+    splits = {usual_split_name(each.name): [f"{start}/{each.name}"] for each in folders}
+    return Settings(file, top, _lines(file), splits or {"val": [start]})
+
+
+def read_settings(file: Entry, top: Entry) -> Settings:
+    """Read one of the `settings_files` of `top`, or raise InspectorError."""
+    if file.name in CLASS_LISTS:
+        return _by_folder_names(file, top)
     content = _darknet_settings(file) if file.name.endswith(".data") else _yaml_settings(file)
     splits = {
         split: list(map(str, value if isinstance(value, list) else [value]))
         for key, split in _SPLIT_KEYS.items()
         if (value := content.get(key))
     }
-    path, has_keypoints = str(content.get("path") or ""), bool(content.get("kpt_shape"))
-    return Settings(file, file.parent, _class_names(content, file), splits, path, has_keypoints)
+    shape = [int(each) for each in re.findall(r"\d{1,4}", str(content.get("kpt_shape", "")))]
+    path, keypoint_fields = str(content.get("path") or ""), math.prod(shape or [0])
+    return Settings(file, file.parent, _class_names(content, file), splits, path, keypoint_fields)
 
 
 def _lines(file: Entry) -> list[str]:
@@ -90,7 +100,9 @@ def _yaml_settings(file: Entry) -> dict[str, Any]:
         raise InspectorError(f"{file}{where}: invalid YAML: {problem or reason(error)}.") from None
     if not isinstance(content, dict):
         raise InspectorError(f"{file} is not a mapping with the keys names and val.")
-    content = {key: value for key, value in content.items() if value not in ("null", "~", "None")}
+    content = {
+        key.lower(): value for key, value in content.items() if value not in ("null", "~", "None")
+    }
     for key in (*_SPLIT_KEYS, "path"):
         value = content.get(key, "")
         if not all(isinstance(e, str) for e in (value if isinstance(value, list) else [value])):
