@@ -57,15 +57,7 @@ def test_json_names_images_by_their_stems(tmp_path, stem, first_class):
 
 
 def test_numbered_and_named_images_in_one_file(tmp_path):
-    scenes = Scenes.generate("{:03d}")
-    rename = {"007": "seven", "020": "x20"}
-    scenes = Scenes(
-        {rename.get(stem, stem): size for stem, size in scenes.sizes.items()},
-        *(
-            [(rename.get(e[0], e[0]), *e[1:]) for e in rows]
-            for rows in (scenes.objects, scenes.detections)
-        ),
-    )
+    scenes = Scenes.generate("{:03d}").renamed({"007": "seven", "020": "x20"})
     evaluation = scored(scenes.yolo(tmp_path / "set"), scenes.results_json(tmp_path))
     assert (coco_aps(evaluation), evaluation.findings) == (EXPECTED, [])
 
@@ -89,6 +81,24 @@ def test_image_ids_are_positions_only_if_the_ground_truth_agrees(yolo):
     assert coco_aps(scored(yolo, SCENES.records(id_of=SCENES.position_of))) == EXPECTED
     mixed = scored(yolo, SCENES.records(id_of=lambda stem: SCENES.position_of(stem) * 7 % 41))
     assert "unknown-image" in codes(mixed)
+
+
+def test_file_names_decide_between_images_with_one_number(tmp_path):
+    stems = dict(zip(SCENES.sizes, ["1", "001", *map(str, range(2, 40))], strict=True))
+    scenes = SCENES.renamed(stems)
+    root, records = scenes.yolo(tmp_path), scenes.records()
+    assert "unknown-image" in codes(scored(root, records))
+    named = [
+        e | {"file_name": f"{s[0]}.png"} for e, s in zip(records, scenes.detections, strict=True)
+    ]
+    assert coco_aps(scored(root, put(tmp_path / "p.json", json.dumps(named)))) == EXPECTED
+
+
+def test_positions_are_told_from_the_numbers_in_names(tmp_path):
+    scenes = Scenes.generate("{:03d}")
+    records = scenes.records(id_of=lambda stem: int(stem) - 1)
+    evaluation = scored(scenes.yolo(tmp_path), records)
+    assert (evaluation.findings, coco_aps(evaluation)) == ([], EXPECTED)
 
 
 def test_a_run_is_its_folder_or_an_archive_of_it(yolo, tmp_path):

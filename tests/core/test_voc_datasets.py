@@ -85,6 +85,23 @@ def test_a_class_without_objects_is_no_error(tmp_path):
     assert "unknown-class" in codes(evaluate(root, run))
 
 
+def test_classes_are_numbered_over_all_splits(tmp_path):
+    no_ants = Scenes(
+        SCENES.sizes, *([e for e in rows if e[1]] for rows in (SCENES.objects, SCENES.detections))
+    )
+    no_ants.labelimg(tmp_path / "set/valid")
+    Scenes.generate("train_{}", 5).labelimg(tmp_path / "set/train")
+    evaluation = evaluate(tmp_path / "set", no_ants.yolo_labels(tmp_path), protocol="coco")
+    assert (evaluation.findings, coco_aps(evaluation)) == ([], pytest.approx(no_ants.reference()))
+
+
+def test_a_class_that_is_named_by_a_number(tmp_path):
+    put(tmp_path / "set/a.xml", xml_of((99, 99), [("0", 1, 1, 20, 20), ("1", 51, 51, 70, 70)]))
+    put(tmp_path / "run/comp4_det_val_0.txt", "a 0.9 1 1 20 20")
+    put(tmp_path / "run/comp4_det_val_1.txt", "a 0.9 51 51 70 70")
+    assert evaluate(tmp_path / "set", tmp_path / "run").metrics == {"map": 1}
+
+
 def test_a_class_list_gives_the_order(tmp_path):
     root = SCENES.labelimg(tmp_path / "set")
     put(root / "classes.txt", "__background__\nbee\nant\nmoth\n")

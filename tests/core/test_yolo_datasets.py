@@ -1,5 +1,6 @@
 """The layouts of YOLO datasets, and the faults of their ground truth."""
 
+import re
 import shutil
 
 import numpy as np
@@ -53,7 +54,13 @@ LAYOUTS = {
         },
     ),
     "labelImg": (".", ".", {"classes.txt": LINES}),
-    "Label Studio": ("images", "labels", {"classes.txt": LINES}),
+    "Label Studio": (
+        *("images", "labels"),
+        {"classes.txt": LINES, "notes.json": '{"categories": [{"id": 0}], "info": {}}'},
+    ),
+    "Roboflow's Darknet": ("valid", "valid", {"valid/_darknet.labels": LINES}),
+    "a list in the labels": ("images/val", "labels/val", {"labels/val/classes.txt": LINES}),
+    "CVAT": ("images", "labels", {"data.yaml": f"Validation: /srv/test/set/images\n{CLASSES}"}),
 }
 
 
@@ -130,6 +137,10 @@ def test_keypoints_are_not_polygons(tmp_path):
         put(file, file.read_text().replace("\n", " 0.5 0.5 2 0 0 0\n"))
     put(root / "data.yaml", f"val: images/val\nkpt_shape: [2, 3]\n{CLASSES}")
     assert coco_aps(scored(root)) == EXPECTED
+    run = SCENES.yolo_labels(tmp_path)
+    for file in run.iterdir():
+        put(file, re.sub(r"( \S+\n)", r" 0.5 0.5 0.9 0.1 0.1 0.2\1", file.read_text()))
+    assert coco_aps(evaluate(root, run, protocol="coco")) == EXPECTED
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -167,6 +167,13 @@ class Scenes:
             folder / "boxes.csv", "".join(["image,label,score,xmin,ymin,xmax,ymax\n", *rows])
         )
 
+    def renamed(self, stems):
+        def rows_of(rows):
+            return [(stems.get(stem, stem), *rest) for stem, *rest in rows]
+
+        sizes = dict(rows_of(self.sizes.items()))
+        return Scenes(sizes, rows_of(self.objects), rows_of(self.detections))
+
     def without(self, stems):
         return Scenes(
             {stem: size for stem, size in self.sizes.items() if stem not in stems},

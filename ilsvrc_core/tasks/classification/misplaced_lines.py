@@ -22,9 +22,10 @@ from ilsvrc_core.diagnosis.statistics import (
     best_stretch,
     find_collapse,
     group_means,
+    minus_log_p,
     spread_sample,
 )
-from ilsvrc_core.support.arrays import Flags, Ints, first_of_runs, starts_of
+from ilsvrc_core.support.arrays import Flags, Ints, first_of_runs, share, starts_of
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.classification.rows import RankedLabels
 from ilsvrc_core.validation.findings import Finding
@@ -105,12 +106,13 @@ def _may_be_hard_classes(collapse: Stretch, hits: Flags, gt_labels: Ints) -> boo
     """Whether the stretch has only a few classes, which do no better in the rest of the list."""
     classes, counts = np.unique(gt_labels[collapse.start : collapse.end], return_counts=True)
     # A few mistakes in the next class may join the stretch by luck.
-    is_elsewhere = np.isin(gt_labels, classes[counts >= FEW_ROWS])
-    is_elsewhere[collapse.start : collapse.end] = False
-    does_better = (
-        is_elsewhere.sum() >= FEW_ROWS
-        and ADVANTAGE * hits[is_elsewhere].mean() > collapse.elsewhere
-    )
+    is_shared = np.isin(gt_labels, classes[counts >= FEW_ROWS])
+    inside = hits[collapse.start : collapse.end][is_shared[collapse.start : collapse.end]]
+    count, right = is_shared.sum() - len(inside), hits[is_shared].sum() - inside.sum()
+    usual = share(hits[is_shared])
+    evidence = minus_log_p(right, count, usual)
+    evidence += minus_log_p(len(inside) - inside.sum(), len(inside), 1 - usual)
+    does_better = evidence >= CONVINCING and ADVANTAGE * right > collapse.elsewhere * count
     return len(classes) < _CLASSES_OF_A_COLLAPSE and not does_better
 
 
