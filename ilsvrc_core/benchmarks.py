@@ -61,6 +61,14 @@ BENCHMARKS = [
         protocol="ade20k",
     ),
     Benchmark(
+        "parsing",
+        "Semantic segmentation",
+        kinds.LOCAL_MASKS,
+        task=".tasks.segmentation.task:SemanticSegmentation",
+        recogniser=".tasks.segmentation.recognition:MASKS",
+        protocol="miou",
+    ),
+    Benchmark(
         "coco-box",
         "COCO boxes",
         kinds.COCO_IMAGES,

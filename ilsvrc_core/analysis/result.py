@@ -66,6 +66,8 @@ class Result(ABC):
     class_score_pattern = ".3f"
     missing_gt = ""
     """Why the official score could not be computed, if it could not."""
+    ignored_classes: tuple[str, ...] = ()
+    """The names of the classes whose ground truth is ignored only for these predictions."""
 
     iou = np.nan
     """The IoU threshold at which outcomes are counted. It is NaN where the user has no choice."""

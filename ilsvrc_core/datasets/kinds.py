@@ -19,4 +19,6 @@ COCO_IMAGES = Kind("COCO", "COCO boxes and instance masks")
 LOCAL_BOXES = Kind("boxes", "Detection")
 """Boxes or instance masks without an evaluation server, in YOLO's or Pascal VOC's format."""
 SCENE_IMAGES = Kind("parsing", "Scene parsing")
+LOCAL_MASKS = Kind("masks", "Semantic segmentation")
+"""Segmentation masks without an evaluation server, in any layout of folders."""
 RELATION_VIDEOS = Kind("VidVRD", "Video relations", "frame")

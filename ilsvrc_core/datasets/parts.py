@@ -16,6 +16,7 @@ from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.gt_edits import GroundTruthEdit, edited_boxes, edited_labels
 from ilsvrc_core.datasets.hierarchy import Hierarchy
+from ilsvrc_core.datasets.mask_coding import MaskCoding
 from ilsvrc_core.predictions.roles import Role
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.columns import Rows
@@ -100,6 +101,7 @@ GT_TRACKS = Part[Objects]("ground-truth tracks", limited=rows_of_kept)
 GT_INSTANCE_MASKS = Part[Objects]("ground-truth instance masks", limited=rows_of_kept)
 """The ground-truth objects, with their masks."""
 GT_MASKS = Part[FileIndex]("ground-truth masks")
+MASK_CODING = Part[MaskCoding]("segmentation masks", is_gt=False)
 BLACKLIST = Part[Blacklist]("blacklisted images", default=Blacklist)
 LEFT_OUT = Part[Sequence[str]]("unscored images", default=list)
 """The file names of images without usable ground truth. Predictions for them are not scored."""

@@ -1,4 +1,4 @@
-"""Read and write images and segmentation masks. Palettes, and by default EXIF, are ignored."""
+"""Read images, and write and resize segmentation masks. By default, EXIF is ignored."""
 
 import io
 import struct
@@ -37,12 +37,9 @@ def is_image_file(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES)
 
 
-class ColourMaskError(InspectorError):
-    """A segmentation mask has several channels instead of one."""
-
-
 @contextmanager
-def _opened(content: bytes, source: object) -> Iterator["Image"]:
+def opened_image(content: bytes, source: object) -> Iterator["Image"]:
+    """Open an image with Pillow. Any failure in the block becomes an InspectorError."""
     # Choose the decoder by content, because one of ImageNet's .JPEG files is a PNG.
     name = _DECODERS.get(content[:2], "Jpeg")
     decoder = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
@@ -81,7 +78,7 @@ def read_size(file: Entry, *, upright: bool = False) -> Size:
     """Read an image's width and height from its header. `upright` follows its EXIF orientation."""
 
     def size_in(content: bytes) -> Size:
-        with _opened(content, file) as image:
+        with opened_image(content, file) as image:
             return image.size[::-1] if upright and 5 <= _orientation(image) <= 8 else image.size
 
     head = file.read(most=_HEADER_BYTES)
@@ -100,29 +97,12 @@ def read_image(file: Entry, smallest: int = 0, *, upright: bool = False) -> Arra
     """Read a (height, width, 3) RGB image. A JPEG may be reduced to about `smallest` px a side."""
     from PIL import ImageOps
 
-    with _opened(file.read(), file) as image:
+    with opened_image(file.read(), file) as image:
         if smallest:
             image.draft("RGB", (smallest, smallest))
         if upright and _orientation(image) != 1:
             ImageOps.exif_transpose(image, in_place=True)
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def read_mask(file: Entry) -> Array:
-    """Read a single-channel PNG mask as a (height, width) array of class indices."""
-    with _opened(file.read(), file) as image:
-        if image.format != "PNG":
-            raise InspectorError(
-                f"{file} is a {image.format} file. Save masks as PNG, which keeps labels exact."
-            )
-        if len(image.getbands()) > 1:
-            raise ColourMaskError(f"{file} has {len(image.getbands())} channels ({image.mode}).")
-        # Pillow stretches 2-bit and 4-bit greys over 0..255.
-        stretch = {"L;2": 85, "L;4": 17}.get(str(image.tile[0].args)) if image.tile else None  # type: ignore[attr-defined]
-        mask = np.asarray(image)
-    if mask.dtype == bool:
-        return mask.astype(np.uint8)
-    return mask // stretch if stretch else mask
 
 
 def is_grey_png(content: bytes, size: Size) -> bool:
@@ -133,12 +113,13 @@ def is_grey_png(content: bytes, size: Size) -> bool:
 
 
 def encode_mask(mask: Array) -> bytes:
-    """Encode a (height, width) segmentation mask as an 8-bit greyscale PNG."""
+    """Encode a (height, width) mask as a greyscale PNG: 8-bit, or 16-bit for uint16."""
     from PIL import Image
 
     content = io.BytesIO()
     # A mask consists of runs of one value, so searching for other repeats only costs time.
-    Image.fromarray(mask.astype(np.uint8)).save(content, "PNG", compress_type=zlib.Z_RLE)
+    pixels = mask if mask.dtype == np.uint16 else mask.astype(np.uint8)
+    Image.fromarray(pixels).save(content, "PNG", compress_type=zlib.Z_RLE)
     return content.getvalue()
 
 

@@ -8,19 +8,19 @@ from ilsvrc_core.datasets.dataset import SPLITS, Dataset, Fact, ServerFormat
 from ilsvrc_core.datasets.file_index import FileIndex, FilesByFolder
 from ilsvrc_core.datasets.image_list import ImageList, key_of, natural_order
 from ilsvrc_core.datasets.kinds import SCENE_IMAGES
-from ilsvrc_core.datasets.parts import GT_MASKS, Notes, Readers
+from ilsvrc_core.datasets.mask_coding import MOST_CLASSES, MaskCoding
+from ilsvrc_core.datasets.parts import GT_MASKS, MASK_CODING, Notes, Readers
 from ilsvrc_core.datasets.root import Contents, DatasetFormat
 from ilsvrc_core.datasets.sources import Sources, with_suffixes
 from ilsvrc_core.files.lists import GAP, REST, WHOLE, read_records
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 
-FULL_ADE20K = (
+_FULL_ADE20K = (
     "The ground truth has the colour masks of the full ADE20K dataset. Use the annotations of "
     "the scene parsing challenge (ADEChallengeData2016), which have one channel and 150 classes."
 )
 
-_MOST_CLASSES = 254
 _GT_FOLDERS = ("annotations", "annotations_sceneparsing")
 _SAMPLE_GT = ("sampleData", "annotations")
 _FULL_ADE20K_SUFFIX = "_seg.png"
@@ -30,9 +30,9 @@ def _read_contents(folder: Entry, sources: Sources) -> Contents:
     file = folder / "objectInfo150.txt"
     pattern = rf"{WHOLE}{GAP}(?:\d[\d.eE%-]*{GAP})*{REST}"
     records = read_records(file, pattern, "1 0.1576 11664 1172 wall")
-    if len(records) > _MOST_CLASSES:
+    if len(records) > MOST_CLASSES:
         raise InspectorError(
-            f"{file} lists {len(records):,} classes, but a mask can have at most {_MOST_CLASSES}."
+            f"{file} lists {len(records):,} classes, but a mask can have at most {MOST_CLASSES}."
         )
     order = numbered_in_order(file, [id_ for id_, _ in records], 1)
     names = [records[row][1].replace(";", ",") for row in order]
@@ -124,12 +124,13 @@ class SceneDataset(Dataset):
         self.full_size *= not self._is_video
 
     def _own_readers(self) -> Readers:
-        return {GT_MASKS: self._read_masks}
+        coding = MaskCoding(self.classes, ignored=(0,), advice_on_colours=_FULL_ADE20K)
+        return {GT_MASKS: self._read_masks, MASK_CODING: lambda _: coding}
 
     def _read_images(self, notes: Notes) -> ImageList:
         for folder, masks in self._mask_folders:
             if colour_mask := next((m for m in masks if m.endswith(_FULL_ADE20K_SUFFIX)), None):
-                raise InspectorError(f"{folder / colour_mask} is not a valid mask. {FULL_ADE20K}")
+                raise InspectorError(f"{folder / colour_mask} is not a valid mask. {_FULL_ADE20K}")
         return ImageList.of_frames(self.keys) if self._is_video else ImageList.of(self.keys)
 
     def _read_masks(self, notes: Notes) -> FileIndex:

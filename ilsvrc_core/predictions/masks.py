@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
-from ilsvrc_core.files.images import read_mask
+from ilsvrc_core.files.masks import ColourTable, as_mask_values, read_mask
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import Array
 
@@ -30,6 +28,8 @@ class StoredMask:
     """A `MaskSource` that is stored as a PNG file."""
 
     file: Entry
+    colours: ColourTable | None = None
+    """Translates a mask in colour. If it is None, the mask must have one channel."""
 
     def __str__(self) -> str:
         return str(self.file)
@@ -46,7 +46,7 @@ class StoredMask:
 
     def read(self) -> Array:
         """Decode the PNG file to (height, width) class values."""
-        return read_mask(self.file)
+        return read_mask(self.file, self.colours)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,4 +59,4 @@ class MaskInMemory:
 
     def read(self) -> Array:
         """Return the mask, with negative values such as PyTorch's ignore index set to 255."""
-        return np.where(self.values < 0, 255, self.values) if self.values.min() < 0 else self.values
+        return as_mask_values(self.values)

@@ -15,6 +15,7 @@ class Topic(StrEnum):
     FRAMES = "frame numbering"
     DURATIONS = "durations"
     CLASSES = "class numbering"
+    IGNORED = "ignored values"
     RANKING = "label ranking"
     TRACKS = "subject and object"
     BOX_FORMAT = "box format"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ilsvrc_core.datasets.kinds import LABELLED_IMAGES, RELATION_VIDEOS, SCENE_IMAGES
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES, LOCAL_MASKS, RELATION_VIDEOS, SCENE_IMAGES
 from ilsvrc_core.diagnosis.convention import Aspect, Convention
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.decisions import BY_NAMES, Alternative, Basis, Decision, Topic
@@ -38,11 +38,10 @@ _MEANINGS = {
     Aspect.LABEL_RANKING: _Meaning(Topic.RANKING),
     Aspect.MASK_SHAPE: _ORIENTATION,
 }
+_OF_MASKS = {Aspect.IMAGE: _ORIENTATION, Aspect.SCALE: _Meaning(Topic.MASK_SIZE)}
 _OWN_MEANINGS = {
-    SCENE_IMAGES: {
-        Aspect.IMAGE: _ORIENTATION,
-        Aspect.SCALE: _Meaning(Topic.MASK_SIZE),
-    },
+    SCENE_IMAGES: _OF_MASKS,
+    LOCAL_MASKS: _OF_MASKS,
     RELATION_VIDEOS: {
         Aspect.ID_COLUMNS: _Meaning(Topic.DURATIONS, "without the end frame"),
         Aspect.IMAGE: _Meaning(Topic.FRAMES, "from 0"),
@@ -75,7 +74,7 @@ def usual_decisions(task: AnyTask, predictions: PredictionColumns) -> list[Decis
     """Return how the predictions are read if they follow none of the task's conventions."""
     meanings = (_meaning(aspect, task) for aspect, _ in _conventions_of(task))
     found = {e.topic: Decision(e.topic, e.usual, Basis.ASSUMED) for e in meanings if e.usual}
-    if task.kind == SCENE_IMAGES:
+    if task.kind in (SCENE_IMAGES, LOCAL_MASKS):
         return [*found.values(), Decision(Topic.MASK_SIZE, "as the image", Basis.FORMAT)]
     if task.kind not in (LABELLED_IMAGES, RELATION_VIDEOS):
         for column, topic in enumerate((Topic.IMAGES, Topic.CLASSES)):

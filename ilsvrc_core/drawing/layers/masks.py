@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from ilsvrc_core.drawing.labels import LABEL_HEIGHT, Label, centred_anchor, fixed_label, label_width
 from ilsvrc_core.drawing.layers.regions import CLEAR, large_regions, outlines_of, stripes
-from ilsvrc_core.drawing.palette import INK, SHADE, WHITE, Colour, Tone, faded, mask_colours, rgba
+from ilsvrc_core.drawing.palette import INK, SHADE, WHITE, Colour, Tone, faded, rgba
 from ilsvrc_core.drawing.scene import Layer
 from ilsvrc_core.drawing.shapes import Disc, IndexedPixels, Polyline, Raster, Rect, Shape, Stroke
 from ilsvrc_core.drawing.view import MaskView, View
 from ilsvrc_core.support.arrays import NONE, Array
 
+NO_CLASS = 255
+"""Stands for an ignored pixel in the ground truth, and for a prediction that is not a class."""
+
+_NO_CLASS_COLOUR: Colour = 70, 74, 82, 255
 _DIM_COLOUR: Colour = 15, 17, 21, 170
 _WRONG: Colour = 255, 60, 20, 255
-# The palette index of dimmed pixels. No class has this value.
-_DIMMED = 255
+# The palette index of dimmed pixels. No class has this position.
+_DIMMED = 254
 _MARGIN = 8
 _FAINT = 110
 _MOST_NAMES = 12
@@ -30,13 +34,14 @@ _SHORTEST_OUTLINE = 24
 class MaskLayer(Layer):
     """Draws a ground-truth and a predicted mask, each (height, width) uint8, or None if absent.
 
-    The value v stands for the class `names[v - 1]`. Pixels that are 0 in the ground truth are
-    ignored, and are drawn hatched.
+    A pixel is a position in `names`, or NO_CLASS. Ignored pixels are drawn hatched.
     """
 
     gt: Array | None
     predicted: Array | None
     names: Sequence[str]
+    colours: Array
+    """(classes, 3): each class's RGB colour."""
     _outlines: dict[bool, list[Array]] = field(default_factory=dict, init=False)
     _regions: dict[MaskView, list[tuple[int, float, float]]] = field(
         default_factory=dict, init=False
@@ -47,7 +52,7 @@ class MaskLayer(Layer):
         parts = []
         if self.gt is not None:
             value = int(self.gt[y, x])
-            parts.append(f"Ground truth: {self.name(value) if value else 'ignored'}")
+            parts.append(f"Ground truth: {'ignored' if value == NO_CLASS else self.name(value)}")
         if self.predicted is not None:
             parts.append(f"Predicted: {self.name(int(self.predicted[y, x]))}")
         return "  ·  ".join(parts)
@@ -55,11 +60,11 @@ class MaskLayer(Layer):
     def class_at(self, x: int, y: int, shown: MaskView) -> int:
         """The `mark_id` of the class that is shown at a pixel, or NONE."""
         values = self.gt if shown is MaskView.GT else self.predicted
-        return NONE if values is None else int(values[y, x]) - 1
+        return NONE if values is None or values[y, x] == NO_CLASS else int(values[y, x])
 
     def name(self, value: int) -> str:
         """The name of the class that a pixel's value stands for."""
-        return self.names[value - 1] if 0 < value <= len(self.names) else f"no class ({value})"
+        return "no class" if value == NO_CLASS else self.names[value]
 
     def shapes(self, view: View) -> Iterator[Shape | Label]:
         shown, visible = view.options.masks, view.transform.visible
@@ -94,8 +99,9 @@ class MaskLayer(Layer):
         for pair, x, y in self._regions[shown][:_MOST_NAMES]:
             value, gt_value = divmod(pair, 256)
             is_wrong = value != gt_value
-            is_dimmed = options.isolated not in (NONE, value - 1, gt_value - 1)
-            if gt_value and not is_dimmed and (is_wrong or shown is not MaskView.ERRORS):
+            is_dimmed = options.isolated not in (NONE, value, gt_value)
+            is_shown = is_wrong or shown is not MaskView.ERRORS
+            if gt_value != NO_CLASS and not is_dimmed and is_shown:
                 text = self.name(value)[:_LONGEST_NAME]
                 if is_wrong:
                     text = f"{self.name(gt_value)[:_LONGEST_NAME]}, predicted as {text}"
@@ -124,48 +130,47 @@ class MaskLayer(Layer):
             return
         options, area = view.options, view.transform.target
         errors_against = self.gt if shown is MaskView.ERRORS else None
-        colours = partial(_coloured, values, errors_against, options.isolated)
+        colours = partial(_coloured, values, errors_against, options.isolated, self.colours)
         if shown is MaskView.MARKED and self.gt is not None:
-            colours = partial(_marked, values, self.gt, options.isolated)
+            colours = partial(_marked, values, self.gt, options.isolated, self.colours)
         yield Raster(area, colours, (self, shown, options.isolated), options.opacity, clip)
         if self.gt is not None:
             yield Raster(area, partial(_hatched, self.gt), (self, "ignored"), clip=clip)
 
 
-@cache
-def _class_palette() -> tuple[Colour, ...]:
-    classes = mask_colours()[:_DIMMED].tolist()
-    return (*((red, green, blue, 255) for red, green, blue in classes), _DIM_COLOUR)
+def _palette(colours: Array, alpha: int, no_class: Colour) -> list[Colour]:
+    classes = [(red, green, blue, alpha) for red, green, blue in colours.tolist()]
+    return [*classes, *[CLEAR] * (_DIMMED - len(classes)), _DIM_COLOUR, no_class]
 
 
-def _coloured(values: Array, gt: Array | None, isolated: int) -> IndexedPixels:
+def _coloured(values: Array, gt: Array | None, isolated: int, colours: Array) -> IndexedPixels:
     """Colour each pixel by its class, and dim all but the `isolated` class, if there is one.
 
     If `gt` is given, only wrong pixels stay undimmed: all of them, or those whose predicted or
     ground-truth class is the isolated one.
     """
-    is_dimmed = np.zeros(values.shape, bool) if isolated == NONE else values != isolated + 1
+    is_dimmed = np.zeros(values.shape, bool) if isolated == NONE else values != isolated
     if gt is not None:
-        is_dimmed &= gt != isolated + 1
-        is_dimmed |= (values == gt) | (gt == 0)
-    # The value 255 is not a class. It is an error, and must not be drawn as dimmed.
-    indices = np.where(values == _DIMMED, np.uint8(0), values)
-    return IndexedPixels(np.where(is_dimmed, np.uint8(_DIMMED), indices), _class_palette())
+        is_dimmed &= gt != isolated
+        is_dimmed |= (values == gt) | (gt == NO_CLASS)
+    indices = np.where(is_dimmed, np.uint8(_DIMMED), values)
+    return IndexedPixels(indices, _palette(colours, 255, _NO_CLASS_COLOUR))
 
 
-def _marked(values: Array, gt: Array, isolated: int) -> IndexedPixels:
+def _marked(values: Array, gt: Array, isolated: int, colours: Array) -> IndexedPixels:
     """Colour correct pixels faintly by class, and all wrong pixels in the error colour."""
-    # No correct pixel has the value 0, so index 0 can stand for wrong pixels.
-    indices = np.where((values == gt) | (gt == 0), values, np.uint8(0))
+    # No correct pixel is NO_CLASS, so that index can stand for wrong pixels.
+    is_ignored = gt == NO_CLASS
+    indices = np.where((values == gt) | is_ignored, values, np.uint8(NO_CLASS))
+    indices[is_ignored & (values == NO_CLASS)] = _DIMMED
     if isolated != NONE:
-        indices[(values != isolated + 1) & (gt != isolated + 1)] = _DIMMED
-    faint = (faded(each, _FAINT / 255) for each in _class_palette()[1:-1])
-    return IndexedPixels(indices, [_WRONG, *faint, _DIM_COLOUR])
+        indices[(values != isolated) & (gt != isolated)] = _DIMMED
+    return IndexedPixels(indices, _palette(colours, _FAINT, _WRONG))
 
 
 def _hatched(gt: Array) -> IndexedPixels:
     """Diagonal stripes over the ignored pixels."""
-    indices = (gt == 0) * (np.uint8(1) + stripes(gt.shape))
+    indices = (gt == NO_CLASS) * (np.uint8(1) + stripes(gt.shape))
     return IndexedPixels(indices, [CLEAR, (40, 43, 50, 200), (150, 155, 165, 220)])
 
 

@@ -8,7 +8,6 @@ from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact, slice_fac
 from ilsvrc_core.analysis.facets import ErrorType, Facet
 from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice
 from ilsvrc_core.analysis.outcome_table import ERROR_TYPE, query
-from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -17,7 +16,6 @@ from ilsvrc_core.tasks.segmentation.rows import PixelCounts
 from ilsvrc_core.tasks.segmentation.scoring import (
     ClassAreas,
     count_pairs,
-    final_score,
 )
 
 BOUNDARY_PIXELS = 4
@@ -33,24 +31,28 @@ _ERROR_TYPES = (
 )
 
 
-def analyse_segmentation(result: SegmentationResult) -> Analysis:
+def analyse_segmentation(result: SegmentationResult, gain_title: str) -> Analysis:
     """Split the wrong pixels into boundary and interior errors. This reads every mask again."""
-    counts, error_type = _split_by_error_type(result.masks.counts, _boundary_errors(result))
+    ids = result.dataset.classes.ids
+    counts, error_type = _split_by_error_type(result.masks.counts, _boundary_errors(result), ids)
+    headline, _ = result.headline_and_iou(result.areas.pooled())
     impacts = []
     for code, each in enumerate(_ERROR_TYPES):
         # The oracle gives the pixels of this error type their ground-truth class.
         corrected = replace(
-            counts, predicted=np.where(error_type == code, counts.gt_value, counts.predicted)
+            counts, predicted=np.where(error_type == code, ids[counts.gt], counts.predicted)
         )
-        accuracy, class_iou = ClassAreas.of(corrected, result.dataset).scores()
-        gain = float(final_score(accuracy, class_iou)) - result.metrics["score"]
+        better, class_iou = result.headline_and_iou(
+            ClassAreas.of(corrected, result.dataset).pooled()
+        )
+        gain = float(better - headline)
         impacts.append(
             ErrorImpact(each, query(error_type=code), gain, class_iou - result.class_scores)
         )
 
     # All the pixels of one ground-truth class in one image count as an object.
     labelled = result.areas.labelled
-    area = np.where(counts.gt_value > 0, labelled[counts.image, counts.gt_value - 1], np.nan)
+    area = np.where(counts.gt != NONE, labelled[counts.image, counts.gt], np.nan)
     image_of_object, _ = np.nonzero(labelled)
     slices = [size_slice(area), crowd_slice(image_of_object, result.dataset, counts.image)]
     facets = {
@@ -60,7 +62,7 @@ def analyse_segmentation(result: SegmentationResult) -> Analysis:
     return Analysis(
         result.outcome_table_of(counts).extended(facets),
         impacts,
-        gain_title="Score gain",
+        gain_title=gain_title,
         slices=slices,
     )
 
@@ -69,18 +71,18 @@ def _boundary_errors(result: SegmentationResult) -> PixelCounts:
     """Count the wrong pixels within `BOUNDARY_PIXELS` of a ground-truth class boundary."""
     import cv2
 
-    masks = result.masks
+    masks, ids = result.masks, result.dataset.classes.ids
     kernel = np.ones((2 * BOUNDARY_PIXELS + 1,) * 2, np.uint8)
 
     def count_in_mask(row: int) -> Array:
-        """Return (4, pairs): image, ground-truth value, predicted value and pixel count."""
+        """Return (4, pairs): image, ground-truth class, predicted value and pixel count."""
         gt, predicted = result.gt_mask(masks.image[row]), masks.pixels(row)
         assert gt is not None
-        is_near_boundary = cv2.morphologyEx(gt, cv2.MORPH_GRADIENT, kernel) > 0
-        wrong = is_near_boundary & (gt != predicted) & (gt > 0)
-        gt_value, predicted_value, pixels = count_pairs(gt[wrong], predicted[wrong])
+        is_near_boundary = cv2.morphologyEx(gt.astype(np.uint8), cv2.MORPH_GRADIENT, kernel) > 0
+        near = is_near_boundary & (gt != NONE)
+        gt_class, value, pixels = count_pairs(gt[near], predicted[near])
         image = np.full(len(pixels), masks.image[row])
-        return np.array([image, gt_value, predicted_value, pixels])
+        return np.array([image, gt_class, value, pixels])[:, ids[gt_class] != value]
 
     parts = [np.empty((4, 0), np.int64)]
     for part in thread_map(count_in_mask, range(len(masks))):
@@ -89,26 +91,25 @@ def _boundary_errors(result: SegmentationResult) -> PixelCounts:
     return PixelCounts(*np.concatenate(parts, axis=1))
 
 
-def _split_by_error_type(whole: PixelCounts, boundary: PixelCounts) -> tuple[PixelCounts, Ints]:
+def _split_by_error_type(
+    whole: PixelCounts, boundary: PixelCounts, ids: Ints
+) -> tuple[PixelCounts, Ints]:
     """Split the counts of all pixels, `whole`, into the errors near a `boundary` and the rest.
 
-    Also return the error type of each new row, or NONE if its pixels are not wrong.
+    Also return the error type of each new row, or NONE if its pixels are not wrong. `ids` are the
+    class ids.
     """
     # Both are sorted by image and then by pair of values.
-    row_in_whole = np.searchsorted(_sort_keys(whole), _sort_keys(boundary))
+    row_in_whole = np.searchsorted(whole.keys(), boundary.keys())
     remaining = whole.pixels.copy()
     remaining[row_in_whole] -= boundary.pixels
     rest = replace(whole, pixels=remaining).where(remaining > 0)
-    is_wrong = (rest.gt_value != rest.predicted) & (rest.gt_value > 0)
+    is_wrong = (ids[rest.gt] != rest.predicted) & (rest.gt != NONE)
     counts = PixelCounts(
         image=np.append(boundary.image, rest.image),
-        gt_value=np.append(boundary.gt_value, rest.gt_value),
+        gt=np.append(boundary.gt, rest.gt),
         predicted=np.append(boundary.predicted, rest.predicted),
         pixels=np.append(boundary.pixels, rest.pixels),
     )
     error_type = np.append(np.full(len(boundary), _BOUNDARY), np.where(is_wrong, _INTERIOR, NONE))
     return counts, error_type
-
-
-def _sort_keys(counts: PixelCounts) -> Array:
-    return pair_keys(pair_keys(counts.image, counts.gt_value, 256), counts.predicted, 256)

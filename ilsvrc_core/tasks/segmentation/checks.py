@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import MASK_CODING
 from ilsvrc_core.diagnosis.gaps import find_gap
 from ilsvrc_core.diagnosis.parameters import MOSTLY, STRAY_SHARE
-from ilsvrc_core.support.arrays import Ints, first_of_runs, share
+from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, share
 from ilsvrc_core.tasks.segmentation.rows import Masks
 from ilsvrc_core.validation.findings import Findings, file_finding
 
@@ -33,14 +34,16 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
             f"{wanted}.",
             written.image[written.has_wrong_size],
         )
-    counts, last = written.counts, len(dataset.classes)
-    beyond = np.unique(counts.image[counts.predicted > last])
-    flag(
-        "mask-range",
-        f"Values above the last class, {last}, occur in {{files}}. Those pixels count as wrong.",
-        beyond,
-    )
-    constant = constant_masks(written)
+    counts, coding = written.counts, dataset.load(MASK_CODING)
+    is_invalid = ~np.isin(counts.predicted, [*dataset.classes.ids, *coding.ignored])
+    if is_invalid.any():
+        message = (
+            f"Values that are not a class, such as {_as_saved(written, counts.predicted[is_invalid])}, "
+            f"occur in {{files}}. The class ids are {coding.ids_in_words}. Those pixels count as "
+            "wrong."
+        )
+        flag("mask-range", message, np.unique(counts.image[is_invalid]))
+    constant = constant_masks(written, dataset)
     is_broken = len(constant) > MOSTLY * len(written) or not dataset.has_public_gt
     message = (
         "Every pixel has the same value in {files}. Check that the model's output was saved "
@@ -51,7 +54,12 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
     return replace(masks, counts=counts.where(np.isin(counts.image, masks.image)))
 
 
-def constant_masks(masks: Masks) -> Ints:
+def _as_saved(masks: Masks, values: Ints) -> int:
+    """Return the lowest stored value that stands for the highest of `values`."""
+    return int((masks.table == values.max()).argmax())
+
+
+def constant_masks(masks: Masks, dataset: Dataset) -> Ints:
     """Return the images whose predicted mask has a single value, unlike their ground truth.
 
     The result is empty if only a few scattered masks are constant, unless all masks are all zeros.
@@ -61,8 +69,9 @@ def constant_masks(masks: Masks) -> Ints:
     if not len(firsts):
         return masks.image[:0]
     lowest, highest = (each.reduceat(counts.predicted, firsts) for each in (np.minimum, np.maximum))
-    labelled = counts.pixels * (counts.gt_value > 0)
-    correct = np.add.reduceat(labelled * (counts.gt_value == counts.predicted), firsts)
+    labelled = counts.pixels * (counts.gt != NONE)
+    is_correct = counts.gt == dataset.classes.positions(counts.predicted)
+    correct = np.add.reduceat(labelled * is_correct, firsts)
     is_wrong = correct <= (1 - STRAY_SHARE) * np.add.reduceat(labelled, firsts)
     is_constant = (lowest == highest) & is_wrong
     is_many = is_constant.sum() >= _FEWEST_CONSTANT_MASKS and (

@@ -9,16 +9,15 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.diagnosis.class_mapping import class_mappings
 from ilsvrc_core.diagnosis.convention import Aspect, Convention, Family, families_of
 from ilsvrc_core.files.images import Size, image_window
+from ilsvrc_core.files.masks import VALUE_COUNT
 from ilsvrc_core.support.arrays import Array
 from ilsvrc_core.tasks.segmentation.reading import recounted
-from ilsvrc_core.tasks.segmentation.rows import VALUE_COUNT, Adjustment, Masks
+from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks
 
 
 def relabelled(masks: Masks, mapped: Callable[[Array], Array], _: Dataset) -> Masks:
     """Return the masks after `mapped` was applied to the value of each pixel."""
-    table = np.minimum(mapped(np.arange(VALUE_COUNT)), VALUE_COUNT - 1).astype(np.uint8)
-    counts = replace(masks.counts, predicted=table[masks.counts.predicted].astype(np.int16))
-    return replace(masks, counts=counts, lookup=masks.lookup.translate(table.tobytes()))
+    return masks.relabelled(np.minimum(mapped(np.arange(VALUE_COUNT)), VALUE_COUNT - 1))
 
 
 MASKS_FROM_ZERO = Convention(

@@ -7,22 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import GT_MASKS
 from ilsvrc_core.diagnosis.class_mapping import find_class_mapping
 from ilsvrc_core.diagnosis.convention import Aspect, Chain, Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity, at_chance
 from ilsvrc_core.diagnosis.gt_index import independent_units
 from ilsvrc_core.diagnosis.parameters import LEAST_SKILL, RARE, USUAL
 from ilsvrc_core.diagnosis.selector import Answer, Hypothesis, Selector, fixed
+from ilsvrc_core.files.masks import VALUE_COUNT
 from ilsvrc_core.support.arrays import NONE, Array, best_of_groups
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted, when
 from ilsvrc_core.tasks.segmentation.checks import constant_masks
 from ilsvrc_core.tasks.segmentation.conventions import ADJUSTMENTS, MASKS_FROM_ZERO, relabelled
+from ilsvrc_core.tasks.segmentation.ground_truth import GroundTruthMasks
 from ilsvrc_core.tasks.segmentation.heuristics import infer_mask_values, infer_resizing
-from ilsvrc_core.tasks.segmentation.reading import read_gt_mask
-from ilsvrc_core.tasks.segmentation.rows import VALUE_COUNT, Masks, unadjusted
+from ilsvrc_core.tasks.segmentation.rows import Masks, unadjusted
 from ilsvrc_core.tasks.segmentation.sample import MaskSample
 from ilsvrc_core.tasks.segmentation.thumbnails import (
     WHOLE_IMAGE,
@@ -51,11 +51,11 @@ def infer_mask_conventions(written: Masks, dataset: Dataset) -> Evidence:
         return Evidence()
     sample = MaskSample(written)
     try:
-        gt_files = dataset.load(GT_MASKS)
+        gt_masks = GroundTruthMasks.of(dataset, written.unscored)
     except MissingGroundTruthError:
         return infer_mask_values(written, dataset) + infer_resizing(sample)
     report("Trying other conventions")
-    gt = GroundTruthThumbnails([read_gt_mask(gt_files, e, dataset) for e in sample.image], dataset)
+    gt = GroundTruthThumbnails(list(map(gt_masks.classes, sample.image)), dataset)
     return _infer_with_gt(sample, gt, dataset)
 
 
@@ -67,9 +67,9 @@ def _infer_with_gt(sample: MaskSample, gt: GroundTruthThumbnails, dataset: Datas
     }
 
     def predicted(reading: _MaskReading) -> Array:
-        return stacks[reading.adjustment].astype(np.int16) + reading.added
+        return stacks[reading.adjustment].astype(np.int32) + reading.added
 
-    additions = (0,) if 0 in dataset.classes.ids else (0, 1)
+    additions = (0, 1) if dataset.classes.ids[0] == 1 else (0,)
     default, *others = (_MaskReading(each, added) for each in stacks for added in additions)
     selector = Selector[_MaskReading](lambda e: gt.agreement(predicted(e)), len(sample.image))
     selection = selector.select(
@@ -95,7 +95,7 @@ def _infer_with_gt(sample: MaskSample, gt: GroundTruthThumbnails, dataset: Datas
         return ambiguity("masks-unclear", message, len(written), chains)
     if not fits:
         # Constant masks have a finding of their own.
-        if in_runs.is_at_chance and not len(constant_masks(written)):
+        if in_runs.is_at_chance and not len(constant_masks(written, dataset)):
             return infer_resizing(sample) + at_chance("masks", len(written))
         too_few = ("the conventions, because there are too few correct pixels to check them",)
         return infer_resizing(sample) + Evidence(unverified=too_few)
@@ -139,9 +139,9 @@ def _find_mapping(masks: Masks, added: int, dataset: Dataset) -> Evidence | None
     common one among those pixels.
     """
     positions = dataset.classes.positions
-    counts = masks.counts.where(positions(masks.counts.gt_value) != NONE)
+    counts = masks.counts.where(masks.counts.gt != NONE)
     objects = counts.image.astype(np.int64) * VALUE_COUNT + counts.predicted
     main = counts.take(best_of_groups(objects, counts.pixels))
-    accepted, gt = positions(main.predicted + added), positions(main.gt_value)
+    accepted, gt = positions(main.predicted + added), main.gt.astype(np.int32)
     unit = independent_units(main.image, dataset)
     return find_class_mapping(main.predicted, accepted, gt, unit, dataset, len(masks), relabelled)

@@ -12,10 +12,12 @@ from ilsvrc_core.validation.catalogue import (
 )
 
 MASK_FINDINGS = {
-    "mask-colour": bad_row("Masks in colour", "Save class indices in one channel."),
+    "mask-colour": bad_row(
+        "Masks in colour", "Save class ids in one channel, or use the dataset's colours."
+    ),
     "mask-damaged": bad_row("Damaged masks", "Save the damaged masks again, as PNG."),
     "mask-extra": bad_row("Masks of unknown images", "Name each mask after its image."),
-    "mask-range": error("Mask values out of range", "Use only the class ids, or 0."),
+    "mask-range": error("Mask values out of range", "Use only the class ids, or an ignored value."),
     "masks-transposed": convention_error(
         "Masks transposed", "Save each mask as an array of height x width."
     ),
@@ -49,6 +51,9 @@ MASK_FINDINGS = {
     ),
     "stray-files": FindingKind(
         "warning", Effect.FORMAT, "Files that are not masks", "Put only the masks in the zip."
+    ),
+    "zero-never-predicted": warning(
+        "Class 0 is never predicted", "If 0 means unlabelled, ignore it with --ignore 0."
     ),
     "some-constant-masks": warning(
         "Some masks are constant", "Run the model on every image in the dataset's image list."

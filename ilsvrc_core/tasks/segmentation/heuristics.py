@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import GT_MASKS
 from ilsvrc_core.diagnosis.convention import Convention
 from ilsvrc_core.diagnosis.evidence import Evidence, ambiguity
 from ilsvrc_core.diagnosis.parameters import LIKELY, MOSTLY, USUAL
@@ -15,11 +14,12 @@ from ilsvrc_core.support.arrays import Floats, renumber
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.tasks.segmentation.checks import constant_masks
 from ilsvrc_core.tasks.segmentation.conventions import ADJUSTMENTS, MASKS_FROM_ZERO
-from ilsvrc_core.tasks.segmentation.reading import read_gt_mask
-from ilsvrc_core.tasks.segmentation.rows import VALUE_COUNT, Masks
+from ilsvrc_core.tasks.segmentation.ground_truth import GroundTruthMasks
+from ilsvrc_core.tasks.segmentation.rows import Masks
 from ilsvrc_core.tasks.segmentation.sample import SAMPLE_MASKS, MaskSample
 from ilsvrc_core.tasks.segmentation.thumbnails import thumbnails
 
+_BYTE_VALUES = 256
 _COUNTED_MASKS = 200
 """The masks whose class shares are compared. Their pixels are counted already, so this is cheap."""
 
@@ -46,13 +46,14 @@ def infer_resizing(sample: MaskSample) -> Evidence:
 def infer_mask_values(written: Masks, dataset: Dataset) -> Evidence:
     """Test how the masks number their classes, against the classes in the validation masks."""
     evidence = Evidence(unverified=("the masks' class ids", "the masks' orientation"))
-    images = np.setdiff1d(written.image, constant_masks(written))
+    images = np.setdiff1d(written.image, constant_masks(written, dataset))
     images = images[spread_sample(len(images), _COUNTED_MASKS)]
-    if not len(images):
+    # Without a server, the numbering was chosen when the masks were read.
+    if not len(images) or not dataset.has_server:
         return evidence
     counts, ids = written.counts.where(np.isin(written.counts.image, images)), dataset.classes.ids
-    shares = np.zeros((len(images), VALUE_COUNT))
-    np.add.at(shares, (renumber(counts.image), counts.predicted), counts.pixels)
+    shares = np.zeros((len(images), _BYTE_VALUES))
+    np.add.at(shares, (renumber(counts.image), counts.predicted.clip(max=255)), counts.pixels)
     shares /= shares.sum(axis=1, keepdims=True)
     values = written.counts.predicted
     may_be_from_zero = values.min() == 0 < ids[0] and values.max() < ids[-1]
@@ -89,9 +90,11 @@ def _validation_shares(dataset: Dataset) -> Floats | None:
     """Return (masks, values): each value's share of some validation masks, or None without any."""
     with suppress(InspectorError):
         if val := dataset.validation:
-            files, images = val.load(GT_MASKS), spread_sample(len(val.images), SAMPLE_MASKS)
-            masks = thumbnails([read_gt_mask(files, image, val) for image in images])
-            return np.array([np.bincount(e.ravel(), minlength=VALUE_COUNT) / e.size for e in masks])
+            gt, images = GroundTruthMasks.of(val), spread_sample(len(val.images), SAMPLE_MASKS)
+            masks = thumbnails([gt.values(e).clip(max=255) for e in images])
+            return np.array(
+                [np.bincount(e.ravel(), minlength=_BYTE_VALUES) / e.size for e in masks]
+            )
     return None
 
 

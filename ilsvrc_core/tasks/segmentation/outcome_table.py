@@ -1,6 +1,6 @@
 """The outcome table of a segmentation result. Each item is a region, weighted by its pixels.
 
-A region is all the pixels of an image that share one ground-truth and one predicted value.
+A region is all the pixels of an image that share a ground-truth class and a predicted value.
 """
 
 from collections.abc import Callable
@@ -32,7 +32,7 @@ OUTCOMES = (
 )
 
 RegionReader = Callable[[int, int, int], Flags]
-"""Maps (image, ground-truth value, predicted value) to a boolean mask, (height, width)."""
+"""Maps (image, ground-truth class, predicted value) to a boolean mask, (height, width)."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,10 @@ def region_outcome_table(
 ) -> OutcomeTable:
     """Build a table with one item per row of `counts`.
 
-    An item's class is its ground-truth class or, for unlabelled pixels, its predicted class.
+    An item's class is its ground-truth class or, for ignored pixels, its predicted class.
     """
-    names = dataset.classes.names
-    # A mask value is the class index plus 1, so 0 (unlabelled) becomes NONE.
-    gt = counts.gt_value.astype(np.int32) - 1
-    predicted = np.where(counts.predicted <= len(names), counts.predicted - 1, NONE)
+    names, gt = dataset.classes.names, counts.gt.astype(np.int32)
+    predicted = dataset.classes.positions(counts.predicted)
     label = np.where(gt == NONE, predicted, gt)
     outcome = np.select([gt == NONE, gt == predicted], [UNLABELLED, CORRECT_PIXELS], default=WRONG)
     labelled_pixels = max(int(counts.pixels[gt != NONE].sum()), 1)
@@ -68,9 +66,7 @@ def region_outcome_table(
     nothing = len(names)
 
     def region(item: int) -> _Region:
-        return _Region(
-            read_region, counts.image[item], counts.gt_value[item], counts.predicted[item]
-        )
+        return _Region(read_region, counts.image[item], counts.gt[item], counts.predicted[item])
 
     return OutcomeTable(
         noun="region",

@@ -1,7 +1,7 @@
 """Reading masks, in one pass that also counts their pixels."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,11 +10,11 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.file_index import FileIndex
 from ilsvrc_core.datasets.image_list import key_of
-from ilsvrc_core.datasets.parts import GT_MASKS, Notes
-from ilsvrc_core.files.images import ColourMaskError, Size, read_mask, read_size
-from ilsvrc_core.formats.scene_parsing import FULL_ADE20K
+from ilsvrc_core.datasets.parts import MASK_CODING, Notes
+from ilsvrc_core.files.images import Size, read_size
+from ilsvrc_core.files.masks import ColourMaskError
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns, SavedFormat
-from ilsvrc_core.predictions.masks import MaskSource
+from ilsvrc_core.predictions.masks import MaskSource, StoredMask
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.errors import (
     InspectorError,
@@ -24,6 +24,7 @@ from ilsvrc_core.support.errors import (
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import counted
+from ilsvrc_core.tasks.segmentation.ground_truth import GroundTruthMasks
 from ilsvrc_core.tasks.segmentation.rows import Adjustment, Masks, PixelCounts, at_size, unadjusted
 from ilsvrc_core.tasks.segmentation.scoring import count_pairs
 from ilsvrc_core.validation.fields import format_findings
@@ -43,16 +44,18 @@ class _Scan(NamedTuple):
     size: Size = (0, 0)
     has_wrong_size: bool = False
     pairs: tuple[Ints, ...] = ()
-    """The result of `count_pairs`."""
+    """The columns `gt`, `predicted` and `pixels` of its `PixelCounts`."""
 
 
 def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Masks]:
     """Read the masks that can be decoded and belong to a dataset image, and count their pixels."""
     sources: Array = predictions.named(ColumnName.MASK).values
     names = predictions.places.names if predictions.places else _names_of_rows(predictions, dataset)
-    if not predictions.places:
-        sources = np.array([replace(e, name=name) for e, name in zip(sources, names, strict=True)])
-    files: dict[str, MaskSource] = dict(zip(names, sources, strict=True))
+    colours = dataset.load(MASK_CODING).colour_table
+    files: dict[str, MaskSource] = {
+        name: replace(e, colours=colours) if isinstance(e, StoredMask) else replace(e, name=name)
+        for name, e in zip(names, sources, strict=True)
+    }
     findings = format_findings(predictions)
     chosen = _match_names(names, predictions.saved, dataset, findings)
     path = predictions.origin.path
@@ -60,7 +63,7 @@ def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredic
     if (
         gt
         and chosen
-        and str(gt.file(min(chosen))) == str(files[chosen[min(chosen)]])
+        and str(gt.files.file(min(chosen))) == str(files[chosen[min(chosen)]])
         and path
         and os.path.realpath(path) in map(str, dataset.sources.data)
     ):
@@ -69,8 +72,9 @@ def read_masks(predictions: PredictionColumns, dataset: Dataset) -> ParsedPredic
             "Choose another folder for one of them."
         )
     scan_of = _scan_all({image: files[name] for image, name in chosen.items()}, unadjusted, dataset)
+    why = "the server takes masks with one channel" if colours is None else "of unknown colours"
     for code, message in (
-        ("mask-colour", "Skipped {files}, because colours are never read as class labels."),
+        ("mask-colour", f"Skipped {{files}}, because {why}."),
         ("mask-damaged", "Skipped {files} that could not be read."),
     ):
         if bad := [image for image, each in scan_of.items() if each.problem == code]:
@@ -105,30 +109,35 @@ def _names_of_rows(predictions: PredictionColumns, dataset: Dataset) -> list[str
 
 def recounted(masks: Masks, adjust: Adjustment, dataset: Dataset) -> Masks:
     """Read the masks again, and count their pixels after applying `adjust` to each."""
-    scan_of = _scan_all(dict(zip(masks.image.tolist(), masks.file, strict=True)), adjust, dataset)
+    files = dict(zip(masks.image.tolist(), masks.file, strict=True))
+    scan_of = _scan_all(files, adjust, dataset, masks.unscored)
     if damage := next((each.detail for each in scan_of.values() if each.problem), ""):
         raise InspectorError(f"A mask changed while it was being read. {damage}")
-    return replace(_as_masks(scan_of, list(masks.file)), adjust=adjust)
+    again = replace(_as_masks(scan_of, list(masks.file)), adjust=adjust, numbering=masks.numbering)
+    return again.relabelled(masks.table) if masks.lookup else again
 
 
-def _gt_masks(dataset: Dataset) -> FileIndex | None:
+def _gt_masks(dataset: Dataset, unscored: Collection[int] = ()) -> GroundTruthMasks | None:
     try:
-        return dataset.load(GT_MASKS)
+        return GroundTruthMasks.of(dataset, unscored)
     except MissingGroundTruthError:
         return None
 
 
 def _scan_all(
-    files: dict[int, MaskSource], adjust: Adjustment, dataset: Dataset
+    files: dict[int, MaskSource],
+    adjust: Adjustment,
+    dataset: Dataset,
+    unscored: Collection[int] = (),
 ) -> dict[int, _Scan]:
     """Read and count each image's mask, in parallel. The result is sorted by image index."""
-    gt = _gt_masks(dataset)
+    gt = _gt_masks(dataset, unscored)
     image_files = None if gt else dataset.image_files.files
     images = sorted(files, key=lambda image: files[image].reading_order)
 
     def scan(start: int) -> list[_Scan]:
         batch = images[start : start + _MASKS_AT_ONCE]
-        return [_scan(files[image], image, adjust, gt, image_files, dataset) for image in batch]
+        return [_scan(files[image], image, adjust, gt, image_files) for image in batch]
 
     scans: list[_Scan] = []
     for batch in thread_map(scan, range(0, len(images), _MASKS_AT_ONCE)):
@@ -140,7 +149,7 @@ def _scan_all(
 
 def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
     image, scans = np.array(list(scan_of), np.int32), scan_of.values()
-    gt_value, predicted, pixels = (
+    gt, predicted, pixels = (
         np.concatenate([np.empty(0, np.int16), *(each.pairs[part] for each in scans)])
         for part in range(3)
     )
@@ -150,7 +159,7 @@ def _as_masks(scan_of: dict[int, _Scan], files: list[MaskSource]) -> Masks:
         file=np.array(files, object),
         size=np.array([each.size for each in scans], np.int32).reshape(-1, 2),
         has_wrong_size=np.array([each.has_wrong_size for each in scans], bool),
-        counts=PixelCounts(owner, gt_value.astype(np.int16), predicted.astype(np.int16), pixels),
+        counts=PixelCounts(owner, gt.astype(np.int16), predicted.astype(np.int32), pixels).merged(),
     )
 
 
@@ -160,7 +169,8 @@ def _match_names(
     """Map each image to the name of its mask file, and report extra and missing files."""
     chosen: dict[int, str] = {}
     extra, repeated = [], []
-    for name in names:
+    # A file with just the image's name goes before one that adds a word, such as _overlay.
+    for name in sorted(names, key=lambda each: not dataset.images.has_base_name(each)):
         image = dataset.images.position_of(name)
         if image == NONE:
             extra.append(name)
@@ -192,29 +202,12 @@ def _match_names(
     return chosen
 
 
-def read_gt_mask(gt: FileIndex, image: int, dataset: Dataset) -> Array:
-    """Read an image's ground-truth mask, (height, width). Classes start at 1; 0 is unlabelled."""
-    file = gt.file(image)
-    assert file is not None
-    try:
-        mask = read_mask(file)
-    except ColourMaskError as error:
-        raise InspectorError(f"{error} {FULL_ADE20K}") from None
-    if mask.max() > len(dataset.classes):
-        raise InspectorError(
-            f"The ground-truth mask {file} contains the value {mask.max()}, but the dataset has "
-            f"classes 1 to {len(dataset.classes)}, and 0 for unlabelled pixels."
-        )
-    return mask.astype(np.uint8, copy=False)
-
-
 def _scan(
     source: MaskSource,
     image: int,
     adjust: Adjustment,
-    gt: FileIndex | None,
+    gt: GroundTruthMasks | None,
     image_files: FileIndex | None,
-    dataset: Dataset,
 ) -> _Scan:
     try:
         mask = source.read()
@@ -226,7 +219,7 @@ def _scan(
         )
     notes = Notes()
     if gt:
-        gt_mask = read_gt_mask(gt, image, dataset)
+        gt_mask = gt.values(image)
     else:
         shape = adjust(mask, mask.shape[::-1]).shape
         if image_file := image_files and image_files.file(image):
@@ -235,9 +228,11 @@ def _scan(
         gt_mask = np.zeros(shape, np.uint8)
     size = gt_mask.shape[1], gt_mask.shape[0]
     mask = adjust(mask, size)
+    gt_value, predicted, pixels = count_pairs(gt_mask, at_size(mask, size))
+    gt_class = gt.classes_of(gt_value, image) if gt else np.full(len(pixels), NONE)
     return _Scan(
         detail=" ".join(notes),
         size=size,
         has_wrong_size=mask.shape != gt_mask.shape,
-        pairs=count_pairs(gt_mask, at_size(mask, size)),
+        pairs=(gt_class, predicted, pixels),
     )

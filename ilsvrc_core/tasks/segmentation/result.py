@@ -1,4 +1,4 @@
-"""The result of scoring segmentation masks: pixel accuracy, mean IoU, and the mean of the two."""
+"""The result of scoring segmentation masks: by mean IoU, or as ADE20K's challenge does."""
 
 import math
 
@@ -7,30 +7,33 @@ import numpy as np
 from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
 from ilsvrc_core.analysis.profile import Sample
 from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, ImageScore, Result
+from ilsvrc_core.analysis.table import Column, FilledColumn
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import GT_MASKS
 from ilsvrc_core.drawing.layers.masks import MaskLayer
 from ilsvrc_core.drawing.scene import Scene, Timeline
+from ilsvrc_core.files.masks import by_runs
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.metrics.precision import mean_of_scored
-from ilsvrc_core.support.arrays import Array, Flags, Floats, Ints, ratio
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, ratio
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.wording import listed, when
+from ilsvrc_core.tasks.segmentation.ground_truth import GroundTruthMasks, class_colours
 from ilsvrc_core.tasks.segmentation.outcome_table import region_outcome_table
-from ilsvrc_core.tasks.segmentation.reading import read_gt_mask
 from ilsvrc_core.tasks.segmentation.rows import Masks, PixelCounts
 from ilsvrc_core.tasks.segmentation.scene import mask_scene
 from ilsvrc_core.tasks.segmentation.scoring import (
     ClassAreas,
-    accuracy_and_iou,
-    final_score,
+    class_mean,
     pixel_iou,
 )
 from ilsvrc_core.tasks.segmentation.timeline import pixel_timeline
 
 
 class SegmentationResult(Result):
-    """Predicted segmentation masks, scored pixel by pixel against the ground truth."""
+    """Predicted segmentation masks, scored pixel by pixel against the ground truth.
+
+    The headline is the mean IoU of the classes that are in the ground truth or are predicted.
+    """
 
     class_score_title = "IoU"
     class_score_pattern = ".1%"
@@ -39,17 +42,42 @@ class SegmentationResult(Result):
         self.masks, self.dataset, self.metrics = masks, dataset, {}
         self.areas = ClassAreas.of(masks.counts, dataset)
         self.class_scores = np.full(len(dataset.classes), np.nan)
+        self.ignored_classes = tuple(dataset.classes.names[each] for each in masks.unscored)
         try:
-            self._gt = dataset.load(GT_MASKS)
+            self._gt = GroundTruthMasks.of(dataset, masks.unscored)
         except MissingGroundTruthError as missing:
             self.missing_gt = str(missing)
             return
-        accuracy, self.class_scores = self.areas.scores()
-        self.metrics = {
-            "score": float(final_score(accuracy, self.class_scores)),
-            "pixel_accuracy": float(accuracy),
-            "mean_iou": float(self.class_scores.mean()) if len(masks) else math.nan,
+        pooled = self.areas.pooled()
+        _, self.class_scores = self.headline_and_iou(pooled)
+        self.metrics = {key: float(value) for key, value in self._metrics_of(pooled).items()}
+
+    def headline_and_iou(self, pooled: ClassAreas) -> tuple[Floats, Floats]:
+        """Return the headline metric and the class IoUs, from counts whose first axis is class."""
+        class_iou = pixel_iou(*pooled)
+        return class_mean(class_iou), class_iou
+
+    def _metrics_of(self, pooled: ClassAreas) -> dict[str, Floats | float]:
+        return {
+            "mean_iou": class_mean(self.class_scores),
+            "pixel_accuracy": pooled.pixel_accuracy(),
+            "mean_accuracy": class_mean(pooled.class_accuracy()),
+            "mean_dice": class_mean(pooled.dice()),
         }
+
+    def class_metrics(self) -> list[FilledColumn]:
+        pooled = self.areas.pooled()
+        return [
+            (Column("accuracy", "Accuracy", ".1%"), pooled.class_accuracy().tolist()),
+            (Column("dice", "Dice", ".1%"), pooled.dice().tolist()),
+        ]
+
+    def notes(self) -> list[str]:
+        note = (
+            f"The ground truth of {listed(self.ignored_classes)} is ignored, since the masks' "
+            "class numbering has no value for it."
+        )
+        return when(self.ignored_classes, [note])
 
     def image_scores(self) -> list[ImageScore]:
         return list(self._image_scores) if self.metrics else []
@@ -77,22 +105,21 @@ class SegmentationResult(Result):
     def resampled(self, draws: Ints) -> tuple[Floats, Floats]:
         if videos := self.dataset.images.videos:
             draws = draws[videos.of_image]
-        accuracy, class_iou = accuracy_and_iou(*(area.T @ draws for area in self.areas))
-        return final_score(accuracy, class_iou), class_iou
+        return self.headline_and_iou(self.areas.pooled(draws))
 
     def video_scores(self) -> Floats | None:
         videos = self.dataset.images.videos
         if videos is None or not self.metrics:
             return None
         in_video = np.eye(len(videos.names), dtype=np.int8)[videos.of_image]
-        class_iou = pixel_iou(*(area.T @ in_video for area in self.areas))
+        class_iou = pixel_iou(*self.areas.pooled(in_video))
         # Average over the classes that occur in the video, since most dataset classes do not.
-        return np.array(list(map(mean_of_scored, class_iou.T)))
+        return class_mean(class_iou)
 
     def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
         if (videos := self.dataset.images.videos) is None:
             return None
-        return pixel_timeline(self.areas, videos.images(video), self.dataset.classes)
+        return pixel_timeline(self.areas, videos.images(video), self.dataset)
 
     def gt_scores(self) -> GroundTruthScores:
         """Return each image's pixel accuracy, labelled with its largest ground-truth class."""
@@ -103,9 +130,10 @@ class SegmentationResult(Result):
     def predicted_sample(self) -> Sample:
         """Return one (image, class) pair for each class that occurs in each predicted mask."""
         counts = self.masks.counts
-        is_class = (counts.predicted > 0) & (counts.predicted <= len(self.dataset.classes))
-        keys = np.unique(pair_keys(counts.image, counts.predicted, 256)[is_class])
-        return Sample(keys // 256, keys % 256 - 1)
+        label = self.dataset.classes.positions(counts.predicted)
+        return Sample(
+            *np.divmod(np.unique(pair_keys(counts.image, label, 256)[label != NONE]), 256)
+        )
 
     def gt_sample(self, dataset: Dataset) -> Sample | None:
         # A sample of another split would require decoding all of its masks.
@@ -119,22 +147,46 @@ class SegmentationResult(Result):
         """Build an outcome table of this result's pixels, with one region per row of `counts`."""
         return region_outcome_table(counts, self.dataset, self._region, has_gt=bool(self.metrics))
 
-    def _region(self, image: int, gt_value: int, predicted: int) -> Flags:
+    def _region(self, image: int, gt_class: int, predicted: int) -> Flags:
         inside = self.masks.pixels(self.masks.row_of[image]) == predicted
         gt = self.gt_mask(image)
-        return inside if gt is None else inside & (gt == gt_value)
+        return inside if gt is None else inside & (gt == gt_class)
 
     def gt_mask(self, image: int) -> Array | None:
-        """Return the ground-truth mask, (height, width), or None if there is no ground truth.
-
-        Classes start at 1, and 0 means unlabelled.
-        """
-        return read_gt_mask(self._gt, image, self.dataset) if self.metrics else None
+        """Return each pixel's class position or NONE, (height, width), or None without any."""
+        return self._gt.classes(image) if self.metrics else None
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
-        row, gt = self.masks.row_of.get(image), self.gt_mask(image)
-        predicted = None if row is None else self.masks.pixels(row)
-        layer = MaskLayer(gt, predicted, self.dataset.classes.names)
-        return mask_scene(
-            image, layer, self.masks.counts, self.areas, self.image_scores(), self.missing_gt
+        row, classes = self.masks.row_of.get(image), self.dataset.classes
+        predicted = None
+        if row is not None:
+            values = self.masks.pixels(row)
+            predicted = by_runs(values, lambda each: classes.positions(each.astype(np.int32)))
+        # As uint8, NONE becomes the layer's NO_CLASS.
+        gt, predicted = (
+            None if each is None else each.astype(np.uint8)
+            for each in (self.gt_mask(image), predicted)
         )
+        layer = MaskLayer(gt, predicted, classes.names, class_colours(self.dataset))
+        counts = self.masks.counts.take(self.masks.counts.image == image)
+        return mask_scene(
+            image, layer, counts, classes, self.areas, self.image_scores(), self.missing_gt
+        )
+
+
+class SceneParsingResult(SegmentationResult):
+    """Scores as the MIT Scene Parsing benchmark does, where an absent class has an IoU of 0."""
+
+    def headline_and_iou(self, pooled: ClassAreas) -> tuple[Floats, Floats]:
+        class_iou = np.nan_to_num(pixel_iou(*pooled))
+        return (pooled.pixel_accuracy() + class_iou.mean(axis=0)) / 2, class_iou
+
+    def _metrics_of(self, pooled: ClassAreas) -> dict[str, Floats | float]:
+        return {
+            "score": self.headline_and_iou(pooled)[0],
+            "pixel_accuracy": pooled.pixel_accuracy(),
+            "mean_iou": self.class_scores.mean() if len(self.masks) else math.nan,
+        }
+
+    def class_metrics(self) -> list[FilledColumn]:
+        return []

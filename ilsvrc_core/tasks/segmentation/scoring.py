@@ -1,4 +1,4 @@
-"""Pixel accuracy and class IoU, as the MIT Scene Parsing (ADE20K) benchmark defines them."""
+"""Counting pixels by class, and the accuracies, IoUs and Dice coefficients that follow."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,14 @@ import numpy as np
 from ilsvrc_core.analysis.result import ImageScore
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.pairing import pair_keys
-from ilsvrc_core.support.arrays import Array, Floats, Ints, ratio
+from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, ratio
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
+
+_MOST_BINS = 1 << 16
 
 
 def count_pairs(gt: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
-    """Count the pixels of each (ground truth, predicted) pair of values in two uint8 masks.
+    """Count the pixels of each (ground truth, predicted) pair of values in two masks.
 
     Return the ground-truth values, the predicted values and the counts, each (distinct pairs,).
     """
@@ -24,17 +26,24 @@ def count_pairs(gt: Array, predicted: Array) -> tuple[Ints, Ints, Ints]:
     edges[1:-1] |= predicted[1:] != predicted[:-1]
     (bounds,) = edges.nonzero()
     starts = bounds[:-1]
-    codes = gt.take(starts) * np.intp(256) + predicted.take(starts)
-    totals = np.bincount(codes, bounds[1:] - starts)
-    (pairs,) = (totals != 0).nonzero()
-    gt_value, predicted_value = np.divmod(pairs, 256)
-    return gt_value, predicted_value, totals[pairs].astype(np.int64)
+    gt, predicted = gt.take(starts), predicted.take(starts)
+    width = int(predicted.max(initial=0)) + 1
+    codes, lengths = gt * np.int64(width) + predicted, bounds[1:] - starts
+    if codes.max(initial=0) < _MOST_BINS:
+        totals = np.bincount(codes, lengths)
+        (pairs,) = (totals != 0).nonzero()
+        totals = totals[pairs]
+    else:
+        pairs, pair_of_run = np.unique(codes, return_inverse=True)
+        totals = np.bincount(pair_of_run, lengths)
+    gt_value, predicted_value = np.divmod(pairs, width)
+    return gt_value, predicted_value, totals.astype(np.int64)
 
 
 class ClassAreas(NamedTuple):
     """Pixel counts of shape (images, classes): correct, in the ground truth, and predicted.
 
-    Every segmentation metric is computed from them. Pixels that are unlabelled in the ground truth
+    Every segmentation metric is computed from them. Pixels that are ignored in the ground truth
     are not counted.
     """
 
@@ -46,31 +55,43 @@ class ClassAreas(NamedTuple):
     def of(cls, counts: PixelCounts, dataset: Dataset) -> "ClassAreas":
         """Sum the counts of pairs of mask values by image and class."""
         image_count, class_count = len(dataset.images), len(dataset.classes)
-        counts = counts.where(counts.gt_value > 0)
+        counts = counts.where(counts.gt != NONE)
+        predicted = dataset.classes.positions(counts.predicted)
 
-        def summed(value: Ints, keep: Array) -> Array:
-            cell = pair_keys(counts.image[keep], value[keep] - 1, class_count)
+        def summed(label: Ints, keep: Array) -> Array:
+            cell = pair_keys(counts.image[keep], label[keep], class_count)
             total = np.bincount(cell, counts.pixels[keep], image_count * class_count)
             return total.reshape(image_count, class_count)
 
         return cls(
-            summed(counts.gt_value, counts.gt_value == counts.predicted),
-            summed(counts.gt_value, counts.gt_value > 0),
-            summed(counts.predicted, (counts.predicted > 0) & (counts.predicted <= class_count)),
+            summed(counts.gt, counts.gt == predicted),
+            summed(counts.gt, counts.gt != NONE),
+            summed(predicted, predicted != NONE),
         )
 
     def image_scores(self) -> list[ImageScore]:
         """Return each image's pixel accuracy, and its mean IoU over the classes in either mask."""
-        accuracy, class_iou = accuracy_and_iou(*(area.T for area in self))
-        classes_present = np.count_nonzero(self.labelled + self.predicted, axis=1)
+        by_image = ClassAreas(*(area.T for area in self))
         return [
-            ImageScore("pixel_accuracy", "Pixel accuracy", accuracy),
-            ImageScore("mean_iou", "Mean IoU", ratio(class_iou.sum(axis=0), classes_present)),
+            ImageScore("pixel_accuracy", "Pixel accuracy", by_image.pixel_accuracy()),
+            ImageScore("mean_iou", "Mean IoU", class_mean(pixel_iou(*by_image))),
         ]
 
-    def scores(self) -> tuple[Floats, Floats]:
-        """Return the pixel accuracy over all images, a scalar, and the IoUs of shape (classes,)."""
-        return accuracy_and_iou(*(area.sum(axis=0) for area in self))
+    def pooled(self, weights: Array | None = None) -> "ClassAreas":
+        """Sum over the images, to (classes,). With (images, n) `weights`, to (classes, n)."""
+        return ClassAreas(*(e.sum(axis=0) if weights is None else e.T @ weights for e in self))
+
+    def pixel_accuracy(self) -> Floats:
+        """Return the share of correct pixels, from counts whose first axis is the class."""
+        return ratio(self.correct.sum(axis=0), self.labelled.sum(axis=0))
+
+    def class_accuracy(self) -> Floats:
+        """Return TP / (TP + FN), or NaN for a class without ground truth."""
+        return ratio(self.correct, self.labelled)
+
+    def dice(self) -> Floats:
+        """Return 2 TP / (2 TP + FP + FN), or NaN for a class that does not occur."""
+        return ratio(2 * self.correct, self.labelled + self.predicted)
 
 
 def pixel_iou(correct: Floats, labelled: Floats, predicted: Floats) -> Floats:
@@ -78,15 +99,6 @@ def pixel_iou(correct: Floats, labelled: Floats, predicted: Floats) -> Floats:
     return ratio(correct, labelled + predicted - correct)
 
 
-def accuracy_and_iou(correct: Floats, labelled: Floats, predicted: Floats) -> tuple[Floats, Floats]:
-    """Return pixel accuracy and class IoUs from pixel counts whose first axis is the class.
-
-    A class that is in neither the ground truth nor the predictions has IoU 0.
-    """
-    class_iou = np.nan_to_num(pixel_iou(correct, labelled, predicted))
-    return ratio(correct.sum(axis=0), labelled.sum(axis=0)), class_iou
-
-
-def final_score(accuracy: Floats, class_iou: Floats) -> Floats:
-    """Return the mean of pixel accuracy and mean IoU. `class_iou` has the class as first axis."""
-    return (accuracy + class_iou.mean(axis=0)) / 2
+def class_mean(scores: Floats) -> Floats:
+    """Return the mean along the first axis, which is the class, without the NaNs."""
+    return ratio(np.nansum(scores, axis=0), np.count_nonzero(~np.isnan(scores), axis=0))

@@ -1,5 +1,6 @@
 """The task of semantic segmentation."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ilsvrc_core.analysis.error_analysis import Analysis
@@ -17,30 +18,37 @@ from ilsvrc_core.tasks.segmentation.checks import validate_masks
 from ilsvrc_core.tasks.segmentation.conventions import MASK_FAMILIES
 from ilsvrc_core.tasks.segmentation.evidence import infer_mask_conventions
 from ilsvrc_core.tasks.segmentation.finding_kinds import MASK_FINDINGS
+from ilsvrc_core.tasks.segmentation.numbering_choice import with_numbering
 from ilsvrc_core.tasks.segmentation.outcome_table import CORRECT_PIXELS
 from ilsvrc_core.tasks.segmentation.reading import read_masks
-from ilsvrc_core.tasks.segmentation.result import SegmentationResult
+from ilsvrc_core.tasks.segmentation.result import SceneParsingResult, SegmentationResult
 from ilsvrc_core.tasks.segmentation.rows import Masks
 from ilsvrc_core.tasks.segmentation.unofficial import unofficial_segmentation_metrics
 from ilsvrc_core.tasks.segmentation.writing import MASKS
 from ilsvrc_core.validation.findings import Finding, Findings
 from ilsvrc_core.validation.parsed import ParsedPredictions
 
+_PIXEL_ACCURACY = Metric("pixel_accuracy", "Pixel accuracy", ".2%", query(outcome=CORRECT_PIXELS))
+_MEAN_IOU = Metric("mean_iou", "Mean IoU", ".2%")
 
-class SceneParsing(Task[Masks, Masks, SegmentationResult]):
-    """Semantic segmentation: a class per pixel, scored as in the scene parsing challenge."""
+
+class SemanticSegmentation(Task[Masks, Masks, SegmentationResult]):
+    """A class for each pixel, scored by the mean IoU of the classes that occur."""
 
     parts = (GT_MASKS,)
-    metrics = (
-        Metric("score", "Final score", ".4f"),
-        Metric("pixel_accuracy", "Pixel accuracy", ".2%", query(outcome=CORRECT_PIXELS)),
-        Metric("mean_iou", "Mean IoU", ".2%"),
+    metrics: Sequence[Metric] = (
+        _MEAN_IOU,
+        _PIXEL_ACCURACY,
+        Metric("mean_accuracy", "Mean accuracy", ".2%"),
+        Metric("mean_dice", "Mean Dice", ".2%"),
     )
     finding_kinds = MASK_FINDINGS
     conventions = MASK_FAMILIES
+    _gain_title = "Mean IoU gain"
 
     def read(self, predictions: PredictionColumns, dataset: Dataset) -> ParsedPredictions[Masks]:
-        return read_masks(predictions, dataset)
+        parsed = read_masks(predictions, dataset)
+        return parsed if dataset.has_server else with_numbering(parsed, dataset, predictions.stated)
 
     def validate(self, written: Masks, dataset: Dataset, findings: Findings) -> Masks:
         return validate_masks(written, dataset, findings)
@@ -59,10 +67,24 @@ class SceneParsing(Task[Masks, Masks, SegmentationResult]):
         return replace(super().limited(rows, kept), counts=counts)
 
     def analyse(self, result: SegmentationResult) -> Analysis:
-        return analyse_segmentation(result)
+        return analyse_segmentation(result, self._gain_title)
 
     def unofficial_metrics(self, result: SegmentationResult) -> list[UnofficialMetric]:
         return unofficial_segmentation_metrics(result)
 
     def output_formats(self, written: Masks, dataset: Dataset) -> list[OutputFormat[Masks]]:
+        if written.numbering and written.unscored:
+            # The copy keeps this numbering, and so is scored on the same pixels.
+            name = written.numbering.name
+            return [replace(MASKS, assume=lambda _: [name])]
         return [MASKS]
+
+
+class SceneParsing(SemanticSegmentation):
+    """Semantic segmentation, scored as in the scene parsing challenge."""
+
+    metrics = (Metric("score", "Final score", ".4f"), _PIXEL_ACCURACY, _MEAN_IOU)
+    _gain_title = "Score gain"
+
+    def score(self, rows: Masks, dataset: Dataset) -> SegmentationResult:
+        return SceneParsingResult(rows, dataset)

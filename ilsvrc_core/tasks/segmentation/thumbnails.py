@@ -9,11 +9,13 @@ from ilsvrc_core.diagnosis.parameters import MOSTLY
 from ilsvrc_core.diagnosis.selector import Agreement
 from ilsvrc_core.diagnosis.statistics import scrambled
 from ilsvrc_core.files.images import resize_mask
-from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, ratio
+from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, ratio, take_or
 from ilsvrc_core.support.lazy import lazy
 
 _SIDE = 64
 """The side of a thumbnail. Its pixels are a sample of the mask's, and show a shift of about 2%."""
+TRIALS_PER_MASK = _SIDE
+"""Two readings of a mask share the model's errors, so each pixel helps to tell them apart."""
 
 
 def thumbnails(masks: list[Array]) -> Array:
@@ -52,15 +54,20 @@ WHOLE_IMAGE = Window(np.zeros(2), np.ones(2))
 
 
 class GroundTruthThumbnails:
-    """The ground truth of the sampled masks. Predictions have the shape (masks, side, side)."""
+    """The ground truth of the sampled masks, given as class positions or NONE.
+
+    Predictions are class ids, of the shape (masks, side, side).
+    """
 
     def __init__(self, masks: list[Array], dataset: Dataset) -> None:
-        gt = thumbnails(masks).astype(np.int16)
-        # No predicted value equals NONE, so an unlabelled pixel is never correct.
-        self._gt = np.where(dataset.classes.positions(gt) == NONE, NONE, gt).astype(np.int16)
+        gt = thumbnails(masks)
+        # No predicted value equals NONE, so an ignored pixel is never correct.
+        self._gt = take_or(dataset.classes.ids, gt, NONE).astype(np.int32)
         self._labelled = np.count_nonzero(self._gt != NONE, axis=(1, 2))
         self._class_count = len(dataset.classes)
-        self._are_alike = self._accuracy_elsewhere(gt) > MOSTLY
+        self._are_alike = (
+            self._accuracy_elsewhere(np.where(gt == NONE, NONE - 1, self._gt)) > MOSTLY
+        )
         self.runs = _SIDE + np.count_nonzero(np.diff(gt)) / len(gt)
         """The mean number of runs of one class along the rows of a thumbnail."""
 
@@ -74,8 +81,9 @@ class GroundTruthThumbnails:
         else:
             chance = self._accuracy_elsewhere(predicted)
         accuracies = ratio(self._correct(predicted), self._labelled)
-        # Two readings of a mask share the model's errors, so each pixel helps to tell them apart.
-        return Agreement(accuracies, max(chance, 1 / self._class_count), trials_per_unit=_SIDE)
+        return Agreement(
+            accuracies, max(chance, 1 / self._class_count), trials_per_unit=TRIALS_PER_MASK
+        )
 
     def _correct(self, predicted: Array) -> Ints:
         return np.count_nonzero(predicted == self._gt, axis=(1, 2))

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.drawing.palette import Tone, mask_colours
+from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.scene import Lane, Timeline
 from ilsvrc_core.support.arrays import NONE, Ints, ratio
+from ilsvrc_core.tasks.segmentation.ground_truth import class_colours
 from ilsvrc_core.tasks.segmentation.scene import GOOD_IOU
 from ilsvrc_core.tasks.segmentation.scoring import (
     ClassAreas,
@@ -15,7 +16,7 @@ from ilsvrc_core.tasks.segmentation.scoring import (
 _MAX_LANES = 30
 
 
-def pixel_timeline(areas: ClassAreas, images: Ints, classes: Classes) -> Timeline:
+def pixel_timeline(areas: ClassAreas, images: Ints, dataset: Dataset) -> Timeline:
     """Build a timeline of each frame's pixel error, with lanes for the largest classes."""
     correct, labelled, predicted = (area[images] for area in areas)
     overlap = pixel_iou(correct, labelled, predicted)
@@ -29,8 +30,8 @@ def pixel_timeline(areas: ClassAreas, images: Ints, classes: Classes) -> Timelin
     largest = np.argsort(-size, kind="stable")[: min(_MAX_LANES, np.count_nonzero(size))]
     lanes = [
         Lane(
-            classes.names[label],
-            f"#{bytes(mask_colours()[label + 1]).hex()}",
+            dataset.classes.names[label],
+            f"#{bytes(class_colours(dataset)[label]).hex()}",
             states[:, label],
             mark_id=int(label),
         )
