@@ -90,11 +90,11 @@ class ProtocolsPanel(QWidget):
         if self.gap is None:
             self.scores.set_table(gap.score_table)
         self.gap = gap
-        self.scores.select([each.title for each in gap.scores].index(gap.against.title))
+        self.scores.select([each.protocol for each in gap.scores].index(gap.against.protocol))
         refill(self.against, [])
         for each in (each for each in gap.scores if each is not gap.in_use):
             self.against.addItem(each.title, each.protocol.name)
-        self.against.setCurrentText(gap.against.title)
+        self.against.setCurrentIndex(self.against.findData(gap.against.protocol.name))
         self._controls.show()
         say(self.question, gap.question)
         say(self.answer, gap.answer)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ilsvrc_core.analysis.table import Column, Table
-from ilsvrc_core.metrics.protocols import Protocol
+from ilsvrc_core.metrics.protocols import COCO, Protocol
 from ilsvrc_core.metrics.rule_changes import IOU_THRESHOLDS, Rule
 from ilsvrc_core.support.wording import finite_or_none, uncapitalised, when
 
@@ -71,7 +71,7 @@ class ProtocolGap:
     @property
     def question(self) -> str:
         """The question that `answer` answers."""
-        is_coco = self.against.title == "COCO"
+        is_coco = self.against.protocol.name == COCO.name
         return f"Why does my mAP differ from {'pycocotools' if is_coco else self.against.title}?"
 
     @property

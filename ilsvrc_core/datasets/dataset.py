@@ -255,8 +255,8 @@ class Dataset(ABC):
         """The strings that identify this dataset in review notes. They must never change."""
         return self.classes.keys
 
-    def outside_folders(self) -> list[Path]:
-        """Return the folders of this split that need not lie in the one that was opened."""
+    def input_folders(self) -> list[Path]:
+        """Return the folders of this split that must not be written to, wherever they lie."""
         return []
 
     def gt_sources(self) -> list[Fact]:

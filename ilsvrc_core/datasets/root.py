@@ -96,8 +96,8 @@ class DatasetRoot:
         """
         # Unlike `Path.is_file`, this does not raise for a name that is too long.
         is_data = os.path.isfile(target) and is_data_file(target.name)  # noqa: PTH113
-        outside = (folder for each in self.datasets for folder in each.outside_folders())
-        return [self.top, *outside, *(path for path in self.data if is_data or path.is_file())]
+        folders = (folder for each in self.datasets for folder in each.input_folders())
+        return [self.top, *folders, *(path for path in self.data if is_data or path.is_file())]
 
     def splits(self, kind: Kind) -> list[Dataset]:
         """Return the open splits of one kind of dataset, those with public ground truth first."""

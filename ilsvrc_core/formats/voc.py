@@ -21,7 +21,9 @@ from ilsvrc_core.files.lists import read_text, require_distinct
 from ilsvrc_core.files.splits import is_split_name, usual_split_name
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.files.voc import line_of_object
+from ilsvrc_core.formats.class_folders import class_roots
 from ilsvrc_core.formats.local_boxes.dataset import (
+    FAULTS_SHOWN,
     LocalBoxes,
     classes_named,
     fault_of,
@@ -46,7 +48,6 @@ _CLASS_LISTS = (
     "label_list.txt",
     "labelmap.txt",
 )
-_MOST_LINES_LOOKED_UP = 10
 
 
 class VocDataset(LocalBoxes):
@@ -74,7 +75,7 @@ class VocDataset(LocalBoxes):
         names = [*known, *(each for each in used if each not in known)] or ["object"]
         super().__init__(split, classes_named(names, first_id=1), sources)
         self.has_public_gt = bool(self._stored["covered"].any())
-        self.protocol = "voc07" if "VOC2007" in top.name.upper() else "voc12"
+        self.protocol = "voc07" if "VOC2007" in (top.name or str(top)).upper() else "voc12"
 
     def _own_readers(self) -> Readers:
         return super()._own_readers() | {
@@ -128,7 +129,7 @@ class VocDataset(LocalBoxes):
         for count, row in enumerate(np.flatnonzero(is_outside | inverted).tolist()):
             file, place = self._xml.file(gt.image[row]), row - gt.rows_of(gt.image[row]).start
             assert file is not None
-            line = line_of_object(file.read(), place) if count < _MOST_LINES_LOOKED_UP else 0
+            line = line_of_object(file.read(), place) if count < FAULTS_SHOWN else 0
             fault = "has its corners swapped" if inverted[row] else "lies outside the image"
             yield f"{file.name}, line {line}: the box {fault}"
 
@@ -219,10 +220,18 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
     return Contents("Pascal VOC dataset", versions=versions or [version(top.name or "val", top)])
 
 
+def _recognise(top: Entry) -> bool:
+    if top.is_file or not (_xml_folder(top) or _split_folders(top)):
+        return False
+    # Class folders may have XML files beside them too, as ImageNet's do.
+    has_classes = class_roots(top) or class_roots(top / "images")
+    return bool(_split_lists(top) or _xml_folder(top) == top or not has_classes)
+
+
 FORMAT = DatasetFormat(
     "Pascal VOC (a folder of XML files)",
     _read_contents,
-    lambda top: not top.is_file and bool(_xml_folder(top) or _split_folders(top)),
+    _recognise,
     may_be_data=True,
     reads_training=True,
 )

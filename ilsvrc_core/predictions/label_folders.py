@@ -1,6 +1,7 @@
 """Reading detections from a folder of text files: one for each image, or one for each class."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +11,8 @@ import numpy as np
 from ilsvrc_core.data.fractions import BOX_NUMBERS, FractionShapes
 from ilsvrc_core.files.fields import as_arrow, texts_as_arrow
 from ilsvrc_core.files.label_rows import LabelRows, read_label_rows
-from ilsvrc_core.files.store import Entry
+from ilsvrc_core.files.store import Disk, Entry
+from ilsvrc_core.predictions.coco_results import is_coco
 from ilsvrc_core.predictions.columns import (
     BOX_ROW_NAMES,
     Column,
@@ -22,19 +24,21 @@ from ilsvrc_core.predictions.columns import (
     SavedFormat,
     Words,
 )
+from ilsvrc_core.support import limits
 from ilsvrc_core.support.arrays import Flags, Floats, Ints, share
 from ilsvrc_core.support.decisions import Basis, Decision, Topic
-from ilsvrc_core.support.errors import InspectorError, UnreadableError
+from ilsvrc_core.support.errors import InspectorError, UnreadableError, as_unreadable
 from ilsvrc_core.support.wording import counted
 
 RESULTS_FILE = "predictions.json"
 """What Ultralytics saves in a run's folder, beside `labels/`."""
 
 _OF_A_CLASS = re.compile(r"comp\d+_(?:.+_)?det_(?:trainval|train|val|test|[^_]+)\d*_(.+)\.txt")
+_WHOLE_NUMBER = re.compile(r"\d+(\.0*)?|\d\.\d+e\+\d+")
 _NOT_OF_AN_IMAGE = ("classes.txt", "labels.txt")
 _SAMPLE_FILES = 20
 _LARGEST_FRACTION = 1.5
-_WIDTH_IN_PIXELS = 6
+_FIELDS_OF_A_PIXEL_ROW = 6
 
 
 class LabelFolder(NamedTuple):
@@ -49,17 +53,24 @@ class LabelFolder(NamedTuple):
 def results_file_in(folder: Entry) -> str:
     """Return the name of a run's results, such as YOLOv5's best_predictions.json, or ""."""
     names = [each for each in folder.visible_files if each.endswith(RESULTS_FILE)]
-    return RESULTS_FILE if RESULTS_FILE in names else names[0] if len(names) == 1 else ""
+    name = RESULTS_FILE if RESULTS_FILE in names else names[0] if len(names) == 1 else ""
+    with suppress(InspectorError):
+        if name and is_coco((folder / name).read(limits.TEXT_BYTES, 1 << 20)):
+            return name
+    return ""
 
 
 def find_label_folder(top: Entry) -> LabelFolder | None:
-    """Return `top`, or the folder in it, that has a text file for each image or class."""
+    """Return `top`, or the folder in it, that has a text file for each image or class.
+
+    A run's folder that also has its results as JSON is read from those, and gives None.
+    """
     while not (found := _as_label_folder(top / "labels") or _as_label_folder(top)):
         # An archive, or VOC's results/VOC2007/Main, wraps the files in folders.
         if len(top.folders) != 1 or top.visible_files:
             return None
         (top,) = top.folders
-    return found
+    return None if isinstance(top.store, Disk) and results_file_in(top) else found
 
 
 def _as_label_folder(folder: Entry) -> LabelFolder | None:
@@ -79,7 +90,7 @@ def _as_label_folder(folder: Entry) -> LabelFolder | None:
 
 
 def _first_numbers(file: Entry) -> tuple[str, list[float]] | None:
-    """Return the first field of a file's first row, and the numbers that the row ends with."""
+    """Split a file's first row into the numbers that it ends with, and the text before them."""
     try:
         text = file.read(most=1 << 14).decode("utf-8-sig", "ignore").replace("\0", "")
     except InspectorError:
@@ -95,7 +106,7 @@ def _first_numbers(file: Entry) -> tuple[str, list[float]] | None:
             numbers.insert(0, float(field))
         except ValueError:
             break
-    return first, numbers
+    return " ".join([first, *rest[: len(rest) - len(numbers)]]), numbers
 
 
 def _kind_of_row(first: str, numbers: list[float]) -> str:
@@ -103,11 +114,14 @@ def _kind_of_row(first: str, numbers: list[float]) -> str:
     are_small = all(abs(each) <= _LARGEST_FRACTION for each in numbers[:BOX_NUMBERS])
     has_decimals = any(each % 1 for each in numbers)
     if len(numbers) >= BOX_NUMBERS and are_small and has_decimals:
-        return "fractions" if re.fullmatch(r"[\d.e+]+", first) else ""
-    if len(numbers) != _WIDTH_IN_PIXELS - 1 or max(numbers) <= _LARGEST_FRACTION:
+        return "fractions" if _WHOLE_NUMBER.fullmatch(first) else ""
+    if len(numbers) != _FIELDS_OF_A_PIXEL_ROW - 1 or max(numbers) <= _LARGEST_FRACTION:
         return ""
     has_confidence = any(0 < each < 1 for each in (numbers[0], numbers[-1]))
     is_class_name = not re.search(r"\d|\.", first)
+    # An image's name followed by a class is a row of a whole run.
+    if " " in first and re.search(r"\d|\.", first.split()[0]):
+        return ""
     return "pixels" if has_confidence or is_class_name else ""
 
 
@@ -116,10 +130,8 @@ def read_label_folder(path: Path, found: LabelFolder, keypoint_fields: int) -> P
 
     `keypoint_fields` is the number of fields that follow each box in a dataset of poses.
     """
-    try:
+    with as_unreadable():
         rows = read_label_rows([found[:2]], with_names=not found.has_fractions)
-    except InspectorError as error:
-        raise (UnreadableError(str(error)) if type(error) is InspectorError else error) from None
     if not len(rows):
         raise UnreadableError(f"{found.folder} has no predictions: its text files are all empty.")
     classes = [each[1] for each in map(_OF_A_CLASS.fullmatch, found.files) if each]
@@ -130,9 +142,9 @@ def read_label_folder(path: Path, found: LabelFolder, keypoint_fields: int) -> P
         shapes, confidence, is_whole, fields = _fraction_fields(rows, found.folder, keypoint_fields)
         ids, numbers = [by_file, Column(rows.field(0))], [confidence, *shapes.extents()]
     else:
-        is_whole = rows.width >= _WIDTH_IN_PIXELS
+        is_whole = rows.width >= _FIELDS_OF_A_PIXEL_ROW
         fields = f"{'image' if classes else 'class'} confidence xmin ymin xmax ymax"
-        numbers = [rows.field(rows.width + place) for place in range(1 - _WIDTH_IN_PIXELS, 0)]
+        numbers = [rows.field(rows.width + place) for place in range(1 - _FIELDS_OF_A_PIXEL_ROW, 0)]
         are_numbered = not np.isnan(rows.field(0)[is_whole & ~np.isnan(numbers[0])]).any()
         label = Column(rows.field(0)) if are_numbered else _words(rows.names)
         ids = [_words(rows.names), by_file] if classes else [by_file, label]

@@ -28,7 +28,7 @@ from ilsvrc_core.predictions.model_output import from_columns, from_model_output
 from ilsvrc_core.predictions.raw_table import IN_MEMORY, RawTable, Source
 from ilsvrc_core.predictions.text_tables import open_text_table
 from ilsvrc_core.support import limits
-from ilsvrc_core.support.errors import InspectorError, UnreadableError
+from ilsvrc_core.support.errors import InspectorError, as_unreadable
 
 AnyPredictions = Any
 """A path, or model output in memory: an array, a tensor, a data frame, a mapping or records."""
@@ -67,11 +67,8 @@ def open_saved(source: AnyPredictions, known: DatasetLookups) -> PredictionColum
 
 def _open_folder_or_archive(path: Path, known: DatasetLookups) -> PredictionColumns:
     """Read a run's folder, text files of boxes, segmentation masks, or zipped COCO results."""
-    try:
+    with as_unreadable():
         top = open_entry(path)
-    except InspectorError as error:
-        # Keep specific errors such as LimitError. Any other means that the file is unreadable.
-        raise (UnreadableError(str(error)) if type(error) is InspectorError else error) from None
     if isinstance(top.store, Disk) and (name := results_file_in(top)):
         results = read_coco_results(TextFile(path / name))
         return replace(results, origin=replace(results.origin, name=path.name, path=path))

@@ -1,5 +1,7 @@
 """Exceptions whose messages are shown to users."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,6 +71,15 @@ class UnclearColumnsError(InspectorError):
 
 class OutputExistsError(InspectorError):
     """The output file already exists, and replacing it was not requested."""
+
+
+@contextmanager
+def as_unreadable() -> Iterator[None]:
+    """Turn a plain InspectorError into UnreadableError. Others, such as LimitError, are kept."""
+    try:
+        yield
+    except InspectorError as error:
+        raise (UnreadableError(str(error)) if type(error) is InspectorError else error) from None
 
 
 def reason(error: BaseException) -> str:

@@ -10,7 +10,7 @@ from ilsvrc_core.files.archives import archive_type, on_disk, open_entry
 from ilsvrc_core.files.npy import is_numpy, is_pickle
 from ilsvrc_core.formats import LABEL_TABLES
 from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
-from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder, results_file_in
+from ilsvrc_core.predictions.label_folders import find_label_folder, results_file_in
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
 from ilsvrc_core.workflows.runs import runs_in
@@ -70,7 +70,7 @@ def _holds_runs_of_boxes(path: Path) -> bool:
     if not path.is_dir():
         return bool(archive_type(path) and find_label_folder(open_entry(path)))
     return all(
-        run.name == RESULTS_FILE or results_file_in(run) or find_label_folder(run)
+        run.name == results_file_in(run.parent) or results_file_in(run) or find_label_folder(run)
         for run in map(on_disk, runs_in(path))
     )
 

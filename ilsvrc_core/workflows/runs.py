@@ -71,28 +71,28 @@ def runs_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     top = on_disk(path)
-    if not results_file_in(top) and find_label_folder(top):
-        return [path]
     found: list[Entry] = []
     mask_count = 0
 
     def search(folder: Entry, depth: int) -> None:
         nonlocal mask_count
-        has_results = bool(results_file_in(folder))
-        if not has_results and find_label_folder(folder):
+        labels, has_results = find_label_folder(folder), bool(results_file_in(folder))
+        names = [each for each in folder.visible_files if each.lower().endswith(_SUFFIXES)]
+        if labels:
             found.append(folder)
-            return
+            names = [each for each in names if not each.endswith(".txt")]
         # Ultralytics also saves plots, its table of metrics, and the same predictions as labels.
+        found.extend(folder / each for each in names if not _is_table_of_metrics(folder / each))
+        if labels:
+            return
         mask_count += 0 if has_results else sum(map(is_mask_file, folder.files))
-        files = (folder / e for e in folder.visible_files if e.lower().endswith(_SUFFIXES))
-        found.extend(each for each in files if not _is_table_of_metrics(each))
         for child in folder.folders if depth else ():
             if not (has_results and child.name == "labels"):
                 search(child, depth - 1)
 
     search(top, depth=3)
     has_only_masks = mask_count >= len(found) and all(each.is_file for each in found)
-    if has_only_masks or found == [top / results_file_in(top)]:
+    if has_only_masks or found in ([top], [top / results_file_in(top)]):
         return [path]
     return [Path(each) for each in sorted(map(str, found), key=natural_order)]
 

@@ -7,6 +7,7 @@ import pytest
 
 from ilsvrc_core import InspectorError, evaluate
 from ilsvrc_core.workflows.path_kinds import PathKind, kinds_of_paths
+from ilsvrc_core.workflows.runs import runs_in
 from tests.support.drawing import put_image
 from tests.support.findings import codes, decided, finding
 from tests.support.teams import Scenes, coco_aps, put
@@ -121,6 +122,18 @@ def test_a_folder_of_runs_is_compared(yolo, tmp_path, ilsvrc):
     found = [each["metrics"]["coco_ap"] for each in answer["entries"]]
     assert (status, found) == (0, pytest.approx([SCENES.reference()[0]] * 2))
     assert kinds_of_paths([tmp_path / "runs"], yolo) == [PathKind.PREDICTIONS]
+
+
+@pytest.mark.parametrize("row", ["img_001 ant 0.9 25 20 75 60", "0.1 0.2 0.3 0.2 0.2", "1 2 3 4 5"])
+def test_files_of_whole_runs_are_not_one_run(tmp_path, row):
+    files = [put(tmp_path / name, row) for name in ("e1.txt", "e2.txt")]
+    assert runs_in(tmp_path) == files
+
+
+def test_results_beside_labels_are_runs_too(tmp_path):
+    SCENES.yolo_labels(tmp_path)
+    other = put(tmp_path / "other.json", json.dumps(SCENES.records()))
+    assert runs_in(tmp_path) == [tmp_path, other]
 
 
 def rewritten(folder, change):

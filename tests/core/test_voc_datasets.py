@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ilsvrc_core import InspectorError, evaluate
+from ilsvrc_core import InspectorError, evaluate, open_devkit
 from tests.support.drawing import put_image
 from tests.support.findings import codes, finding
 from tests.support.teams import Scenes, coco_aps, put, xml_of
@@ -40,6 +40,13 @@ def test_a_devkit_is_scored_by_its_own_year(tmp_path, year, protocol):
     for dataset in (tmp_path / "set", shutil.make_archive(tmp_path / "v", "tar", tmp_path / "set")):
         evaluation = evaluate(dataset, SCENES.records())
         assert (evaluation.protocol, evaluation.summary.caveat) == (protocol, "")
+
+
+def test_class_folders_beside_xml_stay_class_folders(tmp_path):
+    SCENES.put_xml(tmp_path / "annotations")
+    for name in ("val/ant/img_001.png", "val/bee/img_002.png"):
+        put_image(tmp_path / name)
+    assert open_devkit(tmp_path).title == "ImageFolder dataset"
 
 
 def test_only_the_listed_images_are_scored(tmp_path):

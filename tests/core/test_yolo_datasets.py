@@ -200,6 +200,31 @@ def test_class_folders_with_such_files_stay_class_folders(tmp_path):
     assert open_devkit(tmp_path).title == "ImageFolder dataset"
 
 
+def test_a_stray_description_does_not_hide_another_dataset(tmp_path):
+    SCENES.coco(tmp_path / "coco")
+    put(tmp_path / "coco.yaml", f"path: coco\nval: val\n{CLASSES}")
+    assert open_devkit(tmp_path).title == "COCO dataset"
+
+
+def test_a_missing_split_is_not_replaced_by_another(tmp_path):
+    SCENES.put_images(tmp_path / "images/train")
+    SCENES.put_labels(tmp_path / "labels/train")
+    put(tmp_path / "data.yaml", f"train: images/train\nval: holdout/images\n{CLASSES}")
+    assert open_devkit(tmp_path).split_names() == ["train"]
+
+
+def test_images_in_subfolders_are_named_from_the_split(tmp_path):
+    root, stems = tmp_path / "set", list(SCENES.sizes)
+    for folder, others in (("day", stems[5:]), ("dusk", stems[:5])):
+        SCENES.without(others).put_images(root / "images/val" / folder)
+        SCENES.without(others).put_labels(root / "labels/val" / folder)
+    evaluation = scored(put(root / "data.yaml", f"val: images/val\n{CLASSES}"))
+    assert (evaluation.dataset.images.names[0], coco_aps(evaluation)) == (
+        "day/img_001.png",
+        EXPECTED,
+    )
+
+
 def test_label_files_are_never_written_to(tmp_path, ilsvrc):
     root = SCENES.yolo(tmp_path / "set")
     target, run = root / f"labels/val/{FIRST}.txt", SCENES.results_json(tmp_path)

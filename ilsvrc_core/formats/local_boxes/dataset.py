@@ -15,7 +15,7 @@ from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import counted
 
-_FAULTS_SHOWN = 10
+FAULTS_SHOWN = 10
 
 
 class LocalBoxes(Dataset):
@@ -63,7 +63,7 @@ def fault_of(places: Sequence[str], noun: str, state: str, effect: str) -> list[
         return []
     verbs, _, rest = effect.partition(" ")
     be, verb = (each.split("|")[len(places) > 1] for each in ("is|are", verbs))
-    more = len(places) - _FAULTS_SHOWN
-    shown = "; ".join([*places[:_FAULTS_SHOWN], *([f"and {more:,} more"] if more > 0 else [])])
+    more = len(places) - FAULTS_SHOWN
+    shown = "; ".join([*places[:FAULTS_SHOWN], *([f"and {more:,} more"] if more > 0 else [])])
     lead = f"{counted(len(places), noun)} {be} {state}, and {verb} {rest}."
     return [GroundTruthFault(f"{lead} {shown}.")]

@@ -1,5 +1,6 @@
 """YOLO datasets, given as their data.yaml or as the folder that has it."""
 
+import posixpath
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,8 +25,6 @@ from ilsvrc_core.datasets.parts import (
 )
 from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources
-from ilsvrc_core.files.images import is_image_file
-from ilsvrc_core.files.splits import is_split_name
 from ilsvrc_core.files.store import Disk, Entry
 from ilsvrc_core.formats.class_folders import class_roots
 from ilsvrc_core.formats.local_boxes.dataset import (
@@ -35,8 +34,7 @@ from ilsvrc_core.formats.local_boxes.dataset import (
     images_named,
 )
 from ilsvrc_core.formats.yolo.labels import Labels, read_labels
-from ilsvrc_core.formats.yolo.listing import is_present, label_file_of, list_split
-from ilsvrc_core.formats.yolo.paths import label_folder_of
+from ilsvrc_core.formats.yolo.listing import has_labels, is_present, list_split
 from ilsvrc_core.formats.yolo.settings import CLASS_LISTS, Settings, read_settings, settings_files
 from ilsvrc_core.support.arrays import Flags, Ints
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
@@ -57,10 +55,7 @@ class YoloDataset(LocalBoxes):
         if not self._groups:
             reason = f" In {self._missing[0]}." if self._missing else ""
             raise InspectorError(f"The {split} split of {settings.file} has no images.{reason}")
-        self._has_labels = any(
-            not set(labels.files).isdisjoint(map(label_file_of, names))
-            for _, names, labels in self._groups
-        )
+        self._has_labels = has_labels(self._groups)
         self.has_public_gt = self._has_labels or split != "test"
 
     def has(self, part: Part[Any]) -> bool:
@@ -80,7 +75,11 @@ class YoloDataset(LocalBoxes):
         notes += fault_of(self._missing, "listed image", "missing", "is|are not scored")
         if len(self._groups) == 1:
             return images_named(self._groups[0].names)
-        return images_named([f"{e.folder.path}/{name}" for e in self._groups for name in e.names])
+        start = len(
+            posixpath.commonprefix([f"{e.folder.path}/" for e in self._groups]).rpartition("/")[0]
+        )
+        paths = (f"{each.folder.path}/{name}" for each in self._groups for name in each.names)
+        return images_named([path[start:].removeprefix("/") for path in paths])
 
     def _files(self, *suffixes: str) -> FileIndex:
         folders = when(suffixes == self.image_suffixes, [(e.folder, e.names) for e in self._groups])
@@ -124,7 +123,7 @@ class YoloDataset(LocalBoxes):
         masks = masks_of_polygons(self._labels.shapes.take(self._kept_rows).polygons(sizes), sizes)
         return replace(gt, masks=masks, annotated_area=masks.area.astype(np.float64))
 
-    def outside_folders(self) -> list[Path]:
+    def input_folders(self) -> list[Path]:
         folders = (e for group in self._groups for e in (group.folder, group.labels))
         return [Path(each.path) for each in folders if isinstance(each.store, Disk)]
 
@@ -157,19 +156,24 @@ def _read_contents(top: Entry, sources: Sources) -> Contents:
 
 
 def _recognise(top: Entry) -> bool:
-    """Whether `top` describes a dataset of label files. Class folders may have such a file too."""
-    if not (files := settings_files(top)):
-        return False
+    """Whether `top` describes a dataset that has label files. Other datasets have YAML too."""
+    files = settings_files(top)
+    if top.is_file or not files:
+        return bool(files)
+    # With such a folder the file is read whatever it holds, so that an error can name the cause.
     is_declared = files[0].name not in CLASS_LISTS
-    if is_declared and (top.is_file or not class_roots(top)):
+    if is_declared and any(each.name == "labels" for each in top.folders):
         return True
-    folders = top.walk(lambda name: name == "images" or is_split_name(name), depth=2)
-    return any(map(_has_labelled_image, folders))
+    return any(map(partial(_has_labels_in_a_split, top), files))
 
 
-def _has_labelled_image(folder: Entry) -> bool:
-    images = filter(is_image_file, folder.files)
-    return not set(label_folder_of(folder).files).isdisjoint(map(label_file_of, images))
+def _has_labels_in_a_split(top: Entry, file: Entry) -> bool:
+    try:
+        settings = read_settings(file, top)
+        splits = (list_split(settings, split, Sources([], [])) for split in settings.splits)
+        return any(has_labels(each.groups) for each in splits)
+    except InspectorError:
+        return file.name in ("data.yaml", "obj.data") and not class_roots(top)
 
 
 FORMAT = DatasetFormat("YOLO (data.yaml)", _read_contents, _recognise, reads_training=True)

@@ -25,7 +25,7 @@ class ImageGroup(NamedTuple):
     labels: Entry
 
 
-class Listing(NamedTuple):
+class SplitImages(NamedTuple):
     """The images of a split that were found."""
 
     groups: list[ImageGroup]
@@ -36,6 +36,11 @@ class Listing(NamedTuple):
 def label_file_of(image_name: str) -> str:
     """Return the name of an image's label file."""
     return image_name[: image_name.rfind(".")] + ".txt"
+
+
+def has_labels(groups: list[ImageGroup]) -> bool:
+    """Whether any of the images has a label file."""
+    return any(not set(e.labels.files).isdisjoint(map(label_file_of, e.names)) for e in groups)
 
 
 def _roots(settings: Settings) -> list[Entry]:
@@ -54,7 +59,7 @@ def is_present(settings: Settings, split: str, sources: Sources) -> bool:
     )
 
 
-def list_split(settings: Settings, split: str, sources: Sources) -> Listing:
+def list_split(settings: Settings, split: str, sources: Sources) -> SplitImages:
     """List a split's images, sorted by folder and name."""
     roots, faults = _roots(settings), list[str]()
     found: dict[Entry, ImageGroup] = {}
@@ -71,7 +76,7 @@ def list_split(settings: Settings, split: str, sources: Sources) -> Listing:
             names = list({*found[folder].names, *names}) if folder in found else names
             found[folder] = ImageGroup(folder, sorted(names), labels)
     groups = sorted(found.values(), key=lambda each: each.folder.path)
-    return Listing([each for each in groups if each.names], faults)
+    return SplitImages([each for each in groups if each.names], faults)
 
 
 def _images_in(folder: Entry) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ilsvrc_core.files.splits import is_split_name
 from ilsvrc_core.files.store import Entry
 
+_ROOT = re.compile("/|[A-Za-z]:/")
 _LAST_IMAGES = re.compile(r"(.*(?:^|/))(?:images|JPEGImages)(?=/|$)")
 
 
@@ -18,24 +19,32 @@ def exists(entry: Entry) -> bool:
 def joined(base: Entry, written: str) -> Entry:
     """Return the path `written`, relative to `base` unless it is absolute."""
     written = written.replace("\\", "/")
-    is_absolute = re.match("/|[A-Za-z]:/", written)
-    path = posixpath.normpath(written if is_absolute else posixpath.join(base.path, written))
+    whole = written if _ROOT.match(written) else posixpath.join(base.path, written)
+    # A drive is set aside, since `normpath` would let `..` remove it.
+    drive = whole[:2] if whole[1:3] == ":/" else ""
+    path = drive + posixpath.normpath(whole.removeprefix(drive))
     return Entry(base.store, "" if path == "." else path)
 
 
 def places_for(written: str, bases: Sequence[Entry]) -> list[Entry]:
     """Return where a path may be: as written, and then without more and more leading folders.
 
-    Those folders are another machine's, or Roboflow's `../`. A split's folder is not left out of
-    `test/images`, since the rest could be another split's.
+    Those folders are another machine's, or Roboflow's `../`. A path is not shortened to a mere
+    `images` if that could be another split's folder.
     """
     places = [joined(base, written) for base in bases]
     parts = [each for each in written.replace("\\", "/").split("/") if each not in ("", ".")]
     for first in range(1, len(parts)):
-        if first >= len(parts) - 1 and is_split_name(parts[first - 1]):
-            break
-        places += [joined(base, "/".join(parts[first:])) for base in bases]
+        shorter = [joined(base, "/".join(parts[first:])) for base in bases]
+        if first == len(parts) - 1:
+            is_split = is_split_name(parts[first - 1])
+            shorter = [e for e in shorter if not is_split and not _has_split_folders(e)]
+        places += shorter
     return list(dict.fromkeys(places))
+
+
+def _has_split_folders(folder: Entry) -> bool:
+    return any(is_split_name(each.name) for each in folder.folders)
 
 
 def located(written: str, bases: Sequence[Entry]) -> Entry | None:

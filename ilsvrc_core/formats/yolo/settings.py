@@ -45,7 +45,6 @@ def _is_named(name: str) -> bool:
 
 
 def _describes_a_dataset(file: Entry) -> bool:
-    # In its usual place the file is read whatever it holds, so that an error can name the cause.
     if file.name == "data.yaml" and any(each.name == "labels" for each in file.parent.folders):
         return True
     head = file.read(most=1 << 20).replace(b"\0", b"").replace(b"\r", b"\n").lstrip(b"\xff\xfe")

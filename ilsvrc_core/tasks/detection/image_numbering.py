@@ -78,6 +78,9 @@ IMAGE_POSITIONS = _renumbering(
 
 def image_conventions(dataset: Dataset) -> list[Convention]:
     """Return the other numberings that predictions could use for a dataset's still images."""
+    # Without a server, rows name their images, or their reader has chosen a numbering.
+    if not dataset.has_server:
+        return []
     images = dataset.images
     has_numbers = images.keys[0].isdecimal() and (images.name_numbers != images.indices).any()
     by_position = INDEX_FROM_ZERO if images.indices.max() == len(images) else IMAGE_POSITIONS

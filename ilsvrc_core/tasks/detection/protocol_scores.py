@@ -44,7 +44,7 @@ def _notes(result: DetectionResult, against: Protocol) -> list[str]:
     """Return sentences on where a protocol's own evaluator would print another number."""
     pair = result.protocol, against
     notes = [] if pair[0].name == against.name else result.notes_on_id_zero(against)
-    if against.scores_masks and any(each.reported is ULTRALYTICS.reported for each in pair):
+    if against.scores_masks and any(each.name.startswith(ULTRALYTICS.name) for each in pair):
         notes.append(
             "Masks are compared at their images' full size. Ultralytics' val compares them at a "
             "lower resolution, so the mask mAP that it prints can differ much more."
