@@ -54,9 +54,12 @@ def settle_dataset(options: Namespace, *, takes_several: bool) -> None:
         options.dataset_root, options.prediction_paths = None, [first, *others]
 
 
-def _open_dataset(options: Namespace) -> DatasetRoot:
+def open_dataset(options: Namespace) -> DatasetRoot:
+    """Open the dataset that the options name, or else the one in the predictions' own table."""
     if options.dataset_root:
-        return open_devkit(options.dataset_root, options.data)
+        return open_devkit(
+            options.dataset_root, options.data, classes=options.classes, ignore=options.ignore
+        )
     from ilsvrc_core.workflows.tables import own_dataset
 
     return own_dataset(options.prediction_paths, columns_of_each(options), options.data)
@@ -79,9 +82,17 @@ def evaluator(
     `output` is a file and `folder` is a folder that the command is going to write.
     Call the returned function once for each of `options.prediction_paths`, in their order.
     """
-    dataset_root = _open_dataset(options)
+    dataset_root = open_dataset(options)
     like, notes = getattr(options, "like", None), getattr(options, "notes", None)
-    companions = like, notes, options.names, options.scores, options.only, options.slices
+    companions = (
+        like,
+        notes,
+        options.names,
+        options.scores,
+        options.only,
+        options.slices,
+        options.classes,
+    )
     inputs = [*options.prediction_paths, *(each for each in companions if isinstance(each, Path))]
     if options.scores and len(options.prediction_paths) > 1:
         raise InspectorError("--scores belongs to one array of labels. Give one predictions file.")

@@ -142,13 +142,21 @@ def add_shared_options(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="a CSV of your own image attributes, by which to slice the scores",
     )
-    _add_data(parser)
+    _add_dataset_options(parser)
 
 
-def _add_data(parser: ArgumentParser) -> None:
+def _add_dataset_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, action="append", default=[], metavar="PATH",
         help="a folder, tar or zip of images or XML stored outside the dataset; repeatable",
+    )  # fmt: skip
+    parser.add_argument(
+        "--classes", type=Path, metavar="FILE",
+        help="for masks, the classes: a name on each line, perhaps with its value and colour",
+    )  # fmt: skip
+    parser.add_argument(
+        "--ignore", metavar="VALUE",
+        help="for masks, a ground-truth value or class that is not scored, or none (default: 255)",
     )  # fmt: skip
 
 
@@ -301,7 +309,7 @@ def build_parser() -> ArgumentParser:
 
     info = command("info", "show what a dataset contains and what is missing")
     info.add_argument("dataset_root", type=Path, metavar="DATASET")
-    _add_data(info)
+    _add_dataset_options(info)
 
     command("demo", "generate the demo, and print where it is")
     return parser

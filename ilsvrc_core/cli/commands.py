@@ -7,9 +7,8 @@ from typing import Any
 from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.cli import views
-from ilsvrc_core.cli.answer import Answer, one_evaluation, settle_dataset
+from ilsvrc_core.cli.answer import Answer, one_evaluation, open_dataset, settle_dataset
 from ilsvrc_core.cli.terminal import say
-from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted, finite_or_none, when
@@ -150,7 +149,7 @@ def failures(options: Namespace) -> Answer:
 
 def info(options: Namespace) -> Answer:
     """`ilsvrc info`: what a dataset contains and what is missing."""
-    dataset_root = open_devkit(options.dataset_root, options.data)
+    dataset_root = open_dataset(options)
     summaries = dataset_root.summaries()
     tasks = [
         {

@@ -105,14 +105,16 @@ class Dataset(ABC):
     image_suffixes: tuple[str, ...] = IMAGE_SUFFIXES
 
     def __init__(
-        self, kind: Kind, split: str, classes: Classes, sources: Sources, full_size: int = 0
+        self, kind: Kind, split: str, classes: Classes | None, sources: Sources, full_size: int = 0
     ) -> None:
         self.kind = kind
         self.split = split
         """The split's name, such as "val"."""
         self.has_public_gt = split != "test"
         """False for a split whose ground truth only an evaluation server has."""
-        self.classes = classes
+        # A format that must search its ground truth for the classes makes this a lazy property.
+        if classes is not None:
+            self.classes = classes
         self.sources = sources
         self.full_size = full_size
         """How many images the published split has, or 0 if that is not known."""

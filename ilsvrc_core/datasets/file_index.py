@@ -28,6 +28,8 @@ class FileIndex:
 
     matches_list_order: bool = False
     """True if the files in `folders` are exactly the listed images, in the same order."""
+    allows_added_words: bool = False
+    """True to look files up by `ImageList.position_of`, which is slower but may be lenient."""
 
     @lazy
     def _locations(self) -> tuple[Ints, Ints]:
@@ -52,6 +54,10 @@ class FileIndex:
 
     def _positions(self, folder: Entry, files: list[str]) -> Ints:
         """Return the position of the image that each file in a folder belongs to, or NONE."""
+        if self.allows_added_words:
+            return np.array(
+                [self.images.position_of(f"{folder.path}/{e}") for e in files], np.int32
+            )
         position_of = self.images.position_of_key.get
         parents = folder.path.split("/")
         positions = np.full(len(files), NONE, np.int32)

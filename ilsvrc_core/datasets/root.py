@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ilsvrc_core.datasets.dataset import Dataset, Fact
-from ilsvrc_core.datasets.kinds import Kind
+from ilsvrc_core.datasets.kinds import LOCAL_MASKS, Kind
 from ilsvrc_core.datasets.sources import Sources, is_data_file
 from ilsvrc_core.files.splits import usual_split_name
 from ilsvrc_core.files.store import Entry
@@ -76,6 +76,12 @@ class DatasetRoot:
     versions: Sequence[Version] = ()
     """The alternative ground truths. If there are several, `datasets` has only the first."""
     other_splits: Callable[[], list[Dataset]] = list
+    open_masks: Callable[[], "DatasetRoot"] | None = None
+    """For a dataset of boxes that also has segmentation masks, opens those, with their splits."""
+
+    def of_kind(self, kind: Kind) -> "DatasetRoot":
+        """Return the part of the dataset that is of this kind: its masks, or else itself."""
+        return self.open_masks() if self.open_masks and kind == LOCAL_MASKS else self
 
     def with_version(self, version: Version) -> "DatasetRoot":
         """Return a copy that has only this version of the ground truth."""
@@ -86,7 +92,7 @@ class DatasetRoot:
                 e for e in usual if e.has_public_gt and e.classes.keys == dataset.classes.keys
             )
             dataset.validation = next(same_classes, None)
-        return replace(self, datasets=[dataset], versions=[version])
+        return replace(self, datasets=[dataset], versions=[version], open_masks=None)
 
     def inputs(self, target: Path) -> list[Path]:
         """Return the input paths that must be protected when `target` is written.
@@ -124,6 +130,13 @@ class DatasetRoot:
 
     def summaries(self) -> list[DatasetSummary]:
         """Summarise what is available and what is missing, for each kind of dataset or version."""
+        if self.open_masks:
+            try:
+                masks = self.open_masks().summaries()
+            except InspectorError as error:
+                masks = [DatasetSummary("", [(str(error), False)])]
+            titled = (e._replace(title=f"Masks: {e.title}".rstrip(": ")) for e in masks)
+            return [*replace(self, open_masks=None).summaries(), *titled]
         if len(self.versions) > 1:
             return [self._summary_of_version(each) for each in self.versions]
         kinds = dict.fromkeys(each.kind for each in self.datasets)
@@ -141,8 +154,9 @@ class DatasetRoot:
 
     def _summary_of_kind(self, kind: Kind) -> DatasetSummary:
         val, test, first = self.with_gt(kind), self.without_gt(kind), self.splits(kind)[0]
-        facts = [(counted(len(first.classes), "class", "classes"), True)]
+        facts = []
         try:
+            facts.append((counted(len(first.classes), "class", "classes"), True))
             if val:
                 count, with_image = len(val.images), int(val.image_files.present.sum())
                 part = f" ({val.share_of_full_set})" if val.is_subset else ""

@@ -44,6 +44,10 @@ class Sources:
     """The dataset's own folders and archives."""
     data: Sequence[Entry]
     """The extra folders, archives and files that the user added, as with `--data`."""
+    classes: Entry | None = None
+    """The user's own list of the classes of segmentation masks, as with `--classes`."""
+    ignore: str | None = None
+    """The mask values that the user wants ignored, as with `--ignore`."""
 
     def folders(self, split: str = "", kind_key: str = "") -> Iterator[tuple[Entry, list[str]]]:
         """Yield each folder with its files, unless named for another `split` or `kind_key`."""

@@ -20,6 +20,8 @@ ColourTable = Mapping[int, int]
 """Maps each colour, as the number 0xRRGGBB, to the mask value that it stands for."""
 
 _GREY_STEP = 0x010101
+_FEW_VALUES = 40
+_MOST_RUNS_PER_PIXEL = 0.25
 _LOSSLESS = ("PNG", "BMP", "TIFF", "PPM")
 
 
@@ -88,6 +90,16 @@ def read_pixels(file: Entry, *, is_strict: bool = False) -> StoredPixels:
     values = as_mask_values(mask.astype(np.uint8) if mask.dtype == bool else mask)
     palette = tuple((channels @ [1 << 16, 1 << 8, 1]).tolist())
     return StoredPixels(values // stretch if stretch else values, palette=palette)
+
+
+def looks_like_mask(file: Entry) -> bool:
+    """Whether an image has few values, or long runs of them, unlike a photograph."""
+    try:
+        stored = read_pixels(file)
+    except InspectorError:
+        return False
+    count, runs = len(stored.distinct()), first_of_runs(stored.values.ravel())
+    return count <= _FEW_VALUES or (count <= WHITE + 1 and runs.mean() < _MOST_RUNS_PER_PIXEL)
 
 
 def read_mask(file: Entry, colours: ColourTable | None) -> Array:

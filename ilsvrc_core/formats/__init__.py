@@ -25,6 +25,9 @@ class ListedFormat(NamedTuple):
 ILSVRC_CLASS_LISTS = r"meta(_(clsloc|det|vid))?\.mat|map_(clsloc|det|vid)\.txt"
 PACKED_DEVKIT = r"ILSVRC\d*_devkit.*\.(tar|tgz|tar\.gz|zip)"
 YOLO_MARKERS = r".*\.(ya?ml|data|labels)|classes\.txt|labels|train|val\w*|test"
+MASK_FOLDERS = ListedFormat(".mask_folders.dataset:FORMAT", ".*", is_fallback=True)
+UNNAMED_MASKS = ListedFormat(".mask_folders.dataset:UNNAMED_FORMAT", ".*", is_fallback=True)
+"""Any folder of masks. It is tried last, since predictions look just the same."""
 
 FORMATS = [
     ListedFormat(".kaggle:FORMAT", r"LOC_synset_mapping\.txt"),
@@ -39,6 +42,7 @@ FORMATS = [
     ListedFormat(".coco.dataset:FORMAT", ".*", is_fallback=True),
     ListedFormat(".yolo.dataset:FORMAT", YOLO_MARKERS, is_fallback=True),
     ListedFormat(".voc:FORMAT", ".*", is_fallback=True),
+    MASK_FOLDERS,
     ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True),
 ]
 """The dataset formats in order of priority: the first that recognises a folder is used."""

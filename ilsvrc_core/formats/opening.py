@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 
-from ilsvrc_core.datasets.root import DatasetFormat, DatasetRoot
+from ilsvrc_core.datasets.kinds import LOCAL_BOXES, LOCAL_MASKS
+from ilsvrc_core.datasets.root import Contents, DatasetFormat, DatasetRoot
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.datasets.split_names import share_listed
-from ilsvrc_core.files.archives import open_entry
+from ilsvrc_core.files.archives import on_disk, open_entry
 from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.files.splits import is_named_for_training
 from ilsvrc_core.files.store import Disk, Entry
-from ilsvrc_core.formats import FORMATS, LABEL_TABLES, ListedFormat
+from ilsvrc_core.formats import FORMATS, LABEL_TABLES, MASK_FOLDERS, UNNAMED_MASKS, ListedFormat
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import Progress, report, watching
 from ilsvrc_core.support.wording import counted, listed
@@ -29,11 +32,18 @@ _BULKY = {"Annotations", "Data", "images", "annotations", *_SPLIT_FOLDERS}
 
 
 def open_devkit(
-    path: AnyPath, data: AnyPath | Iterable[AnyPath] = (), *, progress: Progress | None = None
+    path: AnyPath,
+    data: AnyPath | Iterable[AnyPath] = (),
+    *,
+    classes: AnyPath | None = None,
+    ignore: int | str | None = None,
+    progress: Progress | None = None,
 ) -> DatasetRoot:
     """Open a dataset's folder, archive or annotation file.
 
     `data` gives extra folders or archives with images or XML files that are stored elsewhere.
+    For segmentation masks, `classes` is a file that lists the classes, and `ignore` is the value
+    that is not scored: a number, a class's name, several of them with commas, or "none".
     """
     path = as_path(path, "The dataset")
     data_paths = as_data_paths(data)
@@ -48,16 +58,31 @@ def open_devkit(
         extra = [
             open_entry(each, skip_training=not dataset_format.reads_training) for each in data_paths
         ]
-        contents = dataset_format.read(folder, Sources(roots, extra))
-        versions = sorted(contents.versions, key=lambda each: each.is_last_resort)
-        datasets = [*contents.datasets, *(each.dataset for each in versions[:1])]
+        class_list = None if classes is None else on_disk(as_path(classes, "The class list"))
+        sources = Sources(roots, extra, class_list, None if ignore is None else str(ignore))
+        top_path = Path(root.path) if isinstance(top.store, Disk) and root in roots else path
 
+        def read(dataset_format: DatasetFormat) -> DatasetRoot:
+            return _root(dataset_format.read(folder, sources), path, data_paths, top_path)
+
+        opened = read(dataset_format)
+        kind = opened.datasets[0].kind
+        if kind == LOCAL_BOXES and (of_masks := _format_of(folder, [MASK_FOLDERS])):
+            return replace(opened, open_masks=cache(partial(read, of_masks)))
+    if kind != LOCAL_MASKS and (classes is not None or ignore is not None):
+        raise InspectorError(
+            f"--classes and --ignore are for folders of segmentation masks. {path} is another "
+            f"kind of dataset ({opened.title}), which defines its own classes."
+        )
+    return opened
+
+
+def _root(contents: Contents, path: Path, data: tuple[Path, ...], top: Path) -> DatasetRoot:
+    versions = sorted(contents.versions, key=lambda each: each.is_last_resort)
+    datasets = [*contents.datasets, *(each.dataset for each in versions[:1])]
     if not datasets:
         raise InspectorError(f"The dataset in {path} has a class list, but no images are listed.")
-    top_path = Path(root.path) if isinstance(top.store, Disk) and root in roots else path
-    opened = DatasetRoot(
-        contents.title, path, data_paths, datasets, top_path, versions, contents.other_splits
-    )
+    opened = DatasetRoot(contents.title, path, data, datasets, top, versions, contents.other_splits)
     for dataset in datasets:
         dataset.validation = None if dataset.has_public_gt else opened.with_gt(dataset.kind)
     return opened
@@ -158,7 +183,9 @@ def _search(path: Path) -> tuple[Entry, list[tuple[DatasetFormat, Entry]]]:
         found = datasets_in(top, is_fallback=True)
     if len(found) != 1 and all(each.read is _NESTED_FOLDERS.load().read for each, _ in found):
         found = _recognised_folders(top, [_NESTED_FOLDERS], _is_bulky) or found
-    return top, found or _recognised_folders(top, [LABEL_TABLES], lambda _: False)
+    for last_resort in (LABEL_TABLES, UNNAMED_MASKS):
+        found = found or _recognised_folders(top, [last_resort], lambda _: False)
+    return top, found
 
 
 def _recognise(path: Path) -> tuple[Entry, DatasetFormat, Entry]:

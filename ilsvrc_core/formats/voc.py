@@ -34,7 +34,7 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, when
 
-_VOC_CLASSES = (
+VOC_CLASSES = (
     *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
     *("diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
     *("train", "tvmonitor"),
@@ -160,8 +160,8 @@ def _declared_classes(folders: Sequence[Entry], used: Sequence[str]) -> list[str
         if not set(names).isdisjoint(used):
             return names
     # A team's own cats and dogs are not VOC's, even in a folder that is named VOC2007.
-    is_voc = set(used) <= set(_VOC_CLASSES) and 2 * len(used) >= len(_VOC_CLASSES)
-    return when(is_voc or not used, list(_VOC_CLASSES))
+    is_voc = set(used) <= set(VOC_CLASSES) and 2 * len(used) >= len(VOC_CLASSES)
+    return when(is_voc or not used, list(VOC_CLASSES))
 
 
 def _names_in_all_splits(top: Entry, known: tuple[Entry, int]) -> set[str]:

@@ -12,6 +12,7 @@ from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
 from ilsvrc_core.diagnosis.search import Diagnosis
 from ilsvrc_core.formats.opening import AnyPath, as_data_paths, open_devkit
+from ilsvrc_core.predictions.columns import ColumnName
 from ilsvrc_core.predictions.companions import Names
 from ilsvrc_core.predictions.opening import AnyPredictions
 from ilsvrc_core.predictions.roles import ASK, ColumnsOption
@@ -49,6 +50,8 @@ def evaluate(
     iou: float | None = None,
     max_detections: int | None = None,
     slices: AnyPath | None = None,
+    classes: AnyPath | None = None,
+    ignore: int | str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Validate and score predictions against a dataset.
@@ -73,6 +76,8 @@ def evaluate(
         iou: The IoU at which outcomes and error types are counted. It changes no metric.
         max_detections: COCO's limit on the detections of a class in an image, in place of 100.
         slices: A CSV of the user's own attributes of images, by which to slice the scores.
+        classes: For a folder of segmentation masks, a file that lists the classes.
+        ignore: For a folder of segmentation masks, the value that is not scored.
         progress: Called with the stage and the fraction that is done. It may raise to cancel.
 
     Raises:
@@ -83,18 +88,29 @@ def evaluate(
             from ilsvrc_core.formats.label_tables.predictions import open_own_gt
 
             devkit, submission = open_own_gt([(devkit, columns)], as_data_paths(data)), devkit
-        root = devkit if isinstance(devkit, DatasetRoot) else open_devkit(devkit, data)
+        if not isinstance(devkit, DatasetRoot):
+            root = open_devkit(devkit, data, classes=classes, ignore=ignore)
+        elif classes is None and ignore is None:
+            root = devkit
+        else:
+            root = open_devkit(devkit.path, devkit.data, classes=classes, ignore=ignore)
         sibling = None if like is None else _evaluate_like(root, like, task, columns, truth)
-        chosen = root if truth is None else with_named_version(root, truth)
-        chosen = chosen if split is None else with_split(chosen, str(split))
-        opened = open_predictions(
+        open_on = partial(
+            open_predictions,
             submission,
-            chosen,
             task_name=task,
             columns=columns,
             names=names,
             scores=scores,
         )
+        # Boxes and masks in one dataset have their own splits, so the predictions choose first.
+        opened = open_on(root) if root.open_masks else None
+        if root.open_masks and opened is not None and ColumnName.MASK in opened.names:
+            root = root.open_masks()
+        chosen = root if truth is None else with_named_version(root, truth)
+        chosen = chosen if split is None else with_split(chosen, str(split))
+        if opened is None or (root.open_masks and chosen is not root):
+            opened = open_on(chosen)
         opened, key_note = with_ids_looked_up(opened, root)
         assumed = [assume] if isinstance(assume, str) else list(assume)
         opened = replace(opened, stated=dict(map(_code_and_value, assumed)))

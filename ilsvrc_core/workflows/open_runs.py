@@ -121,6 +121,7 @@ class OpenRun:
 
 def _with_alternatives(evaluation: Evaluation, dataset_root: DatasetRoot) -> list[Decision]:
     """Return the evaluation's decisions, with the values that their options can take."""
+    dataset_root = dataset_root.of_kind(evaluation.dataset.kind)
     tasks = (each for each in BENCHMARKS if dataset_root.splits(each.kind))
     offers = {
         Topic.TASK: [Alternative(each.name, each.title) for each in tasks],

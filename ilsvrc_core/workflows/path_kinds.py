@@ -8,11 +8,12 @@ from pathlib import Path
 from ilsvrc_core.datasets.sources import is_data_file
 from ilsvrc_core.files.archives import archive_type, on_disk, open_entry
 from ilsvrc_core.files.npy import is_numpy, is_pickle
-from ilsvrc_core.formats import LABEL_TABLES
+from ilsvrc_core.formats import LABEL_TABLES, UNNAMED_MASKS
 from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
 from ilsvrc_core.predictions.label_folders import find_label_folder, results_file_in
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
+from ilsvrc_core.workflows.dropped_masks import predicted_masks_among
 from ilsvrc_core.workflows.runs import runs_in
 from ilsvrc_core.workflows.tables import has_missing_images, is_new_table_dataset, is_table
 
@@ -34,9 +35,13 @@ def kinds_of_paths(
     # Some kinds depend on the dataset: folders of frames or masks look like class folders, and
     # an annotation file may only be meant to map image ids to names.
     dataset = paths[kinds.index(PathKind.DATASET)] if PathKind.DATASET in kinds else open_dataset
+    undecided = [path for path, kind in zip(paths, kinds, strict=True) if kind is None]
+    masks = predicted_masks_among(undecided, dataset)
     table = dataset or next(filter(is_table, [*paths, *open_runs]), None)
 
     def settled(path: Path, kind: PathKind | None) -> PathKind:
+        if path in masks:
+            return PathKind.PREDICTIONS
         # A folder of images looks like masks or like class folders, unless a table names them.
         could_be_images = kind is not PathKind.DATA and (path.is_dir() or archive_type(path))
         if could_be_images and table and table != path and has_missing_images(path, table):
@@ -58,7 +63,7 @@ def _kind_of(path: Path, open_dataset: Path | None) -> PathKind | None:
     if dataset_format is LABEL_TABLES.load():
         if is_new_table_dataset(path, open_dataset):
             return PathKind.DATASET
-    elif dataset_format:
+    elif dataset_format and dataset_format is not UNNAMED_MASKS.load():
         return None if dataset_format.may_be_data else PathKind.DATASET
     if not path.is_dir() and not archive_type(path):
         return PathKind.DATA if is_data_file(path.name) else PathKind.PREDICTIONS

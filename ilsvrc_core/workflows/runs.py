@@ -17,7 +17,7 @@ from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.progress import leading
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.support.wording import listed, when
 from ilsvrc_core.tasks.base import AnyTask
 from ilsvrc_core.workflows.evaluation import Evaluation
 
@@ -37,6 +37,7 @@ class RunIdentity:
     task: AnyTask
     dataset: Dataset
     agrees_with_gt: bool
+    ignored_classes: tuple[str, ...]
 
 
 Member = TypeVar("Member", bound=RunIdentity)
@@ -49,6 +50,7 @@ def identity_fields(evaluation: Evaluation) -> dict[str, Any]:
         "task": evaluation.task_definition,
         "dataset": evaluation.dataset,
         "agrees_with_gt": evaluation.diagnosis.evidence.agrees_with_gt,
+        "ignored_classes": evaluation.result.ignored_classes,
     }
 
 
@@ -134,7 +136,11 @@ def mark_incomparable_as_failed(
     names = distinct_names([each.path for each in runs])
 
     def are_alike(one: Member, other: Member) -> bool:
-        return one.task.name == other.task.name and is_same_list(one.dataset, other.dataset)
+        is_same_task = (one.task.name, one.ignored_classes) == (
+            other.task.name,
+            other.ignored_classes,
+        )
+        return is_same_task and is_same_list(one.dataset, other.dataset)
 
     def votes(one: Member) -> tuple[int, int]:
         alike = [each for each in good if are_alike(one, each)]
@@ -146,7 +152,12 @@ def mark_incomparable_as_failed(
         if usual is None or isinstance(run, FailedRun) or are_alike(run, usual):
             return run
         other = names[runs.index(usual)]
-        if run.task.name == usual.task.name:
+        if differing := sorted(set(run.ignored_classes) ^ set(usual.ignored_classes)):
+            why = (
+                f"Only one of {name} and {other} is scored on {listed(differing)}. "
+                "Use --ignore to score both on the same pixels."
+            )
+        elif run.task.name == usual.task.name:
             why = f"{name} and {other} are for different images."
         else:
             why = f"{name} is for the {run.task.name} task, but {other} is for {usual.task.name}."

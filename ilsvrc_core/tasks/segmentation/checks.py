@@ -37,10 +37,10 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
     counts, coding = written.counts, dataset.load(MASK_CODING)
     is_invalid = ~np.isin(counts.predicted, [*dataset.classes.ids, *coding.ignored])
     if is_invalid.any():
+        example = _as_saved(written, counts.predicted[is_invalid])
         message = (
-            f"Values that are not a class, such as {_as_saved(written, counts.predicted[is_invalid])}, "
-            f"occur in {{files}}. The class ids are {coding.ids_in_words}. Those pixels count as "
-            "wrong."
+            f"Values that are not a class, such as {example}, occur in {{files}}. The class ids "
+            f"are {coding.ids_in_words}. Those pixels count as wrong."
         )
         flag("mask-range", message, np.unique(counts.image[is_invalid]))
     constant = constant_masks(written, dataset)

@@ -134,7 +134,7 @@ def _fitting(
         is_invalid = (label == NONE) & ~np.isin(ids, coding.ignored)
         is_in_gt = (label != NONE) & (label < len(gt_share))
         chance = float(weight[is_in_gt] @ gt_share[label[is_in_gt]]) / image_count
-        accuracy = np.bincount(image, weight * (label == counts.gt))
+        accuracy = np.bincount(image, weight * (label == counts.gt)).astype(np.float64)
         invalid = float(weight @ is_invalid) / image_count
         return Agreement(accuracy, max(chance, 1 / len(classes)), invalid, TRIALS_PER_MASK)
 

@@ -1,0 +1,153 @@
+"""Finding the masks of each split below a dataset's top folder, and the images beside them."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ilsvrc_core.datasets.file_index import FilesByFolder
+from ilsvrc_core.datasets.sources import Sources, with_suffixes
+from ilsvrc_core.files.images import IMAGE_SUFFIXES, is_image_file
+from ilsvrc_core.files.masks import looks_like_mask
+from ilsvrc_core.files.splits import is_split_name, usual_split_name
+from ilsvrc_core.files.store import Entry
+from ilsvrc_core.formats.mask_folders.names import (
+    is_image_folder_name,
+    is_mask_folder_name,
+    masks_in,
+    split_of_masks,
+)
+from ilsvrc_core.support.wording import when
+
+_DEEPEST_MASKS = 2
+_MASKS_TO_JUDGE = 3
+_SECOND_CHOICE = re.compile(r"gtCoarse|SegmentationClass\w+")
+_LIST_FOLDERS = ("ImageSets/Segmentation", "splits", "")
+
+
+class MaskSet(NamedTuple):
+    """The masks of one split: those below `folder`, or those of them that `listed` names."""
+
+    split: str
+    """The split as the dataset names it, or "" if it has no splits."""
+    folder: Entry
+    source: str = ""
+    """The name of the folder that says what the masks are, such as "gtFine"."""
+    listed: Entry | None = None
+    is_among_images: bool = False
+    """True if only their names, such as `a_mask.png`, tell the masks from the images."""
+
+    @property
+    def is_second_choice(self) -> bool:
+        """Whether these are coarse or extra annotations, which a benchmark does not score on."""
+        return bool(_SECOND_CHOICE.fullmatch(self.source))
+
+    def files(self) -> Iterator[tuple[Entry, dict[str, str]]]:
+        """Yield each folder that has masks, with the name of each mask's image by file name."""
+        for folder in self.folder.walk(depth=0 if self.is_among_images else _DEEPEST_MASKS):
+            if masks := masks_in(folder, needs_ending=self.is_among_images):
+                yield folder, masks
+
+    def sample(self, count: int) -> list[Entry]:
+        """Return the first masks."""
+        return list(islice((e / name for e, masks in self.files() for name in masks), count))
+
+    def has_masks(self) -> bool:
+        """Whether there are files, and they are not photographs."""
+        return any(map(looks_like_mask, self.sample(_MASKS_TO_JUDGE)))
+
+
+def mask_sets(top: Entry) -> list[MaskSet]:
+    """Return the splits of masks that the names of their folders or files show to be masks."""
+    return [
+        each for found in _named_sets(top) if found.has_masks() for each in _by_lists(found, top)
+    ]
+
+
+def unnamed_mask_sets(top: Entry) -> list[MaskSet]:
+    """Return the splits of a folder that has nothing but masks, whatever its name is."""
+    homes = [top, *(each for each in top.folders if is_split_name(each.name))]
+    names = [name for home in homes for name in filter(is_image_file, home.visible_files)]
+    is_lossless = names and not any(name.lower().endswith((".jpg", ".jpeg")) for name in names)
+    return [each for each in when(is_lossless, _by_folders(top, "")) if each.has_masks()]
+
+
+def _named_sets(top: Entry) -> Iterator[MaskSet]:
+    own_split = when(is_split_name(top.name), top.name)
+    splits = [(each.name, each) for each in top.folders if is_split_name(each.name)]
+    found: list[MaskSet] = []
+    for split, home in ((own_split, top), *splits):
+        has_images = any(is_image_folder_name(each.name) for each in home.folders)
+        for child in home.folders:
+            # Class folders may have a class that is called "mask".
+            if is_mask_folder_name(child.name) and (has_images or child.name.lower() != "mask"):
+                found += _by_folders(child, child.name, split)
+            elif named := split_of_masks(child.name):
+                found.append(MaskSet(named, child))
+        files = list(filter(is_image_file, home.visible_files))
+        # One mask in three files allows for images without masks, but not for a stray name.
+        if 3 * len(masks_in(home, needs_ending=True)) >= len(files) > 0:
+            is_named = any(is_mask_folder_name(each.name) for each in (home, home.parent))
+            found += when(not is_named, [MaskSet(split, home, is_among_images=True)])
+    if found:
+        yield from found
+    elif is_mask_folder_name(top.name) and top.name.lower() != "mask":
+        yield from _by_folders(top, top.name)
+    elif own_split and is_mask_folder_name(top.parent.name):
+        yield MaskSet(own_split, top, top.parent.name)
+    elif named := split_of_masks(top.name):
+        yield MaskSet(named, top)
+
+
+def _by_folders(folder: Entry, source: str, split: str = "") -> list[MaskSet]:
+    """Return a set for each split folder in `folder`, or else one for all of it."""
+    splits = [e for e in folder.folders if is_split_name(e.name) or e.name == "train_extra"]
+    return [MaskSet(e.name, e, source) for e in splits] or [MaskSet(split, folder, source)]
+
+
+def _by_lists(masks: MaskSet, top: Entry) -> list[MaskSet]:
+    """Divide masks that have no split folders by the dataset's lists of images, if it has any."""
+    for path in when(not masks.split, _LIST_FOLDERS):
+        folder = top / path if path else top
+        stems = [name[: -len(".txt")] for name in folder.visible_files if name.endswith(".txt")]
+        stems = [e for e in stems if path or is_split_name(e) or e == "trainval"]
+        lists = {e: file for e in stems if (file := folder / f"{e}.txt").read(most=9).strip()}
+        if lists:
+            return [masks._replace(split=split, listed=file) for split, file in lists.items()]
+    return [masks]
+
+
+def holder_of(masks: MaskSet, top: Entry) -> Entry:
+    """Return the dataset's top folder, which lies above `top` if just the masks were opened."""
+    if top.name == masks.source or split_of_masks(top.name):
+        return top.parent
+    return top.parent.parent if masks.source and top.parent.name == masks.source else top
+
+
+def image_folders(masks: MaskSet, top: Entry, sources: Sources) -> FilesByFolder:
+    """Return the folders that may have the images of these masks, each with its image files."""
+    split, holder = usual_split_name(masks.split), holder_of(masks, top)
+
+    def may_have_images(name: str) -> bool:
+        # The splits of a plain dataset often use the same names.
+        is_other_split = (
+            split and not masks.listed and is_split_name(name) and usual_split_name(name) != split
+        )
+        return not (is_other_split or is_mask_folder_name(name) or split_of_masks(name))
+
+    def is_named(folder: Entry) -> bool:
+        return bool(is_image_folder_name(folder.name))
+
+    splits = [e for e in holder.folders if is_split_name(e.name) and may_have_images(e.name)]
+    # Cityscapes' two archives unpack into a folder each.
+    homes = dict.fromkeys([holder, *splits, *sources.roots])
+    named = [each for home in homes for each in home.folders if is_named(each)]
+    below = [e for each in (*named, *sources.data) for e in each.walk(may_have_images)]
+    own = dict(masks.files())
+    # Beside its labelIds, Cityscapes has other masks with the same names.
+    beside = when(not masks.source.startswith("gt"), list(own))
+    folders = dict.fromkeys([*below, *splits, *beside, *when(holder == top, [top])])
+    others = (
+        (e, [name for name in e.visible_files if name not in own.get(e, ())]) for e in folders
+    )
+    return with_suffixes(others, IMAGE_SUFFIXES)
