@@ -71,7 +71,7 @@ def open_window(options: Namespace) -> "MainWindow":
         }
         window.workspace.open(lambda: replace(demo_request(case), **overrides))
     elif options.dataset_root:
-        shared = {key: getattr(options, key) for key in SHARED_OPTIONS}
+        shared = {key: getattr(options, key) for key in (*SHARED_OPTIONS, "classes", "ignore")}
         shared["assume"] = tuple(options.assume)
 
         def request() -> Request:

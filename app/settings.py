@@ -10,7 +10,7 @@ from PySide6.QtCore import QByteArray, QSettings
 from app.theme import THEMES
 from ilsvrc_core.api import COVERED, Request, user_folder
 
-VERSION = 4
+VERSION = 5
 
 _MOST_RECENT = 8
 _STORED_KEYS = {"dataset_root": "devkit", "prediction_paths": "submissions"}
@@ -78,11 +78,12 @@ def _request_of(record: dict[str, Any]) -> Request:
     """Build a request from a stored record of any settings version.
 
     Version 1 stores only "devkit", "submissions", "data", "task" and "split". Version 2 has no
-    "columns". Version 3 has no "protocol" and no "max_detections".
+    "columns". Version 3 has no "protocol" and no "max_detections". Version 4 has no "classes"
+    and no "ignore".
     """
     keys = {name: _STORED_KEYS.get(name, name) for name in vars(Request())}
     fields = {name: record[key] for name, key in keys.items() if key in record}
-    for name in ("dataset_root", "like", "names", "scores", "only", "slices"):
+    for name in ("dataset_root", "like", "names", "scores", "only", "slices", "classes"):
         if fields.get(name) not in (None, COVERED):
             fields[name] = Path(fields[name])
     fields |= {name: tuple(map(Path, fields[name])) for name in ("prediction_paths", "data")}

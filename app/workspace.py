@@ -238,11 +238,9 @@ def _load(
     """Open a request, and reuse the dataset, runs and selected `index` of the request `before`."""
     if request.dataset_root is None:
         return _load_without_dataset(request, before, index)
-    if dataset_root is None or (request.dataset_root, request.data) != (
-        before.dataset_root,
-        before.data,
-    ):
-        dataset_root = open_devkit(request.dataset_root, request.data)
+    is_same = request.dataset_root == before.dataset_root
+    if dataset_root is None or not is_same or request.dataset_options != before.dataset_options:
+        dataset_root = open_devkit(request.dataset_root, **request.dataset_options)
     if not request.prediction_paths:
         return _Loaded(request, dataset_root)
     return _load_runs(request, before, dataset_root, earlier, index)

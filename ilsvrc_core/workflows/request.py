@@ -37,11 +37,18 @@ class Request:
     max_detections: int | None = None
     columns: tuple[tuple[Path, str], ...] = ()
     """The column roles that the user chose, as (file or folder, `--columns` value) pairs."""
+    classes: Path | None = None
+    ignore: str | None = None
+
+    @property
+    def dataset_options(self) -> dict[str, Any]:
+        """The keyword arguments of `open_devkit`."""
+        return {"data": self.data, "classes": self.classes, "ignore": self.ignore}
 
     @property
     def companions(self) -> list[Path]:
         """The files, other than the dataset and predictions, that every evaluation depends on."""
-        files = self.like, self.names, self.scores, self.only, self.slices
+        files = self.like, self.names, self.scores, self.only, self.slices, self.classes
         return [each for each in files if isinstance(each, Path)]
 
     def resolved(self) -> "Request":
@@ -67,7 +74,7 @@ class Request:
 
     def options_for(self, path: Path) -> dict[str, Any]:
         """Return the keyword arguments of `evaluate` for one of the predictions files."""
-        inputs = "dataset_root", "prediction_paths", "data"
+        inputs = "dataset_root", "prediction_paths", *self.dataset_options
         options = {key: value for key, value in vars(self).items() if key not in inputs}
         return options | {"columns": self.columns_of(path)}
 
@@ -95,7 +102,7 @@ class Request:
             return replace(
                 self, prediction_paths=tuple(dict.fromkeys((*self.prediction_paths, *paths)))
             )
-        return Request(self.dataset_root, tuple(paths), self.data, slices=self.slices)
+        return Request(self.dataset_root, tuple(paths), slices=self.slices, **self.dataset_options)
 
     def with_dropped(self, paths: Sequence[Path], files_as: PathRole = "predictions") -> "Request":
         """Return a copy that uses each dropped path in the role that its content suggests.

@@ -210,6 +210,14 @@ def test_settings_of_version_4_open_whole(launch, home):
     assert launch().window.settings.recent == [Request(Path("val"), (Path("a.csv"),), **options)]
 
 
+def test_settings_of_version_5_open_whole(launch, home):
+    shutil.copy(
+        Path(__file__).parents[1] / "fixtures/settings-version-5.ini", home / "settings.ini"
+    )
+    options = {"classes": Path("names.txt"), "ignore": "0"}
+    assert launch().window.settings.recent == [Request(Path("val"), (Path("masks"),), **options)]
+
+
 def test_screenshot_option(demo, tmp_path):
     command = [sys.executable, "-m", "app", "--demo", "--screenshot", tmp_path / "window.png"]
     subprocess.run(command, check=True, timeout=120)
