@@ -33,7 +33,9 @@ _TITLE_BY_OPTION = {
     "scores": "Choose a file with the scores of the predicted labels",
     "slices": "Choose a CSV file of image attributes",
     "only": "Choose a list of the images or videos to score",
+    "classes": "Choose a list of the masks' classes",
 }
+_COMPANION_FILES = "Lists and arrays (*.txt *.csv *.tsv *.npy *.json *.yaml);;All files (*)"
 
 
 class Files:
@@ -76,11 +78,11 @@ class Files:
             role, self.ask_folder(title) if folder else self.ask_files(title, name_filter)
         )
 
-    def choose_companion(self, option: Literal["names", "scores", "only", "slices"]) -> None:
+    def choose_companion(
+        self, option: Literal["names", "scores", "only", "slices", "classes"]
+    ) -> None:
         """Ask for the file to pass as an option of `evaluate`, then reload the predictions."""
-        if paths := self.ask_files(
-            _TITLE_BY_OPTION[option], "Lists and arrays (*.txt *.csv *.tsv *.npy);;All files (*)"
-        ):
+        if paths := self.ask_files(_TITLE_BY_OPTION[option], _COMPANION_FILES):
             self._workspace.change(**{option: paths[0]})
 
     def save(

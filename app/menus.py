@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
+from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QMenu, QMessageBox
 
 from app import theme
 from app.context import Context
@@ -14,6 +14,7 @@ from app.demo import demo_request, is_demo
 from app.navigation import PageName, Place
 from app.widgets.keys_dialog import KeysDialog
 from app.widgets.scoring_dialog import ask_scoring_options
+from app.workspace import Workspace
 from ilsvrc_core.api import (
     CASES,
     TABLE_FORMATS,
@@ -142,6 +143,8 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu.addSeparator()
     _add(menu, "Add &folder of images or XML…", lambda: files.choose("data", folder=True))
     _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
+    _add(menu, "Add class list for masks…", lambda: files.choose_companion("classes"))
+    _add(menu, "Set the i&gnored mask value…", partial(_ask_ignored_value, window, workspace))
     needs_run = [
         _add(menu, "Scoring o&ptions…", lambda: ask_scoring_options(window, workspace)),
         _add(menu, "&Add run to compare…", lambda: files.choose("run"), "Ctrl+Shift+O"),
@@ -158,6 +161,18 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu.addSeparator()
     _add(menu, "&Quit", window.close, "Ctrl+Q")
     return needs_run
+
+
+def _ask_ignored_value(window: QMainWindow, workspace: Workspace) -> None:
+    prompt = (
+        "The ground-truth value or class that is not scored, such as 0.\n"
+        'Enter "none" to score every pixel, or nothing to follow the dataset.'
+    )
+    text, is_given = QInputDialog.getText(
+        window, "Ignored mask value", prompt, text=workspace.request.ignore or ""
+    )
+    if is_given:
+        workspace.change(ignore=text.strip() or None)
 
 
 def _go_menu(window: QMainWindow, context: Context) -> list[QAction]:

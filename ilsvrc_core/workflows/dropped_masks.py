@@ -1,4 +1,4 @@
-"""Telling predicted masks from a dataset of masks, which may look just the same."""
+"""Telling predicted masks from a dataset of masks, and from its images if they are PNG files."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ilsvrc_core.datasets.kinds import LOCAL_MASKS
 from ilsvrc_core.datasets.split_names import share_listed
-from ilsvrc_core.files.archives import open_entry
+from ilsvrc_core.files.archives import archive_type, open_entry
 from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.files.masks import looks_like_mask
 from ilsvrc_core.formats.opening import open_devkit
@@ -15,6 +15,7 @@ from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.support.errors import InspectorError
 
 _MOST_FOLDERS = 200
+_FILES_TO_JUDGE = 3
 
 
 def predicted_masks_among(paths: Sequence[Path], dataset: Path | None) -> list[Path]:
@@ -27,25 +28,30 @@ def predicted_masks_among(paths: Sequence[Path], dataset: Path | None) -> list[P
         datasets = (
             e for e in (dataset, *paths) if e and e not in masks and realpath(e) != realpath(path)
         )
-        if (names := _mask_names(path)) and any(_lists_images(each, names) for each in datasets):
+        if (names := _png_names(path, of_masks=True)) and any(
+            _lists_images(each, names) for each in datasets
+        ):
             masks.append(path)
     return masks
 
 
-def _mask_names(path: Path) -> list[str]:
-    """Return the names of the masks in a folder or archive, or none if it also has photographs."""
-    folders = islice(open_entry(path).walk(), _MOST_FOLDERS)
-    images = [
-        (e, names) for e in folders if (names := list(filter(is_image_file, e.visible_files)))
-    ]
-    masks = [
-        (e, names)
-        for e, names in images
-        if is_mask_file(names[0]) and looks_like_mask(e / names[0])
-    ]
-    names = [f"{folder.name}/{name}" for folder, files in masks for name in files]
-    is_mostly_masks = len(names) > 0.8 * sum(len(files) for _, files in images)
-    return names[:: len(names) // 100 + 1] if is_mostly_masks else []
+def has_images_of(dataset: Path, path: Path) -> bool:
+    """Whether a folder or archive has PNG photographs that a dataset of masks lists."""
+    names = _png_names(path, of_masks=False)
+    return bool(names) and _lists_images(dataset, names)
+
+
+def _png_names(path: Path, *, of_masks: bool) -> list[str]:
+    """Return some names of the PNG masks, or photographs, if a path has hardly any other images."""
+    if not path.is_dir() and not archive_type(path):
+        return []
+    names, image_count = [], 0
+    for folder in islice(open_entry(path).walk(), _MOST_FOLDERS):
+        image_count += sum(map(is_image_file, folder.visible_files))
+        files = list(filter(is_mask_file, folder.files))
+        if any(looks_like_mask(folder / each) for each in files[:_FILES_TO_JUDGE]) == of_masks:
+            names += [f"{folder.name}/{each}" for each in files]
+    return names[:: len(names) // 100 + 1] if len(names) > 0.8 * image_count else []
 
 
 def _lists_images(dataset: Path, names: Sequence[str]) -> bool:

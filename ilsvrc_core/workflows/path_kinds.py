@@ -13,7 +13,7 @@ from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
 from ilsvrc_core.predictions.label_folders import find_label_folder, results_file_in
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
-from ilsvrc_core.workflows.dropped_masks import predicted_masks_among
+from ilsvrc_core.workflows.dropped_masks import has_images_of, predicted_masks_among
 from ilsvrc_core.workflows.runs import runs_in
 from ilsvrc_core.workflows.tables import has_missing_images, is_new_table_dataset, is_table
 
@@ -42,6 +42,8 @@ def kinds_of_paths(
     def settled(path: Path, kind: PathKind | None) -> PathKind:
         if path in masks:
             return PathKind.PREDICTIONS
+        if kind is PathKind.PREDICTIONS and dataset and has_images_of(dataset, path):
+            return PathKind.DATA
         # A folder of images looks like masks or like class folders, unless a table names them.
         could_be_images = kind is not PathKind.DATA and (path.is_dir() or archive_type(path))
         if could_be_images and table and table != path and has_missing_images(path, table):

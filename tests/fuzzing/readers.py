@@ -18,7 +18,7 @@ from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.repair import plan_repair
 from ilsvrc_core.workflows.review import read_notes
-from tests.support import coco, kits, relations
+from tests.support import coco, kits, mask_folders, relations
 from tests.support.teams import Scenes
 
 GT = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
@@ -61,6 +61,11 @@ class Readers:
         scenes = Scenes.generate(count=3)
         yolo, voc = scenes.yolo(folder / "yolo"), scenes.voc(folder / "voc")
         by_image, by_class = scenes.yolo_labels(folder / "run"), scenes.text_by_class(folder / "c4")
+        gt_masks, predicted_masks = mask_folders.generate(class_count=3, count=2)
+        masks = mask_folders.save(folder / "segmented", "masks/{}.png", gt_masks)
+        predicted = mask_folders.save(folder / "predicted", "{}.png", predicted_masks)
+        kits.put(masks / "class_dict.csv", ["name,r,g,b", "sky,0,0,9", "road,9,0,0", "car,0,9,0"])
+        kits.put(masks / "val.txt", list(gt_masks))
         # A file to overwrite, and the dataset, predictions and slices to evaluate it with.
         self.scenarios = [
             *((each, *coco_files, None) for each in coco_files),
@@ -77,6 +82,10 @@ class Readers:
             (min(by_class.iterdir()), voc, by_class, None),
             (voc / "Annotations/img_001.xml", voc, by_class, None),
             (voc / "ImageSets/Main/val.txt", voc, by_class, None),
+            (masks / "class_dict.csv", masks, predicted, None),
+            (masks / "val.txt", masks, predicted, None),
+            (masks / "masks/img_0.png", masks, predicted, None),
+            (predicted / "img_0.png", masks, predicted, None),
         ]
 
     def feed(self, content):

@@ -39,6 +39,7 @@ from ilsvrc_core.formats.mask_folders.layout import (
     MaskSet,
     holder_of,
     image_folders,
+    jpeg_mask,
     mask_sets,
     unnamed_mask_sets,
 )
@@ -236,7 +237,11 @@ def _listed_names(file: Entry, with_masks: ImageList) -> list[str]:
 def _read_contents(
     find: Callable[[Entry], list[MaskSet]], top: Entry, sources: Sources
 ) -> Contents:
-    found = find(top)
+    if not (found := find(top)):
+        raise InspectorError(
+            f"The ground-truth mask {jpeg_mask(top)} is a JPEG file, whose compression changes "
+            "values. Threshold the masks, and save them as PNG."
+        )
     has_several_sources = len({each.source for each in found if not each.is_second_choice}) > 1
 
     def version(masks: MaskSet) -> Version:
@@ -255,7 +260,7 @@ def _format(find: Callable[[Entry], list[MaskSet]]) -> DatasetFormat:
     return DatasetFormat(
         "segmentation masks (masks/, SegmentationClass/, gtFine/ or ann_dir/)",
         partial(_read_contents, find),
-        lambda top: not top.is_file and bool(find(top)),
+        lambda top: not top.is_file and bool(find(top) or jpeg_mask(top)),
         may_be_data=True,
         reads_training=True,
     )

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, permutations
 from typing import NamedTuple
 
 from ilsvrc_core.datasets.file_index import FilesByFolder
+from ilsvrc_core.datasets.image_list import key_of
 from ilsvrc_core.datasets.sources import Sources, with_suffixes
-from ilsvrc_core.files.images import IMAGE_SUFFIXES, is_image_file
+from ilsvrc_core.files.images import IMAGE_SUFFIXES, is_image_file, read_size
 from ilsvrc_core.files.masks import looks_like_mask
 from ilsvrc_core.files.splits import is_split_name, usual_split_name
 from ilsvrc_core.files.store import Entry
@@ -17,10 +19,12 @@ from ilsvrc_core.formats.mask_folders.names import (
     masks_in,
     split_of_masks,
 )
+from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
 
 _DEEPEST_MASKS = 2
 _MASKS_TO_JUDGE = 3
+_MOST_SIBLINGS = 4
 _SECOND_CHOICE = re.compile(r"gtCoarse|SegmentationClass\w+")
 _LIST_FOLDERS = ("ImageSets/Segmentation", "splits", "")
 
@@ -36,6 +40,8 @@ class MaskSet(NamedTuple):
     listed: Entry | None = None
     is_among_images: bool = False
     """True if only their names, such as `a_mask.png`, tell the masks from the images."""
+    images: Entry | None = None
+    """The folder of the images, if its name would not show that."""
 
     @property
     def is_second_choice(self) -> bool:
@@ -58,25 +64,62 @@ class MaskSet(NamedTuple):
 
 
 def mask_sets(top: Entry) -> list[MaskSet]:
-    """Return the splits of masks that the names of their folders or files show to be masks."""
-    return [
-        each for found in _named_sets(top) if found.has_masks() for each in _by_lists(found, top)
-    ]
+    """Return the splits of masks that their names, or the images beside them, show to be masks."""
+    found = list(filter(MaskSet.has_masks, _named_sets(top)))
+    found = found or [each for split, home in _homes(top) for each in _beside_images(home, split)]
+    return [each for masks in found for each in _by_lists(masks, top)]
+
+
+def jpeg_mask(top: Entry) -> Entry | None:
+    """Return a mask that was saved as JPEG, beside a folder of images, or None."""
+    for _, home in _homes(top):
+        if any(is_image_folder_name(each.name) for each in home.folders):
+            folders = (e for e in home.folders if "mask" in e.name and is_mask_folder_name(e.name))
+            for folder in folders:
+                for name in filter(_is_jpeg, folder.visible_files):
+                    return folder / name
+    return None
+
+
+def _is_jpeg(name: str) -> bool:
+    return name.lower().endswith((".jpg", ".jpeg"))
 
 
 def unnamed_mask_sets(top: Entry) -> list[MaskSet]:
     """Return the splits of a folder that has nothing but masks, whatever its name is."""
     homes = [top, *(each for each in top.folders if is_split_name(each.name))]
     names = [name for home in homes for name in filter(is_image_file, home.visible_files)]
-    is_lossless = names and not any(name.lower().endswith((".jpg", ".jpeg")) for name in names)
-    return [each for each in when(is_lossless, _by_folders(top, "")) if each.has_masks()]
+    is_lossless = names and not any(map(_is_jpeg, names))
+    return [each for each in when(is_lossless, _by_folders(top, top.name)) if each.has_masks()]
+
+
+def _homes(top: Entry) -> list[tuple[str, Entry]]:
+    """Return `top` and its split folders, each with the name of its split or ""."""
+    splits = [(each.name, each) for each in top.folders if is_split_name(each.name)]
+    return [(when(is_split_name(top.name), top.name), top), *splits]
+
+
+def _beside_images(home: Entry, split: str) -> Iterator[MaskSet]:
+    """Yield a folder of any name if another has photographs of the same names and sizes."""
+    folders = when(len(home.folders) <= _MOST_SIBLINGS, home.folders)
+    for folder, images in permutations((e for e in folders if not is_split_name(e.name)), 2):
+        files = {key_of(each): each for each in filter(is_image_file, images.visible_files)}
+        first = islice(masks_in(folder, needs_ending=False).items(), _MASKS_TO_JUDGE)
+        pairs = [(folder / mask, images / files[name]) for mask, name in first if name in files]
+        with suppress(InspectorError):
+            if len(pairs) == _MASKS_TO_JUDGE and all(_is_mask_of(*each) for each in pairs):
+                yield MaskSet(split, folder, folder.name, images=images)
+
+
+def _is_mask_of(mask: Entry, image: Entry) -> bool:
+    is_same_size = read_size(mask) == read_size(image)
+    return is_same_size and looks_like_mask(mask) and not looks_like_mask(image)
 
 
 def _named_sets(top: Entry) -> Iterator[MaskSet]:
     own_split = when(is_split_name(top.name), top.name)
-    splits = [(each.name, each) for each in top.folders if is_split_name(each.name)]
     found: list[MaskSet] = []
-    for split, home in ((own_split, top), *splits):
+    for split, home in _homes(top):
         has_images = any(is_image_folder_name(each.name) for each in home.folders)
         for child in home.folders:
             # Class folders may have a class that is called "mask".
@@ -142,6 +185,7 @@ def image_folders(masks: MaskSet, top: Entry, sources: Sources) -> FilesByFolder
     # Cityscapes' two archives unpack into a folder each.
     homes = dict.fromkeys([holder, *splits, *sources.roots])
     named = [each for home in homes for each in home.folders if is_named(each)]
+    named += filter(None, [masks.images])
     below = [e for each in (*named, *sources.data) for e in each.walk(may_have_images)]
     own = dict(masks.files())
     # Beside its labelIds, Cityscapes has other masks with the same names.
