@@ -119,7 +119,9 @@ BENCHMARKS = [
 
 def task_titles() -> dict[str, str]:
     """Return the title of each name that `--task` takes."""
-    return {each.name: benchmark_named(each.name).title for each in BENCHMARKS}
+    titles = {each.name: benchmark_named(each.name).title for each in BENCHMARKS}
+    # Scene parsing is only one challenge's name for this task.
+    return titles | {"parsing": kinds.LOCAL_MASKS.title}
 
 
 def benchmark_named(name: str, dataset_root: DatasetRoot | None = None) -> Benchmark:

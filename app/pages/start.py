@@ -118,8 +118,8 @@ class StartPage(Page):
             "folder",
             (
                 "Dataset",
-                "A COCO, YOLO or Pascal VOC dataset, class folders, or a table of labels. A devkit "
-                "or download of ILSVRC, Kaggle, Places, Tiny ImageNet, scene parsing or VidVRD.",
+                "A COCO, YOLO or Pascal VOC dataset, masks, class folders, or a table of labels. "
+                "A devkit of ILSVRC, Kaggle, Places, Tiny ImageNet, scene parsing or VidVRD.",
             ),
             {"Folder": True, "File": False},
         )

@@ -48,7 +48,7 @@ def test_a_dropped_dataset_and_runs_fill_every_page(launch, tmp_path, has_images
     user.workspace.give("run", [save(tmp_path / "perfect", "{}.png", PLAIN)])
     user.settle()
     user.go("Compare")
-    assert len(user.workspace.runs.comparison().to_json()["entries"]) == 2
+    assert user.page_name == "Compare" and len(user.workspace.runs.paths) == 2
 
 
 def test_class_zero_is_drawn_in_the_datasets_own_colour(launch, tmp_path):

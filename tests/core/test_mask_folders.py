@@ -240,6 +240,7 @@ def test_white_is_a_class_among_spread_greys(tmp_path):
         ("a.txt", "0: sky\n1: road\n2: tree\n3: car\n255: void"),
         ("a.txt", "__ignore__\nsky\nroad\ntree\ncar"),
         ("a.json", json.dumps({"id2label": dict(enumerate(NAMES))})),
+        ("a.csv", ",id,name,note\n0,3,car,a\n1,0,sky,\n2,1.0,road,b\n3,2,tree,c"),
         ("a.yaml", "names: [sky, road, tree, car]"),
     ],
 )
@@ -254,6 +255,7 @@ def test_class_lists(tmp_path, run, name, text):
     [
         ("", "lists no classes"),
         ("0,sky\n1,road\nx\n3,car", "line 3"),
+        ("id,name\nN/A,sky\n1,road\n2,tree\n3,car", "line 2"),
         ("0,sky\n1,road\n1,tree", "the value 1 twice"),
         ("a,0,0,0\nb,300,0,0\nc,1,1,1", "line 2"),
         ("a,0,0,9\nb,0,0,9\nc,1,1,1", "same colour"),

@@ -1,7 +1,10 @@
 """Reading a list of the classes of masks: their names, and perhaps their values and colours."""
 
+import csv
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import product
 from typing import Any, NamedTuple
 
 from ilsvrc_core.files.lists import read_text, require_distinct
@@ -30,7 +33,14 @@ _FORMS = {
 }
 """The orders of a line's fields, in the order in which they are tried."""
 _HEADER = re.compile(r"(class|label|category)?[_ ]?(names?)?|classes|labels", re.IGNORECASE)
-_BLUE_FIRST = re.compile(rf"\bb(lue)?{_GAP}g(reen)?{_GAP}r(ed)?\b", re.IGNORECASE)
+_COLUMNS = {
+    "name": r"(class|label|category)?[_ ]?name|class|label|category",
+    "id": r"(class|label|category|pixel)?[_ ]?(id|value|index)",
+    "red": "r|red",
+    "green": "g|green",
+    "blue": "b|blue",
+}
+"""The names that a header may give each column."""
 _MOST_TITLES = 5
 
 
@@ -49,6 +59,7 @@ def read_class_list(file: Entry) -> list[ListedClass]:
     text = read_text(file)
     is_structured = file.name.lower().endswith((".json", ".yaml", ".yml"))
     lines = _structured_lines(text, file) if is_structured else text.splitlines()
+    lines = _in_named_columns(lines, file)
     numbered = [
         (number, clean)
         for number, line in enumerate(lines, 1)
@@ -71,6 +82,42 @@ def read_class_list(file: Entry) -> list[ListedClass]:
     return classes
 
 
+def _in_named_columns(lines: list[str], file: Entry) -> list[str]:
+    """If a header names the columns, rewrite each row as "id, colour, name", and blank the rest."""
+    for at, delimiter in product(range(min(len(lines), _MOST_TITLES + 1)), ",;\t|"):
+        header = [each.strip(' "').lower() for each in lines[at].split(delimiter)]
+        found = {
+            role: places
+            for role, pattern in _COLUMNS.items()
+            if (places := [e for e, title in enumerate(header) if re.fullmatch(pattern, title)])
+        }
+        numbers = [each for each in ("id", "red", "green", "blue") if each in found]
+        is_clear = all(len(each) == 1 for each in found.values()) and "name" in found
+        # A column that is left out might be the colour, in one cell.
+        if not is_clear or len(numbers) < 3 * bool(re.search("colou?r|rgb|hex", lines[at].lower())):
+            continue
+        if numbers == ["id"] or len(numbers) >= 3:
+            places = [found[role][0] for role in (*numbers, "name")]
+            rows = enumerate(lines[at + 1 :], at + 2)
+            return [""] * (at + 1) + [_row(*each, delimiter, places, file) for each in rows]
+    return lines
+
+
+def _row(number: int, line: str, delimiter: str, places: Sequence[int], file: Entry) -> str:
+    """Return the cells at `places`, which are numbers and then a name, or "" for an empty row."""
+    if not line.strip(f' {delimiter}"') or line.startswith("#"):
+        return ""
+    with suppress(IndexError, ValueError, OverflowError, csv.Error):
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        *numbers, name = (cells[each].strip() for each in places)
+        if name and all(float(each).is_integer() for each in numbers):
+            return ",".join([*(str(int(float(each))) for each in numbers), name])
+    raise InspectorError(
+        f"{file}, line {number}: expected a name and whole numbers under the header's columns, "
+        f"but found {line[:60]!r}."
+    )
+
+
 def _in_form(form: str, lines: Sequence[tuple[int, str]], file: Entry) -> list[ListedClass]:
     """Return the classes if most lines have this form, or else none."""
     matches = [_FORMS[form].fullmatch(line) for _, line in lines]
@@ -81,12 +128,11 @@ def _in_form(form: str, lines: Sequence[tuple[int, str]], file: Entry) -> list[L
     is_part_of_name = form.startswith("name id") and len({e["name"] for e in found}) < len(found)
     if is_part_of_name or not (has_title or 2 * len(found) > len(lines)):
         return []
-    is_blue_first = any(_BLUE_FIRST.search(line) for _, line in lines[:titles])
     classes = []
     for at, ((number, line), match) in enumerate(zip(lines, matches, strict=True)):
         if at < titles and not re.search(rf"^\d+{_GAP}|\d{_GAP}\d+{_GAP}\d", line):
             continue
-        if not match or not (listed := _class_of(match.groupdict(), is_blue_first=is_blue_first)):
+        if not match or not (listed := _class_of(match.groupdict())):
             raise InspectorError(
                 f"{file}, line {number}: expected a line like {found[0][0]!r}, with values up to "
                 f"65535 and colours up to 255, but found {line[:60]!r}."
@@ -96,7 +142,7 @@ def _in_form(form: str, lines: Sequence[tuple[int, str]], file: Entry) -> list[L
     return classes
 
 
-def _class_of(fields: dict[str, str], *, is_blue_first: bool) -> ListedClass | None:
+def _class_of(fields: dict[str, str]) -> ListedClass | None:
     """Return the class in the fields of a line, or None if a number is out of range."""
     value = int(fields["id"]) if "id" in fields else None
     colour = None
@@ -106,7 +152,7 @@ def _class_of(fields: dict[str, str], *, is_blue_first: bool) -> ListedClass | N
         channels = [int(float(each)) for each in re.split(_GAP, written)]
         if max(channels) > WHITE:
             return None
-        colour = packed(*(channels[::-1] if is_blue_first else channels))
+        colour = packed(*channels)
     if value is not None and not 0 <= value < VALUE_COUNT - 1:
         if value >= VALUE_COUNT:
             return None
