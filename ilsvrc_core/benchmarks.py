@@ -54,19 +54,19 @@ BENCHMARKS = [
     ),
     Benchmark(
         "parsing",
-        "Scene parsing",
-        kinds.SCENE_IMAGES,
-        task=".tasks.segmentation.task:SceneParsing",
-        recogniser=".tasks.segmentation.recognition:MASKS",
-        protocol="ade20k",
-    ),
-    Benchmark(
-        "parsing",
         "Semantic segmentation",
         kinds.LOCAL_MASKS,
         task=".tasks.segmentation.task:SemanticSegmentation",
         recogniser=".tasks.segmentation.recognition:MASKS",
         protocol="miou",
+    ),
+    Benchmark(
+        "parsing",
+        "Scene parsing",
+        kinds.SCENE_IMAGES,
+        task=".tasks.segmentation.task:SceneParsing",
+        recogniser=".tasks.segmentation.recognition:MASKS",
+        protocol="ade20k",
     ),
     Benchmark(
         "coco-box",
@@ -119,9 +119,7 @@ BENCHMARKS = [
 
 def task_titles() -> dict[str, str]:
     """Return the title of each name that `--task` takes."""
-    titles = {each.name: benchmark_named(each.name).title for each in BENCHMARKS}
-    # Scene parsing is only one challenge's name for this task.
-    return titles | {"parsing": kinds.LOCAL_MASKS.title}
+    return {each.name: benchmark_named(each.name).title for each in BENCHMARKS}
 
 
 def benchmark_named(name: str, dataset_root: DatasetRoot | None = None) -> Benchmark:

@@ -33,7 +33,7 @@ class MaskCoding:
     class_colours: Array | None = None
     """(classes, 3): the dataset's own RGB colour of each class, if it has any."""
     is_binary: bool = False
-    """True if the ground truth has white for the second of two classes."""
+    """True if the ground truth has white in place of the value 1."""
     categories: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """The class ids in each group of classes, if the dataset also scores such groups."""
     advice_on_colours: str = ""
@@ -43,9 +43,10 @@ class MaskCoding:
     @lazy
     def _class_of_value(self) -> Ints:
         table = np.full(VALUE_COUNT, _INVALID, np.int16)
-        table[WHITE] = 1 if self.is_binary else _INVALID
         table[self.classes.ids] = np.arange(len(self.classes))
         table[list(self.ignored)] = NONE
+        if self.is_binary:
+            table[WHITE] = table[1]
         return table
 
     @property

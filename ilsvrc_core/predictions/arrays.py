@@ -325,6 +325,8 @@ def _of_masks(arrays: Mapping[str, Any]) -> PredictionColumns:
 
 def _as_whole_numbers(mask: Array) -> Array:
     """Convert a float mask to integers if that is exact. Resizing often produces such masks."""
+    if mask.dtype == bool:
+        return mask.view(np.uint8)
     with np.errstate(invalid="ignore"):
         whole = mask.astype(np.int32) if mask.dtype.kind == "f" else mask
     return whole if whole is mask or np.array_equal(whole, mask) else mask

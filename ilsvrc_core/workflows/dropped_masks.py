@@ -10,6 +10,7 @@ from ilsvrc_core.datasets.split_names import share_listed
 from ilsvrc_core.files.archives import archive_type, open_entry
 from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.files.masks import looks_like_mask
+from ilsvrc_core.formats.mask_folders.names import is_image_folder_name
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.support.errors import InspectorError
@@ -45,11 +46,16 @@ def _png_names(path: Path, *, of_masks: bool) -> list[str]:
     """Return some names of the PNG masks, or photographs, if a path has hardly any other images."""
     if not path.is_dir() and not archive_type(path):
         return []
-    names, image_count = [], 0
-    for folder in islice(open_entry(path).walk(), _MOST_FOLDERS):
+    names, image_count, top = [], 0, open_entry(path)
+    for folder in islice(top.walk(), _MOST_FOLDERS):
         image_count += sum(map(is_image_file, folder.visible_files))
         files = list(filter(is_mask_file, folder.files))
-        if any(looks_like_mask(folder / each) for each in files[:_FILES_TO_JUDGE]) == of_masks:
+        # Rendered images may have as few colours as a mask.
+        parts = [top.name, *folder.path.removeprefix(top.path).split("/")]
+        are_masks = not any(map(is_image_folder_name, parts)) and any(
+            looks_like_mask(folder / each) for each in files[:_FILES_TO_JUDGE]
+        )
+        if are_masks == of_masks:
             names += [f"{folder.name}/{each}" for each in files]
     return names[:: len(names) // 100 + 1] if len(names) > 0.8 * image_count else []
 

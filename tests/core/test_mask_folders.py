@@ -66,6 +66,8 @@ LAYOUTS = [
     ("LabeledApproved_full/{}_L.png", "701_StillsRaw_full/{}.png"),
     ("VOC2012/SegmentationClass/{}.png", "VOC2012/JPEGImages/{}.jpg"),
     ("masks/day/{}.png", "images/day/{}.jpg"),
+    ("segmentation/masks/{}.png", "segmentation/images/{}.jpg"),
+    ("annotations/trimaps/{}.png", "images/{}.jpg"),
     ("lesions/{}.png", "scans/{}.jpg"),
 ]
 
@@ -323,6 +325,20 @@ def test_a_model_without_skill_is_not_renumbered(tmp_path, seed):
     _, unrelated = generate(seed=seed + 1)
     evaluation = evaluate(plain(tmp_path), {"masks": list(unrelated.values())})
     assert evaluation.metrics == pytest.approx(reference(GT, unrelated))
+
+
+def test_swapped_classes_are_not_taken_for_a_shift(tmp_path):
+    swapped = mapped(PREDICTED, np.uint8([1, 0, 3, 2]).take)
+    root, run = plain(tmp_path), save(tmp_path / "run", "{}.png", swapped)
+    (candidate,) = evaluate(root, run).findings[0].candidates
+    assert evaluate(root, run, assume=candidate.assume).metrics == EXPECTED
+
+
+def test_binary_masks_in_memory_with_the_background_ignored(tmp_path):
+    gt, predicted = generate(class_count=2)
+    root = plain(tmp_path, mapped(gt, lambda mask: mask * np.uint8(255)))
+    evaluation = evaluate(root, {"masks": [each > 0 for each in predicted.values()]}, ignore=0)
+    assert evaluation.metrics == pytest.approx(reference(gt, predicted, ignored=(0,)))
 
 
 def test_zero_is_ignored_only_on_request_if_the_ids_are_the_same(tmp_path, ilsvrc):

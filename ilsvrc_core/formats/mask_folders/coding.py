@@ -88,7 +88,7 @@ def coding_of(declared: Declared, ignore: str | None, find: Callable[[], Survey]
     is_known = declared.ignored or is_binary or any(_is_void(each.name) for each in classes)
     basis = Basis.STATED if words else Basis.FORMAT if is_known else Basis.ASSUMED
     coding = _coding(classes, sorted(ignored | stated), declared)
-    return replace(coding, ignored_basis=basis, is_binary=is_binary and 1 in coding.classes.ids)
+    return replace(coding, ignored_basis=basis, is_binary=is_binary)
 
 
 def _value(listed: ListedClass) -> int:

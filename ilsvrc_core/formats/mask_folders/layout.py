@@ -26,6 +26,8 @@ _DEEPEST_MASKS = 2
 _MASKS_TO_JUDGE = 3
 _MOST_SIBLINGS = 4
 _SECOND_CHOICE = re.compile(r"gtCoarse|SegmentationClass\w+")
+_VAGUE_NAME = re.compile(r"mask|seg(mentation)?s?", re.IGNORECASE)
+"""Names that a class, or a whole project, may also have."""
 _LIST_FOLDERS = ("ImageSets/Segmentation", "splits", "")
 
 
@@ -122,8 +124,7 @@ def _named_sets(top: Entry) -> Iterator[MaskSet]:
     for split, home in _homes(top):
         has_images = any(is_image_folder_name(each.name) for each in home.folders)
         for child in home.folders:
-            # Class folders may have a class that is called "mask".
-            if is_mask_folder_name(child.name) and (has_images or child.name.lower() != "mask"):
+            if _is_named_for_masks(child, has_images=has_images):
                 found += _by_folders(child, child.name, split)
             elif named := split_of_masks(child.name):
                 found.append(MaskSet(named, child))
@@ -134,12 +135,23 @@ def _named_sets(top: Entry) -> Iterator[MaskSet]:
             found += when(not is_named, [MaskSet(split, home, is_among_images=True)])
     if found:
         yield from found
-    elif is_mask_folder_name(top.name) and top.name.lower() != "mask":
+    elif _is_named_for_masks(top, has_images=False):
         yield from _by_folders(top, top.name)
     elif own_split and is_mask_folder_name(top.parent.name):
         yield MaskSet(own_split, top, top.parent.name)
     elif named := split_of_masks(top.name):
         yield MaskSet(named, top)
+
+
+def _is_named_for_masks(folder: Entry, *, has_images: bool) -> bool:
+    """Whether a folder holds masks by its name. `has_images` is whether images lie beside it."""
+    if not is_mask_folder_name(folder.name) or (
+        _VAGUE_NAME.fullmatch(folder.name) and not has_images
+    ):
+        return False
+    # It may be a whole dataset, or hold several kinds of annotation.
+    inner = (each.name for each in folder.folders)
+    return not any(is_image_folder_name(each) or is_mask_folder_name(each) for each in inner)
 
 
 def _by_folders(folder: Entry, source: str, split: str = "") -> list[MaskSet]:
@@ -183,7 +195,9 @@ def image_folders(masks: MaskSet, top: Entry, sources: Sources) -> FilesByFolder
 
     splits = [e for e in holder.folders if is_split_name(e.name) and may_have_images(e.name)]
     # Cityscapes' two archives unpack into a folder each.
-    homes = dict.fromkeys([holder, *splits, *sources.roots])
+    homes = dict.fromkeys(
+        [holder, *splits, *sources.roots, *when(is_mask_folder_name(top.name), [top.parent])]
+    )
     named = [each for home in homes for each in home.folders if is_named(each)]
     named += filter(None, [masks.images])
     below = [e for each in (*named, *sources.data) for e in each.walk(may_have_images)]

@@ -9,6 +9,7 @@ from ilsvrc_core.datasets.parts import MASK_CODING
 from ilsvrc_core.diagnosis.gaps import find_gap
 from ilsvrc_core.diagnosis.parameters import MOSTLY, STRAY_SHARE
 from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, share
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.segmentation.rows import Masks
 from ilsvrc_core.validation.findings import Findings, file_finding
 
@@ -41,7 +42,7 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
         message = (
             f"Values that are not a class, such as {example}, occur in {{files}}. The class ids "
             f"are {coding.ids_in_words}. Those pixels count as wrong."
-        )
+        ) + when(not dataset.has_server, " If they are classes, list all classes with --classes.")
         flag("mask-range", message, np.unique(counts.image[is_invalid]))
     constant = constant_masks(written, dataset)
     is_broken = len(constant) > MOSTLY * len(written) or not dataset.has_public_gt

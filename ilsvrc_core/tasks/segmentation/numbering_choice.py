@@ -20,6 +20,7 @@ from ilsvrc_core.support.arrays import NONE, Ints, renumber
 from ilsvrc_core.support.decisions import Alternative, Basis, Decision, Topic
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.wording import listed, when
+from ilsvrc_core.tasks.segmentation.conventions import MASK_FAMILIES, MASKS_FROM_ZERO
 from ilsvrc_core.tasks.segmentation.ground_truth import without
 from ilsvrc_core.tasks.segmentation.numberings import (
     BINARY,
@@ -45,8 +46,8 @@ def with_numbering(
     offered = {each.name: each for each in numberings_of(coding)}
     stated = _stated(offered, assumed)
     chosen, basis = _usual(offered, masks.counts, coding), Basis.ASSUMED
-    # A stated convention, such as a mapping of the classes, is about the values as they are saved.
-    if not stated and assumed.keys() & {"class-mapping", "masks-from-zero"}:
+    # That convention does a numbering's work, which must not be done twice.
+    if not stated and MASKS_FROM_ZERO.code in assumed:
         chosen = CLASS_IDS
     elif fitting := _fitting(chosen, list(offered.values()), masks.counts, coding):
         chosen, basis = fitting[0], Basis.EVIDENCE
@@ -79,10 +80,11 @@ def _stated(offered: Mapping[str, Numbering], assumed: Mapping[str, str]) -> Num
     names = [each for each in NAMES if each in assumed]
     if len(names) > 1:
         raise InspectorError(f"{names[0]} and {names[1]} cannot both be assumed.")
-    if names and names[0] not in offered:
+    known = sorted([*offered, *MASK_FAMILIES])
+    if unknown := [each for each in assumed if each not in known]:
         raise InspectorError(
-            f"This dataset's classes cannot be numbered as {names[0]}. "
-            f"Choose {listed(list(offered), 'or')}."
+            f"{unknown[0]!r} is not a convention that masks for this dataset can have. "
+            f"Choose {listed(known, 'or', len(known))}."
         )
     return offered[names[0]] if names else None
 

@@ -49,7 +49,7 @@ def numberings_of(coding: MaskCoding) -> list[Numbering]:
         offer(REDUCED, title, ((each - 1, each) for each in ids if each))
     if ids[0] == 0 and 1 in ids:
         title = "one more than the class ids, as saved after reduce_zero_label"
-        offer("masks-from-one", title, [(0, WHITE), *((each + 1, each) for each in ids)])
+        offer("masks-from-one", title, ((each + 1, each) for each in ids))
     if ids[-1] >= len(ids):
         offer("class-positions", "positions in the list of classes, from 0", enumerate(ids))
     return found
