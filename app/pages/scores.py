@@ -242,7 +242,8 @@ class ScoresPage(Page):
         selection, confidence = self._counted
         scope = selection.scope
         clear(self.metric_values)
-        for metric, value in (each for each in evaluation.metric_values if not each[0].is_minor):
+        metrics = evaluation.task_definition.overview(evaluation.result) or evaluation.metric_values
+        for metric, value in (each for each in metrics if not each[0].is_minor):
             is_official = (
                 metric is evaluation.task_definition.metrics[0] and evaluation.dataset.has_server
             )
@@ -257,9 +258,7 @@ class ScoresPage(Page):
                     evaluation.summary.caveat,
                 )
             )
-            if metric is evaluation.metric_values[0][0] and (
-                corrected := self.context.notes.corrected
-            ):
+            if metric is metrics[0][0] and (corrected := self.context.notes.corrected):
                 self.metric_values.addWidget(
                     self._card(
                         corrected.headline, corrected.caption.capitalize(), None, "not official"
@@ -277,14 +276,16 @@ class ScoresPage(Page):
         unit = when(outcome_table.unit != "object", f"{outcome_table.unit.capitalize()}s")
         prefix = ", ".join(within) or unit
         titles = (each.plural or each.title for each in outcome_table.facets[OUTCOME].outcomes)
-        outcomes = zip(titles, totals.tolist(), strict=True)
-        for code, (title, amount) in enumerate(outcomes):
+        merged = evaluation.result.merged_outcomes
+        for code, title in enumerate(titles):
+            codes = [each for each in range(len(totals)) if merged.get(each, each) == code]
+            amount = int(totals[codes].sum())
             if amount and self.metric_values.count() < _MOST_CARDS:
                 self.metric_values.addWidget(
                     self._card(
                         f"{amount:,}",
                         (f"{prefix}: {title.lower()}" if prefix else title) + at_threshold,
-                        scope.where(OUTCOME, code),
+                        scope.where(OUTCOME, codes),
                         # The cards are narrow, and the filter chips already show the rest.
                         short_title=when(at_threshold or scope.terms, title),
                     )

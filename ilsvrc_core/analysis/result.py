@@ -1,6 +1,7 @@
 """The base class of every task's result, and the types that its methods return."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,21 @@ class GroundTruthScores(NamedTuple):
     spans_frames: bool = False
 
 
+class WrittenThreshold(NamedTuple):
+    """A threshold on the scale of a file's own column of scores, such as logits."""
+
+    column: str
+    value: float
+    is_minimum: bool
+    """Whether the scores at or above the value are kept, and not those at or below it."""
+
+    @property
+    def sentence(self) -> str:
+        """The threshold in words, to follow one on the probability."""
+        bound = "least" if self.is_minimum else "most"
+        return f"On the file's own scale, that is where {self.column} is at {bound} {self.value!r}."
+
+
 class Result(ABC):
     """Scored predictions: their metrics, their outcome table, and a scene for each image."""
 
@@ -99,6 +115,15 @@ class Result(ABC):
     def thresholded(self) -> tuple[OutcomeTable, str] | None:
         """Return the items to choose a threshold on, and `Thresholds.meaning`. Or else None."""
         return None if self.outcome_table.confidence_range is None else (self.outcome_table, "")
+
+    def written_threshold(self, threshold: float) -> WrittenThreshold | None:
+        """Return a confidence threshold on the file's own scale, or None if that is the same."""
+        return None
+
+    @property
+    def merged_outcomes(self) -> Mapping[int, int]:
+        """The outcomes that are not worth counting apart, and the outcome that each counts as."""
+        return {}
 
     def class_metrics(self) -> list[FilledColumn]:
         """Return the metrics that each class has besides its score, as columns of a table."""

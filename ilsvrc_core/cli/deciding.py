@@ -56,11 +56,13 @@ def threshold(options: Namespace) -> Answer:
     evaluation.require_score()
     if (thresholds := evaluation.thresholds) is None:
         raise InspectorError(
-            f"These {evaluation.task} predictions have no confidences to threshold."
+            f"There are no confidences to threshold in {evaluation.origin.name}. Save a confidence "
+            "or a probability with each prediction."
         )
     sweep = thresholds.overall
     point = goal.point_of(sweep) if options.at is None else sweep.at(options.at)
     table = thresholds.class_table(point.confidence if point else -math.inf, goal)
+    written = evaluation.result.written_threshold(point.confidence) if point else None
 
     def show() -> None:
         views.show_verdict(evaluation)
@@ -74,6 +76,8 @@ def threshold(options: Namespace) -> Answer:
                 (f"Threshold {point.confidence!r}", "bold"),
                 when(options.at is None, f", for {goal.title}"),
             )
+            if written:
+                say(written.sentence)
             say(
                 "   ".join(
                     f"{e.title} {format_value(e.value, e.pattern)}"
@@ -89,6 +93,7 @@ def threshold(options: Namespace) -> Answer:
     def document() -> dict[str, Any]:
         return evaluation.to_json() | {
             "threshold": thresholds.point_json(point),
+            "written_threshold": written._asdict() if written else None,
             "best_f1": thresholds.point_json(sweep.best_f1()),
             "class_thresholds": table.records(),
         }

@@ -1,8 +1,8 @@
 """An opened dataset folder or archive, and the interface that each dataset format implements."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,10 @@ class Version:
     read: Callable[[], Dataset]
     is_last_resort: bool = False
     """True for training data, which is large and rarely wanted. It is read only if needed."""
+    column: str = ""
+    """The name of the column of labels, if the ground truth is a table."""
+    other_columns: Mapping[str, Callable[[], "Version"]] = field(default_factory=dict)
+    """Builds the version with the same images and another column's labels, by that one's name."""
 
     @lazy
     def dataset(self) -> Dataset:

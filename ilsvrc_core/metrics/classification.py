@@ -38,6 +38,13 @@ class ClassMetrics(NamedTuple):
         return mean_of_scored(self.recall)
 
 
+def shares_outscored(scores: Floats, others: Floats) -> Floats:
+    """Return the share of `others` that each score exceeds, with half for a tie, or NaN if none."""
+    others = np.sort(others)
+    beaten = np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")
+    return ratio(beaten, np.full(len(scores), 2 * len(others)))
+
+
 class Roc(NamedTuple):
     """The area under a ROC curve, and its point with the largest Youden's J."""
 
@@ -51,11 +58,10 @@ class Roc(NamedTuple):
     def of(cls, is_positive: Flags, score: Floats) -> "Roc":
         """Measure (images,) scores of the positive class. Both classes must occur."""
         positives, negatives = score[is_positive], np.sort(score[~is_positive])
-        # The area is the chance that a positive outscores a negative, with half for a tie.
-        beaten = sum(np.searchsorted(negatives, positives, e).sum() for e in ("left", "right"))
         sweep = Sweep(positives, negatives, len(positives))
         specificity = np.searchsorted(negatives, sweep.confidence_thresholds) / len(negatives)
         best = (sweep.recall + specificity).argmax()
         point = sweep.at_round_threshold(sweep.confidence_thresholds[best])
-        auc = beaten / (2 * len(positives) * len(negatives))
+        # The area is the chance that a positive outscores a negative.
+        auc = shares_outscored(positives, negatives).mean()
         return cls(float(auc), point.confidence, point.recall, float(specificity[best]))

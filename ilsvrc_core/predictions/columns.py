@@ -167,6 +167,20 @@ class Places:
 
 
 @dataclass(frozen=True, eq=False)
+class BinaryScore:
+    """The one score that a classifier of two classes gives each row."""
+
+    title: str
+    """The column's name in messages."""
+    values: Floats
+    """(rows,): the scores as they are written."""
+
+    def take(self, which: Any) -> "BinaryScore":
+        """Return the scores of the rows that a NumPy index selects."""
+        return replace(self, values=self.values[which])
+
+
+@dataclass(frozen=True, eq=False)
 class ClassScores:
     """A score for every class in every row: logits, probabilities or their logarithms."""
 
@@ -174,6 +188,10 @@ class ClassScores:
     """(rows, classes). A large array stays in its file until a task ranks the classes."""
     column_names: Sequence[str] = ()
     """The class name of each score column. Empty if the file does not name them."""
+    binary: BinaryScore | None = None
+    """The score that `values` was computed from, if any. Its class has the second column."""
+    top1: Ints | None = None
+    """(rows,), for two classes: the column of each predicted label, if the file gives labels."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,8 @@ class Topic(StrEnum):
     FRAMES = "frame numbering"
     DURATIONS = "durations"
     CLASSES = "class numbering"
+    SCALE = "score scale"
+    POSITIVE = "positive class"
     RANKING = "label ranking"
     TRACKS = "subject and object"
     BOX_FORMAT = "box format"

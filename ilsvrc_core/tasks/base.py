@@ -171,6 +171,10 @@ class Task(ABC, Generic[Written, Rows, Scored]):
         """Return the task's metrics, with the one that headlines this result first."""
         return self.metrics
 
+    def overview(self, result: Scored) -> list[tuple[Metric, float]]:
+        """Return the metrics to show at a glance, or [] if the task's own serve for that."""
+        return []
+
     @abstractmethod
     def score(self, rows: Rows, dataset: Dataset) -> Scored:
         """Score validated rows. Without ground truth the result can only be drawn."""

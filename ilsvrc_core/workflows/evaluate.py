@@ -26,7 +26,8 @@ from ilsvrc_core.workflows.choosing import Choice, Wanted, choose
 from ilsvrc_core.workflows.coco_key import with_ids_looked_up
 from ilsvrc_core.workflows.diagnosing import diagnosed
 from ilsvrc_core.workflows.evaluation import Evaluation
-from ilsvrc_core.workflows.opening import open_predictions
+from ilsvrc_core.workflows.gt_columns import gt_columns, predicted_column, with_gt_column
+from ilsvrc_core.workflows.opening import header_of, open_predictions
 from ilsvrc_core.workflows.versions import narrowed, with_named_version, with_split
 
 
@@ -63,12 +64,13 @@ def evaluate(
         like: Validation predictions from the same code, whose proven conventions carry over.
         assume: Conventions by their finding codes, such as "sorted-wnid" or "letterbox=640".
             For class folders, also orders such as "image-order=paths" or "class-order=natural".
+            For two classes, also "score-class=NAME" and "positive-class=NAME".
         columns: The roles of a table's columns, such as "image=path,label=result".
         names: The images that an array's rows belong to.
         scores: The confidences that belong to an array of labels.
         only: The images or videos to score, or "covered" for those that have predictions.
         as_written: Score a file that has errors without undoing its conventions.
-        truth: The name of the annotation file or split folder, if the dataset has several.
+        truth: The name of the annotation file, split folder or column, if the dataset has several.
         protocol: The rules that score boxes, such as "coco". The default is the dataset's own.
         iou: The IoU at which outcomes and error types are counted. It changes no metric.
         max_detections: COCO's limit on the detections of a class in an image, in place of 100.
@@ -85,7 +87,7 @@ def evaluate(
             devkit, submission = open_own_gt([(devkit, columns)], as_data_paths(data)), devkit
         root = devkit if isinstance(devkit, DatasetRoot) else open_devkit(devkit, data)
         sibling = None if like is None else _evaluate_like(root, like, task, columns, truth)
-        chosen = root if truth is None else with_named_version(root, truth)
+        chosen, is_by_header = _with_gt(root, truth, submission)
         chosen = chosen if split is None else with_split(chosen, str(split))
         opened = open_predictions(
             submission,
@@ -99,6 +101,7 @@ def evaluate(
         assumed = [assume] if isinstance(assume, str) else list(assume)
         opened = replace(opened, stated=dict(map(_code_and_value, assumed)))
         chosen, gt_basis = narrowed(chosen, opened)
+        gt_basis = Basis.EVIDENCE if is_by_header and gt_basis is Basis.FORMAT else gt_basis
         # Each of several annotation files or folders is one split, so none is left to choose.
         wanted = Wanted(task, None if chosen.versions else split, protocol, max_detections)
         choice, task_basis = choose(opened, chosen, wanted)
@@ -133,6 +136,18 @@ def evaluate(
             evaluation = _without_format_findings(evaluation)
         evaluation = evaluation if only is None else evaluation.limited_to(only)
         return evaluation if iou is None else evaluation.at_iou(iou)
+
+
+def _with_gt(
+    root: DatasetRoot, truth: str | None, predictions: AnyPredictions
+) -> tuple[DatasetRoot, bool]:
+    """Keep the ground truth that `truth` or else the predictions' header names. Say if that did."""
+    if truth is not None:
+        return with_named_version(root, truth), False
+    columns = gt_columns(root)
+    if len(columns) > 1 and (name := predicted_column(columns, header_of(predictions, root))):
+        return with_gt_column(root, name), any(e.column != name for e in root.versions)
+    return root, False
 
 
 def _code_and_value(name: str) -> tuple[str, str]:

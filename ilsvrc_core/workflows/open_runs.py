@@ -36,6 +36,7 @@ from ilsvrc_core.workflows.runs import (
     without_failed,
 )
 from ilsvrc_core.workflows.suspects import Disagreements, find_suspects, with_slices
+from ilsvrc_core.workflows.versions import gt_names
 
 Summary = TypeVar("Summary")
 Stamps = dict[Path, bytes]
@@ -125,7 +126,7 @@ def _with_alternatives(evaluation: Evaluation, dataset_root: DatasetRoot) -> lis
     offers = {
         Topic.TASK: [Alternative(each.name, each.title) for each in tasks],
         Topic.SPLIT: [Alternative(name, name) for name in dataset_root.split_names()],
-        Topic.GT: [Alternative(each.name, each.name) for each in dataset_root.versions],
+        Topic.GT: [Alternative(each, each) for each in gt_names(dataset_root)],
         **conventions_by_topic(evaluation.task_definition),
     }
     return [

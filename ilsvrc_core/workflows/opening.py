@@ -1,7 +1,7 @@
 """Opens predictions in any format, using the dataset to infer what their columns contain."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -48,14 +48,7 @@ def open_predictions(
             return opened
     if names is not None and not isinstance(names, str | PathLike):
         names = list(names)
-    saved = open_saved(
-        source,
-        DatasetLookups(
-            partial(_is_class_or_image, dataset_root),
-            partial(_is_image_count, dataset_root),
-            dataset_root.datasets[0].keypoint_fields,
-        ),
-    )
+    saved = open_saved(source, _lookups(dataset_root))
     if isinstance(saved, RawTable):
         row_names = [] if names is None else read_names(names)
         table, stated = saved, {} if columns == ASK else stated_roles(columns, saved)
@@ -69,6 +62,20 @@ def open_predictions(
     if names is not None:
         predictions = with_names(predictions, names)
     return predictions if scores is None else with_scores(predictions, scores)
+
+
+def header_of(source: AnyPredictions, dataset_root: DatasetRoot) -> Sequence[str]:
+    """Return the names of the predictions' columns. Anything but a table has none."""
+    saved = open_saved(source, _lookups(dataset_root))
+    return saved.names if isinstance(saved, RawTable) else ()
+
+
+def _lookups(dataset_root: DatasetRoot) -> DatasetLookups:
+    return DatasetLookups(
+        partial(_is_class_or_image, dataset_root),
+        partial(_is_image_count, dataset_root),
+        dataset_root.datasets[0].keypoint_fields,
+    )
 
 
 def _arranged(

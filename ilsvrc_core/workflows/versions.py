@@ -15,6 +15,7 @@ from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.decisions import Basis
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.wording import listed, when
+from ilsvrc_core.workflows.gt_columns import gt_columns, with_gt_column
 
 _FITTING_SHARE = 0.9
 
@@ -77,9 +78,18 @@ def narrowed(
     return dataset_root.with_version(likeliest or dataset_root.versions[0]), Basis.ASSUMED
 
 
-def with_named_version(dataset_root: DatasetRoot, name: str) -> DatasetRoot:
-    """Return the dataset with only the ground truth whose name equals or contains `name`."""
+def gt_names(dataset_root: DatasetRoot) -> list[str]:
+    """Return the values that `--truth` can take."""
+    columns = gt_columns(dataset_root)
     names = [each.name for each in dataset_root.versions]
+    return list(dict.fromkeys([*names, *when(len(columns) > 1, columns)]))
+
+
+def with_named_version(dataset_root: DatasetRoot, name: str) -> DatasetRoot:
+    """Return the dataset with only the ground truth whose column or name matches `name`."""
+    if name in gt_columns(dataset_root):
+        return with_gt_column(dataset_root, name)
+    names = gt_names(dataset_root)
     found = [e for e in dataset_root.versions if e.name == name] or [
         e for e in dataset_root.versions if name in e.name
     ]

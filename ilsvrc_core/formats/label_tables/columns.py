@@ -91,6 +91,12 @@ class Field:
         return is_unnamed and self.column.words is None
 
     @property
+    def is_named_as_id(self) -> bool:
+        """Whether the column's name says that it identifies an image, a sample or the like."""
+        is_free = self.hint in (Hint.INDEX, Hint.NOTHING) and not self.has_fractions
+        return self.hint is Hint.IMAGE or (is_free and bool(_NAMED_AS_ID.fullmatch(self.name)))
+
+    @property
     def could_be_labels(self) -> bool:
         """Whether the cells are words or whole numbers, and not file names or row numbers."""
         return not (self.has_fractions or self.names_files or self.is_row_index) and bool(
@@ -125,7 +131,7 @@ def image_field(fields: Sequence[Field]) -> Field | None:
             return 0
         if field.distinct_share <= 0.5:
             return 0
-        if field.hint is Hint.IMAGE or _NAMED_AS_ID.fullmatch(field.name):
+        if field.is_named_as_id:
             return 2 + (field.hint is Hint.IMAGE)
         return int(field.distinct_share > 0.9 and not field.is_numeric)
 

@@ -15,6 +15,7 @@ from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.datasets.kinds import LABELLED_IMAGES
 from ilsvrc_core.datasets.parts import (
     GT_LABELS,
+    LEFT_OUT,
     SIZES,
     TABLE_LAYOUT,
     GroundTruthFault,
@@ -81,6 +82,7 @@ class TableDataset(Dataset):
         return {
             GT_LABELS: self._read_labels,
             TABLE_LAYOUT: self._read_layout,
+            LEFT_OUT: self._read_left_out,
             SIZES: lambda _: np.zeros((len(self.images), 2), np.int32),
         }
 
@@ -163,9 +165,20 @@ class TableDataset(Dataset):
     def _read_labels(self, notes: Notes) -> Ints:
         return self.classes.positions_of_keys(self._rows.labels.of_row[row] for row in self._kept)
 
+    @property
+    def _predicted_rows(self) -> Sequence[int]:
+        """The rows that predictions are expected for, whether they are scored or not."""
+        return self._chosen
+
+    def _read_left_out(self, notes: Notes) -> list[str]:
+        names = {self._rows.images[row] for row in self._predicted_rows}
+        return sorted(names - {"", *self.images.names})
+
     def _read_layout(self, notes: Notes) -> TableLayout:
         position_of = {row: position for position, row in enumerate(self._kept)}
-        image_of_row = np.array([position_of.get(row, NONE) for row in self._chosen], np.int32)
+        image_of_row = np.array(
+            [position_of.get(row, NONE) for row in self._predicted_rows], np.int32
+        )
         keys = dict.fromkeys([*filter(None, self._rows.labels.of_row), *self.classes.keys])
         return TableLayout(image_of_row, self.classes.positions_of_keys(keys))
 

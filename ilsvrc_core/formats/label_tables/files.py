@@ -1,8 +1,8 @@
 """The dataset format: a table of labels, or a folder with one table or a table for each split."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ilsvrc_core.datasets.classes import Classes
@@ -11,10 +11,12 @@ from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.splits import is_split_name, usual_split_name
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats import TABLE_FILE
+from ilsvrc_core.formats.label_tables.columns import Field
 from ilsvrc_core.formats.label_tables.dataset import LabelRows, TableDataset
 from ilsvrc_core.formats.label_tables.images import find_images
-from ilsvrc_core.formats.label_tables.labels import classes_of
+from ilsvrc_core.formats.label_tables.labels import classes_of, labels_in
 from ilsvrc_core.formats.label_tables.reading import LabelTable, NoLabelTableError, read_label_table
+from ilsvrc_core.formats.label_tables.splits import TableSplit, splits_of
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
 
@@ -22,7 +24,6 @@ TITLE = "label table"
 
 _NAMED_AS_PREDICTIONS = re.compile(r"pred|submi|result|output|score|prob|logit|oof|epoch|run")
 _NAMED_AS_GT = re.compile(r"label|truth|annot|meta|_classes|(?<![a-z])(gt|train(ing)?)(?![a-z])")
-_WHOLE_TABLE = "all"
 
 
 def is_named_as_gt(name: str) -> bool:
@@ -100,31 +101,31 @@ def _versions(
     table: LabelTable, rows: LabelRows, tables: Sequence[LabelTable], top: Entry, sources: Sources
 ) -> Iterator[Version]:
     """Yield a version of the ground truth for each split of a table that has labels."""
-    rows_by_split: dict[str, list[int]] = defaultdict(list)
-    for row, split in enumerate(table.splits):
-        rows_by_split[split].append(row)
-    rows_by_split.pop("", None)
-    if len(rows_by_split) != 1:
-        rows_by_split[when(rows_by_split, _WHOLE_TABLE)] = list(range(len(rows.images)))
     folder, classes = table.file.parent, _classes(table, rows, tables)
     find_files = partial(find_images, [folder, folder.parent], [folder])
     file_name = table.file.path.removeprefix(top.path).lstrip("/") or table.file.name
-    for split in sorted(rows_by_split, key=lambda name: usual_split_name(name) != "val"):
-        if any(rows.labels.of_row[row] for row in rows_by_split[split]):
-            # The name has only what tells this version from the others.
-            parts = (
-                split,
-                when(len(tables) > 1, file_name),
-                when(len(table.choices) > 1, rows.labels.title),
-            )
-            usual = usual_split_name(split) or split or _split_of(table.file) or "val"
-            yield Version(
-                "/".join(filter(None, parts)) or file_name,
-                partial(
-                    TableDataset, rows, rows_by_split[split], usual, classes, sources, find_files
-                ),
-                is_last_resort=usual in ("train", _WHOLE_TABLE),
-            )
+
+    def version(split: TableSplit, rows: LabelRows, classes: Classes) -> Version:
+        # The name has only what tells this version from the others.
+        parts = (
+            split.written,
+            when(len(tables) > 1, file_name),
+            when(table.choices != [rows], rows.labels.title),
+        )
+        return Version(
+            "/".join(filter(None, parts)) or file_name,
+            partial(TableDataset, rows, split.rows, split.name, classes, sources, find_files),
+            split.is_last_resort,
+            rows.labels.title,
+        )
+
+    def with_labels(split: TableSplit, field: Field) -> Version:
+        other = replace(rows, labels=labels_in(field))
+        return version(split, other, classes_of([other.labels]))
+
+    for split in splits_of(table.splits, rows.labels, _split_of(table.file)):
+        others = {each.name: partial(with_labels, split, each) for each in table.other_labels}
+        yield replace(version(split, rows, classes), other_columns=others)
 
 
 FORMAT = DatasetFormat(

@@ -31,8 +31,11 @@ class Labels(NamedTuple):
     """The rows whose label was a rare spelling of a commoner one, such as "Cat" for "cat"."""
 
 
-def labels_in(field: Field, others: Sequence[Field] = ()) -> Labels:
-    """Read a column of labels. One of `others` may give the same classes by number or by name."""
+def labels_in(field: Field, others: Sequence[Field] = (), *, has_minus_one: bool = False) -> Labels:
+    """Read a column of labels. One of `others` may give the same classes by number or by name.
+
+    `has_minus_one` means that -1 is known to be a class.
+    """
     twins = (e for e in others if e.is_numeric != field.is_numeric and e.says_the_same_as(field))
     names = {}
     if twin := next(twins, None):
@@ -44,7 +47,7 @@ def labels_in(field: Field, others: Sequence[Field] = ()) -> Labels:
         keys = ["0" if label == "-1" else label for label in field.labels]
         return Labels(title, keys, {"0": names.get("-1", "-1"), "1": names.get("1", "1")})
     # Otherwise -1 is the usual mark of an image without a label.
-    usual = _usual_spellings(field.labels) | {"-1": ""}
+    usual = _usual_spellings(field.labels) | ({} if has_minus_one else {"-1": ""})
     respelled = [row for row, label in enumerate(field.labels) if usual.get(label)]
     return Labels(title, [usual.get(e, e) for e in field.labels], names, respelled=respelled)
 
@@ -91,4 +94,7 @@ def classes_of(all_labels: Iterable[Labels]) -> Classes:
         keys.sort(key=int)
         # Larger numbers, such as product codes, are only names.
         ids = np.array(list(map(int, keys))) if len(keys[-1]) < 7 else ids
+    elif all(re.fullmatch(r"-?\d{1,18}", key, re.ASCII) for key in keys):
+        # No class id is negative, so these are names too.
+        keys.sort(key=int)
     return Classes([names.get(key, key) for key in keys], keys, ids)

@@ -59,6 +59,14 @@ def score_matrix(table: RawTable, gt: Field) -> Array | None:
     return np.stack([e.column.values for e in found.values()], axis=1) if len(found) > 1 else None
 
 
+def predicted_fields(fields: Sequence[Field], stated: Mapping[int, Role]) -> list[Field]:
+    """Return the columns that are stated or named as predicted labels."""
+    predicted = [e for e in fields if stated.get(e.at) is Role.LABEL] or [
+        e for e in fields if e.hint in (Hint.PREDICTION, Hint.LABEL) and e.at not in stated
+    ]
+    return [each for each in predicted if each.could_be_labels]
+
+
 def model_classes(
     table: RawTable, fields: Sequence[Field], stated: Mapping[int, Role], gt: Labels
 ) -> list[Labels]:
@@ -67,11 +75,8 @@ def model_classes(
     Predicting such a class is a mistake of the model, and not a fault of the file.
     """
     classes = classes_of([gt])
-    keys, is_numeric = set(classes.keys), all(map(str.isdecimal, classes.keys))
-    predicted = [e for e in fields if stated.get(e.at) is Role.LABEL] or [
-        e for e in fields if e.hint in (Hint.PREDICTION, Hint.LABEL) and e.at not in stated
-    ]
-    predicted = [each for each in predicted if each.could_be_labels]
+    keys, is_numeric = set(classes.keys), all(e.lstrip("-").isdecimal() for e in classes.keys)
+    predicted = predicted_fields(fields, stated)
     found = []
     for field in (each for each in predicted if each.is_numeric == is_numeric):
         labels = labels_in(field, predicted)

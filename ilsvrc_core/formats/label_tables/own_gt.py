@@ -12,7 +12,7 @@ from ilsvrc_core.predictions.question import question
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role, column_title
 from ilsvrc_core.support.errors import InspectorError
-from ilsvrc_core.support.wording import capitalised, listed
+from ilsvrc_core.support.wording import listed
 
 _LATER_RANK = re.compile(r"top[\W_]?([2-9]|k)|second|runner", re.IGNORECASE)
 
@@ -29,6 +29,14 @@ def without_gt(name: str) -> NoGroundTruthError:
     )
 
 
+def _not_labels(table: RawTable, at: int) -> str:
+    return (
+        f"In {table.source.name}, {column_title(table, at)} cannot be the ground truth, which "
+        "needs a class name or a whole number in each row. Regression is not supported. If values "
+        "such as 0.5 are classes, give them names such as grade_0.5."
+    )
+
+
 def gt_field(table: RawTable, fields: Sequence[Field], stated: Mapping[int, Role]) -> Field:
     """Return the ground-truth column. `stated` has the roles from `--columns`.
 
@@ -37,10 +45,7 @@ def gt_field(table: RawTable, fields: Sequence[Field], stated: Mapping[int, Role
     for at in (at for at, role in stated.items() if role is Role.GT):
         if found := [each for each in fields if each.at == at and each.could_be_labels]:
             return found[0]
-        raise InspectorError(
-            f"{capitalised(column_title(table, at))} in {table.source.name} cannot be the ground "
-            "truth, which needs a class name or a whole number in each row."
-        )
+        raise InspectorError(_not_labels(table, at))
     free = [each for each in fields if each.at not in stated]
     image = image_field(free)
     candidates = [each for each in free if each is not image and each.could_be_labels]
@@ -60,6 +65,11 @@ def gt_field(table: RawTable, fields: Sequence[Field], stated: Mapping[int, Role
     has_more = any(hint_of(e) in (Hint.PREDICTION, Hint.SCORE) for e in table.names)
     has_more = has_more or len(candidates) > 1 or any(each.has_fractions for each in fields)
     if not (suspects := (named if has_more else []) or alike):
+        for each in (e for e in free if e.hint is Hint.GROUND_TRUTH and e.has_fractions):
+            raise NoGroundTruthError(
+                f"{_not_labels(table, each.at)} If that column holds predictions, give a dataset "
+                "first."
+            )
         raise without_gt(table.source.name)
     roles = {image.at: Role.IMAGE} if image else {}
     others = predicted or [each for each in (*suspects, *alike) if each is not suspects[0]]

@@ -28,6 +28,7 @@ from ilsvrc_core.support.errors import InspectorError, UnreadableError
 from ilsvrc_core.support.wording import listed
 
 _HEAD_BYTES = 1 << 16
+_VAGUE_NAME = re.compile("categor", re.IGNORECASE)
 
 
 def lookups_from(head: bytes) -> DatasetLookups:
@@ -56,6 +57,8 @@ class LabelTable:
     file: Entry
     choices: list[LabelRows]
     """Its rows under each column that could be the labels. There is usually one."""
+    other_labels: list[Field]
+    """The further columns that could be labels, but only if the user or the predictions say so."""
     splits: Sequence[str]
     """Each row's split. Empty if the table has no such column."""
     has_named_labels: bool
@@ -82,8 +85,12 @@ def read_label_table(file: Entry) -> LabelTable:
     if has_shape_columns([e.name for e in others if e not in one_hot]):
         raise _refusal(file, "it has boxes or masks, and a table can give only one label an image")
     named = named_label_fields([each for each in others if each not in one_hot])
+    plausible = [e for e in others if e not in one_hot and _is_plausible(e)]
     if named:
-        choices = _distinct_labels(named, others)
+        # A category may as well be a property of the image, such as its view.
+        is_vague = all(_VAGUE_NAME.match(each.name) for each in named)
+        rivals = [each for each in plausible if is_vague and each not in named]
+        choices = _distinct_labels([*named, *rivals], others)
     else:
         choices = [one_hot_labels(one_hot)] if one_hot else _unnamed_labels(others, file)
     hints = list(map(hint_of, table.names))
@@ -91,7 +98,18 @@ def read_label_table(file: Entry) -> LabelTable:
     has_predictions = Hint.PREDICTION in hints or (Hint.SCORE in hints and not has_one_score)
     has_predictions |= bool(named) and _has_rival(named[0], others)
     rows = [LabelRows(table, image.texts, each) for each in choices]
-    return LabelTable(file, rows, splits, bool(named or one_hot), has_predictions, has_one_score)
+    spare = [e for e in plausible if e.name and all(e.name != each.title for each in choices)]
+    return LabelTable(
+        file, rows, spare, splits, bool(named or one_hot), has_predictions, has_one_score
+    )
+
+
+def _is_plausible(field: Field) -> bool:
+    """Whether a column could hold labels: it has several classes, of which some repeat."""
+    hints = (Hint.NOTHING, Hint.IMAGE, Hint.LABEL, Hint.GROUND_TRUTH)
+    return (
+        field.hint in hints and field.could_be_labels and 1 < len(field.values) < len(field.labels)
+    )
 
 
 def _has_rival(gt: Field, fields: Sequence[Field]) -> bool:
@@ -130,7 +148,7 @@ def _unnamed_labels(fields: Sequence[Field], file: Entry) -> list[Labels]:
     """Read each column, such as "breed" or "diagnosis", that could hold the labels."""
     found = [e for e in fields if e.hint in (Hint.NOTHING, Hint.IMAGE) and e.could_be_labels]
     if len(found) > 1:
-        found = [each for each in found if 1 < len(each.values) < len(each.labels)]
+        found = list(filter(_is_plausible, found))
     if len(found) > 2 and all(each.values <= {"0", "1"} for each in found):
         raise _refusal(file, "many rows have several labels or none, and each image needs one")
     if not found:

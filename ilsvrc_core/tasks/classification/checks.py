@@ -84,5 +84,7 @@ def _missing_images(rows: RankedLabels, dataset: Dataset) -> list[Finding]:
     message = (
         f"There is no usable prediction for {len(missing):,} of {counted(len(images), 'image')}."
     )
+    if not dataset.has_server:
+        message += " To score only the others, as for one fold, use --only covered."
     names = [images.names[image] for image in missing.tolist()]
     return [Finding("missing-images", message, len(missing), files=names, images=missing)]

@@ -77,6 +77,11 @@ def with_top_k_labels(predictions: PredictionColumns, dataset: Dataset) -> Predi
         report("Ranking classes", done / row_count)
     best = _TopScores(*(np.concatenate(each) for each in zip(*parts, strict=True)))
     labels, probabilities = best.columns, best.probabilities
+    if scores.top1 is not None:
+        is_second = (labels[:, 0] != scores.top1)[:, None]
+        labels, probabilities = (
+            np.where(is_second, e[:, ::-1], e) for e in (labels, probabilities)
+        )
     if ids is not None:
         labels = ids[labels]
     columns = [

@@ -35,6 +35,7 @@ from ilsvrc_core.diagnosis.statistics import minus_log_p, spread_sample
 from ilsvrc_core.support.arrays import NONE, Ints, share
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.tasks.classification.binary.score_class import auc_agreement
 from ilsvrc_core.tasks.classification.conventions import WORST_FIRST, label_conventions
 from ilsvrc_core.tasks.classification.heuristics import infer_label_order_without_gt
 from ilsvrc_core.tasks.classification.line_order import possible_line_orders
@@ -140,20 +141,33 @@ def _infer_from_gt(written: RankedLabels, dataset: Dataset) -> Evidence:
 
     chance = chance_accuracy(label[:, 0], dataset.load(GT_LABELS))
     by_rank = [Agreement(each.astype(np.float64), chance) for each in hits.T]
+    is_binary = len(dataset.classes) == 2
+    # The second of two labels is right wherever the first is wrong, which shows nothing.
+    by_rank = by_rank[: 1 if is_binary else None]
     if chain or any(each.beats_chance() for each in by_rank):
         settled = frozenset({Aspect.IMAGE, Aspect.LABEL, *(each.aspect for each in chain)})
         measured = f"{counts[0]:,} of {len(rows):,} top-1 labels agree with the ground truth"
         fit = Evidence(chain, settled=settled, verified=(measured,)) + _AGREES
-        if chain:
+        if chain or is_binary:
             return fit
         return fit + _check_ranking(counts, len(rows), len(written), len(dataset.classes))
+
+    if is_binary and rows.confidence is not None and (rows.count == 2).all():
+        # With a rare class, even a good model may hardly ever predict it.
+        score = np.where(label[:, 0] == 1, rows.confidence[:, 0], rows.confidence[:, 1])
+        auc = auc_agreement(score, gt, 1)
+        if auc.beats_chance():
+            measured = f"the scores have a ROC AUC of {auc.mean:.3f} on the ground truth"
+            settled = frozenset({Aspect.IMAGE, Aspect.LABEL})
+            return Evidence(settled=settled, verified=(measured,)) + _AGREES
 
     heuristics = infer_label_order_without_gt(written, dataset)
     evidence = Evidence(heuristics.conventions, heuristics.ambiguities)
     if not by_rank[0].is_at_chance:
-        return evidence + Evidence(
-            unverified=("the conventions, because there are too few rows to tell",)
-        )
+        cause = "there are too few rows to tell"
+        if len(rows) >= SHORTLIST_ROWS:
+            cause = "the predictions are not clearly better than chance"
+        return evidence + Evidence(unverified=(f"the conventions, because {cause}",))
     no_fit = at_chance("top-1 predictions", len(written))
     return evidence + (replace(no_fit, ambiguities=()) if heuristics.errors else no_fit)
 

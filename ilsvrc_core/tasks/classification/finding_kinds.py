@@ -27,6 +27,10 @@ CLASSIFICATION_FINDINGS = {
     ),
     "ambiguous-image": bad_row("Ambiguous image name", "Write each image's name with its folder."),
     "other-images": warning("Rows for other images", "Check that you chose the right dataset."),
+    "score-of-negative-class": warning(
+        "Score is for the negative class",
+        "Check that the model's output is not inverted, or confirm it with --assume score-class.",
+    ),
     "hidden-images": warning("Hidden images", "Delete the hidden copies, and run the model again."),
     "extra-lines": bad_row("More lines than images", "Write one line for each listed image."),
     "too-few-guesses": error("Fewer than five labels", "Give exactly five labels for each image."),

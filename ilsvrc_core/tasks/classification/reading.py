@@ -15,6 +15,11 @@ from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, is_repeat, renumber, share
 from ilsvrc_core.support.decisions import BY_NAMES, Basis, Decision, Topic
 from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.classification.binary.reading import (
+    possible_numberings,
+    with_classes_chosen,
+    with_scale_applied,
+)
 from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_top_k_labels
 from ilsvrc_core.tasks.classification.local_sets.numberings import CLASS_ORDER
 from ilsvrc_core.tasks.classification.local_sets.resolving import resolve_rows
@@ -113,6 +118,7 @@ def read_label_rows(
     table: PredictionColumns, dataset: Dataset, *, with_boxes: bool
 ) -> ParsedPredictions[RankedLabels]:
     """Read up to five labels from each readable row. Class numbers are not validated yet."""
+    table, scale_decisions = with_scale_applied(table)
     class_scores, stated, has_roles = table.class_scores, table.stated, bool(table.saved.roles)
     table = with_top_k_labels(table, dataset) if class_scores else table
     has_ids = class_scores is not None and column_ids(class_scores, dataset.classes) is not None
@@ -155,6 +161,9 @@ def read_label_rows(
         ranking[np.count_nonzero(scores > -np.inf, axis=1) < np.minimum(count, len(labels))] = (
             range(TOP_K)
         )
+        if class_scores:
+            # These are ranked already, possibly by a threshold other than 0.5.
+            ranking[:] = range(TOP_K)
         was_unranked = bool((ranking != np.arange(TOP_K)).any())
         best = np.arange(len(table))[:, None], ranking
         label, sides = label[best], None if sides is None else sides[:, *best]
@@ -171,7 +180,14 @@ def read_label_rows(
     if not dataset.has_server:
         table = replace(table, stated=stated)
         image, label, in_order, resolved = resolve_rows(
-            table, places, label, is_number, dataset, findings, are_columns=bool(class_scores)
+            table,
+            places,
+            label,
+            is_number,
+            dataset,
+            findings,
+            are_columns=bool(class_scores),
+            known=possible_numberings(class_scores, stated, dataset),
         )
         decisions += resolved
         notes += when((dataset.classes.outside_index(label) != NONE).any(), [_NOT_MASKED])
@@ -258,17 +274,20 @@ def read_label_rows(
         decisions.append(Decision(Topic.CLASSES, "lines of Kaggle's class list", Basis.ASSUMED))
     is_short_array = in_order and not table.origin.lines and len(table) < len(dataset.images)
     notes += when(is_short_array, [_TAKEN_IN_ORDER])
-    return ParsedPredictions(
+    parsed = ParsedPredictions(
         written.where(valid),
         findings,
         table.origin,
         fields_of(table),
         notes,
         is_short_array,
-        decisions,
+        decisions + scale_decisions,
         has_roles,
         when(not dataset.has_server, (IMAGE_ORDER, CLASS_ORDER)),
     )
+    if len(dataset.classes) != 2 or dataset.has_server:
+        return parsed
+    return with_classes_chosen(parsed, class_scores, valid, stated, dataset)
 
 
 def _decisions(

@@ -1,6 +1,7 @@
 """The result of classification or localization: top-1 and top-5 errors, overall and by class."""
 
 import copy
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ilsvrc_core.analysis.outcome_table import CLASS, OutcomeTable
 from ilsvrc_core.analysis.profile import Sample
-from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, Result
+from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, Result, WrittenThreshold
 from ilsvrc_core.analysis.table import Column, FilledColumn
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS
@@ -19,12 +20,12 @@ from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, ratio
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
-from ilsvrc_core.tasks.classification.matches import FIRST, match_labels
+from ilsvrc_core.tasks.classification.matches import FIRST, LATER, WRONG, match_labels
 from ilsvrc_core.tasks.classification.outcome_table import classification_outcome_table
 from ilsvrc_core.tasks.classification.rows import TOP_K, RankedLabels
 from ilsvrc_core.tasks.classification.scene import classification_scene
 from ilsvrc_core.tasks.classification.scoring import top_k_error
-from ilsvrc_core.tasks.classification.thresholds import threshold_outcomes
+from ilsvrc_core.tasks.classification.thresholds import threshold_outcomes, written_threshold
 
 
 class ClassificationResult(Result):
@@ -47,10 +48,11 @@ class ClassificationResult(Result):
         # classes.
         has_several = len(ranked_labels) and ranked_labels.count.max() > 1
         is_top5 = dataset.has_server and has_several
-        self._headline_by(TOP_K if is_top5 and self._top5_can_fail else 1)
+        self._headline_by(TOP_K if is_top5 and self.top5_can_fail else 1)
 
     @property
-    def _top5_can_fail(self) -> bool:
+    def top5_can_fail(self) -> bool:
+        """Whether five predictions can all be wrong, so that top-5 metrics mean something."""
         return len(self.dataset.classes) > TOP_K or self.matches.localization is not None
 
     def _headline_by(self, top_k: int) -> None:
@@ -110,6 +112,13 @@ class ClassificationResult(Result):
         if self.matches.localization:
             return None
         return threshold_outcomes(self.matches, self.dataset.classes)
+
+    def written_threshold(self, threshold: float) -> WrittenThreshold | None:
+        return written_threshold(self.matches, threshold)
+
+    @property
+    def merged_outcomes(self) -> Mapping[int, int]:
+        return {} if self.top5_can_fail else {LATER: WRONG}
 
     def comparable_scores(self) -> list[ComparableScore]:
         accuracies = (

@@ -7,6 +7,7 @@ import numpy as np
 
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.predictions.columns import BinaryScore
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
 from ilsvrc_core.support.columns import Columns
 
@@ -40,6 +41,10 @@ class RankedLabels(Columns):
     """The column of the top-1 label: 1 after a column of image names, and otherwise 0."""
     has_kaggle_numbers: bool = False
     """Whether the file had line numbers of Kaggle's class list, which were read as class ids."""
+    positive: int = 1
+    """The position of the positive one of two classes. scikit-learn's is the second."""
+    binary_score: BinaryScore | None = None
+    """The score that `confidence` was computed from, if the file has one for two classes."""
 
     @property
     def given(self) -> Flags:

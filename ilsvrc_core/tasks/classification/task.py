@@ -8,7 +8,15 @@ from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.outcome_table import query
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.dataset import Dataset, ServerFormat
-from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_LABELS, OWN_COLUMNS, SIZES, Part
+from ilsvrc_core.datasets.parts import (
+    BLACKLIST,
+    GT_BOXES,
+    GT_LABELS,
+    OWN_COLUMNS,
+    SIZES,
+    TABLE_LAYOUT,
+    Part,
+)
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence, SplitHint
 from ilsvrc_core.formats.output import CopyRequest, Draft, OutputFormat
@@ -24,13 +32,16 @@ from ilsvrc_core.tasks.classification.conventions import (
 from ilsvrc_core.tasks.classification.evidence import infer_label_conventions
 from ilsvrc_core.tasks.classification.finding_kinds import CLASSIFICATION_FINDINGS
 from ilsvrc_core.tasks.classification.heuristics import lines_might_be_test
-from ilsvrc_core.tasks.classification.matches import LATER, WRONG
+from ilsvrc_core.tasks.classification.matches import FIRST, LATER, WRONG
 from ilsvrc_core.tasks.classification.reading import begins_with_image_names, read_label_rows
 from ilsvrc_core.tasks.classification.result import ClassificationResult
 from ilsvrc_core.tasks.classification.rows import RankedLabels
 from ilsvrc_core.tasks.classification.scoring import ABSENT
 from ilsvrc_core.tasks.classification.tables.checks import check_columns
-from ilsvrc_core.tasks.classification.unofficial import unofficial_classification_metrics
+from ilsvrc_core.tasks.classification.unofficial import (
+    overview_of_few_classes,
+    unofficial_classification_metrics,
+)
 from ilsvrc_core.tasks.classification.writing import LABEL_FORMATS, draft_of_labels, format_with_gt
 from ilsvrc_core.validation.boxes import clipped_boxes
 from ilsvrc_core.validation.findings import Finding, Findings
@@ -57,12 +68,23 @@ class Classification(Task[RankedLabels, RankedLabels, ClassificationResult]):
         top1_first = [self.metrics[at ^ 1] for at in range(len(self.metrics))]
         return top1_first if result.top_k == 1 else self.metrics
 
+    def overview(self, result: ClassificationResult) -> list[tuple[Metric, float]]:
+        if result.top5_can_fail or not result.metrics:
+            return []
+        examples = {"accuracy": query(outcome=FIRST)}
+        return [
+            (Metric(each.key, each.title, each.pattern, examples.get(each.key)), each.value)
+            for each in overview_of_few_classes(result)
+        ]
+
     def infer_split(
         self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
     ) -> InferredSplit:
         if begins_with_image_names(predictions, val.classes):
             return super().infer_split(predictions, dataset_root, val)
-        return InferredSplit(is_test=len(predictions) > len(val.images) / 0.9 + 2)
+        # A table may have rows that are not scored.
+        rows = val.load(TABLE_LAYOUT).image_of_row if val.has(TABLE_LAYOUT) else val.images
+        return InferredSplit(is_test=len(predictions) > len(rows) / 0.9 + 2)
 
     def might_be_test(
         self, written: RankedLabels, on_val: Evidence, val: Dataset, test: Dataset

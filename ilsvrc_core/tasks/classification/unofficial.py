@@ -17,7 +17,7 @@ from ilsvrc_core.support.arrays import NONE, take_or
 from ilsvrc_core.support.errors import InspectorError, reason
 from ilsvrc_core.tasks.classification.result import ClassificationResult
 from ilsvrc_core.tasks.classification.scoring import top_k_error
-from ilsvrc_core.tasks.classification.thresholds import POSITIVE, positive_probability
+from ilsvrc_core.tasks.classification.thresholds import positive_probability, written_threshold
 
 
 def unofficial_classification_metrics(result: ClassificationResult) -> list[UnofficialMetric]:
@@ -29,6 +29,16 @@ def unofficial_classification_metrics(result: ClassificationResult) -> list[Unof
     if result.dataset.has(GT_BOXES):
         metrics += [_without_blacklist(result), _reassessed(result), _hierarchical(result)]
     return [*metrics, _statistics(result.dataset)]
+
+
+def overview_of_few_classes(result: ClassificationResult) -> list[MetricValue]:
+    """Return accuracy, macro F1 and any ROC AUC, which stand in for top-1 and top-5 error."""
+    accuracy = MetricValue("accuracy", "Accuracy", 1 - result.metrics["top1_error"], ".3%")
+    others = [
+        _class_averages(result)[0],
+        *([_roc(result)] if len(result.dataset.classes) == 2 else []),
+    ]
+    return [accuracy, *(value for each in others for value in each.metric_values[:1])]
 
 
 def _class_averages(result: ClassificationResult) -> list[UnofficialMetric]:
@@ -51,18 +61,20 @@ def _roc(result: ClassificationResult) -> UnofficialMetric:
     metric = partial(UnofficialMetric, key="roc_auc", title="ROC AUC")
     if (probability := positive_probability(result.matches)) is None:
         return metric(why="Needs a probability or logit for every image.")
-    scored = ~np.isnan(probability)
-    is_positive = np.asarray(result.matches.gt_label)[scored] == POSITIVE
+    scored, positive = ~np.isnan(probability), result.matches.ranked_labels.positive
+    is_positive = np.asarray(result.matches.gt_label)[scored] == positive
     if is_positive.all() or not is_positive.any():
         return metric(why="Needs images of both classes.")
     roc = Roc.of(is_positive, probability[scored])
     why = (
-        f"The positive class is {result.dataset.classes.names[POSITIVE]}. The threshold is on its "
+        f"The positive class is {result.dataset.classes.names[positive]}. The threshold is on its "
         "probability, and gives the largest sum of sensitivity and specificity on these images."
     )
+    if written := written_threshold(result.matches, roc.threshold):
+        why += f" {written.sentence}"
     values = [
         MetricValue("roc_auc", "ROC AUC", roc.auc, ".4f"),
-        MetricValue("roc_threshold", "Best threshold", roc.threshold, THRESHOLD_PATTERN),
+        MetricValue("roc_threshold", "Threshold by Youden's J", roc.threshold, THRESHOLD_PATTERN),
         MetricValue("roc_sensitivity", "Sensitivity there", roc.sensitivity, ".1%"),
         MetricValue("roc_specificity", "Specificity there", roc.specificity, ".1%"),
     ]

@@ -157,6 +157,7 @@ def _with_placeholders(rows: RankedLabels, images: Ints, dataset: Dataset) -> Ra
         rows,
         image=np.append(rows.image, images),
         confidence=None,
+        binary_score=None,
         outside=None if rows.outside is None else np.vstack([rows.outside, np.full(shape, NONE)]),
         label=np.vstack([rows.label, np.broadcast_to(np.arange(TOP_K), shape)]),
         count=np.append(rows.count, np.full(len(images), count)),

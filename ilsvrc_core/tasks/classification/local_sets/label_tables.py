@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
-from ilsvrc_core.datasets.parts import OWN_COLUMNS
+from ilsvrc_core.datasets.parts import LEFT_OUT, OWN_COLUMNS
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.parameters import BULK
 from ilsvrc_core.predictions.columns import Column, Words
@@ -29,18 +29,21 @@ def with_own_roles(
 def ids_as_names(ids: Column, dataset_root: DatasetRoot) -> Column:
     """Turn a column of numbers into image names, if the dataset names its images by them."""
     splits = [each.dataset for each in dataset_root.versions] or dataset_root.datasets
-    return _as_names(ids, (key for each in splits for key in each.images.keys))
+    return _as_names(ids, (key for e in splits for key in (*e.images.keys, *e.load(LEFT_OUT))))
 
 
 def codes_as_names(codes: Column, classes: Classes) -> Column:
-    """Turn a column of numbers into class names, if they are too large to be the classes' ids."""
+    """Turn a column of numbers into class names, if these are too large or negative to be ids."""
     largest = classes.keys[-1]
     are_names = largest.isdecimal() and int(largest) > max(classes.ids[-1], len(classes))
+    are_names |= classes.keys[0].startswith("-")
     return _as_names(codes, classes.keys) if are_names else codes
 
 
 def _as_names(column: Column, names: Iterable[str]) -> Column:
-    name_of = {int(name): name for name in names if name.isdecimal() and len(name) < 19}
+    name_of = {
+        int(name): name for name in names if name.removeprefix("-").isdecimal() and len(name) < 19
+    }
     numbers = column.values.tolist()
     if column.words or share(np.array([each in name_of for each in numbers])) < BULK:
         return column

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import key_of
-from ilsvrc_core.datasets.parts import FOLDER_NAMES, GT_LABELS, SPLIT_FOLDER
+from ilsvrc_core.datasets.parts import FOLDER_NAMES, GT_LABELS, LEFT_OUT, SPLIT_FOLDER
 from ilsvrc_core.diagnosis.parameters import LIKELY
 from ilsvrc_core.diagnosis.statistics import minus_log_p
 from ilsvrc_core.files.splits import splits_in
@@ -97,17 +97,22 @@ def flag_names(
 ) -> None:
     """Report the rows whose (rows,) `image` is NONE, and paths that lie in another split."""
     flagger, is_lost = RowFlagger(findings, table.line), image == NONE
+    if left_out := set(map(key_of, dataset.load(LEFT_OUT))):
+        # The dataset lists these images, and itself says why they are not scored.
+        is_lost &= ~table.columns[0].translated(lambda name: key_of(name) in left_out, False)
     message = (
         "(gives|give) only a base name that occurs in several folders. Matching by row order "
         "does not fit the ground truth."
     )
     flagger.flag("ambiguous-image", is_lost & is_shared, message, 0)
     # Predictions for all of ImageNet also cover a dataset that is a subset of it.
-    is_whole = len(np.unique(image[~is_lost])) == len(dataset.images)
+    is_whole = len(np.unique(image[image != NONE])) == len(dataset.images)
     code = "other-images" if is_whole else "unknown-image"
     flagger.flag(code, is_lost & ~is_shared, "(names|name) an image that is not in the dataset.", 0)
     split = dataset.load(SPLIT_FOLDER)
     named = {"".join(key_of(path, 3).split("/")[:-2]) for path in table.leading_names()}
     if len(named) == 1 and splits_in(other := named.pop()) and splits_in(split):
         message = f"(gives|give) a path in {other}, but the dataset is {split}."
-        flagger.flag("other-images", ~is_lost & (splits_in(other) != splits_in(split)), message, 0)
+        flagger.flag(
+            "other-images", (image != NONE) & (splits_in(other) != splits_in(split)), message, 0
+        )

@@ -55,17 +55,18 @@ def resolve_rows(
     findings: Findings,
     *,
     are_columns: bool,
+    known: Sequence[Numbering] = (),
 ) -> ResolvedRows:
     """Infer each row's image and class ids, or raise AmbiguousError if that is not possible.
 
     `places` is None if the rows have names. Otherwise it holds their (rows,) image indices under
     the image list's order, and whether these come from row order alone. `label` is (rows, labels),
     and `is_number` flags the labels that are not class ids yet. `are_columns` means that those are
-    indices of score columns.
+    indices of score columns. `known` replaces the usual numberings.
     """
     if has_numbers := bool(is_number.any()):
         numbers = np.where(is_number, label, np.nan)
-        known = numberings(dataset, are_columns=are_columns)
+        known = known or numberings(dataset, are_columns=are_columns)
     else:
         numbers, known = label, [Numbering("", BY_NAMES, np.arange(dataset.classes.ids[-1] + 1))]
     selector = LabelSelector(numbers, dataset, has_numbers and not are_columns)

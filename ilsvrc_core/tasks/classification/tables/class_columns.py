@@ -1,6 +1,5 @@
 """Finding the columns that hold a score for every class."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import IMAGENET_CLASS_COUNT, Classes
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.diagnosis.parameters import FEW_ROWS
 from ilsvrc_core.files.headers import Hint, numbered_series
 from ilsvrc_core.files.npy import row_blocks
 from ilsvrc_core.predictions.columns import Column
@@ -17,6 +17,7 @@ from ilsvrc_core.predictions.raw_table import Lists
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints, positions_among, share
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import when
+from ilsvrc_core.tasks.classification.binary.scales import likeliest_scale, scores_of_both_classes
 from ilsvrc_core.tasks.classification.tables.agreement import class_numberings
 from ilsvrc_core.tasks.classification.tables.contents import (
     Content,
@@ -45,6 +46,10 @@ class ClassColumns:
     """The class name of each score, if it is known."""
     computed: Floats | None = None
     """(rows, classes): the scores, if they are not simply the stacked columns."""
+    is_binary: bool = False
+    """Whether the scores of two classes were computed from one, whose class comes second."""
+    top1: Ints | None = None
+    """(rows,): the index of each row's predicted class, if labels and not the scores decide it."""
 
     @lazy
     def values(self) -> Lists:
@@ -256,35 +261,27 @@ def _are_alike(columns: Sequence[Profile]) -> bool:
 def two_class_columns(column: Profile, classes: Classes, *, is_meant: bool) -> ClassColumns | None:
     """Expand one probability or logit per row to the scores of two classes.
 
-    The value belongs to the second class, unless the column's name says otherwise. If it never
-    favours the first class, it is probably a top-1 confidence. Return None then, unless `is_meant`
-    says that the user marked the column as a score.
+    The value's own class comes second, and the column's name may say which that is. If it never
+    favours the other class, it is probably a top-1 confidence. Return None then, unless `is_meant`
+    says that the column is known to be the score of one class.
     """
     values = column.first.values.astype(np.float64)
-    low, high = column.sample.min(), column.sample.max()
-    whole = 1 if low >= 0 and high <= 1 else 100 if low >= 0 and 50 < high <= 100 else 0
-    if low >= whole / 2 and not is_meant:
+    scores = scores_of_both_classes(values, likeliest_scale(values, column.name))
+    if not is_meant and not (scores[:, 0] - values > 1e-9).any():
         return None
-    # A logit is the log-odds, so the first class has the logit 0.
-    scores = np.column_stack([whole - values if whole else 0 * values, values])
-    # A row of equal scores counts as never filled in, so break this real tie.
-    scores[:, 0] = np.where(scores[:, 0] == values, np.nextafter(values, np.inf), scores[:, 0])
-    found = ClassColumns([column], column.hint is not Hint.NOTHING, computed=scores)
+    found = ClassColumns([column], column.hint is not Hint.NOTHING, computed=scores, is_binary=True)
     keys = negative_and_positive_class(column.name, classes)
     return replace(found, is_sure=True, class_names=keys) if keys else found
 
 
-def as_scores_of_first_class(scores: ClassColumns) -> ClassColumns | None:
-    """Reinterpret a binary score as the first class's if its name suggests so, as p_0 does.
-
-    Return None for any other name. A network's only output is also numbered 0, so the caller must
-    check the result against the ground truth.
-    """
-    column = scores.columns[0]
-    number = re.search(r"(?<=\D)\d+$|^\d+(?=\D)", column.name)
-    if scores.class_names or not number or number[0] not in ("0", column.classes.keys[0]):
-        return None
-    return replace(scores, class_names=column.classes.keys[::-1])
+def look_like_two_models(scores: ClassColumns) -> bool:
+    """Whether two columns of probabilities rise together, as those of two classes do not."""
+    if len(scores.columns) != 2 or scores.class_names or scores.columns[0].is_stated:
+        return False
+    rows = first_rows(scores.columns)
+    if len(rows) < FEW_ROWS or rows.min() < 0 or rows.max() > 1 or _add_up(scores.columns):
+        return False
+    return bool(np.cov(rows.T)[0, 1] > 0)
 
 
 def scores_of_wrong_width(columns: Sequence[Profile], *, is_array: bool) -> ClassColumns | None:

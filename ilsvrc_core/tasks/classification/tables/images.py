@@ -120,6 +120,8 @@ def gt_labels_of_rows(image: Column | None, row_count: int, dataset: Dataset) ->
         orders = [each.image for each in loader_orders(dataset)]
     if dataset.has(TABLE_LAYOUT):
         image_of_row = dataset.load(TABLE_LAYOUT).image_of_row
+        if image is None and len(images) < len(image_of_row) == row_count:
+            return [take_or(gt, image_of_row, NONE)]
         image_orders.append(image_of_row if len(image_of_row) == row_count else lines)
     image_orders += [take_or(order, lines, NONE) for order in orders]
     labels = (take_or(gt, each, NONE) for each in image_orders)

@@ -4,7 +4,9 @@ import re
 from itertools import combinations, pairwise
 
 from ilsvrc_core.files.headers import Hint
+from ilsvrc_core.predictions.roles import column_title
 from ilsvrc_core.support.arrays import NONE, share
+from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.tasks.classification.rows import TOP_K
 from ilsvrc_core.tasks.classification.tables.agreement import class_numberings, give_same_classes
@@ -196,6 +198,14 @@ class LabelFinder:
         if any(_SAYS_IF_RIGHT.search(e.name) and e.distinct == 2 for e in self._columns.all):
             self._columns.ask(
                 "The table says which rows are wrong, but not what was predicted.", []
+            )
+        class_count = len(self._columns.dataset.classes)
+        if not copies and len(others) == width_of(fractions) == 1 and class_count > 2:
+            table = self._columns.table
+            raise InspectorError(
+                f"In {table.source.name}, {column_title(table, others[0].at)} has one fractional "
+                f"number in each row, but there are {class_count:,} classes. Regression is not "
+                "supported. Save the predicted labels, or a score for each class."
             )
         if scores or not copies or len(others) > len(fractions) or width_of(fractions) > 1:
             self._columns.ask(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ilsvrc_core.files.headers import Hint
-from ilsvrc_core.predictions.columns import ClassScores, Column
+from ilsvrc_core.predictions.columns import BinaryScore, ClassScores, Column
 from ilsvrc_core.predictions.roles import Role, Roles, column_title
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.tables.agreement import class_numberings, give_same_classes
@@ -53,20 +53,17 @@ class RoleFinder:
                 self._columns.ask(f"{title} is not numeric, so it cannot hold scores.", [each])
         named = self._labels.named
         if named:
-            groups = (
-                each.agreeing_with(named[0], self._columns.dataset) for each in self._scores.groups
-            )
-            agreeing = next(filter(None, groups), None)
-            return self._of_scores(agreeing) if agreeing else self._of_labels(named)
+            agreeing = self._scores.behind(named[0], self._scores.groups)
+            return self._of_scores(agreeing, named[0]) if agreeing else self._of_labels(named)
         scores = self._scores.likeliest()
         if scores and self._scores.are_unrivalled(scores):
             return self._of_scores(scores)
         if labels := self._labels.unnamed():
-            agreeing = scores and scores.agreeing_with(labels[0], self._columns.dataset)
+            agreeing = self._scores.behind(labels[0], [scores] if scores else [])
             if scores and not agreeing and not self._only_labels_beat_chance(labels, scores):
                 self._columns.ask_which([labels[0], scores.columns[0]], scores.columns)
             self._scores.require_no_surplus_scores(labels if scores is None else [])
-            return self._of_scores(agreeing) if agreeing else self._of_labels(labels)
+            return self._of_scores(agreeing, labels[0]) if agreeing else self._of_labels(labels)
         if of_wrong_width := self._scores.of_wrong_width:
             return self._of_scores(of_wrong_width)
         return self._of_labels(self._labels.gt_copy_as_last_resort(scores))
@@ -144,9 +141,15 @@ class RoleFinder:
                 reason = f"If {each.name} lists the model's classes, rename it to 'classes'."
                 self._columns.ask(reason, [], scores.columns)
 
-    def _of_scores(self, scores: ClassColumns) -> Roles:
-        if width_of(scores.columns) == 1:
-            self._require_clear_polarity(scores.columns, scores.best)
+    def _of_scores(self, scores: ClassColumns, labels: Profile | None = None) -> Roles:
+        """Return the roles for class scores, and for any `labels` that were made from them."""
+        only, binary = scores.columns[0], None
+        if scores.is_binary:
+            title = column_title(self._columns.table, only.at)
+            binary = BinaryScore(title, only.first.values.astype(float))
+            if scores.class_names and scores.top1 is None:
+                self._require_clear_polarity(scores.columns, scores.best)
+        given = [labels] if labels and scores.top1 is not None else []
         named = [
             e for e in self._columns.of_classes if e.hint is Hint.LABEL and e not in scores.columns
         ]
@@ -157,9 +160,10 @@ class RoleFinder:
         ]
         return Roles(
             self._columns.image.at if self._columns.image else None,
+            labels=[each.at for each in given],
             scores=[each.at for each in scores.columns],
-            class_scores=ClassScores(scores.values, scores.class_names),
-            gt=self._gt_beside([*scores.columns, *repeats], is_named=True),
+            class_scores=ClassScores(scores.values, scores.class_names, binary, scores.top1),
+            gt=self._gt_beside([*scores.columns, *given, *repeats], is_named=True),
         )
 
     def _gt_beside(self, used: Sequence[Profile], *, is_named: bool) -> int | None:

@@ -10,13 +10,14 @@ from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.tables.agreement import equals
 from ilsvrc_core.tasks.classification.tables.class_columns import (
     ClassColumns,
-    as_scores_of_first_class,
     class_columns,
+    look_like_two_models,
     scores_of_wrong_width,
     two_class_columns,
 )
 from ilsvrc_core.tasks.classification.tables.columns import CandidateColumns, numbered_in_turn
 from ilsvrc_core.tasks.classification.tables.contents import Content, Profile, first_rows, width_of
+from ilsvrc_core.tasks.classification.tables.thresholded_labels import with_thresholded_labels
 
 
 class ScoreFinder:
@@ -29,28 +30,47 @@ class ScoreFinder:
     def groups(self) -> list[ClassColumns]:
         """The groups of columns that could hold a score for every class, most likely first."""
         classes = self._columns.dataset.classes
-        stated = [e for e in self._columns.all if e.is_stated and e.hint is not Hint.GROUND_TRUTH]
-        stated = [e for e in stated if e.hint is Hint.SCORE or e.content is Content.FRACTIONS]
-        columns = stated or [each for each in self._columns.all if not each.is_stated]
+        stated, columns = self._stated, self._candidates
         if groups := [e for e in class_columns(columns, classes) if not self._has_labels(e)]:
             return groups
         if len(stated) > 1 and all(isinstance(each.column, Column) for each in stated):
             return when(len(stated) == len(classes), [ClassColumns(stated, is_sure=True)])
         if len(classes) != 2:
             return []
-        single = [e for e in columns if e.content is Content.FRACTIONS and e.width == 1]
+        has_labels = any(e.could_be_labels for e in self._columns.stated_as(Hint.PREDICTION))
+        return self._binary_scores(is_meant=bool(stated) and not has_labels)
+
+    @lazy
+    def _stated(self) -> list[Profile]:
+        stated = [e for e in self._columns.all if e.is_stated and e.hint is not Hint.GROUND_TRUTH]
+        return [e for e in stated if e.hint is Hint.SCORE or e.content is Content.FRACTIONS]
+
+    @lazy
+    def _candidates(self) -> list[Profile]:
+        return self._stated or [each for each in self._columns.all if not each.is_stated]
+
+    def _binary_scores(self, *, is_meant: bool) -> list[ClassColumns]:
+        single = [e for e in self._candidates if e.content is Content.FRACTIONS and e.width == 1]
         single = [each for each in single if each.hint is not Hint.MEASURE]
         likely = [each for each in single if each.hint is not Hint.NOTHING] or single
-        has_labels = any(e.could_be_labels for e in self._columns.stated_as(Hint.PREDICTION))
-        is_meant = bool(stated) and not has_labels
-        found = (two_class_columns(each, classes, is_meant=is_meant) for each in likely)
-        return [self._with_likelier_class(each) for each in found if each]
+        classes = self._columns.dataset.classes
+        return [e for each in likely if (e := two_class_columns(each, classes, is_meant=is_meant))]
 
-    def _with_likelier_class(self, scores: ClassColumns) -> ClassColumns:
-        opposite = as_scores_of_first_class(scores)
-        return (
-            opposite if opposite and self._columns.beats_chance(opposite.best, tries=3) else scores
-        )
+    def behind(self, labels: Profile, groups: Sequence[ClassColumns]) -> ClassColumns | None:
+        """Return the scores that `labels` were made from, or None.
+
+        That is one of `groups` whose highest scores they are, or a score that was thresholded.
+        """
+        dataset = self._columns.dataset
+        agreeing = next(filter(None, (e.agreeing_with(labels, dataset) for e in groups)), None)
+        if len(dataset.classes) != 2 or not labels.could_be_labels:
+            return agreeing
+        if agreeing and not agreeing.is_binary:
+            return agreeing
+        pairs = [e for e in groups if e.values.shape[1] == 2 and not e.is_binary]
+        candidates = pairs or self._binary_scores(is_meant=True)
+        thresholded = (with_thresholded_labels(each, labels) for each in candidates)
+        return next(filter(None, thresholded), agreeing)
 
     @property
     def one_hot_gt(self) -> list[Profile]:
@@ -82,6 +102,8 @@ class ScoreFinder:
     def likeliest(self) -> ClassColumns | None:
         """Return the class scores, or None. Raise UnclearColumnsError if candidates disagree."""
         groups = [each for each in self.groups if each.is_sure] or self.groups
+        if groups and look_like_two_models(groups[0]):
+            self._columns.ask_which(groups[0].columns)
         for other in groups[1:]:
             # Probabilities that were rounded can tie where their logits do not.
             if share(groups[0].best.values == other.best.values) < 0.99:
