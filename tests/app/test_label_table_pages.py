@@ -2,6 +2,7 @@
 
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QLabel
+from sklearn import metrics
 
 from app.widgets.columns_dialog import ColumnsDialog
 from tests.support.label_tables import NAMES, Model, save
@@ -65,3 +66,24 @@ def test_unclear_ground_truth_is_asked_about(launch, tmp_path):
     assert suggested == ["Image", "Ground truth", "Predicted label"]
     user.click(dialog.confirm)
     assert user.window.header.score.text() == HEADLINE
+
+
+@pytest.mark.parametrize("class_count", [2, 3])
+def test_few_classes_have_no_top5_cards(launch, tmp_path, class_count):
+    model = Model.of(class_count)
+    columns = {"target": NAMES[model.gt], **model.by_class(model.probabilities)}
+    cards = launch(save(tmp_path / "out.csv", columns)).go("Scores").metric_values
+    shown = [
+        [each.text() for each in cards.itemAt(at).widget().findChildren(QLabel)]
+        for at in range(cards.count())
+    ]
+    expected = [
+        [f"{metrics.accuracy_score(model.gt, model.top1):.3%}", "Accuracy"],
+        [f"{metrics.f1_score(model.gt, model.top1, average='macro'):.3f}", "Macro F1"],
+    ]
+    if class_count == 2:
+        auc = metrics.roc_auc_score(model.gt, model.probabilities[:, 1])
+        expected.append([f"{auc:.4f}", "ROC AUC"])
+    right = int((model.gt == model.top1).sum())
+    expected += [[str(right), "Images: top-1 correct"], [str(90 - right), "Images: wrong"]]
+    assert shown == expected

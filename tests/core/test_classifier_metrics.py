@@ -47,7 +47,7 @@ ROUNDED = P.round(1)
 )
 def test_roc(tmp_path, ilsvrc, columns, score):
     table = save(tmp_path / "out.parquet", {"target": NAMES[M.gt], **columns})
-    extra = ilsvrc("score", table, "--extra", "--json")[1]["extra"]
+    extra = ilsvrc("score", table, "--extra", "--assume=positive-class=bee", "--json")[1]["extra"]
     assert extra["roc_auc"] == pytest.approx(metrics.roc_auc_score(M.gt, score), abs=1e-12)
     false_rate, true_rate, _ = metrics.roc_curve(M.gt, score)
     best = (true_rate - false_rate).max()

@@ -4,16 +4,24 @@ import numpy as np
 import pytest
 
 from ilsvrc_core import evaluate
-from ilsvrc_core.support.errors import UnclearColumnsError
+from ilsvrc_core.support.errors import AmbiguousError, UnclearColumnsError
 from tests.support.tables import class_folders, random_layout
 
 
 def outcome_of(dataset, file, layout):
     """Either "right" or "asked". Any other score fails, and so does one after the answer."""
-    try:
-        evaluation, outcome = evaluate(dataset, file), "right"
-    except UnclearColumnsError:
-        evaluation, outcome = evaluate(dataset, file, columns=layout.columns), "asked"
+    answers = {}
+    for _ in range(3):
+        try:
+            evaluation = evaluate(dataset, file, **answers)
+            break
+        except UnclearColumnsError:
+            answers["columns"] = layout.columns
+        except AmbiguousError as question:
+            # A few images may not show that one score is the second class's.
+            assert question.choices[1].startswith("score-class=")
+            answers["assume"] = question.choices[1]
+    outcome = "asked" if answers else "right"
     expected = {"top1_error": layout.top1_error, "top5_error": layout.top5_error}
     assert evaluation.metrics == pytest.approx(expected), (outcome, layout.text[:400])
     assert evaluation.ready, (outcome, layout.text[:400])

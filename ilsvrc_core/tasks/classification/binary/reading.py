@@ -72,15 +72,18 @@ def with_classes_chosen(
     positive, basis = 1, Basis.ASSUMED
     if scores and scores.binary:
         score = scores.binary.take(is_read)
-        given = stated_score_class(stated, dataset)
-        codes += when(swaps_classes(stated, classes), [CLASS_MAPPING])
+        given = stated_class(SCORE_CLASS, stated, classes)
+        if not scores.column_names:
+            # An order or a mapping of the two classes then says the same as score-class.
+            given = stated_score_class(stated, dataset)
+            codes += when(swaps_classes(stated, classes), [CLASS_MAPPING])
         if scores.column_names and given is None:
             named = classes.positions(np.array([classes.id_of(scores.column_names[1])]))
             chosen = ScoreClass(int(named[0]), Basis.EVIDENCE)
         else:
             gt = take_or(dataset.load(GT_LABELS), rows.image_positions(dataset.images), NONE)
             stated_one = None if given is None else ScoreClass(given, Basis.STATED)
-            chosen = choose_score_class(score, gt, stated_one, classes, parsed.findings)
+            chosen = choose_score_class(score, gt, stated_one, dataset, parsed.findings)
         is_predicted = (np.argmax(scores.values, 1) if scores.top1 is None else scores.top1) == 1
         label = _labels(rows, is_predicted[is_read], chosen.position, classes)
         rows = replace(rows, label=label, binary_score=score)

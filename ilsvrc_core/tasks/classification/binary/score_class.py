@@ -7,6 +7,8 @@ import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
 from ilsvrc_core.datasets.dataset import Dataset
+from ilsvrc_core.datasets.parts import TABLE_LAYOUT
+from ilsvrc_core.diagnosis.parameters import USUAL
 from ilsvrc_core.diagnosis.selector import Agreement, Answer, Selector, fixed
 from ilsvrc_core.metrics.classification import shares_outscored
 from ilsvrc_core.predictions.columns import BinaryScore
@@ -95,18 +97,23 @@ class ScoreClass(NamedTuple):
 
 
 def choose_score_class(
-    score: BinaryScore, gt: Ints, given: ScoreClass | None, classes: Classes, findings: Findings
+    score: BinaryScore, gt: Ints, given: ScoreClass | None, dataset: Dataset, findings: Findings
 ) -> ScoreClass:
     """Return the class of a score, by ROC AUC. Raise AmbiguousError if that does not tell.
 
     `gt` has each row's ground-truth class position, or NONE. `given` is what the user stated, which
     holds unless the ground truth refutes it.
     """
+    classes = dataset.classes
     default = given.position if given else _customary_class(score, classes)
     first = 1 if default is None else default
     selector = Selector[int](lambda at: auc_agreement(score.values, gt, at), len(gt))
-    answer, best, *_ = selector.select(first, [fixed(1 - first)], is_prescribed=default is not None)
-    if default is None and answer is not Answer.ACCEPTED:
+    # Loaders sort class folders, so the second is likelier. A table's labels have no such order.
+    is_sorted = default is None and not dataset.has(TABLE_LAYOUT)
+    other = fixed(1 - first, USUAL * is_sorted)
+    answer, best, close, *_ = selector.select(first, [other], is_prescribed=default is not None)
+    is_unopposed = is_sorted and best.reading == first and not close
+    if default is None and answer is not Answer.ACCEPTED and not is_unopposed:
         names, titles, *_ = zip(*class_alternatives(SCORE_CLASS, classes), strict=True)
         reason = (
             f"The values of {score.title} could be the scores of {listed(titles, 'or')}, and the "

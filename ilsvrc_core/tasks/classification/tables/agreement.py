@@ -45,8 +45,9 @@ def agreeing_rows(column: Column, classes: Ints, dataset: Dataset) -> tuple[Flag
     `classes` holds class positions. Numbers in an unknown order agree if they map one-to-one to the
     classes, which is reliable only if most classes occur several times.
     """
-    best = max((e == classes for e in class_numberings(column, dataset)), key=np.count_nonzero)
     is_known = classes != NONE
+    masks = ((each == classes) & is_known for each in class_numberings(column, dataset))
+    best = max(masks, key=np.count_nonzero)
     if column.words is not None or best[is_known].all():
         return best, True
     mapped = _under_commonest_mapping(np.nan_to_num(column.values, nan=NONE), classes)
