@@ -16,6 +16,8 @@ class Topic(StrEnum):
     DURATIONS = "durations"
     CLASSES = "class numbering"
     IGNORED = "ignored values"
+    SCALE = "score scale"
+    POSITIVE = "positive class"
     RANKING = "label ranking"
     TRACKS = "subject and object"
     BOX_FORMAT = "box format"
