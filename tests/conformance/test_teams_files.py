@@ -90,8 +90,7 @@ def test_datasets_of_other_shapes(cases, data):
     files = cases / "files"
     with pytest.raises(InspectorError, match="damaged"):
         open_devkit(files / "cut-tar/cut.tar")
-    with pytest.raises(InspectorError, match="No dataset was recognised"):
-        open_devkit(data / "segmentation/VOCdevkit")
+    assert open_devkit(data / "segmentation/VOCdevkit").title == "Segmentation dataset"
     folder = files / "nested-folders"
     assert len(evaluate(folder / "nest", folder / "nest.npy").classes) == 4
     assert ".ipynb_checkpoints" in str(evaluate(folder / "ckpt", folder / "ckpt.npy"))

@@ -95,7 +95,9 @@ def test_every_layout_scores_alike(tmp_path, run, masks, images, form):
 def test_just_the_masks_may_be_opened(tmp_path, run, opened):
     save(tmp_path / "set" / opened, "{}.png", GT)
     save(tmp_path / "set", "images/val/{}.jpg", photographs(GT))
+    (tmp_path / "set" / opened / "class_dict.csv").write_text("\n".join(COLOUR_LINES))
     evaluation = evaluate(tmp_path / "set" / opened, run)
+    assert names(evaluation) == NAMES
     assert evaluation.metrics == EXPECTED
     assert evaluation.dataset.image_files.present.all()
 

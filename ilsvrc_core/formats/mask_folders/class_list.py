@@ -42,6 +42,7 @@ _COLUMNS = {
 }
 """The names that a header may give each column."""
 _MOST_TITLES = 5
+_LONGEST_LINE = 500
 
 
 class ListedClass(NamedTuple):
@@ -59,6 +60,10 @@ def read_class_list(file: Entry) -> list[ListedClass]:
     text = read_text(file)
     is_structured = file.name.lower().endswith((".json", ".yaml", ".yml"))
     lines = _structured_lines(text, file) if is_structured else text.splitlines()
+    if max(map(len, lines), default=0) > _LONGEST_LINE:
+        raise InspectorError(
+            f"{file} has a line of over {_LONGEST_LINE} characters. Write one class on each line."
+        )
     lines = _in_named_columns(lines, file)
     numbered = [
         (number, clean)

@@ -13,6 +13,8 @@ from ilsvrc_core.files.images import IMAGE_SUFFIXES, is_image_file, read_size
 from ilsvrc_core.files.masks import looks_like_mask
 from ilsvrc_core.files.splits import is_split_name, usual_split_name
 from ilsvrc_core.files.store import Entry
+from ilsvrc_core.formats import TABLE_FILE
+from ilsvrc_core.formats.mask_folders.class_list import USUAL_NAMES
 from ilsvrc_core.formats.mask_folders.names import (
     is_image_folder_name,
     is_mask_folder_name,
@@ -75,10 +77,11 @@ def mask_sets(top: Entry) -> list[MaskSet]:
 def jpeg_mask(top: Entry) -> Entry | None:
     """Return a mask that was saved as JPEG, beside a folder of images, or None."""
     for _, home in _homes(top):
-        if any(is_image_folder_name(each.name) for each in home.folders):
-            folders = (e for e in home.folders if "mask" in e.name and is_mask_folder_name(e.name))
-            for folder in folders:
-                for name in filter(_is_jpeg, folder.visible_files):
+        for folder, images in permutations(home.folders[:_MOST_SIBLINGS], 2):
+            is_named = "mask" in folder.name and is_mask_folder_name(folder.name)
+            if is_named and is_image_folder_name(images.name):
+                name = next(filter(_is_jpeg, folder.visible_files), "")
+                if name and key_of(name) in map(key_of, images.files):
                     return folder / name
     return None
 
@@ -135,7 +138,7 @@ def _named_sets(top: Entry) -> Iterator[MaskSet]:
             found += when(not is_named, [MaskSet(split, home, is_among_images=True)])
     if found:
         yield from found
-    elif _is_named_for_masks(top, has_images=False):
+    elif _is_named_for_masks(top, has_images=False) and not _has_table(top):
         yield from _by_folders(top, top.name)
     elif own_split and is_mask_folder_name(top.parent.name):
         yield MaskSet(own_split, top, top.parent.name)
@@ -152,6 +155,11 @@ def _is_named_for_masks(folder: Entry, *, has_images: bool) -> bool:
     # It may be a whole dataset, or hold several kinds of annotation.
     inner = (each.name for each in folder.folders)
     return not any(is_image_folder_name(each) or is_mask_folder_name(each) for each in inner)
+
+
+def _has_table(folder: Entry) -> bool:
+    """Whether a folder called "labels" may have that name for a table of its images' labels."""
+    return any(re.fullmatch(TABLE_FILE, e) and e not in USUAL_NAMES for e in folder.visible_files)
 
 
 def _by_folders(folder: Entry, source: str, split: str = "") -> list[MaskSet]:
