@@ -8,6 +8,7 @@ from ilsvrc_core.api import (
     NONE,
     Corners,
     Flags,
+    IdentityEvent,
     Ints,
     OutcomeTable,
     Result,
@@ -30,6 +31,7 @@ class Tile(NamedTuple):
     region: Callable[[], Flags] | None = None
     """Returns the (height, width) mask of the pixels to highlight, for a segmentation error."""
     highlighted_ids: frozenset[int] = frozenset()
+    event: IdentityEvent | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,7 @@ class Tiles:
                 int(outcome_table.mark_id[item]),
                 outcome_table.box(item),
                 outcome_table.region(item),
+                event=outcome_table.event(item),
             )
 
         summary = outcome_table.summarise(items)

@@ -40,7 +40,7 @@ from ilsvrc_core.drawing.layers.masks import MaskLayer
 from ilsvrc_core.drawing.layers.regions import RasterLayer
 from ilsvrc_core.drawing.notice import Notice
 from ilsvrc_core.drawing.palette import BLANK, SHADE, Tone, rgba
-from ilsvrc_core.drawing.scene import Mark, Scene, Timeline
+from ilsvrc_core.drawing.scene import IdentityEvent, Mark, Scene, Timeline
 from ilsvrc_core.drawing.shapes import (
     DASH,
     DASH_GAP,

@@ -53,6 +53,14 @@ BENCHMARKS = [
         protocol="ilsvrc",
     ),
     Benchmark(
+        "track",
+        "Tracking",
+        kinds.MOT_SEQUENCES,
+        task=".tasks.tracking.mot.task:MultiObjectTracking",
+        recogniser=".tasks.tracking.mot.recognition:TRACKER_FILES",
+        protocol="mot17",
+    ),
+    Benchmark(
         "parsing",
         "Scene parsing",
         kinds.SCENE_IMAGES,

@@ -137,6 +137,8 @@ class FailuresPage(Page):
         self.tabs.currentChanged.connect(self._lay_out)
         self.examples.wide.clicked.connect(self._lay_out)
         shortcut(self, "G", self.examples.wide.click)
+        shortcut(self, "N", partial(self.examples.step, 1))
+        shortcut(self, "Shift+N", partial(self.examples.step, -1))
         context.notes.changed.connect(self._list_notes)
         self.workspace.analysed.connect(self._update)
         self.workspace.confidence_changed.connect(self._update)

@@ -123,6 +123,8 @@ class InspectPage(Page):
             ".": lambda: player.step(1),
             "E": lambda: player.seek_error(1),
             "Shift+E": lambda: player.seek_error(-1),
+            "N": lambda: self._step_to_event(1),
+            "Shift+N": lambda: self._step_to_event(-1),
             "I": lambda: player.mark(0),
             "O": lambda: player.mark(1),
             "Ctrl+G": lambda: self.jump.setFocus(Qt.FocusReason.ShortcutFocusReason),
@@ -266,6 +268,13 @@ class InspectPage(Page):
 
     def _step(self, by: int) -> None:
         self.strip.choose(self.strip.current + by)
+
+    def _step_to_event(self, by: int) -> None:
+        """Follow a list of switches or fragmentations if one is open, and otherwise the video."""
+        if self._queue and self._queue.tile(max(self.strip.current, 0)).event:
+            self._step(by)
+        else:
+            self.viewer.step_to_event(by)
 
     def _go_to(self, image: int) -> None:
         if self.grid.isChecked():

@@ -69,6 +69,7 @@ class ScoresPage(Page):
         self._slicing = jobs.lane(shows_progress=True)
         self._counted = EVERYTHING, -math.inf
         """The selection and confidence threshold for which the displayed counts were computed."""
+        self._has_charts = False
         self._selected = 0
         """The count that matches the full selection, including outcome and error type filters."""
         self.selection = SelectionBar(context)
@@ -94,6 +95,7 @@ class ScoresPage(Page):
         for view in (*self.tables, self.slices, self.threshold.grid):
             view.linked.connect(self._open)
             view.row_clicked.connect(partial(self._select_row, view))
+        self.unofficial_metrics.linked.connect(lambda examples: self._open(examples, True))
         self.curve, self.spread = CurveChart(), SpreadChart()
         self.curve_title, self.point = Elided("heading"), Elided("quiet")
         self.confidence = ConfidenceSlider(self.workspace)
@@ -109,11 +111,16 @@ class ScoresPage(Page):
         )
         self._reliability_card.hide()
         self.spread_title = Elided("heading")
-        spread_card = holding(
+        self._spread_card = holding(
             column(self.spread_title, (self.spread, 1), margin=12, spacing=4), "card"
         )
         self._charts = holding(
-            column((self._curve_card, 2), (self._reliability_card, 2), (spread_card, 1), spacing=10)
+            column(
+                (self._curve_card, 2),
+                (self._reliability_card, 2),
+                (self._spread_card, 1),
+                spacing=10,
+            )
         )
         self.profile = ProfileCharts(self.workspace)
         self.profile.hide()
@@ -184,9 +191,14 @@ class ScoresPage(Page):
         self.tabs.setTabVisible(self.tabs.indexOf(self.slices), bool(attributes))
         has_confidences = bool(evaluation.metrics) and run.confidence_range is not None
         self.tabs.setTabVisible(self.tabs.indexOf(self.threshold), has_confidences)
-        self.tabs.setCurrentIndex(0)
+        # The table of a single class only repeats the headline.
+        is_one_class = len(evaluation.dataset.classes) == 1 and evaluation.dataset.images.is_video
+        self._has_charts = bool(evaluation.metrics) and (has_confidences or not is_one_class)
+        self.tabs.setCurrentIndex(int(is_one_class))
+        self.first_focus = self.tables[is_one_class].grid
         self.profile.setVisible(not evaluation.metrics)
-        self._charts.setVisible(bool(evaluation.metrics))
+        self._charts.setVisible(self._has_charts)
+        self._spread_card.setVisible(not is_one_class)
         self._curve_card.setVisible(run.confidence_range is not None)
         self.confidence.refresh()
         reliability = result.reliability()
@@ -275,11 +287,14 @@ class ScoresPage(Page):
         )
         # A false positive is not an object, so the counts of objects need no unit.
         unit = when(outcome_table.unit != "object", f"{outcome_table.unit.capitalize()}s")
-        prefix = ", ".join(within) or unit
-        titles = (each.plural or each.title for each in outcome_table.facets[OUTCOME].outcomes)
-        outcomes = zip(titles, totals.tolist(), strict=True)
-        for code, (title, amount) in enumerate(outcomes):
-            if amount and self.metric_values.count() < _MOST_CARDS:
+        scope_title = ", ".join(within)
+        most_cards = _MOST_CARDS + outcome_table.is_event.any()
+        outcomes = list(enumerate(outcome_table.facets[OUTCOME].outcomes))
+        # Identity switches come first, so that they always have room.
+        for code, outcome in sorted(outcomes, key=lambda each: not each[1].is_event):
+            title, amount = outcome.plural or outcome.title, int(totals[code])
+            prefix = scope_title or when(not outcome.is_event, unit)
+            if amount and self.metric_values.count() < most_cards:
                 self.metric_values.addWidget(
                     self._card(
                         f"{amount:,}",
@@ -356,10 +371,9 @@ class ScoresPage(Page):
             self.point.setText("This class has no ground truth")
 
     def _follow_tab(self) -> None:
-        evaluation = self.workspace.evaluation
         is_comparing = self.tabs.currentWidget() is self.protocols
         self.protocols.scores.setVisible(is_comparing)
-        self._charts.setVisible(bool(evaluation and evaluation.metrics) and not is_comparing)
+        self._charts.setVisible(self._has_charts and not is_comparing)
         if self.spread.current != NONE and self.tables[0].table.rows:
             self._show_class(self.spread.current)
         self._show_slices()
@@ -392,7 +406,8 @@ def _minor_metrics_card(evaluation: Evaluation) -> QWidget:
     """Return one card that lists the minor metrics, three per column."""
     grid = configured(QGridLayout(), verticalSpacing=0, horizontalSpacing=8)
     grid.setContentsMargins(14, 6, 14, 6)
-    minor = [(metric, value) for metric, value in evaluation.metric_values if metric.is_minor]
+    # A count of examples has a card of its own, which opens them.
+    minor = [(e, value) for e, value in evaluation.metric_values if e.is_minor and not e.examples]
     for index, (metric, value) in enumerate(minor):
         across, down = divmod(index, 3)
         grid.addWidget(label(metric.title, "quiet"), down, 2 * across)

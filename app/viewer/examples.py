@@ -8,7 +8,9 @@ from PySide6.QtWidgets import QWidget
 
 from app.context import Context
 from app.navigation import PageName, Place
-from app.tiles import Tiles
+from app.tiles import Tile, Tiles
+from app.viewer.clips import save_event_clip
+from app.viewer.event_pair import EventPair
 from app.viewer.gallery import Gallery
 from app.viewer.reviewer import ReviewBar, Reviewer, selected_in
 from app.widgets.basics import (
@@ -82,6 +84,10 @@ class Examples(QWidget):
         self.reason = label(wrap=True)
         self.reason.setMinimumHeight(36)
         self.inspect = button("Inspect", lambda: self._open(self.gallery.current), "key")
+        self.pair = EventPair(jobs.lane())
+        self.clip = button("Save clip…", self._save_clip)
+        self.clip.setToolTip("Save the seconds around this identity switch or fragmentation")
+        self._show_pair(None)
         self.reviewer = Reviewer(context, self, partial(selected_in, self.gallery), self._move_on)
         self.review = ReviewBar(context, self.reviewer)
         size = row(label("Size", "quiet"), self.size_slider, spacing=6)
@@ -90,14 +96,34 @@ class Examples(QWidget):
                 row(self.count, (self.description, 1), self.wide, self.export),
                 row(self.order, self.whole, self.with_image_first, None, size, spacing=12),
                 (self.gallery, 1),
+                (self.pair, 1),
                 self.reason,
-                row(self.review, None, self.inspect),
+                row(self.review, None, self.clip, self.inspect),
                 spacing=6,
             )
         )
         self.gallery.chosen.connect(self._explain)
         self.gallery.opened.connect(self._open)
         context.navigator.moved.connect(self._follow_queue)
+
+    def step(self, by: int) -> None:
+        """Select the next example, or for -1 the previous one."""
+        self.gallery.choose(self.gallery.current + by)
+
+    def _show_pair(self, tile: Tile | None) -> None:
+        """Show the frames before and after a tile's identity event, or hide them without one."""
+        tiles, event = self.gallery.tiles, tile and tile.event
+        self.pair.setVisible(event is not None)
+        self.clip.setVisible(event is not None)
+        if tiles and event:
+            self.pair.show_event(tiles.result, event, tiles.min_confidence)
+        else:
+            self.pair.clear()
+
+    def _save_clip(self) -> None:
+        tiles = self.gallery.tiles
+        if tiles and (event := tiles.tile(self.gallery.current).event):
+            save_event_clip(self._context, tiles.result, event, tiles.min_confidence)
 
     def _follow_queue(self, place: Place) -> None:
         """On a return from the Inspect page, select the example that was last viewed there."""
@@ -115,6 +141,7 @@ class Examples(QWidget):
         self._explaining.cancel()
         self._source, self.items = None, np.empty(0, np.intp)
         self.gallery.clear(placeholder)
+        self._show_pair(None)
         for text in (self.count, self.description, self.reason):
             text.clear()
         self.export.setEnabled(False)
@@ -168,6 +195,9 @@ class Examples(QWidget):
                     ),
                 )
             )
+            self._show_pair(None)
+            if len(self.items) and outcome_table.is_event[self.items].all():
+                self.gallery.choose(0)
 
         self._selecting.submit(work, show)
 
@@ -184,6 +214,7 @@ class Examples(QWidget):
             )
 
         self.inspect.setEnabled(True)
+        self._show_pair(tile)
         self._explaining.submit(lambda: tiles.result.scene(tile.image, tiles.min_confidence), show)
 
     def _open(self, place: int) -> None:

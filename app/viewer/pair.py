@@ -12,13 +12,14 @@ from ilsvrc_core.api import NONE, Corners, MaskView, Result, ViewOptions
 
 
 class CanvasPair(QWidget):
-    """Two canvases side by side, each with a title and a caption, that zoom together."""
+    """Two canvases side by side, each with a title and a caption. Linked ones zoom together."""
 
-    def __init__(self, lane: Lane) -> None:
+    def __init__(self, lane: Lane, *, is_linked: bool = True) -> None:
         super().__init__()
         self._lane = lane
         self.viewport = Viewport()
-        self.canvases = [Canvas(name, self.viewport) for name in ("First view", "Second view")]
+        shared = self.viewport if is_linked else None
+        self.canvases = [Canvas(name, shared) for name in ("First view", "Second view")]
         self.titles = [Elided("heading") for _ in self.canvases]
         self.captions = [
             configured(

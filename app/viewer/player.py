@@ -21,6 +21,8 @@ class Player(QWidget):
 
     wanted = Signal(int)
     """Emits the dataset index of the image to show next."""
+    event_wanted = Signal(int)
+    """Emits 1 to go to the next identity switch or fragmentation."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(visible=False)
@@ -46,6 +48,11 @@ class Player(QWidget):
         self.mark_out.setToolTip("End the range at this frame (O). Press again to clear the range.")
         self.next_error = button("Next error", lambda: self.seek_error(1))
         self.next_error.setToolTip("Go to the next error (E). Shift+E goes to the previous one.")
+        self.next_event = button("Next switch", lambda: self.event_wanted.emit(1))
+        self.next_event.setToolTip(
+            "Go to the next identity switch or fragmentation (N). Shift+N goes to the previous one."
+        )
+        self.next_event.hide()
         previous = tool("previous", "Previous frame", lambda: self.step(-1))
         following = tool("next", "Next frame", lambda: self.step(1))
         controls = row(
@@ -58,6 +65,7 @@ class Player(QWidget):
             self.mark_in,
             self.mark_out,
             self.next_error,
+            self.next_event,
             spacing=4,
         )
         self.setLayout(column(controls, self.view, spacing=4))
@@ -120,6 +128,7 @@ class Player(QWidget):
 
         def show(loaded: tuple[Timeline | None, float]) -> None:
             timeline, self.frame_rate = loaded
+            self.next_event.setVisible(bool(timeline and timeline.events))
             if timeline:
                 self.view.set_timeline(
                     timeline, evaluation.dataset.image_files.present[timeline.images]

@@ -190,6 +190,7 @@ class TimelineView(QWidget):
                 painter.drawImage(
                     strip, states, QRectF(0, self._first_lane + place, states.width(), 1)
                 )
+            self._paint_events(painter, self.timeline)
             if self.span:
                 painter.setPen(QPen(QColor(colours.link), 2))
                 painter.drawRect(
@@ -202,6 +203,22 @@ class TimelineView(QWidget):
                 QRectF(self.x_of(self.position + 0.5) - 1, 0, 2, self.height()),
                 QColor(colours.text),
             )
+
+    def _paint_events(self, painter: QPainter, timeline: Timeline) -> None:
+        """Mark each identity switch and fragmentation on the bars, and in its tracks' lanes."""
+        lanes = [timeline.lanes[each] for each in self.lanes_in_view]
+        top_of = {(e.is_gt, e.track): _SUMMARY + 7 + at * _LANE for at, e in enumerate(lanes)}
+        positions = np.searchsorted(timeline.images, [each.image for each in timeline.events])
+        start, step = self.x_of(0.5), self.x_of(1) - self.x_of(0)
+        placed = zip(timeline.events, (start + step * positions).tolist(), strict=True)
+        edge = QColor(theme.STAGE)
+        # Switches come last, and so lie on top.
+        for event, x in sorted(placed, key=lambda each: each[0].is_switch):
+            tops = (top_of.get(each) for each in ((True, event.gt_track), (False, event.track)))
+            ticks = [QRectF(x - 1.5, top, 3, _LANE) for top in tops if top is not None]
+            for tick in (QRectF(x - 1.5, 0, 3, 14 if event.is_switch else 7), *ticks):
+                painter.fillRect(tick.adjusted(-1, 0, 1, 1), edge)
+                painter.fillRect(tick, QColor(event.tone.value))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         is_on_names = event.position().x() < self.track.left() - 20

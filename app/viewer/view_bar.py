@@ -20,6 +20,8 @@ _LEGEND = {
     Tone.NEARLY: "top-5 only",
     Tone.WRONG: "wrong",
     Tone.MISSED: "missed",
+    Tone.SWITCH: "identity switch",
+    Tone.FRAGMENT: "fragmentation",
     Tone.IGNORED: "ignored",
     Tone.UNSCORED: "not scored",
 }
@@ -108,24 +110,36 @@ class Legend(QWidget):
 
     def set_tones(self, tones: set[Tone], outcome_table: OutcomeTable | None) -> None:
         """Set the outcome colours to explain, named as in the outcome table where possible."""
-        titles = dict(_LEGEND)
-        # A classifier's outcomes describe whole images, not the boxes that the legend explains.
-        if outcome_table is not None and not outcome_table.is_of_images:
-            outcome = outcome_table.facets[OUTCOME]
-            titles.update(zip(outcome.tones, map(str.lower, outcome.values), strict=True))
-        self.titles = {tone: title for tone, title in titles.items() if tone in tones}
+        self.titles = legend_titles(tones, outcome_table)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        quiet, left = QColor(theme.colours().quiet), 0
         with QPainter(self) as painter:
-            painter.setFont(theme.font(12))
-            for key, text in ((True, "ground truth"), (False, "prediction"), *self.titles.items()):
-                if isinstance(key, Tone):
-                    painter.fillRect(left + 8, 4, 10, 10, QColor(key.value))
-                else:
-                    painter.setPen(pen_for(Stroke(rgba(quiet.name()), is_dashed=not key)))
-                    painter.drawLine(left, 9, left + 18, 9)
-                painter.setPen(quiet)
-                painter.drawText(left + 23, 0, 200, 18, LEFT, text)
-                left += painter.fontMetrics().horizontalAdvance(text) + 33
+            paint_legend(painter, self.titles, QColor(theme.colours().quiet))
+
+
+def legend_titles(tones: set[Tone], outcome_table: OutcomeTable | None) -> dict[Tone, str]:
+    """Return the words for some outcome colours, in the legend's order."""
+    titles = dict(_LEGEND)
+    # A classifier's outcomes describe whole images, not the boxes that the legend explains.
+    if outcome_table is not None and not outcome_table.is_of_images:
+        outcome = outcome_table.facets[OUTCOME]
+        titles.update(zip(outcome.tones, map(str.lower, outcome.values), strict=True))
+    return {tone: title for tone, title in titles.items() if tone in tones}
+
+
+def paint_legend(painter: QPainter, titles: dict[Tone, str], ink: QColor) -> None:
+    """Paint the legend as one line, 18 pixels high, from the painter's origin."""
+    left = 0
+    painter.setFont(theme.font(12))
+    for key, text in ((True, "ground truth"), (False, "prediction"), *titles.items()):
+        if isinstance(key, Tone):
+            painter.fillRect(left, 4, 10, 10, QColor(key.value))
+            left += 15
+        else:
+            painter.setPen(pen_for(Stroke(rgba(ink.name()), is_dashed=not key)))
+            painter.drawLine(left, 9, left + 18, 9)
+            left += 23
+        painter.setPen(ink)
+        painter.drawText(left, 0, 200, 18, LEFT, text)
+        left += painter.fontMetrics().horizontalAdvance(text) + 12

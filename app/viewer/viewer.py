@@ -2,30 +2,29 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
 from app.context import Context
 from app.viewer.canvas import Canvas
+from app.viewer.clips import highlighting, save_event_clip, write_frames
 from app.viewer.frames import Frame, FrameLoader, load_frame
 from app.viewer.painting import render_frame
 from app.viewer.player import Player
 from app.viewer.view_bar import Legend, ViewBar
-from app.widgets.basics import Elided, column, holding, menu_button, row, tool
-from app.widgets.images import rgb_pixels, save_png
+from app.widgets.basics import Elided, button, column, holding, menu_button, row, tool
+from app.widgets.images import save_png
 from app.widgets.zooming import ZOOM_STEP
 from ilsvrc_core.api import (
     NONE,
-    Array,
+    IdentityEvent,
     Mark,
     MaskView,
     Tone,
     ViewOptions,
-    report,
-    write_video,
 )
 
 
@@ -48,6 +47,8 @@ class Viewer(QWidget):
         """The `mark_id` that is selected in the requested image, or will be once it has loaded."""
         self._followed: Mark | None = None
         """The selected mark, in the latest frame that had it."""
+        self._wanted_event: IdentityEvent | None = None
+        """The event to select in the requested image, until that has loaded."""
         self.frame: Frame | None = None
         self.look = ViewOptions()
         self.steps_frames = True
@@ -63,6 +64,9 @@ class Viewer(QWidget):
             "Save",
             [("View as PNG…", self.save_view), ("Range as video…", self.save_range_as_video)],
         )
+        self.clip = button("Save clip…", self.save_clip)
+        self.clip.setToolTip("Save the seconds around this identity switch or fragmentation")
+        self.clip.hide()
         zoom = row(
             tool("minus", "Zoom out (-)", lambda: self.canvas.zoom_by(1 / ZOOM_STEP)),
             tool("plus", "Zoom in (+)", lambda: self.canvas.zoom_by(ZOOM_STEP)),
@@ -70,7 +74,10 @@ class Viewer(QWidget):
             spacing=0,
         )
         self._canvases = holding(row(self.gt_canvas, self.canvas, spacing=4))
-        heading, footer = row((self.title, 1), zoom, self.save), row((self.legend, 1), self.note)
+        heading, footer = (
+            row((self.title, 1), self.clip, zoom, self.save),
+            row((self.legend, 1), self.note),
+        )
         self.setLayout(
             column(heading, self.bar, (self._canvases, 1), footer, self.player, spacing=6)
         )
@@ -84,6 +91,7 @@ class Viewer(QWidget):
             canvas.stepped.connect(self.step)
         self.bar.changed.connect(self._apply_look)
         self.player.wanted.connect(self._play)
+        self.player.event_wanted.connect(self.step_to_event)
         self.player.view.lane_chosen.connect(self._choose_lane)
         self._workspace.confidence_changed.connect(self._reload)
         context.notes.changed.connect(self._draw_corrections)
@@ -109,7 +117,7 @@ class Viewer(QWidget):
         """
         evaluation, min_confidence = self._workspace.evaluation, self._workspace.min_confidence
         if evaluation:
-            self.image, self.wanted_mark = image, mark_id
+            self.image, self.wanted_mark, self._wanted_event = image, mark_id, None
             self.player.requested_image = image
             if not keep_view:
                 self.player.pause()
@@ -179,7 +187,11 @@ class Viewer(QWidget):
 
     def _show(self, frame: Frame | None, mark_id: int, *, keep_view: bool) -> None:
         evaluation, image = self._workspace.evaluation, frame.scene.image if frame else NONE
-        if frame and keep_view and frame.scene.mark(mark_id) is None:
+        if frame and (event := self._wanted_event) and event.image == image:
+            of_event = (each.mark_id for each in frame.scene.marks if event.is_shown_on(each))
+            self.wanted_mark = mark_id = next(of_event, NONE)
+            self._wanted_event = None
+        elif frame and keep_view and frame.scene.mark(mark_id) is None:
             self.wanted_mark = mark_id = self._same_track_in(frame, mark_id)
         self.frame, self.look = frame, replace(self.look, hovered=NONE, selected=mark_id)
         self._followed = self.selected_mark or (self._followed if keep_view else None)
@@ -201,6 +213,8 @@ class Viewer(QWidget):
             tones = scored | {mark.tone for mark in frame.scene.marks}
             self.legend.set_tones(tones, self._workspace.outcome_table)
         self.player.follow(image)
+        # A button that came and went during playback would flicker.
+        self.clip.setVisible(self.identity_event is not None and not self.player.is_playing)
         self.save.setEnabled(frame is not None)
         self.save.menu().actions()[1].setVisible(self.player.isVisibleTo(self))
         self.shown.emit()
@@ -210,7 +224,7 @@ class Viewer(QWidget):
         """Return the `mark_id` of the selected track in `frame`, or `otherwise` if it has none."""
         if (before := self._followed) is None or before.track == NONE:
             return otherwise
-        same = (e for e in frame.scene.marks if (e.is_gt, e.track) == (before.is_gt, before.track))
+        same = (e for e in frame.scene.marks if _are_of_one_track(e, before))
         return next((each.mark_id for each in same), otherwise)
 
     def _show_note(self, text: str) -> None:
@@ -257,13 +271,53 @@ class Viewer(QWidget):
             else size
         )
 
-        def pixels(done: int, image: int) -> Array:
-            report("Rendering the video", done / len(images))
-            return rgb_pixels(
-                render_frame(load_frame(evaluation.result, image, min_confidence), look, size)
+        followed = self._followed
+        if is_track := followed is not None and followed.track != NONE:
+            look = replace(look, selected=NONE)
+
+        def is_followed(mark: Mark) -> bool:
+            return followed is not None and _are_of_one_track(mark, followed)
+
+        def render(image: int) -> QImage:
+            each = load_frame(evaluation.result, image, min_confidence)
+            return render_frame(
+                each, highlighting(look, each, is_followed) if is_track else look, size
             )
 
-        def write(path: Path) -> None:
-            write_video(path, (pixels(*each) for each in enumerate(images)), frame_rate)
-
+        write = partial(write_frames, images=images, render=render, frame_rate=frame_rate)
         self._context.files.save("Save the range as a video", f"{self._file_stem()}.webm", write)
+
+    @property
+    def identity_event(self) -> IdentityEvent | None:
+        """The selected mark's identity switch or fragmentation, or else the frame's first."""
+        marks = [self.selected_mark, *(self.frame.scene.marks[::-1] if self.frame else ())]
+        return next((each.event for each in marks if each and each.event), None)
+
+    def step_to_event(self, direction: int) -> None:
+        """Select the video's next (`direction` > 0) or previous switch or fragmentation."""
+        timeline, mark = self.player.view.timeline, self.selected_mark
+        if timeline is None or not timeline.events:
+            return
+        self.player.pause()
+        events = list(timeline.events)[::direction]
+        current = self._wanted_event or (mark and mark.event)
+        if current in events:
+            ahead = events[events.index(current) + 1 :]
+        else:
+            ahead = [each for each in events if (each.image - self.image) * direction >= 0]
+        if ahead:
+            self.show_image(ahead[0].image, keep_view=True)
+            self._wanted_event = ahead[0]
+        else:
+            way = "later" if direction > 0 else "earlier"
+            self._workspace.said.emit(f"No {way} identity switch or fragmentation in this video")
+
+    def save_clip(self) -> None:
+        """Ask for a file, and save a clip around this frame's identity switch or fragmentation."""
+        if (evaluation := self._workspace.evaluation) and (event := self.identity_event):
+            self.player.pause()
+            save_event_clip(self._context, evaluation.result, event, self._workspace.min_confidence)
+
+
+def _are_of_one_track(mark: Mark, other: Mark) -> bool:
+    return (mark.is_gt, mark.track) == (other.is_gt, other.track)

@@ -33,6 +33,7 @@ _KEYS = {
         "[, ]": "Lower or raise the confidence threshold",
         "Space": "Play or pause",
         "E, Shift+E": "Next or previous error",
+        "N, Shift+N": "Next or previous identity switch",
         "I, O": "Start or end the range",
         "Ctrl+S": "Save the view",
         "Ctrl+G": "Go to a name or index",

@@ -26,6 +26,8 @@ class Outcome(Category):
     """The plural of a title that is a noun, such as "False positives". Empty for "Missed"."""
     short_title: str = ""
     """An abbreviation for narrow column headers, such as "FP"."""
+    is_event: bool = False
+    """Whether it is something that happens to a match, which is also counted as that match."""
 
     def counted(self, count: int) -> str:
         """Return a count in words, such as "3 false positives" or "2 missed"."""

@@ -69,6 +69,8 @@ def _streak_ids(outcome_table: OutcomeTable, items: Ints, videos: Videos) -> Int
             kind = kind * (len(facet.values) + 1) + facet.codes[items] + 1
     if outcome_table.track is not None:
         kind = renumber(kind) * len(items) + renumber(outcome_table.track[items])
+    # Each event is a mistake of its own.
+    kind = np.where(outcome_table.is_event[items], -1 - items, kind)
     # Leave a gap between kinds, so that the last frame of one never joins the first of the next.
     span = len(videos.of_image) + 1
     place = renumber(kind) * span + image

@@ -17,10 +17,11 @@ from ilsvrc_core.data.boxes import Corners, corners_of
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.drawing.palette import Tone
+from ilsvrc_core.drawing.scene import IdentityEvent
 from ilsvrc_core.metrics.scoring import MISSED
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
-from ilsvrc_core.support.wording import counted, listed
+from ilsvrc_core.support.wording import counted, listed, when
 
 # The keys of facets, as `--where` takes them. Every outcome table has the first two.
 CLASS = "class"
@@ -132,7 +133,9 @@ class OutcomeTable:
     explainer: Ints | None = None
     """For a miss, the false-positive item that is the same mistake. NONE for other items."""
     track: Ints | None = None
-    """The id of the ground-truth track that each item belongs to, or NONE."""
+    """The id of the track that each item belongs to, or NONE."""
+    event: Callable[[int], IdentityEvent | None] = lambda item: None
+    """Returns the identity switch or fragmentation that an item is, if it is one."""
     target_class: Ints | None = None
     """The class of the ground-truth object that each item overlaps, even if GT_CLASS has none."""
 
@@ -153,6 +156,12 @@ class OutcomeTable:
     def is_gt(self, item: int) -> bool:
         """Return whether an item stands for ground truth rather than for a prediction."""
         return self.is_of_images or self.line is None or not self.line[item]
+
+    @lazy
+    def is_event(self) -> Flags:
+        """(items,): whether each item is an identity switch or a fragmentation."""
+        outcome = self.facets[OUTCOME]
+        return np.array([each.is_event for each in outcome.outcomes])[outcome.codes]
 
     def has_boxes(self, items: Ints) -> bool:
         """Return whether the first of `items` has a box, or False if there are no items."""
@@ -264,6 +273,9 @@ class OutcomeTable:
 
     def caption(self, item: int) -> tuple[str, str]:
         """Return a thumbnail's two lines of text: the item's class or confusion, and outcome."""
+        if event := self.event(item):
+            where = f"{self.facets[VIDEO].value(item)} · frame {event.frame}"
+            return event.summary, where
         error_type = self.facets[ERROR_TYPE].value(item) if ERROR_TYPE in self.facets else ""
         facts = [error_type or self.facets[OUTCOME].value(item)]
         if self.pixels is not None:
@@ -332,7 +344,13 @@ class OutcomeTable:
     def summarise(self, items: Ints) -> str:
         """Return the number of items in words, such as "3 objects" or "900 pixels in 2 regions"."""
         pixels = "" if self.pixels is None else f"{counted(self.amount(items), 'pixel')} in "
-        return pixels + counted(len(items), self.noun)
+        outcome, events = self.facets[OUTCOME], items[self.is_event[items]]
+        kinds = zip(outcome.outcomes, np.bincount(outcome.codes[events]).tolist(), strict=False)
+        of_events = [kind.counted(count) for kind, count in kinds if count]
+        others = len(items) - len(events)
+        return listed(
+            [*when(others or not of_events, [pixels + counted(others, self.noun)]), *of_events]
+        )
 
 
 def confusion_facets(names: Sequence[str], gt: Ints, predicted: Ints) -> dict[str, Facet]:

@@ -200,6 +200,10 @@ class Result(ABC):
         """Return (videos,): each video's own score, or None without videos or ground truth."""
         return None
 
+    def video_metrics(self) -> list[FilledColumn]:
+        """Return the metrics that each video has besides its score, as columns of a table."""
+        return []
+
     def image_scores(self) -> list[ImageScore]:
         """Return the per-image scores, if the task has any."""
         return []

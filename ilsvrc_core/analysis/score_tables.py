@@ -53,13 +53,15 @@ def with_outcome_counts(
         )
         for key, code in outcome_of_key.items()
     ]
-    amounts = counts[:, present].tolist()
-    rows = [(*row, *more) for row, more in zip(table.rows, amounts, strict=True)]
+    # A metric that counts an outcome gives way to the column that links to its examples.
+    titles = {each.title for each in columns}
+    filled = [(e, table.cells(e.key)) for e in table.columns if e.title not in titles]
+    filled += zip(columns, counts[:, present].T.tolist(), strict=True)
 
     def link(row: int, key: str) -> Query:
         return scope.where(facet, row).where(OUTCOME, outcome_of_key.get(key))
 
-    return Table(table.key, table.title, [*table.columns, *columns], rows, link)
+    return Table.from_columns(table.key, table.title, filled, link)
 
 
 def _score_column(result: Result, scores: Sequence[float]) -> FilledColumn:
@@ -97,7 +99,7 @@ def video_table(result: Result) -> Table | None:
     ]
     if (scores := result.video_scores()) is not None:
         columns.append(_score_column(result, scores.tolist()))
-    return Table.from_columns(VIDEOS, "Videos", columns)
+    return Table.from_columns(VIDEOS, "Videos", columns + result.video_metrics())
 
 
 def _image_table(result: Result) -> Table | None:

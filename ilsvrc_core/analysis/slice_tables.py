@@ -22,7 +22,8 @@ def slice_table(outcome_table: OutcomeTable, key: str, column_key: str, selectio
         table = Table.from_columns(column_key, facet.title, [names, *_rates(outcome_table, counts)])
         return with_outcome_counts(table, outcome_table, key, wanted, counts)
 
-    chosen, whole = outcome_table.tabulate(key, OUTCOME, wanted).sum(axis=1), counts.sum(axis=1)
+    chosen = outcome_table.tabulate(key, OUTCOME, wanted).sum(axis=1)
+    whole = counts[:, [not e.is_event for e in outcome_table.facets[OUTCOME].outcomes]].sum(axis=1)
     columns = [
         names,
         (Column("rate", "Rate", ".1%", is_score=True), ratio(chosen, whole).tolist()),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.analysis.outcome_table import Query
 from ilsvrc_core.analysis.table import COUNT, Column, Table
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.pairing import pair_keys
@@ -20,6 +21,8 @@ class MetricValue(NamedTuple):
     title: str
     value: float
     pattern: str = ".3f"
+    examples: Query | None = None
+    """The query for the items that the value counts, if the outcome table has them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +39,10 @@ class UnofficialMetric:
 
 def unofficial_table(metrics: Sequence[UnofficialMetric], dataset: Dataset) -> Table:
     """Return a table with a row for each value. A group's explanation is in its first row."""
-    rows = []
+    rows, links = [], []
     for metric in metrics:
         metric_values = metric.metric_values or [MetricValue("", metric.title, np.nan)]
+        links += [each.examples for each in metric_values]
         for place, each in enumerate(metric_values):
             rows.append(
                 [each.title, format_value(each.value, each.pattern), "" if place else metric.why]
@@ -48,7 +52,8 @@ def unofficial_table(metrics: Sequence[UnofficialMetric], dataset: Dataset) -> T
         Column("value", "Value"),
         Column("why", "Explanation"),
     ]
-    return Table("other_metrics_not_official", unofficial_title(dataset), columns, rows)
+    title = unofficial_title(dataset)
+    return Table("other_metrics_not_official", title, columns, rows, lambda row, _: links[row])
 
 
 def unofficial_title(dataset: Dataset) -> str:

@@ -93,6 +93,7 @@ def fix(options: Namespace) -> Answer:
 
 def failures(options: Namespace) -> Answer:
     """`ilsvrc failures`: the failures by error type, and their examples."""
+    from ilsvrc_core.analysis.event_table import event_table
     from ilsvrc_core.cli.selecting import analysis_above_threshold, selection
     from ilsvrc_core.exports.selection import save_items_csv, save_items_images
 
@@ -121,9 +122,14 @@ def failures(options: Namespace) -> Answer:
             f"An image file was found for {len(with_image):,} of the selected items."
         )
 
+    is_of_one_kind = options.cause or options.outcome
+    events = event_table(
+        outcome_table, items if is_of_one_kind else outcome_table.select(wanted.scope)
+    )
+
     def tables() -> list[Table]:
         narrowed = analysis.within(wanted.scope)
-        usual = [narrowed.error_type_table, narrowed.pair_table, *narrowed.slice_tables]
+        usual = [narrowed.error_type_table, narrowed.pair_table, *narrowed.slice_tables, events]
         return usual + when(options.all, [analysis.class_table])
 
     def show() -> None:
@@ -143,7 +149,8 @@ def failures(options: Namespace) -> Answer:
         scores, counts = evaluation.to_json(), analysis.to_json()
         for name, records in scores.get("slices", {}).items():
             counts["slices"][name] = list(map(operator.or_, records, counts["slices"][name]))
-        return scores | counts | {"selected": len(items)}
+        listed = {events.key: events.records()} if outcome_table.is_event.any() else {}
+        return scores | counts | listed | {"selected": len(items)}
 
     return Answer(document, show, evaluation.ready, tables=tables)
 

@@ -100,7 +100,7 @@ def show_metrics(evaluation: Evaluation) -> None:
     width = max((len(metric.title) for metric, _ in evaluation.metric_values), default=0)
     for place, (metric, value) in enumerate(evaluation.metric_values):
         # Scores of 0..1 get the six decimals that the organisers publish.
-        text = format_value(value, metric.pattern if metric.pattern.endswith("%") else ".6f")
+        text = format_value(value, ".6f" if metric.pattern.endswith("f") else metric.pattern)
         accuracy = when(metric.is_error, f"  (accuracy {format_value(1 - value, metric.pattern)})")
         style = "" if place else "bold"
         say(

@@ -55,6 +55,7 @@ class ServerFormat(Enum):
     COCO = "COCO"
     SCENE_PARSING = "scene parsing"
     VIDVRD = "VidVRD"
+    MOT = "MOTChallenge"
     NO_SERVER = "no server"
     """The dataset is only scored locally, so any format of predictions is accepted."""
 
@@ -239,6 +240,11 @@ class Dataset(ABC):
     def sizes(self) -> Ints:
         """(images, 2): the width and height in pixels that boxes refer to, or 0 if unknown."""
         return self.load(SIZES)
+
+    @lazy
+    def independent_units(self) -> Ints:
+        """A number from 0 for each video, or still image. Copies of one video share theirs."""
+        return np.arange(self.images.unit_count)
 
     @property
     def is_subset(self) -> bool:

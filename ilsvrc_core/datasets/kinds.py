@@ -19,4 +19,5 @@ COCO_IMAGES = Kind("COCO", "COCO boxes and instance masks")
 LOCAL_BOXES = Kind("boxes", "Detection")
 """Boxes or instance masks without an evaluation server, in YOLO's or Pascal VOC's format."""
 SCENE_IMAGES = Kind("parsing", "Scene parsing")
+MOT_SEQUENCES = Kind("MOT", "Multi-object tracking", "frame")
 RELATION_VIDEOS = Kind("VidVRD", "Video relations", "frame")

@@ -44,6 +44,8 @@ class Tone(Enum):
     MISSED = "#f5e04a"
     IGNORED = "#a8adb5"
     UNSCORED = "#ff5fd0"
+    SWITCH = "#c77dff"
+    FRAGMENT = "#4dabff"
 
 
 # No green, orange or yellow, which would be mistaken for outcome colours.

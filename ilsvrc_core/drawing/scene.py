@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,9 +13,72 @@ from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.drawing.shapes import Shape
 from ilsvrc_core.drawing.view import View, ViewOptions
 from ilsvrc_core.support.arrays import NONE, Array, Floats, Ints
+from ilsvrc_core.support.wording import counted
 
 # The size of a blank frame, used when neither the annotation nor the image gives one.
-_USUAL_WIDTH, _USUAL_HEIGHT, _LONGEST_BLANK_SIDE = 500, 375, 4000
+USUAL_BLANK_SIZE, LONGEST_BLANK_SIDE = (500, 375), 4000
+
+
+class IdentityEvent(NamedTuple):
+    """An identity switch or a fragmentation: a match, and the same object's match before it."""
+
+    is_switch: bool
+    image: int
+    image_before: int
+    gt_track: int
+    track: int
+    track_before: int
+    frames: int
+    """What it costs. For a switch, the frames under the old or the new id, whichever are fewer.
+
+    For a fragmentation, the frames in which the object was missed.
+    """
+    frame: int
+    frame_before: int
+    """The numbers that the two images have in their video."""
+
+    @property
+    def kind(self) -> str:
+        """The name of this kind of event."""
+        return "Identity switch" if self.is_switch else "Fragmentation"
+
+    @property
+    def tone(self) -> Tone:
+        """The colour of this kind of event."""
+        return Tone.SWITCH if self.is_switch else Tone.FRAGMENT
+
+    @property
+    def title(self) -> str:
+        """A label for the box, such as "id 3 → 7"."""
+        return f"id {self.track_before} → {self.track}" if self.is_switch else "found again"
+
+    @property
+    def summary(self) -> str:
+        """What happened and what it costs, in a few words."""
+        frames = counted(self.frames, "frame")
+        return f"{self.title}, {frames}" if self.is_switch else f"Lost for {frames}"
+
+    @property
+    def description(self) -> str:
+        """What happened, in a sentence."""
+        then = f"is not annotated until frame {self.frame}"
+        if self.is_switch:
+            then = f"has id {self.track} in frame {self.frame}"
+        elif self.frames:
+            missed = counted(self.frames, "frame")
+            then = f"is missed in {missed} before id {self.track} finds it in frame {self.frame}"
+        return (
+            f"{self.kind}: object #{self.gt_track} has id {self.track_before} in frame "
+            f"{self.frame_before}, and {then}."
+        )
+
+    def is_shown_on(self, mark: "Mark") -> bool:
+        """Whether a mark is this switch's prediction, or this fragmentation's ground truth."""
+        return mark.event == self and mark.is_gt != self.is_switch
+
+    def involves(self, mark: "Mark") -> bool:
+        """Whether a mark, in any frame of the video, is the object or one of the two tracks."""
+        return mark.track in ((self.gt_track,) if mark.is_gt else (self.track, self.track_before))
 
 
 @dataclass(frozen=True)
@@ -42,6 +105,7 @@ class Mark:
     """The `mark_id` of the mark that this one was compared with, or NONE."""
     swatch: tuple[int, int, int] | None = None
     """The RGB colour of the class in a segmentation mask."""
+    event: IdentityEvent | None = None
 
     @property
     def title(self) -> str:
@@ -115,9 +179,9 @@ class Scene:
         if image_data is not None:
             return image_data.shape[1], image_data.shape[0]
         boxes = [mark.box for mark in self.marks if mark.box]
-        width = max([_USUAL_WIDTH, *(xmax + 1 for _, _, xmax, _ in boxes)])
-        height = max([_USUAL_HEIGHT, *(ymax + 1 for _, _, _, ymax in boxes)])
-        return round(min(width, _LONGEST_BLANK_SIDE)), round(min(height, _LONGEST_BLANK_SIDE))
+        width = max([USUAL_BLANK_SIZE[0], *(xmax + 1 for _, _, xmax, _ in boxes)])
+        height = max([USUAL_BLANK_SIZE[1], *(ymax + 1 for _, _, _, ymax in boxes)])
+        return round(min(width, LONGEST_BLANK_SIDE)), round(min(height, LONGEST_BLANK_SIDE))
 
     def drawn_size(self, image_data: Array | None) -> tuple[int, int]:
         """Return the (width, height) whose aspect ratio is drawn: the image's, if there is one.
@@ -184,6 +248,8 @@ class Timeline:
     pixel_error: Floats | None = None
     """(frames,): the fraction of wrong pixels, or NaN. Segmentation uses it instead of `counts`."""
     noun: str = "boxes"
+    events: Sequence[IdentityEvent] = ()
+    """The video's identity switches and fragmentations, in order of time."""
     tones = (Tone.CORRECT, Tone.UNSCORED, Tone.WRONG, Tone.MISSED)
 
     @property

@@ -142,7 +142,7 @@ def _captioned_image(
 
 
 def file_digest(path: Path) -> str:
-    """Return a file's SHA-256. For a folder, hash the `sha256sum` listing of its mask files."""
+    """Return a file's SHA-256. For a folder, hash the `sha256sum` listing of its files."""
     if path.is_dir():
         files = sorted(mask_files(on_disk(path)))
         return hashlib.sha256(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ilsvrc_core.analysis.event_table import EVENT_COLUMNS, event_cells
 from ilsvrc_core.analysis.outcome_table import CLASS, ERROR_TYPE, IMAGE, OUTCOME, OutcomeTable
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.exports.tables import CSV_LINE_END, csv_field, csv_line
@@ -33,6 +34,7 @@ def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, pat
         if each is not None
     }
     corners = ["xmin", "ymin", "xmax", "ymax"] if outcome_table.has_boxes(items) else []
+    of_events = [each.key for each in EVENT_COLUMNS if outcome_table.is_event[items].any()]
     image_keys = texts_as_arrow(map(csv_field, images.keys))
     # Programs read this file, so outcomes and error types are keys, which are never reworded.
     values = {
@@ -54,10 +56,17 @@ def save_items_csv(result: Result, outcome_table: OutcomeTable, items: Ints, pat
             fields += [
                 numbers_as_text(side, np.isnan(side)) for side in outcome_table.boxes(block).T
             ]
+        if of_events:
+            cells = np.full((len(block), len(of_events)), NONE)
+            for place in np.flatnonzero(outcome_table.is_event[block]).tolist():
+                if event := outcome_table.event(int(block[place])):
+                    cells[place] = event_cells(event)
+            fields += [numbers_as_text(each, each == NONE) for each in cells.T]
         return joined_fields(*fields, by=",")
 
     with whole_file(path) as draft, opened_for_text(draft) as add:
-        add(csv_line(["image", "index", *facets, *outcome_table.measures, *counts, *corners]))
+        measures = outcome_table.measures
+        add(csv_line(["image", "index", *facets, *measures, *counts, *corners, *of_events]))
         for text in blocks_of_lines(lines_of, len(items), CSV_LINE_END, f"Writing {path.name}"):
             add(text)
         add(when(len(items), CSV_LINE_END))

@@ -126,6 +126,12 @@ class Task(ABC, Generic[Written, Rows, Scored]):
         """Return whether to choose this task if several fit and the ground truth favours none."""
         return False
 
+    def likeliest_first(
+        self, predictions: PredictionColumns, splits: Sequence[Dataset]
+    ) -> list[Dataset]:
+        """Sort the splits by how well the predictions' names fit them, if that can be told."""
+        return list(splits)
+
     def infer_split(
         self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
     ) -> InferredSplit:

@@ -45,6 +45,8 @@ class Recogniser:
 
     What does not fit into columns goes into `PredictionColumns.task_content`.
     """
+    open_all: Callable[[AnyPredictions, DatasetRoot], PredictionColumns] | None = None
+    """Like `open_own`, but opens everything that is given for the benchmark's kind of dataset."""
     arrange: Arrange | None = None
     """Gives a table's columns their roles by content, or returns None for another task's table.
 

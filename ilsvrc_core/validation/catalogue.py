@@ -139,7 +139,8 @@ CATALOGUE = {
     "sorted-wnid-then-text": convention_error("Numbered folders sorted as text", MAP_TO_DEVKIT_IDS),
     "corner-order": convention_error("Corners in another order", "Write xmin ymin xmax ymax."),
     "corners-as-sizes": convention_error(
-        "Corners in place of sizes", "Write x y w h in a COCO bbox, and corners in a text file."
+        "Corners in place of sizes",
+        "Write x y w h in a COCO bbox or a MOTChallenge row, and corners in other text files.",
     ),
     "scaled-coordinates": convention_error(
         "Coordinates at another scale", "Divide the coordinates by the scale factor."

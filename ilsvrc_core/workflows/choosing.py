@@ -65,12 +65,16 @@ class Wanted(NamedTuple):
 
 def _fit(benchmark: Benchmark, predictions: PredictionColumns, dataset_root: DatasetRoot) -> Fit:
     recogniser = benchmark.load_recogniser()
-    is_foreign = predictions.task_content is not None and recogniser.open_own is None
+    has_own_files = recogniser.open_own or recogniser.open_all
+    is_foreign = predictions.task_content is not None and not has_own_files
     return Fit.IMPOSSIBLE if is_foreign else recogniser.fit(predictions, dataset_root)
 
 
 def best_fitting(predictions: PredictionColumns, dataset_root: DatasetRoot) -> list[Benchmark]:
     """Return the benchmarks that best fit the columns, preferring any that the dataset has."""
+    for benchmark in (each for each in BENCHMARKS if dataset_root.splits(each.kind)):
+        if benchmark.load_recogniser().open_all:
+            return [benchmark]
     fits: dict[Benchmark, Fit] = {}
     for benchmark in sorted(BENCHMARKS, key=lambda each: -each.load_recogniser().best_fit):
         if benchmark.load_recogniser().best_fit >= max(fits.values(), default=Fit.IMPOSSIBLE):
@@ -125,6 +129,7 @@ def _read_as(
     benchmark: Benchmark, predictions: PredictionColumns, dataset_root: DatasetRoot, wanted: Wanted
 ) -> Choice:
     splits, ambiguities = _splits(benchmark, dataset_root), []
+    splits = benchmark.load_task().likeliest_first(predictions, splits)
     task: AnyTask = benchmark.load_task(splits[0].protocol)
     task = task.with_protocol(wanted.protocol, wanted.max_detections)
     inferred = InferredSplit(is_test=True)

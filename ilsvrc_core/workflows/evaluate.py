@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ilsvrc_core.datasets.attributes import read_attributes
+from ilsvrc_core.datasets.kinds import MOT_SEQUENCES
 from ilsvrc_core.datasets.parts import GroundTruthFault
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
@@ -144,7 +145,9 @@ def _evaluate_like(
     root: DatasetRoot, like: Any, task: str | None, columns: ColumnsOption | None, truth: str | None
 ) -> Evaluation:
     """Evaluate the validation predictions of `--like`, which have no option for their own split."""
-    evaluate_on = partial(evaluate, root, like, task=task, split="val", columns=columns)
+    # MOTChallenge has no validation split, and the files' names tell which split they are for.
+    split = None if root.splits(MOT_SEQUENCES) else "val"
+    evaluate_on = partial(evaluate, root, like, task=task, split=split, columns=columns)
     try:
         return evaluate_on()
     except AmbiguousError as error:

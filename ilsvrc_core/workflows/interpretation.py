@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ilsvrc_core.datasets.kinds import LABELLED_IMAGES, RELATION_VIDEOS, SCENE_IMAGES
+from ilsvrc_core.datasets.kinds import LABELLED_IMAGES, MOT_SEQUENCES, RELATION_VIDEOS, SCENE_IMAGES
 from ilsvrc_core.diagnosis.convention import Aspect, Convention
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.decisions import BY_NAMES, Alternative, Basis, Decision, Topic
@@ -42,6 +42,10 @@ _OWN_MEANINGS = {
     SCENE_IMAGES: {
         Aspect.IMAGE: _ORIENTATION,
         Aspect.SCALE: _Meaning(Topic.MASK_SIZE),
+    },
+    MOT_SEQUENCES: {
+        Aspect.IMAGE: _Meaning(Topic.FRAMES, "from 1"),
+        Aspect.SHAPE: _Meaning(Topic.BOX_FORMAT, "left top width height"),
     },
     RELATION_VIDEOS: {
         Aspect.ID_COLUMNS: _Meaning(Topic.DURATIONS, "without the end frame"),

@@ -42,6 +42,14 @@ def open_predictions(
     `columns` states the roles of a table's columns, such as "image=path,label=result".
     `names` gives each row's image, and `scores` each label's confidence, if stored separately.
     """
+    for benchmark in (each for each in BENCHMARKS if dataset_root.splits(each.kind)):
+        if open_all := benchmark.load_recogniser().open_all:
+            if columns or names is not None or scores is not None:
+                raise InspectorError(
+                    "These predictions have fixed columns, so --columns, --names and --scores do "
+                    "not apply."
+                )
+            return open_all(source, dataset_root)
     for benchmark in BENCHMARKS:
         open_own = benchmark.load_recogniser().open_own
         if open_own and (opened := open_own(source)) is not None:

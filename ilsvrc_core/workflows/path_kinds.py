@@ -13,6 +13,7 @@ from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
 from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder, results_file_in
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
+from ilsvrc_core.predictions.sequence_folders import is_tracker_folder
 from ilsvrc_core.workflows.runs import runs_in
 from ilsvrc_core.workflows.tables import has_missing_images, is_new_table_dataset, is_table
 
@@ -68,9 +69,15 @@ def _kind_of(path: Path, open_dataset: Path | None) -> PathKind | None:
 def _holds_runs_of_boxes(path: Path) -> bool:
     """Whether a path is one run's folder of detections, or a folder of such folders."""
     if not path.is_dir():
-        return bool(archive_type(path) and find_label_folder(open_entry(path)))
+        if not archive_type(path):
+            return False
+        top = open_entry(path)
+        return bool(find_label_folder(top)) or any(map(is_tracker_folder, top.walk(depth=2)))
     return all(
-        run.name == RESULTS_FILE or results_file_in(run) or find_label_folder(run)
+        run.name == RESULTS_FILE
+        or results_file_in(run)
+        or find_label_folder(run)
+        or is_tracker_folder(run)
         for run in map(on_disk, runs_in(path))
     )
 

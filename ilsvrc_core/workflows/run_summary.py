@@ -51,11 +51,15 @@ class Jackknife(NamedTuple):
         """Rescore a result with each random group of images or videos left out in turn.
 
         `is_scored` is (units,), where a unit is an image or a video. Runs with the same scored
-        units and seed get the same groups.
+        units and seed get the same groups. Copies of one video are left out together.
         """
-        count = min(int(is_scored.sum()), _MOST_GROUPS)
+        distinct, place = np.unique(
+            result.dataset.independent_units[is_scored], return_inverse=True
+        )
+        count = min(len(distinct), _MOST_GROUPS)
         group = np.full(len(is_scored), NONE)
-        group[is_scored] = np.random.default_rng(seed).permutation(is_scored.sum()) % max(count, 1)
+        shuffled = np.random.default_rng(seed).permutation(len(distinct))
+        group[is_scored] = shuffled[place] % max(count, 1)
 
         def without(start: int) -> tuple[Floats, Floats]:
             left_out = np.arange(start, min(start + _GROUPS_AT_ONCE, max(count, 1)))
@@ -79,7 +83,7 @@ def _units_by_class(result: Result) -> Ints:
         # In semantic segmentation, one image has many classes.
         image, label = result.outcome_table.image, result.outcome_table.facets[CLASS].codes
     is_counted = (label >= 0) & (label < class_count)
-    unit = result.dataset.images.unit_of(image[is_counted])
+    unit = result.dataset.independent_units[result.dataset.images.unit_of(image[is_counted])]
     pairs = np.unique(pair_keys(unit, label[is_counted], class_count))
     return np.bincount(pairs % class_count, minlength=class_count)
 
@@ -103,7 +107,7 @@ class RunSummary(RunIdentity):
     """A sentence on a convention that was not undone and so lowers the scores, or ""."""
     scored_images: Flags
     unit_count: int
-    """How many images, or videos, are scored."""
+    """How many images, or different videos, are scored."""
     class_score: Column
     """The title and number format of `class_scores`."""
     class_scores: Floats
@@ -128,7 +132,7 @@ class RunSummary(RunIdentity):
             when(run.converted, run.summary.conversion_note),
             mistakes[0] if mistakes and not run.converted else "",
             run.scored_images,
-            int(is_scored.sum()),
+            len(np.unique(run.dataset.independent_units[is_scored])),
             Column("score", result.class_score_title, result.class_score_pattern),
             result.class_scores,
             result.gt_scores(),

@@ -13,6 +13,7 @@ from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.predictions.label_folders import find_label_folder, results_file_in
 from ilsvrc_core.predictions.mask_files import is_mask_file
+from ilsvrc_core.predictions.sequence_folders import is_tracker_folder
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import distinct_names
@@ -66,12 +67,12 @@ class FailedRun(NamedTuple):
 def runs_in(path: Path) -> list[Path]:
     """Return the predictions in a folder and its subfolders, in natural order.
 
-    A file is one run. So is a folder of masks, or of a text file for each image or class.
+    A file is one run. So is a folder of masks, or of a text file for each image, class or sequence.
     """
     if not path.is_dir():
         return [path]
     top = on_disk(path)
-    if not results_file_in(top) and find_label_folder(top):
+    if is_tracker_folder(top) or (not results_file_in(top) and find_label_folder(top)):
         return [path]
     found: list[Entry] = []
     mask_count = 0
@@ -79,7 +80,7 @@ def runs_in(path: Path) -> list[Path]:
     def search(folder: Entry, depth: int) -> None:
         nonlocal mask_count
         has_results = bool(results_file_in(folder))
-        if not has_results and find_label_folder(folder):
+        if is_tracker_folder(folder) or (not has_results and find_label_folder(folder)):
             found.append(folder)
             return
         # Ultralytics also saves plots, its table of metrics, and the same predictions as labels.

@@ -1,6 +1,7 @@
 """Error analysis of tracks.
 
-Arrays of shape (items,) follow the outcome table: every predicted track, then every missed one.
+Arrays of shape (items,) follow the outcome table: every predicted track, every missed one, and then
+the identity switches and fragmentations.
 """
 
 from dataclasses import replace
@@ -24,6 +25,7 @@ from ilsvrc_core.metrics.tracks import track_means
 from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups, take_or
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
 from ilsvrc_core.tasks.detection.result import DetectionResult
+from ilsvrc_core.tasks.tracking.events import with_event_types
 from ilsvrc_core.tasks.tracking.matches import SHOWN, TrackMatches, middle_rows
 from ilsvrc_core.tasks.tracking.result import TrackResult
 from ilsvrc_core.tasks.tracking.switches import following
@@ -88,11 +90,14 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
     gt_track = np.append(errors.target, matches.missed)
     area = take_or(track_means(gt.boxes.area, matches.gt_tracks.of_row), gt_track, np.nan)
     gt_box = take_or(middle_rows(matches.gt_tracks, gt.image), gt_track, NONE)
+    events = result.events
+    area = np.append(area, gt.boxes.area[events.gt_row])
+    gt_box = np.append(gt_box, events.gt_row)
     by_video, hint = video_slices(gt, dataset, gt_box)
     slices = [size_slice(area), crowd_slice(gt.image, dataset, outcome_table.image), *by_video]
 
     label, outcome = outcome_table.facets[CLASS].codes, outcome_table.facets[OUTCOME].codes
-    background = len(dataset.classes)
+    label, background = np.where(outcome_table.is_event, NONE, label), len(dataset.classes)
     outcome_table = gains.annotated(
         outcome_table,
         _ERROR_TYPES,
@@ -101,7 +106,7 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
         predicted_class=np.where(outcome == MISSED, background, label),
     )
     same_mistake = explainer_of_items(len(matches.predicted), errors.same_mistake)
-    return Analysis(
+    analysis = Analysis(
         replace(outcome_table, explainer=same_mistake),
         gains.impacts(_ERROR_TYPES),
         gain_title="AP gain at 0.5",
@@ -109,6 +114,7 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
         hint=hint,
         analyse_above=lambda threshold: analyse_tracks(result.above(threshold)),
     )
+    return with_event_types(analysis, events, np.full(len(dataset.classes), np.nan))
 
 
 def _find_error_types(matches: TrackMatches) -> _TrackErrors:

@@ -14,9 +14,8 @@ from ilsvrc_core.tasks.detection.checks import (
     validate_boxes,
     with_valid_track_ids,
 )
-from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
-
-_ENOUGH_ROWS = 50
+from ilsvrc_core.tasks.tracking.unlinked import unlinked_tracks
+from ilsvrc_core.validation.findings import Findings, RowFlagger
 
 
 def validate_tracks(
@@ -48,12 +47,7 @@ def validate_tracks(
         "twice."
     )
     rows = without("track-frame-twice", is_repeat(frames), message, 0)
-    if len(track) >= _ENOUGH_ROWS and track.max() + 1 > 0.95 * len(track):
-        message = (
-            f"The {len(track):,} rows have {track.max() + 1:,} different track ids, so the boxes "
-            "are not linked into tracks."
-        )
-        findings.append(Finding("unlinked-tracks", message, len(track)))
+    findings += unlinked_tracks(track)
     findings += rounded_confidences(rows)
     return rows
 

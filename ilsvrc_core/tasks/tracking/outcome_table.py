@@ -6,7 +6,6 @@ from ilsvrc_core.analysis.outcome_table import (
     OutcomeTable,
     predictions_then_misses,
 )
-from ilsvrc_core.data.objects import corners_among
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, TRUE_POSITIVE
 from ilsvrc_core.support.arrays import NONE
@@ -38,5 +37,4 @@ def track_outcome_table(matches: TrackMatches, dataset: Dataset) -> OutcomeTable
         label=np.append(matches.predicted.label, matches.gt_tracks.label[missed]),
         overlap=np.append(matches.predicted_overlap, matches.gt_overlap[missed]),
         mark_id=mark_id,
-        boxes=lambda items: corners_among(detections, gt, mark_id[items]),
     )

@@ -13,6 +13,8 @@ from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import GT_TRACKS
 from ilsvrc_core.drawing.scene import Scene, Timeline
+from ilsvrc_core.metrics.clear import ClearMatches
+from ilsvrc_core.metrics.frame_pairs import FramePairs, TrackedBoxes
 from ilsvrc_core.metrics.precision import Curve, Ranked, mean_of_scored, rank_by_class
 from ilsvrc_core.metrics.resampling import Resampler, RowOutcomes
 from ilsvrc_core.metrics.tracks import THRESHOLDS
@@ -20,6 +22,8 @@ from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.tasks.detection.result import DetectionResult
+from ilsvrc_core.tasks.tracking.event_marks import scene_with_events, timeline_with_events
+from ilsvrc_core.tasks.tracking.events import IdentityEvents, with_events
 from ilsvrc_core.tasks.tracking.matches import SHOWN, TrackMatches, middle_rows
 from ilsvrc_core.tasks.tracking.outcome_table import track_outcome_table
 from ilsvrc_core.tasks.tracking.scene import with_track_outcomes
@@ -87,6 +91,24 @@ class TrackResult(ResultWithConfidences):
         rows = replace(self.detections, confidence=self.ranking_confidence)
         return DetectionResult(rows, self.dataset, gt=self.gt)
 
+    @lazy
+    def frame_pairs(self) -> FramePairs:
+        """The overlapping boxes of each frame and class, for HOTA and CLEAR MOT."""
+        videos, class_count = self.dataset.images.videos, len(self.dataset.classes)
+        assert videos is not None
+        sides = self.gt, self.detections
+        return FramePairs.of(*(TrackedBoxes.of(e, videos.of_image, class_count) for e in sides))
+
+    @lazy
+    def clear(self) -> ClearMatches:
+        """The boxes that CLEAR MOT matches."""
+        return ClearMatches.of(self.frame_pairs)
+
+    @lazy
+    def events(self) -> IdentityEvents:
+        """The identity switches and fragmentations that CLEAR MOT counts."""
+        return IdentityEvents.of(self.frame_pairs, self.clear, self.detections, self.gt)
+
     def comparable_scores(self) -> list[ComparableScore]:
         return [ComparableScore("track_map", "Tracking mAP", self.metrics["map"], ".3f")]
 
@@ -136,11 +158,15 @@ class TrackResult(ResultWithConfidences):
         )
 
     def _build_outcome_table(self) -> OutcomeTable:
-        return track_outcome_table(self.matches, self.dataset)
+        table = track_outcome_table(self.matches, self.dataset)
+        return with_events(table, self.events, self.detections, self.gt, self.dataset.images)
 
     def scene(self, image: int, min_confidence: float = -np.inf) -> Scene:
         frame = self._shown_frames.scene(image, min_confidence)
-        return with_track_outcomes(frame, self.matches, self.dataset, min_confidence)
+        frame = with_track_outcomes(frame, self.matches, self.dataset, min_confidence)
+        return scene_with_events(frame, self.above(min_confidence).events, self.dataset.images)
 
     def timeline(self, video: int, min_confidence: float = -np.inf) -> Timeline | None:
-        return self._shown_frames.timeline(video, min_confidence)
+        timeline = self._shown_frames.timeline(video, min_confidence)
+        events = self.above(min_confidence).events
+        return timeline and timeline_with_events(timeline, events, self.dataset.images)

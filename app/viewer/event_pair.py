@@ -1,0 +1,57 @@
+"""An identity switch or fragmentation, as the frames before and after it side by side."""
+
+from PySide6.QtCore import QPointF, QRectF, QSizeF
+
+from app.jobs import Lane
+from app.viewer.canvas import Canvas
+from app.viewer.frames import Frame, load_frame
+from app.viewer.pair import CanvasPair
+from ilsvrc_core.api import Corners, IdentityEvent, Result, ViewOptions
+
+_ROOM_AROUND = 1.7
+_MOST_ZOOM = 12
+
+
+class EventPair(CanvasPair):
+    """Shows an object's last match before an event, and its match at the event, each zoomed in."""
+
+    def __init__(self, lane: Lane) -> None:
+        super().__init__(lane, is_linked=False)
+        for caption in self.captions:
+            caption.hide()
+
+    def show_event(self, result: Result, event: IdentityEvent, min_confidence: float) -> None:
+        """Load both frames in the background, and highlight the object and its two tracks."""
+
+        def show(frames: list[Frame]) -> None:
+            self.set_titles(
+                f"Before: frame {event.frame_before}, id {event.track_before}",
+                f"After: frame {event.frame}, id {event.track}",
+            )
+            tracks = event.track_before, event.track
+            for canvas, frame, track in zip(self.canvases, frames, tracks, strict=True):
+                marks = list(filter(event.involves, frame.scene.marks))
+                match = next((e for e in marks if not e.is_gt and e.track == track), None)
+                ids = frozenset(each.mark_id for each in marks)
+                canvas.set_look(ViewOptions(highlighted_ids=ids))
+                canvas.show_frame(frame)
+                if match and match.box:
+                    _zoom_to(canvas, match.box, frame.size)
+
+        images = event.image_before, event.image
+        self._lane.submit(lambda: [load_frame(result, e, min_confidence) for e in images], show)
+
+
+def _zoom_to(canvas: Canvas, box: Corners, frame_size: QSizeF) -> None:
+    """Fill the canvas with a box and its surroundings."""
+    canvas.viewport.fit()
+    width, height, fitted = frame_size.width(), frame_size.height(), canvas.target
+    share = QRectF(
+        QPointF(box[0] / width, box[1] / height), QPointF(box[2] / width, box[3] / height)
+    )
+    filled = max(
+        share.width() * fitted.width() / canvas.width(),
+        share.height() * fitted.height() / canvas.height(),
+        1e-9,
+    )
+    canvas.viewport.move(min(max(1 / (filled * _ROOM_AROUND), 1), _MOST_ZOOM), share.center())

@@ -1,0 +1,31 @@
+"""Identity switches and fragmentations: a halo around the box, and a label with the ids."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ilsvrc_core.drawing.labels import Label
+from ilsvrc_core.drawing.palette import INK, rgba
+from ilsvrc_core.drawing.scene import Layer, Mark
+from ilsvrc_core.drawing.shapes import Rectangle, Shape, Stroke
+from ilsvrc_core.drawing.view import View
+
+
+@dataclass(frozen=True)
+class EventLayer(Layer):
+    """Makes the marks that stand for an event stand out, even in a crowd."""
+
+    marks: Sequence[Mark]
+
+    def shapes(self, view: View) -> Iterator[Shape | Label]:
+        options = view.options
+        chosen = options.focus or options.highlighted_ids
+        for mark in self.marks:
+            event = mark.event
+            if not (event and mark.box and event.is_shown_on(mark) and options.shows(mark.is_gt)):
+                continue
+            if chosen and chosen.isdisjoint((mark.mark_id, mark.partner)):
+                continue
+            area, colour = view.transform.box(mark.box), mark.tone.value
+            yield Rectangle(area.grown(4), Stroke(rgba(colour, 110), 6))
+            if options.labels:
+                yield Label(event.title, rgba(colour), INK, area.grown(6), mark.is_gt, True)
