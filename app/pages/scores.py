@@ -125,9 +125,9 @@ class ScoresPage(Page):
         self.profile = ProfileCharts(self.workspace)
         self.profile.hide()
         report = button("Export report…", lambda: export_report(context))
-        beside = column(self._charts, self.profile, self.protocols.scores)
+        self._beside = holding(column(self._charts, self.profile, self.protocols.scores))
         self.protocols.scores.hide()
-        panes = split("scores", (self.tabs, 780), (beside, 460))
+        panes = split("scores", (self.tabs, 780), (self._beside, 460))
         self.setLayout(
             column(
                 row(self.selection, None, report),
@@ -199,6 +199,7 @@ class ScoresPage(Page):
         self.profile.setVisible(not evaluation.metrics)
         self._charts.setVisible(self._has_charts)
         self._spread_card.setVisible(not is_one_class)
+        self._beside.setVisible(self._has_charts or not evaluation.metrics)
         self._curve_card.setVisible(run.confidence_range is not None)
         self.confidence.refresh()
         reliability = result.reliability()
@@ -254,7 +255,8 @@ class ScoresPage(Page):
         selection, confidence = self._counted
         scope = selection.scope
         clear(self.metric_values)
-        for metric, value in (each for each in evaluation.metric_values if not each[0].is_minor):
+        metrics = evaluation.task_definition.overview(evaluation.result) or evaluation.metric_values
+        for metric, value in (each for each in metrics if not each[0].is_minor):
             is_official = (
                 metric is evaluation.task_definition.metrics[0] and evaluation.dataset.has_server
             )
@@ -269,9 +271,7 @@ class ScoresPage(Page):
                     evaluation.summary.caveat,
                 )
             )
-            if metric is evaluation.metric_values[0][0] and (
-                corrected := self.context.notes.corrected
-            ):
+            if metric is metrics[0][0] and (corrected := self.context.notes.corrected):
                 self.metric_values.addWidget(
                     self._card(
                         corrected.headline, corrected.caption.capitalize(), None, "not official"
@@ -290,16 +290,18 @@ class ScoresPage(Page):
         scope_title = ", ".join(within)
         most_cards = _MOST_CARDS + outcome_table.is_event.any()
         outcomes = list(enumerate(outcome_table.facets[OUTCOME].outcomes))
+        merged = evaluation.result.merged_outcomes
         # Identity switches come first, so that they always have room.
         for code, outcome in sorted(outcomes, key=lambda each: not each[1].is_event):
-            title, amount = outcome.plural or outcome.title, int(totals[code])
+            codes = [each for each in range(len(totals)) if merged.get(each, each) == code]
+            title, amount = outcome.plural or outcome.title, int(totals[codes].sum())
             prefix = scope_title or when(not outcome.is_event, unit)
             if amount and self.metric_values.count() < most_cards:
                 self.metric_values.addWidget(
                     self._card(
                         f"{amount:,}",
                         (f"{prefix}: {title.lower()}" if prefix else title) + at_threshold,
-                        scope.where(OUTCOME, code),
+                        scope.where(OUTCOME, codes),
                         # The cards are narrow, and the filter chips already show the rest.
                         short_title=when(at_threshold or scope.terms, title),
                     )

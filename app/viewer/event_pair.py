@@ -1,5 +1,7 @@
 """An identity switch or fragmentation, as the frames before and after it side by side."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 
 from app.jobs import Lane
@@ -34,7 +36,8 @@ class EventPair(CanvasPair):
                 match = next((e for e in marks if not e.is_gt and e.track == track), None)
                 ids = frozenset(each.mark_id for each in marks)
                 canvas.set_look(ViewOptions(highlighted_ids=ids))
-                canvas.show_frame(frame)
+                # The notice of a missing image would cover the boxes, and the tile has one too.
+                canvas.show_frame(frame if frame.qimage else replace(frame, problem=""))
                 if match and match.box:
                     _zoom_to(canvas, match.box, frame.size)
 

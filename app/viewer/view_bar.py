@@ -107,15 +107,23 @@ class Legend(QWidget):
         super().__init__(accessibleName="Legend: ground truth is solid, predictions are dashed")
         self.setFixedHeight(18)
         self.titles: dict[Tone, str] = {}
+        self._short_titles: dict[Tone, str] = {}
 
     def set_tones(self, tones: set[Tone], outcome_table: OutcomeTable | None) -> None:
         """Set the outcome colours to explain, named as in the outcome table where possible."""
         self.titles = legend_titles(tones, outcome_table)
+        outcomes = outcome_table.facets[OUTCOME].outcomes if outcome_table is not None else ()
+        short = {each.tone: each.short_title for each in outcomes if not each.is_event}
+        self._short_titles = {tone: short.get(tone) or e for tone, e in self.titles.items()}
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            paint_legend(painter, self.titles, QColor(theme.colours().quiet))
+            painter.setFont(theme.font(12))
+            words = "    ".join(["ground truth", "prediction", *self.titles.values()])
+            needed = painter.fontMetrics().horizontalAdvance(words) + 15 * len(self.titles) + 46
+            titles = self.titles if needed <= self.width() else self._short_titles
+            paint_legend(painter, titles, QColor(theme.colours().quiet))
 
 
 def legend_titles(tones: set[Tone], outcome_table: OutcomeTable | None) -> dict[Tone, str]:

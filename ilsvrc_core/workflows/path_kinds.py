@@ -10,7 +10,7 @@ from ilsvrc_core.files.archives import archive_type, on_disk, open_entry
 from ilsvrc_core.files.npy import is_numpy, is_pickle
 from ilsvrc_core.formats import LABEL_TABLES
 from ilsvrc_core.formats.opening import dataset_format_of, names_images_of
-from ilsvrc_core.predictions.label_folders import RESULTS_FILE, find_label_folder, results_file_in
+from ilsvrc_core.predictions.label_folders import find_label_folder, results_file_in
 from ilsvrc_core.predictions.mask_files import is_mask_file
 from ilsvrc_core.predictions.opening import zipped_results
 from ilsvrc_core.predictions.sequence_folders import is_tracker_folder
@@ -74,7 +74,7 @@ def _holds_runs_of_boxes(path: Path) -> bool:
         top = open_entry(path)
         return bool(find_label_folder(top)) or any(map(is_tracker_folder, top.walk(depth=2)))
     return all(
-        run.name == RESULTS_FILE
+        run.name == results_file_in(run.parent)
         or results_file_in(run)
         or find_label_folder(run)
         or is_tracker_folder(run)

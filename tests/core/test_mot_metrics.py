@@ -1,24 +1,32 @@
-import motmetrics
+"""AMOTA against its definition, and small cases of CLEAR MOT."""
+
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
-from ilsvrc_core.metrics.mot import average_mot, clear_mot
+from ilsvrc_core.metrics import amota
+from ilsvrc_core.metrics.clear import ClearMatches
+from ilsvrc_core.metrics.frame_pairs import FramePairs, TrackedBoxes
+from ilsvrc_core.metrics.mot import MotSums
 from ilsvrc_core.metrics.overlap import iou
 
 FRAMES = 12
 VIDEO_OF = np.repeat([0, 1], FRAMES)
-SAME_NAMES = {
-    "mota": "mota",
-    "idf1": "idf1",
-    "false_positives": "num_false_positives",
-    "misses": "num_misses",
-    "switches": "num_switches",
-    "mostly_tracked": "mostly_tracked",
-    "partly_tracked": "partially_tracked",
-    "mostly_lost": "mostly_lost",
-}
+
+
+def frame_pairs(detections, gt):
+    return FramePairs.of(*(TrackedBoxes.of(each, VIDEO_OF, 2) for each in (gt, detections)))
+
+
+def clear_mot(detections, gt):
+    frames = frame_pairs(detections, gt)
+    return MotSums.of(frames, ClearMatches.of(frames), 4).combined()
+
+
+def average_mot(detections, gt):
+    return amota.average_mot(frame_pairs(detections, gt), detections.confidence, 2)
 
 
 def columns(predicted, gt_rows):
@@ -36,7 +44,7 @@ def columns(predicted, gt_rows):
 
 
 def score(metric, predicted, gt_rows):
-    return metric(*columns(predicted, gt_rows), VIDEO_OF, 2)
+    return metric(*columns(predicted, gt_rows))
 
 
 def still(frames, track, left=0, confidence=1, label=0):
@@ -58,38 +66,32 @@ def identities(rows):
     return VIDEO_OF[rows.image] * 100 + rows.track
 
 
-def accumulate(detections, gt):
-    events = motmetrics.MOTAccumulator(auto_id=True)
-    for frame in range(len(VIDEO_OF)):
+def plain_matches(detections, gt):
+    """CLEAR's matches of one class, as (predicted track, IoU, whether it is a switch)."""
+    matches, last, previous = [], {}, {}
+    for frame in sorted(set(gt.image) & set(detections.image)):
         frame_gt, found = gt.take(gt.image == frame), detections.take(detections.image == frame)
+        objects, tracks = identities(frame_gt), identities(found)
         overlap = iou(frame_gt.boxes.take(np.s_[:, None]), found.boxes)
-        allowed = (overlap >= 0.5) & (frame_gt.label[:, None] == found.label)
-        events.update(
-            identities(frame_gt), identities(found), np.where(allowed, 1 - overlap, np.nan)
+        is_kept = np.array([previous.get(each, -1) for each in objects])[:, None] == tracks
+        cells = zip(
+            *linear_sum_assignment(-(overlap + 1000 * is_kept) * (overlap >= 0.5)), strict=True
         )
-    return events
-
-
-@pytest.mark.parametrize("seed", range(15))
-def test_agrees_with_motmetrics(seed):
-    random = np.random.default_rng(seed)
-    detections, gt = columns(crowd(random, 2 + seed % 7), crowd(random, 2 + seed % 5))
-    reference = motmetrics.metrics.create().compute(
-        accumulate(detections, gt),
-        metrics=["motp", *SAME_NAMES.values()],
-        return_dataframe=False,
-    )
-    expected = {ours: reference[theirs] for ours, theirs in SAME_NAMES.items()}
-    expected["motp"] = 1 - reference["motp"]
-    assert clear_mot(detections, gt, VIDEO_OF, 2) == pytest.approx(expected, nan_ok=True)
+        cells = [cell for cell in cells if overlap[cell] >= 0.5]
+        previous = {objects[row]: tracks[column] for row, column in cells}
+        for row, column in cells:
+            is_switch = last.get(objects[row], tracks[column]) != tracks[column]
+            matches.append((tracks[column], overlap[row, column], is_switch))
+        last |= previous
+    return np.reshape(matches, (-1, 3)).T
 
 
 def averages_of_one_class(detections, gt):
-    """The definition in full, with motmetrics matching every level afresh."""
+    """The definition in full, which matches every level afresh."""
     track = identities(detections)
     mean = {each: detections.confidence[track == each].mean() for each in track}
-    events = accumulate(detections, gt).mot_events
-    falling = sorted(map(mean.get, events.HId[events.Type == "MATCH"]), reverse=True)
+    matched, _, is_switch = plain_matches(detections, gt)
+    falling = sorted(map(mean.get, matched[is_switch == 0]), reverse=True)
     recalls = [count / len(gt) for count in range(1, len(falling) + 1)]
 
     accuracy, distance = np.zeros(40), np.ones(40)
@@ -97,12 +99,12 @@ def averages_of_one_class(detections, gt):
         if level <= max(recalls, default=0):
             threshold = np.interp(level, recalls, falling)
             kept = np.array([mean[each] >= threshold for each in track])
-            events = accumulate(detections.take(kept), gt).mot_events
-            recall = (events.Type == "MATCH").sum() / len(gt)
-            errors = events.Type.isin(["MISS", "FP", "SWITCH"]).sum()
+            _, overlap, is_switch = plain_matches(detections.take(kept), gt)
+            recall = (is_switch == 0).sum() / len(gt)
+            errors = len(gt) + kept.sum() - 2 * len(overlap) + is_switch.sum()
             excess = errors - (1 - recall) * len(gt)
             accuracy[place] = max(0, 1 - excess / (recall * len(gt)))
-            distance[place] = events.D[events.Type.isin(["MATCH", "SWITCH"])].mean()
+            distance[place] = 1 - overlap.mean()
     return accuracy.mean(), distance.mean()
 
 
@@ -116,7 +118,7 @@ def test_averages_agree_with_scoring_every_class_and_level_in_full(seed):
     ]
     expected = dict(zip(("amota", "amotp"), np.mean(by_class, axis=0), strict=True))
     assert expected["amota"] > 0
-    assert average_mot(detections, gt, VIDEO_OF, 2) == pytest.approx(expected)
+    assert average_mot(detections, gt) == pytest.approx(expected)
 
 
 def test_a_rare_class_counts_as_much_as_a_common_one():
@@ -141,7 +143,7 @@ def test_a_switch_adds_nothing_to_the_recall():
     assert score(average_mot, halves, still(range(10), 0))["amota"] == pytest.approx(35 / 40)
 
 
-def test_a_match_survives_a_gap_and_a_closer_rival():
+def test_a_match_survives_frames_without_predictions_and_a_closer_rival():
     scores = score(clear_mot, still([0, 3], 1, left=25) + still([3], 2), still(range(4), 0))
     assert (scores["switches"], scores["false_positives"], scores["motp"]) == (0, 1, 0.6)
 
@@ -153,7 +155,8 @@ def test_track_ids_start_afresh_in_each_video():
 
 
 @pytest.mark.parametrize(
-    ("frames", "verdict"), [(1, "mostly_lost"), (2, "partly_tracked"), (8, "mostly_tracked")]
+    ("frames", "verdict"),
+    [(1, "mostly_lost"), (2, "partly_tracked"), (8, "partly_tracked"), (9, "mostly_tracked")],
 )
 def test_share_of_a_life_that_is_tracked(frames, verdict):
     assert score(clear_mot, still(range(frames), 0), still(range(10), 0))[verdict] == 1
@@ -178,7 +181,7 @@ def test_tracks_of_one_confidence_tie_whatever_their_length():
 def test_no_detections():
     scores = score(clear_mot, [], still(range(3), 0))
     assert (scores["mota"], scores["idf1"], scores["misses"], scores["mostly_lost"]) == (0, 0, 3, 1)
-    assert np.isnan(scores["motp"])
+    assert scores["motp"] == scores["hota"] == 0
     assert score(average_mot, [], still(range(3), 0)) == {"amota": 0, "amotp": 1}
 
 
@@ -186,4 +189,4 @@ def test_no_detections():
 def test_no_ground_truth(predicted):
     scores = score(clear_mot, predicted, []) | score(average_mot, predicted, [])
     assert scores["false_positives"] == len(predicted)
-    assert np.isnan([scores[name] for name in ("mota", "motp", "amota", "amotp")]).all()
+    assert np.isnan([scores[name] for name in ("amota", "amotp")]).all()

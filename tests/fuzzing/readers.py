@@ -18,7 +18,7 @@ from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.repair import plan_repair
 from ilsvrc_core.workflows.review import read_notes
-from tests.support import coco, kits, relations
+from tests.support import coco, kits, mot, relations
 from tests.support.teams import Scenes
 
 GT = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
@@ -61,6 +61,7 @@ class Readers:
         scenes = Scenes.generate(count=3)
         yolo, voc = scenes.yolo(folder / "yolo"), scenes.voc(folder / "voc")
         by_image, by_class = scenes.yolo_labels(folder / "run"), scenes.text_by_class(folder / "c4")
+        sequences, tracks = mot.write_benchmark(folder / "mot", frames=4, people=2)
         # A file to overwrite, and the dataset, predictions and slices to evaluate it with.
         self.scenarios = [
             *((each, *coco_files, None) for each in coco_files),
@@ -77,6 +78,9 @@ class Readers:
             (min(by_class.iterdir()), voc, by_class, None),
             (voc / "Annotations/img_001.xml", voc, by_class, None),
             (voc / "ImageSets/Main/val.txt", voc, by_class, None),
+            (min(tracks.iterdir()), sequences, tracks, None),
+            (min(sequences.rglob("gt.txt")), sequences, tracks, None),
+            (min(sequences.rglob("seqinfo.ini")), sequences, tracks, None),
         ]
 
     def feed(self, content):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import trackeval
 
-_KEYS = {
+KEYS = {
     "HOTA": {"hota": "HOTA", "deta": "DetA", "assa": "AssA", "loca": "LocA"},
     "CLEAR": {
         "mota": "MOTA",
@@ -43,13 +43,13 @@ def reference_scores(gt_folder, tracker_folder, benchmark="MOT17"):
         }
     )
     evaluator = trackeval.Evaluator(dict.fromkeys(off, False) | quiet | {"LOG_ON_ERROR": None})
-    metrics = [getattr(trackeval.metrics, name)(dict(quiet)) for name in _KEYS]
+    metrics = [getattr(trackeval.metrics, name)(dict(quiet)) for name in KEYS]
     with contextlib.redirect_stdout(io.StringIO()):
         results, _ = evaluator.evaluate([dataset], metrics)
     return {
         sequence: {
             ours: float(np.mean(scores["pedestrian"][group][theirs]))
-            for group, keys in _KEYS.items()
+            for group, keys in KEYS.items()
             for ours, theirs in keys.items()
         }
         for sequence, scores in results["MotChallenge2DBox"][tracker_folder.name].items()

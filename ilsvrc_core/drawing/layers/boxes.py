@@ -117,7 +117,9 @@ def mark_labels(boxes: _Placed, highlighted: set[int], options: ViewOptions) -> 
     for mark, area in sorted(boxes, key=lambda box: box[0].mark_id not in highlighted)[
         :_MOST_LABELS
     ]:
-        if options.labels or mark.mark_id in options.focus:
+        # An identity switch has a label of its own, with both ids.
+        is_switch = mark.tone is Tone.SWITCH and not mark.is_gt and options.labels
+        if (options.labels or mark.mark_id in options.focus) and not is_switch:
             label = _label(mark, area, options)
             yield (
                 label._replace(text=f"#{mark.track}")

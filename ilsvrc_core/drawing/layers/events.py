@@ -19,11 +19,15 @@ class EventLayer(Layer):
     def shapes(self, view: View) -> Iterator[Shape | Label]:
         options = view.options
         chosen = options.focus or options.highlighted_ids
+        switched = {e.event.gt_track for e in self.marks if e.event and e.event.is_switch}
         for mark in self.marks:
             event = mark.event
             if not (event and mark.box and event.is_shown_on(mark) and options.shows(mark.is_gt)):
                 continue
             if chosen and chosen.isdisjoint((mark.mark_id, mark.partner)):
+                continue
+            # One label is enough for a match that is both.
+            if mark.is_gt and mark.track in switched and mark.mark_id not in options.focus:
                 continue
             area, colour = view.transform.box(mark.box), mark.tone.value
             yield Rectangle(area.grown(4), Stroke(rgba(colour, 110), 6))
