@@ -1,5 +1,6 @@
 """Reads MOTChallenge's text files, whose rows begin `frame,id,left,top,width,height`."""
 
+import codecs
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -66,7 +67,8 @@ def read_mot_file(file: Entry) -> MotFile:
     if not text:
         return MotFile.of_array(np.empty((0, MOST_FIELDS)))
     # With both spaces and commas, the commas may be decimal ones.
-    if b"," not in text or not (b" " in text or b"\t" in text):
+    has_one_separator = b"," not in text or not (b" " in text or b"\t" in text)
+    if has_one_separator and not text.startswith(codecs.BOM_UTF8):
         spaced = text.replace(b",", b" ")
         width = len(spaced[: spaced.find(b"\n")].split())
         is_pandas_header = spaced.startswith(b"0 1 2 3 4 5")

@@ -109,5 +109,6 @@ def test_a_dropped_dataset_and_tracker_fill_every_page(launch, tmp_path, split):
     user.press(gallery, "3")
     assert len(user.page.context.notes.all) == 1
     if split == "train":
+        user.go("Compare")
         user.drop(mot.write_benchmark(tmp_path / "b", change=lambda rows: rows[::2])[1])
         assert user.go("Compare").comparison.ranks == [1, 2]

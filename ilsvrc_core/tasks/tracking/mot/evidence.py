@@ -57,6 +57,8 @@ def infer_mot_conventions(written: WrittenTracks, dataset: Dataset) -> Evidence:
     unit = renumber(pair_keys(sample.video, clip, int(clip.max()) + 1))
     unit_count, has_gt = int(unit.max()) + 1, dataset.has_public_gt
     fit = _best_ious(dataset) if has_gt else _plausibility(dataset)
+    # The boxes of a clip are partly the same people, and so not wholly independent.
+    trials = float(np.sqrt(len(sample) / unit_count))
     # Counting from 0 puts a sequence's first frame outside it, and counting from 1 its last.
     outside = {
         is_shifted: len(np.unique(written.video[written.image == edge]))
@@ -67,7 +69,7 @@ def infer_mot_conventions(written: WrittenTracks, dataset: Dataset) -> Evidence:
         rows = convert_all(sample, chain, dataset)
         invalid = outside[FRAMES_FROM_ZERO in chain] / len(written.videos_with_file)
         chance = max(float(fit(_beside(rows)).mean()), LUCKY_HIT) if has_gt else LUCKY_HIT
-        return Agreement.of_rows(fit(rows), unit, unit_count, chance, invalid)
+        return Agreement.of_rows(fit(rows), unit, unit_count, chance, invalid, trials)
 
     selector: Selector[Chain] = Selector(cache(measure), unit_count, has_gt)
     chain: Chain = selector.select((), [fixed((CORNERS_AS_SIZES,), USUAL)]).best.reading
