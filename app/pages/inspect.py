@@ -34,6 +34,7 @@ from app.widgets.selection_bar import SelectionBar
 from ilsvrc_core.api import CLASS, CONFIDENCE, NONE, when
 
 _STRIP_TILE = 130
+_MOST_LISTED_IN_PLAYBACK = 100
 
 
 class InspectPage(Page):
@@ -300,7 +301,14 @@ class InspectPage(Page):
         marks = frame.scene.marks if frame else ()
         highlighted_ids = tiles.highlighted_ids(image) if tiles else frozenset()
         self.viewer.fade_all_except(highlighted_ids)
-        self.objects.set_marks(sorted(marks, key=lambda each: each.mark_id not in highlighted_ids))
+        # Nobody can read a long list that changes with every frame, and drawing it drops frames.
+        is_hurried = self.viewer.player.is_playing and len(marks) > _MOST_LISTED_IN_PLAYBACK
+        listed = sorted(marks, key=lambda each: each.mark_id not in highlighted_ids)
+        if not is_hurried:
+            self.objects.set_marks(listed)
+        elif self.objects.marks:
+            self.objects.set_marks([])
+            self.objects.heading.setText("Pause to list the objects")
         self._mark_notes()
         if not self.viewer.player.is_playing:
             self.look_alikes.set_image(image)

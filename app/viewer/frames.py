@@ -72,12 +72,16 @@ class FrameLoader:
         min_confidence: float,
         done: Callable[[Frame], None],
         upcoming: int,
+        smallest: int = 0,
     ) -> None:
-        """Call `done` with an image's frame, then prefetch image `upcoming` unless it is NONE."""
+        """Call `done` with an image's frame, then prefetch image `upcoming` unless it is NONE.
+
+        `smallest` is as in `load_frame`.
+        """
         load = self._cached_load
 
         def fetch(image: int) -> Frame:
-            return load(result, image, min_confidence)
+            return load(result, image, min_confidence, smallest)
 
         def arrived(frame: Frame) -> None:
             if upcoming != NONE and not self._lane.is_busy:

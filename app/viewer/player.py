@@ -21,6 +21,7 @@ class Player(QWidget):
 
     wanted = Signal(int)
     """Emits the dataset index of the image to show next."""
+    paused = Signal()
     event_wanted = Signal(int)
     """Emits 1 to go to the next identity switch or fragmentation."""
 
@@ -201,6 +202,7 @@ class Player(QWidget):
         if self.is_playing:
             self._clock.stop()
             self.play.setIcon(theme.icon("play"))
+            self.paused.emit()
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.pause()

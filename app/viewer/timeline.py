@@ -1,6 +1,7 @@
 """A video's timeline: outcomes per frame above, and a lane for each track below."""
 
 import math
+from itertools import product
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
@@ -24,6 +25,7 @@ from ilsvrc_core.api import NONE, Array, Flags, Mark, Timeline, Tone, format_val
 _NAMES, _LONG_NAMES = 150, 215
 _SUMMARY = 26
 _LANE = 13
+_TICKS = 9
 _WINDOW_PER_LANE = 130
 """Pixels of window height for each visible lane. This leaves most of the height to the image."""
 
@@ -32,6 +34,26 @@ def _full_scale_error(timeline: Timeline) -> float:
     """Return the pixel error of a full-height bar: the video's maximum, rounded up to 0.1."""
     assert timeline.pixel_error is not None
     return max(math.ceil(np.nan_to_num(timeline.pixel_error).max() * 10), 1) / 10
+
+
+def _event_strips(timeline: Timeline, width: int) -> QImage:
+    """Draw a tick for each switch and fragmentation, in a row for each lane and a last row."""
+    lane_of = {(each.is_gt, each.track): at for at, each in enumerate(timeline.lanes)}
+    ticks, last = np.zeros((len(timeline.lanes) + 1, width), np.uint8), len(timeline.lanes)
+    events = timeline.events
+    positions = np.searchsorted(timeline.images, [each.image for each in events])
+    middles = ((positions + 0.5) * width / len(timeline.images)).astype(int)
+    rows = [
+        (last, lane_of.get((True, e.gt_track), last), lane_of.get((False, e.track), last))
+        for e in events
+    ]
+    # Where the two kinds share a pixel, the switch shows.
+    kinds = np.array([1 + each.is_switch for each in events], np.uint8)
+    for own_rows, offset in product(np.transpose(rows), (-1, 0, 1)):
+        np.maximum.at(ticks, (own_rows, (middles + offset).clip(0, width - 1)), kinds)
+    return indexed_image(
+        ticks, [0, *(QColor(e.value).rgba() for e in (Tone.FRAGMENT, Tone.SWITCH))]
+    )
 
 
 class TimelineView(QWidget):
@@ -50,7 +72,7 @@ class TimelineView(QWidget):
         self._first_lane = 0
         self._mark: Mark | None = None
         self._names_width = _NAMES
-        self._strips: tuple[int, QImage, QImage, QImage] | None = None
+        self._strips: tuple[int, QImage, QImage, QImage, QImage] | None = None
 
     def set_timeline(self, timeline: Timeline | None, with_image: Flags) -> None:
         """Show a timeline. `with_image` is (frames,), and True where a frame has an image file."""
@@ -112,7 +134,7 @@ class TimelineView(QWidget):
         """Return the x coordinate, in widget pixels, at which the frame at `position` starts."""
         return self.track.left() + self.track.width() * position / max(len(self._with_image), 1)
 
-    def _images(self, timeline: Timeline) -> tuple[QImage, QImage, QImage]:
+    def _images(self, timeline: Timeline) -> tuple[QImage, QImage, QImage, QImage]:
         width = max(int(self.track.width()), 1)
         if self._strips is None or self._strips[0] != width:
             frames = len(timeline.images)
@@ -139,6 +161,7 @@ class TimelineView(QWidget):
                 indexed_image(summary, colours),
                 indexed_image(pooled(states) + 1, colours) if len(states) else QImage(),
                 indexed_image(pooled(~self._with_image[None]), [0, QColor("#8590a3").rgba()]),
+                _event_strips(timeline, width),
             )
         return self._strips[1:]
 
@@ -146,7 +169,7 @@ class TimelineView(QWidget):
         if self.timeline is None:
             return
         colours, track, lanes = theme.colours(), self.track, self.timeline.lanes
-        summary, states, missing = self._images(self.timeline)
+        summary, states, missing, events = self._images(self.timeline)
         with QPainter(self) as painter:
             painter.setFont(theme.font(10))
             painter.setPen(QColor(colours.quiet))
@@ -165,6 +188,10 @@ class TimelineView(QWidget):
             )
             bars = QRectF(track.left(), 0, track.width(), _SUMMARY)
             painter.fillRect(bars, QColor(colours.border))
+            if self.timeline.events:
+                ticks = QRectF(track.left(), 0, track.width(), _TICKS)
+                painter.drawImage(ticks, events, QRectF(0, len(lanes), events.width(), 1))
+                bars.setTop(_TICKS + 1)
             painter.drawImage(bars, summary)
             painter.drawImage(QRectF(track.left(), _SUMMARY + 1, track.width(), 4), missing)
             for place in range(min(self._lanes_shown, len(lanes) - self._first_lane)):
@@ -190,7 +217,11 @@ class TimelineView(QWidget):
                 painter.drawImage(
                     strip, states, QRectF(0, self._first_lane + place, states.width(), 1)
                 )
-            self._paint_events(painter, self.timeline)
+                painter.drawImage(
+                    QRectF(track.left(), top - 1, track.width(), _LANE),
+                    events,
+                    QRectF(0, self._first_lane + place, events.width(), 1),
+                )
             if self.span:
                 painter.setPen(QPen(QColor(colours.link), 2))
                 painter.drawRect(
@@ -203,22 +234,6 @@ class TimelineView(QWidget):
                 QRectF(self.x_of(self.position + 0.5) - 1, 0, 2, self.height()),
                 QColor(colours.text),
             )
-
-    def _paint_events(self, painter: QPainter, timeline: Timeline) -> None:
-        """Mark each identity switch and fragmentation on the bars, and in its tracks' lanes."""
-        lanes = [timeline.lanes[each] for each in self.lanes_in_view]
-        top_of = {(e.is_gt, e.track): _SUMMARY + 7 + at * _LANE for at, e in enumerate(lanes)}
-        positions = np.searchsorted(timeline.images, [each.image for each in timeline.events])
-        start, step = self.x_of(0.5), self.x_of(1) - self.x_of(0)
-        placed = zip(timeline.events, (start + step * positions).tolist(), strict=True)
-        edge = QColor(theme.STAGE)
-        # Switches come last, and so lie on top.
-        for event, x in sorted(placed, key=lambda each: each[0].is_switch):
-            tops = (top_of.get(each) for each in ((True, event.gt_track), (False, event.track)))
-            ticks = [QRectF(x - 1.5, top, 3, _LANE) for top in tops if top is not None]
-            for tick in (QRectF(x - 1.5, 0, 3, 14 if event.is_switch else 7), *ticks):
-                painter.fillRect(tick.adjusted(-1, 0, 1, 1), edge)
-                painter.fillRect(tick, QColor(event.tone.value))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         is_on_names = event.position().x() < self.track.left() - 20

@@ -1,7 +1,9 @@
 """The viewer for one image or video frame: its canvas, view controls, legend and player."""
 
+import math
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
@@ -91,6 +93,7 @@ class Viewer(QWidget):
             canvas.stepped.connect(self.step)
         self.bar.changed.connect(self._apply_look)
         self.player.wanted.connect(self._play)
+        self.player.paused.connect(self._reload)
         self.player.event_wanted.connect(self.step_to_event)
         self.player.view.lane_chosen.connect(self._choose_lane)
         self._workspace.confidence_changed.connect(self._reload)
@@ -102,8 +105,8 @@ class Viewer(QWidget):
 
     def clear(self, placeholder: str = "") -> None:
         """Stop loading and playing, and show the placeholder."""
-        self._loader.clear()
         self.player.reset()
+        self._loader.clear()
         self.image, self.canvas.placeholder = NONE, placeholder
         self.bar.confidence.refresh()
         self._show(None, NONE, keep_view=False)
@@ -117,12 +120,16 @@ class Viewer(QWidget):
         """
         evaluation, min_confidence = self._workspace.evaluation, self._workspace.min_confidence
         if evaluation:
-            self.image, self.wanted_mark, self._wanted_event = image, mark_id, None
-            self.player.requested_image = image
             if not keep_view:
                 self.player.pause()
+            self.image, self.wanted_mark, self._wanted_event = image, mark_id, None
+            self.player.requested_image = image
             show = partial(self._show, mark_id=mark_id, keep_view=keep_view)
-            self._loader.load(evaluation.result, image, min_confidence, show, upcoming)
+            # Playback decodes only the pixels that the screen shows. A pause loads them all.
+            target = self.canvas.target
+            shown = min(target.width(), target.height()) * self.devicePixelRatio()
+            smallest = math.ceil(shown) if self.player.is_playing else 0
+            self._loader.load(evaluation.result, image, min_confidence, show, upcoming, smallest)
 
     def _play(self, image: int) -> None:
         is_in_step = image == self.image + 1
@@ -263,14 +270,7 @@ class Viewer(QWidget):
             return
         self.player.pause()
         min_confidence, look = self._workspace.min_confidence, replace(self.look, hovered=NONE)
-        size, frame_rate = frame.drawn_size.toSize(), self.player.frame_rate
-        # Labels have a fixed size, and would crowd a very small video.
-        size = (
-            size.scaled(QSize(640, 640), Qt.AspectRatioMode.KeepAspectRatio)
-            if size.width() < 640
-            else size
-        )
-
+        frame_rate, shown = self.player.frame_rate, frame.scene.image
         followed = self._followed
         if is_track := followed is not None and followed.track != NONE:
             look = replace(look, selected=NONE)
@@ -278,13 +278,20 @@ class Viewer(QWidget):
         def is_followed(mark: Mark) -> bool:
             return followed is not None and _are_of_one_track(mark, followed)
 
-        def render(image: int) -> QImage:
-            each = load_frame(evaluation.result, image, min_confidence)
-            return render_frame(
-                each, highlighting(look, each, is_followed) if is_track else look, size
-            )
+        def write(path: Path) -> None:
+            load = partial(load_frame, evaluation.result, min_confidence=min_confidence)
+            size = load(shown).drawn_size.toSize()
+            # Labels have a fixed size, and would crowd a very small video.
+            if size.width() < 640:
+                size = size.scaled(QSize(640, 640), Qt.AspectRatioMode.KeepAspectRatio)
 
-        write = partial(write_frames, images=images, render=render, frame_rate=frame_rate)
+            def render(image: int) -> QImage:
+                each = load(image)
+                own_look = highlighting(look, each, is_followed) if is_track else look
+                return render_frame(each, own_look, size)
+
+            write_frames(path, images, render, frame_rate)
+
         self._context.files.save("Save the range as a video", f"{self._file_stem()}.webm", write)
 
     @property

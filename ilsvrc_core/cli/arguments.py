@@ -100,7 +100,8 @@ def add_shared_options(parser: ArgumentParser) -> None:
     # These are not `choices`, since a task with fixed rules also accepts the name of its own.
     # argparse fills in a help text from the attributes of its action.
     vars(parser.add_argument("--protocol", metavar="NAME")).update(
-        help="the rules that score boxes: %(protocols)s (default: the dataset's own)",
+        help="the rules that score boxes: %(protocols)s (default: the dataset's own)"
+        "; for MOTChallenge's tracks mot15, mot17 or mot20",
         protocols=_ProtocolNames(),
     )
     parser.add_argument(

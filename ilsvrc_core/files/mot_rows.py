@@ -48,6 +48,11 @@ class MotFile:
         width, first_text = np.full(count, rows.shape[1]), np.full(count, MOST_FIELDS)
         return cls(values, width, np.arange(1, count + 1), first_text)
 
+    @property
+    def is_too_wide(self) -> Flags:
+        """Whether each row is wider than the format and than other rows, as "1,024" makes it."""
+        return self.width > self.width[self.width >= BOX_FIELDS].min(initial=255).clip(MOST_FIELDS)
+
     def ragged_lines(self, among: Flags) -> Ints:
         """Return those flagged lines that have another width than the first one of their frame."""
         width, line = self.width[among], self.line[among]

@@ -9,6 +9,9 @@ from ilsvrc_core.drawing.scene import Layer, Mark
 from ilsvrc_core.drawing.shapes import Rectangle, Shape, Stroke
 from ilsvrc_core.drawing.view import View
 
+_MOST_DRAWN = 12
+"""More would hide the frame. Switches come first, and the others still have their colour."""
+
 
 @dataclass(frozen=True)
 class EventLayer(Layer):
@@ -20,16 +23,17 @@ class EventLayer(Layer):
         options = view.options
         chosen = options.focus or options.highlighted_ids
         switched = {e.event.gt_track for e in self.marks if e.event and e.event.is_switch}
-        for mark in self.marks:
-            event = mark.event
-            if not (event and mark.box and event.is_shown_on(mark) and options.shows(mark.is_gt)):
-                continue
-            if chosen and chosen.isdisjoint((mark.mark_id, mark.partner)):
-                continue
+
+        def is_drawn(mark: Mark) -> bool:
             # One label is enough for a match that is both.
-            if mark.is_gt and mark.track in switched and mark.mark_id not in options.focus:
-                continue
+            is_second = mark.is_gt and mark.track in switched and mark.mark_id not in options.focus
+            is_faded = chosen and chosen.isdisjoint((mark.mark_id, mark.partner))
+            return options.shows(mark.is_gt) and not is_second and not is_faded
+
+        own = (e for e in self.marks if e.event and e.event.is_shown_on(e) and is_drawn(e))
+        for mark in sorted(own, key=lambda each: each.is_gt)[:_MOST_DRAWN]:
+            assert mark.event and mark.box
             area, colour = view.transform.box(mark.box), mark.tone.value
             yield Rectangle(area.grown(4), Stroke(rgba(colour, 110), 6))
             if options.labels:
-                yield Label(event.title, rgba(colour), INK, area.grown(6), mark.is_gt, True)
+                yield Label(mark.event.title, rgba(colour), INK, area.grown(6), mark.is_gt, True)

@@ -7,6 +7,7 @@ from ilsvrc_core.validation.catalogue import (
     convention_error,
     format_error,
     remark,
+    warning,
 )
 
 ROW = "frame,id,left,top,width,height,confidence,-1,-1,-1"
@@ -43,5 +44,6 @@ MOT_FINDINGS = {
         "Sequences without a file",
         "Write a file for every sequence, even if it is empty.",
     ),
+    "empty-sequences": warning("Empty files", "Check that the tracker ran on every sequence."),
     "empty-box": remark("Boxes without area", "Write a positive width and height."),
 }

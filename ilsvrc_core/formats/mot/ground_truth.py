@@ -52,9 +52,9 @@ def scored_and_distractors(gt: MotObjects, protocol: str) -> tuple[Flags, Flags]
 def require_readable(file: MotFile, entry: Entry) -> None:
     """Raise InspectorError, with the line, unless each row has a frame, an id and a box."""
     frame, track = file.values[:, fields.FRAME], file.values[:, fields.TRACK]
-    is_short = file.width < fields.BOX_FIELDS
-    is_short[-1:] |= file.is_cut_off
-    _refuse(file, entry, is_short, "is not a whole row of frame,id,left,top,width,height")
+    is_broken = (file.width < fields.BOX_FIELDS) | file.is_too_wide
+    is_broken[-1:] |= file.is_cut_off
+    _refuse(file, entry, is_broken, "is not a row of frame,id,left,top,width,height,…")
     is_no_number = in_any(~np.isfinite(file.values[:, : fields.VISIBILITY]))
     _refuse(file, entry, is_no_number, "has text, NaN or infinity in place of a number")
     _refuse(file, entry, (frame < 1) | (frame % 1 != 0), "has a frame that is not one of 1, 2, 3…")

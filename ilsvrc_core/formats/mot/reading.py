@@ -14,14 +14,14 @@ from ilsvrc_core.formats.mot.upload import folder_in_zip
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import Array, Flags, Ints, in_any
 from ilsvrc_core.support.wording import counted, listed, when
-from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger, file_finding
 from ilsvrc_core.validation.parsed import ParsedPredictions
 
 _MESSAGES = {
     **{code: f"(has|have) {what}." for code, what in QUIRKS.items()},
     "blank-line": "(is|are) blank.",
     "cut-off": "(ends|end) a file in the middle of a row.",
-    "field-count": "(has|have) fewer fields than frame,id,left,top,width,height.",
+    "field-count": "(has|have) too few fields for frame,id,left,top,width,height, or too many.",
     "not-a-number": "(has|have) text or an empty field in place of a number.",
     "not-finite": "(has|have) NaN or infinity as the frame, the id or a side of the box.",
     "tracker-class": "(has|have) a class above 1 in the eighth field. Only pedestrians are scored.",
@@ -55,6 +55,9 @@ def read_tracker_files(
         lines = np.concatenate(each)
         message = f"{_MESSAGES[code]} TrackEval would stop."
         RowFlagger(findings, lines).flag(code, np.ones(len(lines), bool), message)
+    empty = [f"{name}.txt" for name in videos if not len(content.files[name].line)]
+    message = "No rows were found in {files}, so every object there counts as missed."
+    findings += file_finding("empty-sequences", message, empty)
     findings += _layout_findings(content, dataset)
     values, of_row, line = map(np.concatenate, zip(*parts, strict=True))
     written = WrittenTracks(
@@ -85,7 +88,7 @@ def _check(file: MotFile) -> tuple[Flags, dict[str, Ints]]:
     unreadable = {
         "cut-off": is_last & file.is_cut_off,
         "not-a-number": file.first_text <= fields.CONFIDENCE,
-        "field-count": file.width < fields.BOX_FIELDS,
+        "field-count": (file.width < fields.BOX_FIELDS) | file.is_too_wide,
         "not-finite": in_any(~np.isfinite(file.values[:, : fields.BOX_FIELDS])),
         "tracker-class": is_above_one & are_classes,
     }

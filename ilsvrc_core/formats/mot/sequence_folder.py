@@ -39,7 +39,7 @@ def read_info(folder: Entry) -> SequenceInfo:
         return SequenceInfo()
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string((folder / SEQINFO).read().decode("utf-8-sig"))
+        parser.read_file((folder / SEQINFO).read().decode("utf-8-sig").splitlines())
         info = parser["Sequence"]
         length = int(info["seqLength"])
         width, height = (int(info.get(each, "0")) for each in ("imWidth", "imHeight"))

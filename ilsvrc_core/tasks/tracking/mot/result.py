@@ -65,6 +65,10 @@ class MotResult(ResultWithConfidences):
         if not self.missing_gt and not self._is_covered.any():
             self.missing_gt = "No sequence that is to be scored has a file."
         self._match(rows)
+        if not self.missing_gt and not self.matches.is_scored.any():
+            self.missing_gt = (
+                "The ground truth has no box of class 1 whose flag says that it counts."
+            )
         self._mark_ids: Ints = np.arange(len(rows) + len(self.gt))
         scores = {} if self.missing_gt else self.sums.combined()
         self.metrics = {each.key: scores[each.key] for each in MOT_METRICS if scores}
