@@ -288,7 +288,7 @@ class ScoresPage(Page):
         # A false positive is not an object, so the counts of objects need no unit.
         unit = when(outcome_table.unit != "object", f"{outcome_table.unit.capitalize()}s")
         scope_title = ", ".join(within)
-        most_cards = _MOST_CARDS + outcome_table.is_event.any()
+        has_events = any(each.is_event for each in outcome_table.facets[OUTCOME].outcomes)
         outcomes = list(enumerate(outcome_table.facets[OUTCOME].outcomes))
         merged = evaluation.result.merged_outcomes
         # Identity switches come first, so that they always have room.
@@ -296,14 +296,15 @@ class ScoresPage(Page):
             codes = [each for each in range(len(totals)) if merged.get(each, each) == code]
             title, amount = outcome.plural or outcome.title, int(totals[codes].sum())
             prefix = scope_title or when(not outcome.is_event, unit)
-            if amount and self.metric_values.count() < most_cards:
+            brief = when(has_events and prefix, f"{prefix}: {outcome.short_title or title.lower()}")
+            if amount and self.metric_values.count() < _MOST_CARDS + has_events:
                 self.metric_values.addWidget(
                     self._card(
                         f"{amount:,}",
                         (f"{prefix}: {title.lower()}" if prefix else title) + at_threshold,
                         scope.where(OUTCOME, codes),
                         # The cards are narrow, and the filter chips already show the rest.
-                        short_title=when(at_threshold or scope.terms, title),
+                        short_title=when(at_threshold or scope.terms, title) or brief,
                     )
                 )
 

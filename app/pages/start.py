@@ -118,7 +118,7 @@ class StartPage(Page):
             "folder",
             (
                 "Dataset",
-                "A COCO, YOLO or Pascal VOC dataset, class folders, or a table of labels. A devkit "
+                "A COCO, YOLO, VOC or MOT dataset, class folders, or a table of labels. A devkit "
                 "or download of ILSVRC, Kaggle, Places, Tiny ImageNet, scene parsing or VidVRD.",
             ),
             {"Folder": True, "File": False},

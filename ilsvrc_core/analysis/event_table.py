@@ -29,4 +29,4 @@ def event_table(outcome_table: OutcomeTable, items: Ints) -> Table:
             key = facets[OUTCOME].keys[facets[OUTCOME].codes[item]]
             rows.append([key, facets[VIDEO].value(item), *event_cells(event), event.frames])
     title = "Identity switches and fragmentations, worst first"
-    return Table("events", title, [*columns, Column("frames", "Frames lost", "d")], rows)
+    return Table("events", title, [*columns, Column("frames", "Cost in frames", "d")], rows)

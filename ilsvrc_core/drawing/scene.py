@@ -33,6 +33,7 @@ class IdentityEvent(NamedTuple):
 
     For a fragmentation, the frames in which the object was missed.
     """
+    overlap: float
     frame: int
     frame_before: int
     """The numbers that the two images have in their video."""

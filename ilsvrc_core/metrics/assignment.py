@@ -1,9 +1,10 @@
 """The assignment problem: pair rows with columns, one to one, for the greatest total weight."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
+from importlib.util import module_from_spec
 
 import numpy as np
 
@@ -20,10 +21,12 @@ def dense_solver() -> Callable[..., tuple[Ints, Ints]]:
     Importing all of `scipy.optimize` takes longer than scoring MOT17, so the solver's own extension
     module is loaded alone wherever SciPy has it as a file.
     """
-    scipy = find_spec("scipy")
-    folders = [f"{each}/optimize" for each in (scipy and scipy.submodule_search_locations) or ()]
-    if spec := PathFinder.find_spec(_SOLVER_MODULE, folders):
-        return module_from_spec(spec).linear_sum_assignment
+    import scipy
+
+    spec = PathFinder.find_spec(_SOLVER_MODULE, [f"{each}/optimize" for each in scipy.__path__])
+    if spec:
+        with suppress(ImportError, AttributeError):
+            return module_from_spec(spec).linear_sum_assignment
     from scipy.optimize import linear_sum_assignment
 
     return linear_sum_assignment

@@ -309,3 +309,28 @@ def test_every_command_runs(files, tmp_path, ilsvrc):
     assert ilsvrc("failures", *files, "--pictures", tmp_path / "images", "--limit", 2)[0] == 0
     assert ilsvrc("report", *files, files[1], "-o", tmp_path / "report.html")[0] == 0
     assert "Identity switch" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_run_that_lacks_a_sequence_is_not_ranked(files, tmp_path, ilsvrc):
+    part = shutil.copytree(files[1], tmp_path / "part")
+    (part / FIRST).unlink()
+    _, answer = ilsvrc("compare", *files, part, "--json")
+    assert [each["rank"] for each in answer["entries"]] == [1, None]
+
+
+def test_training_predictions_show_how_test_predictions_were_written(tmp_path):
+    def late_start(rows):
+        return from_zero(rows[rows[:, 0] > 2])
+
+    _, run = mot.write_benchmark(tmp_path, change=from_zero)
+    like = run.rename(tmp_path / "like")
+    split, run = mot.write_benchmark(tmp_path, ["MOT17-01-SDP"], "test", change=late_start)
+    assert codes(evaluate(split.parent, run)) == []
+    assert codes(evaluate(split.parent, run, like=like)) == ["frames-from-zero"]
+
+
+def test_identities_among_thousands_of_tracks(tmp_path):
+    frames = range(1, 4401)
+    gt = mot.text_of([frame, (frame + 1) // 2, 10, 10, 40, 90, 1, 1, 1] for frame in frames)
+    rows = [[frame, frame // 2, 10, 10, 40, 90, 1] for frame in frames]
+    assert evaluate(put(tmp_path / "gt.txt", gt), rows).metrics["idf1"] == 0.5

@@ -8,6 +8,9 @@ from ilsvrc_core.datasets.image_list import ImageList
 from ilsvrc_core.drawing.layers.boxes import BoxLayer
 from ilsvrc_core.drawing.layers.events import EventLayer
 from ilsvrc_core.drawing.scene import IdentityEvent, Mark, Scene, Timeline
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.tracking.events import IdentityEvents
 
 
@@ -19,11 +22,16 @@ def scene_with_events(scene: Scene, events: IdentityEvents, images: ImageList) -
     # If a match is both, its predicted box shows the switch and its ground truth the fragmentation.
     of_gt = {each.gt_track: each for each in here}
     of_predicted = {each.track: each for each in reversed(here)}
+    mark_of = {(each.is_gt, each.track): each.mark_id for each in scene.marks}
 
     def marked(mark: Mark, event: IdentityEvent | None) -> Mark:
         if event is None:
             return mark
-        reason = f"{event.description} {mark.reason}"
+        other = (False, event.track) if mark.is_gt else (True, event.gt_track)
+        partner = mark_of.get(other, NONE)
+        # ILSVRC's rules may have paired the box with another one than CLEAR's.
+        reason = event.description + when(partner == mark.partner, f" {mark.reason}")
+        mark = replace(mark, partner=partner, overlap=event.overlap, threshold=DEFAULT_IOU)
         return replace(mark, outcome=event.kind, tone=event.tone, reason=reason, event=event)
 
     marks = [marked(e, (of_gt if e.is_gt else of_predicted).get(e.track)) for e in scene.marks]

@@ -94,7 +94,8 @@ class IdentityEvents(Columns):
         """Return the events that a NumPy index selects, one object each."""
         own = self.take(which)
         columns = own.is_switch, own.image, own.image_before, own.gt_track, own.track
-        rows = zip(*(e.tolist() for e in (*columns, own.track_before, own.frames)), strict=True)
+        others = own.track_before, own.frames, own.overlap
+        rows = zip(*(each.tolist() for each in (*columns, *others)), strict=True)
         return [IdentityEvent(*row, *map(images.frame_number, row[1:3])) for row in rows]
 
 

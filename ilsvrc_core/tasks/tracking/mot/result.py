@@ -154,9 +154,11 @@ class MotResult(ResultWithConfidences):
         return Sample(gt.image, gt.label, gt.boxes)
 
     def gt_scores(self) -> GroundTruthScores:
-        matches = self.matches
-        gt, is_found = self.gt.where(matches.is_scored), ~matches.is_missed[matches.is_scored]
-        return GroundTruthScores("object", gt.image, gt.label, is_found.astype(float), gt.boxes)
+        # Every run lists the same boxes, even if it lacks some sequences.
+        gt, matches = self.dataset.load(GT_MOT), self.matches
+        score = np.full(len(gt), np.nan)
+        score[self._is_covered[gt.image]] = np.where(matches.is_scored, ~matches.is_missed, np.nan)
+        return GroundTruthScores("object", gt.image, gt.label, score, gt.boxes)
 
     @lazy
     def failures(self) -> Query:
