@@ -53,15 +53,13 @@ def with_outcome_counts(
         )
         for key, code in outcome_of_key.items()
     ]
-    # A metric that counts an outcome gives way to the column that links to its examples.
-    titles = {each.title for each in columns}
-    filled = [(e, table.cells(e.key)) for e in table.columns if e.title not in titles]
-    filled += zip(columns, counts[:, present].T.tolist(), strict=True)
+    amounts = counts[:, present].tolist()
+    rows = [(*row, *more) for row, more in zip(table.rows, amounts, strict=True)]
 
     def link(row: int, key: str) -> Query:
         return scope.where(facet, row).where(OUTCOME, outcome_of_key.get(key))
 
-    return Table.from_columns(table.key, table.title, filled, link)
+    return Table(table.key, table.title, [*table.columns, *columns], rows, link)
 
 
 def _score_column(result: Result, scores: Sequence[float]) -> FilledColumn:
@@ -83,10 +81,11 @@ def class_table(result: Result) -> Table:
     return Table.from_columns(CLASSES, "Classes", columns)
 
 
-def video_table(result: Result) -> Table | None:
+def video_table(result: Result, *, with_counts: bool = True) -> Table | None:
     """Return a table of each video's frame count, coverage and score, or None without videos.
 
-    Coverage is the share of a video's frames that have predictions.
+    Coverage is the share of a video's frames that have predictions. Without `with_counts`, metrics
+    that count an outcome are left out, for a caller that adds the outcomes' own columns.
     """
     videos = result.dataset.images.videos
     if videos is None:
@@ -99,7 +98,8 @@ def video_table(result: Result) -> Table | None:
     ]
     if (scores := result.video_scores()) is not None:
         columns.append(_score_column(result, scores.tolist()))
-    return Table.from_columns(VIDEOS, "Videos", columns + result.video_metrics())
+    columns += [each for each in result.video_metrics() if with_counts or not each[0].is_count]
+    return Table.from_columns(VIDEOS, "Videos", columns)
 
 
 def _image_table(result: Result) -> Table | None:
@@ -130,7 +130,7 @@ def score_tables(
     outcome_table = result.outcome_table if outcome_table is None else outcome_table
     by_facet = {
         CLASS: class_table(result),
-        VIDEO: video_table(result),
+        VIDEO: video_table(result, with_counts=False),
         IMAGE: _image_table(result),
     }
     return [

@@ -61,7 +61,10 @@ def test_scores_failures_and_inspect_count_the_same_misses(launch, kit, write, i
     title = "Tracks: missed" if task == "track" else "Missed"
     user.click(cards(scores)[f"{title} at ≥ 0.5: {missed}"])
     failures = user.page
-    *false_positives, missed_row = failures.error_types.table.rows
+    events = "Identity switch", "Fragmentation"
+    *false_positives, missed_row = (
+        e for e in failures.error_types.table.rows if e[0] not in events
+    )
     assert (
         len(failures.examples.items)
         == missed_row[1] + sum(row[3] for row in false_positives)

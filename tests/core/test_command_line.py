@@ -228,7 +228,13 @@ DEMO_RESULTS = {
     "vid": DemoResults(
         "map", 0.7758, 0.5106, {"coco_ap": 0.6506}, box_error_types(35, 24, 34, 26, 59, 53)
     ),
-    "track": DemoResults("map", 0.8056, 0.5926, {"mota": 0.8385}, {"fragmented": 1, "missed": 1}),
+    "track": DemoResults(
+        "map",
+        0.8056,
+        0.5926,
+        {"mota": 0.8385},
+        {"fragmented": 1, "missed": 1, "identity-switch": 3},
+    ),
     "coco-box": DemoResults(
         "coco_ap",
         0.7359,

@@ -64,6 +64,8 @@ def test_track_error_types(tmp_path, write):
         "spurious": (0, 0),
         "inverted-box": (0, 0),
         "missed": (1, None),
+        "identity-switch": (2, None),
+        "fragmentation": (0, None),
     }
 
 

@@ -15,7 +15,7 @@ MOT_METRICS = (
     Metric("mota", "MOTA"),
     Metric("motp", "MOTP", is_minor=True),
     Metric("idf1", "IDF1"),
-    Metric("switches", "Identity switches", ",", query(outcome=SWITCH), is_minor=True),
+    Metric("switches", "Identity switches", COUNT, query(outcome=SWITCH), is_minor=True),
 )
 """The official metrics of MOTChallenge."""
 
