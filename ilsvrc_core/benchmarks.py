@@ -62,6 +62,14 @@ BENCHMARKS = [
     ),
     Benchmark(
         "parsing",
+        "Semantic segmentation",
+        kinds.LOCAL_MASKS,
+        task=".tasks.segmentation.task:SemanticSegmentation",
+        recogniser=".tasks.segmentation.recognition:MASKS",
+        protocol="miou",
+    ),
+    Benchmark(
+        "parsing",
         "Scene parsing",
         kinds.SCENE_IMAGES,
         task=".tasks.segmentation.task:SceneParsing",

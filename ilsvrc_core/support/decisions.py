@@ -15,6 +15,7 @@ class Topic(StrEnum):
     FRAMES = "frame numbering"
     DURATIONS = "durations"
     CLASSES = "class numbering"
+    IGNORED = "ignored values"
     SCALE = "score scale"
     POSITIVE = "positive class"
     RANKING = "label ranking"
