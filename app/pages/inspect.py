@@ -34,6 +34,7 @@ from app.widgets.selection_bar import SelectionBar
 from ilsvrc_core.api import CLASS, CONFIDENCE, NONE, when
 
 _STRIP_TILE = 130
+_MOST_LISTED_IN_PLAYBACK = 100
 
 
 class InspectPage(Page):
@@ -123,6 +124,8 @@ class InspectPage(Page):
             ".": lambda: player.step(1),
             "E": lambda: player.seek_error(1),
             "Shift+E": lambda: player.seek_error(-1),
+            "N": lambda: self._step_to_event(1),
+            "Shift+N": lambda: self._step_to_event(-1),
             "I": lambda: player.mark(0),
             "O": lambda: player.mark(1),
             "Ctrl+G": lambda: self.jump.setFocus(Qt.FocusReason.ShortcutFocusReason),
@@ -267,6 +270,13 @@ class InspectPage(Page):
     def _step(self, by: int) -> None:
         self.strip.choose(self.strip.current + by)
 
+    def _step_to_event(self, by: int) -> None:
+        """Follow a list of switches or fragmentations if one is open, and otherwise the video."""
+        if self._queue and self._queue.tile(max(self.strip.current, 0)).event:
+            self._step(by)
+        else:
+            self.viewer.step_to_event(by)
+
     def _go_to(self, image: int) -> None:
         if self.grid.isChecked():
             self.grid.click()
@@ -291,7 +301,14 @@ class InspectPage(Page):
         marks = frame.scene.marks if frame else ()
         highlighted_ids = tiles.highlighted_ids(image) if tiles else frozenset()
         self.viewer.fade_all_except(highlighted_ids)
-        self.objects.set_marks(sorted(marks, key=lambda each: each.mark_id not in highlighted_ids))
+        # Nobody can read a long list that changes with every frame, and drawing it drops frames.
+        is_hurried = self.viewer.player.is_playing and len(marks) > _MOST_LISTED_IN_PLAYBACK
+        listed = sorted(marks, key=lambda each: each.mark_id not in highlighted_ids)
+        if not is_hurried:
+            self.objects.set_marks(listed)
+        elif self.objects.marks:
+            self.objects.set_marks([])
+            self.objects.heading.setText("Pause to list the objects")
         self._mark_notes()
         if not self.viewer.player.is_playing:
             self.look_alikes.set_image(image)

@@ -118,7 +118,7 @@ class StartPage(Page):
             "folder",
             (
                 "Dataset",
-                "A COCO, YOLO or Pascal VOC dataset, masks, class folders, or a table of labels. "
+                "A COCO, YOLO, VOC or MOT dataset, masks, class folders, or a table of labels. "
                 "A devkit of ILSVRC, Kaggle, Places, Tiny ImageNet, scene parsing or VidVRD.",
             ),
             {"Folder": True, "File": False},

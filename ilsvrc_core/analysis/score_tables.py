@@ -81,10 +81,11 @@ def class_table(result: Result) -> Table:
     return Table.from_columns(CLASSES, "Classes", columns)
 
 
-def video_table(result: Result) -> Table | None:
+def video_table(result: Result, *, with_counts: bool = True) -> Table | None:
     """Return a table of each video's frame count, coverage and score, or None without videos.
 
-    Coverage is the share of a video's frames that have predictions.
+    Coverage is the share of a video's frames that have predictions. Without `with_counts`, metrics
+    that count an outcome are left out, for a caller that adds the outcomes' own columns.
     """
     videos = result.dataset.images.videos
     if videos is None:
@@ -97,6 +98,7 @@ def video_table(result: Result) -> Table | None:
     ]
     if (scores := result.video_scores()) is not None:
         columns.append(_score_column(result, scores.tolist()))
+    columns += [each for each in result.video_metrics() if with_counts or not each[0].is_count]
     return Table.from_columns(VIDEOS, "Videos", columns)
 
 
@@ -128,7 +130,7 @@ def score_tables(
     outcome_table = result.outcome_table if outcome_table is None else outcome_table
     by_facet = {
         CLASS: class_table(result),
-        VIDEO: video_table(result),
+        VIDEO: video_table(result, with_counts=False),
         IMAGE: _image_table(result),
     }
     return [

@@ -21,4 +21,5 @@ LOCAL_BOXES = Kind("boxes", "Detection")
 SCENE_IMAGES = Kind("parsing", "Scene parsing")
 LOCAL_MASKS = Kind("masks", "Semantic segmentation")
 """Segmentation masks without an evaluation server, in any layout of folders."""
+MOT_SEQUENCES = Kind("MOT", "Multi-object tracking", "frame")
 RELATION_VIDEOS = Kind("VidVRD", "Video relations", "frame")

@@ -13,6 +13,7 @@ from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.predictions.label_folders import find_label_folder, results_file_in
 from ilsvrc_core.predictions.mask_files import is_mask_file
+from ilsvrc_core.predictions.sequence_folders import is_tracker_folder
 from ilsvrc_core.support import limits
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.naming import distinct_names
@@ -68,7 +69,7 @@ class FailedRun(NamedTuple):
 def runs_in(path: Path) -> list[Path]:
     """Return the predictions in a folder and its subfolders, in natural order.
 
-    A file is one run. So is a folder of masks, or of a text file for each image or class.
+    A file is one run. So is a folder of masks, or of a text file for each image, class or sequence.
     """
     if not path.is_dir():
         return [path]
@@ -78,6 +79,9 @@ def runs_in(path: Path) -> list[Path]:
 
     def search(folder: Entry, depth: int) -> None:
         nonlocal mask_count
+        if is_tracker_folder(folder):
+            found.append(folder)
+            return
         labels, has_results = find_label_folder(folder), bool(results_file_in(folder))
         names = [each for each in folder.visible_files if each.lower().endswith(_SUFFIXES)]
         if labels:

@@ -1,37 +1,43 @@
-"""CLEAR MOT and IDF1 on two MOTChallenge sequences, and AMOTA on real VID tracks."""
+"""MOTChallenge's real sequences against TrackEval's results, and AMOTA on real VID tracks."""
 
-import numpy as np
+import json
+
 import pytest
 
-from ilsvrc_core.data.boxes import Boxes
-from ilsvrc_core.data.objects import Objects
-from ilsvrc_core.metrics.mot import clear_mot
+from ilsvrc_core import evaluate
+from tests.support.mot import assert_scores, scores_of
 
-NAMES = [
-    *("mota", "motp", "idf1", "false_positives", "misses", "switches"),
-    *("mostly_tracked", "partly_tracked", "mostly_lost"),
-]
-EXPECTED = {
-    "TUD-Campus": (0.526, 0.723, 0.558, 13, 150, 7, 1, 6, 1),
-    "TUD-Stadtmitte": (0.564, 0.654, 0.645, 45, 452, 7, 5, 4, 1),
-}
+NAMES = {"hota": "HOTA", "deta": "DetA", "assa": "AssA", "mota": "MOTA", "motp": "MOTP"}
+NAMES |= {"idf1": "IDF1", "switches": "IDSW"}
+EXTRA = {"loca": "LocA", "fragmentations": "Frag", "false_positives": "FP", "misses": "FN"}
+EXTRA |= {"mostly_tracked": "MT", "partly_tracked": "PT", "mostly_lost": "ML"}
 
 
-def read(path):
-    frame, track, x, y, width, height = np.loadtxt(path, delimiter=",", usecols=range(6)).T
-    boxes = Boxes(x, y, x + width - 1, y + height - 1)
-    return frame.astype(int) - 1, np.zeros(len(frame), int), boxes, track.astype(int)
+@pytest.fixture
+def expected(data):
+    return json.loads((data / "mot/expected.json").read_text())
 
 
-@pytest.mark.parametrize("sequence", EXPECTED)
-def test_published_metrics(data, sequence):
-    folder = data / "extra" / "mot-tud" / sequence
-    *columns, gt_track = read(folder / "gt.txt")
-    gt = Objects.ground_truth(*columns, track=gt_track)
-    frame, label, boxes, track = read(folder / "test.txt")
-    detections = Objects(frame, label, np.ones(len(frame)), boxes, np.arange(len(frame)), track)
-    scores = clear_mot(detections, gt, np.zeros(gt.image.max() + 1, int), 1)
-    assert scores == pytest.approx(dict(zip(NAMES, EXPECTED[sequence], strict=True)), abs=5e-4)
+def renamed(theirs, names):
+    return {ours: theirs[name] for ours, name in names.items()}
+
+
+@pytest.mark.parametrize("folder", ["mot", "mot/MOT17", "mot/MOT17/train"])
+def test_mpntrack_on_mot17(data, expected, folder):
+    evaluation = evaluate(data / folder, data / "mot/MPNTrack")
+    assert (evaluation.findings, evaluation.protocol, evaluation.split) == ([], "mot17", "train")
+    theirs = {name: renamed(e, NAMES) for name, e in expected["MOT17"]["sequences"].items()}
+    theirs["COMBINED_SEQ"] = renamed(expected["MOT17"]["combined"], NAMES | EXTRA)
+    assert_scores(scores_of(evaluation), theirs)
+
+
+@pytest.mark.parametrize("sequence", ["TUD-Campus", "TUD-Stadtmitte"])
+def test_one_file_of_mot15(data, expected, sequence):
+    folder = data / "extra/mot-tud" / sequence
+    evaluation = evaluate(folder / "gt.txt", folder / "test.txt")
+    assert (evaluation.findings, evaluation.protocol) == ([], "mot15")
+    theirs = renamed(expected["TUD"]["sequences"][sequence], NAMES | EXTRA)
+    assert_scores(scores_of(evaluation), {"COMBINED_SEQ": theirs})
 
 
 def test_amota_is_the_mean_over_classes(data, ilsvrc):

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from trackeval.metrics import CLEAR, Identity
+from trackeval import metrics
 
 from tests.support import kits, reference
+from tests.support.trackeval_reference import KEYS
 
 CLASSES, VIDEOS, FRAMES = 3, 2, 14
 VIDEO_OF = [video for video in range(VIDEOS) for _ in range(FRAMES)]
@@ -129,23 +130,11 @@ def trackeval_scores(metric_type, run):
     return metric.combine_sequences(sequences)
 
 
+@pytest.mark.parametrize("spacing", [2, 400])
 @pytest.mark.parametrize("seed", range(5))
-def test_idf1_in_a_crowd_against_trackeval(scored, seed):
-    run = scored("track", seed, spacing=2)
-    assert_has(run.metric_values, {"idf1": trackeval_scores(Identity, run)["IDF1"]})
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_clear_mot_of_objects_that_lie_apart_against_trackeval(scored, seed):
-    """Where tracks compete, we follow motmetrics, as test_mot_metrics.py checks."""
-    run = scored("track", seed, spacing=400)
-    names = {"mota": "MOTA", "motp": "MOTP", "false_positives": "CLR_FP", "misses": "CLR_FN"}
-    names |= {
-        "switches": "IDSW",
-        "mostly_tracked": "MT",
-        "partly_tracked": "PT",
-        "mostly_lost": "ML",
-    }
-    theirs = trackeval_scores(CLEAR, run)
-    assert theirs["IDSW"] > 0
-    assert_has(run.metric_values, {ours: theirs[name] for ours, name in names.items()})
+def test_hota_clear_and_idf1_against_trackeval(scored, seed, spacing):
+    run = scored("track", seed, spacing=spacing)
+    for name, keys in KEYS.items():
+        theirs = trackeval_scores(getattr(metrics, name), run)
+        assert_has(run.metric_values, {ours: np.mean(theirs[key]) for ours, key in keys.items()})
+    assert run.metric_values["switches"] > 0

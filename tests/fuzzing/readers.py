@@ -18,7 +18,7 @@ from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.repair import plan_repair
 from ilsvrc_core.workflows.review import read_notes
-from tests.support import coco, kits, mask_folders, relations
+from tests.support import coco, kits, mask_folders, mot, relations
 from tests.support.teams import Scenes
 
 GT = {f"image_{n}": [(n % 3 + 1, n, 5, 60, 90)] for n in range(6)}
@@ -66,6 +66,7 @@ class Readers:
         predicted = mask_folders.save(folder / "predicted", "{}.png", predicted_masks)
         kits.put(masks / "class_dict.csv", ["name,r,g,b", "sky,0,0,9", "road,9,0,0", "car,0,9,0"])
         kits.put(masks / "val.txt", list(gt_masks))
+        sequences, tracks = mot.write_benchmark(folder / "mot", frames=4, people=2)
         # A file to overwrite, and the dataset, predictions and slices to evaluate it with.
         self.scenarios = [
             *((each, *coco_files, None) for each in coco_files),
@@ -86,6 +87,9 @@ class Readers:
             (masks / "val.txt", masks, predicted, None),
             (masks / "masks/img_0.png", masks, predicted, None),
             (predicted / "img_0.png", masks, predicted, None),
+            (min(tracks.iterdir()), sequences, tracks, None),
+            (min(sequences.rglob("gt.txt")), sequences, tracks, None),
+            (min(sequences.rglob("seqinfo.ini")), sequences, tracks, None),
         ]
 
     def feed(self, content):
