@@ -38,11 +38,11 @@ FORMATS = [
     ListedFormat(".torchvision:FORMAT", PACKED_DEVKIT, is_fallback=True),
     ListedFormat(".kaggle:TREE_FORMAT", "Annotations|Data", is_fallback=True),
     ListedFormat(".caffe:FORMAT", r"val\.txt", is_fallback=True),
-    ListedFormat(".mot.layout:FORMAT", ".*", is_fallback=True),
     ListedFormat(".vidvrd:FORMAT", r".*\.json|test", is_fallback=True),
     ListedFormat(".coco.dataset:FORMAT", ".*", is_fallback=True),
     ListedFormat(".yolo.dataset:FORMAT", YOLO_MARKERS, is_fallback=True),
     ListedFormat(".voc:FORMAT", ".*", is_fallback=True),
+    ListedFormat(".mot.layout:FORMAT", ".*", is_fallback=True),
     MASK_FOLDERS,
     ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True),
 ]

@@ -23,7 +23,7 @@ EXCLUDED_MODULES = [
     "readline",  # It is under the GPL.
     *("_ssl", "ssl", "_curses", "curses", "tkinter"),
     # Optional imports of the dependencies, which a development environment happens to satisfy.
-    *("click", "hypothesis", "mypy", "pandas", "psutil", "pytest", "setuptools", "yaml"),
+    *("click", "hypothesis", "mypy", "pandas", "psutil", "pytest", "setuptools"),
     *(f"{package}.{part}" for package, parts in _UNUSED_PARTS.items() for part in parts.split()),
 ]
 

@@ -6,6 +6,10 @@ Runs the two programs in FOLDER on the demo, reaching every library that they im
 import sys
 from pathlib import Path
 
+import numpy as np
+import pyarrow.parquet
+from safetensors.numpy import save_file
+
 from ilsvrc_core.demo import CASES
 from ilsvrc_core.files.voc import FILES_WORTH_PROCESSES
 from ilsvrc_core.version import __version__
@@ -34,7 +38,14 @@ def smoke_test(folder: Path) -> None:
         require(__version__ in programs.run("ilsvrc", "--version"), "the version is wrong")
         programs.run("ilsvrc", "demo")
         (demo,) = (programs.scratch / "cache").glob("demo-*")
-        for check in (_every_task, _every_command, _video, _worker_processes, _window):
+        for check in (
+            _every_task,
+            _own_formats,
+            _every_command,
+            _video,
+            _worker_processes,
+            _window,
+        ):
             check(programs, demo)
             print(f"ok: {check.__name__.replace('_', ' ').strip()}", flush=True)
 
@@ -57,6 +68,36 @@ def _every_task(programs: Programs, demo: Path) -> None:
         require(answer["task"] == task and answer["metrics"], f"the {task} demo has no score")
     answer = programs.json("score", *_case(demo, "folders")[:2])
     require(answer["metrics"], "the class folders have no score")
+
+
+def _own_formats(programs: Programs, _: Path) -> None:
+    """Score perfect predictions in the formats whose readers need a library of their own."""
+    folder = programs.scratch / "formats"
+    # Two people overlap, so that the tracks must be assigned by SciPy's solver.
+    people = "".join(f"{n},{who},{10 + who},10,50,90,1,1,1\n" for n in (1, 2) for who in (1, 2))
+    files = {
+        "yolo/data.yaml": "val: images\nnames: [square]",
+        "yolo/images/a.pgm": "P5 2 2 255 abcd",
+        "yolo/labels/a.txt": "0 0.5 0.5 0.5 0.5",
+        "run/a.txt": "0 0.5 0.5 0.5 0.5 0.9",
+        "walk/gt/gt.txt": people,
+        "walk.txt": people,
+        "labels.csv": "image,label\na1.jpg,cat\na2.jpg,dog\n",
+    }
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    columns = {"image": ["a1.jpg", "a2.jpg"], "prediction": ["cat", "dog"]}
+    pyarrow.parquet.write_table(pyarrow.table(columns), folder / "run.parquet")
+    save_file({"logits": np.array([[3.5, -1.5], [-2.5, 0.5]])}, folder / "run.safetensors")
+    for dataset, predictions, key, perfect in (
+        ("yolo", "run", "map50", 0.995),
+        ("walk", "walk.txt", "hota", 1),
+        ("labels.csv", "run.parquet", "top1_error", 0),
+        ("labels.csv", "run.safetensors", "top1_error", 0),
+    ):
+        metrics = programs.json("score", folder / dataset, folder / predictions)["metrics"]
+        require(abs(metrics[key] - perfect) < 1e-9, f"{predictions} scored {metrics}")
 
 
 def _every_command(programs: Programs, demo: Path) -> None:

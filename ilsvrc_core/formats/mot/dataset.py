@@ -66,6 +66,11 @@ class MotDataset(Dataset):
 
     def __init__(self, split: str, sequences: Sequence[SequenceFolder], sources: Sources) -> None:
         by_name = {each.name: each for each in sequences}
+        if twin := next((each for each in sequences if by_name[each.name] is not each), None):
+            raise InspectorError(
+                f"{twin.folder} and {by_name[twin.name].folder} have the same name. Open the "
+                "folder of one of their splits."
+            )
         self.sequence_names = sorted(by_name)
         self._sequences = [by_name[name] for name in self.sequence_names]
         self.is_dancetrack = self.sequence_names[0].startswith("dancetrack")

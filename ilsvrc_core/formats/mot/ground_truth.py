@@ -38,7 +38,7 @@ def has_classes(file: MotFile) -> bool:
     values = file.values[file.width > fields.CLASS, fields.CLASS]
     is_class = np.isin(values, _CLASSES)
     if (file.width == fields.MOST_FIELDS).any():
-        return bool(is_class.all())
+        return bool(len(values) and is_class.mean() > 0.5)
     return bool((values != -1).any())
 
 
