@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ilsvrc_core.datasets.classes import Classes
-from ilsvrc_core.files.masks import VALUE_COUNT, WHITE, ColourMaskError, ColourTable, read_mask
+from ilsvrc_core.files.masks import (
+    MID_GREY,
+    VALUE_COUNT,
+    WHITE,
+    ColourMaskError,
+    ColourTable,
+    read_mask,
+)
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.decisions import Basis
@@ -34,6 +41,14 @@ class MaskCoding:
     """(classes, 3): the dataset's own RGB colour of each class, if it has any."""
     is_binary: bool = False
     """True if the ground truth has white in place of the value 1."""
+    smoothing: str = ""
+    """A message on the stray greys in binary ground truth. If it has any, it is thresholded."""
+    is_read_by_colour: bool = False
+    """True if the ground truth's palettes differ, so that their indices are not classes."""
+    is_listed: bool = True
+    """False if the classes are made up from the masks, so that a model may know more of them."""
+    unseen_ids: tuple[int, ...] = ()
+    """The made-up ids that no mask has. They only fill the gaps between the others."""
     categories: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """The class ids in each group of classes, if the dataset also scores such groups."""
     advice_on_colours: str = ""
@@ -47,6 +62,9 @@ class MaskCoding:
         table[list(self.ignored)] = NONE
         if self.is_binary:
             table[WHITE] = table[1]
+        if self.smoothing:
+            greys = np.setdiff1d(np.arange(WHITE), self.ignored)
+            table[greys] = np.where(greys < MID_GREY, table[0], table[WHITE])
         return table
 
     @property
@@ -60,7 +78,7 @@ class MaskCoding:
     def read_gt(self, file: Entry) -> Array:
         """Read the values of a ground-truth mask, (height, width)."""
         try:
-            return read_mask(file, self.colour_table)
+            return read_mask(file, self.colour_table, by_colour=self.is_read_by_colour)
         except ColourMaskError as error:
             raise InspectorError(f"{error} {self.advice_on_colours}") from None
 

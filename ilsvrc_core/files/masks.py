@@ -12,6 +12,8 @@ from ilsvrc_core.support.errors import InspectorError
 
 WHITE = 255
 """The value of a white pixel at any bit depth. A negative value is read as this too."""
+MID_GREY = 128
+"""The lowest value that is nearer to white than to black."""
 VALUE_COUNT = 1 << 16
 """The number of values that a pixel of a mask can have."""
 LOSSLESS_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".pgm")
@@ -20,6 +22,7 @@ ColourTable = Mapping[int, int]
 """Maps each colour, as the number 0xRRGGBB, to the mask value that it stands for."""
 
 _GREY_STEP = 0x010101
+_BLACK_AND_WHITE = (0, WHITE * _GREY_STEP)
 _FEW_VALUES = 40
 _MOST_RUNS_PER_PIXEL = 0.25
 _LOSSLESS = ("PNG", "BMP", "TIFF", "PPM")
@@ -42,6 +45,14 @@ class StoredPixels(NamedTuple):
         """Return the values that occur, in ascending order."""
         pixels = self.values.ravel()
         return np.unique(pixels[first_of_runs(pixels)])
+
+    def with_black_first(self) -> "StoredPixels":
+        """Give white the index 1 in a black-and-white palette, which encoders order at will."""
+        black, white = _BLACK_AND_WHITE
+        is_reversed = self.palette[:1] == (white,) and set(self.palette[1:]) <= {black}
+        if not is_reversed or self.values.max() > 1:
+            return self
+        return StoredPixels(1 - self.values, palette=_BLACK_AND_WHITE)
 
 
 def packed(red: int, green: int, blue: int) -> int:
@@ -102,12 +113,16 @@ def looks_like_mask(file: Entry) -> bool:
     return count <= _FEW_VALUES or (count <= WHITE + 1 and runs.mean() < _MOST_RUNS_PER_PIXEL)
 
 
-def read_mask(file: Entry, colours: ColourTable | None) -> Array:
+def read_mask(file: Entry, colours: ColourTable | None, *, by_colour: bool = False) -> Array:
     """Read a mask's values as (height, width), uint8 or uint16.
 
     `colours` translates a mask in colour. If it is None, only a PNG with one channel is accepted.
+    With `by_colour`, the indices of a palette image mean nothing.
     """
     stored = read_pixels(file, is_strict=colours is None)
+    if by_colour and stored.palette:
+        colour_of_index = np.pad(stored.palette, (0, WHITE))
+        stored = StoredPixels(colour_of_index[stored.values], is_colour=True)
     if stored.is_colour:
         return by_runs(stored.values, lambda pixels: _translated(pixels, colours or {}, file))
     # A palette of just the table's colours says what its indices mean, in whatever order it is.
@@ -115,7 +130,7 @@ def read_mask(file: Entry, colours: ColourTable | None) -> Array:
     if colours and palette and len(set(palette) & colours.keys()) == len(palette):
         values = [*(colours[each] for each in palette), *range(len(palette), WHITE + 1)]
         return by_runs(stored.values, as_mask_values(np.array(values)).take)
-    return stored.values
+    return stored.values if colours is None else stored.with_black_first().values
 
 
 def by_runs(mask: Array, translate: Callable[[Array], Array]) -> Array:

@@ -39,6 +39,8 @@ class FindingKind(NamedTuple):
     remedy: str
     is_slight: bool = False
     """Whether valid files often have this finding, in which case it is listed last."""
+    makes_provisional: bool = False
+    """Whether the score is provisional, although no rows or images were left out."""
 
 
 def format_error(title: str, remedy: str) -> FindingKind:
@@ -260,6 +262,7 @@ CATALOGUE = {
         Effect.BLOCKS,
         "Class mapping is incomplete",
         "State the whole mapping with --assume, or map the model's outputs in your own code.",
+        makes_provisional=True,
     ),
     "suspect-scale": warning(
         "Boxes may have another scale",

@@ -68,6 +68,11 @@ class Finding:
         return CATALOGUE[self.code].effect
 
     @property
+    def makes_provisional(self) -> bool:
+        """Whether the score is provisional, although no rows or images were left out."""
+        return CATALOGUE[self.code].makes_provisional
+
+    @property
     def title(self) -> str:
         """A short name for this kind of finding."""
         return CATALOGUE[self.code].title

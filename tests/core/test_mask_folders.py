@@ -363,9 +363,9 @@ def test_faults_of_the_predictions_name_their_files(tmp_path):
     evaluation = evaluate(plain(tmp_path), save(tmp_path / "run", "{}.png", masks))
     assert {e.code: list(e.files) for e in evaluation.findings} == {
         "mask-colour": ["img_1.png"],
-        "mask-range": ["img_2.png"],
+        "mask-unlisted": ["img_2.png"],
     }
-    assert "such as 9" in finding(evaluation, "mask-range").message
+    assert "such as 9" in finding(evaluation, "mask-unlisted").message
     assert "upload" not in evaluation.summary.as_text()
 
 

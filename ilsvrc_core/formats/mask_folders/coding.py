@@ -11,6 +11,7 @@ from ilsvrc_core.datasets import cityscapes
 from ilsvrc_core.datasets.classes import Classes, distinct_class_names
 from ilsvrc_core.datasets.mask_coding import MOST_CLASSES, MaskCoding
 from ilsvrc_core.files.masks import VALUE_COUNT, WHITE, grey_level, packed
+from ilsvrc_core.formats.mask_folders.binary import binary_reading
 from ilsvrc_core.formats.mask_folders.class_list import ListedClass
 from ilsvrc_core.formats.mask_folders.survey import Survey
 from ilsvrc_core.formats.voc import VOC_CLASSES
@@ -72,13 +73,16 @@ def coding_of(declared: Declared, ignore: str | None, find: Callable[[], Survey]
     words = [each.strip() for each in (ignore or "").split(",") if each.strip()]
     keeps_all = [each.lower() for each in words] == ["none"]
     ignored = set(when(not keeps_all, list(declared.ignored)))
-    classes = _with_values(declared.classes, skips_zero="0" in words)
+    classes = _with_values(_as_foreground(declared.classes), skips_zero="0" in words)
     values = [each.value for each in classes if each.value != WHITE]
     # Two classes are often saved as black and white, whatever their list says.
     may_be_binary = values == [0, 1] and WHITE not in ignored
     found = find() if may_be_binary or not classes else Survey([], [])
-    is_binary = (may_be_binary or not classes) and found.values in ([0, WHITE], [WHITE])
-    is_binary &= not found.colours and str(WHITE) not in words
+    unscored = {int(each) for each in words if each.isdecimal()}
+    # Where the format ignores 255, it is the foreground only if nothing else could be.
+    unscored |= ignored if len(set(found.values) - {0, WHITE}) else set()
+    is_binary, smoothing = binary_reading(found, unscored, scores_white=keeps_all)
+    is_listed = bool(classes) or is_binary
     if not classes:
         classes = _unnamed(found, is_binary=is_binary, keeps_white=keeps_all)
     stated = {_value_named(each, classes) for each in when(not keeps_all, words)}
@@ -88,7 +92,26 @@ def coding_of(declared: Declared, ignore: str | None, find: Callable[[], Survey]
     is_known = declared.ignored or is_binary or any(_is_void(each.name) for each in classes)
     basis = Basis.STATED if words else Basis.FORMAT if is_known else Basis.ASSUMED
     coding = _coding(classes, sorted(ignored | stated), declared)
-    return replace(coding, ignored_basis=basis, is_binary=is_binary)
+    unseen = when(not is_listed and not found.colours, coding.classes.ids.tolist())
+    return replace(
+        coding,
+        ignored_basis=basis,
+        is_binary=is_binary,
+        smoothing=smoothing,
+        is_listed=is_listed,
+        unseen_ids=tuple(each for each in unseen if each not in found.values),
+    )
+
+
+def _as_foreground(classes: Sequence[ListedClass]) -> Sequence[ListedClass]:
+    """Add the background to a list of one class, since a mask must also show where that is not."""
+    if len(classes) != 1:
+        return classes
+    (only,) = classes
+    if _is_background(only.name) or only.colour == 0:
+        return [only._replace(value=0), ListedClass("foreground", 1)]
+    background = ListedClass("background", 0, None if only.colour is None else 0)
+    return [background, only._replace(value=only.value or 1)]
 
 
 def _value(listed: ListedClass) -> int:

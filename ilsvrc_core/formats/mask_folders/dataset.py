@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -24,7 +25,7 @@ from ilsvrc_core.datasets.parts import (
 from ilsvrc_core.datasets.root import Contents, DatasetFormat, Version
 from ilsvrc_core.datasets.sources import Sources
 from ilsvrc_core.files.lists import read_text, require_distinct
-from ilsvrc_core.files.masks import read_pixels
+from ilsvrc_core.files.masks import WHITE, read_pixels
 from ilsvrc_core.files.splits import usual_split_name
 from ilsvrc_core.files.store import Disk, Entry
 from ilsvrc_core.formats.mask_folders.class_list import USUAL_NAMES, read_class_list
@@ -50,7 +51,9 @@ from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, listed, when
 
-_PALETTES_COMPARED = 4
+_PALETTES_COMPARED = 8
+_CAMVID_VOID = 11
+"""SegNet's version of CamVid, in folders such as `valannot`, has 11 classes and then void."""
 _CITYSCAPES_NAME = re.compile(r"_gt(Fine|Coarse)_(labelIds|labelTrainIds|color)\.")
 _ADE20K_NAME = re.compile(r"ADE_(train|val)_\d+\.png")
 
@@ -104,13 +107,8 @@ class MaskDataset(Dataset):
                 "The dataset has no list of classes, so they are the values in its masks. "
                 "Name them with --classes."
             )
-        if len(self._palettes) > 1 and all(e.colour is None for e in self._declared.classes):
-            message = (
-                f"Masks such as {listed([each.name for each in self._palettes.values()][:2])} "
-                "have different palettes, and are read by index. If their colours are the "
-                "classes, list each class as name,r,g,b in --classes."
-            )
-            notes.append(GroundTruthFault(message))
+        if self._coding.smoothing:
+            notes.append(GroundTruthFault(self._coding.smoothing))
         return notes
 
     @lazy
@@ -120,7 +118,7 @@ class MaskDataset(Dataset):
         for file in self._first:
             # A damaged mask is reported if it is scored.
             with suppress(InspectorError):
-                found[read_pixels(file).palette] = file
+                found[read_pixels(file).with_black_first().palette] = file
         return {
             palette: file
             for palette, file in found.items()
@@ -143,10 +141,20 @@ class MaskDataset(Dataset):
         lists = (e / name for e in homes_below for name in USUAL_NAMES if name in e.files)
         if file := self.sources.classes or next(lists, None):
             classes = read_class_list(file)
-            return usual._replace(
+            usual = usual._replace(
                 classes=with_background(classes) if is_voc else classes, source=str(file)
             )
-        return usual._replace(classes=when(is_voc and self._is_pascal, list(VOC.classes)))
+        elif is_voc and self._is_pascal:
+            usual = usual._replace(classes=VOC.classes)
+        return usual._replace(ignored=[_CAMVID_VOID, WHITE]) if self._is_camvid(usual) else usual
+
+    def _is_camvid(self, declared: Declared) -> bool:
+        """Whether folders like CamVid's have its 11 classes. Teams also use them for theirs."""
+        if not self._masks.folder.name.endswith("annot") or self._masks.source:
+            return False
+        if classes := declared.classes:
+            return len(classes) == _CAMVID_VOID and all(e.value != _CAMVID_VOID for e in classes)
+        return max(set(survey(self._all_masks).values) - {WHITE}, default=0) == _CAMVID_VOID
 
     @property
     def _is_pascal(self) -> bool:
@@ -171,7 +179,21 @@ class MaskDataset(Dataset):
         return _index_of(ImageList.of(list(self._files_by_name)), self._files_by_name)
 
     def _read_coding(self, notes: Notes) -> MaskCoding:
-        return coding_of(self._declared, self.sources.ignore, partial(survey, self._all_masks))
+        return self._coding
+
+    @lazy
+    def _coding(self) -> MaskCoding:
+        classes, have_own_palettes = self._declared.classes, len(self._palettes) > 1
+        has_colours = any(each.colour is not None for each in classes)
+        if have_own_palettes and not has_colours and all(e.value is None for e in classes):
+            one, other, *_ = self._palettes.values()
+            raise InspectorError(
+                f"The ground-truth masks {one} and {other.name} have different palettes. If their "
+                "colours are the classes, list each class as name,r,g,b in --classes. If their "
+                "indices are, list each class as index,name."
+            )
+        coding = coding_of(self._declared, self.sources.ignore, partial(survey, self._all_masks))
+        return replace(coding, is_read_by_colour=have_own_palettes and has_colours)
 
     def _files(self, *suffixes: str) -> FileIndex:
         folders = when(".png" in suffixes, image_folders(self._masks, self._top, self.sources))

@@ -29,6 +29,11 @@ CITYSCAPES_ENDINGS = tuple(
 _ENDING = re.compile(r"[_.-](?i:mask|seg|segmentation|labels?|gt)$|_L$")
 _ADDED_WORD = re.compile(r"[_.-][A-Za-z][^_./\\-]*$")
 _MOST_ADDED_WORDS = 3
+# Only known words, since the first word is often all that tells `cat_1` from `dog_1`.
+_LEADING_WORDS = re.compile(
+    r"(?<![^/])((pred(s|icted|ictions?)?|masks?|seg(mentation)?|out(put)?|results?)[_.-])+(?=[^/]+$)",
+    re.IGNORECASE,
+)
 
 
 def split_of_masks(folder_name: str) -> str:
@@ -58,9 +63,15 @@ def masks_in(folder: Entry, *, needs_ending: bool) -> dict[str, str]:
 
 @dataclass(frozen=True, eq=False)
 class MaskedImages(ImageList):
-    """Images whose files may add words to their names, as in `a_leftImg8bit` or `a_pred`."""
+    """Images whose files may add words to their names, as in `a_leftImg8bit` or `pred_a`."""
 
     def position_of(self, name: str) -> int:
+        position = self._position_by_start(name)
+        if position == NONE and (shorter := _LEADING_WORDS.sub("", name)) != name:
+            return self._position_by_start(shorter)
+        return position
+
+    def _position_by_start(self, name: str) -> int:
         position, stem = super().position_of(name), key_of(name, max(self.key_depths))
         for _ in range(_MOST_ADDED_WORDS):
             if position == NONE:

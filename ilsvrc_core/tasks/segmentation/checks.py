@@ -8,11 +8,14 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import MASK_CODING
 from ilsvrc_core.diagnosis.gaps import find_gap
 from ilsvrc_core.diagnosis.parameters import MOSTLY, STRAY_SHARE
+from ilsvrc_core.files.masks import MID_GREY
 from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, share
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.segmentation.rows import Masks
 from ilsvrc_core.validation.findings import Findings, file_finding
 
+_FEWEST_PROBABILITIES = 4
+"""Fewer unknown values than this are more likely to be classes."""
 _FEWEST_CONSTANT_MASKS = 3
 """A valid model may see a single class in one or two images of a small dataset."""
 
@@ -38,12 +41,8 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
     counts, coding = written.counts, dataset.load(MASK_CODING)
     is_invalid = ~np.isin(counts.predicted, [*dataset.classes.ids, *coding.ignored])
     if is_invalid.any():
-        example = _as_saved(written, counts.predicted[is_invalid])
-        message = (
-            f"Values that are not a class, such as {example}, occur in {{files}}. The class ids "
-            f"are {coding.ids_in_words}. Those pixels count as wrong."
-        ) + when(not dataset.has_server, " If they are classes, list all classes with --classes.")
-        flag("mask-range", message, np.unique(counts.image[is_invalid]))
+        code, message = _describe_invalid(written, counts.predicted[is_invalid], dataset)
+        flag(code, message, np.unique(counts.image[is_invalid]))
     constant = constant_masks(written, dataset)
     is_broken = len(constant) > MOSTLY * len(written) or not dataset.has_public_gt
     message = (
@@ -53,6 +52,28 @@ def validate_masks(written: Masks, dataset: Dataset, findings: Findings) -> Mask
     flag("constant-masks" if is_broken else "some-constant-masks", message, constant)
     masks = written.where(~written.has_wrong_size)
     return replace(masks, counts=counts.where(np.isin(counts.image, masks.image)))
+
+
+def _describe_invalid(masks: Masks, values: Ints, dataset: Dataset) -> tuple[str, str]:
+    """Return the finding code and the message for predicted values that are not classes."""
+    coding = dataset.load(MASK_CODING)
+    saved = np.flatnonzero(np.isin(masks.table, values))
+    if len(coding.classes) == 2 and len(saved) >= _FEWEST_PROBABILITIES and saved[-1] >= MID_GREY:
+        return "mask-probabilities", (
+            "The dataset has two classes, but there are many shades of grey in {files}, as in "
+            "probability maps. Those pixels count as wrong, so the score is provisional."
+        )
+    found = (
+        f"Values that are not a class, such as {_as_saved(masks, values)}, occur in {{files}}. "
+        f"The class ids are {coding.ids_in_words}. Those pixels count as wrong."
+    )
+    if not coding.is_listed:
+        return "mask-unlisted", (
+            f"{found} The dataset has no class list, so they may be classes that its ground truth "
+            "lacks. The mean leaves those out, so the score is provisional."
+        )
+    advice = " If they are classes, list all classes with --classes."
+    return "mask-range", found + when(not dataset.has_server, advice)
 
 
 def _as_saved(masks: Masks, values: Ints) -> int:

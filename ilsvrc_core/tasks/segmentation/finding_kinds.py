@@ -18,6 +18,12 @@ MASK_FINDINGS = {
     "mask-damaged": bad_row("Damaged masks", "Save the damaged masks again, as PNG."),
     "mask-extra": bad_row("Masks of unknown images", "Name each mask after its image."),
     "mask-range": error("Mask values out of range", "Use only the class ids, or an ignored value."),
+    "mask-unlisted": error(
+        "Predicted classes that are not listed", "List all classes with --classes."
+    )._replace(makes_provisional=True),
+    "mask-probabilities": beyond_repair(
+        "Masks of probabilities", "Threshold each mask, for example at 128, before saving it."
+    )._replace(makes_provisional=True),
     "masks-transposed": convention_error(
         "Masks transposed", "Save each mask as an array of height x width."
     ),

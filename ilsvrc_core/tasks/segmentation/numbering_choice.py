@@ -12,7 +12,7 @@ from ilsvrc_core.datasets.cityscapes import LABEL_IDS
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.mask_coding import MaskCoding
 from ilsvrc_core.datasets.parts import MASK_CODING
-from ilsvrc_core.diagnosis.parameters import LEAST_SKILL, TRACE_SHARE, USUAL
+from ilsvrc_core.diagnosis.parameters import LEAST_SKILL, MOSTLY, TRACE_SHARE, USUAL
 from ilsvrc_core.diagnosis.selector import Agreement, Selector, fixed
 from ilsvrc_core.files.masks import VALUE_COUNT, WHITE
 from ilsvrc_core.metrics.pairing import pair_keys
@@ -26,6 +26,7 @@ from ilsvrc_core.tasks.segmentation.numberings import (
     BINARY,
     CLASS_IDS,
     NAMES,
+    POSITIONS,
     TRAIN_IDS,
     numberings_of,
 )
@@ -46,6 +47,10 @@ def with_numbering(
     offered = {each.name: each for each in numberings_of(coding)}
     stated = _stated(offered, assumed)
     chosen, basis = _usual(offered, masks.counts, coding), Basis.ASSUMED
+    is_unclear = False
+    if (gap_fit := _fit_of_closed_gaps(offered, masks.counts, coding)) is not None:
+        is_unclear = gap_fit <= MOSTLY
+        chosen = (stated or chosen) if is_unclear else offered[POSITIONS]
     # That convention does a numbering's work, which must not be done twice.
     if not stated and MASKS_FROM_ZERO.code in assumed:
         chosen = CLASS_IDS
@@ -59,9 +64,13 @@ def with_numbering(
             findings.append(Finding("assumption-refuted", message))
             stated = None
         elif not stated and len(fitting) > 1:
-            names, titles = zip(*((each.name, each.title) for each in fitting), strict=True)
-            reason = "The masks fit several class numberings about equally well."
-            raise AmbiguousError(reason, "assume", names, titles)
+            raise _ambiguity("The masks fit several class numberings about equally well.", fitting)
+    if is_unclear and chosen is CLASS_IDS and not assumed:
+        reason = (
+            f"The ground truth lacks the value {coding.unseen_ids[0]}, and the predicted masks "
+            "lack its highest value, so they may number the classes without gaps."
+        )
+        raise _ambiguity(reason, [CLASS_IDS, offered[POSITIONS]])
     if stated:
         chosen, basis = stated, Basis.STATED
     masks = _numbered(masks, chosen)
@@ -69,11 +78,39 @@ def with_numbering(
     alternatives = tuple(Alternative(e.name, e.title, group="LABEL") for e in offered.values())
     decisions = [
         Decision(Topic.CLASSES, chosen.title, basis, alternatives=alternatives),
-        Decision(Topic.IGNORED, coding.ignored_in_words, coding.ignored_basis, "--ignore"),
+        Decision(Topic.IGNORED, _ignored_in_words(masks, coding), coding.ignored_basis, "--ignore"),
     ]
     return replace(
         parsed, written=masks, findings=findings, decisions=decisions, applied_codes=NAMES
     )
+
+
+def _ambiguity(reason: str, numberings: list[Numbering]) -> AmbiguousError:
+    names, titles = zip(*((each.name, each.title) for each in numberings), strict=True)
+    return AmbiguousError(reason, "assume", names, titles)
+
+
+def _ignored_in_words(masks: Masks, coding: MaskCoding) -> str:
+    """Describe the ignored values, so that a predicted 255 for the foreground is not among them."""
+    if masks.numbering and masks.numbering.name == BINARY and coding.ignored == (WHITE,):
+        return f"{WHITE}, in the ground truth only" if (masks.counts.gt == NONE).any() else "none"
+    return coding.ignored_in_words
+
+
+def _fit_of_closed_gaps(
+    offered: Mapping[str, Numbering], counts: PixelCounts, coding: MaskCoding
+) -> float | None:
+    """Return the accuracy, as class positions, of the pixels whose values are in a gap of the ids.
+
+    It is None unless the values suggest positions, as 0 to 3 do for BraTS' 0, 1, 2 and 4.
+    """
+    counts = counts.where((counts.gt != NONE) & (counts.predicted != WHITE))
+    in_gap = counts.where(np.isin(counts.predicted, coding.unseen_ids))
+    seen_count = len(coding.classes) - len(coding.unseen_ids)
+    if POSITIONS not in offered or not len(in_gap) or counts.predicted.max() >= seen_count:
+        return None
+    label = coding.classes.positions(_table(offered[POSITIONS])[in_gap.predicted])
+    return float(np.average(label == in_gap.gt, weights=in_gap.pixels))
 
 
 def _stated(offered: Mapping[str, Numbering], assumed: Mapping[str, str]) -> Numbering | None:
@@ -144,10 +181,17 @@ def _fitting(
         agreement = measure(numbering)
         return agreement.mean >= agreement.chance + LEAST_SKILL * (1 - agreement.chance)
 
+    def explains_values(numbering: Numbering) -> bool:
+        known = list(numbering.id_of_value or [*classes.ids.tolist(), *coding.ignored])
+        is_unknown = ~np.isin(counts.predicted, known)
+        # A class that the ground truth lacks is only predicted by mistake, and so is not common.
+        is_trace = weight @ is_unknown <= TRACE_SHARE * image_count
+        return bool(is_trace) and not measure(numbering).is_invalid
+
     rivals = [
         fixed(each, USUAL)
         for each in offered
-        if each is not usual and measure(each).invalid_share <= TRACE_SHARE and has_skill(each)
+        if each is not usual and explains_values(each) and has_skill(each)
     ]
     selection = Selector(measure, image_count).select(usual, rivals)
     is_proven = has_skill(selection.best.reading) and selection.best.agreement.beats_chance()

@@ -61,7 +61,7 @@ def _class_mark(
     if missing_gt:
         outcome, tone, reason = NOT_SCORED.title, NOT_SCORED.tone, missing_gt
     elif not labelled:
-        outcome, tone = ("Not present", Tone.WRONG) if predicted else ("Ignored", Tone.IGNORED)
+        outcome, tone = ("False positive", Tone.WRONG) if predicted else ("Ignored", Tone.IGNORED)
         reason = (
             "This class is not in the image's ground truth. "
             f"It was predicted for {predicted:,.0f} labelled pixels."
