@@ -3,6 +3,7 @@
 A new dataset format is a module with a `DatasetFormat`, and a line in FORMATS.
 """
 
+import sys
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -21,10 +22,15 @@ class ListedFormat(NamedTuple):
         """Import and return the `DatasetFormat`."""
         return resolve_name(__name__ + self.name if self.name.startswith(".") else self.name)
 
+    def is_format(self, loaded: Any) -> bool:
+        """Whether `loaded` is this format. If it is not, this one may stay unimported."""
+        return __name__ + self.name.partition(":")[0] in sys.modules and loaded is self.load()
+
 
 ILSVRC_CLASS_LISTS = r"meta(_(clsloc|det|vid))?\.mat|map_(clsloc|det|vid)\.txt"
 PACKED_DEVKIT = r"ILSVRC\d*_devkit.*\.(tar|tgz|tar\.gz|zip)"
 YOLO_MARKERS = r".*\.(ya?ml|data|labels)|classes\.txt|labels|train|val\w*|test"
+CLASS_FOLDERS = ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True)
 MASK_FOLDERS = ListedFormat(".mask_folders.dataset:FORMAT", ".*", is_fallback=True)
 UNNAMED_MASKS = ListedFormat(".mask_folders.dataset:UNNAMED_FORMAT", ".*", is_fallback=True)
 """Any folder of masks. It is tried last, since predictions look just the same."""
@@ -44,7 +50,7 @@ FORMATS = [
     ListedFormat(".voc:FORMAT", ".*", is_fallback=True),
     ListedFormat(".mot.layout:FORMAT", ".*", is_fallback=True),
     MASK_FOLDERS,
-    ListedFormat(".class_folders:FORMAT", ".*", is_fallback=True),
+    CLASS_FOLDERS,
 ]
 """The dataset formats in order of priority: the first that recognises a folder is used."""
 

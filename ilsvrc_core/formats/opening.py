@@ -16,7 +16,14 @@ from ilsvrc_core.files.archives import on_disk, open_entry
 from ilsvrc_core.files.images import is_image_file
 from ilsvrc_core.files.splits import is_named_for_training
 from ilsvrc_core.files.store import Disk, Entry
-from ilsvrc_core.formats import FORMATS, LABEL_TABLES, MASK_FOLDERS, UNNAMED_MASKS, ListedFormat
+from ilsvrc_core.formats import (
+    CLASS_FOLDERS,
+    FORMATS,
+    LABEL_TABLES,
+    MASK_FOLDERS,
+    UNNAMED_MASKS,
+    ListedFormat,
+)
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import Progress, report, watching
 from ilsvrc_core.support.wording import counted, listed
@@ -65,6 +72,10 @@ def open_devkit(
         def read(dataset_format: DatasetFormat) -> DatasetRoot:
             return _root(dataset_format.read(folder, sources), path, data_paths, top_path)
 
+        if MASK_FOLDERS.is_format(dataset_format) and _has_classes_beside_masks(folder):
+            return replace(
+                read(CLASS_FOLDERS.load()), open_masks=cache(partial(read, dataset_format))
+            )
         opened = read(dataset_format)
         kind = opened.datasets[0].kind
         if kind == LOCAL_BOXES and (of_masks := _format_of(folder, [MASK_FOLDERS])):
@@ -75,6 +86,16 @@ def open_devkit(
             f"kind of dataset ({opened.title}), which defines its own classes."
         )
     return opened
+
+
+def _has_classes_beside_masks(top: Entry) -> bool:
+    """Whether split folders hold class folders, with the masks elsewhere, as in MVTec AD."""
+    from ilsvrc_core.formats.class_folders import class_roots
+    from ilsvrc_core.formats.mask_folders.layout import mask_sets
+
+    roots, masks = class_roots(top), mask_sets(top)
+    inside = (f"{e.folder.path}/".startswith(f"{root.path}/") for root in roots for e in masks)
+    return bool(roots and masks) and top not in roots and not any(inside)
 
 
 def _root(contents: Contents, path: Path, data: tuple[Path, ...], top: Path) -> DatasetRoot:

@@ -195,3 +195,22 @@ def test_a_predicted_foreground_of_255_is_not_called_ignored(score):
 def test_a_class_that_is_only_predicted_is_a_false_positive(score):
     marks = score(BINARY_GT, PREDICTED, "\n".join(NAMES), assume="class-ids").result.scene(0).marks
     assert {each.outcome for each in marks if not each.is_gt} == {"False positive"}
+
+
+def test_a_stray_copy_does_not_hide_the_other_masks(tmp_path):
+    name = next(iter(GT))
+    save(tmp_path, "masks/{}.png", GT)
+    save(tmp_path, "masks/{}_mask.png", {name: GT[name]})
+    with pytest.raises(InspectorError, match="both ground-truth masks of one image"):
+        evaluate(tmp_path, save(tmp_path / "run", "{}.png", PREDICTED))
+
+
+def test_class_folders_with_masks_beside_them_serve_both_tasks(tmp_path):
+    root = tmp_path / "set"
+    for defect in ("crack", "hole"):
+        save(root, f"test/{defect}/{{}}.jpg", mapped(BINARY_GT, white))
+        save(root, f"ground_truth/{defect}/{{}}_mask.png", mapped(BINARY_GT, white))
+        save(tmp_path / "run", f"{defect}/{{}}.png", BINARY_GT)
+    logits = np.repeat([[2.5, -1.5], [-1.5, 2.5]], len(BINARY_GT), axis=0)
+    assert evaluate(root, logits).metrics["top1_error"] == 0
+    assert evaluate(root, tmp_path / "run").metrics["mean_iou"] == 1

@@ -58,6 +58,8 @@ def masks_in(folder: Entry, *, needs_ending: bool) -> dict[str, str]:
     marked = {name: _ENDING.sub("", stem) for name, stem in stems.items() if _ENDING.search(stem)}
     # The other files are images if they have these masks. Otherwise they are masks too.
     has_images = not set(marked.values()).isdisjoint(stems.values())
+    # A stray copy such as 7_mask.png must not turn all the other masks into images.
+    has_images &= 3 * len(marked) >= len(stems)
     return marked if needs_ending or has_images else stems | marked
 
 
