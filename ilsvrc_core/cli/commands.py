@@ -128,7 +128,9 @@ def failures(options: Namespace) -> Answer:
 
     def tables() -> list[Table]:
         narrowed = analysis.within(wanted.scope)
-        usual = [narrowed.error_type_table, narrowed.pair_table, *narrowed.slice_tables, events]
+        usual = [narrowed.error_type_table, narrowed.pair_table, *narrowed.slice_tables]
+        # Events that were asked for by their kind are the answer, and the rest is background.
+        usual.insert(0 if is_of_one_kind and events.rows else len(usual), events)
         return usual + when(options.all, [analysis.class_table])
 
     def show() -> None:

@@ -103,6 +103,8 @@ class Dataset(ABC):
     """Frames per second by video name, if the annotations give them."""
     knows_video_lengths = True
     """False if a video's frames are listed only up to the end of its ground truth."""
+    gt_name = ""
+    """The ground truth's file name, if several ground truths can list the same images."""
     image_suffixes: tuple[str, ...] = IMAGE_SUFFIXES
 
     def __init__(

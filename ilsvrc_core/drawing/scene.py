@@ -57,7 +57,7 @@ class IdentityEvent(NamedTuple):
     def summary(self) -> str:
         """What happened and what it costs, in a few words."""
         frames = counted(self.frames, "frame")
-        return f"{self.title}, {frames}" if self.is_switch else f"Lost for {frames}"
+        return f"{self.title}, costs {frames}" if self.is_switch else f"Lost for {frames}"
 
     @property
     def description(self) -> str:

@@ -10,6 +10,7 @@ class Topic(StrEnum):
     TASK = "task"
     SPLIT = "split"
     GT = "ground truth"
+    RULES = "scoring rules"
     COLUMNS = "columns"
     IMAGES = "image matching"
     FRAMES = "frame numbering"

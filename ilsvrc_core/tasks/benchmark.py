@@ -12,6 +12,7 @@ from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.predictions.opening import AnyPredictions
 from ilsvrc_core.predictions.raw_table import RawTable
 from ilsvrc_core.predictions.roles import Role
+from ilsvrc_core.support.decisions import Basis
 
 
 class Fit(IntEnum):
@@ -47,6 +48,8 @@ class Recogniser:
     """
     open_all: Callable[[AnyPredictions, DatasetRoot], PredictionColumns] | None = None
     """Like `open_own`, but opens everything that is given for the benchmark's kind of dataset."""
+    narrow: Callable[[DatasetRoot, PredictionColumns], tuple[DatasetRoot, Basis]] | None = None
+    """Keeps the ground truth that the predictions are for, where image names cannot tell that."""
     arrange: Arrange | None = None
     """Gives a table's columns their roles by content, or returns None for another task's table.
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ilsvrc_core.datasets.dataset import Dataset, is_same_list
 from ilsvrc_core.datasets.image_list import natural_order
+from ilsvrc_core.datasets.kinds import MOT_SEQUENCES
 from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.predictions.label_folders import find_label_folder, results_file_in
@@ -144,7 +145,8 @@ def mark_incomparable_as_failed(
             other.task.name,
             other.ignored_classes,
         )
-        return is_same_task and is_same_list(one.dataset, other.dataset)
+        is_same_gt = one.dataset.gt_name == other.dataset.gt_name
+        return is_same_task and is_same_gt and is_same_list(one.dataset, other.dataset)
 
     def votes(one: Member) -> tuple[int, int]:
         alike = [each for each in good if are_alike(one, each)]
@@ -161,6 +163,19 @@ def mark_incomparable_as_failed(
                 f"Only one of {name} and {other} is scored on {listed(differing)}. "
                 "Use --ignore to score both on the same pixels."
             )
+        elif (
+            run.dataset.gt_name != usual.dataset.gt_name
+            and run.dataset.split == usual.dataset.split
+        ):
+            why = (
+                f"{name} fits {run.dataset.gt_name}, but {other} fits {usual.dataset.gt_name}. "
+                "Use --truth to score both against one."
+            )
+        elif _differ_in_length(run.dataset, usual.dataset):
+            why = (
+                f"{name} and {other} end at different frames of a sequence whose length is not "
+                "known. Add a seqinfo.ini with its seqLength to each sequence's folder."
+            )
         elif run.task.name == usual.task.name:
             why = f"{name} and {other} are for different images."
         else:
@@ -168,6 +183,12 @@ def mark_incomparable_as_failed(
         return FailedRun(run.path, InspectorError(why))
 
     return list(map(checked, runs, names))
+
+
+def _differ_in_length(one: Dataset, other: Dataset) -> bool:
+    """Whether two unequal lists of frames are of one split, which a tracker's rows extended."""
+    is_one_split = one.kind == other.kind == MOT_SEQUENCES and one.split == other.split
+    return is_one_split and not (one.knows_video_lengths and other.knows_video_lengths)
 
 
 def without_failed(kept: Sequence[Kept | FailedRun]) -> tuple[list[Kept], list[FailedRun]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import ImageList, key_of
 from ilsvrc_core.datasets.root import DatasetRoot, Version
@@ -59,6 +60,9 @@ def narrowed(
 
     Also return the basis of that choice.
     """
+    for benchmark in (each for each in BENCHMARKS if dataset_root.splits(each.kind)):
+        if narrow := benchmark.load_recogniser().narrow:
+            return narrow(dataset_root, predictions)
     if len(dataset_root.versions) < 2:
         return dataset_root, Basis.FORMAT
     sample, likeliest = _images_of(predictions), None

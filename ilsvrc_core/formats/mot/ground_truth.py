@@ -1,5 +1,6 @@
 """Reading `gt.txt`, and the rules that say which of its boxes are scored."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,6 +32,16 @@ CLASS_NAMES = {
 
 _PEDESTRIAN, _CLASSES = 1, np.arange(1, 14)
 _OCCLUDED_BELOW = 0.5
+_LABELS = (
+    "pedestrian,person on vehicle,car,bicycle,motorbike,non motorized vehicle,static person,"
+    "distractor,occluder,occluder on the ground,occluder full,reflection,crowd"
+)
+
+
+def are_mot17_labels(labels: Sequence[str]) -> bool:
+    """Whether the lines of a labels.txt give each class number the meaning it has in MOT17."""
+    names = [re.sub(r"[\s_-]+", " ", each.lower()) for each in labels]
+    return names == _LABELS.split(",")[: len(names)]
 
 
 def has_classes(file: MotFile) -> bool:
@@ -63,6 +74,15 @@ def require_readable(file: MotFile, entry: Entry) -> None:
     _refuse(file, entry, is_repeat(digests([frame, track])), "repeats a track id in its frame")
 
 
+def require_mot17_classes(file: MotFile, entry: Entry) -> None:
+    """Raise InspectorError, with the line, unless each row has one of MOT17's classes."""
+    fault = (
+        "has a class that is not one of MOT17's, which are 1 to 13. To score the boxes of every "
+        f"class, use --protocol {MOT15}"
+    )
+    _refuse(file, entry, ~np.isin(file.values[:, fields.CLASS], _CLASSES), fault)
+
+
 def _refuse(file: MotFile, entry: Entry, is_bad: Flags, fault: str) -> None:
     if is_bad.any():
         raise InspectorError(
@@ -81,9 +101,6 @@ def joined_ground_truth(
     for (file, entry), length in zip(files, videos.lengths.tolist(), strict=True):
         is_late = file.values[:, fields.FRAME] > length
         _refuse(file, entry, is_late, f"has a frame after the last one, which is {length:,}")
-        if protocol != MOT15:
-            is_unknown = ~np.isin(file.values[:, fields.CLASS], _CLASSES)
-            _refuse(file, entry, is_unknown, "has a class that is not one of 1 to 13")
         faults = {QUIRKS[code]: lines for code, lines in file.quirks.items()}
         faults["fewer than 8 fields"] = file.line[file.width <= fields.CLASS]
         faults[QUIRKS["ragged-rows"]] = file.ragged_lines(file.width > fields.CLASS)

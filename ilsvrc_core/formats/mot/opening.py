@@ -36,8 +36,9 @@ class TrackerFiles(NamedTuple):
 
 def open_tracker_files(source: Any, dataset_root: DatasetRoot) -> PredictionColumns:
     """Read the file of each sequence of any split. Raise InspectorError if there is none."""
-    datasets = [e for e in dataset_root.splits(MOT_SEQUENCES) if isinstance(e, MotDataset)]
-    sequences = [name for each in datasets for name in each.sequence_names]
+    splits = [each.dataset for each in dataset_root.versions] or dataset_root.splits(MOT_SEQUENCES)
+    datasets = [each for each in splits if isinstance(each, MotDataset)]
+    sequences = list(dict.fromkeys(name for each in datasets for name in each.sequence_names))
     if not isinstance(source, str | PathLike):
         arrays = _from_arrays(source, sequences)
         return _joined(arrays, list(arrays), None, [], None)

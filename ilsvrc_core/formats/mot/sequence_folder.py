@@ -1,8 +1,10 @@
 """The folder of one MOTChallenge video: its ground-truth file and its seqinfo.ini."""
 
 import configparser
+import re
 from typing import NamedTuple
 
+from ilsvrc_core.files.lists import read_text
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.support.errors import InspectorError
 
@@ -22,6 +24,18 @@ class SequenceFolder(NamedTuple):
         """The sequence's name, which a tracker's file for it has too."""
         return self.folder.name or "sequence"
 
+    @property
+    def half(self) -> str:
+        """Which of ByteTrack's halves the ground truth is: "train", "val" or none."""
+        found = self.gt and re.search(r"(train|val)_half", self.gt.name)
+        return found[1] if found else ""
+
+    def read_labels(self) -> list[str]:
+        """Read the names of the classes from 1, which CVAT writes beside the ground truth."""
+        if self.gt is None or not (file := self.gt.parent / "labels.txt").is_file:
+            return []
+        return list(filter(None, map(str.strip, read_text(file).splitlines())))
+
 
 class SequenceInfo(NamedTuple):
     """What a seqinfo.ini says. A number is 0 where it is not given."""
@@ -31,6 +45,7 @@ class SequenceInfo(NamedTuple):
     height: int = 0
     frame_rate: float = 0
     image_folder: str = "img1"
+    name: str = ""
 
 
 def read_info(folder: Entry) -> SequenceInfo:
@@ -46,7 +61,8 @@ def read_info(folder: Entry) -> SequenceInfo:
         if length < 1 or not 0 <= min(width, height) <= max(width, height) <= _LARGEST_SIDE:
             raise ValueError(length)
         rate = float(info.get("frameRate", "0"))
-        return SequenceInfo(length, width, height, rate, info.get("imDir", "img1"))
+        names = info.get("imDir", "img1"), info.get("name", "")
+        return SequenceInfo(length, width, height, rate, *names)
     except (configparser.Error, KeyError, ValueError) as error:
         raise InspectorError(
             f"{folder / SEQINFO} cannot be read. It must be UTF-8 text with a section [Sequence], "

@@ -3,15 +3,15 @@
 import numpy as np
 
 from ilsvrc_core.datasets.image_list import Videos
+from ilsvrc_core.diagnosis.parameters import CLIP_FRAMES, STRAY_SHARE
 from ilsvrc_core.files import mot_rows as fields
 from ilsvrc_core.formats.mot.dataset import MotDataset
 from ilsvrc_core.formats.mot.rows import MotObjects, WrittenTracks
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.tracks import number_tracks
-from ilsvrc_core.support.arrays import NONE, Flags, in_any, is_repeat
-from ilsvrc_core.support.wording import when
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, in_any, is_repeat
 from ilsvrc_core.tasks.tracking.unlinked import unlinked_tracks
-from ilsvrc_core.validation.findings import Findings, RowFlagger, file_finding
+from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger, file_finding
 
 _ID_LIMIT = 2**31
 
@@ -22,7 +22,7 @@ def validate_mot(written: WrittenTracks, dataset: MotDataset, findings: Findings
     assert videos is not None
     image, track = written.image_positions(videos), written.track
     flagger, is_outside = RowFlagger(findings, written.line, image), image == NONE
-    message = _frame_range_message(written, is_outside, videos, dataset.unmeasured)
+    message = _frame_range_message(written, is_outside, videos)
     flagger.flag("frame-range", is_outside, message, fields.FRAME)
     is_bad_id = (track < 0) | (track >= _ID_LIMIT) | (track % 1 != 0)
     message = (
@@ -46,14 +46,41 @@ def validate_mot(written: WrittenTracks, dataset: MotDataset, findings: Findings
         "split needs. TrackEval would stop."
     )
     findings += file_finding("missing-sequences", message, missing)
+    findings += _low_coverage(written, dataset)
     rows = MotObjects.of(written.where(is_valid & ~is_twice), videos)
     findings += unlinked_tracks(number_tracks(rows, videos.of_image))
     return rows
 
 
-def _frame_range_message(
-    written: WrittenTracks, is_outside: Flags, videos: Videos, unmeasured: list[str]
-) -> str:
+def stops_early(written: WrittenTracks, dataset: MotDataset) -> bool:
+    """Whether the rows end far before the ground truth does, in every sequence that has rows."""
+    last = _last_frames(written, dataset)
+    ends = dataset.last_gt_frames[last > 0]
+    left = ends - last[last > 0]
+    return bool(len(left) and (left > np.maximum(STRAY_SHARE * ends, CLIP_FRAMES)).all())
+
+
+def _last_frames(written: WrittenTracks, dataset: MotDataset) -> Floats:
+    last = np.zeros(len(dataset.sequence_names))
+    np.maximum.at(last, written.video, written.image)
+    return last
+
+
+def _low_coverage(written: WrittenTracks, dataset: MotDataset) -> list[Finding]:
+    if not stops_early(written, dataset):
+        return []
+    last, names = _last_frames(written, dataset), dataset.sequence_names
+    videos = np.flatnonzero(last)
+    message = (
+        f"The tracks stop far before the end of every sequence, such as at frame "
+        f"{last[videos[0]]:,.0f} of {dataset.last_gt_frames[videos[0]]:,} in {names[videos[0]]}. "
+        "The later objects count as missed. If the tracker ran on half of each sequence, put that "
+        "half's ground truth, such as gt_val_half.txt, beside gt.txt and choose it with --truth."
+    )
+    return [Finding("low-coverage", message, len(videos), files=[names[e] for e in videos])]
+
+
+def _frame_range_message(written: WrittenTracks, is_outside: Flags, videos: Videos) -> str:
     if not is_outside.any():
         return ""
     row = is_outside.argmax()
@@ -61,7 +88,4 @@ def _frame_range_message(
     return (
         f"(has|have) a frame that the sequence lacks, such as frame {written.image[row]:g} of "
         f"{name}, which has frames 1 to {length:,}. TrackEval would stop."
-    ) + when(
-        name in unmeasured and written.image[row] > length,
-        " If it is longer than its ground truth, add a seqinfo.ini with its seqLength.",
     )

@@ -10,7 +10,6 @@ from ilsvrc_core.analysis.unofficial import UnofficialMetric
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.root import DatasetRoot
 from ilsvrc_core.diagnosis.evidence import Evidence
-from ilsvrc_core.formats.mot.dataset import MotDataset
 from ilsvrc_core.formats.mot.finding_kinds import MOT_FINDINGS
 from ilsvrc_core.formats.mot.ground_truth import DISTRACTORS, GT_MOT, MOT15
 from ilsvrc_core.formats.mot.reading import read_tracker_files
@@ -25,6 +24,7 @@ from ilsvrc_core.tasks.base import InferredSplit, Task, Validated
 from ilsvrc_core.tasks.detection.finding_kinds import DETECTION_FINDINGS
 from ilsvrc_core.tasks.tracking.finding_kinds import TRACK_FINDINGS
 from ilsvrc_core.tasks.tracking.mot.checks import validate_mot
+from ilsvrc_core.tasks.tracking.mot.choosing_gt import as_mot, count_files_for
 from ilsvrc_core.tasks.tracking.mot.evidence import MOT_FAMILIES, infer_mot_conventions
 from ilsvrc_core.tasks.tracking.mot.result import MotResult
 from ilsvrc_core.tasks.tracking.titles import MOT_METRICS, mot_values
@@ -46,8 +46,6 @@ class MultiObjectTracking(Task[WrittenTracks, MotObjects, MotResult]):
         if name not in DISTRACTORS:
             names = listed(list(DISTRACTORS), "or")
             raise InspectorError(f"The protocol for these tracks must be {names}, not {name}.")
-        if self.protocol_name == MOT15:
-            raise InspectorError(f"The ground truth has no classes, which {name} needs.")
         changed = copy.copy(self)
         changed.protocol_name, changed.unofficial_rules = name, f"the rules of {name.upper()}"
         return changed
@@ -55,8 +53,7 @@ class MultiObjectTracking(Task[WrittenTracks, MotObjects, MotResult]):
     def likeliest_first(
         self, predictions: PredictionColumns, splits: Sequence[Dataset]
     ) -> list[Dataset]:
-        files = predictions.task_content.files
-        return sorted(splits, key=lambda e: -sum(name in files for name in _mot(e).sequence_names))
+        return sorted(splits, key=lambda each: -count_files_for(each, predictions))
 
     def infer_split(
         self, predictions: PredictionColumns, dataset_root: DatasetRoot, val: Dataset
@@ -66,15 +63,24 @@ class MultiObjectTracking(Task[WrittenTracks, MotObjects, MotResult]):
     def read(
         self, predictions: PredictionColumns, dataset: Dataset
     ) -> ParsedPredictions[WrittenTracks]:
-        parsed = read_tracker_files(predictions, _mot(dataset))
+        mot = as_mot(dataset)
+        mot.require_classes_for(self.protocol_name)
+        parsed = read_tracker_files(predictions, mot)
+        if mot.own_labels and self.protocol_name == MOT15:
+            parsed.notes.append(
+                f"labels.txt names other classes than MOT17's ({listed(mot.own_labels, most=5)}), "
+                "so there are no distractors, and the boxes of all classes are scored as one class."
+            )
         basis = Basis.STATED if self.unofficial_rules else Basis.EVIDENCE
-        rules = Decision(Topic.GT, f"{self.protocol_name.upper()}'s classes", basis, "--protocol")
+        rules = Decision(
+            Topic.RULES, f"{self.protocol_name.upper()}'s classes", basis, "--protocol"
+        )
         if self.protocol_name == MOT15:
             rules = rules._replace(choice="no classes, as in MOT15")
         return replace(parsed, decisions=[rules] if dataset.has_public_gt else [])
 
     def validate(self, written: WrittenTracks, dataset: Dataset, findings: Findings) -> MotObjects:
-        return validate_mot(written, _mot(dataset), findings)
+        return validate_mot(written, as_mot(dataset), findings)
 
     def validated(
         self,
@@ -112,8 +118,3 @@ class MultiObjectTracking(Task[WrittenTracks, MotObjects, MotResult]):
         self, written: WrittenTracks, dataset: Dataset
     ) -> list[OutputFormat[MotObjects]]:
         return [ZIP_FORMAT]
-
-
-def _mot(dataset: Dataset) -> MotDataset:
-    assert isinstance(dataset, MotDataset)
-    return dataset
