@@ -303,8 +303,8 @@ class InspectPage(Page):
         self.viewer.fade_all_except(highlighted_ids)
         # Nobody can read a long list that changes with every frame, and drawing it drops frames.
         is_hurried = self.viewer.player.is_playing and len(marks) > _MOST_LISTED_IN_PLAYBACK
-        listed = sorted(marks, key=lambda each: each.mark_id not in highlighted_ids)
         if not is_hurried:
+            listed = sorted(marks, key=lambda each: each.mark_id not in highlighted_ids)
             self.objects.set_marks(listed)
         elif self.objects.marks:
             self.objects.set_marks([])

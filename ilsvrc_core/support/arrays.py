@@ -34,6 +34,11 @@ def is_alone(keys: Array) -> Flags:
     return alone
 
 
+def is_whole_from(values: Array, lowest: int) -> Flags:
+    """Flag the whole numbers from `lowest` that fit an int32."""
+    return (values >= lowest) & (values < 2**31) & (values == np.floor(values))
+
+
 def is_among(values: Array, few: Array) -> Flags:
     """Return `np.isin(values, few)` without sorting the large array `values`."""
     if not len(few):

@@ -69,4 +69,6 @@ class Decision(NamedTuple):
         return {key: str(getattr(self, key)) for key in ("what", "choice", "basis", "option")}
 
 
+CLASS_ORDER = "class-order"
+"""The code by which `--assume` states a class numbering."""
 BY_NAMES = "the file's own names"

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
@@ -161,7 +161,11 @@ class Task(ABC, Generic[Written, Rows, Scored]):
         """Validate the rows of a parsed file, or else `rows`: a converted copy of the file's."""
         findings = parsed.findings.copy()
         written = parsed.written if rows is None else rows
-        return Validated(self.validate(written, dataset, findings), findings)
+        valid: Any = self.validate(written, dataset, findings)
+        if files := parsed.origin.files:
+            # Rows that were joined from many files get back their own files' line numbers.
+            valid = replace(valid, line=files.line[valid.line - 1])
+        return Validated(valid, findings)
 
     def infer_conventions(self, written: Written, dataset: Dataset) -> Evidence:
         """Find how the rows differ from the official format, such as by giving x y w h."""

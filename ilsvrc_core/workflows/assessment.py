@@ -203,9 +203,9 @@ class Assessment:
     def provisional(self) -> bool:
         """Whether the score leaves out rows or images, or rests on unknown class numbers."""
         skips_rows = any(each.effect is Effect.SKIPS for each in self.scoring.validated.findings)
-        is_in_doubt = any(each.makes_provisional for each in self.findings)
+        is_ambiguous = any(each.makes_provisional for each in self.findings)
         return bool(self.metrics) and (
-            skips_rows or is_in_doubt or self.lacks_images or bool(self.unproven_numbers)
+            skips_rows or is_ambiguous or self.lacks_images or bool(self.unproven_numbers)
         )
 
     @property

@@ -22,11 +22,10 @@ from ilsvrc_core.support.arrays import (
     Array,
     share,
 )
-from ilsvrc_core.support.decisions import Alternative, Basis, Decision, Topic
+from ilsvrc_core.support.decisions import CLASS_ORDER, Alternative, Basis, Decision, Topic
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
 
-CLASS_ORDER = "class-order"
 _FIRSTS = ("zero", "one")
 _STRAY_SHARE = 0.1
 

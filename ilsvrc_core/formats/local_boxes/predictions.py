@@ -8,10 +8,11 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.formats.box_format import BoxFormat
 from ilsvrc_core.formats.coco import results as coco
 from ilsvrc_core.formats.coco.writing import COCO_FORMAT
-from ilsvrc_core.formats.local_boxes.class_ids import CLASS_ORDER, own_numbering, with_class_ids
+from ilsvrc_core.formats.local_boxes.class_ids import own_numbering, with_class_ids
 from ilsvrc_core.formats.local_boxes.image_ids import with_image_names
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.decisions import CLASS_ORDER
 from ilsvrc_core.validation.findings import RowFlagger
 from ilsvrc_core.validation.parsed import ParsedPredictions
 

@@ -45,7 +45,7 @@ from ilsvrc_core.formats.mask_folders.layout import (
     unnamed_mask_sets,
 )
 from ilsvrc_core.formats.mask_folders.names import MaskedImages
-from ilsvrc_core.formats.mask_folders.survey import survey
+from ilsvrc_core.formats.mask_folders.survey import Survey, survey
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.errors import InspectorError, MissingGroundTruthError
 from ilsvrc_core.support.lazy import lazy
@@ -154,7 +154,7 @@ class MaskDataset(Dataset):
             return False
         if classes := declared.classes:
             return len(classes) == _CAMVID_VOID and all(e.value != _CAMVID_VOID for e in classes)
-        return max(set(survey(self._all_masks).values) - {WHITE}, default=0) == _CAMVID_VOID
+        return max(set(self._survey.values) - {WHITE}, default=0) == _CAMVID_VOID
 
     @property
     def _is_pascal(self) -> bool:
@@ -162,7 +162,7 @@ class MaskDataset(Dataset):
         holder = holder_of(self._masks, self._top)
         if re.fullmatch(r"\d{4}_\d{6}\.png", self._first[0].name):
             return True
-        found = survey(self._all_masks)
+        found = self._survey
         values = set(found.values) | {
             VOC.palette.index(e) for e in found.colours if e in VOC.palette
         }
@@ -174,9 +174,9 @@ class MaskDataset(Dataset):
         return is_most_of_voc or (is_named and len(objects) < last <= last_of_voc)
 
     @lazy
-    def _all_masks(self) -> FileIndex:
-        """The masks of this split, and of the splits that share its folder."""
-        return _index_of(ImageList.of(list(self._files_by_name)), self._files_by_name)
+    def _survey(self) -> Survey:
+        """What occurs in the masks of this split, and of the splits that share its folder."""
+        return survey(_index_of(ImageList.of(list(self._files_by_name)), self._files_by_name))
 
     def _read_coding(self, notes: Notes) -> MaskCoding:
         return self._coding
@@ -192,7 +192,7 @@ class MaskDataset(Dataset):
                 "colours are the classes, list each class as name,r,g,b in --classes. If their "
                 "indices are, list each class as index,name."
             )
-        coding = coding_of(self._declared, self.sources.ignore, partial(survey, self._all_masks))
+        coding = coding_of(self._declared, self.sources.ignore, lambda: self._survey)
         return replace(coding, is_read_by_colour=have_own_palettes and has_colours)
 
     def _files(self, *suffixes: str) -> FileIndex:

@@ -92,7 +92,7 @@ def _is_jpeg(name: str) -> bool:
 
 def unnamed_mask_sets(top: Entry) -> list[MaskSet]:
     """Return the splits of a folder that has nothing but masks, whatever its name is."""
-    homes = [top, *(each for each in top.folders if is_split_name(each.name))]
+    homes = [home for _, home in _homes(top)]
     names = [name for home in homes for name in filter(is_image_file, home.visible_files)]
     is_lossless = names and not any(map(_is_jpeg, names))
     return [each for each in when(is_lossless, _by_folders(top, top.name)) if each.has_masks()]

@@ -12,7 +12,7 @@ from ilsvrc_core.files.mot_rows import MotFile
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.formats.mot.finding_kinds import QUIRKS
 from ilsvrc_core.formats.mot.rows import MotObjects, WrittenTracks
-from ilsvrc_core.support.arrays import Flags, Ints, digests, in_any, is_repeat
+from ilsvrc_core.support.arrays import Flags, Ints, digests, in_any, is_repeat, is_whole_from
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import when
 
@@ -69,7 +69,7 @@ def require_readable(file: MotFile, entry: Entry) -> None:
     is_no_number = in_any(~np.isfinite(file.values[:, : fields.VISIBILITY]))
     _refuse(file, entry, is_no_number, "has text, NaN or infinity in place of a number")
     _refuse(file, entry, (frame < 1) | (frame % 1 != 0), "has a frame that is not one of 1, 2, 3…")
-    is_bad_id = (track < 0) | (track >= 2**31) | (track % 1 != 0)
+    is_bad_id = ~is_whole_from(track, 0)
     _refuse(file, entry, is_bad_id, "has a track id that is not a whole number from 0")
     _refuse(file, entry, is_repeat(digests([frame, track])), "repeats a track id in its frame")
 

@@ -13,7 +13,7 @@ from ilsvrc_core.files.fields import BOX_ROW_WIDTHS
 from ilsvrc_core.files.headers import image_fields
 from ilsvrc_core.predictions.columns import ColumnName, PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, is_repeat, renumber, share
-from ilsvrc_core.support.decisions import BY_NAMES, Basis, Decision, Topic
+from ilsvrc_core.support.decisions import BY_NAMES, CLASS_ORDER, Basis, Decision, Topic
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.classification.binary.reading import (
     possible_numberings,
@@ -21,7 +21,6 @@ from ilsvrc_core.tasks.classification.binary.reading import (
     with_scale_applied,
 )
 from ilsvrc_core.tasks.classification.class_scores import column_ids, is_masked, with_top_k_labels
-from ilsvrc_core.tasks.classification.local_sets.numberings import CLASS_ORDER
 from ilsvrc_core.tasks.classification.local_sets.resolving import resolve_rows
 from ilsvrc_core.tasks.classification.local_sets.row_orders import IMAGE_ORDER
 from ilsvrc_core.tasks.classification.rows import FIELDS_WITH_BOX, TOP_K, RankedLabels

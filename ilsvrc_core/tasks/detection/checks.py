@@ -17,6 +17,7 @@ from ilsvrc_core.support.arrays import (
     first_of_runs,
     is_among,
     is_repeat,
+    is_whole_from,
     looked_up,
     maybe_repeated,
 )
@@ -57,7 +58,7 @@ def validate_detections(
 def with_valid_track_ids(rows: Objects, lowest: int, findings: Findings) -> Objects:
     """Return the rows whose track id is a whole number from `lowest`, and report the others."""
     track = np.asarray(rows.track)
-    valid = (track >= lowest) & (track < 2**31) & (track == np.floor(track))
+    valid = is_whole_from(track, lowest)
     message = f"(has|have) a track id that is not a whole number from {lowest}."
     RowFlagger(findings, rows.line, rows.image).flag("track-id", ~valid, message, 2)
     rows = rows.where(valid)

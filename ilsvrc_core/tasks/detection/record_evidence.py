@@ -1,4 +1,4 @@
-"""Inferring the conventions of COCO results: first of ids and boxes, then of any masks."""
+"""Inferring the conventions of detections: first of ids and boxes, then of any masks."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ _BOX_AMBIGUITIES = ("boxes-unclear", "boxes-misfit", "box-bias", "suspect-scale"
 
 
 def infer_record_conventions(written: WrittenBoxes, dataset: Dataset) -> Evidence:
-    """Infer the conventions of the ids, boxes and masks in COCO-style records."""
+    """Infer the conventions of the ids, boxes and any masks of detections."""
     if written.masks is None:
         return infer_detection_conventions(written, dataset)
     written = written.where(written.masks.area > 0)

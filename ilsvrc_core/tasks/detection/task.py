@@ -21,7 +21,7 @@ from ilsvrc_core.metrics.protocols import PROTOCOLS, Protocol, protocol_named
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import counted
-from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task, Validated
+from ilsvrc_core.tasks.base import Correctable, InferredSplit, Metric, Task
 from ilsvrc_core.tasks.benchmark import Benchmark
 from ilsvrc_core.tasks.detection.checks import validate_detections
 from ilsvrc_core.tasks.detection.conventions import (
@@ -93,17 +93,6 @@ class BoxTask(Task[WrittenBoxes, Objects, Scored]):
             with_masks = GT_INSTANCE_MASKS in self.parts
             predictions = in_dataset_terms(predictions, dataset, with_masks=with_masks)
         return self.format.read(predictions, dataset)
-
-    def validated(
-        self,
-        parsed: ParsedPredictions[WrittenBoxes],
-        dataset: Dataset,
-        rows: WrittenBoxes | None = None,
-    ) -> Validated[Objects]:
-        valid, findings = super().validated(parsed, dataset, rows)
-        if files := parsed.origin.files:
-            valid = replace(valid, line=files.line[valid.line - 1])
-        return Validated(valid, findings)
 
     def infer_conventions(self, written: WrittenBoxes, dataset: Dataset) -> Evidence:
         if written.first_pixel != dataset.first_pixel:

@@ -13,10 +13,10 @@ from ilsvrc_core.diagnosis.selector import Agreement, Answer, Selector, fixed
 from ilsvrc_core.metrics.classification import shares_outscored
 from ilsvrc_core.predictions.columns import BinaryScore
 from ilsvrc_core.support.arrays import Floats, Ints
-from ilsvrc_core.support.decisions import Alternative, Basis, Decision, Topic
+from ilsvrc_core.support.decisions import CLASS_ORDER, Alternative, Basis, Decision, Topic
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.wording import listed
-from ilsvrc_core.tasks.classification.local_sets.numberings import CLASS_ORDER, numberings
+from ilsvrc_core.tasks.classification.local_sets.numberings import numberings
 from ilsvrc_core.validation.findings import Finding, Findings
 
 SCORE_CLASS = "score-class"

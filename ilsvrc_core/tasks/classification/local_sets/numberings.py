@@ -10,9 +10,8 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_list import natural_order
 from ilsvrc_core.datasets.parts import FOLDER_NAMES, ILSVRC_CLASSES, OWN_COLUMNS, TABLE_LAYOUT
 from ilsvrc_core.support.arrays import NONE, Array, Ints, positions_among, take_or
+from ilsvrc_core.support.decisions import CLASS_ORDER
 
-CLASS_ORDER = "class-order"
-"""The code by which `--assume` states a numbering."""
 # A numbering has an entry for every number, so folders that are named by dates cannot be one.
 _LARGEST_CLASS_NUMBER = 1_000_000
 

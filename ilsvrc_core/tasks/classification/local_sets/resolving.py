@@ -8,13 +8,12 @@ import numpy as np
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Ints
-from ilsvrc_core.support.decisions import BY_NAMES, Alternative, Basis, Decision, Topic
+from ilsvrc_core.support.decisions import BY_NAMES, CLASS_ORDER, Alternative, Basis, Decision, Topic
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError
 from ilsvrc_core.support.wording import listed
 from ilsvrc_core.tasks.classification.local_sets.gt_column import fit_gt_column
 from ilsvrc_core.tasks.classification.local_sets.named_rows import NamedRows, flag_names
 from ilsvrc_core.tasks.classification.local_sets.numberings import (
-    CLASS_ORDER,
     Numbering,
     numberings,
 )

@@ -9,7 +9,7 @@ from ilsvrc_core.formats.mot.dataset import MotDataset
 from ilsvrc_core.formats.mot.rows import MotObjects, WrittenTracks
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.tracks import number_tracks
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, in_any, is_repeat
+from ilsvrc_core.support.arrays import NONE, Flags, Floats, in_any, is_repeat, is_whole_from
 from ilsvrc_core.tasks.tracking.unlinked import unlinked_tracks
 from ilsvrc_core.validation.findings import Finding, Findings, RowFlagger, file_finding
 
@@ -24,7 +24,7 @@ def validate_mot(written: WrittenTracks, dataset: MotDataset, findings: Findings
     flagger, is_outside = RowFlagger(findings, written.line, image), image == NONE
     message = _frame_range_message(written, is_outside, videos)
     flagger.flag("frame-range", is_outside, message, fields.FRAME)
-    is_bad_id = (track < 0) | (track >= _ID_LIMIT) | (track % 1 != 0)
+    is_bad_id = ~is_whole_from(track, 0)
     message = (
         f"(has|have) a track id that is not a whole number from 0 to {_ID_LIMIT - 1:,}. TrackEval "
         "would stop, or merge it with another id."

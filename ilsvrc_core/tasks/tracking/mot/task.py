@@ -20,7 +20,7 @@ from ilsvrc_core.predictions.columns import PredictionColumns
 from ilsvrc_core.support.decisions import Basis, Decision, Topic
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed
-from ilsvrc_core.tasks.base import InferredSplit, Task, Validated
+from ilsvrc_core.tasks.base import InferredSplit, Task
 from ilsvrc_core.tasks.detection.finding_kinds import DETECTION_FINDINGS
 from ilsvrc_core.tasks.tracking.finding_kinds import TRACK_FINDINGS
 from ilsvrc_core.tasks.tracking.mot.checks import validate_mot
@@ -81,16 +81,6 @@ class MultiObjectTracking(Task[WrittenTracks, MotObjects, MotResult]):
 
     def validate(self, written: WrittenTracks, dataset: Dataset, findings: Findings) -> MotObjects:
         return validate_mot(written, as_mot(dataset), findings)
-
-    def validated(
-        self,
-        parsed: ParsedPredictions[WrittenTracks],
-        dataset: Dataset,
-        rows: WrittenTracks | None = None,
-    ) -> Validated[MotObjects]:
-        valid, findings = super().validated(parsed, dataset, rows)
-        assert parsed.origin.files is not None
-        return Validated(replace(valid, line=parsed.origin.files.line[valid.line - 1]), findings)
 
     def infer_conventions(self, written: WrittenTracks, dataset: Dataset) -> Evidence:
         return infer_mot_conventions(written, dataset)
