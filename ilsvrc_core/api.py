@@ -6,6 +6,7 @@ since it loads only what each command needs. Programs use the names in `ilsvrc_c
 """
 
 from ilsvrc_core.analysis.error_analysis import AMOUNT, EXPLAINS, GAIN, MEANING, NAME, Analysis
+from ilsvrc_core.analysis.insights.insight import Insight, Insights
 from ilsvrc_core.analysis.mistakes import group_mistakes
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,

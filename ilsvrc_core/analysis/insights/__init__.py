@@ -1,0 +1,1 @@
+"""The search for what costs the headline metric most, and for what changed between two runs."""
