@@ -18,6 +18,7 @@ class ResultWithConfidences(Result):
     special rules for thresholds.
     """
 
+    is_ranking = True
     detections: Columns
     gt: Columns
     _latest_above: Self | None = None

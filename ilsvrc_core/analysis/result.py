@@ -87,6 +87,8 @@ class Result(ABC):
 
     iou = np.nan
     """The IoU threshold at which outcomes are counted. It is NaN where the user has no choice."""
+    is_ranking = False
+    """Whether the headline metric ranks the predictions by confidence, so weak ones cost little."""
     is_accuracy = False
     """Whether the headline metric is the share of images that are correct, or that are wrong."""
 

@@ -287,7 +287,7 @@ def build_parser() -> ArgumentParser:
     compare.add_argument(
         "--baseline",
         metavar="RUN",
-        help="the run against which gains are measured (default: the best)",
+        help="the run against which gains are measured (default: the first of two, or the best)",
     )
 
     threshold = on_predictions(

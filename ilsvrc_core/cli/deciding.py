@@ -24,7 +24,9 @@ def compare(options: Namespace) -> Answer:
     comparison = Comparison(
         keep_of_each(paths, lambda path: RunSummary.of(evaluate(path), options.seed))
     )
-    baseline = comparison.place_of(options.baseline) if options.baseline else comparison.best
+    baseline = comparison.default_baseline
+    if options.baseline:
+        baseline = comparison.place_of(options.baseline)
 
     def show() -> None:
         views.show_tables([comparison.table(baseline)], options, most=len(paths))

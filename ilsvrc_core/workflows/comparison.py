@@ -63,6 +63,11 @@ class Comparison:
         """The index of the run with the best main metric."""
         return next(iter(self.comparable), self.first)
 
+    @property
+    def default_baseline(self) -> int:
+        """The index of the run to measure gains from: the first of two, or else the best."""
+        return self.first if len(self.runs) == 2 else self.best
+
     @lazy
     def order(self) -> list[int]:
         """The indices of all runs: ranked ones (best first), then unranked, then failed ones."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilsvrc_core.analysis.facets import Facet, Outcome, outcome_facet
+from ilsvrc_core.analysis.insights.insight import Insights
 from ilsvrc_core.analysis.outcome_table import CLASS, OUTCOME, OutcomeTable, Query, query
 from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
 from ilsvrc_core.data.boxes import corners_of
@@ -196,6 +197,11 @@ class Difference:
             f"{moved} on {self._scored}. The 95% interval of the change is "
             f"{amount(change.low, '+')} to {amount(change.high, '+')}{among}."
         )
+
+    @lazy
+    def insights(self) -> Insights:
+        """The parts of the change in the main metric, the largest first."""
+        return Insights()
 
     @lazy
     def changes(self) -> OutcomeTable:

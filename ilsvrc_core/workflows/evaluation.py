@@ -1,12 +1,16 @@
 """What `evaluate` returns: the results for one file, with their analyses and their summary."""
 
 import copy
+import math
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.outcome_table import Query
+from ilsvrc_core.analysis.insights.insight import Insights
+from ilsvrc_core.analysis.outcome_table import CONFIDENCE, Query
 from ilsvrc_core.analysis.profile import Profile
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.table import Table
@@ -60,6 +64,31 @@ class Evaluation(Assessment):
         """The failures by error type. Without a score this raises MissingGroundTruthError."""
         self.require_score()
         return self.task_definition.analyse(self.result).sliced_by(self.attributes.columns)
+
+    def measure_images(self, most: float = math.inf) -> bool:
+        """Add slices by brightness, contrast, blur and resolution, and return whether any is new.
+
+        Nothing is measured if there are more than `most` images, but cached values are used.
+        """
+        return False
+
+    def find_insights(self) -> Insights:
+        """Return what costs the main metric most, without measuring any image for it."""
+        return Insights()
+
+    @property
+    def insights(self) -> Insights:
+        """Up to five findings on what costs the main metric most, the most important first."""
+        return self.find_insights()
+
+    @lazy
+    def opening_confidence(self) -> float:
+        """The best-F1 threshold at which to show a ranking, or -inf if it would hide nothing."""
+        if not self.result.is_ranking or self.thresholds is None:
+            return -math.inf
+        best = self.thresholds.overall.best_f1()
+        lowest = np.fmin.reduce(self.result.outcome_table.measures[CONFIDENCE])
+        return best.confidence if best and lowest < best.confidence else -math.inf
 
     def counting(self, selection: Query, min_confidence: float) -> Result:
         """Return the result at a confidence threshold, in which `selection` can be counted.

@@ -123,7 +123,7 @@ class RunSummary(RunIdentity):
         result, by_top1 = run.result, run.by_top1()
         if not run.has_score:
             raise MissingGroundTruthError(f"{run.path.name} cannot be scored. {result.missing_gt}")
-        is_scored = _scored_units(run.dataset.images, run.scored_images)
+        jackknife, unit_count = _jackknife_and_unit_count(run, seed)
         mistakes = [each.statement for each in run.conventions if not each.is_optional]
         return cls(
             run.to_json(),
@@ -132,11 +132,11 @@ class RunSummary(RunIdentity):
             when(run.converted, run.summary.conversion_note),
             mistakes[0] if mistakes and not run.converted else "",
             run.scored_images,
-            len(np.unique(run.dataset.independent_units[is_scored])),
+            unit_count,
             Column("score", result.class_score_title, result.class_score_pattern),
             result.class_scores,
             result.gt_scores(),
-            None if result.is_accuracy else Jackknife.of(result, is_scored, seed),
+            jackknife,
             cls.of(by_top1) if by_top1 else None,
             **identity_fields(run),
         )
@@ -154,14 +154,32 @@ class RunSummary(RunIdentity):
     @property
     def interval(self) -> Interval:
         """The main metric with its 95% confidence interval over the choice of images or videos."""
-        bounds: Any = math.nan, math.nan
-        if self.jackknife is None and math.isfinite(self.headline):
-            total = np.isfinite(self.gt_objects.score).sum()
-            bounds = share_interval(np.round(self.headline * total), total)
-        elif self.jackknife and self.unit_count >= _FEWEST_UNITS:
-            from scipy.special import stdtrit
+        return _interval(self.headline, self.gt_objects, self.jackknife, self.unit_count)
 
-            error, _ = jackknife_error(self.jackknife.headline)
-            margin = stdtrit(len(self.jackknife.headline) - 1, 0.975) * error
-            bounds = np.clip([self.headline - margin, self.headline + margin], 0, 1)
-        return Interval(self.headline, *map(float, bounds))
+
+def headline_interval(run: Evaluation) -> Interval:
+    """Return a run's main metric with its 95% interval. This is slow, and needs a score."""
+    jackknife, unit_count = _jackknife_and_unit_count(run, seed=0)
+    return _interval(run.metric_values[0][1], run.result.gt_scores(), jackknife, unit_count)
+
+
+def _jackknife_and_unit_count(run: Evaluation, seed: int) -> tuple[Jackknife | None, int]:
+    is_scored = _scored_units(run.dataset.images, run.scored_images)
+    jackknife = None if run.result.is_accuracy else Jackknife.of(run.result, is_scored, seed)
+    return jackknife, len(np.unique(run.dataset.independent_units[is_scored]))
+
+
+def _interval(
+    value: float, gt_objects: GroundTruthScores, jackknife: Jackknife | None, unit_count: int
+) -> Interval:
+    bounds: Any = math.nan, math.nan
+    if jackknife is None and math.isfinite(value):
+        total = np.isfinite(gt_objects.score).sum()
+        bounds = share_interval(np.round(value * total), total)
+    elif jackknife and unit_count >= _FEWEST_UNITS:
+        from scipy.special import stdtrit
+
+        error, _ = jackknife_error(jackknife.headline)
+        margin = stdtrit(len(jackknife.headline) - 1, 0.975) * error
+        bounds = np.clip([value - margin, value + margin], 0, 1)
+    return Interval(value, *map(float, bounds))

@@ -41,6 +41,7 @@ class MotResult(ResultWithConfidences):
     """HOTA, CLEAR MOT and IDF1 of the sequences that have a file. Outcomes are those of CLEAR."""
 
     class_score_title = "HOTA"
+    is_ranking = False
     detections: MotObjects
     gt: MotObjects
 
