@@ -1,13 +1,13 @@
 """Read the images of a split from image files or from video files."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import numpy as np
 
 from ilsvrc_core.datasets.file_index import FileIndex
-from ilsvrc_core.files.images import read_image, read_size
+from ilsvrc_core.files.images import Size, read_grey, read_image, read_size
 from ilsvrc_core.files.store import Entry
 from ilsvrc_core.files.video import Video
 from ilsvrc_core.support.arrays import Array, Flags, Ints
@@ -63,6 +63,25 @@ class ImageFiles:
                 f"The image {key} was not found. Add the folder or archive that contains it."
             )
         return self._video(video_file).frame(self._images.frame_number(image))
+
+    def read_grey(self, image: int, smallest: int) -> tuple[Array, Size]:
+        """Read an image's (height, width) grey levels, maybe reduced, and its full size."""
+        import cv2
+
+        if file := self.files.file(image):
+            return read_grey(file, smallest)
+        grey = cv2.cvtColor(self.read(image), cv2.COLOR_RGB2GRAY)
+        return grey, (grey.shape[1], grey.shape[0])
+
+    def in_reading_order(self) -> Ints:
+        """Return the images that are present, in the order in which they are read fastest."""
+        frames = np.flatnonzero(self.present & ~self.files.present)
+        return np.append(self.files.in_reading_order(self.files.present)[0], frames)
+
+    def stamps(self) -> Iterator[bytes]:
+        """Yield bytes for a cache key, which change if the image list, an image or a video does."""
+        yield from self.files.stamps()
+        yield from (self._videos[name].stamp for name in sorted(self._videos))
 
     def _video(self, video_file: Entry) -> Video:
         if getattr(self._open, "video_file", None) != video_file:

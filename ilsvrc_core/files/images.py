@@ -105,6 +105,17 @@ def read_image(file: Entry, smallest: int = 0, *, upright: bool = False) -> Arra
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
+def read_grey(file: Entry, smallest: int) -> tuple[Array, Size]:
+    """Read (height, width) grey levels, maybe reduced as by `read_image`, and the full size."""
+    with opened_image(file.read(), file) as image:
+        size = image.size
+        image.draft("L", (smallest, smallest))
+        if image.mode.startswith("I"):
+            # Pillow would clip 16-bit values to 255, and the image would seem white.
+            return (np.asarray(image).clip(0, 0xFFFF) >> 8).astype(np.uint8), size
+        return np.asarray(image.convert("L")), size
+
+
 def is_grey_png(content: bytes, size: Size) -> bool:
     """Return whether `content` is an 8-bit greyscale PNG of this size, as `encode_mask` writes."""
     bit_depth, colour_type = 8, 0
