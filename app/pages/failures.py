@@ -251,11 +251,7 @@ class FailuresPage(Page):
             if table.link(e, key) == analysis.selection
         )
         self.error_types.set_table(table, next(opened, NONE))
-        self.gain.setText(
-            f"Bars: {analysis.gain_title} if fixed"
-            if analysis.has_gains
-            else "Bars: counts. Gains are not available for a slice."
-        )
+        self.gain.setText(f"Bars: {analysis.gain_title} if fixed")
         self.by_class.update_table(analysis.class_table)
         self.pairs.update_table(analysis.pair_table)
         self.matrix.set_counts(

@@ -124,7 +124,7 @@ class SelectionBar(QWidget):
                 "Error type",
                 ((e.error_type.title, selection.scope & e.examples) for e in analysis.error_types),
             )
-            for key, _, facet in analysis.slices:
+            for key, _, facet, *_ in analysis.slices:
                 values = enumerate(facet.values)
                 offer(facet.title, ((text, selection.where(key, code)) for code, text in values))
         menu.addSeparator()

@@ -1,12 +1,14 @@
 """Error analysis for every task: error types, confusions and slices."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.analysis.facets import NOT_SCORED, ErrorType, Facet, json_key
+from ilsvrc_core.analysis.facets import NOT_SCORED, ErrorType, Facet, Group, json_key
+from ilsvrc_core.analysis.oracle import Oracle
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,
     EVERYTHING,
@@ -18,7 +20,7 @@ from ilsvrc_core.analysis.outcome_table import (
 )
 from ilsvrc_core.analysis.slice_tables import slice_table
 from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
-from ilsvrc_core.datasets.attributes import ATTRIBUTE_PREFIX, Attribute
+from ilsvrc_core.datasets.attributes import ATTRIBUTE_PREFIX
 from ilsvrc_core.datasets.hierarchy import Hierarchy
 from ilsvrc_core.support.arrays import Floats, Ints
 from ilsvrc_core.support.lazy import lazy
@@ -57,6 +59,21 @@ class Slice(NamedTuple):
     column_key: str
     """The key of the column that names each row of the slice's table."""
     facet: Facet
+    groups: Sequence[Group] = ()
+    """The facet's values, with their words for insights."""
+    is_of_images: bool = False
+    """Whether it is a property of the image, and not of the object."""
+    image_codes: Ints | None = None
+    """(images,): each image's group, if that says nothing about how many objects it has."""
+    is_minor: bool = False
+    """Whether its table is left out where space is short."""
+
+    @classmethod
+    def of(
+        cls, key: str, column_key: str, title: str, groups: Sequence[Group], codes: Ints
+    ) -> "Slice":
+        """Build a slice with fixed groups. `codes` is (items,), of positions in `groups`."""
+        return cls(key, column_key, Facet.of_categories(title, groups, codes), groups)
 
 
 def slice_facets(slices: Sequence[Slice]) -> dict[str, Facet]:
@@ -79,6 +96,8 @@ class Analysis:
     gain_pattern: str = "+.3f"
     """The number format of the oracle gains."""
     slices: Sequence[Slice] = ()
+    oracle: Oracle | None = None
+    """Computes the gain from fixing any of the failures. Insights need it."""
     hierarchy: Hierarchy | None = None
     hint: str = ""
     """Tells the user which additional data would allow more analysis."""
@@ -101,22 +120,17 @@ class Analysis:
         """Return the analysis with its tables filtered by `selection`."""
         return self if selection == self.selection else replace(self, selection=selection)
 
-    def sliced_by(self, attributes: Sequence[Attribute]) -> "Analysis":
-        """Return the analysis with a first slice for each of the user's image attributes."""
-        if not attributes:
+    def sliced_by(self, of_images: Sequence[Slice]) -> "Analysis":
+        """Return the analysis with more slices, whose facets have a code for each image."""
+        if not of_images:
             return self
-        slices = [
-            Slice(
-                e.key, "value", Facet.of_names(e.name, e.values, e.codes[self.outcome_table.image])
-            )
-            for e in attributes
-        ]
-        analyse = self.analyse_above
+        image, analyse = self.outcome_table.image, self.analyse_above
+        added = [e._replace(facet=replace(e.facet, codes=e.facet.codes[image])) for e in of_images]
         return replace(
             self,
-            outcome_table=self.outcome_table.extended(slice_facets(slices)),
-            slices=[*slices, *self.slices],
-            analyse_above=analyse and (lambda threshold: analyse(threshold).sliced_by(attributes)),
+            outcome_table=self.outcome_table.extended(slice_facets(added)),
+            slices=sorted([*added, *self.slices], key=lambda each: each.is_minor),
+            analyse_above=analyse and (lambda threshold: analyse(threshold).sliced_by(of_images)),
         )
 
     def prepare(self) -> None:
@@ -167,10 +181,20 @@ class Analysis:
         """(classes + 1,): the amount of each ground-truth class, to normalise confusions."""
         return self.outcome_table.tabulate(GT_CLASS, PREDICTED, self._any_class).sum(axis=1)
 
-    @property
-    def has_gains(self) -> bool:
-        """Whether oracle gains apply to `selection`. It may name one class, but no slice."""
-        return not self._any_class.terms and len(self.selection.codes(CLASS)) <= 1
+    def _selected_gain(self, impact: ErrorImpact) -> float | None:
+        """Return the gain from fixing an error type within the selected classes and slices.
+
+        If one class is selected, that is the gain in its own score.
+        """
+        labels = self.selection.codes(CLASS)
+        scope = self._any_class if len(labels) == 1 else self.selection.scope
+        gain, class_gains = impact.gain, impact.class_gains
+        if scope.terms and not math.isnan(gain):
+            if self.oracle is None:
+                return None
+            items = self.outcome_table.select(scope & impact.examples)
+            gain, class_gains = self.oracle.table_gains(items)
+        return float(class_gains[labels[0]]) if len(labels) == 1 else gain
 
     @property
     def _amount_title(self) -> str:
@@ -191,12 +215,7 @@ class Analysis:
             examples = impact.explained if key == EXPLAINS else impact.examples
             return examples and self.selection.scope & examples
 
-        gains = [
-            (float(each.class_gains[labels[0]]) if labels else each.gain)
-            if self.has_gains
-            else None
-            for each in self.error_types
-        ]
+        gains = list(map(self._selected_gain, self.error_types))
         columns: list[FilledColumn] = [
             (Column(NAME, "Error type"), [each.error_type.title for each in self.error_types]),
             (Column(AMOUNT, self._amount_title, COUNT), list(map(total, self._class_counts))),

@@ -35,12 +35,28 @@ class Outcome(Category):
 
 
 @dataclass(frozen=True)
+class Group(Category):
+    """One value of a slice. Only a group with words for a sentence can become an insight."""
+
+    before: str = ""
+    """Words before "objects" or "images", such as "small"."""
+    after: str = ""
+    """Words after that noun, such as "at the edge of the image"."""
+    remedy: str = ""
+    """A sentence on what to do if the group fails more often than the others."""
+
+
+@dataclass(frozen=True)
 class ErrorType(Category):
     """A kind of failure, such as a localization error."""
 
     description: str
     suspicion: Category | None = None
     """One of SUSPICIONS: how the ground truth is wrong if a prediction of this type is right."""
+    plural: str = ""
+    """The errors in a sentence, such as "duplicate detections". An insight needs this."""
+    remedy: str = ""
+    """A sentence on what to do if there are many such errors."""
 
 
 SUSPICIONS = WRONG_LABEL, BOX_MISSING, BOX_OFF = (

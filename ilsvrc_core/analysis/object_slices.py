@@ -1,9 +1,10 @@
-"""Slices by properties of the ground truth: object size, crowding, occlusion and motion."""
+"""Slices by properties of the ground truth: size, shape, edge, crowding, occlusion, motion."""
 
 import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Slice
-from ilsvrc_core.analysis.facets import Category, Facet
+from ilsvrc_core.analysis.facets import Group
+from ilsvrc_core.data.boxes import Boxes
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.files.matlab import read_motion
@@ -16,26 +17,57 @@ MOTION_NEEDS = (
     f"or FGFA's {MOTION_FILE}, to the dataset."
 )
 
+_IN_CROWDS = "Check the limit on predictions and the NMS threshold, and train on crowded images."
+_IN_SHAPE = "Check that anchors, crops and resizing allow for such shapes."
 _SIZES = (
-    Category("small", "Small (under 32² px)"),
-    Category("medium", "Medium"),
-    Category("large", "Large (from 96² px)"),
-)
+    Group(
+        "small", "Small (under 32² px)", "small",
+        remedy="Train and test at a higher resolution, or on tiles of the images.",
+    ),
+    Group("medium", "Medium", "medium-sized"),
+    Group(
+        "large", "Large (from 96² px)", "large",
+        remedy="Augment training with changes of scale, or test at a lower resolution too.",
+    ),
+)  # fmt: skip
 _CROWDS = (
-    Category("none", "None"),
-    Category("1", "1"),
-    Category("2-or-3", "2 or 3"),
-    Category("4-to-9", "4 to 9"),
-    Category("10-or-more", "10 or more"),
+    Group("none", "None"),
+    Group("1", "1", after="with one object"),
+    Group("2-or-3", "2 or 3", after="with 2 or 3 objects"),
+    Group("4-to-9", "4 to 9", after="with 4 to 9 objects", remedy=_IN_CROWDS),
+    Group("10-or-more", "10 or more", after="with 10 or more objects", remedy=_IN_CROWDS),
 )
-_OCCLUSIONS = (Category("clear", "Clear"), Category("occluded", "Occluded"))
-_SPEEDS = tuple(Category(key, key.capitalize()) for key in SPEEDS)
+_SHAPES = (
+    Group("tall", "Tall (over 2:1)", "tall", remedy=_IN_SHAPE),
+    Group("compact", "Compact"),
+    Group("wide", "Wide (over 2:1)", "wide", remedy=_IN_SHAPE),
+)
+_EDGES = (
+    Group("inside", "Inside"),
+    Group(
+        "touching", "Touching the edge", after="at the image's edge",
+        remedy="Augment training with crops that cut objects, and clip the boxes to the image.",
+    ),
+)  # fmt: skip
+_OCCLUSIONS = (
+    Group("clear", "Clear"),
+    Group(
+        "occluded", "Occluded", "occluded",
+        remedy="Augment training with occlusions, or carry boxes over from nearby frames.",
+    ),
+)  # fmt: skip
+_SLOW, _MEDIUM, _FAST = SPEEDS
+_SPEEDS = (
+    Group(_SLOW, "Slow", "slow"),
+    Group(_MEDIUM, "Medium", after="of medium speed"),
+    Group(_FAST, "Fast", "fast", remedy="Augment training with motion blur, or use nearby frames."),
+)
 
 
 def size_slice(area: Floats) -> Slice:
     """Slice by COCO's three object sizes. `area` is (items,), in square pixels, or NaN if none."""
     codes = np.where(np.isnan(area), NONE, np.digitize(area, [32**2, 96**2])).astype(np.int8)
-    return Slice("size", "object_size", Facet.of_categories("Object size", _SIZES, codes))
+    return Slice.of("size", "object_size", "Object size", _SIZES, codes)
 
 
 def crowd_slice(gt_image: Ints, dataset: Dataset, item_image: Ints) -> Slice:
@@ -45,8 +77,43 @@ def crowd_slice(gt_image: Ints, dataset: Dataset, item_image: Ints) -> Slice:
     """
     objects = np.bincount(gt_image, minlength=len(dataset.images))
     codes = np.digitize(objects, [1, 2, 4, 10]).astype(np.int8)[item_image]
-    facet = Facet.of_categories("Objects per image", _CROWDS, codes)
-    return Slice("crowd", "objects_per_image", facet)
+    made = Slice.of("crowd", "objects_per_image", "Objects per image", _CROWDS, codes)
+    return made._replace(is_of_images=True)
+
+
+def box_slices(
+    gt: Objects, dataset: Dataset, gt_box: Ints, predictions: Objects | None = None
+) -> list[Slice]:
+    """Slice by the shape of boxes and, if the images' sizes are known, by touching their edge.
+
+    `gt_box` is (items,): the row of `gt` that each item stands for. Where it is NONE, the item is
+    that row of `predictions`, if they are given.
+    """
+    shape, edge = (
+        take_or(each, gt_box, NONE) for each in _shape_and_edge(gt.boxes, gt.image, dataset)
+    )
+    if predictions is not None:
+        own = np.flatnonzero(gt_box == NONE)
+        boxes, image = predictions.boxes.take(own), predictions.image[own]
+        shape[own], edge[own] = _shape_and_edge(boxes, image, dataset)
+    slices = [Slice.of("shape", "shape", "Object shape", _SHAPES, shape)]
+    if dataset.sizes.any():
+        slices.append(Slice.of("edge", "edge", "Position", _EDGES, edge))
+    return [each._replace(is_minor=True) for each in slices]
+
+
+def _shape_and_edge(boxes: Boxes, image: Ints, dataset: Dataset) -> tuple[Ints, Ints]:
+    """Return each box's position in _SHAPES and in _EDGES, or NONE if it cannot be told."""
+    image_width, image_height = (each[image] for each in dataset.sizes.T)
+    with np.errstate(all="ignore"):
+        width, height = boxes.width, boxes.height
+        shape = np.int8(1) + (width > 2 * height) - (height > 2 * width)
+    # Annotators often stop a pixel short of the edge.
+    is_touching = (boxes.xmin <= 1) | (boxes.xmax >= image_width - 2)
+    is_touching |= (boxes.ymin <= 1) | (boxes.ymax >= image_height - 2)
+    is_usable = (width > 0) & (height > 0)
+    edge = np.where(is_usable & (image_width > 0), is_touching.view(np.int8), NONE)
+    return np.where(is_usable, shape, NONE), edge
 
 
 def gt_motion(gt: Objects, dataset: Dataset) -> Floats | None:
@@ -75,13 +142,12 @@ def video_slices(gt: Objects, dataset: Dataset, gt_box: Ints) -> tuple[list[Slic
     slices, hints = [], []
     if gt.occluded is not None:
         codes = take_or(gt.occluded.astype(np.int8), gt_box, NONE)
-        facet = Facet.of_categories("Occlusion", _OCCLUSIONS, codes)
-        slices.append(Slice("occlusion", "occlusion", facet))
+        slices.append(Slice.of("occlusion", "occlusion", "Occlusion", _OCCLUSIONS, codes))
     elif dataset.images.is_video:
         hints.append("To analyse by occlusion, add the XML annotation of every frame.")
     if (motion := gt_motion(gt, dataset)) is not None:
         codes = take_or(speed_of(motion).astype(np.int8), gt_box, NONE)
-        slices.append(Slice("motion", "motion", Facet.of_categories("Motion", _SPEEDS, codes)))
+        slices.append(Slice.of("motion", "motion", "Motion", _SPEEDS, codes))
     elif dataset.images.is_video:
         hints.append(MOTION_NEEDS)
     return slices, " ".join(hints)

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ilsvrc_core.data.objects import Objects
-from ilsvrc_core.metrics.interpolation import envelope
 from ilsvrc_core.metrics.pairing import Pairing, Pairs, pair_keys
-from ilsvrc_core.metrics.precision import mean_of_scored, ranked_within_limit
+from ilsvrc_core.metrics.precision import ClassAps, mean_of_scored, ranked_within_limit
 from ilsvrc_core.metrics.protocols import HIGHEST_IOU, SIZE_RANGES, Protocol, is_within
 from ilsvrc_core.support.arrays import (
     NONE,
@@ -186,7 +185,7 @@ class _SizeRange:
     """
 
     def __init__(self, pairs: RankedPairs, is_counted: Flags, has_size: Flags) -> None:
-        self._limits, self._rule = pairs.protocol.recall_limits, pairs.protocol.interpolation
+        self._limits = pairs.protocol.recall_limits
         self._class_starts, self._place_in_image = pairs.class_starts, pairs.place_in_image
         self.ignored = ~is_counted
         self._has_size = looked_up(has_size, pairs.rows)
@@ -194,7 +193,7 @@ class _SizeRange:
         np.cumsum(self._has_size.astype(np.int32), dtype=np.int32, out=self._of_size_before[1:])
         class_count = len(self._class_starts) - 1
         self._positives = np.bincount(pairs.gt.label[is_counted], minlength=class_count)
-        self._sampled_hit = np.array([self._rule.sampled_hits(e) for e in self._positives])
+        self._class_aps = ClassAps(pairs.protocol.interpolation, self._positives)
 
     def scores(self, matches: Pairs) -> tuple[Floats, Floats]:
         """Return AP, (classes,), and recall at each limit and overall, (limits + 1, classes)."""
@@ -211,22 +210,9 @@ class _SizeRange:
         before_class = (
             before_class - excused_before[np.searchsorted(matches.prediction, self._class_starts)]
         )
-        so_far = np.arange(1, len(hits) + 1) - first_hit[label]
-        precision = so_far / (so_far + false_before - before_class[label])
-
-        # The offset keeps the classes apart in one envelope.
-        best = envelope(precision - 2 * label) + 2 * label
-        if not self._rule.recalls:
-            class_aps = ratio(np.bincount(label, best, len(found)), self._positives)
-        else:
-            # A recall that is never reached takes the appended 0.
-            is_reached = self._sampled_hit < found[:, None]
-            points = np.where(is_reached, first_hit[:-1, None] + self._sampled_hit, -1)
-            class_aps = self._rule.integral(np.append(best, 0)[points])
-            class_aps += self._rule.slope_area(
-                found, self._positives, found + np.diff(before_class)
-            )
-            class_aps[self._positives == 0] = np.nan
+        class_aps, _ = self._class_aps(
+            label, false_before - before_class[label], np.diff(before_class)
+        )
         places = self._place_in_image[hits].astype(np.int64)
         within = [
             np.bincount(label[places < limit], minlength=len(found)) for limit in self._limits

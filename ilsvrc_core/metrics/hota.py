@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.metrics.frame_pairs import EPSILON, FramePairs
+from ilsvrc_core.metrics.pairing import Pairs, pair_keys
 from ilsvrc_core.support.arrays import Array, Floats, Ints, renumber
 
 ALPHAS = 0.05 + 0.05 * np.arange(19)
@@ -20,34 +21,58 @@ class HotaSums(NamedTuple):
     overlap: Floats
 
 
-def hota_sums(frames: FramePairs, sequence_count: int) -> HotaSums:
-    """Assign each frame once, by IoU times how well two tracks align, and sum the matches."""
+def hota_matches(frames: FramePairs) -> Pairs:
+    """Assign each frame once, by IoU times how well two tracks align, and return the matches."""
     gt, predicted, pairs = frames.gt, frames.predicted, frames.pairs
     overlap, track_pair = pairs.overlap, renumber(frames.track_keys(pairs))
     # These describe each pair of tracks that ever overlap.
-    lengths, sequence = np.zeros((2, track_pair.max(initial=-1) + 1), np.int64)
+    lengths = np.zeros(track_pair.max(initial=-1) + 1, np.int64)
     lengths[track_pair] = (
         gt.track_lengths[gt.track[pairs.gt]]
         + predicted.track_lengths[predicted.track[pairs.prediction]]
     )
-    sequence[track_pair] = gt.sequence[pairs.gt]
-
     around = sum(np.bincount(side, overlap)[side] for side in (pairs.gt, pairs.prediction))
     together = np.bincount(track_pair, overlap / (around - overlap))
     alignment = together / (lengths - together)
-    is_match = frames.assign(pairs, alignment[track_pair] * overlap)
+    return pairs.where(frames.assign(pairs, alignment[track_pair] * overlap))
 
-    overlap, track_pair = overlap[is_match], track_pair[is_match]
-    reached = np.searchsorted(ALPHAS - EPSILON, overlap, "right")
-    matched, place = np.unique(track_pair, return_inverse=True)
-    matches = _by_alpha(place, len(matched), reached)
-    association = np.zeros((sequence_count, len(ALPHAS)))
-    np.add.at(association, sequence[matched], matches**2 / (lengths[matched, None] - matches))
-    return HotaSums(
-        _by_alpha(sequence[track_pair], sequence_count, reached),
-        association,
-        _by_alpha(sequence[track_pair], sequence_count, reached, overlap),
+
+def hota_sums(frames: FramePairs, pairs: Pairs, sequence_count: int) -> HotaSums:
+    """Sum `pairs`, the result of `hota_matches`, over each sequence."""
+    gt, predicted, reached = frames.gt, frames.predicted, alphas_reached(pairs.overlap)
+    tracks = gt.track[pairs.gt], predicted.track[pairs.prediction]
+    track_pair, matches, scores = association_by_alpha(
+        *tracks, reached, gt.track_lengths, predicted.track_lengths
     )
+    sequence, of_track_pair = gt.sequence[pairs.gt], np.zeros(len(matches), np.intp)
+    of_track_pair[track_pair] = sequence
+    association = np.zeros((sequence_count, len(ALPHAS)))
+    np.add.at(association, of_track_pair, matches * scores)
+    return HotaSums(
+        _by_alpha(sequence, sequence_count, reached),
+        association,
+        _by_alpha(sequence, sequence_count, reached, pairs.overlap),
+    )
+
+
+def alphas_reached(overlap: Floats) -> Ints:
+    """Return the number of ALPHAS that each IoU reaches."""
+    return np.searchsorted(ALPHAS - EPSILON, overlap, "right")
+
+
+def association_by_alpha(
+    gt_track: Ints, track: Ints, reached: Ints, gt_lengths: Ints, lengths: Ints
+) -> tuple[Ints, Array, Floats]:
+    """Return each match's pair of tracks, and each pair's matches and association score.
+
+    The first three parameters are (matches,), and the others count the boxes of each track. The
+    matches and scores are (pairs of tracks, alphas).
+    """
+    track_pair = renumber(pair_keys(gt_track, track, len(lengths)))
+    both = np.zeros(track_pair.max(initial=-1) + 1, np.int64)
+    both[track_pair] = gt_lengths[gt_track] + lengths[track]
+    matches = _by_alpha(track_pair, len(both), reached)
+    return track_pair, matches, matches / (both[:, None] - matches)
 
 
 def _by_alpha(group: Ints, group_count: int, reached: Ints, values: Floats | None = None) -> Array:

@@ -14,6 +14,7 @@ from ilsvrc_core.metrics.clear import ClearMatches
 from ilsvrc_core.metrics.frame_pairs import FramePairs
 from ilsvrc_core.metrics.hota import hota_sums
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
+from ilsvrc_core.metrics.pairing import Pairs
 from ilsvrc_core.support.arrays import Array, Floats, Ints, first_of_runs
 
 _MOSTLY_TRACKED, _MOSTLY_LOST = 0.8, 0.2
@@ -37,8 +38,10 @@ class MotSums(NamedTuple):
     hota_overlap: Array
 
     @classmethod
-    def of(cls, frames: FramePairs, clear: ClearMatches, sequence_count: int) -> "MotSums":
-        """Sum over each sequence. `clear` holds CLEAR's matches of `frames`."""
+    def of(
+        cls, frames: FramePairs, clear: ClearMatches, hota: Pairs, sequence_count: int
+    ) -> "MotSums":
+        """Sum over each sequence. `clear` and `hota` are those metrics' matches of `frames`."""
         gt = frames.gt
 
         def total(sequence: Ints, values: Array | None = None) -> Array:
@@ -62,7 +65,7 @@ class MotSums(NamedTuple):
             total(of_track[~is_mostly_tracked & ~is_mostly_lost]),
             total(of_track[is_mostly_lost]),
             _identity_matches(frames, sequence_count),
-            *hota_sums(frames, sequence_count),
+            *hota_sums(frames, hota, sequence_count),
         )
 
     def added(self, draws: Array) -> "MotSums":

@@ -15,6 +15,7 @@ from ilsvrc_core.support.arrays import (
     first_of_runs,
     is_alone,
     is_among,
+    ratio,
 )
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import Answer, thread_map
@@ -146,6 +147,35 @@ def class_precisions(
     """
     pairs = zip(ranking, positives, strict=True)
     return np.array([average_precision(correct[rows], n, interpolation) for rows, n in pairs])
+
+
+class ClassAps:
+    """Computes the AP of all classes at once. `positives` counts each class's objects."""
+
+    def __init__(self, rule: Interpolation, positives: Ints) -> None:
+        self._rule, self._positives = rule, positives
+        self._sampled_hit = np.array([rule.sampled_hits(e) for e in positives if rule.recalls])
+
+    def __call__(self, label: Ints, false_before: Ints, false_count: Ints) -> tuple[Floats, Floats]:
+        """Return each class's AP (NaN without objects), and each hit's interpolated precision.
+
+        `label` and `false_before` are (true positives,), sorted by class and rank: the class, and
+        how many of its false positives rank higher. `false_count` counts each class's in all.
+        """
+        rule, positives = self._rule, self._positives
+        first_hit = np.searchsorted(label, np.arange(len(positives) + 1))
+        found, so_far = np.diff(first_hit), np.arange(1, len(label) + 1) - first_hit[label]
+        # The offset keeps the classes apart in one envelope.
+        best = envelope(so_far / (so_far + false_before) - 2 * label) + 2 * label
+        if not rule.recalls:
+            return ratio(np.bincount(label, best, len(found)), positives), best
+        # A recall that is never reached takes the appended 0.
+        is_reached = self._sampled_hit < found[:, None]
+        points = np.where(is_reached, first_hit[:-1, None] + self._sampled_hit, -1)
+        aps = rule.integral(np.append(best, 0)[points])
+        aps += rule.slope_area(found, positives, found + false_count)
+        aps[positives == 0] = np.nan
+        return aps, best
 
 
 def mean_of_scored(scores: Floats) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics.coco import RankedPairs, aps_at_each_iou, coco_scores
+from ilsvrc_core.metrics.edited_ranking import EditableRanking
 from ilsvrc_core.metrics.matching import match_detections
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.pairing import pair_keys
@@ -92,6 +93,24 @@ class Scorer:
         average_precision = self._protocol.interpolation.average_precision
         by_class = zip(ranks, positives, strict=True)
         return np.array([average_precision(hits, n, count) for (hits, count), n in by_class])
+
+    def editable_ranking(self) -> EditableRanking:
+        """Return the detections' ranking with their matches at all of the protocol's thresholds."""
+        pairs, matches = self._ranked_pairs, {}
+        for iou in self._protocol.iou_thresholds:
+            (matched,) = pairs.matches(iou, [self._is_ignored])
+            matches[iou] = matched.prediction, matched.gt
+        return EditableRanking(
+            rows=pairs.rows,
+            class_starts=pairs.class_starts,
+            counts_if_unmatched=looked_up(self._counts_if_unmatched, pairs.rows),
+            matches=matches,
+            confidence=self._detections.confidence,
+            tie_break=self._tie_break,
+            gt_label=self._gt.label,
+            is_counted=self._is_counted,
+            interpolation=self._protocol.interpolation,
+        )
 
     def match(self, iou: float) -> Matching:
         """Match the detections to the ground truth at any IoU threshold."""

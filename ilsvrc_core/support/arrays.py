@@ -179,3 +179,10 @@ def take_or(values: Array, positions: Ints, missing: float) -> Array:
     dtype = np.result_type(values, missing)
     # NONE is -1, which picks the appended value.
     return np.append(values, np.array(missing, dtype))[positions]
+
+
+def inverse_of(positions: Ints, count: int) -> Ints:
+    """Return where each of 0 to `count` - 1 occurs in `positions`, or NONE if it does not."""
+    inverse, rows = np.full(count, NONE, np.int32), np.flatnonzero(positions != NONE)
+    inverse[positions[rows]] = rows
+    return inverse

@@ -98,6 +98,7 @@ def check_box_shapes(boxes: Boxes, row_count: int) -> list[Finding]:
     return []
 
 
+INVERTED_REMEDY = "Check the order of the corners where the boxes are saved."
 INVERTED_TITLE = "Inverted box"
 INVERTED_MEANING = "The box has xmax < xmin or ymax < ymin, so it cannot match any object."
 

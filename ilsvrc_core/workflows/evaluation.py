@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.image_slices import attribute_slice
 from ilsvrc_core.analysis.insights.insight import Insights
 from ilsvrc_core.analysis.outcome_table import CONFIDENCE, Query
 from ilsvrc_core.analysis.profile import Profile
@@ -63,7 +64,8 @@ class Evaluation(Assessment):
     def analysis(self) -> Analysis:
         """The failures by error type. Without a score this raises MissingGroundTruthError."""
         self.require_score()
-        return self.task_definition.analyse(self.result).sliced_by(self.attributes.columns)
+        slices = list(map(attribute_slice, self.attributes.columns))
+        return self.task_definition.analyse(self.result).sliced_by(slices)
 
     def measure_images(self, most: float = math.inf) -> bool:
         """Add slices by brightness, contrast, blur and resolution, and return whether any is new.

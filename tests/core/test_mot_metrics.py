@@ -9,6 +9,7 @@ from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.metrics import amota
 from ilsvrc_core.metrics.clear import ClearMatches
 from ilsvrc_core.metrics.frame_pairs import FramePairs, TrackedBoxes
+from ilsvrc_core.metrics.hota import hota_matches
 from ilsvrc_core.metrics.mot import MotSums
 from ilsvrc_core.metrics.overlap import iou
 
@@ -22,7 +23,7 @@ def frame_pairs(detections, gt):
 
 def clear_mot(detections, gt):
     frames = frame_pairs(detections, gt)
-    return MotSums.of(frames, ClearMatches.of(frames), 4).combined()
+    return MotSums.of(frames, ClearMatches.of(frames), hota_matches(frames), 4).combined()
 
 
 def average_mot(detections, gt):

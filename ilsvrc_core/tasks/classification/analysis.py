@@ -1,13 +1,14 @@
 """Error analysis for classification and localization."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact, Slice, slice_facets
 from ilsvrc_core.analysis.facets import ErrorType, Facet
 from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice
+from ilsvrc_core.analysis.oracle import Oracle
 from ilsvrc_core.analysis.outcome_table import (
     COST,
     ERROR_TYPE,
@@ -20,12 +21,13 @@ from ilsvrc_core.data.boxes import is_inverted
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.hierarchy import Hierarchy
 from ilsvrc_core.datasets.parts import GT_BOXES, GT_LABELS, HIERARCHY, Notes
-from ilsvrc_core.support.arrays import NONE, Floats, Ints, in_any, ratio
+from ilsvrc_core.support.arrays import NONE, Floats, Ints, in_any
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.tasks.classification.matches import FIRST, LATER, ORDINALS, WRONG, LabelMatches
+from ilsvrc_core.tasks.classification.oracle import AccuracyOracle
 from ilsvrc_core.tasks.classification.result import ClassificationResult
 from ilsvrc_core.tasks.classification.scoring import ABSENT, label_hits
-from ilsvrc_core.validation.boxes import INVERTED_TITLE
+from ilsvrc_core.validation.boxes import INVERTED_REMEDY, INVERTED_TITLE
 
 NEAR_SHARE = 0.05
 """Two classes are near if a common WordNet ancestor covers at most this fraction of all classes."""
@@ -45,28 +47,33 @@ _RANK_ERROR_TYPES = (
 _CLASSIFICATION, _LOCALIZATION, _INVERTED, _RANKED_LOWER = range(4)
 _BOX_ERROR_TYPES = (
     ErrorType(
-        "wrong-label", "Classification", "The ground-truth class is not among the predicted labels."
+        "wrong-label", "Classification",
+        "The ground-truth class is not among the predicted labels.",
+        plural="images with wrong labels",
+        remedy="Improve the classifier, since no box can make up for a wrong label.",
     ),
     ErrorType(
-        "poor-box", "Localization", "The class is correct, but the IoU of its box is too low."
+        "poor-box", "Localization", "The class is correct, but the IoU of its box is too low.",
+        plural="loose boxes", remedy="Raise the weight of the box loss, or the input resolution.",
     ),
     ErrorType(
-        "inverted-box",
-        INVERTED_TITLE,
+        "inverted-box", INVERTED_TITLE,
         "The class is correct, but its box has xmax < xmin or ymax < ymin.",
+        plural="inverted boxes", remedy=INVERTED_REMEDY,
     ),
     ErrorType(
-        "found-late",
-        "Ranked lower",
+        "found-late", "Ranked lower",
         "A prediction other than the first is correct. This affects only the top-1 error.",
     ),
-)
+)  # fmt: skip
 _NEAR, _FAR = range(2)
 _KINSHIP_ERROR_TYPES = (
     ErrorType(
         "near-confusion",
         "Near confusion",
         "The top-1 prediction is closely related to the ground-truth class in WordNet.",
+        plural="confusions of related classes",
+        remedy="Train at a higher resolution, or fine-tune on the most confused classes.",
     ),
     ErrorType(
         "far-confusion",
@@ -102,14 +109,10 @@ def analyse_classification(result: ClassificationResult) -> Analysis:
         facets | slice_facets(slices), {COST: _costs(matches)}
     )
 
-    class_sizes = np.bincount(gt_label[matches.is_scored], minlength=class_count)
-    impacts = _impacts(outcome_table, ERROR_TYPE, error_types, class_sizes)
-    if matches.localization and result.top_k > 1:
-        # The gain is measured in top-5 error, where these images already count as correct.
-        late = impacts[_RANKED_LOWER]
-        impacts[_RANKED_LOWER] = replace(late, gain=0.0, class_gains=late.class_gains * 0)
-    elif hierarchy and not matches.localization:
-        impacts += _impacts(outcome_table, KINSHIP, _KINSHIP_ERROR_TYPES, class_sizes)
+    oracle = AccuracyOracle(result)
+    impacts = _impacts(outcome_table, ERROR_TYPE, error_types, oracle)
+    if hierarchy and not matches.localization:
+        impacts += _impacts(outcome_table, KINSHIP, _KINSHIP_ERROR_TYPES, oracle)
     hint = " ".join(hints)
     if not hierarchy and dataset.has(GT_BOXES):
         hint += " To tell near from far confusions, add the 2012 or 2014 devkit as data."
@@ -119,6 +122,7 @@ def analyse_classification(result: ClassificationResult) -> Analysis:
         gain_title=f"Top-{result.top_k} gain" if matches.localization else "Top-1 gain",
         gain_pattern="+.2%",
         slices=slices,
+        oracle=oracle,
         hierarchy=hierarchy,
         hint=hint.strip(),
     )
@@ -176,17 +180,14 @@ def _costs(matches: LabelMatches) -> Floats:
 
 
 def _impacts(
-    outcome_table: OutcomeTable, facet: str, error_types: tuple[ErrorType, ...], class_sizes: Ints
+    outcome_table: OutcomeTable, facet: str, error_types: Sequence[ErrorType], oracle: Oracle
 ) -> list[ErrorImpact]:
     """Return how much accuracy would rise if each error type were fixed: its fraction of images.
 
     `facet` is the key of the column of `outcome_table` that holds indices into `error_types`.
-    `class_sizes` is (classes,): the number of scored images in each class.
     """
-    impacts = []
-    for code, error_type in enumerate(error_types):
-        examples = Query().where(facet, code)
-        counts = outcome_table.amounts_by_class(examples)[:-1]
-        gain = float(ratio(counts.sum(), class_sizes.sum()))
-        impacts.append(ErrorImpact(error_type, examples, gain, ratio(counts, class_sizes)))
-    return impacts
+    examples = [Query().where(facet, code) for code in range(len(error_types))]
+    return [
+        ErrorImpact(error_type, each, *oracle.table_gains(outcome_table.select(each)))
+        for error_type, each in zip(error_types, examples, strict=True)
+    ]

@@ -62,7 +62,7 @@ class ClassificationResult(Result):
         self.class_score_title = f"Top-{top_k} {measure}"
         self.class_scores = np.full(len(self.dataset.classes), np.nan)
         if self.matches.gt_label is not None:
-            self.class_scores = self._share_by_class(self._is_hit)
+            self.class_scores = self._share_by_class(self.is_hit)
 
     def by_top1(self) -> Self | None:
         if self.top_k == 1:
@@ -72,7 +72,7 @@ class ClassificationResult(Result):
         return other
 
     @property
-    def _is_hit(self) -> Flags:
+    def is_hit(self) -> Flags:
         """(images,): whether the image is correct within its first `top_k` predictions."""
         return self.matches.outcome == FIRST if self.top_k == 1 else self.matches.is_right
 
@@ -132,7 +132,7 @@ class ClassificationResult(Result):
         ]
 
     def gt_scores(self) -> GroundTruthScores:
-        score = np.where(self.matches.is_scored, self._is_hit, np.nan)
+        score = np.where(self.matches.is_scored, self.is_hit, np.nan)
         label = self.outcome_table.facets[CLASS].codes
         return GroundTruthScores("image", np.arange(len(score)), label, score, is_of_images=True)
 

@@ -7,16 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilsvrc_core.analysis.error_analysis import Analysis, slice_facets
-from ilsvrc_core.analysis.facets import Facet
-from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice, video_slices
-from ilsvrc_core.analysis.oracle_gains import OracleGains
+from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.match_oracle import box_clusters, with_loose_matches
+from ilsvrc_core.analysis.object_slices import box_slices, crowd_slice, size_slice, video_slices
+from ilsvrc_core.analysis.oracle_gains import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.outcome_table import (
-    COST,
-    ERROR_TYPE,
     IOU,
-    confusion_facets,
-    explainer_of_items,
 )
 from ilsvrc_core.metrics.error_types import BoxError, explainers, fixable_targets
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, IGNORED
@@ -59,16 +55,6 @@ def analyse_detections(result: DetectionResult) -> Analysis:
     blocked = np.flatnonzero(missed_error_type == BoxError.DUPLICATE)
     overlap[len(detections) + blocked] = matches.measure()(explainer[blocked], missed[blocked])
 
-    gains = OracleGains(
-        ranked=result.ranked,
-        label=detections.label,
-        confidence=detections.confidence,
-        tie_break=result.tie_break,
-        error_type=error_type,
-        missed_label=gt.label[missed],
-        missed_error_type=missed_error_type,
-        explainer=explainer,
-    )
     error_types = list(matches.error_types)
     if outcome_table.min_confidence > -np.inf:
         error_types[BoxError.MISSED] = replace(
@@ -80,27 +66,46 @@ def analyse_detections(result: DetectionResult) -> Analysis:
         size_slice(_areas(matches, target)),
         crowd_slice(gt.image, dataset, outcome_table.image),
         *by_video,
+        *box_slices(gt, dataset, gt_box, detections),
     ]
     gt_class, predicted = _confusion(matches, explainer, error_type, len(dataset.classes))
-    facets = {
-        ERROR_TYPE: Facet.of_categories(
-            "Error type", error_types, np.append(error_type, missed_error_type)
-        ),
-        **slice_facets(slices),
-        **confusion_facets(dataset.classes.names, gt_class, predicted),
-    }
-    return Analysis(
+    outcome_table = with_error_types(
         outcome_table.extended(
-            facets,
-            {IOU: overlap, COST: gains.costs()},
-            explainer=explainer_of_items(len(detections), explainer),
+            {},
+            {IOU: overlap},
             target_class=take_or(gt.label, gt_box, NONE),
             track=None if gt.track is None else take_or(gt.track, gt_box, NONE),
         ),
-        gains.impacts(error_types),
+        error_types,
+        slices,
+        error_type=np.append(error_type, missed_error_type),
+        gt_class=gt_class,
+        predicted_class=predicted,
+        costs=costs_in_ap(result.ranked, gt.label[missed]),
+        explainer=explainer,
+    )
+    counts_fit = len(matches.protocol.iou_thresholds) > 1
+    if counts_fit:
+        outcome_table = with_loose_matches(outcome_table, BoxError.LOCALIZATION)
+    oracle = ApOracle(
+        table=outcome_table,
+        iou=result.iou,
+        matched_prediction=matches.matched_prediction,
+        explainer=explainer,
+        is_counted=matches.is_counted,
+        cluster=box_clusters(gt, dataset.images),
+        boxes=None if matches.protocol.scores_masks else gt.boxes,
+        loose_type=error_types[BoxError.LOCALIZATION] if counts_fit else None,
+        ranking=result.editable_ranking(),
+        headline_ranking=None if result.is_at_headline_iou else result.scorer.editable_ranking,
+    )
+    return Analysis(
+        outcome_table,
+        oracle.impacts(error_types),
         gain_title=result.gain_title,
         gain_pattern="+.3f",
         slices=slices,
+        oracle=oracle,
         hint=hint,
         analyse_above=lambda threshold: analyse_detections(result.above(threshold)),
     )

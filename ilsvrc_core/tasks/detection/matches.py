@@ -21,11 +21,19 @@ from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.metrics.error_types import BoxErrors, classify_box_errors
 from ilsvrc_core.metrics.pairing import Overlap, Pairing, Pairs, pair_keys
 from ilsvrc_core.metrics.protocols import OptionalObjects, Protocol
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, best_of_groups, take_or
+from ilsvrc_core.support.arrays import (
+    NONE,
+    Flags,
+    Floats,
+    Ints,
+    best_of_groups,
+    inverse_of,
+    take_or,
+)
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_TITLE
+from ilsvrc_core.validation.boxes import INVERTED_MEANING, INVERTED_REMEDY, INVERTED_TITLE
 
 _ROWS_AT_ONCE = 1 << 18
 
@@ -38,35 +46,54 @@ OUTCOMES = (
 )
 """The outcomes in the order of their codes in `metrics.scoring`."""
 
+HARD_NEGATIVES = "Add images like these to the training set as hard negatives."
+INVERTED_BOX = ErrorType(
+    "inverted-box", INVERTED_TITLE, INVERTED_MEANING,
+    plural="inverted boxes", remedy=INVERTED_REMEDY,
+)  # fmt: skip
+
 
 def _error_types(shape: str) -> tuple[ErrorType, ...]:
     """TIDE's error types for a "box" or a "mask", in the order of `BoxError`."""
-    unusable = ErrorType("inverted-box", INVERTED_TITLE, INVERTED_MEANING)
+    plural = "masks" if shape == "mask" else "boxes"
+    unusable = INVERTED_BOX
     if shape == "mask":
-        unusable = ErrorType("empty-mask", "Empty mask", "The mask has no pixels.")
+        unusable = ErrorType(
+            "empty-mask", "Empty mask", "The mask has no pixels.",
+            plural="empty masks", remedy="Leave out empty masks when the predictions are saved.",
+        )  # fmt: skip
     return (
         ErrorType(
-            f"poor-{shape}", "Localization", "The class is right, but the IoU is too low.", BOX_OFF
+            f"poor-{shape}", "Localization", "The class is right, but the IoU is too low.", BOX_OFF,
+            f"loose {plural}", f"Raise the weight of the {shape} loss, or the input resolution.",
         ),
         ErrorType(
-            "wrong-class",
-            "Classification",
-            f"The {shape} fits an object of another class.",
-            WRONG_LABEL,
+            "wrong-class", "Classification", f"The {shape} fits an object of another class.",
+            WRONG_LABEL, f"{plural} with the wrong class",
+            "Look at the most confused classes, and add training images that tell them apart.",
         ),
         ErrorType(
-            f"class-and-{shape}", "Both", "The class is wrong, and the IoU is too low.", BOX_MISSING
+            f"class-and-{shape}", "Both", "The class is wrong, and the IoU is too low.",
+            BOX_MISSING, f"loose {plural} with the wrong class", HARD_NEGATIVES,
         ),
-        ErrorType("duplicate", "Duplicate", "A more confident detection matched the same object."),
-        ErrorType("background", "Background", "No ground-truth object is near.", BOX_MISSING),
+        ErrorType(
+            "duplicate", "Duplicate", "A more confident detection matched the same object.",
+            plural="duplicate detections",
+            remedy="Apply non-maximum suppression (NMS), or lower its IoU threshold.",
+        ),
+        ErrorType(
+            "background", "Background", "No ground-truth object is near.", BOX_MISSING,
+            "false positives on the background", HARD_NEGATIVES,
+        ),
         unusable,
         ErrorType(
-            "plainly-missed",
-            "Missed",
+            "plainly-missed", "Missed",
             "No unmatched detection of its class is near the object, and none of another class "
             "fits it.",
+            plural="missed objects",
+            remedy="Save less confident predictions too, or train on more objects like these.",
         ),
-    )
+    )  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,10 +236,7 @@ class Matches:
     @lazy
     def matched_prediction(self) -> Ints:
         """(objects,): the detection that matched each ground-truth object, or NONE."""
-        matched_prediction = np.full(len(self.gt), NONE, np.int32)
-        rows = np.flatnonzero(self.matched_gt != NONE)
-        matched_prediction[self.matched_gt[rows]] = rows
-        return matched_prediction
+        return inverse_of(self.matched_gt, len(self.gt))
 
     @lazy
     def missed(self) -> Ints:

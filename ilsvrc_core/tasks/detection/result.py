@@ -15,6 +15,7 @@ from ilsvrc_core.data.run_lengths import masks_of_polygons, rectangle
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.parts import BLACKLIST, GT_BOXES, GT_INSTANCE_MASKS
 from ilsvrc_core.drawing.scene import Scene, Timeline
+from ilsvrc_core.metrics.edited_ranking import EditableRanking
 from ilsvrc_core.metrics.precision import Curve, Ranked, rank_by_class
 from ilsvrc_core.metrics.protocols import ILSVRC, Protocol, Reported
 from ilsvrc_core.metrics.resampling import Resampler, RowOutcomes
@@ -99,10 +100,14 @@ class DetectionResult(ResultWithConfidences):
         return other
 
     @property
+    def is_at_headline_iou(self) -> bool:
+        """Whether `iou` is the only threshold that the headline metric depends on."""
+        return (self.iou,) == self.protocol.iou_thresholds
+
+    @property
     def gain_title(self) -> str:
         """The heading for how much AP rises if an error type is fixed, such as "AP50 gain"."""
-        is_headline = (self.iou,) == self.protocol.iou_thresholds
-        return "AP gain" if is_headline else f"AP{self.iou * 100:g} gain"
+        return "AP gain" if self.is_at_headline_iou else f"AP{self.iou * 100:g} gain"
 
     @property
     def ranking_confidence(self) -> Floats:
@@ -121,6 +126,17 @@ class DetectionResult(ResultWithConfidences):
         """Each class's true and false positives at `iou`, by falling confidence."""
         outcome = self.matches.outcome
         return self._ranked(outcome < IGNORED, outcome, self.matches.is_counted)
+
+    def editable_ranking(self) -> EditableRanking:
+        """Return `ranked` in the form that gives the AP after an edit."""
+        return EditableRanking.of(
+            self.ranked,
+            {self.iou: self.matches.matched_gt},
+            self.detections.confidence,
+            self.tie_break,
+            self.gt.label,
+            self.matches.is_counted,
+        )
 
     def _ranked(self, is_scored: Flags, outcome: Ints, is_counted: Flags) -> Ranked:
         detections, gt, unit_of = self.detections, self.gt, self.dataset.images.unit_of

@@ -10,16 +10,16 @@ from functools import partial
 import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Analysis, Slice
-from ilsvrc_core.analysis.facets import Category, Facet
-from ilsvrc_core.analysis.oracle_gains import OracleGains
+from ilsvrc_core.analysis.facets import Group
+from ilsvrc_core.analysis.oracle_gains import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.outcome_table import (
     IOU,
 )
 from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric
 from ilsvrc_core.formats.vidvrd import TRAINING_TRIPLETS
+from ilsvrc_core.metrics.edited_ranking import EditableRanking
 from ilsvrc_core.metrics.error_types import explainers
-from ilsvrc_core.metrics.precision import Ranked
-from ilsvrc_core.support.arrays import NONE, Ints, is_among, take_or
+from ilsvrc_core.support.arrays import NONE, is_among, take_or
 from ilsvrc_core.support.errors import MissingGroundTruthError
 from ilsvrc_core.support.wording import counted
 from ilsvrc_core.tasks.relations.error_types import (
@@ -28,14 +28,21 @@ from ilsvrc_core.tasks.relations.error_types import (
     WRONG_PREDICATE,
     diagnose_relations,
 )
+from ilsvrc_core.tasks.relations.overlap import MIN_VIOU
 from ilsvrc_core.tasks.relations.result import RelationResult
 from ilsvrc_core.tasks.relations.scoring import match_relations, relation_metrics
 
 _LENGTHS = (
-    Category("short", "Up to 30 frames"),
-    Category("medium", "31 to 120 frames"),
-    Category("long", "Over 120 frames"),
-)
+    Group(
+        "short", "Up to 30 frames", after="of up to 30 frames",
+        remedy="Predict relations on shorter segments of the videos.",
+    ),
+    Group("medium", "31 to 120 frames", after="of 31 to 120 frames"),
+    Group(
+        "long", "Over 120 frames", after="of over 120 frames",
+        remedy="Join the relations of neighbouring segments more readily.",
+    ),
+)  # fmt: skip
 
 
 def analyse_relations(result: RelationResult) -> Analysis:
@@ -48,57 +55,51 @@ def analyse_relations(result: RelationResult) -> Analysis:
     explainer = explainers(false_target, rows.confidence, is_unmatched)[missed]
     missed_error_type = take_or(error_type, explainer, PLAIN_MISS)
 
-    # The official mAP is a mean over videos, so videos replace classes in the overall gains.
-    def gains(ranked: Ranked, group: Ints, gt_group: Ints, row_error_type: Ints) -> OracleGains:
-        return OracleGains(
-            ranked=ranked,
-            label=group,
-            confidence=rows.confidence,
-            tie_break=rows.video,
-            error_type=row_error_type,
-            missed_label=gt_group[missed],
-            missed_error_type=missed_error_type,
-            explainer=explainer,
-        )
-
-    overall = gains(result.by_video, rows.video, gt.video, error_type)
-    label = result.known_label
-    by_predicate = gains(
-        result.by_predicate, label.clip(0), gt.label, np.where(label == NONE, NONE, error_type)
-    )
-    impacts = [
-        replace(impact, class_gains=per_predicate.class_gains)
-        for impact, per_predicate in zip(
-            overall.impacts(RELATION_ERROR_TYPES),
-            by_predicate.impacts(RELATION_ERROR_TYPES),
-            strict=True,
-        )
-    ]
-
     gt_length = gt.end - gt.begin
     length = np.where(target == NONE, rows.end - rows.begin, take_or(gt_length, target, 0))
     codes = np.digitize(np.append(length, gt_length[missed]), [31, 121])
-    slices = [Slice("duration", "duration", Facet.of_categories("Duration", _LENGTHS, codes))]
+    slices = [Slice.of("duration", "duration", "Duration", _LENGTHS, codes)]
 
     nothing, gt_label = len(dataset.classes), take_or(gt.label, target, NONE)
     # Each relation counts once in the confusions: as matched, as confused, or as missed.
     is_on_gt = error_type == NONE
     is_on_gt[explainer[missed_error_type == WRONG_PREDICATE]] = True
-    outcome_table = overall.annotated(
-        outcome_table,
+    overlap = overlap_by_role.min(axis=1)
+    outcome_table = with_error_types(
+        outcome_table.extended({}, {IOU: np.append(overlap, take_or(overlap, explainer, np.nan))}),
         RELATION_ERROR_TYPES,
         slices,
+        error_type=np.append(error_type, missed_error_type),
         gt_class=np.append(np.where(is_on_gt, gt_label, nothing), gt.label[missed]),
         predicted_class=np.append(
-            label, np.where(missed_error_type == WRONG_PREDICATE, NONE, nothing)
+            result.known_label, np.where(missed_error_type == WRONG_PREDICATE, NONE, nothing)
         ),
+        costs=costs_in_ap(result.by_video, gt.video[missed]),
+        explainer=explainer,
     )
-    overlap = overlap_by_role.min(axis=1)
+    # The official mAP is a mean over videos, so videos replace classes in the overall gains.
+    by_video, by_predicate = (
+        EditableRanking.of(
+            ranked, {MIN_VIOU: matches.matched_gt}, rows.confidence, rows.video, ranked.gt_label
+        )
+        for ranked in (result.by_video, result.by_predicate)
+    )
+    oracle = ApOracle(
+        table=outcome_table,
+        iou=MIN_VIOU,
+        matched_prediction=matches.matched_prediction,
+        explainer=explainer,
+        is_counted=np.ones(len(gt), bool),
+        cluster=dataset.independent_units[gt.video],
+        ranking=by_video,
+        class_ranking=by_predicate,
+    )
     return Analysis(
-        outcome_table.extended({}, {IOU: np.append(overlap, take_or(overlap, explainer, np.nan))}),
-        impacts,
+        outcome_table,
+        oracle.impacts(RELATION_ERROR_TYPES),
         gain_title="mAP gain",
         slices=slices,
+        oracle=oracle,
         analyse_above=lambda threshold: analyse_relations(result.above(threshold)),
     )
 

@@ -26,34 +26,44 @@ from ilsvrc_core.tasks.relations.scoring import RelationMatches
 ) = range(8)
 RELATION_ERROR_TYPES = (
     ErrorType(
-        "wrong-predicate",
-        "Wrong predicate",
+        "wrong-predicate", "Wrong predicate",
         "The subject and object match, but the predicate is wrong.",
+        plural="wrong predicates",
+        remedy="Look at the most confused predicates, and add training examples of them.",
     ),
     ErrorType(
-        "wrong-subject-or-object",
-        "Wrong subject or object",
+        "wrong-subject-or-object", "Wrong subject or object",
         "The tracks match, but the class of the subject or object is wrong.",
+        plural="wrong subjects or objects", remedy="Improve the classification of the tracks.",
     ),
-    ErrorType("reversed-pair", "Reversed pair", "The subject and the object are swapped."),
     ErrorType(
-        "poor-track",
-        "Localization",
+        "reversed-pair", "Reversed pair", "The subject and the object are swapped.",
+        plural="reversed pairs", remedy="Check the order of subject and object in the model.",
+    ),
+    ErrorType(
+        "poor-track", "Localization",
         "The triplet is correct, but a track overlaps the ground truth too little.",
+        plural="loose tracks", remedy="Improve the detector and the tracker.",
     ),
     ErrorType(
-        "poor-duration",
-        "Wrong duration",
+        "poor-duration", "Wrong duration",
         "The triplet is correct, but its frames overlap the ground truth too little.",
+        plural="wrong durations", remedy="Check how the relations of segments are joined in time.",
     ),
     ErrorType(
-        "duplicate",
-        "Duplicate",
+        "duplicate", "Duplicate",
         "Another prediction already matched the same ground-truth relation.",
+        plural="duplicate relations", remedy="Suppress relations that repeat a more confident one.",
     ),
-    ErrorType("unrelated", "Unrelated", "No ground-truth relation is similar to the prediction."),
-    ErrorType("missed", "Missed", "No prediction is similar to this ground-truth relation."),
-)
+    ErrorType(
+        "unrelated", "Unrelated", "No ground-truth relation is similar to the prediction.",
+        plural="unrelated predictions", remedy="Train on more pairs that have no relation.",
+    ),
+    ErrorType(
+        "missed", "Missed", "No prediction is similar to this ground-truth relation.",
+        plural="missed relations", remedy="Check that the subjects and objects are tracked at all.",
+    ),
+)  # fmt: skip
 
 
 class Diagnoses(NamedTuple):

@@ -9,7 +9,7 @@ from ilsvrc_core.formats.vidvrd import GroundTruthRelations
 from ilsvrc_core.metrics.matching import GreedyMatcher
 from ilsvrc_core.metrics.pairing import Pairs
 from ilsvrc_core.metrics.precision import Ranked, mean_of_scored
-from ilsvrc_core.support.arrays import NONE, Floats, Ints, is_among, ratio
+from ilsvrc_core.support.arrays import NONE, Floats, Ints, inverse_of, is_among, ratio
 from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
@@ -37,10 +37,7 @@ class RelationMatches:
     @lazy
     def matched_prediction(self) -> Ints:
         """(ground-truth relations,): the index of the prediction that matched each, or NONE."""
-        matched_prediction = np.full(len(self.gt), NONE)
-        hits = np.flatnonzero(self.matched_gt != NONE)
-        matched_prediction[self.matched_gt[hits]] = hits
-        return matched_prediction
+        return inverse_of(self.matched_gt, len(self.gt))
 
     @lazy
     def missed(self) -> Ints:

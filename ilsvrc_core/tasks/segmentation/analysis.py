@@ -11,10 +11,10 @@ from ilsvrc_core.analysis.outcome_table import ERROR_TYPE, query
 from ilsvrc_core.support.arrays import NONE, Array, Ints
 from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
+from ilsvrc_core.tasks.segmentation.oracle import PixelOracle
 from ilsvrc_core.tasks.segmentation.result import SegmentationResult
 from ilsvrc_core.tasks.segmentation.rows import PixelCounts
 from ilsvrc_core.tasks.segmentation.scoring import (
-    ClassAreas,
     count_pairs,
 )
 
@@ -26,8 +26,16 @@ _ERROR_TYPES = (
         "boundary",
         "Boundary",
         f"Wrong pixels within {BOUNDARY_PIXELS} pixels of a ground-truth class boundary.",
+        plural="wrong pixels at boundaries",
+        remedy="Predict at a higher resolution, or add a loss on the boundaries.",
     ),
-    ErrorType("interior", "Interior", "Wrong pixels further inside a ground-truth region."),
+    ErrorType(
+        "interior",
+        "Interior",
+        "Wrong pixels further inside a ground-truth region.",
+        plural="wrong pixels inside regions",
+        remedy="Look at the most confused classes, and give the model larger crops for context.",
+    ),
 )
 
 
@@ -35,20 +43,11 @@ def analyse_segmentation(result: SegmentationResult, gain_title: str) -> Analysi
     """Split the wrong pixels into boundary and interior errors. This reads every mask again."""
     ids = result.dataset.classes.ids
     counts, error_type = _split_by_error_type(result.masks.counts, _boundary_errors(result), ids)
-    headline, _ = result.headline_and_iou(result.areas.pooled())
-    impacts = []
-    for code, each in enumerate(_ERROR_TYPES):
-        # The oracle gives the pixels of this error type their ground-truth class.
-        corrected = replace(
-            counts, predicted=np.where(error_type == code, ids[counts.gt], counts.predicted)
-        )
-        better, class_iou = result.headline_and_iou(
-            ClassAreas.of(corrected, result.dataset).pooled()
-        )
-        gain = float(better - headline)
-        impacts.append(
-            ErrorImpact(each, query(error_type=code), gain, class_iou - result.class_scores)
-        )
+    oracle = PixelOracle(result, counts)
+    impacts = [
+        ErrorImpact(each, query(error_type=e), *oracle.table_gains(np.flatnonzero(error_type == e)))
+        for e, each in enumerate(_ERROR_TYPES)
+    ]
 
     # All the pixels of one ground-truth class in one image count as an object.
     labelled = result.areas.labelled
@@ -64,6 +63,7 @@ def analyse_segmentation(result: SegmentationResult, gain_title: str) -> Analysi
         impacts,
         gain_title=gain_title,
         slices=slices,
+        oracle=oracle,
     )
 
 

@@ -57,6 +57,12 @@ class SegmentationResult(Result):
         class_iou = pixel_iou(*pooled)
         return class_mean(class_iou), class_iou
 
+    def pixel_losses(self, pooled: ClassAreas) -> tuple[Floats, Floats]:
+        """Return what a missed pixel and a false pixel of each class take from the headline."""
+        union = pooled.labelled + pooled.predicted - pooled.correct
+        loss = np.nan_to_num(ratio(1, union * np.isfinite(self.class_scores).sum()))
+        return loss, loss
+
     def _metrics_of(self, pooled: ClassAreas) -> dict[str, Floats | float]:
         return {
             "mean_iou": class_mean(self.class_scores),
@@ -180,6 +186,10 @@ class SceneParsingResult(SegmentationResult):
     def headline_and_iou(self, pooled: ClassAreas) -> tuple[Floats, Floats]:
         class_iou = np.nan_to_num(pixel_iou(*pooled))
         return (pooled.pixel_accuracy() + class_iou.mean(axis=0)) / 2, class_iou
+
+    def pixel_losses(self, pooled: ClassAreas) -> tuple[Floats, Floats]:
+        in_iou, _ = super().pixel_losses(pooled)
+        return (in_iou + 1 / max(pooled.labelled.sum(), 1)) / 2, in_iou / 2
 
     def _metrics_of(self, pooled: ClassAreas) -> dict[str, Floats | float]:
         return {

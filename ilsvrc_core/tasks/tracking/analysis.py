@@ -11,45 +11,60 @@ import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.facets import ErrorType
-from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice, video_slices
-from ilsvrc_core.analysis.oracle_gains import OracleGains
+from ilsvrc_core.analysis.object_slices import box_slices, crowd_slice, size_slice, video_slices
+from ilsvrc_core.analysis.oracle_gains import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,
     OUTCOME,
-    explainer_of_items,
+    OutcomeTable,
 )
 from ilsvrc_core.data.boxes import is_inverted
+from ilsvrc_core.metrics.edited_ranking import EditableRanking
 from ilsvrc_core.metrics.error_types import explainers
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED
-from ilsvrc_core.metrics.tracks import track_means
-from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups, take_or
+from ilsvrc_core.metrics.tracks import THRESHOLDS, track_means
+from ilsvrc_core.support.arrays import NONE, Ints, best_of_groups, inverse_of, take_or
 from ilsvrc_core.tasks.detection.analysis import analyse_detections
+from ilsvrc_core.tasks.detection.matches import INVERTED_BOX
 from ilsvrc_core.tasks.detection.result import DetectionResult
-from ilsvrc_core.tasks.tracking.events import with_event_types
+from ilsvrc_core.tasks.tracking.events import AGAINST_SWITCHES, event_impacts, with_event_types
 from ilsvrc_core.tasks.tracking.matches import SHOWN, TrackMatches, middle_rows
 from ilsvrc_core.tasks.tracking.result import TrackResult
 from ilsvrc_core.tasks.tracking.switches import following
-from ilsvrc_core.validation.boxes import INVERTED_TITLE
 
 _FRAGMENTED, _SWITCHED, _DRIFTED, _SPURIOUS, _INVERTED, _MISSED = range(6)
 _ERROR_TYPES = (
     ErrorType(
-        "fragmented",
-        "Fragmented",
+        "fragmented", "Fragmented",
         "The track is one of several that each cover a part of one ground-truth track.",
-    ),
-    ErrorType("switched", "Switched", "The track follows one object and then another."),
-    ErrorType("drifted", "Drifted", "The track matches its object in too few frames."),
-    ErrorType(
-        "spurious", "Spurious", "The track matches no ground-truth track of its class in any frame."
+        plural="fragments of tracks",
+        remedy="Keep lost tracks alive for longer, or join the fragments afterwards.",
     ),
     ErrorType(
-        "inverted-box",
-        INVERTED_TITLE,
-        "Most boxes of the track have their second corner before their first.",
+        "switched", "Switched", "The track follows one object and then another.",
+        plural="tracks that switch objects", remedy=AGAINST_SWITCHES,
     ),
-    ErrorType("missed", "Missed", "No false positive track follows this ground-truth track."),
-)
+    ErrorType(
+        "drifted", "Drifted", "The track matches its object in too few frames.",
+        plural="drifting tracks",
+        remedy="Correct tracks with detections more often, and end them when the object is lost.",
+    ),
+    ErrorType(
+        "spurious", "Spurious",
+        "The track matches no ground-truth track of its class in any frame.",
+        plural="spurious tracks", remedy="Ask for more confident detections to start a track.",
+    ),
+    replace(
+        INVERTED_BOX,
+        description="Most boxes of the track have their second corner before their first.",
+        plural="tracks of inverted boxes",
+    ),
+    ErrorType(
+        "missed", "Missed", "No false positive track follows this ground-truth track.",
+        plural="missed tracks",
+        remedy="Start tracks from less confident detections, or improve the detector's recall.",
+    ),
+)  # fmt: skip
 
 
 class _TrackErrors(NamedTuple):
@@ -75,16 +90,6 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
     dataset, outcome_table = result.dataset, result.outcome_table
     gt, matches = result.gt, result.matches
     errors = _find_error_types(matches)
-    gains = OracleGains(
-        ranked=result.rankings[SHOWN],
-        label=matches.predicted.label,
-        confidence=matches.confidence,
-        tie_break=matches.predicted.video,
-        error_type=errors.error_type,
-        missed_label=matches.gt_tracks.label[matches.missed],
-        missed_error_type=errors.missed_error_type,
-        explainer=errors.explainer,
-    )
 
     # An item's slices come from its ground-truth track: its mean area, and its middle box.
     gt_track = np.append(errors.target, matches.missed)
@@ -95,26 +100,56 @@ def analyse_tracks(result: TrackResult | DetectionResult) -> Analysis:
     gt_box = np.append(gt_box, events.gt_row)
     by_video, hint = video_slices(gt, dataset, gt_box)
     slices = [size_slice(area), crowd_slice(gt.image, dataset, outcome_table.image), *by_video]
+    slices += box_slices(gt, dataset, gt_box)
 
     label, outcome = outcome_table.facets[CLASS].codes, outcome_table.facets[OUTCOME].codes
     label, background = np.where(outcome_table.is_event, NONE, label), len(dataset.classes)
-    outcome_table = gains.annotated(
+    outcome_table = with_error_types(
         outcome_table,
         _ERROR_TYPES,
         slices,
+        error_type=np.append(errors.error_type, errors.missed_error_type),
         gt_class=np.where(outcome == FALSE_POSITIVE, background, label),
         predicted_class=np.where(outcome == MISSED, background, label),
+        costs=costs_in_ap(result.rankings[SHOWN], matches.gt_tracks.label[matches.missed]),
+        explainer=errors.same_mistake,
     )
-    same_mistake = explainer_of_items(len(matches.predicted), errors.same_mistake)
-    analysis = Analysis(
-        replace(outcome_table, explainer=same_mistake),
-        gains.impacts(_ERROR_TYPES),
+    outcome_table = with_event_types(outcome_table, events)
+    oracle = _oracle(result, outcome_table, errors.explainer)
+    return Analysis(
+        outcome_table,
+        [*oracle.impacts(_ERROR_TYPES), *event_impacts(np.full(len(dataset.classes), np.nan))],
         gain_title="AP gain at 0.5",
         slices=slices,
+        oracle=oracle,
         hint=hint,
         analyse_above=lambda threshold: analyse_tracks(result.above(threshold)),
     )
-    return with_event_types(analysis, events, np.full(len(dataset.classes), np.nan))
+
+
+def _oracle(result: TrackResult, outcome_table: OutcomeTable, explainer: Ints) -> ApOracle:
+    matches, gt_count = result.matches, len(result.matches.gt_tracks)
+
+    def ranking(*thresholds: float) -> EditableRanking:
+        return EditableRanking.of(
+            result.rankings[SHOWN],
+            {each: matches.matched_gt_at[THRESHOLDS.index(each)] for each in thresholds},
+            matches.confidence,
+            matches.predicted.video,
+            matches.gt_tracks.label,
+        )
+
+    return ApOracle(
+        table=outcome_table,
+        iou=THRESHOLDS[SHOWN],
+        matched_prediction=inverse_of(matches.matched_gt, gt_count),
+        explainer=explainer,
+        is_counted=np.ones(gt_count, bool),
+        cluster=np.arange(gt_count),
+        loose_type=_ERROR_TYPES[_DRIFTED],
+        ranking=ranking(THRESHOLDS[SHOWN]),
+        headline_ranking=lambda: ranking(*THRESHOLDS),
+    )
 
 
 def _find_error_types(matches: TrackMatches) -> _TrackErrors:

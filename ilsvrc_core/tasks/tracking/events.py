@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact
+from ilsvrc_core.analysis.error_analysis import ErrorImpact
 from ilsvrc_core.analysis.facets import ErrorType, Facet, Outcome, outcome_facet
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,
@@ -35,9 +35,14 @@ _EVENT_OUTCOMES = (
         "fragmentation", "Fragmentation", Tone.FRAGMENT, "Fragmentations", "Frag", is_event=True
     ),
 )
+AGAINST_SWITCHES = "Match tracks by appearance as well as motion, and keep lost tracks for longer."
 _EVENT_TYPES = (
     ErrorType(
-        "identity-switch", "Identity switch", "An object has another id than at its last match."
+        "identity-switch",
+        "Identity switch",
+        "An object has another id than at its last match.",
+        plural="identity switches",
+        remedy=AGAINST_SWITCHES,
     ),
     ErrorType("fragmentation", "Fragmentation", "An object is found again after it was lost."),
 )
@@ -135,12 +140,8 @@ def with_events(
     )
 
 
-def with_event_types(analysis: Analysis, events: IdentityEvents, switch_gains: Floats) -> Analysis:
-    """Complete an analysis whose error types, costs and explainers stop before the events.
-
-    `switch_gains` is (classes,): what each class's score would gain without switches, or NaN.
-    """
-    table, nothing = analysis.outcome_table, np.full(len(events), NONE)
+def with_event_types(table: OutcomeTable, events: IdentityEvents) -> OutcomeTable:
+    """Complete a table whose error types, costs and explainers stop before the events."""
     assert table.explainer is not None
     types = table.facets[ERROR_TYPE]
     facet = Facet(
@@ -149,14 +150,20 @@ def with_event_types(analysis: Analysis, events: IdentityEvents, switch_gains: F
         [*types.values, *(each.title for each in _EVENT_TYPES)],
         np.append(types.codes, len(types.keys) + ~events.is_switch),
     )
-    table = table.extended(
+    return table.extended(
         {ERROR_TYPE: facet},
         {COST: np.append(table.measures[COST], events.frames)},
-        explainer=np.append(table.explainer, nothing),
+        explainer=np.append(table.explainer, np.full(len(events), NONE)),
     )
+
+
+def event_impacts(switch_gains: Floats) -> list[ErrorImpact]:
+    """Return the impacts of switches and fragmentations.
+
+    `switch_gains` is (classes,): what each class's score would gain without switches, or NaN.
+    """
     gains = switch_gains, np.full_like(switch_gains, np.nan)
-    impacts = [
+    return [
         ErrorImpact(error_type, query(outcome=code), float(gain.mean()), gain)
         for error_type, code, gain in zip(_EVENT_TYPES, (SWITCH, FRAGMENTATION), gains, strict=True)
     ]
-    return replace(analysis, outcome_table=table, error_types=[*analysis.error_types, *impacts])

@@ -2,6 +2,7 @@
 
 from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric, titled_values
 from ilsvrc_core.metrics.amota import average_mot
+from ilsvrc_core.metrics.hota import hota_matches
 from ilsvrc_core.metrics.mot import MotSums
 from ilsvrc_core.tasks.detection.result import DetectionResult
 from ilsvrc_core.tasks.detection.unofficial import unofficial_detection_metrics
@@ -21,7 +22,7 @@ def unofficial_track_metrics(result: TrackResult | DetectionResult) -> list[Unof
         return [lacking, *unofficial_detection_metrics(result)]
     frames, class_count = result.frame_pairs, len(result.dataset.classes)
     sequence_count = result.dataset.images.unit_count * class_count
-    scores = MotSums.of(frames, result.clear, sequence_count).combined()
+    scores = MotSums.of(frames, result.clear, hota_matches(frames), sequence_count).combined()
     averages = average_mot(frames, result.detections.confidence, class_count)
     return [
         UnofficialMetric(

@@ -3,25 +3,22 @@
 Arrays of shape (items,) follow the outcome table: the predicted boxes, the misses, and the events.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact, slice_facets
-from ilsvrc_core.analysis.facets import Facet
-from ilsvrc_core.analysis.object_slices import crowd_slice, size_slice, video_slices
+from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact
+from ilsvrc_core.analysis.match_oracle import box_clusters, with_loose_matches
+from ilsvrc_core.analysis.object_slices import box_slices, crowd_slice, size_slice, video_slices
+from ilsvrc_core.analysis.oracle_gains import with_error_types
 from ilsvrc_core.analysis.outcome_table import (
-    COST,
-    ERROR_TYPE,
     OUTCOME,
-    confusion_facets,
-    explainer_of_items,
     query,
 )
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, MISSED, TRUE_POSITIVE
-from ilsvrc_core.support.arrays import NONE, Flags, Floats, take_or
-from ilsvrc_core.tasks.tracking.events import with_event_types
+from ilsvrc_core.support.arrays import NONE, take_or
+from ilsvrc_core.tasks.tracking.events import SWITCH, event_impacts, with_event_types
 from ilsvrc_core.tasks.tracking.mot.error_types import ERROR_TYPES, LOCALIZATION, NOT_FOUND
+from ilsvrc_core.tasks.tracking.mot.oracle import HotaOracle
 from ilsvrc_core.tasks.tracking.mot.result import MotResult
 
 
@@ -41,6 +38,7 @@ def analyse_mot(result: MotResult) -> Analysis:
         size_slice(area),
         crowd_slice(gt.image[matches.is_scored], dataset, table.image),
         *video_slices(gt, dataset, gt_row)[0],
+        *box_slices(gt, dataset, gt_row, result.detections),
     ]
     outcome = table.facets[OUTCOME].codes
     # The one class is 0, and 1 stands for nothing.
@@ -48,34 +46,43 @@ def analyse_mot(result: MotResult) -> Analysis:
         [np.isin(outcome, [TRUE_POSITIVE, MISSED]), outcome == FALSE_POSITIVE], [0, 1], NONE
     )
     predicted = np.where(gt_class == NONE, NONE, outcome == MISSED)
-    table = table.extended(
-        {
-            ERROR_TYPE: Facet.of_categories("Error type", ERROR_TYPES, error_type),
-            **confusion_facets(dataset.classes.names, gt_class, predicted),
-            **slice_facets(slices),
-        },
-        {COST: (error_type != NONE) * 1.0},
-        explainer=explainer_of_items(len(result.detections), explainer),
+    table = with_error_types(
+        table,
+        ERROR_TYPES,
+        slices,
+        error_type=error_type,
+        gt_class=gt_class,
+        predicted_class=predicted,
+        costs=(error_type != NONE) * 1.0,
+        explainer=explainer,
     )
-
-    def gains(is_error: Flags) -> Floats:
-        return np.array([is_error.sum() / max(matches.is_scored.sum(), 1)])
-
-    impacts = []
+    table = with_loose_matches(with_event_types(table, events), LOCALIZATION)
+    oracle = HotaOracle(
+        table=table,
+        iou=DEFAULT_IOU,
+        matched_prediction=np.where(matches.is_missed, NONE, matches.partner),
+        explainer=explainer,
+        is_counted=matches.is_scored,
+        cluster=box_clusters(gt, dataset.images),
+        boxes=gt.boxes,
+        loose_type=ERROR_TYPES[LOCALIZATION],
+        matches=matches,
+    )
+    impacts = event_impacts(oracle.table_gains(table.select(query(outcome=SWITCH)))[1])
     for code, each in enumerate(ERROR_TYPES):
-        misses, gain = query(error_type=code, outcome=MISSED), gains(error_type == code)
+        misses = query(error_type=code, outcome=MISSED)
         examples = misses if code == NOT_FOUND else misses.where(OUTCOME, FALSE_POSITIVE)
-        explained = misses if code == LOCALIZATION else None
-        impacts.append(ErrorImpact(each, examples, float(gain[0]), gain, explained))
-    analysis = Analysis(
+        gains = oracle.table_gains(table.select(examples))
+        impacts.append(
+            ErrorImpact(each, examples, *gains, misses if code == LOCALIZATION else None)
+        )
+    return Analysis(
         table,
         impacts,
         gain_title="MOTA gain",
         slices=slices,
+        oracle=oracle,
         analyse_above=(lambda at: analyse_mot(result.above(at)))
         if result.has_confidences
         else None,
     )
-    analysis = with_event_types(analysis, events, gains(events.is_switch))
-    of_events = analysis.error_types[len(impacts) :]
-    return replace(analysis, error_types=[*of_events, *impacts])

@@ -10,6 +10,7 @@ from ilsvrc_core.formats.mot.rows import MotObjects
 from ilsvrc_core.metrics.clear import ClearMatches
 from ilsvrc_core.metrics.error_types import MIN_TOUCHING_IOU, explainers
 from ilsvrc_core.metrics.frame_pairs import EPSILON, FramePairs, TrackedBoxes
+from ilsvrc_core.metrics.hota import hota_matches
 from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.pairing import Pairs
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE
@@ -60,6 +61,11 @@ class MotMatches:
     def matched(self) -> Pairs:
         """The true positives, as rows of `detections` and `gt`."""
         return self._by_rows(self.clear.pairs)
+
+    @lazy
+    def hota_matches(self) -> Pairs:
+        """HOTA's own matches, as positions in `frames`."""
+        return hota_matches(self.frames)
 
     @lazy
     def events(self) -> IdentityEvents:

@@ -82,7 +82,10 @@ class MotResult(ResultWithConfidences):
     @lazy
     def sums(self) -> MotSums:
         """The sums behind the metrics, for each video."""
-        return MotSums.of(self.matches.frames, self.matches.clear, len(self._videos.names))
+        matches = self.matches
+        return MotSums.of(
+            matches.frames, matches.clear, matches.hota_matches, len(self._videos.names)
+        )
 
     @property
     def ranking_confidence(self) -> Floats:
