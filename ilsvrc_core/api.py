@@ -6,6 +6,7 @@ since it loads only what each command needs. Programs use the names in `ilsvrc_c
 """
 
 from ilsvrc_core.analysis.error_analysis import AMOUNT, EXPLAINS, GAIN, MEANING, NAME, Analysis
+from ilsvrc_core.analysis.insights.change_examples import BROKEN, FIXED
 from ilsvrc_core.analysis.insights.insight import Insight, Insights
 from ilsvrc_core.analysis.mistakes import group_mistakes
 from ilsvrc_core.analysis.outcome_table import (
@@ -81,7 +82,7 @@ from ilsvrc_core.validation.findings import MODEL_OUTPUT, Finding
 from ilsvrc_core.version import __version__
 from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.corrections import Corrected
-from ilsvrc_core.workflows.difference import BROKEN, FIXED, Difference
+from ilsvrc_core.workflows.difference import Difference
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.open_runs import OpenRun, Runs

@@ -65,6 +65,7 @@ class MatchOracle(Oracle):
     """(ground-truth rows,): see `ScoredObjects.cluster`."""
     boxes: Boxes | None = None
     """The ground-truth boxes, if it is their IoU that decides a match."""
+    shapes: str = "boxes"
     loose_type: ErrorType | None = None
 
     @abstractmethod

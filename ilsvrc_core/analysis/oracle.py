@@ -61,6 +61,8 @@ class Oracle(ABC):
     """(items,): the object that each item finds, misses or explains the miss of, or NONE."""
     success = "found"
     """What an object is called if it has not failed."""
+    shapes = "boxes"
+    """What the IoU of a match is measured on."""
     costly = EVERYTHING
     """Selects the failures that the headline metric counts, if it does not count them all."""
     loose_type: ErrorType | None = None

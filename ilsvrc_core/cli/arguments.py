@@ -247,18 +247,25 @@ def build_parser() -> ArgumentParser:
         help="also undo conventions that are only warnings, and clip boxes to their images",
     )
 
-    failures = on_predictions("failures", "count failures by error type, and export examples")
+    failures = on_predictions(
+        "failures", "say what to fix first, count failures, and export examples"
+    )
     failures.add_argument("--class", dest="label", metavar="CLASS", help="a class name, WNID or id")
     failures.add_argument("--cause", help="an error type's key, such as poor-box (localization)")
     failures.add_argument(
         "--outcome",
-        help="an outcome, such as false (false positive) or missed (default: every failure)",
+        help="an outcome, such as false (false positive) or missed, or several with commas "
+        "(default: every failure)",
     )
     failures.add_argument(
         "--where", action="append", default=[], metavar="FACET=VALUE",
         help="a filter, such as size=small or predicted=dog; repeatable",
     )  # fmt: skip
     failures.add_argument("--min-confidence", type=float, default=float("-inf"), metavar="X")
+    failures.add_argument(
+        "--measure-images", action="store_true",
+        help="measure brightness, contrast, blur and resolution even on over 5,000 images",
+    )  # fmt: skip
     failures.add_argument("--sort", choices=("cost", "confidence", "iou"), default="cost")
     failures.add_argument(
         "--limit",

@@ -15,6 +15,7 @@ from ilsvrc_core.support.wording import counted, finite_or_none, when
 from ilsvrc_core.workflows.repair import output_formats, plan_repair
 
 _DEFAULT_IMAGES = 100
+_UNMEASURED = "To search by brightness, contrast, blur and resolution too, add --measure-images."
 
 
 def check(options: Namespace) -> Answer:
@@ -93,10 +94,11 @@ def fix(options: Namespace) -> Answer:
 def failures(options: Namespace) -> Answer:
     """`ilsvrc failures`: the failures by error type, and their examples."""
     from ilsvrc_core.analysis.event_table import event_table
-    from ilsvrc_core.cli.selecting import analysis_above_threshold, selection
+    from ilsvrc_core.cli.selecting import analysis_above_threshold, measure_images, selection
     from ilsvrc_core.exports.selection import save_items_csv, save_items_images
 
     evaluation = one_evaluation(options, options.csv, options.pictures)
+    measure_images(evaluation, options)
     analysis, wanted = analysis_above_threshold(evaluation, options), selection(evaluation, options)
     outcome_table = analysis.outcome_table
     if options.sort not in outcome_table.measures:
@@ -128,7 +130,9 @@ def failures(options: Namespace) -> Answer:
 
     def tables() -> list[Table]:
         narrowed = analysis.within(wanted.scope)
-        usual = [narrowed.error_type_table, narrowed.pair_table, *narrowed.slice_tables]
+        slices = zip(narrowed.slices, narrowed.slice_tables, strict=True)
+        usual = [narrowed.error_type_table, narrowed.pair_table]
+        usual += (table for each, table in slices if options.all or not each.is_minor)
         # Events that were asked for by their kind are the answer, and the rest is background.
         usual.insert(0 if is_of_one_kind and events.rows else len(usual), events)
         return usual + when(options.all, [analysis.class_table])
@@ -138,11 +142,16 @@ def failures(options: Namespace) -> Answer:
         at_threshold = f" at confidence threshold {options.min_confidence:g}"
         totals = outcome_table.describe_totals()
         totals += when(analysis is not evaluation.analysis, at_threshold)
-        say((evaluation.summary.headline, "bold"), "  ", totals)
+        say((evaluation.summary.headline, "bold"))
         views.show_conversion(evaluation)
+        views.show_insights(evaluation.find_insights(wanted), with_options=True)
+        say()
+        say(f"{totals}.")
         views.show_iou(options)
         views.show_tables(tables(), options, most=10)
-        for line in filter(None, [analysis.hint, *done]):
+        for line in filter(
+            None, [analysis.hint, when(evaluation.has_unmeasured_images, _UNMEASURED), *done]
+        ):
             say()
             say(line)
 
@@ -151,7 +160,8 @@ def failures(options: Namespace) -> Answer:
         for name, records in scores.get("slices", {}).items():
             counts["slices"][name] = list(map(operator.or_, records, counts["slices"][name]))
         listed = {events.key: events.records()} if outcome_table.is_event.any() else {}
-        return scores | counts | listed | {"selected": len(items)}
+        insights = {"insights": evaluation.find_insights(wanted).to_json()}
+        return scores | insights | counts | listed | {"selected": len(items)}
 
     return Answer(document, show, evaluation.ready, tables=tables)
 

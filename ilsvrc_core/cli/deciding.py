@@ -2,6 +2,7 @@
 
 import math
 from argparse import Namespace
+from functools import partial
 from typing import Any
 
 from ilsvrc_core.analysis.table import Table
@@ -29,17 +30,25 @@ def compare(options: Namespace) -> Answer:
         baseline = comparison.place_of(options.baseline)
 
     def show() -> None:
-        views.show_tables([comparison.table(baseline)], options, most=len(paths))
         differences = comparison.differences_from(baseline)
+        ranking = partial(views.show_tables, [comparison.table(baseline)], options, most=len(paths))
+        # Of two runs the question is what changed, and of more it is which is best.
+        if len(paths) > 2:
+            ranking()
         views.show_iou(options)
         for place, run in comparison.scored.items():
             if run.conversion_note:
                 say((f"{comparison.names[place]}: ", "bold"), run.conversion_note)
         for each in differences if options.all else differences[:_MOST_DIFFERENCES]:
             fixed, broken = each.changes.outcome_totals
-            say()
+            if len(paths) > 2:
+                say()
             say((f"From {each.old_name} (A) to {each.new_name} (B)", "bold"))
+            views.show_insights(each.insights, with_options=False)
+            say()
             say(each.words, f" B fixed {counted(fixed, each.changes.noun)} and broke {broken:,}.")
+            if len(paths) <= 2:
+                ranking()
             views.show_tables([each.table], options, most=10)
 
     def tables() -> list[Table]:

@@ -6,6 +6,8 @@ from argparse import Namespace
 
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.facets import NOTHING
+from ilsvrc_core.analysis.image_slices import MEASURED
+from ilsvrc_core.analysis.insights.insight import Insight
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,
     ERROR_TYPE,
@@ -14,10 +16,11 @@ from ilsvrc_core.analysis.outcome_table import (
     PREDICTED,
     Query,
 )
+from ilsvrc_core.analysis.table import THRESHOLD_PATTERN
 from ilsvrc_core.datasets.attributes import ATTRIBUTE_PREFIX
 from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.wording import listed, when
-from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.evaluation import MOST_IMAGES_UNASKED, Evaluation
 
 
 def _as_key(typed: str) -> str:
@@ -52,8 +55,30 @@ def selection(evaluation: Evaluation, options: Namespace) -> Query:
         terms.append((when(is_own, ATTRIBUTE_PREFIX) + facet, value))
     for facet, value in terms:
         if value is not None:
-            wanted = wanted.where(facet, _code(evaluation, facet, value))
+            values = value.split(",") if facet == OUTCOME else [value]
+            wanted = wanted.where(facet, [_code(evaluation, facet, each) for each in values])
     return wanted
+
+
+def options_of(insight: Insight) -> str:
+    """Return the options of `ilsvrc failures` that select an insight's examples."""
+    words = []
+    for key, value in insight.select.items():
+        has_option = key in (ERROR_TYPE, OUTCOME, CLASS)
+        words += [f"--{key}", value] if has_option else ["--where", f"{key}={value}"]
+    if insight.min_confidence > -math.inf:
+        words += [f"--min-confidence={insight.min_confidence:{THRESHOLD_PATTERN}}"]
+    # Double quotes are the only ones that all shells know.
+    return " ".join(each if re.fullmatch(r"[\w=,.:/+-]+", each) else f'"{each}"' for each in words)
+
+
+def measure_images(evaluation: Evaluation, options: Namespace) -> None:
+    """Measure the images if they are few, or if an option needs them."""
+    own = {each.name for each in evaluation.attributes.columns}
+    named = {term.partition("=")[0] for term in options.where} - own
+    is_asked = options.measure_images or not named.isdisjoint(MEASURED)
+    evaluation.require_score()
+    evaluation.measure_images(math.inf if is_asked else MOST_IMAGES_UNASKED)
 
 
 def _code(evaluation: Evaluation, facet: str, value: str) -> int:
@@ -61,7 +86,7 @@ def _code(evaluation: Evaluation, facet: str, value: str) -> int:
     facets, classes = evaluation.analysis.outcome_table.facets, evaluation.dataset.classes
     if facet not in facets:
         offered = [key.removeprefix(ATTRIBUTE_PREFIX) for key in facets if key != ERROR_TYPE]
-        raise InspectorError(f"The facet must be one of {listed(offered, 'or', 12)}.")
+        raise InspectorError(f"The facet must be one of {listed(offered, 'or', 24)}.")
     if facet in (CLASS, GT_CLASS, PREDICTED) and _as_key(value) != NOTHING.key:
         id_ = int(value) if value.isdecimal() else classes.id_of(value)
         if id_ not in classes.ids.tolist():

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterable
 
+from ilsvrc_core.analysis.insights.insight import Insights
 from ilsvrc_core.analysis.protocol_gap import ProtocolGap
 from ilsvrc_core.analysis.score_tables import (
     COVERAGE,
@@ -12,10 +13,11 @@ from ilsvrc_core.analysis.score_tables import (
     video_table,
 )
 from ilsvrc_core.analysis.table import Table, is_gap
+from ilsvrc_core.cli.selecting import options_of
 from ilsvrc_core.cli.terminal import say, show_table
 from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
 from ilsvrc_core.support.decisions import Basis
-from ilsvrc_core.support.wording import format_value, when
+from ilsvrc_core.support.wording import format_value, uncapitalised, when
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.repair import repair_advice
 from ilsvrc_core.workflows.runs import FailedRun
@@ -39,7 +41,7 @@ def verdict_line(evaluation: Evaluation, name: str) -> tuple[tuple[str, str], st
         style = _STYLES["warning"] if evaluation.findings else "bold green"
     return (
         (evaluation.summary.verdict, style),
-        f"  {name}: {evaluation.task_definition.title.lower()}, {evaluation.split} split",
+        f"  {name}: {uncapitalised(evaluation.task_definition.title)}, {evaluation.split} split",
     )
 
 
@@ -114,6 +116,22 @@ def show_metrics(evaluation: Evaluation) -> None:
     if covered := evaluation.coverage:
         headline = evaluation.limited_to(COVERED).summary.headline_metric
         say(f"The predictions cover {covered.size}. On those alone: {headline} (--only covered).")
+
+
+def show_insights(insights: Insights, *, with_options: bool) -> None:
+    """Print insights with their next steps, and perhaps the options that select their examples."""
+    if insights.lead:
+        say(insights.lead)
+    for number, each in enumerate(insights, 1):
+        say()
+        say((f"{number}. {each.title}:", "bold"), f" {each.evidence} {each.effect}")
+        if each.next_step:
+            say(each.next_step, indent=3)
+        if with_options:
+            say((f"Examples: {options_of(each)}", "dim"), indent=3)
+    if insights.note:
+        say()
+        say((insights.note, "dim"))
 
 
 def show_protocol_gap(gap: ProtocolGap, options: Namespace) -> None:

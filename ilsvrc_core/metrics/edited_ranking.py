@@ -137,7 +137,7 @@ class EditableRanking:
         from_here = np.append(np.cumsum(share[::-1])[::-1], 0)
         next_hit = np.repeat(
             np.arange(len(share) + 1),
-            np.diff(hits.key.astype(np.intp), prepend=0, append=len(self.rows)),
+            np.diff(np.r_[0, hits.key.astype(np.intp), len(self.rows)]),
         )
         of_later_classes = from_here[np.searchsorted(hits.key, self.class_starts[1:])]
         of_later_classes = np.repeat(of_later_classes, np.diff(self.class_starts))

@@ -166,7 +166,7 @@ class ClassAps:
         first_hit = np.searchsorted(label, np.arange(len(positives) + 1))
         found, so_far = np.diff(first_hit), np.arange(1, len(label) + 1) - first_hit[label]
         # The offset keeps the classes apart in one envelope.
-        best = envelope(so_far / (so_far + false_before) - 2 * label) + 2 * label
+        best: Array = envelope(so_far / (so_far + false_before) - 2 * label) + 2 * label
         if not rule.recalls:
             return ratio(np.bincount(label, best, len(found)), positives), best
         # A recall that is never reached takes the appended 0.

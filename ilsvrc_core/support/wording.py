@@ -34,6 +34,12 @@ def format_value(value: float | None, pattern: str) -> str:
     return "–" if value is None or math.isnan(value) else format(value, pattern)
 
 
+def format_rates(*rates: float) -> list[str]:
+    """Format shares as percentages, with a decimal if any would otherwise look like 0% or 100%."""
+    needs_decimal = any(0 < min(each, 1 - each) < 0.02 for each in rates)
+    return [f"{each:.{int(needs_decimal)}%}" for each in rates]
+
+
 def finite_or_none(value: float) -> float | None:
     """Return the number, or None for NaN and infinity, which JSON cannot represent."""
     return float(value) if math.isfinite(value) else None

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 from ilsvrc_core.analysis.error_analysis import Analysis
+from ilsvrc_core.analysis.insights.headline import Headline
 from ilsvrc_core.analysis.outcome_table import Query
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
@@ -56,6 +57,11 @@ class Metric:
     def is_error(self) -> bool:
         """Whether the metric is an error rate, of which a lower value is better."""
         return bool(self.accuracy_title)
+
+    @property
+    def headline(self) -> Headline:
+        """The wording of this metric's changes."""
+        return Headline(self.title, self.pattern, self.is_error)
 
 
 class Correctable(Flag):

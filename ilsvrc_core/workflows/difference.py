@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.analysis.facets import Facet, Outcome, outcome_facet
+from ilsvrc_core.analysis.facets import Facet, outcome_facet
+from ilsvrc_core.analysis.insights.change_examples import BROKEN, CHANGES, FIXED, NOTICEABLE
+from ilsvrc_core.analysis.insights.changes import explain_change
 from ilsvrc_core.analysis.insights.insight import Insights
 from ilsvrc_core.analysis.outcome_table import CLASS, OUTCOME, OutcomeTable, Query, query
 from ilsvrc_core.analysis.table import COUNT, Column, FilledColumn, Table
 from ilsvrc_core.data.boxes import corners_of
-from ilsvrc_core.drawing.palette import Tone
 from ilsvrc_core.metrics.significance import (
     ERROR_RATE,
     Test,
@@ -24,10 +25,6 @@ from ilsvrc_core.support.lazy import lazy
 from ilsvrc_core.support.wording import counted, finite_or_none, when
 from ilsvrc_core.tasks.base import Metric
 from ilsvrc_core.workflows.run_summary import Jackknife, RunSummary
-
-FIXED, BROKEN = range(2)
-_OUTCOMES = (Outcome("fixed", "Fixed", Tone.CORRECT), Outcome("broken", "Broken", Tone.WRONG))
-_NOTICEABLE = 0.01
 
 
 class Change(NamedTuple):
@@ -181,15 +178,9 @@ class Difference:
     @property
     def _size(self) -> str:
         change, metric = self.overall, self.old.metric
-        is_share = metric.pattern.endswith("%")
-
-        def amount(value: float, sign: str = "") -> str:
-            return f"{100 * value:{sign}.2f}" if is_share else format(value, sign + metric.pattern)
-
         if not change.value:
             return f"{metric.title} is the same on the {self._scored}."
-        verb = "rose" if change.value > 0 else "fell"
-        moved = f"{metric.title} {verb} by {amount(abs(change.value))}{when(is_share, ' points')}"
+        moved, amount = metric.headline.moved(change.as_gain(metric).value), metric.headline.number
         if change.is_too_few or math.isnan(change.low):
             return f"{moved}."
         among = when(self.run_count > 2, f", corrected for {self.run_count:,} runs")
@@ -201,14 +192,18 @@ class Difference:
     @lazy
     def insights(self) -> Insights:
         """The parts of the change in the main metric, the largest first."""
-        return Insights()
+        old, new, metric = self.old.errors, self.new.errors, self.old.metric
+        if self.partial_name or not old or not new or not math.isfinite(self.overall.value):
+            return Insights()
+        change = self.overall.as_gain(metric)
+        return explain_change(old, new, change.value, metric.headline, is_real=change.is_real)
 
     @lazy
     def changes(self) -> OutcomeTable:
         """The ground-truth items on which B is noticeably better or worse, largest change first."""
         before = self.old.gt_objects
         change = self.new.gt_objects.score - before.score
-        moved = np.flatnonzero(np.abs(change) >= _NOTICEABLE)
+        moved = np.flatnonzero(np.abs(change) >= NOTICEABLE)
         moved = moved[np.argsort(-np.abs(change[moved]), kind="stable")]
         return OutcomeTable(
             noun=before.noun,
@@ -219,7 +214,7 @@ class Difference:
             mark_id=np.full(len(moved), NONE),
             facets={
                 CLASS: Facet.of_names("Class", self.old.dataset.classes.names, before.label[moved]),
-                OUTCOME: outcome_facet(_OUTCOMES, np.where(change[moved] > 0, FIXED, BROKEN)),
+                OUTCOME: outcome_facet(CHANGES, np.where(change[moved] > 0, FIXED, BROKEN)),
             },
             boxes=lambda items: corners_of(before.boxes, moved[items]),
         )
@@ -238,7 +233,7 @@ class Difference:
             ),
             *(
                 (Column(each.key, each.title, COUNT), self.changes.outcome_counts[:, code].tolist())
-                for code, each in enumerate(_OUTCOMES)
+                for code, each in enumerate(CHANGES)
             ),
             (Column("low", "95% from", f"+{pattern}", is_minor=True, is_gain=True), lows),
             (Column("high", "95% to", f"+{pattern}", is_minor=True, is_gain=True), highs),
@@ -251,7 +246,7 @@ class Difference:
                 self.new.class_scores.tolist(),
             ),
         ]
-        outcome_of_key = {outcome.key: code for code, outcome in enumerate(_OUTCOMES)}
+        outcome_of_key = {outcome.key: code for code, outcome in enumerate(CHANGES)}
 
         def link(row: int, key: str) -> Query:
             return query(label=row, outcome=outcome_of_key.get(key))
@@ -267,6 +262,7 @@ class Difference:
             "metric": self.old.metric.key,
             **self.overall.to_json(),
             "message": self.words,
+            "insights": self.insights.to_json(),
             "fixed": fixed,
             "broken": broken,
             "classes": [each.to_json() for each in self.classes],

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.image_slices import attribute_slice
+from ilsvrc_core.analysis.image_slices import attribute_slice, measured_slice
 from ilsvrc_core.analysis.insights.insight import Insights
-from ilsvrc_core.analysis.outcome_table import CONFIDENCE, Query
+from ilsvrc_core.analysis.outcome_table import CONFIDENCE, EVERYTHING, Query
 from ilsvrc_core.analysis.profile import Profile
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.table import Table
@@ -27,7 +27,11 @@ from ilsvrc_core.workflows.slice_scores import slice_score_table
 from ilsvrc_core.workflows.summary import Summary
 
 if TYPE_CHECKING:
+    from ilsvrc_core.analysis.insights.weakness import SearchedRun
     from ilsvrc_core.analysis.protocol_gap import ProtocolGap
+
+MOST_IMAGES_UNASKED = 5000
+"""The most images that are measured without being asked. That takes a few seconds."""
 
 
 class Evaluation(Assessment):
@@ -72,15 +76,44 @@ class Evaluation(Assessment):
 
         Nothing is measured if there are more than `most` images, but cached values are used.
         """
-        return False
+        from ilsvrc_core.datasets.image_measures import measure_images
 
-    def find_insights(self) -> Insights:
-        """Return what costs the main metric most, without measuring any image for it."""
-        return Insights()
+        if not self.has_unmeasured_images:
+            return False
+        if (attributes := measure_images(self.dataset.image_files, most)) is None:
+            return False
+        analysis = self.analysis.sliced_by(list(map(measured_slice, attributes)))
+        # The instance is frozen, and `lazy` keeps its values in its dictionary.
+        vars(self).update(analysis=analysis, _is_measured=True)
+        vars(self).pop("insights", None)
+        return bool(attributes)
 
     @property
+    def has_unmeasured_images(self) -> bool:
+        """Whether there are images that `measure_images` has not measured."""
+        return "_is_measured" not in vars(self) and bool(self.dataset.image_files.present.any())
+
+    def find_insights(self, within: Query = EVERYTHING) -> Insights:
+        """Return what costs the main metric most in some classes or slices. No image is read."""
+        from ilsvrc_core.analysis.insights.choosing import find_insights
+
+        return find_insights(self.searched(within), self.metric_values[0][0].headline)
+
+    def searched(self, within: Query = EVERYTHING) -> "SearchedRun":
+        """Return what the search for insights needs, limited to some classes or slices."""
+        from ilsvrc_core.analysis.insights.weakness import SearchedRun
+
+        return SearchedRun(self.result, self.analysis.within(within.scope), self.opening_confidence)
+
+    @lazy
     def insights(self) -> Insights:
-        """Up to five findings on what costs the main metric most, the most important first."""
+        """Up to five findings on what costs the main metric most, the most important first.
+
+        The images are measured for this if there are at most 5,000. Without a score this raises
+        MissingGroundTruthError.
+        """
+        self.require_score()
+        self.measure_images(MOST_IMAGES_UNASKED)
         return self.find_insights()
 
     @lazy

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.analysis.insights.run_errors import RunErrors
 from ilsvrc_core.analysis.outcome_table import CLASS
 from ilsvrc_core.analysis.result import GroundTruthScores, Result
 from ilsvrc_core.analysis.table import Column
@@ -18,7 +19,7 @@ from ilsvrc_core.support.parallel import thread_map
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.support.wording import when
 from ilsvrc_core.tasks.base import Metric
-from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.evaluation import MOST_IMAGES_UNASKED, Evaluation
 from ilsvrc_core.workflows.runs import RunIdentity, identity_fields
 
 _MOST_GROUPS = 250
@@ -114,6 +115,8 @@ class RunSummary(RunIdentity):
     gt_objects: GroundTruthScores
     jackknife: Jackknife | None
     """The jackknife scores. None if the metric is an accuracy, which has exact tests."""
+    errors: RunErrors | None
+    """What explains a difference from another run. None if the task has no oracle."""
     by_top1: "RunSummary | None"
     """The top-1 summary of a run whose main metric is top-5, to compare with top-1 runs."""
 
@@ -137,6 +140,7 @@ class RunSummary(RunIdentity):
             result.class_scores,
             result.gt_scores(),
             jackknife,
+            _errors_of(run),
             cls.of(by_top1) if by_top1 else None,
             **identity_fields(run),
         )
@@ -155,6 +159,13 @@ class RunSummary(RunIdentity):
     def interval(self) -> Interval:
         """The main metric with its 95% confidence interval over the choice of images or videos."""
         return _interval(self.headline, self.gt_objects, self.jackknife, self.unit_count)
+
+
+def _errors_of(run: Evaluation) -> RunErrors | None:
+    if not run.analysis.oracle or not len(run.analysis.oracle.objects):
+        return None
+    run.measure_images(MOST_IMAGES_UNASKED)
+    return RunErrors.of(run.searched())
 
 
 def headline_interval(run: Evaluation) -> Interval:

@@ -4,7 +4,7 @@ from html import escape
 
 from ilsvrc_core.datasets.parts import GroundTruthFault
 from ilsvrc_core.support.decisions import Basis, Decision
-from ilsvrc_core.support.wording import counted, format_value, listed, when
+from ilsvrc_core.support.wording import counted, format_value, listed, uncapitalised, when
 from ilsvrc_core.validation.catalogue import Effect
 from ilsvrc_core.workflows.assessment import Assessment
 from ilsvrc_core.workflows.interpretation import interpretation_of
@@ -162,7 +162,7 @@ class Summary:
     def _parts(self) -> tuple[str, list[tuple[str, str]], list[str]]:
         """Return a heading, each metric's title and value, and the findings and notes."""
         results, caveat = self._results, when(self.caveat, f" ({self.caveat})")
-        task = results.task_definition.title.lower()
+        task = uncapitalised(results.task_definition.title)
         heading = f"{self.verdict} ({results.origin.name}: {task}, {results.split} split)"
         values = [(e.title, format_value(v, e.pattern) + caveat) for e, v in results.metric_values]
         counts = results.result.in_counts()

@@ -9,6 +9,8 @@ from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
 from ilsvrc_core.support.arrays import Ints
 
 MOST_INSIGHTS = 5
+LEAST_GAIN = 0.0005
+"""A smaller gain would be shown as 0.000."""
 
 
 class Examples(NamedTuple):

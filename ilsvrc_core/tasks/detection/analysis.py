@@ -95,6 +95,7 @@ def analyse_detections(result: DetectionResult) -> Analysis:
         is_counted=matches.is_counted,
         cluster=box_clusters(gt, dataset.images),
         boxes=None if matches.protocol.scores_masks else gt.boxes,
+        shapes="masks" if matches.protocol.scores_masks else "boxes",
         loose_type=error_types[BoxError.LOCALIZATION] if counts_fit else None,
         ranking=result.editable_ranking(),
         headline_ranking=None if result.is_at_headline_iou else result.scorer.editable_ranking,

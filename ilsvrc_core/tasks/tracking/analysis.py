@@ -146,6 +146,7 @@ def _oracle(result: TrackResult, outcome_table: OutcomeTable, explainer: Ints) -
         explainer=explainer,
         is_counted=np.ones(gt_count, bool),
         cluster=np.arange(gt_count),
+        shapes="tracks",
         loose_type=_ERROR_TYPES[_DRIFTED],
         ranking=ranking(THRESHOLDS[SHOWN]),
         headline_ranking=lambda: ranking(*THRESHOLDS),

@@ -1,0 +1,159 @@
+"""Explains the difference between two runs in words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ilsvrc_core.analysis.insights.change_examples import examples_of
+from ilsvrc_core.analysis.insights.change_parts import WORSE, Part, parts_of_change
+from ilsvrc_core.analysis.insights.change_table import ChangeTable, Kind
+from ilsvrc_core.analysis.insights.headline import Headline
+from ilsvrc_core.analysis.insights.insight import LEAST_GAIN, MOST_INSIGHTS, Insight, Insights
+from ilsvrc_core.analysis.insights.observations import Observations
+from ilsvrc_core.analysis.insights.run_errors import RunErrors
+from ilsvrc_core.analysis.outcome_table import CLASS, EVERYTHING, GT_CLASS, PREDICTED
+from ilsvrc_core.support.arrays import NONE
+from ilsvrc_core.support.wording import capitalised, counted, format_rates, listed, when
+
+_WHAT_CHANGED = "Look for what changed for them in the training data, augmentation or resizing."
+_LEAST_REST = 0.1
+"""The part of the change that nothing explains is mentioned from this share of it."""
+
+
+class _Words(NamedTuple):
+    name: str
+    """The part in a sentence, such as "looser boxes"."""
+    evidence: str
+    next_step: str
+    select: dict[str, str]
+
+
+def explain_change(
+    old: RunErrors, new: RunErrors, gain: float, headline: Headline, *, is_real: bool
+) -> Insights:
+    """Return the parts of `gain`, by which the new run is better. `is_real` is its significance."""
+    table = ChangeTable.between(old, new)
+    parts = parts_of_change(old, new, table, -gain)
+    rest = -gain - sum(each.loss for each in parts)
+    if is_real and (ranking := _ranking_part(old, new, table, rest, -gain)):
+        parts = sorted([*parts, ranking], key=lambda each: -abs(each.loss))
+    insights, names = [], []
+    for part in parts[:MOST_INSIGHTS]:
+        examples = examples_of(part, table, old, new)
+        words = _in_words(part, old, new, len(examples.items))
+        is_confusion = bool(part.where.codes(GT_CLASS))
+        names.append(words.name)
+        insights.append(
+            Insight(
+                words.name if is_confusion else capitalised(words.name),
+                words.evidence,
+                f"{headline.moved(-part.loss)} because of this.",
+                when(part.direction == WORSE, words.next_step),
+                -part.loss,
+                headline.amount(-part.loss, "+"),
+                len(examples.items),
+                words.select,
+                EVERYTHING,
+                lambda examples=examples: examples,  # type: ignore[misc]
+            )
+        )
+    has_rates = any(each.error_type == NONE and each.kinds != {Kind.RANK} for each in parts)
+    note = when(
+        has_rates and new.match_confidences is not None,
+        "Rates are at each run's best-F1 threshold. The parts are those of the whole files.",
+    )
+    return Insights(insights, _lead(gain, insights, names, headline, is_real=is_real), note)
+
+
+def _ranking_part(
+    old: RunErrors, new: RunErrors, table: ChangeTable, rest: float, loss: float
+) -> Part | None:
+    """Return the part of a change in how the matches rank, if nothing else explains much of it."""
+    if new.match_confidences is None or old.quality is None or new.quality is None:
+        return None
+    in_both = old.is_found & new.is_found
+    by_rank = float(new.observed.objects.weight @ ((old.quality - new.quality) * in_both))
+    if rest * loss <= 0 or rest * by_rank <= 0 or min(abs(rest), abs(by_rank)) < abs(loss) / 3:
+        return None
+    part = np.sign(rest) * min(abs(rest), abs(by_rank))
+    return Part(int(np.sign(rest)), EVERYTHING, NONE, table.kind == Kind.RANK, {Kind.RANK}, part)
+
+
+def _lead(
+    gain: float, insights: list[Insight], names: list[str], headline: Headline, *, is_real: bool
+) -> str:
+    """Return a sentence such as "AP fell by 0.120: 0.090 from looser boxes and 0.030 from ..."."""
+    if not insights:
+        return when(is_real, "The change is spread out: no class, slice or error type stands out.")
+    with_it, against = (
+        [
+            f"{headline.number(abs(each.gain))} from {name}"
+            for each, name in zip(insights, names, strict=True)
+            if ((each.gain > 0) == (gain > 0)) == is_same_way
+        ]
+        for is_same_way in (True, False)
+    )
+    rest = gain - sum(each.gain for each in insights)
+    if abs(rest) >= max(_LEAST_REST * abs(gain), 2 * LEAST_GAIN):
+        other = f"{headline.number(abs(rest))} from other changes"
+        (with_it if (rest > 0) == (gain > 0) else against).append(other)
+    offset = f" It {'lost' if gain > 0 else 'regained'} {listed(against)}."
+    return f"{headline.moved(gain)}{when(with_it, ': ' + listed(with_it))}.{when(against, offset)}"
+
+
+def _in_words(part: Part, old: RunErrors, new: RunErrors, count: int) -> _Words:
+    is_worse = part.direction == WORSE
+    if part.kinds == {Kind.RANK}:
+        return _Words(
+            f"a {'worse' if is_worse else 'better'} ranking by confidence",
+            f"{'more' if is_worse else 'fewer'} false positives rank above the true positives.",
+            "Check how the confidence is computed and saved.",
+            {"outcome": "correct"},
+        )
+    if part.error_type == NONE:
+        groupings = new.observed.groupings
+        facts = (_fact(kind, part, old.observed, new.observed) for kind in sorted(part.kinds))
+        evidence = f"{'; '.join(facts)}."
+        return _Words(
+            groupings.name(part.where), evidence, _WHAT_CHANGED, groupings.select(part.where)
+        )
+    error_type = new.error_types[part.error_type]
+    name = f"{'more' if is_worse else 'fewer'} {error_type.plural}"
+    cases = counted(count, "region" if new.quality is None else "case")
+    evidence = f"the new run is {'worse' if is_worse else 'better'} than the baseline in {cases}."
+    if part.error_type == new.loose_type and new.observed.objects.iou is not None:
+        name = f"{'looser' if is_worse else 'tighter'} {new.observed.shapes}"
+        evidence = f"{_fact(Kind.FIT, part, old.observed, new.observed)}."
+    return _Words(name, evidence, error_type.remedy, {"cause": error_type.key})
+
+
+def _fact(kind: Kind, part: Part, old: Observations, new: Observations) -> str:
+    """Return the numbers by which a slice or a confusion changed."""
+    groupings, where = new.groupings, part.where
+    if gt := where.codes(GT_CLASS):
+        of_class, (predicted,) = groupings[CLASS].codes == gt[0], where.codes(PREDICTED)
+        before, after = format_rates(
+            *(
+                e.confusions.as_class(predicted, len(of_class))[of_class].sum()
+                / e.amount[of_class].sum()
+                for e in (old, new)
+            )
+        )
+        return f"this happens to {after} of the class, against {before} in the baseline"
+    if kind == Kind.ITEM:
+        before, after = (
+            f"{groupings.contains_predictions(where, e.false_image, e.false_label).sum():,}"
+            for e in (old, new)
+        )
+        return f"there are {after} stray false positives, against {before} in the baseline"
+    inside = groupings.contains(where)
+    if kind == Kind.FIT:
+        before, after = (f"{e.mean_iou(inside):.2f}" for e in (old, new))
+        return f"the matches have a mean IoU of {after}, against {before} in the baseline"
+    rates = format_rates(
+        *(e.success_rate(which) for which in (inside, ~inside) for e in (old, new))
+    )
+    return (
+        f"{rates[1]} are {new.success}, against {rates[0]} in the baseline, while the others went "
+        f"from {rates[2]} to {rates[3]}"
+    )

@@ -1,0 +1,94 @@
+"""Weaknesses that are one type of error, wherever it occurs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ilsvrc_core.analysis.error_analysis import ErrorImpact
+from ilsvrc_core.analysis.insights.weakness import Breadth, SearchedRun, Weakness
+from ilsvrc_core.analysis.match_oracle import TIGHT_IOU, MatchOracle
+from ilsvrc_core.analysis.outcome_table import CONFIDENCE, OUTCOME, Query, query
+from ilsvrc_core.metrics.scoring import MISSED, TRUE_POSITIVE
+from ilsvrc_core.support.arrays import NONE, Ints
+from ilsvrc_core.support.wording import capitalised, counted, when
+
+_FEWEST_SUSPECTS = 5
+
+
+def costly_error_types(run: SearchedRun) -> Iterator[Weakness]:
+    """Yield each error type that occurs and has words for a sentence."""
+    oracle = run.oracle
+    for impact in run.whole.error_types:
+        where = oracle.costly & run.with_loose_matches(impact)
+        if not impact.error_type.plural or not len(items := run.items(where, impact)):
+            continue
+        is_miss = isinstance(oracle, MatchOracle) and impact.examples.codes(OUTCOME) == (MISSED,)
+        explains_misses = not is_miss and (oracle.object_of_item[items] != NONE).any()
+        condition = "If they were fixed" if explains_misses else "Without them"
+        if is_miss:
+            evidence = _of_misses(run, items)
+        elif isinstance(oracle, MatchOracle) and TRUE_POSITIVE in where.codes(OUTCOME):
+            evidence = _of_loose_matches(run, impact, oracle)
+            condition = f"If they had an IoU of {oracle.tight_iou:.2f}, like the others"
+        else:
+            evidence = _of_errors(run, items)
+        yield Weakness(
+            Breadth.ERROR_TYPE,
+            capitalised(impact.error_type.plural),
+            evidence,
+            condition,
+            _next_step(run, impact, items),
+            oracle.gain(items),
+            where,
+            impact,
+            ignores_threshold=is_miss,
+        )
+
+
+def _of_misses(run: SearchedRun, items: Ints) -> str:
+    total = counted(int(np.count_nonzero(run.observed.amount)), run.whole.outcome_table.noun)
+    at_all = when(run.min_confidence > -np.inf, ", at any confidence")
+    return f"no prediction comes close to {len(items):,} of the {total}{at_all}."
+
+
+def _of_loose_matches(run: SearchedRun, impact: ErrorImpact, oracle: MatchOracle) -> str:
+    def count(wanted: Query) -> int:
+        return len(run.shown.outcome_table.select(run.whole.selection.scope & wanted))
+
+    correct = query(outcome=TRUE_POSITIVE)
+    loose, false = count(impact.examples & correct), count(impact.examples)
+    matches = counted(count(correct), "match", "matches")
+    more = counted(false, "more prediction is", "more predictions are")
+    others = f", and {more} too loose to match"
+    return f"{loose:,} of the {matches} have an IoU below {TIGHT_IOU:g}{when(false, others)}."
+
+
+def _of_errors(run: SearchedRun, items: Ints) -> str:
+    table, seen = run.whole.outcome_table, run.observed
+    if table.pixels is not None:
+        return (
+            f"they are {table.amount(items) / table.amount(run.items()):.0%} of the wrong pixels."
+        )
+    if table.is_of_images:
+        return f"there are {len(items):,} among the {counted(int(seen.amount.sum()), 'image')}."
+    there_are = f"there {'is' if len(items) == 1 else 'are'} {len(items):,}"
+    if run.min_confidence == -np.inf or table.is_event[items].any():
+        return f"{there_are}, on {counted(int(seen.amount.sum()), 'ground-truth ' + table.noun)}."
+    confident = np.count_nonzero(table.measures[CONFIDENCE][items] >= run.min_confidence)
+    return f"{there_are} in the file, and {confident:,} at the best-F1 threshold."
+
+
+def _next_step(run: SearchedRun, impact: ErrorImpact, items: Ints) -> str:
+    """Return the type's remedy, unless many of its errors are likely errors of the labels."""
+    table, oracle = run.whole.outcome_table, run.oracle
+    if impact.error_type.suspicion and impact.error_type != oracle.loose_type:
+        confidence = table.measures[CONFIDENCE]
+        of_matches = confidence[oracle.objects.item[~oracle.objects.failed]]
+        usual = np.median(of_matches) if len(of_matches) else np.inf
+        sure, shown = (np.count_nonzero(confidence[items] > e) for e in (usual, run.min_confidence))
+        if sure >= max(_FEWEST_SUSPECTS, shown / 3):
+            return (
+                f"Check their labels first: {sure:,} are more confident than most true positives, "
+                "so the ground truth may be wrong."
+            )
+    return impact.error_type.remedy
