@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, TypeVar
 
+from PySide6 import QtGui
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ilsvrc_core.api import InspectorError, watching
@@ -184,6 +185,9 @@ class Jobs(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        # PySide creates each class on first use, and a worker that paints meanwhile would crash.
+        for name in dir(QtGui):
+            getattr(QtGui, name)
         self._lanes: list[Lane] = []
         self._gui_was_free_at = 0.0
         self._heartbeat = QTimer(self, interval=10, singleShot=True)
