@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from app.main_window import MainWindow
 
 _SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-_PAGES = ("start", "check", "scores", "inspect", "failures", "compare")
+_PAGES = ("start", "overview", "check", "scores", "inspect", "failures", "compare")
 
 
 def parse_arguments(argv: Sequence[str] | None) -> Namespace:

@@ -17,6 +17,7 @@ from app.pages.check import CheckPage
 from app.pages.compare import ComparePage
 from app.pages.failures import FailuresPage
 from app.pages.inspect import InspectPage
+from app.pages.overview import OverviewPage
 from app.pages.page import Page
 from app.pages.scores import ScoresPage
 from app.pages.start import StartPage
@@ -29,12 +30,13 @@ from app.widgets.inputs import leave_menu_keys
 from app.widgets.progress import ProgressStrip
 from app.widgets.scope_bar import ScopeBar
 from app.workspace import Workspace
-from ilsvrc_core.api import NONE, PROBABILITY, InspectorError
+from ilsvrc_core.api import MEASURED, NONE, PROBABILITY, InspectorError
 
 _MILLISECONDS_BETWEEN_PAGES = 100
 _TITLE_BAR_HEIGHT = 30
 _PAGES: dict[PageName, type[Page]] = {
     PageName.START: StartPage,
+    PageName.OVERVIEW: OverviewPage,
     PageName.CHECK: CheckPage,
     PageName.SCORES: ScoresPage,
     PageName.INSPECT: InspectPage,
@@ -133,21 +135,21 @@ class MainWindow(QMainWindow):
         elif is_new and len(self.workspace.request.prediction_paths) > 2 and evaluation.metrics:
             page = PageName.COMPARE
         elif page is PageName.START or is_new:
-            has_images = evaluation.dataset.image_files.present.any()
             has_diagnosis_findings = bool(evaluation.diagnosis.findings)
             # A user who opens raw model output wants to analyse the model, not upload the file.
             has_errors = not evaluation.ready and not evaluation.is_valid_model_output
             if has_errors or not evaluation.metrics or has_diagnosis_findings:
                 page = PageName.CHECK
             elif page in (PageName.START, PageName.CHECK):
-                page = PageName.INSPECT if has_images else PageName.SCORES
+                page = PageName.OVERVIEW
         # Keep the current image if only the IoU threshold or the conversion has changed.
         parsed, place = evaluation and evaluation.parsed, self.navigator.place
         keeps_image = parsed is not None and parsed is self._shown_parsed and page is place.page
         # Keep the selection, as far as it applies, for another run on the same dataset and task.
         task = evaluation and (evaluation.dataset, evaluation.task, self.workspace.request.slices)
         keeps_selection = evaluation and evaluation.metrics and task == self._shown_task
-        selection = self.navigator.selection.without(PROBABILITY) if keeps_selection else None
+        lost = PROBABILITY, *MEASURED
+        selection = self.navigator.selection.without(*lost) if keeps_selection else None
         self._shown_path, self._shown_parsed, self._shown_task = path, parsed, task
         self.navigator.restart(Place(page, selection, place.image if keeps_image else NONE))
 

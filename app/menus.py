@@ -180,9 +180,11 @@ def _go_menu(window: QMainWindow, context: Context) -> list[QAction]:
     _add(menu, "&Back", lambda: navigator.step(-1), "Alt+Left")
     _add(menu, "&Forward", lambda: navigator.step(1), "Alt+Right")
     menu.addSeparator()
+    # Overview has the last number, so that the other pages keep their documented keys.
+    by_key = sorted(PageName, key=lambda page: page is PageName.OVERVIEW)
     pages = [
-        _add(menu, page.value, partial(navigator.go, Place(page)), f"Ctrl+{number}")
-        for number, page in enumerate(PageName, 1)
+        _add(menu, page.value, partial(navigator.go, Place(page)), f"Ctrl+{by_key.index(page) + 1}")
+        for page in PageName
     ]
     menu.addSeparator()
     _add(menu, "&Cancel work", partial(_escape, context), "Esc")

@@ -13,6 +13,7 @@ class PageName(Enum):
     """The pages in header order. The values are display titles, and `--page` uses the names."""
 
     START = "Start"
+    OVERVIEW = "Overview"
     CHECK = "Check"
     SCORES = "Scores"
     INSPECT = "Inspect"

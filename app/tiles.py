@@ -33,6 +33,11 @@ class Tile(NamedTuple):
     highlighted_ids: frozenset[int] = frozenset()
     event: IdentityEvent | None = None
 
+    @property
+    def short_title(self) -> str:
+        """The title for little room. In a confusion, the class names matter more than the words."""
+        return self.title.replace(", predicted as ", " → ")
+
 
 @dataclass(frozen=True, eq=False)
 class Tiles:

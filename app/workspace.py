@@ -68,6 +68,9 @@ class Workspace(QObject):
         """The index of `run` in `request.prediction_paths`."""
         self.analysis: Analysis | None = None
         self.min_confidence = -math.inf
+        self._is_confidence_chosen = False
+        """Whether the user has changed or removed the threshold at which the run opened."""
+        self._are_images_measured = False
         self._loading = self.jobs.lane(shows_progress=True)
         self._choosing = self.jobs.lane(shows_progress=True)
         self._analysing = self.jobs.lane(shows_progress=True)
@@ -84,6 +87,11 @@ class Workspace(QObject):
     def evaluation(self) -> Evaluation | None:
         """The evaluation (findings and metrics) of the selected run, or None if none is open."""
         return self.run.evaluation if self.run else None
+
+    @property
+    def opening_confidence(self) -> float:
+        """The selected run's best-F1 threshold, or -inf if it opens without a threshold."""
+        return self.run.evaluation.opening_confidence if self.run else -math.inf
 
     @property
     def outcome_table(self) -> OutcomeTable | None:
@@ -173,11 +181,14 @@ class Workspace(QObject):
             self.said.emit(f"{path.name} is not a table whose column roles can be chosen")
 
     def _show(self, index: int, run: OpenRun | None) -> None:
-        """Select a run. The confidence threshold is reset unless the predictions are the same."""
+        """Select a run. A threshold that the user chose stays if the predictions are the same."""
         before = self.evaluation
         if not (run and before and run.evaluation.parsed is before.parsed):
-            self.min_confidence = -math.inf
+            self._is_confidence_chosen = False
         self.run_index, self.run, self.analysis = index, run, None
+        if not self._is_confidence_chosen:
+            self.min_confidence = self.opening_confidence
+        self._are_images_measured = False
         self._analysing.cancel()
         self.changed.emit()
         self.analyse()
@@ -187,17 +198,42 @@ class Workspace(QObject):
     def analyse(self) -> None:
         """Start the error analysis of the selected run, unless it is finished or running."""
         evaluation = self.evaluation
-        if evaluation and evaluation.metrics and not self.analysis and not self._analysing.progress:
+        if evaluation is None or not evaluation.metrics or self._analysing.progress:
+            return
+        # Exporting the report measures the images too, which replaces the analysis.
+        if self.analysis is None or self.analysis is not evaluation.analysis:
             self._analysing.submit(
                 lambda: _analyse(evaluation),
                 self._install_analysis,
                 stopped=self.analysis_stopped.emit,
             )
 
+    def measure_images(self, done: Callable[[], object]) -> bool:
+        """Start to measure the images, unless that is done, and return whether it is under way.
+
+        After `done` is called, `analysed` is emitted again if the analysis has gained slices.
+        """
+        evaluation = self.evaluation
+
+        def install(analysis: Analysis) -> None:
+            self._are_images_measured = True
+            done()
+            if analysis is not self.analysis:
+                self._install_analysis(analysis)
+
+        if evaluation and not self._are_images_measured and not self._analysing.progress:
+            self._analysing.submit(
+                lambda: _analyse_with_measurements(evaluation),
+                install,
+                stopped=self.analysis_stopped.emit,
+            )
+        return not self._are_images_measured
+
     def set_min_confidence(self, confidence: float) -> None:
         """Set the confidence threshold that all pages share."""
         if confidence != self.min_confidence:
             self.min_confidence = confidence
+            self._is_confidence_chosen = confidence != self.opening_confidence
             self.confidence_changed.emit()
 
     def _install(self, loaded: _Loaded) -> None:
@@ -277,3 +313,8 @@ def _analyse(evaluation: Evaluation) -> Analysis:
     report("Analysing errors")
     evaluation.analysis.prepare()
     return evaluation.analysis
+
+
+def _analyse_with_measurements(evaluation: Evaluation) -> Analysis:
+    evaluation.measure_images()
+    return _analyse(evaluation)

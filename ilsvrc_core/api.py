@@ -6,8 +6,9 @@ since it loads only what each command needs. Programs use the names in `ilsvrc_c
 """
 
 from ilsvrc_core.analysis.error_analysis import AMOUNT, EXPLAINS, GAIN, MEANING, NAME, Analysis
+from ilsvrc_core.analysis.image_slices import MEASURED
 from ilsvrc_core.analysis.insights.change_examples import BROKEN, FIXED
-from ilsvrc_core.analysis.insights.insight import Insight, Insights
+from ilsvrc_core.analysis.insights.insight import MOST_INSIGHTS, Insight, Insights
 from ilsvrc_core.analysis.mistakes import group_mistakes
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,
@@ -39,7 +40,6 @@ from ilsvrc_core.demo import CASES, DemoCase, demo_folder, is_in_demo
 from ilsvrc_core.drawing.display_list import build_display_list
 from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
 from ilsvrc_core.drawing.layers.masks import MaskLayer
-from ilsvrc_core.drawing.layers.regions import RasterLayer
 from ilsvrc_core.drawing.notice import Notice
 from ilsvrc_core.drawing.palette import BLANK, SHADE, Tone, rgba
 from ilsvrc_core.drawing.scene import IdentityEvent, Mark, Scene, Timeline
@@ -58,6 +58,16 @@ from ilsvrc_core.drawing.shapes import (
     TextPanel,
 )
 from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
+from ilsvrc_core.exports.close_up import crop_around, find_mark, with_region
+from ilsvrc_core.exports.overview import (
+    BOX_LEGEND,
+    EXAMPLES_PER_INSIGHT,
+    describe_gains,
+    describe_interval,
+    leading_metrics,
+    pick_thumbnails,
+    with_files_first,
+)
 from ilsvrc_core.exports.report import save_report
 from ilsvrc_core.exports.selection import save_items_csv, save_items_images
 from ilsvrc_core.exports.tables import TABLE_FORMATS

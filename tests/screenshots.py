@@ -23,6 +23,8 @@ if __name__ == "__main__":
         os.environ["ILSVRC_INSPECTOR_HOME"] = home
         window = new_window("--demo")
         theme.apply_theme(window, "light")
+        save(window, "overview")
+        visit(window, PageName.INSPECT)
         save(window, "inspect")
         visit(window, PageName.FAILURES)
         save(window, "failures")

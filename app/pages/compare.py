@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 
 from PySide6.QtWidgets import QPushButton
 
@@ -23,24 +25,34 @@ from app.widgets.basics import (
     menu_button,
     refill,
     row,
+    say,
+    scrolling,
+    set_state,
     split,
+    tab_widget,
 )
+from app.widgets.insight_card import InsightCard
 from app.widgets.run_chart import RunChart
 from app.widgets.table_view import TableView
 from ilsvrc_core.api import (
     BROKEN,
     FIXED,
+    MOST_INSIGHTS,
     Comparison,
     Difference,
     Evaluation,
     FailedRun,
+    Insight,
+    Insights,
     InspectorError,
     Query,
     UnclearColumnsError,
     query,
     when,
+    with_files_first,
 )
 
+_HEIGHT_OF_TWO_RUNS = 128
 _INVITATION = (
     "Add or drop more prediction files for the same task, or a folder of checkpoints. You will "
     "see which run is best, which runs are tied with it, and what each run fixed and broke."
@@ -59,7 +71,8 @@ class ComparePage(Page):
         self.difference: Difference | None = None
         self._pair: list[Evaluation] = []
         self._indices = 0, 1
-        self._query = query(outcome=FIXED)
+        self._wanted: Query | Insight = query(outcome=FIXED)
+        """The examples in the gallery: a query of the changes, or an insight."""
 
         self.runs = TableView(files, "Runs", searchable=False)
         self.runs.bar.insertWidget(2, self._add_button())
@@ -68,7 +81,13 @@ class ComparePage(Page):
         self.first.setToolTip("The baseline run. Gains are measured relative to it.")
         self.remove = button("Remove B", self._remove)
         self.words = label(wrap=True)
+        self.lead, self.note = label("", "subtitle", wrap=True), label("", "quiet", wrap=True)
+        self.cards = [InsightCard() for _ in range(MOST_INSIGHTS)]
         self.classes = TableView(files, "Classes that changed most", searchable=False)
+        self.tabs = tab_widget("Differences")
+        insights = scrolling(column(self.lead, *self.cards, self.note, None, spacing=6))
+        self.tabs.addTab(insights, "What changed")
+        self.tabs.addTab(self.classes, "Classes")
         self.changes = {
             code: button("", partial(self._open, query(outcome=code)), checkable=True)
             for code in (FIXED, BROKEN)
@@ -77,7 +96,9 @@ class ComparePage(Page):
         self.gallery = Gallery(context, "Changed examples", 120)
         self.pair = CanvasPair(jobs.lane())
 
-        plot = holding(column(self.plot_title, (self.plot, 1), margin=10, spacing=0), "card")
+        self._plot_card = holding(
+            column(self.plot_title, (self.plot, 1), margin=10, spacing=0), "card"
+        )
         examples = column(
             row(*self.changes.values(), (self.summary, 1)),
             (split("compare-examples", (self.gallery, 150), (self.pair, 600), growing=1), 1),
@@ -92,9 +113,9 @@ class ComparePage(Page):
             (self.words, 1),
         )
         self._parts = column(
-            (split("compare-ranking", (self.runs, 830), (plot, 410)), 2),
+            (split("compare-ranking", (self.runs, 830), (self._plot_card, 410)), 2),
             chooser,
-            (split("compare", (self.classes, 520), (examples, 720)), 3),
+            (split("compare", (self.tabs, 520), (examples, 720)), 3),
         )
         self._body = configured(holding(self._parts), hidden=True)
         self.invitation = label("", "quiet", wrap=True)
@@ -115,6 +136,8 @@ class ComparePage(Page):
         )
         self.plot.chosen.connect(self._choose)
         self.classes.linked.connect(lambda examples: self._open(examples))
+        for card in self.cards:
+            card.opened.connect(lambda card=card: self._open(card.insight))
         self.gallery.chosen.connect(self._show_pair)
         for canvas in self.pair.canvases:
             canvas.stepped.connect(lambda by: self.gallery.choose(self.gallery.current + by))
@@ -128,7 +151,7 @@ class ComparePage(Page):
 
     def forget(self) -> None:
         self._ranking.cancel()
-        self._query = query(outcome=FIXED)
+        self._wanted = query(outcome=FIXED)
         self._pair = []
         self._show_comparison(None, _INVITATION)
 
@@ -185,18 +208,26 @@ class ComparePage(Page):
         self.runs.set_table(None)
         self.plot.set_comparison(comparison, {})
         if comparison:
-            self._parts.setStretch(0, 2 if len(comparison.runs) <= 5 else 3)
+            # Two runs need no chart, and leave the room to the insights.
+            count = len(comparison.runs)
+            self._plot_card.setVisible(count > 2)
+            self._parts.setStretch(0, 0 if count == 2 else 2 if count <= 5 else 3)
+            self.runs.setMaximumHeight(_HEIGHT_OF_TWO_RUNS if count == 2 else self.maximumHeight())
             has_intervals = any(math.isfinite(each.low) for each in comparison.intervals.values())
             bars = when(has_intervals, ", with 95% intervals")
             self.plot_title.setText(f"{comparison.metric.title} by run{bars}")
-            refill(self.first, comparison.names, comparison.best)
-            refill(self.second, comparison.names, comparison.order[1])
+            baseline = comparison.default_baseline
+            refill(self.first, comparison.names, baseline)
+            refill(
+                self.second, comparison.names, next(e for e in comparison.order if e != baseline)
+            )
             self._compare()
 
     def _clear_difference(self) -> None:
         self._differing.cancel()
         self._selecting.cancel()
         self.difference = None
+        self._show_insights(Insights(), [])
         self.classes.set_table(None)
         self.gallery.clear()
         self.pair.clear()
@@ -235,26 +266,30 @@ class ComparePage(Page):
         loaded = {each.path: each for each in self._pair}
         self._pair = [loaded[path] for path in paths if path in loaded]
 
-        def work() -> Difference:
+        def work() -> tuple[Difference, list[str]]:
             difference = comparison.difference(first, second)
             _ = difference.words, difference.table
-            return difference
+            examples = (each.examples() for each in difference.insights)
+            return difference, [table.summarise(items) for table, items in examples]
 
-        def show(difference: Difference) -> None:
-            self.difference = difference
+        def read_pair() -> list[Evaluation]:
+            pair = list(map(runs.evaluation, paths))
+            _ = [each.opening_confidence for each in pair]
+            return pair
+
+        def show(found: tuple[Difference, list[str]]) -> None:
+            self.difference = difference = found[0]
+            self._show_insights(difference.insights, found[1])
             self.words.setText(difference.words)
             self.classes.set_table(difference.table)
             for code, verb in ((FIXED, "fixed"), (BROKEN, "broke")):
                 self.changes[code].setText(f"B {verb} {difference.changes.outcome_totals[code]:,}")
                 self.changes[code].show()
             totals = difference.changes.outcome_totals
-            for shown, other in ((FIXED, BROKEN), (BROKEN, FIXED)):
-                if self._query == query(outcome=shown) and not totals[shown]:
-                    self._query = query(outcome=other)
+            most = query(outcome=FIXED if totals[FIXED] >= totals[BROKEN] else BROKEN)
+            self._wanted = next(iter(difference.insights), most)
             self.gallery.clear("Reading the two runs…")
-            self._differing.submit(
-                lambda: list(map(runs.evaluation, paths)), self._keep_pair, stopped=stopped
-            )
+            self._differing.submit(read_pair, self._keep_pair, stopped=stopped)
 
         def stopped() -> None:
             self._clear_difference()
@@ -265,23 +300,41 @@ class ComparePage(Page):
 
     def _keep_pair(self, pair: list[Evaluation]) -> None:
         self._pair = pair
-        self._open(self._query)
+        for side, box, run, title in zip(
+            "AB", (self.first, self.second), pair, self.pair.titles, strict=True
+        ):
+            threshold = run.opening_confidence
+            at = when(threshold > -math.inf, f" at ≥ {threshold:.3g}")
+            title.setText(f"{side}{at}: {box.currentText()}")
+        self._open(self._wanted)
 
-    def _open(self, examples: Query) -> None:
-        self._query = examples
+    def _show_insights(self, insights: Insights, amounts: list[str]) -> None:
+        say(self.lead, insights.lead)
+        say(self.note, insights.note)
+        for card, insight, amount in zip_longest(self.cards, insights, amounts):
+            card.show_insight(insight, amount)
+
+    def _open(self, examples: Query | Insight) -> None:
+        self._wanted = examples
+        for card in self.cards:
+            set_state(card, when(card.insight is examples, "chosen"))
         for code, toggle in self.changes.items():
             toggle.setChecked(examples == query(outcome=code))
         if self.difference is None or self._differing.progress or len(self._pair) < 2:
             return
-        outcome_table, result = self.difference.changes, self._pair[1].result
+        changes, new = self.difference.changes, self._pair[1]
+        title = examples.title if isinstance(examples, Insight) else changes.describe(examples)
 
         def work() -> Tiles:
-            items = outcome_table.select(examples)
-            items = items[result.dataset.image_files.first(outcome_table.image[items])]
-            return Tiles.of_items(result, outcome_table, items)
+            if isinstance(examples, Insight):
+                table, items = examples.examples()
+            else:
+                table, items = changes, changes.select(examples)
+            tiles = Tiles.of_items(new.result, *with_files_first(new.dataset, table, items))
+            return replace(tiles, min_confidence=new.opening_confidence)
 
         def show(tiles: Tiles) -> None:
-            self.summary.setText(f"{tiles.summary}  ·  {outcome_table.describe(examples)}")
+            self.summary.setText(f"{tiles.summary}  ·  {title}")
             self.gallery.set_tiles(tiles, "There are no such examples.")
             self.pair.clear()
             self.gallery.choose(0)
@@ -291,7 +344,9 @@ class ComparePage(Page):
     def _show_pair(self, index: int) -> None:
         if self.gallery.tiles:
             tile = self.gallery.tiles.tile(index)
-            self.pair.show_image([each.result for each in self._pair], tile.image, tile.box)
+            results = [each.result for each in self._pair]
+            thresholds = [each.opening_confidence for each in self._pair]
+            self.pair.show_image(results, tile.image, tile.box, thresholds)
 
     def _remove(self) -> None:
         paths, removed = self.workspace.request.prediction_paths, self.second.currentIndex()

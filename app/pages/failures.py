@@ -38,6 +38,7 @@ from ilsvrc_core.api import (
     OutcomeTable,
     Query,
     can_have_suspects,
+    describe_gains,
     suspicion_table,
     when,
 )
@@ -72,10 +73,12 @@ class FailuresPage(Page):
         self._counted: tuple[Query, float] | None = None
         self._outcome_table: OutcomeTable | None = None
         self._analysis: Analysis | None = None
+        self._counted_from: Analysis | None = None
+        """The workspace's analysis at the latest count. Measuring the images replaces it."""
         self._suspects: OutcomeTable | None = None
 
         self.selection, self.confidence = SelectionBar(context), ConfidenceSlider(self.workspace)
-        self.gain = Elided("quiet")
+        self.gain, self.gain_scope = Elided("quiet"), label("", "quiet", wrap=True)
         self.error_types, self.matrix, self.tree = ErrorTypeChart(), Matrix(), ClassTree()
         self.cell, self.hint = Elided("quiet"), label("", "quiet", wrap=True)
         self.pairs = TableView(files, "Confused pairs", searchable=False)
@@ -99,7 +102,7 @@ class FailuresPage(Page):
         self._suspect_tab = holding(column(self.about_suspects, (self.suspects, 1)))
         self.tabs = tab_widget("Analyses")
         for title, tab in (
-            ("Error types", holding(column(row((self.gain, 1), export), chart))),
+            ("Error types", holding(column(row((self.gain, 1), export), self.gain_scope, chart))),
             ("Classes", self.by_class),
             ("Confusion", holding(column((self.matrix, 3), self.cell, (self.pairs, 2), spacing=4))),
             (
@@ -142,13 +145,13 @@ class FailuresPage(Page):
         context.notes.changed.connect(self._list_notes)
         self.workspace.analysed.connect(self._update)
         self.workspace.confidence_changed.connect(self._update)
-        self.workspace.analysis_stopped.connect(partial(self._say_cancelled, "Failures"))
+        self.workspace.analysis_stopped.connect(self._follow_cancellation)
 
     def forget(self) -> None:
         self._counting.cancel()
         self._suspecting.cancel()
         self._counted = self._analysis = self._outcome_table = self._suspects = None
-        self._suspect_query = EVERYTHING
+        self._counted_from, self._suspect_query = None, EVERYTHING
         self.examples.clear()
         self.tree.set_analysis(None, Query())
         self.error_types.set_table(None)
@@ -160,6 +163,9 @@ class FailuresPage(Page):
         self.confidence.refresh()
 
     def arrive(self, place: Place) -> None:
+        has_own_examples = self.tabs.currentWidget() in (self._suspect_tab, self.notes)
+        if has_own_examples and self.navigator.left.page is PageName.OVERVIEW:
+            self.tabs.setCurrentIndex(0)
         self.workspace.analyse()
         self._list_notes()
         self._update()
@@ -184,15 +190,20 @@ class FailuresPage(Page):
         say(self.unscored, when(not evaluation.metrics, no_gt + evaluation.result.missing_gt))
         self._counting.cancel()
         wanted = self.navigator.selection, self.workspace.min_confidence
+        source = self.workspace.analysis
 
         def show(counts: tuple[OutcomeTable, Analysis | None]) -> None:
-            self._counted, (self._outcome_table, self._analysis) = wanted, counts
+            # If only slices were added, the gallery keeps its examples and its position.
+            if wanted != self._counted:
+                self._outcome_table = counts[0]
+            self._counted, self._counted_from, self._analysis = wanted, source, counts[1]
+            say(self.gain_scope, describe_gains(wanted[1]))
             self._fill()
             self._show_examples()
 
-        if self.workspace.analysis is None and evaluation.metrics:
+        if source is None and evaluation.metrics:
             self.examples.clear("Analysing errors…")
-        elif wanted != self._counted:
+        elif wanted != self._counted or source is not self._counted_from:
             self._counting.submit(lambda: _count(evaluation, *wanted), show)
 
     def _show_examples(self) -> None:
@@ -276,6 +287,10 @@ class FailuresPage(Page):
             if slice_table:
                 view.update_table(slice_table)
                 view.fit_height(8)
+
+    def _follow_cancellation(self) -> None:
+        if self.workspace.analysis is None:
+            self._say_cancelled("Failures")
 
     def _say_cancelled(self, what: str) -> None:
         self.examples.clear(f"The search was cancelled. Choose {what} again to restart it.")

@@ -33,7 +33,7 @@ def paint_frame(
     if frame.qimage is None:
         painter.fillRect(target, QColor(BLANK))
     else:
-        is_smooth = target.width() < _SHARP_FROM * frame.qimage.width()
+        is_smooth = look.is_tile or target.width() < _SHARP_FROM * frame.qimage.width()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_smooth)
         painter.drawImage(target, frame.qimage)
     transform = Transform((frame.size.width(), frame.size.height()), _rect(target), _rect(view))

@@ -1,5 +1,8 @@
 """One image shown side by side with the results of two runs, with linked zoom."""
 
+import math
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
@@ -8,7 +11,7 @@ from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, load_frame
 from app.widgets.basics import Elided, column, configured, label, row
 from app.widgets.zooming import Viewport
-from ilsvrc_core.api import NONE, Corners, MaskView, Result, ViewOptions
+from ilsvrc_core.api import NONE, Corners, MaskView, Result, Tone, ViewOptions, find_mark
 
 
 class CanvasPair(QWidget):
@@ -49,8 +52,26 @@ class CanvasPair(QWidget):
             canvas.show_frame(None)
             caption.clear()
 
-    def show_image(self, results: list[Result], image: int, gt_box: Corners | None = None) -> None:
-        """Show an image with each of two results, and select the object at `gt_box`, if given."""
+    def show_image(
+        self,
+        results: list[Result],
+        image: int,
+        gt_box: Corners | None = None,
+        thresholds: Sequence[float] = (-math.inf, -math.inf),
+    ) -> None:
+        """Show an image with each of two results, and select the object at `gt_box`, if given.
+
+        Each result is drawn at its confidence threshold in `thresholds`.
+        """
+
+        def load(result: Result, threshold: float) -> Frame:
+            if gt_box and threshold > -math.inf:
+                # The runs were compared on all predictions, so the object's match must be drawn.
+                scene = result.scene(image)
+                gt = find_mark(scene, NONE, gt_box)
+                match = scene.mark(gt.partner) if gt and gt.tone is Tone.CORRECT else None
+                threshold = min(threshold, match.confidence) if match else threshold
+            return load_frame(result, image, threshold)
 
         def show(frames: list[Frame]) -> None:
             self.viewport.fit()
@@ -62,6 +83,4 @@ class CanvasPair(QWidget):
                 canvas.show_frame(frame)
                 caption.setText(f"{mark.outcome}. {mark.reason}" if mark else frame.scene.note)
 
-        self._lane.submit(
-            lambda: [load_frame(each, image, float("-inf")) for each in results], show
-        )
+        self._lane.submit(lambda: list(map(load, results, thresholds)), show)

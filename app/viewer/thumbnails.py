@@ -1,31 +1,26 @@
 """Thumbnails with their overlays, rendered as they scroll into view."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter
 
 from app.jobs import Jobs
 from app.tiles import Tile, Tiles
-from app.viewer.frames import Frame, load_frame
+from app.viewer.frames import load_frame
 from app.viewer.painting import paint_frame
 from app.widgets.images import fitted
 from ilsvrc_core.api import (
     NONE,
-    Flags,
-    IndexedPixels,
     InspectorError,
-    Mark,
-    RasterLayer,
     Result,
-    Tone,
     ViewOptions,
-    rgba,
+    crop_around,
+    find_mark,
     when,
+    with_region,
 )
 
 _MOST_KEPT_PIXELS = 8_000_000
@@ -100,17 +95,18 @@ def _make(result: Result, min_confidence: float, request: ThumbnailRequest) -> T
     smallest = round((_SIDE_TO_CROP_FROM if is_cropped else request.width) * ratio)
     try:
         frame = load_frame(result, tile.image, min_confidence, smallest)
-        frame = _with_region(frame, tile.region()) if tile.region else frame
+        if tile.region:
+            frame = replace(frame, scene=with_region(frame.scene, tile.region()))
     except InspectorError:
         return Thumbnail(None, "Damaged")
-    scene = frame.scene
-    named = (each for each in scene.marks if tile.box and each.is_gt and each.box == tile.box)
-    focus = scene.mark(tile.mark_id) or next(named, None)
+    focus = find_mark(frame.scene, tile.mark_id, tile.box)
 
     view, whole = QRectF(0, 0, request.width, request.height), QRectF(QPointF(), frame.drawn_size)
     part = whole
-    if is_cropped and focus and frame.qimage and not any(each.rank for each in scene.marks):
-        part = _crop_around([focus, *filter(None, [scene.mark(focus.partner)])], frame)
+    if is_cropped and frame.qimage:
+        sizes = ((each.width(), each.height()) for each in (frame.size, frame.drawn_size))
+        crop = crop_around(frame.scene, focus, *sizes)
+        part = QRectF(crop.left, crop.top, crop.width, crop.height)
     area = fitted(part.size(), view)
     scale = area.width() / part.width()
     target = QRectF(area.topLeft() - part.topLeft() * scale, whole.size() * scale)
@@ -135,22 +131,3 @@ def _make(result: Result, min_confidence: float, request: ThumbnailRequest) -> T
     return Thumbnail(
         qimage, "Damaged" if result.dataset.image_files.present[tile.image] else "No image"
     )
-
-
-def _with_region(frame: Frame, inside: Flags) -> Frame:
-    """Return the frame with one layer, which highlights `inside`, a (height, width) mask."""
-    shapes = IndexedPixels(inside, [(0, 0, 0, 170), rgba(Tone.WRONG.value, 130)])
-    return replace(frame, scene=replace(frame.scene, layers=[RasterLayer(shapes)]))
-
-
-def _crop_around(marks: Sequence[Mark], frame: Frame) -> QRectF:
-    """Return a crop around the marks' boxes with a margin, in pixels and inside the image."""
-    whole = frame.drawn_size
-    sides = np.clip([each.box for each in marks if each.box], 0, 1e5).reshape(-1, 2)
-    sides *= whole.width() / frame.size.width(), whole.height() / frame.size.height()
-    box = QRectF(QPointF(*sides.min(axis=0)), QPointF(*sides.max(axis=0) + 1))
-    width = max(box.width() * 1.3, box.height() * 1.3 * 4 / 3, 64)
-    size = QSizeF(width, width * 3 / 4).boundedTo(whole)
-    left = min(max(box.center().x() - size.width() / 2, 0), whole.width() - size.width())
-    top = min(max(box.center().y() - size.height() / 2, 0), whole.height() - size.height())
-    return QRectF(QPointF(left, top), size)

@@ -37,12 +37,9 @@ def paint_selection(
     painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 7, 7)
 
 
-def paint_tile(
-    painter: QPainter, cell: QRectF, tile: Tile, thumbnail: Thumbnail | None, badge: str
-) -> None:
-    """Paint a tile's thumbnail if it is ready, its caption, and a badge for its review notes."""
-    colours, image_area = theme.colours(), thumbnail_rect(cell)
-    painter.fillRect(image_area, QColor(colours.hover))
+def paint_thumbnail(painter: QPainter, image_area: QRectF, thumbnail: Thumbnail | None) -> None:
+    """Paint a thumbnail if it is ready, with a label for any problem with its image."""
+    painter.fillRect(image_area, QColor(theme.colours().hover))
     if thumbnail and thumbnail.qimage:
         painter.drawImage(image_area.topLeft(), thumbnail.qimage)
     painter.setFont(theme.font(11, bold=True))
@@ -53,6 +50,14 @@ def paint_tile(
             thumbnail.problem,
             QColor(*SHADE),
         )
+
+
+def paint_tile(
+    painter: QPainter, cell: QRectF, tile: Tile, thumbnail: Thumbnail | None, badge: str
+) -> None:
+    """Paint a tile's thumbnail if it is ready, its caption, and a badge for its review notes."""
+    colours, image_area = theme.colours(), thumbnail_rect(cell)
+    paint_thumbnail(painter, image_area, thumbnail)
     if badge:
         _tag(painter, image_area, badge, QColor(colours.accent))
 
@@ -61,8 +66,7 @@ def paint_tile(
     painter.setPen(QColor(colours.text))
     title, metrics = tile.title, painter.fontMetrics()
     if metrics.horizontalAdvance(title) > line.width():
-        # In a confusion, the two class names matter more than the words between them.
-        title = title.replace(", predicted as ", " → ")
+        title = tile.short_title
     title = metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, int(line.width()))
     painter.drawText(line, LEFT, title)
     painter.setFont(theme.font(11))

@@ -58,7 +58,7 @@ class Header(QFrame):
         for each in (self.score, self.caveat, self.corrected):
             each.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.score.setAccessibleName("Official score")
-        pages = row(self.back, self.forward, *self.pages.values(), spacing=2)
+        pages = row(self.back, self.forward, *self.pages.values(), spacing=0)
         score = column(self.score, row(None, self.caveat, self.corrected, spacing=6), spacing=0)
         layout = row(
             pages,
@@ -69,9 +69,9 @@ class Header(QFrame):
             self.task,
             self.verdict,
             score,
-            spacing=12,
+            spacing=8,
         )
-        layout.setContentsMargins(8, 2, 14, 4)
+        layout.setContentsMargins(4, 2, 12, 4)
         self.setMinimumHeight(46)
         self.setLayout(layout)
         context.workspace.changed.connect(self._refresh)

@@ -9,7 +9,8 @@ _KEYS = {
     "Everywhere": {
         "Ctrl+D, Ctrl+O": "Open a dataset; open predictions",
         "Ctrl+R, Ctrl+E": "Reload; export the report",
-        "Ctrl+1 to Ctrl+6": "Go to a page",
+        "Ctrl+1 to Ctrl+6": "Go to Start, Check, Scores, Inspect, Failures, Compare",
+        "Ctrl+7": "Go to Overview",
         "Alt+Left, Alt+Right": "Back, forward",
         "Enter": "Open the examples behind a number",
         "Ctrl+Down": "Sort a table by the current column",

@@ -23,7 +23,11 @@ from app.widgets.basics import (
 )
 from ilsvrc_core.api import CLASS, EVERYTHING, NONE, OUTCOME, THRESHOLD_PATTERN, Query
 
-_LONGEST_CHIP = 190
+_LONGEST_CHIP = 210
+
+
+def _best_f1(threshold: float) -> str:
+    return f"≥ {threshold:.3g} (best F1)"
 
 
 class SelectionBar(QWidget):
@@ -71,10 +75,13 @@ class SelectionBar(QWidget):
             if key in outcome_table.facets
         ]
         if min_confidence > -math.inf:
+            is_best = min_confidence == self._workspace.opening_confidence
             removals.append(
                 (
                     "Confidence",
-                    f"≥ {min_confidence:{THRESHOLD_PATTERN}}",
+                    _best_f1(min_confidence)
+                    if is_best
+                    else f"≥ {min_confidence:{THRESHOLD_PATTERN}}",
                     partial(self._workspace.set_min_confidence, -math.inf),
                 )
             )
@@ -128,6 +135,9 @@ class SelectionBar(QWidget):
                 values = enumerate(facet.values)
                 offer(facet.title, ((text, selection.where(key, code)) for code, text in values))
         menu.addSeparator()
+        if (best := self._workspace.opening_confidence) > -math.inf:
+            restore = partial(self._workspace.set_min_confidence, best)
+            menu.addAction(f"Confidence {_best_f1(best)}", restore)
         menu.addAction("Clear all", self._clear)
 
     def _clear(self) -> None:

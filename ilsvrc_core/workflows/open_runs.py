@@ -61,7 +61,7 @@ class OpenRun:
         """Compute the score tables and the other values for an evaluation. This is slow."""
         report("Counting outcomes")
         result = evaluation.result
-        _ = evaluation.coverage, evaluation.summary.verdict
+        _ = evaluation.coverage, evaluation.summary.verdict, evaluation.opening_confidence
         return cls(
             evaluation,
             score_tables(result),

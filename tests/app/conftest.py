@@ -124,6 +124,12 @@ def launch(qtbot):
 
 
 @pytest.fixture
+def inspect(launch):
+    """Like `launch`, but the window opens on the Inspect page."""
+    return lambda *arguments: launch(*arguments, "--page", "inspect")
+
+
+@pytest.fixture
 def answer_dialogs(monkeypatch):
     """Return a function that makes every file dialog answer with the given path."""
 

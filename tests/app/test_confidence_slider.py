@@ -29,8 +29,8 @@ def cards(page):
     return {card.accessibleName(): card for card in widgets}
 
 
-def test_missed_filter_thumbnails_and_images_agree(launch, demo):
-    user = launch(demo / "ILSVRC", demo / "submissions/det.txt")
+def test_missed_filter_thumbnails_and_images_agree(inspect, demo):
+    user = inspect(demo / "ILSVRC", demo / "submissions/det.txt")
     page = user.page
     without_threshold = thumbnail_misses(page.strip)
     slide(user, page.viewer.bar.confidence, 150)

@@ -49,8 +49,8 @@ def assert_shows_tracks(drawn, frame):
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_boxes_lie_on_an_image_that_keeps_its_shape(launch, tmp_path, size):
-    user = launch(*drawing.det_case(tmp_path, size))
+def test_boxes_lie_on_an_image_that_keeps_its_shape(inspect, tmp_path, size):
+    user = inspect(*drawing.det_case(tmp_path, size))
     viewer = user.page.viewer
     user.press(viewer.canvas, "L")
     drawn = image_in(grabbed(viewer.canvas))
@@ -62,8 +62,8 @@ def test_boxes_lie_on_an_image_that_keeps_its_shape(launch, tmp_path, size):
     assert [m.box for m in viewer.frame.scene.marks if m.mark_id == viewer.look.selected] == [FALSE]
 
 
-def test_labels_lie_below_the_ground_truth_and_above_predictions(launch, tmp_path):
-    user = launch(*drawing.det_case(tmp_path))
+def test_labels_lie_below_the_ground_truth_and_above_predictions(inspect, tmp_path):
+    user = inspect(*drawing.det_case(tmp_path))
     canvas, below_missed, above_false = (
         user.page.viewer.canvas,
         (242, 163, 272, 170),
@@ -78,8 +78,8 @@ def test_labels_lie_below_the_ground_truth_and_above_predictions(launch, tmp_pat
     assert drawn.share(Tone.MISSED, below_missed) == drawn.share(Tone.WRONG, above_false) == 0
 
 
-def test_ranking_lists_the_ground_truth_and_then_the_predicted_labels(launch, tmp_path):
-    view = grabbed(launch(*drawing.cls_case(tmp_path), "--task", "cls").page.viewer.canvas)
+def test_ranking_lists_the_ground_truth_and_then_the_predicted_labels(inspect, tmp_path):
+    view = grabbed(inspect(*drawing.cls_case(tmp_path), "--task", "cls").page.viewer.canvas)
     card = Drawing(view.pixels[-79:-16, 10:130], (1, 3))
     for line, colour in enumerate(("#ffffff", Tone.WRONG, Tone.CORRECT)):
         is_drawn = [card.share(colour, (0, each, 1, each + 1)) > 0.02 for each in range(3)]
@@ -87,8 +87,8 @@ def test_ranking_lists_the_ground_truth_and_then_the_predicted_labels(launch, tm
 
 
 @pytest.mark.parametrize("size", SIZES[:2])
-def test_masks_colour_and_name_the_pixels_of_their_classes(launch, tmp_path, size):
-    user = launch(*drawing.parsing_case(tmp_path, size))
+def test_masks_colour_and_name_the_pixels_of_their_classes(inspect, tmp_path, size):
+    user = inspect(*drawing.parsing_case(tmp_path, size))
     viewer, canvas = user.page.viewer, user.page.viewer.canvas
     assert canvas.target.width() / canvas.target.height() == pytest.approx(size[0] / size[1])
     gt_colour, wrong_colour = (
@@ -106,9 +106,9 @@ def test_masks_colour_and_name_the_pixels_of_their_classes(launch, tmp_path, siz
 
 @pytest.mark.parametrize("size", SIZES[:2])
 def test_player_and_saved_video_draw_each_frames_boxes_and_trails(
-    launch, tmp_path, answer_dialogs, size
+    inspect, tmp_path, answer_dialogs, size
 ):
-    user = launch(*drawing.track_case(tmp_path, size))
+    user = inspect(*drawing.track_case(tmp_path, size))
     viewer, timeline = user.page.viewer, user.page.viewer.player.view
     user.press(viewer.canvas, "L")
     answer_dialogs(tmp_path / "saved.webm")
@@ -122,10 +122,10 @@ def test_player_and_saved_video_draw_each_frames_boxes_and_trails(
             assert has_notice(view) == (size != drawing.SIZE)
 
 
-def test_a_saved_video_does_not_squash_a_frame_of_another_shape(launch, tmp_path, answer_dialogs):
+def test_a_saved_video_does_not_squash_a_frame_of_another_shape(inspect, tmp_path, answer_dialogs):
     root, predictions = drawing.track_case(tmp_path)
     drawing.put_image(root / "Data/VID/val/clip_1/000005.JPEG", (300, 300))
-    user = launch(root, predictions)
+    user = inspect(root, predictions)
     answer_dialogs(tmp_path / "saved.webm")
     user.trigger(user.page.viewer.save.menu(), "video")
     video = Video(on_disk(tmp_path / "saved.webm"))
@@ -134,8 +134,8 @@ def test_a_saved_video_does_not_squash_a_frame_of_another_shape(launch, tmp_path
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_gallery_draws_the_box_on_a_thumbnail_that_keeps_its_shape(launch, tmp_path, size):
-    user = launch(*drawing.det_case(tmp_path, size))
+def test_gallery_draws_the_box_on_a_thumbnail_that_keeps_its_shape(inspect, tmp_path, size):
+    user = inspect(*drawing.det_case(tmp_path, size))
     examples = user.go("Failures").examples
     user.click(examples.whole)
     gallery = examples.gallery

@@ -136,6 +136,8 @@ def test_other_metrics_and_copying_a_table(user):
 
 def test_compare(user, tmp_path, answer_dialogs):
     page = user.go("Compare")
+    assert page.first.currentText() == "a.txt"
+    user.choose(page.first, "b.txt")
     assert "a.txt is worse than b.txt, and the difference is significant" in page.words.text()
     user.choose(page.first, "a.txt")
     user.choose(page.second, "b.txt")
@@ -149,6 +151,7 @@ def test_compare(user, tmp_path, answer_dialogs):
     first, second = page.pair.canvases
     user.press(first, "Plus")
     assert second.viewport.zoom > 1
+    page.tabs.setCurrentWidget(page.classes)
     assert (
         int(user.click_cell(page.classes.grid, 0, column_of(page.classes, "Fixed")))
         == page.gallery.count

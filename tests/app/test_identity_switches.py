@@ -34,6 +34,7 @@ def opened(request, launch, tmp_path, demo, ilsvrc):
         files = mot.write_benchmark(tmp_path)
         count = reference_scores(*files)["COMBINED_SEQ"]["switches"]
     user = launch(*files)
+    user.workspace.set_min_confidence(-np.inf)
     cards = user.go("Scores").findChildren(QAbstractButton)
     name = f"Identity switches: {count:.0f}"
     user.click(next(e for e in cards if e.accessibleName() == name and e.isVisible()))

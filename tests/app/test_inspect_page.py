@@ -10,8 +10,11 @@ from ilsvrc_core.drawing.palette import Tone
 
 
 @pytest.fixture
-def user(launch, demo):
-    return launch(demo / "ILSVRC", demo / "submissions/det.txt")
+def user(inspect, demo):
+    """The Inspect page without a confidence threshold."""
+    user = inspect(demo / "ILSVRC", demo / "submissions/det.txt")
+    user.click(user.page.selection.chips[0])
+    return user
 
 
 def pixels_of(canvas, tone):
@@ -25,8 +28,8 @@ def on_screen(canvas, x, y):
     )
 
 
-def test_real_det_demo(launch, data):
-    user = launch(data / "ILSVRC", data / "ILSVRC/devkit/evaluation/demo.val.pred.det.txt")
+def test_real_det_demo(inspect, data):
+    user = inspect(data / "ILSVRC", data / "ILSVRC/devkit/evaluation/demo.val.pred.det.txt")
     header, viewer = user.window.header, user.page.viewer
     assert (header.verdict.text(), header.score.text()) == ("Ready, with warnings", "mAP 0.590")
     assert (user.page.summary.text(), viewer.frame.qimage.width()) == ("111 images", 500)
@@ -102,8 +105,8 @@ def test_filters_and_worst_first(user):
     assert set(page.strip.tiles.images) == expected != set()
 
 
-def test_five_predicted_labels_stand_beside_the_ground_truth(launch, demo):
-    table = launch(demo / "ILSVRC", demo / "submissions/cls.txt").page.objects.grid.model()
+def test_five_predicted_labels_stand_beside_the_ground_truth(inspect, demo):
+    table = inspect(demo / "ILSVRC", demo / "submissions/cls.txt").page.objects.grid.model()
     assert [table.index(row, 0).data().split()[0] for row in range(table.rowCount())] == [
         "GT",
         "1.",
@@ -114,12 +117,12 @@ def test_five_predicted_labels_stand_beside_the_ground_truth(launch, demo):
     ]
 
 
-def test_missing_and_damaged_images_keep_their_boxes(launch, demo, tmp_path):
+def test_missing_and_damaged_images_keep_their_boxes(inspect, demo, tmp_path):
     root = shutil.copytree(demo / "ILSVRC", tmp_path / "kit")
     first, second = sorted((root / "Data/DET/val").iterdir())[:2]
     first.write_bytes(first.read_bytes()[:900])
     second.unlink()
-    user = launch(root, demo / "submissions/det.txt")
+    user = inspect(root, demo / "submissions/det.txt")
     viewer = user.page.viewer
     assert f"{first.name} is damaged" in viewer.frame.problem
     assert pixels_of(viewer.canvas, Tone.CORRECT) > 100
@@ -128,7 +131,7 @@ def test_missing_and_damaged_images_keep_their_boxes(launch, demo, tmp_path):
     assert f"The image {second.stem} was not found" in viewer.frame.problem
 
 
-def test_notes_are_saved_at_once_and_reach_another_window(user, launch, demo, home, qtbot):
+def test_notes_are_saved_at_once_and_reach_another_window(user, inspect, demo, home, qtbot):
     page = user.page
     user.click_cell(page.objects.grid, 1, 0)
     user.click(page.review.tags["label error"])
@@ -140,7 +143,7 @@ def test_notes_are_saved_at_once_and_reach_another_window(user, launch, demo, ho
         "=the plane",
         "truth",
     )
-    other = launch(demo / "ILSVRC", demo / "submissions/det-baseline.txt")
+    other = inspect(demo / "ILSVRC", demo / "submissions/det-baseline.txt")
     assert other.page.review.text.toPlainText() == ""
     other.click_cell(other.page.objects.grid, 1, 0)
     assert other.page.review.text.toPlainText() == "=the plane"
@@ -159,8 +162,8 @@ def test_note_that_cannot_be_saved_is_kept_and_saved_later(user, home):
     ]
 
 
-def test_look_alikes(launch, demo, answer_dialogs):
-    user = launch(demo / "ILSVRC", demo / "submissions/cls.txt")
+def test_look_alikes(inspect, demo, answer_dialogs):
+    user = inspect(demo / "ILSVRC", demo / "submissions/cls.txt")
     panel, features = user.page.look_alikes, np.load(answer_dialogs(demo / "features.npy"))
     user.page.tabs.setCurrentWidget(panel)
     user.click(panel.load_button)
@@ -175,8 +178,8 @@ def test_look_alikes(launch, demo, answer_dialogs):
     assert user.page.viewer.frame.scene.image == nearest
 
 
-def test_mask_views(launch, demo):
-    user = launch(demo / "ADEChallengeData2016", demo / "submissions/parsing-baseline.zip")
+def test_mask_views(inspect, demo):
+    user = inspect(demo / "ADEChallengeData2016", demo / "submissions/parsing-baseline.zip")
     viewer, seen = user.page.viewer, set()
     for view in ("Ground truth", "Errors only", "Wipe", "Prediction"):
         user.choose(viewer.bar.masks, view)

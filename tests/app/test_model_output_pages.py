@@ -23,10 +23,11 @@ def test_it_opens_on_the_model_and_one_switch_shows_the_file(launch, model, logi
     user.drop(logits)
     bar, header = user.window.scope_bar, user.window.header
     correct = np.count_nonzero(model.top[:, 0] == model.true)
-    assert (user.page_name, header.caveat.text()) == ("Inspect", "converted")
+    assert (user.page_name, header.caveat.text()) == ("Overview", "converted")
+    assert user.page.caveat.text() == "converted"
     assert bar.counts.text().startswith(f"{correct} of {len(model.true)} top-1 correct")
     assert "sorted-WNID" in bar.message.text()
-    captions = [mark.caption for mark in user.page.viewer.frame.scene.marks[1:]]
+    captions = [mark.caption for mark in user.go("Inspect").viewer.frame.scene.marks[1:]]
     assert [each.split()[-1] for each in captions] == [
         f"{p:.1%}" for p in model.top_probabilities[0]
     ]
@@ -37,8 +38,8 @@ def test_it_opens_on_the_model_and_one_switch_shows_the_file(launch, model, logi
     assert (user.page_name, header.score.text()) == ("Inspect", converted)
 
 
-def test_the_most_confident_mistake_comes_first(launch, model, logits):
-    user = launch(model.kit.path, logits)
+def test_the_most_confident_mistake_comes_first(inspect, model, logits):
+    user = inspect(model.kit.path, logits)
     user.choose(user.page.order, "Most confident mistakes")
     is_wrong = model.top[:, 0] != model.true
     assert user.page.viewer.image == (model.top_probabilities[:, 0] * is_wrong).argmax()

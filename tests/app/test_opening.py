@@ -27,7 +27,7 @@ def test_try_the_demo(launch, demo):
     user = launch()
     assert not user.window.header.pages[PageName.SCORES].isEnabled()
     user.click(user.page.demo)
-    assert (user.page_name, user.window.header.verdict.text()) == ("Inspect", "Ready to upload")
+    assert (user.page_name, user.window.header.verdict.text()) == ("Overview", "Ready to upload")
     assert user.window.header.score.text() == f"mAP {user.workspace.evaluation.metrics['map']:.3f}"
 
 
@@ -59,7 +59,7 @@ def test_dropping_in_any_order(launch, kit, write, tmp_path):
     user.drop(write(kit.rows("det")))
     assert "submission.txt" in user.page.predictions.chosen.text()
     user.drop(kit.root, onto=user.page.dataset_root)
-    assert (user.page_name, user.workspace.evaluation.task) == ("Scores", "det")
+    assert (user.page_name, user.workspace.evaluation.task) == ("Overview", "det")
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (64, 42)).save(tmp_path / "photos/ILSVRC2012_val_00000001.JPEG")
     user.drop(tmp_path / "photos")

@@ -61,8 +61,8 @@ def is_tinted(colour, tone, alpha):
     return np.abs(colour - blended(tone, alpha / 255)).max() < 8
 
 
-def test_instance_masks_are_filled_by_outcome_and_a_pair_shows_its_differences(launch, masks):
-    user = launch(*masks)
+def test_instance_masks_are_filled_by_outcome_and_a_pair_shows_its_differences(inspect, masks):
+    user = inspect(*masks)
     canvas = user.page.viewer.canvas
     assert is_tinted(colour_at(canvas, 55, 90), Tone.CORRECT, 70)
     assert is_tinted(colour_at(canvas, 290, 230), Tone.MISSED, 70)
@@ -79,8 +79,8 @@ def test_instance_masks_are_filled_by_outcome_and_a_pair_shows_its_differences(l
     assert is_tinted(colour_at(canvas, 175, 90), Tone.WRONG, 165)
 
 
-def test_the_iou_changes_outcomes_but_neither_the_score_nor_the_place(launch, masks):
-    user = launch(*masks)
+def test_the_iou_changes_outcomes_but_neither_the_score_nor_the_place(inspect, masks):
+    user = inspect(*masks)
     score, page = user.window.header.score.text(), user.page
     user.click(page.viewer.bar.confidence.iou)
     dialog = user.window.findChild(ScoringDialog)
@@ -120,11 +120,11 @@ def test_a_dropped_folder_is_a_new_dataset_unless_the_open_one_lists_its_images(
         "Ready to upload",
     )
     user.drop(demo / "class-folders", demo / "submissions/logits.npz")
-    assert (user.window.header.verdict.text(), user.page_name) == ("Ready", "Inspect")
+    assert (user.window.header.verdict.text(), user.page_name) == ("Ready", "Overview")
 
 
-def test_segmentation_masks_play_with_each_frames_pixel_error(launch, demo):
-    user = launch(demo / "parsed-clips", demo / "submissions/clips.zip")
+def test_segmentation_masks_play_with_each_frames_pixel_error(inspect, demo):
+    user = inspect(demo / "parsed-clips", demo / "submissions/clips.zip")
     viewer, result = user.page.viewer, user.workspace.evaluation.result
     timeline, (accuracy, _) = viewer.player.view.timeline, result.image_scores()
     assert timeline.pixel_error == pytest.approx(1 - accuracy.values[timeline.images])

@@ -27,7 +27,7 @@ def number_on(pixels):
 
 
 @pytest.fixture(params=["mp4", "jpeg"])
-def user(request, launch, tmp_path, write):
+def user(request, inspect, tmp_path, write):
     gt = {f"clip_1/{frame:06d}": [(1, frame, 20, frame + 60, 80, 0)] for frame in range(FRAMES)}
     root = kits.write_task(tmp_path / "kit", "vid", gt, 1, sizes=dict.fromkeys(gt, (320, 180)))
     folder = root / ("Data/VID/snippets/val" if request.param == "mp4" else "Data/VID/val/clip_1")
@@ -37,7 +37,7 @@ def user(request, launch, tmp_path, write):
     else:
         for frame in range(FRAMES):
             Image.fromarray(numbered(frame)).save(folder / f"{frame:06d}.JPEG")
-    return launch(
+    return inspect(
         root,
         write(
             [
@@ -110,8 +110,8 @@ def test_saving_a_view_and_a_range(user, tmp_path, answer_dialogs):
         assert screenshot.size == (viewer.canvas.width(), viewer.canvas.height())
 
 
-def test_real_videos_whole_partial_and_mp4(launch, data):
-    user = launch(data / "ILSVRC", data / "submissions/vid-model.txt")
+def test_real_videos_whole_partial_and_mp4(inspect, data):
+    user = inspect(data / "ILSVRC", data / "submissions/vid-model.txt")
     for name, has_image in (
         ("00007010/000100", True),
         ("00005001/000100", False),

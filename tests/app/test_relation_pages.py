@@ -5,8 +5,8 @@ from app.widgets.images import rgb_pixels
 from tests.support.drawing import rgb
 
 
-def test_a_lane_selects_its_relation_which_stays_selected_while_playing(launch):
-    user = launch("--demo", "--task", "relation")
+def test_a_lane_selects_its_relation_which_stays_selected_while_playing(inspect):
+    user = inspect("--demo", "--task", "relation")
     viewer, objects = user.page.viewer, user.page.objects
     timeline, overview = viewer.player.view, rgb_pixels(viewer.canvas.grab().toImage())
     lanes = timeline.timeline.lanes

@@ -16,7 +16,7 @@ def test_runs_with_the_same_file_name_show_their_folders(launch, kit, write, qtb
     user = launch(kit.root, *files)
     page = user.go("Compare")
     assert items(user.window.header.runs) == items(page.first) == NAMES
-    assert page.words.text().startswith(f"{NAMES[0]} is worse than {NAMES[1]}")
+    assert page.words.text().startswith(f"{NAMES[1]} is better than {NAMES[0]}")
     assert user.window.windowTitle().startswith(NAMES[0])
     write(kit.rows("det")[1:], NAMES[1])
     qtbot.waitUntil(user.window.banner.isVisible, timeout=30_000)

@@ -17,7 +17,7 @@ def test_a_dropped_dataset_and_run_fill_every_page(launch, tmp_path, layout):
     user = launch()
     user.drop(SCENES.yolo_labels(tmp_path / "run").parent, getattr(SCENES, layout)(tmp_path / "s"))
     header = user.window.header
-    assert (header.verdict.text(), user.page_name) == ("Ready", "Inspect")
+    assert (header.verdict.text(), user.page_name) == ("Ready", "Overview")
     assert header.score.text().startswith("mAP50-95 " if layout == "yolo" else "mAP ")
 
     user.go("Failures")
