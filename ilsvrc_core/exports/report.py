@@ -1,8 +1,6 @@
 """The report: one self-contained HTML file about one or more runs."""
 
-import base64
 import hashlib
-import io
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
@@ -13,22 +11,28 @@ import numpy as np
 
 from ilsvrc_core.analysis.outcome_table import COST, OUTCOME
 from ilsvrc_core.analysis.score_tables import score_tables
-from ilsvrc_core.analysis.table import is_gap
 from ilsvrc_core.analysis.unofficial import unofficial_table
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.exports.overlays import Overlay, draw_overlay
+from ilsvrc_core.exports.html_parts import (
+    captioned_image,
+    illustrated,
+    overview_variables,
+    templates,
+)
+from ilsvrc_core.exports.overlays import draw_overlay
+from ilsvrc_core.exports.overview import describe_gains
 from ilsvrc_core.files.archives import on_disk
 from ilsvrc_core.predictions.mask_files import mask_files
 from ilsvrc_core.support.errors import InspectorError, read_error
 from ilsvrc_core.support.naming import distinct_names
 from ilsvrc_core.support.output import write_text
 from ilsvrc_core.support.progress import report
-from ilsvrc_core.support.resources import resource
-from ilsvrc_core.support.wording import format_value
+from ilsvrc_core.support.wording import finite_or_none
 from ilsvrc_core.version import __version__
 from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.corrections import Corrected, correction_layer
+from ilsvrc_core.workflows.difference import Difference
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.review import Note, describe_correction, note_table
 from ilsvrc_core.workflows.run_summary import RunSummary
@@ -59,20 +63,11 @@ def save_report(
     `evaluate` is called once for each predictions file in `paths`, and `notes_of` returns a
     dataset's review notes. The report compares the runs if several are scored on the same task.
     """
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(resource("report")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["format_value"] = format_value
-    environment.tests["gap"] = is_gap
+    environment = templates()
     names = iter(distinct_names(paths))
     page_variables: dict[str, Any] = {}
     run_summaries: list[RunSummary] = []
+    last: list[Evaluation] = []
 
     def section(run_path: Path) -> Section:
         name, evaluation = next(names), evaluate(run_path)
@@ -82,6 +77,9 @@ def save_report(
             page_variables.update(_page_variables(evaluation, notes))
         if len(paths) > 1 and evaluation.has_score:
             run_summaries.append(RunSummary.of(evaluation))
+            # Only the last run can stay in memory without being there beside another.
+            if run_path == paths[-1]:
+                last.append(evaluation)
         return Section(name, evaluation.to_json(), html)
 
     sections, bad = without_failed(keep_of_each(paths, section))
@@ -89,10 +87,26 @@ def save_report(
     with suppress(InspectorError):
         comparison = Comparison(run_summaries)
     page = environment.get_template("report.html").render(
-        page_variables, sections=sections, left_out=bad, comparison=comparison
+        page_variables,
+        sections=sections,
+        left_out=bad,
+        comparison=comparison,
+        differences=_differences(comparison, next(iter(last), None)) if comparison else [],
     )
     write_text(path, page)
     return sections, bad
+
+
+def _differences(
+    comparison: Comparison, loaded: Evaluation | None
+) -> list[tuple[Difference, dict[str, Any]]]:
+    """Return each difference from the baseline with its insights. Those of `loaded` have images."""
+    return [
+        (each, illustrated(each.insights, loaded.result, loaded.opening_confidence))
+        if loaded and loaded.path == each.new.path
+        else (each, illustrated(each.insights, None))
+        for each in comparison.differences_from(comparison.default_baseline)
+    ]
 
 
 def _page_variables(evaluation: Evaluation, notes: Sequence[Note]) -> dict[str, Any]:
@@ -110,7 +124,7 @@ def _page_variables(evaluation: Evaluation, notes: Sequence[Note]) -> dict[str, 
         overlay = draw_overlay(evaluation.result, image, focus, 480, min_confidence, layers)
         caption = note.tag.capitalize(), describe_correction(note, dataset)
         note_images.append(
-            _captioned_image(overlay, dataset, caption, f"{note.text} ({note.author})")
+            captioned_image(overlay, dataset, caption, f"{note.text} ({note.author})")
         )
     return {
         "version": __version__,
@@ -123,21 +137,6 @@ def _page_variables(evaluation: Evaluation, notes: Sequence[Note]) -> dict[str, 
         else "",
         "notes": note_table(notes, dataset),
         "note_images": note_images,
-    }
-
-
-def _captioned_image(
-    overlay: Overlay, dataset: Dataset, caption: tuple[str, str], reason: str
-) -> dict[str, Any]:
-    content = io.BytesIO()
-    overlay.image_data.save(content, "JPEG", quality=85)
-    return {
-        "image_data": base64.b64encode(content.getvalue()).decode(),
-        "image": dataset.images.title(overlay.scene.image),
-        "caption": caption,
-        "reason": reason,
-        "warning": overlay.warning,
-        "has_missed_box": any(e.box and e.tone is Tone.MISSED for e in overlay.scene.marks),
     }
 
 
@@ -167,16 +166,26 @@ def _run_variables(evaluation: Evaluation, name: str, notes: Sequence[Note]) -> 
     if evaluation.origin.lines:
         evaluation.origin.lines.file.require_unchanged()
     scored = bool(evaluation.metrics)
-    failures = _worst_failures(evaluation) if scored else []
+    # This comes first, since it adds the image measurements to the analysis.
+    overview = overview_variables(evaluation) if scored else None
+    threshold = evaluation.opening_confidence
+    counts = evaluation.result.above(threshold).outcome_table
+    failures = _worst_failures(evaluation, threshold) if scored else []
     extras = evaluation.unofficial_metrics if scored else []
     return {
         "name": name,
         "evaluation": evaluation,
         "digest": digest,
+        "overview": overview,
+        "threshold": finite_or_none(threshold),
+        "totals": counts.describe_totals(),
+        "about_gains": describe_gains(threshold),
         "legend": _legend(evaluation, failures) if failures else {},
         "corrected": Corrected.of(evaluation, notes),
-        "tables": [*evaluation.slice_tables, *score_tables(evaluation.result)] if scored else [],
-        "analysis": evaluation.analysis if scored else None,
+        "tables": [*evaluation.slice_tables, *score_tables(evaluation.result, counts)]
+        if scored
+        else [],
+        "analysis": evaluation.analysis.above(threshold) if scored else None,
         "extras": unofficial_table(extras, evaluation.dataset) if extras else None,
         "gap": evaluation.protocol_gap() if evaluation.has_protocol_gap else None,
         "curves": _curves(evaluation),
@@ -225,13 +234,13 @@ def _reliability_bars(evaluation: Evaluation) -> str:
     )
 
 
-def _worst_failures(evaluation: Evaluation) -> list[dict[str, Any]]:
+def _worst_failures(evaluation: Evaluation, min_confidence: float) -> list[dict[str, Any]]:
     """Draw the costliest failures, at most one for each image or video.
 
     Failures whose image file is missing are used only if there are no others.
     """
     result, dataset = evaluation.result, evaluation.dataset
-    outcome_table = evaluation.analysis.outcome_table
+    outcome_table = evaluation.analysis.above(min_confidence).outcome_table
     items = outcome_table.ordered(outcome_table.select(result.failures), COST)
     with_image = items[dataset.image_files.present[outcome_table.image[items]]]
     items = with_image if len(with_image) else items
@@ -241,10 +250,10 @@ def _worst_failures(evaluation: Evaluation) -> list[dict[str, Any]]:
     for item in items[np.sort(first_of_each_unit)[:_WORST_FAILURES]]:
         report("Drawing the worst failures", len(failures) / _WORST_FAILURES)
         mark_id = int(outcome_table.mark_id[item])
-        overlay = draw_overlay(result, int(outcome_table.image[item]), mark_id, 480)
+        overlay = draw_overlay(result, int(outcome_table.image[item]), mark_id, 480, min_confidence)
         mark = overlay.scene.mark(mark_id)
         failures.append(
-            _captioned_image(
+            captioned_image(
                 overlay, dataset, outcome_table.caption(item), mark.reason if mark else ""
             )
         )

@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import html
 import re
 
 from ilsvrc_core import evaluate
@@ -32,6 +33,32 @@ def test_markdown_escapes():
 
 def test_latex_escapes():
     assert r"a\textbar{}b\_c \& 5\% \textbackslash{} & 1.00 \\" in as_latex(TABLE)
+
+
+def test_report_leads_with_the_overview_and_counts_at_the_best_f1(tmp_path, demo, ilsvrc):
+    files = demo / "ILSVRC", demo / "submissions/det.txt"
+    assert ilsvrc("report", *files, "-o", tmp_path / "report.html")[0] == 0
+    page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
+    overview, _, rest = page.partition("All metrics")
+    evaluation = evaluate(*files)
+    assert f"<b>{evaluation.metrics['map']:.3f}</b>" in overview
+    assert "95% interval 0." in overview
+    assert re.findall("<h4>(.*)</h4>", overview) == [each.title for each in evaluation.insights]
+    assert overview.count("<img") > len(evaluation.insights) > 0
+    for later in ("SHA-256", "How this was read"):
+        assert (later in overview, later in rest) == (False, True)
+    best = evaluation.thresholds.overall.best_f1()
+    assert f"at confidence ≥ {best.confidence:.3g}, which gives the best F1" in rest
+    assert f"{best.false} false positives" in rest
+    assert "not those of the whole file" in rest
+
+
+def test_report_of_two_runs_leads_with_the_change_from_the_first(tmp_path, demo, ilsvrc):
+    runs = demo / "submissions/det-baseline.txt", demo / "submissions/det.txt"
+    assert ilsvrc("report", demo / "ILSVRC", *runs, "-o", tmp_path / "report.html")[0] == 0
+    before_tables = (tmp_path / "report.html").read_text("utf-8").partition("<table")[0]
+    for expected in ("from det-baseline.txt (A) to det.txt (B)", '"lead">mAP rose', "<h4>", "<img"):
+        assert expected in before_tables
 
 
 def test_report_is_self_contained_and_keeps_text_as_text(tmp_path, write, ilsvrc):
