@@ -70,7 +70,6 @@ class Workspace(QObject):
         self.min_confidence = -math.inf
         self._is_confidence_chosen = False
         """Whether the user has changed or removed the threshold at which the run opened."""
-        self._are_images_measured = False
         self._loading = self.jobs.lane(shows_progress=True)
         self._choosing = self.jobs.lane(shows_progress=True)
         self._analysing = self.jobs.lane(shows_progress=True)
@@ -188,7 +187,6 @@ class Workspace(QObject):
         self.run_index, self.run, self.analysis = index, run, None
         if not self._is_confidence_chosen:
             self.min_confidence = self.opening_confidence
-        self._are_images_measured = False
         self._analysing.cancel()
         self.changed.emit()
         self.analyse()
@@ -214,20 +212,22 @@ class Workspace(QObject):
         After `done` is called, `analysed` is emitted again if the analysis has gained slices.
         """
         evaluation = self.evaluation
+        if evaluation is None or not evaluation.has_unmeasured_images:
+            self.analyse()
+            return False
 
         def install(analysis: Analysis) -> None:
-            self._are_images_measured = True
             done()
             if analysis is not self.analysis:
                 self._install_analysis(analysis)
 
-        if evaluation and not self._are_images_measured and not self._analysing.progress:
+        if not self._analysing.progress:
             self._analysing.submit(
                 lambda: _analyse_with_measurements(evaluation),
                 install,
                 stopped=self.analysis_stopped.emit,
             )
-        return not self._are_images_measured
+        return True
 
     def set_min_confidence(self, confidence: float) -> None:
         """Set the confidence threshold that all pages share."""
