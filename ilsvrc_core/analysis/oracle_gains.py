@@ -45,6 +45,10 @@ class ApOracle(MatchOracle):
     def _headline(self) -> EditableRanking:
         return self.headline_ranking() if self.headline_ranking else self.ranking
 
+    def _fix(self, items: Ints) -> Edit:
+        # Events, such as identity switches, are in no ranking.
+        return super()._fix(items[~self.table.is_event[items]])
+
     def _gain_of(self, edit: Edit) -> float:
         return mean_of_scored(self._headline.gains(edit))
 

@@ -13,6 +13,7 @@ from app.demo import demo_request
 from app.navigation import PageName
 from ilsvrc_core.api import CASES, Evaluation, Insights, report
 from tests.app.conftest import Driver
+from tests.benchmarks.insights.planting import make_world
 
 
 @pytest.fixture
@@ -86,7 +87,9 @@ def test_a_thumbnail_opens_its_example_with_the_others_as_the_queue(launch, file
     )
 
 
-def test_insights_do_not_wait_for_measurements_which_can_be_cancelled(qtbot, files, monkeypatch):
+def test_insights_do_not_wait_for_measurements_which_can_be_cancelled(qtbot, tmp_path, monkeypatch):
+    world = make_world(tmp_path, "coco")
+    files = world.dataset, world.predictions()
     may_finish, measure = threading.Event(), Evaluation.measure_images
 
     def measure_slowly(evaluation):

@@ -338,7 +338,7 @@ def test_every_command_runs_for_every_task(demo, ilsvrc, tmp_path, task):
 
     run("report", root, good, weak, "-o", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
-    headline = re.search(r"<div><b>([\d.]+)", page)[1]
+    headline = re.search(r'<div class="headline">\s*<b>([\d.]+)', page)[1]
     assert float(headline) / (100 if as_percent else 1) == pytest.approx(score, abs=5e-4)
     assert change["message"] in page
 

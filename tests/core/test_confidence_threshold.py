@@ -89,7 +89,8 @@ def test_export_lists_the_box_whose_match_is_below_the_threshold(tmp_path, write
     _, printed = ilsvrc("failures", root, path, "--min-confidence", 0.5, "--csv", table)
     (row,) = csv.DictReader(table.read_text().splitlines())
     assert (row["outcome"], row["xmin"]) == ("missed", "10")
-    assert "mAP 1.000  1 missed at confidence threshold 0.5" in printed
+    assert "\nmAP 1.000\n" in printed
+    assert "\n1 missed at confidence threshold 0.5." in printed
 
 
 @pytest.mark.parametrize(

@@ -34,11 +34,10 @@ def test_json_is_unchanged_when_titles_change(demo, ilsvrc, reword_titles, name)
         for rows in failures["slices"].values():
             for row in rows:
                 row.update({key: "" for key, value in row.items() if isinstance(value, str)})
-        return (
-            failures,
-            ilsvrc("score", dataset_root, first, "--extra", "--json"),
-            ilsvrc("compare", dataset_root, first, second, "--json"),
-        )
+        _, compared = ilsvrc("compare", dataset_root, first, second, "--json")
+        for insight in (*failures["insights"], *compared["differences"][0]["insights"]):
+            del insight["text"]
+        return failures, ilsvrc("score", dataset_root, first, "--extra", "--json"), compared
 
     before = documents()
     reword_titles()

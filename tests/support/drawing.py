@@ -79,7 +79,9 @@ def saved_images(folder):
 
 
 def report_images(path):
-    found = re.findall(r"data:image/jpeg;base64,([^\"]+)", path.read_text("utf-8"))
+    """Return the report's whole images, without the close-ups of its insights."""
+    page = re.sub(r'(?s)<div class="examples">.*?</div>', "", path.read_text("utf-8"))
+    found = re.findall(r"data:image/jpeg;base64,([^\"]+)", page)
     return [_decoded(base64.b64decode(each)) for each in found]
 
 

@@ -18,9 +18,9 @@ from ilsvrc_core.analysis.outcome_table import CLASS, EVERYTHING, GT_CLASS, PRED
 from ilsvrc_core.support.arrays import NONE, Flags
 
 WORSE, BETTER = 1, -1
-_LEVEL_OF_A_SLICE = 0.01
+_LEVEL_OF_A_SLICE = 0.1
 """A slice has already stood out from the others. This only tests its own change."""
-_LEVEL_OF_ERROR_TYPES = 0.02
+_LEVEL_OF_ERROR_TYPES = 0.04
 _MOST_INDIRECT = 0.6
 """Indirect effects change a part by at most this share of it."""
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.analysis.insights.box_offset import LOCALIZATION, OFFSET_REMEDY, Offset
 from ilsvrc_core.analysis.insights.change_examples import examples_of
 from ilsvrc_core.analysis.insights.change_parts import WORSE, Part, parts_of_change
 from ilsvrc_core.analysis.insights.change_table import ChangeTable, Kind
@@ -16,6 +17,7 @@ from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import capitalised, counted, format_rates, listed, when
 
 _WHAT_CHANGED = "Look for what changed for them in the training data, augmentation or resizing."
+_VISIBLE_IOU = 0.01
 _LEAST_REST = 0.1
 """The part of the change that nothing explains is mentioned from this share of it."""
 
@@ -121,10 +123,24 @@ def _in_words(part: Part, old: RunErrors, new: RunErrors, count: int) -> _Words:
     name = f"{'more' if is_worse else 'fewer'} {error_type.plural}"
     cases = counted(count, "region" if new.quality is None else "case")
     evidence = f"the new run is {'worse' if is_worse else 'better'} than the baseline in {cases}."
-    if part.error_type == new.loose_type and new.observed.objects.iou is not None:
+    old_iou, new_iou = (e.observed.mean_iou(e.observed.amount > 0) for e in (old, new))
+    if part.error_type == new.loose_type and part.direction * (old_iou - new_iou) >= _VISIBLE_IOU:
         name = f"{'looser' if is_worse else 'tighter'} {new.observed.shapes}"
         evidence = f"{_fact(Kind.FIT, part, old.observed, new.observed)}."
-    return _Words(name, evidence, error_type.remedy, {"cause": error_type.key})
+    select = {"cause": error_type.key}
+    better, worse = (old, new) if is_worse else (new, old)
+    if error_type.key == LOCALIZATION and (offset := _added_offset(better, worse)):
+        name = "a systematic box offset" if is_worse else "the end of a systematic box offset"
+        whose = "the new run's" if is_worse else "the baseline's"
+        evidence = f"{whose} boxes are typically {offset.in_words}, and {evidence}"
+        return _Words(name, evidence, OFFSET_REMEDY, select)
+    return _Words(name, evidence, error_type.remedy, select)
+
+
+def _added_offset(better: RunErrors, worse: RunErrors) -> Offset | None:
+    """Return the worse run's offset, unless the better run has much of it too."""
+    before = better.offset.iou_rise if better.offset else 0
+    return worse.offset if worse.offset and worse.offset.iou_rise >= 2 * before else None
 
 
 def _fact(kind: Kind, part: Part, old: Observations, new: Observations) -> str:

@@ -26,8 +26,9 @@ from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, ratio
 
-# The chance that each search finds something in a model whose errors are uniform.
-_LEVEL_OF_MISSES, _LEVEL_OF_FIT, _LEVEL_OF_FALSE, _LEVEL_OF_CONFUSIONS = 0.02, 0.006, 0.006, 0.008
+# Each bounds the chance that one search finds something in a model whose errors are uniform. The
+# bounds are loose: in the campaign of docs/insights.md, all four together stay under 5%.
+_LEVEL_OF_MISSES, _LEVEL_OF_FIT, _LEVEL_OF_FALSE, _LEVEL_OF_CONFUSIONS = 0.05, 0.01, 0.01, 0.01
 _MOST_TESTED_PAIRS = 12
 _LEAST_CONFUSION_RATIO, _LEAST_FALSE_RATIO = 3, 1.5
 

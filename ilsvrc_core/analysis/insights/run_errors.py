@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilsvrc_core.analysis.facets import ErrorType
+from ilsvrc_core.analysis.insights.box_offset import Offset, fitted_offset
 from ilsvrc_core.analysis.insights.observations import Confusions, Observations
 from ilsvrc_core.analysis.insights.weakness import SearchedRun
 from ilsvrc_core.analysis.oracle import clusters_in_time
@@ -15,6 +16,7 @@ from ilsvrc_core.support.columns import Columns
 
 _MOST_FALSE_POSITIVES = 30_000
 """Only the most confident are kept. The others rank too low to cost anything."""
+_CELLS, _CELL_PIXELS = 8, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,7 @@ class RunErrors:
     error_types: list[ErrorType]
     loose_type: int
     """The position of `Oracle.loose_type`, or NONE."""
+    offset: Offset | None
     noun: str
     spans_frames: bool
     is_of_images: bool
@@ -83,6 +86,7 @@ class RunErrors:
             quantiles,
             error_types,
             error_types.index(oracle.loose_type) if oracle.loose_type else NONE,
+            fitted_offset(run),
             table.noun,
             table.spans_frames,
             table.is_of_images or table.pixels is not None,
@@ -112,10 +116,12 @@ def _costly_items(run: SearchedRun, losses: Floats) -> CostlyItems:
     objects, image = oracle.object_of_item[items], table.image[items]
     if table.pixels is not None:
         size = table.pixels[items] / oracle.objects.amount[objects]
+    boxes, images = table.boxes(items).astype(np.float32), run.result.dataset.images
+    own_cluster = clusters_in_time(images, image)
+    if images.is_video:
+        own_cluster = own_cluster * _CELLS**2 + _cell_in_frame(boxes)
     # The clusters of predictions come after those of the objects.
-    own_cluster = (
-        clusters_in_time(run.result.dataset.images, image) + oracle.objects.cluster.max() + 1
-    )
+    own_cluster = own_cluster + oracle.objects.cluster.max() + 1
     label, predicted, error_type = (
         table.facets[e].codes[items] for e in (CLASS, PREDICTED, ERROR_TYPE)
     )
@@ -128,5 +134,12 @@ def _costly_items(run: SearchedRun, losses: Floats) -> CostlyItems:
         error_type,
         losses[items].astype(np.float32),
         size,
-        table.boxes(items).astype(np.float32),
+        boxes,
     )
+
+
+def _cell_in_frame(boxes: Array) -> Ints:
+    """Return where each box is, roughly. Errors that are far apart in a frame are independent."""
+    centre = np.nan_to_num(boxes[:, :2] / 2 + boxes[:, 2:] / 2, posinf=0, neginf=0)
+    column, row = (centre // _CELL_PIXELS % _CELLS).astype(np.intp).T
+    return np.asarray(row * _CELLS + column)
