@@ -1,5 +1,7 @@
 """Slices by properties of the ground truth: size, shape, edge, crowding, occlusion, motion."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Slice
@@ -34,8 +36,8 @@ _CROWDS = (
     Group("none", "None"),
     Group("1", "1", after="with one object"),
     Group("2-or-3", "2 or 3", after="with 2 or 3 objects"),
-    Group("4-to-9", "4 to 9", after="with 4 to 9 objects", remedy=_IN_CROWDS),
-    Group("10-or-more", "10 or more", after="with 10 or more objects", remedy=_IN_CROWDS),
+    Group("4-to-9", "4 to 9", after="with 4 to 9 objects"),
+    Group("10-or-more", "10 or more", after="with 10 or more objects"),
 )
 _SHAPES = (
     Group("tall", "Tall (over 2:1)", "tall", remedy=_IN_SHAPE),
@@ -70,14 +72,18 @@ def size_slice(area: Floats) -> Slice:
     return Slice.of("size", "object_size", "Object size", _SIZES, codes)
 
 
-def crowd_slice(gt_image: Ints, dataset: Dataset, item_image: Ints) -> Slice:
+def crowd_slice(
+    gt_image: Ints, dataset: Dataset, item_image: Ints, remedy: str = _IN_CROWDS
+) -> Slice:
     """Slice by the number of ground-truth objects in each item's image.
 
     `gt_image` is (ground-truth objects,) and `item_image` is (items,). Both hold image positions.
+    `remedy` is for the groups of four objects or more.
     """
     objects = np.bincount(gt_image, minlength=len(dataset.images))
     codes = np.digitize(objects, [1, 2, 4, 10]).astype(np.int8)[item_image]
-    made = Slice.of("crowd", "objects_per_image", "Objects per image", _CROWDS, codes)
+    groups = [*_CROWDS[:-2], *(replace(each, remedy=remedy) for each in _CROWDS[-2:])]
+    made = Slice.of("crowd", "objects_per_image", "Objects per image", groups, codes)
     return made._replace(is_of_images=True)
 
 

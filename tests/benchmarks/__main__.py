@@ -12,7 +12,7 @@ import ilsvrc_core
 from ilsvrc_core.support.process import tune_process
 
 BENCHMARKS = {
-    **dict.fromkeys(("peers", "slow_peers", "coco", "commands"), "evaluator"),
+    **dict.fromkeys(("peers", "slow_peers", "coco", "commands", "insights"), "evaluator"),
     **dict.fromkeys(("kaggle", "relations", "scale", "awkward"), "evaluator"),
     "label_files": "label_files",
     "matrix": "matrix",

@@ -21,6 +21,7 @@ from tests.benchmarks.inputs import (
     write_kaggle,
     write_relations,
     write_rows,
+    write_segmentation_masks,
 )
 from tests.benchmarks.measuring import ILSVRC, Run, in_turn, run, show, timed
 from tests.support import kits
@@ -128,6 +129,22 @@ def commands(folder):
             for name, (verb, *rest) in ({"score": ["score"]} | work).items()
         }
         show(in_turn(calls, rounds=3), "score")
+
+
+def insights(folder):
+    """Time `failures` against printing its tables alone, which searches for no insights."""
+    rows = detections(ROWS)
+    for title, files in {
+        "2 million boxes": (DEVKIT, write_rows(folder / "det.txt", rows)),
+        "the same as COCO": write_coco(folder, rows),
+        "ImageNet": (DEVKIT, DATA / "submissions/cls.txt"),
+        "video detection": (DEVKIT, DATA / "submissions/vid-model.txt"),
+        "MOT17": (DATA / "mot/MOT17", DATA / "mot/MPNTrack"),
+        "500 masks": write_segmentation_masks(folder, 500),
+    }.items():
+        command = [*ILSVRC, "failures", *files]
+        runs = in_turn({"tables alone": [*command, "--format", "csv"], title: command}, rounds=3)
+        show(runs, "tables alone")
 
 
 def kaggle(folder):

@@ -9,7 +9,12 @@ import numpy as np
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.insights.groupings import Groupings
 from ilsvrc_core.analysis.insights.slice_search import failing_slices
-from ilsvrc_core.analysis.insights.statistics import FEWEST_CLUSTERS, Failures, rate_evidence
+from ilsvrc_core.analysis.insights.statistics import (
+    FEWEST_CLUSTERS,
+    Failures,
+    rate_evidence,
+    rise_evidence,
+)
 from ilsvrc_core.analysis.match_oracle import MatchOracle
 from ilsvrc_core.analysis.oracle import Oracle, ScoredObjects, clusters_in_time
 from ilsvrc_core.analysis.outcome_table import (
@@ -29,6 +34,7 @@ from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, ratio
 # Each bounds the chance that one search finds something in a model whose errors are uniform. The
 # bounds are loose: in the campaign of docs/insights.md, all four together stay under 5%.
 _LEVEL_OF_MISSES, _LEVEL_OF_FIT, _LEVEL_OF_FALSE, _LEVEL_OF_CONFUSIONS = 0.05, 0.01, 0.01, 0.01
+_LEVEL_OF_NET = 0.03
 _MOST_TESTED_PAIRS = 12
 _LEAST_CONFUSION_RATIO, _LEAST_FALSE_RATIO = 3, 1.5
 
@@ -116,17 +122,33 @@ class Observations:
     def missed_slices(self, baseline: "Observations | None" = None) -> list[Query]:
         """Return the slices in which more is missed or wrong, or went wrong since a baseline."""
         failures = self.failures(baseline)
-        return failing_slices(self.groupings, failures, self.objects.weight, _LEVEL_OF_MISSES)
+        found = failing_slices(self.groupings, failures, self.objects.weight, _LEVEL_OF_MISSES)
+        if baseline is None:
+            return found
+        change = self.objects.failed.astype(np.float64) - baseline.objects.failed
+        return [each for each in found if self._worsened_most(each, change, self.amount)]
 
     def loose_slices(self, baseline: "Observations | None" = None) -> list[Query]:
         """Return the slices whose matches have lower IoUs, or lost more since a baseline."""
         if self.objects.iou is None:
             return []
-        gap = 1 - self.objects.iou
-        if baseline and baseline.objects.iou is not None:
-            gap = np.maximum(baseline.objects.iou - self.objects.iou, 0)
-        failures = Failures(gap, self.amount * np.isfinite(gap), self.objects.cluster)
-        return failing_slices(self.groupings, failures, self.objects.weight, _LEVEL_OF_FIT)
+        before = baseline.objects.iou if baseline else None
+        gap = (1 if before is None else before) - self.objects.iou
+        amount = self.amount * np.isfinite(gap)
+        failures = Failures(np.maximum(gap, 0), amount, self.objects.cluster)
+        found = failing_slices(self.groupings, failures, self.objects.weight, _LEVEL_OF_FIT)
+        return [e for e in found if before is None or self._worsened_most(e, gap, amount)]
+
+    def _worsened_most(self, wanted: Query, change: Floats, amount: Array) -> bool:
+        """Return whether a slice's net change is worse than that of the others.
+
+        Between any two runs, more of a hard slice is broken, but more of it is fixed too.
+        """
+        is_member = self.groupings.contains(wanted)
+        inside, outside = (each & (amount > 0) for each in (is_member, ~is_member))
+        usual = np.nan_to_num(ratio(change[outside].sum(), amount[outside].sum()))
+        excess = change[inside] - max(float(usual), 0) * amount[inside]
+        return rise_evidence(excess, self.objects.cluster[inside]) >= -math.log(_LEVEL_OF_NET)
 
     def mean_iou(self, objects: Flags) -> float:
         """Return the mean IoU of the matches among some objects, or NaN without any."""

@@ -166,7 +166,8 @@ def _slices(dataset: Dataset) -> list[Slice]:
     gt, images = dataset.load(GT_BOXES), np.arange(len(dataset.images))
     largest = np.full(len(images), np.nan)
     np.fmax.at(largest, gt.image, gt.boxes.area)
-    return [size_slice(largest), crowd_slice(gt.image, dataset, images)]
+    remedy = "Check their labels, since more than one may fit such an image."
+    return [size_slice(largest), crowd_slice(gt.image, dataset, images, remedy)]
 
 
 def _costs(matches: LabelMatches) -> Floats:

@@ -53,7 +53,7 @@ def analyse_segmentation(result: SegmentationResult, gain_title: str) -> Analysi
     labelled = result.areas.labelled
     area = np.where(counts.gt != NONE, labelled[counts.image, counts.gt], np.nan)
     image_of_object, _ = np.nonzero(labelled)
-    slices = [size_slice(area), crowd_slice(image_of_object, result.dataset, counts.image)]
+    slices = [size_slice(area), crowd_slice(image_of_object, result.dataset, counts.image, "")]
     facets = {
         ERROR_TYPE: Facet.of_categories("Error type", _ERROR_TYPES, error_type),
         **slice_facets(slices),
