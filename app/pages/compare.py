@@ -227,7 +227,7 @@ class ComparePage(Page):
         self._differing.cancel()
         self._selecting.cancel()
         self.difference = None
-        self._show_insights(Insights(), [])
+        self._show_insights(Insights())
         self.classes.set_table(None)
         self.gallery.clear()
         self.pair.clear()
@@ -266,20 +266,19 @@ class ComparePage(Page):
         loaded = {each.path: each for each in self._pair}
         self._pair = [loaded[path] for path in paths if path in loaded]
 
-        def work() -> tuple[Difference, list[str]]:
+        def work() -> Difference:
             difference = comparison.difference(first, second)
-            _ = difference.words, difference.table
-            examples = (each.examples() for each in difference.insights)
-            return difference, [table.summarise(items) for table, items in examples]
+            _ = difference.words, difference.table, difference.insights
+            return difference
 
         def read_pair() -> list[Evaluation]:
             pair = list(map(runs.evaluation, paths))
             _ = [each.opening_confidence for each in pair]
             return pair
 
-        def show(found: tuple[Difference, list[str]]) -> None:
-            self.difference = difference = found[0]
-            self._show_insights(difference.insights, found[1])
+        def show(difference: Difference) -> None:
+            self.difference = difference
+            self._show_insights(difference.insights)
             self.words.setText(difference.words)
             self.classes.set_table(difference.table)
             for code, verb in ((FIXED, "fixed"), (BROKEN, "broke")):
@@ -308,11 +307,11 @@ class ComparePage(Page):
             title.setText(f"{side}{at}: {box.currentText()}")
         self._open(self._wanted)
 
-    def _show_insights(self, insights: Insights, amounts: list[str]) -> None:
+    def _show_insights(self, insights: Insights) -> None:
         say(self.lead, insights.lead)
         say(self.note, insights.note)
-        for card, insight, amount in zip_longest(self.cards, insights, amounts):
-            card.show_insight(insight, amount)
+        for card, insight in zip_longest(self.cards, insights):
+            card.show_insight(insight, insight.count if insight else 0)
 
     def _open(self, examples: Query | Insight) -> None:
         self._wanted = examples

@@ -37,6 +37,7 @@ _NO_IMAGES = "No image files were found. To see the examples, drop their folder 
 
 class _Illustrated(NamedTuple):
     insight: Insight
+    example_count: int
     tiles: Tiles
     thumbnails: list[int]
     """The indices of the tiles to show on the card."""
@@ -50,7 +51,7 @@ def _search(evaluation: Evaluation) -> tuple[Insights, list[_Illustrated]]:
         outcome_table, items = with_files_first(dataset, *insight.examples())
         tiles = Tiles.of_items(evaluation.result, outcome_table, items)
         thumbnails = pick_thumbnails(dataset, tiles.images).tolist()
-        illustrated.append(_Illustrated(insight, tiles, thumbnails))
+        illustrated.append(_Illustrated(insight, len(items), tiles, thumbnails))
     return insights, illustrated
 
 
@@ -178,8 +179,8 @@ class OverviewPage(Page):
         say(self.lead, "" if insights is None else insights.lead)
         say(self.note, "" if insights is None else insights.note)
         for card, examples, each in zip_longest(self.cards, self.rows, found):
-            insight, tiles, thumbnails = each or (None, None, [])
-            card.show_insight(insight, tiles.summary if tiles else "")
+            insight, count, tiles, thumbnails = each or (None, 0, None, [])
+            card.show_insight(insight, count)
             examples.set_tiles(tiles, thumbnails)
         self.legend.setVisible(any(e.tiles.tile(at).box for e in found for at in e.thumbnails))
 

@@ -5,7 +5,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from app.widgets.basics import button, column, configured, label, row, say, set_state, shortcut
-from ilsvrc_core.api import Insight, when
+from ilsvrc_core.api import Insight, counted, when
 
 _GAIN_WIDTH = 96
 
@@ -40,8 +40,8 @@ class InsightCard(QFrame):
         layout.setContentsMargins(14, 9, 10, 9)
         self.setLayout(layout)
 
-    def show_insight(self, insight: Insight | None, examples: str = "") -> None:
-        """Show an insight, or hide the card. `examples` says how many it has, as "3 objects"."""
+    def show_insight(self, insight: Insight | None, count: int = 0) -> None:
+        """Show an insight that has `count` examples, or hide the card."""
         self.insight = insight
         self.setVisible(insight is not None)
         if insight is None:
@@ -51,8 +51,9 @@ class InsightCard(QFrame):
         set_state(self.gain, when(insight.gain < 0, "worse"))
         say(self.unit, unit)
         self.title.setText(insight.title)
-        self.evidence.setText(f"{insight.evidence} {insight.effect}".strip())
+        self.evidence.setText(insight.body)
         say(self.next_step, when(insight.next_step, f"Next: {insight.next_step}"))
+        examples = counted(count, "example")
         configured(
             self.examples,
             text=f"{examples}  ›",

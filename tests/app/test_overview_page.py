@@ -55,7 +55,7 @@ def test_each_insight_opens_as_many_examples_as_it_says(launch, case):
     for card in shown_cards(page):
         user.click(card)
         assert user.page_name == "Failures"
-        assert card.examples.text() == f"{user.page.examples.count.text()}  ›"
+        assert card.examples.text().startswith(f"{len(user.page.examples.items):,} example")
         assert set(user.page.examples.items) == set(card.insight.examples().items)
         user.go("Overview")
 
@@ -197,7 +197,7 @@ def test_compare_explains_the_change_from_the_first_run(launch, files, demo):
     user.click(card)
     outcome_table, items = card.insight.examples()
     assert sorted(page.gallery.tiles.images) == sorted(outcome_table.image[items])
-    assert card.examples.text() == f"{page.gallery.tiles.summary}  ›"
+    assert card.examples.text() == f"{len(items)} examples  ›"
     runs = user.workspace.runs
     for title, canvas, path in zip(page.pair.titles, page.pair.canvases, runs.paths, strict=True):
         assert f"≥ {runs.evaluation(path).opening_confidence:.3g}" in title.text()

@@ -16,6 +16,10 @@ from ilsvrc_core.support.arrays import NONE, Ints, first_of_runs, renumber
 FIXED, BROKEN = range(2)
 CHANGES = (Outcome("fixed", "Fixed", Tone.CORRECT), Outcome("broken", "Broken", Tone.WRONG))
 _LOOSER = (Outcome("fixed", "Tighter", Tone.CORRECT), Outcome("broken", "Looser", Tone.WRONG))
+_RANKED = (
+    Outcome("fixed", "Ranked higher", Tone.CORRECT),
+    Outcome("broken", "Ranked lower", Tone.WRONG),
+)
 NOTICEABLE = 0.01
 """An object's score, from 0 to 1, must change by this much to be an example."""
 _LEAST_OUTRANKED = 0.02
@@ -31,6 +35,7 @@ def examples_of(part: Part, table: ChangeTable, old: RunErrors, new: RunErrors) 
     corners = np.vstack([corners_of(scored.boxes, objects), items.boxes[rows]])
     is_loose = part.error_type == worse.loose_type != NONE or part.kinds == {Kind.FIT}
     outcomes = _LOOSER if is_loose and scored.boxes else CHANGES
+    outcomes = _RANKED if part.kinds == {Kind.RANK} else outcomes
     outcome = np.full(len(label), BROKEN if part.direction == WORSE else FIXED)
     examples = OutcomeTable(
         noun="image" if worse.is_of_images else worse.noun,

@@ -18,8 +18,9 @@ from ilsvrc_core.analysis.outcome_table import CLASS, EVERYTHING, GT_CLASS, PRED
 from ilsvrc_core.support.arrays import NONE, Flags
 
 WORSE, BETTER = 1, -1
-_LEVEL_OF_A_SLICE = 0.1
-"""A slice has already stood out from the others. This only tests its own change."""
+_LEVEL_OF_A_KNOWN_PART = 0.1
+"""For a slice that has already stood out, or an error type with much of a significant change."""
+_LEAST_MAIN_SHARE = 0.1
 _LEVEL_OF_ERROR_TYPES = 0.04
 _MOST_INDIRECT = 0.6
 """Indirect effects change a part by at most this share of it."""
@@ -41,8 +42,13 @@ class Part:
     """How much the headline metric got worse by it."""
 
 
-def parts_of_change(old: RunErrors, new: RunErrors, table: ChangeTable, loss: float) -> list[Part]:
-    """Return the parts that changed beyond chance, the largest first. `loss` is the whole fall."""
+def parts_of_change(
+    old: RunErrors, new: RunErrors, table: ChangeTable, loss: float, *, is_real: bool
+) -> list[Part]:
+    """Return the parts that changed beyond chance, the largest first.
+
+    `loss` is the whole fall, and `is_real` says whether that is significant.
+    """
     is_free, parts = np.ones(len(table), bool), dict[tuple[int, Query, int], Part]()
 
     def claim(part: Part, level: float) -> None:
@@ -56,12 +62,17 @@ def parts_of_change(old: RunErrors, new: RunErrors, table: ChangeTable, loss: fl
     seen = old.observed, new.observed
     for direction, (better, worse) in ((WORSE, seen), (BETTER, seen[::-1])):
         for where, kind, entries in _slices(better, worse, table, new.loose_type):
-            claim(Part(direction, where, NONE, entries, {kind}), _LEVEL_OF_A_SLICE)
+            claim(Part(direction, where, NONE, entries, {kind}), _LEVEL_OF_A_KNOWN_PART)
     named = [code for code, each in enumerate(new.error_types) if each.plural]
     for code in named:
         for direction in (WORSE, BETTER):
             part = Part(direction, EVERYTHING, code, table.error_type == code)
-            claim(part, _LEVEL_OF_ERROR_TYPES / (2 * len(named)))
+            share = table.loss[part.entries & is_free].sum() / loss if is_real and loss else 0
+            is_main = share >= _LEAST_MAIN_SHARE
+            claim(
+                part,
+                _LEVEL_OF_A_KNOWN_PART if is_main else _LEVEL_OF_ERROR_TYPES / (2 * len(named)),
+            )
 
     for part in parts.values():
         part.loss = float(table.loss[part.entries].sum())

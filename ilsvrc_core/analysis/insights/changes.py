@@ -35,7 +35,7 @@ def explain_change(
 ) -> Insights:
     """Return the parts of `gain`, by which the new run is better. `is_real` is its significance."""
     table = ChangeTable.between(old, new)
-    parts = parts_of_change(old, new, table, -gain)
+    parts = parts_of_change(old, new, table, -gain, is_real=is_real)
     rest = -gain - sum(each.loss for each in parts)
     if is_real and (ranking := _ranking_part(old, new, table, rest, -gain)):
         parts = sorted([*parts, ranking], key=lambda each: -abs(each.loss))

@@ -47,8 +47,9 @@ def costly_error_types(run: SearchedRun) -> Iterator[Weakness]:
 
 def _of_misses(run: SearchedRun, items: Ints) -> str:
     total = counted(int(np.count_nonzero(run.observed.amount)), run.whole.outcome_table.noun)
+    have = "has" if len(items) == 1 else "have"
     at_all = when(run.min_confidence > -np.inf, ", at any confidence")
-    return f"no prediction comes close to {len(items):,} of the {total}{at_all}."
+    return f"{len(items):,} of the {total} {have} no prediction{at_all}."
 
 
 def _of_loose_matches(run: SearchedRun, impact: ErrorImpact, oracle: MatchOracle) -> str:

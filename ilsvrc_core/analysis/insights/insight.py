@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
 from ilsvrc_core.support.arrays import Ints
+from ilsvrc_core.support.wording import capitalised
 
 MOST_INSIGHTS = 5
 LEAST_GAIN = 0.0005
@@ -51,6 +52,11 @@ class Insight:
     def text(self) -> str:
         """The insight in plain sentences, without the next step."""
         return f"{self.title}: {self.evidence} {self.effect}"
+
+    @property
+    def body(self) -> str:
+        """The evidence and the effect, to stand under the title."""
+        return f"{capitalised(self.evidence)} {self.effect}"
 
     def __repr__(self) -> str:
         return f"{self.text} {self.next_step}".strip()
