@@ -37,6 +37,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_files import USUAL_FRAME_RATE
 from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
 from ilsvrc_core.demo import CASES, DemoCase, demo_folder, is_in_demo
+from ilsvrc_core.drawing.close_up import crop_around, find_mark, with_region
 from ilsvrc_core.drawing.display_list import build_display_list
 from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
 from ilsvrc_core.drawing.layers.masks import MaskLayer
@@ -58,7 +59,6 @@ from ilsvrc_core.drawing.shapes import (
     TextPanel,
 )
 from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
-from ilsvrc_core.exports.close_up import crop_around, find_mark, with_region
 from ilsvrc_core.exports.overview import (
     BOX_LEGEND,
     EXAMPLES_PER_INSIGHT,

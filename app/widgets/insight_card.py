@@ -46,7 +46,7 @@ class InsightCard(QFrame):
         self.setVisible(insight is not None)
         if insight is None:
             return
-        number, _, unit = insight.gain_text.partition(" ")
+        number, unit = insight.figure
         self.gain.setText(number)
         set_state(self.gain, when(insight.gain < 0, "worse"))
         say(self.unit, unit)

@@ -122,7 +122,8 @@ class Analysis:
 
     def sliced_by(self, of_images: Sequence[Slice]) -> "Analysis":
         """Return the analysis with more slices, whose facets have a code for each image."""
-        if not of_images:
+        # Two threads may both have measured the images.
+        if not (of_images := [e for e in of_images if e.key not in self.outcome_table.facets]):
             return self
         image, analyse = self.outcome_table.image, self.analyse_above
         added = [e._replace(facet=replace(e.facet, codes=e.facet.codes[image])) for e in of_images]

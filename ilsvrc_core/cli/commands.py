@@ -1,5 +1,6 @@
 """The commands. Each does its work and returns an answer, which is printed afterwards."""
 
+import math
 import operator
 from argparse import Namespace
 from typing import Any
@@ -146,7 +147,10 @@ def failures(options: Namespace) -> Answer:
         views.show_conversion(evaluation)
         views.show_insights(evaluation.find_insights(wanted), with_options=True)
         say()
-        say(f"{totals}.")
+        is_unlike_insights = (
+            analysis is evaluation.analysis and evaluation.opening_confidence > -math.inf
+        )
+        say(f"{when(is_unlike_insights, 'At any confidence: ')}{totals}.")
         views.show_iou(options)
         views.show_tables(tables(), options, most=10)
         for line in filter(

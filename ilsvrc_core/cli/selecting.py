@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 from argparse import Namespace
 
 from ilsvrc_core.analysis.error_analysis import Analysis
@@ -68,8 +69,14 @@ def options_of(insight: Insight) -> str:
         words += [f"--{key}", value] if has_option else ["--where", f"{key}={value}"]
     if insight.min_confidence > -math.inf:
         words += [f"--min-confidence={insight.min_confidence:{THRESHOLD_PATTERN}}"]
-    # Double quotes are the only ones that all shells know.
-    return " ".join(each if re.fullmatch(r"[\w=,.:/+-]+", each) else f'"{each}"' for each in words)
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    """Quote a word for a shell. Double quotes are the only ones that all shells know."""
+    if re.fullmatch(r"[\w=,.:/+-]+", word):
+        return word
+    return shlex.quote(word) if re.search(r'["$`!\\]', word) else f'"{word}"'
 
 
 def measure_images(evaluation: Evaluation, options: Namespace) -> None:

@@ -9,13 +9,13 @@ from PIL import Image
 
 from ilsvrc_core.analysis.outcome_table import OutcomeTable
 from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.drawing.close_up import crop_around, find_mark, with_region
 from ilsvrc_core.drawing.display_list import build_display_list
 from ilsvrc_core.drawing.notice import Notice
 from ilsvrc_core.drawing.palette import BLANK
 from ilsvrc_core.drawing.scene import Layer, Scene
 from ilsvrc_core.drawing.shapes import Rect
 from ilsvrc_core.drawing.view import MaskView, Transform, View, ViewOptions
-from ilsvrc_core.exports.close_up import crop_around, find_mark, with_region
 from ilsvrc_core.exports.pillow_shapes import PillowBackend
 from ilsvrc_core.support.arrays import NONE, Array
 from ilsvrc_core.support.errors import InspectorError

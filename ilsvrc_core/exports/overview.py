@@ -8,7 +8,7 @@ from ilsvrc_core.analysis.insights.insight import Examples
 from ilsvrc_core.analysis.outcome_table import OutcomeTable
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.support.arrays import Flags, Ints
-from ilsvrc_core.support.wording import format_value
+from ilsvrc_core.support.wording import counted, format_value
 from ilsvrc_core.workflows.evaluation import Evaluation
 from ilsvrc_core.workflows.run_summary import headline_interval
 
@@ -21,8 +21,10 @@ def leading_metrics(evaluation: Evaluation) -> list[tuple[str, str]]:
     """Return the title and the formatted value of the headline metric, and of a few others."""
     headline, *others = evaluation.metric_values
     others = evaluation.task_definition.overview(evaluation.result) or others
-    # With one label for each image, top-5 error would only repeat the headline.
-    others = [each for each in others if not each[0].is_minor and each[1] != headline[1]]
+    others = [each for each in others if not each[0].is_minor and each[0] != headline[0]]
+    if evaluation.result.is_accuracy:
+        # With one label for each image, top-5 error would only repeat the headline.
+        others = [each for each in others if each[1] != headline[1]]
     shown = [headline, *others][:_MOST_METRICS]
     return [(metric.title, format_value(value, metric.pattern)) for metric, value in shown]
 
@@ -34,7 +36,8 @@ def describe_interval(evaluation: Evaluation) -> str:
         units = "videos" if evaluation.dataset.images.is_video else "images"
         return f"Too few {units} for a 95% interval"
     pattern = evaluation.metric_values[0][0].pattern
-    return f"95% interval {format_value(low, pattern)} to {format_value(high, pattern)}"
+    size = counted(int(evaluation.scored_images.sum()), evaluation.dataset.kind.noun)
+    return f"95% interval {format_value(low, pattern)} to {format_value(high, pattern)}, on {size}"
 
 
 def describe_gains(min_confidence: float) -> str:

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.insights.headline import Headline
+from ilsvrc_core.analysis.insights.metric_wording import MetricWording
 from ilsvrc_core.analysis.outcome_table import Query
 from ilsvrc_core.analysis.result import Result
 from ilsvrc_core.analysis.unofficial import UnofficialMetric
@@ -59,9 +59,9 @@ class Metric:
         return bool(self.accuracy_title)
 
     @property
-    def headline(self) -> Headline:
+    def wording(self) -> MetricWording:
         """The wording of this metric's changes."""
-        return Headline(self.title, self.pattern, self.is_error)
+        return MetricWording(self.title, self.pattern, self.is_error)
 
 
 class Correctable(Flag):

@@ -180,7 +180,7 @@ class Difference:
         change, metric = self.overall, self.old.metric
         if not change.value:
             return f"{metric.title} is the same on the {self._scored}."
-        moved, amount = metric.headline.moved(change.as_gain(metric).value), metric.headline.number
+        moved, amount = metric.wording.moved(change.as_gain(metric).value), metric.wording.number
         if change.is_too_few or math.isnan(change.low):
             return f"{moved}."
         among = when(self.run_count > 2, f", corrected for {self.run_count:,} runs")
@@ -196,13 +196,15 @@ class Difference:
         if self.partial_name or not old or not new or not math.isfinite(self.overall.value):
             return Insights()
         change = self.overall.as_gain(metric)
-        return explain_change(old, new, change.value, metric.headline, is_real=change.is_real)
+        return explain_change(old, new, change.value, metric.wording, is_real=change.is_real)
 
     @lazy
     def changes(self) -> OutcomeTable:
         """The ground-truth items on which B is noticeably better or worse, largest change first."""
-        before = self.old.gt_objects
-        change = self.new.gt_objects.score - before.score
+        before, after = self.old.gt_objects, self.new.gt_objects
+        # Runs that are scored on different images may list different objects.
+        is_same_list = np.array_equal(before.image, after.image)
+        change = after.score - before.score if is_same_list else np.zeros(len(before.image))
         moved = np.flatnonzero(np.abs(change) >= NOTICEABLE)
         moved = moved[np.argsort(-np.abs(change[moved]), kind="stable")]
         return OutcomeTable(

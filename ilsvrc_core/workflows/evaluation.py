@@ -97,7 +97,13 @@ class Evaluation(Assessment):
         """Return what costs the main metric most in some classes or slices. No image is read."""
         from ilsvrc_core.analysis.insights.choosing import find_insights
 
-        return find_insights(self.searched(within), self.metric_values[0][0].headline)
+        insights = find_insights(self.searched(within), self.metric_values[0][0].wording)
+        if self.coverage:
+            insights.lead = (
+                f"The predictions cover only {self.coverage.size}, and the others count as missed. "
+                "First run the model on them, or score only the covered ones."
+            )
+        return insights
 
     def searched(self, within: Query = EVERYTHING) -> "SearchedRun":
         """Return what the search for insights needs, limited to some classes or slices."""

@@ -11,6 +11,7 @@ from ilsvrc_core.analysis.outcome_table import CLASS
 from ilsvrc_core.analysis.result import GroundTruthScores, Result
 from ilsvrc_core.analysis.table import Column
 from ilsvrc_core.datasets.image_list import ImageList
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.pairing import pair_keys
 from ilsvrc_core.metrics.significance import jackknife_error, share_interval
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints
@@ -96,7 +97,7 @@ def _scored_units(images: ImageList, scored_images: Flags) -> Flags:
 
 @dataclass(frozen=True, eq=False)
 class RunSummary(RunIdentity):
-    """The scores of one run, in a few megabytes, with all that a comparison needs."""
+    """The scores of one run, with all that a comparison needs."""
 
     document: dict[str, Any]
     """The result of `Evaluation.to_json`."""
@@ -162,6 +163,9 @@ class RunSummary(RunIdentity):
 
 
 def _errors_of(run: Evaluation) -> RunErrors | None:
+    # The IoU at which outcomes are counted changes no metric, so it has no part in a change.
+    if math.isfinite(run.result.iou) and run.result.iou != DEFAULT_IOU:
+        run = run.at_iou(DEFAULT_IOU)
     if not run.analysis.oracle or not len(run.analysis.oracle.objects):
         return None
     run.measure_images(MOST_IMAGES_UNASKED)

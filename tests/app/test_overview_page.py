@@ -30,7 +30,7 @@ def test_a_valid_file_opens_on_the_headline_and_its_insights(launch, files):
     page = user.page
     assert user.page_name == "Overview"
     assert f"{page.metric_title.text()} {page.headline.text()}" == user.window.header.score.text()
-    low, _, high = page.interval.text().removeprefix("95% interval ").split()
+    low, _, high = page.interval.text().removeprefix("95% interval ").partition(",")[0].split()
     assert float(low) < float(page.headline.text()) < float(high)
     titles = [each.title for each in user.workspace.evaluation.insights]
     assert [card.title.text() for card in shown_cards(page)] == titles != []

@@ -24,7 +24,7 @@ def test_select_gives_as_many_examples_as_the_count(demo, ilsvrc, name):
     files = demo / case.dataset_root, demo / case.prediction_paths[1]
     insights = ilsvrc("failures", *files, "--json")[1]["insights"]
     assert 1 <= len(insights) <= 5
-    assert [e["gain"] for e in insights] == sorted((e["gain"] for e in insights), reverse=True)
+    assert insights[0]["gain"] == max(each["gain"] for each in insights)
     for each in insights:
         selected = ilsvrc("failures", *files, *options_for(each["select"]), "--json")[1]
         assert selected["selected"] == each["count"] > 0
@@ -148,3 +148,52 @@ def test_a_hard_class_that_only_churns_explains_no_change(tmp_path, ilsvrc):
     (change,) = compared["differences"]
     assert change["real"]
     assert change["insights"] == []
+
+
+def rescored(results):
+    random = np.random.default_rng(1)
+    return [each | {"score": random.random()} for each in results]
+
+
+@pytest.fixture
+def explain(tmp_path, scenes, ilsvrc):
+    def explain(old, new, *options):
+        named = {"gt": scenes[0], "old": old, "new": new}
+        files = (save_json(tmp_path / f"{name}.json", content) for name, content in named.items())
+        return ilsvrc("compare", *files, "--as-written", *options, "--json")[1]["differences"][0]
+
+    return explain
+
+
+@pytest.mark.parametrize("options", [(), ("--iou", 0.9)])
+@pytest.mark.parametrize(("damage", "cause"), [(shifted, "offset"), (rescored, "ranking")])
+def test_a_change_to_every_prediction_blames_no_slice(scenes, explain, damage, cause, options):
+    old = scenes[1] + [e | {"bbox": [400, 300, 60, 60], "score": e["score"] / 3} for e in scenes[1]]
+    change = explain(old, damage(old), *options)
+    (only,) = change["insights"]
+    assert cause in only["text"]
+    assert only["gain"] == pytest.approx(change["difference"], rel=0.1)
+
+
+def test_cutting_the_end_off_a_ranking_gains_nothing(scenes, explain):
+    old = with_strays(scenes[1])
+    change = explain(old, [each for each in old if each["score"] > 0.7])
+    (only,) = change["insights"]
+    assert only["select"] == {"cause": "plainly-missed"}
+    assert only["gain"] == pytest.approx(change["difference"], rel=0.1)
+
+
+def test_runs_on_different_images_share_no_change(scenes, explain):
+    change = explain(scenes[1], scenes[1][:100], "--only", "covered")
+    assert (change["insights"], change["fixed"], change["broken"]) == ([], 0, 0)
+
+
+def test_a_selected_class_is_compared_with_the_others(tmp_path, scenes, ilsvrc):
+    gt, perfect = scenes
+    confused = [e | {"category_id": 2} if e["category_id"] == 1 else e for e in perfect[:160]]
+    files = (
+        save_json(tmp_path / n, e)
+        for n, e in (("gt.json", gt), ("a.json", confused + perfect[160:]))
+    )
+    first, *_ = ilsvrc("failures", *files, "--as-written", "--class", 1, "--json")[1]["insights"]
+    assert first["select"] == {"class": "class 1", "true": "class 1", "predicted": "class 2"}

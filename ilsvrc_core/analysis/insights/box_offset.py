@@ -94,7 +94,7 @@ def box_offset(run: SearchedRun) -> Iterator[Weakness]:
         "Without the offset",
         OFFSET_REMEDY,
         oracle.gain_with_ious(objects, iou(moved, oracle.objects.boxes.take(objects))),
-        run.with_loose_matches(impact),
+        run.loose_match_term(impact),
         impact,
     )
 

@@ -50,15 +50,25 @@ class ChangeTable(Columns):
     @classmethod
     def between(cls, old: RunErrors, new: RunErrors) -> "ChangeTable":
         """List the entries of two runs that are scored on the same objects."""
-        parts = [_item_entries(old, old, -1), _item_entries(new, old, 1)]
+        parts = [_item_entries(old, old, new, -1), _item_entries(new, old, new, 1)]
         if old.quality is not None and new.quality is not None:
             parts += _object_entries(old, new, old.quality, new.quality)
         names = (field.name for field in fields(cls))
         return cls(**{name: np.concatenate([getattr(e, name) for e in parts]) for name in names})
 
 
-def _item_entries(run: RunErrors, old: RunErrors, sign: int) -> ChangeTable:
+def _item_entries(run: RunErrors, old: RunErrors, new: RunErrors, sign: int) -> ChangeTable:
     items = run.items
+    loss, size, size_by_old = items.loss.astype(np.float64), items.size, items.size
+    if run.confidence is not None:
+        # A false positive counts by the matches that it outranks. One that the other run lacks is
+        # left out, since its own entry already has its low precision.
+        in_both = old.is_found & new.is_found
+        shared = run.outranked(items, in_both)
+        loss *= shared / np.maximum(run.outranked(items, run.is_found), 1)
+        size, size_by_old = (
+            e / max(in_both.sum(), 1) for e in (shared, old.outranked(items, in_both))
+        )
     return ChangeTable(
         items.image,
         np.full(len(items), Kind.ITEM, np.int8),
@@ -68,10 +78,10 @@ def _item_entries(run: RunErrors, old: RunErrors, sign: int) -> ChangeTable:
         items.label,
         items.predicted,
         items.error_type,
-        sign * items.loss.astype(np.float64),
+        sign * loss,
         # The tiny part keeps the sign of an item that outranks no match.
-        sign * (run.sizes_of(items) + 1e-12),
-        sign * old.sizes_of(items),
+        sign * (size + 1e-12),
+        sign * size_by_old,
     )
 
 

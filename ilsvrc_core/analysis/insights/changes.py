@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilsvrc_core.analysis.insights.box_offset import LOCALIZATION, OFFSET_REMEDY, Offset
+from ilsvrc_core.analysis.insights.box_offset import LOCALIZATION, OFFSET_REMEDY
 from ilsvrc_core.analysis.insights.change_examples import examples_of
-from ilsvrc_core.analysis.insights.change_parts import WORSE, Part, parts_of_change
+from ilsvrc_core.analysis.insights.change_parts import WORSE, Part, added_offset, parts_of_change
 from ilsvrc_core.analysis.insights.change_table import ChangeTable, Kind
-from ilsvrc_core.analysis.insights.headline import Headline
 from ilsvrc_core.analysis.insights.insight import LEAST_GAIN, MOST_INSIGHTS, Insight, Insights
+from ilsvrc_core.analysis.insights.metric_wording import MetricWording
 from ilsvrc_core.analysis.insights.observations import Observations
 from ilsvrc_core.analysis.insights.run_errors import RunErrors
+from ilsvrc_core.analysis.insights.weak_slices import NEVER_FOUND
 from ilsvrc_core.analysis.outcome_table import CLASS, EVERYTHING, GT_CLASS, PREDICTED
 from ilsvrc_core.support.arrays import NONE
 from ilsvrc_core.support.wording import capitalised, counted, format_rates, listed, when
 
 _WHAT_CHANGED = "Look for what changed for them in the training data, augmentation or resizing."
+_CLASSES_CHANGED = "Check whether the class ids, or the training labels of these classes, changed."
 _VISIBLE_IOU = 0.01
 _LEAST_REST = 0.1
 """The part of the change that nothing explains is mentioned from this share of it."""
@@ -31,13 +33,14 @@ class _Words(NamedTuple):
 
 
 def explain_change(
-    old: RunErrors, new: RunErrors, gain: float, headline: Headline, *, is_real: bool
+    old: RunErrors, new: RunErrors, gain: float, headline: MetricWording, *, is_real: bool
 ) -> Insights:
     """Return the parts of `gain`, by which the new run is better. `is_real` is its significance."""
     table = ChangeTable.between(old, new)
     parts = parts_of_change(old, new, table, -gain, is_real=is_real)
     rest = -gain - sum(each.loss for each in parts)
-    if is_real and (ranking := _ranking_part(old, new, table, rest, -gain)):
+    is_ranked = any(each.kinds == {Kind.RANK} for each in parts)
+    if is_real and not is_ranked and (ranking := _ranking_part(old, new, table, rest, -gain)):
         parts = sorted([*parts, ranking], key=lambda each: -abs(each.loss))
     insights, names = [], []
     for part in parts[:MOST_INSIGHTS]:
@@ -52,17 +55,16 @@ def explain_change(
                 f"{headline.moved(-part.loss)} because of this.",
                 when(part.direction == WORSE, words.next_step),
                 -part.loss,
-                headline.amount(-part.loss, "+"),
+                headline.figure(-part.loss),
                 len(examples.items),
                 words.select,
                 EVERYTHING,
                 lambda examples=examples: examples,  # type: ignore[misc]
             )
         )
-    has_rates = any(each.error_type == NONE and each.kinds != {Kind.RANK} for each in parts)
     note = when(
-        has_rates and new.match_confidences is not None,
-        "Rates are at each run's best-F1 threshold. The parts are those of the whole files.",
+        any(each.kinds != {Kind.RANK} for each in parts) and new.confidence is not None,
+        "Rates and counts are at each run's best-F1 threshold. The parts count all predictions.",
     )
     return Insights(insights, _lead(gain, insights, names, headline, is_real=is_real), note)
 
@@ -71,7 +73,7 @@ def _ranking_part(
     old: RunErrors, new: RunErrors, table: ChangeTable, rest: float, loss: float
 ) -> Part | None:
     """Return the part of a change in how the matches rank, if nothing else explains much of it."""
-    if new.match_confidences is None or old.quality is None or new.quality is None:
+    if new.confidence is None or old.quality is None or new.quality is None:
         return None
     in_both = old.is_found & new.is_found
     by_rank = float(new.observed.objects.weight @ ((old.quality - new.quality) * in_both))
@@ -82,7 +84,12 @@ def _ranking_part(
 
 
 def _lead(
-    gain: float, insights: list[Insight], names: list[str], headline: Headline, *, is_real: bool
+    gain: float,
+    insights: list[Insight],
+    names: list[str],
+    headline: MetricWording,
+    *,
+    is_real: bool,
 ) -> str:
     """Return a sentence such as "AP fell by 0.120: 0.090 from looser boxes and 0.030 from ..."."""
     if not insights:
@@ -99,7 +106,9 @@ def _lead(
     if abs(rest) >= max(_LEAST_REST * abs(gain), 2 * LEAST_GAIN):
         other = f"{headline.number(abs(rest))} from other changes"
         (with_it if (rest > 0) == (gain > 0) else against).append(other)
-    offset = f" It {'lost' if gain > 0 else 'regained'} {listed(against)}."
+    if len(with_it) == len(insights) == 1 and not against:
+        return f"{headline.moved(gain)}, because of {names[0]}."
+    offset = f" That is despite {listed(against)}."
     return f"{headline.moved(gain)}{when(with_it, ': ' + listed(with_it))}.{when(against, offset)}"
 
 
@@ -112,24 +121,32 @@ def _in_words(part: Part, old: RunErrors, new: RunErrors, count: int) -> _Words:
             "Check how the confidence is computed and saved.",
             {"outcome": "correct"},
         )
+    better, worse = (old, new) if is_worse else (new, old)
     if part.error_type == NONE:
-        groupings = new.observed.groupings
-        facts = (_fact(kind, part, old.observed, new.observed) for kind in sorted(part.kinds))
-        evidence = f"{'; '.join(facts)}."
+        # Only the run in which the slice was found is sure to have its facets.
+        groupings = worse.observed.groupings
+        facts = (_fact(e, part, old.observed, new.observed) for e in sorted(part.kinds))
+        is_confusion = bool(part.where.codes(GT_CLASS))
+        is_lost = not is_confusion and not new.observed.success_rate(groupings.contains(part.where))
         return _Words(
-            groupings.name(part.where), evidence, _WHAT_CHANGED, groupings.select(part.where)
+            groupings.name(part.where),
+            f"{'; '.join(facts)}.",
+            _CLASSES_CHANGED if is_confusion else NEVER_FOUND if is_lost else _WHAT_CHANGED,
+            groupings.select(part.where),
         )
     error_type = new.error_types[part.error_type]
     name = f"{'more' if is_worse else 'fewer'} {error_type.plural}"
     cases = counted(count, "region" if new.quality is None else "case")
     evidence = f"the new run is {'worse' if is_worse else 'better'} than the baseline in {cases}."
+    before, after = (each.type_counts[part.error_type] for each in (old, new))
+    if part.direction * (after - before) > 0:
+        evidence = f"the new run has {after:,}, against {before:,} in the baseline."
     old_iou, new_iou = (e.observed.mean_iou(e.observed.amount > 0) for e in (old, new))
     if part.error_type == new.loose_type and part.direction * (old_iou - new_iou) >= _VISIBLE_IOU:
         name = f"{'looser' if is_worse else 'tighter'} {new.observed.shapes}"
         evidence = f"{_fact(Kind.FIT, part, old.observed, new.observed)}."
     select = {"cause": error_type.key}
-    better, worse = (old, new) if is_worse else (new, old)
-    if error_type.key == LOCALIZATION and (offset := _added_offset(better, worse)):
+    if error_type.key == LOCALIZATION and (offset := added_offset(better, worse)):
         name = "a systematic box offset" if is_worse else "the end of a systematic box offset"
         whose = "the new run's" if is_worse else "the baseline's"
         evidence = f"{whose} boxes are typically {offset.in_words}, and {evidence}"
@@ -137,15 +154,9 @@ def _in_words(part: Part, old: RunErrors, new: RunErrors, count: int) -> _Words:
     return _Words(name, evidence, error_type.remedy, select)
 
 
-def _added_offset(better: RunErrors, worse: RunErrors) -> Offset | None:
-    """Return the worse run's offset, unless the better run has much of it too."""
-    before = better.offset.iou_rise if better.offset else 0
-    return worse.offset if worse.offset and worse.offset.iou_rise >= 2 * before else None
-
-
 def _fact(kind: Kind, part: Part, old: Observations, new: Observations) -> str:
     """Return the numbers by which a slice or a confusion changed."""
-    groupings, where = new.groupings, part.where
+    groupings, where = (new if part.direction == WORSE else old).groupings, part.where
     if gt := where.codes(GT_CLASS):
         of_class, (predicted,) = groupings[CLASS].codes == gt[0], where.codes(PREDICTED)
         before, after = format_rates(
@@ -161,7 +172,7 @@ def _fact(kind: Kind, part: Part, old: Observations, new: Observations) -> str:
             f"{groupings.contains_predictions(where, e.false_image, e.false_label).sum():,}"
             for e in (old, new)
         )
-        return f"there are {after} stray false positives, against {before} in the baseline"
+        return f"{after} false positives explain no missed object, against {before} in the baseline"
     inside = groupings.contains(where)
     if kind == Kind.FIT:
         before, after = (f"{e.mean_iou(inside):.2f}" for e in (old, new))

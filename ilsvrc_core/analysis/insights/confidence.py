@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ilsvrc_core.analysis.insights.statistics import FEWEST_CLUSTERS, rate_evidence
-from ilsvrc_core.analysis.insights.weakness import Breadth, SearchedRun, Weakness
+from ilsvrc_core.analysis.insights.weakness import POOR_RANKING, Breadth, SearchedRun, Weakness
 from ilsvrc_core.analysis.match_oracle import MatchOracle
 from ilsvrc_core.analysis.outcome_table import (
     CONFIDENCE,
@@ -26,32 +26,21 @@ from ilsvrc_core.support.wording import counted, format_rates
 _NEEDED_EVIDENCE = math.log(1000)
 _LEAST_GAP = 0.1
 """A classifier is poorly calibrated if its mean probability is this far from its accuracy."""
-_LEAST_DISORDER = 0.3
-"""A ranking is poor if this share of the pairs of a false and a true positive is out of order."""
 _FEWEST_PREDICTIONS = 30
 
 
 def poor_ranking(run: SearchedRun) -> Iterator[Weakness]:
     """Yield a weakness if the confidences hardly tell false positives from true ones."""
-    oracle, table, false = run.oracle, run.whole.outcome_table, query(outcome=FALSE_POSITIVE)
-    if not run.result.is_ranking or not isinstance(oracle, MatchOracle):
-        return
-    items, is_found = run.items(false), ~oracle.objects.failed & (run.observed.amount > 0)
-    if min(len(items), is_found.sum()) < _FEWEST_PREDICTIONS:
-        return
-    confidence = table.measures[CONFIDENCE]
-    of_true, of_false = np.sort(confidence[oracle.objects.item[is_found]]), confidence[items]
-    of_false = of_false[:: len(items) // 10_000 + 1]
-    disorder = np.searchsorted(of_true, of_false, "right").mean() / len(of_true)
-    if disorder >= _LEAST_DISORDER:
+    oracle, false = run.oracle, query(outcome=FALSE_POSITIVE)
+    if isinstance(oracle, MatchOracle) and run.disorder >= POOR_RANKING:
         yield Weakness(
             Breadth.CONFIDENCE,
-            "Poor calibration",
-            f"a false positive is at least as confident as a true positive in {disorder:.0%} of "
-            "such pairs.",
+            "Poor calibration of the ranking",
+            f"a false positive is at least as confident as a true positive in {run.disorder:.0%} "
+            "of such pairs.",
             "If all true positives ranked first",
             "Check that the saved confidence is the model's final score, and not a constant.",
-            oracle.gain_without(items),
+            oracle.gain_without(run.items(false)),
             false,
         )
 
@@ -75,8 +64,8 @@ def doubtful_probabilities(run: SearchedRun) -> Iterator[Weakness]:
             "Likely label errors",
             f"{np.count_nonzero(is_wrong & is_sure):,} of the "
             f"{counted(int(is_sure.sum()), 'prediction')} with a probability over "
-            f"{1 - 1 / BIN_COUNT:.1%} contradict their label, where those probabilities would "
-            f"explain {doubt[is_sure].sum():,.0f}.",
+            f"{1 - 1 / BIN_COUNT:.1%} contradict their label. A calibrated model would make "
+            f"about {doubt[is_sure].sum():,.0f} such errors.",
             "If the model is right about them",
             "Look at these images, and correct the labels that are wrong.",
             run.oracle.gain(run.items(sure)),
@@ -98,6 +87,7 @@ def doubtful_probabilities(run: SearchedRun) -> Iterator[Weakness]:
             "Apply temperature scaling before you rely on the probabilities.",
             0.0,
             Query().where(OUTCOME, np.unique(table.facets[OUTCOME].codes[items[is_wrong]])),
+            has_gain=False,
         )
 
 

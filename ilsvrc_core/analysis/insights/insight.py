@@ -35,8 +35,8 @@ class Insight:
     """One sentence on what to do about it."""
     gain: float
     """What a fix would gain in the headline metric, or the part of a change. Positive is better."""
-    gain_text: str
-    """The gain as it is shown, such as "+0.060" or "+1.20 points"."""
+    figure: tuple[str, str]
+    """How the gain moves the metric, and the unit, such as ("-1.20", "points") of an error rate."""
     count: int
     """The number of examples, without a confidence threshold."""
     select: Mapping[str, str]

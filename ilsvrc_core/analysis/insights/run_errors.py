@@ -52,12 +52,18 @@ class RunErrors:
     predicted: Ints
     """The other class that each was predicted as, or NONE."""
     items: CostlyItems
-    match_confidences: Floats | None
-    """Quantiles of the true positives' confidences. None if the metric is not of a ranking."""
+    confidence: Floats | None
+    """The confidence of each object's match. None if the metric is not of a ranking."""
     error_types: list[ErrorType]
     loose_type: int
     """The position of `Oracle.loose_type`, or NONE."""
     offset: Offset | None
+    disorder: float
+    """See `SearchedRun.disorder`."""
+    false_count: int
+    """The number of false positives, at any confidence."""
+    type_counts: list[int]
+    """For each of `error_types`, its items or pixels at the threshold at which the run is shown."""
     noun: str
     spans_frames: bool
     is_of_images: bool
@@ -67,14 +73,12 @@ class RunErrors:
         """Take apart a run whose analysis has an oracle."""
         oracle, table = run.oracle, run.whole.outcome_table
         objects, (credit, quality, losses) = oracle.objects, oracle.losses()
-        by_key = {each.error_type.key: each.error_type for each in run.whole.error_types}
-        error_types = [by_key[key] for key in table.facets[ERROR_TYPE].keys]
+        by_key = {each.error_type.key: each for each in run.whole.error_types}
+        shown = run.shown.outcome_table
+        error_types = [by_key[key].error_type for key in table.facets[ERROR_TYPE].keys]
         confusions, predicted = Confusions.of(table, oracle), np.full(len(objects), NONE, np.int32)
         predicted[confusions.objects] = confusions.predicted
-        is_found, quantiles = objects.failed == 0, None
-        if run.result.is_ranking:
-            of_matches = np.sort(table.measures[CONFIDENCE][objects.item[is_found]])
-            quantiles = of_matches[:: len(of_matches) // 200 + 1].copy()
+        is_found = objects.failed == 0
         return cls(
             run.observed,
             credit.astype(np.float32),
@@ -83,21 +87,22 @@ class RunErrors:
             table.facets[ERROR_TYPE].codes[objects.item].astype(np.int8),
             predicted,
             _costly_items(run, losses),
-            quantiles,
+            table.measures[CONFIDENCE][objects.item] if run.result.is_ranking else None,
             error_types,
             error_types.index(oracle.loose_type) if oracle.loose_type else NONE,
             fitted_offset(run),
+            run.disorder,
+            len(run.items(query(outcome=FALSE_POSITIVE))),
+            [shown.amount(shown.select(by_key[each.key].examples)) for each in error_types],
             table.noun,
             table.spans_frames,
             table.is_of_images or table.pixels is not None,
         )
 
-    def sizes_of(self, items: CostlyItems) -> Array:
-        """Return how much each item counts: in a ranking, the share of matches that it outranks."""
-        if self.match_confidences is None:
-            return items.size
-        outranked = np.searchsorted(self.match_confidences, items.size, "right")
-        return outranked / max(len(self.match_confidences), 1)
+    def outranked(self, items: CostlyItems, among: Flags) -> Ints:
+        """Return (items,): how many matches of the objects `among` each one outranks."""
+        assert self.confidence is not None
+        return np.searchsorted(np.sort(self.confidence[among]), items.size, "right")
 
 
 def _costly_items(run: SearchedRun, losses: Floats) -> CostlyItems:

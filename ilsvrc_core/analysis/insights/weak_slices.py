@@ -4,6 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ilsvrc_core.analysis.insights.slice_tests import (
+    confused_pairs,
+    false_positive_slices,
+    loose_slices,
+    missed_slices,
+)
 from ilsvrc_core.analysis.insights.weakness import Breadth, SearchedRun, Weakness
 from ilsvrc_core.analysis.match_oracle import MatchOracle
 from ilsvrc_core.analysis.outcome_table import (
@@ -19,13 +25,14 @@ from ilsvrc_core.support.arrays import NONE, Flags, share
 from ilsvrc_core.support.wording import counted, format_rates
 
 _AT_THE_OTHERS_RATE = "At the others' rate"
+NEVER_FOUND = "Check the mapping of the classes, and that the model was run on these images."
 _MORE_EXAMPLES = "Check their labels, and add more examples like them to the training set."
 
 
 def weak_slices(run: SearchedRun) -> Iterator[Weakness]:
     """Yield the slices in which more objects are missed or wrong, or the matches are looser."""
     seen = run.observed
-    missed, loose = seen.missed_slices(), seen.loose_slices()
+    missed, loose = missed_slices(seen), loose_slices(seen)
     is_covered = np.zeros(len(seen.objects), bool)
     for where in dict.fromkeys([*missed, *loose]):
         is_member = seen.groupings.contains(where)
@@ -66,6 +73,8 @@ def _of_what(run: SearchedRun, members: Flags) -> str:
 def _remedy(run: SearchedRun, members: Flags, *, is_loose: bool) -> str:
     """Return the remedy for the error type that most of a slice's failures have, if it has one."""
     oracle, objects = run.oracle, run.observed.objects
+    if not run.observed.success_rate(members):
+        return NEVER_FOUND
     if is_loose and oracle.loose_type:
         return (
             f"Check that their ground truth is drawn like the others'. {oracle.loose_type.remedy}"
@@ -83,7 +92,7 @@ def _remedy(run: SearchedRun, members: Flags, *, is_loose: bool) -> str:
 def slices_of_false_positives(run: SearchedRun) -> Iterator[Weakness]:
     """Yield the classes and groups of images with more false positives than the others."""
     oracle, table = run.oracle, run.whole.outcome_table
-    for where, found, expected in run.observed.false_positive_slices():
+    for where, found, expected in false_positive_slices(run.observed):
         assert isinstance(oracle, MatchOracle)
         false = where.where(OUTCOME, FALSE_POSITIVE)
         items = run.items(false)
@@ -93,7 +102,7 @@ def slices_of_false_positives(run: SearchedRun) -> Iterator[Weakness]:
         yield Weakness(
             Breadth.SLICE,
             run.observed.groupings.title(where),
-            f"there are {found:,} stray false positives, where the others' rate "
+            f"{found:,} of their false positives explain no missed object, where the others' rate "
             f"would give {expected:,.0f}.",
             "At that rate",
             "Check whether they are objects that lack a label. If not, add them to the training "
@@ -107,7 +116,7 @@ def confusions(run: SearchedRun) -> Iterator[Weakness]:
     """Yield the pairs of classes of which the first is often predicted as the second."""
     seen, table = run.observed, run.whole.outcome_table
     label, names = seen.groupings[CLASS].codes, table.facets[CLASS].values
-    for where in seen.confused_pairs():
+    for where in confused_pairs(seen):
         (gt,), (predicted,) = where.codes(GT_CLASS), where.codes(PREDICTED)
         members = (label == gt) & (seen.amount > 0)
         amount = int(seen.confusions.as_class(predicted, len(label))[members].sum())

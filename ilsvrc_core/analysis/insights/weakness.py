@@ -1,17 +1,24 @@
 """A weakness, which is a candidate for an insight, and the run in which weaknesses are sought."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact
 from ilsvrc_core.analysis.insights.observations import Observations
 from ilsvrc_core.analysis.oracle import Oracle
-from ilsvrc_core.analysis.outcome_table import EVERYTHING, OUTCOME, Query
+from ilsvrc_core.analysis.outcome_table import CONFIDENCE, EVERYTHING, OUTCOME, Query
 from ilsvrc_core.analysis.result import Result
-from ilsvrc_core.metrics.scoring import TRUE_POSITIVE
+from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, TRUE_POSITIVE
 from ilsvrc_core.support.arrays import Ints
 from ilsvrc_core.support.lazy import lazy
+
+POOR_RANKING = 0.3
+"""The `SearchedRun.disorder` from which confidences say little."""
+_FEWEST_RANKED = 30
 
 
 class Breadth(IntEnum):
@@ -32,13 +39,15 @@ class Weakness(NamedTuple):
     title: str
     evidence: str
     condition: str
-    """The words before the gain, such as "Without them". Empty if there is nothing to gain."""
+    """The words before the gain, such as "Without them"."""
     next_step: str
     gain: float
     where: Query = EVERYTHING
     """The terms of the examples, beyond those of `impact`."""
     impact: ErrorImpact | None = None
     """The error type of the examples, or None for all failures."""
+    has_gain: bool = True
+    """False for a weakness that cannot change the headline metric, but is worth knowing."""
     ignores_threshold: bool = False
     """Whether the examples are others at a confidence threshold, and so are shown without it."""
 
@@ -77,7 +86,7 @@ class SearchedRun:
         """Return the items of the whole file that `query` selects."""
         return self.whole.outcome_table.select(self.query(where, impact))
 
-    def with_loose_matches(self, impact: ErrorImpact) -> Query:
+    def loose_match_term(self, impact: ErrorImpact) -> Query:
         """Return the term that adds true positives to an error type, if any of them have it."""
         table = self.whole.outcome_table
         if impact.error_type != self.oracle.loose_type:
@@ -86,3 +95,19 @@ class SearchedRun:
         if not len(table.select(self.query(correct, impact))):
             return EVERYTHING
         return correct.where(OUTCOME, [TRUE_POSITIVE, *impact.examples.codes(OUTCOME)])
+
+    @lazy
+    def disorder(self) -> float:
+        """The share of the pairs of a false and a true positive that are not ranked in order.
+
+        It is NaN if the headline metric is not of a ranking, or if there are too few pairs.
+        """
+        if not self.result.is_ranking:
+            return math.nan
+        objects, confidence = self.oracle.objects, self.whole.outcome_table.measures[CONFIDENCE]
+        false = self.items(Query().where(OUTCOME, FALSE_POSITIVE))
+        true = objects.item[~objects.failed & (self.observed.amount > 0)]
+        if min(len(false), len(true)) < _FEWEST_RANKED:
+            return math.nan
+        sample = confidence[false[:: len(false) // 10_000 + 1]]
+        return float(np.searchsorted(np.sort(confidence[true]), sample, "right").mean() / len(true))

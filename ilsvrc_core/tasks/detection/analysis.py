@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilsvrc_core.analysis.ap_oracle import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.match_oracle import box_clusters, with_loose_matches
 from ilsvrc_core.analysis.object_slices import box_slices, crowd_slice, size_slice, video_slices
-from ilsvrc_core.analysis.oracle_gains import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.outcome_table import (
     IOU,
 )

@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
+from ilsvrc_core.analysis.ap_oracle import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.error_analysis import Analysis, Slice
 from ilsvrc_core.analysis.facets import Group
-from ilsvrc_core.analysis.oracle_gains import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.outcome_table import (
     IOU,
 )

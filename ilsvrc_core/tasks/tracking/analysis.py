@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilsvrc_core.analysis.ap_oracle import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.error_analysis import Analysis
 from ilsvrc_core.analysis.facets import ErrorType
 from ilsvrc_core.analysis.object_slices import box_slices, crowd_slice, size_slice, video_slices
-from ilsvrc_core.analysis.oracle_gains import ApOracle, costs_in_ap, with_error_types
 from ilsvrc_core.analysis.outcome_table import (
     CLASS,
     OUTCOME,

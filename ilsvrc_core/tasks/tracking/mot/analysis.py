@@ -5,10 +5,10 @@ Arrays of shape (items,) follow the outcome table: the predicted boxes, the miss
 
 import numpy as np
 
+from ilsvrc_core.analysis.ap_oracle import with_error_types
 from ilsvrc_core.analysis.error_analysis import Analysis, ErrorImpact
 from ilsvrc_core.analysis.match_oracle import box_clusters, with_loose_matches
 from ilsvrc_core.analysis.object_slices import box_slices, crowd_slice, size_slice, video_slices
-from ilsvrc_core.analysis.oracle_gains import with_error_types
 from ilsvrc_core.analysis.outcome_table import (
     OUTCOME,
     query,

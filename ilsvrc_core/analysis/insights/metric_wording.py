@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ilsvrc_core.support.wording import uncapitalised, when
 
 
-class Headline(NamedTuple):
+class MetricWording(NamedTuple):
     """The metric in which gains are measured. A positive gain is better, even for an error rate."""
 
     title: str
@@ -18,9 +18,14 @@ class Headline(NamedTuple):
             return f"{100 * change:{sign}.2f}"
         return format(change, sign + self.pattern)
 
-    def amount(self, change: float, sign: str = "") -> str:
+    def amount(self, change: float) -> str:
         """Return a change such as "0.060" or, for a percentage, "1.20 points"."""
-        return self.number(change, sign) + when(self.pattern.endswith("%"), " points")
+        return self.number(change) + when(self.pattern.endswith("%"), " points")
+
+    def figure(self, gain: float) -> tuple[str, str]:
+        """Return how a gain moves the metric, and the unit, such as ("+0.060", "AP")."""
+        unit = "points" if self.pattern.endswith("%") else self.title
+        return self.number(-gain if self.is_error else gain, "+"), unit
 
     def moved(self, gain: float) -> str:
         """Return a sentence without its full stop, such as "AP fell by 0.120"."""
