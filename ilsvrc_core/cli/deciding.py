@@ -46,7 +46,8 @@ def compare(options: Namespace) -> Answer:
             say((f"From {each.old_name} (A) to {each.new_name} (B)", "bold"))
             views.show_insights(each.insights, with_options=False)
             say()
-            say(each.words, f" B fixed {counted(fixed, each.changes.noun)} and broke {broken:,}.")
+            changes = f" B fixed {counted(fixed, each.changes.noun)} and broke {broken:,}."
+            say(each.words, changes if fixed or broken or not each.partial_name else "")
             if len(paths) <= 2:
                 ranking()
             views.show_tables([each.table], options, most=10)
