@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from app.files import Files
 from app.navigation import Navigator
 from app.notes import Notes
+from app.panels import Panels
 from app.workspace import Workspace
 
 
@@ -16,3 +17,4 @@ class Context:
     navigator: Navigator
     files: Files
     notes: Notes
+    panels: Panels

@@ -1,6 +1,10 @@
 """Opening the demos, whose images and predictions are synthetic."""
 
-from ilsvrc_core.api import DemoCase, Request, demo_folder, is_in_demo
+from collections.abc import Callable
+from functools import partial
+
+from app.workspace import Workspace
+from ilsvrc_core.api import CASES, DemoCase, Request, demo_folder, is_in_demo
 
 
 def demo_request(case: DemoCase) -> Request:
@@ -9,6 +13,14 @@ def demo_request(case: DemoCase) -> Request:
     return Request(
         folder / case.dataset_root, tuple(folder / name for name in case.prediction_paths)
     )
+
+
+def demo_choices(workspace: Workspace) -> list[tuple[str, Callable[[], object]]]:
+    """Return a (title, action) menu item for each demo."""
+    return [
+        (f"{each.title}\t{each.shows}", partial(workspace.open, partial(demo_request, each)))
+        for each in CASES
+    ]
 
 
 def is_demo(request: Request) -> bool:

@@ -9,25 +9,14 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.jobs import Policy
 from app.workspace import Workspace
-from ilsvrc_core.api import PathRole, check_outside, check_target
+from ilsvrc_core.api import check_outside, check_target
 
 T = TypeVar("T")
 
-_ARCHIVE_PATTERNS = "*.tar *.tar.gz *.tgz *.zip"
 _PREDICTION_FILES = (
     "Predictions (*.txt *.csv *.tsv *.json *.jsonl *.npy *.npz *.parquet *.safetensors *.gz *.zip)"
     ";;All files (*)"
 )
-_DIALOG_BY_ROLE = {
-    "dataset": (
-        "Open a dataset",
-        f"Datasets (*.json *.yaml *.yml *.data *.csv *.tsv *.parquet {_ARCHIVE_PATTERNS})"
-        ";;All files (*)",
-    ),
-    "data": ("Add images or XML", f"Archives ({_ARCHIVE_PATTERNS});;All files (*)"),
-    "predictions": ("Open predictions", _PREDICTION_FILES),
-    "run": ("Add runs to compare", _PREDICTION_FILES),
-}
 _TITLE_BY_OPTION = {
     "names": "Choose a file with the image name of each row",
     "scores": "Choose a file with the scores of the predicted labels",
@@ -71,12 +60,18 @@ class Files:
         chosen = QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
         return [Path(chosen)] if chosen else []
 
-    def choose(self, role: PathRole, *, folder: bool = False) -> None:
-        """Ask for a dataset, extra data or predictions, depending on `role`, and open them."""
-        title, name_filter = _DIALOG_BY_ROLE[role]
-        self._workspace.give(
-            role, self.ask_folder(title) if folder else self.ask_files(title, name_filter)
-        )
+    def _ask(self, title: str, *, folder: bool) -> list[Path]:
+        return self.ask_folder(title) if folder else self.ask_files(title, "All files (*)")
+
+    def open_any(self, *, folder: bool = False) -> None:
+        """Ask for a dataset or predictions, and open them as if they were dropped."""
+        if paths := self._ask("Open a dataset or predictions", folder=folder):
+            self._workspace.drop(paths)
+
+    def add_any(self, *, folder: bool = False) -> None:
+        """Ask for more runs, images or annotations, and add them to what is open."""
+        if paths := self._ask("Add runs, images or annotations", folder=folder):
+            self._workspace.add(paths)
 
     def choose_companion(
         self, option: Literal["names", "scores", "only", "slices", "classes"]

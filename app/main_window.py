@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QMouseEvent
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QSizePolicy, QSplitter, QStackedWidget
 
 from app import theme
 from app.context import Context
@@ -21,9 +21,11 @@ from app.pages.overview import OverviewPage
 from app.pages.page import Page
 from app.pages.scores import ScoresPage
 from app.pages.start import StartPage
+from app.panels import Panel, Panels
 from app.settings import Settings
 from app.widgets.banner import Banner
-from app.widgets.basics import column, dropped_paths, holding
+from app.widgets.basics import column, dropped_paths, holding, row, shortcut
+from app.widgets.filter_panel import FilterPanel
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.header import Header
 from app.widgets.inputs import leave_menu_keys
@@ -56,9 +58,9 @@ class MainWindow(QMainWindow):
         self.workspace, self.navigator = Workspace(self, self.settings), Navigator(self)
         # Connect this first, so that no page looks up its previous image in the new dataset.
         self.workspace.changed.connect(self._invalidate_pages)
-        self.context = Context(
-            self.workspace, self.navigator, Files(self, self.workspace), Notes(self.workspace)
-        )
+        self.panels = Panels(self, self.settings)
+        files, notes = Files(self, self.workspace), Notes(self.workspace)
+        self.context = Context(self.workspace, self.navigator, files, notes, self.panels)
         self.landing: PageName | None = None
         """The page to show after the next load. If None, the validation result decides."""
         self._shown_path: Path | None = None
@@ -68,17 +70,21 @@ class MainWindow(QMainWindow):
         self._pages: dict[PageName, Page] = {}
         self._stack = QStackedWidget()
         self.header, self.banner = Header(self.context), Banner(self.workspace)
-        notes = self.context.notes
         notes.unassigned.connect(partial(self.banner.ask_about_notes, notes))
         self.scope_bar = ScopeBar(self.context)
         self.progress = ProgressStrip(self.workspace)
-        self.setCentralWidget(
-            holding(column(self.header, self.scope_bar, self.banner, (self._stack, 1), spacing=0))
-        )
+        self.filters = FilterPanel(self.context)
+        self._top = holding(column(self.header, self.scope_bar, spacing=0))
+        body = holding(row(self.filters, (self._stack, 1), spacing=0))
+        self.setCentralWidget(holding(column(self._top, self.banner, (body, 1), spacing=0)))
+        for key, direction in (("[", -1), ("]", 1)):
+            shortcut(body, key, partial(self._step_confidence, direction))
+        leave_menu_keys(self.filters)
         self.setStatusBar(self.progress)
         build_menus(self, self.context)
 
         self.navigator.moved.connect(self._show)
+        self.panels.changed.connect(self._arrange)
         self.workspace.changed.connect(self._show_landing_page)
         self.setWindowIcon(theme.icon("app"))
         self.setAcceptDrops(True)
@@ -113,10 +119,30 @@ class MainWindow(QMainWindow):
         page = self.page(place.page)
         is_new = self._stack.currentWidget() is not page
         self._stack.setCurrentWidget(page)
+        if place.page is not PageName.INSPECT:
+            self.panels.set_open(Panel.IMAGE_ALONE, False)
+        self._arrange()
         page.visit(place)
-        tab_in_layout_order(page)
+        tab_in_layout_order(self.filters, page)
         if is_new:
             page.first_focus.setFocus()
+
+    def _arrange(self) -> None:
+        page, is_alone = (
+            self.page(self.navigator.place.page),
+            self.panels.is_open(Panel.IMAGE_ALONE),
+        )
+        self.filters.setVisible(page.obeys_filter and self.panels.shows(Panel.FILTER))
+        for bar in (self._top, self.progress):
+            bar.setHidden(is_alone)
+        # The stack would otherwise be as wide as its widest page, even beside the filter panel.
+        for each in self._pages.values():
+            policy = QSizePolicy.Policy.Preferred if each is page else QSizePolicy.Policy.Ignored
+            each.setSizePolicy(policy, policy)
+
+    def _step_confidence(self, direction: int) -> None:
+        if self.page(self.navigator.place.page).obeys_filter:
+            self.filters.thresholds.step(direction)
 
     def _invalidate_pages(self) -> None:
         for each in self._pages.values():
@@ -129,7 +155,9 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{name} – ILSVRC Inspector" if name else "ILSVRC Inspector")
         is_new = self._shown_path not in self.workspace.request.prediction_paths
         if evaluation is None:
-            page = PageName.START
+            is_browsing = self.landing is PageName.INSPECT and self.workspace.ground_truth
+            page = PageName.INSPECT if is_browsing else PageName.START
+            self.landing = None if is_browsing else self.landing
         elif self.landing:
             page, self.landing = self.landing, None
         elif is_new and len(self.workspace.request.prediction_paths) > 2 and evaluation.metrics:

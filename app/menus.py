@@ -10,13 +10,14 @@ from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QMenu, QM
 
 from app import theme
 from app.context import Context
-from app.demo import demo_request, is_demo
+from app.demo import demo_choices, is_demo
 from app.navigation import PageName, Place
+from app.panels import Panel
+from app.widgets.header import can_show
 from app.widgets.keys_dialog import KeysDialog
 from app.widgets.scoring_dialog import ask_scoring_options
 from app.workspace import Workspace
 from ilsvrc_core.api import (
-    CASES,
     TABLE_FORMATS,
     Request,
     __version__,
@@ -79,11 +80,9 @@ def export_corrections(context: Context) -> None:
 
 def build_menus(window: QMainWindow, context: Context) -> None:
     """Fill the menu bar. Actions that need predictions are enabled only while some are open."""
-    needs_run = [
-        *_file_menu(window, context),
-        *_go_menu(window, context),
-        *_review_menu(window, context),
-    ]
+    needs_run = _file_menu(window, context)
+    _go_menu(window, context)
+    needs_run += _review_menu(window, context)
     _view_menu(window, context)
     menu = window.menuBar().addMenu("&Help")
     _add(menu, "&Keyboard shortcuts", lambda: KeysDialog(window).open(), "F1")
@@ -124,10 +123,11 @@ class _ShortcutBlocker(QObject):
 
 def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu, files, workspace = window.menuBar().addMenu("&File"), context.files, context.workspace
-    _add(menu, "Open &dataset folder…", lambda: files.choose("dataset", folder=True), "Ctrl+D")
-    _add(menu, "Open dataset a&rchive or annotations…", lambda: files.choose("dataset"))
-    _add(menu, "&Open predictions…", lambda: files.choose("predictions"), "Ctrl+O")
-    _add(menu, "Open folder of &masks…", lambda: files.choose("predictions", folder=True))
+    # The systems' dialogs choose either files or a folder.
+    opening = menu.addMenu("&Open")
+    _add(opening, "&Files…", files.open_any, "Ctrl+O")
+    _add(opening, "Fol&der…", partial(files.open_any, folder=True), "Ctrl+D")
+    _fill_add_menu(menu.addMenu("&Add"), window, context)
     recent = menu.addMenu("Open re&cent")
 
     def fill_recent() -> None:
@@ -138,22 +138,11 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
 
     recent.aboutToShow.connect(fill_recent)
     demos = menu.addMenu("&Try the demo")
-    for case in CASES:
-        _add(demos, case.title, partial(workspace.open, partial(demo_request, case)))
+    for title, act in demo_choices(workspace):
+        _add(demos, title, act)
     menu.addSeparator()
-    _add(menu, "Add &folder of images or XML…", lambda: files.choose("data", folder=True))
-    _add(menu, "Add archive of &images or XML…", lambda: files.choose("data"))
-    _add(menu, "Add class list for masks…", lambda: files.choose_companion("classes"))
-    _add(menu, "Set the i&gnored mask value…", partial(_ask_ignored_value, window, workspace))
     needs_run = [
         _add(menu, "Scoring o&ptions…", lambda: ask_scoring_options(window, workspace)),
-        _add(menu, "&Add run to compare…", lambda: files.choose("run"), "Ctrl+Shift+O"),
-        _add(menu, "Add folder of chec&kpoints…", lambda: files.choose("run", folder=True)),
-        _add(menu, "Add your o&wn slices…", lambda: files.choose_companion("slices")),
-        _add(menu, "Add image &names for the rows…", lambda: files.choose_companion("names")),
-        _add(menu, "Add &scores for the labels…", lambda: files.choose_companion("scores")),
-        _add(menu, "Score onl&y listed images…", lambda: files.choose_companion("only")),
-        _add(menu, "Choose the col&umns again…", workspace.ask_about_columns_again),
         _add(menu, "Re&load", workspace.reload, "Ctrl+R"),
         menu.addSeparator(),
         _add(menu, "&Export report…", lambda: export_report(context), "Ctrl+E"),
@@ -161,6 +150,50 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     menu.addSeparator()
     _add(menu, "&Quit", window.close, "Ctrl+Q")
     return needs_run
+
+
+def _fill_add_menu(menu: QMenu, window: QMainWindow, context: Context) -> None:
+    """Offer what can be added. A list or a CSV does not show its role, so each has an item."""
+    files, workspace = context.files, context.workspace
+    choose = files.choose_companion
+    _add(menu, "&Runs, images or annotations…", files.add_any, "Ctrl+Shift+O")
+    _add(menu, "A &folder of them…", partial(files.add_any, folder=True))
+    menu.addSeparator()
+    for_any = [
+        _add(menu, "Your o&wn slices…", partial(choose, "slices")),
+        _add(menu, "&List of images to score…", partial(choose, "only")),
+        _add(menu, "Image f&eatures…", partial(_ask_features, context)),
+    ]
+    for_labels = [
+        _add(menu, "Image &names for the rows…", partial(choose, "names")),
+        _add(menu, "&Scores for the labels…", partial(choose, "scores")),
+    ]
+    for_masks = [
+        _add(menu, "&Class list for masks…", partial(choose, "classes")),
+        _add(menu, "I&gnored mask value…", partial(_ask_ignored_value, window, workspace)),
+    ]
+
+    def show_what_applies() -> None:
+        task = workspace.evaluation.task if workspace.evaluation else None
+        for actions, applies in (
+            (for_any, task is not None),
+            (for_labels, task in ("cls", "loc")),
+            # Masks may not open at all without these.
+            (for_masks, task in ("parsing", None)),
+        ):
+            for each in actions:
+                each.setVisible(applies)
+
+    workspace.changed.connect(show_what_applies)
+    show_what_applies()
+
+
+def _ask_features(context: Context) -> None:
+    kinds = "Features (*.npy *.gz *.zip *.txt);;All files (*)"
+    if paths := context.files.ask_files("Choose image features, to find look-alikes", kinds):
+        if context.navigator.place.page is not PageName.INSPECT:
+            context.navigator.go(Place(PageName.INSPECT))
+        context.workspace.features_chosen.emit(paths[0])
 
 
 def _ask_ignored_value(window: QMainWindow, workspace: Workspace) -> None:
@@ -175,7 +208,7 @@ def _ask_ignored_value(window: QMainWindow, workspace: Workspace) -> None:
         workspace.change(ignore=text.strip() or None)
 
 
-def _go_menu(window: QMainWindow, context: Context) -> list[QAction]:
+def _go_menu(window: QMainWindow, context: Context) -> None:
     menu, navigator = window.menuBar().addMenu("&Go"), context.navigator
     _add(menu, "&Back", lambda: navigator.step(-1), "Alt+Left")
     _add(menu, "&Forward", lambda: navigator.step(1), "Alt+Right")
@@ -188,7 +221,13 @@ def _go_menu(window: QMainWindow, context: Context) -> list[QAction]:
     ]
     menu.addSeparator()
     _add(menu, "&Cancel work", partial(_escape, context), "Esc")
-    return pages[1:]
+
+    def enable() -> None:
+        for page, action in zip(PageName, pages, strict=True):
+            action.setEnabled(can_show(context.workspace, page))
+
+    context.workspace.changed.connect(enable)
+    enable()
 
 
 def _review_menu(window: QMainWindow, context: Context) -> list[QAction]:
@@ -216,18 +255,27 @@ def _review_menu(window: QMainWindow, context: Context) -> list[QAction]:
 
 
 def _escape(context: Context) -> None:
-    """Close the open pop-up, or cancel the running jobs if there is none.
+    """Close the open pop-up, or bring back the panels, or else cancel the running jobs.
 
     The menu's Esc shortcut takes the key first, so a completion list cannot close itself.
     """
     if popup := QApplication.activePopupWidget():
         popup.close()
+    elif context.panels.is_open(Panel.IMAGE_ALONE):
+        context.panels.toggle(Panel.IMAGE_ALONE)
     else:
         context.workspace.jobs.cancel()
 
 
 def _view_menu(window: QMainWindow, context: Context) -> None:
     menu, settings = window.menuBar().addMenu("&View"), context.workspace.settings
+    for panel, title, keys in (
+        (Panel.FILTER, "&Filter panel", "Ctrl+L"),
+        (Panel.SIDE, "S&ide panel", "Ctrl+B"),
+        (Panel.LANES, "&Timeline lanes", "Ctrl+T"),
+    ):
+        context.panels.switch(panel, menu.addAction(title)).setShortcut(QKeySequence(keys))
+    menu.addSeparator()
     group = QActionGroup(menu)
 
     def choose(name: str) -> None:

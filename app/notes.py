@@ -20,6 +20,9 @@ from ilsvrc_core.api import (
     dataset_key,
 )
 
+Restore = Callable[[], object] | None
+"""Selects again what an edit was made on, when that is undone."""
+
 
 class Notes(QObject):
     """The open dataset's review notes. Edits appear at once and are saved in the background."""
@@ -37,7 +40,7 @@ class Notes(QObject):
         """The notes in `all` with the open evaluation, or None if there is none."""
         self.corrected: Corrected | None = None
         self.notebook = Notebook()
-        self._history: list[list[Note]] = []
+        self._history: list[tuple[list[Note], Restore]] = []
         self._before_answer: list[Note] = []
         """The notes that the user was last asked about, as they were before the answer."""
         self._dataset_identity: object = None
@@ -61,22 +64,28 @@ class Notes(QObject):
         if identity != self._dataset_identity:
             self._dataset_identity, self._history, self._asked = identity, [], set()
             self._before_answer = []
+        # What was selected belongs to the earlier run, and would keep it in memory.
+        self._history = [(notes, None) for notes, _ in self._history]
         self._show(self.all)
         self.refresh()
 
-    def apply(self, edits: Edits) -> None:
+    def apply(self, edits: Edits, restore: Restore = None) -> None:
         """Edit the current user's notes on these subjects, as one undo step."""
         # The dataset may have been closed while the edits were being made, and none must be lost.
         own = self.review.own if self.review else Note
-        self.write((own(subject), fields) for subject, fields in edits.items())
+        self.write(((own(subject), fields) for subject, fields in edits.items()), restore)
 
     def write(
-        self, changes: Iterable[tuple[Note, dict[str, Any]]], *, is_undoable: bool = True
+        self,
+        changes: Iterable[tuple[Note, dict[str, Any]]],
+        restore: Restore = None,
+        *,
+        is_undoable: bool = True,
     ) -> None:
         """Apply (note, new field values) pairs as one undo step. A note left empty is deleted."""
         changes = list(changes)
         if is_undoable and changes:
-            self._history.append([note for note, _ in changes])
+            self._history.append(([note for note, _ in changes], restore))
         self._unsaved |= {note.id: note.edited(**fields) for note, fields in changes}
         self._show(self.all)
         self.refresh()
@@ -93,13 +102,15 @@ class Notes(QObject):
             earlier, self._before_answer, self._asked = self._before_answer, [], set()
             self._then_refresh(lambda: self.notebook.unsettle(earlier), lambda: None)
             return
-        earlier = self._history.pop() if self._history else []
+        earlier, restore = self._history.pop() if self._history else ([], None)
         now = {note.id: note for note in self.all} | self._unsaved
         fields = (
             {"tag": e.tag, "correction": e.correction, "corrected": e.correction_time.isoformat()}
             for e in earlier
         )
         self.write(zip((now.get(e.id, e) for e in earlier), fields, strict=True), is_undoable=False)
+        if restore:
+            restore()
         self._workspace.said.emit(
             f"Undid the changes to {counted(len(earlier), 'note')}"
             if earlier

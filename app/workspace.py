@@ -24,8 +24,10 @@ from ilsvrc_core.api import (
     OutcomeTable,
     PathRole,
     Request,
+    Result,
     Runs,
     UnclearColumnsError,
+    ground_truth_of,
     open_devkit,
     own_dataset,
     report,
@@ -40,6 +42,7 @@ class _Loaded(NamedTuple):
     run: OpenRun | None = None
     error: InspectorError | None = None
     """The error of the requested run, if another run or none is shown instead."""
+    ground_truth: Result | None = None
 
 
 class Workspace(QObject):
@@ -54,6 +57,8 @@ class Workspace(QObject):
     """Emits the path of an input file that has changed on disk."""
     choice_needed = Signal(object, object)
     """Emits a request, and the error whose question the user must answer before it can open."""
+    features_chosen = Signal(object)
+    """Emits the path of a file of image features, with which to find look-alikes."""
     said = Signal(str)
     """Emits a message for the status bar."""
 
@@ -64,6 +69,8 @@ class Workspace(QObject):
         self.dataset_root: DatasetRoot | None = None
         self.runs: Runs | None = None
         self.run: OpenRun | None = None
+        self.ground_truth: Result | None = None
+        """What there is to browse while a dataset is open without predictions."""
         self.run_index = 0
         """The index of `run` in `request.prediction_paths`."""
         self.analysis: Analysis | None = None
@@ -88,6 +95,11 @@ class Workspace(QObject):
         return self.run.evaluation if self.run else None
 
     @property
+    def result(self) -> Result | None:
+        """What the images show: the selected run's result, or else the ground truth alone."""
+        return self.run.evaluation.result if self.run else self.ground_truth
+
+    @property
     def opening_confidence(self) -> float:
         """The selected run's best-F1 threshold, or -inf if it opens without a threshold."""
         return self.run.evaluation.opening_confidence if self.run else -math.inf
@@ -97,7 +109,7 @@ class Workspace(QObject):
         """The selected run's outcome table, with the error analysis's facets once it is done."""
         if self.analysis:
             return self.analysis.outcome_table
-        return self.run.evaluation.result.outcome_table if self.run else None
+        return self.result.outcome_table if self.result else None
 
     def inputs(self, target: Path) -> list[Path]:
         """Return the input paths that saving to `target` must not overwrite or write into."""
@@ -146,6 +158,10 @@ class Workspace(QObject):
     def drop(self, paths: Sequence[Path], files_as: PathRole = "predictions") -> None:
         """Open dropped paths, using their content to tell datasets from predictions."""
         self._amend(lambda request: request.with_dropped(paths, files_as))
+
+    def add(self, paths: Sequence[Path]) -> None:
+        """Add runs, or images and annotations. Unlike a drop, this never replaces the dataset."""
+        self._amend(lambda request: request.with_added(paths))
 
     def change(self, **options: Any) -> None:
         """Reload the predictions with these fields of the request changed."""
@@ -240,6 +256,7 @@ class Workspace(QObject):
         self._pending = None
         self.opened.emit()
         self.request, self.dataset_root, self.runs = request, _, runs = loaded[:3]
+        self.ground_truth = loaded.ground_truth
         self._announced = runs.stamps if runs else {}
         self._watching.cancel()
         self._choosing.cancel()
@@ -278,7 +295,7 @@ def _load(
     if dataset_root is None or not is_same or request.dataset_options != before.dataset_options:
         dataset_root = open_devkit(request.dataset_root, **request.dataset_options)
     if not request.prediction_paths:
-        return _Loaded(request, dataset_root)
+        return _Loaded(request, dataset_root, ground_truth=ground_truth_of(dataset_root))
     return _load_runs(request, before, dataset_root, earlier, index)
 
 

@@ -6,6 +6,7 @@ since it loads only what each command needs. Programs use the names in `ilsvrc_c
 """
 
 from ilsvrc_core.analysis.error_analysis import AMOUNT, EXPLAINS, GAIN, MEANING, NAME, Analysis
+from ilsvrc_core.analysis.filter_choices import Choice, ChoiceGroup, filter_choices
 from ilsvrc_core.analysis.image_slices import MEASURED
 from ilsvrc_core.analysis.insights.change_examples import BROKEN, FIXED
 from ilsvrc_core.analysis.insights.insight import MOST_INSIGHTS, Insight, Insights
@@ -37,7 +38,7 @@ from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.datasets.image_files import USUAL_FRAME_RATE
 from ilsvrc_core.datasets.root import DatasetRoot, DatasetSummary
 from ilsvrc_core.demo import CASES, DemoCase, demo_folder, is_in_demo
-from ilsvrc_core.drawing.close_up import crop_around, find_mark, with_region
+from ilsvrc_core.drawing.close_up import area_of_interest, crop_around, find_mark, with_region
 from ilsvrc_core.drawing.display_list import build_display_list
 from ilsvrc_core.drawing.layers.corrections import CorrectionLayer
 from ilsvrc_core.drawing.layers.masks import MaskLayer
@@ -76,6 +77,7 @@ from ilsvrc_core.formats.label_tables.own_gt import NoGroundTruthError
 from ilsvrc_core.formats.opening import open_devkit
 from ilsvrc_core.formats.output import RepairOption
 from ilsvrc_core.metrics.calibration import Reliability
+from ilsvrc_core.metrics.overlap import DEFAULT_IOU
 from ilsvrc_core.metrics.precision import Curve
 from ilsvrc_core.metrics.thresholds import OperatingPoint
 from ilsvrc_core.predictions.roles import ASK, Role
@@ -90,10 +92,12 @@ from ilsvrc_core.support.wording import capitalised, counted, format_value, list
 from ilsvrc_core.tasks.base import Correctable
 from ilsvrc_core.validation.findings import MODEL_OUTPUT, Finding
 from ilsvrc_core.version import __version__
+from ilsvrc_core.workflows.browsing import ground_truth_of
 from ilsvrc_core.workflows.comparison import Comparison
 from ilsvrc_core.workflows.corrections import Corrected
 from ilsvrc_core.workflows.difference import Difference
 from ilsvrc_core.workflows.evaluation import Evaluation
+from ilsvrc_core.workflows.nearby import predictions_near
 from ilsvrc_core.workflows.neighbours import Distance, Neighbours
 from ilsvrc_core.workflows.open_runs import OpenRun, Runs
 from ilsvrc_core.workflows.repair_preview import RepairPreview

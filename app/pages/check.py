@@ -1,6 +1,5 @@
 """The Check page, which shows whether the predictions are valid and ready to upload."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +17,6 @@ from app.widgets.basics import (
     configured,
     holding,
     label,
-    menu_button,
     row,
     say,
     scrolling,
@@ -27,25 +25,12 @@ from app.widgets.basics import (
 )
 from app.widgets.decisions import Decisions
 from app.widgets.finding_lines import FindingLines
-from app.widgets.header import verdict_state
 from app.widgets.profile_charts import ProfileCharts
-from app.widgets.table_view import export_choices
+from app.widgets.table_view import export_tool
+from app.wording import with_control_names
 from ilsvrc_core.api import MODEL_OUTPUT, NONE, Column, Table
 
 _MOST_FINDINGS_IN_VIEW = 3.5
-_CONTROLS = {
-    "--assume": "How this was read",
-    "--like": "Check with a validation file",
-    "--names": "File › Add image names for the rows",
-    "--scores": "File › Add scores for the labels",
-}
-
-
-def _with_control_names(text: str) -> str:
-    """Replace the command-line options in a message with the names of the window's controls."""
-    return re.sub(
-        rf"(?<![\w-])({'|'.join(_CONTROLS)})\b", lambda found: f"“{_CONTROLS[found[0]]}”", text
-    )
 
 
 class CheckPage(Page):
@@ -54,17 +39,18 @@ class CheckPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._finding_lane = self.workspace.jobs.lane()
+        self._can_write = False
         self.verdict, self.shortfall = label("", "pill"), label("", "quiet", wrap=True)
         self.facts = label("", "quiet", wrap=True)
         self.like = button("Check with a validation file…", self._ask_like)
         self.repair = button("Corrected copy…", self._preview)
         self.decisions = Decisions(self.workspace)
         self.candidates = Candidates(self.workspace)
-        self.export = menu_button("Export", export_choices(context.files, self._table))
+        self.export = export_tool(context.files, self._table)
         self.findings = configured(QListWidget(), accessibleName="Findings")
         self.title, self.code = label("", "title"), label("", "quiet")
         self.message, self.remedy = label(wrap=True), label("", "quiet", wrap=True)
-        self.preview = button("Preview the repair…", self._preview, "primary")
+        self.preview = button("Corrected copy…", self._preview, "primary")
         self.upload = button("Write the upload file…", self._write_upload_file, "primary")
         self.to_image = button("Show the image", self._show_image)
         self.lines = FindingLines(self.workspace.jobs.lane())
@@ -91,7 +77,7 @@ class CheckPage(Page):
             margin=14,
         )
         self.profile = ProfileCharts(self.workspace)
-        right = column(holding(detail, "card"), (self.lines, 1), (self.profile, 2))
+        right = column(holding(detail, "card"), (self.lines, 100), (self.profile, 200), None)
         self.setLayout(
             column(
                 split("check", (left, 500), (right, 750), growing=1),
@@ -117,7 +103,7 @@ class CheckPage(Page):
             return
         evaluation, shortfall = run.evaluation, ""
         self.verdict.setText(evaluation.summary.verdict)
-        set_state(self.verdict, verdict_state(evaluation))
+        set_state(self.verdict, evaluation.summary.verdict_state)
         if run.advice and run.advice.shortfall:
             outcome = (
                 "A corrected copy would still not be ready"
@@ -125,11 +111,14 @@ class CheckPage(Page):
                 else "No corrected copy can be written"
             )
             shortfall = f"{outcome}. {run.advice.shortfall}"
-        say(self.shortfall, shortfall)
-        say(self.facts, "\n".join([*evaluation.summary.measurements, *run.notes]))
+        say(self.shortfall, with_control_names(shortfall))
+        say(
+            self.facts,
+            with_control_names("\n".join([*evaluation.summary.measurements, *run.notes])),
+        )
         self.decisions.show_all(run)
         self.like.setVisible(not evaluation.dataset.has_public_gt)
-        self.repair.setVisible(run.can_write_copy)
+        self._can_write = run.can_write_copy
         self.export.setVisible(bool(evaluation.findings))
         self.findings.setVisible(bool(evaluation.findings))
         self.repair.setText("Convert…" if evaluation.ready else "Corrected copy…")
@@ -172,24 +161,26 @@ class CheckPage(Page):
         self.title.setText(finding.title if finding else "Nothing to report")
         self.code.setText(finding.code if finding else "")
         self.message.setText(
-            _with_control_names(finding.message)
+            with_control_names(finding.message)
             if finding
             else "The checks found no problems in these predictions."
         )
-        say(self.remedy, f"Remedy: {_with_control_names(finding.remedy)}" if finding else "")
+        say(self.remedy, f"Remedy: {with_control_names(finding.remedy)}" if finding else "")
         self.candidates.show_all(finding)
         is_fixable = finding is not None and finding.effect.is_fixable
-        can_write = is_fixable and not self.repair.isHidden()
+        can_write = is_fixable and self._can_write
         is_output = finding is not None and finding.code == MODEL_OUTPUT
         self.upload.setVisible(can_write and is_output)
         self.preview.setVisible(can_write and not is_output)
+        # One button for the copy is enough.
+        self.repair.setVisible(self._can_write and (is_output or not can_write))
         self.to_image.setVisible(finding is not None and len(finding.images) > 0)
         self.lines.show_finding((evaluation, finding) if evaluation and finding else None)
         has_lines = self.lines.model().rowCount() > 0
         self.lines.setVisible(has_lines)
-        self.profile.setVisible(
-            not has_lines or (evaluation is not None and not evaluation.metrics)
-        )
+        # The charts are all that can be checked of a test file, and may explain a finding.
+        is_unscored = evaluation is not None and not evaluation.metrics
+        self.profile.setVisible(is_unscored or (finding is not None and not has_lines))
 
     def _show_image(self) -> None:
         evaluation = self.workspace.evaluation

@@ -34,6 +34,7 @@ from app.widgets.basics import (
 from app.widgets.insight_card import InsightCard
 from app.widgets.run_chart import RunChart
 from app.widgets.table_view import TableView
+from app.wording import with_control_names
 from ilsvrc_core.api import (
     BROKEN,
     FIXED,
@@ -47,12 +48,12 @@ from ilsvrc_core.api import (
     InspectorError,
     Query,
     UnclearColumnsError,
+    format_value,
     query,
     when,
     with_files_first,
 )
 
-_HEIGHT_OF_TWO_RUNS = 128
 _INVITATION = (
     "Add or drop more prediction files for the same task, or a folder of checkpoints. You will "
     "see which run is best, which runs are tied with it, and what each run fixed and broke."
@@ -75,11 +76,13 @@ class ComparePage(Page):
         """The examples in the gallery: a query of the changes, or an insight."""
 
         self.runs = TableView(files, "Runs", searchable=False)
-        self.runs.bar.insertWidget(2, self._add_button())
         self.plot, self.plot_title = RunChart(), Elided("heading")
-        self.first, self.second = (combo(f"Run {name}", self._compare, letters=13) for name in "AB")
+        self.first, self.second = (combo(f"Run {name}", self._compare, letters=20) for name in "AB")
         self.first.setToolTip("The baseline run. Gains are measured relative to it.")
-        self.remove = button("Remove B", self._remove)
+        self.add = self._add_button("Runs")
+        self.add.menu().addSeparator()
+        self.remove = self.add.menu().addAction("Remove run B", self._remove)
+        self.scores = [label("", "title") for _ in "AB"]
         self.words = label(wrap=True)
         self.lead, self.note = label("", "subtitle", wrap=True), label("", "quiet", wrap=True)
         self.cards = [InsightCard() for _ in range(MOST_INSIGHTS)]
@@ -107,22 +110,27 @@ class ComparePage(Page):
         chooser = row(
             label("A", "heading"),
             self.first,
-            label("B", "heading"),
+            self.scores[0],
+            label("   B", "heading"),
             self.second,
-            self.remove,
-            (self.words, 1),
+            self.scores[1],
+            None,
+            self.add,
         )
+        self._ranking_panes = split("compare-ranking", (self.runs, 830), (self._plot_card, 410))
         self._parts = column(
-            (split("compare-ranking", (self.runs, 830), (self._plot_card, 410)), 2),
+            (self._ranking_panes, 2),
             chooser,
-            (split("compare", (self.tabs, 520), (examples, 720)), 3),
+            self.words,
+            (split("compare", (self.tabs, 400), (examples, 850)), 4),
+            spacing=6,
         )
         self._body = configured(holding(self._parts), hidden=True)
         self.invitation = label("", "quiet", wrap=True)
         offer = column(
             label("Compare runs", "title"),
             self.invitation,
-            row(self._add_button(), None),
+            row(self._add_button("Add runs"), None),
             margin=24,
             spacing=12,
         )
@@ -142,11 +150,11 @@ class ComparePage(Page):
         for canvas in self.pair.canvases:
             canvas.stepped.connect(lambda by: self.gallery.choose(self.gallery.current + by))
 
-    def _add_button(self) -> QPushButton:
-        choose = partial(self.context.files.choose, "run")
+    def _add_button(self, title: str) -> QPushButton:
+        add = self.context.files.add_any
         return menu_button(
-            "Add runs",
-            [("Files…", choose), ("A folder of checkpoints…", partial(choose, folder=True))],
+            title,
+            [("Add files…", add), ("Add a folder of checkpoints…", partial(add, folder=True))],
         )
 
     def forget(self) -> None:
@@ -202,17 +210,16 @@ class ComparePage(Page):
     def _show_comparison(self, comparison: Comparison | None, message: str = "") -> None:
         self.comparison = comparison
         self._clear_difference()
-        self.invitation.setText(message)
+        self.invitation.setText(with_control_names(message))
         self._body.setVisible(comparison is not None)
         self._empty.setVisible(comparison is None)
         self.runs.set_table(None)
         self.plot.set_comparison(comparison, {})
         if comparison:
-            # Two runs need no chart, and leave the room to the insights.
+            # Two runs need no ranking, and leave the room to the insights.
             count = len(comparison.runs)
-            self._plot_card.setVisible(count > 2)
-            self._parts.setStretch(0, 0 if count == 2 else 2 if count <= 5 else 3)
-            self.runs.setMaximumHeight(_HEIGHT_OF_TWO_RUNS if count == 2 else self.maximumHeight())
+            self._ranking_panes.setVisible(count > 2)
+            self._parts.setStretch(0, 2 if count <= 5 else 3)
             has_intervals = any(math.isfinite(each.low) for each in comparison.intervals.values())
             bars = when(has_intervals, ", with 95% intervals")
             self.plot_title.setText(f"{comparison.metric.title} by run{bars}")
@@ -256,11 +263,18 @@ class ComparePage(Page):
         if first in comparison.scored:
             self.runs.update_table(comparison.table(first))
             self.runs.select(comparison.order.index(second))
+        for score, run in zip(self.scores, map(comparison.runs.__getitem__, indices), strict=True):
+            metric = comparison.metric
+            score.setText(
+                f"{metric.title} {format_value(run.headline, metric.pattern)}"
+                if not isinstance(run, FailedRun)
+                else ""
+            )
         self.pair.set_titles(f"A: {comparison.names[first]}", f"B: {comparison.names[second]}")
         if failed_runs := [
             e for e in map(comparison.runs.__getitem__, indices) if isinstance(e, FailedRun)
         ]:
-            self.words.setText(str(failed_runs[0].error))
+            self.words.setText(with_control_names(str(failed_runs[0].error)))
             return
         paths = [runs.paths[each] for each in indices]
         loaded = {each.path: each for each in self._pair}
@@ -280,6 +294,9 @@ class ComparePage(Page):
             self.difference = difference
             self._show_insights(difference.insights)
             self.words.setText(difference.words)
+            has_parts = bool(difference.insights or difference.insights.lead)
+            self.tabs.setTabVisible(0, has_parts)
+            self.tabs.setCurrentIndex(0 if has_parts else 1)
             self.classes.set_table(difference.table)
             for code, verb in ((FIXED, "fixed"), (BROKEN, "broke")):
                 self.changes[code].setText(f"B {verb} {difference.changes.outcome_totals[code]:,}")
@@ -304,7 +321,7 @@ class ComparePage(Page):
         ):
             threshold = run.opening_confidence
             at = when(threshold > -math.inf, f" at ≥ {threshold:.3g}")
-            title.setText(f"{side}{at}: {box.currentText()}")
+            title.setText(f"{side}: {box.currentText()}{at}")
         self._open(self._wanted)
 
     def _show_insights(self, insights: Insights) -> None:

@@ -9,12 +9,10 @@ from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
 from app.viewer.examples import Examples
 from app.widgets.basics import (
-    Elided,
     button,
     column,
     holding,
     label,
-    menu_button,
     row,
     say,
     scrolling,
@@ -23,13 +21,14 @@ from app.widgets.basics import (
     tab_widget,
 )
 from app.widgets.class_tree import ClassTree
-from app.widgets.confidence import ConfidenceSlider
 from app.widgets.error_type_chart import ErrorTypeChart
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.matrix import Matrix
 from app.widgets.selection_bar import SelectionBar
-from app.widgets.table_view import TableView, export_choices
+from app.widgets.table_view import TableView, export_tool
+from app.wording import with_control_names
 from ilsvrc_core.api import (
+    AMOUNT,
     EVERYTHING,
     GT_CLASS,
     NONE,
@@ -66,6 +65,8 @@ def _count(
 class FailuresPage(Page):
     """Shows the error types, confusions and slices of the selection, next to their examples."""
 
+    obeys_filter = True
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         files, jobs = context.files, self.workspace.jobs
@@ -77,10 +78,11 @@ class FailuresPage(Page):
         """The workspace's analysis at the latest count. Measuring the images replaces it."""
         self._suspects: OutcomeTable | None = None
 
-        self.selection, self.confidence = SelectionBar(context), ConfidenceSlider(self.workspace)
-        self.gain, self.gain_scope = Elided("quiet"), label("", "quiet", wrap=True)
+        self.selection = SelectionBar(context)
+        self.gain = label("", "quiet", wrap=True)
         self.error_types, self.matrix, self.tree = ErrorTypeChart(), Matrix(), ClassTree()
-        self.cell, self.hint = Elided("quiet"), label("", "quiet", wrap=True)
+        self.cell, self.hint = (label("", "quiet", wrap=True) for _ in range(2))
+        self.cell.setMinimumHeight(34)
         self.pairs = TableView(files, "Confused pairs", searchable=False)
         self.by_class = TableView(files, "Error types by class")
         self.notes = TableView(files, "Review notes")
@@ -97,14 +99,17 @@ class FailuresPage(Page):
         self.examples = Examples(context)
         self.unscored = label("", "lacking", wrap=True)
 
-        export = menu_button("Export", export_choices(files, lambda: self.error_types.table))
+        export = export_tool(files, lambda: self.error_types.table)
         chart = holding(column(scrolling(column(self.error_types)), margin=6), "card")
         self._suspect_tab = holding(column(self.about_suspects, (self.suspects, 1)))
+        self._confusion_tab = holding(
+            column((self.matrix, 2), self.cell, (self.pairs, 1), spacing=0)
+        )
         self.tabs = tab_widget("Analyses")
         for title, tab in (
-            ("Error types", holding(column(row((self.gain, 1), export), self.gain_scope, chart))),
+            ("Error types", holding(column(row((self.gain, 1), export), chart))),
             ("Classes", self.by_class),
-            ("Confusion", holding(column((self.matrix, 3), self.cell, (self.pairs, 2), spacing=4))),
+            ("Confusion", self._confusion_tab),
             (
                 "Slices",
                 scrolling(column(self._slice_column, self.hint, row(add_slices, None), None)),
@@ -114,12 +119,11 @@ class FailuresPage(Page):
             ("Notes", self.notes),
         ):
             self.tabs.addTab(tab, title)
-        self.confidence.setMaximumWidth(420)
         self.setLayout(
             column(
-                row(self.selection, None, (self.confidence, 2)),
+                row(self.selection, None),
                 self.unscored,
-                (split("failures", (self.tabs, 510), (self.examples, 730)), 1),
+                (split("failures", (self.tabs, 470), (self.examples, 770)), 1),
                 margin=MARGIN - 2,
             )
         )
@@ -158,10 +162,6 @@ class FailuresPage(Page):
         for view in (self.pairs, self.by_class, self.suspects, *self.slices):
             view.set_table(None)
 
-    def refresh(self) -> None:
-        """Update the confidence slider for the selected run."""
-        self.confidence.refresh()
-
     def arrive(self, place: Place) -> None:
         has_own_examples = self.tabs.currentWidget() in (self._suspect_tab, self.notes)
         if has_own_examples and self.navigator.left.page is PageName.OVERVIEW:
@@ -187,7 +187,10 @@ class FailuresPage(Page):
             return
         self._lay_out()
         no_gt = "There is no ground truth, so only the predictions are shown. "
-        say(self.unscored, when(not evaluation.metrics, no_gt + evaluation.result.missing_gt))
+        say(
+            self.unscored,
+            when(not evaluation.metrics, no_gt + with_control_names(evaluation.result.missing_gt)),
+        )
         self._counting.cancel()
         wanted = self.navigator.selection, self.workspace.min_confidence
         source = self.workspace.analysis
@@ -197,7 +200,6 @@ class FailuresPage(Page):
             if wanted != self._counted:
                 self._outcome_table = counts[0]
             self._counted, self._counted_from, self._analysis = wanted, source, counts[1]
-            say(self.gain_scope, describe_gains(wanted[1]))
             self._fill()
             self._show_examples()
 
@@ -255,6 +257,7 @@ class FailuresPage(Page):
         if evaluation is None or analysis is None:
             return
         table = analysis.error_type_table
+        table = table.take([row for row, amount in enumerate(table.cells(AMOUNT)) if amount])
         opened = (
             e
             for e in range(len(table.rows))
@@ -262,21 +265,27 @@ class FailuresPage(Page):
             if table.link(e, key) == analysis.selection
         )
         self.error_types.set_table(table, next(opened, NONE))
-        self.gain.setText(f"Bars: {analysis.gain_title} if fixed")
-        self.by_class.update_table(analysis.class_table)
+        outcome_table = analysis.outcome_table
+        at_threshold = describe_gains(outcome_table.min_confidence)
+        self.gain.setText(f"Bars show the {analysis.gain_title} if fixed. {at_threshold}")
+        self.by_class.update_table(analysis.class_table.without_zero_columns())
         self.pairs.update_table(analysis.pair_table)
-        self.matrix.set_counts(
-            analysis.confusion, analysis.gt_totals, analysis.outcome_table.facets[GT_CLASS].values
-        )
+        self.pairs.setVisible(bool(analysis.pair_table.rows))
+        *names, nothing = outcome_table.facets[GT_CLASS].values
+        has_background = not outcome_table.is_of_images and outcome_table.pixels is None
+        names.append("background" if has_background else nothing)
+        self.matrix.set_counts(analysis.confusion, analysis.gt_totals, names)
+        for tab in (self.by_class, self._confusion_tab):
+            self.tabs.setTabVisible(self.tabs.indexOf(tab), len(evaluation.dataset.classes) > 1)
         self.cell.setText(
-            "Rows: ground truth. Columns: predictions. Scroll to zoom."
+            "The most confused classes. Rows are the ground truth, and columns are predictions."
             if analysis.pair_table.rows
             else "No classes are confused in this selection."
         )
         self.tree.set_analysis(analysis, evaluation.result.failures)
         self.tabs.setTabVisible(self.tabs.indexOf(self.tree), analysis.hierarchy is not None)
         self.tabs.setTabVisible(self.tabs.indexOf(self._suspect_tab), can_have_suspects(evaluation))
-        say(self.hint, analysis.hint)
+        say(self.hint, with_control_names(analysis.hint))
         while len(self.slices) < len(analysis.slice_tables):
             self.slices.append(TableView(self.context.files, "Slice", searchable=False))
             self.slices[-1].linked.connect(lambda examples: self.navigator.select(examples))
@@ -297,7 +306,8 @@ class FailuresPage(Page):
 
     def _list_notes(self) -> None:
         if self.isVisible() and (review := self.context.notes.review):
-            self.notes.set_table(review.note_table())
+            self.notes.set_table(table := review.note_table())
+            self.tabs.setTabVisible(self.tabs.indexOf(self.notes), bool(table.rows))
 
     def _open_note(self, index: int) -> None:
         if evaluation := self.workspace.evaluation:

@@ -1,12 +1,14 @@
 """The Inspect page, which shows predictions and ground truth image by image."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QLineEdit
 
 from app import theme
 from app.context import Context
 from app.navigation import PageName, Place
-from app.pages.page import MARGIN, Page
+from app.pages.page import Page
+from app.panels import Panel
 from app.tiles import Tiles
 from app.viewer.gallery import Gallery
 from app.viewer.image_order import Filters, Order, select_images
@@ -16,29 +18,33 @@ from app.viewer.review import ReviewPanel
 from app.viewer.reviewer import ReviewBar, Reviewer, selected_in
 from app.viewer.viewer import Viewer
 from app.widgets.basics import (
-    Elided,
+    Action,
+    add_control,
+    add_toggle,
     button,
-    check,
     column,
-    combo,
     configured,
     holding,
     label,
-    refill,
+    menu_tool,
     row,
     shortcut,
     split,
     tab_widget,
+    tool,
 )
 from app.widgets.selection_bar import SelectionBar
+from app.widgets.table_view import export_choices
 from ilsvrc_core.api import CLASS, CONFIDENCE, NONE, when
 
-_STRIP_TILE = 130
+_STRIP_TILE = 135
 _MOST_LISTED_IN_PLAYBACK = 100
 
 
 class InspectPage(Page):
     """Shows thumbnails of the selected images or examples, the viewer and its object list."""
+
+    obeys_filter = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -47,50 +53,69 @@ class InspectPage(Page):
         """The filters of the latest thumbnail request, or None while a queue is shown."""
         self._queue: Tiles | None = None
         self.selection = SelectionBar(context)
-        self.order = combo("Order", self._select)
-        self.with_image = check("Has an image", self._select)
         self.leave_queue = button("", lambda: self._go_to(self.viewer.image), "chip")
         self.leave_queue.setToolTip(
             "Press Left or Right to step through these examples. Click to leave them."
         )
-        self.summary = Elided("quiet")
+        self.summary = label("", "quiet", wrap=True)
         self.jump = configured(
             QLineEdit(), placeholderText="Name or index", accessibleName="Go to a name or index"
         )
         self.jump.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
-        self.jump.setFixedWidth(150)
-        self.grid = button("Grid", self._show_grid, checkable=True)
-        self.grid.setToolTip("Fill the window with thumbnails (G)")
+        self.jump.setMaximumWidth(260)
+        self.grid = tool(
+            "grid", "Fill the window with thumbnails (G)", self._arrange, checkable=True
+        )
         self.strip = Gallery(context, "Images", 200)
         self.size_slider = self.strip.size_slider()
-        self.viewer, self.objects = Viewer(context), ObjectList(context.files)
-        self.reviewer = Reviewer(context, self, self._review_targets, self._move_on)
+        self.list_menu = menu_tool("more", "Order and size of the thumbnails")
+        menu, self.orders = self.list_menu.menu(), QActionGroup(self)
+        for each in Order:
+            is_usual = each is Order.LIST
+            self.orders.addAction(add_toggle(menu, each.value, self._select, checked=is_usual))
+        menu.addSeparator()
+        self.with_image = add_toggle(menu, "Only those with an image file", self._select)
+        self._size_action = add_control(menu, "Size", self.size_slider)
+        self.viewer, self.objects = Viewer(context), ObjectList()
+        self.reviewer = Reviewer(context, self, self._review_targets, self._move_on, self._remember)
         self.review = ReviewPanel(context, self.viewer, self.reviewer)
         self.look_alikes = LookAlikes(context)
-        self.tabs = tab_widget("About this image")
+        self._replays = False
+        """Whether the example that is being loaded starts to play."""
+
+        self._list_tools = holding(row(self.jump, (self.summary, 1), self.list_menu, spacing=6))
+        self.tabs = tab_widget("Side panel")
+        self.tabs.addTab(holding(column(self._list_tools, (self.strip, 1), spacing=4)), "Images")
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self.look_alikes, "Look-alikes")
-
-        filters = row(
-            self.selection,
-            self.leave_queue,
-            (self.summary, 1),
-            self.with_image,
-            self.order,
-            self.jump,
-            self.grid,
+        self.tabs.setTabVisible(self.tabs.indexOf(self.look_alikes), False)
+        self.side = holding(column((self.objects, 2), (self.tabs, 3), spacing=2))
+        panels = context.panels
+        self.side_toggle = panels.switch(
+            Panel.SIDE, tool("side", "Side panel. F hides all panels.")
         )
-        self._side = column((self.objects, 3), (self.tabs, 1), spacing=2)
-        self._side_pane = holding(self._side)
-        self._under_grid = holding(
-            row(ReviewBar(context, self.reviewer), None, label("Size", "quiet"), self.size_slider)
+        self._viewer_tools = holding(row((self.viewer.title, 1), self.viewer.tools))
+        self._toolbar = holding(
+            row(
+                self.selection,
+                self.leave_queue,
+                (self._viewer_tools, 1000),
+                None,
+                self.grid,
+                self.side_toggle,
+                spacing=6,
+            )
         )
-        panes = split(
-            "inspect", (self.strip, 168), (self.viewer, 660), (self._side_pane, 410), growing=1
-        )
-        self.setLayout(column(filters, (panes, 1), self._under_grid, margin=MARGIN - 2, spacing=8))
+        self._under_grid = holding(column(ReviewBar(context, self.reviewer)))
+        panes = split("inspect-side", (self.viewer, 938), (self.side, 318), growing=0)
+        layout = column(self._toolbar, (panes, 1), self._under_grid, spacing=4)
+        layout.setContentsMargins(8, 5, 8, 2)
+        self.setLayout(layout)
+        exports = self.viewer.save.menu().addMenu("The list of objects")
+        for title, act in export_choices(context.files, self.objects.table):
+            exports.addAction(title, act)
         self._connect()
-        self._show_grid()
+        self._arrange()
 
     def _connect(self) -> None:
         viewer, bar, player = self.viewer, self.viewer.bar, self.viewer.player
@@ -106,20 +131,21 @@ class InspectPage(Page):
         self.objects.hovered.connect(viewer.hover)
         self.objects.chosen.connect(viewer.select)
         self.look_alikes.opened.connect(self._go_to)
-        self.tabs.currentChanged.connect(self._resize_side_tabs)
+        self.look_alikes.features_changed.connect(self._offer_look_alikes)
+        panels = self.context.panels
+        panels.changed.connect(self._arrange)
+        self.tabs.currentChanged.connect(self._follow_tab)
         self.context.notes.changed.connect(self._mark_notes)
         self.jump.returnPressed.connect(self._jump)
         self.workspace.confidence_changed.connect(self._follow_threshold)
 
-        slider = bar.confidence.slider
         keys = {
-            "T": bar.gt.click,
-            "P": bar.predictions.click,
-            "L": lambda: (bar.names if bar.names.isVisible() else bar.labels).click(),
+            "T": bar.gt.trigger,
+            "P": bar.predictions.trigger,
+            "L": bar.labels.trigger,
             "G": self.grid.click,
-            "B": lambda: self.review.draw.click() if self.review.draw.isVisible() else None,
-            "[": lambda: slider.setValue(slider.value() - slider.pageStep()),
-            "]": lambda: slider.setValue(slider.value() + slider.pageStep()),
+            "F": lambda: None if self.grid.isChecked() else panels.toggle(Panel.IMAGE_ALONE),
+            "B": self.review.toggle_drawing,
             ",": lambda: player.step(-1),
             ".": lambda: player.step(1),
             "E": lambda: player.seek_error(1),
@@ -128,7 +154,7 @@ class InspectPage(Page):
             "Shift+N": lambda: self._step_to_event(-1),
             "I": lambda: player.mark(0),
             "O": lambda: player.mark(1),
-            "Ctrl+G": lambda: self.jump.setFocus(Qt.FocusReason.ShortcutFocusReason),
+            "Ctrl+G": self._ask_for_name,
             "Ctrl+S": viewer.save_view,
         }
         for key, act in keys.items():
@@ -147,21 +173,55 @@ class InspectPage(Page):
         for owner in (viewer.canvas, self.strip, self.objects.grid):
             shortcut(owner, "Space", player.toggle)
 
-    def _show_grid(self) -> None:
-        is_grid = self.grid.isChecked()
-        for each in (self.viewer, self._side_pane):
-            each.setVisible(not is_grid)
+    def _arrange(self) -> None:
+        """Show the parts that the grid button and the open panels ask for."""
+        panels, is_grid = self.context.panels, self.grid.isChecked()
+        for each in (self.viewer, self._viewer_tools, self.objects, self.side_toggle):
+            each.setHidden(is_grid)
+        self.tabs.tabBar().setHidden(is_grid)
         self._under_grid.setVisible(is_grid)
+        self._size_action.setVisible(is_grid)
+        self.side.setVisible(is_grid or panels.shows(Panel.SIDE))
+        self._toolbar.setHidden(panels.is_open(Panel.IMAGE_ALONE) and not is_grid)
+        is_reviewing = panels.is_open(Panel.REVIEW) and self.workspace.run is not None
+        with QSignalBlocker(self.tabs):
+            if is_reviewing and not is_grid:
+                self.tabs.setCurrentWidget(self.review)
+            elif is_grid or self.tabs.currentWidget() is self.review:
+                self.tabs.setCurrentIndex(0)
         for key in self._stepping_keys:
             key.setEnabled(not is_grid)
         self.strip.set_tile_width(self.size_slider.value() if is_grid else _STRIP_TILE)
         self.first_focus = self.strip if is_grid else self.viewer.canvas
-        self.first_focus.setFocus()
+        if self.isVisible():
+            self.first_focus.setFocus()
 
-    def _resize_side_tabs(self) -> None:
-        """Resize the side tabs: the look-alikes gallery needs more height than the review panel."""
-        is_gallery = self.tabs.currentWidget() is self.look_alikes
-        self._side.setStretchFactor(self.tabs, 6 if is_gallery else 1)
+    def _follow_tab(self) -> None:
+        self.context.panels.set_open(Panel.REVIEW, self.tabs.currentWidget() is self.review)
+
+    def _offer_look_alikes(self, has_features: bool) -> None:
+        self.tabs.setTabVisible(self.tabs.indexOf(self.look_alikes), has_features)
+        if has_features:
+            self.context.panels.set_open(Panel.SIDE)
+            self.tabs.setCurrentWidget(self.look_alikes)
+
+    def _ask_for_name(self) -> None:
+        self.context.panels.set_open(Panel.IMAGE_ALONE, False)
+        self.context.panels.set_open(Panel.SIDE)
+        self.tabs.setCurrentIndex(0)
+        self.jump.setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def _remember(self) -> Action:
+        """Return a function that selects the present thumbnails and object again."""
+        restore_tiles, tiles = self.strip.remember(), self.strip.tiles
+        image, mark_id = self.viewer.image, self.viewer.wanted_mark
+
+        def restore() -> None:
+            restore_tiles()
+            if self.strip.tiles is tiles and image != NONE:
+                self.viewer.show_image(image, mark_id)
+
+        return restore
 
     def _review_targets(self) -> list[tuple[int, int]]:
         """Return (image index, `mark_id`) for each object or image that a review key acts on."""
@@ -188,31 +248,31 @@ class InspectPage(Page):
         self.viewer.clear()
 
     def refresh(self) -> None:
-        if (run := self.workspace.run) is None:
+        if (result := self.workspace.result) is None:
             return
-        dataset, outcome_table = run.evaluation.dataset, run.evaluation.result.outcome_table
-        has_confidence = CONFIDENCE in outcome_table.measures
-        orders = [e.value for e in Order if has_confidence or e is not Order.CONFIDENT_MISTAKES]
-        refill(self.order, orders, min(max(self.order.currentIndex(), 0), len(orders) - 1))
-        self.with_image.setChecked(
-            not run.has_all_images and bool(dataset.image_files.present.any())
-        )
+        has_image = result.dataset.image_files.present
+        self.with_image.setVisible(bool(has_image.any() and not has_image.all()))
+        self.with_image.setChecked(self.with_image.isVisible())
+        usual, worst, confident = self.orders.actions()
+        worst.setVisible(bool(result.metrics))
+        confident.setVisible(bool(result.metrics) and CONFIDENCE in result.outcome_table.measures)
+        if not self.orders.checkedAction().isVisible():
+            usual.setChecked(True)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.review), self.workspace.run is not None)
         self.viewer.clear()
 
     def arrive(self, place: Place) -> None:
         self._queue, self.viewer.steps_frames = place.queue, place.queue is None
+        self._replays = place.replays
         self.leave_queue.setVisible(place.queue is not None)
-        self.order.setVisible(place.queue is None)
-        self.with_image.setVisible(
-            place.queue is None and not (self.workspace.run and self.workspace.run.has_all_images)
-        )
+        self._list_tools.setVisible(place.queue is None)
         if place.queue:
             self._lane.cancel()
             self._filters = None
             if self.grid.isChecked():
                 self.grid.click()
             self.viewer.emphasise(NONE)
-            self.summary.setText("")
+            self.tabs.setTabText(0, "Examples")
             self.strip.set_tiles(place.queue)
             self.strip.choose(place.position)
         elif self._filters != self._current_filters():
@@ -223,7 +283,7 @@ class InspectPage(Page):
         self.first_focus.setFocus()
 
     def _current_filters(self) -> Filters:
-        order = list(Order)[self.order.currentIndex()]
+        order = list(Order)[self.orders.actions().index(self.orders.checkedAction())]
         return Filters(
             self.navigator.selection,
             self.workspace.min_confidence,
@@ -233,14 +293,20 @@ class InspectPage(Page):
 
     def _select(self, image: int = NONE, mark_id: int = NONE, *, stay: bool = False) -> None:
         """Filter the thumbnails, then show `image` or the first one. `stay` keeps the view."""
-        if (evaluation := self.workspace.evaluation) is None:
+        evaluation, result = self.workspace.evaluation, self.workspace.result
+        if result is None:
             return
         self._filters = filters = self._current_filters()
+
+        def work() -> Tiles:
+            counted = evaluation and evaluation.counting(filters.query, filters.min_confidence)
+            return select_images(result, counted or result, filters)
 
         def show(tiles: Tiles) -> None:
             labels = filters.query.codes(CLASS)
             self.viewer.emphasise(labels[0] if len(labels) == 1 else NONE)
             self.summary.setText(tiles.summary)
+            self.tabs.setTabText(0, "Videos" if result.dataset.images.is_video else "Images")
             self.strip.set_tiles(tiles, "Nothing matches the selection.")
             if stay and self.viewer.frame:
                 self._follow_frame()
@@ -251,7 +317,7 @@ class InspectPage(Page):
             else:
                 self.viewer.clear("No image matches the selection.")
 
-        self._lane.submit(lambda: select_images(evaluation, filters), show)
+        self._lane.submit(work, show)
 
     def _follow_threshold(self) -> None:
         # A hidden page is updated when it is next visited.
@@ -264,7 +330,6 @@ class InspectPage(Page):
             self.viewer.show_image(tile.image, tile.mark_id, upcoming=upcoming)
             if self._queue:
                 self.leave_queue.setText(f"Example {index + 1:,} of {len(tiles):,}  ×")
-                self.summary.setText(f"{tile.title} · {tile.subtitle}")
                 self.navigator.amend(Place(PageName.INSPECT, queue=tiles, position=index))
 
     def _step(self, by: int) -> None:
@@ -283,8 +348,8 @@ class InspectPage(Page):
         self.navigator.go(Place(PageName.INSPECT, None, image))
 
     def _jump(self) -> None:
-        evaluation, text = self.workspace.evaluation, self.jump.text()
-        if evaluation is None or not text.strip():
+        result, text = self.workspace.result, self.jump.text()
+        if result is None or not text.strip():
             return
 
         def found(image: int | None) -> None:
@@ -293,7 +358,7 @@ class InspectPage(Page):
             else:
                 self._go_to(image)
 
-        self._finding.submit(lambda: evaluation.dataset.images.find(text), found)
+        self._finding.submit(lambda: result.dataset.images.find(text), found)
 
     def _follow_frame(self) -> None:
         frame, tiles = self.viewer.frame, self.strip.tiles
@@ -317,6 +382,9 @@ class InspectPage(Page):
             if (index := tiles.index_of(image)) != self.strip.current:
                 self.strip.set_current(index)
             self.navigator.amend(Place(PageName.INSPECT, None, image))
+        if frame and self._replays and image == self.viewer.image:
+            self._replays = False
+            QTimer.singleShot(0, self, self.viewer.replay_event)
 
     def _mark_notes(self) -> None:
         review, frame, noted = self.context.notes.review, self.viewer.frame, set()

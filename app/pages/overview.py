@@ -7,12 +7,14 @@ from typing import NamedTuple
 from PySide6.QtGui import QResizeEvent
 
 from app.context import Context
+from app.menus import export_report
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
 from app.tiles import Tiles
 from app.viewer.example_row import ExampleRow
 from app.widgets.basics import button, clear, column, holding, label, row, say, scrolling
 from app.widgets.insight_card import InsightCard
+from app.wording import with_control_names
 from ilsvrc_core.api import (
     BOX_LEGEND,
     MOST_INSIGHTS,
@@ -82,7 +84,8 @@ class OverviewPage(Page):
         about = column(
             None, row(self.metric_title, self.caveat, None), self.interval, None, spacing=0
         )
-        metrics = row(self.headline, about, None, self.others, spacing=16)
+        self.export = button("Export report…", lambda: export_report(context))
+        metrics = row(self.headline, about, None, self.others, self.export, spacing=20)
         metrics.setContentsMargins(14, 0, 16, 0)
         heading = row(self.heading, (self.status, 1), self.legend, spacing=16)
         heading.setContentsMargins(14, 4, 16, 0)
@@ -130,7 +133,8 @@ class OverviewPage(Page):
         if is_scored:
             self._estimating.submit(lambda: describe_interval(evaluation), self.interval.setText)
         else:
-            say(self.lead, f"Insights need ground truth. {evaluation.result.missing_gt}")
+            missing = with_control_names(evaluation.result.missing_gt)
+            say(self.lead, f"Insights need ground truth. {missing}")
 
     def arrive(self, place: Place) -> None:
         evaluation = self.workspace.evaluation

@@ -11,6 +11,9 @@ MARGIN = 14
 class Page(QWidget):
     """One page of the window. Subclasses override `forget`, `refresh` and `arrive`."""
 
+    obeys_filter = False
+    """Whether the page shows only the selection, and so has the filter panel beside it."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.context, self.workspace, self.navigator = context, context.workspace, context.navigator

@@ -17,6 +17,7 @@ from app.widgets.basics import (
     tool,
 )
 from app.widgets.table_view import TableView
+from app.wording import with_control_names
 from ilsvrc_core.api import (
     Evaluation,
     OpenRun,
@@ -76,7 +77,9 @@ class RepairDialog(QDialog):
         self.finished.connect(self._forget)
         for canvas in self.pair.canvases:
             canvas.stepped.connect(self._step)
-        context.workspace.jobs.failed.connect(lambda error: say(self.obstacle, str(error)))
+        context.workspace.jobs.failed.connect(
+            lambda error: say(self.obstacle, with_control_names(str(error)))
+        )
 
     def preview(self, run: OpenRun) -> None:
         """Open the dialog for a run, with all repair options off."""
@@ -115,7 +118,9 @@ class RepairDialog(QDialog):
         reason, option = repair.obstacle or ("", None)
         say(
             self.obstacle,
-            f"{reason} Fix this, or tick “{_OPTION_TITLES[option]}”." if option else reason,
+            f"{reason} Fix this, or tick “{_OPTION_TITLES[option]}”."
+            if option
+            else with_control_names(reason),
         )
         for each, box in self.options.items():
             box.setVisible(each in repair.offers or box.isChecked())

@@ -6,14 +6,12 @@ from functools import partial
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from app.context import Context
-from app.menus import export_report
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
 from app.pages.protocols import ProtocolsPanel
 from app.pages.threshold import ThresholdPanel
 from app.widgets.basics import (
     Elided,
-    button,
     card_button,
     clear,
     column,
@@ -28,11 +26,12 @@ from app.widgets.basics import (
     tab_widget,
 )
 from app.widgets.charts import CurveChart, ReliabilityChart, SpreadChart
-from app.widgets.confidence import ConfidenceSlider
+from app.widgets.flow import Flow
 from app.widgets.focus import tab_in_layout_order
 from app.widgets.profile_charts import ProfileCharts
 from app.widgets.selection_bar import SelectionBar
 from app.widgets.table_view import TableView
+from app.wording import with_control_names
 from ilsvrc_core.api import (
     CLASS,
     CLASSES,
@@ -54,12 +53,13 @@ from ilsvrc_core.api import (
 )
 
 _MOST_TABLES = 2
-_MOST_CARDS = 8
 _ONLY_COUNTS = "The counts cover only the selection, but the scores cover all images."
 
 
 class ScoresPage(Page):
     """Shows the metrics and the outcome counts. Only counts follow the confidence threshold."""
+
+    obeys_filter = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -73,7 +73,7 @@ class ScoresPage(Page):
         self._selected = 0
         """The count that matches the full selection, including outcome and error type filters."""
         self.selection = SelectionBar(context)
-        self.metric_values, self.notes = row(spacing=10), label("", "quiet", wrap=True)
+        self.metric_values, self.notes = Flow(spacing=8), label("", "quiet", wrap=True)
         self.tables = [
             TableView(context.files, "Scores", open_on_double_click=True)
             for _ in range(_MOST_TABLES)
@@ -98,11 +98,8 @@ class ScoresPage(Page):
         self.unofficial_metrics.linked.connect(lambda examples: self._open(examples, True))
         self.curve, self.spread = CurveChart(), SpreadChart()
         self.curve_title, self.point = Elided("heading"), Elided("quiet")
-        self.confidence = ConfidenceSlider(self.workspace)
         self._curve_card = holding(
-            column(
-                self.curve_title, (self.curve, 1), self.confidence, self.point, margin=12, spacing=4
-            ),
+            column(self.curve_title, (self.curve, 1), self.point, margin=12, spacing=4),
             "card",
         )
         self.reliability, self.reliability_title = ReliabilityChart(), Elided("heading")
@@ -124,14 +121,13 @@ class ScoresPage(Page):
         )
         self.profile = ProfileCharts(self.workspace)
         self.profile.hide()
-        report = button("Export report…", lambda: export_report(context))
         self._beside = holding(column(self._charts, self.profile, self.protocols.scores))
         self.protocols.scores.hide()
         panes = split("scores", (self.tabs, 780), (self._beside, 460))
         self.setLayout(
             column(
-                row(self.selection, None, report),
-                row(self.metric_values, None),
+                row(self.selection, None),
+                self.metric_values,
                 self.notes,
                 (panes, 1),
                 margin=MARGIN - 2,
@@ -174,13 +170,13 @@ class ScoresPage(Page):
         evaluation, result = run.evaluation, run.evaluation.result
         self._counted = EVERYTHING, -math.inf
         self._show_cards(evaluation, result.outcome_table.outcome_totals)
-        say(self.notes, " ".join(run.notes))
+        say(self.notes, with_control_names(" ".join(run.notes)))
         for index, view in enumerate(self.tables):
             table = run.tables[index] if index < len(run.tables) else None
             self.tabs.setTabVisible(index, table is not None)
             self.tabs.setTabText(index, table.title if table else "")
             is_ranked = table is not None and table.key == CLASSES and bool(evaluation.metrics)
-            view.set_table(table, result.weakest_first().tolist() if is_ranked else None)
+            view.set_table(table, result.telling_first().tolist() if is_ranked else None)
         other_metrics = self.tabs.indexOf(self.unofficial_metrics)
         self.tabs.setTabVisible(other_metrics, bool(evaluation.metrics))
         self.tabs.setTabText(other_metrics, unofficial_title(evaluation.dataset))
@@ -194,6 +190,7 @@ class ScoresPage(Page):
         # The table of a single class only repeats the headline.
         is_one_class = len(evaluation.dataset.classes) == 1 and evaluation.dataset.images.is_video
         self._has_charts = bool(evaluation.metrics) and (has_confidences or not is_one_class)
+        self.tabs.setTabVisible(0, not is_one_class)
         self.tabs.setCurrentIndex(int(is_one_class))
         self.first_focus = self.tables[is_one_class].grid
         self.profile.setVisible(not evaluation.metrics)
@@ -201,7 +198,6 @@ class ScoresPage(Page):
         self._spread_card.setVisible(not is_one_class)
         self._beside.setVisible(self._has_charts or not evaluation.metrics)
         self._curve_card.setVisible(run.confidence_range is not None)
-        self.confidence.refresh()
         reliability = result.reliability()
         self.reliability.set_reliability(reliability)
         self._reliability_card.setVisible(reliability is not None)
@@ -211,12 +207,14 @@ class ScoresPage(Page):
             )
         self.spread_title.setText(f"{result.class_score_title} per class")
         self.spread.set_scores(result.class_scores, evaluation.dataset.classes.names)
-        self.tables[0].grid.selectRow(0)
 
     def arrive(self, place: Place) -> None:
         """Update the page for the current selection and confidence threshold."""
         if labels := self.navigator.selection.codes(CLASS):
             self.tables[0].select(labels[0])
+        else:
+            self.tables[0].grid.clearSelection()
+            self._show_class(NONE)
         self._recount()
 
     def _recount(self) -> None:
@@ -235,7 +233,8 @@ class ScoresPage(Page):
             if labels := selection.codes(CLASS):
                 self.tables[0].select(labels[0])
             is_sliced = selection.scope.without(CLASS).terms
-            say(self.notes, " ".join([*when(is_sliced, [_ONLY_COUNTS]), *run.notes]))
+            notes = " ".join([*when(is_sliced, [_ONLY_COUNTS]), *run.notes])
+            say(self.notes, with_control_names(notes))
             tab_in_layout_order(self)
 
         self._counting.submit(lambda: run.count(selection, threshold), show)
@@ -291,13 +290,12 @@ class ScoresPage(Page):
         has_events = any(each.is_event for each in outcome_table.facets[OUTCOME].outcomes)
         outcomes = list(enumerate(outcome_table.facets[OUTCOME].outcomes))
         merged = evaluation.result.merged_outcomes
-        # Identity switches come first, so that they always have room.
         for code, outcome in sorted(outcomes, key=lambda each: not each[1].is_event):
             codes = [each for each in range(len(totals)) if merged.get(each, each) == code]
             title, amount = outcome.plural or outcome.title, int(totals[codes].sum())
             prefix = scope_title or when(not outcome.is_event, unit)
             brief = when(has_events and prefix, f"{prefix}: {outcome.short_title or title.lower()}")
-            if amount and self.metric_values.count() < _MOST_CARDS + has_events:
+            if amount:
                 self.metric_values.addWidget(
                     self._card(
                         f"{amount:,}",
@@ -318,7 +316,7 @@ class ScoresPage(Page):
     ) -> QWidget:
         layout = column(
             label(value, "figure"),
-            configured(Elided("quiet"), text=short_title or title),
+            label(short_title or title, "quiet"),
             spacing=0,
         )
         if caveat:
@@ -337,19 +335,26 @@ class ScoresPage(Page):
         self.navigator.go(Place(PageName.FAILURES if is_count else PageName.INSPECT, selection))
 
     def _show_class(self, label: int) -> None:
+        """Show the curve of one class, or of all classes together for NONE."""
         if (evaluation := self.workspace.evaluation) is None:
             return
         self.spread.set_current(label)
         if self.threshold.isVisible():
             return
-        name = evaluation.dataset.classes.names[label]
+        name = "all classes" if label == NONE else evaluation.dataset.classes.names[label]
+
+        def work() -> Curve | None:
+            if label != NONE:
+                return evaluation.result.curve(label)
+            return evaluation.thresholds.overall_curve if evaluation.thresholds else None
 
         def show(curve: Curve | None) -> None:
             self.curve_title.setText(f"Precision-recall curve: {name}")
             self.curve.set_curve(curve)
             self._mark_threshold()
 
-        self._curving.submit(lambda: evaluation.result.curve(label), show)
+        if not self._curve_card.isHidden():
+            self._curving.submit(work, show)
 
     def _show_pooled(self, curve: Curve, point: OperatingPoint) -> None:
         self._curving.cancel()
@@ -368,7 +373,7 @@ class ScoresPage(Page):
             self.point.setText(f"{prefix}: precision {point[1]:.1%}, recall {point[0]:.1%}")
         elif self.curve.curve:
             self.point.setText(
-                "This class has no detections" + when(threshold > -math.inf, " at this threshold")
+                "There are no detections" + when(threshold > -math.inf, " at this threshold")
             )
         else:
             self.point.setText("This class has no ground truth")
@@ -377,7 +382,7 @@ class ScoresPage(Page):
         is_comparing = self.tabs.currentWidget() is self.protocols
         self.protocols.scores.setVisible(is_comparing)
         self._charts.setVisible(self._has_charts and not is_comparing)
-        if self.spread.current != NONE and self.tables[0].table.rows:
+        if self.tables[0].table.rows:
             self._show_class(self.spread.current)
         self._show_slices()
         self._compute_unofficial_metrics()

@@ -1,93 +1,75 @@
 """The Start page, which opens a dataset and predictions and lists the dataset's contents."""
 
-from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDropEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QGridLayout, QWidget
 
 from app import theme
 from app.context import Context
-from app.demo import demo_request
+from app.demo import demo_choices
 from app.menus import recent_titles
-from app.navigation import Place
+from app.navigation import PageName, Place
 from app.pages.page import Page
 from app.widgets.basics import (
-    Elided,
+    Action,
     button,
-    card_button,
     clear,
     column,
-    combo,
     configured,
     dropped_paths,
     holding,
     label,
-    refill,
+    menu_button,
     row,
+    say,
     scrolling,
     set_state,
     tooltip,
 )
-from ilsvrc_core.api import (
-    CASES,
-    DatasetSummary,
-    DemoCase,
-    PathRole,
-    distinct_names,
-    listed,
-    task_titles,
+from app.wording import with_control_names
+from ilsvrc_core.api import DatasetSummary, Request, distinct_names, listed, predictions_near, when
+
+_FORMATS = (
+    "COCO, YOLO, Pascal VOC, class folders, label tables, masks, MOTChallenge and the ILSVRC "
+    "devkits, with results, logits or submissions. Archives need no unpacking."
 )
+_CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
-def _icon_label(name: str, side: int) -> QLabel:
-    icon_label = label()
-    icon_label.setPixmap(theme.icon(name).pixmap(QSize(side, side), 2))
-    return icon_label
+class DropZone(QFrame):
+    """The one place to drop or choose anything. Each path's content decides what it is."""
 
-
-class DropCard(QFrame):
-    """A card on which the user drops or chooses a dataset, predictions or extra data.
-
-    `texts` is (title, description). `choices` maps each button's text to whether it asks for a
-    folder.
-    """
-
-    def __init__(
-        self,
-        context: Context,
-        role: PathRole,
-        icon: str,
-        texts: tuple[str, str],
-        choices: dict[str, bool],
-    ) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        configured(self, acceptDrops=True, accessibleName=texts[0])
+        configured(self, acceptDrops=True, accessibleName="Drop files here")
         self.setProperty("role", "drop")
-        self._context, self._role, self._state = context, role, ""
-        self.chosen = Elided("heading")
-        self.buttons = [
-            button(f"{text}…", partial(context.files.choose, role, folder=is_folder))
-            for text, is_folder in choices.items()
-        ]
-        heading = row(_icon_label(icon, 26), label(texts[0], "title"), None)
-        self.setLayout(
-            column(
-                heading,
-                label(texts[1], "quiet", wrap=True),
-                None,
-                self.chosen,
-                row(*self.buttons, None),
-                margin=16,
-            )
-        )
+        self._workspace = context.workspace
+        self.prompt, self.chosen = label("", "title"), label("", "heading", wrap=True)
+        formats = label(_FORMATS, "quiet", wrap=True)
+        for each in (self.prompt, self.chosen, formats):
+            each.setAlignment(_CENTRE)
+        self.files = button("Open files…", context.files.open_any)
+        self.folder = button("Open a folder…", partial(context.files.open_any, folder=True))
+        buttons = row(None, self.files, self.folder, None)
+        self.setLayout(column(self.prompt, self.chosen, formats, buttons, spacing=10, margin=26))
 
-    def show_chosen(self, names: list[str]) -> None:
-        """Show the names of the open files, or a prompt to drop one if there are none."""
-        self.chosen.setText(listed(names) or "Drop it here, or choose:")
-        self._state = "filled" if names else ""
-        set_state(self, self._state)
+    def show_request(self, request: Request) -> None:
+        """Say what is open, and what is still needed."""
+        dataset, runs = request.dataset_root, request.prediction_paths
+        wanted = "a dataset and predictions"
+        if bool(dataset) != bool(runs):
+            wanted = "the predictions" if dataset else "the dataset"
+        self.prompt.setText(f"Drop {wanted} here")
+        names = {
+            "Dataset": [dataset] if dataset else [],
+            "Predictions": runs,
+            "Images": request.data,
+        }
+        parts = (f"{key}: {listed(distinct_names(paths))}" for key, paths in names.items() if paths)
+        say(self.chosen, "   ·   ".join(parts))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if dropped_paths(event):
@@ -95,157 +77,103 @@ class DropCard(QFrame):
             set_state(self, "over")
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        set_state(self, self._state)
+        set_state(self, "")
 
     def dropEvent(self, event: QDropEvent) -> None:
-        set_state(self, self._state)
-        # Datasets and predictions are recognised by their content, but extra data can be anything.
-        if self._role == "data":
-            self._context.workspace.give("data", dropped_paths(event))
-        else:
-            self._context.workspace.drop(dropped_paths(event))
+        set_state(self, "")
+        self._workspace.drop(dropped_paths(event))
+
+
+class _Links(QWidget):
+    """A heading and a list of links. It is hidden while there are none."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(visible=False)
+        self.links: QBoxLayout = column(spacing=0)
+        self.setLayout(column(label(title, "subtitle"), self.links, None, spacing=4))
+
+    def set_links(self, links: list[tuple[str, str, Action]]) -> None:
+        """Show (title, tooltip, action) links."""
+        clear(self.links)
+        for title, tip, act in links:
+            link = configured(button(title, act, "row"), toolTip=tooltip(tip), minimumWidth=80)
+            self.links.addWidget(link, alignment=Qt.AlignmentFlag.AlignLeft)
+        self.setVisible(bool(links))
 
 
 class StartPage(Page):
-    """Shows the drop cards, recent files, the demos and the contents of the open dataset."""
+    """Shows the drop zone, the demos, recent work, and the contents of the open dataset."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._lane = self.workspace.jobs.lane(shows_progress=True)
-        self.dataset_root = DropCard(
-            context,
-            "dataset",
-            "folder",
-            (
-                "Dataset",
-                "A COCO, YOLO, VOC or MOT dataset, masks, class folders, or a table of labels. "
-                "A devkit of ILSVRC, Kaggle, Places, Tiny ImageNet, scene parsing or VidVRD.",
-            ),
-            {"Folder": True, "File": False},
+        self.drop_zone = DropZone(context)
+        self.demo = menu_button("Try the demo", demo_choices(self.workspace))
+        self.browse = button(
+            "Browse the ground truth", lambda: self.navigator.go(Place(PageName.INSPECT)), "primary"
         )
-        self.predictions = DropCard(
-            context,
-            "predictions",
-            "file",
-            (
-                "Predictions",
-                "Logits, a table of labels, COCO results, a YOLO run, a folder or zip of masks, a "
-                "submission file, or a folder of checkpoints. A table with ground truth needs no "
-                "dataset.",
-            ),
-            {"File": False, "Folder": True},
-        )
-        self.data = DropCard(
-            context,
-            "data",
-            "plus",
-            (
-                "Images or XML",
-                "Optional: images or annotations that are stored outside the dataset. You do not "
-                "need to unpack a tar file.",
-            ),
-            {"Folder": True, "Archive": False},
-        )
-        self.demo = button(
-            "Try the demo", lambda: self.workspace.open(partial(demo_request, CASES[0])), "primary"
-        )
-        self.demos = {case.name: self._demo_card(case) for case in CASES}
-        demos = configured(QGridLayout(), spacing=8)
-        for index, card in enumerate(self.demos.values()):
-            demos.addWidget(card, *divmod(index, 4))
-            demos.setColumnStretch(index % 4, 1)
-        self.task = combo(
-            "Task",
-            self._override,
-            ["Task: detect from the file", *task_titles().values()],
-        )
-        self.split = combo("Split", self._override, [])
-        self._splits: list[str | None] = []
-        self.summaries_title, self.recent_title = label("", "title"), label("Recent", "title")
-        self.summaries, self.recent = row(spacing=12), column(spacing=0)
+        self.nearby, self.recent = _Links("Predictions beside this dataset"), _Links("Recent")
+        self.summaries_title, self.summaries = label("", "subtitle"), row(spacing=12)
 
-        words = column(
-            label("ILSVRC Inspector", "hero"),
-            label(
-                "Validate predictions, compute their official score and see where the model fails.",
-                "quiet",
-            ),
-            spacing=2,
-        )
+        icon = label()
+        icon.setPixmap(theme.icon("app").pixmap(QSize(52, 52), 2))
+        about = "Validate predictions, compute their official score and see where the model fails."
+        words = column(label("ILSVRC Inspector", "hero"), label(about, "quiet"), spacing=2)
         content = holding(
             column(
-                row(_icon_label("app", 56), words, None, self.demo, spacing=12),
-                row((self.dataset_root, 1), (self.predictions, 1), (self.data, 1), spacing=12),
-                row(self.task, self.split, None),
-                self.summaries_title,
+                row(icon, words, None, self.demo, spacing=12),
+                self.drop_zone,
+                row((self.nearby, 1), (self.recent, 1), spacing=24),
+                row(self.summaries_title, None, self.browse),
                 self.summaries,
-                self.recent_title,
-                self.recent,
-                label("Demos with synthetic images", "title"),
-                demos,
                 None,
                 spacing=14,
-                margin=24,
+                margin=20,
             )
         )
-        content.setMaximumWidth(1180)
+        content.setMaximumWidth(1080)
         self.setLayout(column(scrolling(row(None, (content, 100), None, spacing=0))))
-        self.first_focus = self.demo
-
-    def _demo_card(self, case: DemoCase) -> QPushButton:
-        layout = column(
-            label(case.title, "heading"), label(case.shows, "quiet"), spacing=2, margin=14
-        )
-        return card_button(
-            layout, f"Demo: {case.title}", partial(self.workspace.open, partial(demo_request, case))
-        )
+        self.first_focus = self.drop_zone.files
 
     def forget(self) -> None:
         self._lane.cancel()
 
     def refresh(self) -> None:
-        request, dataset_root = self.workspace.request, self.workspace.dataset_root
-        self.dataset_root.show_chosen([request.dataset_root.name] if request.dataset_root else [])
-        self.predictions.show_chosen(distinct_names(request.prediction_paths))
-        self.data.show_chosen(distinct_names(request.data))
-        self.task.setCurrentIndex([None, *task_titles()].index(request.task))
-        self._offer_splits([each.split for each in dataset_root.datasets] if dataset_root else [])
-        for override in (self.task, self.split):
-            override.setVisible(bool(request.prediction_paths))
-        self.summaries_title.setVisible(dataset_root is not None)
-        self.summaries_title.setText(f"In this {dataset_root.title}" if dataset_root else "")
+        workspace, dataset_root = self.workspace, self.workspace.dataset_root
+        self.drop_zone.show_request(workspace.request)
+        self.browse.setVisible(workspace.ground_truth is not None)
+        say(self.summaries_title, f"In this {dataset_root.title}" if dataset_root else "")
         clear(self.summaries)
-        clear(self.recent)
-        recent = self.workspace.settings.recent
-        self.recent_title.setVisible(bool(recent))
-        for each, title in zip(recent[:6], recent_titles(recent), strict=False):
-            link = button(title, partial(self.workspace.open, each), "row")
-            link.setToolTip(tooltip(", ".join(map(str, each.prediction_paths))))
-            self.recent.addWidget(link, alignment=Qt.AlignmentFlag.AlignLeft)
+        self.nearby.set_links([])
+        recent = workspace.settings.recent[: 3 if dataset_root else 8]
+        self.recent.set_links(
+            [
+                (title, ", ".join(map(str, each.prediction_paths)), partial(workspace.open, each))
+                for each, title in zip(recent, recent_titles(recent), strict=True)
+            ]
+        )
 
     def arrive(self, place: Place) -> None:
-        dataset_root = self.workspace.dataset_root
+        dataset_root, has_run = self.workspace.dataset_root, self.workspace.run is not None
         if dataset_root and not self.summaries.count():
             self._lane.submit(
-                lambda: (dataset_root.summaries(), dataset_root.split_names()),
-                lambda found: self._show_summaries(*found),
+                lambda: (
+                    dataset_root.summaries(),
+                    [] if has_run else predictions_near(dataset_root),
+                ),
+                lambda found: self._show_contents(dataset_root.top, *found),
             )
 
-    def _offer_splits(self, names: list[str]) -> None:
-        chosen = self.workspace.request.split
-        self._splits = list(dict.fromkeys([None, *names, chosen]))
-        titles = (name or "Split: detect from the file" for name in self._splits)
-        refill(self.split, titles, self._splits.index(chosen))
-
-    def _show_summaries(self, summaries: list[DatasetSummary], split_names: list[str]) -> None:
-        self._offer_splits(split_names)
+    def _show_contents(self, top: Path, summaries: list[DatasetSummary], runs: list[Path]) -> None:
         for each in summaries:
             self.summaries.addWidget(_summary_card(each), 1)
 
-    def _override(self) -> None:
-        task = [None, *task_titles()][self.task.currentIndex()]
-        split = self._splits[self.split.currentIndex()]
-        self.workspace.open(replace(self.workspace.request, task=task, split=split))
+        def title(path: Path) -> str:
+            start = top if path.is_relative_to(top) else top.parent
+            return when(start != top, "../") + path.relative_to(start).as_posix().replace("&", "&&")
+
+        give = partial(self.workspace.give, "predictions")
+        self.nearby.set_links([(title(each), str(each), partial(give, [each])) for each in runs])
 
 
 def _summary_card(held: DatasetSummary) -> QWidget:
@@ -255,5 +183,5 @@ def _summary_card(held: DatasetSummary) -> QWidget:
         mark = label("✓", "held") if is_present else label("!", "lacking")
         mark.setAccessibleName("Present" if is_present else "Missing")
         grid.addWidget(mark, index, 0, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter)
-        grid.addWidget(label(fact, wrap=True), index, 1)
-    return holding(column(label(held.title, "heading"), grid, None, margin=14), "card")
+        grid.addWidget(label(with_control_names(fact), wrap=True), index, 1)
+    return holding(column(label(held.title, "heading", wrap=True), grid, None, margin=14), "card")

@@ -7,9 +7,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from app.context import Context
-from app.widgets.basics import Elided, button, column, combo, configured, label, row
+from app.widgets.basics import button, column, combo, configured, label, row
 from app.widgets.table_view import TableView
-from ilsvrc_core.api import THRESHOLD_PATTERN, Curve, Goal, OperatingPoint, Table, format_value
+from ilsvrc_core.api import THRESHOLD_PATTERN, Goal, OperatingPoint, Table, format_value
 
 _GOALS = "Best F1", "Precision of", "Recall of"
 
@@ -34,7 +34,10 @@ class ThresholdPanel(QWidget):
         configured(self.percent, accessibleName="Goal in percent", visible=False)
         self.percent.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.set_threshold = button("Set the threshold", self.seek, "primary")
-        self.metric_values, self.outcome = label("", "heading"), Elided("quiet")
+        self.metric_values, self.outcome = (
+            label("", "heading", wrap=True),
+            label("", "quiet", wrap=True),
+        )
         self.grid = TableView(context.files, "Thresholds by class", open_on_double_click=True)
         self.setLayout(
             column(
@@ -118,8 +121,6 @@ class ThresholdPanel(QWidget):
                 else f"No threshold gives {goal.title}"
             )
             self.grid.update_table(table)
-            self.measured.emit(
-                Curve(sweep.recall, sweep.precision, sweep.confidence_thresholds), point
-            )
+            self.measured.emit(thresholds.overall_curve, point)
 
         self._lane.submit(work, show)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 
 from app import theme
 from app.viewer.frames import Frame
@@ -12,8 +12,14 @@ from app.widgets.focus import paint_focus_ring
 from app.widgets.zooming import Viewport, ZoomingView
 from ilsvrc_core.api import NONE, Corners, CorrectionLayer, MaskView, ViewOptions
 
+_ROOM_AROUND, _LEAST_PIXELS_SHOWN = 2.2, 110
 _WIPE_HANDLE_REACH = 14
 _STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1}
+
+
+def _within_frame(centre: float, shown: float) -> float:
+    """Move a view's centre so that it shows no margin. Both are shares of the frame's side."""
+    return 0.5 if shown >= 1 else min(max(centre, shown / 2), 1 - shown / 2)
 
 
 class Canvas(ZoomingView):
@@ -36,6 +42,39 @@ class Canvas(ZoomingView):
         self._corrections: list[CorrectionLayer] = []
         self._is_drawing = False
         self._dragged: list[QPointF] = []
+        self._close_up: tuple[Corners, float, QPointF] | None = None
+        """The box that `zoom_to` last showed, with the zoom and the centre that it set."""
+
+    def zoom_to(self, box: Corners | None, *, keep_zoom: bool = False) -> None:
+        """Show a box of the frame with its surroundings, or the whole frame for None."""
+        if box is None or self.frame is None:
+            self._close_up = None
+            self.viewport.fit()
+            return
+        width, height = self.frame.size.width(), self.frame.size.height()
+        whole = self.content.scaled(self.area.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        # The shares of the frame that are in view at zoom 1.
+        across, down = self.width() / whole.width(), self.height() / whole.height()
+        wanted_width, wanted_height = (
+            max(_ROOM_AROUND * (end - start), _LEAST_PIXELS_SHOWN)
+            for start, end in (box[::2], box[1::2])
+        )
+        zoom = max(min(across * width / wanted_width, down * height / wanted_height), 1)
+        zoom = self.viewport.zoom if keep_zoom else zoom
+        x = _within_frame((box[0] + box[2]) / 2 / width, across / zoom)
+        y = _within_frame((box[1] + box[3]) / 2 / height, down / zoom)
+        self.viewport.move(zoom, QPointF(x, y))
+        self._close_up = box, self.viewport.zoom, self.viewport.centre
+
+    @property
+    def is_on_close_up(self) -> bool:
+        """Whether the view is still as `zoom_to` left it."""
+        view = self.viewport.zoom, self.viewport.centre
+        return self._close_up is not None and self._close_up[1:] == view
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._close_up and self.is_on_close_up:
+            self.zoom_to(self._close_up[0])
 
     def set_corrections(self, layers: list[CorrectionLayer]) -> None:
         """Set the layers of corrected boxes, which are drawn on top of the scene's layers."""

@@ -11,8 +11,8 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from app import theme
 from app.context import Context
 from app.viewer.frames import Frame, load_frame
+from app.viewer.legend import legend_titles, paint_legend
 from app.viewer.painting import render_frame
-from app.viewer.view_bar import legend_titles, paint_legend
 from app.widgets.images import rgb_pixels
 from app.widgets.tables import LEFT
 from ilsvrc_core.api import (

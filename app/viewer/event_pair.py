@@ -2,16 +2,10 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QPointF, QRectF, QSizeF
-
 from app.jobs import Lane
-from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, load_frame
 from app.viewer.pair import CanvasPair
-from ilsvrc_core.api import Corners, IdentityEvent, Result, ViewOptions
-
-_ROOM_AROUND = 1.7
-_MOST_ZOOM = 12
+from ilsvrc_core.api import IdentityEvent, Result, ViewOptions
 
 
 class EventPair(CanvasPair):
@@ -38,23 +32,7 @@ class EventPair(CanvasPair):
                 canvas.set_look(ViewOptions(highlighted_ids=ids))
                 # The notice of a missing image would cover the boxes, and the tile has one too.
                 canvas.show_frame(frame if frame.qimage else replace(frame, problem=""))
-                if match and match.box:
-                    _zoom_to(canvas, match.box, frame.size)
+                canvas.zoom_to(match.box if match else None)
 
         images = event.image_before, event.image
         self._lane.submit(lambda: [load_frame(result, e, min_confidence) for e in images], show)
-
-
-def _zoom_to(canvas: Canvas, box: Corners, frame_size: QSizeF) -> None:
-    """Fill the canvas with a box and its surroundings."""
-    canvas.viewport.fit()
-    width, height, fitted = frame_size.width(), frame_size.height(), canvas.target
-    share = QRectF(
-        QPointF(box[0] / width, box[1] / height), QPointF(box[2] / width, box[3] / height)
-    )
-    filled = max(
-        share.width() * fitted.width() / canvas.width(),
-        share.height() * fitted.height() / canvas.height(),
-        1e-9,
-    )
-    canvas.viewport.move(min(max(1 / (filled * _ROOM_AROUND), 1), _MOST_ZOOM), share.center())

@@ -8,22 +8,24 @@ from PySide6.QtWidgets import QWidget
 
 from app.context import Context
 from app.navigation import PageName, Place
+from app.panels import Panel
 from app.tiles import Tile, Tiles
 from app.viewer.clips import save_event_clip
 from app.viewer.event_pair import EventPair
 from app.viewer.gallery import Gallery
 from app.viewer.reviewer import ReviewBar, Reviewer, selected_in
 from app.widgets.basics import (
-    Elided,
+    add_control,
+    add_toggle,
     button,
-    check,
     column,
     combo,
     label,
-    menu_button,
-    native_keys,
+    menu_tool,
     refill,
     row,
+    set_state,
+    tool,
 )
 from ilsvrc_core.api import (
     CONFIDENCE,
@@ -42,6 +44,7 @@ from ilsvrc_core.api import (
 )
 
 _MOST_IMAGES = 500
+_HINT = "Select an example to see the reason for its outcome. Enter opens it."
 _ORDERS = {
     "Highest cost first": (COST, True),
     "Most confident first": (CONFIDENCE, True),
@@ -64,47 +67,58 @@ class Examples(QWidget):
         self._source: tuple[Result, OutcomeTable, Query] | None = None
         self.items: Ints = np.empty(0, np.intp)
         self._orders: list[tuple[str, bool] | None] = [None]
-        self.count, self.description = Elided("title"), Elided("quiet")
+        self.count = label("", "subtitle", wrap=True)
         self.order = combo("Order", self._select)
-        self.whole = check(
-            "Whole images", lambda: self.gallery.set_cropped(not self.whole.isChecked())
-        )
-        self.with_image_first = check("With image first", self._select, checked=True)
-        self.export = menu_button(
-            "Export",
-            [
-                ("As CSV…", self._save_csv),
-                (f"The first {_MOST_IMAGES} as images…", self._save_images),
-            ],
-        )
         self.gallery = Gallery(context, "Examples")
         self.size_slider = self.gallery.size_slider()
-        self.wide = button("Full width", checkable=True)
-        self.wide.setToolTip("Expand the gallery to the full width of the window (G)")
+        self.more = menu_tool("more", "View and export the examples")
+        menu = self.more.menu()
+        self.whole = add_toggle(
+            menu, "Whole images", lambda: self.gallery.set_cropped(not self.whole.isChecked())
+        )
+        self.with_image_first = add_toggle(menu, "With an image first", self._select, checked=True)
+        add_control(menu, "Size", self.size_slider)
+        menu.addSeparator()
+        self.export = menu.addMenu("Export")
+        self.export.addAction("As CSV…", self._save_csv)
+        self.export.addAction(f"The first {_MOST_IMAGES} as images…", self._save_images)
+        self.wide = tool("grid", "Give the gallery the full width (G)", checkable=True)
+        self.start_review = context.panels.switch(Panel.REVIEW, button("Review"))
+        self.start_review.setToolTip("Tag the examples, or correct their ground truth")
         self.reason = label(wrap=True)
         self.reason.setMinimumHeight(36)
         self.inspect = button("Inspect", lambda: self._open(self.gallery.current), "key")
+        self.watch = button(
+            "Watch", lambda: self._open(self.gallery.current, replays=True), "primary"
+        )
         self.pair = EventPair(jobs.lane())
         self.clip = button("Save clip…", self._save_clip)
         self.clip.setToolTip("Save the seconds around this identity switch or fragmentation")
         self._show_pair(None)
-        self.reviewer = Reviewer(context, self, partial(selected_in, self.gallery), self._move_on)
+        targets = partial(selected_in, self.gallery)
+        self.reviewer = Reviewer(context, self, targets, self._move_on, self.gallery.remember)
         self.review = ReviewBar(context, self.reviewer)
-        size = row(label("Size", "quiet"), self.size_slider, spacing=6)
         self.setLayout(
             column(
-                row(self.count, (self.description, 1), self.wide, self.export),
-                row(self.order, self.whole, self.with_image_first, None, size, spacing=12),
+                row(
+                    (self.count, 1), self.order, self.start_review, self.wide, self.more, spacing=4
+                ),
                 (self.gallery, 1),
                 (self.pair, 1),
-                self.reason,
-                row(self.review, None, self.clip, self.inspect),
+                row((self.reason, 1), self.clip, self.watch, self.inspect, spacing=4),
+                self.review,
                 spacing=6,
             )
         )
+        self.start_review.clicked.connect(self._start_reviewing)
         self.gallery.chosen.connect(self._explain)
         self.gallery.opened.connect(self._open)
         context.navigator.moved.connect(self._follow_queue)
+
+    def _start_reviewing(self) -> None:
+        self.gallery.setFocus()
+        if self.gallery.current == NONE:
+            self.gallery.choose(0)
 
     def step(self, by: int) -> None:
         """Select the next example, or for -1 the previous one."""
@@ -115,6 +129,8 @@ class Examples(QWidget):
         tiles, event = self.gallery.tiles, tile and tile.event
         self.pair.setVisible(event is not None)
         self.clip.setVisible(event is not None)
+        self.watch.setVisible(event is not None)
+        self.inspect.setVisible(tile is not None and event is None)
         if tiles and event:
             self.pair.show_event(tiles.result, event, tiles.min_confidence)
         else:
@@ -142,10 +158,9 @@ class Examples(QWidget):
         self._source, self.items = None, np.empty(0, np.intp)
         self.gallery.clear(placeholder)
         self._show_pair(None)
-        for text in (self.count, self.description, self.reason):
+        for text in (self.count, self.reason):
             text.clear()
         self.export.setEnabled(False)
-        self.inspect.setEnabled(False)
 
     def show_examples(self, result: Result, outcome_table: OutcomeTable, wanted: Query) -> None:
         """Find the outcome table's items that match `wanted` in the background, and show them."""
@@ -180,21 +195,12 @@ class Examples(QWidget):
         def show(selected: tuple[Ints, Tiles]) -> None:
             self.items, tiles = selected
             self._explaining.cancel()
-            self.count.setText(tiles.summary)
-            joined = when(len(tiles) < len(self.items), f"in {counted(len(tiles), 'tile')} · ")
-            self.description.setText(joined + outcome_table.describe(wanted))
+            joined = when(len(tiles) < len(self.items), f" in {counted(len(tiles), 'tile')}")
+            self.count.setText(tiles.summary + joined)
             self.gallery.set_tiles(tiles, "No examples match the selection.")
             self.export.setEnabled(len(self.items) > 0)
-            self.inspect.setEnabled(False)
-            self.reason.setText(
-                when(
-                    len(self.items),
-                    native_keys(
-                        "Select an example to see the reason for its outcome, and press Enter to "
-                        "open it. Shift+click and Ctrl+click select several."
-                    ),
-                )
-            )
+            self.reason.setText(when(len(self.items), _HINT))
+            set_state(self.reason, "hint")
             self._show_pair(None)
             if len(self.items) and outcome_table.is_event[self.items].all():
                 self.gallery.choose(0)
@@ -208,21 +214,23 @@ class Examples(QWidget):
         lead = when(selected > 1, f"{selected:,} selected · ") + f"{place + 1:,} of {len(tiles):,}"
 
         def show(scene: Scene) -> None:
+            set_state(self.reason, "")
             reason = mark.reason if (mark := scene.mark(tile.mark_id)) else scene.note
             self.reason.setText(
                 f"{lead} · {tiles.result.dataset.images.title(tile.image)}\n{reason}"
             )
 
-        self.inspect.setEnabled(True)
         self._show_pair(tile)
         self._explaining.submit(lambda: tiles.result.scene(tile.image, tiles.min_confidence), show)
 
-    def _open(self, place: int) -> None:
+    def _open(self, place: int, *, replays: bool = False) -> None:
         if (tiles := self.gallery.tiles) and place != NONE:
             # The confidence threshold may have changed since these items were counted, and
             # could hide the object that is being opened.
             self._context.workspace.set_min_confidence(tiles.min_confidence)
-            self._context.navigator.go(Place(PageName.INSPECT, queue=tiles, position=place))
+            self._context.navigator.go(
+                Place(PageName.INSPECT, queue=tiles, position=place, replays=replays)
+            )
 
     def _save_csv(self) -> None:
         if self._source:

@@ -107,7 +107,7 @@ class Gallery(QTableView):
     def size_slider(self) -> Slider:
         """Create a slider that controls the tile width."""
         slider = Slider("Tile size", *_TILE_WIDTHS, self.tile_width)
-        configured(slider, fixedWidth=90, singleStep=20, pageStep=60)
+        configured(slider, minimumWidth=110, singleStep=20, pageStep=60)
         slider.valueChanged.connect(self.set_tile_width)
         return slider
 
@@ -134,6 +134,18 @@ class Gallery(QTableView):
             self.selected, self._anchor = {place}, place
         self._move_current_to(place)
         self.chosen.emit(place)
+
+    def remember(self) -> Callable[[], None]:
+        """Return a function that restores the present selection, if the tiles are still shown."""
+        tiles, current, selected = self.tiles, self.current, set(self.selected)
+
+        def restore() -> None:
+            if self.tiles is tiles and current != NONE:
+                self.selected, self._anchor = set(selected), current
+                self._move_current_to(current)
+                self.chosen.emit(current)
+
+        return restore
 
     def _select_span(self, start: int, end: int) -> None:
         self.selected = set(range(start, min(end, start + MOST_SELECTED)))

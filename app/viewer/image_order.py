@@ -12,7 +12,6 @@ from ilsvrc_core.api import (
     FAILING,
     OUTCOME,
     Array,
-    Evaluation,
     Ints,
     OutcomeTable,
     Query,
@@ -46,7 +45,7 @@ def image_tile(result: Result, image: int) -> Tile:
     return _tile(result, image, result.dataset.images.keys[image], result.image_outcomes[image])
 
 
-def _tile(result: Result, image: int, name: str, amounts: Ints) -> Tile:
+def _tile(result: Result, image: int, name: str, amounts: Ints, lead: str = "") -> Tile:
     outcome = result.outcome_table.facets[OUTCOME]
     present = np.flatnonzero(amounts).tolist()
     failing = [code for code in present if outcome.tones[code] in FAILING]
@@ -54,20 +53,17 @@ def _tile(result: Result, image: int, name: str, amounts: Ints) -> Tile:
     facts = [result.outcome_table.describe_outcome(amounts, code) for code in captioned]
     # The "ILSVRC<year>" prefix is the same on every thumbnail, and space is short.
     title = name.partition("_")[2] if name.startswith("ILSVRC") else name
+    caption = result.describe_image(image) or ", ".join(facts) or "No objects"
     return Tile(
-        image,
-        title or name,
-        ", ".join(facts) or "No objects",
-        outcome.tones[captioned[0]] if captioned else None,
+        image, title or name, lead + caption, outcome.tones[captioned[0]] if captioned else None
     )
 
 
-def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
+def select_images(whole: Result, result: Result, filters: Filters) -> Tiles:
     """Return sorted tiles for the images or videos that pass the filters.
 
-    Outcomes are counted at the filters' confidence threshold.
+    `whole` is drawn, and `result` has its outcomes at the filters' confidence threshold.
     """
-    whole, result = evaluation.result, evaluation.counting(filters.query, filters.min_confidence)
     dataset, outcome_table, wanted = result.dataset, result.outcome_table, filters.query
     with_image, videos = dataset.image_files.present, dataset.images.videos
     keep, summary = np.ones(len(dataset.images), bool), ""
@@ -94,18 +90,24 @@ def select_images(evaluation: Evaluation, filters: Filters) -> Tiles:
     order = np.lexsort(
         (~with_image[images], -priority) if is_sorted else (-priority, ~with_image[images])
     )
-    amounts, images = result.outcomes_by_unit(wanted.scope), images[order]
+    images, is_of_videos = images[order], videos is not None and outcome_table.spans_frames
+    if is_of_videos:
+        amounts = result.outcomes_by_unit(wanted.scope)
+    else:
+        amounts = outcome_table.tabulate_groups(
+            outcome_table.image, len(keep), OUTCOME, wanted.scope
+        )
     is_of_marks = wanted.terms and not (outcome_table.is_of_images or outcome_table.spans_frames)
     highlighted_ids = _marks_by_image(outcome_table, items if is_of_marks else items[:0])
 
     def tile(place: int) -> Tile:
-        """Build a tile. A video is represented by one frame that passes the filters."""
+        """Build a tile, whose caption says whether it counts one frame or the whole video."""
         image = int(images[place])
         unit = videos.of_image[image] if videos else image
         name = (videos.names if videos else dataset.images.keys)[unit]
-        return _tile(result, image, name, amounts[unit])._replace(
-            highlighted_ids=highlighted_ids(image)
-        )
+        lead = "Whole video · " if is_of_videos else "This frame · " if videos else ""
+        made = _tile(result, image, name, amounts[unit if is_of_videos else image], lead)
+        return made._replace(highlighted_ids=highlighted_ids(image))
 
     summary += counted(len(images), "video" if videos else "image")
     return Tiles(whole, filters.min_confidence, images, tile, summary, highlighted_ids)

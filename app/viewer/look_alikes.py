@@ -11,19 +11,16 @@ from app.context import Context
 from app.tiles import Tile, Tiles
 from app.viewer.gallery import Gallery
 from app.viewer.image_order import image_tile
-from app.widgets.basics import button, column, combo, row
+from app.widgets.basics import column, combo
 from ilsvrc_core.api import NONE, Dataset, Distance, Neighbours
-
-_FILE_FILTER = "Features (*.npy *.gz *.zip *.txt);;All files (*)"
-_PLACEHOLDER = (
-    "Load your own image features, as .npy or HNfc6 text, to see each image's nearest neighbours."
-)
 
 
 class LookAlikes(QWidget):
     """A gallery of an image's nearest neighbours, found with features that the user loads."""
 
     opened = Signal(int)
+    features_changed = Signal(bool)
+    """Emits whether there are features for the open dataset."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -33,8 +30,9 @@ class LookAlikes(QWidget):
         self._image = NONE
         self.distance = combo("Distance", self._search, [each.value for each in Distance])
         self.gallery = Gallery(context, "Look-alikes", 110)
-        self.load_button = button("Load features…", self._ask)
-        self.setLayout(column(row((self.distance, 1), self.load_button), self.gallery, spacing=6))
+        self.setLayout(column(self.distance, self.gallery, spacing=6))
+        context.workspace.features_chosen.connect(self.load)
+        context.workspace.changed.connect(self._drop_foreign_features)
         self.gallery.opened.connect(self._open)
 
     def set_image(self, image: int) -> None:
@@ -50,10 +48,6 @@ class LookAlikes(QWidget):
         if self.gallery.tiles:
             self.opened.emit(int(self.gallery.tiles.images[place]))
 
-    def _ask(self) -> None:
-        if paths := self._context.files.ask_files("Load image features", _FILE_FILTER):
-            self.load(paths[0])
-
     def load(self, path: Path) -> None:
         """Read a file of features in the background, and then search with them."""
         if evaluation := self._context.workspace.evaluation:
@@ -64,17 +58,22 @@ class LookAlikes(QWidget):
 
     def _keep(self, features: tuple[Dataset, Neighbours]) -> None:
         self._features = features
+        self.features_changed.emit(True)
         self._search()
+
+    def _drop_foreign_features(self) -> None:
+        evaluation, features = self._context.workspace.evaluation, self._features
+        if features and not (
+            evaluation and evaluation.dataset.images.keys == features[0].images.keys
+        ):
+            self._features = None
+            self.features_changed.emit(False)
 
     def _search(self) -> None:
         evaluation, image = self._context.workspace.evaluation, self._image
         self._searching.cancel()
-        if self._features and (
-            evaluation is None or evaluation.dataset.images.keys != self._features[0].images.keys
-        ):
-            self._features = None
         if self._features is None or evaluation is None or image == NONE:
-            self.gallery.clear("" if self._features else _PLACEHOLDER)
+            self.gallery.clear()
             return
         neighbours, distance = self._features[1], list(Distance)[self.distance.currentIndex()]
         min_confidence = self._context.workspace.min_confidence

@@ -4,31 +4,28 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QEvent, QModelIndex, QTimer, Signal
-from PySide6.QtGui import QColor, QPixmap
+from PySide6.QtGui import QColor, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from app import theme
-from app.files import Files
-from app.widgets.basics import Elided, column, dot, label, menu_button, row, set_state, tooltip
-from app.widgets.table_view import export_choices
-from app.widgets.tables import Grid, Role, TableModel
-from ilsvrc_core.api import NONE, Column, Mark, Table, is_gap
+from app.widgets.basics import Elided, column, dot, label, set_state, tooltip
+from app.widgets.tables import ROW_HEIGHT, Grid, Role, TableModel
+from ilsvrc_core.api import NONE, Column, Mark, Table, is_gap, when
 
 _COLUMNS = (
     Column("object", "Object"),
     Column("confidence", "Conf.", ".2f"),
     Column("iou", "IoU", ".2f"),
-    Column("threshold", "Min.", ".2f"),
     Column("outcome", "Outcome"),
 )
 
 
-_LONG_NAME = 24
+_WIDEST_OUTCOME, _ICON, _FRAME = 98, 22, 18
 
 
-def _cells(mark: Mark, *, is_tight: bool = False) -> list[Any]:
-    name = mark.title if mark.swatch or not mark.is_gt or is_tight else f"GT {mark.title}"
-    return [name, mark.confidence, mark.overlap, mark.threshold, mark.outcome]
+def _cells(mark: Mark) -> list[Any]:
+    name = mark.title if mark.swatch or not mark.is_gt else f"GT {mark.title}"
+    return [name, mark.confidence, mark.overlap, mark.outcome]
 
 
 class _MarkModel(TableModel):
@@ -36,8 +33,6 @@ class _MarkModel(TableModel):
         super().__init__()
         self.marks: Sequence[Mark] = ()
         self.hovered = NONE
-        self.is_tight = False
-        """Whether many names are long, as in relations, and need the space of other columns."""
         self.noted: set[int] = set()
         self._dots: dict[Any, QPixmap] = {}
 
@@ -46,7 +41,7 @@ class _MarkModel(TableModel):
         if role == Role.DisplayRole:
             if _COLUMNS[column].key == "confidence":
                 return mark.confidence_text
-            value = _cells(mark, is_tight=self.is_tight)[column]
+            value = _cells(mark)[column]
             return "" if is_gap(value) else _COLUMNS[column].text(value)
         if role == Role.DecorationRole and column == 0:
             key = mark.swatch or (mark.tone, mark.is_gt)
@@ -71,7 +66,7 @@ class ObjectList(QWidget):
     hovered = Signal(int)
     chosen = Signal(int)
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self._model = _MarkModel()
         self.grid = Grid("Objects", self._model)
@@ -79,19 +74,11 @@ class ObjectList(QWidget):
             [each.title for each in _COLUMNS], [bool(each.pattern) for each in _COLUMNS], 0
         )
         self.grid.setObjectName("objects")
-        self.setMinimumWidth(350)
+        self.grid.setWordWrap(True)
+        self.setMinimumWidth(280)
         self.heading = Elided("heading")
         self.reason = label(wrap=True)
-        self.reason.setMinimumHeight(36)
-        export = menu_button(
-            "Export",
-            export_choices(
-                files, lambda: Table("objects", "Objects", _COLUMNS, list(map(_cells, self.marks)))
-            ),
-        )
-        self.setLayout(
-            column(row((self.heading, 1), export), (self.grid, 1), self.reason, spacing=6)
-        )
+        self.setLayout(column(self.heading, (self.grid, 1), self.reason, spacing=4))
         self._is_following = False
         self.grid.entered.connect(lambda index: self.hovered.emit(self.marks[index.row()].mark_id))
         self.grid.selectionModel().currentRowChanged.connect(self._choose)
@@ -101,32 +88,53 @@ class ObjectList(QWidget):
         """The drawn predictions and ground-truth objects that are listed, in row order."""
         return self._model.marks
 
+    def table(self) -> Table:
+        """Return the listed objects as a table to export."""
+        return Table("objects", "Objects", _COLUMNS, list(map(_cells, self.marks)))
+
     def set_marks(self, marks: Sequence[Mark]) -> None:
         """List these marks, and hide the columns that are empty for all of them."""
         self._model.marks = marks
-        is_tight = sum(len(e.name) > _LONG_NAME and not e.rank for e in marks) > len(marks) / 3
-        self._model.is_tight = is_tight
         self._model.reshape(self._model.titles, self._model.numeric, len(marks))
         gt_count = sum(mark.is_gt for mark in marks)
+        predicted = len(marks) - gt_count
         is_legend = any(mark.swatch for mark in marks)
         self.heading.setText(
             "Classes: click one to isolate it"
             if is_legend
-            else f"{gt_count} ground truth, {len(marks) - gt_count} predicted"
+            else f"{gt_count} ground truth" + when(predicted, f", {predicted} predicted")
         )
-        cells = list(map(_cells, marks))
-        for place in range(1, 4):
-            is_empty = all(is_gap(each[place]) for each in cells)
-            self.grid.setColumnHidden(place, is_empty or (is_tight and place > 1))
-        widest = max(
-            map(self.fontMetrics().horizontalAdvance, {"Outcome", *(e.outcome for e in marks)})
+        self._fit_columns()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Hide the empty columns. Long texts get the IoU's room, and then a second line."""
+        measure, cells = self.fontMetrics().horizontalAdvance, list(map(_cells, self.marks))
+        names, outcomes = ([measure(each[at]) + 10 for each in cells] for at in (0, -1))
+        confidence, iou = (
+            width * any(not is_gap(each[at]) for each in cells)
+            for at, width in ((1, 62 if any(e.rank for e in self.marks) else 44), (2, 38))
         )
-        confidence = 68 if any(mark.rank for mark in marks) else 52
-        self.grid.set_widths(0, confidence, 42, 42, min(max(widest + 12, 92), 124))
+        icon = _ICON * bool(self._model.noted)
+        outcome = min(max([measure("Outcome") + 12, *outcomes]), _WIDEST_OUTCOME) + icon
+        room = self.width() - _FRAME - _ICON - confidence - outcome
+        iou *= 3 * sum(each > room - iou for each in names) <= len(names)
+        for place, width in ((1, confidence), (2, iou)):
+            self.grid.setColumnHidden(place, not width)
+        self.grid.set_widths(0, confidence or 1, iou or 1, outcome)
+        for place, (name, result) in enumerate(zip(names, outcomes, strict=True)):
+            lines = max(name / max(room - iou, 1), result / _WIDEST_OUTCOME)
+            # Words rarely fill a line to its end.
+            extra = 0 if lines <= 1 else 1 if lines < 1.7 else 2
+            self.grid.setRowHeight(place, ROW_HEIGHT + 14 * extra)
 
     def set_noted(self, mark_ids: set[int]) -> None:
         """Show the note icon beside the marks with these ids."""
-        self._model.noted = mark_ids
+        if mark_ids != self._model.noted:
+            self._model.noted = mark_ids
+            self._fit_columns()
         self.grid.viewport().update()
 
     def follow(self, hovered: int, selected: int) -> None:
@@ -141,7 +149,7 @@ class ObjectList(QWidget):
             self._is_following = False
             # Scroll later, after the label with the reason has been resized.
             QTimer.singleShot(0, self, lambda: self.grid.scrollTo(self.grid.currentIndex()))
-        hint = "Select an object to see the reason for its outcome." if self.marks else ""
+        hint = when(any(e.reason for e in self.marks), "Select an object to see the reason.")
         self.reason.setText(hint if place == NONE else self.marks[place].reason)
         set_state(self.reason, "hint" if place == NONE else "")
         self.grid.viewport().update()

@@ -19,7 +19,7 @@ from ilsvrc_core.api import (
 )
 
 # Below this magnification an image looks better smoothed. Above it, its pixels should show.
-_SHARP_FROM = 2.0
+_SHARP_FROM = 16
 
 
 def paint_frame(

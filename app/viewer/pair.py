@@ -11,7 +11,16 @@ from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, load_frame
 from app.widgets.basics import Elided, column, configured, label, row
 from app.widgets.zooming import Viewport
-from ilsvrc_core.api import NONE, Corners, MaskView, Result, Tone, ViewOptions, find_mark
+from ilsvrc_core.api import (
+    NONE,
+    Corners,
+    MaskView,
+    Result,
+    Tone,
+    ViewOptions,
+    area_of_interest,
+    find_mark,
+)
 
 
 class CanvasPair(QWidget):
@@ -82,5 +91,12 @@ class CanvasPair(QWidget):
                 canvas.set_look(ViewOptions(masks=MaskView.ERRORS, opacity=0.85, selected=selected))
                 canvas.show_frame(frame)
                 caption.setText(f"{mark.outcome}. {mark.reason}" if mark else frame.scene.note)
+            areas = (area_of_interest(e.scene, find_mark(e.scene, NONE, gt_box)) for e in frames)
+            if any(found := list(areas)):
+                # The zoom is linked, so it must hold both runs' boxes.
+                xmin, ymin, xmax, ymax = zip(*filter(None, found), strict=True)
+                self.canvases[0].zoom_to((min(xmin), min(ymin), max(xmax), max(ymax)))
+            elif gt_box and not any(each.rank for each in frames[0].scene.marks):
+                self.canvases[0].zoom_to(gt_box)
 
         self._lane.submit(lambda: list(map(load, results, thresholds)), show)

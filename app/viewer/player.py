@@ -4,16 +4,18 @@ import time
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QActionGroup, QHideEvent
+from PySide6.QtWidgets import QLayout, QWidget
 
 from app import theme
+from app.context import Context
+from app.panels import Panel
 from app.viewer.timeline import TimelineView
-from app.widgets.basics import Elided, button, column, combo, row, tool
-from app.workspace import Workspace
-from ilsvrc_core.api import NONE, USUAL_FRAME_RATE, Ints, Timeline
+from app.widgets.basics import add_toggle, button, column, holding, label, menu_tool, row, tool
+from ilsvrc_core.api import NONE, USUAL_FRAME_RATE, IdentityEvent, Ints, Timeline, when
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4)
+_REPLAY_SECONDS = 1
 
 
 class Player(QWidget):
@@ -25,55 +27,58 @@ class Player(QWidget):
     event_wanted = Signal(int)
     """Emits 1 to go to the next identity switch or fragmentation."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(visible=False)
-        self._workspace = workspace
+    def __init__(self, context: Context, middle: QLayout) -> None:
+        """`middle` lies between the controls, and stays in view for a still image too."""
+        super().__init__()
+        self._workspace = workspace = context.workspace
+        self.has_video = False
         self._lane = workspace.jobs.lane()
         self._video = self._image = NONE
         self.requested_image = NONE
         """The image that the viewer was last asked to show. The next step starts from it."""
         self._started = 0.0, 0
+        self._replay: IdentityEvent | None = None
+        """An event to replay as soon as its video's timeline has loaded."""
         self.frame_rate: float = USUAL_FRAME_RATE
         """The frame rate of the current video, in frames per second."""
         self.view = TimelineView()
         self.play = tool("play", "Play or pause (Space)", self.toggle)
-        self.loop = tool("loop", "Loop", checkable=True)
-        self.speed = combo("Speed", self._restart_clock, [f"{each:g}×" for each in _SPEEDS])
-        self.speed.setCurrentIndex(_SPEEDS.index(1))
-        self.counter = Elided("quiet")
-        self.mark_in = button("In", lambda: self.mark(0))
-        self.mark_out = button("Out", lambda: self.mark(1))
-        self.mark_in.setToolTip(
-            "Start the range at this frame (I). You can loop or save the range."
-        )
-        self.mark_out.setToolTip("End the range at this frame (O). Press again to clear the range.")
-        self.next_error = button("Next error", lambda: self.seek_error(1))
+        self.counter = label("", "quiet")
+        self.more = menu_tool("more", "Speed, loop and range")
+        menu, self.speeds = self.more.menu(), QActionGroup(self)
+        for each in _SPEEDS:
+            speed = add_toggle(menu, f"Speed {each:g}×", self._restart_clock, checked=each == 1)
+            self.speeds.addAction(speed)
+        menu.addSeparator()
+        self.loop = add_toggle(menu, "Loop", lambda: None)
+        menu.addAction("Start the range here\tI", lambda: self.mark(0))
+        menu.addAction("End the range here\tO", lambda: self.mark(1))
+        menu.addAction("Clear the range", lambda: self._set_span(None))
+        self.next_error = button("Next error", lambda: self.seek_error(1), "key")
         self.next_error.setToolTip("Go to the next error (E). Shift+E goes to the previous one.")
-        self.next_event = button("Next switch", lambda: self.event_wanted.emit(1))
+        self.next_event = button("Next switch", lambda: self.event_wanted.emit(1), "key")
         self.next_event.setToolTip(
             "Go to the next identity switch or fragmentation (N). Shift+N goes to the previous one."
         )
         self.next_event.hide()
-        previous = tool("previous", "Previous frame", lambda: self.step(-1))
-        following = tool("next", "Next frame", lambda: self.step(1))
-        controls = row(
-            previous,
-            self.play,
-            following,
-            self.loop,
-            self.speed,
-            (self.counter, 1),
-            self.mark_in,
-            self.mark_out,
-            self.next_error,
-            self.next_event,
-            spacing=4,
-        )
-        self.setLayout(column(controls, self.view, spacing=4))
+        panels = context.panels
+        self.lanes = panels.switch(Panel.LANES, tool("lanes", "Show a lane for each track"))
+        left = holding(row(self.play, self.counter, spacing=4))
+        right = holding(row(self.next_error, self.next_event, self.more, self.lanes, spacing=4))
+        self._for_video = left, right, self.view
+        self.setLayout(column(self.view, row(left, (middle, 1), right, spacing=12), spacing=0))
+        self._show_controls(has_video=False)
+        panels.changed.connect(lambda: self.view.show_lanes(panels.shows(Panel.LANES)))
+        self.view.show_lanes(panels.shows(Panel.LANES))
         self._clock = QTimer(self, interval=4, timerType=Qt.TimerType.PreciseTimer)
         self._clock.timeout.connect(self._tick)
         self.view.sought.connect(self._scrub)
         workspace.confidence_changed.connect(self._load)
+
+    def _show_controls(self, *, has_video: bool) -> None:
+        self.has_video = has_video
+        for each in self._for_video:
+            each.setVisible(has_video)
 
     @property
     def is_playing(self) -> bool:
@@ -97,15 +102,15 @@ class Player(QWidget):
         """Stop playback, and forget the video and its marked range."""
         self.pause()
         self._lane.cancel()
-        self._video = NONE
+        self._video, self._replay = NONE, None
         self.view.span = None
         self.view.set_timeline(None, np.zeros(0, bool))
 
     def follow(self, image: int) -> None:
         """Update the timeline and the frame counter for the image that is on screen."""
-        evaluation = self._workspace.evaluation
-        videos = evaluation.dataset.images.videos if evaluation and image != NONE else None
-        self.setVisible(videos is not None)
+        result = self._workspace.result
+        videos = result.dataset.images.videos if result and image != NONE else None
+        self._show_controls(has_video=videos is not None)
         self._image = image
         if videos and videos.of_image[image] != self._video:
             self.reset()
@@ -114,37 +119,40 @@ class Player(QWidget):
         self._show_position()
 
     def _load(self) -> None:
-        evaluation = self._workspace.evaluation
+        result = self._workspace.result
         video = self._video
         min_confidence = self._workspace.min_confidence
-        if evaluation is None or video == NONE:
+        if result is None or video == NONE:
             return
 
         def work() -> tuple[Timeline | None, float]:
-            videos, image_files = evaluation.dataset.images.videos, evaluation.dataset.image_files
+            videos, image_files = result.dataset.images.videos, result.dataset.image_files
             assert videos is not None
-            return evaluation.result.timeline(video, min_confidence), image_files.frame_rate(
+            return result.timeline(video, min_confidence), image_files.frame_rate(
                 videos.names[video]
             )
 
         def show(loaded: tuple[Timeline | None, float]) -> None:
             timeline, self.frame_rate = loaded
             self.next_event.setVisible(bool(timeline and timeline.events))
+            self.next_error.setVisible(bool(result.metrics))
             if timeline:
                 self.view.set_timeline(
-                    timeline, evaluation.dataset.image_files.present[timeline.images]
+                    timeline, result.dataset.image_files.present[timeline.images]
                 )
                 self._show_position()
+                if self._replay:
+                    self.replay(self._replay)
 
         self._lane.submit(work, show)
 
     def _show_position(self) -> None:
         self.view.position = int(np.searchsorted(self._images, self._image))
-        self.counter.setText(
-            f"  {self.view.position + 1:,} of {len(self._images):,} · {self.frame_rate:.3g} fps"
-            if len(self._images)
-            else ""
-        )
+        length = f"{len(self._images):,}"
+        self.counter.setText(when(len(self._images), f"{self.view.position + 1:,} of {length}"))
+        self.counter.setToolTip(f"{self.frame_rate:.3g} frames per second")
+        # A steady width keeps the legend still during playback.
+        self.counter.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"{length} of {length}0"))
         self.view.update()
 
     def seek(self, position: int) -> None:
@@ -183,8 +191,27 @@ class Player(QWidget):
             return
         (first, last), here = self._span, self._requested_position
         span = (min(first, here), here) if end else (here, max(last, here))
-        self.view.span = None if span == self.view.span else span
+        self._set_span(None if span == self.view.span else span)
+
+    def _set_span(self, span: tuple[int, int] | None) -> None:
+        self.view.span = span
         self.view.update()
+
+    def replay(self, event: IdentityEvent) -> None:
+        """Loop the seconds around an identity switch or fragmentation of the current video."""
+        self._replay = None if len(self._images) else event
+        if self._replay is None:
+            before, after = np.searchsorted(
+                self._images, [event.image_before, event.image]
+            ).tolist()
+            margin = round(_REPLAY_SECONDS * self.frame_rate)
+            # A long gap is not replayed whole.
+            start = max(max(before, after - 4 * margin) - margin, 0)
+            self._set_span((start, min(after + margin, len(self._images) - 1)))
+            self.loop.setChecked(True)
+            self.pause()
+            self.seek(start)
+            self.toggle()
 
     def toggle(self) -> None:
         """Pause or play. Playback restarts the range if this frame is its last or outside it."""
@@ -221,9 +248,8 @@ class Player(QWidget):
     def _tick(self) -> None:
         """Advance by elapsed time, so that a slow machine drops frames and does not slow down."""
         (since, start), (first, last) = self._started, self._span
-        position = start + int(
-            (time.monotonic() - since) * self.frame_rate * _SPEEDS[self.speed.currentIndex()]
-        )
+        speed = _SPEEDS[self.speeds.actions().index(self.speeds.checkedAction())]
+        position = start + int((time.monotonic() - since) * self.frame_rate * speed)
         if position > last and self.loop.isChecked():
             position = first + (position - first) % (last - first + 1)
         elif position >= last and not self.loop.isChecked():

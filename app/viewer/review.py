@@ -6,9 +6,10 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
 from app.context import Context
+from app.panels import Panel
 from app.viewer.reviewer import Reviewer, tag_buttons
 from app.viewer.viewer import Viewer
-from app.widgets.basics import Elided, button, clear, column, configured, label, row, say, tooltip
+from app.widgets.basics import button, clear, column, configured, label, row, say, tooltip
 from ilsvrc_core.api import (
     NONE,
     Corners,
@@ -32,12 +33,12 @@ class ReviewPanel(QWidget):
         self._reviewer = reviewer
         self._note: Note | None = None
         self._subject: Subject | None = None
-        self.about = Elided("quiet")
+        self.about = label("", "quiet", wrap=True)
         self.tags = tag_buttons(self._tag, checkable=True)
-        self.accept = button("Model is right", reviewer.accept, "key")
-        self.relabel = button("Relabel…", reviewer.relabel, "key")
-        self.draw = button("Draw box", self._start_drawing, "key", checkable=True)
-        self.remove = button("Remove", self._remove, "key")
+        self.accept = button("Model is right  A", reviewer.accept, "key")
+        self.relabel = button("Relabel…  R", reviewer.relabel, "key")
+        self.draw = button("Draw box  B", self._start_drawing, "key", checkable=True)
+        self.remove = button("Remove box", self._remove, "key")
         for each, tip in (
             (self.accept, "Change the ground truth to match the prediction (A)"),
             (self.relabel, "Choose the correct label (R)"),
@@ -53,15 +54,17 @@ class ReviewPanel(QWidget):
         )
         configured(self.text, minimumHeight=34, maximumHeight=90)
         self.text.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        self.corrections, self.others = row(spacing=4), label("", "quiet", wrap=True)
+        self.corrections, self.others = column(spacing=3), label("", "quiet", wrap=True)
         self.setLayout(
             column(
                 self.about,
-                row(*self.tags.values(), spacing=4),
-                row(self.accept, self.relabel, self.draw, self.remove, spacing=4),
-                row(self.corrections, None),
-                (self.text, 1),
+                row(self.accept, self.relabel, spacing=4),
+                row(self.draw, self.remove, spacing=4),
+                row(*self.tags.values(), spacing=2),
+                self.corrections,
+                (self.text, 100),
                 self.others,
+                None,
                 spacing=4,
             )
         )
@@ -132,7 +135,10 @@ class ReviewPanel(QWidget):
         if self._reviewer.has_several_targets:
             self._reviewer.tag(chosen)
         elif self._note:
-            self._notes.write([(self._note, {"tag": when(self._note.tag != chosen, chosen)})])
+            self._notes.write(
+                [(self._note, {"tag": when(self._note.tag != chosen, chosen)})],
+                self._reviewer.remember(),
+            )
 
     def _save_text(self) -> None:
         if self._note:
@@ -140,7 +146,13 @@ class ReviewPanel(QWidget):
 
     def _remove(self) -> None:
         if self._subject and (review := self._notes.review):
-            self._notes.apply(review.remove_box(self._subject))
+            self._notes.apply(review.remove_box(self._subject), self._reviewer.remember())
+
+    def toggle_drawing(self) -> None:
+        """Start or stop drawing a box, if the task has boxes to correct."""
+        if Correctable.BOXES in self._reviewer.correctable:
+            self._context.panels.set_open(Panel.REVIEW)
+            self.draw.click()
 
     def _start_drawing(self) -> None:
         self._viewer.player.pause()
@@ -163,11 +175,11 @@ class ReviewPanel(QWidget):
         if not (review and subject and frame):
             return
         if subject.side == "truth":
-            self._notes.apply(review.redraw_box(subject, box))
+            self._notes.apply(review.redraw_box(subject, box), self._reviewer.remember())
             return
         if Correctable.IMAGE_LABELS in self._reviewer.correctable:
             label = next((each.label for each in frame.scene.marks if each.is_gt), NONE)
         else:
             label = self._reviewer.ask_label("Choose the class of the new box")
         if label != NONE:
-            self._notes.apply(review.add_box(subject, label, box))
+            self._notes.apply(review.add_box(subject, label, box), self._reviewer.remember())

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from app.context import Context
+from app.panels import Panel
 from app.viewer.gallery import Gallery
 from app.widgets.basics import Action, button, native_keys, row, shortcut
 from app.widgets.class_dialog import ask_class
@@ -28,8 +29,17 @@ Targets = Callable[[], list[tuple[int, int]]]
 class Reviewer(QObject):
     """Binds the review keys in `owner`. Each key acts on `targets()`, then calls `move_on`."""
 
-    def __init__(self, context: Context, owner: QWidget, targets: Targets, move_on: Action) -> None:
+    def __init__(
+        self,
+        context: Context,
+        owner: QWidget,
+        targets: Targets,
+        move_on: Action,
+        remember: Callable[[], Action],
+    ) -> None:
+        """`remember` returns a function that selects the present targets again, for undo."""
         super().__init__(owner)
+        self.remember = remember
         self._context, self._owner, self._targets, self._move_on = context, owner, targets, move_on
         self._last_label = 0
         for number, tag in enumerate(TAGS, 1):
@@ -97,13 +107,15 @@ class Reviewer(QObject):
         targets = self._targets()
         if evaluation is None or not targets:
             return
+        restore = self.remember()
+        self._context.panels.set_open(Panel.REVIEW)
 
         def work() -> Edits:
             # Read the notes only now, since an action that was queued earlier may have edited them.
             return Review(evaluation, notes.all).edit_each(action, targets, min_confidence)
 
         def write(changes: Edits) -> None:
-            notes.apply(changes)
+            notes.apply(changes, restore)
             corrects = any(each.get("correction") for each in changes.values())
             is_framewise = corrects and evaluation.dataset.images.is_video
             caveat = when(is_framewise, " A correction applies to one frame only.")
@@ -123,7 +135,7 @@ def tag_buttons(act: Callable[[str], None], *, checkable: bool = False) -> dict[
 
 
 class ReviewBar(QWidget):
-    """The review buttons for a gallery's selected tiles, labelled with their keys."""
+    """The review buttons for a gallery's selected tiles, shown while the user reviews."""
 
     def __init__(self, context: Context, reviewer: Reviewer) -> None:
         super().__init__()
@@ -133,11 +145,17 @@ class ReviewBar(QWidget):
         self.accept.setToolTip("Change the ground truth to match the prediction")
         self.relabel = button("Relabel…  R", reviewer.relabel, "key")
         self.undo = button("Undo", context.notes.undo, "key")
-        self.setLayout(row(*self.tags.values(), self.accept, self.relabel, self.undo, spacing=4))
+        buttons = self.accept, self.relabel, *self.tags.values(), self.undo
+        self.setLayout(row(*buttons, None, spacing=4))
+        self._panels = context.panels
         context.workspace.changed.connect(self._refresh)
+        context.panels.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
+        # Showing a widget that has no parent yet would open a window.
+        if self.parent() or not self._panels.is_open(Panel.REVIEW):
+            self.setHidden(not self._panels.is_open(Panel.REVIEW))
         for each in (self.accept, self.relabel):
             each.setVisible(bool(self._reviewer.correctable))
 

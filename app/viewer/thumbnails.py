@@ -26,8 +26,6 @@ from ilsvrc_core.api import (
 _MOST_KEPT_PIXELS = 8_000_000
 """The cache limit in device-independent pixels, which is more than the largest screen shows."""
 
-# Decoding a full-resolution photograph for one tile would take 100 MB.
-_SIDE_TO_CROP_FROM = 1200
 _AT_ONCE = 4
 
 
@@ -89,10 +87,19 @@ class Thumbnails(QObject):
         self.ready.emit()
 
 
+def _enlargement(result: Result, tile: Tile) -> float:
+    """Return how many times larger a tile's image is than its box, so as to decode no more."""
+    assert tile.box is not None
+    xmin, ymin, xmax, ymax = tile.box
+    # Where the size is unknown, the whole image is decoded anyway.
+    side = float(result.dataset.sizes[tile.image].min()) or 10_000
+    return max(side / max(abs(xmax - xmin), abs(ymax - ymin), 32), 1)
+
+
 def _make(result: Result, min_confidence: float, request: ThumbnailRequest) -> Thumbnail:
     tile, ratio = request.tile, request.pixel_ratio
     is_cropped = request.cropped and tile.box is not None
-    smallest = round((_SIDE_TO_CROP_FROM if is_cropped else request.width) * ratio)
+    smallest = round(request.width * ratio * (_enlargement(result, tile) if is_cropped else 1))
     try:
         frame = load_frame(result, tile.image, min_confidence, smallest)
         if tile.region:

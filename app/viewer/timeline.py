@@ -22,11 +22,11 @@ from app.widgets.images import indexed_image
 from app.widgets.tables import LEFT
 from ilsvrc_core.api import NONE, Array, Flags, Mark, Timeline, Tone, format_value, when
 
-_NAMES, _LONG_NAMES = 150, 215
-_SUMMARY = 26
+_NAMES, _LONG_NAMES = 165, 240
+_SUMMARY = 22
 _LANE = 13
 _TICKS = 9
-_WINDOW_PER_LANE = 130
+_WINDOW_PER_LANE = 64
 """Pixels of window height for each visible lane. This leaves most of the height to the image."""
 
 
@@ -71,7 +71,7 @@ class TimelineView(QWidget):
         self._with_image: Flags = np.zeros(0, bool)
         self._first_lane = 0
         self._mark: Mark | None = None
-        self._names_width = _NAMES
+        self._shows_lanes = False
         self._strips: tuple[int, QImage, QImage, QImage, QImage] | None = None
 
     def set_timeline(self, timeline: Timeline | None, with_image: Flags) -> None:
@@ -80,11 +80,22 @@ class TimelineView(QWidget):
         self._with_image = with_image
         self._first_lane = 0
         self._strips = None
-        is_long = timeline is not None and any(len(each.title) > 26 for each in timeline.lanes)
-        self._names_width = _LONG_NAMES if is_long else _NAMES
         self._scroll_to_mark()
         self.updateGeometry()
         self.update()
+
+    def show_lanes(self, is_shown: bool) -> None:
+        """Show the lanes, or only the bar of all outcomes."""
+        self._shows_lanes = is_shown
+        self._scroll_to(self._first_lane)
+        self._scroll_to_mark()
+        self.updateGeometry()
+
+    @property
+    def _names_width(self) -> int:
+        if not (self.timeline and self._shows_lanes):
+            return 0
+        return _LONG_NAMES if any(len(each.title) > 26 for each in self.timeline.lanes) else _NAMES
 
     def follow(self, mark: Mark | None) -> None:
         """Highlight the lane of the selected mark, and scroll to it if the lane has changed."""
@@ -116,14 +127,14 @@ class TimelineView(QWidget):
     @property
     def _lanes_shown(self) -> int:
         most = max(self.window().height() // _WINDOW_PER_LANE, 3)
-        return min(len(self.timeline.lanes), most) if self.timeline else 0
+        return min(len(self.timeline.lanes), most) if self.timeline and self._shows_lanes else 0
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._scroll_to(self._first_lane)
         self.updateGeometry()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(300, _SUMMARY + 9 + _LANE * self._lanes_shown)
+        return QSize(300, _SUMMARY + 5 + 4 * self._shows_lanes + _LANE * self._lanes_shown)
 
     @property
     def track(self) -> QRectF:
@@ -181,11 +192,8 @@ class TimelineView(QWidget):
             if (error := self.timeline.pixel_error) is not None:
                 here = format_value(error[min(self.position, len(error) - 1)], ".1%")
                 lead = f"Pixel error {here}, max {_full_scale_error(self.timeline):.0%}"
-            painter.drawText(
-                QRectF(0, 0, names, _SUMMARY + 4),
-                LEFT,
-                lead + when(hidden, f"\nScroll for {hidden} more"),
-            )
+            lead += when(hidden, f"\nWorst first; scroll for {hidden} more")
+            painter.drawText(QRectF(0, -1, names, _SUMMARY + 8), LEFT, when(names, lead))
             bars = QRectF(track.left(), 0, track.width(), _SUMMARY)
             painter.fillRect(bars, QColor(colours.border))
             if self.timeline.events:

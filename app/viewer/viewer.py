@@ -14,19 +14,21 @@ from app.context import Context
 from app.viewer.canvas import Canvas
 from app.viewer.clips import highlighting, save_event_clip, write_frames
 from app.viewer.frames import Frame, FrameLoader, load_frame
+from app.viewer.legend import Legend
 from app.viewer.painting import render_frame
 from app.viewer.player import Player
-from app.viewer.view_bar import Legend, ViewBar
-from app.widgets.basics import Elided, button, column, holding, menu_button, row, tool
+from app.viewer.view_bar import ViewBar
+from app.widgets.basics import Elided, button, column, holding, menu_tool, row, tool
 from app.widgets.images import save_png
-from app.widgets.zooming import ZOOM_STEP
 from ilsvrc_core.api import (
     NONE,
     IdentityEvent,
     Mark,
     MaskView,
+    Result,
     Tone,
     ViewOptions,
+    area_of_interest,
 )
 
 
@@ -56,33 +58,23 @@ class Viewer(QWidget):
         self.steps_frames = True
         """Whether Left and Right step through a video's frames instead of through examples."""
 
-        self.bar = ViewBar(self._workspace)
-        self.player = Player(self._workspace)
-        self.legend = Legend()
+        self.bar, self.legend = ViewBar(), Legend()
+        self.title, self.note = Elided("heading"), Elided("quiet")
+        self.player = Player(context, row((self.legend, 1), self.note))
         self.canvas = Canvas("Image")
         self.gt_canvas = Canvas("Ground-truth mask", self.canvas.viewport)
-        self.title, self.note = Elided("heading"), Elided("quiet")
-        self.save = menu_button(
-            "Save",
-            [("View as PNG…", self.save_view), ("Range as video…", self.save_range_as_video)],
-        )
-        self.clip = button("Save clip…", self.save_clip)
-        self.clip.setToolTip("Save the seconds around this identity switch or fragmentation")
-        self.clip.hide()
-        zoom = row(
-            tool("minus", "Zoom out (-)", lambda: self.canvas.zoom_by(1 / ZOOM_STEP)),
-            tool("plus", "Zoom in (+)", lambda: self.canvas.zoom_by(ZOOM_STEP)),
-            tool("fit", "Fit (0)", self.canvas.viewport.fit),
-            spacing=0,
-        )
+        self.save = menu_tool("export", "Save")
+        self.save.menu().addAction("Save the view as PNG…", self.save_view)
+        self._save_range = self.save.menu().addAction("Save the range as video…", self.save_range)
+        self.clip = self.save.menu().addAction("Save a clip of this switch…", self.save_clip)
+        self.replay = button("Replay the switch", self.replay_event, "key")
+        self.replay.setToolTip("Loop the seconds around this identity switch or fragmentation")
+        self.replay.hide()
+        self.fit = tool("fit", "Show the whole image (0)", self.canvas.viewport.fit)
+        self.tools = row(self.replay, self.bar, self.fit, self.save, spacing=4)
+        """The controls that the page puts in its toolbar, after `title`."""
         self._canvases = holding(row(self.gt_canvas, self.canvas, spacing=4))
-        heading, footer = (
-            row((self.title, 1), self.clip, zoom, self.save),
-            row((self.legend, 1), self.note),
-        )
-        self.setLayout(
-            column(heading, self.bar, (self._canvases, 1), footer, self.player, spacing=6)
-        )
+        self.setLayout(column((self._canvases, 1), self.player, spacing=3))
         self.gt_canvas.hide()
 
         for canvas in (self.canvas, self.gt_canvas):
@@ -108,18 +100,22 @@ class Viewer(QWidget):
         self.player.reset()
         self._loader.clear()
         self.image, self.canvas.placeholder = NONE, placeholder
-        self.bar.confidence.refresh()
         self._show(None, NONE, keep_view=False)
 
     def show_image(
-        self, image: int, mark_id: int = NONE, *, keep_view: bool = False, upcoming: int = NONE
+        self,
+        image: int,
+        mark_id: int = NONE,
+        *,
+        keep_view: bool = False,
+        upcoming: int = NONE,
     ) -> None:
-        """Load and show an image, with the mark `mark_id` selected.
+        """Load and show an image, zoomed to the mark `mark_id`, which is selected.
 
         `keep_view` keeps the zoom and does not pause playback. `upcoming` is an image to prefetch.
         """
-        evaluation, min_confidence = self._workspace.evaluation, self._workspace.min_confidence
-        if evaluation:
+        result, min_confidence = self._workspace.result, self._workspace.min_confidence
+        if result:
             if not keep_view:
                 self.player.pause()
             self.image, self.wanted_mark, self._wanted_event = image, mark_id, None
@@ -129,7 +125,7 @@ class Viewer(QWidget):
             target = self.canvas.target
             shown = min(target.width(), target.height()) * self.devicePixelRatio()
             smallest = math.ceil(shown) if self.player.is_playing else 0
-            self._loader.load(evaluation.result, image, min_confidence, show, upcoming, smallest)
+            self._loader.load(result, image, min_confidence, show, upcoming, smallest)
 
     def _play(self, image: int) -> None:
         is_in_step = image == self.image + 1
@@ -164,7 +160,7 @@ class Viewer(QWidget):
 
     def step(self, by: int) -> None:
         """Move by a number of frames in a video. Otherwise emit `stepped`."""
-        if self.player.isVisibleTo(self) and self.steps_frames:
+        if self.player.has_video and self.steps_frames:
             self.player.step(by)
         else:
             self.stepped.emit(by)
@@ -193,7 +189,7 @@ class Viewer(QWidget):
         self._apply_look()
 
     def _show(self, frame: Frame | None, mark_id: int, *, keep_view: bool) -> None:
-        evaluation, image = self._workspace.evaluation, frame.scene.image if frame else NONE
+        result, image = self._workspace.result, frame.scene.image if frame else NONE
         if frame and (event := self._wanted_event) and event.image == image:
             of_event = (each.mark_id for each in frame.scene.marks if event.is_shown_on(each))
             self.wanted_mark = mark_id = next(of_event, NONE)
@@ -202,30 +198,38 @@ class Viewer(QWidget):
             self.wanted_mark = mark_id = self._same_track_in(frame, mark_id)
         self.frame, self.look = frame, replace(self.look, hovered=NONE, selected=mark_id)
         self._followed = self.selected_mark or (self._followed if keep_view else None)
-        if not keep_view:
-            self.canvas.viewport.fit()
+        is_following = keep_view and self.canvas.is_on_close_up
         self.canvas.show_frame(frame)
         self.gt_canvas.show_frame(frame)
+        area = area_of_interest(frame.scene, self.selected_mark) if frame else None
+        if not keep_view or (is_following and area):
+            self.canvas.zoom_to(area, keep_zoom=keep_view)
         self._draw_corrections()
-        self.title.setText(evaluation.dataset.images.title(image) if evaluation and frame else "")
+        self.title.setText(result.dataset.images.title(image) if result and frame else "")
         self._show_note("")
-        if frame and evaluation:
-            masks = frame.masks
-            has_others = masks is None or any(each is not masks for each in frame.scene.layers)
-            self.bar.show_controls(for_boxes=has_others, for_masks=masks is not None)
-            self.legend.setVisible(
-                has_others and (any(e.box for e in frame.scene.marks) or self.player.isVisible())
-            )
-            scored = {Tone.CORRECT, Tone.WRONG, Tone.MISSED} if evaluation.metrics else set()
-            tones = scored | {mark.tone for mark in frame.scene.marks}
-            self.legend.set_tones(tones, self._workspace.outcome_table)
         self.player.follow(image)
+        if frame and result:
+            self._show_controls(frame, result)
         # A button that came and went during playback would flicker.
-        self.clip.setVisible(self.identity_event is not None and not self.player.is_playing)
+        has_event = self.identity_event is not None and not self.player.is_playing
+        self.replay.setVisible(has_event)
+        self.clip.setVisible(has_event)
         self.save.setEnabled(frame is not None)
-        self.save.menu().actions()[1].setVisible(self.player.isVisibleTo(self))
+        self._save_range.setVisible(self.player.has_video)
         self.shown.emit()
         self._apply_look()
+
+    def _show_controls(self, frame: Frame, result: Result) -> None:
+        masks, has_predictions = frame.masks, self._workspace.run is not None
+        has_boxes = masks is None or any(each is not masks for each in frame.scene.layers)
+        self.bar.show_controls(
+            for_boxes=has_boxes, for_masks=masks is not None, has_predictions=has_predictions
+        )
+        could_have_boxes = any(each.box for each in frame.scene.marks) or self.player.has_video
+        self.legend.setVisible(has_predictions and has_boxes and could_have_boxes)
+        scored = {Tone.CORRECT, Tone.WRONG, Tone.MISSED} if result.metrics else set()
+        tones = scored | {mark.tone for mark in frame.scene.marks}
+        self.legend.set_tones(tones, self._workspace.outcome_table)
 
     def _same_track_in(self, frame: Frame, otherwise: int) -> int:
         """Return the `mark_id` of the selected track in `frame`, or `otherwise` if it has none."""
@@ -251,8 +255,8 @@ class Viewer(QWidget):
         self.focused.emit()
 
     def _file_stem(self) -> str:
-        evaluation = self._workspace.evaluation
-        return evaluation.dataset.images.keys[self.image].replace("/", "-") if evaluation else ""
+        result = self._workspace.result
+        return result.dataset.images.keys[self.image].replace("/", "-") if result else ""
 
     def save_view(self) -> None:
         """Ask for a file, and save the view as it is on screen, as a PNG."""
@@ -261,12 +265,12 @@ class Viewer(QWidget):
             "Save the view", f"{self._file_stem()}.png", lambda path: save_png(view, path)
         )
 
-    def save_range_as_video(self) -> None:
+    def save_range(self) -> None:
         """Ask for a file, and save the player's range as WebM at the current aspect ratio."""
-        evaluation = self._workspace.evaluation
+        result = self._workspace.result
         images = self.player.range_images.tolist()
         frame = self.frame
-        if evaluation is None or frame is None:
+        if result is None or frame is None:
             return
         self.player.pause()
         min_confidence, look = self._workspace.min_confidence, replace(self.look, hovered=NONE)
@@ -279,7 +283,7 @@ class Viewer(QWidget):
             return followed is not None and _are_of_one_track(mark, followed)
 
         def write(path: Path) -> None:
-            load = partial(load_frame, evaluation.result, min_confidence=min_confidence)
+            load = partial(load_frame, result, min_confidence=min_confidence)
             size = load(shown).drawn_size.toSize()
             # Labels have a fixed size, and would crowd a very small video.
             if size.width() < 640:
@@ -318,6 +322,14 @@ class Viewer(QWidget):
         else:
             way = "later" if direction > 0 else "earlier"
             self._workspace.said.emit(f"No {way} identity switch or fragmentation in this video")
+
+    def replay_event(self) -> None:
+        """Loop the seconds around this frame's identity switch or fragmentation."""
+        if (event := self.identity_event) and self.frame:
+            # The object, unlike either of its two tracks, is there throughout.
+            marks = (each for each in self.frame.scene.marks if each.is_gt and event.involves(each))
+            self.select(next((each.mark_id for each in marks), self.look.selected))
+            self.player.replay(event)
 
     def save_clip(self) -> None:
         """Ask for a file, and save a clip around this frame's identity switch or fragmentation."""

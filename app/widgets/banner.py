@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame
 from app.notes import Notes
 from app.widgets.basics import Action, button, clear, configured, label, row, set_state, tool
 from app.widgets.columns_dialog import ask_columns
+from app.wording import with_control_names
 from app.workspace import Workspace
 from ilsvrc_core.api import (
     AmbiguousError,
@@ -42,7 +43,7 @@ class Banner(QFrame):
 
     def tell(self, text: str, offers: Iterable[tuple[str, Action]] = (), state: str = "") -> None:
         """Show a message, with a button for each (title, action) pair in `offers`."""
-        self.message.setText(text)
+        self.message.setText(with_control_names(text))
         clear(self.offers)
         for title, act in offers:
             offer = button(title, self.hide, "primary")

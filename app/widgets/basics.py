@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import (
+    QAction,
     QColor,
     QDropEvent,
     QKeySequence,
@@ -34,6 +35,7 @@ from PySide6.QtWidgets import (
     QToolButton,
     QVBoxLayout,
     QWidget,
+    QWidgetAction,
 )
 
 from app import theme
@@ -148,6 +150,21 @@ def menu_button(text: str, choices: Iterable[tuple[str, Action]] = ()) -> QPushB
     return made
 
 
+def add_toggle(menu: QMenu, text: str, act: Action, *, checked: bool = False) -> QAction:
+    """Add an item with a check mark. `act` runs when it is triggered, but not when code sets it."""
+    made = configured(menu.addAction(text), checkable=True, checked=checked)
+    made.triggered.connect(lambda: act())
+    return made
+
+
+def add_control(menu: QMenu, text: str, control: QWidget) -> QAction:
+    """Add a labelled control, such as a slider, to a menu."""
+    made = QWidgetAction(menu)
+    made.setDefaultWidget(holding(row(label(text), (control, 1), margin=8)))
+    menu.addAction(made)
+    return made
+
+
 def tool(
     icon: str, name: str, act: Action | None = None, *, checkable: bool = False
 ) -> QToolButton:
@@ -159,6 +176,13 @@ def tool(
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if act:
         made.clicked.connect(lambda: act())
+    return made
+
+
+def menu_tool(icon: str, name: str) -> QToolButton:
+    """Create an icon button that opens a menu, which is empty at first."""
+    made = configured(tool(icon, name), popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+    made.setMenu(QMenu(made))
     return made
 
 

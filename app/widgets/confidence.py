@@ -1,21 +1,21 @@
-"""The control for the confidence threshold, which all pages share."""
+"""The controls for the confidence and IoU thresholds, which all pages share."""
 
 import math
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
-from app.widgets.basics import button, configured, label, row
+from app.widgets.basics import button, column, configured, holding, label, row
 from app.widgets.inputs import Slider
-from app.widgets.scoring_dialog import ask_scoring_options
 from app.workspace import Workspace
-from ilsvrc_core.api import THRESHOLD_PATTERN, when
+from ilsvrc_core.api import DEFAULT_IOU, THRESHOLD_PATTERN, when
 
 _STEPS = 200
+_ABOUT_IOU = "Decides which detections count as true positives here. It changes no metric."
 
 
-class ConfidenceSlider(QWidget):
-    """Sets the workspace's confidence threshold. The slider's left end means no threshold."""
+class ThresholdControls(QWidget):
+    """Sets the workspace's thresholds. The slider's left end means no confidence threshold."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -26,25 +26,43 @@ class ConfidenceSlider(QWidget):
         self.value = configured(QLineEdit(), placeholderText="any", fixedWidth=84)
         self.value.setAccessibleName("Confidence threshold value")
         self.value.editingFinished.connect(self._apply_typed)
-        self.iou = button("", lambda: ask_scoring_options(self.window(), workspace))
-        self.iou.setAccessibleName("Scoring options")
-        self.iou.setToolTip("Choose the IoU threshold, the protocol and the limit on detections")
-        self.setLayout(row(label("Confidence", "quiet"), (self.slider, 1), self.value, self.iou))
+        self.best = button(
+            "Best F1", lambda: workspace.set_min_confidence(workspace.opening_confidence), "row"
+        )
+        self.iou = configured(QDoubleSpinBox(), decimals=3, minimum=0.001, maximum=1.0)
+        configured(self.iou, singleStep=0.05, keyboardTracking=False, fixedWidth=84)
+        configured(self.iou, accessibleName="IoU threshold", toolTip=_ABOUT_IOU)
+        self.iou.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        heading = row(label("Confidence", "heading"), None, self.best, self.value, spacing=2)
+        self._for_confidence = holding(column(heading, self.slider, spacing=2))
+        self._for_iou = holding(row(label("IoU for a match", "heading"), None, self.iou))
+        self.setLayout(column(self._for_confidence, self._for_iou, spacing=4))
         self.slider.valueChanged.connect(self._slide)
+        self.iou.valueChanged.connect(
+            lambda iou: workspace.change(iou=None if iou == DEFAULT_IOU else iou)
+        )
         workspace.confidence_changed.connect(self.refresh)
+        workspace.changed.connect(self.refresh)
+        self.refresh()
+
+    def step(self, direction: int) -> None:
+        """Raise (1) or lower (-1) the confidence threshold a little, if there are confidences."""
+        if self._for_confidence.isVisibleTo(self):
+            self.slider.setValue(self.slider.value() + direction * self.slider.pageStep())
 
     def refresh(self) -> None:
-        """Show the current threshold and the run's confidence range, or hide if it has none."""
+        """Show the current thresholds, and hide those that the run does not have."""
         run, threshold = self._workspace.run, self._workspace.min_confidence
-        span = run.confidence_range if run else None
-        self.setVisible(span is not None)
-        self.iou.setVisible(bool(run and run.protocols))
-        self.iou.setText(f"IoU {run.evaluation.result.iou:g}…" if run else "")
+        span, best = run.confidence_range if run else None, self._workspace.opening_confidence
+        self._for_confidence.setVisible(span is not None)
+        self._for_iou.setVisible(bool(run and run.protocols))
+        self.best.setVisible(best not in (threshold, -math.inf))
         self._low, self._high = span or (0.0, 1.0)
         # Halve the values, since the difference of two huge confidences may overflow.
         share = (threshold / 2 - self._low / 2) / (self._high / 2 - self._low / 2 or 1)
-        with QSignalBlocker(self.slider):
+        with QSignalBlocker(self.slider), QSignalBlocker(self.iou):
             self.slider.setValue(round(_STEPS * min(max(share, 0), 1)))
+            self.iou.setValue(run.evaluation.result.iou if run and run.protocols else DEFAULT_IOU)
         self.value.setText(when(threshold > -math.inf, f"{threshold:{THRESHOLD_PATTERN}}"))
         self.value.setCursorPosition(0)
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QFrame, QGridLayout, QInputDialog, QMenu, QToolButton
+from PySide6.QtWidgets import QFrame, QGridLayout, QInputDialog, QMenu
 
-from app.widgets.basics import Action, clear, configured, label, tool
+from app.widgets.basics import Action, clear, configured, label, menu_tool
 from app.workspace import Workspace
 from ilsvrc_core.api import Alternative, Basis, Decision, OpenRun, Topic, capitalised, when
 
@@ -45,10 +45,8 @@ class Decisions(QFrame):
         for line, decision in enumerate(run.decisions):
             basis = label(decision.basis, "lacking" if decision.basis is Basis.ASSUMED else "quiet")
             basis.setToolTip(_BASES[decision.basis])
-            change = tool("down", f"Change the {decision.what}")
-            change.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-            change.setMenu(menu := QMenu(change))
-            self.menus[decision.what] = menu
+            change = menu_tool("down", f"Change the {decision.what}")
+            self.menus[decision.what] = menu = change.menu()
             self._fill(menu, decision, run)
             change.setFixedSize(_ROW_HEIGHT, _ROW_HEIGHT)
             what = configured(label(decision.what.capitalize(), "quiet"), minimumHeight=_ROW_HEIGHT)
@@ -81,14 +79,17 @@ class Decisions(QFrame):
             _add(menu, title, choose, is_checked=name == current)
 
     def _offer_assumptions(self, menu: QMenu, alternatives: Sequence[Alternative]) -> None:
-        """Offer conventions and orders, with a separator between groups that can be combined."""
+        """Offer conventions and orders, under a heading for each group that can be combined."""
         assumed = self._workspace.request.assume
         rest = _without(assumed, alternatives)
         automatic = partial(self._workspace.change, assume=rest)
         _add(menu, "Automatic", automatic, is_checked=rest == assumed)
-        for group in dict.fromkeys(each.group for each in alternatives):
+        groups = dict.fromkeys(each.group for each in alternatives)
+        for group in groups:
             menu.addSeparator()
             members = [each for each in alternatives if each.group == group]
+            if len(groups) > 1 and members[0].heading:
+                configured(menu.addAction(members[0].heading), enabled=False)
             for each in members:
                 choose = partial(self._assume, each, _without(assumed, members))
                 title = each.title if each.title[1:2] == " " else capitalised(each.title)

@@ -1,7 +1,15 @@
 """A bar chart of the error types. Clicking a bar opens its examples."""
 
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import (
+    QColor,
+    QFontMetrics,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QWidget
 
 from app import theme
@@ -15,7 +23,7 @@ class ErrorTypeChart(QWidget):
 
     linked = Signal(object)
 
-    _LEAST_ROW, _MOST_ROW, _TWO_LINES = 60, 96, 74
+    _ONE_LINE, _TWO_LINES, _MOST_ROW = 58, 73, 84
 
     def __init__(self) -> None:
         super().__init__(accessibleName="Error types", focusPolicy=Qt.FocusPolicy.StrongFocus)
@@ -30,24 +38,32 @@ class ErrorTypeChart(QWidget):
         self.update()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(300, self._LEAST_ROW * len(self.table.rows))
+        return QSize(300, sum(self._least_heights))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.updateGeometry()
 
     @property
-    def _row_height(self) -> int:
-        return min(
-            max(self.height() // max(len(self.table.rows), 1), self._LEAST_ROW), self._MOST_ROW
-        )
+    def _least_heights(self) -> list[int]:
+        """Each row's height, with a second line for a meaning that needs it."""
+        measure, room = QFontMetrics(theme.font(12)).horizontalAdvance, self.width() - 20
+        meanings = self.table.cells(MEANING) if self.table.rows else []
+        return [self._TWO_LINES if measure(each) > room else self._ONE_LINE for each in meanings]
 
     def row_rect(self, row: int) -> QRectF:
         """Return the rectangle of an error type's row, in widget pixels."""
-        return QRectF(0, row * self._row_height, self.width(), self._row_height - 2)
+        least = self._least_heights
+        spare = min(
+            max(self.height() - sum(least), 0) // len(least), self._MOST_ROW - self._TWO_LINES
+        )
+        return QRectF(0, sum(least[:row]) + row * spare, self.width(), least[row] + spare - 2)
 
     def explained_rect(self, row: int) -> QRectF:
         """Return the rectangle of a row's "explains N missed" link, which is empty without one."""
         if not self.table.record(row).get(EXPLAINS):
             return QRectF()
         area = self.row_rect(row)
-        return QRectF(area.right() - 230, area.top() + 5, 160, 19)
+        return QRectF(area.right() - 200, area.top() + 5, 135, 19)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         records = self.table.records()
@@ -86,12 +102,7 @@ class ErrorTypeChart(QWidget):
         if not explained.isEmpty():
             painter.drawText(explained, RIGHT, f"explains {texts[EXPLAINS]} missed")
         painter.setPen(QColor(colours.quiet))
-        lines = 2 if self._row_height >= self._TWO_LINES else 1
-        room = int(area.width() * (1.8 if lines == 2 else 1))
-        meaning = painter.fontMetrics().elidedText(
-            texts[MEANING], Qt.TextElideMode.ElideRight, room
-        )
-        painter.drawText(area.adjusted(0, 32, 0, 0), Qt.TextFlag.TextWordWrap, meaning)
+        painter.drawText(area.adjusted(0, 32, 0, 0), Qt.TextFlag.TextWordWrap, texts[MEANING])
         painter.setPen(Qt.PenStyle.NoPen)
         for part, colour in ((1, colours.border), (share, colours.accent)):
             painter.setBrush(QColor(colour))
@@ -100,8 +111,9 @@ class ErrorTypeChart(QWidget):
             )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        row = int(event.position().y() // self._row_height)
-        if event.button() != Qt.MouseButton.LeftButton or row >= len(self.table.rows):
+        rows = range(len(self.table.rows))
+        row = next((each for each in rows if self.row_rect(each).contains(event.position())), NONE)
+        if event.button() != Qt.MouseButton.LeftButton or row == NONE:
             event.ignore()
             return
         to_misses = self.explained_rect(row).contains(event.position())

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QLayout, QScrollArea, QSplitter, QTabWidget, QWidg
 from app import theme
 
 
-def tab_in_layout_order(top: QWidget) -> None:
+def tab_in_layout_order(*tops: QWidget) -> None:
     """Make the tab order follow the layout. Qt's default is the order of widget creation."""
-    for before, after in pairwise(_stops(top)):
+    for before, after in pairwise(each for top in tops for each in _stops(top)):
         QWidget.setTabOrder(before, after)
 
 

@@ -21,12 +21,14 @@ from app.widgets.basics import (
     set_state,
     tool,
 )
-from ilsvrc_core.api import Evaluation, when
+from app.workspace import Workspace
+from ilsvrc_core.api import when
 
 
-def verdict_state(evaluation: Evaluation) -> str:
-    """Return the style sheet state for a verdict's colour: "error", "warning" or "ready"."""
-    return "error" if not evaluation.ready else "warning" if evaluation.findings else "ready"
+def can_show(workspace: Workspace, page: PageName) -> bool:
+    """Return whether what is open is enough for a page."""
+    can_browse = page is PageName.INSPECT and workspace.ground_truth is not None
+    return workspace.run is not None or page is PageName.START or can_browse
 
 
 class Header(QFrame):
@@ -90,7 +92,7 @@ class Header(QFrame):
         corrected = self._notes.corrected
         say(self.corrected, f"{corrected.headline} {corrected.caption}" if corrected else "")
         for page, tab in self.pages.items():
-            tab.setEnabled(run is not None or page is PageName.START)
+            tab.setEnabled(can_show(self._workspace, page))
         for widget in (self.task, self.verdict, self.score):
             widget.setVisible(run is not None)
         self.demo.setVisible(is_demo(self._workspace.request))
@@ -102,8 +104,9 @@ class Header(QFrame):
             self.file.setText(evaluation.path.name)
             subset = when(evaluation.dataset.is_subset and bool(evaluation.metrics), " · subset")
             self.task.setText(f"{evaluation.task_definition.title} · {evaluation.split}{subset}")
-            self.verdict.setText(evaluation.summary.verdict)
-            set_state(self.verdict, verdict_state(evaluation))
+            verdict, state = evaluation.summary.badge
+            self.verdict.setText(verdict)
+            set_state(self.verdict, state)
             self.score.setText(evaluation.summary.headline_metric)
         say(self.caveat, run.evaluation.summary.caveat if run else "")
 

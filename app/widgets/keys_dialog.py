@@ -7,7 +7,7 @@ from app.widgets.basics import button, column, configured, label, native_keys, r
 
 _KEYS = {
     "Everywhere": {
-        "Ctrl+D, Ctrl+O": "Open a dataset; open predictions",
+        "Ctrl+D, Ctrl+O": "Open a folder; open files",
         "Ctrl+R, Ctrl+E": "Reload; export the report",
         "Ctrl+1 to Ctrl+6": "Go to Start, Check, Scores, Inspect, Failures, Compare",
         "Ctrl+7": "Go to Overview",
@@ -17,6 +17,7 @@ _KEYS = {
         "Ctrl+F, Ctrl+C": "Search or copy a table",
         "Esc": "Cancel a long operation",
         "G": "Show the gallery at full width",
+        "Ctrl+L": "Filter panel",
     },
     "Reviewing, on Inspect and in the Failures gallery": {
         "Shift+click, Ctrl+click, Ctrl+A": "Select several tiles",
@@ -28,6 +29,8 @@ _KEYS = {
         "Left, Right": "Previous or next image, frame or example",
         "Comma, full stop": "Previous or next frame",
         "Page Up, Page Down": "Previous or next thumbnail",
+        "F": "Show the image alone",
+        "Ctrl+B, Ctrl+T": "Side panel; timeline lanes",
         "+, -, 0": "Zoom in, zoom out, fit",
         "Shift+arrows": "Pan",
         "T, P, L": "Toggle ground truth, predictions, labels",

@@ -1,20 +1,21 @@
-"""A zoomable confusion matrix, drawn as one image so that it stays fast with 1,000 classes."""
+"""A confusion matrix of the most confused classes, as many as can be read."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
 
 from app import theme
-from app.widgets.images import indexed_image
+from app.widgets.basics import configured
 from app.widgets.tables import LEFT, RIGHT
-from app.widgets.zooming import ZoomingView
 from ilsvrc_core.api import Ints, Tone, format_value, query, ratio, when
 
-_LEVELS = 127
-_MARGIN = 86
+_LEAST_ROW, _MOST_ROW = 21, 44
+_LEAST_COLUMN, _MOST_COLUMN = 30, 64
+_LONGEST_NAME = 170
+_SLANT = 45
 _STEPS = {
     Qt.Key.Key_Left: (0, -1),
     Qt.Key.Key_Right: (0, 1),
@@ -23,166 +24,150 @@ _STEPS = {
 }
 
 
-class Matrix(ZoomingView):
+def _most_confused_first(counts: Ints) -> list[int]:
+    """Return the classes that occur: those of the commonest confusions, then by their errors."""
+    errors = counts - np.diag(counts.diagonal())
+    gt, predicted = np.nonzero(errors[:-1, :-1])
+    commonest = np.argsort(-errors[gt, predicted], kind="stable")[:50]
+    by_errors = np.argsort(-(errors.sum(axis=0) + errors.sum(axis=1))[:-1], kind="stable")
+    occurs = counts.sum(axis=0) + counts.sum(axis=1) > 0
+    of_pairs = np.column_stack([gt[commonest], predicted[commonest]]).ravel()
+    return list(dict.fromkeys([*of_pairs.tolist(), *by_errors[occurs[by_errors]][:50].tolist()]))
+
+
+def _brief(count: int) -> str:
+    if count < 10_000:
+        return str(count)
+    return f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.2g}M"
+
+
+class Matrix(QWidget):
     """Ground truth in rows and predictions in columns. `linked` emits a clicked cell's query."""
 
     linked = Signal(object)
     pointed = Signal(str)
 
     def __init__(self) -> None:
-        super().__init__("Confusion matrix")
-        self.setMinimumSize(260, 220)
-        self._counts: Ints = np.zeros((1, 1), np.int64)
-        self._totals: Ints = self._counts[0]
-        self._names: Sequence[str] = [""]
-        self._levels: Ints = np.zeros((1, 1), np.uint8)
-        self._images: dict[tuple[int, str], QImage] = {}
-        self.cell = 0, 0
+        super().__init__(accessibleName="Confusion matrix", mouseTracking=True)
+        configured(self, focusPolicy=Qt.FocusPolicy.StrongFocus, minimumHeight=220)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.set_counts(np.zeros((1, 1), np.int64), np.zeros(1, np.int64), [""])
 
     def set_counts(self, counts: Ints, totals: Ints, names: Sequence[str]) -> None:
         """Show `counts` of shape (names, names), indexed by [ground truth, predicted class].
 
-        `totals` has shape (names,), and is the denominator of the rates in each row.
+        The last name is that of the background. `totals` has shape (names,), and is the
+        denominator of the rates in each row.
         """
-        if len(counts) != len(self._counts):
-            self.cell = 0, 0
-            self.viewport.fit()
         self._counts, self._totals, self._names = counts, totals, names
-        rows, columns = np.nonzero(counts)
-        filled, is_right = np.log1p(counts[rows, columns]), rows == columns
-        # Errors have their own colour and scale, or the diagonal would make them invisible.
-        top = np.where(is_right, filled[is_right].max(initial=1), filled[~is_right].max(initial=1))
-        self._levels = np.zeros(counts.shape, np.uint8)
-        self._levels[rows, columns] = np.ceil(filled / top * _LEVELS) + _LEVELS * ~is_right
-        self._images, self.content = {}, QSizeF(len(counts), len(counts))
+        self._candidates = _most_confused_first(counts)
+        self._background = when(counts[-1].any() or counts[:, -1].any(), [len(counts) - 1])
+        self.cell: tuple[int, int] | None = None
+        """The ground-truth and the predicted class of the current cell."""
         self.update()
 
     @property
-    def area(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(_MARGIN, _MARGIN - 16, -2, -2)
+    def classes(self) -> list[int]:
+        """The classes that there is room for, followed by the background if it has any counts."""
+        for count in range(min(len(self._candidates), 30), 2, -1):
+            classes = [*self._candidates[:count], *self._background]
+            grid = self._room(classes)
+            if len(classes) <= min(grid.height() / _LEAST_ROW, grid.width() / _LEAST_COLUMN):
+                return classes
+        return [*self._candidates[:2], *self._background]
 
-    def cell_rect(self, row: int, column: int) -> QRectF:
-        """Return the rectangle of a cell at the current zoom, in widget pixels."""
-        target = self.target
-        side = target.width() / len(self._counts)
-        return QRectF(target.left() + column * side, target.top() + row * side, side, side)
+    def _room(self, classes: list[int]) -> QRectF:
+        """Return the area that the names leave. Those of the columns slant up to the right."""
+        measure = QFontMetrics(theme.font(12)).horizontalAdvance
+        widths = [min(measure(self._names[each]), _LONGEST_NAME) for each in classes] or [0]
+        overhang = max(0.71 * e - _LEAST_COLUMN * at for at, e in enumerate(widths[::-1]))
+        return QRectF(self.rect()).adjusted(max(widths) + 8, 0.71 * max(widths) + 14, -overhang, -1)
 
-    def _image(self, pooling: int) -> QImage:
-        """Render the matrix, max-pooled over `pooling` cells a side so that no error vanishes."""
-        key = pooling, theme.colours().surface
-        if key not in self._images:
-            starts = np.arange(0, len(self._levels), pooling)
-            pooled = np.maximum.reduceat(np.maximum.reduceat(self._levels, starts), starts, axis=1)
-            table = [QColor(theme.colours().surface).rgba()]
-            for hue in (theme.colours().accent, Tone.WRONG.value):
-                rgb = QColor(hue).rgb() & 0xFFFFFF
-                table += [
-                    rgb | (50 + 205 * level // _LEVELS) << 24 for level in range(1, _LEVELS + 1)
-                ]
-            self._images[key] = indexed_image(pooled, table)
-        return self._images[key]
+    def _first_cell(self, classes: list[int]) -> QRectF:
+        room, count = self._room(classes), max(len(classes), 1)
+        width, height = room.width() / count, room.height() / count
+        return QRectF(room.left(), room.top(), min(width, _MOST_COLUMN), min(height, _MOST_ROW))
+
+    def cell_rect(self, gt: int, predicted: int) -> QRectF:
+        """Return the rectangle of the cell of two classes, which must be among `classes`."""
+        classes = self.classes
+        return _moved(self._first_cell(classes), classes.index(gt), classes.index(predicted))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colours, target, side = theme.colours(), self.target, self.cell_rect(0, 0).width()
-        shown = target.intersected(self.area)
-        first, last = self.in_content(shown.topLeft()), self.in_content(shown.bottomRight())
-        rows = range(max(int(first.y()), 0), min(math.ceil(last.y()), len(self._counts)))
-        columns = range(max(int(first.x()), 0), min(math.ceil(last.x()), len(self._counts)))
+        colours, classes = theme.colours(), self.classes
+        first, counts = self._first_cell(classes), self._counts[np.ix_(classes, classes)]
+        is_right = np.eye(len(classes), dtype=bool)
+        # Errors have their own colour and scale, or the diagonal would make them invisible.
+        tops = [np.log1p(counts[each].max(initial=1)) for each in (~is_right, is_right)]
         with QPainter(self) as painter:
+            self._draw_names(painter, classes, first)
             painter.setFont(theme.font(11))
-            painter.setPen(QColor(colours.quiet))
-            self._draw_axes(
-                painter, shown, rows if side >= 11 else (), columns if side >= 11 else ()
-            )
-            painter.setClipRect(shown.adjusted(-1, -1, 1, 1))
-            painter.fillRect(shown, QColor(colours.surface))
-            painter.drawImage(target, self._image(max(math.ceil(1.5 / max(side, 0.01)), 1)))
-            painter.setPen(QColor(colours.text))
-            for row in rows if side >= 20 else ():
-                for column in columns:
-                    if 0 < (count := self._counts[row, column]) < 10 ** (side // 8):
-                        painter.drawText(
-                            self.cell_rect(row, column), Qt.AlignmentFlag.AlignCenter, str(count)
-                        )
-            painter.setPen(QColor(colours.link if self.hasFocus() else colours.strong_border))
-            painter.drawRect(shown)
-            painter.setPen(QPen(QColor(colours.text), 1.5))
-            painter.drawRect(self.cell_rect(*self.cell))
+            for (row, column), count in np.ndenumerate(counts):
+                cell = _moved(first, row, column).adjusted(0, 0, -1, -1)
+                painter.fillRect(cell, QColor(colours.surface))
+                if count:
+                    fill = QColor(colours.accent if row == column else Tone.WRONG.value)
+                    fill.setAlpha(int(30 + 140 * np.log1p(count) / tops[row == column]))
+                    painter.fillRect(cell, fill)
+                    painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, _brief(int(count)))
+            if self.cell and set(self.cell) <= set(classes):
+                painter.setPen(QPen(QColor(colours.text), 1.5))
+                painter.drawRect(self.cell_rect(*self.cell))
 
-    def _draw_axes(
-        self, painter: QPainter, shown: QRectF, rows: Sequence[int], columns: Sequence[int]
-    ) -> None:
-        def short(place: int, room: int) -> str:
-            return painter.fontMetrics().elidedText(
-                self._names[place], Qt.TextElideMode.ElideRight, room
-            )
+    def _draw_names(self, painter: QPainter, classes: list[int], first: QRectF) -> None:
+        painter.setFont(theme.font(12))
+        painter.setPen(QColor(theme.colours().text))
+        for place, label in enumerate(classes):
+            elide = painter.fontMetrics().elidedText
+            name = elide(self._names[label], Qt.TextElideMode.ElideRight, _LONGEST_NAME + 1)
+            cell = _moved(first, place, place)
+            painter.drawText(QRectF(0, cell.top(), first.left() - 6, cell.height()), RIGHT, name)
+            painter.save()
+            painter.translate(cell.center().x() - 3, first.top() - 6)
+            painter.rotate(-_SLANT)
+            painter.drawText(QRectF(0, -8, _LONGEST_NAME + 2, 16), LEFT, name)
+            painter.restore()
 
-        for row in rows:
-            if shown.top() <= (y := self.cell_rect(row, 0).center().y()) <= shown.bottom():
-                painter.drawText(
-                    QRectF(shown.left() - _MARGIN, y - 8, _MARGIN - 5, 16),
-                    RIGHT,
-                    short(row, _MARGIN - 6),
-                )
-        if not rows:
-            painter.drawText(
-                QRectF(shown.left() - _MARGIN, shown.top(), _MARGIN - 6, shown.height()),
-                RIGHT,
-                "Ground truth",
-            )
-            painter.drawText(
-                QRectF(shown.left(), shown.top() - 22, shown.width(), 20),
-                Qt.AlignmentFlag.AlignCenter,
-                "Predicted (zoom in for names)",
-            )
-        painter.save()
-        painter.rotate(-90)
-        for column in columns:
-            if shown.left() <= (x := self.cell_rect(0, column).center().x()) <= shown.right():
-                painter.drawText(
-                    QRectF(4 - shown.top(), x - 8, _MARGIN, 16), LEFT, short(column, _MARGIN - 22)
-                )
-        painter.restore()
+    def _cell_at(self, position: QPointF) -> tuple[int, int] | None:
+        classes = self.classes
+        first = self._first_cell(classes)
+        offset = position - first.topLeft()
+        row, column = int(offset.y() // first.height()), int(offset.x() // first.width())
+        is_inside = min(row, column) >= 0 and max(row, column) < len(classes)
+        return (classes[row], classes[column]) if is_inside else None
 
-    def hover(self, position: QPointF) -> None:
-        if not self.target.intersected(self.area).contains(position):
-            return
-        at, last = self.in_content(position), len(self._counts) - 1
-        row, column = min(int(at.y()), last), min(int(at.x()), last)
-        # When cells are too small to point at, snap to the largest count within a few pixels.
-        reach = int(3 / self.cell_rect(0, 0).width())
-        top, left = max(row - reach, 0), max(column - reach, 0)
-        near = self._counts[top : row + reach + 1, left : column + reach + 1]
-        down, across = divmod(int(near.argmax()), near.shape[1])
-        self._highlight(*((top + down, left + across) if near.any() else (row, column)))
-
-    def _highlight(self, row: int, column: int) -> None:
-        self.cell = row, column
-        rate = format_value(float(ratio(self._counts[row, column], self._totals[row])), ".1%")
+    def _highlight(self, gt: int, predicted: int) -> None:
+        self.cell, count = (gt, predicted), self._counts[gt, predicted]
+        rate = format_value(float(ratio(count, self._totals[gt])), ".1%")
         # The last row holds the predictions that have no ground-truth object.
-        row_share = when(row < len(self._counts) - 1, f" ({rate} of this row)")
+        share = when(gt < len(self._counts) - 1, f" ({rate} of the class)")
         self.pointed.emit(
-            f"{self._names[row]}, predicted as {self._names[column]}: "
-            f"{self._counts[row, column]:,}{row_share}"
+            f"{self._names[gt]}, predicted as {self._names[predicted]}: {count:,}{share}"
         )
         self.update()
 
-    def click(self, position: QPointF) -> None:
-        if self.target.intersected(self.area).contains(position):
-            self.hover(position)
-            self.linked.emit(query(true=self.cell[0], predicted=self.cell[1]))
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if cell := self._cell_at(event.position()):
+            self._highlight(*cell)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (at := self._cell_at(event.position())):
+            self._highlight(*at)
+            self.linked.emit(query(true=at[0], predicted=at[1]))
+        else:
+            event.ignore()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, size = Qt.Key(event.key()), len(self._counts)
-        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        key, classes = Qt.Key(event.key()), self.classes
+        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.cell:
             self.linked.emit(query(true=self.cell[0], predicted=self.cell[1]))
-        elif key in _STEPS and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            row, column = (
-                min(max(at + by, 0), size - 1)
-                for at, by in zip(self.cell, _STEPS[key], strict=True)
-            )
-            self._highlight(row, column)
-            if not self.area.contains(self.cell_rect(row, column).center()):
-                self.viewport.move(self.viewport.zoom, QPointF(column + 0.5, row + 0.5) / size)
+        elif key in _STEPS and classes:
+            now = [classes.index(e) if e in classes else 0 for e in self.cell or (-1, -1)]
+            row, column = np.clip(np.add(now, _STEPS[key]), 0, len(classes) - 1)
+            self._highlight(classes[row], classes[column])
         else:
             super().keyPressEvent(event)
+
+
+def _moved(first: QRectF, row: int, column: int) -> QRectF:
+    return first.translated(column * first.width(), row * first.height())

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QFrame
 
 from app.context import Context
 from app.widgets.basics import button, configured, label, row, say, set_state
+from app.wording import with_control_names
 from ilsvrc_core.api import COVERED, when
 
 
@@ -46,7 +47,7 @@ class ScopeBar(QFrame):
             evaluation.summary.conversion_note,
         ]
         say(self.counts, evaluation.result.in_counts())
-        self.message.setText(" ".join(filter(None, sentences)))
+        self.message.setText(with_control_names(" ".join(filter(None, sentences))))
         set_state(self, when(any(sentences), "warning"))
         self.names.setVisible(lacks_names)
         self.subset.setVisible(bool(only or coverage))

@@ -1,15 +1,12 @@
-"""The dialog that chooses how detections are scored: the protocol, the IoU and the limit."""
+"""The dialog that chooses how detections are scored: the protocol and the limit."""
 
-from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QSpinBox, QWidget
 
 from app.widgets.basics import button, column, combo, configured, label, row
 from app.workspace import Workspace
 from ilsvrc_core.api import OpenRun, when
 
-_EXPLANATION = (
-    "The IoU decides which detections count as true positives in tables and images, and changes "
-    "no metric. Another protocol or limit changes the metrics."
-)
+_EXPLANATION = "Another protocol or limit changes the metrics, which are then not official."
 
 
 class ScoringDialog(QDialog):
@@ -24,14 +21,10 @@ class ScoringDialog(QDialog):
         titles = (e.title + when(e.name == official, own) for e in self._protocols)
         self.protocol = combo("Protocol", self._show_limit, titles)
         self.protocol.setCurrentIndex(task.protocol_names.index(task.protocol_name))
-        self.iou = configured(QDoubleSpinBox(), decimals=3, minimum=0.001, maximum=1.0)
-        configured(self.iou, singleStep=0.05, value=run.evaluation.result.iou)
         self.limit = configured(QSpinBox(), minimum=1, maximum=1_000_000, singleStep=100)
-        for field in (self.iou, self.limit):
-            field.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.limit.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self._form = QFormLayout()
         self._form.addRow("&Protocol", self.protocol)
-        self._form.addRow("&IoU threshold", self.iou)
         self._form.addRow("&Detections per class and image", self.limit)
         self._show_limit()
         self.limit.setValue(task.max_detections or self.limit.value())
@@ -50,7 +43,7 @@ class ScoringDialog(QDialog):
 
     def _score_again(self) -> None:
         protocol = self._protocols[self.protocol.currentIndex()]
-        options = self._run.scoring_options(protocol, self.iou.value(), self.limit.value())
+        options = self._run.scoring_options(protocol, self.limit.value())
         self._workspace.change(**options)
 
 

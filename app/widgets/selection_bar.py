@@ -1,52 +1,40 @@
-"""The filter bar that the Scores, Inspect and Failures pages share."""
+"""The button that opens the filter panel, and a removable chip for each filter that applies."""
 
 import math
-from collections.abc import Iterable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
+from app import theme
 from app.context import Context
-from app.widgets.basics import (
-    Action,
-    button,
-    clear,
-    combo,
-    configured,
-    menu_button,
-    refill,
-    row,
-    searchable,
-    tooltip,
-)
-from ilsvrc_core.api import CLASS, EVERYTHING, NONE, OUTCOME, THRESHOLD_PATTERN, Query
+from app.panels import Panel
+from app.widgets.basics import Action, button, clear, configured, native_keys, row, tooltip
+from ilsvrc_core.api import THRESHOLD_PATTERN, when
 
-_LONGEST_CHIP = 210
-
-
-def _best_f1(threshold: float) -> str:
-    return f"≥ {threshold:.3g} (best F1)"
+_LONGEST_CHIP = 230
+_MOST_CHIPS = 3
 
 
 class SelectionBar(QWidget):
-    """A class drop-down, a menu of other filters, and a removable chip for each active filter."""
+    """Shows the selection that Scores, Inspect and Failures share, even if the panel is closed."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._navigator = context.workspace, context.navigator
-        self.classes = searchable(combo("Choose a class", self._choose_class, letters=9))
-        self.filters = menu_button("Filter")
+        self._panels = context.panels
+        self.toggle = context.panels.switch(Panel.FILTER, button("Filter"))
+        self.toggle.setIcon(theme.icon("filter"))
+        self.toggle.setToolTip(native_keys("Choose classes, errors and thresholds (Ctrl+L)"))
         self.chips: list[QPushButton] = []
         self._chip_row = row(spacing=4)
-        self._names: Sequence[str] = ()
-        self.setLayout(row(self.classes, self.filters, self._chip_row, spacing=6))
-        self.filters.menu().aboutToShow.connect(self._fill_menu)
+        self.setLayout(row(self.toggle, self._chip_row, spacing=6))
         for signal in (
             self._navigator.moved,
             self._workspace.analysed,
             self._workspace.confidence_changed,
+            self._panels.changed,
         ):
             signal.connect(self._refresh)
 
@@ -54,17 +42,9 @@ class SelectionBar(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        outcome_table = self._workspace.outcome_table
-        selection = self._navigator.selection
-        min_confidence = self._workspace.min_confidence
+        outcome_table, selection = self._workspace.outcome_table, self._navigator.selection
         if outcome_table is None or not self.isVisible():
             return
-        if self._names is not outcome_table.facets[CLASS].values:
-            self._names = outcome_table.facets[CLASS].values
-            refill(self.classes, self._names, NONE)
-            if field := self.classes.lineEdit():
-                field.setPlaceholderText(f"{outcome_table.facets[CLASS].title}…")
-            self.classes.view().setMinimumWidth(240)
         removals: list[tuple[str, str, Action]] = [
             (
                 outcome_table.facets[key].title,
@@ -74,23 +54,23 @@ class SelectionBar(QWidget):
             for key, codes in selection.terms
             if key in outcome_table.facets
         ]
-        if min_confidence > -math.inf:
-            is_best = min_confidence == self._workspace.opening_confidence
-            removals.append(
-                (
-                    "Confidence",
-                    _best_f1(min_confidence)
-                    if is_best
-                    else f"≥ {min_confidence:{THRESHOLD_PATTERN}}",
-                    partial(self._workspace.set_min_confidence, -math.inf),
-                )
-            )
+        if (threshold := self._workspace.min_confidence) > -math.inf:
+            is_best = threshold == self._workspace.opening_confidence
+            value = f"{threshold:.3g} (best F1)" if is_best else f"{threshold:{THRESHOLD_PATTERN}}"
+            remove = partial(self._workspace.set_min_confidence, -math.inf)
+            removals.append(("Confidence", f"≥ {value}", remove))
         clear(self._chip_row)
-        self.chips = [self._chip(*each, is_tight=len(removals) > 2) for each in removals]
+        # An open panel shows the selection itself, and leaves less room.
+        most = 1 if self._panels.is_open(Panel.FILTER) else _MOST_CHIPS
+        self.chips = [self._chip(*each, is_tight=len(removals) > 1) for each in removals]
+        for chip in self.chips[:-most]:
+            chip.hide()
+        self.toggle.setText(f"Filter{when(len(removals) > most, f' ({len(removals)})')}")
 
     def _chip(self, title: str, values: str, remove: Action, *, is_tight: bool) -> QPushButton:
         text = f"{title}: {values}"
-        short = values if is_tight else text
+        # A number means nothing without its facet.
+        short = values if is_tight and not values[:1].isdigit() else text
         short = self.fontMetrics().elidedText(short, Qt.TextElideMode.ElideRight, _LONGEST_CHIP)
         chip = button(f"{short.replace('&', '&&')}  ×", remove, "chip")
         configured(
@@ -99,47 +79,3 @@ class SelectionBar(QWidget):
         chip.setMinimumWidth(48)
         self._chip_row.addWidget(chip)
         return chip
-
-    def _choose_class(self) -> None:
-        label = self.classes.currentIndex()
-        self.classes.setCurrentIndex(NONE)
-        if label != NONE:
-            # Release the focus, or the review keys would type into the drop-down.
-            self.classes.clearFocus()
-            self._navigator.select(self._navigator.selection.where(CLASS, label))
-
-    def _fill_menu(self) -> None:
-        menu = self.filters.menu()
-        outcome_table = self._workspace.outcome_table
-        analysis = self._workspace.analysis
-        for each in menu.findChildren(QMenu):
-            each.deleteLater()
-        menu.clear()
-        if outcome_table is None:
-            return
-        selection, outcome = self._navigator.selection, outcome_table.facets[OUTCOME]
-
-        def offer(title: str, choices: Iterable[tuple[str, Query]]) -> None:
-            submenu = menu.addMenu(title.replace("&", "&&"))
-            for text, wanted in choices:
-                submenu.addAction(text.replace("&", "&&"), partial(self._navigator.select, wanted))
-
-        codes = outcome_table.possible_outcomes
-        offer("Outcome", ((outcome.values[e], selection.scope.where(OUTCOME, e)) for e in codes))
-        if analysis:
-            offer(
-                "Error type",
-                ((e.error_type.title, selection.scope & e.examples) for e in analysis.error_types),
-            )
-            for key, _, facet, *_ in analysis.slices:
-                values = enumerate(facet.values)
-                offer(facet.title, ((text, selection.where(key, code)) for code, text in values))
-        menu.addSeparator()
-        if (best := self._workspace.opening_confidence) > -math.inf:
-            restore = partial(self._workspace.set_min_confidence, best)
-            menu.addAction(f"Confidence {_best_f1(best)}", restore)
-        menu.addAction("Clear all", self._clear)
-
-    def _clear(self) -> None:
-        self._workspace.set_min_confidence(-math.inf)
-        self._navigator.select(EVERYTHING)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QToolButton,
     QWidget,
 )
 
@@ -21,7 +22,7 @@ from app.widgets.basics import (
     Elided,
     column,
     configured,
-    menu_button,
+    menu_tool,
     row,
     shortcut,
     tooltip,
@@ -100,6 +101,14 @@ def export_choices(files: Files, table: Callable[[], Table]) -> list[tuple[str, 
     ]
 
 
+def export_tool(files: Files, table: Callable[[], Table]) -> QToolButton:
+    """Create an icon button with the menu of `export_choices`."""
+    made = menu_tool("export", "Copy or save the table")
+    for title, act in export_choices(files, table):
+        made.menu().addAction(title, act)
+    return made
+
+
 class TableView(QWidget):
     """Shows a `Table` below a search box or its title, with an export menu."""
 
@@ -139,8 +148,7 @@ class TableView(QWidget):
         )
         self.search.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
         self.search.setMaximumWidth(280)
-        choices = export_choices(files, lambda: self.shown)
-        self.export = menu_button("Export", choices)
+        self.export = export_tool(files, lambda: self.shown)
         self.bar = row(self.search if searchable else self.title, None, self.export)
         self.bar.setStretch(0, 100)
         self.setLayout(column(self.bar, self.grid, spacing=6))
@@ -154,8 +162,9 @@ class TableView(QWidget):
         self.grid.doubleClicked.connect(self._double_click)
         self.grid.entered_cell.connect(self._open)
         self.grid.entered.connect(self._point)
-        self.grid.selectionModel().currentRowChanged.connect(self._choose)
-        shortcut(self, QKeySequence(QKeySequence.StandardKey.Copy).toString(), choices[0][1])
+        self.grid.selectionModel().selectionChanged.connect(self._choose)
+        copy = QKeySequence(QKeySequence.StandardKey.Copy).toString()
+        shortcut(self, copy, self.export.menu().actions()[0].trigger)
         shortcut(self, "Ctrl+F", self.search.setFocus)
         shortcut(self, "Ctrl+Up Ctrl+Down", self._sort_by_current)
 
@@ -172,8 +181,9 @@ class TableView(QWidget):
     def update_table(self, table: Table) -> None:
         """Show new values for the same table, and keep its sorting, current row and scrolling."""
         header, bar = self.grid.horizontalHeader(), self.grid.verticalScrollBar()
-        sort_key, current, scrolled = self._sort_key(), self.grid.currentIndex(), bar.value()
-        chosen = self._rows[current.row()] if current.isValid() else NONE
+        sort_key, scrolled = self._sort_key(), bar.value()
+        current = self.grid.selectionModel().selectedRows()
+        chosen = self._rows[current[0].row()] if current else NONE
         # Outcomes that do not occur have no column, so the sorted one may have moved or gone.
         by = table.keys.index(sort_key) if sort_key in table.keys else NONE
         self._show(table, by, header.sortIndicatorOrder())
@@ -285,8 +295,9 @@ class TableView(QWidget):
         )
         self.grid.setCurrentIndex(self._model.index(0, by))
 
-    def _choose(self, index: QModelIndex) -> None:
-        if index.isValid():
+    def _choose(self) -> None:
+        # Focus alone makes the first row current, but does not select it.
+        for index in self.grid.selectionModel().selectedRows():
             self.row_chosen.emit(self._rows[index.row()])
 
     def _click(self, index: QModelIndex) -> None:

@@ -254,6 +254,14 @@ class OutcomeTable:
             if self.outcome_totals[code] or (can_miss and tone is Tone.MISSED)
         ]
 
+    @property
+    def gt_outcomes(self) -> list[int]:
+        """The codes of the outcomes that together count each scored ground-truth item once."""
+        tones = {Tone.CORRECT, Tone.NEARLY, Tone.MISSED}
+        # A wrong image or pixel is ground truth, but a wrong box is only a prediction.
+        tones |= {Tone.WRONG} if self.is_of_images or self.pixels is not None else set()
+        return [code for code, tone in enumerate(self.facets[OUTCOME].tones) if tone in tones]
+
     @lazy
     def confidence_range(self) -> tuple[float, float] | None:
         """The range of a confidence threshold: (0, 1) if all confidences fit, else (min, max).

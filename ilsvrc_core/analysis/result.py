@@ -19,6 +19,8 @@ from ilsvrc_core.support.arrays import Array, Floats, Ints
 from ilsvrc_core.support.lazy import lazy
 
 FAILING = (Tone.WRONG, Tone.MISSED, Tone.NEARLY)
+FEWEST_TELLING = 10
+"""With fewer objects or images, a class's score says little."""
 
 
 class ComparableScore(NamedTuple):
@@ -212,6 +214,16 @@ class Result(ABC):
     def weakest_first(self) -> Ints:
         """Return (classes,): the classes by ascending score, with uninformative classes last."""
         return np.argsort(self.class_scores, kind="stable")
+
+    def telling_first(self) -> Ints:
+        """Return `weakest_first`, with the classes that have too few objects or images last."""
+        table, order = self.outcome_table, self.weakest_first()
+        sizes = table.outcome_counts[:, table.gt_outcomes].sum(axis=1)
+        return order[np.argsort(sizes[order] < FEWEST_TELLING, kind="stable")]
+
+    def describe_image(self, image: int) -> str:
+        """Return a caption for an image's thumbnail, or "" for the counts of its outcomes."""
+        return ""
 
     def curve(self, label: int) -> Curve | None:
         """Return a class's precision-recall curve, or None without confidences or ground truth."""

@@ -27,6 +27,7 @@ IMAGES = "images"
 ID = "id"
 SCORE = "score"
 COVERAGE = "coverage"
+_SIZE = "size"
 
 
 def with_outcome_counts(
@@ -138,3 +139,18 @@ def score_tables(
         for facet, table in by_facet.items()
         if table
     ]
+
+
+def with_class_sizes(table: Table, outcome_table: OutcomeTable, scope: Query) -> Table:
+    """Add each class's amount of ground truth to a table by class, after the class's name."""
+    scope, outcomes = scope.without(CLASS), outcome_table.gt_outcomes
+    sizes = outcome_table.tabulate(CLASS, OUTCOME, scope)[:, outcomes].sum(axis=1).tolist()
+    column = Column(_SIZE, f"{outcome_table.unit.capitalize()}s", COUNT)
+    rows = [(*row[:2], size, *row[2:]) for row, size in zip(table.rows, sizes, strict=True)]
+
+    def link(row: int, key: str) -> Query | None:
+        of_class = scope.where(CLASS, row)
+        return of_class.where(OUTCOME, outcomes) if key == _SIZE else table.link(row, key)
+
+    columns = [*table.columns[:2], column, *table.columns[2:]]
+    return Table(table.key, table.title, columns, rows, link)

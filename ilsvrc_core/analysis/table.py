@@ -123,6 +123,12 @@ class Table:
         ]
         return Table.from_columns(self.key, self.title, columns, self.link)
 
+    def without_zero_columns(self) -> "Table":
+        """Return the table without the columns of counts that are 0 in every row."""
+        columns = [(each, self.cells(each.key)) for each in self.columns]
+        kept = [(each, cells) for each, cells in columns if not each.is_count or any(cells)]
+        return Table.from_columns(self.key, self.title, kept, self.link)
+
     def take(self, rows: Sequence[int], title: str = "") -> "Table":
         """Return a table of these rows in this order, with their links and an optional title."""
         return Table(

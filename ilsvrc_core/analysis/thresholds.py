@@ -15,7 +15,7 @@ from ilsvrc_core.analysis.outcome_table import (
 from ilsvrc_core.analysis.table import COUNT, THRESHOLD_PATTERN, Column, Table
 from ilsvrc_core.analysis.unofficial import MetricValue, UnofficialMetric
 from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.metrics.precision import for_each_class
+from ilsvrc_core.metrics.precision import Curve, for_each_class
 from ilsvrc_core.metrics.thresholds import OperatingPoint, Sweep
 from ilsvrc_core.support.arrays import NONE, Ints
 from ilsvrc_core.support.lazy import lazy
@@ -67,6 +67,13 @@ class Thresholds:
         classes = self._outcome_table.facets[CLASS]
         return for_each_class(
             self._sweep, classes.codes, classes.codes != NONE, len(classes.values)
+        )
+
+    @lazy
+    def overall_curve(self) -> Curve:
+        """The precision-recall curve of all classes together."""
+        return Curve(
+            self.overall.recall, self.overall.precision, self.overall.confidence_thresholds
         )
 
     def metric_values(self, point: OperatingPoint) -> list[MetricValue]:

@@ -21,7 +21,7 @@ class DemoCase:
     name: str
     title: str
     shows: str
-    """A short description, shown under the title on the start page."""
+    """A short description, shown beside the title in the menu of demos."""
     dataset_root: str
     prediction_paths: tuple[str, ...]
 

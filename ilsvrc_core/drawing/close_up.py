@@ -26,16 +26,25 @@ def with_region(scene: Scene, inside: Flags) -> Scene:
     return replace(scene, layers=[RasterLayer(shapes)])
 
 
-def crop_around(scene: Scene, focus: Mark | None, frame_size: Size, drawn_size: Size) -> Rect:
-    """Return the part of an image around a mark and its partner, in the pixels of `drawn_size`.
+def area_of_interest(scene: Scene, focus: Mark | None) -> Corners | None:
+    """Return the box around a mark and its partner.
 
-    That is the whole image for a mark without a box, and where the labels describe the image.
+    That is None for a mark without a box, and where the labels describe the whole image.
     """
-    whole_width, whole_height = drawn_size
     if focus is None or focus.box is None or any(each.rank for each in scene.marks):
-        return Rect(0, 0, whole_width, whole_height)
+        return None
     boxes = [each.box for each in (focus, scene.mark(focus.partner)) if each and each.box]
-    sides = np.clip(boxes, 0, 1e5).reshape(-1, 2) * np.divide(drawn_size, frame_size)
+    corners = np.clip(boxes, 0, 1e5).reshape(-1, 2)
+    (xmin, ymin), (xmax, ymax) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+    return xmin, ymin, xmax, ymax
+
+
+def crop_around(scene: Scene, focus: Mark | None, frame_size: Size, drawn_size: Size) -> Rect:
+    """Return the part of an image around `area_of_interest`, in the pixels of `drawn_size`."""
+    whole_width, whole_height = drawn_size
+    if (area := area_of_interest(scene, focus)) is None:
+        return Rect(0, 0, whole_width, whole_height)
+    sides = np.reshape(area, (2, 2)) * np.divide(drawn_size, frame_size)
     box = Rect(*sides.min(axis=0).tolist(), *(sides.max(axis=0) + 1).tolist())
     wanted = max(box.width * 1.3, box.height * 1.3 * 4 / 3, 64)
     width, height = min(wanted, whole_width), min(wanted * 3 / 4, whole_height)

@@ -228,6 +228,11 @@ class Lane:
     mark_id: int = NONE
     """The id of the lane's mark, if that id is the same in every frame."""
 
+    @property
+    def error_frames(self) -> int:
+        """The number of frames in which it is wrong or missed."""
+        return int(np.count_nonzero(self.states >= Timeline.tones.index(Tone.WRONG)))
+
     def has(self, mark: Mark) -> bool:
         """Whether a mark, from any frame, belongs to this lane."""
         is_of_track = self.track != NONE and (mark.track, mark.is_gt) == (
@@ -246,6 +251,7 @@ class Timeline:
     counts: Ints
     """(tones, frames): how many boxes have each outcome."""
     lanes: Sequence[Lane] = field(default_factory=list)
+    """Those with errors come first."""
     pixel_error: Floats | None = None
     """(frames,): the fraction of wrong pixels, or NaN. Segmentation uses it instead of `counts`."""
     noun: str = "boxes"
@@ -260,3 +266,9 @@ class Timeline:
             return (np.nan_to_num(self.pixel_error) * 20).astype(np.int32)
         fp, missed = (self.counts[self.tones.index(each)] for each in (Tone.WRONG, Tone.MISSED))
         return fp + missed
+
+
+def errors_first(groups: Iterable[Sequence[Lane]]) -> list[Lane]:
+    """Join groups of lanes that belong together, those with most frames in error first."""
+    ordered = sorted(groups, key=lambda group: -sum(lane.error_frames for lane in group))
+    return [lane for group in ordered for lane in group]

@@ -209,7 +209,7 @@ def _legend(evaluation: Evaluation, failures: Sequence[dict[str, Any]]) -> dict[
 
 def _curves(evaluation: Evaluation) -> list[dict[str, Any]]:
     result, curves = evaluation.result, []
-    for label in result.weakest_first()[:_CURVES].tolist():
+    for label in result.telling_first()[:_CURVES].tolist():
         if curve := result.curve(label):
             steps = "".join(
                 f"V{100 - 100 * p:.1f}H{100 * r:.1f}"

@@ -50,6 +50,8 @@ class Alternative(NamedTuple):
     """An example with a parameter, if `name` needs one, such as "letterbox=640"."""
     group: str = ""
     """Alternatives of one group exclude each other. Those of different groups can be combined."""
+    heading: str = ""
+    """The group's title in a menu."""
 
 
 class Decision(NamedTuple):

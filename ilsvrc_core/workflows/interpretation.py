@@ -61,6 +61,20 @@ _OWN_MEANINGS = {
 """The kinds of dataset whose conventions use an aspect for something else."""
 
 
+_HEADINGS = {
+    Aspect.ID_COLUMNS: "Order of the ids",
+    Aspect.CONFIDENCE_COLUMN: "Place of the confidence",
+    Aspect.IMAGE: "Images",
+    Aspect.LABEL: "Classes",
+    Aspect.ADDED_CORNERS: "Repeated conversion",
+    Aspect.CORNER_ORDER: "Order of x and y",
+    Aspect.SHAPE: "Corners or size",
+    Aspect.SCALE: "Scale",
+    Aspect.LABEL_RANKING: "Ranking",
+    Aspect.MASK_SHAPE: "Shape of the mask",
+}
+
+
 def _meaning(aspect: Aspect, task: AnyTask) -> _Meaning:
     return _OWN_MEANINGS.get(task.kind, {}).get(aspect) or _MEANINGS[aspect]
 
@@ -69,7 +83,10 @@ def _conventions_of(task: AnyTask) -> Iterator[tuple[Aspect, Alternative]]:
     """Yield each convention that a user can state for the task, with its aspect."""
     for code, family in task.conventions.items():
         aspect, example = family.aspect, when(family.needs_parameter, family.usage)
-        yield aspect, Alternative(code, CATALOGUE[code].title, example, aspect.name)
+        yield (
+            aspect,
+            Alternative(code, CATALOGUE[code].title, example, aspect.name, _HEADINGS[aspect]),
+        )
 
 
 def conventions_by_topic(task: AnyTask) -> Mapping[Topic, list[Alternative]]:

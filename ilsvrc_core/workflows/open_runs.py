@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from ilsvrc_core.analysis.outcome_table import OutcomeTable, Query
-from ilsvrc_core.analysis.score_tables import score_tables
+from ilsvrc_core.analysis.outcome_table import EVERYTHING, OutcomeTable, Query
+from ilsvrc_core.analysis.result import Result
+from ilsvrc_core.analysis.score_tables import score_tables, with_class_sizes
 from ilsvrc_core.analysis.table import Table
 from ilsvrc_core.benchmarks import BENCHMARKS
 from ilsvrc_core.datasets.root import DatasetRoot
@@ -54,7 +55,6 @@ class OpenRun:
     """How the run was read. Each decision has all the alternatives that the user can choose."""
     advice: Advice | None
     confidence_range: tuple[float, float] | None
-    has_all_images: bool
 
     @classmethod
     def of(cls, evaluation: Evaluation, dataset_root: DatasetRoot) -> "OpenRun":
@@ -62,14 +62,14 @@ class OpenRun:
         report("Counting outcomes")
         result = evaluation.result
         _ = evaluation.coverage, evaluation.summary.verdict, evaluation.opening_confidence
+        _ = evaluation.dataset.image_files.present
         return cls(
             evaluation,
-            score_tables(result),
+            _tables(result, result.outcome_table, EVERYTHING),
             evaluation.notes,
             _with_alternatives(evaluation, dataset_root),
             repair_advice(evaluation),
             result.outcome_table.confidence_range,
-            bool(evaluation.dataset.image_files.present.all()),
         )
 
     @property
@@ -95,14 +95,13 @@ class OpenRun:
         """The name of the benchmark's own protocol."""
         return self.evaluation.task_definition.official_protocol
 
-    def scoring_options(self, protocol: Protocol, iou: float, limit: int) -> dict[str, Any]:
-        """Return the `Request` fields for a protocol, an IoU and a limit on detections.
+    def scoring_options(self, protocol: Protocol, limit: int) -> dict[str, Any]:
+        """Return the `Request` fields for a protocol and a limit on detections.
 
         A field is None if its value is the default.
         """
         return {
             "protocol": None if protocol.name == self.official_protocol else protocol.name,
-            "iou": None if iou == DEFAULT_IOU else iou,
             "max_detections": None if protocol.max_detections in (None, limit) else limit,
         }
 
@@ -116,8 +115,16 @@ class OpenRun:
         return (
             outcome_table.amount(outcome_table.select(selection)),
             outcome_table.totals_within(selection.scope),
-            score_tables(self.evaluation.result, outcome_table, selection.scope),
+            _tables(self.evaluation.result, outcome_table, selection.scope),
         )
+
+
+def _tables(result: Result, outcome_table: OutcomeTable, scope: Query) -> list[Table]:
+    by_class, *others = score_tables(result, outcome_table, scope)
+    return [
+        with_class_sizes(by_class, outcome_table, scope) if result.metrics else by_class,
+        *others,
+    ]
 
 
 def _with_alternatives(evaluation: Evaluation, dataset_root: DatasetRoot) -> list[Decision]:

@@ -120,6 +120,14 @@ class Request:
                 request = request.given(role, matching)
         return request
 
+    def with_added(self, paths: Sequence[Path]) -> "Request":
+        """Return a copy with more runs, and with any other path as extra data for the dataset."""
+        if self.dataset_root is None:
+            return self.with_dropped(paths, "run")
+        kinds = kinds_of_paths(paths, self.dataset_root, self.prediction_paths)
+        runs = [e for e, kind in zip(paths, kinds, strict=True) if kind is PathKind.PREDICTIONS]
+        return self.given("run", runs).given("data", [each for each in paths if each not in runs])
+
 
 def _real(path: Path) -> Any:
     # Unlike `Path.resolve`, this does not raise on a symlink loop, so the file reader reports it.

@@ -25,7 +25,7 @@ from ilsvrc_core.workflows.evaluation import Evaluation
 
 Kept = TypeVar("Kept")
 
-_SUFFIXES = (
+RUN_SUFFIXES = (
     *(".txt", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".zip"),
     *(".npy", ".npz", ".parquet", ".safetensors"),
 )
@@ -84,7 +84,7 @@ def runs_in(path: Path) -> list[Path]:
             found.append(folder)
             return
         labels, has_results = find_label_folder(folder), bool(results_file_in(folder))
-        names = [each for each in folder.visible_files if each.lower().endswith(_SUFFIXES)]
+        names = [each for each in folder.visible_files if each.lower().endswith(RUN_SUFFIXES)]
         if labels:
             found.append(folder)
             names = [each for each in names if not each.endswith(".txt")]

@@ -33,6 +33,22 @@ class Summary:
         return f"{'Do not upload' if has_server else 'Not ready'}: {counted(errors, 'error')}"
 
     @property
+    def verdict_state(self) -> str:
+        """The verdict's colour in style sheets: "error", "warning" or "ready"."""
+        results = self._results
+        return "error" if not results.ready else "warning" if results.findings else "ready"
+
+    @property
+    def badge(self) -> tuple[str, str]:
+        """The verdict and its state, for a place that is not about uploading.
+
+        Someone who analyses logits needs no red warning that they are not a submission.
+        """
+        if self._results.is_valid_model_output and not self._results.ready:
+            return "Model output", "neutral"
+        return self.verdict, self.verdict_state
+
+    @property
     def headline_metric(self) -> str:
         """The main metric and its value, such as "mAP 0.590". Always show `caveat` with it."""
         if not (values := self._results.metric_values):

@@ -66,14 +66,39 @@ class Driver:
 
     def trigger(self, menu, text):
         (action,) = [each for each in menu.actions() if text in each.text().replace("&", "")]
+        assert action.isVisible()
         action.trigger()
         self.settle()
 
+    @property
+    def filters(self):
+        """The filter panel, opened if it is closed."""
+        if not self.window.filters.isVisible():
+            self.click(self.page.selection.toggle)
+        return self.window.filters
+
+    def filter_rows(self, title):
+        """Return the rows of one group in the filter panel, by their text."""
+        (group,) = self.filters.tree.findItems(title, Qt.MatchFlag.MatchExactly)
+        group.setExpanded(True)
+        return {group.child(at).text(0): group.child(at) for at in range(group.childCount())}
+
     def filter(self, title, text):
-        """Add a chip from the page's Filter menu."""
-        menu = self.page.selection.filters.menu()
-        menu.aboutToShow.emit()
-        self.trigger([e for e in menu.findChildren(QMenu) if e.title() == title][-1], text)
+        """Click a row of the filter panel, which is then as open or closed as it was."""
+        was_open, panel = self.window.filters.isVisible(), self.filters
+        panel.search.setText(f"{title} {text}")
+        rows = self.filter_rows(title)
+        item = rows.get(text) or next(iter(rows.values()))
+        self.click(panel.tree.viewport(), panel.tree.visualItemRect(item).center())
+        panel.search.clear()
+        if not was_open:
+            self.click(self.page.selection.toggle)
+
+    def act(self, action):
+        """Choose a menu item."""
+        assert action.isVisible()
+        action.trigger()
+        self.settle()
 
     @property
     def chips(self):

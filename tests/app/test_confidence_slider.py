@@ -8,9 +8,10 @@ from tests.support import kits
 HALF_WAY = 100
 
 
-def slide(user, control, step=HALF_WAY):
-    assert control.slider.isVisible()
-    control.slider.setValue(step)
+def slide(user, step=HALF_WAY):
+    slider = user.filters.thresholds.slider
+    assert slider.isVisible()
+    slider.setValue(step)
     user.settle()
 
 
@@ -19,7 +20,7 @@ def thumbnail_misses(strip):
     facts = [
         fact
         for place in range(strip.count)
-        for fact in strip.tiles.tile(place).subtitle.split(", ")
+        for fact in strip.tiles.tile(place).subtitle.rpartition(" · ")[2].split(", ")
     ]
     return sum(int(fact.split()[0]) for fact in facts if fact.endswith("missed"))
 
@@ -33,7 +34,7 @@ def test_missed_filter_thumbnails_and_images_agree(inspect, demo):
     user = inspect(demo / "ILSVRC", demo / "submissions/det.txt")
     page = user.page
     without_threshold = thumbnail_misses(page.strip)
-    slide(user, page.viewer.bar.confidence, 150)
+    slide(user, 150)
     missed = thumbnail_misses(page.strip)
     user.filter("Outcome", "Missed")
     drawn = []
@@ -52,7 +53,7 @@ def test_scores_failures_and_inspect_count_the_same_misses(launch, kit, write, i
     user = launch(*files)
     user.go("Inspect")
     scores, headline = user.go("Scores"), user.window.header.score.text()
-    slide(user, scores.confidence)
+    slide(user)
     assert user.window.minimumSizeHint().width() <= 1280
     table = scores.tables[0].shown
     column = [each.title for each in table.columns].index("Missed")
@@ -70,7 +71,10 @@ def test_scores_failures_and_inspect_count_the_same_misses(launch, kit, write, i
         == missed_row[1] + sum(row[3] for row in false_positives)
         == missed
     )
-    assert thumbnail_misses(user.go("Inspect").strip) == missed
+    page = user.go("Inspect")
+    assert page.summary.text().startswith(f"{missed} ")
+    # A video's thumbnail counts the one frame that it shows.
+    assert thumbnail_misses(page.strip) == missed or task == "vid"
     assert user.window.header.score.text() == headline
 
 
@@ -81,7 +85,7 @@ def test_a_box_that_only_the_threshold_misses_opens_as_missed(launch, tmp_path, 
     page = user.go("Failures")
     gallery = page.examples.gallery
     assert gallery.count == 0
-    slide(user, page.confidence)
+    slide(user)
     user.press(gallery, "Home")
     assert (
         "only by a detection of confidence 0.30, which is below the confidence threshold"
@@ -92,7 +96,7 @@ def test_a_box_that_only_the_threshold_misses_opens_as_missed(launch, tmp_path, 
     assert (mark.outcome, mark.mark_id) == ("Missed", user.page.viewer.look.selected)
     user.filter("Outcome", "Missed")
     assert user.page.summary.text() == "1 object in 1 image"
-    slide(user, user.page.viewer.bar.confidence, 0)
+    slide(user, 0)
     assert (user.page.strip.count, user.go("Failures").examples.gallery.count) == (0, 0)
 
 
@@ -104,7 +108,7 @@ def test_class_table_keeps_its_order_and_class_as_the_threshold_moves(launch, ki
     view.select(7)
     user.settle()
     before = [row[:2] for row in view.shown.rows], page.curve_title.text()
-    slide(user, page.confidence)
+    slide(user)
     assert ([row[:2] for row in view.shown.rows], page.curve_title.text()) == before
     assert view.shown.rows[view.grid.currentIndex().row()][0] == 8
 
@@ -113,5 +117,5 @@ def test_predictions_without_ground_truth_follow_the_threshold(launch, kit, writ
     rows = kit.rows("det")
     user = launch(kit.root, write(rows), "--split", "test")
     page = user.go("Failures")
-    slide(user, page.confidence)
+    slide(user)
     assert page.examples.gallery.count == sum(row[2] >= 0.5 for row in rows)

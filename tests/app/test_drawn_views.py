@@ -137,7 +137,7 @@ def test_a_saved_video_does_not_squash_a_frame_of_another_shape(inspect, tmp_pat
 def test_gallery_draws_the_box_on_a_thumbnail_that_keeps_its_shape(inspect, tmp_path, size):
     user = inspect(*drawing.det_case(tmp_path, size))
     examples = user.go("Failures").examples
-    user.click(examples.whole)
+    user.act(examples.whole)
     gallery = examples.gallery
     (place,) = [each for each in range(gallery.count) if gallery.tiles.tile(each).box == MISSED]
     tile = Drawing(rgb_pixels(gallery.viewport().grab(gallery.tile_rect(place).toRect()).toImage()))

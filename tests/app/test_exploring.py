@@ -59,7 +59,8 @@ def test_a_class_row_shows_its_curve_and_holds_on_the_next_pages(user, kit):
     page.tables[0].search.setText("BB27")
     assert user.click_cell(page.tables[0].grid, 0, 1) == "thing bb27"
     assert (user.page_name, page.curve_title.text().partition(": ")[2]) == ("Scores", "thing bb27")
-    assert user.go("Failures").examples.description.text().count("Class: thing bb27") == 1
+    user.go("Failures")
+    assert user.chips == ["Class: thing bb27"]
     user.go("Inspect")
     assert user.chips == ["Class: thing bb27"]
     assert "thing bb27" in [mark.name for mark in user.page.objects.marks]
@@ -75,7 +76,7 @@ def test_metric_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
     user.settle()
     assert int(user.click_cell(page.pairs.grid, 0, 2)) == gallery.count
     confusion = user.workspace.analysis.confusion
-    label = int(confusion[:-1, -1].argmax())
+    label = max(page.matrix.classes[:-1], key=lambda each: confusion[each, -1])
     user.click(page.matrix, page.matrix.cell_rect(label, 60).center())
     assert gallery.count == confusion[label, 60] > 0
     page.tabs.setCurrentIndex(3)
@@ -94,7 +95,7 @@ def test_gallery_order_and_export(user, tmp_path, answer_dialogs):
     ].tolist()
     assert confidences == sorted(confidences, reverse=True)
     answer_dialogs(tmp_path / "examples.csv")
-    user.trigger(examples.export.menu(), "CSV")
+    user.trigger(examples.export, "CSV")
     assert len((tmp_path / "examples.csv").read_text().splitlines()) == len(examples.items) + 1
 
 
@@ -116,13 +117,14 @@ def test_wordnet_tree(launch, demo):
 
 def test_curve_follows_the_confidence_slider(user):
     page = user.go("Scores")
+    assert user.filters.isVisible()
     page.tables[0].select(int(user.workspace.evaluation.result.ranked.positives.argmax()))
     user.settle()
     everything = page.curve.operating_point[0]
-    page.confidence.slider.setValue(100)
+    user.filters.thresholds.slider.setValue(100)
     assert 0 < page.curve.operating_point[0] < everything
     user.click(page.curve, page.curve.point(0.1, 0.5))
-    assert page.confidence.slider.value() > 100
+    assert user.filters.thresholds.slider.value() > 100
 
 
 def test_other_metrics_and_copying_a_table(user):
@@ -159,5 +161,5 @@ def test_compare(user, tmp_path, answer_dialogs):
     answer_dialogs(tmp_path / "report.html")
     user.menu("File", "Export report")
     assert "Comparison" in (tmp_path / "report.html").read_text("utf-8")
-    user.click(page.remove)
+    user.act(page.remove)
     assert page.invitation.isVisible()

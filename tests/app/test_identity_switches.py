@@ -57,7 +57,7 @@ def test_the_count_opens_each_switch_with_the_frames_before_and_after(opened):
     assert examples.pair.titles[1].text().endswith(f"id {events[1].track}")
     assert pixels_of(Tone.SWITCH, drawn(after)) > 100
 
-    user.click(examples.inspect)
+    user.press(examples.gallery, "Return")
     viewer = user.page.viewer
     assert (viewer.selected_mark.outcome, viewer.selected_mark.event) == (
         "Identity switch",
@@ -66,6 +66,19 @@ def test_the_count_opens_each_switch_with_the_frames_before_and_after(opened):
     assert pixels_of(Tone.SWITCH, drawn(viewer.player.view)) > 20
     user.press(viewer.canvas, "N", Qt.KeyboardModifier.ShiftModifier)
     assert viewer.selected_mark.event == events[0]
+
+
+def test_watch_loops_the_seconds_around_the_worst_switch(opened, qtbot):
+    user, _ = opened
+    event = user.page.examples.gallery.tiles.tile(0).event
+    user.page.examples.watch.click()
+    viewer, seen = user.page.viewer, []
+    viewer.shown.connect(lambda: seen.append(viewer.frame.scene.image))
+    qtbot.waitUntil(
+        lambda: viewer.player.is_playing and seen[2:] != sorted(seen[2:]), timeout=30_000
+    )
+    assert {event.image_before, event.image} <= set(viewer.player.range_images)
+    assert viewer.selected_mark is None or event.involves(viewer.selected_mark)
 
 
 def test_a_clip_keeps_the_highlight_and_has_a_legend(opened, answer_dialogs, tmp_path):

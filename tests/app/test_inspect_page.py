@@ -59,7 +59,7 @@ def test_toggles_and_confidence_change_what_is_drawn(user):
     assert pixels_of(viewer.canvas, Tone.MISSED) == 0
     user.press(viewer.canvas, "P")
     assert pixels_of(viewer.canvas, Tone.WRONG) == 0
-    user.press(viewer.bar.confidence.slider, "End")
+    user.press(user.filters.thresholds.slider, "End")
     assert {mark.outcome for mark in viewer.frame.scene.marks} == {"Missed"}
 
 
@@ -89,13 +89,13 @@ def test_box_and_row_are_linked_and_say_why(user):
 def test_filters_and_worst_first(user):
     page, result = user.page, user.workspace.evaluation.result
     scenes = [result.scene(image).marks for image in range(48)]
-    user.choose(page.order, "Worst first")
+    user.trigger(page.list_menu.menu(), "Worst first")
     failures = [
         sum(mark.tone in (Tone.WRONG, Tone.MISSED) for mark in scenes[image])
         for image in page.strip.tiles.images
     ]
     assert failures == sorted(failures, reverse=True)
-    user.choose(page.selection.classes, "fox")
+    user.filter("Class", "fox")
     user.filter("Outcome", "Missed")
     expected = {
         image
@@ -134,6 +134,7 @@ def test_missing_and_damaged_images_keep_their_boxes(inspect, demo, tmp_path):
 def test_notes_are_saved_at_once_and_reach_another_window(user, inspect, demo, home, qtbot):
     page = user.page
     user.click_cell(page.objects.grid, 1, 0)
+    page.tabs.setCurrentWidget(page.review)
     user.click(page.review.tags["label error"])
     qtbot.keyClicks(page.review.text, "=the plane")
     user.settle()
@@ -151,6 +152,7 @@ def test_notes_are_saved_at_once_and_reach_another_window(user, inspect, demo, h
 
 def test_note_that_cannot_be_saved_is_kept_and_saved_later(user, home):
     (home / "notes.json").mkdir()
+    user.page.tabs.setCurrentWidget(user.page.review)
     user.click(user.page.review.tags["ambiguous"])
     assert "notes.json" in user.window.banner.message.text()
     (home / "notes.json").rmdir()
@@ -165,8 +167,8 @@ def test_note_that_cannot_be_saved_is_kept_and_saved_later(user, home):
 def test_look_alikes(inspect, demo, answer_dialogs):
     user = inspect(demo / "ILSVRC", demo / "submissions/cls.txt")
     panel, features = user.page.look_alikes, np.load(answer_dialogs(demo / "features.npy"))
-    user.page.tabs.setCurrentWidget(panel)
-    user.click(panel.load_button)
+    assert not user.page.tabs.isTabVisible(user.page.tabs.indexOf(panel))
+    user.menu("Add", "Image features")
     units = features / np.linalg.norm(features, axis=1, keepdims=True)
     nearest = np.linalg.norm(units - units[0], axis=1).argsort()[1]
     assert (

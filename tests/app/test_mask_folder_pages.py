@@ -70,9 +70,9 @@ def test_the_class_list_and_ignored_value_are_chosen_and_kept(
     run = save(tmp_path / "run", "{}.png", PREDICTED)
     user = launch(save(tmp_path / "set", "masks/{}.png", GT), run)
     answer_dialogs(tmp_path / "names.txt").write_text("\n".join(NAMES))
-    user.menu("File", "Add class list")
+    user.menu("Add", "Class list")
     monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("car", True))
-    user.menu("File", "ignored mask value")
+    user.menu("Add", "Ignored mask value")
     user.drop(run)
     assert [each["name"] for each in user.workspace.evaluation.classes] == NAMES[:3]
     assert user.window.header.score.text() == headline(ignored=(3, 255))

@@ -40,7 +40,7 @@ def test_it_opens_on_the_model_and_one_switch_shows_the_file(launch, model, logi
 
 def test_the_most_confident_mistake_comes_first(inspect, model, logits):
     user = inspect(model.kit.path, logits)
-    user.choose(user.page.order, "Most confident mistakes")
+    user.trigger(user.page.list_menu.menu(), "Most confident mistakes")
     is_wrong = model.top[:, 0] != model.true
     assert user.page.viewer.image == (model.top_probabilities[:, 0] * is_wrong).argmax()
 

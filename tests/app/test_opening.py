@@ -26,13 +26,13 @@ def texts(widget):
 def test_try_the_demo(launch, demo):
     user = launch()
     assert not user.window.header.pages[PageName.SCORES].isEnabled()
-    user.click(user.page.demo)
+    user.act(user.page.demo.menu().actions()[0])
     assert (user.page_name, user.window.header.verdict.text()) == ("Overview", "Ready to upload")
     assert user.window.header.score.text() == f"mAP {user.workspace.evaluation.metrics['map']:.3f}"
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_every_page_fits_1280_by_720_and_names_its_controls(launch, demo, case):
+def test_every_page_names_its_controls(launch, demo, case):
     user = launch(demo / case.dataset_root, *(demo / name for name in case.prediction_paths))
     for name in PageName:
         page = user.go(name.value)
@@ -57,8 +57,8 @@ def test_every_page_fits_1280_by_720_and_names_its_controls(launch, demo, case):
 def test_dropping_in_any_order(launch, kit, write, tmp_path):
     user = launch()
     user.drop(write(kit.rows("det")))
-    assert "submission.txt" in user.page.predictions.chosen.text()
-    user.drop(kit.root, onto=user.page.dataset_root)
+    assert "submission.txt" in user.page.drop_zone.chosen.text()
+    user.drop(kit.root, onto=user.page.drop_zone)
     assert (user.page_name, user.workspace.evaluation.task) == ("Overview", "det")
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (64, 42)).save(tmp_path / "photos/ILSVRC2012_val_00000001.JPEG")
@@ -152,7 +152,7 @@ def test_recent_pairs_and_theme_are_remembered(launch, kit, write):
     theme.apply_theme(user.window, "light")
     user = launch()
     assert theme.colours() is theme.DARK
-    user.click(user.page.recent.itemAt(0).widget())
+    user.click(user.page.recent.links.itemAt(0).widget())
     assert user.workspace.evaluation.task == "det"
 
 
@@ -166,7 +166,7 @@ def test_a_recent_pair_reopens_with_its_options(launch, kit, write, tmp_path, is
     request, metrics = user.workspace.request, user.workspace.evaluation.metrics
     user.window.close()
     user = launch()
-    user.click(user.page.recent.itemAt(0).widget())
+    user.click(user.page.recent.links.itemAt(0).widget())
     assert user.workspace.request == request and request.as_written
     assert user.workspace.evaluation.metrics == metrics
 

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QPushButton
 
 from app.menus import recent_titles
 from app.widgets.images import rgb_pixels
-from app.widgets.scoring_dialog import ScoringDialog
 from ilsvrc_core.drawing.palette import Tone
 from tests.support.coco import rle_of, save_json
 from tests.support.drawing import BACKDROP, SIZE, Drawing, blended, put_image
@@ -82,10 +81,8 @@ def test_instance_masks_are_filled_by_outcome_and_a_pair_shows_its_differences(i
 def test_the_iou_changes_outcomes_but_neither_the_score_nor_the_place(inspect, masks):
     user = inspect(*masks)
     score, page = user.window.header.score.text(), user.page
-    user.click(page.viewer.bar.confidence.iou)
-    dialog = user.window.findChild(ScoringDialog)
-    dialog.iou.setValue(0.75)
-    user.click(dialog.apply)
+    user.filters.thresholds.iou.setValue(0.75)
+    user.settle()
     assert (user.page, user.window.header.score.text()) == (page, score)
     assert [each.outcome for each in page.objects.marks] == [
         "Missed",

@@ -65,7 +65,7 @@ def test_enter_opens_an_insight_whatever_was_chosen_before(launch, files):
     failures = user.go("Failures")
     user.click(failures.selection.chips[0])
     user.filter("Outcome", "True positive")
-    failures.tabs.setCurrentWidget(failures.notes)
+    failures.tabs.setCurrentIndex(failures.tabs.indexOf(failures.notes) - 1)
     card = user.go("Overview").cards[0]
     user.press(card.examples, "Return")
     assert failures.examples.isVisible()
@@ -164,13 +164,12 @@ def test_the_best_f1_is_a_chip_that_can_be_removed_and_restored(launch, files):
     best = user.workspace.evaluation.thresholds.overall.best_f1().confidence
     chip, count = f"Confidence: ≥ {best:.3g} (best F1)", page.examples.count.text()
     assert user.chips == [chip]
-    assert f"confidence ≥ {best:.3g}" in page.gain_scope.text()
+    assert f"confidence ≥ {best:.3g}" in page.gain.text()
     user.click(page.selection.chips[0])
-    assert (user.chips, page.gain_scope.isVisible()) == ([], False)
+    assert (user.chips, "≥" in page.gain.text()) == ([], False)
     assert page.examples.count.text() != count
     assert user.window.header.score.text() == score
-    page.selection.filters.menu().aboutToShow.emit()
-    user.trigger(page.selection.filters.menu(), "best F1")
+    user.click(user.filters.thresholds.best)
     assert (user.chips, page.examples.count.text()) == ([chip], count)
 
 

@@ -84,11 +84,11 @@ def test_timeline_marks_errors_and_a_key_finds_them(user):
 def test_playing_stops_at_the_end_unless_it_loops(user, qtbot):
     viewer, seen = user.page.viewer, []
     viewer.shown.connect(lambda: seen.append(shown(viewer)))
-    user.choose(viewer.player.speed, "4×")
+    user.trigger(viewer.player.more.menu(), "4×")
     qtbot.keyClick(viewer.canvas, Qt.Key.Key_Space)
     qtbot.waitUntil(lambda: seen[-1:] == [FRAMES - 1], timeout=30_000)
     assert (seen, viewer.player.is_playing) == (sorted(seen), False)
-    user.click(viewer.player.loop)
+    user.act(viewer.player.loop)
     seen.clear()
     qtbot.keyClick(viewer.canvas, Qt.Key.Key_Space)
     qtbot.waitUntil(lambda: seen != sorted(seen), timeout=30_000)
@@ -132,6 +132,6 @@ def test_a_video_plays_and_saves_at_its_own_rate(user, tmp_path, answer_dialogs)
     wanted = 25 if list(tmp_path.rglob("clip_1.mp4")) else 30
     assert viewer.player.frame_rate == wanted
     saved = answer_dialogs(tmp_path / "saved.webm")
-    viewer.save_range_as_video()
+    viewer.save_range()
     user.settle()
     assert Video(on_disk(saved)).rate == wanted

@@ -53,7 +53,7 @@ def test_each_table_has_its_own_answer(launch, tmp_path):
     errors = [each.headline for each in page.comparison.runs]
     assert errors == pytest.approx([1 / 5, 1 / 3, 1 / 4])
 
-    user.menu("File", "Choose the columns again")
+    user.trigger(user.go("Check").decisions.menus["columns"], "Choose the columns")
     dialog = shown_dialog(user)
     user.choose(dialog.roles[3], "Ignore")
     user.choose(dialog.roles[2], "Predicted label")

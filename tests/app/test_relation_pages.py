@@ -8,13 +8,15 @@ from tests.support.drawing import rgb
 def test_a_lane_selects_its_relation_which_stays_selected_while_playing(inspect):
     user = inspect("--demo", "--task", "relation")
     viewer, objects = user.page.viewer, user.page.objects
+    user.click(viewer.player.lanes)
     timeline, overview = viewer.player.view, rgb_pixels(viewer.canvas.grab().toImage())
     lanes = timeline.timeline.lanes
-    assert (lanes[0].is_gt, lanes[1].is_gt) == (True, False)
+    assert lanes[0].error_frames > 0 == lanes[-1].error_frames
+    place = next(at for at, each in enumerate(lanes) if not each.is_gt)
 
-    user.click(timeline, QPoint(30, 26 + 8 + 13 + 5))
+    user.click(timeline, QPoint(30, 22 + 8 + 13 * place + 5))
     mark = viewer.selected_mark
-    assert (mark.mark_id, timeline.current_lane) == (lanes[1].mark_id, 1)
+    assert (mark.mark_id, timeline.current_lane) == (lanes[place].mark_id, place)
     assert "vIoU" in objects.reason.text()
     drawn = rgb_pixels(viewer.canvas.grab().toImage())
     own_colour = [

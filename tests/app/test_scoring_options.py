@@ -24,8 +24,10 @@ def test_a_devkit_is_scored_by_cocos_protocol_and_then_by_its_own_again(launch, 
     assert not dialog.limit.isVisible()
     user.choose(dialog.protocol, "COCO")
     dialog.limit.setValue(300)
-    dialog.iou.setValue(0.3)
     user.click(dialog.apply)
+    user.go("Failures")
+    user.filters.thresholds.iou.setValue(0.3)
+    user.settle()
 
     expected = evaluate(*files, protocol="coco", max_detections=300).metrics
     assert user.workspace.evaluation.metrics == pytest.approx(expected, nan_ok=True)
@@ -36,7 +38,7 @@ def test_a_devkit_is_scored_by_cocos_protocol_and_then_by_its_own_again(launch, 
         assert user.go(page).isVisible()
 
     dialog = open_dialog(user)
-    assert (dialog.limit.value(), dialog.iou.value()) == (300, 0.3)
+    assert dialog.limit.value() == 300
     user.choose(dialog.protocol, "ILSVRC (official)")
     user.click(dialog.apply)
     assert (header.score.text(), header.caveat.text()) == (official, "")
@@ -49,13 +51,13 @@ def test_a_classifier_has_no_scoring_options(launch, demo, qtbot):
     assert not user.window.findChildren(ScoringDialog)
 
 
-def test_the_start_page_offers_the_datasets_own_splits(launch, tmp_path):
+def test_check_offers_the_datasets_own_splits(launch, tmp_path):
     gt, results = generate()
     results, train = without("segmentation", results), gt | {"annotations": gt["annotations"][::2]}
     save_json(tmp_path / "coco/annotations/instances_val.json", gt)
     save_json(tmp_path / "coco/annotations/instances_train.json", train)
     user = launch(tmp_path / "coco", save_json(tmp_path / "results.json", results))
-    user.choose(user.go("Start").split, "train")
+    user.trigger(user.go("Check").decisions.menus["split"], "train")
     expected = pycocotools_scores(train, results, "bbox")[0][0]
     assert user.workspace.evaluation.metrics["coco_ap"] == pytest.approx(expected)
 
@@ -63,9 +65,9 @@ def test_the_start_page_offers_the_datasets_own_splits(launch, tmp_path):
 def test_a_corrected_copy_is_previewed_at_the_chosen_iou(launch, demo, write):
     lines = (demo / "submissions/det.txt").read_text().splitlines()
     user = launch(demo / "ILSVRC", write([each.replace(" ", ",") for each in lines]))
-    dialog = open_dialog(user)
-    dialog.iou.setValue(0.95)
-    user.click(dialog.apply)
+    user.go("Scores")
+    user.filters.thresholds.iou.setValue(0.95)
+    user.settle()
     page = user.go("Check")
     user.click(page.preview)
     before, after = (

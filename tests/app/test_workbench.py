@@ -163,11 +163,11 @@ def test_a_threshold_is_found_typed_and_clicked(user, qtbot):
     assert (
         f"Precision {sweep.for_precision(0.9).precision:.1%}" in page.threshold.metric_values.text()
     )
-    page.confidence.value.selectAll()
-    qtbot.keyClicks(page.confidence.value, "0.25")
-    user.press(page.confidence.value, "Return")
+    user.filters.thresholds.value.selectAll()
+    qtbot.keyClicks(user.filters.thresholds.value, "0.25")
+    user.press(user.filters.thresholds.value, "Return")
     assert (user.workspace.min_confidence, user.chips) == (0.25, ["Confidence: ≥ 0.25"])
-    slider = page.confidence.slider
+    slider = user.filters.thresholds.slider
     user.click(slider, QPoint(slider.width() * 3 // 4, 8))
     assert user.workspace.min_confidence == pytest.approx(0.75, abs=0.04)
 
@@ -362,17 +362,6 @@ def test_a_file_that_is_dropped_again_is_counted_at_the_usual_iou(launch):
     assert user.workspace.evaluation.result.iou == 0.75
     user.drop(user.workspace.evaluation.path)
     assert user.workspace.evaluation.result.iou == 0.5
-
-
-def test_the_class_box_takes_escape_and_part_of_a_name(user, qtbot):
-    box = user.page.selection.classes
-    name, field = box.itemText(1), box.lineEdit()
-    qtbot.keyClicks(field, name[:-1])
-    assert box.completer().popup().isVisible()
-    user.menu("Go", "Cancel work")
-    assert not box.completer().popup().isVisible()
-    user.press(field, "Return")
-    assert user.chips[:-1] == [f"Class: {name}"]
 
 
 def test_help_lists_the_keys(user):

@@ -62,7 +62,7 @@ def mot_playback(folder):
     for speed in ("1×", "2×"):
         viewer.show_image(0)
         settle(window)
-        viewer.player.speed.setCurrentText(speed)
+        next(e for e in viewer.player.speeds.actions() if e.text() == f"Speed {speed}").trigger()
         shown.clear()
         viewer.player.toggle()
         wait(4000)

@@ -119,10 +119,10 @@ def explore(path, photos):
             visit(window, page)
     with stalls("filtering", window):
         inspect = visit(window, PageName.INSPECT)
+        inspect.selection.toggle.click()
         for wanted in (query(label=123), query(label=123, outcome=1), query(error_type=0), Query()):
             visit(window, PageName.INSPECT, wanted)
-            inspect.order.setCurrentIndex(1)
-            inspect.order.activated.emit(1)
+            inspect.orders.actions()[1].trigger()
             settle(window)
     with stalls("sorting", window):
         table = visit(window, PageName.SCORES).tables[0].grid
@@ -259,7 +259,9 @@ def playback(folder):
         for speed in ("1×", "4×"):
             viewer.show_image(val.images.find(f"ILSVRC2015_val_{video}/000000"))
             settle(window)
-            viewer.player.speed.setCurrentText(speed)
+            next(
+                e for e in viewer.player.speeds.actions() if e.text() == f"Speed {speed}"
+            ).trigger()
             shown.clear()
             viewer.player.toggle()
             wait(3000 if speed == "1×" else 900)

@@ -70,6 +70,8 @@ class MaskLayer(Layer):
         shown, visible = view.options.masks, view.transform.visible
         if shown is MaskView.MARKED and self.gt is None:
             shown = MaskView.PREDICTION
+        if self.predicted is None and self.gt is not None:
+            shown = MaskView.GT
         if shown is MaskView.WIPE:
             yield from self._wipe(view)
             return

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.drawing.palette import Tone, track_colour
-from ilsvrc_core.drawing.scene import Lane, Timeline
+from ilsvrc_core.drawing.scene import Lane, Timeline, errors_first
 from ilsvrc_core.metrics.scoring import FALSE_POSITIVE, TRUE_POSITIVE, UNSCORED
 from ilsvrc_core.support.arrays import NONE, Flags, Ints, starts_of
 from ilsvrc_core.tasks.detection.matches import Matches
@@ -43,7 +43,7 @@ def timeline_of_boxes(
     is_found: Flags,
     most_lanes: int = MOST_LANES,
 ) -> Timeline:
-    """Build a timeline with a lane for each of the longest tracks, or for each class without ids.
+    """Build a timeline with a lane for each of the worst tracks, or for each class without ids.
 
     `images` holds the positions of one video's frames, in ascending order, and boxes in other
     frames are left out. `outcome` belongs to `predicted`, and `is_found` to `gt`.
@@ -67,7 +67,8 @@ def timeline_of_boxes(
         key = boxes.label if boxes.track is None else boxes.track
         values, lengths = np.unique(key, return_counts=True)
         order, starts, found = np.argsort(key, kind="stable"), starts_of(lengths), []
-        for each in np.sort(np.argsort(-lengths, kind="stable")[:most_lanes]):
+        errors = np.bincount(np.searchsorted(values, key), state >= _FALSE_POSITIVE, len(values))
+        for each in np.sort(np.lexsort((-lengths, -errors))[:most_lanes]):
             worst = np.full(len(images), NONE, np.int8)
             in_lane = order[starts[each] : starts[each] + lengths[each]]
             np.maximum.at(worst, frame[in_lane], state[in_lane])
@@ -80,8 +81,8 @@ def timeline_of_boxes(
             )
         return found
 
-    gt_lanes = lanes(gt, gt_frame, gt_states, is_gt=True)
-    return Timeline(images, counts, gt_lanes + lanes(predicted, frame, states, is_gt=False))
+    both = lanes(gt, gt_frame, gt_states, is_gt=True) + lanes(predicted, frame, states, is_gt=False)
+    return Timeline(images, counts, errors_first([each] for each in both))
 
 
 def _within(image: Ints, images: Ints) -> Ints:

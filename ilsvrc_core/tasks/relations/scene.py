@@ -12,7 +12,7 @@ from ilsvrc_core.analysis.result import annotated_size, format_iou_and_threshold
 from ilsvrc_core.data.boxes import Boxes, Corners
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.drawing.scene import Lane, Mark, Scene, Timeline
+from ilsvrc_core.drawing.scene import Lane, Mark, Scene, Timeline, errors_first
 from ilsvrc_core.formats.vidvrd import OBJECT_TRACKS, Spans
 from ilsvrc_core.support.arrays import NONE, Floats, Ints
 from ilsvrc_core.support.lazy import lazy
@@ -249,8 +249,7 @@ class RelationScenes:
     def timeline(self, video: int, min_confidence: float) -> Timeline:
         """Build a video's timeline, with one lane for each relation.
 
-        Each ground-truth relation is followed by the predictions that match or target it. Unrelated
-        predictions come last.
+        Each ground-truth relation is followed by the predictions that match or target it.
         """
         images, rows, gt = self._videos.images(video), self._rows, self._gt
         kept, frames = self._diagnosed(video, min_confidence), np.arange(len(images))
@@ -265,15 +264,15 @@ class RelationScenes:
             title = f"{self.title(row)} {rows.confidence[row]:.2f}"
             return Lane(title, "", states(rows, row, state), is_gt=False, mark_id=row)
 
-        shown, lanes = kept.listed(), []
+        shown, groups = kept.listed(), []
         for row in np.flatnonzero(gt.video == video).tolist():
             closest, mark_id = _targeting(shown, row), len(rows) + row
             gt_states = states(gt, row, _TRUE_POSITIVE if NONE in closest.error_type else _MISSED)
             counts[_MISSED] += gt_states == _MISSED
-            lanes.append(Lane(self.title(mark_id), "", gt_states, mark_id=mark_id))
-            lanes += starmap(predicted_lane, _rows_and_states(closest))
-        lanes += starmap(predicted_lane, _rows_and_states(_targeting(shown, NONE)))
-        return Timeline(images, counts, lanes, noun="relations")
+            gt_lane = Lane(self.title(mark_id), "", gt_states, mark_id=mark_id)
+            groups.append([gt_lane, *starmap(predicted_lane, _rows_and_states(closest))])
+        groups += ([predicted_lane(*each)] for each in _rows_and_states(_targeting(shown, NONE)))
+        return Timeline(images, counts, errors_first(groups), noun="relations")
 
 
 def _targeting(predictions: _Diagnosed, gt_row: int) -> _Diagnosed:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ilsvrc_core.datasets.dataset import Dataset
 from ilsvrc_core.drawing.palette import Tone
-from ilsvrc_core.drawing.scene import Lane, Timeline
+from ilsvrc_core.drawing.scene import Lane, Timeline, errors_first
 from ilsvrc_core.support.arrays import NONE, Ints, ratio
 from ilsvrc_core.tasks.segmentation.ground_truth import class_colours
 from ilsvrc_core.tasks.segmentation.scene import GOOD_IOU
@@ -38,4 +38,5 @@ def pixel_timeline(areas: ClassAreas, images: Ints, dataset: Dataset) -> Timelin
         for label in largest
     ]
     error = 1 - ratio(correct.sum(axis=1), labelled.sum(axis=1))
-    return Timeline(images, np.zeros((len(Timeline.tones), len(images)), np.int32), lanes, error)
+    counts = np.zeros((len(Timeline.tones), len(images)), np.int32)
+    return Timeline(images, counts, errors_first([each] for each in lanes), error)
