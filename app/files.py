@@ -68,6 +68,11 @@ class Files:
         if paths := self._ask("Open a dataset or predictions", folder=folder):
             self._workspace.drop(paths)
 
+    def open_table_as_dataset(self) -> None:
+        """Ask for a table of labels, whose content alone would not tell it from predictions."""
+        kinds = "Tables (*.csv *.tsv *.txt *.parquet);;All files (*)"
+        self._workspace.give("dataset", self.ask_files("Open a table of labels", kinds))
+
     def add_any(self, *, folder: bool = False) -> None:
         """Ask for more runs, images or annotations, and add them to what is open."""
         if paths := self._ask("Add runs, images or annotations", folder=folder):

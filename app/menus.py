@@ -127,6 +127,7 @@ def _file_menu(window: QMainWindow, context: Context) -> list[QAction]:
     opening = menu.addMenu("&Open")
     _add(opening, "&Files…", files.open_any, "Ctrl+O")
     _add(opening, "Fol&der…", partial(files.open_any, folder=True), "Ctrl+D")
+    _add(opening, "A &table as the dataset…", files.open_table_as_dataset)
     _fill_add_menu(menu.addMenu("&Add"), window, context)
     recent = menu.addMenu("Open re&cent")
 

@@ -36,7 +36,7 @@ class Tile(NamedTuple):
     @property
     def short_title(self) -> str:
         """The title for little room. In a confusion, the class names matter more than the words."""
-        return self.title.replace(", predicted as ", " → ")
+        return self.title.replace(", predicted as ", " → ").replace(", costs ", ", ")
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,7 +84,7 @@ from ilsvrc_core.predictions.roles import ASK, Role
 from ilsvrc_core.support.arrays import NONE, Array, Flags, Floats, Ints, best_of_groups, ratio
 from ilsvrc_core.support.decisions import Alternative, Basis, Decision, Topic
 from ilsvrc_core.support.errors import AmbiguousError, InspectorError, UnclearColumnsError
-from ilsvrc_core.support.naming import distinct_names, short_names
+from ilsvrc_core.support.naming import brief_name, distinct_names, short_names
 from ilsvrc_core.support.output import check_outside, check_target, whole_file, write_text
 from ilsvrc_core.support.progress import report, watching
 from ilsvrc_core.support.resources import manual_folder, resource

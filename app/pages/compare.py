@@ -54,6 +54,7 @@ from ilsvrc_core.api import (
     with_files_first,
 )
 
+_TABLE_WIDTH = 520
 _INVITATION = (
     "Add or drop more prediction files for the same task, or a folder of checkpoints. You will "
     "see which run is best, which runs are tied with it, and what each run fixed and broke."
@@ -79,7 +80,7 @@ class ComparePage(Page):
         self.plot, self.plot_title = RunChart(), Elided("heading")
         self.first, self.second = (combo(f"Run {name}", self._compare, letters=20) for name in "AB")
         self.first.setToolTip("The baseline run. Gains are measured relative to it.")
-        self.add = self._add_button("Runs")
+        self.add = self._add_button()
         self.add.menu().addSeparator()
         self.remove = self.add.menu().addAction("Remove run B", self._remove)
         self.scores = [label("", "title") for _ in "AB"]
@@ -130,7 +131,7 @@ class ComparePage(Page):
         offer = column(
             label("Compare runs", "title"),
             self.invitation,
-            row(self._add_button("Add runs"), None),
+            row(self._add_button(), None),
             margin=24,
             spacing=12,
         )
@@ -142,6 +143,7 @@ class ComparePage(Page):
         self.runs.row_clicked.connect(
             lambda row: self._choose(self.comparison.order[row] if self.comparison else 0)
         )
+        self.tabs.currentChanged.connect(lambda tab: self.tabs.setMinimumWidth(tab * _TABLE_WIDTH))
         self.plot.chosen.connect(self._choose)
         self.classes.linked.connect(lambda examples: self._open(examples))
         for card in self.cards:
@@ -150,10 +152,10 @@ class ComparePage(Page):
         for canvas in self.pair.canvases:
             canvas.stepped.connect(lambda by: self.gallery.choose(self.gallery.current + by))
 
-    def _add_button(self, title: str) -> QPushButton:
+    def _add_button(self) -> QPushButton:
         add = self.context.files.add_any
         return menu_button(
-            title,
+            "Add runs",
             [("Add files…", add), ("Add a folder of checkpoints…", partial(add, folder=True))],
         )
 

@@ -42,6 +42,7 @@ from ilsvrc_core.api import (
     when,
 )
 
+_TABLE_WIDTH = 670
 _ABOUT_SUSPECTS = (
     "Suspects are likely ground-truth errors: the runs confidently agree on a different answer. "
     "The most likely come first. Models can share a mistake, so check before you correct."
@@ -105,15 +106,15 @@ class FailuresPage(Page):
         self._confusion_tab = holding(
             column((self.matrix, 2), self.cell, (self.pairs, 1), spacing=0)
         )
+        self._slice_tab = scrolling(
+            column(self._slice_column, self.hint, row(add_slices, None), None)
+        )
         self.tabs = tab_widget("Analyses")
         for title, tab in (
             ("Error types", holding(column(row((self.gain, 1), export), chart))),
             ("Classes", self.by_class),
             ("Confusion", self._confusion_tab),
-            (
-                "Slices",
-                scrolling(column(self._slice_column, self.hint, row(add_slices, None), None)),
-            ),
+            ("Slices", self._slice_tab),
             ("WordNet", self.tree),
             ("Suspects", self._suspect_tab),
             ("Notes", self.notes),
@@ -143,6 +144,7 @@ class FailuresPage(Page):
         self.tabs.currentChanged.connect(self._show_examples)
         self.tabs.currentChanged.connect(self._lay_out)
         self.examples.wide.clicked.connect(self._lay_out)
+        self.examples.wide.clicked.connect(lambda: self.examples.gallery.setFocus())
         shortcut(self, "G", self.examples.wide.click)
         shortcut(self, "N", partial(self.examples.step, 1))
         shortcut(self, "Shift+N", partial(self.examples.step, -1))
@@ -174,12 +176,14 @@ class FailuresPage(Page):
         self.tabs.setVisible(
             self.workspace.analysis is not None and not self.examples.wide.isChecked()
         )
+        is_table = self.tabs.currentWidget() in (self.by_class, self._slice_tab)
+        self.tabs.setMinimumWidth(
+            _TABLE_WIDTH if is_table else self.tabs.tabBar().sizeHint().width()
+        )
         # The notes have no gallery of their own, and need the width.
         self.examples.setHidden(
             self.tabs.isVisibleTo(self) and self.tabs.currentWidget() is self.notes
         )
-        if self.examples.wide.isChecked():
-            self.examples.gallery.setFocus()
 
     def _update(self) -> None:
         evaluation = self.workspace.evaluation
@@ -201,6 +205,7 @@ class FailuresPage(Page):
                 self._outcome_table = counts[0]
             self._counted, self._counted_from, self._analysis = wanted, source, counts[1]
             self._fill()
+            self._lay_out()
             self._show_examples()
 
         if source is None and evaluation.metrics:
@@ -268,7 +273,7 @@ class FailuresPage(Page):
         outcome_table = analysis.outcome_table
         at_threshold = describe_gains(outcome_table.min_confidence)
         self.gain.setText(f"Bars show the {analysis.gain_title} if fixed. {at_threshold}")
-        self.by_class.update_table(analysis.class_table.without_zero_columns())
+        self.by_class.update_table(analysis.failing_class_table)
         self.pairs.update_table(analysis.pair_table)
         self.pairs.setVisible(bool(analysis.pair_table.rows))
         *names, nothing = outcome_table.facets[GT_CLASS].values

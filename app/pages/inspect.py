@@ -107,7 +107,7 @@ class InspectPage(Page):
             )
         )
         self._under_grid = holding(column(ReviewBar(context, self.reviewer)))
-        panes = split("inspect-side", (self.viewer, 938), (self.side, 318), growing=0)
+        panes = split("inspect-side", (self.viewer, 954), (self.side, 300), growing=0)
         layout = column(self._toolbar, (panes, 1), self._under_grid, spacing=4)
         layout.setContentsMargins(8, 5, 8, 2)
         self.setLayout(layout)

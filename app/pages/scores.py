@@ -80,6 +80,7 @@ class ScoresPage(Page):
         ]
         self.unofficial_metrics = TableView(context.files, "Other metrics", searchable=False)
         self.tabs = tab_widget("Tables")
+        self.tabs.setMinimumWidth(720)
         self.threshold, self.protocols = ThresholdPanel(context), ProtocolsPanel(context)
         self.slices = TableView(
             context.files, "Scores by slice", searchable=False, open_on_double_click=True

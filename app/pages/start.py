@@ -33,8 +33,8 @@ from app.wording import with_control_names
 from ilsvrc_core.api import DatasetSummary, Request, distinct_names, listed, predictions_near, when
 
 _FORMATS = (
-    "COCO, YOLO, Pascal VOC, class folders, label tables, masks, MOTChallenge and the ILSVRC "
-    "devkits, with results, logits or submissions. Archives need no unpacking."
+    "COCO, YOLO, Pascal VOC, class folders, label tables, masks, MOTChallenge or an ILSVRC devkit."
+    "\nResults, logits or submissions, and any images that lie elsewhere. Archives stay packed."
 )
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QWidget
 
 from app.context import Context
@@ -19,10 +20,8 @@ from app.widgets.basics import (
     add_toggle,
     button,
     column,
-    combo,
     label,
     menu_tool,
-    refill,
     row,
     set_state,
     tool,
@@ -45,12 +44,13 @@ from ilsvrc_core.api import (
 
 _MOST_IMAGES = 500
 _HINT = "Select an example to see the reason for its outcome. Enter opens it."
-_ORDERS = {
+_ORDERS: dict[str, tuple[str, bool] | None] = {
     "Highest cost first": (COST, True),
     "Most confident first": (CONFIDENCE, True),
     "Least confident first": (CONFIDENCE, False),
     "Highest IoU first": (IOU, True),
     "Lowest IoU first": (IOU, False),
+    "In file order": None,
 }
 
 
@@ -66,13 +66,14 @@ class Examples(QWidget):
         self._selecting, self._explaining = jobs.lane(), jobs.lane()
         self._source: tuple[Result, OutcomeTable, Query] | None = None
         self.items: Ints = np.empty(0, np.intp)
-        self._orders: list[tuple[str, bool] | None] = [None]
         self.count = label("", "subtitle", wrap=True)
-        self.order = combo("Order", self._select)
         self.gallery = Gallery(context, "Examples")
         self.size_slider = self.gallery.size_slider()
-        self.more = menu_tool("more", "View and export the examples")
-        menu = self.more.menu()
+        self.more = menu_tool("more", "Sort, view and export the examples")
+        menu, self.orders = self.more.menu(), QActionGroup(self)
+        for title in _ORDERS:
+            self.orders.addAction(add_toggle(menu, title, self._select))
+        menu.addSeparator()
         self.whole = add_toggle(
             menu, "Whole images", lambda: self.gallery.set_cropped(not self.whole.isChecked())
         )
@@ -100,9 +101,7 @@ class Examples(QWidget):
         self.review = ReviewBar(context, self.reviewer)
         self.setLayout(
             column(
-                row(
-                    (self.count, 1), self.order, self.start_review, self.wide, self.more, spacing=4
-                ),
+                row((self.count, 1), self.start_review, self.wide, self.more, spacing=4),
                 (self.gallery, 1),
                 (self.pair, 1),
                 row((self.reason, 1), self.clip, self.watch, self.inspect, spacing=4),
@@ -167,11 +166,10 @@ class Examples(QWidget):
         if self._source == (result, outcome_table, wanted):
             return
         if self._source is None or self._source[1] is not outcome_table:
-            offered = {
-                title: by for title, by in _ORDERS.items() if by[0] in outcome_table.measures
-            }
-            self._orders = [*offered.values(), None]
-            refill(self.order, [*offered, "In file order"])
+            for action, order in zip(self.orders.actions(), _ORDERS.values(), strict=True):
+                action.setVisible(order is None or order[0] in outcome_table.measures)
+            if not ((chosen := self.orders.checkedAction()) and chosen.isVisible()):
+                next(each for each in self.orders.actions() if each.isVisible()).setChecked(True)
         self._source = result, outcome_table, wanted
         self.with_image_first.setVisible(not result.dataset.image_files.present.all())
         self.whole.setVisible(len(outcome_table) > 0 and outcome_table.box(0) is not None)
@@ -181,7 +179,7 @@ class Examples(QWidget):
         if self._source is None:
             return
         result, outcome_table, wanted = self._source
-        order = self._orders[self.order.currentIndex()]
+        order = list(_ORDERS.values())[self.orders.actions().index(self.orders.checkedAction())]
         with_image_first = self.with_image_first.isChecked()
 
         def work() -> tuple[Ints, Tiles]:

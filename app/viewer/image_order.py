@@ -18,6 +18,7 @@ from ilsvrc_core.api import (
     Result,
     Subset,
     best_of_groups,
+    brief_name,
     counted,
 )
 
@@ -51,11 +52,9 @@ def _tile(result: Result, image: int, name: str, amounts: Ints, lead: str = "") 
     failing = [code for code in present if outcome.tones[code] in FAILING]
     captioned = failing or present[:1]
     facts = [result.outcome_table.describe_outcome(amounts, code) for code in captioned]
-    # The "ILSVRC<year>" prefix is the same on every thumbnail, and space is short.
-    title = name.partition("_")[2] if name.startswith("ILSVRC") else name
     caption = result.describe_image(image) or ", ".join(facts) or "No objects"
     return Tile(
-        image, title or name, lead + caption, outcome.tones[captioned[0]] if captioned else None
+        image, brief_name(name), lead + caption, outcome.tones[captioned[0]] if captioned else None
     )
 
 

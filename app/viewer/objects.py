@@ -1,9 +1,10 @@
 """The list of an image's objects, with the reason for the selected one's outcome."""
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
-from PySide6.QtCore import QEvent, QModelIndex, QTimer, Signal
+from PySide6.QtCore import QEvent, QModelIndex, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
@@ -20,7 +21,7 @@ _COLUMNS = (
 )
 
 
-_WIDEST_OUTCOME, _ICON, _FRAME = 98, 22, 18
+_WIDEST_OUTCOME, _ICON, _FRAME, _PADDING = 100, 22, 18, 13
 
 
 def _cells(mark: Mark) -> list[Any]:
@@ -112,7 +113,7 @@ class ObjectList(QWidget):
     def _fit_columns(self) -> None:
         """Hide the empty columns. Long texts get the IoU's room, and then a second line."""
         measure, cells = self.fontMetrics().horizontalAdvance, list(map(_cells, self.marks))
-        names, outcomes = ([measure(each[at]) + 10 for each in cells] for at in (0, -1))
+        names, outcomes = ([measure(each[at]) + _PADDING for each in cells] for at in (0, -1))
         confidence, iou = (
             width * any(not is_gap(each[at]) for each in cells)
             for at, width in ((1, 62 if any(e.rank for e in self.marks) else 44), (2, 38))
@@ -124,11 +125,13 @@ class ObjectList(QWidget):
         for place, width in ((1, confidence), (2, iou)):
             self.grid.setColumnHidden(place, not width)
         self.grid.set_widths(0, confidence or 1, iou or 1, outcome)
-        for place, (name, result) in enumerate(zip(names, outcomes, strict=True)):
-            lines = max(name / max(room - iou, 1), result / _WIDEST_OUTCOME)
-            # Words rarely fill a line to its end.
-            extra = 0 if lines <= 1 else 1 if lines < 1.7 else 2
-            self.grid.setRowHeight(place, ROW_HEIGHT + 14 * extra)
+        for place, each in enumerate(cells):
+            texts = (each[0], room - iou), (each[-1], outcome - icon)
+            self.grid.setRowHeight(place, max(ROW_HEIGHT, *starmap(self._height_of, texts)))
+
+    def _height_of(self, text: str, width: int) -> int:
+        room = QRect(0, 0, width - _PADDING + 1, 0)
+        return self.fontMetrics().boundingRect(room, Qt.TextFlag.TextWordWrap, text).height() + 6
 
     def set_noted(self, mark_ids: set[int]) -> None:
         """Show the note icon beside the marks with these ids."""

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from app.jobs import Lane
 from app.viewer.canvas import Canvas
 from app.viewer.frames import Frame, load_frame
-from app.widgets.basics import Elided, column, configured, label, row
+from app.widgets.basics import Elided, configured, label
 from app.widgets.zooming import Viewport
 from ilsvrc_core.api import (
     NONE,
@@ -35,19 +35,18 @@ class CanvasPair(QWidget):
         self.titles = [Elided("heading") for _ in self.canvases]
         self.captions = [
             configured(
-                label("", "quiet", wrap=True), fixedHeight=50, alignment=Qt.AlignmentFlag.AlignTop
+                label("", "quiet", wrap=True), minimumHeight=50, alignment=Qt.AlignmentFlag.AlignTop
             )
             for _ in self.canvases
         ]
-        sides = zip(self.titles, self.canvases, self.captions, strict=True)
-        self.setLayout(
-            row(
-                *(
-                    (column(title, (canvas, 1), caption, spacing=4), 1)
-                    for title, canvas, caption in sides
-                )
-            )
-        )
+        grid = configured(QGridLayout(), horizontalSpacing=8, verticalSpacing=4)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setRowStretch(1, 1)
+        for side, canvas in enumerate(self.canvases):
+            for line, widget in enumerate((self.titles[side], canvas, self.captions[side])):
+                grid.addWidget(widget, line, side)
+            grid.setColumnStretch(side, 1)
+        self.setLayout(grid)
 
     def set_titles(self, *titles: str) -> None:
         """Set the titles of the left and the right canvas."""

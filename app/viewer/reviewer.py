@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from app.context import Context
 from app.panels import Panel
 from app.viewer.gallery import Gallery
-from app.widgets.basics import Action, button, native_keys, row, shortcut
+from app.widgets.basics import Action, button, native_keys, shortcut
 from app.widgets.class_dialog import ask_class
+from app.widgets.flow import Flow
 from ilsvrc_core.api import (
     NONE,
     TAGS,
@@ -145,8 +146,9 @@ class ReviewBar(QWidget):
         self.accept.setToolTip("Change the ground truth to match the prediction")
         self.relabel = button("Relabel…  R", reviewer.relabel, "key")
         self.undo = button("Undo", context.notes.undo, "key")
-        buttons = self.accept, self.relabel, *self.tags.values(), self.undo
-        self.setLayout(row(*buttons, None, spacing=4))
+        self.setLayout(layout := Flow(spacing=4))
+        for each in (self.accept, self.relabel, *self.tags.values(), self.undo):
+            layout.addWidget(each)
         self._panels = context.panels
         context.workspace.changed.connect(self._refresh)
         context.panels.changed.connect(self._refresh)

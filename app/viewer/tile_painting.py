@@ -1,7 +1,7 @@
 """Drawing one cell of a gallery."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from app import theme
 from app.tiles import Tile
@@ -67,8 +67,17 @@ def paint_tile(
     title, metrics = tile.title, painter.fontMetrics()
     if metrics.horizontalAdvance(title) > line.width():
         title = tile.short_title
-    title = metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, int(line.width()))
-    painter.drawText(line, LEFT, title)
+    fits_one_line = (
+        QFontMetrics(theme.font(11)).horizontalAdvance(tile.subtitle) + 12 <= line.width()
+    )
+    if metrics.horizontalAdvance(title) > line.width() and fits_one_line and " " in title:
+        # The subtitle leaves a line for the rest of the title.
+        painter.drawText(line.adjusted(0, 1, 0, _LINE - 2), Qt.TextFlag.TextWordWrap, title)
+        line.translate(0, _LINE - 2)
+    else:
+        painter.drawText(
+            line, LEFT, metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, int(line.width()))
+        )
     painter.setFont(theme.font(11))
     painter.setPen(QColor(colours.quiet))
     # Non-breaking spaces keep each part of the subtitle on one line.

@@ -238,8 +238,10 @@ class TimelineView(QWidget):
                         QPointF(self.x_of(self.span[1] + 1), self.height() - 1),
                     )
                 )
+            # The playhead leaves the ticks of events in view.
+            top = _TICKS * bool(self.timeline.events)
             painter.fillRect(
-                QRectF(self.x_of(self.position + 0.5) - 1, 0, 2, self.height()),
+                QRectF(self.x_of(self.position + 0.5) - 1, top, 2, self.height()),
                 QColor(colours.text),
             )
 

@@ -47,5 +47,5 @@ class Flow(QLayout):
             if left and left + wanted > width:
                 left, top = 0, top + height + self.spacing()
             places.append(QRect(left, top, wanted, height))
-            left += wanted + self.spacing()
+            left += 0 if item.isEmpty() else wanted + self.spacing()
         return places

@@ -68,10 +68,19 @@ class _TableModel(TableModel):
         return value if role == Role.UserRole and kind.is_score and not is_gap(value) else None
 
 
+def _in_two_lines(title: str) -> str:
+    """Break a title at the space that is nearest to its middle."""
+    spaces = [place for place, each in enumerate(title) if each == " "]
+    place = min(spaces, key=lambda each: abs(2 * each - len(title)), default=None)
+    return title if place is None else f"{title[:place]}\n{title[place + 1 :]}"
+
+
 class _Bars(QStyledItemDelegate):
+    are_shown = True
+
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
-        if (score := index.data(Role.UserRole)) is not None:
+        if self.are_shown and (score := index.data(Role.UserRole)) is not None:
             cell = QRectF(option.rect)
             track = QRectF(cell.right() - _BAR_WIDTH - 68, cell.center().y() - 3, _BAR_WIDTH, 6)
             painter.save()
@@ -138,7 +147,8 @@ class TableView(QWidget):
         self._widths: list[int] = []
         self._model = _TableModel()
         self.grid = Grid(name, self._model)
-        self.grid.setItemDelegate(_Bars(self))
+        self._bars = _Bars(self)
+        self.grid.setItemDelegate(self._bars)
         self.title = Elided("heading")
         self.search = configured(
             QLineEdit(),
@@ -199,16 +209,15 @@ class TableView(QWidget):
         measure = self.fontMetrics().horizontalAdvance
         texts = [table.texts(row) for row in range(0, len(table.rows), len(table.rows) // 60 + 1)]
         self._widths = [
-            max((measure(row[place]) for row in texts), default=0)
-            + kind.is_score * (_BAR_WIDTH + 24)
-            + 20
-            for place, kind in enumerate(table.columns)
+            max((measure(row[place]) for row in texts), default=0) + 20
+            for place in range(len(table.columns))
         ]
         self._arrange()
 
     def fit_height(self, most: int) -> None:
         """Fix the height to fit the rows, up to `most` rows, for short tables that share space."""
-        self.grid.setFixedHeight(ROW_HEIGHT * min(len(self.table.rows), most) + 40)
+        header = self.grid.horizontalHeader().sizeHint().height()
+        self.grid.setFixedHeight(ROW_HEIGHT * min(len(self.table.rows), most) + header + 12)
 
     def select(self, row: int) -> None:
         """Select a row by its index in the original table, unless the search hides it."""
@@ -222,28 +231,35 @@ class TableView(QWidget):
     def _fit_columns(self) -> None:
         """Fit the columns to the view, giving any spare width to the text columns.
 
-        If space is short, hide the minor columns first, and then narrow the text columns.
+        If space is short, use short titles and hide the minor columns, then drop the bars, then
+        break the titles into two lines, and then narrow the text columns.
         """
         columns, measure = self.table.columns, self.fontMetrics().horizontalAdvance
-        least = self.grid.horizontalHeader().minimumSectionSize()
+        least, room = self.grid.horizontalHeader().minimumSectionSize(), self.width() - 18
 
         def widths_under(titles: Sequence[str]) -> list[int]:
-            pairs = zip(self._widths, titles, strict=True)
+            of_titles = (max(map(measure, each.split("\n"))) + 20 for each in titles)
+            bars = (each.is_score * self._bars.are_shown * (_BAR_WIDTH + 24) for each in columns)
             return [
-                min(max(width, measure(title) + 20, least), _WIDEST_TEXT) for width, title in pairs
+                min(max(width + bar, of_title, least), _WIDEST_TEXT)
+                * (not (is_narrow and kind.is_minor))
+                for kind, width, bar, of_title in zip(
+                    columns, self._widths, bars, of_titles, strict=True
+                )
             ]
 
-        titles = [each.title for each in columns]
-        is_narrow = sum(widths_under(titles)) > self.width() - 18
-        if is_narrow:
+        titles, is_narrow, self._bars.are_shown = [each.title for each in columns], False, True
+        if is_narrow := sum(widths_under(titles)) > room:
             titles = [each.short_title or each.title for each in columns]
+        self._bars.are_shown = sum(widths_under(titles)) <= room
+        if sum(widths_under(titles)) > room:
+            titles = list(map(_in_two_lines, titles))
         self._model.retitle(titles)
         widths = widths_under(titles)
         for place, kind in enumerate(columns):
             self.grid.setColumnHidden(place, is_narrow and kind.is_minor)
-            widths[place] *= not (is_narrow and kind.is_minor)
         texts = [place for place, kind in enumerate(columns) if not kind.pattern and widths[place]]
-        slack = self.width() - 18 - sum(widths)
+        slack = room - sum(widths)
         if slack > 0:
             roomy = [place for place in texts if widths[place] > 70] or texts
             for place in roomy:

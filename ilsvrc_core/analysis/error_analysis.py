@@ -136,8 +136,8 @@ class Analysis:
 
     def prepare(self) -> None:
         """Compute and cache the tables, so that the window does not have to wait for them."""
-        _ = self.error_type_table, self.class_table, self.pair_table, self.slice_tables, self.totals
-        _ = self.outcome_counts, self.hierarchy and self.hierarchy.roots
+        _ = self.error_type_table, self.failing_class_table, self.pair_table, self.slice_tables
+        _ = self.totals, self.outcome_counts, self.hierarchy and self.hierarchy.roots
 
     @lazy
     def _any_class(self) -> Query:
@@ -248,6 +248,13 @@ class Analysis:
             return (self._any_class & examples.get(key, EVERYTHING)).where(CLASS, row)
 
         return Table.from_columns("causes_by_class", "Error types by class", columns, link)
+
+    @lazy
+    def failing_class_table(self) -> Table:
+        """`class_table` without its rows and columns of zeros, and with most errors first."""
+        totals = np.sum([each[:-1] for each in self._class_counts], axis=0)
+        order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
+        return self.class_table.take(order.tolist()).without_zero_columns()
 
     @lazy
     def pair_table(self) -> Table:

@@ -21,6 +21,7 @@ from ilsvrc_core.drawing.scene import IdentityEvent
 from ilsvrc_core.metrics.scoring import MISSED
 from ilsvrc_core.support.arrays import NONE, Flags, Floats, Ints, take_or
 from ilsvrc_core.support.lazy import lazy
+from ilsvrc_core.support.naming import brief_name
 from ilsvrc_core.support.wording import counted, listed, when
 
 # The keys of facets, as `--where` takes them. Every outcome table has the first two.
@@ -282,7 +283,7 @@ class OutcomeTable:
     def caption(self, item: int) -> tuple[str, str]:
         """Return a thumbnail's two lines of text: the item's class or confusion, and outcome."""
         if event := self.event(item):
-            where = f"{self.facets[VIDEO].value(item)} · frame {event.frame}"
+            where = f"{brief_name(self.facets[VIDEO].value(item))} · frame {event.frame}"
             return event.summary, where
         error_type = self.facets[ERROR_TYPE].value(item) if ERROR_TYPE in self.facets else ""
         facts = [error_type or self.facets[OUTCOME].value(item)]

@@ -35,3 +35,8 @@ def distinct_names(paths: Sequence[Path]) -> list[str]:
             for place, name in enumerate(names, 1)
         ]
     return names
+
+
+def brief_name(name: str) -> str:
+    """Return an image's or video's name without "ILSVRC<year>_", which all of them share."""
+    return (name.startswith("ILSVRC") and name.partition("_")[2]) or name

@@ -89,7 +89,7 @@ def test_metric_cards_matrix_pairs_and_slices_agree_with_the_gallery(user):
 
 def test_gallery_order_and_export(user, tmp_path, answer_dialogs):
     examples = user.go("Failures").examples
-    user.choose(examples.order, "Most confident first")
+    user.trigger(examples.more.menu(), "Most confident first")
     confidences = user.workspace.analysis.outcome_table.measures["confidence"][
         examples.items[:50]
     ].tolist()

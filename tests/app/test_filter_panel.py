@@ -45,14 +45,19 @@ def test_the_keyboard_finds_and_chooses_a_class(user, qtbot):
     assert not user.window.navigator.selection.terms and tree.hasFocus()
 
 
-def test_scores_opens_on_all_classes_and_leads_with_those_that_have_enough_objects(user):
+def test_scores_opens_on_all_classes_and_counts_their_objects(user):
     page = user.go("Scores")
     assert page.curve_title.text().endswith("all classes") and len(page.curve.curve.recall) > 50
     table = page.tables[0].shown
-    has_few = [each < FEWEST_TELLING for each in table.cells("size")]
-    assert has_few == sorted(has_few) and len(set(has_few)) == 2
     gt_counts = user.workspace.evaluation.result.ranked.positives
     assert table.cells("size") == [gt_counts[each - 1] for each in table.cells("id")]
+
+
+def test_classes_with_few_objects_come_last(launch, data):
+    root = data / "coco/tiny-val2017"
+    page = launch(root, root / "detr-resnet-50-bbox.json", "--page", "scores").page
+    has_few = [each < FEWEST_TELLING for each in page.tables[0].shown.cells("size")]
+    assert has_few == sorted(has_few) and not has_few[0] and has_few[-1]
 
 
 def test_the_matrix_has_the_commonest_confusion_and_the_background(user):

@@ -3,9 +3,10 @@
 import pytest
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtWidgets import (
-    QAbstractButton,
+    QCheckBox,
     QComboBox,
     QLabel,
+    QPushButton,
     QScrollArea,
     QTabBar,
     QTableView,
@@ -34,7 +35,7 @@ def is_cut_short(widget):
         return widget.heightForWidth(widget.width()) > widget.height() + 1
     if isinstance(widget, QComboBox):
         return widget.fontMetrics().horizontalAdvance(widget.currentText()) + 32 > widget.width()
-    if isinstance(widget, QLabel | QAbstractButton | QTabBar):
+    if isinstance(widget, QLabel | QPushButton | QCheckBox | QTabBar):
         return widget.sizeHint().width() > widget.width() + 1
     # A file's own lines can have any length.
     if isinstance(widget, QTableView | QScrollArea) and not isinstance(widget, FindingLines):

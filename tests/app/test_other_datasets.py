@@ -66,7 +66,10 @@ def test_instance_masks_are_filled_by_outcome_and_a_pair_shows_its_differences(i
     assert is_tinted(colour_at(canvas, 55, 90), Tone.CORRECT, 70)
     assert is_tinted(colour_at(canvas, 290, 230), Tone.MISSED, 70)
     assert drawn(canvas).stroke(Tone.MISSED, (240, 200, 240, 260)) > 0.9
-    inside_crowd = drawn(canvas).pixels[100:150, 400:450]
+    across, down = drawn(canvas).scale
+    inside_crowd = drawn(canvas).pixels[
+        int(60 * down) : int(90 * down), int(245 * across) : int(275 * across)
+    ]
     assert 0.1 < (np.abs(inside_crowd - BACKDROP).max(axis=2) > 15).mean() < 0.7
 
     target = canvas.target

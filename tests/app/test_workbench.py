@@ -277,6 +277,7 @@ def test_suspects_obey_a_slice(user):
     for size in ("Small", "Medium", "Large"):
         user.filter("Object size", size)
         by_size.append(len(page.examples.items))
+        user.filter("Object size", size)
     assert max(by_size) < everything == sum(by_size)
 
 

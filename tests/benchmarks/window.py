@@ -131,8 +131,7 @@ def explore(path, photos):
             settle(window)
         examples = visit(window, PageName.FAILURES, Query()).examples
         for choice in range(4):
-            examples.order.setCurrentIndex(choice)
-            examples.order.activated.emit(choice)
+            examples.orders.actions()[choice].trigger()
             settle(window)
     _scrolling_the_grid(window)
     _stepping(window)
