@@ -11,7 +11,6 @@ from app.pages.page import MARGIN, Page
 from app.pages.protocols import ProtocolsPanel
 from app.pages.threshold import ThresholdPanel
 from app.widgets.basics import (
-    Elided,
     card_button,
     clear,
     column,
@@ -98,17 +97,23 @@ class ScoresPage(Page):
             view.row_clicked.connect(partial(self._select_row, view))
         self.unofficial_metrics.linked.connect(lambda examples: self._open(examples, True))
         self.curve, self.spread = CurveChart(), SpreadChart()
-        self.curve_title, self.point = Elided("heading"), Elided("quiet")
+        self.curve_title, self.point = (
+            label("", "heading", wrap=True),
+            label("", "quiet", wrap=True),
+        )
         self._curve_card = holding(
             column(self.curve_title, (self.curve, 1), self.point, margin=12, spacing=4),
             "card",
         )
-        self.reliability, self.reliability_title = ReliabilityChart(), Elided("heading")
+        self.reliability, self.reliability_title = (
+            ReliabilityChart(),
+            label("", "heading", wrap=True),
+        )
         self._reliability_card = holding(
             column(self.reliability_title, (self.reliability, 1), margin=12, spacing=4), "card"
         )
         self._reliability_card.hide()
-        self.spread_title = Elided("heading")
+        self.spread_title = label("", "heading", wrap=True)
         self._spread_card = holding(
             column(self.spread_title, (self.spread, 1), margin=12, spacing=4), "card"
         )

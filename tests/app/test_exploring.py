@@ -32,7 +32,10 @@ def test_three_clicks_from_a_class_to_an_object_and_back(user, qtbot):
         [f"Class: {name}", "Outcome: False positive"],
     )
 
-    place = max(range(5), key=lambda row: page.error_types.table.rows[row][1])
+    place = max(
+        range(len(page.error_types.table.rows) - 1),
+        key=lambda row: page.error_types.table.rows[row][1],
+    )
     error_type, error_count = page.error_types.table.rows[place][:2]
     user.click(
         page.error_types,
