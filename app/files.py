@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.jobs import Policy
 from app.workspace import Workspace
-from ilsvrc_core.api import check_outside, check_target
+from ilsvrc_core.api import check_outside, check_target, is_in_demo
 
 T = TypeVar("T")
 
@@ -37,12 +37,11 @@ class Files:
     def _folder(self, *, for_saving: bool = False) -> Path:
         """Return the folder in which a file dialog starts, usually the folder of the predictions.
 
-        A save dialog never starts inside the dataset.
+        A save dialog never starts inside the dataset or the demo.
         """
         for path in self._workspace.request.prediction_paths:
-            if not for_saving or not any(
-                map(path.parent.is_relative_to, self._workspace.inputs(path))
-            ):
+            is_in_dataset = any(map(path.parent.is_relative_to, self._workspace.inputs(path)))
+            if not for_saving or not (is_in_dataset or is_in_demo(path)):
                 return path.parent
         if (dataset_root := self._workspace.request.dataset_root) and not for_saving:
             return dataset_root.parent

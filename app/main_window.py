@@ -133,8 +133,7 @@ class MainWindow(QMainWindow):
             self.panels.is_open(Panel.IMAGE_ALONE),
         )
         self.filters.setVisible(page.obeys_filter and self.panels.shows(Panel.FILTER))
-        for bar in (self._top, self.progress):
-            bar.setHidden(is_alone)
+        self._top.setHidden(is_alone)
         # The stack would otherwise be as wide as its widest page, even beside the filter panel.
         for each in self._pages.values():
             policy = QSizePolicy.Policy.Preferred if each is page else QSizePolicy.Policy.Ignored

@@ -1,8 +1,7 @@
 """The menu bar, which also defines the window-wide keyboard shortcuts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
@@ -10,22 +9,18 @@ from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QMenu, QM
 
 from app import theme
 from app.context import Context
-from app.demo import demo_choices, is_demo
+from app.demo import demo_choices
+from app.exporting import export_corrections, export_report
 from app.navigation import PageName, Place
 from app.panels import Panel
+from app.recent import recent_titles
 from app.widgets.header import can_show
 from app.widgets.keys_dialog import KeysDialog
 from app.widgets.scoring_dialog import ask_scoring_options
 from app.workspace import Workspace
 from ilsvrc_core.api import (
-    TABLE_FORMATS,
-    Request,
     __version__,
     manual_folder,
-    save_report,
-    short_names,
-    when,
-    write_text,
 )
 
 
@@ -36,46 +31,6 @@ def _add(
     action.setShortcut(QKeySequence(keys))
     action.triggered.connect(lambda: act())
     return action
-
-
-def recent_titles(requests: Sequence[Request]) -> list[str]:
-    """Return a menu title for each request, with folder names where file names are the same."""
-    shown = [[*each.prediction_paths[:1], *filter(None, [each.dataset_root])] for each in requests]
-    paths = [path for pair in shown for path in pair]
-    name_of = dict(zip(paths, short_names(paths), strict=True))
-    titles = []
-    for request, pair in zip(requests, shown, strict=True):
-        more = when(
-            len(request.prediction_paths) > 1, f" and {len(request.prediction_paths) - 1} more"
-        )
-        # A single & would mark a shortcut.
-        title = f"{more}  ·  ".join(name_of[path] for path in pair).replace("&", "&&")
-        titles.append(when(is_demo(request), "Demo: ") + title)
-    return titles
-
-
-def export_report(context: Context) -> None:
-    """Ask where to save the HTML report on the open runs, and write it there."""
-    runs, notes = context.workspace.runs, context.notes.all
-    if runs is None:
-        return
-
-    def write(path: Path) -> None:
-        save_report(runs.paths, runs.evaluation, lambda _: notes, path)
-
-    context.files.save("Export the report", f"{runs.paths[0].stem}-report.html", write)
-
-
-def export_corrections(context: Context) -> None:
-    """Ask where to save the ground-truth corrections, and write them there as CSV."""
-    if (review := context.notes.review) and review.has_corrections:
-
-        def write(path: Path) -> None:
-            write_text(path, TABLE_FORMATS["csv"].render(review.correction_table()))
-
-        context.files.save("Export the corrections", "corrections.csv", write)
-    else:
-        context.workspace.said.emit("There are no corrections to export")
 
 
 def build_menus(window: QMainWindow, context: Context) -> None:

@@ -35,6 +35,8 @@ class Place:
     """The examples to step through, instead of the images that match the selection."""
     position: int = 0
     """The index of the current example in `queue`."""
+    insight: str = field(default="", compare=False)
+    """The words of the insight whose examples are selected."""
     replays: bool = field(default=False, compare=False)
     """Whether the example, an identity switch or a fragmentation, starts to play."""
 

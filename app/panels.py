@@ -32,6 +32,7 @@ class Panels(QObject):
     """The state of each panel, which all pages share."""
 
     changed = Signal()
+    opened = Signal(object)
 
     def __init__(self, parent: QObject, settings: Settings) -> None:
         super().__init__(parent)
@@ -57,6 +58,8 @@ class Panels(QObject):
                 state = QByteArray(b"open" if is_open else b"closed")
                 self._settings.keep_layout(panel.value, state)
             self.changed.emit()
+            if is_open:
+                self.opened.emit(panel)
 
     def toggle(self, panel: Panel) -> None:
         """Open a closed panel, or close an open one."""

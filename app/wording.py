@@ -2,6 +2,13 @@
 
 import re
 
+from ilsvrc_core.api import RepairOption
+
+REPAIR_TITLES = {
+    RepairOption.DROP_BAD_ROWS: "Drop bad rows",
+    RepairOption.FILL_MISSING: "Fill in missing images",
+    RepairOption.CONVERT_WARNINGS: "Convert warnings too",
+}
 _ON_CHECK = "“How this was read” on Check"
 _CONTROLS = {
     "--assume": _ON_CHECK,
@@ -22,16 +29,16 @@ _CONTROLS = {
     "--protocol": "“File › Scoring options”",
     "--max-detections": "“File › Scoring options”",
     "--iou": "“IoU” in the filter panel",
-    "--drop-bad-rows": "“Drop bad rows”",
-    "--fill-missing": "“Fill in missing images”",
-    "--convert-warnings": "“Convert warnings too”",
+    **{
+        "--" + option.name.lower().replace("_", "-"): f"“{title}”"
+        for option, title in REPAIR_TITLES.items()
+    },
     "`ilsvrc fix`": "“Corrected copy”",
     "`fix`": "“Corrected copy”",
 }
 # A value is told from the next word by its digits, hyphens, capitals or equals sign.
 _VALUE = r"none\b|[a-z]*[\d=A-Z-](?:[\w=,.-]*\w)?"
 _OPTION = re.compile(rf"(?<![\w-])({'|'.join(_CONTROLS)})(?![\w-])(?: ({_VALUE}))?")
-_TAKE_TYPED_VALUES = "--ignore", "--protocol", "--max-detections", "--iou", "--truth", "--split"
 
 
 def with_control_names(text: str) -> str:
@@ -39,7 +46,9 @@ def with_control_names(text: str) -> str:
 
     def control(found: re.Match[str]) -> str:
         option, value = found.groups()
-        shows_value = value and (option in _TAKE_TYPED_VALUES or option.startswith("`"))
-        return _CONTROLS[option] + (f" ({value})" if shows_value else "")
+        # The scoring options have only the protocols for boxes.
+        if option == "--protocol" and (value or "").startswith("mot"):
+            return f"the command-line option {found[0]}"
+        return _CONTROLS[option] + (f" ({value})" if value else "")
 
     return _OPTION.sub(control, text)

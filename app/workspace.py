@@ -42,7 +42,6 @@ class _Loaded(NamedTuple):
     run: OpenRun | None = None
     error: InspectorError | None = None
     """The error of the requested run, if another run or none is shown instead."""
-    ground_truth: Result | None = None
 
 
 class Workspace(QObject):
@@ -80,6 +79,7 @@ class Workspace(QObject):
         self._loading = self.jobs.lane(shows_progress=True)
         self._choosing = self.jobs.lane(shows_progress=True)
         self._analysing = self.jobs.lane(shows_progress=True)
+        self._browsing = self.jobs.lane(shows_progress=True)
         self._watching = self.jobs.lane()
         self._pending: tuple[Callable[[], Request], bool] | None = None
         self._announced: dict[Path, bytes] = {}
@@ -256,15 +256,25 @@ class Workspace(QObject):
         self._pending = None
         self.opened.emit()
         self.request, self.dataset_root, self.runs = request, _, runs = loaded[:3]
-        self.ground_truth = loaded.ground_truth
+        self.ground_truth = None
         self._announced = runs.stamps if runs else {}
         self._watching.cancel()
         self._choosing.cancel()
+        self._browsing.cancel()
         if runs:
             self.settings.remember(request)
         self._show(loaded.run_index, loaded.run)
         if loaded.error:
             self.ask_or_tell(request, loaded.error)
+        if (dataset_root := loaded.dataset_root) and not runs:
+            self._browsing.submit(
+                lambda: ground_truth_of(dataset_root, request.task, request.split, request.truth),
+                self._install_ground_truth,
+            )
+
+    def _install_ground_truth(self, ground_truth: Result | None) -> None:
+        self.ground_truth = ground_truth
+        self.changed.emit()
 
     def _install_analysis(self, analysis: Analysis) -> None:
         self.analysis = analysis
@@ -295,7 +305,10 @@ def _load(
     if dataset_root is None or not is_same or request.dataset_options != before.dataset_options:
         dataset_root = open_devkit(request.dataset_root, **request.dataset_options)
     if not request.prediction_paths:
-        return _Loaded(request, dataset_root, ground_truth=ground_truth_of(dataset_root))
+        return _Loaded(
+            request,
+            dataset_root,
+        )
     return _load_runs(request, before, dataset_root, earlier, index)
 
 

@@ -109,6 +109,7 @@ from ilsvrc_core.workflows.review import (
     Notebook,
     Subject,
     dataset_key,
+    describe_correction,
     user_folder,
 )
 from ilsvrc_core.workflows.reviewing import Edits, Review

@@ -30,7 +30,7 @@ from app.widgets.table_view import export_tool
 from app.wording import with_control_names
 from ilsvrc_core.api import MODEL_OUTPUT, NONE, Column, Table
 
-_MOST_FINDINGS_IN_VIEW = 3.5
+_MOST_FINDINGS_IN_VIEW = 6.5
 
 
 class CheckPage(Page):

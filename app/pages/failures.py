@@ -4,7 +4,7 @@ from functools import partial
 from itertools import zip_longest
 
 from app.context import Context
-from app.menus import export_corrections
+from app.exporting import export_corrections
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
 from app.viewer.examples import Examples
@@ -79,7 +79,8 @@ class FailuresPage(Page):
         """The workspace's analysis at the latest count. Measuring the images replaces it."""
         self._suspects: OutcomeTable | None = None
 
-        self.selection = SelectionBar(context)
+        self.selection = SelectionBar(context, most_chips=7)
+        self.insight = label(wrap=True)
         self.gain = label("", "quiet", wrap=True)
         self.error_types, self.matrix, self.tree = ErrorTypeChart(), Matrix(), ClassTree()
         self.cell, self.hint = (label("", "quiet", wrap=True) for _ in range(2))
@@ -123,6 +124,7 @@ class FailuresPage(Page):
         self.setLayout(
             column(
                 row(self.selection, None),
+                self.insight,
                 self.unscored,
                 (split("failures", (self.tabs, 470), (self.examples, 770)), 1),
                 margin=MARGIN - 2,
@@ -168,6 +170,7 @@ class FailuresPage(Page):
         has_own_examples = self.tabs.currentWidget() in (self._suspect_tab, self.notes)
         if has_own_examples and self.navigator.left.page is PageName.OVERVIEW:
             self.tabs.setCurrentIndex(0)
+        say(self.insight, place.insight)
         self.workspace.analyse()
         self._list_notes()
         self._update()

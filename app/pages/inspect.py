@@ -106,7 +106,13 @@ class InspectPage(Page):
                 spacing=6,
             )
         )
-        self._under_grid = holding(column(ReviewBar(context, self.reviewer)))
+        self._under_grid = holding(
+            row(
+                (ReviewBar(context, self.reviewer), 1),
+                None,
+                panels.switch(Panel.REVIEW, button("Review")),
+            )
+        )
         panes = split("inspect-side", (self.viewer, 954), (self.side, 300), growing=0)
         layout = column(self._toolbar, (panes, 1), self._under_grid, spacing=4)
         layout.setContentsMargins(8, 5, 8, 2)
@@ -134,6 +140,7 @@ class InspectPage(Page):
         self.look_alikes.features_changed.connect(self._offer_look_alikes)
         panels = self.context.panels
         panels.changed.connect(self._arrange)
+        panels.opened.connect(self._follow_panel)
         self.tabs.currentChanged.connect(self._follow_tab)
         self.context.notes.changed.connect(self._mark_notes)
         self.jump.returnPressed.connect(self._jump)
@@ -179,10 +186,12 @@ class InspectPage(Page):
         for each in (self.viewer, self._viewer_tools, self.objects, self.side_toggle):
             each.setHidden(is_grid)
         self.tabs.tabBar().setHidden(is_grid)
-        self._under_grid.setVisible(is_grid)
+        self._under_grid.setVisible(is_grid and self.workspace.run is not None)
         self._size_action.setVisible(is_grid)
+        if is_grid:
+            panels.set_open(Panel.IMAGE_ALONE, False)
         self.side.setVisible(is_grid or panels.shows(Panel.SIDE))
-        self._toolbar.setHidden(panels.is_open(Panel.IMAGE_ALONE) and not is_grid)
+        self._toolbar.setHidden(panels.is_open(Panel.IMAGE_ALONE))
         is_reviewing = panels.is_open(Panel.REVIEW) and self.workspace.run is not None
         with QSignalBlocker(self.tabs):
             if is_reviewing and not is_grid:
@@ -195,6 +204,12 @@ class InspectPage(Page):
         self.first_focus = self.strip if is_grid else self.viewer.canvas
         if self.isVisible():
             self.first_focus.setFocus()
+
+    def _follow_panel(self, panel: Panel) -> None:
+        if panel is Panel.REVIEW and self.isVisible() and not self.grid.isChecked():
+            self.context.panels.set_open(Panel.SIDE)
+        elif panel is Panel.IMAGE_ALONE:
+            self.workspace.said.emit("Press F or Esc to show the panels again")
 
     def _follow_tab(self) -> None:
         self.context.panels.set_open(Panel.REVIEW, self.tabs.currentWidget() is self.review)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PySide6.QtGui import QResizeEvent
 
 from app.context import Context
-from app.menus import export_report
+from app.exporting import export_report
 from app.navigation import PageName, Place
 from app.pages.page import MARGIN, Page
 from app.tiles import Tiles
@@ -17,6 +17,7 @@ from app.widgets.insight_card import InsightCard
 from app.wording import with_control_names
 from ilsvrc_core.api import (
     BOX_LEGEND,
+    EVERYTHING,
     MOST_INSIGHTS,
     Evaluation,
     Insight,
@@ -75,6 +76,10 @@ class OverviewPage(Page):
         self.inspect = button(
             "Inspect the predictions", lambda: self.navigator.go(Place(PageName.INSPECT))
         )
+        self.failures = button(
+            "Show all failures", lambda: self.navigator.go(Place(PageName.FAILURES, EVERYTHING))
+        )
+        self.corrected = label("", "corrected")
         self.rows = [ExampleRow(jobs) for _ in range(MOST_INSIGHTS)]
         self.cards = [InsightCard(each) for each in self.rows]
         for card, examples in zip(self.cards, self.rows, strict=True):
@@ -82,7 +87,11 @@ class OverviewPage(Page):
             examples.opened.connect(partial(self._open_example, examples))
 
         about = column(
-            None, row(self.metric_title, self.caveat, None), self.interval, None, spacing=0
+            None,
+            row(self.metric_title, self.caveat, self.corrected, None),
+            self.interval,
+            None,
+            spacing=0,
         )
         self.export = button("Export report…", lambda: export_report(context))
         metrics = row(self.headline, about, None, self.others, self.export, spacing=20)
@@ -93,7 +102,13 @@ class OverviewPage(Page):
             each.setContentsMargins(14, 0, 14, 0)
         content = holding(
             column(
-                metrics, heading, self.lead, *self.cards, self.note, row(self.inspect, None), None
+                metrics,
+                heading,
+                self.lead,
+                *self.cards,
+                self.note,
+                row(self.inspect, self.failures, None),
+                None,
             )
         )
         content.setMaximumWidth(_WIDEST)
@@ -101,7 +116,12 @@ class OverviewPage(Page):
         self.setLayout(column(self.area))
         self.workspace.analysed.connect(self._follow_analysis)
         self.workspace.analysis_stopped.connect(self._say_cancelled)
+        context.notes.scored.connect(self._show_corrected)
         self.forget()
+
+    def _show_corrected(self) -> None:
+        corrected = self.context.notes.corrected
+        say(self.corrected, f"{corrected.headline} {corrected.caption}" if corrected else "")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         for each in self.rows:
@@ -127,6 +147,8 @@ class OverviewPage(Page):
             self.others.addWidget(holding(metric))
         self.heading.setVisible(is_scored)
         self.inspect.setVisible(not is_scored)
+        self.failures.setVisible(is_scored)
+        self._show_corrected()
         self.interval.setText(when(is_scored, "Computing the 95% interval…"))
         self.status.clear()
         self.area.verticalScrollBar().setValue(0)
@@ -191,7 +213,9 @@ class OverviewPage(Page):
     def _open_insight(self, card: InsightCard) -> None:
         if card.insight:
             self.workspace.set_min_confidence(card.insight.min_confidence)
-            self.navigator.go(Place(PageName.FAILURES, card.insight.query))
+            self.navigator.go(
+                Place(PageName.FAILURES, card.insight.query, insight=card.insight.text)
+            )
 
     def _open_example(self, examples: ExampleRow, place: int) -> None:
         if tiles := examples.tiles:

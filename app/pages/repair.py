@@ -17,19 +17,12 @@ from app.widgets.basics import (
     tool,
 )
 from app.widgets.table_view import TableView
-from app.wording import with_control_names
+from app.wording import REPAIR_TITLES, with_control_names
 from ilsvrc_core.api import (
     Evaluation,
     OpenRun,
-    RepairOption,
     RepairPreview,
 )
-
-_OPTION_TITLES = {
-    RepairOption.DROP_BAD_ROWS: "Drop bad rows",
-    RepairOption.FILL_MISSING: "Fill in missing images",
-    RepairOption.CONVERT_WARNINGS: "Convert warnings too",
-}
 
 
 class RepairDialog(QDialog):
@@ -47,7 +40,7 @@ class RepairDialog(QDialog):
         self.scores, self.changes = label("", "title"), label("", "quiet", wrap=True)
         self.obstacle = label("", "lacking", wrap=True)
         self.form = combo("Format", self._plan)
-        self.options = {each: check(title, self._plan) for each, title in _OPTION_TITLES.items()}
+        self.options = {each: check(title, self._plan) for each, title in REPAIR_TITLES.items()}
         self.lines = TableView(context.files, "Changed lines", searchable=False)
         self.pair = CanvasPair(context.workspace.jobs.lane())
         self.pair.set_titles("As written", "Corrected")
@@ -118,7 +111,7 @@ class RepairDialog(QDialog):
         reason, option = repair.obstacle or ("", None)
         say(
             self.obstacle,
-            f"{reason} Fix this, or tick “{_OPTION_TITLES[option]}”."
+            f"{reason} Fix this, or tick “{REPAIR_TITLES[option]}”."
             if option
             else with_control_names(reason),
         )

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QBoxLayout, QFrame, QGridLayout, QWidget
 from app import theme
 from app.context import Context
 from app.demo import demo_choices
-from app.menus import recent_titles
 from app.navigation import PageName, Place
 from app.pages.page import Page
+from app.recent import recent_titles
 from app.widgets.basics import (
     Action,
     button,
@@ -112,7 +112,10 @@ class StartPage(Page):
         self.browse = button(
             "Browse the ground truth", lambda: self.navigator.go(Place(PageName.INSPECT)), "primary"
         )
-        self.nearby, self.recent = _Links("Predictions beside this dataset"), _Links("Recent")
+        self.nearby, self.recent = (
+            _Links("Files beside this dataset that may be predictions"),
+            _Links("Recent"),
+        )
         self.summaries_title, self.summaries = label("", "subtitle"), row(spacing=12)
 
         icon = label()

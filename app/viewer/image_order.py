@@ -20,6 +20,7 @@ from ilsvrc_core.api import (
     best_of_groups,
     brief_name,
     counted,
+    when,
 )
 
 
@@ -68,9 +69,12 @@ def select_images(whole: Result, result: Result, filters: Filters) -> Tiles:
     keep, summary = np.ones(len(dataset.images), bool), ""
     is_sorted = filters.order is not Order.LIST
     items: Ints = np.empty(0, np.intp)
+    hidden = 0
     if wanted.terms:
         items = outcome_table.select(wanted)
-        items = items[with_image[outcome_table.image[items]]] if filters.needs_image else items
+        if filters.needs_image:
+            all_items, items = items, items[with_image[outcome_table.image[items]]]
+            hidden = outcome_table.amount(all_items) - outcome_table.amount(items)
         keep = np.bincount(outcome_table.image[items], minlength=len(keep)) > 0
         summary = "" if outcome_table.is_of_images else f"{outcome_table.summarise(items)} in "
     keep = keep if dataset.kept is None else keep & dataset.kept
@@ -109,6 +113,7 @@ def select_images(whole: Result, result: Result, filters: Filters) -> Tiles:
         return made._replace(highlighted_ids=highlighted_ids(image))
 
     summary += counted(len(images), "video" if videos else "image")
+    summary += when(hidden, f", and {hidden:,} more without an image file")
     return Tiles(whole, filters.min_confidence, images, tile, summary, highlighted_ids)
 
 

@@ -1,7 +1,7 @@
 """The list of an image's objects, with the reason for the selected one's outcome."""
 
 from collections.abc import Sequence
-from itertools import starmap
+from functools import cache
 from typing import Any
 
 from PySide6.QtCore import QEvent, QModelIndex, QRect, Qt, QTimer, Signal
@@ -21,7 +21,7 @@ _COLUMNS = (
 )
 
 
-_WIDEST_OUTCOME, _ICON, _FRAME, _PADDING = 100, 22, 18, 13
+_WIDEST_OUTCOME, _ICON, _FRAME, _PADDING = 110, 22, 18, 13
 
 
 def _cells(mark: Mark) -> list[Any]:
@@ -112,7 +112,9 @@ class ObjectList(QWidget):
 
     def _fit_columns(self) -> None:
         """Hide the empty columns. Long texts get the IoU's room, and then a second line."""
-        measure, cells = self.fontMetrics().horizontalAdvance, list(map(_cells, self.marks))
+        # Most names and outcomes repeat.
+        measure, height_of = cache(self.fontMetrics().horizontalAdvance), cache(self._height_of)
+        cells = list(map(_cells, self.marks))
         names, outcomes = ([measure(each[at]) + _PADDING for each in cells] for at in (0, -1))
         confidence, iou = (
             width * any(not is_gap(each[at]) for each in cells)
@@ -127,7 +129,9 @@ class ObjectList(QWidget):
         self.grid.set_widths(0, confidence or 1, iou or 1, outcome)
         for place, each in enumerate(cells):
             texts = (each[0], room - iou), (each[-1], outcome - icon)
-            self.grid.setRowHeight(place, max(ROW_HEIGHT, *starmap(self._height_of, texts)))
+            heights = (height_of(*each) for each in texts if measure(each[0]) + _PADDING > each[1])
+            if (height := max([ROW_HEIGHT, *heights])) != self.grid.rowHeight(place):
+                self.grid.setRowHeight(place, height)
 
     def _height_of(self, text: str, width: int) -> int:
         room = QRect(0, 0, width - _PADDING + 1, 0)

@@ -20,7 +20,10 @@ from ilsvrc_core.api import (
     ViewOptions,
     area_of_interest,
     find_mark,
+    when,
 )
+
+_BELOW_THRESHOLD = " It is below the threshold, but the score counts it."
 
 
 class CanvasPair(QWidget):
@@ -83,13 +86,17 @@ class CanvasPair(QWidget):
 
         def show(frames: list[Frame]) -> None:
             self.viewport.fit()
-            for canvas, caption, frame in zip(self.canvases, self.captions, frames, strict=True):
+            sides = zip(self.canvases, self.captions, frames, thresholds, strict=True)
+            for canvas, caption, frame, threshold in sides:
                 gt_objects = [mark for mark in frame.scene.marks if mark.is_gt and not mark.swatch]
                 mark = next((each for each in gt_objects if gt_box in (None, each.box)), None)
                 selected = mark.mark_id if mark and gt_box else NONE
                 canvas.set_look(ViewOptions(masks=MaskView.ERRORS, opacity=0.85, selected=selected))
                 canvas.show_frame(frame)
-                caption.setText(f"{mark.outcome}. {mark.reason}" if mark else frame.scene.note)
+                match = frame.scene.mark(mark.partner) if mark else None
+                remark = when(match and match.confidence < threshold, _BELOW_THRESHOLD)
+                text = f"{mark.outcome}. {mark.reason}{remark}" if mark else frame.scene.note
+                caption.setText(text)
             areas = (area_of_interest(e.scene, find_mark(e.scene, NONE, gt_box)) for e in frames)
             if any(found := list(areas)):
                 # The zoom is linked, so it must hold both runs' boxes.

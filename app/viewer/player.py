@@ -39,6 +39,8 @@ class Player(QWidget):
         self._started = 0.0, 0
         self._replay: IdentityEvent | None = None
         """An event to replay as soon as its video's timeline has loaded."""
+        self._looped_before_replay: bool | None = None
+        """Set while the range is that of a replay, which ends when the user leaves it."""
         self.frame_rate: float = USUAL_FRAME_RATE
         """The frame rate of the current video, in frames per second."""
         self.view = TimelineView()
@@ -102,6 +104,7 @@ class Player(QWidget):
         """Stop playback, and forget the video and its marked range."""
         self.pause()
         self._lane.cancel()
+        self._end_replay()
         self._video, self._replay = NONE, None
         self.view.span = None
         self.view.set_timeline(None, np.zeros(0, bool))
@@ -117,6 +120,13 @@ class Player(QWidget):
             self._video = int(videos.of_image[image])
             self._load()
         self._show_position()
+        if not self._span[0] <= self._requested_position <= self._span[1]:
+            self._end_replay()
+
+    def _end_replay(self) -> None:
+        if self._looped_before_replay is not None:
+            self.loop.setChecked(self._looped_before_replay)
+            self._set_span(None)
 
     def _load(self) -> None:
         result = self._workspace.result
@@ -194,7 +204,7 @@ class Player(QWidget):
         self._set_span(None if span == self.view.span else span)
 
     def _set_span(self, span: tuple[int, int] | None) -> None:
-        self.view.span = span
+        self.view.span, self._looped_before_replay = span, None
         self.view.update()
 
     def replay(self, event: IdentityEvent) -> None:
@@ -207,7 +217,9 @@ class Player(QWidget):
             margin = round(_REPLAY_SECONDS * self.frame_rate)
             # A long gap is not replayed whole.
             start = max(max(before, after - 4 * margin) - margin, 0)
+            self._end_replay()
             self._set_span((start, min(after + margin, len(self._images) - 1)))
+            self._looped_before_replay = self.loop.isChecked()
             self.loop.setChecked(True)
             self.pause()
             self.seek(start)

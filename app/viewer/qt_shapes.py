@@ -141,7 +141,12 @@ class _QtBackend:
         if raster.clip:
             painter.setClipRect(_qt_rect(raster.clip), Qt.ClipOperation.IntersectClip)
         painter.setOpacity(raster.opacity)
-        painter.drawImage(_qt_rect(raster.area), image)
+        area = _qt_rect(raster.area)
+        # An enlarged mask keeps its hard edges, since a blend of two classes means nothing.
+        painter.setRenderHint(
+            QPainter.RenderHint.SmoothPixmapTransform, area.width() < 2 * image.width()
+        )
+        painter.drawImage(area, image)
         painter.restore()
 
     def panel(self, panel: TextPanel) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
 from app.context import Context
 from app.panels import Panel
-from app.viewer.reviewer import Reviewer, tag_buttons
+from app.viewer.reviewer import Reviewer, correction_buttons, tag_buttons
 from app.viewer.viewer import Viewer
 from app.widgets.basics import button, clear, column, configured, label, row, say, tooltip
 from ilsvrc_core.api import (
@@ -35,13 +35,10 @@ class ReviewPanel(QWidget):
         self._subject: Subject | None = None
         self.about = label("", "quiet", wrap=True)
         self.tags = tag_buttons(self._tag, checkable=True)
-        self.accept = button("Model is right  A", reviewer.accept, "key")
-        self.relabel = button("Relabel…  R", reviewer.relabel, "key")
+        self.accept, self.relabel = correction_buttons(reviewer)
         self.draw = button("Draw box  B", self._start_drawing, "key", checkable=True)
         self.remove = button("Remove box", self._remove, "key")
         for each, tip in (
-            (self.accept, "Change the ground truth to match the prediction (A)"),
-            (self.relabel, "Choose the correct label (R)"),
             (self.draw, "Redraw the selected ground-truth box, or add a new one, by dragging (B)"),
             (self.remove, "Remove the selected ground-truth box"),
         ):

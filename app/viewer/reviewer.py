@@ -9,17 +9,20 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from app.context import Context
 from app.panels import Panel
 from app.viewer.gallery import Gallery
-from app.widgets.basics import Action, button, native_keys, shortcut
+from app.widgets.basics import Action, button, label, native_keys, shortcut
 from app.widgets.class_dialog import ask_class
 from app.widgets.flow import Flow
 from ilsvrc_core.api import (
     NONE,
     TAGS,
     Correctable,
+    Dataset,
     Edits,
+    Note,
     Review,
     Scene,
     counted,
+    describe_correction,
     when,
 )
 
@@ -117,14 +120,23 @@ class Reviewer(QObject):
 
         def write(changes: Edits) -> None:
             notes.apply(changes, restore)
-            corrects = any(each.get("correction") for each in changes.values())
-            is_framewise = corrects and evaluation.dataset.images.is_video
-            caveat = when(is_framewise, " A correction applies to one frame only.")
-            done = f"Changed {counted(len(changes), 'note')}.{caveat} Press Ctrl+Z to undo."
+            done = f"{_describe(changes, evaluation.dataset)} Press Ctrl+Z to undo."
             workspace.said.emit(native_keys(done) if changes else if_none)
 
         notes.steps.submit(work, write)
         self._move_on()
+
+
+def _describe(changes: Edits, dataset: Dataset) -> str:
+    """Say what was changed, so that a tag is not mistaken for a correction."""
+    corrected = [Note(e, correction=new) for e in changes if (new := changes[e].get("correction"))]
+    if not corrected:
+        is_tagged = any(each.get("tag") for each in changes.values())
+        verb, remark = ("Tagged", " A tag corrects nothing.") if is_tagged else ("Cleared", "")
+        return f"{verb} {counted(len(changes), 'example')}.{remark}"
+    first = describe_correction(corrected[0], dataset)
+    done = first if len(corrected) == 1 else f"Corrected {len(corrected):,} examples"
+    return f"{done}." + when(dataset.images.is_video, " A correction applies to one frame only.")
 
 
 def tag_buttons(act: Callable[[str], None], *, checkable: bool = False) -> dict[str, QPushButton]:
@@ -135,6 +147,15 @@ def tag_buttons(act: Callable[[str], None], *, checkable: bool = False) -> dict[
     }
 
 
+def correction_buttons(reviewer: Reviewer) -> tuple[QPushButton, QPushButton]:
+    """Create the buttons that accept the prediction, and that ask for the correct label."""
+    accept = button("Model is right  A", reviewer.accept, "key")
+    accept.setToolTip("Change the ground truth to match the prediction")
+    relabel = button("Relabel…  R", reviewer.relabel, "key")
+    relabel.setToolTip("Choose the correct label")
+    return accept, relabel
+
+
 class ReviewBar(QWidget):
     """The review buttons for a gallery's selected tiles, shown while the user reviews."""
 
@@ -142,12 +163,12 @@ class ReviewBar(QWidget):
         super().__init__()
         self._reviewer = reviewer
         self.tags = tag_buttons(reviewer.tag)
-        self.accept = button("Model is right  A", reviewer.accept, "key")
-        self.accept.setToolTip("Change the ground truth to match the prediction")
-        self.relabel = button("Relabel…  R", reviewer.relabel, "key")
+        self.accept, self.relabel = correction_buttons(reviewer)
         self.undo = button("Undo", context.notes.undo, "key")
         self.setLayout(layout := Flow(spacing=4))
-        for each in (self.accept, self.relabel, *self.tags.values(), self.undo):
+        only_tag = label("Only tag:", "quiet")
+        only_tag.setContentsMargins(8, 5, 0, 5)
+        for each in (self.accept, self.relabel, only_tag, *self.tags.values(), self.undo):
             layout.addWidget(each)
         self._panels = context.panels
         context.workspace.changed.connect(self._refresh)

@@ -54,6 +54,9 @@ class ClassDialog(QDialog):
 def ask_class(parent: QWidget, title: str, classes: Classes, first: int) -> int:
     """Ask for a class, with class `first` highlighted. Return its index, or NONE if cancelled."""
     dialog = ClassDialog(parent, title, classes, first)
+    # In the middle of the window it would cover the image that is being labelled.
+    dialog.adjustSize()
+    dialog.move(parent.mapToGlobal(parent.rect().bottomRight()) - dialog.rect().bottomRight())
     is_chosen = dialog.exec() and dialog.list.currentRow() >= 0
     label = dialog.labels[dialog.list.currentRow()] if is_chosen else NONE
     dialog.deleteLater()

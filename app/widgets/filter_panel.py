@@ -1,8 +1,9 @@
 """The one panel that narrows what Scores, Inspect and Failures show."""
 
+import re
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QFrame, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem
 
@@ -22,6 +23,7 @@ from ilsvrc_core.api import (
 )
 
 _WIDTH = 246
+_MILLISECONDS_AFTER_SLIDER = 120
 _USUALLY_LISTED, _MOST_LISTED = 7, 300
 """Longer groups end with a row that lists more. The search finds the rest."""
 
@@ -72,15 +74,20 @@ class FilterPanel(QFrame):
         self.search.textChanged.connect(self._fill)
         self.search.returnPressed.connect(self._choose_first_found)
         workspace.changed.connect(self._forget)
-        for signal in (navigator.moved, workspace.analysed, workspace.confidence_changed):
+        for signal in (navigator.moved, workspace.analysed):
             signal.connect(self._count)
+        # Counting at a threshold analyses the errors anew, which is too slow for a slider's steps.
+        after_slider = QTimer(self, singleShot=True, interval=_MILLISECONDS_AFTER_SLIDER)
+        after_slider.timeout.connect(self._count)
+        workspace.confidence_changed.connect(after_slider.start)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._count()
 
     def _forget(self) -> None:
         self._lane.cancel()
-        self._counted = None
+        self._counted, self._groups = None, ()
+        self._fill()
         self._count()
 
     def _count(self) -> None:
@@ -111,28 +118,35 @@ class FilterPanel(QFrame):
         self._lane.submit(work, show)
 
     def _fill(self) -> None:
-        tree, wanted = self.tree, self.search.text().strip().casefold()
+        tree = self.tree
         current, scrolled = _path_of(tree.currentItem()), tree.verticalScrollBar().value()
         tree.clear()
         self._choices = {}
         for group in self._groups:
-            found = [e for e in group.choices if wanted in f"{group.title} {e.title}".casefold()]
-            if found:
+            if found := self._found_in(group):
                 self._add_group(group, found, current)
         tree.doItemsLayout()
         tree.verticalScrollBar().setValue(scrolled)
+
+    def _found_in(self, group: ChoiceGroup) -> list[Choice]:
+        """Return the choices that have a word with the typed start, an exact match first."""
+        typed = self.search.text().strip().casefold()
+        starts_word = re.compile(rf"(?<![^\W_]){re.escape(typed)}").search
+        found = (e for e in group.choices if starts_word(f"{group.title} {e.title}".casefold()))
+        return sorted(found, key=lambda each: each.title.casefold() != typed)
 
     def _add_group(self, group: ChoiceGroup, found: list[Choice], current: tuple[str, ...]) -> None:
         place, heading = self.tree.topLevelItemCount(), QTreeWidgetItem(self.tree, [group.title])
         heading.setFont(0, theme.font(bold=True))
         most = _MOST_LISTED if group.title in self._lengthened else _USUALLY_LISTED
         most += len(found) == most + 1
-        listed = [each for at, each in enumerate(found) if at < most or each.is_chosen]
+        selection = self._navigator.selection
+        listed = [each for at, each in enumerate(found) if at < most or each.is_in(selection)]
         for at, choice in enumerate(listed):
             item = QTreeWidgetItem(heading, [choice.title, f"{choice.amount:,}"])
             # The whole row toggles, so the box must not do so by itself.
             item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
-            item.setCheckState(0, Qt.CheckState(2 * choice.is_chosen))
+            item.setCheckState(0, Qt.CheckState(2 * choice.is_in(selection)))
             item.setToolTip(0, tooltip(choice.title))
             item.setTextAlignment(1, RIGHT)
             item.setForeground(1, QColor(theme.colours().quiet))
@@ -140,7 +154,7 @@ class FilterPanel(QFrame):
         if rest := len(found) - len(listed):
             more = QTreeWidgetItem(heading, [f"{rest:,} more…"])
             more.setForeground(0, QColor(theme.colours().link))
-        is_needed = bool(self.search.text()) or any(each.is_chosen for each in listed)
+        is_needed = bool(self.search.text()) or any(each.is_in(selection) for each in listed)
         heading.setExpanded(is_needed or self._is_expanded.get(group.title, not group.is_minor))
         for each in (heading, *map(heading.child, range(heading.childCount()))):
             if each and _path_of(each) == current:
@@ -153,7 +167,7 @@ class FilterPanel(QFrame):
             return
         place = self.tree.indexOfTopLevelItem(heading), heading.indexOfChild(item)
         if choice := self._choices.get(place):
-            self._navigator.select(choice.toggled)
+            self._navigator.select(choice.toggled(self._navigator.selection))
         elif heading.text(0) in self._lengthened:
             self.search.setFocus()
         else:
@@ -173,7 +187,8 @@ class FilterPanel(QFrame):
         if typed and found:
             self.search.clear()
             self.search.clearFocus()
-            self._navigator.select(found[0].toggled)
+            if not found[0].is_in(selection := self._navigator.selection):
+                self._navigator.select(found[0].toggled(selection))
 
 
 def _all(selection: Query) -> Query:

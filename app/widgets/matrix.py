@@ -22,6 +22,7 @@ _STEPS = {
     Qt.Key.Key_Up: (-1, 0),
     Qt.Key.Key_Down: (1, 0),
 }
+_UNITS = (1e3, "k"), (1e6, "M"), (1e9, "G"), (1e12, "T")
 
 
 def _most_confused_first(counts: Ints) -> list[int]:
@@ -38,7 +39,8 @@ def _most_confused_first(counts: Ints) -> list[int]:
 def _brief(count: int) -> str:
     if count < 10_000:
         return str(count)
-    return f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.2g}M"
+    size, unit = next(each for each in _UNITS if count < 999.5 * each[0])
+    return f"{count / size:.{int(count < 9.95 * size)}f}{unit}"
 
 
 class Matrix(QWidget):

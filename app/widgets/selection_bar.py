@@ -14,14 +14,14 @@ from app.widgets.basics import Action, button, clear, configured, native_keys, r
 from ilsvrc_core.api import THRESHOLD_PATTERN, when
 
 _LONGEST_CHIP = 230
-_MOST_CHIPS = 3
 
 
 class SelectionBar(QWidget):
     """Shows the selection that Scores, Inspect and Failures share, even if the panel is closed."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, most_chips: int = 3) -> None:
         super().__init__()
+        self._most_chips = most_chips
         self._workspace, self._navigator = context.workspace, context.navigator
         self._panels = context.panels
         self.toggle = context.panels.switch(Panel.FILTER, button("Filter"))
@@ -61,8 +61,13 @@ class SelectionBar(QWidget):
             removals.append(("Confidence", f"≥ {value}", remove))
         clear(self._chip_row)
         # An open panel shows the selection itself, and leaves less room.
-        most = 1 if self._panels.is_open(Panel.FILTER) else _MOST_CHIPS
-        self.chips = [self._chip(*each, is_tight=len(removals) > 1) for each in removals]
+        most = self._most_chips - 2 * self._panels.is_open(Panel.FILTER)
+        values = [each[1] for each in removals]
+        # "Missed" is an outcome, and an error type too.
+        self.chips = [
+            self._chip(*each, is_tight=len(values) > 1 == values.count(each[1]))
+            for each in removals
+        ]
         for chip in self.chips[:-most]:
             chip.hide()
         self.toggle.setText(f"Filter{when(len(removals) > most, f' ({len(removals)})')}")

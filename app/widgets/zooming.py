@@ -56,7 +56,7 @@ class ZoomingView(QWidget):
 
     @property
     def area(self) -> QRectF:
-        """The area in which content is shown, in widget pixels. By default, the whole widget."""
+        """The whole widget, in its own pixels."""
         return QRectF(self.rect())
 
     @property

@@ -6,18 +6,33 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.analysis.error_analysis import Analysis
-from ilsvrc_core.analysis.outcome_table import CLASS, OUTCOME, VIDEO, OutcomeTable, Query
+from ilsvrc_core.analysis.outcome_table import (
+    CLASS,
+    ERROR_TYPE,
+    OUTCOME,
+    VIDEO,
+    OutcomeTable,
+    Query,
+)
 
 
 class Choice(NamedTuple):
-    """One value of a facet, or one error type."""
+    """One value of a facet."""
 
+    facet: str
+    code: int
     title: str
     amount: int
     """Its items or pixels, among those that the rest of the selection keeps."""
-    is_chosen: bool
-    toggled: Query
-    """The selection with this choice added, or removed if it is chosen."""
+
+    def is_in(self, selection: Query) -> bool:
+        """Return whether a selection has this choice."""
+        return self.code in selection.codes(self.facet)
+
+    def toggled(self, selection: Query) -> Query:
+        """Return a selection with this choice added, or removed if it has it."""
+        codes = sorted({*selection.codes(self.facet)} ^ {self.code})
+        return selection.where(self.facet, codes or None)
 
 
 class ChoiceGroup(NamedTuple):
@@ -41,18 +56,14 @@ def filter_choices(
     """
 
     def of_facet(key: str, *, is_minor: bool = False) -> ChoiceGroup:
-        facet, chosen, others = table.facets[key], selection.codes(key), selection.without(key)
-        amounts = table.tabulate(key, OUTCOME, others if key == OUTCOME else shown(others)).sum(1)
+        facet, chosen = table.facets[key], selection.codes(key)
+        with_any = shown(selection.where(key, range(len(facet.values))))
+        amounts = table.tabulate(key, OUTCOME, with_any.without(key)).sum(axis=1)
         # Names have no order of their own, and may be too many to read.
         is_sorted = key in (CLASS, VIDEO)
         order = np.argsort(-amounts, kind="stable").tolist() if is_sorted else range(len(amounts))
         choices = [
-            Choice(
-                facet.values[code],
-                int(amounts[code]),
-                code in chosen,
-                selection.where(key, sorted({*chosen} ^ {code}) or None),
-            )
+            Choice(key, code, facet.values[code], int(amounts[code]))
             for code in order
             if amounts[code] or code in chosen
         ]
@@ -60,20 +71,7 @@ def filter_choices(
         return ChoiceGroup(facet.title, [] if is_constant else choices, is_minor)
 
     groups = [
-        of_facet(OUTCOME),
-        ChoiceGroup("Error type", _error_types(analysis, selection) if analysis else []),
-        *(of_facet(key) for key in (CLASS, VIDEO) if key in table.facets),
+        *(of_facet(key) for key in (OUTCOME, ERROR_TYPE, CLASS, VIDEO) if key in table.facets),
         *(of_facet(e.key, is_minor=e.is_minor) for e in (analysis.slices if analysis else ())),
     ]
     return [each for each in groups if each.choices]
-
-
-def _error_types(analysis: Analysis, selection: Query) -> list[Choice]:
-    table, scope, choices = analysis.outcome_table, selection.scope, []
-    for impact in analysis.error_types:
-        examples = scope & impact.examples
-        is_chosen = selection & impact.examples == selection
-        if (amount := table.amount(table.select(examples))) or is_chosen:
-            toggled = scope if is_chosen else examples
-            choices.append(Choice(impact.error_type.title, amount, is_chosen, toggled))
-    return choices

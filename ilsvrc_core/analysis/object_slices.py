@@ -23,12 +23,12 @@ _IN_CROWDS = "Check the limit on predictions and the NMS threshold, and train on
 _IN_SHAPE = "Check that anchors, crops and resizing allow for such shapes."
 _SIZES = (
     Group(
-        "small", "Small (under 32² px)", "small",
+        "small", "Small (< 32² px)", "small",
         remedy="Train and test at a higher resolution, or on tiles of the images.",
     ),
     Group("medium", "Medium", "medium-sized"),
     Group(
-        "large", "Large (from 96² px)", "large",
+        "large", "Large (≥ 96² px)", "large",
         remedy="Augment training with changes of scale, or test at a lower resolution too.",
     ),
 )  # fmt: skip

@@ -8,6 +8,7 @@ import numpy as np
 from ilsvrc_core.analysis.facets import Facet, Outcome, outcome_facet
 from ilsvrc_core.analysis.outcome_table import CLASS, OUTCOME, OutcomeTable, video_facet
 from ilsvrc_core.analysis.result import ComparableScore, GroundTruthScores, Result, annotated_size
+from ilsvrc_core.benchmarks import benchmark_named
 from ilsvrc_core.data.boxes import Boxes, corners_of
 from ilsvrc_core.data.objects import Objects
 from ilsvrc_core.datasets.dataset import Dataset
@@ -25,16 +26,29 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.support.progress import report
 from ilsvrc_core.tasks.detection.timeline import timeline_of_boxes
 from ilsvrc_core.tasks.segmentation.ground_truth import GroundTruthMasks, class_colours
+from ilsvrc_core.workflows.versions import with_named_version, with_split
 
 _ANNOTATED = Outcome("annotated", "Annotated", Tone.CORRECT)
 _MOST_DRAWN = 1000
 
 
-def ground_truth_of(dataset_root: DatasetRoot) -> Result | None:
-    """Return the ground truth of the split that has most image files, or None if there is none."""
+def ground_truth_of(
+    dataset_root: DatasetRoot,
+    task: str | None = None,
+    split: str | None = None,
+    truth: str | None = None,
+) -> Result | None:
+    """Return the ground truth of the split that has most image files, or None if there is none.
+
+    The keywords of `evaluate` limit the choice.
+    """
     report("Reading the ground truth")
+    kind = benchmark_named(task, dataset_root).kind if task else None
+    root = dataset_root.of_kind(kind) if kind else dataset_root
+    root = with_named_version(root, truth) if truth else root
+    root = with_split(root, split) if split else root
     with suppress(InspectorError):
-        splits = [each for each in dataset_root.datasets if each.has_public_gt]
+        splits = [e for e in root.datasets if e.has_public_gt and kind in (None, e.kind)]
         for dataset in sorted(splits, key=lambda each: -each.image_files.present.sum()):
             for read in (_labels, _masks, _boxes, _relation_tracks):
                 with suppress(InspectorError):

@@ -10,7 +10,9 @@ from ilsvrc_core.support.errors import InspectorError
 from ilsvrc_core.workflows.runs import RUN_SUFFIXES, runs_in
 
 _FOLDERS = "runs", "predictions", "preds", "results", "outputs", "submissions"
-_TELLING_NAME = re.compile(r"pred|result|submission|logits|detections", re.IGNORECASE)
+_TELLING_NAME = re.compile(
+    r"preds?(?![a-z])|predict|result|submission|logits|detections", re.IGNORECASE
+)
 _MOST_OFFERED = 6
 
 
@@ -28,10 +30,15 @@ def predictions_near(dataset_root: DatasetRoot) -> list[Path]:
 
 def _runs_directly_in(folder: Path, *, is_own: bool) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path.name.lower() in _FOLDERS and path.is_dir() and any(path.iterdir()):
-            yield from runs_in(path)
+        if path.name.lower() in _FOLDERS and path.is_dir():
+            # `runs_in` returns a folder as it is if it finds nothing in it.
+            yield from (each for each in runs_in(path) if each != path or _is_one_run(path))
         elif _is_named_like_a_run(path) or (is_own and _is_list_of_results(path)):
             yield path
+
+
+def _is_one_run(folder: Path) -> bool:
+    return any(each.suffix.lower() in (*RUN_SUFFIXES, ".png") for each in folder.iterdir())
 
 
 def _is_named_like_a_run(path: Path) -> bool:

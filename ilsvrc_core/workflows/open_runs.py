@@ -62,7 +62,7 @@ class OpenRun:
         report("Counting outcomes")
         result = evaluation.result
         _ = evaluation.coverage, evaluation.summary.verdict, evaluation.opening_confidence
-        _ = evaluation.dataset.image_files.present
+        _ = evaluation.dataset.image_files.present, result.outcome_table.outcome_counts
         return cls(
             evaluation,
             _tables(result, result.outcome_table, EVERYTHING),

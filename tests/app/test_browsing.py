@@ -65,7 +65,10 @@ def test_open_and_add_tell_files_by_their_content(launch, demo, answer_dialogs):
     ("message", "expected"),
     [
         ("Use --ignore 0, or --ignore none.", "Use IGNORE (0), or IGNORE (none)."),
-        ("State it with --assume score-class.", "State it with “How this was read” on Check."),
+        (
+            "State it with --assume score-class.",
+            "State it with “How this was read” on Check (score-class).",
+        ),
         ("Use --only covered to score them.", "Use “Score covered only” to score them."),
         ("my--data.txt is empty.", "my--data.txt is empty."),
     ],

@@ -93,7 +93,7 @@ def test_candidate_is_picked_repaired_and_taken_back(launch, kit, write, tmp_pat
     user.trigger(page.decisions.menus["class numbering"], "Automatic")
     assert page.code.text() == "class-order-unclear"
     user.trigger(page.decisions.menus["class numbering"], "Class ids from 0")
-    user.click(page.repair)
+    user.click(page.preview)
     copy = answer_dialogs(tmp_path / "copy.txt")
     user.click(page.dialog.save)
     assert list(map(int, copy.read_text().split())) == labels[2:]

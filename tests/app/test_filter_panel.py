@@ -35,6 +35,20 @@ def test_two_classes_add_up_and_hold_on_every_page(user, ilsvrc, demo):
     assert not user.window.navigator.selection.terms
 
 
+def test_two_error_types_add_up(user):
+    (first, one), (second, other), *_ = user.filter_rows("Error type").items()
+    expected = int(one.text(1)) + int(other.text(1))
+    user.filter("Error type", first)
+    user.filter("Error type", second)
+    assert len(user.page.examples.items) == expected
+
+
+def test_the_search_does_not_match_inside_a_word(user, qtbot):
+    qtbot.keyClicks(user.filters.search, "ization")
+    user.press(user.filters.search, "Return")
+    assert not user.window.navigator.selection.terms
+
+
 def test_the_keyboard_finds_and_chooses_a_class(user, qtbot):
     qtbot.keyClicks(user.filters.search, "BALLO")
     user.press(user.filters.search, "Return")

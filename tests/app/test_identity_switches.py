@@ -79,6 +79,13 @@ def test_watch_loops_the_seconds_around_the_worst_switch(opened, qtbot):
     )
     assert {event.image_before, event.image} <= set(viewer.player.range_images)
     assert viewer.selected_mark is None or event.involves(viewer.selected_mark)
+    player = viewer.player
+    (first, last), player_length = player.view.span, len(player.view.timeline.images)
+    if (first, last) != (0, player_length - 1):
+        player.pause()
+        player.seek(0 if first else player_length - 1)
+        user.settle()
+        assert (player.view.span, player.loop.isChecked()) == (None, False)
 
 
 def test_a_clip_keeps_the_highlight_and_has_a_legend(opened, answer_dialogs, tmp_path):

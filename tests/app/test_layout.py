@@ -99,7 +99,7 @@ def test_panels_are_remembered_and_one_key_shows_the_image_alone(inspect):
     assert not page.viewer.player.view.lanes_in_view
     user.press(canvas, "F")
     assert not any(each.isVisible() for each in (user.window.header, page.side, page.selection))
-    assert canvas.width() * canvas.height() > 0.85 * 1280 * 720
+    assert canvas.width() * canvas.height() > 0.8 * 1280 * 720
     user.press(canvas, "Escape")
     assert user.window.header.isVisible() and page.side.isVisible()
     for key in "LBT":

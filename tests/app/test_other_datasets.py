@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QPushButton
 
-from app.menus import recent_titles
+from app.recent import recent_titles
 from app.widgets.images import rgb_pixels
 from ilsvrc_core.drawing.palette import Tone
 from tests.support.coco import rle_of, save_json

@@ -44,15 +44,11 @@ def test_chips_hold_across_pages_and_can_be_removed(user):
     user.filter("Error type", "Localization")
     user.filter("Object size", "Medium")
     count, chips = len(user.page.examples.items), user.chips
-    assert chips[:3] == [
-        "Error type: Localization",
-        "Outcome: False positive",
-        "Object size: Medium",
-    ]
+    assert chips[:2] == ["Error type: Localization", "Object size: Medium"]
     assert user.go("Inspect").summary.text().startswith(f"{count} objects in")
     user.go("Scores")
     assert user.chips == chips
-    user.click(user.page.selection.chips[2])
+    user.click(user.page.selection.chips[1])
     assert len(user.go("Failures").examples.items) > count
 
 
@@ -250,6 +246,7 @@ def test_a_lost_shard_is_drawn_on_the_check_page(launch, kit, write):
 
 def test_scores_and_inspect_single_out_an_error_type(user):
     user.filter("Error type", "Localization")
+    user.filter("Outcome", "False positive")
     count = len(user.page.examples.items)
     cards = user.go("Scores").findChildren(QPushButton)
     assert f"Selected: {count}" in [each.accessibleName() for each in cards]

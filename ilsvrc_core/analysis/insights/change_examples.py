@@ -20,10 +20,19 @@ _RANKED = (
     Outcome("fixed", "Ranked higher", Tone.CORRECT),
     Outcome("broken", "Ranked lower", Tone.WRONG),
 )
+_VISIBLE_IOU = 0.01
 NOTICEABLE = 0.01
 """An object's score, from 0 to 1, must change by this much to be an example."""
 _LEAST_OUTRANKED = 0.02
 """A false positive that outranks a smaller share of the matches is no example."""
+
+
+def is_of_fit(part: Part, old: RunErrors, new: RunErrors) -> bool:
+    """Return whether a part is a change in how well the matches fit their objects."""
+    # A run that only misses the hardest objects would otherwise seem to have tighter boxes.
+    in_both = old.is_found & new.is_found
+    fall = old.observed.mean_iou(in_both) - new.observed.mean_iou(in_both)
+    return part.error_type == new.loose_type != NONE and part.direction * fall >= _VISIBLE_IOU
 
 
 def examples_of(part: Part, table: ChangeTable, old: RunErrors, new: RunErrors) -> Examples:
@@ -33,7 +42,7 @@ def examples_of(part: Part, table: ChangeTable, old: RunErrors, new: RunErrors) 
     objects, rows = _changed_objects(part, table, len(scored)), _extra_items(part, table)
     label = np.append(worse.observed.groupings[CLASS].codes[objects], items.label[rows])
     corners = np.vstack([corners_of(scored.boxes, objects), items.boxes[rows]])
-    is_loose = part.error_type == worse.loose_type != NONE or part.kinds == {Kind.FIT}
+    is_loose = is_of_fit(part, old, new) or part.kinds == {Kind.FIT}
     outcomes = _LOOSER if is_loose and scored.boxes else CHANGES
     outcomes = _RANKED if part.kinds == {Kind.RANK} else outcomes
     outcome = np.full(len(label), BROKEN if part.direction == WORSE else FIXED)

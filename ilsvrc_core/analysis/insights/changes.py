@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilsvrc_core.analysis.insights.box_offset import LOCALIZATION, OFFSET_REMEDY
-from ilsvrc_core.analysis.insights.change_examples import examples_of
+from ilsvrc_core.analysis.insights.change_examples import examples_of, is_of_fit
 from ilsvrc_core.analysis.insights.change_parts import WORSE, Part, added_offset, parts_of_change
 from ilsvrc_core.analysis.insights.change_table import ChangeTable, Kind
 from ilsvrc_core.analysis.insights.insight import LEAST_GAIN, MOST_INSIGHTS, Insight, Insights
@@ -19,7 +19,6 @@ from ilsvrc_core.support.wording import capitalised, counted, format_rates, list
 
 _WHAT_CHANGED = "Look for what changed for them in the training data, augmentation or resizing."
 _CLASSES_CHANGED = "Check whether the class ids, or the training labels of these classes, changed."
-_VISIBLE_IOU = 0.01
 _LEAST_REST = 0.1
 """The part of the change that nothing explains is mentioned from this share of it."""
 
@@ -64,7 +63,8 @@ def explain_change(
         )
     note = when(
         any(each.kinds != {Kind.RANK} for each in parts) and new.confidence is not None,
-        "Rates and counts are at each run's best-F1 threshold. The parts count all predictions.",
+        "Rates and counts are at each run's best-F1 threshold. "
+        "The changes in the score count all predictions.",
     )
     return Insights(insights, _lead(gain, insights, names, headline, is_real=is_real), note)
 
@@ -141,8 +141,7 @@ def _in_words(part: Part, old: RunErrors, new: RunErrors, count: int) -> _Words:
     before, after = (each.type_counts[part.error_type] for each in (old, new))
     if part.direction * (after - before) > 0:
         evidence = f"the new run has {after:,}, against {before:,} in the baseline."
-    old_iou, new_iou = (e.observed.mean_iou(e.observed.amount > 0) for e in (old, new))
-    if part.error_type == new.loose_type and part.direction * (old_iou - new_iou) >= _VISIBLE_IOU:
+    if is_of_fit(part, old, new):
         name = f"{'looser' if is_worse else 'tighter'} {new.observed.shapes}"
         evidence = f"{_fact(Kind.FIT, part, old.observed, new.observed)}."
     select = {"cause": error_type.key}

@@ -170,7 +170,8 @@ def _gt_marks(
                 f"{partner.reason}"
             )
         else:
-            reason = "No detection came close to matching it."
+            which = " above the confidence threshold" if min_confidence > -math.inf else ""
+            reason = f"No detection{which} came close to matching it."
         marks.append(
             Mark(
                 mark_id=mark_id,

@@ -60,7 +60,7 @@ _ERROR_TYPES = (
         plural="tracks of inverted boxes",
     ),
     ErrorType(
-        "missed", "Missed", "No false positive track follows this ground-truth track.",
+        "missed", "Missed", "No unmatched predicted track follows this ground-truth track.",
         plural="missed tracks",
         remedy="Start tracks from less confident detections, or improve the detector's recall.",
     ),
