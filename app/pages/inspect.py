@@ -108,7 +108,7 @@ class InspectPage(Page):
         )
         self._under_grid = holding(
             row(
-                (ReviewBar(context, self.reviewer), 1),
+                (ReviewBar(context, self.reviewer), 100),
                 None,
                 panels.switch(Panel.REVIEW, button("Review")),
             )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QRect, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QFrame, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem
 
@@ -22,7 +22,7 @@ from ilsvrc_core.api import (
     filter_choices,
 )
 
-_WIDTH = 246
+_WIDTH, _ROOM_IN_A_ROW = 246, 142
 _MILLISECONDS_AFTER_SLIDER = 120
 _USUALLY_LISTED, _MOST_LISTED = 7, 300
 """Longer groups end with a row that lists more. The search finds the rest."""
@@ -142,6 +142,10 @@ class FilterPanel(QFrame):
         most += len(found) == most + 1
         selection = self._navigator.selection
         listed = [each for at, each in enumerate(found) if at < most or each.is_in(selection)]
+        metrics, wraps = self.tree.fontMetrics(), Qt.TextFlag.TextWordWrap
+        most_counted = max(each.amount for counted in self._groups for each in counted.choices)
+        width = _ROOM_IN_A_ROW - metrics.horizontalAdvance(f"{most_counted:,}")
+        room = QRect(0, 0, width, metrics.height())
         for at, choice in enumerate(listed):
             item = QTreeWidgetItem(heading, [choice.title, f"{choice.amount:,}"])
             # The whole row toggles, so the box must not do so by itself.
@@ -149,6 +153,9 @@ class FilterPanel(QFrame):
             item.setCheckState(0, Qt.CheckState(2 * choice.is_in(selection)))
             item.setToolTip(0, tooltip(choice.title))
             item.setTextAlignment(1, RIGHT)
+            # A tree wraps its texts, but does not make their rows higher.
+            if (needed := metrics.boundingRect(room, wraps, choice.title).height()) > room.height():
+                item.setSizeHint(0, QSize(room.width(), needed + 6))
             item.setForeground(1, QColor(theme.colours().quiet))
             self._choices[place, at] = choice
         if rest := len(found) - len(listed):
